@@ -1,0 +1,58 @@
+//! A loaded course. It holds digests and no path of the teacher's machine, so it can travel.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Files, Settings};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Course {
+    pub name: String,
+    /// Sorted by name.
+    pub entries: Vec<Entry>,
+}
+
+/// One assignment and who handed it in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    pub assignment: Assignment,
+    /// Sorted by id.
+    pub submissions: Vec<Submission>,
+}
+
+/// All that the teacher supplies for one assignment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub settings: Settings,
+    /// Empty only when nothing but similarity is asked for.
+    pub reference: Files,
+    pub tests: Vec<Test>,
+    /// The text of `input.ctd`, which is known to parse.
+    pub grammar: Option<Digest>,
+    pub provided: Files,
+    pub starter: Files,
+    pub alternatives: Files,
+    /// The source that `[output] checker` names.
+    pub checker: Option<Digest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Test {
+    pub name: String,
+    pub stdin: Digest,
+    /// `None` expects the reference's output.
+    pub stdout: Option<Digest>,
+    pub argv: Vec<String>,
+    pub exit: Option<u8>,
+    /// Copied into the program's folder before the run.
+    pub files: Files,
+    /// What the program must leave there.
+    pub expect: Files,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Submission {
+    pub id: String,
+    /// Its sources and headers, or why it is rejected.
+    pub files: Result<Files, String>,
+}

@@ -1,0 +1,172 @@
+//! The settings of one assignment, after `course.toml` and the defaults are merged in.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Args;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub build: Build,
+    pub limits: Limits,
+    pub budget: Budget,
+    pub output: Output,
+    pub score: Weights,
+    pub function: Option<Function>,
+    pub properties: Vec<Property>,
+    pub shape: Option<Shape>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Build {
+    pub flags: Vec<String>,
+    /// Globs that pick a submission's `.c` files. Empty means all of them.
+    pub sources: Vec<String>,
+}
+
+impl Default for Build {
+    fn default() -> Self {
+        Self {
+            flags: vec!["-std=gnu17".into(), "-O1".into()],
+            sources: Vec::new(),
+        }
+    }
+}
+
+/// For one run of a submission.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Limits {
+    pub cpu_seconds: f64,
+    pub memory_mib: u64,
+    pub output_kib: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            cpu_seconds: 2.0,
+            memory_mib: 256,
+            output_kib: 1024,
+        }
+    }
+}
+
+/// Effort for each verdict, in nominal CPU seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Budget {
+    pub check: f64,
+    pub proof: f64,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            check: 2.0,
+            proof: 10.0,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Output {
+    pub compare: Compare,
+    pub exit_code: ExitCode,
+    pub ignore_case: bool,
+    pub float_tolerance: Option<f64>,
+    pub pattern: Option<String>,
+    pub checker: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Compare {
+    #[default]
+    Lines,
+    Exact,
+    Tokens,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExitCode {
+    #[default]
+    Ignore,
+    Zero,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Weights {
+    pub tests: f64,
+    pub check: f64,
+    pub proof: f64,
+    pub structure: f64,
+}
+
+impl Default for Weights {
+    fn default() -> Self {
+        Self {
+            tests: 80.0,
+            check: 10.0,
+            proof: 10.0,
+            structure: 0.0,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Function {
+    pub name: String,
+    /// A C expression over the parameters.
+    pub requires: Option<String>,
+    pub args: BTreeMap<String, Pointer>,
+    pub cases: Vec<Args>,
+    pub returns: Option<Pointer>,
+}
+
+/// What a pointer parameter or result points to. Lengths and limits are C expressions.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pointer {
+    Array {
+        length: String,
+        range: Option<(String, String)>,
+    },
+    String {
+        max_length: Option<String>,
+    },
+    List {
+        next: String,
+    },
+    Dlist {
+        next: String,
+        prev: String,
+    },
+    Tree {
+        left: String,
+        right: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Property {
+    pub name: String,
+    pub forall: String,
+    pub requires: Option<String>,
+    pub ensures: String,
+    pub args: BTreeMap<String, Pointer>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shape {
+    pub ensures: Vec<String>,
+}

@@ -1,0 +1,116 @@
+//! A job is a pure function of content: its id hashes all that it reads.
+
+use proofmark_course::{Digest, Files};
+use serde::{Deserialize, Serialize};
+
+use crate::verdict::{Build, Check, Proofs, Similarity, Tests};
+
+pub type JobId = Digest;
+
+/// In the order in which queues serve them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobKind {
+    Prepare,
+    Test,
+    Similarity,
+    Check,
+    Proof,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    Unrolling,
+    Exhaustive,
+    Alignment,
+}
+
+/// One submission under one prepared assignment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    /// An `Assignment`, as JSON.
+    pub assignment: Digest,
+    /// What the `Prepare` job stored. Only the runner knows its format.
+    pub prepared: Digest,
+    pub files: Files,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Job {
+    /// Builds the reference and tries it on the tests. With `inputs`, it also makes the pool of
+    /// generated inputs that `Check` and `Proof` need.
+    Prepare {
+        assignment: Digest,
+        inputs: bool,
+    },
+    /// Builds the submission, and runs the tests if `run`.
+    Test {
+        subject: Subject,
+        run: bool,
+    },
+    Check {
+        subject: Subject,
+    },
+    /// Empty `methods` means all of them.
+    Proof {
+        subject: Subject,
+        methods: Vec<Method>,
+    },
+    /// `submissions` is a `Vec<Submission>`, as JSON.
+    Similarity {
+        assignment: Digest,
+        submissions: Digest,
+    },
+}
+
+impl Job {
+    pub fn id(&self) -> JobId {
+        Digest::of(&serde_json::to_vec(self).expect("a job has only string keys"))
+    }
+
+    pub fn kind(&self) -> JobKind {
+        match self {
+            Self::Prepare { .. } => JobKind::Prepare,
+            Self::Test { .. } => JobKind::Test,
+            Self::Check { .. } => JobKind::Check,
+            Self::Proof { .. } => JobKind::Proof,
+            Self::Similarity { .. } => JobKind::Similarity,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finished {
+    pub outcome: Outcome,
+    pub cpu_seconds: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Prepare(Preparation),
+    Test {
+        build: Build,
+        tests: Tests,
+    },
+    Check(Check),
+    Proof(Box<Proofs>),
+    /// One for each of the job's submissions, in their order.
+    Similarity(Vec<Similarity>),
+    /// The grader's own fault, after the last attempt. Never cached.
+    InternalError(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Preparation {
+    /// `warnings` are for the teacher, such as a valid input on which the reference overflows.
+    Ready {
+        prepared: Digest,
+        warnings: Vec<String>,
+    },
+    /// The teacher's mistake, with its place and its fix. Nobody is graded on this assignment.
+    Broken { message: String },
+}

@@ -1,0 +1,205 @@
+//! The parts of a result, as `results.jsonl` writes them.
+
+use std::collections::BTreeMap;
+
+use proofmark_course::Input;
+use serde::{Deserialize, Serialize};
+
+use crate::Method;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Build {
+    Ok,
+    Error { message: String },
+    Rejected { message: String },
+    Skipped,
+    InternalError { message: String },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tests {
+    pub status: TestsStatus,
+    pub passed: usize,
+    pub total: usize,
+    pub cases: Vec<Case>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TestsStatus {
+    Ran,
+    #[default]
+    Skipped,
+    InternalError,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub name: String,
+    pub status: CaseStatus,
+    /// What went wrong, in a sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// Short readable excerpts around the first difference.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actual: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CaseStatus {
+    Pass,
+    WrongOutput,
+    Crash,
+    Timeout,
+    Memory,
+    OutputLimit,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    #[serde(flatten)]
+    pub status: CheckStatus,
+    pub findings: Vec<Finding>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum CheckStatus {
+    Bugs,
+    Clean {
+        bound: String,
+    },
+    Unknown {
+        cause: String,
+    },
+    #[default]
+    Skipped,
+    InternalError {
+        message: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub file: String,
+    pub line: u32,
+    pub message: String,
+    pub witness: Input,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    OutOfBounds,
+    NullDereference,
+    DivisionByZero,
+    SignedOverflow,
+    InvalidShift,
+    Uninitialized,
+    UseAfterFree,
+    InvalidFree,
+    MemoryLeak,
+    MissingReturn,
+    FormatMismatch,
+    Assertion,
+}
+
+/// Unscored advice.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Warning {
+    pub kind: String,
+    pub file: String,
+    pub line: u32,
+    pub message: String,
+}
+
+/// All that the `proof` job decides.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Proofs {
+    pub proof: Proof,
+    pub properties: BTreeMap<String, Proof>,
+    pub shape: Proof,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Proof {
+    Proved {
+        method: Method,
+        assumes: Vec<Assumption>,
+        certificate: serde_json::Value,
+    },
+    Refuted(Refutation),
+    Bounded {
+        bound: String,
+    },
+    Unknown {
+        cause: String,
+    },
+    #[default]
+    Skipped,
+    InternalError {
+        message: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Assumption {
+    Termination,
+    NoSignedOverflow,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refutation {
+    pub reason: Reason,
+    pub witness: Input,
+    /// What went wrong, in a sentence.
+    pub message: String,
+    /// The teacher's test that the witness comes from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actual: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    WrongOutput,
+    Crash,
+    UndefinedBehaviour,
+    Timeout,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Similarity {
+    pub status: SimilarityStatus,
+    /// From 0 to 1. Absent without a reference, or where the source does not parse.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub structure: Option<f64>,
+    pub matches: Vec<Match>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SimilarityStatus {
+    Ran,
+    #[default]
+    Skipped,
+    InternalError,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Match {
+    pub submission: String,
+    pub score: f64,
+}
