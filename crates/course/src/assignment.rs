@@ -12,12 +12,14 @@ pub struct Course {
 }
 
 /// One assignment and who handed it in.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub name: String,
     pub assignment: Assignment,
     /// Sorted by id.
     pub submissions: Vec<Submission>,
+    /// What the teacher should know about its files, such as one that nobody is graded on.
+    pub warnings: Vec<String>,
 }
 
 /// All that the teacher supplies for one assignment.
@@ -34,6 +36,34 @@ pub struct Assignment {
     pub alternatives: Files,
     /// The source that `[output] checker` names.
     pub checker: Option<Digest>,
+}
+
+impl Assignment {
+    /// Every file that it names.
+    pub fn blobs(&self) -> impl Iterator<Item = Digest> {
+        let folders = [
+            &self.reference,
+            &self.provided,
+            &self.starter,
+            &self.alternatives,
+        ];
+        let tests = self.tests.iter().flat_map(|test| {
+            let files = test.files.values().chain(test.expect.values());
+            files.chain([&test.stdin]).chain(&test.stdout)
+        });
+        let files = folders.into_iter().flat_map(Files::values);
+        files
+            .chain(tests)
+            .chain(&self.grammar)
+            .chain(&self.checker)
+            .copied()
+    }
+
+    /// The number of its tests, or of its `cases` if it is a function assignment.
+    pub fn test_count(&self) -> usize {
+        let function = self.settings.function.as_ref();
+        function.map_or(self.tests.len(), |function| function.cases.len())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

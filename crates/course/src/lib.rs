@@ -2,10 +2,16 @@
 
 mod assignment;
 mod blob;
+mod excerpt;
 mod input;
+mod output;
 pub mod settings;
+mod sources;
 
 pub use assignment::{Assignment, Course, Entry, Submission, Test};
 pub use blob::{BlobError, Blobs, Digest, Files, MemoryBlobs};
+pub use excerpt::{excerpts, readable};
 pub use input::{Args, Input};
+pub use output::{OutputRule, OutputRuleError};
 pub use settings::Settings;
+pub use sources::{SourceRule, is_header, is_source};

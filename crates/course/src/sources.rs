@@ -1,0 +1,58 @@
+//! Which of a submission's files are compiled.
+
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobSet};
+
+fn has_extension(path: &str, wanted: &str) -> bool {
+    let extension = Path::new(path).extension();
+    extension.is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// `MAIN.C` counts, although gcc by itself would take it for C++.
+pub fn is_source(path: &str) -> bool {
+    has_extension(path, "c")
+}
+
+pub fn is_header(path: &str) -> bool {
+    has_extension(path, "h")
+}
+
+/// The globs of `[build] sources`. Case is ignored, and a glob without `/` matches in any folder.
+pub struct SourceRule(GlobSet);
+
+impl SourceRule {
+    pub fn new(globs: &[String]) -> Result<Self, globset::Error> {
+        let mut set = GlobSet::builder();
+        for glob in globs {
+            let anywhere = if glob.contains('/') { "" } else { "**/" };
+            let glob = format!("{anywhere}{}", glob.trim_start_matches("./"));
+            let mut builder = GlobBuilder::new(&glob);
+            builder.case_insensitive(true).literal_separator(true);
+            set.add(builder.build()?);
+        }
+        set.build().map(Self)
+    }
+
+    pub fn compiles(&self, path: &str) -> bool {
+        is_source(path) && (self.0.is_empty() || self.0.is_match(path))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn globs_pick_sources() {
+        let picked = |globs: &[&str]| {
+            let globs: Vec<_> = globs.iter().map(|&glob| glob.into()).collect();
+            let rule = SourceRule::new(&globs).unwrap();
+            ["EX1.C", "ex1.h", "ex2.c", "lab/ex1.c"].map(|path| rule.compiles(path))
+        };
+        assert_eq!(picked(&[]), [true, false, true, true]);
+        assert_eq!(picked(&["ex1.*"]), [true, false, false, true]);
+        assert_eq!(picked(&["./*.c"]), [true, false, true, false]);
+        assert_eq!(picked(&["lab/*"]), [false, false, false, true]);
+    }
+}
