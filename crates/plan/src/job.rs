@@ -1,6 +1,10 @@
 //! A job is a pure function of content: its id hashes all that it reads.
 
+use std::fmt;
+use std::str::FromStr;
+
 use proofmark_course::{Digest, Files};
+use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
 use crate::verdict::{Build, Check, Proofs, Similarity, Tests};
@@ -24,6 +28,48 @@ pub enum Method {
     Unrolling,
     Exhaustive,
     Alignment,
+}
+
+impl JobKind {
+    pub const ALL: [Self; 5] = [
+        Self::Prepare,
+        Self::Test,
+        Self::Similarity,
+        Self::Check,
+        Self::Proof,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Prepare => "prepare",
+            Self::Test => "test",
+            Self::Similarity => "similarity",
+            Self::Check => "check",
+            Self::Proof => "proof",
+        }
+    }
+}
+
+impl fmt::Display for JobKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for JobKind {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(name.into_deserializer())
+    }
+}
+
+impl FromStr for Method {
+    type Err = serde::de::value::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Self::deserialize(name.into_deserializer())
+    }
 }
 
 /// One submission under one prepared assignment.

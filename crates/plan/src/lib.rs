@@ -2,7 +2,18 @@
 //!
 //! `grade` and the cluster share all of this; only the queue between the jobs differs.
 
+mod assembly;
 mod job;
+mod notice;
+mod planner;
+mod progress;
+mod row;
+mod score;
 pub mod verdict;
+mod witness;
 
 pub use job::{Finished, Job, JobId, JobKind, Method, Outcome, Preparation, Subject};
+pub use notice::{Notice, Severity};
+pub use planner::{Options, Plan, Results, SINGLE_FILE};
+pub use progress::{Count, Progress};
+pub use row::{CpuSeconds, Row};

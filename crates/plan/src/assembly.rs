@@ -1,0 +1,267 @@
+//! Puts the outcomes of jobs together into one row for each submission.
+
+use proofmark_course::{Assignment, BlobError, Blobs, Files};
+
+use crate::planner::{Member, Planned};
+use crate::verdict::{
+    Build, Check, CheckStatus, Proof, Similarity, SimilarityStatus, Tests, TestsStatus,
+};
+use crate::{
+    CpuSeconds, Job, JobKind, Outcome, Plan, Preparation, Results, Row, SINGLE_FILE, Subject,
+    score, witness,
+};
+
+const MISFIT: &str = "the job's outcome does not fit the job";
+
+impl Plan {
+    /// One row for each submission, sorted by assignment and id. Where a job has not finished,
+    /// as in a cancelled batch, the row says so and has no score.
+    pub fn rows(&self, results: &Results, blobs: &dyn Blobs) -> Result<Vec<Row>, BlobError> {
+        let mut rows = Vec::with_capacity(self.submissions());
+        for entry in &self.entries {
+            let assembly = Assembly {
+                plan: self,
+                entry,
+                assignment: blobs.get_json(entry.assignment)?,
+                results,
+            };
+            let mut position = 0;
+            for member in &entry.submissions {
+                rows.push(assembly.row(member, position, blobs)?);
+                position += usize::from(member.files.is_ok());
+            }
+        }
+        rows.sort_by(|a, b| (&a.assignment, &a.submission).cmp(&(&b.assignment, &b.submission)));
+        Ok(rows)
+    }
+}
+
+struct Assembly<'a> {
+    plan: &'a Plan,
+    entry: &'a Planned,
+    assignment: Assignment,
+    results: &'a Results,
+}
+
+impl Assembly<'_> {
+    /// `position` is the submission's place in the similarity job.
+    fn row(&self, member: &Member, position: usize, blobs: &dyn Blobs) -> Result<Row, BlobError> {
+        let options = self.plan.options();
+        let mut row = self.skipped(member);
+        self.fill(&mut row, member, position);
+        if let Some(name) = &member.real_name {
+            restore_name(&mut row, name);
+        }
+        if options.asks(JobKind::Proof) {
+            witness::override_proof(&mut row, &self.assignment, blobs)?;
+        }
+        if row.has_internal_error() {
+            row.ungraded = Some("a job failed inside proofmark; grade again".into());
+        }
+        if row.ungraded.is_none() {
+            row.score = score::score(&row, &self.entry.weights, options, &self.assignment);
+        }
+        Ok(row)
+    }
+
+    fn skipped(&self, member: &Member) -> Row {
+        let properties = self.assignment.settings.properties.iter();
+        Row {
+            schema: Row::SCHEMA,
+            assignment: self.entry.name.clone(),
+            submission: member.id.clone(),
+            score: None,
+            ungraded: None,
+            build: Build::Skipped,
+            tests: Tests {
+                total: self.assignment.test_count(),
+                ..Tests::default()
+            },
+            check: Check::default(),
+            proof: Proof::Skipped,
+            properties: properties
+                .map(|property| (property.name.clone(), Proof::Skipped))
+                .collect(),
+            shape: Proof::Skipped,
+            similarity: Similarity::default(),
+            cpu_seconds: CpuSeconds::default(),
+        }
+    }
+
+    fn fill(&self, row: &mut Row, member: &Member, position: usize) {
+        let mut prepared = None;
+        if self.plan.options().needs_reference() {
+            match self.outcome(&self.plan.prepare(self.entry.assignment), row) {
+                Some((
+                    Outcome::Prepare(Preparation::Ready {
+                        prepared: digest, ..
+                    }),
+                    _,
+                )) => {
+                    prepared = Some(*digest);
+                }
+                Some((Outcome::Prepare(Preparation::Broken { message }), _)) => {
+                    // The rest may quote the reference, which a student must not see.
+                    let cause = message.lines().next().unwrap_or_default();
+                    row.ungraded = Some(format!("the assignment is broken: {cause}"));
+                    return;
+                }
+                Some((other, _)) => return self.fail_build(row, other),
+                None => return,
+            }
+        }
+        let files: &Files = match &member.files {
+            Ok(files) => files,
+            Err(reason) => {
+                let message = reason.clone();
+                row.build = Build::Rejected { message };
+                return;
+            }
+        };
+        self.similarity(row, position);
+        let Some(prepared) = prepared else { return };
+        let subject = Subject {
+            assignment: self.entry.assignment,
+            prepared,
+            files: files.clone(),
+        };
+        self.test(row, &subject);
+        if row.build == Build::Ok {
+            self.check(row, &subject);
+            self.proof(row, &subject);
+        }
+    }
+
+    /// With its CPU seconds. A job that has not finished leaves the row ungraded.
+    fn outcome(&self, job: &Job, row: &mut Row) -> Option<(&Outcome, f64)> {
+        let finished = self.results.get(&job.id());
+        if finished.is_none() {
+            row.ungraded = Some("grading did not finish".into());
+        }
+        finished.map(|finished| (&finished.outcome, finished.cpu_seconds))
+    }
+
+    fn asked(&self, kind: JobKind, subject: &Subject, row: &mut Row) -> Option<(&Outcome, f64)> {
+        let asked = kind == JobKind::Test || self.plan.options().asks(kind);
+        let job = asked.then(|| self.plan.job(kind, subject.clone()))?;
+        let (outcome, cpu_seconds) = self.outcome(&job, row)?;
+        Some((outcome, to_milliseconds(cpu_seconds)))
+    }
+
+    fn fail_build(&self, row: &mut Row, outcome: &Outcome) {
+        let message = fault(outcome);
+        row.build = Build::InternalError { message };
+        if self.plan.options().asks(JobKind::Test) {
+            row.tests.status = TestsStatus::InternalError;
+        }
+    }
+
+    fn test(&self, row: &mut Row, subject: &Subject) {
+        let Some((outcome, cpu_seconds)) = self.asked(JobKind::Test, subject, row) else {
+            return;
+        };
+        row.cpu_seconds.test = cpu_seconds;
+        let Outcome::Test { build, tests } = outcome else {
+            return self.fail_build(row, outcome);
+        };
+        row.build = build.clone();
+        if tests.status != TestsStatus::Skipped {
+            row.tests = tests.clone();
+        }
+    }
+
+    fn check(&self, row: &mut Row, subject: &Subject) {
+        let Some((outcome, cpu_seconds)) = self.asked(JobKind::Check, subject, row) else {
+            return;
+        };
+        row.cpu_seconds.check = cpu_seconds;
+        match outcome {
+            Outcome::Check(check) => row.check = check.clone(),
+            other => {
+                row.check.status = CheckStatus::InternalError {
+                    message: fault(other),
+                }
+            }
+        }
+    }
+
+    fn proof(&self, row: &mut Row, subject: &Subject) {
+        let Some((outcome, cpu_seconds)) = self.asked(JobKind::Proof, subject, row) else {
+            return;
+        };
+        row.cpu_seconds.proof = cpu_seconds;
+        if let Outcome::Proof(proofs) = outcome {
+            row.proof = proofs.proof.clone();
+            row.properties.extend(proofs.properties.clone());
+            row.shape = proofs.shape.clone();
+            return;
+        }
+        row.proofs_mut().for_each(|proof| {
+            *proof = Proof::InternalError {
+                message: fault(outcome),
+            }
+        });
+        if self.assignment.settings.shape.is_none() {
+            row.shape = Proof::Skipped;
+        }
+    }
+
+    fn similarity(&self, row: &mut Row, position: usize) {
+        let job = self.entry.similarity.as_ref();
+        let Some((outcome, cpu_seconds)) = job.and_then(|job| self.outcome(job, row)) else {
+            return;
+        };
+        match outcome {
+            Outcome::Similarity(all) if position < all.len() => {
+                row.similarity = all[position].clone();
+                row.cpu_seconds.similarity = to_milliseconds(cpu_seconds / all.len() as f64);
+            }
+            _ => row.similarity.status = SimilarityStatus::InternalError,
+        }
+    }
+}
+
+fn fault(outcome: &Outcome) -> String {
+    match outcome {
+        Outcome::InternalError(message) => message.clone(),
+        _ => MISFIT.into(),
+    }
+}
+
+fn to_milliseconds(seconds: f64) -> f64 {
+    (seconds * 1000.0).round() / 1000.0
+}
+
+/// Puts the student's own file name wherever proofmark or gcc names the file. What the program
+/// read and printed stays as it was.
+fn restore_name(row: &mut Row, name: &str) {
+    let restore = |text: &mut String| *text = text.replace(SINGLE_FILE, name);
+    if let Build::Error { message } | Build::Rejected { message } = &mut row.build {
+        restore(message);
+    }
+    row.tests
+        .cases
+        .iter_mut()
+        .flat_map(|case| &mut case.message)
+        .for_each(restore);
+    if let CheckStatus::Clean { bound: text } | CheckStatus::Unknown { cause: text } =
+        &mut row.check.status
+    {
+        restore(text);
+    }
+    for finding in &mut row.check.findings {
+        restore(&mut finding.file);
+        restore(&mut finding.message);
+    }
+    for warning in &mut row.check.warnings {
+        restore(&mut warning.file);
+        restore(&mut warning.message);
+    }
+    for proof in row.proofs_mut() {
+        match proof {
+            Proof::Refuted(refutation) => restore(&mut refutation.message),
+            Proof::Bounded { bound: text } | Proof::Unknown { cause: text } => restore(text),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,347 @@
+//! Which jobs a course needs, and which of them each finished job sets free.
+//!
+//! A plan never changes, so any number of coordinators can hold a copy and agree.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use proofmark_course::settings::Weights;
+use proofmark_course::{
+    Assignment, BlobError, Blobs, Course, Digest, Entry, Files, SourceRule, Submission, is_source,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::verdict::Build;
+use crate::{Finished, Job, JobId, JobKind, Method, Outcome, Preparation, Progress, Subject};
+
+/// The name under which a submission of one file is compiled, so that identical ones share their
+/// jobs and no student's file name reaches another's result.
+pub const SINGLE_FILE: &str = "submission.c";
+
+/// The jobs that have finished so far.
+pub type Results = HashMap<JobId, Finished>;
+
+/// What the teacher asked for. An empty list means all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options {
+    pub jobs: Vec<JobKind>,
+    pub methods: Vec<Method>,
+}
+
+impl Options {
+    pub fn asks(&self, kind: JobKind) -> bool {
+        self.jobs.is_empty() || self.jobs.contains(&kind)
+    }
+
+    /// Whether anything is compiled, which takes a reference.
+    pub fn needs_reference(&self) -> bool {
+        self.asks(JobKind::Test) || self.after_build().next().is_some()
+    }
+
+    fn after_build(&self) -> impl Iterator<Item = JobKind> {
+        let kinds = [JobKind::Check, JobKind::Proof];
+        kinds.into_iter().filter(|&kind| self.asks(kind))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    version: Version,
+    name: String,
+    options: Options,
+    pub(crate) entries: Vec<Planned>,
+    /// By assignment digest. Assignments with equal content share one preparation.
+    waiting: BTreeMap<Digest, Waiting>,
+    blobs: BTreeSet<Digest>,
+}
+
+/// Refuses to read a stored plan of another format.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "u32", try_from = "u32")]
+struct Version;
+
+impl From<Version> for u32 {
+    fn from(_: Version) -> Self {
+        Plan::VERSION
+    }
+}
+
+impl TryFrom<u32> for Version {
+    type Error = String;
+
+    fn try_from(found: u32) -> Result<Self, String> {
+        let known = Plan::VERSION;
+        (found == known).then_some(Self).ok_or_else(|| {
+            format!("the plan has format {found}, but this proofmark reads format {known}")
+        })
+    }
+}
+
+/// One assignment, with all that its rows need and its jobs must not see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Planned {
+    pub name: String,
+    pub assignment: Digest,
+    pub weights: Weights,
+    pub warnings: Vec<String>,
+    pub submissions: Vec<Member>,
+    /// Covers the submissions that are not rejected, in their order.
+    pub similarity: Option<Job>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Member {
+    pub id: String,
+    /// As its jobs see them.
+    pub files: Result<Files, String>,
+    /// What the student called the file that travels as `SINGLE_FILE`.
+    pub real_name: Option<String>,
+}
+
+/// What a preparation sets free.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Waiting {
+    programs: BTreeSet<Files>,
+    similarity: BTreeMap<JobId, Job>,
+}
+
+impl Plan {
+    pub const VERSION: u32 = 1;
+
+    /// Stores the JSON blobs that the jobs name.
+    pub fn new(course: Course, mut options: Options, blobs: &dyn Blobs) -> Result<Self, BlobError> {
+        options.jobs.sort();
+        options.jobs.dedup();
+        options.methods.sort();
+        options.methods.dedup();
+        let mut plan = Self {
+            version: Version,
+            name: course.name,
+            options,
+            entries: Vec::new(),
+            waiting: BTreeMap::new(),
+            blobs: BTreeSet::new(),
+        };
+        for entry in course.entries {
+            plan.add(entry, blobs)?;
+        }
+        Ok(plan)
+    }
+
+    fn add(&mut self, entry: Entry, blobs: &dyn Blobs) -> Result<(), BlobError> {
+        let mut assignment = entry.assignment;
+        self.blobs.extend(assignment.blobs());
+        let weights = std::mem::take(&mut assignment.settings.score);
+
+        let compared = compared(&entry.submissions, &assignment);
+        let mut similarity = None;
+        if self.options.asks(JobKind::Similarity) && !compared.is_empty() {
+            similarity = Some(Job::Similarity {
+                assignment: self.store(&assignment, blobs)?,
+                submissions: self.store(&compared, blobs)?,
+            });
+        }
+        assignment.starter.clear();
+        let digest = self.store(&assignment, blobs)?;
+
+        let members = entry.submissions.into_iter();
+        let submissions: Vec<_> = members.map(|one| Member::new(one, &assignment)).collect();
+        let waiting = self.waiting.entry(digest).or_default();
+        for files in submissions.iter().flat_map(|member| &member.files) {
+            self.blobs.extend(files.values());
+            waiting.programs.insert(files.clone());
+        }
+        let by_id = similarity.iter().map(|job| (job.id(), job.clone()));
+        waiting.similarity.extend(by_id);
+        self.entries.push(Planned {
+            name: entry.name,
+            assignment: digest,
+            weights,
+            warnings: entry.warnings,
+            submissions,
+            similarity,
+        });
+        Ok(())
+    }
+
+    fn store(&mut self, value: &impl Serialize, blobs: &dyn Blobs) -> Result<Digest, BlobError> {
+        let digest = blobs.put_json(value)?;
+        self.blobs.insert(digest);
+        Ok(digest)
+    }
+
+    /// The course's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The number of rows.
+    pub fn submissions(&self) -> usize {
+        self.entries
+            .iter()
+            .map(|entry| entry.submissions.len())
+            .sum()
+    }
+
+    /// Every blob that the jobs and the rows read, once each, but for those that jobs make.
+    pub fn blobs(&self) -> Vec<Digest> {
+        self.blobs.iter().copied().collect()
+    }
+
+    /// The jobs that wait for nothing, once each.
+    pub fn roots(&self) -> Vec<Job> {
+        if self.options.needs_reference() {
+            let assignments = self.waiting.keys();
+            assignments.map(|&digest| self.prepare(digest)).collect()
+        } else {
+            self.similarity_jobs().cloned().collect()
+        }
+    }
+
+    fn similarity_jobs(&self) -> impl Iterator<Item = &Job> {
+        self.waiting
+            .values()
+            .flat_map(|waiting| waiting.similarity.values())
+    }
+
+    /// The jobs that can start now, once each. No job is the successor of two others.
+    pub fn successors(&self, job: &Job, outcome: &Outcome) -> Vec<Job> {
+        match (job, outcome) {
+            (
+                Job::Prepare { assignment, .. },
+                Outcome::Prepare(Preparation::Ready { prepared, .. }),
+            ) => {
+                let Some(waiting) = self.waiting.get(assignment) else {
+                    return Vec::new();
+                };
+                let tests = waiting.programs.iter().map(|files| {
+                    let subject = Subject {
+                        assignment: *assignment,
+                        prepared: *prepared,
+                        files: files.clone(),
+                    };
+                    self.job(JobKind::Test, subject)
+                });
+                tests.chain(waiting.similarity.values().cloned()).collect()
+            }
+            (
+                Job::Test { subject, .. },
+                Outcome::Test {
+                    build: Build::Ok, ..
+                },
+            ) => {
+                let kinds = self.options.after_build();
+                kinds.map(|kind| self.job(kind, subject.clone())).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The counters before any job has run, with the totals that hold if everything builds.
+    pub fn progress(&self) -> Progress {
+        let mut progress = Progress::default();
+        progress.expect(JobKind::Similarity, self.similarity_jobs().count());
+        if self.options.needs_reference() {
+            let programs = self
+                .waiting
+                .values()
+                .map(|waiting| waiting.programs.len())
+                .sum();
+            progress.expect(JobKind::Prepare, self.waiting.len());
+            for kind in self.options.after_build().chain([JobKind::Test]) {
+                progress.expect(kind, programs);
+            }
+        }
+        progress
+    }
+
+    /// How many expected jobs of each kind will never run, now that `job` has ended like this.
+    pub fn forgone(&self, job: &Job, outcome: &Outcome) -> Vec<(JobKind, u64)> {
+        let later = self.options.after_build();
+        match (job, outcome) {
+            (_, Outcome::Prepare(Preparation::Ready { .. }))
+            | (
+                _,
+                Outcome::Test {
+                    build: Build::Ok, ..
+                },
+            ) => Vec::new(),
+            (Job::Prepare { assignment, .. }, _) => {
+                let Some(waiting) = self.waiting.get(assignment) else {
+                    return Vec::new();
+                };
+                let kinds = later.chain([JobKind::Test]);
+                kinds
+                    .map(|kind| (kind, waiting.programs.len() as u64))
+                    .chain([(JobKind::Similarity, waiting.similarity.len() as u64)])
+                    .filter(|&(_, count)| count > 0)
+                    .collect()
+            }
+            (Job::Test { .. }, _) => later.map(|kind| (kind, 1)).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(crate) fn prepare(&self, assignment: Digest) -> Job {
+        let inputs = self.options.after_build().next().is_some();
+        Job::Prepare { assignment, inputs }
+    }
+
+    /// The check, proof or test job of one submission.
+    pub(crate) fn job(&self, kind: JobKind, subject: Subject) -> Job {
+        match kind {
+            JobKind::Check => Job::Check { subject },
+            JobKind::Proof => Job::Proof {
+                subject,
+                methods: self.options.methods.clone(),
+            },
+            _ => Job::Test {
+                subject,
+                run: self.options.asks(JobKind::Test),
+            },
+        }
+    }
+}
+
+impl Member {
+    fn new(submission: Submission, assignment: &Assignment) -> Self {
+        let Submission { id, mut files } = submission;
+        let name_is_free = |name: &str| !assignment.provided.contains_key(name);
+        let mut real_name = None;
+        if let Ok(files) = &mut files
+            && files.len() == 1
+            && files
+                .keys()
+                .all(|name| is_source(name) && name_is_free(name))
+            && name_is_free(SINGLE_FILE)
+            && assignment.settings.build.sources.is_empty()
+            && let Some((name, digest)) = files.pop_first()
+        {
+            files.insert(SINGLE_FILE.into(), digest);
+            real_name = Some(name);
+        }
+        Self {
+            id,
+            files,
+            real_name,
+        }
+    }
+}
+
+/// The submissions that are not rejected, without the sources of other exercises.
+fn compared(submissions: &[Submission], assignment: &Assignment) -> Vec<Submission> {
+    let rule = SourceRule::new(&assignment.settings.build.sources).ok();
+    let belongs =
+        |name: &str| !is_source(name) || rule.as_ref().is_none_or(|rule| rule.compiles(name));
+    let mut compared = submissions.to_vec();
+    compared.retain_mut(|submission| {
+        let files = submission.files.as_mut();
+        files
+            .map(|files| files.retain(|name, _| belongs(name)))
+            .is_ok()
+    });
+    compared
+}

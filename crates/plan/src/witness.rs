@@ -1,0 +1,115 @@
+//! A known witness always overrides a proof, whichever job found it.
+
+use proofmark_course::{Assignment, BlobError, Blobs, Digest, Input};
+
+use crate::Row;
+use crate::verdict::{Case, CaseStatus, Finding, FindingKind, Proof, Reason, Refutation};
+
+/// Whether the teacher allowed this input, so that failing on it may cost points.
+pub(crate) fn is_allowed(input: &Input, assignment: &Assignment) -> bool {
+    let Input::Program { stdin, argv } = input else {
+        return true;
+    };
+    if assignment.grammar.is_some() && argv.is_empty() {
+        return true;
+    }
+    let stdin = Digest::of(stdin);
+    assignment
+        .tests
+        .iter()
+        .any(|test| test.stdin == stdin && test.argv == *argv)
+}
+
+/// Refutes the row's proof by its first failed test, or else by a finding. A refutation that is
+/// there already gives way only to one whose input the teacher allowed, where its own is not.
+pub(crate) fn override_proof(
+    row: &mut Row,
+    assignment: &Assignment,
+    blobs: &dyn Blobs,
+) -> Result<(), BlobError> {
+    let allowed = |input| is_allowed(input, assignment);
+    let refuted = match &row.proof {
+        Proof::InternalError { .. } => return Ok(()),
+        Proof::Refuted(refutation) if allowed(&refutation.witness) => return Ok(()),
+        proof => matches!(proof, Proof::Refuted(_)),
+    };
+    let mut found = None;
+    for case in &row.tests.cases {
+        found = from_test(case, assignment, blobs)?;
+        if found.is_some() {
+            break;
+        }
+    }
+    let found = found.or_else(|| {
+        let findings = row.check.findings.iter().filter(|finding| refutes(finding));
+        let usable = findings.filter(|finding| !refuted || allowed(&finding.witness));
+        usable
+            .min_by_key(|finding| !allowed(&finding.witness))
+            .map(from_finding)
+    });
+    if let Some(refutation) = found {
+        row.proof = Proof::Refuted(refutation);
+    }
+    Ok(())
+}
+
+fn from_test(
+    case: &Case,
+    assignment: &Assignment,
+    blobs: &dyn Blobs,
+) -> Result<Option<Refutation>, BlobError> {
+    let reason = match case.status {
+        CaseStatus::Pass => return Ok(None),
+        CaseStatus::WrongOutput | CaseStatus::OutputLimit => Reason::WrongOutput,
+        CaseStatus::Crash | CaseStatus::Memory => Reason::Crash,
+        CaseStatus::Timeout => Reason::Timeout,
+    };
+    let witness = if let Some(function) = &assignment.settings.function {
+        let index = case
+            .name
+            .parse()
+            .ok()
+            .and_then(|number: usize| number.checked_sub(1));
+        index
+            .and_then(|index| function.cases.get(index))
+            .cloned()
+            .map(Input::Call)
+    } else if let Some(test) = assignment.tests.iter().find(|test| test.name == case.name) {
+        Some(Input::Program {
+            stdin: blobs.get(test.stdin)?.to_vec(),
+            argv: test.argv.clone(),
+        })
+    } else {
+        None
+    };
+    let unknown = || serde::de::Error::custom(format!("there is no test {:?}", case.name));
+    let detail = case.message.as_ref().map(|message| format!(": {message}"));
+    Ok(Some(Refutation {
+        reason,
+        witness: witness.ok_or_else(|| BlobError::Malformed(unknown()))?,
+        message: format!("it fails test {}{}", case.name, detail.unwrap_or_default()),
+        test: Some(case.name.clone()),
+        expected: case.expected.clone(),
+        actual: case.actual.clone(),
+    }))
+}
+
+/// A leak leaves the result right, and a proof speaks of runs without arguments.
+fn refutes(finding: &Finding) -> bool {
+    let needs_argv = matches!(&finding.witness, Input::Program { argv, .. } if !argv.is_empty());
+    finding.kind != FindingKind::MemoryLeak && !needs_argv
+}
+
+fn from_finding(finding: &Finding) -> Refutation {
+    Refutation {
+        reason: match finding.kind {
+            FindingKind::Assertion => Reason::Crash,
+            _ => Reason::UndefinedBehaviour,
+        },
+        witness: finding.witness.clone(),
+        message: format!("{}:{}: {}", finding.file, finding.line, finding.message),
+        test: None,
+        expected: None,
+        actual: None,
+    }
+}
