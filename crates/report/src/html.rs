@@ -1,0 +1,56 @@
+//! `index.html`: one static page that needs no server and no network.
+//!
+//! A browser lays out nothing inside a closed `<details>`, which keeps thousands of rows quick.
+
+use minijinja::{Environment, Value, context};
+use proofmark_course::readable;
+use proofmark_plan::{Notice, Row};
+use serde::Serialize;
+
+use crate::summary::{Tally, by_assignment};
+
+/// Longer text is cut in the page; `results.jsonl` has it whole.
+const SHOWN_CHARACTERS: usize = 3000;
+
+#[derive(Serialize)]
+struct Section<'a> {
+    name: &'a str,
+    tally: Tally,
+    rows: &'a [Row],
+}
+
+pub(crate) fn render(
+    course: &str,
+    rows: &[Row],
+    notices: &[Notice],
+) -> Result<String, minijinja::Error> {
+    let mut templates = Environment::new();
+    templates.set_trim_blocks(true);
+    templates.set_lstrip_blocks(true);
+    templates.add_filter("shown", shown);
+    templates.add_filter("json", |value: Value| serde_json::to_string(&value).ok());
+    // Values are escaped in every template whose name ends in `.html`.
+    templates.add_template("index.html", include_str!("../templates/index.html"))?;
+    templates.add_template(
+        "submission.html",
+        include_str!("../templates/submission.html"),
+    )?;
+    templates.add_template("report.css", include_str!("../templates/report.css"))?;
+    templates.add_template("filter.js", include_str!("../templates/filter.js"))?;
+
+    let sections = by_assignment(rows).map(|rows| Section {
+        name: &rows[0].assignment,
+        tally: Tally::of(rows),
+        rows,
+    });
+    let sections: Vec<_> = sections.collect();
+    let page = context! { course, notices, sections, total => Tally::of(rows) };
+    templates.get_template("index.html")?.render(page)
+}
+
+fn shown(text: &str) -> String {
+    let end = text.char_indices().nth(SHOWN_CHARACTERS);
+    let (start, rest) = text.split_at(end.map_or(text.len(), |(at, _)| at));
+    let cut = if rest.is_empty() { "" } else { "…" };
+    readable(start.as_bytes()).replace('\r', "␍") + cut
+}

@@ -1,0 +1,101 @@
+//! Verdicts counted by assignment.
+
+use proofmark_plan::Row;
+use proofmark_plan::verdict::{Build, Proof, TestsStatus};
+use serde::Serialize;
+
+use crate::printable;
+
+#[derive(Default, Serialize)]
+pub(crate) struct Tally {
+    submissions: usize,
+    built: usize,
+    passing: usize,
+    bugs: usize,
+    proved: usize,
+    refuted: usize,
+    bounded: usize,
+    unknown: usize,
+    /// Pass every test, and are refuted.
+    caught: usize,
+    ungraded: usize,
+    mean: Option<String>,
+}
+
+impl Tally {
+    pub(crate) fn of(rows: &[Row]) -> Self {
+        let count = |holds: &dyn Fn(&Row) -> bool| rows.iter().filter(|row| holds(row)).count();
+        let passing = |row: &Row| {
+            let tests = &row.tests;
+            tests.status == TestsStatus::Ran && tests.passed == tests.total
+        };
+        let refuted = |row: &Row| matches!(row.proof, Proof::Refuted(_));
+        let scores: Vec<f64> = rows.iter().filter_map(|row| row.score).collect();
+        let mean = scores.iter().sum::<f64>() / scores.len() as f64;
+        Self {
+            submissions: rows.len(),
+            built: count(&|row| row.build == Build::Ok),
+            passing: count(&passing),
+            bugs: count(&|row| !row.check.findings.is_empty()),
+            proved: count(&|row| matches!(row.proof, Proof::Proved { .. })),
+            refuted: count(&refuted),
+            bounded: count(&|row| matches!(row.proof, Proof::Bounded { .. })),
+            unknown: count(&|row| matches!(row.proof, Proof::Unknown { .. })),
+            caught: count(&|row| passing(row) && refuted(row)),
+            ungraded: count(&|row| row.ungraded.is_some()),
+            mean: (!scores.is_empty()).then(|| format!("{mean:.1}")),
+        }
+    }
+
+    fn cells(self, name: &str) -> Vec<String> {
+        let counts = [
+            self.submissions,
+            self.built,
+            self.passing,
+            self.bugs,
+            self.proved,
+            self.refuted,
+            self.bounded,
+            self.unknown,
+        ];
+        let mut cells = vec![printable(name)];
+        cells.extend(counts.map(|count| count.to_string()));
+        cells.push(self.mean.unwrap_or("-".into()));
+        cells
+    }
+}
+
+/// `rows` must be sorted.
+pub(crate) fn by_assignment(rows: &[Row]) -> impl Iterator<Item = &[Row]> {
+    rows.chunk_by(|a, b| a.assignment == b.assignment)
+}
+
+/// The table that ends a run: a line for each assignment.
+pub fn summary(rows: &[Row]) -> String {
+    let header = "assignment,handed in,built,all tests,bugs,proved,refuted,bounded,unknown,mean";
+    let mut table: Vec<Vec<String>> = vec![header.split(',').map(String::from).collect()];
+    table.extend(by_assignment(rows).map(|rows| Tally::of(rows).cells(&rows[0].assignment)));
+    let total = Tally::of(rows);
+    let ungraded = total.ungraded;
+    if table.len() > 2 {
+        table.push(total.cells("total"));
+    }
+
+    let width = |column: usize| table.iter().map(|line| line[column].chars().count()).max();
+    let widths: Vec<_> = (0..table[0].len()).filter_map(width).collect();
+    let mut text = String::new();
+    for line in &table {
+        text += &format!("{:1$}", line[0], widths[0]);
+        for (cell, width) in line.iter().zip(&widths).skip(1) {
+            text += &format!("  {cell:>width$}");
+        }
+        text.push('\n');
+    }
+    if ungraded > 0 {
+        let all = rows.len();
+        text += &format!(
+            "\nnot graded: {ungraded} of {all}; the `ungraded` column of grades.csv says why\n"
+        );
+    }
+    text
+}
