@@ -1,0 +1,140 @@
+//! How numbers are spelled in an input, for reading and for writing.
+
+use std::ops::RangeInclusive;
+
+use num_traits::{Signed, Zero};
+
+use crate::error::{Stop, quoted, reject};
+use crate::lexer::leading;
+use crate::syntax::{BigInt, BigRational, Notation};
+use crate::value::{decimal, order, power_of_ten};
+
+/// What one `FLOAT` or `FLOATP` admits.
+pub(crate) struct FloatFormat {
+    pub min: BigRational,
+    pub max: BigRational,
+    pub decimals: Option<RangeInclusive<usize>>,
+    pub notation: Notation,
+}
+
+/// A description of what `input` starts with.
+pub(crate) fn found(input: &[u8]) -> String {
+    match input {
+        [] => "the end of the input".into(),
+        [b' ', ..] => "a space".into(),
+        [b'\n', ..] => "a newline".into(),
+        [b'\r', ..] => "a carriage return, as in a file saved on Windows".into(),
+        [0xef, 0xbb, 0xbf, ..] => "a byte order mark".into(),
+        _ => quoted(
+            &input[..leading(input, |byte| !byte.is_ascii_whitespace())
+                .len()
+                .max(1)],
+        ),
+    }
+}
+
+/// The digits after an optional sign, and the length of both.
+fn signed_digits<'a>(input: &'a [u8], signs: &[u8]) -> Result<(&'a [u8], usize), Stop> {
+    let sign = usize::from(input.first().is_some_and(|byte| signs.contains(byte)));
+    match leading(&input[sign..], u8::is_ascii_digit) {
+        [] => reject(format!("expected a number, found {}", found(input))),
+        [b'0', _, ..] => reject(format!("{} has a leading zero", found(input))),
+        digits => Ok((digits, sign + digits.len())),
+    }
+}
+
+/// The integer that `input` starts with, and its length.
+pub(crate) fn read_integer(
+    input: &[u8],
+    min: &BigInt,
+    max: &BigInt,
+) -> Result<(BigInt, usize), Stop> {
+    let (digits, length) = signed_digits(input, b"-")?;
+    if input.starts_with(b"-0") {
+        return reject("zero has no sign");
+    }
+    // Converting takes quadratic time, and so many digits are out of range anyway.
+    let plausible = digits.len() as u64 <= 1 + min.bits().max(max.bits()) / 3;
+    match plausible
+        .then(|| BigInt::parse_bytes(&input[..length], 10))
+        .flatten()
+    {
+        Some(number) if (min..=max).contains(&&number) => Ok((number, length)),
+        _ => reject(format!(
+            "{} is not between {min} and {max}",
+            quoted(&input[..length])
+        )),
+    }
+}
+
+impl FloatFormat {
+    /// The number that `input` starts with, and its length.
+    pub fn read(&self, input: &[u8]) -> Result<(BigRational, usize), Stop> {
+        let (whole, mut length) = signed_digits(input, b"-")?;
+        let (mut fraction, mut exponent): (&[u8], &[u8]) = (b"", b"");
+        if input.get(length) == Some(&b'.') {
+            fraction = leading(&input[length + 1..], u8::is_ascii_digit);
+            if fraction.is_empty() {
+                return reject(format!("{} has no digit after its point", found(input)));
+            }
+            length += 1 + fraction.len();
+        }
+        if self.notation != Notation::Fixed && matches!(input.get(length), Some(b'e' | b'E')) {
+            let rest = &input[length + 1..];
+            exponent = &rest[..signed_digits(rest, b"+-")?.1];
+            length += 1 + exponent.len();
+        } else if self.notation == Notation::Scientific {
+            return reject(format!("{} has no exponent", found(input)));
+        }
+        let refuse = |why: &str| reject(format!("{} {why}", quoted(&input[..length])));
+        if let Some(decimals) = &self.decimals {
+            if !exponent.is_empty() && (!matches!(whole, [b'1'..=b'9']) || fraction.is_empty()) {
+                return refuse(
+                    "needs one digit from 1 to 9 and then a point, since it has an exponent",
+                );
+            }
+            if !decimals.contains(&fraction.len()) {
+                return refuse(&format!(
+                    "does not have {} to {} decimals",
+                    decimals.start(),
+                    decimals.end()
+                ));
+            }
+        }
+        let size = decimal(whole, fraction, exponent)?;
+        let number = match input[0] {
+            b'-' if size.is_zero() => return reject("zero has no sign"),
+            b'-' => -size,
+            _ => size,
+        };
+        if order(&number, &self.min).is_lt() || order(&number, &self.max).is_gt() {
+            return refuse(&format!("is not between {} and {}", self.min, self.max));
+        }
+        Ok((number, length))
+    }
+
+    /// The least and the greatest number in range, counted in units of this many decimals.
+    pub fn units(&self, decimals: usize) -> (BigInt, BigInt) {
+        let scale = power_of_ten(decimals);
+        let scaled = |bound: &BigRational| {
+            BigRational::new_raw(bound.numer() * &scale, bound.denom().clone())
+        };
+        (
+            scaled(&self.min).ceil().to_integer(),
+            scaled(&self.max).floor().to_integer(),
+        )
+    }
+}
+
+/// So many units in fixed notation: 5 with two decimals is `0.05`.
+pub(crate) fn fixed(units: &BigInt, decimals: usize) -> String {
+    let digits = units.magnitude().to_string();
+    let mut text = "0".repeat((decimals + 1).saturating_sub(digits.len())) + &digits;
+    if decimals > 0 {
+        text.insert(text.len() - decimals, '.');
+    }
+    if units.is_negative() {
+        text.insert(0, '-');
+    }
+    text
+}

@@ -1,0 +1,136 @@
+//! Matches a `REGEX` at the start of some input, in counted work.
+//!
+//! POSIX validators take the longest match, and backtracking ones the first in order of
+//! preference. One pass over the automaton finds both. Where they differ, as for `a|ab` on `ab`,
+//! the grammar has no agreed meaning, and that is reported as its fault.
+
+use regex_automata::nfa::thompson::{Compiler, Config, NFA, State, WhichCaptures};
+use regex_automata::util::primitives::StateID;
+use regex_syntax::hir::{Class, ClassBytes, Hir, HirKind};
+use std::collections::HashSet;
+
+use crate::dialect::regex_hir;
+use crate::error::{Stop, fault, quoted};
+use crate::work::Work;
+
+const MAX_AUTOMATON_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern {
+    pub source: Vec<u8>,
+    pub hir: Hir,
+    matcher: Matcher,
+}
+
+#[derive(Clone, Debug)]
+enum Matcher {
+    /// One repeated class, whose automaton would have a state for every position.
+    Run {
+        class: ClassBytes,
+        min: usize,
+        max: usize,
+    },
+    Automaton(NFA),
+}
+
+pub(crate) fn contains(class: &ClassBytes, byte: u8) -> bool {
+    class
+        .iter()
+        .any(|range| (range.start()..=range.end()).contains(&byte))
+}
+
+impl Pattern {
+    pub fn new(source: &[u8], work: &mut Work) -> Result<Self, Stop> {
+        work.spend(100 + 10 * source.len())?;
+        let hir =
+            regex_hir(source).or_else(|message| fault(format!("in this REGEX, {message}")))?;
+        let matcher = if let HirKind::Repetition(repeated) = hir.kind()
+            && let HirKind::Class(Class::Bytes(class)) = repeated.sub.kind()
+        {
+            Matcher::Run {
+                class: class.clone(),
+                min: repeated.min as usize,
+                max: repeated.max.map_or(usize::MAX, |max| max as usize),
+            }
+        } else {
+            let config = Config::new()
+                .utf8(false)
+                .which_captures(WhichCaptures::None)
+                .nfa_size_limit(Some(MAX_AUTOMATON_BYTES));
+            let Ok(automaton) = Compiler::new().configure(config).build_from_hir(&hir) else {
+                return fault(
+                    "this REGEX is too large; use `*` or `+`, and limit its length with ASSERT and STRLEN",
+                );
+            };
+            work.spend(automaton.memory_usage() / 4)?;
+            Matcher::Automaton(automaton)
+        };
+        Ok(Self {
+            source: source.to_vec(),
+            hir,
+            matcher,
+        })
+    }
+
+    /// The length of the match that `input` starts with.
+    pub fn find(&self, input: &[u8], work: &mut Work) -> Result<Option<usize>, Stop> {
+        match &self.matcher {
+            Matcher::Run { class, min, max } => {
+                let length = input
+                    .iter()
+                    .take(*max)
+                    .take_while(|&&byte| contains(class, byte))
+                    .count();
+                work.spend(length)?;
+                Ok((length >= *min).then_some(length))
+            }
+            Matcher::Automaton(automaton) => simulate(automaton, input, work),
+        }
+    }
+}
+
+fn simulate(automaton: &NFA, input: &[u8], work: &mut Work) -> Result<Option<usize>, Stop> {
+    // Threads in order of preference, each with whether a preferred thread has already matched.
+    let mut threads: Vec<(StateID, bool)> = vec![(automaton.start_anchored(), false)];
+    let (mut pending, mut seen) = (Vec::new(), HashSet::new());
+    let (mut first, mut longest) = (None, None);
+    let mut at = 0;
+    while !threads.is_empty() {
+        pending.extend(threads.drain(..).rev());
+        seen.clear();
+        while let Some((state, beaten)) = pending.pop() {
+            work.spend(1)?;
+            if !seen.insert(state) {
+                continue;
+            }
+            let beaten = beaten || first == Some(at);
+            let mut step = |next: Option<StateID>| threads.extend(next.map(|next| (next, beaten)));
+            match automaton.state(state) {
+                State::ByteRange { trans } => step(trans.matches(input, at).then_some(trans.next)),
+                State::Sparse(transitions) => step(transitions.matches(input, at)),
+                State::Dense(transitions) => step(transitions.matches(input, at)),
+                State::Union { alternates } => {
+                    pending.extend(alternates.iter().rev().map(|&next| (next, beaten)))
+                }
+                State::BinaryUnion { alt1, alt2 } => {
+                    pending.extend([(*alt2, beaten), (*alt1, beaten)])
+                }
+                State::Capture { next, .. } => pending.push((*next, beaten)),
+                State::Look { .. } | State::Fail => {}
+                State::Match { .. } => {
+                    longest = Some(at);
+                    first = if beaten { first } else { longest };
+                }
+            }
+        }
+        at += 1;
+    }
+    match (first, longest) {
+        (Some(first), Some(longest)) if first != longest => fault(format!(
+            "this REGEX could take {} or {}; put the longer alternative first",
+            quoted(&input[..first]),
+            quoted(&input[..longest])
+        )),
+        _ => Ok(longest),
+    }
+}

@@ -1,0 +1,161 @@
+//! The tape that reads an input, and can record how it was divided.
+
+use std::ops::Range;
+
+use crate::Grammar;
+use crate::error::{Mismatch, Stop, quoted, reject};
+use crate::machine::{Event, Site, Tape, run};
+use crate::numeral::{FloatFormat, found, read_integer};
+use crate::pattern::Pattern;
+use crate::store::Lookahead;
+use crate::syntax::{BigInt, BigRational, Command, Rounds};
+use crate::work::Work;
+
+/// What one `INT`, `FLOAT` or `REGEX` read.
+#[derive(Clone)]
+pub(crate) struct Field<'a> {
+    pub command: &'a Command,
+    pub span: Range<usize>,
+}
+
+/// One run of a loop, and what each round read apart from the separator.
+pub(crate) struct Sequence<'a> {
+    pub rounds: &'a Rounds,
+    pub items: Vec<Range<usize>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Layout<'a> {
+    pub fields: Vec<Field<'a>>,
+    pub sequences: Vec<Sequence<'a>>,
+    /// The sequences that are not finished, innermost last, and where their present round began.
+    open: Vec<(usize, usize)>,
+}
+
+struct Reader<'i, 'l, 'g> {
+    input: &'i [u8],
+    at: usize,
+    layout: Option<&'l mut Layout<'g>>,
+}
+
+pub(crate) fn validate<'g>(
+    grammar: &'g Grammar,
+    input: &[u8],
+    layout: Option<&mut Layout<'g>>,
+    work: &mut Work,
+) -> Result<(), Mismatch> {
+    let mut reader = Reader {
+        input,
+        at: 0,
+        layout,
+    };
+    run(grammar, &mut reader, work).map_err(|(grammar_line, stop)| {
+        let before = &input[..reader.at];
+        Mismatch {
+            kind: stop.kind,
+            offset: reader.at,
+            line: 1 + before.iter().filter(|&&byte| byte == b'\n').count(),
+            column: 1 + before
+                .iter()
+                .rev()
+                .take_while(|&&byte| byte != b'\n')
+                .count(),
+            grammar_line,
+            message: stop.message,
+        }
+    })
+}
+
+impl<'i, 'g> Reader<'i, '_, 'g> {
+    fn rest(&self) -> &'i [u8] {
+        &self.input[self.at..]
+    }
+
+    fn field<T>(&mut self, command: &'g Command, (value, length): (T, usize)) -> T {
+        if let Some(layout) = &mut self.layout {
+            layout.fields.push(Field {
+                command,
+                span: self.at..self.at + length,
+            });
+        }
+        self.at += length;
+        value
+    }
+}
+
+impl Lookahead for Reader<'_, '_, '_> {
+    fn at_end(&mut self) -> Result<bool, Stop> {
+        Ok(self.rest().is_empty())
+    }
+
+    fn next_is_in(&mut self, bytes: &[u8]) -> Result<bool, Stop> {
+        Ok(self.rest().first().is_some_and(|next| bytes.contains(next)))
+    }
+}
+
+impl<'g> Tape<'g> for Reader<'_, '_, 'g> {
+    fn literal(&mut self, bytes: &[u8]) -> Result<(), Stop> {
+        if !self.rest().starts_with(bytes) {
+            let wanted = if matches!(bytes, b" " | b"\n") {
+                found(bytes)
+            } else {
+                quoted(bytes)
+            };
+            return reject(format!("expected {wanted}, found {}", found(self.rest())));
+        }
+        self.at += bytes.len();
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<(), Stop> {
+        match self.rest() {
+            [] => Ok(()),
+            rest => reject(format!(
+                "expected the end of the input, found {}",
+                found(rest)
+            )),
+        }
+    }
+
+    fn integer(&mut self, site: Site<'_, 'g>, min: &BigInt, max: &BigInt) -> Result<BigInt, Stop> {
+        Ok(self.field(site.command, read_integer(self.rest(), min, max)?))
+    }
+
+    fn float(&mut self, site: Site<'_, 'g>, format: &FloatFormat) -> Result<BigRational, Stop> {
+        Ok(self.field(site.command, format.read(self.rest())?))
+    }
+
+    fn text(&mut self, site: Site<'_, 'g>, pattern: &Pattern) -> Result<Vec<u8>, Stop> {
+        match pattern.find(self.rest(), &mut site.store.work)? {
+            Some(length) => Ok(self.field(site.command, (self.rest()[..length].to_vec(), length))),
+            None => reject(format!(
+                "expected a match of {}, found {}",
+                quoted(&pattern.source),
+                found(self.rest())
+            )),
+        }
+    }
+
+    fn note(&mut self, event: Event<'g>) {
+        let Some(Layout {
+            sequences, open, ..
+        }) = &mut self.layout
+        else {
+            return;
+        };
+        match (event, open.last_mut()) {
+            (Event::Enter(rounds), _) => {
+                open.push((sequences.len(), self.at));
+                sequences.push(Sequence {
+                    rounds,
+                    items: Vec::new(),
+                });
+            }
+            (Event::RoundStart, Some((_, start))) => *start = self.at,
+            (Event::RoundEnd, Some((sequence, start))) => {
+                sequences[*sequence].items.push(*start..self.at)
+            }
+            _ => drop(open.pop()),
+        }
+    }
+}
