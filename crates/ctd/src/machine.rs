@@ -22,7 +22,8 @@ pub(crate) struct Site<'s, 'a> {
 /// The progress of a loop.
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'a> {
-    Enter(&'a Rounds),
+    /// With the number of rounds, or `usize::MAX` for a `WHILE`.
+    Enter(&'a Rounds, usize),
     /// After the separator.
     RoundStart,
     RoundEnd,
@@ -194,7 +195,7 @@ impl<'a, T: Tape<'a>> Machine<'a, '_, T> {
             Rounds::Count(count) => self.count(count)?,
             Rounds::While(_) => usize::MAX,
         };
-        self.tape.note(Event::Enter(rounds));
+        self.tape.note(Event::Enter(rounds, count));
         for round in 0.. {
             self.line = line;
             self.assign(counter, Value::Integer(round.into()))?;

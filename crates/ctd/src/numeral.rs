@@ -138,3 +138,13 @@ pub(crate) fn fixed(units: &BigInt, decimals: usize) -> String {
     }
     text
 }
+
+/// So many units in scientific notation, cut or padded to between `least` and `most` decimals.
+pub(crate) fn scientific(units: &BigInt, decimals: usize, least: usize, most: usize) -> String {
+    let digits = units.magnitude().to_string();
+    let exponent = digits.len() as isize - 1 - decimals as isize;
+    let fraction = digits[1..digits.len().min(most + 1)].trim_end_matches('0');
+    let padding = "0".repeat(least.max(1).saturating_sub(fraction.len()));
+    let sign = if units.is_negative() { "-" } else { "" };
+    format!("{sign}{}.{fraction}{padding}e{exponent}", &digits[..1])
+}

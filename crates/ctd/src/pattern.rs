@@ -4,10 +4,11 @@
 //! preference. One pass over the automaton finds both. Where they differ, as for `a|ab` on `ab`,
 //! the grammar has no agreed meaning, and that is reported as its fault.
 
+use std::collections::HashSet;
+
 use regex_automata::nfa::thompson::{Compiler, Config, NFA, State, WhichCaptures};
 use regex_automata::util::primitives::StateID;
-use regex_syntax::hir::{Class, ClassBytes, Hir, HirKind};
-use std::collections::HashSet;
+use regex_syntax::hir::{Class, ClassBytesRange, Hir, HirKind};
 
 use crate::dialect::regex_hir;
 use crate::error::{Stop, fault, quoted};
@@ -26,15 +27,28 @@ pub(crate) struct Pattern {
 enum Matcher {
     /// One repeated class, whose automaton would have a state for every position.
     Run {
-        class: ClassBytes,
+        class: Class,
         min: usize,
         max: usize,
     },
     Automaton(NFA),
 }
 
-pub(crate) fn contains(class: &ClassBytes, byte: u8) -> bool {
-    class
+fn ranges(class: &Class) -> &[ClassBytesRange] {
+    match class {
+        Class::Bytes(class) => class.ranges(),
+        Class::Unicode(_) => unreachable!("`regex_hir` builds classes of bytes"),
+    }
+}
+
+pub(crate) fn members(class: &Class) -> impl Iterator<Item = u8> {
+    ranges(class)
+        .iter()
+        .flat_map(|range| range.start()..=range.end())
+}
+
+pub(crate) fn contains(class: &Class, byte: u8) -> bool {
+    ranges(class)
         .iter()
         .any(|range| (range.start()..=range.end()).contains(&byte))
 }
@@ -45,7 +59,7 @@ impl Pattern {
         let hir =
             regex_hir(source).or_else(|message| fault(format!("in this REGEX, {message}")))?;
         let matcher = if let HirKind::Repetition(repeated) = hir.kind()
-            && let HirKind::Class(Class::Bytes(class)) = repeated.sub.kind()
+            && let HirKind::Class(class) = repeated.sub.kind()
         {
             Matcher::Run {
                 class: class.clone(),

@@ -144,7 +144,7 @@ impl<'g> Tape<'g> for Reader<'_, '_, 'g> {
             return;
         };
         match (event, open.last_mut()) {
-            (Event::Enter(rounds), _) => {
+            (Event::Enter(rounds, _), _) => {
                 open.push((sequences.len(), self.at));
                 sequences.push(Sequence {
                     rounds,

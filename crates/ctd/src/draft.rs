@@ -1,0 +1,94 @@
+//! An input that is being written, with the promises made about its next byte.
+//!
+//! `ISEOF` and `MATCH` ask about bytes that do not exist yet. A writer picks an answer, and the
+//! draft holds it to that answer.
+
+use crate::error::{Stop, fault, reject};
+
+/// The longest input that is ever written.
+pub(crate) const MAX_INPUT_BYTES: usize = 1 << 20;
+const END: usize = 256;
+
+/// A set of things that may come next: each byte, then the end.
+pub(crate) struct Next([bool; END + 1]);
+
+impl Next {
+    const ANY: Self = Self([true; END + 1]);
+
+    pub fn end() -> Self {
+        Self(std::array::from_fn(|next| next == END))
+    }
+
+    pub fn one_of(bytes: &[u8]) -> Self {
+        let mut set = [false; END + 1];
+        bytes.iter().for_each(|&byte| set[usize::from(byte)] = true);
+        Self(set)
+    }
+}
+
+pub(crate) struct Draft {
+    pub bytes: Vec<u8>,
+    allowed: Next,
+}
+
+impl Draft {
+    pub fn new() -> Self {
+        Self {
+            bytes: Vec::new(),
+            allowed: Next::ANY,
+        }
+    }
+
+    pub fn admits(&self, text: &[u8]) -> bool {
+        text.first()
+            .is_none_or(|&byte| self.allowed.0[usize::from(byte)])
+    }
+
+    pub fn write(&mut self, text: &[u8]) -> Result<(), Stop> {
+        if !self.admits(text) {
+            return reject("this contradicts an earlier ISEOF or MATCH");
+        }
+        if self.bytes.len() + text.len() > MAX_INPUT_BYTES {
+            return fault("the input is too long");
+        }
+        if !text.is_empty() {
+            self.allowed = Next::ANY;
+        }
+        self.bytes.extend_from_slice(text);
+        Ok(())
+    }
+
+    pub fn end(&mut self) -> Result<(), Stop> {
+        if self.comes_next(&Next::end(), || Ok(true))? {
+            Ok(())
+        } else {
+            reject("more input was promised")
+        }
+    }
+
+    /// Whether one of `set` comes next. `pick` decides where earlier answers leave that open.
+    pub fn comes_next(
+        &mut self,
+        set: &Next,
+        pick: impl FnOnce() -> Result<bool, Stop>,
+    ) -> Result<bool, Stop> {
+        let possible = |answer| {
+            self.allowed
+                .0
+                .iter()
+                .zip(set.0)
+                .any(|(&allowed, member)| allowed && member == answer)
+        };
+        let answer = if possible(true) && possible(false) {
+            pick()?
+        } else {
+            possible(true)
+        };
+        self.allowed
+            .0
+            .iter_mut()
+            .zip(set.0)
+            .for_each(|(allowed, member)| *allowed &= member == answer);
+        Ok(answer)
+    }
+}

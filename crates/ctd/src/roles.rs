@@ -1,0 +1,210 @@
+//! What a grammar uses its variables for: as sizes, in assertions, as keys that must be unique.
+//!
+//! These are hints for writing and shrinking. A wrong one wastes an attempt and no more.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::Grammar;
+use crate::syntax::{Command, CommandKind, Expr, Rounds, Test};
+use crate::value::Value;
+
+/// Part of an `ASSERT` that can be decided as soon as one command has read its value.
+#[derive(Clone, Copy)]
+pub(crate) struct Guard<'a> {
+    /// The `IF` around the assertion, and the outcome under which it is reached.
+    pub premise: Option<(&'a Test, bool)>,
+    pub test: &'a Test,
+}
+
+#[derive(Default)]
+pub(crate) struct Roles<'a> {
+    /// The variables that decide how often a loop runs or how long a string is.
+    sizes: BTreeSet<&'a str>,
+    /// The variables that `SET` computes each variable from.
+    sources: BTreeMap<&'a str, Vec<&'a str>>,
+    /// By the line and column of the command.
+    guards: BTreeMap<(usize, usize), Vec<Guard<'a>>>,
+    /// The arguments of each `UNIQUE`, under each of their names.
+    unique: BTreeMap<&'a str, Vec<&'a [String]>>,
+    /// The constants that a test compares each variable with.
+    landmarks: BTreeMap<&'a str, Vec<Value>>,
+}
+
+impl<'a> Roles<'a> {
+    pub fn of(grammar: &'a Grammar) -> Self {
+        let mut roles = Self::default();
+        let mut sizes = Vec::new();
+        roles.attach_guards(grammar.commands());
+        for command in grammar.all_commands() {
+            match &command.kind {
+                CommandKind::Set(assignments) => {
+                    for (variable, expr) in assignments {
+                        roles
+                            .sources
+                            .entry(&variable.name)
+                            .or_default()
+                            .extend(expr.names());
+                    }
+                }
+                CommandKind::Loop { rounds, body, .. } => {
+                    roles.attach_guards(body);
+                    match rounds {
+                        Rounds::Count(count) => sizes.extend(count.names()),
+                        Rounds::While(test) => {
+                            roles.note_landmarks(test);
+                            let read = read_in(command);
+                            sizes.extend(
+                                test.names().into_iter().filter(|name| !read.contains(name)),
+                            );
+                        }
+                    }
+                }
+                CommandKind::If {
+                    condition,
+                    then,
+                    otherwise,
+                } => {
+                    roles.note_landmarks(condition);
+                    roles.attach_guards(then);
+                    roles.attach_guards(otherwise);
+                }
+                CommandKind::Assert(test) => {
+                    roles.note_landmarks(test);
+                    for conjunct in conjuncts(test) {
+                        match conjunct {
+                            Test::Unique(names) => names
+                                .iter()
+                                .for_each(|name| roles.unique.entry(name).or_default().push(names)),
+                            Test::Compare(_, Expr::Strlen(_), length)
+                            | Test::Compare(_, length, Expr::Strlen(_)) => {
+                                sizes.extend(length.names())
+                            }
+                            _ => {}
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        roles.sizes = roles.with_sources(sizes);
+        roles
+    }
+
+    /// These variables, and all that they are computed from.
+    pub fn with_sources(&self, mut names: Vec<&'a str>) -> BTreeSet<&'a str> {
+        let mut all = BTreeSet::new();
+        while let Some(name) = names.pop() {
+            if all.insert(name) {
+                names.extend(self.sources.get(name).into_iter().flatten());
+            }
+        }
+        all
+    }
+
+    pub fn is_size(&self, command: &Command) -> bool {
+        command
+            .target()
+            .is_some_and(|variable| self.sizes.contains(variable.name.as_str()))
+    }
+
+    pub fn guards(&self, command: &Command) -> &[Guard<'a>] {
+        self.guards
+            .get(&(command.line, command.column))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    pub fn unique(&self, name: &str) -> &[&'a [String]] {
+        self.unique.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn landmarks(&self, name: &str) -> &[Value] {
+        self.landmarks.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn note_landmarks(&mut self, test: &'a Test) {
+        for atom in test.atoms() {
+            if let Test::Compare(_, Expr::Variable(variable), other)
+            | Test::Compare(_, other, Expr::Variable(variable)) = atom
+            {
+                self.landmarks
+                    .entry(&variable.name)
+                    .or_default()
+                    .extend(Value::of_constant(other));
+            }
+        }
+    }
+
+    /// Gives each assertion of a block to the last command that changes one of its variables.
+    fn attach_guards(&mut self, block: &'a [Command]) {
+        let mut last_change = BTreeMap::<&str, &Command>::new();
+        for command in block {
+            for guard in guards_in(command) {
+                let names = guard
+                    .premise
+                    .iter()
+                    .flat_map(|(test, _)| test.names())
+                    .chain(guard.test.names());
+                let places = names
+                    .filter_map(|name| last_change.get(name))
+                    .map(|last| (last.line, last.column));
+                if let Some(place) = places.max() {
+                    self.guards.entry(place).or_default().push(guard);
+                }
+            }
+            command.walk(&mut |inner| {
+                let set = if let CommandKind::Set(assignments) = &inner.kind {
+                    &assignments[..]
+                } else {
+                    &[]
+                };
+                let changed = set
+                    .iter()
+                    .map(|(variable, _)| variable)
+                    .chain(inner.target());
+                last_change.extend(changed.map(|variable| (variable.name.as_str(), command)));
+            });
+        }
+    }
+}
+
+fn read_in(command: &Command) -> BTreeSet<&str> {
+    let mut names = BTreeSet::new();
+    command.walk(&mut |inner| names.extend(inner.target().map(|variable| variable.name.as_str())));
+    names
+}
+
+fn conjuncts(test: &Test) -> Vec<&Test> {
+    match test {
+        Test::And(left, right) => [conjuncts(left), conjuncts(right)].concat(),
+        _ => vec![test],
+    }
+}
+
+/// What an `ASSERT` demands, or those at the start of an `IF`'s branches.
+fn guards_in(command: &Command) -> Vec<Guard<'_>> {
+    let branches = match &command.kind {
+        CommandKind::If {
+            condition,
+            then,
+            otherwise,
+        } => vec![
+            (Some((condition, true)), &then[..]),
+            (Some((condition, false)), &otherwise[..]),
+        ],
+        _ => vec![(None, std::slice::from_ref(command))],
+    };
+    let mut guards = Vec::new();
+    for (premise, commands) in branches {
+        for command in commands {
+            let CommandKind::Assert(test) = &command.kind else {
+                break;
+            };
+            guards.extend(
+                conjuncts(test)
+                    .into_iter()
+                    .map(|test| Guard { premise, test }),
+            );
+        }
+    }
+    guards
+}

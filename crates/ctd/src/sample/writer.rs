@@ -1,0 +1,347 @@
+//! The tape that writes one sample in one style.
+
+use num_traits::{Signed, ToPrimitive};
+use rand::Rng;
+
+use super::guards::{admits, narrowed, source_array};
+use super::numbers::{History, Interval, Numbers};
+use super::style::{Style, pick};
+use super::text::{Alphabet, Form, Texts};
+use crate::draft::{Draft, MAX_INPUT_BYTES, Next};
+use crate::error::{Stop, fault, reject};
+use crate::machine::{Event, Site, Tape};
+use crate::numeral::{FloatFormat, fixed, scientific};
+use crate::pattern::Pattern;
+use crate::roles::Roles;
+use crate::store::Lookahead;
+use crate::syntax::{BigInt, BigRational, Notation, Rounds, Test};
+use crate::value::{MAX_DIGITS, Value, power_of_ten};
+
+/// After this many refused candidates for one value, the style is given up for it.
+const ATTEMPTS_IN_STYLE: usize = 3;
+
+/// A loop that is running.
+struct Loop<'a> {
+    /// The condition of a `WHILE`.
+    test: Option<&'a Test>,
+    planned: usize,
+    started: usize,
+    in_round: bool,
+}
+
+pub(super) struct Writer<'a, 'h> {
+    roles: &'a Roles<'a>,
+    style: Style<'h>,
+    draft: Draft,
+    history: History,
+    texts: Texts,
+    loops: Vec<Loop<'a>>,
+}
+
+/// A value, and how it is spelled.
+type Candidate = Option<(Value, Vec<u8>)>;
+
+impl<'a, 'h> Writer<'a, 'h> {
+    pub fn new(roles: &'a Roles<'a>, style: Style<'h>) -> Self {
+        Self {
+            roles,
+            style,
+            draft: Draft::new(),
+            history: History::default(),
+            texts: Texts::default(),
+            loops: Vec::new(),
+        }
+    }
+
+    /// The input, and the largest size in it.
+    pub fn finish(self) -> (Vec<u8>, usize) {
+        (self.draft.bytes, self.style.largest_size)
+    }
+
+    /// Writes the first candidate that passes the guards. `propose` gets the attempt's number.
+    fn settle(
+        &mut self,
+        site: &mut Site<'_, 'a>,
+        mut propose: impl FnMut(&mut Self, &mut Site<'_, 'a>, usize) -> Result<Candidate, Stop>,
+    ) -> Result<Value, Stop> {
+        // The last free value of a permutation is found once in as many attempts as there are values.
+        let taken = site
+            .command
+            .target()
+            .map_or(0, |variable| site.store.values(&variable.name).len());
+        for attempt in 0..64 + 8 * taken {
+            site.store.work.spend(2)?;
+            let Some((value, text)) = propose(self, site, attempt)? else {
+                continue;
+            };
+            site.store.work.spend(value.cost())?;
+            if self.draft.admits(&text) && admits(self.roles, site, &value)? {
+                self.draft.write(&text)?;
+                return Ok(value);
+            }
+        }
+        reject("no value was found that passes the assertions")
+    }
+
+    /// At times, a value that the grammar itself singles out for this command.
+    fn suggested(&mut self, site: &mut Site, attempt: usize) -> Result<Option<Value>, Stop> {
+        if let Some(array) = source_array(self.roles, site) {
+            let place = self
+                .style
+                .random
+                .random_range(0..site.store.values(array).len().max(1));
+            site.store.work.spend(place / 16)?;
+            return Ok(site.store.values(array).nth(place).cloned());
+        }
+        let Some(name) = site.command.target().map(|variable| variable.name.as_str()) else {
+            return Ok(None);
+        };
+        let chances = match self.ended_by(name) {
+            Some(running) if running.started >= running.planned => 1 + attempt,
+            _ if self.style.is_large() && attempt < ATTEMPTS_IN_STYLE => return Ok(None),
+            _ => 4,
+        };
+        let landmarks = self.roles.landmarks(name);
+        Ok((!landmarks.is_empty() && self.style.one_in(chances))
+            .then(|| pick(&mut self.style.random, landmarks).clone()))
+    }
+
+    /// The innermost loop, if its condition reads this variable, as with a closing 0.
+    fn ended_by(&self, name: &str) -> Option<&Loop<'a>> {
+        self.loops.last().filter(|running| {
+            running
+                .test
+                .is_some_and(|test| test.names().contains(&name))
+        })
+    }
+
+    /// Whether `value` might end its loop before the planned number of rounds.
+    fn ends_early(&self, site: &Site, value: &Value) -> bool {
+        site.command.target().is_some_and(|variable| {
+            self.ended_by(&variable.name)
+                .is_some_and(|running| running.started < running.planned)
+                && self.roles.landmarks(&variable.name).contains(value)
+        })
+    }
+
+    /// A member of `interval`, in which the number 1 is `one` units.
+    fn number(&mut self, interval: &Interval, one: &BigInt, attempt: usize) -> BigInt {
+        if attempt >= ATTEMPTS_IN_STYLE {
+            let numbers = if attempt < 12 || attempt.is_multiple_of(8) {
+                Numbers::Mixed
+            } else {
+                Numbers::Uniform
+            };
+            return interval.draw(numbers, &mut self.style.random);
+        }
+        match self.style.hint(|hint| interval.contains(&(hint * one))) {
+            Some(hint) => hint * one,
+            None => self.history.next(
+                interval,
+                self.loops.last().map_or(0, |running| running.planned),
+                &mut self.style,
+            ),
+        }
+    }
+
+    fn size(&mut self, interval: &Interval, attempt: usize) -> Option<BigInt> {
+        let (min, max) = (
+            interval.min.to_u32()? as usize,
+            interval.max.to_u32().unwrap_or(u32::MAX),
+        );
+        let size = self.style.size(min, Some(max as usize));
+        let halvings = attempt.saturating_sub(1).min(32);
+        (attempt < 24).then(|| (min + ((size - min) >> halvings)).into())
+    }
+
+    /// The answer to `ISEOF` or `MATCH` that keeps loops going for as long as was planned.
+    fn answer(style: &mut Style, loops: &[Loop], is_eof: bool) -> bool {
+        let unfinished = |running: &Loop| running.started < running.planned;
+        if is_eof && loops.iter().any(unfinished) {
+            return false;
+        }
+        let deciding = loops.last().filter(|running| !running.in_round);
+        match deciding.and_then(|running| Some((running, running.test?))) {
+            Some((running, test)) if unfinished(running) => {
+                !match_is_negated(test).unwrap_or(false)
+            }
+            Some((_, test)) if test.atoms().len() == 1 => match_is_negated(test).unwrap_or(true),
+            _ => style.one_in(2),
+        }
+    }
+}
+
+/// Whether the first `MATCH` of a test, if it has one, stands under an odd number of `!`.
+fn match_is_negated(test: &Test) -> Option<bool> {
+    match test {
+        Test::Match(_) => Some(false),
+        Test::Not(inner) => match_is_negated(inner).map(|negated| !negated),
+        Test::And(left, right) | Test::Or(left, right) => {
+            match_is_negated(left).or_else(|| match_is_negated(right))
+        }
+        _ => None,
+    }
+}
+
+impl Lookahead for Writer<'_, '_> {
+    fn at_end(&mut self) -> Result<bool, Stop> {
+        self.draft.comes_next(&Next::end(), || {
+            Ok(Self::answer(&mut self.style, &self.loops, true))
+        })
+    }
+
+    fn next_is_in(&mut self, bytes: &[u8]) -> Result<bool, Stop> {
+        self.draft.comes_next(&Next::one_of(bytes), || {
+            Ok(Self::answer(&mut self.style, &self.loops, false))
+        })
+    }
+}
+
+impl<'a> Tape<'a> for Writer<'a, '_> {
+    fn literal(&mut self, bytes: &[u8]) -> Result<(), Stop> {
+        self.draft.write(bytes)
+    }
+
+    fn end(&mut self) -> Result<(), Stop> {
+        self.draft.end()
+    }
+
+    fn integer(
+        &mut self,
+        mut site: Site<'_, 'a>,
+        min: &BigInt,
+        max: &BigInt,
+    ) -> Result<BigInt, Stop> {
+        let interval = narrowed(
+            self.roles,
+            &mut site,
+            Interval {
+                min: min.clone(),
+                max: max.clone(),
+            },
+        );
+        if interval.min > interval.max {
+            return reject("no number fits here");
+        }
+        let is_size = self.roles.is_size(site.command) && !interval.min.is_negative();
+        let value = self.settle(&mut site, |writer, site, attempt| {
+            let number = match writer.suggested(site, attempt)? {
+                Some(Value::Integer(number)) if interval.contains(&number) => number,
+                _ => is_size
+                    .then(|| writer.size(&interval, attempt))
+                    .flatten()
+                    .unwrap_or_else(|| writer.number(&interval, &1.into(), attempt)),
+            };
+            let text = number.to_string().into_bytes();
+            Ok(Some((Value::Integer(number), text))
+                .filter(|(value, _)| attempt > 16 || !writer.ends_early(site, value)))
+        });
+        value?.integer()
+    }
+
+    fn float(&mut self, mut site: Site<'_, 'a>, format: &FloatFormat) -> Result<BigRational, Stop> {
+        let (least, most) = format
+            .decimals
+            .clone()
+            .map_or((0, 400), |decimals| decimals.into_inner());
+        if least > MAX_DIGITS {
+            return fault("too many decimals");
+        }
+        let value = self.settle(&mut site, |writer, site, attempt| {
+            // A narrow range may hold no number with few decimals.
+            let precision = writer.style.precision + attempt * attempt / 4;
+            let precision = precision.min(if format.notation == Notation::Scientific {
+                400
+            } else {
+                most.min(MAX_DIGITS)
+            });
+            let (min, max) = format.units(precision);
+            if min > max {
+                return Ok(None);
+            }
+            let one = power_of_ten(precision);
+            let units = match writer.suggested(site, attempt)?.map(Value::number) {
+                Some(Ok(number)) => (number * &one).to_integer(),
+                _ => writer.number(&Interval { min, max }, &one, attempt),
+            };
+            let text = if format.notation == Notation::Scientific {
+                scientific(&units, precision, least, most)
+            } else {
+                let padding = least.saturating_sub(precision);
+                fixed(&(units * power_of_ten(padding)), precision + padding)
+            };
+            Ok(format
+                .read(text.as_bytes())
+                .ok()
+                .map(|(number, _)| (Value::Float(number), text.into_bytes())))
+        });
+        value?.number()
+    }
+
+    fn text(&mut self, mut site: Site<'_, 'a>, pattern: &Pattern) -> Result<Vec<u8>, Stop> {
+        let room = MAX_INPUT_BYTES - self.draft.bytes.len();
+        let lengths = narrowed(
+            self.roles,
+            &mut site,
+            Interval {
+                min: 0.into(),
+                max: room.into(),
+            },
+        );
+        let Some(lengths) = lengths
+            .min
+            .to_usize()
+            .zip(lengths.max.to_usize())
+            .filter(|(least, most)| least <= most)
+        else {
+            return reject("no string fits here");
+        };
+        let (alphabet, form) = (self.style.alphabet, self.style.form);
+        let value = self.settle(&mut site, |writer, site, attempt| {
+            if attempt == ATTEMPTS_IN_STYLE {
+                (writer.style.alphabet, writer.style.form) = (Alphabet::Printable, Form::Plain);
+            }
+            let text = match writer.suggested(site, attempt)? {
+                Some(Value::String(text))
+                    if pattern.find(&text, &mut site.store.work)? == Some(text.len()) =>
+                {
+                    text
+                }
+                _ => writer.texts.next(
+                    &pattern.hir,
+                    lengths,
+                    &mut writer.style,
+                    &mut site.store.work,
+                )?,
+            };
+            Ok(Some((Value::String(text.clone()), text))
+                .filter(|(value, _)| attempt > 16 || !writer.ends_early(site, value)))
+        });
+        (self.style.alphabet, self.style.form) = (alphabet, form);
+        let text = value?.string()?;
+        self.texts.remember(&text);
+        Ok(text)
+    }
+
+    fn note(&mut self, event: Event<'a>) {
+        match (event, self.loops.last_mut()) {
+            (Event::Enter(rounds, count), _) => {
+                let (test, planned) = match rounds {
+                    Rounds::Count(_) => (None, count),
+                    Rounds::While(test) => (Some(test), self.style.size(0, None)),
+                };
+                self.loops.push(Loop {
+                    test,
+                    planned,
+                    started: 0,
+                    in_round: false,
+                });
+            }
+            (Event::RoundStart, Some(running)) => {
+                (running.started, running.in_round) = (running.started + 1, true)
+            }
+            (Event::RoundEnd, Some(running)) => running.in_round = false,
+            _ => drop(self.loops.pop()),
+        }
+    }
+}

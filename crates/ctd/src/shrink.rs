@@ -1,0 +1,422 @@
+//! Makes a failing input shorter and simpler while it stays valid and keeps failing.
+//!
+//! Validation tells which bytes are a number, a string or a round of a loop. Edits are proposed in
+//! those terms, and one is kept only if the result is simpler by a well-founded order, so the
+//! search ends.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use num_traits::{Signed, ToPrimitive};
+
+use crate::Grammar;
+use crate::numeral::fixed;
+use crate::roles::Roles;
+use crate::syntax::{BigInt, CommandKind, Expr, Rounds};
+use crate::validate::{Field, Layout, validate};
+use crate::value::power_of_ten;
+use crate::work::Work;
+
+const STEPS: usize = 60_000_000;
+
+/// Bytes of the input, and what replaces them.
+type Edit = (Range<usize>, Vec<u8>);
+
+struct Shrinker<'a> {
+    grammar: &'a Grammar,
+    roles: Roles<'a>,
+    best: Vec<u8>,
+    layout: Layout<'a>,
+    tried: HashSet<u64>,
+    tries: usize,
+    work: Work,
+    still_fails: &'a mut dyn FnMut(&[u8]) -> bool,
+}
+
+pub(crate) fn shrink(
+    grammar: &Grammar,
+    input: &[u8],
+    tries: usize,
+    still_fails: &mut dyn FnMut(&[u8]) -> bool,
+) -> Vec<u8> {
+    let (mut layout, mut work) = (Layout::default(), Work::new(STEPS));
+    if validate(grammar, input, Some(&mut layout), &mut work).is_err() {
+        return input.to_vec();
+    }
+    let mut shrinker = Shrinker {
+        grammar,
+        roles: Roles::of(grammar),
+        best: input.to_vec(),
+        layout,
+        tried: HashSet::new(),
+        tries,
+        work,
+        still_fails,
+    };
+    loop {
+        let before = shrinker.best.clone();
+        shrinker.each(|layout| layout.fields.len(), Shrinker::drop_counted_items);
+        shrinker.each(|layout| layout.sequences.len(), Shrinker::drop_rounds);
+        shrinker.each(|layout| layout.fields.len(), Shrinker::shorten_string);
+        shrinker.renumber();
+        shrinker.each(|layout| layout.fields.len(), Shrinker::lower_number);
+        shrinker.each(|layout| layout.fields.len(), Shrinker::simplify_bytes);
+        if shrinker.best == before {
+            return before;
+        }
+    }
+}
+
+/// Shorter is simpler; then digits, small letters and capitals come before other bytes.
+fn is_simpler(candidate: &[u8], than: &[u8]) -> bool {
+    let rank = |byte: &u8| {
+        (
+            !byte.is_ascii_alphanumeric(),
+            !byte.is_ascii_graphic(),
+            byte.is_ascii_uppercase(),
+            *byte,
+        )
+    };
+    candidate
+        .len()
+        .cmp(&than.len())
+        .then_with(|| candidate.iter().map(rank).cmp(than.iter().map(rank)))
+        .is_lt()
+}
+
+/// Stretches of `length` items to remove, longest first: all, all but a few, halves, quarters...
+fn stretches(length: usize) -> impl Iterator<Item = Range<usize>> {
+    let all_but_few = (0..length.min(4)).map(move |kept| kept..length);
+    let widths = std::iter::successors(Some(length / 2), |&width| {
+        Some(if width > 4 {
+            width.div_ceil(2)
+        } else {
+            width.checked_sub(1)?
+        })
+    });
+    all_but_few.chain(widths.filter(|&width| width > 0).flat_map(move |width| {
+        // A unit of a structured string, such as ` + 1`, may start anywhere.
+        let stride = if width <= 4 && length <= 32 { 1 } else { width };
+        (width..=length)
+            .rev()
+            .step_by(stride)
+            .map(move |end| end - width..end)
+    }))
+}
+
+/// The bytes of some rounds, with one separator for each.
+fn span_of(items: &[Range<usize>], rounds: Range<usize>) -> Option<Range<usize>> {
+    let last = items.get(rounds.end.checked_sub(1)?)?;
+    Some(match rounds.start.checked_sub(1) {
+        Some(before) => items[before].end..last.end,
+        None => items[0].start..items.get(rounds.end).map_or(last.end, |next| next.start),
+    })
+}
+
+fn is_string(field: &Field) -> bool {
+    matches!(field.command.kind, CommandKind::Regex { .. })
+}
+
+impl<'a> Shrinker<'a> {
+    fn is_spent(&self) -> bool {
+        self.tries == 0 || self.work.left() == 0
+    }
+
+    /// Applies `step` to each field or sequence, for as long as it succeeds there.
+    fn each(&mut self, count: fn(&Layout) -> usize, step: fn(&mut Self, usize) -> bool) {
+        let mut at = 0;
+        while at < count(&self.layout) && !self.is_spent() {
+            at += usize::from(!step(self, at));
+        }
+    }
+
+    /// Keeps the first list of edits that `propose` makes of an option and that is an improvement.
+    fn first<T>(
+        &mut self,
+        options: impl IntoIterator<Item = T>,
+        propose: impl Fn(&Self, T) -> Vec<Edit>,
+    ) -> bool {
+        for option in options {
+            if self.is_spent() {
+                break;
+            }
+            if self.attempt(propose(self, option)) {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn attempt(&mut self, mut edits: Vec<Edit>) -> bool {
+        edits.sort_by_key(|(span, _)| (span.start, usize::MAX - span.end));
+        let (mut candidate, mut copied) = (Vec::new(), 0);
+        for (span, replacement) in edits {
+            if span.start >= copied {
+                candidate.extend(self.best[copied..span.start].iter().chain(&replacement));
+            }
+            copied = copied.max(span.end);
+        }
+        candidate.extend(&self.best[copied..]);
+        let mut hasher = DefaultHasher::new();
+        candidate.hash(&mut hasher);
+        let mut layout = Layout::default();
+        let promising = self
+            .work
+            .spend(20 + self.best.len() / 8 + self.layout.fields.len())
+            .is_ok()
+            && is_simpler(&candidate, &self.best)
+            && self.tried.insert(hasher.finish())
+            && validate(self.grammar, &candidate, Some(&mut layout), &mut self.work).is_ok();
+        self.tries -= usize::from(promising);
+        let improved = promising && (self.still_fails)(&candidate);
+        if improved {
+            (self.best, self.layout) = (candidate, layout);
+        }
+        improved
+    }
+
+    fn text(&self, field: &Field) -> &[u8] {
+        &self.best[field.span.clone()]
+    }
+
+    /// A number in fixed notation, as units of its last decimal and the number of decimals.
+    fn number(&self, field: &Field) -> Option<(BigInt, usize)> {
+        let text = Some(self.text(field)).filter(|_| !is_string(field))?;
+        let digits: Vec<u8> = text.iter().copied().filter(|&byte| byte != b'.').collect();
+        Some((
+            BigInt::parse_bytes(&digits, 10)?,
+            text.iter()
+                .rev()
+                .position(|&byte| byte == b'.')
+                .unwrap_or(0),
+        ))
+    }
+
+    /// Lowers a size, and drops the same items from every loop and string that it measures.
+    fn drop_counted_items(&mut self, at: usize) -> bool {
+        let field = self.layout.fields[at].clone();
+        let (Some(variable), true) = (field.command.target(), self.roles.is_size(field.command))
+        else {
+            return false;
+        };
+        let Some(size) = self.number(&field).and_then(|(size, _)| size.to_usize()) else {
+            return false;
+        };
+        let later = &self.layout.fields[at + 1..];
+        let next = later.iter().find(|other| {
+            other
+                .command
+                .target()
+                .is_some_and(|other| other.name == variable.name)
+        });
+        let scope = field.span.end..next.map_or(usize::MAX, |next| next.span.start);
+        let measured = self.layout.sequences.iter().filter(|sequence| {
+            let names = match sequence.rounds {
+                Rounds::Count(count) => count.names(),
+                Rounds::While(test) => test.names(),
+            };
+            sequence
+                .items
+                .first()
+                .is_some_and(|first| scope.contains(&first.start))
+                && self
+                    .roles
+                    .with_sources(names)
+                    .contains(variable.name.as_str())
+        });
+        let loops: Vec<_> = measured.map(|sequence| sequence.items.clone()).collect();
+        let as_long = later.iter().filter(|other| {
+            is_string(other) && scope.contains(&other.span.start) && other.span.len() == size
+        });
+        let strings: Vec<_> = as_long
+            .filter(|_| loops.is_empty())
+            .map(|string| string.span.start)
+            .collect();
+        if self
+            .work
+            .spend(self.layout.sequences.len() + later.len())
+            .is_err()
+        {
+            return false;
+        }
+        self.first(stretches(size), |_, stretch| {
+            let rounds = loops.iter().filter_map(|items| {
+                // A loop may run `n * m` or `n - 1` times.
+                let factor = (items.len() / size).max(1);
+                let end = (stretch.end * factor).min(items.len());
+                span_of(items, end.saturating_sub(stretch.len() * factor)..end)
+            });
+            let characters = strings
+                .iter()
+                .map(|start| start + stretch.start..start + stretch.end);
+            let lowered = (
+                field.span.clone(),
+                (size - stretch.len()).to_string().into_bytes(),
+            );
+            rounds
+                .chain(characters)
+                .map(|span| (span, Vec::new()))
+                .chain([lowered])
+                .collect()
+        })
+    }
+
+    /// Drops rounds of a `WHILE`, which has no count to keep right.
+    fn drop_rounds(&mut self, at: usize) -> bool {
+        let sequence = &self.layout.sequences[at];
+        matches!(sequence.rounds, Rounds::While(_))
+            && self.first(stretches(sequence.items.len()), |this, stretch| {
+                span_of(&this.layout.sequences[at].items, stretch)
+                    .map(|span| (span, Vec::new()))
+                    .into_iter()
+                    .collect()
+            })
+    }
+
+    /// Cuts a stretch out of a string: first out of all strings of its length, then of it alone.
+    fn shorten_string(&mut self, at: usize) -> bool {
+        let Some(span) = Some(&self.layout.fields[at])
+            .filter(|field| is_string(field))
+            .map(|field| field.span.clone())
+        else {
+            return false;
+        };
+        let options = [true, false]
+            .into_iter()
+            .flat_map(|together| stretches(span.len()).map(move |stretch| (together, stretch)));
+        self.first(options, |this, (together, stretch)| {
+            let chosen = this.layout.fields.iter().filter(|other| {
+                is_string(other)
+                    && if together {
+                        other.span.len() == span.len()
+                    } else {
+                        other.span == span
+                    }
+            });
+            chosen
+                .map(|other| {
+                    (
+                        other.span.start + stretch.start..other.span.start + stretch.end,
+                        Vec::new(),
+                    )
+                })
+                .collect()
+        })
+    }
+
+    /// Replaces the numbers by their ranks, which keeps every comparison between them.
+    fn renumber(&mut self) {
+        let values = self
+            .layout
+            .fields
+            .iter()
+            .filter(|field| !self.roles.is_size(field.command));
+        let numbers: Vec<_> = values
+            .filter_map(|field| {
+                Some((
+                    field.span.clone(),
+                    self.number(field).filter(|(_, decimals)| *decimals == 0)?.0,
+                ))
+            })
+            .collect();
+        let distinct: BTreeSet<_> = numbers.iter().map(|(_, number)| number).collect();
+        let negative = distinct
+            .iter()
+            .filter(|number| number.is_negative())
+            .count() as isize;
+        let ranks: BTreeMap<_, isize> = distinct.into_iter().zip(0..).collect();
+        self.first([0, 1, -negative], |_, lowest| {
+            numbers
+                .iter()
+                .map(|(span, number)| {
+                    (
+                        span.clone(),
+                        (lowest + ranks[number]).to_string().into_bytes(),
+                    )
+                })
+                .collect()
+        });
+    }
+
+    /// Moves a number towards zero: first with all that equal it, then alone.
+    fn lower_number(&mut self, at: usize) -> bool {
+        let field = self.layout.fields[at].clone();
+        let Some((units, decimals)) = self.number(&field) else {
+            return false;
+        };
+        let mut targets: Vec<_> = (0..decimals)
+            .map(|kept| fixed(&(&units / power_of_ten(decimals - kept)), kept))
+            .collect();
+        if let CommandKind::Int {
+            min: Expr::Integer(min),
+            max: Expr::Integer(max),
+            ..
+        } = &field.command.kind
+        {
+            targets.push(BigInt::ZERO.clamp(min.clone(), max.clone()).to_string());
+        }
+        let small = [0.into(), 1.into(), units.signum(), units.abs()];
+        let much_smaller = (1..units.bits().min(64))
+            .rev()
+            .step_by(3)
+            .map(|shift| &units / (1u64 << shift));
+        let a_little_smaller =
+            (1..units.bits().min(10)).map(|shift| &units - &units / (1u64 << shift));
+        let lower = small
+            .into_iter()
+            .chain(much_smaller)
+            .chain(a_little_smaller)
+            .chain([&units - units.signum()]);
+        targets.extend(lower.map(|units| fixed(&units, decimals)));
+        self.first(
+            [true, false]
+                .into_iter()
+                .flat_map(|together| targets.iter().map(move |target| (together, target))),
+            |this, (together, target)| {
+                let is_twin = |other: &Field| {
+                    together
+                        && !is_string(other)
+                        && !this.roles.is_size(other.command)
+                        && this.text(other) == this.text(&field)
+                };
+                let chosen = this
+                    .layout
+                    .fields
+                    .iter()
+                    .filter(|other| other.span == field.span || is_twin(other));
+                chosen
+                    .map(|other| (other.span.clone(), target.clone().into_bytes()))
+                    .collect()
+            },
+        )
+    }
+
+    /// Replaces a byte of a string by a plainer one, wherever it occurs in strings.
+    fn simplify_bytes(&mut self, at: usize) -> bool {
+        let field = &self.layout.fields[at];
+        let bytes: BTreeSet<u8> = self
+            .text(field)
+            .iter()
+            .copied()
+            .filter(|_| is_string(field))
+            .collect();
+        self.first(
+            b"a01bA"
+                .iter()
+                .flat_map(|&plain| bytes.iter().map(move |&byte| (byte, plain))),
+            |this, (byte, plain)| {
+                let places = this
+                    .layout
+                    .fields
+                    .iter()
+                    .filter(|other| is_string(other))
+                    .flat_map(|other| other.span.clone());
+                places
+                    .filter(|&place| this.best[place] == byte)
+                    .map(|place| (place..place + 1, vec![plain]))
+                    .collect()
+            },
+        )
+    }
+}
