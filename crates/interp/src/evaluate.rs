@@ -1,0 +1,273 @@
+//! The values of expressions.
+
+use proofmark_ir::arith::{self, Trap};
+use proofmark_ir::{At, Binary, Bound, Callee, Comparison, Expr, FaultKind, Scalar, Usage};
+
+use crate::machine::{Frame, global_address, stream_address};
+use crate::value::{Address, Mark, Value};
+use crate::{Ending, Machine, Step, Storage};
+
+fn shown(ty: Scalar, bits: u64) -> String {
+    match ty {
+        Scalar::Int(int) => int.value(bits).to_string(),
+        Scalar::Float(float) => format!("{:?}", float.value(bits)),
+        Scalar::Pointer => "a pointer".to_owned(),
+    }
+}
+
+impl<'p> Machine<'p> {
+    /// Evaluates an expression that decides a branch or an address.
+    #[inline]
+    pub(crate) fn decide(&mut self, expr: &'p Expr, frame: Frame<'p>, at: At) -> Step<u64> {
+        let value = self.evaluate(expr, frame)?;
+        self.decisive(value, at)
+    }
+
+    /// Most operands are constants and registers, which are worth reading without a call.
+    #[inline(always)]
+    pub(crate) fn evaluate(&mut self, expr: &'p Expr, frame: Frame<'p>) -> Step<Value> {
+        match expr {
+            Expr::Constant(_, bits) => Ok(Value::of(*bits)),
+            Expr::Register(register, _)
+                if self.registers[frame.registers + register.index()].mark != Mark::FRESH =>
+            {
+                Ok(self.registers[frame.registers + register.index()])
+            }
+            _ => self.compute(expr, frame),
+        }
+    }
+
+    fn compute(&mut self, expr: &'p Expr, frame: Frame<'p>) -> Step<Value> {
+        self.spend(1)?;
+        let bits = match expr {
+            Expr::Constant(_, bits) => *bits,
+            Expr::Register(register, at) => {
+                let name = frame.function.registers[register.index()].name.as_deref();
+                return Ok(self.first_read(name.unwrap_or("a variable").to_owned(), *at));
+            }
+            Expr::Slot(slot) => self.slot_address(*slot, frame)?,
+            Expr::Global(global) => global_address(global.index()),
+            Expr::Stream(stream) => stream_address(*stream),
+            Expr::Function(callee) => self.function_address(*callee)?,
+            Expr::Load { ty, address, at } => {
+                let address = self.decide(address, frame, *at)?;
+                return self.load(address, *ty, *at);
+            }
+            Expr::Unary {
+                op,
+                ty,
+                operand,
+                at,
+            } => match self.evaluate(operand, frame)? {
+                value if !value.is_defined() => return Ok(value),
+                value => arith::unary(*op, *ty, value.bits).map_err(|_| {
+                    self.overflow(&format!("-({})", shown(*ty, value.bits)), *ty, *at)
+                })?,
+            },
+            Expr::Convert {
+                from,
+                to,
+                operand,
+                at,
+            } => match self.evaluate(operand, frame)? {
+                value if !value.is_defined() => return Ok(value),
+                value => arith::convert(*from, *to, value.bits)
+                    .map_err(|_| self.overflow(&shown(*from, value.bits), *to, *at))?,
+            },
+            Expr::Binary {
+                op,
+                ty,
+                left,
+                right,
+                at,
+            } => {
+                let (left, right) = (self.evaluate(left, frame)?, self.evaluate(right, frame)?);
+                if !(left.is_defined() && right.is_defined()) {
+                    return self.with_uninitialized(*op, *ty, left, right, *at);
+                }
+                arith::binary(*op, *ty, left.bits, right.bits)
+                    .map_err(|trap| self.trap(trap, *op, *ty, (left.bits, right.bits), *at))?
+            }
+            Expr::Compare {
+                op,
+                ty,
+                left,
+                right,
+                at,
+            } => {
+                let (left, right) = (self.evaluate(left, frame)?, self.evaluate(right, frame)?);
+                if let Some(unset) = [left, right].into_iter().find(|value| !value.is_defined()) {
+                    return Ok(unset);
+                }
+                if *ty == Scalar::Pointer && !matches!(op, Comparison::Equal | Comparison::NotEqual)
+                {
+                    self.distance(left.bits, right.bits, *at)?;
+                }
+                arith::compare(*op, *ty, left.bits, right.bits).into()
+            }
+            Expr::Distance { left, right, at } => {
+                let (left, right) = (
+                    self.decide(left, frame, *at)?,
+                    self.decide(right, frame, *at)?,
+                );
+                self.distance(left, right, *at)?
+            }
+            Expr::Offset {
+                base,
+                index,
+                stride,
+                bound,
+                at,
+            } => {
+                let (base, index) = (self.evaluate(base, frame)?, self.evaluate(index, frame)?);
+                if let Some(unset) = [base, index].into_iter().find(|value| !value.is_defined()) {
+                    return Ok(unset);
+                }
+                if let Some(bound) = bound {
+                    let length = self.decide(&bound.length, frame, *at)?;
+                    if index.bits >= length.saturating_add((bound.usage == Usage::Address).into()) {
+                        return Err(self.outside(bound, index.bits as i64, length, *at));
+                    }
+                }
+                let stride = self.decide(stride, frame, *at)?;
+                self.displace(
+                    base.bits,
+                    (index.bits as i64).saturating_mul(stride as i64),
+                    *at,
+                )
+            }
+        };
+        Ok(Value::of(bits))
+    }
+
+    /// Moves a pointer. C gives no meaning to one that leaves its object, but it does no harm until it is used.
+    #[inline]
+    pub(crate) fn displace(&mut self, pointer: u64, bytes: i64, at: At) -> u64 {
+        let Address { object, offset } = Address::of(pointer);
+        let offset = offset
+            .saturating_add(bytes)
+            .clamp(-Address::FARTHEST, Address::FARTHEST);
+        if self
+            .objects
+            .get(object)
+            .is_none_or(|object| offset as u64 > object.bytes.len() as u64)
+        {
+            self.doubt("a pointer that leaves its array", at);
+        }
+        Address { object, offset }.bits()
+    }
+
+    fn distance(&self, left: u64, right: u64, at: At) -> Step<u64> {
+        match Address::of(left).object == Address::of(right).object {
+            true => Ok(left.wrapping_sub(right)),
+            false => Err(self.unsupported(
+                "the order of, or the distance between, pointers into different objects",
+                at,
+            )),
+        }
+    }
+
+    fn function_address(&mut self, callee: Callee) -> Step<u64> {
+        if let Some((_, address)) = self.callees.iter().find(|(known, _)| *known == callee) {
+            return Ok(*address);
+        }
+        let address = self.allocate("a function", Storage::Foreign, 0, true)?;
+        self.callees.push((callee, address));
+        Ok(address)
+    }
+
+    #[cold]
+    fn with_uninitialized(
+        &self,
+        op: Binary,
+        ty: Scalar,
+        left: Value,
+        right: Value,
+        at: At,
+    ) -> Step<Value> {
+        let (known, unset) = if left.is_defined() {
+            (left, right)
+        } else {
+            (right, left)
+        };
+        match (op, ty) {
+            (Binary::Multiply | Binary::And, Scalar::Int(_))
+                if known.is_defined() && known.bits == 0 =>
+            {
+                Ok(known)
+            }
+            // The divisor decides whether the program goes on.
+            (Binary::Divide | Binary::Remainder, Scalar::Int(_)) => {
+                match self.decisive(right, at)? {
+                    0 => Err(self.trap(Trap::DivisionByZero, op, ty, (0, 0), at)),
+                    _ => Ok(unset),
+                }
+            }
+            _ => Ok(unset),
+        }
+    }
+
+    #[cold]
+    fn trap(
+        &self,
+        trap: Trap,
+        op: Binary,
+        ty: Scalar,
+        (left, right): (u64, u64),
+        at: At,
+    ) -> Box<Ending> {
+        let (count, left) = (right as i64, shown(ty, left));
+        let deed = match trap {
+            Trap::Overflow => {
+                return self.overflow(
+                    &format!("{left} {} {}", op.symbol(), shown(ty, right)),
+                    ty,
+                    at,
+                );
+            }
+            Trap::DivisionByZero => "divides by zero".to_owned(),
+            Trap::Shift if right >= ty.size() * 8 => format!(
+                "shifts by {count}, but {} can be shifted only by 0 to {}",
+                ty.name(),
+                ty.size() * 8 - 1
+            ),
+            Trap::Shift if left.starts_with('-') => {
+                format!("computes {left} << {count}, but a negative number cannot be shifted left")
+            }
+            Trap::Shift => format!(
+                "computes {left} << {count}, which does not fit in {}",
+                ty.name()
+            ),
+        };
+        self.fault(trap.into(), at, deed)
+    }
+
+    #[cold]
+    pub(crate) fn overflow(&self, computed: &str, ty: Scalar, at: At) -> Box<Ending> {
+        self.fault(
+            FaultKind::SignedOverflow,
+            at,
+            format!("computes {computed}, which does not fit in {}", ty.name()),
+        )
+    }
+
+    #[cold]
+    fn outside(&self, bound: &Bound, index: i64, length: u64, at: At) -> Box<Ending> {
+        let verb = match bound.usage {
+            Usage::Read => "reads",
+            Usage::Write => "writes",
+            Usage::Address => "takes the address of",
+        };
+        let name = &bound.name;
+        let elements = match length {
+            0 => "no elements".to_owned(),
+            1 => "only element 0".to_owned(),
+            _ => format!("{length} elements, 0 to {}", length - 1),
+        };
+        self.fault(
+            FaultKind::OutOfBounds,
+            at,
+            format!("{verb} {name}[{index}], but {name} has {elements}"),
+        )
+    }
+}

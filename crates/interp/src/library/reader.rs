@@ -1,0 +1,131 @@
+//! A stream of input, and numbers as glibc reads them from one.
+
+use proofmark_ir::format::is_space;
+use proofmark_ir::{Float, Int};
+
+#[derive(Default)]
+pub(crate) struct Reader {
+    bytes: Vec<u8>,
+    pub position: usize,
+    /// Whether a read has met the end, which is what `feof` reports.
+    pub ended: bool,
+}
+
+/// A floating number in a form that is not modelled: hexadecimal, infinity or NaN.
+pub(super) struct ExoticFloat;
+
+impl Reader {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self {
+            bytes,
+            position: 0,
+            ended: false,
+        }
+    }
+
+    pub(super) fn peek(&mut self) -> Option<u8> {
+        let byte = self.bytes.get(self.position).copied();
+        self.ended |= byte.is_none();
+        byte
+    }
+
+    pub(super) fn take_if(&mut self, wanted: impl Fn(u8) -> bool) -> Option<u8> {
+        self.peek()
+            .filter(|&byte| wanted(byte))
+            .inspect(|_| self.position += 1)
+    }
+
+    /// Takes a byte while a field has `room` for it.
+    fn within(&mut self, room: &mut usize, wanted: impl Fn(u8) -> bool) -> Option<u8> {
+        if *room == 0 {
+            None
+        } else {
+            self.take_if(wanted).inspect(|_| *room -= 1)
+        }
+    }
+
+    pub(super) fn take_while(&mut self, mut room: usize, wanted: impl Fn(u8) -> bool) -> Vec<u8> {
+        std::iter::from_fn(|| self.within(&mut room, &wanted)).collect()
+    }
+
+    pub(super) fn skip_space(&mut self) {
+        while self.take_if(is_space).is_some() {}
+    }
+
+    pub(super) fn push_back(&mut self, byte: u8) {
+        match self.position.checked_sub(1) {
+            Some(before) => (self.bytes[before], self.position) = (byte, before),
+            None => self.bytes.insert(0, byte),
+        }
+        self.ended = false;
+    }
+
+    /// Reads as `strtol` or `strtoul` does: a number beyond 64 bits becomes the nearest limit.
+    pub(super) fn integer(&mut self, mut room: usize, mut base: u32, signed: bool) -> Option<u64> {
+        let negative = self.within(&mut room, |byte| b"+-".contains(&byte)) == Some(b'-');
+        let mut magnitude = self.within(&mut room, |byte| byte == b'0').map(|_| 0i128);
+        if magnitude.is_some()
+            && matches!(base, 0 | 16)
+            && self
+                .within(&mut room, |byte| b"xX".contains(&byte))
+                .is_some()
+        {
+            base = 16;
+        } else if base == 0 {
+            base = if magnitude.is_some() { 8 } else { 10 };
+        }
+        for digit in self.take_while(room, |byte| char::from(byte).is_digit(base)) {
+            let digit = char::from(digit).to_digit(base).unwrap_or(0);
+            magnitude =
+                Some((magnitude.unwrap_or(0) * i128::from(base) + i128::from(digit)).min(1 << 64));
+        }
+        let value = magnitude.map(|magnitude| if negative { -magnitude } else { magnitude })?;
+        let (least, greatest) = Int::I64.range();
+        Some(match signed {
+            true => value.clamp(least, greatest) as u64,
+            false if Int::U64.holds(value.abs()) => value as u64,
+            false => u64::MAX,
+        })
+    }
+
+    /// Returns the number's bits, and how many bytes it took for an exponent that has no digits.
+    pub(super) fn floating(
+        &mut self,
+        mut room: usize,
+        ty: Float,
+    ) -> Result<Option<(u64, usize)>, ExoticFloat> {
+        let start = self.position;
+        let room = &mut room;
+        self.within(room, |byte| b"+-".contains(&byte));
+        let ahead = &self.bytes[self.position..];
+        if ahead.first().is_some_and(|byte| b"iInN".contains(byte))
+            || ahead.starts_with(b"0x")
+            || ahead.starts_with(b"0X")
+        {
+            return Err(ExoticFloat);
+        }
+        let mut digits = self.digits(room);
+        if self.within(room, |byte| byte == b'.').is_some() {
+            digits += self.digits(room);
+        }
+        let mut end = self.position;
+        if digits > 0 && self.within(room, |byte| b"eE".contains(&byte)).is_some() {
+            self.within(room, |byte| b"+-".contains(&byte));
+            end = if self.digits(room) > 0 {
+                self.position
+            } else {
+                end
+            };
+        }
+        let text = String::from_utf8_lossy(&self.bytes[start..end]);
+        let bits = match ty {
+            Float::F32 => text.parse::<f32>().ok().map(|value| value.to_bits().into()),
+            Float::F64 => text.parse::<f64>().ok().map(f64::to_bits),
+        };
+        Ok(bits.map(|bits| (bits, self.position - end)))
+    }
+
+    fn digits(&mut self, room: &mut usize) -> usize {
+        std::iter::from_fn(|| self.within(room, |byte| byte.is_ascii_digit())).count()
+    }
+}

@@ -1,0 +1,105 @@
+//! `scanf` and its family.
+
+use proofmark_ir::format::{self, Field, Scan, is_space};
+
+use super::{EOF, Reader, Variadic};
+use crate::{Machine, Step};
+
+/// What a conversion read.
+enum Item {
+    Number(u64),
+    Bytes(Vec<u8>),
+}
+
+impl Machine<'_> {
+    pub(super) fn scan(
+        &mut self,
+        reader: &mut Reader,
+        format: u64,
+        mut rest: Variadic,
+    ) -> Step<u64> {
+        let at = rest.at;
+        let pieces = format::scanning(&self.string(format, at)?)
+            .map_err(|error| self.bad_format(error, &rest))?;
+        let (start, mut assigned) = (reader.position, 0);
+        for piece in pieces {
+            let before = reader.position;
+            let (skips, reads) = match &piece {
+                Scan::Space => (true, false),
+                Scan::Convert {
+                    field: Field::Count(_),
+                    ..
+                } => (false, false),
+                Scan::Literal(_)
+                | Scan::Convert {
+                    field: Field::Characters | Field::Set(_),
+                    ..
+                } => (false, true),
+                Scan::Convert { .. } => (true, true),
+            };
+            if skips {
+                reader.skip_space();
+            }
+            if reads && reader.peek().is_none() {
+                return Ok(if assigned == 0 { EOF } else { assigned });
+            }
+            match piece {
+                Scan::Space => {}
+                Scan::Literal(wanted) if reader.take_if(|byte| byte == wanted).is_some() => {}
+                Scan::Literal(_) => break,
+                Scan::Convert {
+                    field,
+                    width,
+                    assigns,
+                } => {
+                    let Some(item) = self.field(reader, &field, width, start, &rest)? else {
+                        break;
+                    };
+                    if assigns {
+                        let wanted = format!("a pointer to {}", field.scalar().name());
+                        let address =
+                            self.argument(&mut rest, &wanted, |argument| field.accepts(argument))?;
+                        match item {
+                            Item::Number(bits) => self.write(address, field.scalar(), bits, at)?,
+                            Item::Bytes(bytes) => self.write_bytes(address, &bytes, at)?,
+                        }
+                        assigned += u64::from(reads);
+                    }
+                }
+            }
+            self.spend(8 + (reader.position - before) as u64)?;
+        }
+        Ok(assigned)
+    }
+
+    fn field(
+        &self,
+        reader: &mut Reader,
+        field: &Field,
+        width: Option<usize>,
+        start: usize,
+        rest: &Variadic,
+    ) -> Step<Option<Item>> {
+        let room = width.unwrap_or(usize::MAX);
+        let terminated =
+            |bytes: Vec<u8>| (!bytes.is_empty()).then(|| Item::Bytes([bytes, vec![0]].concat()));
+        Ok(match field {
+            Field::Integer(int, base) => reader
+                .integer(room, *base, int.is_signed())
+                .map(Item::Number),
+            Field::Floating(float) => match reader.floating(room, *float) {
+                Ok(None) => None,
+                Ok(Some((bits, 0))) => Some(Item::Number(bits)),
+                _ => {
+                    return Err(self.unsupported("an unusual floating number in the input", rest.at));
+                }
+            },
+            Field::Characters => Some(Item::Bytes(reader.take_while(width.unwrap_or(1), |_| true))),
+            Field::Word => terminated(reader.take_while(room, |byte| !is_space(byte))),
+            Field::Set(members) => {
+                terminated(reader.take_while(room, |byte| members[usize::from(byte)]))
+            }
+            Field::Count(_) => Some(Item::Number((reader.position - start) as u64)),
+        })
+    }
+}

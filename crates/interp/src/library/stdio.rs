@@ -1,0 +1,108 @@
+//! `stdio.h` on the three standard streams.
+
+use proofmark_ir::{At, FaultKind, Library, Stream};
+
+use super::{EOF, Variadic};
+use crate::machine::stream_address;
+use crate::{Ending, Machine, Step};
+
+impl Machine<'_> {
+    fn stream(&self, address: u64, allowed: &[Stream], at: At) -> Step<Stream> {
+        match allowed
+            .iter()
+            .find(|&&stream| stream_address(stream) == address)
+        {
+            Some(stream) => Ok(*stream),
+            None if address == 0 => Err(self.fault(
+                FaultKind::NullDereference,
+                at,
+                "passes a null pointer as a stream",
+            )),
+            None => Err(self.unsupported("this use of a stream", at)),
+        }
+    }
+
+    pub(super) fn output(
+        &mut self,
+        function: Library,
+        [a, b]: [u64; 2],
+        rest: Variadic,
+    ) -> Step<u64> {
+        let (at, stdout) = (rest.at, stream_address(Stream::Output));
+        let (stream, bytes) = match function {
+            Library::Printf => (stdout, self.formatted(a, rest)?),
+            Library::Fprintf => (a, self.formatted(b, rest)?),
+            Library::Puts => (stdout, [self.string(a, at)?, vec![b'\n']].concat()),
+            Library::Fputs => (b, self.string(a, at)?),
+            Library::Putchar => (stdout, vec![a as u8]),
+            Library::Fputc => (b, vec![a as u8]),
+            // Flushing changes nothing that a run shows, and with glibc that holds for `stdin` too.
+            _ if a == 0 => return Ok(0),
+            _ => {
+                return self
+                    .stream(a, &[Stream::Input, Stream::Output, Stream::Error], at)
+                    .map(|_| 0);
+            }
+        };
+        if self.stream(stream, &[Stream::Output, Stream::Error], at)? == Stream::Output {
+            self.stdout.extend(&bytes);
+        }
+        if self.stdout.len() > self.limits.output {
+            return Err(Box::new(Ending::Exhausted));
+        }
+        Ok(match function {
+            Library::Putchar | Library::Fputc => bytes[0].into(),
+            Library::Fputs => 1,
+            _ => bytes.len() as u64,
+        })
+    }
+
+    pub(super) fn input(
+        &mut self,
+        function: Library,
+        [a, b, c]: [u64; 3],
+        rest: Variadic,
+    ) -> Step<u64> {
+        let at = rest.at;
+        let stream = match function {
+            Library::Fscanf | Library::Fgetc | Library::Feof => a,
+            Library::Ungetc => b,
+            Library::Fgets => c,
+            _ => stream_address(Stream::Input),
+        };
+        self.stream(stream, &[Stream::Input], at)?;
+        match function {
+            Library::Scanf | Library::Fscanf => {
+                let mut stdin = std::mem::take(&mut self.stdin);
+                let assigned = self.scan(
+                    &mut stdin,
+                    if function == Library::Scanf { a } else { b },
+                    rest,
+                );
+                self.stdin = stdin;
+                assigned
+            }
+            Library::Feof => Ok(self.stdin.ended.into()),
+            Library::Ungetc if a == EOF => Ok(EOF),
+            Library::Ungetc => {
+                self.stdin.push_back(a as u8);
+                Ok((a as u8).into())
+            }
+            Library::Fgets if a != 0 && (b as i64) <= 0 => Ok(0),
+            Library::Fgets => self.line(a, (b as usize).saturating_sub(1), true, at),
+            Library::Gets => self.line(a, usize::MAX, false, at),
+            _ => Ok(self.stdin.take_if(|_| true).map_or(EOF, u64::from)),
+        }
+    }
+
+    fn line(&mut self, buffer: u64, room: usize, keeps_newline: bool, at: At) -> Step<u64> {
+        if room > 0 && self.stdin.peek().is_none() {
+            return Ok(0);
+        }
+        let mut line = self.stdin.take_while(room, |byte| byte != b'\n');
+        if line.len() < room {
+            line.extend(self.stdin.take_if(|_| true).filter(|_| keeps_newline));
+        }
+        self.write_string(buffer, line, at).map(|()| buffer)
+    }
+}

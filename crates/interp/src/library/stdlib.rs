@@ -1,0 +1,215 @@
+//! `stdlib.h` and `assert.h`.
+
+use proofmark_ir::{At, Callee, FaultKind, Float, FunctionId, Int, Library, Scalar, Unary, arith};
+
+use super::Reader;
+use crate::value::Address;
+use crate::{Ending, Machine, Step, Storage};
+
+impl Machine<'_> {
+    pub(super) fn heap(&mut self, function: Library, [a, b]: [u64; 2], at: At) -> Step<u64> {
+        let heap = Storage::Heap(at);
+        match function {
+            Library::Malloc => self.allocate("", heap, a, false),
+            Library::Calloc => self.allocate("", heap, a.saturating_mul(b), true),
+            Library::Realloc if a == 0 => self.allocate("", heap, b, false),
+            Library::Free if a == 0 => Ok(0),
+            _ => {
+                let size = self.block_size(a, at)?;
+                // The block always moves, so that a pointer which outlives it is seen.
+                let moved = if function == Library::Realloc && b > 0 {
+                    self.allocate("", heap, b, false)?
+                } else {
+                    0
+                };
+                if moved != 0 {
+                    self.copy(moved, a, size.min(b), at)?;
+                }
+                self.release(a);
+                Ok(moved)
+            }
+        }
+    }
+
+    /// The size of the block that is about to be freed.
+    fn block_size(&self, pointer: u64, at: At) -> Step<u64> {
+        let address = Address::of(pointer);
+        let Some(object) = self.objects.get(address.object) else {
+            return Err(self.unsupported("a forged pointer", at));
+        };
+        let name = self.describe(object);
+        let deed = match object.storage {
+            Storage::Heap(_) if !object.alive => format!("frees {name}, which was already freed"),
+            Storage::Heap(_) if address.offset != 0 => {
+                format!("frees a pointer into the middle of {name}")
+            }
+            Storage::Heap(_) => return Ok(object.bytes.len() as u64),
+            _ => format!("frees {name}, which did not come from malloc"),
+        };
+        Err(self.fault(FaultKind::InvalidFree, at, deed))
+    }
+
+    pub(super) fn magnitude(&self, function: Library, bits: u64, at: At) -> Step<u64> {
+        let (ty, value) = (
+            if function == Library::Abs {
+                Scalar::INT
+            } else {
+                Scalar::LONG
+            },
+            bits as i64,
+        );
+        match value < 0 {
+            true => arith::unary(Unary::Negate, ty, bits)
+                .map_err(|_| self.overflow(&format!("{}({value})", function.name()), ty, at)),
+            false => Ok(bits),
+        }
+    }
+
+    pub(super) fn number(
+        &mut self,
+        function: Library,
+        [text, end, base]: [u64; 3],
+        at: At,
+    ) -> Step<u64> {
+        let bytes = self.string(text, at)?;
+        let base = if matches!(function, Library::Strtol | Library::Strtoul) {
+            base
+        } else {
+            10
+        };
+        let mut reader = Reader::new(bytes.clone());
+        reader.skip_space();
+        let read = match function {
+            Library::Atof | Library::Strtod => match reader.floating(usize::MAX, Float::F64) {
+                Ok(read) => read,
+                Err(_) => {
+                    return Err(self.unsupported("an unusual floating number in a string", at));
+                }
+            },
+            _ if base == 1 || base > 36 => return Err(self.unsupported("an invalid base", at)),
+            // A prefix `0x` that no digit follows is the number 0 and a letter.
+            _ => (reader.integer(usize::MAX, base as u32, function != Library::Strtoul)).map(
+                |bits| {
+                    (
+                        bits,
+                        usize::from(base < 34 && b"xX".contains(&bytes[reader.position - 1])),
+                    )
+                },
+            ),
+        };
+        // Only the functions that have the parameter get a value other than null for it.
+        if end != 0 {
+            self.write(
+                end,
+                Scalar::Pointer,
+                text + read.map_or(0, |(_, excess)| reader.position - excess) as u64,
+                at,
+            )?;
+        }
+        let bits = read.map_or(0, |(bits, _)| bits);
+        Ok(if function == Library::Atoi {
+            Int::I32.wrap(bits)
+        } else {
+            bits
+        })
+    }
+
+    fn comparator(&self, address: u64, at: At) -> Step<FunctionId> {
+        if let Callee::Defined(id) = self.callee_at(address, at)? {
+            let function = self.program.function(id);
+            let taken = function
+                .parameters
+                .iter()
+                .map(|register| function.registers[register.index()].ty);
+            if taken.eq([Scalar::Pointer; 2]) && function.result() == Some(Scalar::INT) {
+                return Ok(id);
+            }
+        }
+        Err(self.unsupported("a comparison function of another type", at))
+    }
+
+    fn order(&mut self, comparator: FunctionId, left: u64, right: u64) -> Step<i64> {
+        Ok(self.call(comparator, &[left, right])?.unwrap_or(0) as i64)
+    }
+
+    /// glibc's `qsort` is this merge sort, so equal elements end in the same order.
+    pub(super) fn sort(
+        &mut self,
+        [base, count, size, comparator, _]: [u64; 5],
+        at: At,
+    ) -> Step<u64> {
+        if count > 1 && size > 0 {
+            let (comparator, bytes) =
+                (self.comparator(comparator, at)?, count.saturating_mul(size));
+            self.locate(base, bytes, true, at)?;
+            let sorted = self.merge_sort(
+                (0..count).map(|index| base + index * size).collect(),
+                comparator,
+            )?;
+            let scratch = self.allocate("qsort's copy", Storage::Stack, bytes, false)?;
+            for (index, element) in (0..).zip(sorted) {
+                self.copy(scratch + index * size, element, size, at)?;
+            }
+            self.copy(base, scratch, bytes, at)?;
+            self.release(scratch);
+        }
+        Ok(0)
+    }
+
+    fn merge_sort(&mut self, mut elements: Vec<u64>, comparator: FunctionId) -> Step<Vec<u64>> {
+        if elements.len() < 2 {
+            return Ok(elements);
+        }
+        let upper = elements.split_off(elements.len() / 2);
+        let (lower, upper) = (
+            self.merge_sort(elements, comparator)?,
+            self.merge_sort(upper, comparator)?,
+        );
+        let (mut lower, mut upper, mut merged) = (&lower[..], &upper[..], Vec::new());
+        while let ([left, ..], [right, ..]) = (lower, upper) {
+            let first = if self.order(comparator, *left, *right)? <= 0 {
+                &mut lower
+            } else {
+                &mut upper
+            };
+            merged.extend(first.split_off_first());
+        }
+        Ok([&merged[..], lower, upper].concat())
+    }
+
+    pub(super) fn bisect(
+        &mut self,
+        [key, base, count, size, comparator]: [u64; 5],
+        at: At,
+    ) -> Step<u64> {
+        let (comparator, mut range) = (self.comparator(comparator, at)?, 0..count);
+        while !range.is_empty() {
+            let middle = range.start.midpoint(range.end);
+            let element = self.displace(base, (middle as i64).saturating_mul(size as i64), at);
+            match self.order(comparator, key, element)? {
+                0 => return Ok(element),
+                ..0 => range.end = middle,
+                _ => range.start = middle + 1,
+            }
+        }
+        Ok(0)
+    }
+
+    pub(super) fn quit(&mut self, function: Library, argument: u64, at: At) -> Step<Box<Ending>> {
+        Ok(match function {
+            Library::Exit => Box::new(Ending::Exit(Some(argument as u8))),
+            Library::Abort => Box::new(Ending::Abort),
+            _ => {
+                let claim = self.bounded_string(argument, 80, at)?;
+                self.fault(
+                    FaultKind::Assertion,
+                    at,
+                    format!(
+                        "asserts `{}`, which is false",
+                        String::from_utf8_lossy(&claim)
+                    ),
+                )
+            }
+        })
+    }
+}

@@ -1,0 +1,305 @@
+//! Objects and the accesses to them. An object's number is never used again, so a stale pointer is always seen.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use proofmark_ir::{At, FaultKind, Scalar};
+
+use crate::value::{Address, Mark, Value};
+use crate::{Ending, Fault, Machine, Step};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Static,
+    Stack,
+    /// With the line that allocated it.
+    Heap(At),
+    /// Null, a function, a stream or a variable that is not defined: it has an address and no bytes.
+    Foreign,
+}
+
+pub(crate) struct Object<'p> {
+    pub name: &'p str,
+    pub storage: Storage,
+    pub alive: bool,
+    pub read_only: bool,
+    /// What `Mark::UNTOUCHED` stands for.
+    untouched: Mark,
+    pub bytes: Vec<u8>,
+    marks: Vec<u16>,
+}
+
+impl Object<'_> {
+    #[inline]
+    fn mark(&self, offset: usize) -> Mark {
+        match Mark(self.marks[offset]) {
+            Mark::UNTOUCHED => self.untouched,
+            mark => mark,
+        }
+    }
+}
+
+/// What the table of objects costs for each, dead or alive.
+const OVERHEAD: u64 = size_of::<Object>() as u64;
+
+impl<'p> Machine<'p> {
+    /// Makes an object, and returns its address.
+    pub fn allocate(
+        &mut self,
+        name: &'p str,
+        storage: Storage,
+        size: u64,
+        zeroed: bool,
+    ) -> Step<u64> {
+        self.memory = self.memory.saturating_add(size).saturating_add(OVERHEAD);
+        if self.memory > self.limits.memory.min(Address::FARTHEST as u64) {
+            return Err(Box::new(Ending::Exhausted));
+        }
+        // Large blocks come from the system already zeroed.
+        self.spend(4 + size.min(1 << 17) / 64)?;
+        let (bytes, marks) = (
+            vec![0; size as usize],
+            vec![Mark::UNTOUCHED.0; size as usize],
+        );
+        let untouched = if zeroed { Mark::DEFINED } else { Mark::FRESH };
+        self.objects.push(Object {
+            name,
+            storage,
+            alive: true,
+            read_only: false,
+            untouched,
+            bytes,
+            marks,
+        });
+        Ok(Address::start(self.objects.len() - 1))
+    }
+
+    /// Puts a living object back as it began.
+    pub(crate) fn renew(&mut self, address: u64, zeroed: bool) -> Step<()> {
+        let object = &mut self.objects[Address::of(address).object];
+        object.bytes.fill(0);
+        object.marks.fill(Mark::UNTOUCHED.0);
+        (object.read_only, object.untouched) =
+            (false, if zeroed { Mark::DEFINED } else { Mark::FRESH });
+        let size = object.bytes.len();
+        self.spend(size as u64 / 64)
+    }
+
+    pub(crate) fn release(&mut self, address: u64) {
+        let object = &mut self.objects[Address::of(address).object];
+        self.memory -= object.bytes.len() as u64;
+        (object.alive, object.bytes, object.marks) = (false, Vec::new(), Vec::new());
+    }
+
+    /// The object and the bytes that an access touches.
+    #[inline]
+    pub(crate) fn locate(
+        &self,
+        address: u64,
+        size: u64,
+        writes: bool,
+        at: At,
+    ) -> Step<(usize, Range<usize>)> {
+        let Address { object, offset } = Address::of(address);
+        let end = (offset as u64).saturating_add(size);
+        match self.objects.get(object) {
+            Some(found) if end <= found.bytes.len() as u64 && !(writes && found.read_only) => {
+                Ok((object, offset as usize..end as usize))
+            }
+            _ => Err(self.bad_access(Address { object, offset }, size, writes, at)),
+        }
+    }
+
+    #[cold]
+    fn bad_access(&self, address: Address, size: u64, writes: bool, at: At) -> Box<Ending> {
+        let verb = if writes { "writes" } else { "reads" };
+        let Some(object) = self.objects.get(address.object) else {
+            return self.unsupported("a forged pointer", at);
+        };
+        let (name, length) = (self.describe(object), object.bytes.len() as u64);
+        match object.storage {
+            _ if address.object == 0 => self.fault(
+                FaultKind::NullDereference,
+                at,
+                format!("{verb} through a null pointer"),
+            ),
+            Storage::Foreign => self.unsupported(format!("an access to {name}"), at),
+            Storage::Heap(_) if !object.alive => self.fault(
+                FaultKind::UseAfterFree,
+                at,
+                format!("{verb} {name}, which was already freed"),
+            ),
+            _ if !object.alive => self.fault(
+                FaultKind::UseAfterFree,
+                at,
+                format!("{verb} {name}, which ended with its block or function"),
+            ),
+            _ if address.offset < 0 => self.fault(
+                FaultKind::OutOfBounds,
+                at,
+                format!("{verb} before the start of {name}"),
+            ),
+            _ if (address.offset as u64).saturating_add(size) > length => self.fault(
+                FaultKind::OutOfBounds,
+                at,
+                format!("{verb} past the end of {name}, which has {length} bytes"),
+            ),
+            _ => self.unsupported(format!("a write to {name}, which is constant"), at),
+        }
+    }
+
+    pub(crate) fn describe(&self, object: &Object) -> String {
+        match object.storage {
+            Storage::Heap(at) if object.name.is_empty() => format!(
+                "the block allocated at line {}",
+                self.program.line(at).number
+            ),
+            _ => object.name.to_owned(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn load(&mut self, address: u64, ty: Scalar, at: At) -> Step<Value> {
+        let (index, range) = self.locate(address, ty.size(), false, at)?;
+        let object = &self.objects[index];
+        let bits = match object.bytes[range.clone()] {
+            [a] => a.into(),
+            [a, b] => u16::from_le_bytes([a, b]).into(),
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]).into(),
+            ref bytes => {
+                u64::from_le_bytes(bytes.try_into().expect("a scalar has 1, 2, 4 or 8 bytes"))
+            }
+        };
+        let (bits, expected) = match ty {
+            Scalar::Int(int) => (int.wrap(bits), Mark::DEFINED),
+            Scalar::Pointer if bits != 0 => (bits, Mark::POINTER),
+            _ => (bits, Mark::DEFINED),
+        };
+        match range
+            .map(|offset| object.mark(offset))
+            .find(|&mark| mark != expected)
+        {
+            None => Ok(Value::of(bits)),
+            Some(Mark::DEFINED | Mark::POINTER) => {
+                Err(self.unsupported("a pointer that shares its bytes with a number", at))
+            }
+            Some(Mark::FRESH) => {
+                let name = self.describe(object);
+                Ok(self.first_read(
+                    if object.bytes.len() as u64 == ty.size() {
+                        name
+                    } else {
+                        format!("a part of {name}")
+                    },
+                    at,
+                ))
+            }
+            Some(mark) => Ok(Value { bits, mark }),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn store(&mut self, address: u64, ty: Scalar, value: Value, at: At) -> Step<()> {
+        let (index, range) = self.locate(address, ty.size(), true, at)?;
+        let object = &mut self.objects[index];
+        let mark = if ty == Scalar::Pointer && value.bits != 0 && value.is_defined() {
+            Mark::POINTER
+        } else {
+            value.mark
+        };
+        for (offset, byte) in range.zip(value.bits.to_le_bytes()) {
+            (object.bytes[offset], object.marks[offset]) = (byte, mark.0);
+        }
+        Ok(())
+    }
+
+    /// Reads a value that is about to decide something.
+    pub fn read(&mut self, address: u64, ty: Scalar, at: At) -> Step<u64> {
+        let value = self.load(address, ty, at)?;
+        self.decisive(value, at)
+    }
+
+    pub fn write(&mut self, address: u64, ty: Scalar, bits: u64, at: At) -> Step<()> {
+        self.store(address, ty, Value::of(bits), at)
+    }
+
+    pub fn write_bytes(&mut self, address: u64, bytes: &[u8], at: At) -> Step<()> {
+        self.spend(bytes.len() as u64 / 16)?;
+        let (index, range) = self.locate(address, bytes.len() as u64, true, at)?;
+        self.objects[index].bytes[range.clone()].copy_from_slice(bytes);
+        self.objects[index].marks[range].fill(Mark::DEFINED.0);
+        Ok(())
+    }
+
+    /// Copies bytes as they are, initialized or not. The ranges may overlap.
+    pub(crate) fn copy(&mut self, to: u64, from: u64, size: u64, at: At) -> Step<()> {
+        let (source, range) = self.locate(from, size, false, at)?;
+        let source = &self.objects[source];
+        let copied: Vec<_> = range
+            .map(|offset| (source.bytes[offset], source.mark(offset).0))
+            .collect();
+        let (target, range) = self.locate(to, size, true, at)?;
+        let target = &mut self.objects[target];
+        for (offset, byte) in range.zip(copied) {
+            (target.bytes[offset], target.marks[offset]) = byte;
+        }
+        self.spend(size / 8)
+    }
+
+    /// The allocated blocks that no pointer leads to from `roots`, a global or a living local.
+    pub(crate) fn leaks(&self, roots: impl Iterator<Item = u64>) -> Vec<Fault> {
+        let is_block = |object: &Object| object.alive && matches!(object.storage, Storage::Heap(_));
+        if !self.objects.iter().any(is_block) {
+            return Vec::new();
+        }
+        let mut reached = vec![false; self.objects.len()];
+        let mut pending: Vec<_> = (0..self.objects.len())
+            .filter(|&index| !is_block(&self.objects[index]))
+            .collect();
+        pending.extend(roots.map(|root| Address::of(root).object));
+        while let Some(index) = pending.pop() {
+            if reached
+                .get_mut(index)
+                .is_some_and(|reached| !std::mem::replace(reached, true))
+            {
+                let object = &self.objects[index];
+                let words = object
+                    .bytes
+                    .as_chunks::<8>()
+                    .0
+                    .iter()
+                    .zip(object.marks.iter().step_by(8));
+                pending.extend(
+                    words
+                        .filter(|&(_, &mark)| mark == Mark::POINTER.0)
+                        .map(|(word, _)| Address::of(u64::from_le_bytes(*word)).object),
+                );
+            }
+        }
+        let lost = self
+            .objects
+            .iter()
+            .zip(reached)
+            .filter(|(object, reached)| object.alive && !reached);
+        let lines: BTreeSet<_> = lost
+            .filter_map(|(object, _)| {
+                if let Storage::Heap(at) = object.storage {
+                    Some((at, object.name))
+                } else {
+                    None
+                }
+            })
+            .collect();
+        let message = |name: &str| {
+            if name.is_empty() {
+                "allocates a block that is never freed".to_owned()
+            } else {
+                format!("loses {name} without freeing it")
+            }
+        };
+        lines
+            .into_iter()
+            .map(|(at, name)| self.describe_fault(FaultKind::MemoryLeak, at, &message(name)))
+            .collect()
+    }
+}

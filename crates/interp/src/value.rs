@@ -1,0 +1,85 @@
+//! Values that know whether they were ever initialized.
+//!
+//! Copying an uninitialized value, or computing with it, is no fault. It becomes one when it decides a
+//! branch, an address or the output, and is then reported at the line that first read it.
+
+use proofmark_ir::At;
+
+/// What a value or a byte of memory holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Mark(pub u16);
+
+impl Mark {
+    /// A byte that is as its object began. It is 0 so that large objects cost nothing until they are used.
+    pub const UNTOUCHED: Self = Self(0);
+    pub const DEFINED: Self = Self(1);
+    /// A byte of a stored pointer.
+    pub const POINTER: Self = Self(2);
+    /// Uninitialized, and not read yet.
+    pub const FRESH: Self = Self(3);
+
+    /// Uninitialized, and first read at `at`.
+    pub fn read_at(at: At) -> Self {
+        Self(at.0 + 4)
+    }
+
+    /// Where an uninitialized value was first read, if it has been.
+    pub fn origin(self) -> Option<At> {
+        self.0.checked_sub(4).map(At)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Value {
+    pub bits: u64,
+    pub mark: Mark,
+}
+
+impl Value {
+    pub const FRESH: Self = Self {
+        bits: 0,
+        mark: Mark::FRESH,
+    };
+
+    #[inline]
+    pub fn of(bits: u64) -> Self {
+        Self {
+            bits,
+            mark: Mark::DEFINED,
+        }
+    }
+
+    #[inline]
+    pub fn is_defined(self) -> bool {
+        self.mark == Mark::DEFINED
+    }
+}
+
+/// A pointer is the number of its object, shifted left by 32, plus a signed offset. Object 0 is null.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub object: usize,
+    pub offset: i64,
+}
+
+impl Address {
+    /// Offsets stop here, beyond the end of any object, so that they never reach into another.
+    pub const FARTHEST: i64 = i32::MAX as i64;
+
+    #[inline]
+    pub fn of(bits: u64) -> Self {
+        Self {
+            object: (bits.wrapping_add(1 << 31) >> 32) as usize,
+            offset: (bits as i32).into(),
+        }
+    }
+
+    #[inline]
+    pub fn bits(self) -> u64 {
+        ((self.object as u64) << 32).wrapping_add(self.offset as u64)
+    }
+
+    pub fn start(object: usize) -> u64 {
+        Self { object, offset: 0 }.bits()
+    }
+}

@@ -1,0 +1,227 @@
+//! A function's graph while it is being built.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    At, Block, BlockId, Exit, Expr, Instruction, Register, Scalar, Slot, SlotId, Type, Variable,
+};
+
+/// A local whose life ends with its block.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Local {
+    Register(Register),
+    Slot(SlotId),
+}
+
+/// Where `break` or `continue` leads, and how many locals are alive there.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub block: BlockId,
+    pub alive: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Cases {
+    /// The least and the greatest value of each label, as written.
+    pub ranges: Vec<(i128, i128, BlockId)>,
+    pub default: Option<BlockId>,
+}
+
+pub(super) struct Body {
+    pub name: String,
+    pub result: Type,
+    /// Where a record that is returned goes.
+    pub destination: Option<Register>,
+    pub registers: Vec<Variable>,
+    pub slots: Vec<Slot>,
+    /// The names that `&` is applied to anywhere in the function.
+    pub addressed: FxHashSet<String>,
+    /// Whether a jump can pass a declaration. A register must then forget its value when its block ends.
+    pub has_labels: bool,
+    pub alive: Vec<Local>,
+    pub breaks: Vec<Target>,
+    pub continues: Vec<Target>,
+    pub switches: Vec<Cases>,
+    /// Each label's block, and the locals alive there.
+    pub labels: FxHashMap<String, (BlockId, Vec<Local>)>,
+    /// The block that each `goto` ends, its label, and the locals alive there.
+    pub gotos: Vec<(BlockId, String, Vec<Local>)>,
+    pub current: BlockId,
+    blocks: Vec<Block>,
+}
+
+impl Body {
+    pub fn new() -> Self {
+        let mut body = Self {
+            name: String::new(),
+            result: Type::Void,
+            destination: None,
+            registers: Vec::new(),
+            slots: Vec::new(),
+            addressed: FxHashSet::default(),
+            has_labels: false,
+            alive: Vec::new(),
+            breaks: Vec::new(),
+            continues: Vec::new(),
+            switches: Vec::new(),
+            labels: FxHashMap::default(),
+            gotos: Vec::new(),
+            current: BlockId(0),
+            blocks: Vec::new(),
+        };
+        body.block();
+        body
+    }
+
+    pub fn block(&mut self) -> BlockId {
+        self.blocks.push(unfinished());
+        BlockId::new(self.blocks.len() - 1)
+    }
+
+    pub fn register(&mut self, name: Option<&str>, ty: Scalar) -> Register {
+        self.registers.push(Variable {
+            name: name.map(str::to_owned),
+            ty,
+        });
+        Register::new(self.registers.len() - 1)
+    }
+
+    pub fn slot(&mut self, slot: Slot) -> SlotId {
+        self.slots.push(slot);
+        let id = SlotId::new(self.slots.len() - 1);
+        self.alive.push(Local::Slot(id));
+        id
+    }
+
+    pub fn emit(&mut self, instruction: Instruction) {
+        self.blocks[self.current.index()]
+            .instructions
+            .push(instruction);
+    }
+
+    /// Evaluates `value` now, and returns an expression for what it was.
+    pub fn keep(&mut self, value: Expr, ty: Scalar, at: At) -> Expr {
+        if let Expr::Constant(..) = value {
+            return value;
+        }
+        let register = self.register(None, ty);
+        self.emit(Instruction::Assign { register, value });
+        Expr::Register(register, at)
+    }
+
+    /// Ends the current block with `exit`, and goes on in `next`.
+    pub fn end(&mut self, exit: Exit, next: BlockId) {
+        self.blocks[self.current.index()].exit = exit;
+        self.current = next;
+    }
+
+    /// Ends the current block with an exit that nothing follows.
+    pub fn stop(&mut self, exit: Exit) {
+        let unreachable = self.block();
+        self.end(exit, unreachable);
+    }
+
+    pub fn fall_into(&mut self, next: BlockId) {
+        self.end(Exit::Jump(next), next);
+    }
+
+    pub fn target(&self, block: BlockId) -> Target {
+        Target {
+            block,
+            alive: self.alive.len(),
+        }
+    }
+
+    pub fn jump_to(&mut self, target: Target) {
+        self.release(self.alive[target.alive..].to_vec());
+        self.stop(Exit::Jump(target.block));
+    }
+
+    pub fn release(&mut self, locals: Vec<Local>) {
+        for local in locals {
+            match local {
+                Local::Slot(slot) => self.emit(Instruction::Leave(slot)),
+                Local::Register(register) if self.has_labels => {
+                    self.emit(Instruction::Forget(register))
+                }
+                Local::Register(_) => {}
+            }
+        }
+    }
+
+    /// How many ways lead into each block from the function's start.
+    fn entries(&self) -> Vec<usize> {
+        let mut entries = vec![0; self.blocks.len()];
+        let mut pending = vec![BlockId(0)];
+        while let Some(block) = pending.pop() {
+            entries[block.index()] += 1;
+            if entries[block.index()] == 1 {
+                pending.extend(self.blocks[block.index()].exit.successors());
+            }
+        }
+        entries
+    }
+
+    /// Appends each block to the one that jumps to it, where that is its only way in.
+    fn merge_straight_lines(&mut self) {
+        let mut entries = self.entries();
+        for index in 0..self.blocks.len() {
+            while let Exit::Jump(next) = self.blocks[index].exit
+                && entries[index] > 0
+                && entries[next.index()] == 1
+            {
+                entries[next.index()] = 0;
+                let merged = std::mem::replace(&mut self.blocks[next.index()], unfinished());
+                self.blocks[index].instructions.extend(merged.instructions);
+                self.blocks[index].exit = merged.exit;
+            }
+        }
+    }
+
+    /// Links the `goto`s, and returns the blocks that can be reached, renumbered.
+    pub fn finish(&mut self) -> Vec<Block> {
+        for (block, label, mut alive) in std::mem::take(&mut self.gotos) {
+            if let Some((target, kept)) = self.labels.get(&label).cloned() {
+                alive.retain(|local| !kept.contains(local));
+                self.current = block;
+                self.release(alive);
+                self.end(Exit::Jump(target), target);
+            }
+        }
+        self.merge_straight_lines();
+        let reached: Vec<bool> = self.entries().into_iter().map(|count| count > 0).collect();
+        let numbers: Vec<u32> = reached
+            .iter()
+            .scan(0, |count, &kept| {
+                Some(std::mem::replace(count, *count + u32::from(kept)))
+            })
+            .collect();
+        let renumber = |block: &mut BlockId| block.0 = numbers[block.index()];
+        let mut blocks: Vec<_> = self
+            .blocks
+            .drain(..)
+            .zip(reached)
+            .filter_map(|(block, kept)| kept.then_some(block))
+            .collect();
+        for block in &mut blocks {
+            match &mut block.exit {
+                Exit::Jump(target) => renumber(target),
+                Exit::Branch {
+                    then, otherwise, ..
+                } => [then, otherwise].into_iter().for_each(renumber),
+                Exit::Return { .. } | Exit::Unsupported(_) => {}
+            }
+        }
+        blocks
+    }
+}
+
+fn unfinished() -> Block {
+    Block {
+        instructions: Vec::new(),
+        exit: Exit::Return {
+            value: None,
+            at: At::default(),
+        },
+    }
+}

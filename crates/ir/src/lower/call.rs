@@ -1,0 +1,229 @@
+//! Calls, with the conversions that a prototype asks for or that apply without one.
+
+use lang_c::ast::{BinaryOperatorExpression, CallExpression, Expression, UnaryOperator};
+use lang_c::span::Node;
+
+use super::expression::Value;
+use super::{Lowered, Lowering};
+use crate::{
+    Argument, At, Call, Callee, Expr, Float, Instruction, Int, Library, Scalar, Signature, Type,
+};
+
+fn called_name(call: &CallExpression) -> Option<&str> {
+    match &call.callee.node {
+        Expression::Identifier(name) => Some(&name.node.name),
+        _ => None,
+    }
+}
+
+/// The type that gcc gives a function which is called without a declaration.
+fn implicit_signature(callee: Callee) -> Signature {
+    match callee {
+        Callee::Library(function) if function.entry().implicit => Signature {
+            result: function.result().map_or(Type::Void, Type::from),
+            parameters: Some(function.parameters().map(Type::from).collect()),
+            variadic: function.is_variadic(),
+        },
+        _ => Signature {
+            result: Type::INT,
+            parameters: None,
+            variadic: false,
+        },
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn callee(&self, name: &str, at: At) -> Lowered<Callee> {
+        let defined = self
+            .static_functions
+            .get(name)
+            .or(self.linked.functions.get(name));
+        let library = Library::named(name).filter(|function| !function.is_table());
+        match defined
+            .copied()
+            .map(Callee::Defined)
+            .or(library.map(Callee::Library))
+        {
+            Some(callee) => Ok(callee),
+            None => self.unsupported(format!("the library function `{name}`"), at),
+        }
+    }
+
+    pub(super) fn call(&mut self, call: &Node<CallExpression>, used: bool) -> Lowered<Value> {
+        let at = self.at(call.span);
+        let mut marks = vec![self.linked.effects.mark()];
+        let (callee, signature) = match called_name(&call.node)
+            .filter(|name| self.lookup(name).is_none())
+        {
+            Some(name) if name.starts_with("__builtin_") => {
+                return self.builtin(name, call.span, at);
+            }
+            Some(name) => self
+                .callee(name, at)
+                .map(|callee| (Expr::Function(callee), implicit_signature(callee)))?,
+            None => match self.value(&call.node.callee)? {
+                Value {
+                    expr,
+                    ty: Type::Pointer(ref pointee),
+                } if let Type::Function(signature) = &**pointee => (expr, (**signature).clone()),
+                _ => return self.unsupported("a call of something that is not a function", at),
+            },
+        };
+        let mut arguments = Vec::new();
+        for (index, argument) in call.node.arguments.iter().enumerate() {
+            marks.push(self.linked.effects.mark());
+            let value = self.value(argument)?;
+            arguments.push(
+                self.argument(
+                    value,
+                    signature
+                        .parameters
+                        .as_ref()
+                        .and_then(|types| types.get(index)),
+                    at,
+                )?,
+            );
+        }
+        marks.push(self.linked.effects.mark());
+        self.linked.effects.unsequenced(&marks, at);
+        self.emit_call(callee, arguments, signature.result, used, at)
+    }
+
+    fn argument(&mut self, value: Value, declared: Option<&Type>, at: At) -> Lowered<Argument> {
+        let ty = match (declared, &value.ty) {
+            (Some(declared), _) => declared.clone(),
+            (None, Type::Int(int)) => Type::Int(int.promoted()),
+            (None, Type::Float(_)) => Type::Float(Float::F64),
+            (None, Type::Record(_)) => {
+                return self.unsupported("a struct that is passed without a prototype", at);
+            }
+            (None, other) => other.clone(),
+        };
+        let pointee = if let Type::Pointer(pointee) = &value.ty {
+            pointee.innermost().scalar()
+        } else {
+            None
+        };
+        Ok(Argument {
+            value: self.convert(value, &ty, at)?,
+            ty: ty.scalar().unwrap_or(Scalar::Pointer),
+            pointee,
+        })
+    }
+
+    fn emit_call(
+        &mut self,
+        callee: Expr,
+        mut arguments: Vec<Argument>,
+        ty: Type,
+        used: bool,
+        at: At,
+    ) -> Lowered<Value> {
+        if let Expr::Function(Callee::Library(function)) = callee
+            && (!function.takes(arguments.iter().map(|argument| argument.ty))
+                || used && function.result() != ty.scalar())
+        {
+            return self.unsupported(
+                format!(
+                    "a call of `{}` that does not match its prototype",
+                    function.name()
+                ),
+                at,
+            );
+        }
+        self.linked.effects.call(&callee);
+        let (mut result, mut value) = (None, Value::VOID);
+        match (&ty, ty.scalar()) {
+            (_, Some(scalar)) if used => {
+                let register = self.body.register(None, scalar);
+                (result, value) = (
+                    Some(register),
+                    Value {
+                        expr: Expr::Register(register, at),
+                        ty,
+                    },
+                );
+            }
+            (Type::Record(_), _) => {
+                let (slot, size) = (
+                    self.new_slot("a returned struct", ty.clone()),
+                    self.size(&ty, at)?,
+                );
+                self.body.emit(Instruction::Enter {
+                    slot,
+                    size,
+                    zeroed: false,
+                    at,
+                });
+                arguments.insert(
+                    0,
+                    Argument {
+                        value: Expr::Slot(slot),
+                        ty: Scalar::Pointer,
+                        pointee: None,
+                    },
+                );
+                value = Value {
+                    expr: Expr::Slot(slot),
+                    ty,
+                };
+            }
+            (Type::Opaque(what), _) => return self.unsupported(*what, at),
+            _ => {}
+        }
+        self.body.emit(Instruction::Call(Call {
+            result,
+            callee,
+            arguments,
+            at,
+        }));
+        Ok(value)
+    }
+
+    /// The few of gcc's own functions that the standard headers' macros expand to.
+    fn builtin(&mut self, name: &str, span: lang_c::span::Span, at: At) -> Lowered<Value> {
+        let floating = |float: Float, value| {
+            Ok(Value {
+                expr: Expr::Constant(Scalar::Float(float), float.bits(value)),
+                ty: Type::Float(float),
+            })
+        };
+        match name.trim_start_matches("__builtin_") {
+            // The headers use it only to choose between two ways of computing one value.
+            "constant_p" if self.unit.map.is_expanded_from_system(span.start) => {
+                Ok(Value::integer(Int::I32, 0))
+            }
+            "inf" | "huge_val" => floating(Float::F64, f64::INFINITY),
+            "inff" | "huge_valf" => floating(Float::F32, f64::INFINITY),
+            _ => self.unsupported(format!("`{name}`"), at),
+        }
+    }
+
+    /// Turns `(*__ctype_b_loc())[c]`, which is what `isalpha(c)` and its kin expand to, into a call.
+    pub(super) fn table_lookup(
+        &mut self,
+        index: &BinaryOperatorExpression,
+        at: At,
+    ) -> Lowered<Option<Value>> {
+        if let Expression::UnaryOperator(unary) = &index.lhs.node
+            && let (UnaryOperator::Indirection, Expression::Call(call)) =
+                (&unary.node.operator.node, &unary.node.operand.node)
+            && let Some(table) = called_name(&call.node)
+                .and_then(Library::named)
+                .filter(|function| function.is_table())
+        {
+            let character = self.value(&index.rhs)?;
+            let argument = self.argument(character, Some(&Type::INT), at)?;
+            return self
+                .emit_call(
+                    Expr::Function(Callee::Library(table)),
+                    vec![argument],
+                    Type::INT,
+                    true,
+                    at,
+                )
+                .map(Some);
+        }
+        Ok(None)
+    }
+}

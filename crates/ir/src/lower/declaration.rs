@@ -1,0 +1,410 @@
+//! Variables and functions: where each lives, and how it starts.
+
+use std::rc::Rc;
+
+use lang_c::ast::{
+    Declaration, DeclarationSpecifier, DerivedDeclarator, Expression, FunctionDefinition,
+    Initializer, Label, StorageClassSpecifier, UnaryOperator, UnaryOperatorExpression,
+};
+use lang_c::span::{Node, Span};
+use lang_c::visit::{self, Visit};
+
+use super::body::{Body, Local};
+use super::declarator::{self, Qualified};
+use super::expression::Value;
+use super::initializer::{Initial, Piece};
+use super::{Lowered, Lowering, Scope, Symbol};
+use crate::{
+    At, Exit, Expr, Function, Global, GlobalId, Instruction, Length, Register, Scalar, Signature,
+    Slot, SlotId, Type,
+};
+
+fn has_class(specifiers: &[Node<DeclarationSpecifier>], class: StorageClassSpecifier) -> bool {
+    specifiers.iter().any(|each| matches!(&each.node, DeclarationSpecifier::StorageClass(given) if given.node == class))
+}
+
+pub(super) fn is_static(specifiers: &[Node<DeclarationSpecifier>]) -> bool {
+    has_class(specifiers, StorageClassSpecifier::Static)
+}
+
+/// Looks ahead through a function's body for what decides how its locals are kept.
+impl<'ast> Visit<'ast> for Body {
+    fn visit_unary_operator_expression(
+        &mut self,
+        unary: &'ast UnaryOperatorExpression,
+        span: &'ast Span,
+    ) {
+        if let (UnaryOperator::Address, Expression::Identifier(name)) =
+            (&unary.operator.node, &unary.operand.node)
+        {
+            self.addressed.insert(name.node.name.clone());
+        }
+        visit::visit_unary_operator_expression(self, unary, span);
+    }
+
+    fn visit_label(&mut self, _: &'ast Label, _: &'ast Span) {
+        self.has_labels = true;
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn declaration(&mut self, declaration: &Node<Declaration>) -> Lowered<()> {
+        let specifiers = &declaration.node.specifiers;
+        let base = self.declared_base(specifiers)?;
+        let external = has_class(specifiers, StorageClassSpecifier::Extern);
+        for each in &declaration.node.declarators {
+            let Some(name) = declarator::name(&each.node.declarator.node) else {
+                continue;
+            };
+            let declared = self.derive(base.clone(), Some(&each.node.declarator))?;
+            let initializer = each.node.initializer.as_ref();
+            if has_class(specifiers, StorageClassSpecifier::Typedef) {
+                self.declare(
+                    name,
+                    Symbol::Typedef {
+                        ty: declared.ty,
+                        constant: declared.constant,
+                    },
+                );
+            } else if let Type::Function(signature) = declared.ty {
+                self.declare_function(name, signature);
+            } else if external || self.scopes.len() == 1 {
+                let id = self.linked_global(name, is_static(specifiers));
+                self.global(name, id, declared, initializer, external, each.span)?;
+            } else if is_static(specifiers) {
+                let id = self.new_global(name);
+                self.global(name, id, declared, initializer, false, each.span)?;
+            } else {
+                let at = self.at(each.span);
+                self.local(name, declared, initializer, at)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn declare_function(&mut self, name: &str, signature: Rc<Signature>) {
+        let ty = match self.lookup(name) {
+            Some(Symbol::Function(earlier)) if signature.parameters.is_none() => earlier.clone(),
+            _ => Type::Function(signature),
+        };
+        self.declare(name, Symbol::Function(ty));
+    }
+
+    pub(super) fn new_global(&mut self, name: &str) -> GlobalId {
+        let globals = &mut self.linked.program.globals;
+        globals.push(Global {
+            name: name.to_owned(),
+            ty: Type::Void,
+            size: None,
+            values: Vec::new(),
+            read_only: false,
+        });
+        GlobalId::new(globals.len() - 1)
+    }
+
+    fn linked_global(&mut self, name: &str, is_static: bool) -> GlobalId {
+        let known = self
+            .static_globals
+            .get(name)
+            .or(self.linked.globals.get(name).filter(|_| !is_static))
+            .copied();
+        let id = known.unwrap_or_else(|| self.new_global(name));
+        if known.is_none() {
+            let table = if is_static {
+                &mut self.static_globals
+            } else {
+                &mut self.linked.globals
+            };
+            table.insert(name.to_owned(), id);
+        }
+        id
+    }
+
+    fn global(
+        &mut self,
+        name: &str,
+        id: GlobalId,
+        declared: Qualified,
+        initializer: Option<&Node<Initializer>>,
+        external: bool,
+        span: Span,
+    ) -> Lowered<()> {
+        let ty = match (declared.ty, self.lookup(name)) {
+            (Type::Array(_, Length::Unknown), Some(Symbol::Global(same, earlier)))
+                if *same == id =>
+            {
+                earlier.clone()
+            }
+            (ty, _) => ty,
+        };
+        self.declare(name, Symbol::Global(id, ty.clone()));
+        if external && initializer.is_none() {
+            return Ok(());
+        }
+        if ["stdin", "stdout", "stderr"].contains(&name) {
+            return self.refuse(format!("a second definition of `{name}`"), span);
+        }
+        let at = self.at(span);
+        let initial = match initializer {
+            Some(initializer) => self.unevaluated(|this| this.initial(ty, initializer))?,
+            None => Initial {
+                ty,
+                pieces: Vec::new(),
+            },
+        };
+        self.declare(name, Symbol::Global(id, initial.ty.clone()));
+        self.define_global(id, initial, declared.constant, at)
+    }
+
+    pub(super) fn define_global(
+        &mut self,
+        id: GlobalId,
+        initial: Initial,
+        read_only: bool,
+        at: At,
+    ) -> Lowered<()> {
+        let size = self.fixed_size(&initial.ty, at)?;
+        let mut values = Vec::new();
+        for Piece { offset, value, .. } in initial.pieces {
+            let mut constant = true;
+            value.expr.walk(&mut |part| {
+                constant &= !matches!(part, Expr::Register(..) | Expr::Slot(_) | Expr::Load { .. })
+            });
+            match value.ty.scalar() {
+                Some(scalar) if constant => values.push((offset, scalar, value.expr)),
+                _ => return self.unsupported("an initializer that is not a plain constant", at),
+            }
+        }
+        let global = &mut self.linked.program.globals[id.index()];
+        (global.ty, global.size, global.read_only) =
+            (initial.ty, global.size.max(Some(size)), read_only);
+        global.values.extend(values);
+        Ok(())
+    }
+
+    fn local(
+        &mut self,
+        name: &str,
+        declared: Qualified,
+        initializer: Option<&Node<Initializer>>,
+        at: At,
+    ) -> Lowered<()> {
+        if let Some(register) = self.local_register(name, &declared.ty) {
+            // The name is in scope in its own initializer, where it has no value yet.
+            self.body.emit(Instruction::Forget(register));
+            if let Some(initializer) = initializer {
+                let zero = Expr::Constant(self.body.registers[register.index()].ty, 0);
+                let value = self
+                    .initial(declared.ty, initializer)?
+                    .pieces
+                    .pop()
+                    .map_or(zero, |piece| piece.value.expr);
+                self.body.emit(Instruction::Assign { register, value });
+            }
+            return Ok(());
+        }
+        let slot = self.new_slot(name, declared.ty.clone());
+        self.declare(name, Symbol::Slot(slot, declared.ty.clone()));
+        match initializer {
+            Some(initializer) => {
+                let initial = self.initial(declared.ty, initializer)?;
+                self.declare(name, Symbol::Slot(slot, initial.ty.clone()));
+                self.initialize(slot, initial, at)?;
+            }
+            None => {
+                let size = self.size(&declared.ty, at)?;
+                self.body.emit(Instruction::Enter {
+                    slot,
+                    size,
+                    zeroed: false,
+                    at,
+                });
+            }
+        }
+        if declared.constant {
+            self.body.emit(Instruction::Freeze(slot));
+        }
+        Ok(())
+    }
+
+    fn local_register(&mut self, name: &str, ty: &Type) -> Option<Register> {
+        let scalar = ty
+            .scalar()
+            .filter(|_| !self.body.addressed.contains(name))?;
+        let register = self.body.register(Some(name), scalar);
+        self.body.alive.push(Local::Register(register));
+        self.declare(name, Symbol::Register(register, ty.clone()));
+        Some(register)
+    }
+
+    pub(super) fn new_slot(&mut self, name: &str, ty: Type) -> SlotId {
+        let size = self.size_of(&ty);
+        self.body.slot(Slot {
+            name: name.to_owned(),
+            ty,
+            size,
+        })
+    }
+
+    pub(super) fn initialize(&mut self, slot: SlotId, initial: Initial, at: At) -> Lowered<()> {
+        let size = self.fixed_size(&initial.ty, at)?;
+        let whole = matches!(&initial.pieces[..], [piece] if piece.value.ty == initial.ty);
+        let declared = &mut self.body.slots[slot.index()];
+        (declared.ty, declared.size) = (initial.ty, Some(size));
+        self.body.emit(Instruction::Enter {
+            slot,
+            size: Expr::long(size as i64),
+            zeroed: !whole,
+            at,
+        });
+        for Piece { offset, value, at } in initial.pieces {
+            self.store(
+                super::operator::displaced(Expr::Slot(slot), offset, at),
+                value,
+                at,
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn function(&mut self, definition: &Node<FunctionDefinition>) -> Lowered<()> {
+        let name = declarator::name(&definition.node.declarator.node).unwrap_or_default();
+        let at = self.at(definition.node.declarator.span);
+        let brace = definition.node.statement.span.end - 1;
+        let end = self.at(Span::span(brace, brace));
+        let signature = self.signature(definition);
+        self.body = Body::new();
+        self.body.name = name.to_owned();
+        self.body
+            .visit_function_definition(&definition.node, &definition.span);
+        if let Ok(signature) = &signature {
+            self.body.result = signature.result.clone();
+            self.declare_function(name, signature.clone());
+        }
+        self.linked.effects.start_function();
+        self.scopes.push(Scope::default());
+        let mut parameters = Parameters::default();
+        let header = signature.and_then(|_| self.parameters(&definition.node, &mut parameters, at));
+        self.statement(&definition.node.statement);
+        let returns_zero = name == "main" && self.body.result == Type::INT && !self.dialect.c89;
+        self.body.stop(Exit::Return {
+            value: returns_zero.then_some(Expr::Constant(Scalar::INT, 0)),
+            at: end,
+        });
+        self.scopes.pop();
+        self.linked.effects.end_function();
+        let mut body = std::mem::replace(&mut self.body, Body::new());
+        self.linked.program.functions.push(Function {
+            blocks: body.finish(),
+            name: body.name,
+            is_static: self.static_functions.contains_key(name),
+            signature: Rc::new(Signature {
+                result: body.result,
+                parameters: Some(parameters.types),
+                variadic: false,
+            }),
+            parameter_names: parameters.names,
+            parameters: parameters.registers,
+            registers: body.registers,
+            slots: body.slots,
+            at,
+            end,
+        });
+        header
+    }
+
+    fn signature(&mut self, definition: &Node<FunctionDefinition>) -> Lowered<Rc<Signature>> {
+        let base = self.declared_base(&definition.node.specifiers)?;
+        match self.derive(base, Some(&definition.node.declarator))?.ty {
+            Type::Function(signature) if !signature.variadic => Ok(signature),
+            _ => self.refuse(
+                "a function with a variable number of arguments",
+                definition.span,
+            ),
+        }
+    }
+
+    fn parameters(
+        &mut self,
+        definition: &FunctionDefinition,
+        parameters: &mut Parameters,
+        at: At,
+    ) -> Lowered<()> {
+        if let Type::Record(_) = self.body.result {
+            self.body.destination = Some(self.body.register(None, Scalar::Pointer));
+            parameters.registers.extend(self.body.destination);
+        }
+        match declarator::own_parameters(&definition.declarator.node) {
+            Some(DerivedDeclarator::Function(function)) => {
+                for parameter in &function.node.parameters {
+                    let (name, ty) = self.parameter(&parameter.node)?;
+                    if ty != Type::Void {
+                        self.bind(name.unwrap_or_default(), ty, parameters, at)?;
+                    }
+                }
+            }
+            Some(DerivedDeclarator::KRFunction(names)) => {
+                for name in names {
+                    let ty = self.old_style_type(&name.node.name, &definition.declarations)?;
+                    self.bind(&name.node.name, ty, parameters, at)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The type that the declarations between an old-style header and its body give a parameter.
+    fn old_style_type(&mut self, name: &str, declarations: &[Node<Declaration>]) -> Lowered<Type> {
+        for declaration in declarations {
+            let mut declarators = declaration
+                .node
+                .declarators
+                .iter()
+                .map(|each| &each.node.declarator);
+            if let Some(own) = declarators.find(|each| declarator::name(&each.node) == Some(name)) {
+                let base = self.declared_base(&declaration.node.specifiers)?;
+                return Ok(declarator::decayed(self.derive(base, Some(own))?.ty));
+            }
+        }
+        Ok(Type::INT)
+    }
+
+    fn bind(&mut self, name: &str, ty: Type, parameters: &mut Parameters, at: At) -> Lowered<()> {
+        parameters.names.push(name.to_owned());
+        parameters.types.push(ty.clone());
+        if let Some(register) = self.local_register(name, &ty) {
+            parameters.registers.push(register);
+            return Ok(());
+        }
+        let register = self
+            .body
+            .register(None, ty.scalar().unwrap_or(Scalar::Pointer));
+        parameters.registers.push(register);
+        let slot = self.new_slot(name, ty.clone());
+        self.declare(name, Symbol::Slot(slot, ty.clone()));
+        let value = Value {
+            expr: Expr::Register(register, at),
+            ty: ty.clone(),
+        };
+        self.initialize(
+            slot,
+            Initial {
+                ty,
+                pieces: vec![Piece {
+                    offset: 0,
+                    value,
+                    at,
+                }],
+            },
+            at,
+        )
+    }
+}
+
+#[derive(Default)]
+struct Parameters {
+    names: Vec<String>,
+    types: Vec<Type>,
+    registers: Vec<Register>,
+}

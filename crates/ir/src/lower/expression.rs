@@ -1,0 +1,610 @@
+//! Expressions: names, members, casts, `sizeof` and conditions.
+//!
+//! Effects are emitted as instructions at once, and what remains is a tree without effects that its user
+//! evaluates later. That reorders operands, which is harmless where `order` finds no conflict.
+
+use lang_c::ast::{
+    BinaryOperator, CastExpression, CompoundLiteral, ConditionalExpression, Constant, Expression,
+    FloatFormat, MemberExpression, MemberOperator, OffsetOfExpression, UnaryOperator,
+};
+use lang_c::span::Node;
+
+use super::operator::{binary, displaced};
+use super::order::Location;
+use super::{Lowered, Lowering, Symbol, literal};
+use crate::parse::OMITTED_OPERAND;
+use crate::{
+    At, Binary, BlockId, Comparison, Exit, Expr, Float, Instruction, Int, Length, Register, Scalar,
+    Stream, Type, arith,
+};
+
+/// What an expression yields. For a record, `expr` is its address.
+#[derive(Clone)]
+pub(super) struct Value {
+    pub expr: Expr,
+    pub ty: Type,
+}
+
+impl Value {
+    pub const VOID: Self = Self {
+        expr: Expr::Constant(Scalar::INT, 0),
+        ty: Type::Void,
+    };
+
+    pub fn integer(int: Int, value: i128) -> Self {
+        Self {
+            expr: Expr::Constant(Scalar::Int(int), value as u64),
+            ty: Type::Int(int),
+        }
+    }
+}
+
+/// An expression that may still be assigned to, or have its address taken.
+#[derive(Clone)]
+pub(super) struct Operand {
+    pub home: Home,
+    pub ty: Type,
+    pub at: At,
+}
+
+#[derive(Clone)]
+pub(super) enum Home {
+    Register(Register),
+    Memory(Expr),
+    Nowhere(Expr),
+}
+
+impl Operand {
+    pub fn memory(address: Expr, ty: Type, at: At) -> Self {
+        Self {
+            home: Home::Memory(address),
+            ty,
+            at,
+        }
+    }
+
+    pub fn of(value: Value, at: At) -> Self {
+        Self {
+            home: Home::Nowhere(value.expr),
+            ty: value.ty,
+            at,
+        }
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn value(&mut self, expression: &Node<Expression>) -> Lowered<Value> {
+        let operand = self.operand(expression)?;
+        self.load(operand)
+    }
+
+    /// Evaluates an expression whose value is not used.
+    pub(super) fn effect(&mut self, expression: &Node<Expression>) -> Lowered<()> {
+        let at = self.at(expression.span);
+        match &expression.node {
+            Expression::Call(call) => self.call(call, false).map(drop),
+            Expression::Comma(parts) => parts.iter().try_for_each(|part| self.effect(part)),
+            Expression::Cast(cast)
+                if self.unevaluated(|this| this.type_name(&cast.node.type_name))? == Type::Void =>
+            {
+                self.effect(&cast.node.expression)
+            }
+            Expression::Conditional(conditional) if !omits_operand(&conditional.node) => {
+                let conditional = &conditional.node;
+                let [then, otherwise, join] = [(); 3].map(|()| self.body.block());
+                self.branch(&conditional.condition, then, otherwise)?;
+                for (block, arm) in [
+                    (then, &conditional.then_expression),
+                    (otherwise, &conditional.else_expression),
+                ] {
+                    self.body.current = block;
+                    self.effect(arm)?;
+                    self.body.fall_into(join);
+                }
+                Ok(())
+            }
+            Expression::UnaryOperator(unary)
+                if super::operator::step(&unary.node.operator.node).is_some() =>
+            {
+                self.increment(unary, false).map(drop)
+            }
+            Expression::BinaryOperator(binary)
+                if super::operator::is_assignment(&binary.node.operator.node) =>
+            {
+                self.assignment(binary, false).map(drop)
+            }
+            _ => {
+                let value = self.value(expression)?;
+                // Naming a variable, as in `(void) unused`, does not use its value.
+                if let (Some(scalar), false) = (
+                    value.ty.scalar(),
+                    matches!(expression.node, Expression::Identifier(_)),
+                ) {
+                    self.body.keep(value.expr, scalar, at);
+                }
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) fn operand(&mut self, expression: &Node<Expression>) -> Lowered<Operand> {
+        let at = self.at(expression.span);
+        let value = match &expression.node {
+            Expression::Identifier(name) => return self.identifier(&name.node.name, at),
+            Expression::StringLiteral(literal) => {
+                return self
+                    .string_bytes(literal)
+                    .map(|bytes| self.string(&bytes, at));
+            }
+            Expression::Member(member) => return self.member_access(&member.node),
+            Expression::CompoundLiteral(literal) => {
+                return self.compound_literal(&literal.node, at);
+            }
+            Expression::UnaryOperator(unary) => return self.unary(unary),
+            Expression::BinaryOperator(operation) => match operation.node.operator.node {
+                BinaryOperator::Index => return self.index(operation),
+                BinaryOperator::LogicalAnd | BinaryOperator::LogicalOr => {
+                    self.logical(expression, at)?
+                }
+                _ => self.operation(operation)?,
+            },
+            Expression::Constant(constant) => self.literal(constant)?,
+            Expression::Call(call) => self.call(call, true)?,
+            Expression::Cast(cast) => self.cast(&cast.node, at)?,
+            Expression::Conditional(conditional) => self.conditional(&conditional.node, at)?,
+            Expression::SizeOfTy(of) => {
+                let ty = self.type_name(&of.node.0)?;
+                self.size_value(&ty, at)?
+            }
+            Expression::SizeOfVal(of) => {
+                let ty = self.type_of(&of.node.0)?;
+                self.size_value(&ty, at)?
+            }
+            Expression::OffsetOf(of) => self.offset_of(&of.node, at)?,
+            Expression::Comma(parts) => {
+                let (last, others) = parts.split_last().expect("a comma has operands");
+                others.iter().try_for_each(|part| self.effect(part))?;
+                self.value(last)?
+            }
+            Expression::Statement(statement) => self.statement_value(statement, at)?,
+            Expression::AlignOf(_) => return self.unsupported("_Alignof", at),
+            Expression::GenericSelection(_) => return self.unsupported("_Generic", at),
+            Expression::VaArg(_) => return self.unsupported("va_arg", at),
+        };
+        Ok(Operand::of(value, at))
+    }
+
+    pub(super) fn load(&mut self, operand: Operand) -> Lowered<Value> {
+        let Operand { home, ty, at } = operand;
+        let expr = match (home, &ty) {
+            (_, Type::Opaque(what)) => return self.unsupported(*what, at),
+            (Home::Nowhere(expr), _) => expr,
+            (Home::Register(register), _) => {
+                self.linked.effects.read(Location::Register(register));
+                Expr::Register(register, at)
+            }
+            (Home::Memory(address), Type::Array(..) | Type::Function(_) | Type::Void) => address,
+            (Home::Memory(address), _) => {
+                self.linked.effects.read(Location::of(&address));
+                match ty.scalar() {
+                    Some(ty) => Expr::Load {
+                        ty,
+                        address: Box::new(address),
+                        at,
+                    },
+                    None => address,
+                }
+            }
+        };
+        Ok(Value {
+            expr,
+            ty: super::declarator::decayed(ty),
+        })
+    }
+
+    /// Stores a scalar, or copies a record.
+    pub(super) fn store(&mut self, address: Expr, value: Value, at: At) -> Lowered<()> {
+        let instruction = match value.ty.scalar() {
+            Some(ty) => Instruction::Store {
+                ty,
+                address,
+                value: value.expr,
+                at,
+            },
+            None => Instruction::Copy {
+                to: address,
+                from: value.expr,
+                size: self.fixed_size(&value.ty, at)?,
+                at,
+            },
+        };
+        self.body.emit(instruction);
+        Ok(())
+    }
+
+    fn identifier(&mut self, name: &str, at: At) -> Lowered<Operand> {
+        let stream = [
+            ("stdin", Stream::Input),
+            ("stdout", Stream::Output),
+            ("stderr", Stream::Error),
+        ]
+        .into_iter()
+        .find(|(known, _)| *known == name);
+        Ok(match (self.lookup(name).cloned(), stream) {
+            (Some(Symbol::Global(_, ty)), Some((_, stream))) => Operand::of(
+                Value {
+                    expr: Expr::Stream(stream),
+                    ty,
+                },
+                at,
+            ),
+            (Some(Symbol::Global(id, ty)), None) => Operand::memory(Expr::Global(id), ty, at),
+            (Some(Symbol::Register(register, ty)), _) => Operand {
+                home: Home::Register(register),
+                ty,
+                at,
+            },
+            (Some(Symbol::Slot(slot, ty)), _) => Operand::memory(Expr::Slot(slot), ty, at),
+            (Some(Symbol::Enumerator(value)), _) => {
+                Operand::of(Value::integer(Int::I32, value.into()), at)
+            }
+            (Some(Symbol::Function(ty)), _) => {
+                Operand::memory(Expr::Function(self.callee(name, at)?), ty, at)
+            }
+            (None, _) if ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"].contains(&name) => {
+                self.string(format!("{}\0", self.body.name).as_bytes(), at)
+            }
+            _ => return self.unsupported(format!("`{name}`"), at),
+        })
+    }
+
+    fn member_access(&mut self, member: &MemberExpression) -> Lowered<Operand> {
+        let at = self.at(member.operator.span);
+        let record = match member.operator.node {
+            MemberOperator::Direct => self.operand(&member.expression)?,
+            MemberOperator::Indirect => {
+                let pointer = self.value(&member.expression)?;
+                self.dereference(pointer, at)?
+            }
+        };
+        match (
+            record.home,
+            self.member(record.ty, &member.identifier.node.name),
+        ) {
+            (Home::Memory(address) | Home::Nowhere(address), Some((offset, ty))) => {
+                Ok(Operand::memory(displaced(address, offset, at), ty, at))
+            }
+            _ => self.unsupported(
+                "a struct with a bit-field or another member that cannot be laid out",
+                at,
+            ),
+        }
+    }
+
+    pub(super) fn dereference(&self, pointer: Value, at: At) -> Lowered<Operand> {
+        match pointer.ty {
+            Type::Pointer(pointee) => Ok(Operand::memory(pointer.expr, (*pointee).clone(), at)),
+            _ => self.unsupported("`*` on something that is not a pointer", at),
+        }
+    }
+
+    fn compound_literal(&mut self, literal: &CompoundLiteral, at: At) -> Lowered<Operand> {
+        let ty = self.type_name(&literal.type_name)?;
+        let initial = self.initial_list(ty, &literal.initializer_list, at)?;
+        let ty = initial.ty.clone();
+        if self.scopes.len() == 1 {
+            let id = self.new_global("a compound literal");
+            self.define_global(id, initial, false, at)?;
+            return Ok(Operand::memory(Expr::Global(id), ty, at));
+        }
+        let slot = self.new_slot("a compound literal", ty.clone());
+        self.initialize(slot, initial, at)?;
+        Ok(Operand::memory(Expr::Slot(slot), ty, at))
+    }
+
+    fn cast(&mut self, cast: &CastExpression, at: At) -> Lowered<Value> {
+        let ty = self.type_name(&cast.type_name)?;
+        if ty == Type::Void {
+            return self.effect(&cast.expression).map(|()| Value::VOID);
+        }
+        // `float.h` writes the limits of `double` as casts of `long double` constants.
+        if let (Type::Float(Float::F64), Expression::Constant(constant)) =
+            (&ty, &cast.expression.node)
+            && let Constant::Float(float) = &constant.node
+            && float.suffix.format == FloatFormat::LongDouble
+            && let Some(value) = literal::floating(float, Float::F64)
+        {
+            return Ok(value);
+        }
+        let value = self.value(&cast.expression)?;
+        Ok(Value {
+            expr: self.convert(value, &ty, at)?,
+            ty,
+        })
+    }
+
+    pub(super) fn convert(&self, value: Value, to: &Type, at: At) -> Lowered<Expr> {
+        match (value.ty.scalar(), to.scalar()) {
+            (Some(from), Some(to)) if from == to => Ok(value.expr),
+            (Some(Scalar::Pointer), Some(Scalar::Int(Int::Bool))) => self.convert(
+                Value {
+                    expr: self.truth(value, at)?,
+                    ty: Type::INT,
+                },
+                to,
+                at,
+            ),
+            (Some(Scalar::Int(_)), Some(Scalar::Pointer))
+            | (Some(Scalar::Pointer), Some(Scalar::Int(_))) => match (value.expr, to.scalar()) {
+                (Expr::Constant(_, 0), Some(to)) => Ok(Expr::Constant(to, 0)),
+                _ => self.unsupported("a conversion between a pointer and an integer", at),
+            },
+            (Some(from), Some(to)) if from != Scalar::Pointer && to != Scalar::Pointer => {
+                Ok(match value.expr {
+                    Expr::Constant(_, bits) if let Ok(bits) = arith::convert(from, to, bits) => {
+                        Expr::Constant(to, bits)
+                    }
+                    operand => Expr::Convert {
+                        from,
+                        to,
+                        operand: Box::new(operand),
+                        at,
+                    },
+                })
+            }
+            _ => match to {
+                Type::Record(_) if *to == value.ty => Ok(value.expr),
+                Type::Opaque(what) => self.unsupported(*what, at),
+                _ => self.unsupported("this conversion", at),
+            },
+        }
+    }
+
+    /// Runs `lower` where its code can never be reached.
+    pub(super) fn unevaluated<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let (current, mark) = (self.body.current, self.linked.effects.mark());
+        self.body.current = self.body.block();
+        let result = lower(self);
+        self.body.current = current;
+        self.linked.effects.forget_since(mark);
+        result
+    }
+
+    pub(super) fn type_of(&mut self, expression: &Node<Expression>) -> Lowered<Type> {
+        let mark = self.linked.effects.mark();
+        let (ty, has_effects) = self.unevaluated(|this| {
+            this.operand(expression)
+                .map(|operand| (operand.ty, this.linked.effects.acts_since(mark)))
+        })?;
+        if has_effects && matches!(ty, Type::Array(..)) && self.size_of(&ty).is_none() {
+            return self.refuse(
+                "an effect inside `sizeof` of a variable-length array",
+                expression.span,
+            );
+        }
+        Ok(ty)
+    }
+
+    pub(super) fn constant(&mut self, expression: &Node<Expression>) -> Lowered<i128> {
+        match self.unevaluated(|this| this.value(expression))?.expr {
+            Expr::Constant(Scalar::Int(int), bits) => Ok(int.value(bits)),
+            _ => self.refuse(
+                "a constant expression that cannot be evaluated",
+                expression.span,
+            ),
+        }
+    }
+
+    /// In bytes, as a `long`.
+    pub(super) fn size(&self, ty: &Type, at: At) -> Lowered<Expr> {
+        match ty {
+            Type::Array(element, length) if let Some(length) = length_of(*length, at) => {
+                Ok(binary(
+                    Binary::Multiply,
+                    Scalar::LONG,
+                    length,
+                    self.size(element, at)?,
+                    at,
+                ))
+            }
+            Type::Void => Ok(Expr::long(1)),
+            _ => self.fixed_size(ty, at).map(|size| Expr::long(size as i64)),
+        }
+    }
+
+    pub(super) fn fixed_size(&self, ty: &Type, at: At) -> Lowered<u64> {
+        match (self.size_of(ty), ty.innermost()) {
+            (Some(size), _) => Ok(size),
+            (None, Type::Opaque(what)) => self.unsupported(*what, at),
+            (None, _) => self.unsupported(
+                "a type whose size is not known, such as a struct with a bit-field",
+                at,
+            ),
+        }
+    }
+
+    fn size_value(&self, ty: &Type, at: At) -> Lowered<Value> {
+        let size = Value {
+            expr: self.size(ty, at)?,
+            ty: Type::LONG,
+        };
+        Ok(Value {
+            expr: self.convert(size, &Type::SIZE, at)?,
+            ty: Type::SIZE,
+        })
+    }
+
+    fn offset_of(&mut self, of: &OffsetOfExpression, at: At) -> Lowered<Value> {
+        let ty = self.type_name(&of.type_name)?;
+        match self.member(ty, &of.designator.node.base.node.name) {
+            Some((offset, _)) if of.designator.node.members.is_empty() => {
+                Ok(Value::integer(Int::U64, offset.into()))
+            }
+            _ => self.unsupported("this form of offsetof", at),
+        }
+    }
+
+    /// An integer that is non-zero when `value` is.
+    pub(super) fn truth(&self, value: Value, at: At) -> Lowered<Expr> {
+        match value.ty {
+            Type::Int(_) => Ok(value.expr),
+            _ => Ok(self
+                .compare(Comparison::NotEqual, value, Value::integer(Int::I32, 0), at)?
+                .expr),
+        }
+    }
+
+    /// Ends the current block with a jump on `condition`. Returns its truth, if that is a constant.
+    pub(super) fn branch(
+        &mut self,
+        condition: &Node<Expression>,
+        then: BlockId,
+        otherwise: BlockId,
+    ) -> Lowered<Option<bool>> {
+        match &condition.node {
+            Expression::UnaryOperator(unary)
+                if unary.node.operator.node == UnaryOperator::Negate =>
+            {
+                Ok(self
+                    .branch(&unary.node.operand, otherwise, then)?
+                    .map(|truth| !truth))
+            }
+            Expression::BinaryOperator(logical)
+                if matches!(
+                    logical.node.operator.node,
+                    BinaryOperator::LogicalAnd | BinaryOperator::LogicalOr
+                ) =>
+            {
+                let decisive = logical.node.operator.node == BinaryOperator::LogicalOr;
+                let second = self.body.block();
+                let left = if decisive {
+                    self.branch(&logical.node.lhs, then, second)?
+                } else {
+                    self.branch(&logical.node.lhs, second, otherwise)?
+                };
+                self.body.current = second;
+                let right = self.branch(&logical.node.rhs, then, otherwise)?;
+                Ok(left.and_then(|left| {
+                    if left == decisive {
+                        Some(decisive)
+                    } else {
+                        right
+                    }
+                }))
+            }
+            _ => {
+                let at = self.at(condition.span);
+                let value = self.value(condition)?;
+                let condition = self.truth(value, at)?;
+                Ok(self.jump_if(condition, then, otherwise, at))
+            }
+        }
+    }
+
+    pub(super) fn jump_if(
+        &mut self,
+        condition: Expr,
+        then: BlockId,
+        otherwise: BlockId,
+        at: At,
+    ) -> Option<bool> {
+        let (exit, truth) = match condition {
+            Expr::Constant(_, 0) => (Exit::Jump(otherwise), Some(false)),
+            Expr::Constant(..) => (Exit::Jump(then), Some(true)),
+            condition => (
+                Exit::Branch {
+                    condition,
+                    then,
+                    otherwise,
+                    at,
+                },
+                None,
+            ),
+        };
+        self.body.end(exit, then);
+        truth
+    }
+
+    fn logical(&mut self, expression: &Node<Expression>, at: At) -> Lowered<Value> {
+        let [then, otherwise, join] = [(); 3].map(|()| self.body.block());
+        let known = self.branch(expression, then, otherwise)?;
+        let register = self.body.register(None, Scalar::INT);
+        for (block, truth) in [(then, 1), (otherwise, 0)] {
+            self.body.current = block;
+            self.body.emit(Instruction::Assign {
+                register,
+                value: Expr::Constant(Scalar::INT, truth),
+            });
+            self.body.fall_into(join);
+        }
+        Ok(known.map_or(
+            Value {
+                expr: Expr::Register(register, at),
+                ty: Type::INT,
+            },
+            |truth| Value::integer(Int::I32, truth.into()),
+        ))
+    }
+
+    fn conditional(&mut self, conditional: &ConditionalExpression, at: At) -> Lowered<Value> {
+        let [then, otherwise, join] = [(); 3].map(|()| self.body.block());
+        let (known, first) = if omits_operand(conditional) {
+            let value = self.value(&conditional.condition)?;
+            let kept = Value {
+                expr: self
+                    .body
+                    .keep(value.expr, value.ty.scalar().unwrap_or(Scalar::Pointer), at),
+                ty: value.ty,
+            };
+            let condition = self.truth(kept.clone(), at)?;
+            (self.jump_if(condition, then, otherwise, at), kept)
+        } else {
+            let known = self.branch(&conditional.condition, then, otherwise)?;
+            self.body.current = then;
+            (known, self.value(&conditional.then_expression)?)
+        };
+        let first_end = std::mem::replace(&mut self.body.current, otherwise);
+        let second = self.value(&conditional.else_expression)?;
+        let ty = match (&first.ty, &second.ty) {
+            (Type::Void, _) | (_, Type::Void) => Type::Void,
+            (Type::Pointer(_), Type::Pointer(_)) if matches!(first.expr, Expr::Constant(..)) => {
+                second.ty.clone()
+            }
+            (Type::Pointer(_), Type::Pointer(other))
+                if **other == Type::Void && !matches!(second.expr, Expr::Constant(..)) =>
+            {
+                second.ty.clone()
+            }
+            (Type::Pointer(_) | Type::Record(_), _) => first.ty.clone(),
+            (_, Type::Pointer(_)) => second.ty.clone(),
+            _ => self.common(&first.ty, &second.ty, at)?.into(),
+        };
+        let register = self
+            .body
+            .register(None, ty.scalar().unwrap_or(Scalar::Pointer));
+        let mut result = Expr::Register(register, at);
+        for (end, arm, truth) in [(first_end, first, true), (self.body.current, second, false)] {
+            self.body.current = end;
+            if ty != Type::Void {
+                match self.convert(arm, &ty, at)? {
+                    value if known == Some(truth) => result = value,
+                    value => self.body.emit(Instruction::Assign { register, value }),
+                }
+            }
+            self.body.fall_into(join);
+        }
+        Ok(Value { expr: result, ty })
+    }
+}
+
+fn omits_operand(conditional: &ConditionalExpression) -> bool {
+    matches!(&conditional.then_expression.node, Expression::Identifier(name) if name.node.name == OMITTED_OPERAND)
+}
+
+pub(super) fn length_of(length: Length, at: At) -> Option<Expr> {
+    match length {
+        Length::Fixed(length) => Some(Expr::long(length as i64)),
+        Length::Variable(register) => Some(Expr::Register(register, at)),
+        Length::Unknown => None,
+    }
+}

@@ -1,0 +1,242 @@
+//! Lowers lang-c's tree to the IR.
+//!
+//! It takes only sources that gcc has accepted, so it diagnoses nothing: what it does not understand
+//! becomes `Unsupported`. Each file of this module adds the methods for one part of the language.
+
+mod body;
+mod call;
+mod declaration;
+mod declarator;
+mod expression;
+mod initializer;
+mod literal;
+mod operator;
+mod order;
+mod record;
+mod statement;
+
+use lang_c::ast::ExternalDeclaration;
+use lang_c::span::Span;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::parse::{Parsed, parse};
+use crate::{
+    At, Dialect, FunctionId, GlobalId, Library, Line, Program, Register, SlotId, Type, Unit,
+    Unsupported,
+};
+use body::Body;
+
+type Lowered<T> = Result<T, Unsupported>;
+
+/// Lowers and links the units of one program. It fails only on a unit that cannot be parsed.
+pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> {
+    let parsed = units.iter().map(parse).collect::<Lowered<Vec<_>>>()?;
+    let mut linked = Linked::default();
+    linked.program.lines.push(Line::default());
+    let statics: Vec<_> = parsed
+        .iter()
+        .map(|unit| linked.number_functions(unit))
+        .collect();
+    for (unit, statics) in parsed.iter().zip(statics) {
+        let mut lowering = Lowering {
+            linked: &mut linked,
+            unit,
+            dialect,
+            static_functions: statics,
+            static_globals: FxHashMap::default(),
+            scopes: vec![Scope::default()],
+            body: Body::new(),
+        };
+        lowering.unit();
+    }
+    let Linked {
+        mut program,
+        effects,
+        ..
+    } = linked;
+    if let Some(at) = effects.first_conflict(&program) {
+        let dependence = program.unsupported(
+            "an expression that may depend on the order of evaluation",
+            at,
+        );
+        program.unfaithful.get_or_insert(dependence);
+    }
+    if let Some(flag) = &dialect.unmodelled {
+        let start = program
+            .functions
+            .first()
+            .map_or(At::default(), |function| function.at);
+        program.unfaithful = Some(program.unsupported(
+            format!("the flag {flag}, which may change what C means"),
+            start,
+        ));
+    }
+    Ok(program)
+}
+
+/// What the units of a program share.
+#[derive(Default)]
+struct Linked {
+    program: Program,
+    function_count: usize,
+    functions: FxHashMap<String, FunctionId>,
+    globals: FxHashMap<String, GlobalId>,
+    lines: FxHashMap<Line, At>,
+    effects: order::Effects,
+}
+
+impl Linked {
+    /// Gives each function that the unit defines its id, in the order in which they will be lowered.
+    /// Returns the static ones.
+    fn number_functions(&mut self, unit: &Parsed) -> FxHashMap<String, FunctionId> {
+        let (mut internal, mut statics) = (FxHashSet::default(), FxHashMap::default());
+        for external in unit
+            .tree
+            .0
+            .iter()
+            .filter(|external| !unit.map.is_system(external.span.start))
+        {
+            match &external.node {
+                ExternalDeclaration::Declaration(declaration)
+                    if declaration::is_static(&declaration.node.specifiers) =>
+                {
+                    let declarators = declaration.node.declarators.iter();
+                    internal.extend(
+                        declarators.filter_map(|each| declarator::name(&each.node.declarator.node)),
+                    );
+                }
+                ExternalDeclaration::FunctionDefinition(definition) => {
+                    let name =
+                        declarator::name(&definition.node.declarator.node).unwrap_or_default();
+                    let is_static = internal.contains(name)
+                        || declaration::is_static(&definition.node.specifiers);
+                    let table = if is_static {
+                        &mut statics
+                    } else {
+                        &mut self.functions
+                    };
+                    let repeated = table
+                        .insert(name.to_owned(), FunctionId::new(self.function_count))
+                        .is_some();
+                    self.function_count += 1;
+                    // gcc may use its own version of a library function, and the library may call the student's.
+                    if Library::named(name).is_some()
+                        || name.starts_with("__") && !name.starts_with("__proofmark")
+                        || repeated
+                    {
+                        let what = format!("a second definition of `{name}`");
+                        self.program
+                            .unfaithful
+                            .get_or_insert(unit.map.unsupported(what, external.span.start));
+                    }
+                }
+                _ => {}
+            }
+        }
+        statics
+    }
+}
+
+#[derive(Clone)]
+enum Symbol {
+    Register(Register, Type),
+    Slot(SlotId, Type),
+    Global(GlobalId, Type),
+    Function(Type),
+    Enumerator(i32),
+    Typedef { ty: Type, constant: bool },
+}
+
+#[derive(Default)]
+struct Scope {
+    symbols: FxHashMap<String, Symbol>,
+    tags: FxHashMap<String, Type>,
+}
+
+/// The state of lowering one unit.
+struct Lowering<'a> {
+    linked: &'a mut Linked,
+    unit: &'a Parsed,
+    dialect: &'a Dialect,
+    static_functions: FxHashMap<String, FunctionId>,
+    static_globals: FxHashMap<String, GlobalId>,
+    scopes: Vec<Scope>,
+    /// The function under construction. Outside functions it is a scratch one that must stay empty.
+    body: Body,
+}
+
+impl Lowering<'_> {
+    fn unit(&mut self) {
+        if let Some(pragma) = &self.unit.map.pragma {
+            self.distrust(pragma.clone());
+        }
+        for external in &self.unit.tree.0 {
+            let system = self.unit.map.is_system(external.span.start);
+            let lowered = match &external.node {
+                ExternalDeclaration::Declaration(declaration) => self.declaration(declaration),
+                ExternalDeclaration::FunctionDefinition(definition) if !system => {
+                    self.function(definition)
+                }
+                // The headers' inline functions do what the library's do.
+                ExternalDeclaration::FunctionDefinition(_)
+                | ExternalDeclaration::StaticAssert(_) => Ok(()),
+            };
+            if let (Err(unsupported), false) = (lowered, system) {
+                self.distrust(unsupported);
+            }
+        }
+    }
+
+    fn distrust(&mut self, cause: Unsupported) {
+        self.linked.program.unfaithful.get_or_insert(cause);
+    }
+
+    fn at(&mut self, span: Span) -> At {
+        let line = self.unit.map.line(span.start);
+        if let Some(&at) = self.linked.lines.get(&line) {
+            return at;
+        }
+        let lines = &mut self.linked.program.lines;
+        if lines.len() == At::LIMIT {
+            self.distrust(Unsupported {
+                what: format!("more than {} lines of code", At::LIMIT),
+                line,
+            });
+            return At::default();
+        }
+        let at = At(lines.len() as u16);
+        lines.push(line.clone());
+        self.linked.lines.insert(line, at);
+        at
+    }
+
+    fn unsupported<T>(&self, what: impl Into<String>, at: At) -> Lowered<T> {
+        Err(self.linked.program.unsupported(what, at))
+    }
+
+    fn refuse<T>(&self, what: impl Into<String>, span: Span) -> Lowered<T> {
+        Err(self.unit.map.unsupported(what, span.start))
+    }
+
+    fn scope(&mut self) -> &mut Scope {
+        self.scopes
+            .last_mut()
+            .expect("the file's scope is never left")
+    }
+
+    fn declare(&mut self, name: &str, symbol: Symbol) {
+        self.scope().symbols.insert(name.to_owned(), symbol);
+    }
+
+    fn lookup(&self, name: &str) -> Option<&Symbol> {
+        self.scopes
+            .iter()
+            .rev()
+            .find_map(|scope| scope.symbols.get(name))
+    }
+
+    fn size_of(&self, ty: &Type) -> Option<u64> {
+        ty.layout(&self.linked.program.records)
+            .map(|layout| layout.size)
+    }
+}

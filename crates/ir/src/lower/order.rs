@@ -1,0 +1,228 @@
+//! Finds expressions whose meaning may depend on the order in which their operands are evaluated.
+//!
+//! Lowering logs every read, write and call. The operands of one operator are ranges of that log, and
+//! they conflict if one may write what another touches. A call stands for all that its function, and
+//! those that it calls, may touch outside their own locals. This errs only towards finding a conflict.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use crate::library::Effect;
+use crate::{At, Callee, Expr, GlobalId, Program, Register, SlotId};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Location {
+    Register(Register),
+    Slot(SlotId),
+    Global(GlobalId),
+    /// Whatever a pointer leads to.
+    Pointee,
+    Streams,
+    Anywhere,
+}
+
+impl Location {
+    pub fn of(address: &Expr) -> Self {
+        match address {
+            Expr::Slot(slot) => Self::Slot(*slot),
+            Expr::Global(global) => Self::Global(*global),
+            Expr::Offset { base, .. } => Self::of(base),
+            _ => Self::Pointee,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Access {
+    location: Location,
+    writes: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Event {
+    Access(Access),
+    /// `None` for a call through a pointer.
+    Call(Option<Callee>),
+}
+
+type Accesses = FxHashSet<Access>;
+
+#[derive(Default)]
+pub(super) struct Effects {
+    log: Vec<Event>,
+    /// The position of the last write or call in the log.
+    last_act: Option<usize>,
+    /// Each function's range of the log.
+    functions: Vec<Range<usize>>,
+    /// The boundaries between operands that are not sequenced.
+    groups: Vec<(Vec<usize>, At)>,
+    /// The operands of an assignment, and what it stores to.
+    stores: Vec<(Range<usize>, Location, At)>,
+    /// The globals that `&` is applied to.
+    exposed: FxHashSet<GlobalId>,
+}
+
+impl Effects {
+    pub fn mark(&self) -> usize {
+        self.log.len()
+    }
+
+    pub fn acts_since(&self, mark: usize) -> bool {
+        self.last_act.is_some_and(|position| position >= mark)
+    }
+
+    pub fn forget_since(&mut self, mark: usize) {
+        self.log.truncate(mark);
+        while self
+            .groups
+            .pop_if(|(marks, _)| marks.last() > Some(&mark))
+            .is_some()
+        {}
+        while self
+            .stores
+            .pop_if(|(operands, ..)| operands.end > mark)
+            .is_some()
+        {}
+        if self.acts_since(mark) {
+            self.last_act = mark.checked_sub(1);
+        }
+    }
+
+    pub fn read(&mut self, location: Location) {
+        self.log.push(Event::Access(Access {
+            location,
+            writes: false,
+        }));
+    }
+
+    pub fn write(&mut self, location: Location) {
+        self.last_act = Some(self.mark());
+        self.log.push(Event::Access(Access {
+            location,
+            writes: true,
+        }));
+    }
+
+    pub fn call(&mut self, callee: &Expr) {
+        self.last_act = Some(self.mark());
+        self.log
+            .push(Event::Call(if let Expr::Function(callee) = callee {
+                Some(*callee)
+            } else {
+                None
+            }));
+    }
+
+    pub fn expose(&mut self, address: &Expr) {
+        if let Location::Global(global) = Location::of(address) {
+            self.exposed.insert(global);
+        }
+    }
+
+    pub fn unsequenced(&mut self, marks: &[usize], at: At) {
+        if self.acts_since(marks[0]) {
+            self.groups.push((marks.to_vec(), at));
+        }
+    }
+
+    /// An assignment's store follows its operands' values and calls, but not their other writes.
+    pub fn store_after(&mut self, operands: Range<usize>, location: Location, at: At) {
+        if self.acts_since(operands.start) {
+            self.stores.push((operands, location, at));
+        }
+    }
+
+    pub fn start_function(&mut self) {
+        self.functions.push(self.mark()..self.mark());
+    }
+
+    pub fn end_function(&mut self) {
+        let end = self.mark();
+        self.functions
+            .last_mut()
+            .expect("a function was started")
+            .end = end;
+    }
+
+    pub fn first_conflict(&self, program: &Program) -> Option<At> {
+        let summaries = self.summaries();
+        let overlap = |a, b| self.covers(a, b, program) || self.covers(b, a, program);
+        let groups = self.groups.iter().filter(|(marks, _)| {
+            let mut earlier = Accesses::default();
+            marks.windows(2).any(|operand| {
+                let own = self.accesses(operand[0]..operand[1], &summaries);
+                let conflicts = own.iter().any(|a| {
+                    earlier
+                        .iter()
+                        .any(|b| (a.writes || b.writes) && overlap(a.location, b.location))
+                });
+                earlier.extend(own);
+                conflicts
+            })
+        });
+        let stores = self.stores.iter().filter(|(operands, target, _)| {
+            let mut events = self.log[operands.clone()].iter();
+            events.any(|event| matches!(event, Event::Access(access) if access.writes && overlap(access.location, *target)))
+        });
+        groups
+            .map(|(_, at)| *at)
+            .chain(stores.map(|(.., at)| *at))
+            .min()
+    }
+
+    fn covers(&self, wide: Location, other: Location, program: &Program) -> bool {
+        match (wide, other) {
+            (Location::Anywhere, other) => !matches!(other, Location::Register(_)),
+            (Location::Pointee, Location::Slot(_)) => true,
+            (Location::Pointee, Location::Global(global)) => {
+                self.exposed.contains(&global)
+                    || program.globals[global.index()].ty.scalar().is_none()
+            }
+            _ => wide == other,
+        }
+    }
+
+    /// What a call of each function may touch.
+    fn summaries(&self) -> Vec<Accesses> {
+        let mut summaries = vec![Accesses::default(); self.functions.len()];
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (index, range) in self.functions.iter().enumerate() {
+                let mut accesses = self.accesses(range.clone(), &summaries);
+                accesses.retain(|access| {
+                    !matches!(access.location, Location::Register(_) | Location::Slot(_))
+                });
+                changed |= accesses.len() != summaries[index].len();
+                summaries[index] = accesses;
+            }
+        }
+        summaries
+    }
+
+    fn accesses(&self, range: Range<usize>, summaries: &[Accesses]) -> Accesses {
+        let [reads, writes] =
+            [false, true].map(|writes| move |location| Access { location, writes });
+        let mut accesses = Accesses::default();
+        for event in &self.log[range] {
+            match *event {
+                Event::Access(access) => accesses.extend([access]),
+                Event::Call(Some(Callee::Defined(function))) => {
+                    accesses.extend(&summaries[function.index()])
+                }
+                Event::Call(Some(Callee::Library(function))) => match function.entry().effect {
+                    Effect::Pure => {}
+                    Effect::Reads => accesses.extend([reads(Location::Pointee)]),
+                    Effect::Writes => accesses.extend([writes(Location::Pointee)]),
+                    Effect::Io => accesses.extend([writes(Location::Streams)]),
+                    Effect::ReadsAndIo => {
+                        accesses.extend([reads(Location::Pointee), writes(Location::Streams)])
+                    }
+                    Effect::Anything => accesses.extend([writes(Location::Anywhere)]),
+                },
+                Event::Call(None) => accesses.extend([writes(Location::Anywhere)]),
+            }
+        }
+        accesses
+    }
+}

@@ -1,0 +1,182 @@
+//! Structs, unions and enums: their tags, members and layout.
+
+use lang_c::ast::{EnumType, StructDeclaration, StructKind, StructType};
+use lang_c::span::Node;
+
+use super::{Lowered, Lowering, Symbol, declarator};
+use crate::{Field, Int, Layout, Length, Record, RecordId, Type};
+
+impl Lowering<'_> {
+    fn tag(&self, name: &str) -> Option<Type> {
+        self.scopes
+            .iter()
+            .rev()
+            .find_map(|scope| scope.tags.get(name))
+            .cloned()
+    }
+
+    pub(super) fn record(&mut self, record: &Node<StructType>) -> Lowered<Type> {
+        let tag = record
+            .node
+            .identifier
+            .as_ref()
+            .map(|tag| tag.node.name.clone());
+        let is_union = record.node.kind.node == StructKind::Union;
+        let known = match (&tag, &record.node.declarations) {
+            (Some(tag), Some(_)) => self.scope().tags.get(tag).cloned(),
+            (Some(tag), None) => self.tag(tag),
+            (None, _) => None,
+        };
+        let id = match known {
+            Some(Type::Record(id)) => id,
+            _ => {
+                let records = &mut self.linked.program.records;
+                records.push(Record {
+                    tag: tag.clone(),
+                    is_union,
+                    ..Record::default()
+                });
+                let id = RecordId::new(records.len() - 1);
+                self.scope()
+                    .tags
+                    .extend(tag.map(|tag| (tag, Type::Record(id))));
+                id
+            }
+        };
+        if let Some(declarations) = &record.node.declarations {
+            let mut fields = self.members(declarations)?;
+            let layout = self.lay_out(&mut fields, is_union);
+            let record = &mut self.linked.program.records[id.index()];
+            (record.fields, record.layout) = (fields, layout);
+        }
+        Ok(Type::Record(id))
+    }
+
+    fn members(&mut self, declarations: &[Node<StructDeclaration>]) -> Lowered<Vec<Field>> {
+        let mut fields = Vec::new();
+        for declaration in declarations {
+            let StructDeclaration::Field(field) = &declaration.node else {
+                continue;
+            };
+            let base = self.member_base(&field.node.specifiers)?;
+            if let (Type::Record(id), []) = (&base.ty, &field.node.declarators[..])
+                && self.linked.program.records[id.index()].tag.is_none()
+            {
+                fields.push(Field {
+                    name: None,
+                    ty: base.ty.clone(),
+                    offset: 0,
+                });
+            }
+            for member in &field.node.declarators {
+                let declarator = member.node.declarator.as_ref();
+                let ty = self.derive(base.clone(), declarator)?.ty;
+                let ty = if member.node.bit_width.is_some() {
+                    Type::Opaque("a bit-field")
+                } else {
+                    ty
+                };
+                let name = declarator.and_then(|declarator| declarator::name(&declarator.node));
+                fields.push(Field {
+                    name: name.map(str::to_owned),
+                    ty,
+                    offset: 0,
+                });
+            }
+        }
+        Ok(fields)
+    }
+
+    fn lay_out(&self, fields: &mut [Field], is_union: bool) -> Option<Layout> {
+        let records = &self.linked.program.records;
+        let mut whole = Layout { size: 0, align: 1 };
+        for field in fields {
+            let layout = match &field.ty {
+                Type::Array(element, Length::Unknown) => Layout {
+                    size: 0,
+                    ..element.layout(records)?
+                },
+                ty => ty.layout(records)?,
+            };
+            field.offset = if is_union {
+                0
+            } else {
+                whole.size.checked_next_multiple_of(layout.align)?
+            };
+            whole = Layout {
+                size: whole.size.max(field.offset.checked_add(layout.size)?),
+                align: whole.align.max(layout.align),
+            };
+        }
+        Some(Layout {
+            size: whole.size.checked_next_multiple_of(whole.align)?,
+            ..whole
+        })
+    }
+
+    /// The positions of the fields that lead to the member `name`, through anonymous members.
+    pub(super) fn member_path(&self, record: RecordId, name: &str) -> Option<Vec<usize>> {
+        let record = &self.linked.program.records[record.index()];
+        record.layout?;
+        record
+            .fields
+            .iter()
+            .enumerate()
+            .find_map(|(index, field)| match (&field.name, &field.ty) {
+                (Some(own), _) => (own == name).then(|| vec![index]),
+                (None, Type::Record(inner)) => {
+                    Some([vec![index], self.member_path(*inner, name)?].concat())
+                }
+                (None, _) => None,
+            })
+    }
+
+    /// The offset and the type of a member.
+    pub(super) fn member(&self, mut ty: Type, name: &str) -> Option<(u64, Type)> {
+        let Type::Record(record) = ty else {
+            return None;
+        };
+        let mut offset = 0;
+        for index in self.member_path(record, name)? {
+            let Type::Record(record) = ty else {
+                return None;
+            };
+            let field = &self.linked.program.records[record.index()].fields[index];
+            (offset, ty) = (offset + field.offset, field.ty.clone());
+        }
+        Some((offset, ty))
+    }
+
+    /// gcc gives an enum the type `unsigned int` unless one of its values is negative.
+    pub(super) fn enumeration(&mut self, enumeration: &Node<EnumType>) -> Lowered<Type> {
+        let tag = enumeration
+            .node
+            .identifier
+            .as_ref()
+            .map(|tag| &tag.node.name);
+        if enumeration.node.enumerators.is_empty() {
+            return Ok(tag
+                .and_then(|tag| self.tag(tag))
+                .unwrap_or(Type::Opaque("an enum that is used before its definition")));
+        }
+        let (mut next, mut int) = (0, Int::U32);
+        for enumerator in &enumeration.node.enumerators {
+            if let Some(expression) = &enumerator.node.expression {
+                next = self.constant(expression)?;
+            }
+            let Ok(value) = i32::try_from(next) else {
+                return self.refuse("an enumerator that is not an int", enumerator.span);
+            };
+            self.declare(
+                &enumerator.node.identifier.node.name,
+                Symbol::Enumerator(value),
+            );
+            int = if value < 0 { Int::I32 } else { int };
+            next += 1;
+        }
+        self.scope()
+            .tags
+            .extend(tag.map(|tag| (tag.clone(), Type::Int(int))));
+        Ok(Type::Int(int))
+    }
+}

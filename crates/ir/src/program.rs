@@ -1,0 +1,488 @@
+//! The IR. Expressions have no effects, though they may fault; all effects are instructions.
+
+use std::fmt;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Library, Record, Scalar, Signature, Type};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+pub(crate) use id;
+
+id!(FunctionId);
+id!(GlobalId);
+id!(BlockId);
+id!(
+    /// A scalar local whose address is never taken, or a temporary.
+    Register
+);
+id!(
+    /// A local that lives in memory.
+    SlotId
+);
+
+/// A line of the source, as an index into [`Program::lines`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct At(pub u16);
+
+impl At {
+    /// How many lines a program may have code on. The interpreter keeps the values above for its own marks.
+    pub const LIMIT: usize = 30_000;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Line {
+    pub file: String,
+    pub number: u32,
+}
+
+/// Something that proofmark cannot give a meaning to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{what}, at {line}")]
+pub struct Unsupported {
+    pub what: String,
+    pub line: Line,
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {} of {}", self.number, self.file)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Program {
+    pub functions: Vec<Function>,
+    pub globals: Vec<Global>,
+    pub records: Vec<Record>,
+    pub lines: Vec<Line>,
+    /// Set when the binary may not mean what this IR means, as when it depends on the order of
+    /// evaluation. The graphs still show the program's structure, but no verdict may rest on them.
+    pub unfaithful: Option<Unsupported>,
+}
+
+impl Program {
+    pub fn function(&self, id: FunctionId) -> &Function {
+        &self.functions[id.index()]
+    }
+
+    /// The function of this name: the external one, or else the first static one.
+    pub fn find(&self, name: &str) -> Option<FunctionId> {
+        let named = self
+            .functions
+            .iter()
+            .enumerate()
+            .filter(|(_, function)| function.name == name);
+        named
+            .min_by_key(|(_, function)| function.is_static)
+            .map(|(index, _)| FunctionId::new(index))
+    }
+
+    pub fn line(&self, at: At) -> &Line {
+        &self.lines[usize::from(at.0)]
+    }
+
+    pub fn unsupported(&self, what: impl Into<String>, at: At) -> Unsupported {
+        Unsupported {
+            what: what.into(),
+            line: self.line(at).clone(),
+        }
+    }
+}
+
+/// A variable with static storage, or a string literal.
+#[derive(Debug)]
+pub struct Global {
+    pub name: String,
+    pub ty: Type,
+    /// `None` if the program declares it and does not define it.
+    pub size: Option<u64>,
+    /// Constant values by offset. All other bytes are zero.
+    pub values: Vec<(u64, Scalar, Expr)>,
+    pub read_only: bool,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: String,
+    pub is_static: bool,
+    pub signature: Rc<Signature>,
+    /// The names of the parameters in `signature`.
+    pub parameter_names: Vec<String>,
+    /// The registers that receive the arguments. A record is passed as the address of its value, and
+    /// a function that returns one takes first the address to copy it to.
+    pub parameters: Vec<Register>,
+    pub registers: Vec<Variable>,
+    pub slots: Vec<Slot>,
+    /// The first is the entry, and all are reachable from it.
+    pub blocks: Vec<Block>,
+    pub at: At,
+    /// The closing brace.
+    pub end: At,
+}
+
+#[derive(Debug)]
+pub struct Variable {
+    /// `None` for a temporary.
+    pub name: Option<String>,
+    pub ty: Scalar,
+}
+
+#[derive(Debug)]
+pub struct Slot {
+    pub name: String,
+    pub ty: Type,
+    /// `None` for an array of variable length.
+    pub size: Option<u64>,
+}
+
+#[derive(Debug)]
+pub struct Block {
+    pub instructions: Vec<Instruction>,
+    pub exit: Exit,
+}
+
+#[derive(Debug)]
+pub enum Instruction {
+    Assign {
+        register: Register,
+        value: Expr,
+    },
+    /// Makes a register uninitialized.
+    Forget(Register),
+    Store {
+        ty: Scalar,
+        address: Expr,
+        value: Expr,
+        at: At,
+    },
+    Copy {
+        to: Expr,
+        from: Expr,
+        size: u64,
+        at: At,
+    },
+    /// Starts a slot's life, or starts it again, filled with zeros or uninitialized. A slot of fixed size
+    /// whose declaration was jumped over comes to life, uninitialized, at its first use.
+    Enter {
+        slot: SlotId,
+        size: Expr,
+        zeroed: bool,
+        at: At,
+    },
+    /// Makes a `const` slot read-only.
+    Freeze(SlotId),
+    /// Ends a slot's life. Returning ends that of all the function's slots.
+    Leave(SlotId),
+    Call(Call),
+}
+
+#[derive(Debug)]
+pub struct Call {
+    /// Absent when the value is not used.
+    pub result: Option<Register>,
+    pub callee: Expr,
+    pub arguments: Vec<Argument>,
+    pub at: At,
+}
+
+#[derive(Debug)]
+pub struct Argument {
+    pub value: Expr,
+    pub ty: Scalar,
+    /// What a pointer is declared to point to, which `scanf` and `printf` compare with their formats.
+    pub pointee: Option<Scalar>,
+}
+
+#[derive(Debug)]
+pub enum Exit {
+    Jump(BlockId),
+    /// On whether an integer is non-zero.
+    Branch {
+        condition: Expr,
+        then: BlockId,
+        otherwise: BlockId,
+        at: At,
+    },
+    /// With no value from a function that should have one, it is a fault to use the result.
+    Return {
+        value: Option<Expr>,
+        at: At,
+    },
+    /// A statement that the IR cannot express. Runs that do not reach it are unaffected.
+    Unsupported(Unsupported),
+}
+
+impl Exit {
+    pub fn successors(&self) -> Vec<BlockId> {
+        match self {
+            Self::Jump(target) => vec![*target],
+            Self::Branch {
+                then, otherwise, ..
+            } => vec![*then, *otherwise],
+            Self::Return { .. } | Self::Unsupported(_) => Vec::new(),
+        }
+    }
+
+    pub fn operand(&self) -> Option<&Expr> {
+        match self {
+            Self::Branch { condition, .. } => Some(condition),
+            Self::Return { value, .. } => value.as_ref(),
+            Self::Jump(_) | Self::Unsupported(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Expr {
+    /// In the form of [`crate::arith`]. The only constant pointer is null.
+    Constant(Scalar, u64),
+    Register(Register, At),
+    Slot(SlotId),
+    Global(GlobalId),
+    Function(Callee),
+    Stream(Stream),
+    Load {
+        ty: Scalar,
+        address: Box<Expr>,
+        at: At,
+    },
+    Unary {
+        op: Unary,
+        ty: Scalar,
+        operand: Box<Expr>,
+        at: At,
+    },
+    /// Both operands have type `ty`, except that the count of a shift is a `long`.
+    Binary {
+        op: Binary,
+        ty: Scalar,
+        left: Box<Expr>,
+        right: Box<Expr>,
+        at: At,
+    },
+    /// An `int`, 0 or 1.
+    Compare {
+        op: Comparison,
+        ty: Scalar,
+        left: Box<Expr>,
+        right: Box<Expr>,
+        at: At,
+    },
+    Convert {
+        from: Scalar,
+        to: Scalar,
+        operand: Box<Expr>,
+        at: At,
+    },
+    /// `base + index * stride`, where the last two are `long`.
+    Offset {
+        base: Box<Expr>,
+        index: Box<Expr>,
+        stride: Box<Expr>,
+        bound: Option<Box<Bound>>,
+        at: At,
+    },
+    /// The bytes from `right` to `left`, as a `long`.
+    Distance {
+        left: Box<Expr>,
+        right: Box<Expr>,
+        at: At,
+    },
+}
+
+/// The declared length of an array that is indexed. It catches an index that leaves its row or its
+/// field and yet stays inside the whole object.
+#[derive(Clone, Debug)]
+pub struct Bound {
+    pub length: Expr,
+    /// The array, as the source spells it.
+    pub name: Rc<str>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Usage {
+    Read,
+    Write,
+    /// Only the element's address is taken, so the index may equal the length.
+    Address,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Callee {
+    Defined(FunctionId),
+    Library(Library),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stream {
+    Input,
+    Output,
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Negate,
+    Complement,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    ShiftLeft,
+    ShiftRight,
+    And,
+    Or,
+    Xor,
+}
+
+impl Binary {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "/",
+            Self::Remainder => "%",
+            Self::ShiftLeft => "<<",
+            Self::ShiftRight => ">>",
+            Self::And => "&",
+            Self::Or => "|",
+            Self::Xor => "^",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+impl Expr {
+    pub fn long(value: i64) -> Self {
+        Self::Constant(Scalar::LONG, value as u64)
+    }
+
+    /// Calls `visit` on this expression and on all that it contains.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
+        visit(self);
+        match self {
+            Self::Constant(..)
+            | Self::Register(..)
+            | Self::Slot(_)
+            | Self::Global(_)
+            | Self::Function(_)
+            | Self::Stream(_) => {}
+            Self::Load {
+                address: operand, ..
+            }
+            | Self::Unary { operand, .. }
+            | Self::Convert { operand, .. } => operand.walk(visit),
+            Self::Binary { left, right, .. }
+            | Self::Compare { left, right, .. }
+            | Self::Distance { left, right, .. } => {
+                left.walk(visit);
+                right.walk(visit);
+            }
+            Self::Offset {
+                base,
+                index,
+                stride,
+                bound,
+                ..
+            } => {
+                base.walk(visit);
+                index.walk(visit);
+                stride.walk(visit);
+                if let Some(bound) = bound {
+                    bound.length.walk(visit);
+                }
+            }
+        }
+    }
+}
+
+impl Instruction {
+    pub fn operands(&self) -> Vec<&Expr> {
+        match self {
+            Self::Assign { value, .. } | Self::Enter { size: value, .. } => vec![value],
+            Self::Store { address, value, .. } => vec![address, value],
+            Self::Copy { to, from, .. } => vec![to, from],
+            Self::Call(call) => call
+                .arguments
+                .iter()
+                .map(|argument| &argument.value)
+                .chain([&call.callee])
+                .collect(),
+            Self::Forget(_) | Self::Freeze(_) | Self::Leave(_) => Vec::new(),
+        }
+    }
+
+    /// The register that this instruction overwrites.
+    pub fn target(&self) -> Option<Register> {
+        match self {
+            Self::Assign { register, .. } | Self::Forget(register) => Some(*register),
+            Self::Call(call) => call.result,
+            _ => None,
+        }
+    }
+}
+
+impl Function {
+    /// Calls `visit` on every expression of the body, however deeply nested.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        for block in &self.blocks {
+            let operands = block.instructions.iter().flat_map(Instruction::operands);
+            operands
+                .chain(block.exit.operand())
+                .for_each(|expr| expr.walk(visit));
+        }
+    }
+
+    /// The scalar that a call yields. A record goes through the first parameter instead.
+    pub fn result(&self) -> Option<Scalar> {
+        self.signature.result.scalar()
+    }
+
+    /// Whether `call` passes and expects the scalars that this function takes and gives. It need not, where
+    /// the caller saw no prototype or a wrong one.
+    pub fn suits(&self, call: &Call, caller: &Function) -> bool {
+        let taken = self
+            .parameters
+            .iter()
+            .map(|register| self.registers[register.index()].ty);
+        taken.eq(call.arguments.iter().map(|argument| argument.ty))
+            && call
+                .result
+                .is_none_or(|register| Some(caller.registers[register.index()].ty) == self.result())
+    }
+}

@@ -1,0 +1,188 @@
+//! A translation unit as `gcc -E` prints it, and the way back from its offsets to the student's lines.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Line, Unsupported};
+
+/// The output of `gcc -E`, with its line markers.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unit {
+    /// One character for each byte, so that literals keep their bytes in any encoding.
+    pub(crate) text: String,
+}
+
+impl Unit {
+    pub fn new(preprocessed: &[u8]) -> Self {
+        Self {
+            text: preprocessed.iter().copied().map(char::from).collect(),
+        }
+    }
+}
+
+/// The bytes that a piece of a unit's text stands for.
+pub(crate) fn bytes_of(text: &str) -> Vec<u8> {
+    text.chars().map(|character| character as u8).collect()
+}
+
+/// What the compiler's flags change about the meaning of a program.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Dialect {
+    /// C89, where `main` has no implicit `return 0` and large constants have other types.
+    pub(crate) c89: bool,
+    /// A flag that may change C's meaning in a way that the IR does not follow.
+    pub(crate) unmodelled: Option<String>,
+}
+
+const HARMLESS_FLAGS: [&str; 16] = [
+    "-O",
+    "-O0",
+    "-O1",
+    "-O2",
+    "-O3",
+    "-Os",
+    "-Og",
+    "-w",
+    "-pipe",
+    "-static",
+    "-pthread",
+    "-m64",
+    "-fcommon",
+    "-fno-common",
+    "-fsigned-char",
+    "-fno-strict-aliasing",
+];
+const HARMLESS_PREFIXES: [&str; 14] = [
+    "-W",
+    "-g",
+    "-D",
+    "-U",
+    "-I",
+    "-lm",
+    "-pedantic",
+    "--pedantic",
+    "-fdiagnostics-",
+    "-fno-diagnostics-",
+    "-fmax-errors=",
+    "-fstack-protector",
+    "-fno-stack-protector",
+    "-fno-omit-frame-pointer",
+];
+
+impl Dialect {
+    pub fn of(flags: &[String]) -> Self {
+        let mut dialect = Self::default();
+        for flag in flags {
+            let passed_on = ["-Wl,", "-Wp,", "-Wa,"]
+                .iter()
+                .any(|prefix| flag.starts_with(prefix));
+            let harmless = HARMLESS_FLAGS.contains(&flag.as_str())
+                || HARMLESS_PREFIXES
+                    .iter()
+                    .any(|prefix| flag.starts_with(prefix));
+            if flag == "-ansi" || flag.starts_with("-std=") {
+                dialect.c89 = ["ansi", "89", "90", "199409"]
+                    .iter()
+                    .any(|end| flag.ends_with(end));
+            } else if passed_on || !harmless {
+                dialect.unmodelled.get_or_insert_with(|| flag.clone());
+            }
+        }
+        dialect
+    }
+}
+
+/// For each line of a unit: where it starts, and the file and line that it came from.
+pub(crate) struct LineMap {
+    /// The name in each line marker, and whether gcc flags what follows as the system's text.
+    files: Vec<(String, bool)>,
+    lines: Vec<(usize, usize, u32)>,
+    /// The first `#pragma` outside the system's headers that may change what the program means.
+    pub pragma: Option<Unsupported>,
+}
+
+const HARMLESS_PRAGMAS: [&str; 6] = [
+    "once",
+    "GCC diagnostic",
+    "warning",
+    "message",
+    "region",
+    "endregion",
+];
+
+impl LineMap {
+    pub fn new(text: &str) -> Self {
+        let mut map = Self {
+            files: vec![Default::default()],
+            lines: Vec::new(),
+            pragma: None,
+        };
+        let (mut offset, mut number) = (0, 1u32);
+        for line in text.split_inclusive('\n') {
+            map.lines.push((offset, map.files.len() - 1, number));
+            number = number.saturating_add(1);
+            if let Some((next, file)) = marker(line) {
+                map.files.push((file, line.trim_end().ends_with(" 3 4")));
+                number = next;
+            } else if let Some(pragma) = line.strip_prefix("#pragma").map(str::trim)
+                && !map.is_system(offset)
+                && !HARMLESS_PRAGMAS
+                    .iter()
+                    .any(|harmless| pragma.starts_with(harmless))
+            {
+                map.pragma = map
+                    .pragma
+                    .take()
+                    .or(Some(map.unsupported("a #pragma", offset)));
+            }
+            offset += line.len();
+        }
+        map.lines.push((offset, map.files.len() - 1, number));
+        map
+    }
+
+    /// The index of the unit's own line that holds `offset`.
+    fn row(&self, offset: usize) -> usize {
+        self.lines.partition_point(|&(start, ..)| start <= offset) - 1
+    }
+
+    pub fn line(&self, offset: usize) -> Line {
+        let (_, file, number) = self.lines[self.row(offset)];
+        Line {
+            file: self.files[file].0.clone(),
+            number,
+        }
+    }
+
+    /// The program's own files are compiled by relative paths.
+    pub fn is_system(&self, offset: usize) -> bool {
+        self.files[self.lines[self.row(offset)].1]
+            .0
+            .starts_with('/')
+    }
+
+    /// Whether the text at `offset` comes from a system header or from one of its macros.
+    pub fn is_expanded_from_system(&self, offset: usize) -> bool {
+        self.files[self.lines[self.row(offset)].1].1
+    }
+
+    pub fn unsupported(&self, what: impl Into<String>, offset: usize) -> Unsupported {
+        Unsupported {
+            what: what.into(),
+            line: self.line(offset),
+        }
+    }
+}
+
+/// Reads `# 12 "file.c" 2`.
+fn marker(line: &str) -> Option<(u32, String)> {
+    let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
+    let (name, _) = rest.rsplit_once('"')?;
+    let name = name
+        .trim_start_matches("./")
+        .replace("\\\"", "\"")
+        .replace("\\\\", "\\");
+    Some((
+        number.parse().ok()?,
+        String::from_utf8_lossy(&bytes_of(&name)).into_owned(),
+    ))
+}

@@ -1,0 +1,263 @@
+//! C's types as gcc lays them out on 64-bit Linux, and the scalars that the IR computes with.
+
+use std::rc::Rc;
+
+use crate::Register;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Int {
+    Bool,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+}
+
+impl Int {
+    pub fn size(self) -> u64 {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 => 2,
+            Self::I32 | Self::U32 => 4,
+            Self::I64 | Self::U64 => 8,
+        }
+    }
+
+    pub fn bits(self) -> u32 {
+        self.size() as u32 * 8
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
+    }
+
+    /// The least and the greatest value.
+    pub fn range(self) -> (i128, i128) {
+        match self {
+            Self::Bool => (0, 1),
+            _ if self.is_signed() => (-(1 << (self.bits() - 1)), (1 << (self.bits() - 1)) - 1),
+            _ => (0, (1 << self.bits()) - 1),
+        }
+    }
+
+    pub fn holds(self, value: i128) -> bool {
+        let (least, greatest) = self.range();
+        (least..=greatest).contains(&value)
+    }
+
+    /// The low bits of `bits`, extended to 64 by this type's sign. Every integer value has this form.
+    #[inline]
+    pub fn wrap(self, bits: u64) -> u64 {
+        match self {
+            Self::I8 => bits as i8 as u64,
+            Self::Bool | Self::U8 => bits as u8 as u64,
+            Self::I16 => bits as i16 as u64,
+            Self::U16 => bits as u16 as u64,
+            Self::I32 => bits as i32 as u64,
+            Self::U32 => bits as u32 as u64,
+            Self::I64 | Self::U64 => bits,
+        }
+    }
+
+    /// The number that wrapped `bits` stand for.
+    #[inline]
+    pub fn value(self, bits: u64) -> i128 {
+        if self == Self::U64 {
+            bits.into()
+        } else {
+            (bits as i64).into()
+        }
+    }
+
+    pub fn promoted(self) -> Self {
+        self.max(Self::I32)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bool => "_Bool",
+            Self::I8 => "char",
+            Self::U8 => "unsigned char",
+            Self::I16 => "short",
+            Self::U16 => "unsigned short",
+            Self::I32 => "int",
+            Self::U32 => "unsigned int",
+            Self::I64 => "long",
+            Self::U64 => "unsigned long",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Float {
+    F32,
+    F64,
+}
+
+impl Float {
+    #[inline]
+    pub fn value(self, bits: u64) -> f64 {
+        match self {
+            Self::F32 => f32::from_bits(bits as u32).into(),
+            Self::F64 => f64::from_bits(bits),
+        }
+    }
+
+    /// The bits of `value`, rounded to this type.
+    #[inline]
+    pub fn bits(self, value: f64) -> u64 {
+        match self {
+            Self::F32 => (value as f32).to_bits().into(),
+            Self::F64 => value.to_bits(),
+        }
+    }
+}
+
+/// Ordered so that the usual arithmetic conversions pick the greater of two promoted types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Scalar {
+    Int(Int),
+    Float(Float),
+    Pointer,
+}
+
+impl Scalar {
+    pub const CHAR: Self = Self::Int(Int::I8);
+    pub const INT: Self = Self::Int(Int::I32);
+    pub const LONG: Self = Self::Int(Int::I64);
+    pub const SIZE: Self = Self::Int(Int::U64);
+    pub const FLOAT: Self = Self::Float(Float::F32);
+    pub const DOUBLE: Self = Self::Float(Float::F64);
+
+    #[inline]
+    pub fn size(self) -> u64 {
+        match self {
+            Self::Int(int) => int.size(),
+            Self::Float(Float::F32) => 4,
+            Self::Float(Float::F64) | Self::Pointer => 8,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Int(int) => int.name(),
+            Self::Float(Float::F32) => "float",
+            Self::Float(Float::F64) => "double",
+            Self::Pointer => "pointer",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    Void,
+    Int(Int),
+    Float(Float),
+    Pointer(Rc<Type>),
+    Array(Rc<Type>, Length),
+    Record(RecordId),
+    Function(Rc<Signature>),
+    /// A type that may be named and pointed to, but that the IR cannot compute with.
+    Opaque(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Length {
+    Fixed(u64),
+    /// Held by a `long` register that is set where the array is declared.
+    Variable(Register),
+    Unknown,
+}
+
+impl Type {
+    pub const INT: Self = Self::Int(Int::I32);
+    pub const LONG: Self = Self::Int(Int::I64);
+    pub const SIZE: Self = Self::Int(Int::U64);
+
+    pub fn pointer(self) -> Self {
+        Self::Pointer(Rc::new(self))
+    }
+
+    pub fn scalar(&self) -> Option<Scalar> {
+        match self {
+            Self::Int(int) => Some(Scalar::Int(*int)),
+            Self::Float(float) => Some(Scalar::Float(*float)),
+            Self::Pointer(_) => Some(Scalar::Pointer),
+            _ => None,
+        }
+    }
+
+    /// The size and the alignment, where they are known before the program runs.
+    pub fn layout(&self, records: &[Record]) -> Option<Layout> {
+        match self {
+            Self::Array(element, Length::Fixed(length)) => {
+                let layout = element.layout(records)?;
+                Some(Layout {
+                    size: layout.size.checked_mul(*length)?,
+                    ..layout
+                })
+            }
+            Self::Record(id) => records[id.index()].layout,
+            _ => self.scalar().map(|scalar| Layout {
+                size: scalar.size(),
+                align: scalar.size(),
+            }),
+        }
+    }
+
+    /// The type of an array's innermost elements, or else this type.
+    pub fn innermost(&self) -> &Self {
+        match self {
+            Self::Array(element, _) => element.innermost(),
+            _ => self,
+        }
+    }
+}
+
+impl From<Scalar> for Type {
+    fn from(scalar: Scalar) -> Self {
+        match scalar {
+            Scalar::Int(int) => Self::Int(int),
+            Scalar::Float(float) => Self::Float(float),
+            Scalar::Pointer => Self::Void.pointer(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Layout {
+    pub size: u64,
+    pub align: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Signature {
+    pub result: Type,
+    /// `None` for a declaration without a prototype.
+    pub parameters: Option<Vec<Type>>,
+    pub variadic: bool,
+}
+
+crate::program::id!(RecordId);
+
+/// A struct or a union.
+#[derive(Clone, Debug, Default)]
+pub struct Record {
+    pub tag: Option<String>,
+    pub is_union: bool,
+    pub fields: Vec<Field>,
+    /// `None` while it is incomplete, or if it has a member that the IR cannot lay out.
+    pub layout: Option<Layout>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// `None` for an anonymous struct or union.
+    pub name: Option<String>,
+    pub ty: Type,
+    pub offset: u64,
+}
