@@ -4,7 +4,7 @@ use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet};
 
-fn has_extension(path: &str, wanted: &str) -> bool {
+pub(crate) fn has_extension(path: &str, wanted: &str) -> bool {
     let extension = Path::new(path).extension();
     extension.is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }

@@ -1,0 +1,239 @@
+//! `course.toml` and `assignment.toml`, merged key by key.
+
+mod keys;
+mod pointer;
+mod setting;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::error::{LoadError, Place};
+use super::folder;
+use crate::settings::{Function, Pointer, Property};
+use crate::{Args, OutputRule, Settings, SourceRule, is_source};
+use pointer::is_identifier;
+use setting::Setting;
+
+const MOST_SECONDS: f64 = 3600.0;
+const MOST_WEIGHT: f64 = 1e6;
+const MOST_MEMORY_MIB: u64 = 65_536;
+const MOST_OUTPUT_KIB: u64 = 262_144;
+
+#[derive(Clone, Default)]
+pub struct Merged {
+    pub settings: Settings,
+    /// Where each table and each `table.key` was last set.
+    places: BTreeMap<String, Place>,
+}
+
+impl Merged {
+    /// Lays the file's keys over these, if it exists.
+    pub fn with_file(mut self, path: &Path) -> Result<Self, LoadError> {
+        if !folder::is_present(path) {
+            return Ok(self);
+        }
+        let text = folder::read_text(path)?;
+        let document = DeTable::parse(&text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            Place::at_byte(path, text.as_bytes(), offset).mistake(
+                format!("this is not TOML: {}", error.message()),
+                "write `key = value`, once for each key, with text in straight quotes and `.` in \
+                 decimals; backslashes need 'single quotes'",
+            )
+        })?;
+        let document = Spanned::new(0..0, DeValue::Table(document.into_inner()));
+        for table in Setting::root(path, &text, &document).known_keys()? {
+            self.places.insert(table.name.clone(), table.place());
+            match table.key() {
+                "property" => {
+                    self.settings.properties = properties(&table)?;
+                    continue;
+                }
+                "function" => _ = self.settings.function.get_or_insert_default(),
+                "shape" => _ = self.settings.shape.get_or_insert_default(),
+                _ => {}
+            }
+            for setting in table.known_keys()? {
+                self.set(&setting)?;
+                self.places.insert(setting.name.clone(), setting.place());
+            }
+        }
+        Ok(self)
+    }
+
+    /// Of a table or a `table.key` that is set.
+    pub fn place(&self, name: &str) -> &Place {
+        &self.places[name]
+    }
+
+    fn set(&mut self, setting: &Setting) -> Result<(), LoadError> {
+        let Settings {
+            build,
+            limits,
+            budget,
+            output,
+            score,
+            function,
+            shape,
+            ..
+        } = &mut self.settings;
+        let weight = || setting.within(0.0..=MOST_WEIGHT);
+        match setting.name.as_str() {
+            "build.flags" => build.flags = setting.each(flag)?,
+            "build.sources" => build.sources = setting.each(glob)?,
+            "limits.cpu_seconds" => limits.cpu_seconds = setting.within(0.01..=MOST_SECONDS)?,
+            "limits.memory_mib" => limits.memory_mib = setting.within(1..=MOST_MEMORY_MIB)?,
+            "limits.output_kib" => limits.output_kib = setting.within(1..=MOST_OUTPUT_KIB)?,
+            "budget.check" => budget.check = setting.within(0.0..=MOST_SECONDS)?,
+            "budget.proof" => budget.proof = setting.within(0.0..=MOST_SECONDS)?,
+            "output.compare" => output.compare = setting.get()?,
+            "output.exit_code" => output.exit_code = setting.get()?,
+            "output.ignore_case" => output.ignore_case = setting.get()?,
+            "output.float_tolerance" => output.float_tolerance = Some(setting.within(0.0..=1e6)?),
+            "output.pattern" => output.pattern = Some(setting.text()?),
+            "output.checker" => {
+                output.checker = Some(setting.text_that(is_source, "must name a C source")?)
+            }
+            "score.tests" => score.tests = weight()?,
+            "score.check" => score.check = weight()?,
+            "score.proof" => score.proof = weight()?,
+            "score.structure" => score.structure = weight()?,
+            "shape.ensures" => shape.get_or_insert_default().ensures = setting.each(shape_fact)?,
+            _ => set_in_function(function.get_or_insert_default(), setting)?,
+        }
+        Ok(())
+    }
+
+    /// What can be judged only once both files are read.
+    pub fn check(&self) -> Result<(), LoadError> {
+        let Settings {
+            output, function, ..
+        } = &self.settings;
+        if output.pattern.is_some() && output.checker.is_some() {
+            return Err(self.place("output.checker").mistake(
+                "`checker` and `pattern` are both set, and only one can judge the output",
+                "remove one of them, here or in the other settings file",
+            ));
+        }
+        OutputRule::new(output).map_err(|error| {
+            let fix =
+                r"use Rust's regex syntax in single quotes, as in `pattern = '(-?\d+) is the'`";
+            self.place("output.pattern").mistake(error.to_string(), fix)
+        })?;
+        let name_it = "name the function under test: [function], then `name = \"sum\"`";
+        if function
+            .as_ref()
+            .is_some_and(|function| function.name.is_empty())
+        {
+            return Err(self
+                .place("function")
+                .mistake("[function] has no `name`", name_it));
+        }
+        for table in ["property", "shape"] {
+            if let (None, Some(place)) = (function, self.places.get(table)) {
+                return Err(place.mistake(format!("`{table}` needs a [function] table"), name_it));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn set_in_function(function: &mut Function, setting: &Setting) -> Result<(), LoadError> {
+    match setting.key() {
+        "name" => function.name = setting.text_that(is_identifier, "must be a C name alone")?,
+        "requires" => function.requires = Some(setting.text()?),
+        "args" => function.args = pointers(setting)?,
+        "cases" => function.cases = setting.each(case)?,
+        "returns" => function.returns = Some(pointer(setting)?),
+        _ => unreachable!(
+            "`{}` is among the known keys, but is not read",
+            setting.name
+        ),
+    }
+    Ok(())
+}
+
+fn flag(setting: &Setting) -> Result<String, LoadError> {
+    let is_one = |flag: &str| !flag.contains(" -") && !flag.contains('\0');
+    setting.text_that(is_one, "must hold one flag in each string")
+}
+
+fn glob(setting: &Setting) -> Result<String, LoadError> {
+    let glob = setting.text()?;
+    let rule = SourceRule::new(std::slice::from_ref(&glob));
+    rule.map_err(|error| setting.wrong(format!("is not a glob: {}", error.kind())))?;
+    Ok(glob)
+}
+
+fn case(setting: &Setting) -> Result<Args, LoadError> {
+    if !setting.is_json() {
+        return Err(setting.wrong("cannot hold a date, `inf` or `nan`"));
+    }
+    setting.get()
+}
+
+fn pointer(setting: &Setting) -> Result<Pointer, LoadError> {
+    let text = setting.text()?;
+    let problem = || format!("`{text}` is not a pointer description");
+    pointer::parse(&text).ok_or_else(|| setting.place().mistake(problem(), pointer::FORMS))
+}
+
+fn pointers(setting: &Setting) -> Result<BTreeMap<String, Pointer>, LoadError> {
+    let entries = setting.entries()?.into_iter();
+    entries
+        .map(|(name, value)| Ok((name.into(), pointer(&value)?)))
+        .collect()
+}
+
+/// Without the blanks that the teacher may have typed.
+fn shape_fact(setting: &Setting) -> Result<String, LoadError> {
+    let text = setting.text()?;
+    match pointer::call(&text).as_ref().map(|(name, fields)| (*name, &fields[..])) {
+        Some((name @ ("same_nodes" | "reversed" | "unchanged" | "terminates"), [])) => Ok(name.into()),
+        Some((name @ ("sorted" | "visits_all"), [field])) if is_identifier(field) => Ok(format!("{name}({field})")),
+        _ => Err(setting.place().mistake(
+            format!("a shape cannot ensure `{text}`"),
+            "choose from same_nodes, reversed, sorted(FIELD), unchanged, visits_all(FIELD) and terminates",
+        )),
+    }
+}
+
+fn properties(tables: &Setting) -> Result<Vec<Property>, LoadError> {
+    let mut names = Vec::new();
+    tables.each(|table| {
+        let mut property = Property::default();
+        for setting in table.known_keys()? {
+            match setting.key() {
+                "name" => property.name = setting.text()?,
+                "forall" => property.forall = setting.text()?,
+                "requires" => property.requires = Some(setting.text()?),
+                "ensures" => property.ensures = setting.text()?,
+                "args" => property.args = pointers(&setting)?,
+                _ => unreachable!(
+                    "`{}` is among the known keys, but is not read",
+                    setting.name
+                ),
+            }
+        }
+        let needed = [
+            ("name", &property.name),
+            ("forall", &property.forall),
+            ("ensures", &property.ensures),
+        ];
+        if let Some((key, _)) = needed.iter().find(|(_, text)| text.is_empty()) {
+            let fix = keys::advice(&format!("property.{key}"));
+            return Err(table
+                .place()
+                .mistake(format!("this property has no `{key}`"), fix));
+        }
+        if names.contains(&property.name) {
+            let problem = format!("there is another property named `{}`", property.name);
+            return Err(table.place().mistake(problem, "rename one of them"));
+        }
+        names.push(property.name.clone());
+        Ok(property)
+    })
+}

@@ -1,0 +1,158 @@
+//! Folders and zip archives behind one interface: a list of items, each opened only on demand.
+//!
+//! Nothing is ever unpacked to disk, and no link is followed.
+
+use std::fs::{self, DirEntry, File};
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use zip::ZipArchive;
+
+use crate::load::folder::{is_junk, text_of};
+use crate::readable;
+
+/// For one submission, its archives included.
+pub const MOST_ITEMS: usize = 10_000;
+
+#[derive(Clone, Debug)]
+pub struct Item {
+    /// Relative, with `/` between folders, and never with `..`.
+    pub path: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    File {
+        index: usize,
+        /// What an archive says that the file unpacks to. Zero on disk.
+        unpacked_bytes: u64,
+    },
+    Folder,
+    /// A link or a device on disk, which matters only if it has the name of a source.
+    Special,
+    /// Why the submission that holds this is rejected.
+    Fault(String),
+}
+
+impl Item {
+    pub fn is_file(&self) -> bool {
+        matches!(self.kind, Kind::File { .. })
+    }
+}
+
+pub trait Container {
+    fn open(&mut self, index: usize) -> io::Result<Box<dyn Read + '_>>;
+}
+
+#[derive(Default)]
+pub struct Folder(Vec<PathBuf>);
+
+impl Folder {
+    /// Of each folder in `root`, it lists little more than `MOST_ITEMS`.
+    pub fn list(root: &Path) -> io::Result<(Self, Vec<Item>)> {
+        let (mut folder, mut items) = (Self::default(), Vec::new());
+        for top in entries(root, "", usize::MAX)? {
+            let (mut pending, mut room) = (vec![top], MOST_ITEMS + 2);
+            while room > 0
+                && let Some((path, entry)) = pending.pop()
+            {
+                room -= 1;
+                let kind = folder.visit(&path, &entry, room, &mut pending);
+                let kind = kind.unwrap_or_else(|error| {
+                    Kind::Fault(format!("`{path}` cannot be read: {error}"))
+                });
+                items.push(Item { path, kind });
+            }
+        }
+        items.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok((folder, items))
+    }
+
+    fn visit(
+        &mut self,
+        path: &str,
+        entry: &DirEntry,
+        room: usize,
+        pending: &mut Vec<(String, DirEntry)>,
+    ) -> io::Result<Kind> {
+        let kind = entry.file_type()?;
+        Ok(if kind.is_dir() {
+            pending.extend(entries(&entry.path(), &format!("{path}/"), room)?);
+            Kind::Folder
+        } else if kind.is_file() {
+            self.0.push(entry.path());
+            Kind::File {
+                index: self.0.len() - 1,
+                unpacked_bytes: 0,
+            }
+        } else {
+            Kind::Special
+        })
+    }
+}
+
+fn entries(folder: &Path, prefix: &str, most: usize) -> io::Result<Vec<(String, DirEntry)>> {
+    let named = |entry: DirEntry| {
+        let name = text_of(&entry.file_name());
+        (!is_junk(&name)).then(|| (format!("{prefix}{name}"), entry))
+    };
+    let entries = fs::read_dir(folder)?.filter_map(|entry| entry.map(named).transpose());
+    entries.take(most).collect()
+}
+
+impl Container for Folder {
+    fn open(&mut self, index: usize) -> io::Result<Box<dyn Read + '_>> {
+        Ok(Box::new(File::open(&self.0[index])?))
+    }
+}
+
+pub struct Archive<R>(ZipArchive<R>);
+
+impl<R: Read + Seek> Archive<R> {
+    pub fn list(reader: R) -> Result<(Self, Vec<Item>), String> {
+        let corrupt = |error| format!("it is not a sound zip archive ({error})");
+        let archive = ZipArchive::new(reader).map_err(corrupt)?;
+        if archive.has_duplicate_names() {
+            return Err("the archive holds two files of the same name".into());
+        }
+        let mut items = Vec::new();
+        for index in 0..archive.len() {
+            let entry = archive.by_index_data(index).map_err(corrupt)?;
+            // Some archivers on Windows write `\` between folders.
+            let name = readable(entry.name().map_err(corrupt)?.replace('\\', "/").as_bytes());
+            let parts = || {
+                name.split('/')
+                    .filter(|part| !matches!(*part, "" | "." | ".."))
+            };
+            let path = parts().collect::<Vec<_>>().join("/");
+            let kind = if name.split('/').any(|part| part == "..")
+                || (name.starts_with('/') && !path.is_empty())
+            {
+                Kind::Fault(format!(
+                    "the archive holds `{name}`, a path that leads out of it"
+                ))
+            } else if path.is_empty() || parts().any(is_junk) {
+                continue;
+            } else if entry.is_symlink() {
+                Kind::Fault(format!("the archive holds a link, `{name}`"))
+            } else if name.ends_with('/') {
+                Kind::Folder
+            } else {
+                Kind::File {
+                    index,
+                    unpacked_bytes: entry.size(),
+                }
+            };
+            items.push(Item { path, kind });
+        }
+        items.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok((Self(archive), items))
+    }
+}
+
+impl<R: Read + Seek> Container for Archive<R> {
+    fn open(&mut self, index: usize) -> io::Result<Box<dyn Read + '_>> {
+        Ok(Box::new(self.0.by_index(index).map_err(io::Error::other)?))
+    }
+}

@@ -1,0 +1,183 @@
+//! One submission's sources and headers, found among its other files and within the limits.
+
+use std::io::{Cursor, Read};
+
+use super::container::{Archive, Container, Item, Kind, MOST_ITEMS};
+use crate::sources::has_extension;
+use crate::{BlobError, Blobs, Files, is_header, is_source};
+
+const MOST_CODE_MIB: u64 = 4;
+const MOST_CODE_FILES: usize = 500;
+const MOST_ARCHIVE_MIB: u64 = 64;
+const MOST_NESTED_ARCHIVES: usize = 3;
+/// Linux allows no more in a single name.
+const MOST_PATH_BYTES: usize = 255;
+
+pub enum Failure {
+    Rejected(String),
+    Store(BlobError),
+}
+
+fn reject<T>(reason: String) -> Result<T, Failure> {
+    Err(Failure::Rejected(reason))
+}
+
+pub fn is_archive(path: &str) -> bool {
+    has_extension(path, "zip")
+}
+
+/// What has been taken so far, from all of the submission's archives together.
+pub struct Upload<'a> {
+    blobs: &'a dyn Blobs,
+    files: Files,
+    items: usize,
+    code_bytes: u64,
+    archive_bytes: u64,
+    unpacked_bytes: u64,
+    first_ignored: Option<String>,
+}
+
+impl<'a> Upload<'a> {
+    pub fn new(blobs: &'a dyn Blobs) -> Self {
+        Self {
+            blobs,
+            files: Files::new(),
+            items: 0,
+            code_bytes: 0,
+            archive_bytes: 0,
+            unpacked_bytes: 0,
+            first_ignored: None,
+        }
+    }
+
+    pub fn read(mut self, container: &mut dyn Container, items: &[Item]) -> Result<Files, Failure> {
+        self.take(container, items, "", 0)?;
+        if !self.files.keys().any(|name| is_source(name)) {
+            let other = self.first_ignored.or(self.files.into_keys().next());
+            let other = other.map(|name| format!(", only other files such as `{name}`"));
+            return reject(format!(
+                "it holds no C source{}; hand in .c files, or a .zip of them",
+                other.unwrap_or_default()
+            ));
+        }
+        for name in self.files.keys() {
+            let mut folders = name.match_indices('/').map(|(end, _)| &name[..end]);
+            if let Some(both) = folders.find(|&folder| self.files.contains_key(folder)) {
+                return reject(format!("`{both}` is both a file and a folder"));
+            }
+        }
+        Ok(self.files)
+    }
+
+    fn take(
+        &mut self,
+        container: &mut dyn Container,
+        items: &[Item],
+        prefix: &str,
+        depth: usize,
+    ) -> Result<(), Failure> {
+        self.admit(items)?;
+        // An archive beside the sources is a backup, and would define everything twice.
+        let has_source = items
+            .iter()
+            .any(|item| item.is_file() && is_source(&item.path));
+        for Item { path, kind } in items {
+            let is_code = is_source(path) || is_header(path);
+            let is_opened = is_archive(path) && !has_source;
+            let is_whole_submission = items.len() == 1;
+            match *kind {
+                Kind::File { index, .. } if is_code => {
+                    let limit = (&mut self.code_bytes, MOST_CODE_MIB, "sources and headers");
+                    let bytes = read(container, index, path, limit)?;
+                    self.keep(format!("{prefix}{path}"), &bytes)?;
+                }
+                Kind::File { index, .. } if is_opened => {
+                    if depth == MOST_NESTED_ARCHIVES {
+                        return reject(format!("its archives nest more than {depth} deep"));
+                    }
+                    let limit = (&mut self.archive_bytes, MOST_ARCHIVE_MIB, "archives");
+                    let bytes = read(container, index, path, limit)?;
+                    let (mut archive, inner) = Archive::list(Cursor::new(bytes))
+                        .or_else(|reason| reject(format!("`{path}`: {reason}")))?;
+                    let folder = &path[..path.len() - ".zip".len()];
+                    self.take(
+                        &mut archive,
+                        &inner,
+                        &format!("{prefix}{folder}/"),
+                        depth + 1,
+                    )?;
+                }
+                Kind::Special if is_code || is_opened || is_whole_submission => {
+                    return reject(format!(
+                        "`{path}` is a link or a device, which is never followed"
+                    ));
+                }
+                Kind::Folder => {}
+                _ => _ = self.first_ignored.get_or_insert_with(|| path.clone()),
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses from the listing alone, before anything is read.
+    fn admit(&mut self, items: &[Item]) -> Result<(), Failure> {
+        self.items += items.len();
+        if self.items > MOST_ITEMS {
+            return reject(format!("it holds more than {MOST_ITEMS} files and folders"));
+        }
+        for item in items {
+            match item.kind {
+                Kind::Fault(ref reason) => return reject(reason.clone()),
+                Kind::File { unpacked_bytes, .. } => {
+                    self.unpacked_bytes = self.unpacked_bytes.saturating_add(unpacked_bytes);
+                }
+                Kind::Folder | Kind::Special => {}
+            }
+        }
+        if self.unpacked_bytes > MOST_ARCHIVE_MIB << 20 {
+            return reject(format!(
+                "it is larger than {MOST_ARCHIVE_MIB} MiB when unpacked"
+            ));
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, name: String, bytes: &[u8]) -> Result<(), Failure> {
+        if name.len() > MOST_PATH_BYTES {
+            return reject(format!(
+                "a path in it is longer than {MOST_PATH_BYTES} bytes"
+            ));
+        }
+        if self.files.len() == MOST_CODE_FILES {
+            return reject(format!(
+                "it holds more than {MOST_CODE_FILES} sources and headers"
+            ));
+        }
+        if self.files.contains_key(&name) {
+            return reject(format!("it holds `{name}` twice"));
+        }
+        let digest = self.blobs.put(bytes).map_err(Failure::Store)?;
+        self.files.insert(name, digest);
+        Ok(())
+    }
+}
+
+/// Counts the bytes that really arrive, since an archive may lie about its sizes.
+fn read(
+    container: &mut dyn Container,
+    index: usize,
+    path: &str,
+    (used, most_mib, what): (&mut u64, u64, &str),
+) -> Result<Vec<u8>, Failure> {
+    let (mut bytes, most) = (Vec::new(), most_mib << 20);
+    let reading = container
+        .open(index)
+        .and_then(|file| file.take(most - *used + 1).read_to_end(&mut bytes));
+    *used += reading.or_else(|error| reject(format!("`{path}` cannot be read: {error}")))? as u64;
+    if *used > most {
+        return reject(format!(
+            "its {what} are larger than {most_mib} MiB together"
+        ));
+    }
+    Ok(bytes)
+}
