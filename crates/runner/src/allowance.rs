@@ -1,0 +1,39 @@
+//! Bounds the time spent on a series of runs, which for a slow program would otherwise be minutes.
+//!
+//! Native runs cannot be counted in steps, so this is the one budget that rests on CPU time. It is
+//! consulted only when the number of runs has doubled, so that noise seldom moves where it ends.
+
+use std::time::Duration;
+
+use crate::{Variant, Workbench};
+
+pub(crate) struct Allowance<'a> {
+    bench: &'a Workbench<'a>,
+    before: Duration,
+    granted: Duration,
+    runs: usize,
+    spent: bool,
+}
+
+impl<'a> Allowance<'a> {
+    /// As long as `timeouts` runs take that reach the CPU limit, or two seconds if that is longer.
+    pub fn new(bench: &'a Workbench<'a>, timeouts: u32) -> Self {
+        let one = bench.limits(Variant::Plain).cpu.max(Duration::from_secs(2));
+        Self {
+            bench,
+            before: bench.occupied(),
+            granted: one.saturating_mul(timeouts),
+            runs: 0,
+            spent: false,
+        }
+    }
+
+    /// Whether there is time for another run.
+    pub fn take(&mut self) -> bool {
+        // Between two doublings, only a sudden run of slow inputs ends the series.
+        let slack = if self.runs.is_power_of_two() { 1 } else { 3 };
+        self.spent |= self.bench.occupied() - self.before > self.granted.saturating_mul(slack);
+        self.runs += 1;
+        !self.spent
+    }
+}

@@ -1,0 +1,73 @@
+//! Puts one request to the analysis, which runs as a confined copy of this binary.
+
+use std::time::Duration;
+
+use proofmark_sandbox::{Command, Ending, Limits, Profile};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{JobError, Workbench, diagnostics};
+
+const REPLY_BYTES: u64 = 1 << 30;
+
+/// Why the analysis gave no reply.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Died {
+    Timeout,
+    /// It outgrew its memory, its stack or the room for its reply.
+    Memory,
+    /// A panic or a signal. The text is for a log, since it may differ between runs.
+    Crashed(String),
+}
+
+impl Workbench<'_> {
+    pub fn ask<Reply: DeserializeOwned>(
+        &self,
+        request: &impl Serialize,
+        cpu: Duration,
+        memory_mib: u64,
+    ) -> Result<Result<Reply, Died>, JobError> {
+        let request = serde_json::to_vec(request).map_err(JobError::internal)?;
+        let memory_bytes = memory_mib.saturating_mul(1 << 20);
+        let run = self.with_folder(|folder| {
+            self.confine(&Command {
+                profile: Profile::Analysis,
+                executable: &self.runner.analyser,
+                argv: &["proofmark".into(), "__analyse".into()],
+                folder,
+                stdin: &request,
+                limits: Limits {
+                    cpu,
+                    memory_bytes,
+                    output_bytes: REPLY_BYTES,
+                    disk_bytes: 1 << 20,
+                },
+            })
+        })?;
+        let stderr = String::from_utf8_lossy(&run.stderr);
+        // The last words of Rust's runtime and of Z3.
+        let exhausted = [
+            "memory allocation of",
+            "has overflowed its stack",
+            "out of memory",
+            "bad_alloc",
+        ];
+        Ok(Err(match run.ending {
+            Ending::Exited(0) => {
+                let malformed = |error| {
+                    JobError::internal(format!("the analysis gave a malformed reply: {error}"))
+                };
+                return serde_json::from_slice(&run.stdout)
+                    .map(Ok)
+                    .map_err(malformed);
+            }
+            Ending::Timeout | Ending::Idle => Died::Timeout,
+            Ending::Memory | Ending::OutputLimit => Died::Memory,
+            _ if exhausted.iter().any(|words| stderr.contains(words)) => Died::Memory,
+            ending => Died::Crashed(format!(
+                "{ending:?}: {}",
+                diagnostics::shortened(stderr.trim(), 1000)
+            )),
+        }))
+    }
+}

@@ -1,0 +1,69 @@
+//! A built program, and what its file tells before it is run.
+
+use std::io;
+
+use elf::abi::PT_LOAD;
+use elf::endian::AnyEndian;
+use elf::{ElfBytes, ParseError};
+use proofmark_sandbox::{Executable, Folder};
+
+use crate::Variant;
+use crate::gcc::PROGRAM;
+
+#[rustfmt::skip]
+const RANDOM: &[&str] = &[
+    "rand", "rand_r", "random", "random_r", "drand48", "erand48", "lrand48", "nrand48", "mrand48",
+    "jrand48", "arc4random", "arc4random_buf", "arc4random_uniform", "getrandom", "getentropy",
+];
+
+#[derive(Debug)]
+pub struct Binary {
+    pub(crate) executable: Executable,
+    /// The teacher's flags alone can make it `Sanitized`.
+    pub(crate) variant: Variant,
+    /// The size of its code and its static variables.
+    pub(crate) image_bytes: u64,
+    /// Whether it uses `rand` or one of its kin.
+    pub calls_rand: bool,
+    _folder: Folder,
+}
+
+impl Binary {
+    /// `None` if the build in this folder made no program.
+    pub(crate) fn take(folder: Folder, variant: Variant) -> io::Result<Option<Self>> {
+        let (Some(bytes), Some(executable)) = (folder.read(PROGRAM)?, folder.executable(PROGRAM)?)
+        else {
+            return Ok(None);
+        };
+        let Ok(file) = ElfBytes::<AnyEndian>::minimal_parse(&bytes) else {
+            return Ok(None);
+        };
+        let (Some(segments), Ok(calls_rand)) = (file.segments(), calls_rand(&file)) else {
+            return Ok(None);
+        };
+        let loaded = segments.iter().filter(|segment| segment.p_type == PT_LOAD);
+        Ok(Some(Self {
+            executable,
+            variant,
+            image_bytes: loaded
+                .map(|segment| segment.p_memsz)
+                .fold(0, u64::saturating_add),
+            calls_rand,
+            _folder: folder,
+        }))
+    }
+}
+
+fn calls_rand(file: &ElfBytes<AnyEndian>) -> Result<bool, ParseError> {
+    let is_random = |name: Result<&str, _>| name.is_ok_and(|name| RANDOM.contains(&name));
+    if let Some((symbols, names)) = file.dynamic_symbol_table()? {
+        let mut imported = symbols.iter().filter(|symbol| symbol.is_undefined());
+        return Ok(imported.any(|symbol| is_random(names.get(symbol.st_name as usize))));
+    }
+    // Built with `-static`, it holds what it uses. Stripped as well, it may use anything.
+    Ok(file.symbol_table()?.is_none_or(|(symbols, names)| {
+        symbols
+            .iter()
+            .any(|symbol| matches!(names.get(symbol.st_name as usize), Ok("rand" | "random")))
+    }))
+}

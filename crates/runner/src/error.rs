@@ -1,0 +1,51 @@
+//! The grader's own faults. None of them is ever a zero for a student.
+
+use std::fmt::Display;
+use std::io;
+
+use proofmark_course::BlobError;
+use proofmark_sandbox::SandboxError;
+
+/// Why this machine cannot grade.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(
+        "gcc is not on the PATH; install it, on Debian and Ubuntu as the packages `gcc` and `libc6-dev`"
+    )]
+    NoCompiler,
+    #[error(
+        "gcc cannot build and run a first program in the sandbox (is `libc6-dev` installed?):\n{0}"
+    )]
+    Compiler(String),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error("cannot use the temporary folder: {0}")]
+    Folder(#[from] io::Error),
+}
+
+/// Why a job has no outcome.
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    #[error(transparent)]
+    Blob(#[from] BlobError),
+    #[error(transparent)]
+    Sandbox(#[from] SandboxError),
+    #[error("cannot use the temporary folder: {0}")]
+    Folder(#[from] io::Error),
+    /// The teacher's checker gave no answer.
+    #[error("{0}")]
+    Checker(String),
+    #[error("{0}")]
+    Internal(String),
+}
+
+impl JobError {
+    pub fn internal(message: impl Display) -> Self {
+        Self::Internal(message.to_string())
+    }
+
+    /// An outage says nothing about the job, and should use up none of its attempts.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Blob(BlobError::Unavailable(_)))
+    }
+}

@@ -1,0 +1,192 @@
+//! The system's gcc: finding it, trying it at start, and calling it in the sandbox.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs};
+
+use proofmark_sandbox::{
+    Command, Ending, Executable, Folder, Limits, Profile, REFUSAL_DESCRIPTOR, Run, Sandbox,
+    SandboxError,
+};
+
+use crate::StartError;
+
+/// What `time()` returns in every program: 2024-01-01 12:00:00 UTC.
+pub const FIXED_TIME: i64 = 1_704_110_400;
+
+pub(crate) const LIMITS: Limits = Limits {
+    cpu: Duration::from_secs(10),
+    memory_bytes: 1 << 30,
+    output_bytes: 32 << 20,
+    disk_bytes: 128 << 20,
+};
+
+/// The names of the linked program and of the compiled `support.c`, in a build's folder.
+pub(crate) const PROGRAM: &str = "proofmark-program";
+pub(crate) const SUPPORT: &str = "proofmark-support.o";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variant {
+    Plain,
+    /// With AddressSanitizer and UBSan. The first fault aborts the program, and is told on
+    /// standard error.
+    Sanitized,
+}
+
+pub(crate) struct Gcc {
+    path: String,
+    executable: Executable,
+    version: String,
+    linker: &'static str,
+    /// `support.c`, compiled for each variant.
+    support: [Vec<u8>; 2],
+}
+
+/// The real gcc, past links and past wrappers such as ccache, which cannot work confined.
+pub(crate) fn find() -> Result<PathBuf, StartError> {
+    let search = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&search)
+        .chain(["/usr/bin".into()])
+        .filter_map(|folder| fs::canonicalize(folder.join("gcc")).ok())
+        .find(|path| {
+            path.file_name()
+                .is_some_and(|name| name.to_string_lossy().contains("gcc"))
+        })
+        .ok_or(StartError::NoCompiler)
+}
+
+/// `/usr` for `/usr/bin/gcc`.
+pub(crate) fn prefix(gcc: &Path) -> &Path {
+    gcc.ancestors().nth(2).unwrap_or(Path::new("/usr"))
+}
+
+impl Gcc {
+    pub fn new(sandbox: &Sandbox, path: &Path) -> Result<Self, StartError> {
+        let mut gcc = Self {
+            path: path.display().to_string(),
+            executable: Executable::open(path)?,
+            version: String::new(),
+            linker: "gold",
+            support: Default::default(),
+        };
+        let folder = sandbox.folder()?;
+        folder.write("support.c", include_bytes!("support.c"))?;
+        let time = format!("-DFIXED_TIME={FIXED_TIME}");
+        let refusals = format!("-DREFUSAL_DESCRIPTOR={REFUSAL_DESCRIPTOR}");
+        for (variant, switch) in [
+            (Variant::Sanitized, "-DSANITIZED"),
+            (Variant::Plain, "-USANITIZED"),
+        ] {
+            let arguments = [
+                "-c",
+                "-O1",
+                "-fPIC",
+                &time,
+                &refusals,
+                switch,
+                "support.c",
+                "-o",
+                SUPPORT,
+            ];
+            succeeded(gcc.run(sandbox, &folder, &arguments)?)?;
+            gcc.support[variant as usize] = fs::read(folder.path().join(SUPPORT))?;
+        }
+        // gold takes a quarter off a small build, but newer systems no longer ship it.
+        if gcc.try_out(sandbox, &folder).is_err() {
+            gcc.linker = "bfd";
+            gcc.try_out(sandbox, &folder)?;
+        }
+        let banner = succeeded(gcc.run(sandbox, &folder, &["--version"])?)?.stdout;
+        let banner = String::from_utf8_lossy(&banner);
+        let release = banner
+            .lines()
+            .next()
+            .and_then(|line| line.split_once(' '))
+            .unwrap_or_default()
+            .1;
+        gcc.version = format!(
+            "gcc {release} for {} with ld.{}",
+            env::consts::ARCH,
+            gcc.linker
+        );
+        Ok(gcc)
+    }
+
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    pub fn support(&self, variant: Variant) -> &[u8] {
+        &self.support[variant as usize]
+    }
+
+    /// The arguments that link [`PROGRAM`] from C sources and [`SUPPORT`].
+    pub fn link_arguments(&self, sources: &[String], flags: &[String]) -> Vec<String> {
+        let linker = format!("-fuse-ld={}", self.linker);
+        let before = [&linker, "-fno-use-linker-plugin", SUPPORT, "-x", "c"].map(String::from);
+        let after = ["-lm", "-o", PROGRAM].map(String::from);
+        // The flags follow the sources, since a library serves only what precedes it.
+        [
+            &before,
+            sources,
+            &["-x".into(), "none".into()],
+            flags,
+            &after,
+        ]
+        .concat()
+    }
+
+    pub fn run(
+        &self,
+        sandbox: &Sandbox,
+        folder: &Folder,
+        arguments: &[impl AsRef<str>],
+    ) -> Result<Run, SandboxError> {
+        let arguments = arguments
+            .iter()
+            .map(|argument| argument.as_ref().to_owned());
+        sandbox.run(&Command {
+            profile: Profile::Compiler,
+            executable: &self.executable,
+            argv: &[self.path.clone()]
+                .into_iter()
+                .chain(arguments)
+                .collect::<Vec<_>>(),
+            folder,
+            stdin: &[],
+            limits: LIMITS,
+        })
+    }
+
+    fn try_out(&self, sandbox: &Sandbox, folder: &Folder) -> Result<(), StartError> {
+        let source =
+            format!("#include <time.h>\nint main(void) {{ return time(0) != {FIXED_TIME}; }}\n");
+        folder.write("first.c", source.as_bytes())?;
+        succeeded(self.run(
+            sandbox,
+            folder,
+            &self.link_arguments(&["first.c".into()], &[]),
+        )?)?;
+        let missing = || StartError::Compiler("the linker left no program".into());
+        let run = sandbox.run(&Command {
+            profile: Profile::Program,
+            executable: &folder.executable(PROGRAM)?.ok_or_else(missing)?,
+            argv: &["first".into()],
+            folder,
+            stdin: &[],
+            limits: LIMITS,
+        })?;
+        succeeded(run).map(drop)
+    }
+}
+
+fn succeeded(run: Run) -> Result<Run, StartError> {
+    if run.ending == Ending::Exited(0) {
+        return Ok(run);
+    }
+    let stderr = String::from_utf8_lossy(&run.stderr);
+    Err(StartError::Compiler(format!(
+        "{stderr}it ended with {:?}",
+        run.ending
+    )))
+}

@@ -1,0 +1,239 @@
+//! Decides whether a run gave the expected result, and says in a sentence how it did not.
+//!
+//! A sentence holds nothing that varies between runs, and nothing of a program's standard error.
+
+use std::time::Duration;
+
+use proofmark_course::settings::ExitCode;
+use proofmark_course::{Input, excerpts};
+use proofmark_plan::verdict::CaseStatus;
+use proofmark_sandbox::{Ending, Folder, Limits, MAX_NEW_FILES, Run};
+use rustix::process::Signal;
+
+use crate::run::DISK_BYTES;
+use crate::workbench::once;
+use crate::{Binary, Built, JobError, Trial, Workbench, driver};
+
+const CHECKER_LIMITS: Limits = Limits {
+    cpu: Duration::from_secs(10),
+    memory_bytes: 1 << 30,
+    output_bytes: 16 << 20,
+    disk_bytes: DISK_BYTES,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// Never `Pass`.
+    pub status: CaseStatus,
+    pub message: String,
+    /// Of the expected and the actual text.
+    pub excerpts: Option<(String, String)>,
+}
+
+impl Failure {
+    fn new(status: CaseStatus, message: impl Into<String>) -> Self {
+        Self {
+            status,
+            message: message.into(),
+            excerpts: None,
+        }
+    }
+
+    fn showing(self, expected: &[u8], actual: &[u8]) -> Self {
+        Self {
+            excerpts: Some(excerpts(expected, actual)),
+            ..self
+        }
+    }
+
+    pub fn passed_a_limit(&self) -> bool {
+        matches!(
+            self.status,
+            CaseStatus::Timeout | CaseStatus::Memory | CaseStatus::OutputLimit
+        )
+    }
+
+    /// How a run failed, whatever it was expected to print. `None` if it exited.
+    pub fn of_ending(run: &Run, limits: Limits) -> Option<Self> {
+        let (status, message) = match run.ending {
+            Ending::Exited(_) => return None,
+            _ if run.refused_allocation => return Some(Self::out_of_memory(limits)),
+            Ending::Memory => return Some(Self::out_of_memory(limits)),
+            Ending::Signalled(signal) => (CaseStatus::Crash, death(signal)),
+            Ending::Timeout => {
+                let seconds = limits.cpu.as_secs_f64();
+                (
+                    CaseStatus::Timeout,
+                    format!("the program did not end within {seconds} s of CPU time"),
+                )
+            }
+            Ending::Idle => (
+                CaseStatus::Timeout,
+                "the program kept sleeping or waiting, and did not end".into(),
+            ),
+            Ending::OutputLimit => (
+                CaseStatus::OutputLimit,
+                format!(
+                    "the program printed more than {} KiB",
+                    limits.output_bytes >> 10
+                ),
+            ),
+            Ending::DiskLimit => {
+                let mib = limits.disk_bytes >> 20;
+                (
+                    CaseStatus::OutputLimit,
+                    format!(
+                        "the program wrote {mib} MiB to files, or more than {MAX_NEW_FILES} files"
+                    ),
+                )
+            }
+        };
+        Some(Self::new(status, message))
+    }
+
+    fn out_of_memory(limits: Limits) -> Self {
+        let mib = limits.memory_bytes >> 20;
+        let message = format!(
+            "the program needs more than {mib} MiB of memory for its variables, allocations and calls"
+        );
+        Self::new(CaseStatus::Memory, message)
+    }
+}
+
+fn death(signal: i32) -> String {
+    let cause = match Signal::from_named_raw(signal) {
+        Some(Signal::SEGV | Signal::BUS) => {
+            "crashed on an invalid memory access (segmentation fault)"
+        }
+        Some(Signal::FPE) => "crashed on an arithmetic fault, such as a division by zero",
+        Some(Signal::ABORT) => "was aborted, as after a failed assertion or a misuse of memory",
+        Some(Signal::ILL | Signal::TRAP) => "crashed where the compiler found undefined behaviour",
+        _ => return format!("the program was killed by signal {signal}"),
+    };
+    format!("the program {cause}")
+}
+
+impl Workbench<'_> {
+    /// Runs the program on a trial, and says how it failed, if it did.
+    pub fn attempt(
+        &self,
+        binary: &Binary,
+        trial: &Trial,
+        limits: Limits,
+    ) -> Result<Option<Failure>, JobError> {
+        self.with_folder(|folder| {
+            let run = self.run_trial(folder, binary, trial, limits)?;
+            self.judge(&run, folder, trial, limits)
+        })
+    }
+
+    pub(crate) fn judge(
+        &self,
+        run: &Run,
+        folder: &Folder,
+        trial: &Trial,
+        limits: Limits,
+    ) -> Result<Option<Failure>, JobError> {
+        let Ending::Exited(status) = run.ending else {
+            let failure = Failure::of_ending(run, limits);
+            return Ok(failure.map(|failure| match failure.status {
+                // What is printed before any other limit depends on the clock.
+                CaseStatus::OutputLimit if run.ending == Ending::OutputLimit => {
+                    failure.showing(&trial.expected.stdout, &run.stdout)
+                }
+                _ => failure,
+            }));
+        };
+        let failure = self.difference(status, &run.stdout, folder, trial)?;
+        Ok(failure.map(|failure| {
+            if run.refused_allocation {
+                Failure::out_of_memory(limits)
+            } else {
+                failure
+            }
+        }))
+    }
+
+    fn difference(
+        &self,
+        status: u8,
+        stdout: &[u8],
+        folder: &Folder,
+        trial: &Trial,
+    ) -> Result<Option<Failure>, JobError> {
+        let wrong = |message: String| Failure::new(CaseStatus::WrongOutput, message);
+        let expected = &trial.expected;
+        if !self.accepts(&trial.input, &expected.stdout, stdout)? {
+            let message = match (stdout.is_empty(), self.assignment.checker) {
+                (true, _) => "the program printed nothing",
+                (false, Some(_)) => "the checker does not accept the output",
+                (false, None) => "the output differs from the expected one",
+            };
+            return Ok(Some(
+                wrong(message.into()).showing(&expected.stdout, stdout),
+            ));
+        }
+        let zero = (self.assignment.settings.output.exit_code == ExitCode::Zero).then_some(0);
+        if let Some(wanted) = expected.exit.or(zero).filter(|&wanted| wanted != status) {
+            return Ok(Some(wrong(format!(
+                "the program exited with status {status}, not {wanted}"
+            ))));
+        }
+        for (path, &digest) in &expected.files {
+            let Some(left) = folder.read(path)? else {
+                return Ok(Some(wrong(format!(
+                    "the program did not leave the file `{path}`"
+                ))));
+            };
+            let wanted = self.blobs.get(digest)?;
+            if !self.file_rule.accepts(&wanted, &left) {
+                let message = format!("the file `{path}` differs from the expected one");
+                return Ok(Some(wrong(message).showing(&wanted, &left)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether `actual` is a right output, under the `[output]` rule or by the teacher's checker.
+    pub fn accepts(&self, input: &Input, expected: &[u8], actual: &[u8]) -> Result<bool, JobError> {
+        if self.assignment.checker.is_none() {
+            return Ok(self.rule.accepts(expected, actual));
+        }
+        let checker = once(&self.checker, || {
+            self.build_checker()?.map_err(JobError::internal)
+        })?;
+        let folder = self.runner.sandbox.folder()?;
+        folder.write("input", &driver::invocation(self, input)?.0)?;
+        folder.write("answer", expected)?;
+        folder.make_parents("feedback/judgemessage.txt")?;
+        let arguments = ["input", "answer", "feedback/"].map(String::from);
+        let run = self.start(checker, &folder, &arguments, actual, CHECKER_LIMITS)?;
+        let fault = match (run.ending, Failure::of_ending(&run, CHECKER_LIMITS)) {
+            (Ending::Exited(42), _) => return Ok(true),
+            (Ending::Exited(43), _) => return Ok(false),
+            (Ending::Exited(status), _) => format!("it exited with status {status}"),
+            (_, failure) => failure.map(|failure| failure.message).unwrap_or_default(),
+        };
+        let name = self.checker_name();
+        Err(JobError::Checker(format!(
+            "{name}: a checker must exit with 42 (right) or 43 (wrong), but {fault}"
+        )))
+    }
+
+    pub(crate) fn build_checker(&self) -> Result<Built<Binary>, JobError> {
+        let source = self
+            .assignment
+            .checker
+            .ok_or_else(|| JobError::internal("there is no checker"))?;
+        self.build_tool("checker.c", &self.blobs.get(source)?)
+    }
+
+    pub(crate) fn checker_name(&self) -> &str {
+        self.assignment
+            .settings
+            .output
+            .checker
+            .as_deref()
+            .unwrap_or("checker.c")
+    }
+}

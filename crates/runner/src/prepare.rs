@@ -1,0 +1,137 @@
+//! The `Prepare` job: finds the teacher's mistakes before any student is graded.
+
+use proofmark_course::settings::Compare;
+use proofmark_course::{Digest, Files, Input};
+use proofmark_plan::{Outcome, Preparation};
+
+use crate::prepared::Declared;
+use crate::{Binary, Failure, JobError, Prepared, Variant, Workbench, driver, pool};
+
+pub(crate) fn run(bench: &Workbench, with_inputs: bool) -> Result<Outcome, JobError> {
+    let preparation = match prepare(bench, with_inputs) {
+        Err(JobError::Checker(message)) => Preparation::Broken { message },
+        other => other?,
+    };
+    Ok(Outcome::Prepare(preparation))
+}
+
+fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError> {
+    let broken = |message| Ok(Preparation::Broken { message });
+    let reference = match bench.build(&bench.assignment.reference, Variant::Plain)? {
+        Ok(binary) => bench.plain_reference.get_or_init(|| binary),
+        Err(failure) => {
+            return broken(format!(
+                "the reference does not build; correct it, or `[build] flags`:\n{failure}"
+            ));
+        }
+    };
+    if bench.assignment.checker.is_some() {
+        match bench.build_checker()? {
+            Ok(binary) => bench.checker.get_or_init(|| binary),
+            Err(failure) => {
+                return broken(format!(
+                    "{} does not build; correct it:\n{failure}",
+                    bench.checker_name()
+                ));
+            }
+        };
+    }
+
+    let mut warnings = Vec::new();
+    let mut outputs = Vec::new();
+    for mut test in driver::tests(bench)? {
+        match try_reference(bench, reference, &mut test)? {
+            Ok(stdout) => outputs.push(stdout),
+            Err(message) => return broken(message),
+        }
+        warnings.extend(not_admitted(bench, &test)?);
+    }
+    for (name, &digest) in &bench.assignment.alternatives {
+        if let Err(failure) = bench.build(&Files::from([(name.clone(), digest)]), Variant::Plain)? {
+            warnings.push(format!(
+                "alternatives/{name} does not build; correct or remove it:\n{failure}"
+            ));
+        }
+    }
+    let pool = if with_inputs {
+        pool::generate(bench, &mut warnings)?
+    } else {
+        Vec::new()
+    };
+    let prepared = Prepared::store(bench.blobs, outputs, pool, reference.calls_rand)?;
+    Ok(Preparation::Ready { prepared, warnings })
+}
+
+/// The test's expected output, or why the reference fails the test.
+fn try_reference(
+    bench: &Workbench,
+    reference: &Binary,
+    test: &mut Declared,
+) -> Result<Result<Digest, String>, JobError> {
+    let limits = bench.limits(Variant::Plain);
+    bench.with_folder(|folder| {
+        let run = bench.run_trial(folder, reference, &test.trial, limits)?;
+        test.trial.expected.stdout = match test.stdout {
+            Some(digest) => bench.blobs.get(digest)?,
+            None => run.stdout[..].into(),
+        };
+        let Some(failure) = bench.judge(&run, folder, &test.trial, limits)? else {
+            return Ok(Ok(test
+                .stdout
+                .map_or_else(|| bench.blobs.put(&run.stdout), Ok)?));
+        };
+        Ok(Err(explain(bench, test, &failure, &run.stdout)))
+    })
+}
+
+fn explain(bench: &Workbench, test: &Declared, failure: &Failure, stdout: &[u8]) -> String {
+    let name = test.trial.test.as_deref().unwrap_or_default();
+    let start = format!("the reference fails test `{name}`: {}", failure.message);
+    if failure.passed_a_limit() {
+        return format!("{start}; correct the reference, or raise `[limits]`");
+    }
+    let Some((expected, actual)) = &failure.excerpts else {
+        return format!("{start}; correct the reference or the test");
+    };
+    let exact = bench.assignment.settings.output.compare == Compare::Exact;
+    let advice = if exact
+        && after_common_start(expected.as_bytes(), actual.as_bytes()).starts_with(b"\r\n")
+    {
+        "the expected file has Windows line ends (CRLF), which `compare = \"exact\"` does not ignore; \
+         save it with LF, or set `compare = \"lines\"`"
+    } else if expected.starts_with('\u{feff}') {
+        "the expected file starts with a byte order mark; save it without one"
+    } else {
+        "correct the reference or the test"
+    };
+    let wanted = &test.trial.expected.stdout;
+    let place = if bench.rule.accepts(wanted, stdout) {
+        String::new()
+    } else {
+        let common = &wanted[..wanted.len() - after_common_start(wanted, stdout).len()];
+        format!(
+            "tests/{name}.out:{}: ",
+            common.split(|&byte| byte == b'\n').count()
+        )
+    };
+    format!("{place}{start}; {advice}\nexpected: {expected:?}\n  actual: {actual:?}")
+}
+
+fn after_common_start<'a>(expected: &'a [u8], actual: &[u8]) -> &'a [u8] {
+    &expected[expected
+        .iter()
+        .zip(actual)
+        .take_while(|(e, a)| e == a)
+        .count()..]
+}
+
+fn not_admitted(bench: &Workbench, test: &Declared) -> Result<Option<String>, JobError> {
+    let (Some(grammar), Input::Program { stdin, .. }) = (bench.grammar()?, &test.trial.input)
+    else {
+        return Ok(None);
+    };
+    let name = test.trial.test.as_deref().unwrap_or_default();
+    Ok(grammar.validate(stdin).err().map(|mismatch| {
+        format!("tests/{name}.in is not admitted by input.ctd: {mismatch}; the test still counts, but correct one of the two")
+    }))
+}

@@ -1,0 +1,161 @@
+//! What the `Prepare` job stores for the others: valid inputs with their expected results.
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use proofmark_course::{Blobs, Digest, Files, Input, Test};
+use serde::{Deserialize, Serialize};
+
+use crate::{JobError, Workbench, driver};
+
+const FORMAT: u32 = 1;
+
+/// A valid input, and the result that it must give.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trial {
+    /// The name of the teacher's test. `None` for a generated input.
+    pub test: Option<String>,
+    pub input: Input,
+    /// Copied into the program's folder before the run.
+    pub files: Files,
+    pub expected: Expected,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Expected {
+    pub stdout: Arc<[u8]>,
+    /// `None` leaves the exit status to `[output] exit_code`.
+    pub exit: Option<u8>,
+    pub files: Files,
+}
+
+impl Trial {
+    pub fn generated(input: Input, stdout: impl Into<Arc<[u8]>>) -> Self {
+        let expected = Expected {
+            stdout: stdout.into(),
+            ..Expected::default()
+        };
+        Self {
+            test: None,
+            input,
+            files: Files::new(),
+            expected,
+        }
+    }
+}
+
+/// A test as the teacher wrote it. Its trial still lacks the expected output.
+pub(crate) struct Declared {
+    pub trial: Trial,
+    /// `None` expects the reference's output.
+    pub stdout: Option<Digest>,
+}
+
+impl Declared {
+    pub fn from_test(blobs: &dyn Blobs, test: &Test) -> Result<Self, JobError> {
+        let trial = Trial {
+            test: Some(test.name.clone()),
+            input: Input::Program {
+                stdin: blobs.get(test.stdin)?.to_vec(),
+                argv: test.argv.clone(),
+            },
+            files: test.files.clone(),
+            expected: Expected {
+                stdout: Arc::default(),
+                exit: test.exit,
+                files: test.expect.clone(),
+            },
+        };
+        Ok(Self {
+            trial,
+            stdout: test.stdout,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Prepared {
+    format: u32,
+    /// The expected output of each test.
+    outputs: Vec<Digest>,
+    /// A `Vec<Pooled>`, as JSON. It is one blob so that it travels at once, and only to the jobs
+    /// that need it.
+    pool: Option<Digest>,
+    pub reference_calls_rand: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Pooled {
+    input: Input,
+    stdout_base64: String,
+}
+
+impl Prepared {
+    pub(crate) fn store(
+        blobs: &dyn Blobs,
+        outputs: Vec<Digest>,
+        pool: Vec<Trial>,
+        reference_calls_rand: bool,
+    ) -> Result<Digest, JobError> {
+        let pooled = |trial: Trial| Pooled {
+            input: trial.input,
+            stdout_base64: BASE64_STANDARD.encode(trial.expected.stdout),
+        };
+        let pool: Vec<_> = pool.into_iter().map(pooled).collect();
+        let pool = (!pool.is_empty())
+            .then(|| blobs.put_json(&pool))
+            .transpose()?;
+        Ok(blobs.put_json(&Self {
+            format: FORMAT,
+            outputs,
+            pool,
+            reference_calls_rand,
+        })?)
+    }
+
+    pub fn load(blobs: &dyn Blobs, digest: Digest) -> Result<Self, JobError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        match blobs.get_json::<Versioned>(digest)?.format {
+            FORMAT => Ok(blobs.get_json(digest)?),
+            other => Err(JobError::internal(format!(
+                "the assignment was prepared in format {other}, and this proofmark reads {FORMAT}; run one version everywhere"
+            ))),
+        }
+    }
+
+    pub fn tests(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
+        let declared = driver::tests(bench)?;
+        if declared.len() != self.outputs.len() {
+            return Err(JobError::internal(
+                "the job names the preparation of another assignment",
+            ));
+        }
+        let complete = |(Declared { mut trial, .. }, &stdout)| {
+            trial.expected.stdout = bench.blobs.get(stdout)?;
+            Ok(trial)
+        };
+        declared
+            .into_iter()
+            .zip(&self.outputs)
+            .map(complete)
+            .collect()
+    }
+
+    /// The generated inputs. Empty without `input.ctd`, or if they were not asked for.
+    pub fn pool(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
+        let pool: Option<Vec<Pooled>> = self
+            .pool
+            .map(|digest| bench.blobs.get_json(digest))
+            .transpose()?;
+        let trial = |pooled: Pooled| {
+            let stdout = BASE64_STANDARD
+                .decode(pooled.stdout_base64)
+                .map_err(JobError::internal)?;
+            Ok(Trial::generated(pooled.input, stdout))
+        };
+        pool.into_iter().flatten().map(trial).collect()
+    }
+}

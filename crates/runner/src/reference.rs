@@ -1,0 +1,103 @@
+//! The reference as the judge of a generated input: whether it is valid, and what it must give.
+
+use proofmark_course::settings::ExitCode;
+use proofmark_course::{Files, Input};
+use proofmark_sandbox::{Ending, Limits};
+
+use crate::workbench::once;
+use crate::{Binary, Failure, JobError, Trial, Variant, Workbench, diagnostics};
+
+/// Why an input is not valid, although the grammar may admit it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Invalid {
+    /// The reference passes a limit on it.
+    TooDemanding(String),
+    /// The reference is wrong on it.
+    Faulty(String),
+}
+
+impl Workbench<'_> {
+    /// Built on first use. `Prepare` has shown that it builds.
+    pub fn reference(&self, variant: Variant) -> Result<&Binary, JobError> {
+        let cell = match variant {
+            Variant::Plain => &self.plain_reference,
+            Variant::Sanitized => &self.sanitized_reference,
+        };
+        once(cell, || {
+            self.build(&self.assignment.reference, variant)?.map_err(|failure| {
+                JobError::internal(format!(
+                    "the reference does not build here (are gcc's libasan and libubsan installed?):\n{failure}"
+                ))
+            })
+        })
+    }
+
+    /// The trial for an input, if the reference ends on it without undefined behaviour.
+    pub fn expect(&self, input: &Input) -> Result<Result<Trial, Invalid>, JobError> {
+        Ok(
+            match self.expect_unconfirmed(input, self.limits(Variant::Plain))? {
+                Ok(trial) => self.confirm(&trial)?.map(|()| trial),
+                invalid => invalid,
+            },
+        )
+    }
+
+    /// The cheap half of `expect`: what the plain reference prints.
+    pub(crate) fn expect_unconfirmed(
+        &self,
+        input: &Input,
+        limits: Limits,
+    ) -> Result<Result<Trial, Invalid>, JobError> {
+        let stdout = self.reference_output(Variant::Plain, input, limits)?;
+        Ok(stdout.map(|stdout| Trial::generated(input.clone(), stdout)))
+    }
+
+    /// The other half: the sanitized reference ends cleanly, and agrees with the plain one.
+    pub(crate) fn confirm(&self, trial: &Trial) -> Result<Result<(), Invalid>, JobError> {
+        let limits = self.limits(Variant::Sanitized);
+        Ok(
+            match self.reference_output(Variant::Sanitized, &trial.input, limits)? {
+                Ok(stdout) if self.accepts(&trial.input, &trial.expected.stdout, &stdout)? => {
+                    Ok(())
+                }
+                // The sanitizers miss uninitialized reads, but lay memory out differently.
+                Ok(stdout) if *stdout != *trial.expected.stdout => Err(Invalid::Faulty(
+                    "its output changes from build to build, as with an uninitialized variable"
+                        .into(),
+                )),
+                Ok(_) => Err(Invalid::Faulty(
+                    "the checker does not accept its output".into(),
+                )),
+                Err(invalid) => Err(invalid),
+            },
+        )
+    }
+
+    fn reference_output(
+        &self,
+        variant: Variant,
+        input: &Input,
+        limits: Limits,
+    ) -> Result<Result<Vec<u8>, Invalid>, JobError> {
+        let run = self.run(self.reference(variant)?, input, &Files::new(), limits)?;
+        let must_be_zero = self.assignment.settings.output.exit_code == ExitCode::Zero;
+        Ok(match (Failure::of_ending(&run, limits), run.ending) {
+            (Some(failure), _) if failure.passed_a_limit() => {
+                Err(Invalid::TooDemanding(failure.message))
+            }
+            (Some(failure), _) => Err(Invalid::Faulty(
+                match diagnostics::sanitizer_report(&run.stderr) {
+                    Some(report) => format!("undefined behaviour ({report})"),
+                    None => failure.message,
+                },
+            )),
+            (None, _) if run.refused_allocation => {
+                Err(Invalid::TooDemanding("an allocation is refused".into()))
+            }
+            (None, Ending::Exited(status @ 1..)) if must_be_zero => {
+                Err(Invalid::Faulty(format!("it exits with status {status}")))
+            }
+            (None, _) => Ok(run.stdout),
+        })
+    }
+}

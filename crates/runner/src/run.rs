@@ -1,0 +1,109 @@
+//! Runs a built program once.
+
+use std::time::Duration;
+
+use proofmark_course::{Files, Input};
+use proofmark_sandbox::{Command, Ending, Folder, Limits, Profile, Run};
+
+use crate::{Binary, JobError, Trial, Variant, Workbench, driver};
+
+/// `argv[0]` in every run.
+const PROGRAM_NAME: &str = "./program";
+
+pub(crate) const DISK_BYTES: u64 = 64 << 20;
+
+impl Workbench<'_> {
+    /// The assignment's limits, widened for a variant by what its checks cost.
+    pub fn limits(&self, variant: Variant) -> Limits {
+        let stated = self.assignment.settings.limits;
+        let plain = Limits {
+            cpu: Duration::try_from_secs_f64(stated.cpu_seconds).unwrap_or(Duration::MAX),
+            memory_bytes: stated.memory_mib.saturating_mul(1 << 20),
+            output_bytes: stated.output_kib.saturating_mul(1 << 10),
+            disk_bytes: DISK_BYTES,
+        };
+        match variant {
+            Variant::Plain => plain,
+            Variant::Sanitized => Limits {
+                cpu: plain.cpu.saturating_mul(5),
+                memory_bytes: plain
+                    .memory_bytes
+                    .saturating_mul(3)
+                    .saturating_add(128 << 20),
+                ..plain
+            },
+        }
+    }
+
+    /// Runs the program in a folder that holds only `files`.
+    pub fn run(
+        &self,
+        binary: &Binary,
+        input: &Input,
+        files: &Files,
+        limits: Limits,
+    ) -> Result<Run, JobError> {
+        self.with_folder(|folder| self.run_in(folder, binary, input, files, limits))
+    }
+
+    pub(crate) fn run_trial(
+        &self,
+        folder: &Folder,
+        binary: &Binary,
+        trial: &Trial,
+        limits: Limits,
+    ) -> Result<Run, JobError> {
+        // A program cannot make folders.
+        for path in trial.expected.files.keys() {
+            folder.make_parents(path)?;
+        }
+        self.run_in(folder, binary, &trial.input, &trial.files, limits)
+    }
+
+    fn run_in(
+        &self,
+        folder: &Folder,
+        binary: &Binary,
+        input: &Input,
+        files: &Files,
+        limits: Limits,
+    ) -> Result<Run, JobError> {
+        for (path, &digest) in files {
+            folder.write(path, &self.blobs.get(digest)?)?;
+        }
+        let (stdin, arguments) = driver::invocation(self, input)?;
+        self.start(binary, folder, &arguments, &stdin, limits)
+    }
+
+    pub(crate) fn start(
+        &self,
+        binary: &Binary,
+        folder: &Folder,
+        arguments: &[String],
+        stdin: &[u8],
+        limits: Limits,
+    ) -> Result<Run, JobError> {
+        if binary.image_bytes > limits.memory_bytes {
+            // The kernel or the loader would refuse it, in ways that look like a crash.
+            return Ok(Run {
+                ending: Ending::Memory,
+                stdout: Vec::new(),
+                stderr: Vec::new(),
+                cpu: Duration::ZERO,
+                idle: Duration::ZERO,
+                refused_allocation: true,
+            });
+        }
+        self.confine(&Command {
+            profile: match binary.variant {
+                Variant::Plain => Profile::Program,
+                Variant::Sanitized => Profile::Sanitized,
+            },
+            executable: &binary.executable,
+            argv: &[&[PROGRAM_NAME.to_owned()], arguments].concat(),
+            folder,
+            stdin,
+            limits,
+        })
+    }
+}

@@ -1,0 +1,124 @@
+//! What one job works with: its assignment, the store, and the programs built so far.
+//!
+//! Other modules add its abilities: `build`, `run`, `judge`, `reference`, `refute` and `ask`.
+
+use std::cell::{Cell, OnceCell};
+use std::time::Duration;
+
+use proofmark_course::settings::Output;
+use proofmark_course::{Assignment, Blobs, Digest, OutputRule};
+use proofmark_ctd::Grammar;
+use proofmark_sandbox::{Command, Folder, Run};
+use rustix::time::{ClockId, clock_gettime};
+
+use crate::{Binary, JobError, Runner};
+
+pub struct Workbench<'a> {
+    pub blobs: &'a dyn Blobs,
+    pub assignment: Assignment,
+    pub(crate) runner: &'a Runner,
+    pub(crate) rule: OutputRule,
+    /// For `.expect/`. `pattern` speaks of standard output, and would pass any file that it does not match.
+    pub(crate) file_rule: OutputRule,
+    pub(crate) plain_reference: OnceCell<Binary>,
+    pub(crate) sanitized_reference: OnceCell<Binary>,
+    pub(crate) checker: OnceCell<Binary>,
+    grammar: OnceCell<Grammar>,
+    /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
+    spare_folder: Cell<Option<Folder>>,
+    thread_cpu_before: Duration,
+    children_cpu: Cell<Duration>,
+    children_idle: Cell<Duration>,
+}
+
+impl<'a> Workbench<'a> {
+    pub fn new(
+        runner: &'a Runner,
+        blobs: &'a dyn Blobs,
+        assignment: Digest,
+    ) -> Result<Self, JobError> {
+        let thread_cpu_before = thread_cpu();
+        let assignment: Assignment = blobs.get_json(assignment)?;
+        let output = &assignment.settings.output;
+        let for_files = Output {
+            pattern: None,
+            ..output.clone()
+        };
+        Ok(Self {
+            blobs,
+            runner,
+            rule: OutputRule::new(output).map_err(JobError::internal)?,
+            file_rule: OutputRule::new(&for_files).map_err(JobError::internal)?,
+            assignment,
+            plain_reference: OnceCell::new(),
+            sanitized_reference: OnceCell::new(),
+            checker: OnceCell::new(),
+            grammar: OnceCell::new(),
+            spare_folder: Cell::new(None),
+            thread_cpu_before,
+            children_cpu: Cell::default(),
+            children_idle: Cell::default(),
+        })
+    }
+
+    /// The job's CPU time so far, with its children's.
+    pub fn cpu(&self) -> Duration {
+        thread_cpu().saturating_sub(self.thread_cpu_before) + self.children_cpu.get()
+    }
+
+    /// How long the job's children have computed or slept.
+    pub(crate) fn occupied(&self) -> Duration {
+        self.children_cpu.get() + self.children_idle.get()
+    }
+
+    /// The assignment's `input.ctd`, if it has one.
+    pub fn grammar(&self) -> Result<Option<&Grammar>, JobError> {
+        let parse = |digest| Grammar::parse(&self.blobs.get(digest)?).map_err(JobError::internal);
+        let cached = |digest| once(&self.grammar, || parse(digest));
+        self.assignment.grammar.map(cached).transpose()
+    }
+
+    pub(crate) fn confine(&self, command: &Command) -> Result<Run, JobError> {
+        let run = self.runner.sandbox.run(command)?;
+        self.count(&run);
+        Ok(run)
+    }
+
+    pub(crate) fn count(&self, run: &Run) {
+        self.children_cpu.update(|cpu| cpu + run.cpu);
+        self.children_idle.update(|idle| idle + run.idle);
+    }
+
+    /// Lends an empty folder.
+    pub(crate) fn with_folder<T>(
+        &self,
+        work: impl FnOnce(&Folder) -> Result<T, JobError>,
+    ) -> Result<T, JobError> {
+        let folder = match self.spare_folder.take() {
+            Some(folder) => folder,
+            None => self.runner.sandbox.folder()?,
+        };
+        let result = work(&folder)?;
+        if folder.is_empty()? {
+            self.spare_folder.set(Some(folder));
+        }
+        Ok(result)
+    }
+}
+
+/// `OnceCell::get_or_try_init`, which is not stable yet.
+pub(crate) fn once<T>(
+    cell: &OnceCell<T>,
+    make: impl FnOnce() -> Result<T, JobError>,
+) -> Result<&T, JobError> {
+    match cell.get() {
+        Some(made) => Ok(made),
+        None => make().map(|made| cell.get_or_init(|| made)),
+    }
+}
+
+fn thread_cpu() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime)
+        .try_into()
+        .unwrap_or_default()
+}

@@ -1,0 +1,141 @@
+//! A confined process's private folder. Whatever is found in it afterwards is distrusted.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::{PermissionsExt, chown};
+use std::path::{Component, Path, PathBuf};
+
+use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+use tempfile::TempDir;
+
+use crate::Executable;
+
+/// Removed, with all that it holds, when dropped.
+#[derive(Debug)]
+pub struct Folder {
+    directory: TempDir,
+    handle: File,
+    owner: Option<u32>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Usage {
+    pub files: u64,
+    pub bytes: u64,
+}
+
+impl Folder {
+    pub(crate) fn new(owner: Option<u32>) -> io::Result<Self> {
+        let directory = tempfile::Builder::new()
+            .prefix("proofmark-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()?;
+        let handle = File::open(directory.path())?;
+        let folder = Self {
+            directory,
+            handle,
+            owner,
+        };
+        folder.hand_over(folder.path())?;
+        Ok(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.directory.path()
+    }
+
+    /// Writes a file, and the folders above it. A path that leaves the folder is `InvalidFilename`.
+    pub fn write(&self, relative: &str, bytes: &[u8]) -> io::Result<()> {
+        let path = self.make_parents(relative)?;
+        fs::write(&path, bytes)?;
+        self.hand_over(&path)
+    }
+
+    /// Makes the folders above a file, and returns the file's full path.
+    pub fn make_parents(&self, relative: &str) -> io::Result<PathBuf> {
+        let mut path = self.path().to_owned();
+        for component in Path::new(relative).components() {
+            let Component::Normal(name) = component else {
+                return Err(io::ErrorKind::InvalidFilename.into());
+            };
+            if !path.is_dir() {
+                fs::create_dir(&path)?;
+                self.hand_over(&path)?;
+            }
+            path.push(name);
+        }
+        Ok(path)
+    }
+
+    /// The content of a regular file that was left here, if there is one.
+    pub fn read(&self, relative: &str) -> io::Result<Option<Vec<u8>>> {
+        let Some(mut file) = self.open_regular(relative)? else {
+            return Ok(None);
+        };
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        Ok(Some(bytes))
+    }
+
+    /// A program that the compiler left here.
+    pub fn executable(&self, relative: &str) -> io::Result<Option<Executable>> {
+        Ok(self.open_regular(relative)?.map(Executable))
+    }
+
+    pub fn is_empty(&self) -> io::Result<bool> {
+        Ok(fs::read_dir(self.path())?.next().is_none())
+    }
+
+    pub(crate) fn handle(&self) -> BorrowedFd<'_> {
+        self.handle.as_fd()
+    }
+
+    /// Files may come and go during the count, so those that cannot be examined are left out.
+    pub(crate) fn usage(&self) -> Usage {
+        let mut usage = Usage::default();
+        let mut folders = vec![self.path().to_owned()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                usage.files += 1;
+                match entry.metadata() {
+                    Ok(metadata) if metadata.is_dir() => folders.push(entry.path()),
+                    Ok(metadata) => usage.bytes += metadata.len(),
+                    Err(_) => {}
+                }
+            }
+        }
+        usage
+    }
+
+    /// Follows no link, and opens no FIFO or device.
+    fn open_regular(&self, relative: &str) -> io::Result<Option<File>> {
+        use rustix::io::Errno;
+        let open = |flags| {
+            let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+            openat2(
+                &self.handle,
+                relative,
+                flags | OFlags::CLOEXEC,
+                Mode::empty(),
+                resolve,
+            )
+            .map(File::from)
+        };
+        match open(OFlags::PATH) {
+            Ok(found) if found.metadata()?.is_file() => {}
+            Ok(_) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(None),
+            Err(error) => return Err(error.into()),
+        }
+        // Its maker may have chosen any mode, and cannot change it.
+        fs::set_permissions(self.path().join(relative), Permissions::from_mode(0o700))?;
+        Ok(Some(open(OFlags::RDONLY)?))
+    }
+
+    fn hand_over(&self, path: &Path) -> io::Result<()> {
+        match self.owner {
+            Some(_) => chown(path, self.owner, self.owner),
+            None => Ok(()),
+        }
+    }
+}

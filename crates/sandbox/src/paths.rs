@@ -1,0 +1,132 @@
+//! Which files a confined process may open, as a Landlock ruleset.
+//!
+//! Only named parts of `/usr` are readable, since a course may lie in `/usr/src` or
+//! `/usr/local/share`.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use landlock::{
+    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
+    RulesetCreatedAttr, RulesetError, Scope, make_bitflags,
+};
+
+use crate::{Command, During, Profile, SandboxError};
+
+const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile});
+const RUN: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute});
+const WRITE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate});
+/// No links, FIFOs or folders: nothing that could mislead or stall whoever looks afterwards.
+const OWN: BitFlags<AccessFs> =
+    make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | ReadDir | MakeReg | RemoveFile});
+
+const NO_LANDLOCK: &str = "the kernel has no Landlock; it needs Linux 5.13 or later with `landlock` in its \
+    `lsm=` boot parameter, and a container must allow the `landlock_*` system calls";
+
+type Grant = (File, BitFlags<AccessFs>);
+
+/// Opened once, so that a run resolves no path.
+pub(crate) struct Paths {
+    everyone: Vec<Grant>,
+    compiler: Vec<Grant>,
+    analysis: Vec<Grant>,
+    own_library_path: String,
+}
+
+impl Paths {
+    pub fn open(toolchain: &Path) -> Result<Self, SandboxError> {
+        let installed = |names: &[&str]| -> Vec<PathBuf> {
+            let prefixes = [Path::new("/"), Path::new("/usr"), toolchain];
+            let under = |prefix: &Path| {
+                names
+                    .iter()
+                    .map(|name| prefix.join(name))
+                    .collect::<Vec<_>>()
+            };
+            prefixes.into_iter().flat_map(under).collect()
+        };
+        let mut everyone = grants(installed(&["lib", "lib64"]), RUN);
+        everyone.extend(grants(["/etc/ld.so.cache"], READ));
+        everyone.extend(grants(["/dev/null"], WRITE));
+        let mut compiler = grants(installed(&["bin", "libexec", "include"]), RUN);
+        compiler.extend(grants(["/usr/local/include"], READ));
+
+        let libraries = own_libraries().during("read /proc, which must be mounted")?;
+        let folders: BTreeSet<_> = libraries
+            .iter()
+            .filter_map(|path| path.parent()?.to_str())
+            .collect();
+        Ok(Self {
+            everyone,
+            compiler,
+            analysis: grants(&libraries, RUN),
+            own_library_path: Vec::from_iter(folders).join(":"),
+        })
+    }
+
+    /// Where this process found its libraries, so that a copy of it finds the same.
+    pub fn own_library_path(&self) -> &str {
+        &self.own_library_path
+    }
+
+    pub fn ruleset(&self, command: &Command) -> Result<OwnedFd, SandboxError> {
+        let ruleset = self.try_ruleset(command).map_err(|error| match error {
+            RulesetError::HandleAccesses(_) => SandboxError::Unsupported(NO_LANDLOCK.into()),
+            other => SandboxError::Step {
+                step: "make its Landlock rules",
+                source: io::Error::other(other),
+            },
+        })?;
+        ruleset.ok_or_else(|| SandboxError::Unsupported(NO_LANDLOCK.into()))
+    }
+
+    fn try_ruleset(&self, command: &Command) -> Result<Option<OwnedFd>, RulesetError> {
+        // The first version of Landlock is enough: seccomp forbids all that later ones add.
+        let mut ruleset = Ruleset::default()
+            .set_compatibility(CompatLevel::HardRequirement)
+            .handle_access(AccessFs::from_all(ABI::V1))?
+            .set_compatibility(CompatLevel::BestEffort)
+            .handle_access(AccessFs::from_all(ABI::V6))?
+            .scope(Scope::from_all(ABI::V6))?
+            .create()?
+            .add_rule(PathBeneath::new(command.folder.handle(), OWN))?
+            .add_rule(PathBeneath::new(command.executable.0.as_fd(), RUN))?;
+        let particular: &[Grant] = match command.profile {
+            Profile::Program | Profile::Sanitized => &[],
+            Profile::Compiler => &self.compiler,
+            Profile::Analysis => &self.analysis,
+        };
+        for (file, access) in self.everyone.iter().chain(particular) {
+            ruleset = ruleset.add_rule(PathBeneath::new(file, *access))?;
+        }
+        Ok(ruleset.into())
+    }
+}
+
+/// Distributions differ in which of these paths exist, and in which are links to others.
+fn grants(
+    paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    access: BitFlags<AccessFs>,
+) -> Vec<Grant> {
+    let distinct: BTreeSet<_> = paths
+        .into_iter()
+        .filter_map(|path| fs::canonicalize(path).ok())
+        .collect();
+    let opened = distinct
+        .into_iter()
+        .filter_map(|path| File::open(path).ok());
+    opened.map(|file| (file, access)).collect()
+}
+
+fn own_libraries() -> io::Result<BTreeSet<PathBuf>> {
+    let maps = fs::read("/proc/self/maps")?;
+    let maps = String::from_utf8_lossy(&maps);
+    let mapped = maps
+        .lines()
+        .filter_map(|line| Some(&line[line.find('/')?..]));
+    let libraries = mapped.filter(|path| path.ends_with(".so") || path.contains(".so."));
+    Ok(libraries.map(PathBuf::from).collect())
+}

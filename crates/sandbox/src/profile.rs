@@ -1,0 +1,74 @@
+//! The kinds of confined process, and the resource limits that the kernel holds each to.
+
+use rustix::process::{Resource, getrlimit};
+
+use crate::Limits;
+use crate::spawn::SIDE_DESCRIPTOR;
+
+const MIB: u64 = 1 << 20;
+
+/// Address space for the loader, libc and libm, which is not the program's own use.
+const LIBRARY_BYTES: u64 = 8 * MIB;
+
+/// Address space that the analysis reserves and barely touches: its stack, its code and Z3's.
+const RESERVED_BYTES: u64 = 1024 * MIB;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Profile {
+    /// One process with one thread, whose address space is limited.
+    Program,
+    /// The same with sanitizers. They reserve terabytes, so resident memory is watched instead.
+    Sanitized,
+    /// May start other programs, and read the system's headers.
+    Compiler,
+    /// The running binary again. It may start threads, and its resident memory is watched.
+    Analysis,
+}
+
+impl Profile {
+    pub(crate) const ALL: [Self; 4] = [
+        Self::Program,
+        Self::Sanitized,
+        Self::Compiler,
+        Self::Analysis,
+    ];
+
+    /// With one thread and no child, a process that sleeps is waiting for nothing that will come.
+    pub(crate) fn is_solitary(self) -> bool {
+        matches!(self, Self::Program | Self::Sanitized)
+    }
+
+    pub(crate) fn resident_memory_is_watched(self) -> bool {
+        matches!(self, Self::Sanitized | Self::Analysis)
+    }
+
+    pub(crate) fn resource_limits(self, limits: Limits) -> Vec<(Resource, u64)> {
+        let memory = limits.memory_bytes;
+        let (address_space, stack) = match self {
+            Self::Program => (Some(memory.saturating_add(LIBRARY_BYTES)), memory),
+            // A larger stack moves the libraries into AddressSanitizer's shadow memory.
+            Self::Sanitized => (None, memory.min(1024 * MIB)),
+            Self::Compiler => (Some(memory), 64 * MIB),
+            Self::Analysis => (Some(memory.saturating_add(RESERVED_BYTES)), 8 * MIB),
+        };
+        let open_files = match self {
+            Self::Compiler => 256,
+            _ => SIDE_DESCRIPTOR as u64,
+        };
+        let at_most_ours = |resource, wanted: u64| {
+            let ours = getrlimit(resource).maximum.unwrap_or(u64::MAX);
+            (resource, wanted.min(ours))
+        };
+        let mut all = vec![
+            // Whole seconds only. The watcher stops a process sooner, but cannot see its children.
+            (Resource::Cpu, limits.cpu.as_secs().saturating_add(1)),
+            (Resource::Fsize, limits.disk_bytes),
+            (Resource::Nofile, open_files),
+            at_most_ours(Resource::Stack, stack),
+            // Unlike 0, a limit of 1 also stops a core dump that is piped to a crash reporter.
+            at_most_ours(Resource::Core, 1),
+        ];
+        all.extend(address_space.map(|bytes| (Resource::As, bytes)));
+        all
+    }
+}

@@ -1,0 +1,59 @@
+//! Shows at start that each profile confines, on files and a loopback socket made for the purpose.
+
+use std::ffi::CString;
+use std::fs::{self, Permissions};
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
+
+use crate::spawn::{Payload, Probe};
+use crate::{Command, During, Ending, Executable, Limits, Profile, Sandbox, SandboxError, watch};
+
+const LIMITS: Limits = Limits {
+    cpu: Duration::from_secs(5),
+    memory_bytes: 256 << 20,
+    output_bytes: 0,
+    disk_bytes: 1 << 20,
+};
+
+pub(crate) fn run(sandbox: &Sandbox) -> Result<(), SandboxError> {
+    let step = "prepare its self-test";
+    // The child's own user owns these, so only the confinement can keep it out.
+    let outside = sandbox.folder()?;
+    outside.write("file", b"").during(step)?;
+    fs::set_permissions(outside.path().join("file"), Permissions::from_mode(0o600)).during(step)?;
+    let path =
+        |name| CString::new(outside.path().join(name).into_os_string().into_vec()).during(step);
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).ok();
+    let port = listener
+        .as_ref()
+        .and_then(|listener| Some(listener.local_addr().ok()?.port()));
+    let executable = Executable::current()?;
+
+    for profile in Profile::ALL {
+        let probe = Probe {
+            outside_file: path("file")?,
+            outside_new_file: path("new")?,
+            port,
+            may_fork: profile == Profile::Compiler,
+        };
+        let command = Command {
+            profile,
+            executable: &executable,
+            argv: &[],
+            folder: &sandbox.folder()?,
+            stdin: &[],
+            limits: LIMITS,
+        };
+        let breach = match watch::run(sandbox, &command, Payload::Probe(&probe))?.ending {
+            Ending::Exited(0) => continue,
+            Ending::Exited(status) => Probe::BREACHES.get(usize::from(status) - 1).copied(),
+            _ => None,
+        };
+        return Err(SandboxError::Breached(
+            breach.unwrap_or("did not survive the self-test"),
+        ));
+    }
+    Ok(())
+}

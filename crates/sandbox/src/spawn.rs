@@ -1,0 +1,426 @@
+//! Starts a confined child and reaps it. All of proofmark's `unsafe` code is in this module.
+//!
+//! The child borrows our memory until it calls `exec`, as with `posix_spawn`, so its cost does not
+//! grow with ours. Our other threads go on running meanwhile. So the child must not allocate, lock
+//! or panic, and it changes its ids by raw system calls, since libc's would change ours too.
+
+mod probe;
+
+use std::convert::Infallible;
+use std::ffi::{CString, c_char, c_int, c_long, c_void};
+use std::io;
+use std::mem::{self, MaybeUninit};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::ptr;
+use std::time::Duration;
+
+use rustix::process::{Resource, Rlimit, setrlimit};
+use seccompiler::BpfProgram;
+
+pub(crate) use self::probe::Probe;
+use crate::syscalls::OWN_ID;
+use crate::{During, SandboxError};
+
+/// Just past a program's limit on open files, so the descriptors that it opens start at 3.
+pub(crate) const SIDE_DESCRIPTOR: c_int = 64;
+/// The kernel copies this number to the new stack, where another length would move everything.
+const EXECUTABLE_DESCRIPTOR: c_int = SIDE_DESCRIPTOR + 1;
+const CHILD_STACK_BYTES: usize = 128 << 10;
+const F_SETSIG: c_int = 10;
+
+/// What the child does once it is confined.
+#[derive(Clone, Copy)]
+pub(crate) enum Payload<'a> {
+    Exec {
+        argv: &'a [CString],
+        environment: &'a [CString],
+    },
+    Probe(&'a Probe),
+}
+
+/// What the child holds as [`SIDE_DESCRIPTOR`].
+#[derive(Clone, Copy)]
+pub(crate) enum Side<'a> {
+    Nothing,
+    /// An event counter for refused allocations.
+    Refusals(BorrowedFd<'a>),
+    /// The read end of a pipe that only we can write. When we die it closes, and the kernel kills
+    /// the whole process group. The parent-death signal would reach only the first process.
+    Lifeline(BorrowedFd<'a>),
+    /// `/proc/self/maps`, in which AddressSanitizer finds the stack. A rule for a file in `/proc`
+    /// lasts only while the file is open.
+    MemoryMap,
+}
+
+pub(crate) struct Confinement<'a> {
+    pub stdio: [BorrowedFd<'a>; 3],
+    pub side: Side<'a>,
+    pub folder: BorrowedFd<'a>,
+    pub executable: BorrowedFd<'a>,
+    pub ruleset: BorrowedFd<'a>,
+    pub filter: BpfProgram,
+    pub resource_limits: &'a [(Resource, u64)],
+    pub user: Option<u32>,
+}
+
+/// The leader of a process group, which is killed and reaped when this is dropped.
+pub(crate) struct Child {
+    pub id: c_int,
+    /// Readable once the process has ended.
+    pub ended: OwnedFd,
+    reaped: bool,
+}
+
+pub(crate) struct Remains {
+    pub status: ExitStatus,
+    /// With that of the children that it waited for.
+    pub cpu: Duration,
+    /// An upper bound on its resident memory.
+    pub peak_bytes: u64,
+}
+
+/// What went wrong in the child: the step, and `errno`.
+type Failure = (&'static str, c_int);
+
+struct Launch<'a> {
+    confinement: Confinement<'a>,
+    probe: Option<&'a Probe>,
+    argv: Vec<*const c_char>,
+    environment: Vec<*const c_char>,
+    parent: c_long,
+    failure: Option<Failure>,
+}
+
+/// Makes a system call with every argument widened to a register, and names the step if it fails.
+macro_rules! call {
+    ($step:expr, $number:expr $(, $argument:expr)*) => {
+        match libc::syscall($number $(, $argument as usize)*) {
+            -1 => Err(($step, *libc::__errno_location())),
+            result => Ok(result),
+        }
+    };
+}
+use call;
+
+pub(crate) fn spawn(confinement: Confinement, payload: Payload) -> Result<Child, SandboxError> {
+    let pointers = |strings: &[CString]| {
+        strings
+            .iter()
+            .map(|s| s.as_ptr())
+            .chain([ptr::null()])
+            .collect()
+    };
+    let (argv, environment, probe) = match payload {
+        Payload::Exec { argv, environment } => (pointers(argv), pointers(environment), None),
+        Payload::Probe(probe) => (Vec::new(), Vec::new(), Some(probe)),
+    };
+    let mut launch = Launch {
+        confinement,
+        probe,
+        argv,
+        environment,
+        parent: std::process::id().into(),
+        failure: None,
+    };
+    let mut stack = Box::<[u128]>::new_uninit_slice(CHILD_STACK_BYTES / size_of::<u128>());
+    let mut ended: c_int = -1;
+    // SAFETY: CLONE_VFORK suspends this thread until the child has called exec or exited, so the
+    // child alone uses `launch` and `stack`, and both outlive that use. Signals are blocked so that
+    // none of our handlers runs in the child. On success, CLONE_PIDFD stores a new descriptor.
+    let child = unsafe {
+        let (mut all, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+        let id = libc::clone(
+            enter,
+            stack.as_mut_ptr_range().end.cast(),
+            libc::CLONE_VM | libc::CLONE_VFORK | libc::CLONE_PIDFD | libc::SIGCHLD,
+            (&raw mut launch).cast(),
+            &raw mut ended,
+        );
+        let error = io::Error::last_os_error();
+        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
+        if id == -1 {
+            return Err(error).during("start a process");
+        }
+        Child {
+            id,
+            ended: OwnedFd::from_raw_fd(ended),
+            reaped: false,
+        }
+    };
+    match launch.failure {
+        Some((step, errno)) => Err(io::Error::from_raw_os_error(errno)).during(step),
+        None => Ok(child),
+    }
+}
+
+extern "C" fn enter(launch: *mut c_void) -> c_int {
+    // SAFETY: this is the `Launch` of `spawn`, whose thread is suspended, and we are its child.
+    unsafe {
+        let launch = &mut *launch.cast::<Launch>();
+        let Err(failure) = launch.confine_and_start();
+        launch.failure = Some(failure);
+        libc::_exit(127)
+    }
+}
+
+/// # Safety
+///
+/// Only the child may call these: they rearrange the caller's descriptors and privileges.
+impl Launch<'_> {
+    unsafe fn confine_and_start(&mut self) -> Result<Infallible, Failure> {
+        // SAFETY: the pointers are to live C strings, in arrays that end with null.
+        unsafe {
+            let id = call!("start a process group", libc::SYS_setsid)?;
+            call!(
+                "enter its folder",
+                libc::SYS_fchdir,
+                self.confinement.folder.as_raw_fd()
+            )?;
+            libc::umask(0o022);
+            // Container runtimes often refuse this, which costs only repeatability.
+            libc::personality(libc::ADDR_NO_RANDOMIZE as _);
+            let side = self.open_side(id)?;
+            call!(
+                "forbid new privileges",
+                libc::SYS_prctl,
+                libc::PR_SET_NO_NEW_PRIVS,
+                1,
+                0,
+                0,
+                0
+            )?;
+            let ruleset = self.confinement.ruleset.as_raw_fd();
+            call!(
+                "enforce its Landlock rules",
+                libc::SYS_landlock_restrict_self,
+                ruleset,
+                0
+            )?;
+            self.place_descriptors(side)?;
+            for &(resource, limit) in self.confinement.resource_limits {
+                let both = Rlimit {
+                    current: Some(limit),
+                    maximum: Some(limit),
+                };
+                let step =
+                    "set a resource limit (is a hard `ulimit` lower than the assignment's limits?)";
+                setrlimit(resource, both).map_err(|error| (step, error.raw_os_error()))?;
+            }
+            self.drop_privileges()?;
+            reset_signals();
+            self.filter_system_calls(id)?;
+            if let Some(probe) = self.probe {
+                libc::_exit(probe.attempt(self.parent));
+            }
+            let step =
+                "execute a program (is TMPDIR mounted noexec, or proofmark not executable by all?)";
+            let (argv, environment) = (self.argv.as_ptr(), self.environment.as_ptr());
+            let (file, path) = (EXECUTABLE_DESCRIPTOR, c"".as_ptr());
+            call!(
+                step,
+                libc::SYS_execveat,
+                file,
+                path,
+                argv,
+                environment,
+                libc::AT_EMPTY_PATH
+            )?;
+            Err((step, 0))
+        }
+    }
+
+    unsafe fn open_side(&self, group: c_long) -> Result<Option<c_int>, Failure> {
+        #[repr(C, packed)]
+        struct PathBeneath(u64, c_int);
+        const READ_FILE: u64 = 1 << 2;
+        const RULE_PATH_BENEATH: c_int = 1;
+
+        // SAFETY: the pointers are to a C string, and to a rule in the kernel's layout.
+        unsafe {
+            match self.confinement.side {
+                Side::Nothing => Ok(None),
+                Side::Refusals(counter) => Ok(Some(counter.as_raw_fd())),
+                Side::Lifeline(pipe) => {
+                    let (step, pipe) = ("tie the process group to its parent", pipe.as_raw_fd());
+                    call!(step, libc::SYS_fcntl, pipe, libc::F_SETOWN, -group)?;
+                    call!(step, libc::SYS_fcntl, pipe, F_SETSIG, libc::SIGKILL)?;
+                    call!(step, libc::SYS_fcntl, pipe, libc::F_SETFL, libc::O_ASYNC)?;
+                    Ok(Some(pipe))
+                }
+                Side::MemoryMap => {
+                    let (step, path) = ("grant /proc/self/maps", c"/proc/self/maps".as_ptr());
+                    let map =
+                        call!(step, libc::SYS_openat, libc::AT_FDCWD, path, libc::O_PATH)? as c_int;
+                    let rule = PathBeneath(READ_FILE, map);
+                    let ruleset = self.confinement.ruleset.as_raw_fd();
+                    call!(
+                        step,
+                        libc::SYS_landlock_add_rule,
+                        ruleset,
+                        RULE_PATH_BENEATH,
+                        &raw const rule,
+                        0
+                    )?;
+                    Ok(Some(map))
+                }
+            }
+        }
+    }
+
+    /// Rust's runtime keeps 0 to 2 open, so none of the sources is among them.
+    unsafe fn place_descriptors(&self, side: Option<c_int>) -> Result<(), Failure> {
+        let step = "arrange its descriptors";
+        // SAFETY: the child has its own table of descriptors, and no pointer is passed.
+        unsafe {
+            call!(
+                step,
+                libc::SYS_close_range,
+                3,
+                u32::MAX,
+                libc::CLOSE_RANGE_CLOEXEC
+            )?;
+            for (target, source) in self.confinement.stdio.iter().enumerate() {
+                call!(step, libc::SYS_dup3, source.as_raw_fd(), target, 0)?;
+            }
+            // Either source may lie on either target, so both are first copied out of the way.
+            let lift = |source: c_int| {
+                call!(
+                    step,
+                    libc::SYS_fcntl,
+                    source,
+                    libc::F_DUPFD_CLOEXEC,
+                    EXECUTABLE_DESCRIPTOR + 1
+                )
+            };
+            let executable = lift(self.confinement.executable.as_raw_fd())?;
+            if let Some(side) = side {
+                call!(step, libc::SYS_dup3, lift(side)?, SIDE_DESCRIPTOR, 0)?;
+            }
+            call!(
+                step,
+                libc::SYS_dup3,
+                executable,
+                EXECUTABLE_DESCRIPTOR,
+                libc::O_CLOEXEC
+            )?;
+        }
+        Ok(())
+    }
+
+    unsafe fn drop_privileges(&self) -> Result<(), Failure> {
+        const CAPABILITY_VERSION_3: u32 = 0x2008_0522;
+        // SAFETY: capset reads a header of two words, and two sets of three.
+        unsafe {
+            if let Some(user) = self.confinement.user {
+                let step = "become the user nobody (run as another user than root, or with CAP_SETUID and CAP_SETGID)";
+                call!(step, libc::SYS_setgroups, 0, 0)?;
+                call!(step, libc::SYS_setresgid, user, user, user)?;
+                call!(step, libc::SYS_setresuid, user, user, user)?;
+            }
+            let (header, none) = ([CAPABILITY_VERSION_3, 0], [0_u32; 6]);
+            call!(
+                "drop its capabilities",
+                libc::SYS_capset,
+                header.as_ptr(),
+                none.as_ptr()
+            )?;
+            // After the change of user, which clears it.
+            let step = "tie the process to its parent";
+            call!(
+                step,
+                libc::SYS_prctl,
+                libc::PR_SET_PDEATHSIG,
+                libc::SIGKILL,
+                0,
+                0,
+                0
+            )?;
+            if call!(step, libc::SYS_getppid)? != self.parent {
+                return Err((step, libc::ESRCH));
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn filter_system_calls(&mut self, id: c_long) -> Result<(), Failure> {
+        let filter = &mut self.confinement.filter;
+        for instruction in filter
+            .iter_mut()
+            .filter(|instruction| instruction.k == OWN_ID)
+        {
+            instruction.k = id as u32;
+        }
+        let program = libc::sock_fprog {
+            len: filter.len() as u16,
+            filter: filter.as_mut_ptr().cast(),
+        };
+        let step = "filter system calls (the kernel needs CONFIG_SECCOMP_FILTER)";
+        // SAFETY: seccompiler's instructions have the kernel's layout.
+        unsafe {
+            call!(
+                step,
+                libc::SYS_seccomp,
+                libc::SECCOMP_SET_MODE_FILTER,
+                0,
+                &raw const program
+            )
+        }?;
+        Ok(())
+    }
+}
+
+/// Ignored and blocked signals would survive `exec`.
+unsafe fn reset_signals() {
+    // SAFETY: the child has its own table of handlers, and a zeroed set is empty.
+    unsafe {
+        for signal in 1..=libc::SIGRTMAX() {
+            libc::signal(signal, libc::SIG_DFL);
+        }
+        libc::sigprocmask(libc::SIG_SETMASK, &mem::zeroed(), ptr::null_mut());
+    }
+}
+
+impl Child {
+    /// Kills whatever is left of the group. The leader's id stays ours until it is reaped.
+    pub fn reap(&mut self) -> io::Result<Remains> {
+        self.reaped = true;
+        let mut status = 0;
+        // SAFETY: `rusage` is plain numbers, and both pointers are to live values.
+        let usage = unsafe {
+            let mut usage: libc::rusage = mem::zeroed();
+            libc::kill(-self.id, libc::SIGKILL);
+            while libc::wait4(self.id, &mut status, 0, &mut usage) == -1 {
+                let error = io::Error::last_os_error();
+                if error.kind() != io::ErrorKind::Interrupted {
+                    return Err(error);
+                }
+            }
+            // As a container's first process, we inherit its orphans.
+            while libc::waitpid(-self.id, ptr::null_mut(), 0) > 0 {}
+            usage
+        };
+        let duration =
+            |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+        // The high-water mark includes our own from before `exec`; faults count a page each time.
+        let faulted =
+            (usage.ru_minflt + usage.ru_majflt) as u64 * rustix::param::page_size() as u64;
+        Ok(Remains {
+            status: ExitStatus::from_raw(status),
+            cpu: duration(usage.ru_utime) + duration(usage.ru_stime),
+            peak_bytes: faulted.min(usage.ru_maxrss as u64 * 1024),
+        })
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        if !self.reaped {
+            // Another error is already on its way to the caller.
+            self.reap().ok();
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The allow list of system calls.
+//!
+//! Any other call fails with `ENOSYS`, which libc takes calmly: `system` and `fork` return an
+//! error, and newer calls fall back to older ones.
+
+use std::collections::BTreeMap;
+
+use libc::*;
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
+};
+
+use crate::{Profile, SandboxError};
+
+/// Stands for the process's own id, which only the child knows. No real id is as large.
+pub(crate) const OWN_ID: u32 = 0x7fed_cba9;
+
+#[rustfmt::skip]
+const EVERYONE: &[c_long] = &[
+    // Descriptors that it already has.
+    SYS_read, SYS_write, SYS_readv, SYS_writev, SYS_pread64, SYS_pwrite64, SYS_lseek, SYS_close,
+    SYS_dup, SYS_dup3, SYS_fstat, SYS_ftruncate, SYS_fsync, SYS_fdatasync, SYS_getdents64,
+    // Paths, on which Landlock rules.
+    SYS_newfstatat, SYS_faccessat, SYS_faccessat2, SYS_readlinkat, SYS_getcwd, SYS_unlinkat,
+    SYS_renameat, SYS_execveat,
+    // Memory.
+    SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise,
+    // Its own signals.
+    SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_sigsuspend, SYS_sigaltstack,
+    SYS_setitimer, SYS_restart_syscall,
+    // Time and waiting.
+    SYS_clock_gettime, SYS_clock_getres, SYS_gettimeofday, SYS_times, SYS_getrusage, SYS_nanosleep,
+    SYS_clock_nanosleep, SYS_ppoll, SYS_pselect6, SYS_futex, SYS_sched_yield,
+    // Starting and ending.
+    SYS_set_tid_address, SYS_set_robust_list, SYS_rseq, SYS_getrandom, SYS_getpid, SYS_gettid,
+    SYS_getppid, SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid, SYS_exit, SYS_exit_group,
+    // qsort asks for the size of memory before it picks an algorithm.
+    SYS_sysinfo,
+];
+
+/// Older forms of the calls above, which newer architectures lack.
+#[cfg(target_arch = "x86_64")]
+#[rustfmt::skip]
+const OLDER_FORMS: &[c_long] = &[
+    SYS_dup2, SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_creat, SYS_unlink, SYS_rename,
+    SYS_alarm, SYS_pause, SYS_poll, SYS_select, SYS_time, SYS_arch_prctl,
+];
+#[cfg(not(target_arch = "x86_64"))]
+const OLDER_FORMS: &[c_long] = &[];
+
+/// Without `setsid` and `setpgid`, so no child leaves the process group.
+const COMPILER: &[c_long] = &[
+    SYS_execve,
+    SYS_wait4,
+    SYS_pipe2,
+    SYS_umask,
+    #[cfg(target_arch = "x86_64")]
+    SYS_vfork,
+    #[cfg(target_arch = "x86_64")]
+    SYS_pipe,
+];
+
+pub(crate) struct Filters([BpfProgram; Profile::ALL.len()]);
+
+impl Filters {
+    pub fn compile() -> Result<Self, SandboxError> {
+        let mut filters = Self(Default::default());
+        for profile in Profile::ALL {
+            filters.0[profile as usize] = compile(profile).map_err(|error| {
+                SandboxError::Unsupported(format!("no seccomp filter: {error}"))
+            })?;
+        }
+        Ok(filters)
+    }
+
+    pub fn of(&self, profile: Profile) -> &BpfProgram {
+        &self.0[profile as usize]
+    }
+}
+
+fn compile(profile: Profile) -> Result<BpfProgram, BackendError> {
+    let mut allowed: BTreeMap<_, _> = EVERYONE
+        .iter()
+        .chain(OLDER_FORMS)
+        .map(|&call| (call, vec![]))
+        .collect();
+    // The access mode 3 asks Landlock for nothing, and yet truncates before Linux 6.2.
+    let ordinary_mode = |flags| Ok(vec![masked(flags, O_WRONLY, 0)?, masked(flags, O_RDWR, 0)?]);
+    allowed.insert(SYS_openat, ordinary_mode(2)?);
+    #[cfg(target_arch = "x86_64")]
+    allowed.insert(SYS_open, ordinary_mode(1)?);
+    // Not F_SETOWN, which aims signals at others.
+    let commands = [F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD, F_DUPFD_CLOEXEC];
+    allowed.insert(SYS_fcntl, one_of(1, &commands)?);
+    allowed.insert(SYS_ioctl, one_of(1, &[TCGETS as c_int])?);
+    allowed.insert(SYS_prlimit64, one_of(0, &[0])?);
+    allowed.insert(SYS_kill, one_of(0, &[OWN_ID as c_int])?);
+    allowed.insert(SYS_tgkill, one_of(0, &[OWN_ID as c_int])?);
+    match profile {
+        Profile::Program | Profile::Sanitized => {}
+        Profile::Compiler => {
+            allowed.extend(COMPILER.iter().map(|&call| (call, vec![])));
+            let plain =
+                CSIGNAL | CLONE_VM | CLONE_VFORK | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID;
+            allowed.insert(SYS_clone, vec![masked(0, !plain, 0)?]);
+        }
+        Profile::Analysis => {
+            allowed.insert(SYS_sched_getaffinity, vec![]);
+            allowed.insert(SYS_clone, vec![masked(0, CLONE_THREAD, CLONE_THREAD)?]);
+        }
+    }
+    let refuse = SeccompAction::Errno(ENOSYS as u32);
+    let architecture = std::env::consts::ARCH.try_into()?;
+    SeccompFilter::new(allowed, refuse, SeccompAction::Allow, architecture)?.try_into()
+}
+
+fn one_of(argument: u8, values: &[c_int]) -> Result<Vec<SeccompRule>, BackendError> {
+    values
+        .iter()
+        .map(|&value| masked(argument, !0, value))
+        .collect()
+}
+
+fn masked(argument: u8, mask: c_int, value: c_int) -> Result<SeccompRule, BackendError> {
+    let operation = SeccompCmpOp::MaskedEq(mask.cast_unsigned().into());
+    let value = value.cast_unsigned().into();
+    SeccompRule::new(vec![SeccompCondition::new(
+        argument,
+        SeccompCmpArgLen::Dword,
+        operation,
+        value,
+    )?])
+}

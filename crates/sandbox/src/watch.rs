@@ -1,0 +1,293 @@
+//! Attends one run: collects its output, and enforces the limits that the kernel has no form for.
+//!
+//! The clock decides no ending. A process is idle only for the ticks at which it is found asleep,
+//! and one that waits its turn on a loaded machine is not asleep.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::ExitStatusExt;
+use std::time::{Duration, Instant};
+
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
+use rustix::fs::{
+    MemfdFlags, Mode, OFlags, SealFlags, fchmod, fcntl_add_seals, fcntl_setfl, memfd_create,
+};
+use rustix::io::Errno;
+
+use crate::folder::Usage;
+use crate::spawn::{Child, Confinement, Payload, Remains, Side, spawn};
+use crate::{
+    Command, During, Ending, MAX_NEW_FILES, Profile, Run, STDERR_BYTES, Sandbox, SandboxError,
+};
+
+const TICK: Duration = Duration::from_millis(10);
+
+/// A program may sleep for this long, or for its CPU limit if that is longer.
+const MIN_IDLE: Duration = Duration::from_secs(3);
+
+/// The backstop: this many times the CPU limit, and a few minutes more.
+const STARVED_FACTOR: u32 = 50;
+const STARVED_AFTER: Duration = Duration::from_secs(180);
+
+pub(crate) fn run(
+    sandbox: &Sandbox,
+    command: &Command,
+    payload: Payload,
+) -> Result<Run, SandboxError> {
+    let step = "connect to the process";
+    let stdin = sealed(command.stdin).during(step)?;
+    let output_bytes = usize::try_from(command.limits.output_bytes).unwrap_or(usize::MAX);
+    let (stdout, stdout_end) = Capture::new(output_bytes).during(step)?;
+    let (stderr, stderr_end) = Capture::new(STDERR_BYTES).during(step)?;
+    let refusals = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK).during(step)?;
+    let lifeline = (command.profile == Profile::Compiler)
+        .then(io::pipe)
+        .transpose()
+        .during(step)?;
+    let side = match (&lifeline, command.profile) {
+        (Some((read_end, _)), _) => Side::Lifeline(read_end.as_fd()),
+        (None, Profile::Program) => Side::Refusals(refusals.as_fd()),
+        (None, Profile::Sanitized) => Side::MemoryMap,
+        (None, _) => Side::Nothing,
+    };
+    let ruleset = sandbox.paths.ruleset(command)?;
+    let confinement = Confinement {
+        stdio: [stdin.as_fd(), stdout_end.as_fd(), stderr_end.as_fd()],
+        side,
+        folder: command.folder.handle(),
+        executable: command.executable.0.as_fd(),
+        ruleset: ruleset.as_fd(),
+        filter: sandbox.filters.of(command.profile).clone(),
+        resource_limits: &command.profile.resource_limits(command.limits),
+        user: sandbox.user,
+    };
+    let mut watch = Watch {
+        command,
+        usage_before: command.folder.usage(),
+        child: spawn(confinement, payload)?,
+        stdout,
+        stderr,
+        idle: Duration::ZERO,
+    };
+    // Only the child may hold the read end: the kernel signals when the last writer leaves a reader.
+    let _write_end = lifeline.map(|(_, write_end)| write_end);
+
+    let stopped = watch.until_it_stops()?;
+    let remains = watch.child.reap().during("wait for the process")?;
+    watch.drain()?;
+    Ok(Run {
+        ending: stopped.unwrap_or_else(|| watch.ending(&remains)),
+        stdout: watch.stdout.bytes,
+        stderr: watch.stderr.bytes,
+        cpu: remains.cpu,
+        idle: watch.idle,
+        refused_allocation: rustix::io::read(&refusals, &mut [0; 8]).is_ok(),
+    })
+}
+
+/// Standard input is a file, as with `< input`, so reading it never waits.
+fn sealed(bytes: &[u8]) -> io::Result<File> {
+    let mut file = File::from(memfd_create(
+        "stdin",
+        MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
+    )?);
+    file.write_all(bytes)?;
+    file.rewind()?;
+    fcntl_add_seals(
+        &file,
+        SealFlags::WRITE | SealFlags::GROW | SealFlags::SHRINK | SealFlags::SEAL,
+    )?;
+    Ok(file)
+}
+
+/// The start of what a pipe carries. We keep its write end open, so it never reports an end.
+struct Capture {
+    pipe: io::PipeReader,
+    bytes: Vec<u8>,
+    limit: usize,
+    overflowed: bool,
+}
+
+impl Capture {
+    /// What a pipe holds at most, with the largest pages.
+    const PIPE_BYTES: u64 = 1 << 20;
+
+    fn new(limit: usize) -> io::Result<(Self, OwnedFd)> {
+        let (pipe, write_end) = io::pipe()?;
+        fcntl_setfl(&pipe, OFlags::NONBLOCK)?;
+        // Any user may open /dev/stdout to write, and none to read, which would wait for ever.
+        fchmod(&pipe, Mode::WUSR | Mode::WGRP | Mode::WOTH)?;
+        let capture = Self {
+            pipe,
+            bytes: Vec::new(),
+            limit,
+            overflowed: false,
+        };
+        Ok((capture, write_end.into()))
+    }
+
+    fn drain(&mut self) -> io::Result<()> {
+        let read = (&self.pipe)
+            .take(Self::PIPE_BYTES)
+            .read_to_end(&mut self.bytes);
+        self.overflowed |= self.bytes.len() > self.limit;
+        self.bytes.truncate(self.limit);
+        match read {
+            Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+struct Watch<'a> {
+    command: &'a Command<'a>,
+    usage_before: Usage,
+    child: Child,
+    stdout: Capture,
+    stderr: Capture,
+    idle: Duration,
+}
+
+impl Watch<'_> {
+    /// Returns the limit at which the process must be stopped, or `None` once it ends by itself.
+    fn until_it_stops(&mut self) -> Result<Option<Ending>, SandboxError> {
+        let patience = self
+            .command
+            .limits
+            .cpu
+            .saturating_mul(STARVED_FACTOR)
+            .saturating_add(STARVED_AFTER);
+        let started = Instant::now();
+        let mut ticked = started;
+        while !self
+            .wait(TICK.saturating_sub(ticked.elapsed()))
+            .during("wait for the process")?
+        {
+            self.drain()?;
+            if self.stdout.overflowed {
+                return Ok(Some(Ending::OutputLimit));
+            }
+            if ticked.elapsed() >= TICK {
+                // One look says little about a long stretch in which we did not run.
+                let stretch = ticked.elapsed().min(5 * TICK);
+                if let Some(ending) = self
+                    .inspect(stretch)
+                    .during("read the process's state in /proc")?
+                {
+                    return Ok(Some(ending));
+                }
+                if started.elapsed() > patience {
+                    return Err(SandboxError::Starved(patience.as_secs()));
+                }
+                ticked = Instant::now();
+            }
+        }
+        Ok(None)
+    }
+
+    /// Waits for output or for the end, and says whether the process has ended.
+    fn wait(&self, timeout: Duration) -> io::Result<bool> {
+        let mut events = [
+            self.child.ended.as_fd(),
+            self.stdout.pipe.as_fd(),
+            self.stderr.pipe.as_fd(),
+        ]
+        .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
+        let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
+        match poll(&mut events, Some(&timeout)) {
+            Ok(_) | Err(Errno::INTR) => Ok(!events[0].revents().is_empty()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn drain(&mut self) -> Result<(), SandboxError> {
+        self.stdout
+            .drain()
+            .and(self.stderr.drain())
+            .during("read the process's output")
+    }
+
+    fn inspect(&mut self, stretch: Duration) -> io::Result<Option<Ending>> {
+        let Command {
+            profile, limits, ..
+        } = *self.command;
+        let state = State::read(self.child.id)?;
+        if state.asleep && profile.is_solitary() {
+            self.idle += stretch;
+        }
+        Ok(if state.cpu > limits.cpu {
+            Some(Ending::Timeout)
+        } else if self.idle > limits.cpu.max(MIN_IDLE) {
+            Some(Ending::Idle)
+        } else if profile.resident_memory_is_watched() && state.resident_bytes > limits.memory_bytes
+        {
+            Some(Ending::Memory)
+        } else {
+            self.fills_the_disk(self.deleted_bytes())
+                .then_some(Ending::DiskLimit)
+        })
+    }
+
+    /// Files that were deleted while open still take space.
+    fn deleted_bytes(&self) -> u64 {
+        let open = fs::read_dir(format!("/proc/{}/fd", self.child.id))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let device = rustix::fs::fstat(self.command.folder.handle()).map(|folder| folder.st_dev);
+        let files = open.filter_map(|entry| fs::metadata(entry.path()).ok());
+        let deleted = files.filter(|file| file.nlink() == 0 && Ok(file.dev()) == device);
+        deleted.map(|file| file.len()).sum()
+    }
+
+    fn fills_the_disk(&self, deleted_bytes: u64) -> bool {
+        let (now, before) = (self.command.folder.usage(), self.usage_before);
+        now.files.saturating_sub(before.files) > MAX_NEW_FILES
+            || (now.bytes + deleted_bytes).saturating_sub(before.bytes)
+                >= self.command.limits.disk_bytes
+    }
+
+    /// A limit that was passed between two ticks counts too, so no ending depends on when we looked.
+    fn ending(&self, remains: &Remains) -> Ending {
+        let Command {
+            profile, limits, ..
+        } = *self.command;
+        let filled_memory = remains.peak_bytes >= limits.memory_bytes / 10 * 9;
+        match remains.status.signal() {
+            _ if self.stdout.overflowed => Ending::OutputLimit,
+            _ if remains.cpu > limits.cpu => Ending::Timeout,
+            _ if self.fills_the_disk(0) => Ending::DiskLimit,
+            Some(libc::SIGXFSZ) => Ending::DiskLimit,
+            Some(libc::SIGSEGV) if filled_memory && profile.is_solitary() => Ending::Memory,
+            Some(signal) => Ending::Signalled(signal),
+            None => Ending::Exited(remains.status.code().unwrap_or_default() as u8),
+        }
+    }
+}
+
+/// Some fields of `/proc/ID/stat`, which proc(5) numbers from 1.
+struct State {
+    asleep: bool,
+    cpu: Duration,
+    resident_bytes: u64,
+}
+
+impl State {
+    fn read(id: i32) -> io::Result<Self> {
+        let line = fs::read(format!("/proc/{id}/stat"))?;
+        Self::parse(&String::from_utf8_lossy(&line)).ok_or(io::ErrorKind::InvalidData.into())
+    }
+
+    fn parse(line: &str) -> Option<Self> {
+        let fields: Vec<_> = line.rsplit_once(") ")?.1.split(' ').collect();
+        let number = |field: usize| fields.get(field - 3)?.parse::<u64>().ok();
+        let ticks = (14..=17).map(number).sum::<Option<u64>>()?;
+        Some(Self {
+            asleep: matches!(*fields.first()?, "S" | "T"),
+            cpu: Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()),
+            resident_bytes: number(24)? * rustix::param::page_size() as u64,
+        })
+    }
+}
