@@ -309,7 +309,10 @@ impl Plan {
 impl Member {
     fn new(submission: Submission, assignment: &Assignment) -> Self {
         let Submission { id, mut files } = submission;
-        let name_is_free = |name: &str| !assignment.provided.contains_key(name);
+        let name_is_free = |name: &str| {
+            let mut provided = assignment.provided.keys();
+            provided.all(|path| path.rsplit('/').next() != name.rsplit('/').next())
+        };
         let mut real_name = None;
         if let Ok(files) = &mut files
             && files.len() == 1
