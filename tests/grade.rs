@@ -1,0 +1,275 @@
+//! `proofmark grade` from the outside: teachers' mistakes, archives and the cache.
+
+use std::fs;
+use std::io::{Cursor, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::thread;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+const RIGHT: &str = r#"#include <stdio.h>
+int main(void) { int n; if (scanf("%d", &n) == 1) printf("%d\n", n + n); return 0; }
+"#;
+
+/// Holds `course/`, and beside it the cache and the results.
+struct Desk(TempDir);
+
+struct Graded {
+    success: bool,
+    stdout: String,
+    stderr: String,
+    /// Without their timings.
+    rows: Vec<Value>,
+}
+
+impl Desk {
+    /// One assignment, `double`, which Ana gets right and Bob half right.
+    fn new() -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        desk.write("double/reference.c", RIGHT);
+        desk.write("double/tests/1.in", "2\n");
+        desk.write("double/tests/2.in", "3\n");
+        desk.write("double/tests/2.out", "6\r\n");
+        desk.write("double/submissions/ana.c", RIGHT);
+        desk.write("double/submissions/bob.c", RIGHT.replace("n + n", "n * n"));
+        desk
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path("course").join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    fn grade(&self) -> Graded {
+        self.grade_with("out", &[])
+    }
+
+    fn grade_with(&self, out: &str, flags: &[&str]) -> Graded {
+        let output = Command::new(env!("CARGO_BIN_EXE_proofmark"))
+            .args(["grade", "course", "--jobs", "test", "--out", out])
+            .args(flags)
+            .current_dir(&self.0)
+            .env("XDG_CACHE_HOME", self.path("cache"))
+            .env_remove("PROOFMARK_CACHE_DIR")
+            .output()
+            .unwrap();
+        let results = fs::read_to_string(self.path(out).join("results.jsonl"));
+        let row = |line| {
+            let mut row: Value = serde_json::from_str(line).unwrap();
+            row["cpu_seconds"].take();
+            row
+        };
+        Graded {
+            success: output.status.success(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+            rows: results
+                .as_deref()
+                .unwrap_or_default()
+                .lines()
+                .map(row)
+                .collect(),
+        }
+    }
+}
+
+impl Graded {
+    #[track_caller]
+    fn check(&self, success: bool, expected: &[&str]) {
+        let brief = |row: &Value| {
+            format!(
+                "{} {} {}",
+                row["submission"], row["build"]["status"], row["score"]
+            )
+            .replace('"', "")
+        };
+        let rows: Vec<_> = self.rows.iter().map(brief).collect();
+        assert_eq!(rows, expected, "{}", self.stderr);
+        assert_eq!(self.success, success, "{}", self.stderr);
+    }
+
+    #[track_caller]
+    fn said(&self, words: &str) {
+        assert!(self.stderr.contains(words), "{}", self.stderr);
+    }
+
+    #[track_caller]
+    fn check_jobs(&self, run: usize, cached: usize) {
+        self.said(&format!("jobs: {run} run"));
+        self.said(&format!(", {cached} from the cache"));
+    }
+}
+
+fn zipped(name: &str, content: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    archive
+        .start_file(name, zip::write::SimpleFileOptions::default())
+        .unwrap();
+    archive.write_all(content.as_ref()).unwrap();
+    archive.finish().unwrap().into_inner()
+}
+
+const AS_HANDED_IN: &[&str] = &["ana ok 100.0", "bob ok 50.0"];
+
+#[test]
+fn grading_ends_with_a_summary_and_three_files() {
+    let desk = Desk::new();
+    let graded = desk.grade();
+    graded.check(true, AS_HANDED_IN);
+    let line = graded.stdout.lines().nth(1).unwrap();
+    assert!(
+        line.starts_with("double") && line.ends_with("75.0"),
+        "{line}"
+    );
+    let read = |name| fs::read_to_string(desk.path("out").join(name)).unwrap();
+    assert!(read("grades.csv").contains("\ndouble,bob,50.0,ok,1,2,"));
+    assert!(read("index.html").contains("50.00"));
+}
+
+#[test]
+fn a_wrong_setting_stops_everything_at_once() {
+    let desk = Desk::new();
+    desk.write("course.toml", "[limits]\nmemory_mb = 64\n");
+    let graded = desk.grade();
+    graded.check(false, &[]);
+    graded.said("error: course/course.toml:2: unknown key `memory_mb`");
+    graded.said("`memory_mib`");
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_is_refused_before_grading() {
+    let graded = Desk::new().grade_with("course/double/reference.c/out", &[]);
+    graded.check(false, &[]);
+    graded.said("cannot write course/double/reference.c/out");
+    assert!(!graded.stderr.contains("jobs:"));
+}
+
+#[test]
+fn a_broken_assignment_spares_the_others() {
+    for (name, content) in [("reference.c", "int main(void) {"), ("tests/1.out", "5\n")] {
+        let desk = Desk::new();
+        desk.write("broken/reference.c", RIGHT);
+        desk.write("broken/tests/1.in", "2\n");
+        desk.write("broken/submissions/eve.c", RIGHT);
+        desk.write(&format!("broken/{name}"), content);
+        let graded = desk.grade();
+        graded.check(false, &["eve skipped null", "ana ok 100.0", "bob ok 50.0"]);
+        graded.said("error: broken: ");
+        graded.said(name);
+    }
+}
+
+#[test]
+fn a_bad_upload_spares_the_others() {
+    let desk = Desk::new();
+    let wrapped = zipped("inner.zip", zipped("week 1/MAIN.C", RIGHT));
+    desk.write("double/submissions/carla.zip", wrapped);
+    desk.write("double/submissions/dan.zip", &zipped("a.c", RIGHT)[..40]);
+    desk.write("double/submissions/eve.zip", zipped("../a.c", RIGHT));
+    desk.write("double/submissions.zip", zipped("fay.c", RIGHT));
+    let others = [
+        "carla ok 100.0",
+        "dan rejected 0.0",
+        "eve rejected 0.0",
+        "fay ok 100.0",
+    ];
+    desk.grade().check(true, &[AS_HANDED_IN, &others].concat());
+}
+
+#[test]
+fn identical_submissions_run_once_under_their_own_names() {
+    let desk = Desk::new();
+    desk.write("double/submissions/ana.c", "no C at all");
+    desk.write("double/submissions/bob.c", "no C at all");
+    let graded = desk.grade();
+    graded.check_jobs(2, 0);
+    for (row, (own, other)) in graded
+        .rows
+        .iter()
+        .zip([("ana.c:1:", "bob"), ("bob.c:1:", "ana")])
+    {
+        let message = row["build"]["message"].as_str().unwrap();
+        assert!(
+            message.contains(own) && !message.contains(other),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_students_name_cannot_steer_the_terminal() {
+    let desk = Desk::new();
+    desk.write("double/submissions/\x1b[2J\r.c", RIGHT);
+    desk.write("double/submissions/\x1b[2J\r.zip", "");
+    let graded = desk.grade();
+    graded.said("several submissions have the id `\\x1b[2J\\r`");
+    assert!(!(graded.stderr + &graded.stdout).contains(['\x1b', '\r']));
+}
+
+#[test]
+fn only_what_changed_runs_again() {
+    let desk = Desk::new();
+    let first = desk.grade();
+    first.check_jobs(3, 0);
+    let again = desk.grade();
+    again.check_jobs(0, 3);
+    assert_eq!(again.rows, first.rows);
+    desk.grade_with("out", &["--no-cache"]).check_jobs(3, 0);
+    desk.grade_with("out", &["--cache-dir", "other"])
+        .check_jobs(3, 0);
+
+    desk.write("course.toml", "[score]\ntests = 1");
+    desk.write("double/submissions/bob.c", RIGHT.replace("n + n", "2 * n"));
+    let mended = desk.grade();
+    mended.check_jobs(1, 2);
+    mended.check(true, &["ana ok 100.0", "bob ok 100.0"]);
+
+    desk.write("double/tests/3.in", "0\n");
+    desk.grade().check_jobs(3, 0);
+}
+
+#[test]
+fn the_cache_is_private_and_survives_damage() {
+    let desk = Desk::new();
+    desk.grade();
+    let cache = desk.path("cache/proofmark/v1");
+    assert_eq!(
+        fs::metadata(&cache).unwrap().permissions().mode() & 0o077,
+        0
+    );
+    let entries = |folder| {
+        fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+    };
+    for part in ["blobs", "results"] {
+        for file in entries(cache.join(part)).flat_map(entries) {
+            fs::write(file, "damaged").unwrap();
+        }
+        let graded = desk.grade();
+        graded.check(true, AS_HANDED_IN);
+        assert!(!graded.stderr.contains("jobs: 0 run"));
+    }
+}
+
+#[test]
+fn two_runs_can_share_a_cache() {
+    let desk = &Desk::new();
+    thread::scope(|scope| {
+        for (out, slots) in [("one", "1"), ("two", "4")] {
+            scope.spawn(move || {
+                desk.grade_with(out, &["--slots", slots])
+                    .check(true, AS_HANDED_IN)
+            });
+        }
+    });
+    desk.grade().check_jobs(0, 3);
+}
