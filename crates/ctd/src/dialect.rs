@@ -3,7 +3,9 @@
 //! Rust's own syntax differs in classes, escapes and lazy repetition, so the tree is built here.
 //! What other validators read in different ways, such as `\d` and anchors, is refused.
 
-use regex_syntax::hir::{Capture, Class, ClassBytes, ClassBytesRange, Dot, Hir, Repetition};
+use regex_syntax::hir::{
+    Capture, Class, ClassBytes, ClassBytesRange, Dot, Hir, HirKind, Repetition,
+};
 
 use crate::error::quoted;
 use crate::lexer::leading;
@@ -23,6 +25,16 @@ pub fn regex_hir(pattern: &[u8]) -> Result<Hir, String> {
     } else {
         Err("this `)` closes nothing; write `[)]` for the character".into())
     }
+}
+
+fn may_be_empty(hir: &Hir) -> bool {
+    hir.properties().minimum_len() == Some(0)
+}
+
+fn has_early_empty_branch(hir: &Hir) -> bool {
+    let parts = hir.kind().subs();
+    matches!(hir.kind(), HirKind::Alternation(_)) && parts.iter().rev().skip(1).any(may_be_empty)
+        || parts.iter().any(has_early_empty_branch)
 }
 
 struct Reader<'a> {
@@ -63,7 +75,10 @@ impl Reader<'_> {
         while !matches!(self.rest, [] | [b'|' | b')', ..]) {
             let atom = self.atom(depth)?;
             parts.push(match self.counts()? {
-                Some((min, max)) => Hir::repetition(Repetition {
+                Some((_, max)) if max != Some(1) && may_be_empty(&atom) && has_early_empty_branch(&atom) => {
+ return Err("validators differ on a repeated group whose early alternative may be empty; put that one last".into());
+}
+Some((min, max)) => Hir::repetition(Repetition {
                     min,
                     max,
                     greedy: true,

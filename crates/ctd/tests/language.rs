@@ -210,6 +210,7 @@ fn mistakes_name_the_place_and_the_fix() {
     check_error(r#"REGEX("\d+")"#, r"`\d` is not an escape here");
     check_error(r#"REGEX("^a$")"#, "anchors");
     check_error(r#"REGEX("a+?")"#, "nothing to repeat");
+    check_error(r#"REGEX("(|a)+")"#, "put that one last");
     check_error(r#"REGEX("[z-a]")"#, "backwards");
     check_error(b"\xff\xfeI\0", "UTF-16");
 }

@@ -311,7 +311,7 @@ fn shrinking() {
         r#"REGEX("[ -~]{1,79}")"#,
         "x#! {Zq%",
         |input| input.len() > 1 && input.contains(&b'{'),
-        "a{",
+        "{0",
     );
     check_shrink(
         "FLOATP(-99, 99, 0, 2)",
@@ -319,4 +319,27 @@ fn shrinking() {
         |input| input[0] == b'-',
         "-1",
     );
+}
+
+#[test]
+fn random_grammars_give_valid_samples_that_shrink_to_valid_ones() {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let mut shortened = 0;
+    for seed in 0..200 {
+        let [head, round] = [(); 2].map(|()| random_commands(&mut random, 2));
+        let text =
+            format!("SET(x = 1, n = 0) {head} INT(0, 40, size) REP(size, NEWLINE) {round} END");
+        let grammar = parse(&text);
+        for input in grammar.samples_near(seed, 8, &[i64::MIN, 0, 17, i64::MAX]) {
+            let shrunk = grammar.shrink(&input, 30, &mut |_| random.random());
+            assert_eq!(
+                (grammar.validate(&input), grammar.validate(&shrunk)),
+                (Ok(()), Ok(())),
+                "{text}"
+            );
+            assert!(shrunk.len() <= input.len(), "{text}");
+            shortened += usize::from(shrunk.len() < input.len());
+        }
+    }
+    assert!(shortened > 50, "{shortened}");
 }
