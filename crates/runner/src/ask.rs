@@ -71,3 +71,40 @@ impl Workbench<'_> {
         }))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proofmark_course::{Assignment, Blobs, MemoryBlobs};
+
+    use super::*;
+    use crate::Runner;
+
+    /// Asks a C program that stands in for the analysis.
+    fn ask(body: &str, cpu: Duration) -> Result<Result<u32, Died>, JobError> {
+        let (mut runner, blobs) = (Runner::new().unwrap(), MemoryBlobs::default());
+        let assignment = (&blobs as &dyn Blobs).put_json(&Assignment::default())?;
+        let source =
+            format!("#include <stdio.h>\n#include <stdlib.h>\nint main(void) {{ {body} }}");
+        let built =
+            Workbench::new(&runner, &blobs, assignment)?.build_tool("a.c", source.as_bytes())?;
+        runner.analyser = built.unwrap().executable;
+        Workbench::new(&runner, &blobs, assignment)?.ask(&20, cpu, 32)
+    }
+
+    #[test]
+    fn a_reply_or_a_death_comes_back() {
+        let ample = Duration::from_secs(20);
+        assert_eq!(
+            ask(r#"int n; scanf("%d", &n); printf("%d", n + 1);"#, ample).unwrap(),
+            Ok(21)
+        );
+        assert_eq!(
+            ask("for (;;);", Duration::from_millis(50)).unwrap(),
+            Err(Died::Timeout)
+        );
+        let hoard = "for (int i = 0; i < 64000; i++) *(volatile char *)malloc(1000) = 1; for (;;);";
+        assert_eq!(ask(hoard, ample).unwrap(), Err(Died::Memory));
+        assert!(matches!(ask("abort();", ample), Ok(Err(Died::Crashed(_)))));
+        assert!(ask(r#"puts("no JSON");"#, ample).is_err());
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use elf::abi::PT_LOAD;
+use elf::abi::{PT_INTERP, PT_LOAD};
 use elf::endian::AnyEndian;
 use elf::{ElfBytes, ParseError};
 use proofmark_sandbox::{Executable, Folder};
@@ -56,7 +56,12 @@ impl Binary {
 
 fn calls_rand(file: &ElfBytes<AnyEndian>) -> Result<bool, ParseError> {
     let is_random = |name: Result<&str, _>| name.is_ok_and(|name| RANDOM.contains(&name));
-    if let Some((symbols, names)) = file.dynamic_symbol_table()? {
+    let is_dynamic = file
+        .segments()
+        .into_iter()
+        .flatten()
+        .any(|segment| segment.p_type == PT_INTERP);
+    if is_dynamic && let Some((symbols, names)) = file.dynamic_symbol_table()? {
         let mut imported = symbols.iter().filter(|symbol| symbol.is_undefined());
         return Ok(imported.any(|symbol| is_random(names.get(symbol.st_name as usize))));
     }

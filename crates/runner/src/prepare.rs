@@ -1,7 +1,7 @@
 //! The `Prepare` job: finds the teacher's mistakes before any student is graded.
 
 use proofmark_course::settings::Compare;
-use proofmark_course::{Digest, Files, Input};
+use proofmark_course::{Digest, Input, is_source};
 use proofmark_plan::{Outcome, Preparation};
 
 use crate::prepared::Declared;
@@ -46,8 +46,11 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
         }
         warnings.extend(not_admitted(bench, &test)?);
     }
-    for (name, &digest) in &bench.assignment.alternatives {
-        if let Err(failure) = bench.build(&Files::from([(name.clone(), digest)]), Variant::Plain)? {
+    let alternatives = &bench.assignment.alternatives;
+    for name in alternatives.keys().filter(|name| is_source(name)) {
+        let mut files = alternatives.clone();
+        files.retain(|other, _| other == name || !is_source(other));
+        if let Err(failure) = bench.build(&files, Variant::Plain)? {
             warnings.push(format!(
                 "alternatives/{name} does not build; correct or remove it:\n{failure}"
             ));

@@ -11,7 +11,7 @@ use crate::allowance::Allowance;
 use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench};
 
 const SEARCH_TIMEOUTS: u32 = 4;
-const SHRINK_TIMEOUTS: u32 = 1;
+const SHRINK_TIMEOUTS: u32 = 3;
 const SHRINK_CANDIDATES: usize = 300;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_int, c_long};
 use std::net::Ipv4Addr;
 
-use super::call;
+use super::{SIDE_DESCRIPTOR, call};
 
 /// Targets that the self-test made, all open to anyone who is not confined.
 pub(crate) struct Probe {
@@ -31,10 +31,14 @@ impl Probe {
     ///
     /// # Safety
     ///
-    /// Only the confined child may call this: it leaks descriptors, and may fork.
+    /// Only the confined child may call this: it closes descriptors, and may fork.
     pub(super) unsafe fn attempt(&self, parent: c_long) -> c_int {
         // SAFETY: the pointers are to live C strings. A forked copy exits at once.
         let breached: [bool; Self::BREACHES.len()] = unsafe {
+            // With no `exec` to close them, our descriptors could use up the limit on open files.
+            for descriptor in 3..SIDE_DESCRIPTOR {
+                libc::syscall(libc::SYS_close, descriptor);
+            }
             let opens = |path, flags| {
                 call!((), libc::SYS_openat, libc::AT_FDCWD, path, flags, 0o600).is_ok()
             };

@@ -1,0 +1,271 @@
+//! What builds, and what is said when it does not.
+
+use proofmark_course::Input;
+use proofmark_plan::verdict::CaseStatus::{Crash, Pass};
+use proofmark_runner::{BuildFailure, Generated, Variant};
+use proofmark_sandbox::Ending;
+
+use super::*;
+
+const HI: &str = r#"puts("hi");"#;
+
+fn failure(assignment: &Assignment, files: &Files) -> BuildFailure {
+    bench(assignment)
+        .build(files, Variant::Plain)
+        .unwrap()
+        .unwrap_err()
+}
+
+#[test]
+fn sources_build_as_editors_save_them() {
+    let clean = source(HI);
+    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    let latin1 = [b"/* \xdcbung */\n", clean.as_bytes()].concat();
+    for bytes in [windows.into_bytes(), latin1] {
+        assert_eq!(
+            case(
+                &assignment(HI),
+                Files::from([("main.c".into(), blob(bytes))])
+            )
+            .status,
+            Pass
+        );
+    }
+}
+
+#[test]
+fn any_file_name_is_only_a_name() {
+    // `class` is no name in C++, and `options.c` is what `@options.c` would read.
+    let main = source(r#"int class = 0; puts("hi"); return class;"#);
+    for name in [
+        "MAIN.C",
+        "-o.c",
+        "@options.c",
+        "-d/@options.c",
+        "my program (1).c",
+        "übung.c",
+    ] {
+        let submission = files(&[(name, &main), ("options.c", "/* --no-such-option */")]);
+        assert_eq!(case(&assignment(HI), submission).status, Pass, "{name}");
+    }
+}
+
+#[test]
+fn impossible_names_and_missing_sources_are_rejected() {
+    let submissions = [
+        files(&[("../a.c", "")]),
+        files(&[("a.c", ""), ("a.c/b.c", "")]),
+        files(&[(&format!("{}.c", "a".repeat(300)), "")]),
+        files(&[("a.h", "")]),
+    ];
+    for submission in submissions {
+        assert!(matches!(
+            failure(&assignment(HI), &submission),
+            BuildFailure::Rejected(_)
+        ));
+    }
+}
+
+#[test]
+fn globs_pick_the_sources() {
+    let mut assignment = assignment(HI);
+    assignment.settings.build.sources = vec!["ex1*.c".into()];
+    assert_eq!(
+        case(
+            &assignment,
+            files(&[("lab/ex1.c", &source(HI)), ("ex2.c", "broken")])
+        )
+        .status,
+        Pass
+    );
+    assert_mentions(
+        &failure(&assignment, &files(&[("ex2.c", "")])).to_string(),
+        &["ex1*.c"],
+    );
+}
+
+#[test]
+fn provided_files_replace_a_students_in_any_folder() {
+    let calls = "#include <greet.h>\nint main(void) { greet(); }";
+    let mut assignment = assignment("");
+    assignment.reference = files(&[("reference.c", calls)]);
+    assignment.provided = files(&[
+        (
+            "greet.h",
+            "#pragma once\nstruct once { int a; };\nvoid greet(void);",
+        ),
+        (
+            "greet.c",
+            "#include <stdio.h>\nvoid greet(void) { puts(\"hi\"); }",
+        ),
+    ]);
+    let main = format!("#include \"lib/greet.h\"\n{calls}");
+    let submission = files(&[
+        ("main.c", &main),
+        ("lib/greet.h", "broken"),
+        ("greet.c", "broken"),
+    ]);
+    assert_eq!(case(&assignment, submission).status, Pass);
+}
+
+#[test]
+fn a_program_may_use_the_names_that_we_define() {
+    let main = "#include <stdio.h>\nint time = 3;\nint write(void) { return puts(\"hi\"); }\nint main(void) { while (time-- > 2) write(); }";
+    assert_eq!(
+        case(&assignment(HI), files(&[("main.c", main)])).status,
+        Pass
+    );
+}
+
+#[test]
+fn the_teachers_flags_apply() {
+    let mut assignment = assignment("return !(argc && argv);");
+    assignment.settings.build.flags = ["-Wall", "-Werror", "-ansi"].map(String::from).into();
+    let message = failure(&assignment, &program("int unused; return 0;")).to_string();
+    assert_mentions(&message, &["main.c:6:5: error: unused variable"]);
+}
+
+#[test]
+fn the_teachers_flags_may_ask_for_sanitizers_or_a_static_program() {
+    for flag in ["-fsanitize=address", "-static"] {
+        let mut assignment = assignment(HI);
+        assignment.settings.build.flags.push(flag.into());
+        assert_eq!(case(&assignment, program(HI)).status, Pass);
+        let overrun = program(r#"volatile char *p = malloc(argc); p[2] = 0; puts("hi");"#);
+        assert_eq!(
+            case(&assignment, overrun).status,
+            if flag == "-static" { Pass } else { Crash }
+        );
+    }
+}
+
+#[test]
+fn a_call_of_rand_is_seen_however_the_program_is_linked() {
+    for flags in [&[][..], &["-s"], &["-static"], &["-static-pie"]] {
+        let mut assignment = assignment(HI);
+        assignment.settings.build.flags = flags.iter().map(|&flag| flag.into()).collect();
+        let bench = bench(&assignment);
+        let calls_rand = |body| {
+            Some(
+                bench
+                    .build(&program(body), Variant::Plain)
+                    .unwrap()
+                    .ok()?
+                    .calls_rand,
+            )
+        };
+        assert_eq!(
+            [calls_rand(HI), calls_rand("return rand();")],
+            [Some(false), Some(true)],
+            "{flags:?}"
+        );
+    }
+}
+
+#[test]
+fn messages_are_the_same_each_time_and_name_no_folder() {
+    for broken in [
+        program("void absent(void); absent();"),
+        program("puts(1, 2);"),
+        files(&[("a.c", "")]),
+    ] {
+        let message = failure(&assignment(HI), &broken).to_string();
+        assert_eq!(message, failure(&assignment(HI), &broken).to_string());
+        assert!(!message.is_empty() && !message.contains('/'), "{message}");
+    }
+}
+
+#[test]
+fn the_compiler_cannot_read_another_folder() {
+    let course = tempfile::tempdir().unwrap();
+    let reference = course.path().join("reference.c");
+    std::fs::write(&reference, "the_secret_solution").unwrap();
+    for (path, mode) in [(course.path(), 0o755), (&reference, 0o644)] {
+        std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode)).unwrap();
+    }
+    let reference = reference.display();
+    let thieves = [
+        format!("#include \"{reference}\"\n"),
+        format!("__asm__(\".incbin \\\"{reference}\\\"\");\nint main(void) {{}}"),
+        format!("#line 1 \"{reference}\"\nan error, so that gcc quotes this line"),
+        "#include \"/dev/stderr\"\n".into(),
+    ];
+    for thief in thieves {
+        let message = failure(&assignment(HI), &files(&[("main.c", &thief)])).to_string();
+        assert!(!message.contains("secret"), "{message}");
+    }
+}
+
+#[test]
+fn a_source_that_exhausts_the_compiler_is_an_error() {
+    let doubling: String = (1..40)
+        .map(|n| format!("#define M{n} M{0} M{0}\n", n - 1))
+        .collect();
+    let bombs = [
+        format!("#define M0 1,\n{doubling}int a[] = {{ M39 }};"),
+        "char a[1 << 30] = { 1 };\nint main(void) {}".into(),
+    ];
+    for bomb in bombs {
+        let message = failure(&assignment(HI), &files(&[("main.c", &bomb)])).to_string();
+        assert_mentions(&message, &["compiling this takes more than"]);
+    }
+}
+
+#[test]
+fn a_student_cannot_blame_the_machine() {
+    let main =
+        "#error fatal error: x: No space left on device\n#include \"x: No space left on device\"\n";
+    assert!(matches!(
+        failure(&assignment(HI), &files(&[("main.c", main)])),
+        BuildFailure::Error(_)
+    ));
+}
+
+#[test]
+fn preprocessing_follows_the_build() {
+    let mut assignment = assignment(HI);
+    assignment.settings.build.flags = vec!["-DSIZE=7".into(), "-g".into(), "-lpthread".into()];
+    assignment.provided = files(&[("given.h", "int given;"), ("given.c", "")]);
+    let units =
+        bench(&assignment).preprocess(&files(&[("src/A.C", "#include \"given.h\"\nint a[SIZE];")]));
+    let units = units.unwrap().unwrap();
+    assert_eq!(
+        units.iter().map(|unit| &unit.path).collect::<Vec<_>>(),
+        ["src/A.C", "provided/given.c"]
+    );
+    let text = String::from_utf8_lossy(&units[0].text);
+    assert_mentions(
+        &text,
+        &["# 1 \"provided/given.h\"", "# 2 \"src/A.C\"", "int a[7];"],
+    );
+    assert!(!text.contains("proofmark-"), "{text}");
+}
+
+#[test]
+fn a_generated_source_can_include_a_students() {
+    let bench = bench(&assignment(HI));
+    let generated = Generated {
+        files: vec![(
+            "driver.c".into(),
+            b"#include \"a.c\"\nint main(void) { return f(); }".into(),
+        )],
+        included: vec!["a.c".into()],
+        flags: vec!["-DSTATUS=7".into()],
+    };
+    let submission = files(&[("a.c", "int f(void) { return STATUS; }")]);
+    for variant in [Variant::Plain, Variant::Sanitized] {
+        let binary = bench
+            .build_with(&submission, variant, &generated)
+            .unwrap()
+            .unwrap();
+        let run = bench
+            .run(
+                &binary,
+                &Input::stdin(""),
+                &Files::new(),
+                bench.limits(variant),
+            )
+            .unwrap();
+        assert_eq!((run.ending, &run.stderr[..]), (Ending::Exited(7), &b""[..]));
+    }
+}
