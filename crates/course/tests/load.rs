@@ -180,6 +180,7 @@ fn tests_come_in_natural_order_with_all_their_parts() {
         ("a/tests/2.expect/log.out", b"out"),
         ("a/tests/secret/1.IN", b""),
         ("a/tests/._3.in", b""),
+        ("a/tests/Makefile", b""),
         ("a/tests/4.in.txt", b""),
     ]);
     let tests = &entry.assignment.tests;

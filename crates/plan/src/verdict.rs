@@ -189,14 +189,8 @@ pub struct Similarity {
     pub matches: Vec<Match>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SimilarityStatus {
-    Ran,
-    #[default]
-    Skipped,
-    InternalError,
-}
+/// Like the tests, similarity has no verdict of its own: it ran, or it did not.
+pub type SimilarityStatus = TestsStatus;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Match {

@@ -33,7 +33,9 @@ pub fn load(
     let (mut strays, mut from_windows) = (Vec::new(), Vec::new());
     for (file, path) in folder::walk(folder, is_system_junk)? {
         let Some((name, part)) = classify(&file) else {
-            strays.extend((!file.split('/').any(folder::is_junk)).then_some(file));
+            if might_be_a_test(&file) {
+                strays.push(file);
+            }
             continue;
         };
         let test = tests.entry(natural_key(name)).or_insert_with(|| Test {
@@ -102,6 +104,12 @@ fn about(files: &[String], remark: &str) -> Option<String> {
 fn is_system_junk(name: &str) -> bool {
     let of_a_tool = name.starts_with("._") || name.starts_with(".git") || name == ".DS_Store";
     of_a_tool || (folder::is_junk(name) && !name.starts_with('.'))
+}
+
+fn might_be_a_test(file: &str) -> bool {
+    let is_other =
+        |name: &str| folder::is_junk(name) || name == "Makefile" || name.starts_with("README");
+    !file.split('/').any(is_other)
 }
 
 fn classify(file: &str) -> Option<(&str, Part<'_>)> {
