@@ -91,7 +91,7 @@ impl Gcc {
             succeeded(gcc.run(sandbox, &folder, &arguments)?)?;
             gcc.support[variant as usize] = fs::read(folder.path().join(SUPPORT))?;
         }
-        // gold takes a quarter off a small build, but newer systems no longer ship it.
+        // gold links faster, but newer systems no longer ship it.
         if gcc.try_out(sandbox, &folder).is_err() {
             gcc.linker = "bfd";
             gcc.try_out(sandbox, &folder)?;
@@ -122,7 +122,8 @@ impl Gcc {
 
     /// The arguments that link [`PROGRAM`] from C sources and [`SUPPORT`].
     pub fn link_arguments(&self, sources: &[String], flags: &[String]) -> Vec<String> {
-        let linker = format!("-fuse-ld={}", self.linker);
+        let gold_cannot = flags.iter().any(|flag| flag == "-static-pie");
+        let linker = format!("-fuse-ld={}", if gold_cannot { "bfd" } else { self.linker });
         let before = [&linker, "-fno-use-linker-plugin", SUPPORT, "-x", "c"].map(String::from);
         let after = ["-lm", "-o", PROGRAM].map(String::from);
         // The flags follow the sources, since a library serves only what precedes it.

@@ -53,6 +53,11 @@ impl Paths {
         everyone.extend(grants(["/dev/null"], WRITE));
         let mut compiler = grants(installed(&["bin", "libexec", "include"]), RUN);
         compiler.extend(grants(["/usr/local/include"], READ));
+        // gold looks for libraries by listing their folders.
+        compiler.extend(grants(
+            installed(&["lib", "lib64"]),
+            AccessFs::ReadDir.into(),
+        ));
 
         let libraries = own_libraries().during("read /proc, which must be mounted")?;
         let folders: BTreeSet<_> = libraries

@@ -4,6 +4,7 @@
 //! grow with ours. Our other threads go on running meanwhile. So the child must not allocate, lock
 //! or panic, and it changes its ids by raw system calls, since libc's would change ours too.
 
+mod child;
 mod probe;
 
 use std::convert::Infallible;
@@ -11,14 +12,11 @@ use std::ffi::{CString, c_char, c_int, c_long, c_void};
 use std::io;
 use std::mem::{self, MaybeUninit};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
 use std::ptr;
-use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, setrlimit};
-use seccompiler::BpfProgram;
 
+pub(crate) use self::child::{Child, Remains};
 pub(crate) use self::probe::Probe;
 use crate::syscalls::OWN_ID;
 use crate::{During, SandboxError};
@@ -60,25 +58,9 @@ pub(crate) struct Confinement<'a> {
     pub folder: BorrowedFd<'a>,
     pub executable: BorrowedFd<'a>,
     pub ruleset: BorrowedFd<'a>,
-    pub filter: BpfProgram,
+    pub filter: Vec<libc::sock_filter>,
     pub resource_limits: &'a [(Resource, u64)],
     pub user: Option<u32>,
-}
-
-/// The leader of a process group, which is killed and reaped when this is dropped.
-pub(crate) struct Child {
-    pub id: c_int,
-    /// Readable once the process has ended.
-    pub ended: OwnedFd,
-    reaped: bool,
-}
-
-pub(crate) struct Remains {
-    pub status: ExitStatus,
-    /// With that of the children that it waited for.
-    pub cpu: Duration,
-    /// An upper bound on its resident memory.
-    pub peak_bytes: u64,
 }
 
 /// What went wrong in the child: the step, and `errno`.
@@ -174,7 +156,9 @@ impl Launch<'_> {
     unsafe fn confine_and_start(&mut self) -> Result<Infallible, Failure> {
         // SAFETY: the pointers are to live C strings, in arrays that end with null.
         unsafe {
-            let id = call!("start a process group", libc::SYS_setsid)?;
+            let step = "start a process group";
+            call!(step, libc::SYS_setpgid, 0, 0)?;
+            let id = call!(step, libc::SYS_getpid)?;
             call!(
                 "enter its folder",
                 libc::SYS_fchdir,
@@ -356,10 +340,10 @@ impl Launch<'_> {
         }
         let program = libc::sock_fprog {
             len: filter.len() as u16,
-            filter: filter.as_mut_ptr().cast(),
+            filter: filter.as_mut_ptr(),
         };
         let step = "filter system calls (the kernel needs CONFIG_SECCOMP_FILTER)";
-        // SAFETY: seccompiler's instructions have the kernel's layout.
+        // SAFETY: `program` points to as many instructions as it says.
         unsafe {
             call!(
                 step,
@@ -381,46 +365,5 @@ unsafe fn reset_signals() {
             libc::signal(signal, libc::SIG_DFL);
         }
         libc::sigprocmask(libc::SIG_SETMASK, &mem::zeroed(), ptr::null_mut());
-    }
-}
-
-impl Child {
-    /// Kills whatever is left of the group. The leader's id stays ours until it is reaped.
-    pub fn reap(&mut self) -> io::Result<Remains> {
-        self.reaped = true;
-        let mut status = 0;
-        // SAFETY: `rusage` is plain numbers, and both pointers are to live values.
-        let usage = unsafe {
-            let mut usage: libc::rusage = mem::zeroed();
-            libc::kill(-self.id, libc::SIGKILL);
-            while libc::wait4(self.id, &mut status, 0, &mut usage) == -1 {
-                let error = io::Error::last_os_error();
-                if error.kind() != io::ErrorKind::Interrupted {
-                    return Err(error);
-                }
-            }
-            // As a container's first process, we inherit its orphans.
-            while libc::waitpid(-self.id, ptr::null_mut(), 0) > 0 {}
-            usage
-        };
-        let duration =
-            |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-        // The high-water mark includes our own from before `exec`; faults count a page each time.
-        let faulted =
-            (usage.ru_minflt + usage.ru_majflt) as u64 * rustix::param::page_size() as u64;
-        Ok(Remains {
-            status: ExitStatus::from_raw(status),
-            cpu: duration(usage.ru_utime) + duration(usage.ru_stime),
-            peak_bytes: faulted.min(usage.ru_maxrss as u64 * 1024),
-        })
-    }
-}
-
-impl Drop for Child {
-    fn drop(&mut self) {
-        if !self.reaped {
-            // Another error is already on its way to the caller.
-            self.reap().ok();
-        }
     }
 }

@@ -6,12 +6,9 @@
 use std::collections::BTreeMap;
 
 use libc::*;
-use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
-    SeccompFilter, SeccompRule,
-};
 
-use crate::{Profile, SandboxError};
+use crate::Profile;
+use crate::filter::Rule;
 
 /// Stands for the process's own id, which only the child knows. No real id is as large.
 pub(crate) const OWN_ID: u32 = 0x7fed_cba9;
@@ -61,74 +58,47 @@ const COMPILER: &[c_long] = &[
     SYS_pipe,
 ];
 
-pub(crate) struct Filters([BpfProgram; Profile::ALL.len()]);
-
-impl Filters {
-    pub fn compile() -> Result<Self, SandboxError> {
-        let mut filters = Self(Default::default());
-        for profile in Profile::ALL {
-            filters.0[profile as usize] = compile(profile).map_err(|error| {
-                SandboxError::Unsupported(format!("no seccomp filter: {error}"))
-            })?;
-        }
-        Ok(filters)
-    }
-
-    pub fn of(&self, profile: Profile) -> &BpfProgram {
-        &self.0[profile as usize]
-    }
-}
-
-fn compile(profile: Profile) -> Result<BpfProgram, BackendError> {
-    let mut allowed: BTreeMap<_, _> = EVERYONE
-        .iter()
-        .chain(OLDER_FORMS)
-        .map(|&call| (call, vec![]))
-        .collect();
+pub(crate) fn rules(profile: Profile) -> BTreeMap<c_long, Rule> {
+    let always = |&call| (call, Rule::Allow);
+    let masked = |argument, mask, among| Rule::AllowIf {
+        argument,
+        mask,
+        among,
+    };
+    let exactly = |argument, among| masked(argument, !0, among);
     // The access mode 3 asks Landlock for nothing, and yet truncates before Linux 6.2.
-    let ordinary_mode = |flags| Ok(vec![masked(flags, O_WRONLY, 0)?, masked(flags, O_RDWR, 0)?]);
-    allowed.insert(SYS_openat, ordinary_mode(2)?);
-    #[cfg(target_arch = "x86_64")]
-    allowed.insert(SYS_open, ordinary_mode(1)?);
-    // Not F_SETOWN, which aims signals at others.
-    let commands = [F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD, F_DUPFD_CLOEXEC];
-    allowed.insert(SYS_fcntl, one_of(1, &commands)?);
-    allowed.insert(SYS_ioctl, one_of(1, &[TCGETS as c_int])?);
-    allowed.insert(SYS_prlimit64, one_of(0, &[0])?);
-    allowed.insert(SYS_kill, one_of(0, &[OWN_ID as c_int])?);
-    allowed.insert(SYS_tgkill, one_of(0, &[OWN_ID as c_int])?);
+    let ordinary_mode = |flags| masked(flags, 3, &[O_RDONLY, O_WRONLY, O_RDWR]);
+
+    let mut rules: BTreeMap<_, _> = EVERYONE.iter().chain(OLDER_FORMS).map(always).collect();
+    rules.extend([
+        (SYS_openat, ordinary_mode(2)),
+        #[cfg(target_arch = "x86_64")]
+        (SYS_open, ordinary_mode(1)),
+        // Not F_SETOWN, which aims signals at others.
+        (
+            SYS_fcntl,
+            exactly(
+                1,
+                &[F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD, F_DUPFD_CLOEXEC],
+            ),
+        ),
+        (SYS_ioctl, exactly(1, &[TCGETS as c_int])),
+        (SYS_prlimit64, exactly(0, &[0])),
+        (SYS_kill, exactly(0, &[OWN_ID as c_int])),
+        (SYS_tgkill, exactly(0, &[OWN_ID as c_int])),
+    ]);
     match profile {
         Profile::Program | Profile::Sanitized => {}
         Profile::Compiler => {
-            allowed.extend(COMPILER.iter().map(|&call| (call, vec![])));
+            rules.extend(COMPILER.iter().map(always));
             let plain =
                 CSIGNAL | CLONE_VM | CLONE_VFORK | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID;
-            allowed.insert(SYS_clone, vec![masked(0, !plain, 0)?]);
+            rules.insert(SYS_clone, masked(0, !plain, &[0]));
         }
         Profile::Analysis => {
-            allowed.insert(SYS_sched_getaffinity, vec![]);
-            allowed.insert(SYS_clone, vec![masked(0, CLONE_THREAD, CLONE_THREAD)?]);
+            rules.insert(SYS_sched_getaffinity, Rule::Allow);
+            rules.insert(SYS_clone, masked(0, CLONE_THREAD, &[CLONE_THREAD]));
         }
     }
-    let refuse = SeccompAction::Errno(ENOSYS as u32);
-    let architecture = std::env::consts::ARCH.try_into()?;
-    SeccompFilter::new(allowed, refuse, SeccompAction::Allow, architecture)?.try_into()
-}
-
-fn one_of(argument: u8, values: &[c_int]) -> Result<Vec<SeccompRule>, BackendError> {
-    values
-        .iter()
-        .map(|&value| masked(argument, !0, value))
-        .collect()
-}
-
-fn masked(argument: u8, mask: c_int, value: c_int) -> Result<SeccompRule, BackendError> {
-    let operation = SeccompCmpOp::MaskedEq(mask.cast_unsigned().into());
-    let value = value.cast_unsigned().into();
-    SeccompRule::new(vec![SeccompCondition::new(
-        argument,
-        SeccompCmpArgLen::Dword,
-        operation,
-        value,
-    )?])
+    rules
 }

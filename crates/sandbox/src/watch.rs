@@ -59,7 +59,7 @@ pub(crate) fn run(
         folder: command.folder.handle(),
         executable: command.executable.0.as_fd(),
         ruleset: ruleset.as_fd(),
-        filter: sandbox.filters.of(command.profile).clone(),
+        filter: sandbox.filters[command.profile as usize].clone(),
         resource_limits: &command.profile.resource_limits(command.limits),
         user: sandbox.user,
     };

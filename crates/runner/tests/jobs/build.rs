@@ -17,6 +17,23 @@ fn failure(assignment: &Assignment, files: &Files) -> BuildFailure {
 }
 
 #[test]
+fn gold_links_where_it_is_installed() {
+    let installed = std::process::Command::new("/usr/bin/ld.gold")
+        .arg("--version")
+        .output()
+        .is_ok();
+    assert_mentions(
+        RUNNER.toolchain(),
+        &[
+            "proofmark ",
+            "gcc ",
+            "Z3 ",
+            if installed { "ld.gold" } else { "ld." },
+        ],
+    );
+}
+
+#[test]
 fn sources_build_as_editors_save_them() {
     let clean = source(HI);
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
