@@ -3,8 +3,8 @@
 use std::error::Error;
 use std::fs;
 
-const CRATES: [&str; 11] = [
-    "analysis", "checker", "course", "ctd", "interp", "ir", "plan", "runner", "sandbox", "similarity", "symbolic",
+const CRATES: [&str; 12] = [
+    "analysis", "checker", "course", "ctd", "function", "interp", "ir", "plan", "runner", "sandbox", "similarity", "symbolic",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {

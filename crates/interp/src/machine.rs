@@ -173,6 +173,11 @@ impl<'p> Machine<'p> {
             .transpose()
     }
 
+    /// What [`Run::doubt`] would be if the run ended now.
+    pub fn first_doubt(&self) -> Option<&Unsupported> {
+        self.doubt.as_ref()
+    }
+
     /// Ends the run. Blocks that `roots` lead to are not leaked.
     pub fn finish(self, ending: Ending, roots: &[u64]) -> Run {
         let held = self.frames.iter().flat_map(|frame| {

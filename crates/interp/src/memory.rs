@@ -91,6 +91,12 @@ impl<'p> Machine<'p> {
         (object.alive, object.bytes, object.marks) = (false, Vec::new(), Vec::new());
     }
 
+    /// Whether the object at this address was freed, or ended with its block.
+    pub fn is_dead(&self, address: u64) -> bool {
+        let object = self.objects.get(Address::of(address).object);
+        object.is_some_and(|object| !object.alive)
+    }
+
     /// The object and the bytes that an access touches.
     #[inline]
     pub(crate) fn locate(

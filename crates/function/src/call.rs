@@ -1,0 +1,206 @@
+//! One call on the checking interpreter, from the program's initial globals.
+//!
+//! An array or a string is an object of exactly its size that cannot be freed, and a node is a heap
+//! block, so overruns, invalid frees and leaks show as they do anywhere else.
+
+use proofmark_course::Args;
+use proofmark_interp::{Ending, Limits, Machine, Run, Step, Storage};
+use proofmark_ir::{At, Program, Scalar};
+
+use crate::contract::Evaluator;
+use crate::result::{Aftermath, EXITED, Memory};
+use crate::{Argument, Interface, Kind, Node, Parameter, RESULT};
+
+impl Interface {
+    /// The run, and its result if it ends in `Ending::Exit`, as a return does with status 0.
+    ///
+    /// It ends as unsupported if `find` fails or the arguments do not have the parameters' types.
+    /// The contract gives the length of a returned array.
+    pub fn call(
+        &self,
+        contract: &Program,
+        program: &Program,
+        args: &Args,
+        limits: Limits,
+    ) -> (Run, Option<String>) {
+        let name = |Parameter { name, kind }: &Parameter| match kind {
+            Kind::Nodes(_) => format!("a node of {name}"),
+            _ => name.clone(),
+        };
+        let names: Vec<_> = self.parameters.iter().map(name).collect();
+        let mut machine = Machine::new(program, &[], limits);
+        let (ending, result, roots) =
+            match self.perform(&mut machine, contract, program, args, &names) {
+                Ok((result, roots)) => (Ending::Exit(Some(0)), Some(result), roots),
+                Err(ending) => {
+                    let result = matches!(*ending, Ending::Exit(_)).then(|| EXITED.to_owned());
+                    (*ending, result, Vec::new())
+                }
+            };
+        let exited = result.as_deref() == Some(EXITED);
+        let mut run = machine.finish(ending, &roots);
+        if exited {
+            // The caller still holds the arguments, which the machine cannot know.
+            run.leaks.clear();
+        }
+        (run, result)
+    }
+
+    /// The result, and the pointers that the caller holds afterwards.
+    fn perform<'p>(
+        &self,
+        machine: &mut Machine<'p>,
+        contract: &Program,
+        program: &Program,
+        args: &Args,
+        names: &'p [String],
+    ) -> Step<(String, Vec<u64>)> {
+        let at = program.find(&self.name).map(|id| program.function(id).at);
+        let unsupported = |what| {
+            Box::new(Ending::Unsupported(
+                program.unsupported(what, at.unwrap_or_default()),
+            ))
+        };
+        let id = self
+            .find(program)
+            .map_err(|_| unsupported(format!("a function that is not exactly `{self}`")))?;
+        let function = program.function(id);
+        let arguments = self.decode(args).map_err(unsupported)?;
+        let length = match self.result {
+            Some(Kind::Array { .. }) => Evaluator::new(self, contract, &arguments)
+                .and_then(|mut evaluator| evaluator.length(RESULT))
+                .map_err(|_| unsupported("a length in `returns` that has no value".into()))?,
+            _ => None,
+        };
+        machine.start()?;
+        let passed = place(
+            machine,
+            self,
+            &arguments,
+            names.iter().map(String::as_str),
+            function.at,
+        )?;
+        let aftermath = Aftermath {
+            returned: machine.call(id, &passed)?.unwrap_or(0),
+            length: length.unwrap_or(0).max(0) as usize,
+            passed,
+        };
+        let mut memory = Interpreted {
+            machine,
+            at: function.end,
+        };
+        let result = self
+            .describe(&arguments, &aftermath, &mut memory)
+            .map_err(|mut ending| {
+                let closing = program.line(function.end);
+                if let Ending::Fault(fault) = &mut *ending
+                    && fault.line == *closing
+                {
+                    let line = format!("line {}", closing.number);
+                    let deed = format!("{line} ends {}, and its caller then", self.name);
+                    fault.message = fault.message.replacen(&line, &deed, 1);
+                }
+                ending
+            })?;
+        // Only a returned list or tree can take over the nodes that were passed in.
+        let takes_over = matches!(self.result, Some(Kind::Nodes(_)));
+        let pointers = self.parameters.iter().zip(&aftermath.passed);
+        let held = pointers.filter(|(parameter, _)| parameter.kind.is_pointer() && !takes_over);
+        let mut roots: Vec<_> = held.map(|(_, &address)| address).collect();
+        roots.extend(
+            self.result
+                .iter()
+                .filter(|kind| kind.is_pointer())
+                .map(|_| aftermath.returned),
+        );
+        Ok((result, roots))
+    }
+}
+
+/// Puts the arguments in a machine's memory, and returns what is passed.
+pub(crate) fn place<'p>(
+    machine: &mut Machine<'p>,
+    interface: &Interface,
+    arguments: &[Argument],
+    names: impl Iterator<Item = &'p str>,
+    at: At,
+) -> Step<Vec<u64>> {
+    let place = |((parameter, argument), name): ((&Parameter, &Argument), &'p str)| match (
+        &parameter.kind,
+        argument,
+    ) {
+        (_, Argument::Number(bits)) => Ok(*bits),
+        (&Kind::Array { element, .. }, Argument::Array(elements)) => {
+            let address = machine.allocate(
+                name,
+                Storage::Static,
+                element.size() * elements.len() as u64,
+                true,
+            )?;
+            for (index, &bits) in (0..).zip(elements) {
+                machine.write(address + index * element.size(), element, bits, at)?;
+            }
+            Ok(address)
+        }
+        (_, Argument::String(bytes)) => {
+            let address = machine.allocate(name, Storage::Static, bytes.len() as u64 + 1, true)?;
+            machine.write_bytes(address, bytes, at).map(|()| address)
+        }
+        (Kind::Nodes(node), Argument::Nodes(nodes)) => {
+            let blocks = nodes
+                .iter()
+                .map(|_| machine.allocate(name, Storage::Heap(at), node.size, true));
+            let addresses = blocks.collect::<Step<Vec<_>>>()?;
+            for (address, value) in addresses.iter().zip(nodes) {
+                let links = value
+                    .links
+                    .map(|link| link.map_or(0, |index| addresses[index]));
+                for (member, &bits) in node.members().zip(value.fields.iter().chain(&links)) {
+                    machine.write(address + member.offset, member.ty, bits, at)?;
+                }
+            }
+            Ok(addresses.first().copied().unwrap_or(0))
+        }
+        _ => unreachable!("an argument is of its parameter's kind"),
+    };
+    interface
+        .parameters
+        .iter()
+        .zip(arguments)
+        .zip(names)
+        .map(place)
+        .collect()
+}
+
+struct Interpreted<'m, 'p> {
+    machine: &'m mut Machine<'p>,
+    at: At,
+}
+
+impl Memory for Interpreted<'_, '_> {
+    type Fault = Box<Ending>;
+
+    fn is_freed(&self, address: u64) -> bool {
+        self.machine.is_dead(address)
+    }
+
+    fn array(&mut self, address: u64, element: Scalar, length: usize) -> Step<Vec<u64>> {
+        let read = |index| {
+            self.machine
+                .read(address + index * element.size(), element, self.at)
+        };
+        (0..length as u64).map(read).collect()
+    }
+
+    fn string(&mut self, address: u64, _room: Option<usize>) -> Step<Vec<u8>> {
+        self.machine.string(address, self.at)
+    }
+
+    fn node(&mut self, address: u64, node: &Node) -> Step<Vec<u64>> {
+        let read = |member: &crate::Field| {
+            self.machine
+                .read(address + member.offset, member.ty, self.at)
+        };
+        node.members().map(read).collect()
+    }
+}

@@ -1,0 +1,364 @@
+//! The contract: `requires`, lengths and ranges as C functions over all the parameters.
+
+use std::collections::BTreeSet;
+
+use proofmark_course::Args;
+use proofmark_interp::{Ending, Limits, Machine};
+use proofmark_ir::{Expr, FunctionId, Int, Program, Scalar};
+
+use crate::argument::write_number;
+use crate::call::place;
+use crate::{Argument, Interface, Kind, Parameter};
+
+/// Stands for the result in a [`Clause`]. No parameter can have this name.
+pub const RESULT: &str = "return";
+
+const LIMITS: Limits = Limits {
+    steps: 20_000_000,
+    memory: 256 << 20,
+    output: 1 << 16,
+    depth: 500,
+};
+
+/// One function of the contract. A name is a parameter's, or [`RESULT`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clause<'a> {
+    /// An `int`, 0 or 1.
+    Requires,
+    /// A `long`: an array's length, or a string's greatest.
+    Length(&'a str),
+    /// A `long`; a `double` for floats, and an `unsigned long` for elements of that type.
+    Min(&'a str),
+    Max(&'a str),
+}
+
+impl Clause<'_> {
+    pub fn name(self) -> String {
+        match self {
+            Self::Requires => "__proofmark_requires".into(),
+            Self::Length(name) => format!("__proofmark_length_{name}"),
+            Self::Min(name) => format!("__proofmark_min_{name}"),
+            Self::Max(name) => format!("__proofmark_max_{name}"),
+        }
+    }
+
+    /// `None` where the teacher stated no such limit.
+    pub fn find(self, contract: &Program) -> Option<FunctionId> {
+        contract.find(&self.name())
+    }
+
+    /// Its key in `[function]`.
+    pub fn key(self) -> String {
+        match self {
+            Self::Requires => "requires".into(),
+            Self::Length(RESULT) => "returns".into(),
+            Self::Length(name) | Self::Min(name) | Self::Max(name) => format!("args.{name}"),
+        }
+    }
+
+    /// The positions of the parameters that it mentions.
+    pub(crate) fn mentions(self, contract: &Program) -> BTreeSet<usize> {
+        let mut positions = BTreeSet::new();
+        if let Some(function) = self.find(contract).map(|id| contract.function(id)) {
+            function.walk(&mut |expr| {
+                if let Expr::Register(register, _) = expr {
+                    positions.extend(function.parameters.iter().position(|own| own == register));
+                }
+            });
+        }
+        positions
+    }
+}
+
+/// Why arguments are not admitted, with the fix.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// `requires` is false or undefined.
+    Requires(String),
+    /// An argument does not fit its type or its description.
+    Misfit(String),
+    /// The interpreter cannot tell.
+    Undecided(String),
+}
+
+/// The type in which the limits of such elements are given.
+fn limit_type(element: Scalar) -> Scalar {
+    match element {
+        Scalar::Float(_) => Scalar::DOUBLE,
+        Scalar::Int(Int::U64) => element,
+        _ => Scalar::LONG,
+    }
+}
+
+/// Orders the numbers of all integer types, or those of both float types, as C compares them.
+pub(crate) fn rank(ty: Scalar, bits: u64) -> i128 {
+    match ty {
+        Scalar::Int(int) => int.value(bits),
+        Scalar::Float(float) => {
+            let value = float.value(bits);
+            i128::from(value.abs().to_bits()) * if value < 0.0 { -1 } else { 1 }
+        }
+        Scalar::Pointer => bits.into(),
+    }
+}
+
+/// The inverse of [`rank`], rounded to the type.
+pub(crate) fn unrank(ty: Scalar, rank: i128) -> u64 {
+    match ty {
+        Scalar::Float(float) => {
+            let magnitude = f64::from_bits(rank.unsigned_abs() as u64);
+            float.bits(if rank < 0 { -magnitude } else { magnitude })
+        }
+        _ => rank as u64,
+    }
+}
+
+/// The least and the greatest rank.
+pub(crate) type Span = (i128, i128);
+
+/// Of the finite numbers of a type.
+pub(crate) fn span_of(ty: Scalar) -> Span {
+    let greatest = match ty {
+        Scalar::Int(int) => return int.range(),
+        Scalar::FLOAT => f32::MAX.into(),
+        _ => f64::MAX,
+    };
+    let greatest = i128::from(greatest.to_bits());
+    (-greatest, greatest)
+}
+
+impl Interface {
+    /// Each clause with its type and its expression.
+    pub(crate) fn clauses(&self) -> Vec<(Clause<'_>, Scalar, String)> {
+        let requires = self.requires.as_deref().unwrap_or("1");
+        let requires = if requires.trim().is_empty() {
+            "1"
+        } else {
+            requires
+        };
+        let mut clauses = vec![(Clause::Requires, Scalar::INT, format!("!!(\n{requires}\n)"))];
+        let long = |name, text| (Clause::Length(name), Scalar::LONG, format!("(\n{text}\n)"));
+        for Parameter { name, kind } in &self.parameters {
+            match kind {
+                Kind::Array {
+                    element,
+                    length,
+                    range,
+                } => {
+                    clauses.push(long(name, length));
+                    // So that 0.1 as a `float` is within a limit of 0.1.
+                    let cast = if *element == Scalar::FLOAT {
+                        "(float)"
+                    } else {
+                        ""
+                    };
+                    let limit = |clause, text| {
+                        (clause, limit_type(*element), format!("{cast}(\n{text}\n)"))
+                    };
+                    if let Some((min, max)) = range {
+                        clauses
+                            .extend([limit(Clause::Min(name), min), limit(Clause::Max(name), max)]);
+                    }
+                }
+                Kind::String {
+                    max_length: Some(most),
+                    ..
+                } => clauses.push(long(name, most)),
+                _ => {}
+            }
+        }
+        if let Some(Kind::Array { length, .. }) = &self.result {
+            clauses.push(long(RESULT, length));
+        }
+        clauses
+    }
+
+    /// The contract as C, which includes `headers`. With none, it defines the nodes' structs itself.
+    ///
+    /// Each expression is marked as line 1 of a file that is named like its key.
+    pub fn contract_source(&self, headers: &[String]) -> String {
+        let clauses = self.clauses();
+        let is_own = |word: &&str| self.parameters.iter().any(|own| own.name == *word);
+        let all_words = clauses.iter().flat_map(|(.., text)| identifiers(text));
+        let foreign: BTreeSet<_> = all_words.filter(|word| !is_own(word)).collect();
+        // Most contracts need no header, and are then lowered many times faster.
+        let mut standard = Vec::new();
+        if !foreign.is_empty() {
+            standard.extend([
+                "ctype", "float", "limits", "math", "stddef", "stdint", "stdlib", "string",
+            ]);
+        }
+        if ["bool", "false", "true"]
+            .iter()
+            .any(|word| foreign.contains(word))
+        {
+            standard.push("stdbool");
+        }
+        let mut lines: Vec<_> = standard
+            .iter()
+            .map(|name| format!("#include <{name}.h>"))
+            .collect();
+        lines.extend(headers.iter().map(|path| format!("#include \"{path}\"")));
+        let structs = self
+            .parameters
+            .iter()
+            .filter_map(|parameter| match &parameter.kind {
+                Kind::Nodes(node) if headers.is_empty() => Some(format!("{};", node.definition())),
+                Kind::Nodes(node) => Some(format!("struct {};", node.tag)),
+                _ => None,
+            });
+        lines.extend(structs.collect::<BTreeSet<_>>());
+        lines.extend(
+            self.parameters
+                .iter()
+                .map(|parameter| format!("#undef {}", parameter.name)),
+        );
+        for (clause, ty, text) in &clauses {
+            let (opening, rest) = text.split_once('\n').unwrap_or_default();
+            lines.push(format!(
+                "{} {}({}) {{ return {opening}\n#line 1 \"function.{}\"\n{rest}; }}",
+                ty.name(),
+                clause.name(),
+                self.declarations(),
+                clause.key(),
+            ));
+        }
+        lines.join("\n") + "\n"
+    }
+
+    /// Whether the types, `requires`, the lengths and the ranges all allow these arguments.
+    pub fn admits(&self, contract: &Program, args: &Args) -> bool {
+        self.examine(contract, args).is_ok()
+    }
+
+    /// Like `admits`, with the reason. A misfit is told before a false `requires`.
+    pub fn examine(&self, contract: &Program, args: &Args) -> Result<(), Refusal> {
+        self.allows(contract, &self.decode(args).map_err(Refusal::Misfit)?)
+    }
+
+    pub(crate) fn allows(&self, contract: &Program, arguments: &[Argument]) -> Result<(), Refusal> {
+        let mut evaluator = Evaluator::new(self, contract, arguments)?;
+        for (Parameter { name, kind }, argument) in self.parameters.iter().zip(arguments) {
+            let misfit = |what| {
+                Err(Refusal::Misfit(format!(
+                    "`{name}` {what}; correct one of the two"
+                )))
+            };
+            let size = argument.size() as i64;
+            match (kind, argument, evaluator.length(name)?) {
+                (Kind::String { .. }, _, Some(most)) if size > most => {
+                    return misfit(format!("has {size} bytes, and `args` allows {most}"));
+                }
+                (Kind::Array { .. }, _, Some(length)) if size != length => {
+                    return misfit(format!("has the length {size}, and `args` says {length}"));
+                }
+                (&Kind::Array { element, .. }, Argument::Array(elements), _) if size > 0 => {
+                    let (least, greatest) = evaluator.span(name, element)?;
+                    let outside =
+                        |&&bits: &&u64| !(least..=greatest).contains(&rank(element, bits));
+                    if let Some(&bits) = elements.iter().find(outside) {
+                        let number = write_number(element, bits);
+                        return misfit(format!("holds {number}, outside the range in `args`"));
+                    }
+                }
+                _ => {}
+            }
+        }
+        match evaluator.value(Clause::Requires)? {
+            Some(0) => Err(Refusal::Requires("`requires` is false".into())),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !(c.is_alphanumeric() || c == '_'))
+        .filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
+}
+
+/// The contract on the interpreter, with one set of arguments in its memory.
+pub(crate) struct Evaluator<'p> {
+    contract: &'p Program,
+    machine: Machine<'p>,
+    passed: Vec<u64>,
+}
+
+impl<'p> Evaluator<'p> {
+    pub fn new(
+        interface: &'p Interface,
+        contract: &'p Program,
+        arguments: &[Argument],
+    ) -> Result<Self, Refusal> {
+        let mut machine = Machine::new(contract, &[], LIMITS);
+        let names = interface
+            .parameters
+            .iter()
+            .map(|parameter| &*parameter.name);
+        let passed = (machine.start())
+            .and_then(|()| {
+                place(
+                    &mut machine,
+                    interface,
+                    arguments,
+                    names,
+                    Default::default(),
+                )
+            })
+            .map_err(|ending| refusal(Clause::Requires, *ending))?;
+        Ok(Self {
+            contract,
+            machine,
+            passed,
+        })
+    }
+
+    fn value(&mut self, clause: Clause) -> Result<Option<u64>, Refusal> {
+        let Some(id) = clause.find(self.contract) else {
+            return Ok(None);
+        };
+        let value = self.machine.call(id, &self.passed);
+        match self.machine.first_doubt() {
+            Some(doubt) => Err(refusal(clause, Ending::Unsupported(doubt.clone()))),
+            None => value.map_err(|ending| refusal(clause, *ending)),
+        }
+    }
+
+    pub fn length(&mut self, name: &str) -> Result<Option<i64>, Refusal> {
+        Ok(self.value(Clause::Length(name))?.map(|bits| bits as i64))
+    }
+
+    /// Of an array's elements. It is empty, with the least above the greatest, if none fits.
+    pub fn span(&mut self, name: &str, element: Scalar) -> Result<Span, Refusal> {
+        let (least, greatest) = span_of(element);
+        let mut limit = |clause| {
+            Ok(self
+                .value(clause)?
+                .map(|bits| rank(limit_type(element), bits)))
+        };
+        Ok((
+            limit(Clause::Min(name))?.map_or(least, |min| min.max(least)),
+            limit(Clause::Max(name))?.map_or(greatest, |max| max.min(greatest)),
+        ))
+    }
+}
+
+fn refusal(clause: Clause, ending: Ending) -> Refusal {
+    let key = clause.key();
+    let undecided = |why: &str| {
+        Refusal::Undecided(format!(
+            "`{key}` cannot be evaluated, because of {why}; simplify it"
+        ))
+    };
+    match ending {
+        Ending::Fault(fault) if clause == Clause::Requires => {
+            Refusal::Requires(format!("`requires` is undefined: its {}", fault.message))
+        }
+        Ending::Fault(fault) => Refusal::Misfit(format!(
+            "`{key}` is undefined: its {}; correct it",
+            fault.message
+        )),
+        Ending::Unsupported(cause) => undecided(&cause.what),
+        Ending::Exhausted => undecided("the work that it takes"),
+        Ending::Exit(_) | Ending::Abort => undecided("a call that ends the program"),
+    }
+}

@@ -1,0 +1,16 @@
+//! Function assignments: what a function takes and gives, which arguments are valid, and what a
+//! call's result is. It starts no process.
+//!
+//! An [`Interface`] comes from the reference. The *contract* is the teacher's `requires`, lengths and
+//! ranges as a C program of their own, so they mean exactly what C means.
+
+mod argument;
+mod call;
+mod contract;
+mod interface;
+mod result;
+
+pub use argument::{Argument, NodeValue};
+pub use contract::{Clause, RESULT, Refusal};
+pub use interface::{Field, Interface, Kind, Node, Parameter, Shape, mistake};
+pub use result::{same_result, split_transcript, transcript};
