@@ -37,6 +37,34 @@ impl Argument {
         Self::Nodes(items.into_iter().enumerate().map(link).collect())
     }
 
+    /// Zero, or nothing.
+    pub(crate) fn empty(kind: &Kind) -> Self {
+        match kind {
+            Kind::Scalar(_) => Self::Number(0),
+            Kind::Array { .. } => Self::Array(Vec::new()),
+            Kind::String { .. } => Self::String(Vec::new()),
+            Kind::Nodes(_) => Self::Nodes(Vec::new()),
+        }
+    }
+
+    /// Its numbers with their types. A string has none.
+    pub(crate) fn numbers_mut(&mut self, kind: &Kind) -> Vec<(Scalar, &mut u64)> {
+        match (kind, self) {
+            (&Kind::Scalar(ty), Self::Number(bits)) => vec![(ty, bits)],
+            (&Kind::Array { element, .. }, Self::Array(elements)) => {
+                elements.iter_mut().map(|bits| (element, bits)).collect()
+            }
+            (Kind::Nodes(node), Self::Nodes(nodes)) => {
+                let types = || node.fields.iter().map(|field| field.ty);
+                nodes
+                    .iter_mut()
+                    .flat_map(|value| types().zip(&mut value.fields))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The number of its elements, bytes or nodes.
     pub fn size(&self) -> usize {
         match self {

@@ -8,6 +8,7 @@ use proofmark_ir::{Expr, FunctionId, Int, Program, Scalar};
 
 use crate::argument::write_number;
 use crate::call::place;
+use crate::rank::{Span, rank, span_of};
 use crate::{Argument, Interface, Kind, Parameter};
 
 /// Stands for the result in a [`Clause`]. No parameter can have this name.
@@ -88,43 +89,6 @@ fn limit_type(element: Scalar) -> Scalar {
         Scalar::Int(Int::U64) => element,
         _ => Scalar::LONG,
     }
-}
-
-/// Orders the numbers of all integer types, or those of both float types, as C compares them.
-pub(crate) fn rank(ty: Scalar, bits: u64) -> i128 {
-    match ty {
-        Scalar::Int(int) => int.value(bits),
-        Scalar::Float(float) => {
-            let value = float.value(bits);
-            i128::from(value.abs().to_bits()) * if value < 0.0 { -1 } else { 1 }
-        }
-        Scalar::Pointer => bits.into(),
-    }
-}
-
-/// The inverse of [`rank`], rounded to the type.
-pub(crate) fn unrank(ty: Scalar, rank: i128) -> u64 {
-    match ty {
-        Scalar::Float(float) => {
-            let magnitude = f64::from_bits(rank.unsigned_abs() as u64);
-            float.bits(if rank < 0 { -magnitude } else { magnitude })
-        }
-        _ => rank as u64,
-    }
-}
-
-/// The least and the greatest rank.
-pub(crate) type Span = (i128, i128);
-
-/// Of the finite numbers of a type.
-pub(crate) fn span_of(ty: Scalar) -> Span {
-    let greatest = match ty {
-        Scalar::Int(int) => return int.range(),
-        Scalar::FLOAT => f32::MAX.into(),
-        _ => f64::MAX,
-    };
-    let greatest = i128::from(greatest.to_bits());
-    (-greatest, greatest)
 }
 
 impl Interface {
@@ -224,6 +188,15 @@ impl Interface {
             ));
         }
         lines.join("\n") + "\n"
+    }
+
+    /// The positions of the parameters that a length mentions.
+    pub(crate) fn sizes(&self, contract: &Program) -> BTreeSet<usize> {
+        let clauses = self.clauses().into_iter().map(|(clause, ..)| clause);
+        let lengths = clauses.filter(|clause| matches!(clause, Clause::Length(_)));
+        lengths
+            .flat_map(|clause| clause.mentions(contract))
+            .collect()
     }
 
     /// Whether the types, `requires`, the lengths and the ranges all allow these arguments.

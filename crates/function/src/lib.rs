@@ -5,12 +5,19 @@
 //! ranges as a C program of their own, so they mean exactly what C means.
 
 mod argument;
+mod bounds;
 mod call;
 mod contract;
+mod enumerate;
 mod interface;
+pub mod native;
+mod rank;
 mod result;
+mod sample;
+mod shrink;
 
 pub use argument::{Argument, NodeValue};
 pub use contract::{Clause, RESULT, Refusal};
 pub use interface::{Field, Interface, Kind, Node, Parameter, Shape, mistake};
 pub use result::{same_result, split_transcript, transcript};
+pub use sample::hints;

@@ -1,0 +1,270 @@
+/* The part of the driver that is the same for every function.
+ *
+ * A submission may give any ordinary name to a global of its own, so this calls glibc by reserved
+ * names, and copies through volatile pointers, which gcc cannot turn into memcpy or strlen. As a
+ * system header it gives no warning under any flags. */
+#pragma GCC system_header
+
+long __read(int, void *, unsigned long);
+long __write(int, const void *, unsigned long);
+int __open(const char *, int, ...);
+void __real_free(void *);
+void *__real_realloc(void *, unsigned long);
+void __proofmark_call(void);
+
+typedef unsigned long word;
+
+enum record { ARRAY = 1, STRING, NODE, FREED };
+enum layout { SIZE, NUMBERS, MEMBERS, CHILDREN, OFFSETS };
+enum state { FIXED = 1, LENT = 2, RELEASED = 4, WRITTEN = 8 };
+enum { CREATE_FOR_WRITING = 01101, POISON = 0xdd };
+
+static void copy(void *to, const void *from, word size)
+{
+    volatile char *target = to;
+    const volatile char *source = from;
+    while (size--)
+        *target++ = *source++;
+}
+
+static void *filled(void *block, int byte, word size)
+{
+    volatile char *target = block;
+    while (size--)
+        *target++ = byte;
+    return block;
+}
+
+static void *zeroed(word size)
+{
+    return filled(__builtin_malloc(size), 0, size);
+}
+
+/* The arguments' blocks, and the nodes that were written out, in a hash table by address. */
+
+static struct block { const void *address; word size, state; } *blocks;
+static word capacity, used;
+
+static struct block *slot(const void *address)
+{
+    word index = ((word)address * 0x9e3779b97f4a7c15ul) >> 32;
+    while (blocks[index % capacity].address && blocks[index % capacity].address != address)
+        index++;
+    return &blocks[index % capacity];
+}
+
+static struct block *enter(const void *address)
+{
+    struct block *old = blocks, *found;
+    word count = capacity;
+    if (2 * used >= capacity) {
+        capacity = capacity ? 2 * capacity : 64;
+        blocks = zeroed(capacity * sizeof *blocks);
+        while (count--)
+            if (old[count].address)
+                copy(slot(old[count].address), &old[count], sizeof *old);
+        __real_free(old);
+    }
+    found = slot(address);
+    used += !found->address;
+    found->address = address;
+    return found;
+}
+
+static void *lend(word size, word state)
+{
+    void *address = zeroed(size);
+    struct block *block = enter(address);
+    block->size = size;
+    block->state = state;
+    return address;
+}
+
+static word state_of(const void *address)
+{
+    return address && capacity ? slot(address)->state : 0;
+}
+
+/* A lent node keeps its address for ever, so that a new block is never taken for a freed one.
+ * AddressSanitizer holds freed blocks back by itself. */
+void __wrap_free(void *address)
+{
+    word state = state_of(address);
+    if (state & LENT)
+        slot(address)->state |= RELEASED;
+#ifndef __SANITIZE_ADDRESS__
+    if (state & LENT && !(state & RELEASED)) {
+        filled(address, POISON, slot(address)->size);
+        return;
+    }
+    if (state & RELEASED)
+        state = FIXED;
+#endif
+    /* Every allocator aborts on a misaligned pointer. */
+    __real_free((char *)address + (state & FIXED));
+}
+
+void *__wrap_realloc(void *address, word size)
+{
+    void *moved;
+    word old_size;
+    if (!(state_of(address) & (FIXED | LENT)))
+        return __real_realloc(address, size);
+    old_size = slot(address)->size;
+    moved = size ? __builtin_malloc(size) : 0;
+    if (moved)
+        copy(moved, address, size < old_size ? size : old_size);
+    if (moved || !size)
+        __wrap_free(address);
+    return moved;
+}
+
+/* The arguments, from standard input. */
+
+static char buffer[1 << 14];
+static long start, end;
+
+static void take(void *to, word size)
+{
+    volatile char *target = to;
+    while (size--) {
+        if (start == end) {
+            start = 0;
+            end = __read(0, buffer, sizeof buffer);
+            if (end <= 0)
+                __builtin_trap();
+        }
+        *target++ = buffer[start++];
+    }
+}
+
+static word take_word(void)
+{
+    word value;
+    take(&value, sizeof value);
+    return value;
+}
+
+void __proofmark_take_number(void *to, word size)
+{
+    word value = take_word();
+    copy(to, &value, size);
+}
+
+void *__proofmark_take_array(word *size)
+{
+    void *array = lend(*size = take_word(), FIXED);
+    take(array, *size);
+    return array;
+}
+
+void *__proofmark_take_nodes(const word *layout)
+{
+    word count = take_word(), index, member, value;
+    char **nodes = zeroed((count + 1) * sizeof *nodes), *root;
+    for (index = 1; index <= count; index++)
+        nodes[index] = lend(layout[SIZE], LENT);
+    for (index = 1; index <= count; index++)
+        for (member = 0; member < layout[MEMBERS]; member++) {
+            const word *place = &layout[OFFSETS + 2 * member];
+            value = take_word();
+            if (member >= layout[NUMBERS])
+                value = (word)nodes[value];
+            copy(nodes[index] + place[0], &value, place[1]);
+        }
+    root = nodes[count != 0];
+    __real_free(nodes);
+    return root;
+}
+
+/* The result, to a file that is opened only once the function has returned. */
+
+static int file = -1;
+static long pending;
+
+static void flush(void)
+{
+    long done = 0, written;
+    if (file < 0)
+        file = __open("proofmark-result", CREATE_FOR_WRITING, 0600);
+    for (; done < pending; done += written)
+        if ((written = __write(file, buffer + done, pending - done)) <= 0)
+            __builtin_trap();
+    pending = 0;
+}
+
+static void put(const void *from, word size)
+{
+    const volatile char *source = from;
+    while (size--) {
+        if (pending == sizeof buffer)
+            flush();
+        buffer[pending++] = *source++;
+    }
+}
+
+void __proofmark_put_number(const void *from, word size)
+{
+    word value = 0;
+    copy(&value, from, size);
+    put(&value, sizeof value);
+}
+
+static void begin(word record, const void *address, word size)
+{
+    put(&record, sizeof record);
+    put(&address, sizeof address);
+    put(&size, sizeof size);
+}
+
+void __proofmark_put_array(const void *array, word size)
+{
+    if (!array)
+        return;
+    begin(ARRAY, array, size);
+    put(array, size);
+}
+
+void __proofmark_put_string(const void *string)
+{
+    word size = 0;
+    if (!string)
+        return;
+    while (((const volatile char *)string)[size])
+        size++;
+    begin(STRING, string, size);
+    put(string, size);
+}
+
+void __proofmark_put_nodes(const void *root, const word *layout, int may_be_freed)
+{
+    word room = 16, count = 1, member;
+    const char **stack = zeroed(room * sizeof *stack), *node;
+    stack[0] = root;
+    while (count) {
+        node = stack[--count];
+        if (state_of(node) & RELEASED) {
+            /* So that AddressSanitizer sees what a caller would do. */
+            if (node != root || !may_be_freed)
+                *(const volatile char *)node;
+            begin(FREED, node, 0);
+        } else if (node && !(state_of(node) & WRITTEN)) {
+            enter(node)->state |= WRITTEN;
+            begin(NODE, node, layout[MEMBERS] * sizeof(word));
+            for (member = 0; member < layout[MEMBERS]; member++)
+                __proofmark_put_number(node + layout[OFFSETS + 2 * member], layout[OFFSETS + 2 * member + 1]);
+            if (count + layout[CHILDREN] > room)
+                stack = __real_realloc(stack, (room *= 2) * sizeof *stack);
+            for (member = 0; member < layout[CHILDREN]; member++)
+                copy(&stack[count++], node + layout[OFFSETS + 2 * (layout[NUMBERS] + member)], sizeof node);
+        }
+    }
+    __real_free(stack);
+}
+
+int __wrap_main(void)
+{
+    __proofmark_call();
+    flush();
+    return 0;
+}

@@ -1,0 +1,303 @@
+//! Makes failing arguments small: greedily, one parameter at a time, through admitted inputs only.
+
+use std::collections::HashSet;
+
+use proofmark_course::Args;
+use proofmark_ir::{Program, Scalar};
+
+use crate::bounds::Bounds;
+use crate::contract::Evaluator;
+use crate::rank::{Span, rank, rank_of_whole, span_of, unrank, whole};
+use crate::{Argument, Interface, Kind, Node, NodeValue, Shape};
+
+/// For one list of candidates.
+const MAX_CANDIDATES: usize = 120;
+const MAX_CELLS: usize = 500_000;
+/// How many single elements are dropped or changed in one such list.
+const SINGLES: usize = 12;
+
+impl Interface {
+    /// The last input for which `still_fails` held, which is asked at most `tries` times.
+    pub fn shrink(
+        &self,
+        contract: &Program,
+        args: &Args,
+        tries: usize,
+        still_fails: &mut dyn FnMut(&Args) -> bool,
+    ) -> Args {
+        let mut smaller = |args: &Args, position| self.smaller(contract, args, position);
+        self.shrink_through(args, tries, &mut smaller, still_fails)
+    }
+
+    /// `shrink` for a caller that gets the answers of [`Interface::smaller`] from elsewhere.
+    pub fn shrink_through(
+        &self,
+        args: &Args,
+        mut tries: usize,
+        smaller: &mut dyn FnMut(&Args, usize) -> Vec<Args>,
+        still_fails: &mut dyn FnMut(&Args) -> bool,
+    ) -> Args {
+        let count = self.parameters.len();
+        let (mut best, mut tried) = (args.clone(), HashSet::from([args.clone()]));
+        let (mut position, mut settled) = (0, 0);
+        while settled < count && tries > 0 {
+            let fresh = smaller(&best, position)
+                .into_iter()
+                .filter(|args| tried.insert(args.clone()));
+            let found = fresh
+                .take(tries)
+                .inspect(|_| tries -= 1)
+                .find(|args| still_fails(args));
+            match found {
+                Some(args) => (best, settled) = (args, 0),
+                None => (position, settled) = ((position + 1) % count, settled + 1),
+            }
+        }
+        best
+    }
+
+    /// Admitted inputs in which the parameter at `position` is simpler, the boldest first.
+    pub fn smaller(&self, contract: &Program, args: &Args, position: usize) -> Vec<Args> {
+        let (Ok(arguments), Some(parameter)) = (self.decode(args), self.parameters.get(position))
+        else {
+            return Vec::new();
+        };
+        let mut candidates = Candidates {
+            interface: self,
+            contract,
+            arguments: &arguments,
+            position,
+            found: Vec::new(),
+            cells: 0,
+        };
+        match (&parameter.kind, &arguments[position]) {
+            (&Kind::Scalar(ty), &Argument::Number(bits)) => candidates.number(ty, bits),
+            (&Kind::Array { element, .. }, _) => {
+                let evaluator = Evaluator::new(self, contract, &arguments);
+                let span =
+                    evaluator.and_then(|mut evaluator| evaluator.span(&parameter.name, element));
+                candidates.elements(span.ok().filter(|span| span.0 <= span.1));
+            }
+            (_, Argument::String(bytes)) => candidates.string(bytes),
+            (Kind::Nodes(node), Argument::Nodes(nodes)) => {
+                candidates.nodes(node, nodes);
+                candidates.elements(None);
+            }
+            _ => {}
+        }
+        candidates
+            .found
+            .iter()
+            .map(|arguments| self.encode(arguments))
+            .collect()
+    }
+}
+
+struct Candidates<'a> {
+    interface: &'a Interface,
+    contract: &'a Program,
+    arguments: &'a [Argument],
+    position: usize,
+    found: Vec<Vec<Argument>>,
+    cells: usize,
+}
+
+impl Candidates<'_> {
+    /// Keeps a changed copy of the arguments, if it is new and admitted.
+    fn offer(&mut self, change: impl FnOnce(&mut Vec<Argument>)) {
+        if self.found.len() >= MAX_CANDIDATES || self.cells >= MAX_CELLS {
+            return;
+        }
+        let mut candidate = self.arguments.to_vec();
+        change(&mut candidate);
+        if candidate != self.arguments
+            && !self.found.contains(&candidate)
+            && self.interface.allows(self.contract, &candidate).is_ok()
+        {
+            self.cells += candidate.iter().map(Argument::size).sum::<usize>();
+            self.found.push(candidate);
+        }
+    }
+
+    fn replace(&mut self, make: impl FnOnce() -> Argument) {
+        let position = self.position;
+        self.offer(|arguments| arguments[position] = make());
+    }
+
+    /// Changes a value wherever it stands, which keeps the ties that a failure may need.
+    fn everywhere(&mut self, ty: Scalar, from: u64, to: u64) {
+        let parameters = &self.interface.parameters;
+        self.offer(|arguments| {
+            let numbers = arguments
+                .iter_mut()
+                .zip(parameters)
+                .flat_map(|(argument, parameter)| argument.numbers_mut(&parameter.kind));
+            numbers
+                .filter(|(own, bits)| (*own, **bits) == (ty, from))
+                .for_each(|(_, bits)| *bits = to);
+        });
+    }
+
+    fn number(&mut self, ty: Scalar, bits: u64) {
+        let (interface, contract, position) = (self.interface, self.contract, self.position);
+        let span = Bounds::of(interface, contract).and_then(|bounds| bounds.spans[position]);
+        let is_size = interface.sizes(contract).contains(&position);
+        let values = simpler(ty, bits, span.unwrap_or(span_of(ty)));
+        for &value in &values {
+            if !is_size {
+                self.everywhere(ty, bits, value);
+                self.replace(|| Argument::Number(value));
+                continue;
+            }
+            // The arrays lose their end or their start, or, for the nearest value, any part.
+            let inner = if Some(&value) == values.last() {
+                SINGLES
+            } else {
+                0
+            };
+            for start in [usize::MAX].into_iter().chain(0..=inner) {
+                self.offer(|arguments| {
+                    arguments[position] = Argument::Number(value);
+                    cut_arrays(interface, contract, arguments, start);
+                });
+            }
+        }
+    }
+
+    /// Simplifies the numbers in an array, whose range is `span`, or in nodes.
+    fn elements(&mut self, span: Option<Span>) {
+        let (position, kind) = (
+            self.position,
+            &self.interface.parameters[self.position].kind,
+        );
+        let mut own = self.arguments[position].clone();
+        let numbers: Vec<_> = own
+            .numbers_mut(kind)
+            .into_iter()
+            .map(|(ty, bits)| (ty, *bits))
+            .collect();
+        let span = |ty| span.unwrap_or(span_of(ty));
+        let simplest = |ty| unrank(ty, 0.clamp(span(ty).0, span(ty).1));
+        let complex: Vec<_> = (0..numbers.len())
+            .filter(|&index| numbers[index].1 != simplest(numbers[index].0))
+            .collect();
+        for part in parts(complex.len()) {
+            self.offer(|arguments| {
+                let mut numbers = arguments[position].numbers_mut(kind);
+                for &index in &complex[part] {
+                    *numbers[index].1 = simplest(numbers[index].0);
+                }
+            });
+        }
+        for &index in complex.iter().take(SINGLES) {
+            let (ty, bits) = numbers[index];
+            for value in simpler(ty, bits, span(ty)) {
+                self.everywhere(ty, bits, value);
+                self.offer(|arguments| *arguments[position].numbers_mut(kind)[index].1 = value);
+            }
+        }
+    }
+
+    fn string(&mut self, bytes: &[u8]) {
+        for part in parts(bytes.len()) {
+            self.replace(|| Argument::String([&bytes[..part.start], &bytes[part.end..]].concat()));
+        }
+        for part in parts(bytes.len()) {
+            self.replace(|| {
+                let mut plain = bytes.to_vec();
+                plain[part].fill(b'a');
+                Argument::String(plain)
+            });
+        }
+    }
+
+    fn nodes(&mut self, node: &Node, nodes: &[NodeValue]) {
+        if node.shape != Shape::Tree {
+            for part in parts(nodes.len()) {
+                let kept = nodes[..part.start].iter().chain(&nodes[part.end..]);
+                self.replace(|| {
+                    Argument::list(node, kept.map(|value| value.fields.clone()).collect())
+                });
+            }
+            return;
+        }
+        for (index, value) in nodes.iter().enumerate() {
+            for heir in [None, value.links[0], value.links[1]] {
+                let mut kept = Vec::new();
+                copy_tree(nodes, Some(0), (index, heir), &mut kept);
+                // A lone node without numbers would be written like the empty tree.
+                if kept.len() != 1 || !node.fields.is_empty() {
+                    self.replace(|| Argument::Nodes(kept));
+                }
+            }
+        }
+    }
+}
+
+/// Copies a subtree in preorder, with `swap.1` in the place of the node `swap.0`.
+fn copy_tree(
+    nodes: &[NodeValue],
+    root: Option<usize>,
+    swap: (usize, Option<usize>),
+    copy: &mut Vec<NodeValue>,
+) -> Option<usize> {
+    let root = if root? == swap.0 { swap.1? } else { root? };
+    let index = copy.len();
+    copy.push(nodes[root].clone());
+    copy[index].links = nodes[root]
+        .links
+        .map(|child| copy_tree(nodes, child, swap, copy));
+    Some(index)
+}
+
+/// Cuts each array to the length that it now must have, from `start` on or else at its end.
+fn cut_arrays(interface: &Interface, contract: &Program, arguments: &mut [Argument], start: usize) {
+    let Ok(mut evaluator) = Evaluator::new(interface, contract, arguments) else {
+        return;
+    };
+    for (parameter, argument) in interface.parameters.iter().zip(arguments) {
+        if let (Argument::Array(elements), Ok(Some(length @ 0..))) =
+            (argument, evaluator.length(&parameter.name))
+        {
+            let length = elements.len().min(length as usize);
+            let start = start.min(length);
+            elements.drain(start..start + elements.len() - length);
+        }
+    }
+}
+
+/// The whole of a sequence, its halves, quarters and eighths, and its first single places.
+fn parts(length: usize) -> Vec<std::ops::Range<usize>> {
+    let cuts = [1, 2, 4, 8].into_iter().flat_map(|count| {
+        (0..count).map(move |part| length * part / count..length * (part + 1) / count)
+    });
+    let singles = (0..length.min(SINGLES)).map(|index| index..index + 1);
+    cuts.chain(singles)
+        .filter(|part| !part.is_empty())
+        .collect()
+}
+
+/// Values between the span's simplest and this one: first near the former, at last next to the latter.
+fn simpler(ty: Scalar, bits: u64, span: Span) -> Vec<u64> {
+    let (own, centre) = (rank(ty, bits), 0.clamp(span.0, span.1));
+    let (from, to) = (whole(ty, centre), whole(ty, own));
+    let distance = (to - from).abs();
+    let near = [1, 2, 3, 10, 100, 10_000, 1_000_000]
+        .into_iter()
+        .filter(|&step| step < distance / 2);
+    let far = (1..=100)
+        .map(|shift| distance - (distance >> shift))
+        .filter(|&step| step < distance);
+    let steps = near
+        .chain(far)
+        .map(|step| from + step * (to - from).signum());
+    let wholes = steps.chain((to < 0).then_some(-to)).chain([to]);
+    let ranks = [centre]
+        .into_iter()
+        .chain(wholes.map(|whole| rank_of_whole(ty, whole)));
+    let fitting = ranks.filter(|rank| (span.0..=span.1).contains(rank));
+    fitting
+        .map(|rank| unrank(ty, rank))
+        .filter(|&other| other != bits)
+        .collect()
+}
