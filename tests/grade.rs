@@ -1,12 +1,14 @@
 //! `proofmark grade` from the outside: teachers' mistakes, archives and the cache.
 
+pub mod grading;
+
 use std::fs;
 use std::io::{Cursor, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::process::Command;
 use std::thread;
 
+use grading::Graded;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -16,14 +18,6 @@ int main(void) { int n; if (scanf("%d", &n) == 1) printf("%d\n", n + n); return 
 
 /// Holds `course/`, and beside it the cache and the results.
 struct Desk(TempDir);
-
-struct Graded {
-    success: bool,
-    stdout: String,
-    stderr: String,
-    /// Without their timings.
-    rows: Vec<Value>,
-}
 
 impl Desk {
     /// One assignment, `double`, which Ana gets right and Bob half right.
@@ -53,31 +47,8 @@ impl Desk {
     }
 
     fn grade_with(&self, out: &str, flags: &[&str]) -> Graded {
-        let output = Command::new(env!("CARGO_BIN_EXE_proofmark"))
-            .args(["grade", "course", "--jobs", "test", "--out", out])
-            .args(flags)
-            .current_dir(&self.0)
-            .env("XDG_CACHE_HOME", self.path("cache"))
-            .env_remove("PROOFMARK_CACHE_DIR")
-            .output()
-            .unwrap();
-        let results = fs::read_to_string(self.path(out).join("results.jsonl"));
-        let row = |line| {
-            let mut row: Value = serde_json::from_str(line).unwrap();
-            row["cpu_seconds"].take();
-            row
-        };
-        Graded {
-            success: output.status.success(),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-            rows: results
-                .as_deref()
-                .unwrap_or_default()
-                .lines()
-                .map(row)
-                .collect(),
-        }
+        let flags = [&["--jobs", "test"], flags].concat();
+        grading::grade(self.0.path(), "course", out, &flags)
     }
 }
 

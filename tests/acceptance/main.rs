@@ -1,0 +1,74 @@
+//! Grades the courses in `tests/cases`, and holds the results against their labels.
+
+#[path = "../grading/mod.rs"]
+pub mod grading;
+mod labels;
+
+use std::fs;
+use std::path::Path;
+
+use labels::{Labels, Mark, Outcome};
+
+/// How many of a course's outcomes must be as expected.
+enum Floor {
+    All,
+    AtLeast(usize),
+}
+
+macro_rules! courses {
+    ($($course:ident: $jobs:literal, $floor:expr;)*) => {$(
+        #[test]
+        fn $course() {
+            use Floor::*;
+            accept(stringify!($course), $jobs, $floor);
+        }
+    )*};
+}
+
+// A change that decides more raises the floor.
+courses! {
+    bugs:        "check",      AtLeast(0);
+    hypersafety: "proof",      AtLeast(0);
+    limits:      "test",       All;
+    pdsc:        "proof",      AtLeast(0);
+    regression:  "proof",      AtLeast(0);
+    shape:       "proof",      AtLeast(0);
+    structure:   "similarity", All;
+    traps:       "proof",      AtLeast(0);
+}
+
+fn accept(name: &str, jobs: &str, floor: Floor) {
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    let outcomes = outcomes(&cases.join(name), jobs);
+    let count = |mark| outcomes.iter().filter(|o| o.mark == mark).count();
+    let (met, wrong, total) = (count(Mark::Met), count(Mark::Wrong), outcomes.len());
+    for outcome in outcomes.iter().filter(|o| o.mark != Mark::Met) {
+        println!("{outcome}");
+    }
+    println!("{name}: {met}/{total} as expected, {wrong} wrong");
+
+    let floor = match floor {
+        Floor::All => total,
+        Floor::AtLeast(floor) => floor,
+    };
+    assert!(total > 0, "{name} has no labels");
+    assert!(wrong == 0, "{name} has wrong verdicts");
+    assert!(met >= floor, "{name} fell below its floor of {floor}");
+}
+
+fn outcomes(course: &Path, jobs: &str) -> Vec<Outcome> {
+    let rows = grading::grade_whole(course, &["--jobs", jobs]);
+    let folders = fs::read_dir(course).unwrap();
+    let mut names: Vec<_> = folders.map(|entry| entry.unwrap().file_name()).collect();
+    names.sort();
+    let judge = |name: &str| {
+        let file = course.join(name).join("expected.toml");
+        let labels = Labels::parse(&fs::read_to_string(&file).unwrap());
+        let labels = labels.unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+        labels.judge(name, &rows)
+    };
+    names
+        .iter()
+        .flat_map(|name| judge(name.to_str().unwrap()))
+        .collect()
+}

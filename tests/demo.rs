@@ -1,0 +1,71 @@
+//! The course that `scripts/demo` grades shows what its README says.
+
+pub mod grading;
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use grading::{copy_scores, items};
+use serde_json::Value;
+
+static ROWS: LazyLock<Vec<Value>> = LazyLock::new(|| {
+    let course = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/demo");
+    grading::grade_whole(&course, &[])
+});
+
+/// The row of a submission that the tests alone cannot fault.
+#[track_caller]
+fn passing(submission: &str) -> &'static Value {
+    let row = ROWS.iter().find(|row| row["submission"] == submission);
+    let tests = &row.unwrap()["tests"];
+    assert!(tests["passed"] == tests["total"] && tests["total"] != 0);
+    row.unwrap()
+}
+
+/// The limit and the temperatures in a witness of `hot-days`.
+fn readings(witness: &Value) -> (i32, Vec<i32>) {
+    let words = witness["stdin"].as_str().unwrap().split_whitespace();
+    let numbers: Vec<i32> = words.map(|word| word.parse().unwrap()).collect();
+    assert_eq!(usize::try_from(numbers[0]), Ok(numbers.len() - 2));
+    (numbers[1], numbers[2..].to_vec())
+}
+
+#[test]
+fn one_student_is_proved_right() {
+    let row = passing("right");
+    assert_eq!(row["proof"]["status"], "proved", "{row}");
+    assert_eq!(row["score"], 100.0, "{row}");
+}
+
+#[test]
+fn one_passes_every_test_and_is_refuted() {
+    let proof = &passing("tie-bug")["proof"];
+    assert_eq!(proof["status"], "refuted", "{proof}");
+    assert_eq!(proof["reason"], "wrong_output", "{proof}");
+    let (limit, temperatures) = readings(&proof["witness"]);
+    assert!(temperatures.contains(&limit), "{proof}");
+}
+
+#[test]
+fn one_has_a_memory_bug() {
+    let check = &passing("small-array")["check"];
+    assert_eq!(check["status"], "bugs", "{check}");
+    let finding = &items(&check["findings"])[0];
+    assert_eq!(finding["kind"], "out_of_bounds", "{check}");
+    assert_eq!(finding["file"], "small-array.c", "{check}");
+    assert_eq!(finding["line"], 14, "{check}");
+    assert!(readings(&finding["witness"]).1.len() > 31, "{check}");
+}
+
+#[test]
+fn two_copied() {
+    let pair = [passing("copy"), passing("original")].map(|row| &row["submission"]);
+    let mut suspects = Vec::new();
+    for row in ROWS.iter() {
+        for (other, score) in copy_scores(row) {
+            assert!(!(0.4..0.9).contains(&score), "{other} is close to {row}");
+            suspects.extend((score >= 0.9).then_some(&row["submission"]));
+        }
+    }
+    assert_eq!(suspects, pair);
+}
