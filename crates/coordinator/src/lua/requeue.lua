@@ -1,0 +1,6 @@
+-- Puts a leased job back, and returns its kind; nil if the lease has ended.
+local lease = held(ARGV[2])
+if lease then
+  requeue(lease, ARGV[3] == '1')
+  return lease.kind
+end

@@ -1,0 +1,86 @@
+//! Connects to Redis, and makes sure that it is fit to hold the queue.
+
+use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use proofmark_proto::{KEEPALIVE, fresh_id};
+use redis::aio::{ConnectionManager, ConnectionManagerConfig};
+use redis::io::tcp::TcpSettings;
+use redis::io::tcp::socket2::TcpKeepalive;
+use redis::{InfoDict, IntoConnectionInfo};
+
+use super::{Queue, Time, batches, scripts};
+use crate::metrics::Metrics;
+use crate::{OpenError, QueueError};
+
+/// Of the keys and what they hold.
+const FORMAT: u32 = 1;
+
+const OLDEST_REDIS: u32 = 7;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+
+impl Queue {
+    pub async fn open(url: &str, lease: Duration) -> Result<Self, OpenError> {
+        let tcp = TcpSettings::default()
+            .set_nodelay(true)
+            .set_keepalive(TcpKeepalive::new().with_time(KEEPALIVE))
+            .set_user_timeout(ANSWER_TIMEOUT);
+        let client = url
+            .into_connection_info()
+            .and_then(|address| redis::Client::open(address.set_tcp_settings(tcp)))
+            .map_err(|_| OpenError::Url)?;
+        // During an outage calls fail at once, and their callers try again.
+        let config = ConnectionManagerConfig::new()
+            .set_number_of_retries(0)
+            .set_connection_timeout(Some(CONNECT_TIMEOUT))
+            .set_response_timeout(Some(ANSWER_TIMEOUT));
+        let redis = ConnectionManager::new_with_config(client.clone(), config).await;
+        let queue = Self {
+            client,
+            redis: redis.map_err(QueueError::from)?,
+            lease,
+            name: fresh_id(),
+            outages: AtomicU64::new(0),
+            plans: batches::plans(),
+            metrics: Metrics::new(),
+        };
+
+        let version = queue.info("server", "redis_version").await?;
+        let major = version.split('.').next().and_then(|text| text.parse().ok());
+        if major < Some(OLDEST_REDIS) {
+            return Err(OpenError::Version(version));
+        }
+        queue.check_eviction().await?;
+        let mut format = scripts::FORMAT.at(Time::Redis);
+        let found: String = queue.run(format.arg(FORMAT)).await?;
+        if found != FORMAT.to_string() {
+            let known = FORMAT;
+            return Err(OpenError::Format { found, known });
+        }
+        Ok(queue)
+    }
+
+    /// Whether Redis says that it keeps every acknowledged write. Some hosts hide `CONFIG`.
+    pub async fn is_durable(&self) -> bool {
+        let mut command = redis::cmd("CONFIG");
+        command.arg(&["GET", "appendonly", "appendfsync"]);
+        let settings: HashMap<String, String> = self.query(&command).await.unwrap_or_default();
+        let is = |name: &str, value: &str| settings.get(name).is_some_and(|found| found == value);
+        is("appendonly", "yes") && is("appendfsync", "always")
+    }
+
+    pub(super) async fn check_eviction(&self) -> Result<(), QueueError> {
+        let policy = self.info("memory", "maxmemory_policy").await?;
+        if policy != "noeviction" {
+            return Err(QueueError::Evicting(policy));
+        }
+        Ok(())
+    }
+
+    async fn info(&self, section: &str, field: &str) -> Result<String, QueueError> {
+        let info: InfoDict = self.query(redis::cmd("INFO").arg(section)).await?;
+        Ok(info.get(field).unwrap_or_else(|| "unknown".into()))
+    }
+}

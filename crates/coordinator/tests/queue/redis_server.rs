@@ -1,0 +1,89 @@
+//! A Redis of the test's own, on loopback, with its files in a temporary folder.
+
+use std::fs::{self, File};
+use std::hash::{BuildHasher, RandomState};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::Path;
+use std::process::{Child, Command};
+use std::thread;
+use std::time::Duration;
+
+use tempfile::TempDir;
+
+/// On a random loopback address, so that nobody else takes the port while its server is down.
+pub fn free_address() -> SocketAddr {
+    let [a, b, c, ..] = RandomState::new().hash_one(()).to_le_bytes();
+    let listener = TcpListener::bind((Ipv4Addr::new(127, a | 1, b, c % 254 + 1), 0));
+    let address = listener.unwrap().local_addr().unwrap();
+    // A child that another test is starting may hold a copy of the socket for a moment.
+    while TcpListener::bind(address).is_err() {
+        thread::yield_now();
+    }
+    address
+}
+
+pub struct RedisServer {
+    process: Child,
+    address: SocketAddr,
+    folder: TempDir,
+}
+
+impl RedisServer {
+    pub fn start() -> Self {
+        let (address, folder) = (free_address(), TempDir::new().unwrap());
+        Self {
+            process: launch(address, folder.path()),
+            address,
+            folder,
+        }
+    }
+
+    pub fn url(&self) -> String {
+        format!("redis://{}", self.address)
+    }
+
+    /// Kills it, and after `meanwhile` starts it again on its files.
+    pub fn crash(&mut self, meanwhile: impl FnOnce()) {
+        self.kill();
+        meanwhile();
+        self.process = launch(self.address, self.folder.path());
+    }
+
+    fn kill(&mut self) {
+        self.process.kill().ok();
+        self.process.wait().ok();
+    }
+}
+
+impl Drop for RedisServer {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn launch(address: SocketAddr, folder: &Path) -> Child {
+    let log = folder.join("log");
+    let mut process = Command::new("redis-server")
+        .args(["--bind", &address.ip().to_string()])
+        .args(["--port", &address.port().to_string()])
+        .args([
+            "--appendonly",
+            "yes",
+            "--appendfsync",
+            "always",
+            "--save",
+            "",
+        ])
+        .current_dir(folder)
+        .stdout(File::create(&log).unwrap())
+        .spawn()
+        .expect("the cluster's tests need `redis-server`");
+    loop {
+        let said = fs::read_to_string(&log).unwrap();
+        if said.contains("Ready to accept connections") {
+            return process;
+        }
+        assert!(process.try_wait().unwrap().is_none(), "Redis ended: {said}");
+        thread::sleep(Duration::from_millis(10));
+    }
+}

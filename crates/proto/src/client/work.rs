@@ -1,0 +1,76 @@
+//! A worker's calls. Those on a lease say whether it was still held.
+
+use std::time::Duration;
+
+use proofmark_plan::{Finished, Job};
+
+use super::blobs::parse;
+use super::{CallError, Client};
+use crate::convert::kind_number;
+use crate::parcel::PARCEL_BYTES;
+use crate::v1::work_client::WorkClient;
+use crate::{Claimant, Document, Lease, v1};
+
+const LONGEST_MESSAGE: usize = 10_000;
+
+impl Client {
+    fn work(&self) -> WorkClient<tonic::transport::Channel> {
+        WorkClient::new(self.channel.clone())
+    }
+
+    pub async fn claim(
+        &self,
+        claimant: &Claimant,
+        wait: Duration,
+    ) -> Result<Option<Lease>, CallError> {
+        let request = self.request(v1::ClaimRequest {
+            worker: claimant.name.clone(),
+            toolchain: claimant.toolchain.clone(),
+            kinds: claimant.kinds.iter().copied().map(kind_number).collect(),
+            wait_millis: wait.as_millis() as u64,
+        });
+        let lease = self.work().claim(request).await?.into_inner().lease;
+        Ok(lease.map(Lease::try_from).transpose()?)
+    }
+
+    pub async fn job(&self, lease: &Lease) -> Result<Job, CallError> {
+        match &lease.job {
+            Document::Inline(json) => parse(json),
+            Document::Stored(digest) => self.download_json(*digest).await,
+        }
+    }
+
+    pub async fn renew(&self, lease: &Lease, started: bool) -> Result<bool, CallError> {
+        let token = lease.token.clone();
+        let request = self.request(v1::RenewRequest { token, started });
+        Ok(self.work().renew(request).await?.get_ref().held)
+    }
+
+    pub async fn complete(&self, lease: &Lease, finished: &Finished) -> Result<bool, CallError> {
+        let json = serde_json::to_vec(finished).expect("a result has only string keys");
+        let result = if json.len() > PARCEL_BYTES {
+            Document::Stored(self.upload_made(json.into()).await?)
+        } else {
+            Document::Inline(json)
+        };
+        let request = self.request(v1::CompleteRequest {
+            token: lease.token.clone(),
+            result: Some(result.into()),
+        });
+        Ok(self.work().complete(request).await?.get_ref().held)
+    }
+
+    pub async fn fail(&self, lease: &Lease, message: &str) -> Result<bool, CallError> {
+        let request = self.request(v1::FailRequest {
+            token: lease.token.clone(),
+            message: message.chars().take(LONGEST_MESSAGE).collect(),
+        });
+        Ok(self.work().fail(request).await?.get_ref().held)
+    }
+
+    pub async fn release(&self, lease: &Lease) -> Result<bool, CallError> {
+        let token = lease.token.clone();
+        let request = self.request(v1::ReleaseRequest { token });
+        Ok(self.work().release(request).await?.get_ref().held)
+    }
+}

@@ -1,0 +1,127 @@
+//! One attempt at one job, from its lease to the coordinator's acknowledgement.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use proofmark_plan::Finished;
+use proofmark_proto::{Backoff, CallError, Lease};
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::{Fault, Grader, Worker};
+
+/// A few renewals in a row may fail without costing the lease.
+const RENEWALS_PER_LEASE: u32 = 6;
+
+impl From<CallError> for Fault {
+    fn from(error: CallError) -> Self {
+        Self {
+            message: error.to_string(),
+            is_outage: error.is_outage(),
+        }
+    }
+}
+
+impl<G: Grader> Worker<G> {
+    /// An error has been dealt with. The slot should pause after it, so that a worker on which
+    /// everything fails does not race through the whole queue.
+    pub(crate) async fn attempt(self: &Arc<Self>, lease: &Lease) -> Result<(), Fault> {
+        let attempt = async {
+            let Err(fault) = self.run_and_complete(lease).await else {
+                return Ok(());
+            };
+            let (batch, job, cause) = (&lease.batch, lease.job_id, &fault.message);
+            tracing::warn!(%batch, %job, lease.attempt, cause, "a job did not finish");
+            let handed_back = self.persist(lease, || async {
+                match fault.is_outage {
+                    true => self.client.release(lease).await,
+                    false => self.client.fail(lease, cause).await,
+                }
+            });
+            if let Err(error) = handed_back.await {
+                tracing::warn!(%batch, %job, "the lease is left to expire: {error}");
+            }
+            Err(fault)
+        };
+        tokio::select! {
+            ended = attempt => ended,
+            never = self.keep(lease) => match never {},
+        }
+    }
+
+    async fn run_and_complete(self: &Arc<Self>, lease: &Lease) -> Result<(), Fault> {
+        let Some(finished) = self.run_job(lease).await? else {
+            return Ok(());
+        };
+        let completed = self.persist(lease, || self.client.complete(lease, &finished));
+        if !completed.await? {
+            let (batch, job) = (&lease.batch, lease.job_id);
+            tracing::info!(%batch, %job, "the lease had ended, so the result is dropped");
+        }
+        Ok(())
+    }
+
+    /// Gives `None` if the lease ended before the job could start.
+    async fn run_job(self: &Arc<Self>, lease: &Lease) -> Result<Option<Finished>, Fault> {
+        let job = self.client.job(lease).await?;
+        let _floor = match lease.alone {
+            true => (Some(self.floor.write().await), None),
+            false => (None, Some(self.floor.read().await)),
+        };
+        let started = self.persist(lease, || self.client.renew(lease, true));
+        if !started.await? {
+            return Ok(None);
+        }
+
+        let (metrics, kind, worker) = (&self.metrics, job.kind().name(), self.clone());
+        let timer = metrics.durations.with_label_values(&[kind]).start_timer();
+        metrics.running.inc();
+        let ran = spawn_blocking(move || worker.grader.run(&job, &worker.blobs)).await;
+        metrics.running.dec();
+        timer.observe_duration();
+        let ran = ran.unwrap_or_else(|_| {
+            Err(Fault {
+                message: "the job panicked".into(),
+                is_outage: false,
+            })
+        });
+        let outcome = match &ran {
+            Ok(_) => "ran",
+            Err(fault) if fault.is_outage => "outage",
+            Err(_) => "failed",
+        };
+        metrics.attempts.with_label_values(&[kind, outcome]).inc();
+        ran.map(Some)
+    }
+
+    /// Renews the lease for as long as it is held.
+    async fn keep(&self, lease: &Lease) -> Infallible {
+        loop {
+            sleep(lease.duration / RENEWALS_PER_LEASE).await;
+            let renewal = timeout(lease.duration / 2, self.client.renew(lease, false));
+            if let Ok(answer) = renewal.await {
+                self.note(&answer);
+                if let Ok(false) = answer {
+                    return std::future::pending().await;
+                }
+            }
+        }
+    }
+
+    /// Repeats a call through an outage. A draining worker gives up after the length of a lease.
+    async fn persist<F>(&self, lease: &Lease, call: impl Fn() -> F) -> Result<bool, CallError>
+    where
+        F: Future<Output = Result<bool, CallError>>,
+    {
+        let (began, mut backoff) = (Instant::now(), Backoff::default());
+        loop {
+            let answer = call().await;
+            self.note(&answer);
+            let out_of_time = *self.draining.borrow() && began.elapsed() > lease.duration;
+            if out_of_time || !answer.as_ref().is_err_and(CallError::is_outage) {
+                return answer;
+            }
+            backoff.pause().await;
+        }
+    }
+}
