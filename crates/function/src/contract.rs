@@ -4,12 +4,15 @@ use std::collections::BTreeSet;
 
 use proofmark_course::Args;
 use proofmark_interp::{Ending, Limits, Machine};
-use proofmark_ir::{Expr, FunctionId, Int, Program, Scalar};
+use proofmark_ir::{
+    Dialect, Exit, Expr, FunctionId, Int, Program, Scalar, Unit, Unsupported, lower,
+};
+use serde::{Deserialize, Serialize};
 
 use crate::argument::write_number;
 use crate::call::place;
 use crate::rank::{Span, rank, span_of};
-use crate::{Argument, Interface, Kind, Parameter};
+use crate::{Argument, Interface, Kind, Parameter, mistake};
 
 /// Stands for the result in a [`Clause`]. No parameter can have this name.
 pub const RESULT: &str = "return";
@@ -20,6 +23,55 @@ const LIMITS: Limits = Limits {
     output: 1 << 16,
     depth: 500,
 };
+
+/// All that the jobs need to know of a function assignment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Contract {
+    pub interface: Interface,
+    /// From [`Interface::contract_source`].
+    pub source: String,
+    /// That source, preprocessed.
+    pub unit: Unit,
+    /// The reference's [`hints`](crate::hints).
+    pub hints: Vec<i64>,
+}
+
+impl Contract {
+    /// The program that the methods of [`Interface`] take. Fails with the teacher's mistake.
+    pub fn lower(&self) -> Result<Program, String> {
+        let explain = |cause: &Unsupported| {
+            let key = cause
+                .line
+                .file
+                .strip_prefix("function.")
+                .unwrap_or("requires");
+            mistake(
+                key,
+                format!(
+                    "it cannot be evaluated, because of {}; simplify it",
+                    cause.what
+                ),
+            )
+        };
+        let program = lower(std::slice::from_ref(&self.unit), &Dialect::default())
+            .map_err(|cause| explain(&cause))?;
+        let clauses = self.interface.clauses();
+        let own = clauses
+            .iter()
+            .filter_map(|(clause, ..)| clause.find(&program));
+        let mut exits = own
+            .flat_map(|id| &program.function(id).blocks)
+            .map(|block| &block.exit);
+        let dead_end = exits.find_map(|exit| match exit {
+            Exit::Unsupported(cause) => Some(cause),
+            _ => None,
+        });
+        match dead_end.or(program.unfaithful.as_ref()) {
+            Some(cause) => Err(explain(cause)),
+            None => Ok(program),
+        }
+    }
+}
 
 /// One function of the contract. A name is a parameter's, or [`RESULT`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +124,7 @@ impl Clause<'_> {
 }
 
 /// Why arguments are not admitted, with the fix.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Refusal {
     /// `requires` is false or undefined.
     Requires(String),

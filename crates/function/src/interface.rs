@@ -82,7 +82,7 @@ impl Interface {
             return Err(mistake("name", what));
         };
         let function = reference.function(id);
-        let types = parameter_types(function).map_err(|what| mistake("name", what))?;
+        let types = parameter_types(function);
         let names = &function.parameter_names;
         if let Some(unknown) = settings.args.keys().find(|key| !names.contains(key)) {
             let known = listed(names);
@@ -118,10 +118,9 @@ impl Interface {
         let missing = || format!("no definition of `{}`", self.name);
         let id = program.find(&self.name).ok_or_else(missing)?;
         let function = program.function(id);
-        let types = parameter_types(function).unwrap_or_default();
+        let types = parameter_types(function);
         let mut pairs = self.parameters.iter().zip(types);
-        let same = !function.signature.variadic
-            && function.parameters.len() == self.parameters.len()
+        let same = function.parameters.len() == self.parameters.len()
             && types.len() == self.parameters.len()
             && pairs.all(|(parameter, ty)| parameter.kind.is(program, ty))
             && match (&self.result, &function.signature.result) {
@@ -161,15 +160,8 @@ impl Display for Interface {
     }
 }
 
-fn parameter_types(function: &Function) -> Result<&[Type], String> {
-    let types = function.signature.parameters.as_deref().unwrap_or_default();
-    if function.signature.variadic || types.len() != function.parameter_names.len() {
-        let name = &function.name;
-        return Err(format!(
-            "`{name}` has no fixed list of parameters; define it with one"
-        ));
-    }
-    Ok(types)
+fn parameter_types(function: &Function) -> &[Type] {
+    function.signature.parameters.as_deref().unwrap_or_default()
 }
 
 pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {

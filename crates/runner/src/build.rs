@@ -47,8 +47,8 @@ impl From<BuildFailure> for Build {
 pub struct Generated {
     /// By path. The `.c` files among them are compiled.
     pub files: Vec<(String, Vec<u8>)>,
-    /// Sources that a generated file includes, and that are therefore not compiled by themselves.
-    pub included: Vec<String>,
+    /// Text to append to the file of this path.
+    pub endings: Vec<(String, String)>,
     /// They follow the assignment's.
     pub flags: Vec<String>,
 }
@@ -61,18 +61,15 @@ pub struct Unit {
 }
 
 /// A folder that is ready for gcc.
-struct Tree {
-    folder: Folder,
-    sources: Vec<String>,
+pub(crate) struct Tree {
+    pub folder: Folder,
+    pub sources: Vec<String>,
 }
 
 impl Workbench<'_> {
     /// Builds a submission, or the reference, as the assignment says.
     pub fn build(&self, files: &Files, variant: Variant) -> Result<Built<Binary>, JobError> {
-        match driver::generate(self, files)? {
-            Ok(generated) => self.build_with(files, variant, &generated),
-            Err(failure) => Ok(Err(failure)),
-        }
+        driver::build(self, files, variant)
     }
 
     pub fn build_with(
@@ -140,7 +137,7 @@ impl Workbench<'_> {
         Ok(own.filter(compiled).cloned().collect())
     }
 
-    fn flags(&self) -> Vec<String> {
+    pub(crate) fn flags(&self) -> Vec<String> {
         // `-iquote`, so that a student's `string.h` does not hide the system's.
         let ours = ["-iquote", ".", "-I", PROVIDED_FOLDER, "-fmax-errors=20"].map(String::from);
         [&ours[..], &self.assignment.settings.build.flags].concat()
@@ -161,7 +158,11 @@ impl Workbench<'_> {
             .or_else(same_name)
     }
 
-    fn lay_out(&self, files: &Files, generated: &Generated) -> Result<Built<Tree>, JobError> {
+    pub(crate) fn lay_out(
+        &self,
+        files: &Files,
+        generated: &Generated,
+    ) -> Result<Built<Tree>, JobError> {
         let provided = &self.assignment.provided;
         let mut sources = self.sources(files)?;
         let only_headers_are_asked =
@@ -195,7 +196,11 @@ impl Workbench<'_> {
         );
         let added = contents[own..].iter().map(|(path, _)| path.clone());
         sources.extend(added.filter(|path| is_source(path)));
-        sources.retain(|path| !generated.included.contains(path));
+        for (path, bytes) in &mut contents {
+            if let Some((_, ending)) = generated.endings.iter().find(|(own, _)| own == path) {
+                *bytes = [&bytes[..], ending.as_bytes()].concat().into();
+            }
+        }
 
         let folder = self.runner.sandbox.folder()?;
         for (path, bytes) in &contents {
@@ -257,7 +262,11 @@ impl Workbench<'_> {
         Ok(Binary::take(folder, variant)?.ok_or_else(|| BuildFailure::Error(no_program.into())))
     }
 
-    fn gcc(&self, folder: &Folder, arguments: &[String]) -> Result<Built<Run>, JobError> {
+    pub(crate) fn gcc(
+        &self,
+        folder: &Folder,
+        arguments: &[String],
+    ) -> Result<Built<Run>, JobError> {
         let run = self
             .runner
             .gcc
@@ -278,7 +287,7 @@ impl Workbench<'_> {
 
 /// gcc takes `-name` for an option and `@name` for a file of options, even after `./`, since it
 /// hands the last part on to its own programs. Such a source is compiled through an `#include`.
-fn harmless_name(folder: &Folder, index: usize, path: &str) -> Result<String, JobError> {
+pub(crate) fn harmless_name(folder: &Folder, index: usize, path: &str) -> Result<String, JobError> {
     if !path.split('/').any(|part| part.starts_with(['-', '@'])) {
         return Ok(path.to_owned());
     }

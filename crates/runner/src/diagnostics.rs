@@ -11,7 +11,7 @@ use crate::gcc::LIMITS;
 const MESSAGE_CHARS: usize = 4000;
 const LINE_CHARS: usize = 300;
 
-fn regex(source: &str) -> Regex {
+pub(crate) fn regex(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a valid constant")
 }
 

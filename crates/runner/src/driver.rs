@@ -1,37 +1,116 @@
 //! All in which a function assignment differs from a whole program, for building and running.
+//!
+//! Each call is a fresh process. Its result comes back in a file, and is then put in front of what it
+//! printed, so that the rest of the runner stores, compares and shows one text for either kind.
 
-use proofmark_course::{Files, Input};
+mod build;
+mod contract;
+
+use std::fs;
+
+use proofmark_course::{Args, Input};
+use proofmark_function::native::RESULT_FILE;
+use proofmark_function::{Argument, Interface, same_result, split_transcript, transcript};
+use proofmark_sandbox::{Ending, Folder, Run};
 
 use crate::prepared::Declared;
-use crate::{Built, Generated, JobError, Workbench};
+use crate::{JobError, Trial, Workbench};
+pub(crate) use build::build;
+pub(crate) use contract::{admits, prepare, samples, shrink};
 
-const UNAVAILABLE: &str = "function assignments are not available";
-
-/// What a build of `files` needs beyond them.
-pub(crate) fn generate(bench: &Workbench, _files: &Files) -> Result<Built<Generated>, JobError> {
-    match bench.assignment.settings.function {
-        None => Ok(Ok(Generated::default())),
-        Some(_) => Err(JobError::internal(UNAVAILABLE)),
-    }
+fn decode<'a>(
+    bench: &'a Workbench,
+    args: &Args,
+) -> Result<(&'a Interface, Vec<Argument>), JobError> {
+    let interface = &contract::of(bench)?.interface;
+    Ok((
+        interface,
+        interface.decode(args).map_err(JobError::internal)?,
+    ))
 }
 
 /// The standard input and the arguments that give a built program this input.
 pub(crate) fn invocation(
-    _bench: &Workbench,
+    bench: &Workbench,
     input: &Input,
 ) -> Result<(Vec<u8>, Vec<String>), JobError> {
     match input {
         Input::Program { stdin, argv } => Ok((stdin.clone(), argv.clone())),
-        Input::Call(_) => Err(JobError::internal(UNAVAILABLE)),
+        Input::Call(args) => {
+            let (interface, arguments) = decode(bench, args)?;
+            Ok((interface.driver_input(&arguments), Vec::new()))
+        }
+    }
+}
+
+/// Makes the output of a call its transcript.
+pub(crate) fn collect(
+    bench: &Workbench,
+    folder: &Folder,
+    input: &Input,
+    mut run: Run,
+) -> Result<Run, JobError> {
+    if let (Input::Call(args), Ending::Exited(_)) = (input, run.ending) {
+        let (interface, arguments) = decode(bench, args)?;
+        let file = folder.read(RESULT_FILE)?;
+        if file.is_some() {
+            // An empty folder serves the next run too.
+            fs::remove_file(folder.path().join(RESULT_FILE))?;
+        }
+        run.stdout = transcript(
+            &interface.driver_result(&arguments, file.as_deref()),
+            &run.stdout,
+        );
+    }
+    Ok(run)
+}
+
+/// The part of an output that the program printed.
+pub(crate) fn printed<'a>(input: &Input, output: &'a [u8]) -> &'a [u8] {
+    match input {
+        Input::Program { .. } => output,
+        Input::Call(_) => split_transcript(output).1,
+    }
+}
+
+/// Whether these are transcripts of a call, and their results differ.
+pub(crate) fn result_differs(
+    bench: &Workbench,
+    input: &Input,
+    expected: &[u8],
+    actual: &[u8],
+) -> bool {
+    let tolerance = bench.assignment.settings.output.float_tolerance;
+    matches!(input, Input::Call(_))
+        && !same_result(
+            split_transcript(expected).0,
+            split_transcript(actual).0,
+            tolerance,
+        )
+}
+
+/// An input for a teacher or a checker to read: standard input, or the arguments as JSON.
+pub(crate) fn written(input: &Input) -> Result<Vec<u8>, JobError> {
+    match input {
+        Input::Program { stdin, .. } => Ok(stdin.clone()),
+        Input::Call(args) => serde_json::to_vec(args).map_err(JobError::internal),
     }
 }
 
 /// The teacher's tests, in the order of the results.
 pub(crate) fn tests(bench: &Workbench) -> Result<Vec<Declared>, JobError> {
-    let declared = bench
-        .assignment
-        .tests
-        .iter()
-        .map(|test| Declared::from_test(bench.blobs, test));
-    declared.collect()
+    let Some(function) = &bench.assignment.settings.function else {
+        let tests = bench.assignment.tests.iter();
+        return tests
+            .map(|test| Declared::from_test(bench.blobs, test))
+            .collect();
+    };
+    let declare = |(index, args): (usize, &Args)| Declared {
+        trial: Trial {
+            test: Some((index + 1).to_string()),
+            ..Trial::generated(Input::Call(args.clone()), [])
+        },
+        stdout: None,
+    };
+    Ok(function.cases.iter().enumerate().map(declare).collect())
 }

@@ -138,9 +138,10 @@ impl Workbench<'_> {
             let failure = Failure::of_ending(run, limits);
             return Ok(failure.map(|failure| match failure.status {
                 // What is printed before any other limit depends on the clock.
-                CaseStatus::OutputLimit if run.ending == Ending::OutputLimit => {
-                    failure.showing(&trial.expected.stdout, &run.stdout)
-                }
+                CaseStatus::OutputLimit if run.ending == Ending::OutputLimit => failure.showing(
+                    driver::printed(&trial.input, &trial.expected.stdout),
+                    &run.stdout,
+                ),
                 _ => failure,
             }));
         };
@@ -164,7 +165,11 @@ impl Workbench<'_> {
         let wrong = |message: String| Failure::new(CaseStatus::WrongOutput, message);
         let expected = &trial.expected;
         if !self.accepts(&trial.input, &expected.stdout, stdout)? {
-            let message = match (stdout.is_empty(), self.assignment.checker) {
+            let printed = driver::printed(&trial.input, stdout);
+            let message = match (printed.is_empty(), self.assignment.checker) {
+                _ if driver::result_differs(self, &trial.input, &expected.stdout, stdout) => {
+                    "the result differs from the expected one"
+                }
                 (true, _) => "the program printed nothing",
                 (false, Some(_)) => "the checker does not accept the output",
                 (false, None) => "the output differs from the expected one",
@@ -196,6 +201,10 @@ impl Workbench<'_> {
 
     /// Whether `actual` is a right output, under the `[output]` rule or by the teacher's checker.
     pub fn accepts(&self, input: &Input, expected: &[u8], actual: &[u8]) -> Result<bool, JobError> {
+        if driver::result_differs(self, input, expected, actual) {
+            return Ok(false);
+        }
+        let [expected, actual] = [expected, actual].map(|output| driver::printed(input, output));
         if self.assignment.checker.is_none() {
             return Ok(self.rule.accepts(expected, actual));
         }
@@ -203,7 +212,7 @@ impl Workbench<'_> {
             self.build_checker()?.map_err(JobError::internal)
         })?;
         let folder = self.runner.sandbox.folder()?;
-        folder.write("input", &driver::invocation(self, input)?.0)?;
+        folder.write("input", &driver::written(input)?)?;
         folder.write("answer", expected)?;
         folder.make_parents("feedback/judgemessage.txt")?;
         let arguments = ["input", "answer", "feedback/"].map(String::from);

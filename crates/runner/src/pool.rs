@@ -1,11 +1,11 @@
-//! Makes an assignment's pool: valid inputs from `input.ctd`, with the reference's outputs.
+//! Makes an assignment's pool: valid inputs from `input.ctd` or `[function]`, with the reference's outputs.
 
 use std::mem::discriminant;
 
 use proofmark_course::{Input, readable};
 
 use crate::allowance::Allowance;
-use crate::{Invalid, JobError, Trial, Workbench, diagnostics};
+use crate::{Invalid, JobError, Trial, Workbench, diagnostics, driver};
 
 const SAMPLES: usize = 200;
 /// For the inputs and the outputs together.
@@ -13,69 +13,92 @@ const POOL_BYTES: usize = 8 << 20;
 const ALLOWED_TIMEOUTS: u32 = 8;
 const EXAMPLE_CHARS: usize = 300;
 
-pub(crate) fn generate(
-    bench: &Workbench,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<Trial>, JobError> {
+/// Where the teacher says which inputs are valid.
+fn origin(bench: &Workbench) -> &'static str {
+    bench.contract().map_or("input.ctd", |_| "[function]")
+}
+
+fn samples(bench: &Workbench, warnings: &mut Vec<String>) -> Result<Option<Vec<Input>>, JobError> {
+    if bench.contract().is_some() {
+        let samples = driver::samples(bench, SAMPLES)?;
+        return Ok(Some(samples.into_iter().map(Input::Call).collect()));
+    }
     let (Some(grammar), Some(digest)) = (bench.grammar()?, bench.assignment.grammar) else {
-        return Ok(Vec::new());
+        return Ok(None);
     };
     if !bench.runs_on_stdin_alone() {
         warnings.push(
             "input.ctd: no inputs are generated, since every test passes arguments or files".into(),
         );
-        return Ok(Vec::new());
+        return Ok(None);
     }
     let samples = grammar.samples(digest.seed(), SAMPLES);
+    Ok(Some(samples.into_iter().map(Input::stdin).collect()))
+}
+
+pub(crate) fn generate(
+    bench: &Workbench,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Trial>, JobError> {
+    let Some(samples) = samples(bench, warnings)? else {
+        return Ok(Vec::new());
+    };
+    let origin = origin(bench);
     if samples.is_empty() {
-        warnings.push(
-            "input.ctd: no input that it admits could be generated; simplify its conditions".into(),
-        );
+        warnings.push(format!(
+            "{origin}: no input that it admits could be generated; simplify its conditions"
+        ));
     }
 
     let (mut pool, mut room) = (Vec::new(), POOL_BYTES);
     let mut first_invalid = None;
     let mut allowance = Allowance::new(bench, ALLOWED_TIMEOUTS);
-    for stdin in samples {
-        if stdin.len() > room {
+    for input in samples {
+        let size = driver::written(&input)?.len();
+        if size > room {
             continue;
         }
         if !allowance.take() {
-            warnings.push("input.ctd: the reference is slow on its inputs, so fewer are tried; narrow their sizes".into());
+            warnings.push(format!("{origin}: the reference is slow on its inputs, so fewer are tried; narrow their sizes"));
             break;
         }
-        match bench.expect(&Input::stdin(&*stdin))? {
+        match bench.expect(&input)? {
             Ok(trial) => {
-                if let Some(left) = room.checked_sub(stdin.len() + trial.expected.stdout.len()) {
+                if let Some(left) = room.checked_sub(size + trial.expected.stdout.len()) {
                     room = left;
                     pool.push(trial);
                 }
             }
-            Err(invalid) => first_invalid = first_invalid.or(Some((stdin, invalid))),
+            Err(invalid) => first_invalid = first_invalid.or(Some((input, invalid))),
         }
     }
-    if let Some((stdin, invalid)) = first_invalid {
-        warnings.push(warning(bench, stdin, invalid)?);
+    if let Some((input, invalid)) = first_invalid {
+        warnings.push(warning(bench, input, invalid)?);
     }
     Ok(pool)
 }
 
-fn warning(bench: &Workbench, stdin: Vec<u8>, invalid: Invalid) -> Result<String, JobError> {
-    let (stdin, invalid) = match invalid {
+fn warning(bench: &Workbench, input: Input, invalid: Invalid) -> Result<String, JobError> {
+    let (input, invalid) = match invalid {
         // The smallest input that passes a limit would depend on the machine.
-        Invalid::TooDemanding(_) => (stdin, invalid),
+        Invalid::TooDemanding(_) => (input, invalid),
         Invalid::Faulty(_) => {
             let kind = discriminant(&invalid);
-            bench.shrink(stdin, invalid, |candidate| {
-                let invalid = bench.expect(&Input::stdin(candidate))?.err();
+            bench.shrink(input, invalid, |candidate| {
+                let invalid = bench.expect(candidate)?.err();
                 Ok(invalid.filter(|invalid| discriminant(invalid) == kind))
             })?
         }
     };
     let (Invalid::TooDemanding(cause) | Invalid::Faulty(cause)) = invalid;
-    let example = diagnostics::shortened(&readable(&stdin), EXAMPLE_CHARS);
+    let example = diagnostics::shortened(&readable(&driver::written(&input)?), EXAMPLE_CHARS);
+    let example = match input {
+        Input::Program { .. } => format!("{example:?}"),
+        Input::Call(_) => example,
+    };
+    let origin = origin(bench);
     Ok(format!(
-        "the reference fails on an input that input.ctd admits: {cause}; no student is graded on such inputs, \
-         but correct the reference or narrow input.ctd\ninput: {example:?}"
+        "the reference fails on an input that {origin} admits: {cause}; no student is graded on such inputs, \
+         but correct the reference or narrow {origin}\ninput: {example}"
     ))
 }

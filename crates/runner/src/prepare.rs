@@ -5,7 +5,7 @@ use proofmark_course::{Digest, Input, is_source};
 use proofmark_plan::{Outcome, Preparation};
 
 use crate::prepared::Declared;
-use crate::{Binary, Failure, JobError, Prepared, Variant, Workbench, driver, pool};
+use crate::{Binary, BuildFailure, Failure, JobError, Prepared, Variant, Workbench, driver, pool};
 
 pub(crate) fn run(bench: &Workbench, with_inputs: bool) -> Result<Outcome, JobError> {
     let preparation = match prepare(bench, with_inputs) {
@@ -17,13 +17,13 @@ pub(crate) fn run(bench: &Workbench, with_inputs: bool) -> Result<Outcome, JobEr
 
 fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError> {
     let broken = |message| Ok(Preparation::Broken { message });
+    let mut warnings = Vec::new();
+    if let Err(message) = driver::prepare(bench, &mut warnings)? {
+        return broken(message);
+    }
     let reference = match bench.build(&bench.assignment.reference, Variant::Plain)? {
         Ok(binary) => bench.plain_reference.get_or_init(|| binary),
-        Err(failure) => {
-            return broken(format!(
-                "the reference does not build; correct it, or `[build] flags`:\n{failure}"
-            ));
-        }
+        Err(failure) => return broken(unbuildable(&failure)),
     };
     if bench.assignment.checker.is_some() {
         match bench.build_checker()? {
@@ -37,7 +37,6 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
         };
     }
 
-    let mut warnings = Vec::new();
     let mut outputs = Vec::new();
     for mut test in driver::tests(bench)? {
         match try_reference(bench, reference, &mut test)? {
@@ -61,8 +60,13 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
     } else {
         Vec::new()
     };
-    let prepared = Prepared::store(bench.blobs, outputs, pool, reference.calls_rand)?;
+    let contract = bench.contract().cloned();
+    let prepared = Prepared::store(bench.blobs, outputs, pool, reference.calls_rand, contract)?;
     Ok(Preparation::Ready { prepared, warnings })
+}
+
+pub(crate) fn unbuildable(failure: &BuildFailure) -> String {
+    format!("the reference does not build; correct it, or `[build] flags`:\n{failure}")
 }
 
 /// The test's expected output, or why the reference fails the test.
@@ -108,7 +112,7 @@ fn explain(bench: &Workbench, test: &Declared, failure: &Failure, stdout: &[u8])
         "correct the reference or the test"
     };
     let wanted = &test.trial.expected.stdout;
-    let place = if bench.rule.accepts(wanted, stdout) {
+    let place = if test.stdout.is_none() || bench.rule.accepts(wanted, stdout) {
         String::new()
     } else {
         let common = &wanted[..wanted.len() - after_common_start(wanted, stdout).len()];

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use proofmark_course::{Blobs, Digest, Files, Input, Test};
+use proofmark_function::Contract;
 use serde::{Deserialize, Serialize};
 
 use crate::{JobError, Workbench, driver};
@@ -82,6 +83,8 @@ pub struct Prepared {
     /// that need it.
     pool: Option<Digest>,
     pub reference_calls_rand: bool,
+    /// Of a function assignment.
+    pub contract: Option<Contract>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,6 +99,7 @@ impl Prepared {
         outputs: Vec<Digest>,
         pool: Vec<Trial>,
         reference_calls_rand: bool,
+        contract: Option<Contract>,
     ) -> Result<Digest, JobError> {
         let pooled = |trial: Trial| Pooled {
             input: trial.input,
@@ -110,6 +114,7 @@ impl Prepared {
             outputs,
             pool,
             reference_calls_rand,
+            contract,
         })?)
     }
 
@@ -144,7 +149,7 @@ impl Prepared {
             .collect()
     }
 
-    /// The generated inputs. Empty without `input.ctd`, or if they were not asked for.
+    /// The generated inputs. Empty without `input.ctd` or `[function]`, or if they were not asked for.
     pub fn pool(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
         let pool: Option<Vec<Pooled>> = self
             .pool

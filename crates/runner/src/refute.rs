@@ -1,14 +1,14 @@
 //! Looks for a valid input on which the real binary fails, and makes it small.
 //!
 //! Every refutation comes from a run that failed under the assignment's full limits, on a test or
-//! on an input that the grammar admits and the sanitized reference ends on.
+//! on an input that the grammar or the contract admits and the sanitized reference ends on.
 
 use proofmark_course::Input;
 use proofmark_plan::verdict::{CaseStatus, Reason, Refutation};
 use proofmark_sandbox::Limits;
 
 use crate::allowance::Allowance;
-use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench};
+use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench, driver};
 
 const SEARCH_TIMEOUTS: u32 = 4;
 const SHRINK_TIMEOUTS: u32 = 3;
@@ -55,8 +55,6 @@ impl Workbench<'_> {
     }
 
     /// Refutes with an input from elsewhere, such as a solver, if it is valid and the program fails.
-    ///
-    /// For a call, the caller vouches that `requires` and `args` admit it.
     pub fn replay(
         &self,
         prepared: &Prepared,
@@ -84,8 +82,9 @@ impl Workbench<'_> {
     }
 
     fn admits(&self, input: &Input) -> Result<bool, JobError> {
-        let Input::Program { stdin, argv } = input else {
-            return Ok(true);
+        let (stdin, argv) = match input {
+            Input::Program { stdin, argv } => (stdin, argv),
+            Input::Call(args) => return driver::admits(self, args),
         };
         let in_grammar = self
             .grammar()?
@@ -155,9 +154,9 @@ impl Workbench<'_> {
         trial: &Trial,
         failure: Failure,
     ) -> Result<Refutation, JobError> {
-        let (None, Input::Program { stdin, .. }) = (&trial.test, &trial.input) else {
+        if trial.test.is_some() {
             return Ok(refutation(trial, failure));
-        };
+        }
         let limits = self.limits(Variant::Plain);
         // An endless loop shows well before the limit. The result is then confirmed in full.
         let hasty = Limits {
@@ -165,21 +164,17 @@ impl Workbench<'_> {
             ..limits
         };
         let status = failure.status;
-        let fails = |candidate: &[u8], limits| {
-            self.fails_on(
-                prepared,
-                binary,
-                &Input::stdin(candidate),
-                limits,
-                |found| found.status == status,
-            )
+        let fails = |candidate: &Input, limits| {
+            self.fails_on(prepared, binary, candidate, limits, |found| {
+                found.status == status
+            })
         };
         let searching = if status == CaseStatus::Timeout {
             hasty
         } else {
             limits
         };
-        let (small, mut found) = self.shrink(stdin.clone(), None, |candidate| {
+        let (small, mut found) = self.shrink(trial.input.clone(), None, |candidate| {
             Ok(fails(candidate, searching)?.map(Some))
         })?;
         if found.is_some() && searching != limits {
@@ -194,25 +189,34 @@ impl Workbench<'_> {
     /// A smaller admitted input for which `fault` finds something, with what it found there.
     pub fn shrink<T>(
         &self,
-        stdin: Vec<u8>,
+        input: Input,
         found: T,
-        mut fault: impl FnMut(&[u8]) -> Result<Option<T>, JobError>,
-    ) -> Result<(Vec<u8>, T), JobError> {
-        let Some(grammar) = self.grammar()? else {
-            return Ok((stdin, found));
-        };
+        mut fault: impl FnMut(&Input) -> Result<Option<T>, JobError>,
+    ) -> Result<(Input, T), JobError> {
         let mut allowance = Allowance::new(self, SHRINK_TIMEOUTS);
-        let mut best = Ok((stdin.clone(), found));
-        grammar.shrink(&stdin, SHRINK_CANDIDATES, &mut |candidate| {
+        let mut best = Ok((input.clone(), found));
+        let mut still_fails = |candidate: Input| {
             if best.is_err() || !allowance.take() {
                 return false;
             }
-            let Some(found) = fault(candidate).transpose() else {
+            let Some(found) = fault(&candidate).transpose() else {
                 return false;
             };
-            best = found.map(|found| (candidate.to_vec(), found));
+            best = found.map(|found| (candidate, found));
             best.is_ok()
-        });
+        };
+        match (&input, self.grammar()?) {
+            (Input::Call(args), _) => driver::shrink(self, args, SHRINK_CANDIDATES, &mut |args| {
+                still_fails(Input::Call(args.clone()))
+            })?,
+            (Input::Program { stdin, argv }, Some(grammar)) => {
+                grammar.shrink(stdin, SHRINK_CANDIDATES, &mut |stdin| {
+                    let (stdin, argv) = (stdin.to_vec(), argv.clone());
+                    still_fails(Input::Program { stdin, argv })
+                });
+            }
+            (Input::Program { .. }, None) => {}
+        }
         best
     }
 }

@@ -72,7 +72,8 @@ impl Workbench<'_> {
             folder.write(path, &self.blobs.get(digest)?)?;
         }
         let (stdin, arguments) = driver::invocation(self, input)?;
-        self.start(binary, folder, &arguments, &stdin, limits)
+        let run = self.start(binary, folder, &arguments, &stdin, limits)?;
+        driver::collect(self, folder, input, run)
     }
 
     pub(crate) fn start(

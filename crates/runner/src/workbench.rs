@@ -8,10 +8,11 @@ use std::time::Duration;
 use proofmark_course::settings::Output;
 use proofmark_course::{Assignment, Blobs, Digest, OutputRule};
 use proofmark_ctd::Grammar;
+use proofmark_function::Contract;
 use proofmark_sandbox::{Command, Folder, Run};
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::{Binary, JobError, Runner};
+use crate::{Binary, JobError, Prepared, Runner};
 
 pub struct Workbench<'a> {
     pub blobs: &'a dyn Blobs,
@@ -23,6 +24,7 @@ pub struct Workbench<'a> {
     pub(crate) plain_reference: OnceCell<Binary>,
     pub(crate) sanitized_reference: OnceCell<Binary>,
     pub(crate) checker: OnceCell<Binary>,
+    pub(crate) contract: OnceCell<Contract>,
     grammar: OnceCell<Grammar>,
     /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
     spare_folder: Cell<Option<Folder>>,
@@ -53,6 +55,7 @@ impl<'a> Workbench<'a> {
             plain_reference: OnceCell::new(),
             sanitized_reference: OnceCell::new(),
             checker: OnceCell::new(),
+            contract: OnceCell::new(),
             grammar: OnceCell::new(),
             spare_folder: Cell::new(None),
             thread_cpu_before,
@@ -69,6 +72,21 @@ impl<'a> Workbench<'a> {
     /// How long the job's children have computed or slept.
     pub(crate) fn occupied(&self) -> Duration {
         self.children_cpu.get() + self.children_idle.get()
+    }
+
+    /// Takes over a function assignment's contract from its preparation. It comes before any build.
+    pub fn adopt(&self, prepared: Digest) -> Result<(), JobError> {
+        if self.assignment.settings.function.is_some()
+            && let Some(contract) = Prepared::load(self.blobs, prepared)?.contract
+        {
+            self.contract.get_or_init(|| contract);
+        }
+        Ok(())
+    }
+
+    /// `None` for a whole program.
+    pub fn contract(&self) -> Option<&Contract> {
+        self.contract.get()
     }
 
     /// The assignment's `input.ctd`, if it has one.

@@ -75,6 +75,7 @@ impl Dice {
                     .filter(|(own, _)| *own == ty);
                 tie.map(|(_, rank)| rank + nudge)
             }
+            2 | 3 | 10 | 11 if ty.size() == 1 => Some(self.rng.random_range(b' '..=b'~').into()),
             1..4 => None,
             // The ends of a float's own range say little about a function.
             4..6 if !is_float || span != span_of(ty) => {

@@ -259,14 +259,11 @@ fn preprocessing_follows_the_build() {
 }
 
 #[test]
-fn a_generated_source_can_include_a_students() {
+fn generated_text_can_follow_a_students() {
     let bench = bench(&assignment(HI));
     let generated = Generated {
-        files: vec![(
-            "driver.c".into(),
-            b"#include \"a.c\"\nint main(void) { return f(); }".into(),
-        )],
-        included: vec!["a.c".into()],
+        files: vec![("driver.h".into(), b"int main(void) { return f(); }".into())],
+        endings: vec![("a.c".into(), "\n#include \"driver.h\"\n".into())],
         flags: vec!["-DSTATUS=7".into()],
     };
     let submission = files(&[("a.c", "int f(void) { return STATUS; }")]);

@@ -1,0 +1,97 @@
+//! What the runner asks about a function assignment, all of which means reading C.
+
+use proofmark_course::{Args, settings};
+use proofmark_function::{Contract, Interface, hints, mistake};
+use proofmark_ir::{Dialect, Unit, lower};
+use serde::{Deserialize, Serialize};
+
+/// Each replies with a `Result` of the type that it names, or of the teacher's mistake as a `String`.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum FunctionRequest {
+    /// An `(Interface, Vec<i64>)`, with the reference's hints.
+    Interface {
+        reference: Vec<Unit>,
+        settings: settings::Function,
+        /// The number of parameters that gcc sees, if it sees the function.
+        arity: Option<usize>,
+    },
+    /// A `Vec<Result<(), Refusal>>`.
+    Examine {
+        contract: Contract,
+        inputs: Vec<Args>,
+    },
+    /// A `Vec<Args>`.
+    Samples {
+        contract: Contract,
+        seed: u64,
+        count: usize,
+    },
+    /// A `Vec<Args>`.
+    Smaller {
+        contract: Contract,
+        args: Args,
+        position: usize,
+    },
+}
+
+impl FunctionRequest {
+    pub(crate) fn answer(self) -> serde_json::Result<Vec<u8>> {
+        match self {
+            Self::Interface {
+                reference,
+                settings,
+                arity,
+            } => serde_json::to_vec(&interface(&reference, &settings, arity)),
+            Self::Examine { contract, inputs } => {
+                serde_json::to_vec(&contract.lower().map(|program| {
+                    let examine = |args| contract.interface.examine(&program, args);
+                    inputs.iter().map(examine).collect::<Vec<_>>()
+                }))
+            }
+            Self::Samples {
+                contract,
+                seed,
+                count,
+            } => {
+                let samples = |program| {
+                    contract
+                        .interface
+                        .samples(&program, seed, count, &contract.hints)
+                };
+                serde_json::to_vec(&contract.lower().map(samples))
+            }
+            Self::Smaller {
+                contract,
+                args,
+                position,
+            } => {
+                let smaller = |program| contract.interface.smaller(&program, &args, position);
+                serde_json::to_vec(&contract.lower().map(smaller))
+            }
+        }
+    }
+}
+
+fn interface(
+    reference: &[Unit],
+    settings: &settings::Function,
+    arity: Option<usize>,
+) -> Result<(Interface, Vec<i64>), String> {
+    let program = lower(reference, &Dialect::default()).map_err(|cause| {
+        let what = format!("the function's types cannot be read, since the reference has {cause}; rewrite that line");
+        mistake("name", what)
+    })?;
+    // The IR's list ends at the first parameter that it cannot lower.
+    let function = program.find(&settings.name).map(|id| program.function(id));
+    if function
+        .is_some_and(|function| arity.is_some_and(|all| all != function.parameter_names.len()))
+    {
+        let what = format!(
+            "`{}` takes `...` or a type that cannot be analysed; \
+             give it a fixed list of integers, `float`s, `double`s and pointers",
+            settings.name
+        );
+        return Err(mistake("name", what));
+    }
+    Ok((Interface::of(&program, settings)?, hints(&program)))
+}
