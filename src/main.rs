@@ -1,7 +1,15 @@
 //! The command line. Each command has a file of its own.
 
 mod batch;
+mod cancel;
+mod coordinator;
+mod export;
 mod grade;
+mod remote;
+mod server;
+mod status;
+mod submit;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -19,6 +27,18 @@ struct Cli {
 enum Command {
     /// Grade a course on this machine
     Grade(grade::Args),
+    /// Serve a cluster's queue, which lives in Redis
+    Coordinator(coordinator::Args),
+    /// Run a cluster's jobs on this machine
+    Worker(worker::Args),
+    /// Grade a course on a cluster, and print the batch id
+    Submit(submit::Args),
+    /// Show how far a batch has come
+    Status(remote::Target),
+    /// Write a finished batch's results
+    Export(export::Args),
+    /// Drop a batch's unfinished jobs
+    Cancel(remote::Target),
     /// The confined child process that reads a student's code
     #[command(name = "__analyse", hide = true)]
     Analyse,
@@ -27,6 +47,12 @@ enum Command {
 fn main() -> ExitCode {
     let status = match Cli::parse().command {
         Command::Grade(args) => grade::run(args),
+        Command::Coordinator(args) => coordinator::run(args),
+        Command::Worker(args) => worker::run(args),
+        Command::Submit(args) => submit::run(args),
+        Command::Status(target) => status::run(target),
+        Command::Export(args) => export::run(args),
+        Command::Cancel(target) => cancel::run(target),
         Command::Analyse => return proofmark_analysis::serve(),
     };
     status.unwrap_or_else(|error| {

@@ -1,0 +1,71 @@
+//! What the coordinator and the worker share: a config file, a log, signals and HTTP routes.
+
+pub mod http;
+
+use std::io;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::Path;
+use std::process;
+
+use anyhow::{Context, Result};
+use config::{Config, File, FileFormat};
+use serde::de::DeserializeOwned;
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+/// The settings in a TOML file. Flags and variables, which clap reads, go over them.
+pub fn read_config<T: DeserializeOwned + Default>(path: Option<&Path>) -> Result<T> {
+    let Some(path) = path else {
+        return Ok(T::default());
+    };
+    Config::builder()
+        .add_source(File::from(path).format(FileFormat::Toml))
+        .build()
+        .and_then(Config::try_deserialize)
+        .with_context(|| path.display().to_string())
+}
+
+/// Runs a server, and hands it a flag that the first SIGTERM or SIGINT raises. A second one ends
+/// the process.
+pub fn run(server: impl AsyncFnOnce(watch::Receiver<bool>) -> Result<()>) -> Result<()> {
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+    Runtime::new()?.block_on(async {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let (stop, stopping) = watch::channel(false);
+        tokio::spawn(async move {
+            loop {
+                tokio::select! {
+                    _ = terminate.recv() => {}
+                    _ = interrupt.recv() => {}
+                }
+                if stop.send_replace(true) {
+                    process::exit(1);
+                }
+                tracing::info!("stopping after the work at hand; a second signal stops at once");
+            }
+        });
+        server(stopping).await
+    })
+}
+
+pub fn resolve(flag: &str, address: &str) -> Result<SocketAddr> {
+    let found = address.to_socket_addrs().ok();
+    found
+        .and_then(|mut found| found.next())
+        .with_context(|| format!("--{flag}: `{address}` is not an address; write it as HOST:PORT"))
+}
+
+/// Logs the address that it got, which for port 0 nobody knows otherwise.
+pub async fn bind(protocol: &str, address: SocketAddr) -> Result<TcpListener> {
+    let listener = TcpListener::bind(address).await;
+    let listener = listener.with_context(|| format!("cannot serve {protocol} on {address}"))?;
+    tracing::info!("serving {protocol} on {}", listener.local_addr()?);
+    Ok(listener)
+}

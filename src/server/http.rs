@@ -1,0 +1,42 @@
+//! `/metrics`, `/healthz` and `/readyz`.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use axum::routing::get;
+use prometheus::proto::MetricFamily;
+use prometheus::{TEXT_FORMAT, TextEncoder};
+use tokio::net::TcpListener;
+
+/// A server, as its operator sees it.
+pub trait Observed: Send + Sync + 'static {
+    fn metrics(&self) -> impl Future<Output = Vec<MetricFamily>> + Send;
+    fn is_ready(&self) -> impl Future<Output = bool> + Send;
+}
+
+/// Serves in the background until the process ends.
+pub fn spawn<S: Observed>(listener: TcpListener, server: Arc<S>) {
+    let routes = Router::new()
+        .route("/metrics", get(metrics::<S>))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready::<S>))
+        .with_state(server);
+    tokio::spawn(axum::serve(listener, routes).into_future());
+}
+
+async fn metrics<S: Observed>(State(server): State<Arc<S>>) -> impl IntoResponse {
+    let text = TextEncoder::new().encode_to_string(&server.metrics().await);
+    text.map(|text| ([(CONTENT_TYPE, TEXT_FORMAT)], text))
+        .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
+}
+
+async fn ready<S: Observed>(State(server): State<Arc<S>>) -> impl IntoResponse {
+    match server.is_ready().await {
+        true => (StatusCode::OK, "ok\n"),
+        false => (StatusCode::SERVICE_UNAVAILABLE, "not ready\n"),
+    }
+}

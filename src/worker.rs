@@ -1,0 +1,126 @@
+//! `proofmark worker`: runs a coordinator's jobs on this machine.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::{self, ExitCode};
+use std::{fs, thread};
+
+use anyhow::{Context, Result};
+use prometheus::proto::MetricFamily;
+use proofmark_course::Blobs;
+use proofmark_plan::{Finished, Job, JobKind};
+use proofmark_proto::Client;
+use proofmark_runner::Runner;
+use proofmark_worker::{Fault, Grader, Worker};
+use serde::{Deserialize, Deserializer, de};
+
+use crate::remote::DEFAULT_COORDINATOR;
+use crate::server::{self, http};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A TOML file with any of the other flags as keys
+    #[arg(long, value_name = "FILE", env = "PROOFMARK_CONFIG")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    /// [default: http://127.0.0.1:7410]
+    #[arg(long, value_name = "URL", env = "PROOFMARK_COORDINATOR")]
+    coordinator: Option<String>,
+    /// The coordinator's token, if it has one
+    #[arg(long, env = "PROOFMARK_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// How many jobs run at once [default: one for each CPU]
+    #[arg(long, value_name = "N", env = "PROOFMARK_SLOTS")]
+    slots: Option<NonZeroUsize>,
+    /// The kinds of job to serve [default: all]
+    #[arg(long, value_name = "LIST", env = "PROOFMARK_JOBS")]
+    #[arg(value_delimiter = ',')]
+    #[serde(default, deserialize_with = "job_list")]
+    jobs: Option<Vec<JobKind>>,
+    /// Where to serve /metrics, /healthz and /readyz [default: nowhere]
+    #[arg(long, value_name = "ADDR", env = "PROOFMARK_HTTP")]
+    http: Option<String>,
+    /// Memory for sources and tests that it has fetched [default: 256]
+    #[arg(long, value_name = "N", env = "PROOFMARK_BLOB_CACHE_MIB")]
+    #[serde(alias = "blob-cache-mib")]
+    blob_cache_mib: Option<u32>,
+}
+
+fn job_list<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Vec<JobKind>>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a list, such as [\"test\", \"check\"]")]
+    enum List {
+        Array(Vec<String>),
+        AsInTheFlag(String),
+    }
+    let names = match List::deserialize(file)? {
+        List::Array(names) => names,
+        List::AsInTheFlag(names) => names.split(',').map(Into::into).collect(),
+    };
+    let kinds = names.iter().map(|name| name.trim().parse::<JobKind>());
+    let kinds = kinds.collect::<Result<_, _>>();
+    kinds.map(Some).map_err(de::Error::custom)
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let file: Settings = server::read_config(args.config.as_deref())?;
+    let flags = args.settings;
+    let url = flags.coordinator.or(file.coordinator);
+    let url = url.as_deref().unwrap_or(DEFAULT_COORDINATOR);
+    let (token, http) = (flags.token.or(file.token), flags.http.or(file.http));
+    let http = http.map(|at| server::resolve("http", &at)).transpose()?;
+    let cpus = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+    let blob_cache_mib = flags.blob_cache_mib.or(file.blob_cache_mib).unwrap_or(256);
+    let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
+    let settings = proofmark_worker::Settings {
+        name: format!("{}:{}", host.trim(), process::id()),
+        slots: flags.slots.or(file.slots).unwrap_or(cpus),
+        jobs: flags.jobs.or(file.jobs).unwrap_or_default(),
+        blob_cache_bytes: u64::from(blob_cache_mib) << 20,
+    };
+    let grader = Sandboxed(Runner::new()?);
+
+    server::run(async |draining| {
+        let client = Client::new(url, token.as_deref())?;
+        let (name, toolchain) = (&settings.name, grader.toolchain());
+        tracing::info!(name, settings.slots, toolchain, "working for {url}");
+        let worker = Worker::new(client, grader, settings, draining);
+        if let Some(http) = http {
+            http::spawn(server::bind("HTTP", http).await?, worker.clone());
+        }
+        let ended = worker.run().await;
+        ended.with_context(|| format!("the coordinator at {url} refuses this worker"))
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+struct Sandboxed(Runner);
+
+impl Grader for Sandboxed {
+    fn toolchain(&self) -> &str {
+        self.0.toolchain()
+    }
+
+    fn run(&self, job: &Job, blobs: &dyn Blobs) -> Result<Finished, Fault> {
+        self.0.run(job, blobs).map_err(|error| Fault {
+            message: error.to_string(),
+            is_outage: error.is_outage(),
+        })
+    }
+}
+
+impl http::Observed for Worker<Sandboxed> {
+    async fn metrics(&self) -> Vec<MetricFamily> {
+        self.metrics()
+    }
+
+    async fn is_ready(&self) -> bool {
+        self.is_ready()
+    }
+}
