@@ -4,7 +4,18 @@ use std::error::Error;
 use std::fs;
 
 const CRATES: [&str; 12] = [
-    "analysis", "checker", "course", "ctd", "function", "interp", "ir", "plan", "runner", "sandbox", "similarity", "symbolic",
+    "analysis",
+    "checker",
+    "course",
+    "ctd",
+    "function",
+    "interp",
+    "ir",
+    "plan",
+    "runner",
+    "sandbox",
+    "similarity",
+    "symbolic",
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -19,6 +30,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             }
         }
     }
-    println!("cargo::rustc-env=PROOFMARK_BUILD={}", &hasher.finalize().to_hex()[..16]);
+    println!(
+        "cargo::rustc-env=PROOFMARK_BUILD={}",
+        &hasher.finalize().to_hex()[..16]
+    );
     Ok(())
 }

@@ -1,28 +1,56 @@
 //! Facts about a function's control flow.
 
+use petgraph::algo::tarjan_scc;
+use petgraph::graph::DiGraph;
+use petgraph::visit::{DfsEvent, depth_first_search};
+
 use crate::{BlockId, Expr, Function, Register};
 
-/// Whether each block heads a loop. Every cycle of the graph passes through a block that does.
-pub fn loop_heads(function: &Function) -> Vec<bool> {
-    let count = function.blocks.len();
-    let (mut heads, mut seen, mut open) =
-        (vec![false; count], vec![false; count], vec![false; count]);
-    let mut path = vec![(0, function.blocks[0].exit.successors())];
-    (seen[0], open[0]) = (true, true);
-    while let Some((block, rest)) = path.last_mut() {
-        match rest.pop().map(BlockId::index) {
-            Some(next) if seen[next] => heads[next] |= open[next],
-            Some(next) => {
-                (seen[next], open[next]) = (true, true);
-                path.push((next, function.blocks[next].exit.successors()));
-            }
-            None => {
-                open[*block] = false;
-                path.pop();
-            }
-        }
+/// The graph without the edges that leave a `removed` block.
+fn graph(function: &Function, removed: &[bool]) -> DiGraph<(), ()> {
+    let mut graph = DiGraph::new();
+    let nodes: Vec<_> = function.blocks.iter().map(|_| graph.add_node(())).collect();
+    for (index, block) in function
+        .blocks
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| !removed[*index])
+    {
+        graph.extend_with_edges(
+            block
+                .exit
+                .successors()
+                .into_iter()
+                .map(|next| (nodes[index], nodes[next.index()])),
+        );
     }
+    graph
+}
+
+/// Whether each block heads a loop. Every cycle passes through a block that does, or through a `removed` one.
+pub fn loop_heads(function: &Function, removed: &[bool]) -> Vec<bool> {
+    let (graph, mut heads) = (graph(function, removed), vec![false; removed.len()]);
+    depth_first_search(&graph, graph.node_indices(), |event| {
+        if let DfsEvent::BackEdge(_, head) = event {
+            heads[head.index()] = true;
+        }
+    });
     heads
+}
+
+/// The largest sets of blocks that lie on cycles with each other, without passing a `removed` one.
+pub fn cycles(function: &Function, removed: &[bool]) -> Vec<Vec<BlockId>> {
+    let graph = graph(function, removed);
+    let cyclic = tarjan_scc(&graph)
+        .into_iter()
+        .filter(|set| set.len() > 1 || graph.contains_edge(set[0], set[0]));
+    cyclic
+        .map(|set| {
+            set.into_iter()
+                .map(|node| BlockId::new(node.index()))
+                .collect()
+        })
+        .collect()
 }
 
 /// Whether some path from instruction `start` of `block` reads `register` before it overwrites it.

@@ -100,6 +100,29 @@ impl Program {
         &self.lines[usize::from(at.0)]
     }
 
+    /// Changes how every line names its file.
+    pub fn rename_files(&mut self, rename: impl Fn(&str) -> String) {
+        let exits = self
+            .functions
+            .iter_mut()
+            .flat_map(|function| &mut function.blocks)
+            .map(|block| &mut block.exit);
+        let causes = exits.filter_map(|exit| {
+            if let Exit::Unsupported(cause) = exit {
+                Some(cause)
+            } else {
+                None
+            }
+        });
+        for line in causes
+            .chain(&mut self.unfaithful)
+            .map(|cause| &mut cause.line)
+            .chain(&mut self.lines)
+        {
+            line.file = rename(&line.file);
+        }
+    }
+
     pub fn unsupported(&self, what: impl Into<String>, at: At) -> Unsupported {
         Unsupported {
             what: what.into(),

@@ -45,7 +45,7 @@ pub(crate) fn override_proof(
         let usable = findings.filter(|finding| !refuted || allowed(&finding.witness));
         usable
             .min_by_key(|finding| !allowed(&finding.witness))
-            .map(from_finding)
+            .map(Refutation::from)
     });
     if let Some(refutation) = found {
         row.proof = Proof::Refuted(refutation);
@@ -100,16 +100,18 @@ fn refutes(finding: &Finding) -> bool {
     finding.kind != FindingKind::MemoryLeak && !needs_argv
 }
 
-fn from_finding(finding: &Finding) -> Refutation {
-    Refutation {
-        reason: match finding.kind {
-            FindingKind::Assertion => Reason::Crash,
-            _ => Reason::UndefinedBehaviour,
-        },
-        witness: finding.witness.clone(),
-        message: format!("{}:{}: {}", finding.file, finding.line, finding.message),
-        test: None,
-        expected: None,
-        actual: None,
+impl From<&Finding> for Refutation {
+    fn from(finding: &Finding) -> Self {
+        Self {
+            reason: match finding.kind {
+                FindingKind::Assertion => Reason::Crash,
+                _ => Reason::UndefinedBehaviour,
+            },
+            witness: finding.witness.clone(),
+            message: format!("{}: {}", finding.file, finding.message),
+            test: None,
+            expected: None,
+            actual: None,
+        }
     }
 }

@@ -226,7 +226,7 @@ fn a_real_file_name_travels_only_where_it_matters() {
     }
     let rows = json!(Batch::new().finding("out_of_bounds", input()).rows());
     assert_eq!(rows[1]["check"]["findings"][0]["file"], "bob.c");
-    assert_eq!(rows[0]["proof"]["message"], "ana.c:3: m");
+    assert_eq!(rows[0]["proof"]["message"], "ana.c: m");
 }
 
 #[test]

@@ -1,0 +1,70 @@
+//! What the `check` and `proof` jobs tell the analysis about a submission.
+
+use proofmark_checker::{Domain, Task};
+use proofmark_course::{Input, OutputRule, Settings};
+use proofmark_ctd::Grammar;
+use proofmark_function::Contract;
+use proofmark_ir::{Dialect, Program, Unit, Unsupported, lower};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Brief {
+    pub settings: Settings,
+    pub reference: Vec<Unit>,
+    pub submission: Vec<Unit>,
+    /// The text of `input.ctd`, where programs are run on standard input alone.
+    pub grammar: Option<Vec<u8>>,
+    pub contract: Option<Contract>,
+    pub tests: Vec<Input>,
+    /// Generated inputs that the real reference ends on, the shortest first.
+    pub pool: Vec<Input>,
+    pub seed: u64,
+}
+
+/// A reference that cannot be parsed is one whose every run is unsupported.
+fn unparsed(cause: Unsupported) -> Program {
+    Program {
+        lines: vec![cause.line.clone()],
+        unfaithful: Some(cause),
+        ..Program::default()
+    }
+}
+
+impl Brief {
+    /// Lowers both programs, and lends them to `analyse`. Fails with what makes that impossible.
+    pub fn with_task<T>(&self, analyse: impl FnOnce(&Task) -> T) -> Result<T, String> {
+        let dialect = Dialect::of(&self.settings.build.flags);
+        let submission = lower(&self.submission, &dialect).map_err(|cause| cause.to_string())?;
+        if let Some(cause) = &submission.unfaithful {
+            return Err(cause.to_string());
+        }
+        let mut reference = lower(&self.reference, &dialect).unwrap_or_else(unparsed);
+        // Its file may have a name like the student's, and causes must say whose line they mean.
+        reference.rename_files(|_| "the reference".to_owned());
+        let grammar = self
+            .grammar
+            .as_deref()
+            .map(Grammar::parse)
+            .transpose()
+            .map_err(|error| error.to_string())?;
+        let contract = self.contract.as_ref().map(Contract::lower).transpose()?;
+        let domain = match (self.contract.as_ref().zip(contract.as_ref()), &grammar) {
+            (Some((stated, contract)), _) => Domain::Calls {
+                interface: &stated.interface,
+                contract,
+            },
+            (None, Some(grammar)) => Domain::Stdin(grammar),
+            (None, None) => Domain::Tests,
+        };
+        let (output, limits) = (&self.settings.output, self.settings.limits);
+        let rule = OutputRule::new(output).map_err(|error| error.to_string())?;
+        Ok(analyse(&Task {
+            reference: &reference,
+            submission: &submission,
+            domain,
+            output,
+            rule: &rule,
+            limits,
+        }))
+    }
+}

@@ -1,0 +1,92 @@
+//! The `check` job: looks for faults on the tests, on generated inputs, and on inputs from the solver.
+
+use std::ops::ControlFlow;
+
+use proofmark_checker::{Product, Side, Task};
+use proofmark_plan::verdict::{Check, CheckStatus};
+use proofmark_symbolic::{Budget, Spacing};
+
+use crate::findings::Findings;
+use crate::paths::{self, Coverage};
+use crate::{Brief, inputs};
+
+const NEAR_CONSTANTS: usize = 40;
+const RUNS_SHARE: f64 = 0.7;
+/// Of the whole budget. Paths multiply, so more would buy little depth.
+const PATHS_SHARE: f64 = 0.06;
+
+/// Its findings have valid inputs, unless the real reference fails where the interpreted one does not.
+pub fn check(brief: &Brief) -> Check {
+    let unknown = |cause| Check {
+        status: CheckStatus::Unknown { cause },
+        ..Check::default()
+    };
+    brief
+        .with_task(|task| search(task, brief))
+        .unwrap_or_else(unknown)
+}
+
+fn search(task: &Task, brief: &Brief) -> Check {
+    let budget = Budget::of_seconds(brief.settings.budget.check);
+    let mut findings = Findings::new(task, brief);
+    let (near, runs) = (
+        inputs::near_constants(task, brief.seed, NEAR_CONSTANTS),
+        budget.share(RUNS_SHARE),
+    );
+    let fresh = near.iter().filter(|input| !brief.pool.contains(input));
+    for input in brief
+        .tests
+        .iter()
+        .chain(inputs::ends_first(&brief.pool))
+        .chain(fresh)
+        .take_while(|_| runs.left() > 0)
+    {
+        findings.attempt(input, &runs);
+    }
+    let (inputs, mut coverage) = (findings.ended, Coverage::default());
+    if let Ok(product) = Product::new(task, Spacing::Exact) {
+        // The solver's inputs are run on another meter, so that a long run does not end the search.
+        let searching = Budget::of_seconds(brief.settings.budget.check * PATHS_SHARE);
+        coverage = paths::search(&product, &[Side::Submission], &searching, |input| {
+            if task.domain.admits(input) {
+                findings.attempt(input, &budget);
+            }
+            ControlFlow::Continue(())
+        });
+    }
+    let status = match (&findings.unsupported, &coverage) {
+        _ if !findings.found.is_empty() => CheckStatus::Bugs,
+        (Some(cause), _) => CheckStatus::Unknown {
+            cause: cause.to_string(),
+        },
+        _ if inputs == 0 && findings.unfinished > 0 => CheckStatus::Unknown {
+            cause: "the budget ended before any run did".into(),
+        },
+        _ if inputs == 0 => CheckStatus::Unknown {
+            cause: "the assignment has no valid input to run it on".into(),
+        },
+        (
+            None,
+            Coverage {
+                complete: true,
+                alarm: None,
+                ..
+            },
+        ) => CheckStatus::Clean {
+            bound: format!(
+                "no undefined behaviour on any valid input, and no leak on {inputs} inputs"
+            ),
+        },
+        (None, _) => CheckStatus::Clean {
+            bound: format!("no fault on {inputs} inputs{}", coverage.clause()),
+        },
+    };
+    findings
+        .found
+        .sort_by(|a, b| (&a.file, a.line, a.kind).cmp(&(&b.file, b.line, b.kind)));
+    Check {
+        status,
+        findings: findings.found,
+        warnings: Vec::new(),
+    }
+}

@@ -1,0 +1,63 @@
+//! Inputs that are made for one submission, and making an input smaller.
+
+use proofmark_checker::{Domain, Task};
+use proofmark_course::Input;
+use proofmark_function::hints;
+
+const SHRINK_TRIES: usize = 300;
+
+/// Admitted inputs that lean to the constants in the submission's text.
+pub(crate) fn near_constants(task: &Task, seed: u64, count: usize) -> Vec<Input> {
+    let hints = hints(task.submission);
+    match task.domain {
+        Domain::Tests => Vec::new(),
+        Domain::Stdin(grammar) => grammar
+            .samples_near(seed, count, &hints)
+            .into_iter()
+            .map(Input::stdin)
+            .collect(),
+        Domain::Calls {
+            interface,
+            contract,
+        } => interface
+            .samples(contract, seed, count, &hints)
+            .into_iter()
+            .map(Input::Call)
+            .collect(),
+    }
+}
+
+/// A smaller admitted input on which `still_fails` holds, or else `input`.
+pub(crate) fn shrink(
+    task: &Task,
+    input: &Input,
+    mut still_fails: impl FnMut(&Input) -> bool,
+) -> Input {
+    match (task.domain, input) {
+        _ if !task.domain.admits(input) => input.clone(),
+        (Domain::Stdin(grammar), Input::Program { stdin, .. }) => {
+            Input::stdin(grammar.shrink(stdin, SHRINK_TRIES, &mut |smaller| {
+                still_fails(&Input::stdin(smaller))
+            }))
+        }
+        (
+            Domain::Calls {
+                interface,
+                contract,
+            },
+            Input::Call(args),
+        ) => Input::Call(
+            interface.shrink(contract, args, SHRINK_TRIES, &mut |smaller| {
+                still_fails(&Input::Call(smaller.clone()))
+            }),
+        ),
+        _ => input.clone(),
+    }
+}
+
+/// The shortest inputs, then the longest, then the rest, so that a budget that ends early has seen both ends.
+pub(crate) fn ends_first(inputs: &[Input]) -> impl Iterator<Item = &Input> {
+    let (shortest, rest) = inputs.split_at(inputs.len().min(30));
+    let (middle, longest) = rest.split_at(rest.len().saturating_sub(8));
+    shortest.iter().chain(longest.iter().rev()).chain(middle)
+}

@@ -1,0 +1,139 @@
+//! A bounded search of paths, the shortest first, that turns each alarm into an input to try.
+
+use std::ops::ControlFlow;
+
+use proofmark_checker::{Product, Side, State};
+use proofmark_course::Input;
+use proofmark_symbolic::{
+    Alarm, Answer, Arithmetic, Budget, Cause, Explorer, Formula, Halt, Path, Solver, Step,
+};
+
+/// Each round allows this many more branches that depend on the input.
+const DEEPENING: usize = 4;
+/// A place whose alarms have led nowhere this often is not asked about again.
+const MAX_TRIES: usize = 6;
+/// What is kept back for asking about the path that the budget ends on.
+const RESERVE: f64 = 0.1;
+
+/// How far a search got.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Coverage {
+    /// Every path was followed to its end.
+    pub complete: bool,
+    /// Every path with at most this many branches that depend on the input was followed, without an alarm.
+    pub depth: Option<usize>,
+    /// The first alarm, or rather the first that names an unsupported construct.
+    pub alarm: Option<Cause>,
+}
+
+impl Coverage {
+    /// The end of a sentence that starts with "no ... on some inputs".
+    pub fn clause(&self) -> String {
+        let clause = |depth| {
+            format!(", nor on any path with at most {depth} branches that depend on the input")
+        };
+        self.depth.map(clause).unwrap_or_default()
+    }
+}
+
+fn example(
+    product: &Product,
+    state: &State,
+    solver: &mut Solver,
+    facts: &[Formula],
+    condition: Formula,
+) -> Option<Input> {
+    // Small arguments make short witnesses, and arrays that can be written out.
+    let small = Formula::all(state.scalars().map(|(term, _)| term.within((-50, 50))));
+    let questions = if small == true.into() {
+        vec![condition]
+    } else {
+        vec![condition & small, condition]
+    };
+    questions
+        .into_iter()
+        .find(|&question| solver.check(facts, question) == Ok(Answer::Possible))?;
+    product.input(state, &mut solver.model()?)
+}
+
+/// Runs `sides` along every path until the budget ends, and offers `attempt` an input for each alarm. If the
+/// budget ends inside a path, which may be an endless loop, it offers an input for that path too.
+pub(crate) fn search(
+    product: &Product,
+    sides: &[Side],
+    budget: &Budget,
+    mut attempt: impl FnMut(&Input) -> ControlFlow<()>,
+) -> Coverage {
+    let (mut coverage, mut tried, mut depth) = (Coverage::default(), Vec::new(), DEEPENING);
+    let (mut solver, mut explorer) = (
+        Solver::new(Arithmetic::Exact, budget.share(1.0 - RESERVE)),
+        Explorer::new(depth),
+    );
+    loop {
+        while let Some(mut path) = explorer.next(&mut solver) {
+            let mut state = None;
+            let outcome = run(product, sides, &mut path, &mut state);
+            let (alarms, facts) = (std::mem::take(&mut path.alarms), path.facts().to_vec());
+            if outcome == Err(Halt::OutOfBudget) {
+                solver.budget = budget.clone();
+            }
+            let mut offer = |facts: &[Formula], condition| {
+                let input = state
+                    .as_ref()
+                    .and_then(|state| example(product, state, &mut solver, facts, condition));
+                input.is_some_and(|input| attempt(&input).is_break())
+            };
+            for Alarm {
+                cause,
+                facts,
+                condition,
+            } in alarms
+            {
+                if coverage.alarm.as_ref().is_none_or(|first| {
+                    !matches!(first, Cause::Unsupported(_))
+                        && matches!(cause, Cause::Unsupported(_))
+                }) {
+                    coverage.alarm = Some(cause.clone());
+                }
+                let allowed = if cause == Cause::Differs {
+                    8 * MAX_TRIES
+                } else {
+                    MAX_TRIES
+                };
+                if tried.iter().filter(|earlier| **earlier == cause).count() < allowed {
+                    tried.push(cause);
+                    if offer(&facts, condition) {
+                        return coverage;
+                    }
+                }
+            }
+            if outcome == Err(Halt::OutOfBudget) {
+                offer(&facts, true.into());
+                return coverage;
+            }
+        }
+        if coverage.alarm.is_none() {
+            coverage.depth = Some(depth);
+        }
+        depth += DEEPENING;
+        if !explorer.deepen(depth) {
+            return Coverage {
+                complete: true,
+                ..coverage
+            };
+        }
+    }
+}
+
+fn run<'c>(
+    product: &'c Product,
+    sides: &[Side],
+    path: &mut Path,
+    state: &mut Option<State<'c>>,
+) -> Step<()> {
+    let state = state.insert(product.start(path, sides)?);
+    match sides {
+        [side] => state.threads[*side as usize].advance(path, None),
+        _ => product.complete(path, state),
+    }
+}

@@ -1,0 +1,24 @@
+//! `exhaustive`: runs every valid input, where a few of them show that the budget is enough for all.
+
+use proofmark_checker::Certificate;
+use proofmark_symbolic::Budget;
+
+use super::Prover;
+
+const PROBES: usize = 8;
+
+impl Prover<'_> {
+    pub(super) fn exhaust(&mut self, budget: &Budget) {
+        let Some(inputs) = self.task.all_inputs(budget) else {
+            return;
+        };
+        let stride = inputs.len().div_ceil(PROBES).max(1);
+        let probing = budget.share(1.0 / (stride + 1) as f64);
+        for input in inputs.iter().skip(stride / 2).step_by(stride) {
+            self.task.compare(input, &probing);
+        }
+        if probing.left() > 0 {
+            self.submit(Certificate::Exhaustive, budget);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! The `proof` job's analysis: one file for each method, and here the order in which they are tried.
+
+mod alignment;
+mod exhaustive;
+mod unrolling;
+
+use std::ops::ControlFlow;
+
+use proofmark_checker::{Certificate, Proved, Rejection, Task, Verdict};
+use proofmark_course::Input;
+use proofmark_plan::Method;
+use proofmark_plan::verdict::{Finding, Proof};
+use proofmark_symbolic::{Budget, Cause};
+use serde::{Deserialize, Serialize};
+
+use crate::findings::Findings;
+use crate::paths::Coverage;
+use crate::{Brief, inputs};
+
+/// The part of the proof's budget that goes to [`first_fault`].
+const RUNS_SHARE: f64 = 0.15;
+const NEAR_CONSTANTS: usize = 100;
+/// Each may cost a whole time limit to replay.
+const MAX_SLOW_SUSPECTS: usize = 2;
+
+/// Cheap attempts come first. Each has a share of what is then left of the budget.
+const ATTEMPTS: [(Method, f64); 5] = [
+    (Method::Unrolling, 0.01),
+    (Method::Exhaustive, 0.03),
+    (Method::Alignment, 0.5),
+    (Method::Exhaustive, 0.9),
+    (Method::Unrolling, 0.25),
+];
+
+/// What running the tests and the pool on the checking interpreter shows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Runs {
+    pub fault: Option<Finding>,
+    /// Whether the submission was run to its end on every input.
+    pub complete: bool,
+}
+
+pub fn first_fault(brief: &Brief) -> Runs {
+    let search = |task: &Task| {
+        let (budget, mut findings) = (
+            Budget::of_seconds(brief.settings.budget.proof * RUNS_SHARE),
+            Findings::new(task, brief),
+        );
+        for input in brief.tests.iter().chain(inputs::ends_first(&brief.pool)) {
+            if budget.left() > 0 && findings.refuting().is_none() {
+                findings.attempt(input, &budget);
+            }
+        }
+        Runs {
+            fault: findings.refuting().cloned(),
+            complete: findings.ended == brief.tests.len() + brief.pool.len(),
+        }
+    };
+    brief.with_task(search).unwrap_or_default()
+}
+
+/// `proof` stands only if the fault's input turns out not to be valid, and no suspect fails on the real binary.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Attempted {
+    pub fault: Option<Finding>,
+    pub suspects: Vec<Input>,
+    pub proof: Proof,
+}
+
+/// Empty `methods` means all of them.
+pub fn prove(brief: &Brief, methods: &[Method]) -> Attempted {
+    let unknown = |cause| Attempted {
+        proof: Proof::Unknown { cause },
+        ..Attempted::default()
+    };
+    brief
+        .with_task(|task| Prover::new(task, brief).prove(brief, methods))
+        .unwrap_or_else(unknown)
+}
+
+/// What the methods have found out so far.
+struct Prover<'t> {
+    task: &'t Task<'t>,
+    budget: Budget,
+    findings: Findings<'t>,
+    /// An input on which the interpreted programs differ.
+    wrong: Option<Input>,
+    slow: Vec<Input>,
+    coverage: Coverage,
+    unsupported: Option<String>,
+    proved: Option<Proved>,
+}
+
+impl<'t> Prover<'t> {
+    fn new(task: &'t Task<'t>, brief: &'t Brief) -> Self {
+        let (budget, findings) = (
+            Budget::of_seconds(brief.settings.budget.proof * (1.0 - RUNS_SHARE)),
+            Findings::new(task, brief),
+        );
+        Self {
+            task,
+            budget,
+            findings,
+            wrong: None,
+            slow: Vec::new(),
+            coverage: Coverage::default(),
+            unsupported: None,
+            proved: None,
+        }
+    }
+
+    fn prove(mut self, brief: &Brief, methods: &[Method]) -> Attempted {
+        for (index, (method, share)) in ATTEMPTS.into_iter().enumerate() {
+            // Most programs without loops are decided by the first attempt, and need no more inputs.
+            if index == 1 {
+                self.try_near_constants(brief.seed);
+            }
+            let budget = self.budget.share(share);
+            match method {
+                _ if !methods.is_empty() && !methods.contains(&method) => {}
+                Method::Unrolling => self.unroll(&budget),
+                Method::Exhaustive => self.exhaust(&budget),
+                Method::Alignment => self.align(&budget),
+            }
+            if self.is_decided() {
+                break;
+            }
+        }
+        let proof = match (self.is_refuted(), self.proved, self.unsupported) {
+            (true, ..) => Proof::Unknown { cause: "it fails on the checking interpreter, on an input where the real programs do not show that".into() },
+            (false, Some(proved), _) => proved.into(),
+            (false, None, Some(cause)) => Proof::Unknown { cause },
+            (false, None, None) => Proof::Bounded { bound: format!("no difference on the tests or the generated inputs{}", self.coverage.clause()) },
+        };
+        Attempted {
+            fault: self.findings.refuting().cloned(),
+            suspects: self.wrong.into_iter().chain(self.slow).collect(),
+            proof,
+        }
+    }
+
+    fn is_refuted(&self) -> bool {
+        self.wrong.is_some() || self.findings.refuting().is_some()
+    }
+
+    /// A proof with an assumption is not the end, since a later method may discharge it or refute it.
+    fn is_decided(&self) -> bool {
+        self.is_refuted()
+            || self
+                .proved
+                .as_ref()
+                .is_some_and(|proved| proved.assumes().is_empty())
+    }
+
+    fn try_near_constants(&mut self, seed: u64) {
+        let (near, budget) = (
+            inputs::near_constants(self.task, seed, NEAR_CONSTANTS),
+            self.budget.share(0.02),
+        );
+        for input in inputs::ends_first(&near) {
+            if budget.left() == 0 || self.attempt(input, &budget).is_break() {
+                break;
+            }
+        }
+    }
+
+    /// Runs both programs on a candidate, and says whether the search can stop.
+    fn attempt(&mut self, input: &Input, budget: &Budget) -> ControlFlow<()> {
+        if self.task.domain.admits(input) {
+            let spent = budget.spent();
+            match self.task.compare(input, &budget.share(0.5)) {
+                Verdict::Fault(fault) => self.findings.record(fault, input, &self.budget),
+                Verdict::Wrong => self.wrong = Some(input.clone()),
+                Verdict::Slow if self.slow.len() < MAX_SLOW_SUSPECTS && budget.spent() > spent => {
+                    self.slow.push(input.clone())
+                }
+                Verdict::Unsupported(cause) => {
+                    _ = self.unsupported.get_or_insert_with(|| cause.to_string())
+                }
+                Verdict::Right | Verdict::Invalid | Verdict::Slow | Verdict::TooLong => {}
+            }
+        }
+        if self.is_refuted() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    }
+
+    /// Hands a certificate to the checker. Returns whether it holds.
+    fn submit(&mut self, certificate: Certificate, budget: &Budget) -> bool {
+        match proofmark_checker::check(self.task, certificate, budget) {
+            Ok(proved) => {
+                self.proved = Some(proved);
+                return true;
+            }
+            Err(Rejection::Input(input)) => drop(self.attempt(&input, &self.budget.clone())),
+            Err(rejection) => self.note(rejection),
+        }
+        false
+    }
+
+    fn note(&mut self, rejection: Rejection) {
+        if let Rejection::Alarm(Cause::Unsupported(cause)) = rejection {
+            self.unsupported.get_or_insert(cause);
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! `unrolling`: follows both programs along every path. It refutes with the solver's inputs, proves where
+//! the paths are finitely many, and otherwise gives a bound.
+
+use proofmark_checker::{Certificate, Product, Rejection, Side};
+use proofmark_symbolic::Budget;
+
+use super::Prover;
+use crate::paths;
+
+impl Prover<'_> {
+    pub(super) fn unroll(&mut self, budget: &Budget) {
+        // A search that saw every path has nothing more to find.
+        if self.coverage.complete {
+            return;
+        }
+        let (task, runs) = (self.task, self.budget.separate(0.05));
+        let spacing = task.spacing();
+        let product = match Product::new(task, spacing) {
+            Ok(product) => product,
+            Err(rejection) => return self.note(rejection),
+        };
+        let coverage = paths::search(
+            &product,
+            &[Side::Reference, Side::Submission],
+            budget,
+            |input| self.attempt(input, &runs),
+        );
+        self.budget.charge(runs.spent());
+        match coverage.alarm.clone() {
+            Some(cause) => self.note(Rejection::Alarm(cause)),
+            None if coverage.complete => {
+                _ = self.submit(Certificate::Unrolling { spacing }, &self.budget.clone())
+            }
+            None => {}
+        }
+        self.coverage = paths::Coverage {
+            depth: coverage.depth.max(self.coverage.depth),
+            ..coverage
+        };
+    }
+}

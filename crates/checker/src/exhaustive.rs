@@ -1,0 +1,80 @@
+//! Proof by running both programs on every valid input, on the checking interpreter.
+
+use proofmark_course::Input;
+use proofmark_interp::{Ending, Fault};
+use proofmark_ir::Unsupported;
+use proofmark_symbolic::{Budget, Cause};
+
+use crate::{Rejection, Side, Task};
+
+/// Listing and running an input costs at least this, which limits how many a budget can cover.
+const UNITS_PER_INPUT: u64 = 200;
+
+/// What running both programs on one admitted input shows.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Right,
+    /// The reference has a fault on it.
+    Invalid,
+    Fault(Fault),
+    /// Another result, or an abort.
+    Wrong,
+    /// The reference ended, and the submission did not within the budget.
+    Slow,
+    /// The reference did not end within the budget.
+    TooLong,
+    Unsupported(Unsupported),
+}
+
+impl Task<'_> {
+    pub fn compare(&self, input: &Input, budget: &Budget) -> Verdict {
+        let expected = self.observe(Side::Reference, input, budget);
+        match expected.run.ending {
+            Ending::Exit(_) => {}
+            Ending::Fault(_) | Ending::Abort => return Verdict::Invalid,
+            Ending::Exhausted => return Verdict::TooLong,
+            Ending::Unsupported(cause) => return Verdict::Unsupported(cause),
+        }
+        let actual = self.observe(Side::Submission, input, budget);
+        match actual.run.ending {
+            Ending::Exit(_) if self.accepts(&expected, &actual) => actual
+                .run
+                .doubt
+                .map_or(Verdict::Right, Verdict::Unsupported),
+            Ending::Exit(_) | Ending::Abort => Verdict::Wrong,
+            Ending::Fault(fault) => Verdict::Fault(fault),
+            Ending::Exhausted => Verdict::Slow,
+            Ending::Unsupported(cause) => Verdict::Unsupported(cause),
+        }
+    }
+
+    /// Every admitted input, if `budget` may be enough to run them.
+    pub fn all_inputs(&self, budget: &Budget) -> Option<Vec<Input>> {
+        self.domain
+            .enumerate((budget.left() / UNITS_PER_INPUT) as usize)
+    }
+}
+
+pub(crate) fn check(task: &Task, budget: &Budget) -> Result<(), Rejection> {
+    let mut any_valid = false;
+    for input in task.all_inputs(budget).ok_or(Rejection::Incomplete(
+        "the valid inputs are too many to run",
+    ))? {
+        match task.compare(&input, budget) {
+            Verdict::Right => any_valid = true,
+            Verdict::Invalid => {}
+            Verdict::Fault(_) | Verdict::Wrong | Verdict::Slow => {
+                return Err(Rejection::Input(input));
+            }
+            Verdict::TooLong => return Err(Rejection::OutOfBudget),
+            Verdict::Unsupported(cause) => {
+                return Err(Rejection::Alarm(Cause::Unsupported(cause.to_string())));
+            }
+        }
+    }
+    if any_valid {
+        Ok(())
+    } else {
+        Err(Rejection::NO_VALID_INPUT)
+    }
+}

@@ -1,0 +1,227 @@
+//! The reference and the submission, side by side on one unknown input.
+
+use proofmark_course::Input;
+use proofmark_course::settings::{Compare, ExitCode};
+use proofmark_symbolic::{
+    Cause, Cut, Duty, Ending, Formula, Kind, Model, ObjectId, Outline, Path, Pauses, Recipe,
+    Spacing, Step, Term, Thread, Value, settle,
+};
+
+use crate::entry::{self, Unknown};
+use crate::{Domain, Rejection, Side, Task};
+
+pub struct Product<'p> {
+    task: &'p Task<'p>,
+    spacing: Spacing,
+    outlines: [Outline<'p>; 2],
+    contract: Option<Outline<'p>>,
+    recipe: Option<Recipe>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct State<'c> {
+    /// The reference's, and the submission's.
+    pub threads: [Thread<'c>; 2],
+    arguments: Vec<Unknown>,
+}
+
+impl Task<'_> {
+    /// The most differences of white space that the `[output]` rule lets a proof ignore.
+    pub fn spacing(&self) -> Spacing {
+        match (&self.output.pattern, self.output.compare) {
+            (Some(_), _) | (None, Compare::Exact) => Spacing::Exact,
+            (None, Compare::Lines) => Spacing::Lines,
+            (None, Compare::Tokens) => Spacing::Tokens,
+        }
+    }
+}
+
+impl<'p> Product<'p> {
+    pub fn new(task: &'p Task<'p>, spacing: Spacing) -> Result<Self, Rejection> {
+        if spacing > task.spacing() {
+            return Err(Rejection::Incomplete(
+                "the output rule does not ignore that white space",
+            ));
+        }
+        let (recipe, contract) = match task.domain {
+            Domain::Tests => {
+                return Err(Rejection::Incomplete(
+                    "the assignment does not say which inputs are valid",
+                ));
+            }
+            Domain::Stdin(grammar) => (
+                Some(
+                    Recipe::new(grammar)
+                        .map_err(|cause| Rejection::Alarm(Cause::Unsupported(cause)))?,
+                ),
+                None,
+            ),
+            Domain::Calls { contract, .. } => (None, Some(Outline::new(contract))),
+        };
+        Ok(Self {
+            task,
+            spacing,
+            outlines: [task.reference, task.submission].map(Outline::new),
+            contract,
+            recipe,
+        })
+    }
+
+    pub fn recipe(&self) -> Option<&Recipe> {
+        self.recipe.as_ref()
+    }
+
+    /// Both programs at their start. Of the two, only `started` get their globals and arguments.
+    pub fn start(&self, path: &mut Path, started: &[Side]) -> Step<State<'_>> {
+        let thread = |side: Side, duty| {
+            Thread::new(
+                &self.outlines[side as usize],
+                self.recipe.as_ref(),
+                duty,
+                self.spacing,
+            )
+        };
+        let mut state = State {
+            threads: [
+                thread(Side::Reference, Duty::Assume),
+                thread(Side::Submission, Duty::Avoid),
+            ],
+            arguments: Vec::new(),
+        };
+        let (Domain::Calls { interface, .. }, Some(contract)) = (self.task.domain, &self.contract)
+        else {
+            return started
+                .iter()
+                .try_for_each(|&side| state.threads[side as usize].start_main(path))
+                .map(|()| state);
+        };
+        state.arguments = entry::unknowns(path, interface, contract)?;
+        for &side in started {
+            let function = interface
+                .find(self.task.program(side))
+                .or_else(|cause| path.fail(Cause::Unsupported(cause)))?;
+            let thread = &mut state.threads[side as usize];
+            let arguments = entry::pass(thread, &state.arguments);
+            thread.start(path, function, &arguments)?;
+        }
+        Ok(state)
+    }
+
+    /// Gives one program a turn, and compares what both have printed.
+    pub fn advance(
+        &self,
+        path: &mut Path,
+        state: &mut State,
+        side: Side,
+        pauses: Option<Pauses>,
+    ) -> Step<()> {
+        state.threads[side as usize].advance(path, pauses)?;
+        let [reference, submission] = &mut state.threads;
+        settle(
+            path,
+            reference,
+            submission,
+            self.task.output.ignore_case && self.task.output.pattern.is_none(),
+        )
+    }
+
+    /// Runs `state` to its end.
+    pub fn complete(&self, path: &mut Path, state: &mut State) -> Step<()> {
+        self.advance(path, state, Side::Reference, None)?;
+        self.advance(path, state, Side::Submission, None)?;
+        self.compare_results(path, state)
+    }
+
+    pub(crate) fn run_to_end(&self, path: &mut Path) -> Step<()> {
+        let mut state = self.start(path, &[Side::Reference, Side::Submission])?;
+        self.complete(path, &mut state)
+    }
+
+    /// For a state in which both have ended.
+    pub(crate) fn compare_results(&self, path: &mut Path, state: &State) -> Step<()> {
+        let [expected, actual] = state.threads.each_ref().map(Thread::ending);
+        let same = match self.task.domain {
+            Domain::Calls { interface, .. } => {
+                let mut same = vec![match (expected, actual) {
+                    (Some(Ending::Returned(_)), Some(Ending::Returned(_)))
+                        if interface.result.is_none() =>
+                    {
+                        true.into()
+                    }
+                    (
+                        Some(Ending::Returned(Value::Number(a))),
+                        Some(Ending::Returned(Value::Number(b))),
+                    ) => a.equals(b),
+                    (
+                        Some(Ending::Returned(Value::Pointer(one, a))),
+                        Some(Ending::Returned(Value::Pointer(other, b))),
+                    ) => {
+                        a.equals(b)
+                            & (one == other
+                                && matches!(one, ObjectId::Null | ObjectId::Argument(_)))
+                            .into()
+                    }
+                    _ => false.into(),
+                }];
+                let index = path.arbitrary(None).variable();
+                path.instantiate(index)?;
+                for (position, argument) in state.arguments.iter().enumerate() {
+                    if let Unknown::Array(_, length) = argument {
+                        let [a, b] = state.threads.each_ref().map(|thread| {
+                            thread.array(position).map(|array| array.element(index).0)
+                        });
+                        same.push(
+                            (index.at_least(0) & index.below(*length))
+                                .implies(a.zip(b).map_or(false.into(), |(a, b)| a.equals(b))),
+                        );
+                    }
+                }
+                Formula::all(same)
+            }
+            _ if self.task.output.exit_code == ExitCode::Zero => succeeds(expected)
+                .unwrap_or(true.into())
+                .implies(succeeds(actual).unwrap_or(false.into())),
+            _ => true.into(),
+        };
+        path.require(same, || Cause::Differs)
+    }
+
+    /// The input that `model` describes, as a candidate.
+    pub fn input(&self, state: &State, model: &mut Model) -> Option<Input> {
+        match self.task.domain {
+            Domain::Calls { interface, .. } => {
+                entry::example(interface, &state.arguments, model).map(Input::Call)
+            }
+            _ => self.recipe.as_ref()?.input(model).map(Input::stdin),
+        }
+    }
+}
+
+/// Whether a program's exit status is 0, where it has one.
+fn succeeds(ending: Option<Ending>) -> Option<Formula> {
+    let (Ending::Exited(status) | Ending::Returned(Value::Number(status))) = ending? else {
+        return None;
+    };
+    Some(status.remainder(256.into()).equals(0))
+}
+
+impl State<'_> {
+    /// The unknowns that say how large the arguments are, and those that are numbers.
+    pub fn scalars(&self) -> impl Iterator<Item = (Term, Kind)> {
+        self.arguments.iter().map(|argument| match *argument {
+            Unknown::Number(term, proofmark_ir::Scalar::Float(_)) => (term, Kind::Float),
+            Unknown::Number(term, _) | Unknown::Array(_, term) => (term, Kind::Integer),
+        })
+    }
+
+    /// Turns this state into the node that it is an instance of.
+    pub(crate) fn cut(&mut self) -> Cut {
+        let mut cut = Cut::default();
+        self.scalars()
+            .for_each(|(term, kind)| cut.mention(term, kind));
+        self.threads
+            .iter_mut()
+            .for_each(|thread| cut.thread(thread));
+        cut
+    }
+}

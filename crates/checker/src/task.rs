@@ -1,0 +1,140 @@
+//! What is to be proved: that a submission does what the reference does, on every valid input.
+
+use proofmark_course::settings::{ExitCode, Limits, Output};
+use proofmark_course::{Input, OutputRule};
+use proofmark_ctd::Grammar;
+use proofmark_function::{Interface, same_result};
+use proofmark_interp::{self as interp, Ending, Run};
+use proofmark_ir::Program;
+use proofmark_symbolic::Budget;
+
+/// How many steps of the interpreter make one unit of a budget.
+const STEPS_PER_UNIT: u64 = 60;
+/// What a run costs before its first step.
+const UNITS_PER_RUN: u64 = 10;
+/// The analysis has a stack that holds this many of the interpreter's calls.
+const MAX_DEPTH: usize = 110_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Reference,
+    Submission,
+}
+
+/// The inputs that the teacher admits.
+#[derive(Clone, Copy)]
+pub enum Domain<'p> {
+    /// None but the tests.
+    Tests,
+    Stdin(&'p Grammar),
+    Calls {
+        interface: &'p Interface,
+        contract: &'p Program,
+    },
+}
+
+pub struct Task<'p> {
+    pub reference: &'p Program,
+    pub submission: &'p Program,
+    pub domain: Domain<'p>,
+    pub output: &'p Output,
+    /// Made from `output`.
+    pub rule: &'p OutputRule,
+    pub limits: Limits,
+}
+
+/// A run on the checking interpreter.
+pub struct Observation {
+    pub run: Run,
+    /// Of a function.
+    result: Option<String>,
+}
+
+impl Domain<'_> {
+    pub fn admits(self, input: &Input) -> bool {
+        match (self, input) {
+            (Self::Stdin(grammar), Input::Program { stdin, argv }) => {
+                argv.is_empty() && grammar.validate(stdin).is_ok()
+            }
+            (
+                Self::Calls {
+                    interface,
+                    contract,
+                },
+                Input::Call(args),
+            ) => interface.admits(contract, args),
+            _ => false,
+        }
+    }
+
+    /// Every admitted input, unless there may be more than `limit`.
+    pub fn enumerate(self, limit: usize) -> Option<Vec<Input>> {
+        match self {
+            Self::Tests => None,
+            Self::Stdin(grammar) => Some(
+                grammar
+                    .enumerate(limit)?
+                    .into_iter()
+                    .map(Input::stdin)
+                    .collect(),
+            ),
+            Self::Calls {
+                interface,
+                contract,
+            } => Some(
+                interface
+                    .enumerate(contract, limit)?
+                    .into_iter()
+                    .map(Input::Call)
+                    .collect(),
+            ),
+        }
+    }
+}
+
+impl<'p> Task<'p> {
+    pub fn program(&self, side: Side) -> &'p Program {
+        if side == Side::Reference {
+            self.reference
+        } else {
+            self.submission
+        }
+    }
+
+    /// The run is exhausted if it needs more than is left of `budget`.
+    pub fn observe(&self, side: Side, input: &Input, budget: &Budget) -> Observation {
+        let limits = interp::Limits {
+            steps: budget.left().saturating_mul(STEPS_PER_UNIT),
+            memory: self.limits.memory_mib.min(256) << 20,
+            output: self.limits.output_kib.min(1 << 16) as usize * 1024,
+            depth: MAX_DEPTH,
+        };
+        let (run, result) = match (input, self.domain) {
+            (
+                Input::Call(args),
+                Domain::Calls {
+                    interface,
+                    contract,
+                },
+            ) => interface.call(contract, self.program(side), args, limits),
+            (Input::Program { stdin, argv }, _) => {
+                (interp::run(self.program(side), stdin, argv, limits), None)
+            }
+            (Input::Call(_), _) => unreachable!("only a function assignment has calls"),
+        };
+        budget.charge(UNITS_PER_RUN + run.steps / STEPS_PER_UNIT);
+        Observation { run, result }
+    }
+
+    /// Whether the submission, which ended normally, gave the reference's result.
+    pub fn accepts(&self, expected: &Observation, actual: &Observation) -> bool {
+        let status_counts = self.output.exit_code == ExitCode::Zero
+            && !matches!(expected.run.ending, Ending::Exit(Some(1..)));
+        let results = expected.result.as_ref().zip(actual.result.as_ref());
+        (!status_counts || actual.run.ending == Ending::Exit(Some(0)))
+            && results.is_none_or(|(expected, actual)| {
+                same_result(expected, actual, self.output.float_tolerance)
+            })
+            && self.rule.accepts(&expected.run.stdout, &actual.run.stdout)
+    }
+}

@@ -1,0 +1,32 @@
+//! Proof by following every path of the reference to its end, and for each, every path of the submission.
+//!
+//! If the exploration finishes, both programs end on every valid input. The reference goes first, so that
+//! the submission is excused wherever the reference has a fault.
+
+use proofmark_symbolic::{Answer, Arithmetic, Budget, Explorer, Halt, Solver};
+
+use crate::{Product, Rejection};
+
+pub(crate) fn check(product: &Product, budget: &Budget) -> Result<(), Rejection> {
+    let (mut solver, mut explorer) = (
+        Solver::new(Arithmetic::Exact, budget.clone()),
+        Explorer::new(usize::MAX),
+    );
+    let mut any_valid = false;
+    while let Some(mut path) = explorer.next(&mut solver) {
+        let outcome = product.run_to_end(&mut path);
+        if let Some(alarm) = path.alarms.pop() {
+            return Err(Rejection::Alarm(alarm.cause));
+        }
+        match outcome {
+            Ok(()) => any_valid = any_valid || path.check(true.into())? == Answer::Possible,
+            Err(Halt::Ended) => {}
+            Err(Halt::Deferred | Halt::OutOfBudget) => return Err(Rejection::OutOfBudget),
+        }
+    }
+    if any_valid {
+        Ok(())
+    } else {
+        Err(Rejection::NO_VALID_INPUT)
+    }
+}

@@ -1,0 +1,95 @@
+//! What the `check` and `proof` jobs share: briefing the analysis, and confirming what it finds.
+
+use std::time::Duration;
+
+use proofmark_analysis::{Brief, Request};
+use proofmark_course::{Digest, Files, Input};
+use proofmark_ir::Unit;
+use proofmark_plan::Subject;
+use proofmark_plan::verdict::Finding;
+use serde::de::DeserializeOwned;
+
+use crate::{Died, JobError, Trial, Workbench};
+
+const MEMORY_MIB: u64 = 3072;
+/// Budgets count work. The clock only stops an analysis that has escaped its budget.
+const BACKSTOP_FACTOR: f64 = 15.0;
+const BACKSTOP_SECONDS: f64 = 20.0;
+
+/// A value, or the `cause` of an `unknown`.
+pub(crate) type Known<T> = Result<T, String>;
+
+impl Workbench<'_> {
+    fn units(&self, files: &Files) -> Result<Known<Vec<Unit>>, JobError> {
+        let units = self
+            .preprocess(files)?
+            .map_err(|_| "the preprocessor fails on its sources".to_owned());
+        Ok(units.map(|units| units.iter().map(|unit| Unit::new(&unit.text)).collect()))
+    }
+
+    pub(crate) fn brief(
+        &self,
+        subject: &Subject,
+        tests: &[Trial],
+        pool: &[Trial],
+    ) -> Result<Known<Box<Brief>>, JobError> {
+        let (reference, submission) = match (
+            self.units(&self.assignment.reference)?,
+            self.units(&subject.files)?,
+        ) {
+            (Ok(reference), Ok(submission)) => (reference, submission),
+            (Err(cause), _) | (_, Err(cause)) => return Ok(Err(cause)),
+        };
+        let grammar = self
+            .assignment
+            .grammar
+            .filter(|_| self.runs_on_stdin_alone());
+        let inputs = |trials: &[Trial]| trials.iter().map(|trial| trial.input.clone()).collect();
+        Ok(Ok(Box::new(Brief {
+            settings: self.assignment.settings.clone(),
+            seed: Digest::of(&serde_json::to_vec(&subject.files).map_err(JobError::internal)?)
+                .seed(),
+            reference,
+            submission,
+            grammar: grammar
+                .map(|digest| self.blobs.get(digest))
+                .transpose()?
+                .map(|text| text.to_vec()),
+            contract: self.contract().cloned(),
+            tests: inputs(tests),
+            pool: inputs(pool),
+        })))
+    }
+
+    /// Asks the analysis something that it has a budget of `seconds` for.
+    pub(crate) fn analyse<Reply: DeserializeOwned>(
+        &self,
+        request: &Request,
+        seconds: f64,
+    ) -> Result<Known<Reply>, JobError> {
+        let backstop = Duration::try_from_secs_f64(seconds * BACKSTOP_FACTOR + BACKSTOP_SECONDS)
+            .unwrap_or(Duration::MAX);
+        match self.ask(request, backstop, MEMORY_MIB)? {
+            Ok(reply) => Ok(Ok(reply)),
+            Err(Died::Timeout) => Ok(Err("the analysis ran out of time".into())),
+            Err(Died::Memory) => Ok(Err("the analysis ran out of memory".into())),
+            Err(Died::Crashed(how)) => {
+                Err(JobError::internal(format!("the analysis crashed: {how}")))
+            }
+        }
+    }
+
+    /// Whether the real reference agrees that a finding's input is valid.
+    pub(crate) fn upholds(
+        &self,
+        finding: &Finding,
+        known: [&[Trial]; 2],
+    ) -> Result<bool, JobError> {
+        let is_known = |input: &Input| {
+            known
+                .iter()
+                .any(|trials| trials.iter().any(|trial| trial.input == *input))
+        };
+        Ok(is_known(&finding.witness) || self.expect(&finding.witness)?.is_ok())
+    }
+}

@@ -1,0 +1,384 @@
+//! Making, reading, writing and releasing a run's objects.
+
+use std::collections::BTreeMap;
+
+use proofmark_ir::{At, Expr, FaultKind, GlobalId, Scalar, SlotId, Type};
+
+use crate::memory::{self, Base, Contents, Object};
+use crate::{Array, Duty, ObjectId, Path, Step, Term, Thread, Value, evaluate, integer};
+
+/// An object of mixed contents is accessed at each possible offset in turn, up to this size.
+const MAX_ENUMERATED_BYTES: i128 = 4096;
+
+impl Value {
+    /// Makes this pointer dangle if it leads into `ended`.
+    pub(crate) fn outlive(&mut self, ended: ObjectId) {
+        if matches!(self, Self::Pointer(object, _) if *object == ended) {
+            *self = Self::Pointer(ObjectId::Dead, 0.into());
+        }
+    }
+}
+
+/// The element type of an array of numbers.
+fn element(ty: &Type) -> Option<Scalar> {
+    ty.innermost()
+        .scalar()
+        .filter(|&scalar| matches!(ty, Type::Array(..)) && scalar != Scalar::Pointer)
+}
+
+fn contents(path: &mut Path, element: Option<Scalar>, zeroed: bool) -> Contents {
+    let Some(element) = element else {
+        return Contents::Cells(BTreeMap::new(), zeroed);
+    };
+    let base = if zeroed {
+        Base::Table([].into())
+    } else {
+        Base::Unset(path.arbitrary(memory::range_of(element)))
+    };
+    Contents::Array(Array {
+        element,
+        base,
+        writes: Vec::new(),
+    })
+}
+
+impl<'c> Thread<'c> {
+    pub(crate) fn make_slot(&mut self, path: &mut Path, slot: SlotId, size: Term, zeroed: bool) {
+        let contents = contents(
+            path,
+            element(&self.function().slots[slot.index()].ty),
+            zeroed,
+        );
+        self.objects.insert(
+            self.slot_id(slot),
+            Object {
+                size,
+                read_only: false,
+                contents,
+            },
+        );
+    }
+
+    pub(crate) fn define_global(&mut self, path: &mut Path, id: GlobalId) -> Step<()> {
+        let global = &self.context.outline.program.globals[id.index()];
+        let Some(size) = global.size else {
+            return Ok(());
+        };
+        path.spend(1 + global.values.len() as u64 / 4)?;
+        let mut cells = BTreeMap::new();
+        for (offset, ty, value) in &global.values {
+            let value = if let Expr::Constant(ty, bits) = value {
+                evaluate::constant(*ty, *bits)
+            } else {
+                self.evaluate(path, value)?
+            };
+            cells.insert(*offset, (*ty, value));
+        }
+        let contents = match element(&global.ty) {
+            Some(element) => {
+                let length = cells
+                    .last_key_value()
+                    .map_or(0, |(offset, _)| offset / element.size() + 1);
+                path.spend(length / 4)?;
+                let value = |index| {
+                    if let Some((_, Value::Number(value))) = cells.get(&(index * element.size())) {
+                        *value
+                    } else {
+                        0.into()
+                    }
+                };
+                Contents::Array(Array {
+                    element,
+                    base: Base::Table((0..length).map(value).collect()),
+                    writes: Vec::new(),
+                })
+            }
+            None => Contents::Cells(cells, true),
+        };
+        self.objects.insert(
+            ObjectId::Global(id),
+            Object {
+                size: i128::from(size).into(),
+                read_only: global.read_only,
+                contents,
+            },
+        );
+        Ok(())
+    }
+
+    pub(crate) fn release(&mut self, ended: ObjectId) {
+        if self.objects.remove(&ended).is_some() {
+            self.frames
+                .iter_mut()
+                .flat_map(|frame| &mut frame.registers)
+                .for_each(|value| value.outlive(ended));
+            for object in self.objects.values_mut() {
+                if let Contents::Cells(cells, _) = &mut object.contents {
+                    cells
+                        .values_mut()
+                        .for_each(|(_, value)| value.outlive(ended));
+                }
+            }
+        }
+    }
+
+    pub(crate) fn displace(
+        &self,
+        path: &mut Path,
+        pointer: Value,
+        bytes: Term,
+        at: At,
+    ) -> Step<Value> {
+        match pointer {
+            Value::Pointer(id, offset) if let Some(object) = self.objects.get(&id) => {
+                self.demand_inside(path, offset + bytes, object.size, at)?;
+                Ok(Value::Pointer(id, offset + bytes))
+            }
+            Value::Pointer(ObjectId::Null, _) if self.duty == Duty::Avoid => {
+                self.fault(path, FaultKind::NullDereference, at)
+            }
+            Value::Pointer(ObjectId::Dead, _) if self.duty == Duty::Avoid => {
+                self.fault(path, FaultKind::UseAfterFree, at)
+            }
+            Value::Pointer(id, offset) => Ok(Value::Pointer(id, offset + bytes)),
+            _ => self.unsupported(path, "arithmetic on this pointer", at),
+        }
+    }
+
+    /// The reference may hold a pointer outside its object, since only using it is a fault.
+    fn demand_inside(&self, path: &mut Path, offset: Term, size: Term, at: At) -> Step<()> {
+        match self.duty {
+            Duty::Avoid => self.demand(
+                path,
+                offset.at_least(0) & offset.at_most(size),
+                FaultKind::OutOfBounds,
+                at,
+            ),
+            Duty::Assume => Ok(()),
+        }
+    }
+
+    /// The object and the offset of an access of `size` bytes that is defined.
+    fn locate(
+        &self,
+        path: &mut Path,
+        pointer: Value,
+        size: u64,
+        writes: bool,
+        at: At,
+    ) -> Step<(ObjectId, Term)> {
+        match pointer {
+            Value::Pointer(ObjectId::Null, _) => self.fault(path, FaultKind::NullDereference, at),
+            Value::Pointer(ObjectId::Dead, _) => self.fault(path, FaultKind::UseAfterFree, at),
+            Value::Pointer(id, offset) if let Some(object) = self.objects.get(&id) => {
+                self.demand(
+                    path,
+                    offset.at_least(0) & (offset + i128::from(size).into()).at_most(object.size),
+                    FaultKind::OutOfBounds,
+                    at,
+                )?;
+                self.support(
+                    path,
+                    (!(writes && object.read_only)).into(),
+                    "a write to a constant",
+                    at,
+                )?;
+                Ok((id, offset))
+            }
+            _ => self.unsupported(path, "an access through this pointer", at),
+        }
+    }
+
+    /// The index of an element that is accessed as `ty`.
+    fn index(
+        &self,
+        path: &mut Path,
+        element: Scalar,
+        ty: Scalar,
+        offset: Term,
+        at: At,
+    ) -> Step<Term> {
+        match offset.divided_exactly(ty.size().into()) {
+            Some(index) if are_alike(element, ty) => Ok(index),
+            _ => self.unsupported(path, "an array that is accessed as another type", at),
+        }
+    }
+
+    /// Each possible offset into an object of mixed contents is a path of its own.
+    fn place(&self, path: &mut Path, offset: Term, ty: Scalar, at: At) -> Step<u64> {
+        match path.enumerate(
+            offset,
+            (0..MAX_ENUMERATED_BYTES).step_by(ty.size() as usize),
+        )? {
+            Some(offset) => Ok(offset as u64),
+            None => self.unsupported(
+                path,
+                "an unknown index into a large array of structs or pointers",
+                at,
+            ),
+        }
+    }
+
+    pub(crate) fn load(
+        &mut self,
+        path: &mut Path,
+        pointer: Value,
+        ty: Scalar,
+        at: At,
+    ) -> Step<Value> {
+        let (id, offset) = self.locate(path, pointer, ty.size(), false, at)?;
+        let (stored, value) = match &self.objects[&id].contents {
+            Contents::Array(array) => {
+                let index = self.index(path, array.element, ty, offset, at)?;
+                path.spend(array.cost(index))?;
+                if matches!(
+                    array.base,
+                    Base::Partial(..) | Base::Given(_) | Base::Text(..)
+                ) {
+                    path.instantiate(index)?;
+                }
+                let (value, defined) = array.element(index);
+                if self.duty == Duty::Avoid {
+                    self.demand(path, defined, FaultKind::Uninitialized, at)?;
+                }
+                (array.element, Value::Number(value))
+            }
+            Contents::Cells(cells, zeroed) => {
+                let offset = self.place(path, offset, ty, at)?;
+                match overlapping(cells, offset, ty.size())[..] {
+                    [] if *zeroed => (ty, Value::zero(ty)),
+                    [] => (ty, Value::Unset),
+                    [only] if only == offset && are_alike(cells[&only].0, ty) => cells[&only],
+                    _ => return self.unsupported(path, "memory that is read as another type", at),
+                }
+            }
+        };
+        if value == Value::Unset {
+            self.uninitialized(path, ty, at)
+        } else {
+            reinterpreted(path, value, stored, ty)
+        }
+    }
+
+    pub(crate) fn store(
+        &mut self,
+        path: &mut Path,
+        pointer: Value,
+        ty: Scalar,
+        value: Value,
+        at: At,
+    ) -> Step<()> {
+        let (id, offset) = self.locate(path, pointer, ty.size(), true, at)?;
+        let mut object = self.objects.remove(&id).expect("it was just located");
+        // A block from `malloc` of unknown size is taken to be an array of what is first stored in it.
+        if let (Contents::Cells(cells, zeroed), None, false) = (
+            &object.contents,
+            object.size.constant(),
+            ty == Scalar::Pointer,
+        ) && cells.is_empty()
+        {
+            object.contents = contents(path, Some(ty), *zeroed);
+        }
+        match &mut object.contents {
+            Contents::Array(array) => {
+                let index = self.index(path, array.element, ty, offset, at)?;
+                path.spend(array.cost(0.into()))?;
+                let value = reinterpreted(path, value, ty, array.element)?;
+                array.write(index, self.as_number(path, value, at)?);
+            }
+            Contents::Cells(cells, _) => {
+                let offset = self.place(path, offset, ty, at)?;
+                self.clear(path, cells, offset, ty.size(), at)?;
+                cells.insert(offset, (ty, value));
+            }
+        }
+        self.objects.insert(id, object);
+        Ok(())
+    }
+
+    fn clear(
+        &self,
+        path: &mut Path,
+        cells: &mut BTreeMap<u64, (Scalar, Value)>,
+        offset: u64,
+        size: u64,
+        at: At,
+    ) -> Step<()> {
+        for start in overlapping(cells, offset, size) {
+            let whole = cells
+                .remove(&start)
+                .is_some_and(|(ty, _)| start >= offset && start + ty.size() <= offset + size);
+            self.support(path, whole.into(), "memory that is overwritten in part", at)?;
+        }
+        Ok(())
+    }
+
+    /// Copies a record.
+    pub(crate) fn copy(
+        &mut self,
+        path: &mut Path,
+        to: Value,
+        from: Value,
+        size: u64,
+        at: At,
+    ) -> Step<()> {
+        let ((source, start), (target, offset)) = (
+            self.locate(path, from, size, false, at)?,
+            self.locate(path, to, size, true, at)?,
+        );
+        let (start, offset) = (
+            self.place(path, start, Scalar::CHAR, at)?,
+            self.place(path, offset, Scalar::CHAR, at)?,
+        );
+        let mut object = self.objects[&target].clone();
+        let (Contents::Cells(copied, from_zeros), Contents::Cells(cells, over_zeros)) =
+            (&self.objects[&source].contents, &mut object.contents)
+        else {
+            return self.unsupported(path, "a struct inside an array of numbers", at);
+        };
+        path.spend((cells.len() + copied.len()) as u64 / 4)?;
+        self.clear(path, cells, offset, size, at)?;
+        let mut rest = copied.clone();
+        self.clear(path, &mut rest, start, size, at)?;
+        let moved: Vec<_> = copied
+            .range(start..start + size)
+            .map(|(place, cell)| (place - start + offset, *cell))
+            .collect();
+        // The bytes between the cells must mean the same in both objects.
+        let covered = moved.iter().map(|(_, (ty, _))| ty.size()).sum::<u64>() == size;
+        if object.size.constant() == Some(size.into()) {
+            *over_zeros = *from_zeros;
+        }
+        self.support(
+            path,
+            (covered || from_zeros == over_zeros).into(),
+            "a copy of a struct that is initialized in part",
+            at,
+        )?;
+        cells.extend(moved);
+        self.objects.insert(target, object);
+        Ok(())
+    }
+}
+
+/// Whether bytes stored as one type can be read as the other, changing at most the sign.
+fn are_alike(one: Scalar, other: Scalar) -> bool {
+    let is_plain = |ty| matches!(ty, Scalar::Int(int) if int != proofmark_ir::Int::Bool);
+    one == other || is_plain(one) && is_plain(other) && one.size() == other.size()
+}
+
+fn reinterpreted(path: &mut Path, value: Value, from: Scalar, to: Scalar) -> Step<Value> {
+    match (value, to) {
+        (Value::Number(number), Scalar::Int(int)) if from != to => {
+            integer::wrap(path, number, int).map(Value::Number)
+        }
+        _ => Ok(value),
+    }
+}
+
+fn overlapping(cells: &BTreeMap<u64, (Scalar, Value)>, offset: u64, size: u64) -> Vec<u64> {
+    let near = cells.range(offset.saturating_sub(7)..offset + size);
+    near.filter(|(start, (ty, _))| *start + ty.size() > offset)
+        .map(|(start, _)| *start)
+        .collect()
+}

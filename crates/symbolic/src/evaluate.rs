@@ -1,0 +1,215 @@
+//! The symbolic values of expressions.
+
+use proofmark_ir::arith::Trap;
+use proofmark_ir::{At, Comparison, Expr, FaultKind, Float, Scalar, Unary, Usage};
+
+use crate::{
+    Formula, ObjectId, Path, Step, Term, Thread, Value, float, integer, key_of_float, memory,
+};
+
+pub(crate) fn constant(ty: Scalar, bits: u64) -> Value {
+    match ty {
+        Scalar::Int(int) => Value::Number(int.value(bits).into()),
+        Scalar::Float(float) => Value::Number(key_of_float(float.value(bits)).into()),
+        Scalar::Pointer => Value::null(),
+    }
+}
+
+impl<'c> Thread<'c> {
+    pub(crate) fn number(&mut self, path: &mut Path, expr: &'c Expr, at: At) -> Step<Term> {
+        let value = self.evaluate(path, expr)?;
+        self.as_number(path, value, at)
+    }
+
+    pub(crate) fn as_number(&self, path: &mut Path, value: Value, at: At) -> Step<Term> {
+        match value {
+            Value::Number(term) => Ok(term),
+            _ => self.unsupported(path, "a pointer that is used as a number", at),
+        }
+    }
+
+    /// What reading an uninitialized value gives. It is no fault yet, so the reference goes on with any number.
+    pub(crate) fn uninitialized(&self, path: &mut Path, ty: Scalar, at: At) -> Step<Value> {
+        match self.duty {
+            crate::Duty::Avoid => self.fault(path, FaultKind::Uninitialized, at),
+            crate::Duty::Assume if ty == Scalar::Pointer => {
+                self.unsupported(path, "an uninitialized pointer", at)
+            }
+            crate::Duty::Assume => Ok(Value::Number(
+                path.arbitrary(memory::range_of(ty)).variable(),
+            )),
+        }
+    }
+
+    pub(crate) fn guard(&self, at: At) -> impl FnMut(&mut Path, Formula, Trap) -> Step<()> {
+        move |path, condition, trap| self.demand(path, condition, trap.into(), at)
+    }
+
+    pub(crate) fn evaluate(&mut self, path: &mut Path, expr: &'c Expr) -> Step<Value> {
+        path.spend(1)?;
+        let number = match expr {
+            Expr::Constant(ty, bits) => return Ok(constant(*ty, *bits)),
+            Expr::Function(callee) => return Ok(Value::Function(*callee)),
+            Expr::Stream(stream) => return Ok(Value::Stream(*stream)),
+            Expr::Global(global) => return Ok(Value::Pointer(ObjectId::Global(*global), 0.into())),
+            Expr::Slot(slot) => {
+                if !self.objects.contains_key(&self.slot_id(*slot)) {
+                    let size = self.function().slots[slot.index()].size.unwrap_or(0);
+                    self.make_slot(path, *slot, i128::from(size).into(), false);
+                }
+                return Ok(Value::Pointer(self.slot_id(*slot), 0.into()));
+            }
+            Expr::Register(register, at) => {
+                let ty = self.function().registers[register.index()].ty;
+                let value = self.frame().registers[register.index()];
+                return if value == Value::Unset {
+                    self.uninitialized(path, ty, *at)
+                } else {
+                    Ok(value)
+                };
+            }
+            Expr::Load { ty, address, at } => {
+                let address = self.evaluate(path, address)?;
+                return self.load(path, address, *ty, *at);
+            }
+            Expr::Offset {
+                base,
+                index,
+                stride,
+                bound,
+                at,
+            } => {
+                let (base, index) = (self.evaluate(path, base)?, self.number(path, index, *at)?);
+                if let Some(bound) = bound {
+                    let end = self.number(path, &bound.length, *at)?
+                        + i128::from(bound.usage == Usage::Address).into();
+                    self.demand(
+                        path,
+                        index.at_least(0) & index.below(end),
+                        FaultKind::OutOfBounds,
+                        *at,
+                    )?;
+                }
+                let bytes = index * self.number(path, stride, *at)?;
+                return self.displace(path, base, bytes, *at);
+            }
+            Expr::Unary {
+                op,
+                ty,
+                operand,
+                at,
+            } => match (op, ty, self.number(path, operand, *at)?) {
+                (Unary::Negate, Scalar::Int(int), value) => {
+                    integer::fitted(path, &mut self.guard(*at), -value, *int, Trap::Overflow)?
+                }
+                (Unary::Complement, Scalar::Int(int), value) => {
+                    Term::from(int.range().0 + int.range().1) - value
+                }
+                (_, _, key) => float::negate(key),
+            },
+            Expr::Binary {
+                op,
+                ty,
+                left,
+                right,
+                at,
+            } => match (
+                ty,
+                self.number(path, left, *at)?,
+                self.number(path, right, *at)?,
+            ) {
+                (Scalar::Int(int), a, b) => {
+                    integer::binary(path, &mut self.guard(*at), *op, *int, a, b)?
+                }
+                (Scalar::Float(ty), a, b) => float::binary(path, *op, *ty, a, b)?,
+                (Scalar::Pointer, ..) => unreachable!("pointers move by `Expr::Offset`"),
+            },
+            Expr::Compare {
+                op,
+                ty,
+                left,
+                right,
+                at,
+            } => match (ty, self.evaluate(path, left)?, self.evaluate(path, right)?) {
+                (Scalar::Int(_), Value::Number(a), Value::Number(b)) => {
+                    integer::compare(*op, a, b).term()
+                }
+                (Scalar::Float(_), Value::Number(a), Value::Number(b)) => {
+                    float::compare(*op, a, b).term()
+                }
+                (_, a, b) => self.compare_pointers(path, *op, a, b, *at)?.term(),
+            },
+            Expr::Convert {
+                from,
+                to,
+                operand,
+                at,
+            } => match (from, to, self.number(path, operand, *at)?) {
+                (Scalar::Int(_), Scalar::Int(to), value) => integer::wrap(path, value, *to)?,
+                (Scalar::Int(_), Scalar::Float(to), value) => {
+                    float::from_integer(path, value, *to)?
+                }
+                (_, Scalar::Int(to), key) => {
+                    float::to_integer(path, &mut self.guard(*at), key, *to)?
+                }
+                (_, Scalar::Float(Float::F32), key) => float::narrow(key),
+                (_, _, key) => key,
+            },
+            Expr::Distance { left, right, at } => {
+                match (self.evaluate(path, left)?, self.evaluate(path, right)?) {
+                    (Value::Pointer(one, a), Value::Pointer(other, b))
+                        if one == other && one != ObjectId::Dead =>
+                    {
+                        a - b
+                    }
+                    _ => {
+                        return self.unsupported(
+                            path,
+                            "the distance between pointers into different objects",
+                            *at,
+                        );
+                    }
+                }
+            }
+        };
+        Ok(Value::Number(number))
+    }
+
+    fn compare_pointers(
+        &self,
+        path: &mut Path,
+        op: Comparison,
+        a: Value,
+        b: Value,
+        at: At,
+    ) -> Step<Formula> {
+        match (a, b) {
+            (Value::Pointer(ObjectId::Dead, _), _) | (_, Value::Pointer(ObjectId::Dead, _)) => {
+                self.unsupported(path, "a comparison of a dangling pointer", at)
+            }
+            (Value::Pointer(one, a), Value::Pointer(other, b)) if one == other => {
+                Ok(integer::compare(op, a, b))
+            }
+            _ if matches!(op, Comparison::Equal | Comparison::NotEqual) => {
+                // The end of one object may be the start of another, and equal string literals may be one.
+                for (value, other) in [(a, b), (b, a)] {
+                    if let (Value::Pointer(id, offset), true) = (value, other != Value::null())
+                        && let Some(object) = self.objects.get(&id)
+                    {
+                        let apart = offset.at_least(0)
+                            & offset.below(object.size)
+                            & (!object.read_only).into();
+                        self.support(
+                            path,
+                            apart,
+                            "a comparison of pointers whose result depends on where objects lie",
+                            at,
+                        )?;
+                    }
+                }
+                Ok(((a == b) == (op == Comparison::Equal)).into())
+            }
+            _ => self.unsupported(path, "the order of pointers into different objects", at),
+        }
+    }
+}

@@ -1,0 +1,313 @@
+//! One program's position in the input.
+
+use std::collections::VecDeque;
+
+use proofmark_ctd::syntax::{Comparison, Operator};
+use proofmark_ir::{Binary, Float};
+
+use super::Recipe;
+use super::recipe::{Op, Quantity};
+use crate::{Cause, Formula, Function, Halt, Model, Path, Step, Term, float_of_key, integer};
+
+/// The longest input that is written for a model.
+const MAX_STEPS: usize = 1 << 22;
+
+/// What comes next in the input. A number stays whole unless a program reads its characters.
+#[derive(Clone, Copy)]
+pub(crate) enum Next {
+    End,
+    Byte(Term),
+    Integer(Term),
+    Float,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Reader {
+    step: usize,
+    /// What `ISEOF` answered, until the input shows it.
+    at_end: Option<bool>,
+    pub variables: Vec<Term>,
+    /// How many choices have been made.
+    pub position: Term,
+    /// Bytes that come before those of `step`: the rest of a number, or what `ungetc` put back.
+    pub pending: VecDeque<Term>,
+}
+
+/// Where the machine's choices come from: the unknowns of a path, or the values of a model.
+trait Choices {
+    fn value(&mut self, draw: Function, position: Term) -> Term;
+    fn decide(&mut self, formula: Formula) -> Step<bool>;
+}
+
+impl Choices for Path<'_> {
+    fn value(&mut self, draw: Function, position: Term) -> Term {
+        draw.at(&[position])
+    }
+
+    fn decide(&mut self, formula: Formula) -> Step<bool> {
+        self.spend(1)?;
+        Path::decide(self, formula)
+    }
+}
+
+/// A model, and how many more steps it may take.
+struct Example<'m, 's>(&'m mut Model<'s>, usize);
+
+impl Choices for Example<'_, '_> {
+    fn value(&mut self, draw: Function, position: Term) -> Term {
+        self.0.value(draw.at(&[position])).into()
+    }
+
+    fn decide(&mut self, formula: Formula) -> Step<bool> {
+        self.1 = self.1.checked_sub(1).ok_or(Halt::Ended)?;
+        formula.constant().ok_or(Halt::Ended)
+    }
+}
+
+impl Reader {
+    pub fn new(recipe: Option<&Recipe>) -> Self {
+        let (step, count) = recipe.map_or((0, 0), |recipe| (recipe.start, recipe.variables.len()));
+        Self {
+            step,
+            at_end: None,
+            variables: vec![0.into(); count],
+            position: 0.into(),
+            pending: VecDeque::new(),
+        }
+    }
+
+    fn quantity(&self, quantity: &Quantity) -> Term {
+        match quantity {
+            Quantity::Constant(value) => (*value).into(),
+            Quantity::Variable(index) => self.variables[*index],
+            Quantity::Binary(op, operands) => {
+                let (a, b) = (self.quantity(&operands.0), self.quantity(&operands.1));
+                match op {
+                    Operator::Add => a + b,
+                    Operator::Subtract => a - b,
+                    Operator::Multiply => a * b,
+                    Operator::Divide => integer::truncated(Binary::Divide, a.below(0), a, b),
+                    Operator::Remainder => integer::truncated(Binary::Remainder, a.below(0), a, b),
+                    Operator::Power => unreachable!("a recipe has no powers"),
+                }
+            }
+        }
+    }
+
+    fn choose(&mut self, choices: &mut impl Choices, draw: Function) -> Term {
+        let value = choices.value(draw, self.position);
+        self.position = self.position + 1.into();
+        value
+    }
+
+    /// Runs the machine up to its next piece of text, or its end.
+    fn advance<'r>(&mut self, recipe: &'r Recipe, choices: &mut impl Choices) -> Step<&'r Op> {
+        loop {
+            let (op, next) = &recipe.steps[self.step];
+            let (passes, otherwise) = match op {
+                Op::Reject => return Err(Halt::Ended),
+                Op::End
+                | Op::Byte(_)
+                | Op::Class { .. }
+                | Op::Integer { .. }
+                | Op::Float { .. } => {
+                    let contradicts = self
+                        .at_end
+                        .take()
+                        .is_some_and(|at_end| at_end != matches!(op, Op::End));
+                    return if contradicts {
+                        Err(Halt::Ended)
+                    } else {
+                        Ok(op)
+                    };
+                }
+                Op::Pass => (true, next),
+                Op::Choose { draw, into } => {
+                    self.variables[*into] = self.choose(choices, *draw);
+                    (true, next)
+                }
+                Op::Set(variable, value) => {
+                    self.variables[*variable] = self.quantity(value);
+                    (true, next)
+                }
+                Op::Compare(op, left, right, otherwise) => (
+                    choices.decide(compare(*op, self.quantity(left), self.quantity(right)))?,
+                    otherwise,
+                ),
+                Op::Guess(draw, otherwise) => {
+                    let guess = self.choose(choices, *draw);
+                    (choices.decide(guess.equals(1))?, otherwise)
+                }
+                Op::IsEof(draw, otherwise) => {
+                    let at_end = self
+                        .at_end
+                        .map_or_else(|| self.choose(choices, *draw).equals(0), Formula::from);
+                    (*self.at_end.insert(choices.decide(at_end)?), otherwise)
+                }
+            };
+            self.step = if passes { *next } else { *otherwise };
+        }
+    }
+
+    pub fn peek(&mut self, recipe: &Recipe, path: &mut Path) -> Step<Next> {
+        if let Some(byte) = self.pending.front() {
+            return Ok(Next::Byte(*byte));
+        }
+        Ok(match self.advance(recipe, path)? {
+            Op::Byte(byte) => Next::Byte(i128::from(*byte).into()),
+            Op::Class { draw, ranges } => {
+                let byte = draw.at(&[self.position]);
+                path.assume(Formula::any(ranges.iter().map(|&range| byte.within(range))))?;
+                Next::Byte(byte)
+            }
+            Op::Integer { draw, min, max, .. } => {
+                let value = draw.at(&[self.position]);
+                path.assume(
+                    value.at_least(self.quantity(min)) & value.at_most(self.quantity(max)),
+                )?;
+                Next::Integer(value)
+            }
+            Op::Float { .. } => Next::Float,
+            _ => Next::End,
+        })
+    }
+
+    /// Moves past what `peek` has just shown.
+    pub fn take(&mut self, recipe: &Recipe, path: &mut Path) {
+        if self.pending.pop_front().is_none() {
+            self.pass(recipe, |draw, position| path.value(draw, position));
+        }
+    }
+
+    fn pass(&mut self, recipe: &Recipe, mut value: impl FnMut(Function, Term) -> Term) {
+        let (op, next) = &recipe.steps[self.step];
+        if let Op::Integer {
+            draw,
+            into: Some(variable),
+            ..
+        } = op
+        {
+            self.variables[*variable] = value(*draw, self.position);
+        }
+        if matches!(op, Op::Class { .. } | Op::Integer { .. } | Op::Float { .. }) {
+            self.position = self.position + 1.into();
+        }
+        self.step = *next;
+    }
+
+    /// Whether the number that `peek` has just shown cannot run on into what follows it.
+    pub fn is_delimited(&self, recipe: &Recipe) -> bool {
+        recipe.is_delimiter(recipe.steps[self.step].1)
+    }
+
+    /// The key of the floating number that `peek` has just shown.
+    pub fn float(&self, recipe: &Recipe, path: &mut Path, ty: Float) -> Step<Term> {
+        let Op::Float {
+            single,
+            double,
+            negative_zero,
+            ..
+        } = recipe.steps[self.step].0
+        else {
+            unreachable!("`peek` showed a float")
+        };
+        let key = if ty == Float::F32 { single } else { double }.at(&[self.position]);
+        path.assume(Formula::from(negative_zero) | !key.equals(-1))
+            .map(|()| key)
+    }
+
+    /// The next character, spelling out an integer if that is what comes. `None` at the end.
+    pub fn peek_byte(&mut self, recipe: &Recipe, path: &mut Path) -> Step<Option<Term>> {
+        match self.peek(recipe, path)? {
+            Next::End => Ok(None),
+            Next::Byte(byte) => Ok(Some(byte)),
+            Next::Float => path.fail(Cause::Unsupported(
+                "a floating number of the input that is not read by `%f`".into(),
+            )),
+            Next::Integer(value) => {
+                path.require(value.within((-(10i128.pow(30)), 10i128.pow(30))), || {
+                    Cause::Unsupported("a very long number in the input".into())
+                })?;
+                self.take(recipe, path);
+                let negative = path.decide(value.below(0))?;
+                self.pending
+                    .extend(negative.then(|| Term::from(i128::from(b'-'))));
+                self.pending.extend(integer::digits(
+                    path,
+                    if negative { -value } else { value },
+                )?);
+                Ok(self.pending.front().copied())
+            }
+        }
+    }
+}
+
+fn compare(op: Comparison, a: Term, b: Term) -> Formula {
+    use std::cmp::Ordering::{Equal, Greater, Less};
+    match [Less, Equal, Greater].map(|order| op.holds(order)) {
+        [true, false, false] => a.below(b),
+        [true, true, false] => a.at_most(b),
+        [false, false, true] => b.below(a),
+        [false, true, true] => b.at_most(a),
+        [false, true, false] => a.equals(b),
+        _ => !a.equals(b),
+    }
+}
+
+impl Recipe {
+    /// The input that `model` chooses. What the model leaves open is as small as it can be. The result may
+    /// be invalid, and floats are rounded, so it is only a candidate.
+    pub fn input(&self, model: &mut Model) -> Option<Vec<u8>> {
+        let (mut reader, mut example, mut text) = (
+            Reader::new(Some(self)),
+            Example(model, MAX_STEPS),
+            Vec::new(),
+        );
+        loop {
+            let op = reader.advance(self, &mut example).ok()?;
+            let mut drawn = |draw: &Function| example.0.value(draw.at(&[reader.position]));
+            let mut value = 0;
+            match op {
+                Op::Byte(byte) => text.push(*byte),
+                Op::Class { draw, ranges } => {
+                    let byte = drawn(draw);
+                    text.push(
+                        ranges
+                            .iter()
+                            .find(|(_, high)| byte <= *high)
+                            .map_or(byte, |(low, _)| byte.max(*low)) as u8,
+                    );
+                }
+                Op::Integer { draw, min, max, .. } => {
+                    value = drawn(draw)
+                        .min(reader.quantity(max).constant()?)
+                        .max(reader.quantity(min).constant()?);
+                    text.extend(value.to_string().bytes());
+                }
+                Op::Float {
+                    single,
+                    double,
+                    decimals,
+                    ..
+                } => {
+                    let key = [single, double]
+                        .map(drawn)
+                        .into_iter()
+                        .max_by_key(|key| key.abs())?;
+                    let number = format!("{:.decimals$}", float_of_key(key));
+                    let is_zero = number.bytes().all(|byte| b"-0.".contains(&byte));
+                    text.extend(
+                        if is_zero {
+                            number.trim_start_matches('-')
+                        } else {
+                            &number
+                        }
+                        .bytes(),
+                    );
+                }
+                _ => return Some(text),
+            }
+            reader.pass(self, |_, _| value.into());
+        }
+    }
+}

@@ -1,0 +1,472 @@
+//! From a grammar to the machine that writes its inputs.
+//!
+//! The machine can write every valid input, and may write more: a test that it cannot follow, such as
+//! `UNIQUE`, is a free choice.
+
+use std::collections::BTreeSet;
+
+use num_traits::ToPrimitive;
+use proofmark_ctd::syntax::{
+    Command, CommandKind, Comparison, Expr, Notation, Operator, Rounds, Test, Variable,
+};
+use proofmark_ctd::{Grammar, regex_hir};
+use regex_syntax::hir::{Class, Hir, HirKind};
+
+use crate::{Function, Interval, Name, key_of_float};
+
+/// A regex's `*` is taken to repeat at most this often, which no input can hold.
+const ENDLESS: i128 = 1 << 48;
+
+/// An integer expression over the machine's variables.
+#[derive(Clone, Debug)]
+pub(crate) enum Quantity {
+    Constant(i128),
+    Variable(usize),
+    Binary(Operator, Box<(Quantity, Quantity)>),
+}
+
+#[derive(Debug)]
+pub(crate) enum Op {
+    Byte(u8),
+    Class {
+        draw: Function,
+        ranges: Vec<(i128, i128)>,
+    },
+    Integer {
+        draw: Function,
+        min: Quantity,
+        max: Quantity,
+        into: Option<usize>,
+    },
+    /// The keys that `scanf` gets from it as a `float` and as a `double`.
+    Float {
+        single: Function,
+        double: Function,
+        negative_zero: bool,
+        decimals: usize,
+    },
+    Choose {
+        draw: Function,
+        into: usize,
+    },
+    Set(usize, Quantity),
+    /// Each of these three goes to the given step if its test fails.
+    Compare(Comparison, Quantity, Quantity, usize),
+    Guess(Function, usize),
+    IsEof(Function, usize),
+    Pass,
+    Reject,
+    End,
+}
+
+#[derive(Debug)]
+pub struct Recipe {
+    /// Each step and the one that follows it.
+    pub(crate) steps: Vec<(Op, usize)>,
+    pub(crate) start: usize,
+    pub(crate) variables: Vec<String>,
+    /// Variables that may hold something other than an integer that the machine can compute.
+    opaque: BTreeSet<String>,
+    draws: usize,
+    constants: Vec<i128>,
+}
+
+const END: usize = 0;
+const REJECT: usize = 1;
+
+type Compiled = Result<usize, String>;
+
+impl Recipe {
+    /// Fails with the part of the grammar that it cannot follow.
+    pub fn new(grammar: &Grammar) -> Result<Self, String> {
+        let mut opaque = BTreeSet::new();
+        // Compiling finds opaque variables, and what was compiled before must then be compiled again.
+        loop {
+            let steps = vec![(Op::End, END), (Op::Reject, END)];
+            let mut recipe = Self {
+                steps,
+                start: END,
+                variables: Vec::new(),
+                opaque: opaque.clone(),
+                draws: 0,
+                constants: Vec::new(),
+            };
+            let start = recipe.block(grammar.commands(), END);
+            if recipe.opaque == opaque {
+                return start.map(|start| Self { start, ..recipe });
+            }
+            opaque = recipe.opaque;
+        }
+    }
+
+    /// The numbers that bound the grammar's values and counts.
+    pub fn constants(&self) -> &[i128] {
+        &self.constants
+    }
+
+    /// Whether a number that ends before `step` is followed by white space, a comma, or nothing.
+    pub(crate) fn is_delimiter(&self, step: usize) -> bool {
+        let harmless = |byte: u8| !byte.is_ascii_alphanumeric() && byte != b'.';
+        let (mut seen, mut pending) = (BTreeSet::new(), vec![step]);
+        while let Some(step) = pending.pop() {
+            match &self.steps[step] {
+                _ if !seen.insert(step) => {}
+                (Op::End | Op::Reject, _) => {}
+                (Op::Byte(byte), _) if harmless(*byte) => {}
+                (Op::Class { ranges, .. }, _)
+                    if ranges
+                        .iter()
+                        .flat_map(|&(low, high)| low..=high)
+                        .all(|byte| harmless(byte as u8)) => {}
+                (Op::Byte(_) | Op::Class { .. } | Op::Integer { .. } | Op::Float { .. }, _) => {
+                    return false;
+                }
+                (
+                    Op::Compare(.., otherwise) | Op::Guess(_, otherwise) | Op::IsEof(_, otherwise),
+                    next,
+                ) => pending.extend([next, otherwise]),
+                (Op::Choose { .. } | Op::Set(..) | Op::Pass, next) => pending.push(*next),
+            }
+        }
+        true
+    }
+
+    fn step(&mut self, op: Op, next: usize) -> usize {
+        self.steps.push((op, next));
+        self.steps.len() - 1
+    }
+
+    fn draw(&mut self, range: Interval) -> Function {
+        self.draws += 1;
+        self.constants
+            .extend(range.into_iter().flat_map(<[i128; 2]>::from));
+        Function::new(Name::Draw(self.draws), range)
+    }
+
+    fn variable(&mut self, name: String) -> usize {
+        self.variables
+            .iter()
+            .position(|known| *known == name)
+            .unwrap_or_else(|| {
+                self.variables.push(name);
+                self.variables.len() - 1
+            })
+    }
+
+    fn scratch(&mut self) -> usize {
+        self.variable(format!("#{}", self.variables.len()))
+    }
+
+    /// The variable that an assignment sets, where it is one that the machine keeps: an integer under its
+    /// own name, or the length of a string.
+    fn target(&mut self, target: Option<&Variable>, integer: bool, length: bool) -> Option<usize> {
+        let target = target.filter(|target| target.indices.is_empty())?;
+        let names = [
+            (target.name.clone(), integer),
+            (format!("STRLEN({})", target.name), length),
+        ];
+        self.opaque.extend(
+            names
+                .iter()
+                .filter(|(_, kept)| !kept)
+                .map(|(name, _)| name.clone()),
+        );
+        names
+            .into_iter()
+            .find(|(_, kept)| *kept)
+            .map(|(name, _)| self.variable(name))
+    }
+
+    fn quantity(&mut self, expr: &Expr) -> Option<Quantity> {
+        let mut named = |name: String| {
+            (!self.opaque.contains(&name)).then(|| Quantity::Variable(self.variable(name)))
+        };
+        match expr {
+            Expr::Integer(value) => value
+                .to_i128()
+                .filter(|value| value.abs() < 10i128.pow(30))
+                .map(Quantity::Constant),
+            Expr::Variable(variable) if variable.indices.is_empty() => named(variable.name.clone()),
+            Expr::Strlen(inner)
+                if let Expr::Variable(variable) = &**inner
+                    && variable.indices.is_empty() =>
+            {
+                named(format!("STRLEN({})", variable.name))
+            }
+            Expr::Negate(inner) => Some(Quantity::Binary(
+                Operator::Subtract,
+                Box::new((Quantity::Constant(0), self.quantity(inner)?)),
+            )),
+            Expr::Binary(op, left, right) if *op != Operator::Power => Some(Quantity::Binary(
+                *op,
+                Box::new((self.quantity(left)?, self.quantity(right)?)),
+            )),
+            _ => None,
+        }
+    }
+
+    fn block(&mut self, commands: &[Command], next: usize) -> Compiled {
+        commands
+            .iter()
+            .try_rfold(next, |next, command| self.command(command, next))
+    }
+
+    fn command(&mut self, command: &Command, next: usize) -> Compiled {
+        let unsupported = |what: &str| format!("{what}, at line {} of input.ctd", command.line);
+        Ok(match &command.kind {
+            CommandKind::Space => self.text(b" ", None, next),
+            CommandKind::Newline => self.text(b"\n", None, next),
+            CommandKind::Eof => self.test(&Test::IsEof, next, REJECT),
+            CommandKind::String(Expr::String(text)) => self.text(text, None, next),
+            CommandKind::Regex {
+                pattern: Expr::String(pattern),
+                into,
+            } => {
+                let length = self.target(into.as_ref(), false, true);
+                let start = self
+                    .regex(&regex_hir(pattern)?, length, next)
+                    .ok_or_else(|| unsupported("this regular expression"))?;
+                length.map_or(start, |length| {
+                    self.step(Op::Set(length, Quantity::Constant(0)), start)
+                })
+            }
+            CommandKind::String(_) | CommandKind::Regex { .. } => {
+                return Err(unsupported("a string that is not a constant"));
+            }
+            CommandKind::Int { min, max, into } => {
+                let bounds = self.quantity(min).zip(self.quantity(max));
+                let (min, max) =
+                    bounds.ok_or_else(|| unsupported("a bound that the prover cannot compute"))?;
+                let range =
+                    if let (Quantity::Constant(low), Quantity::Constant(high)) = (&min, &max) {
+                        (low <= high).then_some((*low, *high))
+                    } else {
+                        None
+                    };
+                let op = Op::Integer {
+                    draw: self.draw(range),
+                    min,
+                    max,
+                    into: self.target(into.as_ref(), true, false),
+                };
+                self.step(op, next)
+            }
+            CommandKind::Float {
+                min,
+                max,
+                decimals,
+                into,
+                notation,
+            } => {
+                self.target(into.as_ref(), false, false);
+                let decimals = decimals.as_ref().and_then(|decimals| constant(&decimals.1));
+                let op = self.float(
+                    constant(min).unwrap_or(f64::NEG_INFINITY),
+                    constant(max).unwrap_or(f64::INFINITY),
+                    decimals,
+                    *notation,
+                );
+                self.step(op, next)
+            }
+            CommandKind::Assert(test) => self.test(test, next, REJECT),
+            CommandKind::Set(assignments) => {
+                assignments.iter().rfold(next, |next, (target, value)| {
+                    let value = self.quantity(value);
+                    match self.target(Some(target), value.is_some(), false).zip(value) {
+                        Some((variable, value)) => self.step(Op::Set(variable, value), next),
+                        None => next,
+                    }
+                })
+            }
+            CommandKind::Unset(_) => next,
+            CommandKind::If {
+                condition,
+                then,
+                otherwise,
+            } => {
+                let (then, otherwise) = (self.block(then, next)?, self.block(otherwise, next)?);
+                self.test(condition, then, otherwise)
+            }
+            CommandKind::Loop {
+                counter,
+                rounds,
+                separator,
+                body,
+            } => {
+                let (done, limit, again) =
+                    (self.scratch(), self.scratch(), self.step(Op::Pass, END));
+                let body = self.block(body, again)?;
+                let separator = separator
+                    .as_ref()
+                    .map_or(Ok(body), |separator| self.command(separator, body))?;
+                let counter = self.target(counter.as_ref(), true, false);
+                let [first, later] = [body, separator].map(|round| {
+                    let test = match rounds {
+                        Rounds::While(test) => self.test(test, round, next),
+                        Rounds::Count(_) => self.counted(done, limit, round, next),
+                    };
+                    counter.map_or(test, |counter| {
+                        self.step(Op::Set(counter, Quantity::Variable(done)), test)
+                    })
+                });
+                self.steps[again] = (increment(done), later);
+                let start = self.step(Op::Set(done, Quantity::Constant(0)), first);
+                match rounds {
+                    Rounds::While(_) => start,
+                    Rounds::Count(count) => {
+                        let count = self
+                            .quantity(count)
+                            .ok_or_else(|| unsupported("a count that the prover cannot compute"))?;
+                        self.step(Op::Set(limit, count), start)
+                    }
+                }
+            }
+        })
+    }
+
+    /// Rounding keeps the order of numbers, so the bounds are rounded outwards and hold for what is read.
+    fn float(&mut self, min: f64, max: f64, decimals: Option<f64>, notation: Notation) -> Op {
+        // A negative number that is small enough reads as negative zero.
+        let negative_zero = min < 0.0
+            && (notation != Notation::Fixed || decimals.is_none_or(|decimals| decimals > 40.0));
+        let least = |key: i128| if min >= 0.0 { key.max(0) } else { key };
+        let single = (
+            least(key_of_float((min as f32).next_down().into())),
+            key_of_float((max as f32).next_up().into()),
+        );
+        let double = (
+            least(key_of_float(min.next_down())),
+            key_of_float(max.next_up()),
+        );
+        let [single, double] =
+            [single, double].map(|(low, high)| self.draw(Some((low.min(high), high))));
+        Op::Float {
+            single,
+            double,
+            negative_zero,
+            decimals: decimals.map_or(6, |decimals| decimals.min(30.0) as usize),
+        }
+    }
+
+    fn counted(&mut self, done: usize, limit: usize, round: usize, next: usize) -> usize {
+        self.step(
+            Op::Compare(
+                Comparison::Less,
+                Quantity::Variable(done),
+                Quantity::Variable(limit),
+                next,
+            ),
+            round,
+        )
+    }
+
+    fn guess(&mut self, then: usize, otherwise: usize) -> usize {
+        let draw = self.draw(Some((0, 1)));
+        self.step(Op::Guess(draw, otherwise), then)
+    }
+
+    fn test(&mut self, test: &Test, then: usize, otherwise: usize) -> usize {
+        match test {
+            Test::Not(inner) => self.test(inner, otherwise, then),
+            Test::And(left, right) => {
+                let second = self.test(right, then, otherwise);
+                self.test(left, second, otherwise)
+            }
+            Test::Or(left, right) => {
+                let second = self.test(right, then, otherwise);
+                self.test(left, then, second)
+            }
+            Test::Compare(op, left, right)
+                if let Some((left, right)) = self.quantity(left).zip(self.quantity(right)) =>
+            {
+                self.step(Op::Compare(*op, left, right, otherwise), then)
+            }
+            Test::IsEof => {
+                let draw = self.draw(Some((0, 1)));
+                self.step(Op::IsEof(draw, otherwise), then)
+            }
+            _ if otherwise == REJECT => then,
+            _ if then == REJECT => otherwise,
+            _ => self.guess(then, otherwise),
+        }
+    }
+
+    fn emit(&mut self, op: Op, length: Option<usize>, next: usize) -> usize {
+        let next = length.map_or(next, |length| self.step(increment(length), next));
+        self.step(op, next)
+    }
+
+    fn text(&mut self, text: &[u8], length: Option<usize>, next: usize) -> usize {
+        text.iter()
+            .rfold(next, |next, &byte| self.emit(Op::Byte(byte), length, next))
+    }
+
+    fn regex(&mut self, hir: &Hir, length: Option<usize>, next: usize) -> Option<usize> {
+        Some(match hir.kind() {
+            HirKind::Empty => next,
+            HirKind::Literal(literal) => self.text(&literal.0, length, next),
+            HirKind::Class(Class::Bytes(class)) => {
+                let ranges: Vec<(i128, i128)> = class
+                    .ranges()
+                    .iter()
+                    .map(|range| (range.start().into(), range.end().into()))
+                    .collect();
+                let Some((first, last)) = ranges.first().zip(ranges.last()) else {
+                    return Some(REJECT);
+                };
+                let draw = self.draw(Some((first.0, last.1)));
+                self.emit(Op::Class { draw, ranges }, length, next)
+            }
+            HirKind::Capture(group) => self.regex(&group.sub, length, next)?,
+            HirKind::Concat(parts) => parts
+                .iter()
+                .try_rfold(next, |next, part| self.regex(part, length, next))?,
+            HirKind::Alternation(branches) => {
+                let starts = branches
+                    .iter()
+                    .map(|branch| self.regex(branch, length, next))
+                    .collect::<Option<Vec<_>>>()?;
+                starts
+                    .into_iter()
+                    .reduce(|earlier, branch| self.guess(branch, earlier))?
+            }
+            HirKind::Repetition(optional) if (optional.min, optional.max) == (0, Some(1)) => {
+                let present = self.regex(&optional.sub, length, next)?;
+                self.guess(present, next)
+            }
+            HirKind::Repetition(repetition) => {
+                let (done, limit, again) =
+                    (self.scratch(), self.scratch(), self.step(Op::Pass, END));
+                let body = self.regex(&repetition.sub, length, again)?;
+                let test = self.counted(done, limit, body, next);
+                self.steps[again] = (increment(done), test);
+                let start = self.step(Op::Set(done, Quantity::Constant(0)), test);
+                let draw = self.draw(Some((
+                    repetition.min.into(),
+                    repetition.max.map_or(ENDLESS, i128::from),
+                )));
+                self.step(Op::Choose { draw, into: limit }, start)
+            }
+            HirKind::Class(Class::Unicode(_)) | HirKind::Look(_) => return None,
+        })
+    }
+}
+
+fn increment(variable: usize) -> Op {
+    Op::Set(
+        variable,
+        Quantity::Binary(
+            Operator::Add,
+            Box::new((Quantity::Variable(variable), Quantity::Constant(1))),
+        ),
+    )
+}
+
+fn constant(expr: &Expr) -> Option<f64> {
+    match expr {
+        Expr::Integer(value) => value.to_f64(),
+        Expr::Float(value) => value.to_f64(),
+        _ => None,
+    }
+    .filter(|value| value.abs() < 1e37)
+}

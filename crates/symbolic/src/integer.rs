@@ -1,0 +1,169 @@
+//! C's integer arithmetic on terms. A value is the number itself, so each operation that can leave its
+//! type's range either wraps it back or comes with the condition under which it is defined.
+
+use proofmark_ir::arith::{self, Trap};
+use proofmark_ir::{Binary, Comparison, Int, Scalar};
+
+use crate::term::Shape;
+use crate::{Formula, Path, Step, Term};
+
+/// What an operation needs in order to be defined. The caller assumes or requires it.
+pub(crate) type Guard<'g> = dyn FnMut(&mut Path, Formula, Trap) -> Step<()> + 'g;
+
+pub(crate) fn wrap(path: &mut Path, value: Term, ty: Int) -> Step<Term> {
+    let (low, high) = ty.range();
+    Ok(match ty {
+        Int::Bool => (!value.equals(0)).term(),
+        _ if path.entails(value.within((low, high)))? => value,
+        _ => (value - low.into()).remainder((high - low + 1).into()) + low.into(),
+    })
+}
+
+pub(crate) fn fitted(
+    path: &mut Path,
+    guard: &mut Guard,
+    value: Term,
+    ty: Int,
+    trap: Trap,
+) -> Step<Term> {
+    if ty.is_signed() {
+        guard(path, value.within(ty.range()), trap).map(|()| value)
+    } else {
+        wrap(path, value, ty)
+    }
+}
+
+/// C's quotient and remainder, which round towards zero.
+pub(crate) fn truncated(op: Binary, negative: Formula, dividend: Term, divisor: Term) -> Term {
+    let of = |dividend: Term| {
+        if op == Binary::Divide {
+            dividend.quotient(divisor)
+        } else {
+            dividend.remainder(divisor)
+        }
+    };
+    if negative.constant() == Some(false) {
+        of(dividend)
+    } else {
+        negative.choose(-of(-dividend), of(dividend))
+    }
+}
+
+pub(crate) fn binary(
+    path: &mut Path,
+    guard: &mut Guard,
+    op: Binary,
+    ty: Int,
+    a: Term,
+    b: Term,
+) -> Step<Term> {
+    if let (Some(a), Some(b)) = (a.constant(), b.constant()) {
+        return match arith::binary(op, Scalar::Int(ty), a as u64, b as u64) {
+            Ok(bits) => Ok(ty.value(bits).into()),
+            Err(trap) => guard(path, false.into(), trap).map(|()| 0.into()),
+        };
+    }
+    match op {
+        Binary::Add => fitted(path, guard, a + b, ty, Trap::Overflow),
+        Binary::Subtract => fitted(path, guard, a - b, ty, Trap::Overflow),
+        Binary::Multiply => fitted(path, guard, a * b, ty, Trap::Overflow),
+        Binary::Divide | Binary::Remainder => {
+            guard(path, !b.equals(0), Trap::DivisionByZero)?;
+            guard(
+                path,
+                !(a.equals(ty.range().0) & b.equals(-1)),
+                Trap::Overflow,
+            )?;
+            let negative = if path.entails(a.at_least(0))? {
+                false.into()
+            } else {
+                a.below(0)
+            };
+            Ok(truncated(op, negative, a, b))
+        }
+        Binary::ShiftLeft | Binary::ShiftRight => {
+            guard(path, b.within((0, i128::from(ty.bits()) - 1)), Trap::Shift)?;
+            let power = Term::from(
+                1 << path
+                    .enumerate(b, 0..ty.bits().into())?
+                    .ok_or(crate::Halt::Ended)?,
+            );
+            if op == Binary::ShiftRight {
+                return Ok(a.quotient(power));
+            }
+            guard(path, a.at_least(0), Trap::Shift)?;
+            fitted(path, guard, a * power, ty, Trap::Shift)
+        }
+        Binary::And => Ok(and(ty, a, b)),
+        Binary::Or => Ok(a + b - and(ty, a, b)),
+        Binary::Xor => Ok(a + b - and(ty, a, b) * 2.into()),
+    }
+}
+
+fn and(ty: Int, a: Term, b: Term) -> Term {
+    let is_bit = |term: Term| term.within((0, 1)).constant() == Some(true);
+    match (a.constant(), b.constant()) {
+        (_, Some(mask)) => masked(a, mask),
+        (Some(mask), _) => masked(b, mask),
+        _ if is_bit(a) && is_bit(b) => a.equals(0).choose(0.into(), b),
+        _ if ty.is_signed() => {
+            a.bitwise_and(b, ty.bits()) - (a.below(0) & b.below(0)).term() * (1 << ty.bits()).into()
+        }
+        _ => a.bitwise_and(b, ty.bits()),
+    }
+}
+
+/// Each run of ones in the mask picks a quotient's remainder.
+fn masked(value: Term, mask: i128) -> Term {
+    match value.0.shape {
+        Shape::Choice(condition, then, otherwise) if then.constant().is_some() => {
+            condition.choose(masked(then, mask), masked(otherwise, mask))
+        }
+        _ if mask == 0 => 0.into(),
+        _ if mask < 0 => value - masked(value, !mask),
+        _ => {
+            let low = mask.trailing_zeros();
+            let length = (mask >> low).trailing_ones();
+            let run = value
+                .quotient((1 << low).into())
+                .remainder((1 << length).into())
+                * (1 << low).into();
+            run + masked(value, mask >> (low + length) << (low + length))
+        }
+    }
+}
+
+pub(crate) fn compare(op: Comparison, a: Term, b: Term) -> Formula {
+    match op {
+        Comparison::Equal => a.equals(b),
+        Comparison::NotEqual => !a.equals(b),
+        Comparison::Less => a.below(b),
+        Comparison::LessOrEqual => a.at_most(b),
+        Comparison::Greater => b.below(a),
+        Comparison::GreaterOrEqual => b.at_most(a),
+    }
+}
+
+/// The decimal digits of a number that is not negative, as bytes. Each length is a path of its own.
+pub(crate) fn digits(path: &mut Path, number: Term) -> Step<Vec<Term>> {
+    if let Some(constant) = number.constant() {
+        return Ok(constant
+            .to_string()
+            .bytes()
+            .map(|byte| i128::from(byte).into())
+            .collect());
+    }
+    let mut length = 1;
+    // No number here reaches 10^31: neither C's nor a grammar's.
+    while length < 31 && !path.decide(number.below(10i128.pow(length)))? {
+        length += 1;
+    }
+    let digit = |power| crate::Function::new(crate::Name::Digit(power), Some((0, 9))).at(&[number]);
+    path.assume(number.equals((0..length).fold(Term::from(0), |sum, power| {
+        sum + digit(power) * 10i128.pow(power).into()
+    })))?;
+    Ok((0..length)
+        .rev()
+        .map(|power| digit(power) + i128::from(b'0').into())
+        .collect())
+}

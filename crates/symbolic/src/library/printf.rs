@@ -1,0 +1,146 @@
+//! Printing.
+
+use proofmark_ir::format::{self, Print, Spec, Style};
+use proofmark_ir::{At, Int, Scalar, Stream};
+
+use super::Variadic;
+use crate::output::Output;
+use crate::{Path, Spacing, Step, Term, Thread, Value, float_of_key, integer};
+
+impl Thread<'_> {
+    /// Runs `print`, and drops what it prints if that goes to standard error.
+    fn on_stream(
+        &mut self,
+        path: &mut Path,
+        stream: Value,
+        at: At,
+        print: impl FnOnce(&mut Self, &mut Path) -> Step<()>,
+    ) -> Step<Value> {
+        match stream {
+            Value::Stream(Stream::Output) => print(self, path)?,
+            Value::Stream(Stream::Error) => {
+                let kept = std::mem::replace(&mut self.output, Output::new(Spacing::Exact));
+                print(self, path)?;
+                self.output = kept;
+            }
+            _ => return self.unsupported(path, "this use of a stream", at),
+        }
+        Ok(Value::Unset)
+    }
+
+    pub(super) fn put_character(
+        &mut self,
+        path: &mut Path,
+        stream: Value,
+        character: Term,
+        at: At,
+    ) -> Step<Term> {
+        let byte = integer::wrap(path, character, Int::U8)?;
+        self.on_stream(path, stream, at, |this, path| this.output.byte(path, byte))
+            .map(|_| byte)
+    }
+
+    pub(super) fn put_string(
+        &mut self,
+        path: &mut Path,
+        stream: Value,
+        text: Value,
+        end: &[u8],
+        at: At,
+    ) -> Step<Value> {
+        let bytes = self.string(path, text, at)?;
+        self.on_stream(path, stream, at, |this, path| {
+            bytes
+                .into_iter()
+                .try_for_each(|byte| this.output.byte(path, byte))?;
+            this.output.text(path, end)
+        })
+    }
+
+    pub(super) fn print(
+        &mut self,
+        path: &mut Path,
+        stream: Value,
+        format: Value,
+        mut rest: Variadic,
+    ) -> Step<Value> {
+        let pieces = self.format(path, format, format::printing, rest.at)?;
+        self.on_stream(path, stream, rest.at, |this, path| {
+            pieces.into_iter().try_for_each(|piece| match piece {
+                Print::Text(text) => this.output.text(path, &text),
+                Print::Convert {
+                    mut spec,
+                    width,
+                    precision,
+                } => {
+                    if width {
+                        spec.set_width(this.star(path, &mut rest)?);
+                    }
+                    if precision {
+                        spec.set_precision(this.star(path, &mut rest)?);
+                    }
+                    this.support(
+                        path,
+                        spec.is_within_limit().into(),
+                        "a very wide field of printf",
+                        rest.at,
+                    )?;
+                    let value =
+                        this.argument(path, &mut rest, |argument| spec.accepts(argument))?;
+                    this.convert(path, spec, value, rest.at)
+                }
+            })
+        })
+    }
+
+    fn star(&self, path: &mut Path, rest: &mut Variadic) -> Step<i32> {
+        let value = self.argument(
+            path,
+            rest,
+            |argument| matches!(argument.ty, Scalar::Int(int) if int.size() == 4),
+        )?;
+        match self.as_number(path, value, rest.at)?.constant() {
+            Some(constant) => Ok(constant as i32),
+            None => self.unsupported(path, "a width that depends on the input", rest.at),
+        }
+    }
+
+    fn convert(&mut self, path: &mut Path, mut spec: Spec, value: Value, at: At) -> Step<()> {
+        let bytes = match (spec.style, value) {
+            (Style::Integer(int, letter), Value::Number(number)) => {
+                let number = integer::wrap(path, number, int)?;
+                if let Some(constant) = number.constant() {
+                    return self
+                        .output
+                        .text(path, &spec.integer(int, letter, constant as u64));
+                }
+                // The text depends on the number alone, so conversions that differ only in type are made one.
+                spec.sign = spec.sign.filter(|_| letter == b'd');
+                spec.style = Style::Integer(Int::I64, if letter == b'u' { b'd' } else { letter });
+                return self.output.number(path, spec, number);
+            }
+            (Style::Floating(letter), Value::Number(key)) => {
+                spec.precision.get_or_insert(6);
+                return match key.constant() {
+                    Some(key) => self
+                        .output
+                        .text(path, &spec.floating(letter, float_of_key(key))),
+                    None => self.output.number(path, spec, key),
+                };
+            }
+            (Style::Character, Value::Number(character)) => {
+                vec![integer::wrap(path, character, Int::U8)?]
+            }
+            (Style::String, _) if spec.precision.is_none() => self.string(path, value, at)?,
+            _ => return self.unsupported(path, "this conversion of printf", at),
+        };
+        let padding = vec![b' '; spec.width.saturating_sub(bytes.len())];
+        self.output
+            .text(path, if spec.left { b"" } else { &padding })?;
+        bytes
+            .into_iter()
+            .try_for_each(|byte| self.output.byte(path, byte))?;
+        self.output
+            .text(path, if spec.left { &padding } else { b"" })
+    }
+}

@@ -1,0 +1,170 @@
+//! Symbolic objects. A pointer names its object outright, and only its offset is a term.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use proofmark_ir::{GlobalId, Scalar, SlotId};
+
+use crate::{Formula, Function, Interval, Term};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ObjectId {
+    Null,
+    /// Whatever has been freed, or has gone out of scope.
+    Dead,
+    Argument(usize),
+    Global(GlobalId),
+    /// By the depth of its frame.
+    Slot(usize, SlotId),
+    Block(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    Unset,
+    /// An integer, or the key of a float.
+    Number(Term),
+    Pointer(ObjectId, Term),
+    Function(proofmark_ir::Callee),
+    Stream(proofmark_ir::Stream),
+}
+
+impl Value {
+    pub fn null() -> Self {
+        Self::Pointer(ObjectId::Null, 0.into())
+    }
+
+    pub(crate) fn zero(ty: Scalar) -> Self {
+        if ty == Scalar::Pointer {
+            Self::null()
+        } else {
+            Self::Number(0.into())
+        }
+    }
+}
+
+/// The values of an integer type, or the keys of a floating one.
+pub fn range_of(ty: Scalar) -> Interval {
+    match ty {
+        Scalar::Int(int) => Some(int.range()),
+        Scalar::Float(_) | Scalar::Pointer => crate::float::KEYS,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Object {
+    pub size: Term,
+    pub read_only: bool,
+    pub contents: Contents,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Contents {
+    /// Scalars of any types at constant offsets, and whether the other bytes are zero.
+    Cells(BTreeMap<u64, (Scalar, Value)>, bool),
+    Array(Array),
+}
+
+/// Numbers of one type, which can be indexed by a term.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Array {
+    pub element: Scalar,
+    pub(crate) base: Base,
+    /// Each index and value, the oldest first.
+    pub(crate) writes: Vec<(Term, Term)>,
+}
+
+/// What an array holds where it has not been written.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Base {
+    Unset(Function),
+    /// These values, and then zeros.
+    Table(Rc<[Term]>),
+    Given(Function),
+    /// Bytes that are not zero, and a terminator at this index.
+    Text(Function, Term),
+    /// The values, and which of them are initialized.
+    Partial(Function, Function),
+}
+
+impl Array {
+    pub fn given(element: Scalar, values: Function) -> Self {
+        Self {
+            element,
+            base: Base::Given(values),
+            writes: Vec::new(),
+        }
+    }
+
+    pub fn text(element: Scalar, bytes: Function, length: Term) -> Self {
+        Self {
+            element,
+            base: Base::Text(bytes, length),
+            writes: Vec::new(),
+        }
+    }
+
+    /// What reading an element costs, in units of a budget.
+    pub(crate) fn cost(&self, index: Term) -> u64 {
+        let table = if let (Base::Table(values), None) = (&self.base, index.constant()) {
+            values.len()
+        } else {
+            0
+        };
+        (1 + table + self.writes.len() / 2) as u64
+    }
+
+    /// An element's value, and whether it is initialized.
+    pub fn element(&self, index: Term) -> (Term, Formula) {
+        let latest = self
+            .writes
+            .iter()
+            .rposition(|&(written, _)| written == index);
+        let (start, first) = latest.map_or_else(
+            || (0, self.original(index)),
+            |latest| (latest + 1, (self.writes[latest].1, true.into())),
+        );
+        let mut places = Vec::new();
+        let value = self.writes[start..]
+            .iter()
+            .fold(first.0, |earlier, &(written, value)| {
+                places.push(index.equals(written));
+                index.equals(written).choose(value, earlier)
+            });
+        (value, first.1 | Formula::any(places))
+    }
+
+    fn original(&self, index: Term) -> (Term, Formula) {
+        let value = match &self.base {
+            Base::Unset(values) => return (values.at(&[index]), false.into()),
+            Base::Partial(values, defined) => {
+                return (values.at(&[index]), defined.at(&[index]).equals(1));
+            }
+            Base::Given(values) => values.at(&[index]),
+            Base::Text(bytes, length) => {
+                let byte = bytes.at(&[index]);
+                index
+                    .equals(*length)
+                    .choose(0.into(), byte.equals(0).choose(1.into(), byte))
+            }
+            Base::Table(values) => match index.constant() {
+                Some(index) => usize::try_from(index)
+                    .ok()
+                    .and_then(|index| values.get(index))
+                    .copied()
+                    .unwrap_or(0.into()),
+                None => (0..)
+                    .zip(values.iter())
+                    .fold(Term::from(0), |others, (place, &value)| {
+                        index.equals(place).choose(value, others)
+                    }),
+            },
+        };
+        (value, true.into())
+    }
+
+    pub(crate) fn write(&mut self, index: Term, value: Term) {
+        self.writes.retain(|&(written, _)| written != index);
+        self.writes.push((index, value));
+    }
+}

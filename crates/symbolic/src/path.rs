@@ -1,0 +1,283 @@
+//! Paths, and the exploration of all of them.
+//!
+//! Code that runs on a [`Path`] is written as if it were concrete: it asks `decide` and goes on. The
+//! explorer runs it again for each other answer that was possible, replaying the earlier answers. So the
+//! code must be deterministic, and no state is ever forked.
+
+use std::rc::Rc;
+
+use proofmark_ir::{FaultKind, Line};
+use rustc_hash::FxHashSet;
+
+use crate::{Answer, Formula, Function, Interval, Name, OutOfBudget, Solver, Term};
+
+/// Why a path stopped before its code had finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halt {
+    /// No valid run gets further, apart from those that an alarm stands for.
+    Ended,
+    /// It has more forks than the explorer allows for now.
+    Deferred,
+    OutOfBudget,
+}
+
+impl From<OutOfBudget> for Halt {
+    fn from(_: OutOfBudget) -> Self {
+        Self::OutOfBudget
+    }
+}
+
+pub type Step<T> = Result<T, Halt>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Fault(FaultKind, Line),
+    /// The submission's result may not be the reference's.
+    Differs,
+    /// Names the construct and its line.
+    Unsupported(String),
+}
+
+/// Something that may happen, and that a proof cannot allow.
+#[derive(Clone, Debug)]
+pub struct Alarm {
+    pub cause: Cause,
+    /// It happens where these and `condition` hold.
+    pub facts: Vec<Formula>,
+    pub condition: Formula,
+}
+
+pub struct Path<'s> {
+    pub solver: &'s mut Solver,
+    /// What it raised after the part that an earlier path had explored.
+    pub alarms: Vec<Alarm>,
+    facts: Vec<Formula>,
+    known: FxHashSet<Formula>,
+    /// The solver's answers along this path, and how many of them have been replayed.
+    trail: Vec<bool>,
+    replayed: usize,
+    /// Whether the facts were possible when the solver last saw them all.
+    consistent: bool,
+    forks: usize,
+    explorer: &'s mut Explorer,
+    arbitrary: usize,
+    /// What holds for every array index, and the indices for which that has been assumed.
+    universal: Option<Rc<dyn Fn(Term) -> Formula>>,
+    indices: FxHashSet<Term>,
+}
+
+/// The paths that are still to be explored.
+pub struct Explorer {
+    pending: Vec<Vec<bool>>,
+    deferred: Vec<Vec<bool>>,
+    most_forks: usize,
+}
+
+impl Explorer {
+    pub fn new(most_forks: usize) -> Self {
+        Self {
+            pending: vec![Vec::new()],
+            deferred: Vec::new(),
+            most_forks,
+        }
+    }
+
+    pub fn next<'s>(&'s mut self, solver: &'s mut Solver) -> Option<Path<'s>> {
+        Some(Path {
+            trail: self.pending.pop()?,
+            solver,
+            alarms: Vec::new(),
+            facts: Vec::new(),
+            known: FxHashSet::default(),
+            replayed: 0,
+            consistent: true,
+            forks: 0,
+            explorer: self,
+            arbitrary: 0,
+            universal: None,
+            indices: FxHashSet::default(),
+        })
+    }
+
+    /// Allows longer paths. Returns whether any was waiting for that.
+    pub fn deepen(&mut self, most_forks: usize) -> bool {
+        self.most_forks = most_forks;
+        self.pending.extend(self.deferred.drain(..).rev());
+        !self.pending.is_empty()
+    }
+}
+
+impl Path<'_> {
+    pub fn facts(&self) -> &[Formula] {
+        &self.facts
+    }
+
+    pub fn spend(&self, units: u64) -> Step<()> {
+        Ok(self.solver.budget.spend(units)?)
+    }
+
+    /// Asks the solver, outside the trail. Only for use after the path's code has run.
+    pub fn check(&mut self, question: Formula) -> Result<Answer, OutOfBudget> {
+        self.solver.check(&self.facts, question)
+    }
+
+    fn evident(&self, formula: Formula) -> Option<bool> {
+        formula.constant().or_else(|| {
+            [true, false]
+                .into_iter()
+                .find(|&truth| self.known.contains(&if truth { formula } else { !formula }))
+        })
+    }
+
+    fn replay(&mut self) -> Option<bool> {
+        self.trail
+            .get(self.replayed)
+            .copied()
+            .inspect(|_| self.replayed += 1)
+    }
+
+    fn record(&mut self, answers: &[bool]) {
+        self.trail.extend(answers);
+        self.replayed = self.trail.len();
+    }
+
+    fn possible(&mut self, formula: Formula) -> Step<bool> {
+        let answer = self.check(formula)?;
+        self.consistent |= answer == Answer::Possible;
+        Ok(answer != Answer::Impossible)
+    }
+
+    pub fn assume(&mut self, formula: Formula) -> Step<()> {
+        match self.evident(formula) {
+            Some(true) => {}
+            Some(false) => return Err(Halt::Ended),
+            None => {
+                self.known.insert(formula);
+                self.facts.push(formula);
+                self.consistent = false;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `formula` is certain to hold on this path.
+    pub fn entails(&mut self, formula: Formula) -> Step<bool> {
+        if let Some(truth) = self.evident(formula) {
+            return Ok(truth);
+        }
+        let holds = match self.replay() {
+            Some(holds) => holds,
+            None => {
+                let holds = !self.possible(!formula)?;
+                self.record(&[holds]);
+                holds
+            }
+        };
+        if holds {
+            self.known.insert(formula);
+        }
+        Ok(holds)
+    }
+
+    /// Follows one truth value of `formula`, and leaves the other, if it is possible, to a later path.
+    pub fn decide(&mut self, formula: Formula) -> Step<bool> {
+        if let Some(truth) = self.evident(formula) {
+            return Ok(truth);
+        }
+        let (forks, truth) = match self.replay().zip(self.replay()) {
+            Some(answers) => answers,
+            None => self.fork(formula)?,
+        };
+        let chosen = if truth { formula } else { !formula };
+        self.known.insert(chosen);
+        if forks {
+            self.forks += 1;
+            self.facts.push(chosen);
+        }
+        Ok(truth)
+    }
+
+    /// Whether both truth values are possible, and the one to follow.
+    fn fork(&mut self, formula: Formula) -> Step<(bool, bool)> {
+        let can_hold = self.possible(formula)?;
+        let can_fail = !can_hold && self.consistent || self.possible(!formula)?;
+        let with = |truth| [&self.trail[..], &[true, truth]].concat();
+        match (can_hold, can_fail) {
+            (false, false) => return Err(Halt::Ended),
+            (true, true) if self.forks >= self.explorer.most_forks => {
+                self.explorer.deferred.extend([with(false), with(true)]);
+                return Err(Halt::Deferred);
+            }
+            (true, true) => self.explorer.pending.push(with(true)),
+            _ => {}
+        }
+        self.record(&[can_hold && can_fail, !can_fail]);
+        Ok((can_hold && can_fail, !can_fail))
+    }
+
+    /// Raises an alarm if `formula` may fail, and goes on where it holds.
+    pub fn require(&mut self, formula: Formula, cause: impl FnOnce() -> Cause) -> Step<()> {
+        let is_new = self.replayed == self.trail.len();
+        let holds = match self.evident(formula) {
+            Some(false) => !self.possible(true.into())?,
+            _ => self.entails(formula)?,
+        };
+        if !holds && is_new {
+            self.alarms.push(Alarm {
+                cause: cause(),
+                facts: self.facts.clone(),
+                condition: !formula,
+            });
+        }
+        self.assume(formula)
+    }
+
+    /// Ends the path with an alarm.
+    pub fn fail<T>(&mut self, cause: Cause) -> Step<T> {
+        self.require(false.into(), || cause)?;
+        Err(Halt::Ended)
+    }
+
+    /// Follows each value of `term` in turn. `None` for those outside `candidates`.
+    pub fn enumerate(
+        &mut self,
+        term: Term,
+        candidates: impl IntoIterator<Item = i128>,
+    ) -> Step<Option<i128>> {
+        if let Some(constant) = term.constant() {
+            return Ok(Some(constant));
+        }
+        for candidate in candidates {
+            self.spend(1)?;
+            if self.decide(term.equals(candidate))? {
+                return Ok(Some(candidate));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn arbitrary(&mut self, range: Interval) -> Function {
+        self.arbitrary += 1;
+        Function::new(Name::Arbitrary(self.arbitrary), range)
+    }
+
+    /// From now on, assumes `fact` of each index at which an array is read.
+    pub fn assume_for_all(&mut self, fact: Rc<dyn Fn(Term) -> Formula>) {
+        self.universal = Some(fact);
+    }
+
+    /// What holds of the arrays at `index`.
+    pub fn for_all(&self, index: Term) -> Formula {
+        self.universal
+            .as_ref()
+            .map_or(true.into(), |fact| fact(index))
+    }
+
+    pub fn instantiate(&mut self, index: Term) -> Step<()> {
+        if self.indices.insert(index) {
+            self.assume(self.for_all(index))
+        } else {
+            Ok(())
+        }
+    }
+}

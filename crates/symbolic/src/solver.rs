@@ -1,0 +1,310 @@
+//! The one place that speaks to Z3.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use z3::ast::{Ast, BV, Bool, Int};
+use z3::{FuncDecl, Params, SatResult, Sort, StatisticsValue};
+
+use crate::term::{Node, Shape};
+use crate::{Budget, Formula, Function, OutOfBudget, Term};
+
+/// How many of Z3's resource units make one of a budget's.
+const RESOURCES_PER_UNIT: u64 = 2;
+/// What a question costs, however easy it is.
+const UNITS_PER_QUESTION: u64 = 80;
+/// One question may use this fraction of a budget, so that a hard one does not starve the others.
+const QUESTION_SHARE: u64 = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    Exact,
+    /// Products, quotients and bitwise operations of two unknowns are uninterpreted, with a few of their
+    /// laws. That proves less, but quickly, and suits programs that compute the same things.
+    Linear,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Possible,
+    Impossible,
+    /// The solver gave up, which proves nothing.
+    Unknown,
+}
+
+pub struct Solver {
+    z3: z3::Solver,
+    arithmetic: Arithmetic,
+    pub budget: Budget,
+    /// The facts that Z3 holds, one to a scope, each with the nodes whose laws were asserted in it.
+    scopes: Vec<(Formula, Vec<usize>)>,
+    /// The nodes whose laws Z3 holds.
+    known: FxHashSet<usize>,
+    integers: FxHashMap<usize, Int>,
+    booleans: FxHashMap<usize, Bool>,
+    functions: FxHashMap<(Function, usize), FuncDecl>,
+    resources: u32,
+}
+
+fn number(value: i128) -> Int {
+    i64::try_from(value).map_or_else(
+        |_| value.to_string().parse().expect("Z3 reads decimal numbers"),
+        Int::from_i64,
+    )
+}
+
+fn uninterpreted(name: &str, left: &Int, right: &Int) -> Int {
+    let function = FuncDecl::new(name, &[&Sort::int(), &Sort::int()], &Sort::int());
+    function
+        .apply(&[left, right])
+        .as_int()
+        .expect("the function yields an integer")
+}
+
+impl Solver {
+    pub fn new(arithmetic: Arithmetic, budget: Budget) -> Self {
+        let (z3, mut params) = (z3::Solver::new(), Params::new());
+        let limit = budget.left() * RESOURCES_PER_UNIT / QUESTION_SHARE;
+        params.set_u32("rlimit", limit.clamp(1, i32::MAX as u64) as u32);
+        // The older arithmetic solver counts its work faithfully, so that the limit holds.
+        params.set_u32("arith.solver", 2);
+        z3.set_params(&params);
+        let mut solver = Self {
+            z3,
+            arithmetic,
+            budget,
+            scopes: Vec::new(),
+            known: FxHashSet::default(),
+            integers: FxHashMap::default(),
+            booleans: FxHashMap::default(),
+            functions: FxHashMap::default(),
+            resources: 0,
+        };
+        solver.z3.push();
+        solver.resources_used();
+        solver
+    }
+
+    /// Whether `facts` and `question` can all hold.
+    pub fn check(&mut self, facts: &[Formula], question: Formula) -> Result<Answer, OutOfBudget> {
+        if question.constant() == Some(false) {
+            return Ok(Answer::Impossible);
+        }
+        self.budget.spend(UNITS_PER_QUESTION)?;
+        let wanted = || facts.iter().copied().chain([question]);
+        let kept = self
+            .scopes
+            .iter()
+            .zip(wanted())
+            .take_while(|((held, _), fact)| held == fact)
+            .count();
+        self.z3.pop((self.scopes.len() - kept) as u32);
+        for node in self.scopes.drain(kept..).flat_map(|(_, nodes)| nodes) {
+            self.known.remove(&node);
+        }
+        for fact in wanted().skip(kept) {
+            self.z3.push();
+            let mut nodes = Vec::new();
+            self.assert_laws(fact.0, &mut nodes);
+            let translated = self.boolean(fact);
+            self.z3.assert(translated);
+            self.budget.spend(5 + nodes.len() as u64)?;
+            self.scopes.push((fact, nodes));
+        }
+        let result = self.z3.check();
+        let used = self.resources_used();
+        self.budget.spend(used / RESOURCES_PER_UNIT)?;
+        Ok(match result {
+            SatResult::Sat => Answer::Possible,
+            SatResult::Unsat => Answer::Impossible,
+            SatResult::Unknown => Answer::Unknown,
+        })
+    }
+
+    /// An example for the last question, if that was possible.
+    pub fn model(&mut self) -> Option<Model<'_>> {
+        Some(Model {
+            values: self.z3.get_model()?,
+            solver: self,
+        })
+    }
+
+    fn resources_used(&mut self) -> u64 {
+        let count = match self.z3.get_statistics().value("rlimit count") {
+            Some(StatisticsValue::UInt(count)) => count,
+            _ => self.resources,
+        };
+        count
+            .wrapping_sub(std::mem::replace(&mut self.resources, count))
+            .into()
+    }
+
+    /// Asserts what holds of each function below `node`: its range, or the laws that stand in for its meaning.
+    fn assert_laws(&mut self, node: &'static Node, added: &mut Vec<usize>) {
+        if !self.known.insert(node.id) {
+            return;
+        }
+        added.push(node.id);
+        let below: Vec<&'static Node> = match &node.shape {
+            Shape::Sum(_, parts) => parts.iter().map(|(part, _)| part.0).collect(),
+            Shape::Apply(_, arguments) => arguments.iter().map(|argument| argument.0).collect(),
+            Shape::Product(a, b)
+            | Shape::Quotient(a, b)
+            | Shape::Remainder(a, b)
+            | Shape::And(_, a, b) => vec![a.0, b.0],
+            Shape::Choice(condition, a, b) => vec![condition.0, a.0, b.0],
+            Shape::Sealed(term) | Shape::AtMostZero(term) | Shape::IsZero(term) => vec![term.0],
+            Shape::Not(formula) => vec![formula.0],
+            Shape::All(formulas) => formulas.iter().map(|formula| formula.0).collect(),
+            Shape::Truth(_) => Vec::new(),
+        };
+        below
+            .into_iter()
+            .for_each(|node| self.assert_laws(node, added));
+        let abstracted = self.abstraction(&node.shape);
+        if let (Some((low, high)), true) = (
+            Term(node).interval(),
+            abstracted.is_some() || matches!(node.shape, Shape::Apply(..)),
+        ) {
+            let value = self.integer(Term(node));
+            self.z3
+                .assert(value.ge(number(low)) & value.le(number(high)));
+        }
+        if let Some((name, a, b)) = abstracted {
+            let (value, a, b, zero) = (
+                self.integer(Term(node)),
+                self.integer(a),
+                self.integer(b),
+                number(0),
+            );
+            self.z3.assert(match node.shape {
+                Shape::Quotient(..) => {
+                    (a.ge(&zero) & b.gt(&zero)).implies(value.ge(&zero) & value.le(&a))
+                }
+                Shape::Remainder(..) => b.gt(&zero).implies(value.ge(&zero) & value.lt(&b)),
+                _ => value.eq(uninterpreted(&name, &b, &a)),
+            });
+        }
+    }
+
+    /// The function that stands for this operation, if it is not interpreted.
+    fn abstraction(&self, shape: &Shape) -> Option<(String, Term, Term)> {
+        match *shape {
+            _ if self.arithmetic == Arithmetic::Exact => None,
+            Shape::Product(a, b) => Some(("product".into(), a, b)),
+            Shape::And(bits, a, b) => Some((format!("and{bits}"), a, b)),
+            Shape::Quotient(a, b) if b.constant().is_none() => Some(("quotient".into(), a, b)),
+            Shape::Remainder(a, b) if b.constant().is_none() => Some(("remainder".into(), a, b)),
+            _ => None,
+        }
+    }
+
+    fn integer(&mut self, term: Term) -> Int {
+        if let Some(known) = self.integers.get(&term.0.id) {
+            return known.clone();
+        }
+        let translated = match &term.0.shape {
+            shape if let Some((name, a, b)) = self.abstraction(shape) => {
+                uninterpreted(&name, &self.integer(a), &self.integer(b))
+            }
+            Shape::Sum(constant, parts) if parts.is_empty() => number(*constant),
+            Shape::Sum(constant, parts) => {
+                let parts = parts.iter().map(|&(part, factor)| {
+                    if factor == 1 {
+                        self.integer(part)
+                    } else {
+                        number(factor) * self.integer(part)
+                    }
+                });
+                Int::add(&parts.chain([number(*constant)]).collect::<Vec<_>>())
+            }
+            Shape::Sealed(sum) => self.integer(*sum),
+            Shape::Apply(function, arguments) => {
+                let arguments: Vec<_> = arguments
+                    .iter()
+                    .map(|argument| self.integer(*argument))
+                    .collect();
+                let (name, sort) = (self.functions.len() as u32, Sort::int());
+                let declared = self.functions.entry((*function, arguments.len()));
+                let declared = declared
+                    .or_insert_with(|| FuncDecl::new(name, &vec![&sort; arguments.len()], &sort));
+                let arguments: Vec<_> = arguments
+                    .iter()
+                    .map(|argument| argument as &dyn Ast)
+                    .collect();
+                declared
+                    .apply(&arguments)
+                    .as_int()
+                    .expect("the function yields an integer")
+            }
+            Shape::Product(a, b) => self.integer(*a) * self.integer(*b),
+            Shape::Quotient(a, b) => self.integer(*a).div(self.integer(*b)),
+            Shape::Remainder(a, b) => self.integer(*a).modulo(self.integer(*b)),
+            Shape::And(bits, a, b) => BV::from_int(&self.integer(*a), *bits)
+                .bvand(BV::from_int(&self.integer(*b), *bits))
+                .to_int(false),
+            Shape::Choice(condition, a, b) => self
+                .boolean(*condition)
+                .ite(&self.integer(*a), &self.integer(*b)),
+            Shape::Truth(_)
+            | Shape::AtMostZero(_)
+            | Shape::IsZero(_)
+            | Shape::Not(_)
+            | Shape::All(_) => unreachable!("a formula is no term"),
+        };
+        self.integers.insert(term.0.id, translated.clone());
+        translated
+    }
+
+    fn boolean(&mut self, formula: Formula) -> Bool {
+        if let Some(known) = self.booleans.get(&formula.0.id) {
+            return known.clone();
+        }
+        let translated = match &formula.0.shape {
+            Shape::Truth(truth) => Bool::from_bool(*truth),
+            Shape::AtMostZero(term) => self.integer(*term).le(number(0)),
+            Shape::IsZero(term) => self.integer(*term).eq(number(0)),
+            Shape::Not(inner) => self.boolean(*inner).not(),
+            Shape::All(parts) => Bool::and(
+                &parts
+                    .iter()
+                    .map(|part| self.boolean(*part))
+                    .collect::<Vec<_>>(),
+            ),
+            _ => unreachable!("a term is no formula"),
+        };
+        self.booleans.insert(formula.0.id, translated.clone());
+        translated
+    }
+}
+
+/// Values for the unknowns of a question that was possible.
+pub struct Model<'s> {
+    solver: &'s mut Solver,
+    values: z3::Model,
+}
+
+impl Model<'_> {
+    /// A term that the question left free gets the value nearest to 0 that it can have.
+    pub fn value(&mut self, term: Term) -> i128 {
+        if let Some(constant) = term.constant() {
+            return constant;
+        }
+        let value = self.values.eval(&self.solver.integer(term), true);
+        let value = value
+            .and_then(|value| {
+                value
+                    .as_i64()
+                    .map(i128::from)
+                    .or(value.as_u64().map(i128::from))
+            })
+            .unwrap_or(0);
+        term.interval()
+            .map_or(value, |(low, high)| value.clamp(low, high))
+    }
+
+    pub fn holds(&mut self, formula: Formula) -> bool {
+        self.values
+            .eval(&self.solver.boolean(formula), true)
+            .and_then(|truth| truth.as_bool())
+            == Some(true)
+    }
+}

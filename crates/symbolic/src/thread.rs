@@ -1,0 +1,459 @@
+//! One program's symbolic run.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use proofmark_ir::{
+    At, BlockId, Call, Callee, Exit, Expr, FaultKind, FunctionId, Instruction, Scalar, SlotId,
+};
+
+use crate::input::Reader;
+use crate::memory::{Contents, Object};
+use crate::output::Output;
+use crate::{
+    Activity, Array, Cause, Formula, ObjectId, Outline, Path, Pauses, Recipe, Spacing, Step, Term,
+    Value, outline,
+};
+
+const MAX_DEPTH: usize = 200;
+
+/// What a run does about undefined behaviour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Duty {
+    /// An input on which the reference has any is not valid, so such runs are dropped.
+    Assume,
+    /// It raises an alarm.
+    Avoid,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ending {
+    Returned(Value),
+    Exited(Term),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Frame {
+    pub function: FunctionId,
+    pub block: BlockId,
+    /// In a caller, the instruction after the call.
+    pub next: usize,
+    pub registers: Vec<Value>,
+}
+
+/// What a run refers to, and never changes.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'c> {
+    pub outline: &'c Outline<'c>,
+    /// `None` for a function under test, which has no input to read.
+    pub recipe: Option<&'c Recipe>,
+}
+
+impl PartialEq for Context<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.outline, other.outline)
+    }
+}
+
+impl Eq for Context<'_> {}
+
+impl Hash for Context<'_> {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+impl fmt::Debug for Context<'_> {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Thread<'c> {
+    pub(crate) context: Context<'c>,
+    pub(crate) duty: Duty,
+    pub(crate) frames: Vec<Frame>,
+    pub(crate) objects: BTreeMap<ObjectId, Object>,
+    pub(crate) reader: Reader,
+    pub(crate) output: Output,
+    pub(crate) ending: Option<Ending>,
+    /// Whether it is paused at a place where it must not pause again at once.
+    pub(crate) pause: Option<Activity>,
+}
+
+impl<'c> Thread<'c> {
+    pub fn new(
+        outline: &'c Outline<'c>,
+        recipe: Option<&'c Recipe>,
+        duty: Duty,
+        spacing: Spacing,
+    ) -> Self {
+        let (context, reader, output) = (
+            Context { outline, recipe },
+            Reader::new(recipe),
+            Output::new(spacing),
+        );
+        Self {
+            context,
+            duty,
+            frames: Vec::new(),
+            objects: BTreeMap::new(),
+            reader,
+            output,
+            ending: None,
+            pause: None,
+        }
+    }
+
+    /// Makes the array that the argument at `position` points to.
+    pub fn pass_array(&mut self, position: usize, array: Array, length: Term) -> Value {
+        let size = length * i128::from(array.element.size()).into();
+        self.objects.insert(
+            ObjectId::Argument(position),
+            Object {
+                size,
+                read_only: false,
+                contents: Contents::Array(array),
+            },
+        );
+        Value::Pointer(ObjectId::Argument(position), 0.into())
+    }
+
+    pub fn array(&self, position: usize) -> Option<&Array> {
+        match &self.objects.get(&ObjectId::Argument(position))?.contents {
+            Contents::Array(array) => Some(array),
+            Contents::Cells(..) => None,
+        }
+    }
+
+    /// Sets up the globals, and stands at the start of `function`.
+    pub fn start(
+        &mut self,
+        path: &mut Path,
+        function: FunctionId,
+        arguments: &[Value],
+    ) -> Step<()> {
+        let program = self.context.outline.program;
+        if let Some(cause) = &program.unfaithful {
+            return path.fail(Cause::Unsupported(cause.to_string()));
+        }
+        self.enter(path, function, arguments)?;
+        (0..program.globals.len())
+            .try_for_each(|global| self.define_global(path, proofmark_ir::GlobalId::new(global)))
+    }
+
+    /// Starts at `main`, with no arguments on the command line.
+    pub fn start_main(&mut self, path: &mut Path) -> Step<()> {
+        let program = self.context.outline.program;
+        let Some(main) = program.find("main") else {
+            return path.fail(Cause::Unsupported("a program without `main`".into()));
+        };
+        let function = program.function(main);
+        let types: Vec<_> = function
+            .parameters
+            .iter()
+            .map(|register| function.registers[register.index()].ty)
+            .collect();
+        let uses = |position: usize| {
+            proofmark_ir::flow::is_live(function, BlockId(0), 0, function.parameters[position])
+        };
+        match types[..] {
+            [] => self.start(path, main, &[]),
+            [Scalar::INT, Scalar::Pointer] if !uses(1) => {
+                self.start(path, main, &[Value::Number(1.into())])
+            }
+            _ => self.unsupported(path, "a `main` that uses `argv`", function.at),
+        }
+    }
+
+    pub fn ending(&self) -> Option<Ending> {
+        self.ending
+    }
+
+    /// What it was doing when it paused.
+    pub fn activity(&self) -> Option<Activity> {
+        self.pause
+    }
+
+    /// How far it has read, counted in the choices that made the input.
+    pub fn position(&self) -> Term {
+        self.reader.position
+    }
+
+    /// How much it has printed that has not been compared yet.
+    pub fn backlog(&self) -> usize {
+        self.output.items.len()
+    }
+
+    /// How many calls are under way.
+    pub fn depth(&self) -> usize {
+        self.frames.len()
+    }
+
+    /// Runs to the next pause, or with `None` to the end.
+    pub fn advance(&mut self, path: &mut Path, pauses: Option<Pauses>) -> Step<()> {
+        let mut resuming = self.pause.take().is_some();
+        while self.ending.is_none() {
+            path.spend(2)?;
+            if let (Some(pauses), false) = (pauses, std::mem::take(&mut resuming)) {
+                self.pause = self.pause_here(pauses);
+                if self.pause.is_some() {
+                    break;
+                }
+            }
+            let frame = self.frame();
+            let (function, block, next) = (frame.function, frame.block, frame.next);
+            frame.next += 1;
+            let block = &self.context.outline.program.function(function).blocks[block.index()];
+            match block.instructions.get(next) {
+                Some(instruction) => self.execute(path, instruction)?,
+                None => self.leave_block(path, &block.exit)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn pause_here(&self, pauses: Pauses) -> Option<Activity> {
+        let (outline, frame) = (self.context.outline, self.frames.last()?);
+        let (facts, block) = (
+            &outline.functions[frame.function.index()],
+            frame.block.index(),
+        );
+        if pauses == Pauses::Loops {
+            return (frame.next == 0 && facts.heads_loop[block]).then_some(Activity::Computing);
+        }
+        let instruction = outline.program.function(frame.function).blocks[block]
+            .instructions
+            .get(frame.next);
+        let reads = matches!(instruction, Some(Instruction::Call(Call { callee: Expr::Function(Callee::Library(function)), .. })) if outline::reads(*function));
+        let in_loop = || {
+            self.frames
+                .iter()
+                .any(|frame| outline.functions[frame.function.index()].in_loop[frame.block.index()])
+        };
+        if reads && in_loop() {
+            Some(Activity::Reading)
+        } else {
+            facts.activity[block].filter(|_| frame.next == 0)
+        }
+    }
+
+    pub(crate) fn frame(&mut self) -> &mut Frame {
+        self.frames
+            .last_mut()
+            .expect("a run that has not ended is in a function")
+    }
+
+    pub(crate) fn function(&mut self) -> &'c proofmark_ir::Function {
+        self.context.outline.program.function(self.frame().function)
+    }
+
+    fn enter(&mut self, path: &mut Path, id: FunctionId, arguments: &[Value]) -> Step<()> {
+        let function = self.context.outline.program.function(id);
+        if self.frames.len() == MAX_DEPTH {
+            return self.unsupported(path, "deep recursion", function.at);
+        }
+        let mut registers = vec![Value::Unset; function.registers.len()];
+        for (register, argument) in function.parameters.iter().zip(arguments) {
+            registers[register.index()] = *argument;
+        }
+        self.frames.push(Frame {
+            function: id,
+            block: BlockId(0),
+            next: 0,
+            registers,
+        });
+        Ok(())
+    }
+
+    fn execute(&mut self, path: &mut Path, instruction: &'c Instruction) -> Step<()> {
+        match instruction {
+            Instruction::Assign { register, value } => {
+                self.frame().registers[register.index()] = self.evaluate(path, value)?
+            }
+            Instruction::Forget(register) => {
+                self.frame().registers[register.index()] = Value::Unset
+            }
+            Instruction::Store {
+                ty,
+                address,
+                value,
+                at,
+            } => {
+                let (value, address) = (self.evaluate(path, value)?, self.evaluate(path, address)?);
+                self.store(path, address, *ty, value, *at)?;
+            }
+            Instruction::Copy { to, from, size, at } => {
+                let (from, to) = (self.evaluate(path, from)?, self.evaluate(path, to)?);
+                self.copy(path, to, from, *size, *at)?;
+            }
+            Instruction::Enter {
+                slot,
+                size,
+                zeroed,
+                at,
+            } => {
+                let size = self.number(path, size, *at)?;
+                self.demand(path, size.at_least(0), FaultKind::OutOfBounds, *at)?;
+                self.doubt(path, size.at_least(1), "an array of length 0", *at)?;
+                if self.function().slots[slot.index()].size.is_none() {
+                    self.release(self.slot_id(*slot));
+                }
+                self.make_slot(path, *slot, size, *zeroed);
+            }
+            Instruction::Freeze(slot) => {
+                self.objects
+                    .entry(self.slot_id(*slot))
+                    .and_modify(|object| object.read_only = true);
+            }
+            Instruction::Leave(slot) => self.release(self.slot_id(*slot)),
+            Instruction::Call(call) => self.call(path, call)?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn slot_id(&self, slot: SlotId) -> ObjectId {
+        ObjectId::Slot(self.frames.len(), slot)
+    }
+
+    fn call(&mut self, path: &mut Path, call: &'c Call) -> Step<()> {
+        let arguments = call
+            .arguments
+            .iter()
+            .map(|argument| self.evaluate(path, &argument.value))
+            .collect::<Step<Vec<_>>>()?;
+        match (self.evaluate(path, &call.callee)?, &call.callee) {
+            (Value::Function(Callee::Defined(id)), _)
+                if self
+                    .context
+                    .outline
+                    .program
+                    .function(id)
+                    .suits(call, self.function()) =>
+            {
+                self.enter(path, id, &arguments)
+            }
+            (_, Expr::Function(Callee::Library(function))) => {
+                let value = self.library(path, *function, &arguments, call)?;
+                if let (Some(register), Some(frame)) = (call.result, self.frames.last_mut()) {
+                    frame.registers[register.index()] = value;
+                }
+                Ok(())
+            }
+            _ => self.unsupported(path, "this call", call.at),
+        }
+    }
+
+    fn leave_block(&mut self, path: &mut Path, exit: &'c Exit) -> Step<()> {
+        let target = match exit {
+            Exit::Jump(target) => target,
+            Exit::Branch {
+                condition,
+                then,
+                otherwise,
+                at,
+            } => {
+                let condition = self.number(path, condition, *at)?;
+                if path.decide(!condition.equals(0))? {
+                    then
+                } else {
+                    otherwise
+                }
+            }
+            Exit::Return { value, at } => return self.finish_call(path, value.as_ref(), *at),
+            Exit::Unsupported(cause) => return path.fail(Cause::Unsupported(cause.to_string())),
+        };
+        let frame = self.frame();
+        (frame.block, frame.next) = (*target, 0);
+        Ok(())
+    }
+
+    fn finish_call(&mut self, path: &mut Path, value: Option<&'c Expr>, at: At) -> Step<()> {
+        let function = self.function();
+        let mut value = value.map_or(Ok(Value::Unset), |value| self.evaluate(path, value))?;
+        for slot in (0..function.slots.len())
+            .map(|slot| self.slot_id(SlotId::new(slot)))
+            .collect::<Vec<_>>()
+        {
+            value.outlive(slot);
+            self.release(slot);
+        }
+        self.frames.pop();
+        let Some(&Frame { block, next, .. }) = self.frames.last() else {
+            self.ending = Some(Ending::Returned(value));
+            return Ok(());
+        };
+        if let Some(register) =
+            self.function().blocks[block.index()].instructions[next - 1].target()
+        {
+            self.demand(
+                path,
+                (value != Value::Unset).into(),
+                FaultKind::MissingReturn,
+                at,
+            )?;
+            self.frame().registers[register.index()] = value;
+        }
+        Ok(())
+    }
+
+    /// `condition` is what keeps an operation from being undefined.
+    pub(crate) fn demand(
+        &self,
+        path: &mut Path,
+        condition: Formula,
+        kind: FaultKind,
+        at: At,
+    ) -> Step<()> {
+        match self.duty {
+            Duty::Assume => path.assume(condition),
+            Duty::Avoid => path.require(condition, || {
+                Cause::Fault(kind, self.context.outline.program.line(at).clone())
+            }),
+        }
+    }
+
+    pub(crate) fn fault<T>(&self, path: &mut Path, kind: FaultKind, at: At) -> Step<T> {
+        self.demand(path, false.into(), kind, at)?;
+        Err(crate::Halt::Ended)
+    }
+
+    /// Where `condition` fails the interpreter would have a doubt: the input stays valid, but nothing is proved.
+    pub(crate) fn doubt(
+        &self,
+        path: &mut Path,
+        condition: Formula,
+        what: &str,
+        at: At,
+    ) -> Step<()> {
+        if self.duty == Duty::Avoid {
+            self.support(path, condition, what, at)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Only runs on which `condition` holds can be followed.
+    pub(crate) fn support(
+        &self,
+        path: &mut Path,
+        condition: Formula,
+        what: &str,
+        at: At,
+    ) -> Step<()> {
+        path.require(condition, || {
+            Cause::Unsupported(
+                self.context
+                    .outline
+                    .program
+                    .unsupported(what, at)
+                    .to_string(),
+            )
+        })
+    }
+
+    pub(crate) fn unsupported<T>(&self, path: &mut Path, what: &str, at: At) -> Step<T> {
+        self.support(path, false.into(), what, at)?;
+        Err(crate::Halt::Ended)
+    }
+}
