@@ -89,7 +89,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     server::run(async |draining| {
         let client = Client::new(url, token.as_deref())?;
         let (name, toolchain) = (&settings.name, grader.toolchain());
-        tracing::info!(name, settings.slots, toolchain, "working for {url}");
+        tracing::info!(name, slots = settings.slots, toolchain, "working for {url}");
         let worker = Worker::new(client, grader, settings, draining);
         if let Some(http) = http {
             http::spawn(server::bind("HTTP", http).await?, worker.clone());

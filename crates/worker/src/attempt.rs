@@ -31,7 +31,7 @@ impl<G: Grader> Worker<G> {
                 return Ok(());
             };
             let (batch, job, cause) = (&lease.batch, lease.job_id, &fault.message);
-            tracing::warn!(%batch, %job, lease.attempt, cause, "a job did not finish");
+            tracing::warn!(%batch, %job, attempt = lease.attempt, cause, "a job did not finish");
             let handed_back = self.persist(lease, || async {
                 match fault.is_outage {
                     true => self.client.release(lease).await,

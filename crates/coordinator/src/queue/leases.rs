@@ -85,7 +85,7 @@ impl Queue {
         };
         let kind = held.job.kind().name();
         self.metrics.failures.with_label_values(&[kind]).inc();
-        tracing::warn!(lease = %token, kind, held.attempt, cause = message, "a job failed");
+        tracing::warn!(lease = %token, kind, attempt = held.attempt, cause = message, "a job failed");
         if held.attempt >= ATTEMPTS {
             return self.give_up(&held, message, now).await;
         }
