@@ -1,7 +1,6 @@
 //! `proofmark coordinator`: the queue's only way in.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -20,18 +19,11 @@ const LEASE_SECONDS: RangeInclusive<u64> = 1..=3600;
 /// Redis may be starting at the same moment.
 const REDIS_PATIENCE: Duration = Duration::from_secs(10);
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// A TOML file with any of the other flags as keys
-    #[arg(long, value_name = "FILE", env = "PROOFMARK_CONFIG")]
-    config: Option<PathBuf>,
-    #[command(flatten)]
-    settings: Settings,
-}
+pub type Args = server::Args<Settings>;
 
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Settings {
+pub struct Settings {
     /// [default: redis://127.0.0.1:6379]
     #[arg(
         long,
@@ -56,8 +48,7 @@ struct Settings {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let file: Settings = server::read_config(args.config.as_deref())?;
-    let flags = args.settings;
+    let (file, flags) = (args.file()?, args.flags);
     let (redis, token) = (flags.redis.or(file.redis), flags.token.or(file.token));
     let (listen, http) = (flags.listen.or(file.listen), flags.http.or(file.http));
     let listen = server::resolve("listen", listen.as_deref().unwrap_or(DEFAULT_COORDINATOR))?;

@@ -4,7 +4,7 @@ pub mod http;
 
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::Path;
+use std::path::PathBuf;
 use std::process;
 
 use anyhow::{Context, Result};
@@ -15,16 +15,27 @@ use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-/// The settings in a TOML file. Flags and variables, which clap reads, go over them.
-pub fn read_config<T: DeserializeOwned + Default>(path: Option<&Path>) -> Result<T> {
-    let Some(path) = path else {
-        return Ok(T::default());
-    };
-    Config::builder()
-        .add_source(File::from(path).format(FileFormat::Toml))
-        .build()
-        .and_then(Config::try_deserialize)
-        .with_context(|| path.display().to_string())
+#[derive(clap::Args)]
+pub struct Args<Settings: clap::Args> {
+    /// A TOML file with any of the other flags as keys
+    #[arg(long, value_name = "FILE", env = "PROOFMARK_CONFIG")]
+    config: Option<PathBuf>,
+    // From flags and variables, which go over the file.
+    #[command(flatten)]
+    pub flags: Settings,
+}
+
+impl<Settings: clap::Args + DeserializeOwned + Default> Args<Settings> {
+    pub fn file(&self) -> Result<Settings> {
+        let Some(path) = self.config.as_deref() else {
+            return Ok(Settings::default());
+        };
+        Config::builder()
+            .add_source(File::from(path).format(FileFormat::Toml))
+            .build()
+            .and_then(Config::try_deserialize)
+            .with_context(|| path.display().to_string())
+    }
 }
 
 /// Runs a server, and hands it a flag that the first SIGTERM or SIGINT raises. A second one ends

@@ -1,7 +1,6 @@
 //! `proofmark worker`: runs a coordinator's jobs on this machine.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::process::{self, ExitCode};
 use std::{fs, thread};
 
@@ -17,18 +16,11 @@ use serde::{Deserialize, Deserializer, de};
 use crate::remote::DEFAULT_COORDINATOR;
 use crate::server::{self, http};
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// A TOML file with any of the other flags as keys
-    #[arg(long, value_name = "FILE", env = "PROOFMARK_CONFIG")]
-    config: Option<PathBuf>,
-    #[command(flatten)]
-    settings: Settings,
-}
+pub type Args = server::Args<Settings>;
 
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Settings {
+pub struct Settings {
     /// [default: http://127.0.0.1:7410]
     #[arg(long, value_name = "URL", env = "PROOFMARK_COORDINATOR")]
     coordinator: Option<String>,
@@ -69,8 +61,7 @@ fn job_list<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Vec<JobKind>>, 
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let file: Settings = server::read_config(args.config.as_deref())?;
-    let flags = args.settings;
+    let (file, flags) = (args.file()?, args.flags);
     let url = flags.coordinator.or(file.coordinator);
     let url = url.as_deref().unwrap_or(DEFAULT_COORDINATOR);
     let (token, http) = (flags.token.or(file.token), flags.http.or(file.http));
