@@ -8,7 +8,7 @@ use proofmark_symbolic::{Budget, Spacing};
 
 use crate::findings::Findings;
 use crate::paths::{self, Coverage};
-use crate::{Brief, inputs};
+use crate::{Brief, command_lines, inputs};
 
 const NEAR_CONSTANTS: usize = 40;
 const RUNS_SHARE: f64 = 0.7;
@@ -43,6 +43,12 @@ fn search(task: &Task, brief: &Brief) -> Check {
     {
         findings.attempt(input, &runs);
     }
+    for input in command_lines::of(task, brief)
+        .iter()
+        .take_while(|_| runs.left() > 0)
+    {
+        findings.attempt(input, &runs);
+    }
     let (inputs, mut coverage) = (findings.ended, Coverage::default());
     if let Ok(product) = Product::new(task, Spacing::Exact) {
         // The solver's inputs are run on another meter, so that a long run does not end the search.
@@ -72,7 +78,7 @@ fn search(task: &Task, brief: &Brief) -> Check {
                 alarm: None,
                 ..
             },
-        ) => CheckStatus::Clean {
+        ) if !command_lines::are_read(task) => CheckStatus::Clean {
             bound: format!(
                 "no undefined behaviour on any valid input, and no leak on {inputs} inputs"
             ),

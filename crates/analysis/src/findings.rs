@@ -3,7 +3,7 @@
 use proofmark_checker::{Side, Task};
 use proofmark_course::Input;
 use proofmark_interp::{Ending, Fault};
-use proofmark_ir::{FaultKind, Unsupported};
+use proofmark_ir::{Dialect, FaultKind, Program, Unsupported, lower};
 use proofmark_plan::verdict::{Finding, FindingKind};
 use proofmark_symbolic::Budget;
 
@@ -16,6 +16,8 @@ const SHRINK_SHARE: f64 = 0.3;
 pub(crate) struct Findings<'t> {
     task: &'t Task<'t>,
     tests: &'t [Input],
+    /// The submission under another order of evaluation, where that may matter.
+    reordered: Option<Program>,
     pub found: Vec<Finding>,
     /// On how many inputs the submission ended, and on how many it was still running when its budget did.
     pub ended: usize,
@@ -50,8 +52,15 @@ fn faults(run: proofmark_interp::Run) -> Vec<Fault> {
 
 impl<'t> Findings<'t> {
     pub fn new(task: &'t Task<'t>, brief: &'t Brief) -> Self {
+        let eager = Dialect::of(&brief.settings.build.flags).eager();
+        let reordered = task
+            .submission
+            .order_dependent
+            .as_ref()
+            .and_then(|_| lower(&brief.submission, &eager).ok());
         Self {
             task,
+            reordered,
             tests: &brief.tests,
             found: Vec::new(),
             ended: 0,
@@ -85,32 +94,17 @@ impl<'t> Findings<'t> {
 
     /// Where the interpreter cannot tell whether the reference ends on `input`, the real one will be asked.
     pub fn record(&mut self, mut fault: Fault, input: &Input, budget: &Budget) {
-        let (task, place) = (self.task, (fault.kind, fault.line.clone()));
-        if self.found.iter().any(|known| {
-            (known.kind, &known.file, known.line) == (kind(place.0), &place.1.file, place.1.number)
-        }) {
-            return;
-        }
-        let reference = |input: &Input, budget: &Budget| {
-            task.observe(Side::Reference, input, &budget.share(RUN_SHARE))
-                .run
-                .ending
+        let is_same = |known: &Finding| {
+            (known.kind, &known.file, known.line)
+                == (kind(fault.kind), &fault.line.file, fault.line.number)
         };
-        if !self.tests.contains(input)
-            && matches!(reference(input, budget), Ending::Fault(_) | Ending::Abort)
-        {
+        if self.found.iter().any(is_same) || !self.counts(&fault, input, budget, true) {
             return;
         }
         let (shrinking, mut witness) = (budget.share(SHRINK_SHARE), input.clone());
-        inputs::shrink(task, input, |smaller| {
-            let faults = faults(
-                task.observe(Side::Submission, smaller, &shrinking.share(RUN_SHARE))
-                    .run,
-            );
-            let same = faults
-                .into_iter()
-                .find(|other| (other.kind, &other.line) == (place.0, &place.1));
-            let same = same.filter(|_| matches!(reference(smaller, &shrinking), Ending::Exit(_)));
+        inputs::shrink(self.task, input, |smaller| {
+            let same = shown(self.task, &fault, smaller, &shrinking)
+                .filter(|same| self.counts(same, smaller, &shrinking, false));
             same.map(|same| (fault, witness) = (same, smaller.clone()))
                 .is_some()
         });
@@ -122,4 +116,48 @@ impl<'t> Findings<'t> {
             witness,
         });
     }
+
+    /// Whether a fault is the student's. `in_doubt` is the answer if the reference cannot be run.
+    fn counts(&self, fault: &Fault, input: &Input, budget: &Budget, in_doubt: bool) -> bool {
+        let in_other_order = |submission| {
+            shown(
+                &Task {
+                    submission,
+                    ..*self.task
+                },
+                fault,
+                input,
+                budget,
+            )
+            .is_some()
+        };
+        if !self.reordered.as_ref().is_none_or(in_other_order) {
+            return false;
+        }
+        let reference = self
+            .task
+            .observe(Side::Reference, input, &budget.share(RUN_SHARE))
+            .run;
+        // Nodes that a function is given and does not return look lost, even where its caller still has them.
+        let both_leak = fault.kind == FaultKind::MemoryLeak
+            && matches!(input, Input::Call(_))
+            && !reference.leaks.is_empty();
+        match reference.ending {
+            Ending::Exit(_) => !both_leak,
+            _ if self.tests.contains(input) => true,
+            Ending::Fault(_) | Ending::Abort => false,
+            Ending::Exhausted | Ending::Unsupported(_) => in_doubt,
+        }
+    }
+}
+
+/// The fault of the same kind and line that the submission shows on `input`, if it does.
+fn shown(task: &Task, fault: &Fault, input: &Input, budget: &Budget) -> Option<Fault> {
+    let faults = faults(
+        task.observe(Side::Submission, input, &budget.share(RUN_SHARE))
+            .run,
+    );
+    faults
+        .into_iter()
+        .find(|other| (other.kind, &other.line) == (fault.kind, &fault.line))
 }

@@ -5,7 +5,7 @@ use proofmark_course::{Input, OutputRule};
 use proofmark_ctd::Grammar;
 use proofmark_function::{Interface, same_result};
 use proofmark_interp::{self as interp, Ending, Run};
-use proofmark_ir::Program;
+use proofmark_ir::{Program, Unsupported};
 use proofmark_symbolic::Budget;
 
 /// How many steps of the interpreter make one unit of a budget.
@@ -99,6 +99,14 @@ impl<'p> Task<'p> {
         } else {
             self.submission
         }
+    }
+
+    /// An expression of either program whose meaning may depend on the order of evaluation.
+    pub fn order_dependence(&self) -> Option<&'p Unsupported> {
+        self.submission
+            .order_dependent
+            .as_ref()
+            .or(self.reference.order_dependent.as_ref())
     }
 
     /// The run is exhausted if it needs more than is left of `budget`.

@@ -1,6 +1,9 @@
 //! The state of one run, and the execution of functions and instructions.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use proofmark_ir::format::Print;
 
 use proofmark_ir::{
     At, Call, Callee, Exit, FaultKind, Function, FunctionId, Instruction, Program, Scalar, SlotId,
@@ -43,6 +46,8 @@ pub struct Machine<'p> {
     pub(crate) callees: Vec<(Callee, u64)>,
     pub(crate) stdin: Reader,
     pub(crate) stdout: Vec<u8>,
+    /// The formats of `printf` that have been read from string literals, by address.
+    pub(crate) formats: BTreeMap<u64, Rc<[Print]>>,
     /// Where `strtok` goes on.
     pub(crate) next_token: u64,
     steps: u64,
@@ -75,6 +80,7 @@ impl<'p> Machine<'p> {
             callees: Vec::new(),
             stdin: Reader::new(stdin.to_vec()),
             stdout: Vec::new(),
+            formats: BTreeMap::new(),
             next_token: 0,
             steps: 0,
             doubt: None,

@@ -3,6 +3,7 @@
 use petgraph::algo::tarjan_scc;
 use petgraph::graph::DiGraph;
 use petgraph::visit::{DfsEvent, depth_first_search};
+use rustc_hash::FxHashSet;
 
 use crate::{BlockId, Expr, Function, Register};
 
@@ -53,35 +54,65 @@ pub fn cycles(function: &Function, removed: &[bool]) -> Vec<Vec<BlockId>> {
         .collect()
 }
 
-/// Whether some path from instruction `start` of `block` reads `register` before it overwrites it.
-pub fn is_live(function: &Function, block: BlockId, start: usize, register: Register) -> bool {
-    let reads = |expr: &Expr| {
-        let mut found = false;
-        expr.walk(&mut |part| {
-            found |= matches!(part, Expr::Register(read, _) if *read == register)
-        });
-        found
-    };
-    let mut seen = vec![false; function.blocks.len()];
-    let mut pending = vec![(block, start)];
-    'paths: while let Some((block, start)) = pending.pop() {
-        let block = &function.blocks[block.index()];
-        for instruction in &block.instructions[start..] {
-            if instruction.operands().into_iter().any(reads) {
-                return true;
-            }
-            if instruction.target() == Some(register) {
-                continue 'paths;
+/// Which registers some path may still read before it overwrites them.
+pub struct Liveness {
+    /// At the start of each block.
+    at_start: Vec<FxHashSet<Register>>,
+}
+
+impl Liveness {
+    pub fn of(function: &Function) -> Self {
+        let mut liveness = Self {
+            at_start: vec![FxHashSet::default(); function.blocks.len()],
+        };
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for block in (0..function.blocks.len()).rev() {
+                let live = liveness.before(function, BlockId::new(block), 0);
+                changed |= live.len() != liveness.at_start[block].len();
+                liveness.at_start[block] = live;
             }
         }
-        if block.exit.operand().is_some_and(reads) {
-            return true;
-        }
-        for next in block.exit.successors() {
-            if !std::mem::replace(&mut seen[next.index()], true) {
-                pending.push((next, 0));
-            }
-        }
+        liveness
     }
-    false
+
+    /// Those that are live before instruction `next` of `block`.
+    pub fn before(&self, function: &Function, block: BlockId, next: usize) -> FxHashSet<Register> {
+        let block = &function.blocks[block.index()];
+        let successors = block.exit.successors();
+        let mut live: FxHashSet<_> = successors
+            .iter()
+            .flat_map(|next| &self.at_start[next.index()])
+            .copied()
+            .collect();
+        let instructions = block.instructions[next..]
+            .iter()
+            .rev()
+            .map(|each| (each.target(), each.operands()));
+        for (target, operands) in [(None, Vec::from_iter(block.exit.operand()))]
+            .into_iter()
+            .chain(instructions)
+        {
+            target.inspect(|overwritten| _ = live.remove(overwritten));
+            for operand in operands {
+                operand.walk(&mut |part| {
+                    live.extend(if let Expr::Register(read, _) = part {
+                        Some(read)
+                    } else {
+                        None
+                    })
+                });
+            }
+        }
+        live
+    }
+}
+
+impl Function {
+    /// Whether the function may use the argument at `position`.
+    pub fn uses_argument(&self, position: usize) -> bool {
+        self.parameters
+            .get(position)
+            .is_some_and(|register| Liveness::of(self).at_start[0].contains(register))
+    }
 }

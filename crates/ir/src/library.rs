@@ -6,6 +6,7 @@ use crate::{Float, Int, Scalar};
 /// What a call touches, besides its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effect {
+    /// Nothing that can be seen afterwards. That includes a crash, after which nothing is.
     Pure,
     Reads,
     Writes,
@@ -134,8 +135,8 @@ library! {
     Qsort "qsort" "v:pzzp" Anything false,
     Bsearch "bsearch" "p:ppzzp" Anything false,
     Exit "exit" "v:i" Io true,
-    Abort "abort" "v:" Io true,
-    AssertFail "__assert_fail" "v:ppup" Io false,
+    Abort "abort" "v:" Pure true,
+    AssertFail "__assert_fail" "v:ppup" Pure false,
 }
 
 macro_rules! math {

@@ -74,9 +74,12 @@ pub struct Program {
     pub globals: Vec<Global>,
     pub records: Vec<Record>,
     pub lines: Vec<Line>,
-    /// Set when the binary may not mean what this IR means, as when it depends on the order of
-    /// evaluation. The graphs still show the program's structure, but no verdict may rest on them.
+    /// Set when the binary may not mean what this IR means. The graphs still show the program's
+    /// structure, but no verdict may rest on them.
     pub unfaithful: Option<Unsupported>,
+    /// Set when the order of a call and another operand may matter. The IR is then one of the meanings that
+    /// C allows, and [`crate::Dialect::eager`] gives another.
+    pub order_dependent: Option<Unsupported>,
 }
 
 impl Program {
@@ -116,6 +119,7 @@ impl Program {
         });
         for line in causes
             .chain(&mut self.unfaithful)
+            .chain(&mut self.order_dependent)
             .map(|cause| &mut cause.line)
             .chain(&mut self.lines)
         {

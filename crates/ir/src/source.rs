@@ -27,8 +27,10 @@ pub(crate) fn bytes_of(text: &str) -> Vec<u8> {
 /// What the compiler's flags change about the meaning of a program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Dialect {
-    /// C89, where `main` has no implicit `return 0` and large constants have other types.
+    /// C89, where `main` has no implicit `return 0`.
     pub(crate) c89: bool,
+    /// Whether an operand's value is taken before the calls in later operands, and not after them.
+    pub(crate) eager: bool,
     /// A flag that may change C's meaning in a way that the IR does not follow.
     pub(crate) unmodelled: Option<String>,
 }
@@ -69,6 +71,14 @@ const HARMLESS_PREFIXES: [&str; 14] = [
 ];
 
 impl Dialect {
+    /// The same, with the other order of evaluation that gcc uses.
+    pub fn eager(self) -> Self {
+        Self {
+            eager: true,
+            ..self
+        }
+    }
+
     pub fn of(flags: &[String]) -> Self {
         let mut dialect = Self::default();
         for flag in flags {

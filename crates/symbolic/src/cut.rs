@@ -5,7 +5,7 @@
 //! state is an instance of that node, with the replaced terms as the values of its variables. Keeping a
 //! constant, or the distance between two positions, is therefore always sound; it only makes more nodes.
 
-use proofmark_ir::Scalar;
+use proofmark_ir::{Register, Scalar};
 
 use crate::memory::{self, Base, Contents};
 use crate::output::Item;
@@ -116,20 +116,16 @@ impl Cut {
     pub fn thread(&mut self, thread: &mut Thread) {
         let outline = thread.context.outline;
         for frame in &mut thread.frames {
-            let (declared, flags) = (
-                &outline.program.function(frame.function).registers,
-                &outline.functions[frame.function.index()].is_flag,
+            let (function, facts) = (
+                outline.program.function(frame.function),
+                &outline.functions[frame.function.index()],
             );
-            for (index, (value, live)) in frame
-                .registers
-                .iter_mut()
-                .zip(outline.live(frame.function, frame.block, frame.next))
-                .enumerate()
-            {
-                if !live {
+            let live = facts.liveness.before(function, frame.block, frame.next);
+            for (index, value) in frame.registers.iter_mut().enumerate() {
+                if !live.contains(&Register::new(index)) {
                     *value = Value::Unset;
-                } else if !flags[index] {
-                    self.value(value, declared[index].ty);
+                } else if !facts.is_flag[index] {
+                    self.value(value, function.registers[index].ty);
                 }
             }
         }

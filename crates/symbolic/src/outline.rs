@@ -1,11 +1,6 @@
 //! What is known about a program before it runs: where a run can pause, and which registers matter there.
 
-use std::cell::RefCell;
-
-use proofmark_ir::{
-    BlockId, Callee, Expr, Function, FunctionId, Instruction, Library, Program, Register, flow,
-};
-use rustc_hash::FxHashMap;
+use proofmark_ir::{Callee, Expr, Function, Instruction, Library, Program, flow};
 use serde::{Deserialize, Serialize};
 
 /// Where a run pauses. Either way, it pauses in every round of every loop.
@@ -29,7 +24,6 @@ pub enum Activity {
 pub struct Outline<'p> {
     pub program: &'p Program,
     pub(crate) functions: Vec<Blocks>,
-    live: RefCell<FxHashMap<(FunctionId, BlockId, usize), Vec<bool>>>,
 }
 
 /// Facts about each block of one function.
@@ -40,6 +34,7 @@ pub(crate) struct Blocks {
     pub activity: Vec<Option<Activity>>,
     /// Whether each register is only ever set to constants.
     pub is_flag: Vec<bool>,
+    pub liveness: flow::Liveness,
 }
 
 pub(crate) fn reads(function: Library) -> bool {
@@ -130,29 +125,14 @@ impl<'p> Outline<'p> {
                     in_loop,
                     activity,
                     is_flag: flags(function),
+                    liveness: flow::Liveness::of(function),
                 }
             },
         );
         Self {
             program,
             functions: functions.collect(),
-            live: RefCell::default(),
         }
-    }
-
-    /// Whether each register may still be read, from instruction `next` of `block` on.
-    pub(crate) fn live(&self, id: FunctionId, block: BlockId, next: usize) -> Vec<bool> {
-        let function = self.program.function(id);
-        let compute = || {
-            (0..function.registers.len())
-                .map(|register| flow::is_live(function, block, next, Register::new(register)))
-                .collect()
-        };
-        self.live
-            .borrow_mut()
-            .entry((id, block, next))
-            .or_insert_with(compute)
-            .clone()
     }
 }
 

@@ -154,12 +154,10 @@ impl<'c> Thread<'c> {
             .iter()
             .map(|register| function.registers[register.index()].ty)
             .collect();
-        let uses = |position: usize| {
-            proofmark_ir::flow::is_live(function, BlockId(0), 0, function.parameters[position])
-        };
+
         match types[..] {
             [] => self.start(path, main, &[]),
-            [Scalar::INT, Scalar::Pointer] if !uses(1) => {
+            [Scalar::INT, Scalar::Pointer] if !function.uses_argument(1) => {
                 self.start(path, main, &[Value::Number(1.into())])
             }
             _ => self.unsupported(path, "a `main` that uses `argv`", function.at),

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::findings::Findings;
 use crate::paths::Coverage;
 use crate::{Brief, inputs};
+pub use alignment::align;
 
 /// The part of the proof's budget that goes to [`first_fault`].
 const RUNS_SHARE: f64 = 0.15;
@@ -104,7 +105,7 @@ impl<'t> Prover<'t> {
             wrong: None,
             slow: Vec::new(),
             coverage: Coverage::default(),
-            unsupported: None,
+            unsupported: task.order_dependence().map(ToString::to_string),
             proved: None,
         }
     }
@@ -118,9 +119,11 @@ impl<'t> Prover<'t> {
             let budget = self.budget.share(share);
             match method {
                 _ if !methods.is_empty() && !methods.contains(&method) => {}
+                Method::Exhaustive | Method::Alignment
+                    if self.task.order_dependence().is_some() => {}
                 Method::Unrolling => self.unroll(&budget),
                 Method::Exhaustive => self.exhaust(&budget),
-                Method::Alignment => self.align(&budget),
+                Method::Alignment => self.proved = align(self.task, &budget),
             }
             if self.is_decided() {
                 break;
@@ -187,17 +190,13 @@ impl<'t> Prover<'t> {
         }
     }
 
-    /// Hands a certificate to the checker. Returns whether it holds.
-    fn submit(&mut self, certificate: Certificate, budget: &Budget) -> bool {
+    /// Hands a certificate to the checker.
+    fn submit(&mut self, certificate: Certificate, budget: &Budget) {
         match proofmark_checker::check(self.task, certificate, budget) {
-            Ok(proved) => {
-                self.proved = Some(proved);
-                return true;
-            }
+            Ok(proved) => self.proved = Some(proved),
             Err(Rejection::Input(input)) => drop(self.attempt(&input, &self.budget.clone())),
             Err(rejection) => self.note(rejection),
         }
-        false
     }
 
     fn note(&mut self, rejection: Rejection) {

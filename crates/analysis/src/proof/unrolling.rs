@@ -29,7 +29,7 @@ impl Prover<'_> {
         match coverage.alarm.clone() {
             Some(cause) => self.note(Rejection::Alarm(cause)),
             None if coverage.complete => {
-                _ = self.submit(Certificate::Unrolling { spacing }, &self.budget.clone())
+                self.submit(Certificate::Unrolling { spacing }, &self.budget.clone())
             }
             None => {}
         }

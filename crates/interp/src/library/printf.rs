@@ -9,14 +9,22 @@ use crate::{Machine, Step};
 impl Machine<'_> {
     pub(super) fn formatted(&mut self, format: u64, mut rest: Variadic) -> Step<Vec<u8>> {
         let at = rest.at;
-        let pieces = format::printing(&self.string(format, at)?)
-            .map_err(|error| self.bad_format(error, &rest))?;
+        let pieces = match self.formats.get(&format) {
+            Some(known) => known.clone(),
+            None => format::printing(&self.string(format, at)?)
+                .map_err(|error| self.bad_format(error, &rest))?
+                .into(),
+        };
+        let object = &self.objects[crate::value::Address::of(format).object];
+        if object.read_only && object.storage == crate::Storage::Static {
+            self.formats.entry(format).or_insert_with(|| pieces.clone());
+        }
         let is_int =
             |argument: &Argument| matches!(argument.ty, Scalar::Int(int) if int.size() == 4);
         let mut text = Vec::new();
-        for piece in pieces {
-            let bytes = match piece {
-                Print::Text(bytes) => bytes,
+        for piece in &*pieces {
+            let bytes = match *piece {
+                Print::Text(ref bytes) => bytes.clone(),
                 Print::Convert {
                     mut spec,
                     width,

@@ -91,7 +91,9 @@ impl Machine<'_> {
                 Ok(None) => None,
                 Ok(Some((bits, 0))) => Some(Item::Number(bits)),
                 _ => {
-                    return Err(self.unsupported("an unusual floating number in the input", rest.at));
+                    return Err(
+                        self.unsupported("an unusual floating number in the input", rest.at)
+                    );
                 }
             },
             Field::Characters => Some(Item::Bytes(reader.take_while(width.unwrap_or(1), |_| true))),

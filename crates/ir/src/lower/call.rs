@@ -70,9 +70,11 @@ impl Lowering<'_> {
             },
         };
         let mut arguments = Vec::new();
-        for (index, argument) in call.node.arguments.iter().enumerate() {
+        // gcc evaluates arguments from right to left.
+        for (index, argument) in call.node.arguments.iter().enumerate().rev() {
             marks.push(self.linked.effects.mark());
             let value = self.value(argument)?;
+            let value = self.settled(value, at);
             arguments.push(
                 self.argument(
                     value,
@@ -84,6 +86,7 @@ impl Lowering<'_> {
                 )?,
             );
         }
+        arguments.reverse();
         marks.push(self.linked.effects.mark());
         self.linked.effects.unsequenced(&marks, at);
         self.emit_call(callee, arguments, signature.result, used, at)

@@ -202,6 +202,17 @@ impl Lowering<'_> {
         })
     }
 
+    /// An operand that others follow.
+    pub(super) fn settled(&mut self, value: Value, at: At) -> Value {
+        match value.ty.scalar() {
+            Some(scalar) if self.dialect.eager => Value {
+                expr: self.body.keep(value.expr, scalar, at),
+                ..value
+            },
+            _ => value,
+        }
+    }
+
     /// Stores a scalar, or copies a record.
     pub(super) fn store(&mut self, address: Expr, value: Value, at: At) -> Lowered<()> {
         let instruction = match value.ty.scalar() {

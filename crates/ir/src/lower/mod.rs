@@ -54,13 +54,16 @@ pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> 
         effects,
         ..
     } = linked;
-    if let Some(at) = effects.first_conflict(&program) {
-        let dependence = program.unsupported(
+    let [between_operands, through_calls] = [false, true].map(|with_calls| {
+        let at = effects.first_conflict(&program, with_calls)?;
+        Some(program.unsupported(
             "an expression that may depend on the order of evaluation",
             at,
-        );
-        program.unfaithful.get_or_insert(dependence);
-    }
+        ))
+    });
+    // Calls come in some order, but a conflict between the operands themselves is undefined.
+    (program.unfaithful, program.order_dependent) =
+        (program.unfaithful.or(between_operands), through_calls);
     if let Some(flag) = &dialect.unmodelled {
         let start = program
             .functions

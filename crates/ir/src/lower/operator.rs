@@ -209,7 +209,10 @@ impl Lowering<'_> {
         let BinaryOperatorExpression { operator, lhs, rhs } = &assignment.node;
         let at = self.at(operator.span);
         let start = self.linked.effects.mark();
-        let target = self.operand(lhs)?;
+        let mut target = self.operand(lhs)?;
+        if let (Home::Memory(address), true) = (&mut target.home, self.dialect.eager) {
+            *address = self.body.keep(address.clone(), Scalar::Pointer, at);
+        }
         let earlier = match meaning(&operator.node) {
             Some(Meaning::Assignment(Some(op))) => Some((op, self.load(target.clone())?)),
             _ => None,
@@ -294,6 +297,7 @@ impl Lowering<'_> {
             Length::Unknown
         };
         let left = self.load(left)?;
+        let left = self.settled(left, at);
         let middle = self.linked.effects.mark();
         let right = self.value(&operation.rhs)?;
         let marks = [start, middle, self.linked.effects.mark()];

@@ -145,13 +145,13 @@ impl Effects {
             .end = end;
     }
 
-    pub fn first_conflict(&self, program: &Program) -> Option<At> {
-        let summaries = self.summaries();
+    pub fn first_conflict(&self, program: &Program, with_calls: bool) -> Option<At> {
+        let summaries = with_calls.then(|| self.summaries());
         let overlap = |a, b| self.covers(a, b, program) || self.covers(b, a, program);
         let groups = self.groups.iter().filter(|(marks, _)| {
             let mut earlier = Accesses::default();
             marks.windows(2).any(|operand| {
-                let own = self.accesses(operand[0]..operand[1], &summaries);
+                let own = self.accesses(operand[0]..operand[1], summaries.as_deref());
                 let conflicts = own.iter().any(|a| {
                     earlier
                         .iter()
@@ -189,7 +189,7 @@ impl Effects {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (index, range) in self.functions.iter().enumerate() {
-                let mut accesses = self.accesses(range.clone(), &summaries);
+                let mut accesses = self.accesses(range.clone(), Some(&summaries));
                 accesses.retain(|access| {
                     !matches!(access.location, Location::Register(_) | Location::Slot(_))
                 });
@@ -200,15 +200,17 @@ impl Effects {
         summaries
     }
 
-    fn accesses(&self, range: Range<usize>, summaries: &[Accesses]) -> Accesses {
+    /// Without `summaries`, calls are left out.
+    fn accesses(&self, range: Range<usize>, summaries: Option<&[Accesses]>) -> Accesses {
         let [reads, writes] =
             [false, true].map(|writes| move |location| Access { location, writes });
         let mut accesses = Accesses::default();
         for event in &self.log[range] {
             match *event {
                 Event::Access(access) => accesses.extend([access]),
+                Event::Call(_) if summaries.is_none() => {}
                 Event::Call(Some(Callee::Defined(function))) => {
-                    accesses.extend(&summaries[function.index()])
+                    accesses.extend(summaries.iter().flat_map(|all| &all[function.index()]))
                 }
                 Event::Call(Some(Callee::Library(function))) => match function.entry().effect {
                     Effect::Pure => {}

@@ -11,16 +11,13 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use proofmark_checker::{
-    Alignment, Arrival, Certificate, Invariant, Node, Product, Rank, Rejection, Schedule, State,
-    Task, edges,
+    Alignment, Arrival, Certificate, Invariant, Node, Product, Proved, Rank, Rejection, Schedule,
+    State, Task, check, edges,
 };
 use proofmark_ir::{Expr, Scalar};
-use proofmark_symbolic::{
-    Answer, Arithmetic, Budget, Cause, Cut, Formula, Path, Pauses, Solver, Spacing,
-};
+use proofmark_symbolic::{Answer, Arithmetic, Budget, Cut, Formula, Path, Pauses, Solver, Spacing};
 use rustc_hash::FxHashMap;
 
-use super::Prover;
 use candidates::Candidates;
 
 const MAX_NODES: usize = 120;
@@ -44,24 +41,16 @@ const SCHEDULES: [Schedule; 5] = [
     schedule(Pauses::Loops, false, [0, 1]),
 ];
 
-impl Prover<'_> {
-    pub(super) fn align(&mut self, budget: &Budget) {
-        let spacings = BTreeSet::from([Spacing::Exact, self.task.spacing()]);
-        for (schedule, spacing) in SCHEDULES
-            .into_iter()
-            .flat_map(|schedule| spacings.iter().map(move |&spacing| (schedule, spacing)))
-        {
-            match infer(self.task, schedule, spacing, &budget.share(0.7)) {
-                Ok(alignment) => {
-                    if self.submit(Certificate::Alignment(alignment), &self.budget.clone()) {
-                        return;
-                    }
-                }
-                // An alarm here may come from a weak invariant, so it names no cause for the verdict.
-                Err(_) => {}
-            }
-        }
-    }
+/// Tries each schedule in turn. A failed one names no cause, since its alarm may come from a weak invariant.
+pub fn align(task: &Task, budget: &Budget) -> Option<Proved> {
+    let spacings = BTreeSet::from([Spacing::Exact, task.spacing()]);
+    let mut attempts = SCHEDULES
+        .into_iter()
+        .flat_map(|schedule| spacings.iter().map(move |&spacing| (schedule, spacing)));
+    attempts.find_map(|(schedule, spacing)| {
+        let alignment = infer(task, schedule, spacing, &budget.share(0.7));
+        check(task, Certificate::Alignment(alignment.ok()?), budget).ok()
+    })
 }
 
 /// The numbers at which a bound is worth stopping: those that the programs compare with, and the grammar's.

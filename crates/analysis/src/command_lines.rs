@@ -1,0 +1,93 @@
+//! Command lines for a program that reads its own: too few arguments, too many, and awkward ones.
+
+use proofmark_checker::{Domain, Task};
+use proofmark_course::Input;
+use proofmark_function::hints;
+
+use crate::Brief;
+
+const WORDS: [&str; 10] = [
+    "0",
+    "-1",
+    "10",
+    "32",
+    "1000",
+    "2147483647",
+    "-2147483648",
+    "",
+    "a",
+    "-",
+];
+const LONG_WORDS: [usize; 3] = [20, 130, 1100];
+const MAX_CONSTANTS: usize = 8;
+/// Beyond those of the longest test.
+const MORE_ARGUMENTS: usize = 3;
+
+pub(crate) fn are_read(task: &Task) -> bool {
+    let main = task
+        .submission
+        .find("main")
+        .filter(|_| !matches!(task.domain, Domain::Calls { .. }));
+    main.is_some_and(|main| {
+        [0, 1]
+            .iter()
+            .any(|&position| task.submission.function(main).uses_argument(position))
+    })
+}
+
+/// The shortest first. Each has the standard input of the test that it is made from.
+pub(crate) fn of(task: &Task, brief: &Brief) -> Vec<Input> {
+    let runs = brief
+        .tests
+        .iter()
+        .chain(&brief.pool)
+        .filter(|_| are_read(task));
+    let runs = runs.filter_map(|input| {
+        if let Input::Program { stdin, argv } = input {
+            Some((stdin, argv))
+        } else {
+            None
+        }
+    });
+    let Some((stdin, usual)) = runs.min_by_key(|(_, argv)| std::cmp::Reverse(argv.len())) else {
+        return Vec::new();
+    };
+    let constants = hints(task.submission)
+        .into_iter()
+        .rev()
+        .take(MAX_CONSTANTS)
+        .flat_map(|constant| [constant, constant.saturating_add(1)]);
+    let mut words: Vec<_> = WORDS
+        .map(String::from)
+        .into_iter()
+        .chain(constants.map(|constant| constant.to_string()))
+        .collect();
+    words.extend(LONG_WORDS.map(|length| "1".repeat(length)));
+    let plain = |count: usize| {
+        (0..count)
+            .map(|position| usual.get(position).cloned().unwrap_or_else(|| "1".into()))
+            .collect::<Vec<_>>()
+    };
+    let mut lines: Vec<_> = (0..=usual.len() + MORE_ARGUMENTS).map(plain).collect();
+    for line in lines.clone() {
+        for (position, word) in
+            (0..line.len()).flat_map(|position| words.iter().map(move |word| (position, word)))
+        {
+            lines.push(
+                [
+                    &line[..position],
+                    std::slice::from_ref(word),
+                    &line[position + 1..],
+                ]
+                .concat(),
+            );
+        }
+    }
+    lines
+        .into_iter()
+        .map(|argv| Input::Program {
+            stdin: stdin.clone(),
+            argv,
+        })
+        .collect()
+}
