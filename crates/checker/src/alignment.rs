@@ -48,21 +48,21 @@ pub struct Arrival<'c> {
     pub reference_moved: bool,
 }
 
-/// The side that has read less, if that is known.
+/// The side that has read less and can go on, if that is known.
 fn behind(state: &State) -> Option<Side> {
     let [reference, submission] = &state.threads;
     let lead = (submission.position() - reference.position())
         .constant()
         .filter(|&lead| lead != 0)?;
-    state
-        .threads
-        .iter()
-        .all(|thread| thread.ending().is_none())
-        .then_some(if lead > 0 {
-            Side::Reference
-        } else {
-            Side::Submission
-        })
+    let side = if lead > 0 {
+        Side::Reference
+    } else {
+        Side::Submission
+    };
+    state.threads[side as usize]
+        .ending()
+        .is_none()
+        .then_some(side)
 }
 
 /// Those whose turn it is. They have not ended, and there is one unless both have.
@@ -180,7 +180,8 @@ pub(crate) fn check(
     loop {
         let source = current.map(|number: usize| nodes[number].clone());
         let source = source.as_ref().map(|(node, invariant)| (node, invariant));
-        may_overflow |= edges(
+        let mut is_ranked = false;
+        let overflows = edges(
             product,
             alignment.schedule,
             source,
@@ -218,13 +219,12 @@ pub(crate) fn check(
                 }
                 match current.filter(|_| !reference_moved) {
                     Some(source) if source == target => {
+                        is_ranked = true;
                         let progress = invariant.rank.map_or(false.into(), |rank| {
                             rank.progress(&node.variables, &cut.values)
                         });
                         if path.check(!progress)? != Answer::Impossible {
-                            return Err(Rejection::Incomplete(
-                                "a loop of the submission may not end",
-                            ));
+                            return Err(Rejection::MAY_NOT_END);
                         }
                     }
                     Some(source) => alone.push((source as u32, target as u32)),
@@ -233,15 +233,18 @@ pub(crate) fn check(
                 Ok(())
             },
         )?;
+        // A counter that is only assumed not to overflow would rank a loop that never ends.
+        if is_ranked && overflows {
+            return Err(Rejection::MAY_NOT_END);
+        }
+        may_overflow |= overflows;
         current = Some(current.map_or(0, |number| number + 1));
         if current == Some(nodes.len()) {
             break;
         }
     }
     if is_cyclic_directed(&DiGraph::<(), ()>::from_edges(alone)) {
-        return Err(Rejection::Incomplete(
-            "a loop of the submission may not end",
-        ));
+        return Err(Rejection::MAY_NOT_END);
     }
     if any_valid {
         Ok(may_overflow

@@ -122,12 +122,22 @@ impl Candidates {
     /// Leaves out bounds that the other facts imply at a glance.
     pub fn facts(&self) -> Vec<Fact> {
         let count = self.kinds.len();
-        let mut repeats = vec![false; count];
+        let (mut repeats, mut constants) = (vec![false; count], Vec::new());
         let mut relations = Vec::new();
+        // The least known upper bound of each number, and of its negation.
+        let mut ends: Vec<[Option<i128>; 2]> = self
+            .ranges
+            .iter()
+            .map(|range| [range.map(|(_, high)| high), range.map(|(low, _)| -low)])
+            .collect();
         for row in &self.hull.rows {
             let parts: Vec<_> = (0..count).filter(|&number| row[number] != 0).collect();
             match parts[..] {
-                [constant] => repeats[constant] = true,
+                [constant] => {
+                    let value = -row[count] / row[constant];
+                    constants.push(constant);
+                    ends[constant] = [Some(value), Some(-value)];
+                }
                 [first, copy] if row[first] == -row[copy] && row[count] == 0 => {
                     repeats[copy] = true
                 }
@@ -142,11 +152,6 @@ impl Candidates {
                 Sign::Zero,
             ));
         }
-        let mut ends: Vec<[Option<i128>; 2]> = self
-            .ranges
-            .iter()
-            .map(|range| [range.map(|(_, high)| high), range.map(|(low, _)| -low)])
-            .collect();
         for Bound { high, low, limit } in &self.bounds {
             if let (Some(number), None) | (None, Some(number)) = (high, low) {
                 let end = &mut ends[*number][usize::from(high.is_none())];
@@ -154,10 +159,14 @@ impl Candidates {
             }
         }
         for &Bound { high, low, limit } in &self.bounds {
-            let implied = high
-                .zip(low)
-                .and_then(|(high, low)| ends[high][0].zip(ends[low][1]))
-                .is_some_and(|(a, b)| a + b <= limit);
+            let implied = match (high, low) {
+                (Some(high), Some(low)) => ends[high][0]
+                    .zip(ends[low][1])
+                    .is_some_and(|(a, b)| a + b <= limit),
+                (only, other) => only
+                    .or(other)
+                    .is_some_and(|number| constants.contains(&number)),
+            };
             if !implied && !high.into_iter().chain(low).any(|number| repeats[number]) {
                 let parts = high
                     .map(|high| (-1, Atom::Number(high)))

@@ -1,0 +1,87 @@
+//! The checker, given certificates that no honest search would hand over.
+
+use proofmark_analysis::prove;
+use proofmark_checker::{Alignment, Certificate, Fact, Relation, Sign, check};
+use proofmark_plan::Method;
+use proofmark_plan::verdict::Proof;
+use proofmark_symbolic::{Budget, Spacing};
+
+use crate::brief;
+
+const GRAMMAR: &str = "INT(0, 100000)";
+const REFERENCE: &str =
+    r#"int n; scanf("%d", &n); for (int i = 1; i <= n; i++) printf("%d\n", i);"#;
+const SUBMISSION: &str =
+    r#"int n; scanf("%d", &n); for (int i = 0; i < n; i++) printf("%d\n", i + 1);"#;
+
+fn holds(submission: &str, certificate: Certificate) -> bool {
+    let checked = brief(GRAMMAR, REFERENCE, submission)
+        .with_task(|task| check(task, certificate, &Budget::of_seconds(0.5)).is_ok());
+    checked.unwrap()
+}
+
+/// As it comes back from a result.
+fn kept() -> Alignment {
+    let Proof::Proved { certificate, .. } =
+        prove(&brief(GRAMMAR, REFERENCE, SUBMISSION), &[Method::Alignment]).proof
+    else {
+        panic!()
+    };
+    assert_eq!(certificate["format"], 1);
+    let Ok(Certificate::Alignment(alignment)) = serde_json::from_value(certificate) else {
+        panic!()
+    };
+    alignment
+}
+
+#[test]
+fn a_kept_certificate_holds_for_its_own_program_only() {
+    assert!(holds(SUBMISSION, Certificate::Alignment(kept())));
+    assert!(!holds(
+        &SUBMISSION.replace("i + 1", "i + 1 + (i == 77777)"),
+        Certificate::Alignment(kept())
+    ));
+}
+
+#[test]
+fn corrupt_invariants_fail() {
+    let corrupted = |corrupt: fn(&mut Vec<Fact>)| {
+        let mut alignment = kept();
+        alignment
+            .invariants
+            .values_mut()
+            .for_each(|invariant| corrupt(&mut invariant.facts));
+        holds(SUBMISSION, Certificate::Alignment(alignment))
+    };
+    assert!(!corrupted(Vec::clear));
+    assert!(!corrupted(|facts| facts.push(Fact::Holds(Relation(
+        1,
+        Vec::new(),
+        Sign::Zero
+    )))));
+    assert!(!holds(
+        SUBMISSION,
+        Certificate::Alignment(Alignment {
+            invariants: Default::default(),
+            ..kept()
+        })
+    ));
+}
+
+#[test]
+fn a_method_proves_nothing_beyond_its_reach() {
+    assert!(!holds(
+        SUBMISSION,
+        Certificate::Unrolling {
+            spacing: Spacing::Exact
+        }
+    ));
+    assert!(!holds(SUBMISSION, Certificate::Exhaustive));
+    assert!(!holds(
+        SUBMISSION,
+        Certificate::Alignment(Alignment {
+            spacing: Spacing::Tokens,
+            ..kept()
+        })
+    ));
+}

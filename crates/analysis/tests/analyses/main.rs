@@ -1,0 +1,85 @@
+//! The analyses on small programs, each with its expected verdict beside it.
+
+mod certificates;
+mod findings;
+mod mutants;
+mod proofs;
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use proofmark_analysis::{Attempted, Brief, prove};
+use proofmark_course::Settings;
+use proofmark_course::settings::Compare;
+use proofmark_ir::Unit;
+use proofmark_plan::Method;
+use proofmark_plan::verdict::Proof;
+
+const HEADERS: &str = "#include <assert.h>\n#include <ctype.h>\n#include <limits.h>\n#include <math.h>\n\
+                       #include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n#line 1 \"a.c\"\n";
+
+/// A source without `main` is taken for the body of one.
+fn unit(source: &str) -> Unit {
+    let source = if source.contains("main(") {
+        source.to_owned()
+    } else {
+        format!("int main(void) {{ {source} }}")
+    };
+    let mut gcc = Command::new("gcc")
+        .args(["-E", "-O1", "-x", "c", "-"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    gcc.stdin
+        .take()
+        .unwrap()
+        .write_all(format!("{HEADERS}{source}\n").as_bytes())
+        .unwrap();
+    Unit::new(&gcc.wait_with_output().unwrap().stdout)
+}
+
+/// With no tests and no pool, so that the verdict is the analysis's own.
+fn brief(grammar: &str, reference: &str, submission: &str) -> Brief {
+    let mut settings = Settings::default();
+    settings.output.compare = Compare::Exact;
+    Brief {
+        settings,
+        reference: vec![unit(reference)],
+        submission: vec![unit(submission)],
+        grammar: Some(grammar.into()),
+        contract: None,
+        tests: Vec::new(),
+        pool: Vec::new(),
+        seed: 1,
+    }
+}
+
+/// The verdict in a few words.
+fn verdict(brief: &Brief, methods: &[Method]) -> String {
+    match prove(brief, methods) {
+        Attempted {
+            fault: Some(fault), ..
+        } => format!("{:?}", fault.kind),
+
+        Attempted {
+            proof: Proof::Proved {
+                method, assumes, ..
+            },
+            ..
+        } if assumes.is_empty() => format!("{method:?}"),
+        Attempted {
+            proof: Proof::Proved { assumes, .. },
+            ..
+        } => format!("assuming {assumes:?}"),
+        Attempted { suspects, .. } if !suspects.is_empty() => "suspect".into(),
+        Attempted {
+            proof: Proof::Unknown { cause },
+            ..
+        } => format!("unknown: {cause}"),
+        Attempted { proof, .. } => {
+            assert!(matches!(proof, Proof::Bounded { .. }), "{proof:?}");
+            "bounded".into()
+        }
+    }
+}

@@ -1,0 +1,251 @@
+use proofmark_course::settings::{Compare, ExitCode};
+use proofmark_plan::Method;
+
+use crate::{brief, verdict};
+
+const ONE: &str = "INT(-1000000000, 1000000000) NEWLINE";
+const COUNT: &str = "INT(0, 1000000) NEWLINE";
+const LIST: &str = "INT(1, 1000, n) NEWLINE REP(n, SPACE) INT(-1000, 1000) END NEWLINE";
+const FLOATS: &str = "REP(3, SPACE) FLOATP(-1000, 1000, 2, 2, x, FIXED) END NEWLINE";
+const SUM: &str = r#"int n, x, s = 0; scanf("%d", &n); for (int i = 0; i < n; i++) { scanf("%d", &x); s += x; } printf("%d\n", s);"#;
+
+#[track_caller]
+fn check(grammar: &str, reference: &str, submission: &str, expected: &str) {
+    assert_eq!(
+        verdict(&brief(grammar, reference, submission), &[]),
+        expected
+    );
+}
+
+fn of_x(body: &str) -> String {
+    format!(r#"int x; scanf("%d", &x); {body}"#)
+}
+
+#[test]
+fn division_truncates() {
+    let half = of_x(r#"printf("%d %d", x / 2, x % 2);"#);
+    check(
+        ONE,
+        &half,
+        &of_x(r#"printf("%d %d", x < 0 ? -(-x >> 1) : x >> 1, x - x / 2 * 2);"#),
+        "Unrolling",
+    );
+    check(
+        ONE,
+        &half,
+        &of_x(r#"printf("%d %d", x >> 1, x % 2);"#),
+        "suspect",
+    );
+    check(
+        ONE,
+        &half,
+        &of_x(r#"printf("%d %d", x / 2, x & 1);"#),
+        "suspect",
+    );
+}
+
+#[test]
+fn the_solver_finds_a_value_that_no_constant_gives_away() {
+    check(
+        ONE,
+        &of_x(r#"puts("a");"#),
+        &of_x(r#"puts(x / 7 == 1234567 && x % 5 == 3 ? "b" : "a");"#),
+        "suspect",
+    );
+}
+
+#[test]
+fn a_fault_of_the_reference_excuses_the_submission() {
+    let triple = of_x(r#"printf("%d", x * 3);"#);
+    check(
+        ONE,
+        &triple,
+        &of_x(r#"printf("%d", x + x + x);"#),
+        "Unrolling",
+    );
+    check(
+        ONE,
+        &triple,
+        &of_x(r#"printf("%d", x * 4 - x);"#),
+        "SignedOverflow",
+    );
+}
+
+#[test]
+fn nothing_is_proved_without_a_valid_input() {
+    let fails = of_x("int zero = 0; return x / zero;");
+    check(ONE, &fails, &of_x(""), "bounded");
+    check(
+        "INT(1, 5, a) ASSERT(a > 9)",
+        &of_x(""),
+        &of_x(r#"puts("x");"#),
+        "bounded",
+    );
+}
+
+#[test]
+fn output_may_be_split_differently() {
+    let clock = of_x(r#"printf("%02d:x\n", x % 60);"#);
+    check(
+        COUNT,
+        &clock,
+        &of_x(r#"x %= 60; if (x < 10) putchar('0'); printf("%d", x); puts(":x");"#),
+        "Unrolling",
+    );
+    check(
+        COUNT,
+        &clock,
+        &of_x(r#"printf("%2d:x\n", x % 60);"#),
+        "suspect",
+    );
+}
+
+#[test]
+fn only_the_output_rule_forgives_spacing_and_status() {
+    let mut spaced = brief(
+        ONE,
+        &of_x(r#"printf("%d\n", x);"#),
+        &of_x(r#"printf("%d \n\n", x); return x == 77;"#),
+    );
+    assert_eq!(verdict(&spaced, &[]), "suspect");
+    spaced.settings.output.compare = Compare::Lines;
+    assert_eq!(verdict(&spaced, &[]), "Unrolling");
+    spaced.settings.output.exit_code = ExitCode::Zero;
+    assert_eq!(verdict(&spaced, &[]), "suspect");
+}
+
+#[test]
+fn floats_commute_and_do_not_associate() {
+    let with = |body| {
+        format!(r#"double a, b, c; scanf("%lf%lf%lf", &a, &b, &c); printf("%.17g", {body});"#)
+    };
+    check(
+        FLOATS,
+        &with("a + b + c"),
+        &with("c + (b + a)"),
+        "Unrolling",
+    );
+    check(FLOATS, &with("a + b + c"), &with("a + (b + c)"), "suspect");
+    check(
+        FLOATS,
+        &with("sqrt(a) <= b ? 1. : 0."),
+        &with("sqrt(a) > b ? 0. : 1."),
+        "suspect",
+    );
+    check(FLOATS, &with("0 - a"), &with("-a"), "suspect");
+}
+
+#[test]
+fn loops_may_count_differently() {
+    let down = r#"int n, x, s = 0; scanf("%d", &n); while (n--) { scanf("%d", &x); s = x + s; } printf("%d\n", s);"#;
+    let peeled = r#"int n, x, s, i = 1; scanf("%d %d", &n, &s); while (i != n) { scanf("%d ", &x); s += x; i++; } printf("%d\n", s);"#;
+    check(LIST, SUM, down, "Alignment");
+    check(LIST, SUM, peeled, "Alignment");
+}
+
+#[test]
+fn arrays_are_related_element_by_element() {
+    let with = |size, second| {
+        format!(
+            r#"int n, v[{size}]; scanf("%d", &n); for (int i = 0; i < n; i++) scanf("%d", v + i); {second}"#
+        )
+    };
+    let reference = with(
+        1000,
+        r#"for (int i = n - 1; i >= 0; i--) printf("%d ", v[i]);"#,
+    );
+    check(
+        LIST,
+        &reference,
+        &with(1000, r#"while (n > 0) printf("%d ", v[--n]);"#),
+        "Alignment",
+    );
+    assert_ne!(
+        verdict(
+            &brief(
+                LIST,
+                &reference,
+                &with(999, r#"while (n > 0) printf("%d ", v[--n]);"#)
+            ),
+            &[Method::Alignment]
+        ),
+        "Alignment"
+    );
+}
+
+#[test]
+fn reading_ahead_does_not_break_the_alignment() {
+    let reference =
+        "int c; while ((c = getchar()) != EOF) putchar(c >= 'a' && c <= 'z' ? c - 32 : c);";
+    check(
+        r#"REGEX("[ -~]{0,500}")"#,
+        reference,
+        "for (int c = getchar(); c != EOF; c = getchar()) putchar(toupper(c));",
+        "Alignment",
+    );
+}
+
+#[test]
+fn a_difference_that_no_run_reaches_is_not_proved_away() {
+    let with = |extra| {
+        of_x(&format!(
+            r#"long s = 0; for (int i = 0; i < x; i++) s += 2{extra}; printf("%ld", s);"#
+        ))
+    };
+    let mut rare = brief(
+        COUNT,
+        &with(""),
+        &with(" + (s % 77773 == 77770 && x % 1009 == 500)"),
+    );
+    rare.settings.budget.proof = 3.0;
+    assert!(["bounded", "suspect"].contains(&&*verdict(&rare, &[])));
+}
+
+#[test]
+fn a_loop_that_the_submission_runs_alone_must_end() {
+    let spin = |test| {
+        of_x(&format!(
+            r#"unsigned i = 0; while (i {test} x + (x / 3 == 33331)) i += 1 + (x / 3 == 33331) * 4095; puts("a");"#
+        ))
+    };
+    let alone = |test| {
+        verdict(
+            &brief(COUNT, &of_x(r#"puts("a");"#), &spin(test)),
+            &[Method::Alignment],
+        )
+    };
+    assert_eq!(alone("<"), "Alignment");
+    assert!(["bounded", "suspect"].contains(&&*alone("!=")));
+}
+
+#[test]
+fn few_inputs_are_all_run() {
+    let reference = of_x(r#"int s = 0; for (int i = 1; i <= x; i++) s += i; printf("%d", s);"#);
+    let closed = brief(
+        "INT(0, 300)",
+        &reference,
+        &of_x(r#"printf("%d", x * (x + 1) / 2);"#),
+    );
+    assert_eq!(verdict(&closed, &[Method::Exhaustive]), "Exhaustive");
+    assert_eq!(verdict(&closed, &[Method::Alignment]), "bounded");
+}
+
+#[test]
+fn what_may_mean_something_else_to_gcc_is_unknown() {
+    let plain = of_x(r#"printf("%d", x);"#);
+    check(
+        ONE,
+        &plain,
+        &of_x(r#"printf("%d", x++ + 0 * x);"#),
+        "unknown: an expression that may depend on the order of evaluation, at line 1 of a.c",
+    );
+    check(
+        ONE,
+        &plain,
+        &of_x(r#"printf("%d", x + 0 * ftell(stdin));"#),
+        "unknown: the library function `ftell`, at line 1 of a.c",
+    );
+    let mut flagged = brief(ONE, &plain, &plain);
+    flagged.settings.build.flags.push("-ffast-math".into());
+    assert!(verdict(&flagged, &[]).starts_with("unknown: the flag -ffast-math"));
+}
