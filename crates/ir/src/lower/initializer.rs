@@ -139,11 +139,30 @@ impl Lowering<'_> {
         }
     }
 
+    fn is_union(&self, ty: &Type) -> bool {
+        matches!(ty, Type::Record(id) if self.linked.program.records[id.index()].is_union)
+    }
+
+    /// Whether a piece overlaps `part`, or a union around it. Initializing either again also resets what
+    /// the new value leaves out, which pieces cannot say.
+    fn is_initialized(&self, levels: &[Level], part: (&Type, u64), pieces: &[Piece]) -> bool {
+        let union = levels.iter().find(|level| self.is_union(&level.ty));
+        let (ty, start) = union.map_or(part, |level| (&level.ty, level.offset));
+        let end = |ty, start: u64| start.saturating_add(self.size_of(ty).unwrap_or(0));
+        let limit = end(ty, start);
+        pieces
+            .iter()
+            .any(|piece| piece.offset < limit && start < end(&piece.value.ty, piece.offset))
+    }
+
     /// Moves on to the next part, leaving each inner aggregate that is full.
     fn advance(&self, levels: &mut Vec<Level>) {
         while let Some(level) = levels.last_mut() {
-            let is_union = matches!(level.ty, Type::Record(id) if self.linked.program.records[id.index()].is_union);
-            level.next = if is_union { u64::MAX } else { level.next + 1 };
+            level.next = if self.is_union(&level.ty) {
+                u64::MAX
+            } else {
+                level.next + 1
+            };
             if self.part(level).is_some() || levels.len() == 1 {
                 return;
             }
@@ -239,9 +258,7 @@ impl Lowering<'_> {
                 self.designate(&mut levels, &item.node.designation, at)?;
             }
             let (part, start) = self.next_part(&levels, at)?;
-            // Initializing a part again also resets what the new value leaves out, which pieces cannot say.
-            let covered = start..start.saturating_add(self.size_of(&part).unwrap_or(0));
-            if designated && pieces.iter().any(|piece| covered.contains(&piece.offset)) {
+            if designated && self.is_initialized(&levels, (&part, start), pieces) {
                 return self.unsupported("a part that is initialized twice", at);
             }
             match &item.node.initializer.node {
