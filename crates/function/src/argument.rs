@@ -172,7 +172,7 @@ fn read_number(ty: Scalar, value: &Value) -> Result<u64, String> {
         Scalar::Float(float) => (value.as_f64().map(|number| float.bits(number)))
             .filter(|&bits| float.value(bits).is_finite())
             .ok_or_else(|| format!("{value} does not fit `{name}`; write a number that does")),
-        Scalar::Pointer => unreachable!("an interface's numbers are not pointers"),
+        Scalar::Extended | Scalar::Pointer => unreachable!("an interface has no such numbers"),
     }
 }
 

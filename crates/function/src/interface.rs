@@ -173,7 +173,8 @@ pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String 
 }
 
 fn number(ty: &Type) -> Option<Scalar> {
-    ty.scalar().filter(|&scalar| scalar != Scalar::Pointer)
+    ty.scalar()
+        .filter(|scalar| matches!(scalar, Scalar::Int(_) | Scalar::Float(_)))
 }
 
 impl Kind {

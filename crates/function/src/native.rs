@@ -212,7 +212,7 @@ fn prepare(kind: &Kind, variable: &str, declaration: &str, value: &str) -> Strin
     let is_like = |ty: Scalar, value: &str| {
         let classes = match ty {
             Scalar::Int(_) => "< 5",
-            Scalar::Float(_) => "== 8",
+            Scalar::Float(_) | Scalar::Extended => "== 8",
             Scalar::Pointer => "== 5",
         };
         format!(

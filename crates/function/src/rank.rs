@@ -10,6 +10,7 @@ pub(crate) fn rank(ty: Scalar, bits: u64) -> i128 {
             let value = float.value(bits);
             i128::from(value.abs().to_bits()) * if value < 0.0 { -1 } else { 1 }
         }
+        Scalar::Extended => unreachable!("a `long double` has no rank"),
         Scalar::Pointer => bits.into(),
     }
 }

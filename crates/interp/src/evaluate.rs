@@ -11,7 +11,7 @@ fn shown(ty: Scalar, bits: u64) -> String {
     match ty {
         Scalar::Int(int) => int.value(bits).to_string(),
         Scalar::Float(float) => format!("{:?}", float.value(bits)),
-        Scalar::Pointer => "a pointer".to_owned(),
+        Scalar::Extended | Scalar::Pointer => format!("a {}", ty.name()),
     }
 }
 
@@ -29,7 +29,7 @@ impl<'p> Machine<'p> {
         match expr {
             Expr::Constant(_, bits) => Ok(Value::of(*bits)),
             Expr::Register(register, _)
-                if self.registers[frame.registers + register.index()].mark != Mark::FRESH =>
+                if self.registers[frame.registers + register.index()].mark() != Mark::FRESH =>
             {
                 Ok(self.registers[frame.registers + register.index()])
             }
@@ -41,6 +41,7 @@ impl<'p> Machine<'p> {
         self.spend(1)?;
         let bits = match expr {
             Expr::Constant(_, bits) => *bits,
+            Expr::Extended(number, _) => return Ok((*number).into()),
             Expr::Register(register, at) => {
                 let name = frame.function.registers[register.index()].name.as_deref();
                 return Ok(self.first_read(name.unwrap_or("a variable").to_owned(), *at));
@@ -60,6 +61,7 @@ impl<'p> Machine<'p> {
                 at,
             } => match self.evaluate(operand, frame)? {
                 value if !value.is_defined() => return Ok(value),
+                value if *ty == Scalar::Extended => return Ok((-value.extended()).into()),
                 value => arith::unary(*op, *ty, value.bits).map_err(|_| {
                     self.overflow(&format!("-({})", shown(*ty, value.bits)), *ty, *at)
                 })?,
@@ -71,6 +73,9 @@ impl<'p> Machine<'p> {
                 at,
             } => match self.evaluate(operand, frame)? {
                 value if !value.is_defined() => return Ok(value),
+                value if *from == Scalar::Extended || *to == Scalar::Extended => {
+                    return self.extended_convert(*from, *to, value, *at);
+                }
                 value => arith::convert(*from, *to, value.bits)
                     .map_err(|_| self.overflow(&shown(*from, value.bits), *to, *at))?,
             },
@@ -84,6 +89,9 @@ impl<'p> Machine<'p> {
                 let (left, right) = (self.evaluate(left, frame)?, self.evaluate(right, frame)?);
                 if !(left.is_defined() && right.is_defined()) {
                     return self.with_uninitialized(*op, *ty, left, right, *at);
+                }
+                if *ty == Scalar::Extended {
+                    return self.extended_binary(*op, left, right);
                 }
                 arith::binary(*op, *ty, left.bits, right.bits)
                     .map_err(|trap| self.trap(trap, *op, *ty, (left.bits, right.bits), *at))?
@@ -102,6 +110,9 @@ impl<'p> Machine<'p> {
                 if *ty == Scalar::Pointer && !matches!(op, Comparison::Equal | Comparison::NotEqual)
                 {
                     self.distance(left.bits, right.bits, *at)?;
+                }
+                if *ty == Scalar::Extended {
+                    return self.extended_compare(*op, left, right);
                 }
                 arith::compare(*op, *ty, left.bits, right.bits).into()
             }

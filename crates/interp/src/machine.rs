@@ -446,7 +446,7 @@ impl<'p> Machine<'p> {
         if value.is_defined() {
             Ok(value.bits)
         } else {
-            Err(self.uninitialized(value.mark.origin().unwrap_or(at), at))
+            Err(self.uninitialized(value.mark().origin().unwrap_or(at), at))
         }
     }
 
@@ -472,10 +472,7 @@ impl<'p> Machine<'p> {
     pub(crate) fn first_read(&mut self, name: String, at: At) -> Value {
         self.doubt("a read of an uninitialized value", at);
         self.unset.insert(at, name);
-        Value {
-            bits: 0,
-            mark: Mark::read_at(at),
-        }
+        Value::marked(0, Mark::read_at(at))
     }
 
     #[cold]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use proofmark_ir::{At, FaultKind, Scalar};
+use proofmark_ir::{At, Extended, FaultKind, Int, Scalar};
 
 use crate::value::{Address, Mark, Value};
 use crate::{Ending, Fault, Machine, Step};
@@ -166,6 +166,9 @@ impl<'p> Machine<'p> {
 
     #[inline]
     pub(crate) fn load(&mut self, address: u64, ty: Scalar, at: At) -> Step<Value> {
+        if ty == Scalar::Extended {
+            return self.load_extended(address, at);
+        }
         let (index, range) = self.locate(address, ty.size(), false, at)?;
         let object = &self.objects[index];
         let bits = match object.bytes[range.clone()] {
@@ -200,7 +203,7 @@ impl<'p> Machine<'p> {
                     at,
                 ))
             }
-            Some(mark) => Ok(Value { bits, mark }),
+            Some(mark) => Ok(Value::marked(bits, mark)),
         }
     }
 
@@ -211,12 +214,41 @@ impl<'p> Machine<'p> {
         let mark = if ty == Scalar::Pointer && value.bits != 0 && value.is_defined() {
             Mark::POINTER
         } else {
-            value.mark
+            value.mark()
         };
         for (offset, byte) in range.zip(value.bits.to_le_bytes()) {
             (object.bytes[offset], object.marks[offset]) = (byte, mark.0);
         }
+        if ty == Scalar::Extended {
+            return self.store_high(address, value, at);
+        }
         Ok(())
+    }
+
+    /// A `long double` is 8 bytes of significand, 2 of sign and exponent, and 6 that are never touched.
+    #[cold]
+    #[inline(never)]
+    fn load_extended(&mut self, address: u64, at: At) -> Step<Value> {
+        let (index, _) = self.locate(address, Scalar::Extended.size(), false, at)?;
+        let object = &self.objects[index];
+        if object.bytes.len() as u64 == Scalar::Extended.size() && object.mark(0) == Mark::FRESH {
+            return Ok(self.first_read(self.describe(object), at));
+        }
+        let low = self.load(address, Scalar::SIZE, at)?;
+        let high = self.load(address + 8, Scalar::Int(Int::U16), at)?;
+        let number = Extended::new(low.bits, high.bits as u16);
+        match [low, high].into_iter().find(|part| !part.is_defined()) {
+            Some(unset) => Ok(unset),
+            None if number.is_canonical() => Ok(number.into()),
+            None => Err(self.unsupported("bytes that are not those of any long double", at)),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn store_high(&mut self, address: u64, value: Value, at: At) -> Step<()> {
+        let high = Value::marked(value.extended().high.into(), value.mark());
+        self.store(address + 8, Scalar::Int(Int::U16), high, at)
     }
 
     /// Reads a value that is about to decide something.

@@ -3,7 +3,7 @@
 //! Copying an uninitialized value, or computing with it, is no fault. It becomes one when it decides a
 //! branch, an address or the output, and is then reported at the line that first read it.
 
-use proofmark_ir::At;
+use proofmark_ir::{At, Extended};
 
 /// What a value or a byte of memory holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,26 +32,48 @@ impl Mark {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Value {
     pub bits: u64,
-    pub mark: Mark,
+    /// The mark, and above it a `long double`'s sign and exponent. With only two fields, a value
+    /// travels in two of the host's registers.
+    tag: u32,
 }
 
 impl Value {
-    pub const FRESH: Self = Self {
-        bits: 0,
-        mark: Mark::FRESH,
-    };
+    pub const FRESH: Self = Self::marked(0, Mark::FRESH);
 
     #[inline]
-    pub fn of(bits: u64) -> Self {
+    pub const fn marked(bits: u64, mark: Mark) -> Self {
         Self {
             bits,
-            mark: Mark::DEFINED,
+            tag: mark.0 as u32,
         }
     }
 
     #[inline]
+    pub fn of(bits: u64) -> Self {
+        Self::marked(bits, Mark::DEFINED)
+    }
+
+    #[inline]
+    pub fn mark(self) -> Mark {
+        Mark(self.tag as u16)
+    }
+
+    #[inline]
     pub fn is_defined(self) -> bool {
-        self.mark == Mark::DEFINED
+        self.mark() == Mark::DEFINED
+    }
+
+    pub fn extended(self) -> Extended {
+        Extended::new(self.bits, (self.tag >> 16) as u16)
+    }
+}
+
+impl From<Extended> for Value {
+    fn from(number: Extended) -> Self {
+        Self {
+            bits: number.significand,
+            tag: u32::from(number.high) << 16 | u32::from(Mark::DEFINED.0),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! C's arithmetic on numbers, for constant folding and for the interpreter.
 //!
 //! A number is 64 bits: an integer extended by its type's sign, or the IEEE bits of a float.
+//! A `long double` does not fit, and has its own arithmetic in [`crate::Extended`].
 
 use crate::{Binary, Comparison, Float, Int, Scalar, Unary};
 
@@ -11,6 +12,11 @@ pub enum Trap {
     DivisionByZero,
     /// A count outside the type's width, or a left shift of a signed value that is negative or too large.
     Shift,
+}
+
+#[cold]
+fn too_wide() -> ! {
+    unreachable!("a `long double` is not computed in 64 bits")
 }
 
 #[inline]
@@ -27,6 +33,7 @@ pub fn unary(op: Unary, ty: Scalar, bits: u64) -> Result<u64, Trap> {
     match (op, ty) {
         (Unary::Negate, Scalar::Int(int)) => fitted(int, -int.value(bits)),
         (Unary::Complement, Scalar::Int(int)) => Ok(int.wrap(!bits)),
+        (_, Scalar::Extended) => too_wide(),
         _ => Ok(bits ^ 1 << (ty.size() * 8 - 1)),
     }
 }
@@ -36,6 +43,7 @@ pub fn binary(op: Binary, ty: Scalar, left: u64, right: u64) -> Result<u64, Trap
     match ty {
         Scalar::Int(int) => integer(op, int, left, right),
         Scalar::Float(float) => Ok(floating(op, float, left, right)),
+        Scalar::Extended => too_wide(),
         Scalar::Pointer => unreachable!("pointers move by `Expr::Offset`"),
     }
 }
@@ -77,19 +85,22 @@ fn floating(op: Binary, ty: Float, left: u64, right: u64) -> u64 {
 }
 
 #[inline]
-pub fn compare(op: Comparison, ty: Scalar, left: u64, right: u64) -> bool {
-    fn decide<T: PartialOrd>(op: Comparison, a: T, b: T) -> bool {
-        match op {
-            Comparison::Equal => a == b,
-            Comparison::NotEqual => a != b,
-            Comparison::Less => a < b,
-            Comparison::LessOrEqual => a <= b,
-            Comparison::Greater => a > b,
-            Comparison::GreaterOrEqual => a >= b,
-        }
+pub fn decide<T: PartialOrd>(op: Comparison, a: T, b: T) -> bool {
+    match op {
+        Comparison::Equal => a == b,
+        Comparison::NotEqual => a != b,
+        Comparison::Less => a < b,
+        Comparison::LessOrEqual => a <= b,
+        Comparison::Greater => a > b,
+        Comparison::GreaterOrEqual => a >= b,
     }
+}
+
+#[inline]
+pub fn compare(op: Comparison, ty: Scalar, left: u64, right: u64) -> bool {
     match ty {
         Scalar::Float(float) => decide(op, float.value(left), float.value(right)),
+        Scalar::Extended => too_wide(),
         Scalar::Int(Int::U64) | Scalar::Pointer => decide(op, left, right),
         Scalar::Int(_) => decide(op, left as i64, right as i64),
     }
@@ -114,6 +125,7 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> Result<u64, Trap> {
                 Err(Trap::Overflow)
             }
         }
+        (Scalar::Extended, _) | (_, Scalar::Extended) => too_wide(),
         (Scalar::Pointer, _) | (_, Scalar::Pointer) => {
             unreachable!("pointers are not converted to or from numbers")
         }

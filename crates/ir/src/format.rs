@@ -40,6 +40,8 @@ pub enum Style {
     Integer(Int, u8),
     /// The letter: `f`, `e` or `g`, in either case.
     Floating(u8),
+    /// The same letters after `L`.
+    Extended(u8),
     Character,
     String,
 }
@@ -60,7 +62,7 @@ impl Spec {
         match (self.style, argument.ty) {
             (Style::Integer(int, _), Scalar::Int(given)) => int.promoted().size() == given.size(),
             (Style::Character, Scalar::Int(given)) => given.size() == 4,
-            (Style::Floating(_), Scalar::Float(_)) => true,
+            (Style::Floating(_), Scalar::Float(_)) | (Style::Extended(_), Scalar::Extended) => true,
             (Style::String, Scalar::Pointer) => {
                 argument.pointee.is_none_or(|pointee| pointee.size() == 1)
             }
@@ -86,6 +88,7 @@ pub enum Field {
     /// With its base, which is 0 for `%i`.
     Integer(Int, u32),
     Floating(Float),
+    Extended,
     Characters,
     Word,
     /// Whether it takes each byte.
@@ -100,6 +103,7 @@ impl Field {
         match self {
             Self::Integer(int, _) | Self::Count(int) => Scalar::Int(*int),
             Self::Floating(float) => Scalar::Float(*float),
+            Self::Extended => Scalar::Extended,
             Self::Characters | Self::Word | Self::Set(_) => Scalar::CHAR,
         }
     }
@@ -143,7 +147,7 @@ impl Cursor<'_> {
         Ok(number)
     }
 
-    /// The size in bytes that a length modifier gives an integer, and the conversion's letter.
+    /// The size in bytes that a length modifier gives an integer, or 16 for `L`, and the conversion's letter.
     fn conversion(&mut self) -> Result<(u64, u8), BadFormat> {
         let size = if self.eat(b'h') {
             if self.eat(b'h') { 1 } else { 2 }
@@ -157,6 +161,15 @@ impl Cursor<'_> {
                 return Err(BadFormat::Unmodelled);
             }
             8
+        } else if self.eat(b'L') {
+            if !self
+                .0
+                .first()
+                .is_some_and(|letter| b"fFeEgG".contains(letter))
+            {
+                return Err(BadFormat::Unmodelled);
+            }
+            16
         } else if self.eat(b'z') || self.eat(b'j') || self.eat(b't') {
             8
         } else {
@@ -225,6 +238,7 @@ fn print_conversion(cursor: &mut Cursor) -> Result<Print, BadFormat> {
             Style::Integer(integer(size, letter), letter)
         }
         (4 | 8, letter @ (b'f' | b'F' | b'e' | b'E' | b'g' | b'G')) => Style::Floating(letter),
+        (16, letter) => Style::Extended(letter),
         (4, b'c') => Style::Character,
         (4, b's') => Style::String,
         (_, letter) => return Err(unknown(letter)),
@@ -269,6 +283,7 @@ fn scan_conversion(cursor: &mut Cursor) -> Result<Scan, BadFormat> {
         (size, b'n') => Field::Count(integer(size, b'n')),
         (4, b'f' | b'F' | b'e' | b'E' | b'g' | b'G') => Field::Floating(Float::F32),
         (8, b'f' | b'F' | b'e' | b'E' | b'g' | b'G') => Field::Floating(Float::F64),
+        (16, _) => Field::Extended,
         (4, b'c') => Field::Characters,
         (4, b's') => Field::Word,
         (4, b'[') => Field::Set(scan_set(cursor)?),

@@ -126,6 +126,10 @@ library! {
     Free "free" "v:p" Writes true,
     Abs "abs" "i:i" Pure true,
     Labs "labs" | "llabs" "l:l" Pure false,
+    Fabsl "fabsl" "e:e" Pure false,
+    Floorl "floorl" "e:e" Pure false,
+    Ceill "ceill" "e:e" Pure false,
+    Sqrtl "sqrtl" "e:e" Pure false,
     Atoi "atoi" "i:p" Reads true,
     Atol "atol" | "atoll" "l:p" Reads false,
     Atof "atof" "d:p" Reads false,
@@ -224,6 +228,7 @@ fn scalar(letter: u8) -> Option<Scalar> {
         b'z' => Some(Scalar::SIZE),
         b'f' => Some(Scalar::FLOAT),
         b'd' => Some(Scalar::DOUBLE),
+        b'e' => Some(Scalar::Extended),
         b'p' => Some(Scalar::Pointer),
         _ => None,
     }

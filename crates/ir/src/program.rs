@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Library, Record, Scalar, Signature, Type};
+use crate::{Extended, Library, Record, Scalar, Signature, Type};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -282,6 +282,8 @@ impl Exit {
 pub enum Expr {
     /// In the form of [`crate::arith`]. The only constant pointer is null.
     Constant(Scalar, u64),
+    /// A constant `long double`, which is never a `Constant`.
+    Extended(Extended, At),
     Register(Register, At),
     Slot(SlotId),
     Global(GlobalId),
@@ -424,6 +426,7 @@ impl Expr {
         visit(self);
         match self {
             Self::Constant(..)
+            | Self::Extended(..)
             | Self::Register(..)
             | Self::Slot(_)
             | Self::Global(_)

@@ -1,7 +1,7 @@
 //! The bytes that one conversion of `printf` prints, as glibc prints them.
 
-use crate::Int;
 use crate::format::Spec;
+use crate::{Extended, Int};
 
 impl Spec {
     /// The widest field and the greatest precision that are modelled.
@@ -41,29 +41,46 @@ impl Spec {
     }
 
     pub fn floating(&self, letter: u8, value: f64) -> Vec<u8> {
-        let (magnitude, precision) = (value.abs(), self.precision.unwrap_or(6));
-        let mut digits = match letter.to_ascii_lowercase() {
-            _ if value.is_nan() => "nan".to_owned(),
-            _ if value.is_infinite() => "inf".to_owned(),
-            b'f' => self.pointed(format!("{magnitude:.precision$}")),
-            b'e' => {
-                let (mantissa, exponent) = scientific(magnitude, precision);
+        let magnitude = value.is_finite().then_some(value.abs());
+        self.real(letter, value.is_sign_negative(), magnitude, value.is_nan())
+    }
+
+    pub fn extended(&self, letter: u8, value: Extended) -> Vec<u8> {
+        let magnitude = value.is_finite().then_some(value.abs());
+        self.real(letter, value.is_negative(), magnitude, value.is_nan())
+    }
+
+    /// Only a finite number has a magnitude.
+    fn real(
+        &self,
+        letter: u8,
+        negative: bool,
+        magnitude: Option<impl Magnitude>,
+        is_nan: bool,
+    ) -> Vec<u8> {
+        let precision = self.precision.unwrap_or(6);
+        let mut digits = match (letter.to_ascii_lowercase(), magnitude) {
+            (_, None) if is_nan => "nan".to_owned(),
+            (_, None) => "inf".to_owned(),
+            (b'f', Some(magnitude)) => self.pointed(magnitude.fixed(precision)),
+            (b'e', Some(magnitude)) => {
+                let (mantissa, exponent) = magnitude.scientific(precision);
                 format!("{}e{exponent:+03}", self.pointed(mantissa))
             }
-            _ => self.shortest(magnitude, precision.max(1)),
+            (_, Some(magnitude)) => self.shortest(magnitude, precision.max(1)),
         };
         if letter.is_ascii_uppercase() {
             digits.make_ascii_uppercase();
         }
         self.padded(
-            self.sign_of(value.is_sign_negative()),
+            self.sign_of(negative),
             digits.as_bytes(),
-            self.zeros && value.is_finite(),
+            self.zeros && magnitude.is_some(),
         )
     }
 
     /// `%g`.
-    fn shortest(&self, magnitude: f64, significant: usize) -> String {
+    fn shortest(&self, magnitude: impl Magnitude, significant: usize) -> String {
         let trimmed = |digits: String| match self.alternate || !digits.contains('.') {
             true => self.pointed(digits),
             false => digits
@@ -71,11 +88,10 @@ impl Spec {
                 .trim_end_matches('.')
                 .to_owned(),
         };
-        match scientific(magnitude, significant - 1) {
-            (_, exponent) if (-4..significant as i32).contains(&exponent) => trimmed(format!(
-                "{magnitude:.*}",
-                (significant as i32 - 1 - exponent) as usize
-            )),
+        match magnitude.scientific(significant - 1) {
+            (_, exponent) if (-4..significant as i32).contains(&exponent) => {
+                trimmed(magnitude.fixed((significant as i32 - 1 - exponent) as usize))
+            }
             (mantissa, exponent) => format!("{}e{exponent:+03}", trimmed(mantissa)),
         }
     }
@@ -111,13 +127,26 @@ impl Spec {
     }
 }
 
-fn scientific(magnitude: f64, precision: usize) -> (String, i32) {
-    let text = format!("{magnitude:.precision$e}");
-    let (mantissa, exponent) = text
-        .split_once('e')
-        .expect("a finite number has an exponent");
-    (
-        mantissa.to_owned(),
-        exponent.parse().expect("an exponent is a number"),
-    )
+/// A finite number that is not negative, rounded exactly to `precision` decimals.
+pub(crate) trait Magnitude: Copy {
+    fn fixed(self, precision: usize) -> String;
+    /// The mantissa and the power of ten.
+    fn scientific(self, precision: usize) -> (String, i32);
+}
+
+impl Magnitude for f64 {
+    fn fixed(self, precision: usize) -> String {
+        format!("{self:.precision$}")
+    }
+
+    fn scientific(self, precision: usize) -> (String, i32) {
+        let text = format!("{self:.precision$e}");
+        let (mantissa, exponent) = text
+            .split_once('e')
+            .expect("a finite number has an exponent");
+        (
+            mantissa.to_owned(),
+            exponent.parse().expect("an exponent is a number"),
+        )
+    }
 }

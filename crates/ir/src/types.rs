@@ -124,6 +124,8 @@ impl Float {
 pub enum Scalar {
     Int(Int),
     Float(Float),
+    /// `long double`. Its values are [`crate::Extended`], not 64 bits.
+    Extended,
     Pointer,
 }
 
@@ -141,6 +143,7 @@ impl Scalar {
             Self::Int(int) => int.size(),
             Self::Float(Float::F32) => 4,
             Self::Float(Float::F64) | Self::Pointer => 8,
+            Self::Extended => 16,
         }
     }
 
@@ -149,6 +152,7 @@ impl Scalar {
             Self::Int(int) => int.name(),
             Self::Float(Float::F32) => "float",
             Self::Float(Float::F64) => "double",
+            Self::Extended => "long double",
             Self::Pointer => "pointer",
         }
     }
@@ -159,6 +163,7 @@ pub enum Type {
     Void,
     Int(Int),
     Float(Float),
+    Extended,
     Pointer(Rc<Type>),
     Array(Rc<Type>, Length),
     Record(RecordId),
@@ -188,6 +193,7 @@ impl Type {
         match self {
             Self::Int(int) => Some(Scalar::Int(*int)),
             Self::Float(float) => Some(Scalar::Float(*float)),
+            Self::Extended => Some(Scalar::Extended),
             Self::Pointer(_) => Some(Scalar::Pointer),
             _ => None,
         }
@@ -225,6 +231,7 @@ impl From<Scalar> for Type {
         match scalar {
             Scalar::Int(int) => Self::Int(int),
             Scalar::Float(float) => Self::Float(float),
+            Scalar::Extended => Self::Extended,
             Scalar::Pointer => Self::Void.pointer(),
         }
     }

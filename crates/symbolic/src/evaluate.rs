@@ -11,6 +11,7 @@ pub(crate) fn constant(ty: Scalar, bits: u64) -> Value {
     match ty {
         Scalar::Int(int) => Value::Number(int.value(bits).into()),
         Scalar::Float(float) => Value::Number(key_of_float(float.value(bits)).into()),
+        Scalar::Extended => unreachable!("a constant `long double` is an `Expr::Extended`"),
         Scalar::Pointer => Value::null(),
     }
 }
@@ -35,6 +36,9 @@ impl<'c> Thread<'c> {
             crate::Duty::Assume if ty == Scalar::Pointer => {
                 self.unsupported(path, "an uninitialized pointer", at)
             }
+            crate::Duty::Assume if ty == Scalar::Extended => {
+                self.unsupported(path, "long double", at)
+            }
             crate::Duty::Assume => Ok(Value::Number(
                 path.arbitrary(memory::range_of(ty)).variable(),
             )),
@@ -49,6 +53,18 @@ impl<'c> Thread<'c> {
         path.spend(1)?;
         let number = match expr {
             Expr::Constant(ty, bits) => return Ok(constant(*ty, *bits)),
+            // With these refused, no value is ever a `long double`.
+            Expr::Extended(_, at)
+            | Expr::Load {
+                ty: Scalar::Extended,
+                at,
+                ..
+            }
+            | Expr::Convert {
+                to: Scalar::Extended,
+                at,
+                ..
+            } => return self.unsupported(path, "long double", *at),
             Expr::Function(callee) => return Ok(Value::Function(*callee)),
             Expr::Stream(stream) => return Ok(Value::Stream(*stream)),
             Expr::Global(global) => return Ok(Value::Pointer(ObjectId::Global(*global), 0.into())),
@@ -122,6 +138,7 @@ impl<'c> Thread<'c> {
                     integer::binary(path, &mut self.guard(*at), *op, *int, a, b)?
                 }
                 (Scalar::Float(ty), a, b) => float::binary(path, *op, *ty, a, b)?,
+                (Scalar::Extended, ..) => return self.unsupported(path, "long double", *at),
                 (Scalar::Pointer, ..) => unreachable!("pointers move by `Expr::Offset`"),
             },
             Expr::Compare {

@@ -47,7 +47,7 @@ impl Value {
 pub fn range_of(ty: Scalar) -> Interval {
     match ty {
         Scalar::Int(int) => Some(int.range()),
-        Scalar::Float(_) | Scalar::Pointer => crate::float::KEYS,
+        Scalar::Float(_) | Scalar::Extended | Scalar::Pointer => crate::float::KEYS,
     }
 }
 

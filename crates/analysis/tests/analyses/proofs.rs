@@ -219,6 +219,16 @@ fn a_loop_that_the_submission_runs_alone_must_end() {
 }
 
 #[test]
+fn long_double_is_never_taken_for_double() {
+    let third = |ty| of_x(&format!(r#"{ty} y = x; printf("%d", y / 3 == x / 3.0);"#));
+    let (narrow, wide) = (third("double"), third("long double"));
+    check("INT(0, 300)", &narrow, &wide, "suspect");
+    check("INT(0, 300)", &wide, &wide, "Exhaustive");
+    let same = verdict(&brief(ONE, &wide, &wide), &[]);
+    assert!(same.starts_with("unknown: long double"), "{same}");
+}
+
+#[test]
 fn few_inputs_are_all_run() {
     let reference = of_x(r#"int s = 0; for (int i = 1; i <= x; i++) s += i; printf("%d", s);"#);
     let closed = brief(

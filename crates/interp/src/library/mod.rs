@@ -36,7 +36,14 @@ impl Machine<'_> {
         // These only compute, so an uninitialized argument decides nothing yet.
         let computes = matches!(
             function,
-            Library::Math1(..) | Library::Math2(..) | Library::Abs | Library::Labs
+            Library::Math1(..)
+                | Library::Math2(..)
+                | Library::Abs
+                | Library::Labs
+                | Library::Fabsl
+                | Library::Floorl
+                | Library::Ceill
+                | Library::Sqrtl
         );
         if let Some(unset) = values.iter().find(|value| computes && !value.is_defined()) {
             return Ok(*unset);
@@ -100,6 +107,9 @@ impl Machine<'_> {
             L::Bsearch => self.bisect(fixed, at)?,
             L::Exit | L::Abort | L::AssertFail => return Err(self.quit(function, a, at)?),
             L::Abs | L::Labs => self.magnitude(function, a, at)?,
+            L::Fabsl | L::Floorl | L::Ceill | L::Sqrtl => {
+                return self.extended_math(function, values[0]);
+            }
             L::Math1(function, float) => float.bits(math::unary(function, float, float.value(a))),
             L::Math2(function, float) => float.bits(math::binary(
                 function,
@@ -137,6 +147,17 @@ impl Machine<'_> {
         wanted: &str,
         fits: impl Fn(&Argument) -> bool,
     ) -> Step<u64> {
+        self.whole_argument(rest, wanted, fits)
+            .map(|value| value.bits)
+    }
+
+    /// The same, with all the bits of a `long double`.
+    fn whole_argument(
+        &self,
+        rest: &mut Variadic,
+        wanted: &str,
+        fits: impl Fn(&Argument) -> bool,
+    ) -> Step<Value> {
         let name = rest.function.name();
         let mismatch = |given: String| {
             self.fault(
@@ -149,7 +170,9 @@ impl Machine<'_> {
             rest.values.split_off_first(),
             rest.declared.split_off_first(),
         ) {
-            (Some(value), Some(declared)) if fits(declared) => self.decisive(*value, rest.at),
+            (Some(value), Some(declared)) if fits(declared) => {
+                self.decisive(*value, rest.at).map(|_| *value)
+            }
             (
                 _,
                 Some(Argument {

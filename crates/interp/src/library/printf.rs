@@ -49,6 +49,18 @@ impl Machine<'_> {
                         Style::Floating(letter) => {
                             spec.floating(letter, f64::from_bits(next("double")?))
                         }
+                        Style::Extended(letter) => {
+                            let fits = |argument: &Argument| spec.accepts(argument);
+                            let number = self
+                                .whole_argument(&mut rest, "long double", fits)?
+                                .extended();
+                            if number.is_nan() {
+                                // It depends on the order in which gcc gives operands to the processor.
+                                self.doubt("the sign of a long double that is not a number", at);
+                            }
+                            self.spend(40 + u64::from(number.exponent().unsigned_abs()) / 4)?;
+                            spec.extended(letter, number)
+                        }
                         Style::Character => spec.text(&[next("a character")? as u8]),
                         Style::String => {
                             let address = next("a string")?;

@@ -1,7 +1,9 @@
 //! A stream of input, and numbers as glibc reads them from one.
 
 use proofmark_ir::format::is_space;
-use proofmark_ir::{Float, Int};
+use proofmark_ir::{Extended, Int, Scalar};
+
+use crate::value::Value;
 
 #[derive(Default)]
 pub(crate) struct Reader {
@@ -11,7 +13,7 @@ pub(crate) struct Reader {
     pub ended: bool,
 }
 
-/// A floating number in a form that is not modelled: hexadecimal, infinity or NaN.
+/// A floating number in a form that is not modelled: hexadecimal, infinity, NaN or too long.
 pub(super) struct ExoticFloat;
 
 impl Reader {
@@ -88,12 +90,12 @@ impl Reader {
         })
     }
 
-    /// Returns the number's bits, and how many bytes it took for an exponent that has no digits.
+    /// Returns the number, and how many bytes it took for an exponent that has no digits.
     pub(super) fn floating(
         &mut self,
         mut room: usize,
-        ty: Float,
-    ) -> Result<Option<(u64, usize)>, ExoticFloat> {
+        ty: Scalar,
+    ) -> Result<Option<(Value, usize)>, ExoticFloat> {
         let start = self.position;
         let room = &mut room;
         self.within(room, |byte| b"+-".contains(&byte));
@@ -118,11 +120,16 @@ impl Reader {
             };
         }
         let text = String::from_utf8_lossy(&self.bytes[start..end]);
-        let bits = match ty {
-            Float::F32 => text.parse::<f32>().ok().map(|value| value.to_bits().into()),
-            Float::F64 => text.parse::<f64>().ok().map(f64::to_bits),
+        let value = match ty {
+            _ if digits == 0 => None,
+            Scalar::Extended if text.len() > Extended::MAX_TEXT => return Err(ExoticFloat),
+            Scalar::Extended => Extended::parse(&text).map(Value::from),
+            Scalar::FLOAT => {
+                (text.parse::<f32>().ok()).map(|value| Value::of(value.to_bits().into()))
+            }
+            _ => (text.parse::<f64>().ok()).map(|value| Value::of(value.to_bits())),
         };
-        Ok(bits.map(|bits| (bits, self.position - end)))
+        Ok(value.map(|value| (value, self.position - end)))
     }
 
     fn digits(&mut self, room: &mut usize) -> usize {

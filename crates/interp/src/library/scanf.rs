@@ -3,11 +3,12 @@
 use proofmark_ir::format::{self, Field, Scan, is_space};
 
 use super::{EOF, Reader, Variadic};
+use crate::value::Value;
 use crate::{Machine, Step};
 
 /// What a conversion read.
 enum Item {
-    Number(u64),
+    Number(Value),
     Bytes(Vec<u8>),
 }
 
@@ -60,7 +61,9 @@ impl Machine<'_> {
                         let address =
                             self.argument(&mut rest, &wanted, |argument| field.accepts(argument))?;
                         match item {
-                            Item::Number(bits) => self.write(address, field.scalar(), bits, at)?,
+                            Item::Number(value) => {
+                                self.store(address, field.scalar(), value, at)?
+                            }
                             Item::Bytes(bytes) => self.write_bytes(address, &bytes, at)?,
                         }
                         assigned += u64::from(reads);
@@ -86,10 +89,10 @@ impl Machine<'_> {
         Ok(match field {
             Field::Integer(int, base) => reader
                 .integer(room, *base, int.is_signed())
-                .map(Item::Number),
-            Field::Floating(float) => match reader.floating(room, *float) {
+                .map(|bits| Item::Number(Value::of(bits))),
+            Field::Floating(_) | Field::Extended => match reader.floating(room, field.scalar()) {
                 Ok(None) => None,
-                Ok(Some((bits, 0))) => Some(Item::Number(bits)),
+                Ok(Some((value, 0))) => Some(Item::Number(value)),
                 _ => {
                     return Err(
                         self.unsupported("an unusual floating number in the input", rest.at)
@@ -101,7 +104,7 @@ impl Machine<'_> {
             Field::Set(members) => {
                 terminated(reader.take_while(room, |byte| members[usize::from(byte)]))
             }
-            Field::Count(_) => Some(Item::Number((reader.position - start) as u64)),
+            Field::Count(_) => Some(Item::Number(Value::of((reader.position - start) as u64))),
         })
     }
 }

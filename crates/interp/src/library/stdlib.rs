@@ -1,6 +1,6 @@
 //! `stdlib.h` and `assert.h`.
 
-use proofmark_ir::{At, Callee, FaultKind, Float, FunctionId, Int, Library, Scalar, Unary, arith};
+use proofmark_ir::{At, Callee, FaultKind, FunctionId, Int, Library, Scalar, Unary, arith};
 
 use super::Reader;
 use crate::value::Address;
@@ -80,8 +80,8 @@ impl Machine<'_> {
         let mut reader = Reader::new(bytes.clone());
         reader.skip_space();
         let read = match function {
-            Library::Atof | Library::Strtod => match reader.floating(usize::MAX, Float::F64) {
-                Ok(read) => read,
+            Library::Atof | Library::Strtod => match reader.floating(usize::MAX, Scalar::DOUBLE) {
+                Ok(read) => read.map(|(value, excess)| (value.bits, excess)),
                 Err(_) => {
                     return Err(self.unsupported("an unusual floating number in a string", at));
                 }

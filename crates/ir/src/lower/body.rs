@@ -101,7 +101,7 @@ impl Body {
 
     /// Evaluates `value` now, and returns an expression for what it was.
     pub fn keep(&mut self, value: Expr, ty: Scalar, at: At) -> Expr {
-        if let Expr::Constant(..) = value {
+        if let Expr::Constant(..) | Expr::Extended(..) = value {
             return value;
         }
         let register = self.register(None, ty);

@@ -6,7 +6,8 @@ use lang_c::span::Node;
 use super::expression::Value;
 use super::{Lowered, Lowering};
 use crate::{
-    Argument, At, Call, Callee, Expr, Float, Instruction, Int, Library, Scalar, Signature, Type,
+    Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Library, Scalar,
+    Signature, Type,
 };
 
 fn called_name(call: &CallExpression) -> Option<&str> {
@@ -197,6 +198,10 @@ impl Lowering<'_> {
                 Ok(Value::integer(Int::I32, 0))
             }
             "inf" | "huge_val" => floating(Float::F64, f64::INFINITY),
+            "infl" | "huge_vall" => Ok(Value {
+                expr: Expr::Extended(Extended::INFINITY, at),
+                ty: Type::Extended,
+            }),
             "inff" | "huge_valf" => floating(Float::F32, f64::INFINITY),
             _ => self.unsupported(format!("`{name}`"), at),
         }

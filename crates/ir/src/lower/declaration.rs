@@ -193,7 +193,10 @@ impl Lowering<'_> {
             // The name is in scope in its own initializer, where it has no value yet.
             self.body.emit(Instruction::Forget(register));
             if let Some(initializer) = initializer {
-                let zero = Expr::Constant(self.body.registers[register.index()].ty, 0);
+                let zero = match self.body.registers[register.index()].ty {
+                    Scalar::Extended => Expr::Extended(crate::Extended::ZERO, at),
+                    ty => Expr::Constant(ty, 0),
+                };
                 let value = self
                     .initial(declared.ty, initializer)?
                     .pieces

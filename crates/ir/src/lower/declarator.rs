@@ -139,7 +139,7 @@ impl Lowering<'_> {
                 TypeSpecifier::Char => by_sign(Int::I8, Int::U8),
                 TypeSpecifier::Short => by_sign(Int::I16, Int::U16),
                 TypeSpecifier::Float => Type::Float(Float::F32),
-                TypeSpecifier::Double if has(TypeSpecifier::Long) => Type::Opaque("long double"),
+                TypeSpecifier::Double if has(TypeSpecifier::Long) => Type::Extended,
                 TypeSpecifier::Double => Type::Float(Float::F64),
                 TypeSpecifier::Atomic(_) => Type::Opaque("_Atomic"),
                 TypeSpecifier::TS18661Float(_) => Type::Opaque("an extended floating type"),

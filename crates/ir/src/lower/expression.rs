@@ -4,18 +4,18 @@
 //! evaluates later. That reorders operands, which is harmless where `order` finds no conflict.
 
 use lang_c::ast::{
-    BinaryOperator, CastExpression, CompoundLiteral, ConditionalExpression, Constant, Expression,
-    FloatFormat, MemberExpression, MemberOperator, OffsetOfExpression, UnaryOperator,
+    BinaryOperator, CastExpression, CompoundLiteral, ConditionalExpression, Expression,
+    MemberExpression, MemberOperator, OffsetOfExpression, UnaryOperator,
 };
 use lang_c::span::Node;
 
 use super::operator::{binary, displaced};
 use super::order::Location;
-use super::{Lowered, Lowering, Symbol, literal};
+use super::{Lowered, Lowering, Symbol};
 use crate::parse::OMITTED_OPERAND;
 use crate::{
-    At, Binary, BlockId, Comparison, Exit, Expr, Float, Instruction, Int, Length, Register, Scalar,
-    Stream, Type, arith,
+    At, Binary, BlockId, Comparison, Exit, Expr, Extended, Instruction, Int, Length, Register,
+    Scalar, Stream, Type, arith,
 };
 
 /// What an expression yields. For a record, `expr` is its address.
@@ -318,15 +318,6 @@ impl Lowering<'_> {
         if ty == Type::Void {
             return self.effect(&cast.expression).map(|()| Value::VOID);
         }
-        // `float.h` writes the limits of `double` as casts of `long double` constants.
-        if let (Type::Float(Float::F64), Expression::Constant(constant)) =
-            (&ty, &cast.expression.node)
-            && let Constant::Float(float) = &constant.node
-            && float.suffix.format == FloatFormat::LongDouble
-            && let Some(value) = literal::floating(float, Float::F64)
-        {
-            return Ok(value);
-        }
         let value = self.value(&cast.expression)?;
         Ok(Value {
             expr: self.convert(value, &ty, at)?,
@@ -352,6 +343,12 @@ impl Lowering<'_> {
             },
             (Some(from), Some(to)) if from != Scalar::Pointer && to != Scalar::Pointer => {
                 Ok(match value.expr {
+                    Expr::Constant(_, bits) if to == Scalar::Extended => {
+                        Expr::Extended(Extended::widen(from, bits), at)
+                    }
+                    Expr::Extended(number, _) if let Ok(bits) = number.narrow(to) => {
+                        Expr::Constant(to, bits)
+                    }
                     Expr::Constant(_, bits) if let Ok(bits) = arith::convert(from, to, bits) => {
                         Expr::Constant(to, bits)
                     }

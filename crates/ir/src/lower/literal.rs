@@ -6,21 +6,19 @@ use lang_c::ast::{
     self, Constant, FloatBase, FloatFormat, IntegerBase, IntegerSize, StringLiteral,
 };
 use lang_c::span::{Node, Span};
+use rustc_apfloat::Float as _;
+use rustc_apfloat::ieee::{Double, Single};
 
 use super::expression::{Operand, Value};
 use super::{Lowered, Lowering};
 use crate::source::bytes_of;
-use crate::{At, Expr, Float, Int, Length, Scalar, Type};
+use crate::{At, Expr, Extended, Float, Int, Length, Scalar, Type};
 
 impl Lowering<'_> {
     pub(super) fn literal(&mut self, constant: &Node<Constant>) -> Lowered<Value> {
         let value = match &constant.node {
             Constant::Integer(integer) => self.integer(integer),
-            Constant::Float(float) => match float.suffix.format {
-                FloatFormat::Float => floating(float, Float::F32),
-                FloatFormat::Double => floating(float, Float::F64),
-                _ => return self.refuse("long double", constant.span),
-            },
+            Constant::Float(float) => floating(float, self.at(constant.span)),
             Constant::Character(text) => unescape(text, b'\'').map(|bytes| match bytes[..] {
                 [byte] => Value::integer(Int::I32, (byte as i8).into()),
                 _ => Value::integer(
@@ -100,16 +98,28 @@ impl Lowering<'_> {
     }
 }
 
-pub(super) fn floating(float: &ast::Float, ty: Float) -> Option<Value> {
-    if float.base != FloatBase::Decimal || float.suffix.imaginary {
-        return None;
-    }
-    let bits = match ty {
-        Float::F32 => float.number.parse::<f32>().ok()?.to_bits().into(),
-        Float::F64 => float.number.parse::<f64>().ok()?.to_bits(),
+fn floating(float: &ast::Float, at: At) -> Option<Value> {
+    let decimal = float.base == FloatBase::Decimal;
+    let text = match float.base {
+        _ if float.suffix.imaginary => return None,
+        FloatBase::Decimal => float.number.to_string(),
+        FloatBase::Hexadecimal => format!("0x{}", float.number),
+    };
+    let (ty, bits) = match float.suffix.format {
+        FloatFormat::Float if decimal => (Float::F32, text.parse::<f32>().ok()?.to_bits().into()),
+        FloatFormat::Double if decimal => (Float::F64, text.parse::<f64>().ok()?.to_bits().into()),
+        FloatFormat::Float => (Float::F32, text.parse::<Single>().ok()?.to_bits()),
+        FloatFormat::Double => (Float::F64, text.parse::<Double>().ok()?.to_bits()),
+        FloatFormat::LongDouble => {
+            return Some(Value {
+                expr: Expr::Extended(Extended::parse(&text)?, at),
+                ty: Type::Extended,
+            });
+        }
+        FloatFormat::TS18661Format(_) => return None,
     };
     Some(Value {
-        expr: Expr::Constant(Scalar::Float(ty), bits),
+        expr: Expr::Constant(Scalar::Float(ty), bits as u64),
         ty: Type::Float(ty),
     })
 }

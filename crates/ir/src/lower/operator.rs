@@ -72,6 +72,9 @@ pub(super) fn binary(op: Binary, ty: Scalar, left: Expr, right: Expr, at: At) ->
         {
             Expr::Constant(ty, bits)
         }
+        (Expr::Extended(left, _), Expr::Extended(right, _)) => {
+            Expr::Extended(left.binary(op, right), at)
+        }
         (left, right) => Expr::Binary {
             op,
             ty,
@@ -117,6 +120,7 @@ impl Lowering<'_> {
         match ty {
             Type::Int(int) => Ok(Scalar::Int(int.promoted())),
             Type::Float(float) => Ok(Scalar::Float(*float)),
+            Type::Extended => Ok(Scalar::Extended),
             _ => self.unsupported("arithmetic on something that is not a number", at),
         }
     }
@@ -170,6 +174,7 @@ impl Lowering<'_> {
             (Some(op), Expr::Constant(_, bits)) if let Ok(bits) = arith::unary(op, ty, bits) => {
                 Expr::Constant(ty, bits)
             }
+            (Some(Unary::Negate), Expr::Extended(number, _)) => Expr::Extended(-number, at),
             (Some(op), operand) => Expr::Unary {
                 op,
                 ty,
@@ -361,7 +366,7 @@ impl Lowering<'_> {
                 } else {
                     self.common(&left.ty, &right.ty, at)?
                 };
-                if matches!(ty, Scalar::Float(_))
+                if matches!(ty, Scalar::Float(_) | Scalar::Extended)
                     && !matches!(
                         op,
                         Binary::Add | Binary::Subtract | Binary::Multiply | Binary::Divide
@@ -396,6 +401,9 @@ impl Lowering<'_> {
         ) {
             (Expr::Constant(_, left), Expr::Constant(_, right)) => {
                 Expr::Constant(Scalar::INT, arith::compare(op, ty, left, right).into())
+            }
+            (Expr::Extended(left, _), Expr::Extended(right, _)) => {
+                Expr::Constant(Scalar::INT, arith::decide(op, left, right).into())
             }
             (left, right) => Expr::Compare {
                 op,

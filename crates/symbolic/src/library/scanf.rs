@@ -201,6 +201,7 @@ impl<'c> Thread<'c> {
                 self.reader.take(recipe, path);
                 Some(Item::Number(key))
             }
+            (Field::Extended, _) => return self.unsupported(path, "long double", at),
             (Field::Characters, _) => Some(Item::Bytes(self.take_while(
                 path,
                 recipe,

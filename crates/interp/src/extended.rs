@@ -1,0 +1,59 @@
+//! `long double`, kept apart from the paths that the other numbers take.
+
+use proofmark_ir::{At, Binary, Comparison, Extended, Library, Scalar, arith};
+
+use crate::value::Value;
+use crate::{Machine, Step};
+
+/// The steps that an operation in software is worth.
+const COST: u64 = 10;
+
+/// Every operand here is initialized.
+impl Machine<'_> {
+    #[cold]
+    pub(crate) fn extended_binary(&mut self, op: Binary, left: Value, right: Value) -> Step<Value> {
+        self.spend(if op == Binary::Divide { 4 * COST } else { COST })?;
+        Ok(left.extended().binary(op, right.extended()).into())
+    }
+
+    #[cold]
+    pub(crate) fn extended_compare(
+        &mut self,
+        op: Comparison,
+        left: Value,
+        right: Value,
+    ) -> Step<Value> {
+        self.spend(COST)?;
+        Ok(Value::of(
+            arith::decide(op, left.extended(), right.extended()).into(),
+        ))
+    }
+
+    #[cold]
+    pub(crate) fn extended_convert(
+        &mut self,
+        from: Scalar,
+        to: Scalar,
+        value: Value,
+        at: At,
+    ) -> Step<Value> {
+        self.spend(COST)?;
+        if to == Scalar::Extended {
+            return Ok(Extended::widen(from, value.bits).into());
+        }
+        let number = value.extended();
+        (number.narrow(to).map(Value::of)).map_err(|_| self.overflow(&number.to_string(), to, at))
+    }
+
+    /// `fabsl`, `floorl`, `ceill` or `sqrtl`.
+    pub(crate) fn extended_math(&mut self, function: Library, value: Value) -> Step<Value> {
+        self.spend(2 * COST)?;
+        let number = value.extended();
+        Ok(Value::from(match function {
+            Library::Fabsl => number.abs(),
+            Library::Floorl => number.floor(),
+            Library::Ceill => number.ceil(),
+            _ => number.sqrt(),
+        }))
+    }
+}
