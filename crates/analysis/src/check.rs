@@ -5,28 +5,39 @@ use std::ops::ControlFlow;
 use proofmark_checker::{Product, Side, Task};
 use proofmark_plan::verdict::{Check, CheckStatus};
 use proofmark_symbolic::{Budget, Spacing};
+use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;
 use crate::paths::{self, Coverage};
-use crate::{Brief, command_lines, inputs};
+use crate::{Brief, command_lines, inputs, warnings};
 
 const NEAR_CONSTANTS: usize = 40;
 const RUNS_SHARE: f64 = 0.7;
 /// Of the whole budget. Paths multiply, so more would buy little depth.
 const PATHS_SHARE: f64 = 0.06;
 
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    pub check: Check,
+    /// The numbers of the inputs that were run to their end, counting the tests and then the pool.
+    pub ended: Vec<usize>,
+}
+
 /// Its findings have valid inputs, unless the real reference fails where the interpreted one does not.
-pub fn check(brief: &Brief) -> Check {
+pub fn check(brief: &Brief) -> Checked {
     let unknown = |cause| Check {
         status: CheckStatus::Unknown { cause },
         ..Check::default()
     };
-    brief
-        .with_task(|task| search(task, brief))
-        .unwrap_or_else(unknown)
+    let mut ended = Vec::new();
+    let mut check = brief
+        .with_task(|task| search(task, brief, &mut ended))
+        .unwrap_or_else(unknown);
+    check.warnings = warnings::of(&brief.submission);
+    Checked { check, ended }
 }
 
-fn search(task: &Task, brief: &Brief) -> Check {
+fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
     let budget = Budget::of_seconds(brief.settings.budget.check);
     let mut findings = Findings::new(task, brief);
     let (near, runs) = (
@@ -34,13 +45,8 @@ fn search(task: &Task, brief: &Brief) -> Check {
         budget.share(RUNS_SHARE),
     );
     let fresh = near.iter().filter(|input| !brief.pool.contains(input));
-    for input in brief
-        .tests
-        .iter()
-        .chain(inputs::ends_first(&brief.pool))
-        .chain(fresh)
-        .take_while(|_| runs.left() > 0)
-    {
+    *ended = findings.attempt_known(brief, &runs, |_| false);
+    for input in fresh.take_while(|_| runs.left() > 0) {
         findings.attempt(input, &runs);
     }
     for input in command_lines::of(task, brief)

@@ -76,6 +76,28 @@ impl<'t> Findings<'t> {
             .find(|finding| finding.kind != FindingKind::MemoryLeak)
     }
 
+    /// Runs the tests and the pool, until the budget ends or `is_done`. Gives the numbers of the inputs on which
+    /// the submission ended, counting the tests first.
+    pub fn attempt_known(
+        &mut self,
+        brief: &Brief,
+        budget: &Budget,
+        is_done: impl Fn(&Self) -> bool,
+    ) -> Vec<usize> {
+        let numbered: Vec<_> = brief.tests.iter().chain(&brief.pool).enumerate().collect();
+        let (tests, pool) = numbered.split_at(brief.tests.len());
+        let mut ended = Vec::new();
+        for &(number, input) in tests.iter().chain(inputs::ends_first(pool)) {
+            if budget.left() == 0 || is_done(self) {
+                break;
+            }
+            let before = self.ended;
+            self.attempt(input, budget);
+            ended.extend((self.ended > before).then_some(number));
+        }
+        ended
+    }
+
     /// Runs the submission on a test or an admitted input.
     pub fn attempt(&mut self, input: &Input, budget: &Budget) {
         let run = self

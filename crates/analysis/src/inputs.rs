@@ -56,7 +56,7 @@ pub(crate) fn shrink(
 }
 
 /// The shortest inputs, then the longest, then the rest, so that a budget that ends early has seen both ends.
-pub(crate) fn ends_first(inputs: &[Input]) -> impl Iterator<Item = &Input> {
+pub(crate) fn ends_first<T>(inputs: &[T]) -> impl Iterator<Item = &T> {
     let (shortest, rest) = inputs.split_at(inputs.len().min(30));
     let (middle, longest) = rest.split_at(rest.len().saturating_sub(8));
     shortest.iter().chain(longest.iter().rev()).chain(middle)

@@ -15,13 +15,13 @@ const MAX_REPAIRS: usize = 100;
 /// Stands for the missing operand of `a ?: b`.
 pub(crate) const OMITTED_OPERAND: &str = "__proofmark_omitted";
 
-pub(crate) struct Parsed {
+pub struct Parsed {
     pub text: String,
     pub tree: TranslationUnit,
     pub map: LineMap,
 }
 
-pub(crate) fn parse(unit: &Unit) -> Result<Parsed, Unsupported> {
+pub fn parse(unit: &Unit) -> Result<Parsed, Unsupported> {
     let refuse = |what: &str, text: &str, offset| LineMap::new(text).unsupported(what, offset);
     if unit.text.len() > MAX_BYTES {
         return Err(refuse(

@@ -102,7 +102,7 @@ impl Dialect {
 }
 
 /// For each line of a unit: where it starts, and the file and line that it came from.
-pub(crate) struct LineMap {
+pub struct LineMap {
     /// The name in each line marker, and whether gcc flags what follows as the system's text.
     files: Vec<(String, bool)>,
     lines: Vec<(usize, usize, u32)>,

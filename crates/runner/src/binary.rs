@@ -25,7 +25,7 @@ pub struct Binary {
     pub(crate) image_bytes: u64,
     /// Whether it uses `rand` or one of its kin.
     pub calls_rand: bool,
-    _folder: Folder,
+    folder: Folder,
 }
 
 impl Binary {
@@ -49,8 +49,12 @@ impl Binary {
                 .map(|segment| segment.p_memsz)
                 .fold(0, u64::saturating_add),
             calls_rand,
-            _folder: folder,
+            folder,
         }))
+    }
+
+    pub(crate) fn bytes(&self) -> io::Result<Vec<u8>> {
+        Ok(self.folder.read(PROGRAM)?.unwrap_or_default())
     }
 }
 

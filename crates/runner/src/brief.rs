@@ -1,5 +1,6 @@
 //! What the `check` and `proof` jobs share: briefing the analysis, and confirming what it finds.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use proofmark_analysis::{Brief, Request};
@@ -7,6 +8,7 @@ use proofmark_course::{Digest, Files, Input};
 use proofmark_ir::Unit;
 use proofmark_plan::Subject;
 use proofmark_plan::verdict::Finding;
+use regex::bytes::Regex;
 use serde::de::DeserializeOwned;
 
 use crate::{Died, JobError, Trial, Workbench};
@@ -15,6 +17,15 @@ const MEMORY_MIB: u64 = 3072;
 /// Budgets count work. The clock only stops an analysis that has escaped its budget.
 const BACKSTOP_FACTOR: f64 = 15.0;
 const BACKSTOP_SECONDS: f64 = 20.0;
+
+static SPLICE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)(\\|\?\?/)[ \t\f\v\x00]*(\r\n?|\n)").expect("a valid pattern")
+});
+/// In any spelling, and after any comments. It can make a student's code pass for a system header's.
+static LINE_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?s-u)(^|^\xef\xbb\xbf|[\r\n]|\*/)[ \t\f\v\x00]*(#|%:|\?\?=)([ \t\f\v\x00]|/\*.*?\*/)*(line\b|\d)";
+    Regex::new(pattern).expect("a valid pattern")
+});
 
 /// A value, or the `cause` of an `unknown`.
 pub(crate) type Known<T> = Result<T, String>;
@@ -40,6 +51,13 @@ impl Workbench<'_> {
             (Ok(reference), Ok(submission)) => (reference, submission),
             (Err(cause), _) | (_, Err(cause)) => return Ok(Err(cause)),
         };
+        for (path, &digest) in &subject.files {
+            if LINE_DIRECTIVE.is_match(&SPLICE.replace_all(&self.blobs.get(digest)?, &b""[..])) {
+                return Ok(Err(format!(
+                    "a #line directive in {path}, which hides whose code is whose"
+                )));
+            }
+        }
         let grammar = self
             .assignment
             .grammar

@@ -12,7 +12,7 @@ use proofmark_sandbox::{Ending, Folder, Run};
 use crate::gcc::SUPPORT;
 use crate::{Binary, JobError, Variant, Workbench, diagnostics, driver};
 
-pub const PROVIDED_FOLDER: &str = "provided";
+pub use proofmark_ir::PROVIDED_FOLDER;
 
 const SANITIZER_FLAGS: &[&str] = &[
     "-w",
@@ -69,7 +69,16 @@ pub(crate) struct Tree {
 impl Workbench<'_> {
     /// Builds a submission, or the reference, as the assignment says.
     pub fn build(&self, files: &Files, variant: Variant) -> Result<Built<Binary>, JobError> {
-        driver::build(self, files, variant)
+        driver::build(self, files, variant, &[])
+    }
+
+    /// The plain build of a submission that the `test` job has built.
+    pub(crate) fn rebuild(&self, files: &Files) -> Result<Binary, JobError> {
+        self.build(files, Variant::Plain)?.map_err(|failure| {
+            JobError::internal(format!(
+                "a submission that built no longer does:\n{failure}"
+            ))
+        })
     }
 
     pub fn build_with(

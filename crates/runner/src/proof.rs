@@ -8,7 +8,14 @@ use proofmark_plan::verdict::{Proof, Proofs, Refutation};
 use proofmark_plan::{Method, Subject};
 
 use crate::brief::Known;
-use crate::{JobError, Prepared, Search, Trial, Variant, Workbench};
+use crate::sanitize::{self, Enough};
+use crate::{JobError, Prepared, Search, Trial, Workbench};
+
+/// One fault refutes, and so will a timeout, on the plain build.
+const ENOUGH: Enough = Enough {
+    findings: 1,
+    timeouts: 1,
+};
 
 pub(crate) fn run(
     bench: &Workbench,
@@ -56,13 +63,13 @@ fn equivalence(
     {
         return Ok(Proof::Refuted(Refutation::from(fault)));
     }
+    let remaining = sanitize::remaining(&tests, &pool, &runs.ended);
+    let sanitized = sanitize::search(bench, &subject.files, &remaining, ENOUGH)?;
+    if let Some(fault) = sanitized.findings.first() {
+        return Ok(Proof::Refuted(Refutation::from(fault)));
+    }
 
-    let binary = bench.build(&subject.files, Variant::Plain)?;
-    let binary = binary.map_err(|failure| {
-        JobError::internal(format!(
-            "a submission that built no longer does:\n{failure}"
-        ))
-    })?;
+    let binary = bench.rebuild(&subject.files)?;
     match bench.refute(&prepared, &binary, &[&tests[..], &pool].concat())? {
         Search::Refuted(refutation) => return Ok(Proof::Refuted(refutation)),
         Search::Inconclusive(cause) => {
@@ -85,6 +92,7 @@ fn equivalence(
     let Attempted {
         fault,
         suspects,
+        every_input,
         proof,
     } = match attempted {
         Ok(attempted) => attempted,
@@ -97,6 +105,14 @@ fn equivalence(
     }
     for suspect in &suspects {
         if let Some(refutation) = bench.replay(&prepared, &binary, suspect)? {
+            return Ok(Proof::Refuted(refutation));
+        }
+    }
+    for input in every_input
+        .iter()
+        .filter(|input| pool.iter().all(|trial| trial.input != **input))
+    {
+        if let Some(refutation) = bench.replay_admitted(&prepared, &binary, input)? {
             return Ok(Proof::Refuted(refutation));
         }
     }

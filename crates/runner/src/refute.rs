@@ -61,9 +61,19 @@ impl Workbench<'_> {
         binary: &Binary,
         input: &Input,
     ) -> Result<Option<Refutation>, JobError> {
-        if !self.admits(input)? {
-            return Ok(None);
+        if self.admits(input)? {
+            self.replay_admitted(prepared, binary, input)
+        } else {
+            Ok(None)
         }
+    }
+
+    pub(crate) fn replay_admitted(
+        &self,
+        prepared: &Prepared,
+        binary: &Binary,
+        input: &Input,
+    ) -> Result<Option<Refutation>, JobError> {
         let found = self.fails_on(prepared, binary, input, self.limits(Variant::Plain), |_| {
             true
         })?;
@@ -81,7 +91,7 @@ impl Workbench<'_> {
                 .any(|test| test.argv.is_empty() && test.files.is_empty())
     }
 
-    fn admits(&self, input: &Input) -> Result<bool, JobError> {
+    pub(crate) fn admits(&self, input: &Input) -> Result<bool, JobError> {
         let (stdin, argv) = match input {
             Input::Program { stdin, argv } => (stdin, argv),
             Input::Call(args) => return driver::admits(self, args),

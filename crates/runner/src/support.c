@@ -12,6 +12,9 @@ WEAK long time(long *result)
     return FIXED_TIME;
 }
 
+/* glibc's own entry point, under a name that no program takes. */
+long __write(int descriptor, const void *bytes, size_t size);
+
 #ifdef SANITIZED
 
 /* The sanitizers read their environment from /proc, which a program cannot open. */
@@ -22,12 +25,31 @@ WEAK const char *__asan_default_options(void)
 
 WEAK const char *__ubsan_default_options(void)
 {
-    return "abort_on_error=1:symbolize=0";
+    return "abort_on_error=1:symbolize=0:print_stacktrace=1";
 }
 
 WEAK const char *__lsan_default_options(void)
 {
     return "detect_leaks=0";
+}
+
+WEAK void __sanitizer_print_stack_trace(void);
+
+static void say(const char *text)
+{
+    for (; *text; text++)
+        __write(2, text, 1);
+}
+
+/* Reports like a sanitizer, since glibc gives no stack, and the assert may be in a provided file. */
+WEAK void __assert_fail(const char *condition, const char *file, unsigned line, const char *function)
+{
+    say("==ERROR: assert: ");
+    say(condition);
+    say("\n");
+    if (__sanitizer_print_stack_trace)
+        __sanitizer_print_stack_trace();
+    __builtin_abort();
 }
 
 #else
@@ -36,7 +58,6 @@ WEAK const char *__lsan_default_options(void)
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *block, size_t size);
-long __write(int descriptor, const void *bytes, size_t size);
 
 static void *noted(void *block, int wanted)
 {

@@ -39,6 +39,8 @@ pub struct Runs {
     pub fault: Option<Finding>,
     /// Whether the submission was run to its end on every input.
     pub complete: bool,
+    /// The numbers of those on which it was, counting the tests and then the pool.
+    pub ended: Vec<usize>,
 }
 
 pub fn first_fault(brief: &Brief) -> Runs {
@@ -47,14 +49,11 @@ pub fn first_fault(brief: &Brief) -> Runs {
             Budget::of_seconds(brief.settings.budget.proof * RUNS_SHARE),
             Findings::new(task, brief),
         );
-        for input in brief.tests.iter().chain(inputs::ends_first(&brief.pool)) {
-            if budget.left() > 0 && findings.refuting().is_none() {
-                findings.attempt(input, &budget);
-            }
-        }
+        let ended = findings.attempt_known(brief, &budget, |found| found.refuting().is_some());
         Runs {
             fault: findings.refuting().cloned(),
             complete: findings.ended == brief.tests.len() + brief.pool.len(),
+            ended,
         }
     };
     brief.with_task(search).unwrap_or_default()

@@ -12,7 +12,8 @@ fn check(body: &str, expected: &str) {
         "INT(-100000, 100000)",
         READ,
         &format!("{READ}\n{body}"),
-    ));
+    ))
+    .check;
     let shown = check.findings.iter().map(|finding| {
         let Input::Program { stdin, .. } = &finding.witness else {
             panic!()
@@ -81,6 +82,7 @@ fn an_input_on_which_the_reference_fails_is_not_valid() {
     let both = format!("{READ} return 10 / x;");
     assert!(
         proofmark_analysis::check(&brief("INT(-9, 9)", &both, &both))
+            .check
             .findings
             .is_empty()
     );

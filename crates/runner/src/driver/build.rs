@@ -36,13 +36,19 @@ pub(super) struct Definition {
 }
 
 /// Builds a submission or the reference: as it is, or with the driver if there is a `[function]`.
+/// `flags` follow the assignment's.
 pub(crate) fn build(
     bench: &Workbench,
     files: &Files,
     variant: Variant,
+    flags: &[&str],
 ) -> Result<Built<Binary>, JobError> {
     if bench.assignment.settings.function.is_none() {
-        return bench.build_with(files, variant, &Generated::default());
+        let generated = Generated {
+            flags: flags.iter().map(|&flag| flag.into()).collect(),
+            ..Generated::default()
+        };
+        return bench.build_with(files, variant, &generated);
     }
     let contract = contract::of(bench)?;
     let interface = &contract.interface;
@@ -93,6 +99,7 @@ pub(crate) fn build(
         flags: FLAGS
             .iter()
             .chain(&["-include", PRELUDE])
+            .chain(flags)
             .map(|&flag| flag.into())
             .collect(),
     };

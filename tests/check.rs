@@ -1,0 +1,214 @@
+//! The `check` job from the outside, on programs that the interpreter cannot run, and its warnings.
+
+pub mod grading;
+
+use std::fs;
+
+use grading::{Graded, grade, items};
+use serde_json::Value;
+use tempfile::TempDir;
+
+const HEADERS: &str =
+    "#include <assert.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n";
+const READ: &str = r#"int main(void) { int n; if (scanf("%d", &n) != 1) return 1;"#;
+const USE_A_FILE: &str = r#"FILE *log = fopen("log", "w"); if (!log) return 1; fclose(log);"#;
+const ECHO: &str = r#"printf("%d\n", n); return 0; }"#;
+
+/// Holds `course/`, whose one assignment is to repeat a number.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let desk = Self(tempfile::tempdir().unwrap());
+        desk.write("reference.c", &format!("{HEADERS}{READ}{ECHO}"));
+        desk.write("input.ctd", "INT(0, 20) NEWLINE\n");
+        desk.write("tests/1.in", "2\n");
+        desk
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        let path = self.0.path().join("course/echo").join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    /// The body starts on line 6.
+    fn submit(&self, name: &str, body: &str) {
+        let source = format!("{HEADERS}{READ} {USE_A_FILE}\n{body}\n{ECHO}\n");
+        self.write(&format!("submissions/{name}.c"), &source);
+    }
+
+    fn grade(&self, jobs: &str) -> Graded {
+        let graded = grade(self.0.path(), "course", "out", &["--jobs", jobs]);
+        assert!(graded.success, "{}", graded.stderr);
+        graded
+    }
+}
+
+fn row<'a>(graded: &'a Graded, name: &str) -> &'a Value {
+    let mut rows = graded.rows.iter();
+    rows.find(|row| row["submission"] == name).unwrap()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Each finding with its witness, or else the status.
+fn findings(row: &Value) -> String {
+    let shown = items(&row["check"]["findings"]).iter().map(|finding| {
+        let [kind, file, message] = ["kind", "file", "message"].map(|key| text(&finding[key]));
+        let stdin = text(&finding["witness"]["stdin"]).trim();
+        format!("{kind} at {file}:{} on {stdin}: {message}", finding["line"])
+    });
+    let all = shown.reduce(|all, next| all + "\n" + &next);
+    all.unwrap_or_else(|| text(&row["check"]["status"]).into())
+}
+
+#[test]
+fn a_program_that_uses_files_is_checked_under_the_sanitizers() {
+    #[rustfmt::skip]
+    let cases = [
+        ("heap", "int *v = malloc(5 * sizeof *v);\nif (n <= 5) v[n] = 1;",
+         "out_of_bounds at heap.c:7 on 5: line 7 writes memory outside a block from malloc; check the block's size and the index"),
+        ("library", "char s[4];\nif (n == 3) sprintf(s, \"%d\", n * 1000);",
+         "out_of_bounds at library.c:7 on 3: line 7 writes memory outside an array or a variable; check its size and the index"),
+        ("freed", "int *p = calloc(1, 4);\nfree(p);\nn += *p;",
+         "use_after_free at freed.c:8 on 0: line 8 reads a block that was already freed"),
+        ("two", "int q = 7 / (n - 4);\nassert(n != 9);",
+         "division_by_zero at two.c:6 on 4: line 6 divides by zero\nassertion at two.c:7 on 9: line 7 asserts n != 9, which is false"),
+        ("missing", "fscanf(fopen(\"absent\", \"r\"), \"%d\", &n);",
+         "null_dereference at missing.c:6 on 0: line 6 reads memory through a pointer that is NULL"),
+        ("right", "", "clean"),
+        ("refused", "if (n == 1) *(char *)malloc(1ul << 50) = 1;", "clean"),
+        ("constant", "char *s = \"a\"; if (n == 1) *s = 'b';", "clean"),
+        ("width", "char s[4]; if (n == 1) sscanf(\"a\", \"%9s\", s);", "clean"),
+        ("aborts", "fputs(\"a.c:6:1: runtime error: division by zero\\n\", stderr); abort();", "unknown"),
+    ];
+    let desk = Desk::new();
+    for (name, body, _) in cases {
+        desk.submit(name, body);
+    }
+    let graded = desk.grade("test,check,proof");
+    for (name, _, expected) in cases {
+        let row = row(&graded, name);
+        assert_eq!(findings(row), expected, "{row}");
+    }
+    let bound = text(&row(&graded, "right")["check"]["bound"]);
+    assert!(
+        bound.contains("sanitizers only") && bound.contains("right.c"),
+        "{bound}"
+    );
+    let proof = &row(&graded, "heap")["proof"];
+    assert_eq!(proof["reason"], "undefined_behaviour", "{proof}");
+    assert_eq!(proof["witness"]["stdin"], "5\n");
+}
+
+#[test]
+fn a_run_too_long_for_the_interpreter_is_finished_under_the_sanitizers() {
+    let desk = Desk::new();
+    desk.write("assignment.toml", "[budget]\ncheck = 0.05\n");
+    let body = "int v[3], sum = 0; if (n == 20) { for (int i = 0; i < 20000000; i++) sum ^= i;\nv[n] = sum; }";
+    desk.write(
+        "submissions/slow.c",
+        &format!("{HEADERS}{READ}\n{body}\n{ECHO}\n"),
+    );
+    assert_eq!(
+        findings(row(&desk.grade("test,check"), "slow")),
+        "out_of_bounds at slow.c:7 on 20: line 7 uses an index past the end of an array of 3 elements"
+    );
+}
+
+#[test]
+fn a_fault_in_provided_code_is_placed_at_the_students_call() {
+    let desk = Desk::new();
+    desk.write("assignment.toml", "[build]\nflags = [\"-O2\"]\n");
+    desk.write("provided/part.c", "int part(int n) { return 60 / n; }\n");
+    desk.write(
+        "submissions/ana/lib/share.c",
+        "int part(int); inline int less(int n) { return n - 7; }\nint share(int n) {\nreturn part(less(n)); }\n",
+    );
+    desk.submit("ana/main", "int share(int); share(n);");
+    assert_eq!(
+        findings(row(&desk.grade("test,check"), "ana")),
+        "division_by_zero at lib/share.c:3 on 7: line 3 divides by zero"
+    );
+}
+
+#[test]
+fn missing_checks_give_warnings_and_their_fixed_forms_none() {
+    #[rustfmt::skip]
+    let cases = [
+        ("int *p = malloc(4); *p = 1;", "unchecked_malloc"),
+        ("int *p = malloc(sizeof *p); if (p == NULL) return 0; *p = 1;", ""),
+        ("int *p = (int *)calloc(2, 4); if (n) { if (!p) exit(1); } p[1] = 1;", "unchecked_malloc"),
+        ("int *p = calloc(2, 4); if (n) assert(p); else if (!p) exit(1); p[1] = 1;", ""),
+        ("v = realloc(v, 8); v[0] = v[1];", "unchecked_malloc"),
+        ("int *p = realloc(v, 8); v = p; if (v) p[0] = 1;", ""),
+        ("char *p = malloc(4); return p;", ""),
+        ("char *p = malloc(4); need(p); *p = 1;", ""),
+        ("strcpy(malloc(4), s);", "unchecked_malloc"),
+        ("FILE *f = fopen(s, \"r\"); fclose(f);", "unchecked_fopen"),
+        ("FILE *f; if ((f = fopen(s, \"r\")) != NULL) fclose(f);", ""),
+        ("scanf(\"%d\", &n); sscanf(s, \"%d\", &n);", "unchecked_scanf"),
+        ("while (scanf(\"%d\", &n) == 1) {}", ""),
+        ("fscanf(stdin, \"%s\", s);", "unbounded_string unchecked_scanf"),
+        ("if (scanf(\" %\" \"[^\\n]\", s) != 1) return 0;", "unbounded_string"),
+        ("if (scanf(\"%9s %*s %9[%s] %%s\", s, s) != 2) return 0;", ""),
+        ("char *gets(char *); gets(s);", "unbounded_string"),
+        ("fgets(s, 9, stdin);", ""),
+    ];
+    let mut source = format!("{HEADERS}void need(void *);\n");
+    let mut expected = Vec::new();
+    for (line, (body, kinds)) in (6..).zip(cases) {
+        source += &format!("void *f{line}(int n, int *v, char *s) {{ {body} return 0; }}\n");
+        let kinds = kinds.split_whitespace();
+        expected.extend(kinds.map(|kind| format!("ana.c:{line} {kind}")));
+    }
+    source += &format!("void need(void *p) {{ if (!p) exit(1); }}\n{READ} {USE_A_FILE} {ECHO}\n");
+    let desk = Desk::new();
+    desk.write("submissions/ana.c", &source);
+    desk.write(
+        "provided/ask.c",
+        "#include <stdio.h>\nvoid ask(char *s) { scanf(\"%s\", s); }\n",
+    );
+    let graded = desk.grade("test,check");
+    let check = &row(&graded, "ana")["check"];
+    let warnings = items(&check["warnings"]);
+    let shown = |warning: &Value| {
+        let (file, kind) = (text(&warning["file"]), text(&warning["kind"]));
+        format!("{file}:{} {kind}", warning["line"])
+    };
+    assert_eq!(warnings.iter().map(shown).collect::<Vec<_>>(), expected);
+    assert_eq!(check["status"], "clean");
+
+    let mut pending = vec![desk.0.path().join("out")];
+    let mut pages = String::new();
+    while let Some(path) = pending.pop() {
+        if let Ok(entries) = fs::read_dir(&path) {
+            pending.extend(entries.map(|entry| entry.unwrap().path()));
+        } else if path.extension().is_some_and(|ending| ending == "html") {
+            pages += &fs::read_to_string(path).unwrap();
+        }
+    }
+    assert!(pages.contains(text(&warnings[0]["message"])));
+}
+
+#[test]
+fn a_function_that_the_interpreter_cannot_run_is_checked_too() {
+    let desk = Desk(tempfile::tempdir().unwrap());
+    desk.write(
+        "assignment.toml",
+        "[function]\nname = \"same\"\nrequires = \"0 <= n && n <= 9\"\ncases = [{ n = 1 }]\n",
+    );
+    desk.write("reference.c", "int same(int n) { return n; }\n");
+    desk.write(
+        "submissions/ana.c",
+        "#include <stdlib.h>\nint same(int n) { rand();\nint share = 9 / (9 - n);\nreturn n; }\n",
+    );
+    let graded = desk.grade("test,check");
+    let ana = row(&graded, "ana");
+    let expected = "division_by_zero at ana.c:3 on : line 3 divides by zero";
+    assert_eq!(findings(ana), expected, "{ana}");
+    assert_eq!(ana["check"]["findings"][0]["witness"]["args"]["n"], 9);
+}
