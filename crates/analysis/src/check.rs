@@ -13,6 +13,7 @@ use crate::{Brief, command_lines, inputs, warnings};
 
 const NEAR_CONSTANTS: usize = 40;
 const RUNS_SHARE: f64 = 0.7;
+const GUESSING_SHARE: f64 = 0.8;
 /// Of the whole budget. Paths multiply, so more would buy little depth.
 const PATHS_SHARE: f64 = 0.06;
 
@@ -59,12 +60,18 @@ fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
     if let Ok(product) = Product::new(task, Spacing::Exact) {
         // The solver's inputs are run on another meter, so that a long run does not end the search.
         let searching = Budget::of_seconds(brief.settings.budget.check * PATHS_SHARE);
-        coverage = paths::search(&product, &[Side::Submission], &searching, |input| {
-            if task.domain.admits(input) {
-                findings.attempt(input, &budget);
-            }
-            ControlFlow::Continue(())
-        });
+        coverage = paths::search(
+            &product,
+            &[Side::Submission],
+            &searching,
+            &budget.share(GUESSING_SHARE),
+            |input| {
+                if task.domain.admits(input) {
+                    findings.attempt(input, &budget);
+                }
+                ControlFlow::Continue(())
+            },
+        );
     }
     let status = match (&findings.unsupported, &coverage) {
         _ if !findings.found.is_empty() => CheckStatus::Bugs,

@@ -57,11 +57,13 @@ fn example(
 }
 
 /// Runs `sides` along every path until the budget ends, and offers `attempt` an input for each alarm. If the
-/// budget ends inside a path, which may be an endless loop, it offers an input for that path too.
+/// budget ends inside a path, which may be an endless loop, it offers an input for that path too. Questions
+/// that are too hard for Z3 are paid for by `guessing`.
 pub(crate) fn search(
     product: &Product,
     sides: &[Side],
     budget: &Budget,
+    guessing: &Budget,
     mut attempt: impl FnMut(&Input) -> ControlFlow<()>,
 ) -> Coverage {
     let (mut coverage, mut tried, mut depth) = (Coverage::default(), Vec::new(), DEEPENING);
@@ -69,6 +71,7 @@ pub(crate) fn search(
         Solver::new(Arithmetic::Exact, budget.share(1.0 - RESERVE)),
         Explorer::new(depth),
     );
+    solver.guessing = Some(guessing.clone());
     loop {
         while let Some(mut path) = explorer.next(&mut solver) {
             let mut state = None;

@@ -1,4 +1,7 @@
 //! Proof by running both programs on every valid input, on the checking interpreter.
+//!
+//! That shows the absence of faults. Where C leaves a result open, such as the size of `strcmp`'s, the binary
+//! may still print something else, so the runner also runs it on each of these inputs.
 
 use proofmark_course::Input;
 use proofmark_interp::{Ending, Fault};
@@ -7,8 +10,8 @@ use proofmark_symbolic::{Budget, Cause};
 
 use crate::{Rejection, Side, Task};
 
-/// Listing and running an input costs at least this, which limits how many a budget can cover.
-const UNITS_PER_INPUT: u64 = 200;
+/// What it costs to run an input on the real binaries too, which limits how many a budget can cover.
+const UNITS_PER_INPUT: u64 = 700;
 
 /// What running both programs on one admitted input shows.
 #[derive(Clone, Debug, PartialEq)]

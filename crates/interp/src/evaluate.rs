@@ -4,6 +4,7 @@ use proofmark_ir::arith::{self, Trap};
 use proofmark_ir::{At, Binary, Bound, Callee, Comparison, Expr, FaultKind, Scalar, Usage};
 
 use crate::machine::{Frame, global_address, stream_address};
+use crate::memory::Object;
 use crate::value::{Address, Mark, Value};
 use crate::{Ending, Machine, Step, Storage};
 
@@ -107,9 +108,12 @@ impl<'p> Machine<'p> {
                 if let Some(unset) = [left, right].into_iter().find(|value| !value.is_defined()) {
                     return Ok(unset);
                 }
-                if *ty == Scalar::Pointer && !matches!(op, Comparison::Equal | Comparison::NotEqual)
-                {
-                    self.distance(left.bits, right.bits, *at)?;
+                match (ty, op) {
+                    (Scalar::Pointer, Comparison::Equal | Comparison::NotEqual) => {
+                        self.distinguish(left.bits, right.bits, *at)?
+                    }
+                    (Scalar::Pointer, _) => _ = self.distance(left.bits, right.bits, *at)?,
+                    _ => {}
                 }
                 if *ty == Scalar::Extended {
                     return self.extended_compare(*op, left, right);
@@ -166,6 +170,37 @@ impl<'p> Machine<'p> {
             self.doubt("a pointer that leaves its array", at);
         }
         Address { object, offset }.bits()
+    }
+
+    /// Pointers into different objects differ, unless the objects may have shared an address: a block may take
+    /// the place of one that was freed, equal literals may be one, and one object may start where another ends.
+    fn distinguish(&self, left: u64, right: u64, at: At) -> Step<()> {
+        let [left, right] = [left, right].map(Address::of);
+        let (Some(one), Some(other)) = (
+            self.objects.get(left.object),
+            self.objects.get(right.object),
+        ) else {
+            return Ok(());
+        };
+        let is_inside = |object: &Object, offset: i64| {
+            object.storage == Storage::Foreign || (offset as u64) < object.bytes.len() as u64
+        };
+        let is_certain = left.object == right.object
+            || left.object.min(right.object) == 0
+            || is_inside(one, left.offset)
+                && is_inside(other, right.offset)
+                && !(one.read_only
+                    && other.read_only
+                    && one.bytes.get(left.offset as usize..)
+                        == other.bytes.get(right.offset as usize..));
+        if is_certain {
+            Ok(())
+        } else {
+            Err(self.unsupported(
+                "a comparison of pointers whose result depends on where objects lie",
+                at,
+            ))
+        }
     }
 
     fn distance(&self, left: u64, right: u64, at: At) -> Step<u64> {

@@ -1,6 +1,7 @@
 //! The state of one run, and the execution of functions and instructions.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use proofmark_ir::format::Print;
@@ -42,12 +43,18 @@ pub struct Machine<'p> {
     /// Each slot's address, or 0 while it is not alive.
     slots: Vec<u64>,
     frames: Vec<Frame<'p>>,
+    /// The lines of the calls that are under way.
+    calls: Vec<At>,
     /// The functions whose address was taken.
     pub(crate) callees: Vec<(Callee, u64)>,
     pub(crate) stdin: Reader,
     pub(crate) stdout: Vec<u8>,
     /// The formats of `printf` that have been read from string literals, by address.
     pub(crate) formats: BTreeMap<u64, Rc<[Print]>>,
+    /// The addresses of the rows and fields that the library call under way was given.
+    pub(crate) rooms: Vec<Range<u64>>,
+    /// Where the student's code last returned.
+    returned_at: Option<At>,
     /// Where `strtok` goes on.
     pub(crate) next_token: u64,
     steps: u64,
@@ -77,10 +84,13 @@ impl<'p> Machine<'p> {
             registers: Vec::new(),
             slots: Vec::new(),
             frames: Vec::new(),
+            calls: Vec::new(),
             callees: Vec::new(),
             stdin: Reader::new(stdin.to_vec()),
             stdout: Vec::new(),
             formats: BTreeMap::new(),
+            rooms: Vec::new(),
+            returned_at: None,
             next_token: 0,
             steps: 0,
             doubt: None,
@@ -277,6 +287,9 @@ impl<'p> Machine<'p> {
         self.slots.truncate(frame.slots);
         self.registers.truncate(frame.registers);
         self.frames.pop();
+        if self.program.line(returned.1).is_own() {
+            self.returned_at = Some(returned.1);
+        }
         Ok(returned)
     }
 
@@ -412,7 +425,9 @@ impl<'p> Machine<'p> {
         match callee {
             Callee::Defined(id) if self.program.function(id).suits(call, frame.function) => {
                 let function = self.program.function(id);
+                self.calls.push(call.at);
                 let returned = self.invoke(function, &arguments)?;
+                self.calls.pop();
                 result.map(|_| self.used(function, returned)).transpose()
             }
             Callee::Library(function)
@@ -481,11 +496,28 @@ impl<'p> Machine<'p> {
             .get_or_insert_with(|| self.program.unsupported(what, at));
     }
 
+    /// The student's line that led to `at`: itself, or a call that is under way, or else the last return.
+    pub(crate) fn own(&self, at: At) -> At {
+        let mut lines = [at].into_iter().chain(self.calls.iter().rev().copied());
+        lines
+            .find(|&each| self.program.line(each).is_own())
+            .or(self.returned_at)
+            .unwrap_or(at)
+    }
+
     pub(crate) fn describe_fault(&self, kind: FaultKind, at: At, deed: &str) -> Fault {
-        let line = self.program.line(at).clone();
+        let (line, actual) = (
+            self.program.line(self.own(at)).clone(),
+            self.program.line(at),
+        );
+        let via = if line == *actual {
+            String::new()
+        } else {
+            format!(" leads to {actual}, which")
+        };
         Fault {
             kind,
-            message: format!("line {} {deed}", line.number),
+            message: format!("line {}{via} {deed}", line.number),
             line,
         }
     }

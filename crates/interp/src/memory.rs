@@ -264,6 +264,18 @@ impl<'p> Machine<'p> {
     pub fn write_bytes(&mut self, address: u64, bytes: &[u8], at: At) -> Step<()> {
         self.spend(bytes.len() as u64 / 16)?;
         let (index, range) = self.locate(address, bytes.len() as u64, true, at)?;
+        if let Some(room) = self
+            .rooms
+            .iter()
+            .find(|room| room.contains(&address) && address + bytes.len() as u64 > room.end)
+        {
+            let (name, size) = (self.describe(&self.objects[index]), room.end - room.start);
+            return Err(self.fault(
+                FaultKind::OutOfBounds,
+                at,
+                format!("writes past the end of an array of {size} bytes inside {name}"),
+            ));
+        }
         self.objects[index].bytes[range.clone()].copy_from_slice(bytes);
         self.objects[index].marks[range].fill(Mark::DEFINED.0);
         Ok(())

@@ -10,7 +10,7 @@ pub(crate) enum Effect {
     Pure,
     Reads,
     Writes,
-    /// Uses a stream or ends the program.
+    /// Uses a stream.
     Io,
     ReadsAndIo,
     Anything,
@@ -138,7 +138,7 @@ library! {
     Strtod "strtod" "d:pp" Writes false,
     Qsort "qsort" "v:pzzp" Anything false,
     Bsearch "bsearch" "p:ppzzp" Anything false,
-    Exit "exit" "v:i" Io true,
+    Exit "exit" "v:i" Anything true,
     Abort "abort" "v:" Pure true,
     AssertFail "__assert_fail" "v:ppup" Pure false,
 }
@@ -174,7 +174,7 @@ macro_rules! math {
 }
 
 math! { Math1:
-    Sqrt "sqrt" true, Cbrt "cbrt" false, Fabs "fabs" true, Floor "floor" true, Ceil "ceil" true,
+    Sqrt "sqrt" true,  Fabs "fabs" true, Floor "floor" true, Ceil "ceil" true,
     Round "round" false, Trunc "trunc" false, Exp "exp" true, Log "log" true, Log2 "log2" false,
     Log10 "log10" true, Sin "sin" true, Cos "cos" true, Tan "tan" true, Asin "asin" true,
     Acos "acos" true, Atan "atan" true, Sinh "sinh" true, Cosh "cosh" true, Tanh "tanh" true,
@@ -198,6 +198,25 @@ impl Library {
     /// Whether this stands for indexing one of the tables behind the macros of `ctype.h`.
     pub fn is_table(self) -> bool {
         matches!(self, Self::ClassTable | Self::LowerTable | Self::UpperTable)
+    }
+
+    /// Whether this writes text, which must stay inside the row or the field that it is given.
+    pub fn writes_text(self) -> bool {
+        use Library::*;
+        matches!(
+            self,
+            Sprintf
+                | Snprintf
+                | Scanf
+                | Fscanf
+                | Sscanf
+                | Fgets
+                | Gets
+                | Strcpy
+                | Strncpy
+                | Strcat
+                | Strncat
+        )
     }
 
     pub fn result(self) -> Option<Scalar> {

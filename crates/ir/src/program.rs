@@ -62,6 +62,20 @@ pub struct Unsupported {
     pub line: Line,
 }
 
+/// Where a build keeps the teacher's files.
+pub const PROVIDED_FOLDER: &str = "provided";
+
+impl Line {
+    /// Whether it is in a file of the program's author, and not in one of the teacher or the system.
+    pub fn is_own(&self) -> bool {
+        !self
+            .file
+            .strip_prefix(PROVIDED_FOLDER)
+            .unwrap_or(&self.file)
+            .starts_with('/')
+    }
+}
+
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "line {} of {}", self.number, self.file)
@@ -237,6 +251,8 @@ pub struct Argument {
     pub ty: Scalar,
     /// What a pointer is declared to point to, which `scanf` and `printf` compare with their formats.
     pub pointee: Option<Scalar>,
+    /// The size of a row or a field that is passed as an array. A string that the library writes must fit in it.
+    pub room: Option<u64>,
 }
 
 #[derive(Debug)]

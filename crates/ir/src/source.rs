@@ -29,6 +29,8 @@ pub(crate) fn bytes_of(text: &str) -> Vec<u8> {
 pub struct Dialect {
     /// C89, where `main` has no implicit `return 0`.
     pub(crate) c89: bool,
+    /// Whether gcc assumes that pointers to different types never alias, as it does from `-O2` on.
+    pub(crate) strict_aliasing: bool,
     /// Whether an operand's value is taken before the calls in later operands, and not after them.
     pub(crate) eager: bool,
     /// A flag that may change C's meaning in a way that the IR does not follow.
@@ -80,7 +82,11 @@ impl Dialect {
     }
 
     pub fn of(flags: &[String]) -> Self {
-        let mut dialect = Self::default();
+        let has = |wanted: &[&str]| flags.iter().any(|flag| wanted.contains(&flag.as_str()));
+        let mut dialect = Self {
+            strict_aliasing: has(&["-O2", "-O3", "-Os"]) && !has(&["-fno-strict-aliasing"]),
+            ..Self::default()
+        };
         for flag in flags {
             let passed_on = ["-Wl,", "-Wp,", "-Wa,"]
                 .iter()

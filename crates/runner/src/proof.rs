@@ -92,6 +92,7 @@ fn equivalence(
     let Attempted {
         fault,
         suspects,
+        every_input,
         proof,
     } = match attempted {
         Ok(attempted) => attempted,
@@ -104,6 +105,14 @@ fn equivalence(
     }
     for suspect in &suspects {
         if let Some(refutation) = bench.replay(&prepared, &binary, suspect)? {
+            return Ok(Proof::Refuted(refutation));
+        }
+    }
+    for input in every_input
+        .iter()
+        .filter(|input| pool.iter().all(|trial| trial.input != **input))
+    {
+        if let Some(refutation) = bench.replay_admitted(&prepared, &binary, input)? {
             return Ok(Proof::Refuted(refutation));
         }
     }

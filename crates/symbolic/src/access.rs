@@ -159,7 +159,7 @@ impl<'c> Thread<'c> {
     }
 
     /// The object and the offset of an access of `size` bytes that is defined.
-    fn locate(
+    pub(crate) fn locate(
         &self,
         path: &mut Path,
         pointer: Value,

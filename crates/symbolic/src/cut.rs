@@ -68,7 +68,7 @@ impl Cut {
                     Kind::Float
                 },
             ),
-            Value::Pointer(ObjectId::Null | ObjectId::Dead, _) => {}
+
             Value::Pointer(_, offset) if offset.constant() != Some(0) => {
                 let (unit, mut units) = ALIGNMENTS
                     .into_iter()

@@ -1,7 +1,7 @@
 //! The symbolic values of expressions.
 
 use proofmark_ir::arith::Trap;
-use proofmark_ir::{At, Comparison, Expr, FaultKind, Float, Scalar, Unary, Usage};
+use proofmark_ir::{At, Binary, Comparison, Expr, FaultKind, Float, Scalar, Unary, Usage};
 
 use crate::{
     Formula, ObjectId, Path, Step, Term, Thread, Value, float, integer, key_of_float, memory,
@@ -136,6 +136,13 @@ impl<'c> Thread<'c> {
             ) {
                 (Scalar::Int(int), a, b) => {
                     integer::binary(path, &mut self.guard(*at), *op, *int, a, b)?
+                }
+                // gcc turns some of these into a negation, which gives the other zero.
+                (Scalar::Float(_), _, b)
+                    if *op == Binary::Subtract && matches!(**left, Expr::Constant(_, 0)) =>
+                {
+                    b.within((-1, 0))
+                        .choose(path.arbitrary(Some((-1, 0))).variable(), float::negate(b))
                 }
                 (Scalar::Float(ty), a, b) => float::binary(path, *op, *ty, a, b)?,
                 (Scalar::Extended, ..) => return self.unsupported(path, "long double", *at),

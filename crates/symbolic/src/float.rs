@@ -73,7 +73,14 @@ pub(crate) fn binary(path: &mut Path, op: Binary, ty: Float, a: Term, b: Term) -
     }
     let operation = Function::new(Name::FloatOperation(op, ty), KEYS);
     if matches!(op, Binary::Add | Binary::Multiply) {
-        path.assume(operation.at(&[a, b]).equals(operation.at(&[b, a])))?;
+        // Of two NaNs the first is kept, with its sign. Finite numbers give none.
+        let [is_number, is_finite] =
+            [f64::INFINITY, f64::MAX].map(|limit| move |key: Term| key.within(up_to(limit)));
+        path.assume(
+            (is_number(a) | is_number(b))
+                .implies(operation.at(&[a, b]).equals(operation.at(&[b, a]))),
+        )?;
+        path.assume((is_finite(a) & is_finite(b)).implies(is_number(operation.at(&[a, b]))))?;
     }
     Ok(operation.at(&[a, b]))
 }
@@ -81,6 +88,10 @@ pub(crate) fn binary(path: &mut Path, op: Binary, ty: Float, a: Term, b: Term) -
 pub(crate) fn math(function: Library, arguments: &[Term]) -> Term {
     match (function, arguments) {
         (Library::Math1(Math1::Fabs, _), &[key]) => key.below(0).choose(negate(key), key),
+        // gcc computes a call on constants itself, and may round the last digit otherwise than the library.
+        _ if arguments.iter().all(|key| key.constant().is_some()) => {
+            Function::new(Name::Math(function), KEYS).at(&[arguments, arguments].concat())
+        }
         _ => Function::new(Name::Math(function), KEYS).at(arguments),
     }
 }

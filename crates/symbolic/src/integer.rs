@@ -57,7 +57,9 @@ pub(crate) fn binary(
     a: Term,
     b: Term,
 ) -> Step<Term> {
-    if let (Some(a), Some(b)) = (a.constant(), b.constant()) {
+    if let (Some(a), Some(b)) = (a.constant(), b.constant())
+        && !matches!(op, Binary::Divide | Binary::Remainder)
+    {
         return match arith::binary(op, Scalar::Int(ty), a as u64, b as u64) {
             Ok(bits) => Ok(ty.value(bits).into()),
             Err(trap) => guard(path, false.into(), trap).map(|()| 0.into()),
@@ -69,10 +71,11 @@ pub(crate) fn binary(
         Binary::Multiply => fitted(path, guard, a * b, ty, Trap::Overflow),
         Binary::Divide | Binary::Remainder => {
             guard(path, !b.equals(0), Trap::DivisionByZero)?;
+            // This overflow kills the program as a zero does, so no proof may assume it away.
             guard(
                 path,
                 !(a.equals(ty.range().0) & b.equals(-1)),
-                Trap::Overflow,
+                Trap::DivisionByZero,
             )?;
             let negative = if path.entails(a.at_least(0))? {
                 false.into()

@@ -99,6 +99,19 @@ impl Output {
         );
     }
 
+    /// `None` if it holds a number that cannot be spelled.
+    pub fn into_bytes(mut self, path: &mut Path) -> Step<Option<Vec<Term>>> {
+        let mut bytes = Vec::new();
+        while let Some(&item) = self.items.front() {
+            match item {
+                Item::Byte(byte) => bytes.extend(self.items.pop_front().map(|_| byte)),
+                Item::Number(..) if self.spell_front(path)? => {}
+                Item::Number(..) => return Ok(None),
+            }
+        }
+        Ok(Some(bytes))
+    }
+
     /// Replaces the number at the front by its bytes, if it is one that can be spelled.
     fn spell_front(&mut self, path: &mut Path) -> Step<bool> {
         let Some(&Item::Number(spec, value)) = self.items.front() else {

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use z3::ast::{Ast, BV, Bool, Int};
 use z3::{FuncDecl, Params, SatResult, Sort, StatisticsValue};
 
+use crate::guess::{self, Guess};
 use crate::term::{Node, Shape};
 use crate::{Budget, Formula, Function, OutOfBudget, Term};
 
@@ -13,6 +14,7 @@ const RESOURCES_PER_UNIT: u64 = 2;
 const UNITS_PER_QUESTION: u64 = 80;
 /// One question may use this fraction of a budget, so that a hard one does not starve the others.
 const QUESTION_SHARE: u64 = 6;
+const GUESS_SHARE: f64 = 0.4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
@@ -34,6 +36,11 @@ pub struct Solver {
     z3: z3::Solver,
     arithmetic: Arithmetic,
     pub budget: Budget,
+    /// For guessing at the questions that Z3 gives up on. A proof does not guess.
+    pub guessing: Option<Budget>,
+    /// The last guess that was right, and whether it answered the last question.
+    guess: Guess,
+    guessed: bool,
     /// The facts that Z3 holds, one to a scope, each with the nodes whose laws were asserted in it.
     scopes: Vec<(Formula, Vec<usize>)>,
     /// The nodes whose laws Z3 holds.
@@ -71,6 +78,9 @@ impl Solver {
             z3,
             arithmetic,
             budget,
+            guessing: None,
+            guess: Guess::default(),
+            guessed: false,
             scopes: Vec::new(),
             known: FxHashSet::default(),
             integers: FxHashMap::default(),
@@ -90,6 +100,12 @@ impl Solver {
         }
         self.budget.spend(UNITS_PER_QUESTION)?;
         let wanted = || facts.iter().copied().chain([question]);
+        // A question that only adds to the last one is often answered by the same guess.
+        self.guessed =
+            !self.guess.is_empty() && guess::value(Formula::all(wanted()).0, &self.guess) <= 0;
+        if self.guessed {
+            return Ok(Answer::Possible);
+        }
         let kept = self
             .scopes
             .iter()
@@ -111,6 +127,19 @@ impl Solver {
         }
         let result = self.z3.check();
         let used = self.resources_used();
+        if result == SatResult::Unknown
+            && let Some(guessing) = &self.guessing
+        {
+            guessing.charge(used / RESOURCES_PER_UNIT);
+            let found = guess::search(Formula::all(wanted()), &guessing.share(GUESS_SHARE));
+            self.guessed = found.map(|found| self.guess = found).is_some();
+            if self.guessed {
+                return Ok(Answer::Possible);
+            }
+            if guessing.left() > 0 {
+                return Ok(Answer::Unknown);
+            }
+        }
         self.budget.spend(used / RESOURCES_PER_UNIT)?;
         Ok(match result {
             SatResult::Sat => Answer::Possible,
@@ -122,7 +151,11 @@ impl Solver {
     /// An example for the last question, if that was possible.
     pub fn model(&mut self) -> Option<Model<'_>> {
         Some(Model {
-            values: self.z3.get_model()?,
+            values: if self.guessed {
+                None
+            } else {
+                Some(self.z3.get_model()?)
+            },
             solver: self,
         })
     }
@@ -143,20 +176,7 @@ impl Solver {
             return;
         }
         added.push(node.id);
-        let below: Vec<&'static Node> = match &node.shape {
-            Shape::Sum(_, parts) => parts.iter().map(|(part, _)| part.0).collect(),
-            Shape::Apply(_, arguments) => arguments.iter().map(|argument| argument.0).collect(),
-            Shape::Product(a, b)
-            | Shape::Quotient(a, b)
-            | Shape::Remainder(a, b)
-            | Shape::And(_, a, b) => vec![a.0, b.0],
-            Shape::Choice(condition, a, b) => vec![condition.0, a.0, b.0],
-            Shape::Sealed(term) | Shape::AtMostZero(term) | Shape::IsZero(term) => vec![term.0],
-            Shape::Not(formula) => vec![formula.0],
-            Shape::All(formulas) => formulas.iter().map(|formula| formula.0).collect(),
-            Shape::Truth(_) => Vec::new(),
-        };
-        below
+        node.below()
             .into_iter()
             .for_each(|node| self.assert_laws(node, added));
         let abstracted = self.abstraction(&node.shape);
@@ -279,7 +299,8 @@ impl Solver {
 /// Values for the unknowns of a question that was possible.
 pub struct Model<'s> {
     solver: &'s mut Solver,
-    values: z3::Model,
+    /// `None` for the solver's guess.
+    values: Option<z3::Model>,
 }
 
 impl Model<'_> {
@@ -288,7 +309,10 @@ impl Model<'_> {
         if let Some(constant) = term.constant() {
             return constant;
         }
-        let value = self.values.eval(&self.solver.integer(term), true);
+        let Some(values) = &self.values else {
+            return guess::value(term.0, &self.solver.guess);
+        };
+        let value = values.eval(&self.solver.integer(term), true);
         let value = value
             .and_then(|value| {
                 value
@@ -302,7 +326,10 @@ impl Model<'_> {
     }
 
     pub fn holds(&mut self, formula: Formula) -> bool {
-        self.values
+        let Some(values) = &self.values else {
+            return guess::value(formula.0, &self.solver.guess) <= 0;
+        };
+        values
             .eval(&self.solver.boolean(formula), true)
             .and_then(|truth| truth.as_bool())
             == Some(true)

@@ -78,6 +78,25 @@ pub(crate) struct Node {
     interval: Interval,
 }
 
+impl Node {
+    /// The nodes that it is made of.
+    pub fn below(&self) -> Vec<&'static Node> {
+        match &self.shape {
+            Shape::Sum(_, parts) => parts.iter().map(|(part, _)| part.0).collect(),
+            Shape::Apply(_, arguments) => arguments.iter().map(|argument| argument.0).collect(),
+            Shape::Product(a, b)
+            | Shape::Quotient(a, b)
+            | Shape::Remainder(a, b)
+            | Shape::And(_, a, b) => vec![a.0, b.0],
+            Shape::Choice(condition, a, b) => vec![condition.0, a.0, b.0],
+            Shape::Sealed(term) | Shape::AtMostZero(term) | Shape::IsZero(term) => vec![term.0],
+            Shape::Not(formula) => vec![formula.0],
+            Shape::All(formulas) => formulas.iter().map(|formula| formula.0).collect(),
+            Shape::Truth(_) => Vec::new(),
+        }
+    }
+}
+
 impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
         self.id == other.id

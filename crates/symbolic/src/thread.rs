@@ -5,7 +5,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use proofmark_ir::{
-    At, BlockId, Call, Callee, Exit, Expr, FaultKind, FunctionId, Instruction, Scalar, SlotId,
+    At, Block, BlockId, Call, Callee, Exit, Expr, FaultKind, FunctionId, Instruction, Scalar,
+    SlotId,
 };
 
 use crate::input::Reader;
@@ -76,6 +77,8 @@ pub struct Thread<'c> {
     pub(crate) objects: BTreeMap<ObjectId, Object>,
     pub(crate) reader: Reader,
     pub(crate) output: Output,
+    /// The rows and fields that the library call under way was given, with their sizes.
+    pub(crate) rooms: Vec<(Value, u64)>,
     pub(crate) ending: Option<Ending>,
     /// Whether it is paused at a place where it must not pause again at once.
     pub(crate) pause: Option<Activity>,
@@ -100,6 +103,7 @@ impl<'c> Thread<'c> {
             objects: BTreeMap::new(),
             reader,
             output,
+            rooms: Vec::new(),
             ending: None,
             pause: None,
         }
@@ -199,16 +203,51 @@ impl<'c> Thread<'c> {
                     break;
                 }
             }
-            let frame = self.frame();
-            let (function, block, next) = (frame.function, frame.block, frame.next);
-            frame.next += 1;
-            let block = &self.context.outline.program.function(function).blocks[block.index()];
-            match block.instructions.get(next) {
-                Some(instruction) => self.execute(path, instruction)?,
-                None => self.leave_block(path, &block.exit)?,
-            }
+            self.step(path)?;
         }
         Ok(())
+    }
+
+    fn next(&mut self) -> (&'c Block, usize) {
+        let &mut Frame { block, next, .. } = self.frame();
+        (&self.function().blocks[block.index()], next)
+    }
+
+    fn step(&mut self, path: &mut Path) -> Step<()> {
+        let (block, next) = self.next();
+        self.frame().next += 1;
+        match block.instructions.get(next) {
+            Some(instruction) => self.execute(path, instruction),
+            None => self.leave_block(path, &block.exit),
+        }
+    }
+
+    /// Runs a function for the library, without a pause.
+    pub(crate) fn call_back(
+        &mut self,
+        path: &mut Path,
+        function: FunctionId,
+        arguments: &[Value],
+        at: At,
+    ) -> Step<Value> {
+        self.enter(path, function, arguments)?;
+        let depth = self.depth();
+        while self.ending.is_none() {
+            path.spend(2)?;
+            match self.next() {
+                (
+                    Block {
+                        instructions,
+                        exit: Exit::Return { value, .. },
+                    },
+                    next,
+                ) if next == instructions.len() && self.depth() == depth => {
+                    return self.pop_frame(path, value.as_ref());
+                }
+                _ => self.step(path)?,
+            }
+        }
+        self.unsupported(path, "a comparison function that ends the program", at)
     }
 
     fn pause_here(&self, pauses: Pauses) -> Option<Activity> {
@@ -332,7 +371,15 @@ impl<'c> Thread<'c> {
                 self.enter(path, id, &arguments)
             }
             (_, Expr::Function(Callee::Library(function))) => {
+                let given = arguments
+                    .iter()
+                    .zip(&call.arguments)
+                    .filter(|_| function.writes_text());
+                self.rooms = given
+                    .filter_map(|(value, declared)| Some((*value, declared.room?)))
+                    .collect();
                 let value = self.library(path, *function, &arguments, call)?;
+                self.rooms.clear();
                 if let (Some(register), Some(frame)) = (call.result, self.frames.last_mut()) {
                     frame.registers[register.index()] = value;
                 }
@@ -366,7 +413,7 @@ impl<'c> Thread<'c> {
         Ok(())
     }
 
-    fn finish_call(&mut self, path: &mut Path, value: Option<&'c Expr>, at: At) -> Step<()> {
+    fn pop_frame(&mut self, path: &mut Path, value: Option<&'c Expr>) -> Step<Value> {
         let function = self.function();
         let mut value = value.map_or(Ok(Value::Unset), |value| self.evaluate(path, value))?;
         for slot in (0..function.slots.len())
@@ -377,6 +424,11 @@ impl<'c> Thread<'c> {
             self.release(slot);
         }
         self.frames.pop();
+        Ok(value)
+    }
+
+    fn finish_call(&mut self, path: &mut Path, value: Option<&'c Expr>, at: At) -> Step<()> {
+        let value = self.pop_frame(path, value)?;
         let Some(&Frame { block, next, .. }) = self.frames.last() else {
             self.ending = Some(Ending::Returned(value));
             return Ok(());

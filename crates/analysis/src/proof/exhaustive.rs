@@ -19,6 +19,13 @@ impl Prover<'_> {
         }
         if probing.left() > 0 {
             self.submit(Certificate::Exhaustive, budget);
+            if self
+                .proved
+                .as_ref()
+                .is_some_and(|proved| *proved.certificate() == Certificate::Exhaustive)
+            {
+                self.every_input = inputs;
+            }
         }
     }
 }

@@ -59,11 +59,14 @@ pub fn first_fault(brief: &Brief) -> Runs {
     brief.with_task(search).unwrap_or_default()
 }
 
-/// `proof` stands only if the fault's input turns out not to be valid, and no suspect fails on the real binary.
+/// `proof` stands only if the fault's input turns out not to be valid, and the real binary fails on no
+/// suspect and on none of `every_input`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attempted {
     pub fault: Option<Finding>,
     pub suspects: Vec<Input>,
+    /// All admitted inputs, if the proof is by running them.
+    pub every_input: Vec<Input>,
     pub proof: Proof,
 }
 
@@ -86,6 +89,7 @@ struct Prover<'t> {
     /// An input on which the interpreted programs differ.
     wrong: Option<Input>,
     slow: Vec<Input>,
+    every_input: Vec<Input>,
     coverage: Coverage,
     unsupported: Option<String>,
     proved: Option<Proved>,
@@ -103,6 +107,7 @@ impl<'t> Prover<'t> {
             findings,
             wrong: None,
             slow: Vec::new(),
+            every_input: Vec::new(),
             coverage: Coverage::default(),
             unsupported: task.order_dependence().map(ToString::to_string),
             proved: None,
@@ -137,6 +142,7 @@ impl<'t> Prover<'t> {
         Attempted {
             fault: self.findings.refuting().cloned(),
             suspects: self.wrong.into_iter().chain(self.slow).collect(),
+            every_input: self.every_input,
             proof,
         }
     }

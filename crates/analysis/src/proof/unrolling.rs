@@ -14,7 +14,7 @@ impl Prover<'_> {
             return;
         }
         let (task, runs) = (self.task, self.budget.separate(0.05));
-        let spacing = task.spacing();
+        let (spacing, guessing) = (task.spacing(), budget.separate(0.5));
         let product = match Product::new(task, spacing) {
             Ok(product) => product,
             Err(rejection) => return self.note(rejection),
@@ -23,9 +23,10 @@ impl Prover<'_> {
             &product,
             &[Side::Reference, Side::Submission],
             budget,
+            &guessing,
             |input| self.attempt(input, &runs),
         );
-        self.budget.charge(runs.spent());
+        self.budget.charge(runs.spent() + guessing.spent());
         match coverage.alarm.clone() {
             Some(cause) => self.note(Rejection::Alarm(cause)),
             None if coverage.complete => {

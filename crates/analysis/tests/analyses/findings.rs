@@ -87,3 +87,63 @@ fn an_input_on_which_the_reference_fails_is_not_valid() {
             .is_empty()
     );
 }
+
+#[test]
+fn text_must_fit_its_field() {
+    let body = |size| {
+        format!(
+            r#"struct {{ char name[{size}]; long age; }} p; sprintf(p.name, "%d", x == 31337 ? x : 0);"#
+        )
+    };
+    check(
+        &body(5),
+        "OutOfBounds on 31337: line 2 writes past the end of an array of 5 bytes inside p",
+    );
+    check(&body(6), "clean");
+}
+
+#[test]
+fn a_fault_in_provided_code_is_placed_at_the_students_call() {
+    let source = format!(
+        "#line 7 \"provided/at.c\"\nint at(int *p) {{ return *p; }}\n#line 3 \"a.c\"\nint main(void) {{ {READ} return at(x == 5 ? 0 : &x); }}"
+    );
+    let check = proofmark_analysis::check(&brief("INT(0, 9)", READ, &source));
+    let [finding] = &check.check.findings[..] else {
+        panic!("{check:?}")
+    };
+    assert_eq!((&*finding.file, finding.line), ("a.c", 3));
+    assert_eq!(
+        finding.message,
+        "line 3 leads to line 7 of provided/at.c, which reads through a null pointer"
+    );
+}
+
+#[test]
+fn the_solver_sees_through_the_library() {
+    let found = |body: &str| {
+        proofmark_analysis::check(&brief("INT(100000, 999999)", READ, body))
+            .check
+            .findings
+            .len()
+    };
+    let text = r#"char s[9], t[20] = "n="; scanf("%8s", s);"#;
+    assert_eq!(
+        found(&format!("{text} return 1 / (atoi(s) / 7 != 45678);")),
+        1
+    );
+    assert_eq!(
+        found(&format!(
+            r#"{text} strcat(t, s); return 1 / !strstr(t, "=7391");"#
+        )),
+        1
+    );
+    assert_eq!(
+        found(&format!(
+            r#"{text} int a, b; sscanf(s, "%3d%d", &a, &b); return 1 / (a * 3 != 2001 || b != a + 5);"#
+        )),
+        1
+    );
+    let sorted = r#"int order(const void *a, const void *b) { return *(int *)a - *(int *)b; }
+        int main(void) { int v[3] = {700000, 0, 5}; scanf("%d", v + 1); qsort(v, 3, sizeof *v, order); return 1 / (v[1] / 3 != 111111); }"#;
+    assert_eq!(found(sorted), 1);
+}

@@ -2,6 +2,7 @@
 
 mod certificates;
 mod findings;
+mod meaning;
 mod mutants;
 mod proofs;
 

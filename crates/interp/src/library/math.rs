@@ -1,4 +1,5 @@
-//! `math.h`. Rust's functions call the same system library as the student's program does.
+//! `math.h`. Where a result is not exact, Rust calls the same system library as the student's program does.
+//! `cbrt` is the exception, since Rust has its own, and is therefore not modelled.
 
 use proofmark_ir::{Float, Math1, Math2};
 
@@ -12,7 +13,7 @@ pub(super) fn unary(function: Math1, ty: Float, value: f64) -> f64 {
         };
     }
     at_precision!(
-        Sqrt sqrt, Cbrt cbrt, Fabs abs, Floor floor, Ceil ceil, Round round, Trunc trunc, Exp exp, Log ln, Log2 log2,
+        Sqrt sqrt,  Fabs abs, Floor floor, Ceil ceil, Round round, Trunc trunc, Exp exp, Log ln, Log2 log2,
         Log10 log10, Sin sin, Cos cos, Tan tan, Asin asin, Acos acos, Atan atan, Sinh sinh, Cosh cosh, Tanh tanh
     )
 }

@@ -48,6 +48,14 @@ impl Machine<'_> {
         if let Some(unset) = values.iter().find(|value| computes && !value.is_defined()) {
             return Ok(*unset);
         }
+        self.rooms.clear();
+        let given = values
+            .iter()
+            .zip(&call.arguments)
+            .filter(|_| function.writes_text());
+        self.rooms.extend(
+            given.filter_map(|(value, declared)| Some(value.bits..value.bits + declared.room?)),
+        );
         let mut fixed = [0; 5];
         for (bits, value) in fixed.iter_mut().zip(&values[..count]) {
             *bits = self.decisive(*value, at)?;

@@ -1,6 +1,8 @@
 //! `stdlib.h` and `assert.h`.
 
-use proofmark_ir::{At, Callee, FaultKind, FunctionId, Int, Library, Scalar, Unary, arith};
+use proofmark_ir::{
+    At, Callee, FaultKind, FunctionId, Int, Library, Scalar, Unary, arith, merge_sort,
+};
 
 use super::Reader;
 use crate::value::Address;
@@ -8,7 +10,7 @@ use crate::{Ending, Machine, Step, Storage};
 
 impl Machine<'_> {
     pub(super) fn heap(&mut self, function: Library, [a, b]: [u64; 2], at: At) -> Step<u64> {
-        let heap = Storage::Heap(at);
+        let heap = Storage::Heap(self.own(at));
         match function {
             Library::Malloc => self.allocate("", heap, a, false),
             Library::Calloc => self.allocate("", heap, a.saturating_mul(b), true),
@@ -115,24 +117,16 @@ impl Machine<'_> {
     }
 
     fn comparator(&self, address: u64, at: At) -> Step<FunctionId> {
-        if let Callee::Defined(id) = self.callee_at(address, at)? {
-            let function = self.program.function(id);
-            let taken = function
-                .parameters
-                .iter()
-                .map(|register| function.registers[register.index()].ty);
-            if taken.eq([Scalar::Pointer; 2]) && function.result() == Some(Scalar::INT) {
-                return Ok(id);
-            }
+        match self.callee_at(address, at)? {
+            Callee::Defined(id) if self.program.function(id).is_comparator() => Ok(id),
+            _ => Err(self.unsupported("a comparison function of another type", at)),
         }
-        Err(self.unsupported("a comparison function of another type", at))
     }
 
     fn order(&mut self, comparator: FunctionId, left: u64, right: u64) -> Step<i64> {
         Ok(self.call(comparator, &[left, right])?.unwrap_or(0) as i64)
     }
 
-    /// glibc's `qsort` is this merge sort, so equal elements end in the same order.
     pub(super) fn sort(
         &mut self,
         [base, count, size, comparator, _]: [u64; 5],
@@ -142,9 +136,9 @@ impl Machine<'_> {
             let (comparator, bytes) =
                 (self.comparator(comparator, at)?, count.saturating_mul(size));
             self.locate(base, bytes, true, at)?;
-            let sorted = self.merge_sort(
+            let sorted = merge_sort(
                 (0..count).map(|index| base + index * size).collect(),
-                comparator,
+                &mut |left, right| self.order(comparator, left, right).map(|order| order <= 0),
             )?;
             let scratch = self.allocate("qsort's copy", Storage::Stack, bytes, false)?;
             for (index, element) in (0..).zip(sorted) {
@@ -154,27 +148,6 @@ impl Machine<'_> {
             self.release(scratch);
         }
         Ok(0)
-    }
-
-    fn merge_sort(&mut self, mut elements: Vec<u64>, comparator: FunctionId) -> Step<Vec<u64>> {
-        if elements.len() < 2 {
-            return Ok(elements);
-        }
-        let upper = elements.split_off(elements.len() / 2);
-        let (lower, upper) = (
-            self.merge_sort(elements, comparator)?,
-            self.merge_sort(upper, comparator)?,
-        );
-        let (mut lower, mut upper, mut merged) = (&lower[..], &upper[..], Vec::new());
-        while let ([left, ..], [right, ..]) = (lower, upper) {
-            let first = if self.order(comparator, *left, *right)? <= 0 {
-                &mut lower
-            } else {
-                &mut upper
-            };
-            merged.extend(first.split_off_first());
-        }
-        Ok([&merged[..], lower, upper].concat())
     }
 
     pub(super) fn bisect(

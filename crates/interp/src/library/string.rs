@@ -131,7 +131,12 @@ impl Machine<'_> {
             Library::Strtok => return self.token(a, b, at),
             Library::Strdup => {
                 let text = self.string(a, at)?;
-                let copy = self.allocate("", Storage::Heap(at), text.len() as u64 + 1, false)?;
+                let copy = self.allocate(
+                    "",
+                    Storage::Heap(self.own(at)),
+                    text.len() as u64 + 1,
+                    false,
+                )?;
                 return self.write_string(copy, text, at).map(|()| copy);
             }
             Library::Memset | Library::Memcpy | Library::Memmove | Library::Strncpy if c == 0 => {}

@@ -1,6 +1,6 @@
 //! A function's graph while it is being built.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::{
     At, Block, BlockId, Exit, Expr, Instruction, Register, Scalar, Slot, SlotId, Type, Variable,
@@ -43,7 +43,7 @@ pub(super) struct Body {
     pub continues: Vec<Target>,
     pub switches: Vec<Cases>,
     /// Each label's block, and the locals alive there.
-    pub labels: FxHashMap<String, (BlockId, Vec<Local>)>,
+    pub labels: Vec<(String, BlockId, Vec<Local>)>,
     /// The block that each `goto` ends, its label, and the locals alive there.
     pub gotos: Vec<(BlockId, String, Vec<Local>)>,
     pub current: BlockId,
@@ -64,7 +64,7 @@ impl Body {
             breaks: Vec::new(),
             continues: Vec::new(),
             switches: Vec::new(),
-            labels: FxHashMap::default(),
+            labels: Vec::new(),
             gotos: Vec::new(),
             current: BlockId(0),
             blocks: Vec::new(),
@@ -181,7 +181,12 @@ impl Body {
     /// Links the `goto`s, and returns the blocks that can be reached, renumbered.
     pub fn finish(&mut self) -> Vec<Block> {
         for (block, label, mut alive) in std::mem::take(&mut self.gotos) {
-            if let Some((target, kept)) = self.labels.get(&label).cloned() {
+            if let Some((_, target, kept)) = self
+                .labels
+                .iter()
+                .find(|(name, ..)| *name == label)
+                .cloned()
+            {
                 alive.retain(|local| !kept.contains(local));
                 self.current = block;
                 self.release(alive);

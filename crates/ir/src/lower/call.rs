@@ -6,7 +6,7 @@ use lang_c::span::Node;
 use super::expression::Value;
 use super::{Lowered, Lowering};
 use crate::{
-    Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Library, Scalar,
+    Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Length, Library, Scalar,
     Signature, Type,
 };
 
@@ -74,18 +74,23 @@ impl Lowering<'_> {
         // gcc evaluates arguments from right to left.
         for (index, argument) in call.node.arguments.iter().enumerate().rev() {
             marks.push(self.linked.effects.mark());
-            let value = self.value(argument)?;
+            let operand = self.operand(argument)?;
+            // A field of length 0 or 1 is the old way to write a flexible array.
+            let room = if let Type::Array(_, Length::Fixed(2..)) = operand.ty {
+                self.size_of(&operand.ty)
+            } else {
+                None
+            };
+            let value = self.load(operand)?;
             let value = self.settled(value, at);
-            arguments.push(
-                self.argument(
-                    value,
-                    signature
-                        .parameters
-                        .as_ref()
-                        .and_then(|types| types.get(index)),
-                    at,
-                )?,
-            );
+            let declared = signature
+                .parameters
+                .as_ref()
+                .and_then(|types| types.get(index));
+            arguments.push(Argument {
+                room,
+                ..self.argument(value, declared, at)?
+            });
         }
         arguments.reverse();
         marks.push(self.linked.effects.mark());
@@ -112,6 +117,7 @@ impl Lowering<'_> {
             value: self.convert(value, &ty, at)?,
             ty: ty.scalar().unwrap_or(Scalar::Pointer),
             pointee,
+            room: None,
         })
     }
 
@@ -165,6 +171,7 @@ impl Lowering<'_> {
                         value: Expr::Slot(slot),
                         ty: Scalar::Pointer,
                         pointee: None,
+                        room: None,
                     },
                 );
                 value = Value {

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use lang_c::ast::{
     Declaration, DeclarationSpecifier, DerivedDeclarator, Expression, FunctionDefinition,
-    Initializer, Label, StorageClassSpecifier, UnaryOperator, UnaryOperatorExpression,
+    Initializer, Label, StorageClassSpecifier, TypeSpecifier, UnaryOperator,
+    UnaryOperatorExpression,
 };
 use lang_c::span::{Node, Span};
 use lang_c::visit::{self, Visit};
@@ -50,6 +51,20 @@ impl<'ast> Visit<'ast> for Body {
 impl Lowering<'_> {
     pub(super) fn declaration(&mut self, declaration: &Node<Declaration>) -> Lowered<()> {
         let specifiers = &declaration.node.specifiers;
+        // `struct S;` alone makes a new type, which hides an outer one.
+        if let (
+            [
+                Node {
+                    node: DeclarationSpecifier::TypeSpecifier(ty),
+                    ..
+                },
+            ],
+            [],
+        ) = (&specifiers[..], &declaration.node.declarators[..])
+            && let TypeSpecifier::Struct(record) = &ty.node
+        {
+            return self.record(record, true).map(drop);
+        }
         let base = self.declared_base(specifiers)?;
         let external = has_class(specifiers, StorageClassSpecifier::Extern);
         for each in &declaration.node.declarators {
@@ -141,7 +156,9 @@ impl Lowering<'_> {
         if external && initializer.is_none() {
             return Ok(());
         }
-        if ["stdin", "stdout", "stderr"].contains(&name) {
+        if ["stdin", "stdout", "stderr"].contains(&name)
+            || self.scopes.len() == 1 && crate::reserved::is_called(name)
+        {
             return self.refuse(format!("a second definition of `{name}`"), span);
         }
         let at = self.at(span);

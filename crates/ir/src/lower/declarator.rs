@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use lang_c::ast::{
     ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Ellipsis,
-    Expression, Extension, FunctionDeclarator, ParameterDeclaration, PointerQualifier,
-    SpecifierQualifier, TypeName, TypeOf, TypeQualifier, TypeSpecifier,
+    Expression, Extension, FunctionDeclarator, FunctionSpecifier, ParameterDeclaration,
+    PointerQualifier, SpecifierQualifier, TypeName, TypeOf, TypeQualifier, TypeSpecifier,
 };
-use lang_c::span::Node;
+use lang_c::span::{Node, Span};
 
 use super::{Lowered, Lowering, Scope, Symbol};
 use crate::{Expr, Float, Instruction, Int, Length, Scalar, Signature, Type};
@@ -71,6 +71,11 @@ impl Lowering<'_> {
                 DeclarationSpecifier::Alignment(_) => {
                     return self.refuse("_Alignas", specifier.span);
                 }
+                DeclarationSpecifier::Function(promise)
+                    if promise.node == FunctionSpecifier::Noreturn =>
+                {
+                    self.promise("_Noreturn", specifier.span)?
+                }
                 DeclarationSpecifier::StorageClass(_) | DeclarationSpecifier::Function(_) => {}
             }
         }
@@ -95,6 +100,15 @@ impl Lowering<'_> {
     pub(super) fn type_name(&mut self, name: &Node<TypeName>) -> Lowered<Type> {
         let base = self.member_base(&name.node.specifiers)?;
         Ok(self.derive(base, name.node.declarator.as_ref())?.ty)
+    }
+
+    /// gcc relies on a promise that the IR does not check. The system's headers keep theirs.
+    fn promise(&self, word: &str, span: Span) -> Lowered<()> {
+        if self.unit.map.is_system(span.start) {
+            Ok(())
+        } else {
+            self.refuse(format!("`{word}`"), span)
+        }
     }
 
     /// Refuses attributes and assembler names that could change a meaning. On functions, the system's
@@ -143,7 +157,7 @@ impl Lowering<'_> {
                 TypeSpecifier::Double => Type::Float(Float::F64),
                 TypeSpecifier::Atomic(_) => Type::Opaque("_Atomic"),
                 TypeSpecifier::TS18661Float(_) => Type::Opaque("an extended floating type"),
-                TypeSpecifier::Struct(record) => self.record(record)?,
+                TypeSpecifier::Struct(record) => self.record(record, false)?,
                 TypeSpecifier::Enum(enumeration) => self.enumeration(enumeration)?,
                 TypeSpecifier::TypeOf(of) => match &of.node {
                     TypeOf::Expression(expression) => self.type_of(expression)?,
@@ -199,6 +213,11 @@ impl Lowering<'_> {
                     base.constant = false;
                     for qualifier in qualifiers {
                         match &qualifier.node {
+                            PointerQualifier::TypeQualifier(qualifier)
+                                if qualifier.node == TypeQualifier::Restrict =>
+                            {
+                                self.promise("restrict", qualifier.span)?
+                            }
                             PointerQualifier::TypeQualifier(qualifier) => {
                                 base.constant |= qualifier.node == TypeQualifier::Const
                             }
@@ -210,6 +229,14 @@ impl Lowering<'_> {
                     base.ty.pointer()
                 }
                 DerivedDeclarator::Array(array) => {
+                    if array
+                        .node
+                        .qualifiers
+                        .iter()
+                        .any(|qualifier| qualifier.node == TypeQualifier::Restrict)
+                    {
+                        self.promise("restrict", array.span)?;
+                    }
                     let length = match &array.node.size {
                         ArraySize::Unknown | ArraySize::VariableUnknown => Length::Unknown,
                         ArraySize::VariableExpression(size) | ArraySize::StaticExpression(size) => {

@@ -305,7 +305,8 @@ impl Lowering<'_> {
         let ty = initial.ty.clone();
         if self.scopes.len() == 1 {
             let id = self.new_global("a compound literal");
-            self.define_global(id, initial, false, at)?;
+            // It may be `const`, which a type name does not keep, so writes to it are not followed.
+            self.define_global(id, initial, true, at)?;
             return Ok(Operand::memory(Expr::Global(id), ty, at));
         }
         let slot = self.new_slot("a compound literal", ty.clone());
@@ -319,6 +320,14 @@ impl Lowering<'_> {
             return self.effect(&cast.expression).map(|()| Value::VOID);
         }
         let value = self.value(&cast.expression)?;
+        if let (Type::Pointer(from), Type::Pointer(to), true) =
+            (&value.ty, &ty, self.dialect.strict_aliasing)
+            && [from, to]
+                .iter()
+                .all(|pointee| self.size_of(pointee).is_some_and(|size| size > 1))
+        {
+            return self.unsupported("a cast between pointers, under strict aliasing", at);
+        }
         Ok(Value {
             expr: self.convert(value, &ty, at)?,
             ty,
@@ -379,16 +388,22 @@ impl Lowering<'_> {
     }
 
     pub(super) fn type_of(&mut self, expression: &Node<Expression>) -> Lowered<Type> {
-        let mark = self.linked.effects.mark();
+        let (mark, registers) = (self.linked.effects.mark(), self.body.registers.len());
         let (ty, has_effects) = self.unevaluated(|this| {
             this.operand(expression)
                 .map(|operand| (operand.ty, this.linked.effects.acts_since(mark)))
         })?;
-        if has_effects && matches!(ty, Type::Array(..)) && self.size_of(&ty).is_none() {
-            return self.refuse(
-                "an effect inside `sizeof` of a variable-length array",
-                expression.span,
-            );
+        // C does evaluate an operand whose type has a variable length.
+        let mut part = &ty;
+        while let Type::Array(inner, _) | Type::Pointer(inner) = part {
+            if matches!(part, Type::Array(_, Length::Variable(length)) if has_effects || length.index() >= registers)
+            {
+                return self.refuse(
+                    "`sizeof` or `typeof` that computes an array's length",
+                    expression.span,
+                );
+            }
+            part = inner;
         }
         Ok(ty)
     }

@@ -21,8 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::parse::{Parsed, parse};
 use crate::{
-    At, Dialect, FunctionId, GlobalId, Library, Line, Program, Register, SlotId, Type, Unit,
-    Unsupported,
+    At, Dialect, FunctionId, GlobalId, Line, Program, Register, SlotId, Type, Unit, Unsupported,
 };
 use body::Body;
 
@@ -122,11 +121,8 @@ impl Linked {
                         .insert(name.to_owned(), FunctionId::new(self.function_count))
                         .is_some();
                     self.function_count += 1;
-                    // gcc may use its own version of a library function, and the library may call the student's.
-                    if Library::named(name).is_some()
-                        || name.starts_with("__") && !name.starts_with("__proofmark")
-                        || repeated
-                    {
+
+                    if crate::reserved::is_built_in(name) || repeated {
                         let what = format!("a second definition of `{name}`");
                         self.program
                             .unfaithful

@@ -65,10 +65,12 @@ pub(super) fn step(operator: &UnaryOperator) -> Option<(Binary, bool)> {
     }
 }
 
+/// Folds constants, unless that traps or gives a NaN, whose sign gcc and the processor disagree on.
 pub(super) fn binary(op: Binary, ty: Scalar, left: Expr, right: Expr, at: At) -> Expr {
     match (left, right) {
         (Expr::Constant(_, left), Expr::Constant(_, right))
-            if let Ok(bits) = arith::binary(op, ty, left, right) =>
+            if let Ok(bits) = arith::binary(op, ty, left, right)
+                && arith::compare(Comparison::Equal, ty, bits, bits) =>
         {
             Expr::Constant(ty, bits)
         }
@@ -278,9 +280,15 @@ impl Lowering<'_> {
     ) -> Lowered<Value> {
         let at = self.at(operation.node.operator.span);
         match meaning(&operation.node.operator.node) {
-            Some(Meaning::Arithmetic(op)) => self
-                .operands(&operation.node, at)
-                .and_then(|(left, right, _)| self.arithmetic(op, left, right, at)),
+            Some(Meaning::Arithmetic(op)) => {
+                let (left, right, _) = self.operands(&operation.node, at)?;
+                if matches!(op, Binary::Divide | Binary::Remainder)
+                    && !matches!(right.expr, Expr::Constant(_, 1..))
+                {
+                    self.linked.effects.read(Location::Trap);
+                }
+                self.arithmetic(op, left, right, at)
+            }
             Some(Meaning::Comparison(op)) => self
                 .operands(&operation.node, at)
                 .and_then(|(left, right, _)| self.compare(op, left, right, at)),
@@ -318,17 +326,26 @@ impl Lowering<'_> {
         let (left, right, length) = self.operands(&operation.node, at)?;
         let mut element = self.arithmetic(Binary::Add, left, right, at)?;
         // A last member of length 0 or 1 is the old way to write a flexible array.
-        let flexible = matches!(
-            (length, &operation.node.lhs.node),
-            (Length::Fixed(0 | 1), Expression::Member(_))
-        );
+        let flexible = match (length, &operation.node.lhs.node) {
+            (Length::Fixed(0 | 1), Expression::Member(member)) => {
+                self.is_last_member(&member.node)?
+            }
+            _ => false,
+        };
+        // A row just past the last is a fine end for a pointer, until it is indexed itself.
+        let is_row = matches!(&element.ty, Type::Pointer(row) if matches!(**row, Type::Array(..)));
+        if let (Expr::Offset { base, .. }, Length::Fixed(_) | Length::Variable(_)) =
+            (&mut element.expr, length)
+        {
+            mark_usage(base, Usage::Read);
+        }
         if let (Expr::Offset { bound, .. }, Some(length), false) =
             (&mut element.expr, length_of(length, at), flexible)
         {
             *bound = Some(Box::new(Bound {
                 length,
                 name: self.spelling(operation.node.lhs.span),
-                usage: Usage::Read,
+                usage: if is_row { Usage::Address } else { Usage::Read },
             }));
         }
         self.dereference(element, at)

@@ -19,6 +19,8 @@ pub(super) enum Location {
     /// Whatever a pointer leads to.
     Pointee,
     Streams,
+    /// What a division reads, since a call that exits first would hide its trap.
+    Trap,
     Anywhere,
 }
 

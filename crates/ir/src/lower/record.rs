@@ -1,6 +1,9 @@
 //! Structs, unions and enums: their tags, members and layout.
 
-use lang_c::ast::{EnumType, StructDeclaration, StructKind, StructType};
+use lang_c::ast::{
+    EnumType, MemberExpression, SpecifierQualifier, StructDeclaration, StructKind, StructType,
+    TypeSpecifier,
+};
 use lang_c::span::Node;
 
 use super::{Lowered, Lowering, Symbol, declarator};
@@ -15,16 +18,17 @@ impl Lowering<'_> {
             .cloned()
     }
 
-    pub(super) fn record(&mut self, record: &Node<StructType>) -> Lowered<Type> {
+    /// With `declares`, a tag of an outer scope is not looked up.
+    pub(super) fn record(&mut self, record: &Node<StructType>, declares: bool) -> Lowered<Type> {
         let tag = record
             .node
             .identifier
             .as_ref()
             .map(|tag| tag.node.name.clone());
         let is_union = record.node.kind.node == StructKind::Union;
-        let known = match (&tag, &record.node.declarations) {
-            (Some(tag), Some(_)) => self.scope().tags.get(tag).cloned(),
-            (Some(tag), None) => self.tag(tag),
+        let known = match (&tag, declares || record.node.declarations.is_some()) {
+            (Some(tag), true) => self.scope().tags.get(tag).cloned(),
+            (Some(tag), false) => self.tag(tag),
             (None, _) => None,
         };
         let id = match known {
@@ -61,6 +65,7 @@ impl Lowering<'_> {
             let base = self.member_base(&field.node.specifiers)?;
             if let (Type::Record(id), []) = (&base.ty, &field.node.declarators[..])
                 && self.linked.program.records[id.index()].tag.is_none()
+&& field.node.specifiers.iter().any(|each| matches!(&each.node, SpecifierQualifier::TypeSpecifier(ty) if matches!(ty.node, TypeSpecifier::Struct(_))))
             {
                 fields.push(Field {
                     name: None,
@@ -129,6 +134,19 @@ impl Lowering<'_> {
                 }
                 (None, _) => None,
             })
+    }
+
+    pub(super) fn is_last_member(&mut self, member: &MemberExpression) -> Lowered<bool> {
+        let owner = super::declarator::decayed(self.type_of(&member.expression)?);
+        let Type::Record(id) = (if let Type::Pointer(pointee) = &owner {
+            &**pointee
+        } else {
+            &owner
+        }) else {
+            return Ok(false);
+        };
+        let last = self.linked.program.records[id.index()].fields.last();
+        Ok(last.is_some_and(|field| field.name.as_ref() == Some(&member.identifier.node.name)))
     }
 
     /// The offset and the type of a member.

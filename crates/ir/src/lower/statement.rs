@@ -22,6 +22,17 @@ struct Loop<'t> {
 impl Lowering<'_> {
     pub(super) fn statement(&mut self, statement: &Node<Statement>) {
         match &statement.node {
+            // These are blocks too: what their headers declare ends with them.
+            Statement::If(_)
+            | Statement::While(_)
+            | Statement::DoWhile(_)
+            | Statement::Switch(_) => self.scoped(|this| this.unscoped(statement)),
+            _ => self.unscoped(statement),
+        }
+    }
+
+    fn unscoped(&mut self, statement: &Node<Statement>) {
+        match &statement.node {
             Statement::Compound(items) => {
                 self.scoped(|this| items.iter().for_each(|item| this.block_item(item)))
             }
@@ -131,11 +142,15 @@ impl Lowering<'_> {
     }
 
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
-        let alive = self.body.alive.len();
+        let (alive, labels) = (self.body.alive.len(), self.body.labels.len());
         self.scopes.push(Scope::default());
         let result = lower(self);
         self.scopes.pop();
         let ended = self.body.alive.split_off(alive);
+        // A block's locals are alive at each label inside it, also at one that comes before their declaration.
+        self.body.labels[labels..]
+            .iter_mut()
+            .for_each(|(.., kept)| kept.extend(&ended));
         self.body.release(ended);
         result
     }
@@ -286,7 +301,7 @@ impl Lowering<'_> {
             Label::Identifier(name) => {
                 self.body
                     .labels
-                    .insert(name.node.name.clone(), (block, self.body.alive.clone()));
+                    .push((name.node.name.clone(), block, self.body.alive.clone()));
                 return Ok(());
             }
             Label::Case(value) => self.constant(value).map(|value| Some((value, value)))?,

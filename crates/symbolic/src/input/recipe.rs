@@ -77,19 +77,27 @@ const REJECT: usize = 1;
 type Compiled = Result<usize, String>;
 
 impl Recipe {
+    /// Writes nothing.
+    pub(crate) fn empty() -> Self {
+        let steps = vec![(Op::End, END), (Op::Reject, END)];
+        Self {
+            steps,
+            start: END,
+            variables: Vec::new(),
+            opaque: BTreeSet::new(),
+            draws: 0,
+            constants: Vec::new(),
+        }
+    }
+
     /// Fails with the part of the grammar that it cannot follow.
     pub fn new(grammar: &Grammar) -> Result<Self, String> {
         let mut opaque = BTreeSet::new();
         // Compiling finds opaque variables, and what was compiled before must then be compiled again.
         loop {
-            let steps = vec![(Op::End, END), (Op::Reject, END)];
             let mut recipe = Self {
-                steps,
-                start: END,
-                variables: Vec::new(),
                 opaque: opaque.clone(),
-                draws: 0,
-                constants: Vec::new(),
+                ..Self::empty()
             };
             let start = recipe.block(grammar.commands(), END);
             if recipe.opaque == opaque {

@@ -1,18 +1,16 @@
 //! Symbolic models of the C library. Each is tested against the interpreter's.
 
+mod blocks;
 mod ctype;
 mod printf;
 mod scanf;
 mod string;
 
-use std::collections::BTreeMap;
-
 use proofmark_ir::arith::Trap;
 use proofmark_ir::format::BadFormat;
 use proofmark_ir::{Argument, At, Call, FaultKind, Int, Library, Stream};
 
-use crate::memory::{Contents, Object};
-use crate::{Ending, ObjectId, Path, Step, Term, Thread, Value, float, integer};
+use crate::{Ending, Path, Step, Thread, Value, float, integer};
 
 /// The arguments of a call that follow its format.
 struct Variadic<'a> {
@@ -51,18 +49,91 @@ impl Thread<'_> {
             (L::Fputc, &[Value::Number(character), stream]) => {
                 self.put_character(path, stream, character, at)?
             }
-            (L::Fflush, &[Value::Stream(_)]) => 0.into(),
-            (L::Scanf, &[format]) => self.scan(path, format, rest)?,
-            (L::Fscanf, &[stream, format]) if stream == stdin => self.scan(path, format, rest)?,
+            // Flushing the input would drop what `ungetc` put back.
+            (L::Fflush, &[stream @ Value::Stream(_)])
+                if stream != stdin || self.reader.pending.is_empty() =>
+            {
+                0.into()
+            }
+            (L::Sprintf, &[buffer, format]) => self.print_into(path, buffer, None, format, rest)?,
+            (L::Snprintf, &[buffer, Value::Number(room), format]) => {
+                self.print_into(path, buffer, Some(room), format, rest)?
+            }
+            (L::Scanf, &[format]) => self.scan_input(path, format, rest)?,
+            (L::Fscanf, &[stream, format]) if stream == stdin => {
+                self.scan_input(path, format, rest)?
+            }
+            (L::Sscanf, &[text, format]) => {
+                self.reading(path, text, at, |this, path, recipe| {
+                    this.scan(path, recipe, format, rest)
+                })?
+            }
+            (L::Atoi | L::Atol, &[text]) => self.parse_integer(
+                path,
+                text,
+                Value::null(),
+                if function == L::Atoi {
+                    Int::I32
+                } else {
+                    Int::I64
+                },
+                at,
+            )?,
+            (L::Strtol, &[text, end, Value::Number(base)]) if base.constant() == Some(10) => {
+                self.parse_integer(path, text, end, Int::I64, at)?
+            }
+            (L::Ungetc, &[Value::Number(character), stream]) if stream == stdin => {
+                self.unget(path, character)?
+            }
             (L::Getchar | L::Fgetc, given) if given.iter().all(|stream| *stream == stdin) => {
                 self.get_character(path, at)?.unwrap_or((-1).into())
             }
             (L::Fgets, &[buffer, Value::Number(size), stream]) if stream == stdin => {
                 return self.get_line(path, buffer, size, at);
             }
-            (L::Strlen, &[text]) => (self.string(path, text, at)?.len() as i128).into(),
-            (L::Strcmp, &[left, right]) => self.compare_strings(path, left, right, at)?,
-            (L::Strcpy, &[to, from]) => return self.copy_string(path, to, from, at),
+            (
+                L::Strlen
+                | L::Strcmp
+                | L::Strncmp
+                | L::Strchr
+                | L::Strrchr
+                | L::Strstr
+                | L::Strspn
+                | L::Strcspn
+                | L::Strpbrk,
+                given,
+            ) => return self.search_string(path, function, given, at),
+            (L::Strcpy | L::Strcat, &[to, from]) => {
+                return self.copy_string(path, function, [to, from], None, at);
+            }
+            (L::Strncpy | L::Strncat, &[to, from, Value::Number(most)]) => {
+                return self.copy_string(path, function, [to, from], Some(most), at);
+            }
+            (L::Strdup, &[text]) => {
+                let size = self.string(path, text, at)?.len() as i128 + 1;
+                let copy = self.allocate(path, size.into(), false, at)?;
+                return self.copy_string(path, L::Strcpy, [copy, text], None, at);
+            }
+            (L::Memset, &[target, Value::Number(byte), Value::Number(size)]) => {
+                return self.fill(path, target, byte, size, at);
+            }
+            (L::Memcpy | L::Memmove, &[to, from, Value::Number(size)]) => {
+                let size = self.small(path, size, at)?;
+                self.keep_apart(
+                    path,
+                    to,
+                    from,
+                    if function == L::Memcpy { size } else { 0 },
+                    at,
+                )?;
+                return self.move_bytes(path, to, from, size, at).map(|()| to);
+            }
+            (L::Qsort, &[base, Value::Number(count), Value::Number(size), comparator]) => {
+                return self.sort(path, base, [count, size], comparator, at);
+            }
+            (L::Realloc, &[block, Value::Number(size)]) => {
+                return self.reallocate(path, block, size, at);
+            }
             (L::Malloc, &[Value::Number(size)]) => return self.allocate(path, size, false, at),
             (L::Calloc, &[Value::Number(count), Value::Number(size)]) => {
                 return self.allocate(path, count * size, true, at);
@@ -96,13 +167,7 @@ impl Thread<'_> {
             {
                 self.classify(path, function, character, at)?
             }
-            _ => {
-                return self.unsupported(
-                    path,
-                    &format!("`{}`, which the prover does not model", function.name()),
-                    at,
-                );
-            }
+            _ => return self.unmodelled(path, function, at),
         };
         Ok(Value::Number(number))
     }
@@ -142,38 +207,11 @@ impl Thread<'_> {
         }
     }
 
-    fn allocate(&mut self, path: &mut Path, size: Term, zeroed: bool, at: At) -> Step<Value> {
-        // Allocation succeeds, but not for a size that was a negative number.
-        self.support(
+    fn unmodelled<T>(&self, path: &mut Path, function: Library, at: At) -> Step<T> {
+        self.unsupported(
             path,
-            size.at_most(1 << 40),
-            "an allocation that no machine can grant",
+            &format!("`{}`, which the prover does not model", function.name()),
             at,
-        )?;
-        let id = (0..)
-            .map(ObjectId::Block)
-            .find(|id| !self.objects.contains_key(id))
-            .expect("some number is free");
-        path.spend(self.objects.len() as u64 / 4)?;
-        self.objects.insert(
-            id,
-            Object {
-                size,
-                read_only: false,
-                contents: Contents::Cells(BTreeMap::new(), zeroed),
-            },
-        );
-        Ok(Value::Pointer(id, 0.into()))
-    }
-
-    fn free(&mut self, path: &mut Path, block: Value, at: At) -> Step<Value> {
-        match block {
-            Value::Pointer(id @ (ObjectId::Block(_) | ObjectId::Null), offset) => {
-                self.demand(path, offset.equals(0), FaultKind::InvalidFree, at)?;
-                self.release(id);
-                Ok(Value::Unset)
-            }
-            _ => self.fault(path, FaultKind::InvalidFree, at),
-        }
+        )
     }
 }

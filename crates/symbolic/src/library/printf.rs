@@ -7,6 +7,9 @@ use super::Variadic;
 use crate::output::Output;
 use crate::{Path, Spacing, Step, Term, Thread, Value, float_of_key, integer};
 
+/// Each width up to this is a path of its own.
+const MAX_WIDTH: i128 = 200;
+
 impl Thread<'_> {
     /// Runs `print`, and drops what it prints if that goes to standard error.
     fn on_stream(
@@ -93,15 +96,57 @@ impl Thread<'_> {
         })
     }
 
+    /// `snprintf`, which is `sprintf` when there is no limit on `room`.
+    pub(super) fn print_into(
+        &mut self,
+        path: &mut Path,
+        buffer: Value,
+        room: Option<Term>,
+        format: Value,
+        rest: Variadic,
+    ) -> Step<Term> {
+        let at = rest.at;
+        let shares = |value: &Value| matches!((value, buffer), (Value::Pointer(one, _), Value::Pointer(other, _)) if *one == other);
+        self.support(
+            path,
+            (!rest.values.iter().any(shares)).into(),
+            "a string that sprintf may both read and write",
+            at,
+        )?;
+        let kept = std::mem::replace(&mut self.output, Output::new(Spacing::Exact));
+        self.print(path, Value::Stream(Stream::Output), format, rest)?;
+        let Some(bytes) = std::mem::replace(&mut self.output, kept).into_bytes(path)? else {
+            return self.unsupported(path, "this conversion of sprintf", at);
+        };
+        let length = bytes.len();
+        if let Some(most) = room
+            .map_or(Ok(usize::MAX), |room| self.small(path, room, at))?
+            .checked_sub(1)
+        {
+            self.set_bytes(
+                path,
+                buffer,
+                bytes.into_iter().take(most).chain([0.into()]),
+                at,
+            )?;
+        }
+        Ok((length as i128).into())
+    }
+
     fn star(&self, path: &mut Path, rest: &mut Variadic) -> Step<i32> {
         let value = self.argument(
             path,
             rest,
             |argument| matches!(argument.ty, Scalar::Int(int) if int.size() == 4),
         )?;
-        match self.as_number(path, value, rest.at)?.constant() {
+        let number = self.as_number(path, value, rest.at)?;
+        match path.enumerate(number, 0..=MAX_WIDTH)? {
             Some(constant) => Ok(constant as i32),
-            None => self.unsupported(path, "a width that depends on the input", rest.at),
+            None => self.unsupported(
+                path,
+                "a large or negative width that depends on the input",
+                rest.at,
+            ),
         }
     }
 
@@ -131,7 +176,10 @@ impl Thread<'_> {
             (Style::Character, Value::Number(character)) => {
                 vec![integer::wrap(path, character, Int::U8)?]
             }
-            (Style::String, _) if spec.precision.is_none() => self.string(path, value, at)?,
+            (Style::String, _) => {
+                let most = spec.precision.map(|most| (most as i128).into());
+                self.bytes_until(path, value, most, |_| false.into(), at)?
+            }
             _ => return self.unsupported(path, "this conversion of printf", at),
         };
         let padding = vec![b' '; spec.width.saturating_sub(bytes.len())];

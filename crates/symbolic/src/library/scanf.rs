@@ -1,10 +1,11 @@
 //! Reading standard input.
 
 use proofmark_ir::format::{self, Field, Scan};
-use proofmark_ir::{At, Float, Int};
+use proofmark_ir::{At, Float, Int, Scalar};
 
 use super::Variadic;
-use crate::input::Next;
+use super::string::shifted;
+use crate::input::{Next, Reader};
 use crate::{Formula, Path, Recipe, Step, Term, Thread, Value, float, integer};
 
 fn is_space(byte: Term) -> Formula {
@@ -102,13 +103,73 @@ impl<'c> Thread<'c> {
         }
     }
 
-    pub(super) fn scan(
+    pub(super) fn unget(&mut self, path: &mut Path, character: Term) -> Step<Term> {
+        if path.decide(character.equals(-1))? {
+            return Ok(character);
+        }
+        let byte = integer::wrap(path, character, Int::U8)?;
+        self.reader.pending.push_front(byte);
+        Ok(byte)
+    }
+
+    /// Runs `read` with a string in the place of standard input.
+    pub(super) fn reading<T>(
+        &mut self,
+        path: &mut Path,
+        text: Value,
+        at: At,
+        read: impl FnOnce(&mut Self, &mut Path, &Recipe) -> Step<T>,
+    ) -> Step<T> {
+        let mut reader = Reader::new(None);
+        reader.pending = self.string(path, text, at)?.into();
+        let input = std::mem::replace(&mut self.reader, reader);
+        let result = read(self, path, &Recipe::empty());
+        self.reader = input;
+        result
+    }
+
+    /// `strtol` in base 10, and the functions that are made from it.
+    pub(super) fn parse_integer(
+        &mut self,
+        path: &mut Path,
+        text: Value,
+        end: Value,
+        ty: Int,
+        at: At,
+    ) -> Step<Term> {
+        let (value, used) = self.reading(path, text, at, |this, path, recipe| {
+            let length = this.reader.pending.len();
+            this.take_while(path, recipe, usize::MAX, is_space)?;
+            Ok(this
+                .decimal(path, recipe, usize::MAX)?
+                .map_or((0.into(), 0), |value| {
+                    (value, length - this.reader.pending.len())
+                }))
+        })?;
+        if end != Value::null() {
+            self.store(path, end, Scalar::Pointer, shifted(text, used), at)?;
+        }
+        self.stored(path, value, ty, at)
+    }
+
+    pub(super) fn scan_input(
         &mut self,
         path: &mut Path,
         format: Value,
+        rest: Variadic,
+    ) -> Step<Term> {
+        let recipe = self.recipe(path, rest.at)?;
+        self.scan(path, recipe, format, rest)
+    }
+
+    pub(super) fn scan(
+        &mut self,
+        path: &mut Path,
+        recipe: &Recipe,
+        format: Value,
         mut rest: Variadic,
     ) -> Step<Term> {
-        let (at, recipe) = (rest.at, self.recipe(path, rest.at)?);
+        let at = rest.at;
         let mut assigned = 0;
         for piece in self.format(path, format, format::scanning, at)? {
             let skips = !matches!(
@@ -152,14 +213,7 @@ impl<'c> Thread<'c> {
                             Item::Number(number) => {
                                 self.store(path, target, field.scalar(), Value::Number(number), at)?
                             }
-                            Item::Bytes(bytes) => {
-                                bytes
-                                    .into_iter()
-                                    .enumerate()
-                                    .try_for_each(|(index, byte)| {
-                                        self.set_byte(path, target, index, byte, at)
-                                    })?
-                            }
+                            Item::Bytes(bytes) => self.set_bytes(path, target, bytes, at)?,
                         }
                         assigned += 1;
                     }

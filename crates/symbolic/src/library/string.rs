@@ -1,16 +1,21 @@
-//! Strings. Each length that a string can have is a path of its own.
+//! `string.h`. Each length that a string can have is a path of its own, and each function reads the bytes
+//! that the interpreter's does.
 
-use proofmark_ir::{At, Int, Scalar};
+use proofmark_ir::{At, FaultKind, Int, Library, Scalar};
 
-use crate::{Path, Step, Term, Thread, Value};
+use crate::{Formula, Path, Step, Term, Thread, Value};
 
 const BYTE: Scalar = Scalar::Int(Int::U8);
 
-fn shifted(pointer: Value, index: usize) -> Value {
+pub(super) fn shifted(pointer: Value, index: usize) -> Value {
     match pointer {
         Value::Pointer(object, offset) => Value::Pointer(object, offset + (index as i128).into()),
         other => other,
     }
+}
+
+fn count(number: usize) -> Value {
+    Value::Number((number as i128).into())
 }
 
 impl Thread<'_> {
@@ -27,66 +32,222 @@ impl Thread<'_> {
         byte: Term,
         at: At,
     ) -> Step<()> {
+        for &(room, size) in &self.rooms {
+            if let (Value::Pointer(one, start), Value::Pointer(other, offset)) = (room, text)
+                && one == other
+            {
+                let (first, last) = (offset - start, i128::from(size) - 1);
+                self.demand(
+                    path,
+                    first
+                        .within((0, last))
+                        .implies(first.at_most(last - index as i128)),
+                    FaultKind::OutOfBounds,
+                    at,
+                )?;
+            }
+        }
         self.store(path, shifted(text, index), BYTE, Value::Number(byte), at)
+    }
+
+    pub(super) fn set_bytes(
+        &mut self,
+        path: &mut Path,
+        text: Value,
+        bytes: impl IntoIterator<Item = Term>,
+        at: At,
+    ) -> Step<()> {
+        bytes
+            .into_iter()
+            .enumerate()
+            .try_for_each(|(index, byte)| self.set_byte(path, text, index, byte, at))
+    }
+
+    /// The bytes before the terminator or the first that `ends`, and no more than `most`.
+    pub(super) fn bytes_until(
+        &mut self,
+        path: &mut Path,
+        text: Value,
+        most: Option<Term>,
+        ends: impl Fn(Term) -> Formula,
+        at: At,
+    ) -> Step<Vec<Term>> {
+        let mut bytes = Vec::new();
+        while !path.decide(most.map_or(false.into(), |most| most.at_most(bytes.len() as i128)))? {
+            let byte = self.byte(path, text, bytes.len(), at)?;
+            if path.decide(byte.equals(0) | ends(byte))? {
+                break;
+            }
+            bytes.push(byte);
+        }
+        Ok(bytes)
     }
 
     /// Without its terminator.
     pub(super) fn string(&mut self, path: &mut Path, text: Value, at: At) -> Step<Vec<Term>> {
-        let mut bytes = Vec::new();
-        loop {
-            let byte = self.byte(path, text, bytes.len(), at)?;
-            if path.decide(byte.equals(0))? {
-                return Ok(bytes);
+        self.bytes_until(path, text, None, |_| false.into(), at)
+    }
+
+    pub(super) fn search_string(
+        &mut self,
+        path: &mut Path,
+        function: Library,
+        arguments: &[Value],
+        at: At,
+    ) -> Step<Value> {
+        use Library as L;
+        match (function, arguments) {
+            (L::Strlen, &[text]) => Ok(count(self.string(path, text, at)?.len())),
+            (L::Strcmp, &[left, right]) => self.compare_strings(path, left, right, None, at),
+            (L::Strncmp, &[left, right, Value::Number(most)]) => {
+                self.compare_strings(path, left, right, Some(most), at)
             }
-            bytes.push(byte);
+            (L::Strchr, &[text, Value::Number(wanted)]) => {
+                let is_wanted = |byte: Term| byte.equals(wanted.remainder(256.into()));
+                let length = self.bytes_until(path, text, None, is_wanted, at)?.len();
+                let last = self.byte(path, text, length, at)?;
+                first_where(path, text, [(length, is_wanted(last))])
+            }
+            (L::Strrchr, &[text, Value::Number(wanted)]) => {
+                let bytes = [self.string(path, text, at)?, vec![0.into()]].concat();
+                first_where(
+                    path,
+                    text,
+                    bytes
+                        .iter()
+                        .map(|byte| byte.equals(wanted.remainder(256.into())))
+                        .enumerate()
+                        .rev(),
+                )
+            }
+            (L::Strstr, &[text, part]) => {
+                let (bytes, part) = (self.string(path, text, at)?, self.string(path, part, at)?);
+                let starts = 0..(bytes.len() + 1).saturating_sub(part.len());
+                first_where(
+                    path,
+                    text,
+                    starts.map(|start| {
+                        (
+                            start,
+                            Formula::all(
+                                part.iter().zip(&bytes[start..]).map(|(a, b)| a.equals(*b)),
+                            ),
+                        )
+                    }),
+                )
+            }
+            (L::Strspn | L::Strcspn | L::Strpbrk, &[text, set]) => {
+                let set = self.string(path, set, at)?;
+                let is_member =
+                    |byte: Term| Formula::any(set.iter().map(|member| member.equals(byte)));
+                let length = self
+                    .bytes_until(
+                        path,
+                        text,
+                        None,
+                        |byte| {
+                            if function == L::Strspn {
+                                !is_member(byte)
+                            } else {
+                                is_member(byte)
+                            }
+                        },
+                        at,
+                    )?
+                    .len();
+                let last = self.byte(path, text, length, at)?;
+                if function == L::Strpbrk {
+                    first_where(path, text, [(length, !last.equals(0))])
+                } else {
+                    Ok(count(length))
+                }
+            }
+            _ => self.unmodelled(path, function, at),
         }
     }
 
     /// Only the sign of the result is defined, and gcc and glibc differ in the rest.
-    pub(super) fn compare_strings(
+    fn compare_strings(
         &mut self,
         path: &mut Path,
         left: Value,
         right: Value,
+        most: Option<Term>,
         at: At,
-    ) -> Step<Term> {
-        for index in 0.. {
+    ) -> Step<Value> {
+        let mut index = 0;
+        while !path.decide(most.map_or(false.into(), |most| most.at_most(index as i128)))? {
             let (a, b) = (
                 self.byte(path, left, index, at)?,
                 self.byte(path, right, index, at)?,
             );
             if !path.decide(a.equals(b))? {
                 let size = path.arbitrary(Some((1, 255))).variable();
-                return Ok(a.below(b).choose(-size, size));
+                return Ok(Value::Number(a.below(b).choose(-size, size)));
             }
             if path.decide(a.equals(0))? {
                 break;
             }
+            index += 1;
         }
-        Ok(0.into())
+        Ok(count(0))
     }
 
+    /// `strcpy`, `strcat`, and their forms with a limit.
     pub(super) fn copy_string(
         &mut self,
         path: &mut Path,
-        to: Value,
-        from: Value,
+        function: Library,
+        [to, from]: [Value; 2],
+        most: Option<Term>,
         at: At,
     ) -> Step<Value> {
-        let bytes = [self.string(path, from, at)?, vec![0.into()]].concat();
-        if let (Value::Pointer(target, start), Value::Pointer(source, offset)) = (to, from) {
-            let near = (start - offset).within((1 - bytes.len() as i128, bytes.len() as i128 - 1));
-            self.support(
-                path,
-                !(near & (target == source).into()),
-                "a copy between overlapping bytes",
-                at,
-            )?;
+        let appends = matches!(function, Library::Strcat | Library::Strncat);
+        let end = if appends {
+            shifted(to, self.string(path, to, at)?.len())
+        } else {
+            to
+        };
+        let mut bytes = self.bytes_until(path, from, most, |_| false.into(), at)?;
+        self.keep_apart(path, end, from, bytes.len() + 1, at)?;
+        match most.filter(|_| !appends) {
+            Some(length) => bytes.resize(self.small(path, length, at)?, 0.into()),
+            None => bytes.push(0.into()),
         }
-        bytes
-            .into_iter()
-            .enumerate()
-            .try_for_each(|(index, byte)| self.set_byte(path, to, index, byte, at))?;
-        Ok(to)
+        self.set_bytes(path, end, bytes, at).map(|()| to)
     }
+
+    pub(super) fn keep_apart(
+        &self,
+        path: &mut Path,
+        to: Value,
+        from: Value,
+        size: usize,
+        at: At,
+    ) -> Step<()> {
+        let (Value::Pointer(target, start), Value::Pointer(source, offset)) = (to, from) else {
+            return Ok(());
+        };
+        let near = (start - offset).within((1 - size as i128, size as i128 - 1));
+        self.support(
+            path,
+            !(near & (target == source).into()),
+            "a copy between overlapping bytes",
+            at,
+        )
+    }
+}
+
+/// A pointer to the first of these places whose condition holds, or else null.
+fn first_where(
+    path: &mut Path,
+    text: Value,
+    places: impl IntoIterator<Item = (usize, Formula)>,
+) -> Step<Value> {
+    for (index, found) in places {
+        if path.decide(found)? {
+            return Ok(shifted(text, index));
+        }
+    }
+    Ok(Value::null())
 }

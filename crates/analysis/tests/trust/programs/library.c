@@ -72,7 +72,7 @@ void numbers(void) {
     SHOW(strtoul("-1", NULL, 10)); SHOW(strtoull("ff", NULL, 16)); SHOW(strtod("1e2", NULL));
     for (double x = -2.5; x < 3; x += 0.75) {
         double size = fabs(x) + 0.5, unit = x / 3;
-        MATH(sqrt, size); MATH(cbrt, x); MATH(fabs, x); MATH(floor, x); MATH(ceil, x); MATH(round, x);
+        MATH(sqrt, size); MATH(fabs, x); MATH(floor, x); MATH(ceil, x); MATH(round, x);
         MATH(trunc, x); MATH(exp, x); MATH(log, size); MATH(log2, size); MATH(log10, size); MATH(sin, x);
         MATH(cos, x); MATH(tan, x); MATH(asin, unit); MATH(acos, unit); MATH(atan, x); MATH(sinh, x);
         MATH(cosh, x); MATH(tanh, x); MATH(pow, size, x); MATH(fmod, x, 0.7); MATH(atan2, x, -1);

@@ -1,0 +1,77 @@
+//! Corners in which gcc's binary does not do what the source seems to say. Each submission would print its
+//! input if it did, and prints something else, or may, on an input that no run is likely to meet.
+
+use crate::{brief, verdict};
+
+const GRAMMAR: &str = "INT(0, 1000000000)";
+const ECHO: &str = r#"int x; scanf("%d", &x); printf("%d", x);"#;
+
+fn rarely(declarations: &str, statement: &str) -> String {
+    let source = format!(
+        r#"{declarations} int main(void) {{ int x; scanf("%d", &x); if (x / 7 == 1234567) {{ {statement} }} printf("%d", x); }}"#
+    );
+    let mut brief = brief(GRAMMAR, ECHO, &source);
+    brief.settings.build.flags.push("-O2".into());
+    verdict(&brief, &[])
+}
+
+#[test]
+fn none_of_these_is_proved() {
+    for (declarations, statement) in [
+        ("", r#"const char *s = "yes"; x += s == "yes";"#),
+        ("", "int *p = malloc(4); free(p); x += p == malloc(4);"),
+        ("int ffs(int v) { return 0; }", "x += ffs(x);"),
+        ("", "struct { int a[1], b; } s = {0}; s.a[x / x] = 0;"),
+        (
+            "",
+            "int zero = x - x; x += atan2(0.0 - (double)zero, -1) < 0;",
+        ),
+        (
+            "int fin(int v) { printf(\"%d\", v); exit(0); }",
+            r#"printf("%d%d", fin(x), 100 / (x - x));"#,
+        ),
+        (
+            "int f(int *restrict a, int *restrict b) { *a = 1; *b = 0; return *a; }",
+            "int v; x += f(&v, &v);",
+        ),
+        ("_Noreturn void f(void) {}", "f();"),
+        ("", "long v = 1; *(long long *)&v = 0; x += v;"),
+        (
+            "struct S { int a; };",
+            "struct S; struct T { struct S *p; } t; struct S { int a, b; }; x += sizeof *t.p - 4;",
+        ),
+        (
+            "typedef struct { int a; } T;",
+            "struct { T; int b; } s; x += sizeof s - 8;",
+        ),
+        ("enum { K };", "if (sizeof(enum { K = 1 })) {} x += 1 - K;"),
+        ("const int *table = (const int[]){0};", "*(int *)table = 0;"),
+        ("", "int least = -2147483647 - 1; least /= x - x - 1;"),
+    ] {
+        let verdict = rarely(declarations, statement);
+        assert!(
+            !["Unrolling", "Alignment", "assuming"]
+                .iter()
+                .any(|proved| verdict.starts_with(proved)),
+            "{statement}"
+        );
+    }
+}
+
+#[test]
+fn these_are_right() {
+    assert_eq!(
+        rarely(
+            "",
+            "int *p = 0; again: if (p) x += *p; int v = 0; if (!p) { p = &v; goto again; }"
+        ),
+        "Unrolling"
+    );
+    assert_eq!(
+        rarely(
+            "",
+            "int m[2][3] = {0}; for (int *p = m[1]; p != m[2]; p++) x += *p;"
+        ),
+        "Unrolling"
+    );
+}

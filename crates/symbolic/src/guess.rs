@@ -1,0 +1,155 @@
+//! A local search for values that satisfy a question which Z3 has given up on.
+//!
+//! Products and long chains of remainders are hard to reason about and cheap to evaluate. Each unknown is
+//! moved in turn towards where the formula is least violated, from many random starts. What it finds is only
+//! an example, so nothing rests on it but a candidate input.
+
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rustc_hash::FxHashMap;
+
+use crate::term::{Node, Shape};
+use crate::{Budget, Formula, Term};
+
+const MAX_UNKNOWNS: usize = 16;
+/// How many nodes are evaluated for one unit of a budget.
+const NODES_PER_UNIT: usize = 120;
+
+/// Values by unknown. Each application of a function counts as an unknown of its own.
+pub(crate) type Guess = FxHashMap<Term, i128>;
+
+/// Nodes in an order in which each follows those that it is made of.
+#[derive(Default)]
+struct Circuit {
+    nodes: Vec<(&'static Node, Vec<usize>)>,
+    places: FxHashMap<usize, usize>,
+    /// For a formula, how far it is from being true if that is positive, and otherwise from being false.
+    values: Vec<i128>,
+}
+
+impl Circuit {
+    fn add(&mut self, node: &'static Node) -> usize {
+        if let Some(&place) = self.places.get(&node.id) {
+            return place;
+        }
+        let below = if let Shape::Apply(..) = node.shape {
+            Vec::new()
+        } else {
+            node.below()
+        };
+        let operands = below.into_iter().map(|operand| self.add(operand)).collect();
+        self.nodes.push((node, operands));
+        self.values.push(0);
+        self.places.insert(node.id, self.nodes.len() - 1);
+        self.nodes.len() - 1
+    }
+
+    fn unknowns(&self) -> impl Iterator<Item = (usize, Term)> {
+        let nodes = self.nodes.iter().enumerate();
+        nodes
+            .filter(|(_, (node, _))| matches!(node.shape, Shape::Apply(..)))
+            .map(|(place, (node, _))| (place, Term(node)))
+    }
+
+    fn set(&mut self, guess: &Guess) {
+        for (place, unknown) in self.unknowns().collect::<Vec<_>>() {
+            self.values[place] = guess.get(&unknown).copied().unwrap_or_else(|| {
+                unknown
+                    .interval()
+                    .map_or(0, |(low, high)| 0.clamp(low, high))
+            });
+        }
+    }
+
+    /// The value of the last node.
+    fn evaluate(&mut self) -> i128 {
+        for (place, (node, operands)) in self.nodes.iter().enumerate() {
+            let of = |operand: usize| self.values[operands[operand]];
+            self.values[place] = match &node.shape {
+                Shape::Apply(..) => continue,
+                Shape::Sum(constant, parts) => (0..parts.len()).fold(*constant, |sum, part| {
+                    sum.wrapping_add(of(part).wrapping_mul(parts[part].1))
+                }),
+                Shape::Sealed(_) | Shape::AtMostZero(_) => of(0),
+                Shape::Product(..) => of(0).wrapping_mul(of(1)),
+                Shape::Quotient(..) => of(0).checked_div_euclid(of(1)).unwrap_or(0),
+                Shape::Remainder(..) => of(0).checked_rem_euclid(of(1)).unwrap_or(0),
+                Shape::And(bits, ..) => of(0) & of(1) & ((1 << bits) - 1),
+                Shape::Choice(..) => of(if of(0) <= 0 { 1 } else { 2 }),
+                Shape::Truth(truth) => (!truth).into(),
+                Shape::IsZero(_) => of(0).saturating_abs(),
+                Shape::Not(_) => 1i128.saturating_sub(of(0)),
+                Shape::All(_) => match (0..operands.len())
+                    .fold(0i128, |sum, part| sum.saturating_add(of(part).max(0)))
+                {
+                    0 => (0..operands.len()).map(of).max().unwrap_or(0),
+                    violation => violation,
+                },
+            };
+        }
+        self.values.last().copied().unwrap_or(0)
+    }
+}
+
+pub(crate) fn value(node: &'static Node, guess: &Guess) -> i128 {
+    let mut circuit = Circuit::default();
+    circuit.add(node);
+    circuit.set(guess);
+    circuit.evaluate()
+}
+
+pub(crate) fn search(question: Formula, budget: &Budget) -> Option<Guess> {
+    let mut circuit = Circuit::default();
+    circuit.add(question.0);
+    let unknowns = circuit
+        .unknowns()
+        .map(|(place, unknown)| Some((place, unknown.interval()?)))
+        .collect::<Option<Vec<_>>>()?;
+    if !(1..=MAX_UNKNOWNS).contains(&unknowns.len()) {
+        return None;
+    }
+    let mut random = ChaCha8Rng::seed_from_u64(budget.spent());
+    loop {
+        unknowns.iter().for_each(|&(place, (low, high))| {
+            circuit.values[place] = random.random_range(low..=high)
+        });
+        let (mut violation, mut evaluations) = (circuit.evaluate(), 1);
+        let first = random.random_range(0..unknowns.len());
+        for &(place, (low, high)) in unknowns[first..].iter().chain(&unknowns[..first]) {
+            // A secant step lands near the root of a smooth formula at once, and is a random try on a rough one.
+            while violation > 0 {
+                let start = circuit.values[place];
+                let step = if start < high { 1 } else { -1 };
+                circuit.values[place] = start + step;
+                let slope = circuit
+                    .evaluate()
+                    .saturating_sub(violation)
+                    .saturating_mul(step);
+                let leap = violation
+                    .saturating_add(slope.saturating_abs() / 2)
+                    .checked_div(slope)
+                    .unwrap_or(0);
+                circuit.values[place] = start.saturating_sub(leap).clamp(low, high);
+                evaluations += 2;
+                match circuit.evaluate() {
+                    less if less <= violation / 2 => violation = less,
+                    _ => {
+                        circuit.values[place] = start;
+                        break;
+                    }
+                }
+            }
+        }
+        if violation <= 0 {
+            return Some(
+                circuit
+                    .unknowns()
+                    .map(|(place, unknown)| (unknown, circuit.values[place]))
+                    .collect(),
+            );
+        }
+        budget
+            .spend((1 + evaluations * circuit.nodes.len() / NODES_PER_UNIT) as u64)
+            .ok()?;
+    }
+}

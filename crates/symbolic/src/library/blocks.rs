@@ -1,0 +1,252 @@
+//! Blocks of memory: allocating, filling, moving and sorting them. Each size is a path of its own.
+
+use std::collections::BTreeMap;
+
+use proofmark_ir::{At, Callee, FaultKind, FunctionId, Scalar};
+
+use super::string::shifted;
+use crate::memory::{Base, Contents, Object};
+use crate::{Array, ObjectId, Path, Step, Term, Thread, Value};
+
+/// The greatest size or count that is followed, where it depends on the input.
+const MAX_ENUMERATED: i128 = 512;
+const MAX_CONSTANT: i128 = 1 << 16;
+
+impl Thread<'_> {
+    pub(super) fn small(&self, path: &mut Path, number: Term, at: At) -> Step<usize> {
+        match path.enumerate(number, 0..=MAX_ENUMERATED)? {
+            Some(number @ 0..=MAX_CONSTANT) => Ok(number as usize),
+            _ => self.unsupported(path, "a large size given to a library function", at),
+        }
+    }
+
+    fn add_block(
+        &mut self,
+        path: &mut Path,
+        size: Term,
+        contents: Contents,
+        at: At,
+    ) -> Step<Value> {
+        // Allocation succeeds, but not for a size that was a negative number.
+        self.support(
+            path,
+            size.at_most(1 << 40),
+            "an allocation that no machine can grant",
+            at,
+        )?;
+        let id = (0..)
+            .map(ObjectId::Block)
+            .find(|id| !self.objects.contains_key(id))
+            .expect("some number is free");
+        path.spend(self.objects.len() as u64 / 4)?;
+        self.objects.insert(
+            id,
+            Object {
+                size,
+                read_only: false,
+                contents,
+            },
+        );
+        Ok(Value::Pointer(id, 0.into()))
+    }
+
+    pub(super) fn allocate(
+        &mut self,
+        path: &mut Path,
+        size: Term,
+        zeroed: bool,
+        at: At,
+    ) -> Step<Value> {
+        self.add_block(path, size, Contents::Cells(BTreeMap::new(), zeroed), at)
+    }
+
+    pub(super) fn free(&mut self, path: &mut Path, block: Value, at: At) -> Step<Value> {
+        match block {
+            Value::Pointer(id @ (ObjectId::Block(_) | ObjectId::Null), offset) => {
+                self.demand(path, offset.equals(0), FaultKind::InvalidFree, at)?;
+                self.release(id);
+                Ok(Value::Unset)
+            }
+            _ => self.fault(path, FaultKind::InvalidFree, at),
+        }
+    }
+
+    /// The block moves and keeps its contents, which is right as long as all that it gains is uninitialized.
+    pub(super) fn reallocate(
+        &mut self,
+        path: &mut Path,
+        block: Value,
+        size: Term,
+        at: At,
+    ) -> Step<Value> {
+        let moved = match self.object(block).cloned() {
+            Some(Object {
+                size: old,
+                contents:
+                    contents @ (Contents::Cells(_, false)
+                    | Contents::Array(Array {
+                        base: Base::Unset(_),
+                        ..
+                    })),
+                ..
+            }) => {
+                self.support(
+                    path,
+                    size.at_least(old) & size.at_least(1),
+                    "a block that `realloc` shrinks",
+                    at,
+                )?;
+                self.add_block(path, size, contents, at)?
+            }
+            Some(_) => return self.unsupported(path, "`realloc` of this block", at),
+            None => self.allocate(path, size, false, at)?,
+        };
+        self.free(path, block, at).map(|_| moved)
+    }
+
+    fn object(&self, pointer: Value) -> Option<&Object> {
+        if let Value::Pointer(id, _) = pointer {
+            self.objects.get(&id)
+        } else {
+            None
+        }
+    }
+
+    fn element(&self, pointer: Value) -> Option<Scalar> {
+        if let Contents::Array(array) = &self.object(pointer)?.contents {
+            Some(array.element)
+        } else {
+            None
+        }
+    }
+
+    pub(super) fn fill(
+        &mut self,
+        path: &mut Path,
+        target: Value,
+        byte: Term,
+        size: Term,
+        at: At,
+    ) -> Step<Value> {
+        let byte = byte.remainder(256.into());
+        if let (Value::Pointer(id, offset), Some(0)) = (target, byte.constant())
+            && let Some(object) = self.objects.get_mut(&id).filter(|object| !object.read_only)
+            && path.entails(offset.equals(0) & size.equals(object.size))?
+        {
+            match &mut object.contents {
+                Contents::Array(array) => {
+                    (array.base, array.writes) = (Base::Table([].into()), Vec::new())
+                }
+                cells => *cells = Contents::Cells(BTreeMap::new(), true),
+            }
+            return Ok(target);
+        }
+        let size = self.small(path, size, at)?;
+        match self
+            .element(target)
+            .filter(|element| byte.constant() == Some(0) && size % element.size() as usize == 0)
+        {
+            Some(element) => {
+                let mut offsets = (0..size).step_by(element.size() as usize);
+                offsets.try_for_each(|offset| {
+                    self.store(
+                        path,
+                        shifted(target, offset),
+                        element,
+                        Value::zero(element),
+                        at,
+                    )
+                })?;
+            }
+            None => self.set_bytes(path, target, vec![byte; size], at)?,
+        }
+        Ok(target)
+    }
+
+    /// The ranges may overlap.
+    pub(super) fn move_bytes(
+        &mut self,
+        path: &mut Path,
+        to: Value,
+        from: Value,
+        size: usize,
+        at: At,
+    ) -> Step<()> {
+        let Some(element) = self.element(from).or(self.element(to)) else {
+            return if size == 0 {
+                Ok(())
+            } else {
+                self.copy(path, to, from, size as u64, at)
+            };
+        };
+        self.support(
+            path,
+            size.is_multiple_of(element.size() as usize).into(),
+            "a copy of a part of a number",
+            at,
+        )?;
+        let offsets = (0..size).step_by(element.size() as usize);
+        let values = offsets
+            .clone()
+            .map(|offset| self.load(path, shifted(from, offset), element, at))
+            .collect::<Step<Vec<_>>>()?;
+        offsets.zip(values).try_for_each(|(offset, value)| {
+            self.store(path, shifted(to, offset), element, value, at)
+        })
+    }
+
+    pub(super) fn sort(
+        &mut self,
+        path: &mut Path,
+        base: Value,
+        [count, size]: [Term; 2],
+        comparator: Value,
+        at: At,
+    ) -> Step<Value> {
+        let (count, size) = (self.small(path, count, at)?, self.small(path, size, at)?);
+        let comparator = match comparator {
+            Value::Function(Callee::Defined(id))
+                if self.context.outline.program.function(id).is_comparator() =>
+            {
+                id
+            }
+            _ => return self.unsupported(path, "a comparison function of another type", at),
+        };
+        if count > 1 && size > 0 {
+            self.locate(path, base, (count * size) as u64, true, at)?;
+            let sorted = self.merge_sort(
+                path,
+                (0..count)
+                    .map(|index| shifted(base, index * size))
+                    .collect(),
+                comparator,
+                at,
+            )?;
+            let scratch = self.allocate(path, ((count * size) as i128).into(), false, at)?;
+            for (index, element) in sorted.into_iter().enumerate() {
+                self.move_bytes(path, shifted(scratch, index * size), element, size, at)?;
+            }
+            self.move_bytes(path, base, scratch, count * size, at)?;
+            self.free(path, scratch, at)?;
+        }
+        Ok(Value::Unset)
+    }
+
+    fn merge_sort(
+        &mut self,
+        path: &mut Path,
+        elements: Vec<Value>,
+        comparator: FunctionId,
+        at: At,
+    ) -> Step<Vec<Value>> {
+        proofmark_ir::merge_sort(elements, &mut |left, right| match self.call_back(
+            path,
+            comparator,
+            &[left, right],
+            at,
+        )? {
+            Value::Number(order) => path.decide(order.at_most(0)),
+            _ => self.fault(path, FaultKind::MissingReturn, at),
+        })
+    }
+}
