@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use proofmark_course::{BlobError, Blobs, Digest};
-use proofmark_plan::{Finished, Job, Outcome};
+use proofmark_plan::{Finished, Job};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
@@ -82,7 +82,7 @@ impl Cache {
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
         let entry = Entry { finished, made };
-        if !matches!(entry.finished.outcome, Outcome::InternalError(_)) {
+        if !entry.finished.outcome.has_internal_error() {
             // A result that cannot be kept is still a result.
             self.keep(job, &entry).ok();
         }
@@ -164,6 +164,8 @@ impl Blobs for Recorder<'_> {
 
 #[cfg(test)]
 mod tests {
+    use proofmark_plan::Outcome;
+
     use proofmark_plan::Preparation;
 
     use super::*;

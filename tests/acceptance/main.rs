@@ -27,14 +27,14 @@ macro_rules! courses {
 
 // A change that decides more raises the floor.
 courses! {
-    bugs:        "check",      AtLeast(0);
-    hypersafety: "proof",      AtLeast(0);
+    bugs:        "check",      All;
+    hypersafety: "proof",      AtLeast(26);
     limits:      "test",       All;
-    pdsc:        "proof",      AtLeast(0);
-    regression:  "proof",      AtLeast(0);
+    pdsc:        "proof",      AtLeast(14);
+    regression:  "proof",      AtLeast(10);
     shape:       "proof",      AtLeast(0);
     structure:   "similarity", All;
-    traps:       "proof",      AtLeast(0);
+    traps:       "proof",      AtLeast(52);
 }
 
 fn accept(name: &str, jobs: &str, floor: Floor) {

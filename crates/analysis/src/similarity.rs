@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Authored {
     pub units: Vec<Unit>,
     pub flags: Vec<String>,
-    /// Functions in files whose path starts with this are the teacher's.
-    pub provided: String,
+
     /// A function assignment ignores `main`.
     pub with_main: bool,
 }
@@ -20,10 +19,7 @@ impl Authored {
     pub(crate) fn graph(&self) -> Option<Graph> {
         let program = lower(&self.units, &Dialect::of(&self.flags)).ok()?;
         let is_own = |function: &&Function| {
-            let file = &program.line(function.at).file;
-            !file.starts_with('/')
-                && !file.starts_with(&self.provided)
-                && (self.with_main || function.name != "main")
+            program.line(function.at).is_own() && (self.with_main || function.name != "main")
         };
         Some(Graph::of_functions(program.functions.iter().filter(is_own)))
     }

@@ -7,7 +7,9 @@ use proofmark_course::{Digest, Files};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::{Build, Check, Proofs, Similarity, Tests};
+use crate::verdict::{
+    Build, Check, CheckStatus, Proof, Proofs, Similarity, SimilarityStatus, Tests, TestsStatus,
+};
 
 pub type JobId = Digest;
 
@@ -147,6 +149,28 @@ pub enum Outcome {
     Similarity(Vec<Similarity>),
     /// The grader's own fault, after the last attempt. Never cached.
     InternalError(String),
+}
+
+impl Outcome {
+    /// Whether any part of it is our fault. No cache keeps such an outcome.
+    pub fn has_internal_error(&self) -> bool {
+        match self {
+            Self::InternalError(_) => true,
+            Self::Prepare(_) => false,
+            Self::Test { build, tests } => {
+                matches!(build, Build::InternalError { .. })
+                    || tests.status == TestsStatus::InternalError
+            }
+            Self::Check(check) => matches!(check.status, CheckStatus::InternalError { .. }),
+            Self::Proof(proofs) => [&proofs.proof, &proofs.shape]
+                .into_iter()
+                .chain(proofs.properties.values())
+                .any(|proof| matches!(proof, Proof::InternalError { .. })),
+            Self::Similarity(all) => all
+                .iter()
+                .any(|one| one.status == SimilarityStatus::InternalError),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use proofmark_plan::verdict::{Match, Similarity, SimilarityStatus};
 use proofmark_similarity::{Fingerprints, Graph, rank};
 use serde::de::DeserializeOwned;
 
-use crate::{Died, JobError, PROVIDED_FOLDER, Workbench};
+use crate::{Died, JobError, Workbench};
 
 const CPU: Duration = Duration::from_secs(30);
 const MEMORY_MIB: u64 = 1024;
@@ -110,7 +110,7 @@ fn ask_about<T: DeserializeOwned>(
             .map(|unit| proofmark_ir::Unit::new(&unit.text))
             .collect(),
         flags: settings.build.flags.clone(),
-        provided: format!("{PROVIDED_FOLDER}/"),
+
         with_main: settings.function.is_none(),
     };
     Ok(bench

@@ -6,7 +6,6 @@
 use std::time::Duration;
 
 use proofmark_course::Digest;
-use proofmark_plan::verdict::{Build, CheckStatus, Proof, SimilarityStatus, TestsStatus};
 use proofmark_plan::{Finished, Job, JobKind, Outcome};
 use proofmark_proto::Document;
 
@@ -116,7 +115,7 @@ impl Queue {
             return Err(QueueError::Malformed(message));
         }
         let plan = self.plan(held.plan).await?;
-        let faulty = has_internal_error(&outcome);
+        let faulty = outcome.has_internal_error();
 
         let mut counts = Counts::from([
             (format!("{kind}:done"), 1),
@@ -162,25 +161,5 @@ fn fits(kind: JobKind, outcome: &Outcome) -> bool {
         Outcome::Proof(_) => kind == JobKind::Proof,
         Outcome::Similarity(_) => kind == JobKind::Similarity,
         Outcome::InternalError(_) => true,
-    }
-}
-
-/// In the whole outcome or in a part of it.
-fn has_internal_error(outcome: &Outcome) -> bool {
-    match outcome {
-        Outcome::InternalError(_) => true,
-        Outcome::Prepare(_) => false,
-        Outcome::Test { build, tests } => {
-            matches!(build, Build::InternalError { .. })
-                || tests.status == TestsStatus::InternalError
-        }
-        Outcome::Check(check) => matches!(check.status, CheckStatus::InternalError { .. }),
-        Outcome::Proof(proofs) => [&proofs.proof, &proofs.shape]
-            .into_iter()
-            .chain(proofs.properties.values())
-            .any(|proof| matches!(proof, Proof::InternalError { .. })),
-        Outcome::Similarity(all) => all
-            .iter()
-            .any(|one| one.status == SimilarityStatus::InternalError),
     }
 }
