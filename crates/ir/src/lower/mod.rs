@@ -5,6 +5,7 @@
 
 mod body;
 mod call;
+mod condition;
 mod declaration;
 mod declarator;
 mod expression;
@@ -14,6 +15,7 @@ mod operator;
 mod order;
 mod record;
 mod statement;
+mod unevaluated;
 
 use lang_c::ast::ExternalDeclaration;
 use lang_c::span::Span;

@@ -5,8 +5,9 @@ use lang_c::ast::{
 };
 use lang_c::span::Node;
 
-use super::expression::{Home, Operand, Value, length_of};
+use super::expression::{Home, Operand, Value};
 use super::order::Location;
+use super::unevaluated::length_of;
 use super::{Lowered, Lowering};
 use crate::{
     At, Binary, Bound, Comparison, Expr, Instruction, Int, Length, Scalar, Type, Unary, Usage,

@@ -1,0 +1,109 @@
+//! What is known of an expression without evaluating it: its type, its size, or its constant value.
+
+use lang_c::ast::{Expression, OffsetOfExpression};
+use lang_c::span::Node;
+
+use super::expression::Value;
+use super::operator::binary;
+use super::{Lowered, Lowering};
+use crate::{At, Binary, Expr, Int, Length, Scalar, Type};
+
+impl Lowering<'_> {
+    /// Runs `lower` where its code can never be reached.
+    pub(super) fn unevaluated<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let (current, mark) = (self.body.current, self.linked.effects.mark());
+        self.body.current = self.body.block();
+        let result = lower(self);
+        self.body.current = current;
+        self.linked.effects.forget_since(mark);
+        result
+    }
+
+    pub(super) fn type_of(&mut self, expression: &Node<Expression>) -> Lowered<Type> {
+        let (mark, registers) = (self.linked.effects.mark(), self.body.registers.len());
+        let (ty, has_effects) = self.unevaluated(|this| {
+            this.operand(expression)
+                .map(|operand| (operand.ty, this.linked.effects.acts_since(mark)))
+        })?;
+        // C does evaluate an operand whose type has a variable length.
+        let mut part = &ty;
+        while let Type::Array(inner, _) | Type::Pointer(inner) = part {
+            if matches!(part, Type::Array(_, Length::Variable(length)) if has_effects || length.index() >= registers)
+            {
+                return self.refuse(
+                    "`sizeof` or `typeof` that computes an array's length",
+                    expression.span,
+                );
+            }
+            part = inner;
+        }
+        Ok(ty)
+    }
+
+    pub(super) fn constant(&mut self, expression: &Node<Expression>) -> Lowered<i128> {
+        match self.unevaluated(|this| this.value(expression))?.expr {
+            Expr::Constant(Scalar::Int(int), bits) => Ok(int.value(bits)),
+            _ => self.refuse(
+                "a constant expression that cannot be evaluated",
+                expression.span,
+            ),
+        }
+    }
+
+    /// In bytes, as a `long`.
+    pub(super) fn size(&self, ty: &Type, at: At) -> Lowered<Expr> {
+        match ty {
+            Type::Array(element, length) if let Some(length) = length_of(*length, at) => {
+                Ok(binary(
+                    Binary::Multiply,
+                    Scalar::LONG,
+                    length,
+                    self.size(element, at)?,
+                    at,
+                ))
+            }
+            Type::Void => Ok(Expr::long(1)),
+            _ => self.fixed_size(ty, at).map(|size| Expr::long(size as i64)),
+        }
+    }
+
+    pub(super) fn fixed_size(&self, ty: &Type, at: At) -> Lowered<u64> {
+        match (self.size_of(ty), ty.innermost()) {
+            (Some(size), _) => Ok(size),
+            (None, Type::Opaque(what)) => self.unsupported(*what, at),
+            (None, _) => self.unsupported(
+                "a type whose size is not known, such as a struct with a bit-field",
+                at,
+            ),
+        }
+    }
+
+    pub(super) fn size_value(&self, ty: &Type, at: At) -> Lowered<Value> {
+        let size = Value {
+            expr: self.size(ty, at)?,
+            ty: Type::LONG,
+        };
+        Ok(Value {
+            expr: self.convert(size, &Type::SIZE, at)?,
+            ty: Type::SIZE,
+        })
+    }
+
+    pub(super) fn offset_of(&mut self, of: &OffsetOfExpression, at: At) -> Lowered<Value> {
+        let ty = self.type_name(&of.type_name)?;
+        match self.member(ty, &of.designator.node.base.node.name) {
+            Some((offset, _)) if of.designator.node.members.is_empty() => {
+                Ok(Value::integer(Int::U64, offset.into()))
+            }
+            _ => self.unsupported("this form of offsetof", at),
+        }
+    }
+}
+
+pub(super) fn length_of(length: Length, at: At) -> Option<Expr> {
+    match length {
+        Length::Fixed(length) => Some(Expr::long(length as i64)),
+        Length::Variable(register) => Some(Expr::Register(register, at)),
+        Length::Unknown => None,
+    }
+}
