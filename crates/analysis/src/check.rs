@@ -57,7 +57,8 @@ fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
         findings.attempt(input, &runs);
     }
     let (inputs, mut coverage) = (findings.ended, Coverage::default());
-    if let Ok(product) = Product::new(task, Spacing::Exact) {
+    if let Ok(mut product) = Product::new(task, Spacing::Exact) {
+        product.with_command_line = command_lines::are_read(task);
         // The solver's inputs are run on another meter, so that a long run does not end the search.
         let searching = Budget::of_seconds(brief.settings.budget.check * PATHS_SHARE);
         coverage = paths::search(
@@ -66,12 +67,16 @@ fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
             &searching,
             &budget.share(GUESSING_SHARE),
             |input| {
-                if task.domain.admits(input) {
+                if task.domain.admits(&command_lines::without(input)) {
                     findings.attempt(input, &budget);
                 }
                 ControlFlow::Continue(())
             },
         );
+    }
+    if command_lines::are_read(task) {
+        // Only short command lines were followed.
+        coverage = Coverage::default();
     }
     let status = match (&findings.unsupported, &coverage) {
         _ if !findings.found.is_empty() => CheckStatus::Bugs,
@@ -91,7 +96,7 @@ fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
                 alarm: None,
                 ..
             },
-        ) if !command_lines::are_read(task) => CheckStatus::Clean {
+        ) => CheckStatus::Clean {
             bound: format!(
                 "no undefined behaviour on any valid input, and no leak on {inputs} inputs"
             ),

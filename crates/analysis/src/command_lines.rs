@@ -35,6 +35,13 @@ pub(crate) fn are_read(task: &Task) -> bool {
     })
 }
 
+pub(crate) fn without(input: &Input) -> Input {
+    match input {
+        Input::Program { stdin, .. } => Input::stdin(stdin.clone()),
+        Input::Call(_) => input.clone(),
+    }
+}
+
 /// The shortest first. Each has the standard input of the test that it is made from.
 pub(crate) fn of(task: &Task, brief: &Brief) -> Vec<Input> {
     let runs = brief

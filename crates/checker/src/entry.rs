@@ -1,4 +1,4 @@
-//! The arguments of a function under test: as unknowns that satisfy the contract, and back from a model.
+//! The arguments of a function under test, or of a command line: as unknowns, and back from a model.
 
 use proofmark_course::Args;
 use proofmark_function::{Argument, Clause, Interface, Kind};
@@ -10,6 +10,10 @@ use proofmark_symbolic::{
 
 /// The longest array that is written for a model.
 const MAX_ELEMENTS: i128 = 1 << 17;
+
+/// Of an unknown command line.
+const MAX_WORDS: i128 = 4;
+const MAX_WORD_LENGTH: i128 = 40;
 
 /// One argument, for all inputs at once.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -137,6 +141,36 @@ pub(crate) fn unknowns(
         path.assume(!holds.equals(0))?;
     }
     Ok(unknowns)
+}
+
+/// Each number of words is a path of its own.
+pub(crate) fn command_line(path: &mut Path) -> Step<Vec<Unknown>> {
+    let count = path.arbitrary(Some((0, MAX_WORDS))).variable();
+    let word = |position| {
+        let length = Function::new(Name::Length(position), Some((0, MAX_WORD_LENGTH))).variable();
+        let printable = Function::new(Name::Argument(position), Some((32, 126)));
+        Unknown::Array(
+            Array::text(Scalar::CHAR, printable, length),
+            length + 1.into(),
+        )
+    };
+    Ok(
+        (0..path.enumerate(count, 0..=MAX_WORDS)?.unwrap_or(0) as usize)
+            .map(word)
+            .collect(),
+    )
+}
+
+pub(crate) fn word(unknown: &Unknown, model: &mut Model) -> Option<String> {
+    let Unknown::Array(array, size) = unknown else {
+        return None;
+    };
+    let bytes = (0..model.value(*size) - 1).map(|index| model.value(array.element(index.into()).0));
+    Some(
+        bytes
+            .map(|byte| char::from(byte.clamp(32, 126) as u8))
+            .collect(),
+    )
 }
 
 pub(crate) fn example(

@@ -16,6 +16,8 @@ pub struct Product<'p> {
     outlines: [Outline<'p>; 2],
     contract: Option<Outline<'p>>,
     recipe: Option<Recipe>,
+    /// Whether the command line is unknown too. A proof passes none.
+    pub with_command_line: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -64,6 +66,7 @@ impl<'p> Product<'p> {
             outlines: [task.reference, task.submission].map(Outline::new),
             contract,
             recipe,
+            with_command_line: false,
         })
     }
 
@@ -90,10 +93,15 @@ impl<'p> Product<'p> {
         };
         let (Domain::Calls { interface, .. }, Some(contract)) = (self.task.domain, &self.contract)
         else {
-            return started
-                .iter()
-                .try_for_each(|&side| state.threads[side as usize].start_main(path))
-                .map(|()| state);
+            if self.with_command_line {
+                state.arguments = entry::command_line(path)?;
+            }
+            for &side in started {
+                let thread = &mut state.threads[side as usize];
+                let command_line = entry::pass(thread, &state.arguments);
+                thread.start_main(path, &command_line)?;
+            }
+            return Ok(state);
         };
         state.arguments = entry::unknowns(path, interface, contract)?;
         for &side in started {
@@ -192,7 +200,17 @@ impl<'p> Product<'p> {
             Domain::Calls { interface, .. } => {
                 entry::example(interface, &state.arguments, model).map(Input::Call)
             }
-            _ => self.recipe.as_ref()?.input(model).map(Input::stdin),
+            _ => {
+                let argv = state
+                    .arguments
+                    .iter()
+                    .map(|word| entry::word(word, model))
+                    .collect::<Option<_>>()?;
+                Some(Input::Program {
+                    stdin: self.recipe.as_ref()?.input(model)?,
+                    argv,
+                })
+            }
         }
     }
 }

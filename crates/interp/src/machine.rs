@@ -152,7 +152,7 @@ impl<'p> Machine<'p> {
             let table =
                 self.allocate("argv", Storage::Static, 8 * (argv.len() as u64 + 2), true)?;
             for (index, text) in (0..).zip(
-                ["./program"]
+                [proofmark_ir::PROGRAM_NAME]
                     .into_iter()
                     .chain(argv.iter().map(String::as_str)),
             ) {

@@ -38,7 +38,7 @@ pub struct Spec {
 pub enum Style {
     /// The type that the argument is read as, and the letter: `d`, `u`, `o`, `x` or `X`.
     Integer(Int, u8),
-    /// The letter: `f`, `e` or `g`, in either case.
+    /// The letter: `f`, `e`, `g` or `a`, in either case.
     Floating(u8),
     /// The same letters after `L`.
     Extended(u8),
@@ -237,7 +237,9 @@ fn print_conversion(cursor: &mut Cursor) -> Result<Print, BadFormat> {
         (size, letter @ (b'u' | b'o' | b'x' | b'X')) => {
             Style::Integer(integer(size, letter), letter)
         }
-        (4 | 8, letter @ (b'f' | b'F' | b'e' | b'E' | b'g' | b'G')) => Style::Floating(letter),
+        (4 | 8, letter @ (b'f' | b'F' | b'e' | b'E' | b'g' | b'G' | b'a' | b'A')) => {
+            Style::Floating(letter)
+        }
         (16, letter) => Style::Extended(letter),
         (4, b'c') => Style::Character,
         (4, b's') => Style::String,

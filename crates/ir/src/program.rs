@@ -62,6 +62,8 @@ pub struct Unsupported {
     pub line: Line,
 }
 
+/// `argv[0]` in every run.
+pub const PROGRAM_NAME: &str = "./program";
 /// Where a build keeps the teacher's files.
 pub const PROVIDED_FOLDER: &str = "provided";
 

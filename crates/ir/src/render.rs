@@ -41,6 +41,19 @@ impl Spec {
     }
 
     pub fn floating(&self, letter: u8, value: f64) -> Vec<u8> {
+        if letter.eq_ignore_ascii_case(&b'a') && value.is_finite() {
+            let prefix = format!("{}0x", self.sign_of(value.is_sign_negative()));
+            let text = self.padded(
+                &prefix,
+                self.hexadecimal(value.abs()).as_bytes(),
+                self.zeros,
+            );
+            return if letter == b'A' {
+                text.to_ascii_uppercase()
+            } else {
+                text
+            };
+        }
         let magnitude = value.is_finite().then_some(value.abs());
         self.real(letter, value.is_sign_negative(), magnitude, value.is_nan())
     }
@@ -77,6 +90,34 @@ impl Spec {
             digits.as_bytes(),
             self.zeros && magnitude.is_some(),
         )
+    }
+
+    /// `%a`, after its prefix. Rounding goes to the even digit, and may make the first digit 2.
+    fn hexadecimal(&self, magnitude: f64) -> String {
+        let (biased, fraction) = (
+            magnitude.to_bits() >> 52,
+            magnitude.to_bits() & ((1 << 52) - 1),
+        );
+        let exponent = if magnitude == 0.0 {
+            0
+        } else {
+            biased.max(1) as i64 - 1023
+        };
+        let places = self
+            .precision
+            .unwrap_or(13usize.saturating_sub(fraction.trailing_zeros() as usize / 4));
+        let (whole, unit) = (
+            fraction | biased.min(1) << 52,
+            1u64 << (4 * (13 - places.min(13))),
+        );
+        let rounded = whole / unit + u64::from(2 * (whole % unit) + whole / unit % 2 > unit);
+        let digits = format!("{rounded:0width$x}", width = places.min(13) + 1);
+        let mantissa = if places == 0 {
+            self.pointed(digits)
+        } else {
+            format!("{}.{:0<places$}", &digits[..1], &digits[1..])
+        };
+        format!("{mantissa}p{exponent:+}")
     }
 
     /// `%g`.

@@ -3,12 +3,10 @@
 use std::time::Duration;
 
 use proofmark_course::{Files, Input};
+use proofmark_ir::PROGRAM_NAME;
 use proofmark_sandbox::{Command, Ending, Folder, Limits, Profile, Run};
 
 use crate::{Binary, JobError, Trial, Variant, Workbench, driver};
-
-/// `argv[0]` in every run.
-const PROGRAM_NAME: &str = "./program";
 
 pub(crate) const DISK_BYTES: u64 = 64 << 20;
 

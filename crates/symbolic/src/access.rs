@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_ir::{At, Expr, FaultKind, GlobalId, Scalar, SlotId, Type};
+use proofmark_ir::{At, Expr, FaultKind, GlobalId, PROGRAM_NAME, Scalar, SlotId, Type};
 
 use crate::memory::{self, Base, Contents, Object};
 use crate::{Array, Duty, ObjectId, Path, Step, Term, Thread, Value, evaluate, integer};
@@ -59,6 +59,38 @@ impl<'c> Thread<'c> {
         );
     }
 
+    /// The name and the table take the positions after the arguments'.
+    pub(crate) fn make_argv(&mut self, arguments: &[Value]) -> Value {
+        let name = Base::Table(
+            PROGRAM_NAME
+                .bytes()
+                .map(|byte| i128::from(byte).into())
+                .collect(),
+        );
+        let name = Array {
+            element: Scalar::CHAR,
+            base: name,
+            writes: Vec::new(),
+        };
+        let name = self.pass_array(
+            arguments.len(),
+            name,
+            (PROGRAM_NAME.len() as i128 + 1).into(),
+        );
+        let pointers = [&[name], arguments, &[Value::null()]].concat();
+        let cells = (0..)
+            .step_by(8)
+            .zip(pointers.iter().map(|&pointer| (Scalar::Pointer, pointer)));
+        let table = Object {
+            size: (8 * pointers.len() as i128).into(),
+            read_only: false,
+            contents: Contents::Cells(cells.collect(), false),
+        };
+        self.objects
+            .insert(ObjectId::Argument(arguments.len() + 1), table);
+        Value::Pointer(ObjectId::Argument(arguments.len() + 1), 0.into())
+    }
+
     pub(crate) fn define_global(&mut self, path: &mut Path, id: GlobalId) -> Step<()> {
         let global = &self.context.outline.program.globals[id.index()];
         let Some(size) = global.size else {
@@ -108,6 +140,7 @@ impl<'c> Thread<'c> {
 
     pub(crate) fn release(&mut self, ended: ObjectId) {
         if self.objects.remove(&ended).is_some() {
+            self.next_token.outlive(ended);
             self.frames
                 .iter_mut()
                 .flat_map(|frame| &mut frame.registers)

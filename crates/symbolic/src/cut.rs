@@ -129,6 +129,7 @@ impl Cut {
                 }
             }
         }
+        self.value(&mut thread.next_token, Scalar::Pointer);
         let ended = thread.ending.is_some();
         thread
             .objects

@@ -79,6 +79,8 @@ pub struct Thread<'c> {
     pub(crate) output: Output,
     /// The rows and fields that the library call under way was given, with their sizes.
     pub(crate) rooms: Vec<(Value, u64)>,
+    /// Where `strtok` goes on.
+    pub(crate) next_token: Value,
     pub(crate) ending: Option<Ending>,
     /// Whether it is paused at a place where it must not pause again at once.
     pub(crate) pause: Option<Activity>,
@@ -104,6 +106,7 @@ impl<'c> Thread<'c> {
             reader,
             output,
             rooms: Vec::new(),
+            next_token: Value::null(),
             ending: None,
             pause: None,
         }
@@ -146,8 +149,8 @@ impl<'c> Thread<'c> {
             .try_for_each(|global| self.define_global(path, proofmark_ir::GlobalId::new(global)))
     }
 
-    /// Starts at `main`, with no arguments on the command line.
-    pub fn start_main(&mut self, path: &mut Path) -> Step<()> {
+    /// Starts at `main`, with these strings after the program's name.
+    pub fn start_main(&mut self, path: &mut Path, command_line: &[Value]) -> Step<()> {
         let program = self.context.outline.program;
         let Some(main) = program.find("main") else {
             return path.fail(Cause::Unsupported("a program without `main`".into()));
@@ -161,10 +164,15 @@ impl<'c> Thread<'c> {
 
         match types[..] {
             [] => self.start(path, main, &[]),
-            [Scalar::INT, Scalar::Pointer] if !function.uses_argument(1) => {
-                self.start(path, main, &[Value::Number(1.into())])
+            [Scalar::INT, Scalar::Pointer] => {
+                let argv = self.make_argv(command_line);
+                self.start(
+                    path,
+                    main,
+                    &[Value::Number((command_line.len() as i128 + 1).into()), argv],
+                )
             }
-            _ => self.unsupported(path, "a `main` that uses `argv`", function.at),
+            _ => self.unsupported(path, "these parameters of `main`", function.at),
         }
     }
 

@@ -147,3 +147,16 @@ fn the_solver_sees_through_the_library() {
         int main(void) { int v[3] = {700000, 0, 5}; scanf("%d", v + 1); qsort(v, 3, sizeof *v, order); return 1 / (v[1] / 3 != 111111); }"#;
     assert_eq!(found(sorted), 1);
 }
+
+#[test]
+fn the_solver_picks_a_command_line() {
+    let source =
+        "int main(int argc, char **argv) { return argc == 3 ? 1 / (argv[2][0] * 3 != 339) : 0; }";
+    let check = proofmark_analysis::check(&brief("INT(0, 9)", READ, source)).check;
+    let [finding] = &check.findings[..] else {
+        panic!("{check:?}")
+    };
+    assert!(
+        matches!(&finding.witness, Input::Program { argv, .. } if argv.len() == 2 && argv[1].starts_with('q'))
+    );
+}

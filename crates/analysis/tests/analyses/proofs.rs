@@ -1,5 +1,7 @@
+use proofmark_checker::{Certificate, Task};
 use proofmark_course::settings::{Compare, ExitCode};
 use proofmark_plan::Method;
+use proofmark_symbolic::{Budget, Spacing};
 
 use crate::{brief, verdict};
 
@@ -258,4 +260,76 @@ fn what_may_mean_something_else_to_gcc_is_unknown() {
     let mut flagged = brief(ONE, &plain, &plain);
     flagged.settings.build.flags.push("-ffast-math".into());
     assert!(verdict(&flagged, &[]).starts_with("unknown: the flag -ffast-math"));
+}
+
+/// Each call against a loop that does the same, and against a near miss.
+#[test]
+fn library_functions_equal_their_loops() {
+    let with = |body: &str| {
+        format!(
+            r#"int order(const void *a, const void *b) {{ return *(char *)a - *(char *)b; }}
+        int main(void) {{ char s[9] = "", t[9] = "aB"; int n = 0; fgets(s, 9, stdin); {body}; printf("%d", n); }}"#
+        )
+    };
+    for (call, same) in [
+        (
+            "n = !strcasecmp(s, t)",
+            "n = s[0] == 'a' && (s[1] == 'b' || s[1] == 'B') && !s[2]",
+        ),
+        (
+            "n = memcmp(s, t, 2) < 0",
+            "n = s[0] < 'a' || s[0] == 'a' && s[1] < 'B'",
+        ),
+        (
+            "n = memchr(s, 'b', 2) != 0",
+            "n = s[0] == 'b' || s[1] == 'b'",
+        ),
+        (
+            "n = strcspn(s, t)",
+            "while (s[n] && s[n] != 'a' && s[n] != 'B') n++",
+        ),
+        (
+            "n = strrchr(s, 'a') ? strrchr(s, 'a') - s : 7",
+            "n = 7; for (int i = 0; s[i]; i++) if (s[i] == 'a') n = i",
+        ),
+        (
+            r#"for (char *p = strtok(s, " "); p; p = strtok(0, " ")) n++"#,
+            "for (int i = 0; s[i]; i++) n += s[i] != ' ' && s[i + 1] <= ' '",
+        ),
+        (
+            r#"n = bsearch(s, " Ba", 3, 1, order) != 0"#,
+            "n = s[0] != 'b'",
+        ),
+        (
+            "qsort(s, 2, 1, order); n = s[0]",
+            "n = s[0] < s[1] ? s[0] : s[1]",
+        ),
+        (
+            "strncpy(t, s, 2); strncat(t, s, 1); n = strlen(t)",
+            "n = s[1] ? 3 : 2",
+        ),
+        (
+            "memmove(s + 1, s, 2); memset(s, 0, 1); n = s[0] + s[2]",
+            "n = s[1]",
+        ),
+    ] {
+        let proves = |submission: &str| {
+            let certificate = Certificate::Unrolling {
+                spacing: Spacing::Exact,
+            };
+            let check = |task: &Task| {
+                proofmark_checker::check(task, certificate, &Budget::of_seconds(5.0)).is_ok()
+            };
+            brief(r#"REGEX("[ aBb]{1,3}")"#, &with(same), &with(submission))
+                .with_task(check)
+                .unwrap()
+        };
+        assert!(proves(call), "{call}");
+        assert!(
+            !proves(&format!(
+                "int odd = s[0] == 'b' && s[2] == 'B'; {call}; n += odd"
+            )),
+            "{call}"
+        );
+    }
 }

@@ -31,7 +31,7 @@ pub fn printing(dice: &mut Dice, integer: &str) -> (String, String) {
         }
         4..=6 => {
             let value = dice.floating() + dice.among(";;;;;;;;; * 1e308 * 1e308");
-            (dice.among("f;F;e;E;g;G;lf").into(), value)
+            (dice.among("f;F;e;E;g;G;lf;a;A").into(), value)
         }
         _ => {
             let (letter, value) = dice.pick(&[("c", "'q'"), ("s", r#""""#), ("s", r#""words""#)]);

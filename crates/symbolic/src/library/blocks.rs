@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_ir::{At, Callee, FaultKind, FunctionId, Scalar};
+use proofmark_ir::{At, Callee, FaultKind, FunctionId, Scalar, merge_sort};
 
 use super::string::shifted;
 use crate::memory::{Base, Contents, Object};
@@ -204,23 +204,17 @@ impl Thread<'_> {
         at: At,
     ) -> Step<Value> {
         let (count, size) = (self.small(path, count, at)?, self.small(path, size, at)?);
-        let comparator = match comparator {
-            Value::Function(Callee::Defined(id))
-                if self.context.outline.program.function(id).is_comparator() =>
-            {
-                id
-            }
-            _ => return self.unsupported(path, "a comparison function of another type", at),
-        };
+        let comparator = self.comparator(path, comparator, at)?;
         if count > 1 && size > 0 {
             self.locate(path, base, (count * size) as u64, true, at)?;
-            let sorted = self.merge_sort(
-                path,
+            let sorted = merge_sort(
                 (0..count)
                     .map(|index| shifted(base, index * size))
                     .collect(),
-                comparator,
-                at,
+                &mut |left, right| {
+                    let order = self.order(path, comparator, [left, right], at)?;
+                    path.decide(order.at_most(0))
+                },
             )?;
             let scratch = self.allocate(path, ((count * size) as i128).into(), false, at)?;
             for (index, element) in sorted.into_iter().enumerate() {
@@ -232,21 +226,53 @@ impl Thread<'_> {
         Ok(Value::Unset)
     }
 
-    fn merge_sort(
+    pub(super) fn bisect(
         &mut self,
         path: &mut Path,
-        elements: Vec<Value>,
-        comparator: FunctionId,
+        [key, base]: [Value; 2],
+        [count, size]: [Term; 2],
+        comparator: Value,
         at: At,
-    ) -> Step<Vec<Value>> {
-        proofmark_ir::merge_sort(elements, &mut |left, right| match self.call_back(
-            path,
-            comparator,
-            &[left, right],
-            at,
-        )? {
-            Value::Number(order) => path.decide(order.at_most(0)),
+    ) -> Step<Value> {
+        let (mut range, size) = (0..self.small(path, count, at)?, self.small(path, size, at)?);
+        let comparator = self.comparator(path, comparator, at)?;
+        while !range.is_empty() {
+            let middle = range.start.midpoint(range.end);
+            let element = self.displace(path, base, ((middle * size) as i128).into(), at)?;
+            let order = self.order(path, comparator, [key, element], at)?;
+            if path.decide(order.equals(0))? {
+                return Ok(element);
+            }
+            range = if path.decide(order.below(0))? {
+                range.start..middle
+            } else {
+                middle + 1..range.end
+            };
+        }
+        Ok(Value::null())
+    }
+
+    fn comparator(&self, path: &mut Path, function: Value, at: At) -> Step<FunctionId> {
+        match function {
+            Value::Function(Callee::Defined(id))
+                if self.context.outline.program.function(id).is_comparator() =>
+            {
+                Ok(id)
+            }
+            _ => self.unsupported(path, "a comparison function of another type", at),
+        }
+    }
+
+    fn order(
+        &mut self,
+        path: &mut Path,
+        comparator: FunctionId,
+        pair: [Value; 2],
+        at: At,
+    ) -> Step<Term> {
+        match self.call_back(path, comparator, &pair, at)? {
+            Value::Number(order) => Ok(order),
             _ => self.fault(path, FaultKind::MissingReturn, at),
-        })
+        }
     }
 }

@@ -93,6 +93,10 @@ impl Thread<'_> {
             }
             (
                 L::Strlen
+                | L::Strcasecmp
+                | L::Memcmp
+                | L::Memchr
+                | L::Strtok
                 | L::Strcmp
                 | L::Strncmp
                 | L::Strchr
@@ -131,6 +135,17 @@ impl Thread<'_> {
             (L::Qsort, &[base, Value::Number(count), Value::Number(size), comparator]) => {
                 return self.sort(path, base, [count, size], comparator, at);
             }
+            (
+                L::Bsearch,
+                &[
+                    key,
+                    base,
+                    Value::Number(count),
+                    Value::Number(size),
+                    comparator,
+                ],
+            ) => return self.bisect(path, [key, base], [count, size], comparator, at),
+            (L::Gets, &[buffer]) => return self.get_whole_line(path, buffer, at),
             (L::Realloc, &[block, Value::Number(size)]) => {
                 return self.reallocate(path, block, size, at);
             }

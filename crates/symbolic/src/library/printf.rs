@@ -165,7 +165,9 @@ impl Thread<'_> {
                 return self.output.number(path, spec, number);
             }
             (Style::Floating(letter), Value::Number(key)) => {
-                spec.precision.get_or_insert(6);
+                spec.precision = spec
+                    .precision
+                    .or(Some(6).filter(|_| !letter.eq_ignore_ascii_case(&b'a')));
                 return match key.constant() {
                     Some(key) => self
                         .output

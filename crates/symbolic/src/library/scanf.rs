@@ -103,6 +103,17 @@ impl<'c> Thread<'c> {
         }
     }
 
+    /// `gets`.
+    pub(super) fn get_whole_line(&mut self, path: &mut Path, buffer: Value, at: At) -> Step<Value> {
+        let recipe = self.recipe(path, at)?;
+        let line = self.take_while(path, recipe, usize::MAX, |byte| !is(byte, b'\n'))?;
+        if self.get_character(path, at)?.is_none() && line.is_empty() {
+            return Ok(Value::null());
+        }
+        self.set_bytes(path, buffer, line.into_iter().chain([0.into()]), at)
+            .map(|()| buffer)
+    }
+
     pub(super) fn unget(&mut self, path: &mut Path, character: Term) -> Step<Term> {
         if path.decide(character.equals(-1))? {
             return Ok(character);

@@ -98,10 +98,30 @@ impl Thread<'_> {
         use Library as L;
         match (function, arguments) {
             (L::Strlen, &[text]) => Ok(count(self.string(path, text, at)?.len())),
-            (L::Strcmp, &[left, right]) => self.compare_strings(path, left, right, None, at),
-            (L::Strncmp, &[left, right, Value::Number(most)]) => {
-                self.compare_strings(path, left, right, Some(most), at)
+            (L::Strcmp | L::Strcasecmp, &[left, right]) => {
+                self.compare_strings(path, function, [left, right], None, at)
             }
+            (L::Strncmp, &[left, right, Value::Number(most)]) => {
+                self.compare_strings(path, function, [left, right], Some(most), at)
+            }
+            (L::Memcmp, &[left, right, Value::Number(size)]) => {
+                let bytes = self.small(path, size, at)? as u64;
+                [left, right]
+                    .into_iter()
+                    .filter(|_| bytes > 0)
+                    .try_for_each(|side| self.locate(path, side, bytes, false, at).map(drop))?;
+                self.compare_strings(path, function, [left, right], Some(size), at)
+            }
+            (L::Memchr, &[text, Value::Number(wanted), Value::Number(size)]) => {
+                for index in 0..self.small(path, size, at)? {
+                    let byte = self.byte(path, text, index, at)?;
+                    if path.decide(byte.equals(wanted.remainder(256.into())))? {
+                        return Ok(shifted(text, index));
+                    }
+                }
+                Ok(Value::null())
+            }
+            (L::Strtok, &[text, separators]) => self.token(path, text, separators, at),
             (L::Strchr, &[text, Value::Number(wanted)]) => {
                 let is_wanted = |byte: Term| byte.equals(wanted.remainder(256.into()));
                 let length = self.bytes_until(path, text, None, is_wanted, at)?.len();
@@ -170,27 +190,56 @@ impl Thread<'_> {
     fn compare_strings(
         &mut self,
         path: &mut Path,
-        left: Value,
-        right: Value,
+        function: Library,
+        [left, right]: [Value; 2],
         most: Option<Term>,
         at: At,
     ) -> Step<Value> {
+        let folded = |byte: Term| {
+            (byte.within((65, 90)) & (function == Library::Strcasecmp).into())
+                .choose(byte + 32.into(), byte)
+        };
         let mut index = 0;
         while !path.decide(most.map_or(false.into(), |most| most.at_most(index as i128)))? {
             let (a, b) = (
-                self.byte(path, left, index, at)?,
-                self.byte(path, right, index, at)?,
+                folded(self.byte(path, left, index, at)?),
+                folded(self.byte(path, right, index, at)?),
             );
             if !path.decide(a.equals(b))? {
                 let size = path.arbitrary(Some((1, 255))).variable();
                 return Ok(Value::Number(a.below(b).choose(-size, size)));
             }
-            if path.decide(a.equals(0))? {
+            if function != Library::Memcmp && path.decide(a.equals(0))? {
                 break;
             }
             index += 1;
         }
         Ok(count(0))
+    }
+
+    fn token(&mut self, path: &mut Path, text: Value, separators: Value, at: At) -> Step<Value> {
+        let (text, set) = (
+            if text == Value::null() {
+                self.next_token
+            } else {
+                text
+            },
+            self.string(path, separators, at)?,
+        );
+        let separates = |byte: Term| Formula::any(set.iter().map(|member| member.equals(byte)));
+        let start = shifted(
+            text,
+            self.bytes_until(path, text, None, |byte| !separates(byte), at)?
+                .len(),
+        );
+        let length = self.bytes_until(path, start, None, separates, at)?.len();
+        let last = self.byte(path, start, length, at)?;
+        let goes_on = !path.decide(last.equals(0))?;
+        if goes_on {
+            self.set_byte(path, start, length, 0.into(), at)?;
+        }
+        self.next_token = shifted(start, length + usize::from(goes_on));
+        Ok(if length == 0 { Value::null() } else { start })
     }
 
     /// `strcpy`, `strcat`, and their forms with a limit.
