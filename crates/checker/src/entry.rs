@@ -4,7 +4,7 @@ use proofmark_course::Args;
 use proofmark_function::{Argument, Clause, Interface, Kind};
 use proofmark_ir::Scalar;
 use proofmark_symbolic::{
-    Array, Cause, Duty, Function, Model, Name, Outline, Path, Spacing, Step, Term, Thread, Value,
+    Array, Cause, Duty, Function, Model, Name, Outline, Output, Path, Step, Term, Thread, Value,
     float_of_key, range_of,
 };
 
@@ -58,7 +58,7 @@ pub(crate) fn unknowns(
     interface: &Interface,
     contract: &Outline,
 ) -> Step<Vec<Unknown>> {
-    let thread = |duty| Thread::new(contract, None, duty, Spacing::Exact);
+    let thread = |duty| Thread::new(contract, None, duty, Output::exact());
     let number = |position, ty| Function::new(Name::Argument(position), range_of(ty)).variable();
     // The arrays do not exist yet. Any use of this stand-in for them is unsupported.
     let absent = Value::Stream(proofmark_ir::Stream::Error);

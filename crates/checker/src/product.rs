@@ -3,8 +3,8 @@
 use proofmark_course::Input;
 use proofmark_course::settings::{Compare, ExitCode};
 use proofmark_symbolic::{
-    Cause, Cut, Duty, Ending, Formula, Kind, Model, ObjectId, Outline, Path, Pauses, Recipe,
-    Spacing, Step, Term, Thread, Value, settle,
+    Cause, Cut, Duty, Ending, Formula, Kind, Model, ObjectId, Outline, Output, Path, Pauses,
+    Recipe, Spacing, Step, Term, Thread, Value, settle,
 };
 
 use crate::entry::{self, Unknown};
@@ -28,6 +28,13 @@ pub struct State<'c> {
 }
 
 impl Task<'_> {
+    /// The ways to compare outputs that a search should try, the likeliest first.
+    pub fn spacings(&self) -> Vec<Spacing> {
+        let mut spacings = vec![Spacing::Exact, self.spacing()];
+        spacings.dedup();
+        spacings
+    }
+
     /// The most differences of white space that the `[output]` rule lets a proof ignore.
     pub fn spacing(&self) -> Spacing {
         match (&self.output.pattern, self.output.compare) {
@@ -70,6 +77,7 @@ impl<'p> Product<'p> {
         })
     }
 
+    /// The inputs' machine, where the programs read standard input.
     pub fn recipe(&self) -> Option<&Recipe> {
         self.recipe.as_ref()
     }
@@ -81,7 +89,7 @@ impl<'p> Product<'p> {
                 &self.outlines[side as usize],
                 self.recipe.as_ref(),
                 duty,
-                self.spacing,
+                Output::new(self.spacing),
             )
         };
         let mut state = State {

@@ -8,7 +8,6 @@
 use proofmark_ir::{Register, Scalar};
 
 use crate::memory::{self, Base, Contents};
-use crate::output::Item;
 use crate::{Array, Duty, Ending, Function, Interval, Name, ObjectId, Term, Thread, Value};
 
 /// A greater distance between two positions in the input is not kept.
@@ -50,7 +49,7 @@ impl Cut {
         self.kinds.push(kind);
     }
 
-    fn replace(&mut self, term: &mut Term, range: Interval, kind: Kind) {
+    pub(crate) fn replace(&mut self, term: &mut Term, range: Interval, kind: Kind) {
         let variable = Function::new(Name::Number(self.kinds.len()), range).variable();
         self.variables.numbers.push(variable);
         self.values.numbers.push(std::mem::replace(term, variable));
@@ -81,7 +80,7 @@ impl Cut {
         }
     }
 
-    fn byte(&mut self, byte: &mut Term) {
+    pub(crate) fn byte(&mut self, byte: &mut Term) {
         if byte.constant().is_none() {
             self.replace(byte, Some((0, 255)), Kind::Integer);
         }
@@ -163,21 +162,7 @@ impl Cut {
             }
             _ => {}
         }
-        for item in &mut thread.output.items {
-            match item {
-                Item::Byte(byte) => self.byte(byte),
-                Item::Number(spec, term)
-                    if let proofmark_ir::format::Style::Floating(_) = spec.style =>
-                {
-                    self.replace(term, crate::float::KEYS, Kind::Float)
-                }
-                Item::Number(_, term) => self.replace(
-                    term,
-                    Some((i64::MIN.into(), u64::MAX.into())),
-                    Kind::Integer,
-                ),
-            }
-        }
+        thread.output.cut(self);
         self.reader(thread);
     }
 

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use proofmark_ir::format::{Spec, Style, is_space};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cause, Path, Step, Term, Thread, integer};
+use crate::{Cause, Cut, Kind, Path, Step, Term, Thread, integer};
 
 /// Which differences of white space are dropped before two outputs are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -28,9 +28,9 @@ pub(crate) enum Item {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Output {
+pub struct Output {
     spacing: Spacing,
-    pub items: VecDeque<Item>,
+    items: VecDeque<Item>,
     /// White space that counts only if something follows it.
     held: Vec<u8>,
 }
@@ -45,6 +45,33 @@ impl Output {
             spacing,
             items: VecDeque::new(),
             held: Vec::new(),
+        }
+    }
+
+    /// One that drops nothing.
+    pub fn exact() -> Self {
+        Self::new(Spacing::Exact)
+    }
+
+    /// How much it holds that has not been compared yet.
+    pub(crate) fn backlog(&self) -> usize {
+        self.items.len()
+    }
+
+    /// Puts variables of `cut` in the place of what is not constant.
+    pub(crate) fn cut(&mut self, cut: &mut Cut) {
+        for item in &mut self.items {
+            match item {
+                Item::Byte(byte) => cut.byte(byte),
+                Item::Number(spec, term) if let Style::Floating(_) = spec.style => {
+                    cut.replace(term, crate::float::KEYS, Kind::Float)
+                }
+                Item::Number(_, term) => cut.replace(
+                    term,
+                    Some((i64::MIN.into(), u64::MAX.into())),
+                    Kind::Integer,
+                ),
+            }
         }
     }
 

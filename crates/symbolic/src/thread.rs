@@ -13,8 +13,8 @@ use crate::input::Reader;
 use crate::memory::{Contents, Object};
 use crate::output::Output;
 use crate::{
-    Activity, Array, Cause, Formula, ObjectId, Outline, Path, Pauses, Recipe, Spacing, Step, Term,
-    Value, outline,
+    Activity, Array, Cause, Formula, ObjectId, Outline, Path, Pauses, Recipe, Step, Term, Value,
+    outline,
 };
 
 const MAX_DEPTH: usize = 200;
@@ -91,13 +91,9 @@ impl<'c> Thread<'c> {
         outline: &'c Outline<'c>,
         recipe: Option<&'c Recipe>,
         duty: Duty,
-        spacing: Spacing,
+        output: Output,
     ) -> Self {
-        let (context, reader, output) = (
-            Context { outline, recipe },
-            Reader::new(recipe),
-            Output::new(spacing),
-        );
+        let (context, reader) = (Context { outline, recipe }, Reader::new(recipe));
         Self {
             context,
             duty,
@@ -192,7 +188,7 @@ impl<'c> Thread<'c> {
 
     /// How much it has printed that has not been compared yet.
     pub fn backlog(&self) -> usize {
-        self.output.items.len()
+        self.output.backlog()
     }
 
     /// How many calls are under way.

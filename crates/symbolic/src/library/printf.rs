@@ -5,7 +5,7 @@ use proofmark_ir::{At, Int, Scalar, Stream};
 
 use super::Variadic;
 use crate::output::Output;
-use crate::{Path, Spacing, Step, Term, Thread, Value, float_of_key, integer};
+use crate::{Path, Step, Term, Thread, Value, float_of_key, integer};
 
 /// Each width up to this is a path of its own.
 const MAX_WIDTH: i128 = 200;
@@ -22,7 +22,7 @@ impl Thread<'_> {
         match stream {
             Value::Stream(Stream::Output) => print(self, path)?,
             Value::Stream(Stream::Error) => {
-                let kept = std::mem::replace(&mut self.output, Output::new(Spacing::Exact));
+                let kept = std::mem::replace(&mut self.output, Output::exact());
                 print(self, path)?;
                 self.output = kept;
             }
@@ -113,7 +113,7 @@ impl Thread<'_> {
             "a string that sprintf may both read and write",
             at,
         )?;
-        let kept = std::mem::replace(&mut self.output, Output::new(Spacing::Exact));
+        let kept = std::mem::replace(&mut self.output, Output::exact());
         self.print(path, Value::Stream(Stream::Output), format, rest)?;
         let Some(bytes) = std::mem::replace(&mut self.output, kept).into_bytes(path)? else {
             return self.unsupported(path, "this conversion of sprintf", at);

@@ -43,7 +43,7 @@ const SCHEDULES: [Schedule; 5] = [
 
 /// Tries each schedule in turn. A failed one names no cause, since its alarm may come from a weak invariant.
 pub fn align(task: &Task, budget: &Budget) -> Option<Proved> {
-    let spacings = BTreeSet::from([Spacing::Exact, task.spacing()]);
+    let spacings = task.spacings();
     let mut attempts = SCHEDULES
         .into_iter()
         .flat_map(|schedule| spacings.iter().map(move |&spacing| (schedule, spacing)));

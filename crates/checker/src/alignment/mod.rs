@@ -6,6 +6,8 @@
 //! ended. The reference ends on a valid input, so it takes finitely many turns; the submission then ends too,
 //! if every cycle on which it runs alone has a rank.
 
+mod invariant;
+
 use std::rc::Rc;
 
 use petgraph::algo::is_cyclic_directed;
@@ -19,7 +21,8 @@ use proofmark_symbolic::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::{Alignment, Invariant, Product, Rejection, Schedule, Side, State};
+use crate::{Product, Rejection, Side, State};
+pub use invariant::{Alignment, Atom, Fact, Invariant, Rank, Relation, Schedule, Sign};
 
 const SIDES: [Side; 2] = [Side::Reference, Side::Submission];
 /// From one pause to the next.
@@ -167,7 +170,7 @@ fn is_established(
     Ok(path.check(!claim)? == Answer::Impossible)
 }
 
-pub(crate) fn check(
+pub(crate) fn check_alignment(
     product: &Product,
     alignment: &Alignment,
     budget: &Budget,
