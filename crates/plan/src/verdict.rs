@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_course::Input;
+use proofmark_course::{Digest, Input};
 use serde::{Deserialize, Serialize};
 
 use crate::Method;
@@ -134,6 +134,8 @@ pub enum Proof {
         method: Method,
         assumes: Vec<Assumption>,
         certificate: serde_json::Value,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        through: Option<Through>,
     },
     Refuted(Refutation),
     Bounded {
@@ -147,6 +149,19 @@ pub enum Proof {
     InternalError {
         message: String,
     },
+}
+
+/// The stepping stone that a proof goes through. It is named, and never shown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Through {
+    /// A hash of its files.
+    pub stone: Digest,
+    /// Its name in `alternatives/`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alternative: Option<String>,
+    /// Who handed it in, while that submission is in the course.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submission: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
