@@ -23,6 +23,9 @@ pub struct Selection {
     /// Ignore earlier results
     #[arg(long)]
     pub no_cache: bool,
+    /// Draw each second round's pool anew from the whole class, which may change earlier grades
+    #[arg(long)]
+    pub refreeze: bool,
 }
 
 fn job_kind() -> impl TypedValueParser<Value = JobKind> {
@@ -43,14 +46,19 @@ impl Selection {
             methods: self.methods.clone(),
         };
         let course = proofmark_course::load(&self.course, blobs, options.needs_reference())?;
-        Ok(Plan::new(course, options, blobs)?)
+        let mut plan = Plan::new(course, options, blobs)?;
+        plan.refreeze = self.refreeze;
+        Ok(plan)
     }
 }
 
 /// Writes the results to `out` and prints the summary. Fails if an assignment was not graded.
 pub fn conclude(out: &Path, course: &str, rows: &[Row], notices: &[Notice]) -> Result<ExitCode> {
     proofmark_report::write(out, course, rows, notices)?;
-    let (summary, report) = (proofmark_report::summary(rows), out.join("index.html"));
+    let (summary, report) = (
+        proofmark_report::summary(rows, notices),
+        out.join("index.html"),
+    );
     // The results are on disk, so a reader that has gone away changes nothing.
     writeln!(io::stdout(), "{summary}\nreport: {}", report.display()).ok();
 

@@ -16,7 +16,7 @@ use crate::remote::{Fetched, Remote, Target};
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// Where to write results.jsonl, grades.csv and index.html
+    /// Where to write results.jsonl, notices.jsonl, grades.csv and index.html
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 }
@@ -30,7 +30,7 @@ pub fn run(Args { target, out }: Args) -> Result<ExitCode> {
     let mut fetched = Fetched::default();
     fetched.update(&remote, &status, &JobKind::ALL)?;
     ProgressDisplay::new().notices(&plan.notices(&fetched.results));
-    write(&remote, &status, &plan, fetched, &remote.blobs(), &out)
+    write(&remote, &status, &plan, &fetched, &remote.blobs(), &out)
 }
 
 pub fn require_finished(status: &BatchStatus) -> Result<()> {
@@ -49,16 +49,15 @@ pub fn require_finished(status: &BatchStatus) -> Result<()> {
     }
 }
 
-/// Fetches the rest of a finished batch's results, and ends as `grade` does.
+/// Ends as `grade` does, with all of a finished batch's results.
 pub fn write(
     remote: &Remote,
     status: &BatchStatus,
     plan: &Plan,
-    mut fetched: Fetched,
+    fetched: &Fetched,
     blobs: &dyn Blobs,
     out: &Path,
 ) -> Result<ExitCode> {
-    fetched.update(remote, status, &JobKind::ALL)?;
     if status.toolchains.len() > 1 {
         let toolchains = printable(&status.toolchains.join("\n  "));
         eprintln!("warning: workers with different toolchains graded this batch:\n  {toolchains}");

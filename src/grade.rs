@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use std::thread;
 
 use anyhow::{Context, Result};
-use proofmark_plan::{Job, JobKind, Results};
+use proofmark_plan::{Barriers, Job, JobKind, Results};
 use proofmark_report::ProgressDisplay;
 use proofmark_runner::Runner;
 
@@ -21,7 +21,7 @@ use pool::Done;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Where to write results.jsonl, grades.csv and index.html
+    /// Where to write results.jsonl, notices.jsonl, grades.csv and index.html
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// How many jobs run at once [default: one for each CPU]
@@ -47,6 +47,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let work = |job: &Job| {
         if !args.selection.no_cache
+            && plan.reuses(job)
             && let Some(finished) = cache.result(job)
         {
             return Done {
@@ -62,7 +63,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let slots = args.slots.or(thread::available_parallelism().ok());
     let (mut results, mut progress) = (Results::new(), plan.progress());
-    let mut display = ProgressDisplay::new();
+    let (mut barriers, mut display) = (Barriers::default(), ProgressDisplay::new());
     display.notices(&plan.notices(&results));
     display.update(&progress);
     pool::drain(
@@ -71,10 +72,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         work,
         |job, done| {
             let Done { finished, cached } = done;
-            let successors = plan.successors(&job, &finished.outcome);
+            let mut successors = plan.successors(&job, &finished.outcome);
             progress.record(job.kind(), (!cached).then_some(finished.cpu_seconds));
             progress.forgo(&plan.forgone(&job, &finished.outcome));
             results.insert(job.id(), finished);
+            successors.extend(barriers.pass(&plan, &job, &results));
+            progress.announce(&successors);
             if matches!(job.kind(), JobKind::Prepare | JobKind::Similarity) {
                 display.notices(&plan.notices(&results));
             }
@@ -82,6 +85,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             successors
         },
     );
+    let notices = plan.notices(&results);
+    display.notices(&notices);
     let jobs = progress.sum();
     display.print(&format!(
         "jobs: {} run in {:.1} CPU seconds, {} from the cache",
@@ -92,5 +97,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
     drop(display);
 
     let rows = plan.rows(&results, &cache)?;
-    batch::conclude(&args.out, plan.name(), &rows, &plan.notices(&results))
+    batch::conclude(&args.out, plan.name(), &rows, &notices)
 }

@@ -22,7 +22,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Wait, and write results.jsonl, grades.csv and index.html here
+    /// Wait, and write results.jsonl, notices.jsonl, grades.csv and index.html here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]
@@ -58,13 +58,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
         thread::sleep(BETWEEN_LOOKS);
     };
     export::require_finished(&status)?;
+    fetched.update(&remote, &status, &JobKind::ALL)?;
+    display.notices(&plan.notices(&fetched.results));
     let jobs = status.progress.sum();
     let (ran, cpu, cached) = (jobs.done - jobs.cached, jobs.cpu_seconds, jobs.cached);
     display.print(&format!(
         "jobs: {ran} run in {cpu:.1} CPU seconds, {cached} from the cache"
     ));
     drop(display);
-    export::write(&remote, &status, &plan, fetched, &blobs, out)
+    export::write(&remote, &status, &plan, &fetched, &blobs, out)
 }
 
 fn start(remote: &Remote, plan: &Plan, blobs: &dyn Blobs, no_cache: bool) -> Result<BatchStatus> {

@@ -74,7 +74,10 @@ impl Ready {
             (assignment, Preparation::Ready { prepared, warnings }) => Self {
                 assignment,
                 prepared,
-                warnings,
+                warnings: warnings
+                    .iter()
+                    .map(|remark| remark.message().into())
+                    .collect(),
             },
             (_, Preparation::Broken { message }) => panic!("{message}"),
         }

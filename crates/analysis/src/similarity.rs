@@ -1,7 +1,7 @@
 //! The parts of the `similarity` job that read source code.
 
 use proofmark_ir::{Dialect, Function, Unit, lower};
-use proofmark_similarity::{Fingerprints, Graph};
+use proofmark_similarity::{Fingerprints, Graph, structure};
 use serde::{Deserialize, Serialize};
 
 /// A preprocessed program, and which of its functions are the author's work.
@@ -22,6 +22,17 @@ impl Authored {
             program.line(function.at).is_own() && (self.with_main || function.name != "main")
         };
         Some(Graph::of_functions(program.functions.iter().filter(is_own)))
+    }
+
+    /// The positions of the models, the most alike first. None at all if it does not parse.
+    pub(crate) fn nearest(&self, models: &[Graph]) -> Vec<usize> {
+        let Some(graph) = self.graph() else {
+            return Vec::new();
+        };
+        let likeness = models.chunks(1).map(|model| structure(&graph, model));
+        let mut ranked: Vec<_> = likeness.enumerate().collect();
+        ranked.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+        ranked.into_iter().map(|(position, _)| position).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Batches, their jobs and their blobs, on Redis. `docs/cluster.md` lists the keys.
 
+mod barrier;
 mod batches;
 mod blobs;
 mod leases;

@@ -1,14 +1,18 @@
 //! Puts the outcomes of jobs together into one row for each submission.
 
-use proofmark_course::{Assignment, BlobError, Blobs, Files};
+use std::cell::OnceCell;
+use std::collections::HashMap;
 
+use proofmark_course::{Assignment, BlobError, Blobs, Digest, Files};
+
+use crate::class::{is_open, refuting};
 use crate::planner::{Member, Planned};
 use crate::verdict::{
-    Build, Check, CheckStatus, Proof, Similarity, SimilarityStatus, Tests, TestsStatus,
+    Build, Check, CheckStatus, Proof, Screening, Similarity, SimilarityStatus, Tests, TestsStatus,
 };
 use crate::{
-    CpuSeconds, Job, JobKind, Outcome, Plan, Preparation, Results, Row, SINGLE_FILE, Subject,
-    score, witness,
+    Candidates, CpuSeconds, Job, JobKind, Outcome, Plan, Preparation, Results, Revision, Row,
+    SINGLE_FILE, Subject, digest_of, score, witness,
 };
 
 const MISFIT: &str = "the job's outcome does not fit the job";
@@ -24,6 +28,7 @@ impl Plan {
                 entry,
                 assignment: blobs.get_json(entry.assignment)?,
                 results,
+                authors: OnceCell::new(),
             };
             let mut position = 0;
             for member in &entry.submissions {
@@ -41,6 +46,8 @@ struct Assembly<'a> {
     entry: &'a Planned,
     assignment: Assignment,
     results: &'a Results,
+    /// For each program, the first who handed it in.
+    authors: OnceCell<HashMap<Digest, &'a str>>,
 }
 
 impl Assembly<'_> {
@@ -194,6 +201,9 @@ impl Assembly<'_> {
             row.proof = proofs.proof.clone();
             row.properties.extend(proofs.properties.clone());
             row.shape = proofs.shape.clone();
+            if is_open(&row.proof) && refuting(&row.check.findings).is_none() {
+                self.second_round(row, subject, proofs.screening);
+            }
             return;
         }
         row.proofs_mut().for_each(|proof| {
@@ -204,6 +214,67 @@ impl Assembly<'_> {
         if self.assignment.settings.shape.is_none() {
             row.shape = Proof::Skipped;
         }
+    }
+
+    fn second_round(&self, row: &mut Row, subject: &Subject, screening: Screening) {
+        let Some(class) = self.plan.class(subject.assignment, subject.prepared) else {
+            return;
+        };
+        let mut last = self.outcome(&class.freeze(Candidates::default()), row);
+        if let Some((Outcome::Freeze(frozen), _)) = last {
+            let job = (frozen.pool).map(|pool| class.second(&subject.files, screening, pool));
+            last = job.and_then(|job| self.outcome(&job, row));
+        }
+        match last {
+            Some((Outcome::Second(revision), cpu_seconds)) => {
+                row.cpu_seconds.proof = to_milliseconds(row.cpu_seconds.proof + cpu_seconds);
+                self.revise(row, revision);
+            }
+            Some((other, _)) => {
+                let message = fault(other);
+                row.proof = Proof::InternalError { message };
+            }
+            None => {}
+        }
+    }
+
+    fn revise(&self, row: &mut Row, revision: &Revision) {
+        // A fault costs the same whichever round finds it.
+        if let Some(finding) = &revision.finding
+            && !matches!(
+                row.check.status,
+                CheckStatus::Skipped | CheckStatus::InternalError { .. }
+            )
+        {
+            row.check.status = CheckStatus::Bugs;
+            row.check.findings.push(finding.clone());
+            let findings = &mut row.check.findings;
+            findings.sort_by_key(|finding| (finding.file.clone(), finding.line, finding.kind));
+        }
+        match (&row.proof, &revision.proof) {
+            (Proof::Proved { assumes: old, .. }, Some(Proof::Proved { assumes: new, .. }))
+                if new.len() >= old.len() => {}
+            (_, Some(proof)) => row.proof = proof.clone(),
+            (_, None) => {}
+        }
+        if let Proof::Proved {
+            through: Some(through),
+            ..
+        } = &mut row.proof
+            && through.alternative.is_none()
+        {
+            through.submission = self.author(through.stone).map(String::from);
+        }
+    }
+
+    fn author(&self, program: Digest) -> Option<&str> {
+        let authors = self.authors.get_or_init(|| {
+            let members = self.entry.submissions.iter().rev();
+            members
+                .filter_map(|member| Some((digest_of(member.files.as_ref().ok()?), &*member.id)))
+                .collect()
+        });
+        authors.get(&program).copied()
     }
 
     fn similarity(&self, row: &mut Row, position: usize) {

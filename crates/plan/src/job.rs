@@ -1,15 +1,17 @@
-//! A job is a pure function of content: its id hashes all that it reads.
+//! A job is a pure function of content: its id hashes all that it reads. `Freeze` is the one exception.
 
 use std::fmt;
 use std::str::FromStr;
 
-use proofmark_course::{Digest, Files};
+use proofmark_course::{Digest, Files, Input};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
 use crate::verdict::{
-    Build, Check, CheckStatus, Proof, Proofs, Similarity, SimilarityStatus, Tests, TestsStatus,
+    Build, Check, CheckStatus, Proof, Proofs, Screening, Similarity, SimilarityStatus, Tests,
+    TestsStatus,
 };
+use crate::{Candidates, Class, Frozen, Remark, Revision};
 
 pub type JobId = Digest;
 
@@ -22,6 +24,8 @@ pub enum JobKind {
     Similarity,
     Check,
     Proof,
+    /// What follows from looking at a whole class. It comes with `Proof`, and cannot be asked for.
+    Class,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -33,12 +37,13 @@ pub enum Method {
 }
 
 impl JobKind {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::Prepare,
         Self::Test,
         Self::Similarity,
         Self::Check,
         Self::Proof,
+        Self::Class,
     ];
 
     pub fn name(self) -> &'static str {
@@ -48,6 +53,7 @@ impl JobKind {
             Self::Similarity => "similarity",
             Self::Check => "check",
             Self::Proof => "proof",
+            Self::Class => "class",
         }
     }
 }
@@ -111,11 +117,80 @@ pub enum Job {
         assignment: Digest,
         submissions: Digest,
     },
+    /// Looks for an admitted input on which the reference has a fault.
+    Audit {
+        assignment: Digest,
+        prepared: Digest,
+    },
+    /// Makes the pool of the second round. Its id leaves out the candidates, so a cache that has
+    /// a pool for this class answers with it, whoever has handed in since.
+    Freeze {
+        class: Class,
+        candidates: Box<Candidates>,
+    },
+    /// Tries a pool's witnesses and stones on a submission that the first round left open.
+    Second {
+        subject: Subject,
+        methods: Vec<Method>,
+        screening: Screening,
+        pool: Digest,
+    },
+    /// Looks for a witness on which most of the voters agree, against the reference. Each voter
+    /// comes with the number of students who handed it in.
+    Poll {
+        assignment: Digest,
+        prepared: Digest,
+        witnesses: Vec<Input>,
+        voters: Vec<(Files, usize)>,
+    },
 }
 
 impl Job {
     pub fn id(&self) -> JobId {
-        Digest::of(&serde_json::to_vec(self).expect("a job has only string keys"))
+        let json = match self {
+            Self::Freeze { class, .. } => serde_json::to_vec(class),
+            _ => serde_json::to_vec(self),
+        };
+        Digest::of(&json.expect("a job has only string keys"))
+    }
+
+    /// The assignment that it belongs to, and the preparation that it reads.
+    pub fn setting(&self) -> (Digest, Option<Digest>) {
+        match self {
+            Self::Prepare { assignment, .. } | Self::Similarity { assignment, .. } => {
+                (*assignment, None)
+            }
+            Self::Test { subject, .. }
+            | Self::Check { subject }
+            | Self::Proof { subject, .. }
+            | Self::Second { subject, .. } => (subject.assignment, Some(subject.prepared)),
+            Self::Freeze { class, .. } => (class.assignment, Some(class.prepared)),
+            Self::Audit {
+                assignment,
+                prepared,
+            }
+            | Self::Poll {
+                assignment,
+                prepared,
+                ..
+            } => (*assignment, Some(*prepared)),
+        }
+    }
+
+    /// Whether a job of this sort can end like this.
+    pub fn fits(&self, outcome: &Outcome) -> bool {
+        matches!(
+            (self, outcome),
+            (Self::Prepare { .. }, Outcome::Prepare(_))
+                | (Self::Test { .. }, Outcome::Test { .. })
+                | (Self::Check { .. }, Outcome::Check(_))
+                | (Self::Proof { .. }, Outcome::Proof(_))
+                | (Self::Similarity { .. }, Outcome::Similarity(_))
+                | (Self::Audit { .. } | Self::Poll { .. }, Outcome::Remarks(_))
+                | (Self::Freeze { .. }, Outcome::Freeze(_))
+                | (Self::Second { .. }, Outcome::Second(_))
+                | (_, Outcome::InternalError(_))
+        )
     }
 
     pub fn kind(&self) -> JobKind {
@@ -125,6 +200,9 @@ impl Job {
             Self::Check { .. } => JobKind::Check,
             Self::Proof { .. } => JobKind::Proof,
             Self::Similarity { .. } => JobKind::Similarity,
+            Self::Audit { .. } | Self::Freeze { .. } | Self::Second { .. } | Self::Poll { .. } => {
+                JobKind::Class
+            }
         }
     }
 }
@@ -147,6 +225,10 @@ pub enum Outcome {
     Proof(Box<Proofs>),
     /// One for each of the job's submissions, in their order.
     Similarity(Vec<Similarity>),
+    /// Of an audit or a poll.
+    Remarks(Vec<Remark>),
+    Freeze(Frozen),
+    Second(Box<Revision>),
     /// The grader's own fault, after the last attempt. Never cached.
     InternalError(String),
 }
@@ -156,7 +238,7 @@ impl Outcome {
     pub fn has_internal_error(&self) -> bool {
         match self {
             Self::InternalError(_) => true,
-            Self::Prepare(_) => false,
+            Self::Prepare(_) | Self::Remarks(_) | Self::Freeze(_) | Self::Second(_) => false,
             Self::Test { build, tests } => {
                 matches!(build, Build::InternalError { .. })
                     || tests.status == TestsStatus::InternalError
@@ -179,7 +261,7 @@ pub enum Preparation {
     /// `warnings` are for the teacher, such as a valid input on which the reference overflows.
     Ready {
         prepared: Digest,
-        warnings: Vec<String>,
+        warnings: Vec<Remark>,
     },
     /// The teacher's mistake, with its place and its fix. Nobody is graded on this assignment.
     Broken { message: String },

@@ -3,6 +3,7 @@
 //! `grade` and the cluster share all of this; only the queue between the jobs differs.
 
 mod assembly;
+mod class;
 mod job;
 mod notice;
 mod planner;
@@ -12,8 +13,9 @@ mod score;
 pub mod verdict;
 mod witness;
 
+pub use class::{Arrival, Barriers, Candidates, Class, Draw, Frozen, Note, QUORUM, Revision};
 pub use job::{Finished, Job, JobId, JobKind, Method, Outcome, Preparation, Subject};
-pub use notice::{Notice, Severity};
-pub use planner::{Options, Plan, Results, SINGLE_FILE};
+pub use notice::{Evidence, Notice, Remark, Severity};
+pub use planner::{Options, Plan, Results, SINGLE_FILE, digest_of};
 pub use progress::{Count, Progress};
 pub use row::{CpuSeconds, Row};

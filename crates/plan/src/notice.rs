@@ -1,18 +1,25 @@
 //! What the teacher is told about an assignment as a whole.
 
+use proofmark_course::{Digest, Input};
 use serde::{Deserialize, Serialize};
 
 use crate::planner::Planned;
+use crate::verdict::Reason;
 use crate::{Job, Outcome, Plan, Preparation, Results};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A class with more than this many times the submissions that its pool was drawn from has outgrown it.
+const OUTGROWN: usize = 2;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Notice {
     pub assignment: String,
     pub severity: Severity,
     pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     /// Nobody is graded on the assignment, and the command fails.
@@ -20,25 +27,90 @@ pub enum Severity {
     Warning,
 }
 
+/// Why the reference, or the statement of the valid inputs, is a suspect.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Evidence {
+    ReferenceFails {
+        reason: Reason,
+        witness: Input,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        file: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        line: Option<u32>,
+    },
+    /// Of `asked` submissions, `agreeing` give `actual` where the reference gives `expected`.
+    ClassDisagrees {
+        witness: Input,
+        expected: String,
+        actual: String,
+        agreeing: usize,
+        asked: usize,
+    },
+}
+
+/// A job's warning for the teacher. Without evidence it is stored as its bare message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Remark {
+    Plain(String),
+    Backed { message: String, evidence: Evidence },
+}
+
+impl Remark {
+    pub fn message(&self) -> &str {
+        let (Self::Plain(message) | Self::Backed { message, .. }) = self;
+        message
+    }
+
+    pub fn evidence(&self) -> Option<&Evidence> {
+        match self {
+            Self::Plain(_) => None,
+            Self::Backed { evidence, .. } => Some(evidence),
+        }
+    }
+}
+
 impl Plan {
-    /// All that is known so far, by assignment. It reads only preparations and similarity jobs,
-    /// and costs little, so it can be asked again whenever one of those ends.
+    /// All that is known so far, by assignment. It costs little until a first round is over, so it
+    /// can be asked again whenever a preparation or a similarity job ends.
     pub fn notices(&self, results: &Results) -> Vec<Notice> {
         let mut notices = Vec::new();
         for entry in &self.entries {
             let warnings = entry.warnings.iter();
             notices.extend(warnings.map(|text| entry.notice(Severity::Warning, text.clone())));
-            for job in [&self.prepare(entry.assignment)]
-                .into_iter()
-                .chain(&entry.similarity)
-            {
+            for job in self.noticed(entry, results) {
                 if let Some(finished) = results.get(&job.id()) {
-                    notices.extend(entry.notices(job, &finished.outcome));
+                    notices.extend(entry.notices(&job, &finished.outcome));
                 }
             }
         }
         notices
     }
+
+    /// The jobs that speak of the whole assignment.
+    fn noticed(&self, entry: &Planned, results: &Results) -> Vec<Job> {
+        let prepare = self.prepare(entry.assignment);
+        let preparation = results.get(&prepare.id()).map(|finished| &finished.outcome);
+        let mut jobs = vec![prepare];
+        if let Some(Outcome::Prepare(Preparation::Ready { prepared, warnings })) = preparation
+            && let Some(class) = self.class(entry.assignment, *prepared)
+        {
+            jobs.extend(audit(class.assignment, *prepared, warnings));
+            jobs.extend(self.after_barrier(&class, results).into_iter().flatten());
+        }
+        jobs.extend(entry.similarity.clone());
+        jobs
+    }
+}
+
+/// The search for a fault of the reference, unless its preparation has met one already.
+pub(crate) fn audit(assignment: Digest, prepared: Digest, warnings: &[Remark]) -> Option<Job> {
+    let is_known = warnings.iter().any(|remark| remark.evidence().is_some());
+    (!is_known).then_some(Job::Audit {
+        assignment,
+        prepared,
+    })
 }
 
 impl Planned {
@@ -47,19 +119,36 @@ impl Planned {
             assignment: self.name.clone(),
             severity,
             message,
+            evidence: None,
         }
     }
 
     fn notices(&self, job: &Job, outcome: &Outcome) -> Vec<Notice> {
-        match outcome {
-            Outcome::Prepare(Preparation::Ready { warnings, .. }) => warnings
+        match (job, outcome) {
+            (
+                _,
+                Outcome::Prepare(Preparation::Ready { warnings, .. }) | Outcome::Remarks(warnings),
+            ) => warnings
                 .iter()
-                .map(|warning| self.notice(Severity::Warning, warning.clone()))
+                .map(|remark| Notice {
+                    evidence: remark.evidence().cloned(),
+                    ..self.notice(Severity::Warning, remark.message().into())
+                })
                 .collect(),
-            Outcome::Prepare(Preparation::Broken { message }) => {
+            (_, Outcome::Prepare(Preparation::Broken { message })) => {
                 vec![self.notice(Severity::Error, message.clone())]
             }
-            Outcome::InternalError(message) => {
+            (Job::Freeze { candidates, .. }, Outcome::Freeze(frozen))
+                if candidates.programs > frozen.programs * OUTGROWN =>
+            {
+                let message = format!(
+                    "the second round uses a pool that was drawn from {} different submissions, and there are \
+                     now {}; `--refreeze` draws it from them all, which may change earlier grades",
+                    frozen.programs, candidates.programs
+                );
+                vec![self.notice(Severity::Warning, message)]
+            }
+            (_, Outcome::InternalError(message)) => {
                 let severity = match job {
                     Job::Prepare { .. } => Severity::Error,
                     _ => Severity::Warning,

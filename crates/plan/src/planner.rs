@@ -11,11 +11,18 @@ use proofmark_course::{
 use serde::{Deserialize, Serialize};
 
 use crate::verdict::Build;
-use crate::{Finished, Job, JobId, JobKind, Method, Outcome, Preparation, Progress, Subject};
+use crate::{
+    Finished, Frozen, Job, JobId, JobKind, Method, Outcome, Preparation, Progress, Subject, notice,
+};
 
 /// The name under which a submission of one file is compiled, so that identical ones share their
 /// jobs and no student's file name reaches another's result.
 pub const SINGLE_FILE: &str = "submission.c";
+
+/// Names a program by its content.
+pub fn digest_of(files: &Files) -> Digest {
+    Digest::of(&serde_json::to_vec(files).expect("paths are strings"))
+}
 
 /// The jobs that have finished so far.
 pub type Results = HashMap<JobId, Finished>;
@@ -37,7 +44,7 @@ impl Options {
         self.asks(JobKind::Test) || self.after_build().next().is_some()
     }
 
-    fn after_build(&self) -> impl Iterator<Item = JobKind> {
+    pub(crate) fn after_build(&self) -> impl Iterator<Item = JobKind> {
         let kinds = [JobKind::Check, JobKind::Proof];
         kinds.into_iter().filter(|&kind| self.asks(kind))
     }
@@ -50,11 +57,14 @@ pub struct Plan {
     options: Options,
     pub(crate) entries: Vec<Planned>,
     /// By assignment digest. Assignments with equal content share one preparation.
-    waiting: BTreeMap<Digest, Waiting>,
+    pub(crate) waiting: BTreeMap<Digest, Waiting>,
     blobs: BTreeSet<Digest>,
+    /// Whether each class draws its pool anew, although a cache holds one.
+    #[serde(default)]
+    pub refreeze: bool,
 }
 
-/// Refuses to read a stored plan of another format.
+/// Refuses to read a stored plan of a later format. Format 1 had no second round.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "u32", try_from = "u32")]
 struct Version;
@@ -70,8 +80,8 @@ impl TryFrom<u32> for Version {
 
     fn try_from(found: u32) -> Result<Self, String> {
         let known = Plan::VERSION;
-        (found == known).then_some(Self).ok_or_else(|| {
-            format!("the plan has format {found}, but this proofmark reads format {known}")
+        (1..=known).contains(&found).then_some(Self).ok_or_else(|| {
+            format!("the plan has format {found}, but this proofmark reads formats up to {known}")
         })
     }
 }
@@ -99,13 +109,15 @@ pub(crate) struct Member {
 
 /// What a preparation sets free.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Waiting {
-    programs: BTreeSet<Files>,
+pub(crate) struct Waiting {
+    pub programs: BTreeSet<Files>,
     similarity: BTreeMap<JobId, Job>,
+    #[serde(default)]
+    pub second_round: bool,
 }
 
 impl Plan {
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
 
     /// Stores the JSON blobs that the jobs name.
     pub fn new(course: Course, mut options: Options, blobs: &dyn Blobs) -> Result<Self, BlobError> {
@@ -120,6 +132,7 @@ impl Plan {
             entries: Vec::new(),
             waiting: BTreeMap::new(),
             blobs: BTreeSet::new(),
+            refreeze: false,
         };
         for entry in course.entries {
             plan.add(entry, blobs)?;
@@ -146,6 +159,9 @@ impl Plan {
         let members = entry.submissions.into_iter();
         let submissions: Vec<_> = members.map(|one| Member::new(one, &assignment)).collect();
         let waiting = self.waiting.entry(digest).or_default();
+        // Where only the tests are known to be valid, there is no other witness and no proof.
+        let has_inputs = assignment.grammar.is_some() || assignment.settings.function.is_some();
+        waiting.second_round = has_inputs && self.options.asks(JobKind::Proof);
         for files in submissions.iter().flat_map(|member| &member.files) {
             self.blobs.extend(files.values());
             waiting.programs.insert(files.clone());
@@ -207,12 +223,18 @@ impl Plan {
             .flat_map(|waiting| waiting.similarity.values())
     }
 
-    /// The jobs that can start now, once each. No job is the successor of two others.
+    /// Whether an earlier result of this job may stand in for it, in a batch that uses the cache.
+    pub fn reuses(&self, job: &Job) -> bool {
+        !(self.refreeze && matches!(job, Job::Freeze { .. }))
+    }
+
+    /// The jobs that can start now, once each, but for those behind a barrier. No job is the
+    /// successor of two others.
     pub fn successors(&self, job: &Job, outcome: &Outcome) -> Vec<Job> {
         match (job, outcome) {
             (
                 Job::Prepare { assignment, .. },
-                Outcome::Prepare(Preparation::Ready { prepared, .. }),
+                Outcome::Prepare(Preparation::Ready { prepared, warnings }),
             ) => {
                 let Some(waiting) = self.waiting.get(assignment) else {
                     return Vec::new();
@@ -225,7 +247,21 @@ impl Plan {
                     };
                     self.job(JobKind::Test, subject)
                 });
-                tests.chain(waiting.similarity.values().cloned()).collect()
+                let audit = notice::audit(*assignment, *prepared, warnings);
+                tests
+                    .chain(waiting.similarity.values().cloned())
+                    .chain(audit.filter(|_| waiting.second_round))
+                    .collect()
+            }
+            (
+                Job::Freeze { class, candidates },
+                Outcome::Freeze(Frozen {
+                    pool: Some(pool), ..
+                }),
+            ) => {
+                let open = candidates.open.iter();
+                open.map(|(files, screening)| class.second(files, *screening, *pool))
+                    .collect()
             }
             (
                 Job::Test { subject, .. },

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::JobKind;
+use crate::{Job, JobKind};
 
-/// Starts as `Plan::progress`. Each finished job is recorded, and lowers the totals by `Plan::forgone`.
+/// Starts as `Plan::progress`. Each finished job is recorded, lowers the totals by `Plan::forgone`, and
+/// raises them by those of its successors that no plan foresees.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     pub kinds: BTreeMap<JobKind, Count>,
@@ -30,7 +31,7 @@ impl Count {
         let typical = match kind {
             JobKind::Test => 0.05,
             JobKind::Prepare | JobKind::Similarity | JobKind::Check => 0.3,
-            JobKind::Proof => 1.0,
+            JobKind::Proof | JobKind::Class => 1.0,
         };
         (self.cpu_seconds + typical) / (self.done.saturating_sub(self.cached) + 1) as f64
     }
@@ -41,6 +42,16 @@ impl Progress {
         if jobs > 0 {
             self.kinds.entry(kind).or_default().total += jobs as u64;
         }
+    }
+
+    /// How many of these jobs the totals do not hold yet. They are all of the kind `Class`.
+    pub fn unforeseen(successors: &[Job]) -> usize {
+        let kinds = successors.iter().map(Job::kind);
+        kinds.filter(|&kind| kind == JobKind::Class).count()
+    }
+
+    pub fn announce(&mut self, successors: &[Job]) {
+        self.expect(JobKind::Class, Self::unforeseen(successors));
     }
 
     /// Counts one finished job: with the CPU seconds that it took, or `None` if it was cached.

@@ -125,6 +125,20 @@ pub struct Proofs {
     pub proof: Proof,
     pub properties: BTreeMap<String, Proof>,
     pub shape: Proof,
+    #[serde(default)]
+    pub screening: Screening,
+}
+
+/// How a submission fared on the tests and the generated inputs, which says what a proof of it may claim.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Screening {
+    /// The real binary was not seen to pass them all, so nothing.
+    #[default]
+    Inconclusive,
+    /// It was, but the interpreter did not run them all to their end. So nothing that assumes.
+    Passed,
+    Complete,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -186,7 +200,7 @@ pub struct Refutation {
     pub actual: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     WrongOutput,

@@ -95,7 +95,7 @@ fn from_test(
 }
 
 /// A leak leaves the result right, and a proof speaks of runs without arguments.
-fn refutes(finding: &Finding) -> bool {
+pub(crate) fn refutes(finding: &Finding) -> bool {
     let needs_argv = matches!(&finding.witness, Input::Program { argv, .. } if !argv.is_empty());
     finding.kind != FindingKind::MemoryLeak && !needs_argv
 }

@@ -1,14 +1,14 @@
 //! A plan driven by made-up outcomes: which jobs run, and which rows come of them.
 
 use proofmark_course::{Assignment, Blobs, Course, Entry, Files, MemoryBlobs, Submission, Test};
-use proofmark_plan::{Finished, Job, JobKind, Options, Plan, Results, Row, Severity};
+use proofmark_plan::{Barriers, Finished, Job, JobKind, Options, Plan, Results, Row, Severity};
 use serde_json::{Value, json};
 
 struct Batch {
     blobs: MemoryBlobs,
     entry: Entry,
     jobs: Vec<JobKind>,
-    /// The outcome of every job of a kind, by that kind.
+    /// The outcome of every job of a kind, by the `kind` in its JSON.
     outcomes: Value,
 }
 
@@ -44,6 +44,8 @@ impl Batch {
         let outcomes = json!({
             "prepare": {"prepare": {"ready": {"prepared": digest, "warnings": []}}},
             "similarity": {"similarity": [alike, alike]},
+            "audit": {"remarks": []},
+            "freeze": {"freeze": {"pool": digest, "programs": 1}},
         });
         Self {
             blobs,
@@ -98,6 +100,10 @@ impl Batch {
         )
     }
 
+    fn bounded(self) -> Self {
+        self.proof(json!({"status": "bounded", "bound": ""}))
+    }
+
     fn asking(mut self, jobs: &str) -> Self {
         self.jobs = jobs.split(',').map(|kind| kind.parse().unwrap()).collect();
         self
@@ -126,21 +132,26 @@ impl Batch {
     fn run(&self) -> (Vec<Job>, Results) {
         let plan = self.plan();
         let (mut jobs, mut results, mut progress) = (plan.roots(), Results::new(), plan.progress());
+        let mut barriers = Barriers::default();
         while let Some(job) = jobs.get(results.len()).cloned() {
-            let outcome = serde_json::from_value(self.outcomes[job.kind().name()].clone()).unwrap();
-            jobs.extend(plan.successors(&job, &outcome));
+            let outcome = serde_json::from_value(self.outcomes[name(&job)].clone()).unwrap();
+            let mut successors = plan.successors(&job, &outcome);
             progress.record(job.kind(), Some(1.0));
             progress.forgo(&plan.forgone(&job, &outcome));
+            let cpu_seconds = 1.0;
             assert_eq!(
                 results.insert(
                     job.id(),
                     Finished {
                         outcome,
-                        cpu_seconds: 1.0
+                        cpu_seconds
                     }
                 ),
                 None
             );
+            successors.extend(barriers.pass(&plan, &job, &results));
+            progress.announce(&successors);
+            jobs.extend(successors);
         }
         assert!(
             progress
@@ -153,7 +164,7 @@ impl Batch {
     }
 
     fn kinds(&self) -> String {
-        let names: Vec<_> = self.run().0.iter().map(|job| job.kind().name()).collect();
+        let names: Vec<_> = self.run().0.iter().map(name).collect();
         names.join(" ")
     }
 
@@ -169,6 +180,10 @@ impl Batch {
     fn row(&self) -> Value {
         json!(self.rows()[0])
     }
+}
+
+fn name(job: &Job) -> String {
+    json!(job)["kind"].as_str().unwrap().into()
 }
 
 fn input() -> Value {
@@ -189,10 +204,13 @@ fn check(batch: Batch, score: impl Into<Option<f64>>, proof: &str) {
 
 #[test]
 fn only_the_jobs_that_are_needed_run() {
-    assert_eq!(Batch::new().kinds(), "prepare test similarity check proof");
+    assert_eq!(
+        Batch::new().kinds(),
+        "prepare test similarity audit check proof"
+    );
     assert_eq!(
         Batch::new().failed_build().kinds(),
-        "prepare test similarity"
+        "prepare test similarity audit"
     );
     assert_eq!(Batch::new().asking("similarity").kinds(), "similarity");
     let jobs = Batch::new().asking("check").run().0;
@@ -344,15 +362,16 @@ fn only_the_parts_asked_for_are_weighed() {
 
 #[test]
 fn what_is_not_the_students_fault_gives_no_score() {
-    for kind in JobKind::ALL {
-        let mut batch = Batch::new();
-        batch.outcomes[kind.name()] = json!({"internal_error": "no space"});
+    let undecided = || Batch::new().bounded().outcome("second", json!({}));
+    for kind in "prepare test similarity check proof freeze second".split(' ') {
+        let mut batch = undecided();
+        batch.outcomes[kind] = json!({"internal_error": "no space"});
         let row = &batch.rows()[0];
         assert!(row.has_internal_error() && row.score.is_none(), "{kind}");
 
-        let batch = Batch::new();
+        let batch = undecided();
         let (jobs, mut results) = batch.run();
-        results.remove(&jobs.iter().find(|job| job.kind() == kind).unwrap().id());
+        results.remove(&jobs.iter().find(|job| name(job) == kind).unwrap().id());
         let row = &batch.plan().rows(&results, &batch.blobs).unwrap()[0];
         assert_eq!(
             (row.score, row.ungraded.as_deref()),
@@ -372,9 +391,68 @@ fn what_is_not_the_students_fault_gives_no_score() {
 }
 
 #[test]
-fn a_plan_of_another_format_is_refused() {
-    let mut stored = json!(Batch::new().plan());
-    stored["version"] = json!(2);
+fn a_second_round_runs_only_where_it_may_help() {
+    let first = "prepare test similarity audit check proof";
+    let undecided = || Batch::new().bounded().outcome("second", json!({}));
+    assert_eq!(undecided().kinds(), format!("{first} freeze second"));
+    check(undecided(), 100.0, "bounded");
+    assert_eq!(undecided().finding("assertion", input()).kinds(), first);
+    let no_pool = undecided().outcome("freeze", json!({"pool": null, "programs": 1}));
+    assert_eq!(no_pool.kinds(), format!("{first} freeze"));
+    check(no_pool, 100.0, "bounded");
+    let no_grammar = undecided().with(|assignment| assignment.grammar = None);
+    assert_eq!(no_grammar.kinds(), first.replace(" audit", ""));
+}
+
+#[test]
+fn a_fault_costs_the_same_in_either_round() {
+    let dear_check = |assignment: &mut Assignment| assignment.settings.score.check = 30.0;
+    let first = Batch::new().finding("signed_overflow", input());
+    let row = first.with(dear_check).row();
+    let revision = json!({"proof": row["proof"], "finding": row["check"]["findings"][0]});
+    let second = || Batch::new().bounded().outcome("second", revision.clone());
+    let revised = second().with(dear_check).row();
+    for part in ["score", "check", "proof"] {
+        assert_eq!(revised[part], row[part]);
+    }
+    assert_eq!(second().asking("proof").row()["check"]["status"], "skipped");
+}
+
+#[test]
+fn a_second_proof_stands_only_if_it_assumes_less() {
+    let proof = |method, assumes: &[&str]| json!({"status": "proved", "method": method, "assumes": assumes, "certificate": 0});
+    for (assumes, method) in [(&["termination"][..], "alignment"), (&[], "unrolling")] {
+        let batch = Batch::new()
+            .proof(proof("alignment", &["no_signed_overflow"]))
+            .outcome("second", json!({"proof": proof("unrolling", assumes)}));
+        assert_eq!(batch.row()["proof"]["method"], method);
+    }
+}
+
+#[test]
+fn a_plan_of_format_1_has_no_second_round_and_a_later_one_is_refused() {
+    let batch = Batch::new().bounded().outcome("second", json!({}));
+    let mut stored = json!(batch.plan());
+    stored["version"] = json!(1);
+    stored.as_object_mut().unwrap().remove("refreeze").unwrap();
+    for waiting in stored["waiting"].as_object_mut().unwrap().values_mut() {
+        waiting
+            .as_object_mut()
+            .unwrap()
+            .remove("second_round")
+            .unwrap();
+    }
+    let (jobs, mut results) = batch.run();
+    for job in jobs.iter().filter(|job| job.kind() == JobKind::Class) {
+        results.remove(&job.id());
+    }
+    let old: Plan = serde_json::from_value(stored.clone()).unwrap();
+    assert_eq!(
+        old.rows(&results, &batch.blobs).unwrap()[0].score,
+        Some(100.0)
+    );
+
+    stored["version"] = json!(3);
     let error = serde_json::from_value::<Plan>(stored).unwrap_err();
-    assert!(error.to_string().contains("format 2"));
+    assert!(error.to_string().contains("format 3"));
 }

@@ -42,5 +42,6 @@ pub(crate) fn kind_number(kind: JobKind) -> i32 {
         JobKind::Similarity => v1::JobKind::Similarity,
         JobKind::Check => v1::JobKind::Check,
         JobKind::Proof => v1::JobKind::Proof,
+        JobKind::Class => v1::JobKind::Class,
     })
 }

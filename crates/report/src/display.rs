@@ -1,6 +1,6 @@
 //! Progress and notices on standard error: a bar on a terminal, occasional lines elsewhere.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,7 @@ pub struct ProgressDisplay {
     last_line: Instant,
     /// CPU time spent before this display began, which says nothing of the present rate.
     cpu_seconds_before: Option<f64>,
-    shown: BTreeSet<Notice>,
+    shown: HashSet<Notice>,
 }
 
 impl Default for ProgressDisplay {
@@ -40,7 +40,7 @@ impl ProgressDisplay {
             started: Instant::now(),
             last_line: Instant::now(),
             cpu_seconds_before: None,
-            shown: BTreeSet::new(),
+            shown: HashSet::new(),
         }
     }
 

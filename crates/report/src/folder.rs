@@ -5,8 +5,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use proofmark_plan::{Notice, Row};
+use serde::Serialize;
 
 use crate::{grades, html};
+
+const NOTICE_SCHEMA: u32 = 1;
+
+#[derive(Serialize)]
+struct Versioned<'a> {
+    schema: u32,
+    #[serde(flatten)]
+    notice: &'a Notice,
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write {}: {cause}", path.display())]
@@ -27,7 +37,7 @@ pub fn prepare_folder(folder: &Path) -> Result<(), WriteError> {
         })
 }
 
-/// Writes `results.jsonl`, `grades.csv` and `index.html`, each whole or not at all.
+/// Writes `results.jsonl`, `notices.jsonl`, `grades.csv` and `index.html`, each whole or not at all.
 pub fn write(
     folder: &Path,
     course: &str,
@@ -36,14 +46,17 @@ pub fn write(
 ) -> Result<(), WriteError> {
     prepare_folder(folder)?;
     replace(folder, "results.jsonl", lines(rows))?;
+    let schema = NOTICE_SCHEMA;
+    let versioned = notices.iter().map(|notice| Versioned { schema, notice });
+    replace(folder, "notices.jsonl", lines(versioned))?;
     replace(folder, "grades.csv", grades::render(rows))?;
     replace(folder, "index.html", html::render(course, rows, notices))
 }
 
-fn lines(rows: &[Row]) -> serde_json::Result<Vec<u8>> {
+fn lines(rows: impl IntoIterator<Item = impl Serialize>) -> serde_json::Result<Vec<u8>> {
     let mut text = Vec::new();
     for row in rows {
-        serde_json::to_writer(&mut text, row)?;
+        serde_json::to_writer(&mut text, &row)?;
         text.push(b'\n');
     }
     Ok(text)

@@ -1,7 +1,7 @@
 //! Verdicts counted by assignment.
 
-use proofmark_plan::Row;
 use proofmark_plan::verdict::{Build, Proof, TestsStatus};
+use proofmark_plan::{Evidence, Notice, Row};
 use serde::Serialize;
 
 use crate::printable;
@@ -70,8 +70,8 @@ pub(crate) fn by_assignment(rows: &[Row]) -> impl Iterator<Item = &[Row]> {
     rows.chunk_by(|a, b| a.assignment == b.assignment)
 }
 
-/// The table that ends a run: a line for each assignment.
-pub fn summary(rows: &[Row]) -> String {
+/// The table that ends a run: a line for each assignment. Under it is each doubt about a reference.
+pub fn summary(rows: &[Row], notices: &[Notice]) -> String {
     let header = "assignment,handed in,built,all tests,bugs,proved,refuted,bounded,unknown,mean";
     let mut table: Vec<Vec<String>> = vec![header.split(',').map(String::from).collect()];
     table.extend(by_assignment(rows).map(|rows| Tally::of(rows).cells(&rows[0].assignment)));
@@ -97,5 +97,24 @@ pub fn summary(rows: &[Row]) -> String {
             "\nnot graded: {ungraded} of {all}; the `ungraded` column of grades.csv says why\n"
         );
     }
+    let doubts: Vec<_> = notices.iter().filter_map(doubt).collect();
+    if !doubts.is_empty() {
+        text += "\ncheck the reference; the report has the inputs\n";
+        text += &printable(&doubts.concat());
+    }
     text
+}
+
+fn doubt(notice: &Notice) -> Option<String> {
+    let why = match notice.evidence.as_ref()? {
+        Evidence::ReferenceFails { file, line, .. } => {
+            let place = file.as_ref().zip(*line);
+            let place = place.map_or(String::new(), |(file, line)| format!(", at {file}:{line}"));
+            format!("it fails on an admitted input{place}")
+        }
+        Evidence::ClassDisagrees {
+            agreeing, asked, ..
+        } => format!("{agreeing} of {asked} submissions agree on another answer"),
+    };
+    Some(format!("  {}: {why}\n", notice.assignment))
 }

@@ -18,7 +18,8 @@ fn row(id: &str, text: &str) -> Row {
         "check": {"status": "bugs", "findings": [remark], "warnings": [remark]},
         "proof": {"status": "refuted", "reason": "crash", "witness": {"args": {"s": text}}, "message": text},
         "properties": {
-            "commutes": {"status": "proved", "method": "alignment", "assumes": ["termination"], "certificate": 0},
+            "commutes": {"status": "proved", "method": "alignment", "assumes": ["termination"], "certificate": 0,
+                "through": {"stone": "0".repeat(64), "submission": id}},
             "grows": {"status": "bounded", "bound": text},
         },
         "shape": {"status": "unknown", "cause": text},
@@ -31,7 +32,7 @@ fn row(id: &str, text: &str) -> Row {
 fn written(name: &str, rows: &[Row], notices: &[Notice]) -> String {
     let folder = tempfile::tempdir().unwrap();
     proofmark_report::write(folder.path(), "course", rows, notices).unwrap();
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 3);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 4);
     fs::read_to_string(folder.path().join(name)).unwrap()
 }
 
@@ -42,11 +43,19 @@ fn a_students_text_stays_text_in_the_page() {
         assignment: markup.into(),
         severity: Severity::Error,
         message: markup.into(),
+        evidence: None,
     };
-    let page = written("index.html", &[row(markup, markup)], &[notice]);
+    let evidence = json!({"kind": "class_disagrees", "witness": {"stdin": markup},
+        "expected": markup, "actual": markup, "agreeing": 3, "asked": 4});
+    let doubt = Notice {
+        evidence: serde_json::from_value(evidence).unwrap(),
+        ..notice.clone()
+    };
+    let page = written("index.html", &[row(markup, markup)], &[notice, doubt]);
     assert!(!page.contains("<img") && !page.contains("\"'"));
     for words in [
         "&lt;img src=x&gt;",
+        "The class gives",
         "12.50",
         "97%",
         "assumes that the program ends",
@@ -98,7 +107,7 @@ sum                 1      1          0     1       0        1        0        0
 total               2      2          0     2       0        2        0        0  12.5
 ";
     assert_eq!(
-        proofmark_report::summary(&[row("ana", ""), other]),
+        proofmark_report::summary(&[row("ana", ""), other], &[]),
         expected
     );
 }

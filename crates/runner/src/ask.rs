@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{JobError, Workbench, diagnostics};
 
-const REPLY_BYTES: u64 = 1 << 30;
+const REPLY_BYTES: u64 = 64 << 20;
 
 /// Why the analysis gave no reply.
 #[derive(Clone, Debug, PartialEq, Eq)]

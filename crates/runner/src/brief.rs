@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use proofmark_analysis::{Brief, Request};
+use proofmark_analysis::{Authored, Brief, Request};
 use proofmark_course::{Digest, Files, Input};
 use proofmark_ir::Unit;
 use proofmark_plan::Subject;
@@ -11,9 +11,8 @@ use proofmark_plan::verdict::Finding;
 use regex::bytes::Regex;
 use serde::de::DeserializeOwned;
 
-use crate::{Died, JobError, Trial, Workbench};
+use crate::{CHILD_MEMORY_MIB, Died, JobError, Trial, Workbench};
 
-const MEMORY_MIB: u64 = 3072;
 /// Budgets count work. The clock only stops an analysis that has escaped its budget.
 const BACKSTOP_FACTOR: f64 = 15.0;
 const BACKSTOP_SECONDS: f64 = 20.0;
@@ -31,11 +30,20 @@ static LINE_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
 pub(crate) type Known<T> = Result<T, String>;
 
 impl Workbench<'_> {
-    fn units(&self, files: &Files) -> Result<Known<Vec<Unit>>, JobError> {
+    pub(crate) fn units(&self, files: &Files) -> Result<Known<Vec<Unit>>, JobError> {
         let units = self
             .preprocess(files)?
             .map_err(|_| "the preprocessor fails on its sources".to_owned());
         Ok(units.map(|units| units.iter().map(|unit| Unit::new(&unit.text)).collect()))
+    }
+
+    pub(crate) fn authored(&self, units: Vec<Unit>) -> Authored {
+        let settings = &self.assignment.settings;
+        Authored {
+            units,
+            flags: settings.build.flags.clone(),
+            with_main: settings.function.is_none(),
+        }
     }
 
     pub(crate) fn brief(
@@ -87,7 +95,7 @@ impl Workbench<'_> {
     ) -> Result<Known<Reply>, JobError> {
         let backstop = Duration::try_from_secs_f64(seconds * BACKSTOP_FACTOR + BACKSTOP_SECONDS)
             .unwrap_or(Duration::MAX);
-        match self.ask(request, backstop, MEMORY_MIB)? {
+        match self.ask(request, backstop, CHILD_MEMORY_MIB)? {
             Ok(reply) => Ok(Ok(reply)),
             Err(Died::Timeout) => Ok(Err("the analysis ran out of time".into())),
             Err(Died::Memory) => Ok(Err("the analysis ran out of memory".into())),

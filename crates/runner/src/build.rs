@@ -72,6 +72,16 @@ impl Workbench<'_> {
         driver::build(self, files, variant, &[])
     }
 
+    /// Each model solution of `alternatives/` by its name, with the headers that lie beside it.
+    pub(crate) fn alternatives(&self) -> impl Iterator<Item = (&str, Files)> {
+        let all = &self.assignment.alternatives;
+        all.keys().filter(|name| is_source(name)).map(|name| {
+            let mut files = all.clone();
+            files.retain(|other, _| other == name || !is_source(other));
+            (name.as_str(), files)
+        })
+    }
+
     /// The plain build of a submission that the `test` job has built.
     pub(crate) fn rebuild(&self, files: &Files) -> Result<Binary, JobError> {
         self.build(files, Variant::Plain)?.map_err(|failure| {

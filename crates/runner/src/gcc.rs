@@ -9,14 +9,14 @@ use proofmark_sandbox::{
     SandboxError,
 };
 
-use crate::StartError;
+use crate::{CHILD_MEMORY_MIB, StartError};
 
 /// What `time()` returns in every program: 2024-01-01 12:00:00 UTC.
 pub const FIXED_TIME: i64 = 1_704_110_400;
 
 pub(crate) const LIMITS: Limits = Limits {
     cpu: Duration::from_secs(10),
-    memory_bytes: 1 << 30,
+    memory_bytes: CHILD_MEMORY_MIB << 20,
     output_bytes: 32 << 20,
     disk_bytes: 128 << 20,
 };

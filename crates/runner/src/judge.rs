@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use proofmark_course::settings::ExitCode;
 use proofmark_course::{Input, excerpts};
-use proofmark_plan::verdict::CaseStatus;
+use proofmark_plan::verdict::{CaseStatus, Reason};
 use proofmark_sandbox::{Ending, Folder, Limits, MAX_NEW_FILES, Run};
 use rustix::process::Signal;
 
 use crate::run::DISK_BYTES;
 use crate::workbench::once;
-use crate::{Binary, Built, JobError, Trial, Workbench, driver};
+use crate::{Binary, Built, CHILD_MEMORY_MIB, JobError, Trial, Workbench, driver};
 
 const CHECKER_LIMITS: Limits = Limits {
     cpu: Duration::from_secs(10),
-    memory_bytes: 1 << 30,
+    memory_bytes: CHILD_MEMORY_MIB << 20,
     output_bytes: 16 << 20,
     disk_bytes: DISK_BYTES,
 };
@@ -43,6 +43,16 @@ impl Failure {
         Self {
             excerpts: Some(excerpts(expected, actual)),
             ..self
+        }
+    }
+
+    pub(crate) fn reason(&self) -> Reason {
+        match self.status {
+            CaseStatus::Timeout => Reason::Timeout,
+            CaseStatus::Crash | CaseStatus::Memory => Reason::Crash,
+            CaseStatus::Pass | CaseStatus::WrongOutput | CaseStatus::OutputLimit => {
+                Reason::WrongOutput
+            }
         }
     }
 

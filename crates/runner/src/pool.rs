@@ -1,24 +1,18 @@
 //! Makes an assignment's pool: valid inputs from `input.ctd` or `[function]`, with the reference's outputs.
 
-use std::mem::discriminant;
-
-use proofmark_course::{Input, readable};
+use proofmark_course::Input;
+use proofmark_plan::Remark;
 
 use crate::allowance::Allowance;
-use crate::{Invalid, JobError, Trial, Workbench, diagnostics, driver};
+use crate::suspicion::{ReferenceFault, origin};
+use crate::{Invalid, JobError, Trial, Workbench, driver, sanitize};
 
 const SAMPLES: usize = 200;
 /// For the inputs and the outputs together.
 const POOL_BYTES: usize = 8 << 20;
 const ALLOWED_TIMEOUTS: u32 = 8;
-const EXAMPLE_CHARS: usize = 300;
 
-/// Where the teacher says which inputs are valid.
-fn origin(bench: &Workbench) -> &'static str {
-    bench.contract().map_or("input.ctd", |_| "[function]")
-}
-
-fn samples(bench: &Workbench, warnings: &mut Vec<String>) -> Result<Option<Vec<Input>>, JobError> {
+fn samples(bench: &Workbench, warnings: &mut Vec<Remark>) -> Result<Option<Vec<Input>>, JobError> {
     if bench.contract().is_some() {
         let samples = driver::samples(bench, SAMPLES)?;
         return Ok(Some(samples.into_iter().map(Input::Call).collect()));
@@ -27,9 +21,9 @@ fn samples(bench: &Workbench, warnings: &mut Vec<String>) -> Result<Option<Vec<I
         return Ok(None);
     };
     if !bench.runs_on_stdin_alone() {
-        warnings.push(
+        warnings.push(Remark::Plain(
             "input.ctd: no inputs are generated, since every test passes arguments or files".into(),
-        );
+        ));
         return Ok(None);
     }
     let samples = grammar.samples(digest.seed(), SAMPLES);
@@ -38,16 +32,16 @@ fn samples(bench: &Workbench, warnings: &mut Vec<String>) -> Result<Option<Vec<I
 
 pub(crate) fn generate(
     bench: &Workbench,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Remark>,
 ) -> Result<Vec<Trial>, JobError> {
     let Some(samples) = samples(bench, warnings)? else {
         return Ok(Vec::new());
     };
     let origin = origin(bench);
     if samples.is_empty() {
-        warnings.push(format!(
+        warnings.push(Remark::Plain(format!(
             "{origin}: no input that it admits could be generated; simplify its conditions"
-        ));
+        )));
     }
 
     let (mut pool, mut room) = (Vec::new(), POOL_BYTES);
@@ -59,7 +53,9 @@ pub(crate) fn generate(
             continue;
         }
         if !allowance.take() {
-            warnings.push(format!("{origin}: the reference is slow on its inputs, so fewer are tried; narrow their sizes"));
+            warnings.push(Remark::Plain(format!(
+                "{origin}: the reference is slow on its inputs, so fewer are tried; narrow their sizes"
+            )));
             break;
         }
         match bench.expect(&input)? {
@@ -78,27 +74,25 @@ pub(crate) fn generate(
     Ok(pool)
 }
 
-fn warning(bench: &Workbench, input: Input, invalid: Invalid) -> Result<String, JobError> {
-    let (input, invalid) = match invalid {
+fn warning(bench: &Workbench, input: Input, invalid: Invalid) -> Result<Remark, JobError> {
+    let (witness, invalid, place) = match invalid {
         // The smallest input that passes a limit would depend on the machine.
-        Invalid::TooDemanding(_) => (input, invalid),
-        Invalid::Faulty(_) => {
-            let kind = discriminant(&invalid);
-            bench.shrink(input, invalid, |candidate| {
+        Invalid::TooDemanding(..) => (input, invalid, None),
+        Invalid::Faulty(..) => {
+            let (input, invalid) = bench.shrink(input, invalid, |candidate| {
                 let invalid = bench.expect(candidate)?.err();
-                Ok(invalid.filter(|invalid| discriminant(invalid) == kind))
-            })?
+                Ok(invalid.filter(|invalid| matches!(invalid, Invalid::Faulty(..))))
+            })?;
+            let place = sanitize::place(bench, &bench.assignment.reference, &input)?;
+            (input, invalid, place)
         }
     };
-    let (Invalid::TooDemanding(cause) | Invalid::Faulty(cause)) = invalid;
-    let example = diagnostics::shortened(&readable(&driver::written(&input)?), EXAMPLE_CHARS);
-    let example = match input {
-        Input::Program { .. } => format!("{example:?}"),
-        Input::Call(_) => example,
+    let (Invalid::TooDemanding(reason, cause) | Invalid::Faulty(reason, cause)) = invalid;
+    let fault = ReferenceFault {
+        reason,
+        cause,
+        place,
+        witness,
     };
-    let origin = origin(bench);
-    Ok(format!(
-        "the reference fails on an input that {origin} admits: {cause}; no student is graded on such inputs, \
-         but correct the reference or narrow {origin}\ninput: {example}"
-    ))
+    fault.remark(bench)
 }

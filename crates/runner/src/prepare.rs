@@ -1,8 +1,8 @@
 //! The `Prepare` job: finds the teacher's mistakes before any student is graded.
 
 use proofmark_course::settings::Compare;
-use proofmark_course::{Digest, Input, is_source};
-use proofmark_plan::{Outcome, Preparation};
+use proofmark_course::{Digest, Input};
+use proofmark_plan::{Outcome, Preparation, Remark};
 
 use crate::prepared::Declared;
 use crate::{Binary, BuildFailure, Failure, JobError, Prepared, Variant, Workbench, driver, pool};
@@ -45,16 +45,14 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
         }
         warnings.extend(not_admitted(bench, &test)?);
     }
-    let alternatives = &bench.assignment.alternatives;
-    for name in alternatives.keys().filter(|name| is_source(name)) {
-        let mut files = alternatives.clone();
-        files.retain(|other, _| other == name || !is_source(other));
+    for (name, files) in bench.alternatives() {
         if let Err(failure) = bench.build(&files, Variant::Plain)? {
             warnings.push(format!(
                 "alternatives/{name} does not build; correct or remove it:\n{failure}"
             ));
         }
     }
+    let mut warnings = warnings.into_iter().map(Remark::Plain).collect();
     let pool = if with_inputs {
         pool::generate(bench, &mut warnings)?
     } else {

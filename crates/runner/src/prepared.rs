@@ -5,6 +5,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use proofmark_course::{Blobs, Digest, Files, Input, Test};
 use proofmark_function::Contract;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{JobError, Workbench, driver};
@@ -101,34 +102,17 @@ impl Prepared {
         reference_calls_rand: bool,
         contract: Option<Contract>,
     ) -> Result<Digest, JobError> {
-        let pooled = |trial: Trial| Pooled {
-            input: trial.input,
-            stdout_base64: BASE64_STANDARD.encode(trial.expected.stdout),
-        };
-        let pool: Vec<_> = pool.into_iter().map(pooled).collect();
-        let pool = (!pool.is_empty())
-            .then(|| blobs.put_json(&pool))
-            .transpose()?;
         Ok(blobs.put_json(&Self {
             format: FORMAT,
             outputs,
-            pool,
+            pool: store_trials(blobs, pool)?,
             reference_calls_rand,
             contract,
         })?)
     }
 
     pub fn load(blobs: &dyn Blobs, digest: Digest) -> Result<Self, JobError> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        match blobs.get_json::<Versioned>(digest)?.format {
-            FORMAT => Ok(blobs.get_json(digest)?),
-            other => Err(JobError::internal(format!(
-                "the assignment was prepared in format {other}, and this proofmark reads {FORMAT}; run one version everywhere"
-            ))),
-        }
+        load_versioned(blobs, digest, FORMAT)
     }
 
     pub fn tests(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
@@ -151,16 +135,54 @@ impl Prepared {
 
     /// The generated inputs. Empty without `input.ctd` or `[function]`, or if they were not asked for.
     pub fn pool(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
-        let pool: Option<Vec<Pooled>> = self
-            .pool
-            .map(|digest| bench.blobs.get_json(digest))
-            .transpose()?;
-        let trial = |pooled: Pooled| {
-            let stdout = BASE64_STANDARD
-                .decode(pooled.stdout_base64)
-                .map_err(JobError::internal)?;
-            Ok(Trial::generated(pooled.input, stdout))
-        };
-        pool.into_iter().flatten().map(trial).collect()
+        load_trials(bench.blobs, self.pool)
     }
+}
+
+/// Reads what an earlier job stored, if its `format` is the `known` one.
+pub(crate) fn load_versioned<T: DeserializeOwned>(
+    blobs: &dyn Blobs,
+    digest: Digest,
+    known: u32,
+) -> Result<T, JobError> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    let found = blobs.get_json::<Versioned>(digest)?.format;
+    if found != known {
+        return Err(JobError::internal(format!(
+            "the assignment was prepared in format {found}, and this proofmark reads {known}; run one version everywhere"
+        )));
+    }
+    Ok(blobs.get_json(digest)?)
+}
+
+/// Stores generated trials as one blob, unless there are none.
+pub(crate) fn store_trials(
+    blobs: &dyn Blobs,
+    trials: Vec<Trial>,
+) -> Result<Option<Digest>, JobError> {
+    let pooled = |trial: Trial| Pooled {
+        input: trial.input,
+        stdout_base64: BASE64_STANDARD.encode(trial.expected.stdout),
+    };
+    let pool: Vec<_> = trials.into_iter().map(pooled).collect();
+    Ok((!pool.is_empty())
+        .then(|| blobs.put_json(&pool))
+        .transpose()?)
+}
+
+pub(crate) fn load_trials(
+    blobs: &dyn Blobs,
+    stored: Option<Digest>,
+) -> Result<Vec<Trial>, JobError> {
+    let pool: Option<Vec<Pooled>> = stored.map(|digest| blobs.get_json(digest)).transpose()?;
+    let trial = |pooled: Pooled| {
+        let stdout = BASE64_STANDARD
+            .decode(pooled.stdout_base64)
+            .map_err(JobError::internal)?;
+        Ok(Trial::generated(pooled.input, stdout))
+    };
+    pool.into_iter().flatten().map(trial).collect()
 }

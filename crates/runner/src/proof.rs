@@ -1,21 +1,23 @@
 //! The `proof` job: refute if a run can, and otherwise prove.
-//!
-//! Undefined behaviour is looked for first. What such a program prints is chance, so a wrong output would
-//! be neither the cause nor the same on every machine.
 
-use proofmark_analysis::{Attempted, Brief, Request, Runs};
-use proofmark_plan::verdict::{Proof, Proofs, Refutation};
+use proofmark_analysis::{Attempted, Brief, Request};
+use proofmark_course::Input;
+use proofmark_plan::verdict::{Proof, Proofs, Refutation, Screening};
 use proofmark_plan::{Method, Subject};
 
 use crate::brief::Known;
-use crate::sanitize::{self, Enough};
-use crate::{JobError, Prepared, Search, Trial, Workbench};
+use crate::screen::{self, Screened};
+use crate::{Binary, JobError, Prepared, Trial, Workbench};
 
-/// One fault refutes, and so will a timeout, on the plain build.
-const ENOUGH: Enough = Enough {
-    findings: 1,
-    timeouts: 1,
-};
+fn unknown(cause: impl Into<String>) -> Proof {
+    let cause = cause.into();
+    Proof::Unknown { cause }
+}
+
+fn bounded(bound: &str) -> Proof {
+    let bound = bound.into();
+    Proof::Bounded { bound }
+}
 
 pub(crate) fn run(
     bench: &Workbench,
@@ -23,119 +25,117 @@ pub(crate) fn run(
     methods: &[Method],
 ) -> Result<Proofs, JobError> {
     let settings = &bench.assignment.settings;
-    let unknown = |cause: &str| Proof::Unknown {
-        cause: cause.to_owned(),
-    };
     let properties = settings.properties.iter().map(|property| {
         (
             property.name.clone(),
             unknown("no method here proves a property of several runs"),
         )
     });
+    let (proof, screening) = equivalence(bench, subject, methods)?;
     Ok(Proofs {
-        proof: equivalence(bench, subject, methods)?,
+        proof,
         properties: properties.collect(),
         shape: settings
             .shape
             .as_ref()
             .map_or(Proof::Skipped, |_| unknown("no method here proves a shape")),
+        screening,
     })
 }
 
-fn equivalence(
+pub(crate) fn equivalence(
     bench: &Workbench,
     subject: &Subject,
     methods: &[Method],
-) -> Result<Proof, JobError> {
+) -> Result<(Proof, Screening), JobError> {
     let prepared = Prepared::load(bench.blobs, subject.prepared)?;
     let (tests, pool) = (prepared.tests(bench)?, prepared.pool(bench)?);
-    let seconds = bench.assignment.settings.budget.proof;
-    let mut brief: Known<Box<Brief>> = bench.brief(subject, &tests, &pool)?;
-    let mut runs = Runs::default();
-    if let Ok(known) = &brief {
-        match bench.analyse(&Request::FirstFault(known.clone()), seconds)? {
-            Ok(reply) => runs = reply,
-            Err(cause) => brief = Err(cause),
+    let brief = bench.brief(subject, &tests, &pool)?;
+    let proof = match screen::run(bench, &subject.files, &prepared, brief, [&tests, &pool])? {
+        Screened::Faulty(fault) => Proof::Refuted(Refutation::from(&fault)),
+        Screened::Wrong(refutation) => Proof::Refuted(refutation),
+        Screened::Inconclusive(cause) => unknown(cause),
+        Screened::Passed {
+            brief,
+            binary,
+            screening,
+        } => {
+            let proof = search(bench, &prepared, brief, &binary, [&tests, &pool], methods)?;
+            let proof = shortfall(&proof, screening, &tests).map_or(proof, bounded);
+            return Ok((proof, screening));
         }
-    }
-    if let Some(fault) = &runs.fault
-        && bench.upholds(fault, [&tests, &pool])?
-    {
-        return Ok(Proof::Refuted(Refutation::from(fault)));
-    }
-    let remaining = sanitize::remaining(&tests, &pool, &runs.ended);
-    let sanitized = sanitize::search(bench, &subject.files, &remaining, ENOUGH)?;
-    if let Some(fault) = sanitized.findings.first() {
-        return Ok(Proof::Refuted(Refutation::from(fault)));
-    }
+    };
+    Ok((proof, Screening::Inconclusive))
+}
 
-    let binary = bench.rebuild(&subject.files)?;
-    match bench.refute(&prepared, &binary, &[&tests[..], &pool].concat())? {
-        Search::Refuted(refutation) => return Ok(Proof::Refuted(refutation)),
-        Search::Inconclusive(cause) => {
-            return Ok(Proof::Unknown {
-                cause: cause.into(),
-            });
-        }
-        Search::Passed => {}
-    }
+/// Asks the analysis about a program that passes every trial, and replays what it suspects.
+fn search(
+    bench: &Workbench,
+    prepared: &Prepared,
+    brief: Known<Box<Brief>>,
+    binary: &Binary,
+    [tests, pool]: [&[Trial]; 2],
+    methods: &[Method],
+) -> Result<Proof, JobError> {
     if bench.assignment.grammar.is_none() && bench.contract().is_none() {
-        return Ok(Proof::Unknown {
-            cause: "the assignment has no input.ctd to say which inputs are valid".into(),
-        });
+        return Ok(unknown(
+            "the assignment has no input.ctd to say which inputs are valid",
+        ));
     }
-
+    let seconds = bench.assignment.settings.budget.proof;
     let attempted: Known<Attempted> = match brief {
         Ok(brief) => bench.analyse(&Request::Prove(brief, methods.to_vec()), seconds)?,
         Err(cause) => Err(cause),
     };
-    let Attempted {
-        fault,
-        suspects,
-        every_input,
-        proof,
-    } = match attempted {
-        Ok(attempted) => attempted,
-        Err(cause) => return Ok(Proof::Unknown { cause }),
-    };
-    if let Some(fault) = &fault
-        && bench.upholds(fault, [&tests, &pool])?
+    let attempted = attempted.unwrap_or_else(|cause| Attempted {
+        proof: unknown(cause),
+        ..Attempted::default()
+    });
+    if let Some(fault) = &attempted.fault
+        && bench.upholds(fault, [tests, pool])?
     {
         return Ok(Proof::Refuted(Refutation::from(fault)));
     }
-    for suspect in &suspects {
-        if let Some(refutation) = bench.replay(&prepared, &binary, suspect)? {
+    for suspect in &attempted.suspects {
+        if let Some(refutation) = bench.replay(prepared, binary, suspect)? {
             return Ok(Proof::Refuted(refutation));
         }
     }
-    for input in every_input
-        .iter()
-        .filter(|input| pool.iter().all(|trial| trial.input != **input))
-    {
-        if let Some(refutation) = bench.replay_admitted(&prepared, &binary, input)? {
+    let is_new = |input: &&Input| pool.iter().all(|trial| trial.input != **input);
+    for input in attempted.every_input.iter().filter(is_new) {
+        if let Some(refutation) = bench.replay_admitted(prepared, binary, input)? {
             return Ok(Proof::Refuted(refutation));
         }
     }
-    Ok(within_reach(proof, &runs, &tests))
+    // The analysis cannot ask the checker, so it takes any other right answer for a difference.
+    if bench.assignment.checker.is_some() && !attempted.suspects.is_empty() {
+        return Ok(bounded(
+            "the checker accepts its output on the tests and the generated inputs",
+        ));
+    }
+    Ok(attempted.proof)
 }
 
-/// Takes back a proof that says less than `proved` promises.
-fn within_reach(proof: Proof, runs: &Runs, tests: &[Trial]) -> Proof {
+/// The bound that is left of a proof which says less than `proved` promises.
+pub(crate) fn shortfall(
+    proof: &Proof,
+    screening: Screening,
+    tests: &[Trial],
+) -> Option<&'static str> {
     let needs_more = |test: &Trial| {
         !test.files.is_empty()
-            || matches!(&test.input, proofmark_course::Input::Program { argv, .. } if !argv.is_empty())
+            || matches!(&test.input, Input::Program { argv, .. } if !argv.is_empty())
     };
-    let bound = match &proof {
+    match proof {
         Proof::Proved { .. } if tests.iter().any(needs_more) => {
-            "no difference on the tests, nor on any valid input without arguments and files"
+            Some("no difference on the tests, nor on any valid input without arguments and files")
         }
         // The largest inputs are the likeliest to overflow, so the assumption is made only once they were seen not to.
-        Proof::Proved { assumes, .. } if !assumes.is_empty() && !runs.complete => {
-            "no difference on any valid input on which it does not overflow"
+        Proof::Proved { assumes, .. }
+            if !assumes.is_empty() && screening != Screening::Complete =>
+        {
+            Some("no difference on any valid input on which it does not overflow")
         }
-        _ => return proof,
-    };
-    Proof::Bounded {
-        bound: bound.into(),
+        _ => None,
     }
 }

@@ -2,6 +2,7 @@
 
 use proofmark_course::settings::ExitCode;
 use proofmark_course::{Files, Input};
+use proofmark_plan::verdict::Reason;
 use proofmark_sandbox::{Ending, Limits};
 
 use crate::workbench::once;
@@ -11,9 +12,9 @@ use crate::{Binary, Failure, JobError, Trial, Variant, Workbench, diagnostics};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Invalid {
     /// The reference passes a limit on it.
-    TooDemanding(String),
+    TooDemanding(Reason, String),
     /// The reference is wrong on it.
-    Faulty(String),
+    Faulty(Reason, String),
 }
 
 impl Workbench<'_> {
@@ -62,10 +63,12 @@ impl Workbench<'_> {
                 }
                 // The sanitizers miss uninitialized reads, but lay memory out differently.
                 Ok(stdout) if *stdout != *trial.expected.stdout => Err(Invalid::Faulty(
+                    Reason::UndefinedBehaviour,
                     "its output changes from build to build, as with an uninitialized variable"
                         .into(),
                 )),
                 Ok(_) => Err(Invalid::Faulty(
+                    Reason::WrongOutput,
                     "the checker does not accept its output".into(),
                 )),
                 Err(invalid) => Err(invalid),
@@ -83,20 +86,23 @@ impl Workbench<'_> {
         let must_be_zero = self.assignment.settings.output.exit_code == ExitCode::Zero;
         Ok(match (Failure::of_ending(&run, limits), run.ending) {
             (Some(failure), _) if failure.passed_a_limit() => {
-                Err(Invalid::TooDemanding(failure.message))
+                Err(Invalid::TooDemanding(failure.reason(), failure.message))
             }
-            (Some(failure), _) => Err(Invalid::Faulty(
-                match diagnostics::sanitizer_report(&run.stderr) {
-                    Some(report) => format!("undefined behaviour ({report})"),
-                    None => failure.message,
-                },
+            (Some(failure), _) => Err(match diagnostics::sanitizer_report(&run.stderr) {
+                Some(report) => Invalid::Faulty(
+                    Reason::UndefinedBehaviour,
+                    format!("undefined behaviour ({report})"),
+                ),
+                None => Invalid::Faulty(Reason::Crash, failure.message),
+            }),
+            (None, _) if run.refused_allocation => Err(Invalid::TooDemanding(
+                Reason::Crash,
+                "an allocation is refused".into(),
             )),
-            (None, _) if run.refused_allocation => {
-                Err(Invalid::TooDemanding("an allocation is refused".into()))
-            }
-            (None, Ending::Exited(status @ 1..)) if must_be_zero => {
-                Err(Invalid::Faulty(format!("it exits with status {status}")))
-            }
+            (None, Ending::Exited(status @ 1..)) if must_be_zero => Err(Invalid::Faulty(
+                Reason::WrongOutput,
+                format!("it exits with status {status}"),
+            )),
             (None, _) => Ok(run.stdout),
         })
     }

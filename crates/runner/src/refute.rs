@@ -131,7 +131,7 @@ impl Workbench<'_> {
         failure: &Failure,
     ) -> Result<Option<&'static str>, JobError> {
         let random = binary.calls_rand || prepared.reference_calls_rand;
-        if random && trial.test.is_none() && reason(failure) == Reason::WrongOutput {
+        if random && trial.test.is_none() && failure.reason() == Reason::WrongOutput {
             return Ok(Some("the output depends on rand()"));
         }
         if !failure.passed_a_limit() {
@@ -231,16 +231,8 @@ impl Workbench<'_> {
     }
 }
 
-fn reason(failure: &Failure) -> Reason {
-    match failure.status {
-        CaseStatus::Timeout => Reason::Timeout,
-        CaseStatus::Crash | CaseStatus::Memory => Reason::Crash,
-        CaseStatus::Pass | CaseStatus::WrongOutput | CaseStatus::OutputLimit => Reason::WrongOutput,
-    }
-}
-
 fn refutation(trial: &Trial, failure: Failure) -> Refutation {
-    let reason = reason(&failure);
+    let reason = failure.reason();
     let (expected, actual) = failure.excerpts.unzip();
     Refutation {
         reason,

@@ -63,18 +63,8 @@ pub(crate) fn search(
     if trials.is_empty() {
         return Ok(result);
     }
-    // Some flags, such as `-static`, rule the sanitizers out.
-    let Ok(binary) = unoptimised(bench, files, Variant::Sanitized)? else {
+    let Some(suspect) = Suspect::new(bench, files)? else {
         return Ok(result);
-    };
-    let program = binary.bytes()?;
-    let suspect = Suspect {
-        bench,
-        files,
-        lines: Lines::of(&program, files),
-        program,
-        binary,
-        plain: OnceCell::new(),
     };
     let mut allowance = Allowance::new(bench, ALLOWED_TIMEOUTS);
     let (mut shown, mut timeouts) = (Vec::<(Fault, &Trial)>::new(), 0);
@@ -96,6 +86,21 @@ pub(crate) fn search(
         result.findings.push(suspect.finding(fault, trial)?);
     }
     Ok(result)
+}
+
+/// The file and the line of the fault that a program shows on this input, if it shows one.
+pub(crate) fn place(
+    bench: &Workbench,
+    files: &Files,
+    input: &Input,
+) -> Result<Option<(String, u32)>, JobError> {
+    let Some(suspect) = Suspect::new(bench, files)? else {
+        return Ok(None);
+    };
+    let run = suspect.run(&Trial::generated(input.clone(), []))?;
+    Ok(suspect
+        .fault(&run)
+        .map(|fault| (fault.file.into(), fault.line)))
 }
 
 fn unoptimised(
@@ -121,6 +126,22 @@ struct Suspect<'a> {
 }
 
 impl<'a> Suspect<'a> {
+    /// `None` where flags such as `-static` rule the sanitizers out.
+    fn new(bench: &'a Workbench<'a>, files: &'a Files) -> Result<Option<Self>, JobError> {
+        let Ok(binary) = unoptimised(bench, files, Variant::Sanitized)? else {
+            return Ok(None);
+        };
+        let program = binary.bytes()?;
+        Ok(Some(Self {
+            bench,
+            files,
+            lines: Lines::of(&program, files),
+            program,
+            binary,
+            plain: OnceCell::new(),
+        }))
+    }
+
     fn run_as(&self, binary: &Binary, trial: &Trial) -> Result<Run, JobError> {
         let bench = self.bench;
         // The sanitizers get no more time, which an endless loop would use up.

@@ -11,10 +11,9 @@ use proofmark_plan::verdict::{Match, Similarity, SimilarityStatus};
 use proofmark_similarity::{Fingerprints, Graph, rank};
 use serde::de::DeserializeOwned;
 
-use crate::{Died, JobError, Workbench};
+use crate::{CHILD_MEMORY_MIB, Died, JobError, Workbench};
 
 const CPU: Duration = Duration::from_secs(30);
-const MEMORY_MIB: u64 = 1024;
 /// Starting a child costs more than lexing a submission, so one child lexes about this much.
 const BATCH_BYTES: usize = 1 << 20;
 
@@ -100,21 +99,12 @@ fn ask_about<T: DeserializeOwned>(
     files: &Files,
     request: impl FnOnce(Authored) -> Request,
 ) -> Result<Answer<T>, JobError> {
-    let Ok(units) = bench.preprocess(files)? else {
+    let Ok(units) = bench.units(files)? else {
         return Ok(Ok(None));
     };
-    let settings = &bench.assignment.settings;
-    let program = Authored {
-        units: units
-            .iter()
-            .map(|unit| proofmark_ir::Unit::new(&unit.text))
-            .collect(),
-        flags: settings.build.flags.clone(),
-
-        with_main: settings.function.is_none(),
-    };
+    let program = bench.authored(units);
     Ok(bench
-        .ask(&request(program), CPU, MEMORY_MIB)?
+        .ask(&request(program), CPU, CHILD_MEMORY_MIB)?
         .or_else(blame))
 }
 
@@ -148,7 +138,11 @@ fn fingerprints<'a>(
 
 /// A batch that kills its child is halved, until only the submission that does so goes without.
 fn lex(bench: &Workbench, batch: &[Vec<Vec<u8>>]) -> Result<Vec<Answer<Fingerprints>>, JobError> {
-    match bench.ask::<Vec<Fingerprints>>(&Request::Fingerprints(batch.to_vec()), CPU, MEMORY_MIB)? {
+    match bench.ask::<Vec<Fingerprints>>(
+        &Request::Fingerprints(batch.to_vec()),
+        CPU,
+        CHILD_MEMORY_MIB,
+    )? {
         Ok(prints) if prints.len() == batch.len() => {
             Ok(prints.into_iter().map(|prints| Ok(Some(prints))).collect())
         }

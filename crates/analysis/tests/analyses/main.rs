@@ -1,6 +1,7 @@
 //! The analyses on small programs, each with its expected verdict beside it.
 
 mod certificates;
+mod chains;
 mod findings;
 mod meaning;
 mod mutants;

@@ -107,7 +107,10 @@ local function close(batch, state)
     redis.call('UNLINK', key('batch', batch, 'queue', kind))
     redis.call('ZREM', key('ready', kind), batch)
   end
-  redis.call('UNLINK', key('batch', batch, 'jobs'))
+  for _, round in ipairs(redis.call('HKEYS', key('batch', batch, 'rounds'))) do
+    redis.call('UNLINK', key('batch', batch, 'notes', round))
+  end
+  redis.call('UNLINK', key('batch', batch, 'jobs'), key('batch', batch, 'rounds'))
   redis.call('HSET', key('batch', batch), 'state', state, 'ended', now)
 end
 

@@ -38,8 +38,8 @@ impl Queue {
         };
         if let Some(earlier) = earlier {
             match self.reuse(&token, stored_digest(&earlier)?, now).await {
-                Ok(()) => return Ok(Claim::Reused),
-                Err(QueueError::NoBlob(_) | QueueError::Malformed(_)) => {}
+                Ok(true) => return Ok(Claim::Reused),
+                Ok(false) | Err(QueueError::NoBlob(_) | QueueError::Malformed(_)) => {}
                 Err(error) => return Err(error),
             }
         }

@@ -6,12 +6,12 @@
 use std::time::Duration;
 
 use proofmark_course::Digest;
-use proofmark_plan::{Finished, Job, JobKind, Outcome};
+use proofmark_plan::{Finished, Job, JobKind, Outcome, Progress};
 use proofmark_proto::Document;
 
 use super::batches::stored_digest;
 use super::scripts::{self, Counts};
-use super::{Queue, Time};
+use super::{Queue, Time, barrier};
 use crate::QueueError;
 
 /// Keeps a batch's sum of microseconds far from overflow, which would stop a script halfway.
@@ -20,6 +20,7 @@ const MOST_CPU_SECONDS: f64 = 1e5;
 /// A lease that was held a moment ago.
 pub struct Held<'a> {
     token: &'a str,
+    batch: String,
     plan: Digest,
     pub job: Job,
     pub attempt: u32,
@@ -44,17 +45,21 @@ impl Queue {
         Ok(accepted)
     }
 
+    /// Says `false` if the job must run although it has an earlier result.
     pub(super) async fn reuse(
         &self,
         token: &str,
         earlier: Digest,
         now: Time,
-    ) -> Result<(), QueueError> {
+    ) -> Result<bool, QueueError> {
         if let Some(held) = self.inspect(token, now).await? {
+            if !self.plan(held.plan).await?.reuses(&held.job) {
+                return Ok(false);
+            }
             let result = Document::Stored(earlier);
             self.finish(&held, result, true, now).await?;
         }
-        Ok(())
+        Ok(true)
     }
 
     pub(super) async fn give_up(
@@ -77,13 +82,15 @@ impl Queue {
         now: Time,
     ) -> Result<Option<Held<'a>>, QueueError> {
         let mut script = scripts::INSPECT.at(now);
-        let lease: Option<(String, Vec<u8>, u32, u64)> = self.run(script.arg(token)).await?;
-        let Some((plan, json, attempt, age)) = lease else {
+        let lease: Option<(String, String, Vec<u8>, u32, u64)> =
+            self.run(script.arg(token)).await?;
+        let Some((batch, plan, json, attempt, age)) = lease else {
             return Ok(None);
         };
         let job = serde_json::from_slice(&json);
         Ok(Some(Held {
             token,
+            batch,
             plan: stored_digest(&plan)?,
             job: job.map_err(|error| QueueError::malformed("the job", error))?,
             attempt,
@@ -105,12 +112,10 @@ impl Queue {
                 (digest, serde_json::from_slice(&json), Vec::new())
             }
         };
-        let Finished {
-            outcome,
-            cpu_seconds,
-        } = finished.map_err(|error| QueueError::malformed("the result", error))?;
-        let kind = held.job.kind();
-        if !fits(kind, &outcome) {
+        let finished: Finished =
+            finished.map_err(|error| QueueError::malformed("the result", error))?;
+        let (kind, outcome) = (held.job.kind(), &finished.outcome);
+        if !held.job.fits(outcome) {
             let message = format!("the result is not that of a {kind} job");
             return Err(QueueError::Malformed(message));
         }
@@ -124,17 +129,37 @@ impl Queue {
         if cached {
             counts.insert(format!("{kind}:cached"), 1);
         } else {
-            let micros = cpu_seconds.clamp(0.0, MOST_CPU_SECONDS) * 1e6;
+            let micros = finished.cpu_seconds.clamp(0.0, MOST_CPU_SECONDS) * 1e6;
             counts.insert(format!("{kind}:cpu_micros"), micros as i64);
         }
-        for (kind, jobs) in plan.forgone(&held.job, &outcome) {
+        for (kind, jobs) in plan.forgone(&held.job, outcome) {
             counts.insert(format!("{kind}:total"), -(jobs as i64));
         }
-        let mut script = scripts::FINISH.at(now);
-        script.arg(held.token).arg(digest.to_string());
-        script.arg(unstored).arg(!faulty);
-        scripts::add_work(&mut script, &counts, &plan.successors(&held.job, &outcome));
-        let accepted = self.run(&script).await?;
+        let arrival = plan.arrival(&held.job, outcome);
+        let mut behind_barrier: Option<Vec<Job>> = None;
+        let accepted = loop {
+            let mut successors = plan.successors(&held.job, outcome);
+            successors.extend(behind_barrier.iter().flatten().cloned());
+            let mut counts = counts.clone();
+            if let unforeseen @ 1.. = Progress::unforeseen(&successors) {
+                counts.insert(format!("{}:total", JobKind::Class), unforeseen as i64);
+            }
+            let mut script = scripts::FINISH.at(now);
+            script.arg(held.token).arg(digest.to_string());
+            script.arg(&unstored).arg(!faulty);
+            barrier::add_arrival(&mut script, arrival.as_ref(), behind_barrier.is_some());
+            scripts::add_work(&mut script, &counts, &successors);
+            let answer: String = self.run(&script).await?;
+            behind_barrier = match (answer.as_str(), &arrival, behind_barrier) {
+                ("mistaken", Some(last), None) => Some(
+                    self.behind_barrier(&held.batch, &plan, last, &finished)
+                        .await?,
+                ),
+                // Only a Redis that has just lost writes can answer so.
+                ("mistaken", ..) => None,
+                (answer, ..) => break answer == "stored",
+            };
+        };
 
         if accepted {
             let label = match (faulty, cached) {
@@ -150,16 +175,5 @@ impl Queue {
             }
         }
         Ok(accepted)
-    }
-}
-
-fn fits(kind: JobKind, outcome: &Outcome) -> bool {
-    match outcome {
-        Outcome::Prepare(_) => kind == JobKind::Prepare,
-        Outcome::Test { .. } => kind == JobKind::Test,
-        Outcome::Check(_) => kind == JobKind::Check,
-        Outcome::Proof(_) => kind == JobKind::Proof,
-        Outcome::Similarity(_) => kind == JobKind::Similarity,
-        Outcome::InternalError(_) => true,
     }
 }

@@ -57,6 +57,17 @@ impl Bench {
 
     /// Stores a plan of one preparation, and a test and a check for each submission.
     pub async fn upload(&self, submissions: usize) -> Result<Digest, QueueError> {
+        let jobs = vec![JobKind::Test, JobKind::Check];
+        self.upload_plan(Assignment::default(), jobs, submissions)
+            .await
+    }
+
+    pub async fn upload_plan(
+        &self,
+        assignment: Assignment,
+        jobs: Vec<JobKind>,
+        submissions: usize,
+    ) -> Result<Digest, QueueError> {
         let blobs: &dyn Blobs = &MemoryBlobs::default();
         let submission = |number| Submission {
             id: format!("s{number:03}"),
@@ -64,13 +75,13 @@ impl Bench {
         };
         let entry = Entry {
             name: "sum".into(),
-            assignment: Assignment::default(),
+            assignment,
             submissions: (0..submissions).map(submission).collect(),
             warnings: Vec::new(),
         };
         let (name, entries) = ("course".into(), vec![entry]);
         let options = Options {
-            jobs: vec![JobKind::Test, JobKind::Check],
+            jobs,
             methods: Vec::new(),
         };
         let plan = Plan::new(Course { name, entries }, options, blobs).unwrap();
@@ -162,7 +173,14 @@ impl Bench {
             load.values().all(|&load| load == Default::default()),
             "{load:?}"
         );
-        for keys in ["lease*", "ready:*", "batch:*:queue:*", "batch:*:jobs"] {
+        for keys in [
+            "lease*",
+            "ready:*",
+            "batch:*:queue:*",
+            "batch:*:jobs",
+            "batch:*:rounds",
+            "batch:*:notes:*",
+        ] {
             let left = self.command(&format!("KEYS proofmark:{keys}")).await;
             assert_eq!(left, redis::Value::Array(Vec::new()));
         }
@@ -179,7 +197,11 @@ pub fn outcome(lease: &Lease) -> Outcome {
     let Document::Inline(json) = &lease.job else {
         panic!("these jobs are small");
     };
-    match serde_json::from_slice(json).unwrap() {
+    outcome_of(&serde_json::from_slice(json).unwrap())
+}
+
+pub fn outcome_of(job: &Job) -> Outcome {
+    match *job {
         Job::Prepare { assignment, .. } => Outcome::Prepare(Preparation::Ready {
             prepared: assignment,
             warnings: Vec::new(),

@@ -1,5 +1,6 @@
 //! The queue on a real Redis.
 
+mod barrier;
 mod batches;
 mod bench;
 mod faults;

@@ -11,10 +11,12 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 
 use super::build::find_definition;
-use crate::{BuildFailure, Built, Generated, JobError, PROVIDED_FOLDER, Workbench, diagnostics};
+use crate::{
+    BuildFailure, Built, CHILD_MEMORY_MIB, Generated, JobError, PROVIDED_FOLDER, Workbench,
+    diagnostics,
+};
 
 const CPU: Duration = Duration::from_secs(60);
-const MEMORY_MIB: u64 = 1024;
 const SOURCE: &str = "proofmark-contract.c";
 
 /// Likely slips: a misspelt function, `0 <= n <= 9`, and a pointer as a length.
@@ -45,7 +47,7 @@ fn ask<Reply: DeserializeOwned>(
     let died =
         |died| JobError::internal(format!("the analysis of [function] ended early: {died:?}"));
     bench
-        .ask(&Request::Function(Box::new(request)), CPU, MEMORY_MIB)?
+        .ask(&Request::Function(Box::new(request)), CPU, CHILD_MEMORY_MIB)?
         .map_err(died)
 }
 

@@ -82,7 +82,13 @@ fn preparation(assignment: &Assignment) -> Preparation {
 
 fn ready(assignment: &Assignment) -> (Digest, Vec<String>) {
     match preparation(assignment) {
-        Preparation::Ready { prepared, warnings } => (prepared, warnings),
+        Preparation::Ready { prepared, warnings } => (
+            prepared,
+            warnings
+                .iter()
+                .map(|remark| remark.message().into())
+                .collect(),
+        ),
         Preparation::Broken { message } => panic!("{message}"),
     }
 }

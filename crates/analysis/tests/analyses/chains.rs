@@ -1,0 +1,146 @@
+//! The checker, given chains through a stepping stone that no honest search would hand over.
+
+use proofmark_analysis::{Brief, Stone, align, prove_through};
+use proofmark_checker::{Certificate, Chain, Rejection, StoneSource, check};
+use proofmark_plan::verdict::{Assumption, Proof};
+use proofmark_symbolic::Budget;
+
+use crate::{brief, unit};
+
+const GRAMMAR: &str = "INT(0, 100000)";
+const REFERENCE: &str =
+    r#"int n; scanf("%d", &n); for (int i = 1; i <= n; i++) printf("%d\n", i);"#;
+const STONE: &str = r#"int n; scanf("%d", &n); for (int i = 0; i < n; i++) printf("%d\n", i + 1);"#;
+const SUBMISSION: &str =
+    r#"int n, i = 0; scanf("%d", &n); while (i < n) { printf("%d\n", 1 + i); i++; }"#;
+
+/// Overflows on the largest inputs.
+const OVERFLOW: &str = "int spare = n * 30000; if (spare == 1) n = 0;";
+
+/// A true link, with what it assumes.
+fn aligned(reference: &str, submission: &str) -> (Certificate, Vec<Assumption>) {
+    let brief = brief(GRAMMAR, reference, submission);
+    let proved = brief.with_task(|task| align(task, &Budget::of_seconds(2.0)));
+    let proved = proved.unwrap().unwrap();
+    (proved.certificate().clone(), proved.assumes().to_vec())
+}
+
+fn source(stone: &str) -> StoneSource {
+    StoneSource {
+        units: vec![unit(stone)],
+        flags: task(stone).settings.build.flags,
+    }
+}
+
+fn task(submission: &str) -> Brief {
+    brief(GRAMMAR, REFERENCE, submission)
+}
+
+fn chain(stone: &str, first: Certificate, second: Certificate) -> Chain {
+    Chain {
+        stone: source(stone).digest(),
+        first,
+        second,
+        source: Some(source(stone)),
+    }
+}
+
+fn honest() -> Chain {
+    chain(
+        STONE,
+        aligned(REFERENCE, STONE).0,
+        aligned(STONE, SUBMISSION).0,
+    )
+}
+
+fn checked(brief: &Brief, chain: Chain) -> Result<Vec<Assumption>, Rejection> {
+    let certificate = Certificate::Chain(Box::new(chain));
+    let proved = brief.with_task(|task| check(task, certificate, &Budget::of_seconds(1.0)));
+    proved.unwrap().map(|proved| proved.assumes().to_vec())
+}
+
+#[track_caller]
+fn check_refused(brief: &Brief, chain: Chain, why: &str) {
+    let rejection = format!("{:?}", checked(brief, chain).unwrap_err());
+    assert!(rejection.contains(why), "{rejection}");
+}
+
+#[test]
+fn a_kept_chain_holds_with_its_own_stone_only() {
+    let stone = Stone {
+        units: vec![unit(STONE)],
+        certificate: serde_json::json!(aligned(REFERENCE, STONE).0),
+    };
+    let brief = task(SUBMISSION);
+    let Some((0, Proof::Proved { certificate, .. })) = prove_through(&brief, &[stone], &[]) else {
+        panic!()
+    };
+    let Ok(Certificate::Chain(kept)) = serde_json::from_value(certificate) else {
+        panic!()
+    };
+    let with = |source| Chain {
+        source,
+        ..*kept.clone()
+    };
+    assert_eq!(checked(&brief, with(Some(source(STONE)))), Ok(Vec::new()));
+    check_refused(&brief, *kept.clone(), "not at hand");
+    check_refused(&brief, with(Some(source(SUBMISSION))), "not at hand");
+}
+
+#[test]
+fn each_link_must_hold() {
+    let spoil = |program: &str| program.replace(r#"\n", "#, r#"\n", (i == 77777) + "#);
+    let (stone, submission) = (spoil(STONE), spoil(SUBMISSION));
+    let honest = honest();
+    assert_eq!(checked(&task(SUBMISSION), honest.clone()), Ok(Vec::new()));
+    assert!(checked(&task(&submission), honest.clone()).is_err());
+
+    // The two share a bug, so the second link is true.
+    let second = aligned(&stone, &submission).0;
+    for first in [honest.first, Certificate::Exhaustive] {
+        assert!(checked(&task(&submission), chain(&stone, first, second.clone())).is_err());
+    }
+}
+
+#[test]
+fn a_stone_that_assumes_carries_nothing() {
+    // Where it overflows, the second link would excuse any submission.
+    let (stone, submission) = (
+        STONE.to_owned() + OVERFLOW,
+        SUBMISSION.to_owned() + OVERFLOW,
+    );
+    let (first, assumes) = aligned(REFERENCE, &stone);
+    assert_eq!(assumes, [Assumption::NoSignedOverflow]);
+    let (second, assumes) = aligned(&stone, &submission);
+    assert_eq!(assumes, []);
+    let chain = chain(&stone, first, second);
+    check_refused(&task(&submission), chain, "rests on an assumption");
+}
+
+#[test]
+fn a_chain_assumes_what_its_second_link_does() {
+    let submission = SUBMISSION.to_owned() + OVERFLOW;
+    let second = aligned(STONE, &submission).0;
+    assert_eq!(
+        checked(&task(&submission), Chain { second, ..honest() }),
+        Ok(vec![Assumption::NoSignedOverflow])
+    );
+}
+
+#[test]
+fn a_chain_needs_a_transitive_rule_and_plain_links() {
+    let (mut brief, honest) = (task(SUBMISSION), honest());
+    let nested = Certificate::Chain(Box::new(honest.clone()));
+    for (first, second) in [
+        (nested.clone(), honest.second.clone()),
+        (honest.first.clone(), nested),
+        (honest.first.clone(), Certificate::Exhaustive),
+    ] {
+        check_refused(&brief, chain(STONE, first, second), "such a link");
+    }
+    brief.settings.output.float_tolerance = Some(0.1);
+    check_refused(&brief, honest.clone(), "not transitive");
+    brief.settings.output.float_tolerance = None;
+    brief.settings.output.checker = Some("checker.c".into());
+    check_refused(&brief, honest, "checker");
+}

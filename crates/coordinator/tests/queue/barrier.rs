@@ -1,0 +1,177 @@
+//! The barrier between the rounds: whatever fails, the second round is queued once, and is the one that
+//! `grade` would run.
+
+use std::collections::BTreeSet;
+
+use proofmark_coordinator::Queue;
+use proofmark_course::{Assignment, Digest};
+use proofmark_plan::{Barriers, Finished, Job, JobKind, Outcome, Plan, Results, digest_of};
+use proofmark_proto::{BatchState, Document, Lease};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use serde_json::json;
+
+use crate::bench::{self, Bench, LEASE_MILLIS, document, open};
+
+async fn submit(bench: &Bench, submissions: usize) -> (String, Plan) {
+    let assignment = Assignment {
+        grammar: Some(Digest::of(b"0")),
+        ..Assignment::default()
+    };
+    let kinds = vec![JobKind::Check, JobKind::Proof];
+    let digest = bench.upload_plan(assignment, kinds, submissions).await;
+    let digest = digest.unwrap();
+    let status = bench.queue.submit("key", digest, true, bench.now()).await;
+    let (_, json) = &bench.queue.load_some(&[digest]).await.unwrap()[0];
+    (status.unwrap().id, serde_json::from_slice(json).unwrap())
+}
+
+async fn job(queue: &Queue, lease: &Lease) -> Job {
+    let json = match &lease.job {
+        Document::Inline(json) => json.clone(),
+        Document::Stored(digest) => queue.load_some(&[*digest]).await.unwrap()[0].1.to_vec(),
+    };
+    serde_json::from_slice(&json).unwrap()
+}
+
+/// Every fate befalls some submission.
+fn outcome(job: &Job) -> Outcome {
+    let fate = |subject: &proofmark_plan::Subject| digest_of(&subject.files).seed();
+    let outcome = match job {
+        Job::Test { subject, .. } if fate(subject) % 7 == 0 => json!({"test": {
+            "build": {"status": "error", "message": ""},
+            "tests": {"status": "skipped", "passed": 0, "total": 0, "cases": []}}}),
+        Job::Proof { subject, .. } => {
+            let proof = match fate(subject) % 3 {
+                0 => json!({"status": "bounded", "bound": ""}),
+                1 => {
+                    json!({"status": "proved", "method": "alignment", "assumes": [], "certificate": fate(subject)})
+                }
+                _ => json!({"status": "refuted", "reason": "wrong_output", "message": "",
+                            "witness": {"stdin": (fate(subject) % 1000).to_string()}}),
+            };
+            json!({"proof": {"proof": proof, "properties": {}, "shape": {"status": "skipped"}}})
+        }
+        // The pool's name then shows any difference in the candidates.
+        Job::Freeze { candidates, .. } => {
+            let pool = Digest::of(json!(candidates).to_string().as_bytes());
+            json!({"freeze": {"pool": pool, "programs": candidates.programs}})
+        }
+        Job::Second { .. } => json!({"second": {}}),
+        Job::Audit { .. } | Job::Poll { .. } => json!({"remarks": []}),
+        _ => return bench::outcome_of(job),
+    };
+    serde_json::from_value(outcome).unwrap()
+}
+
+/// Checks that the batch has finished, with the jobs that one process would run on the same outcomes.
+async fn check_finished(bench: &Bench, batch: &str, plan: &Plan) -> Results {
+    let status = bench.status(batch).await;
+    assert_eq!(status.state, BatchState::Finished);
+    let counts = &status.progress.kinds;
+    assert!(counts.values().all(|count| count.done == count.total));
+    bench.assert_idle().await;
+
+    let mut stored = Results::new();
+    for (id, outcome) in bench.outcomes(batch).await {
+        let cpu_seconds = 0.0;
+        let finished = Finished {
+            outcome,
+            cpu_seconds,
+        };
+        assert_eq!(stored.insert(id, finished), None);
+    }
+    let (mut jobs, mut results, mut barriers) = (plan.roots(), Results::new(), Barriers::default());
+    while let Some(job) = jobs.pop() {
+        let finished = &stored[&job.id()];
+        assert!(finished.outcome.has_internal_error() || finished.outcome == outcome(&job));
+        jobs.extend(plan.successors(&job, &finished.outcome));
+        results.insert(job.id(), finished.clone());
+        jobs.extend(barriers.pass(plan, &job, &results));
+    }
+    assert_eq!(results.len(), stored.len());
+    results
+}
+
+#[tokio::test]
+async fn the_second_round_comes_once_whatever_befalls_the_first() {
+    let mut fates = BTreeSet::new();
+    for seed in 0..3 {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let mut bench = Bench::new().await;
+        let mut other = open(&bench.redis).await;
+        let (batch, plan) = submit(&bench, 16).await;
+        let mut leases = Vec::new();
+        while bench.status(&batch).await.state == BatchState::Running {
+            while leases.len() < 4
+                && let Some(lease) = bench.claim().await
+            {
+                bench.renew(&lease).await;
+                leases.push(lease);
+            }
+            let lease = leases.swap_remove(random.random_range(0..leases.len()));
+            let (job, now) = (job(&other, &lease).await, bench.now());
+            let is_vital = matches!(job, Job::Prepare { .. } | Job::Freeze { .. });
+            match random.random_range(0..20) {
+                0..6 if !is_vital => drop(other.fail(&lease.token, "no", now).await.unwrap()),
+                6 if !is_vital => {
+                    bench.pass(2 * LEASE_MILLIS).await;
+                    other = open(&bench.redis).await;
+                }
+                // A worker that has lost its answer repeats the call, to another coordinator.
+                _ => {
+                    let [one, two] = [&bench.queue, &other]
+                        .map(|queue| queue.complete(&lease.token, document(outcome(&job)), now));
+                    let (one, two) = tokio::join!(one, two);
+                    assert!(!(one.unwrap() & two.unwrap()));
+                }
+            }
+        }
+        for finished in check_finished(&bench, &batch, &plan).await.values() {
+            let outcome = json!(finished.outcome);
+            fates.extend(outcome.as_object().unwrap().keys().cloned());
+        }
+    }
+    assert!(fates.contains("second") && fates.contains("internal_error"));
+}
+
+#[tokio::test]
+async fn a_large_class_gives_a_small_pool() {
+    let bench = Bench::new().await;
+    let (batch, plan) = submit(&bench, 300).await;
+    let mut sizes = None;
+    while let Some(lease) = bench.claim().await {
+        let job = job(&bench.queue, &lease).await;
+        if let Job::Freeze { candidates, .. } = &job {
+            sizes = Some((candidates.witnesses.len(), candidates.stones.len()));
+            let distinct = candidates
+                .witnesses
+                .iter()
+                .map(|one| json!(one).to_string());
+            let distinct = Vec::from_iter(BTreeSet::from_iter(distinct));
+            assert_eq!(distinct.len(), candidates.witnesses.len());
+            let size = |witness| json!(witness).to_string().len();
+            assert!(candidates.witnesses.iter().map(size).is_sorted());
+        }
+        let result = document(outcome(&job));
+        let accepted = bench.queue.complete(&lease.token, result, bench.now());
+        assert!(accepted.await.unwrap());
+    }
+    assert_eq!(sizes, Some((64, 48)));
+    check_finished(&bench, &batch, &plan).await;
+}
+
+#[tokio::test]
+async fn a_cancelled_first_round_leaves_nothing_behind() {
+    let bench = Bench::new().await;
+    let (batch, _) = submit(&bench, 8).await;
+    let no_keys = redis::Value::Array(Vec::new());
+    while bench.command("KEYS proofmark:batch:*:notes:*").await == no_keys {
+        let lease = bench.start().await;
+        let result = document(outcome(&job(&bench.queue, &lease).await));
+        let accepted = bench.queue.complete(&lease.token, result, bench.now());
+        assert!(accepted.await.unwrap());
+    }
+    bench.queue.cancel(&batch, bench.now()).await.unwrap();
+    bench.assert_idle().await;
+}

@@ -1,0 +1,193 @@
+//! Chooses a few witnesses and stones from a first round of any size.
+//!
+//! The choice rests on content alone, so it does not depend on the order in which jobs ended. It is made from
+//! the notes, and only the results of the chosen are read.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use proofmark_course::{Files, Input};
+
+use super::note::{Mark, Note, Standing, Symptom, failure};
+use super::{Candidates, Class};
+use crate::verdict::{Proof, Reason, Screening};
+use crate::{Job, JobId, Outcome, Plan, Results};
+
+const WITNESSES: usize = 64;
+/// Of a witness as JSON.
+const WITNESS_BYTES: usize = 64 << 10;
+const STONES: usize = 48;
+/// A poll asks this many different submissions about this many witnesses.
+const VOTERS: usize = 40;
+const QUESTIONS: usize = 8;
+/// Fewer who agree say nothing about the reference.
+pub const QUORUM: usize = 3;
+
+/// What follows an assignment's first round.
+pub struct Draw {
+    class: Class,
+    programs: usize,
+    open: Vec<(Files, Screening)>,
+    witnesses: Vec<JobId>,
+    stones: Vec<(Files, JobId)>,
+    questions: Vec<JobId>,
+    voters: Vec<(Files, usize)>,
+}
+
+/// One witness, with a job that found it and the number of those that did.
+struct Found {
+    mark: Mark,
+    job: JobId,
+    times: usize,
+}
+
+impl Plan {
+    /// `notes` are all that the first round of `class` left, in any order.
+    pub fn draw(&self, class: &Class, mut notes: Vec<Note>) -> Draw {
+        // A job's id is a hash, so any first few are a fair sample.
+        notes.sort_by_key(|note| note.job);
+        let refuted = notes
+            .iter()
+            .filter(|note| matches!(note.standing, Standing::Refuted(_)));
+        let refuted: BTreeSet<_> = refuted.map(|note| &note.files).collect();
+        let (mut open, mut proved) = (Vec::new(), Vec::new());
+        for note in notes.iter().filter(|note| !refuted.contains(&note.files)) {
+            match note.standing {
+                Standing::Open(screening) => open.push((note.files.clone(), screening)),
+                Standing::Proved(method) => proved.push((method, note)),
+                Standing::Refuted(_) => {}
+            }
+        }
+
+        let heads = self.heads(class);
+        let count = |files: &Files| heads.get(files).copied().unwrap_or(0);
+        let agreeing: usize = proved.iter().map(|(_, note)| count(&note.files)).sum();
+        let others = (refuted.iter().copied()).chain(open.iter().map(|(files, _)| files));
+        let others: usize = others.map(count).sum();
+        let is_divided = others > agreeing && others >= QUORUM;
+
+        let mut draw = Draw {
+            class: class.clone(),
+            programs: heads.len(),
+            open,
+            witnesses: Vec::new(),
+            stones: Vec::new(),
+            questions: Vec::new(),
+            voters: Vec::new(),
+        };
+        if !draw.open.is_empty() {
+            draw.witnesses = witnesses(&notes);
+            let stones = in_turns(proved, STONES).into_iter();
+            draw.stones = stones.map(|note| (note.files.clone(), note.job)).collect();
+        }
+        if is_divided {
+            let wrong = Symptom::Refutation(Reason::WrongOutput);
+            let found = commonest(&notes, |mark| mark.symptom == wrong);
+            draw.questions = found.iter().take(QUESTIONS).map(|one| one.job).collect();
+            let built: BTreeSet<_> = notes.iter().map(|note| &note.files).collect();
+            let mut built = Vec::from_iter(built);
+            built.sort_by_cached_key(|files| crate::planner::digest_of(files));
+            let voters = built.into_iter().take(VOTERS);
+            draw.voters = voters.map(|files| (files.clone(), count(files))).collect();
+        }
+        draw
+    }
+
+    /// How many students handed in each program.
+    fn heads(&self, class: &Class) -> HashMap<&Files, usize> {
+        let entries = self.entries.iter();
+        let entries = entries.filter(|entry| entry.assignment == class.assignment);
+        let mut heads = HashMap::new();
+        for member in entries.flat_map(|entry| &entry.submissions) {
+            if let Ok(files) = &member.files {
+                *heads.entry(files).or_default() += 1;
+            }
+        }
+        heads
+    }
+}
+
+/// The `wanted` witnesses once each: those that refuted the most first, and then the smallest.
+fn commonest(notes: &[Note], wanted: impl Fn(&Mark) -> bool) -> Vec<Found> {
+    let mut found = BTreeMap::new();
+    for note in notes {
+        if let Standing::Refuted(mark) = note.standing
+            && mark.bytes <= WITNESS_BYTES
+            && wanted(&mark)
+        {
+            let (job, times) = (note.job, 0);
+            let first = Found { mark, job, times };
+            found.entry(mark.digest).or_insert(first).times += 1;
+        }
+    }
+    let mut found: Vec<_> = found.into_values().collect();
+    found.sort_by_key(|one| (Reverse(one.times), one.mark));
+    found
+}
+
+/// Many small witnesses of one bug must not crowd out the rest, so each symptom and order of size has its turn.
+fn witnesses(notes: &[Note]) -> Vec<JobId> {
+    let found = commonest(notes, |mark| !mark.is_test).into_iter();
+    let grouped = found.map(|one| ((one.mark.bytes.ilog2(), one.mark.symptom), one));
+    let mut chosen = in_turns(grouped, WITNESSES);
+    chosen.sort_by_key(|one| one.mark);
+    chosen.iter().map(|one| one.job).collect()
+}
+
+/// The first of each group, then the second of each, and so on, up to `most`.
+fn in_turns<Group: Ord + Copy, T>(
+    items: impl IntoIterator<Item = (Group, T)>,
+    most: usize,
+) -> Vec<T> {
+    let mut taken = BTreeMap::<Group, usize>::new();
+    let numbered = items.into_iter().map(|(group, item)| {
+        let turn = taken.entry(group).or_default();
+        *turn += 1;
+        ((*turn, group), item)
+    });
+    let ordered: BTreeMap<_, _> = numbered.collect();
+    ordered.into_values().take(most).collect()
+}
+
+impl Draw {
+    /// The jobs whose results [`Self::jobs`] reads.
+    pub fn reads(&self) -> BTreeSet<JobId> {
+        let stones = self.stones.iter().map(|(_, job)| job);
+        let all = stones.chain(&self.witnesses).chain(&self.questions);
+        all.copied().collect()
+    }
+
+    /// None at all if every submission is decided and most agree with the reference.
+    pub fn jobs(self, results: &Results) -> Vec<Job> {
+        let outcome = |job: &JobId| results.get(job).map(|finished| &finished.outcome);
+        let inputs = |jobs: &[JobId]| -> Vec<Input> {
+            let failures = jobs.iter().filter_map(|job| failure(outcome(job)?));
+            failures.map(|(witness, ..)| witness.clone()).collect()
+        };
+        let stone = |(files, job): (Files, JobId)| match outcome(&job)? {
+            Outcome::Proof(proofs) => match &proofs.proof {
+                Proof::Proved { certificate, .. } => Some((files, certificate.clone())),
+                _ => None,
+            },
+            _ => None,
+        };
+        let mut jobs = Vec::new();
+        if !self.open.is_empty() {
+            jobs.push(self.class.freeze(Candidates {
+                witnesses: inputs(&self.witnesses),
+                stones: self.stones.into_iter().filter_map(stone).collect(),
+                open: self.open,
+                programs: self.programs,
+            }));
+        }
+        if !self.questions.is_empty() {
+            jobs.push(Job::Poll {
+                assignment: self.class.assignment,
+                prepared: self.class.prepared,
+                witnesses: inputs(&self.questions),
+                voters: self.voters,
+            });
+        }
+        jobs
+    }
+}

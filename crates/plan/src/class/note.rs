@@ -1,0 +1,98 @@
+//! What a job of the first round leaves at the barrier: enough to choose by, and small whatever it found.
+
+use proofmark_course::{Digest, Files, Input};
+use serde::{Deserialize, Serialize};
+
+use crate::verdict::{Finding, FindingKind, Proof, Reason, Screening};
+use crate::{Job, JobId, Method, Outcome, witness};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    /// Its result holds the witness or the certificate.
+    pub job: JobId,
+    pub(super) files: Files,
+    pub(super) standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Standing {
+    /// With no assumption.
+    Proved(Method),
+    Open(Screening),
+    Refuted(Mark),
+}
+
+/// A witness without its content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Mark {
+    pub bytes: usize,
+    pub digest: Digest,
+    pub symptom: Symptom,
+    pub is_test: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Symptom {
+    Refutation(Reason),
+    Finding(FindingKind),
+}
+
+/// Whether a second round could improve on this verdict.
+pub(crate) fn is_open(proof: &Proof) -> bool {
+    match proof {
+        Proof::Bounded { .. } | Proof::Unknown { .. } => true,
+        Proof::Proved { assumes, .. } => !assumes.is_empty(),
+        Proof::Refuted(_) | Proof::Skipped | Proof::InternalError { .. } => false,
+    }
+}
+
+/// The first of a check's findings that overrides a proof.
+pub(crate) fn refuting(findings: &[Finding]) -> Option<&Finding> {
+    findings.iter().find(|finding| witness::refutes(finding))
+}
+
+/// The input on which this outcome shows a submission to fail, how, and whether it is a test's.
+pub(super) fn failure(outcome: &Outcome) -> Option<(&Input, Symptom, bool)> {
+    match outcome {
+        Outcome::Check(check) => refuting(&check.findings)
+            .map(|finding| (&finding.witness, Symptom::Finding(finding.kind), false)),
+        Outcome::Proof(proofs) => match &proofs.proof {
+            Proof::Refuted(refutation) => Some((
+                &refutation.witness,
+                Symptom::Refutation(refutation.reason),
+                refutation.test.is_some(),
+            )),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+impl Note {
+    pub(super) fn of(job: &Job, files: &Files, outcome: &Outcome) -> Option<Self> {
+        let standing = match (failure(outcome), outcome) {
+            (Some((witness, symptom, is_test)), _) => {
+                let json = serde_json::to_vec(witness).expect("an input has only string keys");
+                Standing::Refuted(Mark {
+                    bytes: json.len(),
+                    digest: Digest::of(&json),
+                    symptom,
+                    is_test,
+                })
+            }
+            (None, Outcome::Proof(proofs)) => match proofs.proof {
+                ref proof if is_open(proof) => Standing::Open(proofs.screening),
+                Proof::Proved { method, .. } => Standing::Proved(method),
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(Self {
+            job: job.id(),
+            files: files.clone(),
+            standing,
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Makes the pool of a class from its candidates and from `alternatives/`.
+
+use proofmark_analysis::{Request, Stone, is_transitive};
+use proofmark_course::Files;
+use proofmark_plan::verdict::{Proof, Through};
+use proofmark_plan::{Candidates, Class, Frozen, digest_of};
+use proofmark_similarity::Graph;
+
+use super::{ClassPool, FORMAT, PooledStone};
+use crate::{JobError, Variant, Workbench, prepared, proof};
+
+/// Each costs a proof, and all are proved in this one job.
+const ALTERNATIVES: usize = 16;
+
+pub(crate) fn run(
+    bench: &Workbench,
+    class: &Class,
+    candidates: &Candidates,
+) -> Result<Frozen, JobError> {
+    let mut witnesses = Vec::new();
+    for input in &candidates.witnesses {
+        if bench.admits(input)? {
+            witnesses.extend(bench.expect(input)?);
+        }
+    }
+    let pool = ClassPool {
+        format: FORMAT,
+        witnesses: prepared::store_trials(bench.blobs, witnesses)?,
+        stones: stones(bench, class, candidates)?,
+    };
+    let is_empty = pool.witnesses.is_none() && pool.stones.is_empty();
+    Ok(Frozen {
+        pool: (!is_empty)
+            .then(|| bench.blobs.put_json(&pool))
+            .transpose()?,
+        programs: candidates.programs,
+    })
+}
+
+/// The teacher's come first.
+fn stones(
+    bench: &Workbench,
+    class: &Class,
+    candidates: &Candidates,
+) -> Result<Vec<PooledStone>, JobError> {
+    let mut stones = Vec::new();
+    if !is_transitive(&bench.assignment.settings.output) {
+        return Ok(stones);
+    }
+    for (name, files) in bench.alternatives().take(ALTERNATIVES) {
+        if bench.build(&files, Variant::Plain)?.is_ok()
+            && let (
+                Proof::Proved {
+                    assumes,
+                    certificate,
+                    ..
+                },
+                _,
+            ) = proof::equivalence(bench, &class.subject(&files), &class.methods)?
+            && assumes.is_empty()
+        {
+            add(bench, &mut stones, &files, Some(name), certificate)?;
+        }
+    }
+    for (files, certificate) in &candidates.stones {
+        add(bench, &mut stones, files, None, certificate.clone())?;
+    }
+    Ok(stones)
+}
+
+/// Leaves out a stone with the graph of an earlier one, which would take the place of a different attempt.
+fn add(
+    bench: &Workbench,
+    stones: &mut Vec<PooledStone>,
+    files: &Files,
+    alternative: Option<&str>,
+    certificate: serde_json::Value,
+) -> Result<(), JobError> {
+    let Ok(units) = bench.units(files)? else {
+        return Ok(());
+    };
+    let request = Request::Graph(bench.authored(units.clone()));
+    let graph: Option<Graph> = bench.analyse(&request, 0.0)?.unwrap_or_default();
+    if let Some(graph) = graph.filter(|graph| stones.iter().all(|old| old.graph != *graph)) {
+        stones.push(PooledStone {
+            name: Through {
+                stone: digest_of(files),
+                alternative: alternative.map(String::from),
+                submission: None,
+            },
+            graph,
+            stone: bench.blobs.put_json(&Stone { units, certificate })?,
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! The second round of one submission: the class's witnesses, and then its nearest stones.
+//!
+//! A witness is tried exactly as the first round tries a generated input, so a bug gets the same verdict
+//! whichever round finds it.
+
+use proofmark_analysis::{Brief, Request, Stone};
+use proofmark_course::Digest;
+use proofmark_plan::verdict::{Proof, Refutation, Screening};
+use proofmark_plan::{Method, Revision, Subject};
+
+use super::{ClassPool, FORMAT, PooledStone};
+use crate::screen::{self, Screened};
+use crate::{JobError, Prepared, Workbench, prepared, proof};
+
+/// Of `[budget] proof`. Screening spends 15% of what it is given, so the two come to a half.
+const SCREENING_SHARE: f64 = 1.0 / 3.0;
+const STONES_SHARE: f64 = 0.45;
+const NEAREST: usize = 3;
+
+pub(crate) fn run(
+    bench: &Workbench,
+    subject: &Subject,
+    methods: &[Method],
+    screening: Screening,
+    pool: Digest,
+) -> Result<Revision, JobError> {
+    let pool: ClassPool = prepared::load_versioned(bench.blobs, pool, FORMAT)?;
+    let prepared = Prepared::load(bench.blobs, subject.prepared)?;
+    let (tests, generated) = (prepared.tests(bench)?, prepared.pool(bench)?);
+    let brief = bench.brief(subject, &tests, &generated)?;
+
+    let witnesses = prepared::load_trials(bench.blobs, pool.witnesses)?;
+    let mut screening = screening;
+    if !witnesses.is_empty() {
+        let brief = brief.clone().map(|mut brief| {
+            brief.settings.budget.proof *= SCREENING_SHARE;
+            brief.tests.clear();
+            brief.pool = witnesses.iter().map(|trial| trial.input.clone()).collect();
+            brief
+        });
+        let refuted = |refutation, finding| {
+            let proof = Some(Proof::Refuted(refutation));
+            Ok(Revision { proof, finding })
+        };
+        match screen::run(bench, &subject.files, &prepared, brief, [&[], &witnesses])? {
+            Screened::Faulty(finding) => return refuted(Refutation::from(&finding), Some(finding)),
+            Screened::Wrong(refutation) => return refuted(refutation, None),
+            Screened::Inconclusive(_) => screening = Screening::Inconclusive,
+            Screened::Passed { .. } => {}
+        }
+    }
+
+    let proof = match brief {
+        Ok(brief) if screening != Screening::Inconclusive && !pool.stones.is_empty() => {
+            through_stones(bench, brief, &pool.stones, methods)?
+        }
+        _ => None,
+    };
+    Ok(Revision {
+        proof: proof.filter(|proof| proof::shortfall(proof, screening, &tests).is_none()),
+        finding: None,
+    })
+}
+
+fn through_stones(
+    bench: &Workbench,
+    mut brief: Box<Brief>,
+    stones: &[PooledStone],
+    methods: &[Method],
+) -> Result<Option<Proof>, JobError> {
+    let request = Request::Nearest {
+        program: bench.authored(brief.submission.clone()),
+        models: stones.iter().map(|stone| stone.graph.clone()).collect(),
+    };
+    let order: Vec<usize> = bench.analyse(&request, 0.0)?.unwrap_or_default();
+    let nearest = order.iter().filter_map(|&position| stones.get(position));
+    let nearest: Vec<_> = nearest.take(NEAREST).collect();
+    if nearest.is_empty() {
+        return Ok(None);
+    }
+    let load = |pooled: &&PooledStone| bench.blobs.get_json::<Stone>(pooled.stone);
+    let loaded = nearest.iter().map(load).collect::<Result<_, _>>()?;
+
+    brief.settings.budget.proof *= STONES_SHARE;
+    let seconds = brief.settings.budget.proof;
+    let request = Request::ProveThrough(brief, loaded, methods.to_vec());
+    let found: Option<(usize, Proof)> = bench.analyse(&request, seconds)?.unwrap_or_default();
+    Ok(found.map(|(position, mut proof)| {
+        if let Proof::Proved { through, .. } = &mut proof {
+            *through = nearest.get(position).map(|stone| stone.name.clone());
+        }
+        proof
+    }))
+}

@@ -1,0 +1,74 @@
+//! Runs a submission on valid inputs: on the interpreter, under the sanitizers, and as it was built.
+//!
+//! Undefined behaviour is looked for first. What such a program prints is chance, so a wrong output would
+//! be neither the cause nor the same on every machine.
+
+use proofmark_analysis::{Brief, Request, Runs};
+use proofmark_course::Files;
+use proofmark_plan::verdict::{Finding, Refutation, Screening};
+
+use crate::brief::Known;
+use crate::sanitize::{self, Enough};
+use crate::{Binary, JobError, Prepared, Search, Trial, Workbench};
+
+/// One fault refutes, and so will a timeout, on the plain build.
+const ENOUGH: Enough = Enough {
+    findings: 1,
+    timeouts: 1,
+};
+
+pub(crate) enum Screened {
+    Faulty(Finding),
+    Wrong(Refutation),
+    Inconclusive(&'static str),
+    Passed {
+        /// Unless the analysis could not bear it.
+        brief: Known<Box<Brief>>,
+        binary: Binary,
+        screening: Screening,
+    },
+}
+
+/// `brief` holds the inputs of `tests` and of `pool`.
+pub(crate) fn run(
+    bench: &Workbench,
+    files: &Files,
+    prepared: &Prepared,
+    mut brief: Known<Box<Brief>>,
+    [tests, pool]: [&[Trial]; 2],
+) -> Result<Screened, JobError> {
+    let mut runs = Runs::default();
+    if let Ok(known) = &brief {
+        let seconds = known.settings.budget.proof;
+        match bench.analyse(&Request::FirstFault(known.clone()), seconds)? {
+            Ok(reply) => runs = reply,
+            Err(cause) => brief = Err(cause),
+        }
+    }
+    if let Some(fault) = runs.fault
+        && bench.upholds(&fault, [tests, pool])?
+    {
+        return Ok(Screened::Faulty(fault));
+    }
+    let remaining = sanitize::remaining(tests, pool, &runs.ended);
+    let sanitized = sanitize::search(bench, files, &remaining, ENOUGH)?;
+    if let Some(fault) = sanitized.findings.into_iter().next() {
+        return Ok(Screened::Faulty(fault));
+    }
+
+    let binary = bench.rebuild(files)?;
+    Ok(
+        match bench.refute(prepared, &binary, &[tests, pool].concat())? {
+            Search::Refuted(refutation) => Screened::Wrong(refutation),
+            Search::Inconclusive(cause) => Screened::Inconclusive(cause),
+            Search::Passed => Screened::Passed {
+                brief,
+                binary,
+                screening: match runs.complete {
+                    true => Screening::Complete,
+                    false => Screening::Passed,
+                },
+            },
+        },
+    )
+}

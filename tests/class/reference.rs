@@ -1,0 +1,77 @@
+//! What the teacher is told about the reference.
+
+use serde_json::{Value, json};
+
+use crate::Assignment;
+use crate::processes::{Cluster, Site};
+
+/// The evidence of the one notice that this reference earns.
+fn evidence(grammar: &str, reference: &str) -> Value {
+    let site = Site::new();
+    let assignment = Assignment::new(&site, grammar, reference);
+    assignment.write("assignment.toml", "[limits]\ncpu_seconds = 0.1\n");
+    assignment.hand_in("ana", "does not build");
+    let mut graded = assignment.run("grade --jobs proof");
+    graded.said("the reference fails on an input that input.ctd admits");
+    assert!(graded.stdout.contains("a: it fails on an admitted input"));
+    assert!(graded.page.contains("a: check the reference"));
+    assert_eq!(graded.notices.len(), 1);
+    graded.notices[0]["evidence"].take()
+}
+
+fn fault(stdin: &str, line: u32) -> Value {
+    json!({"kind": "reference_fails", "reason": "undefined_behaviour",
+           "witness": {"stdin": stdin}, "file": "reference.c", "line": line})
+}
+
+#[test]
+fn an_overrun_in_the_library_is_told_with_its_line() {
+    let overrun = "char text[3];\nsprintf(text, \"%d\", n);\nputs(text);";
+    assert_eq!(evidence("INT(0, 100)", overrun), fault("100\n", 6));
+}
+
+#[test]
+fn a_fault_that_chance_or_the_sanitizers_miss_is_told() {
+    let rare = r#"printf("%d\n", 100 / (n * 3 - 1666563));"#;
+    assert_eq!(evidence("INT(0, 1000000)", rare), fault("555521\n", 5));
+    let unset = "int sign;\nif (n > 0) sign = 1;\nputs(sign == 12345 ? \"?\" : \"!\");";
+    assert_eq!(evidence("INT(0, 9)", unset), fault("0\n", 7));
+}
+
+#[test]
+fn an_endless_reference_is_told() {
+    assert_eq!(
+        evidence("INT(0, 9)", "for (volatile int i = n; i == 7;);"),
+        json!({"kind": "reference_fails", "reason": "timeout", "witness": {"stdin": "7\n"}})
+    );
+}
+
+#[test]
+fn a_class_that_agrees_against_the_reference_is_heard_here_and_on_a_cluster() {
+    let cluster = Cluster::start();
+    let says = |condition: &str| format!(r#"puts({condition} ? "<b>no</b>" : "yes");"#);
+    let sign = Assignment::new(&cluster, "INT(-9, 9)", &says("n <= 0"));
+    sign.hand_in("ana", &says("n < 0"));
+    sign.hand_in("bob", &says("n < 0"));
+    sign.hand_in("cy", &says("n < 1"));
+    sign.hand_in("di", &says("n < 1"));
+    // She agrees with Ana about 0, whichever input refutes her.
+    sign.hand_in("eve", &says("n < 0 || n > 2"));
+    let local = sign.run("grade --jobs proof");
+    assert_eq!(
+        local.notices[0]["evidence"],
+        json!({"kind": "class_disagrees", "witness": {"stdin": "0\n"},
+               "expected": "<b>no</b>\n", "actual": "yes\n", "agreeing": 3, "asked": 5})
+    );
+    assert!(local.stdout.contains("a: 3 of 5 submissions agree"));
+    assert!(local.page.contains("The class gives") && !local.page.contains("<b>no"));
+
+    let _worker = cluster.worker();
+    let remote = sign.run("submit --jobs proof");
+    remote.said("3 of 5 submissions that were tried agree");
+    assert_eq!(remote.notices, local.notices);
+
+    // Most are still wrong, but no longer in the same way.
+    sign.hand_in("eve", r#"puts(n < 0 ? "<b>no</b>" : n ? "yes" : "zero");"#);
+    assert_eq!(sign.run("grade --jobs proof").notices, [json!(0); 0]);
+}

@@ -1,0 +1,193 @@
+//! What a submission gains from its classmates, and that it never depends on who comes later.
+
+use serde_json::json;
+
+use crate::processes::{Cluster, Site};
+use crate::{Assignment, program};
+
+const ECHO: &str = r#"printf("%d\n", n);"#;
+const PLAINLY_WRONG: &str = r#"printf("%d\n", n == 777123 ? 0 : n);"#;
+const PLAINLY_FAULTY: &str = r#"printf("%d\n", n + 1 / (n == 555321 ? 0 : 2));"#;
+
+/// A condition that holds only where `n` is `secret`, and that no solver can work backwards.
+fn hidden(secret: u32, then: &str) -> String {
+    let scramble = |h: u32, _| (h ^ (h >> 13)).wrapping_mul(2_654_435_761);
+    let scrambled = (0..40).fold(secret, scramble);
+    format!(
+        "unsigned h = n; for (int i = 0; i < 40; i++) h = (h ^ (h >> 13)) * 2654435761u;\n\
+         if (h == {scrambled}u) {then}\n{ECHO}"
+    )
+}
+
+fn echo(site: &Site) -> Assignment<'_> {
+    let echo = Assignment::new(site, "INT(0, 1000000)", ECHO);
+    echo.hand_in("ana", PLAINLY_WRONG);
+    echo.hand_in("bob", &hidden(777_123, "n = 0;"));
+    echo
+}
+
+#[test]
+fn the_same_bug_gets_the_same_verdict_here_and_on_a_cluster() {
+    let cluster = Cluster::start();
+    let echo = echo(&cluster);
+    echo.hand_in("cy", PLAINLY_FAULTY);
+    echo.hand_in("di", &hidden(555_321, "n /= n - n;"));
+    echo.hand_in("ed", "does not build");
+    let local = echo.run("grade");
+    assert_eq!(
+        local.verdicts(),
+        [
+            "ana 90.0 wrong_output",
+            "bob 90.0 wrong_output",
+            "cy 90.0 undefined_behaviour",
+            "di 90.0 undefined_behaviour",
+            "ed 0.0 skipped"
+        ]
+    );
+    assert_eq!(local.row("bob")["proof"], local.row("ana")["proof"]);
+    let check = &local.row("di")["check"];
+    let finding = &check["findings"][0];
+    assert_eq!(
+        json!([
+            check["status"],
+            finding["kind"],
+            finding["file"],
+            finding["line"]
+        ]),
+        json!(["bugs", "division_by_zero", "di.c", 6])
+    );
+    assert!(local.notices.is_empty(), "{:?}", local.notices);
+
+    let _worker = cluster.worker();
+    assert_eq!(echo.run("submit").rows, local.rows);
+}
+
+/// Grades as submissions come and go, with `grade` or with `submit`.
+fn check_frozen_pool(site: &Site, command: &str) {
+    let echo = echo(site);
+    let run = |flags: &str| echo.run(&format!("{command} --jobs test,proof {flags}"));
+    let verdicts = |flags: &str| run(flags).verdicts().join(", ");
+    echo.hand_in("cy", &hidden(31_337, "n = 1;"));
+    let published = "ana 88.89 wrong_output, bob 88.89 wrong_output, cy 100.0 bounded";
+    assert_eq!(verdicts(""), published);
+
+    // Her witness would refute Cy. Only her own two jobs run, and a new poll.
+    echo.hand_in("late", &PLAINLY_WRONG.replace("777123", "31337"));
+    let again = run("");
+    again.said("jobs: 3 run");
+    assert_eq!(again.verdicts()[..3].join(", "), published);
+    assert!(verdicts("--refreeze").contains("cy 88.89 wrong_output"));
+
+    // The pool has outlived all who gave to it.
+    for id in ["ana", "bob", "cy", "late"] {
+        echo.withdraw(id);
+    }
+    echo.hand_in("lone", &hidden(31_337, "n = 2;"));
+    assert_eq!(verdicts(""), "lone 88.89 wrong_output");
+    assert_eq!(verdicts("--no-cache"), "lone 100.0 bounded");
+
+    echo.hand_in("ana", PLAINLY_WRONG);
+    echo.hand_in("right", ECHO);
+    run("").said("drawn from 1 different submissions, and there are now 3; `--refreeze`");
+}
+
+#[test]
+fn a_late_submission_moves_no_grade() {
+    check_frozen_pool(&Site::new(), "grade");
+}
+
+#[test]
+fn a_late_submission_moves_no_grade_on_a_cluster() {
+    let cluster = Cluster::start();
+    let _worker = cluster.spawn("worker --slots 2 --jobs test,proof");
+    check_frozen_pool(&cluster, "submit");
+}
+
+/// Counts divisors in pairs, which no invariant relates to counting them one by one.
+const IN_PAIRS: &str = r#"int count = 0;
+    for (int d = 1; d * d <= n; d++) if (n % d == 0) count += d * d == n ? 1 : 2;
+    printf("%d\n", count);"#;
+const ONE_BY_ONE: &str = r#"int secret_name = 0;
+    for (int d = 1; d <= n; d++) if (n % d == 0) secret_name++;
+    printf("%d\n", secret_name);"#;
+
+/// `ONE_BY_ONE` is proved by running every input. With a pause after it, that takes too long.
+fn divisors(site: &Site) -> Assignment<'_> {
+    let divisors = Assignment::new(site, "INT(1, 60)", IN_PAIRS);
+    let dawdling = ONE_BY_ONE.replace("secret_name", "k") + "\nfor (int i = 0; i < 600000; i++);";
+    divisors.hand_in("bob", &dawdling);
+    divisors
+}
+
+#[test]
+fn a_classmate_is_a_stepping_stone_here_and_on_a_cluster() {
+    let cluster = Cluster::start();
+    let divisors = divisors(&cluster);
+    divisors.hand_in("ana", ONE_BY_ONE);
+    let local = divisors.run("grade --jobs proof");
+    assert_eq!(local.verdicts(), ["ana 100.0 proved", "bob 100.0 proved"]);
+    let proof = &local.row("bob")["proof"];
+    assert_eq!(
+        json!([
+            proof["method"],
+            proof["through"]["submission"],
+            proof["certificate"]["method"]
+        ]),
+        json!(["alignment", "ana", "chain"])
+    );
+    assert!(!proof.to_string().contains("secret_name"), "{proof}");
+    assert!(local.page.contains("through the proved submission ana."));
+
+    let _worker = cluster.worker();
+    assert_eq!(divisors.run("submit --jobs proof").rows, local.rows);
+}
+
+#[test]
+fn an_alternative_is_a_stone_once_proved_and_under_a_transitive_rule() {
+    let site = Site::new();
+    let divisors = divisors(&site);
+    let proof = || divisors.run("grade --jobs proof").rows[0]["proof"].take();
+    let wrong = ONE_BY_ONE.replace("d <= n", "d <= n && d < 59");
+    divisors.write("alternatives/a_wrong.c", &program(&wrong));
+    divisors.write("alternatives/broken.c", "does not build");
+    divisors.write("alternatives/plain.c", &program(ONE_BY_ONE));
+    assert_eq!(proof()["through"]["alternative"], "plain.c");
+
+    divisors.write("assignment.toml", "[output]\nfloat_tolerance = 0.01\n");
+    assert_eq!(proof()["status"], "bounded");
+}
+
+#[test]
+fn a_decided_class_has_no_second_round() {
+    let site = Site::new();
+    let echo = Assignment::new(&site, "INT(0, 1000000)", ECHO);
+    echo.hand_in("ana", ECHO);
+    echo.hand_in("bob", PLAINLY_WRONG);
+    // The preparation, the audit of the reference, and two builds and proofs.
+    echo.run("grade --jobs proof").said("jobs: 6 run");
+}
+
+#[test]
+fn a_checker_gives_bounded_at_best() {
+    let site = Site::new();
+    let echo = Assignment::new(&site, "INT(0, 1000000)", ECHO);
+    let same_number = r#"#include <stdio.h>
+        int main(int argc, char **argv) {
+            int expected, actual;
+            if (fscanf(fopen(argv[2], "r"), "%d", &expected) != 1) return 1;
+            return scanf("%d", &actual) == 1 && actual == expected ? 42 : 43;
+        }"#;
+    echo.write("checker.c", same_number);
+    echo.write("assignment.toml", "[output]\nchecker = \"checker.c\"\n");
+    echo.hand_in("ana", ECHO);
+    echo.hand_in("bob", r#"printf("%+d\n", n);"#);
+    echo.hand_in("cy", PLAINLY_WRONG);
+    assert_eq!(
+        echo.run("grade --jobs proof").verdicts(),
+        [
+            "ana 100.0 bounded",
+            "bob 100.0 bounded",
+            "cy 0.0 wrong_output"
+        ]
+    );
+}
