@@ -27,7 +27,7 @@ struct Assignment<'a>(&'a Site);
 impl<'a> Assignment<'a> {
     fn new(site: &'a Site, grammar: &str, reference: &str) -> Self {
         let assignment = Self(site);
-        site.write("course/course.toml", "[budget]\ncheck = 0.3\nproof = 1.5\n");
+        site.write("course/course.toml", "[budget]\ncheck = 0.3\nproof = 0.5\n");
         assignment.write("input.ctd", &format!("{grammar} NEWLINE\n"));
         assignment.write("tests/1.in", "2\n");
         assignment.write("reference.c", &program(reference));

@@ -31,11 +31,25 @@ fn an_overrun_in_the_library_is_told_with_its_line() {
 }
 
 #[test]
-fn a_fault_that_chance_or_the_sanitizers_miss_is_told() {
+fn a_fault_that_chance_misses_is_told() {
     let rare = r#"printf("%d\n", 100 / (n * 3 - 1666563));"#;
     assert_eq!(evidence("INT(0, 1000000)", rare), fault("555521\n", 5));
+}
+
+#[test]
+fn nobody_is_refuted_where_only_the_interpreter_sees_the_reference_fail() {
+    let site = Site::new();
     let unset = "int sign;\nif (n > 0) sign = 1;\nputs(sign == 12345 ? \"?\" : \"!\");";
-    assert_eq!(evidence("INT(0, 9)", unset), fault("0\n", 7));
+    let assignment = Assignment::new(&site, "INT(0, 9)", unset);
+    assignment.hand_in("ana", r#"puts(n > 0 ? "!" : "none");"#);
+    assignment.hand_in("bob", r#"puts(n % 7 ? "!" : "none");"#);
+    let graded = assignment.run("grade --jobs proof");
+    assert_eq!(graded.notices[0]["evidence"], fault("0\n", 7));
+    assert_eq!(
+        graded.verdicts(),
+        ["ana 100.0 proved", "bob 0.0 wrong_output"]
+    );
+    assert_eq!(graded.row("bob")["proof"]["witness"]["stdin"], "7\n");
 }
 
 #[test]

@@ -1,11 +1,16 @@
 //! What the `check` and `proof` jobs tell the analysis about a submission.
 
-use proofmark_checker::{Domain, Task};
+use proofmark_checker::{Domain, Side, Task};
 use proofmark_course::{Input, OutputRule, Settings};
 use proofmark_ctd::Grammar;
 use proofmark_function::Contract;
+use proofmark_interp::Ending;
 use proofmark_ir::{Dialect, Program, Unit, Unsupported, lower};
+use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
+
+/// Of the budget for proofs, for one run of the reference.
+const RUN_SHARE: f64 = 0.02;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Brief {
@@ -31,6 +36,14 @@ fn unparsed(cause: Unsupported) -> Program {
 }
 
 impl Brief {
+    /// Whether the interpreter shows a fault of the reference on this input.
+    pub(crate) fn reference_is_faulty(&self, input: &Input) -> bool {
+        let budget = Budget::of_seconds(self.settings.budget.proof * RUN_SHARE);
+        let ending =
+            self.with_task(|task| task.observe(Side::Reference, input, &budget).run.ending);
+        matches!(ending, Ok(Ending::Fault(_)))
+    }
+
     /// Lowers both programs, and lends them to `analyse`. Fails with what makes that impossible.
     pub fn with_task<T>(&self, analyse: impl FnOnce(&Task) -> T) -> Result<T, String> {
         let dialect = Dialect::of(&self.settings.build.flags);

@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use proofmark_analysis::{Authored, Brief, Request};
-use proofmark_course::{Digest, Files, Input};
+use proofmark_course::{Files, Input};
 use proofmark_ir::Unit;
-use proofmark_plan::Subject;
 use proofmark_plan::verdict::Finding;
+use proofmark_plan::{Subject, digest_of};
 use regex::bytes::Regex;
 use serde::de::DeserializeOwned;
 
@@ -52,12 +52,30 @@ impl Workbench<'_> {
         tests: &[Trial],
         pool: &[Trial],
     ) -> Result<Known<Box<Brief>>, JobError> {
-        let (reference, submission) = match (
-            self.units(&self.assignment.reference)?,
-            self.units(&subject.files)?,
-        ) {
-            (Ok(reference), Ok(submission)) => (reference, submission),
-            (Err(cause), _) | (_, Err(cause)) => return Ok(Err(cause)),
+        let reference = match self.units(&self.assignment.reference)? {
+            Ok(units) => units,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let grammar = self
+            .assignment
+            .grammar
+            .filter(|_| self.runs_on_stdin_alone());
+        let grammar = grammar.map(|digest| self.blobs.get(digest)).transpose()?;
+        let of_reference = self.reference_brief.get_or_init(|| {
+            Box::new(Brief {
+                settings: self.assignment.settings.clone(),
+                seed: 0,
+                submission: reference.clone(),
+                reference,
+                grammar: grammar.map(|text| text.to_vec()),
+                contract: self.contract().cloned(),
+                tests: Vec::new(),
+                pool: Vec::new(),
+            })
+        });
+        let submission = match self.units(&subject.files)? {
+            Ok(units) => units,
+            Err(cause) => return Ok(Err(cause)),
         };
         for (path, &digest) in &subject.files {
             if LINE_DIRECTIVE.is_match(&SPLICE.replace_all(&self.blobs.get(digest)?, &b""[..])) {
@@ -66,25 +84,25 @@ impl Workbench<'_> {
                 )));
             }
         }
-        let grammar = self
-            .assignment
-            .grammar
-            .filter(|_| self.runs_on_stdin_alone());
         let inputs = |trials: &[Trial]| trials.iter().map(|trial| trial.input.clone()).collect();
         Ok(Ok(Box::new(Brief {
-            settings: self.assignment.settings.clone(),
-            seed: Digest::of(&serde_json::to_vec(&subject.files).map_err(JobError::internal)?)
-                .seed(),
-            reference,
+            seed: digest_of(&subject.files).seed(),
             submission,
-            grammar: grammar
-                .map(|digest| self.blobs.get(digest))
-                .transpose()?
-                .map(|text| text.to_vec()),
-            contract: self.contract().cloned(),
             tests: inputs(tests),
             pool: inputs(pool),
+            ..*of_reference.clone()
         })))
+    }
+
+    /// Whether a generated input is invalid for a fault of the reference that the sanitizers miss, such as an
+    /// uninitialized value. It costs a process, so it is asked only of an input that is about to refute.
+    pub(crate) fn is_spoilt(&self, trial: &Trial) -> Result<bool, JobError> {
+        let Some(brief) = self.reference_brief.get().filter(|_| trial.test.is_none()) else {
+            return Ok(false);
+        };
+        let request = Request::ReferenceIsFaulty(brief.clone(), trial.input.clone());
+        let faulty = self.analyse(&request, brief.settings.budget.proof)?;
+        Ok(faulty.unwrap_or(false))
     }
 
     /// Asks the analysis something that it has a budget of `seconds` for.

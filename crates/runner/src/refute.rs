@@ -42,6 +42,9 @@ impl Workbench<'_> {
             let Some(failure) = self.attempt(binary, trial, self.limits(Variant::Plain))? else {
                 continue;
             };
+            if self.is_spoilt(trial)? {
+                continue;
+            }
             match self.excuse(prepared, binary, trial, &failure)? {
                 Some(excuse) => search = Search::Inconclusive(excuse),
                 None => {
@@ -77,9 +80,12 @@ impl Workbench<'_> {
         let found = self.fails_on(prepared, binary, input, self.limits(Variant::Plain), |_| {
             true
         })?;
-        found
-            .map(|(trial, failure)| self.smallest(prepared, binary, &trial, failure))
-            .transpose()
+        match found {
+            Some((trial, failure)) if !self.is_spoilt(&trial)? => {
+                self.smallest(prepared, binary, &trial, failure).map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     /// A program that always gets arguments or files owes nothing without them.
@@ -191,8 +197,8 @@ impl Workbench<'_> {
             found = fails(&small, limits)?;
         }
         Ok(match found {
-            Some((trial, failure)) => refutation(&trial, failure),
-            None => refutation(trial, failure),
+            Some((small, failure)) if !self.is_spoilt(&small)? => refutation(&small, failure),
+            _ => refutation(trial, failure),
         })
     }
 

@@ -5,6 +5,7 @@
 use std::cell::{Cell, OnceCell};
 use std::time::Duration;
 
+use proofmark_analysis::Brief;
 use proofmark_course::settings::Output;
 use proofmark_course::{Assignment, Blobs, Digest, OutputRule};
 use proofmark_ctd::Grammar;
@@ -25,6 +26,8 @@ pub struct Workbench<'a> {
     pub(crate) sanitized_reference: OnceCell<Binary>,
     pub(crate) checker: OnceCell<Binary>,
     pub(crate) contract: OnceCell<Contract>,
+    /// The reference against itself, in a job that has briefed the analysis.
+    pub(crate) reference_brief: OnceCell<Box<Brief>>,
     grammar: OnceCell<Grammar>,
     /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
     spare_folder: Cell<Option<Folder>>,
@@ -56,6 +59,7 @@ impl<'a> Workbench<'a> {
             sanitized_reference: OnceCell::new(),
             checker: OnceCell::new(),
             contract: OnceCell::new(),
+            reference_brief: OnceCell::new(),
             grammar: OnceCell::new(),
             spare_folder: Cell::new(None),
             thread_cpu_before,
