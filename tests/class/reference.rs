@@ -87,5 +87,5 @@ fn a_class_that_agrees_against_the_reference_is_heard_here_and_on_a_cluster() {
 
     // Most are still wrong, but no longer in the same way.
     sign.hand_in("eve", r#"puts(n < 0 ? "<b>no</b>" : n ? "yes" : "zero");"#);
-    assert_eq!(sign.run("grade --jobs proof").notices, [json!(0); 0]);
+    assert_eq!(sign.run("grade --jobs proof").notices.first(), None);
 }

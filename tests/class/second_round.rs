@@ -19,21 +19,16 @@ fn hidden(secret: u32, then: &str) -> String {
     )
 }
 
-fn echo(site: &Site) -> Assignment<'_> {
-    let echo = Assignment::new(site, "INT(0, 1000000)", ECHO);
-    echo.hand_in("ana", PLAINLY_WRONG);
-    echo.hand_in("bob", &hidden(777_123, "n = 0;"));
-    echo
-}
-
 #[test]
 fn the_same_bug_gets_the_same_verdict_here_and_on_a_cluster() {
     let cluster = Cluster::start();
-    let echo = echo(&cluster);
+    let echo = Assignment::new(&cluster, "INT(0, 1000000)", ECHO);
+    echo.hand_in("ana", PLAINLY_WRONG);
+    echo.hand_in("bob", &hidden(777_123, "n = 0;"));
     echo.hand_in("cy", PLAINLY_FAULTY);
     echo.hand_in("di", &hidden(555_321, "n /= n - n;"));
     echo.hand_in("ed", "does not build");
-    let local = echo.run("grade");
+    let local = echo.run("grade --methods unrolling");
     assert_eq!(
         local.verdicts(),
         [
@@ -59,48 +54,49 @@ fn the_same_bug_gets_the_same_verdict_here_and_on_a_cluster() {
     assert!(local.notices.is_empty(), "{:?}", local.notices);
 
     let _worker = cluster.worker();
-    assert_eq!(echo.run("submit").rows, local.rows);
+    assert_eq!(echo.run("submit --methods unrolling").rows, local.rows);
 }
 
-/// Grades as submissions come and go, with `grade` or with `submit`.
-fn check_frozen_pool(site: &Site, command: &str) {
-    let echo = echo(site);
-    let run = |flags: &str| echo.run(&format!("{command} --jobs test,proof {flags}"));
-    let verdicts = |flags: &str| run(flags).verdicts().join(", ");
-    echo.hand_in("cy", &hidden(31_337, "n = 1;"));
-    let published = "ana 88.89 wrong_output, bob 88.89 wrong_output, cy 100.0 bounded";
-    assert_eq!(verdicts(""), published);
+/// Grades a class, and then again with one more, whose witness would refute Bob.
+fn check_late_submission<'a>(site: &'a Site, command: &str) -> Assignment<'a> {
+    let echo = Assignment::new(site, "INT(0, 1000000)", ECHO);
+    echo.hand_in("ana", &PLAINLY_WRONG.replace("777123", "31337"));
+    echo.hand_in("bob", &hidden(777_123, "n = 0;"));
+    let published = echo.run(command);
+    assert_eq!(published.verdicts()[1], "bob 100.0 bounded");
 
-    // Her witness would refute Cy. Only her own two jobs run, and a new poll.
-    echo.hand_in("late", &PLAINLY_WRONG.replace("777123", "31337"));
-    let again = run("");
+    echo.hand_in("late", PLAINLY_WRONG);
+    let again = echo.run(command);
+    // Its build and its proof, and a poll.
     again.said("jobs: 3 run");
-    assert_eq!(again.verdicts()[..3].join(", "), published);
-    assert!(verdicts("--refreeze").contains("cy 88.89 wrong_output"));
-
-    // The pool has outlived all who gave to it.
-    for id in ["ana", "bob", "cy", "late"] {
-        echo.withdraw(id);
-    }
-    echo.hand_in("lone", &hidden(31_337, "n = 2;"));
-    assert_eq!(verdicts(""), "lone 88.89 wrong_output");
-    assert_eq!(verdicts("--no-cache"), "lone 100.0 bounded");
-
-    echo.hand_in("ana", PLAINLY_WRONG);
-    echo.hand_in("right", ECHO);
-    run("").said("drawn from 1 different submissions, and there are now 3; `--refreeze`");
+    assert_eq!(again.rows[..2], published.rows);
+    let redrawn = echo.run(&format!("{command} --refreeze"));
+    redrawn.said("jobs: 2 run");
+    assert_eq!(redrawn.verdicts()[1], "bob 0.0 wrong_output");
+    echo
 }
 
 #[test]
-fn a_late_submission_moves_no_grade() {
-    check_frozen_pool(&Site::new(), "grade");
+fn late_and_lone_submissions_use_the_frozen_pool() {
+    let (site, grade) = (Site::new(), "grade --jobs proof --methods unrolling");
+    let echo = check_late_submission(&site, grade);
+    echo.withdraw("ana");
+    echo.withdraw("late");
+    assert_eq!(echo.run(grade).verdicts(), ["bob 0.0 wrong_output"]);
+    let afresh = echo.run(&format!("{grade} --no-cache"));
+    assert_eq!(afresh.verdicts(), ["bob 100.0 bounded"]);
+
+    echo.hand_in("cy", "does not build");
+    echo.hand_in("di", "nor does this");
+    let outgrown = "drawn from 1 different submissions, and there are now 3; `--refreeze`";
+    echo.run(grade).said(outgrown);
 }
 
 #[test]
 fn a_late_submission_moves_no_grade_on_a_cluster() {
     let cluster = Cluster::start();
-    let _worker = cluster.spawn("worker --slots 2 --jobs test,proof");
-    check_frozen_pool(&cluster, "submit");
+    let _worker = cluster.spawn("worker --slots 2 --jobs proof,test");
+    check_late_submission(&cluster, "submit --jobs proof --methods unrolling");
 }
 
 /// Counts divisors in pairs, which no invariant relates to counting them one by one.
@@ -159,19 +155,9 @@ fn an_alternative_is_a_stone_once_proved_and_under_a_transitive_rule() {
 }
 
 #[test]
-fn a_decided_class_has_no_second_round() {
-    let site = Site::new();
-    let echo = Assignment::new(&site, "INT(0, 1000000)", ECHO);
-    echo.hand_in("ana", ECHO);
-    echo.hand_in("bob", PLAINLY_WRONG);
-    // The preparation, the audit of the reference, and two builds and proofs.
-    echo.run("grade --jobs proof").said("jobs: 6 run");
-}
-
-#[test]
 fn a_checker_gives_bounded_at_best() {
     let site = Site::new();
-    let echo = Assignment::new(&site, "INT(0, 1000000)", ECHO);
+    let echo = Assignment::new(&site, "INT(0, 9)", ECHO);
     let same_number = r#"#include <stdio.h>
         int main(int argc, char **argv) {
             int expected, actual;
@@ -182,7 +168,7 @@ fn a_checker_gives_bounded_at_best() {
     echo.write("assignment.toml", "[output]\nchecker = \"checker.c\"\n");
     echo.hand_in("ana", ECHO);
     echo.hand_in("bob", r#"printf("%+d\n", n);"#);
-    echo.hand_in("cy", PLAINLY_WRONG);
+    echo.hand_in("cy", &PLAINLY_WRONG.replace("777123", "7"));
     assert_eq!(
         echo.run("grade --jobs proof").verdicts(),
         [

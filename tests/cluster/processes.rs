@@ -82,6 +82,12 @@ pub struct Site {
     pub variables: Vec<(&'static str, String)>,
 }
 
+impl Default for Site {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 impl Site {
     pub fn new() -> Self {
         Self {
