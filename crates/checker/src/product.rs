@@ -3,7 +3,7 @@
 use proofmark_course::Input;
 use proofmark_course::settings::{Compare, ExitCode};
 use proofmark_symbolic::{
-    Cause, Cut, Duty, Ending, Formula, Kind, Model, ObjectId, Outline, Output, Path, Pauses,
+    Array, Cause, Duty, Ending, Formula, Kind, Model, ObjectId, Outline, Output, Path, Pauses,
     Recipe, Spacing, Step, Term, Thread, Value, settle,
 };
 
@@ -240,14 +240,14 @@ impl State<'_> {
         })
     }
 
-    /// Turns this state into the node that it is an instance of.
-    pub(crate) fn cut(&mut self) -> Cut {
-        let mut cut = Cut::default();
-        self.scalars()
-            .for_each(|(term, kind)| cut.mention(term, kind));
-        self.threads
-            .iter_mut()
-            .for_each(|thread| cut.thread(thread));
-        cut
+    /// The array arguments as they were passed: each one's position, and its length.
+    pub(crate) fn arrays(&self) -> impl Iterator<Item = (usize, &Array, Term)> {
+        self.arguments
+            .iter()
+            .enumerate()
+            .filter_map(|(position, argument)| match argument {
+                Unknown::Array(array, length) => Some((position, array, *length)),
+                Unknown::Number(..) => None,
+            })
     }
 }

@@ -5,7 +5,7 @@ use petgraph::graph::DiGraph;
 use petgraph::visit::{DfsEvent, depth_first_search};
 use rustc_hash::FxHashSet;
 
-use crate::{BlockId, Expr, Function, Register};
+use crate::{BlockId, Callee, Expr, Function, Instruction, Library, Register, SlotId};
 
 /// The graph without the edges that leave a `removed` block.
 fn graph(function: &Function, removed: &[bool]) -> DiGraph<(), ()> {
@@ -54,16 +54,79 @@ pub fn cycles(function: &Function, removed: &[bool]) -> Vec<Vec<BlockId>> {
         .collect()
 }
 
-/// Which registers some path may still read before it overwrites them.
+/// A register, or a slot that holds one number and whose address goes only to `scanf`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Local {
+    Register(Register),
+    Slot(SlotId),
+}
+
+/// Which locals some path may still read before it overwrites them. A `scanf` whose result is not used is taken
+/// to succeed.
 pub struct Liveness {
     /// At the start of each block.
-    at_start: Vec<FxHashSet<Register>>,
+    at_start: Vec<FxHashSet<Local>>,
+    /// The slots that are no locals, which are always live.
+    others: FxHashSet<Local>,
+}
+
+/// The slots that an instruction names as a whole in order to write them.
+fn written_slots(instruction: &Instruction) -> Vec<SlotId> {
+    let addresses = match instruction {
+        Instruction::Store { address, .. } => vec![address],
+        Instruction::Call(call)
+            if matches!(call.callee, Expr::Function(Callee::Library(Library::Scanf))) =>
+        {
+            call.arguments
+                .iter()
+                .map(|argument| &argument.value)
+                .collect()
+        }
+        _ => Vec::new(),
+    };
+    addresses
+        .into_iter()
+        .filter_map(|address| {
+            if let Expr::Slot(slot) = address {
+                Some(*slot)
+            } else {
+                None
+            }
+        })
+        .collect()
+}
+
+fn read_local(expr: &Expr) -> Option<Local> {
+    match expr {
+        Expr::Register(register, _) => Some(Local::Register(*register)),
+        Expr::Load { address, .. } if let Expr::Slot(slot) = **address => Some(Local::Slot(slot)),
+        _ => None,
+    }
 }
 
 impl Liveness {
     pub fn of(function: &Function) -> Self {
+        // How often each slot is named other than to be read or written as a whole.
+        let mut escapes: Vec<_> = function
+            .slots
+            .iter()
+            .map(|slot| i64::from(slot.ty.scalar().is_none()))
+            .collect();
+        function.walk(&mut |expr| match (expr, read_local(expr)) {
+            (Expr::Slot(slot), _) => escapes[slot.index()] += 1,
+            (_, Some(Local::Slot(slot))) => escapes[slot.index()] -= 1,
+            _ => {}
+        });
+        let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+        instructions
+            .flat_map(written_slots)
+            .for_each(|slot| escapes[slot.index()] -= 1);
         let mut liveness = Self {
             at_start: vec![FxHashSet::default(); function.blocks.len()],
+            others: (0..escapes.len())
+                .filter(|&slot| escapes[slot] > 0)
+                .map(|slot| Local::Slot(SlotId::new(slot)))
+                .collect(),
         };
         let mut changed = true;
         while std::mem::take(&mut changed) {
@@ -77,7 +140,7 @@ impl Liveness {
     }
 
     /// Those that are live before instruction `next` of `block`.
-    pub fn before(&self, function: &Function, block: BlockId, next: usize) -> FxHashSet<Register> {
+    pub fn before(&self, function: &Function, block: BlockId, next: usize) -> FxHashSet<Local> {
         let block = &function.blocks[block.index()];
         let successors = block.exit.successors();
         let mut live: FxHashSet<_> = successors
@@ -85,25 +148,22 @@ impl Liveness {
             .flat_map(|next| &self.at_start[next.index()])
             .copied()
             .collect();
-        let instructions = block.instructions[next..]
-            .iter()
-            .rev()
-            .map(|each| (each.target(), each.operands()));
-        for (target, operands) in [(None, Vec::from_iter(block.exit.operand()))]
-            .into_iter()
-            .chain(instructions)
-        {
-            target.inspect(|overwritten| _ = live.remove(overwritten));
-            for operand in operands {
-                operand.walk(&mut |part| {
-                    live.extend(if let Expr::Register(read, _) = part {
-                        Some(read)
-                    } else {
-                        None
-                    })
-                });
+        block
+            .exit
+            .operand()
+            .inspect(|operand| operand.walk(&mut |part| live.extend(read_local(part))));
+        for instruction in block.instructions[next..].iter().rev() {
+            match instruction.target() {
+                Some(register) => _ = live.remove(&Local::Register(register)),
+                None => written_slots(instruction)
+                    .into_iter()
+                    .for_each(|slot| _ = live.remove(&Local::Slot(slot))),
+            }
+            for operand in instruction.operands() {
+                operand.walk(&mut |part| live.extend(read_local(part)));
             }
         }
+        live.extend(&self.others);
         live
     }
 }
@@ -111,8 +171,8 @@ impl Liveness {
 impl Function {
     /// Whether the function may use the argument at `position`.
     pub fn uses_argument(&self, position: usize) -> bool {
-        self.parameters
-            .get(position)
-            .is_some_and(|register| Liveness::of(self).at_start[0].contains(register))
+        self.parameters.get(position).is_some_and(|register| {
+            Liveness::of(self).at_start[0].contains(&Local::Register(*register))
+        })
     }
 }

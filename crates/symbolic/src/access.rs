@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proofmark_ir::{At, Expr, FaultKind, GlobalId, PROGRAM_NAME, Scalar, SlotId, Type};
 
 use crate::memory::{self, Base, Contents, Object};
-use crate::{Array, Duty, ObjectId, Path, Step, Term, Thread, Value, evaluate, integer};
+use crate::{Array, Duty, ObjectId, Path, Step, Term, Thread, Value, evaluate};
 
 /// An object of mixed contents is accessed at each possible offset in turn, up to this size.
 const MAX_ENUMERATED_BYTES: i128 = 4096;
@@ -252,6 +252,29 @@ impl<'c> Thread<'c> {
         }
     }
 
+    /// Makes an array of a block from `malloc` that a loop indexes, if all that it holds are numbers of type `ty`.
+    fn index_block(&mut self, path: &mut Path, id: ObjectId, offset: Term, ty: Scalar) {
+        let is_indexed = self.takes_turns
+            && matches!(id, ObjectId::Block(_))
+            && offset.constant().is_none()
+            && ty != Scalar::Pointer;
+        if let Some(object) = self.objects.get_mut(&id).filter(|_| is_indexed)
+            && let Contents::Cells(cells, zeroed) = &object.contents
+            && let Some(writes) = cells
+                .iter()
+                .map(|(offset, cell)| match *cell {
+                    (own, Value::Number(value)) if own == ty && offset % ty.size() == 0 => {
+                        Some((i128::from(offset / ty.size()).into(), value))
+                    }
+                    _ => None,
+                })
+                .collect()
+            && let Contents::Array(empty) = contents(path, Some(ty), *zeroed)
+        {
+            object.contents = Contents::Array(Array { writes, ..empty });
+        }
+    }
+
     pub(crate) fn load(
         &mut self,
         path: &mut Path,
@@ -260,14 +283,12 @@ impl<'c> Thread<'c> {
         at: At,
     ) -> Step<Value> {
         let (id, offset) = self.locate(path, pointer, ty.size(), false, at)?;
+        self.index_block(path, id, offset, ty);
         let (stored, value) = match &self.objects[&id].contents {
             Contents::Array(array) => {
                 let index = self.index(path, array.element, ty, offset, at)?;
                 path.spend(array.cost(index))?;
-                if matches!(
-                    array.base,
-                    Base::Partial(..) | Base::Given(_) | Base::Text(..)
-                ) {
+                if !array.is_table() {
                     path.instantiate(index)?;
                 }
                 let (value, defined) = array.element(index);
@@ -302,6 +323,7 @@ impl<'c> Thread<'c> {
         at: At,
     ) -> Step<()> {
         let (id, offset) = self.locate(path, pointer, ty.size(), true, at)?;
+        self.index_block(path, id, offset, ty);
         let mut object = self.objects.remove(&id).expect("it was just located");
         // A block from `malloc` of unknown size is taken to be an array of what is first stored in it.
         if let (Contents::Cells(cells, zeroed), None, false) = (
@@ -316,6 +338,10 @@ impl<'c> Thread<'c> {
             Contents::Array(array) => {
                 let index = self.index(path, array.element, ty, offset, at)?;
                 path.spend(array.cost(0.into()))?;
+                // Where a string ends depends on the byte that is written, and on the next.
+                for step in (0..2).filter(|_| self.takes_turns && ty.size() == 1) {
+                    path.instantiate(index + step.into())?;
+                }
                 let value = reinterpreted(path, value, ty, array.element)?;
                 array.write(index, self.as_number(path, value, at)?);
             }
@@ -402,8 +428,10 @@ fn are_alike(one: Scalar, other: Scalar) -> bool {
 
 fn reinterpreted(path: &mut Path, value: Value, from: Scalar, to: Scalar) -> Step<Value> {
     match (value, to) {
-        (Value::Number(number), Scalar::Int(int)) if from != to => {
-            integer::wrap(path, number, int).map(Value::Number)
+        (Value::Number(number), Scalar::Int(int))
+            if from != to && !path.entails(number.within(int.range()))? =>
+        {
+            Ok(Value::Number(memory::resigned(number, to)))
         }
         _ => Ok(value),
     }

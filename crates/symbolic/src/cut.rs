@@ -5,15 +5,26 @@
 //! state is an instance of that node, with the replaced terms as the values of its variables. Keeping a
 //! constant, or the distance between two positions, is therefore always sound; it only makes more nodes.
 
-use proofmark_ir::{Register, Scalar};
+use std::collections::BTreeMap;
 
-use crate::memory::{self, Base, Contents};
-use crate::{Array, Duty, Ending, Function, Interval, Name, ObjectId, Term, Thread, Value};
+use proofmark_ir::flow::Local;
+use proofmark_ir::{Register, Scalar, SlotId, Type};
+
+use crate::memory::{self, Base, Contents, Object};
+use crate::quantified::indices_up_to;
+use crate::{
+    Array, Duty, Ending, Function, Interval, Name, ObjectId, Origin, Path, Role, Step, Term,
+    Thread, Value,
+};
 
 /// A greater distance between two positions in the input is not kept.
-const MAX_LEAD: i128 = 4;
+const MAX_LEAD: i128 = 8;
 /// The offset of a pointer is kept in units of this, where it is a multiple, so that alignment is not lost.
 const ALIGNMENTS: [i128; 4] = [8, 4, 2, 1];
+/// Of a local array with an initializer that is kept as it is.
+const MAX_TABLE: i128 = 1024;
+/// No input and no object has more bytes than a `long` can count.
+const COUNTS: Interval = Some((0, i64::MAX as i128));
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -28,52 +39,112 @@ pub struct Valuation {
     pub arrays: Vec<Array>,
 }
 
-#[derive(Default)]
+/// What is known of one of a node's arrays, whatever it holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub origin: Origin,
+    /// In bytes, and over the node's variables.
+    pub size: Term,
+    /// Of a matrix.
+    pub columns: Option<u64>,
+    /// The number that is the length of its text, if it holds bytes.
+    pub text: Option<usize>,
+}
+
+#[derive(Clone, Default)]
 pub struct Cut {
     /// The node's variables themselves.
     pub variables: Valuation,
     /// What they stand for in the state that was cut.
     pub values: Valuation,
+    /// Of each number.
     pub kinds: Vec<Kind>,
-    /// Whose each array is, and its length where that is a constant.
-    pub owners: Vec<(Duty, Option<i128>)>,
+    pub origins: Vec<Origin>,
+    /// Of each array.
+    pub extents: Vec<Extent>,
+    keeps_lead: bool,
     /// The first run's position in the input, and its variable.
     position: Option<(Term, Term)>,
+    /// What is being replaced.
+    origin: Origin,
 }
 
 impl Cut {
-    /// Adds a term that is the same in every state, such as an argument, for invariants to speak of.
-    pub fn mention(&mut self, term: Term, kind: Kind) {
-        self.variables.numbers.push(term);
-        self.values.numbers.push(term);
+    /// With `keeps_lead`, a small distance between the runs' positions in the input is part of the node.
+    pub fn new(keeps_lead: bool) -> Self {
+        Self {
+            keeps_lead,
+            ..Self::default()
+        }
+    }
+
+    /// Adds an argument, which is the same in every state, for invariants to speak of.
+    pub fn mention(&mut self, position: usize, term: Term, kind: Kind) {
+        self.origin = Origin {
+            owner: None,
+            role: Role::Argument(position),
+        };
+        self.add(term, term, kind);
+    }
+
+    /// Adds an array argument as it was passed, or a part of the input.
+    pub fn mention_array(&mut self, role: Role, array: Array, size: Term) {
+        self.variables.arrays.push(array.clone());
+        self.values.arrays.push(array);
+        self.extents.push(Extent {
+            origin: Origin { owner: None, role },
+            size,
+            columns: None,
+            text: None,
+        });
+    }
+
+    /// Assumes what holds of the node's variables by their definition.
+    pub fn define(&self, path: &mut Path) -> Step<()> {
+        for (array, extent) in self.variables.arrays.iter().zip(&self.extents) {
+            if let Some(number) = extent.text {
+                path.assume_text_length(array, extent.size, self.variables.numbers[number])?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, variable: Term, value: Term, kind: Kind) {
+        self.variables.numbers.push(variable);
+        self.values.numbers.push(value);
         self.kinds.push(kind);
+        self.origins.push(self.origin);
+    }
+
+    /// Says what the next terms are.
+    fn of(&mut self, role: Role) -> &mut Self {
+        self.origin.role = role;
+        self
     }
 
     pub(crate) fn replace(&mut self, term: &mut Term, range: Interval, kind: Kind) {
         let variable = Function::new(Name::Number(self.kinds.len()), range).variable();
-        self.variables.numbers.push(variable);
-        self.values.numbers.push(std::mem::replace(term, variable));
-        self.kinds.push(kind);
+        self.add(variable, std::mem::replace(term, variable), kind);
     }
 
     fn value(&mut self, value: &mut Value, ty: Scalar) {
         match value {
-            Value::Number(term) => self.replace(
-                term,
-                memory::range_of(ty),
-                if let Scalar::Int(_) = ty {
+            Value::Number(term) => {
+                let kind = if let Scalar::Int(_) = ty {
                     Kind::Integer
                 } else {
                     Kind::Float
-                },
-            ),
-
+                };
+                self.replace(term, memory::range_of(ty), kind)
+            }
             Value::Pointer(_, offset) if offset.constant() != Some(0) => {
                 let (unit, mut units) = ALIGNMENTS
                     .into_iter()
                     .find_map(|unit| Some((unit, offset.divided_exactly(unit)?)))
                     .expect("1 divides all");
-                self.replace(&mut units, None, Kind::Integer);
+                // Only the reference may hold a pointer outside its object.
+                let range = COUNTS.filter(|_| self.origin.owner == Some(Duty::Avoid));
+                self.replace(&mut units, range, Kind::Integer);
                 *offset = units * unit.into();
             }
             _ => {}
@@ -86,84 +157,148 @@ impl Cut {
         }
     }
 
-    fn array(&mut self, array: &mut Array, uninitialized: usize) {
+    /// Returns whether the array became a variable.
+    fn array(&mut self, array: &mut Array, uninitialized: usize) -> bool {
         let (number, range) = (self.values.arrays.len(), memory::range_of(array.element));
         let base = match array.base {
             // Nothing is known of its contents, which need only be unrelated to all else.
             Base::Unset(_) if array.writes.is_empty() => {
-                return array.base = Base::Unset(Function::new(Name::Unset(uninitialized), range));
+                array.base = Base::Unset(Function::new(Name::Unset(uninitialized), range));
+                return false;
             }
-            Base::Table(_) if array.writes.is_empty() => return,
-            Base::Given(_) | Base::Text(..) if array.writes.is_empty() => array.base.clone(),
+            Base::Table(_) if array.writes.is_empty() => return false,
+            Base::Table(_) if let Some(table) = initializer(array) => {
+                (array.base, array.writes) = (Base::Table(table.into()), Vec::new());
+                return false;
+            }
+            // It is among those that are mentioned.
+            Base::Given(_) | Base::Text(..) if array.writes.is_empty() => return false,
             _ => Base::Partial(
                 Function::new(Name::Cells(number), range),
                 Function::new(Name::Defined(number), Some((0, 1))),
             ),
         };
-        self.variables.arrays.push(Array {
+        let variable = Array {
             element: array.element,
             base,
             writes: Vec::new(),
-        });
-        self.values.arrays.push(std::mem::replace(
-            array,
-            self.variables.arrays[number].clone(),
-        ));
+        };
+        self.values
+            .arrays
+            .push(std::mem::replace(array, variable.clone()));
+        self.variables.arrays.push(variable);
+        true
+    }
+
+    fn object(
+        &mut self,
+        path: &mut Path,
+        id: ObjectId,
+        object: &mut Object,
+        columns: Option<u64>,
+        uninitialized: usize,
+    ) -> Step<()> {
+        let size = object.size;
+        if size.constant().is_none() && !matches!(id, ObjectId::Argument(_)) {
+            self.of(Role::Size(id))
+                .replace(&mut object.size, None, Kind::Integer);
+        }
+        match &mut object.contents {
+            Contents::Array(array) => {
+                if !self.array(array, uninitialized) {
+                    return Ok(());
+                }
+                let holds_text = array.element.size() == 1 && columns.is_none();
+                let (origin, text) = (
+                    self.of(Role::Array(id)).origin,
+                    holds_text.then_some(self.kinds.len()),
+                );
+                if holds_text {
+                    let mut length =
+                        path.text_length(&self.values.arrays[self.extents.len()], size)?;
+                    self.of(Role::Length(id)).replace(
+                        &mut length,
+                        Some(indices_up_to(object.size)),
+                        Kind::Integer,
+                    );
+                }
+                self.extents.push(Extent {
+                    origin,
+                    size: object.size,
+                    columns,
+                    text,
+                });
+            }
+            Contents::Cells(..) if object.read_only && matches!(id, ObjectId::Global(_)) => {}
+            Contents::Cells(cells, _) => {
+                for (offset, (ty, value)) in cells {
+                    self.of(Role::Cell(id, *offset)).value(value, *ty);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Turns a paused or ended run into its part of a node.
-    pub fn thread(&mut self, thread: &mut Thread) {
+    pub fn thread(&mut self, path: &mut Path, thread: &mut Thread) -> Step<()> {
+        self.origin.owner = Some(thread.duty);
         let outline = thread.context.outline;
-        for frame in &mut thread.frames {
+        for (depth, frame) in thread.frames.iter_mut().enumerate() {
             let (function, facts) = (
                 outline.program.function(frame.function),
                 &outline.functions[frame.function.index()],
             );
             let live = facts.liveness.before(function, frame.block, frame.next);
+            // A number that is forgotten wrongly would only raise an alarm, or be taken for any number.
+            for slot in (0..function.slots.len())
+                .map(SlotId::new)
+                .filter(|&slot| !live.contains(&Local::Slot(slot)) && thread.progress.is_none())
+            {
+                thread
+                    .objects
+                    .entry(ObjectId::Slot(depth + 1, slot))
+                    .and_modify(|object| object.contents = Contents::Cells(BTreeMap::new(), false));
+            }
             for (index, value) in frame.registers.iter_mut().enumerate() {
-                if !live.contains(&Register::new(index)) {
+                let register = Register::new(index);
+                if !live.contains(&Local::Register(register)) {
                     *value = Value::Unset;
                 } else if !facts.is_flag[index] {
-                    self.value(value, function.registers[index].ty);
+                    self.of(Role::Register(depth, frame.function, register))
+                        .value(value, function.registers[index].ty);
                 }
             }
         }
-        self.value(&mut thread.next_token, Scalar::Pointer);
-        let ended = thread.ending.is_some();
-        thread
-            .objects
-            .retain(|id, _| !ended || matches!(id, ObjectId::Argument(_)));
-        for (number, (id, object)) in thread.objects.iter_mut().enumerate() {
-            if object.size.constant().is_none() && !matches!(id, ObjectId::Argument(_)) {
-                self.replace(&mut object.size, None, Kind::Integer);
-            }
-            match &mut object.contents {
-                Contents::Array(array) => {
-                    self.array(array, 2 * number + thread.duty as usize);
-                    let length = object
-                        .size
-                        .constant()
-                        .map(|size| size / i128::from(array.element.size()));
-                    self.owners
-                        .resize(self.values.arrays.len(), (thread.duty, length));
+        if let Some(progress) = &mut thread.progress {
+            for (position, (ty, value)) in progress.arguments.iter_mut().enumerate() {
+                if !matches!(value, Value::Number(term) if term.constant().is_some()) {
+                    self.of(Role::Passed(position)).value(value, *ty);
                 }
-                Contents::Cells(..) if object.read_only && matches!(id, ObjectId::Global(_)) => {}
-                Contents::Cells(cells, _) => cells
-                    .values_mut()
-                    .for_each(|(ty, value)| self.value(value, *ty)),
             }
+            progress
+                .count
+                .iter_mut()
+                .for_each(|count| self.of(Role::Count).replace(count, COUNTS, Kind::Integer));
         }
-        match &mut thread.ending {
-            Some(
-                Ending::Exited(term)
-                | Ending::Returned(Value::Number(term) | Value::Pointer(_, term)),
-            ) if term.constant().is_none() => {
-                self.replace(term, None, Kind::Integer);
-            }
-            _ => {}
+        self.of(Role::Pending)
+            .value(&mut thread.next_token, Scalar::Pointer);
+        let mut objects = std::mem::take(&mut thread.objects);
+        objects.retain(|id, _| thread.ending.is_none() || matches!(id, ObjectId::Argument(_)));
+        for (number, (&id, object)) in objects.iter_mut().enumerate() {
+            let columns = thread.declaration(id).and_then(|(_, ty)| columns(ty));
+            self.object(path, id, object, columns, 2 * number + thread.duty as usize)?;
         }
-        thread.output.cut(self);
+        thread.objects = objects;
+        if let Some(
+            Ending::Exited(term) | Ending::Returned(Value::Number(term) | Value::Pointer(_, term)),
+        ) = &mut thread.ending
+            && term.constant().is_none()
+        {
+            self.of(Role::Result).replace(term, None, Kind::Integer);
+        }
+        thread.output.cut(self.of(Role::Pending));
         self.reader(thread);
+        Ok(())
     }
 
     fn reader(&mut self, thread: &mut Thread) {
@@ -172,23 +307,56 @@ impl Cut {
             return;
         }
         let reader = &mut thread.reader;
-        reader.pending.iter_mut().for_each(|byte| self.byte(byte));
         reader
-            .variables
+            .pending
             .iter_mut()
-            .for_each(|variable| self.replace(variable, None, Kind::Integer));
+            .for_each(|byte| self.of(Role::Pending).byte(byte));
+        for (number, variable) in reader.variables.iter_mut().enumerate() {
+            self.of(Role::Grammar(number))
+                .replace(variable, None, Kind::Integer);
+        }
         let lead = self
             .position
             .and_then(|(first, variable)| Some((variable, (reader.position - first).constant()?)));
         match lead {
-            Some((variable, lead)) if lead.abs() <= MAX_LEAD => {
+            Some((variable, lead)) if self.keeps_lead && lead.abs() <= MAX_LEAD => {
                 reader.position = variable + lead.into()
             }
             _ => {
                 let position = reader.position;
-                self.replace(&mut reader.position, None, Kind::Integer);
+                self.of(Role::Position)
+                    .replace(&mut reader.position, COUNTS, Kind::Integer);
                 self.position = Some((position, reader.position));
             }
         }
+    }
+}
+
+/// The elements of a zeroed array into which only constants were written. One that is written again later
+/// is no longer zeroed, so this makes finitely many nodes.
+fn initializer(array: &Array) -> Option<Vec<Term>> {
+    let mut table = Vec::new();
+    if !matches!(&array.base, Base::Table(values) if values.is_empty()) {
+        return None;
+    }
+    for (index, value) in &array.writes {
+        let index = index
+            .constant()
+            .filter(|index| (0..MAX_TABLE).contains(index) && value.constant().is_some())?
+            as usize;
+        table.resize(table.len().max(index + 1), Term::from(0));
+        table[index] = *value;
+    }
+    Some(table)
+}
+
+fn columns(ty: &Type) -> Option<u64> {
+    match ty {
+        Type::Array(row, _)
+            if let (Type::Array(..), Some(element)) = (&**row, row.innermost().scalar()) =>
+        {
+            Some(row.layout(&[])?.size / element.size())
+        }
+        _ => None,
     }
 }

@@ -85,6 +85,29 @@ pub(crate) enum Base {
     Text(Function, Term),
     /// The values, and which of them are initialized.
     Partial(Function, Function),
+    /// Another array, after a run of elements was copied into it.
+    Spliced(Rc<Splice>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Splice {
+    pub target: Array,
+    pub start: Term,
+    pub length: Term,
+    /// Its elements have the size of the target's.
+    pub source: Array,
+    pub from: Term,
+}
+
+/// The number that has the bits of `value` in type `to`, which differs from its own type at most in sign.
+pub(crate) fn resigned(value: Term, to: Scalar) -> Term {
+    let Scalar::Int(int) = to else { return value };
+    let (low, high) = int.range();
+    let span = Term::from(high - low + 1);
+    value.below(low).choose(
+        value + span,
+        value.at_most(high).choose(value, value - span),
+    )
 }
 
 impl Array {
@@ -134,11 +157,23 @@ impl Array {
         (value, first.1 | Formula::any(places))
     }
 
-    fn original(&self, index: Term) -> (Term, Formula) {
+    pub(crate) fn original(&self, index: Term) -> (Term, Formula) {
         let value = match &self.base {
             Base::Unset(values) => return (values.at(&[index]), false.into()),
             Base::Partial(values, defined) => {
                 return (values.at(&[index]), defined.at(&[index]).equals(1));
+            }
+            Base::Spliced(splice) => {
+                let copied =
+                    index.at_least(splice.start) & index.below(splice.start + splice.length);
+                let (new, old) = (
+                    splice.source.element(index - splice.start + splice.from),
+                    splice.target.element(index),
+                );
+                return (
+                    copied.choose(resigned(new.0, self.element), old.0),
+                    copied & new.1 | !copied & old.1,
+                );
             }
             Base::Given(values) => values.at(&[index]),
             Base::Text(bytes, length) => {
@@ -161,6 +196,11 @@ impl Array {
             },
         };
         (value, true.into())
+    }
+
+    /// Whether every element is a constant that the program text gives.
+    pub(crate) fn is_table(&self) -> bool {
+        matches!(self.base, Base::Table(_)) && self.writes.is_empty()
     }
 
     pub(crate) fn write(&mut self, index: Term, value: Term) {

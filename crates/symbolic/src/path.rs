@@ -4,11 +4,10 @@
 //! explorer runs it again for each other answer that was possible, replaying the earlier answers. So the
 //! code must be deterministic, and no state is ever forked.
 
-use std::rc::Rc;
-
 use proofmark_ir::{FaultKind, Line};
 use rustc_hash::FxHashSet;
 
+use crate::quantified::Quantified;
 use crate::{Answer, Formula, Function, Interval, Name, OutOfBudget, Solver, Term};
 
 /// Why a path stopped before its code had finished.
@@ -61,9 +60,7 @@ pub struct Path<'s> {
     forks: usize,
     explorer: &'s mut Explorer,
     arbitrary: usize,
-    /// What holds for every array index, and the indices for which that has been assumed.
-    universal: Option<Rc<dyn Fn(Term) -> Formula>>,
-    indices: FxHashSet<Term>,
+    pub(crate) quantified: Quantified,
 }
 
 /// The paths that are still to be explored.
@@ -94,8 +91,7 @@ impl Explorer {
             forks: 0,
             explorer: self,
             arbitrary: 0,
-            universal: None,
-            indices: FxHashSet::default(),
+            quantified: Quantified::default(),
         })
     }
 
@@ -151,6 +147,14 @@ impl Path<'_> {
         match self.evident(formula) {
             Some(true) => {}
             Some(false) => return Err(Halt::Ended),
+            None if self
+                .solver
+                .sample
+                .as_mut()
+                .is_some_and(|sample| !sample.holds(formula)) =>
+            {
+                return Err(Halt::Ended);
+            }
             None => {
                 self.known.insert(formula);
                 self.facts.push(formula);
@@ -259,25 +263,5 @@ impl Path<'_> {
     pub fn arbitrary(&mut self, range: Interval) -> Function {
         self.arbitrary += 1;
         Function::new(Name::Arbitrary(self.arbitrary), range)
-    }
-
-    /// From now on, assumes `fact` of each index at which an array is read.
-    pub fn assume_for_all(&mut self, fact: Rc<dyn Fn(Term) -> Formula>) {
-        self.universal = Some(fact);
-    }
-
-    /// What holds of the arrays at `index`.
-    pub fn for_all(&self, index: Term) -> Formula {
-        self.universal
-            .as_ref()
-            .map_or(true.into(), |fact| fact(index))
-    }
-
-    pub fn instantiate(&mut self, index: Term) -> Step<()> {
-        if self.indices.insert(index) {
-            self.assume(self.for_all(index))
-        } else {
-            Ok(())
-        }
     }
 }

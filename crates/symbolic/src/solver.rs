@@ -6,7 +6,7 @@ use z3::{FuncDecl, Params, SatResult, Sort, StatisticsValue};
 
 use crate::guess::{self, Guess};
 use crate::term::{Node, Shape};
-use crate::{Budget, Formula, Function, OutOfBudget, Term};
+use crate::{Budget, Formula, Function, OutOfBudget, Sample, Term};
 
 /// How many of Z3's resource units make one of a budget's.
 const RESOURCES_PER_UNIT: u64 = 2;
@@ -38,6 +38,8 @@ pub struct Solver {
     pub budget: Budget,
     /// For guessing at the questions that Z3 gives up on. A proof does not guess.
     pub guessing: Option<Budget>,
+    /// Where set, there is only this one input, and each question is answered by evaluating it. A proof has none.
+    pub sample: Option<Sample>,
     /// The last guess that was right, and whether it answered the last question.
     guess: Guess,
     guessed: bool,
@@ -79,6 +81,7 @@ impl Solver {
             arithmetic,
             budget,
             guessing: None,
+            sample: None,
             guess: Guess::default(),
             guessed: false,
             scopes: Vec::new(),
@@ -97,6 +100,14 @@ impl Solver {
     pub fn check(&mut self, facts: &[Formula], question: Formula) -> Result<Answer, OutOfBudget> {
         if question.constant() == Some(false) {
             return Ok(Answer::Impossible);
+        }
+        if let Some(sample) = &mut self.sample {
+            self.budget.spend(1)?;
+            return Ok(if sample.holds(question) {
+                Answer::Possible
+            } else {
+                Answer::Impossible
+            });
         }
         self.budget.spend(UNITS_PER_QUESTION)?;
         let wanted = || facts.iter().copied().chain([question]);
@@ -157,6 +168,7 @@ impl Solver {
                 Some(self.z3.get_model()?)
             },
             solver: self,
+            known: FxHashMap::default(),
         })
     }
 
@@ -197,9 +209,33 @@ impl Solver {
             );
             self.z3.assert(match node.shape {
                 Shape::Quotient(..) => {
-                    (a.ge(&zero) & b.gt(&zero)).implies(value.ge(&zero) & value.le(&a))
+                    (a.ge(&zero) & b.gt(&zero))
+                        .implies(value.ge(&zero) & value.le(&a) & a.lt(&b).eq(value.eq(&zero)))
+                        & b.eq(number(1)).implies(value.eq(&a))
                 }
-                Shape::Remainder(..) => b.gt(&zero).implies(value.ge(&zero) & value.lt(&b)),
+                Shape::Remainder(..) => {
+                    let rest = &a - &b;
+                    let is_reduced = |value: &Int| value.ge(&zero) & value.lt(&b);
+                    b.gt(&zero).implies(
+                        is_reduced(&value)
+                            & is_reduced(&a).implies(value.eq(&a))
+                            & is_reduced(&rest).implies(value.eq(&rest)),
+                    )
+                }
+                Shape::Product(..) => {
+                    let units = [(&a, &b), (&b, &a)].into_iter().flat_map(|(one, other)| {
+                        [-1, 0, 1].map(|unit| {
+                            one.eq(number(unit)).implies(value.eq(number(unit) * other))
+                        })
+                    });
+                    let square = a.eq(&b).implies(value.ge(&a) & value.ge(&zero));
+                    let grows = (a.gt(&zero) & b.gt(&zero)).implies(value.ge(&a) & value.ge(&b));
+                    Bool::and(
+                        &units
+                            .chain([square, grows, value.eq(uninterpreted(&name, &b, &a))])
+                            .collect::<Vec<_>>(),
+                    )
+                }
                 _ => value.eq(uninterpreted(&name, &b, &a)),
             });
         }
@@ -301,37 +337,59 @@ pub struct Model<'s> {
     solver: &'s mut Solver,
     /// `None` for the solver's guess.
     values: Option<z3::Model>,
+    known: FxHashMap<usize, i128>,
 }
 
 impl Model<'_> {
-    /// A term that the question left free gets the value nearest to 0 that it can have.
+    /// An unknown that the question left free gets the value nearest to 0 that it can have, in every term alike.
     pub fn value(&mut self, term: Term) -> i128 {
-        if let Some(constant) = term.constant() {
-            return constant;
+        if let Some(known) = term
+            .constant()
+            .or_else(|| self.known.get(&term.0.id).copied())
+        {
+            return known;
         }
-        let Some(values) = &self.values else {
-            return guess::value(term.0, &self.solver.guess);
+        let value = match (&self.values, &term.0.shape) {
+            (None, _) => guess::value(term.0, &self.solver.guess),
+            (_, Shape::Sum(constant, parts)) => {
+                parts.iter().fold(*constant, |sum, &(part, factor)| {
+                    sum.saturating_add(self.value(part).saturating_mul(factor))
+                })
+            }
+            (_, &Shape::Choice(condition, then, otherwise)) => {
+                let chosen = if self.holds(condition) {
+                    then
+                } else {
+                    otherwise
+                };
+                self.value(chosen)
+            }
+            (Some(values), _) => {
+                let value = values.eval(&self.solver.integer(term), true);
+                let value = value
+                    .and_then(|value| {
+                        value
+                            .as_i64()
+                            .map(i128::from)
+                            .or_else(|| value.as_u64().map(i128::from))
+                    })
+                    .unwrap_or(0);
+                term.interval()
+                    .map_or(value, |(low, high)| value.clamp(low, high))
+            }
         };
-        let value = values.eval(&self.solver.integer(term), true);
-        let value = value
-            .and_then(|value| {
-                value
-                    .as_i64()
-                    .map(i128::from)
-                    .or(value.as_u64().map(i128::from))
-            })
-            .unwrap_or(0);
-        term.interval()
-            .map_or(value, |(low, high)| value.clamp(low, high))
+        self.known.insert(term.0.id, value);
+        value
     }
 
     pub fn holds(&mut self, formula: Formula) -> bool {
-        let Some(values) = &self.values else {
-            return guess::value(formula.0, &self.solver.guess) <= 0;
-        };
-        values
-            .eval(&self.solver.boolean(formula), true)
-            .and_then(|truth| truth.as_bool())
-            == Some(true)
+        match &formula.0.shape {
+            Shape::Truth(truth) => *truth,
+            Shape::AtMostZero(term) => self.value(*term) <= 0,
+            Shape::IsZero(term) => self.value(*term) == 0,
+            Shape::Not(inner) => !self.holds(*inner),
+            Shape::All(parts) => parts.iter().all(|&part| self.holds(part)),
+            _ => unreachable!("a term is no formula"),
+        }
     }
 }

@@ -84,6 +84,21 @@ pub struct Thread<'c> {
     pub(crate) ending: Option<Ending>,
     /// Whether it is paused at a place where it must not pause again at once.
     pub(crate) pause: Option<Activity>,
+    /// Whether it pauses in loops. Strings of unknown length then take no path for each length.
+    pub(crate) takes_turns: bool,
+    /// The library call that it has paused in.
+    pub(crate) progress: Option<Progress>,
+}
+
+/// How far a call has got that reads or prints a string, one byte in each turn.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Progress {
+    pub arguments: Vec<(Scalar, Value)>,
+    /// The piece of the format.
+    pub piece: usize,
+    /// The bytes that are done. `None` while `scanf` skips white space.
+    pub count: Option<Term>,
+    pub activity: Activity,
 }
 
 impl<'c> Thread<'c> {
@@ -105,6 +120,8 @@ impl<'c> Thread<'c> {
             next_token: Value::null(),
             ending: None,
             pause: None,
+            takes_turns: false,
+            progress: None,
         }
     }
 
@@ -199,10 +216,15 @@ impl<'c> Thread<'c> {
     /// Runs to the next pause, or with `None` to the end.
     pub fn advance(&mut self, path: &mut Path, pauses: Option<Pauses>) -> Step<()> {
         let mut resuming = self.pause.take().is_some();
+        self.takes_turns = pauses.is_some();
         while self.ending.is_none() {
             path.spend(2)?;
             if let (Some(pauses), false) = (pauses, std::mem::take(&mut resuming)) {
-                self.pause = self.pause_here(pauses);
+                self.pause = self
+                    .progress
+                    .as_ref()
+                    .map(|progress| progress.activity)
+                    .or_else(|| self.pause_here(pauses));
                 if self.pause.is_some() {
                     break;
                 }
@@ -248,10 +270,32 @@ impl<'c> Thread<'c> {
                 ) if next == instructions.len() && self.depth() == depth => {
                     return self.pop_frame(path, value.as_ref());
                 }
-                _ => self.step(path)?,
+                _ => self.at_once(|this| this.step(path))?,
             }
         }
         self.unsupported(path, "a comparison function that ends the program", at)
+    }
+
+    /// Leaves the library call under way, to go on with it in the next turn.
+    pub(crate) fn suspend(&mut self, piece: usize, count: Option<Term>, activity: Activity) {
+        self.progress = Some(Progress {
+            arguments: Vec::new(),
+            piece,
+            count,
+            activity,
+        });
+    }
+
+    /// Runs a part of a library call that cannot be suspended.
+    pub(crate) fn at_once<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
+        let takes_turns = std::mem::take(&mut self.takes_turns);
+        let result = part(self);
+        self.takes_turns = takes_turns;
+        result
+    }
+
+    pub(crate) fn is_constant(&self, pointer: Value) -> bool {
+        matches!(pointer, Value::Pointer(id, offset) if offset.constant().is_some() && self.objects.get(&id).is_some_and(|object| object.read_only && matches!(id, ObjectId::Global(_))))
     }
 
     fn pause_here(&self, pauses: Pauses) -> Option<Activity> {
@@ -358,11 +402,14 @@ impl<'c> Thread<'c> {
     }
 
     fn call(&mut self, path: &mut Path, call: &'c Call) -> Step<()> {
-        let arguments = call
-            .arguments
-            .iter()
-            .map(|argument| self.evaluate(path, &argument.value))
-            .collect::<Step<Vec<_>>>()?;
+        let arguments = match &self.progress {
+            Some(progress) => progress.arguments.iter().map(|&(_, value)| value).collect(),
+            None => call
+                .arguments
+                .iter()
+                .map(|argument| self.evaluate(path, &argument.value))
+                .collect::<Step<Vec<_>>>()?,
+        };
         match (self.evaluate(path, &call.callee)?, &call.callee) {
             (Value::Function(Callee::Defined(id)), _)
                 if self
@@ -384,7 +431,16 @@ impl<'c> Thread<'c> {
                     .collect();
                 let value = self.library(path, *function, &arguments, call)?;
                 self.rooms.clear();
-                if let (Some(register), Some(frame)) = (call.result, self.frames.last_mut()) {
+                if let Some(progress) = &mut self.progress {
+                    progress.arguments = call
+                        .arguments
+                        .iter()
+                        .map(|argument| argument.ty)
+                        .zip(arguments)
+                        .collect();
+                    self.frame().next -= 1;
+                } else if let (Some(register), Some(frame)) = (call.result, self.frames.last_mut())
+                {
                     frame.registers[register.index()] = value;
                 }
                 Ok(())

@@ -1,7 +1,7 @@
 //! The checker, given certificates that no honest search would hand over.
 
 use proofmark_analysis::prove;
-use proofmark_checker::{Alignment, Certificate, Fact, Relation, Sign, check};
+use proofmark_checker::{Alignment, Certificate, Fact, Relation, Sign, Sum, check};
 use proofmark_plan::Method;
 use proofmark_plan::verdict::Proof;
 use proofmark_symbolic::{Budget, Spacing};
@@ -54,11 +54,9 @@ fn corrupt_invariants_fail() {
         holds(SUBMISSION, Certificate::Alignment(alignment))
     };
     assert!(!corrupted(Vec::clear));
-    assert!(!corrupted(|facts| facts.push(Fact::Holds(Relation(
-        1,
-        Vec::new(),
-        Sign::Zero
-    )))));
+    assert!(!corrupted(
+        |facts| facts.push(Relation(Sum(1, Vec::new()), Sign::Zero).into())
+    ));
     assert!(!holds(
         SUBMISSION,
         Certificate::Alignment(Alignment {

@@ -1,27 +1,9 @@
-//! What an alignment's certificate holds.
+//! What holds whenever both programs pause.
 
-use std::collections::BTreeMap;
-
-use proofmark_symbolic::{Formula, Pauses, Spacing, Term, Valuation};
+use proofmark_symbolic::{Formula, Path, Term, Valuation};
 use serde::{Deserialize, Serialize};
 
-/// How two programs take turns, and what holds whenever both pause.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Alignment {
-    pub spacing: Spacing,
-    pub schedule: Schedule,
-    /// By [`crate::Node::name`].
-    pub invariants: BTreeMap<String, Invariant>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Schedule {
-    pub pauses: Pauses,
-    /// Whether a program that has printed more than the other waits for it.
-    pub follows_output: bool,
-    /// The extra turns that the reference and the submission take at the start.
-    pub head_start: [u8; 2],
-}
+use super::Legend;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Invariant {
@@ -30,31 +12,40 @@ pub struct Invariant {
     /// About its arrays, for every index from 0 on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub for_all: Vec<Fact>,
-    /// Why a loop that the submission runs alone ends.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rank: Option<Rank>,
+    /// Falls, in the order of a dictionary, in each turn that the submission takes alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rank: Vec<Rank>,
+    /// For people. Nothing checks it.
+    #[serde(default)]
+    pub legend: Legend,
 }
 
-/// A number of the node that moves one way in every round. Its type bounds it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rank {
+    Level(u32),
+    /// A number of the node, which must have a type that bounds it.
     Rises(usize),
     Falls(usize),
 }
 
+/// `then` holds where all of `when` do.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Fact {
-    Holds(Relation),
-    If { when: Relation, then: Relation },
+pub struct Fact {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub when: Vec<Relation>,
+    pub then: Relation,
 }
 
-/// Compares a constant plus multiples of atoms with 0.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Relation(pub i64, pub Vec<(i64, Atom)>, pub Sign);
+/// Compares a sum with 0.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Relation(pub Sum, pub Sign);
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// A constant plus multiples of atoms.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Sum(pub i64, pub Vec<(i64, Atom)>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Sign {
     #[serde(rename = "=0")]
     Zero,
@@ -64,36 +55,67 @@ pub enum Sign {
     NotNegative,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Atom {
-    /// The index that a fact about arrays speaks of.
+    /// The index that a fact about arrays speaks of, and its two parts in a matrix with this many columns.
     Index,
+    Row(u32),
+    Column(u32),
     /// The element of this array at that index, and 1 if it is initialized.
-    Element(usize),
-    Defined(usize),
+    Element(usize, Sum),
+    Defined(usize, Sum),
+    Product(usize, usize),
     #[serde(untagged)]
     Number(usize),
 }
 
-impl Relation {
+impl From<Relation> for Fact {
+    fn from(then: Relation) -> Self {
+        Self {
+            when: Vec::new(),
+            then,
+        }
+    }
+}
+
+impl Sum {
     /// An atom that the node does not have counts as 0. That is sound, since any invariant that checks will do.
-    fn formula(&self, values: &Valuation, index: Term) -> Formula {
-        let value = |atom| match atom {
+    pub fn term(&self, values: &Valuation, index: Term) -> Term {
+        let element = |array: usize, place: &Self| {
+            Some(values.arrays.get(array)?.element(place.term(values, index)))
+        };
+        let value = |atom: &Atom| match *atom {
             Atom::Index => Some(index),
+            Atom::Row(columns) => Some(index.quotient(i128::from(columns.max(1)).into())),
+            Atom::Column(columns) => Some(index.remainder(i128::from(columns.max(1)).into())),
             Atom::Number(number) => values.numbers.get(number).copied(),
-            Atom::Element(array) => values.arrays.get(array).map(|array| array.element(index).0),
-            Atom::Defined(array) => values
-                .arrays
-                .get(array)
-                .map(|array| array.element(index).1.term()),
+            Atom::Product(one, other) => {
+                Some(*values.numbers.get(one)? * *values.numbers.get(other)?)
+            }
+            Atom::Element(array, ref place) => Some(element(array, place)?.0),
+            Atom::Defined(array, ref place) => Some(element(array, place)?.1.term()),
         };
         let parts = self
             .1
             .iter()
-            .filter_map(|&(factor, atom)| Some(value(atom)? * i128::from(factor).into()));
-        let sum = parts.fold(Term::from(i128::from(self.0)), |sum, part| sum + part);
-        match self.2 {
+            .filter_map(|(factor, atom)| Some(value(atom)? * i128::from(*factor).into()));
+        parts.fold(Term::from(i128::from(self.0)), |sum, part| sum + part)
+    }
+
+    /// The indices at which it looks into arrays.
+    fn places(&self) -> impl Iterator<Item = &Self> {
+        self.1.iter().filter_map(|(_, atom)| match atom {
+            Atom::Element(_, place) | Atom::Defined(_, place) => Some(place),
+            _ => None,
+        })
+    }
+}
+
+impl Relation {
+    pub fn formula(&self, values: &Valuation, index: Term) -> Formula {
+        let sum = self.0.term(values, index);
+        match self.1 {
             Sign::Zero => sum.equals(0),
             Sign::NotZero => !sum.equals(0),
             Sign::NotNegative => sum.at_least(0),
@@ -103,39 +125,95 @@ impl Relation {
 
 impl Fact {
     pub fn formula(&self, values: &Valuation, index: Term) -> Formula {
-        match self {
-            Self::Holds(relation) => relation.formula(values, index),
-            Self::If { when, then } => when
-                .formula(values, index)
-                .implies(then.formula(values, index)),
-        }
+        Formula::all(
+            self.when
+                .iter()
+                .map(|relation| relation.formula(values, index)),
+        )
+        .implies(self.then.formula(values, index))
     }
 }
 
+/// Each index at which one of `facts` looks into an array.
+pub(super) fn places(facts: &[Fact], values: &Valuation, index: Term) -> Vec<Term> {
+    let mut sums: Vec<&Sum> = Vec::new();
+    for sum in facts
+        .iter()
+        .flat_map(|fact| fact.when.iter().chain([&fact.then]))
+        .flat_map(|relation| relation.0.places())
+    {
+        if !sums.contains(&sum) {
+            sums.push(sum);
+        }
+    }
+    sums.into_iter()
+        .map(|sum| sum.term(values, index))
+        .collect()
+}
+
+/// What `path` knows of its arrays at those indices.
+fn known(path: &Path, facts: &[Fact], values: &Valuation, index: Term) -> Formula {
+    Formula::all(
+        places(facts, values, index)
+            .into_iter()
+            .map(|place| path.for_all(place)),
+    )
+}
+
 impl Invariant {
-    pub fn of_numbers(&self, values: &Valuation) -> Formula {
+    pub(super) fn of_numbers(&self, values: &Valuation) -> Formula {
         Formula::all(self.facts.iter().map(|fact| fact.formula(values, 0.into())))
     }
 
-    pub fn of_arrays(&self, values: &Valuation, index: Term) -> Formula {
+    pub(super) fn of_arrays(&self, values: &Valuation, index: Term) -> Formula {
         index.at_least(0).implies(Formula::all(
             self.for_all.iter().map(|fact| fact.formula(values, index)),
         ))
     }
+
+    /// That `path` arrives with `values` that break one of `facts`.
+    pub fn numbers_break(&self, path: &Path, values: &Valuation) -> Formula {
+        known(path, &self.facts, values, 0.into()) & !self.of_numbers(values)
+    }
+
+    /// That they break one of `for_all` at `index`.
+    pub fn arrays_break(&self, path: &Path, values: &Valuation, index: Term) -> Formula {
+        known(path, &self.for_all, values, index) & !self.of_arrays(values, index)
+    }
 }
 
 impl Rank {
-    /// That a round which leads from `before` to `after` makes progress.
-    pub fn progress(self, before: &Valuation, after: &Valuation) -> Formula {
-        let (Self::Rises(number) | Self::Falls(number)) = self;
-        match (
-            before.numbers.get(number).zip(after.numbers.get(number)),
-            self,
-        ) {
-            (Some((before, _)), _) if before.interval().is_none() => false.into(),
-            (Some((before, after)), Self::Rises(_)) => before.below(*after),
-            (Some((before, after)), Self::Falls(_)) => after.below(*before),
-            (None, _) => false.into(),
+    /// `None` if nothing bounds it.
+    fn term(self, variables: &Valuation, values: &Valuation) -> Option<Term> {
+        let bounded = |number: usize| {
+            variables
+                .numbers
+                .get(number)?
+                .interval()
+                .map(|_| values.numbers[number])
+        };
+        match self {
+            Self::Level(level) => Some(i128::from(level).into()),
+            Self::Rises(number) => bounded(number).map(|value| -value),
+            Self::Falls(number) => bounded(number),
         }
+    }
+
+    /// That the rank falls between two nodes. Each side gives a node's rank, its variables and their values.
+    /// There are finitely many ranks, so none falls for ever.
+    pub(super) fn falls([before, after]: [(&[Self], &Valuation, &Valuation); 2]) -> Formula {
+        before
+            .0
+            .iter()
+            .zip(after.0)
+            .rfold(false.into(), |rest, (earlier, later)| {
+                match earlier
+                    .term(before.1, before.2)
+                    .zip(later.term(after.1, after.2))
+                {
+                    Some((earlier, later)) => later.below(earlier) | later.equals(earlier) & rest,
+                    None => false.into(),
+                }
+            })
     }
 }

@@ -4,37 +4,53 @@
 //! next pause, into the next node's invariant and to no alarm, then by induction the submission has no fault
 //! and prints what the reference does. Any schedule is sound, since each turn moves a program that has not
 //! ended. The reference ends on a valid input, so it takes finitely many turns; the submission then ends too,
-//! if every cycle on which it runs alone has a rank.
+//! if a rank falls in each turn that it takes alone.
 
+mod explanation;
 mod invariant;
+mod schedule;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use petgraph::algo::is_cyclic_directed;
-use petgraph::graph::DiGraph;
 use proofmark_course::Digest;
-use proofmark_ir::FaultKind;
+use proofmark_ir::{FaultKind, Float, Scalar};
 use proofmark_plan::verdict::Assumption;
 use proofmark_symbolic::{
-    Answer, Arithmetic, Budget, Cause, Cut, Explorer, Halt, Path, Pauses, Solver, Step, Thread,
-    Valuation,
+    Activity, Answer, Arithmetic, Array, Budget, Cause, Choice, Cut, Explorer, Halt, Path, Role,
+    Solver, Spacing, Step,
 };
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{Product, Rejection, Side, State};
-pub use invariant::{Alignment, Atom, Fact, Invariant, Rank, Relation, Schedule, Sign};
+pub use explanation::Legend;
+pub use invariant::{Atom, Fact, Invariant, Rank, Relation, Sign, Sum};
+use schedule::SIDES;
+pub use schedule::{Schedule, Stage};
 
-const SIDES: [Side; 2] = [Side::Reference, Side::Submission];
 /// From one pause to the next.
 const MAX_FORKS: usize = 64;
-/// The extra turns that a program which has read less may take before the next node.
-const MAX_CATCH_UP: usize = 4;
+/// The extra turns that a program which lags may take before the next node.
+const MAX_CATCH_UP: usize = 8;
+
+/// How two programs take turns, and what holds whenever both pause.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alignment {
+    pub spacing: Spacing,
+    pub schedule: Schedule,
+    /// By [`Node::name`].
+    pub invariants: BTreeMap<String, Invariant>,
+    /// Whether the ranks show that the submission ends. If not, that is assumed.
+    pub is_ranked: bool,
+}
 
 /// A set of paused states that differ only in their numbers and arrays.
 #[derive(Clone)]
 pub struct Node<'c> {
     pub state: State<'c>,
-    pub variables: Valuation,
+    /// Its `values` are those of the state that arrived.
+    pub cut: Cut,
 }
 
 impl Node<'_> {
@@ -46,82 +62,122 @@ impl Node<'_> {
 
 /// The node that a path leads to. A path without one ends both programs, with the same result.
 pub struct Arrival<'c> {
-    pub state: State<'c>,
-    pub cut: Cut,
+    pub node: Node<'c>,
     pub reference_moved: bool,
 }
 
-/// The side that has read less and can go on, if that is known.
-fn behind(state: &State) -> Option<Side> {
-    let [reference, submission] = &state.threads;
-    let lead = (submission.position() - reference.position())
-        .constant()
-        .filter(|&lead| lead != 0)?;
-    let side = if lead > 0 {
-        Side::Reference
-    } else {
-        Side::Submission
-    };
-    state.threads[side as usize]
-        .ending()
-        .is_none()
-        .then_some(side)
+pub type Source<'s, 'c> = Option<(&'s Node<'c>, &'s Rc<Invariant>)>;
+
+/// Turns `state` into the node that it is an instance of.
+fn node<'c>(
+    product: &Product,
+    schedule: &Schedule,
+    path: &mut Path,
+    mut state: State<'c>,
+) -> Step<Node<'c>> {
+    let mut cut = Cut::new(schedule.follows_input);
+    for (position, (term, kind)) in state.scalars().enumerate() {
+        cut.mention(position, term, kind);
+    }
+    for (position, array, length) in state.arrays() {
+        cut.mention_array(
+            Role::Argument(position),
+            array.clone(),
+            length * i128::from(array.element.size()).into(),
+        );
+    }
+    for (number, (draw, choice)) in product
+        .recipe()
+        .iter()
+        .flat_map(|recipe| recipe.choices())
+        .filter(|(_, choice)| *choice != Choice::Branch)
+        .enumerate()
+    {
+        let element = if choice == Choice::Float {
+            Scalar::Float(Float::F64)
+        } else {
+            Scalar::LONG
+        };
+        cut.mention_array(Role::Choice(number), Array::given(element, draw), 0.into());
+    }
+    for thread in &mut state.threads {
+        cut.thread(path, thread)?;
+    }
+    path.spend(20 + cut.kinds.len() as u64)?;
+    Ok(Node { state, cut })
 }
 
-/// Those whose turn it is. They have not ended, and there is one unless both have.
-fn movers(state: &State, schedule: Schedule) -> Vec<Side> {
-    let waits = |thread: &Thread| {
-        (
-            thread.ending().is_some(),
-            schedule.follows_output && thread.backlog() > 0,
-            thread.activity(),
-        )
-    };
-    let first = state.threads.iter().map(waits).min();
-    let is_due = |thread: &Thread| thread.ending().is_none() && Some(waits(thread)) == first;
-    SIDES
-        .into_iter()
-        .filter(|&side| is_due(&state.threads[side as usize]))
-        .collect()
-}
-
-fn follow<'c>(
+/// The turns that lead from a node, or from the start, to the next one.
+pub fn follow<'c>(
     product: &'c Product,
-    schedule: Schedule,
-    source: Option<(&Node<'c>, &Rc<Invariant>)>,
+    schedule: &Schedule,
+    source: Source<'_, 'c>,
     path: &mut Path,
 ) -> Step<Option<Arrival<'c>>> {
-    let (mut state, mut turns) = match source {
-        None => {
-            let turns = SIDES
-                .into_iter()
-                .flat_map(|side| vec![side; 1 + usize::from(schedule.head_start[side as usize])]);
-            (product.start(path, &SIDES)?, turns.collect())
-        }
-        Some((node, invariant)) => {
-            path.assume(invariant.of_numbers(&node.variables))?;
-            let (invariant, variables) = (invariant.clone(), node.variables.clone());
-            path.assume_for_all(Rc::new(move |index| invariant.of_arrays(&variables, index)));
-            (node.state.clone(), movers(&node.state, schedule))
+    let (mut state, movers, stage) = match source {
+        None => (product.start(path, &SIDES)?, SIDES.to_vec(), None),
+        Some((Node { state, cut }, invariant)) => {
+            path.spend((invariant.facts.len() + 3 * invariant.for_all.len()) as u64)?;
+            path.assume(invariant.of_numbers(&cut.variables))?;
+            let (kept, variables) = (invariant.clone(), cut.variables.clone());
+            path.assume_for_all(Rc::new(move |index| kept.of_arrays(&variables, index)))?;
+            cut.define(path)?;
+            for place in invariant::places(&invariant.facts, &cut.variables, 0.into()) {
+                path.instantiate(place)?;
+            }
+            (
+                state.clone(),
+                schedule.movers(state),
+                schedule.shared_stage(state),
+            )
         }
     };
-    for &side in &turns {
-        product.advance(path, &mut state, side, Some(schedule.pauses))?;
+    let mut reference_moved = false;
+    let mut turn = |state: &mut State<'c>, side: Side| {
+        reference_moved |=
+            side == Side::Reference && state.threads[side as usize].ending().is_none();
+        product.advance(path, state, side, Some(schedule.pauses))
+    };
+    for side in movers {
+        turn(&mut state, side)?;
     }
+    if let Some(reached) = schedule
+        .shared_stage(&state)
+        .filter(|&reached| Some(reached) != stage)
+    {
+        for side in SIDES {
+            for _ in 0..schedule.stage(&state, side).head_start {
+                if schedule.stage(&state, side).number == reached {
+                    turn(&mut state, side)?;
+                }
+            }
+        }
+    }
+    // Two programs that keep overtaking each other would never be level.
+    let (mut last, mut changes) = (None, 0);
     for _ in 0..MAX_CATCH_UP {
-        let Some(side) = behind(&state).filter(|_| schedule.pauses == Pauses::Reads) else {
+        let Some(side) = schedule.lagging(&state) else {
             break;
         };
-        product.advance(path, &mut state, side, Some(schedule.pauses))?;
-        turns.push(side);
+        changes += usize::from(last.replace(side) != Some(side));
+        let backlog = state.threads.each_ref().map(|thread| thread.backlog());
+        let activity = state.threads[side as usize].activity();
+        if changes > 2 || activity == Some(Activity::Computing) {
+            break;
+        }
+        turn(&mut state, side)?;
+        // So would one that goes round a loop without printing.
+        changes += usize::from(
+            activity == Some(Activity::Printing)
+                && backlog == state.threads.each_ref().map(|thread| thread.backlog()),
+        );
     }
     if state.threads.iter().all(|thread| thread.ending().is_some()) {
         return product.compare_results(path, &state).map(|()| None);
     }
     Ok(Some(Arrival {
-        cut: state.cut(),
-        state,
-        reference_moved: turns.contains(&Side::Reference),
+        node: node(product, schedule, path, state)?,
+        reference_moved,
     }))
 }
 
@@ -129,8 +185,8 @@ fn follow<'c>(
 /// overflow, and returns whether there was one of those.
 pub fn edges<'c>(
     product: &'c Product,
-    schedule: Schedule,
-    source: Option<(&Node<'c>, &Rc<Invariant>)>,
+    schedule: &Schedule,
+    source: Source<'_, 'c>,
     solver: &mut Solver,
     mut visit: impl FnMut(&mut Path, Option<Arrival<'c>>) -> Result<(), Rejection>,
 ) -> Result<bool, Rejection> {
@@ -157,19 +213,6 @@ pub fn edges<'c>(
     Ok(may_overflow)
 }
 
-/// Whether `invariant` holds of the state in which `path` arrives.
-fn is_established(
-    path: &mut Path,
-    invariant: &Invariant,
-    values: &Valuation,
-) -> Result<bool, Rejection> {
-    let index = path.arbitrary(None).variable();
-    let claim = path
-        .for_all(index)
-        .implies(invariant.of_numbers(values) & invariant.of_arrays(values, index));
-    Ok(path.check(!claim)? == Answer::Impossible)
-}
-
 pub(crate) fn check_alignment(
     product: &Product,
     alignment: &Alignment,
@@ -178,83 +221,94 @@ pub(crate) fn check_alignment(
     let mut solver = Solver::new(Arithmetic::Linear, budget.clone());
     let mut nodes: Vec<(Node, Rc<Invariant>)> = Vec::new();
     let mut numbers = FxHashMap::default();
-    let (mut alone, mut may_overflow, mut any_valid) = (Vec::new(), false, false);
-    let mut current = None;
-    loop {
-        let source = current.map(|number: usize| nodes[number].clone());
-        let source = source.as_ref().map(|(node, invariant)| (node, invariant));
-        let mut is_ranked = false;
-        let overflows = edges(
+    let (mut may_overflow, mut any_valid) = (false, false);
+    let mut source = None;
+    for next in 0.. {
+        let current: Source = source.as_ref().map(|(node, invariant)| (node, invariant));
+        may_overflow |= edges(
             product,
-            alignment.schedule,
-            source,
+            &alignment.schedule,
+            current,
             &mut solver,
             |path, arrival| {
                 let Some(Arrival {
-                    state,
-                    cut,
+                    node,
                     reference_moved,
                 }) = arrival
                 else {
                     any_valid = any_valid || path.check(true.into())? == Answer::Possible;
                     return Ok(());
                 };
-                if !numbers.contains_key(&state) {
-                    let node = Node {
-                        state: state.clone(),
-                        variables: cut.variables,
-                    };
+                if !numbers.contains_key(&node.state) {
                     let Some(invariant) = alignment.invariants.get(&node.name()) else {
-                        let unreachable = path.check(true.into())? == Answer::Impossible;
-                        return if unreachable {
-                            Ok(())
-                        } else {
-                            Err(Rejection::Incomplete("a node has no invariant"))
-                        };
+                        return refute(
+                            path,
+                            true.into(),
+                            Rejection::Incomplete("a node has no invariant"),
+                        );
                     };
-                    numbers.insert(state.clone(), nodes.len());
-                    nodes.push((node, Rc::new(invariant.clone())));
+                    numbers.insert(node.state.clone(), nodes.len());
+                    nodes.push((node.clone(), Rc::new(invariant.clone())));
                 }
-                let target = numbers[&state];
-                let (node, invariant) = &nodes[target];
-                if !is_established(path, invariant, &cut.values)? {
-                    return Err(Rejection::Incomplete("an invariant does not hold"));
+                let (
+                    invariant,
+                    Cut {
+                        variables, values, ..
+                    },
+                ) = (&nodes[numbers[&node.state]].1, &node.cut);
+                let index = path.arbitrary(None).variable();
+                for broken in [
+                    invariant.numbers_break(path, values),
+                    invariant.arrays_break(path, values, index),
+                ] {
+                    refute(
+                        path,
+                        broken,
+                        Rejection::Incomplete("an invariant does not hold"),
+                    )?;
                 }
-                match current.filter(|_| !reference_moved) {
-                    Some(source) if source == target => {
-                        is_ranked = true;
-                        let progress = invariant.rank.map_or(false.into(), |rank| {
-                            rank.progress(&node.variables, &cut.values)
-                        });
-                        if path.check(!progress)? != Answer::Impossible {
-                            return Err(Rejection::MAY_NOT_END);
-                        }
+                match current {
+                    Some((Node { cut: earlier, .. }, held))
+                        if alignment.is_ranked && !reference_moved =>
+                    {
+                        let falls = Rank::falls([
+                            (&held.rank, &earlier.variables, &earlier.variables),
+                            (&invariant.rank, variables, values),
+                        ]);
+                        refute(path, !falls, Rejection::MAY_NOT_END)
                     }
-                    Some(source) => alone.push((source as u32, target as u32)),
-                    None => {}
+                    _ => Ok(()),
                 }
-                Ok(())
             },
         )?;
-        // A counter that is only assumed not to overflow would rank a loop that never ends.
-        if is_ranked && overflows {
-            return Err(Rejection::MAY_NOT_END);
-        }
-        may_overflow |= overflows;
-        current = Some(current.map_or(0, |number| number + 1));
-        if current == Some(nodes.len()) {
+        source = nodes.get(next).cloned();
+        if source.is_none() {
             break;
         }
     }
-    if is_cyclic_directed(&DiGraph::<(), ()>::from_edges(alone)) {
-        return Err(Rejection::MAY_NOT_END);
-    }
+    let assumes = [
+        (!alignment.is_ranked, Assumption::Termination),
+        (may_overflow, Assumption::NoSignedOverflow),
+    ];
     if any_valid {
-        Ok(may_overflow
-            .then_some(Assumption::NoSignedOverflow)
+        Ok(assumes
             .into_iter()
+            .filter_map(|(needed, assumption)| needed.then_some(assumption))
             .collect())
     } else {
         Err(Rejection::NO_VALID_INPUT)
+    }
+}
+
+/// Fails unless `question` is impossible on `path`.
+fn refute(
+    path: &mut Path,
+    question: proofmark_symbolic::Formula,
+    otherwise: Rejection,
+) -> Result<(), Rejection> {
+    if path.check(question)? == Answer::Impossible {
+        Ok(())
+    } else {
+        Err(otherwise)
     }
 }

@@ -9,4 +9,4 @@ mod reader;
 mod recipe;
 
 pub(crate) use reader::{Next, Reader};
-pub use recipe::Recipe;
+pub use recipe::{Choice, Recipe};

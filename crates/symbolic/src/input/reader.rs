@@ -12,6 +12,9 @@ use crate::{Cause, Formula, Function, Halt, Model, Path, Step, Term, float_of_ke
 /// The longest input that is written for a model.
 const MAX_STEPS: usize = 1 << 22;
 
+/// `-0.0` is no valid number, but this one is where exponents are allowed, and it is read as the same.
+const NEGATIVE_ZERO: &str = "-1e-400";
+
 /// What comes next in the input. A number stays whole unless a program reads its characters.
 #[derive(Clone, Copy)]
 pub(crate) enum Next {
@@ -172,6 +175,11 @@ impl Reader {
         })
     }
 
+    /// Whether a byte that the grammar leaves open comes next.
+    pub fn is_at_open_byte(&mut self, recipe: &Recipe, path: &mut Path) -> Step<bool> {
+        Ok(self.pending.is_empty() && matches!(self.advance(recipe, path)?, Op::Class { .. }))
+    }
+
     /// Moves past what `peek` has just shown.
     pub fn take(&mut self, recipe: &Recipe, path: &mut Path) {
         if self.pending.pop_front().is_none() {
@@ -288,7 +296,7 @@ impl Recipe {
                     single,
                     double,
                     decimals,
-                    ..
+                    negative_zero,
                 } => {
                     let key = [single, double]
                         .map(drawn)
@@ -297,7 +305,9 @@ impl Recipe {
                     let number = format!("{:.decimals$}", float_of_key(key));
                     let is_zero = number.bytes().all(|byte| b"-0.".contains(&byte));
                     text.extend(
-                        if is_zero {
+                        if *negative_zero && key == -1 {
+                            NEGATIVE_ZERO
+                        } else if is_zero {
                             number.trim_start_matches('-')
                         } else {
                             &number

@@ -71,6 +71,18 @@ pub struct Recipe {
     constants: Vec<i128>,
 }
 
+/// What one of the machine's unknown functions chooses.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Choice {
+    /// How often something repeats, or a number that the grammar goes on to use.
+    Count,
+    Branch,
+    /// Among these ranges.
+    Byte(Vec<(i128, i128)>),
+    Integer,
+    Float,
+}
+
 const END: usize = 0;
 const REJECT: usize = 1;
 
@@ -110,6 +122,23 @@ impl Recipe {
     /// The numbers that bound the grammar's values and counts.
     pub fn constants(&self) -> &[i128] {
         &self.constants
+    }
+
+    /// Each unknown function of the position that the input is made from.
+    pub fn choices(&self) -> Vec<(Function, Choice)> {
+        let of = |(op, _): &(Op, usize)| match *op {
+            Op::Class { draw, ref ranges } => vec![(draw, Choice::Byte(ranges.clone()))],
+            Op::Integer {
+                draw, into: None, ..
+            } => vec![(draw, Choice::Integer)],
+            Op::Integer { draw, .. } | Op::Choose { draw, .. } => vec![(draw, Choice::Count)],
+            Op::Float { single, double, .. } => {
+                vec![(single, Choice::Float), (double, Choice::Float)]
+            }
+            Op::Guess(draw, _) | Op::IsEof(draw, _) => vec![(draw, Choice::Branch)],
+            _ => Vec::new(),
+        };
+        self.steps.iter().flat_map(of).collect()
     }
 
     /// Whether a number that ends before `step` is followed by white space, a comma, or nothing.

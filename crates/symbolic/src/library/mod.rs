@@ -4,6 +4,7 @@ mod blocks;
 mod ctype;
 mod printf;
 mod scanf;
+mod span;
 mod string;
 
 use proofmark_ir::arith::Trap;
@@ -13,10 +14,18 @@ use proofmark_ir::{Argument, At, Call, FaultKind, Int, Library, Stream};
 use crate::{Ending, Path, Step, Thread, Value, float, integer};
 
 /// The arguments of a call that follow its format.
+#[derive(Clone, Copy)]
 struct Variadic<'a> {
     values: &'a [Value],
     declared: &'a [Argument],
     at: At,
+}
+
+impl Variadic<'_> {
+    /// Drops arguments that a suspended call has used already.
+    fn skip(&mut self, count: usize) {
+        (self.values, self.declared) = (&self.values[count..], &self.declared[count..]);
+    }
 }
 
 impl Thread<'_> {
@@ -89,7 +98,7 @@ impl Thread<'_> {
                 self.get_character(path, at)?.unwrap_or((-1).into())
             }
             (L::Fgets, &[buffer, Value::Number(size), stream]) if stream == stdin => {
-                return self.get_line(path, buffer, size, at);
+                return self.get_line(path, buffer, Some(size), at);
             }
             (
                 L::Strlen
@@ -114,8 +123,8 @@ impl Thread<'_> {
                 return self.copy_string(path, function, [to, from], Some(most), at);
             }
             (L::Strdup, &[text]) => {
-                let size = self.string(path, text, at)?.len() as i128 + 1;
-                let copy = self.allocate(path, size.into(), false, at)?;
+                let size = self.length(path, text, at)? + 1.into();
+                let copy = self.allocate(path, size, false, at)?;
                 return self.copy_string(path, L::Strcpy, [copy, text], None, at);
             }
             (L::Memset, &[target, Value::Number(byte), Value::Number(size)]) => {
@@ -145,7 +154,7 @@ impl Thread<'_> {
                     comparator,
                 ],
             ) => return self.bisect(path, [key, base], [count, size], comparator, at),
-            (L::Gets, &[buffer]) => return self.get_whole_line(path, buffer, at),
+            (L::Gets, &[buffer]) => return self.get_line(path, buffer, None, at),
             (L::Realloc, &[block, Value::Number(size)]) => {
                 return self.reallocate(path, block, size, at);
             }

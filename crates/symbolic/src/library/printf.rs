@@ -5,7 +5,7 @@ use proofmark_ir::{At, Int, Scalar, Stream};
 
 use super::Variadic;
 use crate::output::Output;
-use crate::{Path, Step, Term, Thread, Value, float_of_key, integer};
+use crate::{Activity, Path, Step, Term, Thread, Value, float_of_key, integer};
 
 /// Each width up to this is a path of its own.
 const MAX_WIDTH: i128 = 200;
@@ -23,7 +23,7 @@ impl Thread<'_> {
             Value::Stream(Stream::Output) => print(self, path)?,
             Value::Stream(Stream::Error) => {
                 let kept = std::mem::replace(&mut self.output, Output::exact());
-                print(self, path)?;
+                self.at_once(|this| print(this, path))?;
                 self.output = kept;
             }
             _ => return self.unsupported(path, "this use of a stream", at),
@@ -51,13 +51,29 @@ impl Thread<'_> {
         end: &[u8],
         at: At,
     ) -> Step<Value> {
-        let bytes = self.string(path, text, at)?;
         self.on_stream(path, stream, at, |this, path| {
-            bytes
-                .into_iter()
-                .try_for_each(|byte| this.output.byte(path, byte))?;
-            this.output.text(path, end)
+            this.print_string(path, text, 0, at)?;
+            this.output
+                .text(path, if this.progress.is_none() { end } else { b"" })
         })
+    }
+
+    /// Goes on where it was suspended, if it was. Each unknown byte takes a turn.
+    fn print_string(&mut self, path: &mut Path, text: Value, piece: usize, at: At) -> Step<()> {
+        let resumed = self.progress.take().and_then(|progress| progress.count);
+        let mut count = resumed.unwrap_or(0.into());
+        loop {
+            if self.takes_turns && Some(count) != resumed && !self.is_known_byte(text, count) {
+                self.suspend(piece, Some(count), Activity::Printing);
+                return Ok(());
+            }
+            let byte = self.text_byte(path, text, count, at)?;
+            if path.decide(byte.equals(0))? {
+                return Ok(());
+            }
+            self.output.byte(path, byte)?;
+            count = count + 1.into();
+        }
     }
 
     pub(super) fn print(
@@ -68,31 +84,52 @@ impl Thread<'_> {
         mut rest: Variadic,
     ) -> Step<Value> {
         let pieces = self.format(path, format, format::printing, rest.at)?;
+        // A call that goes on reads its format again, which must not have changed.
+        let can_wait = self.is_constant(format);
+        let done = self.progress.as_ref().map_or(0, |progress| progress.piece);
         self.on_stream(path, stream, rest.at, |this, path| {
-            pieces.into_iter().try_for_each(|piece| match piece {
-                Print::Text(text) => this.output.text(path, &text),
-                Print::Convert {
-                    mut spec,
-                    width,
-                    precision,
-                } => {
-                    if width {
-                        spec.set_width(this.star(path, &mut rest)?);
+            for (number, piece) in pieces.into_iter().enumerate() {
+                match piece {
+                    Print::Text(_) if number < done => {}
+                    Print::Text(text) => this.output.text(path, &text)?,
+                    Print::Convert {
+                        width, precision, ..
+                    } if number < done => {
+                        rest.skip(1 + usize::from(width) + usize::from(precision))
                     }
-                    if precision {
-                        spec.set_precision(this.star(path, &mut rest)?);
+                    Print::Convert {
+                        mut spec,
+                        width,
+                        precision,
+                    } => {
+                        if width {
+                            spec.set_width(this.star(path, &mut rest)?);
+                        }
+                        if precision {
+                            spec.set_precision(this.star(path, &mut rest)?);
+                        }
+                        this.support(
+                            path,
+                            spec.is_within_limit().into(),
+                            "a very wide field of printf",
+                            rest.at,
+                        )?;
+                        let value =
+                            this.argument(path, &mut rest, |argument| spec.accepts(argument))?;
+                        let is_plain =
+                            !width && !precision && spec.width == 0 && spec.precision.is_none();
+                        if spec.style == Style::String && is_plain && can_wait {
+                            this.print_string(path, value, number, rest.at)?;
+                        } else {
+                            this.convert(path, spec, value, rest.at)?;
+                        }
                     }
-                    this.support(
-                        path,
-                        spec.is_within_limit().into(),
-                        "a very wide field of printf",
-                        rest.at,
-                    )?;
-                    let value =
-                        this.argument(path, &mut rest, |argument| spec.accepts(argument))?;
-                    this.convert(path, spec, value, rest.at)
                 }
-            })
+                if this.progress.is_some() {
+                    break;
+                }
+            }
+            Ok(())
         })
     }
 
@@ -114,7 +151,7 @@ impl Thread<'_> {
             at,
         )?;
         let kept = std::mem::replace(&mut self.output, Output::exact());
-        self.print(path, Value::Stream(Stream::Output), format, rest)?;
+        self.at_once(|this| this.print(path, Value::Stream(Stream::Output), format, rest))?;
         let Some(bytes) = std::mem::replace(&mut self.output, kept).into_bytes(path)? else {
             return self.unsupported(path, "this conversion of sprintf", at);
         };

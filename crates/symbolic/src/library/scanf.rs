@@ -6,7 +6,7 @@ use proofmark_ir::{At, Float, Int, Scalar};
 use super::Variadic;
 use super::string::shifted;
 use crate::input::{Next, Reader};
-use crate::{Formula, Path, Recipe, Step, Term, Thread, Value, float, integer};
+use crate::{Activity, Formula, Path, Recipe, Step, Term, Thread, Value, float, integer};
 
 fn is_space(byte: Term) -> Formula {
     byte.equals(32) | byte.within((9, 13))
@@ -28,6 +28,15 @@ fn is_member(byte: Term, members: &[bool; 256]) -> Formula {
 enum Item {
     Number(Term),
     Bytes(Vec<Term>),
+}
+
+/// A conversion `%s` or `%[`.
+struct Word<'a> {
+    piece: usize,
+    field: Field,
+    width: Option<usize>,
+    /// The arguments, of which the first receives it.
+    target: Option<Variadic<'a>>,
 }
 
 impl<'c> Thread<'c> {
@@ -75,42 +84,58 @@ impl<'c> Thread<'c> {
         self.take_if(path, recipe, |_| true.into())
     }
 
+    /// Whether a call that has come to `count` bytes waits for its next turn before it reads another.
+    fn waits(
+        &mut self,
+        path: &mut Path,
+        recipe: &Recipe,
+        piece: usize,
+        count: Option<Term>,
+    ) -> Step<bool> {
+        let waits = self.takes_turns && self.reader.is_at_open_byte(recipe, path)?;
+        if waits {
+            self.suspend(piece, count, Activity::Reading);
+        }
+        Ok(waits)
+    }
+
+    /// `fgets`, or with no `size` `gets`, which drops the newline.
     pub(super) fn get_line(
         &mut self,
         path: &mut Path,
         buffer: Value,
-        size: Term,
+        size: Option<Term>,
         at: At,
     ) -> Step<Value> {
-        let Some(size @ 2..) = size.constant() else {
-            return self.unsupported(path, "this size given to fgets", at);
-        };
-        let mut length = 0;
-        while (length as i128) < size - 1
-            && let Some(byte) = self.get_character(path, at)?
-        {
-            self.set_byte(path, buffer, length, byte, at)?;
-            length += 1;
-            if path.decide(is(byte, b'\n'))? {
+        let recipe = self.recipe(path, at)?;
+        self.support(
+            path,
+            size.map_or(true.into(), |size| size.at_least(2)),
+            "this size given to fgets",
+            at,
+        )?;
+        let resumed = self.progress.take().and_then(|progress| progress.count);
+        let mut count = resumed.unwrap_or(0.into());
+        while path.decide(size.map_or(true.into(), |size| count.below(size - 1.into())))? {
+            if Some(count) != resumed && self.waits(path, recipe, 0, Some(count))? {
+                return Ok(Value::Unset);
+            }
+            let Some(byte) = self.get_character(path, at)? else {
+                if path.decide(count.equals(0))? {
+                    return Ok(Value::null());
+                }
+                break;
+            };
+            let ends = path.decide(is(byte, b'\n'))?;
+            if !ends || size.is_some() {
+                self.set_byte(path, buffer, count, byte, at)?;
+                count = count + 1.into();
+            }
+            if ends {
                 break;
             }
         }
-        if length == 0 {
-            Ok(Value::null())
-        } else {
-            self.set_byte(path, buffer, length, 0.into(), at)
-                .map(|()| buffer)
-        }
-    }
-
-    /// `gets`.
-    pub(super) fn get_whole_line(&mut self, path: &mut Path, buffer: Value, at: At) -> Step<Value> {
-        let recipe = self.recipe(path, at)?;
-        let line = self.take_while(path, recipe, usize::MAX, |byte| !is(byte, b'\n'))?;
-        if self.get_character(path, at)?.is_none() && line.is_empty() {
-            return Ok(Value::null());
-        }
-        self.set_bytes(path, buffer, line.into_iter().chain([0.into()]), at)
+        self.set_byte(path, buffer, count, 0.into(), at)
             .map(|()| buffer)
     }
 
@@ -134,7 +159,7 @@ impl<'c> Thread<'c> {
         let mut reader = Reader::new(None);
         reader.pending = self.string(path, text, at)?.into();
         let input = std::mem::replace(&mut self.reader, reader);
-        let result = read(self, path, &Recipe::empty());
+        let result = self.at_once(|this| read(this, path, &Recipe::empty()));
         self.reader = input;
         result
     }
@@ -170,7 +195,12 @@ impl<'c> Thread<'c> {
         rest: Variadic,
     ) -> Step<Term> {
         let recipe = self.recipe(path, rest.at)?;
-        self.scan(path, recipe, format, rest)
+        if self.is_constant(format) {
+            self.scan(path, recipe, format, rest)
+        } else {
+            // A call that goes on reads its format again, which might have changed.
+            self.at_once(|this| this.scan(path, recipe, format, rest))
+        }
     }
 
     pub(super) fn scan(
@@ -180,28 +210,50 @@ impl<'c> Thread<'c> {
         format: Value,
         mut rest: Variadic,
     ) -> Step<Term> {
-        let at = rest.at;
-        let mut assigned = 0;
-        for piece in self.format(path, format, format::scanning, at)? {
-            let skips = !matches!(
-                piece,
-                Scan::Literal(_)
-                    | Scan::Convert {
-                        field: Field::Characters | Field::Set(_) | Field::Count(_),
-                        ..
-                    }
-            );
+        let (at, mut assigned) = (rest.at, 0);
+        let resumed = self
+            .progress
+            .take()
+            .map(|progress| (progress.piece, progress.count));
+        for (number, piece) in self
+            .format(path, format, format::scanning, at)?
+            .into_iter()
+            .enumerate()
+        {
+            let count = resumed
+                .filter(|&(piece, _)| piece == number)
+                .and_then(|(_, count)| count);
+            if resumed.is_some_and(|(piece, _)| number < piece) {
+                if let Scan::Convert { assigns: true, .. } = piece {
+                    rest.skip(1);
+                    assigned += 1;
+                }
+                continue;
+            }
+            let skips = count.is_none()
+                && !matches!(
+                    piece,
+                    Scan::Literal(_)
+                        | Scan::Convert {
+                            field: Field::Characters | Field::Set(_) | Field::Count(_),
+                            ..
+                        }
+                );
             while skips
                 && matches!(self.reader.peek(recipe, path)?, Next::Byte(_))
-                && self.take_if(path, recipe, is_space)?.is_some()
-            {}
+                && let Some(blank) = self.take_if(path, recipe, is_space)?
+            {
+                if blank.constant().is_none() && self.waits(path, recipe, number, None)? {
+                    return Ok(0.into());
+                }
+            }
             match piece {
                 Scan::Space => {}
                 Scan::Convert {
                     field: Field::Count(_),
                     ..
                 } => return self.unsupported(path, "`%n`", at),
-                _ if matches!(self.reader.peek(recipe, path)?, Next::End) => {
+                _ if count.is_none() && matches!(self.reader.peek(recipe, path)?, Next::End) => {
                     return Ok(if assigned == 0 { -1 } else { assigned }.into());
                 }
                 Scan::Literal(wanted)
@@ -209,6 +261,23 @@ impl<'c> Thread<'c> {
                         .take_if(path, recipe, |byte| is(byte, wanted))?
                         .is_some() => {}
                 Scan::Literal(_) => break,
+                Scan::Convert {
+                    field: field @ (Field::Word | Field::Set(_)),
+                    width,
+                    assigns,
+                } => {
+                    let word = Word {
+                        piece: number,
+                        field,
+                        width,
+                        target: assigns.then_some(rest),
+                    };
+                    if !self.word(path, recipe, &word, count)? {
+                        break;
+                    }
+                    rest.skip(assigns.into());
+                    assigned += i128::from(assigns);
+                }
                 Scan::Convert {
                     field,
                     width,
@@ -234,6 +303,48 @@ impl<'c> Thread<'c> {
         Ok(assigned.into())
     }
 
+    /// Whether it has read a whole word. It has not if none comes, or if it is suspended.
+    fn word(
+        &mut self,
+        path: &mut Path,
+        recipe: &Recipe,
+        word: &Word,
+        resumed: Option<Term>,
+    ) -> Step<bool> {
+        let belongs = |byte| {
+            if let Field::Set(members) = &word.field {
+                is_member(byte, members)
+            } else {
+                !is_space(byte)
+            }
+        };
+        let put = |this: &mut Self, path: &mut Path, index, byte| {
+            word.target.map_or(Ok(()), |mut rest| {
+                let target =
+                    this.argument(path, &mut rest, |argument| word.field.accepts(argument))?;
+                this.set_byte(path, target, index, byte, rest.at)
+            })
+        };
+        let mut count = resumed.unwrap_or(0.into());
+        while path.decide(
+            word.width
+                .map_or(true.into(), |width| count.below(width as i128)),
+        )? {
+            if Some(count) != resumed && self.waits(path, recipe, word.piece, Some(count))? {
+                return Ok(false);
+            }
+            let Some(byte) = self.take_if(path, recipe, belongs)? else {
+                break;
+            };
+            put(self, path, count, byte)?;
+            count = count + 1.into();
+        }
+        if path.decide(count.equals(0))? {
+            return Ok(false);
+        }
+        put(self, path, count, 0.into()).map(|()| true)
+    }
+
     fn field(
         &mut self,
         path: &mut Path,
@@ -243,9 +354,6 @@ impl<'c> Thread<'c> {
         at: At,
     ) -> Step<Option<Item>> {
         let room = width.unwrap_or(usize::MAX);
-        let terminated = |bytes: Vec<Term>| {
-            (!bytes.is_empty()).then(|| Item::Bytes([bytes, vec![0.into()]].concat()))
-        };
         Ok(match (field, self.reader.peek(recipe, path)?) {
             // A grammar's integer has no leading zero, and takes all the digits that there are.
             (Field::Integer(int, base), Next::Integer(value))
@@ -273,12 +381,6 @@ impl<'c> Thread<'c> {
                 width.unwrap_or(1),
                 |_| true.into(),
             )?)),
-            (Field::Word, _) => {
-                terminated(self.take_while(path, recipe, room, |byte| !is_space(byte))?)
-            }
-            (Field::Set(members), _) => {
-                terminated(self.take_while(path, recipe, room, |byte| is_member(byte, members))?)
-            }
             _ => return self.unsupported(path, "this conversion of scanf on this input", at),
         })
     }

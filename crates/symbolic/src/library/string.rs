@@ -1,25 +1,44 @@
-//! `string.h`. Each length that a string can have is a path of its own, and each function reads the bytes
-//! that the interpreter's does.
+//! `string.h`. Each function reads the bytes that the interpreter's does. Each length that a string can have is a
+//! path of its own, except where [`super::span`] finds its end.
 
 use proofmark_ir::{At, FaultKind, Int, Library, Scalar};
 
 use crate::{Formula, Path, Step, Term, Thread, Value};
 
-const BYTE: Scalar = Scalar::Int(Int::U8);
+pub(super) const BYTE: Scalar = Scalar::Int(Int::U8);
 
-pub(super) fn shifted(pointer: Value, index: usize) -> Value {
+/// A number of bytes.
+pub(super) trait Count: Copy {
+    fn term(self) -> Term;
+}
+
+impl Count for usize {
+    fn term(self) -> Term {
+        (self as i128).into()
+    }
+}
+
+impl Count for Term {
+    fn term(self) -> Term {
+        self
+    }
+}
+
+pub(super) fn shifted(pointer: Value, index: impl Count) -> Value {
     match pointer {
-        Value::Pointer(object, offset) => Value::Pointer(object, offset + (index as i128).into()),
+        Value::Pointer(object, offset) => Value::Pointer(object, offset + index.term()),
         other => other,
     }
 }
 
-fn count(number: usize) -> Value {
-    Value::Number((number as i128).into())
-}
-
 impl Thread<'_> {
-    fn byte(&mut self, path: &mut Path, text: Value, index: usize, at: At) -> Step<Term> {
+    pub(super) fn byte(
+        &mut self,
+        path: &mut Path,
+        text: Value,
+        index: impl Count,
+        at: At,
+    ) -> Step<Term> {
         let byte = self.load(path, shifted(text, index), BYTE, at)?;
         self.as_number(path, byte, at)
     }
@@ -28,7 +47,7 @@ impl Thread<'_> {
         &mut self,
         path: &mut Path,
         text: Value,
-        index: usize,
+        index: impl Count,
         byte: Term,
         at: At,
     ) -> Step<()> {
@@ -41,7 +60,7 @@ impl Thread<'_> {
                     path,
                     first
                         .within((0, last))
-                        .implies(first.at_most(last - index as i128)),
+                        .implies((first + index.term()).at_most(last)),
                     FaultKind::OutOfBounds,
                     at,
                 )?;
@@ -97,7 +116,7 @@ impl Thread<'_> {
     ) -> Step<Value> {
         use Library as L;
         match (function, arguments) {
-            (L::Strlen, &[text]) => Ok(count(self.string(path, text, at)?.len())),
+            (L::Strlen, &[text]) => self.length(path, text, at).map(Value::Number),
             (L::Strcmp | L::Strcasecmp, &[left, right]) => {
                 self.compare_strings(path, function, [left, right], None, at)
             }
@@ -123,8 +142,8 @@ impl Thread<'_> {
             }
             (L::Strtok, &[text, separators]) => self.token(path, text, separators, at),
             (L::Strchr, &[text, Value::Number(wanted)]) => {
-                let is_wanted = |byte: Term| byte.equals(wanted.remainder(256.into()));
-                let length = self.bytes_until(path, text, None, is_wanted, at)?.len();
+                let is_wanted = move |byte: Term| byte.equals(wanted.remainder(256.into()));
+                let length = self.span(path, text, is_wanted, at)?;
                 let last = self.byte(path, text, length, at)?;
                 first_where(path, text, [(length, is_wanted(last))])
             }
@@ -158,28 +177,20 @@ impl Thread<'_> {
             }
             (L::Strspn | L::Strcspn | L::Strpbrk, &[text, set]) => {
                 let set = self.string(path, set, at)?;
-                let is_member =
-                    |byte: Term| Formula::any(set.iter().map(|member| member.equals(byte)));
-                let length = self
-                    .bytes_until(
-                        path,
-                        text,
-                        None,
-                        |byte| {
-                            if function == L::Strspn {
-                                !is_member(byte)
-                            } else {
-                                is_member(byte)
-                            }
-                        },
-                        at,
-                    )?
-                    .len();
+                let ends = move |byte: Term| {
+                    let is_member = Formula::any(set.iter().map(|member| member.equals(byte)));
+                    if function == L::Strspn {
+                        !is_member
+                    } else {
+                        is_member
+                    }
+                };
+                let length = self.span(path, text, ends, at)?;
                 let last = self.byte(path, text, length, at)?;
                 if function == L::Strpbrk {
                     first_where(path, text, [(length, !last.equals(0))])
                 } else {
-                    Ok(count(length))
+                    Ok(Value::Number(length))
                 }
             }
             _ => self.unmodelled(path, function, at),
@@ -199,8 +210,12 @@ impl Thread<'_> {
             (byte.within((65, 90)) & (function == Library::Strcasecmp).into())
                 .choose(byte + 32.into(), byte)
         };
-        let mut index = 0;
-        while !path.decide(most.map_or(false.into(), |most| most.at_most(index as i128)))? {
+        let mut index = if function == Library::Strcmp {
+            self.common_prefix(path, [left, right], at)?
+        } else {
+            0.into()
+        };
+        while !path.decide(most.map_or(false.into(), |most| most.at_most(index)))? {
             let (a, b) = (
                 folded(self.byte(path, left, index, at)?),
                 folded(self.byte(path, right, index, at)?),
@@ -212,9 +227,9 @@ impl Thread<'_> {
             if function != Library::Memcmp && path.decide(a.equals(0))? {
                 break;
             }
-            index += 1;
+            index = index + 1.into();
         }
-        Ok(count(0))
+        Ok(Value::Number(0.into()))
     }
 
     fn token(&mut self, path: &mut Path, text: Value, separators: Value, at: At) -> Step<Value> {
@@ -253,10 +268,13 @@ impl Thread<'_> {
     ) -> Step<Value> {
         let appends = matches!(function, Library::Strcat | Library::Strncat);
         let end = if appends {
-            shifted(to, self.string(path, to, at)?.len())
+            shifted(to, self.length(path, to, at)?)
         } else {
             to
         };
+        if most.is_none() && self.copy_whole(path, end, from, at)? {
+            return Ok(to);
+        }
         let mut bytes = self.bytes_until(path, from, most, |_| false.into(), at)?;
         self.keep_apart(path, end, from, bytes.len() + 1, at)?;
         match most.filter(|_| !appends) {
@@ -291,7 +309,7 @@ impl Thread<'_> {
 fn first_where(
     path: &mut Path,
     text: Value,
-    places: impl IntoIterator<Item = (usize, Formula)>,
+    places: impl IntoIterator<Item = (impl Count, Formula)>,
 ) -> Step<Value> {
     for (index, found) in places {
         if path.decide(found)? {

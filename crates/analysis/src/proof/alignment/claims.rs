@@ -1,0 +1,385 @@
+//! What may be claimed of the element of an array at the index `k`: that it is initialized, lies in a range,
+//! or follows from an element of another array or of the input.
+
+use std::collections::BTreeMap;
+
+use proofmark_checker::{Atom, Fact, Relation, Sign, Sum};
+use proofmark_symbolic::{Cut, Duty, Kind, Point, Role};
+
+use super::Effort;
+use super::constants::Constants;
+use super::elements::kind;
+use super::rehearsal::{evaluate, value};
+
+/// Where the classes of characters start.
+const CLASSES: [i64; 8] = [-128, 48, 58, 65, 91, 97, 123, 256];
+
+pub(super) struct Claims<'a> {
+    pub cut: &'a Cut,
+    pub array: usize,
+    /// The numbers that may be indices.
+    pub indices: &'a [usize],
+    pub points: &'a [&'a Point],
+    pub probes: &'a [i128],
+    pub constants: &'a Constants,
+    pub effort: Effort,
+}
+
+/// `stride * k + constant`, plus a multiple of a number.
+fn place(stride: i64, constant: i64, number: Option<(i64, usize)>) -> Sum {
+    let number = number.map(|(factor, number)| (factor, Atom::Number(number)));
+    Sum(
+        constant,
+        [(stride, Atom::Index)].into_iter().chain(number).collect(),
+    )
+}
+
+fn is_defined(array: usize, defined: bool) -> Relation {
+    Relation(
+        Sum(
+            -i64::from(defined),
+            vec![(1, Atom::Defined(array, place(1, 0, None)))],
+        ),
+        Sign::Zero,
+    )
+}
+
+/// Compares `factor * (atom - constant)` with 0.
+fn against(atom: &Atom, factor: i64, constant: i64, sign: Sign) -> Relation {
+    Relation(Sum(-factor * constant, vec![(factor, atom.clone())]), sign)
+}
+
+/// What a claim says of an array, as far as that makes other claims about it needless.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Gist {
+    AtLeast(usize, i64),
+    AtMost(usize, i64),
+    Not(usize, i64),
+    /// Its element is that of an earlier array of a program, whose own claims then say the rest.
+    Copy(usize),
+    /// Its element is a piece of the input.
+    Read(usize),
+    Other,
+}
+
+impl Gist {
+    pub fn of(claim: &Fact, cut: &Cut) -> Self {
+        let Relation(Sum(constant, parts), sign) = &claim.then;
+        match (&parts[..], sign) {
+            _ if !claim.when.is_empty() => Self::Other,
+            ([(1, Atom::Element(array, _))], Sign::NotNegative) => Self::AtLeast(*array, -constant),
+            ([(-1, Atom::Element(array, _))], Sign::NotNegative) => Self::AtMost(*array, *constant),
+            ([(1, Atom::Element(array, _))], Sign::NotZero) => Self::Not(*array, -constant),
+            ([(1, Atom::Element(array, _)), (-1, Atom::Element(other, _))], Sign::Zero)
+                if cut.extents[*other].origin.owner.is_none() =>
+            {
+                Self::Read(*array)
+            }
+            ([(1, Atom::Element(array, own)), (-1, Atom::Element(_, same))], Sign::Zero)
+                if own == same && *constant == 0 =>
+            {
+                Self::Copy(*array)
+            }
+            _ => Self::Other,
+        }
+    }
+
+    pub fn implies(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::AtLeast(one, a), Self::AtLeast(other, b))
+            | (Self::AtMost(one, b), Self::AtMost(other, a)) => one == other && a >= b,
+            (Self::AtLeast(one, a), Self::Not(other, b))
+            | (Self::AtMost(one, b), Self::Not(other, a)) => one == other && a > b,
+            (Self::Read(one), Self::AtLeast(other, _) | Self::AtMost(other, _))
+            | (
+                Self::Copy(one),
+                Self::AtLeast(other, _)
+                | Self::AtMost(other, _)
+                | Self::Not(other, _)
+                | Self::Read(other),
+            ) => one == other,
+            _ => false,
+        }
+    }
+}
+
+impl Claims<'_> {
+    fn own(&self) -> Atom {
+        Atom::Element(self.array, place(1, 0, None))
+    }
+
+    pub fn all(&self) -> Vec<Fact> {
+        let mut claims: Vec<Fact> = self.alone().into_iter().map(Fact::from).collect();
+        let element = |array: usize| self.cut.variables.arrays[array].element;
+        for other in (0..self.cut.extents.len()).filter(|&other| {
+            other != self.array && kind(element(other)) == kind(element(self.array))
+        }) {
+            claims.extend(
+                self.places(other)
+                    .into_iter()
+                    .flat_map(|place| self.copies(Atom::Element(other, place))),
+            );
+            if (
+                self.cut.extents[self.array].origin.owner,
+                self.cut.extents[other].origin.owner,
+            ) == (Some(Duty::Avoid), Some(Duty::Assume))
+            {
+                let same = Atom::Element(other, place(1, 0, None));
+                let follow = [
+                    is_defined(self.array, true),
+                    self.differs_by(&same, 0, None, Sign::Zero),
+                ];
+                let is_needed = self.effort == Effort::Thorough
+                    || self.points.is_empty()
+                    || self.cut.extents[other].columns.is_some();
+                claims.extend(follow.into_iter().filter(|_| is_needed).map(|then| Fact {
+                    when: vec![is_defined(other, true)],
+                    then,
+                }));
+                if self.effort == Effort::Thorough && kind(element(other)) == Kind::Integer {
+                    claims.extend(self.counted(&same));
+                }
+            }
+        }
+        claims
+    }
+
+    fn alone(&self) -> Vec<Relation> {
+        let (own, element) = (self.own(), self.cut.variables.arrays[self.array].element);
+        let mut claims = vec![
+            is_defined(self.array, true),
+            against(&own, 1, 0, Sign::Zero),
+        ];
+        if kind(element) == Kind::Float {
+            claims.push(against(&own, 1, -1, Sign::NotZero));
+            return claims;
+        }
+        for limit in self
+            .constants
+            .ranges
+            .iter()
+            .filter_map(|&limit| i64::try_from(limit).ok())
+        {
+            claims.extend([1, -1].map(|factor| against(&own, factor, limit, Sign::NotNegative)));
+        }
+        if element.size() == 1 {
+            claims.extend([
+                is_defined(self.array, false),
+                against(&own, 1, 10, Sign::NotZero),
+            ]);
+        }
+        claims.extend(
+            self.commonest(|point, index| value(&own, point, index))
+                .filter(|&fill| fill != 0)
+                .map(|fill| against(&own, 1, fill, Sign::Zero)),
+        );
+        if self.effort == Effort::Thorough {
+            let variables = (0..self.cut.kinds.len()).filter(|&number| {
+                self.cut.kinds[number] == Kind::Integer
+                    && self.cut.origins[number].role.is_variable()
+            });
+            for (number, factor) in variables.flat_map(|number| [(number, 1), (number, -1)]) {
+                claims.push(Relation(
+                    Sum(
+                        0,
+                        vec![(factor, own.clone()), (-factor, Atom::Number(number))],
+                    ),
+                    Sign::NotNegative,
+                ));
+            }
+        }
+        claims
+    }
+
+    /// Where in another array the element may come from.
+    fn places(&self, other: usize) -> Vec<Sum> {
+        let numbers = || self.indices.iter().copied();
+        let (own, extent) = (self.cut.extents[self.array], self.cut.extents[other]);
+        let mut places = Vec::from_iter((other < self.array).then(|| place(1, 0, None)));
+        match (own.columns, extent.columns, extent.origin.role) {
+            _ if self.points.is_empty() => {}
+            (Some(width), Some(stride), _) => {
+                let [row, column] = [Atom::Row, Atom::Column].map(|part| part(width as u32));
+                let [straight, turned] = [[row.clone(), column.clone()], [column, row]]
+                    .map(|[major, minor]| Sum(0, vec![(stride as i64, major), (1, minor)]));
+                places.extend(
+                    [turned]
+                        .into_iter()
+                        .chain((width != stride).then_some(straight)),
+                );
+            }
+            (Some(_), ..) | (_, Some(_), _) => {}
+            (.., Role::Choice(_)) => {
+                for stride in 1..=3 {
+                    places.extend((-1..=4).map(|start| place(stride, start, None)));
+                    places.extend(numbers().flat_map(|number| {
+                        (0..=2).map(move |start| place(stride, start, Some((1, number))))
+                    }));
+                }
+                places.extend(numbers().flat_map(|number| {
+                    (-1..=1).map(move |start| place(-1, start, Some((1, number))))
+                }));
+            }
+            _ => {
+                places.extend([place(1, 1, None), place(1, -1, None)]);
+                for number in numbers() {
+                    places.extend([
+                        place(-1, -1, Some((1, number))),
+                        place(-1, 0, Some((1, number))),
+                    ]);
+                    places.extend(
+                        [1, -1]
+                            .map(|factor| place(1, 0, Some((factor, number))))
+                            .into_iter()
+                            .filter(|_| self.effort == Effort::Thorough),
+                    );
+                }
+            }
+        }
+        places
+    }
+
+    /// The value that `of` has at most probes, if that is more than half of those where it has one.
+    fn commonest(&self, of: impl Fn(&Point, i128) -> Option<i128>) -> Option<i64> {
+        let mut counts = BTreeMap::new();
+        for value in self
+            .points
+            .iter()
+            .flat_map(|point| self.probes.iter().filter_map(|&index| of(point, index)))
+        {
+            *counts.entry(value).or_insert(0) += 1;
+        }
+        let total: usize = counts.values().sum();
+        counts
+            .into_iter()
+            .find(|&(_, count)| 2 * count > total)
+            .and_then(|(value, _)| value.try_into().ok())
+    }
+
+    fn differs_by(
+        &self,
+        source: &Atom,
+        constant: i64,
+        number: Option<(i64, usize)>,
+        sign: Sign,
+    ) -> Relation {
+        let number = number.map(|(factor, number)| (-factor, Atom::Number(number)));
+        Relation(
+            Sum(
+                constant.saturating_neg(),
+                [(1, self.own()), (-1, source.clone())]
+                    .into_iter()
+                    .chain(number)
+                    .collect(),
+            ),
+            sign,
+        )
+    }
+
+    /// That the element is `source`, or for characters that it is shifted by an amount that depends on the class.
+    fn copies(&self, source: Atom) -> Vec<Fact> {
+        let own = self.own();
+        let mut claims = vec![self.differs_by(&source, 0, None, Sign::Zero).into()];
+        let is_straight = matches!(&source, Atom::Element(_, Sum(0 | 1, parts)) if parts[..] == [(1, Atom::Index)]);
+        if self.effort == Effort::Quick
+            || !is_straight
+            || kind(self.cut.variables.arrays[self.array].element) == Kind::Float
+        {
+            return claims;
+        }
+        let shift = |class: &[i64]| {
+            let within = |byte: &i128| (class[0].into()..class[1].into()).contains(byte);
+            self.commonest(|point, index| {
+                Some(value(&own, point, index)? - value(&source, point, index).filter(within)?)
+                    .filter(|&shift| shift != 0)
+            })
+        };
+        let shifts: Vec<_> = CLASSES
+            .windows(2)
+            .map(|class| (class, shift(class)))
+            .collect();
+        for (class, shift) in shifts
+            .iter()
+            .filter(|_| shifts.iter().any(|(_, shift)| shift.is_some()))
+        {
+            let when = vec![
+                against(&source, 1, class[0], Sign::NotNegative),
+                against(&source, -1, class[1] - 1, Sign::NotNegative),
+            ];
+            claims.extend(shift.iter().chain(&[0]).map(|&shift| Fact {
+                when: when.clone(),
+                then: self.differs_by(&source, shift, None, Sign::Zero),
+            }));
+        }
+        claims
+    }
+
+    /// That the element is `source` moved by a counter, perhaps only until it reaches 0 or a variable.
+    fn counted(&self, source: &Atom) -> Vec<Fact> {
+        let own = self.own();
+        let places = || {
+            self.points
+                .iter()
+                .flat_map(|point| self.probes.iter().map(move |&index| (*point, index)))
+        };
+        let moved: Vec<_> = places()
+            .filter(|&(point, index)| {
+                value(&own, point, index)
+                    .zip(value(source, point, index))
+                    .is_some_and(|(a, b)| a != b)
+            })
+            .collect();
+        let often = |relation: &Relation| {
+            5 * moved
+                .iter()
+                .filter(|(point, index)| evaluate(&relation.0, point, *index) == Some(0))
+                .count()
+                > moved.len()
+        };
+        let variables = || {
+            self.indices
+                .iter()
+                .copied()
+                .filter(|&number| self.cut.origins[number].role.is_variable())
+        };
+        let stops = variables()
+            .map(|number| vec![(-1, Atom::Number(number))])
+            .chain([Vec::new()]);
+        let moving: Vec<_> = stops
+            .map(|stop| {
+                Relation(
+                    Sum(0, [vec![(1, own.clone())], stop].concat()),
+                    Sign::NotZero,
+                )
+            })
+            .filter(often)
+            .collect();
+        let mut claims = Vec::new();
+        for (number, factor) in variables().flat_map(|number| [(number, 1), (number, -1)]) {
+            for then in (-2..=2)
+                .map(|constant| {
+                    self.differs_by(source, constant, Some((factor, number)), Sign::Zero)
+                })
+                .filter(often)
+            {
+                let Relation(Sum(offset, parts), _) = &then;
+                let trails = Sum(
+                    -factor * offset,
+                    parts
+                        .iter()
+                        .map(|(each, atom)| (-factor * each, atom.clone()))
+                        .collect(),
+                );
+                claims.extend([
+                    Relation(trails, Sign::NotNegative).into(),
+                    then.clone().into(),
+                ]);
+                claims.extend(moving.iter().map(|when| Fact {
+                    when: vec![when.clone()],
+                    then: then.clone(),
+                }));
+            }
+        }
+        claims
+    }
+}

@@ -1,0 +1,91 @@
+//! The single elements of a node's arrays that are worth treating as numbers.
+
+use proofmark_checker::{Atom, Sum};
+use proofmark_ir::Scalar;
+use proofmark_symbolic::{Cut, Kind, Point, Role, range_of};
+
+use super::Effort;
+use super::numbers::Quantity;
+use super::rehearsal::value;
+
+/// Of the programs' own arrays.
+const MAX_ELEMENTS: usize = 6;
+/// With fewer points, an element equals a number by chance.
+const MIN_POINTS: usize = 3;
+
+pub(super) fn kind(element: Scalar) -> Kind {
+    if let Scalar::Int(_) = element {
+        Kind::Integer
+    } else {
+        Kind::Float
+    }
+}
+
+pub(super) fn plus(number: usize, constant: i64) -> Sum {
+    Sum(constant, vec![(1, Atom::Number(number))])
+}
+
+/// Whether each string has its terminator, the pieces of the input that a number holds, and with more
+/// effort the elements that the programs' variables index.
+pub(super) fn elements(cut: &Cut, points: &[Point], effort: Effort) -> Vec<Quantity> {
+    let column = |atom: &Atom| {
+        points
+            .iter()
+            .map(|point| value(atom, point, 0))
+            .collect::<Option<Vec<_>>>()
+    };
+    let numbers: Vec<_> = (0..cut.kinds.len())
+        .map(|number| column(&Atom::Number(number)))
+        .collect();
+    let (mut found, mut own, mut seen) = (Vec::new(), 0, Vec::new());
+    for (array, extent) in cut.extents.iter().enumerate() {
+        found.extend(extent.text.map(|length| Quantity {
+            atom: Atom::Defined(array, plus(length, 0)),
+            kind: Kind::Integer,
+            range: Some((0, 1)),
+            is_own: false,
+        }));
+        let is_input = extent.origin.owner.is_none();
+        if points.len() < MIN_POINTS || !is_input && effort == Effort::Quick {
+            continue;
+        }
+        let indexes = |&number: &usize| {
+            let origin = cut.origins[number];
+            let fits = match extent.origin.role {
+                Role::Choice(_) => origin.role == Role::Position,
+                _ => {
+                    origin.role.is_variable() && (is_input || origin.owner == extent.origin.owner)
+                        || extent.text == Some(number)
+                }
+            };
+            fits && cut.kinds[number] == Kind::Integer
+        };
+        let moving = (0..numbers.len())
+            .filter(indexes)
+            .flat_map(|number| [plus(number, 0), plus(number, -1)]);
+        let fixed = (0..if is_input { 4 } else { 1 }).map(|index| Sum(index, Vec::new()));
+        for atom in moving.chain(fixed).map(|place| Atom::Element(array, place)) {
+            let Some(values) = column(&atom) else {
+                continue;
+            };
+            let varies = values.iter().any(|value| *value != values[0]);
+            let is_wanted = if is_input {
+                varies && numbers.iter().flatten().any(|number| *number == values)
+            } else {
+                own < MAX_ELEMENTS
+            };
+            if is_wanted && !seen.contains(&(array, values.clone())) {
+                let element = cut.variables.arrays[array].element;
+                own += usize::from(!is_input);
+                seen.push((array, values));
+                found.push(Quantity {
+                    atom,
+                    kind: kind(element),
+                    range: range_of(element),
+                    is_own: false,
+                });
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,435 @@
+//! Finds the invariants for one schedule.
+//!
+//! Each node's invariant starts as strong as its samples allow, and is weakened by every state that the solver
+//! can bring there and that breaks it, until none does. Invariants only get weaker, so the first alarm ends the attempt.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use proofmark_checker::{
+    Alignment, Arrival, Domain, Invariant, Legend, Node, Product, Rejection, Schedule, State, Sum,
+    Task, edges,
+};
+use proofmark_symbolic::{
+    Answer, Arithmetic, Budget, Cut, Duty, Formula, Kind, Origin, Path, Point, Role, Solver,
+    Spacing, Term,
+};
+use rustc_hash::FxHashMap;
+
+use super::Effort;
+use super::arrays::Arrays;
+use super::constants::Constants;
+use super::elements::elements;
+use super::numbers::{Numbers, Quantity};
+use super::ranks::{self, Turn};
+use super::rehearsal::{Rehearsal, value};
+
+pub(super) const MAX_NODES: usize = 150;
+/// More than this means that one program prints in a loop while the other does not, or that they recurse.
+const MAX_BACKLOG: usize = 120;
+const MAX_DEPTH: usize = 6;
+/// After this many rounds of a loop have broken its bounds, they stop only at likely sizes.
+const FINE_ROUNDS: usize = 1;
+
+const STUCK: Rejection = Rejection::Incomplete("the solver's example breaks no candidate");
+
+struct Place<'c> {
+    node: Node<'c>,
+    numbers: Numbers,
+    arrays: Arrays,
+    invariant: Rc<Invariant>,
+
+    rounds: usize,
+    /// The places that lead here. `None` is the start.
+    sources: BTreeSet<Option<usize>>,
+    /// The places that the submission goes to alone from here.
+    alone: BTreeSet<usize>,
+    may_overflow: bool,
+}
+
+/// One schedule to try, and what it is tried with.
+pub(super) struct Attempt<'a, 'c> {
+    pub task: &'a Task<'a>,
+    pub product: &'c Product<'c>,
+    pub constants: &'a Constants,
+    pub spacing: Spacing,
+    pub schedule: &'a Schedule,
+    pub rehearsal: &'a Rehearsal<'c>,
+    pub effort: Effort,
+}
+
+struct Inference<'a, 'c> {
+    attempt: &'a Attempt<'a, 'c>,
+    places: Vec<Place<'c>>,
+    numbers: FxHashMap<State<'c>, usize>,
+    /// The places whose invariant has changed since their paths were followed. The earliest goes first, so
+    /// that a loop settles before what follows it is looked at.
+    pending: BTreeSet<Option<usize>>,
+    /// Those that lead to an invariant which may have gained a fact.
+    stale: BTreeSet<Option<usize>>,
+}
+
+/// Whether `question` is possible, in which case the solver has an example.
+fn has_example(path: &mut Path, question: Formula) -> Result<bool, Rejection> {
+    match path.check(question)? {
+        Answer::Unknown => Err(Rejection::OutOfBudget),
+        answer => Ok(answer == Answer::Possible),
+    }
+}
+
+fn terms(quantities: &[Quantity], cut: &Cut) -> Vec<Term> {
+    quantities
+        .iter()
+        .map(|quantity| Sum(0, vec![(1, quantity.atom.clone())]).term(&cut.values, 0.into()))
+        .collect()
+}
+
+fn example(path: &mut Path, terms: &[Term]) -> Result<Vec<i128>, Rejection> {
+    let mut model = path.solver.model().ok_or(STUCK)?;
+    Ok(terms.iter().map(|&term| model.value(term)).collect())
+}
+
+impl Attempt<'_, '_> {
+    pub fn infer(&self, budget: &Budget) -> Result<Alignment, Rejection> {
+        let mut solver = Solver::new(Arithmetic::Linear, budget.clone());
+        let mut inference = Inference {
+            attempt: self,
+            places: Vec::new(),
+            numbers: FxHashMap::default(),
+            pending: BTreeSet::from([None]),
+            stale: BTreeSet::new(),
+        };
+        while let Some(source) = inference
+            .pending
+            .pop_first()
+            .or_else(|| inference.stale.pop_first())
+        {
+            inference.stale.remove(&source);
+            let held = source.map(|number| {
+                (
+                    inference.places[number].node.clone(),
+                    inference.places[number].invariant.clone(),
+                )
+            });
+            let held = held.as_ref().map(|(node, invariant)| (node, invariant));
+            let may_overflow = edges(
+                self.product,
+                self.schedule,
+                held,
+                &mut solver,
+                |path, arrival| {
+                    arrival.map_or(Ok(()), |arrival| inference.arrive(source, path, arrival))
+                },
+            );
+            let may_overflow = may_overflow?;
+            source.inspect(|&number| inference.places[number].may_overflow = may_overflow);
+        }
+        let is_ranked = inference.rank(&mut solver)?;
+        let named = |(order, place): (usize, Place)| {
+            (
+                place.node.name(),
+                Invariant {
+                    legend: self.legend(order, &place.node),
+                    ..Rc::unwrap_or_clone(place.invariant)
+                },
+            )
+        };
+        Ok(Alignment {
+            spacing: self.spacing,
+            schedule: self.schedule.clone(),
+            invariants: inference
+                .places
+                .into_iter()
+                .enumerate()
+                .map(named)
+                .collect(),
+            is_ranked,
+        })
+    }
+
+    fn legend(&self, order: usize, Node { state, cut }: &Node) -> Legend {
+        let parameters: Vec<_> = match self.task.domain {
+            Domain::Calls { interface, .. } => interface
+                .parameters
+                .iter()
+                .map(|parameter| parameter.name.clone())
+                .collect(),
+            _ => Vec::new(),
+        };
+        let name = |origin: &Origin| {
+            let name = state.threads[usize::from(origin.owner == Some(Duty::Avoid))]
+                .name(origin.role, &parameters);
+            origin.owner.map_or(name.clone(), |owner| {
+                format!(
+                    "{}.{name}",
+                    if owner == Duty::Avoid { "sub" } else { "ref" }
+                )
+            })
+        };
+        Legend {
+            order,
+            lines: state
+                .threads
+                .each_ref()
+                .map(|thread| thread.line().map(|line| line.number)),
+            numbers: cut.origins.iter().map(name).collect(),
+            arrays: cut
+                .extents
+                .iter()
+                .map(|extent| name(&extent.origin))
+                .collect(),
+            floats: (0..cut.kinds.len())
+                .filter(|&number| cut.kinds[number] == Kind::Float)
+                .collect(),
+        }
+    }
+}
+
+impl<'c> Inference<'_, 'c> {
+    fn arrive(
+        &mut self,
+        source: Option<usize>,
+        path: &mut Path,
+        Arrival {
+            node,
+            reference_moved,
+        }: Arrival<'c>,
+    ) -> Result<(), Rejection> {
+        let Some(target) = self.place(source, path, &node)? else {
+            return Ok(());
+        };
+        if let Some(source) = source.filter(|_| !reference_moved) {
+            self.places[source].alone.insert(target);
+        }
+        let earlier = source
+            .filter(|&source| source >= target)
+            .map(|source| &self.places[source].node.cut);
+        let is_steady = |(origin, value): (&Origin, &Term)| {
+            !matches!(origin.role, Role::Length(_))
+                && earlier.is_some_and(|cut| {
+                    cut.origins
+                        .iter()
+                        .zip(&cut.variables.numbers)
+                        .any(|old| old == (origin, value))
+                })
+        };
+        let steady: Vec<_> = node
+            .cut
+            .origins
+            .iter()
+            .zip(&node.cut.values.numbers)
+            .map(is_steady)
+            .collect();
+        let (place, cut, constants) = (&mut self.places[target], &node.cut, self.attempt.constants);
+        let (goes_round, before) = (source >= Some(target), place.invariant.clone());
+        let thresholds = if goes_round && place.rounds >= FINE_ROUNDS {
+            &constants.sizes
+        } else {
+            &constants.all
+        };
+        let terms = terms(&place.numbers.quantities, cut);
+        while has_example(path, place.invariant.numbers_break(path, &cut.values))? {
+            path.solver
+                .budget
+                .spend(100 + place.invariant.facts.len() as u64 * 4)?;
+            let example = example(path, &terms)?;
+            place.numbers.release_counters(&example, &steady);
+            place.numbers.admit(&example, thresholds);
+            let facts = Some(place.numbers.facts())
+                .filter(|facts| *facts != place.invariant.facts)
+                .ok_or(STUCK)?;
+            Rc::make_mut(&mut place.invariant).facts = facts;
+        }
+        let index = path.arbitrary(None).variable();
+        while has_example(path, place.invariant.arrays_break(path, &cut.values, index))? {
+            path.solver
+                .budget
+                .spend(100 + place.invariant.for_all.len() as u64 * 15)?;
+            place
+                .arrays
+                .admit(&mut path.solver.model().ok_or(STUCK)?, cut, index);
+            let for_all = Some(place.arrays.facts())
+                .filter(|for_all| *for_all != place.invariant.for_all)
+                .ok_or(STUCK)?;
+            Rc::make_mut(&mut place.invariant).for_all = for_all;
+        }
+        place.sources.insert(source);
+        if place.invariant != before {
+            place.rounds += usize::from(goes_round);
+            self.pending.insert(Some(target));
+            let gained = |old: &[_], new: &[_]| new.iter().any(|fact| !old.contains(fact));
+            if gained(&before.for_all, &place.invariant.for_all)
+                || place.numbers.hides_facts() && gained(&before.facts, &place.invariant.facts)
+            {
+                self.stale.extend(&place.sources);
+            }
+        }
+        Ok(())
+    }
+
+    /// The place of a node, which is made when a path first arrives there. `None` if this path is impossible.
+    fn place(
+        &mut self,
+        source: Option<usize>,
+        path: &mut Path,
+        node: &Node<'c>,
+    ) -> Result<Option<usize>, Rejection> {
+        if let Some(&known) = self.numbers.get(&node.state) {
+            return Ok(Some(known));
+        }
+        let Attempt {
+            constants,
+            rehearsal,
+            effort,
+            ..
+        } = *self.attempt;
+        let points: &[Point] = rehearsal
+            .numbers
+            .get(&node.state)
+            .map_or(&[], |&number| &rehearsal.points[number]);
+        let quantities = [
+            Quantity::all(&node.cut),
+            elements(&node.cut, points, effort),
+        ]
+        .concat();
+        let mut examples: Vec<_> = points
+            .iter()
+            .filter_map(|point| {
+                quantities
+                    .iter()
+                    .map(|quantity| value(&quantity.atom, point, 0))
+                    .collect()
+            })
+            .collect();
+        if examples.is_empty() {
+            // The question names every number, so that each gets a value that it can have.
+            let terms = terms(&quantities, &node.cut);
+            let named = Formula::all(
+                terms
+                    .iter()
+                    .map(|term| term.equals(path.arbitrary(None).variable())),
+            );
+            if !has_example(path, named)? {
+                return Ok(None);
+            }
+            examples.push(example(path, &terms)?);
+        }
+        if self.places.len() == MAX_NODES
+            || node
+                .state
+                .threads
+                .iter()
+                .any(|thread| thread.backlog() > MAX_BACKLOG || thread.depth() > MAX_DEPTH)
+        {
+            return Err(Rejection::Incomplete(
+                "the programs drift apart under this schedule",
+            ));
+        }
+        let budget = &path.solver.budget;
+        budget.spend(
+            (examples.len() * quantities.len().pow(2)
+                / if effort == Effort::Quick { 100 } else { 20 }) as u64,
+        )?;
+        let numbers = Numbers::new(quantities, &examples, &constants.all, effort);
+        let mut arrays = Arrays::new(&node.cut, points, constants, effort, budget)?;
+        if let Some(source) = source.map(|number| &self.places[number]) {
+            arrays.inherit(
+                &source.invariant.for_all,
+                [&source.node.cut, &node.cut],
+                points,
+            );
+        }
+        let invariant = Rc::new(Invariant {
+            facts: numbers.facts(),
+            for_all: arrays.facts(),
+            ..Invariant::default()
+        });
+        self.numbers.insert(node.state.clone(), self.places.len());
+        self.pending.insert(Some(self.places.len()));
+        self.places.push(Place {
+            node: node.clone(),
+            numbers,
+            arrays,
+            invariant,
+
+            rounds: 0,
+            sources: BTreeSet::new(),
+            alone: BTreeSet::new(),
+            may_overflow: false,
+        });
+        Ok(Some(self.places.len() - 1))
+    }
+
+    /// Returns whether every loop that the submission runs alone has a rank.
+    fn rank(&mut self, solver: &mut Solver) -> Result<bool, Rejection> {
+        let alone: Vec<_> = self
+            .places
+            .iter()
+            .enumerate()
+            .flat_map(|(source, place)| place.alone.iter().map(move |&target| (source, target)))
+            .collect();
+        let mut turns = Vec::new();
+        for members in ranks::components(alone.iter().copied()) {
+            for &source in members
+                .iter()
+                .filter(|&&member| members.len() > 1 || alone.contains(&(member, member)))
+            {
+                let Place {
+                    node,
+                    invariant,
+                    may_overflow,
+                    ..
+                } = &self.places[source];
+                edges(
+                    self.attempt.product,
+                    self.attempt.schedule,
+                    Some((node, invariant)),
+                    solver,
+                    |path, arrival| {
+                        if let Some(Arrival {
+                            node: reached,
+                            reference_moved: false,
+                        }) = arrival
+                            && let Some(&target) = self
+                                .numbers
+                                .get(&reached.state)
+                                .filter(|target| members.contains(target))
+                        {
+                            turns.push(Turn::new(
+                                path,
+                                [source, target],
+                                [&node.cut, &reached.cut],
+                                *may_overflow,
+                            )?);
+                        }
+                        Ok(())
+                    },
+                )?;
+            }
+        }
+        let mut found = vec![Vec::new(); self.places.len()];
+        let nodes: Vec<_> = self.places.iter().map(|place| &place.node).collect();
+        let unranked = ranks::rank(&nodes, alone, &turns.iter().collect::<Vec<_>>(), &mut found);
+        // Termination is assumed only of a loop that gives no sign of hanging.
+        let is_doubtful = |turn: &&Turn| {
+            let Place {
+                node, may_overflow, ..
+            } = &self.places[turn.source];
+            turn.may_stall || *may_overflow || !self.attempt.rehearsal.always_leaves(&node.state)
+        };
+        if unranked.iter().any(is_doubtful) {
+            return Err(Rejection::Incomplete(
+                "a loop of the submission may not end",
+            ));
+        }
+        for (place, rank) in self
+            .places
+            .iter_mut()
+            .zip(found)
+            .filter(|_| unranked.is_empty())
+        {
+            Rc::make_mut(&mut place.invariant).rank = rank;
+        }
+        Ok(unranked.is_empty())
+    }
+}

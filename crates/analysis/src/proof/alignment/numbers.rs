@@ -1,0 +1,357 @@
+//! Candidate facts about a node's numbers: linear equalities, bounds on numbers and on their differences, and
+//! equalities that hold in one case only, such as the first round. Single elements of arrays count as numbers.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proofmark_checker::{Atom, Fact, Relation, Sign, Sum};
+use proofmark_symbolic::{Cut, Interval, Kind, key_of_float};
+
+use super::Effort;
+use super::cases::Cases;
+use super::hull::Hull;
+
+/// Something that has a value in each state of a node.
+#[derive(Clone)]
+pub(super) struct Quantity {
+    pub atom: Atom,
+    pub kind: Kind,
+    pub range: Interval,
+    /// Whether it is a variable of one of the programs.
+    pub is_own: bool,
+}
+
+/// `high - low <= limit`, where a missing side is 0.
+#[derive(Clone, Copy)]
+pub(super) struct Bound {
+    pub high: Option<usize>,
+    pub low: Option<usize>,
+    /// Of the two sides.
+    factors: [i128; 2],
+    pub limit: i128,
+}
+
+/// The strongest facts that all examples satisfy. An example has a value for each quantity.
+pub(super) struct Numbers {
+    pub quantities: Vec<Quantity>,
+    hull: Hull,
+    bounds: Vec<Bound>,
+    /// Each quantity that has never had this value: negative zero, a newline, or the end of the input.
+    holes: Vec<(usize, i128)>,
+    cases: Cases,
+}
+
+pub(super) fn relation(
+    quantities: &[Quantity],
+    constant: i128,
+    parts: impl IntoIterator<Item = (i128, usize)>,
+    sign: Sign,
+) -> Option<Relation> {
+    let parts = parts
+        .into_iter()
+        .filter(|(factor, _)| *factor != 0)
+        .map(|(factor, number)| Some((factor.try_into().ok()?, quantities[number].atom.clone())));
+    Some(Relation(
+        Sum(constant.try_into().ok()?, parts.collect::<Option<_>>()?),
+        sign,
+    ))
+}
+
+/// A row of a hull.
+pub(super) fn equality(quantities: &[Quantity], row: &[i128]) -> Option<Relation> {
+    let (constant, factors) = row.split_last()?;
+    let sign = factors.iter().rfind(|&&factor| factor != 0)?.signum();
+    relation(
+        quantities,
+        sign * constant,
+        factors.iter().map(|factor| sign * factor).zip(0..),
+        Sign::Zero,
+    )
+}
+
+impl Quantity {
+    pub fn all(cut: &Cut) -> Vec<Self> {
+        let of = |number: usize| Self {
+            atom: Atom::Number(number),
+            kind: cut.kinds[number],
+            range: cut.variables.numbers[number].interval(),
+            is_own: cut.origins[number].role.is_variable(),
+        };
+        (0..cut.kinds.len()).map(of).collect()
+    }
+}
+
+impl Bound {
+    pub fn value(&self, example: &[i128]) -> i128 {
+        self.parts()
+            .map(|(factor, number)| -factor.saturating_mul(example[number]))
+            .fold(0, i128::saturating_add)
+    }
+
+    /// Of `limit - high + low`.
+    pub fn parts(&self) -> impl Iterator<Item = (i128, usize)> + use<> {
+        let high = self.high.map(|high| (-self.factors[0], high));
+        high.into_iter()
+            .chain(self.low.map(|low| (self.factors[1], low)))
+    }
+
+    /// The least limit worth stopping at that is at least `value`.
+    fn widened(self, value: i128, quantities: &[Quantity], thresholds: &[i128]) -> Option<Self> {
+        let floats = [f64::MIN, f32::MIN.into(), 0.0, f32::MAX.into(), f64::MAX].map(key_of_float);
+        let is_float = self
+            .high
+            .or(self.low)
+            .is_some_and(|number| quantities[number].kind == Kind::Float);
+        let thresholds = if is_float { &floats[..] } else { thresholds };
+        let limit = match (self.high, self.low) {
+            (Some(_), None) => thresholds.iter().copied().find(|&limit| limit >= value),
+            (None, _) => thresholds
+                .iter()
+                .rev()
+                .map(|limit| -limit)
+                .find(|&limit| limit >= value),
+            _ if is_float => (value <= 0).then_some(0),
+            _ => (value <= self.factors[0].max(self.factors[1])).then_some(value.max(-1)),
+        };
+        limit.map(|limit| Self { limit, ..self })
+    }
+}
+
+impl Numbers {
+    /// There is at least one example.
+    pub fn new(
+        quantities: Vec<Quantity>,
+        examples: &[Vec<i128>],
+        thresholds: &[i128],
+        effort: Effort,
+    ) -> Self {
+        let (count, first) = (quantities.len(), &examples[0]);
+        let sides = || (0..count).map(Some).chain([None]);
+        let mut bounds = Vec::new();
+        for (high, low) in sides()
+            .flat_map(|high| sides().map(move |low| (high, low)))
+            .filter(|(high, low)| high != low)
+        {
+            let bound = Bound {
+                high,
+                low,
+                factors: [1, 1],
+                limit: 0,
+            };
+            let widened = |bound: Bound| bound.widened(bound.value(first), &quantities, thresholds);
+            match [high, low].map(|side| side.map(|number| &quantities[number])) {
+                [Some(one), Some(other)] if one.kind != other.kind => {}
+                // Floats have no hull, so their bounds start by saying that they are constant.
+                [Some(only), None] | [None, Some(only)] if only.kind == Kind::Float => {
+                    bounds.push(Bound {
+                        limit: bound.value(first),
+                        ..bound
+                    })
+                }
+                [Some(one), Some(other)]
+                    if effort == Effort::Thorough
+                        && one.kind == Kind::Integer
+                        && one.is_own
+                        && other.is_own =>
+                {
+                    bounds.extend(
+                        [[1, 1], [2, 1], [1, 2]]
+                            .into_iter()
+                            .filter_map(|factors| widened(Bound { factors, ..bound })),
+                    )
+                }
+                _ => bounds.extend(widened(bound)),
+            }
+        }
+        let holes = (0..count).flat_map(|number| match quantities[number] {
+            Quantity {
+                kind: Kind::Float, ..
+            } => vec![(number, -1)],
+            Quantity { is_own: true, .. } if effort == Effort::Thorough => {
+                vec![(number, 0), (number, 10)]
+            }
+            _ => Vec::new(),
+        });
+        let mut numbers = Self {
+            hull: Hull::new(
+                examples,
+                (0..count).filter(|&number| quantities[number].kind == Kind::Integer),
+            ),
+            holes: holes.collect(),
+            bounds,
+            quantities,
+            cases: Cases::default(),
+        };
+        examples
+            .iter()
+            .for_each(|example| numbers.admit(example, thresholds));
+        // A bound with a factor is kept only where the examples run along it.
+        numbers.bounds.retain(|bound| {
+            let near = examples
+                .iter()
+                .filter(|example| bound.value(example) >= bound.limit - 1);
+            bound.factors == [1, 1]
+                || near
+                    .filter_map(|example| Some(example[bound.high?]))
+                    .collect::<BTreeSet<_>>()
+                    .len()
+                    >= 4
+        });
+        if effort == Effort::Thorough {
+            numbers.cases = Cases::new(
+                &numbers.quantities,
+                &numbers.hull,
+                &numbers.shown_bounds(),
+                examples,
+            );
+        }
+        numbers
+    }
+
+    pub fn admit(&mut self, example: &[i128], thresholds: &[i128]) {
+        self.hull.add(example);
+        self.cases.admit(example);
+        self.holes.retain(|&(number, hole)| example[number] != hole);
+        self.bounds.retain_mut(|bound| match bound.value(example) {
+            value if value <= bound.limit => true,
+            value => bound
+                .widened(value, &self.quantities, thresholds)
+                .map(|wider| *bound = wider)
+                .is_some(),
+        });
+    }
+
+    /// Drops each plain bound that `example` breaks, if the same quantity is bounded by one that is `steady`. A
+    /// counter would otherwise climb through every threshold, with one pass over its loop for each.
+    pub fn release_counters(&mut self, example: &[i128], steady: &[bool]) {
+        let held: Vec<_> = self
+            .bounds
+            .iter()
+            .copied()
+            .filter(|bound| bound.value(example) <= bound.limit)
+            .collect();
+        let has = |high, low| {
+            held.iter()
+                .any(|bound| (bound.high, bound.low) == (high, low))
+        };
+        let limits = (0..steady.len()).filter(|&number| steady[number]).map(Some);
+        self.bounds.retain(|bound| {
+            bound.value(example) <= bound.limit
+                || !match (bound.high, bound.low) {
+                    (high, None) => limits
+                        .clone()
+                        .any(|limit| has(high, limit) && has(limit, None)),
+                    (None, low) => limits
+                        .clone()
+                        .any(|limit| has(limit, low) && has(None, limit)),
+                    _ => false,
+                }
+        });
+    }
+
+    /// Whether [`Self::facts`] leaves out some that it does not imply, and may show them later.
+    pub fn hides_facts(&self) -> bool {
+        self.hull.hides_rows() || !self.cases.is_empty()
+    }
+
+    /// The tightest bound on each pair of representatives, less those that two others imply.
+    fn shown_bounds(&self) -> Vec<Bound> {
+        let representatives = self.hull.representatives();
+        let of = |side: Option<usize>| side.map_or((None, 0), |number| representatives[number]);
+        let mut limits = BTreeMap::new();
+        for Bound {
+            high,
+            low,
+            factors,
+            limit,
+        } in &self.bounds
+        {
+            let sides = [high, low].map(Option::is_some);
+            let ((high, above), (low, below)) = (of(*high), of(*low));
+            let limit = limit
+                .saturating_sub(factors[0].saturating_mul(above))
+                .saturating_add(factors[1].saturating_mul(below));
+
+            // A difference from a constant would rise by steps of one, where a plain bound leaps.
+            if high != low && sides == [high, low].map(|side| side.is_some()) {
+                let known = limits.entry((*factors, high, low)).or_insert(limit);
+                *known = limit.min(*known);
+            }
+        }
+        let sides: Vec<_> = (0..self.quantities.len())
+            .map(Some)
+            .filter(|&side| of(side).0 == side)
+            .chain([None])
+            .collect();
+        for key @ (factors, high, low) in limits.keys().rev().copied().collect::<Vec<_>>() {
+            let limit = limits.remove(&key).expect("it is a key");
+            let plain = |high: Option<usize>, low: Option<usize>| {
+                let range = |number: usize| self.quantities[number].range;
+                let by_type = match (high, low) {
+                    (Some(number), None) => range(number).map(|(_, most)| most),
+                    (None, Some(number)) => range(number).map(|(least, _)| -least),
+                    _ => (high == low).then_some(0),
+                };
+                limits
+                    .get(&([1, 1], high, low))
+                    .copied()
+                    .into_iter()
+                    .chain(by_type)
+                    .min()
+            };
+            let is_implied = match factors {
+                [1, 1] => sides.iter().any(|&middle| {
+                    plain(high, middle)
+                        .zip(plain(middle, low))
+                        .is_some_and(|(a, b)| a.saturating_add(b) <= limit)
+                }),
+                _ => {
+                    let once = plain(high, low).or(plain(high, None)
+                        .zip(plain(None, low))
+                        .map(|(a, b)| a.saturating_add(b)));
+                    let again = if factors[0] == 2 {
+                        plain(high, None)
+                    } else {
+                        plain(None, low)
+                    };
+                    once.zip(again)
+                        .is_some_and(|(a, b)| a.saturating_add(b) <= limit)
+                }
+            };
+            limits.extend((!is_implied).then_some((key, limit)));
+        }
+        limits
+            .into_iter()
+            .map(|((factors, high, low), limit)| Bound {
+                high,
+                low,
+                factors,
+                limit,
+            })
+            .collect()
+    }
+
+    pub fn facts(&self) -> Vec<Fact> {
+        let (quantities, representatives) = (&self.quantities, self.hull.representatives());
+        let equalities = self.hull.rows.iter().map(|row| equality(quantities, row));
+        let bounds = self
+            .shown_bounds()
+            .into_iter()
+            .map(|bound| relation(quantities, bound.limit, bound.parts(), Sign::NotNegative));
+        let is_inside = |&&(number, hole): &&(usize, i128)| {
+            let excludes = |bound: &Bound| matches!(bound.parts().collect::<Vec<_>>()[..], [(factor, only)] if only == number && bound.limit + factor * hole < 0);
+            representatives[number].0 == Some(number) && !self.bounds.iter().any(excludes)
+        };
+        let holes = self
+            .holes
+            .iter()
+            .filter(is_inside)
+            .map(|&(number, hole)| relation(quantities, -hole, [(1, number)], Sign::NotZero));
+        equalities
+            .chain(bounds)
+            .chain(holes)
+            .flatten()
+            .map(Fact::from)
+            .chain(self.cases.facts(quantities, &self.hull))
+            .collect()
+    }
+}

@@ -1,0 +1,285 @@
+//! Which loops of the two programs run together.
+//!
+//! The loops and their nesting are read off the places at which sample runs pause. A pairing keeps their order,
+//! and a loop without a partner runs alone. Loops that go round equally often, or both read or both print, make
+//! the likeliest pairs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use petgraph::algo::tarjan_scc;
+use petgraph::graphmap::DiGraphMap;
+use proofmark_checker::{Schedule, Stage};
+use proofmark_symbolic::{Activity, Pauses};
+
+use super::rehearsal::Rehearsal;
+
+/// How many pairings are kept of any two sequences of loops.
+const BEST: usize = 6;
+/// Sequences with more loops than this are cut short, and the rest run side by side.
+const MAX_LOOPS: usize = 24;
+
+struct Loop {
+    head: String,
+    activity: Activity,
+    inner: Vec<Loop>,
+    /// In each complete run: how often it was entered, and how often its head was reached.
+    rounds: Vec<(i64, i64)>,
+}
+
+/// The loops that make one stage.
+#[derive(Clone, Copy)]
+struct Group<'l> {
+    loops: [Option<&'l Loop>; 2],
+    /// For the reference, or if negative for the submission.
+    head_start: i64,
+}
+
+#[derive(Clone, Default)]
+struct Pairing<'l> {
+    score: i64,
+    groups: Vec<Group<'l>>,
+}
+
+/// One program's part of a rehearsal. Places are numbered as they were first seen.
+#[derive(Default)]
+struct Trace {
+    places: Vec<(String, Activity)>,
+    runs: Vec<(Vec<usize>, bool)>,
+}
+
+impl Trace {
+    fn new(rehearsal: &Rehearsal, side: usize) -> Self {
+        let mut places = Vec::new();
+        let numbers: Vec<_> = rehearsal
+            .nodes
+            .iter()
+            .map(|node| {
+                let thread = &node.state.threads[side];
+                let place = (thread.site(), thread.activity()?);
+                places.iter().position(|known| *known == place).or_else(|| {
+                    places.push(place);
+                    Some(places.len() - 1)
+                })
+            })
+            .collect();
+        let runs = rehearsal.runs.iter().map(|run| {
+            (
+                run.steps
+                    .iter()
+                    .filter_map(|&(node, _)| numbers[node])
+                    .collect(),
+                run.is_complete,
+            )
+        });
+        Self {
+            places,
+            runs: runs.collect(),
+        }
+    }
+
+    /// The loops among `places`, in the order in which they run.
+    fn loops(&self, places: &BTreeSet<usize>) -> Vec<Loop> {
+        let mut graph = DiGraphMap::<usize, ()>::new();
+        places
+            .iter()
+            .rev()
+            .for_each(|&place| _ = graph.add_node(place));
+        let steps = || self.runs.iter().flat_map(|(run, _)| run.windows(2));
+        graph.extend(
+            steps()
+                .filter(|step| step.iter().all(|place| places.contains(place)))
+                .map(|step| (step[0], step[1])),
+        );
+        let of = |members: Vec<usize>| {
+            let mut members = BTreeSet::from_iter(members);
+            let head = *members.first().expect("a component has a member");
+            let rounds = self
+                .runs
+                .iter()
+                .filter(|(_, is_complete)| *is_complete)
+                .map(|(run, _)| {
+                    let stays =
+                        run.chunk_by(|one, other| members.contains(one) == members.contains(other));
+                    (
+                        stays.filter(|stay| members.contains(&stay[0])).count() as i64,
+                        run.iter().filter(|&&place| place == head).count() as i64,
+                    )
+                })
+                .collect();
+            members.remove(&head);
+            let (head, activity) = self.places[head].clone();
+            Loop {
+                head,
+                activity,
+                inner: self.loops(&members),
+                rounds,
+            }
+        };
+        tarjan_scc(&graph)
+            .into_iter()
+            .rev()
+            .take(MAX_LOOPS)
+            .map(of)
+            .collect()
+    }
+}
+
+impl<'l> Pairing<'l> {
+    fn then(&self, rest: &Self) -> Self {
+        Self {
+            score: self.score + rest.score,
+            groups: [&self.groups[..], &rest.groups].concat(),
+        }
+    }
+
+    /// Inner loops come first, so that a program waits at an outer head until the other has left them too.
+    fn alone(side: usize, outer: &'l Loop) -> Self {
+        let mut pairing = outer.inner.iter().fold(Self::default(), |pairing, inner| {
+            pairing.then(&Self::alone(side, inner))
+        });
+        pairing.groups.push(Group {
+            loops: [0, 1].map(|each| (each == side).then_some(outer)),
+            head_start: 0,
+        });
+        pairing
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = ([&'l Loop; 2], i64)> {
+        self.groups
+            .iter()
+            .filter_map(|group| Some(([group.loops[0]?, group.loops[1]?], group.head_start)))
+    }
+
+    fn schedule(&self, pauses: Pauses) -> Schedule {
+        let stages = |side: usize, sign: i64| -> BTreeMap<_, _> {
+            let stage = |(number, group): (u32, &Group)| {
+                Some((
+                    group.loops[side]?.head.clone(),
+                    Stage {
+                        number,
+                        head_start: (sign * group.head_start).max(0) as u8,
+                    },
+                ))
+            };
+            (1..).zip(&self.groups).filter_map(stage).collect()
+        };
+        let reads_alike = |(loops, _): ([&Loop; 2], i64)| reads(loops[0]) == reads(loops[1]);
+        Schedule {
+            pauses,
+            follows_output: false,
+            follows_input: self.pairs().all(reads_alike),
+            stages: [stages(0, 1), stages(1, -1)],
+        }
+    }
+}
+
+fn reads(outer: &Loop) -> bool {
+    outer.activity == Activity::Reading || outer.inner.iter().any(reads)
+}
+
+/// How many more rounds the first loop makes each time, if that is always the same few.
+fn surplus(one: &Loop, other: &Loop) -> Option<i64> {
+    // A loop that pauses before it reads is not seen where it makes no round.
+    let both = || {
+        one.rounds
+            .iter()
+            .zip(&other.rounds)
+            .filter(|(one, other)| one.0 > 0 && other.0 > 0)
+    };
+    both().next()?;
+    [0, 1, -1, 2, -2].into_iter().find(|surplus| {
+        both().all(|(one, other)| one.0 == other.0 && one.1 - other.1 == surplus * one.0)
+    })
+}
+
+/// The ways to run two loops together.
+fn together<'l>(one: &'l Loop, other: &'l Loop) -> Vec<Pairing<'l>> {
+    let surplus = surplus(one, other);
+    let likeness = match (one.activity, other.activity) {
+        (Activity::Printing, Activity::Printing) => 150,
+        (Activity::Reading, Activity::Reading) => 100,
+        (Activity::Printing, Activity::Computing) | (Activity::Computing, Activity::Printing) => {
+            -50
+        }
+        _ => 0,
+    };
+    let score = likeness + if surplus.is_some() { 200 } else { 20 };
+    let mut starts = vec![(0, score)];
+    if let Some(surplus) = surplus.filter(|_| one.inner.is_empty() && other.inner.is_empty()) {
+        // A head is reached once more than a read in the body is.
+        match [one, other].map(|each| i64::from(each.activity == Activity::Reading)) {
+            [1, 1] => {}
+            [0, 0] => starts.push((surplus, score + 1)),
+            [first, second] => {
+                starts.extend([(surplus + first - second, score - 1), (surplus, score - 2)])
+            }
+        }
+    }
+    let outer = starts.into_iter().map(|(head_start, score)| Pairing {
+        score,
+        groups: vec![Group {
+            loops: [Some(one), Some(other)],
+            head_start,
+        }],
+    });
+    let inner = pairings(&one.inner, &other.inner);
+    outer
+        .flat_map(|outer| {
+            inner
+                .iter()
+                .map(|inner| inner.then(&outer))
+                .collect::<Vec<_>>()
+        })
+        .collect()
+}
+
+/// The best pairings of two sequences of loops, the best first.
+fn pairings<'l>(left: &'l [Loop], right: &'l [Loop]) -> Vec<Pairing<'l>> {
+    // Those of the sequences' ends, by where these start.
+    let mut best = vec![vec![vec![Pairing::default()]; right.len() + 1]; left.len() + 1];
+    for (i, j) in (0..=left.len())
+        .rev()
+        .flat_map(|i| (0..=right.len()).rev().map(move |j| (i, j)))
+        .skip(1)
+    {
+        let mut found = Vec::new();
+        let mut join = |first: &Pairing<'l>, rests: &[Pairing<'l>]| {
+            found.extend(rests.iter().map(|rest| first.then(rest)))
+        };
+        if let Some((one, other)) = left.get(i).zip(right.get(j)) {
+            together(one, other)
+                .iter()
+                .for_each(|first| join(first, &best[i + 1][j + 1]));
+        }
+        left.get(i)
+            .inspect(|one| join(&Pairing::alone(0, one), &best[i + 1][j]));
+        right
+            .get(j)
+            .inspect(|other| join(&Pairing::alone(1, other), &best[i][j + 1]));
+        found.sort_by_key(|pairing| -pairing.score);
+        let mut seen = BTreeSet::new();
+        found.retain(|pairing| {
+            seen.len() < BEST
+                && seen.insert(
+                    pairing
+                        .pairs()
+                        .map(|([one, other], start)| (&one.head, &other.head, start))
+                        .collect::<Vec<_>>(),
+                )
+        });
+        best[i][j] = found;
+    }
+    best.swap_remove(0).swap_remove(0)
+}
+
+/// Schedules that fit a rehearsal in which both programs moved in every turn, the likeliest first.
+pub(super) fn schedules(lockstep: &Rehearsal, pauses: Pauses) -> Vec<Schedule> {
+    let [reference, submission] = [0, 1].map(|side| {
+        let trace = Trace::new(lockstep, side);
+        trace.loops(&(0..trace.places.len()).collect())
+    });
+    pairings(&reference, &submission)
+        .iter()
+        .map(|pairing| pairing.schedule(pauses))
+        .collect()
+}

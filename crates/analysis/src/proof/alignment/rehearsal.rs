@@ -1,0 +1,214 @@
+//! Runs the product on samples under one schedule, and keeps the states that each node sees.
+
+use std::rc::Rc;
+
+use proofmark_checker::{Arrival, Atom, Node, Product, Rejection, Schedule, State, Sum, follow};
+use proofmark_ir::FaultKind;
+use proofmark_symbolic::{Arithmetic, Budget, Cause, Cells, Explorer, Halt, Point, Role, Solver};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::constants::Constants;
+use super::hull::Hull;
+use super::samples::sample;
+
+const MAX_RUNS: usize = 32;
+/// Runs that `requires` or the grammar refuses at once do not count.
+const MAX_TRIES: usize = 200;
+const MAX_STEPS_PER_RUN: usize = 90;
+
+#[derive(Default)]
+pub(super) struct Rehearsal<'c> {
+    pub nodes: Vec<Node<'c>>,
+    pub numbers: FxHashMap<State<'c>, usize>,
+    /// By node.
+    pub points: Vec<Vec<Point>>,
+    pub runs: Vec<Run>,
+    /// The first that ended a run.
+    pub alarm: Option<Cause>,
+}
+
+#[derive(Default, PartialEq)]
+pub(super) struct Run {
+    /// Each node that it came to, and the number of its point there.
+    pub steps: Vec<(usize, usize)>,
+    pub is_complete: bool,
+}
+
+/// The value of a sum at a point. `None` if it uses an element that has none.
+pub(super) fn evaluate(sum: &Sum, point: &Point, index: i128) -> Option<i128> {
+    sum.1
+        .iter()
+        .try_fold(i128::from(sum.0), |total, (factor, atom)| {
+            total.checked_add(value(atom, point, index)?.checked_mul((*factor).into())?)
+        })
+}
+
+pub(super) fn value(atom: &Atom, point: &Point, index: i128) -> Option<i128> {
+    let element = |array: usize, place| {
+        point.arrays[array].get(evaluate(place, point, index).filter(|&place| place >= 0)?)
+    };
+    match *atom {
+        Atom::Index => Some(index),
+        Atom::Row(columns) => Some(index / i128::from(columns)),
+        Atom::Column(columns) => Some(index % i128::from(columns)),
+        Atom::Number(number) => Some(point.numbers[number]),
+        Atom::Product(one, other) => point.numbers[one].checked_mul(point.numbers[other]),
+        Atom::Element(array, ref place) => element(array, place),
+        Atom::Defined(array, ref place) => Some(element(array, place).is_some().into()),
+    }
+}
+
+impl<'c> Rehearsal<'c> {
+    /// Stops after about `steps`.
+    pub fn new(
+        product: &'c Product,
+        constants: &Constants,
+        schedule: &Schedule,
+        steps: usize,
+        budget: &Budget,
+    ) -> Result<Self, Rejection> {
+        let (mut rehearsal, mut solver) = (
+            Self::default(),
+            Solver::new(Arithmetic::Linear, budget.clone()),
+        );
+        for number in 0..MAX_TRIES {
+            solver.sample = Some(sample(product, constants, number));
+            let run = rehearsal.run(product, schedule, &mut solver)?;
+            if run.is_complete || !run.steps.is_empty() {
+                rehearsal.runs.push(run);
+            }
+            if rehearsal.runs.len() == MAX_RUNS
+                || rehearsal
+                    .runs
+                    .iter()
+                    .map(|run| run.steps.len())
+                    .sum::<usize>()
+                    >= steps
+            {
+                break;
+            }
+        }
+        Ok(rehearsal)
+    }
+
+    fn run(
+        &mut self,
+        product: &'c Product,
+        schedule: &Schedule,
+        solver: &mut Solver,
+    ) -> Result<Run, Rejection> {
+        let (mut run, nothing) = (Run::default(), Rc::default());
+        while run.steps.len() < MAX_STEPS_PER_RUN {
+            let mut explorer = Explorer::new(0);
+            let mut path = explorer.next(solver).expect("a new explorer has a path");
+            let source = run
+                .steps
+                .last()
+                .map(|&(node, _)| (&self.nodes[node], &nothing));
+            let outcome = follow(product, schedule, source, &mut path);
+            let mut causes = path.alarms.drain(..).map(|alarm| alarm.cause);
+            self.alarm =
+                self.alarm.take().or(causes
+                    .find(|cause| !matches!(cause, Cause::Fault(FaultKind::SignedOverflow, _))));
+            drop(causes);
+            let node = match outcome {
+                Ok(Some(Arrival { node, .. })) => node,
+                Err(Halt::OutOfBudget) => return Err(Rejection::OutOfBudget),
+                ended => {
+                    return Ok(Run {
+                        is_complete: ended.is_ok(),
+                        ..run
+                    });
+                }
+            };
+            let point = solver
+                .sample
+                .as_mut()
+                .expect("a rehearsal has a sample")
+                .arrive(&node.cut.values);
+            let mut numbers = node.cut.origins.iter().zip(&point.numbers);
+            // Beyond this the point does not hold the input that was read.
+            if numbers.any(|(origin, &value)| origin.role == Role::Position && value >= Cells::KEPT)
+            {
+                break;
+            }
+            let number = self.numbers.get(&node.state).copied().unwrap_or_else(|| {
+                self.numbers.insert(node.state.clone(), self.nodes.len());
+                self.nodes.push(node);
+                self.points.push(Vec::new());
+                self.nodes.len() - 1
+            });
+            run.steps.push((number, self.points[number].len()));
+            self.points[number].push(point);
+        }
+        Ok(run)
+    }
+
+    /// Whether some runs came to a node, and none of them was cut short while it still went round it.
+    pub fn always_leaves(&self, state: &State<'c>) -> bool {
+        let is_stuck = |run: &Run, number| {
+            !run.is_complete
+                && run
+                    .steps
+                    .iter()
+                    .rev()
+                    .take(MAX_STEPS_PER_RUN / 3)
+                    .any(|&(node, _)| node == number)
+        };
+        self.numbers
+            .get(state)
+            .is_some_and(|&number| self.runs.iter().all(|run| !is_stuck(run, number)))
+    }
+
+    /// The most amounts of output that wait to be compared at one pair of places.
+    pub fn drift(&self) -> usize {
+        let mut backlogs: FxHashMap<_, FxHashSet<_>> = FxHashMap::default();
+        for Node { state, .. } in &self.nodes {
+            let sites = state.threads.each_ref().map(|thread| thread.site());
+            backlogs
+                .entry(sites)
+                .or_default()
+                .insert(state.threads.each_ref().map(|thread| thread.backlog()));
+        }
+        backlogs.values().map(FxHashSet::len).max().unwrap_or(0)
+    }
+
+    /// How many variables change at a node where no equality ties them to others. What such a variable
+    /// ends as is hard to prove, so the best schedule leaves the fewest.
+    pub fn loose_variables(&self) -> usize {
+        let hulls: Vec<_> = self
+            .points
+            .iter()
+            .map(|points| {
+                Hull::new(
+                    points.iter().map(|point| &point.numbers),
+                    0..points[0].numbers.len(),
+                )
+            })
+            .collect();
+        let mut loose = FxHashSet::default();
+        for pair in self.runs.iter().flat_map(|run| run.steps.windows(2)) {
+            let [(before, earlier), (after, later)] = [pair[0], pair[1]].map(|(node, point)| {
+                (
+                    &self.nodes[node].cut.origins,
+                    &self.points[node][point].numbers,
+                )
+            });
+            for (number, origin) in after.iter().enumerate() {
+                let changed = || {
+                    before
+                        .iter()
+                        .position(|other| other == origin)
+                        .is_some_and(|old| earlier[old] != later[number])
+                };
+                if matches!(origin.role, Role::Register(..) | Role::Cell(..))
+                    && hulls[pair[1].0].rows.iter().all(|row| row[number] == 0)
+                    && changed()
+                {
+                    loose.insert(*origin);
+                }
+            }
+        }
+        loose.len()
+    }
+}

@@ -1,0 +1,87 @@
+//! Small inputs to run the product on. Each value depends only on the run and on its place in the input.
+
+use std::hash::BuildHasher;
+
+use proofmark_checker::Product;
+use proofmark_symbolic::{Choice, Function, Name, Sample, key_of_float};
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rustc_hash::FxBuildHasher;
+
+use super::constants::Constants;
+
+/// How far counts and values lie from their least, in successive runs.
+const SPREADS: [(i128, i128); 8] = [
+    (4, 4),
+    (6, 9),
+    (3, 3),
+    (5, 40),
+    (7, 5),
+    (2, 12),
+    (4, 3000),
+    (9, 1 << 24),
+];
+
+pub(super) fn sample(product: &Product, constants: &Constants, run: usize) -> Sample {
+    let choices = product
+        .recipe()
+        .map(|recipe| recipe.choices())
+        .unwrap_or_default();
+    let (compared, (counts, values)) = (constants.compared.clone(), SPREADS[run % SPREADS.len()]);
+    Sample::new(move |function: Function, position| {
+        let mut random =
+            ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one((run, function.name, position)));
+        let (low, high) = function.range.unwrap_or((0, counts));
+        let origin = 0.clamp(low, high);
+        let mut near = |below: i128, above: i128| {
+            random.random_range(low.max(origin - below)..=high.min(origin + above))
+        };
+        let known = choices
+            .iter()
+            .find(|(draw, _)| *draw == function)
+            .map(|(_, choice)| choice.clone());
+        let choice = known.unwrap_or_else(|| match (function.name, position) {
+            (Name::Length(_), _) => Choice::Count,
+            // A number that is passed may be the length of an array.
+            (Name::Argument(_), None) if values < 100 => Choice::Count,
+            (Name::Argument(_), Some(_)) if (low, high) == (-128, 127) => {
+                Choice::Byte(vec![(32, 126)])
+            }
+            _ => Choice::Integer,
+        });
+        match choice {
+            Choice::Count => near(0, counts).max(near(1, counts)),
+            Choice::Branch => (!random.random_ratio(1, 4)).into(),
+            Choice::Float => {
+                let whole = random.random_range(if low < 0 { -values } else { 0 }..=values);
+                key_of_float(whole as f64 / 4.0).clamp(low, high)
+            }
+            Choice::Integer => {
+                let value = near(if run % 2 == 0 { 1 } else { values }, values);
+                let special = compared.choose(&mut random).filter(|special| {
+                    (low..=high).contains(special) && special.abs() <= values.max(10)
+                });
+                special
+                    .filter(|_| random.random_ratio(1, 5))
+                    .map_or(value, |special| *special)
+            }
+            Choice::Byte(ranges) => {
+                let members: Vec<_> = ranges.iter().flat_map(|&(low, high)| low..=high).collect();
+                let special: Vec<_> = members
+                    .iter()
+                    .copied()
+                    .filter(|byte| compared.contains(byte) || *byte == 32)
+                    .collect();
+                // Few letters make repeats and palindromes likely.
+                let few = &members[members.len() * 3 / 4..];
+                let pool = match random.random_range(0..4) {
+                    _ if values == 3 => &few[..few.len().min(2)],
+                    0 if !special.is_empty() => &special,
+                    _ => &members,
+                };
+                pool.choose(&mut random).copied().unwrap_or(low)
+            }
+        }
+    })
+}

@@ -1,0 +1,190 @@
+//! An alignment in the programs' own words.
+
+use std::fmt::Write;
+
+use proofmark_symbolic::float_of_key;
+use serde::{Deserialize, Serialize};
+
+use super::{Alignment, Atom, Fact, Invariant, Rank, Relation, Sign, Sum};
+
+/// What a node and its variables are called.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Legend {
+    /// The nodes are explained in this order.
+    pub order: usize,
+    /// Where the reference and the submission are paused, unless they have ended.
+    pub lines: [Option<u32>; 2],
+    pub numbers: Vec<String>,
+    pub arrays: Vec<String>,
+    /// The numbers that are floating.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub floats: Vec<usize>,
+}
+
+impl Alignment {
+    /// Each pair of places at which the programs pause, and what holds there. Names come from the sources.
+    pub fn explanation(&self) -> String {
+        let mut invariants: Vec<_> = self.invariants.values().collect();
+        invariants.sort_by_key(|invariant| invariant.legend.order);
+        invariants
+            .into_iter()
+            .map(Invariant::explanation)
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+}
+
+impl Invariant {
+    fn explanation(&self) -> String {
+        let legend = &self.legend;
+        let [reference, submission] = legend
+            .lines
+            .map(|line| line.map_or("has ended".into(), |line| format!("is at line {line}")));
+        let mut text = format!(
+            "When the reference (ref) {reference} and the submission (sub) {submission}:\n"
+        );
+        let facts = self.facts.iter().map(|fact| legend.fact(fact));
+        let for_all = self
+            .for_all
+            .iter()
+            .map(|fact| format!("for every k >= 0, {}", legend.fact(fact)));
+        let ranks = self.rank.iter().filter_map(|rank| match *rank {
+            Rank::Level(_) => None,
+            Rank::Rises(number) => Some(format!(
+                "the loop ends, since {} rises",
+                legend.number(number)
+            )),
+            Rank::Falls(number) => Some(format!(
+                "the loop ends, since {} falls",
+                legend.number(number)
+            )),
+        });
+        let lines: Vec<_> = facts.chain(for_all).chain(ranks).collect();
+        for line in &lines {
+            _ = writeln!(text, "  {line}");
+        }
+        if lines.is_empty() {
+            text + "  nothing needs to hold\n"
+        } else {
+            text
+        }
+    }
+}
+
+impl Legend {
+    fn number(&self, number: usize) -> &str {
+        self.numbers.get(number).map_or("?", String::as_str)
+    }
+
+    fn fact(&self, Fact { when, then }: &Fact) -> String {
+        let when: Vec<_> = when
+            .iter()
+            .map(|relation| self.relation(relation))
+            .collect();
+        if when.is_empty() {
+            self.relation(then)
+        } else {
+            format!("if {} then {}", when.join(" and "), self.relation(then))
+        }
+    }
+
+    /// What is subtracted goes to the right side.
+    fn relation(&self, Relation(Sum(constant, parts), sign): &Relation) -> String {
+        let symbol = match sign {
+            Sign::Zero => "==",
+            Sign::NotZero => "!=",
+            Sign::NotNegative => ">=",
+        };
+        let constant = i128::from(*constant);
+        let side = |sign: i64| {
+            Sum(
+                0,
+                parts
+                    .iter()
+                    .filter(|(factor, _)| factor.signum() == sign)
+                    .map(|(factor, atom)| (factor.saturating_abs(), atom.clone()))
+                    .collect(),
+            )
+        };
+        let (left, right) = (side(1), side(-1));
+        match (&parts[..], sign) {
+            ([(1, Atom::Defined(array, place))], Sign::Zero) => {
+                format!(
+                    "{} is {}initialized",
+                    self.atom(&Atom::Element(*array, place.clone())),
+                    if constant == 0 { "un" } else { "" }
+                )
+            }
+            ([(factor, Atom::Number(number))], _) if self.floats.contains(number) => {
+                let symbol = if *factor < 0 {
+                    symbol.replace('>', "<")
+                } else {
+                    symbol.into()
+                };
+                format!(
+                    "{} {symbol} {:?}",
+                    self.number(*number),
+                    float_of_key(-constant * i128::from(factor.signum()))
+                )
+            }
+            (_, Sign::NotNegative)
+                if constant == -1 && !left.1.is_empty() && !right.1.is_empty() =>
+            {
+                format!("{} < {}", self.sum(&right), self.sum(&left))
+            }
+            (_, Sign::NotNegative) if !right.1.is_empty() => {
+                format!("{} <= {}", self.sum(&right), self.shifted(&left, constant))
+            }
+            _ => format!(
+                "{} {symbol} {}",
+                self.sum(&left),
+                self.shifted(&right, -constant)
+            ),
+        }
+    }
+
+    fn sum(&self, sum: &Sum) -> String {
+        self.shifted(sum, sum.0.into())
+    }
+
+    /// The parts of `sum`, plus `constant`.
+    fn shifted(&self, sum: &Sum, constant: i128) -> String {
+        let parts = sum
+            .1
+            .iter()
+            .map(|(factor, atom)| match factor.unsigned_abs() {
+                1 => (*factor < 0, self.atom(atom)),
+                size => (*factor < 0, format!("{size}*{}", self.atom(atom))),
+            });
+        let last = (constant != 0 || sum.1.is_empty())
+            .then(|| (constant < 0, constant.unsigned_abs().to_string()));
+        parts
+            .chain(last)
+            .fold(String::new(), |text, (negative, part)| {
+                match (text.is_empty(), negative) {
+                    (true, false) => part,
+                    (true, true) => format!("-{part}"),
+                    (false, _) => format!("{text} {} {part}", if negative { '-' } else { '+' }),
+                }
+            })
+    }
+
+    fn atom(&self, atom: &Atom) -> String {
+        let element = |array: usize, place| {
+            format!(
+                "{}[{}]",
+                self.arrays.get(array).map_or("?", String::as_str),
+                self.sum(place)
+            )
+        };
+        match atom {
+            Atom::Index => "k".into(),
+            Atom::Row(columns) => format!("(k/{columns})"),
+            Atom::Column(columns) => format!("(k%{columns})"),
+            Atom::Element(array, place) => element(*array, place),
+            Atom::Defined(array, place) => format!("initialized({})", element(*array, place)),
+            Atom::Product(one, other) => format!("{}*{}", self.number(*one), self.number(*other)),
+            Atom::Number(number) => self.number(*number).into(),
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Strings of unknown length, in a run that takes turns.
+//!
+//! A search through such a string is one step: its result is the least index at which the search stops. Reading
+//! the byte at that index then shows whether the search ran off the array, or into uninitialized memory.
+
+use std::rc::Rc;
+
+use proofmark_ir::{At, FaultKind};
+
+use super::string::{BYTE, shifted};
+use crate::memory::{Base, Contents, Splice, resigned};
+use crate::{Array, Formula, Path, Step, Term, Thread, Value};
+
+/// A pointer into an array of bytes.
+struct Bytes {
+    array: Array,
+    offset: Term,
+    size: Term,
+}
+
+impl Bytes {
+    /// The unsigned byte this far after the pointer, and whether it is initialized.
+    fn at(&self, distance: Term) -> (Term, Formula) {
+        let (byte, defined) = self.array.element(self.offset + distance);
+        (resigned(byte, BYTE), defined)
+    }
+}
+
+impl Thread<'_> {
+    fn bytes(&self, pointer: Value) -> Option<Bytes> {
+        let Value::Pointer(id, offset) = pointer else {
+            return None;
+        };
+        let object = self.objects.get(&id)?;
+        match &object.contents {
+            Contents::Array(array) if array.element.size() == 1 => Some(Bytes {
+                array: array.clone(),
+                offset,
+                size: object.size,
+            }),
+            _ => None,
+        }
+    }
+
+    /// Whether a byte is one of a constant string, or of an object that is no array.
+    pub(super) fn is_known_byte(&self, text: Value, index: Term) -> bool {
+        self.bytes(text)
+            .is_none_or(|bytes| bytes.array.is_table() || bytes.at(index).0.constant().is_some())
+    }
+
+    /// `text`, if it is a string to take as a whole. It then points into its array.
+    fn open_text(&mut self, path: &mut Path, text: Value, at: At) -> Step<Option<Bytes>> {
+        let Some(bytes) = self
+            .bytes(text)
+            .filter(|bytes| self.takes_turns && !bytes.array.is_table())
+        else {
+            return Ok(None);
+        };
+        self.locate(path, text, 1, false, at).map(|_| Some(bytes))
+    }
+
+    /// A byte that decides whether a string ends, which even the reference must have initialized.
+    pub(super) fn text_byte(
+        &mut self,
+        path: &mut Path,
+        text: Value,
+        index: Term,
+        at: At,
+    ) -> Step<Term> {
+        let byte = self.byte(path, text, index, at)?;
+        let defined = self
+            .bytes(text)
+            .map_or(true.into(), |bytes| bytes.at(index).1);
+        self.demand(path, defined, FaultKind::Uninitialized, at)
+            .map(|()| byte)
+    }
+
+    pub(super) fn length(&mut self, path: &mut Path, text: Value, at: At) -> Step<Term> {
+        match self.open_text(path, text, at)? {
+            Some(Bytes {
+                array,
+                offset,
+                size,
+            }) if offset.constant() == Some(0) => {
+                let length = path.text_length(&array, size)?;
+                self.text_byte(path, text, length, at).map(|_| length)
+            }
+            _ => self.span(path, text, |_| false.into(), at),
+        }
+    }
+
+    /// The number of bytes before the terminator or the first that `ends`.
+    pub(super) fn span(
+        &mut self,
+        path: &mut Path,
+        text: Value,
+        ends: impl Fn(Term) -> Formula + 'static,
+        at: At,
+    ) -> Step<Term> {
+        let Some(bytes @ Bytes { offset, size, .. }) = self.open_text(path, text, at)? else {
+            return Ok((self.bytes_until(path, text, None, ends, at)?.len() as i128).into());
+        };
+        let stops = move |index: Term| {
+            let (byte, defined) = bytes.at(index - offset);
+            !defined | byte.equals(0) | ends(byte)
+        };
+        let length = path.first(offset, size, Rc::new(stops))? - offset;
+        self.text_byte(path, text, length, at).map(|_| length)
+    }
+
+    /// How many bytes of two strings are certain to be equal and not zero.
+    pub(super) fn common_prefix(
+        &mut self,
+        path: &mut Path,
+        texts: [Value; 2],
+        at: At,
+    ) -> Step<Term> {
+        let (Some(left), Some(right)) = (
+            self.open_text(path, texts[0], at)?,
+            self.open_text(path, texts[1], at)?,
+        ) else {
+            return Ok(0.into());
+        };
+        let (one, other) = (left.size - left.offset, right.size - right.offset);
+        let stops = move |index: Term| {
+            let (a, b) = (left.at(index), right.at(index));
+            !a.1 | !b.1 | a.0.equals(0) | !a.0.equals(b.0)
+        };
+        let length = path.first(
+            0.into(),
+            one.below(other).choose(one, other),
+            Rc::new(stops),
+        )?;
+        for text in texts {
+            self.text_byte(path, text, length, at)?;
+        }
+        Ok(length)
+    }
+
+    /// `strcpy` into another object. Returns whether it could do that in one step.
+    pub(super) fn copy_whole(
+        &mut self,
+        path: &mut Path,
+        to: Value,
+        from: Value,
+        at: At,
+    ) -> Step<bool> {
+        let (Value::Pointer(id, start), Value::Pointer(other, _)) = (to, from) else {
+            return Ok(false);
+        };
+        let Some(source) = self.open_text(path, from, at)?.filter(|_| id != other) else {
+            return Ok(false);
+        };
+        let length = self.length(path, from, at)?;
+        // With both ends inside the target, all of the copy is.
+        self.locate(path, to, 1, true, at)?;
+        self.set_byte(path, to, length, 0.into(), at)?;
+        let Some(target) = self.bytes(shifted(to, length)).map(|bytes| bytes.array) else {
+            return Ok(false);
+        };
+        let element = target.element;
+        let splice = Splice {
+            target,
+            start,
+            length,
+            source: source.array,
+            from: source.offset,
+        };
+        let array = Array {
+            element,
+            base: Base::Spliced(Rc::new(splice)),
+            writes: Vec::new(),
+        };
+        self.objects
+            .entry(id)
+            .and_modify(|object| object.contents = Contents::Array(array));
+        Ok(true)
+    }
+}

@@ -1,0 +1,154 @@
+//! Where a paused run stands, and what each variable of a node is in the program's own words.
+
+use proofmark_ir::{Exit, Expr, FunctionId, Instruction, Line, Register, Type};
+
+use crate::{Duty, ObjectId, Thread};
+
+/// What a variable of a node stands for. It is the same in every node that has the variable.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Origin {
+    /// `None` for what both runs share.
+    pub owner: Option<Duty>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// An argument of the function under test as it was passed, or the length of one.
+    Argument(usize),
+    /// By the depth of its frame.
+    Register(usize, FunctionId, Register),
+    /// By its offset.
+    Cell(ObjectId, u64),
+    Array(ObjectId),
+    Size(ObjectId),
+    /// Of the text in an array of bytes.
+    Length(ObjectId),
+    /// An argument of the library call under way, and how many bytes that call has done.
+    Passed(usize),
+    Count,
+    Result,
+    /// A variable of the input's machine.
+    Grammar(usize),
+    Position,
+    /// What one of the machine's unknown functions chooses, by position.
+    Choice(usize),
+    /// What is printed and not compared yet, or is read and not used yet.
+    #[default]
+    Pending,
+}
+
+impl Role {
+    /// Whether it is a variable of the program, or what takes the place of one in a library call.
+    pub fn is_variable(self) -> bool {
+        matches!(
+            self,
+            Self::Register(..) | Self::Cell(..) | Self::Argument(_) | Self::Count
+        )
+    }
+}
+
+impl Thread<'_> {
+    /// Names the place where it is paused, with the calls that lead there.
+    pub fn site(&self) -> String {
+        let frames = self
+            .frames
+            .iter()
+            .map(|frame| format!("{}.{}.{}", frame.function.0, frame.block.0, frame.next));
+        let piece = self.progress.iter().map(|progress| {
+            format!(
+                "{}{}",
+                progress.piece,
+                if progress.count.is_some() { "" } else { "_" }
+            )
+        });
+        frames.chain(piece).collect::<Vec<_>>().join("/")
+    }
+
+    /// The line at which it is paused.
+    pub fn line(&self) -> Option<&Line> {
+        let (program, frame) = (self.context.outline.program, self.frames.last()?);
+        let function = program.function(frame.function);
+        let block = &function.blocks[frame.block.index()];
+        let mut first = None;
+        for instruction in &block.instructions[frame.next..] {
+            if let Instruction::Call(call) = instruction {
+                first.get_or_insert(call.at);
+            }
+            for operand in instruction.operands() {
+                operand.walk(&mut |expr| {
+                    if let Expr::Register(_, at) | Expr::Load { at, .. } = expr {
+                        first.get_or_insert(*at);
+                    }
+                });
+            }
+        }
+        let last = if let Exit::Branch { at, .. } | Exit::Return { at, .. } = block.exit {
+            at
+        } else {
+            function.at
+        };
+        Some(program.line(first.unwrap_or(last)))
+    }
+
+    /// The name and the declared type of an object.
+    pub(crate) fn declaration(&self, id: ObjectId) -> Option<(&str, &Type)> {
+        let program = self.context.outline.program;
+        match id {
+            ObjectId::Global(global) => program
+                .globals
+                .get(global.index())
+                .map(|global| (&*global.name, &global.ty)),
+            ObjectId::Slot(depth, slot) => {
+                let function = program.function(self.frames.get(depth - 1)?.function);
+                function
+                    .slots
+                    .get(slot.index())
+                    .map(|slot| (&*slot.name, &slot.ty))
+            }
+            _ => None,
+        }
+    }
+
+    /// What the program calls a variable of its own. `parameters` are those of the function under test.
+    pub fn name(&self, role: Role, parameters: &[String]) -> String {
+        let parameter = |position: usize| parameters.get(position).cloned().unwrap_or_default();
+        let object = |id| match (id, self.declaration(id)) {
+            (_, Some((name, _))) => name.to_owned(),
+            (ObjectId::Argument(position), _) => parameter(position),
+            (ObjectId::Block(number), _) => format!("block#{}", number + 1),
+            _ => "object".into(),
+        };
+        match role {
+            Role::Argument(position) => format!("given({})", parameter(position)),
+            Role::Register(depth, function, register) => {
+                let function = self.context.outline.program.function(function);
+                let name = function.registers[register.index()]
+                    .name
+                    .clone()
+                    .unwrap_or_else(|| format!("temporary#{}", register.0));
+                if depth == 0 {
+                    name
+                } else {
+                    format!("{}.{name}", function.name)
+                }
+            }
+            Role::Array(id) | Role::Cell(id, 0) => object(id),
+            Role::Cell(id, offset) => format!("{}@{offset}", object(id)),
+            Role::Size(id) => format!("sizeof({})", object(id)),
+            Role::Length(id) => format!("strlen({})", object(id)),
+            Role::Passed(position) => format!("argument#{}", position + 1),
+            Role::Count => "bytes_done".into(),
+            Role::Result => "result".into(),
+            Role::Grammar(number) => format!(
+                "input.{}",
+                self.context
+                    .recipe
+                    .map_or("", |recipe| &recipe.variables[number])
+            ),
+            Role::Position => "input.position".into(),
+            Role::Choice(number) => format!("input#{}", number + 1),
+            Role::Pending => "pending".into(),
+        }
+    }
+}

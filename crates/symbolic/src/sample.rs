@@ -1,0 +1,227 @@
+//! One concrete input in the place of the solver.
+//!
+//! A search runs the product on samples to see which schedules fit and which invariants are plausible. Nothing
+//! that a sample shows is trusted, so values that are hard to compute may be anything.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use proofmark_ir::{Float, Library, Math1, Math2, Scalar, arith};
+use rustc_hash::FxHashMap;
+
+use crate::memory::Base;
+use crate::term::Shape;
+use crate::{Array, Formula, Function, Name, Term, Valuation, float_of_key, key_of_float};
+
+/// The elements of an array.
+#[derive(Clone, Debug, Default)]
+pub struct Cells {
+    values: BTreeMap<i128, i128>,
+    /// Whether the others are zero. If not, they are uninitialized.
+    zeroed: bool,
+}
+
+impl Cells {
+    /// How many elements are kept of an array that the program was given or has copied.
+    pub const KEPT: i128 = 48;
+
+    /// The indices whose elements were set one by one.
+    pub fn written(&self) -> impl DoubleEndedIterator<Item = i128> {
+        self.values.keys().copied()
+    }
+
+    pub fn get(&self, index: i128) -> Option<i128> {
+        self.values
+            .get(&index)
+            .copied()
+            .or(self.zeroed.then_some(0))
+    }
+}
+
+/// Concrete values for the variables of a node.
+#[derive(Clone, Debug, Default)]
+pub struct Point {
+    pub numbers: Vec<i128>,
+    pub arrays: Vec<Rc<Cells>>,
+}
+
+pub struct Sample {
+    choose: Box<dyn FnMut(Function, Option<i128>) -> i128>,
+    /// The input as far as it has been chosen: by function, and position or index.
+    chosen: FxHashMap<(Name, Option<i128>), i128>,
+    given: FxHashMap<Function, Rc<Cells>>,
+    point: Point,
+    values: FxHashMap<usize, i128>,
+}
+
+impl Sample {
+    /// `choose` gives a value for an unknown function, when one is first needed at a position.
+    pub fn new(choose: impl FnMut(Function, Option<i128>) -> i128 + 'static) -> Self {
+        Self {
+            choose: Box::new(choose),
+            chosen: FxHashMap::default(),
+            given: FxHashMap::default(),
+            point: Point::default(),
+            values: FxHashMap::default(),
+        }
+    }
+
+    /// Evaluates `values`, and gives the result to the variables of the next node.
+    pub fn arrive(&mut self, values: &Valuation) -> Point {
+        self.point = Point {
+            numbers: values
+                .numbers
+                .iter()
+                .map(|&number| self.value(number))
+                .collect(),
+            arrays: values
+                .arrays
+                .iter()
+                .map(|array| self.cells(array))
+                .collect(),
+        };
+        self.values.clear();
+        self.point.clone()
+    }
+
+    fn cells(&mut self, array: &Array) -> Rc<Cells> {
+        let mut cells = match &array.base {
+            Base::Partial(
+                Function {
+                    name: Name::Cells(number),
+                    ..
+                },
+                _,
+            ) => self.point.arrays[*number].clone(),
+            Base::Unset(_) => Rc::default(),
+            Base::Table(values) => Rc::new(Cells {
+                values: (0..)
+                    .zip(values.iter().map(|&value| self.value(value)))
+                    .collect(),
+                zeroed: true,
+            }),
+            Base::Given(function) | Base::Text(function, _) => {
+                let cells = self
+                    .given
+                    .get(function)
+                    .cloned()
+                    .unwrap_or_else(|| self.first_cells(array));
+                self.given.entry(*function).or_insert(cells).clone()
+            }
+            Base::Partial(..) | Base::Spliced(_) => self.first_cells(array),
+        };
+        for &(index, value) in &array.writes {
+            Rc::make_mut(&mut cells)
+                .values
+                .insert(self.value(index), self.value(value));
+        }
+        cells
+    }
+
+    fn first_cells(&mut self, array: &Array) -> Rc<Cells> {
+        let elements = (0..Cells::KEPT).filter_map(|index| {
+            let (value, defined) = array.original(index.into());
+            self.holds(defined).then(|| (index, self.value(value)))
+        });
+        Rc::new(Cells {
+            values: elements.collect(),
+            zeroed: false,
+        })
+    }
+
+    pub(crate) fn bind(&mut self, variable: Term, value: i128) {
+        self.values.insert(variable.0.id, value);
+    }
+
+    pub fn holds(&mut self, formula: Formula) -> bool {
+        self.value(Term(formula.0)) != 0
+    }
+
+    pub fn value(&mut self, term: Term) -> i128 {
+        if let Some(known) = term
+            .constant()
+            .or_else(|| self.values.get(&term.0.id).copied())
+        {
+            return known;
+        }
+        let value = match &term.0.shape {
+            Shape::Sum(constant, parts) => parts.iter().fold(*constant, |sum, &(part, factor)| {
+                sum.wrapping_add(self.value(part).wrapping_mul(factor))
+            }),
+            Shape::Sealed(sum) => self.value(*sum),
+            Shape::Apply(function, arguments) => {
+                let arguments: Vec<_> = arguments
+                    .iter()
+                    .map(|&argument| self.value(argument))
+                    .collect();
+                self.apply(*function, &arguments)
+            }
+            Shape::Product(a, b) => self.value(*a).wrapping_mul(self.value(*b)),
+            Shape::Quotient(a, b) => self
+                .value(*a)
+                .checked_div_euclid(self.value(*b))
+                .unwrap_or(0),
+            Shape::Remainder(a, b) => self
+                .value(*a)
+                .checked_rem_euclid(self.value(*b))
+                .unwrap_or(0),
+            Shape::And(bits, a, b) => self.value(*a) & self.value(*b) & ((1 << bits) - 1),
+            Shape::Choice(condition, then, otherwise) => {
+                let chosen = if self.holds(*condition) {
+                    then
+                } else {
+                    otherwise
+                };
+                self.value(*chosen)
+            }
+            Shape::Truth(truth) => (*truth).into(),
+            Shape::AtMostZero(term) => (self.value(*term) <= 0).into(),
+            Shape::IsZero(term) => (self.value(*term) == 0).into(),
+            Shape::Not(formula) => (!self.holds(*formula)).into(),
+            Shape::All(parts) => parts.iter().all(|&part| self.holds(part)).into(),
+        };
+        self.values.insert(term.0.id, value);
+        value
+    }
+
+    fn apply(&mut self, function: Function, arguments: &[i128]) -> i128 {
+        let rounded = |ty: Float, value: f64| key_of_float(ty.value(ty.bits(value)));
+        match (function.name, arguments) {
+            (Name::Number(number), _) => self.point.numbers[number],
+            (Name::Cells(array), &[index]) => self.point.arrays[array].get(index).unwrap_or(0),
+            (Name::Defined(array), &[index]) => {
+                self.point.arrays[array].get(index).is_some().into()
+            }
+            (Name::Digit(power), &[number]) => number / 10i128.pow(power) % 10,
+            (Name::FloatOperation(op, ty), &[a, b]) => {
+                let [a, b] = [a, b].map(|key| ty.bits(float_of_key(key)));
+                key_of_float(ty.value(arith::binary(op, Scalar::Float(ty), a, b).unwrap_or(0)))
+            }
+            (Name::Math(function), &[first, .., last] | &[first @ last]) => {
+                key_of_float(math(function, float_of_key(first), float_of_key(last)))
+            }
+            (Name::ToFloat(ty), &[number]) => rounded(ty, number as f64),
+            (Name::Narrow, &[key]) => rounded(Float::F32, float_of_key(key)),
+            (Name::Truncate, &[key]) => float_of_key(key) as i128,
+            (Name::Arbitrary(_), _) => (self.choose)(function, None),
+            (name, arguments) => {
+                let position = arguments.first().copied();
+                *self
+                    .chosen
+                    .entry((name, position))
+                    .or_insert_with(|| (self.choose)(function, position))
+            }
+        }
+    }
+}
+
+/// Only those functions that often decide how long a loop runs have their own values.
+fn math(function: Library, first: f64, last: f64) -> f64 {
+    match function {
+        Library::Math1(Math1::Sqrt, _) => first.sqrt(),
+        Library::Math1(Math1::Floor, _) => first.floor(),
+        Library::Math1(Math1::Ceil, _) => first.ceil(),
+        Library::Math2(Math2::Pow, _) => first.powf(last),
+        _ => first.sin() + last.cos(),
+    }
+}
