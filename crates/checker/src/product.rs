@@ -3,8 +3,8 @@
 use proofmark_course::Input;
 use proofmark_course::settings::{Compare, ExitCode};
 use proofmark_symbolic::{
-    Array, Cause, Duty, Ending, Formula, Kind, Model, ObjectId, Outline, Output, Path, Pauses,
-    Recipe, Spacing, Step, Term, Thread, Value, settle,
+    Array, Cause, Duty, Ending, Formula, Kind, Leniency, Model, ObjectId, Outline, Output, Path,
+    Pauses, Recipe, Spacing, Step, Term, Thread, Value, settle,
 };
 
 use crate::entry::{self, Unknown};
@@ -12,7 +12,7 @@ use crate::{Domain, Rejection, Side, Task};
 
 pub struct Product<'p> {
     task: &'p Task<'p>,
-    spacing: Spacing,
+    leniency: Leniency<'p>,
     outlines: [Outline<'p>; 2],
     contract: Option<Outline<'p>>,
     recipe: Option<Recipe>,
@@ -30,15 +30,19 @@ pub struct State<'c> {
 impl Task<'_> {
     /// The ways to compare outputs that a search should try, the likeliest first.
     pub fn spacings(&self) -> Vec<Spacing> {
-        let mut spacings = vec![Spacing::Exact, self.spacing()];
-        spacings.dedup();
-        spacings
+        match self.spacing() {
+            Spacing::Tokens => vec![Spacing::Exact, Spacing::Tokens],
+            Spacing::Captures => vec![Spacing::Captures, Spacing::Exact],
+            // While the outputs agree, comparing lines is comparing bytes.
+            spacing => vec![spacing],
+        }
     }
 
-    /// The most differences of white space that the `[output]` rule lets a proof ignore.
+    /// The most that the `[output]` rule lets a proof ignore.
     pub fn spacing(&self) -> Spacing {
         match (&self.output.pattern, self.output.compare) {
-            (Some(_), _) | (None, Compare::Exact) => Spacing::Exact,
+            (Some(_), _) => Spacing::Captures,
+            (None, Compare::Exact) => Spacing::Exact,
             (None, Compare::Lines) => Spacing::Lines,
             (None, Compare::Tokens) => Spacing::Tokens,
         }
@@ -47,11 +51,9 @@ impl Task<'_> {
 
 impl<'p> Product<'p> {
     pub fn new(task: &'p Task<'p>, spacing: Spacing) -> Result<Self, Rejection> {
-        if spacing > task.spacing() {
-            return Err(Rejection::Incomplete(
-                "the output rule does not ignore that white space",
-            ));
-        }
+        let leniency = Leniency::new(task.output, task.rule, spacing).ok_or(
+            Rejection::Incomplete("the output rule does not ignore that white space"),
+        )?;
         let (recipe, contract) = match task.domain {
             Domain::Tests => {
                 return Err(Rejection::Incomplete(
@@ -69,7 +71,7 @@ impl<'p> Product<'p> {
         };
         Ok(Self {
             task,
-            spacing,
+            leniency,
             outlines: [task.reference, task.submission].map(Outline::new),
             contract,
             recipe,
@@ -89,7 +91,7 @@ impl<'p> Product<'p> {
                 &self.outlines[side as usize],
                 self.recipe.as_ref(),
                 duty,
-                Output::new(self.spacing),
+                Output::exact(),
             )
         };
         let mut state = State {
@@ -133,12 +135,7 @@ impl<'p> Product<'p> {
     ) -> Step<()> {
         state.threads[side as usize].advance(path, pauses)?;
         let [reference, submission] = &mut state.threads;
-        settle(
-            path,
-            reference,
-            submission,
-            self.task.output.ignore_case && self.task.output.pattern.is_none(),
-        )
+        settle(path, reference, submission, &self.leniency)
     }
 
     /// Runs `state` to its end.

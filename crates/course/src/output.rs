@@ -65,7 +65,8 @@ impl OutputRule {
         pairwise(expected, actual, |e, a| self.same_text(e, a))
     }
 
-    fn same_text(&self, expected: &[u8], actual: &[u8]) -> bool {
+    /// Whether two lines, tokens or captures count as the same.
+    pub fn same_text(&self, expected: &[u8], actual: &[u8]) -> bool {
         let same_letters = |e: &[u8], a: &[u8]| match self.ignore_case {
             true => e.eq_ignore_ascii_case(a),
             false => e == a,

@@ -7,9 +7,12 @@ use proofmark_ir::arith::{self, Trap};
 use proofmark_ir::{Binary, Comparison, Float, Int, Library, Math1, Scalar};
 
 use crate::integer::Guard;
+use crate::term::Shape;
 use crate::{Formula, Function, Interval, Name, Path, Step, Term};
 
 pub(crate) const KEYS: Interval = Some((i64::MIN as i128, i64::MAX as i128));
+/// More than narrowing moves a number, relative to the greater of its magnitude and 1.
+pub(crate) const NARROWING_ERROR: f64 = f32::EPSILON as f64;
 
 pub fn key_of_float(value: f64) -> i128 {
     let magnitude = i128::from(value.abs().to_bits());
@@ -145,4 +148,25 @@ pub(crate) fn to_integer(path: &mut Path, guard: &mut Guard, key: Term, to: Int)
     }
     let value = Function::new(Name::Truncate, None).at(&[key]);
     path.assume(value.within((low, high))).map(|()| value)
+}
+
+/// The integer that `key` was converted from, if that is certain to be no further from 0 than `limit`.
+pub(crate) fn integer_within(path: &mut Path, key: Term, limit: i128) -> Step<Option<Term>> {
+    match &key.0.shape {
+        Shape::Apply(function, arguments) if function.name == Name::ToFloat(Float::F64) => {
+            let is_within = path.entails(arguments[0].within((-limit, limit)))?;
+            Ok(is_within.then_some(arguments[0]))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Whether `single` is `double` as a `float`, and finite.
+pub(crate) fn is_narrowed(path: &mut Path, single: Term, double: Term) -> Step<bool> {
+    match &single.0.shape {
+        Shape::Apply(function, arguments) if function.name == Name::Narrow => {
+            path.entails(arguments[0].equals(double) & double.within(up_to(f32::MAX.into())))
+        }
+        _ => Ok(false),
+    }
 }

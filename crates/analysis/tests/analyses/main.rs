@@ -5,6 +5,7 @@ mod chains;
 mod findings;
 mod meaning;
 mod mutants;
+mod outputs;
 mod proofs;
 
 use std::io::Write;

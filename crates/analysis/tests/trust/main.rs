@@ -8,6 +8,7 @@ mod generator;
 mod language;
 mod lowering;
 mod native;
+mod outputs;
 
 use proofmark_interp::{Ending, Limits, Run};
 use proofmark_ir::{Dialect, Program, Unit, lower};

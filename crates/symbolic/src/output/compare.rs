@@ -1,0 +1,272 @@
+//! Cancels what two outputs begin with.
+//!
+//! Equal items always cancel, white space too, so nothing is held back while the outputs agree. Only where they
+//! differ is white space dropped. Whether the rule allows that can depend on what comes later, and then the
+//! output owes that text: this takes one flag, however much is dropped.
+
+use std::collections::VecDeque;
+
+use proofmark_ir::format::{Style, is_space};
+
+use super::item::{self, Item};
+use super::{Leniency, Spacing, numeral};
+use crate::{Cause, Formula, Path, Step, Term};
+
+/// What an output has to go on with, unless it ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Debt {
+    /// Blanks up to a line's end.
+    LineEnd,
+    /// White space, or the end of a capture.
+    WordEnd,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Stream {
+    pub items: VecDeque<Item>,
+    pub debt: Option<Debt>,
+    /// Whether a word may be under way where the items begin. Kept only if the rule speaks of words.
+    pub in_word: bool,
+}
+
+pub(super) struct Comparison<'c> {
+    pub leniency: &'c Leniency<'c>,
+    /// The reference's, and the submission's.
+    pub streams: [&'c mut Stream; 2],
+    /// Whether nothing more will be added to each.
+    pub complete: [bool; 2],
+}
+
+fn is_blank(byte: Term) -> Formula {
+    Formula::any(b" \t\r".map(|blank| byte.equals(i128::from(blank))))
+}
+
+fn is_white(byte: Term) -> Formula {
+    byte.equals(32) | byte.within((9, 13))
+}
+
+fn require(path: &mut Path, formula: Formula) -> Step<()> {
+    path.require(formula, || Cause::Differs)
+}
+
+impl Stream {
+    /// Leaves no debt, or no items.
+    fn pay(&mut self, path: &mut Path) -> Step<()> {
+        while let Some((debt, &item)) = self.debt.zip(self.items.front()) {
+            match (debt, item) {
+                (Debt::LineEnd, Item::Byte(byte)) if !path.decide(is_blank(byte))? => {
+                    require(path, byte.equals(10))?;
+                    self.debt = None;
+                }
+                (Debt::LineEnd, Item::Byte(_) | Item::Padding(..)) => _ = self.items.pop_front(),
+                (Debt::WordEnd, Item::Byte(byte)) => {
+                    require(path, is_white(byte))?;
+                    self.debt = None;
+                }
+                (Debt::WordEnd, Item::End) => self.debt = None,
+                _ if item::refine(path, &mut self.items, 0)? => {}
+                _ => return path.fail(Cause::Differs),
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps one byte of each gap between words, so that a loop which prints a gap leaves a bounded backlog.
+    fn narrow_gaps(&mut self) {
+        let mut in_gap = !self.in_word;
+        self.items.retain(|item| {
+            let is_gap = item.constant().is_some_and(is_space);
+            !(std::mem::replace(&mut in_gap, is_gap) && is_gap)
+        });
+    }
+
+    /// Whether more digits may directly follow the first item.
+    fn may_run_on(&self) -> bool {
+        self.items.get(1).is_some_and(|next| match next {
+            Item::Byte(byte) => byte.within((48, 57)).constant() != Some(false),
+            _ => matches!(next, Item::Number(..) | Item::Digits(..)),
+        })
+    }
+}
+
+impl Comparison<'_> {
+    pub fn run(mut self, path: &mut Path) -> Step<()> {
+        loop {
+            path.spend(1)?;
+            for stream in &mut self.streams {
+                stream.pay(path)?;
+            }
+            match [0, 1].map(|side| self.streams[side].items.front().copied()) {
+                [Some(one), Some(other)] => self.step(path, [one, other])?,
+                [Some(item), None] if self.complete[1] => self.drop_trailing(path, 0, item)?,
+                [None, Some(item)] if self.complete[0] => self.drop_trailing(path, 1, item)?,
+                _ => break,
+            }
+        }
+        if self.leniency.spacing == Spacing::Tokens {
+            self.streams.into_iter().for_each(Stream::narrow_gaps);
+        }
+        Ok(())
+    }
+
+    /// Drops this many items of each, which the rule takes for the same.
+    pub fn cancel(&mut self, counts: [usize; 2], in_word: bool) {
+        let has_words = self.has_words();
+        for (stream, count) in self.streams.iter_mut().zip(counts) {
+            stream.items.drain(..count);
+            stream.in_word = in_word && has_words;
+        }
+    }
+
+    fn has_words(&self) -> bool {
+        self.leniency.spacing == Spacing::Tokens || self.leniency.tolerance.is_some()
+    }
+
+    /// Drops an item that comes after the other output's end.
+    fn drop_trailing(&mut self, path: &mut Path, side: usize, item: Item) -> Step<()> {
+        let is_ignored = match (self.leniency.spacing, item) {
+            (Spacing::Lines, Item::Byte(byte)) => is_blank(byte) | byte.equals(10),
+            (Spacing::Tokens, Item::Byte(byte)) => is_white(byte),
+            (Spacing::Lines | Spacing::Tokens, Item::Padding(..)) => true.into(),
+            _ => false.into(),
+        };
+        self.streams[side].items.pop_front();
+        require(path, is_ignored)
+    }
+
+    /// Cancels, drops or takes apart one of the first items.
+    fn step(&mut self, path: &mut Path, fronts: [Item; 2]) -> Step<()> {
+        if self.cancel_close_numbers(path, fronts)?
+            || self.cancel_equal(path, fronts)?
+            || self.drop_space(path, fronts)?
+        {
+            return Ok(());
+        }
+        let coarseness = |item| match item {
+            Item::Number(spec, _) if spec.width > 0 => 5,
+            Item::Padding(..) => 4,
+            Item::Number(spec, _) if let Style::Floating(_) = spec.style => 3,
+            Item::Number(..) => 2,
+            Item::Digits(..) => 1,
+            _ => 0,
+        };
+        let side = usize::from(match fronts {
+            [Item::Digits(_, a), Item::Digits(_, b)] => path.decide(a.below(b))?,
+            [one, other] => coarseness(one) < coarseness(other),
+        });
+        if let Some(parts) = numeral::of_whole_float(path, fronts[side])? {
+            item::replace(&mut self.streams[side].items, 0, parts);
+        } else if !(self.cancel_spelled(path, side, fronts[side])?
+            || item::refine(path, &mut self.streams[side].items, 0)?)
+        {
+            return path.fail(Cause::Differs);
+        }
+        Ok(())
+    }
+
+    fn cancel_equal(&mut self, path: &mut Path, [one, other]: [Item; 2]) -> Step<bool> {
+        let Some(same) = one.same(other, self.leniency.ignore_case) else {
+            return Ok(false);
+        };
+        let may_run_on = self.streams.iter().any(|stream| stream.may_run_on());
+        let is_same = match one {
+            Item::Byte(_) if matches!(self.leniency.spacing, Spacing::Lines | Spacing::Tokens) => {
+                path.entails(same)? || path.decide(same)?
+            }
+            Item::Padding(..) => path.entails(same)?,
+            // 1 and 23 print what 12 and 3 do.
+            Item::Digits(..) if may_run_on => path.entails(same)?,
+            Item::Number(spec, _) if may_run_on && matches!(spec.style, Style::Integer(..)) => {
+                path.entails(same)?
+            }
+            _ => require(path, same).map(|()| true)?,
+        };
+        if is_same {
+            let in_word = match one {
+                Item::Byte(byte) => self.has_words() && !path.entails(is_white(byte))?,
+                Item::Padding(..) => self.streams[0].in_word,
+                _ => one != Item::End,
+            };
+            self.cancel([1, 1], in_word);
+        }
+        Ok(is_same)
+    }
+
+    /// Drops white space that the other output lacks.
+    fn drop_space(&mut self, path: &mut Path, fronts: [Item; 2]) -> Step<bool> {
+        let spacing = self.leniency.spacing;
+        for (stream, item) in self.streams.iter_mut().zip(fronts) {
+            let is_dropped = match (spacing, item, fronts) {
+                (Spacing::Lines, Item::Byte(byte), [Item::Byte(_), Item::Byte(_)]) => {
+                    path.decide(is_blank(byte))?
+                }
+                (Spacing::Tokens, Item::Byte(byte), _) if !stream.in_word => {
+                    path.decide(is_white(byte))?
+                }
+                (Spacing::Tokens, Item::Padding(..), _) => !stream.in_word,
+                _ => false,
+            };
+            if is_dropped {
+                stream.items.pop_front();
+                stream.debt = (spacing == Spacing::Lines).then_some(Debt::LineEnd);
+                return Ok(true);
+            }
+        }
+        let (Spacing::Tokens, [Item::Byte(a), Item::Byte(b)]) = (spacing, fronts) else {
+            return Ok(false);
+        };
+        require(path, is_white(a) & is_white(b))?;
+        self.cancel([1, 1], false);
+        Ok(true)
+    }
+
+    /// Cancels the number that begins `side` against the bytes and shorter numbers that spell it in the other.
+    fn cancel_spelled(&mut self, path: &mut Path, side: usize, number: Item) -> Step<bool> {
+        let others = &mut self.streams[1 - side].items;
+        let spelled = match number {
+            Item::Digits(b'd', value) => as_digits(path, value, others)?,
+            Item::Number(spec, key) if let Some(decimals) = numeral::decimals(spec) => {
+                let mut text: Vec<_> = others.iter().map_while(|item| item.constant()).collect();
+                let whole = text.iter().take_while(|byte| b"-0123456789".contains(byte));
+                text.truncate(whole.count() + decimals + decimals.min(1));
+                let keys = numeral::keys_printed_as(path, spec, &text)?;
+                keys.map(|keys| (text.len(), key.within(keys)))
+            }
+            _ => None,
+        };
+        let Some((count, same)) = spelled else {
+            return Ok(false);
+        };
+        require(path, same)?;
+        self.cancel(if side == 0 { [1, count] } else { [count, 1] }, true);
+        Ok(true)
+    }
+}
+
+/// How many of `items` are as long as the digits of `value`, and the condition that they are those. It adds
+/// their digits up, which is far easier for the solver than to take `value` apart.
+fn as_digits(
+    path: &mut Path,
+    value: Term,
+    items: &mut VecDeque<Item>,
+) -> Step<Option<(usize, Formula)>> {
+    let (mut missing, mut count) = (numeral::length(path, value)?, 0);
+    let (mut sum, mut are_digits) = (Term::from(0), Vec::new());
+    while missing > 0 {
+        let (part, length) = match items.get(count).copied() {
+            Some(Item::Byte(byte)) => {
+                are_digits.push(byte.within((48, 57)));
+                (byte - 48.into(), 1)
+            }
+            Some(Item::Digits(b'd', part)) => (part, numeral::length(path, part)?),
+            Some(_) if item::refine(path, items, count)? => continue,
+            _ => return Ok(None),
+        };
+        let Some(rest) = missing.checked_sub(length) else {
+            return Ok(None);
+        };
+        sum = sum + part * 10i128.pow(rest).into();
+        (missing, count) = (rest, count + 1);
+    }
+    Ok(Some((count, Formula::all(are_digits) & sum.equals(value))))
+}

@@ -1,0 +1,346 @@
+//! The forms that a printed number can take: its padding, its sign, its digits.
+//!
+//! Numbers of one sign and length are laid out alike. So the values are split into such ranges, and the layout
+//! of each is read off the text that the interpreter's own `printf` gives for one of its members.
+
+use proofmark_ir::Int;
+use proofmark_ir::format::{Spec, Style};
+
+use super::item::{self, Cases, Item, text};
+use crate::{Function, Name, Path, Step, Term, float, float_of_key, key_of_float};
+
+/// A float is not taken apart if its field is wider than this, or it has more decimals.
+const MAX_FIELD: usize = 22;
+
+type Range = (i128, i128);
+
+/// The conversion with this style and precision, and no flag or width.
+pub(super) fn plain(style: Style, precision: Option<usize>) -> Spec {
+    Spec {
+        style,
+        precision,
+        left: false,
+        zeros: false,
+        alternate: false,
+        sign: None,
+        width: 0,
+    }
+}
+
+/// The precision of a `%f` that has no flag or width.
+pub(super) fn decimals(spec: Spec) -> Option<usize> {
+    spec.precision
+        .filter(|_| spec == plain(Style::Floating(b'f'), spec.precision))
+}
+
+/// The sequences of smaller items that `item` may stand for. `None` if it cannot be taken apart.
+pub(super) fn forms(path: &Path, item: Item) -> Step<Option<Cases<Vec<Item>>>> {
+    let forms = match item {
+        Item::Number(spec, value) if let Some(bare) = unpadded(spec) => {
+            let mut parts = vec![Item::Padding(spec, value), Item::Number(bare, value)];
+            parts.rotate_left(spec.left.into());
+            Some(vec![(true.into(), parts)])
+        }
+        Item::Number(spec, value) => match spec.style {
+            Style::Integer(_, letter) => Some(of_integer(spec, letter, value)),
+            Style::Floating(letter) => of_float(path, spec, letter, value)?,
+            _ => None,
+        },
+        Item::Padding(spec, value) => of_padding(path, spec, value)?,
+        Item::Digits(letter, value) => Some(of_digits(letter, value)),
+        _ => None,
+    };
+    let parts = forms.iter().flatten().map(|(_, parts)| 4 + parts.len());
+    path.spend(parts.sum::<usize>() as u64)?;
+    Ok(forms)
+}
+
+/// The conversion without its field, if that is filled with blanks.
+fn unpadded(spec: Spec) -> Option<Spec> {
+    let has_precision = matches!(spec.style, Style::Integer(..)) && spec.precision.is_some();
+    (spec.width > 0 && (spec.left || !spec.zeros || has_precision)).then_some(Spec {
+        left: false,
+        zeros: false,
+        width: 0,
+        ..spec
+    })
+}
+
+fn render(spec: Spec, value: i128) -> Vec<u8> {
+    match spec.style {
+        Style::Integer(_, letter) if value < 0 => spec.integer(Int::I64, letter, value as u64),
+        Style::Integer(_, letter) => spec.integer(Int::U64, letter, value as u64),
+        Style::Floating(letter) => spec.floating(letter, float_of_key(value)),
+        _ => unreachable!("only integers and floats are kept whole"),
+    }
+}
+
+/// A case for each range, with the parts that its first member gives. Neighbours with equal parts are one.
+fn by_range(
+    value: Term,
+    ranges: Vec<Range>,
+    parts: impl Fn(i128) -> Vec<Item>,
+) -> Cases<Vec<Item>> {
+    let mut cases: Vec<(Range, Vec<Item>)> = Vec::new();
+    for (low, high) in ranges {
+        if value.within((low, high)).constant() == Some(false) {
+            continue;
+        }
+        match (parts(low), cases.last_mut()) {
+            (parts, Some(((_, end), same))) if parts == *same => *end = high,
+            (parts, _) => cases.push(((low, high), parts)),
+        }
+    }
+    let case = |(range, parts)| (value.within(range), parts);
+    cases.into_iter().map(case).collect()
+}
+
+fn radix(letter: u8) -> i128 {
+    match letter {
+        b'o' => 8,
+        b'x' | b'X' => 16,
+        _ => 10,
+    }
+}
+
+/// The positive numbers up to `greatest`, by how many digits they have.
+fn lengths(letter: u8, greatest: i128) -> impl Iterator<Item = Range> {
+    let radix = radix(letter);
+    std::iter::successors(Some(1), move |power| Some(power * radix))
+        .take_while(move |&power| power <= greatest)
+        .map(move |power| (power, greatest.min(power * radix - 1)))
+}
+
+/// Every integer that the conversion can be given, in order, by sign and length.
+fn integer_ranges(letter: u8) -> Vec<Range> {
+    let most_negative = if letter == b'd' { 1 << 63 } else { 0 };
+    let mut ranges: Vec<_> = lengths(letter, most_negative)
+        .map(|(low, high)| (-high, -low))
+        .chain([(0, 0)])
+        .chain(lengths(letter, u64::MAX.into()))
+        .collect();
+    ranges.sort_unstable();
+    ranges
+}
+
+fn of_integer(spec: Spec, letter: u8, value: Term) -> Cases<Vec<Item>> {
+    by_range(value, integer_ranges(letter), |member| {
+        let whole = render(spec, member);
+        let digits = render(plain(spec.style, None), member.abs());
+        let magnitude = Item::Digits(letter, if member < 0 { -value } else { value });
+        match whole.strip_suffix(&digits[..]) {
+            Some(prefix) => text(prefix).chain([magnitude]).collect(),
+            // Zero has no digits at precision 0.
+            None => text(&whole).collect(),
+        }
+    })
+}
+
+/// How many digits a number has that is not negative.
+pub(super) fn length(path: &mut Path, value: Term) -> Step<u32> {
+    let cases = lengths(b'd', u64::MAX.into()).map(|(_, high)| value.at_most(high));
+    item::choose(path, cases.zip(1..).collect())
+}
+
+/// Each digit is a remainder of repeated division, which is also how programs get at it.
+fn of_digits(letter: u8, value: Term) -> Cases<Vec<Item>> {
+    let (radix, ten) = (
+        Term::from(radix(letter)),
+        if letter == b'X' { 65 } else { 97 },
+    );
+    let symbol = |digit: Term| {
+        let decimal = digit.below(10) | (letter == b'd').into();
+        Item::Byte(decimal.choose(digit + 48.into(), digit + (ten - 10).into()))
+    };
+    let (mut cases, mut rest, mut digits) = (Vec::new(), value, Vec::new());
+    for (low, high) in lengths(letter, u64::MAX.into()) {
+        digits.insert(0, symbol(rest.remainder(radix)));
+        rest = rest.quotient(radix);
+        let low = if low == 1 { 0 } else { low };
+        cases.push((value.within((low, high)), digits.clone()));
+    }
+    cases.retain(|(when, _)| when.constant() != Some(false));
+    cases
+}
+
+/// The least key in `low..=high` that has a property which all greater ones share, and `high` has.
+fn first_key(path: &Path, (mut low, mut high): Range, has: impl Fn(i128) -> bool) -> Step<i128> {
+    while low < high {
+        path.spend(1)?;
+        let middle = (low + high).div_euclid(2);
+        if has(middle) {
+            high = middle
+        } else {
+            low = middle + 1
+        }
+    }
+    Ok(low)
+}
+
+/// Every key in order, by sign, by being finite, infinite or no number, and by length as far as the field
+/// shows it. `None` where the length does not grow with the number.
+fn float_ranges(path: &Path, spec: Spec) -> Step<Option<Vec<Range>>> {
+    let is_fixed = matches!(spec.style, Style::Floating(b'f' | b'F'));
+    if spec.width > if is_fixed { MAX_FIELD } else { 0 } {
+        return Ok(None);
+    }
+    let (bare, infinity) = (
+        plain(spec.style, spec.precision),
+        key_of_float(f64::INFINITY),
+    );
+    let mut starts = vec![0];
+    for power in 1..spec.width {
+        let limit = 10u128.pow(power as u32) as f64;
+        let (below, longer) = (key_of_float(limit / 2.0), key_of_float(limit));
+        let length = render(bare, longer).len();
+        starts.push(first_key(path, (below, longer), |key| {
+            render(bare, key).len() == length
+        })?);
+    }
+    starts.extend([infinity, infinity + 1, 1 << 63]);
+    let positive = starts.windows(2).map(|pair| (pair[0], pair[1] - 1));
+    let negative = positive.clone().map(|(low, high)| (-1 - high, -1 - low));
+    Ok(Some(negative.rev().chain(positive).collect()))
+}
+
+/// The keys that `%.{decimals}f` prints as `wanted`, if there are any.
+pub(super) fn keys_printed_as(path: &Path, spec: Spec, wanted: &[u8]) -> Step<Option<Range>> {
+    let number = str::from_utf8(wanted)
+        .ok()
+        .and_then(|text| text.parse().ok());
+    let Some(key) = number
+        .filter(|number: &f64| number.abs() < 1e15)
+        .map(key_of_float)
+    else {
+        return Ok(None);
+    };
+    if render(spec, key) != wanted {
+        return Ok(None);
+    }
+    // Rounding keeps order, so these keys are neighbours.
+    let (least, greatest) = (key_of_float(-2e15), key_of_float(2e15));
+    let low = first_key(path, (least, key), |key| render(spec, key) == wanted)?;
+    let end = first_key(path, (key, greatest), |key| render(spec, key) != wanted)?;
+    Ok(Some((low, end - 1)))
+}
+
+fn of_padding(path: &Path, spec: Spec, value: Term) -> Step<Option<Cases<Vec<Item>>>> {
+    let ranges = match spec.style {
+        Style::Integer(_, letter) => Some(integer_ranges(letter)),
+        _ => float_ranges(path, spec)?,
+    };
+    let blanks = |member| {
+        let length = render(Spec { width: 0, ..spec }, member).len();
+        text(&vec![b' '; spec.width.saturating_sub(length)]).collect()
+    };
+    Ok(ranges.map(|ranges| by_range(value, ranges, blanks)))
+}
+
+fn of_float(path: &Path, spec: Spec, letter: u8, key: Term) -> Step<Option<Cases<Vec<Item>>>> {
+    let precision = spec.precision.filter(|&precision| precision <= MAX_FIELD);
+    let (Some(precision), b'f' | b'F' | b'e' | b'E' | b'g' | b'G', false) =
+        (precision, letter, spec.alternate)
+    else {
+        return Ok(None);
+    };
+    let Some(ranges) = float_ranges(path, spec)? else {
+        return Ok(None);
+    };
+    let (bare, mut cases) = (plain(spec.style, spec.precision), Vec::new());
+    for (low, high) in ranges {
+        let (when, whole) = (key.within((low, high)), render(spec, low));
+        if when.constant() == Some(false) {
+            continue;
+        }
+        if !float_of_key(low).is_finite() {
+            cases.push((when, text(&whole).collect()));
+            continue;
+        }
+        let (member, magnitude) = match low {
+            0.. => (low, key),
+            _ => (-1 - low, float::negate(key)),
+        };
+        let prefix = &whole[..whole.len() - render(bare, member).len()];
+        for (shape, body) in of_magnitude(bare, letter, precision, magnitude) {
+            cases.push((when & shape, text(prefix).chain(body).collect()));
+        }
+    }
+    Ok(Some(cases))
+}
+
+/// Of a float's digits, and of whether it has a point or an exponent, we know only that the number decides them.
+fn of_magnitude(spec: Spec, letter: u8, precision: usize, key: Term) -> Cases<Vec<Item>> {
+    let arguments = [key, i128::from(letter).into(), (precision as i128).into()];
+    let unknown = |place: usize, greatest| {
+        Function::new(Name::Digit(place as u32), Some((0, greatest))).at(&arguments)
+    };
+    let (run, style) = (
+        |index| Item::Run(spec, index, key),
+        letter.to_ascii_lowercase(),
+    );
+    let mantissas: Cases<Vec<Item>> = if style == b'g' {
+        let has_point = unknown(0, 1).equals(1);
+        let pointed = [run(0)].into_iter().chain(text(b".")).chain([run(1)]);
+        vec![(has_point, pointed.collect()), (!has_point, vec![run(0)])]
+    } else {
+        let point = text(&b"."[..precision.min(1)]);
+        let decimals = (1..=precision).map(|place| Item::Byte(unknown(place, 9) + 48.into()));
+        let parts = [run(0)].into_iter().chain(point).chain(decimals);
+        vec![(true.into(), parts.collect())]
+    };
+    let is_large = key.at_least(key_of_float(1.0));
+    // Rounding decides the notation near its limits. Between these two there is no exponent.
+    let limit = 10f64.powi(precision.clamp(1, 15) as i32) * 0.9;
+    let is_moderate = key.equals(0) | key.within((key_of_float(1.1e-4), key_of_float(limit)));
+    let has_exponent = match style {
+        b'f' => false.into(),
+        b'g' => !is_moderate & unknown(1, 1).equals(1),
+        _ => true.into(),
+    };
+    let (mark, rises) = (in_case_of(letter, b'e'), is_large | unknown(2, 1).equals(1));
+    let exponent = |sign| text(&[mark, sign]).chain([run(2)]).collect::<Vec<_>>();
+    let exponents = [
+        (!has_exponent, Vec::new()),
+        (has_exponent & rises, exponent(b'+')),
+        (has_exponent & !rises, exponent(b'-')),
+    ];
+    let mut cases = Vec::new();
+    for (when, mantissa) in &mantissas {
+        for (also, exponent) in &exponents {
+            cases.push((*when & *also, [&mantissa[..], exponent].concat()));
+        }
+    }
+    cases.retain(|(when, _)| when.constant() != Some(false));
+    cases
+}
+
+/// `letter` in the case of `model`.
+fn in_case_of(model: u8, letter: u8) -> u8 {
+    if model.is_ascii_uppercase() {
+        letter.to_ascii_uppercase()
+    } else {
+        letter
+    }
+}
+
+/// The text of a float that is an integer, in terms of that integer.
+pub(super) fn of_whole_float(path: &mut Path, item: Item) -> Step<Option<Vec<Item>>> {
+    let Item::Number(spec, key) = item else {
+        return Ok(None);
+    };
+    let (limit, zeros) = match (decimals(spec), spec.precision) {
+        (Some(decimals), _) => (1 << 53, decimals),
+        (None, Some(significant @ 1..=15))
+            if spec == plain(Style::Floating(b'g'), spec.precision) =>
+        {
+            (10i128.pow(significant as u32) - 1, 0)
+        }
+        _ => return Ok(None),
+    };
+    let Some(integer) = float::integer_within(path, key, limit)? else {
+        return Ok(None);
+    };
+    let number = Item::Number(plain(Style::Integer(Int::I64, b'd'), None), integer);
+    let fraction = [&b"."[..zeros.min(1)], &vec![b'0'; zeros]].concat();
+    Ok(Some([number].into_iter().chain(text(&fraction)).collect()))
+}
