@@ -159,7 +159,7 @@ impl<'c> Thread<'c> {
                     integer::compare(*op, a, b).term()
                 }
                 (Scalar::Float(_), Value::Number(a), Value::Number(b)) => {
-                    float::compare(*op, a, b).term()
+                    float::compare(path, *op, a, b)?.term()
                 }
                 (_, a, b) => self.compare_pointers(path, *op, a, b, *at)?.term(),
             },
@@ -176,7 +176,8 @@ impl<'c> Thread<'c> {
                 (_, Scalar::Int(to), key) => {
                     float::to_integer(path, &mut self.guard(*at), key, *to)?
                 }
-                (_, Scalar::Float(Float::F32), key) => float::narrow(key),
+                (_, Scalar::Float(Float::F32), key) => float::narrow(path, key)?,
+                (Scalar::Float(Float::F32), _, key) => float::widen(path, key)?,
                 (_, _, key) => key,
             },
             Expr::Distance { left, right, at } => {

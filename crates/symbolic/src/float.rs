@@ -1,14 +1,21 @@
-//! Floating numbers as terms: comparisons are exact, and arithmetic is uninterpreted.
+//! Floating numbers as terms: comparisons are exact, and arithmetic is uninterpreted, with some of its laws.
 //!
 //! A number of either type is the *key* of its value as a `double`: an integer that grows with it. Zero has
 //! key 0 and negative zero -1, and NaNs lie beyond the infinities. Equal keys are equal bits.
+//!
+//! A law goes by the shape of a term, which a cut erases. So where a law gives a simpler result, the plain
+//! operation is also assumed to equal it, and the other program's plain operation still matches.
+
+mod order;
+mod whole;
 
 use proofmark_ir::arith::{self, Trap};
-use proofmark_ir::{Binary, Comparison, Float, Int, Library, Math1, Scalar};
+use proofmark_ir::{Binary, Comparison, Float, Int, Library, Math1, Math2, Scalar};
 
 use crate::integer::Guard;
 use crate::term::Shape;
 use crate::{Formula, Function, Interval, Name, Path, Step, Term};
+pub(crate) use whole::integer_within;
 
 pub(crate) const KEYS: Interval = Some((i64::MIN as i128, i64::MAX as i128));
 /// More than narrowing moves a number, relative to the greater of its magnitude and 1.
@@ -39,82 +46,177 @@ pub(crate) fn negate(key: Term) -> Term {
     Term::from(-1) - key
 }
 
-pub(crate) fn compare(op: Comparison, a: Term, b: Term) -> Formula {
-    let ordered = a.within(up_to(f64::INFINITY)) & b.within(up_to(f64::INFINITY));
+fn is_number(key: Term) -> Formula {
+    key.within(up_to(f64::INFINITY))
+}
+
+fn is_finite(key: Term) -> Formula {
+    key.within(up_to(f64::MAX))
+}
+
+fn constant(value: f64) -> Term {
+    key_of_float(value).into()
+}
+
+fn apply(name: Name, arguments: &[Term]) -> Term {
+    Function::new(name, KEYS).at(arguments)
+}
+
+/// How a key was made, as far as its term shows.
+#[derive(Clone, Copy)]
+enum Source {
+    Operation(Binary, Term, Term),
+    Integer(Float, Term),
+    Narrowed(Term),
+    Negated(Term),
+    Root(Term),
+    Choice(Formula, Term, Term),
+    Other,
+}
+
+fn source(key: Term) -> Source {
+    match &key.0.shape {
+        Shape::Apply(function, arguments) => match (function.name, &arguments[..]) {
+            (Name::FloatOperation(op, Float::F64), &[a, b]) => Source::Operation(op, a, b),
+            (Name::ToFloat(ty), &[integer]) => Source::Integer(ty, integer),
+            (Name::Narrow, &[wide]) => Source::Narrowed(wide),
+            (Name::Math(Library::Math1(Math1::Sqrt, Float::F64)), &[of]) => Source::Root(of),
+            _ => Source::Other,
+        },
+        Shape::Sum(-1, parts) if let [(of, -1)] = parts[..] => Source::Negated(of),
+        Shape::Choice(condition, a, b) => Source::Choice(*condition, *a, *b),
+        _ => Source::Other,
+    }
+}
+
+/// An operation on two `double`s. `None` for a NaN, since gcc and the processor give different ones.
+fn compute(op: Binary, a: f64, b: f64) -> Option<f64> {
+    let ty = Float::F64;
+    let bits = arith::binary(op, Scalar::Float(ty), ty.bits(a), ty.bits(b)).ok()?;
+    Some(ty.value(bits)).filter(|value| !value.is_nan())
+}
+
+fn holds(op: Comparison, a: Term, b: Term) -> Formula {
+    let ordered = is_number(a) & is_number(b);
     let at_most = |a: Term, b: Term| a.at_most(b) | a.equals(0) & b.equals(-1);
     match op {
         Comparison::Equal => ordered & at_most(a, b) & at_most(b, a),
-        Comparison::NotEqual => !compare(Comparison::Equal, a, b),
+        Comparison::NotEqual => !holds(Comparison::Equal, a, b),
         Comparison::Less => ordered & !at_most(b, a),
         Comparison::LessOrEqual => ordered & at_most(a, b),
-        Comparison::Greater => compare(Comparison::Less, b, a),
-        Comparison::GreaterOrEqual => compare(Comparison::LessOrEqual, b, a),
+        Comparison::Greater => holds(Comparison::Less, b, a),
+        Comparison::GreaterOrEqual => holds(Comparison::LessOrEqual, b, a),
     }
 }
 
+fn assume_alike(path: &mut Path, one: Formula, other: Formula) -> Step<()> {
+    path.assume(one.implies(other) & other.implies(one))
+}
+
+pub(crate) fn compare(path: &mut Path, op: Comparison, a: Term, b: Term) -> Step<Formula> {
+    let by_keys = holds(op, a, b);
+    if by_keys.constant().is_none() {
+        match whole::compare(path, op, a, b)? {
+            Some(by_integers) => assume_alike(path, by_keys, by_integers)?,
+            None => order::relate(path, a, b)?,
+        }
+    }
+    Ok(by_keys)
+}
+
+/// A `double` has more than twice the digits of a `float`, so rounding to it first changes no result of one.
 pub(crate) fn binary(path: &mut Path, op: Binary, ty: Float, a: Term, b: Term) -> Step<Term> {
+    let wide = on_doubles(path, op, a, b)?;
+    if ty == Float::F64 {
+        return Ok(wide);
+    }
+    if wide == a || wide == b {
+        widen(path, wide)?;
+    }
+    narrow(path, wide)
+}
+
+fn on_doubles(path: &mut Path, op: Binary, a: Term, b: Term) -> Step<Term> {
     let [left, right] = [a, b].map(|key| key.constant().map(float_of_key));
-    if let (Some(left), Some(right)) = (left, right)
-        && let Ok(bits) = arith::binary(op, Scalar::Float(ty), ty.bits(left), ty.bits(right))
-        // Which NaN comes out depends on whether gcc or the processor computes it.
-        && !ty.value(bits).is_nan()
-    {
-        return Ok(key_of_float(ty.value(bits)).into());
+    if let Some(value) = left.zip(right).and_then(|(a, b)| compute(op, a, b)) {
+        return Ok(constant(value));
     }
-    // Dividing by a power of two is multiplying by its inverse, which is exact.
-    if let (Binary::Divide, Some(divisor)) = (op, right)
-        && divisor.to_bits().trailing_zeros() >= 52
-        && (1e-30..1e30).contains(&divisor.abs())
-    {
-        return binary(
-            path,
-            Binary::Multiply,
-            ty,
-            a,
-            key_of_float(divisor.recip()).into(),
-        );
-    }
-    let operation = Function::new(Name::FloatOperation(op, ty), KEYS);
+    let name = Name::FloatOperation(op, Float::F64);
+    let result = apply(name, &[a, b]);
     if matches!(op, Binary::Add | Binary::Multiply) {
         // Of two NaNs the first is kept, with its sign. Finite numbers give none.
-        let [is_number, is_finite] =
-            [f64::INFINITY, f64::MAX].map(|limit| move |key: Term| key.within(up_to(limit)));
-        path.assume(
-            (is_number(a) | is_number(b))
-                .implies(operation.at(&[a, b]).equals(operation.at(&[b, a]))),
-        )?;
-        path.assume((is_finite(a) & is_finite(b)).implies(is_number(operation.at(&[a, b]))))?;
+        let commutes = result.equals(apply(name, &[b, a]));
+        path.assume((is_number(a) | is_number(b)).implies(commutes))?;
+        path.assume((is_finite(a) & is_finite(b)).implies(is_number(result)))?;
     }
-    Ok(operation.at(&[a, b]))
+    let plus_zero = |key: Term| key.equals(-1).choose(0.into(), key);
+    let simpler = match (op, left, right) {
+        _ if let Some(exact) = whole::binary(path, op, a, b)? => exact,
+        (Binary::Multiply, Some(1.0), _) => b,
+        (Binary::Multiply, _, Some(1.0)) => a,
+        (Binary::Add, ..) if a.constant() == Some(0) => plus_zero(b),
+        (Binary::Add, ..) if b.constant() == Some(0) => plus_zero(a),
+        (Binary::Add, None, _) if a == b => on_doubles(path, Binary::Multiply, a, constant(2.0))?,
+        (Binary::Subtract, None, Some(number)) if !number.is_nan() => {
+            on_doubles(path, Binary::Add, a, negate(b))?
+        }
+        (Binary::Divide, _, Some(divisor)) if is_power_of_two(divisor) => {
+            on_doubles(path, Binary::Multiply, a, constant(divisor.recip()))?
+        }
+        _ => return order::bounded(path, result),
+    };
+    path.assume(result.equals(simpler)).map(|()| simpler)
 }
 
-pub(crate) fn math(function: Library, arguments: &[Term]) -> Term {
-    match (function, arguments) {
-        (Library::Math1(Math1::Fabs, _), &[key]) => key.below(0).choose(negate(key), key),
+/// Of either sign, and such that its inverse is exact.
+fn is_power_of_two(number: f64) -> bool {
+    number.to_bits().trailing_zeros() >= 52 && (1e-30..1e30).contains(&number.abs())
+}
+
+pub(crate) fn math(path: &mut Path, function: Library, arguments: &[Term]) -> Step<Term> {
+    let result = if arguments.iter().all(|key| key.constant().is_some()) {
         // gcc computes a call on constants itself, and may round the last digit otherwise than the library.
-        _ if arguments.iter().all(|key| key.constant().is_some()) => {
-            Function::new(Name::Math(function), KEYS).at(&[arguments, arguments].concat())
+        apply(Name::Math(function), &[arguments, arguments].concat())
+    } else {
+        apply(Name::Math(function), arguments)
+    };
+    let simpler = match (function, arguments) {
+        (Library::Math1(Math1::Fabs, _), &[key]) => {
+            return Ok(key.below(0).choose(negate(key), key));
         }
-        _ => Function::new(Name::Math(function), KEYS).at(arguments),
-    }
+        // A root is rounded correctly, whoever computes it.
+        (Library::Math1(Math1::Sqrt, Float::F64), &[key])
+            if let Some(key @ 0..) = key.constant()
+                && !float_of_key(key).is_nan() =>
+        {
+            constant(float_of_key(key).sqrt())
+        }
+        _ if let Some(exact) = whole::math(path, function, arguments)? => exact,
+        // The square of a `float` is exact as a `double`. That of a `double` depends on whether gcc calls `pow`.
+        (Library::Math2(Math2::Pow, Float::F64), &[base, exponent])
+            if exponent == constant(2.0) =>
+        {
+            let square = on_doubles(path, Binary::Multiply, base, base)?;
+            let is_single = is_number(base) & apply(Name::Narrow, &[base]).equals(base);
+            return path
+                .assume(is_single.implies(result.equals(square)))
+                .map(|()| result);
+        }
+        _ => return order::bounded(path, result),
+    };
+    path.assume(result.equals(simpler)).map(|()| simpler)
 }
 
 pub(crate) fn from_integer(path: &mut Path, value: Term, to: Float) -> Step<Term> {
-    if let Some(constant) = value.constant() {
-        return Ok(key_of_float(if to == Float::F32 {
-            (constant as f32).into()
-        } else {
-            constant as f64
-        })
-        .into());
+    if let Some(integer) = value.constant() {
+        return Ok(constant(rounded(integer, to)));
     }
-    // Both types hold a small integer exactly.
-    let to = if to == Float::F32 && path.entails(value.within((-(1 << 24), 1 << 24)))? {
-        Float::F64
-    } else {
-        to
-    };
-    let key = Function::new(Name::ToFloat(to), Some(up_to(1e32))).at(&[value]);
+    // What a `double` holds exactly is rounded only once on its way to a `float`.
+    if to == Float::F32 && path.entails(value.within((-whole::DOUBLE, whole::DOUBLE)))? {
+        let wide = from_integer(path, value, Float::F64)?;
+        return narrow(path, wide);
+    }
+    let key = converted(value, to);
     let one = key_of_float(1.0);
     path.assume(
         value.equals(0).implies(key.equals(0))
@@ -124,10 +226,57 @@ pub(crate) fn from_integer(path: &mut Path, value: Term, to: Float) -> Step<Term
     Ok(key)
 }
 
-pub(crate) fn narrow(key: Term) -> Term {
-    match key.constant().map(float_of_key) {
-        Some(value) if !value.is_nan() => key_of_float((value as f32).into()).into(),
-        _ => Function::new(Name::Narrow, KEYS).at(&[key]),
+fn converted(value: Term, to: Float) -> Term {
+    Function::new(Name::ToFloat(to), Some(up_to(1e32))).at(&[value])
+}
+
+fn rounded(integer: i128, to: Float) -> f64 {
+    match to {
+        Float::F32 => (integer as f32).into(),
+        Float::F64 => integer as f64,
+    }
+}
+
+/// A `float` as a `double`, which is the same key.
+pub(crate) fn widen(path: &mut Path, key: Term) -> Step<Term> {
+    if key.constant().is_none() {
+        path.assume(is_number(key).implies(apply(Name::Narrow, &[key]).equals(key)))?;
+    }
+    Ok(key)
+}
+
+pub(crate) fn narrow(path: &mut Path, key: Term) -> Step<Term> {
+    if let Some(value) = key
+        .constant()
+        .map(float_of_key)
+        .filter(|value| !value.is_nan())
+    {
+        return Ok(constant((value as f32).into()));
+    }
+    let result = apply(Name::Narrow, &[key]);
+    let simpler = match source(key) {
+        Source::Narrowed(_) => key,
+        _ if whole::fits_float(path, key)? => key,
+        Source::Negated(of) => negate(narrow(path, of)?),
+        Source::Choice(condition, a, b) if a == negate(b) => {
+            let single = narrow(path, b)?;
+            condition.choose(negate(single), single)
+        }
+        _ => {
+            path.assume(is_number(key).implies(is_number(result)))?;
+            return order::bounded(path, result);
+        }
+    };
+    path.assume(result.equals(simpler)).map(|()| simpler)
+}
+
+/// Whether `single` is `double` as a `float`, and finite.
+pub(crate) fn is_narrowed(path: &mut Path, single: Term, double: Term) -> Step<bool> {
+    match source(single) {
+        Source::Narrowed(wide) => {
+            path.entails(wide.equals(double) & double.within(up_to(f32::MAX.into())))
+        }
+        _ => Ok(false),
     }
 }
 
@@ -138,35 +287,17 @@ pub(crate) fn to_integer(path: &mut Path, guard: &mut Guard, key: Term, to: Int)
     let (low, high) = to.range();
     // `long`'s least value less 1 rounds back to it, and is the one limit that is reached.
     let least = key_of_float((low - 1) as f64) + i128::from(to != Int::I64);
-    guard(
-        path,
-        key.within((least, key_of_float((high + 1) as f64) - 1)),
-        Trap::Overflow,
-    )?;
+    let fits = key.within((least, key_of_float((high + 1) as f64) - 1));
     if let Some(constant) = key.constant() {
-        return Ok((float_of_key(constant) as i128).into());
+        return guard(path, fits, Trap::Overflow).map(|()| (float_of_key(constant) as i128).into());
     }
     let value = Function::new(Name::Truncate, None).at(&[key]);
-    path.assume(value.within((low, high))).map(|()| value)
-}
-
-/// The integer that `key` was converted from, if that is certain to be no further from 0 than `limit`.
-pub(crate) fn integer_within(path: &mut Path, key: Term, limit: i128) -> Step<Option<Term>> {
-    match &key.0.shape {
-        Shape::Apply(function, arguments) if function.name == Name::ToFloat(Float::F64) => {
-            let is_within = path.entails(arguments[0].within((-limit, limit)))?;
-            Ok(is_within.then_some(arguments[0]))
-        }
-        _ => Ok(None),
+    let exact = whole::truncated(path, key, value)?;
+    if let Some(exact) = exact {
+        path.assume(value.equals(exact))?;
+        assume_alike(path, fits, exact.within((low, high)))?;
     }
-}
-
-/// Whether `single` is `double` as a `float`, and finite.
-pub(crate) fn is_narrowed(path: &mut Path, single: Term, double: Term) -> Step<bool> {
-    match &single.0.shape {
-        Shape::Apply(function, arguments) if function.name == Name::Narrow => {
-            path.entails(arguments[0].equals(double) & double.within(up_to(f32::MAX.into())))
-        }
-        _ => Ok(false),
-    }
+    guard(path, fits, Trap::Overflow)?;
+    path.assume(value.within((low, high)))?;
+    Ok(exact.unwrap_or(value))
 }

@@ -341,3 +341,60 @@ fn a_tolerance_forgives_precision() {
         &[r#"printf("x=%.1f", x);"#],
     );
 }
+
+#[test]
+fn small_integers_are_exact_as_floats() {
+    let family = of_int(exact(), ONE);
+    family.check(
+        r#"printf("%d %d", 3 * x + 1, x > 2);"#,
+        &[
+            r#"float f = x; printf("%.0f %d", f + f + f + 1, f > 2.5);"#,
+            r#"printf("%d %d", (int)(3.0 * x + 1), x / 3.0 >= 1);"#,
+        ],
+        &[
+            r#"printf("%.0f %d", (300.0f * x + 1) - 297.0f * x, x > 2);"#,
+            r#"printf("%d %d", 3 * x + 1, x / 3.0 > 1);"#,
+        ],
+    );
+    family.check(
+        r#"printf("%04d", -2 * x);"#,
+        &[r#"printf("%04.0f", 1 - 2.0 * x - 1);"#],
+        &[r#"printf("%04.0f", -2.0 * x);"#],
+    );
+    family.check(
+        r#"printf("%.2f", (double)x / 7);"#,
+        &[r#"printf("%.2f", 1.0 * x / 7);"#],
+        &[r#"printf("%.2f", x / 7.0f);"#],
+    );
+    of_int(exact(), NATURAL).check(
+        r#"printf("%d %d %ld %d", x / 10, (x + 1) / 2, (long)x * x, x >= 49);"#,
+        &[r#"printf("%d %.0f %.0f %d", (int)(x / 10.0), ceil(x / 2.0), pow(x, 2), 7 <= sqrt(x));"#],
+        &[r#"printf("%d %.0f %.0f %d", (int)(x / 10.0), ceil(x / 2.0), pow(x, 2), 7 < sqrt(x));"#],
+    );
+}
+
+#[test]
+fn floats_obey_the_laws_that_hold_and_no_others() {
+    of_double(exact()).check(
+        r#"printf("%f %f %f", x, x * 0.5, 2 * x);"#,
+        &[r#"printf("%f %f %f", x * 1, x / 2, x + x);"#],
+        &[r#"printf("%f %f %f", x / 3 * 3, x / 2, x + x);"#],
+    );
+    of_double(exact()).check(
+        r#"printf("%a", x * x);"#,
+        &[],
+        &[r#"printf("%a", pow(x, 2));"#],
+    );
+    Family {
+        frame: r#"float x, y; scanf("%f", &x); @; printf("%a", y);"#,
+        ..of_double(exact())
+    }
+    .check(
+        "y = x * x / 3",
+        &[
+            "y = pow(x, 2); y = y / 3.0",
+            "double d = x; y = d; y *= y; y /= 3",
+        ],
+        &["y = pow(x, 2) / 3", "y = x * x * (1 / 3.0f)"],
+    );
+}

@@ -3,6 +3,7 @@
 
 mod arithmetic;
 mod encoding;
+mod floats;
 mod formats;
 mod generator;
 mod language;

@@ -177,9 +177,9 @@ impl Thread<'_> {
                     Trap::Overflow,
                 )?
             }
-            (L::Math1(..), &[Value::Number(key)]) => float::math(function, &[key]),
+            (L::Math1(..), &[Value::Number(key)]) => float::math(path, function, &[key])?,
             (L::Math2(..), &[Value::Number(left), Value::Number(right)]) => {
-                float::math(function, &[left, right])
+                float::math(path, function, &[left, right])?
             }
             (L::Exit, &[Value::Number(status)]) => {
                 (self.ending, self.frames) = (Some(Ending::Exited(status)), Vec::new());

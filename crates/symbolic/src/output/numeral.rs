@@ -323,24 +323,33 @@ fn in_case_of(model: u8, letter: u8) -> u8 {
     }
 }
 
-/// The text of a float that is an integer, in terms of that integer.
+/// The text or the padding of a float that is an integer, in terms of that integer.
 pub(super) fn of_whole_float(path: &mut Path, item: Item) -> Step<Option<Vec<Item>>> {
-    let Item::Number(spec, key) = item else {
-        return Ok(None);
+    let (spec, key) = match item {
+        Item::Number(spec, key) if !spec.left => (spec, key),
+        Item::Padding(spec, key) => (spec, key),
+        _ => return Ok(None),
     };
-    let (limit, zeros) = match (decimals(spec), spec.precision) {
-        (Some(decimals), _) => (1 << 53, decimals),
-        (None, Some(significant @ 1..=15))
-            if spec == plain(Style::Floating(b'g'), spec.precision) =>
-        {
-            (10i128.pow(significant as u32) - 1, 0)
-        }
+    let (limit, zeros) = match (spec.style, spec.precision, spec.alternate) {
+        (Style::Floating(b'f'), Some(decimals), false) => (i128::MAX, decimals),
+        (Style::Floating(b'g'), Some(digits @ 1..=15), false) => (10i128.pow(digits as u32) - 1, 0),
         _ => return Ok(None),
     };
     let Some(integer) = float::integer_within(path, key, limit)? else {
         return Ok(None);
     };
-    let number = Item::Number(plain(Style::Integer(Int::I64, b'd'), None), integer);
     let fraction = [&b"."[..zeros.min(1)], &vec![b'0'; zeros]].concat();
-    Ok(Some([number].into_iter().chain(text(&fraction)).collect()))
+    let spec = Spec {
+        style: Style::Integer(Int::I64, b'd'),
+        precision: None,
+        width: spec.width.saturating_sub(fraction.len()),
+        ..spec
+    };
+    Ok(Some(match item {
+        Item::Padding(..) => vec![Item::Padding(spec, integer)],
+        _ => [Item::Number(spec, integer)]
+            .into_iter()
+            .chain(text(&fraction))
+            .collect(),
+    }))
 }

@@ -70,7 +70,7 @@ fn are_close(path: &mut Path, fronts: [Item; 2], tolerance: f64) -> Step<bool> {
         (None, Some(_)) if one == integer => (b, a),
         _ => return Ok(false),
     };
-    match float::integer_within(path, key, 1 << 53)? {
+    match float::integer_within(path, key, i128::MAX)? {
         Some(converted) => path.entails(converted.equals(whole)),
         None => Ok(false),
     }
