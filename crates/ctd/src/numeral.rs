@@ -148,3 +148,24 @@ pub(crate) fn scientific(units: &BigInt, decimals: usize, least: usize, most: us
     let sign = if units.is_negative() { "-" } else { "" };
     format!("{sign}{}.{fraction}{padding}e{exponent}", &digits[..1])
 }
+
+/// For a float with an exponent: numbers without one that are equal or near, and then shorter ones with it.
+pub(crate) fn plainer_spellings(text: &[u8]) -> Vec<String> {
+    const MOST_DECIMALS: usize = 12;
+    let text = str::from_utf8(text).unwrap_or_default();
+    let (Some((mantissa, exponent)), Ok(number)) =
+        (text.split_once(['e', 'E']), text.parse::<f64>())
+    else {
+        return Vec::new();
+    };
+    let sign = if mantissa.starts_with('-') { -1 } else { 1 };
+    let near = (0..=MOST_DECIMALS).map(|decimals| format!("{number:.decimals$}"));
+    let one = (0..=MOST_DECIMALS).map(|decimals| fixed(&(power_of_ten(decimals) * sign), decimals));
+    let least = (1..=MOST_DECIMALS).map(|decimals| fixed(&sign.into(), decimals));
+    let exponent = exponent.trim_start_matches('+');
+    let shorter = [
+        format!("{sign}.0e{exponent}"),
+        format!("{mantissa}e{exponent}"),
+    ];
+    near.chain(one).chain(least).chain(shorter).collect()
+}

@@ -11,7 +11,8 @@ use std::ops::Range;
 use num_traits::{Signed, ToPrimitive};
 
 use crate::Grammar;
-use crate::numeral::fixed;
+use crate::edit::{Edit, edited, span_of};
+use crate::numeral::{fixed, plainer_spellings};
 use crate::roles::Roles;
 use crate::syntax::{BigInt, CommandKind, Expr, Rounds};
 use crate::validate::{Field, Layout, validate};
@@ -19,9 +20,6 @@ use crate::value::power_of_ten;
 use crate::work::Work;
 
 const STEPS: usize = 60_000_000;
-
-/// Bytes of the input, and what replaces them.
-type Edit = (Range<usize>, Vec<u8>);
 
 struct Shrinker<'a> {
     grammar: &'a Grammar,
@@ -59,6 +57,7 @@ pub(crate) fn shrink(
         shrinker.each(|layout| layout.fields.len(), Shrinker::drop_counted_items);
         shrinker.each(|layout| layout.sequences.len(), Shrinker::drop_rounds);
         shrinker.each(|layout| layout.fields.len(), Shrinker::shorten_string);
+        shrinker.each(|layout| layout.fields.len(), Shrinker::respell);
         shrinker.renumber();
         shrinker.each(|layout| layout.fields.len(), Shrinker::lower_number);
         shrinker.each(|layout| layout.fields.len(), Shrinker::simplify_bytes);
@@ -105,17 +104,19 @@ fn stretches(length: usize) -> impl Iterator<Item = Range<usize>> {
     }))
 }
 
-/// The bytes of some rounds, with one separator for each.
-fn span_of(items: &[Range<usize>], rounds: Range<usize>) -> Option<Range<usize>> {
-    let last = items.get(rounds.end.checked_sub(1)?)?;
-    Some(match rounds.start.checked_sub(1) {
-        Some(before) => items[before].end..last.end,
-        None => items[0].start..items.get(rounds.end).map_or(last.end, |next| next.start),
-    })
-}
-
 fn is_string(field: &Field) -> bool {
     matches!(field.command.kind, CommandKind::Regex { .. })
+}
+
+/// How many floats are written with an exponent.
+fn exponents(input: &[u8], layout: &Layout) -> usize {
+    let has_one = |field: &&Field| {
+        matches!(field.command.kind, CommandKind::Float { .. })
+            && input[field.span.clone()]
+                .iter()
+                .any(|byte| matches!(byte, b'e' | b'E'))
+    };
+    layout.fields.iter().filter(has_one).count()
 }
 
 impl<'a> Shrinker<'a> {
@@ -148,16 +149,12 @@ impl<'a> Shrinker<'a> {
         false
     }
 
-    fn attempt(&mut self, mut edits: Vec<Edit>) -> bool {
-        edits.sort_by_key(|(span, _)| (span.start, usize::MAX - span.end));
-        let (mut candidate, mut copied) = (Vec::new(), 0);
-        for (span, replacement) in edits {
-            if span.start >= copied {
-                candidate.extend(self.best[copied..span.start].iter().chain(&replacement));
-            }
-            copied = copied.max(span.end);
-        }
-        candidate.extend(&self.best[copied..]);
+    fn attempt(&mut self, edits: Vec<Edit>) -> bool {
+        let candidate = edited(&self.best, edits);
+        let (is_simpler, unusual) = (
+            is_simpler(&candidate, &self.best),
+            exponents(&self.best, &self.layout),
+        );
         let mut hasher = DefaultHasher::new();
         candidate.hash(&mut hasher);
         let mut layout = Layout::default();
@@ -165,9 +162,11 @@ impl<'a> Shrinker<'a> {
             .work
             .spend(20 + self.best.len() / 8 + self.layout.fields.len())
             .is_ok()
-            && is_simpler(&candidate, &self.best)
+            && (is_simpler || unusual > 0)
             && self.tried.insert(hasher.finish())
-            && validate(self.grammar, &candidate, Some(&mut layout), &mut self.work).is_ok();
+            && validate(self.grammar, &candidate, Some(&mut layout), &mut self.work).is_ok()
+            // Fewer exponents count for more than fewer bytes.
+            && exponents(&candidate, &layout) < unusual + usize::from(is_simpler);
         self.tries -= usize::from(promising);
         let improved = promising && (self.still_fails)(&candidate);
         if improved {
@@ -303,6 +302,14 @@ impl<'a> Shrinker<'a> {
                 })
                 .collect()
         })
+    }
+
+    fn respell(&mut self, at: usize) -> bool {
+        let field = self.layout.fields[at].clone();
+        !is_string(&field)
+            && self.first(plainer_spellings(self.text(&field)), |_, text| {
+                vec![(field.span.clone(), text.into())]
+            })
     }
 
     /// Replaces the numbers by their ranks, which keeps every comparison between them.

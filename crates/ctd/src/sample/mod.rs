@@ -5,6 +5,8 @@
 
 mod guards;
 mod numbers;
+mod repair;
+mod spelling;
 mod style;
 mod text;
 mod writer;
@@ -21,6 +23,7 @@ use crate::machine::run;
 use crate::roles::Roles;
 use crate::validate::validate;
 use crate::work::Work;
+pub(crate) use repair::repaired;
 use style::Style;
 use writer::Writer;
 

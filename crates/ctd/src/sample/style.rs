@@ -4,6 +4,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::numbers::Numbers;
+use super::spelling::Spelling;
 use super::text::{Alphabet, Form};
 
 /// The largest size outside the handful of large samples.
@@ -65,6 +66,7 @@ pub(super) struct Style<'h> {
     pub numbers: Numbers,
     pub alphabet: Alphabet,
     pub form: Form,
+    pub spelling: Spelling,
     /// How many decimals of a float vary, where its format allows so many.
     pub precision: usize,
     /// The largest size chosen so far.
@@ -78,6 +80,24 @@ pub(super) struct Style<'h> {
 }
 
 impl<'h> Style<'h> {
+    /// A style drawn at random.
+    pub fn unscheduled(random: &mut ChaCha8Rng) -> Self {
+        Self {
+            random: ChaCha8Rng::from_rng(random),
+            numbers: *pick(random, &Numbers::FREE),
+            alphabet: *pick(random, &Alphabet::FREE),
+            form: *pick(random, &Form::FREE),
+            spelling: Spelling::Ordinary,
+            precision: *pick(random, &[0, 0, 1, 1, 2, 2, 3, 6, 9]),
+            largest_size: 0,
+            size: *pick(random, &[Size::Tiny, Size::Small, Size::Medium]),
+            ceiling: MEDIUM,
+            big_sizes: 2,
+            hints: &[],
+            favourite_hint: 0,
+        }
+    }
+
     /// The style of sample number `slot`. Later attempts at it stray further from the schedule.
     pub fn new(
         slot: usize,
@@ -87,17 +107,10 @@ impl<'h> Style<'h> {
         random: &mut ChaCha8Rng,
     ) -> Self {
         let mut style = Self {
-            random: ChaCha8Rng::from_rng(random),
-            numbers: *pick(random, &Numbers::FREE),
-            alphabet: *pick(random, &Alphabet::FREE),
-            form: *pick(random, &Form::FREE),
-            precision: *pick(random, &[0, 0, 1, 1, 2, 2, 3, 6, 9]),
-            largest_size: 0,
-            size: *pick(random, &[Size::Tiny, Size::Small, Size::Medium]),
             ceiling,
-            big_sizes: 2,
             hints: if slot.is_multiple_of(2) { hints } else { &[] },
             favourite_hint: slot / 2,
+            ..Self::unscheduled(random)
         };
         match (slot % CYCLE, LARGE.get(slot / CYCLE)) {
             (3, Some(&large)) if attempt < 3 || ceiling > MEDIUM && attempt < 8 => {
@@ -119,6 +132,8 @@ impl<'h> Style<'h> {
                     extremes[(slot / 7 + attempt) % extremes.len()],
                 );
             }
+            (6, _) => style.spelling = Spelling::Exponent,
+            (11, _) => (style.size, style.spelling) = (Size::Tiny, Spelling::Vanishing),
             _ if slot % 4 == 1 => {
                 (style.size, style.numbers) = (Size::Few, Numbers::Ordering(slot / 4))
             }

@@ -264,16 +264,26 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
                 Some(Ok(number)) => (number * &one).to_integer(),
                 _ => writer.number(&Interval { min, max }, &one, attempt),
             };
+            let read = |text: String| {
+                let (number, length) = format.read(text.as_bytes()).ok()?;
+                (length == text.len()).then(|| (Value::Float(number), text.into_bytes()))
+            };
+            if format.notation != Notation::Fixed && attempt < ATTEMPTS_IN_STYLE {
+                let Style {
+                    spelling, random, ..
+                } = &mut writer.style;
+                let unusual = spelling.unusual((&units, precision), (least, most), random);
+                if let Some(candidate) = unusual.and_then(read) {
+                    return Ok(Some(candidate));
+                }
+            }
             let text = if format.notation == Notation::Scientific {
                 scientific(&units, precision, least, most)
             } else {
                 let padding = least.saturating_sub(precision);
                 fixed(&(units * power_of_ten(padding)), precision + padding)
             };
-            Ok(format
-                .read(text.as_bytes())
-                .ok()
-                .map(|(number, _)| (Value::Float(number), text.into_bytes())))
+            Ok(read(text))
         });
         value?.number()
     }

@@ -1,0 +1,229 @@
+//! Changes a valid input a little, for a search that works from the inputs it has.
+//!
+//! An edit replaces bytes, in the terms that validation found: a number, a string, a round of a loop.
+//! Where the rest of the input then no longer fits, as after a new length, it is written again around
+//! the values that still do.
+
+use std::ops::Range;
+
+use num_traits::{FromPrimitive, ToPrimitive};
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use crate::Grammar;
+use crate::numeral::{fixed, scientific};
+use crate::roles::Roles;
+use crate::sample::repaired;
+use crate::syntax::{BigInt, CommandKind, Expr, Notation, Rounds};
+use crate::validate::{Field, Layout, validate};
+use crate::work::Work;
+
+/// What reading or writing one input may take. Larger inputs are not edited.
+const STEPS: usize = 50_000;
+const MAX_DECIMALS: usize = 12;
+
+/// Bytes of the input, and what replaces them.
+pub(crate) type Edit = (Range<usize>, Vec<u8>);
+
+/// One value in an input.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    Integer(i128),
+    Real(f64),
+    Text(Vec<u8>),
+}
+
+/// Whatever it returns is valid. The same seed and the same calls give the same inputs.
+pub struct Editor<'g> {
+    grammar: &'g Grammar,
+    roles: Roles<'g>,
+    random: ChaCha8Rng,
+    steps: usize,
+}
+
+impl<'g> Editor<'g> {
+    pub fn new(grammar: &'g Grammar, seed: u64) -> Self {
+        Self {
+            grammar,
+            roles: Roles::of(grammar),
+            random: ChaCha8Rng::seed_from_u64(seed),
+            steps: 0,
+        }
+    }
+
+    /// The steps of the grammar that were taken since the last call.
+    pub fn take_steps(&mut self) -> usize {
+        std::mem::take(&mut self.steps)
+    }
+
+    /// The input with the values that `change` leaves. Numbers stop at bounds that are constants.
+    pub fn changed(&mut self, input: &[u8], change: impl FnOnce(&mut [Part])) -> Option<Vec<u8>> {
+        let layout = self.layout(input)?;
+        let before: Vec<_> = layout.fields.iter().map(|it| part(it, input)).collect();
+        let mut after = before.clone();
+        change(&mut after);
+        let pairs = layout.fields.iter().zip(before.iter().zip(&after));
+        let edits = pairs
+            .filter(|(_, (before, after))| before != after)
+            .map(|(field, (_, after))| Some((field.span.clone(), spelled(field, after)?)));
+        self.apply(input, &layout, edits.collect::<Option<_>>()?)
+    }
+
+    /// The input with a few rounds of one loop dropped or repeated, and their count kept right.
+    pub fn resized(&mut self, input: &[u8]) -> Option<Vec<u8>> {
+        let layout = self.layout(input)?;
+        let sequence = layout.sequences.choose(&mut self.random)?;
+        let items = &sequence.items;
+        let rounds = self.stretch(items.len())?;
+        let (edit, growth) = if self.random.random() {
+            let span = span_of(items, rounds.clone())?;
+            ((span, Vec::new()), -(rounds.len() as i128))
+        } else {
+            let separator = match &items[..] {
+                [first, second, ..] => &input[first.end..second.start],
+                _ => [&b""[..], b" ", b"\n"].choose(&mut self.random)?,
+            };
+            let copy = &input[items[rounds.start].start..items[rounds.end - 1].end];
+            let at = items.choose(&mut self.random)?.start;
+            ((at..at, [copy, separator].concat()), rounds.len() as i128)
+        };
+        let mut edits = vec![edit];
+        if let Rounds::Count(count) = sequence.rounds {
+            let names = self.roles.with_sources(count.names());
+            let size = layout.fields.iter().rfind(|field| {
+                let target = field.command.target();
+                field.span.end <= items[0].start
+                    && target.is_some_and(|target| names.contains(target.name.as_str()))
+            })?;
+            let Part::Integer(old) = part(size, input) else {
+                return None;
+            };
+            let new = old.saturating_add(growth).to_string();
+            edits.insert(0, (size.span.clone(), new.into()));
+        }
+        self.apply(input, &layout, edits)
+    }
+
+    fn stretch(&mut self, length: usize) -> Option<Range<usize>> {
+        let start = self.random.random_range(0..length.max(1));
+        let width = *[1, 1, 2, 3, length].choose(&mut self.random)?;
+        (length > 0).then(|| start..length.min(start + width))
+    }
+
+    fn counted<T>(&mut self, task: impl FnOnce(&mut Self, &mut Work) -> T) -> T {
+        let mut work = Work::new(STEPS);
+        let result = task(self, &mut work);
+        self.steps += STEPS - work.left();
+        result
+    }
+
+    fn layout(&mut self, input: &[u8]) -> Option<Layout<'g>> {
+        let mut layout = Layout::default();
+        self.counted(|this, work| validate(this.grammar, input, Some(&mut layout), work))
+            .ok()
+            .map(|()| layout)
+    }
+
+    /// `edits` are in the order of the input.
+    fn apply(&mut self, input: &[u8], layout: &Layout<'g>, edits: Vec<Edit>) -> Option<Vec<u8>> {
+        let first_end = edits.first().map(|(span, text)| span.start + text.len())?;
+        let candidate = edited(input, edits.clone());
+        match self.counted(|this, work| validate(this.grammar, &candidate, None, work)) {
+            Ok(()) => return Some(candidate),
+            Err(mismatch) if mismatch.offset < first_end => return None,
+            Err(_) => {}
+        }
+        let values = layout.fields.iter().map(|field| {
+            let edit = edits.iter().find(|(span, _)| *span == field.span);
+            let text = edit.map_or(&input[field.span.clone()], |(_, text)| text);
+            (field.command, text)
+        });
+        self.counted(|this, work| {
+            repaired(this.grammar, &this.roles, values, &mut this.random, work)
+        })
+    }
+}
+
+/// An edit that overlaps an earlier one only deletes.
+pub(crate) fn edited(input: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
+    edits.sort_by_key(|(span, _)| (span.start, usize::MAX - span.end));
+    let (mut result, mut copied) = (Vec::new(), 0);
+    for (span, replacement) in edits {
+        if span.start >= copied {
+            result.extend(input[copied..span.start].iter().chain(&replacement));
+        }
+        copied = copied.max(span.end);
+    }
+    result.extend(&input[copied..]);
+    result
+}
+
+/// The bytes of some rounds, with one separator for each.
+pub(crate) fn span_of(items: &[Range<usize>], rounds: Range<usize>) -> Option<Range<usize>> {
+    let last = items.get(rounds.end.checked_sub(1)?)?;
+    Some(match rounds.start.checked_sub(1) {
+        Some(before) => items[before].end..last.end,
+        None => items[0].start..items.get(rounds.end).map_or(last.end, |next| next.start),
+    })
+}
+
+/// A number too large for the other kinds is a text of digits.
+fn part(field: &Field, input: &[u8]) -> Part {
+    let bytes = &input[field.span.clone()];
+    let text = str::from_utf8(bytes).unwrap_or_default();
+    let number = match field.command.kind {
+        CommandKind::Int { .. } => text.parse().ok().map(Part::Integer),
+        CommandKind::Float { .. } => text.parse().ok().map(Part::Real),
+        _ => None,
+    };
+    number.unwrap_or_else(|| Part::Text(bytes.into()))
+}
+
+fn constant(expr: &Expr) -> Option<f64> {
+    match expr {
+        Expr::Integer(number) => number.to_f64(),
+        Expr::Float(number) => number.to_f64(),
+        _ => None,
+    }
+}
+
+fn spelled(field: &Field, part: &Part) -> Option<Vec<u8>> {
+    let text = match (&field.command.kind, part) {
+        (_, Part::Text(bytes)) => return Some(bytes.clone()),
+        (CommandKind::Int { min, max, .. }, &Part::Integer(number)) => {
+            match (BigInt::from(number), min, max) {
+                (number, Expr::Integer(min), _) if number < *min => min.to_string(),
+                (number, _, Expr::Integer(max)) if number > *max => max.to_string(),
+                (number, ..) => number.to_string(),
+            }
+        }
+        (
+            CommandKind::Float {
+                min,
+                max,
+                decimals,
+                notation,
+                ..
+            },
+            &Part::Real(number),
+        ) => {
+            let number = constant(min).map_or(number, |min| number.max(min));
+            let number = constant(max).map_or(number, |max| number.min(max));
+            let count = |expr| constant(expr).map(|count| MAX_DECIMALS.min(count as usize));
+            let (least, most) = match decimals.as_deref() {
+                Some((least, most)) => (count(least).unwrap_or(0), count(most).unwrap_or(2)),
+                None => (0, MAX_DECIMALS),
+            };
+            let needed = number.to_string().bytes().rev().position(|it| it == b'.');
+            let decimals = needed.unwrap_or(0).max(least).min(most);
+            let units = BigInt::from_f64((number * 10f64.powi(decimals as i32)).round())?;
+            match notation {
+                Notation::Scientific => scientific(&units, decimals, least, most),
+                Notation::Any | Notation::Fixed => fixed(&units, decimals),
+            }
+        }
+        _ => return None,
+    };
+    Some(text.into())
+}
