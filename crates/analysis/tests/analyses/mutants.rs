@@ -1,77 +1,164 @@
-//! No small change of a right program stays proved if a run shows it wrong.
+//! No small change of a proved program stays proved if a run shows it wrong.
+//!
+//! The checker is asked directly, so that a refutation by the search does not hide its answer. It also gets
+//! the certificates of the unchanged program, which are the likeliest to fool it.
 
-use proofmark_checker::Verdict;
-use proofmark_symbolic::Budget;
+mod mutator;
 
-use crate::brief;
+use std::collections::BTreeSet;
 
-const CHANGES: [(&str, &str); 8] = [
-    (" < ", " <= "),
-    (" > ", " >= "),
-    (" + ", " - "),
-    (" = 0", " = 1"),
-    (" = 0", ""),
-    (" / ", " % "),
-    ("[3]", "[2]"),
-    ("++", " += 2"),
-];
+use proofmark_analysis::align;
+use proofmark_checker::{Certificate, Domain, Task, Verdict, check};
+use proofmark_course::Input;
+use proofmark_ir::FaultKind;
+use proofmark_plan::verdict::Assumption;
+use proofmark_symbolic::{Budget, Spacing};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
 
-/// The grammars are small enough to run whole, which gives the truth about each mutant.
-const PROGRAMS: [(&str, &str); 3] = [
+use crate::{brief, unit};
+use mutator::{Change, mutant};
+
+const LIST: &str = "INT(1, 3, n) REP(n) SPACE INT(-200, 200) END";
+
+/// A grammar, a reference, and a submission that is proved. The sizes are small enough to unroll.
+const PAIRS: [(&str, &str, &str); 8] = [
     (
-        "INT(1, 3, n) REP(n) SPACE INT(-2, 2) END",
-        r#"int n, v[3], best = 0; scanf("%d", &n); for (int i = 0; i < n; i++) scanf("%d", &v[i]);
-           for (int i = 0; i < n; i++) if (v[i] > v[best]) best = i; printf("%d", best + v[best] / 2);"#,
+        LIST,
+        r#"int n, x, s = 0; scanf("%d", &n); for (int i = 0; i < n; i++) { scanf("%d", &x); if (x > 0) s += x; } printf("%d\n", s);"#,
+        r#"int n, x, s = 0; scanf("%d", &n); while (n > 0) { scanf("%d", &x); if (x >= 1) s = s + x; n--; } printf("%d\n", s);"#,
     ),
     (
-        "INT(-30, 120)",
-        r#"int n, digits = 0, sum = 0; scanf("%d", &n); while (n > 0) { sum = sum + n % 10; n = n / 10; digits++; } printf("%d %d", digits, sum);"#,
+        LIST,
+        r#"int n, v[3]; scanf("%d", &n); for (int i = 0; i < n; i++) scanf("%d", v + i); while (n > 0) printf("%d ", v[--n]);"#,
+        r#"int n, i, v[3]; scanf("%d", &n); for (i = 0; i < n; i++) scanf("%d", &v[i]); for (i = n - 1; i >= 0; i--) printf("%d ", v[i]);"#,
+    ),
+    (
+        LIST,
+        r#"int n, x, best = -200; scanf("%d", &n); while (n--) { scanf("%d", &x); if (x > best) best = x; } printf("%d\n", best / 2);"#,
+        r#"int larger(int a, int b) { if (a < b) return b; return a; }
+           int main(void) { int n, v[3], m; scanf("%d", &n); for (int i = 0; i < n; i++) scanf("%d", &v[i]);
+             m = v[0]; for (int i = 1; i < n; i++) m = larger(m, v[i]); printf("%d\n", m / 2); }"#,
+    ),
+    (
+        "INT(-30, 999)",
+        r#"int n, d = 0, s = 0; scanf("%d", &n); for (; n > 0; n /= 10) { s += n % 10; d++; } printf("%d %d", d, s);"#,
+        r#"int n, digits = 0, sum = 0; scanf("%d", &n); while (n >= 1) { digits++; sum = sum + n % 10; n = n / 10; } printf("%d %d", digits, sum);"#,
     ),
     (
         r#"REGEX("[ a-c]{0,4}")"#,
-        r#"int c, words = 0, inside = 0; while ((c = getchar()) != EOF) { if (c > 'a') { if (!inside) words++; inside = 1; } else inside = 0; } printf("%d", words);"#,
+        r#"int c, words = 0, last = ' '; while ((c = getchar()) != EOF) { if (c != ' ' && last == ' ') words++; last = c; } printf("%d", words);"#,
+        r#"int c, words = 0, inside = 0; for (c = getchar(); c != EOF; c = getchar()) { if (c >= 'a') { if (inside == 0) words++; inside = 1; } else inside = 0; } printf("%d", words);"#,
+    ),
+    (
+        r#"REGEX("[`-{]{1,3}") NEWLINE"#,
+        r#"int c; while ((c = getchar()) != '\n') putchar(toupper(c)); puts("");"#,
+        r#"char s[4]; int i; scanf("%s", s); for (i = 0; s[i] != 0; i++) if (s[i] >= 'a' && s[i] <= 'z') s[i] -= 32; printf("%s\n", s);"#,
+    ),
+    (
+        "INT(1, 3, n) REP(n) SPACE FLOATP(-1000000, 1000000, 2, 2, x, FIXED) END",
+        r#"int n; double x, s = 0; scanf("%d", &n); for (int i = 0; i < n; i++) { scanf("%lf", &x); s += x; } printf("%.2f\n", s / n);"#,
+        r#"double mean(double sum, int count) { return sum / count; }
+           int main(void) { int n, k = 1; double x, s = 0; scanf("%d", &n); while (k <= n) { scanf("%lf", &x); s = x + s; k++; } printf("%.2f\n", mean(s, n)); }"#,
+    ),
+    (
+        "INT(0, 4)",
+        r#"int n; scanf("%d", &n); for (int i = 0; i < n; i++) { for (int j = 0; j <= i; j++) putchar('*'); putchar('\n'); }"#,
+        r#"void row(int width) { for (int k = width; k > 0; k--) printf("%c", '*'); printf("\n"); }
+           int main(void) { int n, i; scanf("%d", &n); for (i = 1; i <= n; i++) row(i); }"#,
     ),
 ];
 
+const SAMPLES: usize = 100;
+/// For each method. It is enough for the unchanged programs, so no mutant escapes for want of it.
+const SECONDS: f64 = 0.3;
+
+/// The certificates that the checker accepts: of each method, and of `known`.
+fn proofs(task: &Task, known: &[Certificate]) -> Vec<(Certificate, Vec<Assumption>)> {
+    let budget = || Budget::of_seconds(SECONDS);
+    let unrolling = Certificate::Unrolling {
+        spacing: Spacing::Exact,
+    };
+    let certificates = [unrolling, Certificate::Exhaustive]
+        .into_iter()
+        .chain(known.iter().cloned());
+    let checked = certificates.filter_map(|certificate| check(task, certificate, &budget()).ok());
+    checked
+        .chain(align(task, &budget()))
+        .map(|proved| (proved.certificate().clone(), proved.assumes().to_vec()))
+        .collect()
+}
+
+/// For each sample that the submission fails, the assumption that would excuse it.
+fn failures(task: &Task) -> BTreeSet<Option<Assumption>> {
+    let Domain::Stdin(grammar) = task.domain else {
+        unreachable!()
+    };
+    let failure = |stdin| match task.compare(&Input::stdin(stdin), &Budget::of_seconds(0.002)) {
+        Verdict::Fault(fault) if fault.kind == FaultKind::SignedOverflow => {
+            Some(Some(Assumption::NoSignedOverflow))
+        }
+        Verdict::Wrong | Verdict::Fault(_) => Some(None),
+        Verdict::Slow => Some(Some(Assumption::Termination)),
+        _ => None,
+    };
+    grammar
+        .samples(1, SAMPLES)
+        .into_iter()
+        .filter_map(failure)
+        .collect()
+}
+
 #[test]
 fn wrong_mutants_are_never_proved() {
-    let (mut wrong, mut proved) = (0, 0);
-    for (grammar, program) in PROGRAMS {
-        let mutants = CHANGES.iter().flat_map(|(from, to)| {
-            program.match_indices(from).map(move |(at, _)| {
-                format!("{}{to}{}", &program[..at], &program[at + from.len()..])
-            })
-        });
-        for mutant in mutants.chain([program.to_owned()]) {
-            let brief = brief(grammar, program, &mutant);
-            let is_right = brief.with_task(|task| {
-                let inputs = task.domain.enumerate(1000).unwrap();
-                inputs
-                    .iter()
-                    .all(|input| task.compare(input, &Budget::of_seconds(0.01)) == Verdict::Right)
-            });
-            let is_right = is_right.unwrap();
-            wrong += usize::from(!is_right);
-            // The checker is asked directly as well, so that a refutation by the search does not hide its answer.
-            let unrolling = proofmark_checker::Certificate::Unrolling {
-                spacing: proofmark_symbolic::Spacing::Exact,
+    let seed = std::env::var("PROOFMARK_TEST_SEED").map_or(1, |text| text.parse().unwrap());
+    let (mut random, mut wrong, mut aligned) = (ChaCha8Rng::seed_from_u64(seed), Vec::new(), 0);
+    for (grammar, reference, submission) in PAIRS {
+        let mut brief = brief(grammar, reference, submission);
+        let (failed, proved) = brief
+            .with_task(|task| (failures(task), proofs(task, &[])))
+            .unwrap();
+        let mut known: Vec<_> = proved
+            .into_iter()
+            .map(|(certificate, _)| certificate)
+            .collect();
+        assert!(
+            failed.is_empty() && known.iter().any(|it| *it != Certificate::Exhaustive),
+            "{submission}"
+        );
+        known.retain(|certificate| matches!(certificate, Certificate::Alignment(_)));
+        aligned += known.len();
+
+        let changes = Change::ALL.into_iter();
+        let mutants =
+            changes.filter_map(|change| Some((change, mutant(submission, change, &mut random)?)));
+        for (change, mutant) in mutants {
+            brief.submission = vec![unit(&mutant.replace("main (", "main("))];
+            let judge = |task: &Task| {
+                let failed = failures(task);
+                if failed.is_empty() {
+                    return;
+                }
+                wrong.push(change);
+                for (certificate, assumes) in proofs(task, &known) {
+                    let is_excused =
+                        |excuse: &Option<_>| excuse.is_some_and(|it| assumes.contains(&it));
+                    assert!(
+                        failed.iter().all(is_excused),
+                        "{mutant}\nis proved by {certificate:?}"
+                    );
+                }
             };
-            let unrolled = brief
-                .with_task(|task| {
-                    proofmark_checker::check(task, unrolling, &Budget::of_seconds(0.5)).is_ok()
-                })
-                .unwrap();
-            let aligned = brief
-                .with_task(|task| {
-                    proofmark_analysis::align(task, &Budget::of_seconds(1.0)).is_some()
-                })
-                .unwrap();
-            assert!(is_right || !(unrolled || aligned), "proved: {mutant}");
-            proved += usize::from(unrolled) + usize::from(aligned);
+            // A mutant that cannot be lowered is not proved either.
+            brief.with_task(judge).ok();
         }
     }
+    println!("{aligned} alignments, {} wrong mutants", wrong.len());
+    assert!(aligned >= 4 && wrong.len() >= 35);
+    // Most changes of a type are harmless, so that kind may have no wrong mutant.
     assert!(
-        wrong >= 20 && proved >= 6,
-        "{wrong} wrong mutants, {proved} proofs"
+        Change::ALL
+            .iter()
+            .all(|change| *change == Change::Type || wrong.contains(change))
     );
 }
