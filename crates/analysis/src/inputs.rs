@@ -1,8 +1,15 @@
 //! Inputs that are made for one submission, and making an input smaller.
 
+mod arguments;
+mod coverage;
+mod goals;
+mod mutation;
+
 use proofmark_checker::{Domain, Task};
 use proofmark_course::Input;
 use proofmark_function::hints;
+
+pub use coverage::by_coverage;
 
 const SHRINK_TRIES: usize = 300;
 

@@ -48,7 +48,7 @@ impl Argument {
     }
 
     /// Its numbers with their types. A string has none.
-    pub(crate) fn numbers_mut(&mut self, kind: &Kind) -> Vec<(Scalar, &mut u64)> {
+    pub fn numbers_mut(&mut self, kind: &Kind) -> Vec<(Scalar, &mut u64)> {
         match (kind, self) {
             (&Kind::Scalar(ty), Self::Number(bits)) => vec![(ty, bits)],
             (&Kind::Array { element, .. }, Self::Array(elements)) => {

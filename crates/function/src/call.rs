@@ -4,7 +4,7 @@
 //! block, so overruns, invalid frees and leaks show as they do anywhere else.
 
 use proofmark_course::Args;
-use proofmark_interp::{Ending, Limits, Machine, Run, Step, Storage};
+use proofmark_interp::{Ending, Limits, Machine, Run, Step, Storage, Trace};
 use proofmark_ir::{At, Program, Scalar};
 
 use crate::contract::Evaluator;
@@ -23,12 +23,23 @@ impl Interface {
         args: &Args,
         limits: Limits,
     ) -> (Run, Option<String>) {
+        self.call_traced(contract, program, args, limits, None)
+    }
+
+    pub fn call_traced(
+        &self,
+        contract: &Program,
+        program: &Program,
+        args: &Args,
+        limits: Limits,
+        trace: Option<&mut Trace>,
+    ) -> (Run, Option<String>) {
         let name = |Parameter { name, kind }: &Parameter| match kind {
             Kind::Nodes(_) => format!("a node of {name}"),
             _ => name.clone(),
         };
         let names: Vec<_> = self.parameters.iter().map(name).collect();
-        let mut machine = Machine::new(program, &[], limits);
+        let mut machine = Machine::new(program, &[], limits).traced(trace);
         let (ending, result, roots) =
             match self.perform(&mut machine, contract, program, args, &names) {
                 Ok((result, roots)) => (Ending::Exit(Some(0)), Some(result), roots),

@@ -1,7 +1,7 @@
 //! The values of expressions.
 
 use proofmark_ir::arith::{self, Trap};
-use proofmark_ir::{At, Binary, Bound, Callee, Comparison, Expr, FaultKind, Scalar, Usage};
+use proofmark_ir::{At, Binary, Bound, Callee, Comparison, Expr, FaultKind, Int, Scalar, Usage};
 
 use crate::machine::{Frame, global_address, stream_address};
 use crate::memory::Object;
@@ -118,6 +118,9 @@ impl<'p> Machine<'p> {
                 if *ty == Scalar::Extended {
                     return self.extended_compare(*op, left, right);
                 }
+                if let Some(trace) = &mut self.trace {
+                    trace.numbers(op, *ty, left.bits, right.bits);
+                }
                 arith::compare(*op, *ty, left.bits, right.bits).into()
             }
             Expr::Distance { left, right, at } => {
@@ -140,6 +143,9 @@ impl<'p> Machine<'p> {
                 }
                 if let Some(bound) = bound {
                     let length = self.decide(&bound.length, frame, *at)?;
+                    if let Some(trace) = &mut self.trace {
+                        trace.numbers(at, Scalar::Int(Int::I64), index.bits, length);
+                    }
                     if index.bits >= length.saturating_add((bound.usage == Usage::Address).into()) {
                         return Err(self.outside(bound, index.bits as i64, length, *at));
                     }

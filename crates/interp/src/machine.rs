@@ -14,7 +14,7 @@ use proofmark_ir::{
 use crate::library::Reader;
 use crate::memory::Object;
 use crate::value::{Address, Mark, Value};
-use crate::{Ending, Fault, Run, Step, Storage};
+use crate::{Ending, Fault, Run, Step, Storage, Trace};
 
 /// All of these count work, not time, so a run ends in the same way on every machine.
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +61,7 @@ pub struct Machine<'p> {
     doubt: Option<Unsupported>,
     /// What each line last read before it had a value.
     unset: BTreeMap<At, String>,
+    pub(crate) trace: Option<&'p mut Trace>,
 }
 
 /// The objects start with null and the three streams. The globals follow.
@@ -95,7 +96,18 @@ impl<'p> Machine<'p> {
             steps: 0,
             doubt: None,
             unset: BTreeMap::new(),
+            trace: None,
         }
+    }
+
+    pub fn traced(self, trace: Option<&'p mut Trace>) -> Self {
+        Self { trace, ..self }
+    }
+
+    /// Runs the whole program from `main`.
+    pub fn run(mut self, argv: &[String]) -> Run {
+        let status = self.start().and_then(|()| self.main(argv));
+        self.finish(status.map_or_else(|ending| *ending, Ending::Exit), &[])
     }
 
     /// Sets up the globals. It comes before everything else.
@@ -137,7 +149,7 @@ impl<'p> Machine<'p> {
         Ok(())
     }
 
-    pub(crate) fn main(&mut self, argv: &[String]) -> Step<Option<u8>> {
+    fn main(&mut self, argv: &[String]) -> Step<Option<u8>> {
         let Some(id) = self.program.find("main") else {
             return Err(self.unsupported("a program without `main`", At::default()));
         };
@@ -262,11 +274,11 @@ impl<'p> Machine<'p> {
                     otherwise,
                     at,
                 } => {
-                    if self.decide(condition, frame, *at)? != 0 {
-                        then
-                    } else {
-                        otherwise
+                    let held = self.decide(condition, frame, *at)? != 0;
+                    if let Some(trace) = &mut self.trace {
+                        trace.branch(then, held);
                     }
+                    if held { then } else { otherwise }
                 }
                 Exit::Return { value, at } => {
                     break (

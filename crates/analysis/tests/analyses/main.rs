@@ -2,6 +2,7 @@
 
 mod certificates;
 mod chains;
+mod coverage;
 mod findings;
 mod meaning;
 mod mutants;

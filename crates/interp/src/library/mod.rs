@@ -97,7 +97,10 @@ impl Machine<'_> {
             | L::Strcspn
             | L::Strpbrk
             | L::Memcmp
-            | L::Memchr => self.search(function, [a, b, c], at)?,
+            | L::Memchr => {
+                self.trace_search(function, [a, b, c], call);
+                self.search(function, [a, b, c], at)?
+            }
             L::Strcpy
             | L::Strncpy
             | L::Strcat

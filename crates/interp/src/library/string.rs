@@ -1,6 +1,6 @@
 //! `string.h`. Each function reads only the bytes that C says it must, so that only those can fault.
 
-use proofmark_ir::{At, Int, Library, Scalar};
+use proofmark_ir::{At, Call, Int, Library, Scalar};
 
 use crate::value::Address;
 use crate::{Machine, Step, Storage};
@@ -92,6 +92,33 @@ impl Machine<'_> {
                 }
             }
         })
+    }
+
+    /// Tells the trace, if there is one, which strings are compared or searched. It looks at memory
+    /// unchecked, so that it can neither fault nor cost steps.
+    pub(super) fn trace_search(&mut self, function: Library, [a, b, c]: [u64; 3], call: &Call) {
+        let Some(trace) = &mut self.trace else { return };
+        let text = |address, most: u64| {
+            let Address { object, offset } = Address::of(address);
+            let object = self.objects.get(object);
+            let rest = object.and_then(|object| object.bytes.get(offset as usize..));
+            let mut strings = rest.unwrap_or_default().split(|&byte| byte == 0);
+            let string = strings.next().unwrap_or_default();
+            &string[..string.len().min(most as usize)]
+        };
+        let most = match function {
+            Library::Strncmp | Library::Memcmp => c,
+            Library::Strcmp | Library::Strcasecmp | Library::Strstr => u64::MAX,
+            _ => return,
+        };
+        let (left, right) = (text(a, most), text(b, most));
+        // The result of `strstr` decides a branch. What it lacks is the string to put anywhere.
+        let left = if function == Library::Strstr {
+            &[]
+        } else {
+            left
+        };
+        trace.texts(&call.at, left, right);
     }
 
     /// glibc returns the difference of the first bytes that differ.

@@ -1,0 +1,225 @@
+//! Inputs that make either program do something new.
+//!
+//! Both programs run on the interpreter under a trace. An input is kept if it takes a branch or ends a
+//! comparison in a new way, or brings the two sides of a comparison nearer; new inputs are small changes of
+//! kept ones. Nothing here is a verdict: the caller runs each candidate again.
+
+use std::ops::ControlFlow;
+
+use proofmark_checker::{Domain, Side, Task};
+use proofmark_course::Input;
+use proofmark_ctd::{Editor, Part};
+use proofmark_function::same_result;
+use proofmark_interp::{Ending, Limits, Machine, Run, Trace};
+use proofmark_symbolic::Budget;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rustc_hash::FxHashSet;
+
+use super::goals::Goals;
+use super::{arguments, mutation};
+
+/// The part of the budget for the inputs to start from.
+const STARTS_SHARE: f64 = 0.25;
+/// The part of the budget that one run may take.
+const RUN_SHARE: f64 = 0.01;
+/// A traced step is slower than a plain one.
+const STEPS_PER_UNIT: u64 = 30;
+const GRAMMAR_STEPS_PER_UNIT: u64 = 8;
+const UNITS_PER_RUN: u64 = 6;
+const UNITS_PER_CHANGE: u64 = 4;
+/// The search ends after so many changes in a row that give no input which it has not run.
+const MAX_REPEATS: usize = 2000;
+/// The submission may not end if it is stopped after this many times the reference's steps.
+const SLOW_FACTOR: u64 = 50;
+/// The caller may spend much on each input on which it may not end.
+const MAX_SLOW: usize = 2;
+
+/// Hands `candidate` each new admitted input that is kept, and each input on which the programs seem to
+/// differ, until it breaks or `budget` is spent. `starts` should have the shortest first.
+pub fn by_coverage<'i>(
+    task: &Task,
+    starts: impl IntoIterator<Item = &'i Input>,
+    seed: u64,
+    budget: &Budget,
+    candidate: impl FnMut(&Input) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let mut search = Search {
+        task,
+        budget,
+        candidate,
+        steps_per_run: (budget.left() as f64 * RUN_SHARE) as u64 * STEPS_PER_UNIT,
+        random: ChaCha8Rng::seed_from_u64(seed),
+        editor: match task.domain {
+            Domain::Tests => return ControlFlow::Continue(()),
+            Domain::Stdin(grammar) => Some(Editor::new(grammar, seed)),
+            Domain::Calls { .. } => None,
+        },
+        trace: Trace::default(),
+        goals: Goals::default(),
+        seen: FxHashSet::default(),
+        slow: 0,
+    };
+    search.start(starts)?;
+    search.explore()
+}
+
+struct Search<'t, F> {
+    task: &'t Task<'t>,
+    budget: &'t Budget,
+    candidate: F,
+    steps_per_run: u64,
+    random: ChaCha8Rng,
+    /// Where inputs come from a grammar.
+    editor: Option<Editor<'t>>,
+    trace: Trace,
+    goals: Goals,
+    seen: FxHashSet<Input>,
+    slow: usize,
+}
+
+/// What running an input showed.
+#[derive(PartialEq)]
+enum Sighting {
+    Nothing,
+    Progress,
+    Difference,
+}
+
+impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
+    fn start<'i>(&mut self, starts: impl IntoIterator<Item = &'i Input>) -> ControlFlow<()> {
+        let share = self.budget.share(STARTS_SHARE);
+        for input in starts.into_iter().take_while(|_| share.left() > 0) {
+            share.charge(size(input));
+            if self.task.domain.admits(input)
+                && self.seen.insert(input.clone())
+                && self.examine(input) == Sighting::Difference
+            {
+                (self.candidate)(input)?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn explore(&mut self) -> ControlFlow<()> {
+        let mut repeats = 0;
+        while self.budget.left() > 0
+            && repeats < MAX_REPEATS
+            && let Some(goal) = self.goals.pick(&mut self.random)
+        {
+            let before = self.budget.spent();
+            let input = self.changed(goal);
+            let input = input.filter(|input| self.seen.insert(input.clone()));
+            repeats = if input.is_some() { 0 } else { repeats + 1 };
+            let input = input.filter(|input| self.examine(input) != Sighting::Nothing);
+            self.goals.charge(goal, self.budget.spent() - before);
+            if let Some(input) = input {
+                (self.candidate)(&input)?;
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// An admitted input that is near the best one for this goal.
+    fn changed(&mut self, goal: usize) -> Option<Input> {
+        let (input, lead) = self.goals.attempt(goal, &mut self.random);
+        let resizes = self.random.random_ratio(1, 6);
+        let random = &mut self.random;
+        let change = |parts: &mut [Part], random: &mut _| mutation::mutate(parts, lead, random);
+        self.budget.charge(UNITS_PER_CHANGE);
+        match (input, &mut self.editor, self.task.domain) {
+            (Input::Program { stdin, .. }, Some(editor), _) => {
+                let changed = if resizes {
+                    editor.resized(stdin)
+                } else {
+                    editor.changed(stdin, |parts| change(parts, random))
+                };
+                let steps = editor.take_steps() as u64;
+                self.budget.charge(steps / GRAMMAR_STEPS_PER_UNIT);
+                changed.map(Input::stdin)
+            }
+            (Input::Call(args), _, domain @ Domain::Calls { interface, .. }) => {
+                self.budget.charge(UNITS_PER_RUN + size(input));
+                let mut values = interface.decode(args).ok()?;
+                if resizes {
+                    arguments::resize(interface, &mut values, random)?;
+                } else {
+                    arguments::change(interface, &mut values, |parts| change(parts, random))?;
+                }
+                Some(Input::Call(interface.encode(&values))).filter(|input| domain.admits(input))
+            }
+            _ => None,
+        }
+    }
+
+    fn examine(&mut self, input: &Input) -> Sighting {
+        let before = self.budget.spent();
+        let (expected, wanted) = self.run(Side::Reference, input);
+        if !matches!(expected.ending, Ending::Exit(_)) {
+            // It may not be valid, so it shows nothing.
+            self.trace.take();
+            return Sighting::Nothing;
+        }
+        let (actual, given) = self.run(Side::Submission, input);
+        let differs = match actual.ending {
+            Ending::Exit(_) => {
+                let tolerance = self.task.output.float_tolerance;
+                !self.task.rule.accepts(&expected.stdout, &actual.stdout)
+                    || wanted
+                        .zip(given)
+                        .is_some_and(|(wanted, given)| !same_result(&wanted, &given, tolerance))
+            }
+            Ending::Fault(_) | Ending::Abort => true,
+            Ending::Exhausted if expected.steps < self.steps_per_run / SLOW_FACTOR => {
+                self.slow += 1;
+                self.slow <= MAX_SLOW
+            }
+            Ending::Exhausted | Ending::Unsupported(_) => false,
+        };
+        let probes = self.trace.take();
+        self.budget.charge(probes.len() as u64 / 4);
+        let cost = self.budget.spent() - before + size(input);
+        match (self.goals.record(input, cost, probes), differs) {
+            (_, true) => Sighting::Difference,
+            (true, _) => Sighting::Progress,
+            (false, _) => Sighting::Nothing,
+        }
+    }
+
+    /// The traced run, and a function's result.
+    fn run(&mut self, side: Side, input: &Input) -> (Run, Option<String>) {
+        let (program, trace) = (self.task.program(side), Some(&mut self.trace));
+        // Far below what a verdict allows, since a run that needs more is too costly to search from.
+        let limits = Limits {
+            steps: self.steps_per_run,
+            memory: self.task.limits.memory_mib.min(64) << 20,
+            output: 1 << 20,
+            depth: 2000,
+        };
+        let (run, result) = match (input, self.task.domain) {
+            (
+                Input::Call(args),
+                Domain::Calls {
+                    interface,
+                    contract,
+                },
+            ) => interface.call_traced(contract, program, args, limits, trace),
+            (Input::Program { stdin, argv }, _) => {
+                let machine = Machine::new(program, stdin, limits);
+                (machine.traced(trace).run(argv), None)
+            }
+            (Input::Call(_), _) => unreachable!("only admitted inputs are run"),
+        };
+        self.budget
+            .charge(UNITS_PER_RUN + run.steps / STEPS_PER_UNIT);
+        (run, result)
+    }
+}
+
+/// About how many values it holds.
+fn size(input: &Input) -> u64 {
+    match input {
+        Input::Program { stdin, .. } => stdin.len() as u64 / 4,
+        Input::Call(args) => args.values().map(arguments::size).sum(),
+    }
+}
