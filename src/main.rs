@@ -9,6 +9,7 @@ mod remote;
 mod server;
 mod status;
 mod submit;
+mod verify;
 mod worker;
 
 use std::process::ExitCode;
@@ -27,6 +28,8 @@ struct Cli {
 enum Command {
     /// Grade a course on this machine
     Grade(grade::Args),
+    /// Prove or refute one submission, and explain the verdict
+    Verify(verify::Args),
     /// Serve a cluster's queue, which lives in Redis
     Coordinator(coordinator::Args),
     /// Run a cluster's jobs on this machine
@@ -47,6 +50,7 @@ enum Command {
 fn main() -> ExitCode {
     let status = match Cli::parse().command {
         Command::Grade(args) => grade::run(args),
+        Command::Verify(args) => verify::run(args),
         Command::Coordinator(args) => coordinator::run(args),
         Command::Worker(args) => worker::run(args),
         Command::Submit(args) => submit::run(args),

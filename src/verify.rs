@@ -1,0 +1,110 @@
+//! `proofmark verify`: one submission against one reference, explained in the terminal.
+//!
+//! The pair is graded as a course of one, by the loader, the planner and the runner of `grade`. Nothing is
+//! cached, so that a class of one never leaves its mark on the real class's second round.
+
+mod difference;
+mod explanation;
+mod listing;
+mod pair;
+mod reproduction;
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail, ensure};
+use proofmark_course::{Blobs, Input, MemoryBlobs};
+use proofmark_plan::verdict::Proof;
+use proofmark_plan::{Barriers, JobKind, Method, Options, Plan, Results, Row, Severity};
+use proofmark_report::{notice_text, printable};
+use proofmark_runner::Runner;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: 0 proved, 3 wrong, 4 undecided, 1 no verdict could be reached"
+)]
+pub struct Args {
+    #[command(flatten)]
+    paths: pair::Paths,
+    /// The proof methods to try [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    methods: Vec<Method>,
+    /// Write the failing standard input here, if there is one
+    #[arg(long, value_name = "FILE")]
+    save_input: Option<PathBuf>,
+}
+
+/// The exit status. 1 and 2 mean what they mean for every command.
+#[derive(Clone, Copy)]
+enum Status {
+    Proved = 0,
+    Wrong = 3,
+    Undecided = 4,
+}
+
+impl Status {
+    fn of(row: &Row) -> Self {
+        let is_refuted = |proof: &Proof| matches!(proof, Proof::Refuted(_));
+        let is_settled = |proof: &Proof| matches!(proof, Proof::Proved { .. } | Proof::Skipped);
+        if row.build_failed() || !row.check.findings.is_empty() || row.proofs().any(is_refuted) {
+            Self::Wrong
+        } else if row.proofs().all(is_settled) {
+            Self::Proved
+        } else {
+            Self::Undecided
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let blobs = MemoryBlobs::default();
+    let pair = args.paths.load(&blobs)?;
+    let options = Options {
+        jobs: vec![JobKind::Test, JobKind::Check, JobKind::Proof],
+        methods: args.methods,
+    };
+    let plan = Plan::new(pair.course(), options, &blobs)?;
+    let results = run_jobs(&plan, &blobs)?;
+    for notice in plan.notices(&results) {
+        ensure!(notice.severity != Severity::Error, notice.message);
+        eprintln!("{}", notice_text(&notice));
+    }
+    let rows = plan.rows(&results, &blobs)?;
+    let row = rows.first().context("the submission got no result")?;
+    if let Some(cause) = &row.ungraded {
+        bail!("there is no verdict: {cause}");
+    }
+
+    let mut saved = None;
+    if let (Some(path), Some(Input::Program { stdin, .. })) = (&args.save_input, witness(row)) {
+        fs::write(path, stdin).with_context(|| format!("cannot write {}", path.display()))?;
+        saved = Some((path.as_path(), &stdin[..]));
+    }
+    let text = explanation::of(row, &pair, &blobs, saved);
+    // A reader that has gone away changes no verdict.
+    write!(io::stdout(), "{}", printable(&text)).ok();
+    Ok(ExitCode::from(Status::of(row) as u8))
+}
+
+fn run_jobs(plan: &Plan, blobs: &dyn Blobs) -> Result<Results> {
+    let (runner, mut ready, mut results) = (Runner::new()?, plan.roots(), Results::new());
+    let mut barriers = Barriers::default();
+    while let Some(job) = ready.pop() {
+        let finished = runner.run(&job, blobs);
+        let finished = finished.with_context(|| format!("the {} job failed", job.kind()))?;
+        ready.extend(plan.successors(&job, &finished.outcome));
+        results.insert(job.id(), finished);
+        ready.extend(barriers.pass(plan, &job, &results));
+    }
+    Ok(results)
+}
+
+/// The first failing input that is shown.
+fn witness(row: &Row) -> Option<&Input> {
+    match &row.proof {
+        Proof::Refuted(refutation) => Some(&refutation.witness),
+        _ => row.check.findings.first().map(|finding| &finding.witness),
+    }
+}
