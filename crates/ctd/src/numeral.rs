@@ -164,6 +164,8 @@ pub(crate) fn plainer_spellings(text: &[u8]) -> Vec<String> {
     let least = (1..=MOST_DECIMALS).map(|decimals| fixed(&sign.into(), decimals));
     let exponent = exponent.trim_start_matches('+');
     let shorter = [
+        format!("{sign}.0e-9"),
+        format!("{sign}.0e-60"),
         format!("{sign}.0e{exponent}"),
         format!("{mantissa}e{exponent}"),
     ];

@@ -134,7 +134,7 @@ fn an_exponent_stays_in_a_witness_only_where_it_is_needed() {
     );
     let is_negative_zero = |x: f32| x == 0.0 && x.is_sign_negative();
     assert_eq!(
-        shrunk(FLOATS, "2 3.5e0 -4.25E-60", is_negative_zero),
+        shrunk(FLOATS, "2 3.5e0 -4.25E-400", is_negative_zero),
         "1 -1.0e-60"
     );
 }
