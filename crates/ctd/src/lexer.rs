@@ -77,8 +77,10 @@ pub(crate) fn tokens(text: &[u8]) -> Result<Vec<Token>, SyntaxError> {
     while !rest.is_empty() {
         let (kind, length) = scan(rest).map_err(|message| next.error(message))?;
         tokens.extend(kind.map(|kind| Token { kind, ..next }));
-        for &byte in &rest[..length] {
-            (next.line, next.column) = if byte == b'\n' {
+        for at in 0..length {
+            let ends_line =
+                matches!(rest[at..], [b'\n' | b'\r', ..]) && !rest[at..].starts_with(b"\r\n");
+            (next.line, next.column) = if ends_line {
                 (next.line + 1, 1)
             } else {
                 (next.line, next.column + 1)
@@ -105,7 +107,7 @@ fn scan(text: &[u8]) -> Result<(Option<TokenKind>, usize), String> {
     };
     let constant = |(value, length)| (Some(TokenKind::Constant(value)), length);
     match text {
-        [b'#', ..] => Ok((None, leading(text, |&byte| byte != b'\n').len())),
+        [b'#', ..] => Ok((None, leading(text, |byte| !b"\r\n".contains(byte)).len())),
         [byte, ..] if byte.is_ascii_whitespace() => Ok((None, 1)),
         [b'A'..=b'Z', ..] => Ok(word(
             TokenKind::Keyword,

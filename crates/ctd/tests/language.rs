@@ -238,3 +238,12 @@ fn a_file_saved_on_windows_means_the_same() {
         matches!(&clean.commands()[0].kind, CommandKind::Int { min: Expr::Integer(min), .. } if *min == (-100).into())
     );
 }
+
+#[test]
+fn a_grammar_never_turns_out_empty_by_accident() {
+    check("# one digit\rINT(0, 9)\r", &["7"], &[""]);
+    check_error("# a typo\r\r\nINT(0, 9)\r;", "4:1: ");
+    check_error("", "no command");
+    check_error("# INT(0, 9)\n", "no command");
+    check("EOF", &[""], &["7"]);
+}

@@ -32,10 +32,11 @@ pub(crate) fn parse(text: &[u8]) -> Parsed<Vec<Command>> {
     };
     let commands = parser.block()?;
     match parser.peek() {
-        Token {
-            kind: TokenKind::End,
-            ..
-        } => Ok(commands),
+        // It would admit the empty input alone, and every proof would speak of that.
+        end if end.kind == TokenKind::End && commands.is_empty() => Err(end.error(
+            "the grammar has no command; describe the input, or write `EOF` if there is none",
+        )),
+        end if end.kind == TokenKind::End => Ok(commands),
         stray => Err(stray.error(format!(
             "this `{}` belongs to no block; remove it",
             stray.word()
