@@ -104,6 +104,8 @@ fn an_alignment_is_told_in_the_programs_own_names_and_nothing_is_written() {
         &[
             "method: alignment",
             "assumes: ",
+            "sub.total",
+            "ref.sum",
             "used: ex/reference.c, ex/input.ctd, course.toml",
         ],
     );

@@ -154,8 +154,9 @@ impl Page<'_> {
             Certificate::Exhaustive => {
                 self.say("method: exhaustive. Both programs were run on each valid input.")
             }
-            Certificate::Alignment(_) => {
-                self.say("method: alignment. The programs advance together, and certain facts hold each time they meet.");
+            Certificate::Alignment(alignment) => {
+                self.say("method: alignment. The programs advance together, and these facts hold each time they meet.");
+                self.say(&format!("\n{}", alignment.explanation()));
             }
             Certificate::Chain(chain) => {
                 let name = through.and_then(|through| through.alternative.as_ref());
