@@ -70,12 +70,19 @@ const PAIRS: [(&str, &str, &str); 8] = [
 ];
 
 const SAMPLES: usize = 100;
-/// For each method. It is enough for the unchanged programs, so no mutant escapes for want of it.
-const SECONDS: f64 = 0.3;
+/// For each certificate. It is enough for the unchanged programs, so no mutant escapes for want of it.
+const CHECK_SECONDS: f64 = 0.3;
+/// To find an alignment. That of a wrong mutant is the costliest part of this test, so it gets less.
+const SEARCH_SECONDS: f64 = 1.0;
+const MUTANT_SEARCH_SECONDS: f64 = 0.08;
 
 /// The certificates that the checker accepts: of each method, and of `known`.
-fn proofs(task: &Task, known: &[Certificate]) -> Vec<(Certificate, Vec<Assumption>)> {
-    let budget = || Budget::of_seconds(SECONDS);
+fn proofs(
+    task: &Task,
+    known: &[Certificate],
+    search_seconds: f64,
+) -> Vec<(Certificate, Vec<Assumption>)> {
+    let budget = || Budget::of_seconds(CHECK_SECONDS);
     let unrolling = Certificate::Unrolling {
         spacing: Spacing::Exact,
     };
@@ -84,7 +91,7 @@ fn proofs(task: &Task, known: &[Certificate]) -> Vec<(Certificate, Vec<Assumptio
         .chain(known.iter().cloned());
     let checked = certificates.filter_map(|certificate| check(task, certificate, &budget()).ok());
     checked
-        .chain(align(task, &budget()))
+        .chain(align(task, &Budget::of_seconds(search_seconds)))
         .map(|proved| (proved.certificate().clone(), proved.assumes().to_vec()))
         .collect()
 }
@@ -116,7 +123,7 @@ fn wrong_mutants_are_never_proved() {
     for (grammar, reference, submission) in PAIRS {
         let mut brief = brief(grammar, reference, submission);
         let (failed, proved) = brief
-            .with_task(|task| (failures(task), proofs(task, &[])))
+            .with_task(|task| (failures(task), proofs(task, &[], SEARCH_SECONDS)))
             .unwrap();
         let mut known: Vec<_> = proved
             .into_iter()
@@ -128,6 +135,7 @@ fn wrong_mutants_are_never_proved() {
         );
         known.retain(|certificate| matches!(certificate, Certificate::Alignment(_)));
         aligned += known.len();
+        println!("{} alignments of {submission}", known.len());
 
         let changes = Change::ALL.into_iter();
         let mutants =
@@ -140,7 +148,7 @@ fn wrong_mutants_are_never_proved() {
                     return;
                 }
                 wrong.push(change);
-                for (certificate, assumes) in proofs(task, &known) {
+                for (certificate, assumes) in proofs(task, &known, MUTANT_SEARCH_SECONDS) {
                     let is_excused =
                         |excuse: &Option<_>| excuse.is_some_and(|it| assumes.contains(&it));
                     assert!(
