@@ -10,7 +10,8 @@ use crate::{brief, unit};
 const GRAMMAR: &str = "INT(0, 100000)";
 const REFERENCE: &str =
     r#"int n; scanf("%d", &n); for (int i = 1; i <= n; i++) printf("%d\n", i);"#;
-const STONE: &str = r#"int n; scanf("%d", &n); for (int i = 0; i < n; i++) printf("%d\n", i + 1);"#;
+const STONE: &str = r#"int secret; scanf("%d", &secret); int n = secret;
+    for (int i = 0; i < secret; i++) printf("%d\n", i + 1);"#;
 const SUBMISSION: &str =
     r#"int n, i = 0; scanf("%d", &n); while (i < n) { printf("%d\n", 1 + i); i++; }"#;
 
@@ -75,6 +76,7 @@ fn a_kept_chain_holds_with_its_own_stone_only() {
     let Some((0, Proof::Proved { certificate, .. })) = prove_through(&brief, &[stone], &[]) else {
         panic!()
     };
+    assert!(!certificate.to_string().contains("secret"), "{certificate}");
     let Ok(Certificate::Chain(kept)) = serde_json::from_value(certificate) else {
         panic!()
     };
