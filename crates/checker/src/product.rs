@@ -8,7 +8,7 @@ use proofmark_symbolic::{
 };
 
 use crate::entry::{self, Unknown};
-use crate::{Domain, Rejection, Side, Task};
+use crate::{Domain, Pass, Rejection, Side, Task};
 
 pub struct Product<'p> {
     task: &'p Task<'p>,
@@ -25,6 +25,8 @@ pub struct State<'c> {
     /// The reference's, and the submission's.
     pub threads: [Thread<'c>; 2],
     arguments: Vec<Unknown>,
+    /// Of the one that repeats a loop.
+    pub pass: Option<Box<Pass<'c>>>,
 }
 
 impl Task<'_> {
@@ -79,6 +81,10 @@ impl<'p> Product<'p> {
         })
     }
 
+    pub fn has_short_loops(&self) -> bool {
+        self.outlines.iter().any(Outline::has_short_loops)
+    }
+
     /// The inputs' machine, where the programs read standard input.
     pub fn recipe(&self) -> Option<&Recipe> {
         self.recipe.as_ref()
@@ -100,6 +106,7 @@ impl<'p> Product<'p> {
                 thread(Side::Submission, Duty::Avoid),
             ],
             arguments: Vec::new(),
+            pass: None,
         };
         let (Domain::Calls { interface, .. }, Some(contract)) = (self.task.domain, &self.contract)
         else {
@@ -134,6 +141,10 @@ impl<'p> Product<'p> {
         pauses: Option<Pauses>,
     ) -> Step<()> {
         state.threads[side as usize].advance(path, pauses)?;
+        self.settle(path, state)
+    }
+
+    pub(crate) fn settle(&self, path: &mut Path, state: &mut State) -> Step<()> {
         let [reference, submission] = &mut state.threads;
         settle(path, reference, submission, &self.leniency)
     }

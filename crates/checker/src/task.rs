@@ -7,6 +7,7 @@ use proofmark_function::{Interface, same_result};
 use proofmark_interp::{self as interp, Ending, Run};
 use proofmark_ir::{Program, Unsupported};
 use proofmark_symbolic::Budget;
+use serde::{Deserialize, Serialize};
 
 /// How many steps of the interpreter make one unit of a budget.
 const STEPS_PER_UNIT: u64 = 60;
@@ -15,7 +16,8 @@ const UNITS_PER_RUN: u64 = 10;
 /// The analysis has a stack that holds this many of the interpreter's calls.
 const MAX_DEPTH: usize = 110_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Side {
     Reference,
     Submission,

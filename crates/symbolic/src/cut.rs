@@ -14,7 +14,7 @@ use crate::memory::{self, Base, Contents, Object};
 use crate::quantified::indices_up_to;
 use crate::{
     Array, Duty, Ending, Function, Interval, Name, ObjectId, Origin, Path, Role, Step, Term,
-    Thread, Value,
+    Thread, Time, Value,
 };
 
 /// A greater distance between two positions in the input is not kept.
@@ -26,10 +26,20 @@ const MAX_TABLE: i128 = 1024;
 /// No input and no object has more bytes than a `long` can count.
 const COUNTS: Interval = Some((0, i64::MAX as i128));
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Integer,
     Float,
+}
+
+impl Kind {
+    pub fn of(ty: Scalar) -> Self {
+        if let Scalar::Int(_) = ty {
+            Self::Integer
+        } else {
+            Self::Float
+        }
+    }
 }
 
 /// Values for the variables of a node.
@@ -83,6 +93,7 @@ impl Cut {
         self.origin = Origin {
             owner: None,
             role: Role::Argument(position),
+            time: Time::Now,
         };
         self.add(term, term, kind);
     }
@@ -92,7 +103,11 @@ impl Cut {
         self.variables.arrays.push(array.clone());
         self.values.arrays.push(array);
         self.extents.push(Extent {
-            origin: Origin { owner: None, role },
+            origin: Origin {
+                owner: None,
+                role,
+                time: Time::Now,
+            },
             size,
             columns: None,
             text: None,
@@ -129,14 +144,7 @@ impl Cut {
 
     fn value(&mut self, value: &mut Value, ty: Scalar) {
         match value {
-            Value::Number(term) => {
-                let kind = if let Scalar::Int(_) = ty {
-                    Kind::Integer
-                } else {
-                    Kind::Float
-                };
-                self.replace(term, memory::range_of(ty), kind)
-            }
+            Value::Number(term) => self.replace(term, memory::range_of(ty), Kind::of(ty)),
             Value::Pointer(_, offset) if offset.constant() != Some(0) => {
                 let (unit, mut units) = ALIGNMENTS
                     .into_iter()
@@ -240,8 +248,8 @@ impl Cut {
     }
 
     /// Turns a paused or ended run into its part of a node.
-    pub fn thread(&mut self, path: &mut Path, thread: &mut Thread) -> Step<()> {
-        self.origin.owner = Some(thread.duty);
+    pub fn thread(&mut self, path: &mut Path, thread: &mut Thread, time: Time) -> Step<()> {
+        (self.origin.owner, self.origin.time) = (Some(thread.duty), time);
         let outline = thread.context.outline;
         for (depth, frame) in thread.frames.iter_mut().enumerate() {
             let (function, facts) = (
@@ -286,7 +294,13 @@ impl Cut {
         objects.retain(|id, _| thread.ending.is_none() || matches!(id, ObjectId::Argument(_)));
         for (number, (&id, object)) in objects.iter_mut().enumerate() {
             let columns = thread.declaration(id).and_then(|(_, ty)| columns(ty));
-            self.object(path, id, object, columns, 2 * number + thread.duty as usize)?;
+            self.object(
+                path,
+                id,
+                object,
+                columns,
+                6 * number + 2 * time as usize + thread.duty as usize,
+            )?;
         }
         thread.objects = objects;
         if let Some(
@@ -299,6 +313,14 @@ impl Cut {
         thread.output.cut(self.of(Role::Pending));
         self.reader(thread);
         Ok(())
+    }
+
+    /// Adds numbers that `thread` had when it left a loop.
+    pub fn remember(&mut self, thread: &Thread, numbers: &mut [(Role, Term, Kind)]) {
+        (self.origin.owner, self.origin.time) = (Some(thread.duty), Time::Left);
+        for (role, term, kind) in numbers {
+            self.of(*role).replace(term, None, *kind);
+        }
     }
 
     fn reader(&mut self, thread: &mut Thread) {

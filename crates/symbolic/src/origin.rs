@@ -2,7 +2,8 @@
 
 use proofmark_ir::{Exit, Expr, FunctionId, Instruction, Line, Register, Type};
 
-use crate::{Duty, ObjectId, Thread};
+use crate::memory::Contents;
+use crate::{Duty, Kind, ObjectId, Term, Thread, Value};
 
 /// What a variable of a node stands for. It is the same in every node that has the variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -10,6 +11,17 @@ pub struct Origin {
     /// `None` for what both runs share.
     pub owner: Option<Duty>,
     pub role: Role,
+    pub time: Time,
+}
+
+/// When a run had a value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Time {
+    #[default]
+    Now,
+    /// At the start and at the end of a loop that it repeats.
+    Entered,
+    Left,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -89,6 +101,53 @@ impl Thread<'_> {
             function.at
         };
         Some(program.line(first.unwrap_or(last)))
+    }
+
+    /// The numbers in its registers and in its objects that are no arrays.
+    pub fn numbers(&self) -> Vec<(Role, Term, Kind)> {
+        let program = self.context.outline.program;
+        let registers = self.frames.iter().enumerate().flat_map(|(depth, frame)| {
+            let types = program
+                .function(frame.function)
+                .registers
+                .iter()
+                .map(|variable| variable.ty);
+            types
+                .zip(&frame.registers)
+                .enumerate()
+                .map(move |(index, (ty, value))| {
+                    (
+                        Role::Register(depth, frame.function, Register::new(index)),
+                        ty,
+                        *value,
+                    )
+                })
+        });
+        let cells = self
+            .objects
+            .iter()
+            .filter(|(_, object)| !object.read_only)
+            .flat_map(|(&id, object)| {
+                let cells = if let Contents::Cells(cells, _) = &object.contents {
+                    Some(cells)
+                } else {
+                    None
+                };
+                cells
+                    .into_iter()
+                    .flatten()
+                    .map(move |(&offset, &(ty, value))| (Role::Cell(id, offset), ty, value))
+            });
+        registers
+            .chain(cells)
+            .filter_map(|(role, ty, value)| {
+                if let Value::Number(term) = value {
+                    Some((role, term, Kind::of(ty)))
+                } else {
+                    None
+                }
+            })
+            .collect()
     }
 
     /// The name and the declared type of an object.

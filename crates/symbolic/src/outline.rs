@@ -1,9 +1,15 @@
 //! What is known about a program before it runs: where a run can pause, and which registers matter there.
 
-use proofmark_ir::{Callee, Expr, Function, Instruction, Library, Program, flow};
+use proofmark_ir::{
+    At, Block, BlockId, Callee, Exit, Expr, Function, Instruction, Library, Program, Register,
+    Scalar, flow,
+};
 use serde::{Deserialize, Serialize};
 
-/// Where a run pauses. Either way, it pauses in every round of every loop.
+/// The greatest constant that a short loop counts to.
+pub(crate) const SHORT: i128 = 12;
+
+/// Where a run pauses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Pauses {
@@ -11,6 +17,8 @@ pub enum Pauses {
     Loops,
     /// Before each read inside a loop, and at the head of each loop that can go round without reading.
     Reads,
+    /// As `Reads`, but not in a loop that counts to a small constant without reading, while its counter is known.
+    LongLoops,
 }
 
 /// What a paused run is busy with.
@@ -28,7 +36,10 @@ pub struct Outline<'p> {
 
 /// Facts about each block of one function.
 pub(crate) struct Blocks {
-    pub heads_loop: Vec<bool>,
+    /// For the head of a loop.
+    pub heads: Vec<Option<Activity>>,
+    /// For the head of a short loop.
+    pub counters: Vec<Option<Register>>,
     pub in_loop: Vec<bool>,
     /// For the head of a loop that can go round without reading.
     pub activity: Vec<Option<Activity>>,
@@ -94,6 +105,13 @@ fn blocks_calling(program: &Program, wanted: fn(Library) -> bool) -> Vec<Vec<boo
 }
 
 impl<'p> Outline<'p> {
+    /// Whether [`Pauses::LongLoops`] may differ from [`Pauses::Reads`].
+    pub fn has_short_loops(&self) -> bool {
+        self.functions
+            .iter()
+            .any(|blocks| blocks.counters.iter().any(Option::is_some))
+    }
+
     pub fn new(program: &'p Program) -> Self {
         let (reading, printing) = (
             blocks_calling(program, reads),
@@ -102,29 +120,54 @@ impl<'p> Outline<'p> {
         let functions = program.functions.iter().zip(reading).zip(printing).map(
             |((function, reading), printing)| {
                 let none = vec![false; function.blocks.len()];
-                let mut activity = vec![None; none.len()];
-                let heads = flow::loop_heads(function, &reading);
-                for cycle in flow::cycles(function, &reading) {
-                    let busy = if cycle.iter().any(|block| printing[block.index()]) {
-                        Activity::Printing
-                    } else {
-                        Activity::Computing
-                    };
-                    cycle
-                        .iter()
-                        .filter(|block| heads[block.index()])
-                        .for_each(|block| activity[block.index()] = Some(busy));
-                }
-                let mut in_loop = none.clone();
+                let activities = |removed: &[bool]| {
+                    let (heads, mut activities) =
+                        (flow::loop_heads(function, removed), vec![None; none.len()]);
+                    for cycle in flow::cycles(function, removed) {
+                        let does =
+                            |calling: &[bool]| cycle.iter().any(|block| calling[block.index()]);
+                        let busy = if does(&reading) {
+                            Activity::Reading
+                        } else if does(&printing) {
+                            Activity::Printing
+                        } else {
+                            Activity::Computing
+                        };
+                        cycle
+                            .iter()
+                            .filter(|block| heads[block.index()])
+                            .for_each(|block| activities[block.index()] = Some(busy));
+                    }
+                    activities
+                };
+                let (mut in_loop, activity, is_flag) =
+                    (none.clone(), activities(&reading), flags(function));
                 flow::cycles(function, &none)
                     .concat()
                     .iter()
                     .for_each(|block| in_loop[block.index()] = true);
+                let counter = |(block, activity): (&Block, &Option<Activity>)| match block
+                    .exit
+                    .operand()
+                    .filter(|_| activity.is_some() && block.instructions.is_empty())?
+                {
+                    Expr::Compare { left, right, .. }
+                        if let (
+                            Expr::Register(counter, _),
+                            Expr::Constant(Scalar::Int(int), bits),
+                        ) = (&**left, &**right) =>
+                    {
+                        (int.value(*bits).abs() <= SHORT && !is_flag[counter.index()])
+                            .then_some(*counter)
+                    }
+                    _ => None,
+                };
                 Blocks {
-                    heads_loop: flow::loop_heads(function, &none),
+                    heads: activities(&none),
+                    counters: function.blocks.iter().zip(&activity).map(counter).collect(),
                     in_loop,
                     activity,
-                    is_flag: flags(function),
+                    is_flag,
                     liveness: flow::Liveness::of(function),
                 }
             },
@@ -133,6 +176,48 @@ impl<'p> Outline<'p> {
             program,
             functions: functions.collect(),
         }
+    }
+}
+
+impl Blocks {
+    /// Where a jump to `block` leads before anything is done.
+    fn landing(&self, function: &Function, mut block: BlockId) -> BlockId {
+        while let Some(&Exit::Jump(next)) = self.bare(function, block) {
+            block = next;
+        }
+        block
+    }
+
+    /// The exit of a block that has nothing else, and no pause. Every cycle has a block that is not such.
+    fn bare<'f>(&self, function: &'f Function, block: BlockId) -> Option<&'f Exit> {
+        let Block { instructions, exit } = &function.blocks[block.index()];
+        (instructions.is_empty()
+            && self.heads[block.index()].is_none()
+            && self.activity[block.index()].is_none())
+        .then_some(exit)
+    }
+
+    /// One of a branch's two `targets` that is only another test, which shares the other target. Returns which it
+    /// is, and that test with its line and its targets.
+    pub fn chained_test<'f>(
+        &self,
+        function: &'f Function,
+        targets: [BlockId; 2],
+    ) -> Option<(usize, &'f Expr, At, [BlockId; 2])> {
+        let targets = targets.map(|target| self.landing(function, target));
+        (0..2).find_map(|branch| match self.bare(function, targets[branch])? {
+            Exit::Branch {
+                condition,
+                then,
+                otherwise,
+                at,
+            } => {
+                let further = [*then, *otherwise];
+                (self.landing(function, further[1 - branch]) == targets[1 - branch])
+                    .then_some((branch, condition, *at, further))
+            }
+            _ => None,
+        })
     }
 }
 

@@ -60,6 +60,8 @@ pub struct Path<'s> {
     forks: usize,
     explorer: &'s mut Explorer,
     arbitrary: usize,
+    /// What is assumed or required now only has to hold where this does.
+    guard: Formula,
     pub(crate) quantified: Quantified,
 }
 
@@ -91,6 +93,7 @@ impl Explorer {
             forks: 0,
             explorer: self,
             arbitrary: 0,
+            guard: true.into(),
             quantified: Quantified::default(),
         })
     }
@@ -117,7 +120,8 @@ impl Path<'_> {
         self.solver.check(&self.facts, question)
     }
 
-    fn evident(&self, formula: Formula) -> Option<bool> {
+    /// Its truth, where that needs no solver.
+    pub fn evident(&self, formula: Formula) -> Option<bool> {
         formula.constant().or_else(|| {
             [true, false]
                 .into_iter()
@@ -143,7 +147,27 @@ impl Path<'_> {
         Ok(answer != Answer::Impossible)
     }
 
+    /// Runs `code`, whose operations are only carried out where `guard` holds. `None` if it cannot be run.
+    pub(crate) fn under<T>(
+        &mut self,
+        guard: Formula,
+        code: impl FnOnce(&mut Self) -> Step<T>,
+    ) -> Step<Option<T>> {
+        let outer = self.guard;
+        self.guard = outer & guard;
+        let outcome = code(self);
+        self.guard = outer;
+        match outcome {
+            Err(Halt::Ended) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
     pub fn assume(&mut self, formula: Formula) -> Step<()> {
+        self.assume_always(self.guard.implies(formula))
+    }
+
+    pub(crate) fn assume_always(&mut self, formula: Formula) -> Step<()> {
         match self.evident(formula) {
             Some(true) => {}
             Some(false) => return Err(Halt::Ended),
@@ -157,6 +181,7 @@ impl Path<'_> {
             }
             None => {
                 self.known.insert(formula);
+                self.known.extend(formula.conjuncts());
                 self.facts.push(formula);
                 self.consistent = false;
             }
@@ -221,6 +246,7 @@ impl Path<'_> {
 
     /// Raises an alarm if `formula` may fail, and goes on where it holds.
     pub fn require(&mut self, formula: Formula, cause: impl FnOnce() -> Cause) -> Step<()> {
+        let formula = self.guard.implies(formula);
         let is_new = self.replayed == self.trail.len();
         let holds = match self.evident(formula) {
             Some(false) => !self.possible(true.into())?,
@@ -233,7 +259,7 @@ impl Path<'_> {
                 condition: !formula,
             });
         }
-        self.assume(formula)
+        self.assume_always(formula)
     }
 
     /// Ends the path with an alarm.

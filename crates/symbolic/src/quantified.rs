@@ -58,7 +58,7 @@ impl Path<'_> {
             return Ok(());
         }
         self.quantified.indices.push(index);
-        self.assume(self.for_all(index))
+        self.assume_always(self.for_all(index))
     }
 
     /// The least index from `start` on at which `stops` holds, or `end` if there is none before it. There is

@@ -437,6 +437,15 @@ impl Formula {
         }
     }
 
+    /// The formulas that it is the conjunction of.
+    pub fn conjuncts(self) -> Vec<Self> {
+        if let Shape::All(parts) = &self.0.shape {
+            parts.to_vec()
+        } else {
+            vec![self]
+        }
+    }
+
     pub fn any(formulas: impl IntoIterator<Item = Self>) -> Self {
         !Self::all(formulas.into_iter().map(Self::not))
     }

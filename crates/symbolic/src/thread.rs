@@ -5,8 +5,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use proofmark_ir::{
-    At, Block, BlockId, Call, Callee, Exit, Expr, FaultKind, FunctionId, Instruction, Scalar,
-    SlotId,
+    At, Block, BlockId, Call, Callee, Exit, Expr, FaultKind, FunctionId, Instruction, Register,
+    Scalar, SlotId,
 };
 
 use crate::input::Reader;
@@ -208,6 +208,15 @@ impl<'c> Thread<'c> {
         self.output.backlog()
     }
 
+    pub fn output(&mut self) -> &mut Output {
+        &mut self.output
+    }
+
+    /// Whether it is paused inside a call of the library.
+    pub fn is_in_call(&self) -> bool {
+        self.progress.is_some()
+    }
+
     /// How many calls are under way.
     pub fn depth(&self) -> usize {
         self.frames.len()
@@ -305,7 +314,11 @@ impl<'c> Thread<'c> {
             frame.block.index(),
         );
         if pauses == Pauses::Loops {
-            return (frame.next == 0 && facts.heads_loop[block]).then_some(Activity::Computing);
+            return facts.heads[block].filter(|_| frame.next == 0);
+        }
+        let is_counted = |counter: Register| matches!(frame.registers[counter.index()], Value::Number(count) if count.constant().is_some_and(|count| count.abs() <= outline::SHORT));
+        if pauses == Pauses::LongLoops && facts.counters[block].is_some_and(is_counted) {
+            return None;
         }
         let instruction = outline.program.function(frame.function).blocks[block]
             .instructions
@@ -451,15 +464,17 @@ impl<'c> Thread<'c> {
 
     fn leave_block(&mut self, path: &mut Path, exit: &'c Exit) -> Step<()> {
         let target = match exit {
-            Exit::Jump(target) => target,
+            Exit::Jump(target) => *target,
             Exit::Branch {
                 condition,
                 then,
                 otherwise,
                 at,
             } => {
-                let condition = self.number(path, condition, *at)?;
-                if path.decide(!condition.equals(0))? {
+                let condition = !self.number(path, condition, *at)?.equals(0);
+                let (condition, [then, otherwise]) =
+                    self.join_tests(path, condition, [*then, *otherwise])?;
+                if path.decide(condition)? {
                     then
                 } else {
                     otherwise
@@ -469,8 +484,35 @@ impl<'c> Thread<'c> {
             Exit::Unsupported(cause) => return path.fail(Cause::Unsupported(cause.to_string())),
         };
         let frame = self.frame();
-        (frame.block, frame.next) = (*target, 0);
+        (frame.block, frame.next) = (target, 0);
         Ok(())
+    }
+
+    /// Makes one test of those that `&&` and `||` chain, so that they take two paths and not one each.
+    fn join_tests(
+        &mut self,
+        path: &mut Path,
+        mut condition: Formula,
+        mut targets: [BlockId; 2],
+    ) -> Step<(Formula, [BlockId; 2])> {
+        let (function, outline) = (self.function(), self.context.outline);
+        let facts = &outline.functions[self.frame().function.index()];
+        while path.evident(condition).is_none()
+            && let Some((branch, test, at, further)) = facts.chained_test(function, targets)
+        {
+            let reaches = if branch == 0 { condition } else { !condition };
+            let Some(value) = path.under(reaches, |path| self.number(path, test, at))? else {
+                break;
+            };
+            let holds = !value.equals(0);
+            condition = if branch == 0 {
+                condition & holds
+            } else {
+                condition | holds
+            };
+            targets = further;
+        }
+        Ok((condition, targets))
     }
 
     fn pop_frame(&mut self, path: &mut Path, value: Option<&'c Expr>) -> Step<Value> {

@@ -24,13 +24,27 @@ const NEAR_CONSTANTS: usize = 100;
 /// Each may cost a whole time limit to replay.
 const MAX_SLOW_SUSPECTS: usize = 2;
 
+#[derive(Clone, Copy, PartialEq)]
+enum Attempt {
+    /// Inputs near the submission's constants.
+    Constants,
+    /// Inputs that reach new code.
+    Coverage,
+    Prove(Method),
+    /// Only where `exhaustive` may succeed next, which is slower.
+    ProveFew(Method),
+}
+
 /// Cheap attempts come first. Each has a share of what is then left of the budget.
-const ATTEMPTS: [(Method, f64); 5] = [
-    (Method::Unrolling, 0.01),
-    (Method::Exhaustive, 0.03),
-    (Method::Alignment, 0.5),
-    (Method::Exhaustive, 0.9),
-    (Method::Unrolling, 0.25),
+const ATTEMPTS: [(Attempt, f64); 8] = [
+    (Attempt::Prove(Method::Unrolling), 0.015),
+    (Attempt::Constants, 0.02),
+    (Attempt::Prove(Method::Exhaustive), 0.03),
+    (Attempt::ProveFew(Method::Alignment), 0.15),
+    (Attempt::Prove(Method::Exhaustive), 0.95),
+    (Attempt::Prove(Method::Alignment), 0.75),
+    (Attempt::Coverage, 0.25),
+    (Attempt::Prove(Method::Unrolling), 0.8),
 ];
 
 /// What running the tests and the pool on the checking interpreter shows.
@@ -115,19 +129,24 @@ impl<'t> Prover<'t> {
     }
 
     fn prove(mut self, brief: &Brief, methods: &[Method]) -> Attempted {
-        for (index, (method, share)) in ATTEMPTS.into_iter().enumerate() {
-            // Most programs without loops are decided by the first attempt, and need no more inputs.
-            if index == 1 {
-                self.try_near_constants(brief.seed);
-            }
+        for (attempt, share) in ATTEMPTS {
             let budget = self.budget.share(share);
-            match method {
-                _ if !methods.is_empty() && !methods.contains(&method) => {}
-                Method::Exhaustive | Method::Alignment
-                    if self.task.order_dependence().is_some() => {}
-                Method::Unrolling => self.unroll(&budget),
-                Method::Exhaustive => self.exhaust(&budget),
-                Method::Alignment => self.proved = align(self.task, &budget),
+            match attempt {
+                Attempt::Constants => self.try_near_constants(brief.seed, &budget),
+                Attempt::Coverage => {
+                    let (task, runs) = (self.task, self.budget.clone());
+                    _ = inputs::by_coverage(
+                        task,
+                        brief.tests.iter().chain(&brief.pool),
+                        brief.seed,
+                        &budget,
+                        |input| self.attempt(input, &runs),
+                    );
+                }
+                Attempt::Prove(method) | Attempt::ProveFew(method)
+                    if !methods.is_empty() && !methods.contains(&method) => {}
+                Attempt::ProveFew(_) if self.task.all_inputs(&self.budget).is_none() => {}
+                Attempt::Prove(method) | Attempt::ProveFew(method) => self.apply(method, &budget),
             }
             if self.is_decided() {
                 break;
@@ -160,13 +179,21 @@ impl<'t> Prover<'t> {
                 .is_some_and(|proved| proved.assumes().is_empty())
     }
 
-    fn try_near_constants(&mut self, seed: u64) {
-        let (near, budget) = (
-            inputs::near_constants(self.task, seed, NEAR_CONSTANTS),
-            self.budget.share(0.02),
-        );
+    fn apply(&mut self, method: Method, budget: &Budget) {
+        match method {
+            Method::Unrolling => self.unroll(budget),
+            _ if self.task.order_dependence().is_some() => {}
+            Method::Exhaustive => self.exhaust(budget),
+            Method::Alignment => {
+                self.proved = self.proved.take().or_else(|| align(self.task, budget))
+            }
+        }
+    }
+
+    fn try_near_constants(&mut self, seed: u64, budget: &Budget) {
+        let near = inputs::near_constants(self.task, seed, NEAR_CONSTANTS);
         for input in inputs::ends_first(&near) {
-            if budget.left() == 0 || self.attempt(input, &budget).is_break() {
+            if budget.left() == 0 || self.attempt(input, budget).is_break() {
                 break;
             }
         }

@@ -183,7 +183,7 @@ impl Legend {
             Atom::Column(columns) => format!("(k%{columns})"),
             Atom::Element(array, place) => element(*array, place),
             Atom::Defined(array, place) => format!("initialized({})", element(*array, place)),
-            Atom::Product(one, other) => format!("{}*{}", self.number(*one), self.number(*other)),
+            Atom::Remainder(sum, modulus) => format!("({}) mod {modulus}", self.sum(sum)),
             Atom::Number(number) => self.number(*number).into(),
         }
     }

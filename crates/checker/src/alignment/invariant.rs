@@ -1,9 +1,12 @@
 //! What holds whenever both programs pause.
 
 use proofmark_symbolic::{Formula, Path, Term, Valuation};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::Legend;
+
+const INDICES: (i128, i128) = (0, i64::MAX as i128);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Invariant {
@@ -65,7 +68,8 @@ pub enum Atom {
     /// The element of this array at that index, and 1 if it is initialized.
     Element(usize, Sum),
     Defined(usize, Sum),
-    Product(usize, usize),
+    /// Never negative.
+    Remainder(Sum, u32),
     #[serde(untagged)]
     Number(usize),
 }
@@ -90,9 +94,10 @@ impl Sum {
             Atom::Row(columns) => Some(index.quotient(i128::from(columns.max(1)).into())),
             Atom::Column(columns) => Some(index.remainder(i128::from(columns.max(1)).into())),
             Atom::Number(number) => values.numbers.get(number).copied(),
-            Atom::Product(one, other) => {
-                Some(*values.numbers.get(one)? * *values.numbers.get(other)?)
-            }
+            Atom::Remainder(ref sum, modulus) => Some(
+                sum.term(values, index)
+                    .remainder(i128::from(modulus.max(1)).into()),
+            ),
             Atom::Element(array, ref place) => Some(element(array, place)?.0),
             Atom::Defined(array, ref place) => Some(element(array, place)?.1.term()),
         };
@@ -151,34 +156,48 @@ pub(super) fn places(facts: &[Fact], values: &Valuation, index: Term) -> Vec<Ter
         .collect()
 }
 
-/// What `path` knows of its arrays at those indices.
-fn known(path: &Path, facts: &[Fact], values: &Valuation, index: Term) -> Formula {
-    Formula::all(
-        places(facts, values, index)
-            .into_iter()
-            .map(|place| path.for_all(place)),
-    )
+/// That one of `facts` is false, together with what `path` knows of the elements that they speak of.
+fn is_broken(path: &Path, facts: &[Fact], values: &Valuation, index: Term) -> Formula {
+    let known: Vec<_> = places(facts, values, index)
+        .into_iter()
+        .map(|place| path.for_all(place))
+        .collect();
+    // Most facts are about what a path leaves alone.
+    let given: FxHashSet<_> = known
+        .iter()
+        .flat_map(|formula| formula.conjuncts())
+        .collect();
+    let open = facts
+        .iter()
+        .map(|fact| fact.formula(values, index))
+        .filter(|claim| !given.contains(claim) && path.evident(*claim) != Some(true));
+    Formula::all(known.iter().copied().chain([!Formula::all(open)]))
 }
 
 impl Invariant {
+    /// Stands for each index that `for_all` speaks of.
+    pub fn any_index(path: &mut Path) -> Term {
+        path.arbitrary(Some(INDICES)).variable()
+    }
+
     pub(super) fn of_numbers(&self, values: &Valuation) -> Formula {
         Formula::all(self.facts.iter().map(|fact| fact.formula(values, 0.into())))
     }
 
     pub(super) fn of_arrays(&self, values: &Valuation, index: Term) -> Formula {
-        index.at_least(0).implies(Formula::all(
+        index.within(INDICES).implies(Formula::all(
             self.for_all.iter().map(|fact| fact.formula(values, index)),
         ))
     }
 
     /// That `path` arrives with `values` that break one of `facts`.
     pub fn numbers_break(&self, path: &Path, values: &Valuation) -> Formula {
-        known(path, &self.facts, values, 0.into()) & !self.of_numbers(values)
+        is_broken(path, &self.facts, values, 0.into())
     }
 
-    /// That they break one of `for_all` at `index`.
+    /// That they break one of `for_all` at `index`, which is from [`Self::any_index`].
     pub fn arrays_break(&self, path: &Path, values: &Valuation, index: Term) -> Formula {
-        known(path, &self.for_all, values, index) & !self.of_arrays(values, index)
+        is_broken(path, &self.for_all, values, index)
     }
 }
 

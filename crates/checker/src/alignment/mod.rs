@@ -8,6 +8,7 @@
 
 mod explanation;
 mod invariant;
+mod repeat;
 mod schedule;
 
 use std::collections::BTreeMap;
@@ -18,7 +19,7 @@ use proofmark_ir::{FaultKind, Float, Scalar};
 use proofmark_plan::verdict::Assumption;
 use proofmark_symbolic::{
     Activity, Answer, Arithmetic, Array, Budget, Cause, Choice, Cut, Explorer, Halt, Path, Role,
-    Solver, Spacing, Step,
+    Solver, Spacing, Step, Time,
 };
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Product, Rejection, Side, State};
 pub use explanation::Legend;
 pub use invariant::{Atom, Fact, Invariant, Rank, Relation, Sign, Sum};
+pub use repeat::{Pass, Repeat};
 use schedule::SIDES;
 pub use schedule::{Schedule, Stage};
 
@@ -101,7 +103,10 @@ fn node<'c>(
         cut.mention_array(Role::Choice(number), Array::given(element, draw), 0.into());
     }
     for thread in &mut state.threads {
-        cut.thread(path, thread)?;
+        cut.thread(path, thread, Time::Now)?;
+    }
+    if let Some(pass) = &mut state.pass {
+        pass.cut(path, &mut cut)?;
     }
     path.spend(20 + cut.kinds.len() as u64)?;
     Ok(Node { state, cut })
@@ -136,7 +141,16 @@ pub fn follow<'c>(
     let mut turn = |state: &mut State<'c>, side: Side| {
         reference_moved |=
             side == Side::Reference && state.threads[side as usize].ending().is_none();
-        product.advance(path, state, side, Some(schedule.pauses))
+        match schedule
+            .repeat
+            .as_ref()
+            .filter(|repeat| repeat.side == side)
+        {
+            Some(repeat) => repeat
+                .advance(path, state, schedule.pauses)
+                .and_then(|()| product.settle(path, state)),
+            None => product.advance(path, state, side, Some(schedule.pauses)),
+        }
     };
     for side in movers {
         turn(&mut state, side)?;
@@ -256,7 +270,7 @@ pub(crate) fn check_alignment(
                         variables, values, ..
                     },
                 ) = (&nodes[numbers[&node.state]].1, &node.cut);
-                let index = path.arbitrary(None).variable();
+                let index = Invariant::any_index(path);
                 for broken in [
                     invariant.numbers_break(path, values),
                     invariant.arrays_break(path, values, index),

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use proofmark_symbolic::{Activity, Pauses, Thread};
 use serde::{Deserialize, Serialize};
 
-use crate::{Side, State};
+use crate::{Repeat, Side, State};
 
 pub(super) const SIDES: [Side; 2] = [Side::Reference, Side::Submission];
 
@@ -18,7 +18,10 @@ pub struct Schedule {
     /// Whether a program that has read more than the other waits for it.
     pub follows_input: bool,
     /// For the reference and the submission, by [`Thread::site`]. A site that is missing has stage 0.
+    /// In a loop that is repeated, it has one prime for each pass before.
     pub stages: [BTreeMap<String, Stage>; 2],
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Repeat>,
 }
 
 /// The program at the earlier stage moves alone, and at equal stages both move.
@@ -31,8 +34,15 @@ pub struct Stage {
 
 impl Schedule {
     pub(super) fn stage(&self, state: &State, side: Side) -> Stage {
+        let pass = state.pass.as_ref().filter(|_| {
+            self.repeat
+                .as_ref()
+                .is_some_and(|repeat| repeat.side == side)
+        });
+        let site =
+            state.threads[side as usize].site() + &"'".repeat(pass.map_or(0, |pass| pass.number));
         self.stages[side as usize]
-            .get(&state.threads[side as usize].site())
+            .get(&site)
             .copied()
             .unwrap_or_default()
     }

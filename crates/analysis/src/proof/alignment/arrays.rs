@@ -396,7 +396,9 @@ fn renumbered(sum: &Sum, from: &Cut, to: &Cut) -> Option<Sum> {
     let part = |(factor, atom): &(i64, Atom)| {
         let atom = match *atom {
             Atom::Number(old) => Atom::Number(number(old)?),
-            Atom::Product(one, other) => Atom::Product(number(one)?, number(other)?),
+            Atom::Remainder(ref sum, modulus) => {
+                Atom::Remainder(renumbered(sum, from, to)?, modulus)
+            }
             Atom::Element(old, ref place) => {
                 Atom::Element(array(old)?, renumbered(place, from, to)?)
             }

@@ -1,5 +1,5 @@
-//! Equalities that hold in one case only: where a variable with few values has one of them, or where a bound
-//! is or is not reached, as in the first or the last round of a loop.
+//! Facts that hold in one case only: where a variable with few values has one of them, or where a bound is or
+//! is not reached, as in the first or the last round of a loop.
 
 use std::collections::BTreeSet;
 
@@ -9,39 +9,80 @@ use proofmark_symbolic::Kind;
 use super::hull::Hull;
 use super::numbers::{Bound, Quantity, equality, relation};
 
-/// With fewer examples, too many equalities hold by chance.
+/// With fewer examples, too many facts hold by chance.
 const MIN_EXAMPLES: usize = 4;
 const MAX_VALUES: usize = 4;
-const MAX_CASES: usize = 16;
+/// Of those that samples show, and of all.
+const MAX_SAMPLED: usize = 16;
+const MAX_CASES: usize = 24;
 /// An equality with greater factors or more parts is likely to be chance.
 const MAX_FACTOR: i128 = 10;
 const MAX_PARTS: usize = 4;
+/// Only a bound this near to 0 is likely to set an odd case apart.
+const MAX_LIMIT: i128 = 2;
 
-/// Where `constant` plus the multiples of quantities in `parts` is 0, or else where it is not.
+/// Compares a constant plus multiples of quantities with 0.
+#[derive(Clone, PartialEq)]
+struct Condition(i128, Vec<(i128, usize)>, Sign);
+
 struct Case {
-    constant: i128,
-    parts: Vec<(i128, usize)>,
-    is_zero: bool,
+    when: Condition,
     hull: Hull,
+    /// That variables are positive, negative, or not.
+    signs: Vec<Condition>,
 }
 
+/// `None` where the effort is not made.
 #[derive(Default)]
-pub(super) struct Cases(Vec<Case>);
+pub(super) struct Cases(Option<Vec<Case>>);
 
-fn is_zero(constant: i128, parts: &[(i128, usize)], example: &[i128]) -> bool {
-    parts.iter().fold(constant, |sum, &(factor, number)| {
-        sum.saturating_add(factor.saturating_mul(example[number]))
-    }) == 0
+impl Condition {
+    fn holds(&self, example: &[i128]) -> bool {
+        let sum = self.1.iter().fold(self.0, |sum, &(factor, number)| {
+            sum.saturating_add(factor.saturating_mul(example[number]))
+        });
+        match self.2 {
+            Sign::Zero => sum == 0,
+            Sign::NotZero => sum != 0,
+            Sign::NotNegative => sum >= 0,
+        }
+    }
+
+    fn relation(&self, quantities: &[Quantity]) -> Option<Relation> {
+        relation(quantities, self.0, self.1.iter().copied(), self.2)
+    }
+
+    fn follows_from(&self, bounds: &[Bound]) -> bool {
+        bounds
+            .iter()
+            .any(|bound| bound.limit <= self.0 && bound.parts().eq(self.1.iter().copied()))
+    }
+}
+
+fn signs(quantities: &[Quantity]) -> impl Iterator<Item = Condition> {
+    let variables = (0..quantities.len())
+        .filter(|&number| quantities[number].is_own && quantities[number].kind == Kind::Integer);
+    variables.flat_map(|number| {
+        [(-1, 1), (0, 1), (-1, -1), (0, -1)].map(|(constant, factor)| {
+            Condition(constant, vec![(factor, number)], Sign::NotNegative)
+        })
+    })
 }
 
 impl Case {
-    /// The equalities that neither `base` nor the case's own condition gives.
-    fn news(&self, quantities: &[Quantity], base: &Hull) -> Vec<Relation> {
+    fn admit(&mut self, example: &[i128]) {
+        self.hull.add(example);
+        self.signs.retain(|sign| sign.holds(example));
+    }
+
+    /// What neither the facts of all cases nor this one's own condition gives.
+    fn news(&self, quantities: &[Quantity], base: &Hull, bounds: &[Bound]) -> Vec<Relation> {
         let pivots: Vec<_> = base
             .rows
             .iter()
             .filter_map(|row| Hull::pivot(row))
             .collect();
+        let Condition(_, own, sign) = &self.when;
         let is_new = |row: &&Vec<i128>| {
             let parts: Vec<_> = (0..quantities.len())
                 .filter(|&number| row[number] != 0)
@@ -59,50 +100,70 @@ impl Case {
                         })
                 }
             };
-            let is_condition = self.is_zero
-                && parts
-                    .iter()
-                    .all(|number| self.parts.iter().any(|(_, own)| own == number))
-                && parts.len() == self.parts.len();
+            let is_condition = *sign == Sign::Zero
+                && parts.len() == own.len()
+                && own.iter().all(|(_, number)| parts.contains(number));
             is_simple && !is_condition && parts.last().is_some_and(|last| !pivots.contains(last))
         };
-        self.hull
+        let representatives = self.hull.representatives();
+        let is_telling = |sign: &&Condition| {
+            let number = sign.1[0].1;
+            let is_weaker = self
+                .signs
+                .iter()
+                .any(|other| other.1 == sign.1 && other.0 < sign.0);
+            representatives[number].0 == Some(number)
+                && own.iter().all(|&(_, other)| other != number)
+                && !is_weaker
+                && !sign.follows_from(bounds)
+        };
+        let equalities = self
+            .hull
             .rows
             .iter()
             .filter(is_new)
-            .filter_map(|row| equality(quantities, row))
+            .map(|row| equality(quantities, row));
+        equalities
+            .chain(
+                self.signs
+                    .iter()
+                    .filter(is_telling)
+                    .map(|sign| sign.relation(quantities)),
+            )
+            .flatten()
             .collect()
     }
 }
 
 impl Cases {
+    /// Takes all of the node's bounds, and those that are shown.
     pub fn new(
         quantities: &[Quantity],
         base: &Hull,
-        bounds: &[Bound],
+        [bounds, shown]: [&[Bound]; 2],
         examples: &[Vec<i128>],
     ) -> Self {
-        let mut conditions = Vec::new();
+        let mut sums = Vec::new();
         for number in
             (0..quantities.len()).filter(|&number| quantities[number].kind == Kind::Integer)
         {
             let values: BTreeSet<_> = examples.iter().map(|example| example[number]).collect();
             if values.len() <= MAX_VALUES {
-                conditions.extend(values.into_iter().map(|value| (-value, vec![(1, number)])));
+                sums.extend(values.into_iter().map(|value| (-value, vec![(1, number)])));
             }
         }
-        conditions.extend(
-            bounds
+        sums.extend(
+            shown
                 .iter()
                 .map(|bound| (bound.limit, bound.parts().collect())),
         );
         let (mut cases, mut seen) = (Vec::new(), BTreeSet::new());
-        for ((constant, parts), wanted) in conditions
-            .iter()
-            .flat_map(|condition| [(condition, true), (condition, false)])
-        {
-            let members: Vec<_> = (0..examples.len())
-                .filter(|&number| is_zero(*constant, parts, &examples[number]) == wanted)
+        for when in sums.into_iter().flat_map(|(constant, parts)| {
+            [Sign::Zero, Sign::NotZero].map(|sign| Condition(constant, parts.clone(), sign))
+        }) {
+            let members: Vec<_> = examples
+                .iter()
+                .filter(|example| when.holds(example))
                 .collect();
             if members.len() < MIN_EXAMPLES
                 || members.len() == examples.len()
@@ -110,57 +171,68 @@ impl Cases {
             {
                 continue;
             }
-            let hull = Hull::new(
-                members.iter().map(|&member| &examples[member]),
-                0..quantities.len(),
-            );
+            let signs = signs(quantities)
+                .filter(|sign| members.iter().all(|member| sign.holds(member)))
+                .collect();
             let case = Case {
-                constant: *constant,
-                parts: parts.clone(),
-                is_zero: wanted,
-                hull,
+                when,
+                hull: Hull::new(members.iter().copied(), 0..quantities.len()),
+                signs,
             };
-            if !case.news(quantities, base).is_empty() {
+            if !case.news(quantities, base, bounds).is_empty() {
                 cases.push((members.len(), case));
             }
         }
         cases.sort_by_key(|(members, _)| std::cmp::Reverse(*members));
-        Self(
+        Self(Some(
             cases
                 .into_iter()
-                .take(MAX_CASES)
+                .take(MAX_SAMPLED)
                 .map(|(_, case)| case)
                 .collect(),
-        )
+        ))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn are_tried(&self) -> bool {
+        self.0.is_some()
     }
 
-    pub fn admit(&mut self, example: &[i128]) {
-        for case in self
-            .0
+    /// `base` and `bounds` are yet to admit the example. If it lies beyond a small bound, it may be an odd case
+    /// that no sample had, so what has held so far is kept for the others.
+    pub fn admit(
+        &mut self,
+        quantities: &[Quantity],
+        base: &Hull,
+        bounds: &[Bound],
+        example: &[i128],
+    ) {
+        let Some(cases) = &mut self.0 else { return };
+        cases
             .iter_mut()
-            .filter(|case| is_zero(case.constant, &case.parts, example) == case.is_zero)
+            .filter(|case| case.when.holds(example))
+            .for_each(|case| case.admit(example));
+        for bound in bounds
+            .iter()
+            .filter(|bound| bound.limit.abs() <= MAX_LIMIT && bound.value(example) > bound.limit)
         {
-            case.hull.add(example);
+            let when = Condition(bound.limit, bound.parts().collect(), Sign::NotNegative);
+            let is_plain = matches!(when.1[..], [(1, number)] if quantities[number].is_own && base.representatives()[number].0 == Some(number));
+            if is_plain && cases.len() < MAX_CASES && cases.iter().all(|case| case.when != when) {
+                cases.push(Case {
+                    when,
+                    hull: base.clone(),
+                    signs: signs(quantities)
+                        .filter(|sign| sign.follows_from(bounds))
+                        .collect(),
+                });
+            }
         }
     }
 
-    pub fn facts(&self, quantities: &[Quantity], base: &Hull) -> Vec<Fact> {
+    pub fn facts(&self, quantities: &[Quantity], base: &Hull, bounds: &[Bound]) -> Vec<Fact> {
         let of = |case: &Case| {
-            let when = relation(
-                quantities,
-                case.constant,
-                case.parts.iter().copied(),
-                if case.is_zero {
-                    Sign::Zero
-                } else {
-                    Sign::NotZero
-                },
-            );
-            case.news(quantities, base)
+            let when = case.when.relation(quantities);
+            case.news(quantities, base, bounds)
                 .into_iter()
                 .filter_map(move |then| {
                     Some(Fact {
@@ -169,6 +241,6 @@ impl Cases {
                     })
                 })
         };
-        self.0.iter().flat_map(of).collect()
+        self.0.iter().flatten().flat_map(of).collect()
     }
 }

@@ -8,7 +8,6 @@ use proofmark_symbolic::{Cut, Duty, Kind, Point, Role};
 
 use super::Effort;
 use super::constants::Constants;
-use super::elements::kind;
 use super::rehearsal::{evaluate, value};
 
 /// Where the classes of characters start.
@@ -112,7 +111,7 @@ impl Claims<'_> {
         let mut claims: Vec<Fact> = self.alone().into_iter().map(Fact::from).collect();
         let element = |array: usize| self.cut.variables.arrays[array].element;
         for other in (0..self.cut.extents.len()).filter(|&other| {
-            other != self.array && kind(element(other)) == kind(element(self.array))
+            other != self.array && Kind::of(element(other)) == Kind::of(element(self.array))
         }) {
             claims.extend(
                 self.places(other)
@@ -136,7 +135,7 @@ impl Claims<'_> {
                     when: vec![is_defined(other, true)],
                     then,
                 }));
-                if self.effort == Effort::Thorough && kind(element(other)) == Kind::Integer {
+                if self.effort == Effort::Thorough && Kind::of(element(other)) == Kind::Integer {
                     claims.extend(self.counted(&same));
                 }
             }
@@ -150,7 +149,7 @@ impl Claims<'_> {
             is_defined(self.array, true),
             against(&own, 1, 0, Sign::Zero),
         ];
-        if kind(element) == Kind::Float {
+        if Kind::of(element) == Kind::Float {
             claims.push(against(&own, 1, -1, Sign::NotZero));
             return claims;
         }
@@ -283,7 +282,7 @@ impl Claims<'_> {
         let is_straight = matches!(&source, Atom::Element(_, Sum(0 | 1, parts)) if parts[..] == [(1, Atom::Index)]);
         if self.effort == Effort::Quick
             || !is_straight
-            || kind(self.cut.variables.arrays[self.array].element) == Kind::Float
+            || Kind::of(self.cut.variables.arrays[self.array].element) == Kind::Float
         {
             return claims;
         }

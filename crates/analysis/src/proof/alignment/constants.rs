@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use proofmark_checker::{Domain, Product, Task};
-use proofmark_ir::{Expr, Scalar};
+use proofmark_ir::{Binary, Expr, Scalar};
 use proofmark_symbolic::Choice;
 
 /// Each list is sorted.
@@ -15,7 +15,9 @@ pub(super) struct Constants {
     pub ranges: Vec<i128>,
     /// Those that are likely to bound a counter: sizes of arrays and of the input.
     pub sizes: Vec<i128>,
-    /// All of these, and their neighbours.
+    /// Those that the programs take remainders by, and the one that a byte wraps at.
+    pub moduli: Vec<u32>,
+    /// All but the last of these, and their neighbours.
     pub all: Vec<i128>,
 }
 
@@ -38,6 +40,7 @@ impl Constants {
                 Choice::Branch | Choice::Float => {}
             }
         }
+        let mut moduli = BTreeSet::from([2, 256]);
         let contract = if let Domain::Calls { contract, .. } = task.domain {
             Some(contract)
         } else {
@@ -52,6 +55,13 @@ impl Constants {
                 Expr::Constant(Scalar::Int(int), bits) if number == 2 => {
                     sizes.insert(int.value(*bits));
                     ranges.extend([int.value(*bits), -int.value(*bits)]);
+                }
+                Expr::Binary {
+                    op: Binary::Remainder,
+                    right,
+                    ..
+                } if let Expr::Constant(_, modulus @ 2..0x8000_0000) = **right => {
+                    _ = moduli.insert(modulus as u32)
                 }
                 Expr::Compare { left, right, .. } => {
                     if let (Expr::Constant(Scalar::Int(int), bits), _)
@@ -83,6 +93,7 @@ impl Constants {
         Self {
             all: with_neighbours(compared.iter().chain(&ranges).chain(&sizes)),
             sizes: with_neighbours(sizes.iter().chain(ranges.last())),
+            moduli: moduli.into_iter().collect(),
             compared: compared.into_iter().collect(),
             ranges: ranges.into_iter().collect(),
         }

@@ -1,7 +1,6 @@
 //! The single elements of a node's arrays that are worth treating as numbers.
 
 use proofmark_checker::{Atom, Sum};
-use proofmark_ir::Scalar;
 use proofmark_symbolic::{Cut, Kind, Point, Role, range_of};
 
 use super::Effort;
@@ -12,14 +11,6 @@ use super::rehearsal::value;
 const MAX_ELEMENTS: usize = 6;
 /// With fewer points, an element equals a number by chance.
 const MIN_POINTS: usize = 3;
-
-pub(super) fn kind(element: Scalar) -> Kind {
-    if let Scalar::Int(_) = element {
-        Kind::Integer
-    } else {
-        Kind::Float
-    }
-}
 
 pub(super) fn plus(number: usize, constant: i64) -> Sum {
     Sum(constant, vec![(1, Atom::Number(number))])
@@ -80,7 +71,7 @@ pub(super) fn elements(cut: &Cut, points: &[Point], effort: Effort) -> Vec<Quant
                 seen.push((array, values));
                 found.push(Quantity {
                     atom,
-                    kind: kind(element),
+                    kind: Kind::of(element),
                     range: range_of(element),
                     is_own: false,
                 });

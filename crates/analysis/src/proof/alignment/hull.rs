@@ -7,6 +7,7 @@ const PRIME: i128 = (1 << 61) - 1;
 /// Of the numerator and the denominator that a residue is taken for.
 const MAX_FRACTION: i128 = 1 << 24;
 
+#[derive(Clone)]
 pub(super) struct Hull {
     /// Each holds a factor for each coordinate and then a constant, and their sum is 0 at every point.
     pub rows: Vec<Vec<i128>>,

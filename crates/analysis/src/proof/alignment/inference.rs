@@ -12,7 +12,7 @@ use proofmark_checker::{
 };
 use proofmark_symbolic::{
     Answer, Arithmetic, Budget, Cut, Duty, Formula, Kind, Origin, Path, Point, Role, Solver,
-    Spacing, Term,
+    Spacing, Term, Time,
 };
 use rustc_hash::FxHashMap;
 
@@ -159,12 +159,16 @@ impl Attempt<'_, '_> {
         let name = |origin: &Origin| {
             let name = state.threads[usize::from(origin.owner == Some(Duty::Avoid))]
                 .name(origin.role, &parameters);
-            origin.owner.map_or(name.clone(), |owner| {
-                format!(
-                    "{}.{name}",
-                    if owner == Duty::Avoid { "sub" } else { "ref" }
-                )
-            })
+            let name = match origin.owner {
+                Some(Duty::Assume) => format!("ref.{name}"),
+                Some(Duty::Avoid) => format!("sub.{name}"),
+                None => name,
+            };
+            match origin.time {
+                Time::Now => name,
+                Time::Entered => format!("before_loop({name})"),
+                Time::Left => format!("after_loop({name})"),
+            }
         };
         Legend {
             order,
@@ -240,7 +244,7 @@ impl<'c> Inference<'_, 'c> {
                 .ok_or(STUCK)?;
             Rc::make_mut(&mut place.invariant).facts = facts;
         }
-        let index = path.arbitrary(None).variable();
+        let index = Invariant::any_index(path);
         while has_example(path, place.invariant.arrays_break(path, &cut.values, index))? {
             path.solver
                 .budget
@@ -330,7 +334,7 @@ impl<'c> Inference<'_, 'c> {
             (examples.len() * quantities.len().pow(2)
                 / if effort == Effort::Quick { 100 } else { 20 }) as u64,
         )?;
-        let numbers = Numbers::new(quantities, &examples, &constants.all, effort);
+        let numbers = Numbers::new(quantities, &examples, constants, effort);
         let mut arrays = Arrays::new(&node.cut, points, constants, effort, budget)?;
         if let Some(source) = source.map(|number| &self.places[number]) {
             arrays.inherit(

@@ -6,6 +6,7 @@
 mod arrays;
 mod cases;
 mod claims;
+mod congruences;
 mod constants;
 mod elements;
 mod hull;
@@ -16,11 +17,14 @@ mod ranks;
 mod rehearsal;
 mod samples;
 
+use std::ops::ControlFlow;
+
 use proofmark_checker::{Certificate, Product, Proved, Schedule, Task, check};
 use proofmark_symbolic::{Budget, Cause, Pauses, Spacing};
 
 use constants::Constants;
 use inference::{Attempt, MAX_NODES};
+use pairing::Loops;
 use rehearsal::Rehearsal;
 
 /// The turns of the runs that show the loops, and of those under each schedule.
@@ -29,7 +33,10 @@ const REHEARSAL_STEPS: usize = 600;
 /// With more, the output of one program runs away from the other's.
 const MAX_DRIFT: usize = 5;
 /// What one attempt may use of the budget that is left.
-const ATTEMPT_SHARE: f64 = 0.5;
+const ATTEMPT_SHARE: f64 = 0.6;
+
+/// A schedule with this many more flaws than the best one is not tried.
+const MAX_MORE_FLAWS: usize = 2;
 
 /// How many kinds of facts are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,37 +45,75 @@ enum Effort {
     Thorough,
 }
 
+/// A schedule that the samples pass.
+struct Rehearsed<'a> {
+    schedule: Schedule,
+    rehearsal: Rehearsal<'a>,
+    flaws: usize,
+    /// The efforts that have not been made with it.
+    untried: Vec<Effort>,
+}
+
 struct Search<'a> {
     task: &'a Task<'a>,
     product: &'a Product<'a>,
     spacing: Spacing,
     constants: Constants,
     budget: &'a Budget,
+    rehearsed: Vec<Rehearsed<'a>>,
 }
 
 /// A failed attempt names no cause, since its alarm may come from a weak invariant.
 pub fn align(task: &Task, budget: &Budget) -> Option<Proved> {
-    let mut attempts = [Pauses::Reads, Pauses::Loops]
-        .into_iter()
-        .flat_map(|pauses| {
-            task.spacings()
-                .into_iter()
-                .map(move |spacing| (pauses, spacing))
-        });
-    attempts.find_map(|(pauses, spacing)| {
+    task.spacings().into_iter().find_map(|spacing| {
         let product = Product::new(task, spacing).ok()?;
+        let constants = Constants::new(task, &product);
         Search {
             task,
             product: &product,
             spacing,
-            constants: Constants::new(task, &product),
+            constants,
             budget,
+            rehearsed: Vec::new(),
         }
-        .run(pauses)
+        .run()
+        .break_value()
     })
 }
 
 impl<'a> Search<'a> {
+    fn run(&mut self) -> ControlFlow<Proved> {
+        let Some(loops) = self.survey(Pauses::Reads) else {
+            return ControlFlow::Continue(());
+        };
+        self.consider(loops.schedules())?;
+        // A schedule without flaws deserves every effort before others are looked for.
+        self.attempt_up_to(0)?;
+        if let Some(loops) = self.survey(Pauses::Loops) {
+            self.consider(
+                loops
+                    .schedules()
+                    .into_iter()
+                    .take(2)
+                    .chain(loops.repeating_schedules())
+                    .collect(),
+            )?;
+        }
+        if self.product.has_short_loops()
+            && let Some(loops) = self.survey(Pauses::LongLoops)
+        {
+            self.consider(loops.schedules())?;
+        }
+        self.attempt_up_to(
+            self.rehearsed
+                .iter()
+                .map(|each| each.flaws)
+                .min()
+                .unwrap_or(0)
+                + MAX_MORE_FLAWS,
+        )
+    }
+
     fn rehearse(&self, schedule: &Schedule, steps: usize) -> Option<Rehearsal<'a>> {
         Rehearsal::new(
             self.product,
@@ -80,85 +125,86 @@ impl<'a> Search<'a> {
         .ok()
     }
 
-    fn run(&self, pauses: Pauses) -> Option<Proved> {
+    /// `None` if the samples show that no schedule can succeed.
+    fn survey(&self, pauses: Pauses) -> Option<Loops> {
         let lockstep = Schedule {
             pauses,
             follows_output: false,
             follows_input: false,
             stages: Default::default(),
+            repeat: None,
         };
         let survey = self.rehearse(&lockstep, SURVEY_STEPS)?;
-        if matches!(survey.alarm, Some(Cause::Differs | Cause::Unsupported(_))) {
-            return None;
-        }
-        let mut waiting = Vec::new();
-        for schedule in pairing::schedules(&survey, pauses) {
+        (!matches!(survey.alarm, Some(Cause::Differs | Cause::Unsupported(_))))
+            .then(|| Loops::new(&survey, pauses))
+    }
+
+    /// Rehearses each schedule, and again with the programs waiting for each other's output if that matters.
+    fn consider(&mut self, schedules: Vec<Schedule>) -> ControlFlow<Proved> {
+        for schedule in schedules {
             for follows_output in [false, true] {
                 let schedule = Schedule {
                     follows_output,
                     ..schedule.clone()
                 };
-                let rehearsal = self.rehearse(&schedule, REHEARSAL_STEPS)?;
-                let waits = rehearsal.nodes.iter().any(|node| {
-                    node.state.threads.iter().any(|thread| thread.backlog() > 0)
-                        && node
-                            .state
-                            .threads
-                            .iter()
-                            .all(|thread| thread.ending().is_none())
-                });
-                let is_new = waiting
+                let Some(rehearsal) = self.rehearse(&schedule, REHEARSAL_STEPS) else {
+                    break;
+                };
+                let (drift, has_backlog) = (rehearsal.drift(), rehearsal.has_backlog());
+                let is_new = self
+                    .rehearsed
                     .iter()
-                    .all(|(_, _, other, _): &(_, _, Rehearsal, _)| other.runs != rehearsal.runs);
+                    .all(|other| !other.rehearsal.is_like(&rehearsal));
                 if is_new
                     && rehearsal.alarm.is_none()
                     && rehearsal.nodes.len() <= MAX_NODES
-                    && rehearsal.drift() <= MAX_DRIFT
+                    && drift <= MAX_DRIFT
                 {
-                    let flaws = rehearsal.loose_variables() + rehearsal.drift().saturating_sub(2);
-                    // Most programs are proved under the likeliest schedule, and need no other to be rehearsed.
-                    let is_tried = flaws == 0
-                        && waiting
-                            .iter()
-                            .all(|&(.., is_tried): &(_, _, _, bool)| !is_tried);
-                    if is_tried
-                        && let Some(proved) = self.attempt(&schedule, &rehearsal, Effort::Quick)
-                    {
-                        return Some(proved);
+                    let flaws = rehearsal
+                        .loose_variables(schedule.repeat.as_ref().map(|repeat| repeat.side))
+                        + drift.saturating_sub(2);
+                    let is_first = flaws == 0 && self.rehearsed.iter().all(|other| other.flaws > 0);
+                    self.rehearsed.push(Rehearsed {
+                        schedule,
+                        rehearsal,
+                        flaws,
+                        untried: vec![Effort::Thorough, Effort::Quick],
+                    });
+                    // Most programs are proved so, and need no other schedule to be rehearsed.
+                    if is_first {
+                        self.attempt(self.rehearsed.len() - 1)?;
                     }
-                    waiting.push((flaws, schedule, rehearsal, is_tried));
                 }
-                if !waits {
+                if !has_backlog {
                     break;
                 }
             }
         }
-        waiting.sort_by_key(|(flaws, ..)| *flaws);
-        let mut attempts: Vec<_> = waiting
-            .iter()
-            .enumerate()
-            .flat_map(|(rank, each)| {
-                [
-                    (rank, Effort::Quick, each),
-                    (rank + 1, Effort::Thorough, each),
-                ]
-            })
-            .collect();
-        attempts.retain(|&(_, effort, &(.., is_tried))| effort == Effort::Thorough || !is_tried);
-        attempts.sort_by_key(|&(rank, effort, _)| (rank, effort));
-        attempts
-            .into_iter()
-            .find_map(|(_, effort, (_, schedule, rehearsal, _))| {
-                self.attempt(schedule, rehearsal, effort)
-            })
+        ControlFlow::Continue(())
     }
 
-    fn attempt(
-        &self,
-        schedule: &Schedule,
-        rehearsal: &Rehearsal<'a>,
-        effort: Effort,
-    ) -> Option<Proved> {
+    /// The schedules with the fewest flaws go first.
+    fn attempt_up_to(&mut self, flaws: usize) -> ControlFlow<Proved> {
+        let mut numbers: Vec<_> = (0..self.rehearsed.len())
+            .filter(|&number| self.rehearsed[number].flaws <= flaws)
+            .collect();
+        numbers.sort_by_key(|&number| self.rehearsed[number].flaws);
+        numbers
+            .into_iter()
+            .flat_map(|number| [number; 2])
+            .try_for_each(|number| self.attempt(number))
+    }
+
+    fn attempt(&mut self, number: usize) -> ControlFlow<Proved> {
+        let Rehearsed {
+            schedule,
+            rehearsal,
+            untried,
+            ..
+        } = &mut self.rehearsed[number];
+        let Some(effort) = untried.pop() else {
+            return ControlFlow::Continue(());
+        };
         let attempt = Attempt {
             task: self.task,
             product: self.product,
@@ -169,11 +215,8 @@ impl<'a> Search<'a> {
             effort,
         };
         let alignment = attempt.infer(&self.budget.share(ATTEMPT_SHARE));
-        check(
-            self.task,
-            Certificate::Alignment(alignment.ok()?),
-            self.budget,
-        )
-        .ok()
+        let proved = alignment
+            .and_then(|alignment| check(self.task, Certificate::Alignment(alignment), self.budget));
+        proved.map_or(ControlFlow::Continue(()), ControlFlow::Break)
     }
 }

@@ -8,6 +8,8 @@ use proofmark_symbolic::{Cut, Interval, Kind, key_of_float};
 
 use super::Effort;
 use super::cases::Cases;
+use super::congruences::Congruences;
+use super::constants::Constants;
 use super::hull::Hull;
 
 /// Something that has a value in each state of a node.
@@ -38,6 +40,7 @@ pub(super) struct Numbers {
     /// Each quantity that has never had this value: negative zero, a newline, or the end of the input.
     holes: Vec<(usize, i128)>,
     cases: Cases,
+    congruences: Congruences,
 }
 
 pub(super) fn relation(
@@ -121,9 +124,10 @@ impl Numbers {
     pub fn new(
         quantities: Vec<Quantity>,
         examples: &[Vec<i128>],
-        thresholds: &[i128],
+        constants: &Constants,
         effort: Effort,
     ) -> Self {
+        let thresholds = &constants.all;
         let (count, first) = (quantities.len(), &examples[0]);
         let sides = || (0..count).map(Some).chain([None]);
         let mut bounds = Vec::new();
@@ -177,6 +181,7 @@ impl Numbers {
                 (0..count).filter(|&number| quantities[number].kind == Kind::Integer),
             ),
             holes: holes.collect(),
+            congruences: Congruences::new(&quantities, &constants.moduli, first),
             bounds,
             quantities,
             cases: Cases::default(),
@@ -200,7 +205,7 @@ impl Numbers {
             numbers.cases = Cases::new(
                 &numbers.quantities,
                 &numbers.hull,
-                &numbers.shown_bounds(),
+                [&numbers.bounds, &numbers.shown_bounds()],
                 examples,
             );
         }
@@ -208,8 +213,10 @@ impl Numbers {
     }
 
     pub fn admit(&mut self, example: &[i128], thresholds: &[i128]) {
+        self.cases
+            .admit(&self.quantities, &self.hull, &self.bounds, example);
         self.hull.add(example);
-        self.cases.admit(example);
+        self.congruences.admit(example);
         self.holes.retain(|&(number, hole)| example[number] != hole);
         self.bounds.retain_mut(|bound| match bound.value(example) {
             value if value <= bound.limit => true,
@@ -250,7 +257,7 @@ impl Numbers {
 
     /// Whether [`Self::facts`] leaves out some that it does not imply, and may show them later.
     pub fn hides_facts(&self) -> bool {
-        self.hull.hides_rows() || !self.cases.is_empty()
+        self.hull.hides_rows() || self.cases.are_tried()
     }
 
     /// The tightest bound on each pair of representatives, less those that two others imply.
@@ -349,9 +356,14 @@ impl Numbers {
         equalities
             .chain(bounds)
             .chain(holes)
+            .chain(
+                self.congruences
+                    .relations(quantities, &representatives)
+                    .map(Some),
+            )
             .flatten()
             .map(Fact::from)
-            .chain(self.cases.facts(quantities, &self.hull))
+            .chain(self.cases.facts(quantities, &self.hull, &self.bounds))
             .collect()
     }
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
-use proofmark_checker::{Schedule, Stage};
+use proofmark_checker::{Repeat, Schedule, Side, Stage};
 use proofmark_symbolic::{Activity, Pauses};
 
 use super::rehearsal::Rehearsal;
@@ -17,10 +17,16 @@ use super::rehearsal::Rehearsal;
 const BEST: usize = 6;
 /// Sequences with more loops than this are cut short, and the rest run side by side.
 const MAX_LOOPS: usize = 24;
+/// Of a loop that is repeated. Each takes back what its pair adds to a score at best, so that fewer come first.
+const MAX_PASSES: usize = 4;
+const PASS_COST: i64 = 200;
 
+#[derive(Clone)]
 struct Loop {
     head: String,
     activity: Activity,
+    /// If not, it pauses before a read.
+    is_at_head: bool,
     inner: Vec<Loop>,
     /// In each complete run: how often it was entered, and how often its head was reached.
     rounds: Vec<(i64, i64)>,
@@ -41,14 +47,14 @@ struct Pairing<'l> {
 }
 
 /// One program's part of a rehearsal. Places are numbered as they were first seen.
-#[derive(Default)]
 struct Trace {
+    pauses: Pauses,
     places: Vec<(String, Activity)>,
     runs: Vec<(Vec<usize>, bool)>,
 }
 
 impl Trace {
-    fn new(rehearsal: &Rehearsal, side: usize) -> Self {
+    fn new(rehearsal: &Rehearsal, pauses: Pauses, side: usize) -> Self {
         let mut places = Vec::new();
         let numbers: Vec<_> = rehearsal
             .nodes
@@ -72,6 +78,7 @@ impl Trace {
             )
         });
         Self {
+            pauses,
             places,
             runs: runs.collect(),
         }
@@ -111,6 +118,7 @@ impl Trace {
             Loop {
                 head,
                 activity,
+                is_at_head: activity != Activity::Reading || self.pauses == Pauses::Loops,
                 inner: self.loops(&members),
                 rounds,
             }
@@ -167,7 +175,8 @@ impl<'l> Pairing<'l> {
         Schedule {
             pauses,
             follows_output: false,
-            follows_input: self.pairs().all(reads_alike),
+            follows_input: pauses != Pauses::Loops && self.pairs().all(reads_alike),
+            repeat: None,
             stages: [stages(0, 1), stages(1, -1)],
         }
     }
@@ -207,7 +216,7 @@ fn together<'l>(one: &'l Loop, other: &'l Loop) -> Vec<Pairing<'l>> {
     let mut starts = vec![(0, score)];
     if let Some(surplus) = surplus.filter(|_| one.inner.is_empty() && other.inner.is_empty()) {
         // A head is reached once more than a read in the body is.
-        match [one, other].map(|each| i64::from(each.activity == Activity::Reading)) {
+        match [one, other].map(|each| i64::from(!each.is_at_head)) {
             [1, 1] => {}
             [0, 0] => starts.push((surplus, score + 1)),
             [first, second] => {
@@ -272,14 +281,106 @@ fn pairings<'l>(left: &'l [Loop], right: &'l [Loop]) -> Vec<Pairing<'l>> {
     best.swap_remove(0).swap_remove(0)
 }
 
-/// Schedules that fit a rehearsal in which both programs moved in every turn, the likeliest first.
-pub(super) fn schedules(lockstep: &Rehearsal, pauses: Pauses) -> Vec<Schedule> {
-    let [reference, submission] = [0, 1].map(|side| {
-        let trace = Trace::new(lockstep, side);
-        trace.loops(&(0..trace.places.len()).collect())
-    });
-    pairings(&reference, &submission)
-        .iter()
-        .map(|pairing| pairing.schedule(pauses))
-        .collect()
+impl Loop {
+    fn sites(&self) -> Vec<String> {
+        self.inner
+            .iter()
+            .flat_map(Self::sites)
+            .chain([self.head.clone()])
+            .collect()
+    }
+
+    /// The same loop in a later pass.
+    fn primed(&self, pass: usize) -> Self {
+        Self {
+            head: self.head.clone() + &"'".repeat(pass),
+            inner: self.inner.iter().map(|inner| inner.primed(pass)).collect(),
+            ..self.clone()
+        }
+    }
+}
+
+/// The outermost loops of both programs.
+pub(super) struct Loops {
+    pauses: Pauses,
+    outermost: [Vec<Loop>; 2],
+}
+
+impl Loops {
+    /// From a rehearsal in which both programs moved in every turn.
+    pub fn new(lockstep: &Rehearsal, pauses: Pauses) -> Self {
+        let of = |side| {
+            let trace = Trace::new(lockstep, pauses, side);
+            trace.loops(&(0..trace.places.len()).collect())
+        };
+        Self {
+            pauses,
+            outermost: [0, 1].map(of),
+        }
+    }
+
+    /// The likeliest first.
+    pub fn schedules(&self) -> Vec<Schedule> {
+        pairings(&self.outermost[0], &self.outermost[1])
+            .iter()
+            .map(|pairing| pairing.schedule(self.pauses))
+            .collect()
+    }
+
+    /// Those in which the program with fewer loops runs one of them several times, each time with another partner.
+    pub fn repeating_schedules(&self) -> Vec<Schedule> {
+        let side = if self.outermost[0].len() < self.outermost[1].len() {
+            Side::Reference
+        } else {
+            Side::Submission
+        };
+        let (own, others) = (
+            &self.outermost[side as usize],
+            self.outermost[1 - side as usize].len(),
+        );
+        let mut found = Vec::new();
+        for (number, passes) in (0..own.len()).flat_map(|number| {
+            (2..=MAX_PASSES.min(1 + others - own.len())).map(move |passes| (number, passes))
+        }) {
+            let mut loops = self.outermost.clone();
+            loops[side as usize].splice(
+                number..=number,
+                (0..passes).map(|pass| own[number].primed(pass)),
+            );
+            let copies = &loops[side as usize][number..number + passes];
+            for pairing in pairings(&loops[0], &loops[1]) {
+                let partner = |copy: &Loop| {
+                    pairing
+                        .pairs()
+                        .find(|(pair, _)| std::ptr::eq(pair[side as usize], copy))
+                        .map(|(pair, _)| pair[1 - side as usize])
+                };
+                let Some(partners) = copies.iter().map(partner).collect::<Option<Vec<_>>>() else {
+                    continue;
+                };
+                let earlier = partners[..passes - 1]
+                    .iter()
+                    .map(|partner| partner.activity == Activity::Printing)
+                    .collect();
+                let repeat = Repeat {
+                    side,
+                    sites: own[number].sites().into_iter().collect(),
+                    earlier,
+                };
+                found.push((
+                    pairing.score - PASS_COST * passes as i64,
+                    Schedule {
+                        repeat: Some(repeat),
+                        ..pairing.schedule(self.pauses)
+                    },
+                ));
+            }
+        }
+        found.sort_by_key(|(score, _)| -score);
+        found
+            .into_iter()
+            .take(BEST)
+            .map(|(_, schedule)| schedule)
+            .collect()
+    }
 }

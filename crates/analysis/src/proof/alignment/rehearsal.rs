@@ -2,9 +2,13 @@
 
 use std::rc::Rc;
 
-use proofmark_checker::{Arrival, Atom, Node, Product, Rejection, Schedule, State, Sum, follow};
+use proofmark_checker::{
+    Arrival, Atom, Node, Product, Rejection, Schedule, Side, State, Sum, follow,
+};
 use proofmark_ir::FaultKind;
-use proofmark_symbolic::{Arithmetic, Budget, Cause, Cells, Explorer, Halt, Point, Role, Solver};
+use proofmark_symbolic::{
+    Arithmetic, Budget, Cause, Cells, Duty, Explorer, Halt, Point, Role, Solver,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::Constants;
@@ -52,7 +56,9 @@ pub(super) fn value(atom: &Atom, point: &Point, index: i128) -> Option<i128> {
         Atom::Row(columns) => Some(index / i128::from(columns)),
         Atom::Column(columns) => Some(index % i128::from(columns)),
         Atom::Number(number) => Some(point.numbers[number]),
-        Atom::Product(one, other) => point.numbers[one].checked_mul(point.numbers[other]),
+        Atom::Remainder(ref sum, modulus) => {
+            Some(evaluate(sum, point, index)?.rem_euclid(modulus.into()))
+        }
         Atom::Element(array, ref place) => element(array, place),
         Atom::Defined(array, ref place) => Some(element(array, place).is_some().into()),
     }
@@ -160,6 +166,25 @@ impl<'c> Rehearsal<'c> {
             .is_some_and(|&number| self.runs.iter().all(|run| !is_stuck(run, number)))
     }
 
+    /// Whether the programs paused at the same places in every turn.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.runs == other.runs
+            && self
+                .nodes
+                .iter()
+                .map(|node| &node.state)
+                .eq(other.nodes.iter().map(|node| &node.state))
+    }
+
+    /// Whether output ever waited to be compared while both programs ran.
+    pub fn has_backlog(&self) -> bool {
+        let mut threads = self.nodes.iter().map(|node| &node.state.threads);
+        threads.any(|pair| {
+            pair.iter().any(|thread| thread.backlog() > 0)
+                && pair.iter().all(|thread| thread.ending().is_none())
+        })
+    }
+
     /// The most amounts of output that wait to be compared at one pair of places.
     pub fn drift(&self) -> usize {
         let mut backlogs: FxHashMap<_, FxHashSet<_>> = FxHashMap::default();
@@ -175,7 +200,8 @@ impl<'c> Rehearsal<'c> {
 
     /// How many variables change at a node where no equality ties them to others. What such a variable
     /// ends as is hard to prove, so the best schedule leaves the fewest.
-    pub fn loose_variables(&self) -> usize {
+    /// Those of a program that repeats a loop are tied in one pass only, and are not counted.
+    pub fn loose_variables(&self, repeats: Option<Side>) -> usize {
         let hulls: Vec<_> = self
             .points
             .iter()
@@ -186,7 +212,10 @@ impl<'c> Rehearsal<'c> {
                 )
             })
             .collect();
-        let mut loose = FxHashSet::default();
+        let (mut loose, excused) = (
+            FxHashSet::default(),
+            repeats.map(|side| [Duty::Assume, Duty::Avoid][side as usize]),
+        );
         for pair in self.runs.iter().flat_map(|run| run.steps.windows(2)) {
             let [(before, earlier), (after, later)] = [pair[0], pair[1]].map(|(node, point)| {
                 (
@@ -201,7 +230,8 @@ impl<'c> Rehearsal<'c> {
                         .position(|other| other == origin)
                         .is_some_and(|old| earlier[old] != later[number])
                 };
-                if matches!(origin.role, Role::Register(..) | Role::Cell(..))
+                if origin.owner != excused
+                    && matches!(origin.role, Role::Register(..) | Role::Cell(..))
                     && hulls[pair[1].0].rows.iter().all(|row| row[number] == 0)
                     && changed()
                 {

@@ -12,7 +12,8 @@ use rustc_hash::FxBuildHasher;
 use super::constants::Constants;
 
 /// How far counts and values lie from their least, in successive runs.
-const SPREADS: [(i128, i128); 8] = [
+const SPREADS: [(i128, i128); 9] = [
+    (0, 0),
     (4, 4),
     (6, 9),
     (3, 3),
@@ -28,7 +29,10 @@ pub(super) fn sample(product: &Product, constants: &Constants, run: usize) -> Sa
         .recipe()
         .map(|recipe| recipe.choices())
         .unwrap_or_default();
-    let (compared, (counts, values)) = (constants.compared.clone(), SPREADS[run % SPREADS.len()]);
+    let (compared, (counts, values)) = (
+        constants.compared.clone(),
+        SPREADS[(run + 1) % SPREADS.len()],
+    );
     Sample::new(move |function: Function, position| {
         let mut random =
             ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one((run, function.name, position)));
@@ -51,7 +55,7 @@ pub(super) fn sample(product: &Product, constants: &Constants, run: usize) -> Sa
             _ => Choice::Integer,
         });
         match choice {
-            Choice::Count => near(0, counts).max(near(1, counts)),
+            Choice::Count => near(0, counts).max(near(counts.min(1), counts)),
             Choice::Branch => (!random.random_ratio(1, 4)).into(),
             Choice::Float => {
                 let whole = random.random_range(if low < 0 { -values } else { 0 }..=values);

@@ -1,0 +1,96 @@
+//! One loop against several in a row: the program with the one loop runs it several times over.
+//!
+//! When it would leave the loop, it goes back to the state in which it entered. Each pass is the same run on the
+//! same input, so each comes to its last pause in the loop with the same numbers. What one pass showed about a
+//! number therefore holds in the next. Only one pass's output counts, and only the last pass goes on after the loop.
+
+use std::collections::BTreeSet;
+
+use proofmark_symbolic::{
+    Cause, Cut, Formula, Kind, Output, Path, Pauses, Role, Step, Term, Thread, Time,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{Side, State};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repeat {
+    pub side: Side,
+    /// Where the loop pauses.
+    pub sites: BTreeSet<String>,
+    /// For each pass before the last, whether its output counts. If none does, the last one's does.
+    pub earlier: Vec<bool>,
+}
+
+/// A pass that is under way.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Pass<'c> {
+    pub number: usize,
+    entered: Thread<'c>,
+    /// The numbers at the last pause of the pass before.
+    left: Vec<(Role, Term, Kind)>,
+}
+
+impl Pass<'_> {
+    pub(super) fn cut(&mut self, path: &mut Path, cut: &mut Cut) -> Step<()> {
+        cut.thread(path, &mut self.entered, Time::Entered)?;
+        cut.remember(&self.entered, &mut self.left);
+        Ok(())
+    }
+}
+
+impl Repeat {
+    /// Gives a turn to the program that repeats its loop.
+    pub(super) fn advance(&self, path: &mut Path, state: &mut State, pauses: Pauses) -> Step<()> {
+        let (thread, pass) = (&mut state.threads[self.side as usize], &mut state.pass);
+        let mut before = thread.clone();
+        thread.advance(path, Some(pauses))?;
+        let is_inside = thread.ending().is_none() && self.sites.contains(&thread.site());
+        // Whether such a pause is made depends on what is known, so it might be made in one pass only.
+        if pauses == Pauses::LongLoops || thread.is_in_call() && (is_inside || pass.is_some()) {
+            return path.fail(Cause::Unsupported(
+                "a pause that passes may not share".into(),
+            ));
+        }
+        let Some(current) = pass else {
+            let mut entered = thread.clone();
+            *entered.output() = Output::exact();
+            *pass = is_inside.then(|| {
+                Box::new(Pass {
+                    number: 0,
+                    entered,
+                    left: Vec::new(),
+                })
+            });
+            return Ok(());
+        };
+        let printing = self
+            .earlier
+            .iter()
+            .position(|&prints| prints)
+            .unwrap_or(self.earlier.len());
+        if is_inside {
+            if current.number != printing {
+                std::mem::swap(thread.output(), before.output());
+            }
+            return Ok(());
+        }
+        let numbers = before.numbers();
+        let same = |(role, value, _): &(Role, Term, Kind)| {
+            current
+                .left
+                .iter()
+                .find(|(other, ..)| other == role)
+                .map(|(_, earlier, _)| earlier.equals(*value))
+        };
+        path.assume(Formula::all(numbers.iter().filter_map(same)))?;
+        if current.number == self.earlier.len() {
+            *pass = None;
+        } else {
+            (current.number, current.left, *thread) =
+                (current.number + 1, numbers, current.entered.clone());
+            std::mem::swap(thread.output(), before.output());
+        }
+        Ok(())
+    }
+}
