@@ -223,6 +223,29 @@ fn without_a_grammar_only_tests_can_tell() {
 }
 
 #[test]
+fn a_reference_may_be_named_in_several_ways() {
+    let desk = Desk::new(
+        ECHO,
+        &[
+            ("ex/input.ctd", "INT(1, 2)"),
+            ("ex/starter/reference.c", ""),
+            ("ex/model/main.c", &program(ECHO)),
+            ("ana/main.c", &program(ECHO)),
+        ],
+    );
+    for (folder, args, used) in [
+        ("ex", [".", "../ana"], "used: ./reference.c, ./input.ctd"),
+        (
+            "ana",
+            ["../ex/model", "."],
+            "used: ../ex/model, ../ex/input.ctd",
+        ),
+    ] {
+        desk.verify_in(folder, &args).says(0, &[used]);
+    }
+}
+
+#[test]
 fn the_assignments_files_count_as_in_grade() {
     let desk = Desk::new(
         "int ask(void); printf(\"Twice: %d\\n\", 2 * ask());",

@@ -104,10 +104,8 @@ fn name_of(path: &Path) -> Result<PathBuf> {
 }
 
 fn is_assignment(folder: &Path) -> bool {
-    let signs = ["assignment.toml", "input.ctd", "tests"]
-        .iter()
-        .chain(&REPLACED);
-    !folder.ends_with("reference") && signs.into_iter().any(|sign| folder.join(sign).exists())
+    let mut signs = ["assignment.toml", "input.ctd"].iter().chain(&REPLACED);
+    signs.any(|sign| folder.join(sign).exists())
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> {
@@ -221,27 +219,26 @@ impl Paths {
             );
             return Ok((path.clone(), above(path)));
         }
-        if let Some(inner) = children(path)
-            .filter(|child| !child.ends_with("submissions") && is_assignment(child))
-            .min()
-        {
+        let references = ["reference.c", "reference"].map(|name| path.join(name));
+        match references.map(|path| path.exists().then_some(path)) {
+            _ if path.ends_with("reference") => return Ok((path.clone(), above(path))),
+            [Some(only), None] | [None, Some(only)] => return Ok((only, path.clone())),
+            [Some(_), Some(_)] => {
+                bail!("{shown}: it holds reference.c and reference/\n  help: name one of the two")
+            }
+            [None, None] => {}
+        }
+        if let Some(inner) = children(path).filter(|child| is_assignment(child)).min() {
             bail!(
                 "{shown}: this is a course\n  help: name one of its assignments, such as {}",
                 inner.display()
             );
         }
-        if !is_assignment(path) {
-            return Ok((path.clone(), above(path)));
-        }
-        match ["reference.c", "reference"]
-            .map(|name| path.join(name))
-            .map(|path| path.exists().then_some(path))
-        {
-            [Some(only), None] | [None, Some(only)] => Ok((only, path.clone())),
-            _ => bail!(
-                "{shown}: it must hold either reference.c or reference/\n  help: or name the reference itself"
-            ),
-        }
+        ensure!(
+            !is_assignment(path),
+            "{shown}: the assignment has no reference.c or reference/\n  help: name the teacher's .c file itself"
+        );
+        Ok((path.clone(), above(path)))
     }
 }
 
