@@ -33,7 +33,7 @@ pub enum Rank {
 }
 
 /// `then` holds where all of `when` do.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fact {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub when: Vec<Relation>,

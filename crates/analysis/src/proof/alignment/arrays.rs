@@ -5,11 +5,13 @@ use std::rc::Rc;
 
 use proofmark_checker::{Atom, Fact, Relation, Sign, Sum};
 use proofmark_symbolic::{Budget, Cut, Kind, Model, OutOfBudget, Point, Term};
+use rustc_hash::FxHashSet;
 
 use super::Effort;
 use super::claims::{Claims, Gist};
 use super::constants::Constants;
-use super::rehearsal::evaluate;
+use super::indices::{Indices, Use};
+use super::rehearsal::{evaluate, value};
 
 /// How many points are looked at, and how many make a node well known.
 const MAX_POINTS: usize = 40;
@@ -20,7 +22,7 @@ const FIRST_COLUMNS: i128 = 6;
 /// A number that mostly lies beyond this is no index.
 const MAX_INDEX: i128 = 130;
 
-const MIN_HITS: usize = 10;
+const MIN_EVIDENCE: u32 = 9;
 
 /// A set of indices.
 struct Segment {
@@ -80,7 +82,7 @@ impl Segment {
 }
 
 /// The integers of a node that may be indices. Of those that are always equal one is enough.
-fn indices(cut: &Cut, points: &[&Point]) -> Vec<usize> {
+fn indices(cut: &Cut, points: &[&Point], uses: &Indices) -> Vec<usize> {
     let mut seen = BTreeSet::new();
     let mut is_index = |number: usize| {
         let values: Vec<_> = points.iter().map(|point| point.numbers[number]).collect();
@@ -95,7 +97,7 @@ fn indices(cut: &Cut, points: &[&Point]) -> Vec<usize> {
         .filter(|&number| cut.kinds[number] == Kind::Integer)
         .collect();
     numbers.sort_by_key(|&number| !cut.origins[number].role.is_variable());
-    numbers.retain(|&number| is_index(number));
+    numbers.retain(|&number| uses.use_of(cut.origins[number]) != Use::Other && is_index(number));
     numbers
 }
 
@@ -193,7 +195,7 @@ impl Arrays {
             .iter()
             .step_by(points.len().div_ceil(MAX_POINTS).max(1))
             .collect();
-        let (indices, mut candidates) = (indices(cut, &points), Vec::new());
+        let (indices, mut candidates) = (indices(cut, &points, &constants.indices), Vec::new());
         for array in
             (0..cut.extents.len()).filter(|&array| cut.extents[array].origin.owner.is_some())
         {
@@ -331,12 +333,14 @@ impl Arrays {
                 }
             }
         }
+        let mut seen = FxHashSet::default();
         shown
             .into_iter()
             .map(|(Candidate { claim, .. }, segment)| Fact {
                 when: [&segment.when[..], &claim.when].concat(),
                 then: claim.then.clone(),
             })
+            .filter(|fact| seen.insert(fact.clone()))
             .collect()
     }
 }
@@ -349,9 +353,10 @@ fn borne_out(
     probes: &[i128],
     budget: &Budget,
 ) -> Result<Vec<Rc<Segment>>, OutOfBudget> {
-    let mut left: Vec<_> = segments.iter().map(|segment| (segment, 0)).collect();
+    // Each has a bit for every index and value that bore the claim out, as far as 64 bits tell them apart.
+    let mut left: Vec<_> = segments.iter().map(|segment| (segment, 0u64)).collect();
     for (number, point) in points.iter().enumerate() {
-        budget.spend(1 + left.len() as u64 / 200)?;
+        budget.spend(1 + left.len() as u64 / 100)?;
         // An element that has no value may have any, so a condition on it excludes nothing.
         let applies = mask(probes, |index| {
             claim.when.iter().all(|relation| {
@@ -359,24 +364,32 @@ fn borne_out(
             })
         });
         let is_true = mask(probes, |index| holds(&claim.then, point, index));
-        left.retain_mut(|(segment, hits)| {
-            *hits += (segment.members[number] & applies).count_ones() as usize;
-            segment.members[number] & applies & !is_true == 0
-        });
+        left.retain(|(segment, _)| segment.members[number] & applies & !is_true == 0);
         if left.is_empty() {
             break;
+        }
+        for (probe, &index) in probes
+            .iter()
+            .enumerate()
+            .filter(|(probe, _)| (applies & is_true) >> probe & 1 == 1)
+        {
+            let element = value(&claim.then.0.1[0].1, point, index).unwrap_or(0);
+            let bit = 1 << (element % 61 + 11 * index).rem_euclid(64);
+            left.iter_mut()
+                .filter(|(segment, _)| segment.members[number] >> probe & 1 == 1)
+                .for_each(|(_, seen)| *seen |= bit);
         }
     }
     // There are many ways to index another array, so one of them needs more evidence.
     let is_far = |(_, atom): &(i64, Atom)| matches!(atom, Atom::Element(_, Sum(_, parts)) if parts[..] != [(1, Atom::Index)]);
     let least = if claim.then.0.1.iter().any(is_far) || claim.then.0.1.len() > 2 {
-        MIN_HITS
+        MIN_EVIDENCE
     } else {
-        points.len().min(1)
+        (!points.is_empty()).into()
     };
     Ok(left
         .into_iter()
-        .filter(|&(_, hits)| hits >= least)
+        .filter(|(_, seen)| seen.count_ones() >= least)
         .map(|(segment, _)| segment.clone())
         .collect())
 }

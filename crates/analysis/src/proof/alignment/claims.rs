@@ -107,6 +107,13 @@ impl Claims<'_> {
         Atom::Element(self.array, place(1, 0, None))
     }
 
+    /// The integers that are variables of the programs.
+    fn variables(&self) -> impl Iterator<Item = usize> {
+        (0..self.cut.kinds.len()).filter(|&number| {
+            self.cut.kinds[number] == Kind::Integer && self.cut.origins[number].role.is_variable()
+        })
+    }
+
     pub fn all(&self) -> Vec<Fact> {
         let mut claims: Vec<Fact> = self.alone().into_iter().map(Fact::from).collect();
         let element = |array: usize| self.cut.variables.arrays[array].element;
@@ -173,18 +180,24 @@ impl Claims<'_> {
                 .map(|fill| against(&own, 1, fill, Sign::Zero)),
         );
         if self.effort == Effort::Thorough {
-            let variables = (0..self.cut.kinds.len()).filter(|&number| {
-                self.cut.kinds[number] == Kind::Integer
-                    && self.cut.origins[number].role.is_variable()
-            });
-            for (number, factor) in variables.flat_map(|number| [(number, 1), (number, -1)]) {
-                claims.push(Relation(
+            for number in self.variables() {
+                let distance = |factor| {
                     Sum(
                         0,
                         vec![(factor, own.clone()), (-factor, Atom::Number(number))],
-                    ),
-                    Sign::NotNegative,
-                ));
+                    )
+                };
+                // A greatest or least element reaches its bound at most points.
+                let is_reached = |point: &&&Point| {
+                    self.probes
+                        .iter()
+                        .any(|&index| evaluate(&distance(1), point, index) == Some(0))
+                };
+                if 2 * self.points.iter().filter(is_reached).count() > self.points.len() {
+                    claims.extend(
+                        [1, -1].map(|factor| Relation(distance(factor), Sign::NotNegative)),
+                    );
+                }
             }
         }
         claims
@@ -335,12 +348,7 @@ impl Claims<'_> {
                 .count()
                 > moved.len()
         };
-        let variables = || {
-            self.indices
-                .iter()
-                .copied()
-                .filter(|&number| self.cut.origins[number].role.is_variable())
-        };
+        let variables = || self.variables();
         let stops = variables()
             .map(|number| vec![(-1, Atom::Number(number))])
             .chain([Vec::new()]);

@@ -6,6 +6,8 @@ use proofmark_checker::{Domain, Product, Task};
 use proofmark_ir::{Binary, Expr, Scalar};
 use proofmark_symbolic::Choice;
 
+use super::indices::Indices;
+
 /// Each list is sorted.
 #[derive(Clone)]
 pub(super) struct Constants {
@@ -17,8 +19,9 @@ pub(super) struct Constants {
     pub sizes: Vec<i128>,
     /// Those that the programs take remainders by, and the one that a byte wraps at.
     pub moduli: Vec<u32>,
-    /// All but the last of these, and their neighbours.
+    /// All of these, and their neighbours.
     pub all: Vec<i128>,
+    pub indices: Indices,
 }
 
 fn with_neighbours<'n>(numbers: impl IntoIterator<Item = &'n i128>) -> Vec<i128> {
@@ -90,9 +93,20 @@ impl Constants {
                 Some(i128::from(size? / ty.innermost().scalar()?.size()))
             }));
         }
+        let greatest: Vec<_> = moduli
+            .iter()
+            .map(|&modulus| i128::from(modulus) - 1)
+            .collect();
         Self {
-            all: with_neighbours(compared.iter().chain(&ranges).chain(&sizes)),
-            sizes: with_neighbours(sizes.iter().chain(ranges.last())),
+            indices: Indices::new(task),
+            all: with_neighbours(
+                compared
+                    .iter()
+                    .chain(&ranges)
+                    .chain(&sizes)
+                    .chain(&greatest),
+            ),
+            sizes: with_neighbours(sizes.iter().chain(ranges.last()).chain(&greatest)),
             moduli: moduli.into_iter().collect(),
             compared: compared.into_iter().collect(),
             ranges: ranges.into_iter().collect(),

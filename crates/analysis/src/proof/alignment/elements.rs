@@ -4,6 +4,7 @@ use proofmark_checker::{Atom, Sum};
 use proofmark_symbolic::{Cut, Kind, Point, Role, range_of};
 
 use super::Effort;
+use super::indices::{Indices, Use};
 use super::numbers::Quantity;
 use super::rehearsal::value;
 
@@ -18,7 +19,12 @@ pub(super) fn plus(number: usize, constant: i64) -> Sum {
 
 /// Whether each string has its terminator, the pieces of the input that a number holds, and with more
 /// effort the elements that the programs' variables index.
-pub(super) fn elements(cut: &Cut, points: &[Point], effort: Effort) -> Vec<Quantity> {
+pub(super) fn elements(
+    cut: &Cut,
+    points: &[Point],
+    indices: &Indices,
+    effort: Effort,
+) -> Vec<Quantity> {
     let column = |atom: &Atom| {
         points
             .iter()
@@ -37,7 +43,7 @@ pub(super) fn elements(cut: &Cut, points: &[Point], effort: Effort) -> Vec<Quant
             is_own: false,
         }));
         let is_input = extent.origin.owner.is_none();
-        if points.len() < MIN_POINTS || !is_input && effort == Effort::Quick {
+        if points.len() < MIN_POINTS {
             continue;
         }
         let indexes = |&number: &usize| {
@@ -45,7 +51,8 @@ pub(super) fn elements(cut: &Cut, points: &[Point], effort: Effort) -> Vec<Quant
             let fits = match extent.origin.role {
                 Role::Choice(_) => origin.role == Role::Position,
                 _ => {
-                    origin.role.is_variable() && (is_input || origin.owner == extent.origin.owner)
+                    indices.use_of(origin) == Use::Index
+                        && (is_input || origin.owner == extent.origin.owner)
                         || extent.text == Some(number)
                 }
             };
@@ -56,12 +63,18 @@ pub(super) fn elements(cut: &Cut, points: &[Point], effort: Effort) -> Vec<Quant
             .flat_map(|number| [plus(number, 0), plus(number, -1)]);
         let fixed = (0..if is_input { 4 } else { 1 }).map(|index| Sum(index, Vec::new()));
         for atom in moving.chain(fixed).map(|place| Atom::Element(array, place)) {
-            let Some(values) = column(&atom) else {
+            // The terminator is zero by definition.
+            let is_end = matches!(&atom, Atom::Element(_, place) if extent.text.is_some_and(|length| *place == plus(length, 0)));
+            let Some(values) = column(&atom).filter(|_| !is_end) else {
                 continue;
             };
             let varies = values.iter().any(|value| *value != values[0]);
             let is_wanted = if is_input {
                 varies && numbers.iter().flatten().any(|number| *number == values)
+            } else if effort == Effort::Quick {
+                // Such as the newline that `fgets` leaves.
+                !varies
+                    && matches!(&atom, Atom::Element(_, place) if extent.text.is_some_and(|length| *place == plus(length, -1)))
             } else {
                 own < MAX_ELEMENTS
             };

@@ -293,7 +293,7 @@ impl<'c> Inference<'_, 'c> {
             .map_or(&[], |&number| &rehearsal.points[number]);
         let quantities = [
             Quantity::all(&node.cut),
-            elements(&node.cut, points, effort),
+            elements(&node.cut, points, &constants.indices, effort),
         ]
         .concat();
         let mut examples: Vec<_> = points

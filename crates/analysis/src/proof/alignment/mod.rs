@@ -10,6 +10,7 @@ mod congruences;
 mod constants;
 mod elements;
 mod hull;
+mod indices;
 mod inference;
 mod numbers;
 mod pairing;

@@ -12,6 +12,8 @@ use super::congruences::Congruences;
 use super::constants::Constants;
 use super::hull::Hull;
 
+const ENOUGH_EXAMPLES: usize = 20;
+
 /// Something that has a value in each state of a node.
 #[derive(Clone)]
 pub(super) struct Quantity {
@@ -189,17 +191,24 @@ impl Numbers {
         examples
             .iter()
             .for_each(|example| numbers.admit(example, thresholds));
-        // A bound with a factor is kept only where the examples run along it.
+        // A bound on a difference that no example comes near holds by chance. One with a factor they must run along.
         numbers.bounds.retain(|bound| {
-            let near = examples
-                .iter()
-                .filter(|example| bound.value(example) >= bound.limit - 1);
-            bound.factors == [1, 1]
-                || near
-                    .filter_map(|example| Some(example[bound.high?]))
-                    .collect::<BTreeSet<_>>()
-                    .len()
-                    >= 4
+            let Some(high) = bound.high.filter(|&high| {
+                bound.low.is_some() && numbers.quantities[high].kind == Kind::Integer
+            }) else {
+                return true;
+            };
+            let near = |distance| {
+                examples
+                    .iter()
+                    .filter(move |example| bound.value(example) >= bound.limit - distance)
+                    .map(|example| example[high])
+            };
+            if bound.factors == [1, 1] {
+                examples.len() < ENOUGH_EXAMPLES || near(2).next().is_some()
+            } else {
+                near(1).collect::<BTreeSet<_>>().len() >= 4
+            }
         });
         if effort == Effort::Thorough {
             numbers.cases = Cases::new(

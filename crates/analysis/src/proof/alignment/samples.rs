@@ -62,7 +62,7 @@ pub(super) fn sample(product: &Product, constants: &Constants, run: usize) -> Sa
                 key_of_float(whole as f64 / 4.0).clamp(low, high)
             }
             Choice::Integer => {
-                let value = near(if run % 2 == 0 { 1 } else { values }, values);
+                let value = near(if run.is_multiple_of(2) { 1 } else { values }, values);
                 let special = compared.choose(&mut random).filter(|special| {
                     (low..=high).contains(special) && special.abs() <= values.max(10)
                 });
@@ -75,13 +75,14 @@ pub(super) fn sample(product: &Product, constants: &Constants, run: usize) -> Sa
                 let special: Vec<_> = members
                     .iter()
                     .copied()
-                    .filter(|byte| compared.contains(byte) || *byte == 32)
+                    .filter(|byte| compared.contains(byte))
                     .collect();
                 // Few letters make repeats and palindromes likely.
                 let few = &members[members.len() * 3 / 4..];
-                let pool = match random.random_range(0..4) {
+                let pool = match random.random_range(0..6) {
                     _ if values == 3 => &few[..few.len().min(2)],
-                    0 if !special.is_empty() => &special,
+                    0 if members.contains(&32) => &[32][..],
+                    1 | 2 if !special.is_empty() => &special,
                     _ => &members,
                 };
                 pool.choose(&mut random).copied().unwrap_or(low)
