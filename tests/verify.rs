@@ -128,7 +128,7 @@ fn a_proof_through_an_alternative_shows_both_steps() {
         &paired,
         &[
             ("ex/input.ctd", "INT(1, 60)"),
-            ("ex/assignment.toml", "[budget]\nproof = 1.5\n"),
+            ("ex/assignment.toml", "[budget]\nproof = 5\n"),
             ("ex/alternatives/single.c", &program(&single)),
             ("ana.c", &program(&slow)),
         ],

@@ -148,16 +148,14 @@ impl Page<'_> {
 
     fn certificate(&mut self, certificate: &Certificate, through: Option<&Through>) {
         match certificate {
-            Certificate::Unrolling { .. } => self.say(
-                "method: unrolling. Every path through both programs was followed to its end.",
-            ),
-            Certificate::Exhaustive => {
-                self.say("method: exhaustive. Both programs were run on each valid input.")
+            Certificate::Unrolling { .. } | Certificate::Exhaustive => {
+                self.say(method(certificate))
             }
-            Certificate::Alignment(alignment) => {
-                self.say("method: alignment. The programs advance together, and these facts hold each time they meet.");
-                self.say(&format!("\n{}", alignment.explanation()));
-            }
+            Certificate::Alignment(alignment) => self.say(&format!(
+                "{}\n\n{}",
+                method(certificate),
+                alignment.explanation()
+            )),
             Certificate::Chain(chain) => {
                 let name = through.and_then(|through| through.alternative.as_ref());
                 let stone = name.map_or("a stepping stone".into(), |name| {
@@ -166,11 +164,13 @@ impl Page<'_> {
                 self.say(&format!(
                     "\nstep 1: {stone}, as the submission, does what the reference does"
                 ));
-                self.certificate(&chain.first, None);
+                self.say(method(&chain.first));
                 self.say(&format!(
                     "\nstep 2: the submission does what {stone}, as the reference, does"
                 ));
-                self.certificate(&chain.second, None);
+                self.say(method(&chain.second));
+                // A chain keeps none of a stone's names, without which its facts say nothing.
+                self.say("\nTo see the facts of a step, verify its two programs as a pair.");
             }
         }
     }
@@ -359,6 +359,21 @@ impl Page<'_> {
         for warning in &check.warnings {
             self.say(&format!("{}: {}", warning.file, warning.message));
         }
+    }
+}
+
+fn method(certificate: &Certificate) -> &'static str {
+    match certificate {
+        Certificate::Unrolling { .. } => {
+            "method: unrolling. Every path through both programs was followed to its end."
+        }
+        Certificate::Exhaustive => {
+            "method: exhaustive. Both programs were run on each valid input."
+        }
+        Certificate::Alignment(_) => {
+            "method: alignment. The programs advance together, and the same facts hold each time they meet."
+        }
+        Certificate::Chain(chain) => method(&chain.second),
     }
 }
 
