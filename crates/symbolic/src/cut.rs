@@ -144,10 +144,14 @@ impl Cut {
 
     fn value(&mut self, value: &mut Value, ty: Scalar) {
         match value {
-            Value::Number(term) => self.replace(term, memory::range_of(ty), Kind::of(ty)),
+            Value::Number(key) if let Scalar::Float(_) = ty => crate::float::cut(self, key),
+            Value::Number(term) => self.replace(term, memory::range_of(ty), Kind::Integer),
             Value::Pointer(_, offset) if offset.constant() != Some(0) => {
-                let (unit, mut units) = ALIGNMENTS
+                // A pointer to a row of a matrix moves by whole rows.
+                let step = offset.parts().1.first().map(|(_, factor)| factor.abs());
+                let (unit, mut units) = step
                     .into_iter()
+                    .chain(ALIGNMENTS)
                     .find_map(|unit| Some((unit, offset.divided_exactly(unit)?)))
                     .expect("1 divides all");
                 // Only the reference may hold a pointer outside its object.

@@ -16,6 +16,13 @@ pub(crate) fn constant(ty: Scalar, bits: u64) -> Value {
     }
 }
 
+/// Whether gcc is certain to know its value.
+pub(crate) fn is_literal(expr: &Expr) -> bool {
+    let mut reads = false;
+    expr.walk(&mut |part| reads |= matches!(part, Expr::Register(..) | Expr::Load { .. }));
+    !reads
+}
+
 impl<'c> Thread<'c> {
     pub(crate) fn number(&mut self, path: &mut Path, expr: &'c Expr, at: At) -> Step<Term> {
         let value = self.evaluate(path, expr)?;
@@ -43,6 +50,11 @@ impl<'c> Thread<'c> {
                 path.arbitrary(memory::range_of(ty)).variable(),
             )),
         }
+    }
+
+    /// Whether it names a variable, and is not the result of a call.
+    fn is_variable(&mut self, expr: &Expr) -> bool {
+        matches!(expr, Expr::Register(register, _) if self.function().registers[register.index()].name.is_some())
     }
 
     pub(crate) fn guard(&self, at: At) -> impl FnMut(&mut Path, Formula, Trap) -> Step<()> {
@@ -137,12 +149,15 @@ impl<'c> Thread<'c> {
                 (Scalar::Int(int), a, b) => {
                     integer::binary(path, &mut self.guard(*at), *op, *int, a, b)?
                 }
-                // gcc turns some of these into a negation, which gives the other zero.
-                (Scalar::Float(_), _, b)
-                    if *op == Binary::Subtract && matches!(**left, Expr::Constant(_, 0)) =>
+                // gcc turns some of these into a negation, which gives the other zero and the other NaN.
+                (Scalar::Float(_), a, b)
+                    if *op == Binary::Subtract
+                        && a.constant() == Some(0)
+                        && (is_literal(left)
+                            || !matches!(**right, Expr::Load { .. })
+                                && !self.is_variable(right)) =>
                 {
-                    b.within((-1, 0))
-                        .choose(path.arbitrary(Some((-1, 0))).variable(), float::negate(b))
+                    float::negate_loosely(path, b, b.within((-1, 0)))
                 }
                 (Scalar::Float(ty), a, b) => float::binary(path, *op, *ty, a, b)?,
                 (Scalar::Extended, ..) => return self.unsupported(path, "long double", *at),

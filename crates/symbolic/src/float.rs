@@ -14,7 +14,7 @@ use proofmark_ir::{Binary, Comparison, Float, Int, Library, Math1, Math2, Scalar
 
 use crate::integer::Guard;
 use crate::term::Shape;
-use crate::{Formula, Function, Interval, Name, Path, Step, Term};
+use crate::{Cut, Formula, Function, Interval, Kind, Name, Path, Step, Term};
 pub(crate) use whole::integer_within;
 
 pub(crate) const KEYS: Interval = Some((i64::MIN as i128, i64::MAX as i128));
@@ -141,6 +141,14 @@ fn on_doubles(path: &mut Path, op: Binary, a: Term, b: Term) -> Step<Term> {
     if let Some(value) = left.zip(right).and_then(|(a, b)| compute(op, a, b)) {
         return Ok(constant(value));
     }
+    // gcc negates instead where it knows the factor, and the processor keeps the sign of a NaN.
+    match (op, left, right) {
+        (Binary::Multiply, Some(-1.0), _) => return Ok(negate_loosely(path, b, false.into())),
+        (Binary::Multiply | Binary::Divide, _, Some(-1.0)) => {
+            return Ok(negate_loosely(path, a, false.into()));
+        }
+        _ => {}
+    }
     let name = Name::FloatOperation(op, Float::F64);
     let result = apply(name, &[a, b]);
     if matches!(op, Binary::Add | Binary::Multiply) {
@@ -168,18 +176,56 @@ fn on_doubles(path: &mut Path, op: Binary, a: Term, b: Term) -> Step<Term> {
     path.assume(result.equals(simpler)).map(|()| simpler)
 }
 
+/// The negation of `key`. A NaN may keep its sign instead, and so may any number where `also` holds.
+pub(crate) fn negate_loosely(path: &mut Path, key: Term, also: Formula) -> Term {
+    (either(path) & (also | !is_number(key))).choose(key, negate(key))
+}
+
+/// A choice that is made anew each time.
+fn either(path: &mut Path) -> Formula {
+    path.arbitrary(Some((0, 1))).variable().equals(1)
+}
+
 /// Of either sign, and such that its inverse is exact.
 fn is_power_of_two(number: f64) -> bool {
     number.to_bits().trailing_zeros() >= 52 && (1e-30..1e30).contains(&number.abs())
 }
 
-pub(crate) fn math(path: &mut Path, function: Library, arguments: &[Term]) -> Step<Term> {
-    let result = if arguments.iter().all(|key| key.constant().is_some()) {
-        // gcc computes a call on constants itself, and may round the last digit otherwise than the library.
-        apply(Name::Math(function), &[arguments, arguments].concat())
-    } else {
-        apply(Name::Math(function), arguments)
+/// gcc computes a call on constants itself, and turns some powers into a product or a quotient. That may round the
+/// last digit otherwise than the library does. `literals` says which arguments it is certain to know.
+fn call(path: &mut Path, function: Library, arguments: &[Term], literals: &[bool]) -> Term {
+    let [called, folded] =
+        [1, 2].map(|times| apply(Name::Math(function), &arguments.repeat(times)));
+    let decisive = match (function, arguments) {
+        (
+            Library::Math1(
+                Math1::Sqrt | Math1::Floor | Math1::Ceil | Math1::Round | Math1::Trunc,
+                _,
+            ),
+            _,
+        ) => return called,
+        _ if arguments.iter().all(|key| key.constant().is_some()) => literals,
+        (Library::Math2(Math2::Pow, _), [_, exponent])
+            if [2.0, -1.0].map(constant).contains(exponent) =>
+        {
+            &literals[1..]
+        }
+        _ => return called,
     };
+    if decisive.contains(&false) {
+        either(path).choose(folded, called)
+    } else {
+        folded
+    }
+}
+
+pub(crate) fn math(
+    path: &mut Path,
+    function: Library,
+    arguments: &[Term],
+    literals: &[bool],
+) -> Step<Term> {
+    let result = call(path, function, arguments, literals);
     let simpler = match (function, arguments) {
         (Library::Math1(Math1::Fabs, _), &[key]) => {
             return Ok(key.below(0).choose(negate(key), key));
@@ -300,4 +346,17 @@ pub(crate) fn to_integer(path: &mut Path, guard: &mut Guard, key: Term, to: Int)
     guard(path, fits, Trap::Overflow)?;
     path.assume(value.within((low, high)))?;
     Ok(exact.unwrap_or(value))
+}
+
+/// Puts a variable of `cut` in the place of `key`. A converted integer stays one, for invariants to relate it to
+/// other integers, and so does the zero that a sum of them starts from.
+pub(crate) fn cut(cut: &mut Cut, key: &mut Term) {
+    match source(*key) {
+        _ if key.constant() == Some(0) => {}
+        Source::Integer(Float::F64, mut integer) => {
+            cut.replace(&mut integer, None, Kind::Integer);
+            *key = converted(integer, Float::F64);
+        }
+        _ => cut.replace(key, KEYS, Kind::Float),
+    }
 }

@@ -303,8 +303,9 @@ impl<'c> Thread<'c> {
         result
     }
 
+    /// Whether a string is the same after a cut, which keeps no offset but 0.
     pub(crate) fn is_constant(&self, pointer: Value) -> bool {
-        matches!(pointer, Value::Pointer(id, offset) if offset.constant().is_some() && self.objects.get(&id).is_some_and(|object| object.read_only && matches!(id, ObjectId::Global(_))))
+        matches!(pointer, Value::Pointer(id, offset) if offset.constant() == Some(0) && self.objects.get(&id).is_some_and(|object| object.read_only && matches!(id, ObjectId::Global(_))))
     }
 
     fn pause_here(&self, pauses: Pauses) -> Option<Activity> {
@@ -445,6 +446,10 @@ impl<'c> Thread<'c> {
                 let value = self.library(path, *function, &arguments, call)?;
                 self.rooms.clear();
                 if let Some(progress) = &mut self.progress {
+                    // A call that did not go on would stand still for ever, and hide all that follows it.
+                    if !progress.arguments.is_empty() {
+                        return self.unsupported(path, "this call", call.at);
+                    }
                     progress.arguments = call
                         .arguments
                         .iter()

@@ -140,7 +140,7 @@ impl<'t> Prover<'t> {
                         brief.tests.iter().chain(&brief.pool),
                         brief.seed,
                         &budget,
-                        |input| self.attempt(input, &runs),
+                        |input| self.attempt(input, &runs.share(0.02)),
                     );
                 }
                 Attempt::Prove(method) | Attempt::ProveFew(method)

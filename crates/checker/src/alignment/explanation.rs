@@ -19,6 +19,9 @@ pub struct Legend {
     /// The numbers that are floating.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub floats: Vec<usize>,
+    /// The numbers that only say how far the input has been read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub internal: Vec<usize>,
 }
 
 impl Alignment {
@@ -43,7 +46,17 @@ impl Invariant {
         let mut text = format!(
             "When the reference (ref) {reference} and the submission (sub) {submission}:\n"
         );
-        let facts = self.facts.iter().map(|fact| legend.fact(fact));
+        let (internal, shown): (Vec<_>, Vec<_>) = self.facts.iter().partition(|fact| {
+            fact.relations()
+                .any(|relation| legend.is_internal(&relation.0))
+        });
+        let facts = shown.into_iter().map(|fact| legend.fact(fact));
+        let rest = (!internal.is_empty()).then(|| {
+            format!(
+                "and {} facts about how far the input has been read",
+                internal.len()
+            )
+        });
         let for_all = self
             .for_all
             .iter()
@@ -59,7 +72,7 @@ impl Invariant {
                 legend.number(number)
             )),
         });
-        let lines: Vec<_> = facts.chain(for_all).chain(ranks).collect();
+        let lines: Vec<_> = facts.chain(for_all).chain(ranks).chain(rest).collect();
         for line in &lines {
             _ = writeln!(text, "  {line}");
         }
@@ -74,6 +87,16 @@ impl Invariant {
 impl Legend {
     fn number(&self, number: usize) -> &str {
         self.numbers.get(number).map_or("?", String::as_str)
+    }
+
+    fn is_internal(&self, sum: &Sum) -> bool {
+        sum.1.iter().any(|(_, atom)| match atom {
+            Atom::Number(number) => self.internal.contains(number),
+            Atom::Element(_, sum) | Atom::Defined(_, sum) | Atom::Remainder(sum, _) => {
+                self.is_internal(sum)
+            }
+            Atom::Index | Atom::Row(_) | Atom::Column(_) => false,
+        })
     }
 
     fn fact(&self, Fact { when, then }: &Fact) -> String {

@@ -4,9 +4,7 @@ use proofmark_symbolic::{Formula, Path, Term, Valuation};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::Legend;
-
-const INDICES: (i128, i128) = (0, i64::MAX as i128);
+use super::{AnyIndex, Index, Legend};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Invariant {
@@ -84,15 +82,26 @@ impl From<Relation> for Fact {
 }
 
 impl Sum {
+    /// The width of the first matrix that it speaks of.
+    pub fn columns(&self) -> Option<u32> {
+        self.1.iter().find_map(|(_, atom)| match atom {
+            Atom::Row(columns) | Atom::Column(columns) => Some(*columns),
+            Atom::Element(_, sum) | Atom::Defined(_, sum) | Atom::Remainder(sum, _) => {
+                sum.columns()
+            }
+            Atom::Index | Atom::Number(_) => None,
+        })
+    }
+
     /// An atom that the node does not have counts as 0. That is sound, since any invariant that checks will do.
-    pub fn term(&self, values: &Valuation, index: Term) -> Term {
+    pub fn term(&self, values: &Valuation, index: Index) -> Term {
         let element = |array: usize, place: &Self| {
             Some(values.arrays.get(array)?.element(place.term(values, index)))
         };
         let value = |atom: &Atom| match *atom {
-            Atom::Index => Some(index),
-            Atom::Row(columns) => Some(index.quotient(i128::from(columns.max(1)).into())),
-            Atom::Column(columns) => Some(index.remainder(i128::from(columns.max(1)).into())),
+            Atom::Index => Some(index.whole),
+            Atom::Row(_) => Some(index.row),
+            Atom::Column(_) => Some(index.column),
             Atom::Number(number) => values.numbers.get(number).copied(),
             Atom::Remainder(ref sum, modulus) => Some(
                 sum.term(values, index)
@@ -118,7 +127,7 @@ impl Sum {
 }
 
 impl Relation {
-    pub fn formula(&self, values: &Valuation, index: Term) -> Formula {
+    fn formula(&self, values: &Valuation, index: Index) -> Formula {
         let sum = self.0.term(values, index);
         match self.1 {
             Sign::Zero => sum.equals(0),
@@ -129,36 +138,51 @@ impl Relation {
 }
 
 impl Fact {
-    pub fn formula(&self, values: &Valuation, index: Term) -> Formula {
-        Formula::all(
-            self.when
-                .iter()
-                .map(|relation| relation.formula(values, index)),
-        )
-        .implies(self.then.formula(values, index))
+    pub(super) fn relations(&self) -> impl Iterator<Item = &Relation> {
+        self.when.iter().chain([&self.then])
+    }
+
+    /// The width of the matrix whose rows and columns it speaks of.
+    pub fn columns(&self) -> Option<u32> {
+        self.relations().find_map(|relation| relation.0.columns())
+    }
+
+    pub fn formula(&self, values: &Valuation, index: Index) -> Formula {
+        let when = self
+            .when
+            .iter()
+            .map(|relation| relation.formula(values, index));
+        Formula::all(when.chain([index.is_valid])).implies(self.then.formula(values, index))
     }
 }
 
 /// Each index at which one of `facts` looks into an array.
-pub(super) fn places(facts: &[Fact], values: &Valuation, index: Term) -> Vec<Term> {
-    let mut sums: Vec<&Sum> = Vec::new();
-    for sum in facts
-        .iter()
-        .flat_map(|fact| fact.when.iter().chain([&fact.then]))
-        .flat_map(|relation| relation.0.places())
-    {
-        if !sums.contains(&sum) {
-            sums.push(sum);
-        }
+pub(super) fn places(
+    facts: &[Fact],
+    values: &Valuation,
+    index: impl Fn(&Fact) -> Index,
+) -> Vec<Term> {
+    let mut places = Vec::new();
+    for fact in facts {
+        places.extend(
+            fact.relations()
+                .flat_map(|relation| relation.0.places())
+                .map(|sum| sum.term(values, index(fact))),
+        );
     }
-    sums.into_iter()
-        .map(|sum| sum.term(values, index))
-        .collect()
+    places.sort();
+    places.dedup();
+    places
 }
 
 /// That one of `facts` is false, together with what `path` knows of the elements that they speak of.
-fn is_broken(path: &Path, facts: &[Fact], values: &Valuation, index: Term) -> Formula {
-    let known: Vec<_> = places(facts, values, index)
+fn is_broken(
+    path: &Path,
+    facts: &[Fact],
+    values: &Valuation,
+    index: impl Fn(&Fact) -> Index,
+) -> Formula {
+    let known: Vec<_> = places(facts, values, &index)
         .into_iter()
         .map(|place| path.for_all(place))
         .collect();
@@ -169,35 +193,40 @@ fn is_broken(path: &Path, facts: &[Fact], values: &Valuation, index: Term) -> Fo
         .collect();
     let open = facts
         .iter()
-        .map(|fact| fact.formula(values, index))
+        .map(|fact| fact.formula(values, index(fact)))
         .filter(|claim| !given.contains(claim) && path.evident(*claim) != Some(true));
     Formula::all(known.iter().copied().chain([!Formula::all(open)]))
 }
 
 impl Invariant {
-    /// Stands for each index that `for_all` speaks of.
-    pub fn any_index(path: &mut Path) -> Term {
-        path.arbitrary(Some(INDICES)).variable()
-    }
-
     pub(super) fn of_numbers(&self, values: &Valuation) -> Formula {
-        Formula::all(self.facts.iter().map(|fact| fact.formula(values, 0.into())))
+        Formula::all(
+            self.facts
+                .iter()
+                .map(|fact| fact.formula(values, Index::none())),
+        )
     }
 
     pub(super) fn of_arrays(&self, values: &Valuation, index: Term) -> Formula {
-        index.within(INDICES).implies(Formula::all(
-            self.for_all.iter().map(|fact| fact.formula(values, index)),
-        ))
+        let plain = Index::new(index, None);
+        let of = |fact: &Fact| {
+            fact.formula(
+                values,
+                fact.columns()
+                    .map_or(plain, |columns| Index::new(index, Some(columns))),
+            )
+        };
+        Formula::all(self.for_all.iter().map(of))
     }
 
     /// That `path` arrives with `values` that break one of `facts`.
     pub fn numbers_break(&self, path: &Path, values: &Valuation) -> Formula {
-        is_broken(path, &self.facts, values, 0.into())
+        is_broken(path, &self.facts, values, |_| Index::none())
     }
 
-    /// That they break one of `for_all` at `index`, which is from [`Self::any_index`].
-    pub fn arrays_break(&self, path: &Path, values: &Valuation, index: Term) -> Formula {
-        is_broken(path, &self.for_all, values, index)
+    /// That they break one of `for_all`.
+    pub fn arrays_break(&self, path: &Path, values: &Valuation, any: AnyIndex) -> Formula {
+        is_broken(path, &self.for_all, values, |fact| any.of(fact.columns()))
     }
 }
 

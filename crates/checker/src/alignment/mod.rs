@@ -7,6 +7,7 @@
 //! if a rank falls in each turn that it takes alone.
 
 mod explanation;
+mod index;
 mod invariant;
 mod repeat;
 mod schedule;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Product, Rejection, Side, State};
 pub use explanation::Legend;
+pub use index::{AnyIndex, Index};
 pub use invariant::{Atom, Fact, Invariant, Rank, Relation, Sign, Sum};
 pub use repeat::{Pass, Repeat};
 use schedule::SIDES;
@@ -127,7 +129,7 @@ pub fn follow<'c>(
             let (kept, variables) = (invariant.clone(), cut.variables.clone());
             path.assume_for_all(Rc::new(move |index| kept.of_arrays(&variables, index)))?;
             cut.define(path)?;
-            for place in invariant::places(&invariant.facts, &cut.variables, 0.into()) {
+            for place in invariant::places(&invariant.facts, &cut.variables, |_| Index::none()) {
                 path.instantiate(place)?;
             }
             (
@@ -236,8 +238,11 @@ pub(crate) fn check_alignment(
     let mut nodes: Vec<(Node, Rc<Invariant>)> = Vec::new();
     let mut numbers = FxHashMap::default();
     let (mut may_overflow, mut any_valid) = (false, false);
+    // The start and the end are `None`.
+    let mut steps: Vec<[Option<usize>; 2]> = Vec::new();
     let mut source = None;
-    for next in 0.. {
+    for next in 0usize.. {
+        let number = next.checked_sub(1);
         let current: Source = source.as_ref().map(|(node, invariant)| (node, invariant));
         may_overflow |= edges(
             product,
@@ -250,6 +255,7 @@ pub(crate) fn check_alignment(
                     reference_moved,
                 }) = arrival
                 else {
+                    steps.push([number, None]);
                     any_valid = any_valid || path.check(true.into())? == Answer::Possible;
                     return Ok(());
                 };
@@ -270,7 +276,8 @@ pub(crate) fn check_alignment(
                         variables, values, ..
                     },
                 ) = (&nodes[numbers[&node.state]].1, &node.cut);
-                let index = Invariant::any_index(path);
+                steps.push([number, Some(numbers[&node.state])]);
+                let index = AnyIndex::new(path);
                 for broken in [
                     invariant.numbers_break(path, values),
                     invariant.arrays_break(path, values, index),
@@ -300,6 +307,9 @@ pub(crate) fn check_alignment(
             break;
         }
     }
+    if has_trap(nodes.len(), &steps) {
+        return Err(Rejection::Incomplete("the programs cannot leave a loop"));
+    }
     let assumes = [
         (!alignment.is_ranked, Assumption::Termination),
         (may_overflow, Assumption::NoSignedOverflow),
@@ -312,6 +322,20 @@ pub(crate) fn check_alignment(
     } else {
         Err(Rejection::NO_VALID_INPUT)
     }
+}
+
+/// Whether some node leads only round cycles. If the reference really hangs there, its inputs are not valid and the
+/// proof would stand. But so would a proof of anything behind a turn that wrongly made no progress.
+fn has_trap(count: usize, steps: &[[Option<usize>; 2]]) -> bool {
+    let mut is_left: Vec<_> = (0..count)
+        .map(|node| steps.iter().all(|[from, _]| *from != Some(node)))
+        .collect();
+    while let Some(from) = steps.iter().find_map(|&[from, to]| {
+        from.filter(|&from| !is_left[from] && to.is_none_or(|to| is_left[to]))
+    }) {
+        is_left[from] = true;
+    }
+    is_left.contains(&false)
 }
 
 /// Fails unless `question` is impossible on `path`.

@@ -10,7 +10,10 @@ use super::recipe::{Op, Quantity};
 use crate::{Cause, Formula, Function, Halt, Model, Path, Step, Term, float_of_key, integer};
 
 /// The longest input that is written for a model.
-const MAX_STEPS: usize = 1 << 22;
+const MAX_STEPS: usize = 1 << 20;
+/// A model gives every choice that no path has made the same answer, which may never end a loop. So those beyond
+/// this position follow a pattern of both.
+const MAX_GUESSES: i128 = 300;
 
 /// `-0.0` is no valid number, but this one is where exponents are allowed, and it is read as the same.
 const NEGATIVE_ZERO: &str = "-1e-400";
@@ -58,7 +61,12 @@ struct Example<'m, 's>(&'m mut Model<'s>, usize);
 
 impl Choices for Example<'_, '_> {
     fn value(&mut self, draw: Function, position: Term) -> Term {
-        self.0.value(draw.at(&[position])).into()
+        match position.constant() {
+            Some(position @ MAX_GUESSES..) if draw.range == Some((0, 1)) => {
+                i128::from(position.count_ones() % 2).into()
+            }
+            _ => self.0.value(draw.at(&[position])).into(),
+        }
     }
 
     fn decide(&mut self, formula: Formula) -> Step<bool> {

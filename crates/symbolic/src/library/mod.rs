@@ -11,6 +11,7 @@ use proofmark_ir::arith::Trap;
 use proofmark_ir::format::BadFormat;
 use proofmark_ir::{Argument, At, Call, FaultKind, Int, Library, Stream};
 
+use crate::evaluate::is_literal;
 use crate::{Ending, Path, Step, Thread, Value, float, integer};
 
 /// The arguments of a call that follow its format.
@@ -44,6 +45,13 @@ impl Thread<'_> {
             at,
         };
         let (stdin, stdout) = (Value::Stream(Stream::Input), Value::Stream(Stream::Output));
+        let literals = || {
+            Vec::from_iter(
+                call.arguments
+                    .iter()
+                    .map(|argument| is_literal(&argument.value)),
+            )
+        };
         let number = match (function, &values[..count]) {
             (L::Printf | L::Fprintf | L::Puts | L::Fputs, _) if call.result.is_some() => {
                 return self.unsupported(path, "the result of printing", at);
@@ -177,9 +185,11 @@ impl Thread<'_> {
                     Trap::Overflow,
                 )?
             }
-            (L::Math1(..), &[Value::Number(key)]) => float::math(path, function, &[key])?,
+            (L::Math1(..), &[Value::Number(key)]) => {
+                float::math(path, function, &[key], &literals())?
+            }
             (L::Math2(..), &[Value::Number(left), Value::Number(right)]) => {
-                float::math(path, function, &[left, right])?
+                float::math(path, function, &[left, right], &literals())?
             }
             (L::Exit, &[Value::Number(status)]) => {
                 (self.ending, self.frames) = (Some(Ending::Exited(status)), Vec::new());

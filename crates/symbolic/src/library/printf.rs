@@ -90,12 +90,13 @@ impl Thread<'_> {
         self.on_stream(path, stream, rest.at, |this, path| {
             for (number, piece) in pieces.into_iter().enumerate() {
                 match piece {
-                    Print::Text(_) if number < done => {}
+                    Print::Text(_) if number < done => continue,
                     Print::Text(text) => this.output.text(path, &text)?,
                     Print::Convert {
                         width, precision, ..
                     } if number < done => {
-                        rest.skip(1 + usize::from(width) + usize::from(precision))
+                        rest.skip(1 + usize::from(width) + usize::from(precision));
+                        continue;
                     }
                     Print::Convert {
                         mut spec,

@@ -1,10 +1,10 @@
 //! Candidate facts about a node's arrays: each claim, on the largest segments where the samples bear it out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use proofmark_checker::{Atom, Fact, Relation, Sign, Sum};
-use proofmark_symbolic::{Budget, Cut, Kind, Model, OutOfBudget, Point, Term};
+use proofmark_checker::{AnyIndex, Atom, Fact, Relation, Sign, Sum};
+use proofmark_symbolic::{Budget, Cut, Kind, Model, OutOfBudget, Point};
 use rustc_hash::FxHashSet;
 
 use super::Effort;
@@ -123,20 +123,38 @@ fn conditions(cut: &Cut, array: usize, indices: &[usize], points: usize) -> Vec<
         .map(constant);
     if let Some(columns) = extent.columns {
         let [row, column] = [Atom::Row, Atom::Column].map(|part| part(columns as u32));
-        let ends: Vec<_> = near(&[-1])
-            .into_iter()
-            .chain((0..FIRST_COLUMNS as i64).map(constant))
-            .collect();
+        let is_own = |end: &Sum| matches!(end.1[..], [(_, Atom::Number(number))] if cut.origins[number].role.is_variable());
         let mut found = vec![Vec::new()];
-        for [major, minor] in [[&row, &column], [&column, &row]] {
+        // Rows and columns may be counted from 0 or from 1. With few points, facts are inherited.
+        for ([major, minor], first) in [[&row, &column], [&column, &row]]
+            .into_iter()
+            .flat_map(|order| [(order, 0), (order, 1)])
+            .filter(|_| points >= 3)
+        {
+            let ends: Vec<_> = near(&[-1, 0][..=first])
+                .into_iter()
+                .filter(is_own)
+                .collect();
+            let starts = [major, minor].map(|part| limit(part, 1, &constant(1)));
+            let all = constant(
+                if minor == &column {
+                    columns as i64
+                } else {
+                    length.unwrap_or(0) as i64 / columns.max(1) as i64
+                } - 1,
+            );
             for (last, end) in ends
                 .iter()
-                .flat_map(|last| ends.iter().map(move |end| (last, end)))
+                .flat_map(|last| ends.iter().chain([&all]).map(move |end| (last, end)))
             {
-                let next = Sum(last.0 + 1, last.1.clone());
-                let current = Relation(limit(major, 1, &next).0, Sign::Zero);
+                let current = Relation(
+                    limit(major, 1, &Sum(last.0 + 1, last.1.clone())).0,
+                    Sign::Zero,
+                );
                 found.extend(
-                    [limit(major, -1, last), current].map(|rows| vec![rows, limit(minor, -1, end)]),
+                    [limit(major, -1, last), current].map(|rows| {
+                        [&[rows, limit(minor, -1, end)], &starts[..2 * first]].concat()
+                    }),
                 );
             }
         }
@@ -214,7 +232,11 @@ impl Arrays {
                     })
                     .collect();
                 // One element of a long array is a number, unless it is all that there is so far.
-                let least = if when.len() < 2 { 1 } else { 2 };
+                let least = if when.len() < 2 || cut.extents[array].columns.is_some() {
+                    1
+                } else {
+                    2
+                };
                 let is_worth = 5 * members
                     .iter()
                     .filter(|members| members.count_ones() >= least)
@@ -281,8 +303,8 @@ impl Arrays {
         }
     }
 
-    /// Drops what a model breaks at `index`.
-    pub fn admit(&mut self, model: &mut Model, cut: &Cut, index: Term) {
+    /// Drops what a model breaks at its index.
+    pub fn admit(&mut self, model: &mut Model, cut: &Cut, any: AnyIndex) {
         let point = Point {
             numbers: cut
                 .values
@@ -292,21 +314,30 @@ impl Arrays {
                 .collect(),
             arrays: Vec::new(),
         };
-        let at = model.value(index);
         self.0.retain_mut(
             |Candidate {
                  claim, segments, ..
              }| {
-                let is_inside = |segment: &Rc<Segment>| {
-                    segment
+                // The index at which the claim is broken, if it is, by the width of the matrix.
+                let mut broken = BTreeMap::new();
+                segments.retain(|segment| {
+                    let columns = segment
                         .when
                         .iter()
-                        .all(|relation| holds(relation, &point, at))
-                };
-                if segments.iter().any(is_inside) && !model.holds(claim.formula(&cut.values, index))
-                {
-                    segments.retain(|segment| !is_inside(segment));
-                }
+                        .find_map(|relation| relation.0.columns())
+                        .or(claim.columns());
+                    let at = broken.entry(columns).or_insert_with(|| {
+                        let index = any.of(columns);
+                        (!model.holds(claim.formula(&cut.values, index)))
+                            .then(|| model.value(index.whole))
+                    });
+                    at.is_none_or(|at| {
+                        !segment
+                            .when
+                            .iter()
+                            .all(|relation| holds(relation, &point, at))
+                    })
+                });
                 !segments.is_empty()
             },
         );

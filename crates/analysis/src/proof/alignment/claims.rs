@@ -214,9 +214,12 @@ impl Claims<'_> {
                 let [row, column] = [Atom::Row, Atom::Column].map(|part| part(width as u32));
                 let [straight, turned] = [[row.clone(), column.clone()], [column, row]]
                     .map(|[major, minor]| Sum(0, vec![(stride as i64, major), (1, minor)]));
+                let shifted =
+                    [1, -1].map(|step| Sum(step * (stride as i64 + 1), straight.1.clone()));
                 places.extend(
                     [turned]
                         .into_iter()
+                        .chain(shifted)
                         .chain((width != stride).then_some(straight)),
                 );
             }

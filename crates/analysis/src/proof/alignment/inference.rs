@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use proofmark_checker::{
-    Alignment, Arrival, Domain, Invariant, Legend, Node, Product, Rejection, Schedule, State, Sum,
-    Task, edges,
+    Alignment, AnyIndex, Arrival, Domain, Index, Invariant, Legend, Node, Product, Rejection,
+    Schedule, State, Sum, Task, edges,
 };
 use proofmark_symbolic::{
     Answer, Arithmetic, Budget, Cut, Duty, Formula, Kind, Origin, Path, Point, Role, Solver,
@@ -80,7 +80,7 @@ fn has_example(path: &mut Path, question: Formula) -> Result<bool, Rejection> {
 fn terms(quantities: &[Quantity], cut: &Cut) -> Vec<Term> {
     quantities
         .iter()
-        .map(|quantity| Sum(0, vec![(1, quantity.atom.clone())]).term(&cut.values, 0.into()))
+        .map(|quantity| Sum(0, vec![(1, quantity.atom.clone())]).term(&cut.values, Index::none()))
         .collect()
 }
 
@@ -182,6 +182,11 @@ impl Attempt<'_, '_> {
                 .iter()
                 .map(|extent| name(&extent.origin))
                 .collect(),
+            internal: (0..cut.kinds.len())
+                .filter(|&number| {
+                    matches!(cut.origins[number].role, Role::Grammar(_) | Role::Position)
+                })
+                .collect(),
             floats: (0..cut.kinds.len())
                 .filter(|&number| cut.kinds[number] == Kind::Float)
                 .collect(),
@@ -244,7 +249,7 @@ impl<'c> Inference<'_, 'c> {
                 .ok_or(STUCK)?;
             Rc::make_mut(&mut place.invariant).facts = facts;
         }
-        let index = Invariant::any_index(path);
+        let index = AnyIndex::new(path);
         while has_example(path, place.invariant.arrays_break(path, &cut.values, index))? {
             path.solver
                 .budget

@@ -36,6 +36,8 @@ const MAX_DRIFT: usize = 5;
 /// What one attempt may use of the budget that is left.
 const ATTEMPT_SHARE: f64 = 0.6;
 
+/// With less, no attempt gets far.
+const MIN_UNITS: u64 = 30_000;
 /// A schedule with this many more flaws than the best one is not tried.
 const MAX_MORE_FLAWS: usize = 2;
 
@@ -203,7 +205,7 @@ impl<'a> Search<'a> {
             untried,
             ..
         } = &mut self.rehearsed[number];
-        let Some(effort) = untried.pop() else {
+        let Some(effort) = untried.pop().filter(|_| self.budget.left() > MIN_UNITS) else {
             return ControlFlow::Continue(());
         };
         let attempt = Attempt {

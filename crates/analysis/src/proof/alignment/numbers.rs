@@ -39,7 +39,7 @@ pub(super) struct Numbers {
     pub quantities: Vec<Quantity>,
     hull: Hull,
     bounds: Vec<Bound>,
-    /// Each quantity that has never had this value: negative zero, a newline, or the end of the input.
+    /// Each quantity that has never had this value: negative zero, zero, or a character that is tested for.
     holes: Vec<(usize, i128)>,
     cases: Cases,
     congruences: Congruences,
@@ -115,7 +115,8 @@ impl Bound {
                 .map(|limit| -limit)
                 .find(|&limit| limit >= value),
             _ if is_float => (value <= 0).then_some(0),
-            _ => (value <= self.factors[0].max(self.factors[1])).then_some(value.max(-1)),
+            _ => (value <= self.factors[0].max(self.factors[1]))
+                .then_some(value.max(if self.factors == [1, 1] { -1 } else { -4 })),
         };
         limit.map(|limit| Self { limit, ..self })
     }
@@ -168,13 +169,21 @@ impl Numbers {
                 _ => bounds.extend(widened(bound)),
             }
         }
+        let is_character = |number: usize| {
+            let values = || examples.iter().map(|example| example[number]);
+            values().all(|value| (-1..128).contains(&value))
+                && 2 * values().filter(|&value| value >= 32).count() > examples.len()
+        };
         let holes = (0..count).flat_map(|number| match quantities[number] {
             Quantity {
                 kind: Kind::Float, ..
             } => vec![(number, -1)],
-            Quantity { is_own: true, .. } if effort == Effort::Thorough => {
-                vec![(number, 0), (number, 10)]
-            }
+            _ if is_character(number) => constants
+                .compared
+                .iter()
+                .map(|&hole| (number, hole))
+                .collect(),
+            Quantity { is_own: true, .. } if effort == Effort::Thorough => vec![(number, 0)],
             _ => Vec::new(),
         });
         let mut numbers = Self {

@@ -1,0 +1,72 @@
+//! The index that a fact about arrays speaks of.
+//!
+//! A fact about a matrix speaks of every row and of every column that the matrix has. The solver is bad at
+//! dividing, so an index is taken apart by its form. If that yields no column of the matrix, the fact says nothing.
+
+use proofmark_symbolic::{Formula, Path, Term};
+
+/// Of an index, a row or a column.
+const RANGE: (i128, i128) = (0, i64::MAX as i128);
+
+#[derive(Clone, Copy)]
+pub struct Index {
+    pub whole: Term,
+    pub(super) row: Term,
+    pub(super) column: Term,
+    pub is_valid: Formula,
+}
+
+/// Stands for every index.
+#[derive(Clone, Copy)]
+pub struct AnyIndex {
+    row: Term,
+    column: Term,
+}
+
+impl Index {
+    /// For a fact that speaks of none.
+    pub fn none() -> Self {
+        Self::new(0.into(), None)
+    }
+
+    pub(super) fn new(whole: Term, columns: Option<u32>) -> Self {
+        let Some(width) = columns.map(i128::from).filter(|&width| width > 0) else {
+            return Self::of_parts(0.into(), whole, columns);
+        };
+        let (constant, mut parts) = whole.parts();
+        // Beside an unknown column, a small negative constant belongs to that.
+        let slack = if parts.iter().all(|(_, factor)| factor % width == 0) {
+            0
+        } else {
+            width / 2
+        };
+        parts.retain(|(_, factor)| factor % width == 0);
+        let row = parts.into_iter().fold(
+            Term::from((constant + slack).div_euclid(width)),
+            |row, (part, factor)| row + part * (factor / width).into(),
+        );
+        Self::of_parts(row, whole - row * width.into(), columns)
+    }
+
+    fn of_parts(row: Term, column: Term, columns: Option<u32>) -> Self {
+        let is_inside = columns.map_or(true.into(), |columns| column.below(i128::from(columns)));
+        Self {
+            whole: row * columns.map_or(0, i128::from).into() + column,
+            row,
+            column,
+            is_valid: row.within(RANGE) & column.within(RANGE) & is_inside,
+        }
+    }
+}
+
+impl AnyIndex {
+    pub fn new(path: &mut Path) -> Self {
+        let [row, column] = [(); 2].map(|()| path.arbitrary(Some(RANGE)).variable());
+        Self { row, column }
+    }
+
+    /// For a fact about a matrix with this many columns, or about none.
+    pub fn of(self, columns: Option<u32>) -> Index {
+        Index::of_parts(self.row, self.column, columns)
+    }
+}
