@@ -34,7 +34,7 @@ courses! {
     regression:  "proof",      AtLeast(10);
     shape:       "proof",      AtLeast(0);
     structure:   "similarity", All;
-    traps:       "proof",      AtLeast(52);
+    traps:       "proof",      AtLeast(57);
 }
 
 fn accept(name: &str, jobs: &str, floor: Floor) {

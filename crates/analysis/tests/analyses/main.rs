@@ -1,5 +1,6 @@
 //! The analyses on small programs, each with its expected verdict beside it.
 
+mod alignments;
 mod certificates;
 mod chains;
 mod coverage;

@@ -1,6 +1,8 @@
 //! Corners in which gcc's binary does not do what the source seems to say. Each submission would print its
 //! input if it did, and prints something else, or may, on an input that no run is likely to meet.
 
+use proofmark_plan::Method;
+
 use crate::{brief, verdict};
 
 const GRAMMAR: &str = "INT(0, 1000000000)";
@@ -74,4 +76,39 @@ fn these_are_right() {
         ),
         "Unrolling"
     );
+}
+
+/// gcc folds the operation in one program of each pair, and leaves it to the processor or the library in the other.
+#[test]
+fn folding_may_change_a_float() {
+    let printing = |(declarations, value)| {
+        format!(
+            r#"{declarations} int main(void) {{ int x; scanf("%d", &x); int d = x / 7 - 1234567; printf("%.17g", {value}); }}"#
+        )
+    };
+    for pair in [
+        [("", "0 - 0.0 / d"), ("", "-(0.0 / d)")],
+        [
+            ("double base;", "base - d"),
+            ("const double base = 0;", "base - d"),
+        ],
+        [
+            ("double sign = -1;", "0.0 / d * sign"),
+            ("", "0.0 / d * -1.0"),
+        ],
+        [
+            ("double e = 2;", "pow(d / 7.0, e)"),
+            ("", "pow(d / 7.0, 2)"),
+        ],
+        [("double v = 11;", "log10(v)"), ("", "log10(11)")],
+    ] {
+        let [reference, submission] = pair.map(printing);
+        let mut brief = brief(GRAMMAR, &reference, &submission);
+        brief.settings.budget.proof = 1.0;
+        assert_ne!(
+            verdict(&brief, &[Method::Unrolling]),
+            "Unrolling",
+            "{submission}"
+        );
+    }
 }

@@ -213,7 +213,7 @@ fn a_loop_that_the_submission_runs_alone_must_end() {
     let alone = |test| {
         verdict(
             &brief(COUNT, &of_x(r#"puts("a");"#), &spin(test)),
-            &[Method::Alignment],
+            &[Method::Alignment, Method::Unrolling],
         )
     };
     assert_eq!(alone("<"), "Alignment");

@@ -33,18 +33,20 @@ impl Index {
         let Some(width) = columns.map(i128::from).filter(|&width| width > 0) else {
             return Self::of_parts(0.into(), whole, columns);
         };
-        let (constant, mut parts) = whole.parts();
-        // Beside an unknown column, a small negative constant belongs to that.
-        let slack = if parts.iter().all(|(_, factor)| factor % width == 0) {
-            0
+        // Each factor goes to the nearest row, so that the diagonal and a column less 1 come out right.
+        let rows = |factor: i128| (factor + (width - 1) / 2).div_euclid(width);
+        let (constant, parts) = whole.parts();
+        let is_known = parts.iter().all(|(_, factor)| factor % width == 0);
+        let first = if is_known {
+            constant.div_euclid(width)
         } else {
-            width / 2
+            rows(constant)
         };
-        parts.retain(|(_, factor)| factor % width == 0);
-        let row = parts.into_iter().fold(
-            Term::from((constant + slack).div_euclid(width)),
-            |row, (part, factor)| row + part * (factor / width).into(),
-        );
+        let row = parts
+            .into_iter()
+            .fold(Term::from(first), |row, (part, factor)| {
+                row + part * rows(factor).into()
+            });
         Self::of_parts(row, whole - row * width.into(), columns)
     }
 

@@ -56,9 +56,7 @@ impl Schedule {
     /// The side that has printed less, or else read less, than the schedule wants.
     pub(super) fn lagging(&self, state: &State) -> Option<Side> {
         let [reference, submission] = &state.threads;
-        if reference.ending().is_some() || submission.ending().is_some() {
-            return None;
-        }
+        let both_run = state.threads.iter().all(|thread| thread.ending().is_none());
         let behind = |order: Ordering| {
             order.is_ne().then_some(if order.is_lt() {
                 Side::Reference
@@ -66,8 +64,8 @@ impl Schedule {
                 Side::Submission
             })
         };
-        let printed =
-            behind(reference.backlog().cmp(&submission.backlog())).filter(|_| self.follows_output);
+        let printed = behind(reference.backlog().cmp(&submission.backlog()))
+            .filter(|_| self.follows_output && both_run);
         let lead = (reference.position() - submission.position())
             .constant()
             .filter(|_| self.follows_input);

@@ -278,9 +278,13 @@ impl Arrays {
         Ok(Self(candidates))
     }
 
-    /// Adds the facts of the node that leads to this one, if samples have seldom come here.
+    /// Adds the facts of the node that leads to this one, if samples have seldom come here. Small samples
+    /// tell few rectangles apart, so those about a matrix are always added.
     pub fn inherit(&mut self, facts: &[Fact], [source, cut]: [&Cut; 2], points: &[Point]) {
-        for fact in facts.iter().filter(|_| points.len() < ENOUGH_POINTS) {
+        for fact in facts
+            .iter()
+            .filter(|fact| points.len() < ENOUGH_POINTS || fact.columns().is_some())
+        {
             let moved = |Relation(sum, sign): &Relation| {
                 Some(Relation(renumbered(sum, source, cut)?, *sign))
             };

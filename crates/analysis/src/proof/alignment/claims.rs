@@ -298,7 +298,7 @@ impl Claims<'_> {
         let is_straight = matches!(&source, Atom::Element(_, Sum(0 | 1, parts)) if parts[..] == [(1, Atom::Index)]);
         if self.effort == Effort::Quick
             || !is_straight
-            || Kind::of(self.cut.variables.arrays[self.array].element) == Kind::Float
+            || self.cut.variables.arrays[self.array].element.size() > 1
         {
             return claims;
         }

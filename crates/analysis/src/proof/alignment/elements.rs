@@ -41,6 +41,7 @@ pub(super) fn elements(
             kind: Kind::Integer,
             range: Some((0, 1)),
             is_own: false,
+            is_position: false,
         }));
         let is_input = extent.origin.owner.is_none();
         if points.len() < MIN_POINTS {
@@ -87,6 +88,7 @@ pub(super) fn elements(
                     kind: Kind::of(element),
                     range: range_of(element),
                     is_own: false,
+                    is_position: false,
                 });
             }
         }

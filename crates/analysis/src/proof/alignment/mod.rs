@@ -31,8 +31,7 @@ use rehearsal::Rehearsal;
 /// The turns of the runs that show the loops, and of those under each schedule.
 const SURVEY_STEPS: usize = 300;
 const REHEARSAL_STEPS: usize = 600;
-/// With more, the output of one program runs away from the other's.
-const MAX_DRIFT: usize = 5;
+
 /// What one attempt may use of the budget that is left.
 const ATTEMPT_SHARE: f64 = 0.6;
 
@@ -158,11 +157,7 @@ impl<'a> Search<'a> {
                     .rehearsed
                     .iter()
                     .all(|other| !other.rehearsal.is_like(&rehearsal));
-                if is_new
-                    && rehearsal.alarm.is_none()
-                    && rehearsal.nodes.len() <= MAX_NODES
-                    && drift <= MAX_DRIFT
-                {
+                if is_new && rehearsal.alarm.is_none() && rehearsal.nodes.len() <= MAX_NODES {
                     let flaws = rehearsal
                         .loose_variables(schedule.repeat.as_ref().map(|repeat| repeat.side))
                         + drift.saturating_sub(2);

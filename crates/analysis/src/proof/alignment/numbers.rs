@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_checker::{Atom, Fact, Relation, Sign, Sum};
-use proofmark_symbolic::{Cut, Interval, Kind, key_of_float};
+use proofmark_symbolic::{Cut, Interval, Kind, Role, key_of_float};
 
 use super::Effort;
 use super::cases::Cases;
@@ -22,6 +22,8 @@ pub(super) struct Quantity {
     pub range: Interval,
     /// Whether it is a variable of one of the programs.
     pub is_own: bool,
+    /// Whether it is a position in the input, which no proof needs a limit on.
+    pub is_position: bool,
 }
 
 /// `high - low <= limit`, where a missing side is 0.
@@ -79,6 +81,7 @@ impl Quantity {
             atom: Atom::Number(number),
             kind: cut.kinds[number],
             range: cut.variables.numbers[number].interval(),
+            is_position: cut.origins[number].role == Role::Position,
             is_own: cut.origins[number].role.is_variable(),
         };
         (0..cut.kinds.len()).map(of).collect()
@@ -116,7 +119,7 @@ impl Bound {
                 .find(|&limit| limit >= value),
             _ if is_float => (value <= 0).then_some(0),
             _ => (value <= self.factors[0].max(self.factors[1]))
-                .then_some(value.max(if self.factors == [1, 1] { -1 } else { -4 })),
+                .then_some(value.max(if self.factors == [1, 1] { -2 } else { -4 })),
         };
         limit.map(|limit| Self { limit, ..self })
     }
@@ -147,6 +150,7 @@ impl Numbers {
             let widened = |bound: Bound| bound.widened(bound.value(first), &quantities, thresholds);
             match [high, low].map(|side| side.map(|number| &quantities[number])) {
                 [Some(one), Some(other)] if one.kind != other.kind => {}
+                [Some(only), None] if only.is_position => {}
                 // Floats have no hull, so their bounds start by saying that they are constant.
                 [Some(only), None] | [None, Some(only)] if only.kind == Kind::Float => {
                     bounds.push(Bound {
@@ -214,7 +218,7 @@ impl Numbers {
                     .map(|example| example[high])
             };
             if bound.factors == [1, 1] {
-                examples.len() < ENOUGH_EXAMPLES || near(2).next().is_some()
+                examples.len() < ENOUGH_EXAMPLES || near(1).next().is_some()
             } else {
                 near(1).collect::<BTreeSet<_>>().len() >= 4
             }

@@ -133,9 +133,16 @@ impl<'c> Rehearsal<'c> {
                 .expect("a rehearsal has a sample")
                 .arrive(&node.cut.values);
             let mut numbers = node.cut.origins.iter().zip(&point.numbers);
-            // Beyond this the point does not hold the input that was read.
-            if numbers.any(|(origin, &value)| origin.role == Role::Position && value >= Cells::KEPT)
-            {
+            // Beyond this the point does not hold the input that was read, or an array that was passed.
+            if numbers.any(|(origin, &value)| {
+                value >= Cells::KEPT
+                    && (origin.role == Role::Position
+                        || node
+                            .cut
+                            .extents
+                            .iter()
+                            .any(|extent| extent.origin == *origin))
+            }) {
                 break;
             }
             let number = self.numbers.get(&node.state).copied().unwrap_or_else(|| {
