@@ -3,33 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use proofmark_checker::{AnyIndex, Atom, Fact, Relation, Sign, Sum};
-use proofmark_symbolic::{Budget, Cut, Kind, Model, OutOfBudget, Point};
+use proofmark_checker::{AnyIndex, Atom, Fact, Relation, Sum};
+use proofmark_symbolic::{Budget, Cut, Model, OutOfBudget, Point};
 use rustc_hash::FxHashSet;
 
 use super::Effort;
 use super::claims::{Claims, Gist};
 use super::constants::Constants;
-use super::indices::{Indices, Use};
 use super::rehearsal::{evaluate, value};
+use super::segments::{ENOUGH_POINTS, Segment, conditions, holds, indices, mask, probes};
 
-/// How many points are looked at, and how many make a node well known.
+/// How many points are looked at.
 const MAX_POINTS: usize = 40;
-const ENOUGH_POINTS: usize = 10;
-/// The indices that are looked at in every array, and in every row of a matrix.
-const FIRST_INDICES: i128 = 14;
-const FIRST_COLUMNS: i128 = 6;
-/// A number that mostly lies beyond this is no index.
-const MAX_INDEX: i128 = 130;
 
+/// How many different elements must bear out a claim that could hold by chance.
 const MIN_EVIDENCE: u32 = 9;
-
-/// A set of indices.
-struct Segment {
-    when: Vec<Relation>,
-    /// For each point, the probes that lie in it. Empty where it was not tried on any.
-    members: Vec<u64>,
-}
 
 struct Candidate {
     claim: Fact,
@@ -39,167 +27,6 @@ struct Candidate {
 
 #[derive(Default)]
 pub(super) struct Arrays(Vec<Candidate>);
-
-fn holds(Relation(sum, sign): &Relation, point: &Point, index: i128) -> bool {
-    evaluate(sum, point, index).is_some_and(|value| match sign {
-        Sign::Zero => value == 0,
-        Sign::NotZero => value != 0,
-        Sign::NotNegative => value >= 0,
-    })
-}
-
-fn mask(probes: &[i128], test: impl Fn(i128) -> bool) -> u64 {
-    probes
-        .iter()
-        .rfold(0, |mask, &index| mask << 1 | u64::from(test(index)))
-}
-
-/// `factor * (part - end) >= 0`.
-fn limit(part: &Atom, factor: i64, end: &Sum) -> Relation {
-    let parts = end
-        .1
-        .iter()
-        .map(|(each, atom)| (-factor * each, atom.clone()));
-    Relation(
-        Sum(
-            -factor * end.0,
-            [(factor, part.clone())].into_iter().chain(parts).collect(),
-        ),
-        Sign::NotNegative,
-    )
-}
-
-impl Segment {
-    fn covers(&self, other: &Self) -> bool {
-        !self.members.is_empty()
-            && self.members.len() == other.members.len()
-            && self
-                .members
-                .iter()
-                .zip(&other.members)
-                .all(|(own, other)| other & !own == 0)
-    }
-}
-
-/// The integers of a node that may be indices. Of those that are always equal one is enough.
-fn indices(cut: &Cut, points: &[&Point], uses: &Indices) -> Vec<usize> {
-    let mut seen = BTreeSet::new();
-    let mut is_index = |number: usize| {
-        let values: Vec<_> = points.iter().map(|point| point.numbers[number]).collect();
-        4 * values
-            .iter()
-            .filter(|value| (-1..=MAX_INDEX).contains(value))
-            .count()
-            >= 3 * values.len()
-            && (points.len() < ENOUGH_POINTS || seen.insert(values))
-    };
-    let mut numbers: Vec<_> = (0..cut.kinds.len())
-        .filter(|&number| cut.kinds[number] == Kind::Integer)
-        .collect();
-    numbers.sort_by_key(|&number| !cut.origins[number].role.is_variable());
-    numbers.retain(|&number| uses.use_of(cut.origins[number]) != Use::Other && is_index(number));
-    numbers
-}
-
-/// The conditions on an index that are tried for one array, the simplest first.
-fn conditions(cut: &Cut, array: usize, indices: &[usize], points: usize) -> Vec<Vec<Relation>> {
-    let (extent, constant) = (cut.extents[array], |value: i64| Sum(value, Vec::new()));
-    let near = |steps: &[i64]| -> Vec<_> {
-        steps
-            .iter()
-            .flat_map(|&step| {
-                indices
-                    .iter()
-                    .map(move |&number| Sum(step, vec![(1, Atom::Number(number))]))
-            })
-            .collect()
-    };
-    let length = extent
-        .size
-        .constant()
-        .map(|size| size / i128::from(cut.variables.arrays[array].element.size()));
-    let whole = length
-        .and_then(|length| i64::try_from(length - 1).ok())
-        .map(constant);
-    if let Some(columns) = extent.columns {
-        let [row, column] = [Atom::Row, Atom::Column].map(|part| part(columns as u32));
-        let is_own = |end: &Sum| matches!(end.1[..], [(_, Atom::Number(number))] if cut.origins[number].role.is_variable());
-        let mut found = vec![Vec::new()];
-        // Rows and columns may be counted from 0 or from 1. With few points, facts are inherited.
-        for ([major, minor], first) in [[&row, &column], [&column, &row]]
-            .into_iter()
-            .flat_map(|order| [(order, 0), (order, 1)])
-            .filter(|_| points >= 3)
-        {
-            let ends: Vec<_> = near(&[-1, 0][..=first])
-                .into_iter()
-                .filter(is_own)
-                .collect();
-            let starts = [major, minor].map(|part| limit(part, 1, &constant(1)));
-            let all = constant(
-                if minor == &column {
-                    columns as i64
-                } else {
-                    length.unwrap_or(0) as i64 / columns.max(1) as i64
-                } - 1,
-            );
-            for (last, end) in ends
-                .iter()
-                .flat_map(|last| ends.iter().chain([&all]).map(move |end| (last, end)))
-            {
-                let current = Relation(
-                    limit(major, 1, &Sum(last.0 + 1, last.1.clone())).0,
-                    Sign::Zero,
-                );
-                found.extend(
-                    [limit(major, -1, last), current].map(|rows| {
-                        [&[rows, limit(minor, -1, end)], &starts[..2 * first]].concat()
-                    }),
-                );
-            }
-        }
-        return found;
-    }
-    let lasts: Vec<_> = whole
-        .into_iter()
-        .chain(near(&[-1, 0, -2][..if points == 0 { 2 } else { 3 }]))
-        .map(|last| limit(&Atom::Index, -1, &last))
-        .collect();
-    let firsts = [constant(1)]
-        .into_iter()
-        .chain(near(if points < 2 { &[] } else { &[0, 1] }))
-        .map(|first| limit(&Atom::Index, 1, &first));
-    let firsts = [None].into_iter().chain(firsts.map(Some));
-    firsts
-        .flat_map(|first| {
-            [None]
-                .into_iter()
-                .chain(lasts.iter().map(Some))
-                .map(move |last| first.iter().chain(last).cloned().collect())
-        })
-        .collect()
-}
-
-/// The indices of an array at which claims are tried: the first, and others that were written.
-fn probes(cut: &Cut, array: usize, points: &[&Point]) -> Vec<i128> {
-    let mut probes: Vec<_> = match cut.extents[array].columns.map(i128::from) {
-        Some(columns) => (0..FIRST_COLUMNS)
-            .flat_map(|row| {
-                (0..FIRST_COLUMNS.min(columns)).map(move |column| row * columns + column)
-            })
-            .collect(),
-        None => (0..FIRST_INDICES).collect(),
-    };
-    for index in points
-        .iter()
-        .flat_map(|point| point.arrays[array].written().rev().take(2))
-    {
-        if probes.len() < 40 && !probes.contains(&index) {
-            probes.push(index);
-        }
-    }
-    probes
-}
 
 impl Arrays {
     pub fn new(

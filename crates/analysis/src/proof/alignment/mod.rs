@@ -17,6 +17,7 @@ mod pairing;
 mod ranks;
 mod rehearsal;
 mod samples;
+mod segments;
 
 use std::ops::ControlFlow;
 

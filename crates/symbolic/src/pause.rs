@@ -1,0 +1,101 @@
+//! A run that takes turns: where it pauses, also in the middle of a library call.
+
+use proofmark_ir::{Call, Callee, Expr, Instruction, Register, Scalar};
+
+use crate::{Activity, ObjectId, Path, Pauses, Step, Term, Thread, Value, outline};
+
+/// How far a call has got that reads or prints a string, one byte in each turn.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Progress {
+    pub arguments: Vec<(Scalar, Value)>,
+    /// The piece of the format.
+    pub piece: usize,
+    /// The bytes that are done. `None` while `scanf` skips white space.
+    pub count: Option<Term>,
+    pub activity: Activity,
+}
+
+impl Thread<'_> {
+    /// What it was doing when it paused.
+    pub fn activity(&self) -> Option<Activity> {
+        self.pause
+    }
+
+    /// Whether it is paused inside a call of the library.
+    pub fn is_in_call(&self) -> bool {
+        self.progress.is_some()
+    }
+
+    /// Runs to the next pause, or with `None` to the end.
+    pub fn advance(&mut self, path: &mut Path, pauses: Option<Pauses>) -> Step<()> {
+        let mut resuming = self.pause.take().is_some();
+        self.takes_turns = pauses.is_some();
+        while self.ending.is_none() {
+            path.spend(2)?;
+            if let (Some(pauses), false) = (pauses, std::mem::take(&mut resuming)) {
+                self.pause = self
+                    .progress
+                    .as_ref()
+                    .map(|progress| progress.activity)
+                    .or_else(|| self.pause_here(pauses));
+                if self.pause.is_some() {
+                    break;
+                }
+            }
+            self.step(path)?;
+        }
+        Ok(())
+    }
+
+    fn pause_here(&self, pauses: Pauses) -> Option<Activity> {
+        let (outline, frame) = (self.context.outline, self.frames.last()?);
+        let (facts, block) = (
+            &outline.functions[frame.function.index()],
+            frame.block.index(),
+        );
+        if pauses == Pauses::Loops {
+            return facts.heads[block].filter(|_| frame.next == 0);
+        }
+        let is_counted = |counter: Register| matches!(frame.registers[counter.index()], Value::Number(count) if count.constant().is_some_and(|count| count.abs() <= outline::SHORT));
+        if pauses == Pauses::LongLoops && facts.counters[block].is_some_and(is_counted) {
+            return None;
+        }
+        let instruction = outline.program.function(frame.function).blocks[block]
+            .instructions
+            .get(frame.next);
+        let reads = matches!(instruction, Some(Instruction::Call(Call { callee: Expr::Function(Callee::Library(function)), .. })) if outline::reads(*function));
+        let in_loop = || {
+            self.frames
+                .iter()
+                .any(|frame| outline.functions[frame.function.index()].in_loop[frame.block.index()])
+        };
+        if reads && in_loop() {
+            Some(Activity::Reading)
+        } else {
+            facts.activity[block].filter(|_| frame.next == 0)
+        }
+    }
+
+    /// Leaves the library call under way, to go on with it in the next turn.
+    pub(crate) fn suspend(&mut self, piece: usize, count: Option<Term>, activity: Activity) {
+        self.progress = Some(Progress {
+            arguments: Vec::new(),
+            piece,
+            count,
+            activity,
+        });
+    }
+
+    /// Runs a part of a library call that cannot be suspended.
+    pub(crate) fn at_once<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
+        let takes_turns = std::mem::take(&mut self.takes_turns);
+        let result = part(self);
+        self.takes_turns = takes_turns;
+        result
+    }
+
+    /// Whether a string is the same after a cut, which keeps no offset but 0.
+    pub(crate) fn is_constant(&self, pointer: Value) -> bool {
+        matches!(pointer, Value::Pointer(id, offset) if offset.constant() == Some(0) && self.objects.get(&id).is_some_and(|object| object.read_only && matches!(id, ObjectId::Global(_))))
+    }
+}
