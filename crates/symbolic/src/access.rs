@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proofmark_ir::{At, Expr, FaultKind, GlobalId, PROGRAM_NAME, Scalar, SlotId, Type};
 
 use crate::memory::{self, Base, Contents, Object};
-use crate::{Array, Duty, ObjectId, Path, Step, Term, Thread, Value, evaluate};
+use crate::{Array, Cause, Duty, ObjectId, Path, Step, Term, Thread, Value, evaluate};
 
 /// An object of mixed contents is accessed at each possible offset in turn, up to this size.
 const MAX_ENUMERATED_BYTES: i128 = 4096;
@@ -104,6 +104,13 @@ impl<'c> Thread<'c> {
             } else {
                 self.evaluate(path, value)?
             };
+            // A cut keeps a table as it is, so it must hold nothing that belongs to one path.
+            if matches!(value, Value::Number(term) if term.constant().is_none()) {
+                return path.fail(Cause::Unsupported(format!(
+                    "the initializer of `{}`",
+                    global.name
+                )));
+            }
             cells.insert(*offset, (*ty, value));
         }
         let contents = match element(&global.ty) {

@@ -133,8 +133,9 @@ impl Solver {
             self.assert_laws(fact.0, &mut nodes);
             let translated = self.boolean(fact);
             self.z3.assert(translated);
-            self.budget.spend(5 + nodes.len() as u64)?;
+            let cost = 5 + nodes.len() as u64;
             self.scopes.push((fact, nodes));
+            self.budget.spend(cost)?;
         }
         let result = self.z3.check();
         let used = self.resources_used();

@@ -77,6 +77,8 @@ pub struct Thread<'c> {
     pub(crate) output: Output,
     /// The rows and fields that the library call under way was given, with their sizes.
     pub(crate) rooms: Vec<(Value, u64)>,
+    /// The objects that `qsort` keeps from its comparator.
+    pub(crate) sorting: Vec<ObjectId>,
     /// Where `strtok` goes on.
     pub(crate) next_token: Value,
     pub(crate) ending: Option<Ending>,
@@ -104,6 +106,7 @@ impl<'c> Thread<'c> {
             reader,
             output,
             rooms: Vec::new(),
+            sorting: Vec::new(),
             next_token: Value::null(),
             ending: None,
             pause: None,

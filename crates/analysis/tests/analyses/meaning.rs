@@ -49,6 +49,24 @@ fn none_of_these_is_proved() {
         ("enum { K };", "if (sizeof(enum { K = 1 })) {} x += 1 - K;"),
         ("const int *table = (const int[]){0};", "*(int *)table = 0;"),
         ("", "int least = -2147483647 - 1; least /= x - x - 1;"),
+        (
+            "",
+            r#"char l[] = "add 12"; int n = 0; sscanf(l, "%s %d", l, &n); x += n - 12;"#,
+        ),
+        (
+            "",
+            r#"char b[9] = "%d!"; sprintf(b, b, 1234); x += b[4] != '!';"#,
+        ),
+        ("", "char b[4]; memcpy(b, (char *)0, x - x);"),
+        (
+            "",
+            r#"char b[40] = "0123456789ab"; strncpy(b, b + 10, 30);"#,
+        ),
+        ("", r#"x += abs(memcmp("a", "b", 1 + x - x)) > 255;"#),
+        (
+            "int a[4] = {7, 7, 7, 7}, last; int by(const void *p, const void *q) { last = (const int *)p - a; return 1; }",
+            "qsort(a, 4, sizeof *a, by); x += last > 3;",
+        ),
     ] {
         let verdict = rarely(declarations, statement);
         assert!(
@@ -62,6 +80,13 @@ fn none_of_these_is_proved() {
 
 #[test]
 fn these_are_right() {
+    assert_eq!(
+        rarely(
+            "int by(const void *p, const void *q) { return *(const int *)p - *(const int *)q; }",
+            "int a[3] = {x, 2, 1}; qsort(a, 3, sizeof *a, by); x = a[2] + a[0] - 1;"
+        ),
+        "Unrolling"
+    );
     assert_eq!(
         rarely(
             "",

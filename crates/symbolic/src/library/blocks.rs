@@ -36,7 +36,7 @@ impl Thread<'_> {
         )?;
         let id = (0..)
             .map(ObjectId::Block)
-            .find(|id| !self.objects.contains_key(id))
+            .find(|id| !self.objects.contains_key(id) && !self.sorting.contains(id))
             .expect("some number is free");
         path.spend(self.objects.len() as u64 / 4)?;
         self.objects.insert(
@@ -64,6 +64,12 @@ impl Thread<'_> {
         match block {
             Value::Pointer(id @ (ObjectId::Block(_) | ObjectId::Null), offset) => {
                 self.demand(path, offset.equals(0), FaultKind::InvalidFree, at)?;
+                self.support(
+                    path,
+                    (!self.sorting.contains(&id)).into(),
+                    "a `free` of an array that is being sorted",
+                    at,
+                )?;
                 self.release(id);
                 Ok(Value::Unset)
             }
@@ -206,22 +212,32 @@ impl Thread<'_> {
         let (count, size) = (self.small(path, count, at)?, self.small(path, size, at)?);
         let comparator = self.comparator(path, comparator, at)?;
         if count > 1 && size > 0 {
-            self.locate(path, base, (count * size) as u64, true, at)?;
-            let sorted = merge_sort(
-                (0..count)
-                    .map(|index| shifted(base, index * size))
-                    .collect(),
-                &mut |left, right| {
-                    let order = self.order(path, comparator, [left, right], at)?;
-                    path.decide(order.at_most(0))
-                },
-            )?;
-            let scratch = self.allocate(path, ((count * size) as i128).into(), false, at)?;
-            for (index, element) in sorted.into_iter().enumerate() {
-                self.move_bytes(path, shifted(scratch, index * size), element, size, at)?;
+            let (id, _) = self.locate(path, base, (count * size) as u64, true, at)?;
+            // glibc moves the elements about as it goes. So the comparator gets a copy of each, and loses the array.
+            let mut copies = Vec::new();
+            for index in 0..count {
+                let copy = self.allocate(path, (size as i128).into(), false, at)?;
+                self.move_bytes(path, copy, shifted(base, index * size), size, at)?;
+                if let Value::Pointer(block, _) = copy {
+                    self.objects
+                        .entry(block)
+                        .and_modify(|object| object.read_only = true);
+                }
+                copies.push(copy);
             }
-            self.move_bytes(path, base, scratch, count * size, at)?;
-            self.free(path, scratch, at)?;
+            let array = self.objects.remove(&id).expect("it was just located");
+            // Meanwhile its number must not go to a new block.
+            self.sorting.push(id);
+            let sorted = merge_sort(copies, &mut |left, right| {
+                let order = self.order(path, comparator, [left, right], at)?;
+                path.decide(order.at_most(0))
+            })?;
+            self.sorting.pop();
+            self.objects.insert(id, array);
+            for (index, copy) in sorted.into_iter().enumerate() {
+                self.move_bytes(path, shifted(base, index * size), copy, size, at)?;
+                self.free(path, copy, at)?;
+            }
         }
         Ok(Value::Unset)
     }

@@ -52,6 +52,7 @@ impl Thread<'_> {
                     .map(|argument| is_literal(&argument.value)),
             )
         };
+        self.distrust(path, function, values, at)?;
         let number = match (function, &values[..count]) {
             (L::Printf | L::Fprintf | L::Puts | L::Fputs, _) if call.result.is_some() => {
                 return self.unsupported(path, "the result of printing", at);
@@ -204,6 +205,51 @@ impl Thread<'_> {
             _ => return self.unmodelled(path, function, at),
         };
         Ok(Value::Number(number))
+    }
+
+    /// Rules out the undefined calls that the models would not notice: a null pointer with a size of 0, and a
+    /// conversion that writes to the format or to the text that is being read.
+    fn distrust(&self, path: &mut Path, function: Library, values: &[Value], at: At) -> Step<()> {
+        use Library as L;
+        let (read, written) = match function {
+            L::Memcpy
+            | L::Memmove
+            | L::Memset
+            | L::Memcmp
+            | L::Memchr
+            | L::Strncpy
+            | L::Strncat
+            | L::Strncmp
+            | L::Qsort
+            | L::Bsearch => {
+                return values
+                    .iter()
+                    .try_for_each(|&value| self.expect_object(path, value, at));
+            }
+            L::Scanf | L::Fscanf | L::Sscanf => values.split_at(function.parameters().count()),
+            L::Sprintf | L::Snprintf => (&values[1..], &values[..1]),
+            _ => return Ok(()),
+        };
+        let shares = |pair| matches!(pair, (&Value::Pointer(one, _), &Value::Pointer(other, _)) if one == other);
+        let overlaps = read
+            .iter()
+            .any(|one| written.iter().any(|other| shares((one, other))));
+        self.support(
+            path,
+            (!overlaps).into(),
+            &format!("a string that {} may both read and write", function.name()),
+            at,
+        )
+    }
+
+    fn expect_object(&self, path: &mut Path, value: Value, at: At) -> Step<()> {
+        let is_lost = matches!(value, Value::Pointer(id, _) if !self.objects.contains_key(&id));
+        self.doubt(
+            path,
+            (!is_lost).into(),
+            "a null or dangling pointer given to a library function",
+            at,
+        )
     }
 
     /// Takes the next argument of `printf` or `scanf`, if it is what the format asks for.

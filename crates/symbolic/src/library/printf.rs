@@ -144,13 +144,6 @@ impl Thread<'_> {
         rest: Variadic,
     ) -> Step<Term> {
         let at = rest.at;
-        let shares = |value: &Value| matches!((value, buffer), (Value::Pointer(one, _), Value::Pointer(other, _)) if *one == other);
-        self.support(
-            path,
-            (!rest.values.iter().any(shares)).into(),
-            "a string that sprintf may both read and write",
-            at,
-        )?;
         let kept = std::mem::replace(&mut self.output, Output::exact());
         self.at_once(|this| this.print(path, Value::Stream(Stream::Output), format, rest))?;
         let Some(bytes) = std::mem::replace(&mut self.output, kept).into_bytes(path)? else {
@@ -217,6 +210,9 @@ impl Thread<'_> {
                 vec![integer::wrap(path, character, Int::U8)?]
             }
             (Style::String, _) => {
+                if spec.precision == Some(0) {
+                    self.expect_object(path, value, at)?;
+                }
                 let most = spec.precision.map(|most| (most as i128).into());
                 self.bytes_until(path, value, most, |_| false.into(), at)?
             }

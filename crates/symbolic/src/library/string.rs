@@ -221,7 +221,12 @@ impl Thread<'_> {
                 folded(self.byte(path, right, index, at)?),
             );
             if !path.decide(a.equals(b))? {
-                let size = path.arbitrary(Some((1, 255))).variable();
+                let most = if function == Library::Memcmp {
+                    i32::MAX.into()
+                } else {
+                    255
+                };
+                let size = path.arbitrary(Some((1, most))).variable();
                 return Ok(Value::Number(a.below(b).choose(-size, size)));
             }
             if function != Library::Memcmp && path.decide(a.equals(0))? {
@@ -276,11 +281,12 @@ impl Thread<'_> {
             return Ok(to);
         }
         let mut bytes = self.bytes_until(path, from, most, |_| false.into(), at)?;
-        self.keep_apart(path, end, from, bytes.len() + 1, at)?;
+        let read = bytes.len() + 1;
         match most.filter(|_| !appends) {
             Some(length) => bytes.resize(self.small(path, length, at)?, 0.into()),
             None => bytes.push(0.into()),
         }
+        self.keep_apart(path, end, from, read.max(bytes.len()), at)?;
         self.set_bytes(path, end, bytes, at).map(|()| to)
     }
 
