@@ -187,6 +187,18 @@ fn arrays_may_start_at_one() {
 }
 
 #[test]
+fn an_array_may_be_cleared_first() {
+    let print = r#"for (int i = 0; i < n; i++) printf("%d ", v[n - 1 - i]);"#;
+    let clears = READ_LIST.replace("v[200];", "v[200]; for (int i = 0; i < 200; i++) v[i] = 0;");
+    aligns(
+        LIST,
+        &format!("{READ_LIST} {print}"),
+        &format!("{clears} {print}"),
+        ["i < 200", "i <= 200"],
+    );
+}
+
+#[test]
 fn matrices_may_differ_in_width() {
     let rows = |width| {
         format!(

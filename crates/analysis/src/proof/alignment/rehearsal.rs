@@ -19,6 +19,10 @@ const MAX_RUNS: usize = 32;
 /// Runs that `requires` or the grammar refuses at once do not count.
 const MAX_TRIES: usize = 200;
 const MAX_STEPS_PER_RUN: usize = 90;
+/// A loop that has filled this many elements in a row is taken to fill a whole array, however small the input is.
+/// Its further turns do not count, and only the last one's point is kept.
+const FILLED: usize = 16;
+const MAX_FILLING_STEPS: usize = 300;
 
 #[derive(Default)]
 pub(super) struct Rehearsal<'c> {
@@ -104,6 +108,7 @@ impl<'c> Rehearsal<'c> {
         solver: &mut Solver,
     ) -> Result<Run, Rejection> {
         let (mut run, nothing) = (Run::default(), Rc::default());
+        let mut filling = 0;
         while run.steps.len() < MAX_STEPS_PER_RUN {
             let mut explorer = Explorer::new(0);
             let mut path = explorer.next(solver).expect("a new explorer has a path");
@@ -151,8 +156,29 @@ impl<'c> Rehearsal<'c> {
                 self.points.push(Vec::new());
                 self.nodes.len() - 1
             });
-            run.steps.push((number, self.points[number].len()));
-            self.points[number].push(point);
+            let written = |point: &Point| {
+                point
+                    .arrays
+                    .iter()
+                    .map(|cells| cells.written().count())
+                    .sum::<usize>()
+            };
+            let stays = run.steps.len() > FILLED
+                && run.steps[run.steps.len() - FILLED..]
+                    .iter()
+                    .all(|&(node, _)| node == number);
+            if stays
+                && filling < MAX_FILLING_STEPS
+                && self.points[number]
+                    .last()
+                    .is_some_and(|last| written(last) < written(&point))
+            {
+                filling += 1;
+                *self.points[number].last_mut().expect("it has a point") = point;
+            } else {
+                run.steps.push((number, self.points[number].len()));
+                self.points[number].push(point);
+            }
         }
         Ok(run)
     }
