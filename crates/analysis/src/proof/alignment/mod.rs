@@ -84,12 +84,28 @@ pub fn align(task: &Task, budget: &Budget) -> Option<Proved> {
     })
 }
 
+/// Both programs move in every turn.
+fn lockstep(pauses: Pauses) -> Schedule {
+    Schedule {
+        pauses,
+        follows_output: false,
+        follows_input: false,
+        stages: Default::default(),
+        repeat: None,
+    }
+}
+
 impl<'a> Search<'a> {
     fn run(&mut self) -> ControlFlow<Proved> {
         let Some(loops) = self.survey(Pauses::Reads) else {
             return ControlFlow::Continue(());
         };
         self.consider(loops.schedules())?;
+        // Only this one suits a loop that the other program has cut in two.
+        self.consider(vec![Schedule {
+            follows_input: true,
+            ..lockstep(Pauses::Reads)
+        }])?;
         // A schedule without flaws deserves every effort before others are looked for.
         self.attempt_up_to(0)?;
         if let Some(loops) = self.survey(Pauses::Loops) {
@@ -130,14 +146,7 @@ impl<'a> Search<'a> {
 
     /// `None` if the samples show that no schedule can succeed.
     fn survey(&self, pauses: Pauses) -> Option<Loops> {
-        let lockstep = Schedule {
-            pauses,
-            follows_output: false,
-            follows_input: false,
-            stages: Default::default(),
-            repeat: None,
-        };
-        let survey = self.rehearse(&lockstep, SURVEY_STEPS)?;
+        let survey = self.rehearse(&lockstep(pauses), SURVEY_STEPS)?;
         (!matches!(survey.alarm, Some(Cause::Differs | Cause::Unsupported(_))))
             .then(|| Loops::new(&survey, pauses))
     }
