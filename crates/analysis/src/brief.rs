@@ -75,6 +75,7 @@ impl Brief {
             reference: &reference,
             submission: &submission,
             domain,
+            property: None,
             output,
             rule: &rule,
             limits,

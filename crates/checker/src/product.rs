@@ -1,4 +1,4 @@
-//! The reference and the submission, side by side on one unknown input.
+//! Runs side by side on one unknown input: the reference and the submission, or the runs of a property.
 
 use proofmark_course::Input;
 use proofmark_course::settings::{Compare, ExitCode};
@@ -8,6 +8,7 @@ use proofmark_symbolic::{
 };
 
 use crate::entry::{self, Unknown};
+use crate::property::Property;
 use crate::{Domain, Pass, Rejection, Side, Task};
 
 pub struct Product<'p> {
@@ -16,15 +17,16 @@ pub struct Product<'p> {
     outlines: [Outline<'p>; 2],
     contract: Option<Outline<'p>>,
     recipe: Option<Recipe>,
+    property: Option<Property<'p>>,
     /// Whether the command line is unknown too. A proof passes none.
     pub with_command_line: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct State<'c> {
-    /// The reference's, and the submission's.
-    pub threads: [Thread<'c>; 2],
-    arguments: Vec<Unknown>,
+    /// The reference's and the submission's, or one for each call of a property.
+    pub threads: Vec<Thread<'c>>,
+    pub(crate) arguments: Vec<Unknown>,
     /// Of the one that repeats a loop.
     pub pass: Option<Box<Pass<'c>>>,
 }
@@ -33,6 +35,7 @@ impl Task<'_> {
     /// The ways to compare outputs that a search should try, the likeliest first.
     pub fn spacings(&self) -> Vec<Spacing> {
         match self.spacing() {
+            spacing if self.property.is_some() => vec![spacing],
             Spacing::Tokens => vec![Spacing::Exact, Spacing::Tokens],
             Spacing::Captures => vec![Spacing::Captures, Spacing::Exact],
             // While the outputs agree, comparing lines is comparing bytes.
@@ -71,14 +74,43 @@ impl<'p> Product<'p> {
             ),
             Domain::Calls { contract, .. } => (None, Some(Outline::new(contract))),
         };
+        let property =
+            (task.property).map(|tested| Property::new(task.reference, task.submission, tested));
         Ok(Self {
             task,
+            property: property.transpose()?,
             leniency,
             outlines: [task.reference, task.submission].map(Outline::new),
             contract,
             recipe,
             with_command_line: false,
         })
+    }
+
+    pub fn task(&self) -> &'p Task<'p> {
+        self.task
+    }
+
+    pub fn spacing(&self) -> Spacing {
+        self.leniency.spacing()
+    }
+
+    /// Whether a proof in which runs take turns may assume that they end, or do not overflow.
+    pub fn may_assume(&self) -> bool {
+        (self.property.as_ref())
+            .is_none_or(|property| property.makes_every_run(self.task.reference))
+    }
+
+    /// What people call the unknown arguments.
+    pub fn parameter_names(&self) -> Vec<String> {
+        match self.task.domain {
+            Domain::Calls { interface, .. } => interface
+                .parameters
+                .iter()
+                .map(|parameter| parameter.name.clone())
+                .collect(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn has_short_loops(&self) -> bool {
@@ -90,7 +122,8 @@ impl<'p> Product<'p> {
         self.recipe.as_ref()
     }
 
-    /// Both programs at their start. Of the two, only `started` get their globals and arguments.
+    /// Both programs at their start. Of the two, only `started` get their globals and arguments. The runs of a
+    /// property start in [`Self::proceed`].
     pub fn start(&self, path: &mut Path, started: &[Side]) -> Step<State<'_>> {
         let thread = |side: Side, duty| {
             Thread::new(
@@ -101,10 +134,13 @@ impl<'p> Product<'p> {
             )
         };
         let mut state = State {
-            threads: [
-                thread(Side::Reference, Duty::Assume),
-                thread(Side::Submission, Duty::Avoid),
-            ],
+            threads: match &self.property {
+                Some(property) => vec![thread(Side::Submission, Duty::Avoid); property.runs()],
+                None => vec![
+                    thread(Side::Reference, Duty::Assume),
+                    thread(Side::Submission, Duty::Avoid),
+                ],
+            },
             arguments: Vec::new(),
             pass: None,
         };
@@ -121,7 +157,7 @@ impl<'p> Product<'p> {
             return Ok(state);
         };
         state.arguments = entry::unknowns(path, interface, contract)?;
-        for &side in started {
+        for &side in started.iter().filter(|_| self.property.is_none()) {
             let function = interface
                 .find(self.task.program(side))
                 .or_else(|cause| path.fail(Cause::Unsupported(cause)))?;
@@ -132,28 +168,58 @@ impl<'p> Product<'p> {
         Ok(state)
     }
 
-    /// Gives one program a turn, and compares what both have printed.
+    /// Gives one run a turn, and compares what has been printed.
     pub fn advance(
         &self,
         path: &mut Path,
         state: &mut State,
-        side: Side,
+        run: usize,
         pauses: Option<Pauses>,
     ) -> Step<()> {
-        state.threads[side as usize].advance(path, pauses)?;
+        state.threads[run].advance(path, pauses)?;
         self.settle(path, state)
     }
 
     pub(crate) fn settle(&self, path: &mut Path, state: &mut State) -> Step<()> {
-        let [reference, submission] = &mut state.threads;
-        settle(path, reference, submission, &self.leniency)
+        if let ([reference, submission], None) = (&mut state.threads[..], &self.property) {
+            return settle(path, reference, submission, &self.leniency);
+        }
+        // A property speaks of results alone.
+        for thread in &mut state.threads {
+            *thread.output() = Output::exact();
+            if !thread.is_running() {
+                thread.forget_memory();
+            }
+        }
+        Ok(())
     }
 
-    /// Runs `state` to its end.
+    /// Returns whether some run is under way. Where none was, it starts a property's next runs, or else checks the
+    /// results.
+    pub(crate) fn proceed(
+        &self,
+        path: &mut Path,
+        state: &mut State,
+        takes_turns: bool,
+    ) -> Step<bool> {
+        match &self.property {
+            _ if state.is_running() => {}
+            Some(property) => {
+                property.proceed(path, self.outlines.each_ref(), state, takes_turns)?
+            }
+            None => self.compare_results(path, state)?,
+        }
+        Ok(state.is_running())
+    }
+
+    /// Runs `state` to its end, one run after the other.
     pub fn complete(&self, path: &mut Path, state: &mut State) -> Step<()> {
-        self.advance(path, state, Side::Reference, None)?;
-        self.advance(path, state, Side::Submission, None)?;
-        self.compare_results(path, state)
+        while self.proceed(path, state, false)? {
+            for run in state.running() {
+                self.advance(path, state, run, None)?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn run_to_end(&self, path: &mut Path) -> Step<()> {
@@ -162,8 +228,9 @@ impl<'p> Product<'p> {
     }
 
     /// For a state in which both have ended.
-    pub(crate) fn compare_results(&self, path: &mut Path, state: &State) -> Step<()> {
-        let [expected, actual] = state.threads.each_ref().map(Thread::ending);
+    fn compare_results(&self, path: &mut Path, state: &State) -> Step<()> {
+        let threads = [&state.threads[0], &state.threads[1]];
+        let [expected, actual] = threads.map(Thread::ending);
         let same = match self.task.domain {
             Domain::Calls { interface, .. } => {
                 let mut same = vec![match (expected, actual) {
@@ -191,7 +258,7 @@ impl<'p> Product<'p> {
                 path.instantiate(index)?;
                 for (position, argument) in state.arguments.iter().enumerate() {
                     if let Unknown::Array(_, length) = argument {
-                        let [a, b] = state.threads.each_ref().map(|thread| {
+                        let [a, b] = threads.map(|thread| {
                             thread.array(position).map(|array| array.element(index).0)
                         });
                         same.push(
@@ -240,6 +307,22 @@ fn succeeds(ending: Option<Ending>) -> Option<Formula> {
 }
 
 impl State<'_> {
+    pub fn is_running(&self) -> bool {
+        self.threads.iter().any(Thread::is_running)
+    }
+
+    /// The numbers of the runs that are under way.
+    pub fn running(&self) -> Vec<usize> {
+        (0..self.threads.len())
+            .filter(|&run| self.threads[run].is_running())
+            .collect()
+    }
+
+    /// How much each has printed that has not been compared yet.
+    pub fn backlogs(&self) -> Vec<usize> {
+        self.threads.iter().map(Thread::backlog).collect()
+    }
+
     /// The unknowns that say how large the arguments are, and those that are numbers.
     pub fn scalars(&self) -> impl Iterator<Item = (Term, Kind)> {
         self.arguments.iter().map(|argument| match *argument {

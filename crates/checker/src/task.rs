@@ -16,7 +16,7 @@ const UNITS_PER_RUN: u64 = 10;
 /// The analysis has a stack that holds this many of the interpreter's calls.
 const MAX_DEPTH: usize = 110_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
     Reference,
@@ -39,6 +39,9 @@ pub struct Task<'p> {
     pub reference: &'p Program,
     pub submission: &'p Program,
     pub domain: Domain<'p>,
+    /// Where set, a property of this function is to be proved instead. `domain` is then that of its `forall`, and
+    /// `reference` is that domain's contract, which has an `ensures`.
+    pub property: Option<&'p Interface>,
     pub output: &'p Output,
     /// Made from `output`.
     pub rule: &'p OutputRule,

@@ -17,6 +17,9 @@ use crate::{Argument, Interface, Kind, Parameter, mistake};
 /// Stands for the result in a [`Clause`]. No parameter can have this name.
 pub const RESULT: &str = "return";
 
+/// What a property's `ensures` calls in the place of the function under test. It has the same type.
+pub const TESTED: &str = "__proofmark_tested";
+
 const LIMITS: Limits = Limits {
     steps: 20_000_000,
     memory: 256 << 20,
@@ -78,6 +81,8 @@ impl Contract {
 pub enum Clause<'a> {
     /// An `int`, 0 or 1.
     Requires,
+    /// Of a property. An `int`, 0 or 1.
+    Ensures,
     /// A `long`: an array's length, or a string's greatest.
     Length(&'a str),
     /// A `long`; a `double` for floats, and an `unsigned long` for elements of that type.
@@ -89,6 +94,7 @@ impl Clause<'_> {
     pub fn name(self) -> String {
         match self {
             Self::Requires => "__proofmark_requires".into(),
+            Self::Ensures => "__proofmark_ensures".into(),
             Self::Length(name) => format!("__proofmark_length_{name}"),
             Self::Min(name) => format!("__proofmark_min_{name}"),
             Self::Max(name) => format!("__proofmark_max_{name}"),
@@ -104,6 +110,7 @@ impl Clause<'_> {
     pub fn key(self) -> String {
         match self {
             Self::Requires => "requires".into(),
+            Self::Ensures => "ensures".into(),
             Self::Length(RESULT) => "returns".into(),
             Self::Length(name) | Self::Min(name) | Self::Max(name) => format!("args.{name}"),
         }

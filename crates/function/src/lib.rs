@@ -17,7 +17,7 @@ mod sample;
 mod shrink;
 
 pub use argument::{Argument, NodeValue};
-pub use contract::{Clause, Contract, RESULT, Refusal};
+pub use contract::{Clause, Contract, RESULT, Refusal, TESTED};
 pub use interface::{Field, Interface, Kind, Node, Parameter, Shape, mistake};
 pub use result::{same_result, split_transcript, transcript};
 pub use sample::hints;

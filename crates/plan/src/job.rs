@@ -34,6 +34,11 @@ pub enum Method {
     Unrolling,
     Exhaustive,
     Alignment,
+    Regression,
+    Pdsc,
+    /// These two ask for `Pdsc` with one refinement. No verdict names them.
+    PdscElimination,
+    PdscSynthesis,
 }
 
 impl JobKind {

@@ -17,6 +17,8 @@ use crate::{
     Thread, Time, Value,
 };
 
+/// How many runs one product may have.
+pub const MAX_RUNS: usize = 16;
 /// A greater distance between two positions in the input is not kept.
 const MAX_LEAD: i128 = 8;
 /// The offset of a pointer is kept in units of this, where it is a multiple, so that alignment is not lost.
@@ -91,9 +93,8 @@ impl Cut {
     /// Adds an argument, which is the same in every state, for invariants to speak of.
     pub fn mention(&mut self, position: usize, term: Term, kind: Kind) {
         self.origin = Origin {
-            owner: None,
             role: Role::Argument(position),
-            time: Time::Now,
+            ..Origin::default()
         };
         self.add(term, term, kind);
     }
@@ -104,9 +105,8 @@ impl Cut {
         self.values.arrays.push(array);
         self.extents.push(Extent {
             origin: Origin {
-                owner: None,
                 role,
-                time: Time::Now,
+                ..Origin::default()
             },
             size,
             columns: None,
@@ -252,8 +252,14 @@ impl Cut {
     }
 
     /// Turns a paused or ended run into its part of a node.
-    pub fn thread(&mut self, path: &mut Path, thread: &mut Thread, time: Time) -> Step<()> {
-        (self.origin.owner, self.origin.time) = (Some(thread.duty), time);
+    pub fn thread(
+        &mut self,
+        path: &mut Path,
+        thread: &mut Thread,
+        run: usize,
+        time: Time,
+    ) -> Step<()> {
+        (self.origin.owner, self.origin.run, self.origin.time) = (Some(thread.duty), run, time);
         let outline = thread.context.outline;
         for (depth, frame) in thread.frames.iter_mut().enumerate() {
             let (function, facts) = (
@@ -303,7 +309,7 @@ impl Cut {
                 id,
                 object,
                 columns,
-                6 * number + 2 * time as usize + thread.duty as usize,
+                (3 * number + time as usize) * MAX_RUNS + run,
             )?;
         }
         thread.objects = objects;
@@ -319,9 +325,9 @@ impl Cut {
         Ok(())
     }
 
-    /// Adds numbers that `thread` had when it left a loop.
-    pub fn remember(&mut self, thread: &Thread, numbers: &mut [(Role, Term, Kind)]) {
-        (self.origin.owner, self.origin.time) = (Some(thread.duty), Time::Left);
+    /// Adds numbers that the run which was added last had when it left a loop.
+    pub fn remember(&mut self, numbers: &mut [(Role, Term, Kind)]) {
+        self.origin.time = Time::Left;
         for (role, term, kind) in numbers {
             self.of(*role).replace(term, None, *kind);
         }

@@ -8,8 +8,10 @@ use crate::{Duty, Kind, ObjectId, Term, Thread, Value};
 /// What a variable of a node stands for. It is the same in every node that has the variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
-    /// `None` for what both runs share.
+    /// `None` for what all runs share.
     pub owner: Option<Duty>,
+    /// The number of that run.
+    pub run: usize,
     pub role: Role,
     pub time: Time,
 }

@@ -72,6 +72,10 @@ impl<'r> Leniency<'r> {
             rule,
         })
     }
+
+    pub fn spacing(&self) -> Spacing {
+        self.spacing
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -13,7 +13,10 @@ use crate::input::Reader;
 use crate::memory::{Contents, Object};
 use crate::output::Output;
 use crate::pause::Progress;
-use crate::{Activity, Array, Cause, Formula, ObjectId, Outline, Path, Recipe, Step, Term, Value};
+use crate::{
+    Activity, Array, Cause, Formula, Handling, Interceptor, ObjectId, Outline, Path, Recipe, Step,
+    Term, Value,
+};
 
 const MAX_DEPTH: usize = 200;
 
@@ -47,6 +50,7 @@ pub(crate) struct Context<'c> {
     pub outline: &'c Outline<'c>,
     /// `None` for a function under test, which has no input to read.
     pub recipe: Option<&'c Recipe>,
+    pub interceptor: Option<&'c dyn Interceptor>,
 }
 
 impl PartialEq for Context<'_> {
@@ -97,7 +101,14 @@ impl<'c> Thread<'c> {
         duty: Duty,
         output: Output,
     ) -> Self {
-        let (context, reader) = (Context { outline, recipe }, Reader::new(recipe));
+        let (context, reader) = (
+            Context {
+                outline,
+                recipe,
+                interceptor: None,
+            },
+            Reader::new(recipe),
+        );
         Self {
             context,
             duty,
@@ -181,6 +192,15 @@ impl<'c> Thread<'c> {
 
     pub fn ending(&self) -> Option<Ending> {
         self.ending
+    }
+
+    /// Whether it has started and not ended.
+    pub fn is_running(&self) -> bool {
+        self.ending.is_none() && !self.frames.is_empty()
+    }
+
+    pub fn duty(&self) -> Duty {
+        self.duty
     }
 
     /// How far it has read, counted in the choices that made the input.
@@ -340,7 +360,15 @@ impl<'c> Thread<'c> {
                     .function(id)
                     .suits(call, self.function()) =>
             {
-                self.enter(path, id, &arguments)
+                match self.intercept(path, id, arguments, call.at)? {
+                    Handling::Enter(id, arguments) => self.enter(path, id, &arguments),
+                    Handling::Done(value) => {
+                        if let Some(register) = call.result {
+                            self.frame().registers[register.index()] = value;
+                        }
+                        Ok(())
+                    }
+                }
             }
             (_, Expr::Function(Callee::Library(function))) => {
                 let given = arguments

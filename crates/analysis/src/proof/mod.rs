@@ -2,6 +2,8 @@
 
 mod alignment;
 mod exhaustive;
+mod legend;
+mod ranks;
 mod unrolling;
 
 use std::ops::ControlFlow;
@@ -184,6 +186,8 @@ impl<'t> Prover<'t> {
             Method::Unrolling => self.unroll(budget),
             _ if self.task.order_dependence().is_some() => {}
             Method::Exhaustive => self.exhaust(budget),
+            Method::Regression | Method::Pdsc | Method::PdscElimination | Method::PdscSynthesis => {
+            }
             Method::Alignment => {
                 self.proved = self.proved.take().or_else(|| align(self.task, budget))
             }

@@ -12,8 +12,11 @@ use super::{Alignment, Atom, Fact, Invariant, Rank, Relation, Sign, Sum};
 pub struct Legend {
     /// The nodes are explained in this order.
     pub order: usize,
-    /// Where the reference and the submission are paused, unless they have ended.
-    pub lines: [Option<u32>; 2],
+    /// Where each run is paused, if it is under way.
+    pub lines: Vec<Option<u32>>,
+    /// Whether the runs are a property's. If not, they are the reference and the submission.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_property: bool,
     pub numbers: Vec<String>,
     pub arrays: Vec<String>,
     /// The numbers that are floating.
@@ -40,12 +43,16 @@ impl Alignment {
 impl Invariant {
     fn explanation(&self) -> String {
         let legend = &self.legend;
-        let [reference, submission] = legend
-            .lines
-            .map(|line| line.map_or("has ended".into(), |line| format!("is at line {line}")));
-        let mut text = format!(
-            "When the reference (ref) {reference} and the submission (sub) {submission}:\n"
-        );
+        let place = |(run, line): (usize, &Option<u32>)| {
+            let line = line.map_or("has ended".into(), |line| format!("is at line {line}"));
+            match (legend.is_of_property, run) {
+                (true, _) => format!("{} {line}", legend.run(run)),
+                (_, 0) => format!("the reference (ref) {line}"),
+                _ => format!("the submission (sub) {line}"),
+            }
+        };
+        let places: Vec<_> = legend.lines.iter().enumerate().map(place).collect();
+        let mut text = format!("When {}:\n", places.join(" and "));
         let (internal, shown): (Vec<_>, Vec<_>) = self.facts.iter().partition(|fact| {
             fact.relations()
                 .any(|relation| legend.is_internal(&relation.0))
@@ -85,6 +92,15 @@ impl Invariant {
 }
 
 impl Legend {
+    /// What goes before the names of a run's variables.
+    pub fn run(&self, run: usize) -> String {
+        match (self.is_of_property, run) {
+            (true, _) => format!("run{}", run + 1),
+            (_, 0) => "ref".into(),
+            _ => "sub".into(),
+        }
+    }
+
     fn number(&self, number: usize) -> &str {
         self.numbers.get(number).map_or("?", String::as_str)
     }

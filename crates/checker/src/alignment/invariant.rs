@@ -13,6 +13,9 @@ pub struct Invariant {
     /// About its arrays, for every index from 0 on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub for_all: Vec<Fact>,
+    /// If there are any, one of them holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<Case>,
     /// Falls, in the order of a dictionary, in each turn that the submission takes alone.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rank: Vec<Rank>,
@@ -28,6 +31,13 @@ pub enum Rank {
     /// A number of the node, which must have a type that bounds it.
     Rises(usize),
     Falls(usize),
+}
+
+/// Some states of a node, and the runs that move from them, in the place of those that the schedule names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub when: Vec<Relation>,
+    pub movers: Vec<usize>,
 }
 
 /// `then` holds where all of `when` do.
@@ -127,13 +137,23 @@ impl Sum {
 }
 
 impl Relation {
-    fn formula(&self, values: &Valuation, index: Index) -> Formula {
+    pub fn formula(&self, values: &Valuation, index: Index) -> Formula {
         let sum = self.0.term(values, index);
         match self.1 {
             Sign::Zero => sum.equals(0),
             Sign::NotZero => !sum.equals(0),
             Sign::NotNegative => sum.at_least(0),
         }
+    }
+}
+
+impl Case {
+    pub(super) fn formula(&self, values: &Valuation) -> Formula {
+        Formula::all(
+            self.when
+                .iter()
+                .map(|relation| relation.formula(values, Index::none())),
+        )
     }
 }
 
@@ -199,6 +219,16 @@ fn is_broken(
 }
 
 impl Invariant {
+    /// One invariant for each of its cases.
+    pub(super) fn by_case(&self) -> impl Iterator<Item = Self> {
+        self.cases.iter().map(|case| Self {
+            facts: self.facts.clone(),
+            for_all: self.for_all.clone(),
+            cases: vec![case.clone()],
+            ..Self::default()
+        })
+    }
+
     pub(super) fn of_numbers(&self, values: &Valuation) -> Formula {
         Formula::all(
             self.facts
@@ -219,9 +249,11 @@ impl Invariant {
         Formula::all(self.for_all.iter().map(of))
     }
 
-    /// That `path` arrives with `values` that break one of `facts`.
+    /// That `path` arrives with `values` that break one of `facts`, or fit none of `cases`.
     pub fn numbers_break(&self, path: &Path, values: &Valuation) -> Formula {
+        let fits = self.cases.iter().map(|case| case.formula(values));
         is_broken(path, &self.facts, values, |_| Index::none())
+            | !Formula::any(fits.chain([self.cases.is_empty().into()]))
     }
 
     /// That they break one of `for_all`.

@@ -1,10 +1,10 @@
-//! Proof by an alignment: the two programs take turns, and an invariant holds whenever both pause.
+//! Proof by an alignment: the runs take turns, and an invariant holds whenever all pause.
 //!
 //! The paused states fall into finitely many nodes. If each node's invariant leads, along every path to the
 //! next pause, into the next node's invariant and to no alarm, then by induction the submission has no fault
 //! and prints what the reference does. Any schedule is sound, since each turn moves a program that has not
 //! ended. The reference ends on a valid input, so it takes finitely many turns; the submission then ends too,
-//! if a rank falls in each turn that it takes alone.
+//! if a rank falls in each turn that it takes alone. A property has no reference, so there a rank falls in every turn.
 
 mod explanation;
 mod index;
@@ -19,8 +19,8 @@ use proofmark_course::Digest;
 use proofmark_ir::{FaultKind, Float, Scalar};
 use proofmark_plan::verdict::Assumption;
 use proofmark_symbolic::{
-    Activity, Answer, Arithmetic, Array, Budget, Cause, Choice, Cut, Explorer, Halt, Path, Role,
-    Solver, Spacing, Step, Time,
+    Activity, Answer, Arithmetic, Array, Budget, Cause, Choice, Cut, Duty, Explorer, Halt, Path,
+    Role, Solver, Spacing, Step, Time,
 };
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -28,9 +28,9 @@ use serde::{Deserialize, Serialize};
 use crate::{Product, Rejection, Side, State};
 pub use explanation::Legend;
 pub use index::{AnyIndex, Index};
-pub use invariant::{Atom, Fact, Invariant, Rank, Relation, Sign, Sum};
+pub use invariant::{Atom, Case, Fact, Invariant, Rank, Relation, Sign, Sum};
 pub use repeat::{Pass, Repeat};
-use schedule::SIDES;
+
 pub use schedule::{Schedule, Stage};
 
 /// From one pause to the next.
@@ -72,6 +72,8 @@ pub struct Arrival<'c> {
 
 pub type Source<'s, 'c> = Option<(&'s Node<'c>, &'s Rc<Invariant>)>;
 
+type Visitor<'v, 'c> = dyn FnMut(&mut Path, Option<Arrival<'c>>) -> Result<(), Rejection> + 'v;
+
 /// Turns `state` into the node that it is an instance of.
 fn node<'c>(
     product: &Product,
@@ -104,8 +106,8 @@ fn node<'c>(
         };
         cut.mention_array(Role::Choice(number), Array::given(element, draw), 0.into());
     }
-    for thread in &mut state.threads {
-        cut.thread(path, thread, Time::Now)?;
+    for (run, thread) in state.threads.iter_mut().enumerate() {
+        cut.thread(path, thread, run, Time::Now)?;
     }
     if let Some(pass) = &mut state.pass {
         pass.cut(path, &mut cut)?;
@@ -122,7 +124,14 @@ pub fn follow<'c>(
     path: &mut Path,
 ) -> Step<Option<Arrival<'c>>> {
     let (mut state, movers, stage) = match source {
-        None => (product.start(path, &SIDES)?, SIDES.to_vec(), None),
+        None => {
+            let mut state = product.start(path, &[Side::Reference, Side::Submission])?;
+            if !product.proceed(path, &mut state, true)? {
+                return Ok(None);
+            }
+            let movers = state.running();
+            (state, movers, None)
+        }
         Some((Node { state, cut }, invariant)) => {
             path.spend((invariant.facts.len() + 3 * invariant.for_all.len()) as u64)?;
             path.assume(invariant.of_numbers(&cut.variables))?;
@@ -132,39 +141,45 @@ pub fn follow<'c>(
             for place in invariant::places(&invariant.facts, &cut.variables, |_| Index::none()) {
                 path.instantiate(place)?;
             }
-            (
-                state.clone(),
-                schedule.movers(state),
-                schedule.shared_stage(state),
-            )
+            let mut movers = Vec::new();
+            if let [case] = &invariant.cases[..] {
+                path.assume(case.formula(&cut.variables))?;
+                movers = case.movers.clone();
+                movers.retain(|&run| {
+                    state
+                        .threads
+                        .get(run)
+                        .is_some_and(|thread| thread.is_running())
+                });
+            }
+            if movers.is_empty() {
+                movers = schedule.movers(state);
+            }
+            (state.clone(), movers, schedule.shared_stage(state))
         }
     };
     let mut reference_moved = false;
-    let mut turn = |state: &mut State<'c>, side: Side| {
-        reference_moved |=
-            side == Side::Reference && state.threads[side as usize].ending().is_none();
-        match schedule
-            .repeat
-            .as_ref()
-            .filter(|repeat| repeat.side == side)
-        {
+    let mut turn = |state: &mut State<'c>, run: usize| {
+        let thread = &state.threads[run];
+        reference_moved |= thread.duty() == Duty::Assume && thread.is_running();
+        match schedule.repeat_of(run) {
             Some(repeat) => repeat
                 .advance(path, state, schedule.pauses)
                 .and_then(|()| product.settle(path, state)),
-            None => product.advance(path, state, side, Some(schedule.pauses)),
+            None => product.advance(path, state, run, Some(schedule.pauses)),
         }
     };
-    for side in movers {
-        turn(&mut state, side)?;
+    for run in movers {
+        turn(&mut state, run)?;
     }
     if let Some(reached) = schedule
         .shared_stage(&state)
         .filter(|&reached| Some(reached) != stage)
     {
-        for side in SIDES {
-            for _ in 0..schedule.stage(&state, side).head_start {
-                if schedule.stage(&state, side).number == reached {
-                    turn(&mut state, side)?;
+        for run in 0..state.threads.len() {
+            for _ in 0..schedule.stage(&state, run).head_start {
+                if schedule.stage(&state, run).number == reached {
+                    turn(&mut state, run)?;
                 }
             }
         }
@@ -172,24 +187,26 @@ pub fn follow<'c>(
     // Two programs that keep overtaking each other would never be level.
     let (mut last, mut changes) = (None, 0);
     for _ in 0..MAX_CATCH_UP {
-        let Some(side) = schedule.lagging(&state) else {
+        let Some(run) = schedule.lagging(&state) else {
             break;
         };
-        changes += usize::from(last.replace(side) != Some(side));
-        let backlog = state.threads.each_ref().map(|thread| thread.backlog());
-        let activity = state.threads[side as usize].activity();
+        changes += usize::from(last.replace(run) != Some(run));
+        let (backlogs, activity) = (state.backlogs(), state.threads[run].activity());
         if changes > 2 || activity == Some(Activity::Computing) {
             break;
         }
-        turn(&mut state, side)?;
+        turn(&mut state, run)?;
         // So would one that goes round a loop without printing.
-        changes += usize::from(
-            activity == Some(Activity::Printing)
-                && backlog == state.threads.each_ref().map(|thread| thread.backlog()),
-        );
+        changes +=
+            usize::from(activity == Some(Activity::Printing) && backlogs == state.backlogs());
     }
-    if state.threads.iter().all(|thread| thread.ending().is_some()) {
-        return product.compare_results(path, &state).map(|()| None);
+    while !state.is_running() {
+        if !product.proceed(path, &mut state, true)? {
+            return Ok(None);
+        }
+        for run in state.running() {
+            product.advance(path, &mut state, run, Some(schedule.pauses))?;
+        }
     }
     Ok(Some(Arrival {
         node: node(product, schedule, path, state)?,
@@ -204,8 +221,21 @@ pub fn edges<'c>(
     schedule: &Schedule,
     source: Source<'_, 'c>,
     solver: &mut Solver,
-    mut visit: impl FnMut(&mut Path, Option<Arrival<'c>>) -> Result<(), Rejection>,
+    visit: &mut Visitor<'_, 'c>,
 ) -> Result<bool, Rejection> {
+    if let Some((node, invariant)) = source.filter(|(_, invariant)| invariant.cases.len() > 1) {
+        let mut may_overflow = false;
+        for single in invariant.by_case() {
+            may_overflow |= edges(
+                product,
+                schedule,
+                Some((node, &Rc::new(single))),
+                solver,
+                visit,
+            )?;
+        }
+        return Ok(may_overflow);
+    }
     let (mut explorer, mut may_overflow) = (Explorer::new(MAX_FORKS), false);
     while let Some(mut path) = explorer.next(solver) {
         let outcome = follow(product, schedule, source, &mut path);
@@ -229,7 +259,8 @@ pub fn edges<'c>(
     Ok(may_overflow)
 }
 
-pub(crate) fn check_alignment(
+/// What the proof assumes. This alone makes no [`crate::Proved`].
+pub fn check_alignment(
     product: &Product,
     alignment: &Alignment,
     budget: &Budget,
@@ -249,7 +280,7 @@ pub(crate) fn check_alignment(
             &alignment.schedule,
             current,
             &mut solver,
-            |path, arrival| {
+            &mut |path, arrival| {
                 let Some(Arrival {
                     node,
                     reference_moved,
@@ -309,6 +340,9 @@ pub(crate) fn check_alignment(
     }
     if has_trap(nodes.len(), &steps) {
         return Err(Rejection::Incomplete("the programs cannot leave a loop"));
+    }
+    if (may_overflow || !alignment.is_ranked) && !product.may_assume() {
+        return Err(Rejection::Incomplete("this proof may assume nothing"));
     }
     let assumes = [
         (!alignment.is_ranked, Assumption::Termination),

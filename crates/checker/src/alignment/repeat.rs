@@ -26,6 +26,7 @@ pub struct Repeat {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pass<'c> {
     pub number: usize,
+    side: Side,
     entered: Thread<'c>,
     /// The numbers at the last pause of the pass before.
     left: Vec<(Role, Term, Kind)>,
@@ -33,8 +34,8 @@ pub struct Pass<'c> {
 
 impl Pass<'_> {
     pub(super) fn cut(&mut self, path: &mut Path, cut: &mut Cut) -> Step<()> {
-        cut.thread(path, &mut self.entered, Time::Entered)?;
-        cut.remember(&self.entered, &mut self.left);
+        cut.thread(path, &mut self.entered, self.side as usize, Time::Entered)?;
+        cut.remember(&mut self.left);
         Ok(())
     }
 }
@@ -45,7 +46,7 @@ impl Repeat {
         let (thread, pass) = (&mut state.threads[self.side as usize], &mut state.pass);
         let mut before = thread.clone();
         thread.advance(path, Some(pauses))?;
-        let is_inside = thread.ending().is_none() && self.sites.contains(&thread.site());
+        let is_inside = thread.is_running() && self.sites.contains(&thread.site());
         // Whether such a pause is made depends on what is known, so it might be made in one pass only.
         if pauses == Pauses::LongLoops || thread.is_in_call() && (is_inside || pass.is_some()) {
             return path.fail(Cause::Unsupported(
@@ -58,6 +59,7 @@ impl Repeat {
             *pass = is_inside.then(|| {
                 Box::new(Pass {
                     number: 0,
+                    side: self.side,
                     entered,
                     left: Vec::new(),
                 })

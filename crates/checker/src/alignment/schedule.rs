@@ -6,9 +6,7 @@ use std::collections::BTreeMap;
 use proofmark_symbolic::{Activity, Pauses, Thread};
 use serde::{Deserialize, Serialize};
 
-use crate::{Repeat, Side, State};
-
-pub(super) const SIDES: [Side; 2] = [Side::Reference, Side::Submission];
+use crate::{Repeat, State};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
@@ -17,9 +15,9 @@ pub struct Schedule {
     pub follows_output: bool,
     /// Whether a program that has read more than the other waits for it.
     pub follows_input: bool,
-    /// For the reference and the submission, by [`Thread::site`]. A site that is missing has stage 0.
+    /// For each run, by [`Thread::site`]. A site that is missing has stage 0.
     /// In a loop that is repeated, it has one prime for each pass before.
-    pub stages: [BTreeMap<String, Stage>; 2],
+    pub stages: Vec<BTreeMap<String, Stage>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Repeat>,
 }
@@ -33,60 +31,64 @@ pub struct Stage {
 }
 
 impl Schedule {
-    pub(super) fn stage(&self, state: &State, side: Side) -> Stage {
-        let pass = state.pass.as_ref().filter(|_| {
-            self.repeat
-                .as_ref()
-                .is_some_and(|repeat| repeat.side == side)
-        });
-        let site =
-            state.threads[side as usize].site() + &"'".repeat(pass.map_or(0, |pass| pass.number));
-        self.stages[side as usize]
-            .get(&site)
-            .copied()
-            .unwrap_or_default()
+    /// All runs move in every turn.
+    pub fn lockstep(pauses: Pauses) -> Self {
+        Self {
+            pauses,
+            follows_output: false,
+            follows_input: false,
+            stages: Vec::new(),
+            repeat: None,
+        }
     }
 
-    /// The stage that both have come to.
+    pub(super) fn repeat_of(&self, run: usize) -> Option<&Repeat> {
+        (self.repeat.as_ref()).filter(|repeat| repeat.side as usize == run)
+    }
+
+    pub(super) fn stage(&self, state: &State, run: usize) -> Stage {
+        let pass = self.repeat_of(run).and(state.pass.as_ref());
+        let site = state.threads[run].site() + &"'".repeat(pass.map_or(0, |pass| pass.number));
+        let stage = self.stages.get(run).and_then(|stages| stages.get(&site));
+        stage.copied().unwrap_or_default()
+    }
+
+    /// The stage that all have come to.
     pub(super) fn shared_stage(&self, state: &State) -> Option<u32> {
-        let [one, other] = SIDES.map(|side| self.stage(state, side).number);
-        (one == other).then_some(one)
+        let mut numbers = (0..state.threads.len()).map(|run| self.stage(state, run).number);
+        numbers
+            .next()
+            .filter(|&first| numbers.all(|number| number == first))
     }
 
-    /// The side that has printed less, or else read less, than the schedule wants.
-    pub(super) fn lagging(&self, state: &State) -> Option<Side> {
-        let [reference, submission] = &state.threads;
-        let both_run = state.threads.iter().all(|thread| thread.ending().is_none());
-        let behind = |order: Ordering| {
-            order.is_ne().then_some(if order.is_lt() {
-                Side::Reference
-            } else {
-                Side::Submission
-            })
+    /// The one of two that has printed less, or else read less, than the schedule wants.
+    pub(super) fn lagging(&self, state: &State) -> Option<usize> {
+        let [reference, submission] = &state.threads[..] else {
+            return None;
         };
+        let both_run = state.threads.iter().all(Thread::is_running);
+        let behind = |order: Ordering| order.is_ne().then_some(usize::from(order.is_gt()));
         let printed = behind(reference.backlog().cmp(&submission.backlog()))
             .filter(|_| self.follows_output && both_run);
         let lead = (reference.position() - submission.position())
             .constant()
             .filter(|_| self.follows_input);
-        let read =
-            || behind(lead?.cmp(&0)).filter(|&side| is_reading(&state.threads[side as usize]));
+        let read = || behind(lead?.cmp(&0)).filter(|&run| is_reading(&state.threads[run]));
         printed.or_else(read)
     }
 
-    /// Those whose turn it is. They have not ended, and there is one unless both have.
-    pub(super) fn movers(&self, state: &State) -> Vec<Side> {
-        let mut running = SIDES.to_vec();
-        running.retain(|&side| state.threads[side as usize].ending().is_none());
-        if let Some(side) = self.lagging(state) {
-            return vec![side];
+    /// Those whose turn it is. They are under way, and there is one unless none is.
+    pub(super) fn movers(&self, state: &State) -> Vec<usize> {
+        let mut running = state.running();
+        if let Some(run) = self.lagging(state) {
+            return vec![run];
         }
         if !(self.follows_input && state.threads.iter().all(is_reading)) {
             let first = running
                 .iter()
-                .map(|&side| self.stage(state, side).number)
+                .map(|&run| self.stage(state, run).number)
                 .min();
-            running.retain(|&side| Some(self.stage(state, side).number) == first);
+            running.retain(|&run| Some(self.stage(state, run).number) == first);
         }
         running
     }

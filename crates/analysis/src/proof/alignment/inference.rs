@@ -7,12 +7,11 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use proofmark_checker::{
-    Alignment, AnyIndex, Arrival, Domain, Index, Invariant, Legend, Node, Product, Rejection,
-    Schedule, State, Sum, Task, edges,
+    Alignment, AnyIndex, Arrival, Index, Invariant, Node, Product, Rejection, Schedule, State, Sum,
+    edges,
 };
 use proofmark_symbolic::{
-    Answer, Arithmetic, Budget, Cut, Duty, Formula, Kind, Origin, Path, Point, Role, Solver,
-    Spacing, Term, Time,
+    Answer, Arithmetic, Budget, Cut, Formula, Origin, Path, Point, Role, Solver, Term,
 };
 use rustc_hash::FxHashMap;
 
@@ -21,8 +20,10 @@ use super::arrays::Arrays;
 use super::constants::Constants;
 use super::elements::elements;
 use super::numbers::{Numbers, Quantity};
-use super::ranks::{self, Turn};
+
 use super::rehearsal::{Rehearsal, value};
+use crate::proof::legend::legend;
+use crate::proof::ranks::{self, Stop};
 
 pub(super) const MAX_NODES: usize = 150;
 /// More than this means that one program prints in a loop while the other does not, or that they recurse.
@@ -49,10 +50,9 @@ struct Place<'c> {
 
 /// One schedule to try, and what it is tried with.
 pub(super) struct Attempt<'a, 'c> {
-    pub task: &'a Task<'a>,
     pub product: &'c Product<'c>,
     pub constants: &'a Constants,
-    pub spacing: Spacing,
+
     pub schedule: &'a Schedule,
     pub rehearsal: &'a Rehearsal<'c>,
     pub effort: Effort,
@@ -117,7 +117,7 @@ impl Attempt<'_, '_> {
                 self.schedule,
                 held,
                 &mut solver,
-                |path, arrival| {
+                &mut |path, arrival| {
                     arrival.map_or(Ok(()), |arrival| inference.arrive(source, path, arrival))
                 },
             );
@@ -129,13 +129,13 @@ impl Attempt<'_, '_> {
             (
                 place.node.name(),
                 Invariant {
-                    legend: self.legend(order, &place.node),
+                    legend: legend(self.product, order, &place.node),
                     ..Rc::unwrap_or_clone(place.invariant)
                 },
             )
         };
         Ok(Alignment {
-            spacing: self.spacing,
+            spacing: self.product.spacing(),
             schedule: self.schedule.clone(),
             invariants: inference
                 .places
@@ -145,52 +145,6 @@ impl Attempt<'_, '_> {
                 .collect(),
             is_ranked,
         })
-    }
-
-    fn legend(&self, order: usize, Node { state, cut }: &Node) -> Legend {
-        let parameters: Vec<_> = match self.task.domain {
-            Domain::Calls { interface, .. } => interface
-                .parameters
-                .iter()
-                .map(|parameter| parameter.name.clone())
-                .collect(),
-            _ => Vec::new(),
-        };
-        let name = |origin: &Origin| {
-            let name = state.threads[usize::from(origin.owner == Some(Duty::Avoid))]
-                .name(origin.role, &parameters);
-            let name = match origin.owner {
-                Some(Duty::Assume) => format!("ref.{name}"),
-                Some(Duty::Avoid) => format!("sub.{name}"),
-                None => name,
-            };
-            match origin.time {
-                Time::Now => name,
-                Time::Entered => format!("before_loop({name})"),
-                Time::Left => format!("after_loop({name})"),
-            }
-        };
-        Legend {
-            order,
-            lines: state
-                .threads
-                .each_ref()
-                .map(|thread| thread.line().map(|line| line.number)),
-            numbers: cut.origins.iter().map(name).collect(),
-            arrays: cut
-                .extents
-                .iter()
-                .map(|extent| name(&extent.origin))
-                .collect(),
-            internal: (0..cut.kinds.len())
-                .filter(|&number| {
-                    matches!(cut.origins[number].role, Role::Grammar(_) | Role::Position)
-                })
-                .collect(),
-            floats: (0..cut.kinds.len())
-                .filter(|&number| cut.kinds[number] == Kind::Float)
-                .collect(),
-        }
     }
 }
 
@@ -371,74 +325,29 @@ impl<'c> Inference<'_, 'c> {
 
     /// Returns whether every loop that the submission runs alone has a rank.
     fn rank(&mut self, solver: &mut Solver) -> Result<bool, Rejection> {
-        let alone: Vec<_> = self
+        let Attempt {
+            product,
+            schedule,
+            rehearsal,
+            ..
+        } = *self.attempt;
+        let stops: Vec<_> = self
             .places
             .iter()
-            .enumerate()
-            .flat_map(|(source, place)| place.alone.iter().map(move |&target| (source, target)))
+            .map(|place| Stop {
+                node: &place.node,
+                invariant: &place.invariant,
+                alone: &place.alone,
+                may_overflow: place.may_overflow,
+            })
             .collect();
-        let mut turns = Vec::new();
-        for members in ranks::components(alone.iter().copied()) {
-            for &source in members
-                .iter()
-                .filter(|&&member| members.len() > 1 || alone.contains(&(member, member)))
-            {
-                let Place {
-                    node,
-                    invariant,
-                    may_overflow,
-                    ..
-                } = &self.places[source];
-                edges(
-                    self.attempt.product,
-                    self.attempt.schedule,
-                    Some((node, invariant)),
-                    solver,
-                    |path, arrival| {
-                        if let Some(Arrival {
-                            node: reached,
-                            reference_moved: false,
-                        }) = arrival
-                            && let Some(&target) = self
-                                .numbers
-                                .get(&reached.state)
-                                .filter(|target| members.contains(target))
-                        {
-                            turns.push(Turn::new(
-                                path,
-                                [source, target],
-                                [&node.cut, &reached.cut],
-                                *may_overflow,
-                            )?);
-                        }
-                        Ok(())
-                    },
-                )?;
-            }
-        }
-        let mut found = vec![Vec::new(); self.places.len()];
-        let nodes: Vec<_> = self.places.iter().map(|place| &place.node).collect();
-        let unranked = ranks::rank(&nodes, alone, &turns.iter().collect::<Vec<_>>(), &mut found);
-        // Termination is assumed only of a loop that gives no sign of hanging.
-        let is_doubtful = |turn: &&Turn| {
-            let Place {
-                node, may_overflow, ..
-            } = &self.places[turn.source];
-            turn.may_stall || *may_overflow || !self.attempt.rehearsal.always_leaves(&node.state)
-        };
-        if unranked.iter().any(is_doubtful) {
-            return Err(Rejection::Incomplete(
-                "a loop of the submission may not end",
-            ));
-        }
-        for (place, rank) in self
-            .places
-            .iter_mut()
-            .zip(found)
-            .filter(|_| unranked.is_empty())
-        {
+        let ranks = ranks::find(product, schedule, &stops, solver, |state| {
+            rehearsal.always_leaves(state)
+        })?;
+        let is_ranked = ranks.is_some();
+        for (place, rank) in self.places.iter_mut().zip(ranks.into_iter().flatten()) {
             Rc::make_mut(&mut place.invariant).rank = rank;
         }
-        Ok(unranked.is_empty())
+        Ok(is_ranked)
     }
 }

@@ -14,15 +14,15 @@ mod indices;
 mod inference;
 mod numbers;
 mod pairing;
-mod ranks;
+
 mod rehearsal;
 mod samples;
 mod segments;
 
 use std::ops::ControlFlow;
 
-use proofmark_checker::{Certificate, Product, Proved, Schedule, Task, check};
-use proofmark_symbolic::{Budget, Cause, Pauses, Spacing};
+use proofmark_checker::{Alignment, Certificate, Product, Proved, Schedule, Task, check};
+use proofmark_symbolic::{Budget, Cause, Pauses};
 
 use constants::Constants;
 use inference::{Attempt, MAX_NODES};
@@ -57,10 +57,10 @@ struct Rehearsed<'a> {
     untried: Vec<Effort>,
 }
 
-struct Search<'a> {
-    task: &'a Task<'a>,
+struct Search<'a, T> {
     product: &'a Product<'a>,
-    spacing: Spacing,
+    /// Checks a certificate.
+    accept: &'a dyn Fn(Alignment) -> Option<T>,
     constants: Constants,
     budget: &'a Budget,
     rehearsed: Vec<Rehearsed<'a>>,
@@ -68,35 +68,30 @@ struct Search<'a> {
 
 /// A failed attempt names no cause, since its alarm may come from a weak invariant.
 pub fn align(task: &Task, budget: &Budget) -> Option<Proved> {
-    task.spacings().into_iter().find_map(|spacing| {
-        let product = Product::new(task, spacing).ok()?;
-        let constants = Constants::new(task, &product);
-        Search {
-            task,
-            product: &product,
-            spacing,
-            constants,
-            budget,
-            rehearsed: Vec::new(),
-        }
-        .run()
-        .break_value()
-    })
+    let accept = |alignment| check(task, Certificate::Alignment(alignment), budget).ok();
+    let mut spacings = task.spacings().into_iter();
+    spacings.find_map(|spacing| search(&Product::new(task, spacing).ok()?, budget, &accept))
 }
 
-/// Both programs move in every turn.
-fn lockstep(pauses: Pauses) -> Schedule {
-    Schedule {
-        pauses,
-        follows_output: false,
-        follows_input: false,
-        stages: Default::default(),
-        repeat: None,
+/// The first alignment of `product` that is accepted.
+pub(super) fn search<T>(
+    product: &Product,
+    budget: &Budget,
+    accept: &dyn Fn(Alignment) -> Option<T>,
+) -> Option<T> {
+    Search {
+        product,
+        accept,
+        constants: Constants::new(product.task(), product),
+        budget,
+        rehearsed: Vec::new(),
     }
+    .run()
+    .break_value()
 }
 
-impl<'a> Search<'a> {
-    fn run(&mut self) -> ControlFlow<Proved> {
+impl<'a, T> Search<'a, T> {
+    fn run(&mut self) -> ControlFlow<T> {
         let Some(loops) = self.survey(Pauses::Reads) else {
             return ControlFlow::Continue(());
         };
@@ -104,7 +99,7 @@ impl<'a> Search<'a> {
         // Only this one suits a loop that the other program has cut in two.
         self.consider(vec![Schedule {
             follows_input: true,
-            ..lockstep(Pauses::Reads)
+            ..Schedule::lockstep(Pauses::Reads)
         }])?;
         // A schedule without flaws deserves every effort before others are looked for.
         self.attempt_up_to(0)?;
@@ -146,13 +141,13 @@ impl<'a> Search<'a> {
 
     /// `None` if the samples show that no schedule can succeed.
     fn survey(&self, pauses: Pauses) -> Option<Loops> {
-        let survey = self.rehearse(&lockstep(pauses), SURVEY_STEPS)?;
+        let survey = self.rehearse(&Schedule::lockstep(pauses), SURVEY_STEPS)?;
         (!matches!(survey.alarm, Some(Cause::Differs | Cause::Unsupported(_))))
             .then(|| Loops::new(&survey, pauses))
     }
 
     /// Rehearses each schedule, and again with the programs waiting for each other's output if that matters.
-    fn consider(&mut self, schedules: Vec<Schedule>) -> ControlFlow<Proved> {
+    fn consider(&mut self, schedules: Vec<Schedule>) -> ControlFlow<T> {
         for schedule in schedules {
             for follows_output in [false, true] {
                 let schedule = Schedule {
@@ -192,7 +187,7 @@ impl<'a> Search<'a> {
     }
 
     /// The schedules with the fewest flaws go first.
-    fn attempt_up_to(&mut self, flaws: usize) -> ControlFlow<Proved> {
+    fn attempt_up_to(&mut self, flaws: usize) -> ControlFlow<T> {
         let mut numbers: Vec<_> = (0..self.rehearsed.len())
             .filter(|&number| self.rehearsed[number].flaws <= flaws)
             .collect();
@@ -203,7 +198,7 @@ impl<'a> Search<'a> {
             .try_for_each(|number| self.attempt(number))
     }
 
-    fn attempt(&mut self, number: usize) -> ControlFlow<Proved> {
+    fn attempt(&mut self, number: usize) -> ControlFlow<T> {
         let Rehearsed {
             schedule,
             rehearsal,
@@ -214,17 +209,14 @@ impl<'a> Search<'a> {
             return ControlFlow::Continue(());
         };
         let attempt = Attempt {
-            task: self.task,
             product: self.product,
             constants: &self.constants,
-            spacing: self.spacing,
             schedule,
             rehearsal,
             effort,
         };
         let alignment = attempt.infer(&self.budget.share(ATTEMPT_SHARE));
-        let proved = alignment
-            .and_then(|alignment| check(self.task, Certificate::Alignment(alignment), self.budget));
+        let proved = alignment.ok().and_then(self.accept);
         proved.map_or(ControlFlow::Continue(()), ControlFlow::Break)
     }
 }

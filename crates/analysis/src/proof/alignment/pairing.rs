@@ -60,7 +60,7 @@ impl Trace {
             .nodes
             .iter()
             .map(|node| {
-                let thread = &node.state.threads[side];
+                let thread = node.state.threads.get(side)?;
                 let place = (thread.site(), thread.activity()?);
                 places.iter().position(|known| *known == place).or_else(|| {
                     places.push(place);
@@ -177,7 +177,7 @@ impl<'l> Pairing<'l> {
             follows_output: false,
             follows_input: pauses != Pauses::Loops && self.pairs().all(reads_alike),
             repeat: None,
-            stages: [stages(0, 1), stages(1, -1)],
+            stages: vec![stages(0, 1), stages(1, -1)],
         }
     }
 }

@@ -214,7 +214,7 @@ impl<'c> Rehearsal<'c> {
         let mut threads = self.nodes.iter().map(|node| &node.state.threads);
         threads.any(|pair| {
             pair.iter().any(|thread| thread.backlog() > 0)
-                && pair.iter().all(|thread| thread.ending().is_none())
+                && pair.iter().all(|thread| thread.is_running())
         })
     }
 
@@ -222,11 +222,8 @@ impl<'c> Rehearsal<'c> {
     pub fn drift(&self) -> usize {
         let mut backlogs: FxHashMap<_, FxHashSet<_>> = FxHashMap::default();
         for Node { state, .. } in &self.nodes {
-            let sites = state.threads.each_ref().map(|thread| thread.site());
-            backlogs
-                .entry(sites)
-                .or_default()
-                .insert(state.threads.each_ref().map(|thread| thread.backlog()));
+            let sites: Vec<_> = state.threads.iter().map(|thread| thread.site()).collect();
+            backlogs.entry(sites).or_default().insert(state.backlogs());
         }
         backlogs.values().map(FxHashSet::len).max().unwrap_or(0)
     }

@@ -3,23 +3,104 @@
 //! In each strongly connected part of the graph of such turns, a variable must move one way in some turns and
 //! never the other way. The turns that leave it unchanged are then ranked in the same manner.
 
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
-use proofmark_checker::{Node, Rank, Rejection};
-use proofmark_symbolic::{Answer, Cut, Duty, Formula, Kind, Origin, Path};
+use proofmark_checker::{
+    Arrival, Invariant, Node, Product, Rank, Rejection, Schedule, State, edges,
+};
+use proofmark_symbolic::{Answer, Cut, Duty, Formula, Kind, Origin, Path, Solver};
+
+/// A node of a proof whose invariants hold.
+pub(super) struct Stop<'a, 'c> {
+    pub node: &'a Node<'c>,
+    pub invariant: &'a Rc<Invariant>,
+    /// The stops that the submission goes to alone from here.
+    pub alone: &'a BTreeSet<usize>,
+    pub may_overflow: bool,
+}
+
+/// A rank for each stop, or `None` if termination has to be assumed. That is done only of loops that give no
+/// sign of hanging, and that sample runs `always_leave`.
+pub(super) fn find<'c>(
+    product: &'c Product,
+    schedule: &Schedule,
+    stops: &[Stop<'_, 'c>],
+    solver: &mut Solver,
+    always_leave: impl Fn(&State<'c>) -> bool,
+) -> Result<Option<Vec<Vec<Rank>>>, Rejection> {
+    let alone: Vec<_> = stops
+        .iter()
+        .enumerate()
+        .flat_map(|(source, stop)| stop.alone.iter().map(move |&target| (source, target)))
+        .collect();
+    let mut turns = Vec::new();
+    for members in components(alone.iter().copied()) {
+        for &source in members
+            .iter()
+            .filter(|&&member| members.len() > 1 || alone.contains(&(member, member)))
+        {
+            let Stop {
+                node,
+                invariant,
+                may_overflow,
+                ..
+            } = stops[source];
+            edges(
+                product,
+                schedule,
+                Some((node, invariant)),
+                solver,
+                &mut |path, arrival| {
+                    if let Some(Arrival {
+                        node: reached,
+                        reference_moved: false,
+                    }) = arrival
+                        && let Some(&target) = members
+                            .iter()
+                            .find(|&&member| stops[member].node.state == reached.state)
+                    {
+                        turns.push(Turn::new(
+                            path,
+                            [source, target],
+                            [&node.cut, &reached.cut],
+                            may_overflow,
+                        )?);
+                    }
+                    Ok(())
+                },
+            )?;
+        }
+    }
+    let mut found = vec![Vec::new(); stops.len()];
+    let nodes: Vec<_> = stops.iter().map(|stop| stop.node).collect();
+    let unranked = rank(&nodes, alone, &turns.iter().collect::<Vec<_>>(), &mut found);
+    let is_doubtful = |turn: &&Turn| {
+        let stop = &stops[turn.source];
+        turn.may_stall || stop.may_overflow || !always_leave(&stop.node.state)
+    };
+    if unranked.iter().any(is_doubtful) {
+        return Err(Rejection::Incomplete(
+            "a loop of the submission may not end",
+        ));
+    }
+    Ok(unranked.is_empty().then_some(found))
+}
 
 /// One path on which the submission moves alone.
-pub(super) struct Turn {
-    pub source: usize,
-    pub target: usize,
+struct Turn {
+    source: usize,
+    target: usize,
     /// Each variable that does not fall (`true`) or does not rise, and whether it is certain to move.
     steady: Vec<(Origin, bool, bool)>,
     /// Whether it can end in the very state that it began in.
-    pub may_stall: bool,
+    may_stall: bool,
 }
 
 impl Turn {
-    pub fn new(
+    fn new(
         path: &mut Path,
         [source, target]: [usize; 2],
         [before, after]: [&Cut; 2],
@@ -81,13 +162,13 @@ fn position(cut: &Cut, origin: Origin) -> Option<usize> {
 }
 
 /// The nodes of the strongly connected parts, each before those that lead to it.
-pub(super) fn components(edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
+fn components(edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
     tarjan_scc(&DiGraphMap::<usize, ()>::from_edges(edges))
 }
 
 /// Extends the rank of each node that `edges` touch. `turns` has those of them that lie on a cycle. Returns the
 /// turns on the cycles that it cannot rank.
-pub(super) fn rank<'t>(
+fn rank<'t>(
     nodes: &[&Node],
     edges: impl IntoIterator<Item = (usize, usize)>,
     turns: &[&'t Turn],

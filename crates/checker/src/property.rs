@@ -1,0 +1,240 @@
+//! A property of several runs: each call in `ensures` is a run of its own, and the runs take turns.
+//!
+//! `ensures` is evaluated afresh whenever no run is under way. It is deterministic, so it comes to the same calls
+//! with the same arguments each time. At a call whose run has ended it takes the result, and at the first other
+//! it starts that run. Later calls whose arguments are known already start with it, so that their loops can be
+//! aligned. Should one of those not be made after all, it was only shown to be safe for nothing.
+
+use std::cell::RefCell;
+
+use proofmark_function::{Clause, Interface, TESTED};
+use proofmark_ir::{
+    At, BlockId, Call, Callee, Exit, Expr, FaultKind, Function, FunctionId, Instruction, Program,
+    Scalar,
+};
+use proofmark_symbolic::{
+    Cause, Duty, Ending, Halt, Handling, Interceptor, MAX_RUNS, ObjectId, Outline, Output, Path,
+    Step, Thread, Value,
+};
+use rustc_hash::FxHashSet;
+
+use crate::{Rejection, State, entry};
+
+pub(crate) struct Property<'p> {
+    ensures: FunctionId,
+    /// What `ensures` calls, and the submission's function that it stands for.
+    stand_in: FunctionId,
+    tested: FunctionId,
+    /// One for each run.
+    sites: Vec<Site<'p>>,
+}
+
+struct Site<'p> {
+    place: (BlockId, usize),
+    call: &'p Call,
+    /// Whether its arguments are the same wherever in `ensures` they are evaluated.
+    is_fixed: bool,
+    /// The blocks that may follow it.
+    later: FxHashSet<BlockId>,
+}
+
+/// Answers the calls of one evaluation of `ensures`, and stops it at the first that has no result yet.
+struct Answers<'a> {
+    property: &'a Property<'a>,
+    submission: &'a Program,
+    endings: Vec<Option<Ending>>,
+    wanted: RefCell<Option<(usize, Vec<Value>)>>,
+}
+
+fn reachable(function: &Function, from: BlockId) -> FxHashSet<BlockId> {
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![from]);
+    while let Some(block) = pending.pop() {
+        let next = function.blocks[block.index()].exit.successors();
+        pending.extend(next.into_iter().filter(|&next| seen.insert(next)));
+    }
+    seen
+}
+
+fn unsupported<T>(path: &mut Path, what: &str) -> Step<T> {
+    path.fail(Cause::Unsupported(format!("{what}, in a property")))
+}
+
+impl<'p> Property<'p> {
+    pub fn new(
+        contract: &'p Program,
+        submission: &Program,
+        interface: &Interface,
+    ) -> Result<Self, Rejection> {
+        let refusal = |cause: String| Rejection::Alarm(Cause::Unsupported(cause));
+        let (ensures, stand_in) = (Clause::Ensures.find(contract))
+            .zip(contract.find(TESTED))
+            .ok_or(Rejection::Incomplete("the contract states no property"))?;
+        let function = contract.function(ensures);
+        let is_tested =
+            |expr: &Expr| matches!(expr, Expr::Function(Callee::Defined(id)) if *id == stand_in);
+        let changes_arguments = |instruction: &Instruction| match instruction {
+            Instruction::Store { .. } | Instruction::Copy { .. } => true,
+            Instruction::Call(call)
+                if !is_tested(&call.callee)
+                    && call.arguments.iter().any(|each| each.ty == Scalar::Pointer) =>
+            {
+                true
+            }
+            _ => (instruction.target()).is_some_and(|target| function.parameters.contains(&target)),
+        };
+        let mut instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+        let is_steady = !instructions.any(changes_arguments);
+        let mut sites = Vec::new();
+        for (block, code) in (0..).map(BlockId).zip(&function.blocks) {
+            for (index, instruction) in code.instructions.iter().enumerate() {
+                let Instruction::Call(call) = instruction else {
+                    continue;
+                };
+                let mut is_fixed = is_steady;
+                for argument in &call.arguments {
+                    argument.value.walk(&mut |part| match part {
+                        Expr::Register(register, _) => {
+                            is_fixed &= function.parameters.contains(register)
+                        }
+                        Expr::Slot(_) => is_fixed = false,
+                        _ => {}
+                    });
+                }
+                sites.extend(is_tested(&call.callee).then(|| Site {
+                    place: (block, index),
+                    call,
+                    is_fixed,
+                    later: reachable(function, block),
+                }));
+            }
+        }
+        if sites.len() > MAX_RUNS || sites.iter().any(|site| site.later.contains(&site.place.0)) {
+            return Err(refusal(format!(
+                "a property with a call in a loop, or with more than {MAX_RUNS} calls"
+            )));
+        }
+        Ok(Self {
+            ensures,
+            stand_in,
+            tested: interface.find(submission).map_err(refusal)?,
+            sites,
+        })
+    }
+
+    pub fn runs(&self) -> usize {
+        self.sites.len()
+    }
+
+    /// Whether each run that starts early is certain to be made. What is assumed of any other would leave out
+    /// inputs on which nothing goes wrong in it, but the property fails.
+    pub fn makes_every_run(&self, contract: &Program) -> bool {
+        let function = contract.function(self.ensures);
+        let forks_before_a_call = |&block: &BlockId| {
+            let later = reachable(function, block);
+            matches!(function.blocks[block.index()].exit, Exit::Branch { .. })
+                && self.sites.iter().any(|site| later.contains(&site.place.0))
+        };
+        let mut blocks =
+            (self.sites.iter()).flat_map(|site| site.later.iter().chain([&site.place.0]));
+        !blocks.any(forks_before_a_call)
+    }
+
+    /// For a state in which no run is under way. Starts the next runs, or else requires that `ensures` holds.
+    pub fn proceed(
+        &self,
+        path: &mut Path,
+        [contract, submission]: [&Outline; 2],
+        state: &mut State,
+        starts_early: bool,
+    ) -> Step<()> {
+        let answers = Answers {
+            property: self,
+            submission: submission.program,
+            endings: state.threads.iter().map(Thread::ending).collect(),
+            wanted: RefCell::default(),
+        };
+        let mut caller =
+            Thread::new(contract, None, Duty::Avoid, Output::exact()).intercepted_by(&answers);
+        let arguments = entry::pass(&mut caller, &state.arguments);
+        caller.start(path, self.ensures, &arguments)?;
+        let outcome = caller.advance(path, None);
+        let Some((first, arguments)) = answers.wanted.take() else {
+            outcome?;
+            return match caller.ending() {
+                Some(Ending::Returned(Value::Number(truth))) => {
+                    path.require(!truth.equals(0), || Cause::Differs)
+                }
+                _ => unsupported(path, "a call that ends the program"),
+            };
+        };
+        self.start(path, &caller, &mut state.threads[first], &arguments)?;
+        let Site { place, later, .. } = &self.sites[first];
+        for (site, run) in self.sites.iter().zip(&mut state.threads) {
+            let follows = later.contains(&site.place.0) || site.place.0 == place.0;
+            let is_new = !run.is_running() && run.ending().is_none();
+            if starts_early && site.is_fixed && follows && is_new {
+                let arguments = caller.arguments(path, site.call)?;
+                self.start(path, &caller, run, &arguments)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives `run` its own copy of each array.
+    fn start(
+        &self,
+        path: &mut Path,
+        caller: &Thread,
+        run: &mut Thread,
+        arguments: &[Value],
+    ) -> Step<()> {
+        let mut passed = arguments.to_vec();
+        for (position, argument) in passed.iter_mut().enumerate() {
+            match argument {
+                Value::Number(_) => {}
+                Value::Pointer(id @ ObjectId::Argument(_), _)
+                    if let Some((array, length)) = caller.elements(*id) =>
+                {
+                    run.pass_array(position, array.clone(), length);
+                    *id = ObjectId::Argument(position);
+                }
+                _ => return unsupported(path, "a pointer that `forall` does not name"),
+            }
+        }
+        run.start(path, self.tested, &passed)
+    }
+}
+
+impl Interceptor for Answers<'_> {
+    fn call(
+        &self,
+        path: &mut Path,
+        caller: &mut Thread,
+        function: FunctionId,
+        arguments: Vec<Value>,
+        _: At,
+    ) -> Step<Handling> {
+        let Property { sites, tested, .. } = self.property;
+        if function != self.property.stand_in {
+            return Ok(Handling::Enter(function, arguments));
+        }
+        let place = (caller.depth() == 1).then(|| caller.call_site());
+        let Some(run) = sites.iter().position(|site| Some(site.place) == place) else {
+            return unsupported(path, "an indirect call");
+        };
+        match self.endings[run] {
+            None => {
+                self.wanted.replace(Some((run, arguments)));
+                Err(Halt::Ended)
+            }
+            Some(Ending::Returned(Value::Unset)) if sites[run].call.result.is_some() => {
+                let end = self.submission.line(self.submission.function(*tested).end);
+                path.fail(Cause::Fault(FaultKind::MissingReturn, end.clone()))
+            }
+            Some(Ending::Returned(value @ (Value::Number(_) | Value::Unset))) => {
+                Ok(Handling::Done(value))
+            }
+            Some(_) => unsupported(path, "a run that exits or returns a pointer"),
+        }
+    }
+}

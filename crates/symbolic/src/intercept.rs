@@ -1,0 +1,75 @@
+//! Calls that a prover handles itself, and what it may do to a run for that.
+
+use proofmark_ir::{At, BlockId, Call, FunctionId};
+
+use crate::memory::Contents;
+use crate::{Array, ObjectId, Path, Step, Term, Thread, Value};
+
+/// Is asked about each call of a function that the program defines.
+pub trait Interceptor {
+    fn call(
+        &self,
+        path: &mut Path,
+        thread: &mut Thread,
+        function: FunctionId,
+        arguments: Vec<Value>,
+        at: At,
+    ) -> Step<Handling>;
+}
+
+pub enum Handling {
+    /// The run goes on in this function.
+    Enter(FunctionId, Vec<Value>),
+    /// The call is over, with this result.
+    Done(Value),
+}
+
+impl<'c> Thread<'c> {
+    pub fn intercepted_by(mut self, interceptor: &'c dyn Interceptor) -> Self {
+        self.context.interceptor = Some(interceptor);
+        self
+    }
+
+    pub(crate) fn intercept(
+        &mut self,
+        path: &mut Path,
+        function: FunctionId,
+        arguments: Vec<Value>,
+        at: At,
+    ) -> Step<Handling> {
+        match self.context.interceptor {
+            Some(interceptor) => interceptor.call(path, self, function, arguments, at),
+            None => Ok(Handling::Enter(function, arguments)),
+        }
+    }
+
+    /// The block and the instruction of the call that is being intercepted.
+    pub fn call_site(&mut self) -> (BlockId, usize) {
+        (self.frame().block, self.frame().next - 1)
+    }
+
+    /// What a call in the current function would pass now.
+    pub fn arguments(&mut self, path: &mut Path, call: &'c Call) -> Step<Vec<Value>> {
+        let arguments = call.arguments.iter();
+        arguments
+            .map(|argument| self.evaluate(path, &argument.value))
+            .collect()
+    }
+
+    /// An array of numbers, with its length.
+    pub fn elements(&self, id: ObjectId) -> Option<(&Array, Term)> {
+        let object = self.objects.get(&id)?;
+        let Contents::Array(array) = &object.contents else {
+            return None;
+        };
+        let length = object.size.divided_exactly(array.element.size().into())?;
+        Some((array, length))
+    }
+
+    /// Drops all but its ending.
+    pub fn forget_memory(&mut self) {
+        self.objects.clear();
+        self.frames.clear();
+        self.next_token = Value::null();
+    }
+}
