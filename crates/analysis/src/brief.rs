@@ -1,6 +1,7 @@
 //! What the `check` and `proof` jobs tell the analysis about a submission.
 
 use proofmark_checker::{Domain, Side, Task};
+use proofmark_course::settings::Output;
 use proofmark_course::{Input, OutputRule, Settings};
 use proofmark_ctd::Grammar;
 use proofmark_function::Contract;
@@ -19,6 +20,7 @@ pub struct Brief {
     pub submission: Vec<Unit>,
     /// The text of `input.ctd`, where programs are run on standard input alone.
     pub grammar: Option<Vec<u8>>,
+    /// If it is that of a property, the task is to prove that.
     pub contract: Option<Contract>,
     pub tests: Vec<Input>,
     /// Generated inputs that the real reference ends on, the shortest first.
@@ -44,16 +46,18 @@ impl Brief {
         matches!(ending, Ok(Ending::Fault(_)))
     }
 
-    /// Lowers both programs, and lends them to `analyse`. Fails with what makes that impossible.
-    pub fn with_task<T>(&self, analyse: impl FnOnce(&Task) -> T) -> Result<T, String> {
+    pub(crate) fn submission(&self) -> Result<Program, String> {
         let dialect = Dialect::of(&self.settings.build.flags);
         let submission = lower(&self.submission, &dialect).map_err(|cause| cause.to_string())?;
-        if let Some(cause) = &submission.unfaithful {
-            return Err(cause.to_string());
+        match &submission.unfaithful {
+            Some(cause) => Err(cause.to_string()),
+            None => Ok(submission),
         }
-        let mut reference = lower(&self.reference, &dialect).unwrap_or_else(unparsed);
-        // Its file may have a name like the student's, and causes must say whose line they mean.
-        reference.rename_files(|_| "the reference".to_owned());
+    }
+
+    /// Lowers both programs, and lends them to `analyse`. Fails with what makes that impossible.
+    pub fn with_task<T>(&self, analyse: impl FnOnce(&Task) -> T) -> Result<T, String> {
+        let submission = self.submission()?;
         let grammar = self
             .grammar
             .as_deref()
@@ -69,16 +73,33 @@ impl Brief {
             (None, Some(grammar)) => Domain::Stdin(grammar),
             (None, None) => Domain::Tests,
         };
-        let (output, limits) = (&self.settings.output, self.settings.limits);
+        let claim = (self.contract.as_ref()).and_then(|stated| stated.interface.claim.as_deref());
+        let (mut lowered, unprinted);
+        let (reference, output) = match claim.zip(contract.as_ref()) {
+            Some((claim, contract)) => {
+                if let Some(cause) = claim.ambiguity(contract, Some(&submission)) {
+                    return Err(cause);
+                }
+                unprinted = Output::default();
+                (contract, &unprinted)
+            }
+            None => {
+                let dialect = Dialect::of(&self.settings.build.flags);
+                lowered = lower(&self.reference, &dialect).unwrap_or_else(unparsed);
+                // Its file may have a name like the student's, and causes must say whose line they mean.
+                lowered.rename_files(|_| "the reference".to_owned());
+                (&lowered, &self.settings.output)
+            }
+        };
         let rule = OutputRule::new(output).map_err(|error| error.to_string())?;
         Ok(analyse(&Task {
-            reference: &reference,
+            reference,
             submission: &submission,
             domain,
-            property: None,
+            property: claim.map(|claim| &claim.tested),
             output,
             rule: &rule,
-            limits,
+            limits: self.settings.limits,
         }))
     }
 }

@@ -40,7 +40,8 @@ pub struct Task<'p> {
     pub submission: &'p Program,
     pub domain: Domain<'p>,
     /// Where set, a property of this function is to be proved instead. `domain` is then that of its `forall`, and
-    /// `reference` is that domain's contract, which has an `ensures`.
+    /// `reference` is that domain's contract, which has an `ensures`. On the interpreter, a run is then one
+    /// evaluation of `ensures`, and the reference's always holds.
     pub property: Option<&'p Interface>,
     pub output: &'p Output,
     /// Made from `output`.

@@ -5,7 +5,7 @@
 
 use proofmark_course::Args;
 use proofmark_interp::{Ending, Limits, Machine, Run, Step, Storage, Trace};
-use proofmark_ir::{At, Program, Scalar};
+use proofmark_ir::{At, FunctionId, Program, Scalar, Unsupported};
 
 use crate::contract::Evaluator;
 use crate::result::{Aftermath, EXITED, Memory};
@@ -34,6 +34,9 @@ impl Interface {
         limits: Limits,
         trace: Option<&mut Trace>,
     ) -> (Run, Option<String>) {
+        if let Some(claim) = &self.claim {
+            return self.call_property(claim, [contract, program], args, limits, trace);
+        }
         let name = |Parameter { name, kind }: &Parameter| match kind {
             Kind::Nodes(_) => format!("a node of {name}"),
             _ => name.clone(),
@@ -57,6 +60,24 @@ impl Interface {
         (run, result)
     }
 
+    /// A cause that is placed at the function.
+    pub(crate) fn unsupported(&self, program: &Program, what: String) -> Unsupported {
+        let at = program.find(&self.name).map(|id| program.function(id).at);
+        program.unsupported(what, at.unwrap_or_default())
+    }
+
+    /// The function to call, and its arguments.
+    pub(crate) fn resolve(
+        &self,
+        program: &Program,
+        args: &Args,
+    ) -> Step<(FunctionId, Vec<Argument>)> {
+        let id =
+            (self.find(program)).map_err(|_| format!("a function that is not exactly `{self}`"));
+        id.and_then(|id| Ok((id, self.decode(args)?)))
+            .map_err(|what| Box::new(Ending::Unsupported(self.unsupported(program, what))))
+    }
+
     /// The result, and the pointers that the caller holds afterwards.
     fn perform<'p>(
         &self,
@@ -66,17 +87,9 @@ impl Interface {
         args: &Args,
         names: &'p [String],
     ) -> Step<(String, Vec<u64>)> {
-        let at = program.find(&self.name).map(|id| program.function(id).at);
-        let unsupported = |what| {
-            Box::new(Ending::Unsupported(
-                program.unsupported(what, at.unwrap_or_default()),
-            ))
-        };
-        let id = self
-            .find(program)
-            .map_err(|_| unsupported(format!("a function that is not exactly `{self}`")))?;
+        let unsupported = |what| Box::new(Ending::Unsupported(self.unsupported(program, what)));
+        let (id, arguments) = self.resolve(program, args)?;
         let function = program.function(id);
-        let arguments = self.decode(args).map_err(unsupported)?;
         let length = match self.result {
             Some(Kind::Array { .. }) => Evaluator::new(self, contract, &arguments)
                 .and_then(|mut evaluator| evaluator.length(RESULT))

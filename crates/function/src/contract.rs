@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::argument::write_number;
 use crate::call::place;
 use crate::rank::{Span, rank, span_of};
-use crate::{Argument, Interface, Kind, Parameter, mistake};
+use crate::{Argument, Interface, Kind, Parameter};
 
 /// Stands for the result in a [`Clause`]. No parameter can have this name.
 pub const RESULT: &str = "return";
@@ -20,7 +20,7 @@ pub const RESULT: &str = "return";
 /// What a property's `ensures` calls in the place of the function under test. It has the same type.
 pub const TESTED: &str = "__proofmark_tested";
 
-const LIMITS: Limits = Limits {
+pub(crate) const LIMITS: Limits = Limits {
     steps: 20_000_000,
     memory: 256 << 20,
     output: 1 << 16,
@@ -43,12 +43,8 @@ impl Contract {
     /// The program that the methods of [`Interface`] take. Fails with the teacher's mistake.
     pub fn lower(&self) -> Result<Program, String> {
         let explain = |cause: &Unsupported| {
-            let key = cause
-                .line
-                .file
-                .strip_prefix("function.")
-                .unwrap_or("requires");
-            mistake(
+            let key = (cause.line.file.strip_prefix(self.interface.table())).unwrap_or("requires");
+            self.interface.mistake(
                 key,
                 format!(
                     "it cannot be evaluated, because of {}; simplify it",
@@ -56,9 +52,18 @@ impl Contract {
                 ),
             )
         };
-        let program = lower(std::slice::from_ref(&self.unit), &Dialect::default())
+        let mut program = lower(std::slice::from_ref(&self.unit), &Dialect::default())
             .map_err(|cause| explain(&cause))?;
         let clauses = self.interface.clauses();
+        if let Some(claim) = &self.interface.claim {
+            // The stand-in counts its calls, but what it stands for has no effects, and nothing else can be written.
+            program.order_dependent = None;
+            for &(clause, ..) in &clauses {
+                if let Some(what) = claim.misplaced_call(&program, clause) {
+                    return Err(self.interface.mistake(&clause.key(), what));
+                }
+            }
+        }
         let own = clauses
             .iter()
             .filter_map(|(clause, ..)| clause.find(&program));
@@ -106,7 +111,7 @@ impl Clause<'_> {
         contract.find(&self.name())
     }
 
-    /// Its key in `[function]`.
+    /// Its key in `[function]` or `[[property]]`.
     pub fn key(self) -> String {
         match self {
             Self::Requires => "requires".into(),
@@ -193,7 +198,34 @@ impl Interface {
         if let Some(Kind::Array { length, .. }) = &self.result {
             clauses.push(long(RESULT, length));
         }
+        if let Some(claim) = &self.claim {
+            let ensures = format!("!!(\n{}\n)", claim.ensures);
+            clauses.push((Clause::Ensures, Scalar::INT, ensures));
+        }
         clauses
+    }
+
+    /// What the keys of its clauses start with.
+    fn table(&self) -> &'static str {
+        self.claim.as_ref().map_or("function.", |_| "property.")
+    }
+
+    /// The lines that include these headers. With none of the teacher's, they define the nodes' structs.
+    pub(crate) fn preamble(&self, standard: &[&str], headers: &[String]) -> Vec<String> {
+        let standard = standard.iter().map(|name| format!("#include <{name}.h>"));
+        let provided = headers.iter().map(|path| format!("#include \"{path}\""));
+        let tested = self.claim.as_ref().map(|claim| &claim.tested);
+        let kinds = tested.into_iter().chain([self]).flat_map(|interface| {
+            let parameters = interface.parameters.iter();
+            (parameters.map(|parameter| &parameter.kind)).chain(&interface.result)
+        });
+        let structs = kinds.filter_map(|kind| match kind {
+            Kind::Nodes(node) if headers.is_empty() => Some(format!("{};", node.definition())),
+            Kind::Nodes(node) => Some(format!("struct {};", node.tag)),
+            _ => None,
+        });
+        let structs: BTreeSet<_> = structs.collect();
+        standard.chain(provided).chain(structs).collect()
     }
 
     /// The contract as C, which includes `headers`. With none, it defines the nodes' structs itself.
@@ -201,7 +233,10 @@ impl Interface {
     /// Each expression is marked as line 1 of a file that is named like its key.
     pub fn contract_source(&self, headers: &[String]) -> String {
         let clauses = self.clauses();
-        let is_own = |word: &&str| self.parameters.iter().any(|own| own.name == *word);
+        let is_own = |word: &&str| {
+            self.parameters.iter().any(|own| own.name == *word)
+                || (self.claim.as_ref()).is_some_and(|claim| claim.tested.name == *word)
+        };
         let all_words = clauses.iter().flat_map(|(.., text)| identifiers(text));
         let foreign: BTreeSet<_> = all_words.filter(|word| !is_own(word)).collect();
         // Most contracts need no header, and are then lowered many times faster.
@@ -217,32 +252,21 @@ impl Interface {
         {
             standard.push("stdbool");
         }
-        let mut lines: Vec<_> = standard
-            .iter()
-            .map(|name| format!("#include <{name}.h>"))
-            .collect();
-        lines.extend(headers.iter().map(|path| format!("#include \"{path}\"")));
-        let structs = self
-            .parameters
-            .iter()
-            .filter_map(|parameter| match &parameter.kind {
-                Kind::Nodes(node) if headers.is_empty() => Some(format!("{};", node.definition())),
-                Kind::Nodes(node) => Some(format!("struct {};", node.tag)),
-                _ => None,
-            });
-        lines.extend(structs.collect::<BTreeSet<_>>());
+        let mut lines = self.preamble(&standard, headers);
         lines.extend(
             self.parameters
                 .iter()
                 .map(|parameter| format!("#undef {}", parameter.name)),
         );
+        lines.extend(self.claim.as_ref().map(|claim| claim.stand_in()));
         for (clause, ty, text) in &clauses {
             let (opening, rest) = text.split_once('\n').unwrap_or_default();
             lines.push(format!(
-                "{} {}({}) {{ return {opening}\n#line 1 \"function.{}\"\n{rest}; }}",
+                "{} {}({}) {{ return {opening}\n#line 1 \"{}{}\"\n{rest}; }}",
                 ty.name(),
                 clause.name(),
                 self.declarations(),
+                self.table(),
                 clause.key(),
             ));
         }

@@ -1,10 +1,13 @@
 //! A function's parameters and result, from the reference's types and the `[function]` table.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use proofmark_course::settings::{self, Pointer};
 use proofmark_ir::{Function, FunctionId, Program, Scalar, Type};
 use serde::{Deserialize, Serialize};
+
+use crate::{Claim, property_mistake};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interface {
@@ -13,6 +16,9 @@ pub struct Interface {
     pub result: Option<Kind>,
     pub parameters: Vec<Parameter>,
     pub requires: Option<String>,
+    /// Set for a property, whose name it then has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claim: Option<Box<Claim>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,21 +88,12 @@ impl Interface {
             return Err(mistake("name", what));
         };
         let function = reference.function(id);
-        let types = parameter_types(function);
         let names = &function.parameter_names;
         if let Some(unknown) = settings.args.keys().find(|key| !names.contains(key)) {
             let known = listed(names);
             let what = format!("`{name}` has no parameter `{unknown}`; name one it has: {known}");
             return Err(mistake("args", what));
         }
-        let parameter = |(name, ty): (&String, &Type)| {
-            let kind = Kind::of(reference, ty, settings.args.get(name));
-            Ok(Parameter {
-                name: name.clone(),
-                kind: kind
-                    .map_err(|what| mistake(&format!("args.{name}"), format!("`{name}` {what}")))?,
-            })
-        };
         let result = match (&function.signature.result, &settings.returns) {
             (Type::Void, None) => None,
             (ty, returns) => Some(
@@ -104,13 +101,23 @@ impl Interface {
                     .map_err(|what| mistake("returns", format!("the result {what}")))?,
             ),
         };
-        let parameters = names.iter().zip(types).map(parameter);
         Ok(Self {
             name: name.clone(),
             result,
-            parameters: parameters.collect::<Result<_, String>>()?,
+            parameters: parameters(reference, function, &settings.args, |key, what| {
+                mistake(key, what)
+            })?,
             requires: settings.requires.clone(),
+            claim: None,
         })
+    }
+
+    /// A teacher's mistake under a key of the table that this comes from.
+    pub fn mistake(&self, key: &str, what: impl Display) -> String {
+        match self.claim {
+            Some(_) => property_mistake(&self.name, key, what),
+            None => mistake(key, what),
+        }
     }
 
     /// A program's function, if its types and the layout of its nodes are exactly the interface's.
@@ -139,9 +146,13 @@ impl Interface {
         returns_a_pointer && matches!(parameter.kind, Kind::Nodes(_))
     }
 
-    /// The parameter list, in C.
+    /// The parameter list, in C. A property's are `const`, so that gcc refuses `=` in the place of `==`.
     pub(crate) fn declarations(&self) -> String {
-        let declare = |parameter: &Parameter| parameter.kind.declare(&parameter.name);
+        let declare = |Parameter { name, kind }: &Parameter| match (&self.claim, kind) {
+            (None, _) => kind.declare(name),
+            (Some(_), Kind::Scalar(_)) => format!("const {}", kind.declare(name)),
+            (Some(_), _) => format!("const {}", kind.declare(&format!("const {name}"))),
+        };
         match &self.parameters[..] {
             [] => "void".into(),
             all => all.iter().map(declare).collect::<Vec<_>>().join(", "),
@@ -158,6 +169,26 @@ impl Display for Interface {
             None => write!(f, "void {declarator}"),
         }
     }
+}
+
+/// Fails with what `mistake` makes of a key and a fault.
+pub(crate) fn parameters(
+    program: &Program,
+    function: &Function,
+    pointers: &BTreeMap<String, Pointer>,
+    mistake: impl Fn(&str, String) -> String,
+) -> Result<Vec<Parameter>, String> {
+    let parameter = |(name, ty): (&String, &Type)| {
+        let kind = Kind::of(program, ty, pointers.get(name))
+            .map_err(|what| mistake(&format!("args.{name}"), format!("`{name}` {what}")))?;
+        let name = name.clone();
+        Ok(Parameter { name, kind })
+    };
+    let names = function.parameter_names.iter();
+    names
+        .zip(parameter_types(function))
+        .map(parameter)
+        .collect()
 }
 
 fn parameter_types(function: &Function) -> &[Type] {

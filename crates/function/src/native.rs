@@ -161,6 +161,15 @@ impl Interface {
         input
     }
 
+    /// The number that the function returned, from the driver's [`RESULT_FILE`]. That is 0 for `void`.
+    pub fn driver_returned(&self, file: &[u8]) -> Option<u64> {
+        let bits = word(&mut file.get(8 * self.parameters.len()..)?).ok()?;
+        Some(match self.result {
+            Some(Kind::Scalar(Scalar::Int(int))) => int.wrap(bits),
+            _ => bits,
+        })
+    }
+
     /// The result of a driver that exited, from its [`RESULT_FILE`]. The bytes are not trusted.
     pub fn driver_result(&self, arguments: &[Argument], file: Option<&[u8]>) -> String {
         let Some(mut rest) = file else {

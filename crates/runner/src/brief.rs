@@ -6,8 +6,8 @@ use std::time::Duration;
 use proofmark_analysis::{Authored, Brief, Request};
 use proofmark_course::{Files, Input};
 use proofmark_ir::Unit;
+use proofmark_plan::digest_of;
 use proofmark_plan::verdict::Finding;
-use proofmark_plan::{Subject, digest_of};
 use regex::bytes::Regex;
 use serde::de::DeserializeOwned;
 
@@ -48,7 +48,7 @@ impl Workbench<'_> {
 
     pub(crate) fn brief(
         &self,
-        subject: &Subject,
+        files: &Files,
         tests: &[Trial],
         pool: &[Trial],
     ) -> Result<Known<Box<Brief>>, JobError> {
@@ -73,11 +73,11 @@ impl Workbench<'_> {
                 pool: Vec::new(),
             })
         });
-        let submission = match self.units(&subject.files)? {
+        let submission = match self.units(files)? {
             Ok(units) => units,
             Err(cause) => return Ok(Err(cause)),
         };
-        for (path, &digest) in &subject.files {
+        for (path, &digest) in files {
             if LINE_DIRECTIVE.is_match(&SPLICE.replace_all(&self.blobs.get(digest)?, &b""[..])) {
                 return Ok(Err(format!(
                     "a #line directive in {path}, which hides whose code is whose"
@@ -86,7 +86,7 @@ impl Workbench<'_> {
         }
         let inputs = |trials: &[Trial]| trials.iter().map(|trial| trial.input.clone()).collect();
         Ok(Ok(Box::new(Brief {
-            seed: digest_of(&subject.files).seed(),
+            seed: digest_of(files).seed(),
             submission,
             tests: inputs(tests),
             pool: inputs(pool),

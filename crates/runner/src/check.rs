@@ -68,7 +68,7 @@ fn analysed(
     pool: &[Trial],
 ) -> Result<Checked, JobError> {
     let mut unknown = Checked::default();
-    let cause = match bench.brief(subject, tests, pool)? {
+    let cause = match bench.brief(&subject.files, tests, pool)? {
         Ok(brief) => {
             let warnings = Request::Warnings(brief.submission.clone());
             let seconds = bench.assignment.settings.budget.check;

@@ -11,12 +11,12 @@ use std::fs;
 use proofmark_course::{Args, Input};
 use proofmark_function::native::RESULT_FILE;
 use proofmark_function::{Argument, Interface, same_result, split_transcript, transcript};
-use proofmark_sandbox::{Ending, Folder, Run};
+use proofmark_sandbox::{Ending, Folder, Limits, Run};
 
 use crate::prepared::Declared;
-use crate::{JobError, Trial, Workbench};
+use crate::{Binary, JobError, Trial, Workbench};
 pub(crate) use build::build;
-pub(crate) use contract::{admits, prepare, samples, shrink};
+pub(crate) use contract::{admits, prepare, property_contract, samples, shrink};
 
 fn decode<'a>(
     bench: &'a Workbench,
@@ -52,17 +52,38 @@ pub(crate) fn collect(
 ) -> Result<Run, JobError> {
     if let (Input::Call(args), Ending::Exited(_)) = (input, run.ending) {
         let (interface, arguments) = decode(bench, args)?;
-        let file = folder.read(RESULT_FILE)?;
-        if file.is_some() {
-            // An empty folder serves the next run too.
-            fs::remove_file(folder.path().join(RESULT_FILE))?;
-        }
+        let file = take_result(folder)?;
         run.stdout = transcript(
             &interface.driver_result(&arguments, file.as_deref()),
             &run.stdout,
         );
     }
     Ok(run)
+}
+
+fn take_result(folder: &Folder) -> Result<Option<Vec<u8>>, JobError> {
+    let file = folder.read(RESULT_FILE)?;
+    if file.is_some() {
+        // An empty folder serves the next run too.
+        fs::remove_file(folder.path().join(RESULT_FILE))?;
+    }
+    Ok(file)
+}
+
+/// Makes a call, and gives the number that it returned, if it did.
+pub(crate) fn returned(
+    bench: &Workbench,
+    binary: &Binary,
+    args: &Args,
+    limits: Limits,
+) -> Result<(Run, Option<u64>), JobError> {
+    let (interface, arguments) = decode(bench, args)?;
+    let stdin = interface.driver_input(&arguments);
+    bench.with_folder(|folder| {
+        let run = bench.start(binary, folder, &[], &stdin, limits)?;
+        let file = take_result(folder)?;
+        Ok((run, file.and_then(|file| interface.driver_returned(&file))))
+    })
 }
 
 /// The part of an output that the program printed.

@@ -13,8 +13,8 @@ const POOL_BYTES: usize = 8 << 20;
 const ALLOWED_TIMEOUTS: u32 = 8;
 
 fn samples(bench: &Workbench, warnings: &mut Vec<Remark>) -> Result<Option<Vec<Input>>, JobError> {
-    if bench.contract().is_some() {
-        let samples = driver::samples(bench, SAMPLES)?;
+    if let Some(contract) = bench.contract() {
+        let samples = driver::samples(bench, contract, SAMPLES)?;
         return Ok(Some(samples.into_iter().map(Input::Call).collect()));
     }
     let (Some(grammar), Some(digest)) = (bench.grammar()?, bench.assignment.grammar) else {

@@ -5,7 +5,9 @@ use proofmark_course::{Digest, Input};
 use proofmark_plan::{Outcome, Preparation, Remark};
 
 use crate::prepared::Declared;
-use crate::{Binary, BuildFailure, Failure, JobError, Prepared, Variant, Workbench, driver, pool};
+use crate::{
+    Binary, BuildFailure, Failure, JobError, Prepared, Variant, Workbench, driver, pool, property,
+};
 
 pub(crate) fn run(bench: &Workbench, with_inputs: bool) -> Result<Outcome, JobError> {
     let preparation = match prepare(bench, with_inputs) {
@@ -21,6 +23,10 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
     if let Err(message) = driver::prepare(bench, &mut warnings)? {
         return broken(message);
     }
+    let properties = match property::prepare(bench, with_inputs)? {
+        Ok(properties) => properties,
+        Err(message) => return broken(message),
+    };
     let reference = match bench.build(&bench.assignment.reference, Variant::Plain)? {
         Ok(binary) => bench.plain_reference.get_or_init(|| binary),
         Err(failure) => return broken(unbuildable(&failure)),
@@ -58,8 +64,18 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
     } else {
         Vec::new()
     };
+    if with_inputs {
+        warnings.extend(property::remarks(bench, &properties)?);
+    }
     let contract = bench.contract().cloned();
-    let prepared = Prepared::store(bench.blobs, outputs, pool, reference.calls_rand, contract)?;
+    let prepared = Prepared::store(
+        bench.blobs,
+        outputs,
+        pool,
+        reference.calls_rand,
+        contract,
+        properties,
+    )?;
     Ok(Preparation::Ready { prepared, warnings })
 }
 

@@ -8,6 +8,7 @@ use proofmark_function::Contract;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::property::Property;
 use crate::{JobError, Workbench, driver};
 
 const FORMAT: u32 = 1;
@@ -86,6 +87,8 @@ pub struct Prepared {
     pub reference_calls_rand: bool,
     /// Of a function assignment.
     pub contract: Option<Contract>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) properties: Vec<Property>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -101,6 +104,7 @@ impl Prepared {
         pool: Vec<Trial>,
         reference_calls_rand: bool,
         contract: Option<Contract>,
+        properties: Vec<Property>,
     ) -> Result<Digest, JobError> {
         Ok(blobs.put_json(&Self {
             format: FORMAT,
@@ -108,6 +112,7 @@ impl Prepared {
             pool: store_trials(blobs, pool)?,
             reference_calls_rand,
             contract,
+            properties,
         })?)
     }
 

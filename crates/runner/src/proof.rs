@@ -1,11 +1,14 @@
 //! The `proof` job: refute if a run can, and otherwise prove.
 
+use std::collections::BTreeMap;
+
 use proofmark_analysis::{Attempted, Brief, Request};
 use proofmark_course::Input;
 use proofmark_plan::verdict::{Proof, Proofs, Refutation, Screening};
 use proofmark_plan::{Method, Subject};
 
 use crate::brief::Known;
+use crate::property::Judge;
 use crate::screen::{self, Screened};
 use crate::{Binary, JobError, Prepared, Trial, Workbench};
 
@@ -25,16 +28,16 @@ pub(crate) fn run(
     methods: &[Method],
 ) -> Result<Proofs, JobError> {
     let settings = &bench.assignment.settings;
-    let properties = settings.properties.iter().map(|property| {
-        (
-            property.name.clone(),
-            unknown("no method here proves a property of several runs"),
-        )
-    });
+    let (judge, mut properties) = (Judge::new(bench, &subject.files), BTreeMap::new());
+    if !settings.properties.is_empty() {
+        for property in &Prepared::load(bench.blobs, subject.prepared)?.properties {
+            properties.insert(property.name().into(), judge.decide(property, methods)?);
+        }
+    }
     let (proof, screening) = equivalence(bench, subject, methods)?;
     Ok(Proofs {
         proof,
-        properties: properties.collect(),
+        properties,
         shape: settings
             .shape
             .as_ref()
@@ -50,7 +53,7 @@ pub(crate) fn equivalence(
 ) -> Result<(Proof, Screening), JobError> {
     let prepared = Prepared::load(bench.blobs, subject.prepared)?;
     let (tests, pool) = (prepared.tests(bench)?, prepared.pool(bench)?);
-    let brief = bench.brief(subject, &tests, &pool)?;
+    let brief = bench.brief(&subject.files, &tests, &pool)?;
     let proof = match screen::run(bench, &subject.files, &prepared, brief, [&tests, &pool])? {
         Screened::Faulty(fault) => Proof::Refuted(Refutation::from(&fault)),
         Screened::Wrong(refutation) => Proof::Refuted(refutation),

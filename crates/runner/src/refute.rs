@@ -14,6 +14,9 @@ const SEARCH_TIMEOUTS: u32 = 4;
 const SHRINK_TIMEOUTS: u32 = 3;
 const SHRINK_CANDIDATES: usize = 300;
 
+pub(crate) const DEMANDING: &str =
+    "the program passes a limit where the reference needs over a tenth of it";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Search {
     Refuted(Refutation),
@@ -143,7 +146,18 @@ impl Workbench<'_> {
         if !failure.passed_a_limit() {
             return Ok(None);
         }
-        // Only the limit that was passed is tightened.
+        let tenth = self.tenth(failure);
+        let run = self.with_folder(|folder| {
+            self.run_trial(folder, self.reference(Variant::Plain)?, trial, tenth)
+        })?;
+        let at_ease = Failure::of_ending(&run, tenth).is_none()
+            && !run.refused_allocation
+            && run.idle <= tenth.cpu;
+        Ok((!at_ease).then_some(DEMANDING))
+    }
+
+    /// The limits, with a tenth of the one that was passed.
+    pub(crate) fn tenth(&self, failure: &Failure) -> Limits {
         let mut tenth = self.limits(Variant::Plain);
         match failure.status {
             CaseStatus::Timeout => tenth.cpu /= 10,
@@ -153,14 +167,7 @@ impl Workbench<'_> {
                     (tenth.output_bytes / 10, tenth.disk_bytes / 10)
             }
         }
-        let run = self.with_folder(|folder| {
-            self.run_trial(folder, self.reference(Variant::Plain)?, trial, tenth)
-        })?;
-        let at_ease = Failure::of_ending(&run, tenth).is_none()
-            && !run.refused_allocation
-            && run.idle <= tenth.cpu;
-        Ok((!at_ease)
-            .then_some("the program passes a limit where the reference needs over a tenth of it"))
+        tenth
     }
 
     fn smallest(

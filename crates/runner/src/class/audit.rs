@@ -6,8 +6,8 @@
 use proofmark_analysis::{Checked, Request};
 use proofmark_course::Digest;
 use proofmark_ir::Unit;
+use proofmark_plan::Remark;
 use proofmark_plan::verdict::{FindingKind, Refutation};
-use proofmark_plan::{Remark, Subject};
 
 use crate::suspicion::ReferenceFault;
 use crate::{JobError, Prepared, Workbench};
@@ -15,19 +15,10 @@ use crate::{JobError, Prepared, Workbench};
 /// A fault counts where the reference has none, so this stands in for it.
 const FAULTLESS: &[u8] = b"# 1 \"faultless.c\"\nint main(void) { return 0; }\n";
 
-pub(crate) fn run(
-    bench: &Workbench,
-    assignment: Digest,
-    prepared: Digest,
-) -> Result<Option<Remark>, JobError> {
-    let subject = Subject {
-        assignment,
-        prepared,
-        files: bench.assignment.reference.clone(),
-    };
+pub(crate) fn run(bench: &Workbench, prepared: Digest) -> Result<Option<Remark>, JobError> {
     let prepared = Prepared::load(bench.blobs, prepared)?;
     let (tests, pool) = (prepared.tests(bench)?, prepared.pool(bench)?);
-    let Ok(mut brief) = bench.brief(&subject, &tests, &pool)? else {
+    let Ok(mut brief) = bench.brief(&bench.assignment.reference, &tests, &pool)? else {
         return Ok(None);
     };
     brief.reference = vec![Unit::new(FAULTLESS)];

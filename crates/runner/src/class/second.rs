@@ -27,7 +27,7 @@ pub(crate) fn run(
     let pool: ClassPool = prepared::load_versioned(bench.blobs, pool, FORMAT)?;
     let prepared = Prepared::load(bench.blobs, subject.prepared)?;
     let (tests, generated) = (prepared.tests(bench)?, prepared.pool(bench)?);
-    let brief = bench.brief(subject, &tests, &generated)?;
+    let brief = bench.brief(&subject.files, &tests, &generated)?;
 
     let witnesses = prepared::load_trials(bench.blobs, pool.witnesses)?;
     let mut screening = screening;

@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use proofmark_analysis::{FunctionRequest, Request};
+use proofmark_analysis::{FunctionRequest, PropertyRequest, Request};
 use proofmark_course::{Args, Digest, is_header, settings};
-use proofmark_function::{Contract, Interface, Refusal, mistake};
+use proofmark_function::{Contract, Interface, Refusal, TESTED, mistake, property_mistake};
 use proofmark_ir::Unit;
 use regex::Regex;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::build::find_definition;
 use crate::{
@@ -26,9 +26,20 @@ const ERRORS: [&str; 3] = [
     "-Werror=int-conversion",
 ];
 
+/// More of them: a variable without a type, and a pointer of the wrong one. The last flag places a wrong call where
+/// the teacher wrote it.
+const PROPERTY_FLAGS: [&str; 4] = [
+    "-Werror=implicit-int",
+    "-Werror=incompatible-pointer-types",
+    "-Werror=discarded-qualifiers",
+    "-ftrack-macro-expansion=0",
+];
+
 /// The contract's source marks each expression with its key.
 static FAULTY_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    diagnostics::regex(r"(?m)^function\.([\w.]+):\d+:\d+: error: (.*?)( \[-W.*\])?$")
+    diagnostics::regex(
+        r"(?m)^(?<table>function|property)\.(?<key>[\w.]+):\d+:\d+: error: (?<error>.*?)( \[-W.*\])?$",
+    )
 });
 
 /// A value, or the teacher's mistake.
@@ -44,11 +55,16 @@ fn ask<Reply: DeserializeOwned>(
     bench: &Workbench,
     request: FunctionRequest,
 ) -> Result<Checked<Reply>, JobError> {
+    put(bench, &Request::Function(Box::new(request)))
+}
+
+fn put<Reply: DeserializeOwned>(
+    bench: &Workbench,
+    request: &Request,
+) -> Result<Checked<Reply>, JobError> {
     let died =
         |died| JobError::internal(format!("the analysis of [function] ended early: {died:?}"));
-    bench
-        .ask(&Request::Function(Box::new(request)), CPU, CHILD_MEMORY_MIB)?
-        .map_err(died)
+    bench.ask(request, CPU, CHILD_MEMORY_MIB)?.map_err(died)
 }
 
 /// Gives the workbench its contract, and checks the `cases` against it.
@@ -63,14 +79,17 @@ pub(crate) fn prepare(
         Ok(read) => read,
         Err(mistake) => return Ok(Err(mistake)),
     };
-    let contract = match compile(bench, &interface)? {
+    let contract = match compile(bench, &|headers| interface.contract_source(headers), &[])? {
         Ok((source, unit)) => bench.contract.get_or_init(|| Contract {
             interface,
             source,
             unit,
             hints,
         }),
-        Err(failure) => return Ok(Err(explain(&failure))),
+        Err(failure) => {
+            let (key, what) = explain(&failure, &function.name);
+            return Ok(Err(mistake(&key, what)));
+        }
     };
     let (contract, inputs) = (contract.clone(), function.cases.clone());
     let verdicts: Checked<Vec<Result<(), Refusal>>> =
@@ -118,8 +137,12 @@ fn read_reference(
     )
 }
 
-/// The contract's source and its unit.
-fn compile(bench: &Workbench, interface: &Interface) -> Result<Built<(String, Unit)>, JobError> {
+/// The text that `source` makes of the headers that it needs, and its unit. `checks` are flags that find mistakes.
+fn compile(
+    bench: &Workbench,
+    source: &dyn Fn(&[String]) -> String,
+    checks: &[&str],
+) -> Result<Built<(String, Unit)>, JobError> {
     let tree = match bench.lay_out(&bench.assignment.reference, &Generated::default())? {
         Ok(tree) => tree,
         Err(failure) => return Ok(Err(failure)),
@@ -140,9 +163,9 @@ fn compile(bench: &Workbench, interface: &Interface) -> Result<Built<(String, Un
         )
     };
     let attempt = |headers: &[String]| -> Result<Built<_>, JobError> {
-        let source = interface.contract_source(headers);
+        let source = source(headers);
         tree.folder.write(SOURCE, source.as_bytes())?;
-        if let Err(failure) = gcc(&[&["-fsyntax-only"], &ERRORS[..]].concat())? {
+        if let Err(failure) = gcc(&[&["-fsyntax-only"], &ERRORS[..], checks].concat())? {
             return Ok(Err(failure));
         }
         Ok(gcc(&["-E", "-fno-working-directory"])?.map(|run| (source, Unit::new(&run.stdout))))
@@ -162,28 +185,77 @@ fn compile(bench: &Workbench, interface: &Interface) -> Result<Built<(String, Un
     }
 }
 
-fn explain(failure: &BuildFailure) -> String {
-    let text = failure.to_string();
-    match FAULTY_KEY.captures(&text) {
-        Some(found) => mistake(
-            &found[1],
-            format!(
-                "it does not compile: {}; write a C expression over the parameters",
-                &found[2]
-            ),
-        ),
-        None => mistake(
-            "requires",
-            format!(
-                "it does not compile, or `args` does not; correct it, or the headers in provided/:\n{text}"
-            ),
-        ),
-    }
+/// The key that gcc finds fault with, and the rest of the message. `tested` is what the teacher calls the function.
+fn explain(failure: &BuildFailure, tested: &str) -> (String, String) {
+    let text = failure.to_string().replace(TESTED, tested);
+    let Some(found) = FAULTY_KEY.captures(&text) else {
+        let what = format!(
+            "it does not compile, or `args` does not; correct it, or the headers in provided/:\n{text}"
+        );
+        return ("requires".into(), what);
+    };
+    let fix = match (&found["table"], &found["key"]) {
+        ("function", _) => "write a C expression over the parameters",
+        (_, "forall") => "give each variable a type and a name, as in \"int n, int *a\"",
+        _ => "write a C expression over the variables of `forall`",
+    };
+    let what = format!("it does not compile: {}; {fix}", &found["error"]);
+    (found["key"].into(), what)
 }
 
-/// Valid arguments, smallest first.
-pub(crate) fn samples(bench: &Workbench, count: usize) -> Result<Vec<Args>, JobError> {
-    let contract = of(bench)?.clone();
+/// The contract of a property of the prepared function.
+pub(crate) fn property_contract(
+    bench: &Workbench,
+    stated: &settings::Property,
+) -> Result<Checked<Contract>, JobError> {
+    let Contract {
+        interface: tested,
+        hints,
+        ..
+    } = of(bench)?;
+    let compile = |source: &dyn Fn(&[String]) -> String| {
+        let built = compile(bench, source, &PROPERTY_FLAGS)?;
+        Ok::<_, JobError>(built.map_err(|failure| {
+            let (key, what) = explain(&failure, &tested.name);
+            property_mistake(&stated.name, &key, what)
+        }))
+    };
+    let request = match compile(&|headers| tested.forall_source(&stated.forall, headers))? {
+        Ok((_, forall)) => PropertyRequest::Interface {
+            forall,
+            stated: stated.clone(),
+            tested: tested.clone(),
+        },
+        Err(mistake) => return Ok(Err(mistake)),
+    };
+    let interface: Interface = match put(bench, &Request::Property(Box::new(request)))? {
+        Ok(interface) => interface,
+        Err(mistake) => return Ok(Err(mistake)),
+    };
+    let contract = match compile(&|headers| interface.contract_source(headers))? {
+        Ok((source, unit)) => Contract {
+            interface,
+            source,
+            unit,
+            hints: hints.clone(),
+        },
+        Err(mistake) => return Ok(Err(mistake)),
+    };
+    // Lowering it shows the remaining mistakes.
+    let request = FunctionRequest::Examine {
+        contract: contract.clone(),
+        inputs: Vec::new(),
+    };
+    Ok(ask::<IgnoredAny>(bench, request)?.map(|_| contract))
+}
+
+/// Admitted arguments, smallest first.
+pub(crate) fn samples(
+    bench: &Workbench,
+    contract: &Contract,
+    count: usize,
+) -> Result<Vec<Args>, JobError> {
+    let contract = contract.clone();
     let seed = Digest::of(contract.source.as_bytes()).seed();
     ask(
         bench,

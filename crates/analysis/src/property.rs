@@ -1,0 +1,89 @@
+//! What the runner asks about a property, besides its proof.
+
+use proofmark_checker::{Task, Verdict};
+use proofmark_course::{Args, Input, settings};
+use proofmark_function::{Contract, Interface, property_mistake};
+use proofmark_ir::{Dialect, Unit, lower};
+use proofmark_symbolic::Budget;
+use serde::{Deserialize, Serialize};
+
+use crate::{Brief, Runs, first_fault, inputs};
+
+/// Of the budget for proofs: for making a witness smaller, and for one run of that.
+const SHRINK_SHARE: f64 = 0.1;
+const RUN_SHARE: f64 = 0.01;
+
+/// Each replies with a `Result` of the type that it names, or of a mistake or a cause as a `String`.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum PropertyRequest {
+    /// The property's `Interface`.
+    Interface {
+        forall: Unit,
+        stated: settings::Property,
+        tested: Interface,
+    },
+    /// The [`Runs`] on the pool, unless the property is ambiguous for this submission.
+    Screen(Brief),
+    /// A `Progress` for each set of variables, which comes with the results of its first calls.
+    Progress {
+        contract: Contract,
+        inputs: Vec<(Args, Vec<u64>)>,
+    },
+    /// The smallest `Input` that was found to fail on the interpreter as this one does.
+    Shrink(Brief, Input),
+}
+
+impl PropertyRequest {
+    pub(crate) fn answer(self) -> serde_json::Result<Vec<u8>> {
+        match self {
+            Self::Interface {
+                forall,
+                stated,
+                tested,
+            } => {
+                let forall = lower(&[forall], &Dialect::default()).map_err(|cause| {
+                    let what = format!("it cannot be read, because of {}; simplify it", cause.what);
+                    property_mistake(&stated.name, "forall", what)
+                });
+                serde_json::to_vec(&forall.and_then(|forall| tested.property(&forall, &stated)))
+            }
+            Self::Screen(brief) => serde_json::to_vec(&screen(&brief)),
+            Self::Progress { contract, inputs } => {
+                serde_json::to_vec(&contract.lower().map(|program| {
+                    let progress = |(args, results): &(Args, Vec<u64>)| {
+                        contract.interface.progress(&program, args, results)
+                    };
+                    inputs.iter().map(progress).collect::<Vec<_>>()
+                }))
+            }
+            Self::Shrink(brief, input) => {
+                let budget = Budget::of_seconds(brief.settings.budget.proof);
+                serde_json::to_vec(&brief.with_task(|task| shrink(task, &input, &budget)))
+            }
+        }
+    }
+}
+
+fn screen(brief: &Brief) -> Result<Runs, String> {
+    if let Some(contract) = &brief.contract
+        && let Some(claim) = &contract.interface.claim
+        && let Some(cause) = claim.ambiguity(&contract.lower()?, brief.submission().ok().as_ref())
+    {
+        return Err(cause);
+    }
+    Ok(first_fault(brief))
+}
+
+fn shrink(task: &Task, input: &Input, budget: &Budget) -> Input {
+    let verdict = task.compare(input, &budget.separate(SHRINK_SHARE));
+    if !matches!(verdict, Verdict::Wrong | Verdict::Slow) {
+        return input.clone();
+    }
+    let shrinking = budget.separate(SHRINK_SHARE);
+    inputs::shrink(task, input, |smaller| {
+        let run = budget.separate(RUN_SHARE);
+        let fails = shrinking.left() > 0 && task.compare(smaller, &run) == verdict;
+        shrinking.charge(run.spent());
+        fails
+    })
+}

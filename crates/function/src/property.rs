@@ -1,0 +1,232 @@
+//! A property's interface and contract. Its parameters are the variables of `forall`.
+//!
+//! In the contract, the teacher's name for the function under test leads to a stand-in, [`TESTED`]. It gives
+//! the results that it has been told, one for each call, and stops the evaluation at the first call beyond them.
+
+mod evaluation;
+
+use proofmark_course::settings;
+use proofmark_ir::{Callee, Expr, Function, Instruction, Program, Scalar};
+use serde::{Deserialize, Serialize};
+
+use crate::interface::{listed, parameters};
+use crate::{Clause, Interface, Kind, TESTED};
+pub use evaluation::Progress;
+
+/// How many calls one evaluation of `ensures` may make.
+const MAX_CALLS: usize = 64;
+
+const FORALL: &str = "__proofmark_forall";
+/// Tells the stand-in one more result.
+const ANSWER: &str = "__proofmark_answer";
+/// Whether the stand-in has stopped the evaluation.
+const WAITS: &str = "__proofmark_waits";
+/// With a position, what the stand-in was last passed there.
+const PASSED: &str = "__proofmark_passed";
+
+/// The library functions that write through none of their pointers.
+#[rustfmt::skip]
+const READERS: [&str; 12] = [
+    "atoi", "atol", "fputs", "memcmp", "printf", "puts", "strchr", "strcmp", "strlen", "strncmp", "strrchr", "strstr",
+];
+
+/// What a property says of the function under test.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub ensures: String,
+    pub tested: Interface,
+}
+
+/// A teacher's mistake under a key of the `[[property]]` with this name.
+pub fn property_mistake(name: &str, key: &str, what: impl std::fmt::Display) -> String {
+    format!("assignment.toml: property `{name}`: `{key}`: {what}")
+}
+
+impl Interface {
+    /// C that declares the variables of `forall`, for a property of this function.
+    pub fn forall_source(&self, forall: &str, headers: &[String]) -> String {
+        let mut lines = self.preamble(&["stdbool", "stddef", "stdint"], headers);
+        lines.push(format!(
+            "#undef linux\n#undef unix\nvoid {FORALL}(\n#line 1 \"property.forall\"\n{forall}\n) {{}}\n"
+        ));
+        lines.join("\n")
+    }
+
+    /// The interface of a property of this function, from its lowered [`Self::forall_source`]. Fails with the
+    /// teacher's mistake.
+    pub fn property(&self, forall: &Program, stated: &settings::Property) -> Result<Self, String> {
+        let mistake = |key: &str, what: String| property_mistake(&stated.name, key, what);
+        let is_plain = |function: &&Function| {
+            !function.signature.variadic && !function.parameter_names.contains(&String::new())
+        };
+        let function = (forall.find(FORALL).map(|id| forall.function(id)))
+            .filter(is_plain)
+            .ok_or_else(|| {
+                let what = "it is no list of variables; give each a type and a name, as in \"int n, int *a\"";
+                mistake("forall", what.into())
+            })?;
+        let names = &function.parameter_names;
+        if let Some(unknown) = stated.args.keys().find(|key| !names.contains(key)) {
+            let known = listed(names);
+            let what = format!("`forall` has no `{unknown}`; name one it has: {known}");
+            return Err(mistake("args", what));
+        }
+        Ok(Self {
+            name: stated.name.clone(),
+            result: None,
+            parameters: parameters(forall, function, &stated.args, mistake)?,
+            requires: stated.requires.clone(),
+            claim: Some(Box::new(Claim {
+                ensures: stated.ensures.clone(),
+                tested: self.clone(),
+            })),
+        })
+    }
+}
+
+fn calls_stand_in(contract: &Program, clause: Clause) -> bool {
+    let (mut calls, stand_in) = (false, contract.find(TESTED).map(Callee::Defined));
+    if let Some(id) = clause.find(contract) {
+        contract.function(id).walk(&mut |expr| {
+            calls |= matches!(expr, Expr::Function(callee) if Some(*callee) == stand_in)
+        });
+    }
+    calls
+}
+
+/// Whether an address may lie in an argument.
+fn may_be_passed(address: &Expr) -> bool {
+    match address {
+        Expr::Offset { base, .. } => may_be_passed(base),
+        Expr::Slot(_) | Expr::Global(_) | Expr::Stream(_) | Expr::Constant(..) => false,
+        _ => true,
+    }
+}
+
+/// Whether an instruction hands what may be an argument's address to something other than a defined function.
+fn lends(instruction: &Instruction) -> bool {
+    let Instruction::Call(call) = instruction else {
+        return false;
+    };
+    let mut pointers = (call.arguments.iter()).filter(|each| each.ty == Scalar::Pointer);
+    !matches!(call.callee, Expr::Function(Callee::Defined(_)))
+        && pointers.any(|pointer| may_be_passed(&pointer.value))
+}
+
+fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
+    function.blocks.iter().flat_map(|block| &block.instructions)
+}
+
+impl Claim {
+    /// The C that defines the stand-in, and leads the teacher's calls to it.
+    pub(crate) fn stand_in(&self) -> String {
+        let (name, parameters) = (&self.tested.name, &self.tested.parameters);
+        let (mut lines, mut declarations, mut body) = (Vec::new(), Vec::new(), String::new());
+        for (position, parameter) in parameters.iter().enumerate() {
+            let constant = if parameter.kind.is_pointer() {
+                "const "
+            } else {
+                ""
+            };
+            let declare = |name: String| format!("{constant}{}", parameter.kind.declare(&name));
+            let kept = format!("__proofmark_kept_{position}");
+            lines.push(format!(
+                "static {};\n{} {{ return {kept}; }}",
+                declare(kept.clone()),
+                declare(format!("{PASSED}_{position}(void)")),
+            ));
+            declarations.push(declare(format!("__proofmark_{position}")));
+            body += &format!("{kept} = __proofmark_{position}; ");
+        }
+        if declarations.is_empty() {
+            declarations.push("void".into());
+        }
+        let declarator = format!("{TESTED}({})", declarations.join(", "));
+        let (head, end) = match &self.tested.result {
+            Some(kind) => (
+                kind.declare(&declarator),
+                "return __proofmark_results[__proofmark_made - 1];",
+            ),
+            None => (format!("void {declarator}"), ""),
+        };
+        let result = (self.tested.result.as_ref()).unwrap_or(&Kind::Scalar(Scalar::INT));
+        let [results, one] = [
+            &format!("__proofmark_results[{MAX_CALLS}]"),
+            "__proofmark_0",
+        ]
+        .map(|name| result.declare(name));
+        lines.push(format!(
+            "void abort(void);\nstatic int __proofmark_made, __proofmark_known;\nstatic {results};\n\
+             void {ANSWER}({one}) {{ __proofmark_results[__proofmark_known++] = __proofmark_0; }}\n\
+             int {WAITS}(void) {{ return __proofmark_made > __proofmark_known; }}\n\
+             {head} {{ {body}if (__proofmark_made++ == __proofmark_known) abort(); {end} }}\n\
+             #undef {name}\n#define {name}(...) {TESTED}(__VA_ARGS__)"
+        ));
+        lines.join("\n")
+    }
+
+    /// What is wrong with a clause of the contract, which must call the function if and only if it is `ensures`.
+    pub(crate) fn misplaced_call(&self, contract: &Program, clause: Clause) -> Option<String> {
+        let name = &self.tested.name;
+        match (clause == Clause::Ensures, calls_stand_in(contract, clause)) {
+            (true, false) => Some(format!(
+                "it never calls `{name}`; say what must hold of the results of its calls"
+            )),
+            (false, true) => Some(format!(
+                "it calls `{name}`, which only `ensures` may; write `!(CONDITION) || ...` there"
+            )),
+            _ => None,
+        }
+    }
+
+    /// Why the property has no one meaning for this submission: `ensures` reads memory that a call may change,
+    /// and does not say whether before or after. A submission that is not given may do anything.
+    pub fn ambiguity(&self, contract: &Program, submission: Option<&Program>) -> Option<String> {
+        let ensures = contract.function(Clause::Ensures.find(contract)?);
+        let mut reads = instructions(ensures).any(|instruction| {
+            lends(instruction) || matches!(instruction, Instruction::Copy { .. })
+        });
+        ensures.walk(&mut |expr| {
+            reads |= matches!(expr, Expr::Load { address, .. } if may_be_passed(address))
+        });
+        let takes_pointers = (self.tested.parameters.iter()).any(|each| each.kind.is_pointer());
+        let name = &self.tested.name;
+        (reads && takes_pointers && submission.is_none_or(|program| self.may_write(program))).then(|| {
+            format!(
+                "`ensures` reads memory that `{name}` may write to, and could mean its contents before the \
+                 call or after it"
+            )
+        })
+    }
+
+    fn may_write(&self, program: &Program) -> bool {
+        let writes = |instruction: &Instruction| match instruction {
+            Instruction::Store { address, .. } | Instruction::Copy { to: address, .. } => {
+                may_be_passed(address)
+            }
+            Instruction::Call(call)
+                if let Expr::Function(Callee::Library(function)) = call.callee
+                    && READERS.contains(&function.name()) =>
+            {
+                false
+            }
+            _ => lends(instruction),
+        };
+        let mut reached = Vec::from_iter(program.find(&self.tested.name));
+        let mut next = 0;
+        while let Some(function) = reached.get(next).map(|&id| program.function(id)) {
+            let is_cut_short = |block: &proofmark_ir::Block| {
+                matches!(block.exit, proofmark_ir::Exit::Unsupported(_))
+            };
+            if instructions(function).any(writes) || function.blocks.iter().any(is_cut_short) {
+                return true;
+            }
+            function.walk(&mut |expr| match expr {
+                Expr::Function(Callee::Defined(id)) if !reached.contains(id) => reached.push(*id),
+                _ => {}
+            });
+            next += 1;
+        }
+        false
+    }
+}

@@ -1,0 +1,182 @@
+//! Evaluates a property with each call made on the real binary.
+//!
+//! The analysis says which call `ensures` makes next, for many inputs at once, so a search takes as many requests
+//! as `ensures` has calls. A call that was made once is not made again.
+
+use std::collections::HashMap;
+
+use proofmark_analysis::PropertyRequest;
+use proofmark_course::{Args, Input};
+use proofmark_function::{Claim, Contract, Progress};
+use proofmark_plan::verdict::{Reason, Refutation};
+
+use super::ask;
+use crate::allowance::Allowance;
+use crate::brief::Known;
+use crate::{Binary, Failure, JobError, Variant, Workbench, driver};
+
+const ALLOWED_TIMEOUTS: u32 = 4;
+
+pub(super) struct Native<'b> {
+    bench: &'b Workbench<'b>,
+    contract: &'b Contract,
+    claim: &'b Claim,
+    binary: &'b Binary,
+    made: HashMap<Args, Outcome>,
+}
+
+/// Of one call.
+#[derive(Clone)]
+enum Outcome {
+    Returned(u64),
+    Failed(Failure),
+    /// With the cause.
+    Undecided(&'static str),
+}
+
+/// An input on which `ensures` is under way.
+struct Evaluation<'i> {
+    args: &'i Args,
+    calls: Vec<Args>,
+    results: Vec<u64>,
+}
+
+impl<'b> Native<'b> {
+    pub fn new(
+        bench: &'b Workbench<'b>,
+        contract: &'b Contract,
+        binary: &'b Binary,
+    ) -> Result<Self, JobError> {
+        let claim = (contract.interface.claim.as_deref())
+            .ok_or_else(|| JobError::internal("the contract states no property"))?;
+        Ok(Self {
+            bench,
+            contract,
+            claim,
+            binary,
+            made: HashMap::new(),
+        })
+    }
+
+    /// The first of these admitted inputs that refutes the property. Failing that, it fails unless the property was
+    /// seen to hold on them all.
+    pub fn search(
+        &mut self,
+        inputs: &[Input],
+        may_give_up: bool,
+    ) -> Result<Known<Option<Refutation>>, JobError> {
+        let mut open: Vec<_> = inputs.iter().filter_map(Evaluation::new).collect();
+        let (mut refutation, mut doubt) = (None, None);
+        let mut allowance = Allowance::new(self.bench, ALLOWED_TIMEOUTS);
+        while !open.is_empty() {
+            let known = |each: &Evaluation| (each.args.clone(), each.results.clone());
+            let request = PropertyRequest::Progress {
+                contract: self.contract.clone(),
+                inputs: open.iter().map(known).collect(),
+            };
+            let progress: Vec<Progress> = match ask(self.bench, request)? {
+                Ok(progress) => progress,
+                Err(cause) => return Ok(Err(cause)),
+            };
+            for (mut evaluation, progress) in std::mem::take(&mut open).into_iter().zip(progress) {
+                let (reason, deed) = match progress {
+                    Progress::Holds => continue,
+                    Progress::Undecided(cause) => {
+                        doubt.get_or_insert(cause.to_string());
+                        continue;
+                    }
+                    Progress::Fails | Progress::Undefined(_) if self.binary.calls_rand => {
+                        doubt.get_or_insert("the result depends on rand()".into());
+                        continue;
+                    }
+                    Progress::Fails => (Reason::WrongOutput, "`ensures` is false".into()),
+                    Progress::Undefined(fault) => (
+                        Reason::UndefinedBehaviour,
+                        format!("{}: {}", fault.line.file, fault.message),
+                    ),
+                    Progress::Needs(_) if may_give_up && !allowance.take() => {
+                        let cause = "the program is too slow to be run on every generated input";
+                        doubt.get_or_insert(cause.into());
+                        break;
+                    }
+                    Progress::Needs(call) => {
+                        let outcome = self.call(&call)?;
+                        evaluation.calls.push(call);
+                        match outcome {
+                            Outcome::Returned(result) => {
+                                evaluation.results.push(result);
+                                open.push(evaluation);
+                                continue;
+                            }
+                            Outcome::Undecided(cause) => {
+                                doubt.get_or_insert(cause.into());
+                                continue;
+                            }
+                            Outcome::Failed(failure) => (failure.reason(), failure.message),
+                        }
+                    }
+                };
+                // Only the inputs before this one go on.
+                refutation = Some(evaluation.refutation(self.claim, reason, deed));
+                break;
+            }
+        }
+        Ok(match (refutation, doubt) {
+            (None, Some(cause)) => Err(cause),
+            (refutation, _) => Ok(refutation),
+        })
+    }
+
+    fn call(&mut self, call: &Args) -> Result<Outcome, JobError> {
+        if let Some(known) = self.made.get(call) {
+            return Ok(known.clone());
+        }
+        let (bench, limits) = (self.bench, self.bench.limits(Variant::Plain));
+        let (run, returned) = driver::returned(bench, self.binary, call, limits)?;
+        let outcome = match (Failure::of_ending(&run, limits), returned) {
+            (None, Some(result)) => Outcome::Returned(result),
+            (None, None) => Outcome::Undecided("a call that ends the program"),
+            (Some(failure), _) if failure.passed_a_limit() => {
+                // The call may be outside the function's `requires`, where the reference is free to crash.
+                let tenth = bench.tenth(&failure);
+                let (run, _) =
+                    driver::returned(bench, bench.reference(Variant::Plain)?, call, tenth)?;
+                let is_demanding = Failure::of_ending(&run, tenth)
+                    .is_some_and(|it| it.passed_a_limit())
+                    || run.refused_allocation
+                    || run.idle > tenth.cpu;
+                match is_demanding {
+                    true => Outcome::Undecided(crate::refute::DEMANDING),
+                    false => Outcome::Failed(failure),
+                }
+            }
+            (Some(failure), _) => Outcome::Failed(failure),
+        };
+        self.made.insert(call.clone(), outcome.clone());
+        Ok(outcome)
+    }
+}
+
+impl<'i> Evaluation<'i> {
+    fn new(input: &'i Input) -> Option<Self> {
+        let Input::Call(args) = input else {
+            return None;
+        };
+        Some(Self {
+            args,
+            calls: Vec::new(),
+            results: Vec::new(),
+        })
+    }
+
+    fn refutation(&self, claim: &Claim, reason: Reason, deed: String) -> Refutation {
+        Refutation {
+            reason,
+            witness: Input::Call(self.args.clone()),
+            message: deed + &claim.circumstances(&self.calls, &self.results),
+            test: None,
+            expected: None,
+            actual: None,
+        }
+    }
+}
