@@ -151,11 +151,14 @@ impl Page<'_> {
             Certificate::Unrolling { .. } | Certificate::Exhaustive => {
                 self.say(method(certificate))
             }
-            Certificate::Alignment(alignment) => self.say(&format!(
+            Certificate::Regression(regression) => self.say(&format!(
                 "{}\n\n{}",
                 method(certificate),
-                alignment.explanation()
+                regression.explanation()
             )),
+            Certificate::Alignment(alignment) | Certificate::Pdsc { alignment, .. } => self.say(
+                &format!("{}\n\n{}", method(certificate), alignment.explanation()),
+            ),
             Certificate::Chain(chain) => {
                 let name = through.and_then(|through| through.alternative.as_ref());
                 let stone = name.map_or("a stepping stone".into(), |name| {
@@ -372,6 +375,12 @@ fn method(certificate: &Certificate) -> &'static str {
         }
         Certificate::Alignment(_) => {
             "method: alignment. The programs advance together, and the same facts hold each time they meet."
+        }
+        Certificate::Pdsc { .. } => {
+            "method: pdsc. The state says which run advances, and one of a few cases holds each time they meet."
+        }
+        Certificate::Regression(_) => {
+            "method: regression. Functions are paired, and each pair is proved with the calls in it left out."
         }
         Certificate::Chain(chain) => method(&chain.second),
     }

@@ -1,10 +1,11 @@
 //! Proofs as data.
 
 use proofmark_plan::Method;
-use proofmark_symbolic::Spacing;
+use proofmark_plan::verdict::Assumption;
+use proofmark_symbolic::{Budget, Spacing};
 use serde::{Deserialize, Serialize};
 
-use crate::{Alignment, Chain};
+use crate::{Alignment, Chain, Product, Regression, Rejection, check_alignment, unrolling};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "method", rename_all = "snake_case")]
@@ -16,8 +17,24 @@ pub enum Certificate {
     /// The valid inputs are few enough to run.
     Exhaustive,
     Alignment(Alignment),
+    /// An alignment whose invariants are cases, each with the runs that move from it. The rest says how it was found.
+    Pdsc {
+        alignment: Alignment,
+        refinement: Refinement,
+        initial_predicates: usize,
+        added_predicates: usize,
+    },
+    Regression(Box<Regression>),
     /// Two proofs that meet in a stepping stone.
     Chain(Box<Chain>),
+}
+
+/// How `pdsc` finds new predicates.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refinement {
+    Elimination,
+    Synthesis,
 }
 
 impl Certificate {
@@ -27,7 +44,64 @@ impl Certificate {
             Self::Unrolling { .. } => Method::Unrolling,
             Self::Exhaustive => Method::Exhaustive,
             Self::Alignment(_) => Method::Alignment,
+            Self::Pdsc { .. } => Method::Pdsc,
+            Self::Regression(_) => Method::Regression,
             Self::Chain(chain) => chain.second.method(),
+        }
+    }
+
+    pub fn alignment(&self) -> Option<&Alignment> {
+        match self {
+            Self::Alignment(alignment) | Self::Pdsc { alignment, .. } => Some(alignment),
+            _ => None,
+        }
+    }
+
+    /// Of one that speaks of a [`Product`].
+    pub(crate) fn spacing(&self) -> Option<Spacing> {
+        match self {
+            Self::Unrolling { spacing } => Some(*spacing),
+            _ => Some(self.alignment()?.spacing),
+        }
+    }
+
+    /// What it assumes as a proof of `product`. This alone makes no [`crate::Proved`].
+    pub fn check_runs(
+        &self,
+        product: &Product,
+        budget: &Budget,
+    ) -> Result<Vec<Assumption>, Rejection> {
+        match (self, self.alignment()) {
+            (_, Some(alignment)) => check_alignment(product, alignment, budget),
+            (Self::Unrolling { .. }, _) => unrolling::check(product, budget).map(|()| Vec::new()),
+            _ => Err(Rejection::Incomplete(
+                "the certificate does not speak of runs",
+            )),
+        }
+    }
+
+    /// Drops what is only for people.
+    pub(crate) fn forget_names(&mut self) {
+        match self {
+            Self::Unrolling { .. } | Self::Exhaustive => {}
+            Self::Alignment(alignment) | Self::Pdsc { alignment, .. } => {
+                (alignment.invariants.values_mut())
+                    .for_each(|invariant| invariant.legend = Default::default())
+            }
+            Self::Regression(regression) => {
+                regression.names.clear();
+                let lemmas = regression
+                    .lemmas
+                    .iter_mut()
+                    .map(|lemma| &mut lemma.argument);
+                lemmas
+                    .chain(&mut regression.whole)
+                    .for_each(|argument| argument.certificate.forget_names());
+            }
+            Self::Chain(chain) => {
+                chain.first.forget_names();
+                chain.second.forget_names();
+            }
         }
     }
 }

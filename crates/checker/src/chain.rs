@@ -11,7 +11,7 @@ use proofmark_plan::verdict::Assumption;
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
-use crate::{Certificate, Legend, Rejection, Task};
+use crate::{Certificate, Rejection, Task};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chain {
@@ -31,19 +31,6 @@ pub struct Chain {
 pub struct StoneSource {
     pub units: Vec<Unit>,
     pub flags: Vec<String>,
-}
-
-impl Chain {
-    /// Drops what is only for people, since it names the stone's variables and lines.
-    pub(crate) fn forget_names(&mut self) {
-        for link in [&mut self.first, &mut self.second] {
-            if let Certificate::Alignment(alignment) = link {
-                for invariant in alignment.invariants.values_mut() {
-                    invariant.legend = Legend::default();
-                }
-            }
-        }
-    }
 }
 
 impl StoneSource {

@@ -1,23 +1,30 @@
 //! Runs side by side on one unknown input: the reference and the submission, or the runs of a property.
 
+use std::rc::Rc;
+
 use proofmark_course::Input;
 use proofmark_course::settings::{Compare, ExitCode};
 use proofmark_symbolic::{
-    Array, Cause, Duty, Ending, Formula, Kind, Leniency, Model, ObjectId, Outline, Output, Path,
-    Pauses, Recipe, Spacing, Step, Term, Thread, Value, settle,
+    Array, Cause, Duty, Kind, Leniency, Model, Outline, Output, Path, Pauses, Recipe, Spacing,
+    Step, Term, Thread, settle,
 };
 
 use crate::entry::{self, Unknown};
 use crate::property::Property;
+use crate::regression::{Calls, Lemma};
+use crate::results::{same_arrays, same_results, succeeds};
 use crate::{Domain, Pass, Rejection, Side, Task};
 
 pub struct Product<'p> {
     task: &'p Task<'p>,
-    leniency: Leniency<'p>,
-    outlines: [Outline<'p>; 2],
-    contract: Option<Outline<'p>>,
-    recipe: Option<Recipe>,
+    leniency: Rc<Leniency<'p>>,
+    outlines: Rc<[Outline<'p>; 2]>,
+    contract: Option<Rc<Outline<'p>>>,
+    recipe: Option<Rc<Recipe>>,
     property: Option<Property<'p>>,
+    /// Where set, the runs are those of two functions and not of the whole programs.
+    lemma: Option<Lemma<'p>>,
+    calls: Option<Calls<'p>>,
     /// Whether the command line is unknown too. A proof passes none.
     pub with_command_line: bool,
 }
@@ -79,12 +86,50 @@ impl<'p> Product<'p> {
         Ok(Self {
             task,
             property: property.transpose()?,
-            leniency,
-            outlines: [task.reference, task.submission].map(Outline::new),
-            contract,
-            recipe,
+            leniency: leniency.into(),
+            outlines: [task.reference, task.submission].map(Outline::new).into(),
+            contract: contract.map(Rc::new),
+            recipe: recipe.map(Rc::new),
+            lemma: None,
+            calls: None,
             with_command_line: false,
         })
+    }
+
+    fn sharing(&self, lemma: Option<Lemma<'p>>, calls: Option<Calls<'p>>) -> Self {
+        Self {
+            task: self.task,
+            leniency: self.leniency.clone(),
+            outlines: self.outlines.clone(),
+            contract: self.contract.clone(),
+            recipe: self.recipe.clone(),
+            property: None,
+            lemma,
+            calls,
+            with_command_line: false,
+        }
+    }
+
+    pub(crate) fn intercepted_by(&self, calls: Calls<'p>) -> Self {
+        self.sharing(None, Some(calls))
+    }
+
+    /// A function's output may stand anywhere in the program's, so it must agree in every byte.
+    pub(crate) fn of_lemma(&self, lemma: Lemma<'p>, calls: Option<Calls<'p>>) -> Self {
+        Self {
+            leniency: Leniency::none(self.task.rule).into(),
+            recipe: None,
+            ..self.sharing(Some(lemma), calls)
+        }
+    }
+
+    pub(crate) fn allows_unknown_text(&self) -> bool {
+        self.leniency.allows_unknown_text()
+    }
+
+    /// The arguments of a lemma's two functions, as its claim sees them.
+    pub fn lemma_arguments(&self) -> Option<[Vec<Term>; 2]> {
+        self.lemma.as_ref().map(Lemma::numbers)
     }
 
     pub fn task(&self) -> &'p Task<'p> {
@@ -97,14 +142,23 @@ impl<'p> Product<'p> {
 
     /// Whether a proof in which runs take turns may assume that they end, or do not overflow.
     pub fn may_assume(&self) -> bool {
-        (self.property.as_ref())
-            .is_none_or(|property| property.makes_every_run(self.task.reference))
+        // An assumption speaks of the submission's real runs, and a function that stands in for another makes none.
+        let lemma = self.calls.as_ref().and_then(|calls| calls.lemma);
+        lemma.is_none_or(|(_, induction)| induction.substitutes().is_none())
+            && (self.property.as_ref())
+                .is_none_or(|property| property.makes_every_run(self.task.reference))
     }
 
     /// What people call the unknown arguments.
     pub fn parameter_names(&self) -> Vec<String> {
-        match self.task.domain {
-            Domain::Calls { interface, .. } => interface
+        match (self.task.domain, &self.lemma) {
+            (_, Some(lemma)) => self
+                .task
+                .reference
+                .function(lemma.claim.reference)
+                .parameter_names
+                .clone(),
+            (Domain::Calls { interface, .. }, _) => interface
                 .parameters
                 .iter()
                 .map(|parameter| parameter.name.clone())
@@ -119,19 +173,23 @@ impl<'p> Product<'p> {
 
     /// The inputs' machine, where the programs read standard input.
     pub fn recipe(&self) -> Option<&Recipe> {
-        self.recipe.as_ref()
+        self.recipe.as_deref()
     }
 
     /// Both programs at their start. Of the two, only `started` get their globals and arguments. The runs of a
     /// property start in [`Self::proceed`].
     pub fn start(&self, path: &mut Path, started: &[Side]) -> Step<State<'_>> {
         let thread = |side: Side, duty| {
-            Thread::new(
+            let thread = Thread::new(
                 &self.outlines[side as usize],
-                self.recipe.as_ref(),
+                self.recipe(),
                 duty,
                 Output::exact(),
-            )
+            );
+            match &self.calls {
+                Some(calls) => thread.intercepted_by(calls),
+                None => thread,
+            }
         };
         let mut state = State {
             threads: match &self.property {
@@ -144,6 +202,9 @@ impl<'p> Product<'p> {
             arguments: Vec::new(),
             pass: None,
         };
+        if let Some(lemma) = &self.lemma {
+            return lemma.start(path, &mut state).map(|()| state);
+        }
         let (Domain::Calls { interface, .. }, Some(contract)) = (self.task.domain, &self.contract)
         else {
             if self.with_command_line {
@@ -164,6 +225,7 @@ impl<'p> Product<'p> {
             let thread = &mut state.threads[side as usize];
             let arguments = entry::pass(thread, &state.arguments);
             thread.start(path, function, &arguments)?;
+            thread.intercept_entry();
         }
         Ok(state)
     }
@@ -181,6 +243,9 @@ impl<'p> Product<'p> {
     }
 
     pub(crate) fn settle(&self, path: &mut Path, state: &mut State) -> Step<()> {
+        self.lemma
+            .as_ref()
+            .inspect(|lemma| lemma.keep_globals(state));
         if let ([reference, submission], None) = (&mut state.threads[..], &self.property) {
             return settle(path, reference, submission, &self.leniency);
         }
@@ -196,12 +261,7 @@ impl<'p> Product<'p> {
 
     /// Returns whether some run is under way. Where none was, it starts a property's next runs, or else checks the
     /// results.
-    pub(crate) fn proceed(
-        &self,
-        path: &mut Path,
-        state: &mut State,
-        takes_turns: bool,
-    ) -> Step<bool> {
+    pub fn proceed(&self, path: &mut Path, state: &mut State, takes_turns: bool) -> Step<bool> {
         match &self.property {
             _ if state.is_running() => {}
             Some(property) => {
@@ -229,45 +289,12 @@ impl<'p> Product<'p> {
 
     /// For a state in which both have ended.
     fn compare_results(&self, path: &mut Path, state: &State) -> Step<()> {
-        let threads = [&state.threads[0], &state.threads[1]];
-        let [expected, actual] = threads.map(Thread::ending);
-        let same = match self.task.domain {
-            Domain::Calls { interface, .. } => {
-                let mut same = vec![match (expected, actual) {
-                    (Some(Ending::Returned(_)), Some(Ending::Returned(_)))
-                        if interface.result.is_none() =>
-                    {
-                        true.into()
-                    }
-                    (
-                        Some(Ending::Returned(Value::Number(a))),
-                        Some(Ending::Returned(Value::Number(b))),
-                    ) => a.equals(b),
-                    (
-                        Some(Ending::Returned(Value::Pointer(one, a))),
-                        Some(Ending::Returned(Value::Pointer(other, b))),
-                    ) => {
-                        a.equals(b)
-                            & (one == other
-                                && matches!(one, ObjectId::Null | ObjectId::Argument(_)))
-                            .into()
-                    }
-                    _ => false.into(),
-                }];
-                let index = path.arbitrary(None).variable();
-                path.instantiate(index)?;
-                for (position, argument) in state.arguments.iter().enumerate() {
-                    if let Unknown::Array(_, length) = argument {
-                        let [a, b] = threads.map(|thread| {
-                            thread.array(position).map(|array| array.element(index).0)
-                        });
-                        same.push(
-                            (index.at_least(0) & index.below(*length))
-                                .implies(a.zip(b).map_or(false.into(), |(a, b)| a.equals(b))),
-                        );
-                    }
-                }
-                Formula::all(same)
+        let [expected, actual] = [0, 1].map(|run| state.threads[run].ending());
+        let same = match (&self.lemma, self.task.domain) {
+            (Some(lemma), _) => lemma.results([expected, actual]) & same_arrays(path, state)?,
+            (_, Domain::Calls { interface, .. }) => {
+                same_results([expected, actual], interface.result.is_some())
+                    & same_arrays(path, state)?
             }
             _ if self.task.output.exit_code == ExitCode::Zero => succeeds(expected)
                 .unwrap_or(true.into())
@@ -296,14 +323,6 @@ impl<'p> Product<'p> {
             }
         }
     }
-}
-
-/// Whether a program's exit status is 0, where it has one.
-fn succeeds(ending: Option<Ending>) -> Option<Formula> {
-    let (Ending::Exited(status) | Ending::Returned(Value::Number(status))) = ending? else {
-        return None;
-    };
-    Some(status.remainder(256.into()).equals(0))
 }
 
 impl State<'_> {

@@ -219,6 +219,18 @@ impl Library {
         )
     }
 
+    /// Whether it may read or print.
+    pub fn uses_a_stream(self) -> bool {
+        matches!(
+            self.entry().effect,
+            Effect::Io | Effect::ReadsAndIo | Effect::Anything
+        )
+    }
+
+    pub fn writes_memory(self) -> bool {
+        matches!(self.entry().effect, Effect::Writes | Effect::Anything)
+    }
+
     pub fn result(self) -> Option<Scalar> {
         self.entry().signature.bytes().next().and_then(scalar)
     }

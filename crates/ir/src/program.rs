@@ -152,7 +152,7 @@ impl Program {
 }
 
 /// A variable with static storage, or a string literal.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Global {
     pub name: String,
     pub ty: Type,
@@ -163,7 +163,7 @@ pub struct Global {
     pub read_only: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
     pub is_static: bool,
@@ -182,14 +182,14 @@ pub struct Function {
     pub end: At,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Variable {
     /// `None` for a temporary.
     pub name: Option<String>,
     pub ty: Scalar,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Slot {
     pub name: String,
     pub ty: Type,
@@ -197,13 +197,13 @@ pub struct Slot {
     pub size: Option<u64>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Block {
     pub instructions: Vec<Instruction>,
     pub exit: Exit,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Instruction {
     Assign {
         register: Register,
@@ -238,7 +238,7 @@ pub enum Instruction {
     Call(Call),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Call {
     /// Absent when the value is not used.
     pub result: Option<Register>,
@@ -247,7 +247,7 @@ pub struct Call {
     pub at: At,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Argument {
     pub value: Expr,
     pub ty: Scalar,
@@ -257,7 +257,7 @@ pub struct Argument {
     pub room: Option<u64>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Exit {
     Jump(BlockId),
     /// On whether an integer is non-zero.

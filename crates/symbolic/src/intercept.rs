@@ -3,7 +3,7 @@
 use proofmark_ir::{At, BlockId, Call, FunctionId};
 
 use crate::memory::Contents;
-use crate::{Array, ObjectId, Path, Step, Term, Thread, Value};
+use crate::{Array, Ending, ObjectId, Path, Step, Term, Thread, Value};
 
 /// Is asked about each call of a function that the program defines.
 pub trait Interceptor {
@@ -41,6 +41,26 @@ impl<'c> Thread<'c> {
             Some(interceptor) => interceptor.call(path, self, function, arguments, at),
             None => Ok(Handling::Enter(function, arguments)),
         }
+    }
+
+    /// Has the call that it has just started in intercepted too, in its first turn.
+    pub fn intercept_entry(&mut self) {
+        self.is_at_entry = self.context.interceptor.is_some();
+    }
+
+    pub(crate) fn leave_entry(&mut self, path: &mut Path) -> Step<()> {
+        if std::mem::take(&mut self.is_at_entry) {
+            let (code, frame) = (self.function(), self.frame());
+            let (function, passed) = (frame.function, code.parameters.iter());
+            let arguments = passed
+                .map(|register| frame.registers[register.index()])
+                .collect();
+            if let Handling::Done(result) = self.intercept(path, function, arguments, code.at)? {
+                self.frames.clear();
+                self.ending = Some(Ending::Returned(result));
+            }
+        }
+        Ok(())
     }
 
     /// The block and the instruction of the call that is being intercepted.

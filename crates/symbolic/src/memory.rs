@@ -119,6 +119,23 @@ impl Array {
         }
     }
 
+    /// A cut makes a variable of it.
+    pub(crate) fn partial(element: Scalar, values: Function, defined: Function) -> Self {
+        Self {
+            element,
+            base: Base::Partial(values, defined),
+            writes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn zeroed(element: Scalar) -> Self {
+        Self {
+            element,
+            base: Base::Table([].into()),
+            writes: Vec::new(),
+        }
+    }
+
     pub fn text(element: Scalar, bytes: Function, length: Term) -> Self {
         Self {
             element,

@@ -73,6 +73,22 @@ impl<'r> Leniency<'r> {
         })
     }
 
+    /// One that ignores nothing.
+    pub fn none(rule: &'r OutputRule) -> Self {
+        Self {
+            spacing: Spacing::Exact,
+            pattern: None,
+            ignore_case: false,
+            tolerance: None,
+            rule,
+        }
+    }
+
+    /// Whether [`Printed::unknown`] may be printed. Words and patterns would have to look inside it.
+    pub fn allows_unknown_text(&self) -> bool {
+        matches!(self.spacing, Spacing::Exact | Spacing::Lines) && self.tolerance.is_none()
+    }
+
     pub fn spacing(&self) -> Spacing {
         self.spacing
     }
@@ -85,6 +101,17 @@ pub struct Output {
     matcher: Matcher,
     /// What counts, and has yet to be compared.
     stream: Stream,
+}
+
+/// A part of an output.
+#[derive(Clone, Debug)]
+pub struct Printed(Vec<Item>);
+
+impl Printed {
+    /// Any text. It equals itself until the next pause, and no other call on its path has this number.
+    pub fn unknown(call: usize) -> Self {
+        Self(vec![Item::Called(call)])
+    }
 }
 
 impl Output {
@@ -106,6 +133,19 @@ impl Output {
             .chain(captured)
             .chain(&mut self.printed)
             .for_each(|item| item.cut(cut));
+    }
+
+    /// A place for [`Self::since`], which holds until the outputs are compared.
+    pub fn mark(&self) -> usize {
+        self.printed.len()
+    }
+
+    pub fn since(&self, mark: usize) -> Printed {
+        Printed(self.printed.range(mark..).copied().collect())
+    }
+
+    pub fn append(&mut self, printed: &Printed) {
+        self.printed.extend(&printed.0);
     }
 
     pub fn text(&mut self, path: &mut Path, text: &[u8]) -> Step<()> {

@@ -8,7 +8,7 @@ use proofmark_ir::{FaultKind, Line};
 use rustc_hash::FxHashSet;
 
 use crate::quantified::Quantified;
-use crate::{Answer, Formula, Function, Interval, Name, OutOfBudget, Solver, Term};
+use crate::{Answer, Formula, Function, Interval, Made, Name, OutOfBudget, Solver, Term};
 
 /// Why a path stopped before its code had finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +50,7 @@ pub struct Path<'s> {
     pub solver: &'s mut Solver,
     /// What it raised after the part that an earlier path had explored.
     pub alarms: Vec<Alarm>,
+    pub made: Vec<Made>,
     facts: Vec<Formula>,
     known: FxHashSet<Formula>,
     /// The solver's answers along this path, and how many of them have been replayed.
@@ -86,6 +87,7 @@ impl Explorer {
             trail: self.pending.pop()?,
             solver,
             alarms: Vec::new(),
+            made: Vec::new(),
             facts: Vec::new(),
             known: FxHashSet::default(),
             replayed: 0,

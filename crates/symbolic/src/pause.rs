@@ -30,6 +30,7 @@ impl Thread<'_> {
     pub fn advance(&mut self, path: &mut Path, pauses: Option<Pauses>) -> Step<()> {
         let mut resuming = self.pause.take().is_some();
         self.takes_turns = pauses.is_some();
+        self.leave_entry(path)?;
         while self.is_running() {
             path.spend(2)?;
             if let (Some(pauses), false) = (pauses, std::mem::take(&mut resuming)) {

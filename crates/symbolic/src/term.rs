@@ -42,6 +42,8 @@ pub enum Name {
     Unset(usize),
     /// A value about which nothing is known.
     Arbitrary(usize),
+    /// What a function of the reference returns, by its arguments.
+    Result(proofmark_ir::FunctionId),
     /// A decimal digit of a number, by its power of ten.
     Digit(u32),
     FloatOperation(Binary, Float),

@@ -92,6 +92,8 @@ pub struct Thread<'c> {
     pub(crate) takes_turns: bool,
     /// The library call that it has paused in.
     pub(crate) progress: Option<Progress>,
+    /// Whether the call that it starts in has yet to be intercepted.
+    pub(crate) is_at_entry: bool,
 }
 
 impl<'c> Thread<'c> {
@@ -123,6 +125,7 @@ impl<'c> Thread<'c> {
             pause: None,
             takes_turns: false,
             progress: None,
+            is_at_entry: false,
         }
     }
 
@@ -236,8 +239,8 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// Runs a function for the library, without a pause.
-    pub(crate) fn call_back(
+    /// Runs a call to its end, without a pause.
+    pub fn call_back(
         &mut self,
         path: &mut Path,
         function: FunctionId,

@@ -4,6 +4,7 @@ mod alignment;
 mod exhaustive;
 mod legend;
 mod ranks;
+mod regression;
 mod unrolling;
 
 use std::ops::ControlFlow;
@@ -19,12 +20,16 @@ use crate::findings::Findings;
 use crate::paths::Coverage;
 use crate::{Brief, inputs};
 pub use alignment::align;
+use regression::{Outcome, Promise};
 
 /// The part of the proof's budget that goes to [`first_fault`].
 const RUNS_SHARE: f64 = 0.15;
 const NEAR_CONSTANTS: usize = 100;
 /// Each may cost a whole time limit to replay.
 const MAX_SLOW_SUSPECTS: usize = 2;
+
+/// Of the functions that one verdict names.
+const MAX_NAMES: usize = 40;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Attempt {
@@ -35,16 +40,21 @@ enum Attempt {
     Prove(Method),
     /// Only where `exhaustive` may succeed next, which is slower.
     ProveFew(Method),
+    /// `regression`, where it has this much to go on.
+    Pair(Promise),
 }
 
 /// Cheap attempts come first. Each has a share of what is then left of the budget.
-const ATTEMPTS: [(Attempt, f64); 8] = [
+const ATTEMPTS: [(Attempt, f64); 11] = [
+    (Attempt::Pair(Promise::Much), 0.5),
     (Attempt::Prove(Method::Unrolling), 0.015),
     (Attempt::Constants, 0.02),
     (Attempt::Prove(Method::Exhaustive), 0.03),
     (Attempt::ProveFew(Method::Alignment), 0.15),
     (Attempt::Prove(Method::Exhaustive), 0.95),
     (Attempt::Prove(Method::Alignment), 0.75),
+    (Attempt::Pair(Promise::Some), 0.4),
+    (Attempt::Pair(Promise::Little), 0.8),
     (Attempt::Coverage, 0.25),
     (Attempt::Prove(Method::Unrolling), 0.8),
 ];
@@ -97,6 +107,25 @@ pub fn prove(brief: &Brief, methods: &[Method]) -> Attempted {
         .unwrap_or_else(unknown)
 }
 
+/// The end of a sentence about a program that is not proved.
+fn partly(functions: &[String]) -> String {
+    let mut shown: Vec<_> = functions
+        .iter()
+        .take(MAX_NAMES)
+        .map(|name| format!("`{name}`"))
+        .collect();
+    shown.extend(
+        (functions.len() > MAX_NAMES).then(|| format!("{} more", functions.len() - MAX_NAMES)),
+    );
+    match shown.is_empty() {
+        true => String::new(),
+        false => format!(
+            "; these functions are proved to do what the reference's do: {}",
+            shown.join(", ")
+        ),
+    }
+}
+
 /// What the methods have found out so far.
 struct Prover<'t> {
     task: &'t Task<'t>,
@@ -109,6 +138,8 @@ struct Prover<'t> {
     coverage: Coverage,
     unsupported: Option<String>,
     proved: Option<Proved>,
+    /// The submission's functions that `regression` has proved, though not the whole.
+    functions: Vec<String>,
 }
 
 impl<'t> Prover<'t> {
@@ -127,10 +158,13 @@ impl<'t> Prover<'t> {
             coverage: Coverage::default(),
             unsupported: task.order_dependence().map(ToString::to_string),
             proved: None,
+            functions: Vec::new(),
         }
     }
 
     fn prove(mut self, brief: &Brief, methods: &[Method]) -> Attempted {
+        let pairs =
+            regression::Search::new(self.task).filter(|_| self.task.order_dependence().is_none());
         for (attempt, share) in ATTEMPTS {
             let budget = self.budget.share(share);
             match attempt {
@@ -145,6 +179,25 @@ impl<'t> Prover<'t> {
                         |input| self.attempt(input, &runs.share(0.02)),
                     );
                 }
+                Attempt::Pair(promise) => {
+                    // With little to go on, it repeats what `alignment` does.
+                    let is_wanted = if methods.is_empty() {
+                        promise != Promise::Little
+                    } else {
+                        methods.contains(&Method::Regression)
+                    };
+                    if let Some(pairs) = pairs
+                        .as_ref()
+                        .filter(|pairs| is_wanted && pairs.promise() == promise)
+                    {
+                        let known: Vec<_> = brief.pool.iter().chain(&brief.tests).collect();
+                        match pairs.run(&known, &budget) {
+                            Some(Outcome::Proved(proved)) => self.keep(Some(proved)),
+                            Some(Outcome::Partly(functions)) => self.functions = functions,
+                            None => {}
+                        }
+                    }
+                }
                 Attempt::Prove(method) | Attempt::ProveFew(method)
                     if !methods.is_empty() && !methods.contains(&method) => {}
                 Attempt::ProveFew(_) if self.task.all_inputs(&self.budget).is_none() => {}
@@ -154,11 +207,12 @@ impl<'t> Prover<'t> {
                 break;
             }
         }
+        let partly = partly(&self.functions);
         let proof = match (self.is_refuted(), self.proved, self.unsupported) {
             (true, ..) => Proof::Unknown { cause: "it fails on the checking interpreter, on an input where the real programs do not show that".into() },
             (false, Some(proved), _) => proved.into(),
-            (false, None, Some(cause)) => Proof::Unknown { cause },
-            (false, None, None) => Proof::Bounded { bound: format!("no difference on the tests or the generated inputs{}", self.coverage.clause()) },
+            (false, None, Some(cause)) => Proof::Unknown { cause: cause + &partly },
+            (false, None, None) => Proof::Bounded { bound: format!("no difference on the tests or the generated inputs{}{partly}", self.coverage.clause()) },
         };
         Attempted {
             fault: self.findings.refuting().cloned(),
@@ -188,10 +242,19 @@ impl<'t> Prover<'t> {
             Method::Exhaustive => self.exhaust(budget),
             Method::Regression | Method::Pdsc | Method::PdscElimination | Method::PdscSynthesis => {
             }
-            Method::Alignment => {
-                self.proved = self.proved.take().or_else(|| align(self.task, budget))
-            }
+            Method::Alignment if self.proved.is_some() => {}
+            Method::Alignment => self.keep(align(self.task, budget)),
         }
+    }
+
+    /// Keeps the proof that assumes less.
+    fn keep(&mut self, proved: Option<Proved>) {
+        self.proved = self
+            .proved
+            .take()
+            .into_iter()
+            .chain(proved)
+            .min_by_key(|proved| proved.assumes().len());
     }
 
     fn try_near_constants(&mut self, seed: u64, budget: &Budget) {

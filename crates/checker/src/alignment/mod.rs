@@ -259,8 +259,7 @@ pub fn edges<'c>(
     Ok(may_overflow)
 }
 
-/// What the proof assumes. This alone makes no [`crate::Proved`].
-pub fn check_alignment(
+pub(crate) fn check_alignment(
     product: &Product,
     alignment: &Alignment,
     budget: &Budget,
@@ -292,11 +291,7 @@ pub fn check_alignment(
                 };
                 if !numbers.contains_key(&node.state) {
                     let Some(invariant) = alignment.invariants.get(&node.name()) else {
-                        return refute(
-                            path,
-                            true.into(),
-                            Rejection::Incomplete("a node has no invariant"),
-                        );
+                        return refute(path, true.into(), Rejection::NO_INVARIANT);
                     };
                     numbers.insert(node.state.clone(), nodes.len());
                     nodes.push((node.clone(), Rc::new(invariant.clone())));

@@ -22,6 +22,8 @@ pub(super) enum Item {
     End,
     /// Some text that is the same in both outputs.
     Shared(usize),
+    /// What a call printed that was left out.
+    Called(usize),
     /// Some text that has been forgotten, and so equals nothing.
     Unknown,
 }
@@ -73,6 +75,7 @@ impl Item {
                 }
             }
             Self::Digits(_, term) => cut.replace(term, Some((0, greatest)), Kind::Integer),
+            Self::Called(_) => *self = Self::Unknown,
             Self::End | Self::Shared(_) | Self::Unknown => {}
         }
     }

@@ -1,0 +1,89 @@
+//! The bounds that `requires` puts on the numbers that a function under test is given. A lemma that keeps to them
+//! can often show that nothing overflows.
+
+use std::collections::BTreeMap;
+
+use proofmark_checker::{Domain, Product, Relation};
+use proofmark_function::{Kind, hints};
+use proofmark_ir::{Function, Scalar};
+use proofmark_symbolic::{Arithmetic, Budget, Explorer, Solver};
+
+use super::claims::bound;
+
+/// By parameter name: each bound's factor and limit.
+#[derive(Default)]
+pub(super) struct Limits(BTreeMap<String, Vec<(i64, i64)>>);
+
+impl Limits {
+    pub fn new(product: &Product, budget: &Budget) -> Self {
+        let Domain::Calls {
+            interface,
+            contract,
+        } = product.task().domain
+        else {
+            return Self::default();
+        };
+        let constants = hints(contract)
+            .into_iter()
+            .flat_map(|limit| [limit, limit.saturating_neg()]);
+        let constants: Vec<_> = constants
+            .filter(|limit| limit.unsigned_abs() < 1 << 62)
+            .chain([0])
+            .collect();
+        let integers = interface
+            .parameters
+            .iter()
+            .enumerate()
+            .filter(|(_, own)| matches!(own.kind, Kind::Scalar(Scalar::Int(_))));
+        // Each holds on every path so far.
+        let mut held: Vec<_> = integers
+            .flat_map(|(position, _)| [1, -1].map(|factor| (position, factor)))
+            .flat_map(|(position, factor)| {
+                constants
+                    .iter()
+                    .map(move |&limit| (position, factor, limit))
+            })
+            .collect();
+        let (mut solver, mut explorer) = (
+            Solver::new(Arithmetic::Linear, budget.clone()),
+            Explorer::new(usize::MAX),
+        );
+        while let Some(mut path) = explorer.next(&mut solver) {
+            if let Ok(state) = product.start(&mut path, &[]) {
+                let numbers: Vec<_> = state.scalars().map(|(number, _)| number).collect();
+                held.retain(|&(position, factor, limit)| {
+                    let distance =
+                        (numbers[position] - i128::from(limit).into()) * i128::from(factor).into();
+                    path.entails(distance.at_least(0)) == Ok(true)
+                });
+            }
+        }
+        held.sort_by_key(|&(position, factor, limit)| (position, factor, -factor * limit));
+        held.dedup_by_key(|&mut (position, factor, _)| (position, factor));
+        let mut limits = Self::default();
+        for (position, factor, limit) in held {
+            limits
+                .0
+                .entry(interface.parameters[position].name.clone())
+                .or_default()
+                .push((factor, limit));
+        }
+        limits
+    }
+
+    /// For the parameters of any function that have those names.
+    pub fn of(&self, function: &Function) -> Vec<Relation> {
+        let bounds = function
+            .parameter_names
+            .iter()
+            .enumerate()
+            .flat_map(|(position, name)| {
+                self.0
+                    .get(name)
+                    .into_iter()
+                    .flatten()
+                    .map(move |&(factor, limit)| bound(position, factor, limit))
+            });
+        bounds.collect()
+    }
+}

@@ -1,0 +1,230 @@
+//! `regression`: pairs the functions of the two programs, and proves each pair with the calls in it left out.
+//!
+//! Functions with the same code cost no question to the solver, so the effort follows the difference.
+
+mod claims;
+mod lemmas;
+mod limits;
+mod matching;
+
+use proofmark_checker::{
+    Argument, Certificate, Functions, Pairing, Product, Proved, Regression, Side, Sources, Task,
+    check,
+};
+use proofmark_course::Input;
+use proofmark_interp::Ending;
+use proofmark_symbolic::{Budget, Spacing};
+
+use crate::inputs;
+use lemmas::Lemmas;
+use limits::Limits;
+use matching::Matching;
+
+/// Of what is left: for the lemmas, for one proof of the whole, and for one run of the reference.
+const LEMMAS_SHARE: f64 = 0.6;
+const WHOLE_SHARE: f64 = 0.5;
+const RUN_SHARE: f64 = 0.02;
+/// The inputs that are tried for a valid one.
+const EXAMPLES: usize = 20;
+
+/// How much the method has to go on.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub(super) enum Promise {
+    /// It would only align the programs.
+    Little,
+    /// Some of their functions may be pairs.
+    Some,
+    /// They are mostly the same, or they recurse, which no other method follows far.
+    Much,
+}
+
+pub(super) enum Outcome {
+    Proved(Proved),
+    /// The names of the submission's functions that do what one of the reference's does.
+    Partly(Vec<String>),
+}
+
+pub(super) struct Search<'t> {
+    sources: Sources<'t>,
+    matching: Matching,
+}
+
+impl<'t> Search<'t> {
+    pub fn new(task: &'t Task<'t>) -> Option<Self> {
+        let sources = Sources::new(task);
+        Some(Self {
+            matching: Matching::new(&sources)?,
+            sources,
+        })
+    }
+
+    pub fn promise(&self) -> Promise {
+        match &self.matching {
+            matching if matching.has_recursion() || matching.is_mostly_alike() => Promise::Much,
+            matching if matching.partners.len() > 1 => Promise::Some,
+            _ => Promise::Little,
+        }
+    }
+
+    pub fn run(&self, known: &[&Input], budget: &Budget) -> Option<Outcome> {
+        let (task, example) = (self.sources.task, self.example(known, budget)?);
+        let Matching {
+            globals,
+            alike,
+            entries,
+            ..
+        } = &self.matching;
+        let pairing = Pairing::new(&self.sources, globals, alike, &[]);
+        if pairing.are_same(*entries) {
+            return Some(self.submit(
+                self.certificate(&pairing, example, Vec::new(), None),
+                budget,
+            ));
+        }
+        let base = Product::new(task, Spacing::Exact).ok()?;
+        let outcome = self.prove(&base, example.clone(), None, budget);
+        match &outcome {
+            Outcome::Proved(proved) if proved.assumes().is_empty() => Some(outcome),
+            _ if !self.matching.has_recursion() => Some(outcome),
+            _ => match self.prove(&base, example, Some(&Limits::new(&base, budget)), budget) {
+                better @ Outcome::Proved(_) => Some(better),
+                Outcome::Partly(_) => Some(outcome),
+            },
+        }
+    }
+
+    fn example(&self, known: &[&Input], budget: &Budget) -> Option<Input> {
+        let task = self.sources.task;
+        let is_valid = |input: &&Input| {
+            let run = || {
+                task.observe(Side::Reference, input, &budget.share(RUN_SHARE))
+                    .run
+            };
+            task.domain.admits(input) && matches!(run().ending, Ending::Exit(_))
+        };
+        let known = known.iter().copied().take(EXAMPLES).find(is_valid).cloned();
+        known.or_else(|| {
+            inputs::near_constants(task, 0, EXAMPLES)
+                .iter()
+                .find(is_valid)
+                .cloned()
+        })
+    }
+
+    fn prove(
+        &self,
+        base: &Product,
+        example: Input,
+        limits: Option<&Limits>,
+        budget: &Budget,
+    ) -> Outcome {
+        let mut lemmas = Lemmas::new(&self.sources, &self.matching, base, limits);
+        lemmas.prove(&budget.share(LEMMAS_SHARE));
+        let pairing = lemmas.pairing(&[]);
+        let entries = self.matching.entries;
+        let whole = (!pairing.are_same(entries))
+            .then(|| self.prove_whole(&pairing, &lemmas.inlinings(&pairing, entries[0]), budget));
+        self.submit(
+            self.certificate(&pairing, example, lemmas.proven.clone(), whole.flatten()),
+            budget,
+        )
+    }
+
+    fn prove_whole(
+        &self,
+        pairing: &Pairing,
+        inlinings: &[Vec<proofmark_ir::FunctionId>],
+        budget: &Budget,
+    ) -> Option<Argument> {
+        let task = self.sources.task;
+        let bases: Vec<_> = task
+            .spacings()
+            .into_iter()
+            .filter_map(|spacing| Product::new(task, spacing).ok())
+            .collect();
+        let mut ways = inlinings
+            .iter()
+            .flat_map(|inlines| bases.iter().map(move |base| (inlines, base)));
+        ways.find_map(|(inlines, base)| {
+            let certificate =
+                lemmas::prove_runs(&pairing.whole(base, inlines), &budget.share(WHOLE_SHARE))
+                    .ok()?;
+            Some(Argument {
+                inlines: inlines.clone(),
+                certificate,
+            })
+        })
+    }
+
+    fn certificate(
+        &self,
+        pairing: &Pairing,
+        example: Input,
+        lemmas: Vec<proofmark_checker::Proven>,
+        whole: Option<Argument>,
+    ) -> Regression {
+        let Task {
+            reference,
+            submission,
+            ..
+        } = self.sources.task;
+        let same: Vec<_> = self
+            .matching
+            .alike
+            .iter()
+            .copied()
+            .filter(|&pair| pairing.are_same(pair))
+            .collect();
+        let pairs = same
+            .iter()
+            .copied()
+            .chain(lemmas.iter().map(|lemma| lemma.claim.functions()));
+        let name = |[own, other]: Functions| {
+            [
+                reference.function(own).name.clone(),
+                submission.function(other).name.clone(),
+            ]
+        };
+        Regression {
+            example,
+            globals: self.matching.globals.clone(),
+            names: pairs.map(name).collect(),
+            same,
+            lemmas,
+            whole,
+        }
+    }
+
+    fn submit(&self, regression: Regression, budget: &Budget) -> Outcome {
+        let task = self.sources.task;
+        if (regression.whole.is_some() || regression.same.contains(&self.matching.entries))
+            && let Ok(proved) = check(
+                task,
+                Certificate::Regression(regression.clone().into()),
+                budget,
+            )
+        {
+            return Outcome::Proved(proved);
+        }
+        let holds = regression
+            .check_pairs(task, budget)
+            .is_ok_and(|assumes| assumes.is_empty());
+        let is_plain = |lemma: &proofmark_checker::Proven| {
+            lemma.claim.requires.is_empty() && lemma.claim.accumulator.is_none()
+        };
+        let are_plain = regression
+            .same
+            .iter()
+            .map(|_| true)
+            .chain(regression.lemmas.iter().map(is_plain));
+        let names = regression
+            .names
+            .into_iter()
+            .zip(are_plain)
+            .filter(|(_, is_plain)| holds && *is_plain);
+        let mut names: Vec<_> = names.map(|([_, name], _)| name).collect();
+        names.sort();
+        names.dedup();
+        Outcome::Partly(names)
+    }
+}

@@ -1,0 +1,75 @@
+//! A regression in the programs' own words.
+
+use super::{Argument, Induction, Proven, Regression};
+
+impl Regression {
+    /// Which functions are paired, and why each pair holds.
+    pub fn explanation(&self) -> String {
+        let pair = |[reference, submission]: &[String; 2]| {
+            if reference == submission {
+                format!("`{submission}`")
+            } else {
+                format!("`{submission}` (the reference's `{reference}`)")
+            }
+        };
+        let mut names = self.names.iter().map(pair);
+        let same: Vec<_> = names.by_ref().take(self.same.len()).collect();
+        let same = (!same.is_empty())
+            .then(|| format!("The same code as in the reference: {}.\n", same.join(", ")));
+        let lemmas = self
+            .lemmas
+            .iter()
+            .zip(names)
+            .map(|(lemma, name)| lemma.explanation(&name));
+        let whole = self.whole.iter().map(|whole| {
+            format!(
+                "With these pairs, the programs do the same.\n{}",
+                whole.explanation()
+            )
+        });
+        same.into_iter()
+            .chain(lemmas)
+            .chain(whole)
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+}
+
+impl Proven {
+    fn explanation(&self, name: &str) -> String {
+        let accumulator = self
+            .claim
+            .accumulator
+            .map_or("", |_| ", apart from an accumulator");
+        let arguments = if self.claim.requires.is_empty() {
+            "all arguments"
+        } else {
+            "the arguments that it is given"
+        };
+        let induction = match self.induction {
+            Induction::Calls { unrolls: 0 } => String::new(),
+            Induction::Calls { unrolls } => {
+                format!(" The reference's recursion was unrolled to depth {unrolls}.")
+            }
+            Induction::ReferenceCallsSubmission => {
+                " By induction, it stands for the reference's recursive calls.".into()
+            }
+            Induction::SubmissionCallsReference { .. } => {
+                " By induction, the reference stands for its recursive calls.".into()
+            }
+        };
+        format!(
+            "{name} does what the reference's does, on {arguments}{accumulator}.{induction}\n{}",
+            self.argument.explanation()
+        )
+    }
+}
+
+impl Argument {
+    fn explanation(&self) -> String {
+        self.certificate
+            .alignment()
+            .map(crate::Alignment::explanation)
+            .unwrap_or_default()
+    }
+}

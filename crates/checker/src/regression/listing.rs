@@ -1,0 +1,262 @@
+//! A function's code, or a global's initial value, with every name and line taken out.
+//!
+//! Two functions with one listing do the same, step for step, provided that what they mention does.
+
+use std::fmt::{Debug, Write};
+use std::hash::Hash;
+
+use proofmark_ir::format::{BadFormat, printing};
+use proofmark_ir::{
+    Argument, Block, BlockId, Call, Callee, Exit, Expr, Function, FunctionId, GlobalId,
+    Instruction, Library, Program, Register, Scalar, SlotId,
+};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mention {
+    Call(FunctionId),
+    Address(FunctionId),
+    Global(GlobalId),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    /// `None` if it has something without a meaning here, or whose meaning depends on where objects lie.
+    pub text: Option<String>,
+    /// In the order of the text.
+    pub mentions: Vec<Mention>,
+}
+
+/// Numbers things in the order in which they are first seen.
+struct Order<T> {
+    seen: Vec<T>,
+    numbers: FxHashMap<T, usize>,
+}
+
+struct Writer<'p> {
+    program: &'p Program,
+    listing: Listing,
+    registers: Order<Register>,
+    slots: Order<SlotId>,
+    blocks: Order<BlockId>,
+}
+
+impl<T: Copy + Eq + Hash> Order<T> {
+    fn new() -> Self {
+        Self {
+            seen: Vec::new(),
+            numbers: FxHashMap::default(),
+        }
+    }
+
+    fn number(&mut self, thing: T) -> usize {
+        *self.numbers.entry(thing).or_insert_with(|| {
+            self.seen.push(thing);
+            self.seen.len() - 1
+        })
+    }
+}
+
+impl Listing {
+    pub fn of_function(program: &Program, function: &Function) -> Self {
+        let mut writer = Writer::new(program);
+        writer.put((function.parameters.len(), function.result()));
+        function
+            .parameters
+            .iter()
+            .for_each(|&register| writer.register(register));
+        writer.blocks.number(BlockId(0));
+        let mut next = 0;
+        while let Some(block) = writer.blocks.seen.get(next) {
+            writer.block(&function.blocks[block.index()]);
+            next += 1;
+        }
+        for register in std::mem::take(&mut writer.registers.seen) {
+            writer.put(function.registers[register.index()].ty);
+        }
+        for slot in std::mem::take(&mut writer.slots.seen) {
+            let slot = &function.slots[slot.index()];
+            writer.put((slot.size, slot.ty.innermost().scalar()));
+        }
+        writer.listing
+    }
+
+    pub fn of_global(program: &Program, id: GlobalId) -> Self {
+        let (global, mut writer) = (&program.globals[id.index()], Writer::new(program));
+        writer.put((
+            global.size,
+            global.read_only,
+            global.ty.innermost().scalar(),
+        ));
+        for (offset, ty, value) in &global.values {
+            // A variable that is set to zero is one that is not set.
+            if !matches!(value, Expr::Constant(_, 0)) {
+                writer.put((offset, ty));
+                writer.expr(value);
+            }
+        }
+        Self {
+            text: writer.listing.text.filter(|_| global.size.is_some()),
+            ..writer.listing
+        }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.text.is_some() && self.text == other.text
+    }
+}
+
+impl<'p> Writer<'p> {
+    fn new(program: &'p Program) -> Self {
+        Self {
+            program,
+            listing: Listing {
+                text: Some(String::new()),
+                mentions: Vec::new(),
+            },
+            registers: Order::new(),
+            slots: Order::new(),
+            blocks: Order::new(),
+        }
+    }
+
+    fn put(&mut self, part: impl Debug) {
+        if let Some(text) = &mut self.listing.text {
+            _ = write!(text, "{part:?} ");
+        }
+    }
+
+    fn mention(&mut self, kind: char, mention: Mention) {
+        self.put(kind);
+        self.listing.mentions.push(mention);
+    }
+
+    fn register(&mut self, register: Register) {
+        let number = self.registers.number(register);
+        self.put(('r', number));
+    }
+
+    fn slot(&mut self, what: &str, slot: SlotId) {
+        let number = self.slots.number(slot);
+        self.put((what, number));
+    }
+
+    fn block(&mut self, Block { instructions, exit }: &Block) {
+        for instruction in instructions {
+            self.instruction(instruction);
+        }
+        match exit {
+            Exit::Jump(_) => self.put("jump"),
+            Exit::Branch { .. } => self.put("branch"),
+            Exit::Return { value, .. } => self.put(("return", value.is_some())),
+            Exit::Unsupported(_) => self.listing.text = None,
+        }
+        exit.operand().inspect(|operand| self.expr(operand));
+        for target in exit.successors() {
+            let number = self.blocks.number(target);
+            self.put(number);
+        }
+    }
+
+    fn instruction(&mut self, instruction: &Instruction) {
+        match instruction {
+            Instruction::Assign { .. } => self.put("assign"),
+            Instruction::Forget(_) => self.put("forget"),
+            Instruction::Store { ty, .. } => self.put(("store", ty)),
+            Instruction::Copy { size, .. } => self.put(("copy", size)),
+            Instruction::Enter { slot, zeroed, .. } => {
+                self.slot(if *zeroed { "zeroed" } else { "enter" }, *slot)
+            }
+            Instruction::Freeze(slot) => self.slot("freeze", *slot),
+            Instruction::Leave(slot) => self.slot("leave", *slot),
+            Instruction::Call(call) => return self.call(call),
+        }
+        instruction
+            .target()
+            .inspect(|&target| self.register(target));
+        instruction
+            .operands()
+            .into_iter()
+            .for_each(|operand| self.expr(operand));
+    }
+
+    fn call(&mut self, call: &Call) {
+        use Library as L;
+        self.put(("call", call.arguments.len(), call.result.is_some()));
+        match call.callee {
+            // Its arguments name the file and the line.
+            Expr::Function(Callee::Library(L::AssertFail)) => return self.put(L::AssertFail),
+            Expr::Function(Callee::Defined(id)) => self.mention('c', Mention::Call(id)),
+            Expr::Function(Callee::Library(function)) => {
+                let has_format =
+                    matches!(function, L::Printf | L::Fprintf | L::Sprintf | L::Snprintf);
+                let format = call
+                    .arguments
+                    .get(function.parameters().count().saturating_sub(1));
+                if has_format && !format.is_some_and(|format| self.is_modelled(&format.value)) {
+                    self.listing.text = None;
+                }
+                self.put(function);
+            }
+            _ => self.expr(&call.callee),
+        }
+        call.result.inspect(|&result| self.register(result));
+        for Argument {
+            value,
+            ty,
+            pointee,
+            room,
+        } in &call.arguments
+        {
+            self.put((ty, pointee, room));
+            self.expr(value);
+        }
+    }
+
+    /// Whether a format is known, and has no conversion such as `%p`.
+    fn is_modelled(&self, format: &Expr) -> bool {
+        let Expr::Global(id) = format else {
+            return false;
+        };
+        let global = &self.program.globals[id.index()];
+        let bytes = (0..)
+            .zip(&global.values)
+            .map_while(|(offset, value)| match value {
+                (own, _, Expr::Constant(_, byte @ 1..)) if *own == offset => Some(*byte as u8),
+                _ => None,
+            });
+        global.read_only
+            && printing(&bytes.collect::<Vec<_>>()).err() != Some(BadFormat::Unmodelled)
+    }
+
+    /// Each operator comes before its operands, and says how many there are.
+    fn expr(&mut self, whole: &Expr) {
+        whole.walk(&mut |expr| match expr {
+            Expr::Constant(ty, bits) => self.put((ty, bits)),
+            Expr::Extended(value, _) => self.put(value),
+            Expr::Register(register, _) => self.register(*register),
+            Expr::Slot(slot) => self.slot("slot", *slot),
+            Expr::Global(id) => self.mention('g', Mention::Global(*id)),
+            Expr::Function(Callee::Defined(id)) => self.mention('f', Mention::Address(*id)),
+            Expr::Function(Callee::Library(_))
+            | Expr::Convert {
+                from: Scalar::Pointer,
+                ..
+            }
+            | Expr::Convert {
+                to: Scalar::Pointer,
+                ..
+            } => self.listing.text = None,
+            Expr::Stream(stream) => self.put(stream),
+            Expr::Load { ty, .. } => self.put(("load", ty)),
+            Expr::Unary { op, ty, .. } => self.put((op, ty)),
+            Expr::Binary { op, ty, .. } => self.put((op, ty)),
+            Expr::Compare { op, ty, .. } => self.put((op, ty)),
+            Expr::Convert { from, to, .. } => self.put(("convert", from, to)),
+            Expr::Offset { bound, .. } => {
+                self.put(("offset", bound.as_ref().map(|bound| bound.usage)))
+            }
+            Expr::Distance { .. } => self.put("distance"),
+        });
+    }
+}

@@ -1,0 +1,271 @@
+//! The pairs that a proof may rest on, and those among them that hold because their code is the same.
+//!
+//! Functions with one listing run in step, so they do the same if their globals start alike and their callees do
+//! the same. Where a callee has only a lemma, that speaks of initialized values, so the caller must be tidy.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use proofmark_ir::{FunctionId, GlobalId};
+
+use super::initialization::is_tidy;
+use super::{Claim, Footprint, Listing, Mention};
+use crate::{Side, Task};
+
+pub type Functions = [FunctionId; 2];
+
+/// What is worked out of each function, once and when it is needed.
+pub struct Sources<'p> {
+    pub task: &'p Task<'p>,
+    functions: [Vec<Source>; 2],
+}
+
+#[derive(Clone, Default)]
+struct Source {
+    listing: OnceCell<Listing>,
+    footprint: OnceCell<Option<Footprint>>,
+    is_tidy: OnceCell<bool>,
+}
+
+/// Only [`Pairing::new`] makes one.
+pub struct Pairing<'p> {
+    pub(super) sources: &'p Sources<'p>,
+    /// The submission's global for each of the reference's.
+    globals: BTreeMap<GlobalId, GlobalId>,
+    /// Those that hold by their code.
+    same: BTreeSet<Functions>,
+    /// The lemmas, and the claims of those that hold by their code and are tidy.
+    claims: Vec<Claim>,
+}
+
+impl<'p> Sources<'p> {
+    pub fn new(task: &'p Task<'p>) -> Self {
+        let programs = [task.reference, task.submission];
+        Self {
+            task,
+            functions: programs.map(|program| vec![Source::default(); program.functions.len()]),
+        }
+    }
+
+    pub fn listing(&self, side: Side, id: FunctionId) -> &Listing {
+        let program = self.task.program(side);
+        let listing = &self.functions[side as usize][id.index()].listing;
+        listing.get_or_init(|| Listing::of_function(program, program.function(id)))
+    }
+
+    pub fn footprint(&self, side: Side, id: FunctionId) -> Option<&Footprint> {
+        let footprint = &self.functions[side as usize].get(id.index())?.footprint;
+        footprint
+            .get_or_init(|| Footprint::of(self.task.program(side), id))
+            .as_ref()
+    }
+
+    pub fn footprints(&self, [reference, submission]: Functions) -> Option<[&Footprint; 2]> {
+        Some([
+            self.footprint(Side::Reference, reference)?,
+            self.footprint(Side::Submission, submission)?,
+        ])
+    }
+
+    /// What two functions mention at the same places, if they have one listing.
+    pub fn mentions(&self, [reference, submission]: Functions) -> Option<Vec<[Mention; 2]>> {
+        self.functions[0]
+            .get(reference.index())
+            .zip(self.functions[1].get(submission.index()))?;
+        side_by_side(
+            self.listing(Side::Reference, reference),
+            self.listing(Side::Submission, submission),
+        )
+    }
+
+    /// The same for two globals, if they start alike.
+    pub fn global_mentions(&self, [one, other]: [GlobalId; 2]) -> Option<Vec<[Mention; 2]>> {
+        let Task {
+            reference,
+            submission,
+            ..
+        } = self.task;
+        reference
+            .globals
+            .get(one.index())
+            .zip(submission.globals.get(other.index()))?;
+        side_by_side(
+            &Listing::of_global(reference, one),
+            &Listing::of_global(submission, other),
+        )
+    }
+
+    fn is_tidy(&self, id: FunctionId) -> bool {
+        let known = &self.functions[0][id.index()].is_tidy;
+        *known.get_or_init(|| is_tidy(self.task.reference.function(id)))
+    }
+
+    fn parameters(&self, id: FunctionId) -> usize {
+        self.task.reference.function(id).parameters.len()
+    }
+}
+
+fn side_by_side(one: &Listing, other: &Listing) -> Option<Vec<[Mention; 2]>> {
+    let pairs = one.mentions.iter().zip(&other.mentions);
+    one.is_like(other)
+        .then(|| pairs.map(|(&one, &other)| [one, other]).collect())
+}
+
+/// The pairs that share neither member with another.
+fn one_to_one<T: Copy + Ord>(pairs: BTreeSet<[T; 2]>) -> BTreeSet<[T; 2]> {
+    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+    for member in pairs
+        .iter()
+        .flat_map(|pair| pair.iter().copied().enumerate())
+    {
+        *counts.entry(member).or_default() += 1;
+    }
+    let is_alone = |pair: &[T; 2]| (0..2).all(|side| counts[&(side, pair[side])] == 1);
+    pairs.into_iter().filter(is_alone).collect()
+}
+
+/// Drops members until each that is left is supported by those that are left.
+fn keep_supported<T: Copy + Ord>(
+    members: &mut BTreeSet<T>,
+    is_supported: impl Fn(T, &BTreeSet<T>) -> bool,
+) {
+    loop {
+        let count = members.len();
+        for member in members.clone() {
+            if !is_supported(member, members) {
+                members.remove(&member);
+            }
+        }
+        if members.len() == count {
+            return;
+        }
+    }
+}
+
+impl<'p> Pairing<'p> {
+    /// Keeps what holds of `globals` and `same`, given that the lemmas do. Those are for the caller to prove.
+    pub fn new(
+        sources: &'p Sources<'p>,
+        globals: &[[GlobalId; 2]],
+        same: &[Functions],
+        lemmas: &[Claim],
+    ) -> Self {
+        let of_globals = |pair: &[GlobalId; 2]| Some((*pair, sources.global_mentions(*pair)?));
+        let of_globals: BTreeMap<_, _> = globals.iter().filter_map(of_globals).collect();
+        let of_functions = |pair: &Functions| Some((*pair, sources.mentions(*pair)?));
+        let of_functions: BTreeMap<_, _> = same.iter().filter_map(of_functions).collect();
+        // A program can compare addresses, so what has one must have one partner.
+        let addresses = of_globals
+            .values()
+            .chain(of_functions.values())
+            .flatten()
+            .filter_map(|pair| match *pair {
+                [Mention::Address(one), Mention::Address(other)] => Some([one, other]),
+                _ => None,
+            });
+        let addresses = one_to_one(addresses.collect());
+        let mut globals = one_to_one(of_globals.keys().copied().collect());
+        let mut identical: BTreeSet<_> = of_functions.keys().copied().collect();
+        let holds =
+            |mention: &[Mention; 2], globals: &BTreeSet<_>, identical: &BTreeSet<_>| match *mention
+            {
+                [Mention::Global(one), Mention::Global(other)] => globals.contains(&[one, other]),
+                [Mention::Call(one), Mention::Call(other)] => identical.contains(&[one, other]),
+                [Mention::Address(one), Mention::Address(other)] => {
+                    addresses.contains(&[one, other]) && identical.contains(&[one, other])
+                }
+                _ => false,
+            };
+        let mut count = usize::MAX;
+        while std::mem::replace(&mut count, identical.len()) != identical.len() {
+            keep_supported(&mut globals, |pair, globals| {
+                of_globals[&pair]
+                    .iter()
+                    .all(|mention| holds(mention, globals, &identical))
+            });
+            keep_supported(&mut identical, |pair, identical| {
+                of_functions[&pair]
+                    .iter()
+                    .all(|mention| holds(mention, &globals, identical))
+            });
+        }
+        let mut pairing = Self {
+            sources,
+            globals: globals.iter().map(|&[one, other]| (one, other)).collect(),
+            same: BTreeSet::new(),
+            claims: Vec::new(),
+        };
+        pairing.claims = (lemmas
+            .iter()
+            .filter(|claim| pairing.footprints(claim).is_some())
+            .cloned())
+        .collect();
+        // Code that is only compared cannot show that its arrays are apart, or that `requires` holds.
+        let is_unconditional = |claim: &&Claim| {
+            claim.is_plain(sources.parameters(claim.reference))
+                && pairing
+                    .footprints(claim)
+                    .is_some_and(|[own, _]| !own.takes_pointers())
+        };
+        let unconditional = pairing.claims.iter().filter(is_unconditional);
+        let unconditional: BTreeSet<_> = unconditional.map(Claim::functions).collect();
+        let mut tidy: BTreeSet<_> = of_functions
+            .keys()
+            .copied()
+            .filter(|&[own, _]| sources.is_tidy(own))
+            .collect();
+        keep_supported(&mut tidy, |pair, tidy| {
+            of_functions[&pair].iter().all(|mention| match *mention {
+                [Mention::Call(one), Mention::Call(other)] => {
+                    tidy.contains(&[one, other]) || unconditional.contains(&[one, other])
+                }
+                _ => holds(mention, &globals, &identical),
+            })
+        });
+        let claims = tidy
+            .iter()
+            .map(|&pair| Claim::plain(pair, sources.parameters(pair[0])));
+        pairing.claims.extend(claims);
+        pairing.same = &identical | &tidy;
+        pairing
+    }
+
+    /// Whether two functions do the same, whatever they are given that is initialized.
+    pub fn are_same(&self, functions: Functions) -> bool {
+        self.same.contains(&functions)
+    }
+
+    /// Whether calls of this function of the reference can be left out.
+    pub fn leaves_out(&self, function: FunctionId) -> bool {
+        self.claims(Side::Reference, function)
+            .any(|claim| self.footprints(claim).is_some())
+    }
+
+    pub(super) fn claims(&self, side: Side, function: FunctionId) -> impl Iterator<Item = &Claim> {
+        let claims = self.claims.iter();
+        claims.filter(move |claim| claim.functions()[side as usize] == function)
+    }
+
+    /// The footprints of a claim's functions, if it fits them and they use the same globals.
+    pub fn footprints(&self, claim: &Claim) -> Option<[&'p Footprint; 2]> {
+        let footprints = self.sources.footprints(claim.functions())?;
+        let globals = self.globals_of(footprints[0], Side::Submission)?;
+        let are_covered = footprints[1]
+            .globals
+            .iter()
+            .all(|global| globals.contains(global));
+        (claim.fits(footprints) && are_covered).then_some(footprints)
+    }
+
+    /// The globals of one of the reference's functions, or their partners in the same order.
+    pub(super) fn globals_of(
+        &self,
+        footprint: &Footprint,
+        side: Side,
+    ) -> Option<Vec<(GlobalId, proofmark_ir::Scalar)>> {
+        let of = |&(id, element): &(GlobalId, _)| {
+            Some(([id, *self.globals.get(&id)?][side as usize], element))
+        };
+        footprint.globals.iter().map(of).collect()
+    }
+}

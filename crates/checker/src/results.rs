@@ -1,0 +1,58 @@
+//! When two runs that have ended agree, apart from their output.
+
+use proofmark_symbolic::{Ending, Formula, ObjectId, Path, Step, Value};
+
+use crate::State;
+
+/// Of a function under test.
+pub(crate) fn same_results(endings: [Option<Ending>; 2], has_result: bool) -> Formula {
+    let [
+        Some(Ending::Returned(expected)),
+        Some(Ending::Returned(actual)),
+    ] = endings
+    else {
+        return false.into();
+    };
+    match (expected, actual) {
+        _ if !has_result => true.into(),
+        (Value::Number(a), Value::Number(b)) => a.equals(b),
+        (Value::Pointer(one, a), Value::Pointer(other, b)) => {
+            a.equals(b)
+                & (one == other && matches!(one, ObjectId::Null | ObjectId::Argument(_))).into()
+        }
+        _ => false.into(),
+    }
+}
+
+/// That both leave the same in each array that they were given.
+pub(crate) fn same_arrays(path: &mut Path, state: &State) -> Step<Formula> {
+    let index = path.arbitrary(None).variable();
+    path.instantiate(index)?;
+    let mut same = Vec::new();
+    for (position, _, length) in state.arrays() {
+        let index = if length.constant() == Some(1) {
+            0.into()
+        } else {
+            index
+        };
+        path.instantiate(index)?;
+        let [a, b] = [0, 1].map(|run| {
+            state.threads[run]
+                .array(position)
+                .map(|array| array.element(index).0)
+        });
+        same.push(
+            (index.at_least(0) & index.below(length))
+                .implies(a.zip(b).map_or(false.into(), |(a, b)| a.equals(b))),
+        );
+    }
+    Ok(Formula::all(same))
+}
+
+/// Whether a program's exit status is 0, where it has one.
+pub(crate) fn succeeds(ending: Option<Ending>) -> Option<Formula> {
+    let (Ending::Exited(status) | Ending::Returned(Value::Number(status))) = ending? else {
+        return None;
+    };
+    Some(status.remainder(256.into()).equals(0))
+}
