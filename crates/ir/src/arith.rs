@@ -3,6 +3,9 @@
 //! A number is 64 bits: an integer extended by its type's sign, or the IEEE bits of a float.
 //! A `long double` does not fit, and has its own arithmetic in [`crate::Extended`].
 
+use rustc_apfloat::Float as _;
+use rustc_apfloat::ieee::Double;
+
 use crate::{Binary, Comparison, Float, Int, Scalar, Unary};
 
 /// Arithmetic that C leaves undefined.
@@ -130,4 +133,19 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> Result<u64, Trap> {
             unreachable!("pointers are not converted to or from numbers")
         }
     }
+}
+
+/// The exponent of an infinity or a NaN is 0, as in glibc.
+pub fn frexp(value: f64) -> (f64, i32) {
+    if !value.is_finite() {
+        return (value, 0);
+    }
+    let mut exponent = 0;
+    let fraction = Double::from_bits(value.to_bits().into()).frexp(&mut exponent);
+    (f64::from_bits(fraction.to_bits() as u64), exponent)
+}
+
+pub fn ldexp(value: f64, exponent: i32) -> f64 {
+    let scaled = Double::from_bits(value.to_bits().into()).scalbn(exponent);
+    f64::from_bits(scaled.to_bits() as u64)
 }

@@ -130,6 +130,9 @@ library! {
     Floorl "floorl" "e:e" Pure false,
     Ceill "ceill" "e:e" Pure false,
     Sqrtl "sqrtl" "e:e" Pure false,
+    Frexp "frexp" "d:dp" Writes true,
+    Ldexp "ldexp" "d:di" Pure true,
+    Modf "modf" "d:dp" Writes true,
     Atoi "atoi" "i:p" Reads true,
     Atol "atol" | "atoll" "l:p" Reads false,
     Atof "atof" "d:p" Reads false,
@@ -178,6 +181,7 @@ math! { Math1:
     Round "round" false, Trunc "trunc" false, Exp "exp" true, Log "log" true, Log2 "log2" false,
     Log10 "log10" true, Sin "sin" true, Cos "cos" true, Tan "tan" true, Asin "asin" true,
     Acos "acos" true, Atan "atan" true, Sinh "sinh" true, Cosh "cosh" true, Tanh "tanh" true,
+    Exp2 "exp2" false, Expm1 "expm1" false, Log1p "log1p" false,
 }
 
 math! { Math2:

@@ -7,6 +7,7 @@
 //! operation is also assumed to equal it, and the other program's plain operation still matches.
 
 mod order;
+mod parts;
 mod whole;
 
 use proofmark_ir::arith::{self, Trap};
@@ -15,6 +16,7 @@ use proofmark_ir::{Binary, Comparison, Float, Int, Library, Math1, Math2, Scalar
 use crate::integer::Guard;
 use crate::term::Shape;
 use crate::{Cut, Formula, Function, Interval, Kind, Name, Path, Step, Term};
+pub(crate) use parts::{scale, take_apart};
 pub(crate) use whole::integer_within;
 
 pub(crate) const KEYS: Interval = Some((i64::MIN as i128, i64::MAX as i128));
@@ -236,6 +238,11 @@ pub(crate) fn math(
                 && !float_of_key(key).is_nan() =>
         {
             constant(float_of_key(key).sqrt())
+        }
+        (Library::Math2(Math2::Pow, Float::F64), &[base, exponent])
+            if let Some(exact) = parts::power_of_two(base, exponent) =>
+        {
+            exact
         }
         _ if let Some(exact) = whole::math(path, function, arguments)? => exact,
         // The square of a `float` is exact as a `double`. That of a `double` depends on whether gcc calls `pow`.

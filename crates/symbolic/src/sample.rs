@@ -9,6 +9,7 @@ use std::rc::Rc;
 use proofmark_ir::{Float, Library, Math1, Math2, Scalar, arith};
 use rustc_hash::FxHashMap;
 
+use crate::float::KEYS;
 use crate::memory::Base;
 use crate::term::Shape;
 use crate::{Array, Formula, Function, Name, Term, Valuation, float_of_key, key_of_float};
@@ -197,6 +198,9 @@ impl Sample {
                 let [a, b] = [a, b].map(|key| ty.bits(float_of_key(key)));
                 key_of_float(ty.value(arith::binary(op, Scalar::Float(ty), a, b).unwrap_or(0)))
             }
+            (Name::Math(Library::Frexp), &[key]) if function.range != KEYS => {
+                arith::frexp(float_of_key(key)).1.into()
+            }
             (Name::Math(function), &[first, .., last] | &[first @ last]) => {
                 key_of_float(math(function, float_of_key(first), float_of_key(last)))
             }
@@ -221,6 +225,7 @@ fn math(function: Library, first: f64, last: f64) -> f64 {
         Library::Math1(Math1::Sqrt, _) => first.sqrt(),
         Library::Math1(Math1::Floor, _) => first.floor(),
         Library::Math1(Math1::Ceil, _) => first.ceil(),
+        Library::Math1(Math1::Trunc, _) => first.trunc(),
         Library::Math2(Math2::Pow, _) => first.powf(last),
         _ => first.sin() + last.cos(),
     }

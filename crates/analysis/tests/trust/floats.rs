@@ -12,10 +12,12 @@ use proofmark_symbolic::{Budget, Cause, Spacing};
 use crate::{Dice, assert_none, interpret, is_certain, lowered};
 
 const PRELUDE: &str = "int printf(const char *, ...), scanf(const char *, ...); double sqrt(double), \
-                       pow(double, double), floor(double), ceil(double), round(double), fabs(double);";
+                       pow(double, double), floor(double), ceil(double), round(double), fabs(double), \
+                       frexp(double, int *), modf(double, double *), ldexp(double, int);";
 const LEAVES: &str = "(double)x;(double)x;(float)x;(double)y;(float)y;d;f;0.0;1.0;2.0;-2.0;3.0;0.5;0.1;0.1f;2.0f;1e300";
 const SHAPES: &str = "(@ + #);(@ + #);(@ - #);(@ * #);(@ * #);(@ / #);(@ / #);(@ + @);(-(@));(float)@;(double)@;\
-                      (double)(int)@;sqrt(@);pow(@, 2);pow(@, 3);floor(@);ceil(@);round(@);fabs(@)";
+                      (double)(int)@;sqrt(@);pow(@, 2);pow(@, 3);floor(@);ceil(@);round(@);fabs(@);\
+                      pow(0.5, @);ldexp(@, -3)";
 
 fn expression(dice: &mut Dice, depth: usize) -> String {
     if depth == 0 {
@@ -55,7 +57,8 @@ fn no_law_rules_out_a_real_run() {
         let decimal = dice.among("0.1;-0.1;2.5;0.0;-7.0;16777217.0");
         let [a, b] = [1 + dice.below(3), dice.below(3)].map(|depth| expression(dice, depth));
         let order = "(a < b) + 2 * (a == b) + 4 * (a > b)";
-        let values = format!("double a = {a}, b = {b};");
+        let parts = dice.among(";;;;a = frexp(a, &e), b = e;a = modf(a, &b)");
+        let values = format!("int e; double a = {a}, b = {b}; {parts};");
         let show = format!(r#"{values} printf("%a %a %a %a %d", a, b, d, f, {order});"#);
         let run = interpret(
             &lowered(&[unit(&show)]),

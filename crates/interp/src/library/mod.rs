@@ -8,7 +8,7 @@ mod stdio;
 mod stdlib;
 mod string;
 
-use proofmark_ir::{Argument, At, Call, FaultKind, Library, ctype};
+use proofmark_ir::{Argument, At, Call, FaultKind, Library, Scalar, arith, ctype};
 
 use crate::value::Value;
 use crate::{Machine, Step};
@@ -38,6 +38,7 @@ impl Machine<'_> {
             function,
             Library::Math1(..)
                 | Library::Math2(..)
+                | Library::Ldexp
                 | Library::Abs
                 | Library::Labs
                 | Library::Fabsl
@@ -47,6 +48,18 @@ impl Machine<'_> {
         );
         if let Some(unset) = values.iter().find(|value| computes && !value.is_defined()) {
             return Ok(*unset);
+        }
+        if let (Library::Frexp | Library::Modf, &[unset, place]) = (function, values)
+            && !unset.is_defined()
+        {
+            let ty = if function == Library::Frexp {
+                Scalar::INT
+            } else {
+                Scalar::DOUBLE
+            };
+            return self
+                .store(self.decisive(place, at)?, ty, unset, at)
+                .map(|()| unset);
         }
         self.rooms.clear();
         let given = values
@@ -121,6 +134,8 @@ impl Machine<'_> {
             L::Fabsl | L::Floorl | L::Ceill | L::Sqrtl => {
                 return self.extended_math(function, values[0]);
             }
+            L::Frexp | L::Modf => self.take_apart(function, [a, b], at)?,
+            L::Ldexp => arith::ldexp(f64::from_bits(a), b as i32).to_bits(),
             L::Math1(function, float) => float.bits(math::unary(function, float, float.value(a))),
             L::Math2(function, float) => float.bits(math::binary(
                 function,

@@ -192,6 +192,14 @@ impl Thread<'_> {
             (L::Math2(..), &[Value::Number(left), Value::Number(right)]) => {
                 float::math(path, function, &[left, right], &literals())?
             }
+            (L::Frexp | L::Modf, &[Value::Number(key), place]) => {
+                let (fraction, ty, rest) = float::take_apart(path, function, key)?;
+                self.store(path, place, ty, Value::Number(rest), at)?;
+                fraction
+            }
+            (L::Ldexp, &[Value::Number(key), Value::Number(exponent)]) => {
+                float::scale(key, exponent)
+            }
             (L::Exit, &[Value::Number(status)]) => {
                 (self.ending, self.frames) = (Some(Ending::Exited(status)), Vec::new());
                 status

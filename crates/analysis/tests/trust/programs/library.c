@@ -77,6 +77,15 @@ void numbers(void) {
         MATH(cos, x); MATH(tan, x); MATH(asin, unit); MATH(acos, unit); MATH(atan, x); MATH(sinh, x);
         MATH(cosh, x); MATH(tanh, x); MATH(pow, size, x); MATH(fmod, x, 0.7); MATH(atan2, x, -1);
         MATH(hypot, x, 2); MATH(fmin, x, 1); MATH(fmax, x, 1);
+        MATH(exp2, x); MATH(expm1, x); MATH(log1p, size);
+    }
+    volatile double edges[] = {0.0, -0.0, 1, -3, 0.1, -2.5, 5e-324, 1.5e-308, 1.7e308, INFINITY, -INFINITY};
+    int powers[] = {0, 1, -1, -52, -1074, -1075, 1023, 2100, -2147483647 - 1, 2147483647};
+    for (int i = 0; i < 11; i++) {
+        int exponent;
+        double whole, fraction = modf(edges[i], &whole), mantissa = frexp(edges[i], &exponent);
+        printf("%a %a %a %d\n", whole, fraction, mantissa, exponent);
+        for (int j = 0; j < 10; j++) printf(" %a", ldexp(edges[i], powers[j]));
     }
 }
 

@@ -1,0 +1,59 @@
+//! `frexp`, `modf` and `ldexp`. They are exact, so gcc and the library agree, and each is one unknown function.
+
+use proofmark_ir::{Float, Library, Math1, Scalar, arith};
+
+use super::{apply, constant, float_of_key, is_power_of_two, math};
+use crate::{Function, Interval, Name, Path, Step, Term};
+
+/// From that of the least number above zero to that of the greatest.
+const EXPONENTS: Interval = Some((-1073, 1024));
+
+fn number(key: Term) -> Option<f64> {
+    key.constant()
+        .map(float_of_key)
+        .filter(|value| !value.is_nan())
+}
+
+/// What `frexp` or `modf` returns, and the type and the value of what it stores.
+pub(crate) fn take_apart(
+    path: &mut Path,
+    function: Library,
+    key: Term,
+) -> Step<(Term, Scalar, Term)> {
+    let name = Name::Math(function);
+    Ok(match (function, number(key).map(arith::frexp)) {
+        (Library::Frexp, Some((fraction, exponent))) => {
+            (constant(fraction), Scalar::INT, i128::from(exponent).into())
+        }
+        (Library::Frexp, None) => (
+            apply(name, &[key]),
+            Scalar::INT,
+            Function::new(name, EXPONENTS).at(&[key]),
+        ),
+        _ => {
+            let whole = math(
+                path,
+                Library::Math1(Math1::Trunc, Float::F64),
+                &[key],
+                &[false],
+            )?;
+            (apply(name, &[key]), Scalar::DOUBLE, whole)
+        }
+    })
+}
+
+pub(crate) fn scale(key: Term, exponent: Term) -> Term {
+    match number(key).zip(exponent.constant()) {
+        Some((value, exponent)) => constant(arith::ldexp(value, exponent as i32)),
+        None => apply(Name::Math(Library::Ldexp), &[key, exponent]),
+    }
+}
+
+/// `pow` of two constants, where that only moves the point. Half of the least number is the one result that lies
+/// near a tie, so on every other gcc and the library agree.
+pub(super) fn power_of_two(base: Term, exponent: Term) -> Option<Term> {
+    let base = number(base).filter(|&base| base > 0.0 && is_power_of_two(base))?;
+    let exponent = number(exponent).filter(|exponent| exponent.fract() == 0.0)?;
+    let places = (f64::from(arith::frexp(base).1 - 1) * exponent) as i32;
+    (places != -1075).then(|| constant(arith::ldexp(1.0, places)))
+}
