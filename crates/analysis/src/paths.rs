@@ -36,7 +36,7 @@ impl Coverage {
     }
 }
 
-fn example(
+pub(crate) fn example(
     product: &Product,
     state: &State,
     solver: &mut Solver,

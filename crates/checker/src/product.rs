@@ -272,6 +272,19 @@ impl<'p> Product<'p> {
         Ok(state.is_running())
     }
 
+    /// Like [`Self::proceed`], but runs that start are taken to their first pause.
+    pub fn continue_turns(&self, path: &mut Path, state: &mut State, pauses: Pauses) -> Step<bool> {
+        while !state.is_running() {
+            if !self.proceed(path, state, true)? {
+                return Ok(false);
+            }
+            for run in state.running() {
+                self.advance(path, state, run, Some(pauses))?;
+            }
+        }
+        Ok(true)
+    }
+
     /// Runs `state` to its end, one run after the other.
     pub fn complete(&self, path: &mut Path, state: &mut State) -> Step<()> {
         while self.proceed(path, state, false)? {

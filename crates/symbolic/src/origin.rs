@@ -6,7 +6,7 @@ use crate::memory::Contents;
 use crate::{Duty, Kind, ObjectId, Term, Thread, Value};
 
 /// What a variable of a node stands for. It is the same in every node that has the variable.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin {
     /// `None` for what all runs share.
     pub owner: Option<Duty>,
@@ -17,7 +17,7 @@ pub struct Origin {
 }
 
 /// When a run had a value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Time {
     #[default]
     Now,
@@ -26,7 +26,7 @@ pub enum Time {
     Left,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     /// An argument of the function under test as it was passed, or the length of one.
     Argument(usize),

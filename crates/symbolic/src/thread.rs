@@ -21,7 +21,7 @@ use crate::{
 const MAX_DEPTH: usize = 200;
 
 /// What a run does about undefined behaviour.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Duty {
     /// An input on which the reference has any is not valid, so such runs are dropped.
     Assume,

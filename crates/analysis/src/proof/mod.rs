@@ -3,13 +3,14 @@
 mod alignment;
 mod exhaustive;
 mod legend;
+mod pdsc;
 mod ranks;
 mod regression;
 mod unrolling;
 
 use std::ops::ControlFlow;
 
-use proofmark_checker::{Certificate, Proved, Rejection, Task, Verdict};
+use proofmark_checker::{Certificate, Product, Proved, Refinement, Rejection, Task, Verdict};
 use proofmark_course::Input;
 use proofmark_plan::Method;
 use proofmark_plan::verdict::{Finding, Proof};
@@ -45,14 +46,16 @@ enum Attempt {
 }
 
 /// Cheap attempts come first. Each has a share of what is then left of the budget.
-const ATTEMPTS: [(Attempt, f64); 11] = [
+const ATTEMPTS: [(Attempt, f64); 13] = [
     (Attempt::Pair(Promise::Much), 0.5),
     (Attempt::Prove(Method::Unrolling), 0.015),
     (Attempt::Constants, 0.02),
     (Attempt::Prove(Method::Exhaustive), 0.03),
     (Attempt::ProveFew(Method::Alignment), 0.15),
     (Attempt::Prove(Method::Exhaustive), 0.95),
-    (Attempt::Prove(Method::Alignment), 0.75),
+    (Attempt::Prove(Method::Alignment), 0.6),
+    (Attempt::Prove(Method::PdscElimination), 0.65),
+    (Attempt::Prove(Method::PdscSynthesis), 0.5),
     (Attempt::Pair(Promise::Some), 0.4),
     (Attempt::Pair(Promise::Little), 0.8),
     (Attempt::Coverage, 0.25),
@@ -105,6 +108,15 @@ pub fn prove(brief: &Brief, methods: &[Method]) -> Attempted {
     brief
         .with_task(|task| Prover::new(task, brief).prove(brief, methods))
         .unwrap_or_else(unknown)
+}
+
+fn is_wanted(method: Method, methods: &[Method]) -> bool {
+    let is_pdsc = matches!(method, Method::PdscElimination | Method::PdscSynthesis);
+    match methods {
+        // It seldom decides what elimination does not.
+        [] => method != Method::PdscSynthesis,
+        _ => methods.contains(&method) || is_pdsc && methods.contains(&Method::Pdsc),
+    }
 }
 
 /// The end of a sentence about a program that is not proved.
@@ -199,7 +211,7 @@ impl<'t> Prover<'t> {
                     }
                 }
                 Attempt::Prove(method) | Attempt::ProveFew(method)
-                    if !methods.is_empty() && !methods.contains(&method) => {}
+                    if !is_wanted(method, methods) => {}
                 Attempt::ProveFew(_) if self.task.all_inputs(&self.budget).is_none() => {}
                 Attempt::Prove(method) | Attempt::ProveFew(method) => self.apply(method, &budget),
             }
@@ -240,11 +252,25 @@ impl<'t> Prover<'t> {
             Method::Unrolling => self.unroll(budget),
             _ if self.task.order_dependence().is_some() => {}
             Method::Exhaustive => self.exhaust(budget),
-            Method::Regression | Method::Pdsc | Method::PdscElimination | Method::PdscSynthesis => {
-            }
-            Method::Alignment if self.proved.is_some() => {}
+            _ if self.proved.is_some() => {}
+            Method::Regression | Method::Pdsc => {}
+            Method::PdscElimination => self.compose(Refinement::Elimination, budget),
+            Method::PdscSynthesis => self.compose(Refinement::Synthesis, budget),
             Method::Alignment => self.keep(align(self.task, budget)),
         }
+    }
+
+    fn compose(&mut self, refinement: Refinement, budget: &Budget) {
+        let (task, runs) = (self.task, self.budget.clone());
+        let Ok(product) = Product::new(task, task.spacings()[0]) else {
+            return;
+        };
+        let found = pdsc::search(&product, refinement, budget, &mut |input| {
+            self.attempt(input, &runs.share(0.02))
+        });
+        let found =
+            found.and_then(|certificate| proofmark_checker::check(task, certificate, &runs));
+        self.keep(found.ok());
     }
 
     /// Keeps the proof that assumes less.

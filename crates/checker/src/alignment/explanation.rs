@@ -79,7 +79,26 @@ impl Invariant {
                 legend.number(number)
             )),
         });
-        let lines: Vec<_> = facts.chain(for_all).chain(ranks).chain(rest).collect();
+        let cases = self.cases.iter().map(|case| {
+            let when: Vec<_> = case
+                .when
+                .iter()
+                .map(|relation| legend.relation(relation))
+                .collect();
+            let movers: Vec<_> = case.movers.iter().map(|&run| legend.run(run)).collect();
+            let when = if when.is_empty() {
+                "always".into()
+            } else {
+                format!("in the case {}", when.join(", "))
+            };
+            format!("{when}, the turn goes to {}", movers.join(" and "))
+        });
+        let lines: Vec<_> = facts
+            .chain(cases)
+            .chain(for_all)
+            .chain(ranks)
+            .chain(rest)
+            .collect();
         for line in &lines {
             _ = writeln!(text, "  {line}");
         }
@@ -128,7 +147,7 @@ impl Legend {
     }
 
     /// What is subtracted goes to the right side.
-    fn relation(&self, Relation(Sum(constant, parts), sign): &Relation) -> String {
+    pub fn relation(&self, Relation(Sum(constant, parts), sign): &Relation) -> String {
         let symbol = match sign {
             Sign::Zero => "==",
             Sign::NotZero => "!=",

@@ -200,13 +200,8 @@ pub fn follow<'c>(
         changes +=
             usize::from(activity == Some(Activity::Printing) && backlogs == state.backlogs());
     }
-    while !state.is_running() {
-        if !product.proceed(path, &mut state, true)? {
-            return Ok(None);
-        }
-        for run in state.running() {
-            product.advance(path, &mut state, run, Some(schedule.pauses))?;
-        }
+    if !product.continue_turns(path, &mut state, schedule.pauses)? {
+        return Ok(None);
     }
     Ok(Some(Arrival {
         node: node(product, schedule, path, state)?,

@@ -10,7 +10,7 @@ use super::indices::Indices;
 
 /// Each list is sorted.
 #[derive(Clone)]
-pub(super) struct Constants {
+pub struct Constants {
     /// Those that the programs compare with.
     pub compared: Vec<i128>,
     /// The ends of the ranges of the input's values, with 0 and 1.
@@ -21,7 +21,7 @@ pub(super) struct Constants {
     pub moduli: Vec<u32>,
     /// All of these, and their neighbours.
     pub all: Vec<i128>,
-    pub indices: Indices,
+    pub(super) indices: Indices,
 }
 
 fn with_neighbours<'n>(numbers: impl IntoIterator<Item = &'n i128>) -> Vec<i128> {

@@ -8,7 +8,7 @@ const PRIME: i128 = (1 << 61) - 1;
 const MAX_FRACTION: i128 = 1 << 24;
 
 #[derive(Clone)]
-pub(super) struct Hull {
+pub struct Hull {
     /// Each holds a factor for each coordinate and then a constant, and their sum is 0 at every point.
     pub rows: Vec<Vec<i128>>,
     /// The same modulo the prime, for the distance from `origin`. The last factor of each that is not 0 is 1.

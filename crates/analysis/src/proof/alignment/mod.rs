@@ -24,10 +24,12 @@ use std::ops::ControlFlow;
 use proofmark_checker::{Alignment, Certificate, Product, Proved, Schedule, Task, check};
 use proofmark_symbolic::{Budget, Cause, Pauses};
 
-use constants::Constants;
+pub(super) use constants::Constants;
+pub(super) use hull::Hull;
 use inference::{Attempt, MAX_NODES};
 use pairing::Loops;
 use rehearsal::Rehearsal;
+pub(super) use samples::chooser;
 
 /// The turns of the runs that show the loops, and of those under each schedule.
 const SURVEY_STEPS: usize = 300;

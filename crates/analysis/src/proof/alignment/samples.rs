@@ -25,6 +25,14 @@ const SPREADS: [(i128, i128); 9] = [
 ];
 
 pub(super) fn sample(product: &Product, constants: &Constants, run: usize) -> Sample {
+    Sample::new(chooser(product, constants, run))
+}
+
+pub fn chooser(
+    product: &Product,
+    constants: &Constants,
+    run: usize,
+) -> impl FnMut(Function, Option<i128>) -> i128 + use<> {
     let choices = product
         .recipe()
         .map(|recipe| recipe.choices())
@@ -33,7 +41,7 @@ pub(super) fn sample(product: &Product, constants: &Constants, run: usize) -> Sa
         constants.compared.clone(),
         SPREADS[(run + 1) % SPREADS.len()],
     );
-    Sample::new(move |function: Function, position| {
+    move |function: Function, position| {
         let mut random =
             ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one((run, function.name, position)));
         let (low, high) = function.range.unwrap_or((0, counts));
@@ -88,5 +96,5 @@ pub(super) fn sample(product: &Product, constants: &Constants, run: usize) -> Sa
                 pool.choose(&mut random).copied().unwrap_or(low)
             }
         }
-    })
+    }
 }

@@ -1,0 +1,227 @@
+//! The product as the predicates see it. An abstract state is a node, with the outcome of each test and the other
+//! literals that hold throughout. Its successors are computed when they are first asked for.
+
+use std::rc::Rc;
+
+use proofmark_checker::{
+    Arrival, Case, Index, Invariant, Node, Product, Rejection, Relation, State, follow,
+};
+use proofmark_ir::FaultKind;
+use proofmark_symbolic::{Answer, Cause, Cut, Explorer, Formula, Halt, Path, Solver};
+use rustc_hash::FxHashMap;
+
+use super::predicates::Predicates;
+use super::{MAX_FORKS, schedule};
+
+const MAX_NODES: usize = 100;
+/// With more, one run prints or recurses on its own.
+const MAX_BACKLOG: usize = 60;
+const MAX_DEPTH: usize = 6;
+
+pub(super) struct Place<'c> {
+    pub node: Node<'c>,
+    /// Each literal, where the node has its variables.
+    relations: Vec<Option<Relation>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Abstract {
+    pub place: usize,
+    pub literals: Vec<usize>,
+}
+
+/// One path to the next pause.
+pub(super) struct Transition {
+    pub facts: Vec<Formula>,
+    /// Of the node that it arrives at.
+    pub cut: Cut,
+    pub reference_moved: bool,
+}
+
+pub(super) enum Danger {
+    /// What holds where it is raised.
+    Alarm(Vec<Formula>),
+    /// The runs leave the bounds of the search, and no predicate would help.
+    Drift,
+}
+
+/// What can follow a turn of some runs.
+#[derive(Default)]
+pub(super) struct Image {
+    pub successors: Vec<(usize, Rc<Transition>)>,
+    pub danger: Option<Danger>,
+    pub may_overflow: bool,
+}
+
+pub(super) struct Abstraction<'a, 'c> {
+    product: &'c Product<'c>,
+    pub predicates: &'a Predicates,
+    pub places: Vec<Place<'c>>,
+    place_numbers: FxHashMap<State<'c>, usize>,
+    pub states: Vec<Abstract>,
+    state_numbers: FxHashMap<Abstract, usize>,
+}
+
+impl<'a, 'c> Abstraction<'a, 'c> {
+    pub fn new(product: &'c Product<'c>, predicates: &'a Predicates) -> Self {
+        Self {
+            product,
+            predicates,
+            places: Vec::new(),
+            place_numbers: FxHashMap::default(),
+            states: Vec::new(),
+            state_numbers: FxHashMap::default(),
+        }
+    }
+
+    pub fn node(&self, state: usize) -> &Node<'c> {
+        &self.places[self.states[state].place].node
+    }
+
+    pub fn case(&self, state: usize, movers: &[usize]) -> Case {
+        let Abstract { place, literals } = &self.states[state];
+        let when = literals
+            .iter()
+            .filter_map(|&literal| self.places[*place].relations[literal].clone());
+        Case {
+            when: when.collect(),
+            movers: movers.to_vec(),
+        }
+    }
+
+    /// Of a state, or with `None` of the start. It ends at the first danger.
+    pub fn image(
+        &mut self,
+        source: Option<(usize, &[usize])>,
+        solver: &mut Solver,
+    ) -> Result<Image, Rejection> {
+        let source = source.map(|(state, movers)| {
+            let invariant = Invariant {
+                cases: vec![self.case(state, movers)],
+                ..Invariant::default()
+            };
+            (self.node(state).clone(), Rc::new(invariant))
+        });
+        let (mut image, mut explorer, schedule) =
+            (Image::default(), Explorer::new(MAX_FORKS), schedule());
+        while image.danger.is_none()
+            && let Some(mut path) = explorer.next(solver)
+        {
+            let source = source.as_ref().map(|(node, invariant)| (node, invariant));
+            let outcome = follow(self.product, &schedule, source, &mut path);
+            for mut alarm in path.alarms.drain(..).rev() {
+                if matches!(alarm.cause, Cause::Fault(FaultKind::SignedOverflow, _))
+                    && self.product.may_assume()
+                {
+                    image.may_overflow = true;
+                } else {
+                    alarm.facts.push(alarm.condition);
+                    image.danger = Some(Danger::Alarm(alarm.facts));
+                }
+            }
+            match outcome {
+                Err(Halt::OutOfBudget) => return Err(Rejection::OutOfBudget),
+                _ if image.danger.is_some() => {}
+                Ok(Some(arrival)) => self.arrive(&mut path, arrival, &mut image)?,
+                Err(Halt::Deferred) => image.danger = Some(Danger::Drift),
+                Ok(None) | Err(Halt::Ended) => {}
+            }
+        }
+        Ok(image)
+    }
+
+    fn place(&mut self, node: &Node<'c>) -> Option<usize> {
+        let is_far = node
+            .state
+            .threads
+            .iter()
+            .any(|thread| thread.backlog() > MAX_BACKLOG || thread.depth() > MAX_DEPTH);
+        if !self.place_numbers.contains_key(&node.state) && self.places.len() < MAX_NODES && !is_far
+        {
+            self.place_numbers
+                .insert(node.state.clone(), self.places.len());
+            let relations = self
+                .predicates
+                .literals
+                .iter()
+                .map(|literal| literal.relation(&node.cut));
+            self.places.push(Place {
+                node: node.clone(),
+                relations: relations.collect(),
+            });
+        }
+        self.place_numbers.get(&node.state).copied()
+    }
+
+    /// Adds each abstract state that `path` can arrive in.
+    fn arrive(
+        &mut self,
+        path: &mut Path,
+        Arrival {
+            node,
+            reference_moved,
+        }: Arrival<'c>,
+        image: &mut Image,
+    ) -> Result<(), Rejection> {
+        let Some(place) = self.place(&node) else {
+            image.danger = Some(Danger::Drift);
+            return Ok(());
+        };
+        let formula = |relation: &Option<Relation>| {
+            Some(relation.as_ref()?.formula(&node.cut.values, Index::none()))
+        };
+        let formulas: Vec<_> = self.places[place].relations.iter().map(formula).collect();
+        let transition = Rc::new(Transition {
+            facts: path.facts().to_vec(),
+            cut: node.cut,
+            reference_moved,
+        });
+        let all = |literals: &[usize]| {
+            Formula::all(literals.iter().filter_map(|&literal| formulas[literal]))
+        };
+        // Keeps those of `literals` that hold in some state in which `question` does. `false` if there is none.
+        let narrow = |path: &mut Path, question: Formula, literals: &mut Vec<usize>| {
+            path.solver.budget.spend(3 * literals.len() as u64)?;
+            match (path.check(question)?, path.solver.model()) {
+                (Answer::Impossible, _) => Ok(false),
+                (Answer::Possible, Some(mut model)) => {
+                    literals.retain(|&literal| {
+                        formulas[literal].is_some_and(|formula| model.holds(formula))
+                    });
+                    Ok(true)
+                }
+                _ => Err(Rejection::OutOfBudget),
+            }
+        };
+        let mut uncovered = Formula::from(true);
+        loop {
+            let mut literals: Vec<_> = (0..formulas.len()).collect();
+            if !narrow(path, uncovered, &mut literals)? {
+                return Ok(());
+            }
+            let outcomes = self
+                .predicates
+                .tests
+                .iter()
+                .flatten()
+                .copied()
+                .filter(|test| literals.contains(test));
+            let outcomes = all(&outcomes.collect::<Vec<_>>());
+            let mut count = literals.len();
+            while narrow(path, outcomes & !all(&literals), &mut literals)? {
+                if std::mem::replace(&mut count, literals.len()) == literals.len() {
+                    return Err(Rejection::Incomplete(
+                        "the solver's example breaks no predicate",
+                    ));
+                }
+            }
+            uncovered = uncovered & !outcomes;
+            let state = Abstract { place, literals };
+            let number = *self.state_numbers.entry(state.clone()).or_insert_with(|| {
+                self.states.push(state);
+                self.states.len() - 1
+            });
+            image.successors.push((number, transition.clone()));
+        }
+    }
+}

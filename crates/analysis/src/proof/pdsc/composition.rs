@@ -1,0 +1,160 @@
+//! The search for a composition function: which runs move in each abstract state.
+//!
+//! It starts as lockstep. An abstract run that ends in danger rules out the last choice that it made, and a state with
+//! no choice left is itself a danger. Every choice moves a run that has not ended, so no composition waits for ever on
+//! one that has. The ranks of the proof rule out waiting on one that never ends.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use proofmark_checker::Rejection;
+use proofmark_symbolic::{Formula, Solver};
+use rustc_hash::FxHashMap;
+
+use super::abstraction::{Abstraction, Danger, Image, Transition};
+
+/// With more runs under way, only all of them or one moves.
+const MAX_FREE_RUNS: usize = 4;
+
+/// One turn of an abstract run.
+#[derive(Clone)]
+pub(super) struct Turn {
+    /// How it came to `state`.
+    pub transition: Rc<Transition>,
+    pub state: usize,
+    pub movers: Vec<usize>,
+}
+
+/// An abstract run whose last turn may raise an alarm.
+pub(super) struct Counterexample {
+    pub turns: Vec<Turn>,
+    pub alarm: Vec<Formula>,
+}
+
+/// For each state that it reaches, the runs that move and what follows.
+pub(super) type Composition = BTreeMap<usize, (Vec<usize>, Rc<Image>)>;
+
+pub(super) enum Outcome {
+    Safe(Composition),
+    /// No composition is safe. These ruled out its choices.
+    Unsafe(Vec<Counterexample>),
+}
+
+/// The sets of runs that may move, lockstep first.
+fn choices(running: &[usize]) -> Vec<Vec<usize>> {
+    if running.len() > MAX_FREE_RUNS {
+        return [running.to_vec()]
+            .into_iter()
+            .chain(running.iter().map(|&run| vec![run]))
+            .collect();
+    }
+    let subset = |mask: usize| {
+        (0..running.len())
+            .filter(|bit| mask >> bit & 1 == 1)
+            .map(|bit| running[bit])
+            .collect()
+    };
+    let mut subsets: Vec<Vec<_>> = (1..1 << running.len()).map(subset).collect();
+    subsets.sort_by_key(|subset| std::cmp::Reverse(subset.len()));
+    subsets
+}
+
+pub(super) fn compose(
+    abstraction: &mut Abstraction,
+    solver: &mut Solver,
+) -> Result<Outcome, Rejection> {
+    let (start, mut found) = (abstraction.image(None, solver)?, Vec::new());
+    if let Some(danger) = start.danger {
+        found.extend(counterexample(&danger, Vec::new()));
+        return Ok(Outcome::Unsafe(found));
+    }
+    // The choices that are left, with the image of the first.
+    let mut open: FxHashMap<usize, (VecDeque<Vec<usize>>, Option<Rc<Image>>)> =
+        FxHashMap::default();
+    'repair: loop {
+        let is_lost = |open: &FxHashMap<usize, (VecDeque<_>, _)>, state: &usize| {
+            open.get(state).is_some_and(|(left, _)| left.is_empty())
+        };
+        if start
+            .successors
+            .iter()
+            .any(|(state, _)| is_lost(&open, state))
+        {
+            return Ok(Outcome::Unsafe(found));
+        }
+        let mut composition = Composition::new();
+        let mut pending: VecDeque<_> = start
+            .successors
+            .iter()
+            .map(|(state, transition)| (*state, transition.clone(), None))
+            .collect();
+        // Each turn that was taken, with the one before it.
+        let mut turns: Vec<(Turn, Option<usize>)> = Vec::new();
+        while let Some((state, transition, earlier)) = pending.pop_front() {
+            if composition.contains_key(&state) {
+                continue;
+            }
+            solver.budget.spend(2)?;
+            let (left, known) = open.entry(state).or_insert_with(|| {
+                (
+                    choices(&abstraction.node(state).state.running()).into(),
+                    None,
+                )
+            });
+            let movers = left[0].clone();
+            let image = match known {
+                Some(image) => image.clone(),
+                None => known
+                    .insert(abstraction.image(Some((state, &movers)), solver)?.into())
+                    .clone(),
+            };
+            turns.push((
+                Turn {
+                    transition,
+                    state,
+                    movers: movers.clone(),
+                },
+                earlier,
+            ));
+            if image.danger.is_some()
+                || image
+                    .successors
+                    .iter()
+                    .any(|(next, _)| is_lost(&open, next))
+            {
+                let run = std::iter::successors(turns.last(), |(_, earlier)| {
+                    earlier.map(|earlier| &turns[earlier])
+                });
+                let mut run: Vec<_> = run.map(|(turn, _)| turn.clone()).collect();
+                run.reverse();
+                found.extend(
+                    image
+                        .danger
+                        .as_ref()
+                        .and_then(|danger| counterexample(danger, run)),
+                );
+                open.entry(state)
+                    .and_modify(|(left, known)| (_, *known) = (left.pop_front(), None));
+                continue 'repair;
+            }
+            pending.extend(
+                image
+                    .successors
+                    .iter()
+                    .map(|(next, transition)| (*next, transition.clone(), Some(turns.len() - 1))),
+            );
+            composition.insert(state, (movers, image));
+        }
+        return Ok(Outcome::Safe(composition));
+    }
+}
+
+fn counterexample(danger: &Danger, turns: Vec<Turn>) -> Option<Counterexample> {
+    match danger {
+        Danger::Alarm(facts) => Some(Counterexample {
+            turns,
+            alarm: facts.clone(),
+        }),
+        Danger::Drift => None,
+    }
+}

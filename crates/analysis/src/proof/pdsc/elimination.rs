@@ -1,0 +1,147 @@
+//! Refinement by quantifier elimination: by substitution where there is an equality, and otherwise by Fourier and
+//! Motzkin's method. The predicates may be of any length.
+//!
+//! Eliminating the state before a transition gives the equalities that hold after it. Eliminating the state after it
+//! has given the doomed states. Of those, as many more variables are eliminated as leave them out of reach, since a
+//! predicate about fewer variables holds in more rounds of a loop.
+
+use std::collections::BTreeSet;
+
+use proofmark_checker::{Rejection, Sign};
+use proofmark_symbolic::Solver;
+
+use super::language::{Linear, Literal, Part, Translation};
+use super::predicates::Predicates;
+use super::refinement::{Gap, before};
+
+/// The literals that are kept of one elimination.
+const MAX_LITERALS: usize = 120;
+
+/// What `literals` imply without `part`.
+fn eliminate(literals: &[Literal], part: &Part) -> Vec<Literal> {
+    let factor = |literal: &Literal| literal.0.parts.get(part).copied().unwrap_or(0);
+    let (with, without): (Vec<_>, Vec<_>) =
+        literals.iter().partition(|literal| factor(literal) != 0);
+    let cancel = |own: &Literal, other: &Literal| {
+        let by = [factor(other).abs(), -factor(own) * factor(other).signum()];
+        Literal::new(own.0.combined(&other.0, by), own.1)
+    };
+    let equalities = with.iter().filter(|literal| literal.1 == Sign::Zero);
+    let bounds = |sign: i128| {
+        with.iter().filter(move |literal| {
+            literal.1 == Sign::NotNegative && factor(literal).signum() == sign
+        })
+    };
+    let new: Vec<_> = match equalities.min_by_key(|literal| literal.0.parts.len()) {
+        Some(equality) => with
+            .iter()
+            .filter_map(|literal| cancel(literal, equality))
+            .collect(),
+        None => bounds(1)
+            .flat_map(|low| bounds(-1).filter_map(|high| cancel(low, high)))
+            .collect(),
+    };
+    let mut kept: Vec<Literal> = Vec::new();
+    for literal in without.into_iter().cloned().chain(new) {
+        kept.extend((kept.len() < MAX_LITERALS && !kept.contains(&literal)).then_some(literal));
+    }
+    kept
+}
+
+fn parts(literals: &[Literal]) -> BTreeSet<Part> {
+    literals
+        .iter()
+        .flat_map(|literal| literal.0.parts.keys().cloned())
+        .collect()
+}
+
+/// What `literals` imply without the parts that are `unwanted`.
+pub(super) fn project(literals: Vec<Literal>, unwanted: impl Fn(&Part) -> bool) -> Vec<Literal> {
+    parts(&literals)
+        .into_iter()
+        .filter(unwanted)
+        .fold(literals, |literals, part| eliminate(&literals, &part))
+}
+
+/// The equalities that hold after the transition because of those that held before it.
+fn carried(gap: &Gap) -> Vec<Literal> {
+    let Some(source) = gap.source else {
+        return Vec::new();
+    };
+    let (mut translation, cut) = (Translation::new(source, None), &gap.transition.cut);
+    gap.transition
+        .facts
+        .iter()
+        .for_each(|&fact| translation.add(fact));
+    let earlier = |linear: &Linear| linear.mapped(|part| Part::Earlier(part.clone().into()).into());
+    let held = translation
+        .literals
+        .iter()
+        .filter(|literal| literal.1 == Sign::Zero);
+    let mut equalities: Vec<_> = held.map(|literal| earlier(&literal.0)).collect();
+    for part in cut.origins.iter().copied().map(Part::Number) {
+        let value = earlier(&before(&part, cut, &mut translation));
+        equalities.push(value.combined(&part.into(), [1, -1]));
+    }
+    let equalities = equalities
+        .into_iter()
+        .filter_map(|linear| Literal::new(linear, Sign::Zero));
+    project(equalities.collect(), |part| !part.is_sayable())
+}
+
+/// Drops each literal that `suffices` can do without, the first first.
+fn fewest(
+    mut literals: Vec<Literal>,
+    mut suffices: impl FnMut(&[Literal]) -> Result<bool, Rejection>,
+) -> Result<Vec<Literal>, Rejection> {
+    let mut next = 0;
+    while next < literals.len() {
+        let dropped = literals.remove(next);
+        if !suffices(&literals)? {
+            literals.insert(next, dropped);
+            next += 1;
+        }
+    }
+    Ok(literals)
+}
+
+pub(super) fn refine(
+    gap: &Gap,
+    predicates: &mut Predicates,
+    solver: &mut Solver,
+) -> Result<(), Rejection> {
+    let mut equalities = Vec::new();
+    for equality in carried(gap)
+        .into_iter()
+        .filter(|equality| !gap.known.contains(equality))
+    {
+        equalities.extend((!gap.can_reach(&[equality.negated()], solver)?).then_some(equality));
+    }
+    if !gap.is_doomed_with(&equalities, solver)? {
+        equalities.sort_by_key(|equality| equality.0.parts.len());
+        let needed = fewest(equalities, |left| Ok(!gap.is_doomed_with(left, solver)?))?;
+        needed
+            .into_iter()
+            .for_each(|equality| predicates.add(equality));
+        return Ok(());
+    }
+    let mut is_unreachable = |literals: &[Literal]| Ok(!gap.can_reach(literals, solver)?);
+    let mut doomed = gap.doomed.clone();
+    doomed.retain(|literal| !gap.known.contains(literal));
+    // Those about one variable go first, since they mostly count the rounds of this one run.
+    doomed.sort_by_key(|literal| literal.0.parts.len());
+    doomed = fewest(doomed, &mut is_unreachable)?;
+    for part in parts(&doomed) {
+        let without = eliminate(&doomed, &part);
+        if is_unreachable(&without)? {
+            doomed = fewest(without, &mut is_unreachable)?;
+        }
+    }
+    match &doomed[..] {
+        [only] => predicates.add(only.negated()),
+        _ => doomed
+            .into_iter()
+            .for_each(|literal| predicates.add_test(literal)),
+    }
+    Ok(())
+}

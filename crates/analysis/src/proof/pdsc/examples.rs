@@ -1,0 +1,201 @@
+//! What the runs' variables are at their first and at their last pause, on small inputs. No schedule changes these
+//! two states, so an equality that holds in both is a likely part of any invariant.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+
+use proofmark_checker::{Product, Side, Sign};
+use proofmark_symbolic::{
+    Arithmetic, Budget, Explorer, Function, Halt, Kind, Name, Origin, Path, Pauses, Role, Sample,
+    Solver, Step,
+};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rustc_hash::FxBuildHasher;
+
+use super::language::{Linear, Literal, Part};
+use crate::proof::alignment::{Constants, Hull, chooser};
+
+const RUNS: usize = 48;
+/// Most are refused at once where `requires` orders several arguments.
+const MAX_TRIES: usize = 1500;
+const MAX_TURNS: usize = 60;
+/// With fewer runs, too many equalities hold by chance.
+const MIN_RUNS: usize = 5;
+
+type Values = BTreeMap<Origin, i128>;
+
+#[derive(Default)]
+pub(super) struct Examples {
+    /// The first and the last values in each.
+    runs: Vec<[Values; 2]>,
+    /// Whether a run of the submission was cut short.
+    pub may_hang: bool,
+}
+
+fn sample(product: &Product, constants: &Constants, run: usize) -> Sample {
+    let mut choose = chooser(product, constants, run % 7);
+    Sample::new(
+        move |function: Function, position| match (function, position) {
+            (
+                Function {
+                    name: name @ Name::Argument(_),
+                    range: Some((low, high)),
+                },
+                None,
+            ) if high <= u64::MAX.into() => {
+                let mut random = ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one((run, name)));
+                // A flag is often tested against 0.
+                random.random_range(-2..=9).max(0).clamp(low, high)
+            }
+            _ => choose(
+                function,
+                position.map(|position| position + 100 * run as i128),
+            ),
+        },
+    )
+}
+
+impl Examples {
+    pub fn new(product: &Product, budget: &Budget) -> Self {
+        let (mut examples, constants) = (Self::default(), Constants::new(product.task(), product));
+        let mut solver = Solver::new(Arithmetic::Linear, budget.clone());
+        for number in 0..MAX_TRIES {
+            solver.sample = Some(sample(product, &constants, number));
+            let mut explorer = Explorer::new(0);
+            let outcome = explorer
+                .next(&mut solver)
+                .map(|mut path| examples.run(product, &mut path));
+            if outcome == Some(Err(Halt::OutOfBudget)) || examples.runs.len() == RUNS {
+                break;
+            }
+        }
+        examples.may_hang |= examples.runs.len() < MIN_RUNS;
+        examples
+    }
+
+    fn run(&mut self, product: &Product, path: &mut Path) -> Step<()> {
+        let mut state = product.start(path, &[Side::Reference, Side::Submission])?;
+        let value = |path: &mut Path, term| {
+            path.solver
+                .sample
+                .as_mut()
+                .map_or(0, |sample| sample.value(term))
+        };
+        let arguments = state.scalars().enumerate().map(|(position, (term, _))| {
+            (
+                Origin {
+                    role: Role::Argument(position),
+                    ..Origin::default()
+                },
+                value(path, term),
+            )
+        });
+        let arguments: Values = arguments.collect();
+        let [mut first, mut last] = [arguments.clone(), arguments];
+        product.proceed(path, &mut state, true)?;
+        for run in state.running() {
+            for turn in 0.. {
+                product.advance(path, &mut state, run, Some(Pauses::Loops))?;
+                let thread = &state.threads[run];
+                if !thread.is_running() {
+                    break;
+                }
+                if turn == MAX_TURNS {
+                    self.may_hang |= run > 0 || product.task().property.is_some();
+                    return Ok(());
+                }
+                for (role, term, _) in thread
+                    .numbers()
+                    .into_iter()
+                    .filter(|(.., kind)| *kind == Kind::Integer)
+                {
+                    let origin = Origin {
+                        owner: Some(thread.duty()),
+                        run,
+                        role,
+                        ..Origin::default()
+                    };
+                    let value = value(path, term);
+                    first.entry(origin).or_insert(value);
+                    last.insert(origin, value);
+                }
+            }
+        }
+        self.runs.push([first, last]);
+        Ok(())
+    }
+
+    pub fn changes(&self, origin: Origin) -> bool {
+        self.runs
+            .iter()
+            .any(|[first, last]| first.get(&origin) != last.get(&origin))
+    }
+
+    pub fn start_apart(&self, origins: [Origin; 2]) -> bool {
+        let values = self
+            .runs
+            .iter()
+            .map(|[first, _]| origins.map(|origin| first.get(&origin)));
+        values
+            .filter_map(|[one, other]| one.zip(other))
+            .any(|(one, other)| one != other)
+    }
+
+    /// Of all runs, and of each class of runs that agree on the tests whose outcome never changes.
+    pub fn equalities(&self, origins: &BTreeSet<Origin>, tests: &[Literal]) -> Vec<Literal> {
+        let outcome = |test: &Literal, values: &Values| {
+            let sum = test
+                .0
+                .parts
+                .iter()
+                .try_fold(test.0.constant, |sum, (part, factor)| match part {
+                    Part::Number(origin) if !self.changes(*origin) => {
+                        Some(sum + factor * values.get(origin)?)
+                    }
+                    _ => None,
+                })?;
+            Some(if test.1 == Sign::NotNegative {
+                sum >= 0
+            } else {
+                sum == 0
+            })
+        };
+        let mut classes: BTreeMap<_, Vec<_>> =
+            BTreeMap::from([(Vec::new(), self.runs.iter().collect())]);
+        for run in &self.runs {
+            let outcomes = tests
+                .iter()
+                .map(|test| outcome(test, &run[0]))
+                .chain([None]);
+            classes.entry(outcomes.collect()).or_default().push(run);
+        }
+        let large = classes.values().filter(|runs| runs.len() >= MIN_RUNS);
+        large.flat_map(|runs| self.common(origins, runs)).collect()
+    }
+
+    fn common(&self, origins: &BTreeSet<Origin>, runs: &[&[Values; 2]]) -> Vec<Literal> {
+        let mut origins: Vec<_> = origins
+            .iter()
+            .copied()
+            .filter(|origin| runs.iter().all(|[first, _]| first.contains_key(origin)))
+            .collect();
+        // Each equality then gives a later one in terms of those that are steady.
+        origins.sort_by_key(|&origin| self.changes(origin));
+        let points = runs
+            .iter()
+            .copied()
+            .flatten()
+            .map(|values| origins.iter().map(|origin| values[origin]).collect());
+        let rows = Hull::new(&points.collect::<Vec<_>>(), 0..origins.len()).rows;
+        let literal = |row: Vec<i128>| {
+            let parts = origins
+                .iter()
+                .copied()
+                .map(Part::Number)
+                .zip(row.iter().copied());
+            Literal::new(Linear::new(row[origins.len()], parts), Sign::Zero)
+        };
+        rows.into_iter().filter_map(literal).collect()
+    }
+}

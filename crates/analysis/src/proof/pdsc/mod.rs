@@ -1,0 +1,259 @@
+//! `pdsc`: property-directed self-composition, with refinement.
+//!
+//! It looks for a composition function, which says by the state which runs move, and under which the product's
+//! abstraction by some predicates is safe. Where there is none, an abstract counterexample is either replayed, or gives
+//! a new predicate, and the search starts again. The abstract states that a safe composition reaches are the invariant.
+
+mod abstraction;
+mod composition;
+mod elimination;
+mod examples;
+mod language;
+mod predicates;
+mod refinement;
+mod synthesis;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use proofmark_checker::{
+    Alignment, Certificate, Invariant, Product, Refinement, Rejection, Schedule, Side, State,
+};
+use proofmark_course::Input;
+use proofmark_symbolic::{Arithmetic, Budget, Explorer, Halt, Path, Pauses, Solver, Step};
+
+use super::legend::legend;
+use super::ranks::{self, Stop};
+use crate::paths;
+use abstraction::Abstraction;
+use composition::{Composition, Counterexample, Outcome};
+use examples::Examples;
+use predicates::Predicates;
+
+/// From one pause to the next.
+const MAX_FORKS: usize = 64;
+/// The shortest counterexamples that give a predicate each, before the search starts again.
+const REFINED_PER_ROUND: usize = 4;
+/// Of what is left: for the sample runs, and for following one counterexample for real.
+const EXAMPLES_SHARE: f64 = 0.1;
+const REPLAY_SHARE: f64 = 0.05;
+
+/// What the cases of an invariant leave open.
+fn schedule() -> Schedule {
+    Schedule::lockstep(Pauses::Loops)
+}
+
+/// `attempt` is offered each input that a counterexample may be real on, and says whether it refutes.
+pub(super) fn search(
+    product: &Product,
+    refinement: Refinement,
+    budget: &Budget,
+    attempt: &mut dyn FnMut(&Input) -> ControlFlow<()>,
+) -> Result<Certificate, Rejection> {
+    let examples = Examples::new(product, &budget.share(EXAMPLES_SHARE));
+    let mut solver = Solver::new(Arithmetic::Linear, budget.clone());
+    let mut predicates = Predicates::initial(product, &examples, &mut solver)?;
+    let initial_predicates = predicates.count();
+    loop {
+        let mut abstraction = Abstraction::new(product, &predicates);
+        let mut counterexamples = match composition::compose(&mut abstraction, &mut solver)? {
+            Outcome::Unsafe(counterexamples) => counterexamples,
+            Outcome::Safe(composition) => {
+                return Ok(Certificate::Pdsc {
+                    alignment: invariant(
+                        product,
+                        &abstraction,
+                        &composition,
+                        &examples,
+                        &mut solver,
+                    )?,
+                    refinement,
+                    initial_predicates,
+                    added_predicates: predicates.count() - initial_predicates,
+                });
+            }
+        };
+        counterexamples.sort_by_key(|counterexample| counterexample.turns.len());
+        let (mut refined, mut additions) = (predicates.clone(), 0);
+        for counterexample in &counterexamples {
+            let size = refined.size();
+            match (
+                refinement::find_gap(&abstraction, counterexample, &mut solver)?,
+                refinement,
+            ) {
+                (Some(gap), Refinement::Elimination) => {
+                    elimination::refine(&gap, &mut refined, &mut solver)?
+                }
+                (Some(gap), Refinement::Synthesis) => {
+                    synthesis::refine(&gap, &mut refined, &mut solver)?
+                }
+                (None, _)
+                    if replay(
+                        product,
+                        &abstraction,
+                        counterexample,
+                        &budget.share(REPLAY_SHARE),
+                        attempt,
+                    )
+                    .is_break() =>
+                {
+                    return Err(Rejection::Incomplete("a counterexample is real"));
+                }
+                (None, _) => {}
+            }
+            additions += usize::from(refined.size() > size);
+            if additions == REFINED_PER_ROUND {
+                break;
+            }
+        }
+        if additions == 0 {
+            return Err(Rejection::Incomplete(
+                "no predicate rules out a counterexample",
+            ));
+        }
+        predicates = refined;
+    }
+}
+
+/// Takes the turns of an abstract counterexample from the real start, and offers an input for each alarm.
+fn replay(
+    product: &Product,
+    abstraction: &Abstraction,
+    counterexample: &Counterexample,
+    budget: &Budget,
+    attempt: &mut dyn FnMut(&Input) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    let sites = |state: &State| {
+        state
+            .threads
+            .iter()
+            .map(|thread| thread.is_running().then(|| thread.site()))
+            .collect::<Vec<_>>()
+    };
+    let take_turns = |path: &mut Path, state: &mut State| -> Step<()> {
+        state
+            .running()
+            .into_iter()
+            .try_for_each(|run| product.advance(path, state, run, Some(Pauses::Loops)))?;
+        product.continue_turns(path, state, Pauses::Loops)?;
+        for turn in &counterexample.turns {
+            if sites(state) != sites(&abstraction.node(turn.state).state) {
+                return Err(Halt::Ended);
+            }
+            turn.movers
+                .iter()
+                .try_for_each(|&run| product.advance(path, state, run, Some(Pauses::Loops)))?;
+            product.continue_turns(path, state, Pauses::Loops)?;
+        }
+        Ok(())
+    };
+    let (mut solver, mut explorer) = (
+        Solver::new(Arithmetic::Exact, budget.clone()),
+        Explorer::new(usize::MAX),
+    );
+    while budget.left() > 0
+        && let Some(mut path) = explorer.next(&mut solver)
+    {
+        let Ok(mut state) = product.start(&mut path, &[Side::Reference, Side::Submission]) else {
+            continue;
+        };
+        _ = take_turns(&mut path, &mut state);
+        for alarm in std::mem::take(&mut path.alarms) {
+            if let Some(input) =
+                paths::example(product, &state, &mut solver, &alarm.facts, alarm.condition)
+            {
+                attempt(&input)?;
+            }
+        }
+    }
+    ControlFlow::Continue(())
+}
+
+/// The states that a safe composition reaches, as the cases of each node.
+fn invariant<'c>(
+    product: &'c Product,
+    abstraction: &Abstraction<'_, 'c>,
+    composition: &Composition,
+    examples: &Examples,
+    solver: &mut Solver,
+) -> Result<Alignment, Rejection> {
+    let places: BTreeSet<_> = composition
+        .keys()
+        .map(|&state| abstraction.states[state].place)
+        .collect();
+    let numbers: BTreeMap<_, _> = places.iter().copied().zip(0..).collect();
+    let number = |state: usize| numbers[&abstraction.states[state].place];
+    let mut found = vec![(Invariant::default(), BTreeSet::new(), false); places.len()];
+    for (&state, (movers, image)) in composition {
+        let (invariant, alone, may_overflow) = &mut found[number(state)];
+        invariant.cases.push(abstraction.case(state, movers));
+        alone.extend(
+            image
+                .successors
+                .iter()
+                .filter(|(_, transition)| !transition.reference_moved)
+                .map(|(next, _)| number(*next)),
+        );
+        *may_overflow |= image.may_overflow;
+    }
+    let nodes: Vec<_> = places
+        .iter()
+        .map(|&place| &abstraction.places[place].node)
+        .collect();
+    let invariants: Vec<_> = found
+        .iter()
+        .map(|(invariant, ..)| Rc::new(factored(invariant)))
+        .collect();
+    let stops = found
+        .iter()
+        .enumerate()
+        .map(|(stop, (_, alone, may_overflow))| Stop {
+            node: nodes[stop],
+            invariant: &invariants[stop],
+            alone,
+            may_overflow: *may_overflow,
+        });
+    let ranks = ranks::find(
+        product,
+        &schedule(),
+        &stops.collect::<Vec<_>>(),
+        solver,
+        |_| !examples.may_hang,
+    )?;
+    let named = invariants.into_iter().enumerate().map(|(stop, invariant)| {
+        let rank = ranks
+            .as_ref()
+            .map(|ranks| ranks[stop].clone())
+            .unwrap_or_default();
+        (
+            nodes[stop].name(),
+            Invariant {
+                rank,
+                legend: legend(product, stop, nodes[stop]),
+                ..Rc::unwrap_or_clone(invariant)
+            },
+        )
+    });
+    Ok(Alignment {
+        spacing: product.spacing(),
+        schedule: schedule(),
+        invariants: named.collect(),
+        is_ranked: ranks.is_some(),
+    })
+}
+
+/// States once what holds in every case.
+fn factored(Invariant { cases, .. }: &Invariant) -> Invariant {
+    let mut common = cases[0].when.clone();
+    common.retain(|relation| cases.iter().all(|case| case.when.contains(relation)));
+    let mut cases = cases.clone();
+    cases
+        .iter_mut()
+        .for_each(|case| case.when.retain(|relation| !common.contains(relation)));
+    Invariant {
+        facts: common.into_iter().map(Into::into).collect(),
+        cases,
+        ..Invariant::default()
+    }
+}

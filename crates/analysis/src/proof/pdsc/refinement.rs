@@ -1,0 +1,135 @@
+//! Finds the transition that makes an abstract counterexample spurious.
+//!
+//! It walks back from the alarm, with the states from which the rest of the run can follow. Where the turn before
+//! cannot reach any of those, the abstraction has lost something, and a predicate is wanted that says what.
+
+use proofmark_checker::Rejection;
+use proofmark_symbolic::{Answer, Cut, Formula, Solver};
+
+use super::abstraction::{Abstraction, Transition};
+use super::composition::Counterexample;
+use super::elimination::project;
+use super::language::{Linear, Literal, Part, Translation, position};
+
+/// A problem of abduction: what holds after `transition`, and rules out `doomed`?
+pub(super) struct Gap<'a> {
+    pub transition: &'a Transition,
+    /// The node that it starts from, unless that is the start.
+    pub source: Option<&'a Cut>,
+    /// The abstract state that it arrives in.
+    pub known: Vec<Literal>,
+    pub doomed: Vec<Literal>,
+}
+
+impl Gap<'_> {
+    /// That these hold after the transition.
+    pub fn after<'l>(&self, literals: impl IntoIterator<Item = &'l Literal>) -> Formula {
+        let cut = &self.transition.cut;
+        Formula::all(
+            literals
+                .into_iter()
+                .filter_map(|literal| literal.formula(cut, &cut.values)),
+        )
+    }
+
+    /// That these hold in a state of the node that it arrives at.
+    pub fn anywhere<'l>(&self, literals: impl IntoIterator<Item = &'l Literal>) -> Formula {
+        let cut = &self.transition.cut;
+        Formula::all(
+            literals
+                .into_iter()
+                .filter_map(|literal| literal.formula(cut, &cut.variables)),
+        )
+    }
+
+    /// Whether the transition can arrive where all of `literals` hold. If so, the solver has an example.
+    pub fn can_reach(&self, literals: &[Literal], solver: &mut Solver) -> Result<bool, Rejection> {
+        is_possible(
+            solver,
+            &self.transition.facts,
+            self.after(self.known.iter().chain(literals)),
+        )
+    }
+
+    /// Whether some doomed state has all of `literals`. If so, the solver has an example.
+    pub fn is_doomed_with(
+        &self,
+        literals: &[Literal],
+        solver: &mut Solver,
+    ) -> Result<bool, Rejection> {
+        is_possible(
+            solver,
+            &[self.anywhere(self.known.iter().chain(&self.doomed))],
+            self.anywhere(literals),
+        )
+    }
+}
+
+fn is_possible(
+    solver: &mut Solver,
+    facts: &[Formula],
+    question: Formula,
+) -> Result<bool, Rejection> {
+    match solver.check(facts, question)? {
+        Answer::Unknown => Err(Rejection::OutOfBudget),
+        answer => Ok(answer == Answer::Possible),
+    }
+}
+
+/// A part after a turn, in terms of the state before it.
+pub(super) fn before(part: &Part, after: &Cut, translation: &mut Translation) -> Linear {
+    match part {
+        Part::Number(origin) if let Some(number) = position(after, *origin) => {
+            translation.linear(after.values.numbers[number])
+        }
+        Part::Element(array, index) => Part::Element(
+            *array,
+            index.mapped(|part| before(part, after, translation)),
+        )
+        .into(),
+        _ => part.clone().into(),
+    }
+}
+
+/// `None` if the whole run may be real.
+pub(super) fn find_gap<'a>(
+    abstraction: &'a Abstraction,
+    Counterexample { turns, alarm }: &'a Counterexample,
+    solver: &mut Solver,
+) -> Result<Option<Gap<'a>>, Rejection> {
+    let Some(last) = turns.last() else {
+        return Ok(None);
+    };
+    is_possible(solver, alarm, true.into())?;
+    let mut translation = Translation::new(&abstraction.node(last.state).cut, solver.model());
+    alarm.iter().for_each(|&fact| translation.add(fact));
+    let mut doomed = project(translation.literals, |part| !part.is_sayable());
+    for (number, turn) in turns.iter().enumerate().rev() {
+        let known = abstraction.states[turn.state].literals.iter();
+        let gap = Gap {
+            transition: &turn.transition,
+            source: number
+                .checked_sub(1)
+                .map(|earlier| &abstraction.node(turns[earlier].state).cut),
+            known: known
+                .map(|&literal| abstraction.predicates.literals[literal].clone())
+                .collect(),
+            doomed,
+        };
+        if !gap.can_reach(&gap.doomed, solver)? {
+            return Ok(Some(gap));
+        }
+        let Some(source) = gap.source else { break };
+        let mut translation = Translation::new(source, solver.model());
+        gap.transition
+            .facts
+            .iter()
+            .for_each(|&fact| translation.add(fact));
+        for Literal(linear, sign) in gap.known.iter().chain(&gap.doomed) {
+            let linear = linear.mapped(|part| before(part, &gap.transition.cut, &mut translation));
+            translation.literals.extend(Literal::new(linear, *sign));
+        }
+        doomed = project(translation.literals, |part| !part.is_sayable());
+    }
+    Ok(None)
+}

@@ -1,0 +1,57 @@
+//! A formula taken apart into comparisons with 0, for searches that make predicates of them.
+
+use crate::term::Shape;
+use crate::{Formula, Model, Term};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Comparison {
+    Zero(Term),
+    NotZero(Term),
+    NotNegative(Term),
+}
+
+impl Formula {
+    /// Those that it is made of, each as it would help to make it true. With a model of it, only enough of those
+    /// that hold there to imply it.
+    pub fn comparisons(self, mut model: Option<&mut Model>) -> Vec<Comparison> {
+        let (mut found, mut pending) = (Vec::new(), vec![(self, true)]);
+        while let Some((formula, truth)) = pending.pop() {
+            match (&formula.0.shape, truth) {
+                (&Shape::AtMostZero(term), true) => found.push(Comparison::NotNegative(-term)),
+                (&Shape::AtMostZero(term), false) => {
+                    found.push(Comparison::NotNegative(term - 1.into()))
+                }
+                (&Shape::IsZero(term), true) => found.push(Comparison::Zero(term)),
+                (&Shape::IsZero(term), false) => found.push(Comparison::NotZero(term)),
+                (&Shape::Not(inner), _) => pending.push((inner, !truth)),
+                (Shape::All(parts), false) if let Some(model) = &mut model => pending.extend(
+                    parts
+                        .iter()
+                        .find(|&&part| !model.holds(part))
+                        .map(|&part| (part, false)),
+                ),
+                (Shape::All(parts), _) => pending.extend(parts.iter().map(|&part| (part, truth))),
+                _ => {}
+            }
+        }
+        found
+    }
+}
+
+impl Term {
+    /// The condition and the two values of a term that is a choice.
+    pub fn choice(self) -> Option<(Formula, [Self; 2])> {
+        match self.0.shape {
+            Shape::Choice(condition, then, otherwise) => Some((condition, [then, otherwise])),
+            _ => None,
+        }
+    }
+
+    /// The argument of an unknown function that has one, such as an array's index.
+    pub fn argument(self) -> Option<Self> {
+        match &self.0.shape {
+            Shape::Apply(_, arguments) if let [only] = arguments[..] => Some(only),
+            _ => None,
+        }
+    }
+}
