@@ -6,7 +6,7 @@ use proofmark_course::Input;
 use proofmark_course::settings::{Compare, ExitCode};
 use proofmark_symbolic::{
     Array, Cause, Duty, Kind, Leniency, Model, Outline, Output, Path, Pauses, Recipe, Spacing,
-    Step, Term, Thread, settle,
+    Step, Term, Thread, same_value, settle,
 };
 
 use crate::entry::{self, Unknown};
@@ -304,10 +304,13 @@ impl<'p> Product<'p> {
     fn compare_results(&self, path: &mut Path, state: &State) -> Step<()> {
         let [expected, actual] = [0, 1].map(|run| state.threads[run].ending());
         let same = match (&self.lemma, self.task.domain) {
-            (Some(lemma), _) => lemma.results([expected, actual]) & same_arrays(path, state)?,
+            // A lemma's callers go on with its results, so those must have the same bits.
+            (Some(lemma), _) => {
+                lemma.results([expected, actual]) & same_arrays(path, state, |_, a, b| a.equals(b))?
+            }
             (_, Domain::Calls { interface, .. }) => {
-                same_results([expected, actual], interface.result.is_some())
-                    & same_arrays(path, state)?
+                same_results([expected, actual], interface.result.as_ref())
+                    & same_arrays(path, state, same_value)?
             }
             _ if self.task.output.exit_code == ExitCode::Zero => succeeds(expected)
                 .unwrap_or(true.into())

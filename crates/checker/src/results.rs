@@ -1,11 +1,13 @@
 //! When two runs that have ended agree, apart from their output.
 
-use proofmark_symbolic::{Ending, Formula, ObjectId, Path, Step, Value};
+use proofmark_function::Kind;
+use proofmark_ir::Scalar;
+use proofmark_symbolic::{Ending, Formula, ObjectId, Path, Step, Term, Value, same_value};
 
 use crate::State;
 
 /// Of a function under test.
-pub(crate) fn same_results(endings: [Option<Ending>; 2], has_result: bool) -> Formula {
+pub(crate) fn same_results(endings: [Option<Ending>; 2], result: Option<&Kind>) -> Formula {
     let [
         Some(Ending::Returned(expected)),
         Some(Ending::Returned(actual)),
@@ -14,8 +16,10 @@ pub(crate) fn same_results(endings: [Option<Ending>; 2], has_result: bool) -> Fo
         return false.into();
     };
     match (expected, actual) {
-        _ if !has_result => true.into(),
-        (Value::Number(a), Value::Number(b)) => a.equals(b),
+        _ if result.is_none() => true.into(),
+        (Value::Number(a), Value::Number(b)) if let Some(&Kind::Scalar(ty)) = result => {
+            same_value(ty, a, b)
+        }
         (Value::Pointer(one, a), Value::Pointer(other, b)) => {
             a.equals(b)
                 & (one == other && matches!(one, ObjectId::Null | ObjectId::Argument(_))).into()
@@ -25,11 +29,15 @@ pub(crate) fn same_results(endings: [Option<Ending>; 2], has_result: bool) -> Fo
 }
 
 /// That both leave the same in each array that they were given.
-pub(crate) fn same_arrays(path: &mut Path, state: &State) -> Step<Formula> {
+pub(crate) fn same_arrays(
+    path: &mut Path,
+    state: &State,
+    alike: fn(Scalar, Term, Term) -> Formula,
+) -> Step<Formula> {
     let index = path.arbitrary(None).variable();
     path.instantiate(index)?;
     let mut same = Vec::new();
-    for (position, _, length) in state.arrays() {
+    for (position, given, length) in state.arrays() {
         let index = if length.constant() == Some(1) {
             0.into()
         } else {
@@ -42,8 +50,10 @@ pub(crate) fn same_arrays(path: &mut Path, state: &State) -> Step<Formula> {
                 .map(|array| array.element(index).0)
         });
         same.push(
-            (index.at_least(0) & index.below(length))
-                .implies(a.zip(b).map_or(false.into(), |(a, b)| a.equals(b))),
+            (index.at_least(0) & index.below(length)).implies(
+                a.zip(b)
+                    .map_or(false.into(), |(a, b)| alike(given.element, a, b)),
+            ),
         );
     }
     Ok(Formula::all(same))

@@ -111,6 +111,15 @@ fn holds(op: Comparison, a: Term, b: Term) -> Formula {
     }
 }
 
+/// Whether two results of a function under test count as one: both zeros do, and so do all NaNs. Code that goes on
+/// with them can tell those apart.
+pub fn same_value(ty: Scalar, a: Term, b: Term) -> Formula {
+    let Scalar::Float(_) = ty else {
+        return a.equals(b);
+    };
+    a.equals(b) | a.within((-1, 0)) & b.within((-1, 0)) | !is_number(a) & !is_number(b)
+}
+
 fn assume_alike(path: &mut Path, one: Formula, other: Formula) -> Step<()> {
     path.assume(one.implies(other) & other.implies(one))
 }
