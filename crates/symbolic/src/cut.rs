@@ -5,6 +5,8 @@
 //! state is an instance of that node, with the replaced terms as the values of its variables. Keeping a
 //! constant, or the distance between two positions, is therefore always sound; it only makes more nodes.
 
+mod twins;
+
 use std::collections::BTreeMap;
 
 use proofmark_ir::flow::Local;
@@ -75,6 +77,7 @@ pub struct Cut {
     /// Of each array.
     pub extents: Vec<Extent>,
     keeps_lead: bool,
+    twins: Option<twins::Twins>,
     /// The first run's position in the input, and its variable.
     position: Option<(Term, Term)>,
     /// What is being replaced.
@@ -138,6 +141,13 @@ impl Cut {
     }
 
     pub(crate) fn replace(&mut self, term: &mut Term, range: Interval, kind: Kind) {
+        match self.twin(*term, range, kind) {
+            Some(variable) => *term = variable,
+            None => self.replace_anew(term, range, kind),
+        }
+    }
+
+    fn replace_anew(&mut self, term: &mut Term, range: Interval, kind: Kind) {
         let variable = Function::new(Name::Number(self.kinds.len()), range).variable();
         self.add(variable, std::mem::replace(term, variable), kind);
     }
@@ -228,7 +238,7 @@ impl Cut {
                 if holds_text {
                     let mut length =
                         path.text_length(&self.values.arrays[self.extents.len()], size)?;
-                    self.of(Role::Length(id)).replace(
+                    self.of(Role::Length(id)).replace_anew(
                         &mut length,
                         Some(indices_up_to(object.size)),
                         Kind::Integer,
@@ -282,8 +292,10 @@ impl Cut {
                 if !live.contains(&Local::Register(register)) {
                     *value = Value::Unset;
                 } else if !facts.is_flag[index] {
+                    self.name_next(function.registers[index].name.as_ref());
                     self.of(Role::Register(depth, frame.function, register))
                         .value(value, function.registers[index].ty);
+                    self.name_next(None);
                 }
             }
         }

@@ -140,13 +140,18 @@ fn one_boundary_in_a_large_program() {
 }
 
 /// The function `f` returns 0 in the reference, and what `body` says in the submission.
-fn in_function(parameters: &str, mut settings: Value, body: &str) -> Brief {
+fn in_function(parameters: &str, settings: Value, body: &str) -> Brief {
     let program = |body| {
         format!(
             "struct n {{ int v; struct n *next; }}; int f({parameters}) {{ {body} return 0; }} int main() {{}}"
         )
     };
-    let mut brief = brief("", &program(""), &program(body));
+    of_function(&program(""), &program(body), settings)
+}
+
+/// The function `f` of two programs is under test.
+pub fn of_function(reference: &str, submission: &str, mut settings: Value) -> Brief {
+    let mut brief = brief("", reference, submission);
     let reference = lower(&brief.reference, &Dialect::default()).unwrap();
     settings["name"] = "f".into();
     let interface = Interface::of(&reference, &serde_json::from_value(settings).unwrap()).unwrap();

@@ -7,6 +7,7 @@ mod coverage;
 mod findings;
 mod meaning;
 mod mutants;
+mod numerics;
 mod outputs;
 mod proofs;
 

@@ -81,7 +81,7 @@ fn node<'c>(
     path: &mut Path,
     mut state: State<'c>,
 ) -> Step<Node<'c>> {
-    let mut cut = Cut::new(schedule.follows_input);
+    let mut cut = Cut::new(schedule.follows_input).sharing(schedule.shares_values);
     for (position, (term, kind)) in state.scalars().enumerate() {
         cut.mention(position, term, kind);
     }

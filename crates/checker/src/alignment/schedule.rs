@@ -20,6 +20,9 @@ pub struct Schedule {
     pub stages: Vec<BTreeMap<String, Stage>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Repeat>,
+    /// Whether runs that hold the same term share its variable in a node.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shares_values: bool,
 }
 
 /// The program at the earlier stage moves alone, and at equal stages both move.
@@ -39,6 +42,7 @@ impl Schedule {
             follows_input: false,
             stages: Vec::new(),
             repeat: None,
+            shares_values: false,
         }
     }
 

@@ -12,6 +12,7 @@ mod elements;
 mod hull;
 mod indices;
 mod inference;
+mod mirror;
 mod numbers;
 mod pairing;
 
@@ -94,6 +95,7 @@ pub(super) fn search<T>(
 
 impl<'a, T> Search<'a, T> {
     fn run(&mut self) -> ControlFlow<T> {
+        self.mirror()?;
         let Some(loops) = self.survey(Pauses::Reads) else {
             return ControlFlow::Continue(());
         };

@@ -173,11 +173,9 @@ impl<'l> Pairing<'l> {
         };
         let reads_alike = |(loops, _): ([&Loop; 2], i64)| reads(loops[0]) == reads(loops[1]);
         Schedule {
-            pauses,
-            follows_output: false,
             follows_input: pauses != Pauses::Loops && self.pairs().all(reads_alike),
-            repeat: None,
             stages: vec![stages(0, 1), stages(1, -1)],
+            ..Schedule::lockstep(pauses)
         }
     }
 }

@@ -1,0 +1,123 @@
+//! The alignment of two programs that compute the same terms in the same loops, as after a small rewrite.
+//!
+//! They move in lockstep, and share a variable wherever they hold the same term. The submission then takes the
+//! reference's branches, and needs only what the reference has needed, so mostly no fact has to be guessed. Where
+//! the programs are not so alike, the first way out of a loop raises an alarm, which makes a failure cheap.
+
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use proofmark_checker::{Alignment, Arrival, Invariant, Node, Product, Rejection, Schedule, edges};
+use proofmark_symbolic::{Answer, Arithmetic, Budget, Cause, Pauses, Solver};
+use rustc_hash::FxHashSet;
+
+use super::inference::{Attempt, MAX_NODES};
+use super::{Effort, REHEARSAL_STEPS, Search};
+use crate::proof::legend::legend;
+
+/// The check costs as much again.
+const WALK_SHARE: f64 = 0.48;
+const INFERENCE_SHARE: f64 = 0.4;
+
+const APART: Rejection = Rejection::Incomplete("the programs do not mirror each other");
+
+impl<T> Search<'_, T> {
+    pub(super) fn mirror(&self) -> ControlFlow<T> {
+        // No rank is looked for, so a reference must move in every turn.
+        if self.product.task().property.is_some() {
+            return ControlFlow::Continue(());
+        }
+        let schedule = Schedule {
+            follows_input: true,
+            shares_values: true,
+            ..Schedule::lockstep(Pauses::Reads)
+        };
+        let (mut nodes, budget) = (Vec::new(), self.budget.share(WALK_SHARE));
+        let alignment = match walk(self.product, &schedule, &mut nodes, &budget) {
+            Ok(false) => Some(self.without_facts(schedule, &nodes)),
+            Ok(true) | Err(Rejection::Alarm(Cause::Fault(..)))
+                if !nodes.is_empty() && nodes.iter().all(shares_all) =>
+            {
+                self.with_facts(&schedule)
+            }
+            _ => None,
+        };
+        (alignment.and_then(self.accept)).map_or(ControlFlow::Continue(()), ControlFlow::Break)
+    }
+
+    fn without_facts(&self, schedule: Schedule, nodes: &[Node]) -> Alignment {
+        let named = |(order, node): (usize, &Node)| {
+            let invariant = Invariant {
+                legend: legend(self.product, order, node),
+                ..Invariant::default()
+            };
+            (node.name(), invariant)
+        };
+        Alignment {
+            spacing: self.product.spacing(),
+            schedule,
+            invariants: nodes.iter().enumerate().map(named).collect(),
+            is_ranked: true,
+        }
+    }
+
+    /// For a submission that needs bounds of its own, or to know which elements have a value.
+    fn with_facts(&self, schedule: &Schedule) -> Option<Alignment> {
+        let rehearsal = self.rehearse(schedule, REHEARSAL_STEPS)?;
+        let attempt = Attempt {
+            product: self.product,
+            constants: &self.constants,
+            schedule,
+            rehearsal: &rehearsal,
+            effort: Effort::Quick,
+        };
+        rehearsal
+            .alarm
+            .is_none()
+            .then(|| attempt.infer(&self.budget.share(INFERENCE_SHARE)).ok())?
+    }
+}
+
+/// Whether each variable of the submission is one of the reference's.
+fn shares_all(node: &Node) -> bool {
+    (node.cut.origins.iter()).all(|origin| origin.run == 0 || !origin.role.is_variable())
+}
+
+/// Collects the nodes that can be reached under empty invariants, and returns whether the submission may overflow.
+fn walk<'c>(
+    product: &'c Product,
+    schedule: &Schedule,
+    nodes: &mut Vec<Node<'c>>,
+    budget: &Budget,
+) -> Result<bool, Rejection> {
+    let mut solver = Solver::new(Arithmetic::Linear, budget.clone());
+    let (mut seen, nothing) = (FxHashSet::default(), Rc::default());
+    let (mut source, mut visited, mut may_overflow) = (None, 0, false);
+    loop {
+        let held = source.as_ref().map(|node| (node, &nothing));
+        may_overflow |= edges(
+            product,
+            schedule,
+            held,
+            &mut solver,
+            &mut |path, arrival| {
+                let Some(Arrival { node, .. }) = arrival else {
+                    return Ok(());
+                };
+                if seen.contains(&node.state) || path.check(true.into())? == Answer::Impossible {
+                    return Ok(());
+                }
+                if node.state.running() != [0, 1] || nodes.len() == MAX_NODES {
+                    return Err(APART);
+                }
+                seen.insert(node.state.clone());
+                nodes.push(node);
+                Ok(())
+            },
+        )?;
+        let Some(next) = nodes.get(visited) else {
+            return Ok(may_overflow);
+        };
+        (source, visited) = (Some(next.clone()), visited + 1);
+    }
+}
