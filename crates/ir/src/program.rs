@@ -84,7 +84,7 @@ impl fmt::Display for Line {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Program {
     pub functions: Vec<Function>,
     pub globals: Vec<Global>,

@@ -25,6 +25,8 @@ use regression::{Outcome, Promise};
 
 /// The part of the proof's budget that goes to [`first_fault`].
 const RUNS_SHARE: f64 = 0.15;
+/// The most that a search gets once there is a proof.
+const PROVED_SHARE: f64 = 0.12;
 const NEAR_CONSTANTS: usize = 100;
 /// Each may cost a whole time limit to replay.
 const MAX_SLOW_SUSPECTS: usize = 2;
@@ -47,14 +49,14 @@ enum Attempt {
 
 /// Cheap attempts come first. Each has a share of what is then left of the budget.
 const ATTEMPTS: [(Attempt, f64); 13] = [
-    (Attempt::Pair(Promise::Much), 0.5),
+    (Attempt::Pair(Promise::Much), 0.6),
     (Attempt::Prove(Method::Unrolling), 0.015),
     (Attempt::Constants, 0.02),
     (Attempt::Prove(Method::Exhaustive), 0.03),
     (Attempt::ProveFew(Method::Alignment), 0.15),
     (Attempt::Prove(Method::Exhaustive), 0.95),
-    (Attempt::Prove(Method::Alignment), 0.6),
-    (Attempt::Prove(Method::PdscElimination), 0.65),
+    (Attempt::Prove(Method::Alignment), 0.72),
+    (Attempt::Prove(Method::PdscElimination), 0.55),
     (Attempt::Prove(Method::PdscSynthesis), 0.5),
     (Attempt::Pair(Promise::Some), 0.4),
     (Attempt::Pair(Promise::Little), 0.8),
@@ -178,7 +180,13 @@ impl<'t> Prover<'t> {
         let pairs =
             regression::Search::new(self.task).filter(|_| self.task.order_dependence().is_none());
         for (attempt, share) in ATTEMPTS {
-            let budget = self.budget.share(share);
+            // All that is left to gain then is an assumption, or an input that breaks it.
+            let is_search = !matches!(attempt, Attempt::Prove(Method::Exhaustive));
+            let budget = self.budget.share(if self.proved.is_some() && is_search {
+                share.min(PROVED_SHARE)
+            } else {
+                share
+            });
             match attempt {
                 Attempt::Constants => self.try_near_constants(brief.seed, &budget),
                 Attempt::Coverage => {

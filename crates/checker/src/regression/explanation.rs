@@ -27,7 +27,12 @@ impl Regression {
                 whole.explanation()
             )
         });
-        same.into_iter()
+        let loops = self
+            .has_loops
+            .then(|| "Recursion that ends in its call was turned into a loop.\n".to_owned());
+        loops
+            .into_iter()
+            .chain(same)
             .chain(lemmas)
             .chain(whole)
             .collect::<Vec<_>>()

@@ -81,6 +81,10 @@ impl Footprint {
         self.writes_through_pointers || global.is_some_and(|id| self.written.contains(&id))
     }
 
+    pub(super) fn writes_anything(&self) -> bool {
+        self.writes_through_pointers || !self.written.is_empty()
+    }
+
     pub fn takes_pointers(&self) -> bool {
         (self.parameters.iter()).any(|parameter| matches!(parameter, Parameter::Pointer(_)))
     }

@@ -12,6 +12,7 @@ mod initialization;
 mod lemma;
 mod link;
 mod listing;
+mod loops;
 mod pairing;
 
 use std::collections::BTreeSet;
@@ -29,12 +30,16 @@ pub use claim::{Accumulator, Claim};
 pub use footprint::{Footprint, Parameter};
 pub(crate) use lemma::Lemma;
 pub use listing::{Listing, Mention};
+use loops::Looping;
 pub use pairing::{Functions, Pairing, Sources};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Regression {
     /// A valid input. With calls left out, no path shows that there is one.
     pub example: Input,
+    /// Whether the rest speaks of the programs that [`Task::with_loops`] makes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_loops: bool,
     pub globals: Vec<[GlobalId; 2]>,
     /// Functions with the same code.
     pub same: Vec<Functions>,
@@ -88,6 +93,26 @@ impl Induction {
 }
 
 impl Task<'_> {
+    /// Lends `prove` this task with recursion turned into loops, and what that assumes. `None` if none can be.
+    pub fn with_loops<T>(&self, prove: impl FnOnce(&Task, Option<Assumption>) -> T) -> Option<T> {
+        let [reference, submission] = [self.reference, self.submission].map(Looping::new);
+        reference.as_ref().or(submission.as_ref())?;
+        let task = Task {
+            reference: reference
+                .as_ref()
+                .map_or(self.reference, |looping| &looping.program),
+            submission: submission
+                .as_ref()
+                .map_or(self.submission, |looping| &looping.program),
+            ..*self
+        };
+        let reorders = submission.as_ref().is_some_and(|looping| looping.reorders);
+        Some(prove(
+            &task,
+            reorders.then_some(Assumption::NoSignedOverflow),
+        ))
+    }
+
     /// The functions in which the two programs start.
     pub fn entries(&self) -> Option<Functions> {
         let entry = |program: &proofmark_ir::Program| match self.domain {
@@ -208,9 +233,6 @@ impl Regression {
     }
 
     pub(crate) fn check(&self, task: &Task, budget: &Budget) -> Result<Vec<Assumption>, Rejection> {
-        let entries = task
-            .entries()
-            .ok_or(Rejection::Incomplete("a program has no entry"))?;
         let ends = || {
             matches!(
                 task.observe(Side::Reference, &self.example, budget)
@@ -222,7 +244,24 @@ impl Regression {
         if !(task.domain.admits(&self.example) && ends()) {
             return Err(Rejection::NO_VALID_INPUT);
         }
+        if !self.has_loops {
+            return self.check_whole(task, None, budget);
+        }
+        let checked = task.with_loops(|task, assumed| self.check_whole(task, assumed, budget));
+        checked.unwrap_or(Err(Rejection::Incomplete("no recursion is a loop")))
+    }
+
+    fn check_whole(
+        &self,
+        task: &Task,
+        assumed: Option<Assumption>,
+        budget: &Budget,
+    ) -> Result<Vec<Assumption>, Rejection> {
+        let entries = task
+            .entries()
+            .ok_or(Rejection::Incomplete("a program has no entry"))?;
         let mut assumes = self.check_pairs(task, budget)?;
+        assumes.extend(assumed);
         match &self.whole {
             None if self.same.contains(&entries) => {}
             Some(Argument {

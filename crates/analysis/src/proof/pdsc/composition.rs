@@ -80,6 +80,8 @@ pub(super) fn compose(
             .iter()
             .any(|(state, _)| is_lost(&open, state))
         {
+            // The others have been repaired by a change of the composition.
+            found.retain(|found| found.turns.iter().all(|turn| is_lost(&open, &turn.state)));
             return Ok(Outcome::Unsafe(found));
         }
         let mut composition = Composition::new();

@@ -5,11 +5,13 @@
 //! has given the doomed states. Of those, as many more variables are eliminated as leave them out of reach, since a
 //! predicate about fewer variables holds in more rounds of a loop.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use proofmark_checker::{Rejection, Sign};
-use proofmark_symbolic::Solver;
+use proofmark_symbolic::{Role, Solver};
 
+use super::examples::Examples;
 use super::language::{Linear, Literal, Part, Translation};
 use super::predicates::Predicates;
 use super::refinement::{Gap, before};
@@ -63,7 +65,7 @@ pub(super) fn project(literals: Vec<Literal>, unwanted: impl Fn(&Part) -> bool) 
         .fold(literals, |literals, part| eliminate(&literals, &part))
 }
 
-/// The equalities that hold after the transition because of those that held before it.
+/// What each equality that held before the transition says after it.
 fn carried(gap: &Gap) -> Vec<Literal> {
     let Some(source) = gap.source else {
         return Vec::new();
@@ -74,19 +76,52 @@ fn carried(gap: &Gap) -> Vec<Literal> {
         .iter()
         .for_each(|&fact| translation.add(fact));
     let earlier = |linear: &Linear| linear.mapped(|part| Part::Earlier(part.clone().into()).into());
+    let change = |part: Part| {
+        let value = earlier(&before(&part, cut, &mut Translation::new(source, None)));
+        Literal::new(value.combined(&part.into(), [1, -1]), Sign::Zero)
+    };
+    let changes: Vec<_> = cut
+        .origins
+        .iter()
+        .copied()
+        .map(Part::Number)
+        .filter_map(change)
+        .collect();
     let held = translation
         .literals
         .iter()
         .filter(|literal| literal.1 == Sign::Zero);
-    let mut equalities: Vec<_> = held.map(|literal| earlier(&literal.0)).collect();
-    for part in cut.origins.iter().copied().map(Part::Number) {
-        let value = earlier(&before(&part, cut, &mut translation));
-        equalities.push(value.combined(&part.into(), [1, -1]));
-    }
-    let equalities = equalities
-        .into_iter()
-        .filter_map(|linear| Literal::new(linear, Sign::Zero));
-    project(equalities.collect(), |part| !part.is_sayable())
+    let carry = |literal: &Literal| {
+        let literals = changes
+            .iter()
+            .cloned()
+            .chain([Literal(earlier(&literal.0), Sign::Zero)]);
+        project(literals.collect(), |part| !part.is_sayable())
+    };
+    held.flat_map(carry).collect()
+}
+
+/// How many runs it ties together. One about a single run mostly counts the rounds of one counterexample.
+fn runs(literal: &Literal, examples: &Examples) -> usize {
+    let changing = literal.0.parts.keys().filter_map(|part| match part {
+        Part::Number(origin) if examples.changes(*origin) || origin.role == Role::Result => {
+            Some(origin.run)
+        }
+        _ => None,
+    });
+    changing.collect::<BTreeSet<_>>().len()
+}
+
+/// The most general come last.
+fn sort_by_worth(literals: &mut Vec<Literal>, gap: &Gap, examples: &Examples) {
+    literals.retain(|literal| !gap.known.contains(literal));
+    literals.sort_by_key(|literal| {
+        (
+            runs(literal, examples),
+            Reverse(literal.0.parts.len()),
+            Reverse(literal.0.constant.abs()),
+        )
+    });
 }
 
 /// Drops each literal that `suffices` can do without, the first first.
@@ -107,18 +142,26 @@ fn fewest(
 
 pub(super) fn refine(
     gap: &Gap,
+    examples: &Examples,
     predicates: &mut Predicates,
     solver: &mut Solver,
 ) -> Result<(), Rejection> {
     let mut equalities = Vec::new();
     for equality in carried(gap)
-        .into_iter()
-        .filter(|equality| !gap.known.contains(equality))
+        .iter()
+        .filter_map(|equality| gap.without_copies(equality, examples))
     {
-        equalities.extend((!gap.can_reach(&[equality.negated()], solver)?).then_some(equality));
+        let is_new = !equalities.contains(&equality) && !gap.known.contains(&equality);
+        equalities
+            .extend((is_new && !gap.can_reach(&[equality.negated()], solver)?).then_some(equality));
     }
     if !gap.is_doomed_with(&equalities, solver)? {
-        equalities.sort_by_key(|equality| equality.0.parts.len());
+        sort_by_worth(&mut equalities, gap, examples);
+        // A turn that shifts one tie between the runs shifts the others too, which the next counterexample would show.
+        let ties = equalities
+            .iter()
+            .filter(|equality| runs(equality, examples) > 1);
+        ties.for_each(|tie| predicates.add(tie.clone()));
         let needed = fewest(equalities, |left| Ok(!gap.is_doomed_with(left, solver)?))?;
         needed
             .into_iter()
@@ -126,16 +169,21 @@ pub(super) fn refine(
         return Ok(());
     }
     let mut is_unreachable = |literals: &[Literal]| Ok(!gap.can_reach(literals, solver)?);
-    let mut doomed = gap.doomed.clone();
-    doomed.retain(|literal| !gap.known.contains(literal));
-    // Those about one variable go first, since they mostly count the rounds of this one run.
-    doomed.sort_by_key(|literal| literal.0.parts.len());
-    doomed = fewest(doomed, &mut is_unreachable)?;
-    for part in parts(&doomed) {
-        let without = eliminate(&doomed, &part);
-        if is_unreachable(&without)? {
-            doomed = fewest(without, &mut is_unreachable)?;
+    let mut doomed: Vec<_> = gap
+        .doomed
+        .iter()
+        .filter_map(|literal| gap.without_copies(literal, examples))
+        .collect();
+    let is_steady = |part: &Part| matches!(part, Part::Number(origin) if origin.owner.is_none());
+    for is_wanted in [&is_steady as &dyn Fn(&Part) -> bool, &|_| true] {
+        for part in parts(&doomed).into_iter().filter(is_wanted) {
+            let without = eliminate(&doomed, &part);
+            if is_unreachable(&without)? {
+                doomed = without;
+            }
         }
+        sort_by_worth(&mut doomed, gap, examples);
+        doomed = fewest(doomed, &mut is_unreachable)?;
     }
     match &doomed[..] {
         [only] => predicates.add(only.negated()),

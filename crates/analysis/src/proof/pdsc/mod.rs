@@ -83,10 +83,10 @@ pub(super) fn search(
                 refinement,
             ) {
                 (Some(gap), Refinement::Elimination) => {
-                    elimination::refine(&gap, &mut refined, &mut solver)?
+                    elimination::refine(&gap, &examples, &mut refined, &mut solver)?
                 }
                 (Some(gap), Refinement::Synthesis) => {
-                    synthesis::refine(&gap, &mut refined, &mut solver)?
+                    synthesis::refine(&gap, &examples, &mut refined, &mut solver)?
                 }
                 (None, _)
                     if replay(

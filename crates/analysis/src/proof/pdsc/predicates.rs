@@ -111,6 +111,16 @@ impl Predicates {
                     path.facts().iter().for_each(|&fact| translation.add(fact));
                     seen.extend(translation.literals);
                 }
+                // No predicate speaks of all of an array.
+                if reached
+                    .iter()
+                    .flat_map(|node| &node.cut.extents)
+                    .any(|extent| extent.origin.owner.is_some())
+                {
+                    return Err(Rejection::Incomplete(
+                        "a loop has an array that was written",
+                    ));
+                }
                 nodes.extend(
                     reached.filter(|node| nodes.iter().all(|known| known.state != node.state)),
                 );

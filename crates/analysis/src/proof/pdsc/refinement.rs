@@ -3,12 +3,13 @@
 //! It walks back from the alarm, with the states from which the rest of the run can follow. Where the turn before
 //! cannot reach any of those, the abstraction has lost something, and a predicate is wanted that says what.
 
-use proofmark_checker::Rejection;
+use proofmark_checker::{Rejection, Sign};
 use proofmark_symbolic::{Answer, Cut, Formula, Solver};
 
 use super::abstraction::{Abstraction, Transition};
 use super::composition::Counterexample;
 use super::elimination::project;
+use super::examples::Examples;
 use super::language::{Linear, Literal, Part, Translation, position};
 
 /// A problem of abduction: what holds after `transition`, and rules out `doomed`?
@@ -39,6 +40,41 @@ impl Gap<'_> {
             literals
                 .into_iter()
                 .filter_map(|literal| literal.formula(cut, &cut.variables)),
+        )
+    }
+
+    /// The argument that a variable which never changes is known to equal.
+    pub fn original(&self, part: &Part, examples: &Examples) -> Option<&Part> {
+        self.known.iter().find_map(|Literal(linear, sign)| {
+            match (
+                Vec::from_iter(&linear.parts).as_slice(),
+                sign,
+                linear.constant,
+            ) {
+                (
+                    &[
+                        (first @ Part::Number(shared), 1),
+                        (second @ Part::Number(own), -1),
+                    ],
+                    Sign::Zero,
+                    0,
+                ) if second == part && shared.owner.is_none() && !examples.changes(*own) => {
+                    Some(first)
+                }
+                _ => None,
+            }
+        })
+    }
+
+    /// With one name for each argument.
+    pub fn without_copies(
+        &self,
+        Literal(linear, sign): &Literal,
+        examples: &Examples,
+    ) -> Option<Literal> {
+        Literal::new(
+            linear.mapped(|part| self.original(part, examples).unwrap_or(part).clone().into()),
+            *sign,
         )
     }
 

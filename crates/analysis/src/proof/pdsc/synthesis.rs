@@ -11,6 +11,7 @@
 use proofmark_checker::{Rejection, Sign};
 use proofmark_symbolic::{Kind, Solver, Valuation};
 
+use super::examples::Examples;
 use super::language::{Linear, Literal, Part};
 use super::predicates::Predicates;
 use super::refinement::Gap;
@@ -32,6 +33,7 @@ struct Synthesis<'a> {
 
 pub(super) fn refine(
     gap: &Gap,
+    examples: &Examples,
     predicates: &mut Predicates,
     solver: &mut Solver,
 ) -> Result<(), Rejection> {
@@ -49,15 +51,9 @@ pub(super) fn refine(
     );
     parts.sort();
     parts.dedup();
-    // Of two that are known to be equal, one will do.
-    let is_copy = |part: &Part| {
-        gap.known.iter().any(|Literal(linear, sign)| {
-            let factors: Vec<_> = linear.parts.values().copied().collect();
-            (*sign, linear.constant, &factors[..]) == (Sign::Zero, 0, &[1, -1])
-                && linear.parts.keys().next_back() == Some(part)
-        })
-    };
-    parts.retain(|part| part.term(cut, &cut.values).is_some() && !is_copy(part));
+    parts.retain(|part| {
+        part.term(cut, &cut.values).is_some() && gap.original(part, examples).is_none()
+    });
     let mut synthesis = Synthesis {
         gap,
         parts,

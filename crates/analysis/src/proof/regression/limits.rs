@@ -15,13 +15,14 @@ use super::claims::bound;
 pub(super) struct Limits(BTreeMap<String, Vec<(i64, i64)>>);
 
 impl Limits {
-    pub fn new(product: &Product, budget: &Budget) -> Self {
+    /// `None` if there are none.
+    pub fn new(product: &Product, budget: &Budget) -> Option<Self> {
         let Domain::Calls {
             interface,
             contract,
         } = product.task().domain
         else {
-            return Self::default();
+            return None;
         };
         let constants = hints(contract)
             .into_iter()
@@ -68,7 +69,7 @@ impl Limits {
                 .or_default()
                 .push((factor, limit));
         }
-        limits
+        (!limits.0.is_empty()).then_some(limits)
     }
 
     /// For the parameters of any function that have those names.

@@ -20,6 +20,8 @@ use lemmas::Lemmas;
 use limits::Limits;
 use matching::Matching;
 
+/// Of what is left, for each way with recursion that is not the last.
+const FIRST_SHARE: f64 = 0.4;
 /// Of what is left: for the lemmas, for one proof of the whole, and for one run of the reference.
 const LEMMAS_SHARE: f64 = 0.6;
 const WHOLE_SHARE: f64 = 0.5;
@@ -44,9 +46,20 @@ pub(super) enum Outcome {
     Partly(Vec<String>),
 }
 
+impl Outcome {
+    fn assumptions(&self) -> usize {
+        match self {
+            Self::Proved(proved) => proved.assumes().len(),
+            Self::Partly(_) => usize::MAX,
+        }
+    }
+}
+
 pub(super) struct Search<'t> {
     sources: Sources<'t>,
     matching: Matching,
+    /// Where set, `sources` are this task's with recursion turned into loops.
+    original: Option<&'t Task<'t>>,
 }
 
 impl<'t> Search<'t> {
@@ -55,6 +68,7 @@ impl<'t> Search<'t> {
         Some(Self {
             matching: Matching::new(&sources)?,
             sources,
+            original: None,
         })
     }
 
@@ -77,20 +91,45 @@ impl<'t> Search<'t> {
         let pairing = Pairing::new(&self.sources, globals, alike, &[]);
         if pairing.are_same(*entries) {
             return Some(self.submit(
-                self.certificate(&pairing, example, Vec::new(), None),
+                self.certificate(&pairing, &example, Vec::new(), None),
                 budget,
             ));
         }
         let base = Product::new(task, Spacing::Exact).ok()?;
-        let outcome = self.prove(&base, example.clone(), None, budget);
-        match &outcome {
-            Outcome::Proved(proved) if proved.assumes().is_empty() => Some(outcome),
-            _ if !self.matching.has_recursion() => Some(outcome),
-            _ => match self.prove(&base, example, Some(&Limits::new(&base, budget)), budget) {
-                better @ Outcome::Proved(_) => Some(better),
-                Outcome::Partly(_) => Some(outcome),
-            },
+        if !self.matching.has_recursion() {
+            return Some(self.prove(&base, &example, None, budget));
         }
+        let as_loops = |budget: &Budget| {
+            task.with_loops(|looping, _| {
+                let search = Search {
+                    original: Some(task),
+                    ..Search::new(looping)?
+                };
+                Some(search.prove(
+                    &Product::new(looping, Spacing::Exact).ok()?,
+                    &example,
+                    None,
+                    budget,
+                ))
+            })?
+        };
+        let within_limits = |budget: &Budget| {
+            let limits = Limits::new(&base, budget)?;
+            Some(self.prove(&base, &example, Some(&limits), budget))
+        };
+        let mut best = self.prove(&base, &example, None, &budget.share(FIRST_SHARE));
+        for (way, share) in [
+            (&within_limits as &dyn Fn(&Budget) -> _, FIRST_SHARE),
+            (&as_loops, 1.0),
+        ] {
+            if best.assumptions() > 0
+                && let Some(next) = way(&budget.share(share))
+                && next.assumptions() < best.assumptions()
+            {
+                best = next;
+            }
+        }
+        Some(best)
     }
 
     fn example(&self, known: &[&Input], budget: &Budget) -> Option<Input> {
@@ -114,7 +153,7 @@ impl<'t> Search<'t> {
     fn prove(
         &self,
         base: &Product,
-        example: Input,
+        example: &Input,
         limits: Option<&Limits>,
         budget: &Budget,
     ) -> Outcome {
@@ -159,7 +198,7 @@ impl<'t> Search<'t> {
     fn certificate(
         &self,
         pairing: &Pairing,
-        example: Input,
+        example: &Input,
         lemmas: Vec<proofmark_checker::Proven>,
         whole: Option<Argument>,
     ) -> Regression {
@@ -186,7 +225,8 @@ impl<'t> Search<'t> {
             ]
         };
         Regression {
-            example,
+            example: example.clone(),
+            has_loops: self.original.is_some(),
             globals: self.matching.globals.clone(),
             names: pairs.map(name).collect(),
             same,
@@ -199,7 +239,7 @@ impl<'t> Search<'t> {
         let task = self.sources.task;
         if (regression.whole.is_some() || regression.same.contains(&self.matching.entries))
             && let Ok(proved) = check(
-                task,
+                self.original.unwrap_or(task),
                 Certificate::Regression(regression.clone().into()),
                 budget,
             )
