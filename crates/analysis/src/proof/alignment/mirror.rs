@@ -2,13 +2,13 @@
 //!
 //! They move in lockstep, and share a variable wherever they hold the same term. The submission then takes the
 //! reference's branches, and needs only what the reference has needed, so mostly no fact has to be guessed. Where
-//! the programs are not so alike, the first way out of a loop raises an alarm, which makes a failure cheap.
+//! the programs are not so alike, the first pause or the first way out of a loop shows it, which makes a failure cheap.
 
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use proofmark_checker::{Alignment, Arrival, Invariant, Node, Product, Rejection, Schedule, edges};
-use proofmark_symbolic::{Answer, Arithmetic, Budget, Cause, Pauses, Solver};
+use proofmark_symbolic::{Answer, Arithmetic, Budget, Pauses, Solver};
 use rustc_hash::FxHashSet;
 
 use super::inference::{Attempt, MAX_NODES};
@@ -35,12 +35,8 @@ impl<T> Search<'_, T> {
         let (mut nodes, budget) = (Vec::new(), self.budget.share(WALK_SHARE));
         let alignment = match walk(self.product, &schedule, &mut nodes, &budget) {
             Ok(false) => Some(self.without_facts(schedule, &nodes)),
-            Ok(true) | Err(Rejection::Alarm(Cause::Fault(..)))
-                if !nodes.is_empty() && nodes.iter().all(shares_all) =>
-            {
-                self.with_facts(&schedule)
-            }
-            _ => None,
+            Ok(true) => self.with_facts(&schedule),
+            Err(_) => None,
         };
         (alignment.and_then(self.accept)).map_or(ControlFlow::Continue(()), ControlFlow::Break)
     }
@@ -61,7 +57,7 @@ impl<T> Search<'_, T> {
         }
     }
 
-    /// For a submission that needs bounds of its own, or to know which elements have a value.
+    /// For a submission that needs bounds of its own, so as not to overflow.
     fn with_facts(&self, schedule: &Schedule) -> Option<Alignment> {
         let rehearsal = self.rehearse(schedule, REHEARSAL_STEPS)?;
         let attempt = Attempt {
@@ -107,7 +103,8 @@ fn walk<'c>(
                 if seen.contains(&node.state) || path.check(true.into())? == Answer::Impossible {
                     return Ok(());
                 }
-                if node.state.running() != [0, 1] || nodes.len() == MAX_NODES {
+                if node.state.running() != [0, 1] || !shares_all(&node) || nodes.len() == MAX_NODES
+                {
                     return Err(APART);
                 }
                 seen.insert(node.state.clone());
