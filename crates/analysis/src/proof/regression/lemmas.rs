@@ -3,9 +3,11 @@
 //! The claims about one component of the call graph are assumed together. One that fails is dropped, which has its
 //! function inlined, and the rest are tried again. What is left is a set of pairs that meets every cycle, if any does.
 
+use std::ops::ControlFlow;
+
 use proofmark_checker::{
     Alignment, Argument, Atom, Certificate, Claim, Functions, Induction, Pairing, Parameter,
-    Product, Proven, Rejection, Schedule, Sources, Sum,
+    Product, Proven, Refinement, Rejection, Schedule, Sources, Sum,
 };
 use proofmark_ir::{FunctionId, Scalar};
 
@@ -14,13 +16,15 @@ use proofmark_symbolic::{Budget, Pauses};
 use super::claims;
 use super::limits::Limits;
 use super::matching::Matching;
-use crate::proof::alignment;
+use crate::proof::{alignment, pdsc};
 
 /// Of what is left: for one component, for one way to prove a claim, and for trying one without loops.
-const COMPONENT_SHARE: f64 = 0.6;
-const ATTEMPT_SHARE: f64 = 0.35;
+const COMPONENT_SHARE: f64 = 0.8;
+const ATTEMPT_SHARE: f64 = 0.55;
 const PATHS_SHARE: f64 = 0.05;
-/// How many of the plausible `requires` of a pair are tried.
+/// Of one attempt, for `alignment`. `pdsc` has the rest.
+const ALIGNMENT_SHARE: f64 = 0.8;
+/// How many of the plausible `requires` of a pair that recurses are tried. Any other is rather inlined.
 const MAX_REQUIREMENTS: usize = 3;
 const MAX_UNROLLS: usize = 3;
 
@@ -47,10 +51,16 @@ pub(super) fn prove_runs(product: &Product, budget: &Budget) -> Result<Certifica
     };
     match accept(Certificate::Alignment(straight), budget) {
         Err(Rejection::NO_INVARIANT) => {
-            let found = alignment::search(product, budget, &|alignment| {
+            let found = alignment::search(product, &budget.share(ALIGNMENT_SHARE), &|alignment| {
                 accept(Certificate::Alignment(alignment), budget).ok()
             });
-            found.ok_or(Rejection::NO_INVARIANT)
+            // A lemma's counterexample is no input of the program.
+            let compose = || {
+                pdsc::search(product, Refinement::Elimination, budget, &mut |_| {
+                    ControlFlow::Break(())
+                })
+            };
+            found.map_or_else(|| accept(compose()?, budget), Ok)
         }
         // This one knows what products and quotients mean.
         Err(_) => accept(
@@ -168,6 +178,9 @@ impl<'a> Lemmas<'a> {
                     },
                 );
                 claims.dedup();
+            }
+            if !self.recurses(pair).contains(&true) {
+                claims.truncate(1);
             }
             Some(claims)
         };

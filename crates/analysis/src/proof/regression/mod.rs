@@ -23,7 +23,7 @@ use matching::Matching;
 /// Of what is left, for each way with recursion that is not the last.
 const FIRST_SHARE: f64 = 0.4;
 /// Of what is left: for the lemmas, for one proof of the whole, and for one run of the reference.
-const LEMMAS_SHARE: f64 = 0.6;
+const LEMMAS_SHARE: f64 = 0.7;
 const WHOLE_SHARE: f64 = 0.5;
 const RUN_SHARE: f64 = 0.02;
 /// The inputs that are tried for a valid one.
