@@ -3,6 +3,7 @@
 mod alignments;
 mod certificates;
 mod chains;
+mod compositions;
 mod coverage;
 mod findings;
 mod meaning;
@@ -10,6 +11,7 @@ mod mutants;
 mod numerics;
 mod outputs;
 mod proofs;
+mod regressions;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
