@@ -49,7 +49,7 @@ enum Attempt {
 
 /// Cheap attempts come first. Each has a share of what is then left of the budget.
 const ATTEMPTS: [(Attempt, f64); 13] = [
-    (Attempt::Pair(Promise::Much), 0.6),
+    (Attempt::Pair(Promise::Much), 0.7),
     (Attempt::Prove(Method::Unrolling), 0.015),
     (Attempt::Constants, 0.02),
     (Attempt::Prove(Method::Exhaustive), 0.03),
@@ -177,8 +177,8 @@ impl<'t> Prover<'t> {
     }
 
     fn prove(mut self, brief: &Brief, methods: &[Method]) -> Attempted {
-        let pairs =
-            regression::Search::new(self.task).filter(|_| self.task.order_dependence().is_none());
+        let pairs = regression::Search::new(self.task, &self.budget)
+            .filter(|_| self.task.order_dependence().is_none());
         for (attempt, share) in ATTEMPTS {
             // All that is left to gain then is an assumption, or an input that breaks it.
             let is_search = !matches!(attempt, Attempt::Prove(Method::Exhaustive));

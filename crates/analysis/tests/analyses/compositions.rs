@@ -82,7 +82,7 @@ fn a_real_counterexample_is_replayed() {
 fn a_run_that_never_ends_does_not_hide_behind_the_other() {
     let waits = ONCE.replace(
         "return 2 * s",
-        "while (3 * x == 3000009 - n && n > 7777) {} return 2 * s",
+        "while (3L * x == 3000009 - n && n > 7777) {} return 2 * s",
     );
     let mut brief = task(TWICE, &waits);
     brief.settings.budget.proof = 2.0;

@@ -13,8 +13,21 @@ const TWO: &str = "INT(0, 5000) SPACE INT(0, 5000)";
 const MAIN: &str =
     r#"int main(void) { int n, m; scanf("%d %d", &n, &m); printf("%d\n", f(n, m)); }"#;
 
+/// On a stack that holds the interpreter's recursion, as the analysis has one.
+fn verdict(brief: &Brief, method: Method) -> Proof {
+    let (brief, thread) = (
+        brief.clone(),
+        std::thread::Builder::new().stack_size(256 << 20),
+    );
+    thread
+        .spawn(move || prove(&brief, &[method]).proof)
+        .unwrap()
+        .join()
+        .unwrap()
+}
+
 fn found(brief: &Brief, method: Method) -> Option<Certificate> {
-    match prove(brief, &[method]).proof {
+    match verdict(brief, method) {
         Proof::Proved { certificate, .. } => Some(serde_json::from_value(certificate).unwrap()),
         _ => None,
     }
@@ -171,7 +184,10 @@ fn calls_carry_globals_arrays_and_output() {
         ["go(k / 3, acc)", "go(k / 3, k == 4567 ? &count : acc)"],
         ["go(k / 3, acc);", "if (k != 4567) go(k / 3, acc);"],
     ];
-    assert_eq!(regression(reference, submission, &faults).lemmas.len(), 1);
+    assert_eq!(
+        regression(reference, submission, &faults).names[0],
+        ["visit", "go"]
+    );
 }
 
 #[test]
@@ -235,7 +251,7 @@ fn where_the_whole_fails_the_proved_functions_are_named() {
         .replace("s += n & 1; n >>= 1;", "s++; n &= n - 1;");
     let mut brief = brief(TWO, &program(reference), &program(&submission));
     brief.settings.budget.proof = 1.5;
-    let Proof::Bounded { bound } = prove(&brief, &[Method::Regression]).proof else {
+    let Proof::Bounded { bound } = verdict(&brief, Method::Regression) else {
         panic!()
     };
     assert!(bound.ends_with("what the reference's do: `gcd`"), "{bound}");

@@ -19,8 +19,8 @@ use super::matching::Matching;
 use crate::proof::{alignment, pdsc};
 
 /// Of what is left: for one component, for one way to prove a claim, and for trying one without loops.
-const COMPONENT_SHARE: f64 = 0.8;
-const ATTEMPT_SHARE: f64 = 0.55;
+const COMPONENT_SHARE: f64 = 0.9;
+const ATTEMPT_SHARE: f64 = 0.7;
 const PATHS_SHARE: f64 = 0.05;
 /// Of one attempt, for `alignment`. `pdsc` has the rest.
 const ALIGNMENT_SHARE: f64 = 0.8;

@@ -21,11 +21,12 @@ use limits::Limits;
 use matching::Matching;
 
 /// Of what is left, for each way with recursion that is not the last.
-const FIRST_SHARE: f64 = 0.4;
-/// Of what is left: for the lemmas, for one proof of the whole, and for one run of the reference.
-const LEMMAS_SHARE: f64 = 0.7;
+const FIRST_SHARE: f64 = 0.6;
+/// Of what is left: for the lemmas, for one proof of the whole, for one run of the reference, and for the checker.
+const LEMMAS_SHARE: f64 = 0.8;
 const WHOLE_SHARE: f64 = 0.5;
 const RUN_SHARE: f64 = 0.02;
+const CHECK_SHARE: f64 = 0.7;
 /// The inputs that are tried for a valid one.
 const EXAMPLES: usize = 20;
 
@@ -60,15 +61,18 @@ pub(super) struct Search<'t> {
     matching: Matching,
     /// Where set, `sources` are this task's with recursion turned into loops.
     original: Option<&'t Task<'t>>,
+    /// For checking what is found, which the share of a search may no longer cover.
+    checking: Budget,
 }
 
 impl<'t> Search<'t> {
-    pub fn new(task: &'t Task<'t>) -> Option<Self> {
+    pub fn new(task: &'t Task<'t>, checking: &Budget) -> Option<Self> {
         let sources = Sources::new(task);
         Some(Self {
             matching: Matching::new(&sources)?,
             sources,
             original: None,
+            checking: checking.clone(),
         })
     }
 
@@ -90,10 +94,7 @@ impl<'t> Search<'t> {
         } = &self.matching;
         let pairing = Pairing::new(&self.sources, globals, alike, &[]);
         if pairing.are_same(*entries) {
-            return Some(self.submit(
-                self.certificate(&pairing, &example, Vec::new(), None),
-                budget,
-            ));
+            return Some(self.submit(self.certificate(&pairing, &example, Vec::new(), None)));
         }
         let base = Product::new(task, Spacing::Exact).ok()?;
         if !self.matching.has_recursion() {
@@ -103,7 +104,7 @@ impl<'t> Search<'t> {
             task.with_loops(|looping, _| {
                 let search = Search {
                     original: Some(task),
-                    ..Search::new(looping)?
+                    ..Search::new(looping, &self.checking)?
                 };
                 Some(search.prove(
                     &Product::new(looping, Spacing::Exact).ok()?,
@@ -163,10 +164,7 @@ impl<'t> Search<'t> {
         let entries = self.matching.entries;
         let whole = (!pairing.are_same(entries))
             .then(|| self.prove_whole(&pairing, &lemmas.inlinings(&pairing, entries[0]), budget));
-        self.submit(
-            self.certificate(&pairing, example, lemmas.proven.clone(), whole.flatten()),
-            budget,
-        )
+        self.submit(self.certificate(&pairing, example, lemmas.proven.clone(), whole.flatten()))
     }
 
     fn prove_whole(
@@ -235,8 +233,8 @@ impl<'t> Search<'t> {
         }
     }
 
-    fn submit(&self, regression: Regression, budget: &Budget) -> Outcome {
-        let task = self.sources.task;
+    fn submit(&self, regression: Regression) -> Outcome {
+        let (task, budget) = (self.sources.task, &self.checking.share(CHECK_SHARE));
         if (regression.whole.is_some() || regression.same.contains(&self.matching.entries))
             && let Ok(proved) = check(
                 self.original.unwrap_or(task),
