@@ -29,6 +29,7 @@ pub fn of(row: &Row, pair: &Pair, blobs: &dyn Blobs, saved: Option<(&Path, &[u8]
         pair,
         blobs,
         saved,
+        is_at_property: false,
         text: String::new(),
     };
     match &row.build {
@@ -53,6 +54,7 @@ struct Page<'p> {
     pair: &'p Pair,
     blobs: &'p dyn Blobs,
     saved: Option<(&'p Path, &'p [u8])>,
+    is_at_property: bool,
     text: String,
 }
 
@@ -87,11 +89,13 @@ impl Page<'_> {
             self.without_grammar();
         }
         for (name, proof) in &row.properties {
+            self.is_at_property = true;
             self.verdict(
                 &format!("property `{name}` "),
                 "it holds for all values that it allows",
                 proof,
             );
+            self.is_at_property = false;
         }
         self.verdict(
             "shape ",
@@ -148,6 +152,16 @@ impl Page<'_> {
 
     fn certificate(&mut self, certificate: &Certificate, through: Option<&Through>) {
         match certificate {
+            Certificate::Unrolling { .. } if self.is_at_property => {
+                self.say("method: unrolling. Every path through each call was followed to its end.")
+            }
+            Certificate::Exhaustive if self.is_at_property => {
+                self.say("method: exhaustive. The calls were made for all those values.")
+            }
+            Certificate::Alignment(alignment) if self.is_at_property => self.say(&format!(
+                "method: alignment. The calls advance together, and the same facts hold each time they meet.\n\n{}",
+                alignment.explanation()
+            )),
             Certificate::Unrolling { .. } | Certificate::Exhaustive => {
                 self.say(method(certificate))
             }
@@ -192,6 +206,10 @@ impl Page<'_> {
             self.source(file, line);
         }
         self.input(witness);
+        // Its message has the calls, and `cases` cannot state it.
+        if self.is_at_property {
+            return;
+        }
         if let (Some(expected), Some(actual)) = (&refutation.expected, &refutation.actual) {
             self.outputs(witness, expected, actual);
         }
@@ -248,7 +266,7 @@ impl Page<'_> {
                 self.block("input", &listing(&readable(stdin), None));
             }
             Input::Call(args) => self.block(
-                "arguments",
+                if self.is_at_property { "values" } else { "arguments" },
                 &shortened(&reproduction::table(args), MOST_CALL_CHARS),
             ),
         }

@@ -1,9 +1,10 @@
 //! `grades.csv`: one line for each submission, for a spreadsheet.
 
 use proofmark_plan::Row;
+use proofmark_plan::verdict::Proof;
 use serde::Serialize;
 
-const HEADER: [&str; 13] = [
+const HEADER: [&str; 14] = [
     "assignment",
     "submission",
     "score",
@@ -17,6 +18,7 @@ const HEADER: [&str; 13] = [
     "closest_match",
     "closest_score",
     "ungraded",
+    "refuted_properties",
 ];
 
 pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
@@ -24,6 +26,9 @@ pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
     sheet.write_record(HEADER)?;
     for row in rows {
         let closest = row.similarity.matches.first();
+        let properties = row.properties.iter();
+        let refuted = properties.filter(|(_, proof)| matches!(proof, Proof::Refuted(_)));
+        let refuted: Vec<_> = refuted.map(|(name, _)| name.as_str()).collect();
         sheet.serialize((
             inert(&row.assignment),
             inert(&row.submission),
@@ -38,6 +43,7 @@ pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
             closest.map(|closest| inert(&closest.submission)),
             closest.map(|closest| closest.score),
             row.ungraded.as_deref().map(inert),
+            inert(&refuted.join(", ")),
         ))?;
     }
     sheet

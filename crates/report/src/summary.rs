@@ -22,6 +22,12 @@ pub(crate) struct Tally {
     mean: Option<String>,
 }
 
+/// The verdict that a row is counted under. A refuted property costs the same points as a refuted proof.
+fn proof(row: &Row) -> &Proof {
+    let mut properties = row.properties.values();
+    (properties.find(|proof| matches!(proof, Proof::Refuted(_)))).unwrap_or(&row.proof)
+}
+
 impl Tally {
     pub(crate) fn of(rows: &[Row]) -> Self {
         let count = |holds: &dyn Fn(&Row) -> bool| rows.iter().filter(|row| holds(row)).count();
@@ -29,7 +35,7 @@ impl Tally {
             let tests = &row.tests;
             tests.status == TestsStatus::Ran && tests.passed == tests.total
         };
-        let refuted = |row: &Row| matches!(row.proof, Proof::Refuted(_));
+        let refuted = |row: &Row| matches!(proof(row), Proof::Refuted(_));
         let scores: Vec<f64> = rows.iter().filter_map(|row| row.score).collect();
         let mean = scores.iter().sum::<f64>() / scores.len() as f64;
         Self {
@@ -37,10 +43,10 @@ impl Tally {
             built: count(&|row| row.build == Build::Ok),
             passing: count(&passing),
             bugs: count(&|row| !row.check.findings.is_empty()),
-            proved: count(&|row| matches!(row.proof, Proof::Proved { .. })),
+            proved: count(&|row| matches!(proof(row), Proof::Proved { .. })),
             refuted: count(&refuted),
-            bounded: count(&|row| matches!(row.proof, Proof::Bounded { .. })),
-            unknown: count(&|row| matches!(row.proof, Proof::Unknown { .. })),
+            bounded: count(&|row| matches!(proof(row), Proof::Bounded { .. })),
+            unknown: count(&|row| matches!(proof(row), Proof::Unknown { .. })),
             caught: count(&|row| passing(row) && refuted(row)),
             ungraded: count(&|row| row.ungraded.is_some()),
             mean: (!scores.is_empty()).then(|| format!("{mean:.1}")),

@@ -12,6 +12,7 @@ mod numerics;
 mod outputs;
 mod proofs;
 mod regressions;
+mod properties;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
