@@ -42,11 +42,23 @@ const TWICE: &str = "int f(int x) { return 2 * x; }";
 #[test]
 fn each_way_to_break_a_property_is_replayed_and_costs_the_proof() {
     let submissions = [
-        ("a_right", "int calls; int f(int x) { return x + x + calls++; }"),
+        (
+            "a_right",
+            "int calls; int f(int x) { return x + x + calls++; }",
+        ),
         ("b_wrong", "int f(int x) { return x < -4 ? 0 : 2 * x; }"),
-        ("c_undefined", "int f(int x) { return x < -4 ? 1 / (x + 5) : 2 * x; }"),
-        ("d_endless", "int f(volatile int x) { while (x == -5); return 2 * x; }"),
-        ("e_aborts", "void abort(void); int f(int x) { if (x < -4) abort(); return 2 * x; }"),
+        (
+            "c_undefined",
+            "int f(int x) { return x < -4 ? 1 / (x + 5) : 2 * x; }",
+        ),
+        (
+            "d_endless",
+            "int f(volatile int x) { while (x == -5); return 2 * x; }",
+        ),
+        (
+            "e_aborts",
+            "void abort(void); int f(int x) { if (x < -4) abort(); return 2 * x; }",
+        ),
     ];
     let folder = assignment(ODD, TWICE, &submissions);
     let graded = grade(&folder, &[]);
@@ -54,7 +66,10 @@ fn each_way_to_break_a_property_is_replayed_and_costs_the_proof() {
     assert_eq!(graded.rows[0]["properties"]["odd"]["status"], "proved");
     assert_eq!(graded.rows[0]["score"], 100.0);
     let expected = [
-        ("wrong_output", "`ensures` is false, where f(5) returns 10 and f(-5) returns 0"),
+        (
+            "wrong_output",
+            "`ensures` is false, where f(5) returns 10 and f(-5) returns 0",
+        ),
         ("undefined_behaviour", "in f(-5), where f(5) returns 10"),
         ("timeout", "in f(-5), where f(5) returns 10"),
         ("crash", "in f(-5), where f(5) returns 10"),
@@ -64,12 +79,18 @@ fn each_way_to_break_a_property_is_replayed_and_costs_the_proof() {
         let property = &row["properties"]["odd"];
         assert_eq!(property["reason"], reason, "{row}");
         assert_eq!(property["witness"], json!({"args": {"v": 5}}));
-        assert!(property["message"].as_str().unwrap().ends_with(end), "{row}");
+        assert!(
+            property["message"].as_str().unwrap().ends_with(end),
+            "{row}"
+        );
         assert_ne!(row["proof"]["status"], "refuted");
         assert_eq!(row["score"], 90.0);
     }
     let sheet = fs::read_to_string(folder.path().join("out/grades.csv")).unwrap();
-    assert_eq!(sheet.lines().filter(|line| line.ends_with(",odd")).count(), 4);
+    assert_eq!(
+        sheet.lines().filter(|line| line.ends_with(",odd")).count(),
+        4
+    );
     let page = fs::read_to_string(folder.path().join("out/index.html")).unwrap();
     assert_eq!(page.matches("data-groups=\"refuted").count(), 4);
 
@@ -89,7 +110,10 @@ fn the_teacher_hears_of_an_overflow_in_ensures_and_of_an_empty_requires() {
     let settings = "requires = 'x == 0'
         [[property]]\nname = 'adds'\nforall = 'int EOF'\nrequires = 'EOF > 2147483640'\nensures = 'f(0) < EOF + 1'
         [[property]]\nname = 'empty'\nforall = 'int v'\nrequires = 'v > 1 && v < 1'\nensures = 'f(v) == 1'";
-    let graded = grade(&assignment(settings, TWICE, &[("ana", TWICE)]), &["--jobs", "proof"]);
+    let graded = grade(
+        &assignment(settings, TWICE, &[("ana", TWICE)]),
+        &["--jobs", "proof"],
+    );
     for warning in [
         "property `adds`: `ensures`: the reference itself breaks it",
         "property `empty`: `requires`: no values",
@@ -97,9 +121,15 @@ fn the_teacher_hears_of_an_overflow_in_ensures_and_of_an_empty_requires() {
         assert!(graded.stderr.contains(warning), "{}", graded.stderr);
     }
     let properties = &graded.rows[0]["properties"];
-    assert_eq!(properties["adds"]["witness"], json!({"args": {"EOF": i32::MAX}}));
+    assert_eq!(
+        properties["adds"]["witness"],
+        json!({"args": {"EOF": i32::MAX}})
+    );
     let message = properties["adds"]["message"].as_str().unwrap();
-    assert!(message.starts_with("assignment.toml: `ensures` "), "{message}");
+    assert!(
+        message.starts_with("assignment.toml: `ensures` "),
+        "{message}"
+    );
     assert_eq!(properties["empty"]["status"], "unknown");
 }
 
@@ -113,11 +143,23 @@ fn a_list_is_passed_from_the_pointer_on_and_a_written_one_is_ambiguous() {
         format!("{start} {{ int n = 0; for (; l; l = l->next) {body}; return n; }}")
     };
     let [capped, writes] = ["n += n < 2", "n += l->data = 2"].map(source);
-    let folder = assignment(settings, &source("n++"), &[("capped", &capped), ("writes", &writes)]);
+    let folder = assignment(
+        settings,
+        &source("n++"),
+        &[("capped", &capped), ("writes", &writes)],
+    );
     let graded = grade(&folder, &["--jobs", "proof"]);
     let [capped, writes] = [0, 1].map(|row| &graded.rows[row]["properties"]["step"]);
-    assert_eq!(capped["witness"]["args"]["h"], json!(vec![json!({"data": 0}); 3]));
-    assert!(writes["cause"].as_str().unwrap().contains("before the call or after"));
+    assert_eq!(
+        capped["witness"]["args"]["h"],
+        json!(vec![json!({"data": 0}); 3])
+    );
+    assert!(
+        writes["cause"]
+            .as_str()
+            .unwrap()
+            .contains("before the call or after")
+    );
 }
 
 #[test]
@@ -126,21 +168,54 @@ fn a_mistake_names_the_property_and_the_key() {
     let pointer = "args = { p = 'array(1)' }";
     for (forall, ensures, rest, key, words) in [
         ("x, y", "f(x, 0)", "", "forall", "a type and a name"),
-        ("int x, ...", "f(x, 0)", "", "forall", "no list of variables"),
+        (
+            "int x, ...",
+            "f(x, 0)",
+            "",
+            "forall",
+            "no list of variables",
+        ),
         ("int *p", "f(1, p)", "", "args.p", "is a pointer"),
         ("int x", "f(x, 0)", pointer, "args", "has no `p`"),
-        ("int *p", "f(1, p) ==", pointer, "ensures", "does not compile"),
+        (
+            "int *p",
+            "f(1, p) ==",
+            pointer,
+            "ensures",
+            "does not compile",
+        ),
         ("int *p", "f(y, p)", pointer, "ensures", "'y' undeclared"),
-        ("int *p", "f(1)", pointer, "ensures", "too few arguments to function 'f'"),
-        ("long *p", "f(1, p)", pointer, "ensures", "incompatible pointer"),
+        (
+            "int *p",
+            "f(1)",
+            pointer,
+            "ensures",
+            "too few arguments to function 'f'",
+        ),
+        (
+            "long *p",
+            "f(1, p)",
+            pointer,
+            "ensures",
+            "incompatible pointer",
+        ),
         ("int x", "x = f(x, 0)", "", "ensures", "read-only"),
         ("int x", "x > 0", "", "ensures", "never calls `f`"),
-        ("int x", "f(x, 0)", "requires = 'f(x, 0)'", "requires", "only `ensures` may"),
+        (
+            "int x",
+            "f(x, 0)",
+            "requires = 'f(x, 0)'",
+            "requires",
+            "only `ensures` may",
+        ),
     ] {
         let settings = format!(
             "args = {{ a = 'array(n)' }}\n[[property]]\nname = 'law'\nforall = '{forall}'\nensures = '{ensures}'\n{rest}"
         );
-        let graded = grade(&assignment(&settings, reference, &[("ana", reference)]), &[]);
+        let graded = grade(
+            &assignment(&settings, reference, &[("ana", reference)]),
+            &[],
+        );
         let start = format!("assignment.toml: property `law`: `{key}`: ");
         assert!(
             !graded.success && graded.stderr.contains(&start) && graded.stderr.contains(words),

@@ -266,7 +266,11 @@ impl Page<'_> {
                 self.block("input", &listing(&readable(stdin), None));
             }
             Input::Call(args) => self.block(
-                if self.is_at_property { "values" } else { "arguments" },
+                if self.is_at_property {
+                    "values"
+                } else {
+                    "arguments"
+                },
                 &shortened(&reproduction::table(args), MOST_CALL_CHARS),
             ),
         }

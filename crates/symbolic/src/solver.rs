@@ -1,5 +1,7 @@
 //! The one place that speaks to Z3.
 
+mod laws;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use z3::ast::{Ast, BV, Bool, Int};
 use z3::{FuncDecl, Params, SatResult, Sort, StatisticsValue};
@@ -7,6 +9,7 @@ use z3::{FuncDecl, Params, SatResult, Sort, StatisticsValue};
 use crate::guess::{self, Guess};
 use crate::term::{Node, Shape};
 use crate::{Budget, Formula, Function, OutOfBudget, Sample, Term};
+use laws::Laws;
 
 /// How many of Z3's resource units make one of a budget's.
 const RESOURCES_PER_UNIT: u64 = 2;
@@ -47,6 +50,7 @@ pub struct Solver {
     scopes: Vec<(Formula, Vec<usize>)>,
     /// The nodes whose laws Z3 holds.
     known: FxHashSet<usize>,
+    laws: Laws,
     integers: FxHashMap<usize, Int>,
     booleans: FxHashMap<usize, Bool>,
     functions: FxHashMap<(Function, usize), FuncDecl>,
@@ -86,6 +90,7 @@ impl Solver {
             guessed: false,
             scopes: Vec::new(),
             known: FxHashSet::default(),
+            laws: Laws::default(),
             integers: FxHashMap::default(),
             booleans: FxHashMap::default(),
             functions: FxHashMap::default(),
@@ -127,14 +132,18 @@ impl Solver {
         for node in self.scopes.drain(kept..).flat_map(|(_, nodes)| nodes) {
             self.known.remove(&node);
         }
+        self.laws.retain(|node| self.known.contains(&node));
         for fact in wanted().skip(kept) {
             self.z3.push();
             let mut nodes = Vec::new();
             self.assert_laws(fact.0, &mut nodes);
+            if self.arithmetic == Arithmetic::Linear {
+                self.assert_further_laws(&mut nodes);
+            }
             let translated = self.boolean(fact);
             self.z3.assert(translated);
             let cost = 5 + nodes.len() as u64;
-            self.scopes.push((fact, nodes));
+            (self.scopes).push((fact, nodes.iter().map(|node| node.id).collect()));
             self.budget.spend(cost)?;
         }
         let result = self.z3.check();
@@ -184,11 +193,11 @@ impl Solver {
     }
 
     /// Asserts what holds of each function below `node`: its range, or the laws that stand in for its meaning.
-    fn assert_laws(&mut self, node: &'static Node, added: &mut Vec<usize>) {
+    fn assert_laws(&mut self, node: &'static Node, added: &mut Vec<&'static Node>) {
         if !self.known.insert(node.id) {
             return;
         }
-        added.push(node.id);
+        added.push(node);
         node.below()
             .into_iter()
             .for_each(|node| self.assert_laws(node, added));
@@ -239,6 +248,20 @@ impl Solver {
                 }
                 _ => value.eq(uninterpreted(&name, &b, &a)),
             });
+        }
+    }
+
+    /// Asserts the laws that relate the nodes of a fact to others, and then those of the nodes that these bring in.
+    fn assert_further_laws(&mut self, added: &mut Vec<&'static Node>) {
+        added.iter().for_each(|node| self.laws.notice(node));
+        let mut next = 0;
+        while let Some(&node) = added.get(next) {
+            if let Some(law) = self.laws.of(node) {
+                self.assert_laws(law.0, added);
+                let translated = self.boolean(law);
+                self.z3.assert(translated);
+            }
+            next += 1;
         }
     }
 

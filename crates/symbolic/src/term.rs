@@ -17,6 +17,8 @@ pub type Interval = Option<(i128, i128)>;
 
 /// Sums hold only numbers below this, so that adding two of them cannot overflow.
 const LARGE: u128 = 1 << 100;
+/// A total that ends this near to another is written as that one and the elements between them.
+const MAX_UNFOLDED: i128 = 16;
 
 /// An unknown function from integers to an integer in `range`. With no arguments it is a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +35,8 @@ pub enum Name {
     Argument(usize),
     /// The length of a string argument.
     Length(usize),
+    /// The sum of an array argument's elements before an index. It names their least and their greatest value.
+    Total(usize, i64, i64),
     /// A number in the state at a cut.
     Number(usize),
     /// An array in the state at a cut, and whether each element has a value.
@@ -284,6 +288,24 @@ impl Term {
             }
             (None, _) => Self::new(Shape::Remainder(self, divisor), None),
         }
+    }
+
+    /// The sum of the elements before `end` of an array argument, whose elements are the function with this range.
+    /// Before a negative `end`, it is minus the sum of those from there to -1.
+    pub fn total(argument: usize, (low, high): (i64, i64), end: Self) -> Self {
+        // An empty range would make its laws contradict each other.
+        let high = high.max(low);
+        let element = Function::new(Name::Argument(argument), Some((low.into(), high.into())));
+        let offset = Some(end.parts().0).filter(|offset| offset.abs() <= MAX_UNFOLDED);
+        let offset = offset.unwrap_or(0);
+        let start = end - offset.into();
+        let before = match start.constant() {
+            Some(0) => start,
+            _ => Function::new(Name::Total(argument, low, high), None).at(&[start]),
+        };
+        (offset.min(0)..offset.max(0)).fold(before, |total, step| {
+            total + element.at(&[start + step.into()]) * offset.signum().into()
+        })
     }
 
     pub(crate) fn bitwise_and(self, other: Self, bits: u32) -> Self {

@@ -1,9 +1,11 @@
 //! Properties of several runs, and pairs of functions. Each proof has a wrong twin that must not get one.
 
-use proofmark_analysis::Brief;
+use proofmark_analysis::{Brief, align};
 use proofmark_function::{Contract, Interface};
 use proofmark_ir::{Dialect, Program, Unit, lower};
 use proofmark_plan::Method;
+use proofmark_plan::verdict::Assumption;
+use proofmark_symbolic::Budget;
 use serde_json::{Value, from_value, json};
 
 use crate::{brief, unit, verdict};
@@ -18,7 +20,9 @@ fn lowered(source: &str) -> Program {
 
 /// Each pointer in `names` is an array of `n` numbers from -1000 to 1000.
 fn arrays(names: &[String], declared: &str) -> Value {
-    let pointers = names.iter().filter(|name| declared.contains(&format!("*{name}")));
+    let pointers = names
+        .iter()
+        .filter(|name| declared.contains(&format!("*{name}")));
     let array = json!({"array": {"length": "n", "range": ["-1000", "1000"]}});
     Value::Object(pointers.map(|name| (name.clone(), array.clone())).collect())
 }
@@ -69,7 +73,12 @@ fn calls_may_be_nested_or_skipped() {
 
     let share = "int f(int a) { return 100 / a; }";
     for method in [Method::Unrolling, Method::Exhaustive] {
-        let of = |ensures| verdict(&property(share, ["int f", "f >= 0 && f < 9", ensures]), &[method]);
+        let of = |ensures| {
+            verdict(
+                &property(share, ["int f", "f >= 0 && f < 9", ensures]),
+                &[method],
+            )
+        };
         assert_eq!(of("f == 0 || f(f) > 0"), format!("{method:?}"));
         assert_eq!(of("f == 1 || f(f) > 0"), "DivisionByZero");
     }
@@ -83,4 +92,117 @@ fn each_call_has_its_own_globals_and_arrays() {
     assert_eq!(of("f(a, n) == f(a + 1, n)"), "suspect");
     assert_eq!(of("f(a + 2, n) < 5000"), "OutOfBounds");
     assert!(of("f(a, n) == a[0] + 1").starts_with("unknown: `ensures` reads memory"));
+}
+
+const SMALL: &str = "a >= 0 && a <= 20000 && b >= 0 && b <= 20000";
+const LENGTH: &str = "n >= 0 && n <= 100000";
+const TIMES: &str =
+    "int f(int a, int b) { int s = 0; for (int i = 0; i < a; i++) s += b; return s; }";
+const SUM: &str =
+    "int f(int *a, int n) { int s = 0; for (int i = 0; i < n; i++) s += a[i]; return s; }";
+const MAX: &str = "int f(int *a, int n) { int m = 0; for (int i = 0; i < n; i++) if (a[i] > m) m = a[i]; return m; }";
+
+/// What an alignment assumes, if one is found.
+fn aligned(brief: &Brief, seconds: f64) -> Option<Vec<Assumption>> {
+    let budget = Budget::of_seconds(seconds);
+    let proved = brief.with_task(|task| align(task, &budget)).unwrap();
+    proved.map(|proved| proved.assumes().to_vec())
+}
+
+/// `right` is proved with nothing assumed, and so is not the twin that `flaw` makes of it. A flaw shows on large
+/// inputs only, so no sample gives it away.
+#[track_caller]
+fn check(of: impl Fn(&str) -> Brief, right: &str, [old, new]: [&str; 2]) {
+    assert!(right.contains(old));
+    assert_eq!(aligned(&of(right), 5.0), Some(Vec::new()));
+    assert_eq!(aligned(&of(&right.replacen(old, new, 1)), 1.5), None);
+}
+
+fn against<'a>(reference: &'a str, requires: &'a str) -> impl Fn(&str) -> Brief + 'a {
+    move |submission| task(interface(reference, requires), reference, submission)
+}
+
+#[test]
+fn one_run_goes_with_the_others_in_a_row() {
+    let requires = format!("{SMALL} && c >= 0 && c <= 20000");
+    let law = [
+        "int a, int b, int c",
+        &requires,
+        "f(a + b, c) == f(a, c) + f(b, c)",
+    ];
+    check(
+        |source| property(source, law),
+        TIMES,
+        ["i < a", "i < a && i < 30000"],
+    );
+
+    let count = "int f(int *a, int n) { int c = 0; for (int i = 0; i < n; i++) if (a[i] > 1) c++; return c; }";
+    let requires = format!("{LENGTH} && k >= 0 && k <= n");
+    let law = [
+        "int *a, int n, int k",
+        &requires,
+        "f(a, n) == f(a, k) + f(a + k, n - k)",
+    ];
+    check(
+        |source| property(source, law),
+        count,
+        ["c++", "c += c < 500"],
+    );
+}
+
+#[test]
+fn a_loop_keeps_pace_with_one_that_is_unrolled_or_tiled() {
+    let head = "int f(int *a, int n) { int m = 0, i = 0; for (; i < n % 3; i++) if (a[i] > m) m = a[i];
+        for (; i < n; i += 3) { if (a[i] > m) m = a[i]; if (a[i + 1] > m) m = a[i + 1]; if (a[i + 2] > m) m = a[i + 2]; }
+        return m; }";
+    check(
+        against(MAX, LENGTH),
+        head,
+        ["a[i + 2] > m", "i < 900 && a[i + 2] > m"],
+    );
+    let tiles = "int f(int *a, int n) { int m = 0;
+        for (int t = 0; t < n; t += 4) for (int j = t; j < n && j < t + 4; j++) if (a[j] > m) m = a[j];
+        return m; }";
+    check(against(MAX, LENGTH), tiles, ["t < n", "t < n && t < 99996"]);
+}
+
+#[test]
+fn a_loop_waits_for_a_round_with_inner_loops() {
+    let by_loop = "int f(int a, int b) { int s = 0;
+        for (int i = a; i < b; i++) { int r = i; while (r > 0) r -= 7; if (r == 0) s++; } return s; }";
+    let direct = "int f(int a, int b) { int s = 0; for (int i = a; i < b; i++) if (i % 7 == 0) s++; return s; }";
+    check(against(by_loop, SMALL), direct, ["== 0", "== 0 && s < 999"]);
+}
+
+#[test]
+fn products_and_totals_say_what_a_loop_computes() {
+    let swapped = "int f(int a, int b) { int s = 0; while (b--) s += a; return s; }";
+    check(
+        against(TIMES, SMALL),
+        swapped,
+        ["s += a", "s += b == 19000 ? 0 : a"],
+    );
+    let series =
+        "int f(int a, int b) { int s = 0; for (int i = 1; i <= a; i++) s += i; return s; }";
+    let closed = "int f(int a, int b) { return a * (a + 1) / 2; }";
+    check(against(series, SMALL), closed, ["/ 2", "/ 2 % 100000000"]);
+    let backwards = "int f(int *a, int n) { int s = 0; while (n--) s += a[n]; return s; }";
+    check(
+        against(SUM, LENGTH),
+        backwards,
+        ["a[n]", "a[n == 700 ? 0 : n]"],
+    );
+}
+
+#[test]
+fn a_rate_rules_out_an_overflow_only_if_there_is_none() {
+    let of = |most: u32| {
+        let requires = format!("n >= 0 && n <= {most}");
+        aligned(
+            &property(SUM, ["int *a, int n", &requires, "f(a, n) == f(a, n)"]),
+            3.0,
+        )
+    };
+    assert_eq!(of(2_000_000), Some(Vec::new()));
+    assert_eq!(of(2_200_000), Some(vec![Assumption::NoSignedOverflow]));
 }

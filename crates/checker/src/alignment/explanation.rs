@@ -130,6 +130,8 @@ impl Legend {
             Atom::Element(_, sum) | Atom::Defined(_, sum) | Atom::Remainder(sum, _) => {
                 self.is_internal(sum)
             }
+            Atom::Product(a, b) => [a, b].iter().any(|number| self.internal.contains(number)),
+            Atom::Total(total) => self.is_internal(&total.end),
             Atom::Index | Atom::Row(_) | Atom::Column(_) => false,
         })
     }
@@ -242,6 +244,11 @@ impl Legend {
             Atom::Element(array, place) => element(*array, place),
             Atom::Defined(array, place) => format!("initialized({})", element(*array, place)),
             Atom::Remainder(sum, modulus) => format!("({}) mod {modulus}", self.sum(sum)),
+            Atom::Product(a, b) => format!("{}*{}", self.number(*a), self.number(*b)),
+            Atom::Total(total) => {
+                let array = self.arrays.get(total.array).map_or("?", String::as_str);
+                format!("sum({array}[0..{}])", self.sum(&total.end))
+            }
             Atom::Number(number) => self.number(*number).into(),
         }
     }

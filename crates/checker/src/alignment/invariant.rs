@@ -78,8 +78,23 @@ pub enum Atom {
     Defined(usize, Sum),
     /// Never negative.
     Remainder(Sum, u32),
+    /// Of two numbers.
+    Product(usize, usize),
+    Total(Box<Total>),
     #[serde(untagged)]
     Number(usize),
+}
+
+/// The sum of the elements before `end` of an array as it was passed.
+///
+/// It is named by its position and range, and not as one of the node's arrays, so it means the same in every state.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Total {
+    pub argument: usize,
+    pub range: (i64, i64),
+    /// Which of the node's arrays that is. No proof depends on this.
+    pub array: usize,
+    pub end: Sum,
 }
 
 impl From<Relation> for Fact {
@@ -99,7 +114,8 @@ impl Sum {
             Atom::Element(_, sum) | Atom::Defined(_, sum) | Atom::Remainder(sum, _) => {
                 sum.columns()
             }
-            Atom::Index | Atom::Number(_) => None,
+            Atom::Total(total) => total.end.columns(),
+            Atom::Index | Atom::Number(_) | Atom::Product(..) => None,
         })
     }
 
@@ -113,6 +129,12 @@ impl Sum {
             Atom::Row(_) => Some(index.row),
             Atom::Column(_) => Some(index.column),
             Atom::Number(number) => values.numbers.get(number).copied(),
+            Atom::Product(a, b) => Some(*values.numbers.get(a)? * *values.numbers.get(b)?),
+            Atom::Total(ref total) => Some(Term::total(
+                total.argument,
+                total.range,
+                total.end.term(values, index),
+            )),
             Atom::Remainder(ref sum, modulus) => Some(
                 sum.term(values, index)
                     .remainder(i128::from(modulus.max(1)).into()),

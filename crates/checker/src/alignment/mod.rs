@@ -28,10 +28,10 @@ use serde::{Deserialize, Serialize};
 use crate::{Product, Rejection, Side, State};
 pub use explanation::Legend;
 pub use index::{AnyIndex, Index};
-pub use invariant::{Atom, Case, Fact, Invariant, Rank, Relation, Sign, Sum};
+pub use invariant::{Atom, Case, Fact, Invariant, Rank, Relation, Sign, Sum, Total};
 pub use repeat::{Pass, Repeat};
 
-pub use schedule::{Schedule, Stage};
+pub use schedule::{Pace, Round, Schedule, Stage};
 
 /// From one pause to the next.
 const MAX_FORKS: usize = 64;

@@ -1,12 +1,15 @@
 //! Whose turn it is. No proof depends on this, as long as each turn moves a program that has not ended.
 
+mod pace;
+
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use proofmark_symbolic::{Activity, Pauses, Thread};
+use proofmark_symbolic::{Activity, Path, Pauses, Step, Thread};
 use serde::{Deserialize, Serialize};
 
 use crate::{Repeat, State};
+pub use pace::{Pace, Round};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
@@ -23,6 +26,24 @@ pub struct Schedule {
     /// Whether runs that hold the same term share its variable in a node.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shares_values: bool,
+    /// The runs in its loops wait until all others have come there too, or have ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pace: Option<Pace>,
+}
+
+/// A turn that is more than going on to the next pause.
+pub(super) enum Turn<'s> {
+    Repeats(&'s Repeat),
+    Leads(&'s Pace, usize),
+}
+
+impl Turn<'_> {
+    pub(super) fn advance(&self, path: &mut Path, state: &mut State, pauses: Pauses) -> Step<()> {
+        match *self {
+            Self::Repeats(repeat) => repeat.advance(path, state, pauses),
+            Self::Leads(pace, run) => pace.lead(path, state, run, pauses),
+        }
+    }
 }
 
 /// The program at the earlier stage moves alone, and at equal stages both move.
@@ -43,11 +64,20 @@ impl Schedule {
             stages: Vec::new(),
             repeat: None,
             shares_values: false,
+            pace: None,
         }
     }
 
-    pub(super) fn repeat_of(&self, run: usize) -> Option<&Repeat> {
-        (self.repeat.as_ref()).filter(|repeat| repeat.side as usize == run)
+    pub(super) fn repeat_of(&self, run: usize) -> Option<Turn<'_>> {
+        match (&self.repeat, &self.pace) {
+            // A pass must see every turn of its run, so a schedule that repeats has no pace.
+            (Some(repeat), _) => (repeat.side as usize == run).then_some(Turn::Repeats(repeat)),
+            (None, Some(pace)) => pace
+                .leaders
+                .contains(&run)
+                .then_some(Turn::Leads(pace, run)),
+            (None, None) => None,
+        }
     }
 
     pub(super) fn stage(&self, state: &State, run: usize) -> Stage {
@@ -82,10 +112,16 @@ impl Schedule {
     }
 
     /// Those whose turn it is. They are under way, and there is one unless none is.
-    pub(super) fn movers(&self, state: &State) -> Vec<usize> {
+    pub fn movers(&self, state: &State) -> Vec<usize> {
         let mut running = state.running();
         if let Some(run) = self.lagging(state) {
             return vec![run];
+        }
+        if let Some(pace) = &self.pace {
+            if running.iter().all(|&run| pace.holds(state, run)) {
+                return pace.leader(state).map_or(running, |leader| vec![leader]);
+            }
+            running.retain(|&run| !pace.holds(state, run));
         }
         if !(self.follows_input && state.threads.iter().all(is_reading)) {
             let first = running

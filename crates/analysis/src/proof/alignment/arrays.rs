@@ -281,6 +281,7 @@ fn renumbered(sum: &Sum, from: &Cut, to: &Cut) -> Option<Sum> {
                 Atom::Defined(array(old)?, renumbered(place, from, to)?)
             }
             Atom::Index | Atom::Row(_) | Atom::Column(_) => atom.clone(),
+            Atom::Product(..) | Atom::Total(_) => return None,
         };
         Some((*factor, atom))
     };

@@ -142,8 +142,9 @@ impl Cases {
         base: &Hull,
         [bounds, shown]: [&[Bound]; 2],
         examples: &[Vec<i128>],
+        flags: &[usize],
     ) -> Self {
-        let mut sums = Vec::new();
+        let mut sums: Vec<_> = flags.iter().map(|&flag| (0, vec![(1, flag)])).collect();
         for number in
             (0..quantities.len()).filter(|&number| quantities[number].kind == Kind::Integer)
         {
@@ -183,7 +184,8 @@ impl Cases {
                 cases.push((members.len(), case));
             }
         }
-        cases.sort_by_key(|(members, _)| std::cmp::Reverse(*members));
+        let is_flagged = |case: &Case| matches!(case.when, Condition(0, ref parts, _) if parts.len() == 1 && flags.contains(&parts[0].1));
+        cases.sort_by_key(|(members, case)| std::cmp::Reverse((is_flagged(case), *members)));
         Self(Some(
             cases
                 .into_iter()

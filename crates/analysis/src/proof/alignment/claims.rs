@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use proofmark_checker::{Atom, Fact, Relation, Sign, Sum};
-use proofmark_symbolic::{Cut, Duty, Kind, Point, Role};
+use proofmark_symbolic::{Cut, Kind, Point, Role};
 
 use super::Effort;
 use super::constants::Constants;
@@ -125,11 +125,8 @@ impl Claims<'_> {
                     .into_iter()
                     .flat_map(|place| self.copies(Atom::Element(other, place))),
             );
-            if (
-                self.cut.extents[self.array].origin.owner,
-                self.cut.extents[other].origin.owner,
-            ) == (Some(Duty::Avoid), Some(Duty::Assume))
-            {
+            let [own, earlier] = [self.array, other].map(|array| self.cut.extents[array].origin);
+            if earlier.owner.is_some() && earlier.run < own.run {
                 let same = Atom::Element(other, place(1, 0, None));
                 let follow = [
                     is_defined(self.array, true),

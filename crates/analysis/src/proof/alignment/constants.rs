@@ -8,6 +8,8 @@ use proofmark_symbolic::Choice;
 
 use super::indices::Indices;
 
+const MAX_STRIDE: u64 = 64;
+
 /// Each list is sorted.
 #[derive(Clone)]
 pub struct Constants {
@@ -22,6 +24,14 @@ pub struct Constants {
     /// All of these, and their neighbours.
     pub all: Vec<i128>,
     pub(super) indices: Indices,
+    /// Those that the programs divide by or take remainders by.
+    pub divisors: Vec<u32>,
+    /// The small ones that the programs add or subtract.
+    strides: Vec<i128>,
+    /// What the difference of two numbers may be bounded by, beyond 1.
+    pub distances: Vec<i128>,
+    /// Whether facts may speak of products, totals and remainders, and samples are longer for it.
+    pub is_extended: bool,
 }
 
 fn with_neighbours<'n>(numbers: impl IntoIterator<Item = &'n i128>) -> Vec<i128> {
@@ -44,6 +54,7 @@ impl Constants {
             }
         }
         let mut moduli = BTreeSet::from([2, 256]);
+        let (mut divisors, mut strides) = (BTreeSet::new(), BTreeSet::new());
         let contract = if let Domain::Calls { contract, .. } = task.domain {
             Some(contract)
         } else {
@@ -59,12 +70,19 @@ impl Constants {
                     sizes.insert(int.value(*bits));
                     ranges.extend([int.value(*bits), -int.value(*bits)]);
                 }
-                Expr::Binary {
-                    op: Binary::Remainder,
-                    right,
-                    ..
-                } if let Expr::Constant(_, modulus @ 2..0x8000_0000) = **right => {
-                    _ = moduli.insert(modulus as u32)
+                Expr::Binary { op, right, .. }
+                    if let Expr::Constant(_, constant @ 2..0x8000_0000) = **right =>
+                {
+                    match op {
+                        Binary::Remainder | Binary::Divide => {
+                            divisors.insert(constant as u32);
+                            moduli.extend((*op == Binary::Remainder).then_some(constant as u32));
+                        }
+                        Binary::Add | Binary::Subtract if constant <= MAX_STRIDE => {
+                            _ = strides.insert(i128::from(constant))
+                        }
+                        _ => {}
+                    }
                 }
                 Expr::Compare { left, right, .. } => {
                     if let (Expr::Constant(Scalar::Int(int), bits), _)
@@ -110,6 +128,27 @@ impl Constants {
             moduli: moduli.into_iter().collect(),
             compared: compared.into_iter().collect(),
             ranges: ranges.into_iter().collect(),
+            divisors: divisors.into_iter().collect(),
+            strides: strides.into_iter().collect(),
+            distances: Vec::new(),
+            is_extended: false,
+        }
+    }
+
+    /// For the attempts that come after the usual ones: a counter with a stride keeps its remainder, and ends less
+    /// than a stride past its limit.
+    pub fn extended(&self) -> Self {
+        let sorted = |numbers: &[&[i128]]| Vec::from_iter(BTreeSet::from_iter(numbers.concat()));
+        let past: Vec<_> = self.strides.iter().map(|stride| stride - 1).collect();
+        let below: Vec<_> = past.iter().map(|past| -past).collect();
+        let strides = self.strides.iter().map(|&stride| stride as u32);
+        let moduli: BTreeSet<_> = self.moduli.iter().copied().chain(strides).collect();
+        Self {
+            all: sorted(&[&self.all, &past, &below, &self.strides]),
+            moduli: moduli.into_iter().collect(),
+            distances: sorted(&[&past, &self.strides]),
+            is_extended: true,
+            ..self.clone()
         }
     }
 }

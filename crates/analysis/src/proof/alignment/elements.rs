@@ -53,7 +53,7 @@ pub(super) fn elements(
                 Role::Choice(_) => origin.role == Role::Position,
                 _ => {
                     indices.use_of(origin) == Use::Index
-                        && (is_input || origin.owner == extent.origin.owner)
+                        && (is_input || origin.owner.is_some() && origin.run == extent.origin.run)
                         || extent.text == Some(number)
                 }
             };

@@ -28,7 +28,7 @@ pub(super) enum Use {
     Index,
 }
 
-/// For the reference and the submission: the indices, and the limits.
+/// The indices and the limits: of the reference, and of the submission, whose runs those of a property are.
 #[derive(Clone)]
 pub(super) struct Indices([[FxHashSet<Variable>; 2]; 2]);
 

@@ -11,16 +11,17 @@ use proofmark_checker::{
     edges,
 };
 use proofmark_symbolic::{
-    Answer, Arithmetic, Budget, Cut, Formula, Origin, Path, Point, Role, Solver, Term,
+    Answer, Arithmetic, Budget, Cut, Formula, Kind, Origin, Path, Point, Role, Solver, Term,
 };
 use rustc_hash::FxHashMap;
 
 use super::Effort;
 use super::arrays::Arrays;
 use super::constants::Constants;
+use super::derived::{derived, remainders};
 use super::elements::elements;
 use super::numbers::{Numbers, Quantity};
-
+use super::rates::rates;
 use super::rehearsal::{Rehearsal, value};
 use crate::proof::legend::legend;
 use crate::proof::ranks::{self, Stop};
@@ -31,6 +32,9 @@ const MAX_BACKLOG: usize = 120;
 const MAX_DEPTH: usize = 6;
 /// After this many rounds of a loop have broken its bounds, they stop only at likely sizes.
 const FINE_ROUNDS: usize = 1;
+
+/// Of what an attempt has left once its invariants hold.
+const RATES_SHARE: f64 = 0.5;
 
 const STUCK: Rejection = Rejection::Incomplete("the solver's example breaks no candidate");
 
@@ -89,8 +93,14 @@ fn example(path: &mut Path, terms: &[Term]) -> Result<Vec<i128>, Rejection> {
     Ok(terms.iter().map(|&term| model.value(term)).collect())
 }
 
-impl Attempt<'_, '_> {
-    pub fn infer(&self, budget: &Budget) -> Result<Alignment, Rejection> {
+/// Why an attempt failed.
+pub(super) struct Failure<'c> {
+    /// The node from which the solver found a path that no invariant could rule out.
+    pub node: Option<State<'c>>,
+}
+
+impl<'c> Attempt<'_, 'c> {
+    pub fn infer(&self, budget: &Budget) -> Result<Alignment, Failure<'c>> {
         let mut solver = Solver::new(Arithmetic::Linear, budget.clone());
         let mut inference = Inference {
             attempt: self,
@@ -99,56 +109,84 @@ impl Attempt<'_, '_> {
             pending: BTreeSet::from([None]),
             stale: BTreeSet::new(),
         };
-        while let Some(source) = inference
-            .pending
-            .pop_first()
-            .or_else(|| inference.stale.pop_first())
-        {
-            inference.stale.remove(&source);
-            let held = source.map(|number| {
-                (
-                    inference.places[number].node.clone(),
-                    inference.places[number].invariant.clone(),
-                )
-            });
-            let held = held.as_ref().map(|(node, invariant)| (node, invariant));
-            let may_overflow = edges(
-                self.product,
-                self.schedule,
-                held,
-                &mut solver,
-                &mut |path, arrival| {
-                    arrival.map_or(Ok(()), |arrival| inference.arrive(source, path, arrival))
-                },
-            );
-            let may_overflow = may_overflow?;
-            source.inspect(|&number| inference.places[number].may_overflow = may_overflow);
-        }
-        let is_ranked = inference.rank(&mut solver)?;
-        let named = |(order, place): (usize, Place)| {
-            (
-                place.node.name(),
-                Invariant {
-                    legend: legend(self.product, order, &place.node),
-                    ..Rc::unwrap_or_clone(place.invariant)
-                },
-            )
-        };
-        Ok(Alignment {
-            spacing: self.product.spacing(),
-            schedule: self.schedule.clone(),
-            invariants: inference
-                .places
-                .into_iter()
-                .enumerate()
-                .map(named)
-                .collect(),
-            is_ranked,
-        })
+        inference.settle(&mut solver)?;
+        let alignment = inference.alignment(&mut solver);
+        // The rates may also be what a rank lacks.
+        solver.budget = budget.share(RATES_SHARE);
+        (inference.without_overflow(&mut solver).or(alignment.ok())).ok_or(Failure { node: None })
     }
 }
 
 impl<'c> Inference<'_, 'c> {
+    /// Weakens the invariants until they hold.
+    fn settle(&mut self, solver: &mut Solver) -> Result<(), Failure<'c>> {
+        let Attempt {
+            product, schedule, ..
+        } = *self.attempt;
+        while let Some(source) = self.pending.pop_first().or_else(|| self.stale.pop_first()) {
+            self.stale.remove(&source);
+            let place = source.map(|number| &self.places[number]);
+            let held = place.map(|place| (place.node.clone(), place.invariant.clone()));
+            let current = held.as_ref().map(|(node, invariant)| (node, invariant));
+            let may_overflow = edges(product, schedule, current, solver, &mut |path, arrival| {
+                arrival.map_or(Ok(()), |arrival| self.arrive(source, path, arrival))
+            });
+            let may_overflow = may_overflow.map_err(|rejection| Failure {
+                node: (held.map(|(node, _)| node.state))
+                    .filter(|_| matches!(rejection, Rejection::Alarm(_))),
+            })?;
+            source.inspect(|&number| self.places[number].may_overflow = may_overflow);
+        }
+        Ok(())
+    }
+
+    fn alignment(&mut self, solver: &mut Solver) -> Result<Alignment, Rejection> {
+        let (is_ranked, product) = (self.rank(solver)?, self.attempt.product);
+        let named = |(order, place): (usize, &Place)| {
+            let invariant = Invariant {
+                legend: legend(product, order, &place.node),
+                ..Invariant::clone(&place.invariant)
+            };
+            (place.node.name(), invariant)
+        };
+        Ok(Alignment {
+            spacing: product.spacing(),
+            schedule: self.attempt.schedule.clone(),
+            invariants: self.places.iter().enumerate().map(named).collect(),
+            is_ranked,
+        })
+    }
+
+    /// Adds rates to invariants that hold but allow an overflow, if that rules it out.
+    fn without_overflow(&mut self, solver: &mut Solver) -> Option<Alignment> {
+        let may_overflow = |places: &[Place]| places.iter().any(|place| place.may_overflow);
+        if !may_overflow(&self.places) {
+            return None;
+        }
+        let places: Vec<_> = (self.places.iter())
+            .map(|place| (&place.node, &*place.invariant))
+            .collect();
+        let rates = rates(
+            &places,
+            self.attempt.rehearsal,
+            self.attempt.constants,
+            solver,
+        )
+        .ok()?;
+        if rates.iter().all(Vec::is_empty) {
+            return None;
+        }
+        for (place, rates) in self.places.iter_mut().zip(rates) {
+            place.numbers.rates = rates;
+            Rc::make_mut(&mut place.invariant).facts = place.numbers.facts();
+        }
+        self.pending = (0..self.places.len()).map(Some).chain([None]).collect();
+        self.settle(solver)
+            .ok()
+            .filter(|()| !may_overflow(&self.places))?;
+        self.alignment(solver).ok()
+    }
+
     fn arrive(
         &mut self,
         source: Option<usize>,
@@ -250,11 +288,15 @@ impl<'c> Inference<'_, 'c> {
             .numbers
             .get(&node.state)
             .map_or(&[], |&number| &rehearsal.points[number]);
-        let quantities = [
+        let mut quantities = [
             Quantity::all(&node.cut),
             elements(&node.cut, points, &constants.indices, effort),
         ]
         .concat();
+        if constants.is_extended {
+            quantities.extend(remainders(&node.cut, constants));
+            quantities.extend(derived(&node.cut, points, constants).0);
+        }
         let mut examples: Vec<_> = points
             .iter()
             .filter_map(|point| {
@@ -293,7 +335,13 @@ impl<'c> Inference<'_, 'c> {
             (examples.len() * quantities.len().pow(2)
                 / if effort == Effort::Quick { 100 } else { 20 }) as u64,
         )?;
-        let numbers = Numbers::new(quantities, &examples, constants, effort);
+        let is_flag = |&number: &usize| {
+            constants.is_extended
+                && matches!(node.cut.origins[number].role, Role::Argument(_))
+                && node.cut.kinds[number] == Kind::Integer
+        };
+        let flags: Vec<_> = (0..node.cut.kinds.len()).filter(is_flag).collect();
+        let numbers = Numbers::new(quantities, &examples, constants, effort, &flags);
         let mut arrays = Arrays::new(&node.cut, points, constants, effort, budget)?;
         if let Some(source) = source.map(|number| &self.places[number]) {
             arrays.inherit(

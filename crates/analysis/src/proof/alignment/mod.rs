@@ -1,33 +1,38 @@
 //! `alignment`: searches for a schedule, and for invariants that prove the two programs equal under it.
 //!
 //! Both are guessed from runs on small inputs. The runs show which loops belong together, which schedules
-//! relate the most variables, and which facts are worth asking the solver about.
+//! relate the most variables, and which facts are worth asking the solver about. What these
+//! attempts leave open goes to those of [`extended`].
 
 mod arrays;
 mod cases;
 mod claims;
 mod congruences;
 mod constants;
+mod derived;
 mod elements;
+mod extended;
 mod hull;
 mod indices;
 mod inference;
 mod mirror;
 mod numbers;
+mod paces;
 mod pairing;
-
+mod rates;
 mod rehearsal;
 mod samples;
 mod segments;
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
-use proofmark_checker::{Alignment, Certificate, Product, Proved, Schedule, Task, check};
+use proofmark_checker::{Alignment, Certificate, Product, Proved, Schedule, State, Task, check};
 use proofmark_symbolic::{Budget, Cause, Pauses};
 
 pub(super) use constants::Constants;
 pub(super) use hull::Hull;
-use inference::{Attempt, MAX_NODES};
+use inference::{Attempt, Failure, MAX_NODES};
 use pairing::Loops;
 use rehearsal::Rehearsal;
 pub(super) use samples::chooser;
@@ -67,6 +72,10 @@ struct Search<'a, T> {
     constants: Constants,
     budget: &'a Budget,
     rehearsed: Vec<Rehearsed<'a>>,
+    /// The schedules that have had their extended attempts.
+    extended: Vec<Schedule>,
+    /// Each node at which an attempt failed, with the runs that moved there.
+    failures: Vec<(State<'a>, Vec<usize>)>,
 }
 
 /// A failed attempt names no cause, since its alarm may come from a weak invariant.
@@ -88,6 +97,8 @@ pub(super) fn search<T>(
         constants: Constants::new(product.task(), product),
         budget,
         rehearsed: Vec::new(),
+        extended: Vec::new(),
+        failures: Vec::new(),
     }
     .run()
     .break_value()
@@ -105,9 +116,20 @@ impl<'a, T> Search<'a, T> {
             follows_input: true,
             ..Schedule::lockstep(Pauses::Reads)
         }])?;
+        // A pace is counted at the heads of loops, where a program that reads does not pause yet.
+        if self.product.recipe().is_none() {
+            for number in 0..self.rehearsed.len() {
+                let Rehearsed { flaws, untried, .. } = &self.rehearsed[number];
+                if *flaws == 0 && untried.contains(&Effort::Quick) {
+                    self.attempt(number)?;
+                }
+            }
+            self.extend(loops.paced_schedules())?;
+        }
         // A schedule without flaws deserves every effort before others are looked for.
         self.attempt_up_to(0)?;
-        if let Some(loops) = self.survey(Pauses::Loops) {
+        let at_heads = self.survey(Pauses::Loops);
+        if let Some(loops) = &at_heads {
             self.consider(
                 loops
                     .schedules()
@@ -122,6 +144,10 @@ impl<'a, T> Search<'a, T> {
         {
             self.consider(loops.schedules())?;
         }
+        let mended = self.mended_schedules();
+        if self.product.recipe().is_none() {
+            self.extend(mended.clone())?;
+        }
         self.attempt_up_to(
             self.rehearsed
                 .iter()
@@ -129,6 +155,16 @@ impl<'a, T> Search<'a, T> {
                 .min()
                 .unwrap_or(0)
                 + MAX_MORE_FLAWS,
+        )?;
+        let paced = at_heads
+            .iter()
+            .flat_map(|loops| [loops.paced_schedules(), loops.waiting_schedules()]);
+        self.extend(
+            paced
+                .flatten()
+                .chain(mended)
+                .chain(self.best_schedule())
+                .collect(),
         )
     }
 
@@ -167,9 +203,10 @@ impl<'a, T> Search<'a, T> {
                     .iter()
                     .all(|other| !other.rehearsal.is_like(&rehearsal));
                 if is_new && rehearsal.alarm.is_none() && rehearsal.nodes.len() <= MAX_NODES {
-                    let flaws = rehearsal
-                        .loose_variables(schedule.repeat.as_ref().map(|repeat| repeat.side))
-                        + drift.saturating_sub(2);
+                    let flaws = rehearsal.loose_variables(
+                        schedule.repeat.as_ref().map(|repeat| repeat.side),
+                        |_| BTreeSet::new(),
+                    ) + drift.saturating_sub(2);
                     let is_first = flaws == 0 && self.rehearsed.iter().all(|other| other.flaws > 0);
                     self.rehearsed.push(Rehearsed {
                         schedule,
@@ -219,8 +256,26 @@ impl<'a, T> Search<'a, T> {
             rehearsal,
             effort,
         };
-        let alignment = attempt.infer(&self.budget.share(ATTEMPT_SHARE));
-        let proved = alignment.ok().and_then(self.accept);
-        proved.map_or(ControlFlow::Continue(()), ControlFlow::Break)
+        let (outcome, schedule) = (
+            attempt.infer(&self.budget.share(ATTEMPT_SHARE)),
+            schedule.clone(),
+        );
+        self.conclude(&schedule, outcome)
+    }
+
+    fn conclude(
+        &mut self,
+        schedule: &Schedule,
+        outcome: Result<Alignment, Failure<'a>>,
+    ) -> ControlFlow<T> {
+        match outcome.map(self.accept) {
+            Ok(Some(proved)) => return ControlFlow::Break(proved),
+            Err(Failure { node: Some(node) }) => {
+                let movers = schedule.movers(&node);
+                self.failures.push((node, movers));
+            }
+            _ => {}
+        }
+        ControlFlow::Continue(())
     }
 }

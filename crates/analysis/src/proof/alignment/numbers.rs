@@ -11,6 +11,7 @@ use super::cases::Cases;
 use super::congruences::Congruences;
 use super::constants::Constants;
 use super::hull::Hull;
+use super::rates::Rate;
 
 const ENOUGH_EXAMPLES: usize = 20;
 
@@ -45,6 +46,8 @@ pub(super) struct Numbers {
     holes: Vec<(usize, i128)>,
     cases: Cases,
     congruences: Congruences,
+    pub rates: Vec<Rate>,
+    distances: Vec<i128>,
 }
 
 pub(super) fn relation(
@@ -103,7 +106,12 @@ impl Bound {
     }
 
     /// The least limit worth stopping at that is at least `value`.
-    fn widened(self, value: i128, quantities: &[Quantity], thresholds: &[i128]) -> Option<Self> {
+    fn widened(
+        self,
+        value: i128,
+        quantities: &[Quantity],
+        [thresholds, distances]: [&[i128]; 2],
+    ) -> Option<Self> {
         let floats = [f64::MIN, f32::MIN.into(), 0.0, f32::MAX.into(), f64::MAX].map(key_of_float);
         let is_float = self
             .high
@@ -118,6 +126,9 @@ impl Bound {
                 .map(|limit| -limit)
                 .find(|&limit| limit >= value),
             _ if is_float => (value <= 0).then_some(0),
+            _ if value > 1 && self.factors == [1, 1] => {
+                distances.iter().copied().find(|&limit| limit >= value)
+            }
             _ => (value <= self.factors[0].max(self.factors[1]))
                 .then_some(value.max(if self.factors == [1, 1] { -2 } else { -4 })),
         };
@@ -126,16 +137,20 @@ impl Bound {
 }
 
 impl Numbers {
-    /// There is at least one example.
+    /// There is at least one example. Each of `flags` may choose between two cases, by being zero or not.
     pub fn new(
         quantities: Vec<Quantity>,
         examples: &[Vec<i128>],
         constants: &Constants,
         effort: Effort,
+        flags: &[usize],
     ) -> Self {
         let thresholds = &constants.all;
         let (count, first) = (quantities.len(), &examples[0]);
-        let sides = || (0..count).map(Some).chain([None]);
+        let is_bounded = |&number: &usize| {
+            !matches!(quantities[number].atom, Atom::Product(..) | Atom::Total(_))
+        };
+        let sides = || (0..count).filter(is_bounded).map(Some).chain([None]);
         let mut bounds = Vec::new();
         for (high, low) in sides()
             .flat_map(|high| sides().map(move |low| (high, low)))
@@ -147,7 +162,13 @@ impl Numbers {
                 factors: [1, 1],
                 limit: 0,
             };
-            let widened = |bound: Bound| bound.widened(bound.value(first), &quantities, thresholds);
+            let widened = |bound: Bound| {
+                bound.widened(
+                    bound.value(first),
+                    &quantities,
+                    [thresholds, &constants.distances],
+                )
+            };
             match [high, low].map(|side| side.map(|number| &quantities[number])) {
                 [Some(one), Some(other)] if one.kind != other.kind => {}
                 [Some(only), None] if only.is_position => {}
@@ -200,6 +221,8 @@ impl Numbers {
             bounds,
             quantities,
             cases: Cases::default(),
+            rates: Vec::new(),
+            distances: constants.distances.clone(),
         };
         examples
             .iter()
@@ -229,6 +252,7 @@ impl Numbers {
                 &numbers.hull,
                 [&numbers.bounds, &numbers.shown_bounds()],
                 examples,
+                flags,
             );
         }
         numbers
@@ -239,11 +263,12 @@ impl Numbers {
             .admit(&self.quantities, &self.hull, &self.bounds, example);
         self.hull.add(example);
         self.congruences.admit(example);
+        self.rates.iter_mut().for_each(|rate| rate.admit(example));
         self.holes.retain(|&(number, hole)| example[number] != hole);
         self.bounds.retain_mut(|bound| match bound.value(example) {
             value if value <= bound.limit => true,
             value => bound
-                .widened(value, &self.quantities, thresholds)
+                .widened(value, &self.quantities, [thresholds, &self.distances])
                 .map(|wider| *bound = wider)
                 .is_some(),
         });
@@ -279,7 +304,7 @@ impl Numbers {
 
     /// Whether [`Self::facts`] leaves out some that it does not imply, and may show them later.
     pub fn hides_facts(&self) -> bool {
-        self.hull.hides_rows() || self.cases.are_tried()
+        self.hull.hides_rows() || self.cases.are_tried() || !self.rates.is_empty()
     }
 
     /// The tightest bound on each pair of representatives, less those that two others imply.
@@ -386,6 +411,7 @@ impl Numbers {
             .flatten()
             .map(Fact::from)
             .chain(self.cases.facts(quantities, &self.hull, &self.bounds))
+            .chain(self.rates.iter().filter_map(Rate::fact))
             .collect()
     }
 }

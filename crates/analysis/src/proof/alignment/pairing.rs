@@ -5,6 +5,7 @@
 //! the likeliest pairs.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
@@ -22,14 +23,14 @@ const MAX_PASSES: usize = 4;
 const PASS_COST: i64 = 200;
 
 #[derive(Clone)]
-struct Loop {
-    head: String,
+pub(super) struct Loop {
+    pub head: String,
     activity: Activity,
     /// If not, it pauses before a read.
     is_at_head: bool,
-    inner: Vec<Loop>,
+    pub inner: Vec<Loop>,
     /// In each complete run: how often it was entered, and how often its head was reached.
-    rounds: Vec<(i64, i64)>,
+    pub rounds: Vec<(i64, i64)>,
 }
 
 /// The loops that make one stage.
@@ -280,7 +281,7 @@ fn pairings<'l>(left: &'l [Loop], right: &'l [Loop]) -> Vec<Pairing<'l>> {
 }
 
 impl Loop {
-    fn sites(&self) -> Vec<String> {
+    pub fn sites(&self) -> Vec<String> {
         self.inner
             .iter()
             .flat_map(Self::sites)
@@ -298,28 +299,58 @@ impl Loop {
     }
 }
 
-/// The outermost loops of both programs.
+/// The outermost loops of each run.
 pub(super) struct Loops {
     pauses: Pauses,
-    outermost: [Vec<Loop>; 2],
+    pub outermost: Vec<Vec<Loop>>,
 }
 
 impl Loops {
-    /// From a rehearsal in which both programs moved in every turn.
+    /// From a rehearsal in which all runs moved in every turn.
     pub fn new(lockstep: &Rehearsal, pauses: Pauses) -> Self {
         let of = |side| {
             let trace = Trace::new(lockstep, pauses, side);
             trace.loops(&(0..trace.places.len()).collect())
         };
+        let runs = lockstep
+            .nodes
+            .first()
+            .map_or(2, |node| node.state.threads.len());
         Self {
             pauses,
-            outermost: [0, 1].map(of),
+            outermost: (0..runs).map(of).collect(),
         }
+    }
+
+    /// For the runs of one function: those in the same loop move together, and wait for the others to come.
+    pub fn side_by_side(&self) -> Schedule {
+        let sites = |loops: &Vec<Loop>| loops.iter().flat_map(Loop::sites).collect::<Vec<_>>();
+        let fullest = self.outermost.iter().map(sites).max_by_key(Vec::len);
+        let stage = |number| Stage {
+            number,
+            head_start: 0,
+        };
+        let stages = fullest.into_iter().flatten().zip((1..).map(stage));
+        Schedule {
+            stages: vec![stages.collect(); self.outermost.len()],
+            ..Schedule::lockstep(self.pauses)
+        }
+    }
+
+    /// For two runs: the best pairing of the loops before and after these, which get no stage.
+    pub fn around(&self, [left, right]: [Range<usize>; 2]) -> Schedule {
+        let [one, other] = [0, 1].map(|run| &self.outermost[run]);
+        let before = pairings(&one[..left.start], &other[..right.start]);
+        let after = pairings(&one[left.end..], &other[right.end..]);
+        before[0].then(&after[0]).schedule(self.pauses)
     }
 
     /// The likeliest first.
     pub fn schedules(&self) -> Vec<Schedule> {
-        pairings(&self.outermost[0], &self.outermost[1])
+        let [one, other] = &self.outermost[..] else {
+            return vec![self.side_by_side()];
+        };
+        pairings(one, other)
             .iter()
             .map(|pairing| pairing.schedule(self.pauses))
             .collect()
@@ -327,6 +358,9 @@ impl Loops {
 
     /// Those in which the program with fewer loops runs one of them several times, each time with another partner.
     pub fn repeating_schedules(&self) -> Vec<Schedule> {
+        if self.outermost.len() != 2 {
+            return Vec::new();
+        }
         let side = if self.outermost[0].len() < self.outermost[1].len() {
             Side::Reference
         } else {

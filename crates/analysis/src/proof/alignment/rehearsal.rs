@@ -1,14 +1,13 @@
 //! Runs the product on samples under one schedule, and keeps the states that each node sees.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use proofmark_checker::{
     Arrival, Atom, Node, Product, Rejection, Schedule, Side, State, Sum, follow,
 };
 use proofmark_ir::FaultKind;
-use proofmark_symbolic::{
-    Arithmetic, Budget, Cause, Cells, Duty, Explorer, Halt, Point, Role, Solver,
-};
+use proofmark_symbolic::{Arithmetic, Budget, Cause, Cells, Explorer, Halt, Point, Role, Solver};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::constants::Constants;
@@ -16,6 +15,8 @@ use super::hull::Hull;
 use super::samples::sample;
 
 const MAX_RUNS: usize = 32;
+/// A rehearsal with this many steps for each run may have more of them.
+const STEPS_PER_RUN: usize = 20;
 /// Runs that `requires` or the grammar refuses at once do not count.
 const MAX_TRIES: usize = 200;
 const MAX_STEPS_PER_RUN: usize = 90;
@@ -42,6 +43,13 @@ pub(super) struct Run {
     pub is_complete: bool,
 }
 
+/// Of a number of a node.
+pub(super) struct Change {
+    pub node: usize,
+    pub number: usize,
+    pub by: i128,
+}
+
 /// The value of a sum at a point. `None` if it uses an element that has none.
 pub(super) fn evaluate(sum: &Sum, point: &Point, index: i128) -> Option<i128> {
     sum.1
@@ -60,6 +68,13 @@ pub(super) fn value(atom: &Atom, point: &Point, index: i128) -> Option<i128> {
         Atom::Row(columns) => Some(index / i128::from(columns)),
         Atom::Column(columns) => Some(index % i128::from(columns)),
         Atom::Number(number) => Some(point.numbers[number]),
+        Atom::Product(a, b) => point.numbers[a].checked_mul(point.numbers[b]),
+        Atom::Total(ref total) => {
+            let end = evaluate(&total.end, point, index).filter(|&end| end >= 0)?;
+            (0..end)
+                .map(|place| point.arrays[total.array].get(place))
+                .sum()
+        }
         Atom::Remainder(ref sum, modulus) => {
             Some(evaluate(sum, point, index)?.rem_euclid(modulus.into()))
         }
@@ -87,7 +102,7 @@ impl<'c> Rehearsal<'c> {
             if run.is_complete || !run.steps.is_empty() {
                 rehearsal.runs.push(run);
             }
-            if rehearsal.runs.len() == MAX_RUNS
+            if rehearsal.runs.len() == MAX_RUNS.max(steps / STEPS_PER_RUN)
                 || rehearsal
                     .runs
                     .iter()
@@ -228,47 +243,51 @@ impl<'c> Rehearsal<'c> {
         backlogs.values().map(FxHashSet::len).max().unwrap_or(0)
     }
 
-    /// How many variables change at a node where no equality ties them to others. What such a variable
-    /// ends as is hard to prove, so the best schedule leaves the fewest.
-    /// Those of a program that repeats a loop are tied in one pass only, and are not counted.
-    pub fn loose_variables(&self, repeats: Option<Side>) -> usize {
-        let hulls: Vec<_> = self
-            .points
-            .iter()
-            .map(|points| {
-                Hull::new(
-                    points.iter().map(|point| &point.numbers),
-                    0..points[0].numbers.len(),
-                )
-            })
-            .collect();
-        let (mut loose, excused) = (
-            FxHashSet::default(),
-            repeats.map(|side| [Duty::Assume, Duty::Avoid][side as usize]),
-        );
-        for pair in self.runs.iter().flat_map(|run| run.steps.windows(2)) {
+    /// Each time that a variable of a run had another value than in the turn before.
+    pub fn changes(&self) -> impl Iterator<Item = Change> {
+        let pairs = self.runs.iter().flat_map(|run| run.steps.windows(2));
+        pairs.flat_map(|pair| {
             let [(before, earlier), (after, later)] = [pair[0], pair[1]].map(|(node, point)| {
                 (
                     &self.nodes[node].cut.origins,
                     &self.points[node][point].numbers,
                 )
             });
-            for (number, origin) in after.iter().enumerate() {
-                let changed = || {
-                    before
+            after
+                .iter()
+                .enumerate()
+                .filter_map(move |(number, origin)| {
+                    let is_variable = matches!(origin.role, Role::Register(..) | Role::Cell(..));
+                    let old = before
                         .iter()
-                        .position(|other| other == origin)
-                        .is_some_and(|old| earlier[old] != later[number])
-                };
-                if origin.owner != excused
-                    && matches!(origin.role, Role::Register(..) | Role::Cell(..))
-                    && hulls[pair[1].0].rows.iter().all(|row| row[number] == 0)
-                    && changed()
-                {
-                    loose.insert(*origin);
-                }
-            }
-        }
-        loose.len()
+                        .position(|other| is_variable && other == origin)?;
+                    let (node, by) = (pair[1].0, later[number].saturating_sub(earlier[old]));
+                    (by != 0).then_some(Change { node, number, by })
+                })
+        })
+    }
+
+    /// How many variables change at a node where no equality ties them to others. What such a variable
+    /// ends as is hard to prove, so the best schedule leaves the fewest.
+    /// Those of a program that repeats a loop are tied in one pass only, and are not counted; nor are the numbers
+    /// that `also_tied` gives for a node.
+    pub fn loose_variables(
+        &self,
+        repeats: Option<Side>,
+        also_tied: impl Fn(usize) -> BTreeSet<usize>,
+    ) -> usize {
+        let tied = |(node, points): (usize, &Vec<Point>)| {
+            let numbers = 0..points[0].numbers.len();
+            let hull = Hull::new(points.iter().map(|point| &point.numbers), numbers.clone());
+            let mut tied = also_tied(node);
+            tied.extend(numbers.filter(|&number| hull.rows.iter().any(|row| row[number] != 0)));
+            tied
+        };
+        let tied: Vec<_> = self.points.iter().enumerate().map(tied).collect();
+        let loose = (self.changes())
+            .filter(|change| !tied[change.node].contains(&change.number))
+            .map(|change| self.nodes[change.node].cut.origins[change.number])
+            .filter(|origin| repeats.is_none_or(|side| origin.run != side as usize));
+        loose.collect::<FxHashSet<_>>().len()
     }
 }

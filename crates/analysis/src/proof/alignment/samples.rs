@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use proofmark_checker::Product;
-use proofmark_symbolic::{Choice, Function, Name, Sample, key_of_float};
+use proofmark_symbolic::{Cells, Choice, Function, Name, Sample, key_of_float};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -41,6 +41,12 @@ pub fn chooser(
         constants.compared.clone(),
         SPREADS[(run + 1) % SPREADS.len()],
     );
+    let is_extended = constants.is_extended;
+    // Long enough for a loop to make more than two of its longest strides.
+    let counts = match constants.distances.last() {
+        Some(stride) if run % 3 == 1 => counts.max(2 * stride + 3).min(Cells::KEPT - 2),
+        _ => counts,
+    };
     move |function: Function, position| {
         let mut random =
             ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one((run, function.name, position)));
@@ -63,6 +69,12 @@ pub fn chooser(
             _ => Choice::Integer,
         });
         match choice {
+            // A number that is passed may be a flag.
+            Choice::Count | Choice::Integer
+                if is_extended && position.is_none() && near(0, 1000) % 5 == 1 =>
+            {
+                origin
+            }
             Choice::Count => near(0, counts).max(near(counts.min(1), counts)),
             Choice::Branch => (!random.random_ratio(1, 4)).into(),
             Choice::Float => {

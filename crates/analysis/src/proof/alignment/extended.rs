@@ -1,0 +1,97 @@
+//! The attempts that go beyond the usual ones: schedules with a pace, and facts about products, totals and strides.
+//!
+//! A failed attempt names the node that it could not get past. Of the schedules that are left, the one that makes the
+//! same choice at the fewest such nodes is tried next.
+
+use std::ops::ControlFlow;
+
+use proofmark_checker::Schedule;
+
+use super::derived::derived;
+use super::inference::{Attempt, MAX_NODES};
+use super::rehearsal::Rehearsal;
+use super::{Effort, MIN_UNITS, Rehearsed, Search};
+
+/// Equalities of degree 2 need more samples than linear ones.
+const REHEARSAL_STEPS: usize = 1200;
+/// Of the budget that is left, for one list of schedules, and of that for one attempt.
+const SHARE: f64 = 0.5;
+const ATTEMPT_SHARE: f64 = 0.6;
+const MAX_SCHEDULES: usize = 5;
+
+impl<T> Search<'_, T> {
+    /// The rehearsed schedules in which products or totals tie loose variables, those that then have the fewest first.
+    pub(super) fn mended_schedules(&self) -> Vec<Schedule> {
+        let mended = |each: &Rehearsed| {
+            let Rehearsal { nodes, points, .. } = &each.rehearsal;
+            self.budget
+                .charge(points.iter().map(Vec::len).sum::<usize>() as u64 * 5);
+            let tied = |node: usize| derived(&nodes[node].cut, &points[node], &self.constants).1;
+            let flaws = each.rehearsal.loose_variables(None, tied);
+            let is_tied = || (0..nodes.len()).any(|node| !tied(node).is_empty());
+            (flaws < each.flaws || flaws == 0 && is_tied()).then(|| (flaws, each.schedule.clone()))
+        };
+        let plain = self
+            .rehearsed
+            .iter()
+            .filter(|each| each.schedule.repeat.is_none());
+        let mut found: Vec<_> = plain.filter_map(mended).collect();
+        found.sort_by_key(|(flaws, _)| *flaws);
+        found.into_iter().map(|(_, schedule)| schedule).collect()
+    }
+
+    pub(super) fn best_schedule(&self) -> Option<Schedule> {
+        let best = self.rehearsed.iter().min_by_key(|each| each.flaws)?;
+        Some(best.schedule.clone())
+    }
+
+    pub(super) fn extend(&mut self, schedules: Vec<Schedule>) -> ControlFlow<T> {
+        let (constants, budget) = (self.constants.extended(), self.budget.share(SHARE));
+        let mut open = Vec::new();
+        for schedule in schedules {
+            if open.len() < MAX_SCHEDULES && !self.extended.contains(&schedule) {
+                self.extended.push(schedule.clone());
+                open.push((schedule, Effort::Quick, None));
+            }
+        }
+        while budget.left() > MIN_UNITS
+            && let Some(next) = (0..open.len()).min_by_key(|&number| {
+                let (schedule, effort, _) = &open[number];
+                let failures = self.failures.iter();
+                (
+                    *effort,
+                    failures
+                        .filter(|(node, movers)| schedule.movers(node) == *movers)
+                        .count(),
+                )
+            })
+        {
+            let (schedule, effort, rehearsal) = open.remove(next);
+            let share = budget.share(ATTEMPT_SHARE);
+            let rehearse = || {
+                Rehearsal::new(self.product, &constants, &schedule, REHEARSAL_STEPS, &share).ok()
+            };
+            let passes = |rehearsal: &Rehearsal| {
+                rehearsal.alarm.is_none() && rehearsal.nodes.len() <= MAX_NODES
+            };
+            let Some(rehearsal) = rehearsal.or_else(rehearse).filter(passes) else {
+                continue;
+            };
+            let attempt = Attempt {
+                product: self.product,
+                constants: &constants,
+                schedule: &schedule,
+                rehearsal: &rehearsal,
+                effort,
+            };
+            let outcome = attempt.infer(&share);
+            self.conclude(&schedule, outcome)?;
+            open.extend((effort == Effort::Quick).then_some((
+                schedule,
+                Effort::Thorough,
+                Some(rehearsal),
+            )));
+        }
+        ControlFlow::Continue(())
+    }
+}
