@@ -47,7 +47,7 @@ impl Interface {
     pub fn forall_source(&self, forall: &str, headers: &[String]) -> String {
         let mut lines = self.preamble(&["stdbool", "stddef", "stdint"], headers);
         lines.push(format!(
-            "#undef linux\n#undef unix\nvoid {FORALL}(\n#line 1 \"property.forall\"\n{forall}\n) {{}}\n"
+            "#undef linux\n#undef unix\n#line 1 \"property.forall\"\nvoid {FORALL}(\n{forall}\n) {{}}\n"
         ));
         lines.join("\n")
     }
@@ -57,7 +57,7 @@ impl Interface {
     pub fn property(&self, forall: &Program, stated: &settings::Property) -> Result<Self, String> {
         let mistake = |key: &str, what: String| property_mistake(&stated.name, key, what);
         let is_plain = |function: &&Function| {
-            !function.signature.variadic && !function.parameter_names.contains(&String::new())
+            !stated.forall.contains("...") && !function.parameter_names.contains(&String::new())
         };
         let function = (forall.find(FORALL).map(|id| forall.function(id)))
             .filter(is_plain)

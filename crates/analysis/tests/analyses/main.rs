@@ -11,8 +11,8 @@ mod mutants;
 mod numerics;
 mod outputs;
 mod proofs;
-mod regressions;
 mod properties;
+mod regressions;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -86,7 +86,7 @@ fn calls_may_be_nested_or_skipped() {
 
 #[test]
 fn each_call_has_its_own_globals_and_arrays() {
-    let spoils = "int calls; int f(int *a, int n) { return a[0]++ + calls++ + printf(\"x\"); }";
+    let spoils = "int calls; int f(int *a, int n) { printf(\"x\"); return a[0]++ + calls++; }";
     let of = |ensures| verdict(&property(spoils, ["int *a, int n", "n == 2", ensures]), &[]);
     assert_eq!(of("f(a, n) == f(a, n)"), "Unrolling");
     assert_eq!(of("f(a, n) == f(a + 1, n)"), "suspect");
