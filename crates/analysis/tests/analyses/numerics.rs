@@ -74,6 +74,18 @@ fn a_difference_in_a_late_round_is_not_proved_away() {
 }
 
 #[test]
+fn a_reference_that_always_fails_proves_no_rewrite() {
+    let overrun = "const double weights[3] = {1, 2, 3};
+        double f(double x) { double sum = 1; for (int i = 0; i <= 3; i++) sum += x * weights[i]; return sum; }";
+    is_not_proved(edited(overrun, &[["sum", "total"]], Method::Alignment));
+    let right = overrun.replace("<=", "<");
+    assert_eq!(
+        edited(&right, &[["sum", "total"]], Method::Alignment),
+        "Alignment"
+    );
+}
+
+#[test]
 fn results_count_by_value() {
     let itself = "double f(double x) { if (x == 0) return 0.0; return x; }";
     let unrolled = |edit| edited(itself, &[edit], Method::Unrolling);

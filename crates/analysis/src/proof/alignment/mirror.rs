@@ -7,17 +7,24 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use proofmark_checker::{Alignment, Arrival, Invariant, Node, Product, Rejection, Schedule, edges};
+use proofmark_checker::{
+    Alignment, Arrival, Invariant, Node, Product, Rejection, Schedule, Side, edges,
+};
+use proofmark_interp::Ending;
 use proofmark_symbolic::{Answer, Arithmetic, Budget, Pauses, Solver};
 use rustc_hash::FxHashSet;
 
 use super::inference::{Attempt, MAX_NODES};
 use super::{Effort, REHEARSAL_STEPS, Search};
+use crate::inputs::near_constants;
 use crate::proof::legend::legend;
 
 /// The check costs as much again.
 const WALK_SHARE: f64 = 0.48;
 const INFERENCE_SHARE: f64 = 0.4;
+/// The inputs that are tried for a valid one, and what they may cost.
+const EXAMPLES: usize = 40;
+const EXAMPLES_SHARE: f64 = 0.03;
 
 const APART: Rejection = Rejection::Incomplete("the programs do not mirror each other");
 
@@ -34,11 +41,22 @@ impl<T> Search<'_, T> {
         };
         let (mut nodes, budget) = (Vec::new(), self.budget.share(WALK_SHARE));
         let alignment = match walk(self.product, &schedule, &mut nodes, &budget) {
+            Ok(_) if !self.has_valid_input() => None,
             Ok(false) => Some(self.without_facts(schedule, &nodes)),
             Ok(true) => self.with_facts(&schedule),
             Err(_) => None,
         };
         (alignment.and_then(self.accept)).map_or(ControlFlow::Continue(()), ControlFlow::Break)
+    }
+
+    /// Without facts the checker cannot see that a reference always fails, and that the proof would say nothing.
+    fn has_valid_input(&self) -> bool {
+        let (task, budget) = (self.product.task(), self.budget.share(EXAMPLES_SHARE));
+        let mut runs = near_constants(task, 0, EXAMPLES).into_iter().map(|input| {
+            task.observe(Side::Reference, &input, &budget.share(0.2))
+                .run
+        });
+        runs.any(|run| matches!(run.ending, Ending::Exit(_)))
     }
 
     fn without_facts(&self, schedule: Schedule, nodes: &[Node]) -> Alignment {
