@@ -106,6 +106,23 @@ fn each_way_to_break_a_property_is_replayed_and_costs_the_proof() {
 }
 
 #[test]
+fn a_header_that_reads_what_the_function_writes_leaves_it_open() {
+    let settings = "args = { a = 'array(1)' }\n[[property]]\nname = 'law'\nforall = 'int *a'
+        args = { a = 'array(1)' }\nensures = 'f(a) == 0 && first(a) == 0'";
+    let clears = "int f(int *a) { return a[0] = 0; }";
+    let folder = assignment(settings, clears, &[("same", clears)]);
+    let provided = folder.path().join("ex/provided");
+    fs::create_dir(&provided).unwrap();
+    fs::write(
+        provided.join("first.h"),
+        "static int first(const int *a) { return a[0]; }",
+    )
+    .unwrap();
+    let graded = grade(&folder, &["--jobs", "proof"]);
+    assert_eq!(graded.rows[0]["properties"]["law"]["status"], "unknown");
+}
+
+#[test]
 fn the_teacher_hears_of_an_overflow_in_ensures_and_of_an_empty_requires() {
     let settings = "requires = 'x == 0'
         [[property]]\nname = 'adds'\nforall = 'int EOF'\nrequires = 'EOF > 2147483640'\nensures = 'f(0) < EOF + 1'

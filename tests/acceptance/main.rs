@@ -28,10 +28,10 @@ macro_rules! courses {
 // A change that decides more raises the floor.
 courses! {
     bugs:        "check",      All;
-    hypersafety: "proof",      AtLeast(27);
+    hypersafety: "proof",      All;
     limits:      "test",       All;
-    pdsc:        "proof",      AtLeast(14);
-    regression:  "proof",      AtLeast(11);
+    pdsc:        "proof",      All;
+    regression:  "proof",      All;
     shape:       "proof",      AtLeast(0);
     structure:   "similarity", All;
     traps:       "proof",      AtLeast(57);

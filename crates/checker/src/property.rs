@@ -167,24 +167,31 @@ impl<'p> Property<'p> {
                 _ => unsupported(path, "a call that ends the program"),
             };
         };
-        self.start(path, &caller, &mut state.threads[first], &arguments)?;
+        self.start(
+            path,
+            &caller,
+            &self.sites[first],
+            &mut state.threads[first],
+            &arguments,
+        )?;
         let Site { place, later, .. } = &self.sites[first];
         for (site, run) in self.sites.iter().zip(&mut state.threads) {
             let follows = later.contains(&site.place.0) || site.place.0 == place.0;
             let is_new = !run.is_running() && run.ending().is_none();
             if starts_early && site.is_fixed && follows && is_new {
                 let arguments = caller.arguments(path, site.call)?;
-                self.start(path, &caller, run, &arguments)?;
+                self.start(path, &caller, site, run, &arguments)?;
             }
         }
         Ok(())
     }
 
-    /// Gives `run` its own copy of each array.
+    /// Gives `run` its own copy of each array, from the pointer on.
     fn start(
         &self,
         path: &mut Path,
         caller: &Thread,
+        site: &Site,
         run: &mut Thread,
         arguments: &[Value],
     ) -> Step<()> {
@@ -192,10 +199,14 @@ impl<'p> Property<'p> {
         for (position, argument) in passed.iter_mut().enumerate() {
             match argument {
                 Value::Number(_) => {}
-                Value::Pointer(id @ ObjectId::Argument(_), _)
+                Value::Pointer(id @ ObjectId::Argument(_), offset)
                     if let Some((array, length)) = caller.elements(*id) =>
                 {
+                    if !site.is_fixed && offset.constant().is_none() {
+                        return unsupported(path, "a pointer whose offset depends on another call");
+                    }
                     run.pass_array(position, array.clone(), length);
+                    run.pass_tail(position, *offset);
                     *id = ObjectId::Argument(position);
                 }
                 _ => return unsupported(path, "a pointer that `forall` does not name"),

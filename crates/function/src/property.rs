@@ -6,7 +6,7 @@
 mod evaluation;
 
 use proofmark_course::settings;
-use proofmark_ir::{Callee, Expr, Function, Instruction, Program, Scalar};
+use proofmark_ir::{Block, Callee, Exit, Expr, Function, FunctionId, Instruction, Program, Scalar};
 use serde::{Deserialize, Serialize};
 
 use crate::interface::{listed, parameters};
@@ -113,6 +113,19 @@ fn lends(instruction: &Instruction) -> bool {
         && pointers.any(|pointer| may_be_passed(&pointer.value))
 }
 
+/// A function, and all that it mentions, however indirectly.
+fn reached(program: &Program, start: FunctionId) -> impl Iterator<Item = &Function> {
+    let (mut reached, mut next) = (vec![start], 0);
+    while let Some(&id) = reached.get(next) {
+        program.function(id).walk(&mut |expr| match expr {
+            Expr::Function(Callee::Defined(id)) if !reached.contains(id) => reached.push(*id),
+            _ => {}
+        });
+        next += 1;
+    }
+    reached.into_iter().map(|id| program.function(id))
+}
+
 fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
     function.blocks.iter().flat_map(|block| &block.instructions)
 }
@@ -182,13 +195,17 @@ impl Claim {
     /// Why the property has no one meaning for this submission: `ensures` reads memory that a call may change,
     /// and does not say whether before or after. A submission that is not given may do anything.
     pub fn ambiguity(&self, contract: &Program, submission: Option<&Program>) -> Option<String> {
-        let ensures = contract.function(Clause::Ensures.find(contract)?);
-        let mut reads = instructions(ensures).any(|instruction| {
-            lends(instruction) || matches!(instruction, Instruction::Copy { .. })
-        });
-        ensures.walk(&mut |expr| {
-            reads |= matches!(expr, Expr::Load { address, .. } if may_be_passed(address))
-        });
+        let mut reads = false;
+        for function in reached(contract, Clause::Ensures.find(contract)?)
+            .filter(|function| function.name != TESTED)
+        {
+            reads |= instructions(function).any(|instruction| {
+                lends(instruction) || matches!(instruction, Instruction::Copy { .. })
+            });
+            function.walk(&mut |expr| {
+                reads |= matches!(expr, Expr::Load { address, .. } if may_be_passed(address))
+            });
+        }
         let takes_pointers = (self.tested.parameters.iter()).any(|each| each.kind.is_pointer());
         let name = &self.tested.name;
         (reads && takes_pointers && submission.is_none_or(|program| self.may_write(program))).then(|| {
@@ -212,21 +229,13 @@ impl Claim {
             }
             _ => lends(instruction),
         };
-        let mut reached = Vec::from_iter(program.find(&self.tested.name));
-        let mut next = 0;
-        while let Some(function) = reached.get(next).map(|&id| program.function(id)) {
-            let is_cut_short = |block: &proofmark_ir::Block| {
-                matches!(block.exit, proofmark_ir::Exit::Unsupported(_))
-            };
-            if instructions(function).any(writes) || function.blocks.iter().any(is_cut_short) {
-                return true;
-            }
-            function.walk(&mut |expr| match expr {
-                Expr::Function(Callee::Defined(id)) if !reached.contains(id) => reached.push(*id),
-                _ => {}
-            });
-            next += 1;
-        }
-        false
+        let is_cut_short = |block: &Block| matches!(block.exit, Exit::Unsupported(_));
+        let mut functions = program
+            .find(&self.tested.name)
+            .into_iter()
+            .flat_map(|id| reached(program, id));
+        functions.any(|function| {
+            instructions(function).any(writes) || function.blocks.iter().any(is_cut_short)
+        })
     }
 }

@@ -5,7 +5,7 @@ use petgraph::graph::DiGraph;
 use petgraph::visit::{DfsEvent, depth_first_search};
 use rustc_hash::FxHashSet;
 
-use crate::{BlockId, Callee, Expr, Function, Instruction, Library, Register, SlotId};
+use crate::{BlockId, Callee, Expr, Function, Instruction, Library, Program, Register, SlotId};
 
 /// The graph without the edges that leave a `removed` block.
 fn graph(function: &Function, removed: &[bool]) -> DiGraph<(), ()> {
@@ -52,6 +52,30 @@ pub fn cycles(function: &Function, removed: &[bool]) -> Vec<Vec<BlockId>> {
                 .collect()
         })
         .collect()
+}
+
+/// Whether each function may call itself, however indirectly.
+pub fn recursive(program: &Program) -> Vec<bool> {
+    let mut graph = DiGraph::<(), ()>::new();
+    let nodes: Vec<_> = program
+        .functions
+        .iter()
+        .map(|_| graph.add_node(()))
+        .collect();
+    for (&caller, function) in nodes.iter().zip(&program.functions) {
+        function.walk(&mut |expr| {
+            if let Expr::Function(Callee::Defined(callee)) = expr {
+                graph.update_edge(caller, nodes[callee.index()], ());
+            }
+        });
+    }
+    let mut recursive = vec![false; nodes.len()];
+    for set in tarjan_scc(&graph) {
+        set.iter().for_each(|node| {
+            recursive[node.index()] = set.len() > 1 || graph.contains_edge(*node, *node)
+        });
+    }
+    recursive
 }
 
 /// A register, or a slot that holds one number and whose address goes only to `scanf`.

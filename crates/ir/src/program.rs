@@ -96,6 +96,9 @@ pub struct Program {
     /// Set when the order of a call and another operand may matter. The IR is then one of the meanings that
     /// C allows, and [`crate::Dialect::eager`] gives another.
     pub order_dependent: Option<Unsupported>,
+    /// Whether it reaches memory through a union under strict aliasing, where the same access through a pointer
+    /// would be undefined.
+    pub relies_on_unions: bool,
 }
 
 impl Program {
@@ -187,6 +190,8 @@ pub struct Variable {
     /// `None` for a temporary.
     pub name: Option<String>,
     pub ty: Scalar,
+    /// gcc folds a `const` local into the expressions that use it, which can change the sign of a zero.
+    pub is_const: bool,
 }
 
 #[derive(Clone, Debug)]

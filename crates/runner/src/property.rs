@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::brief::Known;
 use crate::suspicion::example;
 use crate::workbench::once;
-use crate::{Binary, JobError, Workbench, driver};
+use crate::{Binary, JobError, Variant, Workbench, driver, sanitize};
 use native::Native;
 
 const SAMPLES: usize = 200;
@@ -177,7 +177,9 @@ impl<'b> Judge<'b> {
         }
         Ok(match attempted.proof {
             // As for equivalence, it is assumed only of a program that was seen not to overflow on the largest values.
-            Proof::Proved { assumes, .. } if !assumes.is_empty() && !runs.complete => {
+            Proof::Proved { assumes, .. }
+                if !assumes.is_empty() && !self.passes_the_rest(property, &brief, &runs)? =>
+            {
                 let bound = "it holds for all admitted values on which nothing overflows".into();
                 Proof::Bounded { bound }
             }
@@ -189,6 +191,27 @@ impl<'b> Judge<'b> {
             },
             proof => proof,
         })
+    }
+
+    /// Whether the samples that the interpreter did not finish are right under the sanitizers.
+    fn passes_the_rest(
+        &self,
+        property: &Property,
+        brief: &Brief,
+        runs: &Runs,
+    ) -> Result<bool, JobError> {
+        if runs.complete {
+            return Ok(true);
+        }
+        let Ok(binary) = sanitize::unoptimised(self.bench, self.files, Variant::Sanitized)? else {
+            return Ok(false);
+        };
+        let samples = brief.pool.iter().enumerate();
+        let rest: Vec<_> = samples
+            .filter(|(number, _)| !runs.ended.contains(number))
+            .map(|(_, input)| input.clone())
+            .collect();
+        Ok(Native::new(self.bench, &property.contract, &binary)?.search(&rest, true)? == Ok(None))
     }
 
     /// `None` if the real binary passed.

@@ -103,7 +103,7 @@ pub(crate) fn place(
         .map(|fault| (fault.file.into(), fault.line)))
 }
 
-fn unoptimised(
+pub(crate) fn unoptimised(
     bench: &Workbench,
     files: &Files,
     variant: Variant,

@@ -52,6 +52,7 @@ impl<'c> Thread<'c> {
         self.objects.insert(
             self.slot_id(slot),
             Object {
+                start: 0.into(),
                 size,
                 read_only: false,
                 contents,
@@ -82,6 +83,7 @@ impl<'c> Thread<'c> {
             .step_by(8)
             .zip(pointers.iter().map(|&pointer| (Scalar::Pointer, pointer)));
         let table = Object {
+            start: 0.into(),
             size: (8 * pointers.len() as i128).into(),
             read_only: false,
             contents: Contents::Cells(cells.collect(), false),
@@ -137,6 +139,7 @@ impl<'c> Thread<'c> {
         self.objects.insert(
             ObjectId::Global(id),
             Object {
+                start: 0.into(),
                 size: i128::from(size).into(),
                 read_only: global.read_only,
                 contents,
@@ -171,7 +174,7 @@ impl<'c> Thread<'c> {
     ) -> Step<Value> {
         match pointer {
             Value::Pointer(id, offset) if let Some(object) = self.objects.get(&id) => {
-                self.demand_inside(path, offset + bytes, object.size, at)?;
+                self.demand_inside(path, offset + bytes, object, at)?;
                 Ok(Value::Pointer(id, offset + bytes))
             }
             Value::Pointer(ObjectId::Null, _) if self.duty == Duty::Avoid => {
@@ -186,11 +189,11 @@ impl<'c> Thread<'c> {
     }
 
     /// The reference may hold a pointer outside its object, since only using it is a fault.
-    fn demand_inside(&self, path: &mut Path, offset: Term, size: Term, at: At) -> Step<()> {
+    fn demand_inside(&self, path: &mut Path, offset: Term, object: &Object, at: At) -> Step<()> {
         match self.duty {
             Duty::Avoid => self.demand(
                 path,
-                offset.at_least(0) & offset.at_most(size),
+                offset.at_least(object.start) & offset.at_most(object.size),
                 FaultKind::OutOfBounds,
                 at,
             ),

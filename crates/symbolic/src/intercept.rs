@@ -86,6 +86,13 @@ impl<'c> Thread<'c> {
         Some((array, length))
     }
 
+    /// Leaves of an argument only the bytes from `start` on, for a run that must avoid faults.
+    pub fn pass_tail(&mut self, position: usize, start: Term) {
+        if let Some(object) = self.objects.get_mut(&ObjectId::Argument(position)) {
+            object.start = start;
+        }
+    }
+
     /// Drops all but its ending.
     pub fn forget_memory(&mut self) {
         self.objects.clear();

@@ -53,6 +53,8 @@ pub fn range_of(ty: Scalar) -> Interval {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Object {
+    /// The offset before which no pointer may go. Like the size of an argument, it depends on the input alone.
+    pub start: Term,
     pub size: Term,
     pub read_only: bool,
     pub contents: Contents,

@@ -135,6 +135,7 @@ impl<'c> Thread<'c> {
         self.objects.insert(
             ObjectId::Argument(position),
             Object {
+                start: 0.into(),
                 size,
                 read_only: false,
                 contents: Contents::Array(array),

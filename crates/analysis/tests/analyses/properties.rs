@@ -94,6 +94,16 @@ fn each_call_has_its_own_globals_and_arrays() {
     assert!(of("f(a, n) == a[0] + 1").starts_with("unknown: `ensures` reads memory"));
 }
 
+#[test]
+fn a_run_cannot_read_before_its_pointer() {
+    let peeks = "int f(int *a, int n) { return a[0] * 7 + 3 == 4567 ? a[-1] * 0 : 0; }";
+    let found = verdict(
+        &property(peeks, ["int *a, int n", "n == 2", "f(a + 1, n - 1) == 0"]),
+        &[Method::Unrolling],
+    );
+    assert_ne!(found, "Unrolling");
+}
+
 const SMALL: &str = "a >= 0 && a <= 20000 && b >= 0 && b <= 20000";
 const LENGTH: &str = "n >= 0 && n <= 100000";
 const TIMES: &str =

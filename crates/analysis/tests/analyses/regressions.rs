@@ -114,6 +114,48 @@ fn the_same_code_under_other_names_needs_no_lemma() {
 }
 
 #[test]
+fn the_same_code_may_differ_in_where_objects_lie() {
+    let touches = "int f(int n, int m) { return n * 7 + 3 == 4567 && a + 4 == b; }";
+    let [reference, submission] = ["int a[4], b[4];", "int b[4], a[4];"]
+        .map(|arrays| program(&format!("{arrays} {touches}")));
+    assert_eq!(
+        found(&brief(TWO, &reference, &submission), Method::Regression),
+        None
+    );
+
+    let callee = "const int T[2] = {1, 2}; int g(const int *p, int n) { return n * 7 + 3 == 4567 ? p - T : 0; }";
+    let [reference, submission] = [
+        "return g(T, n);",
+        "int copy[2] = {1, 2}; return g(copy, n);",
+    ]
+    .map(|body| program(&format!("{callee} int f(int n, int m) {{ {body} }}")));
+    assert_eq!(
+        found(&brief(TWO, &reference, &submission), Method::Regression),
+        None
+    );
+}
+
+#[test]
+fn the_same_code_may_differ_in_what_gcc_makes_of_it() {
+    let zero = r#"int f(int n, int m) { double z = 0.0; if (n * 7 + 3 == 4567) printf("%f", z - m); return 0; }"#;
+    let folded = program(&zero.replace("double z", "const double z"));
+    assert_eq!(
+        found(&brief(TWO, &program(zero), &folded), Method::Regression),
+        None
+    );
+
+    let caller = "int f(int n, int m) { union u u; return n * 7 + 3 == 4567 ? g((void *)&u, (void *)&u) : 0; }";
+    let [reference, submission] = [
+        "int g(union u *a, union u *b) { a->i = 1; b->f = 0; return a->i; }",
+        "int g(int *a, float *b) { *a = 1; *b = 0; return *a; }",
+    ]
+    .map(|callee| program(&format!("union u {{ int i; float f; }}; {callee} {caller}")));
+    let mut punning = brief(TWO, &reference, &submission);
+    punning.settings.build.flags = vec!["-O2".into()];
+    assert_eq!(found(&punning, Method::Regression), None);
+}
+
+#[test]
 fn only_the_changed_function_gets_a_lemma() {
     let chain = |leaf: &str| {
         let link = |i| {
@@ -150,9 +192,9 @@ fn a_lemma_does_not_speak_of_an_uninitialized_argument() {
 
 #[test]
 fn other_base_cases_and_steps_are_met_by_unrolling() {
-    let reference = "int f(int n, int m) { return n <= 0 ? m : (f(n - 1, m) + n) % 1000003; }";
-    let submission = "int g(int m, int n) { if (n == 0) return m; if (n == 1) return (m + 1) % 1000003;
-        return ((g(m, n - 2) + n - 1) % 1000003 + n) % 1000003; } int f(int n, int m) { return g(m, n); }";
+    let reference = "int f(int n, int m) { return n <= 0 ? m : f(n - 1, m) + n; }";
+    let submission = "int g(int m, int n) { if (n == 0) return m; if (n == 1) return m + 1;
+        return g(m, n - 2) + (n - 1) + n; } int f(int n, int m) { return g(m, n); }";
     let faults = [
         ["n == 1", "n == 2"],
         ["g(m, n - 2)", "g(m, n - 2 + 2 * (n == 4444))"],
@@ -192,9 +234,8 @@ fn calls_carry_globals_arrays_and_output() {
 
 #[test]
 fn a_loop_or_a_closed_form_stands_in_for_recursion() {
-    let recursive =
-        "int f(int n, int m) { return n <= 0 ? 1 : (f(n - 1, m) * 31 + m % 7) % 1009; }";
-    let looping = "int f(int n, int m) { int r = 1; for (int i = 0; i < n; i++) r = (r * 31 + m % 7) % 1009; return r; }";
+    let recursive = "int f(int n, int m) { return n <= 0 ? 1 : (f(n - 1, m) * 31 + 7) % (m + 1); }";
+    let looping = "int f(int n, int m) { int r = 1; for (int i = 0; i < n; i++) r = (r * 31 + 7) % (m + 1); return r; }";
     let proof = regression(recursive, looping, &[["i < n", "i < n - (n == 4567)"]]);
     assert_eq!(inductions(&proof), [&Induction::ReferenceCallsSubmission]);
     let proof = regression(looping, recursive, &[["n - 1", "n - (n != 4567)"]]);

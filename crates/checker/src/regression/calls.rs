@@ -115,13 +115,9 @@ impl Calls<'_> {
             .iter()
             .filter(|(id, ..)| thread.is_read_only(*id))
             .count();
-        let writes = self
-            .pairing
-            .footprints(claim)
-            .into_iter()
-            .flatten()
-            .any(|own| own.writes(None));
-        if constants > usize::from(!writes) {
+        let mut footprints = self.pairing.footprints(claim).into_iter().flatten();
+        let tells_a_copy = footprints.any(|own| own.writes(None) || own.relates_pointers);
+        if constants > usize::from(!tells_a_copy) {
             return Ok(None);
         }
         let mut objects: Vec<(ObjectId, Region)> = Vec::new();

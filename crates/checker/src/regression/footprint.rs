@@ -23,12 +23,30 @@ pub struct Footprint {
     /// Those that it writes by name.
     written: BTreeSet<GlobalId>,
     writes_through_pointers: bool,
+    /// If so, it can tell a constant that it names from a copy of it.
+    pub(super) relates_pointers: bool,
     pub prints: bool,
 }
 
 fn number(ty: &Type) -> Option<Scalar> {
     ty.scalar()
         .filter(|ty| matches!(ty, Scalar::Int(_) | Scalar::Float(_)))
+}
+
+/// Whether its value says something of where two pointers point, neither of which is null as written.
+pub(super) fn relates_pointers(expr: &Expr) -> bool {
+    match expr {
+        Expr::Compare {
+            ty: Scalar::Pointer,
+            left,
+            right,
+            ..
+        }
+        | Expr::Distance { left, right, .. } => [left, right]
+            .iter()
+            .all(|operand| !matches!(***operand, Expr::Constant(..))),
+        _ => false,
+    }
 }
 
 /// The object that an address is computed from.
@@ -102,7 +120,7 @@ impl Footprint {
         function.walk(&mut |expr| match expr {
             Expr::Function(Callee::Defined(id)) => callees.push(*id),
             Expr::Global(id) => globals.push(*id),
-            _ => {}
+            _ => self.relates_pointers |= relates_pointers(expr),
         });
         globals
             .into_iter()

@@ -7,10 +7,12 @@ use std::hash::Hash;
 
 use proofmark_ir::format::{BadFormat, printing};
 use proofmark_ir::{
-    Argument, Block, BlockId, Call, Callee, Exit, Expr, Function, FunctionId, GlobalId,
-    Instruction, Library, Program, Register, Scalar, SlotId,
+    Argument, Binary, Block, BlockId, Call, Callee, Comparison, Exit, Expr, Function, FunctionId,
+    GlobalId, Instruction, Library, Program, Register, Scalar, SlotId, Variable,
 };
 use rustc_hash::FxHashMap;
+
+use super::footprint::relates_pointers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mention {
@@ -71,8 +73,21 @@ impl Listing {
             writer.block(&function.blocks[block.index()]);
             next += 1;
         }
+        // How such a subtraction is written decides whether gcc turns it into a negation.
+        let mut subtracts_floats = false;
+        function.walk(&mut |expr| {
+            subtracts_floats |= matches!(
+                expr,
+                Expr::Binary {
+                    op: Binary::Subtract,
+                    ty: Scalar::Float(_) | Scalar::Extended,
+                    ..
+                }
+            );
+        });
         for register in std::mem::take(&mut writer.registers.seen) {
-            writer.put(function.registers[register.index()].ty);
+            let Variable { name, ty, is_const } = &function.registers[register.index()];
+            writer.put((ty, subtracts_floats.then_some((name.is_some(), is_const))));
         }
         for slot in std::mem::take(&mut writer.slots.seen) {
             let slot = &function.slots[slot.index()];
@@ -111,7 +126,7 @@ impl<'p> Writer<'p> {
         Self {
             program,
             listing: Listing {
-                text: Some(String::new()),
+                text: (!program.relies_on_unions).then(String::new),
                 mentions: Vec::new(),
             },
             registers: Order::new(),
@@ -247,6 +262,11 @@ impl<'p> Writer<'p> {
                 to: Scalar::Pointer,
                 ..
             } => self.listing.text = None,
+            // One object may start where another ends, and equal literals may be one.
+            Expr::Compare {
+                op: Comparison::Equal | Comparison::NotEqual,
+                ..
+            } if relates_pointers(expr) => self.listing.text = None,
             Expr::Stream(stream) => self.put(stream),
             Expr::Load { ty, .. } => self.put(("load", ty)),
             Expr::Unary { op, ty, .. } => self.put((op, ty)),

@@ -112,6 +112,7 @@ fn new_register(function: &mut Function, ty: Scalar, name: Option<&str>) -> Regi
     function.registers.push(Variable {
         name: name.map(str::to_owned),
         ty,
+        is_const: false,
     });
     Register::new(function.registers.len() - 1)
 }

@@ -82,6 +82,7 @@ impl Body {
         self.registers.push(Variable {
             name: name.map(str::to_owned),
             ty,
+            is_const: false,
         });
         Register::new(self.registers.len() - 1)
     }

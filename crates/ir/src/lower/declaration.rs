@@ -207,6 +207,7 @@ impl Lowering<'_> {
         at: At,
     ) -> Lowered<()> {
         if let Some(register) = self.local_register(name, &declared.ty) {
+            self.body.registers[register.index()].is_const = declared.constant;
             // The name is in scope in its own initializer, where it has no value yet.
             self.body.emit(Instruction::Forget(register));
             if let Some(initializer) = initializer {

@@ -274,6 +274,10 @@ impl Lowering<'_> {
                 self.dereference(pointer, at)?
             }
         };
+        let program = &mut self.linked.program;
+        let is_union =
+            matches!(record.ty, Type::Record(id) if program.records[id.index()].is_union);
+        program.relies_on_unions |= is_union && self.dialect.strict_aliasing;
         match (
             record.home,
             self.member(record.ty, &member.identifier.node.name),

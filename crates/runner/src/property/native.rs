@@ -131,7 +131,7 @@ impl<'b> Native<'b> {
         if let Some(known) = self.made.get(call) {
             return Ok(known.clone());
         }
-        let (bench, limits) = (self.bench, self.bench.limits(Variant::Plain));
+        let (bench, limits) = (self.bench, self.bench.limits(self.binary.variant));
         let (run, returned) = driver::returned(bench, self.binary, call, limits)?;
         let outcome = match (Failure::of_ending(&run, limits), returned) {
             (None, Some(result)) => Outcome::Returned(result),

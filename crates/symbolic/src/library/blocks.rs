@@ -42,6 +42,7 @@ impl Thread<'_> {
         self.objects.insert(
             id,
             Object {
+                start: 0.into(),
                 size,
                 read_only: false,
                 contents,
