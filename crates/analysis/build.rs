@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::fs;
 
-const CRATES: [&str; 12] = [
+const CRATES: [&str; 13] = [
     "analysis",
     "checker",
     "course",
@@ -14,6 +14,7 @@ const CRATES: [&str; 12] = [
     "plan",
     "runner",
     "sandbox",
+    "shape",
     "similarity",
     "symbolic",
 ];

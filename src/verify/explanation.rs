@@ -10,6 +10,7 @@ use proofmark_plan::verdict::{
     Assumption, Build, CaseStatus, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation,
     Through,
 };
+use proofmark_report::heap_text;
 use proofmark_runner::PROVIDED_FOLDER;
 use serde::Deserialize;
 
@@ -165,6 +166,7 @@ impl Page<'_> {
             Certificate::Unrolling { .. } | Certificate::Exhaustive => {
                 self.say(method(certificate))
             }
+            Certificate::Shape(shapes) => self.say(&format!("{} There are {}.", method(certificate), shapes.size())),
             Certificate::Regression(regression) => self.say(&format!(
                 "{}\n\n{}",
                 method(certificate),
@@ -206,6 +208,18 @@ impl Page<'_> {
             self.source(file, line);
         }
         self.input(witness);
+        if let Some(drawing) = &refutation.drawing {
+            for (moment, heap) in [
+                ("before the call", &drawing.before),
+                (&drawing.moment, &drawing.after),
+            ] {
+                let lines: Vec<_> = heap_text(heap, drawing.is_tree)
+                    .lines()
+                    .map(visible)
+                    .collect();
+                self.block(moment, &lines.join("\n"));
+            }
+        }
         // Its message has the calls, and `cases` cannot state it.
         if self.is_at_property {
             return;
@@ -403,6 +417,12 @@ fn method(certificate: &Certificate) -> &'static str {
         }
         Certificate::Regression(_) => {
             "method: regression. Functions are paired, and each pair is proved with the calls in it left out."
+        }
+        Certificate::Shape(shapes) if shapes.reference.is_some() => {
+            "method: shape. Both programs leave each node with the same links and fields, as their abstract heaps show."
+        }
+        Certificate::Shape(_) => {
+            "method: shape. Every step leads from one of its abstract heaps to another."
         }
         Certificate::Chain(chain) => method(&chain.second),
     }

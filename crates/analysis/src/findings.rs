@@ -42,6 +42,16 @@ fn kind(kind: FaultKind) -> FindingKind {
     }
 }
 
+pub(crate) fn finding(fault: Fault, witness: Input) -> Finding {
+    Finding {
+        kind: kind(fault.kind),
+        file: fault.line.file,
+        line: fault.line.number,
+        message: fault.message,
+        witness,
+    }
+}
+
 fn faults(run: proofmark_interp::Run) -> Vec<Fault> {
     if let Ending::Fault(fault) = run.ending {
         vec![fault]
@@ -130,13 +140,7 @@ impl<'t> Findings<'t> {
             same.map(|same| (fault, witness) = (same, smaller.clone()))
                 .is_some()
         });
-        self.found.push(Finding {
-            kind: kind(fault.kind),
-            file: fault.line.file,
-            line: fault.line.number,
-            message: fault.message,
-            witness,
-        });
+        self.found.push(finding(fault, witness));
     }
 
     /// Whether a fault is the student's. `in_doubt` is the answer if the reference cannot be run.

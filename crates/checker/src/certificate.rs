@@ -5,7 +5,7 @@ use proofmark_plan::verdict::Assumption;
 use proofmark_symbolic::{Budget, Spacing};
 use serde::{Deserialize, Serialize};
 
-use crate::{Alignment, Chain, Product, Regression, Rejection, check_alignment, unrolling};
+use crate::{Alignment, Chain, Product, Regression, Rejection, Shapes, check_alignment, unrolling};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "method", rename_all = "snake_case")]
@@ -25,6 +25,7 @@ pub enum Certificate {
         added_predicates: usize,
     },
     Regression(Box<Regression>),
+    Shape(Box<Shapes>),
     /// Two proofs that meet in a stepping stone.
     Chain(Box<Chain>),
 }
@@ -46,6 +47,7 @@ impl Certificate {
             Self::Alignment(_) => Method::Alignment,
             Self::Pdsc { .. } => Method::Pdsc,
             Self::Regression(_) => Method::Regression,
+            Self::Shape(_) => Method::Shape,
             Self::Chain(chain) => chain.second.method(),
         }
     }
@@ -83,7 +85,7 @@ impl Certificate {
     /// Drops what is only for people.
     pub(crate) fn forget_names(&mut self) {
         match self {
-            Self::Unrolling { .. } | Self::Exhaustive => {}
+            Self::Unrolling { .. } | Self::Exhaustive | Self::Shape(_) => {}
             Self::Alignment(alignment) | Self::Pdsc { alignment, .. } => {
                 (alignment.invariants.values_mut())
                     .for_each(|invariant| invariant.legend = Default::default())

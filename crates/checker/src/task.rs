@@ -1,9 +1,9 @@
 //! What is to be proved: that a submission does what the reference does, on every valid input.
 
 use proofmark_course::settings::{ExitCode, Limits, Output};
-use proofmark_course::{Input, OutputRule};
+use proofmark_course::{Args, Input, OutputRule};
 use proofmark_ctd::Grammar;
-use proofmark_function::{Interface, same_result};
+use proofmark_function::{Inspection, Inspector, Interface, same_result};
 use proofmark_interp::{self as interp, Ending, Run};
 use proofmark_ir::{Program, Unsupported};
 use proofmark_symbolic::Budget;
@@ -115,14 +115,31 @@ impl<'p> Task<'p> {
             .or(self.reference.order_dependent.as_ref())
     }
 
-    /// The run is exhausted if it needs more than is left of `budget`.
-    pub fn observe(&self, side: Side, input: &Input, budget: &Budget) -> Observation {
-        let limits = interp::Limits {
+    fn allowance(&self, budget: &Budget) -> interp::Limits {
+        interp::Limits {
             steps: budget.left().saturating_mul(STEPS_PER_UNIT),
             memory: self.limits.memory_mib.min(256) << 20,
             output: self.limits.output_kib.min(1 << 16) as usize * 1024,
             depth: MAX_DEPTH,
-        };
+        }
+    }
+
+    /// As [`Self::observe`], for a function with a shape.
+    pub fn inspect(
+        &self,
+        inspector: Inspector,
+        side: Side,
+        args: &Args,
+        budget: &Budget,
+    ) -> Inspection {
+        let inspection = inspector.inspect(self.program(side), args, self.allowance(budget));
+        budget.charge(2 * UNITS_PER_RUN + inspection.run.steps / (STEPS_PER_UNIT / 2));
+        inspection
+    }
+
+    /// The run is exhausted if it needs more than is left of `budget`.
+    pub fn observe(&self, side: Side, input: &Input, budget: &Budget) -> Observation {
+        let limits = self.allowance(budget);
         let (run, result) = match (input, self.domain) {
             (
                 Input::Call(args),

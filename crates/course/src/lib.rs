@@ -2,6 +2,7 @@
 
 mod assignment;
 mod blob;
+mod drawing;
 mod excerpt;
 mod input;
 mod load;
@@ -11,6 +12,7 @@ mod sources;
 
 pub use assignment::{Assignment, Course, Entry, Submission, Test};
 pub use blob::{BlobError, Blobs, Digest, Files, MemoryBlobs};
+pub use drawing::{Arrow, Drawing, Heap, HeapNode};
 pub use excerpt::{excerpts, readable};
 pub use input::{Args, Input};
 pub use load::{LoadError, load};

@@ -11,6 +11,13 @@ use crate::contract::Evaluator;
 use crate::result::{Aftermath, EXITED, Memory};
 use crate::{Argument, Interface, Kind, Node, Parameter, RESULT};
 
+/// A call that has returned.
+pub(crate) struct Called {
+    function: FunctionId,
+    pub arguments: Vec<Argument>,
+    pub aftermath: Aftermath,
+}
+
 impl Interface {
     /// The run, and its result if it ends in `Ending::Exit`, as a return does with status 0.
     ///
@@ -37,20 +44,26 @@ impl Interface {
         if let Some(claim) = &self.claim {
             return self.call_property(claim, [contract, program], args, limits, trace);
         }
-        let name = |Parameter { name, kind }: &Parameter| match kind {
-            Kind::Nodes(_) => format!("a node of {name}"),
-            _ => name.clone(),
-        };
-        let names: Vec<_> = self.parameters.iter().map(name).collect();
+        let names = self.labels();
         let mut machine = Machine::new(program, &[], limits).traced(trace);
-        let (ending, result, roots) =
-            match self.perform(&mut machine, contract, program, args, &names) {
-                Ok((result, roots)) => (Ending::Exit(Some(0)), Some(result), roots),
-                Err(ending) => {
-                    let result = matches!(*ending, Ending::Exit(_)).then(|| EXITED.to_owned());
-                    (*ending, result, Vec::new())
-                }
-            };
+        let outcome =
+            (self.invoke(&mut machine, contract, program, args, &names)).and_then(|called| {
+                let roots = self
+                    .held(&called.aftermath)
+                    .into_iter()
+                    .map(|(_, root)| root);
+                Ok((
+                    self.conclude(&mut machine, program, &called)?,
+                    roots.collect(),
+                ))
+            });
+        let (ending, result, roots) = match outcome {
+            Ok((result, roots)) => (Ending::Exit(Some(0)), Some(result), roots),
+            Err(ending) => {
+                let result = matches!(*ending, Ending::Exit(_)).then(|| EXITED.to_owned());
+                (*ending, result, Vec::new())
+            }
+        };
         let exited = result.as_deref() == Some(EXITED);
         let mut run = machine.finish(ending, &roots);
         if exited {
@@ -78,15 +91,23 @@ impl Interface {
             .map_err(|what| Box::new(Ending::Unsupported(self.unsupported(program, what))))
     }
 
-    /// The result, and the pointers that the caller holds afterwards.
-    fn perform<'p>(
+    /// What a message calls each argument's memory.
+    pub(crate) fn labels(&self) -> Vec<String> {
+        let label = |Parameter { name, kind }: &Parameter| match kind {
+            Kind::Nodes(_) => format!("a node of {name}"),
+            _ => name.clone(),
+        };
+        self.parameters.iter().map(label).collect()
+    }
+
+    pub(crate) fn invoke<'p>(
         &self,
         machine: &mut Machine<'p>,
         contract: &Program,
         program: &Program,
         args: &Args,
         names: &'p [String],
-    ) -> Step<(String, Vec<u64>)> {
+    ) -> Step<Called> {
         let unsupported = |what| Box::new(Ending::Unsupported(self.unsupported(program, what)));
         let (id, arguments) = self.resolve(program, args)?;
         let function = program.function(id);
@@ -109,12 +130,26 @@ impl Interface {
             length: length.unwrap_or(0).max(0) as usize,
             passed,
         };
+        Ok(Called {
+            function: id,
+            arguments,
+            aftermath,
+        })
+    }
+
+    /// Reads the result, as the caller would.
+    pub(crate) fn conclude(
+        &self,
+        machine: &mut Machine,
+        program: &Program,
+        called: &Called,
+    ) -> Step<String> {
+        let function = program.function(called.function);
         let mut memory = Interpreted {
             machine,
             at: function.end,
         };
-        let result = self
-            .describe(&arguments, &aftermath, &mut memory)
+        self.describe(&called.arguments, &called.aftermath, &mut memory)
             .map_err(|mut ending| {
                 let closing = program.line(function.end);
                 if let Ending::Fault(fault) = &mut *ending
@@ -125,19 +160,19 @@ impl Interface {
                     fault.message = fault.message.replacen(&line, &deed, 1);
                 }
                 ending
-            })?;
+            })
+    }
+
+    /// The pointers that the caller holds afterwards, by name.
+    pub(crate) fn held(&self, aftermath: &Aftermath) -> Vec<(String, u64)> {
         // Only a returned list or tree can take over the nodes that were passed in.
         let takes_over = matches!(self.result, Some(Kind::Nodes(_)));
         let pointers = self.parameters.iter().zip(&aftermath.passed);
         let held = pointers.filter(|(parameter, _)| parameter.kind.is_pointer() && !takes_over);
-        let mut roots: Vec<_> = held.map(|(_, &address)| address).collect();
-        roots.extend(
-            self.result
-                .iter()
-                .filter(|kind| kind.is_pointer())
-                .map(|_| aftermath.returned),
-        );
-        Ok((result, roots))
+        let returned = self.result.iter().filter(|kind| kind.is_pointer());
+        (held.map(|(parameter, &address)| (parameter.name.clone(), address)))
+            .chain(returned.map(|_| (RESULT.into(), aftermath.returned)))
+            .collect()
     }
 }
 

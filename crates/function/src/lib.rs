@@ -15,6 +15,7 @@ mod property;
 mod rank;
 mod result;
 mod sample;
+mod shape;
 mod shrink;
 
 pub use argument::{Argument, NodeValue};
@@ -23,3 +24,4 @@ pub use interface::{Field, Interface, Kind, Node, Parameter, Shape, mistake};
 pub use property::{Claim, Progress, property_mistake};
 pub use result::{same_result, split_transcript, transcript};
 pub use sample::hints;
+pub use shape::{Fact, Flaw, Inspection, Inspector, SmallHeaps};

@@ -186,7 +186,7 @@ fn fields(node: &Node, members: &[u64]) -> Vec<String> {
 }
 
 /// Floats count by value: both zeros are one, and so are all NaNs.
-fn number(ty: Scalar, bits: u64) -> String {
+pub(crate) fn number(ty: Scalar, bits: u64) -> String {
     match ty {
         Scalar::Int(int) => int.value(int.wrap(bits)).to_string(),
         Scalar::Float(Float::F32) => format!("{:?}", f32::from_bits(bits as u32) + 0.0),

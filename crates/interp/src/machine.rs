@@ -14,6 +14,7 @@ use proofmark_ir::{
 use crate::library::Reader;
 use crate::memory::Object;
 use crate::value::{Address, Mark, Value};
+use crate::watch::Watch;
 use crate::{Ending, Fault, Run, Step, Storage, Trace};
 
 /// All of these count work, not time, so a run ends in the same way on every machine.
@@ -31,7 +32,9 @@ pub struct Limits {
 pub(crate) struct Frame<'p> {
     pub function: &'p Function,
     pub registers: usize,
-    slots: usize,
+    pub slots: usize,
+    /// The step at which the call began, which no other shares.
+    pub entered: u64,
 }
 
 pub struct Machine<'p> {
@@ -41,8 +44,8 @@ pub struct Machine<'p> {
     pub(crate) memory: u64,
     pub(crate) registers: Vec<Value>,
     /// Each slot's address, or 0 while it is not alive.
-    slots: Vec<u64>,
-    frames: Vec<Frame<'p>>,
+    pub(crate) slots: Vec<u64>,
+    pub(crate) frames: Vec<Frame<'p>>,
     /// The lines of the calls that are under way.
     calls: Vec<At>,
     /// The functions whose address was taken.
@@ -62,6 +65,7 @@ pub struct Machine<'p> {
     /// What each line last read before it had a value.
     unset: BTreeMap<At, String>,
     pub(crate) trace: Option<&'p mut Trace>,
+    pub(crate) watch: Option<Box<Watch<'p>>>,
 }
 
 /// The objects start with null and the three streams. The globals follow.
@@ -97,6 +101,7 @@ impl<'p> Machine<'p> {
             doubt: None,
             unset: BTreeMap::new(),
             trace: None,
+            watch: None,
         }
     }
 
@@ -140,6 +145,7 @@ impl<'p> Machine<'p> {
                         function,
                         registers: 0,
                         slots: 0,
+                        entered: 0,
                     },
                 )?;
                 self.store(global_address(index) + offset, *ty, value, function.at)?;
@@ -252,6 +258,7 @@ impl<'p> Machine<'p> {
             function,
             registers: self.registers.len(),
             slots: self.slots.len(),
+            entered: self.steps,
         };
         self.frames.push(frame);
         self.registers
@@ -260,8 +267,9 @@ impl<'p> Machine<'p> {
         for (register, argument) in function.parameters.iter().zip(arguments) {
             self.registers[frame.registers + register.index()] = *argument;
         }
-        let mut block = &function.blocks[0];
+        let (mut current, mut tested) = (0, function.at);
         let returned = loop {
+            let block = &function.blocks[current];
             self.spend(1 + block.instructions.len() as u64)?;
             for instruction in &block.instructions {
                 self.execute(instruction, frame)?;
@@ -278,6 +286,7 @@ impl<'p> Machine<'p> {
                     if let Some(trace) = &mut self.trace {
                         trace.branch(then, held);
                     }
+                    tested = *at;
                     if held { then } else { otherwise }
                 }
                 Exit::Return { value, at } => {
@@ -293,7 +302,10 @@ impl<'p> Machine<'p> {
                     return Err(Box::new(Ending::Unsupported(cause.clone())));
                 }
             };
-            block = &function.blocks[next.index()];
+            if self.watch.is_some() && next.index() <= current {
+                self.note_round(frame, *next, tested)?;
+            }
+            current = next.index();
         };
         (0..function.slots.len()).for_each(|slot| self.leave(SlotId::new(slot), frame));
         self.slots.truncate(frame.slots);

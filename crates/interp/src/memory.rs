@@ -18,6 +18,7 @@ pub enum Storage {
     Foreign,
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct Object<'p> {
     pub name: &'p str,
     pub storage: Storage,
@@ -255,6 +256,23 @@ impl<'p> Machine<'p> {
     pub fn read(&mut self, address: u64, ty: Scalar, at: At) -> Step<u64> {
         let value = self.load(address, ty, at)?;
         self.decisive(value, at)
+    }
+
+    /// A number or a pointer, if one can be read there.
+    pub fn peek(&self, address: u64, ty: Scalar) -> Option<u64> {
+        let (index, range) = self.locate(address, ty.size(), false, At::default()).ok()?;
+        let object = &self.objects[index];
+        let is_set = range
+            .clone()
+            .all(|offset| matches!(object.mark(offset), Mark::DEFINED | Mark::POINTER));
+        let bits = object.bytes[range]
+            .iter()
+            .rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        is_set.then_some(if let Scalar::Int(int) = ty {
+            int.wrap(bits)
+        } else {
+            bits
+        })
     }
 
     pub fn write(&mut self, address: u64, ty: Scalar, bits: u64, at: At) -> Step<()> {

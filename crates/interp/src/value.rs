@@ -29,7 +29,7 @@ impl Mark {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Value {
     pub bits: u64,
     /// The mark, and above it a `long double`'s sign and exponent. With only two fields, a value

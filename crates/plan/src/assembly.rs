@@ -61,6 +61,7 @@ impl Assembly<'_> {
         }
         if options.asks(JobKind::Proof) {
             witness::override_proof(&mut row, &self.assignment, blobs)?;
+            witness::override_shape(&mut row);
         }
         if row.has_internal_error() {
             row.ungraded = Some("a job failed inside proofmark; grade again".into());

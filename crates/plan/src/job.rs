@@ -36,6 +36,7 @@ pub enum Method {
     Alignment,
     Regression,
     Pdsc,
+    Shape,
     /// These two ask for `Pdsc` with one refinement. No verdict names them.
     PdscElimination,
     PdscSynthesis,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_course::{Digest, Input};
+use proofmark_course::{Digest, Drawing, Input};
 use serde::{Deserialize, Serialize};
 
 use crate::Method;
@@ -198,6 +198,8 @@ pub struct Refutation {
     pub expected: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub actual: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drawing: Option<Box<Drawing>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

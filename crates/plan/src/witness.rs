@@ -53,6 +53,28 @@ pub(crate) fn override_proof(
     Ok(())
 }
 
+/// A crash, undefined behaviour or a run that does not end refutes the shape too.
+pub(crate) fn override_shape(row: &mut Row) {
+    let is_open = matches!(
+        row.shape,
+        Proof::Proved { .. } | Proof::Bounded { .. } | Proof::Unknown { .. }
+    );
+    let fault = match &row.proof {
+        Proof::Refuted(refutation) if refutation.reason != Reason::WrongOutput => {
+            Some(refutation.clone())
+        }
+        _ => row
+            .check
+            .findings
+            .iter()
+            .find(|finding| refutes(finding))
+            .map(Refutation::from),
+    };
+    if let Some(fault) = fault.filter(|_| is_open) {
+        row.shape = Proof::Refuted(fault);
+    }
+}
+
 fn from_test(
     case: &Case,
     assignment: &Assignment,
@@ -91,6 +113,7 @@ fn from_test(
         test: Some(case.name.clone()),
         expected: case.expected.clone(),
         actual: case.actual.clone(),
+        drawing: None,
     }))
 }
 
@@ -112,6 +135,7 @@ impl From<&Finding> for Refutation {
             test: None,
             expected: None,
             actual: None,
+            drawing: None,
         }
     }
 }

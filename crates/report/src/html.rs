@@ -2,11 +2,13 @@
 //!
 //! A browser lays out nothing inside a closed `<details>`, which keeps thousands of rows quick.
 
+use minijinja::value::ViaDeserialize;
 use minijinja::{Environment, Value, context};
-use proofmark_course::readable;
+use proofmark_course::{Drawing, readable};
 use proofmark_plan::{Notice, Row};
 use serde::Serialize;
 
+use crate::drawing::figures;
 use crate::summary::{Tally, by_assignment};
 
 /// Longer text is cut in the page; `results.jsonl` has it whole.
@@ -29,6 +31,9 @@ pub(crate) fn render(
     templates.set_lstrip_blocks(true);
     templates.add_filter("shown", shown);
     templates.add_filter("json", |value: Value| serde_json::to_string(&value).ok());
+    templates.add_filter("figures", |drawing: ViaDeserialize<Drawing>| {
+        Value::from_serialize(figures(&drawing))
+    });
     // Values are escaped in every template whose name ends in `.html`.
     templates.add_template("index.html", include_str!("../templates/index.html"))?;
     templates.add_template(

@@ -23,6 +23,16 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
     if let Err(message) = driver::prepare(bench, &mut warnings)? {
         return broken(message);
     }
+    if let Some((shape, contract)) = bench
+        .assignment
+        .settings
+        .shape
+        .as_ref()
+        .zip(bench.contract())
+        && let Err(message) = contract.interface.facts(&shape.ensures)
+    {
+        return broken(message);
+    }
     let properties = match property::prepare(bench, with_inputs)? {
         Ok(properties) => properties,
         Err(message) => return broken(message),

@@ -10,7 +10,7 @@ use proofmark_plan::{Method, Subject};
 use crate::brief::Known;
 use crate::property::Judge;
 use crate::screen::{self, Screened};
-use crate::{Binary, JobError, Prepared, Trial, Workbench};
+use crate::{Binary, JobError, Prepared, Trial, Workbench, shape};
 
 fn unknown(cause: impl Into<String>) -> Proof {
     let cause = cause.into();
@@ -38,10 +38,10 @@ pub(crate) fn run(
     Ok(Proofs {
         proof,
         properties,
-        shape: settings
-            .shape
-            .as_ref()
-            .map_or(Proof::Skipped, |_| unknown("no method here proves a shape")),
+        shape: match settings.shape {
+            Some(_) => shape::decide(bench, subject, methods)?,
+            None => Proof::Skipped,
+        },
         screening,
     })
 }

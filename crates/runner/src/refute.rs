@@ -254,5 +254,6 @@ fn refutation(trial: &Trial, failure: Failure) -> Refutation {
         test: trial.test.clone(),
         expected,
         actual,
+        drawing: None,
     }
 }

@@ -2,6 +2,7 @@
 
 mod alignment;
 mod exhaustive;
+mod heaps;
 mod legend;
 mod pdsc;
 mod ranks;
@@ -12,6 +13,7 @@ use std::ops::ControlFlow;
 
 use proofmark_checker::{Certificate, Product, Proved, Refinement, Rejection, Task, Verdict};
 use proofmark_course::Input;
+use proofmark_function::SmallHeaps;
 use proofmark_plan::Method;
 use proofmark_plan::verdict::{Finding, Proof};
 use proofmark_symbolic::{Budget, Cause};
@@ -19,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;
 use crate::paths::Coverage;
-use crate::{Brief, inputs};
+use crate::{Brief, inputs, shape};
 pub use alignment::align;
 use regression::{Outcome, Promise};
 
@@ -40,6 +42,8 @@ enum Attempt {
     Constants,
     /// Inputs that reach new code.
     Coverage,
+    /// Lists and trees: all small ones, and some large ones.
+    Heaps,
     Prove(Method),
     /// Only where `exhaustive` may succeed next, which is slower.
     ProveFew(Method),
@@ -62,6 +66,16 @@ const ATTEMPTS: [(Attempt, f64); 13] = [
     (Attempt::Pair(Promise::Little), 0.8),
     (Attempt::Coverage, 0.25),
     (Attempt::Prove(Method::Unrolling), 0.8),
+];
+
+/// In their place, for a function that takes or returns a list or a tree.
+const HEAP_ATTEMPTS: [(Attempt, f64); 6] = [
+    (Attempt::Pair(Promise::Much), 0.2),
+    (Attempt::Prove(Method::Shape), 0.6),
+    (Attempt::Constants, 0.02),
+    (Attempt::Prove(Method::Exhaustive), 0.5),
+    (Attempt::Heaps, 0.15),
+    (Attempt::Coverage, 0.05),
 ];
 
 /// What running the tests and the pool on the checking interpreter shows.
@@ -150,6 +164,8 @@ struct Prover<'t> {
     slow: Vec<Input>,
     every_input: Vec<Input>,
     coverage: Coverage,
+    /// Those on which the two agree.
+    heaps: Option<SmallHeaps>,
     unsupported: Option<String>,
     proved: Option<Proved>,
     /// The submission's functions that `regression` has proved, though not the whole.
@@ -170,6 +186,7 @@ impl<'t> Prover<'t> {
             slow: Vec::new(),
             every_input: Vec::new(),
             coverage: Coverage::default(),
+            heaps: None,
             unsupported: task.order_dependence().map(ToString::to_string),
             proved: None,
             functions: Vec::new(),
@@ -179,7 +196,12 @@ impl<'t> Prover<'t> {
     fn prove(mut self, brief: &Brief, methods: &[Method]) -> Attempted {
         let pairs = regression::Search::new(self.task, &self.budget)
             .filter(|_| self.task.order_dependence().is_none());
-        for (attempt, share) in ATTEMPTS {
+        let interface = shape::function_of(self.task).map(|(interface, _)| interface);
+        for &(attempt, share) in if interface.is_some() {
+            &HEAP_ATTEMPTS[..]
+        } else {
+            &ATTEMPTS
+        } {
             // All that is left to gain then is an assumption, or an input that breaks it.
             let is_search = !matches!(attempt, Attempt::Prove(Method::Exhaustive));
             let budget = self.budget.share(if self.proved.is_some() && is_search {
@@ -189,6 +211,9 @@ impl<'t> Prover<'t> {
             });
             match attempt {
                 Attempt::Constants => self.try_near_constants(brief.seed, &budget),
+                Attempt::Heaps => interface
+                    .into_iter()
+                    .for_each(|interface| self.try_heaps(interface, &budget)),
                 Attempt::Coverage => {
                     let (task, runs) = (self.task, self.budget.clone());
                     _ = inputs::by_coverage(
@@ -221,18 +246,22 @@ impl<'t> Prover<'t> {
                 Attempt::Prove(method) | Attempt::ProveFew(method)
                     if !is_wanted(method, methods) => {}
                 Attempt::ProveFew(_) if self.task.all_inputs(&self.budget).is_none() => {}
-                Attempt::Prove(method) | Attempt::ProveFew(method) => self.apply(method, &budget),
+                Attempt::Prove(method) | Attempt::ProveFew(method) => {
+                    self.apply(method, brief, &budget)
+                }
             }
             if self.is_decided() {
                 break;
             }
         }
         let partly = partly(&self.functions);
+        let covered = (self.heaps.as_ref())
+            .map_or(self.coverage.clause(), |heaps| format!(", nor on {heaps}"));
         let proof = match (self.is_refuted(), self.proved, self.unsupported) {
             (true, ..) => Proof::Unknown { cause: "it fails on the checking interpreter, on an input where the real programs do not show that".into() },
             (false, Some(proved), _) => proved.into(),
             (false, None, Some(cause)) => Proof::Unknown { cause: cause + &partly },
-            (false, None, None) => Proof::Bounded { bound: format!("no difference on the tests or the generated inputs{}{partly}", self.coverage.clause()) },
+            (false, None, None) => Proof::Bounded { bound: format!("no difference on the tests or the generated inputs{covered}{partly}") },
         };
         Attempted {
             fault: self.findings.refuting().cloned(),
@@ -255,7 +284,7 @@ impl<'t> Prover<'t> {
                 .is_some_and(|proved| proved.assumes().is_empty())
     }
 
-    fn apply(&mut self, method: Method, budget: &Budget) {
+    fn apply(&mut self, method: Method, brief: &Brief, budget: &Budget) {
         match method {
             Method::Unrolling => self.unroll(budget),
             _ if self.task.order_dependence().is_some() => {}
@@ -264,6 +293,7 @@ impl<'t> Prover<'t> {
             Method::Regression | Method::Pdsc => {}
             Method::PdscElimination => self.compose(Refinement::Elimination, budget),
             Method::PdscSynthesis => self.compose(Refinement::Synthesis, budget),
+            Method::Shape => self.keep(shape::prove_equal(self.task, &brief.pool, budget)),
             Method::Alignment => self.keep(align(self.task, budget)),
         }
     }

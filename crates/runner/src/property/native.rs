@@ -177,6 +177,7 @@ impl<'i> Evaluation<'i> {
             test: None,
             expected: None,
             actual: None,
+            drawing: None,
         }
     }
 }

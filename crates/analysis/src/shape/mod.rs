@@ -1,0 +1,242 @@
+//! `shape`: proofs about lists and trees of every size, and witnesses where there is none.
+
+mod fixpoint;
+mod witness;
+
+use proofmark_checker::{
+    Certificate, Domain, Proved, Rejection, Shapes, Side, Task, check, check_shape,
+};
+use proofmark_course::Input;
+use proofmark_function::{Fact, Inspector, Interface, hints};
+use proofmark_ir::Program;
+use proofmark_plan::Method;
+use proofmark_plan::verdict::Proof;
+use proofmark_shape::Precision;
+use proofmark_symbolic::{Budget, Cause};
+use serde::{Deserialize, Serialize};
+
+use crate::{Brief, inputs};
+pub use witness::Breach;
+use witness::Hunt;
+
+/// Of what is then left of the budget.
+const KNOWN_SHARE: f64 = 0.02;
+const PROOF_SHARE: f64 = 0.7;
+const SMALL_SHARE: f64 = 0.3;
+const NEAR_SHARE: f64 = 0.1;
+/// Of the proof's, for the coarser of its two attempts; and of an attempt's, for the search.
+const COARSE_SHARE: f64 = 0.7;
+const SEARCH_SHARE: f64 = 0.7;
+/// The most that the hunt gets once there is a proof.
+const PROVED_SHARE: f64 = 0.015;
+/// What a budget must have for each small heap.
+pub(crate) const UNITS_PER_HEAP: u64 = 600;
+const NEAR_CONSTANTS: usize = 100;
+/// Of the reference, to see whether its result may be one that shapes can fix.
+const GLIMPSES: usize = 40;
+
+/// `proof` stands unless the real binary confirms the breach, or fails on a slow input.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Shaped {
+    pub breach: Option<Breach>,
+    pub slow: Vec<Input>,
+    pub proof: Proof,
+}
+
+/// The interface and the contract of a function that takes or returns a list or a tree.
+pub(crate) fn function_of<'p>(task: &Task<'p>) -> Option<(&'p Interface, &'p Program)> {
+    match task.domain {
+        Domain::Calls {
+            interface,
+            contract,
+        } if task.property.is_none() => interface.node().map(|_| (interface, contract)),
+        _ => None,
+    }
+}
+
+/// The verdict on the `[shape]` table. Empty `methods` means all of them.
+pub fn prove_shape(brief: &Brief, methods: &[Method]) -> Shaped {
+    let may_prove = methods.is_empty() || methods.contains(&Method::Shape);
+    let decided = brief
+        .with_task(|task| decide(task, brief, may_prove))
+        .flatten();
+    decided.unwrap_or_else(|cause| Shaped {
+        proof: Proof::Unknown { cause },
+        ..Shaped::default()
+    })
+}
+
+fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String> {
+    let (function, stated) = function_of(task)
+        .zip(brief.settings.shape.as_ref())
+        .ok_or("it has no list or tree")?;
+    if let Some(cause) = &task.submission.order_dependent {
+        return Err(cause.to_string());
+    }
+    let (interface, contract) = function;
+    let facts = &interface.facts(&stated.ensures)?;
+    let key = facts.iter().find_map(|fact| {
+        if let Fact::Sorted(field) = fact {
+            Some(field)
+        } else {
+            None
+        }
+    });
+    let budget = Budget::of_seconds(brief.settings.budget.proof);
+    let mut hunt = Hunt {
+        task,
+        inspector: Inspector {
+            interface,
+            contract,
+            facts,
+            draws: false,
+        },
+        scale: budget.separate(1.0),
+        breach: None,
+        slow: Vec::new(),
+        doubt: None,
+        passed: 0,
+    };
+    let known = brief.tests.iter().chain(inputs::ends_first(&brief.pool));
+    hunt.try_all(known.cloned(), &budget.share(KNOWN_SHARE));
+
+    let ghosts = facts.contains(&Fact::Reversed) || facts.contains(&Fact::Unchanged);
+    let precision = Precision {
+        ghosts,
+        key: key.map(|key| key.offset as u32),
+        fine: false,
+    };
+    let proved = match may_prove && hunt.breach.is_none() {
+        true => search(
+            task,
+            function,
+            precision,
+            false,
+            &budget.share(PROOF_SHARE),
+            |shapes, budget| check_shape(task, facts, shapes, budget),
+        ),
+        false => Err(Rejection::Incomplete("no proof was asked for")),
+    };
+    let mut bound = "no violation on the generated inputs".to_owned();
+    if hunt.breach.is_none()
+        && !proved
+            .as_ref()
+            .is_ok_and(|proved| proved.assumes().is_empty())
+    {
+        let budget = budget.share(if proved.is_ok() { PROVED_SHARE } else { 1.0 });
+        let (small_share, admits) = (budget.share(SMALL_SHARE), |input: &Input| {
+            task.domain.admits(input)
+        });
+        let small = interface.small_heaps(key, (small_share.left() / UNITS_PER_HEAP) as usize);
+        if hunt.try_all(
+            small.inputs.iter().cloned().map(Input::Call).filter(admits),
+            &small_share,
+        ) {
+            bound += &format!(", nor on {small}");
+        }
+        let large = interface
+            .large_heaps(key, &hints(task.submission))
+            .map(Input::Call);
+        hunt.try_all(
+            inputs::near_constants(task, brief.seed, NEAR_CONSTANTS),
+            &budget.share(NEAR_SHARE),
+        );
+        hunt.try_all(large.filter(admits), &budget);
+    }
+    let proof = match (proved, hunt.doubt) {
+        _ if hunt.breach.is_some() => Proof::Unknown {
+            cause: "it breaks the shape on the checking interpreter, on an input where the real program does not show that".into(),
+        },
+        (Ok(proved), _) if hunt.passed > 0 => proved.into(),
+        (_, Some(cause)) => Proof::Unknown { cause },
+        (Err(rejection), None) if hunt.passed > 0 => Proof::Bounded { bound: format!("{bound}; {}", obstacle(rejection)) },
+        _ => Proof::Unknown { cause: "it was seen to end on no valid input".into() },
+    };
+    Ok(Shaped {
+        breach: hunt.breach,
+        slow: hunt.slow,
+        proof,
+    })
+}
+
+fn obstacle(rejection: Rejection) -> String {
+    match rejection {
+        Rejection::Alarm(Cause::Unsupported(cause)) => format!("the proof stops at {cause}"),
+        Rejection::Incomplete(cause) => format!("the proof is left with this: {cause}"),
+        _ => "the budget ended before a proof did".into(),
+    }
+}
+
+/// Tries a coarse abstraction, and then a fine one. Fails as the first did.
+fn search(
+    task: &Task,
+    function: (&Interface, &Program),
+    precision: Precision,
+    is_pair: bool,
+    budget: &Budget,
+    check: impl Fn(Shapes, &Budget) -> Result<Proved, Rejection>,
+) -> Result<Proved, Rejection> {
+    let attempt = |fine, budget: &Budget| {
+        let precision = Precision { fine, ..precision };
+        check(
+            fixpoint::shapes(
+                task,
+                function,
+                precision,
+                is_pair,
+                &budget.share(SEARCH_SHARE),
+            )?,
+            budget,
+        )
+    };
+    match attempt(false, &budget.share(COARSE_SHARE)) {
+        Err(rejection) if rejection != Rejection::OutOfBudget => {
+            attempt(true, budget).map_err(|_| rejection)
+        }
+        outcome => outcome,
+    }
+}
+
+/// Proves the submission equal to a reference that reverses, keeps or frees what it is given.
+pub(crate) fn prove_equal(task: &Task, pool: &[Input], budget: &Budget) -> Option<Proved> {
+    let function @ (interface, contract) = function_of(task)?;
+    let always = |facts: &[Fact], is_met: &dyn Fn(&str) -> bool| {
+        pool.iter().take(GLIMPSES).all(|input| {
+            let Input::Call(args) = input else {
+                return false;
+            };
+            let seen = task.inspect(
+                Inspector {
+                    interface,
+                    contract,
+                    facts,
+                    draws: false,
+                },
+                Side::Reference,
+                args,
+                budget,
+            );
+            seen.flaw.is_none()
+                && seen.run.stdout.is_empty()
+                && seen.result.is_some_and(|result| is_met(&result))
+        })
+    };
+    // In a result, only a node's fields have this in braces.
+    let frees = always(&[], &|result| !result.contains("{ "));
+    if !frees
+        && ![Fact::Unchanged, Fact::Reversed]
+            .iter()
+            .any(|fact| always(std::slice::from_ref(fact), &|_| true))
+    {
+        return None;
+    }
+    let precision = Precision {
+        ghosts: !frees,
+        key: None,
+        fine: false,
+    };
+    search(task, function, precision, true, budget, |shapes, budget| {
+        check(task, Certificate::Shape(shapes.into()), budget)
+    })
+    .ok()
+}

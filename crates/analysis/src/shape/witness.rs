@@ -1,0 +1,167 @@
+//! Looks for a list or a tree on which the interpreter shows that the shape is broken, and makes it small.
+
+use proofmark_checker::{Side, Task};
+use proofmark_course::{Args, Input};
+use proofmark_function::{Inspection, Inspector};
+use proofmark_interp::Ending;
+use proofmark_ir::FaultKind;
+use proofmark_plan::verdict::{Reason, Refutation};
+use proofmark_symbolic::Budget;
+use serde::{Deserialize, Serialize};
+
+use crate::findings::finding;
+use crate::inputs;
+
+/// Of the whole budget: for one run of the reference, for one of the submission, and for making a witness smaller.
+const REFERENCE_SHARE: f64 = 0.004;
+const SUBMISSION_SHARE: f64 = 0.02;
+const SHRINK_SHARE: f64 = 0.1;
+/// Each may cost a whole time limit to replay.
+const MAX_SLOW: usize = 2;
+
+/// A refutation, which stands if the real binary does the same.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Breach {
+    pub refutation: Refutation,
+    /// What the function gave, if it ended.
+    pub result: Option<String>,
+}
+
+/// What a smaller witness must still show.
+#[derive(Clone, Copy, PartialEq)]
+enum Harm {
+    Fault(FaultKind, u32),
+    Flaw(&'static str),
+    Abort,
+    Endless,
+}
+
+pub(super) struct Hunt<'t> {
+    pub task: &'t Task<'t>,
+    pub inspector: Inspector<'t>,
+    /// The whole, of which a run gets its share.
+    pub scale: Budget,
+    pub breach: Option<Breach>,
+    /// Inputs on which the reference ended, and the submission did not.
+    pub slow: Vec<Input>,
+    /// Why some run shows nothing.
+    pub doubt: Option<String>,
+    /// How many valid inputs it was right on.
+    pub passed: usize,
+}
+
+fn harm(inspection: &Inspection) -> Option<Harm> {
+    match &inspection.run.ending {
+        Ending::Fault(fault) => Some(Harm::Fault(fault.kind, fault.line.number)),
+        Ending::Abort => Some(Harm::Abort),
+        Ending::Exit(_) => inspection.flaw.as_ref().map(|flaw| Harm::Flaw(flaw.broken)),
+        Ending::Exhausted | Ending::Unsupported(_) => {
+            inspection.repeats.as_ref().map(|_| Harm::Endless)
+        }
+    }
+}
+
+impl Hunt<'_> {
+    fn run(&self, inspector: Inspector, side: Side, args: &Args, budget: &Budget) -> Inspection {
+        let own = self.scale.separate(if side == Side::Reference {
+            REFERENCE_SHARE
+        } else {
+            SUBMISSION_SHARE
+        });
+        let inspection = self.task.inspect(inspector, side, args, &own);
+        budget.charge(own.spent());
+        inspection
+    }
+
+    /// The submission's run, if the input is valid and the reference keeps the shape on it.
+    fn observe(&mut self, args: &Args, budget: &Budget) -> Option<Inspection> {
+        let expected = self.run(self.inspector, Side::Reference, args, budget);
+        match (expected.run.ending, expected.flaw) {
+            (Ending::Exit(_), None) => {
+                return Some(self.run(self.inspector, Side::Submission, args, budget));
+            }
+            (Ending::Exit(_), Some(flaw)) => {
+                self.doubt.get_or_insert(format!(
+                    "the reference itself breaks the shape: {}",
+                    flaw.message
+                ));
+            }
+            (Ending::Unsupported(cause), _) => _ = self.doubt.get_or_insert(cause.to_string()),
+            _ => {}
+        }
+        None
+    }
+
+    /// Tries admitted inputs until one is a witness. Says whether the budget was enough.
+    pub fn try_all(&mut self, inputs: impl IntoIterator<Item = Input>, budget: &Budget) -> bool {
+        for input in inputs {
+            if self.breach.is_some() || budget.left() == 0 || self.slow.len() == MAX_SLOW {
+                return false;
+            }
+            let Input::Call(args) = &input else { continue };
+            let Some(actual) = self.observe(args, budget) else {
+                continue;
+            };
+            match (harm(&actual), actual.run.ending) {
+                (Some(harm), _) => self.breach = self.smallest(&input, harm),
+                (None, Ending::Exhausted) => self.slow.push(input),
+                (None, Ending::Unsupported(cause)) => {
+                    _ = self.doubt.get_or_insert(cause.to_string())
+                }
+                (None, _) => self.passed += 1,
+            }
+        }
+        true
+    }
+
+    fn smallest(&mut self, input: &Input, wanted: Harm) -> Option<Breach> {
+        let (task, budget) = (self.task, self.scale.separate(SHRINK_SHARE));
+        let witness = inputs::shrink(task, input, |smaller| match smaller {
+            Input::Call(args) if budget.left() > 0 => {
+                self.observe(args, &budget).as_ref().and_then(harm) == Some(wanted)
+            }
+            _ => false,
+        });
+        let Input::Call(args) = &witness else {
+            return None;
+        };
+        let shown = self.run(
+            Inspector {
+                draws: true,
+                ..self.inspector
+            },
+            Side::Submission,
+            args,
+            &budget,
+        );
+        let refutation = |reason, message| Refutation {
+            reason,
+            witness: witness.clone(),
+            message,
+            test: None,
+            expected: None,
+            actual: None,
+            drawing: None,
+        };
+        let refutation = match (shown.run.ending, shown.flaw, shown.repeats) {
+            (Ending::Fault(fault), ..) => Refutation::from(&finding(fault, witness.clone())),
+            (_, Some(flaw), _) => refutation(Reason::WrongOutput, flaw.message),
+            (.., Some(line)) => refutation(
+                Reason::Timeout,
+                format!(
+                    "{}: line {} is in a loop that never ends, since its state repeats",
+                    line.file, line.number
+                ),
+            ),
+            _ => refutation(Reason::Crash, "it calls abort".into()),
+        };
+        let drawing = shown.drawing.map(Box::new);
+        Some(Breach {
+            refutation: Refutation {
+                drawing,
+                ..refutation
+            },
+            result: shown.result,
+        })
+    }
+}

@@ -1,0 +1,243 @@
+//! Proofs about lists and trees of every size, from a set of abstract heaps that is closed under every step.
+//!
+//! Such a set covers each state of each run, so no run has a fault. The heaps in which the function has returned
+//! then show what holds of its result. Where those facts leave only one result, they also prove two programs equal.
+
+mod closure;
+mod packed;
+mod termination;
+
+use std::collections::BTreeMap;
+
+use proofmark_function::{Clause, Fact, Interface};
+use proofmark_ir::Program;
+use proofmark_plan::verdict::Assumption;
+use proofmark_shape::{Effects, Precision, Relation, State, Subject, Survey};
+use proofmark_symbolic::{Budget, Cause};
+use serde::{Deserialize, Serialize};
+
+use crate::{Certificate, Domain, Proved, Rejection, Task};
+pub use closure::Heaps;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shapes {
+    pub precision: Precision,
+    /// Of `requires`. Without them, all arguments are taken to be admitted.
+    pub admitted: Option<Heaps>,
+    pub submission: Heaps,
+    /// Only in a proof that the two are equal.
+    pub reference: Option<Heaps>,
+}
+
+/// What the heaps of one program show.
+struct Behaviour {
+    survey: Survey,
+    effects: Effects,
+    ends: bool,
+}
+
+/// The result of a call, as a function of its arguments.
+#[derive(PartialEq)]
+struct Outcome {
+    links: Links,
+    /// What every node has in each field that is written.
+    written: BTreeMap<u32, i64>,
+    returned: Option<i64>,
+}
+
+#[derive(PartialEq)]
+enum Links {
+    Freed,
+    Unchanged,
+    Reversed,
+}
+
+impl From<proofmark_shape::Alarm> for Rejection {
+    fn from(alarm: proofmark_shape::Alarm) -> Self {
+        Self::Alarm(Cause::Unsupported(alarm.to_string()))
+    }
+}
+
+/// Proves the `[shape]` of the submission.
+pub fn check_shape(
+    task: &Task,
+    facts: &[Fact],
+    shapes: Shapes,
+    budget: &Budget,
+) -> Result<Proved, Rejection> {
+    let (interface, admitted) = shapes.admitted(task, budget)?;
+    let behaviour = shapes.behaviour(
+        interface,
+        task.submission,
+        &shapes.submission,
+        admitted.as_deref(),
+        budget,
+    )?;
+    let Behaviour {
+        survey,
+        effects,
+        ends,
+    } = &behaviour;
+    let has_same_nodes = !effects.frees_given && !survey.has_new_nodes;
+    for fact in facts {
+        let (holds, doubt) = match fact {
+            Fact::SameNodes => (has_same_nodes, "`same_nodes` may be false"),
+            Fact::Unchanged => (
+                has_same_nodes && survey.is_unchanged,
+                "`unchanged` may be false",
+            ),
+            Fact::Reversed => {
+                let is_alone = interface.node_arguments().count() == 1;
+                (
+                    has_same_nodes && is_alone && survey.is_reversed,
+                    "`reversed` may be false",
+                )
+            }
+            Fact::Sorted(field) => (
+                shapes.precision.key == Some(field.offset as u32) && survey.is_sorted,
+                "`sorted` may be false",
+            ),
+            Fact::VisitsAll(field) => {
+                let values = survey.fields.get(&(field.offset as u32));
+                (
+                    values.is_none_or(|values| values.sign.implies(Relation::UNEQUAL)),
+                    "`visits_all` may be false",
+                )
+            }
+            Fact::Terminates => (*ends, "no argument was found that it ends"),
+        };
+        if !holds {
+            return Err(Rejection::Incomplete(doubt));
+        }
+    }
+    Ok(Proved {
+        assumes: behaviour.assumes(),
+        certificate: Certificate::Shape(shapes.into()),
+    })
+}
+
+impl Shapes {
+    /// How many abstract heaps the submission has.
+    pub fn size(&self) -> usize {
+        self.submission.0.iter().map(Vec::len).sum()
+    }
+
+    /// As a proof that the submission does what the reference does.
+    pub(crate) fn check(&self, task: &Task, budget: &Budget) -> Result<Vec<Assumption>, Rejection> {
+        const OPEN: Rejection = Rejection::Incomplete("the shapes do not fix the result");
+        let (interface, admitted) = self.admitted(task, budget)?;
+        let behaviour =
+            |program, heaps| self.behaviour(interface, program, heaps, admitted.as_deref(), budget);
+        let expected = behaviour(task.reference, self.reference.as_ref().ok_or(OPEN)?)?
+            .outcome(interface)
+            .ok_or(OPEN)?;
+        let actual = behaviour(task.submission, &self.submission)?;
+        match actual.outcome(interface) == Some(expected) {
+            true => Ok(actual.assumes()),
+            false => Err(OPEN),
+        }
+    }
+
+    /// The states in which `requires` has returned, unless it is left out.
+    fn admitted<'p>(
+        &self,
+        task: &Task<'p>,
+        budget: &Budget,
+    ) -> Result<(&'p Interface, Option<Vec<State>>), Rejection> {
+        let (
+            Domain::Calls {
+                interface,
+                contract,
+            },
+            None,
+        ) = (task.domain, task.property)
+        else {
+            return Err(Rejection::Incomplete("only a function has a shape"));
+        };
+        let Some((requires, heaps)) = Clause::Requires.find(contract).zip(self.admitted.as_ref())
+        else {
+            return Ok((interface, None));
+        };
+        let subject = Subject::new(contract, interface, self.precision);
+        let closed = heaps.close(&subject, subject.admitting(requires)?, budget)?;
+        // It is evaluated on a copy of the arguments.
+        match closed.effects.frees_given || !closed.effects.written.is_empty() {
+            true => Err(Rejection::Incomplete("`requires` changes the arguments")),
+            false => Ok((interface, Some(closed.exits))),
+        }
+    }
+
+    fn behaviour(
+        &self,
+        interface: &Interface,
+        program: &Program,
+        heaps: &Heaps,
+        admitted: Option<&[State]>,
+        budget: &Budget,
+    ) -> Result<Behaviour, Rejection> {
+        let function = interface
+            .find(program)
+            .map_err(|cause| Rejection::Alarm(Cause::Unsupported(cause)))?;
+        let subject = Subject::new(program, interface, self.precision);
+        let closed = heaps.close(&subject, subject.starts(function, admitted)?, budget)?;
+        if closed.exits.is_empty() {
+            return Err(Rejection::NO_VALID_INPUT);
+        }
+        let mut survey = Survey::default();
+        for exit in &closed.exits {
+            subject
+                .survey(exit, &mut survey)
+                .map_err(Rejection::Incomplete)?;
+        }
+        let ends = closed.steps.is_some_and(|steps| steps.all_runs_end(budget));
+        Ok(Behaviour {
+            survey,
+            effects: closed.effects,
+            ends,
+        })
+    }
+}
+
+impl Behaviour {
+    fn assumes(&self) -> Vec<Assumption> {
+        let assumptions = [
+            (!self.ends, Assumption::Termination),
+            (self.effects.may_overflow, Assumption::NoSignedOverflow),
+        ];
+        assumptions
+            .into_iter()
+            .filter(|(is_made, _)| *is_made)
+            .map(|(_, assumption)| assumption)
+            .collect()
+    }
+
+    fn outcome(&self, interface: &Interface) -> Option<Outcome> {
+        let Self {
+            survey, effects, ..
+        } = self;
+        // Among several arguments, the links alone do not say which nodes end up where.
+        let is_kept = !effects.frees_given
+            && !survey.has_new_nodes
+            && interface.node_arguments().count() == 1;
+        let links = match () {
+            _ if effects.prints => return None,
+            _ if !survey.has_nodes => Links::Freed,
+            _ if is_kept && survey.is_unchanged => Links::Unchanged,
+            _ if is_kept && survey.is_reversed => Links::Reversed,
+            _ => return None,
+        };
+        let written = survey
+            .fields
+            .iter()
+            .filter(|(offset, _)| effects.written.contains(offset));
+        Some(Outcome {
+            links,
+            written: written
+                .map(|(&offset, values)| Some((offset, values.constant?)))
+                .collect::<Option<_>>()?,
+            returned: survey
+                .result
+                .map_or(Some(None), |values| values.constant.map(Some))?,
+        })
+    }
+}

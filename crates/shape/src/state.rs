@@ -1,0 +1,269 @@
+//! An abstract heap, with the frames of the calls that are under way.
+
+use proofmark_ir::{BlockId, FunctionId, GlobalId, Scalar};
+use serde::{Deserialize, Serialize};
+
+use crate::choices::{Step, alarm};
+use crate::order::{Item, Order};
+use crate::summary::Summary;
+use crate::tile::Bond;
+use crate::trail::{Sources, Trail};
+
+pub(crate) type PlaceId = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Value {
+    /// Uninitialized, or never read again.
+    Unset,
+    Null,
+    /// An integer, by its mathematical value.
+    Constant(i64),
+    /// Nothing is ever learned about one that is a float.
+    Number(Item),
+    /// With an offset that is inside the object.
+    Pointer(PlaceId, u32),
+    /// The start of a constant string.
+    Text(GlobalId),
+    Function(FunctionId),
+    /// A pointer of which nothing is known but that it is not null.
+    Foreign,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(crate) enum Origin {
+    /// A node of the argument at this position.
+    Given(usize),
+    Allocated,
+    Variable,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Object {
+    pub origin: Origin,
+    pub size: u32,
+    /// Whether the bytes outside its cells are zero, and not uninitialized.
+    pub zeroed: bool,
+    pub read_only: bool,
+    /// By offset.
+    pub cells: Vec<(u32, Scalar, Value)>,
+}
+
+/// The node at one end of a summary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct End {
+    pub summary: usize,
+    /// The outward side of its tile. Stores outside the summary may have outdated `bond.back`.
+    pub bond: Bond,
+    /// What `bond.out` points to. It is never in a summary.
+    pub target: Option<PlaceId>,
+    pub key: Item,
+}
+
+/// What a pointer may point to. Two places are two objects, but for the ends of one segment.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Place {
+    Object(Object),
+    End(End),
+    /// Freed, or ended with its block.
+    Dead,
+    /// An object that a caller keeps to itself.
+    Opaque,
+    /// Another name of that place. The last two exist only within a step.
+    Alias(PlaceId),
+    Unused,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Frame {
+    pub function: FunctionId,
+    pub block: BlockId,
+    /// The instruction that comes next.
+    pub next: usize,
+    pub registers: Vec<Value>,
+    /// The address of each that is alive.
+    pub slots: Vec<Value>,
+}
+
+/// All of a state in which two must agree before one can cover the other.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Skeleton {
+    /// Empty after the return.
+    pub(crate) frames: Vec<Frame>,
+    pub(crate) result: Option<Value>,
+    /// What the caller holds on to. No step changes them.
+    pub(crate) pins: Vec<Value>,
+    /// The address of each.
+    pub(crate) globals: Vec<Value>,
+    pub(crate) places: Vec<Place>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    pub skeleton: Skeleton,
+    pub(crate) summaries: Vec<Summary>,
+    pub(crate) order: Order,
+    #[serde(skip)]
+    pub(crate) trail: Trail,
+}
+
+impl Object {
+    pub fn new(origin: Origin, size: u32, zeroed: bool) -> Self {
+        Self {
+            origin,
+            size,
+            zeroed,
+            read_only: false,
+            cells: Vec::new(),
+        }
+    }
+
+    pub fn is_on_heap(&self) -> bool {
+        self.origin != Origin::Variable
+    }
+
+    /// The offset and the target of each cell that points to a place.
+    pub fn links(&self) -> impl Iterator<Item = (u32, PlaceId)> {
+        self.cells
+            .iter()
+            .filter_map(|&(offset, _, value)| Some((offset, value.place()?)))
+    }
+}
+
+impl Value {
+    pub fn place(self) -> Option<PlaceId> {
+        match self {
+            Self::Pointer(place, _) => Some(place),
+            _ => None,
+        }
+    }
+}
+
+impl Place {
+    pub fn object(&self) -> Option<&Object> {
+        match self {
+            Self::Object(object) => Some(object),
+            _ => None,
+        }
+    }
+
+    pub fn end(&self) -> Option<End> {
+        match self {
+            Self::End(end) => Some(*end),
+            _ => None,
+        }
+    }
+
+    pub fn has_nodes(&self) -> bool {
+        self.end().is_some() || self.object().is_some_and(Object::is_on_heap)
+    }
+
+    /// The places that it points to.
+    pub fn targets(&self) -> impl Iterator<Item = PlaceId> {
+        let links = self.object().into_iter().flat_map(Object::links);
+        links
+            .map(|(_, target)| target)
+            .chain(self.end().and_then(|end| end.target))
+    }
+
+    /// Changes every value in it. The key and the target of an end count as values.
+    pub fn rename(&mut self, mut rename: impl FnMut(Value) -> Value) {
+        match self {
+            Self::Object(object) => object
+                .cells
+                .iter_mut()
+                .for_each(|cell| cell.2 = rename(cell.2)),
+            Self::End(end) => {
+                end.target = end
+                    .target
+                    .and_then(|target| rename(Value::Pointer(target, 0)).place());
+                if let Value::Number(key) = rename(Value::Number(end.key)) {
+                    end.key = key;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Skeleton {
+    pub fn has_returned(&self) -> bool {
+        self.frames.is_empty()
+    }
+
+    /// The values outside the places.
+    pub(crate) fn roots(&mut self) -> impl Iterator<Item = &mut Value> {
+        let locals = self
+            .frames
+            .iter_mut()
+            .flat_map(|frame| frame.registers.iter_mut().chain(&mut frame.slots));
+        self.globals
+            .iter_mut()
+            .chain(&mut self.pins)
+            .chain(&mut self.result)
+            .chain(locals)
+    }
+}
+
+impl State {
+    /// Whether this stands for every concrete state that `other` stands for.
+    pub fn covers(&self, other: &Self) -> bool {
+        let mut summaries = self.summaries.iter().zip(&other.summaries);
+        self.skeleton == other.skeleton
+            && self.summaries.len() == other.summaries.len()
+            && self.order.covers(&other.order)
+            && summaries.all(|(own, other)| own.covers(other))
+    }
+
+    /// Grows to cover a state with the same skeleton.
+    pub fn join(&mut self, other: &Self) {
+        self.order.join(&other.order);
+        self.summaries
+            .iter_mut()
+            .zip(&other.summaries)
+            .for_each(|(own, other)| own.join(other));
+    }
+
+    pub(crate) fn add(&mut self, place: Place) -> PlaceId {
+        self.skeleton.places.push(place);
+        self.trail
+            .places
+            .resize(self.skeleton.places.len(), Sources::default());
+        self.skeleton.places.len() - 1
+    }
+
+    pub(crate) fn resolve(&self, mut place: PlaceId) -> PlaceId {
+        while let Place::Alias(other) = self.skeleton.places[place] {
+            place = other;
+        }
+        place
+    }
+
+    /// Rewrites every pointer to an alias.
+    pub(crate) fn settle(&mut self) {
+        let places = &self.skeleton.places;
+        if !places.iter().any(|place| matches!(place, Place::Alias(_))) {
+            return;
+        }
+        let resolved: Vec<_> = (0..places.len()).map(|place| self.resolve(place)).collect();
+        let rename = |value| match value {
+            Value::Pointer(place, offset) => Value::Pointer(resolved[place], offset),
+            _ => value,
+        };
+        self.skeleton
+            .roots()
+            .for_each(|value| *value = rename(*value));
+        self.skeleton
+            .places
+            .iter_mut()
+            .for_each(|place| place.rename(rename));
+    }
+
+    /// A number as an item of the order.
+    pub(crate) fn item(&mut self, value: Value) -> Step<Item> {
+        match value {
+            Value::Number(item) => Ok(item),
+            Value::Constant(number) => self.order.constant(number.into()),
+            _ => alarm("a pointer that is used as a number"),
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Sets of tiles, and the trees that can be laid from them: two tiles fit where their bonds mirror each other.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Relation;
+use crate::order::Item;
+use crate::state::PlaceId;
+use crate::tile::{Bond, Tile};
+use crate::trail::Sources;
+
+/// One or more nodes that no variable names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    /// The root of a subtree, or both ends of a segment. Those may be the same node.
+    pub ends: Vec<PlaceId>,
+    pub nodes: Nodes,
+    /// The keys of all its nodes.
+    pub keys: Item,
+    /// Between the keys of any node and of a neighbour that is farther from the first end. `NONE` for one node.
+    pub step: Relation,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Nodes {
+    Subtree(Grove),
+    Segment(Spine),
+}
+
+/// The tiles of a subtree, sorted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Grove {
+    pub tiles: Rc<[Tile]>,
+    #[serde(skip)]
+    pub from: Sources,
+}
+
+/// The tiles on the way from one end of a segment to the other, sorted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Spine(pub Rc<Vec<Joint>>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Joint {
+    pub tile: Tile,
+    /// For each side but the first two.
+    pub hanging: Vec<Grove>,
+    #[serde(skip)]
+    pub from: Sources,
+}
+
+/// The bonds that `start` leads to, where `next` gives those that one leads to directly.
+fn closure<I: Iterator<Item = Bond>>(start: Bond, next: impl Fn(Bond) -> I) -> Vec<Bond> {
+    let (mut bonds, mut done) = (vec![start], 0);
+    while let Some(&bond) = bonds.get(done) {
+        for found in next(bond) {
+            if !bonds.contains(&found) {
+                bonds.push(found);
+            }
+        }
+        done += 1;
+    }
+    bonds
+}
+
+impl Grove {
+    pub fn new(mut tiles: Vec<Tile>, from: Sources) -> Self {
+        tiles.sort();
+        tiles.dedup();
+        Self {
+            tiles: tiles.into(),
+            from,
+        }
+    }
+
+    pub fn roots(&self, bond: Bond) -> impl Iterator<Item = &Tile> {
+        self.tiles
+            .iter()
+            .filter(move |tile| tile.sides()[0] == bond)
+    }
+
+    /// Without the tiles that no tree with such a root has.
+    pub fn rooted(&self, root: Bond) -> Self {
+        let below = |bond| {
+            self.roots(bond)
+                .flat_map(|tile| &tile.sides()[1..])
+                .map(|side| side.reversed())
+        };
+        let bonds = closure(root, below);
+        let is_used = |tile: &&Tile| bonds.contains(&tile.sides()[0]);
+        match self.tiles.iter().all(|tile| is_used(&tile)) {
+            true => self.clone(),
+            false => Self {
+                tiles: self.tiles.iter().filter(is_used).cloned().collect(),
+                from: self.from,
+            },
+        }
+    }
+
+    /// The same trees, where the root has another bond.
+    pub fn rebound(&self, old: Bond, new: Bond) -> Self {
+        let roots = self
+            .roots(old)
+            .map(|tile| tile.with(|sides| sides[0] = new));
+        Self::new(roots.chain(self.tiles.iter().cloned()).collect(), self.from).rooted(new)
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        let mut own = self.tiles.iter();
+        Rc::ptr_eq(&self.tiles, &other.tiles)
+            || other
+                .tiles
+                .iter()
+                .all(|tile| own.any(|known| known == tile))
+    }
+
+    pub fn join(&mut self, other: &Self) {
+        self.from |= other.from;
+        if !self.covers(other) {
+            *self = Self::new([&self.tiles[..], &other.tiles].concat(), self.from);
+        }
+    }
+}
+
+impl Spine {
+    pub fn new(mut joints: Vec<Joint>) -> Self {
+        joints.sort_by(|a, b| a.tile.cmp(&b.tile));
+        joints.dedup_by(|joint, kept| {
+            let is_same = joint.tile == kept.tile;
+            if is_same {
+                kept.from |= joint.from;
+                kept.hanging
+                    .iter_mut()
+                    .zip(&joint.hanging)
+                    .for_each(|(own, other)| own.join(other));
+            }
+            is_same
+        });
+        Self(Rc::new(joints))
+    }
+
+    pub fn at(&self, end: usize, bond: Bond) -> impl Iterator<Item = &Joint> {
+        self.0
+            .iter()
+            .filter(move |joint| joint.tile.sides()[end] == bond)
+    }
+
+    /// Without the tiles that no segment with such ends has.
+    pub fn between(&self, ends: [Bond; 2]) -> Self {
+        let bonds = [0, 1].map(|end| {
+            closure(ends[end], |bond| {
+                self.at(end, bond)
+                    .map(move |joint| joint.tile.sides()[1 - end].reversed())
+            })
+        });
+        let is_used =
+            |joint: &&Joint| (0..2).all(|end| bonds[end].contains(&joint.tile.sides()[end]));
+        match self.0.iter().all(|joint| is_used(&joint)) {
+            true => self.clone(),
+            false => Self(Rc::new(self.0.iter().filter(is_used).cloned().collect())),
+        }
+    }
+
+    /// The same segments and more, where one end may have another bond.
+    pub fn rebound(&self, end: usize, old: Bond, new: Bond) -> Self {
+        let changed = self
+            .at(end, old)
+            .map(|joint| joint.with(|sides| sides[end] = new));
+        Self::new(changed.chain(self.0.iter().cloned()).collect())
+    }
+
+    /// Its tiles for a subtree that goes on past the second end.
+    pub fn flattened(&self) -> Grove {
+        let (mut tiles, mut from) = (Vec::new(), Sources::default());
+        for joint in self.0.iter() {
+            tiles.push(joint.tile.with(|sides| sides[1..].sort()));
+            from |= joint.from;
+            for grove in &joint.hanging {
+                tiles.extend_from_slice(&grove.tiles);
+                from |= grove.from;
+            }
+        }
+        Grove::new(tiles, from)
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        let mut own = self.0.iter();
+        other.0.iter().all(|joint| {
+            let known = own.find(|known| known.tile == joint.tile);
+            known.is_some_and(|known| {
+                known.hanging.len() == joint.hanging.len()
+                    && known
+                        .hanging
+                        .iter()
+                        .zip(&joint.hanging)
+                        .all(|(own, other)| own.covers(other))
+            })
+        })
+    }
+
+    pub fn join(&mut self, other: &Self) {
+        *self = Self::new([&self.0[..], &other.0].concat());
+    }
+}
+
+impl Joint {
+    fn with(&self, change: impl FnOnce(&mut [Bond])) -> Self {
+        Self {
+            tile: self.tile.with(change),
+            hanging: self.hanging.clone(),
+            from: self.from,
+        }
+    }
+}
+
+impl Summary {
+    /// Makes `end` the first.
+    pub fn turn_to(&mut self, end: PlaceId) {
+        if let Nodes::Segment(spine) = &mut self.nodes
+            && self.ends[0] != end
+        {
+            self.ends.swap(0, 1);
+            // What hangs from the way keeps its direction.
+            if spine.0.iter().any(|joint| !joint.hanging.is_empty()) {
+                self.step |= self.step.reversed();
+            }
+            self.step = self.step.reversed();
+            *spine = Spine::new(
+                spine
+                    .0
+                    .iter()
+                    .map(|joint| joint.with(|sides| sides.swap(0, 1)))
+                    .collect(),
+            );
+        }
+    }
+
+    pub fn covers(&self, other: &Self) -> bool {
+        let has_nodes = match (&self.nodes, &other.nodes) {
+            (Nodes::Subtree(own), Nodes::Subtree(other)) => own.covers(other),
+            (Nodes::Segment(own), Nodes::Segment(other)) => own.covers(other),
+            _ => false,
+        };
+        has_nodes
+            && (&self.ends, self.keys) == (&other.ends, other.keys)
+            && other.step.implies(self.step)
+    }
+
+    pub fn join(&mut self, other: &Self) {
+        self.step |= other.step;
+        match (&mut self.nodes, &other.nodes) {
+            (Nodes::Subtree(own), Nodes::Subtree(other)) => own.join(other),
+            (Nodes::Segment(own), Nodes::Segment(other)) => own.join(other),
+            _ => unreachable!("the skeleton says how many ends a summary has"),
+        }
+    }
+
+    /// For the budget.
+    pub fn size(&self) -> usize {
+        match &self.nodes {
+            Nodes::Subtree(grove) => grove.tiles.len(),
+            Nodes::Segment(spine) => 3 * spine.0.len(),
+        }
+    }
+}
