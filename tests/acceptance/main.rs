@@ -32,7 +32,7 @@ courses! {
     limits:      "test",       All;
     pdsc:        "proof",      All;
     regression:  "proof",      All;
-    shape:       "proof",      AtLeast(0);
+    shape:       "proof",      All;
     structure:   "similarity", All;
     traps:       "proof",      AtLeast(57);
 }

@@ -237,7 +237,7 @@ impl<'t> Prover<'t> {
                     {
                         let known: Vec<_> = brief.pool.iter().chain(&brief.tests).collect();
                         match pairs.run(&known, &budget) {
-                            Some(Outcome::Proved(proved)) => self.keep(Some(proved)),
+                            Some(Outcome::Proved(proved)) => self.keep(Some(*proved)),
                             Some(Outcome::Partly(functions)) => self.functions = functions,
                             None => {}
                         }

@@ -7,7 +7,7 @@ use proofmark_checker::{
     Certificate, Domain, Proved, Rejection, Shapes, Side, Task, check, check_shape,
 };
 use proofmark_course::Input;
-use proofmark_function::{Fact, Inspector, Interface, hints};
+use proofmark_function::{Fact, Field, Inspector, Interface, hints};
 use proofmark_ir::Program;
 use proofmark_plan::Method;
 use proofmark_plan::verdict::Proof;
@@ -75,13 +75,7 @@ fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String>
     }
     let (interface, contract) = function;
     let facts = &interface.facts(&stated.ensures)?;
-    let key = facts.iter().find_map(|fact| {
-        if let Fact::Sorted(field) = fact {
-            Some(field)
-        } else {
-            None
-        }
-    });
+    let key = key_of(facts);
     let budget = Budget::of_seconds(brief.settings.budget.proof);
     let mut hunt = Hunt {
         task,
@@ -100,21 +94,8 @@ fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String>
     let known = brief.tests.iter().chain(inputs::ends_first(&brief.pool));
     hunt.try_all(known.cloned(), &budget.share(KNOWN_SHARE));
 
-    let ghosts = facts.contains(&Fact::Reversed) || facts.contains(&Fact::Unchanged);
-    let precision = Precision {
-        ghosts,
-        key: key.map(|key| key.offset as u32),
-        fine: false,
-    };
     let proved = match may_prove && hunt.breach.is_none() {
-        true => search(
-            task,
-            function,
-            precision,
-            false,
-            &budget.share(PROOF_SHARE),
-            |shapes, budget| check_shape(task, facts, shapes, budget),
-        ),
+        true => find_shape(task, facts, &budget.share(PROOF_SHARE)),
         false => Err(Rejection::Incomplete("no proof was asked for")),
     };
     let mut bound = "no violation on the generated inputs".to_owned();
@@ -156,6 +137,31 @@ fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String>
         breach: hunt.breach,
         slow: hunt.slow,
         proof,
+    })
+}
+
+/// The search for a proof alone, which tries no input.
+pub fn find_shape(task: &Task, facts: &[Fact], budget: &Budget) -> Result<Proved, Rejection> {
+    let function = function_of(task).ok_or(Rejection::Incomplete("it has no list or tree"))?;
+    let precision = Precision {
+        ghosts: facts.contains(&Fact::Reversed) || facts.contains(&Fact::Unchanged),
+        key: key_of(facts).map(|key| key.offset as u32),
+        fine: false,
+    };
+    search(
+        task,
+        function,
+        precision,
+        false,
+        budget,
+        |shapes, budget| check_shape(task, facts, shapes, budget),
+    )
+}
+
+fn key_of(facts: &[Fact]) -> Option<&Field> {
+    facts.iter().find_map(|fact| match fact {
+        Fact::Sorted(field) => Some(field),
+        _ => None,
     })
 }
 

@@ -1,6 +1,6 @@
-//! Abstract heaps repeat each other, so a certificate holds them as JSON, compressed by gzip and then in Base64.
+//! Abstract heaps repeat each other, so a certificate holds them as postcard, compressed by gzip and then in Base64.
 
-use std::io::BufWriter;
+use std::io::{Read, Write};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -11,12 +11,15 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::Heaps;
 
+/// Unpacked. What goes on past it is cut off, and so refused.
+const MAX_BYTES: u64 = 256 << 20;
+
 impl Serialize for Heaps {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut packed = Vec::new();
-        let writer = BufWriter::new(GzEncoder::new(&mut packed, Compression::new(4)));
-        serde_json::to_writer(writer, &self.0).map_err(ser::Error::custom)?;
-        serializer.serialize_str(&BASE64_STANDARD.encode(packed))
+        let bytes = postcard::to_allocvec(&self.0).map_err(ser::Error::custom)?;
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::new(4));
+        let packed = encoder.write_all(&bytes).and_then(|()| encoder.finish());
+        serializer.serialize_str(&BASE64_STANDARD.encode(packed.map_err(ser::Error::custom)?))
     }
 }
 
@@ -25,9 +28,12 @@ impl<'de> Deserialize<'de> for Heaps {
         let packed = BASE64_STANDARD
             .decode(String::deserialize(deserializer)?)
             .map_err(de::Error::custom)?;
-        let text =
-            std::io::read_to_string(GzDecoder::new(&packed[..])).map_err(de::Error::custom)?;
-        serde_json::from_str(&text)
+        let mut bytes = Vec::new();
+        GzDecoder::new(&packed[..])
+            .take(MAX_BYTES)
+            .read_to_end(&mut bytes)
+            .map_err(de::Error::custom)?;
+        postcard::from_bytes(&bytes)
             .map(Self)
             .map_err(de::Error::custom)
     }

@@ -13,6 +13,9 @@ use rustc_hash::FxHashMap;
 
 use super::abstraction::{Abstraction, Danger, Image, Transition};
 
+/// Those that a state has left, with the image of the first.
+type Choices = (VecDeque<Vec<usize>>, Option<Rc<Image>>);
+
 /// With more runs under way, only all of them or one moves.
 const MAX_FREE_RUNS: usize = 4;
 
@@ -68,11 +71,9 @@ pub(super) fn compose(
         found.extend(counterexample(&danger, Vec::new()));
         return Ok(Outcome::Unsafe(found));
     }
-    // The choices that are left, with the image of the first.
-    let mut open: FxHashMap<usize, (VecDeque<Vec<usize>>, Option<Rc<Image>>)> =
-        FxHashMap::default();
+    let mut open: FxHashMap<usize, Choices> = FxHashMap::default();
     'repair: loop {
-        let is_lost = |open: &FxHashMap<usize, (VecDeque<_>, _)>, state: &usize| {
+        let is_lost = |open: &FxHashMap<usize, Choices>, state: &usize| {
             open.get(state).is_some_and(|(left, _)| left.is_empty())
         };
         if start

@@ -42,7 +42,7 @@ pub(super) enum Promise {
 }
 
 pub(super) enum Outcome {
-    Proved(Proved),
+    Proved(Box<Proved>),
     /// The names of the submission's functions that do what one of the reference's does.
     Partly(Vec<String>),
 }
@@ -242,7 +242,7 @@ impl<'t> Search<'t> {
                 budget,
             )
         {
-            return Outcome::Proved(proved);
+            return Outcome::Proved(proved.into());
         }
         let holds = regression
             .check_pairs(task, budget)
