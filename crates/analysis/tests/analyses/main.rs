@@ -13,6 +13,7 @@ mod outputs;
 mod proofs;
 mod properties;
 mod regressions;
+mod shapes;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

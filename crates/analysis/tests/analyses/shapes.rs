@@ -1,0 +1,223 @@
+//! Lists and trees of every size: what is proved, what is refuted, and which certificates are refused.
+
+mod mutants;
+mod programs;
+
+use proofmark_analysis::{Brief, Shaped, find_shape, prove_shape};
+use proofmark_checker::{Certificate, Domain, Shapes, Task, check_shape};
+use proofmark_course::settings::Shape;
+use proofmark_function::{Contract, Fact, Interface};
+use proofmark_ir::{Dialect, Unit, lower};
+use proofmark_plan::verdict::{Assumption, Proof, Reason};
+use proofmark_symbolic::Budget;
+use serde_json::{Value, from_value, json};
+
+use crate::{brief, verdict};
+use programs::*;
+
+/// The function `f`, and what is asked of it.
+#[derive(Clone, Copy)]
+struct Exercise {
+    /// `list`, `dlist` or `tree`.
+    kind: &'static str,
+    requires: Option<&'static str>,
+    ensures: &'static [&'static str],
+    source: &'static str,
+}
+
+impl Exercise {
+    /// As the preprocessor would leave it, which saves starting gcc for each mutant.
+    fn unit(&self, source: &str) -> Unit {
+        let links = match self.kind {
+            "list" => "*next",
+            "dlist" => "*next, *prev",
+            _ => "*left, *right",
+        };
+        let text = format!(
+            "# 1 \"a.h\"\nvoid *malloc(unsigned long); void free(void *);
+             typedef struct node {{ int key; struct node {links}; }} N;\n# 1 \"a.c\"\n{source}\n"
+        );
+        Unit::new(text.replace("NULL", "((void *)0)").as_bytes())
+    }
+
+    fn brief(&self, submission: &str) -> Brief {
+        let described = match self.kind {
+            "list" => json!({"list": {"next": "next"}}),
+            "dlist" => json!({"dlist": {"next": "next", "prev": "prev"}}),
+            _ => json!({"tree": {"left": "left", "right": "right"}}),
+        };
+        let (before, after) = self.source.split_once("f(").unwrap();
+        let parameters = after.split_once(')').unwrap().0.split(", ");
+        let args = parameters.filter_map(|parameter| parameter.strip_prefix("N *"));
+        let args = args.map(|name| (name.to_owned(), described.clone()));
+        let mut table = json!({"name": "f", "args": Value::Object(args.collect())});
+        if before.ends_with("N *") {
+            table["returns"] = described;
+        }
+        table["requires"] = json!(self.requires);
+        let reference = vec![self.unit(self.source)];
+        let program = lower(&reference, &Dialect::default()).unwrap();
+        let interface = Interface::of(&program, &from_value(table).unwrap()).unwrap();
+        let source = interface.contract_source(&[]);
+        let helpers = self.requires.map_or("", |_| IS_SORTED);
+        let mut brief = Brief {
+            reference,
+            submission: vec![self.unit(submission)],
+            grammar: None,
+            contract: Some(Contract {
+                interface,
+                unit: crate::unit(&format!("{helpers}\n{source}\nint main(void);")),
+                source,
+                hints: Vec::new(),
+            }),
+            ..brief("", "", "")
+        };
+        let ensures = self.ensures.iter().map(ToString::to_string).collect();
+        brief.settings.shape = Some(Shape { ensures });
+        brief.settings.budget.proof = 2.0;
+        brief
+    }
+
+    fn facts(&self, task: &Task) -> Vec<Fact> {
+        let ensures: Vec<_> = self.ensures.iter().map(ToString::to_string).collect();
+        interface(task).facts(&ensures).unwrap()
+    }
+
+    /// The heaps of a proof, and what it assumes.
+    fn proof(&self, task: &Task, seconds: f64) -> Result<(Shapes, Vec<Assumption>), String> {
+        let proved = find_shape(task, &self.facts(task), &Budget::of_seconds(seconds))
+            .map_err(|rejection| format!("{rejection:?}"))?;
+        let Certificate::Shape(shapes) = proved.certificate() else {
+            unreachable!()
+        };
+        Ok(((**shapes).clone(), proved.assumes().to_vec()))
+    }
+
+    #[track_caller]
+    fn changed(&self, old: &str, new: &str) -> Brief {
+        assert!(self.source.contains(old));
+        self.brief(&self.source.replacen(old, new, 1))
+    }
+}
+
+fn interface<'p>(task: &Task<'p>) -> &'p Interface {
+    match task.domain {
+        Domain::Calls { interface, .. } => interface,
+        _ => unreachable!(),
+    }
+}
+
+#[test]
+fn everyday_programs_are_proved_with_nothing_assumed() {
+    let failed = ALL.iter().filter_map(|exercise| {
+        let brief = exercise.brief(exercise.source);
+        let proof = brief.with_task(|task| exercise.proof(task, 4.0)).unwrap();
+        let assumed = proof.map(|(_, assumed)| assumed);
+        (assumed != Ok(Vec::new())).then(|| format!("{assumed:?}: {}", exercise.source))
+    });
+    assert_eq!(failed.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[track_caller]
+fn breach(brief: &Brief) -> (Reason, String, usize) {
+    let Shaped { breach, proof, .. } = prove_shape(brief, &[]);
+    let refutation = breach.unwrap_or_else(|| panic!("{proof:?}")).refutation;
+    let nodes = refutation.drawing.unwrap().before.nodes.len();
+    (refutation.reason, refutation.message, nodes)
+}
+
+#[test]
+fn each_demand_has_its_smallest_witness() {
+    let cases = [
+        (DELETE.changed("free(d);", ""), "#1 is lost", 1),
+        (
+            REVERSE.changed("{ N *p", "{ return h; N *p"),
+            "`reversed` is false",
+            2,
+        ),
+        (
+            INSERTION_SORT.changed("->key < h", "->key > h"),
+            "`sorted` is false",
+            2,
+        ),
+        (MARK.changed("f(t->right);", ""), "`visits_all` is false", 2),
+        (UNLINK.changed("if (n) n->prev = NULL;", ""), "prev", 2),
+    ];
+    for (brief, message, nodes) in cases {
+        let found = breach(&brief);
+        assert!(found.1.contains(message), "{found:?}");
+        assert_eq!(found.2, nodes, "{found:?}");
+    }
+}
+
+#[test]
+fn a_fault_that_needs_many_nodes_is_found() {
+    let buffered =
+        "N *f(N *h) { N *all[20], *r = NULL; int n = 0; for (; h; h = h->next) all[n++] = h;
+        for (int i = 0; i < n; i++) { all[i]->next = r; r = all[i]; } return r; }";
+    let (reason, _, nodes) = breach(&REVERSE.brief(buffered));
+    assert_eq!((reason, nodes), (Reason::UndefinedBehaviour, 21));
+}
+
+#[test]
+fn an_endless_loop_is_refuted_by_a_state_that_repeats() {
+    let (reason, message, _) = breach(&DELETE.changed("else p = p->next;", ""));
+    assert_eq!(reason, Reason::Timeout);
+    assert!(message.ends_with("its state repeats"), "{message}");
+}
+
+#[test]
+fn a_right_program_beyond_the_abstraction_is_bounded() {
+    let counts = "N *f(N *h) { int n = 0; N *r = NULL; for (N *c = h; c; c = c->next) n++;
+        while (n--) { N *c = h; h = h->next; c->next = r; r = c; } return r; }";
+    let shaped = prove_shape(&REVERSE.brief(counts), &[]);
+    assert_eq!(shaped.breach, None);
+    let Proof::Bounded { bound } = shaped.proof else {
+        panic!("{:?}", shaped.proof)
+    };
+    assert!(bound.contains("all heaps of up to 8 nodes"), "{bound}");
+}
+
+#[test]
+fn shapes_prove_equality_only_where_they_fix_the_result() {
+    let with = |submission: &str| verdict(&REVERSE.brief(submission), &[]);
+    assert_eq!(with(REVERSE_RECURSIVELY.source), "Shape");
+    let rarely_writes =
+        "h->next = NULL; if (h->key == 77 && r->key == 78 && r->next->key == 5) h->key = 0;";
+    let source = REVERSE_RECURSIVELY.source;
+    assert_ne!(
+        with(&source.replace("h->next = NULL;", rarely_writes)),
+        "Shape"
+    );
+    // Both sort, but they order equal keys in opposite ways.
+    let unstable = INSERTION_SORT.changed("->key < h", "->key <= h");
+    assert_ne!(verdict(&unstable, &[]), "Shape");
+}
+
+#[test]
+fn a_certificate_that_lacks_any_heap_is_refused() {
+    for exercise in [REVERSE, REVERSE_RECURSIVELY, DELETE] {
+        let judge = |task: &Task| {
+            let (whole, _) = exercise.proof(task, 1.0).unwrap();
+            let accepts = |shapes| {
+                check_shape(
+                    task,
+                    &exercise.facts(task),
+                    shapes,
+                    &Budget::of_seconds(1.0),
+                )
+                .is_ok()
+            };
+            let stored = serde_json::to_string(&whole).unwrap();
+            assert!(accepts(serde_json::from_str(&stored).unwrap()));
+            for (call, heaps) in whole.submission.0.iter().enumerate() {
+                for index in 0..heaps.len() {
+                    let mut shapes = whole.clone();
+                    shapes.submission.0[call].remove(index);
+                    assert!(!accepts(shapes), "{call}, {index} of {}", exercise.source);
+                }
+            }
+        };
+        exercise.brief(exercise.source).with_task(judge).unwrap();
+    }
+}
