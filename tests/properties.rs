@@ -5,26 +5,9 @@ pub mod grading;
 use std::fs;
 use std::process::Command;
 
-use grading::Graded;
+use grading::{Graded, assignment};
 use serde_json::json;
 use tempfile::TempDir;
-
-/// The folder `ex/`, whose function is `f`. `settings` continue its table.
-fn assignment(settings: &str, reference: &str, submissions: &[(&str, &str)]) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    let write = |path: &str, text: &str| fs::write(folder.path().join(path), text).unwrap();
-    fs::create_dir_all(folder.path().join("ex/submissions")).unwrap();
-    let start = "[budget]\ncheck = 0.05\nproof = 0.5\n[limits]\ncpu_seconds = 0.5\n";
-    write(
-        "ex/assignment.toml",
-        &format!("{start}[function]\nname = 'f'\n{settings}"),
-    );
-    write("ex/reference.c", reference);
-    for (name, source) in submissions {
-        write(&format!("ex/submissions/{name}.c"), source);
-    }
-    folder
-}
 
 fn grade(folder: &TempDir, flags: &[&str]) -> Graded {
     grading::grade(folder.path(), "ex", "out", flags)

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
+use tempfile::TempDir;
 
 pub struct Graded {
     pub success: bool,
@@ -69,4 +70,21 @@ pub fn copy_scores(row: &Value) -> impl Iterator<Item = (&str, f64)> {
         let other = found["submission"].as_str().unwrap();
         (other, found["score"].as_f64().unwrap())
     })
+}
+
+/// The folder `ex/`, whose function is `f`. `settings` continue its table.
+pub fn assignment(settings: &str, reference: &str, submissions: &[(&str, &str)]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |path: &str, text: &str| fs::write(folder.path().join(path), text).unwrap();
+    fs::create_dir_all(folder.path().join("ex/submissions")).unwrap();
+    let start = "[budget]\ncheck = 0.05\nproof = 0.5\n[limits]\ncpu_seconds = 0.5\n";
+    write(
+        "ex/assignment.toml",
+        &format!("{start}[function]\nname = 'f'\n{settings}"),
+    );
+    write("ex/reference.c", reference);
+    for (name, source) in submissions {
+        write(&format!("ex/submissions/{name}.c"), source);
+    }
+    folder
 }
