@@ -1,5 +1,7 @@
 //! Looks at a run that has stopped, without changing it.
 
+use std::collections::BTreeSet;
+
 use proofmark_ir::{Scalar, Type};
 
 use crate::machine::global_address;
@@ -39,6 +41,14 @@ impl<'p> Machine<'p> {
             },
             offset,
         ))
+    }
+
+    /// The address of each object that some variable leads to.
+    pub fn held(&self) -> BTreeSet<u64> {
+        let reached = self.reached(std::iter::empty()).into_iter().enumerate();
+        reached
+            .filter_map(|(index, is_reached)| is_reached.then_some(Address::start(index)))
+            .collect()
     }
 
     /// Whether a global, or a local of a call that is under way, is a struct at this address.

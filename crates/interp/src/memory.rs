@@ -31,6 +31,10 @@ pub(crate) struct Object<'p> {
 }
 
 impl Object<'_> {
+    fn is_block(&self) -> bool {
+        self.alive && matches!(self.storage, Storage::Heap(_))
+    }
+
     #[inline]
     fn mark(&self, offset: usize) -> Mark {
         match Mark(self.marks[offset]) {
@@ -314,15 +318,11 @@ impl<'p> Machine<'p> {
         self.spend(size / 8)
     }
 
-    /// The allocated blocks that no pointer leads to from `roots`, a global or a living local.
-    pub(crate) fn leaks(&self, roots: impl Iterator<Item = u64>) -> Vec<Fault> {
-        let is_block = |object: &Object| object.alive && matches!(object.storage, Storage::Heap(_));
-        if !self.objects.iter().any(is_block) {
-            return Vec::new();
-        }
+    /// For each object, whether a variable or one of `roots` leads to it.
+    pub(crate) fn reached(&self, roots: impl Iterator<Item = u64>) -> Vec<bool> {
         let mut reached = vec![false; self.objects.len()];
         let mut pending: Vec<_> = (0..self.objects.len())
-            .filter(|&index| !is_block(&self.objects[index]))
+            .filter(|&index| !self.objects[index].is_block())
             .collect();
         pending.extend(roots.map(|root| Address::of(root).object));
         while let Some(index) = pending.pop() {
@@ -344,6 +344,15 @@ impl<'p> Machine<'p> {
                 );
             }
         }
+        reached
+    }
+
+    /// The allocated blocks that no pointer leads to from `roots`, a global or a living local.
+    pub(crate) fn leaks(&self, roots: impl Iterator<Item = u64>) -> Vec<Fault> {
+        if !self.objects.iter().any(Object::is_block) {
+            return Vec::new();
+        }
+        let reached = self.reached(roots);
         let lost = self
             .objects
             .iter()

@@ -256,6 +256,10 @@ impl Machine<'_> {
             (Binary::Subtract, value, Value::Constant(by)) => {
                 return self.moved(int, value, -i128::from(by));
             }
+            (Binary::Divide, _, Value::Constant(2..)) => return self.lessened(ty, left),
+            (Binary::ShiftRight, _, Value::Constant(count @ 1..)) if count < int.bits().into() => {
+                return self.lessened(ty, left);
+            }
             (Binary::Add | Binary::Subtract | Binary::Multiply, ..) => {
                 self.effects.may_overflow |= int.is_signed()
             }
@@ -287,6 +291,24 @@ impl Machine<'_> {
         self.unknown(ty)
     }
 
+    /// A number divided by 2 or more, however that is rounded.
+    fn lessened(&mut self, ty: Scalar, value: Value) -> Step<Value> {
+        let (sign, result) = (self.sign(value)?, self.unknown(ty)?);
+        if sign.implies(Relation::AT_LEAST) {
+            let (old, new) = (self.state.item(value)?, self.state.item(result)?);
+            self.state
+                .order
+                .assume(new, Item::ZERO, Relation::AT_LEAST)?;
+            let change = if sign == Relation::GREATER {
+                Relation::LESS
+            } else {
+                Relation::AT_MOST
+            };
+            self.state.order.assume(new, old, change)?;
+        }
+        Ok(result)
+    }
+
     /// A number plus a constant.
     fn moved(&mut self, int: Int, value: Value, by: i128) -> Step<Value> {
         if by == 0 {
@@ -298,7 +320,13 @@ impl Machine<'_> {
             (false, true) => Item::INT_MIN,
             (false, false) => Item::ZERO,
         };
-        let fits = by.abs() == 1 && self.state.order.get(old, limit) == direction;
+        let is_towards_zero = self
+            .state
+            .order
+            .get(old, Item::ZERO)
+            .implies(direction | Relation::EQUAL);
+        let fits = by.abs() == 1 && self.state.order.get(old, limit) == direction
+            || int.is_signed() && int.holds(by) && is_towards_zero;
         if !fits && !int.is_signed() {
             return self.unknown(Scalar::Int(int));
         }

@@ -27,7 +27,7 @@ mod tile;
 mod trail;
 mod unfold;
 
-pub use machine::{Arrival, Effects, Precision, Subject, Transition, Trends};
+pub use machine::{Arrival, Effects, Precision, Subject, Successors, Transition, Trends};
 pub use order::Relation;
 pub use state::{Skeleton, State};
 pub use survey::Survey;

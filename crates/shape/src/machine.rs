@@ -19,7 +19,7 @@ use crate::tile::{Fields, field, ghost};
 use crate::{Alarm, Relation};
 
 /// Of one step.
-const MAX_WAYS: usize = 20_000;
+const MAX_WORK: u64 = 400_000;
 const MAX_BLOCKS: usize = 2_000;
 const MAX_ITEMS: usize = 400;
 const MAX_DEPTH: usize = 16;
@@ -60,8 +60,15 @@ pub type Trends = Vec<((FunctionId, Register), Relation)>;
 pub struct Transition {
     pub arrival: Arrival,
     pub state: State,
-    pub effects: Effects,
     pub trends: Trends,
+}
+
+/// All ways through one step.
+#[derive(Default)]
+pub struct Successors {
+    pub transitions: Vec<Transition>,
+    /// An overflow counts even on a way that turns out impossible, since assuming it away can be what made it so.
+    pub effects: Effects,
     /// About a microsecond each.
     pub work: u64,
 }
@@ -155,7 +162,7 @@ impl<'p> Subject<'p> {
 
     /// Where the step from `state` may lead. `exits` gives the states in which a recursive call may return, by the
     /// skeleton of its start.
-    pub fn successors(&self, state: &State, exits: Exits) -> Result<Vec<Transition>, Alarm> {
+    pub fn successors(&self, state: &State, exits: Exits) -> Result<Successors, Alarm> {
         self.explore(state, |machine| {
             let arrival = machine.run(exits)?;
             Ok((arrival, machine.trends(&state.skeleton)?))
@@ -167,11 +174,11 @@ impl<'p> Subject<'p> {
         &self,
         state: &State,
         step: impl Fn(&mut Machine) -> Step<(Arrival, Trends)>,
-    ) -> Result<Vec<Transition>, Alarm> {
-        let (mut choices, mut transitions, mut work) = (Choices::default(), Vec::new(), 0);
+    ) -> Result<Successors, Alarm> {
+        let (mut choices, mut found) = (Choices::default(), Successors::default());
         let function = state.skeleton.frames.last().map(|frame| frame.function);
         let at = function.map_or(At::default(), |function| self.program.function(function).at);
-        for _ in 0..MAX_WAYS {
+        while found.work < MAX_WORK {
             let mut machine = Machine {
                 subject: self,
                 choices: &mut choices,
@@ -181,20 +188,26 @@ impl<'p> Subject<'p> {
                 work: 0,
             };
             let outcome = step(&mut machine).and_then(|outcome| machine.pause().map(|()| outcome));
-            work += 10 + machine.work / 3 + 2 * state.skeleton.places.len();
+            let (places, items) = (
+                state.skeleton.places.len(),
+                machine.state.order.items().count(),
+            );
+            found.work += (10 + machine.work / 3 + 2 * places + items * items / 100) as u64;
+            found.effects.may_overflow |= machine.effects.may_overflow;
             match outcome {
-                Ok((arrival, trends)) => transitions.push(Transition {
-                    arrival,
-                    state: machine.state,
-                    effects: machine.effects,
-                    trends,
-                    work: std::mem::take(&mut work) as u64,
-                }),
+                Ok((arrival, trends)) => {
+                    found.effects.add(&machine.effects);
+                    found.transitions.push(Transition {
+                        arrival,
+                        state: machine.state,
+                        trends,
+                    })
+                }
                 Err(Stop::Impossible) => {}
                 Err(Stop::Alarm(what)) => return Err(self.program.unsupported(what, machine.at)),
             }
             if !choices.advance() {
-                return Ok(transitions);
+                return Ok(found);
             }
         }
         Err(self.program.unsupported("a step with too many cases", at))

@@ -125,10 +125,11 @@ impl Subject<'_> {
         state: &State,
         start: impl Fn(&mut Machine) -> Step,
     ) -> Result<Vec<State>, Alarm> {
-        let transitions = self.explore(state, |machine| {
+        let found = self.explore(state, |machine| {
             start(machine).map(|()| (Arrival::Within, Vec::new()))
         })?;
-        Ok(transitions
+        Ok(found
+            .transitions
             .into_iter()
             .map(|transition| transition.state)
             .collect())

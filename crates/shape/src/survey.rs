@@ -153,11 +153,15 @@ impl Subject<'_> {
         let (mut reached, mut origins) = (vec![false; skeleton.places.len()], Vec::new());
         for (node, root) in roots {
             let seen = vec![false; reached.len()];
+            // Ghosts are numbered by the children of the argument, and read by those of the result.
+            let is_alike =
+                |(_, given): (usize, &Node)| given.links == node.links && given.shape == node.shape;
+            let has_ghosts = self.precision.ghosts && self.interface.node_arguments().all(is_alike);
             let mut walk = Walk {
                 state,
                 node,
                 key: self.key,
-                has_ghosts: self.precision.ghosts,
+                has_ghosts,
                 survey,
                 seen,
                 origins: &mut origins,

@@ -82,8 +82,9 @@ impl Fixpoint {
                 .flat_map(|&call| &self.calls[call].exits);
             exits.map(|&exit| self.states[exit].1.clone()).collect()
         };
-        for transition in subject.successors(&state, &exits)? {
-            budget.spend(transition.work)?;
+        let step = subject.successors(&state, &exits)?;
+        budget.spend(step.work)?;
+        for transition in step.transitions {
             let mut call = call;
             if transition.arrival == Arrival::Entry {
                 call = *self

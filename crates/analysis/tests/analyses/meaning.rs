@@ -137,3 +137,32 @@ fn folding_may_change_a_float() {
         );
     }
 }
+
+#[test]
+fn under_strict_aliasing_a_pointer_keeps_its_type() {
+    let types = "struct a { int v; }; struct b { int v; }; int old();";
+    let verdict = |statement: &str| {
+        let source = format!(
+            "{types} int main(void) {{ struct a s = {{0}}, *p = &s; {statement} }} int old(struct b *q) {{ return q->v; }}"
+        );
+        let mut brief = brief(GRAMMAR, "", &source);
+        brief.settings.build.flags.push("-O2".into());
+        verdict(&brief, &[])
+    };
+    for confuses in [
+        "struct b *q = (struct b *)p; q->v = 1;",
+        "struct b *q = p; q->v = 1;",
+        "void *any = p; struct b *q = any; q->v = 1;",
+        "struct b *q = (void *)(char *)p; q->v = 1;",
+        "struct b *q; memcpy(&q, &p, sizeof q); q->v = 1;",
+        "struct b *q = memset(p, 0, sizeof s); q->v = 1;",
+        "union { struct a *a; struct b *b; } u; u.a = p; u.b->v = 1;",
+        "void *any; p = any = malloc(4); struct b *q = any; p->v = q->v = 1; free(p);",
+        "old(p);",
+    ] {
+        assert!(verdict(confuses).contains("strict aliasing"), "{confuses}");
+    }
+    let plain = "int *v = malloc(8); long *w = calloc(1, 8); memset(v, 0, 8); memcpy(w, v, 8); free(v); free(w);
+        void *any = p; p = any; p->v = 1;";
+    assert_eq!(verdict(plain), "Unrolling");
+}

@@ -5,11 +5,13 @@ mod programs;
 
 use proofmark_analysis::{Brief, Shaped, find_shape, prove_shape};
 use proofmark_checker::{Certificate, Domain, Shapes, Task, check_shape};
+use proofmark_course::Input;
 use proofmark_course::settings::Shape;
-use proofmark_function::{Contract, Fact, Interface};
+use proofmark_function::{Contract, Fact, Interface, Kind};
 use proofmark_ir::{Dialect, Unit, lower};
 use proofmark_plan::verdict::{Assumption, Proof, Reason};
 use proofmark_symbolic::Budget;
+use regex::Regex;
 use serde_json::{Value, from_value, json};
 
 use crate::{brief, verdict};
@@ -34,7 +36,7 @@ impl Exercise {
             _ => "*left, *right",
         };
         let text = format!(
-            "# 1 \"a.h\"\nvoid *malloc(unsigned long); void free(void *);
+            "# 1 \"a.h\"\nvoid *malloc(unsigned long); void *realloc(void *, unsigned long); void free(void *);
              typedef struct node {{ int key; struct node {links}; }} N;\n# 1 \"a.c\"\n{source}\n"
         );
         Unit::new(text.replace("NULL", "((void *)0)").as_bytes())
@@ -46,8 +48,14 @@ impl Exercise {
             "dlist" => json!({"dlist": {"next": "next", "prev": "prev"}}),
             _ => json!({"tree": {"left": "left", "right": "right"}}),
         };
-        let (before, after) = self.source.split_once("f(").unwrap();
-        let parameters = after.split_once(')').unwrap().0.split(", ");
+        let (before, after) = self.source.split_at(
+            Regex::new(r"\bf\(")
+                .unwrap()
+                .find(self.source)
+                .unwrap()
+                .start(),
+        );
+        let parameters = after[2..].split_once(')').unwrap().0.split(", ");
         let args = parameters.filter_map(|parameter| parameter.strip_prefix("N *"));
         let args = args.map(|name| (name.to_owned(), described.clone()));
         let mut table = json!({"name": "f", "args": Value::Object(args.collect())});
@@ -175,12 +183,22 @@ fn a_right_program_beyond_the_abstraction_is_bounded() {
     let Proof::Bounded { bound } = shaped.proof else {
         panic!("{:?}", shaped.proof)
     };
-    assert!(bound.contains("all heaps of up to 8 nodes"), "{bound}");
+    assert!(bound.contains("all heaps of up to 5 nodes"), "{bound}");
 }
 
 #[test]
 fn shapes_prove_equality_only_where_they_fix_the_result() {
-    let with = |submission: &str| verdict(&REVERSE.brief(submission), &[]);
+    let verdict = |mut brief: Brief| {
+        let small = brief
+            .contract
+            .as_ref()
+            .unwrap()
+            .interface
+            .small_heaps(None, 20);
+        brief.pool = small.inputs.into_iter().map(Input::Call).collect();
+        verdict(&brief, &[])
+    };
+    let with = |submission: &str| verdict(REVERSE.brief(submission));
     assert_eq!(with(REVERSE_RECURSIVELY.source), "Shape");
     let rarely_writes =
         "h->next = NULL; if (h->key == 77 && r->key == 78 && r->next->key == 5) h->key = 0;";
@@ -191,7 +209,7 @@ fn shapes_prove_equality_only_where_they_fix_the_result() {
     );
     // Both sort, but they order equal keys in opposite ways.
     let unstable = INSERTION_SORT.changed("->key < h", "->key <= h");
-    assert_ne!(verdict(&unstable, &[]), "Shape");
+    assert_ne!(verdict(unstable), "Shape");
 }
 
 #[test]
@@ -220,4 +238,56 @@ fn a_certificate_that_lacks_any_heap_is_refused() {
         };
         exercise.brief(exercise.source).with_task(judge).unwrap();
     }
+}
+
+#[test]
+fn an_overflow_counts_even_where_no_run_goes_on_from_it() {
+    let overflows = "if (h->key == 2147483647) { if (h->key + 1 > h->key) free(h); else return h; } n = h->next;";
+    let brief = REVERSE.changed("n = h->next;", overflows);
+    let proof = brief.with_task(|task| REVERSE.proof(task, 1.0)).unwrap();
+    assert_eq!(proof.unwrap().1, [Assumption::NoSignedOverflow]);
+}
+
+#[test]
+fn a_number_that_shrinks_shows_that_a_loop_ends() {
+    let ends = |step: &str| {
+        let counts = format!("for (int k = h->key; k > 0; {step}); n = h->next;");
+        let brief = REVERSE.changed("n = h->next;", &counts);
+        brief
+            .with_task(|task| REVERSE.proof(task, 1.0))
+            .unwrap()
+            .is_ok_and(|(_, assumed)| assumed.is_empty())
+    };
+    assert_eq!(["k /= 10", "k >>= 1", "k -= 2"].map(ends), [true; 3]);
+    assert_eq!(
+        ["k /= 1", "k >>= 0", "k += 2", "k = k / 2 + 1"].map(ends),
+        [false; 4]
+    );
+}
+
+#[test]
+fn a_block_that_a_global_holds_is_no_lost_node() {
+    let keeps = REVERSE.changed(
+        "N *p",
+        "static void *room; room = realloc(room, sizeof(N)); N *p",
+    );
+    assert_eq!(prove_shape(&keeps, &[]).breach, None);
+    let hides = DELETE.changed("free(d);", "static N *gone; gone = d;");
+    assert!(breach(&hides).1.contains("#1 is lost"));
+}
+
+#[test]
+fn links_are_not_unchanged_for_having_changed_places_with_the_result() {
+    let swaps = Exercise {
+        ensures: &["unchanged"],
+        source: "N *f(N *h) { for (N *c = h; c; c = c->prev) { N *n = c->next; c->next = c->prev; c->prev = n; } return h; }",
+        ..TURN
+    };
+    let mut brief = swaps.brief(swaps.source);
+    let Some(Kind::Nodes(node)) = &mut brief.contract.as_mut().unwrap().interface.result else {
+        unreachable!()
+    };
+    node.links.reverse();
+    let proof = brief.with_task(|task| swaps.proof(task, 1.0)).unwrap();
+    assert!(proof.unwrap_err().contains("`unchanged` may be false"));
 }

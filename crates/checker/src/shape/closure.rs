@@ -101,14 +101,16 @@ impl Heaps {
                 exits.extend((call == 0).then_some(state));
                 continue;
             }
-            for transition in subject.successors(&state, &exits_of)? {
-                budget.spend(2 * transition.work)?;
+            let step = subject.successors(&state, &exits_of)?;
+            budget.spend(2 * step.work)?;
+            effects.add(&step.effects);
+            for transition in step.transitions {
                 let call = match transition.arrival {
                     Arrival::Within => call,
                     Arrival::Entry => calls.get(&transition.state.skeleton).ok_or(NOT_CLOSED)?.0,
                 };
                 let (to, covering) = reached.cover(call, &transition.state)?;
-                effects.add(&transition.effects);
+
                 steps.moves.push(Move {
                     from,
                     to,

@@ -1,5 +1,6 @@
 //! How the heap that one call left breaks the shape.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use proofmark_interp::{Machine, Storage};
@@ -82,8 +83,15 @@ impl Inspector<'_> {
             lists.concat(),
             lists.iter().flatten().copied().collect::<BTreeSet<_>>(),
         );
+        // A new block that a global holds need not be a node, whatever its size.
+        let stored = LazyCell::new(|| {
+            &heap.machine.held() - &heap.names.given.iter().flatten().copied().collect()
+        });
         let is_lost = |&address: &u64| {
-            heap.is_block(address) && !kept.contains(&address) && address != aftermath.returned
+            heap.is_block(address)
+                && !kept.contains(&address)
+                && address != aftermath.returned
+                && !stored.contains(&address)
         };
         if let Some(lost) = heap.names.nodes.keys().copied().find(is_lost) {
             return flaw(

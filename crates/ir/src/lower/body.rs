@@ -36,6 +36,8 @@ pub(super) struct Body {
     pub slots: Vec<Slot>,
     /// The names that `&` is applied to anywhere in the function.
     pub addressed: FxHashSet<String>,
+    /// The results of `malloc` and its kin that have not been converted yet.
+    pub allocations: FxHashSet<Register>,
     /// Whether a jump can pass a declaration. A register must then forget its value when its block ends.
     pub has_labels: bool,
     pub alive: Vec<Local>,
@@ -59,6 +61,7 @@ impl Body {
             registers: Vec::new(),
             slots: Vec::new(),
             addressed: FxHashSet::default(),
+            allocations: FxHashSet::default(),
             has_labels: false,
             alive: Vec::new(),
             breaks: Vec::new(),

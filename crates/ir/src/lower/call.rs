@@ -87,10 +87,15 @@ impl Lowering<'_> {
                 .parameters
                 .as_ref()
                 .and_then(|types| types.get(index));
+            if declared.is_none() {
+                self.require_prototype(&callee, &value.ty, at)?;
+            }
+            let (ty, mark) = (value.ty.clone(), self.linked.passages.len());
             arguments.push(Argument {
                 room,
                 ..self.argument(value, declared, at)?
             });
+            self.note_argument(&callee, used, &ty, mark, at);
         }
         arguments.reverse();
         marks.push(self.linked.effects.mark());
@@ -146,6 +151,12 @@ impl Lowering<'_> {
         match (&ty, ty.scalar()) {
             (_, Some(scalar)) if used => {
                 let register = self.body.register(None, scalar);
+                if let Expr::Function(Callee::Library(
+                    Library::Malloc | Library::Calloc | Library::Realloc,
+                )) = callee
+                {
+                    self.body.allocations.insert(register);
+                }
                 (result, value) = (
                     Some(register),
                     Value {

@@ -10,7 +10,7 @@ use crate::{At, BlockId, Comparison, Exit, Expr, Instruction, Int, Scalar, Type}
 
 impl Lowering<'_> {
     /// An integer that is non-zero when `value` is.
-    pub(super) fn truth(&self, value: Value, at: At) -> Lowered<Expr> {
+    pub(super) fn truth(&mut self, value: Value, at: At) -> Lowered<Expr> {
         match value.ty {
             Type::Int(_) => Ok(value.expr),
             _ => Ok(self

@@ -278,10 +278,11 @@ impl Lowering<'_> {
         let is_union =
             matches!(record.ty, Type::Record(id) if program.records[id.index()].is_union);
         program.relies_on_unions |= is_union && self.dialect.strict_aliasing;
-        match (
-            record.home,
-            self.member(record.ty, &member.identifier.node.name),
-        ) {
+        let found = self.member(record.ty, &member.identifier.node.name);
+        if let Some((_, ty)) = found.as_ref().filter(|_| is_union) {
+            self.note_passage(ty, true, at);
+        }
+        match (record.home, found) {
             (Home::Memory(address) | Home::Nowhere(address), Some((offset, ty))) => {
                 Ok(Operand::memory(displaced(address, offset, at), ty, at))
             }
@@ -320,31 +321,23 @@ impl Lowering<'_> {
             return self.effect(&cast.expression).map(|()| Value::VOID);
         }
         let value = self.value(&cast.expression)?;
-        if let (Type::Pointer(from), Type::Pointer(to), true) =
-            (&value.ty, &ty, self.dialect.strict_aliasing)
-            && [from, to]
-                .iter()
-                .all(|pointee| self.size_of(pointee).is_some_and(|size| size > 1))
-        {
-            return self.unsupported("a cast between pointers, under strict aliasing", at);
-        }
+
         Ok(Value {
             expr: self.convert(value, &ty, at)?,
             ty,
         })
     }
 
-    pub(super) fn convert(&self, value: Value, to: &Type, at: At) -> Lowered<Expr> {
+    pub(super) fn convert(&mut self, value: Value, to: &Type, at: At) -> Lowered<Expr> {
         match (value.ty.scalar(), to.scalar()) {
+            (Some(Scalar::Pointer), Some(Scalar::Pointer)) => {
+                self.note_conversion(&value, to, at).map(|()| value.expr)
+            }
             (Some(from), Some(to)) if from == to => Ok(value.expr),
-            (Some(Scalar::Pointer), Some(Scalar::Int(Int::Bool))) => self.convert(
-                Value {
-                    expr: self.truth(value, at)?,
-                    ty: Type::INT,
-                },
-                to,
-                at,
-            ),
+            (Some(Scalar::Pointer), Some(Scalar::Int(Int::Bool))) => {
+                let (expr, ty) = (self.truth(value, at)?, Type::INT);
+                self.convert(Value { expr, ty }, to, at)
+            }
             (Some(Scalar::Int(_)), Some(Scalar::Pointer))
             | (Some(Scalar::Pointer), Some(Scalar::Int(_))) => match (value.expr, to.scalar()) {
                 (Expr::Constant(_, 0), Some(to)) => Ok(Expr::Constant(to, 0)),

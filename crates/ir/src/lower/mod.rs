@@ -3,6 +3,7 @@
 //! It takes only sources that gcc has accepted, so it diagnoses nothing: what it does not understand
 //! becomes `Unsupported`. Each file of this module adds the methods for one part of the language.
 
+mod aliasing;
 mod body;
 mod call;
 mod condition;
@@ -53,8 +54,11 @@ pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> 
     let Linked {
         mut program,
         effects,
+        passages,
         ..
     } = linked;
+    let confusion =
+        aliasing::first_confusion(&passages).map(|at| program.unsupported(aliasing::CAUSE, at));
     let [between_operands, through_calls] = [false, true].map(|with_calls| {
         let at = effects.first_conflict(&program, with_calls)?;
         Some(program.unsupported(
@@ -63,8 +67,10 @@ pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> 
         ))
     });
     // Calls come in some order, but a conflict between the operands themselves is undefined.
-    (program.unfaithful, program.order_dependent) =
-        (program.unfaithful.or(between_operands), through_calls);
+    (program.unfaithful, program.order_dependent) = (
+        program.unfaithful.or(between_operands).or(confusion),
+        through_calls,
+    );
     if let Some(flag) = &dialect.unmodelled {
         let start = program
             .functions
@@ -87,6 +93,7 @@ struct Linked {
     globals: FxHashMap<String, GlobalId>,
     lines: FxHashMap<Line, At>,
     effects: order::Effects,
+    passages: Vec<aliasing::Passage>,
 }
 
 impl Linked {

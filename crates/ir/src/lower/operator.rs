@@ -352,7 +352,7 @@ impl Lowering<'_> {
         self.dereference(element, at)
     }
 
-    fn arithmetic(&self, op: Binary, left: Value, right: Value, at: At) -> Lowered<Value> {
+    fn arithmetic(&mut self, op: Binary, left: Value, right: Value, at: At) -> Lowered<Value> {
         match (op, &left.ty, &right.ty) {
             (Binary::Add, Type::Int(_), Type::Pointer(_)) => self.arithmetic(op, right, left, at),
             (Binary::Add | Binary::Subtract, Type::Pointer(pointee), Type::Int(_)) => {
@@ -403,7 +403,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn compare(
-        &self,
+        &mut self,
         op: Comparison,
         left: Value,
         right: Value,

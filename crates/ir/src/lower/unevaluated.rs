@@ -78,7 +78,7 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn size_value(&self, ty: &Type, at: At) -> Lowered<Value> {
+    pub(super) fn size_value(&mut self, ty: &Type, at: At) -> Lowered<Value> {
         let size = Value {
             expr: self.size(ty, at)?,
             ty: Type::LONG,
