@@ -93,3 +93,9 @@ fn verdict(brief: &Brief, methods: &[Method]) -> String {
         }
     }
 }
+
+/// On a stack that holds the interpreter's recursion, as the analysis has one.
+fn on_large_stack<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let thread = std::thread::Builder::new().stack_size(256 << 20);
+    thread.spawn(work).unwrap().join().unwrap()
+}

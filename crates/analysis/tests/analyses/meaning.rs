@@ -159,6 +159,7 @@ fn under_strict_aliasing_a_pointer_keeps_its_type() {
         "union { struct a *a; struct b *b; } u; u.a = p; u.b->v = 1;",
         "void *any; p = any = malloc(4); struct b *q = any; p->v = q->v = 1; free(p);",
         "old(p);",
+        "long v; void *any = &v; long long *w = any; *w = v = 1;",
     ] {
         assert!(verdict(confuses).contains("strict aliasing"), "{confuses}");
     }

@@ -13,17 +13,9 @@ const TWO: &str = "INT(0, 5000) SPACE INT(0, 5000)";
 const MAIN: &str =
     r#"int main(void) { int n, m; scanf("%d %d", &n, &m); printf("%d\n", f(n, m)); }"#;
 
-/// On a stack that holds the interpreter's recursion, as the analysis has one.
 fn verdict(brief: &Brief, method: Method) -> Proof {
-    let (brief, thread) = (
-        brief.clone(),
-        std::thread::Builder::new().stack_size(256 << 20),
-    );
-    thread
-        .spawn(move || prove(&brief, &[method]).proof)
-        .unwrap()
-        .join()
-        .unwrap()
+    let brief = brief.clone();
+    crate::on_large_stack(move || prove(&brief, &[method]).proof)
 }
 
 fn found(brief: &Brief, method: Method) -> Option<Certificate> {

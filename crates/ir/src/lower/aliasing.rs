@@ -5,7 +5,7 @@
 
 use super::expression::Value;
 use super::{Lowered, Lowering};
-use crate::{At, Callee, Expr, Library, Type};
+use crate::{At, Callee, Expr, Int, Library, Type};
 
 /// A pointer that takes a way which forgets its type.
 pub(super) struct Passage {
@@ -17,12 +17,21 @@ pub(super) struct Passage {
 
 pub(super) const CAUSE: &str = "a conversion between pointers, under strict aliasing";
 
+/// `long` and `long long` are one type here, and two for gcc.
+fn may_differ(one: &Type, other: &Type) -> bool {
+    match one.innermost() {
+        Type::Int(Int::I64 | Int::U64) => true,
+        Type::Pointer(pointee) => one != other || may_differ(pointee, pointee),
+        _ => one != other,
+    }
+}
+
 /// Where a pointer may come out with another type than it had.
 pub(super) fn first_confusion(passages: &[Passage]) -> Option<At> {
     let exit = passages.iter().find(|passage| passage.is_exit)?;
     passages
         .iter()
-        .any(|other| other.pointee != exit.pointee)
+        .any(|other| may_differ(&other.pointee, &exit.pointee))
         .then_some(exit.at)
 }
 
@@ -46,6 +55,13 @@ impl Lowering<'_> {
             at,
         });
         self.linked.passages.extend(passage);
+    }
+
+    pub(super) fn permit_cast(&self, from: &Type, to: &Type, at: At) -> Lowered<()> {
+        match (self.strict_pointee(from), self.strict_pointee(to)) {
+            (Some(from), Some(to)) if may_differ(&from, &to) => self.unsupported(CAUSE, at),
+            _ => Ok(()),
+        }
     }
 
     /// Of one pointer to another.

@@ -321,6 +321,7 @@ impl Lowering<'_> {
             return self.effect(&cast.expression).map(|()| Value::VOID);
         }
         let value = self.value(&cast.expression)?;
+        self.permit_cast(&value.ty, &ty, at)?;
 
         Ok(Value {
             expr: self.convert(value, &ty, at)?,

@@ -105,6 +105,10 @@ fn fails(task: &Task, facts: &[Fact], excused: &[Assumption]) -> bool {
 
 #[test]
 fn no_mutant_that_fails_on_a_small_heap_is_proved() {
+    crate::on_large_stack(judge_mutants);
+}
+
+fn judge_mutants() {
     let setting = |name| {
         std::env::var(name)
             .ok()
