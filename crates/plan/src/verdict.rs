@@ -136,7 +136,7 @@ pub enum Screening {
     /// The real binary was not seen to pass them all, so nothing.
     #[default]
     Inconclusive,
-    /// It was, but the interpreter did not run them all to their end. So nothing that assumes.
+    /// It was, but neither the interpreter nor the sanitizers saw them all to their end. So nothing that assumes.
     Passed,
     Complete,
 }

@@ -43,7 +43,7 @@ pub(crate) fn run(bench: &Workbench, subject: &Subject) -> Result<Check, JobErro
     check.findings.dedup_by_key(|finding| place(finding));
     check.status = match check.status {
         _ if !check.findings.is_empty() => CheckStatus::Bugs,
-        CheckStatus::Unknown { cause } if sanitized.ended => {
+        CheckStatus::Unknown { cause } if sanitized.exits > 0 => {
             let inputs = match (tests.is_empty(), pool.is_empty()) {
                 (_, true) => "the tests",
                 (true, _) => "generated inputs",

@@ -31,8 +31,8 @@ pub(crate) struct Enough {
 #[derive(Default)]
 pub(crate) struct Sanitized {
     pub findings: Vec<Finding>,
-    /// Whether the program exited in some run.
-    pub ended: bool,
+    /// In how many runs the program exited.
+    pub exits: usize,
 }
 
 /// The tests, and both ends of the pool, less the trials whose numbers are in `ended`. The tests count first.
@@ -73,7 +73,7 @@ pub(crate) fn search(
             break;
         }
         let run = suspect.run(trial)?;
-        result.ended |= matches!(run.ending, Ending::Exited(_));
+        result.exits += usize::from(matches!(run.ending, Ending::Exited(_)));
         timeouts += usize::from(matches!(run.ending, Ending::Timeout | Ending::Idle));
         if let Some(fault) = suspect.fault(&run)
             && !shown.iter().any(|(old, _)| old.place() == fault.place())

@@ -64,7 +64,7 @@ pub(crate) fn run(
             Search::Passed => Screened::Passed {
                 brief,
                 binary,
-                screening: match runs.complete {
+                screening: match runs.complete || sanitized.exits == remaining.len() {
                     true => Screening::Complete,
                     false => Screening::Passed,
                 },
