@@ -53,8 +53,15 @@ impl Selection {
 }
 
 /// Writes the results to `out` and prints the summary. Fails if an assignment was not graded.
-pub fn conclude(out: &Path, course: &str, rows: &[Row], notices: &[Notice]) -> Result<ExitCode> {
-    proofmark_report::write(out, course, rows, notices)?;
+pub fn conclude(
+    out: &Path,
+    plan: &Plan,
+    rows: &[Row],
+    notices: &[Notice],
+    blobs: &dyn Blobs,
+) -> Result<ExitCode> {
+    proofmark_report::write(out, plan.name(), rows, notices)?;
+    proofmark_report::write_similarity(out, rows, |name| plan.programs(name, blobs), blobs)?;
     let (summary, report) = (
         proofmark_report::summary(rows, notices),
         out.join("index.html"),

@@ -16,7 +16,7 @@ use crate::remote::{Fetched, Remote, Target};
 pub struct Args {
     #[command(flatten)]
     target: Target,
-    /// Where to write results.jsonl, notices.jsonl, grades.csv and index.html
+    /// Where to write results.jsonl, notices.jsonl, grades.csv and the report
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 }
@@ -64,5 +64,5 @@ pub fn write(
     }
     let is_outage = |error: &BlobError| matches!(error, BlobError::Unavailable(_));
     let rows = remote.retry(is_outage, || plan.rows(&fetched.results, blobs))?;
-    batch::conclude(out, plan.name(), &rows, &plan.notices(&fetched.results))
+    batch::conclude(out, plan, &rows, &plan.notices(&fetched.results), blobs)
 }

@@ -21,7 +21,7 @@ use pool::Done;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Where to write results.jsonl, notices.jsonl, grades.csv and index.html
+    /// Where to write results.jsonl, notices.jsonl, grades.csv and the report
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// How many jobs run at once [default: one for each CPU]
@@ -97,5 +97,5 @@ pub fn run(args: Args) -> Result<ExitCode> {
     drop(display);
 
     let rows = plan.rows(&results, &cache)?;
-    batch::conclude(&args.out, plan.name(), &rows, &notices)
+    batch::conclude(&args.out, &plan, &rows, &notices, &cache)
 }

@@ -4,6 +4,7 @@ mod batch;
 mod cancel;
 mod coordinator;
 mod export;
+mod fit;
 mod grade;
 mod remote;
 mod server;
@@ -30,6 +31,8 @@ enum Command {
     Grade(grade::Args),
     /// Prove or refute one submission, and explain the verdict
     Verify(verify::Args),
+    /// Fit the [score] weights to your own grades for some submissions
+    Fit(fit::Args),
     /// Serve a cluster's queue, which lives in Redis
     Coordinator(coordinator::Args),
     /// Run a cluster's jobs on this machine
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
     let status = match Cli::parse().command {
         Command::Grade(args) => grade::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Fit(args) => fit::run(args),
         Command::Coordinator(args) => coordinator::run(args),
         Command::Worker(args) => worker::run(args),
         Command::Submit(args) => submit::run(args),

@@ -22,7 +22,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Wait, and write results.jsonl, notices.jsonl, grades.csv and index.html here
+    /// Wait, and write results.jsonl, notices.jsonl, grades.csv and the report here
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]

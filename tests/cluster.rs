@@ -91,6 +91,26 @@ fn a_cluster_writes_what_grade_writes() {
 }
 
 #[test]
+fn a_large_class_is_compared_in_parts() {
+    let cluster = Cluster::start();
+    let copied = include_str!("cases/structure/islands/submissions/s1.c");
+    cluster.write("big/earlier/2024/zoe.c", copied);
+    for number in 0..501 {
+        let source = if number == 400 { copied } else { SUM };
+        cluster.write(&format!("big/submissions/s{number:03}.c"), source);
+    }
+    let _workers = [cluster.worker(), cluster.worker()];
+    cluster.succeed("grade big --out local --jobs similarity");
+    let printed = cluster.succeed("submit big --out remote --jobs similarity");
+    let batch = printed.lines().next().unwrap();
+    assert!(cluster.succeed(&format!("status {batch}")).contains(" 3/3"));
+    assert_eq!(rows(&cluster, "remote"), rows(&cluster, "local"));
+    cluster.succeed(&format!("export {batch} --out exported"));
+    let page = cluster.read("exported/similarity/1.html");
+    assert!(page.contains("zoe · zoe.c") && page == cluster.read("local/similarity/1.html"));
+}
+
+#[test]
 fn a_killed_worker_loses_no_submission() {
     let cluster = Cluster::start();
     write_course(&cluster, 4);

@@ -5,7 +5,7 @@ pub mod grading;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use grading::{copy_scores, items};
+use grading::items;
 use serde_json::Value;
 
 static ROWS: LazyLock<Vec<Value>> = LazyLock::new(|| {
@@ -62,9 +62,10 @@ fn two_copied() {
     let pair = [passing("copy"), passing("original")].map(|row| &row["submission"]);
     let mut suspects = Vec::new();
     for row in ROWS.iter() {
-        for (other, score) in copy_scores(row) {
-            assert!(!(0.4..0.9).contains(&score), "{other} is close to {row}");
-            suspects.extend((score >= 0.9).then_some(&row["submission"]));
+        for found in items(&row["similarity"]["matches"]) {
+            let score = found["score"].as_f64().unwrap();
+            assert!(!(0.1..0.4).contains(&score), "{found} is close to {row}");
+            suspects.extend((found["lead"] == true).then_some(&row["submission"]));
         }
     }
     assert_eq!(suspects, pair);

@@ -120,6 +120,7 @@ impl Rig {
             }
         };
         let entries = vec![Entry {
+            earlier: Vec::new(),
             name: "sum".into(),
             submissions: sources.iter().enumerate().map(submission).collect(),
             assignment: Assignment::default(),

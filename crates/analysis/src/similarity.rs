@@ -1,7 +1,7 @@
 //! The parts of the `similarity` job that read source code.
 
 use proofmark_ir::{Dialect, Function, Unit, lower};
-use proofmark_similarity::{Fingerprints, Graph, structure};
+use proofmark_similarity::{Graph, Lines, Models, Profile, regions, structure};
 use serde::{Deserialize, Serialize};
 
 /// A preprocessed program, and which of its functions are the author's work.
@@ -36,9 +36,21 @@ impl Authored {
     }
 }
 
-pub(crate) fn fingerprints(submissions: &[Vec<Vec<u8>>]) -> Vec<Fingerprints> {
-    let of = |files: &Vec<Vec<u8>>| {
-        Fingerprints::of(&files.iter().map(Vec::as_slice).collect::<Vec<_>>())
-    };
-    submissions.iter().map(of).collect()
+/// The files of one program, as they were written.
+pub type Texts = Vec<Vec<u8>>;
+
+fn borrowed(texts: &Texts) -> Vec<&[u8]> {
+    texts.iter().map(Vec::as_slice).collect()
+}
+
+pub(crate) fn profiles(submissions: &[Texts], models: &[Texts], with_main: bool) -> Vec<Profile> {
+    let models = Models::new(&Vec::from_iter(models.iter().map(borrowed)), with_main);
+    let profile = |texts| Profile::of(&borrowed(texts), &models);
+    submissions.iter().map(profile).collect()
+}
+
+pub(crate) fn matching(pairs: &[[Texts; 2]], handed_out: &Texts) -> Vec<Vec<[Lines; 2]>> {
+    let handed_out = borrowed(handed_out);
+    let of = |[one, other]: &[Texts; 2]| regions(&borrowed(one), &borrowed(other), &handed_out);
+    pairs.iter().map(of).collect()
 }

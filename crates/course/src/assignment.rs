@@ -18,6 +18,8 @@ pub struct Entry {
     pub assignment: Assignment,
     /// Sorted by id.
     pub submissions: Vec<Submission>,
+    /// Of earlier years, which are only compared with. Each id starts with [`EARLIER`](crate::EARLIER).
+    pub earlier: Vec<Submission>,
     /// What the teacher should know about its files, such as one that nobody is graded on.
     pub warnings: Vec<String>,
 }

@@ -9,6 +9,7 @@ mod load;
 mod output;
 pub mod settings;
 mod sources;
+mod students;
 
 pub use assignment::{Assignment, Course, Entry, Submission, Test};
 pub use blob::{BlobError, Blobs, Digest, Files, MemoryBlobs};
@@ -19,3 +20,4 @@ pub use load::{LoadError, load};
 pub use output::{OutputRule, OutputRuleError};
 pub use settings::Settings;
 pub use sources::{SourceRule, is_header, is_source};
+pub use students::{EARLIER, StudentRule, is_earlier};

@@ -3,6 +3,7 @@
 //! A teacher's mistake stops the load, with its place and its fix. Whatever is wrong with a
 //! submission rejects that submission alone.
 
+mod earlier;
 mod error;
 mod folder;
 mod settings;
@@ -13,7 +14,9 @@ use std::path::{Path, PathBuf};
 
 use proofmark_ctd::Grammar;
 
-use crate::{Assignment, Blobs, Course, Digest, Entry, Files, SourceRule, is_source};
+use crate::{
+    Assignment, Blobs, Course, Digest, EARLIER, Entry, Files, SourceRule, StudentRule, is_source,
+};
 pub use error::LoadError;
 use error::Place;
 use settings::Merged;
@@ -54,7 +57,11 @@ fn find_assignments(path: &Path) -> Result<(PathBuf, Vec<PathBuf>), LoadError> {
     }
     if !surely(path) {
         let mut inner = folder::children(path)?;
-        inner.retain(|child| !child.ends_with("submissions") && (surely(child) || perhaps(child)));
+        inner.retain(|child| {
+            let is_class =
+                child.ends_with("submissions") || child.ends_with(EARLIER) && !surely(child);
+            !is_class && (surely(child) || perhaps(child))
+        });
         if !inner.is_empty() {
             return Ok((path.into(), inner));
         }
@@ -116,10 +123,22 @@ impl Loader<'_> {
         if class.is_empty() {
             warnings.push("nothing was handed in: add submissions/ or submissions.zip".into());
         }
-        let rule = SourceRule::new(&assignment.settings.build.sources);
+        let settings = &assignment.settings;
+        let rule =
+            SourceRule::new(&settings.build.sources).expect("the globs were tried when read");
+        let submissions = class.submissions(&rule);
+        let students = StudentRule::new(settings.similarity.student.as_deref());
+        warnings.extend(
+            students
+                .expect("the regex was tried when read")
+                .doubt(&submissions),
+        );
+        let uses_course = own.is_empty() && !folder::is_present(&folder.join(EARLIER));
+        let parent = if uses_course { &self.root } else { folder };
         Ok(Entry {
             name: folder::name(folder)?,
-            submissions: class.submissions(&rule.expect("the globs were tried when read")),
+            submissions,
+            earlier: earlier::load(parent, &rule, blobs, &mut warnings)?,
             assignment,
             warnings,
         })

@@ -14,6 +14,7 @@ pub struct Settings {
     pub budget: Budget,
     pub output: Output,
     pub score: Weights,
+    pub similarity: Similarity,
     pub function: Option<Function>,
     pub properties: Vec<Property>,
     pub shape: Option<Shape>,
@@ -118,6 +119,13 @@ impl Default for Weights {
             structure: 0.0,
         }
     }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Similarity {
+    /// A regex that finds the student in a submission's id.
+    pub student: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

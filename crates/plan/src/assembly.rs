@@ -7,14 +7,14 @@ use proofmark_course::{Assignment, BlobError, Blobs, Digest, Files};
 
 use crate::class::{is_open, refuting};
 use crate::planner::{Member, Planned};
-use crate::verdict::{
-    Build, Check, CheckStatus, Proof, Screening, Similarity, SimilarityStatus, Tests, TestsStatus,
-};
+use crate::similarity::Share;
+use crate::verdict::{Build, Check, CheckStatus, Proof, Screening, Similarity, Tests, TestsStatus};
 use crate::{
-    Candidates, CpuSeconds, Job, JobKind, Outcome, Plan, Preparation, Results, Revision, Row,
-    SINGLE_FILE, Subject, digest_of, score, witness,
+    Candidates, CpuSeconds, Earned, Job, JobKind, Outcome, Plan, Preparation, Results, Revision,
+    Row, SINGLE_FILE, Subject, digest_of, witness,
 };
 
+const UNFINISHED: &str = "grading did not finish";
 const MISFIT: &str = "the job's outcome does not fit the job";
 
 impl Plan {
@@ -30,10 +30,10 @@ impl Plan {
                 results,
                 authors: OnceCell::new(),
             };
-            let mut position = 0;
+            let mut shares = entry.shares(results).into_iter();
             for member in &entry.submissions {
-                rows.push(assembly.row(member, position, blobs)?);
-                position += usize::from(member.files.is_ok());
+                let share = member.files.as_ref().ok().and_then(|_| shares.next());
+                rows.push(assembly.row(member, share, blobs)?);
             }
         }
         rows.sort_by(|a, b| (&a.assignment, &a.submission).cmp(&(&b.assignment, &b.submission)));
@@ -51,11 +51,15 @@ struct Assembly<'a> {
 }
 
 impl Assembly<'_> {
-    /// `position` is the submission's place in the similarity job.
-    fn row(&self, member: &Member, position: usize, blobs: &dyn Blobs) -> Result<Row, BlobError> {
+    fn row(
+        &self,
+        member: &Member,
+        share: Option<Share>,
+        blobs: &dyn Blobs,
+    ) -> Result<Row, BlobError> {
         let options = self.plan.options();
         let mut row = self.skipped(member);
-        self.fill(&mut row, member, position);
+        self.fill(&mut row, member, share);
         if let Some(name) = &member.real_name {
             restore_name(&mut row, name);
         }
@@ -67,7 +71,7 @@ impl Assembly<'_> {
             row.ungraded = Some("a job failed inside proofmark; grade again".into());
         }
         if row.ungraded.is_none() {
-            row.score = score::score(&row, &self.entry.weights, options, &self.assignment);
+            row.score = Earned::of(&row, &self.assignment).score(&self.entry.weights, options);
         }
         Ok(row)
     }
@@ -96,7 +100,7 @@ impl Assembly<'_> {
         }
     }
 
-    fn fill(&self, row: &mut Row, member: &Member, position: usize) {
+    fn fill(&self, row: &mut Row, member: &Member, share: Option<Share>) {
         let mut prepared = None;
         if self.plan.options().needs_reference() {
             match self.outcome(&self.plan.prepare(self.entry.assignment), row) {
@@ -126,7 +130,11 @@ impl Assembly<'_> {
                 return;
             }
         };
-        self.similarity(row, position);
+        if let Some(share) = share {
+            row.similarity = share.similarity;
+            row.cpu_seconds.similarity = to_milliseconds(share.cpu_seconds);
+            row.ungraded = (!share.is_finished).then(|| UNFINISHED.into());
+        }
         let Some(prepared) = prepared else { return };
         let subject = Subject {
             assignment: self.entry.assignment,
@@ -144,7 +152,7 @@ impl Assembly<'_> {
     fn outcome(&self, job: &Job, row: &mut Row) -> Option<(&Outcome, f64)> {
         let finished = self.results.get(&job.id());
         if finished.is_none() {
-            row.ungraded = Some("grading did not finish".into());
+            row.ungraded = Some(UNFINISHED.into());
         }
         finished.map(|finished| (&finished.outcome, finished.cpu_seconds))
     }
@@ -276,20 +284,6 @@ impl Assembly<'_> {
                 .collect()
         });
         authors.get(&program).copied()
-    }
-
-    fn similarity(&self, row: &mut Row, position: usize) {
-        let job = self.entry.similarity.as_ref();
-        let Some((outcome, cpu_seconds)) = job.and_then(|job| self.outcome(job, row)) else {
-            return;
-        };
-        match outcome {
-            Outcome::Similarity(all) if position < all.len() => {
-                row.similarity = all[position].clone();
-                row.cpu_seconds.similarity = to_milliseconds(cpu_seconds / all.len() as f64);
-            }
-            _ => row.similarity.status = SimilarityStatus::InternalError,
-        }
     }
 }
 

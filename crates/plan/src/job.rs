@@ -1,6 +1,7 @@
 //! A job is a pure function of content: its id hashes all that it reads. `Freeze` is the one exception.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use proofmark_course::{Digest, Files, Input};
@@ -118,10 +119,30 @@ pub enum Job {
         subject: Subject,
         methods: Vec<Method>,
     },
-    /// `submissions` is a `Vec<Submission>`, as JSON.
+    /// The work of the next three at once, for a small class. In all four, `submissions` is a
+    /// `Vec<Submission>` as JSON, with any of earlier years at its end.
     Similarity {
         assignment: Digest,
         submissions: Digest,
+    },
+    /// Gives a part of a class its `structure`.
+    Structure {
+        assignment: Digest,
+        submissions: Digest,
+    },
+    /// Gives a class its hints and families, and stores its fingerprints for `Rank`.
+    Index {
+        assignment: Digest,
+        submissions: Digest,
+        /// The submissions that are not of earlier years.
+        graded: usize,
+    },
+    /// Gives a part of a class its matches. Only the runner knows the format of `index`.
+    Rank {
+        assignment: Digest,
+        submissions: Digest,
+        index: Digest,
+        part: Range<usize>,
     },
     /// Looks for an admitted input on which the reference has a fault.
     Audit {
@@ -163,9 +184,11 @@ impl Job {
     /// The assignment that it belongs to, and the preparation that it reads.
     pub fn setting(&self) -> (Digest, Option<Digest>) {
         match self {
-            Self::Prepare { assignment, .. } | Self::Similarity { assignment, .. } => {
-                (*assignment, None)
-            }
+            Self::Prepare { assignment, .. }
+            | Self::Similarity { assignment, .. }
+            | Self::Structure { assignment, .. }
+            | Self::Index { assignment, .. }
+            | Self::Rank { assignment, .. } => (*assignment, None),
             Self::Test { subject, .. }
             | Self::Check { subject }
             | Self::Proof { subject, .. }
@@ -191,7 +214,11 @@ impl Job {
                 | (Self::Test { .. }, Outcome::Test { .. })
                 | (Self::Check { .. }, Outcome::Check(_))
                 | (Self::Proof { .. }, Outcome::Proof(_))
-                | (Self::Similarity { .. }, Outcome::Similarity(_))
+                | (
+                    Self::Similarity { .. } | Self::Structure { .. } | Self::Rank { .. },
+                    Outcome::Similarity(_)
+                )
+                | (Self::Index { .. }, Outcome::Index { .. })
                 | (Self::Audit { .. } | Self::Poll { .. }, Outcome::Remarks(_))
                 | (Self::Freeze { .. }, Outcome::Freeze(_))
                 | (Self::Second { .. }, Outcome::Second(_))
@@ -205,7 +232,10 @@ impl Job {
             Self::Test { .. } => JobKind::Test,
             Self::Check { .. } => JobKind::Check,
             Self::Proof { .. } => JobKind::Proof,
-            Self::Similarity { .. } => JobKind::Similarity,
+            Self::Similarity { .. }
+            | Self::Structure { .. }
+            | Self::Index { .. }
+            | Self::Rank { .. } => JobKind::Similarity,
             Self::Audit { .. } | Self::Freeze { .. } | Self::Second { .. } | Self::Poll { .. } => {
                 JobKind::Class
             }
@@ -229,8 +259,12 @@ pub enum Outcome {
     },
     Check(Check),
     Proof(Box<Proofs>),
-    /// One for each of the job's submissions, in their order.
+    /// One for each submission that the job grades, in their order.
     Similarity(Vec<Similarity>),
+    Index {
+        index: Digest,
+        all: Vec<Similarity>,
+    },
     /// Of an audit or a poll.
     Remarks(Vec<Remark>),
     Freeze(Frozen),
@@ -254,7 +288,7 @@ impl Outcome {
                 .into_iter()
                 .chain(proofs.properties.values())
                 .any(|proof| matches!(proof, Proof::InternalError { .. })),
-            Self::Similarity(all) => all
+            Self::Similarity(all) | Self::Index { all, .. } => all
                 .iter()
                 .any(|one| one.status == SimilarityStatus::InternalError),
         }

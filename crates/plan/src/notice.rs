@@ -99,7 +99,7 @@ impl Plan {
             jobs.extend(audit(class.assignment, *prepared, warnings));
             jobs.extend(self.after_barrier(&class, results).into_iter().flatten());
         }
-        jobs.extend(entry.similarity.clone());
+        jobs.extend(entry.similarity_jobs(results).concat());
         jobs
     }
 }

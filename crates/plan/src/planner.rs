@@ -6,13 +6,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use proofmark_course::settings::Weights;
 use proofmark_course::{
-    Assignment, BlobError, Blobs, Course, Digest, Entry, Files, SourceRule, Submission, is_source,
+    Assignment, BlobError, Blobs, Course, Digest, Entry, Files, Submission, is_source,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::verdict::Build;
 use crate::{
     Finished, Frozen, Job, JobId, JobKind, Method, Outcome, Preparation, Progress, Subject, notice,
+    similarity,
 };
 
 /// The name under which a submission of one file is compiled, so that identical ones share their
@@ -58,13 +59,14 @@ pub struct Plan {
     pub(crate) entries: Vec<Planned>,
     /// By assignment digest. Assignments with equal content share one preparation.
     pub(crate) waiting: BTreeMap<Digest, Waiting>,
-    blobs: BTreeSet<Digest>,
+    pub(crate) blobs: BTreeSet<Digest>,
     /// Whether each class draws its pool anew, although a cache holds one.
     #[serde(default)]
     pub refreeze: bool,
 }
 
-/// Refuses to read a stored plan of a later format. Format 1 had no second round.
+/// Refuses to read a stored plan of a later format. Format 1 had no second round, and
+/// format 2 split no similarity job.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "u32", try_from = "u32")]
 struct Version;
@@ -94,8 +96,11 @@ pub(crate) struct Planned {
     pub weights: Weights,
     pub warnings: Vec<String>,
     pub submissions: Vec<Member>,
-    /// Covers the submissions that are not rejected, in their order.
+    /// A `Similarity` or an `Index` of the submissions that are not rejected, in their order.
     pub similarity: Option<Job>,
+    /// With an `Index`, the `Structure` of each part in turn.
+    #[serde(default)]
+    pub structures: Vec<Job>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -117,7 +122,7 @@ pub(crate) struct Waiting {
 }
 
 impl Plan {
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     /// Stores the JSON blobs that the jobs name.
     pub fn new(course: Course, mut options: Options, blobs: &dyn Blobs) -> Result<Self, BlobError> {
@@ -145,15 +150,10 @@ impl Plan {
         self.blobs.extend(assignment.blobs());
         let weights = std::mem::take(&mut assignment.settings.score);
 
-        let compared = compared(&entry.submissions, &assignment);
-        let mut similarity = None;
-        if self.options.asks(JobKind::Similarity) && !compared.is_empty() {
-            similarity = Some(Job::Similarity {
-                assignment: self.store(&assignment, blobs)?,
-                submissions: self.store(&compared, blobs)?,
-            });
-        }
+        let (similarity, structures) =
+            self.compare(&assignment, &entry.submissions, &entry.earlier, blobs)?;
         assignment.starter.clear();
+        assignment.settings.similarity = Default::default();
         let digest = self.store(&assignment, blobs)?;
 
         let members = entry.submissions.into_iter();
@@ -166,7 +166,8 @@ impl Plan {
             self.blobs.extend(files.values());
             waiting.programs.insert(files.clone());
         }
-        let by_id = similarity.iter().map(|job| (job.id(), job.clone()));
+        let by_id = similarity.iter().chain(&structures);
+        let by_id = by_id.map(|job| (job.id(), job.clone()));
         waiting.similarity.extend(by_id);
         self.entries.push(Planned {
             name: entry.name,
@@ -175,11 +176,16 @@ impl Plan {
             warnings: entry.warnings,
             submissions,
             similarity,
+            structures,
         });
         Ok(())
     }
 
-    fn store(&mut self, value: &impl Serialize, blobs: &dyn Blobs) -> Result<Digest, BlobError> {
+    pub(crate) fn store(
+        &mut self,
+        value: &impl Serialize,
+        blobs: &dyn Blobs,
+    ) -> Result<Digest, BlobError> {
         let digest = blobs.put_json(value)?;
         self.blobs.insert(digest);
         Ok(digest)
@@ -272,6 +278,7 @@ impl Plan {
                 let kinds = self.options.after_build();
                 kinds.map(|kind| self.job(kind, subject.clone())).collect()
             }
+            (_, Outcome::Index { index, .. }) => similarity::ranks(job, *index),
             _ => Vec::new(),
         }
     }
@@ -279,7 +286,10 @@ impl Plan {
     /// The counters before any job has run, with the totals that hold if everything builds.
     pub fn progress(&self) -> Progress {
         let mut progress = Progress::default();
-        progress.expect(JobKind::Similarity, self.similarity_jobs().count());
+        progress.expect(
+            JobKind::Similarity,
+            similarity::count(self.similarity_jobs()),
+        );
         if self.options.needs_reference() {
             let programs = self
                 .waiting
@@ -298,7 +308,7 @@ impl Plan {
     pub fn forgone(&self, job: &Job, outcome: &Outcome) -> Vec<(JobKind, u64)> {
         let later = self.options.after_build();
         match (job, outcome) {
-            (_, Outcome::Prepare(Preparation::Ready { .. }))
+            (_, Outcome::Prepare(Preparation::Ready { .. }) | Outcome::Index { .. })
             | (
                 _,
                 Outcome::Test {
@@ -312,9 +322,15 @@ impl Plan {
                 let kinds = later.chain([JobKind::Test]);
                 kinds
                     .map(|kind| (kind, waiting.programs.len() as u64))
-                    .chain([(JobKind::Similarity, waiting.similarity.len() as u64)])
+                    .chain([(
+                        JobKind::Similarity,
+                        similarity::count(waiting.similarity.values()) as u64,
+                    )])
                     .filter(|&(_, count)| count > 0)
                     .collect()
+            }
+            (Job::Index { .. }, _) => {
+                vec![(JobKind::Similarity, similarity::count([job]) as u64 - 1)]
             }
             (Job::Test { .. }, _) => later.map(|kind| (kind, 1)).collect(),
             _ => Vec::new(),
@@ -368,19 +384,4 @@ impl Member {
             real_name,
         }
     }
-}
-
-/// The submissions that are not rejected, without the sources of other exercises.
-fn compared(submissions: &[Submission], assignment: &Assignment) -> Vec<Submission> {
-    let rule = SourceRule::new(&assignment.settings.build.sources).ok();
-    let belongs =
-        |name: &str| !is_source(name) || rule.as_ref().is_none_or(|rule| rule.compiles(name));
-    let mut compared = submissions.to_vec();
-    compared.retain_mut(|submission| {
-        let files = submission.files.as_mut();
-        files
-            .map(|files| files.retain(|name, _| belongs(name)))
-            .is_ok()
-    });
-    compared
 }

@@ -32,7 +32,7 @@ pub struct CpuSeconds {
     pub test: f64,
     pub check: f64,
     pub proof: f64,
-    /// This submission's share of the assignment's job.
+    /// This submission's share of the assignment's jobs.
     pub similarity: f64,
 }
 

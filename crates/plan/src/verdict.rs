@@ -217,6 +217,11 @@ pub struct Similarity {
     /// From 0 to 1. Absent without a reference, or where the source does not parse.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub structure: Option<f64>,
+    /// How its structure differs from the model solutions'.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hints: Vec<Hint>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub family: Option<Family>,
     pub matches: Vec<Match>,
 }
 
@@ -227,4 +232,38 @@ pub type SimilarityStatus = TestsStatus;
 pub struct Match {
     pub submission: String,
     pub score: f64,
+    /// Whether a person should read the pair.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lead: bool,
+    /// Only of leads, and of a limited number of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub regions: Vec<Region>,
+}
+
+/// Lines of a submission, and those of the other that they match.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Region {
+    pub own: Span,
+    pub other: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Span {
+    pub file: String,
+    pub first: u32,
+    pub last: u32,
+}
+
+/// Unscored advice, like a warning of `check`.
+pub type Hint = Warning;
+
+/// Those of the class who went about the task in much the same way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Family {
+    /// From 1, the largest first.
+    pub number: usize,
+    /// What its most typical member is made of.
+    pub approach: String,
+    /// From that member. It is 0 for one that is made of the same.
+    pub distance: u32,
 }

@@ -31,6 +31,7 @@ impl Batch {
             files: Ok([(format!("{id}.c"), digest)].into()),
         };
         let entry = Entry {
+            earlier: Vec::new(),
             name: "a".into(),
             assignment: Assignment {
                 tests: vec![test("1"), test("2")],
@@ -452,7 +453,7 @@ fn a_plan_of_format_1_has_no_second_round_and_a_later_one_is_refused() {
         Some(100.0)
     );
 
-    stored["version"] = json!(3);
+    stored["version"] = json!(4);
     let error = serde_json::from_value::<Plan>(stored).unwrap_err();
-    assert!(error.to_string().contains("format 3"));
+    assert!(error.to_string().contains("format 4"));
 }

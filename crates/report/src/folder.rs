@@ -4,10 +4,12 @@ use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use proofmark_plan::{Notice, Row};
+use proofmark_course::{BlobError, Blobs};
+use proofmark_plan::{Notice, Programs, Row};
 use serde::Serialize;
 
-use crate::{grades, html};
+use crate::summary::by_assignment;
+use crate::{grades, html, similarity};
 
 const NOTICE_SCHEMA: u32 = 1;
 
@@ -51,6 +53,28 @@ pub fn write(
     replace(folder, "notices.jsonl", lines(versioned))?;
     replace(folder, "grades.csv", grades::render(rows))?;
     replace(folder, "index.html", html::render(course, rows, notices))
+}
+
+/// Writes `similarity/1.html` and so on, one for each assignment, which `index.html` links to.
+pub fn write_similarity(
+    folder: &Path,
+    rows: &[Row],
+    programs: impl Fn(&str) -> Result<Programs, BlobError>,
+    blobs: &dyn Blobs,
+) -> Result<(), WriteError> {
+    let folder = folder.join("similarity");
+    prepare_folder(&folder)?;
+    let mut pages = (1..).map(|number| (number, format!("{number}.html")));
+    for (rows, (number, name)) in by_assignment(rows).zip(&mut pages) {
+        let programs = programs(&rows[0].assignment).map_err(similarity::PageError::from);
+        let page = programs.and_then(|programs| similarity::render(number, rows, &programs, blobs));
+        replace(&folder, &name, page)?;
+    }
+    // An earlier run may have had more assignments.
+    pages
+        .take_while(|(_, name)| fs::remove_file(folder.join(name)).is_ok())
+        .count();
+    Ok(())
 }
 
 fn lines(rows: impl IntoIterator<Item = impl Serialize>) -> serde_json::Result<Vec<u8>> {

@@ -9,6 +9,7 @@ use proofmark_plan::{Notice, Row};
 use serde::Serialize;
 
 use crate::drawing::figures;
+use crate::similarity::Overview;
 use crate::summary::{Tally, by_assignment};
 
 /// Longer text is cut in the page; `results.jsonl` has it whole.
@@ -18,14 +19,11 @@ const SHOWN_CHARACTERS: usize = 3000;
 struct Section<'a> {
     name: &'a str,
     tally: Tally,
+    overview: Overview,
     rows: &'a [Row],
 }
 
-pub(crate) fn render(
-    course: &str,
-    rows: &[Row],
-    notices: &[Notice],
-) -> Result<String, minijinja::Error> {
+pub(crate) fn templates() -> Result<Environment<'static>, minijinja::Error> {
     let mut templates = Environment::new();
     templates.set_trim_blocks(true);
     templates.set_lstrip_blocks(true);
@@ -35,22 +33,43 @@ pub(crate) fn render(
         Value::from_serialize(figures(&drawing))
     });
     // Values are escaped in every template whose name ends in `.html`.
-    templates.add_template("index.html", include_str!("../templates/index.html"))?;
-    templates.add_template(
-        "submission.html",
-        include_str!("../templates/submission.html"),
-    )?;
-    templates.add_template("report.css", include_str!("../templates/report.css"))?;
-    templates.add_template("filter.js", include_str!("../templates/filter.js"))?;
+    for (name, text) in [
+        ("head.html", include_str!("../templates/head.html")),
+        ("index.html", include_str!("../templates/index.html")),
+        (
+            "submission.html",
+            include_str!("../templates/submission.html"),
+        ),
+        (
+            "similarity.html",
+            include_str!("../templates/similarity.html"),
+        ),
+        ("report.css", include_str!("../templates/report.css")),
+        (
+            "similarity.css",
+            include_str!("../templates/similarity.css"),
+        ),
+        ("filter.js", include_str!("../templates/filter.js")),
+    ] {
+        templates.add_template(name, text)?;
+    }
+    Ok(templates)
+}
 
+pub(crate) fn render(
+    course: &str,
+    rows: &[Row],
+    notices: &[Notice],
+) -> Result<String, minijinja::Error> {
     let sections = by_assignment(rows).map(|rows| Section {
         name: &rows[0].assignment,
         tally: Tally::of(rows),
+        overview: Overview::of(rows),
         rows,
     });
     let sections: Vec<_> = sections.collect();
     let page = context! { course, notices, sections, total => Tally::of(rows) };
-    templates.get_template("index.html")?.render(page)
+    templates()?.get_template("index.html")?.render(page)
 }
 
 fn shown(text: &str) -> String {

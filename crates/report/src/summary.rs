@@ -5,6 +5,7 @@ use proofmark_plan::{Evidence, Notice, Row};
 use serde::Serialize;
 
 use crate::printable;
+use crate::similarity::count_groups;
 
 #[derive(Default, Serialize)]
 pub(crate) struct Tally {
@@ -102,6 +103,10 @@ pub fn summary(rows: &[Row], notices: &[Notice]) -> String {
         text += &format!(
             "\nnot graded: {ungraded} of {all}; the `ungraded` column of grades.csv says why\n"
         );
+    }
+    if let groups @ 1.. = by_assignment(rows).map(count_groups).sum::<usize>() {
+        text +=
+            &format!("\ngroups of possible copies: {groups}; the report shows them side by side\n");
     }
     let doubts: Vec<_> = notices.iter().filter_map(doubt).collect();
     if !doubts.is_empty() {

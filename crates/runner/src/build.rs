@@ -163,7 +163,7 @@ impl Workbench<'_> {
     }
 
     /// The provided file that takes the place of a student's, in whichever folder that lies.
-    fn replacement(&self, path: &str) -> Option<&String> {
+    pub(crate) fn replacement(&self, path: &str) -> Option<&String> {
         let provided = &self.assignment.provided;
         let name = path.rsplit('/').next()?;
         let same_name = || {

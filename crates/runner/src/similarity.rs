@@ -1,158 +1,138 @@
-//! The `similarity` job: each submission's structure score, and its closest others.
+//! The similarity jobs: each submission's structure, hints, family and closest others.
 //!
-//! Only confined children read the sources. This process ranks the hashes that they reply with.
+//! Only confined children read the sources. This process works on the numbers that they reply with.
 
-use std::time::Duration;
+mod batches;
+mod matches;
+mod profiles;
+mod structures;
 
-use proofmark_analysis::{Authored, Request};
-use proofmark_course::{Digest, Files, Submission, is_source};
+use std::ops::Range;
+
+use proofmark_analysis::Texts;
+use proofmark_course::{Digest, Files, Submission, is_earlier, is_source};
 use proofmark_plan::Outcome;
-use proofmark_plan::verdict::{Match, Similarity, SimilarityStatus};
-use proofmark_similarity::{Fingerprints, Graph, rank};
-use serde::de::DeserializeOwned;
+use proofmark_plan::verdict::{Similarity, SimilarityStatus};
+use proofmark_similarity::Index;
 
-use crate::{CHILD_MEMORY_MIB, Died, JobError, Workbench};
+use crate::{JobError, Workbench};
 
-const CPU: Duration = Duration::from_secs(30);
-/// Starting a child costs more than lexing a submission, so one child lexes about this much.
-const BATCH_BYTES: usize = 1 << 20;
+const INDEX_FORMAT: u8 = 1;
 
-/// `Ok(None)` where the source is to blame: it does not parse, or it exhausts the child.
-type Answer<T> = Result<Option<T>, String>;
-
-pub(crate) fn run(bench: &Workbench, submissions: Digest) -> Result<Outcome, JobError> {
-    let submissions: Vec<Submission> = bench.blobs.get_json(submissions)?;
-    let accepted: Vec<_> = submissions
-        .iter()
-        .enumerate()
-        .filter_map(|(position, submission)| Some((position, submission.files.as_ref().ok()?)))
-        .collect();
-    let handed_out = fingerprints(
-        bench,
-        [&bench.assignment.starter, &bench.assignment.provided],
-    )?;
-    let handed_out = handed_out
-        .into_iter()
-        .filter_map(Result::transpose)
-        .collect::<Result<Vec<_>, _>>()
-        .map_err(JobError::internal)?;
-    let answers = fingerprints(bench, accepted.iter().map(|&(_, files)| files))?;
-    let (lexed, prints): (Vec<_>, Vec<_>) = answers
-        .into_iter()
-        .map(|answer| (answer.is_ok(), answer.ok().flatten().unwrap_or_default()))
-        .unzip();
-    let models = models(bench)?;
-
-    let mut results = vec![Similarity::default(); submissions.len()];
-    for ((&(position, files), closest), lexed) in
-        accepted.iter().zip(rank(&prints, &handed_out)).zip(lexed)
-    {
-        let structure = match models.is_empty() {
-            true => Ok(None),
-            false => ask_about(bench, files, |program| Request::Structure {
-                program,
-                models: models.clone(),
-            })?,
-        };
-        let named = |(other, score): (usize, f64)| Match {
-            submission: submissions[accepted[other].0].id.clone(),
-            score,
-        };
-        results[position] = Similarity {
-            status: if lexed && structure.is_ok() {
-                SimilarityStatus::Ran
-            } else {
-                SimilarityStatus::InternalError
-            },
-            structure: structure.unwrap_or_default(),
-            matches: closest.into_iter().map(named).collect(),
-        };
-    }
-    Ok(Outcome::Similarity(results))
+/// The submissions of one job.
+struct Class {
+    ids: Vec<String>,
+    /// Without those that `provided/` replaces.
+    files: Vec<Files>,
+    /// How many come before those of earlier years.
+    graded: usize,
 }
 
-/// The graphs of the reference and the alternatives. There are none without a reference.
-fn models(bench: &Workbench) -> Result<Vec<Graph>, JobError> {
+pub(crate) fn whole(bench: &Workbench, submissions: Digest) -> Result<Outcome, JobError> {
+    let submissions: Vec<Submission> = bench.blobs.get_json(submissions)?;
+    let class = Class::of(bench, &submissions);
+    let (index, mut all) = profiles::run(bench, &class)?;
+    for more in [
+        structures::run(bench, &submissions[..class.graded])?,
+        matches::run(bench, &class, &index, 0..class.graded)?,
+    ] {
+        all.iter_mut()
+            .zip(more)
+            .for_each(|(one, more)| one.absorb(more));
+    }
+    Ok(Outcome::Similarity(all))
+}
+
+pub(crate) fn structure(bench: &Workbench, submissions: Digest) -> Result<Outcome, JobError> {
+    let submissions: Vec<Submission> = bench.blobs.get_json(submissions)?;
+    structures::run(bench, &submissions).map(Outcome::Similarity)
+}
+
+pub(crate) fn index(bench: &Workbench, submissions: Digest) -> Result<Outcome, JobError> {
+    let (index, all) = profiles::run(bench, &Class::load(bench, submissions)?)?;
+    let packed = postcard::to_extend(&index, vec![INDEX_FORMAT]).map_err(JobError::internal)?;
+    let index = bench.blobs.put(&packed)?;
+    Ok(Outcome::Index { index, all })
+}
+
+pub(crate) fn rank(
+    bench: &Workbench,
+    submissions: Digest,
+    index: Digest,
+    part: Range<usize>,
+) -> Result<Outcome, JobError> {
+    let index: Index = match &bench.blobs.get(index)?[..] {
+        [INDEX_FORMAT, packed @ ..] => postcard::from_bytes(packed).map_err(JobError::internal)?,
+        _ => {
+            return Err(JobError::internal(
+                "the index was stored by another version of proofmark",
+            ));
+        }
+    };
+    matches::run(bench, &Class::load(bench, submissions)?, &index, part).map(Outcome::Similarity)
+}
+
+impl Class {
+    fn load(bench: &Workbench, submissions: Digest) -> Result<Self, JobError> {
+        Ok(Self::of(
+            bench,
+            &bench.blobs.get_json::<Vec<_>>(submissions)?,
+        ))
+    }
+
+    fn of(bench: &Workbench, submissions: &[Submission]) -> Self {
+        let own = |submission: &Submission| {
+            let mut files = submission.files.clone().unwrap_or_default();
+            files.retain(|path, _| bench.replacement(path).is_none());
+            files
+        };
+        Self {
+            ids: submissions
+                .iter()
+                .map(|submission| submission.id.clone())
+                .collect(),
+            files: submissions.iter().map(own).collect(),
+            graded: submissions.partition_point(|submission| !is_earlier(&submission.id)),
+        }
+    }
+
+    /// The name of a file that a child's reply gives by its position.
+    fn file(&self, submission: usize, position: usize) -> Option<String> {
+        self.files[submission].keys().nth(position).cloned()
+    }
+}
+
+fn texts(bench: &Workbench, files: &Files) -> Result<Texts, JobError> {
+    files
+        .values()
+        .map(|&digest| Ok(bench.blobs.get(digest)?.to_vec()))
+        .collect()
+}
+
+/// The reference and the alternatives. There are none without a reference.
+fn models(bench: &Workbench) -> Vec<Files> {
     let assignment = &bench.assignment;
     if assignment.reference.is_empty() {
-        return Ok(Vec::new());
+        return Vec::new();
     }
     let alternatives = assignment
         .alternatives
         .iter()
         .filter(|(path, _)| is_source(path));
     let alternatives = alternatives.map(|(path, &digest)| Files::from([(path.clone(), digest)]));
-    let mut models = Vec::new();
-    for files in [assignment.reference.clone()]
+    [assignment.reference.clone()]
         .into_iter()
         .chain(alternatives)
-    {
-        let graph: Option<Graph> =
-            ask_about(bench, &files, Request::Graph)?.map_err(JobError::internal)?;
-        models.extend(graph.filter(|graph| !graph.is_empty()));
-    }
-    Ok(models)
+        .collect()
 }
 
-fn ask_about<T: DeserializeOwned>(
-    bench: &Workbench,
-    files: &Files,
-    request: impl FnOnce(Authored) -> Request,
-) -> Result<Answer<T>, JobError> {
-    let Ok(units) = bench.units(files)? else {
-        return Ok(Ok(None));
-    };
-    let program = bench.authored(units);
-    Ok(bench
-        .ask(&request(program), CPU, CHILD_MEMORY_MIB)?
-        .or_else(blame))
-}
-
-fn blame<T>(died: Died) -> Answer<T> {
-    match died {
-        Died::Timeout | Died::Memory => Ok(None),
-        Died::Crashed(message) => Err(message),
-    }
-}
-
-fn fingerprints<'a>(
-    bench: &Workbench,
-    all: impl IntoIterator<Item = &'a Files>,
-) -> Result<Vec<Answer<Fingerprints>>, JobError> {
-    let (mut answers, mut batch, mut bytes) = (Vec::new(), Vec::new(), 0);
-    for files in all {
-        let texts = files
-            .values()
-            .map(|&digest| Ok(bench.blobs.get(digest)?.to_vec()))
-            .collect::<Result<Vec<_>, JobError>>()?;
-        bytes += texts.iter().map(Vec::len).sum::<usize>();
-        batch.push(texts);
-        if bytes >= BATCH_BYTES {
-            answers.extend(lex(bench, &std::mem::take(&mut batch))?);
-            bytes = 0;
-        }
-    }
-    answers.extend(lex(bench, &batch)?);
-    Ok(answers)
-}
-
-/// A batch that kills its child is halved, until only the submission that does so goes without.
-fn lex(bench: &Workbench, batch: &[Vec<Vec<u8>>]) -> Result<Vec<Answer<Fingerprints>>, JobError> {
-    match bench.ask::<Vec<Fingerprints>>(
-        &Request::Fingerprints(batch.to_vec()),
-        CPU,
-        CHILD_MEMORY_MIB,
-    )? {
-        Ok(prints) if prints.len() == batch.len() => {
-            Ok(prints.into_iter().map(|prints| Ok(Some(prints))).collect())
-        }
-        Ok(_) => Err(JobError::internal(
-            "the analysis left out a submission's fingerprints",
-        )),
-        Err(died) if batch.len() <= 1 => Ok(vec![blame(died); batch.len()]),
-        Err(_) => {
-            let (first, second) = batch.split_at(batch.len() / 2);
-            Ok([lex(bench, first)?, lex(bench, second)?].concat())
-        }
+/// A part with nothing in it yet.
+fn blank(went_well: bool) -> Similarity {
+    Similarity {
+        status: match went_well {
+            true => SimilarityStatus::Ran,
+            false => SimilarityStatus::InternalError,
+        },
+        ..Similarity::default()
     }
 }

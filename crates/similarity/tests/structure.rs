@@ -57,3 +57,16 @@ fn odd_and_large_graphs_equal_themselves() {
     }
     assert!((0.45..0.55).contains(&score(&large.repeat(2), &large)));
 }
+
+#[test]
+fn a_function_counts_and_its_place_does_not() {
+    let whole = |source: String| {
+        Graph::of(&lower(&[Unit::new(source.as_bytes())], &Dialect::default()).unwrap())
+    };
+    let min = "int min(int a, int b) { if (a < b) return a; return b; }\n";
+    let calls = "int min(int, int); int f(int *a) { return min(a[0], a[1]) + min(a[2], a[3]) + min(a[4], a[5]); }\n";
+    let model = [whole(format!("{min}{calls}"))];
+    assert_eq!(structure(&whole(format!("{calls}{min}")), &model), 1.0);
+    let inlined = "if (a[0] < a[1]) n += a[0]; else n += a[1]; ".repeat(3);
+    assert!(structure(&graph(&format!("{inlined} return n;")), &model) < 0.5);
+}

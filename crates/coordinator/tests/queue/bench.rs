@@ -74,6 +74,7 @@ impl Bench {
             files: Ok([("a.c".into(), blobs.put_json(&number).unwrap())].into()),
         };
         let entry = Entry {
+            earlier: Vec::new(),
             name: "sum".into(),
             assignment,
             submissions: (0..submissions).map(submission).collect(),

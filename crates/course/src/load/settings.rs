@@ -13,7 +13,7 @@ use toml::de::{DeTable, DeValue};
 use super::error::{LoadError, Place};
 use super::folder;
 use crate::settings::{Function, Pointer, Property};
-use crate::{Args, OutputRule, Settings, SourceRule, is_source};
+use crate::{Args, OutputRule, Settings, SourceRule, StudentRule, is_source};
 use pointer::is_identifier;
 use setting::Setting;
 
@@ -76,6 +76,7 @@ impl Merged {
             budget,
             output,
             score,
+            similarity,
             function,
             shape,
             ..
@@ -101,6 +102,7 @@ impl Merged {
             "score.check" => score.check = weight()?,
             "score.proof" => score.proof = weight()?,
             "score.structure" => score.structure = weight()?,
+            "similarity.student" => similarity.student = Some(student(setting)?),
             "shape.ensures" => shape.get_or_insert_default().ensures = setting.each(shape_fact)?,
             _ => set_in_function(function.get_or_insert_default(), setting)?,
         }
@@ -166,6 +168,13 @@ fn glob(setting: &Setting) -> Result<String, LoadError> {
     let rule = SourceRule::new(std::slice::from_ref(&glob));
     rule.map_err(|error| setting.wrong(format!("is not a glob: {}", error.kind())))?;
     Ok(glob)
+}
+
+fn student(setting: &Setting) -> Result<String, LoadError> {
+    let pattern = setting.text()?;
+    let rule = StudentRule::new(Some(&pattern));
+    rule.map_err(|error| setting.wrong(format!("is not a regex: {error}")))?;
+    Ok(pattern)
 }
 
 fn case(setting: &Setting) -> Result<Args, LoadError> {

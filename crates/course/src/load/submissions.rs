@@ -7,7 +7,7 @@ mod upload;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::BufReader;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::error::{LoadError, Place, unreadable};
 use super::folder;
@@ -30,20 +30,43 @@ type Claims = BTreeMap<String, Vec<(String, Result<Files, String>)>>;
 impl Class {
     /// `parent` is an assignment's folder, or the course's.
     pub fn load(parent: &Path, blobs: &dyn Blobs) -> Result<Self, LoadError> {
-        let (mut class, mut claims) = (Self::default(), Claims::new());
         let folder = parent.join("submissions");
-        if folder::is_present(&folder) {
-            let (mut container, mut items) = Folder::list(&folder).map_err(unreadable(&folder))?;
-            items.retain(|item| !(item.path == EXPORT && item.is_file()));
-            claim(&mut claims, &mut container, items, blobs)?;
-        }
         let inner = folder.join(EXPORT);
         let inner = inner
             .symlink_metadata()
             .is_ok_and(|it| it.is_file())
             .then_some(inner);
         let beside = Some(parent.join(EXPORT)).filter(|path| folder::is_present(path));
-        for path in inner.into_iter().chain(beside) {
+        let folder = Some(&*folder).filter(|folder| folder::is_present(folder));
+        Self::read(folder, inner.into_iter().chain(beside), blobs)
+    }
+
+    /// `path` is like `submissions/`, like `submissions.zip`, or like the folder that holds them.
+    pub fn load_any(path: &Path, blobs: &dyn Blobs) -> Result<Self, LoadError> {
+        if !path.is_dir() {
+            Self::read(None, [path.into()], blobs)
+        } else if ["submissions", EXPORT]
+            .iter()
+            .any(|name| path.join(name).exists())
+        {
+            Self::load(path, blobs)
+        } else {
+            Self::read(Some(path), [], blobs)
+        }
+    }
+
+    fn read(
+        folder: Option<&Path>,
+        exports: impl IntoIterator<Item = PathBuf>,
+        blobs: &dyn Blobs,
+    ) -> Result<Self, LoadError> {
+        let (mut class, mut claims) = (Self::default(), Claims::new());
+        if let Some(folder) = folder {
+            let (mut container, mut items) = Folder::list(folder).map_err(unreadable(folder))?;
+            items.retain(|item| !(item.path == EXPORT && item.is_file()));
+            claim(&mut claims, &mut container, items, blobs)?;
+        }
+        for path in exports {
             let file = File::open(&path).map_err(unreadable(&path))?;
             let (mut container, mut items) =
                 Archive::list(BufReader::new(file)).map_err(|reason| {

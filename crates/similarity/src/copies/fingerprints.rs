@@ -1,51 +1,113 @@
-//! Hashes runs of tokens.
+//! Turns a submission into a set of hashes, of four kinds that survive more and more disguise.
 //!
-//! Short runs stay inside one statement, so they survive when statements are moved or added. Long
-//! runs cross statements, and tell a copy from another program made of the same parts.
+//! The sturdy kinds find a disguised copy. The frail ones hold an author's habits, which tell a copy from another
+//! student's version of the same idea.
 
-use std::hash::Hasher;
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
-use super::macros::expanded;
-use super::normalize::{Symbol, items};
+use super::runs::Runs;
+use crate::source::{Lexer, MAX_TOKENS, Piece, Role, Source, Statement, roots};
 
-const SHORT_RUN: usize = 4;
-const LONG_RUN: usize = 8;
+#[derive(Clone, Copy)]
+enum Kind {
+    /// A run of tokens as they were written. It survives new layout and comments.
+    Written,
+    /// A run of the tokens that have an effect. It also survives renaming, macros and dead code.
+    Nameless,
+    /// A run across normalized statements. It also survives other loops, flipped tests and moved declarations.
+    Flow,
+    /// Two statements that use a variable one after the other. It also survives whatever is moved in between.
+    Use,
+}
+
+/// By [`Kind`]. A use spans many tokens, and there are few of them.
+const WEIGHTS: [u32; 4] = [1, 2, 2, 6];
+const KIND_BITS: u32 = 2;
+
+const WRITTEN_RUN: usize = 6;
+const NAMELESS_RUN: usize = 12;
+const FLOW_RUN: usize = 6;
 
 /// All that comparing needs of one submission. It holds none of the submission's text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprints {
-    /// Ascending and distinct.
-    pub(super) hashes: Vec<u64>,
+    /// Ascending and distinct. The lowest bits are the kind.
+    pub(super) hashes: Vec<u32>,
 }
 
 impl Fingerprints {
-    pub fn of(files: &[&[u8]]) -> Self {
-        let mut hashes = Vec::new();
-        for item in items(&expanded(files)) {
-            for statement in &item {
-                hashes.extend(statement.windows(SHORT_RUN.min(statement.len())).map(hash));
-            }
-            hashes.extend(item.concat().windows(LONG_RUN).map(hash));
+    pub(crate) fn of(files: &[&[u8]], source: &Source) -> Self {
+        let mut prints = Self::default();
+        let mut room = MAX_TOKENS;
+        for file in files {
+            let code = Lexer::new(file).filter(|&(piece, _)| piece == Piece::Code);
+            let tokens: Vec<_> = code
+                .take(room)
+                .map(|(_, token)| FxBuildHasher.hash_one(token))
+                .collect();
+            room -= tokens.len();
+            prints.add(
+                Kind::Written,
+                tokens
+                    .windows(WRITTEN_RUN)
+                    .map(|run| FxBuildHasher.hash_one(run)),
+            );
         }
-        hashes.sort_unstable();
-        hashes.dedup();
-        Self { hashes }
+        for file in &source.files {
+            prints.add(Kind::Nameless, Runs::of(file).each(NAMELESS_RUN));
+        }
+        let steps = steps(&source.statements);
+        for function in steps.chunk_by(|a, b| a.0 == b.0) {
+            let statements = function.iter().map(|&(_, statement)| statement);
+            prints.add(Kind::Flow, Runs::across(statements).each(FLOW_RUN));
+        }
+        prints.add(Kind::Use, uses(&steps));
+        prints.hashes.sort_unstable();
+        prints.hashes.dedup();
+        prints.hashes.shrink_to_fit();
+        prints
+    }
+
+    fn add(&mut self, kind: Kind, hashes: impl IntoIterator<Item = u64>) {
+        let short = |hash: u64| ((hash ^ hash >> 32) as u32) << KIND_BITS | kind as u32;
+        self.hashes.extend(hashes.into_iter().map(short));
     }
 }
 
-/// A name counts as the place of its first use in the run: `a = b + a` is `x = y + x`, not `x = y + y`.
-fn hash(run: &[Symbol]) -> u64 {
-    let mut hasher = FxHasher::default();
-    for symbol in run {
-        match symbol {
-            Symbol::Name(_) => {
-                hasher.write_usize(1 + run.iter().take_while(|&other| other != symbol).count())
-            }
-            Symbol::Fixed(token) => hasher.write(token),
+pub(super) fn weight_of_kind(hash: u32) -> u32 {
+    WEIGHTS[hash as usize % WEIGHTS.len()]
+}
+
+/// The statements that do something, each with the position of its function.
+pub(super) fn steps<'s, 'a>(statements: &'s [Statement<'a>]) -> Vec<(usize, &'s Statement<'a>)> {
+    let rooted = roots(statements).into_iter().zip(statements);
+    let declares = |role| matches!(role, Role::Declaration | Role::Parameter | Role::Function);
+    rooted
+        .filter(|(_, statement)| !declares(statement.role))
+        .collect()
+}
+
+/// A longer statement is a table of data, and pairing it once for each of its names would take long.
+const LONGEST_USE: usize = 200;
+
+fn uses(steps: &[(usize, &Statement)]) -> Vec<u64> {
+    let (mut last_use, mut pairs) = (FxHashMap::default(), Vec::new());
+    for (at, (_, statement)) in steps.iter().enumerate() {
+        if statement.symbols.len() <= LONGEST_USE {
+            let before = statement
+                .names()
+                .filter_map(|name| last_use.insert(name, at));
+            pairs.extend(
+                before
+                    .filter(|&before| before != at)
+                    .map(|before| [before, at]),
+            );
         }
     }
-    hasher.finish()
+    pairs.dedup();
+    let hash = |pair: [usize; 2]| Runs::across(pair.map(|at| steps[at].1)).whole();
+    pairs.into_iter().map(hash).collect()
 }

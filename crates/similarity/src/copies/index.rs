@@ -1,150 +1,172 @@
-//! Ranks submissions by the weight of the fingerprints that they share.
-//!
-//! A submission's rarest fingerprints name its candidates through an inverted index, within a fixed
-//! budget, and only the best candidates are scored in full. So time grows in step with the class.
+//! Weighs a class's fingerprints by how few students have them.
 
-use std::cmp::Reverse;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
-use rustc_hash::FxHashMap;
+use super::fingerprints::{Fingerprints, weight_of_kind};
 
-use super::Fingerprints;
-use crate::share;
+/// A class with more fingerprints keeps only the lower half of all hashes, as often as it takes. That is a fair
+/// sample, since everybody loses the same ones.
+const MAX_ENTRIES: usize = 16 << 20;
+/// The weight of a fingerprint that two students have, before that of its kind.
+pub(super) const RARE: u32 = 1 << 10;
+/// What a copier adds says less than what two share.
+const UNSHARED: u32 = RARE * 3 / 4;
 
-const LISTED: usize = 10;
-const CANDIDATES: usize = 50;
-/// The entries of the index that one submission may visit, beyond one for each of its fingerprints.
-const VISITS: usize = 50_000;
-/// The weight of a fingerprint that exactly two submissions have.
-const RARE: u64 = 1 << 16;
-
-/// For each submission, the positions and scores of the ten closest others, closest first.
-///
-/// A score, from 0 to 1, is the shared weight over the mean weight of the two. Ties go by position.
-/// What is in `handed_out` has no weight.
-pub fn rank(submissions: &[Fingerprints], handed_out: &[Fingerprints]) -> Vec<Vec<(usize, f64)>> {
-    let index = Index::new(submissions, handed_out);
-    let mut shared = vec![0; submissions.len()];
-    let mut own = vec![0; index.holders.len()];
-    (0..submissions.len())
-        .map(|submission| index.closest(submission, &mut shared, &mut own))
-        .collect()
+/// Gathers the submissions of one assignment.
+pub struct Collection {
+    handed_out: FxHashSet<u32>,
+    /// Each submission's author and hashes.
+    submissions: Vec<(u32, Vec<u32>)>,
+    entries: usize,
+    room: usize,
+    halvings: u32,
 }
 
-/// It falls with the number of holders, and to nearly nothing when they are the whole class.
-fn weight(holders: u64, class: u64) -> u64 {
-    match holders {
-        // What a copier adds says less than what two share.
-        1 => RARE / 2,
-        _ => (RARE * 8 * (class + 1 - holders)).div_ceil((holders + 6) * (class - 1)),
-    }
+/// All that ranking needs of a class.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Index {
+    /// Of each fingerprint that several students have, the rarest first.
+    pub(super) weights: Vec<u16>,
+    pub(super) members: Vec<Member>,
+    pub(super) authors: u32,
+    pub(super) halvings: u32,
 }
 
-struct Index {
-    /// By a fingerprint's number: who has it, and its weight.
-    holders: Vec<Vec<usize>>,
-    weights: Vec<u64>,
-    /// By submission: its fingerprints' numbers, rarest first, and their weight.
-    held: Vec<Vec<usize>>,
-    totals: Vec<u64>,
-    /// Weight that every submission counts as having and not sharing. In a large class some short
-    /// programs are equal by chance, and they must not outrank a long copy.
-    chance: u64,
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Member {
+    pub author: u32,
+    /// Ascending positions in `weights`.
+    pub held: Vec<u32>,
+    /// The weight of all its fingerprints, shared or not.
+    pub total: u64,
 }
 
-impl Index {
-    fn new(submissions: &[Fingerprints], handed_out: &[Fingerprints]) -> Self {
-        let mut numbers = FxHashMap::default();
-        let (mut holders, mut held) = (
-            Vec::<Vec<usize>>::new(),
-            vec![Vec::new(); submissions.len()],
-        );
-        for (submission, fingerprints) in submissions.iter().enumerate() {
-            for hash in fingerprints.hashes.iter().filter(|hash| {
-                handed_out
-                    .iter()
-                    .all(|given| given.hashes.binary_search(hash).is_err())
-            }) {
-                let number = *numbers.entry(hash).or_insert(holders.len());
-                holders.resize(holders.len().max(number + 1), Vec::new());
-                holders[number].push(submission);
-                held[submission].push(number);
-            }
-        }
-        let class = submissions.len() as u64;
-        let weights: Vec<_> = holders
-            .iter()
-            .map(|holders| weight(holders.len() as u64, class))
-            .collect();
-        held.iter_mut()
-            .for_each(|numbers| numbers.sort_by_key(|&number| holders[number].len()));
-        let totals = held
-            .iter()
-            .map(|numbers| numbers.iter().map(|&number| weights[number]).sum())
-            .collect();
+impl Collection {
+    /// What is in `handed_out` has no weight.
+    pub fn new(handed_out: &[Fingerprints]) -> Self {
         Self {
-            holders,
-            weights,
-            held,
-            totals,
-            chance: 2 * RARE * class.saturating_sub(2).isqrt(),
+            handed_out: handed_out
+                .iter()
+                .flat_map(|given| &given.hashes)
+                .copied()
+                .collect(),
+            submissions: Vec::new(),
+            entries: 0,
+            room: MAX_ENTRIES,
+            halvings: 0,
         }
     }
 
-    fn score(&self, one: usize, other: usize, shared: u64) -> f64 {
-        share(
-            2 * shared,
-            self.totals[one] + self.totals[other] + 2 * self.chance,
-        )
+    /// Submissions with one `author` never match, and count as one holder of a fingerprint.
+    pub fn add(&mut self, author: u32, Fingerprints { mut hashes }: Fingerprints) {
+        hashes.retain(|hash| !self.handed_out.contains(hash));
+        self.entries += thin(&mut hashes, self.halvings);
+        self.submissions.push((author, hashes));
+        while self.entries > self.room {
+            self.halvings += 1;
+            let all = self.submissions.iter_mut();
+            self.entries = all.map(|(_, hashes)| thin(hashes, self.halvings)).sum();
+        }
     }
 
-    /// `shared` (by submission) and `own` (by fingerprint) are scratch space, all zero between calls.
-    fn closest(&self, submission: usize, shared: &mut [u64], own: &mut [u64]) -> Vec<(usize, f64)> {
-        let mut met = Vec::new();
-        let mut visits = VISITS;
-        for &number in &self.held[submission] {
-            own[number] = self.weights[number];
-            let holders = &self.holders[number][..self.holders[number].len().min(visits + 2)];
-            visits = visits.saturating_sub(holders.len().saturating_sub(2));
-            for &other in holders.iter().filter(|&&other| other != submission) {
-                if shared[other] == 0 {
-                    met.push(other);
-                }
-                shared[other] += self.weights[number];
+    pub fn index(self) -> Index {
+        let (authors, shared) = self.holders();
+        let weigh = |&(holders, hash)| (rarity(holders, authors) * weight_of_kind(hash)) as u16;
+        let weights: Vec<_> = shared.iter().map(weigh).collect();
+        let positions: FxHashMap<_, _> =
+            shared.into_iter().map(|(_, hash)| hash).zip(0..).collect();
+        let member = |(author, mut held): (u32, Vec<u32>)| {
+            let mut total = 0;
+            held.retain_mut(|hash| {
+                let position: Option<u32> = positions.get(hash).copied();
+                let alone = UNSHARED * weight_of_kind(*hash);
+                total += position.map_or(alone.into(), |at| u64::from(weights[at as usize]));
+                position.inspect(|&position| *hash = position).is_some()
+            });
+            held.sort_unstable();
+            held.shrink_to_fit();
+            Member {
+                author,
+                held,
+                total,
             }
+        };
+        Index {
+            members: self.submissions.into_iter().map(member).collect(),
+            weights,
+            authors,
+            halvings: self.halvings,
         }
-        // Others that share nothing fill a short list.
-        let strangers =
-            (0..shared.len()).filter(|&other| other != submission && shared[other] == 0);
-        met.extend(strangers.take(LISTED.saturating_sub(met.len())));
-        let estimates = met.into_iter().map(|other| {
-            (
-                other,
-                self.score(submission, other, std::mem::take(&mut shared[other])),
-            )
-        });
-        let exact = best(estimates, CANDIDATES).into_iter().map(|(other, _)| {
-            (
-                other,
-                self.score(
-                    submission,
-                    other,
-                    self.held[other].iter().map(|&number| own[number]).sum(),
-                ),
-            )
-        });
-        let closest = best(exact, LISTED);
-        self.held[submission]
-            .iter()
-            .for_each(|&number| own[number] = 0);
-        closest
+    }
+
+    /// The number of authors, and each hash that several have after their number, ascending.
+    fn holders(&self) -> (u32, Vec<(u32, u32)>) {
+        let mut by_author: Vec<_> = self.submissions.iter().collect();
+        by_author.sort_by_key(|(author, _)| author);
+        let (mut authors, mut all) = (0, Vec::with_capacity(self.entries));
+        for attempts in by_author.chunk_by(|a, b| a.0 == b.0) {
+            let mut own: Vec<u32> = attempts
+                .iter()
+                .flat_map(|(_, hashes)| hashes)
+                .copied()
+                .collect();
+            own.sort_unstable();
+            own.dedup();
+            all.extend(own);
+            authors += 1;
+        }
+        all.sort_unstable();
+        let equal = all.chunk_by(u32::eq).filter(|equal| equal.len() > 1);
+        let mut shared: Vec<_> = equal.map(|equal| (equal.len() as u32, equal[0])).collect();
+        shared.sort_unstable();
+        (authors, shared)
     }
 }
 
-fn best(scores: impl Iterator<Item = (usize, f64)>, count: usize) -> Vec<(usize, f64)> {
-    let mut scores: Vec<_> = scores.collect();
-    // The bits of numbers that are not negative are in the numbers' order.
-    scores.sort_unstable_by_key(|&(other, score)| (Reverse(score.to_bits()), other));
-    scores.truncate(count);
-    scores.shrink_to_fit();
-    scores
+/// Says how many are left.
+fn thin(hashes: &mut Vec<u32>, halvings: u32) -> usize {
+    hashes.truncate(hashes.partition_point(|hash| hash.leading_zeros() >= halvings));
+    hashes.shrink_to_fit();
+    hashes.len()
+}
+
+/// The surprise of finding it in a submission. It falls from `RARE` for two holders to nearly 0 for the whole class.
+fn rarity(holders: u32, authors: u32) -> u32 {
+    let surprise = |holders| (f64::from(authors + 1) / f64::from(holders)).ln();
+    (f64::from(RARE) * surprise(holders) / surprise(2))
+        .round()
+        .max(1.0) as u32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_class_that_outgrows_its_room_keeps_its_scores() {
+        let closest = |room| {
+            let mut collection = Collection {
+                room,
+                ..Collection::new(&[])
+            };
+            for author in 0..20 {
+                // Each shares half with the one before, and half with the one after.
+                let numbers = author * 2000..author * 2000 + 4000;
+                let mut hashes: Vec<_> = numbers
+                    .map(|number: u32| number.wrapping_mul(0x9e37_79b9))
+                    .collect();
+                hashes.sort_unstable();
+                collection.add(author, Fingerprints { hashes });
+                assert!(collection.entries <= room);
+            }
+            let index = collection.index();
+            (index.halvings, index.rank(0..1)[0][0])
+        };
+        let ((0, whole), (3, sampled)) = (closest(80_000), closest(15_000)) else {
+            panic!("{:?}", closest(15_000));
+        };
+        assert_eq!((whole.other, sampled.other), (1, 1));
+        assert!(whole.score > 0.45 && (whole.score - sampled.score).abs() < 0.02);
+    }
 }

@@ -23,6 +23,8 @@ const KEYS: &[(&str, &str)] = &[
     ("score.check", "check = 10"),
     ("score.proof", "proof = 10"),
     ("score.structure", "structure = 0"),
+    ("similarity", "[similarity]"),
+    ("similarity.student", r"student = 'stu_\d+'"),
     ("function", "[function]"),
     ("function.name", r#"name = "sum""#),
     ("function.requires", r#"requires = "n >= 0""#),

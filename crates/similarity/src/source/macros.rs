@@ -4,10 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use super::lexer::{Lexer, Token, is_word};
+use super::MAX_TOKENS;
+use super::lexer::{Lexer, Piece, Token, is_word};
 
-/// What is read of one submission. The rest is ignored.
-const MAX_TOKENS: usize = 100_000;
 const MAX_DEPTH: usize = 16;
 
 struct Macro<'a> {
@@ -16,8 +15,14 @@ struct Macro<'a> {
     body: Vec<Token<'a>>,
 }
 
-/// The code of each file.
-pub(super) fn expanded<'a>(files: &[&'a [u8]]) -> Vec<Vec<Token<'a>>> {
+/// One file's tokens, and the line of each. What a macro gives is on the line that uses it.
+#[derive(Default)]
+pub(super) struct Code<'a> {
+    pub tokens: Vec<Token<'a>>,
+    pub lines: Vec<u32>,
+}
+
+pub(super) fn expanded<'a>(files: &[&'a [u8]]) -> Vec<Code<'a>> {
     let mut macros = BTreeMap::new();
     let mut room = MAX_TOKENS;
     let plain: Vec<_> = files
@@ -29,9 +34,12 @@ pub(super) fn expanded<'a>(files: &[&'a [u8]]) -> Vec<Vec<Token<'a>>> {
         active: Vec::new(),
         room: MAX_TOKENS,
     };
-    let expand = |tokens: &Vec<Token<'a>>| {
-        let mut out = Vec::new();
-        expander.expand(tokens, 0, &mut out);
+    let expand = |plain: &Code<'a>| {
+        let (mut out, mut at) = (Code::default(), 0);
+        while let Some(&line) = plain.lines.get(at) {
+            at += expander.expand_first(&plain.tokens[at..], 0, &mut out.tokens);
+            out.lines.resize(out.tokens.len(), line);
+        }
         out
     };
     plain.iter().map(expand).collect()
@@ -41,20 +49,23 @@ fn code<'a>(
     file: &'a [u8],
     macros: &mut BTreeMap<Token<'a>, Macro<'a>>,
     room: &mut usize,
-) -> Vec<Token<'a>> {
+) -> Code<'a> {
     let mut lexer = Lexer::new(file);
-    let mut tokens = Vec::new();
+    let mut code = Code::default();
     // The number of open conditionals from an `#if 0` on.
     let mut disabled = 0;
     while !lexer.rest.is_empty() && *room > 0 {
-        let mut line = Vec::new();
+        let (mut line, mut numbers) = (Vec::new(), Vec::new());
         let mut has_parameters = false;
-        while let Some(token) = lexer
+        while let Some((piece, token)) = lexer
             .next()
-            .filter(|&token| token != b"\n" && line.len() < *room)
+            .filter(|&(piece, _)| piece != Piece::Break && line.len() < *room)
         {
-            line.push(token);
-            has_parameters |= line.len() == 3 && lexer.rest.starts_with(b"(");
+            if piece == Piece::Code {
+                line.push(token);
+                numbers.push(lexer.line);
+                has_parameters |= line.len() == 3 && lexer.rest.starts_with(b"(");
+            }
         }
         if disabled == 0 {
             *room -= line.len();
@@ -87,10 +98,13 @@ fn code<'a>(
                 );
             }
             [b"#", ..] => {}
-            _ => tokens.extend(line),
+            _ => {
+                code.tokens.extend(line);
+                code.lines.extend(numbers);
+            }
         }
     }
-    tokens
+    code
 }
 
 struct Expander<'m, 'a> {
@@ -103,22 +117,31 @@ struct Expander<'m, 'a> {
 
 impl<'a> Expander<'_, 'a> {
     fn expand(&mut self, mut tokens: &[Token<'a>], depth: usize, out: &mut Vec<Token<'a>>) {
-        while let [name, rest @ ..] = tokens {
-            tokens = rest;
-            let usable = self
-                .macros
-                .get(name)
-                .filter(|_| depth < MAX_DEPTH && !self.active.contains(name));
-            match usable.and_then(|definition| self.substituted(definition, rest, depth)) {
-                Some((body, used)) => {
-                    tokens = &rest[used..];
-                    self.active.push(name);
-                    self.expand(&body, depth + 1, out);
-                    self.active.pop();
-                }
-                None => out.push(name),
-            }
+        while !tokens.is_empty() {
+            tokens = &tokens[self.expand_first(tokens, depth, out)..];
         }
+    }
+
+    /// Expands the first token, and says how many that takes with its arguments.
+    fn expand_first(
+        &mut self,
+        tokens: &[Token<'a>],
+        depth: usize,
+        out: &mut Vec<Token<'a>>,
+    ) -> usize {
+        let (name, rest) = (tokens[0], &tokens[1..]);
+        let usable = self
+            .macros
+            .get(name)
+            .filter(|_| depth < MAX_DEPTH && !self.active.contains(&name));
+        let Some((body, used)) = usable.and_then(|it| self.substituted(it, rest, depth)) else {
+            out.push(name);
+            return 1;
+        };
+        self.active.push(name);
+        self.expand(&body, depth + 1, out);
+        self.active.pop();
+        1 + used
     }
 
     fn spend(&mut self, tokens: usize) -> Option<()> {

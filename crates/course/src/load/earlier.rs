@@ -1,0 +1,55 @@
+//! `earlier/`: what was handed in in other years, each in a folder or a zip of its own. A lone source there
+//! is one submission, such as a solution that is on the web.
+
+use std::path::Path;
+
+use super::error::LoadError;
+use super::folder;
+use super::submissions::Class;
+use crate::{Blobs, EARLIER, SourceRule, Submission, is_source};
+
+/// `parent` is an assignment's folder, or the course's.
+pub fn load(
+    parent: &Path,
+    rule: &SourceRule,
+    blobs: &dyn Blobs,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Submission>, LoadError> {
+    let (root, mut all) = (parent.join(EARLIER), Vec::new());
+    if !folder::is_present(&root) {
+        return Ok(all);
+    }
+    for year in folder::children(&root)? {
+        let name = folder::name(&year)?;
+        let (stem, extension) = name
+            .rsplit_once('.')
+            .filter(|_| !year.is_dir())
+            .unwrap_or((&name, ""));
+        let prefix = format!("{EARLIER}/{stem}");
+        if is_source(&name) && !year.is_dir() {
+            let files = Ok([(name.clone(), blobs.put(&folder::read(&year)?)?)].into());
+            all.push(Submission { id: prefix, files });
+            continue;
+        } else if !year.is_dir() && !extension.eq_ignore_ascii_case("zip") {
+            continue;
+        }
+        let submissions = Class::load_any(&year, blobs)?.submissions(rule);
+        if submissions
+            .iter()
+            .all(|submission| submission.files.is_err())
+        {
+            warnings.push(format!("{prefix} holds no submission to compare with"));
+        }
+        all.extend(
+            submissions
+                .into_iter()
+                .map(|Submission { id, files }| Submission {
+                    id: format!("{prefix}/{id}"),
+                    files,
+                }),
+        );
+    }
+    all.sort_by(|a, b| a.id.cmp(&b.id));
+    all.dedup_by(|a, b| a.id == b.id);
+    Ok(all)
+}

@@ -1,0 +1,68 @@
+//! Asks one child about many programs, since starting it costs more than reading one.
+
+use std::time::Duration;
+
+use proofmark_analysis::Request;
+use serde::de::DeserializeOwned;
+
+use crate::{CHILD_MEMORY_MIB, Died, JobError, Workbench};
+
+pub(super) const CPU: Duration = Duration::from_secs(30);
+const BATCH_BYTES: usize = 1 << 20;
+
+/// `Ok(None)` where the source is to blame: it does not parse, or it exhausts the child.
+pub(super) type Answer<T> = Result<Option<T>, String>;
+
+pub(super) fn blame<T>(died: Died) -> Answer<T> {
+    match died {
+        Died::Timeout | Died::Memory => Ok(None),
+        Died::Crashed(message) => Err(message),
+    }
+}
+
+/// Gives `take` the answer to each question in turn. A question comes with its size in bytes.
+pub(super) fn ask_each<Question: Clone, T: DeserializeOwned>(
+    bench: &Workbench,
+    questions: impl Iterator<Item = Result<(Question, usize), JobError>>,
+    request: impl Fn(Vec<Question>) -> Request,
+    mut take: impl FnMut(Answer<T>),
+) -> Result<(), JobError> {
+    let (mut batch, mut bytes) = (Vec::new(), 0);
+    for question in questions {
+        let (question, size) = question?;
+        batch.push(question);
+        bytes += size;
+        if bytes >= BATCH_BYTES {
+            ask(bench, &std::mem::take(&mut batch), &request, &mut take)?;
+            bytes = 0;
+        }
+    }
+    ask(bench, &batch, &request, &mut take)
+}
+
+/// A batch that kills its child is halved, until only the question that does so goes without.
+fn ask<Question: Clone, T: DeserializeOwned>(
+    bench: &Workbench,
+    batch: &[Question],
+    request: &impl Fn(Vec<Question>) -> Request,
+    take: &mut impl FnMut(Answer<T>),
+) -> Result<(), JobError> {
+    if batch.is_empty() {
+        return Ok(());
+    }
+    match bench.ask::<Vec<T>>(&request(batch.to_vec()), CPU, CHILD_MEMORY_MIB)? {
+        Ok(answers) if answers.len() == batch.len() => {
+            answers
+                .into_iter()
+                .for_each(|answer| take(Ok(Some(answer))));
+        }
+        Ok(_) => return Err(JobError::internal("the analysis left out a submission")),
+        Err(died) if batch.len() == 1 => take(blame(died)),
+        Err(_) => {
+            for half in batch.chunks(batch.len().div_ceil(2)) {
+                ask(bench, half, request, take)?;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,118 @@
+//! Lists each submission's closest others, and finds where the best leads match.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use proofmark_analysis::Request;
+use proofmark_plan::verdict::{Match, Region, Similarity, Span};
+use proofmark_similarity::{Index, Lines, Neighbour};
+
+use super::batches::ask_each;
+use super::{Class, blank, texts};
+use crate::{JobError, Workbench};
+
+/// The pairs that get regions in one job. Nobody reads more.
+const MAX_PAIRS: usize = 300;
+const MAX_REGIONS: usize = 100;
+
+/// Two positions in the class, ascending.
+type Pair = [usize; 2];
+
+pub(super) fn run(
+    bench: &Workbench,
+    class: &Class,
+    index: &Index,
+    part: Range<usize>,
+) -> Result<Vec<Similarity>, JobError> {
+    let closest = index.rank(part.clone());
+    let regions = regions(bench, class, &pairs_to_show(part.clone().zip(&closest)))?;
+    let listed = |(one, closest): (usize, Vec<Neighbour>)| {
+        let named = |Neighbour {
+                         other,
+                         score,
+                         is_lead,
+                     }| {
+            let found = regions
+                .get(&pair(one, other))
+                .filter(|_| is_lead)
+                .into_iter()
+                .flatten();
+            let found = found.take(MAX_REGIONS).filter_map(|lines| {
+                Some(Region {
+                    own: span(class, one, lines[usize::from(one > other)])?,
+                    other: span(class, other, lines[usize::from(one < other)])?,
+                })
+            });
+            Match {
+                submission: class.ids[other].clone(),
+                score,
+                lead: is_lead,
+                regions: found.collect(),
+            }
+        };
+        Similarity {
+            matches: closest.into_iter().map(named).collect(),
+            ..blank(true)
+        }
+    };
+    Ok(part.zip(closest).map(listed).collect())
+}
+
+fn pair(one: usize, other: usize) -> Pair {
+    [one.min(other), one.max(other)]
+}
+
+fn span(class: &Class, submission: usize, Lines { file, first, last }: Lines) -> Option<Span> {
+    let file = class.file(submission, file)?;
+    Some(Span { file, first, last })
+}
+
+/// Everybody's best lead comes before anybody's second, so that one large group does not crowd out the others.
+fn pairs_to_show<'a>(closest: impl Iterator<Item = (usize, &'a Vec<Neighbour>)>) -> Vec<Pair> {
+    let mut leads = Vec::new();
+    for (one, closest) in closest {
+        let placed = closest.iter().filter(|it| it.is_lead).enumerate();
+        leads.extend(placed.map(|(place, it)| (place, it.score, pair(one, it.other))));
+    }
+    leads.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+    let mut seen = HashSet::new();
+    let pairs = leads.into_iter().map(|(_, _, pair)| pair);
+    pairs
+        .filter(|&pair| seen.insert(pair))
+        .take(MAX_PAIRS)
+        .collect()
+}
+
+fn regions(
+    bench: &Workbench,
+    class: &Class,
+    pairs: &[Pair],
+) -> Result<HashMap<Pair, Vec<[Lines; 2]>>, JobError> {
+    let assignment = &bench.assignment;
+    let handed_out = [
+        texts(bench, &assignment.starter)?,
+        texts(bench, &assignment.provided)?,
+    ]
+    .concat();
+    let questions = pairs.iter().map(|&[one, other]| {
+        let both = [
+            texts(bench, &class.files[one])?,
+            texts(bench, &class.files[other])?,
+        ];
+        let bytes = both.iter().flatten().chain(&handed_out).map(Vec::len).sum();
+        Ok((both, bytes))
+    });
+    let request = |pairs| Request::Regions {
+        pairs,
+        handed_out: handed_out.clone(),
+    };
+    let mut answers = Vec::new();
+    ask_each(bench, questions, request, |answer| answers.push(answer))?;
+    let found = |(&pair, answer): (&Pair, Result<Option<_>, String>)| {
+        Ok((
+            pair,
+            answer.map_err(JobError::internal)?.unwrap_or_default(),
+        ))
+    };
+    pairs.iter().zip(answers).map(found).collect()
+}

@@ -1,0 +1,124 @@
+//! Groups a class by approach, so that a teacher reads one program of each group.
+//!
+//! This is k-medoids. Centres are added while one brings the class markedly closer to them, and then each may give
+//! way to a better one. They are drawn from a bounded list, so time grows in step with the class.
+
+mod approach;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+pub use approach::Approach;
+use approach::Point;
+
+const MAX_FAMILIES: usize = 8;
+/// A centre is one of this many most common approaches, or of about as many from all over the class.
+const CANDIDATES: usize = 100;
+/// A further centre must take off one in this many of the distance to the first.
+const LEAST_GAIN: u64 = 30;
+
+/// Where a submission belongs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kinship {
+    /// From 0, the largest family first.
+    pub family: usize,
+    /// To the family's centre.
+    pub distance: u32,
+}
+
+/// The approach at the centre of each family, and where each submission belongs.
+pub fn families(class: &[Approach]) -> (Vec<Approach>, Vec<Kinship>) {
+    let mut counts = BTreeMap::<_, u64>::new();
+    class
+        .iter()
+        .for_each(|&approach| *counts.entry(approach).or_default() += 1);
+    let mut distinct: Vec<_> = counts.into_iter().collect();
+    distinct.sort_by_key(|&(_, count)| Reverse(count));
+    let stride = distinct.len().div_ceil(CANDIDATES);
+    let drawn = distinct
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| *at < CANDIDATES || at % stride == 0);
+    let space = Space {
+        candidates: drawn.map(|(_, &(approach, _))| approach).collect(),
+        points: distinct
+            .iter()
+            .map(|(approach, count)| (approach.point(), *count))
+            .collect(),
+    };
+    let centres = space.centres();
+
+    let points: Vec<_> = centres.iter().map(Approach::point).collect();
+    let mut members: Vec<_> = class
+        .iter()
+        .filter_map(|it| nearest(&points, &it.point()))
+        .collect();
+    let mut order: Vec<_> = (0..centres.len()).collect();
+    order.sort_by_cached_key(|&family| {
+        Reverse(members.iter().filter(|it| it.family == family).count())
+    });
+    for member in &mut members {
+        member.family = order
+            .iter()
+            .take_while(|&&family| family != member.family)
+            .count();
+    }
+    (
+        order.into_iter().map(|family| centres[family]).collect(),
+        members,
+    )
+}
+
+fn nearest(centres: &[Point], point: &Point) -> Option<Kinship> {
+    let all = centres.iter().enumerate().map(|(family, centre)| Kinship {
+        family,
+        distance: centre.distance(point),
+    });
+    all.min_by_key(|kinship| kinship.distance)
+}
+
+struct Space {
+    candidates: Vec<Approach>,
+    /// Each with the number of submissions that are there.
+    points: Vec<(Point, u64)>,
+}
+
+impl Space {
+    fn centres(&self) -> Vec<Approach> {
+        let Some((spread, first)) = self.best_beside(&[]) else {
+            return Vec::new();
+        };
+        let (mut centres, mut cost) = (vec![first], spread);
+        while centres.len() < MAX_FAMILIES
+            && let Some((lower, centre)) = self.best_beside(&centres)
+            && (cost - lower) * LEAST_GAIN > spread
+        {
+            centres.push(centre);
+            cost = lower;
+        }
+        for _ in 0..centres.len() {
+            centres.remove(0);
+            centres.extend(self.best_beside(&centres).map(|(_, centre)| centre));
+        }
+        centres
+    }
+
+    /// The best centre to add, after the sum of everybody's distance to the nearest one then.
+    fn best_beside(&self, centres: &[Approach]) -> Option<(u64, Approach)> {
+        let centres: Vec<_> = centres.iter().map(Approach::point).collect();
+        let so_far =
+            |(point, _): &(Point, u64)| nearest(&centres, point).map_or(u32::MAX, |it| it.distance);
+        let so_far: Vec<_> = self.points.iter().map(so_far).collect();
+        let with = |candidate: &Approach| {
+            let (centre, all) = (candidate.point(), self.points.iter().zip(&so_far));
+            let costs = all.map(|((point, count), &so_far)| {
+                count * u64::from(centre.distance(point).min(so_far))
+            });
+            (costs.sum(), *candidate)
+        };
+        self.candidates
+            .iter()
+            .map(with)
+            .min_by_key(|&(cost, _)| cost)
+    }
+}

@@ -1,0 +1,185 @@
+//! Copies, hints, families and `fit`, from a course on disk to what is written.
+
+pub mod grading;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use grading::{copy_scores, grade, items};
+use serde_json::{Value, json};
+
+const ONLY: &[&str] = &["--jobs", "similarity"];
+
+fn cases() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/structure")
+}
+
+fn island(number: usize) -> String {
+    fs::read_to_string(cases().join(format!("islands/submissions/s{number}.c"))).unwrap()
+}
+
+fn write(folder: &Path, path: &str, text: &str) {
+    let path = folder.join(path);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
+}
+
+fn leads(rows: &[Value]) -> Vec<String> {
+    let of =
+        |row: &Value| {
+            let leads = items(&row["similarity"]["matches"])
+                .iter()
+                .filter(|found| found["lead"] == true);
+            Vec::from_iter(leads.map(|found| {
+                format!("{} {}", row["submission"], found["submission"]).replace('"', "")
+            }))
+        };
+    rows.iter().flat_map(of).collect()
+}
+
+#[test]
+fn earlier_years_are_compared_with_and_own_attempts_are_not() {
+    let folder = tempfile::tempdir().unwrap();
+    for (path, number) in [
+        ("submissions/ana.c", 1),
+        ("submissions/ana (2).c", 1),
+        ("submissions/bob/main.c", 3),
+        ("submissions/carla.c", 2),
+        ("submissions/dan.c", 10),
+        ("submissions/eva.c", 8),
+        ("earlier/2023/zoe.c", 15),
+        ("earlier/2024/submissions/Carla.c", 2),
+        ("earlier/forum.c", 5),
+        ("earlier/2024/reference.c", 6),
+    ] {
+        write(folder.path(), &format!("islands/{path}"), &island(number));
+    }
+    let graded = grade(folder.path(), "islands", "out", ONLY);
+    assert_eq!(graded.rows.len(), 6, "{}", graded.stderr);
+    assert_eq!(
+        leads(&graded.rows),
+        ["bob earlier/2023/zoe", "dan earlier/forum"]
+    );
+    assert!(graded.stdout.contains("groups of possible copies: 2"));
+    assert!(copy_scores(&graded.rows[0]).all(|(other, _)| other != "ana (2)"));
+    let region = &graded.rows[2]["similarity"]["matches"][0]["regions"][0];
+    assert_eq!(
+        [&region["own"]["file"], &region["other"]["file"]],
+        ["main.c", "zoe.c"]
+    );
+    let page = fs::read_to_string(folder.path().join("out/similarity/1.html")).unwrap();
+    assert!(page.contains("zoe · zoe.c") && page.contains("class=\"region\""));
+
+    write(
+        folder.path(),
+        "islands/assignment.toml",
+        "[similarity]\nstudent = '.+'",
+    );
+    let apart = grade(folder.path(), "islands", "out", ONLY);
+    assert_eq!(leads(&apart.rows)[..2], ["ana ana (2)", "ana (2) ana"]);
+    write(
+        folder.path(),
+        "islands/assignment.toml",
+        "[similarity]\nstudent = '('",
+    );
+    let refused = grade(folder.path(), "islands", "out", ONLY);
+    assert!(refused.stderr.contains("assignment.toml:2") && refused.stderr.contains("not a regex"));
+}
+
+#[test]
+fn a_large_class_is_split_and_loses_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let short = "int main(void) { return 0; }\n";
+    write(folder.path(), "big/reference.c", short);
+    for number in 0..600 {
+        let text = match number {
+            7 => island(15),
+            590 => island(3),
+            _ => short.into(),
+        };
+        write(
+            folder.path(),
+            &format!("big/submissions/s{number:03}.c"),
+            &text,
+        );
+    }
+    let graded = grade(folder.path(), "big", "out", ONLY);
+    assert!(graded.stderr.contains("jobs: 5 run"), "{}", graded.stderr);
+    assert_eq!(leads(&graded.rows), ["s007 s590", "s590 s007"]);
+    for (number, row) in graded.rows.iter().enumerate() {
+        let (part, is_short) = (&row["similarity"], ![7, 590].contains(&number));
+        assert_eq!(part["structure"] == 1.0, is_short, "{row}");
+        assert_eq!(part["family"]["number"], if is_short { 1 } else { 2 });
+        assert_eq!(items(&part["hints"]).is_empty(), is_short);
+        assert_eq!(items(&part["matches"][0]["regions"]).is_empty(), is_short);
+    }
+}
+
+#[test]
+fn the_structure_cases_get_their_hints_and_their_weights_are_fitted() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows = grade(
+        folder.path(),
+        cases(),
+        "out",
+        &["--jobs", "test,similarity"],
+    )
+    .rows;
+    let small = rows.iter().filter(|row| row["assignment"] != "islands");
+    let kinds: Vec<_> = small
+        .map(|row| {
+            row["similarity"]["hints"][0]["kind"]
+                .as_str()
+                .unwrap_or("-")
+        })
+        .collect();
+    assert_eq!(
+        kinds.join(" "),
+        "- repetition repetition strlen_in_condition strlen_in_condition - nesting nesting - \
+         chain - chain - nesting nesting nesting nesting -"
+    );
+    let hint = &rows[1]["similarity"]["hints"][0];
+    assert_eq!([&hint["file"], &hint["line"]], [&json!("s2.c"), &json!(8)]);
+    assert_eq!(leads(&rows).len(), 2 * 8);
+
+    let line = |row: &Value| {
+        let grade = 13.0 + 7.0 * row["similarity"]["structure"].as_f64().unwrap();
+        format!("{};{};{grade:.2}\n", row["assignment"], row["submission"]).replace('.', ",")
+    };
+    let sheet: String = rows.iter().step_by(2).map(line).collect();
+    let fit = |sheet: &str| {
+        write(folder.path(), "mine.csv", sheet);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_proofmark"));
+        command
+            .arg("fit")
+            .arg(cases())
+            .args(["mine.csv", "--results", "out", "--out-of", "20"]);
+        let output = command.current_dir(&folder).output().unwrap();
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    };
+    let fitted = fit(&format!("Assignment;Submission;Grade\n{sheet}"));
+    let settings: toml::Table = fitted.parse().expect(&fitted);
+    assert_eq!(
+        settings["score"],
+        toml::toml! { tests = 65 check = 0 proof = 0 structure = 35 }.into()
+    );
+    assert!(fitted.contains("left out of the fit  0.0"), "{fitted}");
+    for (sheet, words) in [
+        (
+            "submission,grade\ns1,3",
+            "mine.csv:2: `s1` handed in several assignments",
+        ),
+        (
+            "submission,grade\nnobody,3",
+            "mine.csv:2: the results have no submission `nobody`",
+        ),
+        (
+            "submission,grade\ns20,3\ns20.c,4",
+            "mine.csv:3: `s20.c` has another grade",
+        ),
+        ("submission,grade\ns20,3", "a fit takes at least 8"),
+    ] {
+        assert!(fit(sheet).contains(words), "{}", fit(sheet));
+    }
+}
