@@ -7,7 +7,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use proofmark_course::Blobs;
-use proofmark_plan::{JobKind, Method, Notice, Options, Plan, Row, Severity};
+use proofmark_plan::{Dossier, JobKind, Method, Notice, Options, Plan, Record, Row, Severity};
+
+use crate::earlier::{self, Relation};
 
 /// What to grade, and how.
 #[derive(clap::Args)]
@@ -38,45 +40,108 @@ fn job_kind() -> impl TypedValueParser<Value = JobKind> {
     PossibleValuesParser::new(kinds.map(JobKind::name)).try_map(|name| name.parse::<JobKind>())
 }
 
+/// Loads the course into `blobs` and plans it.
+pub fn plan(course: &Path, options: Options, blobs: &dyn Blobs) -> Result<Plan> {
+    let course = proofmark_course::load(course, blobs, options.needs_reference())?;
+    Ok(Plan::new(course, options, blobs)?)
+}
+
 impl Selection {
-    /// Loads the course into `blobs` and plans it.
     pub fn plan(&self, blobs: &dyn Blobs) -> Result<Plan> {
         let options = Options {
             jobs: self.jobs.clone(),
             methods: self.methods.clone(),
         };
-        let course = proofmark_course::load(&self.course, blobs, options.needs_reference())?;
-        let mut plan = Plan::new(course, options, blobs)?;
+        let mut plan = plan(&self.course, options, blobs)?;
         plan.refreeze = self.refreeze;
         Ok(plan)
     }
 }
 
-/// Writes the results to `out` and prints the summary. Fails if an assignment was not graded.
-pub fn conclude(
-    out: &Path,
-    plan: &Plan,
-    rows: &[Row],
-    notices: &[Notice],
-    blobs: &dyn Blobs,
-) -> Result<ExitCode> {
-    proofmark_report::write(out, plan.name(), rows, notices)?;
-    proofmark_report::write_similarity(out, rows, |name| plan.programs(name, blobs), blobs)?;
-    let (summary, report) = (
-        proofmark_report::summary(rows, notices),
-        out.join("index.html"),
-    );
-    // The results are on disk, so a reader that has gone away changes nothing.
-    writeln!(io::stdout(), "{summary}\nreport: {}", report.display()).ok();
+/// A batch that has ended.
+pub struct Graded {
+    pub record: Record,
+    pub rows: Vec<Row>,
+    pub notices: Vec<Notice>,
+    pub dossiers: Vec<Dossier>,
+}
 
-    let errors = notices
-        .iter()
-        .filter(|notice| notice.severity == Severity::Error);
-    let broken: Vec<_> = errors.map(|notice| notice.assignment.as_str()).collect();
-    anyhow::ensure!(
-        broken.is_empty(),
-        "nobody was graded on {}; the report says why",
-        broken.join(", ")
-    );
-    Ok(ExitCode::SUCCESS)
+impl Graded {
+    pub fn new(record: Record, blobs: &dyn Blobs) -> Result<Self> {
+        let Record {
+            plan,
+            results,
+            toolchains,
+        } = &record;
+        let mut rows = plan.rows(results, blobs)?;
+        // A row that a regrade kept has its own.
+        let fresh = rows
+            .iter_mut()
+            .filter(|row| row.provenance.tools.is_empty());
+        fresh.for_each(|row| row.provenance.tools.clone_from(toolchains));
+        Ok(Self {
+            rows,
+            notices: plan.notices(results),
+            dossiers: plan.dossiers(results, blobs)?,
+            record,
+        })
+    }
+
+    /// The report and the tables.
+    pub fn write(&self, out: &Path, blobs: &dyn Blobs) -> Result<()> {
+        let Self {
+            record: Record { plan, .. },
+            rows,
+            notices,
+            dossiers,
+        } = self;
+        proofmark_report::write(out, plan.name(), rows, notices, dossiers)?;
+        proofmark_report::write_similarity(out, rows, |name| plan.programs(name, blobs), blobs)?;
+        Ok(proofmark_report::write_feedback(
+            out,
+            rows,
+            dossiers,
+            plan.options(),
+            blobs,
+        )?)
+    }
+
+    /// Prints whose score moves and the summary, and writes the results to any `out`. Fails if an assignment was not graded.
+    pub fn conclude(
+        &self,
+        out: Option<&Path>,
+        earlier: &[Row],
+        relation: &Relation,
+        blobs: &dyn Blobs,
+    ) -> Result<ExitCode> {
+        let mut text = proofmark_report::summary(&self.rows, &self.notices);
+        if !earlier.is_empty() {
+            text += &format!("\n{}\n", proofmark_report::moves(earlier, &self.rows));
+        }
+        match out.filter(|_| !relation.dry_run) {
+            Some(out) => {
+                self.write(out, blobs)?;
+                // The record of a whole class is worth more to the next grading than that of a few.
+                if relation.only.is_empty() {
+                    earlier::keep_record(out, &self.record)?;
+                }
+                text += &format!("\nreport: {}", out.join("index.html").display());
+            }
+            None => text += "\nnothing was written",
+        }
+        // The results are on disk, so a reader that has gone away changes nothing.
+        writeln!(io::stdout(), "{text}").ok();
+
+        let errors = self
+            .notices
+            .iter()
+            .filter(|notice| notice.severity == Severity::Error);
+        let broken: Vec<_> = errors.map(|notice| notice.assignment.as_str()).collect();
+        anyhow::ensure!(
+            broken.is_empty(),
+            "nobody was graded on {}; the report says why",
+            broken.join(", ")
+        );
+        Ok(ExitCode::SUCCESS)
+    }
 }

@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use crate::remote::DEFAULT_COORDINATOR;
 use crate::server::{self, http};
+use crate::web;
 
 const LEASE_SECONDS: RangeInclusive<u64> = 1..=3600;
 
@@ -35,10 +36,10 @@ pub struct Settings {
     /// Where to serve gRPC [default: 127.0.0.1:7410]
     #[arg(long, value_name = "ADDR", env = "PROOFMARK_LISTEN")]
     listen: Option<String>,
-    /// Where to serve /metrics, /healthz and /readyz [default: 127.0.0.1:7411]
+    /// Where to serve the web pages, /metrics, /healthz and /readyz [default: 127.0.0.1:7411]
     #[arg(long, value_name = "ADDR", env = "PROOFMARK_HTTP")]
     http: Option<String>,
-    /// What every gRPC call must carry. Needed on any address but loopback
+    /// What every gRPC call and every web page asks for. Needed on any address but loopback
     #[arg(long, env = "PROOFMARK_TOKEN", hide_env_values = true)]
     token: Option<String>,
     /// How long a silent worker keeps its job [default: 30]
@@ -72,7 +73,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             );
         }
         let listener = server::bind("gRPC", listen).await?;
-        http::spawn(server::bind("HTTP", http).await?, queue.clone());
+        let pages = web::pages(listener.local_addr()?, token, access.clone());
+        http::spawn(server::bind("HTTP", http).await?, queue.clone(), pages);
         Ok(proofmark_coordinator::serve(queue, listener, access, stopping).await?)
     })?;
     Ok(ExitCode::SUCCESS)

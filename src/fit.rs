@@ -4,8 +4,7 @@ mod sheet;
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
-use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -15,6 +14,8 @@ use proofmark_plan::verdict::{CheckStatus, Proof, TestsStatus};
 use proofmark_plan::{Earned, Example, Fit, JobKind, Options, Row, fit};
 use proofmark_report::printable;
 use sheet::Grade;
+
+use crate::earlier::read_rows;
 
 /// With fewer, the error on those that are left out says nothing.
 const FEWEST: usize = 8;
@@ -42,7 +43,8 @@ struct Graded<'a> {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let grades = sheet::read(&args.grades, args.out_of)?;
-    let rows = read_rows(&args.results)?;
+    let mut rows = read_rows(&args.results)?;
+    rows.sort_by(|a, b| (&a.submission, &a.assignment).cmp(&(&b.submission, &b.assignment)));
     let course = proofmark_course::load(&args.course, &MemoryBlobs::default(), false)?;
     let graded = join(&grades, &rows, &course, &args.grades)?;
     let options = jobs_that_ran(&rows);
@@ -64,32 +66,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let text = describe(&fit, &graded, &examples, &options)?;
     io::stdout().write_all(printable(&text).as_bytes())?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Sorted by id.
-fn read_rows(results: &Path) -> Result<Vec<Row>> {
-    let path = if results.is_file() {
-        results.into()
-    } else {
-        results.join("results.jsonl")
-    };
-    let read = || -> Result<Vec<Row>> {
-        let rows = serde_json::Deserializer::from_reader(BufReader::new(File::open(&path)?));
-        Ok(rows.into_iter().collect::<Result<_, _>>()?)
-    };
-    let mut rows = read().with_context(|| {
-        format!(
-            "cannot read the results of `proofmark grade` in {}",
-            path.display()
-        )
-    })?;
-    ensure!(
-        rows.iter().all(|row| row.schema == Row::SCHEMA),
-        "{} was written by a later proofmark",
-        path.display()
-    );
-    rows.sort_by(|a, b| (&a.submission, &a.assignment).cmp(&(&b.submission, &b.assignment)));
-    Ok(rows)
 }
 
 /// In an order that does not depend on the sheet's.

@@ -8,12 +8,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::thread;
 
-use anyhow::{Context, Result};
-use proofmark_plan::{Barriers, Job, JobKind, Results};
+use anyhow::{Context, Result, ensure};
+use proofmark_plan::{Barriers, Job, JobKind, Record, Results};
 use proofmark_report::ProgressDisplay;
 use proofmark_runner::Runner;
 
-use crate::batch::{self, Selection};
+use crate::batch::{Graded, Selection};
+use crate::earlier::Relation;
 use cache::Cache;
 use pool::Done;
 
@@ -21,9 +22,14 @@ use pool::Done;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Where to write results.jsonl, notices.jsonl, grades.csv and the report
+    /// Where to write the results and the report. An earlier grading there is reused and compared with
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    #[command(flatten)]
+    relation: Relation,
+    /// Also write Gradescope's results.json, for a course with one student
+    #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
+    gradescope: Option<PathBuf>,
     /// How many jobs run at once [default: one for each CPU]
     #[arg(long, value_name = "N")]
     slots: Option<NonZeroUsize>,
@@ -42,13 +48,22 @@ pub fn run(args: Args) -> Result<ExitCode> {
             cache_dir.display()
         )
     })?;
-    let plan = args.selection.plan(&cache)?;
-    proofmark_report::prepare_folder(&args.out)?;
+    let (mut plan, earlier) = (
+        args.selection.plan(&cache)?,
+        args.relation.earlier_in(&args.out)?,
+    );
+    args.relation
+        .apply(&mut plan, &earlier, !args.selection.no_cache, &cache)?;
+    if !args.relation.dry_run {
+        proofmark_report::prepare_folder(&args.out)?;
+    }
 
     let work = |job: &Job| {
         if !args.selection.no_cache
             && plan.reuses(job)
-            && let Some(finished) = cache.result(job)
+            && let Some(finished) = cache
+                .result(job)
+                .or_else(|| earlier.record.as_ref()?.result(job, runner.toolchain()))
         {
             return Done {
                 finished,
@@ -85,8 +100,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             successors
         },
     );
-    let notices = plan.notices(&results);
-    display.notices(&notices);
+    display.notices(&plan.notices(&results));
     let jobs = progress.sum();
     display.print(&format!(
         "jobs: {} run in {:.1} CPU seconds, {} from the cache",
@@ -96,6 +110,29 @@ pub fn run(args: Args) -> Result<ExitCode> {
     ));
     drop(display);
 
-    let rows = plan.rows(&results, &cache)?;
-    batch::conclude(&args.out, &plan, &rows, &notices, &cache)
+    let toolchains = vec![runner.toolchain().into()];
+    let graded = Graded::new(
+        Record {
+            toolchains,
+            plan,
+            results,
+        },
+        &cache,
+    )?;
+    if let Some(path) = &args.gradescope {
+        let Graded {
+            record,
+            rows,
+            dossiers,
+            ..
+        } = &graded;
+        let is_one =
+            !rows.is_empty() && rows.iter().all(|row| row.submission == rows[0].submission);
+        ensure!(
+            is_one,
+            "`--gradescope` takes a course with the submission of exactly one student"
+        );
+        proofmark_report::write_gradescope(path, rows, dossiers, record.plan.options(), &cache)?;
+    }
+    graded.conclude(Some(&args.out), &earlier.rows, &args.relation, &cache)
 }

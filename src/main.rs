@@ -3,14 +3,22 @@
 mod batch;
 mod cancel;
 mod coordinator;
+mod desk;
+mod earlier;
 mod export;
 mod fit;
 mod grade;
+mod gradebook;
+mod init;
+mod lint;
+mod regrade;
 mod remote;
 mod server;
 mod status;
 mod submit;
+mod suite;
 mod verify;
+mod web;
 mod worker;
 
 use std::process::ExitCode;
@@ -29,6 +37,15 @@ struct Cli {
 enum Command {
     /// Grade a course on this machine
     Grade(grade::Args),
+    /// Draft an assignment's input.ctd and assignment.toml from its reference and tests
+    Init(init::Args),
+    /// Check an assignment's files before anybody is graded
+    Lint(lint::Args),
+    /// Add tests, from the reference or from the inputs on which the class fails
+    #[command(subcommand)]
+    Tests(suite::Command),
+    /// Fill in a gradebook from Canvas, Moodle or Blackboard
+    Gradebook(gradebook::Args),
     /// Prove or refute one submission, and explain the verdict
     Verify(verify::Args),
     /// Fit the [score] weights to your own grades for some submissions
@@ -43,6 +60,8 @@ enum Command {
     Status(remote::Target),
     /// Write a finished batch's results
     Export(export::Args),
+    /// Grade a batch again after a change, and show whose score moves
+    Regrade(regrade::Args),
     /// Drop a batch's unfinished jobs
     Cancel(remote::Target),
     /// The confined child process that reads a student's code
@@ -53,6 +72,11 @@ enum Command {
 fn main() -> ExitCode {
     let status = match Cli::parse().command {
         Command::Grade(args) => grade::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Lint(args) => lint::run(args),
+        Command::Tests(command) => suite::run(command),
+        Command::Gradebook(args) => gradebook::run(args),
+        Command::Regrade(args) => regrade::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Fit(args) => fit::run(args),
         Command::Coordinator(args) => coordinator::run(args),

@@ -1,9 +1,12 @@
 //! How the commands that act on a batch reach their coordinator.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use proofmark_course::{BlobError, Blobs, Digest, MemoryBlobs};
 use proofmark_plan::{JobKind, Results};
 use proofmark_proto::{Backoff, BatchStatus, CallError, Client, RemoteBlobs};
 use proofmark_report::printable;
@@ -16,15 +19,15 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 const BLOB_CACHE_BYTES: u64 = 256 << 20;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 pub struct Address {
     /// The coordinator's gRPC address
     #[arg(long, value_name = "URL", env = "PROOFMARK_COORDINATOR")]
     #[arg(default_value = DEFAULT_COORDINATOR)]
-    coordinator: String,
+    pub coordinator: String,
     /// The coordinator's token, if it has one
     #[arg(long, env = "PROOFMARK_TOKEN", hide_env_values = true)]
-    token: Option<String>,
+    pub token: Option<String>,
 }
 
 /// A batch on a cluster.
@@ -42,7 +45,7 @@ pub struct Remote {
     runtime: Runtime,
     url: String,
     /// Whether to wait out an outage of any length.
-    pub persistent: bool,
+    is_persistent: AtomicBool,
 }
 
 impl Remote {
@@ -53,8 +56,13 @@ impl Remote {
             client: Client::new(&address.coordinator, address.token.as_deref())?,
             runtime,
             url: address.coordinator.clone(),
-            persistent: false,
+            is_persistent: AtomicBool::new(false),
         })
+    }
+
+    /// From now on it waits out any outage.
+    pub fn persist(&self) {
+        self.is_persistent.store(true, Ordering::Relaxed);
     }
 
     pub fn call<T>(&self, call: impl AsyncFn(&Client) -> Result<T, CallError>) -> Result<T> {
@@ -63,7 +71,7 @@ impl Remote {
         })
     }
 
-    pub fn retry<T, E: std::error::Error + Send + Sync + 'static>(
+    fn retry<T, E: std::error::Error + Send + Sync + 'static>(
         &self,
         is_outage: impl Fn(&E) -> bool,
         attempt: impl Fn() -> Result<T, E>,
@@ -76,10 +84,11 @@ impl Remote {
             };
             let outage = first_failure.get_or_insert_with(Instant::now).elapsed();
             let complaint = format!("the coordinator at {} does not serve", self.url);
-            if !self.persistent && outage > PATIENCE {
+            let is_persistent = self.is_persistent.load(Ordering::Relaxed);
+            if !is_persistent && outage > PATIENCE {
                 return Err(anyhow::Error::new(error).context(complaint));
             }
-            if self.persistent && backoff.is_fresh() {
+            if is_persistent && backoff.is_fresh() {
                 let warning = format!("warning: {complaint}: {error}; waiting for it");
                 eprintln!("{}", printable(&warning));
             }
@@ -87,9 +96,38 @@ impl Remote {
         }
     }
 
-    pub fn blobs(&self) -> RemoteBlobs {
+    pub fn blobs(&self) -> Store<'_> {
         let runtime = self.runtime.handle().clone();
-        RemoteBlobs::new(self.client.clone(), runtime, BLOB_CACHE_BYTES)
+        Store {
+            remote: self,
+            local: MemoryBlobs::default(),
+            far: RemoteBlobs::new(self.client.clone(), runtime, BLOB_CACHE_BYTES),
+        }
+    }
+}
+
+/// Keeps what is put here until a batch is started, and asks the coordinator for all else.
+pub struct Store<'r> {
+    remote: &'r Remote,
+    pub local: MemoryBlobs,
+    far: RemoteBlobs,
+}
+
+impl Blobs for Store<'_> {
+    fn get(&self, digest: Digest) -> Result<Arc<[u8]>, BlobError> {
+        let is_outage = |error: &BlobError| matches!(error, BlobError::Unavailable(_));
+        let far = || self.remote.retry(is_outage, || self.far.get(digest));
+        self.local.get(digest).or_else(|_| {
+            far().map_err(|error| {
+                error
+                    .downcast()
+                    .unwrap_or_else(|other| BlobError::Unavailable(format!("{other:#}")))
+            })
+        })
+    }
+
+    fn put(&self, bytes: &[u8]) -> Result<Digest, BlobError> {
+        self.local.put(bytes)
     }
 }
 

@@ -3,7 +3,6 @@
 //! The pair is graded as a course of one, by the loader, the planner and the runner of `grade`. Nothing is
 //! cached, so that a class of one never leaves its mark on the real class's second round.
 
-mod difference;
 mod explanation;
 mod listing;
 mod pair;
@@ -20,6 +19,8 @@ use proofmark_plan::verdict::Proof;
 use proofmark_plan::{Barriers, JobKind, Method, Options, Plan, Results, Row, Severity};
 use proofmark_report::{notice_text, printable};
 use proofmark_runner::Runner;
+
+pub use reproduction::table as cases_table;
 
 #[derive(clap::Args)]
 #[command(

@@ -83,7 +83,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         tracing::info!(name, slots = settings.slots, toolchain, "working for {url}");
         let worker = Worker::new(client, grader, settings, draining);
         if let Some(http) = http {
-            http::spawn(server::bind("HTTP", http).await?, worker.clone());
+            http::spawn(
+                server::bind("HTTP", http).await?,
+                worker.clone(),
+                axum::Router::new(),
+            );
         }
         let ended = worker.run().await;
         ended.with_context(|| format!("the coordinator at {url} refuses this worker"))

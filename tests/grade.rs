@@ -194,7 +194,7 @@ fn only_what_changed_runs_again() {
     again.check_jobs(0, 3);
     assert_eq!(again.rows, first.rows);
     desk.grade_with("out", &["--no-cache"]).check_jobs(3, 0);
-    desk.grade_with("out", &["--cache-dir", "other"])
+    desk.grade_with("new", &["--cache-dir", "other"])
         .check_jobs(3, 0);
 
     desk.write("course.toml", "[score]\ntests = 1");

@@ -71,7 +71,7 @@ fn each_way_to_break_a_property_is_replayed_and_costs_the_proof() {
     }
     let sheet = fs::read_to_string(folder.path().join("out/grades.csv")).unwrap();
     assert_eq!(
-        sheet.lines().filter(|line| line.ends_with(",odd")).count(),
+        sheet.lines().filter(|line| line.contains(",odd,")).count(),
         4
     );
     let page = fs::read_to_string(folder.path().join("out/index.html")).unwrap();

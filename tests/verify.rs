@@ -201,7 +201,7 @@ fn a_fault_is_shown_at_its_line_with_the_input_saved() {
 }
 
 #[test]
-fn without_a_grammar_only_tests_can_tell() {
+fn without_a_grammar_the_tests_tell_what_is_valid() {
     let desk = Desk::new(
         ECHO,
         &[
@@ -211,9 +211,18 @@ fn without_a_grammar_only_tests_can_tell() {
     );
     let advice = ["note: there is no input.ctd", "--input-ctd"];
     let untested = desk.verify_in("ex", &["reference.c", "seven.c"]);
-    untested.says(4, &["unknown: ", "not compared at all", "../course.toml"]);
+    untested.says(
+        4,
+        &[
+            "unknown: ",
+            "not compared at all",
+            "../course.toml",
+            advice[1],
+        ],
+    );
     desk.write("ex/tests/five.in", "5\n");
-    desk.verify(&["ex", "ex/same.c"]).says(4, &advice);
+    desk.verify(&["ex", "ex/same.c"])
+        .says(0, &[advice[0], "inferred from the tests"]);
     let told = desk.verify(&["ex", "ex/seven.c"]);
     told.says(
         3,

@@ -180,7 +180,11 @@ mod tests {
     fn prepare(blobs: &dyn Blobs) -> Result<Finished, BlobError> {
         blobs.put(b"binary")?;
         let (prepared, warnings) = (blobs.put(b"index")?, Vec::new());
-        let outcome = Outcome::Prepare(Preparation::Ready { prepared, warnings });
+        let outcome = Outcome::Prepare(Preparation::Ready {
+            prepared,
+            warnings,
+            inferred: None,
+        });
         Ok(Finished {
             outcome,
             cpu_seconds: 1.5,

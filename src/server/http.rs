@@ -18,13 +18,14 @@ pub trait Observed: Send + Sync + 'static {
     fn is_ready(&self) -> impl Future<Output = bool> + Send;
 }
 
-/// Serves in the background until the process ends.
-pub fn spawn<S: Observed>(listener: TcpListener, server: Arc<S>) {
+/// Serves these and any `pages` in the background until the process ends.
+pub fn spawn<S: Observed>(listener: TcpListener, server: Arc<S>, pages: Router) {
     let routes = Router::new()
         .route("/metrics", get(metrics::<S>))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready::<S>))
-        .with_state(server);
+        .with_state(server)
+        .merge(pages);
     tokio::spawn(axum::serve(listener, routes).into_future());
 }
 

@@ -10,12 +10,11 @@ use proofmark_plan::verdict::{
     Assumption, Build, CaseStatus, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation,
     Through,
 };
-use proofmark_report::heap_text;
+use proofmark_report::{difference, heap_text, visible};
 use proofmark_runner::PROVIDED_FOLDER;
 use serde::Deserialize;
 
-use super::difference;
-use super::listing::{listing, visible};
+use super::listing::listing;
 use super::pair::Pair;
 use super::reproduction::{self, Failure};
 
@@ -326,6 +325,9 @@ impl Page<'_> {
     }
 
     fn without_grammar(&mut self) {
+        if self.row.inputs_inferred {
+            return self.section("note: there is no input.ctd, so the valid inputs were inferred from the tests", "The verdict speaks only of inputs like theirs.\nhelp: `proofmark init` writes them down, for you to widen.");
+        }
         let tried = match self.pair.assignment().tests.len() {
             0 => "There are no tests either, so the two programs were not compared at all.",
             _ => "The two programs were compared on the tests alone.",

@@ -2,19 +2,11 @@
 
 use std::fmt::Write;
 
+use proofmark_report::visible;
 use unicode_width::UnicodeWidthStr;
 
 const MOST_LINES: usize = 12;
 const MOST_CHARS: usize = 160;
-
-/// With an escape for each character that is not visible or is not what it looks like.
-pub fn visible(text: &str) -> String {
-    let shown = |c: char| match c {
-        '"' | '\'' | '\\' => c.to_string(),
-        _ => c.escape_debug().to_string(),
-    };
-    text.chars().map(shown).collect()
-}
 
 /// The lines near the byte `mark`, which gets a `^`, or else the first ones.
 pub fn listing(text: &str, mark: Option<usize>) -> String {

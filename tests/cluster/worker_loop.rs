@@ -38,6 +38,7 @@ impl<F: Fn(&str) -> Result<String, Fault> + Send + Sync + 'static> Grader for Sc
             failed_build(self.0(str::from_utf8(&source).unwrap())?)
         } else {
             Outcome::Prepare(Preparation::Ready {
+                inferred: None,
                 prepared: blobs.put(&vec![7; PAST_A_MESSAGE]).unwrap(),
                 warnings: Vec::new(),
             })
@@ -51,7 +52,11 @@ impl<F: Fn(&str) -> Result<String, Fault> + Send + Sync + 'static> Grader for Sc
 
 fn failed_build(message: String) -> Outcome {
     let (build, tests) = (Build::Error { message }, Tests::default());
-    Outcome::Test { build, tests }
+    Outcome::Test {
+        build,
+        tests,
+        slowest: 0.0,
+    }
 }
 
 struct Rig {
@@ -121,6 +126,7 @@ impl Rig {
         };
         let entries = vec![Entry {
             earlier: Vec::new(),
+            register: Default::default(),
             name: "sum".into(),
             submissions: sources.iter().enumerate().map(submission).collect(),
             assignment: Assignment::default(),

@@ -71,7 +71,12 @@ impl Ready {
     #[track_caller]
     fn with(settings: &str, files: &[(&str, &str)], inputs: bool) -> Self {
         match preparation(settings, files, inputs) {
-            (assignment, Preparation::Ready { prepared, warnings }) => Self {
+            (
+                assignment,
+                Preparation::Ready {
+                    prepared, warnings, ..
+                },
+            ) => Self {
                 assignment,
                 prepared,
                 warnings: warnings
@@ -113,6 +118,7 @@ impl Ready {
             Outcome::Test {
                 build: Build::Ok,
                 tests,
+                ..
             } => {
                 let cases = tests.cases.into_iter();
                 let told = cases.map(|case| {

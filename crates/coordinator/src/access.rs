@@ -34,13 +34,17 @@ impl Access {
         let header = format!("Bearer {token}");
         Ok(Self(Some(blake3::hash(header.as_bytes()))))
     }
+
+    /// `authorization` is a request's header of that name.
+    pub fn admits(&self, authorization: Option<&[u8]>) -> bool {
+        self.0.is_none() || self.0 == authorization.map(blake3::hash)
+    }
 }
 
 impl Interceptor for Access {
     fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
         let header = request.metadata().get("authorization");
-        let sent = header.map(|header| blake3::hash(header.as_bytes()));
-        if self.0.is_some() && self.0 != sent {
+        if !self.admits(header.map(|header| header.as_bytes())) {
             return Err(Status::unauthenticated(
                 "the token is missing or wrong; set PROOFMARK_TOKEN to the coordinator's",
             ));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Files, Settings};
+use crate::{Digest, Files, Register, Settings};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Course {
@@ -20,6 +20,7 @@ pub struct Entry {
     pub submissions: Vec<Submission>,
     /// Of earlier years, which are only compared with. Each id starts with [`EARLIER`](crate::EARLIER).
     pub earlier: Vec<Submission>,
+    pub register: Register,
     /// What the teacher should know about its files, such as one that nobody is graded on.
     pub warnings: Vec<String>,
 }
@@ -59,6 +60,16 @@ impl Assignment {
             .chain(&self.grammar)
             .chain(&self.checker)
             .copied()
+    }
+
+    /// Of its tests, or of its `cases`.
+    pub fn test_names(&self) -> Vec<String> {
+        match &self.settings.function {
+            Some(function) => (1..=function.cases.len())
+                .map(|number| number.to_string())
+                .collect(),
+            None => self.tests.iter().map(|test| test.name.clone()).collect(),
+        }
     }
 
     /// The number of its tests, or of its `cases` if it is a function assignment.

@@ -5,34 +5,38 @@
 
 mod earlier;
 mod error;
-mod folder;
+pub(crate) mod folder;
+mod kattis;
+mod lateness;
+mod overrides;
+mod paperwork;
+mod roster;
 mod settings;
 mod submissions;
 mod test_files;
 
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use proofmark_ctd::Grammar;
 
 use crate::{
-    Assignment, Blobs, Course, Digest, EARLIER, Entry, Files, SourceRule, StudentRule, is_source,
+    Assignment, Blobs, Course, Digest, EARLIER, Entry, Files, Register, SourceRule, StudentRule,
+    Submission, is_source,
 };
 pub use error::LoadError;
-use error::Place;
+pub(crate) use error::Place;
+use kattis::Package;
 use settings::Merged;
 use submissions::Class;
 
 /// `path` is a folder of assignments, or one assignment.
 pub fn load(path: &Path, blobs: &dyn Blobs, needs_reference: bool) -> Result<Course, LoadError> {
-    let (root, folders) = find_assignments(path)?;
-    let mut loader = Loader {
-        blobs,
-        needs_reference,
-        defaults: Merged::default().with_file(&root.join("course.toml"))?,
-        root,
-        shared: None,
-    };
-    let entries = folders.iter().map(|folder| loader.entry(folder));
+    let (mut loader, folders) = Loader::new(path, blobs, needs_reference)?;
+    let entries = folders.iter().map(|folder| {
+        let entry = loader.assignment(folder)?;
+        loader.with_class(folder, entry)
+    });
     let mut entries = entries.collect::<Result<Vec<_>, _>>()?;
     entries.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Course {
@@ -41,10 +45,38 @@ pub fn load(path: &Path, blobs: &dyn Blobs, needs_reference: bool) -> Result<Cou
     })
 }
 
+/// The teacher's files alone, with the folder of each assignment.
+pub fn load_assignments(
+    path: &Path,
+    blobs: &dyn Blobs,
+) -> Result<Vec<(PathBuf, Entry)>, LoadError> {
+    let (loader, folders) = Loader::new(path, blobs, true)?;
+    let entries = folders
+        .into_iter()
+        .map(|folder| loader.assignment(&folder).map(|entry| (folder, entry)));
+    entries.collect()
+}
+
+/// What `submissions/` in `parent` holds, for an assignment that was loaded before.
+pub fn load_submissions(
+    parent: &Path,
+    assignment: &Assignment,
+    blobs: &dyn Blobs,
+) -> Result<(Vec<Submission>, Register), LoadError> {
+    let rule = SourceRule::new(&assignment.settings.build.sources)
+        .expect("the globs were tried when read");
+    Ok(Class::load(parent, &[], blobs)?.submissions(&rule, &assignment.provided, blobs)?)
+}
+
 /// The course's folder, and its assignments.
 fn find_assignments(path: &Path) -> Result<(PathBuf, Vec<PathBuf>), LoadError> {
     let holds = |folder: &Path, names: &[&str]| names.iter().any(|name| folder.join(name).exists());
-    let surely = |folder: &Path| holds(folder, &["reference.c", "reference", "assignment.toml"]);
+    let surely = |folder: &Path| {
+        holds(
+            folder,
+            &["reference.c", "reference", "assignment.toml", kattis::MARK],
+        )
+    };
     let perhaps = |folder: &Path| {
         holds(
             folder,
@@ -85,69 +117,129 @@ struct Loader<'a> {
     shared: Option<Class>,
 }
 
-impl Loader<'_> {
-    fn entry(&mut self, folder: &Path) -> Result<Entry, LoadError> {
-        let blobs = self.blobs;
-        let merged = self
-            .defaults
-            .clone()
-            .with_file(&folder.join("assignment.toml"))?;
+impl<'a> Loader<'a> {
+    fn new(
+        path: &Path,
+        blobs: &'a dyn Blobs,
+        needs_reference: bool,
+    ) -> Result<(Self, Vec<PathBuf>), LoadError> {
+        let (root, folders) = find_assignments(path)?;
+        let defaults = Merged::default().with_file(&root.join("course.toml"))?;
+        Ok((
+            Self {
+                blobs,
+                needs_reference,
+                defaults,
+                root,
+                shared: None,
+            },
+            folders,
+        ))
+    }
+
+    fn assignment(&self, folder: &Path) -> Result<Entry, LoadError> {
+        let (blobs, package) = (self.blobs, Package::at(folder));
+        let (mut merged, mut warnings) = (self.defaults.clone(), Vec::new());
+        let (mut test_files, mut grammar) = (
+            test_files::list(&folder.join("tests"))?,
+            folder.join("input.ctd"),
+        );
+        let mut solutions = Vec::new();
+        if let Some(package) = &package {
+            warnings = package.configure(&mut merged.settings)?;
+            merged.attribute("output.checker", &folder.join(kattis::MARK));
+            test_files.extend(package.tests()?);
+            grammar = package
+                .grammar()?
+                .filter(|_| !folder::is_present(&grammar))
+                .unwrap_or(grammar);
+            solutions = package.solutions()?;
+        }
+        let merged = merged.with_file(&folder.join("assignment.toml"))?;
         merged.check()?;
-        let mut warnings = Vec::new();
-        let output = &merged.settings.output;
-        let tests = test_files::load(&folder.join("tests"), output, blobs, &mut warnings)?;
+        let tests = test_files::load(test_files, &merged.settings.output, blobs, &mut warnings)?;
         if merged.settings.function.is_some() && !tests.is_empty() {
             return Err(merged.place("function").mistake(
                 "a function assignment ignores `main`, so the files in tests/ cannot run",
                 "write them as `cases` under [function], and remove tests/",
             ));
         }
-        let assignment = Assignment {
-            reference: self.reference(folder)?,
+        let mut solutions = solutions.into_iter();
+        let mut assignment = Assignment {
+            reference: self.reference(folder, &mut solutions)?,
             tests,
-            grammar: self.grammar(&folder.join("input.ctd"))?,
+            grammar: self.grammar(&grammar)?,
             provided: folder::code(&folder.join("provided"), blobs)?,
             starter: folder::code(&folder.join("starter"), blobs)?,
             alternatives: folder::code(&folder.join("alternatives"), blobs)?,
             checker: self.checker(folder, &merged)?,
-            settings: merged.settings,
+            settings: merged.settings.clone(),
         };
+        for path in solutions {
+            assignment
+                .alternatives
+                .insert(folder::name(&path)?, blobs.put(&folder::read(&path)?)?);
+        }
+        warnings.extend(merged.idle_globs(&assignment.test_names()));
+        Ok(Entry {
+            name: folder::name(folder)?,
+            assignment,
+            warnings,
+            ..Entry::default()
+        })
+    }
 
-        let own = Class::load(folder, blobs)?;
-        let class = match &mut self.shared {
+    fn with_class(&mut self, folder: &Path, mut entry: Entry) -> Result<Entry, LoadError> {
+        let (blobs, is_package) = (self.blobs, Package::at(folder).is_some());
+        let (own, examples) = (
+            Class::load(
+                folder,
+                if is_package { &kattis::VERDICTS } else { &[] },
+                blobs,
+            )?,
+            OnceCell::new(),
+        );
+        let mut class = match &mut self.shared {
             _ if !own.is_empty() => &own,
             Some(shared) => shared,
-            unread => unread.insert(Class::load(&self.root, blobs)?),
+            unread => unread.insert(Class::load(&self.root, &[], blobs)?),
         };
+        if class.is_empty() && is_package {
+            let loaded = Class::of_folders(&folder.join("submissions"), &kattis::VERDICTS, blobs)?;
+            class = examples.get_or_init(|| loaded);
+        }
+        let warnings = &mut entry.warnings;
         warnings.extend(class.warnings.iter().cloned());
         if class.is_empty() {
             warnings.push("nothing was handed in: add submissions/ or submissions.zip".into());
         }
-        let settings = &assignment.settings;
+        let settings = &entry.assignment.settings;
         let rule =
             SourceRule::new(&settings.build.sources).expect("the globs were tried when read");
-        let submissions = class.submissions(&rule);
+        (entry.submissions, entry.register) =
+            class.submissions(&rule, &entry.assignment.provided, blobs)?;
         let students = StudentRule::new(settings.similarity.student.as_deref());
         warnings.extend(
             students
                 .expect("the regex was tried when read")
-                .doubt(&submissions),
+                .doubt(&entry.submissions),
         );
         let uses_course = own.is_empty() && !folder::is_present(&folder.join(EARLIER));
         let parent = if uses_course { &self.root } else { folder };
-        Ok(Entry {
-            name: folder::name(folder)?,
-            submissions,
-            earlier: earlier::load(parent, &rule, blobs, &mut warnings)?,
-            assignment,
-            warnings,
-        })
+        entry.earlier = earlier::load(parent, &rule, blobs, warnings)?;
+        paperwork::complete(&mut entry, folder, &self.root)?;
+        Ok(entry)
     }
 
-    fn reference(&self, folder: &Path) -> Result<Files, LoadError> {
-        let single = folder.join("reference.c");
+    /// Without one of its own, it takes the first of a package's `solutions`.
+    fn reference(
+        &self,
+        folder: &Path,
+        solutions: &mut impl Iterator<Item = PathBuf>,
+    ) -> Result<Files, LoadError> {
         let mut files = folder::code(&folder.join("reference"), self.blobs)?;
-        if single.exists() {
+        let single = Some(folder.join("reference.c")).filter(|single| single.exists());
+        if let Some(single) = single.or_else(|| files.is_empty().then(|| solutions.next())?) {
             if !files.is_empty() {
                 return Err(
                     Place::of(&single).mistake("there is also reference/", "keep one of the two")

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Args;
+use crate::{Args, TestPattern};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,6 +15,9 @@ pub struct Settings {
     pub output: Output,
     pub score: Weights,
     pub similarity: Similarity,
+    pub tests: Tests,
+    pub late: LatePolicy,
+    pub gradebook: Gradebook,
     pub function: Option<Function>,
     pub properties: Vec<Property>,
     pub shape: Option<Shape>,
@@ -177,4 +180,88 @@ pub struct Property {
 #[serde(default)]
 pub struct Shape {
     pub ensures: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tests {
+    /// Globs.
+    pub hidden: Vec<String>,
+    /// By glob. The last that matches counts.
+    pub weights: Vec<(String, f64)>,
+}
+
+impl Default for Tests {
+    fn default() -> Self {
+        Self {
+            hidden: vec!["secret".into(), "hidden".into()],
+            weights: Vec::new(),
+        }
+    }
+}
+
+/// How one test counts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Standing {
+    pub weight: f64,
+    pub is_hidden: bool,
+}
+
+impl Tests {
+    pub fn standings(&self, names: Vec<String>) -> BTreeMap<String, Standing> {
+        let mut all: BTreeMap<_, _> = names
+            .into_iter()
+            .map(|name| {
+                (
+                    name,
+                    Standing {
+                        weight: 1.0,
+                        is_hidden: false,
+                    },
+                )
+            })
+            .collect();
+        let hidden = self.hidden.iter().map(|glob| (glob, None));
+        for (glob, weight) in hidden.chain(
+            self.weights
+                .iter()
+                .map(|(glob, weight)| (glob, Some(*weight))),
+        ) {
+            let pattern = TestPattern::new(glob).expect("the globs were tried when read");
+            for (_, standing) in all.iter_mut().filter(|(name, _)| pattern.matches(name)) {
+                standing.is_hidden |= weight.is_none();
+                standing.weight = weight.unwrap_or(standing.weight);
+            }
+        }
+        all
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LatePolicy {
+    /// In ISO 8601.
+    pub due: Option<String>,
+    pub grace_minutes: u32,
+    pub percent_per_day: f64,
+    /// What is later than this loses everything.
+    pub most_days: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gradebook {
+    /// What a score of 100 adds to the course's total.
+    pub points: f64,
+    /// Its title in the LMS, where that is not its folder's name.
+    pub column: Option<String>,
+}
+
+impl Default for Gradebook {
+    fn default() -> Self {
+        Self {
+            points: 100.0,
+            column: None,
+        }
+    }
 }

@@ -1,8 +1,8 @@
-//! Which of a submission's files are compiled.
+//! Globs: which of a submission's files are compiled, and which tests a setting speaks of.
 
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 
 pub(crate) fn has_extension(path: &str, wanted: &str) -> bool {
     let extension = Path::new(path).extension();
@@ -36,6 +36,20 @@ impl SourceRule {
 
     pub fn compiles(&self, path: &str) -> bool {
         is_source(path) && (self.0.is_empty() || self.0.is_match(path))
+    }
+}
+
+/// A glob of `[tests]`, over the names of tests. One that names a folder stands for all that it holds.
+pub struct TestPattern(GlobSet);
+
+impl TestPattern {
+    pub fn new(glob: &str) -> Result<Self, globset::Error> {
+        let glob = glob.trim_end_matches('/');
+        GlobSet::new([Glob::new(glob)?, Glob::new(&format!("{glob}/*"))?]).map(Self)
+    }
+
+    pub fn matches(&self, test: &str) -> bool {
+        self.0.is_match(test)
     }
 }
 

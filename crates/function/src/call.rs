@@ -44,8 +44,33 @@ impl Interface {
         if let Some(claim) = &self.claim {
             return self.call_property(claim, [contract, program], args, limits, trace);
         }
+        self.call_whole([contract, program], args, limits, trace, false)
+    }
+
+    /// As [`Self::call`], with a log in the run.
+    pub fn call_logged(
+        &self,
+        contract: &Program,
+        program: &Program,
+        args: &Args,
+        limits: Limits,
+    ) -> Run {
+        self.call_whole([contract, program], args, limits, None, true)
+            .0
+    }
+
+    fn call_whole(
+        &self,
+        [contract, program]: [&Program; 2],
+        args: &Args,
+        limits: Limits,
+        trace: Option<&mut Trace>,
+        is_logged: bool,
+    ) -> (Run, Option<String>) {
         let names = self.labels();
-        let mut machine = Machine::new(program, &[], limits).traced(trace);
+        let mut machine = Machine::new(program, &[], limits)
+            .traced(trace)
+            .logged(is_logged);
         let outcome =
             (self.invoke(&mut machine, contract, program, args, &names)).and_then(|called| {
                 let roots = self

@@ -15,7 +15,7 @@ use crate::library::Reader;
 use crate::memory::Object;
 use crate::value::{Address, Mark, Value};
 use crate::watch::Watch;
-use crate::{Ending, Fault, Run, Step, Storage, Trace};
+use crate::{Ending, Fault, Log, Run, Step, Storage, Trace};
 
 /// All of these count work, not time, so a run ends in the same way on every machine.
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +47,7 @@ pub struct Machine<'p> {
     pub(crate) slots: Vec<u64>,
     pub(crate) frames: Vec<Frame<'p>>,
     /// The lines of the calls that are under way.
-    calls: Vec<At>,
+    pub(crate) calls: Vec<At>,
     /// The functions whose address was taken.
     pub(crate) callees: Vec<(Callee, u64)>,
     pub(crate) stdin: Reader,
@@ -66,6 +66,7 @@ pub struct Machine<'p> {
     unset: BTreeMap<At, String>,
     pub(crate) trace: Option<&'p mut Trace>,
     pub(crate) watch: Option<Box<Watch<'p>>>,
+    pub(crate) log: Option<Box<Log>>,
 }
 
 /// The objects start with null and the three streams. The globals follow.
@@ -102,6 +103,7 @@ impl<'p> Machine<'p> {
             unset: BTreeMap::new(),
             trace: None,
             watch: None,
+            log: None,
         }
     }
 
@@ -235,6 +237,7 @@ impl<'p> Machine<'p> {
             leaks,
             doubt: self.doubt,
             steps: self.steps,
+            log: self.log,
         }
     }
 
@@ -270,6 +273,7 @@ impl<'p> Machine<'p> {
         let (mut current, mut tested) = (0, function.at);
         let returned = loop {
             let block = &function.blocks[current];
+            self.log_block(function, current);
             self.spend(1 + block.instructions.len() as u64)?;
             for instruction in &block.instructions {
                 self.execute(instruction, frame)?;

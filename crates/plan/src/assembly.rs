@@ -1,20 +1,23 @@
 //! Puts the outcomes of jobs together into one row for each submission.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use proofmark_course::{Assignment, BlobError, Blobs, Digest, Files};
+use proofmark_course::settings::Standing;
+use proofmark_course::{Assignment, BlobError, Blobs, Digest, Files, Register};
 
 use crate::class::{is_open, refuting};
 use crate::planner::{Member, Planned};
+use crate::regrade::Kept;
 use crate::similarity::Share;
 use crate::verdict::{Build, Check, CheckStatus, Proof, Screening, Similarity, Tests, TestsStatus};
 use crate::{
-    Candidates, CpuSeconds, Earned, Job, JobKind, Outcome, Plan, Preparation, Results, Revision,
-    Row, SINGLE_FILE, Subject, digest_of, witness,
+    Candidates, CpuSeconds, Earned, Job, JobKind, Outcome, Plan, Preparation, Provenance, Results,
+    Revision, Row, SINGLE_FILE, Subject, adjustment, digest_of, witness,
 };
 
 const UNFINISHED: &str = "grading did not finish";
+const LEFT_OUT: &str = "`--only` left it out, and it has no earlier result";
 const MISFIT: &str = "the job's outcome does not fit the job";
 
 impl Plan {
@@ -22,21 +25,38 @@ impl Plan {
     /// as in a cancelled batch, the row says so and has no score.
     pub fn rows(&self, results: &Results, blobs: &dyn Blobs) -> Result<Vec<Row>, BlobError> {
         let mut rows = Vec::with_capacity(self.submissions());
+        let mut kept = self
+            .kept
+            .map_or(Ok(Kept::default()), |digest| blobs.get_json::<Kept>(digest))?;
         for entry in &self.entries {
+            let assignment: Assignment = blobs.get_json(entry.assignment)?;
             let assembly = Assembly {
                 plan: self,
                 entry,
-                assignment: blobs.get_json(entry.assignment)?,
+                standings: entry.tests.standings(assignment.test_names()),
+                register: entry.register(blobs)?,
+                floors: kept.floors.remove(&entry.name).unwrap_or_default(),
+                assignment,
                 results,
                 authors: OnceCell::new(),
             };
             let mut shares = entry.shares(results).into_iter();
             for member in &entry.submissions {
                 let share = member.files.as_ref().ok().and_then(|_| shares.next());
-                rows.push(assembly.row(member, share, blobs)?);
+                if entry.grades(member) {
+                    rows.push(assembly.row(member, share, blobs)?);
+                } else {
+                    rows.push(Row {
+                        ungraded: Some(LEFT_OUT.into()),
+                        ..assembly.skipped(member)
+                    });
+                }
             }
         }
-        rows.sort_by(|a, b| (&a.assignment, &a.submission).cmp(&(&b.assignment, &b.submission)));
+        // A row that is kept comes first, and so stands for a submission that is left out.
+        rows.splice(0..0, kept.rows);
+        rows.sort_by(|a, b| a.key().cmp(&b.key()));
+        rows.dedup_by(|a, b| a.key() == b.key());
         Ok(rows)
     }
 }
@@ -45,6 +65,10 @@ struct Assembly<'a> {
     plan: &'a Plan,
     entry: &'a Planned,
     assignment: Assignment,
+    standings: BTreeMap<String, Standing>,
+    register: Register,
+    /// The least score of each submission.
+    floors: BTreeMap<String, f64>,
     results: &'a Results,
     /// For each program, the first who handed it in.
     authors: OnceCell<HashMap<Digest, &'a str>>,
@@ -73,6 +97,11 @@ impl Assembly<'_> {
         if row.ungraded.is_none() {
             row.score = Earned::of(&row, &self.assignment).score(&self.entry.weights, options);
         }
+        adjustment::apply(
+            &mut row,
+            self.floors.get(&member.id).copied(),
+            self.register.overrides.get(&member.id),
+        );
         Ok(row)
     }
 
@@ -82,7 +111,14 @@ impl Assembly<'_> {
             schema: Row::SCHEMA,
             assignment: self.entry.name.clone(),
             submission: member.id.clone(),
+            receipt: self
+                .register
+                .receipts
+                .get(&member.id)
+                .cloned()
+                .unwrap_or_default(),
             score: None,
+            adjustments: Vec::new(),
             ungraded: None,
             build: Build::Skipped,
             tests: Tests {
@@ -96,6 +132,12 @@ impl Assembly<'_> {
                 .collect(),
             shape: Proof::Skipped,
             similarity: Similarity::default(),
+            inputs_inferred: false,
+            provenance: Provenance {
+                sources: member.sources(),
+                assignment: Some(self.entry.assignment),
+                tools: Vec::new(),
+            },
             cpu_seconds: CpuSeconds::default(),
         }
     }
@@ -106,11 +148,14 @@ impl Assembly<'_> {
             match self.outcome(&self.plan.prepare(self.entry.assignment), row) {
                 Some((
                     Outcome::Prepare(Preparation::Ready {
-                        prepared: digest, ..
+                        prepared: digest,
+                        inferred,
+                        ..
                     }),
                     _,
                 )) => {
                     prepared = Some(*digest);
+                    row.inputs_inferred = inferred.is_some();
                 }
                 Some((Outcome::Prepare(Preparation::Broken { message }), _)) => {
                     // The rest may quote the reference, which a student must not see.
@@ -177,12 +222,27 @@ impl Assembly<'_> {
             return;
         };
         row.cpu_seconds.test = cpu_seconds;
-        let Outcome::Test { build, tests } = outcome else {
+        let Outcome::Test {
+            build,
+            tests,
+            slowest,
+        } = outcome
+        else {
             return self.fail_build(row, outcome);
         };
         row.build = build.clone();
         if tests.status != TestsStatus::Skipped {
             row.tests = tests.clone();
+        }
+        row.cpu_seconds.slowest_test = *slowest;
+        for case in &mut row.tests.cases {
+            let Some(standing) = self.standings.get(&case.name) else {
+                continue;
+            };
+            (case.weight, case.hidden) = (
+                Some(standing.weight).filter(|&weight| weight != 1.0),
+                standing.is_hidden,
+            );
         }
     }
 

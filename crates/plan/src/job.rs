@@ -1,4 +1,4 @@
-//! A job is a pure function of content: its id hashes all that it reads. `Freeze` is the one exception.
+//! A job is a pure function of content: its id hashes all that it reads. `Freeze` and a settled `Proof` are the exceptions.
 
 use std::fmt;
 use std::ops::Range;
@@ -118,6 +118,9 @@ pub enum Job {
     Proof {
         subject: Subject,
         methods: Vec<Method>,
+        /// A `Settled`, as JSON, which may spare the work. The id leaves it out.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        settled: Option<Digest>,
     },
     /// The work of the next three at once, for a small class. In all four, `submissions` is a
     /// `Vec<Submission>` as JSON, with any of earlier years at its end.
@@ -176,6 +179,18 @@ impl Job {
     pub fn id(&self) -> JobId {
         let json = match self {
             Self::Freeze { class, .. } => serde_json::to_vec(class),
+            Self::Proof {
+                subject,
+                methods,
+                settled: Some(_),
+            } => {
+                let (subject, methods) = (subject.clone(), methods.clone());
+                serde_json::to_vec(&Self::Proof {
+                    subject,
+                    methods,
+                    settled: None,
+                })
+            }
             _ => serde_json::to_vec(self),
         };
         Digest::of(&json.expect("a job has only string keys"))
@@ -256,6 +271,9 @@ pub enum Outcome {
     Test {
         build: Build,
         tests: Tests,
+        /// The CPU seconds of the slowest test that passed.
+        #[serde(default)]
+        slowest: f64,
     },
     Check(Check),
     Proof(Box<Proofs>),
@@ -279,7 +297,7 @@ impl Outcome {
         match self {
             Self::InternalError(_) => true,
             Self::Prepare(_) | Self::Remarks(_) | Self::Freeze(_) | Self::Second(_) => false,
-            Self::Test { build, tests } => {
+            Self::Test { build, tests, .. } => {
                 matches!(build, Build::InternalError { .. })
                     || tests.status == TestsStatus::InternalError
             }
@@ -302,6 +320,9 @@ pub enum Preparation {
     Ready {
         prepared: Digest,
         warnings: Vec<Remark>,
+        /// The text of a grammar that stands in for a missing `input.ctd`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        inferred: Option<String>,
     },
     /// The teacher's mistake, with its place and its fix. Nobody is graded on this assignment.
     Broken { message: String },

@@ -2,13 +2,16 @@
 //!
 //! `grade` and the cluster share all of this; only the queue between the jobs differs.
 
+mod adjustment;
 mod assembly;
 mod class;
+mod dossier;
 mod fit;
 mod job;
 mod notice;
 mod planner;
 mod progress;
+mod regrade;
 mod row;
 mod score;
 mod similarity;
@@ -16,11 +19,14 @@ pub mod verdict;
 mod witness;
 
 pub use class::{Arrival, Barriers, Candidates, Class, Draw, Frozen, Note, QUORUM, Revision};
+pub use dossier::Dossier;
 pub use fit::{Example, Fit, fit};
 pub use job::{Finished, Job, JobId, JobKind, Method, Outcome, Preparation, Subject};
 pub use notice::{Evidence, Notice, Remark, Severity};
 pub use planner::{Options, Plan, Results, SINGLE_FILE, digest_of};
 pub use progress::{Count, Progress};
-pub use row::{CpuSeconds, Row};
-pub use score::Earned;
+pub use regrade::{Record, Regrade, RegradeError, Settled};
+pub use row::{Adjustment, Cause, CpuSeconds, Provenance, Row};
+pub use score::{Earned, Part};
 pub use similarity::Programs;
+pub use witness::is_allowed;

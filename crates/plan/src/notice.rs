@@ -93,7 +93,9 @@ impl Plan {
         let prepare = self.prepare(entry.assignment);
         let preparation = results.get(&prepare.id()).map(|finished| &finished.outcome);
         let mut jobs = vec![prepare];
-        if let Some(Outcome::Prepare(Preparation::Ready { prepared, warnings })) = preparation
+        if let Some(Outcome::Prepare(Preparation::Ready {
+            prepared, warnings, ..
+        })) = preparation
             && let Some(class) = self.class(entry.assignment, *prepared)
         {
             jobs.extend(audit(class.assignment, *prepared, warnings));

@@ -3,10 +3,11 @@
 //! A plan never changes, so any number of coordinators can hold a copy and agree.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::mem::take;
 
-use proofmark_course::settings::Weights;
+use proofmark_course::settings::{Gradebook, Tests, Weights};
 use proofmark_course::{
-    Assignment, BlobError, Blobs, Course, Digest, Entry, Files, Submission, is_source,
+    Assignment, BlobError, Blobs, Course, Digest, Entry, Files, Register, Submission, is_source,
 };
 use serde::{Deserialize, Serialize};
 
@@ -63,10 +64,13 @@ pub struct Plan {
     /// Whether each class draws its pool anew, although a cache holds one.
     #[serde(default)]
     pub refreeze: bool,
+    /// In a regrade, what the rows take from earlier ones: a `Kept`, as JSON.
+    #[serde(default)]
+    pub(crate) kept: Option<Digest>,
 }
 
 /// Refuses to read a stored plan of a later format. Format 1 had no second round, and
-/// format 2 split no similarity job.
+/// format 2 split no similarity job and had no register.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "u32", try_from = "u32")]
 struct Version;
@@ -93,7 +97,20 @@ impl TryFrom<u32> for Version {
 pub(crate) struct Planned {
     pub name: String,
     pub assignment: Digest,
+    /// The same without the tests, where a proof does not depend on them.
+    #[serde(default)]
+    pub basis: Option<Digest>,
     pub weights: Weights,
+    #[serde(default)]
+    pub tests: Tests,
+    #[serde(default)]
+    pub gradebook: Gradebook,
+    /// A `Register`, as JSON.
+    #[serde(default)]
+    pub register: Option<Digest>,
+    /// The only submissions that a regrade grades.
+    #[serde(default)]
+    pub selected: Option<BTreeSet<String>>,
     pub warnings: Vec<String>,
     pub submissions: Vec<Member>,
     /// A `Similarity` or an `Index` of the submissions that are not rejected, in their order.
@@ -119,6 +136,9 @@ pub(crate) struct Waiting {
     similarity: BTreeMap<JobId, Job>,
     #[serde(default)]
     pub second_round: bool,
+    /// The `Settled` of some programs, by their digests.
+    #[serde(default)]
+    pub settled: BTreeMap<Digest, Digest>,
 }
 
 impl Plan {
@@ -138,6 +158,7 @@ impl Plan {
             waiting: BTreeMap::new(),
             blobs: BTreeSet::new(),
             refreeze: false,
+            kept: None,
         };
         for entry in course.entries {
             plan.add(entry, blobs)?;
@@ -148,18 +169,34 @@ impl Plan {
     fn add(&mut self, entry: Entry, blobs: &dyn Blobs) -> Result<(), BlobError> {
         let mut assignment = entry.assignment;
         self.blobs.extend(assignment.blobs());
-        let weights = std::mem::take(&mut assignment.settings.score);
+        let settings = &mut assignment.settings;
+        let (weights, tests, gradebook) = (
+            take(&mut settings.score),
+            take(&mut settings.tests),
+            take(&mut settings.gradebook),
+        );
+        settings.late = Default::default();
+        let register = Some(self.store(&entry.register, blobs)?);
+        let mut untested = assignment.clone();
+        untested.tests.clear();
+        untested
+            .settings
+            .function
+            .iter_mut()
+            .for_each(|function| function.cases.clear());
 
         let (similarity, structures) =
-            self.compare(&assignment, &entry.submissions, &entry.earlier, blobs)?;
-        assignment.starter.clear();
-        assignment.settings.similarity = Default::default();
+            self.compare(&untested, &entry.submissions, &entry.earlier, blobs)?;
+        for read in [&mut assignment, &mut untested] {
+            read.starter.clear();
+            read.settings.similarity = Default::default();
+        }
         let digest = self.store(&assignment, blobs)?;
 
         let members = entry.submissions.into_iter();
         let submissions: Vec<_> = members.map(|one| Member::new(one, &assignment)).collect();
         let waiting = self.waiting.entry(digest).or_default();
-        // Where only the tests are known to be valid, there is no other witness and no proof.
+        // A witness among inferred inputs costs nothing, so it is not worth a second round.
         let has_inputs = assignment.grammar.is_some() || assignment.settings.function.is_some();
         waiting.second_round = has_inputs && self.options.asks(JobKind::Proof);
         for files in submissions.iter().flat_map(|member| &member.files) {
@@ -172,7 +209,12 @@ impl Plan {
         self.entries.push(Planned {
             name: entry.name,
             assignment: digest,
+            basis: has_inputs.then_some(Digest::of(&serde_json::to_vec(&untested)?)),
             weights,
+            tests,
+            gradebook,
+            register,
+            selected: None,
             warnings: entry.warnings,
             submissions,
             similarity,
@@ -198,6 +240,23 @@ impl Plan {
 
     pub fn options(&self) -> &Options {
         &self.options
+    }
+
+    /// Their names.
+    pub fn assignments(&self) -> Vec<String> {
+        self.entries
+            .iter()
+            .map(|entry| entry.name.clone())
+            .collect()
+    }
+
+    /// With its assignment, if there is exactly one.
+    pub fn only_submission(&self) -> Option<(&str, &str)> {
+        let entry = self
+            .entries
+            .iter()
+            .find(|entry| !entry.submissions.is_empty())?;
+        (self.submissions() == 1).then(|| (&*entry.name, &*entry.submissions[0].id))
     }
 
     /// The number of rows.
@@ -240,7 +299,9 @@ impl Plan {
         match (job, outcome) {
             (
                 Job::Prepare { assignment, .. },
-                Outcome::Prepare(Preparation::Ready { prepared, warnings }),
+                Outcome::Prepare(Preparation::Ready {
+                    prepared, warnings, ..
+                }),
             ) => {
                 let Some(waiting) = self.waiting.get(assignment) else {
                     return Vec::new();
@@ -347,6 +408,9 @@ impl Plan {
         match kind {
             JobKind::Check => Job::Check { subject },
             JobKind::Proof => Job::Proof {
+                settled: (self.waiting.get(&subject.assignment))
+                    .filter(|waiting| !waiting.settled.is_empty())
+                    .and_then(|waiting| waiting.settled.get(&digest_of(&subject.files)).copied()),
                 subject,
                 methods: self.options.methods.clone(),
             },
@@ -358,7 +422,28 @@ impl Plan {
     }
 }
 
+impl Planned {
+    pub fn register(&self, blobs: &dyn Blobs) -> Result<Register, BlobError> {
+        self.register
+            .map_or(Ok(Register::default()), |digest| blobs.get_json(digest))
+    }
+
+    pub fn grades(&self, member: &Member) -> bool {
+        self.selected
+            .as_ref()
+            .is_none_or(|ids| ids.contains(&member.id))
+    }
+}
+
 impl Member {
+    /// Under the names that the student gave them.
+    pub fn sources(&self) -> Files {
+        let files = self.files.iter().flatten();
+        files
+            .map(|(name, &digest)| (self.real_name.as_ref().unwrap_or(name).clone(), digest))
+            .collect()
+    }
+
     fn new(submission: Submission, assignment: &Assignment) -> Self {
         let Submission { id, mut files } = submission;
         let name_is_free = |name: &str| {

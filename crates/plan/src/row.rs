@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use proofmark_course::{Digest, Files, Receipt};
 use serde::{Deserialize, Serialize};
 
 use crate::verdict::{
@@ -13,7 +14,12 @@ pub struct Row {
     pub schema: u32,
     pub assignment: String,
     pub submission: String,
+    #[serde(flatten)]
+    pub receipt: Receipt,
     pub score: Option<f64>,
+    /// What became of the score that the verdicts give, step by step.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub adjustments: Vec<Adjustment>,
     /// Why there is no score, where that is not the student's doing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ungraded: Option<String>,
@@ -24,7 +30,40 @@ pub struct Row {
     pub properties: BTreeMap<String, Proof>,
     pub shape: Proof,
     pub similarity: Similarity,
+    /// Whether `check` and `proof` speak of inputs that were inferred, for want of an `input.ctd`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inputs_inferred: bool,
+    #[serde(default)]
+    pub provenance: Provenance,
     pub cpu_seconds: CpuSeconds,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Adjustment {
+    pub cause: Cause,
+    pub from: Option<f64>,
+    pub to: f64,
+    pub reason: String,
+}
+
+/// In the order in which they apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Late,
+    NeverLower,
+    Override,
+}
+
+/// What an appeal needs to know.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Provenance {
+    /// The hash of each file that was graded.
+    pub sources: Files,
+    /// Of the reference, the tests and the settings that jobs read.
+    pub assignment: Option<Digest>,
+    /// The versions of proofmark, gcc and Z3.
+    pub tools: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,10 +73,18 @@ pub struct CpuSeconds {
     pub proof: f64,
     /// This submission's share of the assignment's jobs.
     pub similarity: f64,
+    /// Of the tests that it passed. It is for the report, and no part of a stored row.
+    #[serde(skip)]
+    pub slowest_test: f64,
 }
 
 impl Row {
     pub const SCHEMA: u32 = 1;
+
+    /// What rows are sorted by.
+    pub fn key(&self) -> (&str, &str) {
+        (&self.assignment, &self.submission)
+    }
 
     /// The proof, each property and the shape.
     pub fn proofs(&self) -> impl Iterator<Item = &Proof> {
@@ -53,6 +100,21 @@ impl Row {
         [&mut self.proof, &mut self.shape]
             .into_iter()
             .chain(properties)
+    }
+
+    pub(crate) fn adjust(&mut self, cause: Cause, to: f64, reason: String) {
+        let from = self.score.replace(to);
+        self.adjustments.push(Adjustment {
+            cause,
+            from,
+            to,
+            reason,
+        });
+    }
+
+    /// Whether the tests ran, and all passed.
+    pub fn passes_tests(&self) -> bool {
+        self.tests.status == TestsStatus::Ran && self.tests.passed == self.tests.total
     }
 
     pub fn build_failed(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use proofmark_course::Assignment;
 use proofmark_course::settings::Weights;
+use serde::Serialize;
 
 use crate::verdict::{FindingKind, Proof, Reason};
 use crate::witness::is_allowed;
@@ -33,10 +34,7 @@ impl Earned {
             .peekable();
         Self {
             build_failed: row.build_failed(),
-            passed: match row.tests.total {
-                0 => 1.0,
-                total => row.tests.passed as f64 / total as f64,
-            },
+            passed: row.tests.share(),
             check_is_lost: charged.clone().next().is_some(),
             proof_is_lost: reasons.peek().is_some(),
             is_one_fault: charged.any(|finding| finding.kind != FindingKind::MemoryLeak)
@@ -46,33 +44,62 @@ impl Earned {
         }
     }
 
-    /// The weighted mean of the parts that were asked for, or `None` if none has weight.
-    pub fn score(&self, weights: &Weights, options: &Options) -> Option<f64> {
+    /// Those that were asked for and have weight. Their points add up to the score.
+    pub fn parts(&self, weights: &Weights, options: &Options) -> Vec<Part> {
         let weight = |kind, weight| if options.asks(kind) { weight } else { 0.0 };
-        let tests = weight(JobKind::Test, weights.tests);
         let check = weight(JobKind::Check, weights.check);
-        let proof = weight(JobKind::Proof, weights.proof);
-        let structure = weight(JobKind::Similarity, weights.structure);
-        if self.build_failed {
-            return (tests + check + proof + structure > 0.0).then_some(0.0);
-        }
-
         let fault_is_paid = check > 0.0 && self.is_one_fault;
+        // A structure that could not be measured counts neither for nor against the student.
+        let has_structure = self.structure.is_some() || self.build_failed;
+        let parts = [
+            ("tests", weight(JobKind::Test, weights.tests), 1.0),
+            ("check", check, f64::from(!self.check_is_lost)),
+            (
+                "proof",
+                weight(JobKind::Proof, weights.proof),
+                f64::from(!self.proof_is_lost || fault_is_paid),
+            ),
+            (
+                "structure",
+                weight(JobKind::Similarity, weights.structure) * f64::from(has_structure),
+                self.structure.unwrap_or(0.0),
+            ),
+        ];
         let passed = if options.asks(JobKind::Test) {
             self.passed
         } else {
             1.0
+        } * f64::from(!self.build_failed);
+        let total: f64 = parts.iter().map(|(_, weight, _)| weight).sum();
+        let part = |(name, weight, share): (_, f64, f64)| {
+            let most = 100.0 * weight / total;
+            (weight > 0.0).then_some(Part {
+                name,
+                points: most * share * passed,
+                most,
+            })
         };
-        let parts = [
-            (tests, 1.0),
-            (check, f64::from(!self.check_is_lost)),
-            (proof, f64::from(!self.proof_is_lost || fault_is_paid)),
-            // A structure that could not be measured counts neither for nor against the student.
-            self.structure
-                .map_or((0.0, 0.0), |share| (structure, share)),
-        ];
-        let total: f64 = parts.iter().map(|(weight, _)| weight).sum();
-        let earned: f64 = parts.iter().map(|(weight, share)| weight * share).sum();
-        (total > 0.0).then(|| (passed * earned / total * 10_000.0).round() / 100.0)
+        parts.into_iter().filter_map(part).collect()
     }
+
+    /// The weighted mean of the parts that were asked for, or `None` if none has weight.
+    pub fn score(&self, weights: &Weights, options: &Options) -> Option<f64> {
+        let points = self
+            .parts(weights, options)
+            .into_iter()
+            .map(|part| part.points);
+        points.reduce(|sum, points| sum + points).map(rounded)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Part {
+    pub name: &'static str,
+    pub points: f64,
+    pub most: f64,
+}
+
+/// To two places.
+pub(crate) fn rounded(score: f64) -> f64 {
+    (score * 100.0).round() / 100.0
 }

@@ -90,11 +90,7 @@ impl Plan {
                 continue;
             }
             for member in &entry.submissions {
-                let files = member.files.iter().flatten();
-                let named = files.map(|(name, &digest)| {
-                    (member.real_name.as_ref().unwrap_or(name).clone(), digest)
-                });
-                programs.insert(member.id.clone(), named.collect());
+                programs.insert(member.id.clone(), member.sources());
             }
         }
         Ok(programs)

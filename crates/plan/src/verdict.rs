@@ -25,6 +25,23 @@ pub struct Tests {
     pub cases: Vec<Case>,
 }
 
+impl Tests {
+    /// The weight of those that passed over that of all, or 1 if none has any.
+    pub fn share(&self) -> f64 {
+        let more = |case: &Case| case.weight.map_or(0.0, |weight| weight - 1.0);
+        let passed = self
+            .cases
+            .iter()
+            .filter(|case| case.status == CaseStatus::Pass);
+        let total = self.total as f64 + self.cases.iter().map(more).sum::<f64>();
+        if total > 0.0 {
+            (self.passed as f64 + passed.map(more).sum::<f64>()) / total
+        } else {
+            1.0
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TestsStatus {
@@ -46,6 +63,11 @@ pub struct Case {
     pub expected: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub actual: Option<String>,
+    /// Where it is not 1. Like `hidden`, it is set in a row and not by a job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weight: Option<f64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub hidden: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

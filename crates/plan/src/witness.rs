@@ -6,7 +6,7 @@ use crate::Row;
 use crate::verdict::{Case, CaseStatus, Finding, FindingKind, Proof, Reason, Refutation};
 
 /// Whether the teacher allowed this input, so that failing on it may cost points.
-pub(crate) fn is_allowed(input: &Input, assignment: &Assignment) -> bool {
+pub fn is_allowed(input: &Input, assignment: &Assignment) -> bool {
     let Input::Program { stdin, argv } = input else {
         return true;
     };

@@ -32,6 +32,7 @@ impl Batch {
         };
         let entry = Entry {
             earlier: Vec::new(),
+            register: Default::default(),
             name: "a".into(),
             assignment: Assignment {
                 tests: vec![test("1"), test("2")],
@@ -260,7 +261,10 @@ fn a_failed_build_keeps_every_part() {
         "similarity": {"status": "ran", "structure": 0.5, "matches": []},
         "cpu_seconds": {"test": 1.0, "check": 0.0, "proof": 0.0, "similarity": 0.5},
     });
-    assert_eq!(Batch::new().failed_build().row(), expected);
+    let mut row = Batch::new().failed_build().row();
+    let provenance = row.as_object_mut().unwrap().remove("provenance").unwrap();
+    assert!(provenance["sources"]["ana.c"].is_string());
+    assert_eq!(row, expected);
 }
 
 #[test]

@@ -1,15 +1,20 @@
 //! The folder that `--out` names.
 
+use std::collections::HashSet;
 use std::error::Error;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
 use proofmark_course::{BlobError, Blobs};
-use proofmark_plan::{Notice, Programs, Row};
+use proofmark_plan::{Dossier, Notice, Options, Programs, Row};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
+use crate::feedback::{self, Feedback, Writer};
+use crate::similarity::PageError;
 use crate::summary::by_assignment;
-use crate::{grades, html, similarity};
+use crate::{Heading, grades, html, similarity, totals};
 
 const NOTICE_SCHEMA: u32 = 1;
 
@@ -39,12 +44,13 @@ pub fn prepare_folder(folder: &Path) -> Result<(), WriteError> {
         })
 }
 
-/// Writes `results.jsonl`, `notices.jsonl`, `grades.csv` and `index.html`, each whole or not at all.
+/// Writes `index.html` and the tables, each whole or not at all.
 pub fn write(
     folder: &Path,
     course: &str,
     rows: &[Row],
     notices: &[Notice],
+    dossiers: &[Dossier],
 ) -> Result<(), WriteError> {
     prepare_folder(folder)?;
     replace(folder, "results.jsonl", lines(rows))?;
@@ -52,7 +58,103 @@ pub fn write(
     let versioned = notices.iter().map(|notice| Versioned { schema, notice });
     replace(folder, "notices.jsonl", lines(versioned))?;
     replace(folder, "grades.csv", grades::render(rows))?;
-    replace(folder, "index.html", html::render(course, rows, notices))
+    let headings: Vec<_> = dossiers.iter().map(Heading::of).collect();
+    replace(folder, "assignments.jsonl", lines(&headings))?;
+    replace(folder, "totals.csv", totals::render(rows, &headings))?;
+    replace(folder, "files.csv", grades::files(dossiers))?;
+    replace(
+        folder,
+        "index.html",
+        html::render(course, rows, notices, dossiers),
+    )
+}
+
+fn feedbacks<'a>(
+    rows: &'a [Row],
+    dossiers: &'a [Dossier],
+    options: &'a Options,
+    blobs: &'a dyn Blobs,
+) -> impl Iterator<Item = Result<Feedback<'a>, BlobError>> {
+    dossiers.iter().flat_map(move |dossier| {
+        let writer = Writer::new(dossier, options, blobs);
+        rows.iter()
+            .filter(|row| row.assignment == dossier.name)
+            .map(move |row| writer.feedback(row))
+    })
+}
+
+/// Writes a page under `feedback/` for each submission, and removes those of submissions that are gone.
+pub fn write_feedback(
+    folder: &Path,
+    rows: &[Row],
+    dossiers: &[Dossier],
+    options: &Options,
+    blobs: &dyn Blobs,
+) -> Result<(), WriteError> {
+    let failure = |cause: PageError| WriteError {
+        path: folder.join("feedback"),
+        cause: cause.into(),
+    };
+    let (templates, mut written) = (
+        html::templates().map_err(|error| failure(error.into()))?,
+        HashSet::new(),
+    );
+    for feedback in feedbacks(rows, dossiers, options, blobs) {
+        let feedback = feedback.map_err(|error| failure(error.into()))?;
+        let name = feedback::page_name(feedback.assignment, feedback.submission);
+        let path = folder.join(&name);
+        if let Some(parent) = path.parent().filter(|parent| !parent.is_dir()) {
+            prepare_folder(parent)?;
+        }
+        replace(
+            folder,
+            &name,
+            templates
+                .get_template("feedback.html")
+                .and_then(|page| page.render(&feedback)),
+        )?;
+        written.insert(path);
+    }
+    let children = |folder: PathBuf| {
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+    };
+    for stale in children(folder.join("feedback"))
+        .flat_map(children)
+        .filter(|path| !written.contains(path))
+    {
+        if fs::read_to_string(&stale).is_ok_and(|page| page.contains(feedback::MARK)) {
+            fs::remove_file(stale).ok();
+        }
+    }
+    Ok(())
+}
+
+/// Writes Gradescope's `results.json` for the rows of one student.
+pub fn write_gradescope(
+    path: &Path,
+    rows: &[Row],
+    dossiers: &[Dossier],
+    options: &Options,
+    blobs: &dyn Blobs,
+) -> Result<(), WriteError> {
+    let attempt = || -> Result<(), Box<dyn Error + Send + Sync>> {
+        let all = feedbacks(rows, dossiers, options, blobs).collect::<Result<Vec<_>, _>>()?;
+        Ok(fs::write(path, feedback::gradescope(&all).to_string())?)
+    };
+    attempt().map_err(|cause| WriteError {
+        path: path.into(),
+        cause,
+    })
+}
+
+/// Reads one of the `.jsonl` files.
+pub fn read_lines<T: DeserializeOwned>(path: &Path) -> io::Result<Vec<T>> {
+    let lines = serde_json::Deserializer::from_reader(BufReader::new(File::open(path)?));
+    Ok(lines.into_iter().collect::<Result<_, _>>()?)
 }
 
 /// Writes `similarity/1.html` and so on, one for each assignment, which `index.html` links to.
@@ -66,7 +168,7 @@ pub fn write_similarity(
     prepare_folder(&folder)?;
     let mut pages = (1..).map(|number| (number, format!("{number}.html")));
     for (rows, (number, name)) in by_assignment(rows).zip(&mut pages) {
-        let programs = programs(&rows[0].assignment).map_err(similarity::PageError::from);
+        let programs = programs(&rows[0].assignment).map_err(PageError::from);
         let page = programs.and_then(|programs| similarity::render(number, rows, &programs, blobs));
         replace(&folder, &name, page)?;
     }

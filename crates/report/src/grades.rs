@@ -1,10 +1,11 @@
-//! `grades.csv`: one line for each submission, for a spreadsheet.
+//! For a spreadsheet: `grades.csv` with a line for each submission, and `files.csv` with one for each file.
 
-use proofmark_plan::Row;
+use proofmark_course::Student;
 use proofmark_plan::verdict::Proof;
+use proofmark_plan::{Dossier, Row};
 use serde::Serialize;
 
-const HEADER: [&str; 14] = [
+const HEADER: [&str; 17] = [
     "assignment",
     "submission",
     "score",
@@ -19,6 +20,9 @@ const HEADER: [&str; 14] = [
     "closest_score",
     "ungraded",
     "refuted_properties",
+    "names",
+    "student_ids",
+    "adjustments",
 ];
 
 pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
@@ -29,6 +33,22 @@ pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
         let properties = row.properties.iter();
         let refuted = properties.filter(|(_, proof)| matches!(proof, Proof::Refuted(_)));
         let refuted: Vec<_> = refuted.map(|(name, _)| name.as_str()).collect();
+        let students = |part: fn(&Student) -> &Option<String>| {
+            inert(
+                &Vec::from_iter(
+                    row.receipt
+                        .students
+                        .iter()
+                        .filter_map(|it| part(it).as_deref()),
+                )
+                .join(" & "),
+            )
+        };
+        let adjustments: Vec<_> = row
+            .adjustments
+            .iter()
+            .map(|it| it.reason.as_str())
+            .collect();
         sheet.serialize((
             inert(&row.assignment),
             inert(&row.submission),
@@ -44,21 +64,47 @@ pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
             closest.map(|closest| closest.score),
             row.ungraded.as_deref().map(inert),
             inert(&refuted.join(", ")),
+            [
+                students(|it| &it.name),
+                students(|it| &it.id),
+                inert(&adjustments.join(". ")),
+            ],
         ))?;
     }
+    finished(sheet)
+}
+
+pub(crate) fn files(dossiers: &[Dossier]) -> Result<Vec<u8>, csv::Error> {
+    let mut sheet = csv::Writer::from_writer(Vec::new());
+    sheet.write_record(["assignment", "file", "submission", "fate", "why"])?;
+    for Dossier { name, register, .. } in dossiers {
+        for file in &register.files {
+            sheet.serialize((
+                inert(name),
+                inert(&file.path),
+                file.submission.as_deref().map(inert),
+                file.fate,
+                inert(&file.why),
+            ))?;
+        }
+    }
+    finished(sheet)
+}
+
+pub(crate) fn finished(sheet: csv::Writer<Vec<u8>>) -> Result<Vec<u8>, csv::Error> {
     sheet
         .into_inner()
         .map_err(|error| error.into_error().into())
 }
 
 /// The word that `results.jsonl` has for this part.
-fn status(part: &impl Serialize) -> Option<String> {
+pub(crate) fn status(part: &impl Serialize) -> Option<String> {
     Some(serde_json::to_value(part).ok()?["status"].as_str()?.into())
 }
 
 /// Puts `'` before whatever a spreadsheet would run as a formula. Some locales start a new cell
 /// at `;` or a tab, so the text after those counts too.
-fn inert(text: &str) -> String {
+pub(crate) fn inert(text: &str) -> String {
     let mut cell = String::new();
     for part in text.split_inclusive([';', '\t', '\r', '\n']) {
         let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');

@@ -2,15 +2,19 @@
 //!
 //! A browser lays out nothing inside a closed `<details>`, which keeps thousands of rows quick.
 
+use std::collections::BTreeMap;
+
 use minijinja::value::ViaDeserialize;
 use minijinja::{Environment, Value, context};
 use proofmark_course::{Drawing, readable};
-use proofmark_plan::{Notice, Row};
+use proofmark_plan::{Dossier, Notice, Row};
 use serde::Serialize;
 
 use crate::drawing::figures;
+use crate::feedback::page_name;
 use crate::similarity::Overview;
 use crate::summary::{Tally, by_assignment};
+use crate::{insights, printable};
 
 /// Longer text is cut in the page; `results.jsonl` has it whole.
 const SHOWN_CHARACTERS: usize = 3000;
@@ -20,7 +24,16 @@ struct Section<'a> {
     name: &'a str,
     tally: Tally,
     overview: Overview,
-    rows: &'a [Row],
+    rows: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    #[serde(flatten)]
+    row: &'a Row,
+    page: String,
+    is_caught: bool,
+    is_doubted: bool,
 }
 
 pub(crate) fn templates() -> Result<Environment<'static>, minijinja::Error> {
@@ -44,6 +57,10 @@ pub(crate) fn templates() -> Result<Environment<'static>, minijinja::Error> {
             "similarity.html",
             include_str!("../templates/similarity.html"),
         ),
+        ("insights.html", include_str!("../templates/insights.html")),
+        ("feedback.html", include_str!("../templates/feedback.html")),
+        ("portal.html", include_str!("../templates/portal.html")),
+        ("feedback.css", include_str!("../templates/feedback.css")),
         ("report.css", include_str!("../templates/report.css")),
         (
             "similarity.css",
@@ -60,15 +77,27 @@ pub(crate) fn render(
     course: &str,
     rows: &[Row],
     notices: &[Notice],
+    dossiers: &[Dossier],
 ) -> Result<String, minijinja::Error> {
+    let entry = |row| Entry {
+        row,
+        page: page_name(&row.assignment, &row.submission),
+        is_caught: insights::is_caught(row),
+        is_doubted: !insights::doubts(row, dossiers).is_empty(),
+    };
     let sections = by_assignment(rows).map(|rows| Section {
         name: &rows[0].assignment,
         tally: Tally::of(rows),
         overview: Overview::of(rows),
-        rows,
+        rows: rows.iter().map(entry).collect(),
     });
     let sections: Vec<_> = sections.collect();
-    let page = context! { course, notices, sections, total => Tally::of(rows) };
+    let numbers: BTreeMap<_, _> = sections
+        .iter()
+        .map(|section| section.name)
+        .zip(1..)
+        .collect();
+    let page = context! { course, notices, sections, numbers, insights => insights::of(rows, dossiers), total => Tally::of(rows) };
     templates()?.get_template("index.html")?.render(page)
 }
 
@@ -76,5 +105,5 @@ fn shown(text: &str) -> String {
     let end = text.char_indices().nth(SHOWN_CHARACTERS);
     let (start, rest) = text.split_at(end.map_or(text.len(), |(at, _)| at));
     let cut = if rest.is_empty() { "" } else { "…" };
-    readable(start.as_bytes()).replace('\r', "␍") + cut
+    printable(&readable(start.as_bytes()).replace('\r', "␍")) + cut
 }

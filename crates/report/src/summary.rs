@@ -1,9 +1,10 @@
 //! Verdicts counted by assignment.
 
-use proofmark_plan::verdict::{Build, Proof, TestsStatus};
+use proofmark_plan::verdict::{Build, Proof};
 use proofmark_plan::{Evidence, Notice, Row};
 use serde::Serialize;
 
+use crate::insights::is_caught;
 use crate::printable;
 use crate::similarity::count_groups;
 
@@ -32,23 +33,20 @@ fn proof(row: &Row) -> &Proof {
 impl Tally {
     pub(crate) fn of(rows: &[Row]) -> Self {
         let count = |holds: &dyn Fn(&Row) -> bool| rows.iter().filter(|row| holds(row)).count();
-        let passing = |row: &Row| {
-            let tests = &row.tests;
-            tests.status == TestsStatus::Ran && tests.passed == tests.total
-        };
+
         let refuted = |row: &Row| matches!(proof(row), Proof::Refuted(_));
         let scores: Vec<f64> = rows.iter().filter_map(|row| row.score).collect();
         let mean = scores.iter().sum::<f64>() / scores.len() as f64;
         Self {
             submissions: rows.len(),
             built: count(&|row| row.build == Build::Ok),
-            passing: count(&passing),
+            passing: count(&Row::passes_tests),
             bugs: count(&|row| !row.check.findings.is_empty()),
             proved: count(&|row| matches!(proof(row), Proof::Proved { .. })),
             refuted: count(&refuted),
             bounded: count(&|row| matches!(proof(row), Proof::Bounded { .. })),
             unknown: count(&|row| matches!(proof(row), Proof::Unknown { .. })),
-            caught: count(&|row| passing(row) && refuted(row)),
+            caught: count(&is_caught),
             ungraded: count(&|row| row.ungraded.is_some()),
             mean: (!scores.is_empty()).then(|| format!("{mean:.1}")),
         }

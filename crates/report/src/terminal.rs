@@ -16,6 +16,15 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// With an escape for each character that is not visible or is not what it looks like.
+pub fn visible(text: &str) -> String {
+    let shown = |c: char| match c {
+        '"' | '\'' | '\\' => c.to_string(),
+        _ => c.escape_debug().to_string(),
+    };
+    text.chars().map(shown).collect()
+}
+
 pub fn notice_text(notice: &Notice) -> String {
     let (label, consequence) = match notice.severity {
         Severity::Error => ("error", "\n  note: nobody is graded on this assignment"),

@@ -31,8 +31,8 @@ fn row(id: &str, text: &str) -> Row {
 
 fn written(name: &str, rows: &[Row], notices: &[Notice]) -> String {
     let folder = tempfile::tempdir().unwrap();
-    proofmark_report::write(folder.path(), "course", rows, notices).unwrap();
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 4);
+    proofmark_report::write(folder.path(), "course", rows, notices, &[]).unwrap();
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 7);
     fs::read_to_string(folder.path().join(name)).unwrap()
 }
 

@@ -56,10 +56,7 @@ impl Workbench<'_> {
             Ok(units) => units,
             Err(cause) => return Ok(Err(cause)),
         };
-        let grammar = self
-            .assignment
-            .grammar
-            .filter(|_| self.runs_on_stdin_alone());
+        let grammar = self.grammar_text().filter(|_| self.runs_on_stdin_alone());
         let grammar = grammar.map(|digest| self.blobs.get(digest)).transpose()?;
         let of_reference = self.reference_brief.get_or_init(|| {
             Box::new(Brief {
@@ -67,7 +64,7 @@ impl Workbench<'_> {
                 seed: 0,
                 submission: reference.clone(),
                 reference,
-                grammar: grammar.map(|text| text.to_vec()),
+                grammar: None,
                 contract: self.contract().cloned(),
                 tests: Vec::new(),
                 pool: Vec::new(),
@@ -90,6 +87,7 @@ impl Workbench<'_> {
             submission,
             tests: inputs(tests),
             pool: inputs(pool),
+            grammar: grammar.map(|text| text.to_vec()),
             ..*of_reference.clone()
         })))
     }

@@ -17,7 +17,7 @@ fn samples(bench: &Workbench, warnings: &mut Vec<Remark>) -> Result<Option<Vec<I
         let samples = driver::samples(bench, contract, SAMPLES)?;
         return Ok(Some(samples.into_iter().map(Input::Call).collect()));
     }
-    let (Some(grammar), Some(digest)) = (bench.grammar()?, bench.assignment.grammar) else {
+    let (Some(grammar), Some(digest)) = (bench.grammar()?, bench.grammar_text()) else {
         return Ok(None);
     };
     if !bench.runs_on_stdin_alone() {
@@ -68,7 +68,8 @@ pub(crate) fn generate(
             Err(invalid) => first_invalid = first_invalid.or(Some((input, invalid))),
         }
     }
-    if let Some((input, invalid)) = first_invalid {
+    // The teacher has not claimed that inferred inputs are valid.
+    if let Some((input, invalid)) = first_invalid.filter(|_| bench.inferred.get().is_none()) {
         warnings.push(warning(bench, input, invalid)?);
     }
     Ok(pool)

@@ -7,6 +7,7 @@ use proofmark_plan::{Outcome, Preparation, Remark};
 use crate::prepared::Declared;
 use crate::{
     Binary, BuildFailure, Failure, JobError, Prepared, Variant, Workbench, driver, pool, property,
+    setup,
 };
 
 pub(crate) fn run(bench: &Workbench, with_inputs: bool) -> Result<Outcome, JobError> {
@@ -69,15 +70,13 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
         }
     }
     let mut warnings = warnings.into_iter().map(Remark::Plain).collect();
-    let pool = if with_inputs {
-        pool::generate(bench, &mut warnings)?
-    } else {
-        Vec::new()
-    };
+    let (mut inferred, mut pool) = (None, Vec::new());
     if with_inputs {
+        inferred = setup::stand_in(bench, &mut warnings)?;
+        pool = pool::generate(bench, &mut warnings)?;
         warnings.extend(property::remarks(bench, &properties)?);
     }
-    let contract = bench.contract().cloned();
+    let (contract, (grammar, inferred)) = (bench.contract().cloned(), inferred.unzip());
     let prepared = Prepared::store(
         bench.blobs,
         outputs,
@@ -85,8 +84,13 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
         reference.calls_rand,
         contract,
         properties,
+        grammar,
     )?;
-    Ok(Preparation::Ready { prepared, warnings })
+    Ok(Preparation::Ready {
+        prepared,
+        warnings,
+        inferred,
+    })
 }
 
 pub(crate) fn unbuildable(failure: &BuildFailure) -> String {

@@ -89,6 +89,9 @@ pub struct Prepared {
     pub contract: Option<Contract>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) properties: Vec<Property>,
+    /// The text that stands in for a missing `input.ctd`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) inferred: Option<Digest>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -105,6 +108,7 @@ impl Prepared {
         reference_calls_rand: bool,
         contract: Option<Contract>,
         properties: Vec<Property>,
+        inferred: Option<Digest>,
     ) -> Result<Digest, JobError> {
         Ok(blobs.put_json(&Self {
             format: FORMAT,
@@ -113,6 +117,7 @@ impl Prepared {
             reference_calls_rand,
             contract,
             properties,
+            inferred,
         })?)
     }
 

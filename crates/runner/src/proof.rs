@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use proofmark_analysis::{Attempted, Brief, Request};
-use proofmark_course::Input;
+use proofmark_course::{Digest, Input};
 use proofmark_plan::verdict::{Proof, Proofs, Refutation, Screening};
-use proofmark_plan::{Method, Subject};
+use proofmark_plan::{Method, Settled, Subject};
 
 use crate::brief::Known;
 use crate::property::Judge;
@@ -20,6 +20,21 @@ fn unknown(cause: impl Into<String>) -> Proof {
 fn bounded(bound: &str) -> Proof {
     let bound = bound.into();
     Proof::Bounded { bound }
+}
+
+/// What was proved under other tests, if that covers these.
+pub(crate) fn settled(
+    bench: &Workbench,
+    subject: &Subject,
+    digest: Digest,
+) -> Result<Option<Proofs>, JobError> {
+    let Settled { toolchain, proofs } = bench.blobs.get_json(digest)?;
+    for test in Prepared::load(bench.blobs, subject.prepared)?.tests(bench)? {
+        if !test.files.is_empty() || !bench.admits(&test.input)? {
+            return Ok(None);
+        }
+    }
+    Ok((toolchain == bench.runner.toolchain()).then_some(proofs))
 }
 
 pub(crate) fn run(
@@ -80,7 +95,7 @@ fn search(
     [tests, pool]: [&[Trial]; 2],
     methods: &[Method],
 ) -> Result<Proof, JobError> {
-    if bench.assignment.grammar.is_none() && bench.contract().is_none() {
+    if bench.grammar_text().is_none() && bench.contract().is_none() {
         return Ok(unknown(
             "the assignment has no input.ctd to say which inputs are valid",
         ));

@@ -10,21 +10,36 @@ pub(crate) fn run(
     subject: &Subject,
     with_tests: bool,
 ) -> Result<Outcome, JobError> {
-    let (build, tests) = match bench.build(&subject.files, Variant::Plain)? {
+    let (build, (tests, slowest)) = match bench.build(&subject.files, Variant::Plain)? {
         Ok(binary) if with_tests => (Build::Ok, run_tests(bench, subject, &binary)?),
-        Ok(_) => (Build::Ok, Tests::default()),
-        Err(failure) => (failure.into(), Tests::default()),
+        Ok(_) => (Build::Ok, Default::default()),
+        Err(failure) => (failure.into(), Default::default()),
     };
-    Ok(Outcome::Test { build, tests })
+    Ok(Outcome::Test {
+        build,
+        tests,
+        slowest,
+    })
 }
 
-fn run_tests(bench: &Workbench, subject: &Subject, binary: &Binary) -> Result<Tests, JobError> {
-    let mut cases = Vec::new();
+/// With the CPU seconds of the slowest that passed.
+fn run_tests(
+    bench: &Workbench,
+    subject: &Subject,
+    binary: &Binary,
+) -> Result<(Tests, f64), JobError> {
+    let (mut cases, mut slowest, limits) = (Vec::new(), 0.0_f64, bench.limits(Variant::Plain));
     for trial in Prepared::load(bench.blobs, subject.prepared)?.tests(bench)? {
-        let failure = bench.attempt(binary, &trial, bench.limits(Variant::Plain))?;
+        let (failure, cpu) = bench.with_folder(|folder| {
+            let run = bench.run_trial(folder, binary, &trial, limits)?;
+            Ok((bench.judge(&run, folder, &trial, limits)?, run.cpu))
+        })?;
+        if failure.is_none() {
+            slowest = slowest.max(cpu.as_secs_f64());
+        }
         cases.push(case(trial.test.unwrap_or_default(), failure));
     }
-    Ok(Tests {
+    let tests = Tests {
         status: TestsStatus::Ran,
         passed: cases
             .iter()
@@ -32,7 +47,8 @@ fn run_tests(bench: &Workbench, subject: &Subject, binary: &Binary) -> Result<Te
             .count(),
         total: cases.len(),
         cases,
-    })
+    };
+    Ok((tests, slowest))
 }
 
 fn case(name: String, failure: Option<Failure>) -> Case {
@@ -47,5 +63,7 @@ fn case(name: String, failure: Option<Failure>) -> Case {
         message,
         expected,
         actual,
+        weight: None,
+        hidden: false,
     }
 }

@@ -28,6 +28,8 @@ pub struct Workbench<'a> {
     pub(crate) contract: OnceCell<Contract>,
     /// The reference against itself, in a job that has briefed the analysis.
     pub(crate) reference_brief: OnceCell<Box<Brief>>,
+    /// The text that stands in for a missing `input.ctd`.
+    pub(crate) inferred: OnceCell<Digest>,
     grammar: OnceCell<Grammar>,
     /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
     spare_folder: Cell<Option<Folder>>,
@@ -60,6 +62,7 @@ impl<'a> Workbench<'a> {
             checker: OnceCell::new(),
             contract: OnceCell::new(),
             reference_brief: OnceCell::new(),
+            inferred: OnceCell::new(),
             grammar: OnceCell::new(),
             spare_folder: Cell::new(None),
             thread_cpu_before,
@@ -78,14 +81,20 @@ impl<'a> Workbench<'a> {
         self.children_cpu.get() + self.children_idle.get()
     }
 
-    /// Takes over a function assignment's contract from its preparation. It comes before any build.
+    /// Takes over a function's contract or an inferred grammar from the preparation. It comes before any build.
     pub fn adopt(&self, prepared: Digest) -> Result<(), JobError> {
-        if self.assignment.settings.function.is_some()
-            && let Some(contract) = Prepared::load(self.blobs, prepared)?.contract
-        {
-            self.contract.get_or_init(|| contract);
+        if self.assignment.settings.function.is_some() || self.assignment.grammar.is_none() {
+            let Prepared {
+                contract, inferred, ..
+            } = Prepared::load(self.blobs, prepared)?;
+            contract.map(|contract| self.contract.get_or_init(|| contract));
+            inferred.map(|inferred| self.inferred.get_or_init(|| inferred));
         }
         Ok(())
+    }
+
+    pub(crate) fn grammar_text(&self) -> Option<Digest> {
+        self.assignment.grammar.or(self.inferred.get().copied())
     }
 
     /// `None` for a whole program.
@@ -93,11 +102,11 @@ impl<'a> Workbench<'a> {
         self.contract.get()
     }
 
-    /// The assignment's `input.ctd`, if it has one.
+    /// The assignment's `input.ctd`, or what stands in for it.
     pub fn grammar(&self) -> Result<Option<&Grammar>, JobError> {
         let parse = |digest| Grammar::parse(&self.blobs.get(digest)?).map_err(JobError::internal);
         let cached = |digest| once(&self.grammar, || parse(digest));
-        self.assignment.grammar.map(cached).transpose()
+        self.grammar_text().map(cached).transpose()
     }
 
     pub(crate) fn confine(&self, command: &Command) -> Result<Run, JobError> {

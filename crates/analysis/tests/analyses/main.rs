@@ -6,6 +6,7 @@ mod chains;
 mod compositions;
 mod coverage;
 mod findings;
+mod grammars;
 mod meaning;
 mod mutants;
 mod numerics;

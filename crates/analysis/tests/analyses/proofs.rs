@@ -225,18 +225,20 @@ fn long_double_is_never_taken_for_double() {
     let third = |ty| of_x(&format!(r#"{ty} y = x; printf("%d", y / 3 == x / 3.0);"#));
     let (narrow, wide) = (third("double"), third("long double"));
     check("INT(0, 300)", &narrow, &wide, "suspect");
-    check("INT(0, 300)", &wide, &wide, "Exhaustive");
-    let same = verdict(&brief(ONE, &wide, &wide), &[]);
+    let reworded = wide.replace("y / 3 == x / 3.0", "x / 3.0 == y / 3");
+    check("INT(0, 300)", &wide, &reworded, "Exhaustive");
+    let same = verdict(&brief(ONE, &wide, &reworded), &[]);
     assert!(same.starts_with("unknown: long double"), "{same}");
 }
 
 #[test]
 fn few_inputs_are_all_run() {
-    let reference = of_x(r#"int s = 0; for (int i = 1; i <= x; i++) s += i; printf("%d", s);"#);
+    let reference =
+        of_x(r#"int s = 0; for (int i = 1; i <= x; i++) s += i * i * i; printf("%d", s);"#);
     let closed = brief(
         "INT(0, 300)",
         &reference,
-        &of_x(r#"printf("%d", x * (x + 1) / 2);"#),
+        &of_x(r#"int t = x * (x + 1) / 2; printf("%d", t * t);"#),
     );
     assert_eq!(verdict(&closed, &[Method::Exhaustive]), "Exhaustive");
     assert_eq!(verdict(&closed, &[Method::Alignment]), "bounded");

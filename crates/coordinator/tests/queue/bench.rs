@@ -75,6 +75,7 @@ impl Bench {
         };
         let entry = Entry {
             earlier: Vec::new(),
+            register: Default::default(),
             name: "sum".into(),
             assignment,
             submissions: (0..submissions).map(submission).collect(),
@@ -204,10 +205,12 @@ pub fn outcome(lease: &Lease) -> Outcome {
 pub fn outcome_of(job: &Job) -> Outcome {
     match *job {
         Job::Prepare { assignment, .. } => Outcome::Prepare(Preparation::Ready {
+            inferred: None,
             prepared: assignment,
             warnings: Vec::new(),
         }),
         Job::Test { .. } => Outcome::Test {
+            slowest: 0.0,
             build: Build::Ok,
             tests: Tests::default(),
         },

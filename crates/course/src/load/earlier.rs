@@ -6,7 +6,7 @@ use std::path::Path;
 use super::error::LoadError;
 use super::folder;
 use super::submissions::Class;
-use crate::{Blobs, EARLIER, SourceRule, Submission, is_source};
+use crate::{Blobs, EARLIER, Files, SourceRule, Submission, is_source};
 
 /// `parent` is an assignment's folder, or the course's.
 pub fn load(
@@ -33,7 +33,8 @@ pub fn load(
         } else if !year.is_dir() && !extension.eq_ignore_ascii_case("zip") {
             continue;
         }
-        let submissions = Class::load_any(&year, blobs)?.submissions(rule);
+        let (submissions, _) =
+            Class::load_any(&year, blobs)?.submissions(rule, &Files::new(), blobs)?;
         if submissions
             .iter()
             .all(|submission| submission.files.is_err())

@@ -13,11 +13,12 @@ use toml::de::{DeTable, DeValue};
 use super::error::{LoadError, Place};
 use super::folder;
 use crate::settings::{Function, Pointer, Property};
-use crate::{Args, OutputRule, Settings, SourceRule, StudentRule, is_source};
+use crate::{Args, OutputRule, Settings, SourceRule, StudentRule, TestPattern, is_source};
 use pointer::is_identifier;
 use setting::Setting;
 
 const MOST_SECONDS: f64 = 3600.0;
+const MOST_DAYS: u32 = 3650;
 const MOST_WEIGHT: f64 = 1e6;
 const MOST_MEMORY_MIB: u64 = 65_536;
 const MOST_OUTPUT_KIB: u64 = 262_144;
@@ -64,6 +65,11 @@ impl Merged {
         Ok(self)
     }
 
+    /// Says that another file than a settings file may have set this key.
+    pub fn attribute(&mut self, name: &str, path: &Path) {
+        self.places.insert(name.into(), Place::of(path));
+    }
+
     /// Of a table or a `table.key` that is set.
     pub fn place(&self, name: &str) -> &Place {
         &self.places[name]
@@ -77,6 +83,9 @@ impl Merged {
             output,
             score,
             similarity,
+            tests,
+            late,
+            gradebook,
             function,
             shape,
             ..
@@ -103,10 +112,37 @@ impl Merged {
             "score.proof" => score.proof = weight()?,
             "score.structure" => score.structure = weight()?,
             "similarity.student" => similarity.student = Some(student(setting)?),
+            "tests.hidden" => tests.hidden = setting.each(|glob| test_glob(glob, &glob.text()?))?,
+            "tests.weights" => tests.weights = test_weights(setting)?,
+            "late.due" => late.due = Some(setting.moment()?),
+            "late.grace_minutes" => late.grace_minutes = setting.within(0..=MOST_DAYS * 1440)?,
+            "late.percent_per_day" => late.percent_per_day = setting.within(0.0..=100.0)?,
+            "late.most_days" => late.most_days = Some(setting.within(0..=MOST_DAYS)?),
+            "gradebook.points" => gradebook.points = weight()?,
+            "gradebook.column" => gradebook.column = Some(setting.text()?),
             "shape.ensures" => shape.get_or_insert_default().ensures = setting.each(shape_fact)?,
             _ => set_in_function(function.get_or_insert_default(), setting)?,
         }
         Ok(())
+    }
+
+    /// A glob that names no test is likely a slip, which would show a test that is meant to be hidden.
+    pub fn idle_globs(&self, names: &[String]) -> Vec<String> {
+        let tests = &self.settings.tests;
+        let hidden = tests
+            .hidden
+            .iter()
+            .filter(|_| self.places.contains_key("tests.hidden"));
+        let globs = hidden.chain(tests.weights.iter().map(|(glob, _)| glob));
+        let is_idle = |glob: &&String| {
+            TestPattern::new(glob).is_ok_and(|it| !names.iter().any(|name| it.matches(name)))
+        };
+        let warning = |glob| {
+            format!(
+                "`{glob}` under [tests] matches no test; a test's name is its file's, without `.in`"
+            )
+        };
+        globs.filter(is_idle).map(warning).collect()
     }
 
     /// What can be judged only once both files are read.
@@ -168,6 +204,19 @@ fn glob(setting: &Setting) -> Result<String, LoadError> {
     let rule = SourceRule::new(std::slice::from_ref(&glob));
     rule.map_err(|error| setting.wrong(format!("is not a glob: {}", error.kind())))?;
     Ok(glob)
+}
+
+fn test_glob(setting: &Setting, glob: &str) -> Result<String, LoadError> {
+    TestPattern::new(glob)
+        .map_err(|error| setting.wrong(format!("is not a glob: {}", error.kind())))?;
+    Ok(glob.into())
+}
+
+fn test_weights(setting: &Setting) -> Result<Vec<(String, f64)>, LoadError> {
+    let entries = setting.entries()?.into_iter();
+    entries
+        .map(|(glob, weight)| Ok((test_glob(&weight, glob)?, weight.within(0.0..=MOST_WEIGHT)?)))
+        .collect()
 }
 
 fn student(setting: &Setting) -> Result<String, LoadError> {

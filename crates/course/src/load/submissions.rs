@@ -1,6 +1,7 @@
 //! Who handed in what: `submissions/` and `submissions.zip`, read into one class.
 
 mod container;
+mod handed;
 mod layout;
 mod upload;
 
@@ -11,94 +12,197 @@ use std::path::{Path, PathBuf};
 
 use super::error::{LoadError, Place, unreadable};
 use super::folder;
-use crate::{Blobs, Files, SourceRule, Submission};
-use container::{Archive, Container, Folder, Item};
-use upload::{Failure, Upload};
+use crate::{
+    Account, BlobError, Blobs, Fate, Files, Receipt, Register, SourceRule, Submission, is_header,
+    is_source,
+};
+use container::{Archive, Container, Folder, Item, Kind};
+use handed::Handed;
+use layout::Group;
+use upload::{JUNK, MOST_CODE_MIB, is_archive};
 
 const EXPORT: &str = "submissions.zip";
+/// For all the sources and headers in one export, unpacked.
+const MOST_EXPORT_GIB: u64 = 4;
 
 #[derive(Default)]
 pub struct Class {
-    /// By id, with any wrapping folders still in their names.
-    uploads: BTreeMap<String, Result<Files, String>>,
+    uploads: BTreeMap<String, Handed>,
+    /// The junk that belongs to nobody.
+    strays: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-/// What goes by one id so far: each upload's name in its folder or export, and its files.
-type Claims = BTreeMap<String, Vec<(String, Result<Files, String>)>>;
+/// What goes by one id so far: each upload, with its name in its folder or export.
+type Claims = BTreeMap<String, Vec<(String, Handed)>>;
+
+type Export = (Archive<BufReader<File>>, Vec<Item>);
+
+fn refusal(path: &Path) -> impl Fn(String) -> LoadError {
+    move |reason| Place::of(path).mistake(reason, "download it again, or unpack it as submissions/")
+}
+
+fn open_export(path: &Path) -> Result<Export, LoadError> {
+    let file = File::open(path).map_err(unreadable(path))?;
+    let (archive, items) = Archive::list(BufReader::new(file)).map_err(refusal(path))?;
+    // A larger file rejects its submission alone, and is not read.
+    let size = |item: &Item| match item.kind {
+        Kind::File { unpacked_bytes, .. } if is_source(&item.path) || is_header(&item.path) => {
+            unpacked_bytes.min(MOST_CODE_MIB << 20)
+        }
+        _ => 0,
+    };
+    if items.iter().map(size).sum::<u64>() > MOST_EXPORT_GIB << 30 {
+        let problem = format!("its sources are larger than {MOST_EXPORT_GIB} GiB when unpacked");
+        return Err(Place::of(path).mistake(problem, "grade it in parts"));
+    }
+    Ok((archive, items))
+}
+
+fn is_of_a_system(path: &Path) -> bool {
+    open_export(path).is_ok_and(|(mut archive, mut items)| {
+        !layout::of_system(&mut items, &mut archive).is_ok_and(|groups| groups.is_empty())
+    })
+}
 
 impl Class {
-    /// `parent` is an assignment's folder, or the course's.
-    pub fn load(parent: &Path, blobs: &dyn Blobs) -> Result<Self, LoadError> {
+    /// `parent` is an assignment's folder, or the course's. The folders `not_handed_in` of its `submissions/` are left out.
+    pub fn load(
+        parent: &Path,
+        not_handed_in: &[&str],
+        blobs: &dyn Blobs,
+    ) -> Result<Self, LoadError> {
         let folder = parent.join("submissions");
-        let inner = folder.join(EXPORT);
-        let inner = inner
-            .symlink_metadata()
-            .is_ok_and(|it| it.is_file())
-            .then_some(inner);
         let beside = Some(parent.join(EXPORT)).filter(|path| folder::is_present(path));
-        let folder = Some(&*folder).filter(|folder| folder::is_present(folder));
-        Self::read(folder, inner.into_iter().chain(beside), blobs)
+        Self::read(
+            Some(&*folder).filter(|folder| folder::is_present(folder)),
+            not_handed_in,
+            Vec::from_iter(beside),
+            blobs,
+        )
     }
 
     /// `path` is like `submissions/`, like `submissions.zip`, or like the folder that holds them.
     pub fn load_any(path: &Path, blobs: &dyn Blobs) -> Result<Self, LoadError> {
         if !path.is_dir() {
-            Self::read(None, [path.into()], blobs)
+            Self::read(None, &[], vec![path.into()], blobs)
         } else if ["submissions", EXPORT]
             .iter()
             .any(|name| path.join(name).exists())
         {
-            Self::load(path, blobs)
+            Self::load(path, &[], blobs)
         } else {
-            Self::read(Some(path), [], blobs)
+            Self::read(Some(path), &[], Vec::new(), blobs)
         }
+    }
+
+    /// The submissions in several folders of `parent`, each with its folder's name before its id.
+    pub fn of_folders(parent: &Path, names: &[&str], blobs: &dyn Blobs) -> Result<Self, LoadError> {
+        let mut class = Self::default();
+        for name in names.iter().filter(|name| parent.join(name).is_dir()) {
+            let uploads = Self::read(Some(&parent.join(name)), &[], Vec::new(), blobs)?
+                .uploads
+                .into_iter();
+            class
+                .uploads
+                .extend(uploads.map(|(id, upload)| (format!("{name}-{id}"), upload)));
+        }
+        Ok(class)
     }
 
     fn read(
         folder: Option<&Path>,
-        exports: impl IntoIterator<Item = PathBuf>,
+        not_handed_in: &[&str],
+        mut exports: Vec<PathBuf>,
         blobs: &dyn Blobs,
     ) -> Result<Self, LoadError> {
         let (mut class, mut claims) = (Self::default(), Claims::new());
         if let Some(folder) = folder {
             let (mut container, mut items) = Folder::list(folder).map_err(unreadable(folder))?;
-            items.retain(|item| !(item.path == EXPORT && item.is_file()));
-            claim(&mut claims, &mut container, items, blobs)?;
+            items.retain(|item| !not_handed_in.contains(&item.split().0));
+            // An export may keep the name that it was downloaded under, unless a student could have put it there.
+            let is_export = |item: &Item| {
+                item.is_file()
+                    && item.split().1.is_empty()
+                    && is_archive(&item.path)
+                    && is_of_a_system(&folder.join(&item.path))
+            };
+            let has_only_exports = items.iter().all(|item| item.is_junk() || is_export(item));
+            let inner = items.extract_if(.., |item| {
+                item.is_file() && (has_only_exports || item.path == EXPORT)
+            });
+            exports.splice(0..0, inner.map(|item| folder.join(item.path)));
+            let groups = layout::of_system(&mut items, &mut container).map_err(refusal(folder))?;
+            class.claim(&mut claims, &mut container, (groups, items), folder, blobs)?;
         }
         for path in exports {
-            let file = File::open(&path).map_err(unreadable(&path))?;
-            let (mut container, mut items) =
-                Archive::list(BufReader::new(file)).map_err(|reason| {
-                    Place::of(&path)
-                        .mistake(reason, "download it again, or unpack it as submissions/")
-                })?;
-            class.warnings.extend(layout::unwrap_export(&mut items));
-            claim(&mut claims, &mut container, items, blobs)?;
+            let (mut container, mut items) = open_export(&path)?;
+            let groups = layout::of_system(&mut items, &mut container).map_err(refusal(&path))?;
+            if groups.is_empty() {
+                class.warnings.extend(layout::unwrap_export(&mut items));
+            }
+            class.claim(&mut claims, &mut container, (groups, items), &path, blobs)?;
         }
         class.settle(claims);
         Ok(class)
     }
 
+    /// Reads the groups of a system, and the other items by their names.
+    fn claim(
+        &mut self,
+        claims: &mut Claims,
+        container: &mut dyn Container,
+        (groups, mut others): (Vec<Group>, Vec<Item>),
+        source: &Path,
+        blobs: &dyn Blobs,
+    ) -> Result<(), LoadError> {
+        let source = folder::name(source)?;
+        let is_export = !groups.is_empty();
+        let strays = others.extract_if(.., |item| item.is_junk() && item.split().1.is_empty());
+        self.strays
+            .extend(strays.map(|item| format!("{source}/{}", item.origin)));
+        let others = layout::by_name(others);
+        if let Some(other) = others.first().filter(|_| is_export) {
+            self.warnings.push(format!("{source} is an export of an LMS, but {} things in it, such as `{}`, are not named so; each counts as a submission of its own", others.len(), other.name));
+        }
+        for group in groups.into_iter().chain(others) {
+            let (id, name) = (group.id.clone(), group.name.clone());
+            claims
+                .entry(id)
+                .or_default()
+                .push((name, Handed::read(group, container, &source, blobs)?));
+        }
+        Ok(())
+    }
+
     /// Different uploads with one id are all graded, since only the teacher knows which counts.
     fn settle(&mut self, claims: Claims) {
         let mut clashes = Vec::new();
-        for (id, mut uploads) in claims {
-            if uploads.iter().all(|(_, files)| *files == uploads[0].1) {
-                self.uploads.insert(id, uploads.swap_remove(0).1);
+        for (id, uploads) in claims {
+            if uploads
+                .iter()
+                .all(|(_, upload)| upload.files == uploads[0].1.files)
+            {
+                self.uploads.extend(
+                    uploads
+                        .into_iter()
+                        .map(|(_, upload)| upload)
+                        .reduce(Handed::with_copy)
+                        .map(|upload| (id, upload)),
+                );
             } else {
                 clashes.push((id, uploads));
             }
         }
         for (id, uploads) in clashes {
             let mut ids = Vec::new();
-            for (name, files) in uploads {
+            for (name, upload) in uploads {
                 let numbered = (2..).map(|number| format!("{name}~{number}"));
                 let mut names = [name.clone()].into_iter().chain(numbered);
                 let free = names.find(|name| !self.uploads.contains_key(name));
                 let free = free.expect("the numbers never end");
                 ids.push(format!("`{free}`"));
-                self.uploads.insert(free, files);
+                self.uploads.insert(free, upload);
             }
             self.warnings.push(format!(
                 "several submissions have the id `{id}`, so they are graded as {}; keep the one that counts",
@@ -112,62 +216,30 @@ impl Class {
     }
 
     /// As one assignment sees them, sorted by id.
-    pub fn submissions(&self, rule: &SourceRule) -> Vec<Submission> {
-        let submission = |(id, files): (&String, &Result<Files, String>)| Submission {
-            id: id.clone(),
-            files: files.clone().and_then(|files| unwrapped(files, rule)),
-        };
-        self.uploads.iter().map(submission).collect()
-    }
-}
-
-fn claim(
-    claims: &mut Claims,
-    container: &mut dyn Container,
-    items: Vec<Item>,
-    blobs: &dyn Blobs,
-) -> Result<(), LoadError> {
-    for group in layout::by_name(items) {
-        let files = match Upload::new(blobs).read(container, &group.items) {
-            Ok(files) => Ok(files),
-            Err(Failure::Rejected(reason)) => Err(reason),
-            Err(Failure::Store(error)) => return Err(error.into()),
-        };
-        claims
-            .entry(group.id)
-            .or_default()
-            .push((group.name, files));
-    }
-    Ok(())
-}
-
-/// Takes off each folder that wraps all the files, unless `[build] sources` names it.
-fn unwrapped(mut files: Files, rule: &SourceRule) -> Result<Files, String> {
-    let mut best = None;
-    loop {
-        let wrapper = files
-            .keys()
-            .next()
-            .and_then(|name| name.split_inclusive('/').next());
-        let inner: Option<Files> =
-            wrapper
-                .filter(|wrapper| wrapper.ends_with('/'))
-                .and_then(|wrapper| {
-                    let strip = |(name, &digest): (&String, _)| {
-                        Some((name.strip_prefix(wrapper)?.into(), digest))
-                    };
-                    files.iter().map(strip).collect()
-                });
-        if files.keys().any(|name| rule.compiles(name)) {
-            best = Some(files);
-        }
-        match inner {
-            Some(inner) => files = inner,
-            None => {
-                return best.ok_or(
-                    "none of its C sources has a name that `[build] sources` asks for".into(),
-                );
+    pub fn submissions(
+        &self,
+        rule: &SourceRule,
+        provided: &Files,
+        blobs: &dyn Blobs,
+    ) -> Result<(Vec<Submission>, Register), BlobError> {
+        let (mut submissions, mut register) = (Vec::new(), Register::default());
+        for (id, upload) in &self.uploads {
+            let files = upload.for_assignment(id, rule, provided, blobs, &mut register.files)?;
+            submissions.push(Submission {
+                id: id.clone(),
+                files,
+            });
+            if upload.receipt != Receipt::default() {
+                register.receipts.insert(id.clone(), upload.receipt.clone());
             }
         }
+        let stray = |path: &String| Account {
+            path: path.clone(),
+            submission: None,
+            fate: Fate::Ignored,
+            why: JUNK.into(),
+        };
+        register.files.extend(self.strays.iter().map(stray));
+        Ok((submissions, register))
     }
 }

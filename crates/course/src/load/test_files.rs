@@ -1,7 +1,7 @@
 //! The `tests/` folder: all files that share a name before their extension make one test.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::error::{LoadError, Place};
 use super::folder;
@@ -20,9 +20,14 @@ enum Part<'a> {
     Expect(&'a str),
 }
 
+/// Each file by its name below `folder`.
+pub fn list(folder: &Path) -> Result<Vec<(String, PathBuf)>, LoadError> {
+    folder::walk(folder, is_system_junk)
+}
+
 /// In natural order, so that `2` comes before `10`.
 pub fn load(
-    folder: &Path,
+    files: Vec<(String, PathBuf)>,
     output: &Output,
     blobs: &dyn Blobs,
     warnings: &mut Vec<String>,
@@ -31,7 +36,7 @@ pub fn load(
     let empty = blobs.put(b"")?;
     let mut tests = BTreeMap::new();
     let (mut strays, mut from_windows) = (Vec::new(), Vec::new());
-    for (file, path) in folder::walk(folder, is_system_junk)? {
+    for (file, path) in files {
         let Some((name, part)) = classify(&file) else {
             if might_be_a_test(&file) {
                 strays.push(file);

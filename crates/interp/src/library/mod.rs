@@ -97,7 +97,7 @@ impl Machine<'_> {
             L::Snprintf => self.print_into(a, b, c, rest)?,
             L::Sscanf => {
                 let mut text = Reader::new(self.string(a, at)?);
-                self.scan(&mut text, b, rest)?
+                self.scan(&mut text, false, b, rest)?
             }
             L::Strlen
             | L::Strcmp

@@ -4,7 +4,7 @@ use proofmark_ir::format::{self, Field, Scan, is_space};
 
 use super::{EOF, Reader, Variadic};
 use crate::value::Value;
-use crate::{Machine, Step};
+use crate::{Form, Machine, Step};
 
 /// What a conversion read.
 enum Item {
@@ -12,10 +12,25 @@ enum Item {
     Bytes(Vec<u8>),
 }
 
+fn form_of(piece: &Scan) -> Option<Form> {
+    let Scan::Convert { field, .. } = piece else {
+        return None;
+    };
+    match field {
+        Field::Integer(..) => Some(Form::Integer),
+        Field::Floating(_) | Field::Extended => Some(Form::Float),
+        Field::Word => Some(Form::Word),
+        Field::Characters => Some(Form::Character),
+        Field::Set(_) => Some(Form::Line),
+        Field::Count(_) => None,
+    }
+}
+
 impl Machine<'_> {
     pub(super) fn scan(
         &mut self,
         reader: &mut Reader,
+        is_stdin: bool,
         format: u64,
         mut rest: Variadic,
     ) -> Step<u64> {
@@ -23,7 +38,7 @@ impl Machine<'_> {
         let pieces = format::scanning(&self.string(format, at)?)
             .map_err(|error| self.bad_format(error, &rest))?;
         let (start, mut assigned) = (reader.position, 0);
-        for piece in pieces {
+        for (position, piece) in pieces.into_iter().enumerate() {
             let before = reader.position;
             let (skips, reads) = match &piece {
                 Scan::Space => (true, false),
@@ -41,7 +56,13 @@ impl Machine<'_> {
             if skips {
                 reader.skip_space();
             }
+            let (first, form) = (reader.position, form_of(&piece).filter(|_| is_stdin));
+            let log = |machine: &mut Self, end| {
+                form.into_iter()
+                    .for_each(|form| machine.log_read((at, position), form, first..end))
+            };
             if reads && reader.peek().is_none() {
+                log(self, first);
                 return Ok(if assigned == 0 { EOF } else { assigned });
             }
             match piece {
@@ -56,6 +77,7 @@ impl Machine<'_> {
                     let Some(item) = self.field(reader, &field, width, start, &rest)? else {
                         break;
                     };
+                    log(self, reader.position);
                     if assigns {
                         let wanted = format!("a pointer to {}", field.scalar().name());
                         let address =

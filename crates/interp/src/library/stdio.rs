@@ -4,7 +4,7 @@ use proofmark_ir::{At, FaultKind, Library, Stream};
 
 use super::{EOF, Variadic};
 use crate::machine::stream_address;
-use crate::{Ending, Machine, Step};
+use crate::{Ending, Form, Machine, Step};
 
 impl Machine<'_> {
     fn stream(&self, address: u64, allowed: &[Stream], at: At) -> Step<Stream> {
@@ -76,6 +76,7 @@ impl Machine<'_> {
                 let mut stdin = std::mem::take(&mut self.stdin);
                 let assigned = self.scan(
                     &mut stdin,
+                    true,
                     if function == Library::Scanf { a } else { b },
                     rest,
                 );
@@ -89,9 +90,22 @@ impl Machine<'_> {
                 Ok((a as u8).into())
             }
             Library::Fgets if a != 0 && (b as i64) <= 0 => Ok(0),
-            Library::Fgets => self.line(a, (b as usize).saturating_sub(1), true, at),
-            Library::Gets => self.line(a, usize::MAX, false, at),
-            _ => Ok(self.stdin.take_if(|_| true).map_or(EOF, u64::from)),
+            _ => {
+                let start = self.stdin.position;
+                let (form, result) = match function {
+                    Library::Fgets => (
+                        Form::Line,
+                        self.line(a, (b as usize).saturating_sub(1), true, at),
+                    ),
+                    Library::Gets => (Form::Line, self.line(a, usize::MAX, false, at)),
+                    _ => (
+                        Form::Character,
+                        Ok(self.stdin.take_if(|_| true).map_or(EOF, u64::from)),
+                    ),
+                };
+                self.log_read((at, 0), form, start..self.stdin.position);
+                result
+            }
         }
     }
 

@@ -72,7 +72,8 @@ fn bench(assignment: &Assignment) -> Workbench<'static> {
 fn preparation(assignment: &Assignment) -> Preparation {
     let job = Job::Prepare {
         assignment: stored(assignment),
-        inputs: true,
+        // Inferring a grammar takes the analysis, which this binary is not.
+        inputs: assignment.grammar.is_some(),
     };
     match RUNNER.run(&job, &*BLOBS).unwrap().outcome {
         Outcome::Prepare(preparation) => preparation,
@@ -82,7 +83,9 @@ fn preparation(assignment: &Assignment) -> Preparation {
 
 fn ready(assignment: &Assignment) -> (Digest, Vec<String>) {
     match preparation(assignment) {
-        Preparation::Ready { prepared, warnings } => (
+        Preparation::Ready {
+            prepared, warnings, ..
+        } => (
             prepared,
             warnings
                 .iter()
@@ -101,7 +104,7 @@ fn try_grade(assignment: &Assignment, files: Files) -> Result<(Build, Tests), Jo
     };
     let finished = RUNNER.run(&Job::Test { subject, run: true }, &*BLOBS)?;
     match finished.outcome {
-        Outcome::Test { build, tests } => Ok((build, tests)),
+        Outcome::Test { build, tests, .. } => Ok((build, tests)),
         other => panic!("{other:?}"),
     }
 }

@@ -10,6 +10,7 @@ use toml::de::DeValue;
 
 use super::keys;
 use crate::load::error::{LoadError, Place};
+use crate::load::lateness::Moment;
 
 #[derive(Clone)]
 pub struct Setting<'a> {
@@ -99,6 +100,7 @@ impl<'a> Setting<'a> {
             let message = error
                 .message()
                 .replace("f64", "a number")
+                .replace("u32", "u64")
                 .replace("u64", "a positive whole number");
             self.wrong(format!(
                 "has a wrong value ({})",
@@ -131,6 +133,16 @@ impl<'a> Setting<'a> {
         Some(self.text()?)
             .filter(|text| holds(text))
             .ok_or_else(|| self.wrong(demand))
+    }
+
+    /// A TOML date, or the same in quotes.
+    pub fn moment(&self) -> Result<String, LoadError> {
+        let written = match self.value.get_ref() {
+            DeValue::Datetime(date) => date.to_string(),
+            _ => self.text()?,
+        };
+        let moment = Moment::parse(&written).map(|moment| moment.to_string());
+        moment.ok_or_else(|| self.wrong("is not a date and time"))
     }
 
     /// Whether JSON, in which witnesses are written, can hold this value.

@@ -13,11 +13,15 @@ use crate::readable;
 
 /// For one submission, its archives included.
 pub const MOST_ITEMS: usize = 10_000;
+/// For a whole export.
+const MOST_ENTRIES: usize = 2_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Item {
     /// Relative, with `/` between folders, and never with `..`.
     pub path: String,
+    /// The path as its container has it.
+    pub origin: String,
     pub kind: Kind,
 }
 
@@ -29,6 +33,8 @@ pub enum Kind {
         unpacked_bytes: u64,
     },
     Folder,
+    /// What systems and tools leave behind. A folder of it is one item.
+    Junk,
     /// A link or a device on disk, which matters only if it has the name of a source.
     Special,
     /// Why the submission that holds this is rejected.
@@ -36,6 +42,23 @@ pub enum Kind {
 }
 
 impl Item {
+    fn new(path: String, kind: Kind) -> Self {
+        Self {
+            origin: path.clone(),
+            path,
+            kind,
+        }
+    }
+
+    pub fn is_junk(&self) -> bool {
+        matches!(self.kind, Kind::Junk)
+    }
+
+    /// The first part of its path, and the rest.
+    pub fn split(&self) -> (&str, &str) {
+        self.path.split_once('/').unwrap_or((&self.path, ""))
+    }
+
     pub fn is_file(&self) -> bool {
         matches!(self.kind, Kind::File { .. })
     }
@@ -43,6 +66,19 @@ impl Item {
 
 pub trait Container {
     fn open(&mut self, index: usize) -> io::Result<Box<dyn Read + '_>>;
+
+    /// Up to `most` bytes of a file, or nothing if it cannot be read.
+    fn start_of(&mut self, item: &Item, most: u64) -> Option<Vec<u8>> {
+        let (Kind::File { index, .. }, mut bytes) = (&item.kind, Vec::new()) else {
+            return None;
+        };
+        self.open(*index)
+            .ok()?
+            .take(most)
+            .read_to_end(&mut bytes)
+            .ok()?;
+        Some(bytes)
+    }
 }
 
 #[derive(Default)]
@@ -62,7 +98,7 @@ impl Folder {
                 let kind = kind.unwrap_or_else(|error| {
                     Kind::Fault(format!("`{path}` cannot be read: {error}"))
                 });
-                items.push(Item { path, kind });
+                items.push(Item::new(path, kind));
             }
         }
         items.sort_by(|a, b| a.path.cmp(&b.path));
@@ -77,7 +113,9 @@ impl Folder {
         pending: &mut Vec<(String, DirEntry)>,
     ) -> io::Result<Kind> {
         let kind = entry.file_type()?;
-        Ok(if kind.is_dir() {
+        Ok(if is_junk(&text_of(&entry.file_name())) {
+            Kind::Junk
+        } else if kind.is_dir() {
             pending.extend(entries(&entry.path(), &format!("{path}/"), room)?);
             Kind::Folder
         } else if kind.is_file() {
@@ -93,11 +131,8 @@ impl Folder {
 }
 
 fn entries(folder: &Path, prefix: &str, most: usize) -> io::Result<Vec<(String, DirEntry)>> {
-    let named = |entry: DirEntry| {
-        let name = text_of(&entry.file_name());
-        (!is_junk(&name)).then(|| (format!("{prefix}{name}"), entry))
-    };
-    let entries = fs::read_dir(folder)?.filter_map(|entry| entry.map(named).transpose());
+    let named = |entry: DirEntry| (format!("{prefix}{}", text_of(&entry.file_name())), entry);
+    let entries = fs::read_dir(folder)?.map(|entry| entry.map(named));
     entries.take(most).collect()
 }
 
@@ -113,6 +148,11 @@ impl<R: Read + Seek> Archive<R> {
     pub fn list(reader: R) -> Result<(Self, Vec<Item>), String> {
         let corrupt = |error| format!("it is not a sound zip archive ({error})");
         let archive = ZipArchive::new(reader).map_err(corrupt)?;
+        if archive.len() > MOST_ENTRIES {
+            return Err(format!(
+                "the archive holds more than {MOST_ENTRIES} files and folders"
+            ));
+        }
         if archive.has_duplicate_names() {
             return Err("the archive holds two files of the same name".into());
         }
@@ -125,15 +165,18 @@ impl<R: Read + Seek> Archive<R> {
                 name.split('/')
                     .filter(|part| !matches!(*part, "" | "." | ".."))
             };
-            let path = parts().collect::<Vec<_>>().join("/");
+            let mut path = parts().collect::<Vec<_>>().join("/");
             let kind = if name.split('/').any(|part| part == "..")
                 || (name.starts_with('/') && !path.is_empty())
             {
                 Kind::Fault(format!(
                     "the archive holds `{name}`, a path that leads out of it"
                 ))
-            } else if path.is_empty() || parts().any(is_junk) {
+            } else if path.is_empty() {
                 continue;
+            } else if let Some(depth) = parts().position(is_junk) {
+                path = parts().take(depth + 1).collect::<Vec<_>>().join("/");
+                Kind::Junk
             } else if entry.is_symlink() {
                 Kind::Fault(format!("the archive holds a link, `{name}`"))
             } else if name.ends_with('/') {
@@ -144,9 +187,10 @@ impl<R: Read + Seek> Archive<R> {
                     unpacked_bytes: entry.size(),
                 }
             };
-            items.push(Item { path, kind });
+            items.push(Item::new(path, kind));
         }
         items.sort_by(|a, b| a.path.cmp(&b.path));
+        items.dedup_by(|a, b| a.is_junk() && b.is_junk() && a.path == b.path);
         Ok((Self(archive), items))
     }
 }

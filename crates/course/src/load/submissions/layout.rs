@@ -1,19 +1,99 @@
 //! Which items of `submissions/` or of an export belong to which submission.
 //!
-//! A system that names its files in a way of its own needs one more function like `by_name`.
+//! A system that names its files in a way of its own has a file here, and a line in [`SYSTEMS`].
+
+mod blackboard;
+mod canvas;
+mod gradescope;
+mod moodle;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::container::{Item, Kind};
+use super::container::{Container, Item, Kind};
 use super::upload::is_archive;
-use crate::{is_header, is_source};
+use crate::{Receipt, is_header, is_source};
+pub use canvas::restore_names;
+
+/// Takes the items that are its own, if it recognises them. Fails with what is wrong with the export.
+type System = fn(&mut Vec<Item>, &mut dyn Container) -> Result<Vec<Group>, String>;
+
+const SYSTEMS: [System; 4] = [
+    moodle::take,
+    blackboard::take,
+    gradescope::take,
+    canvas::take,
+];
 
 /// One submission's items, with paths relative to it.
+#[derive(Default)]
 pub struct Group {
     pub id: String,
     /// What stands in for the id where another group has the same.
     pub name: String,
     pub items: Vec<Item>,
+    pub receipt: Receipt,
+    /// Whether a file that was uploaded again has a number in its name.
+    pub is_numbered: bool,
+    /// What belongs to it and is not graded, with the reason.
+    pub left_out: Vec<(Item, &'static str)>,
+}
+
+/// The submissions of an LMS, if these items are its export or one folder that holds it. The rest stays in `items`.
+pub fn of_system(
+    items: &mut Vec<Item>,
+    container: &mut dyn Container,
+) -> Result<Vec<Group>, String> {
+    for mut level in [
+        Some(items.clone()),
+        inside_wrapper(items).map(|(_, inside)| inside),
+    ]
+    .into_iter()
+    .flatten()
+    {
+        for system in SYSTEMS {
+            let groups = system(&mut level, container)?;
+            if !groups.is_empty() {
+                *items = level;
+                return Ok(groups);
+            }
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// Moves each item that `place` names a group and a path for into that group.
+fn gather(
+    items: &mut Vec<Item>,
+    mut place: impl FnMut(&Item) -> Option<(Group, String)>,
+) -> Vec<Group> {
+    let mut groups = BTreeMap::new();
+    items.retain(|item| {
+        let Some((group, path)) = place(item) else {
+            return true;
+        };
+        let group = groups.entry(group.name.clone()).or_insert(group);
+        group.items.extend((!path.is_empty()).then(|| Item {
+            path,
+            ..item.clone()
+        }));
+        false
+    });
+    groups.into_values().collect()
+}
+
+/// The one folder that holds everything but junk, and the items as they are without it.
+fn inside_wrapper(items: &[Item]) -> Option<(String, Vec<Item>)> {
+    let wrapper = items.iter().find(|item| !item.is_junk())?.split().0;
+    let unwrapped = |item: &Item| match item.split() {
+        (top, "") if top == wrapper => matches!(item.kind, Kind::Folder).then_some(None),
+        (top, path) if top == wrapper => Some(Some(Item {
+            path: path.into(),
+            ..item.clone()
+        })),
+        _ => item.is_junk().then(|| Some(item.clone())),
+    };
+    let inside: Option<Vec<_>> = items.iter().map(unwrapped).collect();
+    Some((wrapper.into(), inside?.into_iter().flatten().collect()))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +107,7 @@ enum Form {
 /// Each file, folder or archive at the top is a submission, whose id is its name.
 pub fn by_name(items: Vec<Item>) -> Vec<Group> {
     let mut groups = BTreeMap::new();
-    for Item { path, kind } in items {
+    for Item { path, origin, kind } in items {
         let (top, inside) = path.split_once('/').unwrap_or((&path, ""));
         let stem = top.rsplit_once('.').map_or(top, |(stem, _)| stem);
         let (id, form, inside) = match kind {
@@ -41,7 +121,7 @@ pub fn by_name(items: Vec<Item>) -> Vec<Group> {
             .or_insert_with(|| Group {
                 id: id.into(),
                 name: top.into(),
-                items: Vec::new(),
+                ..Group::default()
             });
         if is_source(top) {
             group.name = top.into();
@@ -49,6 +129,7 @@ pub fn by_name(items: Vec<Item>) -> Vec<Group> {
         if !inside.is_empty() {
             group.items.push(Item {
                 path: inside.into(),
+                origin,
                 kind,
             });
         }
@@ -56,9 +137,16 @@ pub fn by_name(items: Vec<Item>) -> Vec<Group> {
     // A report beside `ana/` or `ana.zip` is no second submission.
     let mut kept: Vec<Group> = Vec::new();
     for ((id, form), group) in groups {
-        let has_sibling = kept.last().is_some_and(|last| last.id == id);
-        if form != Form::Loose || is_source(&group.name) || !has_sibling {
-            kept.push(group);
+        match kept.last_mut().filter(|last| last.id == id) {
+            Some(sibling) if form == Form::Loose && !is_source(&group.name) => {
+                sibling.left_out.extend(
+                    group
+                        .items
+                        .into_iter()
+                        .map(|item| (item, "it lies beside the submission, and is no C source")),
+                );
+            }
+            _ => kept.push(group),
         }
     }
     kept
@@ -66,23 +154,18 @@ pub fn by_name(items: Vec<Item>) -> Vec<Group> {
 
 /// Takes off a folder that wraps a whole export, and warns where it might be one student's.
 pub fn unwrap_export(items: &mut Vec<Item>) -> Option<String> {
-    let wrapper = items.first()?.path.split('/').next()?.to_owned();
-    let prefix = format!("{wrapper}/");
-    let is_wrapper = |item: &Item| item.path == wrapper && matches!(item.kind, Kind::Folder);
-    let inside = items.iter().filter(|item| !is_wrapper(item));
-    let names: Option<BTreeSet<_>> = inside
-        .map(|item| item.path.strip_prefix(&prefix)?.split('/').next())
+    let (wrapper, inside) = inside_wrapper(items)?;
+    let names: BTreeSet<_> = inside
+        .iter()
+        .filter(|item| !item.is_junk())
+        .map(|item| item.split().0)
         .collect();
-    let names = names?;
     let certain = wrapper.eq_ignore_ascii_case("submissions");
     let of_a_program = |name: &&str| is_header(name) || name.eq_ignore_ascii_case("main.c");
     if !certain && (names.len() < 2 || names.iter().any(of_a_program)) {
         return None;
     }
-    items.retain(|item| !is_wrapper(item));
-    for item in items {
-        item.path.drain(..prefix.len());
-    }
+    *items = inside;
     (!certain).then(|| {
         format!(
             "submissions.zip holds only the folder `{wrapper}`, so each thing in it counts as a \

@@ -6,7 +6,7 @@ use super::container::{Archive, Container, Item, Kind, MOST_ITEMS};
 use crate::sources::has_extension;
 use crate::{BlobError, Blobs, Files, is_header, is_source};
 
-const MOST_CODE_MIB: u64 = 4;
+pub const MOST_CODE_MIB: u64 = 4;
 const MOST_CODE_FILES: usize = 500;
 const MOST_ARCHIVE_MIB: u64 = 64;
 const MOST_NESTED_ARCHIVES: usize = 3;
@@ -35,7 +35,18 @@ pub struct Upload<'a> {
     archive_bytes: u64,
     unpacked_bytes: u64,
     first_ignored: Option<String>,
+    /// What became of each file.
+    pub seen: Vec<Seen>,
 }
+
+#[derive(Clone)]
+pub struct Seen {
+    pub origin: String,
+    /// Its name among the submission's files, or why it is not among them.
+    pub kept: Result<String, &'static str>,
+}
+
+pub const JUNK: &str = "a hidden file, or what a system or a tool leaves behind";
 
 impl<'a> Upload<'a> {
     pub fn new(blobs: &'a dyn Blobs) -> Self {
@@ -47,13 +58,18 @@ impl<'a> Upload<'a> {
             archive_bytes: 0,
             unpacked_bytes: 0,
             first_ignored: None,
+            seen: Vec::new(),
         }
     }
 
-    pub fn read(mut self, container: &mut dyn Container, items: &[Item]) -> Result<Files, Failure> {
-        self.take(container, items, "", 0)?;
+    pub fn read(
+        &mut self,
+        container: &mut dyn Container,
+        items: &[Item],
+    ) -> Result<Files, Failure> {
+        self.take(container, items, ["", ""], 0)?;
         if !self.files.keys().any(|name| is_source(name)) {
-            let other = self.first_ignored.or(self.files.into_keys().next());
+            let other = self.first_ignored.as_ref().or(self.files.keys().next());
             let other = other.map(|name| format!(", only other files such as `{name}`"));
             return reject(format!(
                 "it holds no C source{}; hand in .c files, or a .zip of them",
@@ -66,14 +82,15 @@ impl<'a> Upload<'a> {
                 return reject(format!("`{both}` is both a file and a folder"));
             }
         }
-        Ok(self.files)
+        Ok(std::mem::take(&mut self.files))
     }
 
+    /// `prefix` goes before the names of the files, and `within` before their origins.
     fn take(
         &mut self,
         container: &mut dyn Container,
         items: &[Item],
-        prefix: &str,
+        [prefix, within]: [&str; 2],
         depth: usize,
     ) -> Result<(), Failure> {
         self.admit(items)?;
@@ -81,15 +98,17 @@ impl<'a> Upload<'a> {
         let has_source = items
             .iter()
             .any(|item| item.is_file() && is_source(&item.path));
-        for Item { path, kind } in items {
+        for Item { path, origin, kind } in items {
+            let origin = format!("{within}{origin}");
             let is_code = is_source(path) || is_header(path);
             let is_opened = is_archive(path) && !has_source;
             let is_whole_submission = items.len() == 1;
-            match *kind {
+            let kept = match *kind {
                 Kind::File { index, .. } if is_code => {
                     let limit = (&mut self.code_bytes, MOST_CODE_MIB, "sources and headers");
                     let bytes = read(container, index, path, limit)?;
                     self.keep(format!("{prefix}{path}"), &bytes)?;
+                    Ok(format!("{prefix}{path}"))
                 }
                 Kind::File { index, .. } if is_opened => {
                     if depth == MOST_NESTED_ARCHIVES {
@@ -103,18 +122,28 @@ impl<'a> Upload<'a> {
                     self.take(
                         &mut archive,
                         &inner,
-                        &format!("{prefix}{folder}/"),
+                        [&format!("{prefix}{folder}/"), &format!("{origin}/")],
                         depth + 1,
                     )?;
+                    continue;
                 }
                 Kind::Special if is_code || is_opened || is_whole_submission => {
                     return reject(format!(
                         "`{path}` is a link or a device, which is never followed"
                     ));
                 }
-                Kind::Folder => {}
-                _ => _ = self.first_ignored.get_or_insert_with(|| path.clone()),
-            }
+                Kind::Folder => continue,
+                Kind::Junk => Err(JUNK),
+                _ => {
+                    self.first_ignored.get_or_insert_with(|| path.clone());
+                    Err(if is_archive(path) {
+                        "an archive beside the sources"
+                    } else {
+                        "neither a C source nor a header"
+                    })
+                }
+            };
+            self.seen.push(Seen { origin, kept });
         }
         Ok(())
     }
@@ -131,7 +160,7 @@ impl<'a> Upload<'a> {
                 Kind::File { unpacked_bytes, .. } => {
                     self.unpacked_bytes = self.unpacked_bytes.saturating_add(unpacked_bytes);
                 }
-                Kind::Folder | Kind::Special => {}
+                Kind::Folder | Kind::Junk | Kind::Special => {}
             }
         }
         if self.unpacked_bytes > MOST_ARCHIVE_MIB << 20 {

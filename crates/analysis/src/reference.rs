@@ -1,0 +1,55 @@
+//! What helps a teacher to set up an assignment, as runs of the reference show it. None of it is a verdict.
+
+mod coverage;
+mod grammar;
+mod probes;
+mod signature;
+
+use proofmark_interp::{Limits, Machine};
+use proofmark_ir::Program;
+use serde::{Deserialize, Serialize};
+
+use crate::Brief;
+pub use coverage::Coverage;
+
+/// For one run.
+const LIMITS: Limits = Limits {
+    steps: 3_000_000,
+    memory: 64 << 20,
+    output: 1 << 20,
+    depth: 10_000,
+};
+
+/// Each replies with a `Result` of the type that it names, or of a cause as a `String`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Question {
+    /// The `String` of an `input.ctd` that admits the tests, and little that they do not show.
+    Grammar,
+    /// A `Vec<Input>` that answers the reference's reads with small values.
+    Probes,
+    /// The [`Coverage`] of the tests, and then of the pool.
+    Coverage,
+    /// An `Option<String>`: a draft of `[function]`, if the reference has no `main`.
+    Function,
+}
+
+impl Question {
+    /// As JSON.
+    pub fn answer(self, brief: &Brief) -> serde_json::Result<Vec<u8>> {
+        let program = brief.submission();
+        match self {
+            Self::Grammar => {
+                serde_json::to_vec(&program.and_then(|it| grammar::infer(&it, &brief.tests)))
+            }
+            Self::Probes => serde_json::to_vec(&program.map(|it| probes::inputs(&it))),
+            Self::Coverage => serde_json::to_vec(
+                &brief.with_task(|task| Coverage::of(task, brief.tests.iter().chain(&brief.pool))),
+            ),
+            Self::Function => serde_json::to_vec(&program.map(|it| signature::draft(&it))),
+        }
+    }
+}
+
+fn machine<'p>(program: &'p Program, stdin: &[u8]) -> Machine<'p> {
+    Machine::new(program, stdin, LIMITS).logged(true)
+}

@@ -1,0 +1,121 @@
+//! A test as the reference reads it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proofmark_interp::{Ending, Form, Site};
+use proofmark_ir::Program;
+
+use crate::reference::machine;
+
+/// Numbers the sites. Single characters are one site's where a line has them in a row.
+pub(super) type Sites = Vec<(Site, Form)>;
+
+#[derive(Clone, Copy)]
+pub(super) struct Token<'t> {
+    pub site: usize,
+    pub form: Form,
+    /// What lies between it and the token before.
+    pub gap: &'t [u8],
+    pub text: &'t [u8],
+}
+
+#[derive(Clone)]
+pub(super) struct Reading<'t> {
+    pub input: &'t [u8],
+    pub tokens: Vec<Token<'t>>,
+    /// After the last token.
+    pub rest: &'t [u8],
+    /// Whether the reference asked for more than there was.
+    pub meets_end: bool,
+}
+
+fn is_text(form: Form) -> bool {
+    matches!(form, Form::Character | Form::Line)
+}
+
+impl<'t> Reading<'t> {
+    pub fn of(program: &Program, stdin: &'t [u8], sites: &mut Sites) -> Result<Self, String> {
+        let run = machine(program, stdin).run(&[]);
+        if let Ending::Unsupported(cause) = run.ending {
+            return Err(format!("the reference has {cause}"));
+        }
+        let reads = run.log.unwrap_or_default().reads;
+        // After `ungetc`, the later read counts.
+        let mut readers = vec![None; stdin.len()];
+        for (number, read) in reads.iter().enumerate() {
+            readers
+                .iter_mut()
+                .take(read.bytes.end)
+                .skip(read.bytes.start)
+                .for_each(|reader| *reader = Some(number));
+        }
+        let is_in_line = |at: usize| {
+            readers[at].is_some_and(|read| is_text(reads[read].form))
+                && !b"\r\n".contains(&stdin[at])
+        };
+        let positions: Vec<_> = (0..stdin.len()).collect();
+        let runs = positions.chunk_by(|&a, &b| {
+            if is_in_line(a) || is_in_line(b) {
+                is_in_line(a) && is_in_line(b)
+            } else {
+                readers[a] == readers[b]
+            }
+        });
+        let (mut tokens, mut end) = (Vec::new(), 0);
+        for run in runs {
+            let (start, text) = (run[0], &stdin[run[0]..][..run.len()]);
+            let Some(read) = readers[start].filter(|_| !text.trim_ascii().is_empty()) else {
+                continue;
+            };
+            let key = (reads[read].site.clone(), reads[read].form);
+            let site = sites
+                .iter()
+                .position(|known| *known == key)
+                .unwrap_or(sites.len());
+            tokens.push(Token {
+                site,
+                form: key.1,
+                gap: &stdin[end..start],
+                text,
+            });
+            sites.extend((site == sites.len()).then_some(key));
+            end = start + text.len();
+        }
+        Ok(Self {
+            input: stdin,
+            tokens,
+            rest: &stdin[end..],
+            meets_end: reads.iter().any(|read| read.bytes.is_empty()),
+        })
+    }
+}
+
+/// Pairs of a site that reads once and one that reads the like in a loop, as where a read comes before its loop.
+pub(super) fn primings(readings: &[Reading]) -> Vec<(usize, usize)> {
+    let (mut forms, mut repeated) = (BTreeMap::new(), BTreeSet::new());
+    for reading in readings {
+        let mut seen = BTreeSet::new();
+        repeated.extend(
+            reading
+                .tokens
+                .iter()
+                .map(|token| token.site)
+                .filter(|&site| !seen.insert(site)),
+        );
+        forms.extend(reading.tokens.iter().map(|token| (token.site, token.form)));
+    }
+    let firsts = forms.keys().rev().filter(|site| !repeated.contains(site));
+    let pairs = firsts.flat_map(|&first| repeated.iter().map(move |&later| (first, later)));
+    pairs
+        .filter(|(first, later)| forms[first] == forms[later])
+        .collect()
+}
+
+pub(super) fn merged<'t>(readings: &[Reading<'t>], first: usize, later: usize) -> Vec<Reading<'t>> {
+    let mut merged = readings.to_vec();
+    let tokens = merged.iter_mut().flat_map(|reading| &mut reading.tokens);
+    tokens
+        .filter(|token| token.site == first)
+        .for_each(|token| token.site = later);
+    merged
+}

@@ -1,0 +1,106 @@
+//! The paperwork of one assignment: who handed in what and when, and what became of each file. No job reads it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Register {
+    /// By submission id, where anything is known.
+    pub receipts: BTreeMap<String, Receipt>,
+    /// Those on the roster who handed in nothing.
+    pub absent: Vec<Student>,
+    /// By submission id, or by the [key](Student::key) of one who is absent.
+    pub overrides: BTreeMap<String, Override>,
+    pub files: Vec<Account>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Receipt {
+    /// All who get this submission's grade.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub students: Vec<Student>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
+    /// In ISO 8601, with an offset where its source has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handed_in: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub late: Option<Late>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Student {
+    /// The same in every assignment: a student number, a user name, or Canvas's user id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub email: Option<String>,
+    /// What the LMS's gradebook has for this assignment. Moodle's differs from one to the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lms_id: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Late {
+    /// Begun days. `None` where the LMS says that it is late, and not by how much.
+    pub days: Option<u32>,
+    /// What it loses of its score.
+    pub percent: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Override {
+    pub score: f64,
+    pub reason: String,
+}
+
+/// One file that was handed in, or one folder that was passed over whole.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Account {
+    pub path: String,
+    pub submission: Option<String>,
+    pub fate: Fate,
+    /// Empty for one that is graded under its own name.
+    pub why: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Graded,
+    Ignored,
+    Rejected,
+}
+
+impl Student {
+    /// What names this student across a course.
+    pub fn key(&self) -> &str {
+        let known = [&self.id, &self.email, &self.name, &self.lms_id];
+        known
+            .into_iter()
+            .flatten()
+            .next()
+            .map_or("", String::as_str)
+    }
+
+    /// Whether a teacher who writes this means this student.
+    pub fn goes_by(&self, written: &str) -> bool {
+        let known = [&self.id, &self.email, &self.name, &self.lms_id];
+        known
+            .into_iter()
+            .flatten()
+            .any(|own| folded(own) == folded(written))
+    }
+}
+
+/// The same for every spelling of a name that differs in case, or in how its accents are encoded, as on macOS.
+pub fn folded(name: &str) -> String {
+    name.nfkc().flat_map(char::to_lowercase).collect()
+}

@@ -1,0 +1,50 @@
+//! All that a report says of an assignment beside its rows.
+
+use proofmark_course::settings::Settings;
+use proofmark_course::{Assignment, BlobError, Blobs, Register};
+
+use crate::{Outcome, Plan, Preparation, Results};
+
+pub struct Dossier {
+    pub name: String,
+    /// With the settings that no job reads, but for those of similarity and lateness.
+    pub assignment: Assignment,
+    pub register: Register,
+    /// The grammar that stood in for `input.ctd`.
+    pub inferred: Option<String>,
+}
+
+impl Plan {
+    /// Sorted by name.
+    pub fn dossiers(
+        &self,
+        results: &Results,
+        blobs: &dyn Blobs,
+    ) -> Result<Vec<Dossier>, BlobError> {
+        let mut dossiers = Vec::new();
+        for entry in &self.entries {
+            let mut assignment: Assignment = blobs.get_json(entry.assignment)?;
+            assignment.settings = Settings {
+                score: entry.weights,
+                tests: entry.tests.clone(),
+                gradebook: entry.gradebook.clone(),
+                ..assignment.settings
+            };
+            let inferred = match results
+                .get(&self.prepare(entry.assignment).id())
+                .map(|it| &it.outcome)
+            {
+                Some(Outcome::Prepare(Preparation::Ready { inferred, .. })) => inferred.clone(),
+                _ => None,
+            };
+            dossiers.push(Dossier {
+                name: entry.name.clone(),
+                assignment,
+                register: entry.register(blobs)?,
+                inferred,
+            });
+        }
+        dossiers.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(dossiers)
+    }
+}

@@ -1,0 +1,234 @@
+//! What a plan takes over from an earlier grading.
+//!
+//! Most needs no rule, since a job that reads nothing new keeps its id. A proof reads the tests, but holds for every
+//! valid input, so it also outlives a change to them alone.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proofmark_course::{BlobError, Blobs};
+use serde::{Deserialize, Serialize};
+
+use crate::planner::Planned;
+use crate::verdict::{Proof, Proofs};
+use crate::{
+    Cause, Finished, Job, JobKind, Outcome, Plan, Preparation, Results, Row, Subject, digest_of,
+};
+
+/// A grading that has ended.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub toolchains: Vec<String>,
+    pub plan: Plan,
+    pub results: Results,
+}
+
+/// Proofs that stand under this toolchain, provided that each test is a valid input.
+#[derive(Serialize, Deserialize)]
+pub struct Settled {
+    pub toolchain: String,
+    pub proofs: Proofs,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Regrade {
+    /// Submissions or students. Empty means all.
+    pub only: Vec<String>,
+    pub never_lower: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RegradeError {
+    #[error(
+        "there is no submission or student `{0}`\n  help: give `--only` an id that grades.csv has"
+    )]
+    Nobody(String),
+    #[error(transparent)]
+    Store(#[from] BlobError),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Kept {
+    pub rows: Vec<Row>,
+    /// By assignment and submission.
+    pub floors: BTreeMap<String, BTreeMap<String, f64>>,
+}
+
+impl Record {
+    /// Its result of this job, unless that names content which may be gone.
+    pub fn result(&self, job: &Job, toolchain: &str) -> Option<Finished> {
+        let finished = self
+            .results
+            .get(&job.id())
+            .filter(|_| self.toolchains == [toolchain])?;
+        let names_content = matches!(
+            finished.outcome,
+            Outcome::Prepare(_) | Outcome::Freeze(_) | Outcome::Index { .. }
+        );
+        (!names_content && !finished.outcome.has_internal_error()).then(|| finished.clone())
+    }
+
+    fn outcome(&self, job: &Job) -> Option<&Outcome> {
+        Some(&self.results.get(&job.id())?.outcome)
+    }
+}
+
+fn assumes_nothing(proofs: &Proofs) -> bool {
+    let mut all = [&proofs.proof, &proofs.shape]
+        .into_iter()
+        .chain(proofs.properties.values());
+    all.all(|proof| {
+        matches!(proof, Proof::Skipped)
+            || matches!(proof, Proof::Proved { assumes, .. } if assumes.is_empty())
+    })
+}
+
+impl Plan {
+    /// Takes over the proofs of assignments in which only the tests have changed.
+    pub fn inherit(&mut self, record: &Record, blobs: &dyn Blobs) -> Result<(), BlobError> {
+        let options = self.options();
+        // A test that fails must still be seen, to refute the proof.
+        let is_fit =
+            options.asks(JobKind::Test) && options.methods == record.plan.options().methods;
+        let ([toolchain], true) = (&record.toolchains[..], is_fit) else {
+            return Ok(());
+        };
+        let mut found = Vec::new();
+        for entry in self.entries.iter().filter(|entry| entry.basis.is_some()) {
+            let is_forerunner =
+                |old: &&Planned| old.basis == entry.basis && old.assignment != entry.assignment;
+            let Some(&Planned { assignment, .. }) = record.plan.entries.iter().find(is_forerunner)
+            else {
+                continue;
+            };
+            let Some(&Outcome::Prepare(Preparation::Ready { prepared, .. })) =
+                record.outcome(&record.plan.prepare(assignment))
+            else {
+                continue;
+            };
+            for files in &self.waiting[&entry.assignment].programs {
+                let job = record.plan.job(
+                    JobKind::Proof,
+                    Subject {
+                        assignment,
+                        prepared,
+                        files: files.clone(),
+                    },
+                );
+                if let Some(Outcome::Proof(proofs)) = record.outcome(&job)
+                    && assumes_nothing(proofs)
+                {
+                    found.push((entry.assignment, digest_of(files), proofs));
+                }
+            }
+        }
+        for (assignment, program, proofs) in found {
+            let settled = self.store(
+                &Settled {
+                    toolchain: toolchain.clone(),
+                    proofs: (**proofs).clone(),
+                },
+                blobs,
+            )?;
+            self.waiting
+                .entry(assignment)
+                .or_default()
+                .settled
+                .insert(program, settled);
+        }
+        Ok(())
+    }
+
+    /// Makes the rows depend on `earlier` ones, as far as `regrade` asks for that.
+    pub fn narrow(
+        &mut self,
+        regrade: &Regrade,
+        earlier: &[Row],
+        blobs: &dyn Blobs,
+    ) -> Result<(), RegradeError> {
+        if regrade.only.is_empty() && !regrade.never_lower {
+            return Ok(());
+        }
+        let mut kept = Kept::default();
+        if !regrade.only.is_empty() {
+            self.select(&regrade.only, earlier, blobs)?;
+            let is_selected = |row: &&Row| {
+                let entries = self
+                    .entries
+                    .iter()
+                    .filter(|entry| entry.name == row.assignment);
+                entries
+                    .flat_map(|entry| &entry.selected)
+                    .any(|ids| ids.contains(&row.submission))
+            };
+            kept.rows
+                .extend(earlier.iter().filter(|row| !is_selected(row)).cloned());
+        }
+        for row in earlier.iter().filter(|_| regrade.never_lower) {
+            // An override that is taken back must not live on.
+            let manual = row
+                .adjustments
+                .iter()
+                .find(|it| it.cause == Cause::Override);
+            let floor = manual.map_or(row.score, |it| it.from);
+            kept.floors
+                .entry(row.assignment.clone())
+                .or_default()
+                .extend(floor.map(|floor| (row.submission.clone(), floor)));
+        }
+        if regrade.only.is_empty() {
+            // A plan that was narrowed before goes on leaving the same submissions out.
+            kept.rows = self
+                .kept
+                .map(|old| blobs.get_json::<Kept>(old))
+                .transpose()?
+                .unwrap_or_default()
+                .rows;
+        }
+        self.kept = Some(self.store(&kept, blobs)?);
+        Ok(())
+    }
+
+    fn select(
+        &mut self,
+        only: &[String],
+        earlier: &[Row],
+        blobs: &dyn Blobs,
+    ) -> Result<(), RegradeError> {
+        let mut unmet = BTreeSet::from_iter(only);
+        self.waiting
+            .values_mut()
+            .for_each(|waiting| waiting.programs.clear());
+        for entry in &mut self.entries {
+            let (register, waiting) = (
+                entry.register(blobs)?,
+                self.waiting.entry(entry.assignment).or_default(),
+            );
+            let selected = entry.selected.insert(BTreeSet::new());
+            for member in &entry.submissions {
+                let students = register
+                    .receipts
+                    .get(&member.id)
+                    .map_or(&[][..], |it| &it.students);
+                for who in only
+                    .iter()
+                    .filter(|&who| *who == member.id || students.iter().any(|it| it.goes_by(who)))
+                {
+                    unmet.remove(who);
+                    selected.insert(member.id.clone());
+                    waiting.programs.extend(member.files.iter().cloned());
+                }
+            }
+        }
+        // A few must not draw the pool that the whole class will then be held to.
+        let graded: BTreeSet<_> = earlier
+            .iter()
+            .flat_map(|row| row.provenance.assignment)
+            .collect();
+        for (assignment, waiting) in &mut self.waiting {
+            waiting.second_round &= graded.contains(assignment) && !waiting.programs.is_empty();
+        }
+        unmet
+            .first()
+            .map_or(Ok(()), |&who| Err(RegradeError::Nobody(who.clone())))
+    }
+}

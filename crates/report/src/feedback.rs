@@ -1,0 +1,317 @@
+//! What one student is told. It holds nothing of a hidden test, of the reference's source or of a classmate.
+
+mod gradescope;
+mod highlight;
+mod marked;
+mod verdicts;
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
+use proofmark_course::{BlobError, Blobs, Digest, Drawing, Input};
+use proofmark_plan::verdict::{Build, CaseStatus, TestsStatus};
+use proofmark_plan::{Adjustment, Dossier, Earned, Options, Part, Provenance, Row};
+use serde::Serialize;
+
+use crate::shell;
+pub(crate) use gradescope::gradescope;
+use highlight::Listing;
+use marked::Marked;
+
+/// Each page has this.
+pub(crate) const MARK: &str = r#"<meta name="generator" content="proofmark">"#;
+const MOST_NAME_BYTES: usize = 120;
+/// The failed tests that are shown with their input and outputs, and those that are named.
+const DETAILED: usize = 5;
+const NAMED: usize = 50;
+
+#[derive(Serialize)]
+pub(crate) struct Feedback<'a> {
+    pub assignment: &'a str,
+    pub submission: &'a str,
+    names: Vec<&'a str>,
+    score: Option<f64>,
+    /// What a score of 100 is worth.
+    points: f64,
+    parts: Vec<Part>,
+    /// Of the tests, where that scales other parts.
+    share: Option<f64>,
+    is_charged_once: bool,
+    adjustments: &'a [Adjustment],
+    sections: Vec<Section>,
+    listings: Vec<Listing>,
+    provenance: &'a Provenance,
+}
+
+#[derive(Serialize)]
+struct Section {
+    title: String,
+    /// A verdict, in the words of `results.jsonl`.
+    status: &'static str,
+    summary: String,
+    items: Vec<Item>,
+}
+
+/// One thing that went wrong, or a piece of advice.
+#[derive(Default, Serialize)]
+struct Item {
+    title: String,
+    text: String,
+    is_advice: bool,
+    place: Option<(String, u32)>,
+    /// Each with its title.
+    panes: Vec<(&'static str, Marked)>,
+    /// As the compiler wrote it.
+    message: Option<String>,
+    command: Option<String>,
+    drawing: Option<Box<Drawing>>,
+}
+
+/// Relative to the report. Its parts are safe in a file system and in a link.
+pub fn page_name(assignment: &str, submission: &str) -> String {
+    let safe = |name: &str| {
+        let plain = name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
+        match plain == name && name.len() <= MOST_NAME_BYTES {
+            true => plain,
+            false => format!(
+                "{}.{:.8}",
+                &plain[..plain.floor_char_boundary(MOST_NAME_BYTES)],
+                Digest::of(name.as_bytes()).to_string()
+            ),
+        }
+    };
+    format!("feedback/{}/{}.html", safe(assignment), safe(submission))
+}
+
+/// For one assignment.
+pub(crate) struct Writer<'a> {
+    dossier: &'a Dossier,
+    options: &'a Options,
+    blobs: &'a dyn Blobs,
+    /// The position of each test, by name.
+    tests: BTreeMap<String, usize>,
+    hidden_tests: HashSet<String>,
+    /// As [`key`] gives them, unless an open test has the same.
+    hidden_inputs: HashSet<Key>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    Run(Digest, Vec<String>),
+    Call(Input),
+}
+
+fn key(input: &Input) -> Key {
+    match input {
+        Input::Program { stdin, argv } => Key::Run(Digest::of(stdin), argv.clone()),
+        Input::Call(_) => Key::Call(input.clone()),
+    }
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(dossier: &'a Dossier, options: &'a Options, blobs: &'a dyn Blobs) -> Self {
+        let (assignment, settings) = (&dossier.assignment, &dossier.assignment.settings);
+        let standings = settings
+            .tests
+            .standings(assignment.test_names())
+            .into_iter();
+        let hidden_tests: HashSet<_> = standings
+            .filter_map(|(name, it)| it.is_hidden.then_some(name))
+            .collect();
+        let runs = assignment
+            .tests
+            .iter()
+            .map(|test| Key::Run(test.stdin, test.argv.clone()));
+        let calls = settings
+            .function
+            .iter()
+            .flat_map(|it| &it.cases)
+            .map(|args| Key::Call(Input::Call(args.clone())));
+        let (hidden, open): (Vec<_>, Vec<_>) = runs
+            .chain(calls)
+            .zip(assignment.test_names())
+            .partition(|(_, name)| hidden_tests.contains(name));
+        let mut hidden_inputs: HashSet<_> = hidden.into_iter().map(|(key, _)| key).collect();
+        open.iter()
+            .for_each(|(key, _)| _ = hidden_inputs.remove(key));
+        Self {
+            dossier,
+            options,
+            blobs,
+            tests: assignment.test_names().into_iter().zip(0..).collect(),
+            hidden_tests,
+            hidden_inputs,
+        }
+    }
+
+    pub fn feedback(&self, row: &'a Row) -> Result<Feedback<'a>, BlobError> {
+        let assignment = &self.dossier.assignment;
+        let mut sections = Vec::from_iter(self.build(row));
+        sections.extend(self.tests(row)?);
+        sections.extend(self.verdicts(row));
+        let items: Vec<_> = sections.iter().flat_map(|section| &section.items).collect();
+        let earned = Earned::of(row, assignment);
+        let parts = if row.ungraded.is_none() {
+            earned.parts(&assignment.settings.score, self.options)
+        } else {
+            Vec::new()
+        };
+        Ok(Feedback {
+            assignment: &row.assignment,
+            submission: &row.submission,
+            names: row
+                .receipt
+                .students
+                .iter()
+                .filter_map(|it| it.name.as_deref())
+                .collect(),
+            score: row.score,
+            points: assignment.settings.gradebook.points,
+            share: (row.tests.status == TestsStatus::Ran && earned.passed < 1.0 && parts.len() > 1)
+                .then_some(earned.passed),
+            is_charged_once: earned.proof_is_lost
+                && earned.is_one_fault
+                && ["check", "proof"]
+                    .iter()
+                    .all(|name| parts.iter().any(|part| part.name == *name)),
+            parts,
+            adjustments: &row.adjustments,
+            listings: highlight::listings(&row.provenance.sources, &items, self.blobs)?,
+            sections,
+            provenance: &row.provenance,
+        })
+    }
+
+    fn build(&self, row: &Row) -> Option<Section> {
+        let (status, summary, message) = match &row.build {
+            _ if row.ungraded.is_some() => (
+                "internal_error",
+                "Grading did not finish. That is no fault of yours, and no zero.",
+                None,
+            ),
+            Build::Error { message } => ("error", "Your program does not compile.", Some(message)),
+            Build::Rejected { message } => (
+                "rejected",
+                "What you handed in could not be graded.",
+                Some(message),
+            ),
+            _ => return None,
+        };
+        let items = message.map(|message| Item {
+            message: Some(message.clone()),
+            ..Item::default()
+        });
+        Some(Section {
+            title: "Build".into(),
+            status,
+            summary: summary.into(),
+            items: Vec::from_iter(items),
+        })
+    }
+
+    fn tests(&self, row: &Row) -> Result<Option<Section>, BlobError> {
+        let (tests, mut items) = (&row.tests, Vec::new());
+        if tests.status != TestsStatus::Ran || tests.total == 0 {
+            return Ok(None);
+        }
+        let failed = tests
+            .cases
+            .iter()
+            .filter(|case| case.status != CaseStatus::Pass);
+        let (hidden, open): (Vec<_>, Vec<_>) =
+            failed.partition(|case| case.hidden || self.hidden_tests.contains(&case.name));
+        for case in open.into_iter().take(NAMED) {
+            let weight = case
+                .weight
+                .map(|weight| format!(", of weight {weight}"))
+                .unwrap_or_default();
+            let mut item = Item {
+                title: format!("Test {}{weight}", case.name),
+                text: case.message.clone().unwrap_or_default(),
+                ..Item::default()
+            };
+            if let Some((input, has_files)) = self
+                .test_input(&case.name)?
+                .filter(|_| items.len() < DETAILED)
+            {
+                self.show(
+                    &mut item,
+                    row,
+                    &input,
+                    case.expected.as_deref().zip(case.actual.as_deref()),
+                    false,
+                );
+                item.command = item.command.filter(|_| !has_files);
+            }
+            items.push(item);
+        }
+        let mut summary = format!("It passes {} of {} tests.", tests.passed, tests.total);
+        if !hidden.is_empty() {
+            summary += &format!(
+                " Of those that it fails, {} {} hidden.",
+                hidden.len(),
+                if hidden.len() == 1 { "is" } else { "are" }
+            );
+        }
+        Ok(Some(Section {
+            title: "Tests".into(),
+            status: if row.passes_tests() { "ok" } else { "error" },
+            summary,
+            items,
+        }))
+    }
+
+    /// With whether the test has files too.
+    fn test_input(&self, name: &str) -> Result<Option<(Input, bool)>, BlobError> {
+        let (assignment, Some(&position)) = (&self.dossier.assignment, self.tests.get(name)) else {
+            return Ok(None);
+        };
+        Ok(Some(match &assignment.settings.function {
+            Some(function) => (Input::Call(function.cases[position].clone()), false),
+            None => {
+                let test = &assignment.tests[position];
+                (
+                    Input::Program {
+                        stdin: self.blobs.get(test.stdin)?.to_vec(),
+                        argv: test.argv.clone(),
+                    },
+                    !test.files.is_empty(),
+                )
+            }
+        }))
+    }
+
+    fn is_hidden(&self, input: &Input) -> bool {
+        self.hidden_inputs.contains(&key(input))
+    }
+
+    /// Adds an input, the expected and the actual output, and how to see them again.
+    fn show(
+        &self,
+        item: &mut Item,
+        row: &Row,
+        input: &Input,
+        outputs: Option<(&str, &str)>,
+        needs_sanitizers: bool,
+    ) {
+        let assignment = &self.dossier.assignment;
+        item.panes = marked::panes(input, outputs, &assignment.settings.output);
+        if let Input::Program { stdin, argv } = input
+            && stdin.len() <= shell::MOST_BYTES
+        {
+            let sources: Vec<_> = row
+                .provenance
+                .sources
+                .keys()
+                .map(|name| (name.as_str(), Some(Path::new(name))))
+                .collect();
+            let build =
+                shell::build(assignment, &sources, Path::new("."), needs_sanitizers).join("\n");
+            item.command = Some(format!(
+                "{build}\n{} | {}",
+                shell::printf(stdin),
+                shell::run(argv)
+            ));
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! The findings and the proofs, in plain words.
+
+use proofmark_course::Input;
+use proofmark_plan::verdict::{
+    Assumption, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation, Warning,
+};
+use proofmark_plan::{Row, is_allowed};
+
+use super::{Item, Section, Writer};
+
+/// Its message may quote the test's values.
+const HIDDEN: &str = "this happens on a hidden test";
+
+fn words(kind: FindingKind) -> String {
+    let name = serde_json::to_value(kind).ok();
+    name.and_then(|name| Some(name.as_str()?.replace('_', " ")))
+        .unwrap_or_default()
+}
+
+fn advice(warning: &Warning) -> Item {
+    Item {
+        title: "Advice".into(),
+        text: warning.message.clone(),
+        is_advice: true,
+        place: Some((warning.file.clone(), warning.line)),
+        ..Item::default()
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn verdicts(&self, row: &Row) -> Vec<Section> {
+        let proof = self.proof(
+            row,
+            "Proof",
+            &row.proof,
+            "it gives the right result, does not crash and has no undefined behaviour",
+        );
+        let properties = row.properties.iter().filter_map(|(name, proof)| {
+            self.proof(
+                row,
+                &format!("Property {name}"),
+                proof,
+                "this property holds",
+            )
+        });
+        let shape = self.proof(
+            row,
+            "Shape",
+            &row.shape,
+            "it uses memory safely, loses no node and leaves the shape that was asked for",
+        );
+        let items: Vec<_> = row
+            .check
+            .warnings
+            .iter()
+            .chain(&row.similarity.hints)
+            .map(advice)
+            .collect();
+        let advice = (!items.is_empty()).then(|| Section {
+            title: "Advice".into(),
+            status: "skipped",
+            summary: "The advice at the lines of your source costs no points.".into(),
+            items,
+        });
+        self.check(row)
+            .into_iter()
+            .chain(proof)
+            .chain(properties)
+            .chain(shape)
+            .chain(advice)
+            .collect()
+    }
+
+    fn cost(&self, witness: &Input) -> &'static str {
+        match is_allowed(witness, &self.dossier.assignment) {
+            true => "",
+            false => ". The assignment may not ask for this input, so it costs no points",
+        }
+    }
+
+    fn check(&self, row: &Row) -> Option<Section> {
+        let (status, summary) = match row.check.status {
+            CheckStatus::Bugs => (
+                "bugs",
+                "Each of these happened in a real run of your program.",
+            ),
+            CheckStatus::Clean { .. } => {
+                ("clean", "No misuse of memory, overflow or leak was found.")
+            }
+            CheckStatus::Unknown { .. } => (
+                "unknown",
+                "Your program could not be searched for bugs. That costs no points.",
+            ),
+            CheckStatus::Skipped | CheckStatus::InternalError { .. } => return None,
+        };
+        let item = |Finding {
+                        kind,
+                        file,
+                        line,
+                        message,
+                        witness,
+                    }: &Finding| {
+            let mut item = Item {
+                title: words(*kind),
+                text: HIDDEN.into(),
+                place: Some((file.clone(), *line)),
+                ..Item::default()
+            };
+            if !self.is_hidden(witness) {
+                item.text = format!("{message}{}", self.cost(witness));
+                self.show(&mut item, row, witness, None, true);
+            }
+            item
+        };
+        Some(Section {
+            title: "Bugs".into(),
+            status,
+            summary: summary.into(),
+            items: row.check.findings.iter().map(item).collect(),
+        })
+    }
+
+    fn proof(&self, row: &Row, title: &str, proof: &Proof, claim: &str) -> Option<Section> {
+        let (status, summary, item) = match proof {
+            Proof::Proved { assumes, .. } => {
+                let inputs = if row.inputs_inferred { "input that is like the tests in form and size" } else { "valid input" };
+                let assumed = assumes.iter().map(|assumption| match assumption {
+                    Assumption::Termination => " The proof assumes that your program ends.",
+                    Assumption::NoSignedOverflow => " The proof assumes that no signed number overflows.",
+                });
+                ("proved", format!("It is proved for every {inputs}, not just for the tests, that {claim}.{}", assumed.collect::<String>()), None)
+            }
+            Proof::Refuted(refutation) => {
+                let (summary, item) = self.refutation(row, refutation);
+                ("refuted", summary.into(), item)
+            }
+            Proof::Bounded { .. } => ("bounded", "Nothing wrong was found, and no proof either. That costs no points.".into(), None),
+            Proof::Unknown { .. } => ("unknown", "Your program uses something that the prover does not follow. That costs no points.".into(), None),
+            Proof::Skipped | Proof::InternalError { .. } => return None,
+        };
+        Some(Section {
+            title: title.into(),
+            status,
+            summary,
+            items: Vec::from_iter(item),
+        })
+    }
+
+    fn refutation(&self, row: &Row, refutation: &Refutation) -> (&'static str, Option<Item>) {
+        let Refutation {
+            reason,
+            witness,
+            message,
+            test,
+            expected,
+            actual,
+            drawing,
+        } = refutation;
+        if self.is_hidden(witness)
+            || test
+                .as_ref()
+                .is_some_and(|test| self.hidden_tests.contains(test))
+        {
+            return (
+                "It is not right on every input: it fails a hidden test.",
+                None,
+            );
+        }
+        let is_shown =
+            |finding: &Finding| finding.witness == *witness && message.ends_with(&finding.message);
+        if drawing.is_none()
+            && (test.is_some() && !row.tests.cases.is_empty()
+                || row.check.findings.iter().any(is_shown))
+        {
+            return ("It is not right on every input, as shown above.", None);
+        }
+        let title = match reason {
+            Reason::WrongOutput => "A wrong result",
+            Reason::Crash => "A crash",
+            Reason::UndefinedBehaviour => "Undefined behaviour",
+            Reason::Timeout => "It does not end in time",
+        };
+        let place = message
+            .split_once(": line ")
+            .and_then(|(file, rest)| Some((file.into(), rest.split(' ').next()?.parse().ok()?)));
+        let mut item = Item {
+            title: title.into(),
+            text: format!("{message}{}", self.cost(witness)),
+            place,
+            drawing: drawing.clone(),
+            ..Item::default()
+        };
+        self.show(
+            &mut item,
+            row,
+            witness,
+            expected.as_deref().zip(actual.as_deref()),
+            *reason == Reason::UndefinedBehaviour,
+        );
+        (
+            "It is not right on every input. Here is one on which it was run, and failed.",
+            Some(item),
+        )
+    }
+}

@@ -1,0 +1,217 @@
+//! Fills in the operator's own gradebook. Every other cell stays as it is.
+
+mod blackboard;
+mod canvas;
+mod moodle;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use proofmark_course::{Line, LoadError, Sheet, Student, folded};
+use proofmark_plan::Row;
+
+use crate::Heading;
+use crate::grades::{finished, inert};
+use crate::totals::Mark;
+
+/// Each recognises its own sheet. Moodle's has no heading to go by, so it comes last.
+const SYSTEMS: [fn(&Sheet) -> Option<Layout>; 3] =
+    [canvas::layout, blackboard::layout, moodle::layout];
+
+struct Layout {
+    /// By the position of its line: the LMS's own id of each student.
+    students: Vec<(usize, String)>,
+    /// Those that say who a student is, which the student may have written.
+    names: Vec<usize>,
+    columns: Vec<Column>,
+}
+
+struct Column {
+    position: usize,
+    title: String,
+    /// As it is written, which shows the decimal sign.
+    most: String,
+}
+
+pub struct Filled {
+    pub text: Vec<u8>,
+    /// What was filled in, and who was left out.
+    pub remarks: Vec<String>,
+}
+
+fn plain(title: &str) -> String {
+    folded(title).replace(|c: char| !c.is_alphanumeric(), "")
+}
+
+/// With one assignment and one column, the titles need not agree.
+fn column_of<'l>(heading: &Heading, is_alone: bool, layout: &'l Layout) -> Option<&'l Column> {
+    let wanted = plain(heading.column.as_ref().unwrap_or(&heading.assignment));
+    let is_only = is_alone && layout.columns.len() == 1;
+    match Vec::from_iter(
+        layout
+            .columns
+            .iter()
+            .filter(|column| is_only || plain(&column.title) == wanted),
+    )[..]
+    {
+        [column] => Some(column),
+        _ => None,
+    }
+}
+
+/// The positions of lines, by the LMS's id and by any other cell that names a student.
+struct Directory {
+    by_id: BTreeMap<String, usize>,
+    by_cell: BTreeMap<String, BTreeSet<usize>>,
+}
+
+impl Directory {
+    fn new(sheet: &Sheet, layout: &Layout) -> Self {
+        let mut by_cell = BTreeMap::<_, BTreeSet<_>>::new();
+        for (line, _) in &layout.students {
+            for cell in layout
+                .names
+                .iter()
+                .filter_map(|&column| sheet.lines[*line].cell(Some(column)))
+            {
+                by_cell.entry(folded(cell)).or_default().insert(*line);
+            }
+        }
+        Self {
+            by_id: layout
+                .students
+                .iter()
+                .map(|(line, id)| (folded(id), *line))
+                .collect(),
+            by_cell,
+        }
+    }
+
+    /// One who has an id of the LMS's is found by that alone, so that another assignment's sheet fits nobody.
+    fn find(&self, student: &Student) -> Option<usize> {
+        if let Some(id) = &student.lms_id {
+            return self.by_id.get(&folded(id)).copied();
+        }
+        let known = [&student.id, &student.email, &student.name]
+            .into_iter()
+            .flatten();
+        known
+            .filter_map(|text| self.by_cell.get(&folded(text)))
+            .find(|lines| lines.len() == 1)?
+            .first()
+            .copied()
+    }
+}
+
+/// Fails with the operator's mistake.
+pub fn fill_gradebook(
+    path: &Path,
+    rows: &[Row],
+    headings: &[Heading],
+) -> Result<Filled, LoadError> {
+    let fix =
+        "export Canvas's gradebook, Moodle's grading worksheet or Blackboard's Grade Center as CSV";
+    let sheet = Sheet::read(
+        path,
+        |line: &Line| line.cells.iter().filter(|cell| !cell.is_empty()).count() > 2,
+        fix,
+    )?;
+    let mistake = |problem: String, fix| sheet.mistake(&sheet.header, problem, fix);
+    let layout = SYSTEMS
+        .iter()
+        .find_map(|system| system(&sheet))
+        .ok_or_else(|| mistake("this is no gradebook that has grades in points".into(), fix))?;
+    let directory = Directory::new(&sheet, &layout);
+    let (mut cells, mut remarks) = (BTreeMap::new(), Vec::new());
+    for heading in headings {
+        let name = &heading.assignment;
+        let Some(column) = column_of(heading, headings.len() == 1, &layout) else {
+            remarks.push(format!(
+                "warning: {name} has no column of its own, and is left out"
+            ));
+            continue;
+        };
+        let most = Sheet::number(&column.most).ok_or_else(|| {
+            mistake(
+                format!("`{}` has no number of points", column.title),
+                "give it one in the LMS, and export again",
+            )
+        })?;
+        let mut marks = BTreeMap::new();
+        for (student, mark) in heading
+            .marks(rows)
+            .into_iter()
+            .filter(|(_, mark)| *mark != Mark::Absent)
+        {
+            match directory.find(&student) {
+                Some(line) => {
+                    _ = marks
+                        .entry(line)
+                        .and_modify(|other: &mut Mark| *other = other.and(mark))
+                        .or_insert(mark)
+                }
+                None => remarks.push(format!(
+                    "warning: {name}: `{}` is not in the gradebook",
+                    student.key()
+                )),
+            }
+        }
+        let (mut open, untouched) = (0, layout.students.len() - marks.len());
+        for (&line, mark) in &marks {
+            let points = if let Mark::Score(score) = mark {
+                format!("{:.2}", score * most / 100.0)
+            } else {
+                String::new()
+            };
+            open += usize::from(points.is_empty());
+            cells.insert(
+                (line, column.position),
+                if column.most.contains(',') {
+                    points.replace('.', ",")
+                } else {
+                    points
+                },
+            );
+        }
+        remarks.push(format!("{name}: {} graded in `{}`, {open} left empty for want of a score, {untouched} unchanged for want of a submission", marks.len() - open, column.title));
+    }
+    if cells.is_empty() {
+        let titles = Vec::from_iter(
+            layout
+                .columns
+                .iter()
+                .map(|column| format!("`{}`", column.title)),
+        )
+        .join(", ");
+        return Err(mistake(
+            format!("no grade fits it; its columns are {titles}"),
+            "export the sheet of this assignment; pick with --assignment and --column, or say who is who in roster.csv",
+        ));
+    }
+    let text = written(&sheet, &layout, &cells).map_err(|error| mistake(error.to_string(), fix))?;
+    Ok(Filled { text, remarks })
+}
+
+fn written(
+    sheet: &Sheet,
+    layout: &Layout,
+    cells: &BTreeMap<(usize, usize), String>,
+) -> Result<Vec<u8>, csv::Error> {
+    let mut writer = csv::WriterBuilder::new()
+        .delimiter(sheet.separator)
+        .flexible(true)
+        .from_writer(Vec::new());
+    writer.write_record(&sheet.header.cells)?;
+    for (number, line) in sheet.lines.iter().enumerate() {
+        let cell = |column| match (
+            cells.get(&(number, column)),
+            line.cells.get(column).unwrap_or_default(),
+        ) {
+            (Some(points), _) => points.clone(),
+            (None, old) if layout.names.contains(&column) && old != "-" => inert(old),
+            (None, old) => old.into(),
+        };
+        writer.write_record((0..sheet.header.cells.len()).map(cell))?;
+    }
+    finished(writer)
+}

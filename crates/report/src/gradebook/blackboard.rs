@@ -1,0 +1,41 @@
+//! Blackboard's Grade Center: `Last Name, First Name, Username, ..., Title [Total Pts: 100 Score] |123`.
+
+use std::sync::LazyLock;
+
+use proofmark_course::Sheet;
+use regex::Regex;
+
+use super::{Column, Layout};
+
+static HEADING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(.*?) *\[[^\]0-9]*([0-9.,]+)[^\]]*\] *\|[0-9]+$").expect("it is a regex")
+});
+
+pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
+    let user = sheet.header.column(&["username"])?;
+    let column = |(position, heading): (usize, &str)| {
+        let (_, [title, most]) = HEADING.captures(heading.trim())?.extract();
+        Some(Column {
+            position,
+            title: title.into(),
+            most: most.into(),
+        })
+    };
+    let columns: Vec<_> = sheet
+        .header
+        .cells
+        .iter()
+        .enumerate()
+        .filter_map(column)
+        .collect();
+    let students = sheet
+        .lines
+        .iter()
+        .enumerate()
+        .filter_map(|(number, line)| Some((number, line.cell(Some(user))?.into())));
+    Some(Layout {
+        students: students.collect(),
+        names: (0..columns.first()?.position).collect(),
+        columns,
+    })
+}

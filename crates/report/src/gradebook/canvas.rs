@@ -1,0 +1,59 @@
+//! Canvas's gradebook: `Student, ID, SIS User ID, SIS Login ID, Section, Title (123)`, with a line of `Points Possible`.
+
+use proofmark_course::Sheet;
+
+use super::{Column, Layout};
+
+const NAMES: [&str; 5] = [
+    "student",
+    "id",
+    "sis user id",
+    "sis login id",
+    "integration id",
+];
+
+pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
+    let id = sheet
+        .header
+        .column(&["id"])
+        .filter(|_| sheet.header.column(&["section"]).is_some())?;
+    // Lines on posting and muting have no id either, and no number.
+    let mut notes = sheet
+        .lines
+        .iter()
+        .filter(|line| line.cell(Some(id)).is_none());
+    let points = notes.find(|line| {
+        line.cells
+            .iter()
+            .any(|cell| Sheet::number(cell.trim()).is_some())
+    })?;
+    let column = |(position, heading): (usize, &str)| {
+        let (title, number) = heading.trim().strip_suffix(')')?.rsplit_once(" (")?;
+        number.parse::<u64>().ok()?;
+        Some(Column {
+            position,
+            title: title.into(),
+            most: points.cell(Some(position))?.into(),
+        })
+    };
+    let columns: Vec<_> = sheet
+        .header
+        .cells
+        .iter()
+        .enumerate()
+        .filter_map(column)
+        .collect();
+    let students = sheet
+        .lines
+        .iter()
+        .enumerate()
+        .filter_map(|(number, line)| Some((number, line.cell(Some(id))?.into())));
+    Some(Layout {
+        students: students.collect(),
+        names: NAMES
+            .iter()
+            .filter_map(|name| sheet.header.column(&[name]))
+            .collect(),
+        columns,
+    })
+}

@@ -1,0 +1,136 @@
+//! Commands for a POSIX shell that build and run a submission, and are safe to show and to paste.
+
+use std::path::Path;
+
+use proofmark_course::{Assignment, SourceRule, is_source};
+
+use crate::visible;
+
+/// A longer input is not spelled out in a command.
+pub const MOST_BYTES: usize = 1000;
+
+/// `sources` are the submission's files, each with where it lies, unless that is in an archive.
+pub fn build(
+    assignment: &Assignment,
+    sources: &[(&str, Option<&Path>)],
+    provided_folder: &Path,
+    needs_sanitizers: bool,
+) -> Vec<String> {
+    let (build, provided) = (&assignment.settings.build, &assignment.provided);
+    let (mut lines, mut words) = (Vec::new(), vec!["gcc".to_owned()]);
+    // `-std=gnu17` needs no quotes, though a word with `=` at a command's start would.
+    let is_plain = |flag: &str| {
+        flag.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-=".contains(&byte))
+    };
+    words.extend(build.flags.iter().map(|flag| match is_plain(flag) {
+        true => flag.clone(),
+        false => quoted(flag.as_bytes()),
+    }));
+    if needs_sanitizers {
+        // Optimization may remove the faulty operation, and its report with it.
+        words.push("-O0 -g -fsanitize=address,undefined,float-cast-overflow".into());
+    }
+    if !provided.is_empty() {
+        words.push(format!("-I {}", path(provided_folder)));
+    }
+    let rule = SourceRule::new(&build.sources).expect("the loader tried the globs");
+    let is_replaced = |name: &str| {
+        provided
+            .keys()
+            .any(|other| Path::new(other).file_name() == Path::new(name).file_name())
+    };
+    for (name, file) in sources
+        .iter()
+        .filter(|(name, _)| rule.compiles(name) && !is_replaced(name))
+    {
+        if file.is_none() && lines.is_empty() {
+            lines.push("# first unpack the submission's sources here".into());
+        }
+        words.push(source(file.unwrap_or(Path::new(name))));
+    }
+    let sources = provided.keys().filter(|name| is_source(name));
+    words.extend(sources.map(|name| source(&provided_folder.join(name))));
+    lines.push(words.join(" ") + " -lm");
+    lines
+}
+
+pub fn run(argv: &[String]) -> String {
+    let words = argv
+        .iter()
+        .map(|word| format!(" {}", quoted(word.as_bytes())));
+    format!("./a.out{}", words.collect::<String>())
+}
+
+/// gcc takes `MAIN.C` for C++.
+fn source(file: &Path) -> String {
+    let language = if file.extension().is_some_and(|it| it == "c") {
+        ""
+    } else {
+        "-x c "
+    };
+    format!("{language}{}", path(file))
+}
+
+/// No program may take it for a flag, nor gcc for a file of flags.
+pub fn path(path: &Path) -> String {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let start: &[u8] = if matches!(bytes, [b'-' | b'@', ..]) {
+        b"./"
+    } else {
+        b""
+    };
+    quoted(&[start, bytes].concat())
+}
+
+/// One word of the shell's, which is safe to show and to paste.
+fn quoted(word: &[u8]) -> String {
+    let text = str::from_utf8(word)
+        .ok()
+        .filter(|text| visible(text) == **text);
+    match text.and_then(|text| shlex::try_quote(text).ok()) {
+        Some(quoted) => quoted.into(),
+        None => format!("\"$({})\"", printf(word)),
+    }
+}
+
+/// A command that prints exactly these bytes.
+pub fn printf(bytes: &[u8]) -> String {
+    let escaped = bytes.iter().map(|&byte| match byte {
+        b'\n' => "\\n".into(),
+        b'\t' => "\\t".into(),
+        b'\\' => "\\\\".into(),
+        b'%' => "%%".into(),
+        b' '..=b'~' if byte != b'\'' => char::from(byte).to_string(),
+        _ => format!("\\{byte:03o}"),
+    });
+    let end_of_flags = if bytes.starts_with(b"-") { "-- " } else { "" };
+    format!("printf {end_of_flags}'{}'", escaped.collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    fn printed_by(command: &str) -> Vec<u8> {
+        assert!(command.bytes().all(|byte| matches!(byte, b' '..=b'~')));
+        Command::new("sh")
+            .args(["-c", command])
+            .output()
+            .unwrap()
+            .stdout
+    }
+
+    #[test]
+    fn the_shell_gives_back_every_byte() {
+        let all: Vec<u8> = (0..=255).flat_map(|byte| [byte, b'7']).collect();
+        for bytes in [&all[..], b"-5 %d\\n", b""] {
+            assert_eq!(printed_by(&printf(bytes)), bytes);
+        }
+        for word in [&all[2..], b"$(true) `true`; 'a' \"b\"", b""] {
+            assert_eq!(printed_by(&format!("printf %s {}", quoted(word))), word);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! What the teacher's commands, and a preparation without `input.ctd`, ask about the reference.
+
+use proofmark_analysis::{Coverage, Question, Request};
+use proofmark_course::{Digest, Input};
+use proofmark_plan::Remark;
+use serde::de::DeserializeOwned;
+
+use crate::brief::Known;
+use crate::{JobError, Trial, Workbench, driver};
+
+/// How the remark starts that tells of an inferred grammar, or of none.
+pub const NO_GRAMMAR: &str = "there is no input.ctd";
+
+/// Its runs count their steps, so this only sets the backstop.
+const NOMINAL_SECONDS: f64 = 5.0;
+
+impl Workbench<'_> {
+    fn about_reference<T: DeserializeOwned>(
+        &self,
+        question: Question,
+        inputs: &[Input],
+    ) -> Result<Known<T>, JobError> {
+        let trials: Vec<_> = inputs
+            .iter()
+            .map(|input| Trial::generated(input.clone(), []))
+            .collect();
+        Ok(
+            match self.brief(&self.assignment.reference, &trials, &[])? {
+                Ok(brief) => self
+                    .analyse::<Known<T>>(&Request::Reference(brief, question), NOMINAL_SECONDS)?
+                    .flatten(),
+                Err(cause) => Err(cause),
+            },
+        )
+    }
+
+    /// Of the teacher's tests or `cases`.
+    pub fn test_inputs(&self) -> Result<Vec<Input>, JobError> {
+        Ok(driver::tests(self)?
+            .into_iter()
+            .map(|test| test.trial.input)
+            .collect())
+    }
+
+    /// The text of an `input.ctd` that admits these inputs.
+    pub fn infer_grammar(&self, inputs: &[Input]) -> Result<Known<String>, JobError> {
+        self.about_reference(Question::Grammar, inputs)
+    }
+
+    /// Inputs that answer the reference's reads with small values. They need not be valid.
+    pub fn probes(&self) -> Result<Known<Vec<Input>>, JobError> {
+        self.about_reference(Question::Probes, &[])
+    }
+
+    pub fn coverage(&self, inputs: &[Input]) -> Result<Known<Coverage>, JobError> {
+        self.about_reference(Question::Coverage, inputs)
+    }
+
+    /// The text of a `[function]` table, if the reference has no `main`.
+    pub fn draft_function(&self) -> Result<Known<Option<String>>, JobError> {
+        self.about_reference(Question::Function, &[])
+    }
+}
+
+/// Gives an assignment that does not say which inputs are valid a grammar of its own, and tells the teacher.
+pub(crate) fn stand_in(
+    bench: &Workbench,
+    warnings: &mut Vec<Remark>,
+) -> Result<Option<(Digest, String)>, JobError> {
+    if bench.assignment.grammar.is_some()
+        || bench.contract().is_some()
+        || !bench.runs_on_stdin_alone()
+    {
+        return Ok(None);
+    }
+    let (remark, inferred) = match bench.infer_grammar(&bench.test_inputs()?)? {
+        Ok(text) => {
+            let digest = bench.blobs.put(text.as_bytes())?;
+            bench.inferred.get_or_init(|| digest);
+            ("so a cautious one is inferred from the tests; what fails only on its inputs costs no points".into(), Some((digest, text)))
+        }
+        Err(cause) => (
+            format!("and none can be inferred, since {cause}; only the tests are run"),
+            None,
+        ),
+    };
+    warnings.push(Remark::Plain(format!(
+        "{NO_GRAMMAR}, {remark}. `proofmark init` drafts one"
+    )));
+    Ok(inferred)
+}

@@ -1,0 +1,97 @@
+//! What `init`, `lint` and `tests` work with: the runner, on the teacher's own files, with no cache.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use proofmark_course::{Assignment, Blobs, Digest, MemoryBlobs};
+use proofmark_plan::{Job, Outcome, Preparation, Remark};
+use proofmark_report::printable;
+use proofmark_runner::{Runner, Workbench};
+
+pub struct Desk {
+    runner: Runner,
+    pub blobs: MemoryBlobs,
+}
+
+/// An assignment whose reference builds and passes the tests.
+pub struct Ready<'d> {
+    pub bench: Workbench<'d>,
+    pub prepared: Digest,
+    pub remarks: Vec<Remark>,
+}
+
+impl Desk {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            runner: Runner::new()?,
+            blobs: MemoryBlobs::default(),
+        })
+    }
+
+    fn store(&self, assignment: &Assignment) -> Result<Digest> {
+        Ok((&self.blobs as &dyn Blobs).put_json(assignment)?)
+    }
+
+    pub fn bench(&self, assignment: &Assignment) -> Result<Workbench<'_>> {
+        Ok(Workbench::new(
+            &self.runner,
+            &self.blobs,
+            self.store(assignment)?,
+        )?)
+    }
+
+    /// With `inputs`, it also generates the pool. Fails with the teacher's mistake.
+    pub fn prepare(&self, assignment: &Assignment, inputs: bool) -> Result<Ready<'_>> {
+        let job = Job::Prepare {
+            assignment: self.store(assignment)?,
+            inputs,
+        };
+        match self.runner.run(&job, &self.blobs)?.outcome {
+            Outcome::Prepare(Preparation::Ready {
+                prepared, warnings, ..
+            }) => {
+                let bench = self.bench(assignment)?;
+                bench.adopt(prepared)?;
+                Ok(Ready {
+                    bench,
+                    prepared,
+                    remarks: warnings,
+                })
+            }
+            Outcome::Prepare(Preparation::Broken { message }) => Err(anyhow!(message)),
+            _ => bail!("the preparation ended as another job does"),
+        }
+    }
+
+    /// Searches for a valid input on which the reference has a fault.
+    pub fn audit(&self, ready: &Ready) -> Result<Vec<Remark>> {
+        let job = Job::Audit {
+            assignment: self.store(&ready.bench.assignment)?,
+            prepared: ready.prepared,
+        };
+        match self.runner.run(&job, &self.blobs)?.outcome {
+            Outcome::Remarks(remarks) => Ok(remarks),
+            _ => bail!("the audit ended as another job does"),
+        }
+    }
+}
+
+/// A line on standard output, whose further lines are indented.
+pub fn say(text: &str) {
+    writeln!(
+        io::stdout(),
+        "{}",
+        printable(&text.trim_end().replace('\n', "\n  "))
+    )
+    .ok();
+}
+
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let attempt = path
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(path, content));
+    attempt.with_context(|| format!("cannot write {}", path.display()))
+}

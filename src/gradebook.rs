@@ -1,0 +1,60 @@
+//! `proofmark gradebook`: the grades, in the sheet that the LMS takes back.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use proofmark_report::{Heading, fill_gradebook, printable, read_lines};
+
+use crate::earlier::read_rows;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that `grade`, `submit` or `export` wrote
+    results: PathBuf,
+    /// Canvas's gradebook, Moodle's grading worksheet or Blackboard's Grade Center, as CSV
+    sheet: PathBuf,
+    /// Where to write the sheet with its grades
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Fill in this assignment alone
+    #[arg(long, value_name = "NAME")]
+    assignment: Option<String>,
+    /// The title of that one assignment's column [default: `[gradebook] column`, or its folder's name]
+    #[arg(long, value_name = "TITLE")]
+    column: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let (rows, path) = (
+        read_rows(&args.results)?,
+        args.results.join("assignments.jsonl"),
+    );
+    let mut headings: Vec<Heading> =
+        read_lines(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(
+        headings.iter().all(|it| it.schema == Heading::SCHEMA),
+        "{} was written by a later proofmark",
+        path.display()
+    );
+    if let Some(name) = &args.assignment {
+        headings.retain(|heading| heading.assignment == *name);
+        ensure!(
+            !headings.is_empty(),
+            "the results have no assignment `{name}`"
+        );
+    }
+    if args.column.is_some() {
+        ensure!(
+            headings.len() == 1,
+            "`--column` is for one assignment; name it with `--assignment`"
+        );
+        headings[0].column = args.column;
+    }
+    let filled = fill_gradebook(&args.sheet, &rows, &headings)?;
+    fs::write(&args.out, filled.text)
+        .with_context(|| format!("cannot write {}", args.out.display()))?;
+    eprintln!("{}", printable(&filled.remarks.join("\n")));
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,139 @@
+//! `proofmark lint`: what is wrong with an assignment, before anybody is graded on it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use proofmark_course::{Entry, load, load_assignments};
+use proofmark_runner::{NO_GRAMMAR, Workbench};
+
+use crate::desk::{Desk, say};
+
+#[derive(clap::Args)]
+#[command(after_help = "Exit status: 0 with at most notes, 1 with a warning or an error")]
+pub struct Args {
+    /// A folder of assignments, or one assignment
+    #[arg(default_value = ".")]
+    course: PathBuf,
+}
+
+#[derive(Default)]
+struct Lints {
+    error: Option<String>,
+    warnings: Vec<String>,
+    notes: Vec<String>,
+}
+
+pub fn run(Args { course }: Args) -> Result<ExitCode> {
+    let (desk, mut status) = (Desk::new()?, ExitCode::SUCCESS);
+    let handed_in = load(&course, &desk.blobs, true)?.entries;
+    for (_, entry) in load_assignments(&course, &desk.blobs)? {
+        let Lints {
+            error,
+            warnings,
+            mut notes,
+        } = lints(&desk, &entry)?;
+        let of_class = handed_in
+            .iter()
+            .filter(|it| it.name == entry.name)
+            .flat_map(|it| &it.warnings);
+        notes.extend(of_class.filter(|it| !entry.warnings.contains(it)).cloned());
+        if error.is_some() || !warnings.is_empty() {
+            status = ExitCode::FAILURE;
+        } else {
+            say(&format!("{}: ok", entry.name));
+        }
+        for (label, texts) in [
+            ("error", Vec::from_iter(error)),
+            ("warning", warnings),
+            ("note", notes),
+        ] {
+            texts
+                .iter()
+                .for_each(|text| say(&format!("{label}: {}: {text}", entry.name)));
+        }
+    }
+    Ok(status)
+}
+
+fn lints(desk: &Desk, entry: &Entry) -> Result<Lints> {
+    let mut lints = Lints {
+        warnings: entry.warnings.clone(),
+        ..Lints::default()
+    };
+    let ready = match desk.prepare(&entry.assignment, true) {
+        Ok(ready) => ready,
+        Err(error) => {
+            return Ok(Lints {
+                error: Some(format!("{error:#}")),
+                ..lints
+            });
+        }
+    };
+    let states_inputs =
+        entry.assignment.grammar.is_some() || entry.assignment.settings.function.is_some();
+    let has_fault = ready
+        .remarks
+        .iter()
+        .any(|remark| remark.evidence().is_some());
+    let audited = if states_inputs && !has_fault {
+        desk.audit(&ready)?
+    } else {
+        Vec::new()
+    };
+    for remark in ready.remarks.iter().chain(&audited) {
+        let list = if remark.message().starts_with(NO_GRAMMAR) {
+            &mut lints.notes
+        } else {
+            &mut lints.warnings
+        };
+        list.push(remark.message().into());
+    }
+    let gaps = gaps(&ready.bench)?;
+    lints.notes.extend(gaps.iter().cloned().chain(
+        (!gaps.is_empty()).then(|| "`proofmark tests generate` adds tests that reach more".into()),
+    ));
+    Ok(lints)
+}
+
+/// What the tests leave out of the reference.
+fn gaps(bench: &Workbench) -> Result<Vec<String>> {
+    let tests = bench.test_inputs()?;
+    if tests.is_empty() {
+        return Ok(vec![
+            "there are no tests, so every program that builds passes them all".into(),
+        ]);
+    }
+    let coverage = match bench.coverage(&tests)? {
+        Ok(coverage) if coverage.features.iter().all(Option::is_some) => coverage,
+        Ok(_) => {
+            return Ok(vec![
+            "which lines the tests reach is not known, since some cannot be followed to their end"
+                .into(),
+        ]);
+        }
+        Err(cause) => {
+            return Ok(vec![format!(
+                "which lines the tests reach is not known, because of {cause}"
+            )]);
+        }
+    };
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    coverage
+        .unreached
+        .iter()
+        .for_each(|(file, line)| files.entry(file).or_default().push(line.to_string()));
+    let unreached = files.iter().map(|(file, lines)| {
+        format!(
+            "no test reaches line{} {} of {file}",
+            if lines.len() > 1 { "s" } else { "" },
+            lines.join(", ")
+        )
+    });
+    let untaken = coverage
+        .untaken
+        .iter()
+        .map(|(file, line, held)| format!("no test makes the condition at {file}:{line} {held}"));
+    Ok(unreached.chain(untaken).collect())
+}

@@ -1,0 +1,66 @@
+//! `proofmark regrade`: a batch again, after a change. It makes a new batch, and the old one stays as it is.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::batch::{self, Graded};
+use crate::earlier::{Earlier, Relation};
+use crate::remote::{Remote, Target};
+use crate::{export, submit};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// The course as it is now [default: as it was, which retries the jobs that failed]
+    course: Option<PathBuf>,
+    /// Apply it: write the new results and report here. Without this, it only shows whose score would move
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    relation: Relation,
+    /// Run every job again
+    #[arg(long)]
+    no_cache: bool,
+}
+
+pub fn run(
+    Args {
+        target,
+        course,
+        out,
+        relation,
+        no_cache,
+    }: Args,
+) -> Result<ExitCode> {
+    let remote = Remote::new(&target.address)?;
+    let blobs = remote.blobs();
+    let Graded { record, rows, .. } = export::fetch(&remote, &target.batch, &blobs)?;
+    let mut plan = match &course {
+        Some(course) => batch::plan(course, record.plan.options().clone(), &blobs)?,
+        None => record.plan.clone(),
+    };
+    plan.refreeze = false;
+    let earlier = Earlier {
+        rows,
+        record: Some(record),
+    };
+    relation.apply(&mut plan, &earlier, !no_cache, &blobs)?;
+    let out = out.filter(|_| !relation.dry_run);
+    if let Some(out) = &out {
+        proofmark_report::prepare_folder(out)?;
+    }
+    let batch = submit::announce(submit::start(&remote, &plan, &blobs, no_cache)?)?;
+    let status = submit::wait(&remote, &batch, plan, &blobs)?.conclude(
+        out.as_deref(),
+        &earlier.rows,
+        &relation,
+        &blobs,
+    )?;
+    if out.is_none() {
+        eprintln!("to apply it: proofmark export {batch} --out DIR");
+    }
+    Ok(status)
+}

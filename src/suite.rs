@@ -1,0 +1,150 @@
+//! `proofmark tests`: new tests, each with the reference's output.
+
+mod generate;
+mod harvest;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use proofmark_course::{Assignment, Input, load, load_assignments};
+use proofmark_runner::Trial;
+
+use crate::desk::{Desk, say, write};
+use crate::earlier::read_rows;
+use crate::verify::cases_table;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Make a suite from the reference, which reaches as much of it as can be
+    Generate(Args),
+    /// Turn the inputs on which passing submissions fail into the few tests that catch the most
+    Harvest {
+        #[command(flatten)]
+        args: Args,
+        /// The folder that `grade`, `submit` or `export` wrote for this course
+        #[arg(long, value_name = "DIR")]
+        results: PathBuf,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder of assignments, or one assignment
+    #[arg(default_value = ".")]
+    course: PathBuf,
+    /// The most tests to add to each assignment
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    most: usize,
+    /// Show the tests, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+/// A new test, with what it is good for.
+type Proposal = (Trial, String);
+
+pub fn run(command: Command) -> Result<ExitCode> {
+    let desk = Desk::new()?;
+    let (args, stem, class) = match command {
+        Command::Generate(args) => (args, "generated", None),
+        Command::Harvest { args, results } => {
+            let class = (
+                read_rows(&results)?,
+                load(&args.course, &desk.blobs, true)?.entries,
+            );
+            (args, "harvested", Some(class))
+        }
+    };
+    for (folder, entry) in load_assignments(&args.course, &desk.blobs)? {
+        let ready = desk
+            .prepare(&entry.assignment, class.is_none())
+            .with_context(|| entry.name.clone())?;
+        let (proposals, summary) = match &class {
+            None => generate::suite(&ready, args.most)?,
+            Some((rows, entries)) => {
+                let own = entries
+                    .iter()
+                    .filter(|it| it.name == entry.name)
+                    .flat_map(|it| &it.submissions);
+                harvest::suite(
+                    &ready.bench,
+                    rows.iter().filter(|row| row.assignment == entry.name),
+                    own,
+                    args.most,
+                )?
+            }
+        };
+        say(&format!("{}: {summary}", entry.name));
+        keep(
+            &proposals,
+            &entry.assignment,
+            &folder.join("tests"),
+            stem,
+            args.dry_run,
+        )?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Under names that no test has. The tests of a function are shown, since they belong in its settings.
+fn keep(
+    proposals: &[Proposal],
+    assignment: &Assignment,
+    folder: &Path,
+    stem: &str,
+    dry_run: bool,
+) -> Result<()> {
+    let taken = assignment.test_names();
+    let names = (1..)
+        .map(|number| format!("{stem}-{number}"))
+        .filter(|name| !taken.contains(name));
+    if proposals
+        .iter()
+        .any(|(trial, _)| matches!(trial.input, Input::Call(_)))
+    {
+        say("add these to `cases` under [function]:");
+    }
+    for ((trial, purpose), name) in proposals.iter().zip(names) {
+        match &trial.input {
+            Input::Call(args) => say(&format!("  {},  # {purpose}", cases_table(args))),
+            Input::Program { stdin, .. } => {
+                let path = folder.join(format!("{name}.in"));
+                if !dry_run {
+                    write(&path, stdin)?;
+                    write(&path.with_extension("out"), &trial.expected.stdout)?;
+                }
+                let (start, rest) = stdin.split_at(stdin.len().min(40));
+                say(&format!(
+                    "  {}: \"{}\"{}, {purpose}",
+                    path.display(),
+                    start.escape_ascii(),
+                    if rest.is_empty() { "" } else { "…" }
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Picks up to `most` sets, each time the first that adds the most to `covered`. Gives their positions, and what they add.
+fn cover<T: Ord + Clone>(
+    sets: &[BTreeSet<T>],
+    covered: &mut BTreeSet<T>,
+    most: usize,
+) -> Vec<(usize, usize)> {
+    let pick = || {
+        let gains = sets
+            .iter()
+            .map(|set| set.difference(covered).count())
+            .enumerate();
+        let (best, gain) = gains
+            .rev()
+            .max_by_key(|&(_, gain)| gain)
+            .filter(|&(_, gain)| gain > 0)?;
+        covered.extend(sets[best].iter().cloned());
+        Some((best, gain))
+    };
+    std::iter::from_fn(pick).take(most).collect()
+}
