@@ -7,8 +7,7 @@ use proofmark_course::settings::Output;
 use proofmark_course::{Blobs, Input, readable};
 use proofmark_plan::Row;
 use proofmark_plan::verdict::{
-    Assumption, Build, CaseStatus, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation,
-    Through,
+    Assumption, Build, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation, Through,
 };
 use proofmark_report::{difference, heap_text, visible};
 use proofmark_runner::PROVIDED_FOLDER;
@@ -354,10 +353,7 @@ impl Page<'_> {
             "tests: {} of {} passed",
             tests.passed, tests.total
         ));
-        let failed = tests
-            .cases
-            .iter()
-            .filter(|case| case.status != CaseStatus::Pass);
+        let failed = tests.failed();
         for case in failed.take(MOST_FAILED_TESTS) {
             self.say(&format!(
                 "{}: {}",

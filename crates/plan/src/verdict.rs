@@ -26,6 +26,12 @@ pub struct Tests {
 }
 
 impl Tests {
+    pub fn failed(&self) -> impl Iterator<Item = &Case> {
+        self.cases
+            .iter()
+            .filter(|case| case.status != CaseStatus::Pass)
+    }
+
     /// The weight of those that passed over that of all, or 1 if none has any.
     pub fn share(&self) -> f64 {
         let more = |case: &Case| case.weight.map_or(0.0, |weight| weight - 1.0);

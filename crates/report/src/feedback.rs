@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use proofmark_course::{BlobError, Blobs, Digest, Drawing, Input};
-use proofmark_plan::verdict::{Build, CaseStatus, TestsStatus};
+use proofmark_plan::verdict::{Build, TestsStatus};
 use proofmark_plan::{Adjustment, Dossier, Earned, Options, Part, Provenance, Row};
 use serde::Serialize;
 
@@ -214,10 +214,7 @@ impl<'a> Writer<'a> {
         if tests.status != TestsStatus::Ran || tests.total == 0 {
             return Ok(None);
         }
-        let failed = tests
-            .cases
-            .iter()
-            .filter(|case| case.status != CaseStatus::Pass);
+        let failed = tests.failed();
         let (hidden, open): (Vec<_>, Vec<_>) =
             failed.partition(|case| case.hidden || self.hidden_tests.contains(&case.name));
         for case in open.into_iter().take(NAMED) {

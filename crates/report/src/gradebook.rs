@@ -26,6 +26,14 @@ struct Layout {
     columns: Vec<Column>,
 }
 
+/// The lines that have an id in this column.
+fn students(sheet: &Sheet, column: usize) -> Vec<(usize, String)> {
+    let lines = sheet.lines.iter().enumerate();
+    lines
+        .filter_map(|(number, line)| Some((number, line.cell(Some(column))?.into())))
+        .collect()
+}
+
 struct Column {
     position: usize,
     title: String,

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::{Value, context};
 use proofmark_course::Fate;
-use proofmark_plan::verdict::{CaseStatus, Proof};
+use proofmark_plan::verdict::Proof;
 use proofmark_plan::{Dossier, Row};
 
 const COMMONEST: usize = 8;
@@ -47,12 +47,7 @@ fn link(row: &Row) -> Value {
 
 /// A failed test by its name, and any other input as JSON.
 fn failing_inputs(row: &Row) -> Vec<(bool, String)> {
-    let failed = row
-        .tests
-        .cases
-        .iter()
-        .filter(|case| case.status != CaseStatus::Pass)
-        .map(|case| (true, case.name.clone()));
+    let failed = row.tests.failed().map(|case| (true, case.name.clone()));
     let refuting = row.proofs().filter_map(|proof| match proof {
         Proof::Refuted(it) if it.test.is_none() => serde_json::to_value(&it.witness).ok(),
         _ => None,

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use proofmark_course::Sheet;
 use regex::Regex;
 
-use super::{Column, Layout};
+use super::{Column, Layout, students};
 
 static HEADING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(.*?) *\[[^\]0-9]*([0-9.,]+)[^\]]*\] *\|[0-9]+$").expect("it is a regex")
@@ -28,13 +28,8 @@ pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
         .enumerate()
         .filter_map(column)
         .collect();
-    let students = sheet
-        .lines
-        .iter()
-        .enumerate()
-        .filter_map(|(number, line)| Some((number, line.cell(Some(user))?.into())));
     Some(Layout {
-        students: students.collect(),
+        students: students(sheet, user),
         names: (0..columns.first()?.position).collect(),
         columns,
     })

@@ -2,7 +2,7 @@
 
 use proofmark_course::Sheet;
 
-use super::{Column, Layout};
+use super::{Column, Layout, students};
 
 const NAMES: [&str; 5] = [
     "student",
@@ -43,13 +43,8 @@ pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
         .enumerate()
         .filter_map(column)
         .collect();
-    let students = sheet
-        .lines
-        .iter()
-        .enumerate()
-        .filter_map(|(number, line)| Some((number, line.cell(Some(id))?.into())));
     Some(Layout {
-        students: students.collect(),
+        students: students(sheet, id),
         names: NAMES
             .iter()
             .filter_map(|name| sheet.header.column(&[name]))

@@ -69,12 +69,7 @@ pub(crate) fn doubts(row: &Row, dossiers: &[Dossier]) -> Vec<Doubt> {
         .iter()
         .find(|it| it.name == row.assignment)
         .map(|it| it.assignment.settings.limits.cpu_seconds);
-    let failed: Vec<_> = row
-        .tests
-        .cases
-        .iter()
-        .filter(|case| case.status != CaseStatus::Pass)
-        .collect();
+    let failed: Vec<_> = row.tests.failed().collect();
     let fails_only =
         |how: fn(&Case) -> bool| !failed.is_empty() && failed.iter().all(|case| how(case));
     let has_only_warnings = |message: &str| {

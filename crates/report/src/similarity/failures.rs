@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use proofmark_course::{Input, readable};
 use proofmark_plan::Row;
-use proofmark_plan::verdict::{CaseStatus, Proof, Reason};
+use proofmark_plan::verdict::{Proof, Reason};
 
 /// A family of its own takes one in this many of those that fail.
 const SMALLEST: usize = 30;
@@ -86,12 +86,7 @@ impl<'a> Symptom<'a> {
     }
 
     fn in_tests(row: &'a Row) -> Option<Self> {
-        let failed: Vec<_> = row
-            .tests
-            .cases
-            .iter()
-            .filter(|case| case.status != CaseStatus::Pass)
-            .collect();
+        let failed: Vec<_> = row.tests.failed().collect();
         let names: Vec<_> = failed.iter().map(|case| case.name.as_str()).collect();
         let first = failed.first()?;
         let title = match names[..] {
