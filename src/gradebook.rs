@@ -21,7 +21,7 @@ pub struct Args {
     /// Fill in this assignment alone
     #[arg(long, value_name = "NAME")]
     assignment: Option<String>,
-    /// The title of that one assignment's column [default: `[gradebook] column`, or its folder's name]
+    /// The title of the column, which several assignments share by their points [default: `[gradebook] column`, or its folder's name]
     #[arg(long, value_name = "TITLE")]
     column: Option<String>,
 }
@@ -45,12 +45,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             "the results have no assignment `{name}`"
         );
     }
-    if args.column.is_some() {
-        ensure!(
-            headings.len() == 1,
-            "`--column` is for one assignment; name it with `--assignment`"
-        );
-        headings[0].column = args.column;
+    for heading in &mut headings {
+        heading.column = args.column.clone().or(heading.column.take());
     }
     let filled = fill_gradebook(&args.sheet, &rows, &headings)?;
     fs::write(&args.out, filled.text)

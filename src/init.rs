@@ -16,29 +16,29 @@ const GRAMMAR_NOTE: &str = "\
 ";
 
 /// Nothing is set, so that a `course.toml` still applies.
-const SETTINGS: &str = r#"# Remove the `#` before a setting to use it.
+const SETTINGS: &str = r#"# To use a setting, remove the `#` before it and before its [table].
 
-[build]
+# [build]
 # flags = ["-std=gnu17", "-O1", "-Wall"]
 # sources = ["main.c"]           # where one upload holds several exercises
 
-[limits]
+# [limits]
 # cpu_seconds = 2
 
-[output]
+# [output]
 # compare = "tokens"             # ignores all spacing; "lines", the default, only that at line ends
 # pattern = '(-?\d+)'            # compares only what this captures, so prompts may differ
 # float_tolerance = 1e-6
 
-[tests]
+# [tests]
 # hidden = ["secret/*"]
 # weights = { "large*" = 3 }
 
-[late]
+# [late]
 # due = 2030-01-31T23:59:00+01:00
 # percent_per_day = 10
 
-[gradebook]
+# [gradebook]
 # points = 100
 "#;
 

@@ -172,6 +172,13 @@ fn moodle() {
     );
     assert_accounted(&site, files, &["Tom Text_504,rejected"]);
     assert_holds(&site.read("out/grades.csv"), &["sum,'=Old_Style_503,"]);
+    assert_holds(
+        &site.read("out/totals.csv"),
+        &[
+            "Müller_501,Jana Müller,100.0",
+            "Müller_502,Jana Müller,50.0",
+        ],
+    );
 
     let sheet = |old: &str, grades: [&str; 5]| {
         let names = [
@@ -365,7 +372,7 @@ fn git_hosting_with_a_roster_and_overrides() {
 6;Flo Gray;flo;;;;
 7;Gus Hall;gus;;;;";
     site.write("course/roster.csv", roster);
-    site.write("course/overrides.csv", "assignment,submission,score,reason\nsum,Cy Dahl,\"62,5\",oral exam\nsum,7,80,sent by mail\n");
+    site.write("course/overrides.csv", "assignment,submission,score,reason\nsum,sum-owls,\"62,5\",oral exam\nsum,7,80,sent by mail\n");
     let mut grading = site.spawn(GRADE);
     assert!(grading.wait().success());
     assert_holds(
@@ -413,6 +420,7 @@ fn git_hosting_with_a_roster_and_overrides() {
     for (line, cause) in [
         ("sum,nobody,1,x", "no submission or student `nobody`"),
         ("sum,1,101,x", "not a score"),
+        ("sum,Cy Dahl,1,x", "one of a team"),
         ("sum,1,1,", "no reason"),
         ("sun,1,1,x", "no assignment `sun`"),
     ] {
@@ -484,5 +492,82 @@ fn names_that_only_look_like_an_export_stay_apart() {
     assert_eq!(
         scores(&site, "out"),
         "eve 100.0, lab_1_2_ana 100.0, lab_1_2_bob 50.0"
+    );
+}
+
+#[test]
+fn a_student_in_doubt_gets_nobodys_grade() {
+    let whose = |roster: &str, names: &[&str]| {
+        let site = site("");
+        site.write("course/roster.csv", roster);
+        names
+            .iter()
+            .for_each(|name| site.write(&format!("course/sum/submissions/{name}.c"), RIGHT));
+        site.succeed(GRADE);
+        let student = |row: &Value| {
+            row["students"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|it| it["id"].as_str().unwrap_or("?"))
+                .collect::<Vec<_>>()
+                .join("+")
+        };
+        Vec::from_iter(rows(&site, "out").iter().map(student)).join(", ")
+    };
+    assert_eq!(
+        whose(
+            "id,name,group\n1,Ann,a\n2,Bo,a\n",
+            &["ann", "lab_2", "sum-mary-ann"]
+        ),
+        "1, , "
+    );
+    assert_eq!(
+        whose("id,name\nJOSE\u{301},x\n", &["jos\u{e9}"]),
+        "JOSE\u{301}"
+    );
+    assert_eq!(
+        whose(
+            "id,name\n101,\"Doe, Jane\"\n7,Al Poe\n",
+            &["doejane_202_1_a", "poeal_7_2_a"]
+        ),
+        "202, 7"
+    );
+    assert_eq!(
+        whose("id,name\n1,Ed\n", &["hw_1_231_ana", "hw_1_232_bob"]),
+        ", "
+    );
+    assert_eq!(
+        whose(
+            "id\nx\n",
+            &["ann_1_5_a", "bo_2_6_Ed_7_assignsubmission_file_a"]
+        ),
+        "1, 2"
+    );
+    assert_eq!(
+        whose(
+            "id\nx\n",
+            &["L_roe_attempt_2030-01-21-10-00-00_L_doe_attempt_2030-01-20-10-00-00_a"]
+        ),
+        "roe"
+    );
+}
+
+#[test]
+fn assignments_that_share_a_column_count_by_their_points() {
+    let site = site("[gradebook]\npoints = 300");
+    site.write("course/first/reference.c", &half());
+    site.write("course/first/tests/1.in", "1 2\n");
+    site.write("course/submissions/ana.c", RIGHT);
+    site.succeed(GRADE);
+    site.write(
+        "sheet.csv",
+        "Last Name,First Name,Username,\"Week [Total Pts: 1,000 Score] |1\"\nL,A,ana,\n",
+    );
+    site.succeed("gradebook out sheet.csv --out filled.csv --column week");
+    assert_holds(&site.read("filled.csv"), &["ana,750.00"]);
+    site.refuse(
+        "gradebook out sheet.csv --out filled.csv --assignment sum --column other",
+        "no grade fits it",
     );
 }

@@ -82,6 +82,14 @@ fn grade_compares_with_its_earlier_out_and_needs_no_cache_for_it() {
     assert_holds(&grade("--never-lower"), &["1 of them kept from falling"]);
     assert_eq!(scores(&site, "out"), "ana 100.0, bob 88.89, cy 59.26");
     assert_inherited(&site, "out");
+    site.write("course/sum/reference.c", "broken");
+    site.refuse(
+        &format!("grade course --out out {JOBS} --never-lower"),
+        "nobody was graded",
+    );
+    site.write("course/sum/reference.c", RIGHT);
+    grade("--never-lower");
+    assert_eq!(scores(&site, "out"), "ana 100.0, bob 88.89, cy 59.26");
     site.write(
         "course/sum/overrides.csv",
         "submission,score,reason\nbob,10,copied\n",

@@ -140,3 +140,21 @@ fn the_fewest_witnesses_become_tests() {
     site.succeed("grade course --out out --jobs test");
     assert_eq!(scores(&site, "out"), "a 75.0, b 75.0, c 75.0, d 100.0");
 }
+
+#[test]
+fn a_fault_on_a_hidden_test_costs_points_and_shows_none_of_its_values() {
+    let site = Site::new();
+    write_sum(&site, "[tests]\nhidden = ['2']");
+    fs::remove_file(site.path("course/sum/input.ctd")).unwrap();
+    site.write("course/sum/tests/secret/1.in", "2147483000 424242\n");
+    site.write("course/sum/reference.c", &printing("a - b"));
+    site.write(
+        "course/sum/submissions/ana.c",
+        &printing("a - b").replace("  printf", "  int sum = a + b;\n  printf"),
+    );
+    site.succeed("grade course --out out --jobs test,check");
+    assert_eq!(scores(&site, "out"), "ana 88.89");
+    let page = site.read("out/feedback/sum/ana.html");
+    assert_holds(&page, &["this happens on a hidden test"]);
+    assert!(!page.contains("21474") && !page.contains("secret"));
+}

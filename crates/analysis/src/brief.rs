@@ -23,6 +23,8 @@ pub struct Brief {
     /// If it is that of a property, the task is to prove that.
     pub contract: Option<Contract>,
     pub tests: Vec<Input>,
+    /// Of `tests`, where they are the teacher's.
+    pub test_names: Vec<String>,
     /// Generated inputs that the real reference ends on, the shortest first.
     pub pool: Vec<Input>,
     pub seed: u64,
@@ -38,6 +40,12 @@ fn unparsed(cause: Unsupported) -> Program {
 }
 
 impl Brief {
+    pub(crate) fn test_of(&self, input: &Input) -> Option<String> {
+        self.test_names
+            .get(self.tests.iter().position(|test| test == input)?)
+            .cloned()
+    }
+
     /// Whether the interpreter shows a fault of the reference on this input.
     pub(crate) fn reference_is_faulty(&self, input: &Input) -> bool {
         let budget = Budget::of_seconds(self.settings.budget.proof * RUN_SHARE);

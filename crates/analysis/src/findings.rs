@@ -15,7 +15,7 @@ const SHRINK_SHARE: f64 = 0.3;
 
 pub(crate) struct Findings<'t> {
     task: &'t Task<'t>,
-    tests: &'t [Input],
+    brief: &'t Brief,
     /// The submission under another order of evaluation, where that may matter.
     reordered: Option<Program>,
     pub found: Vec<Finding>,
@@ -49,6 +49,7 @@ pub(crate) fn finding(fault: Fault, witness: Input) -> Finding {
         line: fault.line.number,
         message: fault.message,
         witness,
+        test: None,
     }
 }
 
@@ -71,7 +72,7 @@ impl<'t> Findings<'t> {
         Self {
             task,
             reordered,
-            tests: &brief.tests,
+            brief,
             found: Vec::new(),
             ended: 0,
             unfinished: 0,
@@ -140,7 +141,10 @@ impl<'t> Findings<'t> {
             same.map(|same| (fault, witness) = (same, smaller.clone()))
                 .is_some()
         });
-        self.found.push(finding(fault, witness));
+        self.found.push(Finding {
+            test: self.brief.test_of(input),
+            ..finding(fault, witness)
+        });
     }
 
     /// Whether a fault is the student's. `in_doubt` is the answer if the reference cannot be run.
@@ -170,7 +174,7 @@ impl<'t> Findings<'t> {
             && !reference.leaks.is_empty();
         match reference.ending {
             Ending::Exit(_) => !both_leak,
-            _ if self.tests.contains(input) => true,
+            _ if self.brief.tests.contains(input) => true,
             Ending::Fault(_) | Ending::Abort => false,
             Ending::Exhausted | Ending::Unsupported(_) => in_doubt,
         }

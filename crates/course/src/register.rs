@@ -80,23 +80,20 @@ pub enum Fate {
 }
 
 impl Student {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        [&self.id, &self.email, &self.name, &self.lms_id]
+            .into_iter()
+            .filter_map(Option::as_deref)
+    }
+
     /// What names this student across a course.
     pub fn key(&self) -> &str {
-        let known = [&self.id, &self.email, &self.name, &self.lms_id];
-        known
-            .into_iter()
-            .flatten()
-            .next()
-            .map_or("", String::as_str)
+        self.names().next().unwrap_or_default()
     }
 
     /// Whether a teacher who writes this means this student.
     pub fn goes_by(&self, written: &str) -> bool {
-        let known = [&self.id, &self.email, &self.name, &self.lms_id];
-        known
-            .into_iter()
-            .flatten()
-            .any(|own| folded(own) == folded(written))
+        self.names().any(|own| folded(own) == folded(written))
     }
 }
 

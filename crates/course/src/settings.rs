@@ -182,7 +182,7 @@ pub struct Shape {
     pub ensures: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tests {
     /// Globs.
@@ -191,14 +191,8 @@ pub struct Tests {
     pub weights: Vec<(String, f64)>,
 }
 
-impl Default for Tests {
-    fn default() -> Self {
-        Self {
-            hidden: vec!["secret".into(), "hidden".into()],
-            weights: Vec::new(),
-        }
-    }
-}
+/// Whatever `hidden` says.
+const ALWAYS_HIDDEN: [&str; 2] = ["secret", "hidden"];
 
 /// How one test counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -221,11 +215,16 @@ impl Tests {
                 )
             })
             .collect();
-        let hidden = self.hidden.iter().map(|glob| (glob, None));
+        let hidden = self
+            .hidden
+            .iter()
+            .map(String::as_str)
+            .chain(ALWAYS_HIDDEN)
+            .map(|glob| (glob, None));
         for (glob, weight) in hidden.chain(
             self.weights
                 .iter()
-                .map(|(glob, weight)| (glob, Some(*weight))),
+                .map(|(glob, weight)| (glob.as_str(), Some(*weight))),
         ) {
             let pattern = TestPattern::new(glob).expect("the globs were tried when read");
             for (_, standing) in all.iter_mut().filter(|(name, _)| pattern.matches(name)) {

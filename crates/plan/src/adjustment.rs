@@ -26,6 +26,7 @@ pub(crate) fn apply(row: &mut Row, floor: Option<f64>, manual: Option<&Override>
             reason,
         );
     }
+    row.floor = floor.filter(|_| row.score.is_none());
     if let Some(floor) = floor.filter(|&floor| row.score.is_some_and(|score| score < floor)) {
         row.adjust(
             Cause::NeverLower,

@@ -119,6 +119,7 @@ impl Assembly<'_> {
                 .unwrap_or_default(),
             score: None,
             adjustments: Vec::new(),
+            floor: None,
             ungraded: None,
             build: Build::Skipped,
             tests: Tests {

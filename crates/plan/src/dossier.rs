@@ -1,7 +1,7 @@
 //! All that a report says of an assignment beside its rows.
 
 use proofmark_course::settings::Settings;
-use proofmark_course::{Assignment, BlobError, Blobs, Register};
+use proofmark_course::{Assignment, BlobError, Blobs, Digest, Register};
 
 use crate::{Outcome, Plan, Preparation, Results};
 
@@ -9,6 +9,8 @@ pub struct Dossier {
     pub name: String,
     /// With the settings that no job reads, but for those of similarity and lateness.
     pub assignment: Assignment,
+    /// As a row's provenance names it.
+    pub digest: Digest,
     pub register: Register,
     /// The grammar that stood in for `input.ctd`.
     pub inferred: Option<String>,
@@ -40,6 +42,7 @@ impl Plan {
             dossiers.push(Dossier {
                 name: entry.name.clone(),
                 assignment,
+                digest: entry.assignment,
                 register: entry.register(blobs)?,
                 inferred,
             });

@@ -169,7 +169,7 @@ impl Plan {
                 .adjustments
                 .iter()
                 .find(|it| it.cause == Cause::Override);
-            let floor = manual.map_or(row.score, |it| it.from);
+            let floor = manual.map_or(row.score, |it| it.from).or(row.floor);
             kept.floors
                 .entry(row.assignment.clone())
                 .or_default()

@@ -23,6 +23,9 @@ pub struct Row {
     /// Why there is no score, where that is not the student's doing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ungraded: Option<String>,
+    /// Of a row without a score: the earlier one, which `--never-lower` is to keep once it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub floor: Option<f64>,
     pub build: Build,
     pub tests: Tests,
     pub check: Check,

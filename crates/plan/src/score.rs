@@ -24,11 +24,14 @@ pub struct Earned {
 impl Earned {
     pub fn of(row: &Row, assignment: &Assignment) -> Self {
         let findings = row.check.findings.iter();
-        let mut charged = findings.filter(|finding| is_allowed(&finding.witness, assignment));
+        let mut charged =
+            findings.filter(|finding| is_allowed(&finding.witness, &finding.test, assignment));
         let mut reasons = row
             .proofs()
             .filter_map(|proof| match proof {
-                Proof::Refuted(it) if is_allowed(&it.witness, assignment) => Some(it.reason),
+                Proof::Refuted(it) if is_allowed(&it.witness, &it.test, assignment) => {
+                    Some(it.reason)
+                }
                 _ => None,
             })
             .peekable();

@@ -119,6 +119,9 @@ pub struct Finding {
     pub line: u32,
     pub message: String,
     pub witness: Input,
+    /// The teacher's test that the witness is, or was shrunk from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

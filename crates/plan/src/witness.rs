@@ -5,9 +5,9 @@ use proofmark_course::{Assignment, BlobError, Blobs, Digest, Input};
 use crate::Row;
 use crate::verdict::{Case, CaseStatus, Finding, FindingKind, Proof, Reason, Refutation};
 
-/// Whether the teacher allowed this input, so that failing on it may cost points.
-pub fn is_allowed(input: &Input, assignment: &Assignment) -> bool {
-    let Input::Program { stdin, argv } = input else {
+/// Whether the teacher allowed this input or the `test` that it comes from, so that failing on it may cost points.
+pub fn is_allowed(input: &Input, test: &Option<String>, assignment: &Assignment) -> bool {
+    let (Input::Program { stdin, argv }, None) = (input, test) else {
         return true;
     };
     if assignment.grammar.is_some() && argv.is_empty() {
@@ -27,10 +27,12 @@ pub(crate) fn override_proof(
     assignment: &Assignment,
     blobs: &dyn Blobs,
 ) -> Result<(), BlobError> {
-    let allowed = |input| is_allowed(input, assignment);
+    let allowed = |input, test| is_allowed(input, test, assignment);
     let refuted = match &row.proof {
         Proof::InternalError { .. } => return Ok(()),
-        Proof::Refuted(refutation) if allowed(&refutation.witness) => return Ok(()),
+        Proof::Refuted(refutation) if allowed(&refutation.witness, &refutation.test) => {
+            return Ok(());
+        }
         proof => matches!(proof, Proof::Refuted(_)),
     };
     let mut found = None;
@@ -42,9 +44,10 @@ pub(crate) fn override_proof(
     }
     let found = found.or_else(|| {
         let findings = row.check.findings.iter().filter(|finding| refutes(finding));
-        let usable = findings.filter(|finding| !refuted || allowed(&finding.witness));
+        let usable =
+            findings.filter(|finding| !refuted || allowed(&finding.witness, &finding.test));
         usable
-            .min_by_key(|finding| !allowed(&finding.witness))
+            .min_by_key(|finding| !allowed(&finding.witness, &finding.test))
             .map(Refutation::from)
     });
     if let Some(refutation) = found {
@@ -132,7 +135,7 @@ impl From<&Finding> for Refutation {
             },
             witness: finding.witness.clone(),
             message: format!("{}: {}", finding.file, finding.message),
-            test: None,
+            test: finding.test.clone(),
             expected: None,
             actual: None,
             drawing: None,

@@ -217,6 +217,8 @@ impl<'a> Writer<'a> {
         let failed = tests.failed();
         let (hidden, open): (Vec<_>, Vec<_>) =
             failed.partition(|case| case.hidden || self.hidden_tests.contains(&case.name));
+        // A row that a regrade kept may speak of other tests.
+        let is_current = row.provenance.assignment == Some(self.dossier.digest);
         for case in open.into_iter().take(NAMED) {
             let weight = case
                 .weight
@@ -229,7 +231,7 @@ impl<'a> Writer<'a> {
             };
             if let Some((input, has_files)) = self
                 .test_input(&case.name)?
-                .filter(|_| items.len() < DETAILED)
+                .filter(|_| is_current && items.len() < DETAILED)
             {
                 self.show(
                     &mut item,
@@ -278,8 +280,11 @@ impl<'a> Writer<'a> {
         }))
     }
 
-    fn is_hidden(&self, input: &Input) -> bool {
+    fn is_hidden(&self, input: &Input, test: &Option<String>) -> bool {
         self.hidden_inputs.contains(&key(input))
+            || test
+                .as_ref()
+                .is_some_and(|test| self.hidden_tests.contains(test))
     }
 
     /// Adds an input, the expected and the actual output, and how to see them again.

@@ -58,7 +58,15 @@ pub fn write(
     let versioned = notices.iter().map(|notice| Versioned { schema, notice });
     replace(folder, "notices.jsonl", lines(versioned))?;
     replace(folder, "grades.csv", grades::render(rows))?;
-    let headings: Vec<_> = dossiers.iter().map(Heading::of).collect();
+    // A regrade keeps the rows of assignments that it does not load.
+    let mut headings: Vec<Heading> =
+        read_lines(&folder.join("assignments.jsonl")).unwrap_or_default();
+    headings.retain(|old| {
+        dossiers.iter().all(|it| it.name != old.assignment)
+            && rows.iter().any(|row| row.assignment == old.assignment)
+    });
+    headings.extend(dossiers.iter().map(Heading::of));
+    headings.sort_by(|a, b| a.assignment.cmp(&b.assignment));
     replace(folder, "assignments.jsonl", lines(&headings))?;
     replace(folder, "totals.csv", totals::render(rows, &headings))?;
     replace(folder, "files.csv", grades::files(dossiers))?;
@@ -95,10 +103,11 @@ pub fn write_feedback(
         path: folder.join("feedback"),
         cause: cause.into(),
     };
-    let (templates, mut written) = (
-        html::templates().map_err(|error| failure(error.into()))?,
-        HashSet::new(),
-    );
+    let templates = html::templates().map_err(|error| failure(error.into()))?;
+    let current: HashSet<_> = rows
+        .iter()
+        .map(|row| folder.join(feedback::page_name(&row.assignment, &row.submission)))
+        .collect();
     for feedback in feedbacks(rows, dossiers, options, blobs) {
         let feedback = feedback.map_err(|error| failure(error.into()))?;
         let name = feedback::page_name(feedback.assignment, feedback.submission);
@@ -113,7 +122,6 @@ pub fn write_feedback(
                 .get_template("feedback.html")
                 .and_then(|page| page.render(&feedback)),
         )?;
-        written.insert(path);
     }
     let children = |folder: PathBuf| {
         fs::read_dir(folder)
@@ -124,7 +132,7 @@ pub fn write_feedback(
     };
     for stale in children(folder.join("feedback"))
         .flat_map(children)
-        .filter(|path| !written.contains(path))
+        .filter(|path| !current.contains(path))
     {
         if fs::read_to_string(&stale).is_ok_and(|page| page.contains(feedback::MARK)) {
             fs::remove_file(stale).ok();

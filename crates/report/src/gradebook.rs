@@ -6,9 +6,11 @@ mod moodle;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use proofmark_course::{Line, LoadError, Sheet, Student, folded};
 use proofmark_plan::Row;
+use regex::Regex;
 
 use crate::Heading;
 use crate::grades::{finished, inert};
@@ -18,12 +20,17 @@ use crate::totals::Mark;
 const SYSTEMS: [fn(&Sheet) -> Option<Layout>; 3] =
     [canvas::layout, blackboard::layout, moodle::layout];
 
+static THOUSANDS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^[0-9],[0-9]{3}(\.[0-9]+)?$").expect("it is a regex"));
+
 struct Layout {
     /// By the position of its line: the LMS's own id of each student.
     students: Vec<(usize, String)>,
     /// Those that say who a student is, which the student may have written.
     names: Vec<usize>,
     columns: Vec<Column>,
+    /// Whether a column says which assignment it is for.
+    has_titles: bool,
 }
 
 /// The lines that have an id in this column.
@@ -51,20 +58,75 @@ fn plain(title: &str) -> String {
     folded(title).replace(|c: char| !c.is_alphanumeric(), "")
 }
 
-/// With one assignment and one column, the titles need not agree.
-fn column_of<'l>(heading: &Heading, is_alone: bool, layout: &'l Layout) -> Option<&'l Column> {
+/// One assignment needs no title to find the only column, and Moodle's has none.
+fn column_of<'l>(heading: &Heading, all: &[Heading], layout: &'l Layout) -> Option<&'l Column> {
     let wanted = plain(heading.column.as_ref().unwrap_or(&heading.assignment));
-    let is_only = is_alone && layout.columns.len() == 1;
+    let are_one = all.len() == 1
+        || heading.column.is_some() && all.iter().all(|other| other.column == heading.column);
+    let is_only = layout.columns.len() == 1
+        && if layout.has_titles {
+            all.len() == 1 && heading.column.is_none()
+        } else {
+            are_one
+        };
     match Vec::from_iter(
         layout
             .columns
             .iter()
-            .filter(|column| is_only || plain(&column.title) == wanted),
+            .filter(|column| is_only || layout.has_titles && plain(&column.title) == wanted),
     )[..]
     {
         [column] => Some(column),
         _ => None,
     }
+}
+
+/// The mark on each line. Assignments that share a column count by their points.
+fn marks(
+    headings: &[&Heading],
+    rows: &[Row],
+    directory: &Directory,
+    remarks: &mut Vec<String>,
+) -> BTreeMap<usize, Mark> {
+    let (all, mut sums) = (
+        headings.iter().map(|it| it.points).sum::<f64>(),
+        BTreeMap::new(),
+    );
+    for heading in headings {
+        let mut own = BTreeMap::new();
+        for (student, mark) in heading
+            .marks(rows)
+            .into_iter()
+            .filter(|(_, mark)| *mark != Mark::Absent)
+        {
+            match directory.find(&student) {
+                Some(line) => {
+                    _ = own
+                        .entry(line)
+                        .and_modify(|other: &mut Mark| *other = other.and(mark))
+                        .or_insert(mark)
+                }
+                None => remarks.push(format!(
+                    "warning: {}: `{}` is not in the gradebook",
+                    heading.assignment,
+                    student.key()
+                )),
+            }
+        }
+        let share = if all > 0.0 {
+            heading.points / all
+        } else {
+            1.0 / headings.len() as f64
+        };
+        for (line, mark) in own {
+            let sum = sums.entry(line).or_insert(Mark::Score(0.0));
+            *sum = match (*sum, mark) {
+                (Mark::Score(sum), Mark::Score(score)) => Mark::Score(sum + score * share),
+                _ => Mark::Open,
+            };
+        }
+    }
+    sums
 }
 
 /// The positions of lines, by the LMS's id and by any other cell that names a student.
@@ -131,39 +193,34 @@ pub fn fill_gradebook(
         .ok_or_else(|| mistake("this is no gradebook that has grades in points".into(), fix))?;
     let directory = Directory::new(&sheet, &layout);
     let (mut cells, mut remarks) = (BTreeMap::new(), Vec::new());
+    let mut shared = BTreeMap::new();
     for heading in headings {
-        let name = &heading.assignment;
-        let Some(column) = column_of(heading, headings.len() == 1, &layout) else {
-            remarks.push(format!(
-                "warning: {name} has no column of its own, and is left out"
-            ));
-            continue;
+        match column_of(heading, headings, &layout) {
+            Some(column) => shared
+                .entry(column.position)
+                .or_insert((column, Vec::new()))
+                .1
+                .push(heading),
+            None => remarks.push(format!(
+                "warning: {} has no column of its own, and is left out",
+                heading.assignment
+            )),
+        }
+    }
+    for (column, headings) in shared.into_values() {
+        let name = Vec::from_iter(headings.iter().map(|it| it.assignment.as_str())).join(" + ");
+        let written = if THOUSANDS.is_match(&column.most) {
+            column.most.replace(',', "")
+        } else {
+            column.most.clone()
         };
-        let most = Sheet::number(&column.most).ok_or_else(|| {
+        let most = Sheet::number(&written).ok_or_else(|| {
             mistake(
                 format!("`{}` has no number of points", column.title),
                 "give it one in the LMS, and export again",
             )
         })?;
-        let mut marks = BTreeMap::new();
-        for (student, mark) in heading
-            .marks(rows)
-            .into_iter()
-            .filter(|(_, mark)| *mark != Mark::Absent)
-        {
-            match directory.find(&student) {
-                Some(line) => {
-                    _ = marks
-                        .entry(line)
-                        .and_modify(|other: &mut Mark| *other = other.and(mark))
-                        .or_insert(mark)
-                }
-                None => remarks.push(format!(
-                    "warning: {name}: `{}` is not in the gradebook",
-                    student.key()
-                )),
-            }
-        }
+        let marks = marks(&headings, rows, &directory, &mut remarks);
         let (mut open, untouched) = (0, layout.students.len() - marks.len());
         for (&line, mark) in &marks {
             let points = if let Mark::Score(score) = mark {
@@ -174,7 +231,7 @@ pub fn fill_gradebook(
             open += usize::from(points.is_empty());
             cells.insert(
                 (line, column.position),
-                if column.most.contains(',') {
+                if written.contains(',') {
                     points.replace('.', ",")
                 } else {
                     points

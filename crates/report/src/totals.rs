@@ -1,7 +1,7 @@
 //! Scores by student: `totals.csv`, and what a gradebook is filled from.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_course::{Override, Student};
 use proofmark_plan::{Dossier, Row};
@@ -100,9 +100,24 @@ impl Heading {
 pub(crate) fn render(rows: &[Row], headings: &[Heading]) -> Result<Vec<u8>, csv::Error> {
     let mut lines = BTreeMap::new();
     for (column, heading) in headings.iter().enumerate() {
-        for (student, mark) in heading.marks(rows) {
+        let (marks, mut namesakes) = (heading.marks(rows), BTreeMap::<_, BTreeSet<_>>::new());
+        marks.iter().for_each(|(student, _)| {
+            namesakes
+                .entry(student.key())
+                .or_default()
+                .extend(&student.lms_id)
+        });
+        for &(ref student, mark) in &marks {
+            let key = match student
+                .lms_id
+                .as_ref()
+                .filter(|_| namesakes[student.key()].len() > 1)
+            {
+                Some(id) => format!("{}_{id}", student.key()),
+                None => student.key().into(),
+            };
             let (_, marks) = lines
-                .entry(student.key().to_owned())
+                .entry(key)
                 .or_insert((student.name.clone(), vec![None; headings.len()]));
             marks[column] = Some(marks[column].map_or(mark, |other: Mark| other.and(mark)));
         }

@@ -67,6 +67,7 @@ impl Workbench<'_> {
                 grammar: None,
                 contract: self.contract().cloned(),
                 tests: Vec::new(),
+                test_names: Vec::new(),
                 pool: Vec::new(),
             })
         });
@@ -86,6 +87,10 @@ impl Workbench<'_> {
             seed: digest_of(files).seed(),
             submission,
             tests: inputs(tests),
+            test_names: tests
+                .iter()
+                .filter_map(|trial| trial.test.clone())
+                .collect(),
             pool: inputs(pool),
             grammar: grammar.map(|text| text.to_vec()),
             ..*of_reference.clone()

@@ -199,6 +199,7 @@ impl<'a> Suspect<'a> {
             line: fault.line,
             message: fault.message,
             witness,
+            test: trial.test.clone(),
         })
     }
 }

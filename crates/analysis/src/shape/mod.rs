@@ -91,8 +91,14 @@ fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String>
         doubt: None,
         passed: 0,
     };
-    let known = brief.tests.iter().chain(inputs::ends_first(&brief.pool));
-    hunt.try_all(known.cloned(), &budget.share(KNOWN_SHARE));
+    let known_share = budget.share(KNOWN_SHARE);
+    for input in brief.tests.iter().chain(inputs::ends_first(&brief.pool)) {
+        hunt.try_all([input.clone()], &known_share);
+        if let Some(breach) = &mut hunt.breach {
+            breach.refutation.test = brief.test_of(input);
+            break;
+        }
+    }
 
     let proved = match may_prove && hunt.breach.is_none() {
         true => find_shape(task, facts, &budget.share(PROOF_SHARE)),

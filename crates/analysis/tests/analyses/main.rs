@@ -61,6 +61,7 @@ fn brief(grammar: &str, reference: &str, submission: &str) -> Brief {
         grammar: Some(grammar.into()),
         contract: None,
         tests: Vec::new(),
+        test_names: Vec::new(),
         pool: Vec::new(),
         seed: 1,
     }

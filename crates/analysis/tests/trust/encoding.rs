@@ -61,6 +61,7 @@ impl Case {
         let mut settings = Settings::default();
         settings.output.compare = Compare::Exact;
         let brief = Brief {
+            test_names: Vec::new(),
             settings,
             reference: vec![unit(reference)],
             submission: vec![unit(&self.body)],

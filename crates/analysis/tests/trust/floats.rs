@@ -91,6 +91,7 @@ fn no_law_rules_out_a_real_run() {
         let [reference, submission] =
             [reference, submission].map(|end| vec![unit(&format!("{values} {tests} {end}"))]);
         let brief = Brief {
+            test_names: Vec::new(),
             settings: Settings::default(),
             reference,
             submission,

@@ -92,6 +92,7 @@ fn compare(count: u64, floats: bool, percent: usize, rule: impl Fn(&mut Dice) ->
              INT(0, 255, c) ASSERT(c * 1 >= {c} && c * 1 <= {c} + 1) NEWLINE"
         );
         let brief = Brief {
+            test_names: Vec::new(),
             settings,
             reference: program(&reference),
             submission: program(&submission),

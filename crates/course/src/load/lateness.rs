@@ -43,6 +43,15 @@ impl Moment {
         })
     }
 
+    /// Of a date alone.
+    pub fn start_of_day(text: &str) -> Option<Self> {
+        let moment = Self::parse(text).filter(|_| !text.contains(':'))?;
+        Some(Self {
+            local: moment.local.start_of_day(),
+            ..moment
+        })
+    }
+
     /// A time without an offset has that of `due`. Fails where `due` has none and this does.
     fn seconds_after(self, due: Self) -> Result<f64, Self> {
         let apart = match (self.offset, due.offset) {

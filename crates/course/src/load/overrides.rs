@@ -1,10 +1,10 @@
 //! `overrides.csv`: scores that the teacher has set, each with a reason.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::error::LoadError;
-use crate::{Line, Override, Register, Sheet, Submission, folded};
+use crate::{Line, Override, Register, Sheet, Student, Submission, folded};
 
 const WHO: &[&str] = &["submission", "student", "id"];
 const SCORE: &[&str] = &["score", "grade"];
@@ -30,7 +30,7 @@ pub fn read(
         "start the file with `assignment,submission,score,reason`",
     )?;
     let [who, score, reason, only] = needed.map(|names| sheet.header.column(names));
-    let mut seen = BTreeSet::new();
+    let (mut seen, directory) = (BTreeSet::new(), directory(submissions, register));
     for line in &sheet.lines {
         match (line.cell(only), course) {
             (None, None) => {}
@@ -62,8 +62,24 @@ pub fn read(
             )
         })?;
         let who = line.cell(who).unwrap_or_default();
-        let key = match &meant(who, submissions, register)[..] {
-            [key] => key.clone(),
+        // `grades.csv` puts `'` before some ids.
+        let found = [who, who.trim_start_matches('\'')]
+            .into_iter()
+            .find_map(|who| directory.get(&folded(who)));
+        let meant: Vec<_> = found.into_iter().flatten().collect();
+        let exact = meant
+            .iter()
+            .find(|(key, _)| *key == who)
+            .map(std::slice::from_ref);
+        let key = match exact.unwrap_or(&meant) {
+            [(key, false)] => (*key).clone(),
+            [(key, true)] => {
+                return Err(sheet.mistake(
+                    line,
+                    format!("`{who}` is one of a team, whose members share one score"),
+                    &format!("write `{key}` to set it for them all"),
+                ));
+            }
             [] => {
                 return Err(sheet.mistake(
                     line,
@@ -97,30 +113,30 @@ pub fn read(
     Ok(())
 }
 
-/// `grades.csv` puts `'` before some ids.
-fn meant(who: &str, submissions: &[Submission], register: &Register) -> Vec<String> {
-    let ids = [who, who.trim_start_matches('\'')];
-    if let Some(id) = ids
-        .iter()
-        .find(|&&id| submissions.binary_search_by_key(&id, |it| &it.id).is_ok())
-    {
-        return vec![id.to_string()];
+/// For each way to name somebody: the keys of overrides that it may mean, each with whether it names only a part of a team.
+fn directory(
+    submissions: &[Submission],
+    register: &Register,
+) -> BTreeMap<String, BTreeMap<String, bool>> {
+    let mut directory = BTreeMap::<_, BTreeMap<_, _>>::new();
+    let mut add = |name: &str, key: &str, is_part| {
+        _ = directory
+            .entry(folded(name))
+            .or_default()
+            .insert(key.to_owned(), is_part)
+    };
+    for (id, receipt) in &register.receipts {
+        receipt
+            .students
+            .iter()
+            .flat_map(Student::names)
+            .for_each(|name| add(name, id, receipt.students.len() > 1));
     }
-    let spelled: Vec<_> = submissions
-        .iter()
-        .filter(|it| folded(&it.id) == folded(who))
-        .map(|it| it.id.clone())
-        .collect();
-    if !spelled.is_empty() {
-        return spelled;
+    for student in &register.absent {
+        student
+            .names()
+            .for_each(|name| add(name, student.key(), false));
     }
-    let receipts = register
-        .receipts
-        .iter()
-        .filter(|(_, receipt)| receipt.students.iter().any(|it| it.goes_by(who)));
-    let absent = register.absent.iter().filter(|it| it.goes_by(who));
-    receipts
-        .map(|(id, _)| id.clone())
-        .chain(absent.map(|it| it.key().into()))
-        .collect()
+    submissions.iter().for_each(|it| add(&it.id, &it.id, false));
+    directory
 }

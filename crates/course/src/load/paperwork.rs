@@ -21,7 +21,13 @@ pub fn complete(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), Loa
     let mut extensions = BTreeMap::new();
     let rosters = [home, course].map(|folder| folder.join("roster.csv"));
     if let Some(path) = rosters.iter().find(|path| folder::is_present(path)) {
-        extensions = roster::enrol(&roster::read(path, name)?, submissions, register, warnings);
+        extensions = roster::enrol(
+            &roster::read(path, course, name)?,
+            name,
+            submissions,
+            register,
+            warnings,
+        );
     }
 
     let policy = &assignment.settings.late;

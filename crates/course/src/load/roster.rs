@@ -11,14 +11,14 @@ use crate::{Line, Sheet, Student, folded};
 pub use enrolment::enrol;
 
 /// The headings of each column, with those of Canvas's gradebook, Moodle's worksheet and Blackboard's.
-const ID: &[&str] = &["id", "student id", "id number", "sid", "number"];
+const ID: &[&str] = &["id", "student id", "id number", "sid"];
 const LOGIN: &[&str] = &["login", "username", "sis login id", "github username"];
 const NAME: &[&str] = &["name", "full name", "student"];
 const EMAIL: &[&str] = &["email", "email address"];
 const LMS_ID: &[&str] = &["lms id", "identifier"];
-const TEAM: &[&str] = &["team", "group"];
-const HANDED_IN: &[&str] = &["handed in", "submitted", "time"];
-const EXTENSION: &[&str] = &["extension", "extension days", "due"];
+const TEAM: &[&str] = &["team"];
+const HANDED_IN: &[&str] = &["handed in"];
+const EXTENSION: &[&str] = &["extension", "extension days"];
 
 const TIME_FIX: &str = "write it year first, like 2030-01-31 23:59 or 2030-01-31T23:59+01:00";
 
@@ -33,7 +33,7 @@ pub struct Enrolled {
 }
 
 /// The students of one assignment. A line that names it adds to the student's line that names none.
-pub fn read(path: &Path, assignment: &str) -> Result<Vec<Enrolled>, LoadError> {
+pub fn read(path: &Path, course: &Path, assignment: &str) -> Result<Vec<Enrolled>, LoadError> {
     let names_one = |line: &Line| {
         [ID, LOGIN, NAME, EMAIL]
             .iter()
@@ -82,6 +82,16 @@ pub fn read(path: &Path, assignment: &str) -> Result<Vec<Enrolled>, LoadError> {
                 .and_then(|cell| cell.rsplit(' ').next())
                 .map(String::from),
         };
+        if let Some(other) = line
+            .cell(only)
+            .filter(|&name| name != assignment && !course.join(name).is_dir())
+        {
+            return Err(sheet.mistake(
+                line,
+                format!("there is no assignment `{other}`"),
+                "write the name of its folder",
+            ));
+        }
         let is_note = student.id.is_none() && line.cell(name) == Some("Points Possible");
         if is_note
             || student.key().is_empty()
@@ -102,9 +112,12 @@ pub fn read(path: &Path, assignment: &str) -> Result<Vec<Enrolled>, LoadError> {
         };
         let enrolled = Enrolled {
             login: text(login),
-            team: text(team),
+            team: text(team).filter(|team| team.contains(char::is_alphanumeric)),
             submission: text(submission),
-            handed_in: line.cell(handed_in).map(moment).transpose()?,
+            handed_in: line
+                .cell(handed_in)
+                .map(|cell| Moment::start_of_day(cell).map_or_else(|| moment(cell), Ok))
+                .transpose()?,
             extension: line.cell(extension).map(days).transpose()?,
             student,
         };
@@ -120,18 +133,36 @@ pub fn read(path: &Path, assignment: &str) -> Result<Vec<Enrolled>, LoadError> {
             ));
         }
     }
-    let mut merged = BTreeMap::<String, Enrolled>::new();
-    for ((key, _), own) in all {
-        let general = merged.remove(&key).unwrap_or_default();
-        merged.insert(key, own.over(general));
+    let (own, general): (Vec<_>, Vec<_>) = all.into_iter().partition(|((_, is_own), _)| *is_own);
+    let mut merged: Vec<_> = general.into_iter().map(|(_, enrolled)| enrolled).collect();
+    let positions: BTreeMap<_, _> = merged
+        .iter()
+        .zip(0..)
+        .flat_map(|(enrolled, at)| enrolled.keys().map(move |key| (key, at)))
+        .collect();
+    for (_, enrolled) in own {
+        let known = enrolled.keys().find_map(|key| positions.get(&key).copied());
+        match known {
+            Some(at) => merged[at] = enrolled.over(std::mem::take(&mut merged[at])),
+            None => merged.push(enrolled),
+        }
     }
-    Ok(merged.into_values().collect())
+    Ok(merged)
 }
 
 impl Enrolled {
+    /// Each names this student alone. The name does only where there is nothing else.
+    fn keys(&self) -> impl Iterator<Item = String> {
+        let others = [&self.login, &self.student.email].into_iter().flatten();
+        [self.student.key()]
+            .into_iter()
+            .chain(others.map(String::as_str))
+            .map(folded)
+    }
+
     fn over(self, other: Self) -> Self {
         Self {
-            student: completed(self.student, other.student),
+            student: completed(other.student, self.student),
             login: self.login.or(other.login),
             team: self.team.or(other.team),
             submission: self.submission.or(other.submission),

@@ -129,11 +129,10 @@ impl Merged {
     /// A glob that names no test is likely a slip, which would show a test that is meant to be hidden.
     pub fn idle_globs(&self, names: &[String]) -> Vec<String> {
         let tests = &self.settings.tests;
-        let hidden = tests
+        let globs = tests
             .hidden
             .iter()
-            .filter(|_| self.places.contains_key("tests.hidden"));
-        let globs = hidden.chain(tests.weights.iter().map(|(glob, _)| glob));
+            .chain(tests.weights.iter().map(|(glob, _)| glob));
         let is_idle = |glob: &&String| {
             TestPattern::new(glob).is_ok_and(|it| !names.iter().any(|name| it.matches(name)))
         };

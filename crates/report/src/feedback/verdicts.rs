@@ -71,8 +71,8 @@ impl Writer<'_> {
             .collect()
     }
 
-    fn cost(&self, witness: &Input) -> &'static str {
-        match is_allowed(witness, &self.dossier.assignment) {
+    fn cost(&self, witness: &Input, test: &Option<String>) -> &'static str {
+        match is_allowed(witness, test, &self.dossier.assignment) {
             true => "",
             false => ". The assignment may not ask for this input, so it costs no points",
         }
@@ -99,6 +99,7 @@ impl Writer<'_> {
                         line,
                         message,
                         witness,
+                        test,
                     }: &Finding| {
             let mut item = Item {
                 title: words(*kind),
@@ -106,8 +107,8 @@ impl Writer<'_> {
                 place: Some((file.clone(), *line)),
                 ..Item::default()
             };
-            if !self.is_hidden(witness) {
-                item.text = format!("{message}{}", self.cost(witness));
+            if !self.is_hidden(witness, test) {
+                item.text = format!("{message}{}", self.cost(witness, test));
                 self.show(&mut item, row, witness, None, true);
             }
             item
@@ -156,11 +157,7 @@ impl Writer<'_> {
             actual,
             drawing,
         } = refutation;
-        if self.is_hidden(witness)
-            || test
-                .as_ref()
-                .is_some_and(|test| self.hidden_tests.contains(test))
-        {
+        if self.is_hidden(witness, test) {
             return (
                 "It is not right on every input: it fails a hidden test.",
                 None,
@@ -169,7 +166,10 @@ impl Writer<'_> {
         let is_shown =
             |finding: &Finding| finding.witness == *witness && message.ends_with(&finding.message);
         if drawing.is_none()
-            && (test.is_some() && !row.tests.cases.is_empty()
+            && (row
+                .tests
+                .failed()
+                .any(|case| Some(&case.name) == test.as_ref())
                 || row.check.findings.iter().any(is_shown))
         {
             return ("It is not right on every input, as shown above.", None);
@@ -185,7 +185,7 @@ impl Writer<'_> {
             .and_then(|(file, rest)| Some((file.into(), rest.split(' ').next()?.parse().ok()?)));
         let mut item = Item {
             title: title.into(),
-            text: format!("{message}{}", self.cost(witness)),
+            text: format!("{message}{}", self.cost(witness, test)),
             place,
             drawing: drawing.clone(),
             ..Item::default()

@@ -29,6 +29,7 @@ pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
         .filter_map(column)
         .collect();
     Some(Layout {
+        has_titles: true,
         students: students(sheet, user),
         names: (0..columns.first()?.position).collect(),
         columns,

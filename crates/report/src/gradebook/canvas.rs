@@ -44,6 +44,7 @@ pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
         .filter_map(column)
         .collect();
     Some(Layout {
+        has_titles: true,
         students: students(sheet, id),
         names: NAMES
             .iter()

@@ -36,6 +36,7 @@ pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
     let (position, most) = (3..sheet.header.cells.len()).rev().find_map(maximum)?;
     let title = sheet.header.cell(Some(position))?.into();
     Some(Layout {
+        has_titles: false,
         students,
         names: (1..position).collect(),
         columns: vec![Column {

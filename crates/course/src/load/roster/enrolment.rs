@@ -83,7 +83,7 @@ impl<'r> Index<'r> {
                     .insert(position);
             }
             if let Some(team) = team {
-                index.teams.entry(letters(team)).or_default().push(position);
+                index.teams.entry(folded(team)).or_default().push(position);
             }
         }
         index
@@ -94,19 +94,34 @@ impl<'r> Index<'r> {
         found.first().copied().filter(|_| found.len() == 1)
     }
 
-    fn author(&self, student: &Student) -> Option<usize> {
+    fn by_id(&self, student: &Student) -> Option<usize> {
         let keys = [
-            (Key::LmsId, student.lms_id.clone()),
-            (Key::Id, student.id.clone()),
-            (Key::Id, student.email.clone()),
-            (Key::Name, student.name.as_deref().map(letters)),
+            (Key::LmsId, &student.lms_id),
+            (Key::Id, &student.id),
+            (Key::Id, &student.email),
         ];
         keys.into_iter()
-            .find_map(|(key, text)| self.one(key, &text?))
+            .find_map(|(key, text)| self.one(key, text.as_ref()?))
+    }
+
+    /// Where the roster `has_ids` of the export, one whose id it lacks is not on it, whatever their name is.
+    fn author(&self, student: &Student, has_ids: bool) -> Option<usize> {
+        let by_name = student
+            .name
+            .as_ref()
+            .and_then(|name| self.one(Key::Name, &letters(name)));
+        match self.by_id(student) {
+            Some(position) => {
+                Some(position).filter(|_| by_name.is_none_or(|other| other == position))
+            }
+            None => {
+                by_name.filter(|_| !has_ids || student.id.is_none() && student.lms_id.is_none())
+            }
+        }
     }
 
     /// Each with what the export says of them.
-    fn authors(&self, id: &str, known: &[Student]) -> Vec<(Option<usize>, Student)> {
+    fn authors(&self, id: &str, known: &[Student], style: &Style) -> Vec<(Option<usize>, Student)> {
         let bare = |position| (Some(position), Student::default());
         if let Some(named) = self.positions.get(&(Key::Submission, folded(id))) {
             let own = known
@@ -120,20 +135,22 @@ impl<'r> Index<'r> {
         if !known.is_empty() {
             return known
                 .iter()
-                .map(|student| (self.author(student), student.clone()))
+                .map(|student| (self.author(student, style.has_ids), student.clone()))
                 .collect();
         }
-        // Git hosts put the assignment's name in front.
-        let ends = [id]
-            .into_iter()
-            .chain(id.match_indices(['-', '_']).map(|(at, _)| &id[at + 1..]));
+        let ends = [id].into_iter().chain(
+            style
+                .prefixes
+                .iter()
+                .filter_map(|prefix| id.strip_prefix(prefix)),
+        );
         let by_end = |end: &str| {
             let student = self
                 .one(Key::Id, end)
                 .or_else(|| self.one(Key::Name, &letters(end)));
             student
                 .map(|position| vec![position])
-                .or_else(|| self.teams.get(&letters(end)).cloned())
+                .or_else(|| self.teams.get(&folded(end)).cloned())
         };
         ends.filter_map(by_end)
             .next()
@@ -145,7 +162,40 @@ impl<'r> Index<'r> {
 
     fn mates(&self, position: usize) -> &[usize] {
         let team = self.roster[position].team.as_ref();
-        team.map_or(&[], |team| &self.teams[&letters(team)])
+        team.map_or(&[], |team| &self.teams[&folded(team)])
+    }
+}
+
+/// How the submissions of one class name their students.
+struct Style<'s> {
+    has_ids: bool,
+    /// What Git hosts put before a login: the assignment's name, or what most ids start with.
+    prefixes: Vec<&'s str>,
+}
+
+impl<'s> Style<'s> {
+    fn of(
+        assignment: &str,
+        submissions: &'s [Submission],
+        register: &Register,
+        index: &Index,
+    ) -> Self {
+        let mut counts = BTreeMap::<_, usize>::new();
+        for Submission { id, .. } in submissions {
+            id.match_indices(['-', '_'])
+                .for_each(|(at, _)| *counts.entry(&id[..=at]).or_default() += 1);
+        }
+        counts.retain(|prefix, count| {
+            letters(prefix) == letters(assignment) || *count > 1 && 2 * *count > submissions.len()
+        });
+        let mut students = register
+            .receipts
+            .values()
+            .flat_map(|receipt| &receipt.students);
+        Self {
+            has_ids: students.any(|student| index.by_id(student).is_some()),
+            prefixes: counts.into_keys().collect(),
+        }
     }
 }
 
@@ -163,16 +213,20 @@ fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
 /// Completes the receipts, and notes who is absent. Gives each submission's extensions.
 pub fn enrol(
     roster: &[Enrolled],
+    assignment: &str,
     submissions: &[Submission],
     register: &mut Register,
     warnings: &mut Vec<String>,
 ) -> BTreeMap<String, Vec<Extension>> {
     let (index, mut strangers) = (Index::new(roster), Vec::new());
     let mut credits = vec![Vec::<&str>::new(); roster.len()];
-    let mut found = Vec::new();
+    let (style, mut found) = (
+        Style::of(assignment, submissions, register, &index),
+        Vec::new(),
+    );
     for Submission { id, .. } in submissions {
         let receipt = register.receipts.entry(id.clone()).or_default();
-        let authors = index.authors(id, &receipt.students);
+        let authors = index.authors(id, &receipt.students, &style);
         authors
             .iter()
             .flat_map(|(position, _)| *position)
@@ -182,23 +236,29 @@ pub fn enrol(
         }
         found.push((id, authors));
     }
-    let teams_work = |position| -> BTreeSet<&str> {
-        index
-            .mates(position)
-            .iter()
-            .flat_map(|&mate| &credits[mate])
-            .copied()
-            .collect()
+    let work = |members: &Vec<usize>| {
+        BTreeSet::from_iter(members.iter().flat_map(|&member| &credits[member])).len()
+    };
+    let divided: BTreeSet<_> = index
+        .teams
+        .iter()
+        .filter(|(_, members)| work(members) > 1)
+        .map(|(team, _)| team)
+        .collect();
+    let is_united = |&position: &usize| {
+        roster[position]
+            .team
+            .as_ref()
+            .is_some_and(|team| !divided.contains(&folded(team)))
     };
     let (mut extensions, mut is_credited) = (BTreeMap::new(), vec![false; roster.len()]);
     for (id, mut authors) in found {
         let mates = authors
             .iter()
             .flat_map(|(position, _)| *position)
+            .filter(is_united)
             .flat_map(|position| index.mates(position));
-        let idle: BTreeSet<_> = mates
-            .filter(|&&mate| credits[mate].is_empty() && teams_work(mate).len() == 1)
-            .collect();
+        let idle: BTreeSet<_> = mates.filter(|&&mate| credits[mate].is_empty()).collect();
         authors.extend(
             idle.into_iter()
                 .map(|&mate| (Some(mate), Student::default())),
@@ -235,10 +295,14 @@ pub fn enrol(
     if !strangers.is_empty() {
         warnings.push(format!("roster.csv has nobody, or namesakes, for {}; they are graded, and a column `submission` can say whose they are", some_of(strangers)));
     }
-    let divided = (0..roster.len()).filter(|&position| teams_work(position).len() > 1);
-    let divided: BTreeSet<_> = divided
-        .flat_map(|position| &roster[position].team)
-        .collect();
+    let twice = roster.iter().zip(&credits).filter(|(_, ids)| ids.len() > 1);
+    let twice: Vec<_> = twice.map(|(line, _)| line.student.key()).collect();
+    if !twice.is_empty() {
+        warnings.push(format!(
+            "several submissions are those of {}; keep the one that counts",
+            some_of(twice)
+        ));
+    }
     if !divided.is_empty() {
         warnings.push(format!("the members of team {} handed in several submissions, so each counts for its author alone; keep the one that counts", some_of(divided)));
     }

@@ -43,19 +43,23 @@ pub fn of_system(
     items: &mut Vec<Item>,
     container: &mut dyn Container,
 ) -> Result<Vec<Group>, String> {
-    for mut level in [
+    for level in [
         Some(items.clone()),
         inside_wrapper(items).map(|(_, inside)| inside),
     ]
     .into_iter()
     .flatten()
     {
+        // A student may give a file a name that is another system's.
+        let mut readings = Vec::new();
         for system in SYSTEMS {
-            let groups = system(&mut level, container)?;
-            if !groups.is_empty() {
-                *items = level;
-                return Ok(groups);
-            }
+            let mut rest = level.clone();
+            readings.push((system(&mut rest, container)?, rest));
+        }
+        readings.retain(|(groups, _)| !groups.is_empty());
+        if let Some((groups, rest)) = readings.into_iter().min_by_key(|(_, rest)| rest.len()) {
+            *items = rest;
+            return Ok(groups);
         }
     }
     Ok(Vec::new())

@@ -12,7 +12,7 @@ const RECEIPT: &str = ".txt";
 const RECEIPT_BYTES: u64 = 4096;
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?s)^([^/]+)_attempt_([0-9]{4}-[0-9]{2}-[0-9]{2})-([0-9]{2}-[0-9]{2}-[0-9]{2})(?:_(.+)|(\.txt))$";
+    let pattern = r"(?s)^([^/]+?)_attempt_([0-9]{4}-[0-9]{2}-[0-9]{2})-([0-9]{2}-[0-9]{2}-[0-9]{2})(?:_(.+)|(\.txt))$";
     Regex::new(pattern).expect("it is a regex")
 });
 /// A receipt starts with `Name: Jane Doe (jdoe)`, in any language.

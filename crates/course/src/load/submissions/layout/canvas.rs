@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Regex, bytes};
 
-use super::{Container, Group, Item, gather};
+use super::{Container, Group, Item, gather, is_archive};
 use crate::{BlobError, Blobs, Files, Late, Receipt, Student};
 
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -21,8 +21,9 @@ static INCLUDE: LazyLock<bytes::Regex> = LazyLock::new(|| {
 static MAIN: LazyLock<bytes::Regex> =
     LazyLock::new(|| bytes::Regex::new(r"(?-u)\bmain\s*\(").expect("it is a regex"));
 
-/// Names such as `lab_1_2_ana.c` look the same. But a user has one name, and no two attachments have one id.
-fn is_export(items: &[Item]) -> bool {
+/// Names such as `lab_1_2_ana.c` look the same. But each user has a name, which few share; no two attachments have one
+/// id; and a class is not one user with several programs.
+fn is_export(items: &[Item], container: &mut dyn Container) -> bool {
     let tops: BTreeSet<_> = items
         .iter()
         .filter(|item| !item.is_junk())
@@ -30,17 +31,26 @@ fn is_export(items: &[Item]) -> bool {
         .collect();
     let named: Vec<_> = tops.iter().filter_map(|top| NAME.captures(top)).collect();
     let (mut attachments, mut names) = (BTreeSet::new(), BTreeMap::new());
-    2 * named.len() >= tops.len()
-        && named.iter().all(|parts| {
-            parts
-                .get(4)
-                .is_none_or(|id| attachments.insert(id.as_str()))
-                && *names.entry(&parts[3]).or_insert(&parts[1]) == &parts[1]
-        })
+    let is_consistent = named.iter().all(|parts| {
+        parts
+            .get(4)
+            .is_none_or(|id| attachments.insert(id.as_str()))
+            && *names.entry(&parts[3]).or_insert(&parts[1]) == &parts[1]
+    });
+    let is_program = |item: &&Item| {
+        is_archive(&item.path)
+            || container
+                .start_of(item, 1 << 20)
+                .is_some_and(|text| MAIN.is_match(&text))
+    };
+    is_consistent
+        && 2 * named.len() >= tops.len()
+        && 2 * BTreeSet::from_iter(names.values()).len() > names.len()
+        && (names.len() > 1 || items.iter().filter(is_program).nth(1).is_none())
 }
 
-pub fn take(items: &mut Vec<Item>, _: &mut dyn Container) -> Result<Vec<Group>, String> {
-    if !is_export(items) {
+pub fn take(items: &mut Vec<Item>, container: &mut dyn Container) -> Result<Vec<Group>, String> {
+    if !is_export(items, container) {
         return Ok(Vec::new());
     }
     Ok(gather(items, |item| {
