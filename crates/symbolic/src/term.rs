@@ -270,12 +270,6 @@ impl Term {
         {
             return exact;
         }
-        if let Some(plainer) = divisor
-            .constant()
-            .and_then(|divisor| self.plain_quotient(divisor))
-        {
-            return plainer;
-        }
         let interval = match (self.interval(), divisor.interval()) {
             (Some((low, high)), Some((least, greatest))) if least > 0 => Some((
                 low.div_euclid(least).min(low.div_euclid(greatest)),
@@ -286,49 +280,7 @@ impl Term {
         Self::new(Shape::Quotient(self, divisor), interval)
     }
 
-    /// With its modulus, if it is a remainder by a positive multiple of `divisor`.
-    fn remainder_by_multiple(self, divisor: i128) -> Option<(Self, i128)> {
-        let Shape::Remainder(whole, modulus) = self.0.shape else {
-            return None;
-        };
-        let modulus = modulus
-            .constant()
-            .filter(|&modulus| modulus > 0 && divisor > 0 && modulus % divisor == 0)?;
-        Some((whole, modulus))
-    }
-
-    /// One form for the many ways to pick a digit, or the minutes of a time: first the quotient, and then the remainder.
-    fn plain_quotient(self, divisor: i128) -> Option<Self> {
-        if let Some((whole, modulus)) = self.remainder_by_multiple(divisor) {
-            return Some(
-                whole
-                    .quotient(divisor.into())
-                    .remainder((modulus / divisor).into()),
-            );
-        }
-        if let Shape::Quotient(whole, first) = self.0.shape {
-            let both = first
-                .constant()
-                .filter(|&first| first > 0 && divisor > 0)?
-                .checked_mul(divisor)
-                .filter(|&both| both < 1 << 64)?;
-            return Some(whole.quotient(both.into()));
-        }
-        let rounded_down = |(part, factor): (Self, i128)| {
-            let (whole, modulus) = part.remainder_by_multiple(divisor)?;
-            (modulus == divisor && factor == -1 && self + part == whole)
-                .then(|| whole.quotient(divisor.into()))
-        };
-        self.parts().1.into_iter().find_map(rounded_down)
-    }
-
     pub fn remainder(self, divisor: Self) -> Self {
-        if let Some((whole, _)) = divisor
-            .constant()
-            .and_then(|divisor| self.remainder_by_multiple(divisor))
-        {
-            return whole.remainder(divisor);
-        }
         match (self.quotient(divisor).constant(), divisor.interval()) {
             (Some(quotient), _) => self - divisor * quotient.into(),
             (None, Some((least, greatest))) if least > 0 => {

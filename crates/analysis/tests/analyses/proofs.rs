@@ -335,25 +335,3 @@ fn library_functions_equal_their_loops() {
         );
     }
 }
-
-#[test]
-fn digits_may_be_picked_in_any_way() {
-    let prints = |value| of_x(&format!(r#"printf("%d", {value});"#));
-    let with = |grammar, one, other| {
-        verdict(
-            &brief(grammar, &prints(one), &prints(other)),
-            &[Method::Unrolling],
-        )
-    };
-    for grammar in ["INT(0, 100000000)", "INT(-100000000, 100000000)"] {
-        for (one, same, other) in [
-            ("x / 60 % 60", "x % 3600 / 60", "x % 3601 / 60"),
-            ("x % 60", "x % 3600 % 60", "x % 1000000 % 60"),
-            ("x / 3600", "x / 60 / 60", "x / 60 / -60"),
-            ("x / 10", "(x - x % 10) / 10", "(x - x % 20) / 10"),
-        ] {
-            assert_eq!(with(grammar, one, same), "Unrolling", "{same}");
-            assert_eq!(with(grammar, one, other), "suspect", "{other}");
-        }
-    }
-}
