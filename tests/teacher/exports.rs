@@ -1,8 +1,10 @@
 //! An untidy export of each kind, through to the gradebook, with every student and every file accounted for.
 
 use std::fs;
+use std::io::Cursor;
 
 use serde_json::{Value, json};
+use zip::{ZipArchive, ZipWriter};
 
 use crate::processes::Site;
 use crate::{RIGHT, assert_holds, printing, rows, scores, write_sum, write_zip, zipped};
@@ -570,4 +572,19 @@ fn assignments_that_share_a_column_count_by_their_points() {
         "gradebook out sheet.csv --out filled.csv --assignment sum --column other",
         "no grade fits it",
     );
+}
+
+#[test]
+fn an_export_past_its_limit_is_refused_from_its_listing() {
+    let (site, one) = (site(""), zipped(&[("a.c", &vec![b' '; 4 << 20])]));
+    let mut one = ZipArchive::new(Cursor::new(one)).unwrap();
+    let mut export =
+        ZipWriter::new(fs::File::create(site.path("course/sum/submissions.zip")).unwrap());
+    for number in 0..1025 {
+        export
+            .raw_copy_file_rename(one.by_index_raw(0).unwrap(), format!("s{number}.c"))
+            .unwrap();
+    }
+    export.finish().unwrap();
+    site.refuse(GRADE, "larger than 4 GiB when unpacked");
 }
