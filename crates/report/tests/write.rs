@@ -73,7 +73,7 @@ fn a_students_name_is_no_formula() {
     let first = sheet.lines().nth(1);
     assert_eq!(
         first,
-        Some("max3,ana-1,12.5,ok,0,1,bugs,1,refuted,0.5,ana-1,0.97,,")
+        Some("max3,ana-1,12.5,ok,0,1,bugs,1,refuted,0.5,ana-1,0.97,,,,,")
     );
     let records = csv::Reader::from_reader(sheet.as_bytes()).into_records();
     let ids: Vec<_> = records
