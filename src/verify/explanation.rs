@@ -194,14 +194,9 @@ impl Page<'_> {
 
     fn refutation(&mut self, refutation: &Refutation) {
         let Refutation {
-            witness,
-            message,
-            reason,
-            ..
+            witness, reason, ..
         } = refutation;
-        let place = message
-            .split_once(": line ")
-            .and_then(|(file, rest)| Some((file, rest.split(' ').next()?.parse().ok()?)));
+        let place = refutation.place();
         if let Some((file, line)) = place {
             self.source(file, line);
         }

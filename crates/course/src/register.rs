@@ -80,7 +80,8 @@ pub enum Fate {
 }
 
 impl Student {
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+    /// Those that are known of the id, the email, the name and the LMS's id, in that order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
         [&self.id, &self.email, &self.name, &self.lms_id]
             .into_iter()
             .filter_map(Option::as_deref)

@@ -27,6 +27,6 @@ pub use planner::{Options, Plan, Results, SINGLE_FILE, digest_of};
 pub use progress::{Count, Progress};
 pub use regrade::{Record, Regrade, RegradeError, Settled};
 pub use row::{Adjustment, Cause, CpuSeconds, Provenance, Row};
-pub use score::{Earned, Part};
+pub use score::{Earned, Part, rounded};
 pub use similarity::Programs;
 pub use witness::is_allowed;

@@ -103,6 +103,6 @@ pub struct Part {
 }
 
 /// To two places.
-pub(crate) fn rounded(score: f64) -> f64 {
+pub fn rounded(score: f64) -> f64 {
     (score * 100.0).round() / 100.0
 }

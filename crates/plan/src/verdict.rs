@@ -233,6 +233,14 @@ pub struct Refutation {
     pub drawing: Option<Box<Drawing>>,
 }
 
+impl Refutation {
+    /// The file and the line that the message starts with.
+    pub fn place(&self) -> Option<(&str, u32)> {
+        let (file, rest) = self.message.split_once(": line ")?;
+        Some((file, rest.split(' ').next()?.parse().ok()?))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {

@@ -41,6 +41,14 @@ fn students(sheet: &Sheet, column: usize) -> Vec<(usize, String)> {
         .collect()
 }
 
+/// What `read` makes of each heading, given its position.
+fn columns(sheet: &Sheet, read: impl Fn(usize, &str) -> Option<Column>) -> Vec<Column> {
+    let headings = sheet.header.cells.iter().enumerate();
+    headings
+        .filter_map(|(position, heading)| read(position, heading))
+        .collect()
+}
+
 struct Column {
     position: usize,
     title: String,
@@ -162,10 +170,8 @@ impl Directory {
         if let Some(id) = &student.lms_id {
             return self.by_id.get(&folded(id)).copied();
         }
-        let known = [&student.id, &student.email, &student.name]
-            .into_iter()
-            .flatten();
-        known
+        student
+            .names()
             .filter_map(|text| self.by_cell.get(&folded(text)))
             .find(|lines| lines.len() == 1)?
             .first()

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_course::{Override, Student};
-use proofmark_plan::{Dossier, Row};
+use proofmark_plan::{Dossier, Row, rounded};
 use serde::{Deserialize, Serialize};
 
 use crate::grades::{finished, inert};
@@ -128,10 +128,7 @@ pub(crate) fn render(rows: &[Row], headings: &[Heading]) -> Result<Vec<u8>, csv:
         .map(|heading| inert(&heading.assignment))
         .collect();
     sheet.serialize(("student", "name", titles, "total", "out_of", "percent"))?;
-    let (out_of, rounded) = (
-        headings.iter().map(|heading| heading.points).sum::<f64>(),
-        |number: f64| (number * 100.0).round() / 100.0,
-    );
+    let out_of: f64 = headings.iter().map(|heading| heading.points).sum();
     for (key, (name, marks)) in lines {
         let points = |(mark, heading): (&Option<Mark>, &Heading)| match mark {
             Some(Mark::Score(score)) => Some(score * heading.points / 100.0),

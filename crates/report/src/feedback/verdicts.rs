@@ -180,9 +180,7 @@ impl Writer<'_> {
             Reason::UndefinedBehaviour => "Undefined behaviour",
             Reason::Timeout => "It does not end in time",
         };
-        let place = message
-            .split_once(": line ")
-            .and_then(|(file, rest)| Some((file.into(), rest.split(' ').next()?.parse().ok()?)));
+        let place = refutation.place().map(|(file, line)| (file.into(), line));
         let mut item = Item {
             title: title.into(),
             text: format!("{message}{}", self.cost(witness, test)),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use proofmark_course::Sheet;
 use regex::Regex;
 
-use super::{Column, Layout, students};
+use super::{Column, Layout, columns, students};
 
 static HEADING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(.*?) *\[[^\]0-9]*([0-9.,]+)[^\]]*\] *\|[0-9]+$").expect("it is a regex")
@@ -13,7 +13,7 @@ static HEADING: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
     let user = sheet.header.column(&["username"])?;
-    let column = |(position, heading): (usize, &str)| {
+    let column = |position, heading: &str| {
         let (_, [title, most]) = HEADING.captures(heading.trim())?.extract();
         Some(Column {
             position,
@@ -21,13 +21,7 @@ pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
             most: most.into(),
         })
     };
-    let columns: Vec<_> = sheet
-        .header
-        .cells
-        .iter()
-        .enumerate()
-        .filter_map(column)
-        .collect();
+    let columns = columns(sheet, column);
     Some(Layout {
         has_titles: true,
         students: students(sheet, user),

@@ -2,7 +2,7 @@
 
 use proofmark_course::Sheet;
 
-use super::{Column, Layout, students};
+use super::{Column, Layout, columns, students};
 
 const NAMES: [&str; 5] = [
     "student",
@@ -27,7 +27,7 @@ pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
             .iter()
             .any(|cell| Sheet::number(cell.trim()).is_some())
     })?;
-    let column = |(position, heading): (usize, &str)| {
+    let column = |position, heading: &str| {
         let (title, number) = heading.trim().strip_suffix(')')?.rsplit_once(" (")?;
         number.parse::<u64>().ok()?;
         Some(Column {
@@ -36,13 +36,7 @@ pub(super) fn layout(sheet: &Sheet) -> Option<Layout> {
             most: points.cell(Some(position))?.into(),
         })
     };
-    let columns: Vec<_> = sheet
-        .header
-        .cells
-        .iter()
-        .enumerate()
-        .filter_map(column)
-        .collect();
+    let columns = columns(sheet, column);
     Some(Layout {
         has_titles: true,
         students: students(sheet, id),
