@@ -22,13 +22,16 @@ use proofmark_ctd::Grammar;
 
 use crate::{
     Assignment, Blobs, Course, Digest, EARLIER, Entry, Files, Register, SourceRule, StudentRule,
-    Submission, is_source,
+    Submission, is_earlier, is_source,
 };
 pub use error::LoadError;
 pub(crate) use error::Place;
 use kattis::Package;
 use settings::Merged;
 use submissions::Class;
+
+/// As for the name of a folder.
+const MOST_ID_BYTES: usize = 255;
 
 /// `path` is a folder of assignments, or one assignment.
 pub fn load(path: &Path, blobs: &dyn Blobs, needs_reference: bool) -> Result<Course, LoadError> {
@@ -66,6 +69,32 @@ pub fn load_submissions(
     let rule = SourceRule::new(&assignment.settings.build.sources)
         .expect("the globs were tried when read");
     Ok(Class::load(parent, &[], blobs)?.submissions(&rule, &assignment.provided, blobs)?)
+}
+
+/// One submission from files in memory, under the rules for a student's folder. Files that break them give a
+/// rejected submission, and only an unfit `id` is a mistake.
+pub fn load_files(
+    id: &str,
+    files: impl IntoIterator<Item = (String, Vec<u8>)>,
+    assignment: &Assignment,
+    blobs: &dyn Blobs,
+) -> Result<(Submission, Register), LoadError> {
+    if id.is_empty() || id.len() > MOST_ID_BYTES || is_earlier(id) || id.contains(char::is_control)
+    {
+        return Err(LoadError::Mistake {
+            place: "the submission's id".into(),
+            problem: "it could not be a folder's name".into(),
+            fix: format!("use 1 to {MOST_ID_BYTES} bytes, without `/` or a control character"),
+        });
+    }
+    let rule = SourceRule::new(&assignment.settings.build.sources)
+        .expect("the globs were tried when read");
+    let (mut submissions, register) =
+        Class::of_files(id, files, blobs)?.submissions(&rule, &assignment.provided, blobs)?;
+    Ok((
+        submissions.pop().expect("the class has one submission"),
+        register,
+    ))
 }
 
 /// The course's folder, and its assignments.

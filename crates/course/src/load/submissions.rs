@@ -16,7 +16,7 @@ use crate::{
     Account, BlobError, Blobs, Fate, Files, Receipt, Register, SourceRule, Submission, is_header,
     is_source,
 };
-use container::{Archive, Container, Folder, Item, Kind};
+use container::{Archive, Container, Folder, Item, Kind, Memory};
 use handed::Handed;
 use layout::Group;
 use upload::{JUNK, MOST_CODE_MIB, is_archive};
@@ -108,6 +108,24 @@ impl Class {
                 .extend(uploads.map(|(id, upload)| (format!("{name}-{id}"), upload)));
         }
         Ok(class)
+    }
+
+    /// One submission, as if its files were in the folder `id` of `submissions/`.
+    pub fn of_files(
+        id: &str,
+        files: impl IntoIterator<Item = (String, Vec<u8>)>,
+        blobs: &dyn Blobs,
+    ) -> Result<Self, BlobError> {
+        let (mut container, items) = Memory::list(files);
+        let group = Group {
+            items,
+            ..Group::default()
+        };
+        let handed = Handed::read(group, &mut container, &format!("submissions/{id}"), blobs)?;
+        Ok(Self {
+            uploads: [(id.into(), handed)].into(),
+            ..Self::default()
+        })
     }
 
     fn read(

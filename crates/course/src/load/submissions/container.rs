@@ -1,4 +1,4 @@
-//! Folders and zip archives behind one interface: a list of items, each opened only on demand.
+//! Folders, zip archives and files in memory behind one interface: a list of items, each opened only on demand.
 //!
 //! Nothing is ever unpacked to disk, and no link is followed.
 
@@ -48,6 +48,36 @@ impl Item {
             path,
             kind,
         }
+    }
+
+    /// What a name that a student chose stands for, which is `file` if nothing is wrong with it.
+    fn listed(holder: &str, name: &str, is_link: bool, file: Kind) -> Option<Self> {
+        // Some archivers on Windows write `\` between folders.
+        let name = readable(name.replace('\\', "/").as_bytes());
+        let parts = || {
+            name.split('/')
+                .filter(|part| !matches!(*part, "" | "." | ".."))
+        };
+        let mut path = parts().collect::<Vec<_>>().join("/");
+        let kind = if name.split('/').any(|part| part == "..")
+            || (name.starts_with('/') && !path.is_empty())
+        {
+            Kind::Fault(format!(
+                "{holder} holds `{name}`, a path that leads out of it"
+            ))
+        } else if path.is_empty() {
+            return None;
+        } else if let Some(depth) = parts().position(is_junk) {
+            path = parts().take(depth + 1).collect::<Vec<_>>().join("/");
+            Kind::Junk
+        } else if is_link {
+            Kind::Fault(format!("{holder} holds a link, `{name}`"))
+        } else if name.ends_with('/') {
+            Kind::Folder
+        } else {
+            file
+        };
+        Some(Self::new(path, kind))
     }
 
     pub fn is_junk(&self) -> bool {
@@ -159,39 +189,18 @@ impl<R: Read + Seek> Archive<R> {
         let mut items = Vec::new();
         for index in 0..archive.len() {
             let entry = archive.by_index_data(index).map_err(corrupt)?;
-            // Some archivers on Windows write `\` between folders.
-            let name = readable(entry.name().map_err(corrupt)?.replace('\\', "/").as_bytes());
-            let parts = || {
-                name.split('/')
-                    .filter(|part| !matches!(*part, "" | "." | ".."))
+            let file = Kind::File {
+                index,
+                unpacked_bytes: entry.size(),
             };
-            let mut path = parts().collect::<Vec<_>>().join("/");
-            let kind = if name.split('/').any(|part| part == "..")
-                || (name.starts_with('/') && !path.is_empty())
-            {
-                Kind::Fault(format!(
-                    "the archive holds `{name}`, a path that leads out of it"
-                ))
-            } else if path.is_empty() {
-                continue;
-            } else if let Some(depth) = parts().position(is_junk) {
-                path = parts().take(depth + 1).collect::<Vec<_>>().join("/");
-                Kind::Junk
-            } else if entry.is_symlink() {
-                Kind::Fault(format!("the archive holds a link, `{name}`"))
-            } else if name.ends_with('/') {
-                Kind::Folder
-            } else {
-                Kind::File {
-                    index,
-                    unpacked_bytes: entry.size(),
-                }
-            };
-            items.push(Item::new(path, kind));
+            items.extend(Item::listed(
+                "the archive",
+                &entry.name().map_err(corrupt)?,
+                entry.is_symlink(),
+                file,
+            ));
         }
-        items.sort_by(|a, b| a.path.cmp(&b.path));
-        items.dedup_by(|a, b| a.is_junk() && b.is_junk() && a.path == b.path);
-        Ok((Self(archive), items))
+        Ok((Self(archive), ordered(items)))
     }
 }
 
@@ -199,4 +208,39 @@ impl<R: Read + Seek> Container for Archive<R> {
     fn open(&mut self, index: usize) -> io::Result<Box<dyn Read + '_>> {
         Ok(Box::new(self.0.by_index(index).map_err(io::Error::other)?))
     }
+}
+
+/// Files that never were on a disk. Their names are trusted no more than those in an archive.
+pub struct Memory(Vec<Vec<u8>>);
+
+impl Memory {
+    pub fn list(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> (Self, Vec<Item>) {
+        let (mut contents, mut items) = (Vec::new(), Vec::new());
+        for (index, (name, bytes)) in files.into_iter().enumerate() {
+            items.extend(Item::listed(
+                "the submission",
+                &name,
+                false,
+                Kind::File {
+                    index,
+                    unpacked_bytes: 0,
+                },
+            ));
+            contents.push(bytes);
+        }
+        (Self(contents), ordered(items))
+    }
+}
+
+impl Container for Memory {
+    fn open(&mut self, index: usize) -> io::Result<Box<dyn Read + '_>> {
+        Ok(Box::new(&self.0[index][..]))
+    }
+}
+
+/// By path, with each folder of junk once.
+fn ordered(mut items: Vec<Item>) -> Vec<Item> {
+    items.sort_by(|a, b| a.path.cmp(&b.path));
+    items.dedup_by(|a, b| a.is_junk() && b.is_junk() && a.path == b.path);
+    items
 }
