@@ -85,7 +85,7 @@ impl Assembly<'_> {
         let mut row = self.skipped(member);
         self.fill(&mut row, member, share);
         if let Some(name) = &member.real_name {
-            restore_name(&mut row, name);
+            rename_file(&mut row, SINGLE_FILE, name);
         }
         if options.asks(JobKind::Proof) {
             witness::override_proof(&mut row, &self.assignment, blobs)?;
@@ -121,6 +121,7 @@ impl Assembly<'_> {
             adjustments: Vec::new(),
             floor: None,
             ungraded: None,
+            pending: Vec::new(),
             build: Build::Skipped,
             tests: Tests {
                 total: self.assignment.test_count(),
@@ -180,6 +181,8 @@ impl Assembly<'_> {
             row.similarity = share.similarity;
             row.cpu_seconds.similarity = to_milliseconds(share.cpu_seconds);
             row.ungraded = (!share.is_finished).then(|| UNFINISHED.into());
+            row.pending
+                .extend((!share.is_finished).then_some(JobKind::Similarity));
         }
         let Some(prepared) = prepared else { return };
         let subject = Subject {
@@ -199,6 +202,7 @@ impl Assembly<'_> {
         let finished = self.results.get(&job.id());
         if finished.is_none() {
             row.ungraded = Some(UNFINISHED.into());
+            row.pending.push(job.kind());
         }
         finished.map(|finished| (&finished.outcome, finished.cpu_seconds))
     }
@@ -359,35 +363,35 @@ fn to_milliseconds(seconds: f64) -> f64 {
     (seconds * 1000.0).round() / 1000.0
 }
 
-/// Puts the student's own file name wherever proofmark or gcc names the file. What the program
+/// Puts the `new` name wherever proofmark or gcc names the student's file. What the program
 /// read and printed stays as it was.
-fn restore_name(row: &mut Row, name: &str) {
-    let restore = |text: &mut String| *text = text.replace(SINGLE_FILE, name);
+pub(crate) fn rename_file(row: &mut Row, old: &str, new: &str) {
+    let rename = |text: &mut String| *text = text.replace(old, new);
     if let Build::Error { message } | Build::Rejected { message } = &mut row.build {
-        restore(message);
+        rename(message);
     }
     row.tests
         .cases
         .iter_mut()
         .flat_map(|case| &mut case.message)
-        .for_each(restore);
+        .for_each(rename);
     if let CheckStatus::Clean { bound: text } | CheckStatus::Unknown { cause: text } =
         &mut row.check.status
     {
-        restore(text);
+        rename(text);
     }
     for finding in &mut row.check.findings {
-        restore(&mut finding.file);
-        restore(&mut finding.message);
+        rename(&mut finding.file);
+        rename(&mut finding.message);
     }
     for warning in &mut row.check.warnings {
-        restore(&mut warning.file);
-        restore(&mut warning.message);
+        rename(&mut warning.file);
+        rename(&mut warning.message);
     }
     for proof in row.proofs_mut() {
         match proof {
-            Proof::Refuted(refutation) => restore(&mut refutation.message),
-            Proof::Bounded { bound: text } | Proof::Unknown { cause: text } => restore(text),
+            Proof::Refuted(refutation) => rename(&mut refutation.message),
+            Proof::Bounded { bound: text } | Proof::Unknown { cause: text } => rename(text),
             _ => {}
         }
     }

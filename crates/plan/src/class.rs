@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::verdict::{Finding, Proof, Screening};
 use crate::{Job, JobKind, Method, Outcome, Plan, Results, Subject};
+pub(crate) use draw::Heads;
 pub use draw::{Draw, QUORUM};
-pub use note::Note;
-pub(crate) use note::{is_open, refuting};
+pub(crate) use note::refuting;
+pub use note::{Note, is_open};
 
 /// All who are graded on one assignment in the same way. It has one frozen pool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -123,7 +124,8 @@ impl Plan {
     /// The jobs that the barrier sets free, or `None` while the first round is not over.
     pub(crate) fn after_barrier(&self, class: &Class, results: &Results) -> Option<Vec<Job>> {
         let mut notes = Vec::new();
-        for files in &self.waiting[&class.assignment].programs {
+        for program in &self.waiting[&class.assignment].programs {
+            let files = &program.files();
             let mut jobs = vec![self.job(JobKind::Test, class.subject(files))];
             while let Some(job) = jobs.pop() {
                 let outcome = &results.get(&job.id())?.outcome;

@@ -1,6 +1,5 @@
 //! All that a report says of an assignment beside its rows.
 
-use proofmark_course::settings::Settings;
 use proofmark_course::{Assignment, BlobError, Blobs, Digest, Register};
 
 use crate::{Outcome, Plan, Preparation, Results};
@@ -25,13 +24,6 @@ impl Plan {
     ) -> Result<Vec<Dossier>, BlobError> {
         let mut dossiers = Vec::new();
         for entry in &self.entries {
-            let mut assignment: Assignment = blobs.get_json(entry.assignment)?;
-            assignment.settings = Settings {
-                score: entry.weights,
-                tests: entry.tests.clone(),
-                gradebook: entry.gradebook.clone(),
-                ..assignment.settings
-            };
             let inferred = match results
                 .get(&self.prepare(entry.assignment).id())
                 .map(|it| &it.outcome)
@@ -41,7 +33,7 @@ impl Plan {
             };
             dossiers.push(Dossier {
                 name: entry.name.clone(),
-                assignment,
+                assignment: entry.assignment(blobs)?,
                 digest: entry.assignment,
                 register: entry.register(blobs)?,
                 inferred,

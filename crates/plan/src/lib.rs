@@ -6,19 +6,25 @@ mod adjustment;
 mod assembly;
 mod class;
 mod dossier;
+mod erasure;
 mod fit;
 mod job;
 mod notice;
 mod planner;
+mod program;
 mod progress;
 mod regrade;
 mod row;
+mod schedule;
 mod score;
 mod similarity;
+mod template;
 pub mod verdict;
 mod witness;
 
-pub use class::{Arrival, Barriers, Candidates, Class, Draw, Frozen, Note, QUORUM, Revision};
+pub use class::{
+    Arrival, Barriers, Candidates, Class, Draw, Frozen, Note, QUORUM, Revision, is_open,
+};
 pub use dossier::Dossier;
 pub use fit::{Example, Fit, fit};
 pub use job::{Finished, Job, JobId, JobKind, Method, Outcome, Preparation, Subject};
@@ -27,6 +33,8 @@ pub use planner::{Options, Plan, Results, SINGLE_FILE, digest_of};
 pub use progress::{Count, Progress};
 pub use regrade::{Record, Regrade, RegradeError, Settled};
 pub use row::{Adjustment, Cause, CpuSeconds, Provenance, Row};
+pub use schedule::Schedule;
 pub use score::{Earned, Part, rounded};
 pub use similarity::Programs;
+pub use template::Template;
 pub use witness::is_allowed;

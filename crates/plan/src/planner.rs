@@ -11,6 +11,7 @@ use proofmark_course::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::program::Program;
 use crate::verdict::Build;
 use crate::{
     Finished, Frozen, Job, JobId, JobKind, Method, Outcome, Preparation, Progress, Subject, notice,
@@ -54,9 +55,9 @@ impl Options {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
-    version: Version,
-    name: String,
-    options: Options,
+    pub(crate) version: Version,
+    pub(crate) name: String,
+    pub(crate) options: Options,
     pub(crate) entries: Vec<Planned>,
     /// By assignment digest. Assignments with equal content share one preparation.
     pub(crate) waiting: BTreeMap<Digest, Waiting>,
@@ -67,13 +68,16 @@ pub struct Plan {
     /// In a regrade, what the rows take from earlier ones: a `Kept`, as JSON.
     #[serde(default)]
     pub(crate) kept: Option<Digest>,
+    /// Whether it grades only a few of a class.
+    #[serde(default)]
+    pub(crate) partial: bool,
 }
 
 /// Refuses to read a stored plan of a later format. Format 1 had no second round, and
 /// format 2 split no similarity job and had no register.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "u32", try_from = "u32")]
-struct Version;
+pub(crate) struct Version;
 
 impl From<Version> for u32 {
     fn from(_: Version) -> Self {
@@ -100,6 +104,9 @@ pub(crate) struct Planned {
     /// The same without the tests, where a proof does not depend on them.
     #[serde(default)]
     pub basis: Option<Digest>,
+    /// The same as the similarity jobs read it, even if there is nobody to compare yet.
+    #[serde(default)]
+    pub compared: Option<Digest>,
     pub weights: Weights,
     #[serde(default)]
     pub tests: Tests,
@@ -132,8 +139,8 @@ pub(crate) struct Member {
 /// What a preparation sets free.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Waiting {
-    pub programs: BTreeSet<Files>,
-    similarity: BTreeMap<JobId, Job>,
+    pub programs: BTreeSet<Program>,
+    pub similarity: BTreeMap<JobId, Job>,
     #[serde(default)]
     pub second_round: bool,
     /// The `Settled` of some programs, by their digests.
@@ -159,6 +166,7 @@ impl Plan {
             blobs: BTreeSet::new(),
             refreeze: false,
             kept: None,
+            partial: false,
         };
         for entry in course.entries {
             plan.add(entry, blobs)?;
@@ -185,6 +193,10 @@ impl Plan {
             .iter_mut()
             .for_each(|function| function.cases.clear());
 
+        let is_compared = self.options.asks(JobKind::Similarity);
+        let compared = is_compared
+            .then(|| self.store(&untested, blobs))
+            .transpose()?;
         let (similarity, structures) =
             self.compare(&untested, &entry.submissions, &entry.earlier, blobs)?;
         for read in [&mut assignment, &mut untested] {
@@ -201,7 +213,7 @@ impl Plan {
         waiting.second_round = has_inputs && self.options.asks(JobKind::Proof);
         for files in submissions.iter().flat_map(|member| &member.files) {
             self.blobs.extend(files.values());
-            waiting.programs.insert(files.clone());
+            waiting.programs.insert(files.into());
         }
         let by_id = similarity.iter().chain(&structures);
         let by_id = by_id.map(|job| (job.id(), job.clone()));
@@ -210,6 +222,7 @@ impl Plan {
             name: entry.name,
             assignment: digest,
             basis: has_inputs.then_some(Digest::of(&serde_json::to_vec(&untested)?)),
+            compared,
             weights,
             tests,
             gradebook,
@@ -293,6 +306,12 @@ impl Plan {
         !(self.refreeze && matches!(job, Job::Freeze { .. }))
     }
 
+    /// Whether a cache may keep this job's result for other batches. A few may borrow the pool of their class,
+    /// but must not draw the one that it will then be held to.
+    pub fn keeps(&self, job: &Job) -> bool {
+        !(self.partial && matches!(job, Job::Freeze { .. }))
+    }
+
     /// The jobs that can start now, once each, but for those behind a barrier. No job is the
     /// successor of two others.
     pub fn successors(&self, job: &Job, outcome: &Outcome) -> Vec<Job> {
@@ -306,11 +325,11 @@ impl Plan {
                 let Some(waiting) = self.waiting.get(assignment) else {
                     return Vec::new();
                 };
-                let tests = waiting.programs.iter().map(|files| {
+                let tests = waiting.programs.iter().map(|program| {
                     let subject = Subject {
                         assignment: *assignment,
                         prepared: *prepared,
-                        files: files.clone(),
+                        files: program.files(),
                     };
                     self.job(JobKind::Test, subject)
                 });
@@ -426,6 +445,15 @@ impl Planned {
     pub fn register(&self, blobs: &dyn Blobs) -> Result<Register, BlobError> {
         self.register
             .map_or(Ok(Register::default()), |digest| blobs.get_json(digest))
+    }
+
+    /// With the settings that only the rows need.
+    pub fn assignment(&self, blobs: &dyn Blobs) -> Result<Assignment, BlobError> {
+        let mut assignment: Assignment = blobs.get_json(self.assignment)?;
+        assignment.settings.score = self.weights;
+        assignment.settings.tests = self.tests.clone();
+        assignment.settings.gradebook = self.gradebook.clone();
+        Ok(assignment)
     }
 
     pub fn grades(&self, member: &Member) -> bool {

@@ -53,6 +53,20 @@ pub(crate) struct Kept {
     pub floors: BTreeMap<String, BTreeMap<String, f64>>,
 }
 
+impl Kept {
+    /// No row reads the floor of a withdrawn submission, and nothing would tell an erasure whose it is.
+    pub fn drop_idle_floors(&mut self, entries: &[Planned]) {
+        for (assignment, floors) in &mut self.floors {
+            let entries = entries.iter().filter(|entry| entry.name == *assignment);
+            let ids: BTreeSet<_> = entries
+                .flat_map(|entry| &entry.submissions)
+                .map(|member| &member.id)
+                .collect();
+            floors.retain(|id, _| ids.contains(id));
+        }
+    }
+}
+
 impl Record {
     /// Its result of this job, unless that names content which may be gone.
     pub fn result(&self, job: &Job, toolchain: &str) -> Option<Finished> {
@@ -105,7 +119,8 @@ impl Plan {
             else {
                 continue;
             };
-            for files in &self.waiting[&entry.assignment].programs {
+            for program in &self.waiting[&entry.assignment].programs {
+                let files = &program.files();
                 let job = record.plan.job(
                     JobKind::Proof,
                     Subject {
@@ -184,6 +199,7 @@ impl Plan {
                 .unwrap_or_default()
                 .rows;
         }
+        kept.drop_idle_floors(&self.entries);
         self.kept = Some(self.store(&kept, blobs)?);
         Ok(())
     }
@@ -215,7 +231,7 @@ impl Plan {
                 {
                     unmet.remove(who);
                     selected.insert(member.id.clone());
-                    waiting.programs.extend(member.files.iter().cloned());
+                    waiting.programs.extend(member.files.iter().map(Into::into));
                 }
             }
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use proofmark_course::{Digest, Files, Receipt};
 use serde::{Deserialize, Serialize};
 
+use crate::JobKind;
 use crate::verdict::{
     Build, Check, CheckStatus, Proof, Similarity, SimilarityStatus, Tests, TestsStatus,
 };
@@ -23,6 +24,9 @@ pub struct Row {
     /// Why there is no score, where that is not the student's doing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ungraded: Option<String>,
+    /// The kinds of the jobs that it waits for. Those that they would set free are not among them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending: Vec<JobKind>,
     /// Of a row without a score: the earlier one, which `--never-lower` is to keep once it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub floor: Option<f64>,

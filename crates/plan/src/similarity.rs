@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use proofmark_course::{
-    Assignment, BlobError, Blobs, Digest, Files, SourceRule, Submission, is_source,
+    Assignment, BlobError, Blobs, Digest, Files, SourceRule, Submission, is_earlier, is_source,
 };
 
 use crate::planner::Planned;
@@ -146,6 +146,27 @@ pub(crate) fn count<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> usize {
 }
 
 impl Planned {
+    /// The assignment as the similarity jobs read it. In an older plan, only they name it.
+    pub(crate) fn compared(&self, blobs: &dyn Blobs) -> Result<Option<Assignment>, BlobError> {
+        let of_job = self.similarity.as_ref().map(|job| job.setting().0);
+        self.compared
+            .or(of_job)
+            .map(|digest| blobs.get_json(digest))
+            .transpose()
+    }
+
+    /// The submissions of earlier years that the class is compared with.
+    pub(crate) fn earlier(&self, blobs: &dyn Blobs) -> Result<Vec<Submission>, BlobError> {
+        let Some(Job::Similarity { submissions, .. } | Job::Index { submissions, .. }) =
+            self.similarity
+        else {
+            return Ok(Vec::new());
+        };
+        let mut class: Vec<Submission> = blobs.get_json(submissions)?;
+        class.retain(|submission| is_earlier(&submission.id));
+        Ok(class)
+    }
+
     /// Those that are known so far. The jobs of each list cover the class in its order, if there are any.
     pub(crate) fn similarity_jobs(&self, results: &Results) -> [Vec<Job>; 3] {
         let ranks = self.similarity.iter().flat_map(|job| {

@@ -6,12 +6,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use proofmark_course::{Files, Input};
+use proofmark_course::{Digest, Files, Input};
 
 use super::note::{Mark, Note, Standing, Symptom, failure};
 use super::{Candidates, Class};
 use crate::verdict::{Proof, Reason, Screening};
-use crate::{Job, JobId, Outcome, Plan, Results};
+use crate::{Job, JobId, Outcome, Plan, Results, digest_of};
 
 const WITNESSES: usize = 64;
 /// Of a witness as JSON.
@@ -41,9 +41,27 @@ struct Found {
     times: usize,
 }
 
+/// How many students handed in each program, by its digest.
+pub(crate) type Heads = HashMap<Digest, usize>;
+
 impl Plan {
     /// `notes` are all that the first round of `class` left, in any order.
-    pub fn draw(&self, class: &Class, mut notes: Vec<Note>) -> Draw {
+    pub fn draw(&self, class: &Class, notes: Vec<Note>) -> Draw {
+        let entries = self.entries.iter();
+        let entries = entries.filter(|entry| entry.assignment == class.assignment);
+        let mut heads = Heads::new();
+        for files in entries
+            .flat_map(|entry| &entry.submissions)
+            .flat_map(|member| &member.files)
+        {
+            *heads.entry(digest_of(files)).or_default() += 1;
+        }
+        Draw::new(class, notes, &heads)
+    }
+}
+
+impl Draw {
+    pub(crate) fn new(class: &Class, mut notes: Vec<Note>, heads: &Heads) -> Self {
         // A job's id is a hash, so any first few are a fair sample.
         notes.sort_by_key(|note| note.job);
         let refuted = notes
@@ -59,8 +77,7 @@ impl Plan {
             }
         }
 
-        let heads = self.heads(class);
-        let count = |files: &Files| heads.get(files).copied().unwrap_or(0);
+        let count = |files: &Files| heads.get(&digest_of(files)).copied().unwrap_or(0);
         let agreeing: usize = proved.iter().map(|(_, note)| count(&note.files)).sum();
         let others = (refuted.iter().copied()).chain(open.iter().map(|(files, _)| files));
         let others: usize = others.map(count).sum();
@@ -86,24 +103,11 @@ impl Plan {
             draw.questions = found.iter().take(QUESTIONS).map(|one| one.job).collect();
             let built: BTreeSet<_> = notes.iter().map(|note| &note.files).collect();
             let mut built = Vec::from_iter(built);
-            built.sort_by_cached_key(|files| crate::planner::digest_of(files));
+            built.sort_by_cached_key(|files| digest_of(files));
             let voters = built.into_iter().take(VOTERS);
             draw.voters = voters.map(|files| (files.clone(), count(files))).collect();
         }
         draw
-    }
-
-    /// How many students handed in each program.
-    fn heads(&self, class: &Class) -> HashMap<&Files, usize> {
-        let entries = self.entries.iter();
-        let entries = entries.filter(|entry| entry.assignment == class.assignment);
-        let mut heads = HashMap::new();
-        for member in entries.flat_map(|entry| &entry.submissions) {
-            if let Ok(files) = &member.files {
-                *heads.entry(files).or_default() += 1;
-            }
-        }
-        heads
     }
 }
 

@@ -40,7 +40,7 @@ pub(super) enum Symptom {
 }
 
 /// Whether a second round could improve on this verdict.
-pub(crate) fn is_open(proof: &Proof) -> bool {
+pub fn is_open(proof: &Proof) -> bool {
     match proof {
         Proof::Bounded { .. } | Proof::Unknown { .. } => true,
         Proof::Proved { assumes, .. } => !assumes.is_empty(),

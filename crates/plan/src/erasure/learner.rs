@@ -1,0 +1,145 @@
+//! Who is to be erased, and which submissions and texts are theirs.
+//!
+//! Only an exact name takes a submission away, since that takes a grade. A likeness is enough to drop a text.
+
+use std::collections::{BTreeSet, HashSet};
+
+use proofmark_course::{Receipt, Student, StudentRule, folded};
+
+/// A shorter word of a name, or a number, counts only where it stands alone.
+const TELLING_LETTERS: usize = 3;
+
+pub(super) struct Learner<'a> {
+    written: &'a str,
+    /// What the registers say of them.
+    records: BTreeSet<Student>,
+    /// Of the submissions that are theirs alone.
+    ids: HashSet<String>,
+}
+
+fn words(text: &str) -> Vec<String> {
+    let text = folded(text);
+    let words = text.split(|c: char| !c.is_alphanumeric());
+    words
+        .filter(|word| !word.is_empty())
+        .map(String::from)
+        .collect()
+}
+
+/// Whether `text` has all the words of `name`, in any order: Canvas writes `Jane Doe` as `doejane`.
+pub(super) fn resembles(text: &str, name: &str) -> bool {
+    let (text, name) = (words(text), words(name.split('@').next().unwrap_or(name)));
+    let occurs = |word: &String| {
+        let is_telling =
+            word.chars().count() >= TELLING_LETTERS && word.chars().all(char::is_alphabetic);
+        text.iter()
+            .any(|it| it == word || is_telling && it.contains(word))
+    };
+    !name.is_empty() && name.iter().all(occurs)
+}
+
+impl<'a> Learner<'a> {
+    /// `handed` has each submission's id and students, and `absent` the rest of the rosters.
+    pub fn find(written: &'a str, handed: &[(&str, &[Student])], absent: &[&Student]) -> Self {
+        let mut records = BTreeSet::new();
+        for &(id, students) in handed {
+            let is_author =
+                |it: &Student| students.len() == 1 || it.names().any(|name| resembles(id, name));
+            let mut meant = Vec::from_iter(students.iter().filter(|it| it.goes_by(written)));
+            if meant.is_empty() && id == written {
+                meant.extend(students.iter().filter(|it| is_author(it)));
+                // An id that names several of a team is the team's.
+                meant.truncate(usize::from(meant.len() == 1));
+            }
+            records.extend(meant.into_iter().cloned());
+        }
+        records.extend(
+            absent
+                .iter()
+                .copied()
+                .filter(|it| it.goes_by(written))
+                .cloned(),
+        );
+        let mut learner = Self {
+            written,
+            records,
+            ids: HashSet::new(),
+        };
+        let mut same = Vec::new();
+        for &(id, students) in handed {
+            same.extend(students.iter().filter(|it| learner.is(it)).cloned());
+            if !students.is_empty() && students.iter().all(|it| learner.is(it)) {
+                learner.ids.insert(id.into());
+            }
+        }
+        learner.records.extend(same);
+        learner
+    }
+
+    /// Namesakes are two people, and an LMS may give one number to different people in different assignments.
+    pub fn is(&self, student: &Student) -> bool {
+        let agree = |a: &Option<String>, b: &Option<String>| {
+            a.as_ref()
+                .zip(b.as_ref())
+                .is_some_and(|(a, b)| folded(a) == folded(b))
+        };
+        self.records.iter().any(|own| {
+            own == student || agree(&own.id, &student.id) || agree(&own.email, &student.email)
+        })
+    }
+
+    /// Whether the whole submission goes. `receipt` is `None` where nothing but its id is known.
+    pub fn owns(&self, id: &str, receipt: Option<&Receipt>) -> bool {
+        let students = receipt.map_or(&[][..], |it| &it.students);
+        match students.iter().filter(|it| self.is(it)).count() {
+            0 => {
+                let is_own_id = self.ids.contains(id)
+                    || self.records.iter().any(|it| it.id.as_deref() == Some(id));
+                id == self.written || students.is_empty() && is_own_id
+            }
+            own => own == students.len(),
+        }
+    }
+
+    /// Of an earlier year nothing is known but the ids.
+    pub fn owned_earlier(&self) -> impl Fn(&str) -> bool {
+        let rule = StudentRule::new(None).expect("there is no regex to refuse");
+        let own: HashSet<_> = self.names().map(|name| rule.student(name)).collect();
+        move |id| own.contains(&rule.student(id))
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        let recorded = self.records.iter().flat_map(Student::names);
+        recorded
+            .chain(self.ids.iter().map(String::as_str))
+            .chain([self.written])
+    }
+
+    /// Whether an id, a path or a reason may give them away.
+    pub fn shows_in(&self, text: &str) -> bool {
+        self.names().any(|name| resembles(text, name))
+    }
+
+    /// Whether a sentence about somebody else names them. A short number there is more likely a count.
+    pub fn is_named_in(&self, sentence: &str) -> bool {
+        let sentence = words(sentence);
+        let is_count = |name: &&str| name.len() <= TELLING_LETTERS && name.parse::<u32>().is_ok();
+        let mut names = self.names().filter(|name| !is_count(name)).map(words);
+        names.any(|name| !name.is_empty() && name.iter().all(|word| sentence.contains(word)))
+    }
+
+    /// Whether a sentence about their team has any word of their names, such as a first name alone.
+    pub fn is_hinted_at(&self, sentence: &str) -> bool {
+        let sentence = words(sentence);
+        let mut own = self
+            .names()
+            .flat_map(|name| words(name.split('@').next().unwrap_or(name)));
+        own.any(|word| word.chars().count() > 1 && sentence.contains(&word))
+    }
+
+    /// Whether a warning quotes one of their names, or a file that is called so.
+    pub fn is_quoted_in(&self, warning: &str) -> bool {
+        let mut quoted = warning.split('`').skip(1).step_by(2);
+        quoted.any(|text| self.shows_in(text))
+    }
+}

@@ -1,0 +1,141 @@
+//! The part of a stored plan that a queue needs. It knows no student, and takes little memory for each.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use proofmark_course::{Digest, Files};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::class::Heads;
+use crate::planner::{Version, Waiting};
+use crate::{
+    Arrival, Class, Draw, Job, JobKind, Note, Options, Outcome, Plan, Progress, digest_of,
+};
+
+/// Each method answers as that of the [`Plan`] does.
+#[derive(Debug)]
+pub struct Schedule {
+    /// Without entries and blobs.
+    plan: Plan,
+    /// By assignment digest.
+    heads: HashMap<Digest, Heads>,
+    submissions: usize,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    version: Version,
+    name: String,
+    options: Options,
+    entries: Vec<StoredEntry>,
+    waiting: BTreeMap<Digest, Waiting>,
+    blobs: Vec<Digest>,
+    #[serde(default)]
+    refreeze: bool,
+    #[serde(default)]
+    partial: bool,
+}
+
+#[derive(Deserialize)]
+struct StoredEntry {
+    assignment: Digest,
+    submissions: Vec<StoredMember>,
+}
+
+#[derive(Deserialize)]
+struct StoredMember {
+    files: Result<Hashed, IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+#[serde(from = "Files")]
+struct Hashed(Digest);
+
+impl From<Files> for Hashed {
+    fn from(files: Files) -> Self {
+        Self(digest_of(&files))
+    }
+}
+
+impl Schedule {
+    /// Reads the JSON of a plan. Also gives [`Plan::blobs`], which a queue need not hold on to.
+    pub fn from_json(json: &[u8]) -> serde_json::Result<(Self, Vec<Digest>)> {
+        let stored: Stored = serde_json::from_slice(json)?;
+        let (mut heads, mut submissions) = (HashMap::<_, Heads>::new(), 0);
+        for entry in stored.entries {
+            submissions += entry.submissions.len();
+            let heads = heads.entry(entry.assignment).or_default();
+            for Hashed(program) in entry.submissions.into_iter().flat_map(|it| it.files) {
+                *heads.entry(program).or_default() += 1;
+            }
+        }
+        let plan = Plan {
+            version: stored.version,
+            name: stored.name,
+            options: stored.options,
+            entries: Vec::new(),
+            waiting: stored.waiting,
+            blobs: BTreeSet::new(),
+            refreeze: stored.refreeze,
+            kept: None,
+            partial: stored.partial,
+        };
+        Ok((
+            Self {
+                plan,
+                heads,
+                submissions,
+            },
+            stored.blobs,
+        ))
+    }
+
+    pub fn name(&self) -> &str {
+        self.plan.name()
+    }
+
+    pub fn options(&self) -> &Options {
+        self.plan.options()
+    }
+
+    pub fn submissions(&self) -> usize {
+        self.submissions
+    }
+
+    pub fn roots(&self) -> Vec<Job> {
+        self.plan.roots()
+    }
+
+    pub fn reuses(&self, job: &Job) -> bool {
+        self.plan.reuses(job)
+    }
+
+    pub fn keeps(&self, job: &Job) -> bool {
+        self.plan.keeps(job)
+    }
+
+    pub fn successors(&self, job: &Job, outcome: &Outcome) -> Vec<Job> {
+        self.plan.successors(job, outcome)
+    }
+
+    pub fn forgone(&self, job: &Job, outcome: &Outcome) -> Vec<(JobKind, u64)> {
+        self.plan.forgone(job, outcome)
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.plan.progress()
+    }
+
+    pub fn arrival(&self, job: &Job, outcome: &Outcome) -> Option<Arrival> {
+        self.plan.arrival(job, outcome)
+    }
+
+    pub fn draw(&self, class: &Class, notes: Vec<Note>) -> Draw {
+        let nobody = Heads::new();
+        Draw::new(
+            class,
+            notes,
+            self.heads.get(&class.assignment).unwrap_or(&nobody),
+        )
+    }
+}

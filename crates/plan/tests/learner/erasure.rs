@@ -1,0 +1,207 @@
+//! Nothing of a learner is left, and nothing of anybody else is lost.
+
+use proofmark_plan::{Record, Regrade, Row};
+
+use super::*;
+
+/// The plan's JSON, and each blob that it lists.
+fn everything(plan: &Plan, blobs: &dyn Blobs) -> String {
+    let texts = plan
+        .blobs()
+        .into_iter()
+        .map(|digest| blobs.get(digest).unwrap());
+    let texts = texts.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Vec::from_iter(texts.chain([json!(plan).to_string()]))
+        .join("\n")
+        .to_lowercase()
+}
+
+fn rows(plan: &Plan, blobs: &dyn Blobs) -> Vec<Row> {
+    let blobs = uploaded(plan, blobs);
+    plan.rows(&run(plan, &blobs).1, &blobs).unwrap()
+}
+
+/// With settled proofs, floors and the kept rows of all but one student.
+fn regraded(course: &Course, only: &str, blobs: &dyn Blobs) -> Plan {
+    let old = plan(course, blobs);
+    let (earlier, results) = (rows(&old, blobs), run(&old, blobs).1);
+    let mut course = course.clone();
+    course.entries[0].assignment.tests[0].exit = Some(0);
+    // Only the kept rows know of this one.
+    course.entries[1].submissions.pop();
+    let Entry {
+        submissions,
+        register,
+        ..
+    } = &mut course.entries[1];
+    let is_there = |id: &String| submissions.iter().any(|it| it.id == *id);
+    register.receipts.retain(|id, _| is_there(id));
+    register.overrides.retain(|id, _| is_there(id));
+    register
+        .files
+        .retain(|it| it.submission.iter().all(is_there));
+    let mut new = plan(&course, blobs);
+    let record = Record {
+        toolchains: vec!["t".into()],
+        plan: old,
+        results,
+    };
+    new.inherit(&record, blobs).unwrap();
+    let only = course.entries[0]
+        .register
+        .absent
+        .iter()
+        .all(|it| !it.goes_by(only))
+        .then(|| only.into());
+    let regrade = Regrade {
+        only: Vec::from_iter(only),
+        never_lower: true,
+    };
+    new.narrow(&regrade, &earlier, blobs).unwrap();
+    new
+}
+
+/// Who gets which score for which bytes.
+fn grades(rows: &[Row], but: &Student) -> Vec<String> {
+    let mut grades = Vec::new();
+    for row in rows {
+        let sources = Vec::from_iter(row.provenance.sources.values());
+        let others = row.receipt.students.iter().filter(|it| *it != but);
+        grades.extend(others.map(|it| {
+            format!(
+                "{} {} {:?} {sources:?}",
+                row.assignment,
+                it.key(),
+                row.score
+            )
+        }));
+    }
+    grades.sort();
+    grades
+}
+
+#[test]
+fn only_the_learner_goes() {
+    for seed in 0..60 {
+        let blobs = MemoryBlobs::default();
+        let course = course(seed, &blobs);
+        let only = student(MARKERS[seed as usize / 2 % 6]);
+        let mut old = match seed % 2 {
+            0 => plan(&course, &blobs),
+            _ => regraded(&course, only.key(), &blobs),
+        };
+        old.refreeze = true;
+        assert_eq!(old.without("nobody", &blobs).unwrap(), None);
+        let (old_rows, old_jobs) = (rows(&old, &blobs), first_round(&run(&old, &blobs).0));
+        for (number, marker) in MARKERS.into_iter().enumerate() {
+            let learner = student(marker);
+            let mut names = Vec::from_iter(learner.names().map(String::from));
+            names.extend(
+                old_rows
+                    .iter()
+                    .map(|it| it.submission.clone())
+                    .filter(|id| id.starts_with(marker)),
+            );
+            let name = &names[(seed as usize + number) % names.len()];
+            let Some(new) = old.without(name, &blobs).unwrap() else {
+                panic!("seed {seed}: {name} is unknown");
+            };
+            let left = everything(&new, &blobs);
+            for trace in [marker, learner.key()] {
+                assert!(everything(&old, &blobs).contains(trace));
+                let mut lines = left.lines().filter(|line| line.contains(trace));
+                assert_eq!(lines.next(), None, "seed {seed}: {trace} as {name}");
+            }
+            for digest in new.blobs() {
+                assert!(
+                    left.matches(&digest.to_string()).count() > 1,
+                    "seed {seed}: nothing needs {digest}"
+                );
+            }
+            assert!(left.contains(STARTER) && !new.refreeze);
+            assert_eq!(
+                grades(&rows(&new, &blobs), &learner),
+                grades(&old_rows, &learner),
+                "seed {seed}: {name}"
+            );
+            assert!(first_round(&run(&new, &blobs).0).is_subset(&old_jobs));
+            assert_eq!(new.without(name, &blobs).unwrap(), None);
+        }
+    }
+}
+
+fn class_of(ids: impl IntoIterator<Item = String>, blobs: &dyn Blobs) -> Course {
+    let mut course = course(0, blobs);
+    course.entries.truncate(1);
+    let entry = &mut course.entries[0];
+    (entry.register, entry.warnings, entry.earlier) = Default::default();
+    entry.submissions =
+        Vec::from_iter(ids.into_iter().map(|id| submission(&id, "a.c", &id, blobs)));
+    course
+}
+
+#[test]
+fn it_is_the_plan_of_a_class_that_never_had_the_learner() {
+    let blobs = MemoryBlobs::default();
+    for size in [1, 2, 501, 1002] {
+        let ids = || (0..size).map(|number| format!("s{number:04}"));
+        let erased = plan(&class_of(ids(), &blobs), &blobs)
+            .without("s0000", &blobs)
+            .unwrap();
+        assert!(
+            erased == Some(plan(&class_of(ids().skip(1), &blobs), &blobs)),
+            "{size}"
+        );
+    }
+}
+
+#[test]
+fn a_like_name_loses_nothing() {
+    let blobs = MemoryBlobs::default();
+    let class = |ids: &[&str]| {
+        let mut course = class_of(ids.iter().map(|&id| id.into()), &blobs);
+        let manual = Override {
+            score: 1.0,
+            reason: "the analysis was wrong".into(),
+        };
+        course.entries[0]
+            .register
+            .overrides
+            .insert("diana".into(), manual);
+        course.entries[0]
+            .earlier
+            .push(submission("earlier/2020/anabel", "a.c", "old", &blobs));
+        plan(&course, &blobs)
+    };
+    let erased = class(&["ana", "ana2", "diana"])
+        .without("ana", &blobs)
+        .unwrap();
+    assert_eq!(erased, Some(class(&["ana2", "diana"])));
+}
+
+#[test]
+fn a_team_keeps_its_id_and_goes_by_it() {
+    let blobs = MemoryBlobs::default();
+    let mut course = class_of(["owls".into()], &blobs);
+    let receipt = Receipt {
+        students: vec![student("quokka"), student("wombat")],
+        team: Some("owls".into()),
+        ..Receipt::default()
+    };
+    course.entries[0]
+        .register
+        .receipts
+        .insert("owls".into(), receipt);
+    let without = |name| {
+        plan(&course, &blobs)
+            .without(name, &blobs)
+            .unwrap()
+            .unwrap()
+    };
+    let rows = rows(&without("dr quokka"), &blobs);
+    assert_eq!(
+        (&*rows[0].submission, &rows[0].receipt.students[..]),
+        ("owls", &[student("wombat")][..])
+    );
+    assert_eq!(without("owls").submissions(), 0);
+}
