@@ -4,19 +4,21 @@ mod gradescope;
 mod highlight;
 mod marked;
 mod verdicts;
+mod view;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use proofmark_course::{BlobError, Blobs, Digest, Drawing, Input};
-use proofmark_plan::verdict::{Build, TestsStatus};
+use proofmark_plan::verdict::{Build, CaseStatus, FindingKind, Reason, TestsStatus};
 use proofmark_plan::{Adjustment, Dossier, Earned, Options, Part, Provenance, Row};
 use serde::Serialize;
 
 use crate::shell;
 pub(crate) use gradescope::gradescope;
 use highlight::Listing;
-use marked::Marked;
+use marked::{Marked, Run};
+pub use view::{StudentView, student_view};
 
 /// Each page has this.
 pub(crate) const MARK: &str = r#"<meta name="generator" content="proofmark">"#;
@@ -24,6 +26,7 @@ const MOST_NAME_BYTES: usize = 120;
 /// The failed tests that are shown with their input and outputs, and those that are named.
 const DETAILED: usize = 5;
 const NAMED: usize = 50;
+const UNGRADED: &str = "Grading did not finish. That is no fault of yours, and no zero.";
 
 #[derive(Serialize)]
 pub(crate) struct Feedback<'a> {
@@ -45,6 +48,8 @@ pub(crate) struct Feedback<'a> {
 
 #[derive(Serialize)]
 struct Section {
+    #[serde(skip)]
+    topic: Topic,
     title: String,
     /// A verdict, in the words of `results.jsonl`.
     status: &'static str,
@@ -52,9 +57,38 @@ struct Section {
     items: Vec<Item>,
 }
 
+/// The part of a row that a section is about.
+#[derive(PartialEq)]
+enum Topic {
+    Build,
+    Tests,
+    Check,
+    Proof,
+    Property(String),
+    Shape,
+    Advice,
+}
+
+/// What went wrong, in the words of `results.jsonl`.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(untagged)]
+enum Kind {
+    Test(CaseStatus),
+    Finding(FindingKind),
+    Refutation(Reason),
+}
+
 /// One thing that went wrong, or a piece of advice.
 #[derive(Default, Serialize)]
 struct Item {
+    #[serde(skip)]
+    kind: Option<Kind>,
+    /// The name of a failed test.
+    #[serde(skip)]
+    test: Option<String>,
+    /// What the panes show.
+    #[serde(skip)]
+    run: Run,
     title: String,
     text: String,
     is_advice: bool,
@@ -184,11 +218,7 @@ impl<'a> Writer<'a> {
 
     fn build(&self, row: &Row) -> Option<Section> {
         let (status, summary, message) = match &row.build {
-            _ if row.ungraded.is_some() => (
-                "internal_error",
-                "Grading did not finish. That is no fault of yours, and no zero.",
-                None,
-            ),
+            _ if row.ungraded.is_some() => ("internal_error", UNGRADED, None),
             Build::Error { message } => ("error", "Your program does not compile.", Some(message)),
             Build::Rejected { message } => (
                 "rejected",
@@ -202,6 +232,7 @@ impl<'a> Writer<'a> {
             ..Item::default()
         });
         Some(Section {
+            topic: Topic::Build,
             title: "Build".into(),
             status,
             summary: summary.into(),
@@ -225,6 +256,8 @@ impl<'a> Writer<'a> {
                 .map(|weight| format!(", of weight {weight}"))
                 .unwrap_or_default();
             let mut item = Item {
+                kind: Some(Kind::Test(case.status)),
+                test: Some(case.name.clone()),
                 title: format!("Test {}{weight}", case.name),
                 text: case.message.clone().unwrap_or_default(),
                 ..Item::default()
@@ -253,6 +286,7 @@ impl<'a> Writer<'a> {
             );
         }
         Ok(Some(Section {
+            topic: Topic::Tests,
             title: "Tests".into(),
             status: if row.passes_tests() { "ok" } else { "error" },
             summary,
@@ -297,7 +331,8 @@ impl<'a> Writer<'a> {
         needs_sanitizers: bool,
     ) {
         let assignment = &self.dossier.assignment;
-        item.panes = marked::panes(input, outputs, &assignment.settings.output);
+        item.run = Run::of(input, outputs);
+        item.panes = item.run.panes(&assignment.settings.output);
         if let Input::Program { stdin, argv } = input
             && stdin.len() <= shell::MOST_BYTES
         {

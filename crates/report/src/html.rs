@@ -101,7 +101,7 @@ pub(crate) fn render(
     templates()?.get_template("index.html")?.render(page)
 }
 
-fn shown(text: &str) -> String {
+pub(crate) fn shown(text: &str) -> String {
     let end = text.char_indices().nth(SHOWN_CHARACTERS);
     let (start, rest) = text.split_at(end.map_or(text.len(), |(at, _)| at));
     let cut = if rest.is_empty() { "" } else { "…" };

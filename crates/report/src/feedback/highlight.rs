@@ -39,6 +39,12 @@ struct Line {
     notes: Vec<(bool, String)>,
 }
 
+impl Listing {
+    pub fn has(&self, (file, line): &(String, u32)) -> bool {
+        self.name == *file && (1..=self.lines.len()).contains(&(*line as usize))
+    }
+}
+
 fn lines(text: &str) -> Vec<Line> {
     let (mut lines, mut end) = (vec![Line::default()], 0);
     let mut add = |kind, text: &str| {

@@ -55,50 +55,69 @@ fn marked(text: &str, mark: Option<usize>) -> Marked {
     pieces
 }
 
-fn plain(text: String) -> Marked {
-    let (start, rest) = text.split_at(text.floor_char_boundary(MOST_BYTES));
+fn plain(text: &str) -> Marked {
     vec![Piece {
-        text: visible(start) + if rest.is_empty() { "" } else { "…" },
+        text: visible(text),
         is_sign: false,
         differs: false,
     }]
 }
 
-pub(super) fn panes(
-    input: &Input,
-    outputs: Option<(&str, &str)>,
-    rule: &Output,
-) -> Vec<(&'static str, Marked)> {
-    let mut panes = Vec::new();
-    match input {
-        Input::Call(args) => panes.push((
-            "Arguments",
-            plain(
-                Vec::from_iter(args.iter().map(|(name, value)| format!("{name} = {value}")))
-                    .join(", "),
-            ),
-        )),
-        Input::Program { stdin, argv } => {
-            let (start, rest) = stdin.split_at(stdin.len().min(MOST_BYTES));
-            panes.push((
-                "Input",
-                marked(
-                    &(readable(start) + if rest.is_empty() { "" } else { "…" }),
-                    None,
-                ),
-            ));
-            panes.extend((!argv.is_empty()).then(|| ("Command line", plain(format!("{argv:?}")))));
+fn cut(text: String) -> String {
+    let (start, rest) = text.split_at(text.floor_char_boundary(MOST_BYTES));
+    format!("{start}{}", if rest.is_empty() { "" } else { "…" })
+}
+
+/// As much of an input and its outputs as a student is shown.
+#[derive(Debug, Default, Serialize)]
+pub(super) struct Run {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    args: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stdin: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    argv: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actual: Option<String>,
+}
+
+impl Run {
+    pub fn of(input: &Input, outputs: Option<(&str, &str)>) -> Self {
+        let mut run = Self::default();
+        match input {
+            Input::Call(args) => {
+                let args = args.iter().map(|(name, value)| format!("{name} = {value}"));
+                run.args = Some(cut(Vec::from_iter(args).join(", ")));
+            }
+            Input::Program { stdin, argv } => {
+                let (start, rest) = stdin.split_at(stdin.len().min(MOST_BYTES));
+                run.stdin = Some(readable(start) + if rest.is_empty() { "" } else { "…" });
+                run.argv = (!argv.is_empty()).then(|| cut(format!("{argv:?}")));
+            }
         }
+        (run.expected, run.actual) = outputs
+            .map(|(expected, actual)| (expected.into(), actual.into()))
+            .unzip();
+        run
     }
-    if let Some((expected, actual)) = outputs {
-        let marks = difference::first(rule, expected, actual);
-        panes.push(("Expected", marked(expected, marks.map(|[mark, _]| mark))));
-        panes.push((
-            "Your program gave",
-            marked(actual, marks.map(|[_, mark]| mark)),
-        ));
+
+    pub fn panes(&self, rule: &Output) -> Vec<(&'static str, Marked)> {
+        let mut panes = Vec::new();
+        panes.extend(self.args.iter().map(|it| ("Arguments", plain(it))));
+        panes.extend(self.stdin.iter().map(|it| ("Input", marked(it, None))));
+        panes.extend(self.argv.iter().map(|it| ("Command line", plain(it))));
+        if let (Some(expected), Some(actual)) = (&self.expected, &self.actual) {
+            let marks = difference::first(rule, expected, actual);
+            panes.push(("Expected", marked(expected, marks.map(|[mark, _]| mark))));
+            panes.push((
+                "Your program gave",
+                marked(actual, marks.map(|[_, mark]| mark)),
+            ));
+        }
+        panes
     }
-    panes
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use proofmark_plan::verdict::{
 };
 use proofmark_plan::{Row, is_allowed};
 
-use super::{Item, Section, Writer};
+use super::{Item, Kind, Section, Topic, Writer};
 
 /// Its message may quote the test's values.
 const HIDDEN: &str = "this happens on a hidden test";
@@ -31,6 +31,7 @@ impl Writer<'_> {
     pub(super) fn verdicts(&self, row: &Row) -> Vec<Section> {
         let proof = self.proof(
             row,
+            Topic::Proof,
             "Proof",
             &row.proof,
             "it gives the right result, does not crash and has no undefined behaviour",
@@ -38,6 +39,7 @@ impl Writer<'_> {
         let properties = row.properties.iter().filter_map(|(name, proof)| {
             self.proof(
                 row,
+                Topic::Property(name.clone()),
                 &format!("Property {name}"),
                 proof,
                 "this property holds",
@@ -45,6 +47,7 @@ impl Writer<'_> {
         });
         let shape = self.proof(
             row,
+            Topic::Shape,
             "Shape",
             &row.shape,
             "it uses memory safely, loses no node and leaves the shape that was asked for",
@@ -57,6 +60,7 @@ impl Writer<'_> {
             .map(advice)
             .collect();
         let advice = (!items.is_empty()).then(|| Section {
+            topic: Topic::Advice,
             title: "Advice".into(),
             status: "skipped",
             summary: "The advice at the lines of your source costs no points.".into(),
@@ -102,6 +106,7 @@ impl Writer<'_> {
                         test,
                     }: &Finding| {
             let mut item = Item {
+                kind: Some(Kind::Finding(*kind)),
                 title: words(*kind),
                 text: HIDDEN.into(),
                 place: Some((file.clone(), *line)),
@@ -114,6 +119,7 @@ impl Writer<'_> {
             item
         };
         Some(Section {
+            topic: Topic::Check,
             title: "Bugs".into(),
             status,
             summary: summary.into(),
@@ -121,7 +127,14 @@ impl Writer<'_> {
         })
     }
 
-    fn proof(&self, row: &Row, title: &str, proof: &Proof, claim: &str) -> Option<Section> {
+    fn proof(
+        &self,
+        row: &Row,
+        topic: Topic,
+        title: &str,
+        proof: &Proof,
+        claim: &str,
+    ) -> Option<Section> {
         let (status, summary, item) = match proof {
             Proof::Proved { assumes, .. } => {
                 let inputs = if row.inputs_inferred { "input that is like the tests in form and size" } else { "valid input" };
@@ -140,6 +153,7 @@ impl Writer<'_> {
             Proof::Skipped | Proof::InternalError { .. } => return None,
         };
         Some(Section {
+            topic,
             title: title.into(),
             status,
             summary,
@@ -182,6 +196,7 @@ impl Writer<'_> {
         };
         let place = refutation.place().map(|(file, line)| (file.into(), line));
         let mut item = Item {
+            kind: Some(Kind::Refutation(*reason)),
             title: title.into(),
             text: format!("{message}{}", self.cost(witness, test)),
             place,
