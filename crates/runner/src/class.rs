@@ -4,6 +4,7 @@ pub(crate) mod audit;
 pub(crate) mod freeze;
 pub(crate) mod poll;
 pub(crate) mod second;
+mod stone;
 
 use proofmark_course::Digest;
 use proofmark_plan::verdict::Through;
@@ -25,6 +26,6 @@ struct ClassPool {
 struct PooledStone {
     name: Through,
     graph: Graph,
-    /// A `Stone`, as JSON. It is a blob of its own, since a job reads only the nearest few.
+    /// A `StoredStone`, as JSON. It is a blob of its own, since a job reads only the nearest few.
     stone: Digest,
 }

@@ -1,11 +1,12 @@
 //! Makes the pool of a class from its candidates and from `alternatives/`.
 
-use proofmark_analysis::{Request, Stone, is_transitive};
+use proofmark_analysis::{Request, is_transitive};
 use proofmark_course::Files;
 use proofmark_plan::verdict::{Proof, Through};
 use proofmark_plan::{Candidates, Class, Frozen, digest_of};
 use proofmark_similarity::Graph;
 
+use super::stone::StoredStone;
 use super::{ClassPool, FORMAT, PooledStone};
 use crate::{JobError, Variant, Workbench, prepared, proof};
 
@@ -79,7 +80,7 @@ fn add(
     let Ok(units) = bench.units(files)? else {
         return Ok(());
     };
-    let request = Request::Graph(bench.authored(units.clone()));
+    let request = Request::Graph(bench.authored(units));
     let graph: Option<Graph> = bench.analyse(&request, 0.0)?.unwrap_or_default();
     if let Some(graph) = graph.filter(|graph| stones.iter().all(|old| old.graph != *graph)) {
         stones.push(PooledStone {
@@ -89,7 +90,10 @@ fn add(
                 submission: None,
             },
             graph,
-            stone: bench.blobs.put_json(&Stone { units, certificate })?,
+            stone: bench.blobs.put_json(&StoredStone::Named {
+                files: files.clone(),
+                certificate,
+            })?,
         });
     }
     Ok(())

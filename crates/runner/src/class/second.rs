@@ -3,12 +3,12 @@
 //! A witness is tried exactly as the first round tries a generated input, so a bug gets the same verdict
 //! whichever round finds it.
 
-use proofmark_analysis::{Brief, Request, Stone};
+use proofmark_analysis::{Brief, Request};
 use proofmark_course::Digest;
 use proofmark_plan::verdict::{Proof, Refutation, Screening};
 use proofmark_plan::{Method, Revision, Subject};
 
-use super::{ClassPool, FORMAT, PooledStone};
+use super::{ClassPool, FORMAT, PooledStone, stone};
 use crate::screen::{self, Screened};
 use crate::{JobError, Prepared, Workbench, prepared, proof};
 
@@ -73,13 +73,18 @@ fn through_stones(
         models: stones.iter().map(|stone| stone.graph.clone()).collect(),
     };
     let order: Vec<usize> = bench.analyse(&request, 0.0)?.unwrap_or_default();
-    let nearest = order.iter().filter_map(|&position| stones.get(position));
-    let nearest: Vec<_> = nearest.take(NEAREST).collect();
+    let (mut nearest, mut loaded) = (Vec::new(), Vec::new());
+    for pooled in order.iter().filter_map(|&position| stones.get(position)) {
+        if nearest.len() < NEAREST
+            && let Some(stone) = stone::load(bench, pooled.stone)?
+        {
+            nearest.push(pooled);
+            loaded.push(stone);
+        }
+    }
     if nearest.is_empty() {
         return Ok(None);
     }
-    let load = |pooled: &&PooledStone| bench.blobs.get_json::<Stone>(pooled.stone);
-    let loaded = nearest.iter().map(load).collect::<Result<_, _>>()?;
 
     brief.settings.budget.proof *= STONES_SHARE;
     let seconds = brief.settings.budget.proof;

@@ -1,0 +1,67 @@
+//! A stone as a pool stores it: by the digests of its files, so that the pool holds no copy of a student's source,
+//! and outlives that source.
+//!
+//! A stone only ever adds a proof, which costs and earns nothing, so leaving one out moves no score.
+
+use proofmark_analysis::Stone;
+use proofmark_course::{BlobError, Digest, Files};
+use serde::{Deserialize, Serialize};
+
+use crate::{JobError, Workbench};
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum StoredStone {
+    Named {
+        files: Files,
+        certificate: serde_json::Value,
+    },
+    /// With its preprocessed text, as earlier pools have it.
+    Whole(Stone),
+}
+
+/// `None` if it has been erased, or has expired.
+pub(super) fn load(bench: &Workbench, stored: Digest) -> Result<Option<Stone>, JobError> {
+    let read = || match bench.blobs.get_json(stored)? {
+        StoredStone::Named { files, certificate } => Ok(bench
+            .units(&files)?
+            .ok()
+            .map(|units| Stone { units, certificate })),
+        StoredStone::Whole(stone) => Ok(Some(stone)),
+    };
+    match read() {
+        Err(JobError::Blob(BlobError::Missing(_))) => Ok(None),
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proofmark_course::{Assignment, Blobs, MemoryBlobs};
+    use serde_json::json;
+
+    use super::*;
+    use crate::Runner;
+
+    #[test]
+    fn a_stone_lasts_as_long_as_its_source() {
+        let (runner, blobs): (_, &dyn Blobs) = (Runner::new().unwrap(), &MemoryBlobs::default());
+        let assignment = blobs.put_json(&Assignment::default()).unwrap();
+        let bench = Workbench::new(&runner, blobs, assignment).unwrap();
+        let source = b"int main(void) { int marker = 0; return marker; }";
+        let named = StoredStone::Named {
+            files: [("submission.c".into(), Digest::of(source))].into(),
+            certificate: json!({"format": 1}),
+        };
+        let named = blobs.put_json(&named).unwrap();
+        assert!(load(&bench, named).unwrap().is_none());
+        assert!(load(&bench, Digest::of(b"gone")).unwrap().is_none());
+        assert!(load(&bench, blobs.put(b"malformed").unwrap()).is_err());
+
+        blobs.put(source).unwrap();
+        let stone = load(&bench, named).unwrap().unwrap();
+        assert!(json!(stone).to_string().contains("marker"));
+        let whole = blobs.put_json(&stone).unwrap();
+        assert_eq!(json!(load(&bench, whole).unwrap()), json!(stone));
+    }
+}
