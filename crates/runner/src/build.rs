@@ -109,7 +109,7 @@ impl Workbench<'_> {
 
     /// Builds one file of the teacher's, free of the flags and the files that are meant for students.
     pub(crate) fn build_tool(&self, name: &str, source: &[u8]) -> Result<Built<Binary>, JobError> {
-        let folder = self.runner.sandbox.folder()?;
+        let folder = self.folder()?;
         folder.write(name, source)?;
         let sources = vec![name.to_owned()];
         self.link(
@@ -221,7 +221,7 @@ impl Workbench<'_> {
             }
         }
 
-        let folder = self.runner.sandbox.folder()?;
+        let folder = self.folder()?;
         for (path, bytes) in &contents {
             use ErrorKind::*;
             match folder.write(path, bytes) {
@@ -286,11 +286,16 @@ impl Workbench<'_> {
         folder: &Folder,
         arguments: &[String],
     ) -> Result<Built<Run>, JobError> {
-        let run = self
-            .runner
-            .gcc
-            .run(&self.runner.sandbox, folder, arguments)?;
-        self.count(&run);
+        let call = || {
+            let run = self.runner.gcc.run(&self.runner.sandbox, folder, arguments);
+            run.inspect(|run| self.count(run))
+        };
+        let mut run = call()?;
+        // The disk may have been full between two of the sandbox's looks. A student can write these
+        // words as well, so they earn one more call and no outage.
+        if diagnostics::mentions_a_full_disk(&run) {
+            run = call()?;
+        }
         if run.ending == Ending::Exited(0) {
             return Ok(Ok(run));
         }

@@ -52,6 +52,10 @@ pub(crate) fn blames_the_machine(run: &Run) -> bool {
     MACHINE_FAULT.is_match(&String::from_utf8_lossy(&run.stderr))
 }
 
+pub(crate) fn mentions_a_full_disk(run: &Run) -> bool {
+    String::from_utf8_lossy(&run.stderr).contains("No space left on device")
+}
+
 pub(crate) fn message(run: &Run) -> String {
     let text = readable(&run.stderr);
     if !matches!(run.ending, Ending::Exited(_)) || EXHAUSTED.is_match(&text) {

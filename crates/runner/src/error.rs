@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 
 use proofmark_course::BlobError;
-use proofmark_sandbox::SandboxError;
+use proofmark_sandbox::{SandboxError, is_full_disk};
 
 /// Why this machine cannot grade.
 #[derive(Debug, thiserror::Error)]
@@ -31,12 +31,24 @@ pub enum JobError {
     #[error(transparent)]
     Sandbox(#[from] SandboxError),
     #[error("cannot use the temporary folder: {0}")]
-    Folder(#[from] io::Error),
+    Folder(#[source] io::Error),
+    #[error("the job's own files filled the disk of the temporary folder")]
+    FilledDisk,
     /// The teacher's checker gave no answer.
     #[error("{0}")]
     Checker(String),
     #[error("{0}")]
     Internal(String),
+}
+
+impl From<io::Error> for JobError {
+    fn from(error: io::Error) -> Self {
+        if is_full_disk(&error) {
+            SandboxError::FullDisk.into()
+        } else {
+            Self::Folder(error)
+        }
+    }
 }
 
 impl JobError {
@@ -46,6 +58,9 @@ impl JobError {
 
     /// An outage says nothing about the job, and should use up none of its attempts.
     pub fn is_outage(&self) -> bool {
-        matches!(self, Self::Blob(BlobError::Unavailable(_)))
+        matches!(
+            self,
+            Self::Blob(BlobError::Unavailable(_)) | Self::Sandbox(SandboxError::FullDisk)
+        )
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use std::{env, fs};
 
 use proofmark_sandbox::{
-    Command, Ending, Executable, Folder, Limits, Profile, REFUSAL_DESCRIPTOR, Run, Sandbox,
-    SandboxError,
+    Command, Ending, Executable, Folder, Limits, MAX_DISK_BYTES, Profile, REFUSAL_DESCRIPTOR, Run,
+    Sandbox, SandboxError,
 };
 
 use crate::{CHILD_MEMORY_MIB, StartError};
@@ -18,7 +18,7 @@ pub(crate) const LIMITS: Limits = Limits {
     cpu: Duration::from_secs(10),
     memory_bytes: CHILD_MEMORY_MIB << 20,
     output_bytes: 32 << 20,
-    disk_bytes: 128 << 20,
+    disk_bytes: MAX_DISK_BYTES,
 };
 
 /// The names of the linked program and of the compiled `support.c`, in a build's folder.
@@ -92,9 +92,12 @@ impl Gcc {
             gcc.support[variant as usize] = fs::read(folder.path().join(SUPPORT))?;
         }
         // gold links faster, but newer systems no longer ship it.
-        if gcc.try_out(sandbox, &folder).is_err() {
-            gcc.linker = "bfd";
-            gcc.try_out(sandbox, &folder)?;
+        match gcc.try_out(sandbox, &folder) {
+            Err(StartError::Compiler(_)) => {
+                gcc.linker = "bfd";
+                gcc.try_out(sandbox, &folder)?;
+            }
+            tried => tried?,
         }
         let banner = succeeded(gcc.run(sandbox, &folder, &["--version"])?)?.stdout;
         let banner = String::from_utf8_lossy(&banner);

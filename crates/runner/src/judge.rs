@@ -221,7 +221,7 @@ impl Workbench<'_> {
         let checker = once(&self.checker, || {
             self.build_checker()?.map_err(JobError::internal)
         })?;
-        let folder = self.runner.sandbox.folder()?;
+        let folder = self.folder()?;
         folder.write("input", &driver::written(input)?)?;
         folder.write("answer", expected)?;
         folder.make_parents("feedback/judgemessage.txt")?;

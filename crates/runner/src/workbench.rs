@@ -10,7 +10,7 @@ use proofmark_course::settings::Output;
 use proofmark_course::{Assignment, Blobs, Digest, OutputRule};
 use proofmark_ctd::Grammar;
 use proofmark_function::Contract;
-use proofmark_sandbox::{Command, Folder, Run};
+use proofmark_sandbox::{Account, Command, Folder, Run};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::{Binary, JobError, Prepared, Runner};
@@ -19,6 +19,8 @@ pub struct Workbench<'a> {
     pub blobs: &'a dyn Blobs,
     pub assignment: Assignment,
     pub(crate) runner: &'a Runner,
+    /// For all of the job's folders.
+    pub(crate) account: Account,
     pub(crate) rule: OutputRule,
     /// For `.expect/`. `pattern` speaks of standard output, and would pass any file that it does not match.
     pub(crate) file_rule: OutputRule,
@@ -54,6 +56,7 @@ impl<'a> Workbench<'a> {
         Ok(Self {
             blobs,
             runner,
+            account: Account::default(),
             rule: OutputRule::new(output).map_err(JobError::internal)?,
             file_rule: OutputRule::new(&for_files).map_err(JobError::internal)?,
             assignment,
@@ -120,6 +123,10 @@ impl<'a> Workbench<'a> {
         self.children_idle.update(|idle| idle + run.idle);
     }
 
+    pub(crate) fn folder(&self) -> Result<Folder, JobError> {
+        Ok(self.runner.sandbox.folder_on(&self.account)?)
+    }
+
     /// Lends an empty folder.
     pub(crate) fn with_folder<T>(
         &self,
@@ -127,7 +134,7 @@ impl<'a> Workbench<'a> {
     ) -> Result<T, JobError> {
         let folder = match self.spare_folder.take() {
             Some(folder) => folder,
-            None => self.runner.sandbox.folder()?,
+            None => self.folder()?,
         };
         let result = work(&folder)?;
         if folder.is_empty()? {

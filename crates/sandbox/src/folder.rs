@@ -2,14 +2,17 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
+use std::mem;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
 use tempfile::TempDir;
 
 use crate::Executable;
+use crate::disk::{Account, Space};
 
 /// Removed, with all that it holds, when dropped.
 #[derive(Debug)]
@@ -17,16 +20,18 @@ pub struct Folder {
     directory: TempDir,
     handle: File,
     owner: Option<u32>,
+    account: Account,
+    charged: Mutex<Space>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Usage {
-    pub files: u64,
-    pub bytes: u64,
+impl Drop for Folder {
+    fn drop(&mut self) {
+        self.charge(Space::default());
+    }
 }
 
 impl Folder {
-    pub(crate) fn new(owner: Option<u32>) -> io::Result<Self> {
+    pub(crate) fn new(owner: Option<u32>, account: Account) -> io::Result<Self> {
         let directory = tempfile::Builder::new()
             .prefix("proofmark-")
             .permissions(Permissions::from_mode(0o700))
@@ -36,6 +41,8 @@ impl Folder {
             directory,
             handle,
             owner,
+            account,
+            charged: Mutex::default(),
         };
         folder.hand_over(folder.path())?;
         Ok(folder)
@@ -48,6 +55,7 @@ impl Folder {
     /// Writes a file, and the folders above it. A path that leaves the folder is `InvalidFilename`.
     pub fn write(&self, relative: &str, bytes: &[u8]) -> io::Result<()> {
         let path = self.make_parents(relative)?;
+        self.charge_file(bytes.len());
         fs::write(&path, bytes)?;
         self.hand_over(&path)
     }
@@ -60,6 +68,7 @@ impl Folder {
                 return Err(io::ErrorKind::InvalidFilename.into());
             };
             if !path.is_dir() {
+                self.charge_file(0);
                 fs::create_dir(&path)?;
                 self.hand_over(&path)?;
             }
@@ -92,8 +101,8 @@ impl Folder {
     }
 
     /// Files may come and go during the count, so those that cannot be examined are left out.
-    pub(crate) fn usage(&self) -> Usage {
-        let mut usage = Usage::default();
+    pub(crate) fn usage(&self) -> Space {
+        let mut usage = Space::default();
         let mut folders = vec![self.path().to_owned()];
         while let Some(folder) = folders.pop() {
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
@@ -106,6 +115,22 @@ impl Folder {
             }
         }
         usage
+    }
+
+    /// Tells the account what the folder holds now.
+    pub(crate) fn charge(&self, held: Space) {
+        let before = mem::replace(&mut *self.charged(), held);
+        self.account.adjust(before, held);
+    }
+
+    fn charged(&self) -> MutexGuard<'_, Space> {
+        self.charged.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Comes before the file is made, so that one which does not fit counts too.
+    fn charge_file(&self, bytes: usize) {
+        let (before, bytes) = (*self.charged(), bytes as u64);
+        self.charge(before + Space { bytes, files: 1 });
     }
 
     /// Follows no link, and opens no FIFO or device.

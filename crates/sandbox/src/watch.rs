@@ -3,10 +3,11 @@
 //! The clock decides no ending. A process is idle only for the ticks at which it is found asleep,
 //! and one that waits its turn on a loaded machine is not asleep.
 
+mod footprint;
+
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
@@ -16,11 +17,9 @@ use rustix::fs::{
 };
 use rustix::io::Errno;
 
-use crate::folder::Usage;
+use self::footprint::Footprint;
 use crate::spawn::{Child, Confinement, Payload, Remains, Side, spawn};
-use crate::{
-    Command, During, Ending, MAX_NEW_FILES, Profile, Run, STDERR_BYTES, Sandbox, SandboxError,
-};
+use crate::{Command, During, Ending, Profile, Run, STDERR_BYTES, Sandbox, SandboxError};
 
 const TICK: Duration = Duration::from_millis(10);
 
@@ -65,7 +64,7 @@ pub(crate) fn run(
     };
     let mut watch = Watch {
         command,
-        usage_before: command.folder.usage(),
+        footprint: Footprint::new(command)?,
         child: spawn(confinement, payload)?,
         stdout,
         stderr,
@@ -77,8 +76,9 @@ pub(crate) fn run(
     let stopped = watch.until_it_stops()?;
     let remains = watch.child.reap().during("wait for the process")?;
     watch.drain()?;
+    let wrote_too_much = watch.footprint.passes_limit(None)?;
     Ok(Run {
-        ending: stopped.unwrap_or_else(|| watch.ending(&remains)),
+        ending: stopped.unwrap_or_else(|| watch.ending(&remains, wrote_too_much)),
         stdout: watch.stdout.bytes,
         stderr: watch.stderr.bytes,
         cpu: remains.cpu,
@@ -143,7 +143,7 @@ impl Capture {
 
 struct Watch<'a> {
     command: &'a Command<'a>,
-    usage_before: Usage,
+    footprint: Footprint<'a>,
     child: Child,
     stdout: Capture,
     stderr: Capture,
@@ -172,10 +172,7 @@ impl Watch<'_> {
             if ticked.elapsed() >= TICK {
                 // One look says little about a long stretch in which we did not run.
                 let stretch = ticked.elapsed().min(5 * TICK);
-                if let Some(ending) = self
-                    .inspect(stretch)
-                    .during("read the process's state in /proc")?
-                {
+                if let Some(ending) = self.inspect(stretch)? {
                     return Ok(Some(ending));
                 }
                 if started.elapsed() > patience {
@@ -209,11 +206,12 @@ impl Watch<'_> {
             .during("read the process's output")
     }
 
-    fn inspect(&mut self, stretch: Duration) -> io::Result<Option<Ending>> {
+    fn inspect(&mut self, stretch: Duration) -> Result<Option<Ending>, SandboxError> {
         let Command {
             profile, limits, ..
         } = *self.command;
-        let state = State::read(self.child.id)?;
+        let state = State::read(self.child.id).during("read the process's state in /proc")?;
+        let wrote_too_much = self.footprint.passes_limit(Some(self.child.id))?;
         if state.asleep && profile.is_solitary() {
             self.idle += stretch;
         }
@@ -225,32 +223,12 @@ impl Watch<'_> {
         {
             Some(Ending::Memory)
         } else {
-            self.fills_the_disk(self.deleted_bytes())
-                .then_some(Ending::DiskLimit)
+            wrote_too_much.then_some(Ending::DiskLimit)
         })
     }
 
-    /// Files that were deleted while open still take space.
-    fn deleted_bytes(&self) -> u64 {
-        let open = fs::read_dir(format!("/proc/{}/fd", self.child.id))
-            .into_iter()
-            .flatten()
-            .flatten();
-        let device = rustix::fs::fstat(self.command.folder.handle()).map(|folder| folder.st_dev);
-        let files = open.filter_map(|entry| fs::metadata(entry.path()).ok());
-        let deleted = files.filter(|file| file.nlink() == 0 && Ok(file.dev()) == device);
-        deleted.map(|file| file.len()).sum()
-    }
-
-    fn fills_the_disk(&self, deleted_bytes: u64) -> bool {
-        let (now, before) = (self.command.folder.usage(), self.usage_before);
-        now.files.saturating_sub(before.files) > MAX_NEW_FILES
-            || (now.bytes + deleted_bytes).saturating_sub(before.bytes)
-                >= self.command.limits.disk_bytes
-    }
-
     /// A limit that was passed between two ticks counts too, so no ending depends on when we looked.
-    fn ending(&self, remains: &Remains) -> Ending {
+    fn ending(&self, remains: &Remains, wrote_too_much: bool) -> Ending {
         let Command {
             profile, limits, ..
         } = *self.command;
@@ -258,7 +236,7 @@ impl Watch<'_> {
         match remains.status.signal() {
             _ if self.stdout.overflowed => Ending::OutputLimit,
             _ if remains.cpu > limits.cpu => Ending::Timeout,
-            _ if self.fills_the_disk(0) => Ending::DiskLimit,
+            _ if wrote_too_much => Ending::DiskLimit,
             Some(libc::SIGXFSZ) => Ending::DiskLimit,
             Some(libc::SIGSEGV) if filled_memory && profile.is_solitary() => Ending::Memory,
             Some(signal) => Ending::Signalled(signal),

@@ -1,9 +1,11 @@
 //! Runs jobs on small assignments, with the real gcc in the real sandbox.
 
 mod build;
+mod full_disk;
 mod judge;
 mod prepare;
 mod refute;
+mod small_disk;
 
 use std::sync::LazyLock;
 

@@ -1,0 +1,71 @@
+//! What a running process takes of the disk, and whether the disk has room for it.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+
+use rustix::fs::{fstat, fstatvfs};
+
+use crate::disk::{RESERVE, Space};
+use crate::{Command, During, MAX_NEW_FILES, SandboxError};
+
+pub(super) struct Footprint<'a> {
+    command: &'a Command<'a>,
+    before: Space,
+}
+
+impl<'a> Footprint<'a> {
+    /// Fails if the disk has no room for the run.
+    pub fn new(command: &'a Command<'a>) -> Result<Self, SandboxError> {
+        let before = command.folder.usage();
+        let footprint = Self { command, before };
+        footprint.require_reserve(Space::default())?;
+        Ok(footprint)
+    }
+
+    /// Whether the process, named if it still runs, has written more than it may. Fails if others
+    /// have left it too little room.
+    pub fn passes_limit(&self, process: Option<i32>) -> Result<bool, SandboxError> {
+        let Command { folder, limits, .. } = self.command;
+        let mut held = folder.usage();
+        held.bytes += process.map_or(0, |id| self.deleted_bytes(id));
+        let may_hide = process.is_some_and(|id| self.may_hide_files(id));
+        folder.charge(if may_hide { Space::UNBOUNDED } else { held });
+        let written = held - self.before;
+        self.require_reserve(written)?;
+        Ok(written.files > MAX_NEW_FILES || written.bytes >= limits.disk_bytes)
+    }
+
+    fn require_reserve(&self, written: Space) -> Result<(), SandboxError> {
+        let disk = fstatvfs(self.command.folder.handle()).during("examine the temporary folder")?;
+        let has_room = (Space::free(&disk) + written).covers(RESERVE);
+        has_room.then_some(()).ok_or(SandboxError::FullDisk)
+    }
+
+    /// Files that were deleted while open still take space.
+    fn deleted_bytes(&self, id: i32) -> u64 {
+        let open = fs::read_dir(format!("/proc/{id}/fd"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let device = fstat(self.command.folder.handle()).map(|folder| folder.st_dev);
+        let files = open.filter_map(|entry| fs::metadata(entry.path()).ok());
+        let deleted = files.filter(|file| file.nlink() == 0 && Ok(file.dev()) == device);
+        deleted.map(|file| file.len()).sum()
+    }
+
+    /// A mapping keeps a deleted file too, and does not tell its size.
+    fn may_hide_files(&self, id: i32) -> bool {
+        if !self.command.profile.is_solitary() {
+            return false;
+        }
+        let folder = self.command.folder.path().file_name().unwrap_or_default();
+        let folder = folder.to_string_lossy();
+        match fs::read(format!("/proc/{id}/maps")) {
+            Ok(maps) => String::from_utf8_lossy(&maps)
+                .lines()
+                .any(|line| line.ends_with(" (deleted)") && line.contains(&*folder)),
+            Err(error) => error.kind() == ErrorKind::PermissionDenied,
+        }
+    }
+}
