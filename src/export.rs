@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use proofmark_course::Blobs;
 use proofmark_plan::{JobKind, Plan, Record};
 use proofmark_proto::{BatchState, BatchStatus};
-use proofmark_report::{ProgressDisplay, printable};
+use proofmark_report::ProgressDisplay;
 
 use crate::batch::Graded;
 use crate::earlier::Relation;
@@ -23,17 +23,17 @@ pub struct Args {
 }
 
 pub fn run(Args { target, out }: Args) -> Result<ExitCode> {
-    let remote = Remote::new(&target.address)?;
+    let (remote, status) = target.open()?;
     let blobs = remote.blobs();
-    let graded = fetch(&remote, &target.batch, &blobs)?;
+    let graded = fetch(&remote, &status, &blobs)?;
+    blobs.prefetch(graded.record.plan.blobs())?;
     ProgressDisplay::new().notices(&graded.notices);
     graded.conclude(Some(&out), &[], &Relation::default(), &blobs)
 }
 
 /// Fails unless the batch has finished.
-pub fn fetch(remote: &Remote, batch: &str, blobs: &dyn Blobs) -> Result<Graded> {
-    let status = remote.call(async |client| client.status(batch).await)?;
-    require_finished(&status)?;
+pub fn fetch(remote: &Remote, status: &BatchStatus, blobs: &dyn Blobs) -> Result<Graded> {
+    require_finished(status)?;
     let plan = remote.call(async |client| client.download_json(status.plan).await)?;
     complete(remote, status, plan, Fetched::default(), blobs)
 }
@@ -41,20 +41,20 @@ pub fn fetch(remote: &Remote, batch: &str, blobs: &dyn Blobs) -> Result<Graded> 
 /// Fetches the results that are still missing.
 pub fn complete(
     remote: &Remote,
-    status: BatchStatus,
+    status: &BatchStatus,
     plan: Plan,
     mut fetched: Fetched,
     blobs: &dyn Blobs,
 ) -> Result<Graded> {
-    require_finished(&status)?;
-    fetched.update(remote, &status, &JobKind::ALL)?;
-    if status.toolchains.len() > 1 {
-        let toolchains = printable(&status.toolchains.join("\n  "));
-        eprintln!("warning: workers with different toolchains graded this batch:\n  {toolchains}");
-    }
+    require_finished(status)?;
+    ensure!(
+        fetched.catch_up(remote, status, &JobKind::ALL)?,
+        "batch {} has just started over; export it when it has finished again",
+        status.id
+    );
     Graded::new(
         Record {
-            toolchains: status.toolchains,
+            toolchains: Vec::from_iter(status.toolchain.clone()),
             plan,
             results: fetched.results,
         },

@@ -5,12 +5,14 @@ mod cancel;
 mod coordinator;
 mod desk;
 mod earlier;
+mod erase;
 mod export;
 mod fit;
 mod grade;
 mod gradebook;
 mod init;
 mod lint;
+mod purge;
 mod regrade;
 mod remote;
 mod server;
@@ -56,14 +58,18 @@ enum Command {
     Worker(worker::Args),
     /// Grade a course on a cluster, and print the batch id
     Submit(submit::Args),
-    /// Show how far a batch has come
-    Status(remote::Target),
+    /// Show how far a batch has come, or the whole cluster
+    Status(status::Args),
     /// Write a finished batch's results
     Export(export::Args),
     /// Grade a batch again after a change, and show whose score moves
     Regrade(regrade::Args),
     /// Drop a batch's unfinished jobs
     Cancel(remote::Target),
+    /// Delete a batch from the cluster, with its sources and results
+    Purge(remote::Target),
+    /// Delete one learner's work from every batch of a course
+    Erase(erase::Args),
     /// The confined child process that reads a student's code
     #[command(name = "__analyse", hide = true)]
     Analyse,
@@ -82,9 +88,11 @@ fn main() -> ExitCode {
         Command::Coordinator(args) => coordinator::run(args),
         Command::Worker(args) => worker::run(args),
         Command::Submit(args) => submit::run(args),
-        Command::Status(target) => status::run(target),
+        Command::Status(args) => status::run(args),
         Command::Export(args) => export::run(args),
         Command::Cancel(target) => cancel::run(target),
+        Command::Purge(target) => purge::run(target),
+        Command::Erase(args) => erase::run(args),
         Command::Analyse => return proofmark_analysis::serve(),
     };
     status.unwrap_or_else(|error| {

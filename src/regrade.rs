@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use proofmark_proto::fresh_id;
 
 use crate::batch::{self, Graded};
 use crate::earlier::{Earlier, Relation};
-use crate::remote::{Remote, Target};
+use crate::remote::Target;
 use crate::{export, submit};
 
 #[derive(clap::Args)]
@@ -35,13 +36,14 @@ pub fn run(
         no_cache,
     }: Args,
 ) -> Result<ExitCode> {
-    let remote = Remote::new(&target.address)?;
+    let (remote, status) = target.open()?;
     let blobs = remote.blobs();
-    let Graded { record, rows, .. } = export::fetch(&remote, &target.batch, &blobs)?;
+    let Graded { record, rows, .. } = export::fetch(&remote, &status, &blobs)?;
     let mut plan = match &course {
         Some(course) => batch::plan(course, record.plan.options().clone(), &blobs)?,
         None => record.plan.clone(),
     };
+    blobs.prefetch(plan.blobs())?;
     plan.refreeze = false;
     let earlier = Earlier {
         rows,
@@ -52,7 +54,8 @@ pub fn run(
     if let Some(out) = &out {
         proofmark_report::prepare_folder(out)?;
     }
-    let batch = submit::announce(submit::start(&remote, &plan, &blobs, no_cache)?)?;
+    let batch = submit::start(&remote, &plan, &blobs, fresh_id(), no_cache)?;
+    submit::announce(&batch)?;
     let status = submit::wait(&remote, &batch, plan, &blobs)?.conclude(
         out.as_deref(),
         &earlier.rows,
@@ -60,7 +63,7 @@ pub fn run(
         &blobs,
     )?;
     if out.is_none() {
-        eprintln!("to apply it: proofmark export {batch} --out DIR");
+        eprintln!("to apply it: proofmark export {} --out DIR", batch.id);
     }
     Ok(status)
 }

@@ -1,33 +1,64 @@
 //! How the commands that act on a batch reach their coordinator.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+mod fetched;
+mod store;
+
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use proofmark_course::{BlobError, Blobs, Digest, MemoryBlobs};
-use proofmark_plan::{JobKind, Results};
-use proofmark_proto::{Backoff, BatchStatus, CallError, Client, RemoteBlobs};
+use proofmark_proto::{Backoff, BatchStatus, CallError, Client, Owner};
 use proofmark_report::printable;
-use tokio::runtime::Runtime;
+use tokio::runtime::{Handle, Runtime};
+use tonic::Code;
+
+use crate::server::tls;
+pub use fetched::Fetched;
+pub use store::Store;
 
 pub const DEFAULT_COORDINATOR: &str = "127.0.0.1:7410";
 
 /// Long enough for a restart, and short enough to notice a wrong address.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-const BLOB_CACHE_BYTES: u64 = 256 << 20;
-
 #[derive(clap::Args, Clone)]
 pub struct Address {
-    /// The coordinator's gRPC address
+    /// The coordinator's gRPC address, with https:// for TLS
     #[arg(long, value_name = "URL", env = "PROOFMARK_COORDINATOR")]
     #[arg(default_value = DEFAULT_COORDINATOR)]
     pub coordinator: String,
-    /// The coordinator's token, if it has one
+    /// A course's token or the operators', if the coordinator has any
     #[arg(long, env = "PROOFMARK_TOKEN", hide_env_values = true)]
     pub token: Option<String>,
+    /// The authority behind the coordinator's certificate, in PEM [default: the system's]
+    #[arg(long, value_name = "FILE", env = "PROOFMARK_TLS_CA")]
+    pub tls_ca: Option<PathBuf>,
+}
+
+impl Address {
+    /// Needs a tokio runtime.
+    pub fn client(&self) -> Result<Client> {
+        let authority = tls::read("tls-ca", self.tls_ca.as_deref())?;
+        Ok(Client::new(&self.coordinator, authority.as_deref())?
+            .with_token(self.token.as_deref())?)
+    }
+}
+
+/// A course on a cluster.
+#[derive(clap::Args)]
+pub struct Course {
+    /// With the operators' token: the course to act for, whose token then sees the batch
+    #[arg(long, value_name = "COURSE", env = "PROOFMARK_OWNER")]
+    owner: Option<Owner>,
+    #[command(flatten)]
+    address: Address,
+}
+
+impl Course {
+    pub fn open(self) -> Result<Remote> {
+        Ok(Remote::new(&self.address)?.acting_for(self.owner.unwrap_or_default()))
+    }
 }
 
 /// A batch on a cluster.
@@ -39,11 +70,18 @@ pub struct Target {
     pub address: Address,
 }
 
+impl Target {
+    pub fn open(&self) -> Result<(Remote, BatchStatus)> {
+        Remote::new(&self.address)?.at(&self.batch)
+    }
+}
+
 /// A coordinator, called from code that blocks.
 pub struct Remote {
     client: Client,
-    runtime: Runtime,
-    url: String,
+    handle: Handle,
+    _runtime: Option<Runtime>,
+    name: String,
     /// Whether to wait out an outage of any length.
     is_persistent: AtomicBool,
 }
@@ -53,11 +91,32 @@ impl Remote {
         let runtime = Runtime::new()?;
         let _inside = runtime.enter();
         Ok(Self {
-            client: Client::new(&address.coordinator, address.token.as_deref())?,
-            runtime,
-            url: address.coordinator.clone(),
-            is_persistent: AtomicBool::new(false),
+            name: format!("the coordinator at {}", address.coordinator),
+            _runtime: Some(runtime),
+            ..Self::inside(address.client()?)
         })
+    }
+
+    /// On the runtime that this thread belongs to.
+    pub fn inside(client: Client) -> Self {
+        Self {
+            client,
+            handle: Handle::current(),
+            _runtime: None,
+            name: "the coordinator".into(),
+            is_persistent: AtomicBool::new(false),
+        }
+    }
+
+    fn acting_for(mut self, owner: Owner) -> Self {
+        self.client = self.client.acting_for(owner);
+        self
+    }
+
+    /// From now on it acts for the batch's owner.
+    pub fn at(self, batch: &str) -> Result<(Self, BatchStatus)> {
+        let status = self.call(async |client| client.status(batch).await)?;
+        Ok((self.acting_for(status.owner.clone()), status))
     }
 
     /// From now on it waits out any outage.
@@ -66,101 +125,47 @@ impl Remote {
     }
 
     pub fn call<T>(&self, call: impl AsyncFn(&Client) -> Result<T, CallError>) -> Result<T> {
-        self.retry(CallError::is_outage, || {
-            self.runtime.block_on(call(&self.client))
-        })
-    }
-
-    fn retry<T, E: std::error::Error + Send + Sync + 'static>(
-        &self,
-        is_outage: impl Fn(&E) -> bool,
-        attempt: impl Fn() -> Result<T, E>,
-    ) -> Result<T> {
         let (mut first_failure, mut backoff) = (None, Backoff::default());
         loop {
-            let error = match attempt() {
-                Err(error) if is_outage(&error) => error,
+            match self.handle.block_on(call(&self.client)) {
+                Err(error) if error.is_throttled() => {}
+                Err(error) if error.is_outage() => {
+                    let complaint = format!("{} does not serve", self.name);
+                    let is_persistent = self.is_persistent.load(Ordering::Relaxed);
+                    if is_persistent && first_failure.is_none() {
+                        let warning = format!("warning: {complaint}: {error}; waiting for it");
+                        eprintln!("{}", printable(&warning));
+                    }
+                    if first_failure.get_or_insert_with(Instant::now).elapsed() > PATIENCE
+                        && !is_persistent
+                    {
+                        return Err(anyhow::Error::new(error).context(complaint));
+                    }
+                }
                 answer => return Ok(answer?),
-            };
-            let outage = first_failure.get_or_insert_with(Instant::now).elapsed();
-            let complaint = format!("the coordinator at {} does not serve", self.url);
-            let is_persistent = self.is_persistent.load(Ordering::Relaxed);
-            if !is_persistent && outage > PATIENCE {
-                return Err(anyhow::Error::new(error).context(complaint));
             }
-            if is_persistent && backoff.is_fresh() {
-                let warning = format!("warning: {complaint}: {error}; waiting for it");
-                eprintln!("{}", printable(&warning));
-            }
-            self.runtime.block_on(backoff.pause());
+            self.handle.block_on(backoff.pause());
         }
+    }
+
+    /// A batch that is gone may be the work of a call whose answer was lost.
+    pub fn purge(&self, batch: &str) -> Result<()> {
+        if_found(self.call(async |client| client.purge(batch).await)).map(drop)
     }
 
     pub fn blobs(&self) -> Store<'_> {
-        let runtime = self.runtime.handle().clone();
-        Store {
-            remote: self,
-            local: MemoryBlobs::default(),
-            far: RemoteBlobs::new(self.client.clone(), runtime, BLOB_CACHE_BYTES),
-        }
+        Store::new(self)
     }
 }
 
-/// Keeps what is put here until a batch is started, and asks the coordinator for all else.
-pub struct Store<'r> {
-    remote: &'r Remote,
-    pub local: MemoryBlobs,
-    far: RemoteBlobs,
+/// The coordinator's refusal behind an error.
+pub fn code_of(error: &anyhow::Error) -> Option<Code> {
+    error.downcast_ref().map(CallError::code)
 }
 
-impl Blobs for Store<'_> {
-    fn get(&self, digest: Digest) -> Result<Arc<[u8]>, BlobError> {
-        let is_outage = |error: &BlobError| matches!(error, BlobError::Unavailable(_));
-        let far = || self.remote.retry(is_outage, || self.far.get(digest));
-        self.local.get(digest).or_else(|_| {
-            far().map_err(|error| {
-                error
-                    .downcast()
-                    .unwrap_or_else(|other| BlobError::Unavailable(format!("{other:#}")))
-            })
-        })
-    }
-
-    fn put(&self, bytes: &[u8]) -> Result<Digest, BlobError> {
-        self.local.put(bytes)
-    }
-}
-
-/// The results of one batch that have been fetched so far.
-#[derive(Default)]
-pub struct Fetched {
-    pub results: Results,
-    counts: BTreeMap<JobKind, u64>,
-}
-
-impl Fetched {
-    /// Catches up with `status` on the jobs of these kinds. Says whether any were new.
-    pub fn update(
-        &mut self,
-        remote: &Remote,
-        status: &BatchStatus,
-        kinds: &[JobKind],
-    ) -> Result<bool> {
-        let before = self.results.len();
-        for (&kind, jobs) in &status.progress.kinds {
-            let count = self.counts.entry(kind).or_default();
-            while kinds.contains(&kind) && *count < jobs.done {
-                let page =
-                    remote.call(async |client| client.results(&status.id, kind, *count).await)?;
-                anyhow::ensure!(
-                    !page.is_empty(),
-                    "Redis has lost results of batch {}; submit the course again",
-                    status.id
-                );
-                *count += page.len() as u64;
-                self.results.extend(page);
-            }
-        }
-        Ok(self.results.len() > before)
+pub fn if_found<T>(answer: Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(error) if code_of(&error) == Some(Code::NotFound) => Ok(None),
+        answer => answer.map(Some),
     }
 }

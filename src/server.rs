@@ -1,6 +1,7 @@
-//! What the coordinator and the worker share: a config file, a log, signals and HTTP routes.
+//! What the coordinator and the worker share: a config file, a log, signals, TLS and HTTP routes.
 
 pub mod http;
+pub mod tls;
 
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -10,6 +11,7 @@ use std::process;
 use anyhow::{Context, Result};
 use config::{Config, File, FileFormat};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
@@ -38,14 +40,43 @@ impl<Settings: clap::Args + DeserializeOwned + Default> Args<Settings> {
     }
 }
 
+/// Reads a list in a config file, written as an array or as in its flag.
+pub fn list<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Vec<String>>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a list, such as [\"a\", \"b\"]")]
+    enum List {
+        Array(Vec<String>),
+        AsInTheFlag(String),
+    }
+    Ok(Some(match List::deserialize(file)? {
+        List::Array(items) => items,
+        List::AsInTheFlag(items) => items.split(',').map(Into::into).collect(),
+    }))
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    /// One object a line
+    Json,
+}
+
 /// Runs a server, and hands it a flag that the first SIGTERM or SIGINT raises. A second one ends
 /// the process.
-pub fn run(server: impl AsyncFnOnce(watch::Receiver<bool>) -> Result<()>) -> Result<()> {
-    tracing_subscriber::fmt()
+pub fn run(
+    format: LogFormat,
+    server: impl AsyncFnOnce(watch::Receiver<bool>) -> Result<()>,
+) -> Result<()> {
+    let log = tracing_subscriber::fmt()
         .with_writer(io::stderr)
         .with_target(false)
-        .log_internal_errors(false)
-        .init();
+        .log_internal_errors(false);
+    match format {
+        LogFormat::Text => log.init(),
+        LogFormat::Json => log.json().flatten_event(true).init(),
+    }
     Runtime::new()?.block_on(async {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;

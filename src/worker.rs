@@ -1,20 +1,23 @@
 //! `proofmark worker`: runs a coordinator's jobs on this machine.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::{self, ExitCode};
+use std::sync::Arc;
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use prometheus::proto::MetricFamily;
 use proofmark_course::Blobs;
 use proofmark_plan::{Finished, Job, JobKind};
-use proofmark_proto::Client;
+
 use proofmark_runner::Runner;
 use proofmark_worker::{Fault, Grader, Worker};
 use serde::{Deserialize, Deserializer, de};
 
-use crate::remote::DEFAULT_COORDINATOR;
-use crate::server::{self, http};
+use crate::remote::{Address, DEFAULT_COORDINATOR};
+use crate::server::tls::Identity;
+use crate::server::{self, LogFormat, http};
 
 pub type Args = server::Args<Settings>;
 
@@ -24,9 +27,13 @@ pub struct Settings {
     /// [default: http://127.0.0.1:7410]
     #[arg(long, value_name = "URL", env = "PROOFMARK_COORDINATOR")]
     coordinator: Option<String>,
-    /// The coordinator's token, if it has one
+    /// The workers' token, if the coordinator has any
     #[arg(long, env = "PROOFMARK_TOKEN", hide_env_values = true)]
     token: Option<String>,
+    /// The authority behind the coordinator's certificate, in PEM [default: the system's]
+    #[arg(long, value_name = "FILE", env = "PROOFMARK_TLS_CA")]
+    #[serde(alias = "tls-ca")]
+    tls_ca: Option<PathBuf>,
     /// How many jobs run at once [default: one for each CPU]
     #[arg(long, value_name = "N", env = "PROOFMARK_SLOTS")]
     slots: Option<NonZeroUsize>,
@@ -42,19 +49,22 @@ pub struct Settings {
     #[arg(long, value_name = "N", env = "PROOFMARK_BLOB_CACHE_MIB")]
     #[serde(alias = "blob-cache-mib")]
     blob_cache_mib: Option<u32>,
+    /// The certificate of --http, in PEM, which turns TLS on
+    #[arg(long, value_name = "FILE", env = "PROOFMARK_TLS_CERT")]
+    #[serde(alias = "tls-cert")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key, in PEM
+    #[arg(long, value_name = "FILE", env = "PROOFMARK_TLS_KEY")]
+    #[serde(alias = "tls-key")]
+    tls_key: Option<PathBuf>,
+    /// [default: text]
+    #[arg(long, value_name = "FORMAT", env = "PROOFMARK_LOG_FORMAT")]
+    #[serde(alias = "log-format")]
+    log_format: Option<LogFormat>,
 }
 
 fn job_list<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Vec<JobKind>>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a list, such as [\"test\", \"check\"]")]
-    enum List {
-        Array(Vec<String>),
-        AsInTheFlag(String),
-    }
-    let names = match List::deserialize(file)? {
-        List::Array(names) => names,
-        List::AsInTheFlag(names) => names.split(',').map(Into::into).collect(),
-    };
+    let names = server::list(file)?.unwrap_or_default();
     let kinds = names.iter().map(|name| name.trim().parse::<JobKind>());
     let kinds = kinds.collect::<Result<_, _>>();
     kinds.map(Some).map_err(de::Error::custom)
@@ -62,9 +72,19 @@ fn job_list<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Vec<JobKind>>, 
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let (file, flags) = (args.file()?, args.flags);
-    let url = flags.coordinator.or(file.coordinator);
-    let url = url.as_deref().unwrap_or(DEFAULT_COORDINATOR);
-    let (token, http) = (flags.token.or(file.token), flags.http.or(file.http));
+    let address = Address {
+        coordinator: flags
+            .coordinator
+            .or(file.coordinator)
+            .unwrap_or(DEFAULT_COORDINATOR.into()),
+        token: flags.token.or(file.token),
+        tls_ca: flags.tls_ca.or(file.tls_ca),
+    };
+    let identity = Identity::load(
+        flags.tls_cert.or(file.tls_cert),
+        flags.tls_key.or(file.tls_key),
+    )?;
+    let http = flags.http.or(file.http);
     let http = http.map(|at| server::resolve("http", &at)).transpose()?;
     let cpus = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
     let blob_cache_mib = flags.blob_cache_mib.or(file.blob_cache_mib).unwrap_or(256);
@@ -77,21 +97,25 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let grader = Sandboxed(Runner::new()?);
 
-    server::run(async |draining| {
-        let client = Client::new(url, token.as_deref())?;
-        let (name, toolchain) = (&settings.name, grader.toolchain());
-        tracing::info!(name, slots = settings.slots, toolchain, "working for {url}");
-        let worker = Worker::new(client, grader, settings, draining);
-        if let Some(http) = http {
-            http::spawn(
-                server::bind("HTTP", http).await?,
-                worker.clone(),
-                axum::Router::new(),
-            );
-        }
-        let ended = worker.run().await;
-        ended.with_context(|| format!("the coordinator at {url} refuses this worker"))
-    })?;
+    server::run(
+        flags.log_format.or(file.log_format).unwrap_or_default(),
+        async |draining| {
+            let (client, url) = (address.client()?, &address.coordinator);
+            let (name, toolchain) = (&settings.name, grader.toolchain());
+            tracing::info!(name, slots = settings.slots, toolchain, "working for {url}");
+            let worker = Worker::new(client, grader, settings, draining);
+            if let Some(http) = http {
+                http::spawn(
+                    server::bind("HTTP", http).await?,
+                    identity.as_ref(),
+                    worker.clone(),
+                    axum::Router::new(),
+                );
+            }
+            let ended = worker.run().await;
+            ended.with_context(|| format!("the coordinator at {url} refuses this worker"))
+        },
+    )?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -102,6 +126,10 @@ impl Grader for Sandboxed {
         self.0.toolchain()
     }
 
+    fn has_room(&self) -> bool {
+        self.0.has_room()
+    }
+
     fn run(&self, job: &Job, blobs: &dyn Blobs) -> Result<Finished, Fault> {
         self.0.run(job, blobs).map_err(|error| Fault {
             message: error.to_string(),
@@ -110,12 +138,12 @@ impl Grader for Sandboxed {
     }
 }
 
-impl http::Observed for Worker<Sandboxed> {
+impl http::Observed for Arc<Worker<Sandboxed>> {
     async fn metrics(&self) -> Vec<MetricFamily> {
-        self.metrics()
+        Worker::metrics(self)
     }
 
     async fn is_ready(&self) -> bool {
-        self.is_ready()
+        Worker::is_ready(self)
     }
 }

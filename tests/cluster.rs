@@ -1,9 +1,17 @@
 //! The real binary as coordinator, workers and clients, on a Redis of the test's own.
 
+#[path = "cluster/access.rs"]
+mod access;
+#[path = "cluster/http.rs"]
+mod http;
+#[path = "cluster/platform.rs"]
+mod platform;
 #[path = "cluster/processes.rs"]
 mod processes;
 #[path = "../crates/coordinator/tests/queue/redis_server.rs"]
 mod redis_server;
+#[path = "cluster/tls.rs"]
+mod tls;
 #[path = "cluster/worker_loop.rs"]
 mod worker_loop;
 
@@ -192,6 +200,15 @@ fn an_unfinished_batch_can_be_watched_and_cancelled_but_not_exported() {
             .succeed(&format!("status {batch}"))
             .contains("state       running")
     );
+    let status = cluster.succeed("status");
+    for line in [
+        "workers     0 ready",
+        "prepare jobs wait, because no worker serves them",
+        batch.trim(),
+    ] {
+        assert!(status.contains(line), "{status}");
+    }
+    assert_eq!(cluster.metric("proofmark_batches_stuck"), 1.0);
     cluster.refuse(
         &format!("export {batch} --out out"),
         "has not finished: 0 of",
@@ -272,4 +289,48 @@ fn a_flag_goes_over_a_variable_and_that_over_the_file() {
     site.refuse("worker", "worker.toml: unknown field `slot`");
     fs::remove_file(site.path("worker.toml")).unwrap();
     site.refuse(&format!("worker --coordinator {listen}"), "not found");
+}
+
+#[test]
+fn a_batch_is_submitted_once_under_a_key_logged_by_its_id_and_purged_whole() {
+    let cluster = Cluster::with(&[("PROOFMARK_LOG_FORMAT", "json")]);
+    write_course(&cluster, 0);
+    let submit = |key| cluster.succeed(&format!("submit course --jobs test --key {key}"));
+    let (batch, other) = (submit("a"), submit("b"));
+    assert!(submit("a") == batch && other != batch);
+    let mut worker = cluster.worker();
+    cluster.succeed("submit course --jobs test --key a --out out");
+    assert_eq!(cluster.metric("proofmark_batches_submitted_total"), 2.0);
+    eventually("the worker is listed", || {
+        cluster
+            .succeed("status")
+            .contains("ready  0/2 slots  prepare,test,")
+    });
+    worker.signal("TERM");
+    assert!(worker.wait().success());
+    assert!(
+        cluster
+            .succeed("status")
+            .starts_with("workers     0 ready with 0 slots, 0 draining")
+    );
+
+    let lines = |log: String| {
+        Vec::from_iter(
+            log.lines()
+                .map(|line| serde_json::from_str::<Value>(line).unwrap()),
+        )
+    };
+    let is_ours = |line: &Value| line["batch"] == batch.trim();
+    assert!(lines(cluster.coordinator.stderr()).iter().any(is_ours));
+    assert!(
+        lines(worker.stderr())
+            .iter()
+            .any(|line| is_ours(line) && line["job"].is_string())
+    );
+
+    for batch in [&batch, &other] {
+        cluster.succeed(&format!("purge {batch}"));
+        cluster.refuse(&format!("export {batch} --out gone"), "there is no batch");
+    }
+    assert_eq!(platform::stored(&cluster), Vec::<Vec<u8>>::new());
 }

@@ -10,7 +10,10 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use prometheus::proto::MetricFamily;
 use prometheus::{TEXT_FORMAT, TextEncoder};
+use tls_listener::TlsListener;
 use tokio::net::TcpListener;
+
+use super::tls::Identity;
 
 /// A server, as its operator sees it.
 pub trait Observed: Send + Sync + 'static {
@@ -19,14 +22,25 @@ pub trait Observed: Send + Sync + 'static {
 }
 
 /// Serves these and any `pages` in the background until the process ends.
-pub fn spawn<S: Observed>(listener: TcpListener, server: Arc<S>, pages: Router) {
+pub fn spawn<S: Observed>(
+    listener: TcpListener,
+    identity: Option<&Identity>,
+    server: S,
+    pages: Router,
+) {
     let routes = Router::new()
         .route("/metrics", get(metrics::<S>))
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready::<S>))
-        .with_state(server)
+        .with_state(Arc::new(server))
         .merge(pages);
-    tokio::spawn(axum::serve(listener, routes).into_future());
+    match identity {
+        Some(identity) => {
+            let listener = TlsListener::new(identity.http.clone(), listener);
+            tokio::spawn(axum::serve(listener, routes).into_future())
+        }
+        None => tokio::spawn(axum::serve(listener, routes).into_future()),
+    };
 }
 
 async fn metrics<S: Observed>(State(server): State<Arc<S>>) -> impl IntoResponse {

@@ -1,93 +1,132 @@
-//! Who may see the pages. A browser sends the token as a password, and must not be steered here by another site.
+//! Who may ask. A browser sends the token as a password, and must not be steered here by another site.
 
 use std::net::IpAddr;
 
 use axum::extract::{Request, State};
 use axum::http::header::{
-    AUTHORIZATION, CONTENT_LENGTH, HOST, ORIGIN, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
-    X_FRAME_OPTIONS,
+    AUTHORIZATION, CACHE_CONTROL, CONTENT_LENGTH, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE,
+    X_CONTENT_TYPE_OPTIONS, X_FRAME_OPTIONS,
 };
 use axum::http::uri::Authority;
 use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use proofmark_coordinator::Access;
+use proofmark_coordinator::{Access, Refusal};
+use proofmark_proto::{Client, OWNER_HEADER, Owner};
 
-use super::{refusal, upload};
+use super::{Failure, upload};
 
-/// As gRPC has it. The user name is ignored.
-fn as_bearer(header: &str) -> Option<Vec<u8>> {
-    let Some(encoded) = header.strip_prefix("Basic ") else {
-        return Some(header.into());
+#[derive(Clone)]
+pub(super) struct Guard {
+    pub client: Client,
+    pub access: Access,
+    /// Makes a page or JSON of it.
+    pub refuse: fn(Failure) -> Response,
+}
+
+/// Hands the request on with a `Client` that has its token.
+pub(super) async fn guard(
+    State(guard): State<Guard>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let response = match guard.admit(&request) {
+        Ok(client) => {
+            request.extensions_mut().insert(client);
+            next.run(request).await
+        }
+        Err(failure) => (guard.refuse)(failure),
     };
-    let pair = BASE64_STANDARD.decode(encoded).ok()?;
-    Some([b"Bearer ", pair.splitn(2, |&byte| byte == b':').nth(1)?].concat())
+    let advice = match response.status() {
+        StatusCode::UNAUTHORIZED => Some([(WWW_AUTHENTICATE, r#"Basic realm="proofmark""#)]),
+        StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+            Some([(RETRY_AFTER, "1")])
+        }
+        _ => None,
+    };
+    let always = [
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (X_FRAME_OPTIONS, "DENY"),
+        (CACHE_CONTROL, "no-store"),
+    ];
+    (always, advice, response).into_response()
 }
 
-fn is_loopback(host: &str) -> Option<bool> {
-    let authority: Authority = host.parse().ok()?;
-    Some(
-        authority.host() == "localhost"
-            || authority
-                .host()
-                .trim_matches(['[', ']'])
-                .parse::<IpAddr>()
-                .ok()?
-                .is_loopback(),
-    )
-}
-
-pub(super) async fn guard(State(access): State<Access>, request: Request, next: Next) -> Response {
-    let refused = {
-        let header = |name| {
+impl Guard {
+    fn admit(&self, request: &Request) -> Result<Client, Failure> {
+        let header = |name: &str| {
             request
                 .headers()
                 .get(name)
                 .and_then(|value| value.to_str().ok())
         };
-        let host = header(HOST).unwrap_or_default();
-        let is_foreign = header(ORIGIN).is_some_and(|origin| {
+        let token = header(AUTHORIZATION.as_str())
+            .and_then(token_in)
+            .filter(|_| !self.access.is_open());
+        let owner = header(OWNER_HEADER).map(str::parse::<Owner>).transpose();
+        let bearer = token.as_ref().map(|token| format!("Bearer {token}"));
+        let admitted = self
+            .access
+            .admit(bearer.as_deref().map(str::as_bytes), |caller| {
+                caller.may_grade() && owner.iter().flatten().all(|owner| caller.sees(owner))
+            });
+        admitted.map_err(|refusal| match refusal {
+            Refusal::Token => Failure::new(
+                StatusCode::UNAUTHORIZED,
+                "give your course's token as the password, or as a bearer token",
+            ),
+            Refusal::Role => Failure::new(StatusCode::FORBIDDEN, refusal),
+            Refusal::Rate => Failure::new(StatusCode::TOO_MANY_REQUESTS, refusal),
+        })?;
+
+        let host = header(HOST.as_str()).unwrap_or_default();
+        // Another site's name can be made to resolve to loopback.
+        if self.access.is_open() && !host.is_empty() && is_loopback(host) != Some(true) {
+            return Err(Failure::new(
+                StatusCode::FORBIDDEN,
+                "without a token, the pages answer only as localhost",
+            ));
+        }
+        let is_foreign = |origin: &str| {
             origin
                 .split_once("://")
                 .is_none_or(|(_, other)| other != host)
-        });
-        let is_large = header(CONTENT_LENGTH)
-            .and_then(|length| length.parse::<u64>().ok())
-            .is_some_and(|length| length > upload::MOST_MIB << 20);
-        match () {
-            () if !access.admits(header(AUTHORIZATION).and_then(as_bearer).as_deref()) => Some((
-                StatusCode::UNAUTHORIZED,
-                "give the coordinator's token as the password".into(),
-            )),
-            // Another site's name can be made to resolve to loopback.
-            () if access.admits(None) && !host.is_empty() && is_loopback(host) != Some(true) => {
-                Some((
-                    StatusCode::FORBIDDEN,
-                    "without a token, the pages answer only as localhost".into(),
-                ))
-            }
-            () if is_foreign && request.method() != Method::GET => {
-                Some((StatusCode::FORBIDDEN, "the form is another site's".into()))
-            }
-            () if is_large => Some(upload::too_large()),
-            () => None,
+        };
+        if request.method() != Method::GET && header(ORIGIN.as_str()).is_some_and(is_foreign) {
+            return Err(Failure::new(
+                StatusCode::FORBIDDEN,
+                "the form is another site's",
+            ));
         }
-    };
-    match refused {
-        Some((status @ StatusCode::UNAUTHORIZED, message)) => (
-            [(WWW_AUTHENTICATE, r#"Basic realm="proofmark""#)],
-            refusal(status, message),
-        )
-            .into_response(),
-        Some((status, message)) => refusal(status, message),
-        None => (
-            [
-                (X_CONTENT_TYPE_OPTIONS, "nosniff"),
-                (X_FRAME_OPTIONS, "DENY"),
-            ],
-            next.run(request).await,
-        )
-            .into_response(),
+        let length = header(CONTENT_LENGTH.as_str()).and_then(|length| length.parse::<u64>().ok());
+        if length > Some(upload::MOST_MIB << 20) {
+            return Err(upload::too_large());
+        }
+        let owner = owner.map_err(|error| Failure::new(StatusCode::BAD_REQUEST, error))?;
+        let client = self
+            .client
+            .acting_for(owner.unwrap_or_default())
+            .with_token(token.as_deref());
+        client.map_err(|error| Failure::new(StatusCode::BAD_REQUEST, error))
     }
+}
+
+/// A user name is ignored.
+fn token_in(authorization: &str) -> Option<String> {
+    let (scheme, credentials) = authorization.split_once(' ')?;
+    match &*scheme.to_ascii_lowercase() {
+        "bearer" => Some(credentials.into()),
+        "basic" => {
+            let pair = String::from_utf8(BASE64_STANDARD.decode(credentials).ok()?).ok()?;
+            Some(pair.split_once(':')?.1.into())
+        }
+        _ => None,
+    }
+}
+
+fn is_loopback(host: &str) -> Option<bool> {
+    let authority: Authority = host.parse().ok()?;
+    let host = authority.host().trim_matches(['[', ']']);
+    Some(host == "localhost" || host.parse::<IpAddr>().ok()?.is_loopback())
 }

@@ -10,11 +10,13 @@ use anyhow::{Context, Result, anyhow, ensure};
 use axum::extract::Multipart;
 use axum::extract::multipart::MultipartError;
 use axum::http::StatusCode;
-use proofmark_course::{Course, Entry, load, load_submissions};
-use proofmark_plan::{Options, Plan, Results};
+use proofmark_course::{load, load_submissions};
+use proofmark_plan::{Options, Plan, Template};
+use proofmark_proto::fresh_id;
 use tempfile::TempDir;
 use zip::ZipArchive;
 
+use super::{Failure, choose_assignment};
 use crate::remote::Remote;
 use crate::submit;
 
@@ -23,10 +25,8 @@ pub const MOST_MIB: u64 = 256;
 const MOST_UNPACKED_MIB: u64 = 1024;
 const MOST_ENTRIES: usize = 200_000;
 
-type Refusal = (StatusCode, String);
-
-pub fn too_large() -> Refusal {
-    (
+pub fn too_large() -> Failure {
+    Failure::new(
         StatusCode::PAYLOAD_TOO_LARGE,
         format!(
             "the upload is larger than {MOST_MIB} MiB; `proofmark submit` takes a course of any size"
@@ -98,13 +98,13 @@ fn unpack(archive: &Path, into: &Path) -> Result<()> {
 }
 
 impl Form {
-    pub async fn receive(mut parts: Multipart) -> Result<Self, Refusal> {
+    pub async fn receive(mut parts: Multipart) -> Result<Self, Failure> {
         let unreadable = |error: MultipartError| match error.status() {
             StatusCode::PAYLOAD_TOO_LARGE => too_large(),
-            status => (status, error.body_text()),
+            status => Failure::new(status, error.body_text()),
         };
         let unwritable = |error: io::Error| {
-            (
+            Failure::new(
                 StatusCode::BAD_REQUEST,
                 format!("the upload cannot be stored: {error}"),
             )
@@ -181,27 +181,12 @@ impl Form {
             "`[output] checker` must lie in the assignment's folder, or in the course's"
         );
         let plan = Plan::new(course, Options::default(), &blobs)?;
-        Ok(submit::start(remote, &plan, &blobs, false)?.id)
+        Ok(submit::start(remote, &plan, &blobs, fresh_id(), false)?.id)
     }
 
     /// Grades one submission on an assignment of an earlier batch. Gives the new batch's id.
-    pub fn start_submission(self, remote: &Remote, batch: &str) -> Result<String> {
-        let (status, blobs) = (
-            remote.call(async |client| client.status(batch).await)?,
-            remote.blobs(),
-        );
-        let earlier: Plan = remote.call(async |client| client.download_json(status.plan).await)?;
-        let mut dossiers = earlier.dossiers(&Results::new(), &blobs)?;
-        dossiers.retain(|it| {
-            self.texts
-                .get("assignment")
-                .is_none_or(|wanted| it.name == *wanted)
-        });
-        let dossier = dossiers
-            .pop()
-            .filter(|_| dossiers.is_empty())
-            .context("choose one of the batch's assignments")?;
-
+    pub fn start_submission(self, remote: &Remote, template: &Template) -> Result<String> {
+        let name = choose_assignment(template, self.texts.get("assignment").map(String::as_str))?;
         let uploaded = self.folder.path().join("submissions");
         let files = children(&uploaded);
         ensure!(!files.is_empty(), "choose the submission's files");
@@ -211,24 +196,15 @@ impl Form {
             fs::create_dir(&uploaded)?;
             fs::rename(together, uploaded.join("submission"))?;
         }
-        let (submissions, register) =
-            load_submissions(self.folder.path(), &dossier.assignment, &blobs)
-                .map_err(|error| self.plain(error))?;
-        let entries = vec![Entry {
-            name: dossier.name,
-            assignment: dossier.assignment,
-            submissions,
-            register,
-            ..Entry::default()
-        }];
-        let plan = Plan::new(
-            Course {
-                name: earlier.name().into(),
-                entries,
-            },
-            earlier.options().clone(),
-            &blobs,
-        )?;
-        Ok(submit::start(remote, &plan, &blobs, false)?.id)
+        let blobs = remote.blobs();
+        let assignment = template
+            .assignment(&name)
+            .context("the assignment is gone")?;
+        let (submissions, register) = load_submissions(self.folder.path(), assignment, &blobs)
+            .map_err(|error| self.plain(error))?;
+        let plan = template
+            .plan(&name, submissions, register, &blobs)?
+            .context("the assignment is gone")?;
+        Ok(submit::start(remote, &plan, &blobs, fresh_id(), false)?.id)
     }
 }

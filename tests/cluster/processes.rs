@@ -32,6 +32,10 @@ pub struct Process {
 }
 
 impl Process {
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn stdout(&self) -> String {
         fs::read_to_string(&self.stdout).unwrap()
     }
@@ -47,14 +51,14 @@ impl Process {
             let log = self.stderr();
             assert!(!log.lines().any(|line| line.starts_with("error")), "{log}");
             let rest = log.split_once(&format!("serving {protocol} on "));
-            address = rest.and_then(|(_, rest)| Some(rest.split_once('\n')?.0.to_owned()));
+            address = rest.and_then(|(_, rest)| Some(rest.split_once(['\n', '"'])?.0.to_owned()));
             address.is_some()
         });
         address.unwrap()
     }
 
     pub fn signal(&self, name: &str) {
-        let kill = format!("kill -s {name} {}", self.child.id());
+        let kill = format!("kill -s {name} {}", self.id());
         assert!(
             Command::new("sh")
                 .args(["-c", &kill])
@@ -156,12 +160,19 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn start() -> Self {
+        Self::with(&[])
+    }
+
+    /// Every process gets these variables.
+    pub fn with(variables: &[(&'static str, &str)]) -> Self {
         let (mut site, redis, listen) = (Site::new(), RedisServer::start(), free_address());
         site.variables = vec![
             ("PROOFMARK_COORDINATOR", format!("http://{listen}")),
             ("PROOFMARK_LISTEN", listen.to_string()),
             ("PROOFMARK_REDIS", redis.url()),
         ];
+        site.variables
+            .extend(variables.iter().map(|&(name, value)| (name, value.into())));
         let (coordinator, http) = coordinator(&site);
         Self {
             coordinator,

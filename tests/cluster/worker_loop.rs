@@ -6,11 +6,11 @@ use std::sync::{Arc, Barrier};
 use std::thread::sleep;
 use std::time::Duration;
 
-use proofmark_coordinator::{ATTEMPTS, Access, Queue};
-use proofmark_course::{Assignment, Blobs, Course, Digest, Entry, Files, MemoryBlobs, Submission};
+use proofmark_coordinator::{ATTEMPTS, Access, Entrances, Queue, Tokens};
+use proofmark_course::{Assignment, Blobs, Course, Entry, Files, MemoryBlobs, Submission};
 use proofmark_plan::verdict::{Build, Tests};
 use proofmark_plan::{Finished, Job, JobKind, Options, Outcome, Plan, Preparation};
-use proofmark_proto::{BatchState, CallError, Claimant, Client, LONGEST_WAIT};
+use proofmark_proto::{BatchState, CallError, Claimant, Client, LONGEST_WAIT, Order};
 use proofmark_worker::{Fault, Grader, Settings, Worker};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
@@ -29,6 +29,10 @@ struct Scripted<F>(F);
 impl<F: Fn(&str) -> Result<String, Fault> + Send + Sync + 'static> Grader for Scripted<F> {
     fn toolchain(&self) -> &str {
         "scripted"
+    }
+
+    fn has_room(&self) -> bool {
+        true
     }
 
     fn run(&self, job: &Job, blobs: &dyn Blobs) -> Result<Finished, Fault> {
@@ -61,7 +65,7 @@ fn failed_build(message: String) -> Outcome {
 
 struct Rig {
     runtime: Runtime,
-    url: String,
+
     client: Client,
     drain: watch::Sender<bool>,
     _serving: watch::Sender<bool>,
@@ -72,20 +76,28 @@ impl Rig {
     fn new() -> Self {
         let (runtime, redis) = (Runtime::new().unwrap(), RedisServer::start());
         let _inside = runtime.enter();
-        let queue = runtime.block_on(Queue::open(&redis.url(), LEASE)).unwrap();
+        let settings = proofmark_coordinator::Settings {
+            redis: redis.url(),
+            lease: LEASE,
+            ..Default::default()
+        };
+        let queue = runtime.block_on(Queue::open(settings)).unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let address = listener.local_addr().unwrap();
-        let access = Access::new(&[address], Some("secret")).unwrap();
+        let access = Access::new(&[address], &Tokens::default(), None).unwrap();
         let (serving, stopping) = watch::channel(false);
         runtime.spawn(proofmark_coordinator::serve(
             queue.into(),
-            listener,
+            Entrances {
+                listener,
+                identity: None,
+                pipes: Client::in_process().1,
+            },
             access,
             stopping,
         ));
         Self {
-            url: address.to_string(),
-            client: Client::new(&address.to_string(), Some("secret")).unwrap(),
+            client: Client::new(&address.to_string(), None).unwrap(),
             runtime,
             drain: watch::Sender::new(false),
             _serving: serving,
@@ -143,11 +155,14 @@ impl Rig {
             0,
             "blobs travel once"
         );
-        self.call(self.client.submit("key", digest, false)).id
+        self.call(self.client.submit(&Order::new("key".into(), digest)))
+            .id
     }
 
     fn outcomes(&self, batch: &str) -> Vec<Outcome> {
-        let results = self.call(self.client.results(batch, JobKind::Test, 0));
+        let results = self
+            .call(self.client.results(batch, JobKind::Test, 0))
+            .results;
         results.into_iter().map(|(_, one)| one.outcome).collect()
     }
 
@@ -261,28 +276,14 @@ fn a_waiting_claim_gets_the_next_job_of_its_kinds() {
 }
 
 #[test]
-fn every_service_refuses_a_missing_or_wrong_token() {
-    let rig = Rig::new();
-    let (batch, blob) = (rig.submit(&["one"], "b.h"), Digest::of(b"one"));
-    let claimant = claimant(JobKind::Prepare);
-    let lease = rig
-        .call(rig.client.claim(&claimant, Duration::ZERO))
-        .unwrap();
-    for token in [None, Some("secre"), Some("secrets")] {
-        let refusals = rig.runtime.block_on(async {
-            let client = Client::new(&rig.url, token).unwrap();
-            [
-                client.download(&[blob]).await.err(),
-                client.upload_made([1].into()).await.err(),
-                client.submit("other", blob, false).await.err(),
-                client.results(&batch, JobKind::Test, 0).await.err(),
-                client.cancel(&batch).await.err(),
-                client.claim(&claimant, Duration::ZERO).await.err(),
-                client.fail(&lease, "").await.err(),
-            ]
-        });
-        for refusal in refusals.map(Option::unwrap) {
-            assert!(!refusal.is_outage() && refusal.to_string().contains("token is missing"));
-        }
-    }
+fn every_idle_slot_wakes_for_a_burst_of_jobs() {
+    let (rig, together) = (Rig::new(), Barrier::new(12));
+    rig.worker(12, move |source| {
+        together.wait();
+        Ok(source.into())
+    });
+    sleep(Duration::from_millis(300));
+    let sources: Vec<_> = (0..12).map(|number| number.to_string()).collect();
+    let batch = rig.submit(&Vec::from_iter(sources.iter().map(String::as_str)), "b.h");
+    assert_eq!(rig.finish(&batch).len(), 12);
 }

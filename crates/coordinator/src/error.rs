@@ -6,8 +6,10 @@ use tonic::{Code, Status};
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    #[error("the Redis URL is malformed; write it as redis://HOST:PORT")]
+    #[error("the Redis URL is malformed; write it as redis://HOST:PORT, or with rediss:// for TLS")]
     Url,
+    #[error("--redis-ca needs a certificate in PEM, and a URL that begins with rediss://: {0}")]
+    Tls(RedisError),
     #[error("this is Redis {0}, but proofmark needs 7.0 or later")]
     Version(String),
     #[error(
@@ -31,8 +33,22 @@ pub enum QueueError {
         "Redis has `maxmemory-policy {0}`, which drops jobs silently; set `maxmemory-policy noeviction`"
     )]
     Evicting(String),
-    #[error("there is no batch `{0}`; give the id that `submit` printed")]
+    #[error(
+        "there is no batch `{0}`; give the id that `submit` printed, unless it has expired or was purged"
+    )]
     NoBatch(String),
+    #[error(
+        "the batch has {found} submissions, and this cluster takes {most}; split the course, or raise --max-submissions"
+    )]
+    TooMany { found: usize, most: usize },
+    #[error(
+        "the batch has more than the {0} MiB that this cluster takes; split the course, or raise --max-batch-mib"
+    )]
+    TooLarge(u64),
+    #[error("this learner's key was used for another solution; a new solution takes a new key")]
+    KeyTaken,
+    #[error("batch {0} has started over meanwhile; try again")]
+    Restarted(String),
     #[error("content {0} is missing from the store")]
     NoBlob(Digest),
     #[error("{0}; use one version of proofmark on the whole cluster")]
@@ -66,7 +82,9 @@ impl From<QueueError> for Status {
         let code = match error {
             QueueError::Unavailable(_) | QueueError::Refused(_) => Code::Unavailable,
             QueueError::Full => Code::ResourceExhausted,
-            QueueError::Evicting(_) => Code::FailedPrecondition,
+            QueueError::Evicting(_) | QueueError::Restarted(_) => Code::FailedPrecondition,
+            QueueError::TooMany { .. } | QueueError::TooLarge(_) => Code::OutOfRange,
+            QueueError::KeyTaken => Code::AlreadyExists,
             QueueError::NoBatch(_) | QueueError::NoBlob(_) => Code::NotFound,
             QueueError::Malformed(_) => Code::InvalidArgument,
         };

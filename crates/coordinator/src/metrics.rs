@@ -1,25 +1,35 @@
-//! The coordinator's metrics. Counters are of this process; gauges are of the whole cluster.
+//! The counters of this process.
 
-use std::collections::BTreeMap;
+pub mod gauges;
+
+use std::time::Duration;
 
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
-use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGaugeVec, Opts};
-use proofmark_plan::JobKind;
+use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts};
+use proofmark_plan::verdict::{Build, CheckStatus, Proof, TestsStatus};
+use proofmark_plan::{JobKind, Outcome};
 
-use crate::Load;
-
-const SECONDS: [f64; 10] = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0];
+const RUN_SECONDS: [f64; 10] = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0];
+const WAIT_SECONDS: [f64; 10] = [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 1e4, 1e5];
+const VERDICTS: [(JobKind, &[&str]); 3] = [
+    (JobKind::Test, &["passed", "failed", "build_error"]),
+    (JobKind::Check, &["clean", "bugs", "unknown"]),
+    (JobKind::Proof, &["proved", "refuted", "bounded", "unknown"]),
+];
 const WELL_FORMED: &str = "the metric's names are well formed";
 
 pub struct Metrics {
     pub batches: IntCounter,
-    pub finished: IntCounterVec,
+    pub restarts: IntCounter,
     pub failures: IntCounterVec,
     pub releases: IntCounterVec,
     pub expiries: IntCounterVec,
     pub late_results: IntCounter,
-    pub durations: HistogramVec,
+    pub waits: HistogramVec,
+    finished: IntCounterVec,
+    verdicts: IntCounterVec,
+    durations: HistogramVec,
 }
 
 impl Metrics {
@@ -28,16 +38,25 @@ impl Metrics {
         let counters = |name: &str, help: &str, labels: &[&str]| {
             IntCounterVec::new(Opts::new(name, help), labels).expect(WELL_FORMED)
         };
-        let durations = HistogramOpts::new(
-            "proofmark_job_duration_seconds",
-            "Time from claim to result, of jobs that ran",
-        );
+        let histograms = |name: &str, help: &str, buckets: &[f64]| {
+            let options = HistogramOpts::new(name, help).buckets(buckets.into());
+            HistogramVec::new(options, &["kind"]).expect(WELL_FORMED)
+        };
         let metrics = Self {
             batches: counter("proofmark_batches_submitted_total", "Batches accepted"),
+            restarts: counter(
+                "proofmark_batch_restarts_total",
+                "Batches that started over on another toolchain",
+            ),
             finished: counters(
                 "proofmark_jobs_finished_total",
                 "Jobs that got their result",
                 &["kind", "outcome"],
+            ),
+            verdicts: counters(
+                "proofmark_verdicts_total",
+                "What the jobs of the first round found",
+                &["kind", "verdict"],
             ),
             failures: counters(
                 "proofmark_job_failures_total",
@@ -58,8 +77,16 @@ impl Metrics {
                 "proofmark_late_results_total",
                 "Results refused because their lease had ended",
             ),
-            durations: HistogramVec::new(durations.buckets(SECONDS.into()), &["kind"])
-                .expect(WELL_FORMED),
+            durations: histograms(
+                "proofmark_job_duration_seconds",
+                "Time from claim to result, of jobs that ran",
+                &RUN_SECONDS,
+            ),
+            waits: histograms(
+                "proofmark_job_wait_seconds",
+                "Time in the queue until a claim",
+                &WAIT_SECONDS,
+            ),
         };
         // A series that appears only with its first event hides that event from `rate`.
         for kind in JobKind::ALL.map(JobKind::name) {
@@ -70,35 +97,78 @@ impl Metrics {
                 counters.with_label_values(&[kind]);
             }
             metrics.durations.with_label_values(&[kind]);
+            metrics.waits.with_label_values(&[kind]);
+        }
+        for (kind, verdicts) in VERDICTS {
+            for verdict in verdicts {
+                metrics.verdicts.with_label_values(&[kind.name(), verdict]);
+            }
         }
         metrics
     }
 
-    /// Without `load` the gauges are left out, since a zero would scale the workers down.
-    pub fn gather(&self, load: Option<BTreeMap<JobKind, Load>>) -> Vec<MetricFamily> {
-        let gauges = |name: &str, help: &str| {
-            IntGaugeVec::new(Opts::new(name, help), &["kind"]).expect(WELL_FORMED)
+    /// Counts a stored result: with the time that it took, or `None` if it is an earlier one.
+    pub fn record(&self, kind: JobKind, outcome: &Outcome, took: Option<Duration>) {
+        let label = match took {
+            _ if outcome.has_internal_error() => "internal_error",
+            None => "cached",
+            Some(took) => {
+                self.durations
+                    .with_label_values(&[kind.name()])
+                    .observe(took.as_secs_f64());
+                "ran"
+            }
         };
-        let pending = gauges("proofmark_jobs_pending", "Jobs queued or running");
-        let running = gauges("proofmark_jobs_running", "Jobs that a worker holds");
-        for (kind, load) in load.into_iter().flatten() {
-            pending.with_label_values(&[kind.name()]).set(load.pending);
-            running.with_label_values(&[kind.name()]).set(load.running);
+        self.finished.with_label_values(&[kind.name(), label]).inc();
+        if let Some(verdict) = verdict(outcome) {
+            self.verdicts
+                .with_label_values(&[kind.name(), verdict])
+                .inc();
         }
+    }
+
+    pub fn gather(&self) -> Vec<MetricFamily> {
         let collectors: [&dyn Collector; _] = [
-            &pending,
-            &running,
             &self.batches,
+            &self.restarts,
             &self.finished,
+            &self.verdicts,
             &self.failures,
             &self.releases,
             &self.expiries,
             &self.late_results,
             &self.durations,
+            &self.waits,
         ];
-        let families = collectors.into_iter().flat_map(Collector::collect);
-        families
-            .filter(|family| !family.get_metric().is_empty())
+        collectors
+            .into_iter()
+            .flat_map(Collector::collect)
             .collect()
     }
+}
+
+fn verdict(outcome: &Outcome) -> Option<&'static str> {
+    Some(match outcome {
+        Outcome::Test {
+            build: Build::Error { .. } | Build::Rejected { .. },
+            ..
+        } => "build_error",
+        Outcome::Test { tests, .. } if tests.status != TestsStatus::Ran => return None,
+        Outcome::Test { tests, .. } if tests.passed == tests.total => "passed",
+        Outcome::Test { .. } => "failed",
+        Outcome::Check(check) => match check.status {
+            CheckStatus::Clean { .. } => "clean",
+            CheckStatus::Bugs => "bugs",
+            CheckStatus::Unknown { .. } => "unknown",
+            CheckStatus::Skipped | CheckStatus::InternalError { .. } => return None,
+        },
+        Outcome::Proof(proofs) => match proofs.proof {
+            Proof::Proved { .. } => "proved",
+            Proof::Refuted(_) => "refuted",
+            Proof::Bounded { .. } => "bounded",
+            Proof::Unknown { .. } => "unknown",
+            Proof::Skipped | Proof::InternalError { .. } => return None,
+        },
+        _ => return None,
+    })
 }

@@ -3,29 +3,37 @@
 mod barrier;
 mod batches;
 mod blobs;
+mod fleet;
 mod leases;
 mod open;
+mod plans;
 mod results;
+mod retention;
 mod scripts;
+mod start;
+mod survey;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
 
 use prometheus::proto::MetricFamily;
 use proofmark_plan::JobKind;
+use quick_cache::sync::Cache;
 use redis::aio::{ConnectionManager, PubSub};
 use redis::{Cmd, FromRedisValue, RedisResult, ScriptInvocation};
 
-use crate::QueueError;
-use crate::metrics::Metrics;
+use crate::metrics::{Metrics, gauges};
+use crate::{QueueError, Settings};
 pub use blobs::Origin;
 pub use leases::Claim;
 
-/// How often a job may fail or lose its worker before it ends as an internal error.
+/// How often a job may fail before it ends as an internal error.
 pub const ATTEMPTS: u32 = 3;
 
-const SCRAPE_TIMEOUT: Duration = Duration::from_secs(3);
+/// How many workers may be lost under a job before it ends so. Workers are also lost for reasons of
+/// their own, so this is more than `ATTEMPTS`.
+pub const LOSSES: u32 = 5;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Time {
@@ -45,17 +53,18 @@ pub struct Load {
 pub struct Queue {
     client: redis::Client,
     redis: ConnectionManager,
-    lease: Duration,
+    settings: Settings,
     name: String,
     outages: AtomicU64,
-    plans: batches::Plans,
+    plans: plans::Plans,
+    /// The leases that this coordinator gave out, by token. It saves asking Redis for their jobs.
+    given: Cache<String, Arc<leases::Held>>,
     metrics: Metrics,
 }
 
 impl Queue {
-    /// How long a lease lasts after each renewal.
-    pub fn lease(&self) -> Duration {
-        self.lease
+    pub fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     /// Succeeds if Redis answers.
@@ -74,8 +83,7 @@ impl Queue {
     }
 
     pub async fn metrics(&self) -> Vec<MetricFamily> {
-        let load = tokio::time::timeout(SCRAPE_TIMEOUT, self.load()).await;
-        self.metrics.gather(load.ok().and_then(Result::ok))
+        [gauges::gather(self).await, self.metrics.gather()].concat()
     }
 
     /// A connection on which Redis announces that a kind of job has become available.
@@ -92,7 +100,7 @@ impl Queue {
     }
 
     fn lease_millis(&self) -> u64 {
-        self.lease.as_millis() as u64
+        self.settings.lease.as_millis() as u64
     }
 
     async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, QueueError> {

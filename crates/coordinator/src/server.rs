@@ -1,4 +1,4 @@
-//! Runs the gRPC server, and beside it the sweep and the wake-up calls for idle workers.
+//! Runs the gRPC server, and beside it the upkeep of the queue and the wake-up calls for idle workers.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -6,28 +6,45 @@ use std::time::Duration;
 
 use proofmark_proto::v1::batches_server::BatchesServer;
 use proofmark_proto::v1::blobs_server::BlobsServer;
+use proofmark_proto::v1::cluster_server::ClusterServer;
 use proofmark_proto::v1::work_server::WorkServer;
-use proofmark_proto::{Backoff, KEEPALIVE};
+use proofmark_proto::{Backoff, KEEPALIVE, v1};
+use tokio::io::DuplexStream;
 use tokio::net::TcpListener;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::sleep;
 use tokio_stream::StreamExt;
-use tonic::service::InterceptorLayer;
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::Request;
+use tonic::service::Routes;
+use tonic::service::interceptor::InterceptedService;
 use tonic::transport::server::TcpIncoming;
-use tonic::transport::{Error, Server};
+use tonic::transport::{Error, Identity, Server, ServerTlsConfig};
 
-use crate::service::Service;
-use crate::{Access, Queue, Time};
+use crate::service::{Service, WaitingRoom};
+use crate::{Access, Queue, QueueError, Time};
 
 const SWEEPS_PER_LEASE: u32 = 10;
+
+/// Between two looks for batches that have expired or lost their toolchain.
+const TIDYING: Duration = Duration::from_secs(2);
 
 /// For the calls under way when the coordinator is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
 
+/// Where calls come in.
+pub struct Entrances {
+    pub listener: TcpListener,
+    /// With it, the listener speaks TLS alone.
+    pub identity: Option<Identity>,
+    /// From `Client::in_process`. These calls do not count against a course's rate.
+    pub pipes: mpsc::UnboundedReceiver<DuplexStream>,
+}
+
 /// Serves until `stopping` turns true.
 pub async fn serve(
     queue: Arc<Queue>,
-    listener: TcpListener,
+    entrances: Entrances,
     access: Access,
     stopping: watch::Receiver<bool>,
 ) -> Result<(), Error> {
@@ -35,40 +52,94 @@ pub async fn serve(
         stopping.clone().wait_for(|&stopping| stopping).await.ok();
     };
     let service = Service {
-        queue,
-        work: Arc::default(),
+        queue: queue.clone(),
+        access,
+        waiting: Arc::new(WaitingRoom::new()),
         stopping: stopping.clone(),
     };
-    let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-    let server = Server::builder()
+    let unmetered = Service {
+        access: service.access.unmetered(),
+        ..service.clone()
+    };
+    let pipes = UnboundedReceiverStream::new(entrances.pipes).map(Ok::<_, Infallible>);
+    tokio::spawn(
+        Server::builder()
+            .add_routes(routes(&unmetered))
+            .serve_with_incoming(pipes),
+    );
+
+    let mut server = Server::builder()
         .http2_keepalive_interval(Some(KEEPALIVE))
         .http2_keepalive_timeout(Some(KEEPALIVE))
         // A worker holds a waiting claim for each idle slot, and its renewals must get past them.
-        .max_concurrent_streams(u32::from(u16::MAX))
-        .layer(InterceptorLayer::new(access))
-        .add_service(BatchesServer::new(service.clone()))
-        .add_service(BlobsServer::new(service.clone()))
-        .add_service(WorkServer::new(service.clone()))
+        .max_concurrent_streams(u32::from(u16::MAX));
+    if let Some(identity) = entrances.identity {
+        server = server.tls_config(ServerTlsConfig::new().identity(identity).timeout(KEEPALIVE))?;
+    }
+    let (reporter, health) = tonic_health::server::health_reporter();
+    let incoming = TcpIncoming::from(entrances.listener).with_nodelay(Some(true));
+    let server = server
+        .add_routes(with_reflection(routes(&service), &service).add_service(health))
         .serve_with_incoming_shutdown(incoming, stopped());
+    let tidy = || async {
+        queue
+            .expire(Time::Redis)
+            .await
+            .and(queue.rescue(Time::Redis).await)
+    };
     tokio::select! {
         served = server => served,
         () = async { stopped().await; sleep(GRACE).await } => Ok(()),
-        never = sweep(&service.queue) => match never {},
-        never = relay_announcements(&service.queue, &service.work) => match never {},
+        never = repeat("sweep", queue.settings().lease / SWEEPS_PER_LEASE, || queue.sweep(Time::Redis)) => match never {},
+        never = repeat("tidy", TIDYING, tidy) => match never {},
+        never = service.report_health(reporter) => match never {},
+        never = relay_announcements(&queue, &service.waiting.announcements) => match never {},
     }
 }
 
-async fn sweep(queue: &Queue) -> Infallible {
+fn routes(service: &Service) -> Routes {
+    Routes::new(BatchesServer::new(service.clone()))
+        .add_service(BlobsServer::new(service.clone()))
+        .add_service(ClusterServer::new(service.clone()))
+        .add_service(WorkServer::new(service.clone()))
+}
+
+/// In both versions that clients ask for. Any token will do.
+fn with_reflection(routes: Routes, service: &Service) -> Routes {
+    const COMPILED: &str = "the descriptors were compiled with this crate";
+    let service = service.clone();
+    let admit = move |request: Request<()>| service.admit(&request, |_| true).map(|_| request);
+    let described = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(v1::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    routes
+        .add_service(InterceptedService::new(
+            described().build_v1().expect(COMPILED),
+            admit.clone(),
+        ))
+        .add_service(InterceptedService::new(
+            described().build_v1alpha().expect(COMPILED),
+            admit,
+        ))
+}
+
+/// Logs only when the task begins to fail, and when it ceases to.
+async fn repeat<F>(task: &str, pause: Duration, step: impl Fn() -> F) -> Infallible
+where
+    F: Future<Output = Result<(), QueueError>>,
+{
     let mut failing = false;
     loop {
-        let swept = queue.sweep(Time::Redis).await;
-        match &swept {
-            Err(error) if !failing => tracing::error!("{error}"),
-            Ok(()) if failing => tracing::info!("Redis answers again"),
+        let stepped = step().await;
+        match &stepped {
+            Err(error) if !failing => tracing::error!(task, "{error}"),
+            Ok(()) if failing => tracing::info!(task, "Redis answers again"),
             _ => {}
         }
-        failing = swept.is_err();
-        sleep(queue.lease() / SWEEPS_PER_LEASE).await;
+        failing = stepped.is_err();
+        sleep(pause).await;
     }
 }
 

@@ -1,4 +1,4 @@
-//! How a batch stands.
+//! The request for a batch, and how it stands.
 
 use std::time::Duration;
 
@@ -7,7 +7,59 @@ use proofmark_plan::{Count, Progress};
 use tonic::Status;
 
 use crate::convert::{digest, job_kind, kind_number};
-use crate::v1;
+use crate::{Owner, v1};
+
+/// What `Submit` asks for.
+#[derive(Clone, Debug)]
+pub struct Order {
+    /// Equal orders name the same batch.
+    pub key: String,
+    pub plan: Digest,
+    pub no_cache: bool,
+    /// For a batch of one learner's work.
+    pub learner: Option<String>,
+    /// The batch that has its assignment, and must not expire while it is in use.
+    pub parent: Option<String>,
+}
+
+impl Order {
+    pub fn new(key: String, plan: Digest) -> Self {
+        Self {
+            key,
+            plan,
+            no_cache: false,
+            learner: None,
+            parent: None,
+        }
+    }
+}
+
+impl From<Order> for v1::SubmitRequest {
+    fn from(order: Order) -> Self {
+        Self {
+            idempotency_key: order.key,
+            plan: order.plan.to_string(),
+            no_cache: order.no_cache,
+            learner: order.learner.unwrap_or_default(),
+            parent: order.parent.unwrap_or_default(),
+        }
+    }
+}
+
+impl TryFrom<v1::SubmitRequest> for Order {
+    type Error = Status;
+
+    fn try_from(request: v1::SubmitRequest) -> Result<Self, Status> {
+        let given = |text: String| (!text.is_empty()).then_some(text);
+        Ok(Self {
+            key: request.idempotency_key,
+            plan: digest(&request.plan)?,
+            no_cache: request.no_cache,
+            learner: given(request.learner),
+            parent: given(request.parent),
+        })
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BatchState {
@@ -49,8 +101,11 @@ pub struct BatchStatus {
     pub internal_errors: u64,
     /// From submission until now, or until the batch ended.
     pub elapsed: Duration,
-    /// Of the workers that gave results, sorted.
-    pub toolchains: Vec<String>,
+    /// That of all its results, once it is chosen.
+    pub toolchain: Option<String>,
+    pub owner: Owner,
+    /// How often it has started over.
+    pub restarts: u32,
 }
 
 impl From<BatchStatus> for v1::Batch {
@@ -73,7 +128,9 @@ impl From<BatchStatus> for v1::Batch {
             running: status.running,
             internal_errors: status.internal_errors,
             elapsed_millis: status.elapsed.as_millis() as u64,
-            toolchains: status.toolchains,
+            toolchains: Vec::from_iter(status.toolchain),
+            owner: status.owner.to_string(),
+            restarts: status.restarts,
         }
     }
 }
@@ -104,7 +161,9 @@ impl TryFrom<v1::Batch> for BatchStatus {
             running: batch.running,
             internal_errors: batch.internal_errors,
             elapsed: Duration::from_millis(batch.elapsed_millis),
-            toolchains: batch.toolchains,
+            toolchain: batch.toolchains.into_iter().next(),
+            owner: batch.owner.parse()?,
+            restarts: batch.restarts,
         })
     }
 }

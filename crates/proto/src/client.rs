@@ -6,13 +6,21 @@ mod work;
 
 use std::error::Error;
 use std::time::Duration;
-use std::{fmt, iter};
+use std::{fmt, io, iter};
 
+use hyper_util::rt::TokioIo;
+use tokio::io::DuplexStream;
+use tokio::sync::mpsc;
 use tonic::metadata::AsciiMetadataValue;
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
 use tonic::{Code, Request, Status};
 
-use crate::KEEPALIVE;
+use crate::parcel::PARCEL_BYTES;
+use crate::{KEEPALIVE, OWNER_HEADER, Owner};
+pub use batches::ResultPage;
+
+/// On a refusal for the caller's rate: the seconds to wait.
+pub const RETRY_AFTER: &str = "retry-after";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
@@ -22,33 +30,85 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Client {
     channel: Channel,
     authorization: Option<AsciiMetadataValue>,
+    owner: Owner,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
-    #[error("`{0}` is not a coordinator's URL; write it as http://HOST:PORT")]
+    #[error("`{0}` is not a coordinator's URL; write it as http://HOST:PORT or https://HOST:PORT")]
     Url(String),
     #[error("the token must be printable ASCII")]
     Token,
+    #[error("--tls-ca is given, but `{0}` does not use TLS; write it as https://HOST:PORT")]
+    Plain(String),
+    #[error("cannot set up TLS; give the coordinator's authority, in PEM, with --tls-ca")]
+    Tls(#[from] tonic::transport::Error),
 }
 
 impl Client {
-    /// Needs a tokio runtime. The `http://` of `url` may be left out.
-    pub fn new(url: &str, token: Option<&str>) -> Result<Self, SetupError> {
-        let address = url.strip_prefix("http://").unwrap_or(url);
-        let endpoint = Endpoint::from_shared(format!("http://{address}")).ok();
-        let channel = endpoint
+    /// Needs a tokio runtime. An `http://` may be left out of `url`. An `https://` coordinator must
+    /// have a certificate from the `authority`, in PEM, or else from one that the system trusts.
+    pub fn new(url: &str, authority: Option<&[u8]>) -> Result<Self, SetupError> {
+        let (scheme, address) = url.split_once("://").unwrap_or(("http", url));
+        let endpoint = Endpoint::from_shared(format!("{scheme}://{address}")).ok();
+        let endpoint = endpoint
             .filter(|endpoint| endpoint.uri().path() == "/")
             .ok_or_else(|| SetupError::Url(url.into()))?
             .connect_timeout(CONNECT_TIMEOUT)
             .http2_keep_alive_interval(KEEPALIVE)
-            .keep_alive_timeout(KEEPALIVE)
-            .connect_lazy();
-        let bearer = token.map(|token| format!("Bearer {}", token.trim()).parse());
-        Ok(Self {
+            .keep_alive_timeout(KEEPALIVE);
+        let tls = ClientTlsConfig::new().timeout(CONNECT_TIMEOUT);
+        let endpoint = match (scheme, authority.map(Certificate::from_pem)) {
+            ("https", Some(authority)) => endpoint.tls_config(tls.ca_certificate(authority))?,
+            ("https", None) => endpoint.tls_config(tls.with_native_roots())?,
+            ("http", None) => endpoint,
+            ("http", Some(_)) => return Err(SetupError::Plain(url.into())),
+            _ => return Err(SetupError::Url(url.into())),
+        };
+        Ok(Self::over(endpoint.connect_lazy()))
+    }
+
+    /// For a coordinator in this process, which is to serve each pipe that the receiver gives.
+    pub fn in_process() -> (Self, mpsc::UnboundedReceiver<DuplexStream>) {
+        let (sender, pipes) = mpsc::unbounded_channel();
+        let connect = tower::service_fn(move |_| {
+            let (near, far) = tokio::io::duplex(PARCEL_BYTES);
+            let sent = sender
+                .send(far)
+                .map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe));
+            std::future::ready(sent.map(|()| TokioIo::new(near)))
+        });
+        let endpoint = Endpoint::from_static("http://localhost");
+        (
+            Self::over(endpoint.connect_with_connector_lazy(connect)),
+            pipes,
+        )
+    }
+
+    fn over(channel: Channel) -> Self {
+        Self {
             channel,
-            authorization: bearer.transpose().map_err(|_| SetupError::Token)?,
-        })
+            authorization: None,
+            owner: Owner::default(),
+        }
+    }
+
+    pub fn with_token(mut self, token: Option<&str>) -> Result<Self, SetupError> {
+        let bearer = token.map(|token| format!("Bearer {}", token.trim()).parse());
+        self.authorization = bearer.transpose().map_err(|_| SetupError::Token)?;
+        Ok(self)
+    }
+
+    /// A course's token needs none of this.
+    pub fn acting_for(&self, owner: Owner) -> Self {
+        Self {
+            owner,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn owner(&self) -> &Owner {
+        &self.owner
     }
 
     fn request<T>(&self, message: T) -> Request<T> {
@@ -56,6 +116,10 @@ impl Client {
         request.set_timeout(CALL_TIMEOUT);
         if let Some(value) = self.authorization.clone() {
             request.metadata_mut().insert("authorization", value);
+        }
+        if self.owner != Owner::default() {
+            let owner = self.owner.name().parse().expect("an owner's name is plain");
+            request.metadata_mut().insert(OWNER_HEADER, owner);
         }
         request
     }
@@ -65,11 +129,13 @@ impl Client {
 pub struct CallError(Status);
 
 impl CallError {
-    /// Whether the coordinator or its Redis is out of reach, so that the call may succeed later.
+    /// Whether the coordinator or its Redis is out of reach or asks for a pause, so that the call may
+    /// succeed later.
     /// A broken connection shows as any of these codes; the coordinator refuses with none of them.
     pub fn is_outage(&self) -> bool {
         let broken_connection = self.0.source().is_some();
         broken_connection
+            || self.is_throttled()
             || matches!(
                 self.0.code(),
                 Code::Unavailable
@@ -79,6 +145,10 @@ impl CallError {
                     | Code::Internal
                     | Code::Unknown
             )
+    }
+
+    pub fn is_throttled(&self) -> bool {
+        self.0.metadata().contains_key(RETRY_AFTER)
     }
 
     pub fn code(&self) -> Code {
@@ -131,7 +201,7 @@ mod tests {
         for url in ["http://127.0.0.1:1", "http://[::1]:1/", "localhost:1"] {
             assert!(Client::new(url, None).is_ok(), "{url}");
         }
-        for url in ["", "https://localhost:1", "redis://localhost", "a b"] {
+        for url in ["", "https://localhost:1/a", "redis://localhost", "a b"] {
             assert!(Client::new(url, None).is_err(), "{url}");
         }
     }

@@ -6,6 +6,7 @@ use proofmark_course::Digest;
 use proofmark_plan::{JobId, JobKind};
 use tonic::Status;
 
+use crate::Owner;
 use crate::convert::{digest, job_kind};
 use crate::v1::{self, document::Content};
 
@@ -22,6 +23,7 @@ pub struct Lease {
     /// The fencing token.
     pub token: String,
     pub batch: String,
+    pub owner: Owner,
     pub job_id: JobId,
     pub job: Document,
     /// From 1.
@@ -57,6 +59,7 @@ impl From<Lease> for v1::Lease {
         Self {
             token: lease.token,
             batch: lease.batch,
+            owner: lease.owner.to_string(),
             job_id: lease.job_id.to_string(),
             job: Some(lease.job.into()),
             attempt: lease.attempt,
@@ -73,6 +76,7 @@ impl TryFrom<v1::Lease> for Lease {
         Ok(Self {
             token: lease.token,
             batch: lease.batch,
+            owner: lease.owner.parse()?,
             job_id: digest(&lease.job_id)?,
             job: lease.job.unwrap_or_default().try_into()?,
             attempt: lease.attempt,

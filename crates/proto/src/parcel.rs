@@ -48,7 +48,7 @@ pub fn pack(blobs: Vec<Blob>) -> impl Iterator<Item = Parcel> + Send {
 
 pub fn check_size(bytes: usize) -> Result<(), Status> {
     if bytes > LARGEST_BLOB {
-        return Err(Status::invalid_argument(format!(
+        return Err(Status::out_of_range(format!(
             "a file, plan or result is larger than {} MiB, the most that a cluster stores",
             LARGEST_BLOB >> 20
         )));

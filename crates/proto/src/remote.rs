@@ -1,6 +1,7 @@
 //! The coordinator's blobs behind the blocking `Blobs` trait, with a bounded cache in memory.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use proofmark_course::{BlobError, Blobs, Digest};
 use quick_cache::Weighter;
@@ -9,7 +10,7 @@ use serde::de::Error;
 use tokio::runtime::Handle;
 use tonic::Code;
 
-use crate::{CallError, Client};
+use crate::{CallError, Client, Owner};
 
 /// So few that the cache is not split into shards, each too small for a large blob.
 const EXPECTED_BLOBS: usize = 32;
@@ -17,39 +18,63 @@ const EXPECTED_BLOBS: usize = 32;
 /// What the cache spends on an entry beside its bytes, rounded up.
 const ENTRY_BYTES: u64 = 128;
 
-/// To be called only on threads that may block.
-pub struct RemoteBlobs {
-    client: Client,
-    runtime: Handle,
-    cache: Cache<Digest, Arc<[u8]>, BySize>,
-}
+/// By owner, since a job that names another's blob must not find it here.
+pub struct BlobCache(Cache<(Owner, Digest), Arc<[u8]>, BySize>);
 
 #[derive(Clone)]
 struct BySize;
 
-impl Weighter<Digest, Arc<[u8]>> for BySize {
-    fn weight(&self, _: &Digest, bytes: &Arc<[u8]>) -> u64 {
+impl Weighter<(Owner, Digest), Arc<[u8]>> for BySize {
+    fn weight(&self, _: &(Owner, Digest), bytes: &Arc<[u8]>) -> u64 {
         bytes.len() as u64 + ENTRY_BYTES
     }
 }
 
+impl BlobCache {
+    pub fn new(bytes: u64) -> Arc<Self> {
+        Arc::new(Self(Cache::with_weighter(EXPECTED_BLOBS, bytes, BySize)))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.0.weight()
+    }
+}
+
+/// Those of the owner for whom its client acts. To be called only on threads that may block.
+pub struct RemoteBlobs {
+    client: Client,
+    runtime: Handle,
+    cache: Arc<BlobCache>,
+    made: Mutex<BTreeSet<Digest>>,
+}
+
 impl RemoteBlobs {
-    pub fn new(client: Client, runtime: Handle, cache_bytes: u64) -> Self {
+    pub fn new(client: Client, runtime: Handle, cache: Arc<BlobCache>) -> Self {
         Self {
             client,
             runtime,
-            cache: Cache::with_weighter(EXPECTED_BLOBS, cache_bytes, BySize),
+            cache,
+            made: Mutex::default(),
         }
     }
 
-    pub fn cached_bytes(&self) -> u64 {
-        self.cache.weight()
+    /// Everything that was put here.
+    pub fn into_made(self) -> Vec<Digest> {
+        Vec::from_iter(
+            self.made
+                .into_inner()
+                .unwrap_or_else(PoisonError::into_inner),
+        )
+    }
+
+    fn key(&self, digest: Digest) -> (Owner, Digest) {
+        (self.client.owner().clone(), digest)
     }
 }
 
 impl Blobs for RemoteBlobs {
     fn get(&self, digest: Digest) -> Result<Arc<[u8]>, BlobError> {
-        self.cache.get_or_insert_with(&digest, || {
+        self.cache.0.get_or_insert_with(&self.key(digest), || {
             match self.runtime.block_on(self.client.download(&[digest])) {
                 Ok(mut blobs) => Ok(blobs.remove(0)),
                 Err(error) if error.code() == Code::NotFound => Err(BlobError::Missing(digest)),
@@ -64,7 +89,9 @@ impl Blobs for RemoteBlobs {
             .runtime
             .block_on(self.client.upload_made(bytes.clone()));
         let digest = sent.map_err(|error| blob_error(&error))?;
-        self.cache.insert(digest, bytes);
+        self.cache.0.insert(self.key(digest), bytes);
+        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        made.insert(digest);
         Ok(digest)
     }
 }

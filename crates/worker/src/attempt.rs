@@ -3,8 +3,10 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use proofmark_course::Digest;
 use proofmark_plan::Finished;
-use proofmark_proto::{Backoff, CallError, Lease};
+use proofmark_proto::{Backoff, CallError, Lease, RemoteBlobs};
+use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -50,10 +52,10 @@ impl<G: Grader> Worker<G> {
     }
 
     async fn run_and_complete(self: &Arc<Self>, lease: &Lease) -> Result<(), Fault> {
-        let Some(finished) = self.run_job(lease).await? else {
+        let Some((finished, made)) = self.run_job(lease).await? else {
             return Ok(());
         };
-        let completed = self.persist(lease, || self.client.complete(lease, &finished));
+        let completed = self.persist(lease, || self.client.complete(lease, &finished, &made));
         if !completed.await? {
             let (batch, job) = (&lease.batch, lease.job_id);
             tracing::info!(%batch, %job, "the lease had ended, so the result is dropped");
@@ -61,8 +63,11 @@ impl<G: Grader> Worker<G> {
         Ok(())
     }
 
-    /// Gives `None` if the lease ended before the job could start.
-    async fn run_job(self: &Arc<Self>, lease: &Lease) -> Result<Option<Finished>, Fault> {
+    /// With the blobs that the job made. Gives `None` if the lease ended before the job could start.
+    async fn run_job(
+        self: &Arc<Self>,
+        lease: &Lease,
+    ) -> Result<Option<(Finished, Vec<Digest>)>, Fault> {
         let job = self.client.job(lease).await?;
         let _floor = match lease.alone {
             true => (Some(self.floor.write().await), None),
@@ -74,11 +79,16 @@ impl<G: Grader> Worker<G> {
         }
 
         let (metrics, kind, worker) = (&self.metrics, job.kind().name(), self.clone());
+        let client = self.client.acting_for(lease.owner.clone());
         let timer = metrics.durations.with_label_values(&[kind]).start_timer();
         metrics.running.inc();
-        let ran = spawn_blocking(move || worker.grader.run(&job, &worker.blobs)).await;
+        let ran = spawn_blocking(move || {
+            let blobs = RemoteBlobs::new(client, Handle::current(), worker.blobs.clone());
+            Ok((worker.grader.run(&job, &blobs)?, blobs.into_made()))
+        });
+        let ran = ran.await;
         metrics.running.dec();
-        timer.observe_duration();
+        let seconds = timer.stop_and_record();
         let ran = ran.unwrap_or_else(|_| {
             Err(Fault {
                 message: "the job panicked".into(),
@@ -91,6 +101,7 @@ impl<G: Grader> Worker<G> {
             Err(_) => "failed",
         };
         metrics.attempts.with_label_values(&[kind, outcome]).inc();
+        tracing::info!(batch = %lease.batch, job = %lease.job_id, kind, outcome, seconds, "a job ended");
         ran.map(Some)
     }
 

@@ -11,6 +11,7 @@ pub struct Metrics {
     pub slots: IntGauge,
     pub running: IntGauge,
     pub connected: IntGauge,
+    pub disk_full: IntGauge,
     pub blob_cache: IntGauge,
     pub attempts: IntCounterVec,
     pub durations: HistogramVec,
@@ -31,6 +32,7 @@ impl Metrics {
             slots: gauge("slots", "How many jobs may run at once"),
             running: gauge("jobs_running", "Jobs that run now"),
             connected: gauge("connected", "1 if the coordinator answers"),
+            disk_full: gauge("disk_full", "1 if its disk has no room for a job"),
             blob_cache: gauge("blob_cache_bytes", "Size of the cached blobs"),
             attempts: IntCounterVec::new(attempts, &["kind", "outcome"]).expect(WELL_FORMED),
             durations: HistogramVec::new(durations.buckets(seconds), &["kind"]).expect(WELL_FORMED),
@@ -49,6 +51,7 @@ impl Metrics {
             &self.slots,
             &self.running,
             &self.connected,
+            &self.disk_full,
             &self.blob_cache,
         ];
         let gauges = gauges.into_iter().flat_map(Collector::collect);

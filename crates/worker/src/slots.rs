@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use prometheus::proto::MetricFamily;
-use proofmark_proto::{Backoff, CallError, Claimant, Client, LONGEST_WAIT, RemoteBlobs};
-use tokio::runtime::Handle;
+use proofmark_proto::{Backoff, BlobCache, CallError, Claimant, Client, LONGEST_WAIT, WorkerState};
 use tokio::sync::{RwLock, watch};
 use tokio::task::JoinSet;
 
@@ -17,18 +16,18 @@ use crate::{Grader, Settings};
 pub struct Worker<G> {
     pub(crate) client: Client,
     pub(crate) grader: G,
-    pub(crate) blobs: RemoteBlobs,
+    pub(crate) blobs: Arc<BlobCache>,
     pub(crate) metrics: Metrics,
     /// Jobs share it, and one that must run alone takes it whole.
     pub(crate) floor: RwLock<()>,
     pub(crate) draining: watch::Receiver<bool>,
-    claimant: Claimant,
-    slots: NonZeroUsize,
+    pub(crate) claimant: Claimant,
+    pub(crate) slots: NonZeroUsize,
     in_outage: AtomicBool,
 }
 
 impl<G: Grader> Worker<G> {
-    /// Needs a tokio runtime. Once `draining` turns true, the worker takes no new job.
+    /// Once `draining` turns true, the worker takes no new job.
     pub fn new(
         client: Client,
         grader: G,
@@ -43,7 +42,7 @@ impl<G: Grader> Worker<G> {
         let metrics = Metrics::new(&claimant.kinds);
         metrics.slots.set(settings.slots.get() as i64);
         Arc::new(Self {
-            blobs: RemoteBlobs::new(client.clone(), Handle::current(), settings.blob_cache_bytes),
+            blobs: BlobCache::new(settings.blob_cache_bytes),
             client,
             grader,
             metrics,
@@ -58,18 +57,22 @@ impl<G: Grader> Worker<G> {
     /// Works until it has drained. Only a coordinator that refuses this worker is an error.
     pub async fn run(self: Arc<Self>) -> Result<(), CallError> {
         let slots = (0..self.slots.get()).map(|_| self.clone().slot());
-        let ends = JoinSet::from_iter(slots).join_all().await;
+        let ends = tokio::select! {
+            ends = JoinSet::from_iter(slots).join_all() => ends,
+            never = self.keep_beating() => match never {},
+        };
+        self.beat(WorkerState::Gone).await;
         ends.into_iter().collect()
     }
 
     /// Whether it is in touch with a coordinator, and takes jobs.
     pub fn is_ready(&self) -> bool {
-        self.metrics.connected.get() == 1 && !*self.draining.borrow()
+        self.metrics.connected.get() == 1 && self.state() == WorkerState::Ready
     }
 
     pub fn metrics(&self) -> Vec<MetricFamily> {
-        let cached = self.blobs.cached_bytes();
-        self.metrics.blob_cache.set(cached as i64);
+        self.metrics.blob_cache.set(self.blobs.bytes() as i64);
+        self.metrics.disk_full.set((!self.grader.has_room()).into());
         self.metrics.gather()
     }
 
@@ -84,8 +87,9 @@ impl<G: Grader> Worker<G> {
                 } else {
                     backoff = Backoff::default();
                 }
+                self.wait_for_room().await;
                 // Out of touch, ask for an answer at once, to know when the coordinator is back.
-                let wait = match self.is_ready() {
+                let wait = match self.metrics.connected.get() == 1 {
                     true => LONGEST_WAIT,
                     false => Duration::ZERO,
                 };
@@ -103,6 +107,16 @@ impl<G: Grader> Worker<G> {
                 Err(error) if error.is_outage() => true,
                 Err(error) => return Err(error),
             };
+        }
+    }
+
+    async fn wait_for_room(&self) {
+        let mut backoff = Backoff::default();
+        while !self.grader.has_room() {
+            if backoff.is_fresh() {
+                tracing::warn!("the disk is full, so this slot takes no job; make room in TMPDIR");
+            }
+            backoff.pause().await;
         }
     }
 

@@ -1,39 +1,57 @@
--- Stores a job's one result and enqueues its successors. Returns 'stored', or 'ended' if the lease has.
+-- Stores a job's one result and enqueues its successors. Returns the milliseconds since the claim, and
+-- 'stored', or 'closed' if that ends the batch. Nothing is written for any other answer: 'ended' if the
+-- lease has, and 'missing' if a blob of the result is gone.
 --
 -- A job of a first round also arrives at the barrier of `round`. The last to arrive must bring the jobs
 -- behind the barrier among its successors, and say so in `opens`. If the caller is wrong about being the
--- last, nothing is written and the answer is 'mistaken'.
-local token, digest, json, reusable = unpack(ARGV, 2, 5)
-local round, jobs, awaited, note, opens, counts = unpack(ARGV, 6, 11)
+-- last, the answer is 'mistaken'.
+local token, digest, json, made, reusable = unpack(ARGV, 2, 6)
+local round, jobs, awaited, note, opens, counts = unpack(ARGV, 7, 12)
 local lease = held(token)
 if not lease then
-  return 'ended'
+  return { 0, 'ended' }
 end
 local batch = lease.batch
+local key = batch_key(batch)
+local owner, pin, run = unpack(call('HMGET', key, 'owner', 'pin', 'run'))
+for needed in (json == '' and digest .. made or made):gmatch('%x+') do
+  if call('EXISTS', blob_key(owner, needed)) == 0 then
+    return { 0, 'missing' }
+  end
+end
 if round ~= '' then
-  local rounds, notes = key('batch', batch, 'rounds'), key('batch', batch, 'notes', round)
-  local arrived = (redis.call('HGET', rounds, round) or 0) + jobs
+  local rounds, notes = key .. ':rounds', key .. ':notes:' .. round
+  local arrived = (call('HGET', rounds, round) or 0) + jobs
   if (arrived == tonumber(awaited)) ~= (opens == '1') then
-    return 'mistaken'
+    return { 0, 'mistaken' }
   end
-  redis.call('HINCRBY', rounds, round, jobs)
+  call('HINCRBY', rounds, round, jobs)
   if opens == '1' then
-    redis.call('UNLINK', notes)
+    call('UNLINK', notes)
   elseif note ~= '' then
-    redis.call('RPUSH', notes, digest .. ' ' .. note)
+    call('RPUSH', notes, digest .. ' ' .. note)
   end
 end
+
 if json ~= '' then
-  redis.call('SET', key('blob', digest), json, 'NX')
+  call('SET', blob_key(owner, digest), json, 'NX')
 end
-redis.call('RPUSH', key('batch', batch, 'results', lease.kind), lease.job .. ' ' .. digest)
+hold(owner, digest)
+call('HINCRBY', holds_key(owner), result_hold(pin, lease.job), '1')
+call('RPUSH', run_key(run, lease.kind), lease.job .. ' ' .. digest)
+for needed in made:gmatch('%x+') do
+  hold_for_run(owner, run, needed)
+end
 if reusable == '1' then
-  redis.call('HSET', key('cache', lease.cache), lease.job, digest)
-  redis.call('SADD', key('batch', batch, 'toolchains'), lease.toolchain)
+  call('HSET', cache_key(owner, pin), lease.job, digest .. made)
 end
 end_lease(lease)
-add_load(batch, lease.kind, 'pending', -1)
+add_load(batch, lease.kind, ':pending', '-1')
 add_counts(batch, counts)
-enqueue(batch, 12)
-close_if_done(batch)
-return 'stored'
+enqueue(batch, 13)
+local age = math.max(now - lease.claimed, 0)
+if line_up(batch) > 0 then
+  return { age, 'stored' }
+end
+close(batch, 'finished')
+return { age, 'closed' }

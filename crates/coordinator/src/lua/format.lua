@@ -1,3 +1,3 @@
 -- Marks an unmarked Redis with our format, and returns the format that it holds.
-redis.call('SET', key('format'), ARGV[2], 'NX')
-return redis.call('GET', key('format'))
+call('SET', 'proofmark:format', ARGV[2], 'NX')
+return call('GET', 'proofmark:format')

@@ -1,10 +1,9 @@
 -- Extends a lease. Returns 0 if it has ended.
 local token, coordinator, duration, started = unpack(ARGV, 2, 5)
-if not held(token) then
+local lease = held(token)
+if not lease then
   return 0
 end
-extend(token, coordinator, duration)
-if started == '1' then
-  redis.call('HSET', key('lease', token), 'started', 1)
-end
+lease.started = lease.started or started == '1'
+extend(lease, coordinator, duration)
 return 1

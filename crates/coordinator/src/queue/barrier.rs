@@ -8,11 +8,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use proofmark_plan::{Arrival, Finished, Job, Note, Plan, Results};
+use proofmark_plan::{Arrival, Finished, Job, Note, Results};
 use redis::{Cmd, ScriptInvocation};
 
 use super::Queue;
 use super::batches::stored_digest;
+use super::leases::Held;
+use super::plans::Planned;
 use crate::QueueError;
 
 const NOTES_PAGE: isize = 2000;
@@ -34,12 +36,15 @@ impl Queue {
     /// The jobs that follow a first round, whose `last` job has `finished` and is not stored yet.
     pub(super) async fn behind_barrier(
         &self,
-        batch: &str,
-        plan: &Arc<Plan>,
+        held: &Held,
+        plan: &Arc<Planned>,
         last: &Arrival,
         finished: &Finished,
     ) -> Result<Vec<Job>, QueueError> {
-        let key = format!("proofmark:batch:{batch}:notes:{}", last.class.assignment);
+        let key = format!(
+            "proofmark:batch:{}:notes:{}",
+            held.batch, last.class.assignment
+        );
         let (mut notes, mut stored) = (Vec::new(), HashMap::new());
         loop {
             let first = notes.len() as isize;
@@ -60,13 +65,15 @@ impl Queue {
 
         // A large class takes long enough to hold up other workers' renewals.
         let (plan, class) = (plan.clone(), last.class.clone());
-        let draw = tokio::task::spawn_blocking(move || plan.draw(&class, notes)).await;
+        let draw = tokio::task::spawn_blocking(move || plan.schedule.draw(&class, notes)).await;
         let draw = draw.map_err(|error| QueueError::malformed("the notes", error))?;
         let mut results = Results::new();
         for job in draw.reads() {
             let result = match stored.get(&job) {
-                Some(&digest) => serde_json::from_slice(&self.load_one(digest).await?.1)
-                    .map_err(|error| QueueError::malformed("a result", error))?,
+                Some(&digest) => {
+                    serde_json::from_slice(&self.load_one(&held.owner, digest).await?.1)
+                        .map_err(|error| QueueError::malformed("a result", error))?
+                }
                 None => finished.clone(),
             };
             results.insert(job, result);

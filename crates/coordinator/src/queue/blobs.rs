@@ -1,6 +1,7 @@
-//! Blobs, one key each.
+//! Blobs, one key each, apart for each owner.
 
 use proofmark_course::Digest;
+use proofmark_proto::Owner;
 use proofmark_proto::parcel::{Blob, PARCEL_BYTES};
 
 use super::{Queue, Time, scripts};
@@ -8,6 +9,9 @@ use crate::QueueError;
 
 /// How many blobs one round trip asks about.
 const PAGE: usize = 1000;
+
+/// How long a blob stays that no batch holds.
+const UNHELD_SECONDS: u64 = 2 * 3600;
 
 /// Who stores a blob, which decides whether a full Redis takes it.
 #[derive(Clone, Copy, Debug)]
@@ -17,12 +21,16 @@ pub enum Origin {
 }
 
 impl Queue {
-    pub async fn missing(&self, digests: &[Digest]) -> Result<Vec<Digest>, QueueError> {
+    pub async fn missing(
+        &self,
+        owner: &Owner,
+        digests: &[Digest],
+    ) -> Result<Vec<Digest>, QueueError> {
         let mut missing = Vec::new();
         for page in digests.chunks(PAGE) {
             let mut pipeline = redis::pipe();
             for digest in page {
-                pipeline.exists(format!("proofmark:blob:{digest}"));
+                pipeline.exists(format!("proofmark:blob:{owner}:{digest}"));
             }
             let stored = pipeline.query_async(&mut self.redis.clone()).await;
             let stored: Vec<bool> = self.noting_outage(stored)?;
@@ -33,7 +41,12 @@ impl Queue {
     }
 
     /// Each blob must have been checked against its digest.
-    pub async fn store(&self, blobs: &[Blob], origin: Origin) -> Result<(), QueueError> {
+    pub async fn store(
+        &self,
+        owner: &Owner,
+        blobs: &[Blob],
+        origin: Origin,
+    ) -> Result<(), QueueError> {
         if blobs.is_empty() {
             return Ok(());
         }
@@ -41,6 +54,7 @@ impl Queue {
             Origin::NewBatch => scripts::STORE_NEW.at(Time::Redis),
             Origin::Job => scripts::STORE_MADE.at(Time::Redis),
         };
+        script.arg(owner.name()).arg(UNHELD_SECONDS);
         for (digest, bytes) in blobs {
             script.arg(digest.to_string()).arg(&**bytes);
         }
@@ -48,9 +62,13 @@ impl Queue {
     }
 
     /// The first of `digests`, and as many after it as fill a parcel.
-    pub async fn load_some(&self, digests: &[Digest]) -> Result<Vec<Blob>, QueueError> {
+    pub async fn load_some(
+        &self,
+        owner: &Owner,
+        digests: &[Digest],
+    ) -> Result<Vec<Blob>, QueueError> {
         let mut script = scripts::LOAD.at(Time::Redis);
-        script.arg(PARCEL_BYTES);
+        script.arg(owner.name()).arg(PARCEL_BYTES);
         for digest in digests.iter().take(PAGE) {
             script.arg(digest.to_string());
         }
@@ -61,8 +79,8 @@ impl Queue {
             .collect()
     }
 
-    pub(super) async fn load_one(&self, digest: Digest) -> Result<Blob, QueueError> {
-        let blob = self.load_some(&[digest]).await?.pop();
+    pub(super) async fn load_one(&self, owner: &Owner, digest: Digest) -> Result<Blob, QueueError> {
+        let blob = self.load_some(owner, &[digest]).await?.pop();
         blob.ok_or(QueueError::NoBlob(digest))
     }
 }

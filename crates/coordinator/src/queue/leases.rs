@@ -1,13 +1,23 @@
 //! Handing jobs out, and taking back those that did not finish.
 
-use proofmark_course::Digest;
-use proofmark_plan::JobKind;
-use proofmark_proto::parcel::PARCEL_BYTES;
-use proofmark_proto::{Claimant, Document, Lease};
+use std::sync::Arc;
 
-use super::batches::stored_digest;
-use super::{ATTEMPTS, Origin, Queue, Time, scripts};
+use proofmark_course::Digest;
+use proofmark_plan::{Job, JobKind};
+use proofmark_proto::parcel::PARCEL_BYTES;
+use proofmark_proto::{Claimant, Document, Lease, Owner};
+
+use super::batches::{stored_digest, stored_owner};
+use super::{ATTEMPTS, LOSSES, Origin, Queue, Time, scripts};
 use crate::QueueError;
+
+/// How many leases a coordinator remembers, and the longest JSON of their jobs.
+pub(super) const REMEMBERED: usize = 10_000;
+const REMEMBERED_BYTES: usize = 2048;
+
+/// After so many failures or losses a job runs alone. Those beside one that kills its worker thus lose
+/// at most these.
+const SUSPECT: u32 = 2;
 
 #[derive(Debug)]
 pub enum Claim {
@@ -17,49 +27,105 @@ pub enum Claim {
     Nothing,
 }
 
-/// What `claim.lua` returns.
-type Claimed = (String, String, Vec<u8>, u32, Option<String>);
+/// What does not change of a lease. Only Redis knows whether it is still held.
+pub struct Held {
+    pub token: String,
+    pub batch: String,
+    pub owner: Owner,
+    pub plan: Digest,
+    pub job: Job,
+    failures: u32,
+    losses: u32,
+}
+
+/// What `describe` in `queues.lua` returns.
+type Described = (String, String, String, String, Vec<u8>, u32, u32);
+
+impl Held {
+    /// With the job's JSON.
+    fn read(
+        (token, batch, owner, plan, json, failures, losses): Described,
+    ) -> Result<(Arc<Self>, Vec<u8>), QueueError> {
+        let held = Self {
+            token,
+            batch,
+            owner: stored_owner(&owner)?,
+            plan: stored_digest(&plan)?,
+            job: serde_json::from_slice(&json)
+                .map_err(|error| QueueError::malformed("the job", error))?,
+            failures,
+            losses,
+        };
+        Ok((Arc::new(held), json))
+    }
+
+    fn attempt(&self) -> u32 {
+        self.failures + self.losses + 1
+    }
+}
 
 impl Queue {
     pub async fn claim(&self, claimant: &Claimant, now: Time) -> Result<Claim, QueueError> {
-        let cache = Digest::of(claimant.toolchain.as_bytes()).to_string();
         let mut script = scripts::CLAIM.at(now);
         script.arg(self.stretch()).arg(self.lease_millis());
         script.arg(&claimant.name).arg(&claimant.toolchain);
-        script.arg(cache);
+        script.arg(scripts::tag(Some(&claimant.toolchain)));
         for kind in JobKind::ALL {
             if claimant.kinds.contains(&kind) {
                 script.arg(kind.name());
             }
         }
-        let claimed: Option<Claimed> = self.run(&script).await?;
-        let Some((token, batch, json, attempt, earlier)) = claimed else {
+        let claimed: Option<(Described, u64, Option<String>)> = self.run(&script).await?;
+        let Some((described, waited, earlier)) = claimed else {
             return Ok(Claim::Nothing);
         };
+        let (held, json) = Held::read(described)?;
+        let waits = self
+            .metrics
+            .waits
+            .with_label_values(&[held.job.kind().name()]);
+        waits.observe(waited as f64 / 1e3);
         if let Some(earlier) = earlier {
-            match self.reuse(&token, stored_digest(&earlier)?, now).await {
+            match self.reuse(&held, &earlier, now).await {
                 Ok(true) => return Ok(Claim::Reused),
                 Ok(false) | Err(QueueError::NoBlob(_) | QueueError::Malformed(_)) => {}
                 Err(error) => return Err(error),
             }
         }
-        let job_id = Digest::of(&json);
+        if json.len() <= REMEMBERED_BYTES {
+            self.given.insert(held.token.clone(), held.clone());
+        }
         let job = if json.len() > PARCEL_BYTES {
-            self.store(&[(job_id, json.into())], Origin::Job).await?;
-            Document::Stored(job_id)
+            let digest = Digest::of(&json);
+            self.store(&held.owner, &[(digest, json.into())], Origin::Job)
+                .await?;
+            Document::Stored(digest)
         } else {
             Document::Inline(json)
         };
         Ok(Claim::Leased(Lease {
-            token,
-            batch,
-            job_id,
+            token: held.token.clone(),
+            batch: held.batch.clone(),
+            owner: held.owner.clone(),
+            job_id: held.job.id(),
             job,
-            attempt,
-            // The jobs beside one that kills its worker lose attempts too, but never their last.
-            alone: attempt >= ATTEMPTS,
-            duration: self.lease,
+            attempt: held.attempt(),
+            alone: held.failures.max(held.losses) >= SUSPECT,
+            duration: self.settings.lease,
         }))
+    }
+
+    /// For a call that ends the lease. `None` if it is known to have ended.
+    pub(super) async fn recall(
+        &self,
+        token: &str,
+        now: Time,
+    ) -> Result<Option<Arc<Held>>, QueueError> {
+        if let Some((_, held)) = self.given.remove(token) {
+            return Ok(Some(held));
+        }
+        let described: Option<Described> = self.run(scripts::INSPECT.at(now).arg(token)).await?;
+        Ok(described.map(Held::read).transpose()?.map(|(held, _)| held))
     }
 
     /// Like each call on a lease, says whether it was still held.
@@ -71,7 +137,8 @@ impl Queue {
 
     /// Puts the job back without using up an attempt.
     pub async fn release(&self, token: &str, now: Time) -> Result<bool, QueueError> {
-        let kind = self.requeue(token, false, now).await?;
+        self.given.remove(token);
+        let kind = self.requeue(token, 0, now).await?;
         if let Some(kind) = &kind {
             self.metrics.releases.with_label_values(&[kind]).inc();
         }
@@ -80,39 +147,46 @@ impl Queue {
 
     /// Puts the job back, or after its last attempt ends it as an internal error.
     pub async fn fail(&self, token: &str, message: &str, now: Time) -> Result<bool, QueueError> {
-        let Some(held) = self.inspect(token, now).await? else {
+        let Some(held) = self.recall(token, now).await? else {
             return Ok(false);
         };
-        let kind = held.job.kind().name();
-        self.metrics.failures.with_label_values(&[kind]).inc();
-        tracing::warn!(lease = %token, kind, attempt = held.attempt, cause = message, "a job failed");
-        if held.attempt >= ATTEMPTS {
-            return self.give_up(&held, message, now).await;
+        let was_held = match held.failures + 1 {
+            ATTEMPTS.. => self.give_up(&held, message, now).await?,
+            _ => self.requeue(token, 1, now).await?.is_some(),
+        };
+        if was_held {
+            let (batch, job, kind) = (&held.batch, held.job.id(), held.job.kind().name());
+            self.metrics.failures.with_label_values(&[kind]).inc();
+            tracing::warn!(%batch, %job, kind, attempt = held.attempt(), cause = message, "a job failed");
         }
-        Ok(self.requeue(token, true, now).await?.is_some())
+        Ok(was_held)
     }
 
     async fn requeue(
         &self,
         token: &str,
-        failed: bool,
+        failures: u32,
         now: Time,
     ) -> Result<Option<String>, QueueError> {
-        let mut script = scripts::REQUEUE.at(now);
-        self.run(script.arg(token).arg(failed)).await
+        self.run(scripts::REQUEUE.at(now).arg(token).arg(failures))
+            .await
     }
 
     /// Takes back the jobs of expired leases. A pause of over half a lease between two sweeps
     /// counts as an outage of this coordinator.
     pub async fn sweep(&self, now: Time) -> Result<(), QueueError> {
         let mut script = scripts::SWEEP.at(now);
-        script.arg(self.stretch()).arg(self.lease_millis());
-        let expired: Vec<(String, String, String, bool)> = self.run(&script).await?;
+        script
+            .arg(self.stretch())
+            .arg(self.lease_millis())
+            .arg(LOSSES);
+        let expired: Vec<(String, String, String, String, String, bool)> =
+            self.run(&script).await?;
         let mut swept = Ok(());
-        for (token, kind, worker, last_attempt) in expired {
+        for (token, batch, job, kind, worker, is_last) in expired {
             self.metrics.expiries.with_label_values(&[&kind]).inc();
-            tracing::warn!(lease = %token, kind, worker, "a lease expired");
-            if last_attempt {
+            tracing::warn!(%batch, %job, kind, worker, "a lease expired");
+            if is_last {
                 swept = swept.and(self.abandon(&token, now).await);
             }
         }
@@ -120,8 +194,8 @@ impl Queue {
     }
 
     async fn abandon(&self, token: &str, now: Time) -> Result<(), QueueError> {
-        if let Some(held) = self.inspect(token, now).await? {
-            let message = format!("its worker was lost on the last of {ATTEMPTS} attempts");
+        if let Some(held) = self.recall(token, now).await? {
+            let message = format!("its worker was lost {LOSSES} times");
             self.give_up(&held, &message, now).await?;
         }
         Ok(())

@@ -5,32 +5,51 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use proofmark_proto::{KEEPALIVE, fresh_id};
+use quick_cache::sync::Cache;
 use redis::aio::{ConnectionManager, ConnectionManagerConfig};
 use redis::io::tcp::TcpSettings;
 use redis::io::tcp::socket2::TcpKeepalive;
-use redis::{InfoDict, IntoConnectionInfo};
+use redis::{InfoDict, IntoConnectionInfo, TlsCertificates};
 
-use super::{Queue, Time, batches, scripts};
+use super::{Queue, Time, leases, plans, scripts};
 use crate::metrics::Metrics;
-use crate::{OpenError, QueueError};
+use crate::{OpenError, QueueError, Settings};
 
 /// Of the keys and what they hold.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 const OLDEST_REDIS: u32 = 7;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 
+fn client(settings: &Settings) -> Result<redis::Client, OpenError> {
+    let tcp = TcpSettings::default()
+        .set_nodelay(true)
+        .set_keepalive(TcpKeepalive::new().with_time(KEEPALIVE))
+        .set_user_timeout(ANSWER_TIMEOUT);
+    let address = settings
+        .redis
+        .trim()
+        .into_connection_info()
+        .map_err(|_| OpenError::Url)?;
+    let mut login = address.redis_settings().clone();
+    if let Some(password) = &settings.redis_password {
+        login = login.set_password(password.trim());
+    }
+    let address = address.set_tcp_settings(tcp).set_redis_settings(login);
+    let Some(authority) = settings.redis_authority.clone() else {
+        return redis::Client::open(address).map_err(|_| OpenError::Url);
+    };
+    let certificates = TlsCertificates {
+        client_tls: None,
+        root_cert: Some(authority),
+    };
+    redis::Client::build_with_tls(address, certificates).map_err(OpenError::Tls)
+}
+
 impl Queue {
-    pub async fn open(url: &str, lease: Duration) -> Result<Self, OpenError> {
-        let tcp = TcpSettings::default()
-            .set_nodelay(true)
-            .set_keepalive(TcpKeepalive::new().with_time(KEEPALIVE))
-            .set_user_timeout(ANSWER_TIMEOUT);
-        let client = url
-            .into_connection_info()
-            .and_then(|address| redis::Client::open(address.set_tcp_settings(tcp)))
-            .map_err(|_| OpenError::Url)?;
+    pub async fn open(settings: Settings) -> Result<Self, OpenError> {
+        let client = client(&settings)?;
         // During an outage calls fail at once, and their callers try again.
         let config = ConnectionManagerConfig::new()
             .set_number_of_retries(0)
@@ -40,10 +59,11 @@ impl Queue {
         let queue = Self {
             client,
             redis: redis.map_err(QueueError::from)?,
-            lease,
+            settings,
             name: fresh_id(),
             outages: AtomicU64::new(0),
-            plans: batches::plans(),
+            plans: plans::cache(),
+            given: Cache::new(leases::REMEMBERED),
             metrics: Metrics::new(),
         };
 
@@ -69,6 +89,14 @@ impl Queue {
         let settings: HashMap<String, String> = self.query(&command).await.unwrap_or_default();
         let is = |name: &str, value: &str| settings.get(name).is_some_and(|found| found == value);
         is("appendonly", "yes") && is("appendfsync", "always")
+    }
+
+    /// The bytes that Redis uses, and its `maxmemory`.
+    pub(crate) async fn memory(&self) -> Result<(u64, u64), QueueError> {
+        let info: InfoDict = self.query(redis::cmd("INFO").arg("memory")).await?;
+        Ok(["used_memory", "maxmemory"]
+            .map(|field| info.get(field).unwrap_or(0))
+            .into())
     }
 
     pub(super) async fn check_eviction(&self) -> Result<(), QueueError> {

@@ -6,10 +6,11 @@
 use std::time::Duration;
 
 use proofmark_course::Digest;
-use proofmark_plan::{Finished, Job, JobKind, Outcome, Progress};
+use proofmark_plan::{Finished, Job, JobKind, Outcome, Progress, Schedule};
 use proofmark_proto::Document;
 
 use super::batches::stored_digest;
+use super::leases::Held;
 use super::scripts::{self, Counts};
 use super::{Queue, Time, barrier};
 use crate::QueueError;
@@ -17,100 +18,110 @@ use crate::QueueError;
 /// Keeps a batch's sum of microseconds far from overflow, which would stop a script halfway.
 const MOST_CPU_SECONDS: f64 = 1e5;
 
-/// A lease that was held a moment ago.
-pub struct Held<'a> {
-    token: &'a str,
-    batch: String,
-    plan: Digest,
-    pub job: Job,
-    pub attempt: u32,
-    age: Duration,
+/// A result, and the blobs that it names.
+struct Delivery<'a> {
+    result: Document,
+    made: &'a [Digest],
+    is_earlier: bool,
+}
+
+#[derive(PartialEq)]
+enum Stored {
+    Yes,
+    LeaseEnded,
+    /// The batches that held a blob of it have been deleted.
+    BlobGone,
 }
 
 impl Queue {
-    /// `result` is a `Finished`. It is dropped if the lease has ended.
+    /// `result` is a `Finished`, and `made` the blobs that its job stored. It is dropped if the lease has ended.
     pub async fn complete(
         &self,
         token: &str,
         result: Document,
+        made: &[Digest],
         now: Time,
     ) -> Result<bool, QueueError> {
-        let accepted = match self.inspect(token, now).await? {
-            Some(held) => self.finish(&held, result, false, now).await?,
-            None => false,
+        let delivery = Delivery {
+            result,
+            made,
+            is_earlier: false,
         };
-        if !accepted {
-            self.metrics.late_results.inc();
+        let stored = match self.recall(token, now).await? {
+            Some(held) => self.finish(&held, delivery, now).await?,
+            None => Stored::LeaseEnded,
+        };
+        match stored {
+            Stored::Yes => {}
+            Stored::LeaseEnded => self.metrics.late_results.inc(),
+            Stored::BlobGone => _ = self.release(token, now).await?,
         }
-        Ok(accepted)
+        Ok(stored == Stored::Yes)
     }
 
-    /// Says `false` if the job must run although it has an earlier result.
+    /// `earlier` is the job's entry in the cache. Says `false` if the job must run all the same.
     pub(super) async fn reuse(
         &self,
-        token: &str,
-        earlier: Digest,
+        held: &Held,
+        earlier: &str,
         now: Time,
     ) -> Result<bool, QueueError> {
-        if let Some(held) = self.inspect(token, now).await? {
-            if !self.plan(held.plan).await?.reuses(&held.job) {
-                return Ok(false);
-            }
-            let result = Document::Stored(earlier);
-            self.finish(&held, result, true, now).await?;
+        if !self
+            .plan(&held.owner, held.plan)
+            .await?
+            .schedule
+            .reuses(&held.job)
+        {
+            return Ok(false);
         }
-        Ok(true)
+        let digests = earlier
+            .split(' ')
+            .map(stored_digest)
+            .collect::<Result<Vec<_>, _>>()?;
+        let delivery = Delivery {
+            result: Document::Stored(digests[0]),
+            made: &digests[1..],
+            is_earlier: true,
+        };
+        Ok(self.finish(held, delivery, now).await? != Stored::BlobGone)
     }
 
     pub(super) async fn give_up(
         &self,
-        held: &Held<'_>,
-        message: &str,
+        held: &Held,
+        cause: &str,
         now: Time,
     ) -> Result<bool, QueueError> {
         let finished = Finished {
-            outcome: Outcome::InternalError(message.into()),
+            outcome: Outcome::InternalError(cause.into()),
             cpu_seconds: 0.0,
         };
         let json = serde_json::to_vec(&finished).expect("a result has only string keys");
-        self.finish(held, Document::Inline(json), false, now).await
-    }
-
-    pub(super) async fn inspect<'a>(
-        &self,
-        token: &'a str,
-        now: Time,
-    ) -> Result<Option<Held<'a>>, QueueError> {
-        let mut script = scripts::INSPECT.at(now);
-        let lease: Option<(String, String, Vec<u8>, u32, u64)> =
-            self.run(script.arg(token)).await?;
-        let Some((batch, plan, json, attempt, age)) = lease else {
-            return Ok(None);
+        let delivery = Delivery {
+            result: Document::Inline(json),
+            made: &[],
+            is_earlier: false,
         };
-        let job = serde_json::from_slice(&json);
-        Ok(Some(Held {
-            token,
-            batch,
-            plan: stored_digest(&plan)?,
-            job: job.map_err(|error| QueueError::malformed("the job", error))?,
-            attempt,
-            age: Duration::from_millis(age),
-        }))
+        let is_stored = self.finish(held, delivery, now).await? == Stored::Yes;
+        if is_stored {
+            let (batch, job, kind) = (&held.batch, held.job.id(), held.job.kind().name());
+            tracing::error!(%batch, %job, kind, cause, "a job ends as an internal error");
+        }
+        Ok(is_stored)
     }
 
     async fn finish(
         &self,
-        held: &Held<'_>,
-        result: Document,
-        cached: bool,
+        held: &Held,
+        delivery: Delivery<'_>,
         now: Time,
-    ) -> Result<bool, QueueError> {
-        let (digest, finished, unstored) = match result {
+    ) -> Result<Stored, QueueError> {
+        let (digest, finished, unstored) = match delivery.result {
             Document::Inline(json) => (Digest::of(&json), serde_json::from_slice(&json), json),
-            Document::Stored(digest) => {
-                let (_, json) = self.load_one(digest).await?;
-                (digest, serde_json::from_slice(&json), Vec::new())
-            }
+            Document::Stored(digest) => match self.load_one(&held.owner, digest).await {
+                Err(QueueError::NoBlob(_)) => return Ok(Stored::BlobGone),
+                loaded => (digest, serde_json::from_slice(&loaded?.1), Vec::new()),
+            },
         };
         let finished: Finished =
             finished.map_err(|error| QueueError::malformed("the result", error))?;
@@ -119,61 +130,76 @@ impl Queue {
             let message = format!("the result is not that of a {kind} job");
             return Err(QueueError::Malformed(message));
         }
-        let plan = self.plan(held.plan).await?;
-        let faulty = outcome.has_internal_error();
+        let planned = match self.plan(&held.owner, held.plan).await {
+            // A batch holds its plan until it is deleted.
+            Err(QueueError::NoBlob(_)) => return Ok(Stored::LeaseEnded),
+            planned => planned?,
+        };
+        let plan = &planned.schedule;
+        let is_reusable = !outcome.has_internal_error() && plan.keeps(&held.job);
 
-        let mut counts = Counts::from([
-            (format!("{kind}:done"), 1),
-            ("internal_errors".into(), faulty.into()),
-        ]);
-        if cached {
-            counts.insert(format!("{kind}:cached"), 1);
-        } else {
-            let micros = finished.cpu_seconds.clamp(0.0, MOST_CPU_SECONDS) * 1e6;
-            counts.insert(format!("{kind}:cpu_micros"), micros as i64);
-        }
-        for (kind, jobs) in plan.forgone(&held.job, outcome) {
-            counts.insert(format!("{kind}:total"), -(jobs as i64));
-        }
         let arrival = plan.arrival(&held.job, outcome);
         let mut behind_barrier: Option<Vec<Job>> = None;
-        let accepted = loop {
+        let (age, answer) = loop {
+            let opens = behind_barrier.is_some();
             let mut successors = plan.successors(&held.job, outcome);
-            successors.extend(behind_barrier.iter().flatten().cloned());
-            let mut counts = counts.clone();
-            if let unforeseen @ 1.. = Progress::unforeseen(&successors) {
-                counts.insert(format!("{}:total", JobKind::Class), unforeseen as i64);
-            }
+            successors.extend(behind_barrier.take().into_iter().flatten());
+            let counts = counts(plan, &held.job, &finished, delivery.is_earlier, &successors);
             let mut script = scripts::FINISH.at(now);
-            script.arg(held.token).arg(digest.to_string());
-            script.arg(&unstored).arg(!faulty);
-            barrier::add_arrival(&mut script, arrival.as_ref(), behind_barrier.is_some());
-            scripts::add_work(&mut script, &counts, &successors);
-            let answer: String = self.run(&script).await?;
-            behind_barrier = match (answer.as_str(), &arrival, behind_barrier) {
-                ("mistaken", Some(last), None) => Some(
-                    self.behind_barrier(&held.batch, &plan, last, &finished)
-                        .await?,
-                ),
+            script
+                .arg(&held.token)
+                .arg(digest.to_string())
+                .arg(&unstored);
+            script.arg(scripts::list(delivery.made)).arg(is_reusable);
+            barrier::add_arrival(&mut script, arrival.as_ref(), opens);
+            scripts::add_work(&mut script, &counts, successors);
+            let (age, answer): (u64, String) = self.run(&script).await?;
+            match (answer.as_str(), &arrival) {
+                ("mistaken", Some(last)) if !opens => {
+                    behind_barrier =
+                        Some(self.behind_barrier(held, &planned, last, &finished).await?);
+                }
                 // Only a Redis that has just lost writes can answer so.
-                ("mistaken", ..) => None,
-                (answer, ..) => break answer == "stored",
-            };
+                ("mistaken", _) => {}
+                ("ended", _) => return Ok(Stored::LeaseEnded),
+                ("missing", _) => return Ok(Stored::BlobGone),
+                _ => break (Duration::from_millis(age), answer),
+            }
         };
 
-        if accepted {
-            let label = match (faulty, cached) {
-                (true, _) => "internal_error",
-                (_, true) => "cached",
-                _ => "ran",
-            };
-            let (metrics, kind) = (&self.metrics, kind.name());
-            metrics.finished.with_label_values(&[kind, label]).inc();
-            if !faulty && !cached {
-                let durations = metrics.durations.with_label_values(&[kind]);
-                durations.observe(held.age.as_secs_f64());
-            }
+        self.metrics
+            .record(kind, outcome, (!delivery.is_earlier).then_some(age));
+        if answer == "closed" {
+            tracing::info!(batch = %held.batch, "a batch has finished");
         }
-        Ok(accepted)
+        Ok(Stored::Yes)
     }
+}
+
+/// What the end of `job` adds to its batch's counters.
+fn counts(
+    plan: &Schedule,
+    job: &Job,
+    finished: &Finished,
+    is_earlier: bool,
+    successors: &[Job],
+) -> Counts {
+    let kind = job.kind();
+    let mut counts = Counts::from([(format!("{kind}:done"), 1)]);
+    if finished.outcome.has_internal_error() {
+        counts.insert("internal_errors".into(), 1);
+    }
+    if is_earlier {
+        counts.insert(format!("{kind}:cached"), 1);
+    } else {
+        let micros = finished.cpu_seconds.clamp(0.0, MOST_CPU_SECONDS) * 1e6;
+        counts.insert(format!("{kind}:cpu_micros"), micros as i64);
+    }
+    for (kind, jobs) in plan.forgone(job, &finished.outcome) {
+        counts.insert(format!("{kind}:total"), -(jobs as i64));
+    }
+    if let unforeseen @ 1.. = Progress::unforeseen(successors) {
+        counts.insert(format!("{}:total", JobKind::Class), unforeseen as i64);
+    }
+    counts
 }

@@ -3,38 +3,51 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use proofmark_course::Digest;
 use proofmark_plan::{Job, JobKind};
 use redis::ScriptInvocation;
 
-use super::{ATTEMPTS, Time};
+use super::Time;
 
 /// Redis refuses such a script before it starts.
 const NEW_WORK: &str = "";
-/// An accepted batch must lose nothing, so it goes on past `maxmemory`.
+/// An accepted batch must lose nothing, so it goes on past `maxmemory`. So does what makes room.
 const ACCEPTED_WORK: &str = " flags=allow-oom";
 const READS: &str = " flags=no-writes";
 
+/// A script defines its functions anew in each call, so it names the parts of `lua/shared` that it uses.
 macro_rules! scripts {
-    ($($name:ident: $file:literal, $flags:ident;)*) => {$(
-        pub static $name: LazyLock<Script> =
-            LazyLock::new(|| Script::new($flags, include_str!(concat!("../lua/", $file))));
+    ($($name:ident: $file:literal, $flags:ident $(, $part:literal)*;)*) => {$(
+        pub static $name: LazyLock<Script> = LazyLock::new(|| Script::new($flags, concat!(
+            include_str!("../lua/shared/prelude.lua"),
+            $(include_str!(concat!("../lua/shared/", $part, ".lua")),)*
+            include_str!(concat!("../lua/", $file, ".lua")),
+        )));
     )*};
 }
 
 scripts! {
-    STORE_NEW: "store.lua", NEW_WORK;
-    SUBMIT: "submit.lua", NEW_WORK;
-    FORMAT: "format.lua", ACCEPTED_WORK;
-    STORE_MADE: "store.lua", ACCEPTED_WORK;
-    CLAIM: "claim.lua", ACCEPTED_WORK;
-    RENEW: "renew.lua", ACCEPTED_WORK;
-    FINISH: "finish.lua", ACCEPTED_WORK;
-    REQUEUE: "requeue.lua", ACCEPTED_WORK;
-    SWEEP: "sweep.lua", ACCEPTED_WORK;
-    CANCEL: "cancel.lua", ACCEPTED_WORK;
-    LOAD: "load.lua", READS;
-    INSPECT: "inspect.lua", READS;
-    STATUS: "status.lua", READS;
+    STORE_NEW: "store", NEW_WORK;
+    SUBMIT: "start", NEW_WORK, "queues", "holds", "endings";
+    RESTART: "start", ACCEPTED_WORK, "queues", "holds", "endings";
+    FORMAT: "format", ACCEPTED_WORK;
+    STORE_MADE: "store", ACCEPTED_WORK;
+    HEARTBEAT: "heartbeat", ACCEPTED_WORK;
+    WORKERS: "workers", ACCEPTED_WORK;
+    CLAIM: "claim", ACCEPTED_WORK, "queues", "holds";
+    RENEW: "renew", ACCEPTED_WORK, "queues";
+    FINISH: "finish", ACCEPTED_WORK, "queues", "holds", "endings";
+    REQUEUE: "requeue", ACCEPTED_WORK, "queues";
+    SWEEP: "sweep", ACCEPTED_WORK, "queues";
+    CANCEL: "cancel", ACCEPTED_WORK, "queues", "endings";
+    PURGE: "purge", ACCEPTED_WORK, "queues", "endings";
+    REAP: "reap", ACCEPTED_WORK, "holds";
+    LOAD: "load", READS;
+    INSPECT: "inspect", READS, "queues";
+    STATUS: "status", READS;
+    RESULTS: "results", READS, "holds";
+    RUNNING: "running", READS, "queues";
+    TROUBLED: "troubled", READS;
 }
 
 pub struct Script(redis::Script);
@@ -42,9 +55,11 @@ pub struct Script(redis::Script);
 impl Script {
     fn new(flags: &str, body: &str) -> Self {
         let kinds = JobKind::ALL.map(|kind| format!("'{kind}'")).join(", ");
-        let prelude = include_str!("../lua/prelude.lua");
+        let load = JobKind::ALL
+            .map(|kind| format!("'{kind}:pending', '{kind}:running'"))
+            .join(", ");
         Self(redis::Script::new(&format!(
-            "#!lua{flags}\nlocal KINDS, ATTEMPTS = {{ {kinds} }}, {ATTEMPTS}\n{prelude}\n{body}"
+            "#!lua{flags}\nlocal KINDS, LOAD_FIELDS = {{ {kinds} }}, {{ {load} }}\n{body}"
         )))
     }
 
@@ -60,12 +75,23 @@ impl Script {
 pub type Counts = BTreeMap<String, i64>;
 
 /// The last arguments of a script that calls `add_counts` and `enqueue`.
-pub fn add_work(script: &mut ScriptInvocation<'_>, counts: &Counts, jobs: &[Job]) {
-    let counts = counts.iter().map(|(field, n)| (field, n.to_string()));
-    script.arg(serde_json::Value::from_iter(counts).to_string());
+pub fn add_work(script: &mut ScriptInvocation<'_>, counts: &Counts, jobs: Vec<Job>) {
+    let counts = counts.iter().map(|(field, n)| format!("{field}={n} "));
+    script.arg(String::from_iter(counts));
     for job in jobs {
-        let json = serde_json::to_vec(job).expect("a job has only string keys");
+        let json = serde_json::to_vec(&job).expect("a job has only string keys");
         let (kind, id) = (job.kind().name(), job.id().to_string());
         script.arg(kind).arg(id).arg(json);
     }
+}
+
+/// As one argument, with a space before each.
+pub fn list(digests: &[Digest]) -> String {
+    digests.iter().map(|digest| format!(" {digest}")).collect()
+}
+
+/// What stands for a toolchain or a learner in a key. It is empty for none.
+pub fn tag(text: Option<&str>) -> String {
+    let digest = text.map(|text| Digest::of(text.as_bytes()).to_string());
+    digest.map_or(String::new(), |digest| digest[..32].into())
 }

@@ -1,43 +1,82 @@
 //! `proofmark.v1.Batches`.
 
 use proofmark_proto::v1::batches_server::Batches;
-use proofmark_proto::{digest, job_kind, v1};
+use proofmark_proto::{BatchStatus, digest, job_kind, v1};
 use tonic::{Request, Response};
 
 use super::{Answer, Service};
-use crate::Time;
+use crate::{Caller, Time};
 
 #[tonic::async_trait]
 impl Batches for Service {
     async fn submit(&self, request: Request<v1::SubmitRequest>) -> Answer<v1::Batch> {
-        let request = request.get_ref();
-        let (key, plan) = (&request.idempotency_key, digest(&request.plan)?);
-        let status = self.queue.submit(key, plan, request.no_cache, Time::Redis);
-        Ok(Response::new(status.await?.into()))
+        let (_, owner) = self.admit(&request, Caller::may_grade)?;
+        let order = request.into_inner().try_into()?;
+        Ok(Response::new(
+            self.queue.submit(&owner, &order, Time::Redis).await?.into(),
+        ))
     }
 
     async fn get(&self, request: Request<v1::GetRequest>) -> Answer<v1::Batch> {
-        let status = self.queue.status(&request.get_ref().batch, Time::Redis);
-        Ok(Response::new(status.await?.into()))
+        let status = self.admit_to(&request, &request.get_ref().batch).await?;
+        Ok(Response::new(status.into()))
     }
 
     async fn list_results(
         &self,
         request: Request<v1::ListResultsRequest>,
     ) -> Answer<v1::ListResultsResponse> {
-        let request = request.get_ref();
-        let kind = job_kind(request.kind)?;
-        let page = self.queue.results(&request.batch, kind, request.offset);
-        let results = page.await?.into_iter().map(|(job, result)| v1::JobResult {
+        let v1::ListResultsRequest {
+            batch,
+            kind,
+            offset,
+        } = request.get_ref();
+        self.admit_to(&request, batch).await?;
+        let (restarts, page) = self.queue.results(batch, job_kind(*kind)?, *offset).await?;
+        let results = page.into_iter().map(|(job, result)| v1::JobResult {
             job: job.to_string(),
             result: result.to_string(),
         });
         let results = results.collect();
-        Ok(Response::new(v1::ListResultsResponse { results }))
+        Ok(Response::new(v1::ListResultsResponse { results, restarts }))
     }
 
     async fn cancel(&self, request: Request<v1::CancelRequest>) -> Answer<v1::Batch> {
-        let status = self.queue.cancel(&request.get_ref().batch, Time::Redis);
-        Ok(Response::new(status.await?.into()))
+        let status = self.admit_to(&request, &request.get_ref().batch).await?;
+        Ok(Response::new(
+            self.queue.cancel(&status.id, Time::Redis).await?.into(),
+        ))
+    }
+
+    async fn list(&self, request: Request<v1::ListRequest>) -> Answer<v1::ListResponse> {
+        let (_, owner) = self.admit(&request, Caller::may_grade)?;
+        let v1::ListRequest { learner, offset } = request.get_ref();
+        let learner = Some(learner.as_str()).filter(|learner| !learner.is_empty());
+        let batches = self.queue.list(&owner, learner, *offset).await?;
+        Ok(Response::new(v1::ListResponse { batches }))
+    }
+
+    async fn replace(&self, request: Request<v1::ReplaceRequest>) -> Answer<v1::Batch> {
+        let v1::ReplaceRequest {
+            batch,
+            plan,
+            restarts,
+        } = request.get_ref();
+        let was = BatchStatus {
+            restarts: *restarts,
+            ..self.admit_to(&request, batch).await?
+        };
+        Ok(Response::new(
+            self.queue
+                .replace(&was, digest(plan)?, Time::Redis)
+                .await?
+                .into(),
+        ))
+    }
+
+    async fn purge(&self, request: Request<v1::PurgeRequest>) -> Answer<v1::PurgeResponse> {
+        let status = self.admit_to(&request, &request.get_ref().batch).await?;
+        self.queue.purge(&status.id, Time::Redis).await?;
+        Ok(Response::new(v1::PurgeResponse {}))
     }
 }

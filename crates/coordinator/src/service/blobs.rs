@@ -3,34 +3,41 @@
 use proofmark_course::Digest;
 use proofmark_proto::parcel::{Unpacker, pack};
 use proofmark_proto::v1::blobs_server::Blobs;
-use proofmark_proto::{digests, v1};
+use proofmark_proto::{Owner, digests, v1};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, Service};
-use crate::{Origin, Queue};
+use crate::{Caller, Origin, Queue, QueueError};
 
 type Delivery = Result<v1::Parcel, Status>;
 
 #[tonic::async_trait]
 impl Blobs for Service {
     async fn find_missing(&self, request: Request<v1::Digests>) -> Answer<v1::Digests> {
-        let missing = self.queue.missing(&digests(request.get_ref())?).await?;
+        let (_, owner) = self.admit(&request, |_| true)?;
+        let missing = self
+            .queue
+            .missing(&owner, &digests(request.get_ref())?)
+            .await?;
         Ok(Response::new(missing.as_slice().into()))
     }
 
     async fn put(&self, request: Request<Streaming<v1::Parcel>>) -> Answer<v1::PutResponse> {
-        self.receive(request.into_inner(), Origin::NewBatch).await
+        let (_, owner) = self.admit(&request, Caller::may_grade)?;
+        self.receive(&owner, request.into_inner(), Origin::NewBatch)
+            .await
     }
 
     type GetStream = ReceiverStream<Delivery>;
 
     async fn get(&self, request: Request<v1::Digests>) -> Answer<Self::GetStream> {
+        let (_, owner) = self.admit(&request, |_| true)?;
         let (queue, wanted) = (self.queue.clone(), digests(request.get_ref())?);
         let (sender, parcels) = mpsc::channel(1);
         tokio::spawn(async move {
-            if let Err(status) = send(&queue, &wanted, &sender).await {
+            if let Err(status) = send(&queue, &owner, &wanted, &sender).await {
                 sender.send(Err(status)).await.ok();
             }
         });
@@ -41,12 +48,24 @@ impl Blobs for Service {
 impl Service {
     pub(super) async fn receive(
         &self,
+        owner: &Owner,
         mut parcels: Streaming<v1::Parcel>,
         origin: Origin,
     ) -> Answer<v1::PutResponse> {
-        let mut unpacker = Unpacker::default();
+        let (mut unpacker, mut received) = (Unpacker::default(), 0);
+        let most = self.queue.settings().most_bytes;
         while let Some(parcel) = parcels.message().await? {
-            self.queue.store(&unpacker.unpack(parcel)?, origin).await?;
+            received += parcel
+                .pieces
+                .iter()
+                .map(|piece| piece.data.len() as u64)
+                .sum::<u64>();
+            if matches!(origin, Origin::NewBatch) && received > most {
+                return Err(QueueError::TooLarge(most >> 20).into());
+            }
+            self.queue
+                .store(owner, &unpacker.unpack(parcel)?, origin)
+                .await?;
         }
         unpacker.finish()?;
         Ok(Response::new(v1::PutResponse {}))
@@ -55,11 +74,12 @@ impl Service {
 
 async fn send(
     queue: &Queue,
+    owner: &Owner,
     mut wanted: &[Digest],
     sender: &mpsc::Sender<Delivery>,
 ) -> Result<(), Status> {
     while !wanted.is_empty() {
-        let blobs = queue.load_some(wanted).await?;
+        let blobs = queue.load_some(owner, wanted).await?;
         wanted = &wanted[blobs.len()..];
         for parcel in pack(blobs) {
             let sent = sender.send(Ok(parcel)).await;

@@ -3,19 +3,33 @@
 use std::time::Duration;
 
 use proofmark_proto::v1::work_server::Work;
-use proofmark_proto::{Claimant, LONGEST_WAIT, Lease, v1};
+use proofmark_proto::{Claimant, LONGEST_WAIT, Lease, digests, v1};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, Service};
-use crate::{Claim, Origin, QueueError, Time};
+use crate::{Caller, Claim, Origin, QueueError, Time};
+
+const HEARTBEATS_PER_LEASE: u32 = 3;
 
 type Found = Result<Option<Lease>, QueueError>;
 
 #[tonic::async_trait]
 impl Work for Service {
+    async fn heartbeat(&self, request: Request<v1::Worker>) -> Answer<v1::HeartbeatResponse> {
+        self.admit(&request, Caller::may_work)?;
+        self.queue
+            .heartbeat(&request.into_inner().try_into()?, Time::Redis)
+            .await?;
+        let interval = self.queue.settings().lease / HEARTBEATS_PER_LEASE;
+        let interval_millis = interval.as_millis() as u64;
+        Ok(Response::new(v1::HeartbeatResponse { interval_millis }))
+    }
+
     async fn claim(&self, request: Request<v1::ClaimRequest>) -> Answer<v1::ClaimResponse> {
+        self.admit(&request, Caller::may_work)?;
+
         let wait = Duration::from_millis(request.get_ref().wait_millis).min(LONGEST_WAIT);
         let claimant = Claimant::try_from(request.into_inner())?;
         let (service, (mut caller, answer)) = (self.clone(), oneshot::channel());
@@ -33,28 +47,43 @@ impl Work for Service {
     }
 
     async fn renew(&self, request: Request<v1::RenewRequest>) -> Answer<v1::LeaseState> {
+        self.admit(&request, Caller::may_work)?;
         let v1::RenewRequest { token, started } = request.into_inner();
         lease_state(self.queue.renew(&token, started, Time::Redis).await)
     }
 
     async fn complete(&self, request: Request<v1::CompleteRequest>) -> Answer<v1::LeaseState> {
-        let v1::CompleteRequest { token, result } = request.into_inner();
+        self.admit(&request, Caller::may_work)?;
+        let v1::CompleteRequest {
+            token,
+            result,
+            made,
+        } = request.into_inner();
+        let made = digests(&v1::Digests { digests: made })?;
         let result = result.unwrap_or_default().try_into()?;
-        lease_state(self.queue.complete(&token, result, Time::Redis).await)
+        lease_state(
+            self.queue
+                .complete(&token, result, &made, Time::Redis)
+                .await,
+        )
     }
 
     async fn fail(&self, request: Request<v1::FailRequest>) -> Answer<v1::LeaseState> {
+        self.admit(&request, Caller::may_work)?;
         let v1::FailRequest { token, message } = request.into_inner();
         lease_state(self.queue.fail(&token, &message, Time::Redis).await)
     }
 
     async fn release(&self, request: Request<v1::ReleaseRequest>) -> Answer<v1::LeaseState> {
+        self.admit(&request, Caller::may_work)?;
         let token = request.into_inner().token;
         lease_state(self.queue.release(&token, Time::Redis).await)
     }
 
     async fn put_blobs(&self, request: Request<Streaming<v1::Parcel>>) -> Answer<v1::PutResponse> {
-        self.receive(request.into_inner(), Origin::Job).await
+        let (_, owner) = self.admit(&request, Caller::may_work)?;
+        self.receive(&owner, request.into_inner(), Origin::Job)
+            .await
     }
 }
 
@@ -70,23 +99,26 @@ impl Service {
         caller: &mut oneshot::Sender<Found>,
     ) -> Found {
         let deadline = Instant::now() + wait;
-        let mut stopping = self.stopping.clone();
+        let (mut stopping, mut turn) = (self.stopping.clone(), None);
         loop {
             // Made before the claim, so that it hears of a job that comes just after.
-            let announced = self.work.notified();
+            let announced = self.waiting.announcements.notified();
             let reused = match self.queue.claim(claimant, Time::Redis).await? {
                 Claim::Leased(lease) => return Ok(Some(lease)),
                 Claim::Reused => true,
                 Claim::Nothing => false,
             };
+            // Others may help with a long run of earlier results.
+            turn.take_if(|_| reused);
             tokio::select! {
-                biased;
-                () = caller.closed() => return Ok(None),
-                _ = stopping.wait_for(|&stopping| stopping) => return Ok(None),
-                () = sleep_until(deadline) => return Ok(None),
-                () = async {}, if reused => {}
-                () = announced => {}
-            }
+                           biased;
+                           () = caller.closed() => return Ok(None),
+                           _ = stopping.wait_for(|&stopping| stopping) => return Ok(None),
+                           () = sleep_until(deadline) => return Ok(None),
+                           () = async {}, if reused => {}
+                           first = self.waiting.turn(claimant), if turn.is_none() => turn = Some(first),
+            () = announced, if turn.is_some() => {}
+                       }
         }
     }
 }

@@ -11,25 +11,27 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
 
-use crate::bench::{self, Bench, LEASE_MILLIS, document, open};
+use crate::rig::{self, LEASE_MILLIS, Rig, document, open};
 
-async fn submit(bench: &Bench, submissions: usize) -> (String, Plan) {
+async fn submit(rig: &Rig, submissions: usize) -> (String, Plan) {
     let assignment = Assignment {
         grammar: Some(Digest::of(b"0")),
         ..Assignment::default()
     };
     let kinds = vec![JobKind::Check, JobKind::Proof];
-    let digest = bench.upload_plan(assignment, kinds, submissions).await;
+    let digest = rig.upload_plan(assignment, kinds, submissions).await;
     let digest = digest.unwrap();
-    let status = bench.queue.submit("key", digest, true, bench.now()).await;
-    let (_, json) = &bench.queue.load_some(&[digest]).await.unwrap()[0];
+    let status = rig.order("key", digest, true).await;
+    let (_, json) = &rig.queue.load_some(&rig.owner, &[digest]).await.unwrap()[0];
     (status.unwrap().id, serde_json::from_slice(json).unwrap())
 }
 
 async fn job(queue: &Queue, lease: &Lease) -> Job {
     let json = match &lease.job {
         Document::Inline(json) => json.clone(),
-        Document::Stored(digest) => queue.load_some(&[*digest]).await.unwrap()[0].1.to_vec(),
+        Document::Stored(digest) => queue.load_some(&lease.owner, &[*digest]).await.unwrap()[0]
+            .1
+            .to_vec(),
     };
     serde_json::from_slice(&json).unwrap()
 }
@@ -59,21 +61,21 @@ fn outcome(job: &Job) -> Outcome {
         }
         Job::Second { .. } => json!({"second": {}}),
         Job::Audit { .. } | Job::Poll { .. } => json!({"remarks": []}),
-        _ => return bench::outcome_of(job),
+        _ => return rig::outcome_of(job),
     };
     serde_json::from_value(outcome).unwrap()
 }
 
 /// Checks that the batch has finished, with the jobs that one process would run on the same outcomes.
-async fn check_finished(bench: &Bench, batch: &str, plan: &Plan) -> Results {
-    let status = bench.status(batch).await;
+async fn check_finished(rig: &Rig, batch: &str, plan: &Plan) -> Results {
+    let status = rig.status(batch).await;
     assert_eq!(status.state, BatchState::Finished);
     let counts = &status.progress.kinds;
     assert!(counts.values().all(|count| count.done == count.total));
-    bench.assert_idle().await;
+    rig.assert_idle().await;
 
     let mut stored = Results::new();
-    for (id, outcome) in bench.outcomes(batch).await {
+    for (id, outcome) in rig.outcomes(batch).await {
         let cpu_seconds = 0.0;
         let finished = Finished {
             outcome,
@@ -98,36 +100,37 @@ async fn the_second_round_comes_once_whatever_befalls_the_first() {
     let mut fates = BTreeSet::new();
     for seed in 0..3 {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
-        let mut bench = Bench::new().await;
-        let mut other = open(&bench.redis).await;
-        let (batch, plan) = submit(&bench, 16).await;
+        let mut rig = Rig::new().await;
+        let mut other = open(&rig.redis).await;
+        let (batch, plan) = submit(&rig, 16).await;
         let mut leases = Vec::new();
-        while bench.status(&batch).await.state == BatchState::Running {
+        while rig.status(&batch).await.state == BatchState::Running {
             while leases.len() < 4
-                && let Some(lease) = bench.claim().await
+                && let Some(lease) = rig.claim().await
             {
-                bench.renew(&lease).await;
+                rig.renew(&lease).await;
                 leases.push(lease);
             }
             let lease = leases.swap_remove(random.random_range(0..leases.len()));
-            let (job, now) = (job(&other, &lease).await, bench.now());
+            let (job, now) = (job(&other, &lease).await, rig.now());
             let is_vital = matches!(job, Job::Prepare { .. } | Job::Freeze { .. });
             match random.random_range(0..20) {
                 0..6 if !is_vital => drop(other.fail(&lease.token, "no", now).await.unwrap()),
                 6 if !is_vital => {
-                    bench.pass(2 * LEASE_MILLIS).await;
-                    other = open(&bench.redis).await;
+                    rig.pass(2 * LEASE_MILLIS).await;
+                    other = open(&rig.redis).await;
                 }
                 // A worker that has lost its answer repeats the call, to another coordinator.
                 _ => {
-                    let [one, two] = [&bench.queue, &other]
-                        .map(|queue| queue.complete(&lease.token, document(outcome(&job)), now));
+                    let [one, two] = [&rig.queue, &other].map(|queue| {
+                        queue.complete(&lease.token, document(outcome(&job)), &[], now)
+                    });
                     let (one, two) = tokio::join!(one, two);
                     assert!(!(one.unwrap() & two.unwrap()));
                 }
             }
         }
-        for finished in check_finished(&bench, &batch, &plan).await.values() {
+        for finished in check_finished(&rig, &batch, &plan).await.values() {
             let outcome = json!(finished.outcome);
             fates.extend(outcome.as_object().unwrap().keys().cloned());
         }
@@ -137,11 +140,11 @@ async fn the_second_round_comes_once_whatever_befalls_the_first() {
 
 #[tokio::test]
 async fn a_large_class_gives_a_small_pool() {
-    let bench = Bench::new().await;
-    let (batch, plan) = submit(&bench, 300).await;
+    let rig = Rig::new().await;
+    let (batch, plan) = submit(&rig, 300).await;
     let mut sizes = None;
-    while let Some(lease) = bench.claim().await {
-        let job = job(&bench.queue, &lease).await;
+    while let Some(lease) = rig.claim().await {
+        let job = job(&rig.queue, &lease).await;
         if let Job::Freeze { candidates, .. } = &job {
             sizes = Some((candidates.witnesses.len(), candidates.stones.len()));
             let distinct = candidates
@@ -154,24 +157,24 @@ async fn a_large_class_gives_a_small_pool() {
             assert!(candidates.witnesses.iter().map(size).is_sorted());
         }
         let result = document(outcome(&job));
-        let accepted = bench.queue.complete(&lease.token, result, bench.now());
+        let accepted = rig.queue.complete(&lease.token, result, &[], rig.now());
         assert!(accepted.await.unwrap());
     }
     assert_eq!(sizes, Some((64, 48)));
-    check_finished(&bench, &batch, &plan).await;
+    check_finished(&rig, &batch, &plan).await;
 }
 
 #[tokio::test]
 async fn a_cancelled_first_round_leaves_nothing_behind() {
-    let bench = Bench::new().await;
-    let (batch, _) = submit(&bench, 8).await;
+    let rig = Rig::new().await;
+    let (batch, _) = submit(&rig, 8).await;
     let no_keys = redis::Value::Array(Vec::new());
-    while bench.command("KEYS proofmark:batch:*:notes:*").await == no_keys {
-        let lease = bench.start().await;
-        let result = document(outcome(&job(&bench.queue, &lease).await));
-        let accepted = bench.queue.complete(&lease.token, result, bench.now());
+    while rig.command("KEYS proofmark:batch:*:notes:*").await == no_keys {
+        let lease = rig.start().await;
+        let result = document(outcome(&job(&rig.queue, &lease).await));
+        let accepted = rig.queue.complete(&lease.token, result, &[], rig.now());
         assert!(accepted.await.unwrap());
     }
-    bench.queue.cancel(&batch, bench.now()).await.unwrap();
-    bench.assert_idle().await;
+    rig.queue.cancel(&batch, rig.now()).await.unwrap();
+    rig.assert_idle().await;
 }

@@ -2,7 +2,10 @@
 
 mod barrier;
 mod batches;
-mod bench;
 mod faults;
 mod leases;
 mod redis_server;
+mod retention;
+mod rig;
+mod sharing;
+mod toolchains;

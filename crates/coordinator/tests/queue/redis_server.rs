@@ -25,14 +25,24 @@ pub fn free_address() -> SocketAddr {
 pub struct RedisServer {
     process: Child,
     address: SocketAddr,
+    options: Vec<String>,
     folder: TempDir,
 }
 
 impl RedisServer {
     pub fn start() -> Self {
-        let (address, folder) = (free_address(), TempDir::new().unwrap());
+        Self::start_at(free_address(), &[])
+    }
+
+    /// The `options` go over its usual ones.
+    pub fn start_at(address: SocketAddr, options: &[&str]) -> Self {
+        let (options, folder) = (
+            Vec::from_iter(options.iter().map(|&it| it.into())),
+            TempDir::new().unwrap(),
+        );
         Self {
-            process: launch(address, folder.path()),
+            process: launch(address, &options, folder.path()),
+            options,
             address,
             folder,
         }
@@ -46,7 +56,7 @@ impl RedisServer {
     pub fn crash(&mut self, meanwhile: impl FnOnce()) {
         self.kill();
         meanwhile();
-        self.process = launch(self.address, self.folder.path());
+        self.process = launch(self.address, &self.options, self.folder.path());
     }
 
     fn kill(&mut self) {
@@ -61,7 +71,7 @@ impl Drop for RedisServer {
     }
 }
 
-fn launch(address: SocketAddr, folder: &Path) -> Child {
+fn launch(address: SocketAddr, options: &[String], folder: &Path) -> Child {
     let log = folder.join("log");
     let mut process = Command::new("redis-server")
         .args(["--bind", &address.ip().to_string()])
@@ -74,6 +84,7 @@ fn launch(address: SocketAddr, folder: &Path) -> Child {
             "--save",
             "",
         ])
+        .args(options)
         .current_dir(folder)
         .stdout(File::create(&log).unwrap())
         .spawn()

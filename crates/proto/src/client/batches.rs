@@ -1,4 +1,4 @@
-//! A teacher's calls.
+//! The calls of a course or an operator.
 
 use proofmark_course::Digest;
 use proofmark_plan::{Finished, JobId, JobKind};
@@ -7,7 +7,15 @@ use super::blobs::parse;
 use super::{CallError, Client};
 use crate::convert::{digest, kind_number};
 use crate::v1::batches_client::BatchesClient;
-use crate::{BatchStatus, v1};
+use crate::v1::cluster_client::ClusterClient;
+use crate::{BatchStatus, Order, Survey, v1};
+
+/// Some finished jobs of one kind.
+pub struct ResultPage {
+    pub results: Vec<(JobId, Finished)>,
+    /// Pages belong together only if this is equal.
+    pub restarts: u32,
+}
 
 impl Client {
     fn batches(&self) -> BatchesClient<tonic::transport::Channel> {
@@ -15,19 +23,33 @@ impl Client {
     }
 
     /// Starts a batch on a plan that is uploaded, with all its blobs.
-    pub async fn submit(
+    pub async fn submit(&self, order: &Order) -> Result<BatchStatus, CallError> {
+        let request = self.request(order.clone().into());
+        Ok(self
+            .batches()
+            .submit(request)
+            .await?
+            .into_inner()
+            .try_into()?)
+    }
+
+    /// Starts a batch over, on another plan that is uploaded.
+    pub async fn replace(
         &self,
-        idempotency_key: &str,
+        batch: &BatchStatus,
         plan: Digest,
-        no_cache: bool,
     ) -> Result<BatchStatus, CallError> {
-        let request = self.request(v1::SubmitRequest {
-            idempotency_key: idempotency_key.into(),
+        let request = self.request(v1::ReplaceRequest {
+            batch: batch.id.clone(),
             plan: plan.to_string(),
-            no_cache,
+            restarts: batch.restarts,
         });
-        let batch = self.batches().submit(request).await?;
-        Ok(batch.into_inner().try_into()?)
+        Ok(self
+            .batches()
+            .replace(request)
+            .await?
+            .into_inner()
+            .try_into()?)
     }
 
     pub async fn status(&self, batch: &str) -> Result<BatchStatus, CallError> {
@@ -43,13 +65,37 @@ impl Client {
         Ok(batch.into_inner().try_into()?)
     }
 
-    /// Some of the finished jobs of one kind that follow the first `offset`; none past the end.
+    pub async fn purge(&self, batch: &str) -> Result<(), CallError> {
+        let batch = batch.into();
+        let request = self.request(v1::PurgeRequest { batch });
+        self.batches().purge(request).await?;
+        Ok(())
+    }
+
+    /// Some of a learner's own batches that follow the first `offset`, or of those that are no learner's.
+    pub async fn list(&self, learner: Option<&str>, offset: u64) -> Result<Vec<String>, CallError> {
+        let learner = learner.unwrap_or_default().into();
+        let request = self.request(v1::ListRequest { learner, offset });
+        Ok(self.batches().list(request).await?.into_inner().batches)
+    }
+
+    /// Of one batch, or of the running ones.
+    pub async fn survey(&self, batch: Option<&str>) -> Result<Survey, CallError> {
+        let batch = batch.unwrap_or_default().into();
+        let request = self.request(v1::SurveyRequest { batch });
+        let survey = ClusterClient::new(self.channel.clone())
+            .survey(request)
+            .await?;
+        Ok(survey.into_inner().try_into()?)
+    }
+
+    /// Those that follow the first `offset`; none past the end.
     pub async fn results(
         &self,
         batch: &str,
         kind: JobKind,
         offset: u64,
-    ) -> Result<Vec<(JobId, Finished)>, CallError> {
+    ) -> Result<ResultPage, CallError> {
         let request = self.request(v1::ListResultsRequest {
             batch: batch.into(),
             kind: kind_number(kind),
@@ -59,8 +105,10 @@ impl Client {
         let stored = page.results.iter().map(|entry| digest(&entry.result));
         let stored = stored.collect::<Result<Vec<_>, _>>()?;
         let results = page.results.iter().zip(self.download(&stored).await?);
-        results
-            .map(|(entry, json)| Ok((digest(&entry.job)?, parse(&json)?)))
-            .collect()
+        let results = results.map(|(entry, json)| Ok((digest(&entry.job)?, parse(&json)?)));
+        Ok(ResultPage {
+            results: results.collect::<Result<_, CallError>>()?,
+            restarts: page.restarts,
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use proofmark_course::Digest;
 use proofmark_plan::{Finished, Job};
 
 use super::blobs::parse;
@@ -9,13 +10,19 @@ use super::{CallError, Client};
 use crate::convert::kind_number;
 use crate::parcel::PARCEL_BYTES;
 use crate::v1::work_client::WorkClient;
-use crate::{Claimant, Document, Lease, v1};
+use crate::{Claimant, Document, Lease, WorkerStatus, v1};
 
 const LONGEST_MESSAGE: usize = 10_000;
 
 impl Client {
     fn work(&self) -> WorkClient<tonic::transport::Channel> {
         WorkClient::new(self.channel.clone())
+    }
+
+    /// Says when the next is due.
+    pub async fn heartbeat(&self, status: WorkerStatus) -> Result<Duration, CallError> {
+        let answer = self.work().heartbeat(self.request(status.into())).await?;
+        Ok(Duration::from_millis(answer.get_ref().interval_millis))
     }
 
     pub async fn claim(
@@ -36,7 +43,11 @@ impl Client {
     pub async fn job(&self, lease: &Lease) -> Result<Job, CallError> {
         match &lease.job {
             Document::Inline(json) => parse(json),
-            Document::Stored(digest) => self.download_json(*digest).await,
+            Document::Stored(digest) => {
+                self.acting_for(lease.owner.clone())
+                    .download_json(*digest)
+                    .await
+            }
         }
     }
 
@@ -46,16 +57,24 @@ impl Client {
         Ok(self.work().renew(request).await?.get_ref().held)
     }
 
-    pub async fn complete(&self, lease: &Lease, finished: &Finished) -> Result<bool, CallError> {
+    /// `made` are the blobs that the job stored.
+    pub async fn complete(
+        &self,
+        lease: &Lease,
+        finished: &Finished,
+        made: &[Digest],
+    ) -> Result<bool, CallError> {
         let json = serde_json::to_vec(finished).expect("a result has only string keys");
         let result = if json.len() > PARCEL_BYTES {
-            Document::Stored(self.upload_made(json.into()).await?)
+            let client = self.acting_for(lease.owner.clone());
+            Document::Stored(client.upload_made(json.into()).await?)
         } else {
             Document::Inline(json)
         };
         let request = self.request(v1::CompleteRequest {
             token: lease.token.clone(),
             result: Some(result.into()),
+            made: made.iter().map(Digest::to_string).collect(),
         });
         Ok(self.work().complete(request).await?.get_ref().held)
     }

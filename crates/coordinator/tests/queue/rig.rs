@@ -2,34 +2,40 @@
 
 use std::time::Duration;
 
-use proofmark_coordinator::{Claim, Origin, Queue, QueueError, Time};
+use proofmark_coordinator::{Claim, Origin, Queue, QueueError, Settings, Time};
 use proofmark_course::{Assignment, Blobs, Course, Digest, Entry, MemoryBlobs, Submission};
 use proofmark_plan::verdict::{Build, Check, Tests};
 use proofmark_plan::{Finished, Job, JobId, JobKind, Options, Outcome, Plan, Preparation};
-use proofmark_proto::{BatchStatus, Claimant, Document, Lease, fresh_id};
+use proofmark_proto::{BatchStatus, Claimant, Document, Lease, Order, Owner, fresh_id};
 
 use crate::redis_server::RedisServer;
 
 pub const LEASE_MILLIS: u64 = 1000;
+pub const KEEP_MILLIS: u64 = 1_000_000;
+pub const TOOLCHAIN_WAIT_MILLIS: u64 = 60_000;
 
-pub struct Bench {
+pub struct Rig {
     pub redis: RedisServer,
     pub queue: Queue,
     pub millis: u64,
     pub toolchain: &'static str,
+    pub kinds: Vec<JobKind>,
+    pub owner: Owner,
 }
 
-impl Bench {
+impl Rig {
     pub async fn new() -> Self {
         let redis = RedisServer::start();
-        let mut bench = Self {
+        let mut rig = Self {
             queue: open(&redis).await,
             redis,
             millis: 1,
             toolchain: "gcc 12",
+            kinds: JobKind::ALL.into(),
+            owner: Owner::default(),
         };
-        bench.pass(LEASE_MILLIS).await;
-        bench
+        rig.pass(LEASE_MILLIS).await;
+        rig
     }
 
     pub fn now(&self) -> Time {
@@ -90,28 +96,47 @@ impl Bench {
         let digest = blobs.put_json(&plan).unwrap();
         let all = plan.blobs().into_iter().chain([digest]);
         let all: Vec<_> = all.map(|one| (one, blobs.get(one).unwrap())).collect();
-        self.queue.store(&all, Origin::NewBatch).await?;
+        self.queue
+            .store(&self.owner, &all, Origin::NewBatch)
+            .await?;
         Ok(digest)
     }
 
+    pub async fn order(
+        &self,
+        key: &str,
+        plan: Digest,
+        no_cache: bool,
+    ) -> Result<BatchStatus, QueueError> {
+        let order = Order {
+            no_cache,
+            ..Order::new(key.into(), plan)
+        };
+        self.queue.submit(&self.owner, &order, self.now()).await
+    }
+
     pub async fn submit(&self, submissions: usize, no_cache: bool) -> String {
-        let (key, plan) = (fresh_id(), self.upload(submissions).await.unwrap());
-        let status = self.queue.submit(&key, plan, no_cache, self.now());
-        status.await.unwrap().id
+        let plan = self.upload(submissions).await.unwrap();
+        self.order(&fresh_id(), plan, no_cache).await.unwrap().id
     }
 
     /// A batch whose tests are ready to run.
     pub async fn prepared(&self, submissions: usize) -> String {
         let batch = self.submit(submissions, true).await;
-        assert!(self.complete(&self.start().await).await);
+        let lease = self.claim_of(&self.queue, &[JobKind::Prepare]).await;
+        assert!(self.complete(&lease.unwrap()).await);
         batch
     }
 
     pub async fn claim_on(&self, queue: &Queue) -> Option<Lease> {
+        self.claim_of(queue, &self.kinds).await
+    }
+
+    async fn claim_of(&self, queue: &Queue, kinds: &[JobKind]) -> Option<Lease> {
         let claimant = Claimant {
             name: "worker".into(),
             toolchain: self.toolchain.into(),
-            kinds: JobKind::ALL.into(),
+            kinds: kinds.into(),
         };
         loop {
             match queue.claim(&claimant, self.now()).await.unwrap() {
@@ -139,7 +164,7 @@ impl Bench {
 
     pub async fn complete(&self, lease: &Lease) -> bool {
         let result = document(outcome(lease));
-        let held = self.queue.complete(&lease.token, result, self.now());
+        let held = self.queue.complete(&lease.token, result, &[], self.now());
         held.await.unwrap()
     }
 
@@ -160,13 +185,20 @@ impl Bench {
     pub async fn outcomes(&self, batch: &str) -> Vec<(JobId, Outcome)> {
         let mut outcomes = Vec::new();
         for kind in JobKind::ALL {
-            for (job, result) in self.queue.results(batch, kind, 0).await.unwrap() {
-                let (_, json) = &self.queue.load_some(&[result]).await.unwrap()[0];
+            for (job, result) in self.queue.results(batch, kind, 0).await.unwrap().1 {
+                let (_, json) = &self.queue.load_some(&self.owner, &[result]).await.unwrap()[0];
                 let finished: Finished = serde_json::from_slice(json).unwrap();
                 outcomes.push((job, finished.outcome));
             }
         }
         outcomes
+    }
+
+    pub async fn keys(&self, pattern: &str) -> Vec<String> {
+        let keys = self.command(&format!("KEYS proofmark:{pattern}")).await;
+        let mut keys: Vec<String> = redis::from_redis_value(keys).unwrap();
+        keys.sort();
+        keys
     }
 
     pub async fn assert_idle(&self) {
@@ -176,30 +208,48 @@ impl Bench {
             "{load:?}"
         );
         for keys in [
-            "lease*",
+            "leases",
+            "held",
+            "running",
             "ready:*",
             "batch:*:queue:*",
             "batch:*:jobs",
             "batch:*:rounds",
             "batch:*:notes:*",
         ] {
-            let left = self.command(&format!("KEYS proofmark:{keys}")).await;
-            assert_eq!(left, redis::Value::Array(Vec::new()));
+            assert_eq!(self.keys(keys).await, [""; 0]);
         }
     }
 }
 
+pub fn settings(redis: &RedisServer) -> Settings {
+    Settings {
+        redis: redis.url(),
+        lease: Duration::from_millis(LEASE_MILLIS),
+        keep: Some(Duration::from_millis(KEEP_MILLIS)),
+        toolchain_wait: Duration::from_millis(TOOLCHAIN_WAIT_MILLIS),
+        ..Settings::default()
+    }
+}
+
 pub async fn open(redis: &RedisServer) -> Queue {
-    let lease = Duration::from_millis(LEASE_MILLIS);
-    Queue::open(&redis.url(), lease).await.unwrap()
+    Queue::open(settings(redis)).await.unwrap()
+}
+
+pub fn kind(lease: &Lease) -> JobKind {
+    job(lease).kind()
 }
 
 /// What a sound worker would answer.
 pub fn outcome(lease: &Lease) -> Outcome {
+    outcome_of(&job(lease))
+}
+
+fn job(lease: &Lease) -> Job {
     let Document::Inline(json) = &lease.job else {
         panic!("these jobs are small");
     };
-    outcome_of(&serde_json::from_slice(json).unwrap())
+    serde_json::from_slice(json).unwrap()
 }
 
 pub fn outcome_of(job: &Job) -> Outcome {

@@ -1,0 +1,17 @@
+-- The time, how many batches run, and of the named one or else the `most` oldest: the id, the fields,
+-- and for each kind with queued jobs the milliseconds that the first has waited.
+local named, most = ARGV[2], ARGV[3]
+local batches = {}
+for _, batch in ipairs(named ~= '' and { named } or call('ZRANGE', 'proofmark:running', '0', most - 1)) do
+  local waits = {}
+  for _, kind in ipairs(KINDS) do
+    local queue = queue_key(batch, kind)
+    if call('EXISTS', queue) == 1 then
+      local delivered = record(call('XINFO', 'GROUPS', queue)[1])['last-delivered-id']
+      local first = call('XRANGE', queue, '(' .. delivered, '+', 'COUNT', '1')[1]
+      waits[#waits + 1] = first and { kind, math.max(now - first[1]:match('%d+'), 0) }
+    end
+  end
+  batches[#batches + 1] = { batch, call('HGETALL', batch_key(batch)), waits }
+end
+return { now, call('ZCARD', 'proofmark:running'), batches }

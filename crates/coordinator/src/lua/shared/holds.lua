@@ -1,0 +1,29 @@
+-- Holds. A blob or an earlier result stays for as long as some run of a batch holds it.
+-- Holds are counted under 96 bits of a digest. A collision could only delay a deletion.
+
+local function holds_key(owner)
+  return 'proofmark:holds:' .. owner
+end
+
+local function run_key(run, list)
+  return 'proofmark:run:' .. run .. ':' .. list
+end
+
+local function cache_key(owner, pin)
+  return 'proofmark:cache:' .. owner .. ':' .. pin
+end
+
+local function result_hold(pin, job)
+  return pin:sub(1, 8) .. job:sub(1, 16)
+end
+
+local function hold(owner, digest)
+  if call('HINCRBY', holds_key(owner), digest:sub(1, 24), '1') == 1 then
+    call('PERSIST', blob_key(owner, digest))
+  end
+end
+
+local function hold_for_run(owner, run, digest)
+  hold(owner, digest)
+  call('RPUSH', run_key(run, 'holds'), digest)
+end

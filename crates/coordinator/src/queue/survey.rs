@@ -1,0 +1,120 @@
+//! The running batches, and what holds them up.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use proofmark_plan::JobKind;
+use proofmark_proto::{BatchStatus, Owner, Stuck, Survey, WorkerState};
+
+use super::batches::{Fields, checked, status_of};
+use super::fleet::Fleet;
+use super::{Queue, Time, scripts};
+use crate::QueueError;
+
+/// A batch that is stuck soon is among the oldest.
+const MOST_BATCHES: usize = 200;
+const MOST_JOBS: usize = 50;
+const SLOW_JOB: Duration = Duration::from_mins(5);
+
+pub struct Running {
+    pub count: u64,
+    pub oldest: Vec<Watched>,
+}
+
+pub struct Watched {
+    pub status: BatchStatus,
+    /// For each kind with queued jobs, how long the first has waited.
+    pub waits: BTreeMap<JobKind, Duration>,
+    /// Since its last claim.
+    pub idle: Duration,
+}
+
+/// What `running.lua` says of a batch.
+type Described = (String, Fields, Vec<(String, u64)>);
+
+impl Queue {
+    /// With `only`, that batch stands for the oldest.
+    pub(crate) async fn running(
+        &self,
+        only: Option<&str>,
+        now: Time,
+    ) -> Result<Running, QueueError> {
+        let mut script = scripts::RUNNING.at(now);
+        script.arg(only.map_or(Ok(""), checked)?).arg(MOST_BATCHES);
+        let (now, count, batches): (u64, u64, Vec<Described>) = self.run(&script).await?;
+        let watched = |(id, fields, waits): Described| {
+            let touched = fields.get("touched").and_then(|time| time.parse().ok());
+            let wait = |(kind, millis): (String, u64)| {
+                Some((kind.parse().ok()?, Duration::from_millis(millis)))
+            };
+            Ok(Watched {
+                status: status_of(&id, &fields, now)?,
+                waits: waits.into_iter().filter_map(wait).collect(),
+                idle: Duration::from_millis(now.saturating_sub(touched.unwrap_or(now))),
+            })
+        };
+        let oldest = batches
+            .into_iter()
+            .map(watched)
+            .collect::<Result<_, QueueError>>()?;
+        Ok(Running { count, oldest })
+    }
+
+    /// Of one batch or the running ones, as far as their owners are `visible`.
+    pub async fn survey(
+        &self,
+        only: Option<&str>,
+        visible: impl Fn(&Owner) -> bool,
+        now: Time,
+    ) -> Result<Survey, QueueError> {
+        let (mut batches, fleet) = (
+            self.running(only, now).await?.oldest,
+            self.fleet(now).await?,
+        );
+        batches.retain(|batch| visible(&batch.status.owner));
+        let mut stuck = Vec::new();
+        for batch in &batches {
+            stuck.extend(fleet.unserved(batch).into_iter().map(|kind| Stuck {
+                batch: batch.status.id.clone(),
+                cause: format!("{kind} jobs wait, because {}", self.lack(&fleet, kind)),
+            }));
+        }
+
+        let mut script = scripts::TROUBLED.at(now);
+        let mut troubled: Vec<(String, String, String, String, u32, u64)> =
+            self.run(script.arg(SLOW_JOB.as_millis() as u64)).await?;
+        troubled.retain(|(id, ..)| batches.iter().any(|batch| batch.status.id == *id));
+        troubled.sort();
+        for (batch, kind, job, worker, attempt, millis) in troubled.into_iter().take(MOST_JOBS) {
+            let seconds = millis / 1000;
+            let cause = format!(
+                "{kind} job {job:.12} has run on {worker} for {seconds} s, in attempt {attempt}"
+            );
+            stuck.push(Stuck { batch, cause });
+        }
+        Ok(Survey {
+            workers: fleet.workers().cloned().collect(),
+            batches: batches.into_iter().map(|batch| batch.status).collect(),
+            stuck,
+        })
+    }
+
+    /// Why a batch's jobs of this kind find no worker.
+    fn lack(&self, fleet: &Fleet, kind: JobKind) -> String {
+        let is_any = |state| {
+            fleet
+                .workers()
+                .any(|worker| worker.state == state && worker.kinds.contains(&kind))
+        };
+        if is_any(WorkerState::Ready) {
+            let seconds = self.settings.toolchain_wait.as_secs();
+            format!(
+                "their workers have another toolchain than the batch; after {seconds} s it starts over on theirs"
+            )
+        } else if is_any(WorkerState::DiskFull) {
+            "their workers' disks are full".into()
+        } else {
+            "no worker serves them".into()
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! The JSON API for a MOOC platform: one learner's solution in, and the student's view of its result out.
+//!
+//! Each solution is a batch of its own, on an assignment of an earlier batch.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use axum::extract::rejection::{JsonRejection, PathRejection, QueryRejection};
+use axum::extract::{DefaultBodyLimit, Path, Query, State};
+use axum::http::header::LOCATION;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{delete, get, post};
+use axum::{Extension, Json, Router};
+use proofmark_course::load_files;
+use proofmark_plan::{JobKind, Plan};
+use proofmark_proto::{BatchState, BatchStatus, Client, Order};
+use proofmark_report::{StudentView, student_view};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+use super::{Failure, Site, blocking, choose_assignment};
+use crate::erase::{self, Erasure};
+use crate::remote::{Fetched, Remote};
+use crate::submit;
+
+const MOST_MIB: usize = 4;
+const LONGEST_KEY: usize = 255;
+const LONGEST_WAIT_SECONDS: u64 = 60;
+const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+
+pub(super) fn routes() -> Router<Arc<Site>> {
+    Router::new()
+        .route("/batches/{batch}/submissions", post(hand_in))
+        .route("/submissions/{id}", get(look))
+        .route("/learners/{learner}", delete(erase))
+        .fallback(async || Failure::new(StatusCode::NOT_FOUND, "there is no such route"))
+        .layer(DefaultBodyLimit::max(MOST_MIB << 20))
+}
+
+pub(super) fn refuse(failure: Failure) -> Response {
+    failure.into_response()
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (
+            self.status,
+            Json(serde_json::json!({ "error": self.message })),
+        )
+            .into_response()
+    }
+}
+
+macro_rules! rejections {
+    ($($rejection:ty),*) => {$(
+        impl From<$rejection> for Failure {
+            fn from(rejection: $rejection) -> Self {
+                match rejection.status() {
+                    status @ StatusCode::PAYLOAD_TOO_LARGE => Self::new(status, format!("the body is larger than {MOST_MIB} MiB")),
+                    status => Self::new(status, rejection.body_text()),
+                }
+            }
+        }
+    )*};
+}
+
+rejections!(JsonRejection, PathRejection, QueryRejection);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Solution {
+    learner: String,
+    /// May be left out if the batch has only one.
+    assignment: Option<String>,
+    /// Their text, by name.
+    files: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Patience {
+    /// The most seconds to wait for the final result.
+    #[serde(default)]
+    wait: u64,
+}
+
+#[derive(Serialize)]
+struct Reply {
+    id: String,
+    /// `provisional` or `final`.
+    state: &'static str,
+    result: StudentView,
+}
+
+async fn hand_in(
+    State(site): State<Arc<Site>>,
+    Extension(client): Extension<Client>,
+    batch: Result<Path<String>, PathRejection>,
+    patience: Result<Query<Patience>, QueryRejection>,
+    headers: HeaderMap,
+    solution: Result<Json<Solution>, JsonRejection>,
+) -> Result<impl IntoResponse, Failure> {
+    let (Path(batch), Query(patience), Json(solution)) = (batch?, patience?, solution?);
+    let key = headers
+        .get("idempotency-key")
+        .and_then(|key| key.to_str().ok());
+    let Some(key) = key
+        .filter(|key| (1..=LONGEST_KEY).contains(&key.len()))
+        .map(String::from)
+    else {
+        let message = format!(
+            "give an Idempotency-Key of up to {LONGEST_KEY} ASCII characters, a new one for each solution"
+        );
+        return Err(Failure::new(StatusCode::BAD_REQUEST, message));
+    };
+    let started = blocking(
+        client.clone(),
+        StatusCode::UNPROCESSABLE_ENTITY,
+        move |remote| {
+            let (remote, parent) = remote.at(&batch)?;
+            solution.start(&site, &remote, parent, key)
+        },
+    );
+    let id = started.await?.id;
+    let location = format!("/api/v1/submissions/{id}");
+    Ok(([(LOCATION, location)], reply(client, id, patience).await?))
+}
+
+impl Solution {
+    fn start(
+        self,
+        site: &Site,
+        remote: &Remote,
+        parent: BatchStatus,
+        key: String,
+    ) -> Result<BatchStatus> {
+        ensure!(!self.files.is_empty(), "`files` is empty");
+        let (template, blobs) = (site.template(remote, &parent)?, remote.blobs());
+        let name = choose_assignment(&template, self.assignment.as_deref())?;
+        let assignment = template
+            .assignment(&name)
+            .context("the assignment is gone")?;
+        let files = self
+            .files
+            .into_iter()
+            .map(|(name, text)| (name, text.into_bytes()));
+        let (submission, register) =
+            load_files(&self.learner, files, assignment, &blobs).context("`learner`")?;
+        let plan = template
+            .plan(&name, vec![submission], register, &blobs)?
+            .context("the assignment is gone")?;
+        submit::upload(remote, &plan, &blobs, async |client, plan| {
+            let order = Order {
+                learner: Some(self.learner.clone()),
+                parent: Some(parent.id.clone()),
+                ..Order::new(key.clone(), plan)
+            };
+            client.submit(&order).await
+        })
+    }
+}
+
+async fn look(
+    Extension(client): Extension<Client>,
+    id: Result<Path<String>, PathRejection>,
+    patience: Result<Query<Patience>, QueryRejection>,
+) -> Result<impl IntoResponse, Failure> {
+    reply(client, id?.0, patience?.0).await
+}
+
+async fn reply(
+    client: Client,
+    id: String,
+    patience: Patience,
+) -> Result<impl IntoResponse, Failure> {
+    let deadline = Instant::now() + Duration::from_secs(patience.wait.min(LONGEST_WAIT_SECONDS));
+    while Instant::now() < deadline
+        && client
+            .status(&id)
+            .await
+            .is_ok_and(|status| status.state == BatchState::Running)
+    {
+        sleep(BETWEEN_LOOKS).await;
+    }
+    let (state, result) = blocking(client, StatusCode::NOT_FOUND, {
+        let id = id.clone();
+        move |remote| view(remote, &id)
+    })
+    .await?;
+    let (status, state) = match state {
+        BatchState::Running => (StatusCode::ACCEPTED, "provisional"),
+        BatchState::Finished => (StatusCode::OK, "final"),
+        BatchState::Cancelled => {
+            let message = "the grading of this solution was cancelled; hand it in under a new key";
+            return Err(Failure::new(StatusCode::GONE, message));
+        }
+    };
+    Ok((status, Json(Reply { id, state, result })))
+}
+
+fn view(remote: Remote, id: &str) -> Result<(BatchState, StudentView)> {
+    let (remote, mut status) = remote.at(id)?;
+    let (blobs, mut fetched) = (remote.blobs(), Fetched::default());
+    ensure!(
+        status.submissions == 1,
+        "batch {id} is not one learner's solution"
+    );
+    while !fetched.catch_up(&remote, &status, &JobKind::ALL)? {
+        status = remote.call(async |client| client.status(id).await)?;
+    }
+    let plan: Plan = remote.call(async |client| client.download_json(status.plan).await)?;
+    let mut row = plan
+        .rows(&fetched.results, &blobs)?
+        .pop()
+        .context("the solution has been erased")?;
+    row.provenance.tools.extend(status.toolchain);
+    let dossiers = plan.dossiers(&fetched.results, &blobs)?;
+    let dossier = dossiers
+        .iter()
+        .find(|dossier| dossier.name == row.assignment)
+        .context("the assignment is gone")?;
+    Ok((
+        status.state,
+        student_view(&row, dossier, plan.options(), &blobs)?,
+    ))
+}
+
+async fn erase(
+    Extension(client): Extension<Client>,
+    learner: Result<Path<String>, PathRejection>,
+) -> Result<Json<Erasure>, Failure> {
+    let Path(learner) = learner?;
+    let erased = blocking(client, StatusCode::INTERNAL_SERVER_ERROR, move |remote| {
+        erase::erase(&remote, &learner)
+    });
+    erased.await.map(Json)
+}
