@@ -7,7 +7,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use proofmark_course::Blobs;
-use proofmark_plan::{Dossier, JobKind, Method, Notice, Options, Plan, Record, Row, Severity};
+use proofmark_plan::{
+    Count, Dossier, JobKind, Method, Notice, Options, Plan, Progress, Record, Row, Severity,
+};
 
 use crate::earlier::{self, Relation};
 
@@ -56,6 +58,20 @@ impl Selection {
         plan.refreeze = self.refreeze;
         Ok(plan)
     }
+}
+
+/// What the jobs of a batch that has ended came to.
+pub fn tally(progress: &Progress) -> String {
+    let Count {
+        done,
+        cached,
+        cpu_seconds,
+        ..
+    } = progress.sum();
+    format!(
+        "jobs: {} run in {cpu_seconds:.1} CPU seconds, {cached} from the cache",
+        done - cached
+    )
 }
 
 /// A batch that has ended.

@@ -1,22 +1,20 @@
 //! `proofmark grade`: a whole course on this machine, with no server.
 
-mod cache;
+pub mod cache;
+pub mod local;
 mod pool;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use proofmark_plan::{Barriers, Job, JobKind, Record, Results};
-use proofmark_report::ProgressDisplay;
+use proofmark_plan::{Job, Record};
 use proofmark_runner::Runner;
 
 use crate::batch::{Graded, Selection};
 use crate::earlier::Relation;
 use cache::Cache;
-use pool::Done;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,58 +56,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         proofmark_report::prepare_folder(&args.out)?;
     }
 
-    let work = |job: &Job| {
-        if !args.selection.no_cache
-            && plan.reuses(job)
-            && let Some(finished) = cache
-                .result(job)
-                .or_else(|| earlier.record.as_ref()?.result(job, runner.toolchain()))
-        {
-            return Done {
-                finished,
-                cached: true,
-            };
-        }
-        let finished = pool::with_retries(|| cache.run(job, |blobs| runner.run(job, blobs)));
-        Done {
-            finished,
-            cached: false,
-        }
+    let earlier_result = |job: &Job| {
+        let recorded = || earlier.record.as_ref()?.result(job, runner.toolchain());
+        let may_reuse = !args.selection.no_cache && plan.reuses(job);
+        may_reuse.then(|| cache.result(job).or_else(recorded))?
     };
-    let slots = args.slots.or(thread::available_parallelism().ok());
-    let (mut results, mut progress) = (Results::new(), plan.progress());
-    let (mut barriers, mut display) = (Barriers::default(), ProgressDisplay::new());
-    display.notices(&plan.notices(&results));
-    display.update(&progress);
-    pool::drain(
-        plan.roots(),
-        slots.unwrap_or(NonZeroUsize::MIN),
-        work,
-        |job, done| {
-            let Done { finished, cached } = done;
-            let mut successors = plan.successors(&job, &finished.outcome);
-            progress.record(job.kind(), (!cached).then_some(finished.cpu_seconds));
-            progress.forgo(&plan.forgone(&job, &finished.outcome));
-            results.insert(job.id(), finished);
-            successors.extend(barriers.pass(&plan, &job, &results));
-            progress.announce(&successors);
-            if matches!(job.kind(), JobKind::Prepare | JobKind::Similarity) {
-                display.notices(&plan.notices(&results));
-            }
-            display.update(&progress);
-            successors
-        },
-    );
-    display.notices(&plan.notices(&results));
-    let jobs = progress.sum();
-    display.print(&format!(
-        "jobs: {} run in {:.1} CPU seconds, {} from the cache",
-        jobs.done - jobs.cached,
-        jobs.cpu_seconds,
-        jobs.cached
-    ));
-    drop(display);
-
+    let results = local::run(&plan, args.slots, earlier_result, |job| {
+        cache.run(job, |blobs| runner.run(job, blobs))
+    });
     let toolchains = vec![runner.toolchain().into()];
     let graded = Graded::new(
         Record {

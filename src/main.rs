@@ -1,6 +1,7 @@
 //! The command line. Each command has a file of its own.
 
 mod batch;
+mod bench;
 mod cancel;
 mod coordinator;
 mod desk;
@@ -52,6 +53,8 @@ enum Command {
     Verify(verify::Args),
     /// Fit the [score] weights to your own grades for some submissions
     Fit(fit::Args),
+    /// Grade a course afresh, and show where the CPU time goes
+    Bench(bench::Args),
     /// Serve a cluster's queue, which lives in Redis
     Coordinator(coordinator::Args),
     /// Run a cluster's jobs on this machine
@@ -85,6 +88,7 @@ fn main() -> ExitCode {
         Command::Regrade(args) => regrade::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Fit(args) => fit::run(args),
+        Command::Bench(args) => bench::run(args),
         Command::Coordinator(args) => coordinator::run(args),
         Command::Worker(args) => worker::run(args),
         Command::Submit(args) => submit::run(args),

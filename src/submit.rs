@@ -12,7 +12,7 @@ use proofmark_plan::{JobKind, Plan, Results};
 use proofmark_proto::{BatchState, BatchStatus, CallError, Client, Order, fresh_id};
 use proofmark_report::{ProgressDisplay, printable};
 
-use crate::batch::{Graded, Selection};
+use crate::batch::{Graded, Selection, tally};
 use crate::earlier::{Earlier, Relation};
 use crate::export;
 use crate::remote::{Course, Fetched, Remote, Store, if_found};
@@ -160,12 +160,9 @@ pub fn wait(
         }
         status = next;
     }
-    let jobs = status.progress.sum();
+
     let graded = export::complete(remote, &status, plan, fetched, blobs)?;
     display.notices(&graded.notices);
-    let (ran, cpu, cached) = (jobs.done - jobs.cached, jobs.cpu_seconds, jobs.cached);
-    display.print(&format!(
-        "jobs: {ran} run in {cpu:.1} CPU seconds, {cached} from the cache"
-    ));
+    display.print(&tally(&status.progress));
     Ok(graded)
 }

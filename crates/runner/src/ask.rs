@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use proofmark_analysis::Request;
 use proofmark_sandbox::{Command, Ending, Limits, Profile};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{JobError, Workbench, diagnostics};
+use crate::{JobError, Stage, Workbench, diagnostics};
 
 const REPLY_BYTES: u64 = 64 << 20;
 
@@ -23,26 +23,30 @@ pub enum Died {
 impl Workbench<'_> {
     pub fn ask<Reply: DeserializeOwned>(
         &self,
-        request: &impl Serialize,
+        request: &Request,
         cpu: Duration,
         memory_mib: u64,
     ) -> Result<Result<Reply, Died>, JobError> {
+        let stage = Stage::of(request);
         let request = serde_json::to_vec(request).map_err(JobError::internal)?;
         let memory_bytes = memory_mib.saturating_mul(1 << 20);
         let run = self.with_folder(|folder| {
-            self.confine(&Command {
-                profile: Profile::Analysis,
-                executable: &self.runner.analyser,
-                argv: &["proofmark".into(), "__analyse".into()],
-                folder,
-                stdin: &request,
-                limits: Limits {
-                    cpu,
-                    memory_bytes,
-                    output_bytes: REPLY_BYTES,
-                    disk_bytes: 1 << 20,
+            self.confine(
+                stage,
+                &Command {
+                    profile: Profile::Analysis,
+                    executable: &self.runner.analyser,
+                    argv: &["proofmark".into(), "__analyse".into()],
+                    folder,
+                    stdin: &request,
+                    limits: Limits {
+                        cpu,
+                        memory_bytes,
+                        output_bytes: REPLY_BYTES,
+                        disk_bytes: 1 << 20,
+                    },
                 },
-            })
+            )
         })?;
         let stderr = String::from_utf8_lossy(&run.stderr);
         // The last words of Rust's runtime and of Z3.
@@ -88,15 +92,15 @@ mod tests {
         let built =
             Workbench::new(&runner, &blobs, assignment)?.build_tool("a.c", source.as_bytes())?;
         runner.analyser = built.unwrap().executable;
-        Workbench::new(&runner, &blobs, assignment)?.ask(&20, cpu, 32)
+        Workbench::new(&runner, &blobs, assignment)?.ask(&Request::Warnings(Vec::new()), cpu, 32)
     }
 
     #[test]
     fn a_reply_or_a_death_comes_back() {
         let ample = Duration::from_secs(20);
         assert_eq!(
-            ask(r#"int n; scanf("%d", &n); printf("%d", n + 1);"#, ample).unwrap(),
-            Ok(21)
+            ask(r#"printf("%d", getchar());"#, ample).unwrap(),
+            Ok(b'{'.into())
         );
         assert_eq!(
             ask("for (;;);", Duration::from_millis(50)).unwrap(),

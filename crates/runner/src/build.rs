@@ -10,7 +10,7 @@ use proofmark_plan::verdict::Build;
 use proofmark_sandbox::{Ending, Folder, Run};
 
 use crate::gcc::SUPPORT;
-use crate::{Binary, JobError, Variant, Workbench, diagnostics, driver};
+use crate::{Binary, JobError, Stage, Variant, Workbench, diagnostics, driver};
 
 pub use proofmark_ir::PROVIDED_FOLDER;
 
@@ -130,7 +130,11 @@ impl Workbench<'_> {
             let source = harmless_name(&tree.folder, index, &path)?;
             // With `-g`, the first marker would otherwise name the temporary folder.
             let request = ["-E", "-fno-working-directory", "-x", "c", &source].map(String::from);
-            match self.gcc(&tree.folder, &[self.flags(), request.into()].concat())? {
+            match self.gcc(
+                Stage::Preprocess,
+                &tree.folder,
+                &[self.flags(), request.into()].concat(),
+            )? {
                 Ok(run) => units.push(Unit {
                     path,
                     text: run.stdout,
@@ -259,10 +263,10 @@ impl Workbench<'_> {
     fn link(&self, tree: Tree, flags: &[String]) -> Result<Built<Binary>, JobError> {
         let Tree { folder, sources } = tree;
         let sanitized = flags.iter().any(|flag| flag.starts_with("-fsanitize="));
-        let variant = if sanitized {
-            Variant::Sanitized
+        let (variant, stage) = if sanitized {
+            (Variant::Sanitized, Stage::BuildSanitized)
         } else {
-            Variant::Plain
+            (Variant::Plain, Stage::Build)
         };
         folder.write(SUPPORT, self.runner.gcc.support(variant))?;
         let named = sources
@@ -273,7 +277,7 @@ impl Workbench<'_> {
             .runner
             .gcc
             .link_arguments(&named.collect::<Result<Vec<_>, _>>()?, flags);
-        if let Err(failure) = self.gcc(&folder, &arguments)? {
+        if let Err(failure) = self.gcc(stage, &folder, &arguments)? {
             return Ok(Err(failure));
         }
         let no_program =
@@ -283,12 +287,13 @@ impl Workbench<'_> {
 
     pub(crate) fn gcc(
         &self,
+        stage: Stage,
         folder: &Folder,
         arguments: &[String],
     ) -> Result<Built<Run>, JobError> {
         let call = || {
             let run = self.runner.gcc.run(&self.runner.sandbox, folder, arguments);
-            run.inspect(|run| self.count(run))
+            run.inspect(|run| self.count(stage, run))
         };
         let mut run = call()?;
         // The disk may have been full between two of the sandbox's looks. A student can write these

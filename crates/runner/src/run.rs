@@ -6,7 +6,7 @@ use proofmark_course::{Files, Input};
 use proofmark_ir::PROGRAM_NAME;
 use proofmark_sandbox::{Command, Ending, Folder, Limits, Profile, Run};
 
-use crate::{Binary, JobError, Trial, Variant, Workbench, driver};
+use crate::{Binary, JobError, Stage, Trial, Variant, Workbench, driver};
 
 pub(crate) const DISK_BYTES: u64 = 64 << 20;
 
@@ -93,16 +93,20 @@ impl Workbench<'_> {
                 refused_allocation: true,
             });
         }
-        self.confine(&Command {
-            profile: match binary.variant {
-                Variant::Plain => Profile::Program,
-                Variant::Sanitized => Profile::Sanitized,
+        let (stage, profile) = match binary.variant {
+            Variant::Plain => (Stage::Run, Profile::Program),
+            Variant::Sanitized => (Stage::RunSanitized, Profile::Sanitized),
+        };
+        self.confine(
+            stage,
+            &Command {
+                profile,
+                executable: &binary.executable,
+                argv: &[&[PROGRAM_NAME.to_owned()], arguments].concat(),
+                folder,
+                stdin,
+                limits,
             },
-            executable: &binary.executable,
-            argv: &[&[PROGRAM_NAME.to_owned()], arguments].concat(),
-            folder,
-            stdin,
-            limits,
-        })
+        )
     }
 }

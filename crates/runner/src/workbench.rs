@@ -2,7 +2,7 @@
 //!
 //! Other modules add its abilities: `build`, `run`, `judge`, `reference`, `refute` and `ask`.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
 use proofmark_analysis::Brief;
@@ -13,7 +13,7 @@ use proofmark_function::Contract;
 use proofmark_sandbox::{Account, Command, Folder, Run};
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::{Binary, JobError, Prepared, Runner};
+use crate::{Binary, Costs, JobError, Prepared, Runner, Stage};
 
 pub struct Workbench<'a> {
     pub blobs: &'a dyn Blobs,
@@ -36,7 +36,7 @@ pub struct Workbench<'a> {
     /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
     spare_folder: Cell<Option<Folder>>,
     thread_cpu_before: Duration,
-    children_cpu: Cell<Duration>,
+    children: RefCell<Costs>,
     children_idle: Cell<Duration>,
 }
 
@@ -69,19 +69,24 @@ impl<'a> Workbench<'a> {
             grammar: OnceCell::new(),
             spare_folder: Cell::new(None),
             thread_cpu_before,
-            children_cpu: Cell::default(),
+            children: RefCell::default(),
             children_idle: Cell::default(),
         })
     }
 
     /// The job's CPU time so far, with its children's.
-    pub fn cpu(&self) -> Duration {
-        thread_cpu().saturating_sub(self.thread_cpu_before) + self.children_cpu.get()
+    pub(crate) fn costs(&self) -> Costs {
+        let mut costs = self.children.borrow().clone();
+        costs.charge(
+            Stage::Runner,
+            thread_cpu().saturating_sub(self.thread_cpu_before),
+        );
+        costs
     }
 
     /// How long the job's children have computed or slept.
     pub(crate) fn occupied(&self) -> Duration {
-        self.children_cpu.get() + self.children_idle.get()
+        self.children.borrow().cpu() + self.children_idle.get()
     }
 
     /// Takes over a function's contract or an inferred grammar from the preparation. It comes before any build.
@@ -112,14 +117,14 @@ impl<'a> Workbench<'a> {
         self.grammar_text().map(cached).transpose()
     }
 
-    pub(crate) fn confine(&self, command: &Command) -> Result<Run, JobError> {
+    pub(crate) fn confine(&self, stage: Stage, command: &Command) -> Result<Run, JobError> {
         let run = self.runner.sandbox.run(command)?;
-        self.count(&run);
+        self.count(stage, &run);
         Ok(run)
     }
 
-    pub(crate) fn count(&self, run: &Run) {
-        self.children_cpu.update(|cpu| cpu + run.cpu);
+    pub(crate) fn count(&self, stage: Stage, run: &Run) {
+        self.children.borrow_mut().charge(stage, run.cpu);
         self.children_idle.update(|idle| idle + run.idle);
     }
 

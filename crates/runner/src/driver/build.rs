@@ -12,7 +12,9 @@ use regex::Regex;
 
 use super::contract;
 use crate::build::harmless_name;
-use crate::{Binary, BuildFailure, Built, Generated, JobError, Variant, Workbench, diagnostics};
+use crate::{
+    Binary, BuildFailure, Built, Generated, JobError, Stage, Variant, Workbench, diagnostics,
+};
 
 const CALLER: &str = "proofmark-caller.h";
 const PRELUDE: &str = "proofmark-prelude.h";
@@ -136,7 +138,11 @@ pub(super) fn find_definition(
             &source,
         ]
         .map(String::from);
-        if let Err(failure) = bench.gcc(&tree.folder, &[bench.flags(), request.into()].concat())? {
+        if let Err(failure) = bench.gcc(
+            Stage::Build,
+            &tree.folder,
+            &[bench.flags(), request.into()].concat(),
+        )? {
             return Ok(Err(failure));
         }
         let listing = tree.folder.read(PROTOTYPES)?.unwrap_or_default();

@@ -12,7 +12,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::build::find_definition;
 use crate::{
-    BuildFailure, Built, CHILD_MEMORY_MIB, Generated, JobError, PROVIDED_FOLDER, Workbench,
+    BuildFailure, Built, CHILD_MEMORY_MIB, Generated, JobError, PROVIDED_FOLDER, Stage, Workbench,
     diagnostics,
 };
 
@@ -158,6 +158,7 @@ fn compile(
     let gcc = |mode: &[&str]| {
         let request = mode.iter().chain(&[SOURCE]).map(|&word| word.to_owned());
         bench.gcc(
+            Stage::Preprocess,
             &tree.folder,
             &flags.iter().cloned().chain(request).collect::<Vec<_>>(),
         )

@@ -1,0 +1,54 @@
+//! Runs a plan to its end on this machine, and shows its progress.
+
+use std::num::NonZeroUsize;
+use std::thread;
+
+use proofmark_plan::{Barriers, Finished, Job, JobKind, Plan, Results};
+use proofmark_report::ProgressDisplay;
+use proofmark_runner::JobError;
+
+use super::pool::{self, Done};
+
+/// Only a job that has no `earlier` result is given to `attempt`. The default of `slots` is one for each CPU.
+pub fn run(
+    plan: &Plan,
+    slots: Option<NonZeroUsize>,
+    earlier: impl Fn(&Job) -> Option<Finished> + Sync,
+    attempt: impl Fn(&Job) -> Result<Finished, JobError> + Sync,
+) -> Results {
+    let work = |job: &Job| {
+        let earlier = earlier(job);
+        Done {
+            cached: earlier.is_some(),
+            finished: earlier.unwrap_or_else(|| pool::with_retries(|| attempt(job))),
+        }
+    };
+    let slots = slots
+        .or(thread::available_parallelism().ok())
+        .unwrap_or(NonZeroUsize::MIN);
+    let (mut results, mut progress) = (Results::new(), plan.progress());
+    let (mut barriers, mut display) = (Barriers::default(), ProgressDisplay::new());
+    display.notices(&plan.notices(&results));
+    display.update(&progress);
+    pool::drain(
+        plan.roots(),
+        slots,
+        work,
+        |job, Done { finished, cached }| {
+            let mut successors = plan.successors(&job, &finished.outcome);
+            progress.record(job.kind(), (!cached).then_some(finished.cpu_seconds));
+            progress.forgo(&plan.forgone(&job, &finished.outcome));
+            results.insert(job.id(), finished);
+            successors.extend(barriers.pass(plan, &job, &results));
+            progress.announce(&successors);
+            if matches!(job.kind(), JobKind::Prepare | JobKind::Similarity) {
+                display.notices(&plan.notices(&results));
+            }
+            display.update(&progress);
+            successors
+        },
+    );
+    display.notices(&plan.notices(&results));
+    display.print(&crate::batch::tally(&progress));
+    results
+}
