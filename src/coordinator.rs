@@ -18,6 +18,9 @@ use settings::{Settings, Setup};
 /// Redis may be starting at the same moment.
 const REDIS_PATIENCE: Duration = Duration::from_secs(10);
 
+/// For the requests under way when it is told to stop.
+const GRACE: Duration = Duration::from_secs(5);
+
 pub type Args = server::Args<Settings>;
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -41,19 +44,28 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let (client, pipes) = Client::in_process();
         let listener = server::bind("gRPC", listen).await?;
         let observed = Coordinator(queue.clone(), access.clone());
-        let routes = web::routes(client, access.clone());
-        http::spawn(
+        let routes = web::routes(client, access.clone(), stopping.clone());
+        let mut stop = stopping.clone();
+        let pages = http::spawn(
             server::bind("HTTP", http).await?,
             identity.as_ref(),
             observed,
             routes,
+            async move {
+                stop.wait_for(|&stop| stop)
+                    .await
+                    .map(drop)
+                    .unwrap_or_default()
+            },
         );
         let entrances = Entrances {
             listener,
             identity: identity.map(|identity| identity.grpc),
             pipes,
         };
-        Ok(proofmark_coordinator::serve(queue, entrances, access, stopping).await?)
+        proofmark_coordinator::serve(queue, entrances, access, stopping).await?;
+        tokio::time::timeout(GRACE, pages).await.ok();
+        Ok(())
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -5,14 +5,14 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use proofmark_plan::Plan;
-use proofmark_proto::BatchState;
-use proofmark_report::printable;
+use anyhow::{Context, Result, ensure};
+use proofmark_course::{Blobs, Digest};
+use proofmark_plan::{Erased, Identity, Plan};
+use proofmark_proto::{BatchState, BatchStatus};
 use serde::Serialize;
 
-use crate::remote::{Course, Remote, if_found};
-use crate::submit;
+use crate::remote::{Course, Fetched, Remote, if_found};
+use crate::{export, submit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,63 +22,134 @@ pub struct Args {
     course: Course,
 }
 
-/// The ids of the batches that had something of the learner.
-#[derive(Default, Serialize)]
-pub struct Erasure {
-    deleted: Vec<String>,
-    /// These start over without the learner, whose data goes when they end.
-    regrading: Vec<String>,
+/// A batch that had something of the learner.
+#[derive(Serialize)]
+pub struct Step {
+    batch: String,
+    action: Action,
+    /// How many it has lost.
+    submissions: u64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Deleted,
+    Amended,
+    /// The learner's data goes when it ends.
+    Restarted,
 }
 
 pub fn run(Args { learner, course }: Args) -> Result<ExitCode> {
-    let Erasure { deleted, regrading } = erase(&course.open()?, &learner)?;
+    let steps = erase(&course.open()?, &learner)?;
     ensure!(
-        !deleted.is_empty() || !regrading.is_empty(),
+        !steps.is_empty(),
         "no batch of this course knows `{learner}`; an operator names the course with --owner"
     );
-    let mut out = io::stdout();
-    for batch in deleted {
-        writeln!(out, "batch {batch} is deleted")?;
-    }
-    for batch in regrading {
-        let learner = printable(&learner);
+    for Step {
+        batch,
+        action,
+        submissions,
+    } in steps
+    {
+        let action = match action {
+            Action::Deleted => "is deleted",
+            Action::Amended => "is amended",
+            Action::Restarted => "starts over, and has the learner's data until it ends",
+        };
         writeln!(
-            out,
-            "batch {batch} starts over without {learner}, whose data is deleted when it finishes"
+            io::stdout(),
+            "batch {batch} {action}; submissions removed: {submissions}"
         )?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn erase(remote: &Remote, learner: &str) -> Result<Erasure> {
+pub fn erase(remote: &Remote, learner: &str) -> Result<Vec<Step>> {
     // To the coordinator, no learner stands for the batches of whole classes.
     ensure!(!learner.is_empty(), "the learner's name is empty");
-    let mut erasure = Erasure::default();
+    let mut steps = Vec::new();
     for batch in list(remote, Some(learner))? {
         remote.purge(&batch)?;
-        erasure.deleted.push(batch);
+        steps.push(Step {
+            batch,
+            action: Action::Deleted,
+            submissions: 1,
+        });
     }
+    let (mut identity, mut classes) = (Identity::new(learner), Vec::new());
     for batch in list(remote, None)? {
-        let Some(status) = if_found(remote.call(async |client| client.status(&batch).await))?
-        else {
-            continue;
-        };
-        let blobs = remote.blobs();
-        let plan: Plan = remote.call(async |client| client.download_json(status.plan).await)?;
-        let Some(plan) = plan.without(learner, &blobs)? else {
-            continue;
-        };
-        if status.state == BatchState::Cancelled {
-            remote.purge(&batch)?;
-            erasure.deleted.push(batch);
-        } else {
-            submit::upload(remote, &plan, &blobs, async |client, plan| {
-                client.replace(&status, plan).await
-            })?;
-            erasure.regrading.push(batch);
+        if let Some((_, plan)) = open(remote, &batch)? {
+            classes.push((identity.learn_from(&plan, &remote.blobs())?, batch));
         }
     }
-    Ok(erasure)
+    // Those that tell who the learner is go last, for a repetition will need them.
+    classes.sort_by_key(|&(tells, _)| tells);
+    for (_, batch) in classes {
+        if let Some((status, plan)) = open(remote, &batch)? {
+            steps.extend(erase_from(remote, status, plan, &identity)?);
+        }
+    }
+    Ok(steps)
+}
+
+fn erase_from(
+    remote: &Remote,
+    status: BatchStatus,
+    plan: Plan,
+    identity: &Identity,
+) -> Result<Option<Step>> {
+    let blobs = remote.blobs();
+    let Some(rest) = plan.without(identity, &blobs)? else {
+        return Ok(None);
+    };
+    let replace = |results: &[Digest], list| {
+        submit::upload(remote, &rest, results, &blobs, async |client, plan| {
+            client.replace(&status, plan, list).await
+        })
+    };
+    let (action, left) = match status.state {
+        BatchState::Cancelled => (Action::Deleted, remote.purge(&status.id).map(|()| 0)?),
+        BatchState::Running => (Action::Restarted, replace(&[], None)?.submissions),
+        BatchState::Finished => {
+            let record = export::record(remote, &status, plan, Fetched::default())?;
+            let erased = record
+                .without(identity, &blobs)?
+                .context("the learner has vanished from the plan")?;
+            let stored = store_results(&erased, &blobs)?;
+            (
+                Action::Amended,
+                replace(&stored, stored.last().copied())?.submissions,
+            )
+        }
+    };
+    Ok(Some(Step {
+        batch: status.id,
+        action,
+        submissions: status.submissions - left,
+    }))
+}
+
+/// Gives their digests, and last that of their list.
+fn store_results(erased: &Erased, blobs: &dyn Blobs) -> Result<Vec<Digest>> {
+    let mut list = Vec::new();
+    for &(job, kind) in &erased.kinds {
+        list.push((job, kind, blobs.put_json(&erased.results[&job])?));
+    }
+    Ok(list
+        .iter()
+        .map(|&(.., result)| result)
+        .chain([blobs.put_json(&list)?])
+        .collect())
+}
+
+/// `None` if it has gone meanwhile.
+fn open(remote: &Remote, batch: &str) -> Result<Option<(BatchStatus, Plan)>> {
+    let Some(status) = if_found(remote.call(async |client| client.status(batch).await))? else {
+        return Ok(None);
+    };
+    let plan = remote.call(async |client| client.download_json(status.plan).await)?;
+    Ok(Some((status, plan)))
 }
 
 fn list(remote: &Remote, learner: Option<&str>) -> Result<Vec<String>> {

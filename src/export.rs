@@ -35,31 +35,27 @@ pub fn run(Args { target, out }: Args) -> Result<ExitCode> {
 pub fn fetch(remote: &Remote, status: &BatchStatus, blobs: &dyn Blobs) -> Result<Graded> {
     require_finished(status)?;
     let plan = remote.call(async |client| client.download_json(status.plan).await)?;
-    complete(remote, status, plan, Fetched::default(), blobs)
+    Graded::new(record(remote, status, plan, Fetched::default())?, blobs)
 }
 
 /// Fetches the results that are still missing.
-pub fn complete(
+pub fn record(
     remote: &Remote,
     status: &BatchStatus,
     plan: Plan,
     mut fetched: Fetched,
-    blobs: &dyn Blobs,
-) -> Result<Graded> {
+) -> Result<Record> {
     require_finished(status)?;
     ensure!(
         fetched.catch_up(remote, status, &JobKind::ALL)?,
-        "batch {} has just started over; export it when it has finished again",
+        "a learner has just been erased from batch {}; export it again",
         status.id
     );
-    Graded::new(
-        Record {
-            toolchains: Vec::from_iter(status.toolchain.clone()),
-            plan,
-            results: fetched.results,
-        },
-        blobs,
-    )
+    Ok(Record {
+        toolchains: Vec::from_iter(status.toolchain.clone()),
+        plan,
+        results: fetched.results,
+    })
 }
 
 fn require_finished(status: &BatchStatus) -> Result<()> {
@@ -73,7 +69,7 @@ fn require_finished(status: &BatchStatus) -> Result<()> {
         ),
         BatchState::Cancelled => bail!(
             "batch {id} was cancelled after {done} of {total} jobs; \
-             submit the course again, which reuses their results"
+             submit the course again, under a new `--key` if it had one, which reuses their results"
         ),
     }
 }

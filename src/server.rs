@@ -8,7 +8,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use config::{Config, File, FileFormat};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
@@ -36,7 +36,15 @@ impl<Settings: clap::Args + DeserializeOwned + Default> Args<Settings> {
             .add_source(File::from(path).format(FileFormat::Toml))
             .build()
             .and_then(Config::try_deserialize)
-            .with_context(|| path.display().to_string())
+            .map_err(|error| {
+                // The parser quotes the faulty line, which may hold a token.
+                let (text, is_quote) = (error.to_string(), |line: &str| {
+                    line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit())
+                        .starts_with('|')
+                });
+                let lines: Vec<_> = text.lines().filter(|line| !is_quote(line)).collect();
+                anyhow!("{}: {}", path.display(), lines.join(": "))
+            })
     }
 }
 

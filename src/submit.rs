@@ -80,7 +80,7 @@ pub fn start(
     key: String,
     no_cache: bool,
 ) -> Result<BatchStatus> {
-    upload(remote, plan, blobs, async |client, plan| {
+    upload(remote, plan, &[], blobs, async |client, plan| {
         client
             .submit(&Order {
                 no_cache,
@@ -90,15 +90,16 @@ pub fn start(
     })
 }
 
-/// Sends a plan with those of its blobs that the coordinator lacks, and calls `begin` with its digest.
+/// Sends a plan, its blobs and any `more`, as far as the coordinator lacks them, and calls `begin` with its digest.
 pub fn upload(
     remote: &Remote,
     plan: &Plan,
+    more: &[Digest],
     blobs: &Store,
     begin: impl AsyncFn(&Client, Digest) -> Result<BatchStatus, CallError>,
 ) -> Result<BatchStatus> {
     let digest = (blobs as &dyn Blobs).put_json(plan)?;
-    let content = blobs.at_hand(&[plan.blobs(), vec![digest]].concat());
+    let content = blobs.at_hand(&[&plan.blobs(), more, &[digest]].concat());
     let attempt = || {
         remote.call(async |client| client.upload(&content).await)?;
         remote.call(async |client| begin(client, digest).await)
@@ -161,7 +162,7 @@ pub fn wait(
         status = next;
     }
 
-    let graded = export::complete(remote, &status, plan, fetched, blobs)?;
+    let graded = Graded::new(export::record(remote, &status, plan, fetched)?, blobs)?;
     display.notices(&graded.notices);
     display.print(&tally(&status.progress));
     Ok(graded)

@@ -7,34 +7,39 @@ mod guard;
 mod pages;
 mod reports;
 mod upload;
+mod visitor;
 
 use std::sync::Arc;
 
 use anyhow::Result;
-use axum::http::StatusCode;
 use axum::{Router, middleware};
 use proofmark_coordinator::Access;
 use proofmark_course::Digest;
 use proofmark_plan::{Plan, Template};
 use proofmark_proto::{BatchStatus, Client, Owner};
 use quick_cache::sync::Cache;
+use tokio::sync::watch;
 
 use crate::remote::Remote;
 use failure::Failure;
 use guard::Guard;
 use reports::Reports;
+use visitor::Visitor;
 
 const KEPT_TEMPLATES: usize = 256;
 
 struct Site {
+    stopping: watch::Receiver<bool>,
     reports: Arc<Reports>,
     /// By plan. Reading a large plan for each learner would cost more than grading their work.
     templates: Cache<(Owner, Digest), Arc<Template>>,
 }
 
 /// Needs a tokio runtime. `client` reaches this coordinator.
-pub fn routes(client: Client, access: Access) -> Router {
+pub fn routes(client: Client, access: Access, stopping: watch::Receiver<bool>) -> Router {
+    let threads = Arc::default();
     let site = Site {
+        stopping,
         reports: Reports::new(),
         templates: Cache::new(KEPT_TEMPLATES),
     };
@@ -42,6 +47,7 @@ pub fn routes(client: Client, access: Access) -> Router {
         let guard = Guard {
             client: client.clone(),
             access: access.clone(),
+            threads: Arc::clone(&threads),
             refuse,
         };
         routes.layer(middleware::from_fn_with_state(guard, guard::guard))
@@ -59,18 +65,6 @@ impl Site {
                     remote.call(async |client| client.download_json(batch.plan).await)?;
                 Ok(Arc::new(plan.template(&remote.blobs())?))
             })
-    }
-}
-
-/// Runs work that blocks. A failure that the coordinator did not cause gets the status `otherwise`.
-async fn blocking<T: Send + 'static>(
-    client: Client,
-    otherwise: StatusCode,
-    work: impl FnOnce(Remote) -> Result<T> + Send + 'static,
-) -> Result<T, Failure> {
-    match tokio::task::spawn_blocking(move || work(Remote::inside(client))).await {
-        Ok(done) => done.map_err(|error| Failure::of(&error, otherwise)),
-        Err(panic) => Err(Failure::new(StatusCode::INTERNAL_SERVER_ERROR, panic)),
     }
 }
 

@@ -110,6 +110,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
                     identity.as_ref(),
                     worker.clone(),
                     axum::Router::new(),
+                    std::future::pending(),
                 );
             }
             let ended = worker.run().await;

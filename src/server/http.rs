@@ -1,5 +1,6 @@
 //! `/metrics`, `/healthz` and `/readyz`.
 
+use std::io;
 use std::sync::Arc;
 
 use axum::Router;
@@ -12,6 +13,7 @@ use prometheus::proto::MetricFamily;
 use prometheus::{TEXT_FORMAT, TextEncoder};
 use tls_listener::TlsListener;
 use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
 
 use super::tls::Identity;
 
@@ -21,13 +23,14 @@ pub trait Observed: Send + Sync + 'static {
     fn is_ready(&self) -> impl Future<Output = bool> + Send;
 }
 
-/// Serves these and any `pages` in the background until the process ends.
+/// Serves these and any `pages` in the background. Once `stop` is ready, it ends the requests at hand.
 pub fn spawn<S: Observed>(
     listener: TcpListener,
     identity: Option<&Identity>,
     server: S,
     pages: Router,
-) {
+    stop: impl Future<Output = ()> + Send + 'static,
+) -> JoinHandle<io::Result<()>> {
     let routes = Router::new()
         .route("/metrics", get(metrics::<S>))
         .route("/healthz", get(async || "ok\n"))
@@ -37,10 +40,18 @@ pub fn spawn<S: Observed>(
     match identity {
         Some(identity) => {
             let listener = TlsListener::new(identity.http.clone(), listener);
-            tokio::spawn(axum::serve(listener, routes).into_future())
+            tokio::spawn(
+                axum::serve(listener, routes)
+                    .with_graceful_shutdown(stop)
+                    .into_future(),
+            )
         }
-        None => tokio::spawn(axum::serve(listener, routes).into_future()),
-    };
+        None => tokio::spawn(
+            axum::serve(listener, routes)
+                .with_graceful_shutdown(stop)
+                .into_future(),
+        ),
+    }
 }
 
 async fn metrics<S: Observed>(State(server): State<Arc<S>>) -> impl IntoResponse {

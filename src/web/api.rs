@@ -16,13 +16,13 @@ use axum::routing::{delete, get, post};
 use axum::{Extension, Json, Router};
 use proofmark_course::load_files;
 use proofmark_plan::{JobKind, Plan};
-use proofmark_proto::{BatchState, BatchStatus, Client, Order};
+use proofmark_proto::{BatchState, BatchStatus, Order};
 use proofmark_report::{StudentView, student_view};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use super::{Failure, Site, blocking, choose_assignment};
-use crate::erase::{self, Erasure};
+use super::{Failure, Site, Visitor, choose_assignment};
+use crate::erase::{self, Step};
 use crate::remote::{Fetched, Remote};
 use crate::submit;
 
@@ -97,7 +97,7 @@ struct Reply {
 
 async fn hand_in(
     State(site): State<Arc<Site>>,
-    Extension(client): Extension<Client>,
+    Extension(visitor): Extension<Visitor>,
     batch: Result<Path<String>, PathRejection>,
     patience: Result<Query<Patience>, QueryRejection>,
     headers: HeaderMap,
@@ -116,17 +116,17 @@ async fn hand_in(
         );
         return Err(Failure::new(StatusCode::BAD_REQUEST, message));
     };
-    let started = blocking(
-        client.clone(),
-        StatusCode::UNPROCESSABLE_ENTITY,
-        move |remote| {
-            let (remote, parent) = remote.at(&batch)?;
-            solution.start(&site, &remote, parent, key)
-        },
-    );
+    let shared = site.clone();
+    let started = visitor.blocking(StatusCode::UNPROCESSABLE_ENTITY, move |remote| {
+        let (remote, parent) = remote.at(&batch)?;
+        solution.start(&shared, &remote, parent, key)
+    });
     let id = started.await?.id;
     let location = format!("/api/v1/submissions/{id}");
-    Ok(([(LOCATION, location)], reply(client, id, patience).await?))
+    Ok((
+        [(LOCATION, location)],
+        reply(&site, visitor, id, patience).await?,
+    ))
 }
 
 impl Solution {
@@ -152,7 +152,7 @@ impl Solution {
         let plan = template
             .plan(&name, vec![submission], register, &blobs)?
             .context("the assignment is gone")?;
-        submit::upload(remote, &plan, &blobs, async |client, plan| {
+        submit::upload(remote, &plan, &[], &blobs, async |client, plan| {
             let order = Order {
                 learner: Some(self.learner.clone()),
                 parent: Some(parent.id.clone()),
@@ -164,32 +164,37 @@ impl Solution {
 }
 
 async fn look(
-    Extension(client): Extension<Client>,
+    State(site): State<Arc<Site>>,
+    Extension(visitor): Extension<Visitor>,
     id: Result<Path<String>, PathRejection>,
     patience: Result<Query<Patience>, QueryRejection>,
 ) -> Result<impl IntoResponse, Failure> {
-    reply(client, id?.0, patience?.0).await
+    reply(&site, visitor, id?.0, patience?.0).await
 }
 
 async fn reply(
-    client: Client,
+    site: &Site,
+    visitor: Visitor,
     id: String,
     patience: Patience,
-) -> Result<impl IntoResponse, Failure> {
+) -> Result<(StatusCode, Json<Reply>), Failure> {
     let deadline = Instant::now() + Duration::from_secs(patience.wait.min(LONGEST_WAIT_SECONDS));
     while Instant::now() < deadline
-        && client
+        && !*site.stopping.borrow()
+        && visitor
+            .client
             .status(&id)
             .await
             .is_ok_and(|status| status.state == BatchState::Running)
     {
         sleep(BETWEEN_LOOKS).await;
     }
-    let (state, result) = blocking(client, StatusCode::NOT_FOUND, {
-        let id = id.clone();
-        move |remote| view(remote, &id)
-    })
-    .await?;
+    let (state, result) = visitor
+        .blocking(StatusCode::NOT_FOUND, {
+            let id = id.clone();
+            move |remote| view(remote, &id)
+        })
+        .await?;
     let (status, state) = match state {
         BatchState::Running => (StatusCode::ACCEPTED, "provisional"),
         BatchState::Finished => (StatusCode::OK, "final"),
@@ -228,13 +233,18 @@ fn view(remote: Remote, id: &str) -> Result<(BatchState, StudentView)> {
     ))
 }
 
+#[derive(Serialize)]
+struct Erasure {
+    batches: Vec<Step>,
+}
+
 async fn erase(
-    Extension(client): Extension<Client>,
+    Extension(visitor): Extension<Visitor>,
     learner: Result<Path<String>, PathRejection>,
 ) -> Result<Json<Erasure>, Failure> {
     let Path(learner) = learner?;
-    let erased = blocking(client, StatusCode::INTERNAL_SERVER_ERROR, move |remote| {
+    let erased = visitor.blocking(StatusCode::INTERNAL_SERVER_ERROR, move |remote| {
         erase::erase(&remote, &learner)
     });
-    erased.await.map(Json)
+    erased.await.map(|batches| Json(Erasure { batches }))
 }

@@ -1,6 +1,8 @@
 //! Who may ask. A browser sends the token as a password, and must not be steered here by another site.
 
+use std::collections::HashMap;
 use std::net::IpAddr;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::extract::{Request, State};
 use axum::http::header::{
@@ -12,28 +14,32 @@ use axum::http::{Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use proofmark_coordinator::{Access, Refusal};
+use proofmark_coordinator::{Access, Caller, Refusal};
 use proofmark_proto::{Client, OWNER_HEADER, Owner};
 
-use super::{Failure, upload};
+use tokio::sync::Semaphore;
+
+use super::visitor::THREADS_EACH;
+use super::{Failure, Visitor, upload};
 
 #[derive(Clone)]
 pub(super) struct Guard {
     pub client: Client,
     pub access: Access,
+    pub threads: Arc<Mutex<HashMap<Caller, Arc<Semaphore>>>>,
     /// Makes a page or JSON of it.
     pub refuse: fn(Failure) -> Response,
 }
 
-/// Hands the request on with a `Client` that has its token.
+/// Hands the request on with its `Visitor`.
 pub(super) async fn guard(
     State(guard): State<Guard>,
     mut request: Request,
     next: Next,
 ) -> Response {
     let response = match guard.admit(&request) {
-        Ok(client) => {
-            request.extensions_mut().insert(client);
+        Ok(visitor) => {
+            request.extensions_mut().insert(visitor);
             next.run(request).await
         }
         Err(failure) => (guard.refuse)(failure),
@@ -54,7 +60,7 @@ pub(super) async fn guard(
 }
 
 impl Guard {
-    fn admit(&self, request: &Request) -> Result<Client, Failure> {
+    fn admit(&self, request: &Request) -> Result<Visitor, Failure> {
         let header = |name: &str| {
             request
                 .headers()
@@ -71,7 +77,7 @@ impl Guard {
             .admit(bearer.as_deref().map(str::as_bytes), |caller| {
                 caller.may_grade() && owner.iter().flatten().all(|owner| caller.sees(owner))
             });
-        admitted.map_err(|refusal| match refusal {
+        let caller = admitted.map_err(|refusal| match refusal {
             Refusal::Token => Failure::new(
                 StatusCode::UNAUTHORIZED,
                 "give your course's token as the password, or as a bearer token",
@@ -108,7 +114,14 @@ impl Guard {
             .client
             .acting_for(owner.unwrap_or_default())
             .with_token(token.as_deref());
-        client.map_err(|error| Failure::new(StatusCode::BAD_REQUEST, error))
+        let mut threads = self.threads.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(Visitor {
+            client: client.map_err(|error| Failure::new(StatusCode::BAD_REQUEST, error))?,
+            threads: threads
+                .entry(caller)
+                .or_insert_with(|| Semaphore::new(THREADS_EACH).into())
+                .clone(),
+        })
     }
 }
 

@@ -12,11 +12,11 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
 use proofmark_plan::Plan;
-use proofmark_proto::{BatchState, Client};
+use proofmark_proto::BatchState;
 use proofmark_report::Portal;
 
 use super::upload::{self, Form};
-use super::{Failure, Site, blocking};
+use super::{Failure, Site, Visitor};
 use crate::remote::Remote;
 
 pub(super) fn routes() -> Router<Arc<Site>> {
@@ -42,26 +42,25 @@ pub(super) fn refuse(Failure { status, message }: Failure) -> Response {
 
 /// Starts a batch from a form, and goes on to its page.
 async fn accept(
-    client: Client,
+    visitor: Visitor,
     form: Multipart,
     start: impl FnOnce(Form, Remote) -> Result<String> + Send + 'static,
 ) -> Result<Redirect, Failure> {
     let form = Form::receive(form).await?;
-    let batch = blocking(client, StatusCode::BAD_REQUEST, |remote| {
-        start(form, remote)
-    })
-    .await?;
+    let batch = visitor
+        .blocking(StatusCode::BAD_REQUEST, |remote| start(form, remote))
+        .await?;
     Ok(Redirect::to(&format!("/batches/{batch}")))
 }
 
-async fn upload_course(Extension(client): Extension<Client>, form: Multipart) -> Response {
-    let accepted = accept(client, form, |form, remote| form.start_course(&remote)).await;
+async fn upload_course(Extension(visitor): Extension<Visitor>, form: Multipart) -> Response {
+    let accepted = accept(visitor, form, |form, remote| form.start_course(&remote)).await;
     accepted.map_or_else(refuse, IntoResponse::into_response)
 }
 
 async fn upload_submission(
     State(site): State<Arc<Site>>,
-    Extension(client): Extension<Client>,
+    Extension(visitor): Extension<Visitor>,
     Path(batch): Path<String>,
     form: Multipart,
 ) -> Response {
@@ -69,17 +68,17 @@ async fn upload_submission(
         let (remote, batch) = remote.at(&batch)?;
         form.start_submission(&remote, &*site.template(&remote, &batch)?)
     };
-    accept(client, form, start)
+    accept(visitor, form, start)
         .await
         .map_or_else(refuse, IntoResponse::into_response)
 }
 
 async fn progress(
     State(site): State<Arc<Site>>,
-    Extension(client): Extension<Client>,
+    Extension(visitor): Extension<Visitor>,
     Path(batch): Path<String>,
 ) -> Response {
-    let shown = blocking(client, StatusCode::NOT_FOUND, move |remote| {
+    let shown = visitor.blocking(StatusCode::NOT_FOUND, move |remote| {
         let (remote, status) = remote.at(&batch)?;
         let is_finished = status.state == BatchState::Finished;
         let template = is_finished
@@ -113,10 +112,10 @@ async fn progress(
 
 async fn report(
     State(site): State<Arc<Site>>,
-    Extension(client): Extension<Client>,
+    Extension(visitor): Extension<Visitor>,
     Path((batch, file)): Path<(String, String)>,
 ) -> Response {
-    let shown = blocking(client, StatusCode::NOT_FOUND, move |remote| {
+    let shown = visitor.blocking(StatusCode::NOT_FOUND, move |remote| {
         let (remote, batch) = remote.at(&batch)?;
         let (folder, path) = (
             site.reports.get(&remote, &batch)?,

@@ -19,7 +19,7 @@ use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
 
 use crate::http::ask;
-use crate::processes::{Cluster, eventually};
+use crate::processes::{Cluster, Site, eventually};
 use crate::{SUM, write_course};
 
 pub const TOKENS: [(&str, &str); 3] = [
@@ -95,7 +95,7 @@ async fn call_all(
         "Batches/Submit": batches.submit(v1::SubmitRequest { plan: plan(), ..Default::default() }),
         "Batches/Get": batches.get(v1::GetRequest { batch: id() }),
         "Batches/ListResults": batches.list_results(v1::ListResultsRequest { batch: id(), kind: 1, offset: 0 }),
-        "Batches/Replace": batches.replace(v1::ReplaceRequest { batch: id(), plan: plan(), restarts: 0 }),
+        "Batches/Replace": batches.replace(v1::ReplaceRequest { batch: id(), plan: plan(), ..Default::default() }),
         "Batches/Cancel": batches.cancel(v1::CancelRequest { batch: id() }),
         "Batches/Purge": batches.purge(v1::PurgeRequest { batch: id() }),
     }
@@ -271,10 +271,11 @@ fn each_http_route_takes_only_the_tokens_that_it_is_for() {
             );
         }
     }
-    let erased = |token| send("DELETE /api/v1/learners/zoe", &[token]).json()["deleted"].clone();
+    let erased =
+        |token| send("DELETE /api/v1/learners/zoe", &[token]).json()["batches"][0]["batch"].clone();
     assert_eq!(
         [erased(other), erased(own)],
-        [serde_json::json!([]), serde_json::json!([id])]
+        [serde_json::Value::Null, id.into()]
     );
 }
 
@@ -311,4 +312,22 @@ fn a_course_is_held_to_its_rate_and_to_the_size_of_a_batch() {
         "submit course",
         "has 7 submissions, and this cluster takes 6",
     );
+}
+
+#[test]
+fn a_mistake_in_the_config_file_shows_no_token() {
+    let site = Site::new();
+    for text in [
+        "rate = 1\ntoken = 9fSECRET\n",
+        "rate = 1\ncourse_tokens = [\"a=SECRET\", \"b=SECRET\"",
+    ] {
+        site.write("coordinator.toml", text);
+        let mut coordinator = site.spawn("coordinator --config coordinator.toml");
+        assert!(!coordinator.wait().success());
+        let said = coordinator.stderr();
+        assert!(
+            said.contains("line 2") && !said.contains("SECRET"),
+            "{said}"
+        );
+    }
 }

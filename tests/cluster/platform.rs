@@ -1,9 +1,13 @@
 //! A MOOC platform's view: one learner's solution over JSON, and a learner's erasure.
 
+use std::net::TcpStream;
+use std::sync::Barrier;
+use std::thread;
+
 use redis::Commands;
 use serde_json::{Value, json};
 
-use crate::http::{Answer, ask};
+use crate::http::{Answer, ask, over};
 use crate::processes::{Cluster, eventually};
 use crate::{SUM, rows, write_course};
 
@@ -197,7 +201,7 @@ fn an_erased_learner_leaves_no_trace_and_moves_no_grade() {
     );
     let cancelled = cluster.succeed("submit course --jobs test");
     cluster.succeed(&format!("cancel {cancelled}"));
-    let _worker = cluster.worker();
+    let worker = cluster.worker();
     let printed = cluster.succeed("submit course --out before");
     let batch = printed.lines().next().unwrap();
     let own = hand_in(
@@ -215,16 +219,18 @@ fn an_erased_learner_leaves_no_trace_and_moves_no_grade() {
     };
     assert!(traces() > 4);
 
+    // With no worker, nothing can be graded again, and so no verdict can differ.
+    drop(worker);
     let said = cluster.succeed("erase xanthippe");
     assert_eq!(
         (
-            said.matches("is deleted\n").count(),
-            said.matches("starts over").count()
+            said.matches("is deleted").count(),
+            said.matches("is amended; submissions removed: 1").count()
         ),
         (2, 1),
         "{said}"
     );
-    eventually("every trace has gone", || traces() == 0);
+    assert_eq!(traces(), 0);
     assert_eq!(look(&cluster, &own, 0).status, 404);
     cluster.refuse("erase xanthippe", "no batch of this course knows");
     cluster.succeed(&format!("export {batch} --out after"));
@@ -234,4 +240,73 @@ fn an_erased_learner_leaves_no_trace_and_moves_no_grade() {
         }))
     };
     assert_eq!(graded("after"), graded("before")[..6]);
+}
+
+#[test]
+fn a_learner_is_erased_from_a_running_batch_when_it_ends() {
+    let cluster = Cluster::start();
+    write_course(&cluster, 0);
+    let mut submit = cluster.spawn("submit course --jobs test,similarity --out out");
+    eventually("the id is printed", || submit.stdout().ends_with('\n'));
+    assert!(cluster.succeed("erase carla").contains("starts over"));
+    let _worker = cluster.worker();
+    assert!(submit.wait().success(), "{}", submit.stderr());
+    assert!(
+        rows(&cluster, "out").len() == 5 && !cluster.read("out/results.jsonl").contains("carla")
+    );
+    eventually("every trace has gone", || {
+        !stored(&cluster)
+            .iter()
+            .any(|dump| dump.windows(5).any(|word| word == b"carla"))
+    });
+}
+
+#[test]
+fn more_solutions_at_once_than_there_are_threads_are_all_taken() {
+    const SOLUTIONS: usize = 600;
+    let mut cluster = Cluster::start();
+    write_course(&cluster, 0);
+    let (batch, together) = (
+        cluster.succeed("submit course --jobs test"),
+        Barrier::new(SOLUTIONS),
+    );
+    let route = format!("POST /api/v1/batches/{}/submissions", batch.trim());
+    let send = |query: &str, learner: String, stream| {
+        let headers = ["Content-Type: application/json", "Idempotency-Key: k"];
+        over(
+            stream,
+            &format!("{route}{query}"),
+            &headers,
+            &solution(&learner, SUM).to_string(),
+        )
+        .unwrap()
+        .status
+    };
+    let (http, send, together) = (cluster.http.clone(), &send, &together);
+    thread::scope(|scope| {
+        for number in 0..SOLUTIONS {
+            let stream = TcpStream::connect(&http).unwrap();
+            scope.spawn(move || {
+                together.wait();
+                assert_eq!(send("", number.to_string(), stream), 202);
+            });
+        }
+    });
+
+    // One that waits is answered when the coordinator stops.
+    thread::scope(|scope| {
+        let waiting = scope.spawn(|| {
+            send(
+                "?wait=60",
+                "last".into(),
+                TcpStream::connect(&http).unwrap(),
+            )
+        });
+        eventually("it is taken", || {
+            cluster.metric("proofmark_batches_submitted_total") == SOLUTIONS as f64 + 2.0
+        });
+        cluster.coordinator.signal("TERM");
+        assert_eq!(waiting.join().unwrap(), 202);
+    });
+    assert!(cluster.coordinator.wait().success());
 }

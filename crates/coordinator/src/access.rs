@@ -24,7 +24,7 @@ pub struct Tokens {
     pub courses: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Caller {
     Operator { may_work: bool },
     Worker,
@@ -90,15 +90,15 @@ pub enum AccessError {
          and for every worker and client"
     )]
     Exposed(SocketAddr),
-    #[error("a token must be printable ASCII, and not empty")]
-    Token,
+    #[error("the token of {0} must be printable ASCII, and not empty")]
+    Token(String),
     #[error("two tokens are equal; give workers, operators and each course their own")]
     Shared,
     #[error("tokens for workers or courses need one for operators too; set PROOFMARK_TOKEN")]
     NoOperator,
     #[error(
-        "entry {0} of --course-tokens is not COURSE=TOKEN; a course's name has up to 64 letters, \
-         digits, `-`, `_` and `.`"
+        "entry {0} of --course-tokens is not COURSE=TOKEN; put commas between entries, and give a course \
+         a name of up to 64 letters, digits, `-`, `_` and `.`"
     )]
     Course(usize),
 }
@@ -133,7 +133,11 @@ impl Access {
                 .as_deref()
                 .map(|token| (token, Caller::Worker)),
         );
-        let courses = tokens.courses.iter().enumerate();
+        let courses = tokens
+            .courses
+            .iter()
+            .flat_map(|entries| entries.lines())
+            .enumerate();
         for (index, entry) in courses.filter(|(_, entry)| !entry.trim().is_empty()) {
             given.push(course(entry).ok_or(AccessError::Course(index + 1))?);
         }
@@ -150,7 +154,11 @@ impl Access {
         for (token, caller) in given {
             let token = token.trim();
             if token.is_empty() || !token.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-                return Err(AccessError::Token);
+                return Err(AccessError::Token(match caller {
+                    Caller::Operator { .. } => "--token".into(),
+                    Caller::Worker => "--worker-token".into(),
+                    Caller::Course(owner) => format!("course {owner}"),
+                }));
             }
             if callers
                 .insert(blake3::hash(format!("Bearer {token}").as_bytes()), caller)
@@ -219,7 +227,8 @@ impl Access {
 fn course(entry: &str) -> Option<(&str, Caller)> {
     let (name, token) = entry.split_once('=')?;
     let owner: Owner = name.trim().parse().ok()?;
-    (owner != Owner::default()).then_some((token, Caller::Course(owner)))
+    let is_one = !token.trim().contains(char::is_whitespace);
+    (is_one && owner != Owner::default()).then_some((token, Caller::Course(owner)))
 }
 
 #[cfg(test)]
@@ -250,7 +259,7 @@ mod tests {
             assert_eq!(access(address, None, &[]).err(), Some(exposed));
             assert_eq!(
                 access(address, Some(" \n"), &[]).err(),
-                Some(AccessError::Token)
+                Some(AccessError::Token("--token".into()))
             );
             assert_eq!(access(address, Some("secret\n"), &[]).err(), None);
         }
@@ -263,7 +272,13 @@ mod tests {
             (None, &["a=x"], Some(AccessError::NoOperator)),
             (Some("o"), &["a=o"], Some(AccessError::Shared)),
             (Some("o"), &["a=x", "b=x"], Some(AccessError::Shared)),
-            (Some("o"), &["a="], Some(AccessError::Token)),
+            (
+                Some("o"),
+                &["a="],
+                Some(AccessError::Token("course a".into())),
+            ),
+            (Some("o"), &["a=x\r\nb=y\r\n"], None),
+            (Some("o"), &["a=x b=y"], Some(AccessError::Course(1))),
             (Some("o"), &["a=x", "y"], Some(AccessError::Course(2))),
             (Some("o"), &["=x"], Some(AccessError::Course(1))),
             (Some("o"), &["a:b=x"], Some(AccessError::Course(1))),

@@ -27,7 +27,7 @@ pub enum QueueError {
     Unavailable(RedisError),
     #[error("Redis refused a command: {0}")]
     Refused(RedisError),
-    #[error("Redis is full and takes no new batch; raise its `maxmemory`")]
+    #[error("Redis is full and takes nothing new; purge a batch, or raise its `maxmemory`")]
     Full,
     #[error(
         "Redis has `maxmemory-policy {0}`, which drops jobs silently; set `maxmemory-policy noeviction`"
@@ -47,8 +47,8 @@ pub enum QueueError {
     TooLarge(u64),
     #[error("this learner's key was used for another solution; a new solution takes a new key")]
     KeyTaken,
-    #[error("batch {0} has started over meanwhile; try again")]
-    Restarted(String),
+    #[error("batch {0} has changed meanwhile; try again")]
+    Changed(String),
     #[error("content {0} is missing from the store")]
     NoBlob(Digest),
     #[error("{0}; use one version of proofmark on the whole cluster")]
@@ -82,7 +82,7 @@ impl From<QueueError> for Status {
         let code = match error {
             QueueError::Unavailable(_) | QueueError::Refused(_) => Code::Unavailable,
             QueueError::Full => Code::ResourceExhausted,
-            QueueError::Evicting(_) | QueueError::Restarted(_) => Code::FailedPrecondition,
+            QueueError::Evicting(_) | QueueError::Changed(_) => Code::FailedPrecondition,
             QueueError::TooMany { .. } | QueueError::TooLarge(_) => Code::OutOfRange,
             QueueError::KeyTaken => Code::AlreadyExists,
             QueueError::NoBatch(_) | QueueError::NoBlob(_) => Code::NotFound,

@@ -4,6 +4,7 @@
 //! from what is left, so nothing stays in it by oversight.
 
 mod learner;
+mod results;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -14,9 +15,10 @@ use proofmark_course::{
 use crate::assembly::rename_file;
 use crate::planner::{Member, Planned};
 use crate::regrade::Kept;
-use crate::verdict::{Build, Proof};
+use crate::verdict::{Build, Proof, Similarity};
 use crate::{Job, Plan, Row, SINGLE_FILE, digest_of};
 use learner::{Learner, resembles};
+pub use results::Erased;
 
 const REASON_ERASED: &str = "the reason was erased with a learner's data";
 
@@ -30,25 +32,85 @@ enum Fate {
 /// Of one assignment, by id.
 type Fates = BTreeMap<String, Fate>;
 
-impl Plan {
-    /// `None` if it knows nothing of `learner`, which is a submission's id or any name of a student.
-    /// Stores the JSON blobs that change.
-    pub fn without(&self, learner: &str, blobs: &dyn Blobs) -> Result<Option<Plan>, BlobError> {
-        let registers = self.entries.iter().map(|entry| entry.register(blobs));
-        let mut registers: Vec<_> = registers.collect::<Result<_, _>>()?;
-        let kept = self.kept.map(|digest| blobs.get_json::<Kept>(digest));
-        let mut kept = kept.transpose()?.unwrap_or_default();
+/// What an erasure does to the ids of submissions.
+struct Changes {
+    /// By assignment.
+    fates: BTreeMap<String, Fates>,
+    /// Of an id of an earlier year.
+    is_theirs: Box<dyn Fn(&str) -> bool>,
+}
 
+/// A learner, as far as they are known. One batch may have the roster that names them in another.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    written: String,
+    records: BTreeSet<Student>,
+}
+
+impl Identity {
+    /// From a submission's id, or any name of a student.
+    pub fn new(written: &str) -> Self {
+        Self {
+            written: written.into(),
+            records: BTreeSet::new(),
+        }
+    }
+
+    /// Takes what this plan's registers say of them. `false` if it adds nothing to the written name.
+    pub fn learn_from(&mut self, plan: &Plan, blobs: &dyn Blobs) -> Result<bool, BlobError> {
+        let (registers, kept) = plan.paperwork(blobs)?;
+        let written = Self::new(&self.written);
+        let found = find(&written, &plan.known(&registers, &kept), &registers).records;
+        let is_any = !found.is_empty();
+        self.records.extend(found);
+        Ok(is_any)
+    }
+}
+
+/// Each submission's receipt, by assignment and id.
+type Known<'a> = BTreeMap<&'a str, BTreeMap<&'a str, Option<&'a Receipt>>>;
+
+fn find<'a>(identity: &'a Identity, known: &Known, registers: &[Register]) -> Learner<'a> {
+    let handed = known.values().flatten();
+    let handed = handed.map(|(&id, receipt)| (id, receipt.map_or(&[][..], |it| &it.students)));
+    let absent = Vec::from_iter(registers.iter().flat_map(|it| &it.absent));
+    Learner::find(identity, &Vec::from_iter(handed), &absent)
+}
+
+impl Plan {
+    /// `None` if it knows nothing of the learner.
+    /// Stores the JSON blobs that change.
+    pub fn without(
+        &self,
+        identity: &Identity,
+        blobs: &dyn Blobs,
+    ) -> Result<Option<Plan>, BlobError> {
+        Ok(self.erase(identity, blobs)?.map(|(plan, _)| plan))
+    }
+
+    fn paperwork(&self, blobs: &dyn Blobs) -> Result<(Vec<Register>, Kept), BlobError> {
+        let registers = self.entries.iter().map(|entry| entry.register(blobs));
+        let kept = self.kept.map(|digest| blobs.get_json(digest)).transpose()?;
+        Ok((
+            registers.collect::<Result<_, _>>()?,
+            kept.unwrap_or_default(),
+        ))
+    }
+
+    fn erase(
+        &self,
+        identity: &Identity,
+        blobs: &dyn Blobs,
+    ) -> Result<Option<(Plan, Changes)>, BlobError> {
+        let (mut registers, mut kept) = self.paperwork(blobs)?;
         let known = self.known(&registers, &kept);
-        let handed = known.values().flatten();
-        let handed = handed.map(|(&id, receipt)| (id, receipt.map_or(&[][..], |it| &it.students)));
-        let absent = Vec::from_iter(registers.iter().flat_map(|it| &it.absent));
-        let learner = Learner::find(learner, &Vec::from_iter(handed), &absent);
+        let learner = find(identity, &known, &registers);
+        let mut absent = registers.iter().flat_map(|it| &it.absent);
         let mut fates: BTreeMap<String, Fates> = (known.iter())
             .map(|(&assignment, class)| (assignment.into(), fates(class, &learner)))
             .collect();
         let mut is_known =
-            fates.values().any(|it| !it.is_empty()) || absent.iter().any(|it| learner.is(it));
+            fates.values().any(|it| !it.is_empty()) || absent.any(|it| learner.is(it));
 
         let (mut plan, is_theirs) = (self.clone(), learner.owned_earlier());
         let mut entries = std::mem::take(&mut plan.entries);
@@ -74,7 +136,7 @@ impl Plan {
         plan.entries = entries;
         kept.drop_idle_floors(&plan.entries);
         plan.kept = self.kept.map(|_| blobs.put_json(&kept)).transpose()?;
-        plan.refreeze = false;
+
         plan.drop_unwanted_jobs();
         plan.blobs = plan.reachable(blobs)?;
         let sources = kept
@@ -83,15 +145,17 @@ impl Plan {
             .flat_map(|row| row.provenance.sources.values());
         plan.blobs
             .extend(sources.filter(|digest| self.blobs.contains(digest)));
-        Ok(Some(plan))
+        Ok(Some((
+            plan,
+            Changes {
+                fates,
+                is_theirs: Box::new(is_theirs),
+            },
+        )))
     }
 
-    /// Each submission's receipt, by assignment and id. A regrade may know of some that are no longer there.
-    fn known<'a>(
-        &'a self,
-        registers: &'a [Register],
-        kept: &'a Kept,
-    ) -> BTreeMap<&'a str, BTreeMap<&'a str, Option<&'a Receipt>>> {
+    /// A regrade may know of submissions that are no longer there.
+    fn known<'a>(&'a self, registers: &'a [Register], kept: &'a Kept) -> Known<'a> {
         let mut known = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (assignment, floors) in &kept.floors {
             let class = known.entry(&**assignment).or_default();
@@ -348,14 +412,7 @@ fn erase_from_kept(kept: &mut Kept, fates: &BTreeMap<String, Fates>, learner: &L
         {
             erase_from_team_row(row, fates, learner);
         }
-        row.similarity.matches.retain_mut(|other| {
-            if fates.contains_key(&other.submission) {
-                // They hold the names of its files.
-                other.regions.clear();
-            }
-            let id = &mut other.submission;
-            !(is_earlier(id) && is_theirs(id)) && follow(id, fates)
-        });
+        erase_from_matches(&mut row.similarity, fates, &is_theirs);
         for proof in row.proofs_mut() {
             if let Proof::Proved {
                 through: Some(through),
@@ -378,6 +435,30 @@ fn erase_from_kept(kept: &mut Kept, fates: &BTreeMap<String, Fates>, learner: &L
     is_known
 }
 
+fn erase_from_matches(
+    similarity: &mut Similarity,
+    fates: &Fates,
+    is_theirs: &dyn Fn(&str) -> bool,
+) {
+    similarity.matches.retain_mut(|other| {
+        if fates.contains_key(&other.submission) {
+            // They hold the names of its files.
+            other.regions.clear();
+        }
+        let id = &mut other.submission;
+        !(is_earlier(id) && is_theirs(id)) && follow(id, fates)
+    });
+}
+
+/// For a team's one file, whose name is erased.
+fn unname_file(similarity: &mut Similarity) {
+    let hints = similarity.hints.iter_mut().map(|it| &mut it.file);
+    let regions = similarity.matches.iter_mut().flat_map(|it| &mut it.regions);
+    hints
+        .chain(regions.map(|it| &mut it.own.file))
+        .for_each(|file| *file = SINGLE_FILE.into());
+}
+
 fn erase_from_team_row(row: &mut Row, fates: &Fates, learner: &Learner) {
     erase_from_receipt(&mut row.receipt, learner);
     let id = row.submission.clone();
@@ -395,14 +476,6 @@ fn erase_from_team_row(row: &mut Row, fates: &Fates, learner: &Learner) {
     {
         sources.insert(SINGLE_FILE.into(), digest);
         rename_file(row, &name, SINGLE_FILE);
-        let hints = row.similarity.hints.iter_mut().map(|it| &mut it.file);
-        let regions = row
-            .similarity
-            .matches
-            .iter_mut()
-            .flat_map(|it| &mut it.regions);
-        hints
-            .chain(regions.map(|it| &mut it.own.file))
-            .for_each(|file| *file = SINGLE_FILE.into());
+        unname_file(&mut row.similarity);
     }
 }

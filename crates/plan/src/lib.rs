@@ -26,6 +26,7 @@ pub use class::{
     Arrival, Barriers, Candidates, Class, Draw, Frozen, Note, QUORUM, Revision, is_open,
 };
 pub use dossier::Dossier;
+pub use erasure::{Erased, Identity};
 pub use fit::{Example, Fit, fit};
 pub use job::{Finished, Job, JobId, JobKind, Method, Outcome, Preparation, Subject};
 pub use notice::{Evidence, Notice, Remark, Severity};

@@ -12,7 +12,7 @@ use proofmark_course::{
 
 use crate::planner::Planned;
 use crate::verdict::{Similarity, SimilarityStatus};
-use crate::{Job, JobKind, Outcome, Plan, Results};
+use crate::{Finished, Job, JobKind, Outcome, Plan, Results};
 
 /// The most submissions in a `Similarity` or a `Structure` job.
 const PART: usize = 500;
@@ -180,6 +180,53 @@ impl Planned {
             self.structures.clone(),
             ranks.collect(),
         ]
+    }
+
+    /// Results of its similarity jobs that come to these [`Self::shares`].
+    pub(crate) fn results_of(&self, shares: Vec<Share>) -> Results {
+        let mut results = Results::new();
+        let Some(whole) = self.similarity.as_ref().filter(|_| !shares.is_empty()) else {
+            return results;
+        };
+        let cpu_seconds = shares.iter().map(|share| share.cpu_seconds).sum();
+        let all: Vec<_> = shares.into_iter().map(|share| share.similarity).collect();
+        let blank = |part: &[Similarity]| {
+            let blanks = part.iter().map(|one| Similarity {
+                status: one.status,
+                ..Similarity::default()
+            });
+            Finished {
+                outcome: Outcome::Similarity(blanks.collect()),
+                cpu_seconds: 0.0,
+            }
+        };
+        results.extend(
+            self.structures
+                .iter()
+                .map(Job::id)
+                .zip(all.chunks(PART).map(blank)),
+        );
+        let outcome = match *whole {
+            // No job will read the index, so any name will do for it.
+            Job::Index {
+                submissions: index,
+                graded,
+                ..
+            } => {
+                let parts = parts_to_rank(graded).map(|part| blank(&all[part]));
+                results.extend(ranks(whole, index).iter().map(Job::id).zip(parts));
+                Outcome::Index { index, all }
+            }
+            _ => Outcome::Similarity(all),
+        };
+        results.insert(
+            whole.id(),
+            Finished {
+                outcome,
+                cpu_seconds,
+            },
+        );
+        results
     }
 
     /// One for each submission that is not rejected. None at all if similarity was not asked for.

@@ -1,46 +1,50 @@
--- Leases a job of the batch that is first in line, of the earliest listed kind that it has queued.
+-- Leases a job of the first owner in line, from its first batch, of the earliest listed kind that is queued.
 -- Returns the lease's description, the milliseconds that the job has waited, and any earlier result.
 local coordinator, duration, worker, toolchain, pin = unpack(ARGV, 2, 6)
 
-local batch, kind, place, line
-local function consider(among, candidate)
-  local first = call('ZRANGE', ready_key(among, candidate), '0', '0', 'WITHSCORES')
-  if first[1] and (not place or tonumber(first[2]) < place) then
-    batch, kind, place, line = first[1], candidate, tonumber(first[2]), among
+local function first_in(line)
+  for _, owner in ipairs(call('ZRANGE', owners_key(line), '0', '-1')) do
+    local batch, kind, best
+    for i = 7, #ARGV do
+      local first = call('ZRANGE', ready_key(line, owner, ARGV[i]), '0', '0', 'WITHSCORES')
+      if first[1] and (not best or tonumber(first[2]) < best) then
+        batch, kind, best = first[1], ARGV[i], tonumber(first[2])
+      end
+    end
+    if batch then
+      return batch, kind, owner
+    end
   end
 end
-for i = 7, #ARGV do
-  consider(pin, ARGV[i])
-  -- No other job comes first in a batch.
-  if ARGV[i] == 'prepare' or ARGV[i] == 'similarity' then
-    consider('', ARGV[i])
-  end
+
+local batch, kind, owner = first_in('')
+if batch then
+  leave_line(batch, '', owner)
+  call('HSET', batch_key(batch), 'toolchain', toolchain, 'pin', pin)
+else
+  batch, kind, owner = first_in(pin)
 end
 if not batch then
   return
 end
 
 local key = batch_key(batch)
-if line ~= pin then
-  leave_line(batch, line)
-  call('HSET', key, 'toolchain', toolchain, 'pin', pin)
-end
 local read = call('XREADGROUP', 'GROUP', 'workers', 'coordinators', 'COUNT', '1',
   'STREAMS', queue_key(batch, kind), '>')[1][2][1]
-local entry, turn = record(read[2]), call('INCR', 'proofmark:turn')
+local entry, turn = record(read[2]), string.format('%d', call('INCR', 'proofmark:turn'))
 local lease = {
   -- With the job in it, a token cannot fit another job even after Redis has lost its counter.
-  token = string.format('%s-%s-%d', batch, entry.job, turn),
-  batch = batch, kind = kind, job = entry.job, entry = read[1], worker = worker, claimed = now,
+  token = batch .. '-' .. entry.job .. '-' .. turn,
+  batch = batch, owner = owner, kind = kind, job = entry.job, entry = read[1], worker = worker, claimed = now,
   failures = tonumber(entry.failures), losses = tonumber(entry.losses),
 }
 extend(lease, coordinator, duration)
-add_load(batch, kind, ':running', '1')
+add_running(lease, '1')
 call('HSET', key, 'turn', turn, 'touched', now)
-local pending, running, reuse, owner =
-  unpack(call('HMGET', key, kind .. ':pending', kind .. ':running', 'reuse', 'owner'))
+call('HSET', 'proofmark:load', 'turn=' .. owner, turn)
+local pending, running, reuse = unpack(call('HMGET', key, kind .. ':pending', kind .. ':running', 'reuse'))
 if pending == running then
-  call('ZREM', ready_key(pin, kind), batch)
+  call('ZREM', ready_key(pin, owner, kind), batch)
 end
 line_up(batch)
 local waited = math.max(now - read[1]:match('%d+'), 0)

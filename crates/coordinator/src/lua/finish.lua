@@ -36,9 +36,7 @@ end
 if json ~= '' then
   call('SET', blob_key(owner, digest), json, 'NX')
 end
-hold(owner, digest)
-call('HINCRBY', holds_key(owner), result_hold(pin, lease.job), '1')
-call('RPUSH', run_key(run, lease.kind), lease.job .. ' ' .. digest)
+hold_result(owner, pin, run, lease.kind, lease.job, digest)
 for needed in made:gmatch('%x+') do
   hold_for_run(owner, run, needed)
 end

@@ -1,8 +1,9 @@
--- The time, how many batches run, and of the named one or else the `most` oldest: the id, the fields,
--- and for each kind with queued jobs the milliseconds that the first has waited.
-local named, most = ARGV[2], ARGV[3]
+-- The time, how many batches run, and of the named one or else the `most` oldest, of all or of
+-- one owner: the id, the fields, and for each kind with queued jobs the milliseconds that the first has waited.
+local named, most, owner = unpack(ARGV, 2, 4)
+local running = 'proofmark:running' .. (owner and ':' .. owner or '')
 local batches = {}
-for _, batch in ipairs(named ~= '' and { named } or call('ZRANGE', 'proofmark:running', '0', most - 1)) do
+for _, batch in ipairs(named ~= '' and { named } or call('ZRANGE', running, '0', most - 1)) do
   local waits = {}
   for _, kind in ipairs(KINDS) do
     local queue = queue_key(batch, kind)
@@ -14,4 +15,4 @@ for _, batch in ipairs(named ~= '' and { named } or call('ZRANGE', 'proofmark:ru
   end
   batches[#batches + 1] = { batch, call('HGETALL', batch_key(batch)), waits }
 end
-return { now, call('ZCARD', 'proofmark:running'), batches }
+return { now, call('ZCARD', running), batches }

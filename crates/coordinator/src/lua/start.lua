@@ -1,9 +1,10 @@
--- Starts a run of a batch with its first jobs: of a new batch if `restarts` is empty, and else of one
--- that has started over that often. Returns 'started', 'known', 'large', or the digest of a missing blob.
+-- Starts a run of a batch with its first jobs: of a new batch if `restarts` is empty, and else of a running
+-- one that has started over that often. Returns 'started', 'known', 'large', or the digest of a missing blob.
 local batch, restarts, owner, learner, parent, plan, course, reuse = unpack(ARGV, 2, 9)
 local toolchain, pin, room, blobs, counts = unpack(ARGV, 10, 14)
 local key = batch_key(batch)
-if (call('HGET', key, 'restarts') or '') ~= restarts then
+local found, state = unpack(call('HMGET', key, 'restarts', 'state'))
+if (found or '') ~= restarts or state and state ~= 'running' then
   return 'known'
 end
 room = tonumber(room)
@@ -22,9 +23,8 @@ local index, former = 'proofmark:batches:' .. owner .. ':' .. learner, ''
 if restarts ~= '' then
   -- The run before keeps its results in the cache until this one has ended.
   local fields = clear(batch)
-  index, former = fields.index, fields.former .. ' ' .. present_run(fields)
+  index, reuse, former = fields.index, fields.reuse, fields.former .. ' ' .. present_run(fields)
   call('DEL', key)
-  call('ZREM', 'proofmark:ended', batch)
 end
 local run = call('INCR', 'proofmark:turn')
 call('HSET', key, 'state', 'running', 'plan', plan, 'course', course, 'owner', owner, 'index', index,
@@ -32,6 +32,7 @@ call('HSET', key, 'state', 'running', 'plan', plan, 'course', course, 'owner', o
   'run', run, 'turn', run, 'former', former, 'restarts', (tonumber(restarts) or -1) + 1)
 call('ZADD', index, 'NX', now, batch)
 call('ZADD', 'proofmark:running', now, batch)
+call('ZADD', 'proofmark:running:' .. owner, now, batch)
 if call('HGET', batch_key(parent), 'owner') == owner then
   call('ZADD', 'proofmark:ended', 'XX', now, parent)
 end

@@ -29,7 +29,7 @@ pub async fn gather(queue: &Queue) -> Vec<MetricFamily> {
 async fn read(queue: &Queue) -> Result<Vec<MetricFamily>, QueueError> {
     let (load, running, fleet, (used, most)) = tokio::try_join!(
         queue.load(),
-        queue.running(None, Time::Redis),
+        queue.running(None, None, Time::Redis),
         queue.fleet(Time::Redis),
         queue.memory()
     )?;

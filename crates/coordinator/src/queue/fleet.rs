@@ -50,20 +50,33 @@ impl Fleet {
 
     /// The kinds of which the batch has queued jobs that no worker can take.
     pub fn unserved(&self, batch: &Watched) -> Vec<JobKind> {
-        let fits = |worker: &&WorkerStatus| {
+        let queued = batch.waits.keys().copied();
+        queued.filter(|&kind| !self.serves(batch, kind)).collect()
+    }
+
+    fn serves(&self, batch: &Watched, kind: JobKind) -> bool {
+        let own = batch.status.toolchain.as_ref();
+        self.workers()
+            .any(|worker| worker.serves(kind) && own.is_none_or(|own| *own == worker.toolchain))
+    }
+
+    /// A toolchain that has been there for `long`, and serves what the batch lacks and all that its own
+    /// still serves. So two that each serve a part never hand a batch back and forth.
+    pub fn heir(&self, batch: &Watched, long: Duration) -> Option<&str> {
+        let mut kinds = self.unserved(batch);
+        if kinds.is_empty() {
+            return None;
+        }
+        kinds.extend(
             batch
                 .status
-                .toolchain
-                .as_ref()
-                .is_none_or(|own| *own == worker.toolchain)
-        };
-        let is_unserved = |kind: &JobKind| {
-            !self
-                .workers()
-                .filter(fits)
-                .any(|worker| worker.serves(*kind))
-        };
-        batch.waits.keys().copied().filter(is_unserved).collect()
+                .progress
+                .kinds
+                .keys()
+                .filter(|&&kind| self.serves(batch, kind)),
+        );
+        let (toolchain, served) = self.leading_since(&kinds, long)?;
+        (served == kinds.len()).then_some(toolchain)
     }
 }
 
@@ -104,12 +117,11 @@ impl Queue {
     /// time. After an outage of the whole cluster, the first worker to come back thus takes no batch away.
     pub async fn rescue(&self, now: Time) -> Result<(), QueueError> {
         let (wait, fleet) = (self.settings.toolchain_wait, self.fleet(now).await?);
-        for batch in self.running(None, now).await?.oldest {
-            let (kinds, status) = (fleet.unserved(&batch), &batch.status);
+        for batch in self.running(None, None, now).await?.oldest {
+            let status = &batch.status;
             if batch.idle >= wait
                 && status.running == 0
-                && let Some((toolchain, served)) = fleet.leading_since(&kinds, wait)
-                && served == kinds.len()
+                && let Some(toolchain) = fleet.heir(&batch, wait)
                 && self
                     .restart(status, status.plan, Some(toolchain), now)
                     .await?

@@ -30,6 +30,7 @@ scripts! {
     STORE_NEW: "store", NEW_WORK;
     SUBMIT: "start", NEW_WORK, "queues", "holds", "endings";
     RESTART: "start", ACCEPTED_WORK, "queues", "holds", "endings";
+    AMEND: "amend", ACCEPTED_WORK, "queues", "holds", "endings";
     FORMAT: "format", ACCEPTED_WORK;
     STORE_MADE: "store", ACCEPTED_WORK;
     HEARTBEAT: "heartbeat", ACCEPTED_WORK;

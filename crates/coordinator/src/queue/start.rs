@@ -1,8 +1,9 @@
-//! Starting a batch, and starting it over.
+//! Starting a batch, starting it over, and giving it another plan.
 
 use proofmark_course::Digest;
-use proofmark_plan::JobKind;
+use proofmark_plan::{JobId, JobKind};
 use proofmark_proto::{BatchStatus, Order, Owner};
+use redis::ScriptInvocation;
 
 use super::batches::{ID_DIGITS, checked, stored_digest};
 use super::scripts::{self, Counts};
@@ -62,24 +63,59 @@ impl Queue {
         Ok(status)
     }
 
-    /// Starts a batch over on another plan, unless it has started over since `was`.
+    /// Gives a batch another plan, unless it has started over since `was`. A finished one needs a stored
+    /// list of `results`, and a running one starts over.
     pub async fn replace(
         &self,
         was: &BatchStatus,
         plan: Digest,
+        results: Option<Digest>,
         now: Time,
     ) -> Result<BatchStatus, QueueError> {
-        if self
-            .restart(was, plan, was.toolchain.as_deref(), now)
-            .await?
-        {
-            tracing::info!(batch = %was.id, "a batch starts over on another plan");
+        let is_replaced = match results {
+            Some(results) => self.amend(was, plan, results, now).await?,
+            None => {
+                self.restart(was, plan, was.toolchain.as_deref(), now)
+                    .await?
+            }
+        };
+        if is_replaced {
+            tracing::info!(batch = %was.id, "a batch got another plan");
         }
+        self.empty_trash().await?;
         let status = self.status(&was.id, now).await?;
         if status.plan != plan {
-            return Err(QueueError::Restarted(status.id));
+            return Err(QueueError::Changed(status.id));
         }
         Ok(status)
+    }
+
+    async fn amend(
+        &self,
+        was: &BatchStatus,
+        plan: Digest,
+        results: Digest,
+        now: Time,
+    ) -> Result<bool, QueueError> {
+        let (planned, (_, json)) = (
+            self.plan(&was.owner, plan).await?,
+            self.load_one(&was.owner, results).await?,
+        );
+        let results: Vec<(JobId, JobKind, Digest)> = serde_json::from_slice(&json)
+            .map_err(|error| QueueError::malformed("the list of results", error))?;
+        let results = results
+            .iter()
+            .map(|(job, kind, result)| format!("{job} {kind} {result}\n"));
+        let mut script = scripts::AMEND.at(now);
+        script
+            .arg(&was.id)
+            .arg(was.restarts)
+            .arg(plan.to_string())
+            .arg(planned.schedule.submissions());
+        script
+            .arg(scripts::list(&planned.blobs))
+            .arg(String::from_iter(results));
+        self.has_started(&script).await
     }
 
     pub(super) async fn restart(
@@ -131,10 +167,14 @@ impl Queue {
             .arg(scripts::tag(run.toolchain));
         script.arg(room).arg(scripts::list(&planned.blobs));
         scripts::add_work(&mut script, &counts, plan.roots());
-        match self.run::<String>(&script).await?.as_str() {
+        self.has_started(&script).await
+    }
+
+    async fn has_started(&self, script: &ScriptInvocation<'_>) -> Result<bool, QueueError> {
+        match self.run::<String>(script).await?.as_str() {
             "started" => Ok(true),
             "known" => Ok(false),
-            "large" => Err(QueueError::TooLarge(room >> 20)),
+            "large" => Err(QueueError::TooLarge(self.settings.most_bytes >> 20)),
             missing => Err(QueueError::NoBlob(stored_digest(missing)?)),
         }
     }

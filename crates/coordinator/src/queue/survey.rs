@@ -33,14 +33,18 @@ pub struct Watched {
 type Described = (String, Fields, Vec<(String, u64)>);
 
 impl Queue {
-    /// With `only`, that batch stands for the oldest.
+    /// Of all owners, or of one. With `only`, that batch stands for the oldest.
     pub(crate) async fn running(
         &self,
         only: Option<&str>,
+        owner: Option<&Owner>,
         now: Time,
     ) -> Result<Running, QueueError> {
         let mut script = scripts::RUNNING.at(now);
-        script.arg(only.map_or(Ok(""), checked)?).arg(MOST_BATCHES);
+        script
+            .arg(only.map_or(Ok(""), checked)?)
+            .arg(MOST_BATCHES)
+            .arg(owner.map(Owner::name));
         let (now, count, batches): (u64, u64, Vec<Described>) = self.run(&script).await?;
         let watched = |(id, fields, waits): Described| {
             let touched = fields.get("touched").and_then(|time| time.parse().ok());
@@ -60,23 +64,26 @@ impl Queue {
         Ok(Running { count, oldest })
     }
 
-    /// Of one batch or the running ones, as far as their owners are `visible`.
+    /// Of one batch or the running ones, as far as they are `owner`'s.
     pub async fn survey(
         &self,
         only: Option<&str>,
-        visible: impl Fn(&Owner) -> bool,
+        owner: Option<&Owner>,
         now: Time,
     ) -> Result<Survey, QueueError> {
         let (mut batches, fleet) = (
-            self.running(only, now).await?.oldest,
+            self.running(only, owner, now).await?.oldest,
             self.fleet(now).await?,
         );
-        batches.retain(|batch| visible(&batch.status.owner));
+        batches.retain(|batch| owner.is_none_or(|owner| batch.status.owner == *owner));
         let mut stuck = Vec::new();
         for batch in &batches {
             stuck.extend(fleet.unserved(batch).into_iter().map(|kind| Stuck {
                 batch: batch.status.id.clone(),
-                cause: format!("{kind} jobs wait, because {}", self.lack(&fleet, kind)),
+                cause: format!(
+                    "{kind} jobs wait, because {}",
+                    self.lack(&fleet, batch, kind)
+                ),
             }));
         }
 
@@ -100,17 +107,20 @@ impl Queue {
     }
 
     /// Why a batch's jobs of this kind find no worker.
-    fn lack(&self, fleet: &Fleet, kind: JobKind) -> String {
+    fn lack(&self, fleet: &Fleet, batch: &Watched, kind: JobKind) -> String {
         let is_any = |state| {
             fleet
                 .workers()
                 .any(|worker| worker.state == state && worker.kinds.contains(&kind))
         };
-        if is_any(WorkerState::Ready) {
+        if fleet.heir(batch, Duration::ZERO).is_some() {
             let seconds = self.settings.toolchain_wait.as_secs();
             format!(
                 "their workers have another toolchain than the batch; after {seconds} s it starts over on theirs"
             )
+        } else if is_any(WorkerState::Ready) {
+            "their workers have another toolchain than the batch, and neither serves all its jobs"
+                .into()
         } else if is_any(WorkerState::DiskFull) {
             "their workers' disks are full".into()
         } else {

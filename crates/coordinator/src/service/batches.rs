@@ -61,14 +61,16 @@ impl Batches for Service {
             batch,
             plan,
             restarts,
+            results,
         } = request.get_ref();
+        let results = (!results.is_empty()).then(|| digest(results)).transpose()?;
         let was = BatchStatus {
             restarts: *restarts,
             ..self.admit_to(&request, batch).await?
         };
         Ok(Response::new(
             self.queue
-                .replace(&was, digest(plan)?, Time::Redis)
+                .replace(&was, digest(plan)?, results, Time::Redis)
                 .await?
                 .into(),
         ))

@@ -10,11 +10,15 @@ use crate::{Caller, QueueError, Time};
 #[tonic::async_trait]
 impl Cluster for Service {
     async fn survey(&self, request: Request<v1::SurveyRequest>) -> Answer<v1::SurveyResponse> {
-        let (caller, _) = self.admit(&request, Caller::may_grade)?;
+        let (caller, owner) = self.admit(&request, Caller::may_grade)?;
         let only = Some(request.get_ref().batch.as_str()).filter(|batch| !batch.is_empty());
         let survey = self
             .queue
-            .survey(only, |owner| caller.sees(owner), Time::Redis)
+            .survey(
+                only,
+                matches!(caller, Caller::Course(_)).then_some(&owner),
+                Time::Redis,
+            )
             .await?;
         if let Some(batch) = only.filter(|_| survey.batches.is_empty()) {
             return Err(QueueError::NoBatch(batch.into()).into());

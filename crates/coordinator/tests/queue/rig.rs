@@ -210,7 +210,7 @@ impl Rig {
         for keys in [
             "leases",
             "held",
-            "running",
+            "running*",
             "ready:*",
             "batch:*:queue:*",
             "batch:*:jobs",

@@ -1,6 +1,7 @@
 //! Which job a worker gets.
 
 use proofmark_plan::JobKind;
+use proofmark_proto::Owner;
 
 use crate::rig::{Rig, kind};
 
@@ -76,4 +77,29 @@ async fn a_worker_gets_only_its_kinds() {
         assert_eq!(rig.drain().await, jobs);
     }
     rig.assert_idle().await;
+}
+
+#[tokio::test]
+async fn a_course_with_many_batches_gets_no_more_than_another() {
+    let mut rig = Rig::new().await;
+    let (many, one): (Owner, Owner) = ("many".parse().unwrap(), "one".parse().unwrap());
+    rig.owner = many.clone();
+    for _ in 0..20 {
+        rig.prepared(1).await;
+    }
+    rig.owner = one.clone();
+    let batch = rig.prepared(10).await;
+    let survey = rig.queue.survey(None, Some(&one), rig.now()).await.unwrap();
+    assert_eq!(
+        Vec::from_iter(survey.batches.iter().map(|it| &it.id)),
+        [&batch]
+    );
+    let mut leases = Vec::new();
+    for turn in 0..24 {
+        if turn >= 4 {
+            assert!(rig.complete(&leases.remove(0)).await);
+        }
+        leases.push(rig.start().await);
+        assert!(leases.iter().filter(|lease| lease.owner == many).count() <= 2);
+    }
 }

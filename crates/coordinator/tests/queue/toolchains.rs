@@ -29,7 +29,7 @@ impl Rig {
     }
 
     async fn stuck(&self) -> String {
-        let survey = self.queue.survey(None, |_| true, self.now()).await.unwrap();
+        let survey = self.queue.survey(None, None, self.now()).await.unwrap();
         survey.stuck.into_iter().map(|stuck| stuck.cause).collect()
     }
 }
@@ -131,6 +131,30 @@ async fn what_is_stuck_is_named_with_its_cause() {
             .await
             .ends_with("has run on worker for 0 s, in attempt 2")
     );
-    let hidden = rig.queue.survey(None, |_| false, rig.now()).await.unwrap();
+    let hidden = rig
+        .queue
+        .survey(None, Some(&"other".parse().unwrap()), rig.now())
+        .await
+        .unwrap();
     assert!(hidden.stuck.is_empty() && hidden.batches.is_empty());
+}
+
+#[tokio::test]
+async fn two_toolchains_that_each_serve_a_part_leave_a_batch_where_it_is() {
+    let mut rig = Rig::new().await;
+    let batch = rig.prepared(1).await;
+    assert!(rig.complete(&rig.start().await).await);
+    let serving = |toolchain, kind| WorkerStatus {
+        kinds: vec![JobKind::Prepare, kind],
+        ..worker(toolchain, 1)
+    };
+    let halves = [
+        serving("gcc 12", JobKind::Test),
+        serving("gcc 13", JobKind::Check),
+    ];
+    rig.serve(&halves, 3 * TOOLCHAIN_WAIT_MILLIS).await;
+    assert!(rig.stuck().await.ends_with("neither serves all its jobs"));
+    assert_eq!(rig.status(&batch).await.restarts, 0);
+    rig.serve(&halves[1..], 20_000).await;
+    assert_eq!(rig.status(&batch).await.restarts, 1);
 }

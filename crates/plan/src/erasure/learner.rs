@@ -6,13 +6,15 @@ use std::collections::{BTreeSet, HashSet};
 
 use proofmark_course::{Receipt, Student, StudentRule, folded};
 
+use super::Identity;
+
 /// A shorter word of a name, or a number, counts only where it stands alone.
 const TELLING_LETTERS: usize = 3;
 
 pub(super) struct Learner<'a> {
     written: &'a str,
     /// What the registers say of them.
-    records: BTreeSet<Student>,
+    pub records: BTreeSet<Student>,
     /// Of the submissions that are theirs alone.
     ids: HashSet<String>,
 }
@@ -40,8 +42,12 @@ pub(super) fn resembles(text: &str, name: &str) -> bool {
 
 impl<'a> Learner<'a> {
     /// `handed` has each submission's id and students, and `absent` the rest of the rosters.
-    pub fn find(written: &'a str, handed: &[(&str, &[Student])], absent: &[&Student]) -> Self {
-        let mut records = BTreeSet::new();
+    pub fn find(
+        identity: &'a Identity,
+        handed: &[(&str, &[Student])],
+        absent: &[&Student],
+    ) -> Self {
+        let (written, mut records) = (&*identity.written, identity.records.clone());
         for &(id, students) in handed {
             let is_author =
                 |it: &Student| students.len() == 1 || it.names().any(|name| resembles(id, name));
@@ -101,11 +107,23 @@ impl<'a> Learner<'a> {
         }
     }
 
-    /// Of an earlier year nothing is known but the ids.
-    pub fn owned_earlier(&self) -> impl Fn(&str) -> bool {
+    /// Of an earlier year nothing is known but the ids. An LMS puts a name first, and then numbers: Moodle's
+    /// differ from year to year, and Canvas's first is the student's.
+    pub fn owned_earlier(&self) -> impl Fn(&str) -> bool + use<> {
         let rule = StudentRule::new(None).expect("there is no regex to refuse");
         let own: HashSet<_> = self.names().map(|name| rule.student(name)).collect();
-        move |id| own.contains(&rule.student(id))
+        let numbers: HashSet<_> = self.records.iter().flat_map(|it| it.id.clone()).collect();
+        move |id| {
+            let name = id.trim_end_matches(|c: char| c == '_' || c.is_ascii_digit());
+            let number = id[name.len()..]
+                .strip_prefix('_')
+                .and_then(|rest| rest.split('_').next());
+            own.contains(&rule.student(id))
+                || number.is_some_and(|number| {
+                    numbers.contains(number)
+                        || name.contains(' ') && own.contains(&rule.student(name))
+                })
+        }
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {

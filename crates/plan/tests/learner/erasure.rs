@@ -1,6 +1,6 @@
 //! Nothing of a learner is left, and nothing of anybody else is lost.
 
-use proofmark_plan::{Record, Regrade, Row};
+use proofmark_plan::{Erased, Identity, Record, Regrade, Row};
 
 use super::*;
 
@@ -19,6 +19,14 @@ fn everything(plan: &Plan, blobs: &dyn Blobs) -> String {
 fn rows(plan: &Plan, blobs: &dyn Blobs) -> Vec<Row> {
     let blobs = uploaded(plan, blobs);
     plan.rows(&run(plan, &blobs).1, &blobs).unwrap()
+}
+
+fn finished(plan: &Plan, blobs: &dyn Blobs) -> Record {
+    Record {
+        toolchains: Vec::new(),
+        plan: plan.clone(),
+        results: run(plan, blobs).1,
+    }
 }
 
 /// With settled proofs, floors and the kept rows of all but one student.
@@ -86,12 +94,12 @@ fn only_the_learner_goes() {
         let blobs = MemoryBlobs::default();
         let course = course(seed, &blobs);
         let only = student(MARKERS[seed as usize / 2 % 6]);
-        let mut old = match seed % 2 {
+        let old = match seed % 2 {
             0 => plan(&course, &blobs),
             _ => regraded(&course, only.key(), &blobs),
         };
-        old.refreeze = true;
-        assert_eq!(old.without("nobody", &blobs).unwrap(), None);
+
+        assert_eq!(old.without(&Identity::new("nobody"), &blobs).unwrap(), None);
         let (old_rows, old_jobs) = (rows(&old, &blobs), first_round(&run(&old, &blobs).0));
         for (number, marker) in MARKERS.into_iter().enumerate() {
             let learner = student(marker);
@@ -103,7 +111,7 @@ fn only_the_learner_goes() {
                     .filter(|id| id.starts_with(marker)),
             );
             let name = &names[(seed as usize + number) % names.len()];
-            let Some(new) = old.without(name, &blobs).unwrap() else {
+            let Some(new) = old.without(&Identity::new(name), &blobs).unwrap() else {
                 panic!("seed {seed}: {name} is unknown");
             };
             let left = everything(&new, &blobs);
@@ -118,14 +126,26 @@ fn only_the_learner_goes() {
                     "seed {seed}: nothing needs {digest}"
                 );
             }
-            assert!(left.contains(STARTER) && !new.refreeze);
+            assert!(left.contains(STARTER));
             assert_eq!(
                 grades(&rows(&new, &blobs), &learner),
                 grades(&old_rows, &learner),
                 "seed {seed}: {name}"
             );
+            let Erased { plan, results, .. } = finished(&old, &blobs)
+                .without(&Identity::new(name), &blobs)
+                .unwrap()
+                .unwrap();
+            assert!(
+                plan == new && !json!(results).to_string().to_lowercase().contains(marker),
+                "seed {seed}: {name}"
+            );
+            assert_eq!(
+                grades(&plan.rows(&results, &blobs).unwrap(), &learner),
+                grades(&old_rows, &learner)
+            );
             assert!(first_round(&run(&new, &blobs).0).is_subset(&old_jobs));
-            assert_eq!(new.without(name, &blobs).unwrap(), None);
+            assert_eq!(new.without(&Identity::new(name), &blobs).unwrap(), None);
         }
     }
 }
@@ -146,7 +166,7 @@ fn it_is_the_plan_of_a_class_that_never_had_the_learner() {
     for size in [1, 2, 501, 1002] {
         let ids = || (0..size).map(|number| format!("s{number:04}"));
         let erased = plan(&class_of(ids(), &blobs), &blobs)
-            .without("s0000", &blobs)
+            .without(&Identity::new("s0000"), &blobs)
             .unwrap();
         assert!(
             erased == Some(plan(&class_of(ids().skip(1), &blobs), &blobs)),
@@ -174,7 +194,7 @@ fn a_like_name_loses_nothing() {
         plan(&course, &blobs)
     };
     let erased = class(&["ana", "ana2", "diana"])
-        .without("ana", &blobs)
+        .without(&Identity::new("ana"), &blobs)
         .unwrap();
     assert_eq!(erased, Some(class(&["ana2", "diana"])));
 }
@@ -194,7 +214,7 @@ fn a_team_keeps_its_id_and_goes_by_it() {
         .insert("owls".into(), receipt);
     let without = |name| {
         plan(&course, &blobs)
-            .without(name, &blobs)
+            .without(&Identity::new(name), &blobs)
             .unwrap()
             .unwrap()
     };
@@ -204,4 +224,87 @@ fn a_team_keeps_its_id_and_goes_by_it() {
         ("owls", &[student("wombat")][..])
     );
     assert_eq!(without("owls").submissions(), 0);
+}
+
+#[test]
+fn the_others_keep_their_results_however_the_class_is_split() {
+    let blobs = MemoryBlobs::default();
+    for size in [1, 3, 501, 1002] {
+        let old = plan(
+            &class_of((0..size).map(|number| format!("s{number:04}")), &blobs),
+            &blobs,
+        );
+        let record = finished(&old, &blobs);
+        let erased = record
+            .without(&Identity::new("s0000"), &blobs)
+            .unwrap()
+            .unwrap();
+        let [before, after] =
+            [(&old, &record.results), (&erased.plan, &erased.results)].map(|(plan, results)| {
+                let mut rows = plan.rows(results, &blobs).unwrap();
+                for row in &mut rows {
+                    row.similarity.matches.retain(|it| it.submission != "s0000");
+                }
+                Vec::from_iter(rows.into_iter().map(|row| {
+                    (
+                        row.submission,
+                        row.score,
+                        row.ungraded,
+                        row.similarity,
+                        row.check,
+                    )
+                }))
+            });
+        assert!(before[1..] == after, "{size}");
+        assert!(!json!(erased.results).to_string().contains("s0000"));
+    }
+}
+
+#[test]
+fn a_roster_of_one_batch_names_the_learner_in_another_and_in_earlier_years() {
+    let blobs = MemoryBlobs::default();
+    let class = |student: Student, earlier: &[&str]| {
+        let mut course = class_of(["quornzelda_77001".into(), "other".into()], &blobs);
+        let entry = &mut course.entries[0];
+        let receipt = Receipt {
+            students: vec![student],
+            ..Receipt::default()
+        };
+        entry
+            .register
+            .receipts
+            .insert("quornzelda_77001".into(), receipt);
+        entry.earlier.extend(
+            earlier
+                .iter()
+                .map(|id| submission(&format!("earlier/2020/{id}"), "a.c", id, &blobs)),
+        );
+        plan(&course, &blobs)
+    };
+    let bare = Student {
+        id: Some("77001".into()),
+        ..Student::default()
+    };
+    let enrolled = Student {
+        name: Some("Zelda Quorn".into()),
+        email: Some("zq@example.org".into()),
+        ..bare.clone()
+    };
+    let (with_roster, without) = (
+        class(enrolled, &[]),
+        class(bare, &["Zelda Quorn_55", "quornz_77001_9", "Zeno Other_55"]),
+    );
+    let mut identity = Identity::new("zq@example.org");
+    assert!(
+        !identity.learn_from(&without, &blobs).unwrap()
+            && identity.learn_from(&with_roster, &blobs).unwrap()
+    );
+    let left = everything(
+        &without.without(&identity, &blobs).unwrap().unwrap(),
+        &blobs,
+    );
+    assert!(
+        !left.contains("quorn") && left.contains("zeno other"),
+        "{left}"
+    );
 }

@@ -33,16 +33,18 @@ impl Client {
             .try_into()?)
     }
 
-    /// Starts a batch over, on another plan that is uploaded.
+    /// Gives a batch another plan that is uploaded: a finished one with a list of `results`.
     pub async fn replace(
         &self,
         batch: &BatchStatus,
         plan: Digest,
+        results: Option<Digest>,
     ) -> Result<BatchStatus, CallError> {
         let request = self.request(v1::ReplaceRequest {
             batch: batch.id.clone(),
             plan: plan.to_string(),
             restarts: batch.restarts,
+            results: results.map(String::from).unwrap_or_default(),
         });
         Ok(self
             .batches()

@@ -21,7 +21,7 @@ local function clear(batch)
     end
     call('UNLINK', queue_key(batch, kind))
   end
-  leave_line(batch, fields.pin)
+  leave_line(batch, fields.pin, fields.owner)
   for _, round in ipairs(call('HKEYS', key .. ':rounds')) do
     call('UNLINK', key .. ':notes:' .. round)
   end
@@ -41,5 +41,6 @@ local function close(batch, state)
   end
   call('HSET', batch_key(batch), 'state', state, 'ended', now, 'former', '')
   call('ZREM', 'proofmark:running', batch)
+  call('ZREM', 'proofmark:running:' .. fields.owner, batch)
   call('ZADD', 'proofmark:ended', now, batch)
 end

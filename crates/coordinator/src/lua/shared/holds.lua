@@ -27,3 +27,9 @@ local function hold_for_run(owner, run, digest)
   hold(owner, digest)
   call('RPUSH', run_key(run, 'holds'), digest)
 end
+
+local function hold_result(owner, pin, run, kind, job, digest)
+  hold(owner, digest)
+  call('HINCRBY', holds_key(owner), result_hold(pin, job), '1')
+  call('RPUSH', run_key(run, kind), job .. ' ' .. digest)
+end

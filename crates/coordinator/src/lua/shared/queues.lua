@@ -4,9 +4,19 @@ local function queue_key(batch, kind)
   return batch_key(batch) .. ':queue:' .. kind
 end
 
--- `pin` is the digest of a toolchain, or empty for batches that any worker may begin.
-local function ready_key(pin, kind)
-  return 'proofmark:ready:' .. pin .. ':' .. kind
+-- Owners stand in one line, and each one's batches in a line for each kind. `pin` is the digest of a
+-- toolchain, or empty for batches that any worker may begin.
+local function owners_key(pin)
+  return 'proofmark:ready:' .. pin
+end
+
+local function ready_key(pin, owner, kind)
+  return owners_key(pin) .. ':' .. owner .. ':' .. kind
+end
+
+-- Whoever runs the fewest jobs comes first, and of those the one whose last turn is longest ago.
+local function place(running, turn)
+  return string.format('%d', math.min(running or 0, 8000) * 2 ^ 40 + (turn or 0) % 2 ^ 40)
 end
 
 -- Counts `pending` or `running` jobs, in the batch and in the whole cluster.
@@ -15,28 +25,45 @@ local function add_load(batch, kind, field, jobs)
   call('HINCRBY', 'proofmark:load', kind .. field, jobs)
 end
 
+local function add_running(lease, jobs)
+  add_load(lease.batch, lease.kind, ':running', jobs)
+  call('HINCRBY', 'proofmark:load', 'running=' .. lease.owner, jobs)
+end
+
+local function place_of(owner)
+  return place(unpack(call('HMGET', 'proofmark:load', 'running=' .. owner, 'turn=' .. owner)))
+end
+
 -- Puts a batch in line for each kind of job that it has queued, and returns how many it has pending.
--- The batch that runs the fewest jobs comes first, and of those the one whose last turn is longest ago.
 local function line_up(batch)
-  local fields = call('HMGET', batch_key(batch), 'pin', 'turn', unpack(LOAD_FIELDS))
-  local pending, running = 0, 0
+  local fields = call('HMGET', batch_key(batch), 'pin', 'owner', 'turn', unpack(LOAD_FIELDS))
+  local pin, owner, pending, running = fields[1], fields[2], 0, 0
   for i = 1, #KINDS do
-    pending, running = pending + (fields[2 * i + 1] or 0), running + (fields[2 * i + 2] or 0)
+    pending, running = pending + (fields[2 * i + 2] or 0), running + (fields[2 * i + 3] or 0)
   end
-  local place = string.format('%d', math.min(running, 8000) * 2 ^ 40 + fields[2] % 2 ^ 40)
+  local own = place(running, fields[3])
   for i, kind in ipairs(KINDS) do
-    local queued = (fields[2 * i + 1] or 0) - (fields[2 * i + 2] or 0)
+    local queued = (fields[2 * i + 2] or 0) - (fields[2 * i + 3] or 0)
     -- A worker waits only after it has emptied this set, so only a new member can concern one.
-    if queued > 0 and call('ZADD', ready_key(fields[1], kind), place, batch) == 1 then
+    if queued > 0 and call('ZADD', ready_key(pin, owner, kind), own, batch) == 1 then
       call('PUBLISH', 'proofmark:work', kind)
     end
   end
+  call('ZADD', owners_key(pin), place_of(owner), owner)
   return pending
 end
 
-local function leave_line(batch, pin)
+-- The owner stays in line for as long as another of its batches does.
+local function leave_line(batch, pin, owner)
+  local others = 0
   for _, kind in ipairs(KINDS) do
-    call('ZREM', ready_key(pin, kind), batch)
+    call('ZREM', ready_key(pin, owner, kind), batch)
+    others = others + call('EXISTS', ready_key(pin, owner, kind))
+  end
+  if others > 0 then
+    call('ZADD', owners_key(pin), place_of(owner), owner)
+  else
+    call('ZREM', owners_key(pin), owner)
   end
 end
 
@@ -93,7 +120,7 @@ local function end_lease(lease)
   call('XDEL', queue, lease.entry)
   call('HDEL', 'proofmark:held', lease.token)
   call('ZREM', 'proofmark:leases', lease.token)
-  add_load(lease.batch, lease.kind, ':running', '-1')
+  add_running(lease, '-1')
 end
 
 -- Counts `failures` and `losses` against the job.
@@ -106,6 +133,6 @@ end
 
 -- What the coordinator needs to end a lease's job.
 local function describe(lease, json)
-  local plan, owner = unpack(call('HMGET', batch_key(lease.batch), 'plan', 'owner'))
-  return { lease.token, lease.batch, owner, plan, json, lease.failures, lease.losses }
+  local plan = call('HGET', batch_key(lease.batch), 'plan')
+  return { lease.token, lease.batch, lease.owner, plan, json, lease.failures, lease.losses }
 end
