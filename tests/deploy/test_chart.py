@@ -231,7 +231,8 @@ class Chart(unittest.TestCase):
             self.assertEqual(worker.process.wait(PATIENCE), 0, worker.process.log.read_text())
         course = coordinator.env | {"PROOFMARK_TOKEN": namespace.secret("proofmark")["course-cs102"]}
         batch = succeed("proofmark", "submit", DEMO, "--no-cache", env=course).strip()
-        # Either pool would prepare the two assignments, and only one would compare their submissions.
+        succeed("proofmark", "submit", DEMO, "--no-cache", "--jobs=similarity", env=course)
+        # Of two assignments: either pool would prepare those of the first batch, and only one serves the second.
         scalers = namespace.get("scaledobjects")
         queries = [scaler["spec"]["triggers"][0]["metadata"]["query"] for scaler in scalers]
         for query, jobs in zip(queries, [2, 4], strict=True):
