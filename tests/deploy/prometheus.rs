@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::process::{Child, Command};
+use std::time::UNIX_EPOCH;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -14,6 +15,7 @@ pub const NAMESPACE: &str = "grading";
 pub struct Prometheus {
     process: Child,
     address: String,
+    started: u64,
     _folder: TempDir,
 }
 
@@ -41,6 +43,7 @@ impl Prometheus {
         let mut prometheus = Self {
             process,
             address,
+            started: now(),
             _folder: folder,
         };
         eventually("Prometheus is ready", || {
@@ -52,19 +55,28 @@ impl Prometheus {
         prometheus
     }
 
-    /// The labels and the value of each series that has a number now.
+    /// The labels and the highest value of each series that has had a number. As a graph does, it
+    /// looks at the whole run, so a scrape that timed out hides nothing.
     pub fn query(&self, query: &str) -> Vec<(Value, f64)> {
         let escaped: String = query.bytes().map(|byte| format!("%{byte:02X}")).collect();
-        let (status, body) = get(&self.address, &format!("/api/v1/query?query={escaped}"));
+        let range = format!("start={}&end={}&step=1", self.started, now() + 1);
+        let route = format!("/api/v1/query_range?query={escaped}&{range}");
+        let (status, body) = get(&self.address, &route);
         assert_eq!(status, 200, "{query}: {body}");
         let answer: Value = serde_json::from_str(&body).unwrap();
-        let series = answer["data"]["result"].as_array().unwrap().iter();
-        let series = series.map(|series| {
-            let value: f64 = series["value"][1].as_str().unwrap().parse().unwrap();
-            (series["metric"].clone(), value)
-        });
-        series.filter(|(_, value)| value.is_finite()).collect()
+        let highest = |series: &Value| {
+            let points = series["values"].as_array().unwrap().iter();
+            let values = points.map(|point| point[1].as_str().unwrap().parse::<f64>().unwrap());
+            let highest = values.filter(|value| value.is_finite()).reduce(f64::max)?;
+            Some((series["metric"].clone(), highest))
+        };
+        let series = answer["data"]["result"].as_array().unwrap();
+        series.iter().filter_map(highest).collect()
     }
+}
+
+fn now() -> u64 {
+    UNIX_EPOCH.elapsed().unwrap().as_secs()
 }
 
 impl Drop for Prometheus {

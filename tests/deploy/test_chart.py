@@ -217,7 +217,7 @@ class Chart(unittest.TestCase):
         prometheus = Prometheus(node)
         for job in ["coordinator", "worker"]:
             prometheus.reaches(f'sum(up{{job="proofmark-{job}"}})', [2])
-        self.assertEqual(prometheus.values("proofmark_redis_durable"), [1, 1])
+        prometheus.reaches("proofmark_redis_durable", [1, 1])
 
         helm, pod = self.start_helm_test(namespace)
         test = node.run(pod).process
