@@ -9,9 +9,8 @@ FROM ${BUILD_IMAGE} AS build
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends g++ libclang-dev libz3-dev pkg-config
 WORKDIR /src
-COPY Cargo.toml Cargo.lock ./
-COPY crates crates
-COPY src src
+# Cargo looks for every target that a manifest names, even those that it does not build.
+COPY . .
 RUN --mount=type=cache,id=proofmark-target,target=/src/target \
     cargo build --release --locked \
     && install --strip target/release/proofmark /usr/local/bin/
