@@ -36,16 +36,20 @@ pub struct Args {
     cache_dir: Option<PathBuf>,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
-    let runner = Runner::new()?;
-    let cache_dir = args.cache_dir.or_else(cache::default_folder);
-    let cache_dir = cache_dir.context("there is no home folder for the cache; pass --cache-dir")?;
-    let cache = Cache::open(&cache_dir, runner.toolchain()).with_context(|| {
+pub fn open_cache(folder: Option<PathBuf>, toolchain: &str) -> Result<Cache> {
+    let folder = folder.or_else(cache::default_folder);
+    let folder = folder.context("there is no home folder for the cache; pass --cache-dir")?;
+    Cache::open(&folder, toolchain).with_context(|| {
         format!(
             "cannot keep the cache in {}; pass another --cache-dir",
-            cache_dir.display()
+            folder.display()
         )
-    })?;
+    })
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let runner = Runner::new()?;
+    let cache = open_cache(args.cache_dir, runner.toolchain())?;
     let (mut plan, earlier) = (
         args.selection.plan(&cache)?,
         args.relation.earlier_in(&args.out)?,

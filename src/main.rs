@@ -3,8 +3,10 @@
 mod batch;
 mod bench;
 mod cancel;
+mod completions;
 mod coordinator;
 mod desk;
+mod doctor;
 mod earlier;
 mod erase;
 mod export;
@@ -13,6 +15,7 @@ mod grade;
 mod gradebook;
 mod init;
 mod lint;
+mod man;
 mod purge;
 mod regrade;
 mod remote;
@@ -26,7 +29,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use proofmark_report::printable;
 
 #[derive(Parser)]
@@ -73,6 +76,12 @@ enum Command {
     Purge(remote::Target),
     /// Delete one learner's work from every batch of a course
     Erase(erase::Args),
+    /// Say what this machine lacks for grading
+    Doctor(doctor::Args),
+    /// Print the script with which a shell completes these commands
+    Completions(completions::Args),
+    /// Write the man pages into a folder
+    Man(man::Args),
     /// The confined child process that reads a student's code
     #[command(name = "__analyse", hide = true)]
     Analyse,
@@ -97,6 +106,9 @@ fn main() -> ExitCode {
         Command::Cancel(target) => cancel::run(target),
         Command::Purge(target) => purge::run(target),
         Command::Erase(args) => erase::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Completions(args) => completions::run(args, &Cli::command()),
+        Command::Man(args) => man::run(args, Cli::command()),
         Command::Analyse => return proofmark_analysis::serve(),
     };
     status.unwrap_or_else(|error| {

@@ -56,6 +56,10 @@ impl Cache {
         })
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// The earlier result of this job under this toolchain, if all that it made is still there.
     pub fn result(&self, job: &Job) -> Option<Finished> {
         let text = fs::read_to_string(self.result_path(job)).ok()?;

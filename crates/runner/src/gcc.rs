@@ -119,6 +119,10 @@ impl Gcc {
         &self.version
     }
 
+    pub fn linker(&self) -> &str {
+        self.linker
+    }
+
     pub fn support(&self, variant: Variant) -> &[u8] {
         &self.support[variant as usize]
     }

@@ -23,7 +23,7 @@ const WRITE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | WriteFile
 const OWN: BitFlags<AccessFs> =
     make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | ReadDir | MakeReg | RemoveFile});
 
-const NO_LANDLOCK: &str = "the kernel has no Landlock; it needs Linux 5.13 or later with `landlock` in its \
+pub(crate) const NO_LANDLOCK: &str = "the kernel has no Landlock; it needs Linux 5.13 or later with `landlock` in its \
     `lsm=` boot parameter, and a container must allow the `landlock_*` system calls";
 
 type Grant = (File, BitFlags<AccessFs>);
@@ -59,7 +59,7 @@ impl Paths {
             AccessFs::ReadDir.into(),
         ));
 
-        let libraries = own_libraries().during("read /proc, which must be mounted")?;
+        let libraries = own_libraries()?;
         let folders: BTreeSet<_> = libraries
             .iter()
             .filter_map(|path| path.parent()?.to_str())
@@ -126,8 +126,8 @@ fn grants(
     opened.map(|file| (file, access)).collect()
 }
 
-fn own_libraries() -> io::Result<BTreeSet<PathBuf>> {
-    let maps = fs::read("/proc/self/maps")?;
+pub(crate) fn own_libraries() -> Result<BTreeSet<PathBuf>, SandboxError> {
+    let maps = fs::read("/proc/self/maps").during("read /proc, which must be mounted")?;
     let maps = String::from_utf8_lossy(&maps);
     let mapped = maps
         .lines()

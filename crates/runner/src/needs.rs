@@ -1,0 +1,222 @@
+//! Tries each thing that the runner needs of a machine, and goes on after a failure where it can.
+//!
+//! The first trials are the steps of [`Runner::new`]. The others use the runner as a job does.
+
+use std::env;
+use std::error::Error;
+use std::path::Path;
+
+use proofmark_course::{Assignment, Blobs, Files, Input, MemoryBlobs};
+use proofmark_plan::verdict::Proof;
+use proofmark_plan::{Job, Method, Outcome, Preparation, Subject};
+use proofmark_sandbox::{
+    Command, Ending, Executable, Profile, Sandbox, SandboxError, landlock_abi, require_proc,
+    require_temporary_folder,
+};
+
+use crate::{Runner, Variant, Workbench, diagnostics, gcc};
+
+/// What came of trying one need.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Supply {
+    /// With what was found.
+    Met(String),
+    /// Grading works, but less well. With the cause, and what to do.
+    Short(String),
+    /// Grading would not work. With the cause, and what to do.
+    Lacking(String),
+    /// The trial depends on a need that is lacking.
+    Untried,
+}
+
+type Tried = Result<String, Box<dyn Error>>;
+
+/// Each need by its name, in the order of their trials.
+pub fn try_needs() -> Vec<(&'static str, Supply)> {
+    let mut needs = Vec::new();
+    let mut note = |name, tried: Option<Tried>| {
+        let is_met = matches!(tried, Some(Ok(_)));
+        let supply = match tried {
+            Some(Ok(found)) => Supply::Met(found),
+            Some(Err(error)) => Supply::Lacking(error.to_string()),
+            None => Supply::Untried,
+        };
+        needs.push((name, supply));
+        is_met
+    };
+    let has_proc = note("/proc", Some(proc()));
+    let has_landlock = note("Landlock", Some(landlock()));
+    let has_folder = note("temporary folder", Some(temporary_folder()));
+
+    let compiler = gcc::find();
+    let prefix = compiler.as_deref().map_or(Path::new("/usr"), gcc::prefix);
+    let (sandbox, tried) = part(
+        (has_proc && has_landlock && has_folder).then(|| Sandbox::new(prefix)),
+        |_| "seccomp and Landlock confine every kind of process".into(),
+    );
+    note("sandbox", tried);
+    let has_binary = note("own binary", sandbox.as_ref().map(own_binary));
+    let (compiler, tried) = part(Some(compiler), |path| path.display().to_string());
+    note("gcc", tried);
+
+    let (runner, tried) = part(sandbox.and(compiler).map(|_| Runner::new()), |_| {
+        "a first program builds and runs".into()
+    });
+    note("C library", tried);
+    let runner = runner.as_ref();
+    note("sanitizers", runner.map(sanitizers));
+    note("analysis", runner.filter(|_| has_binary).map(analysis));
+    needs.push(("linker", runner.map_or(Supply::Untried, linker)));
+    let toolchain = runner.map(|runner| Supply::Met(runner.toolchain().into()));
+    needs.push(("toolchain", toolchain.unwrap_or(Supply::Untried)));
+    needs
+}
+
+/// Separates what a trial made, which later trials use, from what is said about it.
+fn part<T, E: Error + 'static>(
+    made: Option<Result<T, E>>,
+    describe: impl FnOnce(&T) -> String,
+) -> (Option<T>, Option<Tried>) {
+    match made {
+        Some(Ok(made)) => {
+            let found = describe(&made);
+            (Some(made), Some(Ok(found)))
+        }
+        Some(Err(error)) => (None, Some(Err(error.into()))),
+        None => (None, None),
+    }
+}
+
+fn proc() -> Tried {
+    require_proc()?;
+    Ok("mounted".into())
+}
+
+fn landlock() -> Tried {
+    Ok(format!("ABI {}", landlock_abi()?))
+}
+
+fn temporary_folder() -> Tried {
+    require_temporary_folder()?;
+    let folder = env::temp_dir();
+    Ok(format!("{} has room and allows programs", folder.display()))
+}
+
+/// The analysis is a confined copy of this binary, which under root belongs to `nobody`.
+fn own_binary(sandbox: &Sandbox) -> Tried {
+    let run = sandbox.run(&Command {
+        profile: Profile::Analysis,
+        executable: &Executable::current()?,
+        argv: &["proofmark".into(), "--version".into()],
+        folder: &sandbox.folder()?,
+        stdin: &[],
+        limits: gcc::LIMITS,
+    });
+    match run {
+        Ok(run) if run.ending == Ending::Exited(0) => Ok("it starts in the sandbox".into()),
+        Ok(run) => Err(format!(
+            "a confined copy of proofmark ended with {:?}; let every user read its libraries:\n{}",
+            run.ending,
+            String::from_utf8_lossy(&run.stderr)
+        )
+        .into()),
+        Err(error @ SandboxError::Step { .. }) => {
+            let path = env::current_exe()?;
+            Err(format!("{error}\nhelp: run `chmod a+rx {}`", path.display()).into())
+        }
+        Err(error) => Err(error.into()),
+    }
+}
+
+fn linker(runner: &Runner) -> Supply {
+    match runner.gcc.linker() {
+        "bfd" => Supply::Short(
+            "gold does not work, so builds use the slower ld.bfd; install it, on Debian 13 as the \
+             package `binutils-gold`"
+                .into(),
+        ),
+        other => Supply::Met(format!("ld.{other}")),
+    }
+}
+
+/// A program that reads the number `n`, and goes on with `rest`.
+fn program(blobs: &dyn Blobs, rest: &str) -> Result<Files, Box<dyn Error>> {
+    let source = format!(
+        "#include <stdio.h>\n#include <stdlib.h>\n\
+         int main(void) {{ int n; if (scanf(\"%d\", &n) != 1) return 1; {rest} return 0; }}\n"
+    );
+    Ok([("trial.c".into(), blobs.put(source.as_bytes())?)].into())
+}
+
+/// Each sanitizer must report a fault that only it can see, and neither may stop a sound run.
+fn sanitizers(runner: &Runner) -> Tried {
+    let blobs: &dyn Blobs = &MemoryBlobs::default();
+    let bench = Workbench::new(runner, blobs, blobs.put_json(&Assignment::default())?)?;
+    let faulty = "char *volatile block = calloc(1, 1); if (n == 1) free(block); \
+                  printf(\"%d\", n * 2 + *block);";
+    let built = bench.build(&program(blobs, faulty)?, Variant::Sanitized)?;
+    let binary = built.map_err(|failure| {
+        format!(
+            "gcc cannot build with the sanitizers; install its libasan and libubsan, on Debian and \
+             Ubuntu with the package `libgcc-N-dev` for gcc N:\n{failure}"
+        )
+    })?;
+    for (n, fault) in [
+        ("0", None),
+        ("1", Some("heap-use-after-free")),
+        ("2147483647", Some("signed integer overflow")),
+    ] {
+        let (input, limits) = (Input::stdin(n), bench.limits(Variant::Sanitized));
+        let run = bench.run(&binary, &input, &Files::new(), limits)?;
+        let stderr = String::from_utf8_lossy(&run.stderr);
+        let (is_right, wrong) = match fault {
+            Some(fault) => (stderr.contains(fault), format!("miss a {fault}")),
+            None => (run.ending == Ending::Exited(0), "stop a sound run".into()),
+        };
+        if !is_right {
+            return Err(format!(
+                "the sanitizers {wrong}; lift any `ulimit -v`, or reinstall gcc's libasan and \
+                 libubsan:\n{}",
+                diagnostics::shortened(&stderr, 500)
+            )
+            .into());
+        }
+    }
+    Ok("AddressSanitizer and UBSan each report a planted fault".into())
+}
+
+/// Proves two programs equal, which takes the solver: there are too many inputs to run.
+fn analysis(runner: &Runner) -> Tried {
+    let blobs: &dyn Blobs = &MemoryBlobs::default();
+    let assignment = blobs.put_json(&Assignment {
+        reference: program(blobs, r#"printf("%d\n", n > 0 ? n : -n);"#)?,
+        grammar: Some(blobs.put(b"INT(-1000000000, 1000000000) NEWLINE")?),
+        ..Assignment::default()
+    })?;
+    let unexpected = |outcome| {
+        format!("a first proof failed; reinstall proofmark and Z3's library:\n{outcome:?}").into()
+    };
+    let inputs = false;
+    let prepared = match runner
+        .run(&Job::Prepare { assignment, inputs }, blobs)?
+        .outcome
+    {
+        Outcome::Prepare(Preparation::Ready { prepared, .. }) => prepared,
+        other => return Err(unexpected(other)),
+    };
+    let job = Job::Proof {
+        subject: Subject {
+            assignment,
+            prepared,
+            files: program(blobs, r#"if (n < 0) n = -n; printf("%d\n", n);"#)?,
+        },
+        methods: vec![Method::Unrolling],
+        settled: None,
+    };
+    match runner.run(&job, blobs)?.outcome {
+        Outcome::Proof(proofs) if matches!(proofs.proof, Proof::Proved { .. }) => {
+            Ok("a confined process proves two programs equal with Z3".into())
+        }
+        other => Err(unexpected(other)),
+    }
+}
