@@ -96,6 +96,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         blob_cache_bytes: u64::from(blob_cache_mib) << 20,
     };
     let grader = Sandboxed(Runner::new()?);
+    // Any other worker prepares, which takes them.
+    if settings.jobs != [JobKind::Similarity] {
+        grader.0.require_sanitizers()?;
+    }
 
     server::run(
         flags.log_format.or(file.log_format).unwrap_or_default(),

@@ -145,6 +145,31 @@ fn each_sanitizer_runtime_is_needed() {
 }
 
 #[test]
+fn without_the_sanitizers_nobody_gets_a_verdict_that_lacks_them() {
+    let output = doctor(
+        r#"run() { (exec "$proofmark" "$@"); }
+        mkdir -p a/submissions
+        echo 'int main(void) { return 0; }' | tee a/reference.c >a/submissions/ana.c
+        run grade a --out out --jobs check >&2
+        hide $(gcc -print-file-name=libasan.so)
+        echo 'int main(void) { return 1; }' >a/submissions/bob.c
+        run grade a --out out --jobs check >&2
+        tail -n 1 out/results.jsonl
+        run worker --jobs check --coordinator none:// 2>&1 || echo refused"#,
+    );
+    let said = text(&output.stdout);
+    let row: serde_json::Value = serde_json::from_str(said.lines().next().unwrap()).unwrap();
+    assert!(
+        row["check"]["status"] == "internal_error" && row["score"].is_null(),
+        "{row}"
+    );
+    assert!(
+        said.contains("error: gcc cannot build with the sanitizers") && said.contains("refused"),
+        "{said}"
+    );
+}
+
+#[test]
 fn sanitizers_that_build_must_also_run() {
     check("ulimit -S -v 8000000", &["sanitizers"], &["`ulimit -v`"]);
 }

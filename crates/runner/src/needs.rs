@@ -149,7 +149,7 @@ fn program(blobs: &dyn Blobs, rest: &str) -> Result<Files, Box<dyn Error>> {
 }
 
 /// Each sanitizer must report a fault that only it can see, and neither may stop a sound run.
-fn sanitizers(runner: &Runner) -> Tried {
+pub(crate) fn sanitizers(runner: &Runner) -> Tried {
     let blobs: &dyn Blobs = &MemoryBlobs::default();
     let bench = Workbench::new(runner, blobs, blobs.put_json(&Assignment::default())?)?;
     let faulty = "char *volatile block = calloc(1, 1); if (n == 1) free(block); \
