@@ -13,7 +13,7 @@ mod scripts;
 mod start;
 mod survey;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -73,13 +73,11 @@ impl Queue {
     }
 
     pub async fn load(&self) -> Result<BTreeMap<JobKind, Load>, QueueError> {
-        let counts: HashMap<String, i64> = self.query(&Cmd::hgetall("proofmark:load")).await?;
-        let load = |kind| {
-            let count = |field| counts.get(&format!("{kind}:{field}")).map_or(0, |&n| n);
-            let (pending, running) = (count("pending"), count("running"));
-            (kind, Load { pending, running })
-        };
-        Ok(JobKind::ALL.map(load).into())
+        let counts: Vec<(i64, i64)> = self.run(&scripts::COUNT.at(Time::Redis)).await?;
+        let loads = counts
+            .into_iter()
+            .map(|(pending, running)| Load { pending, running });
+        Ok(JobKind::ALL.into_iter().zip(loads).collect())
     }
 
     pub async fn metrics(&self) -> Vec<MetricFamily> {

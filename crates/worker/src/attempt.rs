@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use proofmark_course::Digest;
 use proofmark_plan::Finished;
-use proofmark_proto::{Backoff, CallError, Lease, RemoteBlobs};
+use proofmark_proto::{Backoff, CallError, Lease, RemoteBlobs, WorkerState};
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
@@ -25,12 +25,13 @@ impl From<CallError> for Fault {
 }
 
 impl<G: Grader> Worker<G> {
-    /// An error has been dealt with. The slot should pause after it, so that a worker on which
+    /// May give the next lease. An error has been dealt with. The slot should pause after it, so that a worker on which
     /// everything fails does not race through the whole queue.
-    pub(crate) async fn attempt(self: &Arc<Self>, lease: &Lease) -> Result<(), Fault> {
+    pub(crate) async fn attempt(self: &Arc<Self>, lease: &Lease) -> Result<Option<Lease>, Fault> {
         let attempt = async {
-            let Err(fault) = self.run_and_complete(lease).await else {
-                return Ok(());
+            let fault = match self.run_and_complete(lease).await {
+                Ok(next) => return Ok(next),
+                Err(fault) => fault,
             };
             let (batch, job, cause) = (&lease.batch, lease.job_id, &fault.message);
             tracing::warn!(%batch, %job, attempt = lease.attempt, cause, "a job did not finish");
@@ -51,16 +52,20 @@ impl<G: Grader> Worker<G> {
         }
     }
 
-    async fn run_and_complete(self: &Arc<Self>, lease: &Lease) -> Result<(), Fault> {
+    async fn run_and_complete(self: &Arc<Self>, lease: &Lease) -> Result<Option<Lease>, Fault> {
         let Some((finished, made)) = self.run_job(lease).await? else {
-            return Ok(());
+            return Ok(None);
         };
-        let completed = self.persist(lease, || self.client.complete(lease, &finished, &made));
-        if !completed.await? {
+        let complete = || {
+            let next = (self.state() == WorkerState::Ready).then_some(&self.claimant);
+            self.client.complete(lease, &finished, &made, next)
+        };
+        let (was_held, next) = self.persist(lease, complete).await?;
+        if !was_held {
             let (batch, job) = (&lease.batch, lease.job_id);
             tracing::info!(%batch, %job, "the lease had ended, so the result is dropped");
         }
-        Ok(())
+        Ok(next)
     }
 
     /// With the blobs that the job made. Gives `None` if the lease ended before the job could start.
@@ -74,7 +79,7 @@ impl<G: Grader> Worker<G> {
             false => (None, Some(self.floor.read().await)),
         };
         let started = self.persist(lease, || self.client.renew(lease, true));
-        if !started.await? {
+        if lease.alone && !started.await? {
             return Ok(None);
         }
 
@@ -120,9 +125,9 @@ impl<G: Grader> Worker<G> {
     }
 
     /// Repeats a call through an outage. A draining worker gives up after the length of a lease.
-    async fn persist<F>(&self, lease: &Lease, call: impl Fn() -> F) -> Result<bool, CallError>
+    async fn persist<T, F>(&self, lease: &Lease, call: impl Fn() -> F) -> Result<T, CallError>
     where
-        F: Future<Output = Result<bool, CallError>>,
+        F: Future<Output = Result<T, CallError>>,
     {
         let (began, mut backoff) = (Instant::now(), Backoff::default());
         loop {

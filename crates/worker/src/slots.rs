@@ -6,12 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use prometheus::proto::MetricFamily;
-use proofmark_proto::{Backoff, BlobCache, CallError, Claimant, Client, LONGEST_WAIT, WorkerState};
+use proofmark_proto::{
+    Backoff, BlobCache, CallError, Claimant, Client, LONGEST_WAIT, Lease, WorkerState,
+};
 use tokio::sync::{RwLock, watch};
 use tokio::task::JoinSet;
 
 use crate::metrics::Metrics;
-use crate::{Grader, Settings};
+use crate::{Fault, Grader, Settings};
 
 pub struct Worker<G> {
     pub(crate) client: Client,
@@ -102,12 +104,20 @@ impl<G: Grader> Worker<G> {
             };
             self.note(&claimed);
             pause = match claimed {
-                Ok(Some(lease)) => self.attempt(&lease).await.is_err(),
+                Ok(Some(lease)) => self.follow(lease).await.is_err(),
                 Ok(None) => false,
                 Err(error) if error.is_outage() => true,
                 Err(error) => return Err(error),
             };
         }
+    }
+
+    /// Sees a job through, and each that comes with the answer to the one before.
+    async fn follow(self: &Arc<Self>, mut lease: Lease) -> Result<(), Fault> {
+        while let Some(next) = self.attempt(&lease).await? {
+            lease = next;
+        }
+        Ok(())
     }
 
     async fn wait_for_room(&self) {

@@ -29,7 +29,8 @@ if not batch then
 end
 
 local key = batch_key(batch)
-local read = call('XREADGROUP', 'GROUP', 'workers', 'coordinators', 'COUNT', '1',
+-- The lease says that the job is under way, so the stream need not.
+local read = call('XREADGROUP', 'GROUP', 'workers', 'coordinators', 'COUNT', '1', 'NOACK',
   'STREAMS', queue_key(batch, kind), '>')[1][2][1]
 local entry, turn = record(read[2]), string.format('%d', call('INCR', 'proofmark:turn'))
 local lease = {
@@ -42,10 +43,8 @@ extend(lease, coordinator, duration)
 add_running(lease, '1')
 call('HSET', key, 'turn', turn, 'touched', now)
 call('HSET', 'proofmark:load', 'turn=' .. owner, turn)
-local pending, running, reuse = unpack(call('HMGET', key, kind .. ':pending', kind .. ':running', 'reuse'))
-if pending == running then
-  call('ZREM', ready_key(pin, owner, kind), batch)
-end
-line_up(batch)
+line_up(batch, kind)
+local plan, reuse = unpack(call('HMGET', key, 'plan', 'reuse'))
 local waited = math.max(now - read[1]:match('%d+'), 0)
-return { describe(lease, entry.json), waited, reuse == '1' and call('HGET', cache_key(owner, pin), entry.job) }
+local earlier = reuse == '1' and call('HGET', cache_key(owner, pin), entry.job)
+return { describe(lease, plan, entry.json), waited, earlier }

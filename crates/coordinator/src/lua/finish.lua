@@ -33,10 +33,8 @@ if round ~= '' then
   end
 end
 
-if json ~= '' then
-  call('SET', blob_key(owner, digest), json, 'NX')
-end
-hold_result(owner, pin, run, lease.kind, lease.job, digest)
+local is_new = json ~= '' and call('SET', blob_key(owner, digest), json, 'NX')
+hold_result(owner, pin, run, lease.kind, lease.job, digest, is_new)
 for needed in made:gmatch('%x+') do
   hold_for_run(owner, run, needed)
 end
@@ -44,7 +42,7 @@ if reusable == '1' then
   call('HSET', cache_key(owner, pin), lease.job, digest .. made)
 end
 end_lease(lease)
-add_load(batch, lease.kind, ':pending', '-1')
+add_pending(batch, lease.kind, '-1')
 add_counts(batch, counts)
 enqueue(batch, 13)
 local age = math.max(now - lease.claimed, 0)

@@ -1,3 +1,3 @@
 -- A lease's description; nil if it has ended.
 local lease = held(ARGV[2])
-return lease and describe(lease, json_of(lease))
+return lease and describe(lease, call('HGET', batch_key(lease.batch), 'plan'), json_of(lease))

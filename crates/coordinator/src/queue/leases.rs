@@ -179,6 +179,7 @@ impl Queue {
         script
             .arg(self.stretch())
             .arg(self.lease_millis())
+            .arg(SUSPECT)
             .arg(LOSSES);
         let expired: Vec<(String, String, String, String, String, bool)> =
             self.run(&script).await?;

@@ -46,6 +46,7 @@ scripts! {
     LOAD: "load", READS;
     INSPECT: "inspect", READS, "queues";
     STATUS: "status", READS;
+    COUNT: "count", READS;
     RESULTS: "results", READS, "holds";
     RUNNING: "running", READS, "queues";
     TROUBLED: "troubled", READS;

@@ -30,19 +30,7 @@ impl Work for Service {
     async fn claim(&self, request: Request<v1::ClaimRequest>) -> Answer<v1::ClaimResponse> {
         self.admit(&request, Caller::may_work)?;
 
-        let wait = Duration::from_millis(request.get_ref().wait_millis).min(LONGEST_WAIT);
-        let claimant = Claimant::try_from(request.into_inner())?;
-        let (service, (mut caller, answer)) = (self.clone(), oneshot::channel());
-        // A task of its own outlives a caller that hangs up, and hands its job straight back.
-        tokio::spawn(async move {
-            let found = service.find(&claimant, wait, &mut caller).await;
-            if let Err(Ok(Some(lease))) = caller.send(found) {
-                service.queue.release(&lease.token, Time::Redis).await.ok();
-            }
-        });
-        let found = answer.await;
-        let found = found.map_err(|_| Status::unavailable("the coordinator is stopping"))?;
-        let lease = found?.map(Into::into);
+        let lease = self.lease(request.into_inner()).await?;
         Ok(Response::new(v1::ClaimResponse { lease }))
     }
 
@@ -58,14 +46,26 @@ impl Work for Service {
             token,
             result,
             made,
+            next,
         } = request.into_inner();
         let made = digests(&v1::Digests { digests: made })?;
         let result = result.unwrap_or_default().try_into()?;
-        lease_state(
-            self.queue
-                .complete(&token, result, &made, Time::Redis)
-                .await,
-        )
+        let held = self
+            .queue
+            .complete(&token, result, &made, Time::Redis)
+            .await?;
+        let next = match next {
+            // The result is stored, whatever becomes of the claim.
+            Some(claim) => self
+                .lease(v1::ClaimRequest {
+                    wait_millis: 0,
+                    ..claim
+                })
+                .await
+                .unwrap_or_default(),
+            None => None,
+        };
+        Ok(Response::new(v1::LeaseState { held, next }))
     }
 
     async fn fail(&self, request: Request<v1::FailRequest>) -> Answer<v1::LeaseState> {
@@ -88,10 +88,29 @@ impl Work for Service {
 }
 
 fn lease_state(held: Result<bool, QueueError>) -> Answer<v1::LeaseState> {
-    Ok(Response::new(v1::LeaseState { held: held? }))
+    Ok(Response::new(v1::LeaseState {
+        held: held?,
+        next: None,
+    }))
 }
 
 impl Service {
+    async fn lease(&self, request: v1::ClaimRequest) -> Result<Option<v1::Lease>, Status> {
+        let wait = Duration::from_millis(request.wait_millis).min(LONGEST_WAIT);
+        let claimant = Claimant::try_from(request)?;
+        let (service, (mut caller, answer)) = (self.clone(), oneshot::channel());
+        // A task of its own outlives a caller that hangs up, and hands its job straight back.
+        tokio::spawn(async move {
+            let found = service.find(&claimant, wait, &mut caller).await;
+            if let Err(Ok(Some(lease))) = caller.send(found) {
+                service.queue.release(&lease.token, Time::Redis).await.ok();
+            }
+        });
+        let found = answer.await;
+        let found = found.map_err(|_| Status::unavailable("the coordinator is stopping"))?;
+        Ok(found?.map(Into::into))
+    }
+
     async fn find(
         &self,
         claimant: &Claimant,

@@ -85,15 +85,16 @@ async fn a_job_that_fails_or_kills_its_worker_ends_as_an_internal_error() {
 }
 
 #[tokio::test]
-async fn a_job_that_is_released_or_never_started_keeps_its_attempts() {
+async fn a_job_that_is_released_or_never_started_is_never_given_up() {
     let mut rig = Rig::new().await;
     rig.prepared(1).await;
     let lease = rig.start().await;
     let released = rig.queue.release(&lease.token, rig.now());
     assert!(released.await.unwrap());
-    assert_eq!(rig.claim().await.unwrap().attempt, 1);
-    rig.pass(LEASE_MILLIS).await;
-    assert_eq!(rig.claim().await.unwrap().attempt, 1);
+    for attempt in 1..=2 * LOSSES {
+        assert_eq!(rig.claim().await.unwrap().attempt, attempt.min(3));
+        rig.pass(LEASE_MILLIS).await;
+    }
 }
 
 #[tokio::test]

@@ -14,6 +14,15 @@ use crate::{Claimant, Document, Lease, WorkerStatus, v1};
 
 const LONGEST_MESSAGE: usize = 10_000;
 
+fn claim_request(claimant: &Claimant, wait: Duration) -> v1::ClaimRequest {
+    v1::ClaimRequest {
+        worker: claimant.name.clone(),
+        toolchain: claimant.toolchain.clone(),
+        kinds: claimant.kinds.iter().copied().map(kind_number).collect(),
+        wait_millis: wait.as_millis() as u64,
+    }
+}
+
 impl Client {
     fn work(&self) -> WorkClient<tonic::transport::Channel> {
         WorkClient::new(self.channel.clone())
@@ -30,12 +39,7 @@ impl Client {
         claimant: &Claimant,
         wait: Duration,
     ) -> Result<Option<Lease>, CallError> {
-        let request = self.request(v1::ClaimRequest {
-            worker: claimant.name.clone(),
-            toolchain: claimant.toolchain.clone(),
-            kinds: claimant.kinds.iter().copied().map(kind_number).collect(),
-            wait_millis: wait.as_millis() as u64,
-        });
+        let request = self.request(claim_request(claimant, wait));
         let lease = self.work().claim(request).await?.into_inner().lease;
         Ok(lease.map(Lease::try_from).transpose()?)
     }
@@ -57,13 +61,14 @@ impl Client {
         Ok(self.work().renew(request).await?.get_ref().held)
     }
 
-    /// `made` are the blobs that the job stored.
+    /// `made` are the blobs that the job stored. With a `next` claimant, it may also give that a new lease.
     pub async fn complete(
         &self,
         lease: &Lease,
         finished: &Finished,
         made: &[Digest],
-    ) -> Result<bool, CallError> {
+        next: Option<&Claimant>,
+    ) -> Result<(bool, Option<Lease>), CallError> {
         let json = serde_json::to_vec(finished).expect("a result has only string keys");
         let result = if json.len() > PARCEL_BYTES {
             let client = self.acting_for(lease.owner.clone());
@@ -75,8 +80,10 @@ impl Client {
             token: lease.token.clone(),
             result: Some(result.into()),
             made: made.iter().map(Digest::to_string).collect(),
+            next: next.map(|claimant| claim_request(claimant, Duration::ZERO)),
         });
-        Ok(self.work().complete(request).await?.get_ref().held)
+        let v1::LeaseState { held, next } = self.work().complete(request).await?.into_inner();
+        Ok((held, next.map(Lease::try_from).transpose()?))
     }
 
     pub async fn fail(&self, lease: &Lease, message: &str) -> Result<bool, CallError> {

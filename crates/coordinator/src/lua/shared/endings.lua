@@ -17,7 +17,7 @@ local function clear(batch)
   for _, kind in ipairs(KINDS) do
     local dropped = tonumber(fields[kind .. ':pending']) or 0
     if dropped > 0 then
-      add_load(batch, kind, ':pending', -dropped)
+      add_pending(batch, kind, -dropped)
     end
     call('UNLINK', queue_key(batch, kind))
   end

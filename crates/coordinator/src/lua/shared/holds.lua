@@ -17,8 +17,9 @@ local function result_hold(pin, job)
   return pin:sub(1, 8) .. job:sub(1, 16)
 end
 
-local function hold(owner, digest)
-  if call('HINCRBY', holds_key(owner), digest:sub(1, 24), '1') == 1 then
+-- A blob that `is_new` has no deadline to take away.
+local function hold(owner, digest, is_new)
+  if call('HINCRBY', holds_key(owner), digest:sub(1, 24), '1') == 1 and not is_new then
     call('PERSIST', blob_key(owner, digest))
   end
 end
@@ -28,8 +29,8 @@ local function hold_for_run(owner, run, digest)
   call('RPUSH', run_key(run, 'holds'), digest)
 end
 
-local function hold_result(owner, pin, run, kind, job, digest)
-  hold(owner, digest)
+local function hold_result(owner, pin, run, kind, job, digest, is_new)
+  hold(owner, digest, is_new)
   call('HINCRBY', holds_key(owner), result_hold(pin, job), '1')
   call('RPUSH', run_key(run, kind), job .. ' ' .. digest)
 end

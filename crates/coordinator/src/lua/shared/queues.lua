@@ -19,14 +19,14 @@ local function place(running, turn)
   return string.format('%d', math.min(running or 0, 8000) * 2 ^ 40 + (turn or 0) % 2 ^ 40)
 end
 
--- Counts `pending` or `running` jobs, in the batch and in the whole cluster.
-local function add_load(batch, kind, field, jobs)
-  call('HINCRBY', batch_key(batch), kind .. field, jobs)
-  call('HINCRBY', 'proofmark:load', kind .. field, jobs)
+-- Counts jobs that are queued or running, in the batch and in the whole cluster.
+local function add_pending(batch, kind, jobs)
+  call('HINCRBY', batch_key(batch), kind .. ':pending', jobs)
+  call('HINCRBY', 'proofmark:load', kind, jobs)
 end
 
 local function add_running(lease, jobs)
-  add_load(lease.batch, lease.kind, ':running', jobs)
+  call('HINCRBY', batch_key(lease.batch), lease.kind .. ':running', jobs)
   call('HINCRBY', 'proofmark:load', 'running=' .. lease.owner, jobs)
 end
 
@@ -35,7 +35,8 @@ local function place_of(owner)
 end
 
 -- Puts a batch in line for each kind of job that it has queued, and returns how many it has pending.
-local function line_up(batch)
+-- It leaves the line of the kind `claimed` if that was the last.
+local function line_up(batch, claimed)
   local fields = call('HMGET', batch_key(batch), 'pin', 'owner', 'turn', unpack(LOAD_FIELDS))
   local pin, owner, pending, running = fields[1], fields[2], 0, 0
   for i = 1, #KINDS do
@@ -43,10 +44,13 @@ local function line_up(batch)
   end
   local own = place(running, fields[3])
   for i, kind in ipairs(KINDS) do
-    local queued = (fields[2 * i + 2] or 0) - (fields[2 * i + 3] or 0)
-    -- A worker waits only after it has emptied this set, so only a new member can concern one.
-    if queued > 0 and call('ZADD', ready_key(pin, owner, kind), own, batch) == 1 then
-      call('PUBLISH', 'proofmark:work', kind)
+    if (fields[2 * i + 2] or '0') ~= (fields[2 * i + 3] or '0') then
+      -- A worker waits only after it has emptied this set, so only a new member can concern one.
+      if call('ZADD', ready_key(pin, owner, kind), own, batch) == 1 then
+        call('PUBLISH', 'proofmark:work', kind)
+      end
+    elseif kind == claimed then
+      call('ZREM', ready_key(pin, owner, kind), batch)
     end
   end
   call('ZADD', owners_key(pin), place_of(owner), owner)
@@ -68,7 +72,10 @@ local function leave_line(batch, pin, owner)
 end
 
 local function push(queue, job, json, failures, losses)
-  call('XADD', queue, '*', 'job', job, 'json', json, 'failures', failures, 'losses', losses)
+  if not call('XADD', queue, 'NOMKSTREAM', '*', 'job', job, 'json', json, 'failures', failures, 'losses', losses) then
+    call('XGROUP', 'CREATE', queue, 'workers', '0', 'MKSTREAM')
+    push(queue, job, json, failures, losses)
+  end
 end
 
 -- Enqueues the jobs that ARGV lists from `first` on, each as its kind, id and JSON.
@@ -77,16 +84,12 @@ local function enqueue(batch, first)
   for i = first, #ARGV, 3 do
     local kind, job = ARGV[i], ARGV[i + 1]
     if call('SADD', known, job) == 1 then
-      local queue = queue_key(batch, kind)
-      if not added[kind] and call('EXISTS', queue) == 0 then
-        call('XGROUP', 'CREATE', queue, 'workers', '0', 'MKSTREAM')
-      end
-      push(queue, job, ARGV[i + 2], '0', '0')
+      push(queue_key(batch, kind), job, ARGV[i + 2], '0', '0')
       added[kind] = (added[kind] or 0) + 1
     end
   end
   for kind, jobs in pairs(added) do
-    add_load(batch, kind, ':pending', jobs)
+    add_pending(batch, kind, string.format('%d', jobs))
   end
 end
 
@@ -115,9 +118,7 @@ local function json_of(lease)
 end
 
 local function end_lease(lease)
-  local queue = queue_key(lease.batch, lease.kind)
-  call('XACK', queue, 'workers', lease.entry)
-  call('XDEL', queue, lease.entry)
+  call('XDEL', queue_key(lease.batch, lease.kind), lease.entry)
   call('HDEL', 'proofmark:held', lease.token)
   call('ZREM', 'proofmark:leases', lease.token)
   add_running(lease, '-1')
@@ -132,7 +133,6 @@ local function requeue(lease, failures, losses)
 end
 
 -- What the coordinator needs to end a lease's job.
-local function describe(lease, json)
-  local plan = call('HGET', batch_key(lease.batch), 'plan')
+local function describe(lease, plan, json)
   return { lease.token, lease.batch, lease.owner, plan, json, lease.failures, lease.losses }
 end
