@@ -18,6 +18,8 @@ services:
       - ${PROOFMARK_REDIS_PASSWORD:?set it to a random word}
       - --appendonly
       - "yes"
+      - --auto-aof-rewrite-min-size
+      - 1gb
       - --appendfsync
       - always
       - --save

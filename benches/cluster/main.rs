@@ -22,7 +22,7 @@ use tokio::sync::watch;
 
 use night::{Batch, NoOp};
 use processes::Site;
-use redis_server::RedisServer;
+use redis_server::{RedisServer, free_address};
 
 const WORKERS: usize = 200;
 
@@ -49,7 +49,9 @@ async fn main() -> Result<()> {
 }
 
 async fn measure(submissions: usize) -> Result<()> {
-    let (site, redis) = (Site::new(), RedisServer::start());
+    // As in `deploy/`.
+    let redis = RedisServer::start_at(free_address(), &["--auto-aof-rewrite-min-size", "1gb"]);
+    let site = Site::new();
     let coordinator = site.spawn(&format!(
         "coordinator --redis {} --listen 127.0.0.1:0 --http 127.0.0.1:0",
         redis.url()

@@ -28,7 +28,7 @@ spec:
             --requirepass, $(REDISCLI_AUTH),
             --dir, /data,
             --appendonly, "yes",
-            --appendfsync, always,
+            --appendfsync, always, --auto-aof-rewrite-min-size, 1gb,
             --save, "",
             --maxmemory, {{ int $values.maxMemoryMib }}mb,
             --maxmemory-policy, noeviction,
