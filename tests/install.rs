@@ -140,7 +140,7 @@ fn missing_headers_are_named() {
 fn each_sanitizer_runtime_is_needed() {
     for library in ["libasan.so", "libubsan.so"] {
         let damage = format!("hide $(gcc -print-file-name={library})");
-        check(&damage, &["sanitizers"], &["libubsan", "ok analysis"]);
+        check(&damage, &["sanitizers"], &["libubsan", "untried analysis"]);
     }
 }
 

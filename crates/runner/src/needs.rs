@@ -64,8 +64,9 @@ pub fn try_needs() -> Vec<(&'static str, Supply)> {
     });
     note("C library", tried);
     let runner = runner.as_ref();
-    note("sanitizers", runner.map(sanitizers));
-    note("analysis", runner.filter(|_| has_binary).map(analysis));
+    let has_sanitizers = note("sanitizers", runner.map(sanitizers));
+    let may_prove = has_binary && has_sanitizers;
+    note("analysis", runner.filter(|_| may_prove).map(analysis));
     needs.push(("linker", runner.map_or(Supply::Untried, linker)));
     let toolchain = runner.map(|runner| Supply::Met(runner.toolchain().into()));
     needs.push(("toolchain", toolchain.unwrap_or(Supply::Untried)));

@@ -12,7 +12,7 @@ use super::Queue;
 use crate::QueueError;
 
 /// Measured in the plans' JSON.
-const PLAN_CACHE_BYTES: u64 = 256 << 20;
+const PLAN_CACHE_BYTES: u64 = 512 << 20;
 
 /// So few that the cache is not split into shards, each too small for a large plan.
 const EXPECTED_PLANS: usize = 32;
