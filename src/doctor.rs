@@ -6,7 +6,6 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::thread;
 
 use anyhow::{Context, Result, ensure};
 use proofmark_report::printable;
@@ -26,11 +25,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let slots = args.slots.or(thread::available_parallelism().ok());
+    let slots = grade::local::slots_or_cpus(args.slots);
     let mut needs = try_needs();
     let cache = cache(args.cache_dir).map_err(|error| format!("{error:#}"));
     needs.push(("cache", cache.map_or_else(Supply::Lacking, Supply::Met)));
-    needs.push(("memory", memory::for_slots(slots.map_or(1, usize::from))));
+    needs.push(("memory", memory::for_slots(slots.get())));
 
     let mut lacking = Vec::new();
     for (name, supply) in &needs {

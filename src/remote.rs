@@ -158,14 +158,9 @@ impl Remote {
     }
 }
 
-/// The coordinator's refusal behind an error.
-pub fn code_of(error: &anyhow::Error) -> Option<Code> {
-    error.downcast_ref().map(CallError::code)
-}
-
 pub fn if_found<T>(answer: Result<T>) -> Result<Option<T>> {
     match answer {
-        Err(error) if code_of(&error) == Some(Code::NotFound) => Ok(None),
+        Err(error) if error.downcast_ref().map(CallError::code) == Some(Code::NotFound) => Ok(None),
         answer => answer.map(Some),
     }
 }

@@ -54,12 +54,7 @@ fn of_batch(status: &BatchStatus, survey: &Survey) -> Lines {
     }
     lines.push(("elapsed", clock(status.elapsed)));
     if status.state == BatchState::Running {
-        let fits = |worker: &&WorkerStatus| {
-            status
-                .toolchain
-                .as_ref()
-                .is_none_or(|own| *own == worker.toolchain)
-        };
+        let fits = |worker: &&WorkerStatus| worker.fits(status);
         lines.push(("ETA", eta(status)));
         lines.push(("workers", capacity(survey.workers.iter().filter(fits))));
     }

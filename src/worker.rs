@@ -1,10 +1,10 @@
 //! `proofmark worker`: runs a coordinator's jobs on this machine.
 
+use std::fs;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::{self, ExitCode};
 use std::sync::Arc;
-use std::{fs, thread};
 
 use anyhow::{Context, Result};
 use prometheus::proto::MetricFamily;
@@ -15,6 +15,7 @@ use proofmark_runner::Runner;
 use proofmark_worker::{Fault, Grader, Worker};
 use serde::{Deserialize, Deserializer, de};
 
+use crate::grade::local::slots_or_cpus;
 use crate::remote::{Address, DEFAULT_COORDINATOR};
 use crate::server::tls::Identity;
 use crate::server::{self, LogFormat, http};
@@ -86,12 +87,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     )?;
     let http = flags.http.or(file.http);
     let http = http.map(|at| server::resolve("http", &at)).transpose()?;
-    let cpus = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+
     let blob_cache_mib = flags.blob_cache_mib.or(file.blob_cache_mib).unwrap_or(256);
     let host = fs::read_to_string("/proc/sys/kernel/hostname").unwrap_or_default();
     let settings = proofmark_worker::Settings {
         name: format!("{}:{}", host.trim(), process::id()),
-        slots: flags.slots.or(file.slots).unwrap_or(cpus),
+        slots: slots_or_cpus(flags.slots.or(file.slots)),
         jobs: flags.jobs.or(file.jobs).unwrap_or_default(),
         blob_cache_bytes: u64::from(blob_cache_mib) << 20,
     };

@@ -9,7 +9,14 @@ use proofmark_runner::JobError;
 
 use super::pool::{self, Done};
 
-/// Only a job that has no `earlier` result is given to `attempt`. The default of `slots` is one for each CPU.
+/// The default is one for each CPU.
+pub fn slots_or_cpus(slots: Option<NonZeroUsize>) -> NonZeroUsize {
+    slots
+        .or(thread::available_parallelism().ok())
+        .unwrap_or(NonZeroUsize::MIN)
+}
+
+/// Only a job that has no `earlier` result is given to `attempt`.
 pub fn run(
     plan: &Plan,
     slots: Option<NonZeroUsize>,
@@ -23,16 +30,14 @@ pub fn run(
             finished: earlier.unwrap_or_else(|| pool::with_retries(|| attempt(job))),
         }
     };
-    let slots = slots
-        .or(thread::available_parallelism().ok())
-        .unwrap_or(NonZeroUsize::MIN);
+
     let (mut results, mut progress) = (Results::new(), plan.progress());
     let (mut barriers, mut display) = (Barriers::default(), ProgressDisplay::new());
     display.notices(&plan.notices(&results));
     display.update(&progress);
     pool::drain(
         plan.roots(),
-        slots,
+        slots_or_cpus(slots),
         work,
         |job, Done { finished, cached }| {
             let mut successors = plan.successors(&job, &finished.outcome);

@@ -51,6 +51,14 @@ pub struct WorkerStatus {
 }
 
 impl WorkerStatus {
+    /// Whether it has the batch's toolchain, or the batch has none yet.
+    pub fn fits(&self, batch: &BatchStatus) -> bool {
+        batch
+            .toolchain
+            .as_ref()
+            .is_none_or(|own| *own == self.toolchain)
+    }
+
     /// Whether it would take such a job now.
     pub fn serves(&self, kind: JobKind) -> bool {
         self.state == WorkerState::Ready && self.kinds.contains(&kind)

@@ -55,9 +55,8 @@ impl Fleet {
     }
 
     fn serves(&self, batch: &Watched, kind: JobKind) -> bool {
-        let own = batch.status.toolchain.as_ref();
         self.workers()
-            .any(|worker| worker.serves(kind) && own.is_none_or(|own| *own == worker.toolchain))
+            .any(|worker| worker.serves(kind) && worker.fits(&batch.status))
     }
 
     /// A toolchain that has been there for `long`, and serves what the batch lacks and all that its own

@@ -130,14 +130,14 @@ impl Service {
             // Others may help with a long run of earlier results.
             turn.take_if(|_| reused);
             tokio::select! {
-                           biased;
-                           () = caller.closed() => return Ok(None),
-                           _ = stopping.wait_for(|&stopping| stopping) => return Ok(None),
-                           () = sleep_until(deadline) => return Ok(None),
-                           () = async {}, if reused => {}
-                           first = self.waiting.turn(claimant), if turn.is_none() => turn = Some(first),
-            () = announced, if turn.is_some() => {}
-                       }
+                biased;
+                () = caller.closed() => return Ok(None),
+                _ = stopping.wait_for(|&stopping| stopping) => return Ok(None),
+                () = sleep_until(deadline) => return Ok(None),
+                () = async {}, if reused => {}
+                first = self.waiting.turn(claimant), if turn.is_none() => turn = Some(first),
+                () = announced, if turn.is_some() => {}
+            }
         }
     }
 }
