@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use proofmark_ir::format::Print;
-
 use proofmark_ir::{
     At, Call, Callee, Exit, FaultKind, Function, FunctionId, Instruction, Program, Scalar, SlotId,
     Stream, Unsupported,
 };
+use smallvec::SmallVec;
 
 use crate::library::Reader;
 use crate::memory::Object;
@@ -436,11 +436,10 @@ impl<'p> Machine<'p> {
 
     #[inline(never)]
     fn perform(&mut self, call: &'p Call, frame: Frame<'p>) -> Step<Option<Value>> {
-        let arguments = call
-            .arguments
-            .iter()
-            .map(|argument| self.evaluate(&argument.value, frame))
-            .collect::<Step<Vec<_>>>()?;
+        let mut arguments = SmallVec::<[Value; 6]>::new();
+        for argument in &call.arguments {
+            arguments.push(self.evaluate(&argument.value, frame)?);
+        }
         let callee = match call.callee {
             proofmark_ir::Expr::Function(callee) => callee,
             _ => self

@@ -58,6 +58,7 @@ impl Spec {
     }
 
     /// Whether this conversion may be given `argument`. A difference of sign alone is harmless.
+    #[inline]
     pub fn accepts(&self, argument: &Argument) -> bool {
         match (self.style, argument.ty) {
             (Style::Integer(int, _), Scalar::Int(given)) => int.promoted().size() == given.size(),

@@ -17,11 +17,36 @@ pub(crate) enum Effect {
 }
 
 pub(crate) struct Entry {
-    /// A letter for the result, a colon and a letter for each parameter, with `.` for "and more".
-    pub signature: &'static str,
+    result: Option<Scalar>,
+    /// Only the first `count`.
+    parameters: [Scalar; Library::MAX_PARAMETERS],
+    count: usize,
+    variadic: bool,
     pub effect: Effect,
     /// Whether a call without a declaration works: gcc knows its type in every dialect, or `int` suits it.
     pub implicit: bool,
+}
+
+impl Entry {
+    /// `signature` has a letter for the result, a colon and a letter for each parameter, with `.` for "and more".
+    const fn new(signature: &str, effect: Effect, implicit: bool) -> Self {
+        let letters = signature.as_bytes();
+        let (mut parameters, mut count) = ([Scalar::INT; Library::MAX_PARAMETERS], 0);
+        while count + 2 < letters.len()
+            && let Some(parameter) = scalar(letters[count + 2])
+        {
+            parameters[count] = parameter;
+            count += 1;
+        }
+        Self {
+            result: scalar(letters[0]),
+            parameters,
+            count,
+            variadic: matches!(letters.last(), Some(b'.')),
+            effect,
+            implicit,
+        }
+    }
 }
 
 macro_rules! library {
@@ -49,14 +74,17 @@ macro_rules! library {
                 }
             }
 
-            pub(crate) fn entry(self) -> Entry {
-                let pure = |signature, implicit| Entry { signature, effect: Effect::Pure, implicit };
+            #[inline]
+            pub(crate) fn entry(self) -> &'static Entry {
+                use Effect::Pure;
                 match self {
-                    $(Self::$variant => Entry { signature: $signature, effect: Effect::$effect, implicit: $implicit },)*
-                    Self::Math1(function, Float::F64) => pure("d:d", function.is_c89()),
-                    Self::Math2(function, Float::F64) => pure("d:dd", function.is_c89()),
-                    Self::Math1(_, Float::F32) => pure("f:f", false),
-                    Self::Math2(_, Float::F32) => pure("f:ff", false),
+                    $(Self::$variant => &const { Entry::new($signature, Effect::$effect, $implicit) },)*
+                    Self::Math1(function, Float::F64) if function.is_c89() => &const { Entry::new("d:d", Pure, true) },
+                    Self::Math2(function, Float::F64) if function.is_c89() => &const { Entry::new("d:dd", Pure, true) },
+                    Self::Math1(_, Float::F64) => &const { Entry::new("d:d", Pure, false) },
+                    Self::Math2(_, Float::F64) => &const { Entry::new("d:dd", Pure, false) },
+                    Self::Math1(_, Float::F32) => &const { Entry::new("f:f", Pure, false) },
+                    Self::Math2(_, Float::F32) => &const { Entry::new("f:ff", Pure, false) },
                 }
             }
         }
@@ -189,6 +217,8 @@ math! { Math2:
 }
 
 impl Library {
+    pub const MAX_PARAMETERS: usize = 5;
+
     pub fn named(name: &str) -> Option<Self> {
         let math = |name, float| {
             let unary = Math1::named(name).map(|function| Self::Math1(function, float));
@@ -205,6 +235,7 @@ impl Library {
     }
 
     /// Whether this writes text, which must stay inside the row or the field that it is given.
+    #[inline]
     pub fn writes_text(self) -> bool {
         use Library::*;
         matches!(
@@ -235,27 +266,32 @@ impl Library {
         matches!(self.entry().effect, Effect::Writes | Effect::Anything)
     }
 
+    #[inline]
     pub fn result(self) -> Option<Scalar> {
-        self.entry().signature.bytes().next().and_then(scalar)
+        self.entry().result
     }
 
-    pub fn parameters(self) -> impl Iterator<Item = Scalar> {
-        self.entry().signature.bytes().skip(2).filter_map(scalar)
+    #[inline]
+    pub fn parameters(self) -> &'static [Scalar] {
+        let entry = self.entry();
+        &entry.parameters[..entry.count]
     }
 
+    #[inline]
     pub fn is_variadic(self) -> bool {
-        self.entry().signature.ends_with('.')
+        self.entry().variadic
     }
 
     /// Whether arguments of these types suit this function.
+    #[inline]
     pub fn takes(self, mut arguments: impl Iterator<Item = Scalar>) -> bool {
-        self.parameters()
-            .all(|parameter| arguments.next() == Some(parameter))
+        let mut parameters = self.parameters().iter();
+        parameters.all(|&parameter| arguments.next() == Some(parameter))
             && (self.is_variadic() || arguments.next().is_none())
     }
 }
 
-fn scalar(letter: u8) -> Option<Scalar> {
+const fn scalar(letter: u8) -> Option<Scalar> {
     match letter {
         b'i' => Some(Scalar::INT),
         b'u' => Some(Scalar::Int(Int::U32)),

@@ -1,7 +1,12 @@
 //! The bytes that one conversion of `printf` prints, as glibc prints them.
 
+use std::iter::repeat_n;
+
 use crate::format::Spec;
 use crate::{Extended, Int};
+
+/// Of 64 bits, in octal.
+const MAX_DIGITS: usize = 22;
 
 impl Spec {
     /// The widest field and the greatest precision that are modelled.
@@ -11,56 +16,50 @@ impl Spec {
         self.width.max(self.precision.unwrap_or(0)) <= Self::LIMIT
     }
 
-    pub fn text(&self, bytes: &[u8]) -> Vec<u8> {
-        self.padded("", bytes, false)
+    /// Appends the field to `out`, as the other conversions do.
+    pub fn text(&self, bytes: &[u8], out: &mut Vec<u8>) {
+        self.pad("", 0, bytes, false, out);
     }
 
-    pub fn integer(&self, ty: Int, letter: u8, bits: u64) -> Vec<u8> {
+    pub fn integer(&self, ty: Int, letter: u8, bits: u64, out: &mut Vec<u8>) {
         let value = ty.value(ty.wrap(bits));
-        let magnitude = value.unsigned_abs();
+        let (magnitude, mut buffer) = (value.unsigned_abs() as u64, [0; MAX_DIGITS]);
         let digits = match letter {
-            _ if value == 0 && self.precision == Some(0) => String::new(),
-            b'o' => format!("{magnitude:o}"),
-            b'x' => format!("{magnitude:x}"),
-            b'X' => format!("{magnitude:X}"),
-            _ => magnitude.to_string(),
+            b'o' => digits(magnitude, b"01234567", &mut buffer),
+            b'x' => digits(magnitude, b"0123456789abcdef", &mut buffer),
+            b'X' => digits(magnitude, b"0123456789ABCDEF", &mut buffer),
+            _ => digits(magnitude, b"0123456789", &mut buffer),
         };
-        let digits = format!("{digits:0>width$}", width = self.precision.unwrap_or(0));
+        let leading = self.precision.unwrap_or(1).saturating_sub(digits.len());
         let prefix = match letter {
             b'd' => self.sign_of(value < 0),
-            b'o' if self.alternate && !digits.starts_with('0') => "0",
+            b'o' if self.alternate && leading == 0 => "0",
             b'x' if self.alternate && value != 0 => "0x",
             b'X' if self.alternate && value != 0 => "0X",
             _ => "",
         };
-        self.padded(
-            prefix,
-            digits.as_bytes(),
-            self.zeros && self.precision.is_none(),
-        )
+        let zeros = self.zeros && self.precision.is_none();
+        self.pad(prefix, leading, digits, zeros, out);
     }
 
-    pub fn floating(&self, letter: u8, value: f64) -> Vec<u8> {
+    pub fn floating(&self, letter: u8, value: f64, out: &mut Vec<u8>) {
+        let negative = value.is_sign_negative();
         if letter.eq_ignore_ascii_case(&b'a') && value.is_finite() {
-            let prefix = format!("{}0x", self.sign_of(value.is_sign_negative()));
-            let text = self.padded(
-                &prefix,
-                self.hexadecimal(value.abs()).as_bytes(),
-                self.zeros,
-            );
-            return if letter == b'A' {
-                text.to_ascii_uppercase()
-            } else {
-                text
-            };
+            let (prefix, start) = (format!("{}0x", self.sign_of(negative)), out.len());
+            let digits = self.hexadecimal(value.abs());
+            self.pad(&prefix, 0, digits.as_bytes(), self.zeros, out);
+            if letter == b'A' {
+                out[start..].make_ascii_uppercase();
+            }
+            return;
         }
         let magnitude = value.is_finite().then_some(value.abs());
-        self.real(letter, value.is_sign_negative(), magnitude, value.is_nan())
+        self.real(letter, negative, magnitude, value.is_nan(), out);
     }
 
-    pub fn extended(&self, letter: u8, value: Extended) -> Vec<u8> {
+    pub fn extended(&self, letter: u8, value: Extended, out: &mut Vec<u8>) {
         let magnitude = value.is_finite().then_some(value.abs());
-        self.real(letter, value.is_negative(), magnitude, value.is_nan())
+        self.real(letter, value.is_negative(), magnitude, value.is_nan(), out);
     }
 
     /// Only a finite number has a magnitude.
@@ -70,7 +69,8 @@ impl Spec {
         negative: bool,
         magnitude: Option<impl Magnitude>,
         is_nan: bool,
-    ) -> Vec<u8> {
+        out: &mut Vec<u8>,
+    ) {
         let precision = self.precision.unwrap_or(6);
         let mut digits = match (letter.to_ascii_lowercase(), magnitude) {
             (_, None) if is_nan => "nan".to_owned(),
@@ -85,11 +85,8 @@ impl Spec {
         if letter.is_ascii_uppercase() {
             digits.make_ascii_uppercase();
         }
-        self.padded(
-            self.sign_of(negative),
-            digits.as_bytes(),
-            self.zeros && magnitude.is_some(),
-        )
+        let zeros = self.zeros && magnitude.is_some();
+        self.pad(self.sign_of(negative), 0, digits.as_bytes(), zeros, out);
     }
 
     /// `%a`, after its prefix. Rounding goes to the even digit, and may make the first digit 2.
@@ -154,18 +151,38 @@ impl Spec {
         }
     }
 
-    fn padded(&self, prefix: &str, body: &[u8], zeros: bool) -> Vec<u8> {
-        let missing = self.width.saturating_sub(prefix.len() + body.len());
+    /// The body is `leading` zeros and then `rest`. With `zeros`, more of them fill the width.
+    fn pad(&self, prefix: &str, leading: usize, rest: &[u8], zeros: bool, out: &mut Vec<u8>) {
+        let missing = self
+            .width
+            .saturating_sub(prefix.len() + leading + rest.len());
         let (before, between, after) = match (self.left, zeros) {
             (true, _) => (0, 0, missing),
             (false, true) => (0, missing, 0),
             (false, false) => (missing, 0, 0),
         };
-        let mut bytes = vec![b' '; before];
-        bytes.extend(prefix.bytes().chain(std::iter::repeat_n(b'0', between)));
-        bytes.extend(body.iter().copied().chain(std::iter::repeat_n(b' ', after)));
-        bytes
+        out.extend(repeat_n(b' ', before));
+        out.extend(prefix.bytes());
+        out.extend(repeat_n(b'0', between + leading));
+        out.extend_from_slice(rest);
+        out.extend(repeat_n(b' ', after));
     }
+}
+
+/// Zero has none.
+#[inline]
+fn digits<'b, const BASE: usize>(
+    mut number: u64,
+    alphabet: &[u8; BASE],
+    buffer: &'b mut [u8; MAX_DIGITS],
+) -> &'b [u8] {
+    let mut start = MAX_DIGITS;
+    while number > 0 {
+        start -= 1;
+        buffer[start] = alphabet[(number % BASE as u64) as usize];
+        number /= BASE as u64;
+    }
+    &buffer[start..]
 }
 
 /// A finite number that is not negative, rounded exactly to `precision` decimals.

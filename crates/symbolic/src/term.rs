@@ -1,19 +1,24 @@
 //! Terms over the mathematical integers, and formulas about them.
 //!
 //! Equal terms are one object, sums are kept in a normal form, and each term knows an interval that holds
-//! it under every assignment. That decides most of a program's conditions without a solver. Nodes live as
-//! long as the process, which analyses one submission.
+//! it under every assignment. That decides most of a program's conditions without a solver.
 
-use std::cell::RefCell;
-use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
-use std::ops::{Add, BitAnd, BitOr, Mul, Neg, Not, Sub};
+mod formula;
+mod node;
+
+use std::ops::{Add, Mul, Neg, Sub};
 
 use proofmark_ir::{Binary, Float, Library};
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use formula::Formula;
+pub(crate) use node::{Node, Shape};
 
 /// The least and the greatest value, where both are known.
 pub type Interval = Option<(i128, i128)>;
+
+/// Of a sum. Most have few, and are found again without an allocation.
+type Parts = SmallVec<[(Term, i128); 6]>;
 
 /// Sums hold only numbers below this, so that adding two of them cannot overflow.
 const LARGE: u128 = 1 << 100;
@@ -57,113 +62,8 @@ pub enum Name {
     Truncate,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Shape {
-    /// Parts are sorted, are not sums, and have no coefficient 0.
-    Sum(i128, Box<[(Term, i128)]>),
-    /// A sum too large to be added to.
-    Sealed(Term),
-    Apply(Function, Box<[Term]>),
-    Product(Term, Term),
-    /// As in SMT-LIB: the remainder is never negative.
-    Quotient(Term, Term),
-    Remainder(Term, Term),
-    /// Bitwise, on the low bits of both, as an unsigned number.
-    And(u32, Term, Term),
-    Choice(Formula, Term, Term),
-    Truth(bool),
-    AtMostZero(Term),
-    IsZero(Term),
-    Not(Formula),
-    All(Box<[Formula]>),
-}
-
-pub(crate) struct Node {
-    pub id: usize,
-    pub shape: Shape,
-    interval: Interval,
-}
-
-impl Node {
-    /// The nodes that it is made of.
-    pub fn below(&self) -> Vec<&'static Node> {
-        match &self.shape {
-            Shape::Sum(_, parts) => parts.iter().map(|(part, _)| part.0).collect(),
-            Shape::Apply(_, arguments) => arguments.iter().map(|argument| argument.0).collect(),
-            Shape::Product(a, b)
-            | Shape::Quotient(a, b)
-            | Shape::Remainder(a, b)
-            | Shape::And(_, a, b) => vec![a.0, b.0],
-            Shape::Choice(condition, a, b) => vec![condition.0, a.0, b.0],
-            Shape::Sealed(term) | Shape::AtMostZero(term) | Shape::IsZero(term) => vec![term.0],
-            Shape::Not(formula) => vec![formula.0],
-            Shape::All(formulas) => formulas.iter().map(|formula| formula.0).collect(),
-            Shape::Truth(_) => Vec::new(),
-        }
-    }
-}
-
-impl PartialEq for Node {
-    fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
-    }
-}
-
-impl Eq for Node {}
-
-impl PartialOrd for Node {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Ord for Node {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.id.cmp(&other.id)
-    }
-}
-
-impl Hash for Node {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.id.hash(state);
-    }
-}
-
-impl std::fmt::Debug for Node {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match &self.shape {
-            Shape::Sum(constant, parts) if parts.is_empty() => write!(f, "{constant}"),
-            Shape::Apply(function, arguments) if arguments.is_empty() => {
-                write!(f, "{:?}", function.name)
-            }
-            shape => shape.fmt(f),
-        }
-    }
-}
-
-thread_local! {
-    static NODES: RefCell<FxHashMap<&'static Shape, &'static Node>> = RefCell::default();
-}
-
-fn node(shape: Shape, interval: Interval) -> &'static Node {
-    NODES.with_borrow_mut(|nodes| {
-        nodes.get(&shape).copied().unwrap_or_else(|| {
-            let node = &*Box::leak(Box::new(Node {
-                id: nodes.len(),
-                shape,
-                interval,
-            }));
-            nodes.insert(&node.shape, node);
-            node
-        })
-    })
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term(pub(crate) &'static Node);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Formula(pub(crate) &'static Node);
 
 impl Function {
     pub fn new(name: Name, range: Interval) -> Self {
@@ -181,7 +81,7 @@ impl Function {
 
 impl From<i128> for Term {
     fn from(value: i128) -> Self {
-        Self::sum(value, Vec::new())
+        Self::sum(value, &[])
     }
 }
 
@@ -189,30 +89,25 @@ impl Term {
     fn new(shape: Shape, interval: Interval) -> Self {
         match interval {
             Some((low, high)) if low == high && low.unsigned_abs() < LARGE => low.into(),
-            _ => Self(node(shape, interval)),
+            _ => Self(Node::of(shape, interval)),
         }
     }
 
-    fn sum(constant: i128, parts: Vec<(Term, i128)>) -> Self {
-        if let ([(only, 1)], 0) = (&parts[..], constant) {
+    fn sum(constant: i128, parts: &[(Term, i128)]) -> Self {
+        if let ([(only, 1)], 0) = (parts, constant) {
             return *only;
         }
-        let interval =
-            parts
-                .iter()
-                .try_fold((constant, constant), |(low, high), &(part, factor)| {
-                    let (least, greatest) =
-                        product_interval(part.interval(), Some((factor, factor)))?;
-                    Some((low.checked_add(least)?, high.checked_add(greatest)?))
-                });
-        let large = parts
-            .iter()
-            .map(|(_, factor)| factor)
-            .chain([&constant])
-            .any(|number| number.unsigned_abs() >= LARGE);
-        let sum = Self(node(Shape::Sum(constant, parts.into()), interval));
-        if large {
-            Self(node(Shape::Sealed(sum), interval))
+        let interval = || {
+            let widen = |(low, high): (i128, i128), &(part, factor): &(Term, i128)| {
+                let (least, greatest) = product_interval(part.interval(), Some((factor, factor)))?;
+                Some((low.checked_add(least)?, high.checked_add(greatest)?))
+            };
+            parts.iter().try_fold((constant, constant), widen)
+        };
+        let sum = Self(Node::of_sum(constant, parts, interval));
+        let is_large = |number: i128| number.unsigned_abs() >= LARGE;
+        if is_large(constant) || parts.iter().any(|&(_, factor)| is_large(factor)) {
+            Self(Node::of(Shape::Sealed(sum), sum.interval()))
         } else {
             sum
         }
@@ -220,12 +115,28 @@ impl Term {
 
     /// The constant and the parts of this term as a sum.
     pub fn parts(self) -> (i128, Vec<(Term, i128)>) {
+        let (constant, parts) = self.as_sum();
+        (constant, parts.into_vec())
+    }
+
+    #[inline]
+    fn as_sum(self) -> (i128, Parts) {
         match &self.0.shape {
-            Shape::Sum(constant, parts) => (*constant, parts.to_vec()),
-            _ => (0, vec![(self, 1)]),
+            Shape::Sum(constant, parts) => (*constant, Parts::from_slice(parts)),
+            _ => (0, Parts::from_slice(&[(self, 1)])),
         }
     }
 
+    /// The sum in which `change` has replaced the constant and each factor.
+    fn map_numbers(self, change: impl Fn(i128) -> Option<i128>) -> Option<Self> {
+        let (constant, mut parts) = self.as_sum();
+        for (_, factor) in &mut parts {
+            *factor = change(*factor)?;
+        }
+        Some(Self::sum(change(constant)?, &parts))
+    }
+
+    #[inline]
     pub fn constant(self) -> Option<i128> {
         match &self.0.shape {
             Shape::Sum(constant, parts) if parts.is_empty() => Some(*constant),
@@ -238,28 +149,16 @@ impl Term {
     }
 
     fn scaled(self, by: i128) -> Option<Self> {
-        let (constant, parts) = if by == 0 {
-            (0, Vec::new())
-        } else {
-            self.parts()
-        };
-        let parts = parts
-            .into_iter()
-            .map(|(part, factor)| Some((part, factor.checked_mul(by)?)));
-        Some(Self::sum(
-            constant.checked_mul(by)?,
-            parts.collect::<Option<_>>()?,
-        ))
+        match by {
+            0 => Some(0.into()),
+            1 => Some(self),
+            _ => self.map_numbers(|number| number.checked_mul(by)),
+        }
     }
 
     /// This term over `divisor`, if each part of it is a multiple.
     pub fn divided_exactly(self, divisor: i128) -> Option<Self> {
-        let (constant, parts) = self.parts();
-        let exact = |number: i128| (number.checked_rem(divisor)? == 0).then(|| number / divisor);
-        let parts = parts
-            .into_iter()
-            .map(|(part, factor)| Some((part, exact(factor)?)));
-        Some(Self::sum(exact(constant)?, parts.collect::<Option<_>>()?))
+        self.map_numbers(|number| (number.checked_rem(divisor)? == 0).then(|| number / divisor))
     }
 
     /// Rounds so that the remainder is not negative. Any value if `divisor` is 0.
@@ -296,7 +195,7 @@ impl Term {
         // An empty range would make its laws contradict each other.
         let high = high.max(low);
         let element = Function::new(Name::Argument(argument), Some((low.into(), high.into())));
-        let offset = Some(end.parts().0).filter(|offset| offset.abs() <= MAX_UNFOLDED);
+        let offset = Some(end.as_sum().0).filter(|offset| offset.abs() <= MAX_UNFOLDED);
         let offset = offset.unwrap_or(0);
         let start = end - offset.into();
         let before = match start.constant() {
@@ -320,10 +219,11 @@ impl Term {
         match difference.interval() {
             Some((low, high)) if high <= 0 || low > 0 => (high <= 0).into(),
             // A bound and its negation share one node.
-            _ if difference.leads_negative() => {
-                !Formula(node(Shape::AtMostZero(Self::from(1) - difference), None))
-            }
-            _ => Formula(node(Shape::AtMostZero(difference), None)),
+            _ if difference.leads_negative() => !Formula(Node::of(
+                Shape::AtMostZero(Self::from(1) - difference),
+                None,
+            )),
+            _ => Formula(Node::of(Shape::AtMostZero(difference), None)),
         }
     }
 
@@ -352,7 +252,7 @@ impl Term {
             Some((low, high)) if low > 0 || high < 0 || low == high => {
                 ((low, high) == (0, 0)).into()
             }
-            _ => Formula(node(
+            _ => Formula(Node::of(
                 Shape::IsZero(if difference.leads_negative() {
                     -difference
                 } else {
@@ -383,15 +283,18 @@ impl Add for Term {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        let ((left, mut parts), (right, more)) = (self.parts(), other.parts());
+        if let (Some(left), Some(right)) = (self.constant(), other.constant()) {
+            return (left + right).into();
+        }
+        let ((left, mut parts), (right, more)) = (self.as_sum(), other.as_sum());
         for (part, factor) in more {
             match parts.binary_search_by_key(&part, |&(part, _)| part) {
                 Ok(position) => parts[position].1 += factor,
                 Err(position) => parts.insert(position, (part, factor)),
             }
         }
-        parts.retain(|&(_, factor)| factor != 0);
-        Self::sum(left + right, parts)
+        parts.retain(|(_, factor)| *factor != 0);
+        Self::sum(left + right, &parts)
     }
 }
 
@@ -399,7 +302,12 @@ impl Neg for Term {
     type Output = Self;
 
     fn neg(self) -> Self {
-        self.scaled(-1).expect("a sum holds no large number")
+        match self.constant() {
+            Some(constant) => (-constant).into(),
+            None => self
+                .map_numbers(i128::checked_neg)
+                .expect("a sum holds no large number"),
+        }
     }
 }
 
@@ -425,101 +333,5 @@ impl Mul for Term {
         scaled(self, other)
             .or_else(|| scaled(other, self))
             .unwrap_or_else(product)
-    }
-}
-
-impl From<bool> for Formula {
-    fn from(truth: bool) -> Self {
-        Self(node(Shape::Truth(truth), None))
-    }
-}
-
-impl Formula {
-    pub fn constant(self) -> Option<bool> {
-        if let Shape::Truth(truth) = self.0.shape {
-            Some(truth)
-        } else {
-            None
-        }
-    }
-
-    pub fn all(formulas: impl IntoIterator<Item = Self>) -> Self {
-        let mut parts = Vec::new();
-        for formula in formulas {
-            match &formula.0.shape {
-                Shape::Truth(true) => {}
-                Shape::Truth(false) => return formula,
-                _ => parts.push(formula),
-            }
-        }
-        parts.sort();
-        parts.dedup();
-        match parts[..] {
-            [] => true.into(),
-            [only] => only,
-            _ => Self(node(Shape::All(parts.into()), None)),
-        }
-    }
-
-    /// The formulas that it is the conjunction of.
-    pub fn conjuncts(self) -> Vec<Self> {
-        if let Shape::All(parts) = &self.0.shape {
-            parts.to_vec()
-        } else {
-            vec![self]
-        }
-    }
-
-    pub fn any(formulas: impl IntoIterator<Item = Self>) -> Self {
-        !Self::all(formulas.into_iter().map(Self::not))
-    }
-
-    pub fn implies(self, consequence: Self) -> Self {
-        !self | consequence
-    }
-
-    pub fn choose(self, then: Term, otherwise: Term) -> Term {
-        let interval = then
-            .interval()
-            .zip(otherwise.interval())
-            .map(|((a, b), (c, d))| (a.min(c), b.max(d)));
-        match self.constant() {
-            Some(false) => otherwise,
-            None if then != otherwise => Term::new(Shape::Choice(self, then, otherwise), interval),
-            _ => then,
-        }
-    }
-
-    /// 1 or 0.
-    pub fn term(self) -> Term {
-        self.choose(1.into(), 0.into())
-    }
-}
-
-impl Not for Formula {
-    type Output = Self;
-
-    fn not(self) -> Self {
-        match self.0.shape {
-            Shape::Truth(truth) => (!truth).into(),
-            Shape::Not(inner) => inner,
-            _ => Self(node(Shape::Not(self), None)),
-        }
-    }
-}
-
-impl BitAnd for Formula {
-    type Output = Self;
-
-    fn bitand(self, other: Self) -> Self {
-        Self::all([self, other])
-    }
-}
-
-impl BitOr for Formula {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self::any([self, other])
     }
 }

@@ -207,7 +207,7 @@ impl<'p> Writer<'p> {
                     matches!(function, L::Printf | L::Fprintf | L::Sprintf | L::Snprintf);
                 let format = call
                     .arguments
-                    .get(function.parameters().count().saturating_sub(1));
+                    .get(function.parameters().len().saturating_sub(1));
                 if has_format && !format.is_some_and(|format| self.is_modelled(&format.value)) {
                     self.listing.text = None;
                 }

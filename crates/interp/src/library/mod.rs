@@ -31,7 +31,7 @@ impl Machine<'_> {
         values: &[Value],
         call: &Call,
     ) -> Step<Value> {
-        let (at, count) = (call.at, function.parameters().count());
+        let (at, count) = (call.at, function.parameters().len());
         self.spend(4)?;
         // These only compute, so an uninitialized argument decides nothing yet.
         let computes = matches!(
@@ -62,14 +62,13 @@ impl Machine<'_> {
                 .map(|()| unset);
         }
         self.rooms.clear();
-        let given = values
-            .iter()
-            .zip(&call.arguments)
-            .filter(|_| function.writes_text());
-        self.rooms.extend(
-            given.filter_map(|(value, declared)| Some(value.bits..value.bits + declared.room?)),
-        );
-        let mut fixed = [0; 5];
+        if function.writes_text() {
+            let given = values.iter().zip(&call.arguments);
+            self.rooms.extend(
+                given.filter_map(|(value, declared)| Some(value.bits..value.bits + declared.room?)),
+            );
+        }
+        let mut fixed = [0; Library::MAX_PARAMETERS];
         for (bits, value) in fixed.iter_mut().zip(&values[..count]) {
             *bits = self.decisive(*value, at)?;
         }
@@ -184,8 +183,8 @@ impl Machine<'_> {
         wanted: &str,
         fits: impl Fn(&Argument) -> bool,
     ) -> Step<Value> {
-        let name = rest.function.name();
         let mismatch = |given: String| {
+            let name = rest.function.name();
             self.fault(
                 FaultKind::FormatMismatch,
                 rest.at,

@@ -1,5 +1,7 @@
 //! `stdio.h` on the three standard streams.
 
+use std::mem;
+
 use proofmark_ir::{At, FaultKind, Library, Stream};
 
 use super::{EOF, Variadic};
@@ -29,32 +31,56 @@ impl Machine<'_> {
         rest: Variadic,
     ) -> Step<u64> {
         let (at, stdout) = (rest.at, stream_address(Stream::Output));
-        let (stream, bytes) = match function {
-            Library::Printf => (stdout, self.formatted(a, rest)?),
-            Library::Fprintf => (a, self.formatted(b, rest)?),
-            Library::Puts => (stdout, [self.string(a, at)?, vec![b'\n']].concat()),
-            Library::Fputs => (b, self.string(a, at)?),
-            Library::Putchar => (stdout, vec![a as u8]),
-            Library::Fputc => (b, vec![a as u8]),
+        let stream = match function {
+            Library::Fprintf => a,
+            Library::Fputs | Library::Fputc => b,
             // Flushing changes nothing that a run shows, and with glibc that holds for `stdin` too.
-            _ if a == 0 => return Ok(0),
-            _ => {
+            Library::Fflush if a == 0 => return Ok(0),
+            Library::Fflush => {
                 return self
                     .stream(a, &[Stream::Input, Stream::Output, Stream::Error], at)
                     .map(|_| 0);
             }
+            _ => stdout,
         };
-        if self.stream(stream, &[Stream::Output, Stream::Error], at)? == Stream::Output {
-            self.stdout.extend(&bytes);
+        // The text is written in place, and taken back unless all of it is for standard output.
+        let mut text = mem::take(&mut self.stdout);
+        let start = text.len();
+        let written = self
+            .append(function, [a, b], rest, &mut text)
+            .and_then(|()| self.stream(stream, &[Stream::Output, Stream::Error], at));
+        let length = text.len() - start;
+        if !matches!(written, Ok(Stream::Output)) {
+            text.truncate(start);
         }
+        self.stdout = text;
+        written?;
         if self.stdout.len() > self.limits.output {
             return Err(Box::new(Ending::Exhausted));
         }
         Ok(match function {
-            Library::Putchar | Library::Fputc => bytes[0].into(),
+            Library::Putchar | Library::Fputc => (a as u8).into(),
             Library::Fputs => 1,
-            _ => bytes.len() as u64,
+            _ => length as u64,
         })
+    }
+
+    #[inline]
+    fn append(
+        &mut self,
+        function: Library,
+        [a, b]: [u64; 2],
+        rest: Variadic,
+        text: &mut Vec<u8>,
+    ) -> Step<()> {
+        match function {
+            Library::Printf => self.format(a, rest, text)?,
+            Library::Fprintf => self.format(b, rest, text)?,
+            Library::Puts => text.extend(self.string(a, rest.at)?.into_iter().chain([b'\n'])),
+            Library::Fputs => text.extend(self.string(a, rest.at)?),
+            _ => text.push(a as u8),
+        }
+        Ok(())
     }
 
     pub(super) fn input(
@@ -73,7 +99,7 @@ impl Machine<'_> {
         self.stream(stream, &[Stream::Input], at)?;
         match function {
             Library::Scanf | Library::Fscanf => {
-                let mut stdin = std::mem::take(&mut self.stdin);
+                let mut stdin = mem::take(&mut self.stdin);
                 let assigned = self.scan(
                     &mut stdin,
                     true,

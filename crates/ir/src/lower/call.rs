@@ -22,7 +22,7 @@ fn implicit_signature(callee: Callee) -> Signature {
     match callee {
         Callee::Library(function) if function.entry().implicit => Signature {
             result: function.result().map_or(Type::Void, Type::from),
-            parameters: Some(function.parameters().map(Type::from).collect()),
+            parameters: Some(function.parameters().iter().map(|&ty| ty.into()).collect()),
             variadic: function.is_variadic(),
         },
         _ => Signature {

@@ -38,7 +38,7 @@ impl Thread<'_> {
         call: &Call,
     ) -> Step<Value> {
         use Library as L;
-        let (at, count) = (call.at, function.parameters().count());
+        let (at, count) = (call.at, function.parameters().len());
         let rest = Variadic {
             values: &values[count..],
             declared: &call.arguments[count..],
@@ -234,7 +234,7 @@ impl Thread<'_> {
                     .iter()
                     .try_for_each(|&value| self.expect_object(path, value, at));
             }
-            L::Scanf | L::Fscanf | L::Sscanf => values.split_at(function.parameters().count()),
+            L::Scanf | L::Fscanf | L::Sscanf => values.split_at(function.parameters().len()),
             L::Sprintf | L::Snprintf => (&values[1..], &values[..1]),
             _ => return Ok(()),
         };

@@ -182,13 +182,13 @@ impl Thread<'_> {
     }
 
     fn convert(&mut self, path: &mut Path, mut spec: Spec, value: Value, at: At) -> Step<()> {
+        let mut text = Vec::new();
         let bytes = match (spec.style, value) {
             (Style::Integer(int, letter), Value::Number(number)) => {
                 let number = integer::wrap(path, number, int)?;
                 if let Some(constant) = number.constant() {
-                    return self
-                        .output
-                        .text(path, &spec.integer(int, letter, constant as u64));
+                    spec.integer(int, letter, constant as u64, &mut text);
+                    return self.output.text(path, &text);
                 }
                 // The text depends on the number alone, so conversions that differ only in type are made one.
                 spec.sign = spec.sign.filter(|_| letter == b'd');
@@ -200,9 +200,10 @@ impl Thread<'_> {
                     .precision
                     .or(Some(6).filter(|_| !letter.eq_ignore_ascii_case(&b'a')));
                 return match key.constant() {
-                    Some(key) => self
-                        .output
-                        .text(path, &spec.floating(letter, float_of_key(key))),
+                    Some(key) => {
+                        spec.floating(letter, float_of_key(key), &mut text);
+                        self.output.text(path, &text)
+                    }
                     None => self.output.number(path, spec, key),
                 };
             }

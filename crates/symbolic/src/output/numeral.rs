@@ -67,12 +67,13 @@ fn unpadded(spec: Spec) -> Option<Spec> {
 }
 
 fn render(spec: Spec, value: i128) -> Vec<u8> {
+    let (mut text, ty) = (Vec::new(), if value < 0 { Int::I64 } else { Int::U64 });
     match spec.style {
-        Style::Integer(_, letter) if value < 0 => spec.integer(Int::I64, letter, value as u64),
-        Style::Integer(_, letter) => spec.integer(Int::U64, letter, value as u64),
-        Style::Floating(letter) => spec.floating(letter, float_of_key(value)),
+        Style::Integer(_, letter) => spec.integer(ty, letter, value as u64, &mut text),
+        Style::Floating(letter) => spec.floating(letter, float_of_key(value), &mut text),
         _ => unreachable!("only integers and floats are kept whole"),
     }
+    text
 }
 
 /// A case for each range, with the parts that its first member gives. Neighbours with equal parts are one.

@@ -1,0 +1,106 @@
+//! Formulas, as negations and sorted conjunctions of bounds and equations.
+
+use std::ops::{BitAnd, BitOr, Not};
+
+use smallvec::SmallVec;
+
+use super::{Node, Shape, Term};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Formula(pub(crate) &'static Node);
+
+impl From<bool> for Formula {
+    fn from(truth: bool) -> Self {
+        Self(Node::of(Shape::Truth(truth), None))
+    }
+}
+
+impl Formula {
+    pub fn constant(self) -> Option<bool> {
+        if let Shape::Truth(truth) = self.0.shape {
+            Some(truth)
+        } else {
+            None
+        }
+    }
+
+    pub fn all(formulas: impl IntoIterator<Item = Self>) -> Self {
+        let mut parts = SmallVec::<[Self; 8]>::new();
+        for formula in formulas {
+            match &formula.0.shape {
+                Shape::Truth(true) => {}
+                Shape::Truth(false) => return formula,
+                _ => parts.push(formula),
+            }
+        }
+        parts.sort();
+        parts.dedup();
+        match parts[..] {
+            [] => true.into(),
+            [only] => only,
+            _ => Self(Node::of(Shape::All(parts[..].into()), None)),
+        }
+    }
+
+    /// The formulas that it is the conjunction of.
+    pub fn conjuncts(self) -> Vec<Self> {
+        if let Shape::All(parts) = &self.0.shape {
+            parts.to_vec()
+        } else {
+            vec![self]
+        }
+    }
+
+    pub fn any(formulas: impl IntoIterator<Item = Self>) -> Self {
+        !Self::all(formulas.into_iter().map(Self::not))
+    }
+
+    pub fn implies(self, consequence: Self) -> Self {
+        !self | consequence
+    }
+
+    pub fn choose(self, then: Term, otherwise: Term) -> Term {
+        let interval = then
+            .interval()
+            .zip(otherwise.interval())
+            .map(|((a, b), (c, d))| (a.min(c), b.max(d)));
+        match self.constant() {
+            Some(false) => otherwise,
+            None if then != otherwise => Term::new(Shape::Choice(self, then, otherwise), interval),
+            _ => then,
+        }
+    }
+
+    /// 1 or 0.
+    pub fn term(self) -> Term {
+        self.choose(1.into(), 0.into())
+    }
+}
+
+impl Not for Formula {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        match self.0.shape {
+            Shape::Truth(truth) => (!truth).into(),
+            Shape::Not(inner) => inner,
+            _ => Self(Node::of(Shape::Not(self), None)),
+        }
+    }
+}
+
+impl BitAnd for Formula {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self::all([self, other])
+    }
+}
+
+impl BitOr for Formula {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self::any([self, other])
+    }
+}

@@ -1,0 +1,160 @@
+//! What terms and formulas are made of. Equal ones are one node, which lives as long as the process.
+//!
+//! Nodes are numbered and ordered as they are first made, which, unlike their addresses, is the same in every run.
+
+use std::cell::RefCell;
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHashMap;
+
+use super::{Formula, Function, Interval, Term};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Shape {
+    /// Parts are sorted, are not sums, and have no coefficient 0.
+    Sum(i128, Box<[(Term, i128)]>),
+    /// A sum too large to be added to.
+    Sealed(Term),
+    Apply(Function, Box<[Term]>),
+    Product(Term, Term),
+    /// As in SMT-LIB: the remainder is never negative.
+    Quotient(Term, Term),
+    Remainder(Term, Term),
+    /// Bitwise, on the low bits of both, as an unsigned number.
+    And(u32, Term, Term),
+    Choice(Formula, Term, Term),
+    Truth(bool),
+    AtMostZero(Term),
+    IsZero(Term),
+    Not(Formula),
+    All(Box<[Formula]>),
+}
+
+pub(crate) struct Node {
+    pub id: usize,
+    pub shape: Shape,
+    pub(super) interval: Interval,
+}
+
+#[derive(Default)]
+struct Table {
+    count: usize,
+    /// The commonest shapes have tables of their own, whose keys need no allocation.
+    truths: [Option<&'static Node>; 2],
+    constants: FxHashMap<i128, &'static Node>,
+    sums: FxHashMap<(i128, &'static [(Term, i128)]), &'static Node>,
+    others: FxHashMap<&'static Shape, &'static Node>,
+}
+
+thread_local! {
+    static TABLE: RefCell<Table> = RefCell::default();
+}
+
+impl Table {
+    #[cold]
+    fn add(&mut self, shape: Shape, interval: Interval) -> &'static Node {
+        let id = self.count;
+        self.count += 1;
+        let node = &*Box::leak(Box::new(Node {
+            id,
+            shape,
+            interval,
+        }));
+        match &node.shape {
+            &Shape::Truth(truth) => self.truths[usize::from(truth)].replace(node),
+            Shape::Sum(constant, parts) if parts.is_empty() => {
+                self.constants.insert(*constant, node)
+            }
+            Shape::Sum(constant, parts) => self.sums.insert((*constant, parts), node),
+            shape => self.others.insert(shape, node),
+        };
+        node
+    }
+
+    #[inline]
+    fn find_sum(&self, constant: i128, parts: &[(Term, i128)]) -> Option<&'static Node> {
+        match parts {
+            [] => self.constants.get(&constant).copied(),
+            _ => self.sums.get(&(constant, parts)).copied(),
+        }
+    }
+}
+
+impl Node {
+    pub(super) fn of(shape: Shape, interval: Interval) -> &'static Self {
+        TABLE.with_borrow_mut(|table| {
+            let known = match &shape {
+                &Shape::Truth(truth) => table.truths[usize::from(truth)],
+                Shape::Sum(constant, parts) => table.find_sum(*constant, parts),
+                shape => table.others.get(shape).copied(),
+            };
+            known.unwrap_or_else(|| table.add(shape, interval))
+        })
+    }
+
+    #[inline]
+    pub(super) fn of_sum(
+        constant: i128,
+        parts: &[(Term, i128)],
+        interval: impl FnOnce() -> Interval,
+    ) -> &'static Self {
+        let known = TABLE.with_borrow(|table| table.find_sum(constant, parts));
+        known.unwrap_or_else(|| Self::of(Shape::Sum(constant, parts.into()), interval()))
+    }
+
+    /// The nodes that it is made of.
+    pub fn below(&self) -> Vec<&'static Node> {
+        match &self.shape {
+            Shape::Sum(_, parts) => parts.iter().map(|(part, _)| part.0).collect(),
+            Shape::Apply(_, arguments) => arguments.iter().map(|argument| argument.0).collect(),
+            Shape::Product(a, b)
+            | Shape::Quotient(a, b)
+            | Shape::Remainder(a, b)
+            | Shape::And(_, a, b) => vec![a.0, b.0],
+            Shape::Choice(condition, a, b) => vec![condition.0, a.0, b.0],
+            Shape::Sealed(term) | Shape::AtMostZero(term) | Shape::IsZero(term) => vec![term.0],
+            Shape::Not(formula) => vec![formula.0],
+            Shape::All(formulas) => formulas.iter().map(|formula| formula.0).collect(),
+            Shape::Truth(_) => Vec::new(),
+        }
+    }
+}
+
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Node {}
+
+impl PartialOrd for Node {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Node {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.id.cmp(&other.id)
+    }
+}
+
+impl Hash for Node {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
+
+impl std::fmt::Debug for Node {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.shape {
+            Shape::Sum(constant, parts) if parts.is_empty() => write!(f, "{constant}"),
+            Shape::Apply(function, arguments) if arguments.is_empty() => {
+                write!(f, "{:?}", function.name)
+            }
+            shape => shape.fmt(f),
+        }
+    }
+}
