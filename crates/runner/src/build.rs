@@ -1,18 +1,14 @@
-//! Builds and preprocesses a set of files, in a folder that holds nothing else.
-//!
-//! The files keep their relative paths, and the teacher's lie under `provided/`, so a path in a
-//! message or a line marker says whose file it is.
+//! Builds a set of files into a program.
 
-use std::io::ErrorKind;
-
-use proofmark_course::{Files, SourceRule, is_header, is_source, readable};
+use proofmark_course::{Files, is_source};
 use proofmark_plan::verdict::Build;
 use proofmark_sandbox::{Ending, Folder, Run};
 
 use crate::gcc::SUPPORT;
-use crate::{Binary, JobError, Stage, Variant, Workbench, diagnostics, driver};
-
-pub use proofmark_ir::PROVIDED_FOLDER;
+use crate::layout::{Tree, harmless_name};
+use crate::{
+    Binary, Generated, JobError, PROVIDED_FOLDER, Stage, Variant, Workbench, diagnostics, driver,
+};
 
 const SANITIZER_FLAGS: &[&str] = &[
     "-w",
@@ -40,30 +36,6 @@ impl From<BuildFailure> for Build {
             BuildFailure::Rejected(message) => Self::Rejected { message },
         }
     }
-}
-
-/// What proofmark adds to a build.
-#[derive(Clone, Debug, Default)]
-pub struct Generated {
-    /// By path. The `.c` files among them are compiled.
-    pub files: Vec<(String, Vec<u8>)>,
-    /// Text to append to the file of this path.
-    pub endings: Vec<(String, String)>,
-    /// They follow the assignment's.
-    pub flags: Vec<String>,
-}
-
-/// One source after `gcc -E`, with its line markers.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unit {
-    pub path: String,
-    pub text: Vec<u8>,
-}
-
-/// A folder that is ready for gcc.
-pub(crate) struct Tree {
-    pub folder: Folder,
-    pub sources: Vec<String>,
 }
 
 impl Workbench<'_> {
@@ -118,146 +90,10 @@ impl Workbench<'_> {
         )
     }
 
-    /// Each source that a build compiles, under that build's flags: first those of `files`, then
-    /// those of `provided/`.
-    pub fn preprocess(&self, files: &Files) -> Result<Built<Vec<Unit>>, JobError> {
-        let tree = match self.lay_out(files, &Generated::default())? {
-            Ok(tree) => tree,
-            Err(failure) => return Ok(Err(failure)),
-        };
-        let mut units = Vec::new();
-        for (index, path) in tree.sources.into_iter().enumerate() {
-            let source = harmless_name(&tree.folder, index, &path)?;
-            // With `-g`, the first marker would otherwise name the temporary folder.
-            let request = ["-E", "-fno-working-directory", "-x", "c", &source].map(String::from);
-            match self.gcc(
-                Stage::Preprocess,
-                &tree.folder,
-                &[self.flags(), request.into()].concat(),
-            )? {
-                Ok(run) => units.push(Unit {
-                    path,
-                    text: run.stdout,
-                }),
-                Err(failure) => return Ok(Err(failure)),
-            }
-        }
-        Ok(Ok(units))
-    }
-
-    /// The paths of the sources that a build of `files` compiles, less those of `provided/`.
-    pub fn sources(&self, files: &Files) -> Result<Vec<String>, JobError> {
-        let rule =
-            SourceRule::new(&self.assignment.settings.build.sources).map_err(JobError::internal)?;
-        // The globs are for students' names; the teacher's own files need not match them.
-        let is_teachers = *files == self.assignment.reference
-            || files
-                .iter()
-                .all(|(path, digest)| self.assignment.alternatives.get(path) == Some(digest));
-        let exempt = is_teachers && !files.keys().any(|path| rule.compiles(path));
-        let compiled = |path: &&String| rule.compiles(path) || exempt && is_source(path);
-        let own = files.keys().filter(|path| self.replacement(path).is_none());
-        Ok(own.filter(compiled).cloned().collect())
-    }
-
     pub(crate) fn flags(&self) -> Vec<String> {
         // `-iquote`, so that a student's `string.h` does not hide the system's.
         let ours = ["-iquote", ".", "-I", PROVIDED_FOLDER, "-fmax-errors=20"].map(String::from);
         [&ours[..], &self.assignment.settings.build.flags].concat()
-    }
-
-    /// The provided file that takes the place of a student's, in whichever folder that lies.
-    pub(crate) fn replacement(&self, path: &str) -> Option<&String> {
-        let provided = &self.assignment.provided;
-        let name = path.rsplit('/').next()?;
-        let same_name = || {
-            provided
-                .keys()
-                .find(|other| other.rsplit('/').next() == Some(name))
-        };
-        provided
-            .get_key_value(path)
-            .map(|(same_path, _)| same_path)
-            .or_else(same_name)
-    }
-
-    pub(crate) fn lay_out(
-        &self,
-        files: &Files,
-        generated: &Generated,
-    ) -> Result<Built<Tree>, JobError> {
-        let provided = &self.assignment.provided;
-        let mut sources = self.sources(files)?;
-        let only_headers_are_asked =
-            provided.keys().any(|path| is_source(path)) && files.keys().any(|path| is_header(path));
-        if sources.is_empty() && !only_headers_are_asked {
-            return Ok(Err(BuildFailure::Rejected(self.why_no_source(files))));
-        }
-
-        let mut contents = Vec::new();
-        for (path, &digest) in files {
-            let bytes = match self.replacement(path) {
-                Some(provided) => {
-                    let up = "../".repeat(path.matches('/').count());
-                    format!("#include \"{up}{PROVIDED_FOLDER}/{provided}\"\n")
-                        .into_bytes()
-                        .into()
-                }
-                None => self.blobs.get(digest)?,
-            };
-            contents.push((path.clone(), bytes));
-        }
-        let own = contents.len();
-        for (path, &digest) in provided {
-            contents.push((format!("{PROVIDED_FOLDER}/{path}"), self.blobs.get(digest)?));
-        }
-        contents.extend(
-            generated
-                .files
-                .iter()
-                .map(|(path, bytes)| (path.clone(), bytes[..].into())),
-        );
-        let added = contents[own..].iter().map(|(path, _)| path.clone());
-        sources.extend(added.filter(|path| is_source(path)));
-        for (path, bytes) in &mut contents {
-            if let Some((_, ending)) = generated.endings.iter().find(|(own, _)| own == path) {
-                *bytes = [&bytes[..], ending.as_bytes()].concat().into();
-            }
-        }
-
-        let folder = self.folder()?;
-        for (path, bytes) in &contents {
-            use ErrorKind::*;
-            match folder.write(path, bytes) {
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        InvalidFilename | InvalidInput | AlreadyExists | IsADirectory
-                    ) =>
-                {
-                    let path = diagnostics::shortened(&readable(path.as_bytes()), 100);
-                    return Ok(Err(BuildFailure::Rejected(format!(
-                        "`{path}` cannot be the name of a file; rename it"
-                    ))));
-                }
-                written => written?,
-            }
-        }
-        Ok(Ok(Tree { folder, sources }))
-    }
-
-    fn why_no_source(&self, files: &Files) -> String {
-        let globs = &self.assignment.settings.build.sources;
-        if let Some(path) = files
-            .keys()
-            .find(|path| is_source(path) && self.replacement(path).is_some())
-        {
-            format!("no C source is left, since the provided file of that name replaces `{path}`")
-        } else if globs.is_empty() {
-            "no C source: no file's name ends in `.c`".to_owned()
-        } else {
-            format!("no C source is named `{}`", globs.join("` or `"))
-        }
     }
 
     fn link(&self, tree: Tree, flags: &[String]) -> Result<Built<Binary>, JobError> {
@@ -312,15 +148,4 @@ impl Workbench<'_> {
             diagnostics::message(&run)
         )))
     }
-}
-
-/// gcc takes `-name` for an option and `@name` for a file of options, even after `./`, since it
-/// hands the last part on to its own programs. Such a source is compiled through an `#include`.
-pub(crate) fn harmless_name(folder: &Folder, index: usize, path: &str) -> Result<String, JobError> {
-    if !path.split('/').any(|part| part.starts_with(['-', '@'])) {
-        return Ok(path.to_owned());
-    }
-    let name = format!("proofmark-source-{index}.c");
-    folder.write(&name, format!("#include \"{path}\"\n").as_bytes())?;
-    Ok(name)
 }

@@ -1,6 +1,6 @@
 //! What one job works with: its assignment, the store, and the programs built so far.
 //!
-//! Other modules add its abilities: `build`, `run`, `judge`, `reference`, `refute` and `ask`.
+//! Other modules add its abilities: `build`, `preprocess`, `run`, `judge`, `reference`, `refute` and `ask`.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;

@@ -11,7 +11,7 @@ use proofmark_function::{Interface, Kind};
 use regex::Regex;
 
 use super::contract;
-use crate::build::harmless_name;
+use crate::layout::harmless_name;
 use crate::{
     Binary, BuildFailure, Built, Generated, JobError, Stage, Variant, Workbench, diagnostics,
 };

@@ -158,7 +158,13 @@ fn the_teachers_flags_may_ask_for_sanitizers_or_a_static_program() {
 
 #[test]
 fn a_call_of_rand_is_seen_however_the_program_is_linked() {
-    for flags in [&[][..], &["-s"], &["-static"], &["-static-pie"]] {
+    for flags in [
+        &[][..],
+        &["-s"],
+        &["-static"],
+        &["-static-pie"],
+        &["-fuse-ld=bfd"],
+    ] {
         let mut assignment = assignment(HI);
         assignment.settings.build.flags = flags.iter().map(|&flag| flag.into()).collect();
         let bench = bench(&assignment);
@@ -256,6 +262,30 @@ fn preprocessing_follows_the_build() {
         &["# 1 \"provided/given.h\"", "# 2 \"src/A.C\"", "int a[7];"],
     );
     assert!(!text.contains("proofmark-"), "{text}");
+}
+
+#[test]
+fn a_kept_text_serves_only_the_same_files_and_flags() {
+    let text = |size: &str, given: &str, own: &str| {
+        let mut assignment = assignment(HI);
+        assignment.settings.build.flags = vec![format!("-DSIZE={size}")];
+        assignment.provided = files(&[("given.h", &format!("#define GIVEN {given}"))]);
+        let source = format!("#include \"given.h\"\nint a[SIZE][GIVEN][{own}];");
+        let units = bench(&assignment).preprocess(&files(&[("a.c", &source)]));
+        String::from_utf8(units.unwrap().unwrap().remove(0).text).unwrap()
+    };
+    for [size, given, own] in [
+        ["1", "2", "3"],
+        ["4", "2", "3"],
+        ["1", "5", "3"],
+        ["1", "2", "6"],
+        ["1", "2", "3"],
+    ] {
+        assert_mentions(
+            &text(size, given, own),
+            &[&format!("a[{size}][{given}][{own}]")],
+        );
+    }
 }
 
 #[test]

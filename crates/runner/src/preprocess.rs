@@ -1,0 +1,80 @@
+//! Preprocesses a set of files. Every job of an assignment needs the reference's text, and three need a
+//! submission's, so the latest are kept.
+
+use proofmark_course::{Digest, Files};
+
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+
+use crate::layout::harmless_name;
+use crate::{Built, Generated, JobError, Stage, Workbench};
+
+/// A first course's program is some tens of KiB with its headers.
+const KEPT_BYTES: u64 = 32 << 20;
+const KEPT_PROGRAMS: usize = 1000;
+
+/// One source after `gcc -E`, with its line markers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unit {
+    pub path: String,
+    pub text: Vec<u8>,
+}
+
+/// By all that gcc is given.
+pub(crate) struct Preprocessed(Cache<Digest, Vec<Unit>, BySize>);
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<Digest, Vec<Unit>> for BySize {
+    fn weight(&self, _: &Digest, units: &Vec<Unit>) -> u64 {
+        let size = |unit: &Unit| (unit.path.len() + unit.text.len()) as u64;
+        size_of::<Digest>() as u64 + units.iter().map(size).sum::<u64>()
+    }
+}
+
+impl Default for Preprocessed {
+    fn default() -> Self {
+        Self(Cache::with_weighter(KEPT_PROGRAMS, KEPT_BYTES, BySize))
+    }
+}
+
+impl Workbench<'_> {
+    /// Each source that a build compiles, under that build's flags: first those of `files`, then
+    /// those of `provided/`.
+    pub fn preprocess(&self, files: &Files) -> Result<Built<Vec<Unit>>, JobError> {
+        let (kept, provided) = (&self.runner.preprocessed.0, &self.assignment.provided);
+        let given = (files, provided, self.sources(files)?, self.flags());
+        let key = Digest::of(&serde_json::to_vec(&given).map_err(JobError::internal)?);
+        if let Some(units) = kept.get(&key) {
+            return Ok(Ok(units));
+        }
+        let units = self.preprocess_anew(files)?;
+        Ok(units.inspect(|units| kept.insert(key, units.clone())))
+    }
+
+    fn preprocess_anew(&self, files: &Files) -> Result<Built<Vec<Unit>>, JobError> {
+        let tree = match self.lay_out(files, &Generated::default())? {
+            Ok(tree) => tree,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let mut units = Vec::new();
+        for (index, path) in tree.sources.into_iter().enumerate() {
+            let source = harmless_name(&tree.folder, index, &path)?;
+            // With `-g`, the first marker would otherwise name the temporary folder.
+            let request = ["-E", "-fno-working-directory", "-x", "c", &source].map(String::from);
+            match self.gcc(
+                Stage::Preprocess,
+                &tree.folder,
+                &[self.flags(), request.into()].concat(),
+            )? {
+                Ok(run) => units.push(Unit {
+                    path,
+                    text: run.stdout,
+                }),
+                Err(failure) => return Ok(Err(failure)),
+            }
+        }
+        Ok(Ok(units))
+    }
+}
