@@ -48,6 +48,7 @@ const UNKNOWN: &[(&str, &[&[&str]])] = &[
     ("function", &[CLUSTER, PROCESSES, JOBS, Z3]),
     ("symbolic", &[CLUSTER, PROCESSES, JOBS, CHECKER, SEARCHES]),
     ("shape", &[CLUSTER, PROCESSES, JOBS, CHECKER, SEARCHES, Z3]),
+    ("product", &[CLUSTER, PROCESSES, JOBS, CHECKER, SEARCHES]),
     ("checker", &[CLUSTER, PROCESSES, SEARCHES]),
     ("similarity", &[CLUSTER, PROCESSES, JOBS, INPUTS]),
     ("analysis", &[CLUSTER, PROCESSES]),

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::fs;
 
-const CRATES: [&str; 13] = [
+const CRATES: [&str; 14] = [
     "analysis",
     "checker",
     "course",
@@ -12,6 +12,7 @@ const CRATES: [&str; 13] = [
     "interp",
     "ir",
     "plan",
+    "product",
     "runner",
     "sandbox",
     "shape",

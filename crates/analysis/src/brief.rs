@@ -1,12 +1,12 @@
 //! What the `check` and `proof` jobs tell the analysis about a submission.
 
-use proofmark_checker::{Domain, Side, Task};
 use proofmark_course::settings::Output;
 use proofmark_course::{Input, OutputRule, Settings};
 use proofmark_ctd::Grammar;
 use proofmark_function::Contract;
 use proofmark_interp::Ending;
 use proofmark_ir::{Dialect, Program, Unit, Unsupported, lower};
+use proofmark_product::{Domain, Side, Task};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 

@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_checker::{Product, Side, Task};
 use proofmark_plan::verdict::{Check, CheckStatus};
+use proofmark_product::{Product, Side, Task};
 use proofmark_symbolic::{Budget, Spacing};
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,8 @@
 //! Command lines for a program that reads its own: too few arguments, too many, and awkward ones.
 
-use proofmark_checker::{Domain, Task};
 use proofmark_course::Input;
 use proofmark_function::hints;
+use proofmark_product::{Domain, Task};
 
 use crate::Brief;
 

@@ -1,10 +1,10 @@
 //! Faults that the checking interpreter has shown on a valid input. Nothing else becomes a finding.
 
-use proofmark_checker::{Side, Task};
 use proofmark_course::Input;
 use proofmark_interp::{Ending, Fault};
 use proofmark_ir::{Dialect, FaultKind, Program, Unsupported, lower};
 use proofmark_plan::verdict::{Finding, FindingKind};
+use proofmark_product::{Side, Task};
 use proofmark_symbolic::Budget;
 
 use crate::{Brief, inputs};

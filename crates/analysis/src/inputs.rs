@@ -5,9 +5,9 @@ mod coverage;
 mod goals;
 mod mutation;
 
-use proofmark_checker::{Domain, Task};
 use proofmark_course::Input;
 use proofmark_function::hints;
+use proofmark_product::{Domain, Task};
 
 pub use coverage::by_coverage;
 

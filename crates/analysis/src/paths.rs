@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_checker::{Product, Side, State};
 use proofmark_course::Input;
+use proofmark_product::{Product, Side, State};
 use proofmark_symbolic::{
     Alarm, Answer, Arithmetic, Budget, Cause, Explorer, Formula, Halt, Path, Solver, Step,
 };

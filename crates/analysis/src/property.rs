@@ -1,9 +1,9 @@
 //! What the runner asks about a property, besides its proof.
 
-use proofmark_checker::{Task, Verdict};
 use proofmark_course::{Args, Input, settings};
 use proofmark_function::{Contract, Interface, property_mistake};
 use proofmark_ir::{Dialect, Unit, lower};
+use proofmark_product::{Task, Verdict};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 

@@ -4,10 +4,11 @@
 //! A search that fails says nothing. In particular a difference from a stone is never reported, since only the
 //! reference says what is right.
 
-use proofmark_checker::{Certificate, Chain, Proved, StoneSource, Task, check};
+use proofmark_checker::{Certificate, Chain, Proved, StoneSource, check};
 use proofmark_ir::Unit;
 use proofmark_plan::Method;
 use proofmark_plan::verdict::Proof;
+use proofmark_product::Task;
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 

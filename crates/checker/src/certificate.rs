@@ -2,10 +2,11 @@
 
 use proofmark_plan::Method;
 use proofmark_plan::verdict::Assumption;
+use proofmark_product::{Product, Rejection};
 use proofmark_symbolic::{Budget, Spacing};
 use serde::{Deserialize, Serialize};
 
-use crate::{Alignment, Chain, Product, Regression, Rejection, Shapes, check_alignment, unrolling};
+use crate::{Alignment, Chain, Regression, Shapes, alignment, unrolling};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "method", rename_all = "snake_case")]
@@ -74,7 +75,7 @@ impl Certificate {
         budget: &Budget,
     ) -> Result<Vec<Assumption>, Rejection> {
         match (self, self.alignment()) {
-            (_, Some(alignment)) => check_alignment(product, alignment, budget),
+            (_, Some(alignment)) => alignment::check(product, alignment, budget),
             (Self::Unrolling { .. }, _) => unrolling::check(product, budget).map(|()| Vec::new()),
             _ => Err(Rejection::Incomplete(
                 "the certificate does not speak of runs",

@@ -8,10 +8,11 @@ use proofmark_course::Digest;
 use proofmark_course::settings::Output;
 use proofmark_ir::{Dialect, Program, Unit, lower};
 use proofmark_plan::verdict::Assumption;
+use proofmark_product::{Rejection, Task};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
-use crate::{Certificate, Rejection, Task};
+use crate::Certificate;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chain {

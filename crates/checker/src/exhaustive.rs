@@ -3,60 +3,10 @@
 //! That shows the absence of faults. Where C leaves a result open, such as the size of `strcmp`'s, the binary
 //! may still print something else, so the runner also runs it on each of these inputs.
 
-use proofmark_course::Input;
-use proofmark_interp::{Ending, Fault};
-use proofmark_ir::Unsupported;
-use proofmark_symbolic::{Budget, Cause};
+use proofmark_product::{Rejection, Task, Verdict};
+use proofmark_symbolic::Budget;
 
-use crate::{Rejection, Side, Task};
-
-/// What it costs to run an input on the real binaries too, which limits how many a budget can cover.
-const UNITS_PER_INPUT: u64 = 700;
-
-/// What running both programs on one admitted input shows.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
-    Right,
-    /// The reference has a fault on it.
-    Invalid,
-    Fault(Fault),
-    /// Another result, or an abort.
-    Wrong,
-    /// The reference ended, and the submission did not within the budget.
-    Slow,
-    /// The reference did not end within the budget.
-    TooLong,
-    Unsupported(Unsupported),
-}
-
-impl Task<'_> {
-    pub fn compare(&self, input: &Input, budget: &Budget) -> Verdict {
-        let expected = self.observe(Side::Reference, input, budget);
-        match expected.run.ending {
-            Ending::Exit(_) => {}
-            Ending::Fault(_) | Ending::Abort => return Verdict::Invalid,
-            Ending::Exhausted => return Verdict::TooLong,
-            Ending::Unsupported(cause) => return Verdict::Unsupported(cause),
-        }
-        let actual = self.observe(Side::Submission, input, budget);
-        match actual.run.ending {
-            Ending::Exit(_) if self.accepts(&expected, &actual) => actual
-                .run
-                .doubt
-                .map_or(Verdict::Right, Verdict::Unsupported),
-            Ending::Exit(_) | Ending::Abort => Verdict::Wrong,
-            Ending::Fault(fault) => Verdict::Fault(fault),
-            Ending::Exhausted => Verdict::Slow,
-            Ending::Unsupported(cause) => Verdict::Unsupported(cause),
-        }
-    }
-
-    /// Every admitted input, if `budget` may be enough to run them.
-    pub fn all_inputs(&self, budget: &Budget) -> Option<Vec<Input>> {
-        self.domain
-            .enumerate((budget.left() / UNITS_PER_INPUT) as usize)
-    }
-}
+use crate::NO_VALID_INPUT;
 
 pub(crate) fn check(task: &Task, budget: &Budget) -> Result<(), Rejection> {
     let mut any_valid = false;
@@ -70,14 +20,12 @@ pub(crate) fn check(task: &Task, budget: &Budget) -> Result<(), Rejection> {
                 return Err(Rejection::Input(input));
             }
             Verdict::TooLong => return Err(Rejection::OutOfBudget),
-            Verdict::Unsupported(cause) => {
-                return Err(Rejection::Alarm(Cause::Unsupported(cause.to_string())));
-            }
+            Verdict::Unsupported(cause) => return Err(cause.into()),
         }
     }
     if any_valid {
         Ok(())
     } else {
-        Err(Rejection::NO_VALID_INPUT)
+        Err(NO_VALID_INPUT)
     }
 }

@@ -3,9 +3,10 @@
 //! If the exploration finishes, both programs end on every valid input. The reference goes first, so that
 //! the submission is excused wherever the reference has a fault.
 
+use proofmark_product::{Product, Rejection};
 use proofmark_symbolic::{Answer, Arithmetic, Budget, Explorer, Halt, Solver};
 
-use crate::{Product, Rejection};
+use crate::NO_VALID_INPUT;
 
 pub(crate) fn check(product: &Product, budget: &Budget) -> Result<(), Rejection> {
     let (mut solver, mut explorer) = (
@@ -27,6 +28,6 @@ pub(crate) fn check(product: &Product, budget: &Budget) -> Result<(), Rejection>
     if any_valid {
         Ok(())
     } else {
-        Err(Rejection::NO_VALID_INPUT)
+        Err(NO_VALID_INPUT)
     }
 }

@@ -85,6 +85,11 @@ pub struct Cut {
 }
 
 impl Cut {
+    /// Which of its numbers comes from there.
+    pub fn position(&self, origin: Origin) -> Option<usize> {
+        self.origins.iter().position(|&own| own == origin)
+    }
+
     /// With `keeps_lead`, a small distance between the runs' positions in the input is part of the node.
     pub fn new(keeps_lead: bool) -> Self {
         Self {

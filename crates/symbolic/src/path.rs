@@ -37,6 +37,13 @@ pub enum Cause {
     Unsupported(String),
 }
 
+impl Cause {
+    /// The one fault that a proof may assume away.
+    pub fn is_overflow(&self) -> bool {
+        matches!(self, Self::Fault(FaultKind::SignedOverflow, _))
+    }
+}
+
 /// Something that may happen, and that a proof cannot allow.
 #[derive(Clone, Debug)]
 pub struct Alarm {

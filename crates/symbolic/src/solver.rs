@@ -1,6 +1,7 @@
 //! The one place that speaks to Z3.
 
 mod laws;
+mod model;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use z3::ast::{Ast, BV, Bool, Int};
@@ -10,6 +11,7 @@ use crate::guess::{self, Guess};
 use crate::term::{Node, Shape};
 use crate::{Budget, Formula, Function, OutOfBudget, Sample, Term};
 use laws::Laws;
+pub use model::Model;
 
 /// How many of Z3's resource units make one of a budget's.
 const RESOURCES_PER_UNIT: u64 = 2;
@@ -33,6 +35,16 @@ pub enum Answer {
     Impossible,
     /// The solver gave up, which proves nothing.
     Unknown,
+}
+
+impl Answer {
+    /// For a search that needs an example of whatever is not impossible.
+    pub fn has_example(self) -> Result<bool, OutOfBudget> {
+        match self {
+            Self::Unknown => Err(OutOfBudget),
+            answer => Ok(answer == Self::Possible),
+        }
+    }
 }
 
 pub struct Solver {
@@ -166,19 +178,6 @@ impl Solver {
             SatResult::Sat => Answer::Possible,
             SatResult::Unsat => Answer::Impossible,
             SatResult::Unknown => Answer::Unknown,
-        })
-    }
-
-    /// An example for the last question, if that was possible.
-    pub fn model(&mut self) -> Option<Model<'_>> {
-        Some(Model {
-            values: if self.guessed {
-                None
-            } else {
-                Some(self.z3.get_model()?)
-            },
-            solver: self,
-            known: FxHashMap::default(),
         })
     }
 
@@ -353,67 +352,5 @@ impl Solver {
         };
         self.booleans.insert(formula.0.id, translated.clone());
         translated
-    }
-}
-
-/// Values for the unknowns of a question that was possible.
-pub struct Model<'s> {
-    solver: &'s mut Solver,
-    /// `None` for the solver's guess.
-    values: Option<z3::Model>,
-    known: FxHashMap<usize, i128>,
-}
-
-impl Model<'_> {
-    /// An unknown that the question left free gets the value nearest to 0 that it can have, in every term alike.
-    pub fn value(&mut self, term: Term) -> i128 {
-        if let Some(known) = term
-            .constant()
-            .or_else(|| self.known.get(&term.0.id).copied())
-        {
-            return known;
-        }
-        let value = match (&self.values, &term.0.shape) {
-            (None, _) => guess::value(term.0, &self.solver.guess),
-            (_, Shape::Sum(constant, parts)) => {
-                parts.iter().fold(*constant, |sum, &(part, factor)| {
-                    sum.saturating_add(self.value(part).saturating_mul(factor))
-                })
-            }
-            (_, &Shape::Choice(condition, then, otherwise)) => {
-                let chosen = if self.holds(condition) {
-                    then
-                } else {
-                    otherwise
-                };
-                self.value(chosen)
-            }
-            (Some(values), _) => {
-                let value = values.eval(&self.solver.integer(term), true);
-                let value = value
-                    .and_then(|value| {
-                        value
-                            .as_i64()
-                            .map(i128::from)
-                            .or_else(|| value.as_u64().map(i128::from))
-                    })
-                    .unwrap_or(0);
-                term.interval()
-                    .map_or(value, |(low, high)| value.clamp(low, high))
-            }
-        };
-        self.known.insert(term.0.id, value);
-        value
-    }
-
-    pub fn holds(&mut self, formula: Formula) -> bool {
-        match &formula.0.shape {
-            Shape::Truth(truth) => *truth,
-            Shape::AtMostZero(term) => self.value(*term) <= 0,
-            Shape::IsZero(term) => self.value(*term) == 0,
-            Shape::Not(inner) => !self.holds(*inner),
-            Shape::All(parts) => parts.iter().all(|&part| self.holds(part)),
-            _ => unreachable!("a term is no formula"),
-        }
     }
 }

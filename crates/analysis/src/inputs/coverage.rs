@@ -6,11 +6,11 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_checker::{Domain, Side, Task};
 use proofmark_course::Input;
 use proofmark_ctd::{Editor, Part};
 use proofmark_function::same_result;
 use proofmark_interp::{Ending, Limits, Machine, Run, Trace};
+use proofmark_product::{Domain, Side, Task};
 use proofmark_symbolic::Budget;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;

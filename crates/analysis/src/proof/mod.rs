@@ -1,21 +1,28 @@
 //! The `proof` job's analysis: one file for each method, and here the order in which they are tried.
 
 mod alignment;
+mod completion;
+mod constants;
 mod exhaustive;
 mod heaps;
-mod legend;
+mod hull;
+mod indices;
+
 mod pdsc;
 mod ranks;
 mod regression;
+mod runs;
+mod samples;
 mod unrolling;
 
 use std::ops::ControlFlow;
 
-use proofmark_checker::{Certificate, Product, Proved, Refinement, Rejection, Task, Verdict};
+use proofmark_checker::{Certificate, Proved, Refinement};
 use proofmark_course::Input;
 use proofmark_function::SmallHeaps;
 use proofmark_plan::Method;
 use proofmark_plan::verdict::{Finding, Proof};
+use proofmark_product::{Product, Rejection, Task, Verdict};
 use proofmark_symbolic::{Budget, Cause};
 use serde::{Deserialize, Serialize};
 
@@ -24,9 +31,9 @@ use crate::paths::Coverage;
 use crate::{Brief, inputs, shape};
 pub use alignment::align;
 use regression::{Outcome, Promise};
+use runs::RUNS_SHARE;
+pub use runs::{Runs, first_fault};
 
-/// The part of the proof's budget that goes to [`first_fault`].
-const RUNS_SHARE: f64 = 0.15;
 /// The most that a search gets once there is a proof.
 const PROVED_SHARE: f64 = 0.12;
 const NEAR_CONSTANTS: usize = 100;
@@ -77,32 +84,6 @@ const HEAP_ATTEMPTS: [(Attempt, f64); 6] = [
     (Attempt::Heaps, 0.15),
     (Attempt::Coverage, 0.05),
 ];
-
-/// What running the tests and the pool on the checking interpreter shows.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Runs {
-    pub fault: Option<Finding>,
-    /// Whether the submission was run to its end on every input.
-    pub complete: bool,
-    /// The numbers of those on which it was, counting the tests and then the pool.
-    pub ended: Vec<usize>,
-}
-
-pub fn first_fault(brief: &Brief) -> Runs {
-    let search = |task: &Task| {
-        let (budget, mut findings) = (
-            Budget::of_seconds(brief.settings.budget.proof * RUNS_SHARE),
-            Findings::new(task, brief),
-        );
-        let ended = findings.attempt_known(brief, &budget, |found| found.refuting().is_some());
-        Runs {
-            fault: findings.refuting().cloned(),
-            complete: findings.ended == brief.tests.len() + brief.pool.len(),
-            ended,
-        }
-    };
-    brief.with_task(search).unwrap_or_default()
-}
 
 /// `proof` stands only if the fault's input turns out not to be valid, and the real binary fails on no
 /// suspect and on none of `every_input`.

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
-use proofmark_checker::{
+use proofmark_product::{
     Arrival, Invariant, Node, Product, Rank, Rejection, Schedule, State, edges,
 };
 use proofmark_symbolic::{Answer, Cut, Duty, Formula, Kind, Origin, Path, Solver};
@@ -82,9 +82,7 @@ pub(super) fn find<'c>(
         turn.may_stall || stop.may_overflow || !always_leave(&stop.node.state)
     };
     if unranked.iter().any(is_doubtful) {
-        return Err(Rejection::Incomplete(
-            "a loop of the submission may not end",
-        ));
+        return Err(Rejection::MAY_NOT_END);
     }
     Ok(unranked.is_empty().then_some(found))
 }
@@ -116,7 +114,8 @@ impl Turn {
             let is_usable = origin.owner == Some(Duty::Avoid)
                 && before.kinds[number] == Kind::Integer
                 && old.interval().is_some();
-            let Some(new) = position(after, origin)
+            let Some(new) = after
+                .position(origin)
                 .filter(|_| is_usable)
                 .map(|number| after.values.numbers[number])
             else {
@@ -155,10 +154,6 @@ impl Turn {
             may_stall,
         })
     }
-}
-
-fn position(cut: &Cut, origin: Origin) -> Option<usize> {
-    cut.origins.iter().position(|other| *other == origin)
 }
 
 /// The nodes of the strongly connected parts, each before those that lead to it.
@@ -202,7 +197,7 @@ fn rank<'t>(
             continue;
         };
         for &member in &members {
-            ranks[member].extend(position(&nodes[member].cut, origin).map(if rises {
+            ranks[member].extend(nodes[member].cut.position(origin).map(if rises {
                 Rank::Rises
             } else {
                 Rank::Falls

@@ -1,7 +1,8 @@
 //! `unrolling`: follows both programs along every path. It refutes with the solver's inputs, proves where
 //! the paths are finitely many, and otherwise gives a bound.
 
-use proofmark_checker::{Certificate, Product, Rejection, Side};
+use proofmark_checker::Certificate;
+use proofmark_product::{Product, Rejection, Side};
 use proofmark_symbolic::Budget;
 
 use super::Prover;

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proofmark_checker::{Domain, Task};
 use proofmark_course::Input;
 use proofmark_interp::Ending;
 use proofmark_ir::{At, Block, Exit, Expr, Instruction, Line};
+use proofmark_product::{Domain, Task};
 use serde::{Deserialize, Serialize};
 
 use super::{LIMITS, machine};

@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
-use proofmark_checker::{Heaps, Rejection, Shapes, Task};
+use proofmark_checker::{Heaps, Shapes};
 use proofmark_function::{Clause, Interface};
 use proofmark_ir::Program;
+use proofmark_product::{Rejection, Task};
 use proofmark_shape::{Arrival, Precision, Skeleton, State, Subject};
-use proofmark_symbolic::{Budget, Cause};
+use proofmark_symbolic::Budget;
 use rustc_hash::FxHashMap;
 
 /// Of the budget, for `requires`.
@@ -145,9 +146,7 @@ pub(super) fn shapes(
     });
     let exits: Option<Vec<_>> = exits.map(|exits| exits.cloned().collect());
     let heaps = |program: &Program| {
-        let function = interface
-            .find(program)
-            .map_err(|cause| Rejection::Alarm(Cause::Unsupported(cause)))?;
+        let function = interface.find(program).map_err(Rejection::unsupported)?;
         let subject = Subject::new(program, interface, precision);
         closure(
             &subject,

@@ -1,8 +1,10 @@
 //! Each kind of pair that `alignment` proves, beside a fault in it that no small run meets.
 
+use proofmark_analysis::Explanation;
 use proofmark_analysis::align;
-use proofmark_checker::{Alignment, Certificate, Proved, Rank, Repeat, Side, check};
+use proofmark_checker::{Alignment, Certificate, Proved, check};
 use proofmark_plan::verdict::Assumption;
+use proofmark_product::{Rank, Repeat, Side};
 use proofmark_symbolic::Budget;
 
 use crate::brief;
@@ -45,7 +47,7 @@ fn aligns(
 }
 
 fn holds(grammar: &str, reference: &str, submission: &str, alignment: Alignment) -> bool {
-    let checked = |task: &proofmark_checker::Task| {
+    let checked = |task: &proofmark_product::Task| {
         check(
             task,
             Certificate::Alignment(alignment),

@@ -1,9 +1,10 @@
 //! The checker, given certificates that no honest search would hand over.
 
 use proofmark_analysis::prove;
-use proofmark_checker::{Alignment, Certificate, Fact, Relation, Sign, Sum, check};
+use proofmark_checker::{Alignment, Certificate, check};
 use proofmark_plan::Method;
 use proofmark_plan::verdict::Proof;
+use proofmark_product::{Fact, Relation, Sign, Sum};
 use proofmark_symbolic::{Budget, Spacing};
 
 use crate::brief;

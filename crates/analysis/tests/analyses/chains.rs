@@ -1,8 +1,9 @@
 //! The checker, given chains through a stepping stone that no honest search would hand over.
 
 use proofmark_analysis::{Brief, Stone, align, prove_through};
-use proofmark_checker::{Certificate, Chain, Rejection, StoneSource, check};
+use proofmark_checker::{Certificate, Chain, StoneSource, check};
 use proofmark_plan::verdict::{Assumption, Proof};
+use proofmark_product::Rejection;
 use proofmark_symbolic::Budget;
 
 use crate::{brief, unit};

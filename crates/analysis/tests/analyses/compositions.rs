@@ -1,8 +1,9 @@
 //! Proofs by `pdsc`, whose invariants are cases that say which runs move.
 
 use proofmark_analysis::Brief;
-use proofmark_checker::{Alignment, Case, Certificate, Refinement};
+use proofmark_checker::{Alignment, Certificate, Refinement};
 use proofmark_plan::Method;
+use proofmark_product::Case;
 use serde_json::json;
 
 use crate::coverage::of_function;

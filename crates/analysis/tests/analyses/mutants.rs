@@ -8,10 +8,11 @@ mod mutator;
 use std::collections::BTreeSet;
 
 use proofmark_analysis::align;
-use proofmark_checker::{Certificate, Domain, Task, Verdict, check};
+use proofmark_checker::{Certificate, check};
 use proofmark_course::Input;
 use proofmark_ir::FaultKind;
 use proofmark_plan::verdict::Assumption;
+use proofmark_product::{Domain, Task, Verdict};
 use proofmark_symbolic::{Budget, Spacing};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;

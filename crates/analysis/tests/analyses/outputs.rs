@@ -3,8 +3,9 @@
 //! No input is run, so that only the proof itself stands between a near miss and `proved`.
 
 use proofmark_analysis::align;
-use proofmark_checker::{Certificate, Task, check};
+use proofmark_checker::{Certificate, check};
 use proofmark_plan::Method;
+use proofmark_product::Task;
 use proofmark_symbolic::Budget;
 use serde_json::{Value, json};
 

@@ -1,6 +1,7 @@
-use proofmark_checker::{Certificate, Task};
+use proofmark_checker::Certificate;
 use proofmark_course::settings::{Compare, ExitCode};
 use proofmark_plan::Method;
+use proofmark_product::Task;
 use proofmark_symbolic::{Budget, Spacing};
 
 use crate::{brief, verdict};

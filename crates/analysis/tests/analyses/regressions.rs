@@ -2,9 +2,10 @@
 //! certificate nor a new search may prove it.
 
 use proofmark_analysis::{Brief, prove};
-use proofmark_checker::{Certificate, Induction, Regression, check};
+use proofmark_checker::{Certificate, Regression, check};
 use proofmark_plan::Method;
 use proofmark_plan::verdict::Proof;
+use proofmark_product::Induction;
 use proofmark_symbolic::Budget;
 
 use crate::{brief, unit};

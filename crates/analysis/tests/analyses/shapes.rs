@@ -4,12 +4,13 @@ mod mutants;
 mod programs;
 
 use proofmark_analysis::{Brief, Shaped, find_shape, prove_shape};
-use proofmark_checker::{Certificate, Domain, Shapes, Task, check_shape};
+use proofmark_checker::{Certificate, Shapes, check_shape};
 use proofmark_course::Input;
 use proofmark_course::settings::Shape;
 use proofmark_function::{Contract, Fact, Interface, Kind};
 use proofmark_ir::{Dialect, Unit, lower};
 use proofmark_plan::verdict::{Assumption, Proof, Reason};
+use proofmark_product::{Domain, Task};
 use proofmark_symbolic::Budget;
 use regex::Regex;
 use serde_json::{Value, from_value, json};

@@ -4,11 +4,12 @@
 //! prove the program equal to one that prints what the interpreter printed, and to no other.
 
 use proofmark_analysis::Brief;
-use proofmark_checker::{Certificate, Rejection, check};
+use proofmark_checker::{Certificate, check};
 use proofmark_course::Settings;
 use proofmark_course::settings::Compare;
 use proofmark_interp::Ending;
 use proofmark_ir::Unit;
+use proofmark_product::Rejection;
 use proofmark_symbolic::{Budget, Cause, Spacing};
 
 use crate::generator::Generator;

@@ -4,9 +4,10 @@
 //! that tests its results against the true ones, the checker must find the path on which every test holds.
 
 use proofmark_analysis::Brief;
-use proofmark_checker::{Certificate, Rejection, check};
+use proofmark_checker::{Certificate, check};
 use proofmark_course::Settings;
 use proofmark_ir::Unit;
+use proofmark_product::Rejection;
 use proofmark_symbolic::{Budget, Cause, Spacing};
 
 use crate::{Dice, assert_none, interpret, is_certain, lowered};

@@ -4,9 +4,10 @@
 //! symbolic. Whenever the checker proves them equal, the rule must accept what they print on each input.
 
 use proofmark_analysis::Brief;
-use proofmark_checker::{Certificate, Side, check};
+use proofmark_checker::{Certificate, check};
 use proofmark_course::Settings;
 use proofmark_ir::Unit;
+use proofmark_product::Side;
 use proofmark_symbolic::Budget;
 use serde_json::{Value, json};
 

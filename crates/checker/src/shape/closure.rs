@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
+use proofmark_product::Rejection;
 use proofmark_shape::{Arrival, Effects, Skeleton, State, Subject};
 use proofmark_symbolic::Budget;
 use rustc_hash::FxHashMap;
 
 use super::termination::{Move, Steps};
-use crate::Rejection;
 
 const NOT_CLOSED: Rejection = Rejection::Incomplete("a step leads out of the abstract heaps");
 

@@ -13,7 +13,7 @@ use super::{Formula, Function, Interval, Term};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Shape {
     /// Parts are sorted, are not sums, and have no coefficient 0.
-    Sum(i128, Box<[(Term, i128)]>),
+    Sum(i128, Box<Parts>),
     /// A sum too large to be added to.
     Sealed(Term),
     Apply(Function, Box<[Term]>),
@@ -37,13 +37,15 @@ pub(crate) struct Node {
     pub(super) interval: Interval,
 }
 
+type Parts = [(Term, i128)];
+
 #[derive(Default)]
 struct Table {
     count: usize,
     /// The commonest shapes have tables of their own, whose keys need no allocation.
     truths: [Option<&'static Node>; 2],
     constants: FxHashMap<i128, &'static Node>,
-    sums: FxHashMap<(i128, &'static [(Term, i128)]), &'static Node>,
+    sums: FxHashMap<(i128, &'static Parts), &'static Node>,
     others: FxHashMap<&'static Shape, &'static Node>,
 }
 
@@ -73,7 +75,7 @@ impl Table {
     }
 
     #[inline]
-    fn find_sum(&self, constant: i128, parts: &[(Term, i128)]) -> Option<&'static Node> {
+    fn find_sum(&self, constant: i128, parts: &Parts) -> Option<&'static Node> {
         match parts {
             [] => self.constants.get(&constant).copied(),
             _ => self.sums.get(&(constant, parts)).copied(),
@@ -96,7 +98,7 @@ impl Node {
     #[inline]
     pub(super) fn of_sum(
         constant: i128,
-        parts: &[(Term, i128)],
+        parts: &Parts,
         interval: impl FnOnce() -> Interval,
     ) -> &'static Self {
         let known = TABLE.with_borrow(|table| table.find_sum(constant, parts));

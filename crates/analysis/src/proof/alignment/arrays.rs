@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use proofmark_checker::{AnyIndex, Atom, Fact, Relation, Sum};
+use proofmark_product::{AnyIndex, Atom, Fact, Relation, Sum};
 use proofmark_symbolic::{Budget, Cut, Model, OutOfBudget, Point};
 use rustc_hash::FxHashSet;
 
 use super::Effort;
 use super::claims::{Claims, Gist};
-use super::constants::Constants;
 use super::rehearsal::{evaluate, value};
 use super::segments::{ENOUGH_POINTS, Segment, conditions, holds, indices, mask, probes};
+use crate::proof::constants::Constants;
 
 /// How many points are looked at.
 const MAX_POINTS: usize = 40;

@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_checker::{Fact, Relation, Sign};
+use proofmark_product::{Fact, Relation, Sign};
 use proofmark_symbolic::Kind;
 
-use super::hull::Hull;
 use super::numbers::{Bound, Quantity, equality, relation};
+use crate::proof::hull::Hull;
 
 /// With fewer examples, too many facts hold by chance.
 const MIN_EXAMPLES: usize = 4;

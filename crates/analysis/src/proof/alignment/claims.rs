@@ -3,12 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_checker::{Atom, Fact, Relation, Sign, Sum};
+use proofmark_product::{Atom, Fact, Relation, Sign, Sum};
 use proofmark_symbolic::{Cut, Kind, Point, Role};
 
 use super::Effort;
-use super::constants::Constants;
 use super::rehearsal::{evaluate, value};
+use crate::proof::constants::Constants;
 
 /// Where the classes of characters start.
 const CLASSES: [i64; 8] = [-128, 48, 58, 65, 91, 97, 123, 256];

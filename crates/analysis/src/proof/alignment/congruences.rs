@@ -1,7 +1,7 @@
 //! Candidate facts about remainders: a variable, or the difference of two, keeps its remainder by a modulus.
 //! One program may reduce a sum in every round where the other does so once at the end.
 
-use proofmark_checker::{Atom, Relation, Sign};
+use proofmark_product::{Atom, Relation, Sign};
 use proofmark_symbolic::Kind;
 
 use super::numbers::{Quantity, relation};
@@ -72,7 +72,7 @@ impl Congruences {
                 Sign::Zero,
             )?;
             Some(Relation(
-                proofmark_checker::Sum(0, vec![(1, Atom::Remainder(sum, each.modulus))]),
+                proofmark_product::Sum(0, vec![(1, Atom::Remainder(sum, each.modulus))]),
                 Sign::Zero,
             ))
         })

@@ -5,15 +5,15 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_checker::{Atom, Sum, Total};
+use proofmark_product::{Atom, Sum, Total};
 use proofmark_symbolic::{Cut, Function, Kind, Name, Point, Role};
 
-use super::constants::Constants;
 use super::elements::plus;
-use super::hull::Hull;
-use super::indices::Use;
 use super::numbers::Quantity;
 use super::rehearsal::value;
+use crate::proof::constants::Constants;
+use crate::proof::hull::Hull;
+use crate::proof::indices::Use;
 
 /// Of the numbers that are multiplied, and of the totals.
 const MAX_FACTORS: usize = 9;

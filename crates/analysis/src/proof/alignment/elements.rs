@@ -1,12 +1,12 @@
 //! The single elements of a node's arrays that are worth treating as numbers.
 
-use proofmark_checker::{Atom, Sum};
+use proofmark_product::{Atom, Sum};
 use proofmark_symbolic::{Cut, Kind, Point, Role, range_of};
 
 use super::Effort;
-use super::indices::{Indices, Use};
 use super::numbers::Quantity;
 use super::rehearsal::value;
+use crate::proof::indices::{Indices, Use};
 
 /// Of the programs' own arrays.
 const MAX_ELEMENTS: usize = 6;

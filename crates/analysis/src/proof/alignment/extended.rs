@@ -5,7 +5,7 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_checker::Schedule;
+use proofmark_product::Schedule;
 
 use super::derived::derived;
 use super::inference::{Attempt, MAX_NODES};

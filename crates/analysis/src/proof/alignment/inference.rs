@@ -6,30 +6,30 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use proofmark_checker::{
-    Alignment, AnyIndex, Arrival, Index, Invariant, Node, Product, Rejection, Schedule, State, Sum,
-    edges,
+use proofmark_checker::Alignment;
+use proofmark_product::{
+    AnyIndex, Arrival, Index, Invariant, Node, Product, Rejection, Schedule, State, Sum, edges,
 };
 use proofmark_symbolic::{
-    Answer, Arithmetic, Budget, Cut, Formula, Kind, Origin, Path, Point, Role, Solver, Term,
+    Arithmetic, Budget, Cut, Formula, Kind, Origin, Path, Point, Role, Solver, Term,
 };
 use rustc_hash::FxHashMap;
 
 use super::Effort;
 use super::arrays::Arrays;
-use super::constants::Constants;
 use super::derived::{derived, remainders};
 use super::elements::elements;
 use super::numbers::{Numbers, Quantity};
 use super::rates::rates;
 use super::rehearsal::{Rehearsal, value};
-use crate::proof::legend::legend;
-use crate::proof::ranks::{self, Stop};
+use crate::proof::completion::complete;
+use crate::proof::constants::Constants;
+use crate::proof::ranks::Stop;
 
 pub(super) const MAX_NODES: usize = 150;
-/// More than this means that one program prints in a loop while the other does not, or that they recurse.
+/// More than this means that one program prints in a loop while the other does not.
 const MAX_BACKLOG: usize = 120;
-const MAX_DEPTH: usize = 6;
+
 /// After this many rounds of a loop have broken its bounds, they stop only at likely sizes.
 const FINE_ROUNDS: usize = 1;
 
@@ -75,10 +75,7 @@ struct Inference<'a, 'c> {
 
 /// Whether `question` is possible, in which case the solver has an example.
 fn has_example(path: &mut Path, question: Formula) -> Result<bool, Rejection> {
-    match path.check(question)? {
-        Answer::Unknown => Err(Rejection::OutOfBudget),
-        answer => Ok(answer == Answer::Possible),
-    }
+    Ok(path.check(question)?.has_example()?)
 }
 
 fn terms(quantities: &[Quantity], cut: &Cut) -> Vec<Term> {
@@ -138,23 +135,6 @@ impl<'c> Inference<'_, 'c> {
             source.inspect(|&number| self.places[number].may_overflow = may_overflow);
         }
         Ok(())
-    }
-
-    fn alignment(&mut self, solver: &mut Solver) -> Result<Alignment, Rejection> {
-        let (is_ranked, product) = (self.rank(solver)?, self.attempt.product);
-        let named = |(order, place): (usize, &Place)| {
-            let invariant = Invariant {
-                legend: legend(product, order, &place.node),
-                ..Invariant::clone(&place.invariant)
-            };
-            (place.node.name(), invariant)
-        };
-        Ok(Alignment {
-            spacing: product.spacing(),
-            schedule: self.attempt.schedule.clone(),
-            invariants: self.places.iter().enumerate().map(named).collect(),
-            is_ranked,
-        })
     }
 
     /// Adds rates to invariants that hold but allow an overflow, if that rules it out.
@@ -319,13 +299,7 @@ impl<'c> Inference<'_, 'c> {
             }
             examples.push(example(path, &terms)?);
         }
-        if self.places.len() == MAX_NODES
-            || node
-                .state
-                .threads
-                .iter()
-                .any(|thread| thread.backlog() > MAX_BACKLOG || thread.depth() > MAX_DEPTH)
-        {
+        if self.places.len() == MAX_NODES || node.state.has_drifted(MAX_BACKLOG) {
             return Err(Rejection::Incomplete(
                 "the programs drift apart under this schedule",
             ));
@@ -371,8 +345,7 @@ impl<'c> Inference<'_, 'c> {
         Ok(Some(self.places.len() - 1))
     }
 
-    /// Returns whether every loop that the submission runs alone has a rank.
-    fn rank(&mut self, solver: &mut Solver) -> Result<bool, Rejection> {
+    fn alignment(&self, solver: &mut Solver) -> Result<Alignment, Rejection> {
         let Attempt {
             product,
             schedule,
@@ -389,13 +362,8 @@ impl<'c> Inference<'_, 'c> {
                 may_overflow: place.may_overflow,
             })
             .collect();
-        let ranks = ranks::find(product, schedule, &stops, solver, |state| {
+        complete(product, schedule, &stops, solver, |state| {
             rehearsal.always_leaves(state)
-        })?;
-        let is_ranked = ranks.is_some();
-        for (place, rank) in self.places.iter_mut().zip(ranks.into_iter().flatten()) {
-            Rc::make_mut(&mut place.invariant).rank = rank;
-        }
-        Ok(is_ranked)
+        })
     }
 }

@@ -7,17 +7,16 @@
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use proofmark_checker::{
-    Alignment, Arrival, Invariant, Node, Product, Rejection, Schedule, Side, edges,
-};
+use proofmark_checker::Alignment;
 use proofmark_interp::Ending;
+use proofmark_product::{Arrival, Invariant, Node, Product, Rejection, Schedule, Side, edges};
 use proofmark_symbolic::{Answer, Arithmetic, Budget, Pauses, Solver};
 use rustc_hash::FxHashSet;
 
 use super::inference::{Attempt, MAX_NODES};
 use super::{Effort, REHEARSAL_STEPS, Search};
 use crate::inputs::near_constants;
-use crate::proof::legend::legend;
+use crate::proof::completion::named;
 
 /// The check costs as much again.
 const WALK_SHARE: f64 = 0.48;
@@ -42,7 +41,10 @@ impl<T> Search<'_, T> {
         let (mut nodes, budget) = (Vec::new(), self.budget.share(WALK_SHARE));
         let alignment = match walk(self.product, &schedule, &mut nodes, &budget) {
             Ok(_) if !self.has_valid_input() => None,
-            Ok(false) => Some(self.without_facts(schedule, &nodes)),
+            Ok(false) => {
+                let without_facts = nodes.iter().map(|node| (node, Invariant::default()));
+                Some(named(self.product, &schedule, without_facts, true))
+            }
             Ok(true) => self.with_facts(&schedule),
             Err(_) => None,
         };
@@ -57,22 +59,6 @@ impl<T> Search<'_, T> {
                 .run
         });
         runs.any(|run| matches!(run.ending, Ending::Exit(_)))
-    }
-
-    fn without_facts(&self, schedule: Schedule, nodes: &[Node]) -> Alignment {
-        let named = |(order, node): (usize, &Node)| {
-            let invariant = Invariant {
-                legend: legend(self.product, order, node),
-                ..Invariant::default()
-            };
-            (node.name(), invariant)
-        };
-        Alignment {
-            spacing: self.product.spacing(),
-            schedule,
-            invariants: nodes.iter().enumerate().map(named).collect(),
-            is_ranked: true,
-        }
     }
 
     /// For a submission that needs bounds of its own, so as not to overflow.

@@ -8,12 +8,11 @@ mod arrays;
 mod cases;
 mod claims;
 mod congruences;
-mod constants;
+
 mod derived;
 mod elements;
 mod extended;
-mod hull;
-mod indices;
+
 mod inference;
 mod mirror;
 mod numbers;
@@ -21,21 +20,20 @@ mod paces;
 mod pairing;
 mod rates;
 mod rehearsal;
-mod samples;
+
 mod segments;
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
-use proofmark_checker::{Alignment, Certificate, Product, Proved, Schedule, State, Task, check};
+use proofmark_checker::{Alignment, Certificate, Proved, check};
+use proofmark_product::{Product, Schedule, State, Task};
 use proofmark_symbolic::{Budget, Cause, Pauses};
 
-pub(super) use constants::Constants;
-pub(super) use hull::Hull;
+use super::constants::Constants;
 use inference::{Attempt, Failure, MAX_NODES};
 use pairing::Loops;
 use rehearsal::Rehearsal;
-pub(super) use samples::chooser;
 
 /// The turns of the runs that show the loops, and of those under each schedule.
 const SURVEY_STEPS: usize = 300;

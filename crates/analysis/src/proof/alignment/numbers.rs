@@ -3,15 +3,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proofmark_checker::{Atom, Fact, Relation, Sign, Sum};
+use proofmark_product::{Atom, Fact, Relation, Sign, Sum};
 use proofmark_symbolic::{Cut, Interval, Kind, Role, key_of_float};
 
 use super::Effort;
 use super::cases::Cases;
 use super::congruences::Congruences;
-use super::constants::Constants;
-use super::hull::Hull;
 use super::rates::Rate;
+use crate::proof::constants::Constants;
+use crate::proof::hull::Hull;
 
 const ENOUGH_EXAMPLES: usize = 20;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_checker::{Pace, Round, Schedule};
+use proofmark_product::{Pace, Round, Schedule};
 
 use super::pairing::{Loop, Loops};
 

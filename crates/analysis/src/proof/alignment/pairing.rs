@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
-use proofmark_checker::{Repeat, Schedule, Side, Stage};
+use proofmark_product::{Repeat, Schedule, Side, Stage};
 use proofmark_symbolic::{Activity, Pauses};
 
 use super::rehearsal::Rehearsal;

@@ -3,11 +3,11 @@
 //! The counter's limits are known from the invariants that hold already, so the rates need not be guessed. They are
 //! the greatest that keep the sum in its type.
 
-use proofmark_checker::{Atom, Fact, Index, Invariant, Node, Relation, Sign, Sum};
-use proofmark_symbolic::{Answer, Cut, Duty, Formula, Kind, Origin, OutOfBudget, Solver, Term};
+use proofmark_product::{Atom, Fact, Index, Invariant, Node, Relation, Sign, Sum};
+use proofmark_symbolic::{Answer, Duty, Formula, Kind, Origin, OutOfBudget, Solver, Term};
 
-use super::constants::Constants;
 use super::rehearsal::Rehearsal;
+use crate::proof::constants::Constants;
 
 /// Of a counter in one turn.
 const MAX_STEP: i128 = 16;
@@ -67,10 +67,6 @@ fn changes(rehearsal: &Rehearsal) -> Vec<(Origin, i128, i128)> {
     found
 }
 
-fn position(cut: &Cut, origin: Origin) -> Option<usize> {
-    cut.origins.iter().position(|own| *own == origin)
-}
-
 /// The least of `limits` that `direction * counter` never passes.
 fn limit(
     places: &[(&Node, &Invariant)],
@@ -80,7 +76,7 @@ fn limit(
 ) -> Result<Option<i128>, OutOfBudget> {
     let mut least = 0;
     for (Node { cut, .. }, invariant) in places {
-        let Some(number) = position(cut, counter) else {
+        let Some(number) = cut.position(counter) else {
             continue;
         };
         let facts =
@@ -140,7 +136,7 @@ pub(super) fn rates(
         {
             pairs += 1;
             for ((Node { cut, .. }, _), rates) in places.iter().zip(&mut rates) {
-                if let Some((sum, counter)) = position(cut, sum).zip(position(cut, counter))
+                if let Some((sum, counter)) = cut.position(sum).zip(cut.position(counter))
                     && let Some((..0, greatest)) = cut.variables.numbers[sum].interval()
                     && let (Ok(greatest), Ok(span)) =
                         (i64::try_from(greatest), i64::try_from(ahead + behind + 2))

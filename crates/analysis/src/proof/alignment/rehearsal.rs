@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use proofmark_checker::{
+use proofmark_product::{
     Arrival, Atom, Node, Product, Rejection, Schedule, Side, State, Sum, follow,
 };
-use proofmark_ir::FaultKind;
 use proofmark_symbolic::{Arithmetic, Budget, Cause, Cells, Explorer, Halt, Point, Role, Solver};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::constants::Constants;
-use super::hull::Hull;
-use super::samples::sample;
+use crate::proof::constants::Constants;
+use crate::proof::hull::Hull;
+use crate::proof::samples::sample;
 
 const MAX_RUNS: usize = 32;
 /// A rehearsal with this many steps for each run may have more of them.
@@ -133,9 +132,10 @@ impl<'c> Rehearsal<'c> {
                 .map(|&(node, _)| (&self.nodes[node], &nothing));
             let outcome = follow(product, schedule, source, &mut path);
             let mut causes = path.alarms.drain(..).map(|alarm| alarm.cause);
-            self.alarm =
-                self.alarm.take().or(causes
-                    .find(|cause| !matches!(cause, Cause::Fault(FaultKind::SignedOverflow, _))));
+            self.alarm = self
+                .alarm
+                .take()
+                .or(causes.find(|cause| !cause.is_overflow()));
             drop(causes);
             let node = match outcome {
                 Ok(Some(Arrival { node, .. })) => node,

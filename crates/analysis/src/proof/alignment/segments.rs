@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_checker::{Atom, Relation, Sign, Sum};
+use proofmark_product::{Atom, Relation, Sign, Sum};
 use proofmark_symbolic::{Cut, Kind, Point};
 
-use super::indices::{Indices, Use};
 use super::rehearsal::evaluate;
+use crate::proof::indices::{Indices, Use};
 
 /// How many points make a node well known.
 pub(super) const ENOUGH_POINTS: usize = 10;

@@ -3,20 +3,18 @@
 
 use std::rc::Rc;
 
-use proofmark_checker::{
-    Arrival, Case, Index, Invariant, Node, Product, Rejection, Relation, State, follow,
+use proofmark_product::{
+    Arrival, Case, Index, Invariant, MAX_FORKS, Node, Product, Rejection, Relation, State, follow,
 };
-use proofmark_ir::FaultKind;
-use proofmark_symbolic::{Answer, Cause, Cut, Explorer, Formula, Halt, Path, Solver};
+use proofmark_symbolic::{Answer, Cut, Explorer, Formula, Halt, Path, Solver};
 use rustc_hash::FxHashMap;
 
 use super::predicates::Predicates;
-use super::{MAX_FORKS, schedule};
+use super::schedule;
 
 const MAX_NODES: usize = 100;
-/// With more, one run prints or recurses on its own.
+/// With more, one run prints on its own.
 const MAX_BACKLOG: usize = 60;
-const MAX_DEPTH: usize = 6;
 
 pub(super) struct Place<'c> {
     pub node: Node<'c>,
@@ -110,9 +108,7 @@ impl<'a, 'c> Abstraction<'a, 'c> {
             let source = source.as_ref().map(|(node, invariant)| (node, invariant));
             let outcome = follow(self.product, &schedule, source, &mut path);
             for mut alarm in path.alarms.drain(..).rev() {
-                if matches!(alarm.cause, Cause::Fault(FaultKind::SignedOverflow, _))
-                    && self.product.may_assume()
-                {
+                if alarm.cause.is_overflow() && self.product.may_assume() {
                     image.may_overflow = true;
                 } else {
                     alarm.facts.push(alarm.condition);
@@ -131,11 +127,7 @@ impl<'a, 'c> Abstraction<'a, 'c> {
     }
 
     fn place(&mut self, node: &Node<'c>) -> Option<usize> {
-        let is_far = node
-            .state
-            .threads
-            .iter()
-            .any(|thread| thread.backlog() > MAX_BACKLOG || thread.depth() > MAX_DEPTH);
+        let is_far = node.state.has_drifted(MAX_BACKLOG);
         if !self.place_numbers.contains_key(&node.state) && self.places.len() < MAX_NODES && !is_far
         {
             self.place_numbers

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
-use proofmark_checker::Rejection;
+use proofmark_product::Rejection;
 use proofmark_symbolic::{Formula, Solver};
 use rustc_hash::FxHashMap;
 

@@ -8,7 +8,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use proofmark_checker::{Rejection, Sign};
+use proofmark_product::{Rejection, Sign};
 use proofmark_symbolic::{Role, Solver};
 
 use super::examples::Examples;

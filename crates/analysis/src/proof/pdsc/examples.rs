@@ -2,19 +2,18 @@
 //! two states, so an equality that holds in both is a likely part of any invariant.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::BuildHasher;
 
-use proofmark_checker::{Product, Side, Sign};
+use proofmark_product::{Product, Side, Sign};
 use proofmark_symbolic::{
     Arithmetic, Budget, Explorer, Function, Halt, Kind, Name, Origin, Path, Pauses, Role, Sample,
     Solver, Step,
 };
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
-use rustc_hash::FxBuildHasher;
+use rand::Rng;
 
 use super::language::{Linear, Literal, Part};
-use crate::proof::alignment::{Constants, Hull, chooser};
+use crate::proof::constants::Constants;
+use crate::proof::hull::Hull;
+use crate::proof::samples::{chooser, seeded};
 
 const RUNS: usize = 48;
 /// Most are refused at once where `requires` orders several arguments.
@@ -44,7 +43,7 @@ fn sample(product: &Product, constants: &Constants, run: usize) -> Sample {
                 },
                 None,
             ) if high <= u64::MAX.into() => {
-                let mut random = ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one((run, name)));
+                let mut random = seeded((run, name));
                 // A flag is often tested against 0.
                 random.random_range(-2..=9).max(0).clamp(low, high)
             }

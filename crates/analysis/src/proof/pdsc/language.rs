@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_checker::{Atom, Index, Relation, Sign, Sum};
+use proofmark_product::{Atom, Index, Relation, Sign, Sum};
 use proofmark_symbolic::{Comparison, Cut, Formula, Model, Origin, Role, Term, Valuation};
 
 /// A literal with larger numbers is dropped. That keeps out the ranges of types, and no product overflows.
@@ -36,9 +36,7 @@ fn gcd(a: i128, b: i128) -> i128 {
 }
 
 pub(super) fn position(cut: &Cut, origin: Origin) -> Option<usize> {
-    cut.origins
-        .iter()
-        .position(|other| *other == origin)
+    cut.position(origin)
         .filter(|_| origin.role != Role::Pending)
 }
 

@@ -17,22 +17,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use proofmark_checker::{
-    Alignment, Certificate, Invariant, Product, Refinement, Rejection, Schedule, Side, State,
-};
+use proofmark_checker::{Alignment, Certificate, Refinement};
 use proofmark_course::Input;
+use proofmark_product::{Invariant, Product, Rejection, Schedule, Side, State};
 use proofmark_symbolic::{Arithmetic, Budget, Explorer, Halt, Path, Pauses, Solver, Step};
 
-use super::legend::legend;
-use super::ranks::{self, Stop};
+use super::completion::complete;
+use super::ranks::Stop;
 use crate::paths;
 use abstraction::Abstraction;
 use composition::{Composition, Counterexample, Outcome};
 use examples::Examples;
 use predicates::Predicates;
 
-/// From one pause to the next.
-const MAX_FORKS: usize = 64;
 /// The shortest counterexamples that give a predicate each, before the search starts again.
 const REFINED_PER_ROUND: usize = 4;
 /// Of what is left: for the sample runs, and for following one counterexample for real.
@@ -214,33 +211,8 @@ fn invariant<'c>(
             alone,
             may_overflow: *may_overflow,
         });
-    let ranks = ranks::find(
-        product,
-        &schedule(),
-        &stops.collect::<Vec<_>>(),
-        solver,
-        |_| !examples.may_hang,
-    )?;
-    let named = invariants.into_iter().enumerate().map(|(stop, invariant)| {
-        let rank = ranks
-            .as_ref()
-            .map(|ranks| ranks[stop].clone())
-            .unwrap_or_default();
-        (
-            nodes[stop].name(),
-            Invariant {
-                rank,
-                legend: legend(product, stop, nodes[stop]),
-                ..Rc::unwrap_or_clone(invariant)
-            },
-        )
-    });
-    Ok(Alignment {
-        spacing: product.spacing(),
-        schedule: schedule(),
-        invariants: named.collect(),
-        is_ranked: ranks.is_some(),
-    })
+    let stops: Vec<_> = stops.collect();
+    complete(product, &schedule(), &stops, solver, |_| !examples.may_hang)
 }
 
 /// States once what holds in every case.

@@ -4,12 +4,12 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use proofmark_checker::{Node, Product, Rejection, Sign, follow};
+use proofmark_product::{MAX_FORKS, Node, Product, Rejection, Sign, follow};
 use proofmark_symbolic::{Explorer, Halt, Origin, Solver};
 
 use super::examples::Examples;
 use super::language::{Linear, Literal, Part, Translation};
-use super::{MAX_FORKS, schedule};
+use super::schedule;
 
 /// The nodes whose tests are looked at.
 const MAX_SURVEYED: usize = 40;

@@ -3,8 +3,8 @@
 //! It walks back from the alarm, with the states from which the rest of the run can follow. Where the turn before
 //! cannot reach any of those, the abstraction has lost something, and a predicate is wanted that says what.
 
-use proofmark_checker::{Rejection, Sign};
-use proofmark_symbolic::{Answer, Cut, Formula, Solver};
+use proofmark_product::{Rejection, Sign};
+use proofmark_symbolic::{Cut, Formula, Solver};
 
 use super::abstraction::{Abstraction, Transition};
 use super::composition::Counterexample;
@@ -106,10 +106,7 @@ fn is_possible(
     facts: &[Formula],
     question: Formula,
 ) -> Result<bool, Rejection> {
-    match solver.check(facts, question)? {
-        Answer::Unknown => Err(Rejection::OutOfBudget),
-        answer => Ok(answer == Answer::Possible),
-    }
+    Ok(solver.check(facts, question)?.has_example()?)
 }
 
 /// A part after a turn, in terms of the state before it.

@@ -8,7 +8,7 @@
 //!
 //! A candidate is first held against the states that the solver has shown so far, so it is asked about few.
 
-use proofmark_checker::{Rejection, Sign};
+use proofmark_product::{Rejection, Sign};
 use proofmark_symbolic::{Kind, Solver, Valuation};
 
 use super::examples::Examples;

@@ -1,20 +1,17 @@
 //! What might be claimed of two functions, as far as runs on small arguments show: which parameters belong together,
 //! which one is an accumulator, and which arguments have to be left out.
 
-use std::hash::BuildHasher;
-
-use proofmark_checker::{
+use proofmark_ir::Scalar;
+use proofmark_product::{
     Accumulator, Atom, Claim, Footprint, Functions, Pairing, Parameter, Product, Relation, Side,
     Sign, Sum,
 };
-use proofmark_ir::{FaultKind, Scalar};
 use proofmark_symbolic::{
-    Arithmetic, Budget, Cause, Explorer, Function, Name, Path, Sample, Solver, Step, Term,
-    key_of_float,
+    Arithmetic, Budget, Explorer, Function, Name, Path, Sample, Solver, Step, Term, key_of_float,
 };
-use rand::{Rng, SeedableRng};
-use rand_chacha::ChaCha8Rng;
-use rustc_hash::FxBuildHasher;
+use rand::Rng;
+
+use crate::proof::samples::seeded;
 
 /// The least and the greatest argument in successive runs. A wrong claim fails on the first few.
 const SPREADS: [(i128, i128); 6] = [(2, 4), (1, 7), (1, 3), (0, 2), (-2, 3), (-3, 1)];
@@ -125,8 +122,7 @@ fn shapes(
 fn sample(run: usize) -> Sample {
     let (least, greatest) = SPREADS[run / RUNS_PER_SPREAD];
     Sample::new(move |function: Function, position| {
-        let mut random =
-            ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one((run, function.name, position)));
+        let mut random = seeded((run, function.name, position));
         let (low, high) = function.range.unwrap_or((least, greatest));
         let value = random.random_range(least..=greatest);
         match function.name {
@@ -151,10 +147,8 @@ fn counterexample(product: &Product, run: usize, budget: &Budget) -> Option<Vec<
     solver.sample = Some(sample(run));
     let mut path = explorer.next(&mut solver)?;
     let is_clear = |path: &Path, outcome: Step<()>| {
-        let is_overflow =
-            |cause: &Cause| matches!(cause, Cause::Fault(FaultKind::SignedOverflow, _));
         outcome.is_ok() && path.alarms.is_empty()
-            || path.alarms.iter().any(|alarm| is_overflow(&alarm.cause))
+            || path.alarms.iter().any(|alarm| alarm.cause.is_overflow())
     };
     let mut state = product
         .start(&mut path, &[Side::Reference, Side::Submission])

@@ -5,11 +5,12 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_checker::{
-    Alignment, Argument, Atom, Certificate, Claim, Functions, Induction, Pairing, Parameter,
-    Product, Proven, Refinement, Rejection, Schedule, Sources, Sum,
-};
+use proofmark_checker::{Alignment, Argument, Certificate, Proven, Refinement};
 use proofmark_ir::{FunctionId, Scalar};
+use proofmark_product::{
+    Atom, Claim, Functions, Induction, Pairing, Parameter, Product, Rejection, Schedule, Sources,
+    Sum,
+};
 
 use proofmark_symbolic::{Budget, Pauses};
 

@@ -3,9 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_checker::{Domain, Product, Relation};
 use proofmark_function::{Kind, hints};
 use proofmark_ir::{Function, Scalar};
+use proofmark_product::{Domain, Product, Relation};
 use proofmark_symbolic::{Arithmetic, Budget, Explorer, Solver};
 
 use super::claims::bound;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
-use proofmark_checker::{Functions, Listing, Mention, Side, Sources};
 use proofmark_ir::{FunctionId, GlobalId, flow};
+use proofmark_product::{Functions, Listing, Mention, Side, Sources};
 
 /// Of the functions that only a signature suggests for one of the reference's.
 const MAX_GUESSES: usize = 4;
@@ -225,7 +225,7 @@ impl Matching {
 }
 
 fn may_fit(sources: &Sources, functions: Functions) -> bool {
-    let fit = |[own, other]: [&proofmark_checker::Footprint; 2]| {
+    let fit = |[own, other]: [&proofmark_product::Footprint; 2]| {
         own.result == other.result && own.parameters.len().abs_diff(other.parameters.len()) <= 1
     };
     sources.footprints(functions).is_some_and(fit)

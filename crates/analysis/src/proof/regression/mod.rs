@@ -7,12 +7,10 @@ mod lemmas;
 mod limits;
 mod matching;
 
-use proofmark_checker::{
-    Argument, Certificate, Functions, Pairing, Product, Proved, Regression, Side, Sources, Task,
-    check,
-};
+use proofmark_checker::{Argument, Certificate, Proved, Regression, check};
 use proofmark_course::Input;
 use proofmark_interp::Ending;
+use proofmark_product::{Functions, Pairing, Product, Side, Sources, Task};
 use proofmark_symbolic::{Budget, Spacing};
 
 use crate::inputs;

@@ -3,11 +3,12 @@
 //! The search for a proof is asked directly, so that no witness hides its answer. The checker also gets the
 //! certificate of the unchanged program.
 
-use proofmark_checker::{Domain, Side, Task, check_shape};
+use proofmark_checker::check_shape;
 use proofmark_course::Input;
 use proofmark_function::{Fact, Inspector};
 use proofmark_interp::Ending;
 use proofmark_plan::verdict::Assumption;
+use proofmark_product::{Domain, Side, Task};
 use proofmark_symbolic::Budget;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;

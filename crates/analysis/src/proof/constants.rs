@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_checker::{Domain, Product, Task};
 use proofmark_ir::{Binary, Expr, Scalar};
+use proofmark_product::{Domain, Product, Task};
 use proofmark_symbolic::Choice;
 
 use super::indices::Indices;

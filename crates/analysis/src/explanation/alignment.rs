@@ -2,34 +2,18 @@
 
 use std::fmt::Write;
 
+use proofmark_checker::Alignment;
+use proofmark_product::{Atom, Fact, Invariant, Legend, Rank, Relation, Sign, Sum};
 use proofmark_symbolic::float_of_key;
-use serde::{Deserialize, Serialize};
 
-use super::{Alignment, Atom, Fact, Invariant, Rank, Relation, Sign, Sum};
+use super::Explanation;
 
-/// What a node and its variables are called.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Legend {
-    /// The nodes are explained in this order.
-    pub order: usize,
-    /// Where each run is paused, if it is under way.
-    pub lines: Vec<Option<u32>>,
-    /// Whether the runs are a property's. If not, they are the reference and the submission.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_of_property: bool,
-    pub numbers: Vec<String>,
-    pub arrays: Vec<String>,
-    /// The numbers that are floating.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub floats: Vec<usize>,
-    /// The numbers that only say how far the input has been read.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub internal: Vec<usize>,
-}
+/// Writes facts with a legend's names.
+struct Words<'l>(&'l Legend);
 
-impl Alignment {
+impl Explanation for Alignment {
     /// Each pair of places at which the programs pause, and what holds there. Names come from the sources.
-    pub fn explanation(&self) -> String {
+    fn explanation(&self) -> String {
         let mut invariants: Vec<_> = self.invariants.values().collect();
         invariants.sort_by_key(|invariant| invariant.legend.order);
         invariants
@@ -40,9 +24,9 @@ impl Alignment {
     }
 }
 
-impl Invariant {
+impl Explanation for Invariant {
     fn explanation(&self) -> String {
-        let legend = &self.legend;
+        let (legend, words) = (&self.legend, Words(&self.legend));
         let place = |(run, line): (usize, &Option<u32>)| {
             let line = line.map_or("has ended".into(), |line| format!("is at line {line}"));
             match (legend.is_of_property, run) {
@@ -55,9 +39,9 @@ impl Invariant {
         let mut text = format!("When {}:\n", places.join(" and "));
         let (internal, shown): (Vec<_>, Vec<_>) = self.facts.iter().partition(|fact| {
             fact.relations()
-                .any(|relation| legend.is_internal(&relation.0))
+                .any(|relation| words.is_internal(&relation.0))
         });
-        let facts = shown.into_iter().map(|fact| legend.fact(fact));
+        let facts = shown.into_iter().map(|fact| words.fact(fact));
         let rest = (!internal.is_empty()).then(|| {
             format!(
                 "and {} facts about how far the input has been read",
@@ -67,23 +51,23 @@ impl Invariant {
         let for_all = self
             .for_all
             .iter()
-            .map(|fact| format!("for every k >= 0, {}", legend.fact(fact)));
+            .map(|fact| format!("for every k >= 0, {}", words.fact(fact)));
         let ranks = self.rank.iter().filter_map(|rank| match *rank {
             Rank::Level(_) => None,
             Rank::Rises(number) => Some(format!(
                 "the loop ends, since {} rises",
-                legend.number(number)
+                words.number(number)
             )),
             Rank::Falls(number) => Some(format!(
                 "the loop ends, since {} falls",
-                legend.number(number)
+                words.number(number)
             )),
         });
         let cases = self.cases.iter().map(|case| {
             let when: Vec<_> = case
                 .when
                 .iter()
-                .map(|relation| legend.relation(relation))
+                .map(|relation| words.relation(relation))
                 .collect();
             let movers: Vec<_> = case.movers.iter().map(|&run| legend.run(run)).collect();
             let when = if when.is_empty() {
@@ -110,27 +94,18 @@ impl Invariant {
     }
 }
 
-impl Legend {
-    /// What goes before the names of a run's variables.
-    pub fn run(&self, run: usize) -> String {
-        match (self.is_of_property, run) {
-            (true, _) => format!("run{}", run + 1),
-            (_, 0) => "ref".into(),
-            _ => "sub".into(),
-        }
-    }
-
+impl Words<'_> {
     fn number(&self, number: usize) -> &str {
-        self.numbers.get(number).map_or("?", String::as_str)
+        self.0.numbers.get(number).map_or("?", String::as_str)
     }
 
     fn is_internal(&self, sum: &Sum) -> bool {
         sum.1.iter().any(|(_, atom)| match atom {
-            Atom::Number(number) => self.internal.contains(number),
+            Atom::Number(number) => self.0.internal.contains(number),
             Atom::Element(_, sum) | Atom::Defined(_, sum) | Atom::Remainder(sum, _) => {
                 self.is_internal(sum)
             }
-            Atom::Product(a, b) => [a, b].iter().any(|number| self.internal.contains(number)),
+            Atom::Product(a, b) => [a, b].iter().any(|number| self.0.internal.contains(number)),
             Atom::Total(total) => self.is_internal(&total.end),
             Atom::Index | Atom::Row(_) | Atom::Column(_) => false,
         })
@@ -149,7 +124,7 @@ impl Legend {
     }
 
     /// What is subtracted goes to the right side.
-    pub fn relation(&self, Relation(Sum(constant, parts), sign): &Relation) -> String {
+    fn relation(&self, Relation(Sum(constant, parts), sign): &Relation) -> String {
         let symbol = match sign {
             Sign::Zero => "==",
             Sign::NotZero => "!=",
@@ -175,7 +150,7 @@ impl Legend {
                     if constant == 0 { "un" } else { "" }
                 )
             }
-            ([(factor, Atom::Number(number))], _) if self.floats.contains(number) => {
+            ([(factor, Atom::Number(number))], _) if self.0.floats.contains(number) => {
                 let symbol = if *factor < 0 {
                     symbol.replace('>', "<")
                 } else {
@@ -233,7 +208,7 @@ impl Legend {
         let element = |array: usize, place| {
             format!(
                 "{}[{}]",
-                self.arrays.get(array).map_or("?", String::as_str),
+                self.0.arrays.get(array).map_or("?", String::as_str),
                 self.sum(place)
             )
         };
@@ -246,7 +221,7 @@ impl Legend {
             Atom::Remainder(sum, modulus) => format!("({}) mod {modulus}", self.sum(sum)),
             Atom::Product(a, b) => format!("{}*{}", self.number(*a), self.number(*b)),
             Atom::Total(total) => {
-                let array = self.arrays.get(total.array).map_or("?", String::as_str);
+                let array = self.0.arrays.get(total.array).map_or("?", String::as_str);
                 format!("sum({array}[0..{}])", self.sum(&total.end))
             }
             Atom::Number(number) => self.number(*number).into(),

@@ -1,15 +1,12 @@
 //! Whose turn it is. No proof depends on this, as long as each turn moves a program that has not ended.
 
-mod pace;
-
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use proofmark_symbolic::{Activity, Path, Pauses, Step, Thread};
 use serde::{Deserialize, Serialize};
 
-use crate::{Repeat, State};
-pub use pace::{Pace, Round};
+use crate::{Pace, Repeat, State};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {

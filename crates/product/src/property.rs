@@ -65,7 +65,6 @@ impl<'p> Property<'p> {
         submission: &Program,
         interface: &Interface,
     ) -> Result<Self, Rejection> {
-        let refusal = |cause: String| Rejection::Alarm(Cause::Unsupported(cause));
         let (ensures, stand_in) = (Clause::Ensures.find(contract))
             .zip(contract.find(TESTED))
             .ok_or(Rejection::Incomplete("the contract states no property"))?;
@@ -109,14 +108,14 @@ impl<'p> Property<'p> {
             }
         }
         if sites.len() > MAX_RUNS || sites.iter().any(|site| site.later.contains(&site.place.0)) {
-            return Err(refusal(format!(
+            return Err(Rejection::unsupported(format!(
                 "a property with a call in a loop, or with more than {MAX_RUNS} calls"
             )));
         }
         Ok(Self {
             ensures,
             stand_in,
-            tested: interface.find(submission).map_err(refusal)?,
+            tested: interface.find(submission).map_err(Rejection::unsupported)?,
             sites,
         })
     }

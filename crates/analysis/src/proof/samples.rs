@@ -1,8 +1,8 @@
 //! Small inputs to run the product on. Each value depends only on the run and on its place in the input.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
-use proofmark_checker::Product;
+use proofmark_product::Product;
 use proofmark_symbolic::{Cells, Choice, Function, Name, Sample, key_of_float};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -23,6 +23,11 @@ const SPREADS: [(i128, i128); 9] = [
     (4, 3000),
     (9, 1 << 24),
 ];
+
+/// The same for the same place, in whatever order the places are asked for.
+pub(super) fn seeded(place: impl Hash) -> ChaCha8Rng {
+    ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one(place))
+}
 
 pub(super) fn sample(product: &Product, constants: &Constants, run: usize) -> Sample {
     Sample::new(chooser(product, constants, run))
@@ -48,8 +53,7 @@ pub fn chooser(
         _ => counts,
     };
     move |function: Function, position| {
-        let mut random =
-            ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one((run, function.name, position)));
+        let mut random = seeded((run, function.name, position));
         let (low, high) = function.range.unwrap_or((0, counts));
         let origin = 0.clamp(low, high);
         let mut near = |below: i128, above: i128| {

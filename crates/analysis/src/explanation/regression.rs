@@ -1,10 +1,13 @@
 //! A regression in the programs' own words.
 
-use super::{Argument, Induction, Proven, Regression};
+use proofmark_checker::{Alignment, Argument, Proven, Regression};
+use proofmark_product::Induction;
 
-impl Regression {
+use super::Explanation;
+
+impl Explanation for Regression {
     /// Which functions are paired, and why each pair holds.
-    pub fn explanation(&self) -> String {
+    fn explanation(&self) -> String {
         let pair = |[reference, submission]: &[String; 2]| {
             if reference == submission {
                 format!("`{submission}`")
@@ -20,7 +23,7 @@ impl Regression {
             .lemmas
             .iter()
             .zip(names)
-            .map(|(lemma, name)| lemma.explanation(&name));
+            .map(|(lemma, name)| of_lemma(lemma, &name));
         let whole = self.whole.iter().map(|whole| {
             format!(
                 "With these pairs, the programs do the same.\n{}",
@@ -40,41 +43,39 @@ impl Regression {
     }
 }
 
-impl Proven {
-    fn explanation(&self, name: &str) -> String {
-        let accumulator = self
-            .claim
-            .accumulator
-            .map_or("", |_| ", apart from an accumulator");
-        let arguments = if self.claim.requires.is_empty() {
-            "all arguments"
-        } else {
-            "the arguments that it is given"
-        };
-        let induction = match self.induction {
-            Induction::Calls { unrolls: 0 } => String::new(),
-            Induction::Calls { unrolls } => {
-                format!(" The reference's recursion was unrolled to depth {unrolls}.")
-            }
-            Induction::ReferenceCallsSubmission => {
-                " By induction, it stands for the reference's recursive calls.".into()
-            }
-            Induction::SubmissionCallsReference { .. } => {
-                " By induction, the reference stands for its recursive calls.".into()
-            }
-        };
-        format!(
-            "{name} does what the reference's does, on {arguments}{accumulator}.{induction}\n{}",
-            self.argument.explanation()
-        )
-    }
-}
-
-impl Argument {
+impl Explanation for Argument {
     fn explanation(&self) -> String {
         self.certificate
             .alignment()
-            .map(crate::Alignment::explanation)
+            .map(Alignment::explanation)
             .unwrap_or_default()
     }
+}
+
+fn of_lemma(lemma: &Proven, name: &str) -> String {
+    let accumulator = lemma
+        .claim
+        .accumulator
+        .map_or("", |_| ", apart from an accumulator");
+    let arguments = if lemma.claim.requires.is_empty() {
+        "all arguments"
+    } else {
+        "the arguments that it is given"
+    };
+    let induction = match lemma.induction {
+        Induction::Calls { unrolls: 0 } => String::new(),
+        Induction::Calls { unrolls } => {
+            format!(" The reference's recursion was unrolled to depth {unrolls}.")
+        }
+        Induction::ReferenceCallsSubmission => {
+            " By induction, it stands for the reference's recursive calls.".into()
+        }
+        Induction::SubmissionCallsReference { .. } => {
+            " By induction, the reference stands for its recursive calls.".into()
+        }
+    };
+    format!(
+        "{name} does what the reference's does, on {arguments}{accumulator}.{induction}\n{}",
+        lemma.argument.explanation()
+    )
 }

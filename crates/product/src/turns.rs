@@ -1,53 +1,28 @@
-//! Proof by an alignment: the runs take turns, and an invariant holds whenever all pause.
+//! Runs that take turns, from one pause of them all to the next. The searches and the checker take the same turns.
 //!
-//! The paused states fall into finitely many nodes. If each node's invariant leads, along every path to the
-//! next pause, into the next node's invariant and to no alarm, then by induction the submission has no fault
-//! and prints what the reference does. Any schedule is sound, since each turn moves a program that has not
-//! ended. The reference ends on a valid input, so it takes finitely many turns; the submission then ends too,
-//! if a rank falls in each turn that it takes alone. A property has no reference, so there a rank falls in every turn.
+//! The paused states fall into nodes. A path from a node starts from any of its states that an invariant admits.
 
-mod explanation;
-mod index;
-mod invariant;
+mod pace;
 mod repeat;
 mod schedule;
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use proofmark_course::Digest;
-use proofmark_ir::{FaultKind, Float, Scalar};
-use proofmark_plan::verdict::Assumption;
+use proofmark_ir::{Float, Scalar};
 use proofmark_symbolic::{
-    Activity, Answer, Arithmetic, Array, Budget, Cause, Choice, Cut, Duty, Explorer, Halt, Path,
-    Role, Solver, Spacing, Step, Time,
+    Activity, Array, Choice, Cut, Duty, Explorer, Halt, Path, Role, Solver, Step, Time,
 };
-use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use crate::{Product, Rejection, Side, State};
-pub use explanation::Legend;
-pub use index::{AnyIndex, Index};
-pub use invariant::{Atom, Case, Fact, Invariant, Rank, Relation, Sign, Sum, Total};
+use crate::{Index, Invariant, Product, Rejection, Side, State, invariant};
+pub use pace::{Pace, Round};
 pub use repeat::{Pass, Repeat};
-
-pub use schedule::{Pace, Round, Schedule, Stage};
+pub use schedule::{Schedule, Stage};
 
 /// From one pause to the next.
-const MAX_FORKS: usize = 64;
+pub const MAX_FORKS: usize = 64;
 /// The extra turns that a program which lags may take before the next node.
 const MAX_CATCH_UP: usize = 8;
-
-/// How two programs take turns, and what holds whenever both pause.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Alignment {
-    pub spacing: Spacing,
-    pub schedule: Schedule,
-    /// By [`Node::name`].
-    pub invariants: BTreeMap<String, Invariant>,
-    /// Whether the ranks show that the submission ends. If not, that is assumed.
-    pub is_ranked: bool,
-}
 
 /// A set of paused states that differ only in their numbers and arrays.
 #[derive(Clone)]
@@ -235,10 +210,10 @@ pub fn edges<'c>(
     while let Some(mut path) = explorer.next(solver) {
         let outcome = follow(product, schedule, source, &mut path);
         for alarm in path.alarms.drain(..) {
-            match alarm.cause {
-                Cause::Fault(FaultKind::SignedOverflow, _) => may_overflow = true,
-                cause => return Err(Rejection::Alarm(cause)),
+            if !alarm.cause.is_overflow() {
+                return Err(Rejection::Alarm(alarm.cause));
             }
+            may_overflow = true;
         }
         match outcome {
             Ok(arrival) => visit(&mut path, arrival)?,
@@ -252,125 +227,4 @@ pub fn edges<'c>(
         }
     }
     Ok(may_overflow)
-}
-
-pub(crate) fn check_alignment(
-    product: &Product,
-    alignment: &Alignment,
-    budget: &Budget,
-) -> Result<Vec<Assumption>, Rejection> {
-    let mut solver = Solver::new(Arithmetic::Linear, budget.clone());
-    let mut nodes: Vec<(Node, Rc<Invariant>)> = Vec::new();
-    let mut numbers = FxHashMap::default();
-    let (mut may_overflow, mut any_valid) = (false, false);
-    // The start and the end are `None`.
-    let mut steps: Vec<[Option<usize>; 2]> = Vec::new();
-    let mut source = None;
-    for next in 0usize.. {
-        let number = next.checked_sub(1);
-        let current: Source = source.as_ref().map(|(node, invariant)| (node, invariant));
-        may_overflow |= edges(
-            product,
-            &alignment.schedule,
-            current,
-            &mut solver,
-            &mut |path, arrival| {
-                let Some(Arrival {
-                    node,
-                    reference_moved,
-                }) = arrival
-                else {
-                    steps.push([number, None]);
-                    any_valid = any_valid || path.check(true.into())? == Answer::Possible;
-                    return Ok(());
-                };
-                if !numbers.contains_key(&node.state) {
-                    let Some(invariant) = alignment.invariants.get(&node.name()) else {
-                        return refute(path, true.into(), Rejection::NO_INVARIANT);
-                    };
-                    numbers.insert(node.state.clone(), nodes.len());
-                    nodes.push((node.clone(), Rc::new(invariant.clone())));
-                }
-                let (
-                    invariant,
-                    Cut {
-                        variables, values, ..
-                    },
-                ) = (&nodes[numbers[&node.state]].1, &node.cut);
-                steps.push([number, Some(numbers[&node.state])]);
-                let index = AnyIndex::new(path);
-                for broken in [
-                    invariant.numbers_break(path, values),
-                    invariant.arrays_break(path, values, index),
-                ] {
-                    refute(
-                        path,
-                        broken,
-                        Rejection::Incomplete("an invariant does not hold"),
-                    )?;
-                }
-                match current {
-                    Some((Node { cut: earlier, .. }, held))
-                        if alignment.is_ranked && !reference_moved =>
-                    {
-                        let falls = Rank::falls([
-                            (&held.rank, &earlier.variables, &earlier.variables),
-                            (&invariant.rank, variables, values),
-                        ]);
-                        refute(path, !falls, Rejection::MAY_NOT_END)
-                    }
-                    _ => Ok(()),
-                }
-            },
-        )?;
-        source = nodes.get(next).cloned();
-        if source.is_none() {
-            break;
-        }
-    }
-    if has_trap(nodes.len(), &steps) {
-        return Err(Rejection::Incomplete("the programs cannot leave a loop"));
-    }
-    if (may_overflow || !alignment.is_ranked) && !product.may_assume() {
-        return Err(Rejection::Incomplete("this proof may assume nothing"));
-    }
-    let assumes = [
-        (!alignment.is_ranked, Assumption::Termination),
-        (may_overflow, Assumption::NoSignedOverflow),
-    ];
-    if any_valid {
-        Ok(assumes
-            .into_iter()
-            .filter_map(|(needed, assumption)| needed.then_some(assumption))
-            .collect())
-    } else {
-        Err(Rejection::NO_VALID_INPUT)
-    }
-}
-
-/// Whether some node leads only round cycles. If the reference really hangs there, its inputs are not valid and the
-/// proof would stand. But so would a proof of anything behind a turn that wrongly made no progress.
-fn has_trap(count: usize, steps: &[[Option<usize>; 2]]) -> bool {
-    let mut is_left: Vec<_> = (0..count)
-        .map(|node| steps.iter().all(|[from, _]| *from != Some(node)))
-        .collect();
-    while let Some(from) = steps.iter().find_map(|&[from, to]| {
-        from.filter(|&from| !is_left[from] && to.is_none_or(|to| is_left[to]))
-    }) {
-        is_left[from] = true;
-    }
-    is_left.contains(&false)
-}
-
-/// Fails unless `question` is impossible on `path`.
-fn refute(
-    path: &mut Path,
-    question: proofmark_symbolic::Formula,
-    otherwise: Rejection,
-) -> Result<(), Rejection> {
-    if path.check(question)? == Answer::Impossible {
-        Ok(())
-    } else {
-        Err(otherwise)
-    }
 }

@@ -10,10 +10,13 @@ use proofmark_symbolic::{
 };
 
 use crate::entry::{self, Unknown};
+use crate::pairs::{Calls, Lemma};
 use crate::property::Property;
-use crate::regression::{Calls, Lemma};
 use crate::results::{same_arrays, same_results, succeeds};
 use crate::{Domain, Pass, Rejection, Side, Task};
+
+/// Of the calls under way in a node.
+const MAX_DEPTH: usize = 6;
 
 pub struct Product<'p> {
     task: &'p Task<'p>,
@@ -73,10 +76,7 @@ impl<'p> Product<'p> {
                 ));
             }
             Domain::Stdin(grammar) => (
-                Some(
-                    Recipe::new(grammar)
-                        .map_err(|cause| Rejection::Alarm(Cause::Unsupported(cause)))?,
-                ),
+                Some(Recipe::new(grammar).map_err(Rejection::unsupported)?),
                 None,
             ),
             Domain::Calls { contract, .. } => (None, Some(Outline::new(contract))),
@@ -295,7 +295,7 @@ impl<'p> Product<'p> {
         Ok(())
     }
 
-    pub(crate) fn run_to_end(&self, path: &mut Path) -> Step<()> {
+    pub fn run_to_end(&self, path: &mut Path) -> Step<()> {
         let mut state = self.start(path, &[Side::Reference, Side::Submission])?;
         self.complete(path, &mut state)
     }
@@ -351,6 +351,12 @@ impl State<'_> {
         (0..self.threads.len())
             .filter(|&run| self.threads[run].is_running())
             .collect()
+    }
+
+    /// Whether a run is this far ahead in its output, or recurses, so that its nodes would have no end.
+    pub fn has_drifted(&self, most_backlog: usize) -> bool {
+        (self.threads.iter())
+            .any(|thread| thread.backlog() > most_backlog || thread.depth() > MAX_DEPTH)
     }
 
     /// How much each has printed that has not been compared yet.

@@ -12,11 +12,12 @@ use std::collections::BTreeMap;
 use proofmark_function::{Clause, Fact, Interface};
 use proofmark_ir::Program;
 use proofmark_plan::verdict::Assumption;
+use proofmark_product::{Domain, Rejection, Task};
 use proofmark_shape::{Effects, Precision, Relation, State, Subject, Survey};
-use proofmark_symbolic::{Budget, Cause};
+use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
-use crate::{Certificate, Domain, Proved, Rejection, Task};
+use crate::{Certificate, NO_VALID_INPUT, Proved, assumptions};
 pub use closure::Heaps;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,12 +51,6 @@ enum Links {
     Freed,
     Unchanged,
     Reversed,
-}
-
-impl From<proofmark_shape::Alarm> for Rejection {
-    fn from(alarm: proofmark_shape::Alarm) -> Self {
-        Self::Alarm(Cause::Unsupported(alarm.to_string()))
-    }
 }
 
 /// Proves the `[shape]` of the submission.
@@ -175,13 +170,11 @@ impl Shapes {
         admitted: Option<&[State]>,
         budget: &Budget,
     ) -> Result<Behaviour, Rejection> {
-        let function = interface
-            .find(program)
-            .map_err(|cause| Rejection::Alarm(Cause::Unsupported(cause)))?;
+        let function = interface.find(program).map_err(Rejection::unsupported)?;
         let subject = Subject::new(program, interface, self.precision);
         let closed = heaps.close(&subject, subject.starts(function, admitted)?, budget)?;
         if closed.exits.is_empty() {
-            return Err(Rejection::NO_VALID_INPUT);
+            return Err(NO_VALID_INPUT);
         }
         let mut survey = Survey::default();
         for exit in &closed.exits {
@@ -200,15 +193,7 @@ impl Shapes {
 
 impl Behaviour {
     fn assumes(&self) -> Vec<Assumption> {
-        let assumptions = [
-            (!self.ends, Assumption::Termination),
-            (self.effects.may_overflow, Assumption::NoSignedOverflow),
-        ];
-        assumptions
-            .into_iter()
-            .filter(|(is_made, _)| *is_made)
-            .map(|(_, assumption)| assumption)
-            .collect()
+        assumptions(self.ends, self.effects.may_overflow)
     }
 
     fn outcome(&self, interface: &Interface) -> Option<Outcome> {

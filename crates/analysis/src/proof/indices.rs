@@ -2,10 +2,10 @@
 
 use petgraph::graphmap::UnGraphMap;
 use petgraph::visit::Bfs;
-use proofmark_checker::Task;
 use proofmark_ir::{
     Callee, Exit, Expr, FunctionId, GlobalId, Instruction, Program, Register, Scalar, SlotId,
 };
+use proofmark_product::Task;
 use proofmark_symbolic::{Duty, ObjectId, Origin, Role};
 use rustc_hash::FxHashSet;
 

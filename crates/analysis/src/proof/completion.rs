@@ -1,0 +1,97 @@
+//! Makes an alignment of invariants that hold, whichever search found them: it adds the ranks, and names for people.
+
+use proofmark_checker::Alignment;
+use proofmark_product::{Invariant, Legend, Node, Product, Rejection, Schedule, State};
+use proofmark_symbolic::{Kind, Origin, Role, Solver, Time};
+
+use super::ranks::{self, Stop};
+
+pub(super) fn complete<'c>(
+    product: &'c Product,
+    schedule: &Schedule,
+    stops: &[Stop<'_, 'c>],
+    solver: &mut Solver,
+    always_leave: impl Fn(&State<'c>) -> bool,
+) -> Result<Alignment, Rejection> {
+    let ranks = ranks::find(product, schedule, stops, solver, always_leave)?;
+    let ranked = stops.iter().enumerate().map(|(number, stop)| {
+        let rank = ranks
+            .as_ref()
+            .map_or(Vec::new(), |ranks| ranks[number].clone());
+        (
+            stop.node,
+            Invariant {
+                rank,
+                ..Invariant::clone(stop.invariant)
+            },
+        )
+    });
+    Ok(named(product, schedule, ranked, ranks.is_some()))
+}
+
+/// For invariants that have their ranks.
+pub(super) fn named<'n, 'c: 'n>(
+    product: &Product,
+    schedule: &Schedule,
+    invariants: impl Iterator<Item = (&'n Node<'c>, Invariant)>,
+    is_ranked: bool,
+) -> Alignment {
+    let named = invariants.enumerate().map(|(order, (node, invariant))| {
+        let legend = legend(product, order, node);
+        (
+            node.name(),
+            Invariant {
+                legend,
+                ..invariant
+            },
+        )
+    });
+    Alignment {
+        spacing: product.spacing(),
+        schedule: schedule.clone(),
+        invariants: named.collect(),
+        is_ranked,
+    }
+}
+
+fn legend(product: &Product, order: usize, Node { state, cut }: &Node) -> Legend {
+    let parameters = product.parameter_names();
+    let numbers = || 0..cut.kinds.len();
+    let is_internal = |role| matches!(role, Role::Grammar(_) | Role::Position);
+    let threads = state.threads.iter();
+    let unnamed = Legend {
+        order,
+        lines: threads
+            .map(|thread| thread.line().map(|line| line.number))
+            .collect(),
+        is_of_property: product.task().property.is_some(),
+        internal: numbers()
+            .filter(|&number| is_internal(cut.origins[number].role))
+            .collect(),
+        floats: numbers()
+            .filter(|&number| cut.kinds[number] == Kind::Float)
+            .collect(),
+        ..Legend::default()
+    };
+    let name = |origin: &Origin| {
+        let name = state.threads[origin.run].name(origin.role, &parameters);
+        let name = match origin.owner {
+            Some(_) => format!("{}.{name}", unnamed.run(origin.run)),
+            None => name,
+        };
+        match origin.time {
+            Time::Now => name,
+            Time::Entered => format!("before_loop({name})"),
+            Time::Left => format!("after_loop({name})"),
+        }
+    };
+    Legend {
+        numbers: cut.origins.iter().map(name).collect(),
+        arrays: cut
+            .extents
+            .iter()
+            .map(|extent| name(&extent.origin))
+            .collect(),
+        ..unnamed
+    }
+}

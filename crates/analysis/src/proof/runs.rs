@@ -1,0 +1,38 @@
+//! What comes before any method: the tests and the pool, run for undefined behaviour.
+
+use proofmark_plan::verdict::Finding;
+use proofmark_product::Task;
+use proofmark_symbolic::Budget;
+use serde::{Deserialize, Serialize};
+
+use crate::Brief;
+use crate::findings::Findings;
+
+/// The part of the proof's budget that goes to [`first_fault`].
+pub(super) const RUNS_SHARE: f64 = 0.15;
+
+/// What running the tests and the pool on the checking interpreter shows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Runs {
+    pub fault: Option<Finding>,
+    /// Whether the submission was run to its end on every input.
+    pub complete: bool,
+    /// The numbers of those on which it was, counting the tests and then the pool.
+    pub ended: Vec<usize>,
+}
+
+pub fn first_fault(brief: &Brief) -> Runs {
+    let search = |task: &Task| {
+        let (budget, mut findings) = (
+            Budget::of_seconds(brief.settings.budget.proof * RUNS_SHARE),
+            Findings::new(task, brief),
+        );
+        let ended = findings.attempt_known(brief, &budget, |found| found.refuting().is_some());
+        Runs {
+            fault: findings.refuting().cloned(),
+            complete: findings.ended == brief.tests.len() + brief.pool.len(),
+            ended,
+        }
+    };
+    brief.with_task(search).unwrap_or_default()
+}

@@ -1,0 +1,141 @@
+//! Proof by an alignment: the runs take turns, and an invariant holds whenever all pause.
+//!
+//! The paused states fall into finitely many nodes. If each node's invariant leads, along every path to the
+//! next pause, into the next node's invariant and to no alarm, then by induction the submission has no fault
+//! and prints what the reference does. Any schedule is sound, since each turn moves a program that has not
+//! ended. The reference ends on a valid input, so it takes finitely many turns; the submission then ends too,
+//! if a rank falls in each turn that it takes alone. A property has no reference, so there a rank falls in every turn.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use proofmark_plan::verdict::Assumption;
+use proofmark_product::{
+    AnyIndex, Arrival, Invariant, Node, Product, Rank, Rejection, Schedule, Source, edges,
+};
+use proofmark_symbolic::{Answer, Arithmetic, Budget, Cut, Formula, Path, Solver, Spacing};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{NO_VALID_INPUT, assumptions};
+
+/// How two programs take turns, and what holds whenever both pause.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alignment {
+    pub spacing: Spacing,
+    pub schedule: Schedule,
+    /// By [`Node::name`].
+    pub invariants: BTreeMap<String, Invariant>,
+    /// Whether the ranks show that the submission ends. If not, that is assumed.
+    pub is_ranked: bool,
+}
+
+pub(crate) fn check(
+    product: &Product,
+    alignment: &Alignment,
+    budget: &Budget,
+) -> Result<Vec<Assumption>, Rejection> {
+    let mut solver = Solver::new(Arithmetic::Linear, budget.clone());
+    let mut nodes: Vec<(Node, Rc<Invariant>)> = Vec::new();
+    let mut numbers = FxHashMap::default();
+    let (mut may_overflow, mut any_valid) = (false, false);
+    // The start and the end are `None`.
+    let mut steps: Vec<[Option<usize>; 2]> = Vec::new();
+    let mut source = None;
+    for next in 0usize.. {
+        let number = next.checked_sub(1);
+        let current: Source = source.as_ref().map(|(node, invariant)| (node, invariant));
+        may_overflow |= edges(
+            product,
+            &alignment.schedule,
+            current,
+            &mut solver,
+            &mut |path, arrival| {
+                let Some(Arrival {
+                    node,
+                    reference_moved,
+                }) = arrival
+                else {
+                    steps.push([number, None]);
+                    any_valid = any_valid || path.check(true.into())? == Answer::Possible;
+                    return Ok(());
+                };
+                if !numbers.contains_key(&node.state) {
+                    let Some(invariant) = alignment.invariants.get(&node.name()) else {
+                        return refute(path, true.into(), Rejection::NO_INVARIANT);
+                    };
+                    numbers.insert(node.state.clone(), nodes.len());
+                    nodes.push((node.clone(), Rc::new(invariant.clone())));
+                }
+                let (
+                    invariant,
+                    Cut {
+                        variables, values, ..
+                    },
+                ) = (&nodes[numbers[&node.state]].1, &node.cut);
+                steps.push([number, Some(numbers[&node.state])]);
+                let index = AnyIndex::new(path);
+                for broken in [
+                    invariant.numbers_break(path, values),
+                    invariant.arrays_break(path, values, index),
+                ] {
+                    refute(
+                        path,
+                        broken,
+                        Rejection::Incomplete("an invariant does not hold"),
+                    )?;
+                }
+                match current {
+                    Some((Node { cut: earlier, .. }, held))
+                        if alignment.is_ranked && !reference_moved =>
+                    {
+                        let falls = Rank::falls([
+                            (&held.rank, &earlier.variables, &earlier.variables),
+                            (&invariant.rank, variables, values),
+                        ]);
+                        refute(path, !falls, Rejection::MAY_NOT_END)
+                    }
+                    _ => Ok(()),
+                }
+            },
+        )?;
+        source = nodes.get(next).cloned();
+        if source.is_none() {
+            break;
+        }
+    }
+    if has_trap(nodes.len(), &steps) {
+        return Err(Rejection::Incomplete("the programs cannot leave a loop"));
+    }
+    if (may_overflow || !alignment.is_ranked) && !product.may_assume() {
+        return Err(Rejection::Incomplete("this proof may assume nothing"));
+    }
+    if any_valid {
+        Ok(assumptions(alignment.is_ranked, may_overflow))
+    } else {
+        Err(NO_VALID_INPUT)
+    }
+}
+
+/// Whether some node leads only round cycles. If the reference really hangs there, its inputs are not valid and the
+/// proof would stand. But so would a proof of anything behind a turn that wrongly made no progress.
+fn has_trap(count: usize, steps: &[[Option<usize>; 2]]) -> bool {
+    let mut is_left: Vec<_> = (0..count)
+        .map(|node| steps.iter().all(|[from, _]| *from != Some(node)))
+        .collect();
+    while let Some(from) = steps.iter().find_map(|&[from, to]| {
+        from.filter(|&from| !is_left[from] && to.is_none_or(|to| is_left[to]))
+    }) {
+        is_left[from] = true;
+    }
+    is_left.contains(&false)
+}
+
+/// Fails unless `question` is impossible on `path`.
+fn refute(path: &mut Path, question: Formula, otherwise: Rejection) -> Result<(), Rejection> {
+    if path.check(question)? == Answer::Impossible {
+        Ok(())
+    } else {
+        Err(otherwise)
+    }
+}

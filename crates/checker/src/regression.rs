@@ -1,0 +1,155 @@
+//! Proof by pairs of functions. Each pair has the same code, or a lemma that is proved with the calls in it left out.
+//!
+//! Every proof may use every claim, its own too. That is an induction on how deep the reference's calls nest: a
+//! claim is only ever applied to a call that the reference has made, which is less deep than the one under proof.
+//! So no order among the pairs needs checking, and a cycle of calls without a pair only runs into a limit.
+
+use std::collections::BTreeSet;
+
+use proofmark_course::Input;
+use proofmark_interp::Ending;
+use proofmark_ir::{FunctionId, GlobalId};
+use proofmark_plan::verdict::Assumption;
+use proofmark_product::{
+    Claim, Functions, Induction, Pairing, Product, Rejection, Side, Sources, Task,
+};
+use proofmark_symbolic::Budget;
+use serde::{Deserialize, Serialize};
+
+use crate::{Certificate, NO_VALID_INPUT};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Regression {
+    /// A valid input. With calls left out, no path shows that there is one.
+    pub example: Input,
+    /// Whether the rest speaks of the programs that [`Task::with_loops`] makes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_loops: bool,
+    pub globals: Vec<[GlobalId; 2]>,
+    /// Functions with the same code.
+    pub same: Vec<Functions>,
+    pub lemmas: Vec<Proven>,
+    /// Of the whole programs. None is needed if their entries are among `same`.
+    pub whole: Option<Argument>,
+    /// For people: the names of each pair in `same`, and then in `lemmas`. Nothing checks them.
+    #[serde(default)]
+    pub names: Vec<[String; 2]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proven {
+    pub claim: Claim,
+    pub induction: Induction,
+    pub argument: Argument,
+}
+
+/// A proof of two runs in which some calls are left out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Argument {
+    /// The reference's functions that are run although they have a pair.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inlines: Vec<FunctionId>,
+    pub certificate: Certificate,
+}
+
+impl Regression {
+    fn pairing<'p>(&self, sources: &'p Sources<'p>) -> Result<Pairing<'p>, Rejection> {
+        let claims: Vec<_> = self
+            .lemmas
+            .iter()
+            .map(|lemma| lemma.claim.clone())
+            .collect();
+        let pairing = Pairing::new(sources, &self.globals, &self.same, &claims);
+        if self
+            .same
+            .iter()
+            .all(|&functions| pairing.are_same(functions))
+        {
+            Ok(pairing)
+        } else {
+            Err(Rejection::Incomplete("two functions are not the same"))
+        }
+    }
+
+    /// Checks all but `whole`, and returns what that assumes.
+    pub fn check_pairs(
+        &self,
+        task: &Task,
+        budget: &Budget,
+    ) -> Result<BTreeSet<Assumption>, Rejection> {
+        let (sources, mut assumes) = (Sources::new(task), BTreeSet::new());
+        let pairing = self.pairing(&sources)?;
+        if self.lemmas.is_empty() {
+            return Ok(assumes);
+        }
+        let base = Product::new(task, proofmark_symbolic::Spacing::Exact)?;
+        for Proven {
+            claim,
+            induction,
+            argument,
+        } in &self.lemmas
+        {
+            assumes.extend(pairing.with_lemma(
+                &base,
+                claim,
+                induction,
+                &argument.inlines,
+                |product| argument.certificate.check_runs(product, budget),
+            )?);
+        }
+        Ok(assumes)
+    }
+
+    pub(crate) fn check(&self, task: &Task, budget: &Budget) -> Result<Vec<Assumption>, Rejection> {
+        let ends = || {
+            matches!(
+                task.observe(Side::Reference, &self.example, budget)
+                    .run
+                    .ending,
+                Ending::Exit(_)
+            )
+        };
+        if !(task.domain.admits(&self.example) && ends()) {
+            return Err(NO_VALID_INPUT);
+        }
+        if !self.has_loops {
+            return self.check_whole(task, None, budget);
+        }
+        let checked = task.with_loops(|task, reorders| {
+            self.check_whole(
+                task,
+                reorders.then_some(Assumption::NoSignedOverflow),
+                budget,
+            )
+        });
+        checked.unwrap_or(Err(Rejection::Incomplete("no recursion is a loop")))
+    }
+
+    fn check_whole(
+        &self,
+        task: &Task,
+        assumed: Option<Assumption>,
+        budget: &Budget,
+    ) -> Result<Vec<Assumption>, Rejection> {
+        let entries = task
+            .entries()
+            .ok_or(Rejection::Incomplete("a program has no entry"))?;
+        let mut assumes = self.check_pairs(task, budget)?;
+        assumes.extend(assumed);
+        match &self.whole {
+            None if self.same.contains(&entries) => {}
+            Some(Argument {
+                inlines,
+                certificate,
+            }) if let Some(spacing) = certificate.spacing() => {
+                let (sources, base) = (Sources::new(task), Product::new(task, spacing)?);
+                assumes.extend(
+                    certificate
+                        .check_runs(&self.pairing(&sources)?.whole(&base, inlines), budget)?,
+                );
+            }
+            _ => return Err(Rejection::Incomplete("nothing proves the whole programs")),
+        }
+        Ok(assumes.into_iter().collect())
+    }
+}

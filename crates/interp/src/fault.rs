@@ -1,0 +1,85 @@
+//! Faults and doubts, each placed at a line of the student's and put into a sentence.
+
+use proofmark_ir::{At, FaultKind};
+
+use crate::value::{Mark, Value};
+use crate::{Ending, Fault, Machine, Step};
+
+impl Machine<'_> {
+    /// The bits of a value that is about to decide a branch, an address or the output.
+    #[inline]
+    pub(crate) fn decisive(&self, value: Value, at: At) -> Step<u64> {
+        if value.is_defined() {
+            Ok(value.bits)
+        } else {
+            Err(self.uninitialized(value.mark().origin().unwrap_or(at), at))
+        }
+    }
+
+    #[cold]
+    fn uninitialized(&self, read: At, used: At) -> Box<Ending> {
+        let name = self.unset.get(&read).map_or("a variable", String::as_str);
+        let consequence = if read == used {
+            String::new()
+        } else {
+            format!(
+                ", and line {} depends on it",
+                self.program.line(used).number
+            )
+        };
+        self.fault(
+            FaultKind::Uninitialized,
+            read,
+            format!("reads {name} before it is given a value{consequence}"),
+        )
+    }
+
+    #[cold]
+    pub(crate) fn first_read(&mut self, name: String, at: At) -> Value {
+        self.doubt("a read of an uninitialized value", at);
+        self.unset.insert(at, name);
+        Value::marked(0, Mark::read_at(at))
+    }
+
+    #[cold]
+    pub(crate) fn doubt(&mut self, what: &str, at: At) {
+        self.doubt
+            .get_or_insert_with(|| self.program.unsupported(what, at));
+    }
+
+    /// The student's line that led to `at`: itself, or a call that is under way, or else the last return.
+    pub(crate) fn own(&self, at: At) -> At {
+        let mut lines = [at].into_iter().chain(self.calls.iter().rev().copied());
+        lines
+            .find(|&each| self.program.line(each).is_own())
+            .or(self.returned_at)
+            .unwrap_or(at)
+    }
+
+    pub(crate) fn describe_fault(&self, kind: FaultKind, at: At, deed: &str) -> Fault {
+        let (line, actual) = (
+            self.program.line(self.own(at)).clone(),
+            self.program.line(at),
+        );
+        let via = if line == *actual {
+            String::new()
+        } else {
+            format!(" leads to {actual}, which")
+        };
+        Fault {
+            kind,
+            message: format!("line {}{via} {deed}", line.number),
+            line,
+        }
+    }
+
+    #[cold]
+    pub(crate) fn fault(&self, kind: FaultKind, at: At, deed: impl AsRef<str>) -> Box<Ending> {
+        Box::new(Ending::Fault(self.describe_fault(kind, at, deed.as_ref())))
+    }
+
+    #[cold]
+    pub(crate) fn unsupported(&self, what: impl Into<String>, at: At) -> Box<Ending> {
+        Box::new(Ending::Unsupported(self.program.unsupported(what, at)))
+    }
+}

@@ -1,0 +1,56 @@
+//! Both programs on one input, on the checking interpreter.
+
+use proofmark_course::Input;
+use proofmark_interp::{Ending, Fault};
+use proofmark_ir::Unsupported;
+use proofmark_symbolic::Budget;
+
+use crate::{Side, Task};
+
+/// What it costs to run an input on the real binaries too, which limits how many a budget can cover.
+const UNITS_PER_INPUT: u64 = 700;
+
+/// What running both programs on one admitted input shows.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Right,
+    /// The reference has a fault on it.
+    Invalid,
+    Fault(Fault),
+    /// Another result, or an abort.
+    Wrong,
+    /// The reference ended, and the submission did not within the budget.
+    Slow,
+    /// The reference did not end within the budget.
+    TooLong,
+    Unsupported(Unsupported),
+}
+
+impl Task<'_> {
+    pub fn compare(&self, input: &Input, budget: &Budget) -> Verdict {
+        let expected = self.observe(Side::Reference, input, budget);
+        match expected.run.ending {
+            Ending::Exit(_) => {}
+            Ending::Fault(_) | Ending::Abort => return Verdict::Invalid,
+            Ending::Exhausted => return Verdict::TooLong,
+            Ending::Unsupported(cause) => return Verdict::Unsupported(cause),
+        }
+        let actual = self.observe(Side::Submission, input, budget);
+        match actual.run.ending {
+            Ending::Exit(_) if self.accepts(&expected, &actual) => actual
+                .run
+                .doubt
+                .map_or(Verdict::Right, Verdict::Unsupported),
+            Ending::Exit(_) | Ending::Abort => Verdict::Wrong,
+            Ending::Fault(fault) => Verdict::Fault(fault),
+            Ending::Exhausted => Verdict::Slow,
+            Ending::Unsupported(cause) => Verdict::Unsupported(cause),
+        }
+    }
+
+    /// Every admitted input, if `budget` may be enough to run them.
+    pub fn all_inputs(&self, budget: &Budget) -> Option<Vec<Input>> {
+        self.domain
+            .enumerate((budget.left() / UNITS_PER_INPUT) as usize)
+    }
+}

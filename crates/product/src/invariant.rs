@@ -1,0 +1,179 @@
+//! What holds whenever both programs pause.
+
+mod fact;
+mod index;
+mod legend;
+
+use proofmark_symbolic::{Formula, Path, Term, Valuation};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+pub use fact::{Atom, Fact, Relation, Sign, Sum, Total};
+pub use index::{AnyIndex, Index};
+pub use legend::Legend;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Invariant {
+    /// About the node's numbers.
+    pub facts: Vec<Fact>,
+    /// About its arrays, for every index from 0 on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub for_all: Vec<Fact>,
+    /// If there are any, one of them holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<Case>,
+    /// Falls, in the order of a dictionary, in each turn that the submission takes alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rank: Vec<Rank>,
+    /// For people. Nothing checks it.
+    #[serde(default)]
+    pub legend: Legend,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rank {
+    Level(u32),
+    /// A number of the node, which must have a type that bounds it.
+    Rises(usize),
+    Falls(usize),
+}
+
+/// Some states of a node, and the runs that move from them, in the place of those that the schedule names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub when: Vec<Relation>,
+    pub movers: Vec<usize>,
+}
+
+impl Case {
+    pub(crate) fn formula(&self, values: &Valuation) -> Formula {
+        Formula::all(
+            self.when
+                .iter()
+                .map(|relation| relation.formula(values, Index::none())),
+        )
+    }
+}
+
+/// Each index at which one of `facts` looks into an array.
+pub(crate) fn places(
+    facts: &[Fact],
+    values: &Valuation,
+    index: impl Fn(&Fact) -> Index,
+) -> Vec<Term> {
+    let mut places = Vec::new();
+    for fact in facts {
+        places.extend(
+            fact.relations()
+                .flat_map(|relation| relation.0.places())
+                .map(|sum| sum.term(values, index(fact))),
+        );
+    }
+    places.sort();
+    places.dedup();
+    places
+}
+
+/// That one of `facts` is false, together with what `path` knows of the elements that they speak of.
+fn is_broken(
+    path: &Path,
+    facts: &[Fact],
+    values: &Valuation,
+    index: impl Fn(&Fact) -> Index,
+) -> Formula {
+    let known: Vec<_> = places(facts, values, &index)
+        .into_iter()
+        .map(|place| path.for_all(place))
+        .collect();
+    // Most facts are about what a path leaves alone.
+    let given: FxHashSet<_> = known
+        .iter()
+        .flat_map(|formula| formula.conjuncts())
+        .collect();
+    let open = facts
+        .iter()
+        .map(|fact| fact.formula(values, index(fact)))
+        .filter(|claim| !given.contains(claim) && path.evident(*claim) != Some(true));
+    Formula::all(known.iter().copied().chain([!Formula::all(open)]))
+}
+
+impl Invariant {
+    /// One invariant for each of its cases.
+    pub(crate) fn by_case(&self) -> impl Iterator<Item = Self> {
+        self.cases.iter().map(|case| Self {
+            facts: self.facts.clone(),
+            for_all: self.for_all.clone(),
+            cases: vec![case.clone()],
+            ..Self::default()
+        })
+    }
+
+    pub(crate) fn of_numbers(&self, values: &Valuation) -> Formula {
+        Formula::all(
+            self.facts
+                .iter()
+                .map(|fact| fact.formula(values, Index::none())),
+        )
+    }
+
+    pub(crate) fn of_arrays(&self, values: &Valuation, index: Term) -> Formula {
+        let plain = Index::new(index, None);
+        let of = |fact: &Fact| {
+            fact.formula(
+                values,
+                fact.columns()
+                    .map_or(plain, |columns| Index::new(index, Some(columns))),
+            )
+        };
+        Formula::all(self.for_all.iter().map(of))
+    }
+
+    /// That `path` arrives with `values` that break one of `facts`, or fit none of `cases`.
+    pub fn numbers_break(&self, path: &Path, values: &Valuation) -> Formula {
+        let fits = self.cases.iter().map(|case| case.formula(values));
+        is_broken(path, &self.facts, values, |_| Index::none())
+            | !Formula::any(fits.chain([self.cases.is_empty().into()]))
+    }
+
+    /// That they break one of `for_all`.
+    pub fn arrays_break(&self, path: &Path, values: &Valuation, any: AnyIndex) -> Formula {
+        is_broken(path, &self.for_all, values, |fact| any.of(fact.columns()))
+    }
+}
+
+impl Rank {
+    /// `None` if nothing bounds it.
+    fn term(self, variables: &Valuation, values: &Valuation) -> Option<Term> {
+        let bounded = |number: usize| {
+            variables
+                .numbers
+                .get(number)?
+                .interval()
+                .map(|_| values.numbers[number])
+        };
+        match self {
+            Self::Level(level) => Some(i128::from(level).into()),
+            Self::Rises(number) => bounded(number).map(|value| -value),
+            Self::Falls(number) => bounded(number),
+        }
+    }
+
+    /// That the rank falls between two nodes. Each side gives a node's rank, its variables and their values.
+    /// There are finitely many ranks, so none falls for ever.
+    pub fn falls([before, after]: [(&[Self], &Valuation, &Valuation); 2]) -> Formula {
+        before
+            .0
+            .iter()
+            .zip(after.0)
+            .rfold(false.into(), |rest, (earlier, later)| {
+                match earlier
+                    .term(before.1, before.2)
+                    .zip(later.term(after.1, after.2))
+                {
+                    Some((earlier, later)) => later.below(earlier) | later.equals(earlier) & rest,
+                    None => false.into(),
+                }
+            })
+    }
+}

@@ -1,0 +1,154 @@
+//! The language of invariants and of claims: comparisons of sums over a node's numbers and arrays.
+
+use proofmark_symbolic::{Formula, Term, Valuation};
+use serde::{Deserialize, Serialize};
+
+use super::Index;
+
+/// `then` holds where all of `when` do.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Fact {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub when: Vec<Relation>,
+    pub then: Relation,
+}
+
+/// Compares a sum with 0.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Relation(pub Sum, pub Sign);
+
+/// A constant plus multiples of atoms.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Sum(pub i64, pub Vec<(i64, Atom)>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Sign {
+    #[serde(rename = "=0")]
+    Zero,
+    #[serde(rename = "!=0")]
+    NotZero,
+    #[serde(rename = ">=0")]
+    NotNegative,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Atom {
+    /// The index that a fact about arrays speaks of, and its two parts in a matrix with this many columns.
+    Index,
+    Row(u32),
+    Column(u32),
+    /// The element of this array at that index, and 1 if it is initialized.
+    Element(usize, Sum),
+    Defined(usize, Sum),
+    /// Never negative.
+    Remainder(Sum, u32),
+    /// Of two numbers.
+    Product(usize, usize),
+    Total(Box<Total>),
+    #[serde(untagged)]
+    Number(usize),
+}
+
+/// The sum of the elements before `end` of an array as it was passed.
+///
+/// It is named by its position and range, and not as one of the node's arrays, so it means the same in every state.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Total {
+    pub argument: usize,
+    pub range: (i64, i64),
+    /// Which of the node's arrays that is. No proof depends on this.
+    pub array: usize,
+    pub end: Sum,
+}
+
+impl From<Relation> for Fact {
+    fn from(then: Relation) -> Self {
+        Self {
+            when: Vec::new(),
+            then,
+        }
+    }
+}
+
+impl Sum {
+    /// The width of the first matrix that it speaks of.
+    pub fn columns(&self) -> Option<u32> {
+        self.1.iter().find_map(|(_, atom)| match atom {
+            Atom::Row(columns) | Atom::Column(columns) => Some(*columns),
+            Atom::Element(_, sum) | Atom::Defined(_, sum) | Atom::Remainder(sum, _) => {
+                sum.columns()
+            }
+            Atom::Total(total) => total.end.columns(),
+            Atom::Index | Atom::Number(_) | Atom::Product(..) => None,
+        })
+    }
+
+    /// An atom that the node does not have counts as 0. That is sound, since any invariant that checks will do.
+    pub fn term(&self, values: &Valuation, index: Index) -> Term {
+        let element = |array: usize, place: &Self| {
+            Some(values.arrays.get(array)?.element(place.term(values, index)))
+        };
+        let value = |atom: &Atom| match *atom {
+            Atom::Index => Some(index.whole),
+            Atom::Row(_) => Some(index.row),
+            Atom::Column(_) => Some(index.column),
+            Atom::Number(number) => values.numbers.get(number).copied(),
+            Atom::Product(a, b) => Some(*values.numbers.get(a)? * *values.numbers.get(b)?),
+            Atom::Total(ref total) => Some(Term::total(
+                total.argument,
+                total.range,
+                total.end.term(values, index),
+            )),
+            Atom::Remainder(ref sum, modulus) => Some(
+                sum.term(values, index)
+                    .remainder(i128::from(modulus.max(1)).into()),
+            ),
+            Atom::Element(array, ref place) => Some(element(array, place)?.0),
+            Atom::Defined(array, ref place) => Some(element(array, place)?.1.term()),
+        };
+        let parts = self
+            .1
+            .iter()
+            .filter_map(|(factor, atom)| Some(value(atom)? * i128::from(*factor).into()));
+        parts.fold(Term::from(i128::from(self.0)), |sum, part| sum + part)
+    }
+
+    /// The indices at which it looks into arrays.
+    pub(super) fn places(&self) -> impl Iterator<Item = &Self> {
+        self.1.iter().filter_map(|(_, atom)| match atom {
+            Atom::Element(_, place) | Atom::Defined(_, place) => Some(place),
+            _ => None,
+        })
+    }
+}
+
+impl Relation {
+    pub fn formula(&self, values: &Valuation, index: Index) -> Formula {
+        let sum = self.0.term(values, index);
+        match self.1 {
+            Sign::Zero => sum.equals(0),
+            Sign::NotZero => !sum.equals(0),
+            Sign::NotNegative => sum.at_least(0),
+        }
+    }
+}
+
+impl Fact {
+    pub fn relations(&self) -> impl Iterator<Item = &Relation> {
+        self.when.iter().chain([&self.then])
+    }
+
+    /// The width of the matrix whose rows and columns it speaks of.
+    pub fn columns(&self) -> Option<u32> {
+        self.relations().find_map(|relation| relation.0.columns())
+    }
+
+    pub fn formula(&self, values: &Valuation, index: Index) -> Formula {
+        let when = self
+            .when
+            .iter()
+            .map(|relation| relation.formula(values, index));
+        Formula::all(when.chain([index.is_valid])).implies(self.then.formula(values, index))
+    }
+}

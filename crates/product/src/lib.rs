@@ -1,0 +1,30 @@
+//! What a proof speaks of: several runs side by side on one input, such as the reference's and the submission's.
+//!
+//! The searches explore these runs, and the checker follows them again with a certificate in hand. Nothing here
+//! decides that a program is right, but every proof relies on the runs being those of the programs.
+
+mod compare;
+mod entry;
+mod invariant;
+mod pairs;
+mod product;
+mod property;
+mod rejection;
+mod results;
+mod task;
+mod turns;
+
+pub use compare::Verdict;
+pub use invariant::{
+    AnyIndex, Atom, Case, Fact, Index, Invariant, Legend, Rank, Relation, Sign, Sum, Total,
+};
+pub use pairs::{
+    Accumulator, Claim, Footprint, Functions, Induction, Listing, Mention, Pairing, Parameter,
+    Sources,
+};
+pub use product::{Product, State};
+pub use rejection::Rejection;
+pub use task::{Domain, Observation, Side, Task};
+pub use turns::{
+    Arrival, MAX_FORKS, Node, Pace, Pass, Repeat, Round, Schedule, Source, Stage, edges, follow,
+};

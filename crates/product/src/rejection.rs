@@ -1,0 +1,35 @@
+//! Why runs, or a certificate about them, prove nothing.
+
+use proofmark_ir::Unsupported;
+use proofmark_symbolic::{Cause, OutOfBudget};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rejection {
+    /// Something may happen that a proof cannot allow.
+    Alarm(Cause),
+    /// The two programs differ on this input when they are run, or the submission does not end on it.
+    Input(proofmark_course::Input),
+    Incomplete(&'static str),
+    OutOfBudget,
+}
+
+impl From<OutOfBudget> for Rejection {
+    fn from(_: OutOfBudget) -> Self {
+        Self::OutOfBudget
+    }
+}
+
+impl From<Unsupported> for Rejection {
+    fn from(cause: Unsupported) -> Self {
+        Self::unsupported(cause.to_string())
+    }
+}
+
+impl Rejection {
+    pub const NO_INVARIANT: Self = Self::Incomplete("a node has no invariant");
+    pub const MAY_NOT_END: Self = Self::Incomplete("a loop of the submission may not end");
+
+    pub fn unsupported(cause: String) -> Self {
+        Self::Alarm(Cause::Unsupported(cause))
+    }
+}

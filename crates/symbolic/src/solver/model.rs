@@ -1,0 +1,84 @@
+//! Reads an example off the solver.
+
+use rustc_hash::FxHashMap;
+
+use super::Solver;
+use crate::term::Shape;
+use crate::{Formula, Term, guess};
+
+/// Values for the unknowns of a question that was possible.
+pub struct Model<'s> {
+    solver: &'s mut Solver,
+    /// `None` for the solver's guess.
+    values: Option<z3::Model>,
+    known: FxHashMap<usize, i128>,
+}
+
+impl Solver {
+    /// An example for the last question, if that was possible.
+    pub fn model(&mut self) -> Option<Model<'_>> {
+        Some(Model {
+            values: if self.guessed {
+                None
+            } else {
+                Some(self.z3.get_model()?)
+            },
+            solver: self,
+            known: FxHashMap::default(),
+        })
+    }
+}
+
+impl Model<'_> {
+    /// An unknown that the question left free gets the value nearest to 0 that it can have, in every term alike.
+    pub fn value(&mut self, term: Term) -> i128 {
+        if let Some(known) = term
+            .constant()
+            .or_else(|| self.known.get(&term.0.id).copied())
+        {
+            return known;
+        }
+        let value = match (&self.values, &term.0.shape) {
+            (None, _) => guess::value(term.0, &self.solver.guess),
+            (_, Shape::Sum(constant, parts)) => {
+                parts.iter().fold(*constant, |sum, &(part, factor)| {
+                    sum.saturating_add(self.value(part).saturating_mul(factor))
+                })
+            }
+            (_, &Shape::Choice(condition, then, otherwise)) => {
+                let chosen = if self.holds(condition) {
+                    then
+                } else {
+                    otherwise
+                };
+                self.value(chosen)
+            }
+            (Some(values), _) => {
+                let value = values.eval(&self.solver.integer(term), true);
+                let value = value
+                    .and_then(|value| {
+                        value
+                            .as_i64()
+                            .map(i128::from)
+                            .or_else(|| value.as_u64().map(i128::from))
+                    })
+                    .unwrap_or(0);
+                term.interval()
+                    .map_or(value, |(low, high)| value.clamp(low, high))
+            }
+        };
+        self.known.insert(term.0.id, value);
+        value
+    }
+
+    pub fn holds(&mut self, formula: Formula) -> bool {
+        match &formula.0.shape {
+            Shape::Truth(truth) => *truth,
+            Shape::AtMostZero(term) => self.value(*term) <= 0,
+            Shape::IsZero(term) => self.value(*term) == 0,
+            Shape::Not(inner) => !self.holds(*inner),
+            Shape::All(parts) => parts.iter().all(|&part| self.holds(part)),
+            _ => unreachable!("a term is no formula"),
+        }
+    }
+}

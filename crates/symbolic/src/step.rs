@@ -1,0 +1,284 @@
+//! Executes a run's instructions, calls and branches.
+
+use proofmark_ir::{
+    At, Block, BlockId, Call, Callee, Exit, Expr, FaultKind, FunctionId, Instruction, SlotId,
+};
+
+use crate::thread::Frame;
+use crate::{Cause, Ending, Formula, Handling, ObjectId, Path, Step, Thread, Value};
+
+const MAX_DEPTH: usize = 200;
+
+impl<'c> Thread<'c> {
+    fn next(&mut self) -> (&'c Block, usize) {
+        let &mut Frame { block, next, .. } = self.frame();
+        (&self.function().blocks[block.index()], next)
+    }
+
+    pub(crate) fn step(&mut self, path: &mut Path) -> Step<()> {
+        let (block, next) = self.next();
+        self.frame().next += 1;
+        match block.instructions.get(next) {
+            Some(instruction) => self.execute(path, instruction),
+            None => self.leave_block(path, &block.exit),
+        }
+    }
+
+    /// Runs a call to its end, without a pause.
+    pub fn call_back(
+        &mut self,
+        path: &mut Path,
+        function: FunctionId,
+        arguments: &[Value],
+        at: At,
+    ) -> Step<Value> {
+        self.enter(path, function, arguments)?;
+        let depth = self.depth();
+        while self.ending.is_none() {
+            path.spend(2)?;
+            match self.next() {
+                (
+                    Block {
+                        instructions,
+                        exit: Exit::Return { value, .. },
+                    },
+                    next,
+                ) if next == instructions.len() && self.depth() == depth => {
+                    return self.pop_frame(path, value.as_ref());
+                }
+                _ => self.at_once(|this| this.step(path))?,
+            }
+        }
+        self.unsupported(path, "a comparison function that ends the program", at)
+    }
+
+    pub(crate) fn frame(&mut self) -> &mut Frame {
+        self.frames
+            .last_mut()
+            .expect("a run that has not ended is in a function")
+    }
+
+    pub(crate) fn function(&mut self) -> &'c proofmark_ir::Function {
+        self.context.outline.program.function(self.frame().function)
+    }
+
+    pub(crate) fn enter(
+        &mut self,
+        path: &mut Path,
+        id: FunctionId,
+        arguments: &[Value],
+    ) -> Step<()> {
+        let function = self.context.outline.program.function(id);
+        if self.frames.len() == MAX_DEPTH {
+            return self.unsupported(path, "deep recursion", function.at);
+        }
+        let mut registers = vec![Value::Unset; function.registers.len()];
+        for (register, argument) in function.parameters.iter().zip(arguments) {
+            registers[register.index()] = *argument;
+        }
+        self.frames.push(Frame {
+            function: id,
+            block: BlockId(0),
+            next: 0,
+            registers,
+        });
+        Ok(())
+    }
+
+    fn execute(&mut self, path: &mut Path, instruction: &'c Instruction) -> Step<()> {
+        match instruction {
+            Instruction::Assign { register, value } => {
+                self.frame().registers[register.index()] = self.evaluate(path, value)?
+            }
+            Instruction::Forget(register) => {
+                self.frame().registers[register.index()] = Value::Unset
+            }
+            Instruction::Store {
+                ty,
+                address,
+                value,
+                at,
+            } => {
+                let (value, address) = (self.evaluate(path, value)?, self.evaluate(path, address)?);
+                self.store(path, address, *ty, value, *at)?;
+            }
+            Instruction::Copy { to, from, size, at } => {
+                let (from, to) = (self.evaluate(path, from)?, self.evaluate(path, to)?);
+                self.copy(path, to, from, *size, *at)?;
+            }
+            Instruction::Enter {
+                slot,
+                size,
+                zeroed,
+                at,
+            } => {
+                let size = self.number(path, size, *at)?;
+                self.demand(path, size.at_least(0), FaultKind::OutOfBounds, *at)?;
+                self.doubt(path, size.at_least(1), "an array of length 0", *at)?;
+                if self.function().slots[slot.index()].size.is_none() {
+                    self.release(self.slot_id(*slot));
+                }
+                self.make_slot(path, *slot, size, *zeroed);
+            }
+            Instruction::Freeze(slot) => {
+                self.objects
+                    .entry(self.slot_id(*slot))
+                    .and_modify(|object| object.read_only = true);
+            }
+            Instruction::Leave(slot) => self.release(self.slot_id(*slot)),
+            Instruction::Call(call) => self.call(path, call)?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn slot_id(&self, slot: SlotId) -> ObjectId {
+        ObjectId::Slot(self.frames.len(), slot)
+    }
+
+    fn call(&mut self, path: &mut Path, call: &'c Call) -> Step<()> {
+        let arguments = match &self.progress {
+            Some(progress) => progress.arguments.iter().map(|&(_, value)| value).collect(),
+            None => call
+                .arguments
+                .iter()
+                .map(|argument| self.evaluate(path, &argument.value))
+                .collect::<Step<Vec<_>>>()?,
+        };
+        match (self.evaluate(path, &call.callee)?, &call.callee) {
+            (Value::Function(Callee::Defined(id)), _)
+                if self
+                    .context
+                    .outline
+                    .program
+                    .function(id)
+                    .suits(call, self.function()) =>
+            {
+                match self.intercept(path, id, arguments, call.at)? {
+                    Handling::Enter(id, arguments) => self.enter(path, id, &arguments),
+                    Handling::Done(value) => {
+                        if let Some(register) = call.result {
+                            self.frame().registers[register.index()] = value;
+                        }
+                        Ok(())
+                    }
+                }
+            }
+            (_, Expr::Function(Callee::Library(function))) => {
+                let given = arguments
+                    .iter()
+                    .zip(&call.arguments)
+                    .filter(|_| function.writes_text());
+                self.rooms = given
+                    .filter_map(|(value, declared)| Some((*value, declared.room?)))
+                    .collect();
+                let value = self.library(path, *function, &arguments, call)?;
+                self.rooms.clear();
+                if let Some(progress) = &mut self.progress {
+                    // A call that did not go on would stand still for ever, and hide all that follows it.
+                    if !progress.arguments.is_empty() {
+                        return self.unsupported(path, "this call", call.at);
+                    }
+                    progress.arguments = call
+                        .arguments
+                        .iter()
+                        .map(|argument| argument.ty)
+                        .zip(arguments)
+                        .collect();
+                    self.frame().next -= 1;
+                } else if let (Some(register), Some(frame)) = (call.result, self.frames.last_mut())
+                {
+                    frame.registers[register.index()] = value;
+                }
+                Ok(())
+            }
+            _ => self.unsupported(path, "this call", call.at),
+        }
+    }
+
+    fn leave_block(&mut self, path: &mut Path, exit: &'c Exit) -> Step<()> {
+        let target = match exit {
+            Exit::Jump(target) => *target,
+            Exit::Branch {
+                condition,
+                then,
+                otherwise,
+                at,
+            } => {
+                let condition = !self.number(path, condition, *at)?.equals(0);
+                let (condition, [then, otherwise]) =
+                    self.join_tests(path, condition, [*then, *otherwise])?;
+                if path.decide(condition)? {
+                    then
+                } else {
+                    otherwise
+                }
+            }
+            Exit::Return { value, at } => return self.finish_call(path, value.as_ref(), *at),
+            Exit::Unsupported(cause) => return path.fail(Cause::Unsupported(cause.to_string())),
+        };
+        let frame = self.frame();
+        (frame.block, frame.next) = (target, 0);
+        Ok(())
+    }
+
+    /// Makes one test of those that `&&` and `||` chain, so that they take two paths and not one each.
+    fn join_tests(
+        &mut self,
+        path: &mut Path,
+        mut condition: Formula,
+        mut targets: [BlockId; 2],
+    ) -> Step<(Formula, [BlockId; 2])> {
+        let (function, outline) = (self.function(), self.context.outline);
+        let facts = &outline.functions[self.frame().function.index()];
+        while path.evident(condition).is_none()
+            && let Some((branch, test, at, further)) = facts.chained_test(function, targets)
+        {
+            let reaches = if branch == 0 { condition } else { !condition };
+            let Some(value) = path.under(reaches, |path| self.number(path, test, at))? else {
+                break;
+            };
+            let holds = !value.equals(0);
+            condition = if branch == 0 {
+                condition & holds
+            } else {
+                condition | holds
+            };
+            targets = further;
+        }
+        Ok((condition, targets))
+    }
+
+    fn pop_frame(&mut self, path: &mut Path, value: Option<&'c Expr>) -> Step<Value> {
+        let function = self.function();
+        let mut value = value.map_or(Ok(Value::Unset), |value| self.evaluate(path, value))?;
+        for slot in (0..function.slots.len())
+            .map(|slot| self.slot_id(SlotId::new(slot)))
+            .collect::<Vec<_>>()
+        {
+            value.outlive(slot);
+            self.release(slot);
+        }
+        self.frames.pop();
+        Ok(value)
+    }
+
+    fn finish_call(&mut self, path: &mut Path, value: Option<&'c Expr>, at: At) -> Step<()> {
+        let value = self.pop_frame(path, value)?;
+        let Some(&Frame { block, next, .. }) = self.frames.last() else {
+            self.ending = Some(Ending::Returned(value));
+            return Ok(());
+        };
+        if let Some(register) =
+            self.function().blocks[block.index()].instructions[next - 1].target()
+        {
+            self.demand(
+                path,
+                (value != Value::Unset).into(),
+                FaultKind::MissingReturn,
+                at,
+            )?;
+            self.frame().registers[register.index()] = value;
+        }
+        Ok(())
+    }
+}
