@@ -3,6 +3,8 @@
 mod laws;
 mod model;
 
+use std::cell::{Cell, OnceCell};
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use z3::ast::{Ast, BV, Bool, Int};
 use z3::{FuncDecl, Params, SatResult, Sort, StatisticsValue};
@@ -48,7 +50,9 @@ impl Answer {
 }
 
 pub struct Solver {
-    z3: z3::Solver,
+    /// Made for the first question that needs it. That takes milliseconds, and runs on samples ask none.
+    z3: OnceCell<z3::Solver>,
+    question_limit: u32,
     arithmetic: Arithmetic,
     pub budget: Budget,
     /// For guessing at the questions that Z3 gives up on. A proof does not guess.
@@ -66,7 +70,7 @@ pub struct Solver {
     integers: FxHashMap<usize, Int>,
     booleans: FxHashMap<usize, Bool>,
     functions: FxHashMap<(Function, usize), FuncDecl>,
-    resources: u32,
+    resources: Cell<u32>,
 }
 
 fn number(value: i128) -> Int {
@@ -86,14 +90,10 @@ fn uninterpreted(name: &str, left: &Int, right: &Int) -> Int {
 
 impl Solver {
     pub fn new(arithmetic: Arithmetic, budget: Budget) -> Self {
-        let (z3, mut params) = (z3::Solver::new(), Params::new());
         let limit = budget.left() * RESOURCES_PER_UNIT / QUESTION_SHARE;
-        params.set_u32("rlimit", limit.clamp(1, i32::MAX as u64) as u32);
-        // The older arithmetic solver counts its work faithfully, so that the limit holds.
-        params.set_u32("arith.solver", 2);
-        z3.set_params(&params);
-        let mut solver = Self {
-            z3,
+        Self {
+            z3: OnceCell::new(),
+            question_limit: limit.clamp(1, i32::MAX as u64) as u32,
             arithmetic,
             budget,
             guessing: None,
@@ -106,11 +106,21 @@ impl Solver {
             integers: FxHashMap::default(),
             booleans: FxHashMap::default(),
             functions: FxHashMap::default(),
-            resources: 0,
-        };
-        solver.z3.push();
-        solver.resources_used();
-        solver
+            resources: Cell::new(0),
+        }
+    }
+
+    fn z3(&self) -> &z3::Solver {
+        self.z3.get_or_init(|| {
+            let (z3, mut params) = (z3::Solver::new(), Params::new());
+            params.set_u32("rlimit", self.question_limit);
+            // The older arithmetic solver counts its work faithfully, so that the limit holds.
+            params.set_u32("arith.solver", 2);
+            z3.set_params(&params);
+            z3.push();
+            self.resources_used(&z3);
+            z3
+        })
     }
 
     /// Whether `facts` and `question` can all hold.
@@ -140,26 +150,26 @@ impl Solver {
             .zip(wanted())
             .take_while(|((held, _), fact)| held == fact)
             .count();
-        self.z3.pop((self.scopes.len() - kept) as u32);
+        self.z3().pop((self.scopes.len() - kept) as u32);
         for node in self.scopes.drain(kept..).flat_map(|(_, nodes)| nodes) {
             self.known.remove(&node);
         }
         self.laws.retain(|node| self.known.contains(&node));
         for fact in wanted().skip(kept) {
-            self.z3.push();
+            self.z3().push();
             let mut nodes = Vec::new();
             self.assert_laws(fact.0, &mut nodes);
             if self.arithmetic == Arithmetic::Linear {
                 self.assert_further_laws(&mut nodes);
             }
             let translated = self.boolean(fact);
-            self.z3.assert(translated);
+            self.z3().assert(translated);
             let cost = 5 + nodes.len() as u64;
             (self.scopes).push((fact, nodes.iter().map(|node| node.id).collect()));
             self.budget.spend(cost)?;
         }
-        let result = self.z3.check();
-        let used = self.resources_used();
+        let result = self.z3().check();
+        let used = self.resources_used(self.z3());
         if result == SatResult::Unknown
             && let Some(guessing) = &self.guessing
         {
@@ -181,14 +191,13 @@ impl Solver {
         })
     }
 
-    fn resources_used(&mut self) -> u64 {
-        let count = match self.z3.get_statistics().value("rlimit count") {
+    /// Since the last call.
+    fn resources_used(&self, z3: &z3::Solver) -> u64 {
+        let count = match z3.get_statistics().value("rlimit count") {
             Some(StatisticsValue::UInt(count)) => count,
-            _ => self.resources,
+            _ => self.resources.get(),
         };
-        count
-            .wrapping_sub(std::mem::replace(&mut self.resources, count))
-            .into()
+        count.wrapping_sub(self.resources.replace(count)).into()
     }
 
     /// Asserts what holds of each function below `node`: its range, or the laws that stand in for its meaning.
@@ -206,7 +215,7 @@ impl Solver {
             abstracted.is_some() || matches!(node.shape, Shape::Apply(..)),
         ) {
             let value = self.integer(Term(node));
-            self.z3
+            self.z3()
                 .assert(value.ge(number(low)) & value.le(number(high)));
         }
         if let Some((name, a, b)) = abstracted {
@@ -216,7 +225,7 @@ impl Solver {
                 self.integer(b),
                 number(0),
             );
-            self.z3.assert(match node.shape {
+            self.z3().assert(match node.shape {
                 Shape::Quotient(..) => {
                     (a.ge(&zero) & b.gt(&zero))
                         .implies(value.ge(&zero) & value.le(&a) & a.lt(&b).eq(value.eq(&zero)))
@@ -258,7 +267,7 @@ impl Solver {
             if let Some(law) = self.laws.of(node) {
                 self.assert_laws(law.0, added);
                 let translated = self.boolean(law);
-                self.z3.assert(translated);
+                self.z3().assert(translated);
             }
             next += 1;
         }

@@ -21,7 +21,7 @@ impl Solver {
             values: if self.guessed {
                 None
             } else {
-                Some(self.z3.get_model()?)
+                Some(self.z3.get()?.get_model()?)
             },
             solver: self,
             known: FxHashMap::default(),
