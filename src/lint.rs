@@ -71,13 +71,11 @@ fn lints(desk: &Desk, entry: &Entry) -> Result<Lints> {
             });
         }
     };
-    let states_inputs =
-        entry.assignment.grammar.is_some() || entry.assignment.settings.function.is_some();
     let has_fault = ready
         .remarks
         .iter()
         .any(|remark| remark.evidence().is_some());
-    let audited = if states_inputs && !has_fault {
+    let audited = if entry.assignment.states_inputs() && !has_fault {
         desk.audit(&ready)?
     } else {
         Vec::new()

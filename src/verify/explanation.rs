@@ -85,7 +85,7 @@ impl Page<'_> {
         let (row, assignment) = (self.row, self.pair.assignment());
         let goal = "the submission does what the reference does, on every valid input";
         self.verdict("", goal, &row.proof);
-        if assignment.grammar.is_none() && assignment.settings.function.is_none() {
+        if !assignment.states_inputs() {
             self.without_grammar();
         }
         for (name, proof) in &row.properties {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Files, Register, Settings};
+use crate::{BlobError, Blobs, Digest, Files, Input, Register, Settings, SourceRule};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Course {
@@ -60,6 +60,31 @@ impl Assignment {
             .chain(&self.grammar)
             .chain(&self.checker)
             .copied()
+    }
+
+    /// Whether the teacher says which inputs are valid. Otherwise they are inferred.
+    pub fn states_inputs(&self) -> bool {
+        self.grammar.is_some() || self.settings.function.is_some()
+    }
+
+    pub fn source_rule(&self) -> SourceRule {
+        SourceRule::new(&self.settings.build.sources).expect("the globs were tried when read")
+    }
+
+    /// Of the test that [`Self::test_names`] calls `name`.
+    pub fn test_input(&self, name: &str, blobs: &dyn Blobs) -> Result<Option<Input>, BlobError> {
+        if let Some(function) = &self.settings.function {
+            let index = name.parse::<usize>().ok().and_then(|it| it.checked_sub(1));
+            let case = index.and_then(|index| function.cases.get(index));
+            return Ok(case.cloned().map(Input::Call));
+        }
+        let Some(test) = self.tests.iter().find(|test| test.name == name) else {
+            return Ok(None);
+        };
+        Ok(Some(Input::Program {
+            stdin: blobs.get(test.stdin)?.to_vec(),
+            argv: test.argv.clone(),
+        }))
     }
 
     /// Of its tests, or of its `cases`.

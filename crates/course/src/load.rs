@@ -21,8 +21,8 @@ use std::path::{Path, PathBuf};
 use proofmark_ctd::Grammar;
 
 use crate::{
-    Assignment, Blobs, Course, Digest, EARLIER, Entry, Files, Register, SourceRule, StudentRule,
-    Submission, is_earlier, is_source,
+    Assignment, Blobs, Course, Digest, EARLIER, Entry, Files, Register, StudentRule, Submission,
+    is_earlier, is_source,
 };
 pub use error::LoadError;
 pub(crate) use error::Place;
@@ -66,9 +66,8 @@ pub fn load_submissions(
     assignment: &Assignment,
     blobs: &dyn Blobs,
 ) -> Result<(Vec<Submission>, Register), LoadError> {
-    let rule = SourceRule::new(&assignment.settings.build.sources)
-        .expect("the globs were tried when read");
-    Ok(Class::load(parent, &[], blobs)?.submissions(&rule, &assignment.provided, blobs)?)
+    let class = Class::load(parent, &[], blobs)?;
+    Ok(class.submissions(&assignment.source_rule(), &assignment.provided, blobs)?)
 }
 
 /// One submission from files in memory, under the rules for a student's folder. Files that break them give a
@@ -87,10 +86,10 @@ pub fn load_files(
             fix: format!("use 1 to {MOST_ID_BYTES} bytes, without `/` or a control character"),
         });
     }
-    let rule = SourceRule::new(&assignment.settings.build.sources)
-        .expect("the globs were tried when read");
+
+    let class = Class::of_files(id, files, blobs)?;
     let (mut submissions, register) =
-        Class::of_files(id, files, blobs)?.submissions(&rule, &assignment.provided, blobs)?;
+        class.submissions(&assignment.source_rule(), &assignment.provided, blobs)?;
     Ok((
         submissions.pop().expect("the class has one submission"),
         register,
@@ -243,8 +242,8 @@ impl<'a> Loader<'a> {
             warnings.push("nothing was handed in: add submissions/ or submissions.zip".into());
         }
         let settings = &entry.assignment.settings;
-        let rule =
-            SourceRule::new(&settings.build.sources).expect("the globs were tried when read");
+
+        let rule = entry.assignment.source_rule();
         (entry.submissions, entry.register) =
             class.submissions(&rule, &entry.assignment.provided, blobs)?;
         let students = StudentRule::new(settings.similarity.student.as_deref());

@@ -209,7 +209,7 @@ impl Plan {
         let submissions: Vec<_> = members.map(|one| Member::new(one, &assignment)).collect();
         let waiting = self.waiting.entry(digest).or_default();
         // A witness among inferred inputs costs nothing, so it is not worth a second round.
-        let has_inputs = assignment.grammar.is_some() || assignment.settings.function.is_some();
+        let has_inputs = assignment.states_inputs();
         waiting.second_round = has_inputs && self.options.asks(JobKind::Proof);
         for files in submissions.iter().flat_map(|member| &member.files) {
             self.blobs.extend(files.values());

@@ -89,24 +89,7 @@ fn from_test(
         CaseStatus::Crash | CaseStatus::Memory => Reason::Crash,
         CaseStatus::Timeout => Reason::Timeout,
     };
-    let witness = if let Some(function) = &assignment.settings.function {
-        let index = case
-            .name
-            .parse()
-            .ok()
-            .and_then(|number: usize| number.checked_sub(1));
-        index
-            .and_then(|index| function.cases.get(index))
-            .cloned()
-            .map(Input::Call)
-    } else if let Some(test) = assignment.tests.iter().find(|test| test.name == case.name) {
-        Some(Input::Program {
-            stdin: blobs.get(test.stdin)?.to_vec(),
-            argv: test.argv.clone(),
-        })
-    } else {
-        None
-    };
+    let witness = assignment.test_input(&case.name, blobs)?;
     let unknown = || serde::de::Error::custom(format!("there is no test {:?}", case.name));
     let detail = case.message.as_ref().map(|message| format!(": {message}"));
     Ok(Some(Refutation {

@@ -6,10 +6,10 @@ mod marked;
 mod verdicts;
 mod view;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
-use proofmark_course::{BlobError, Blobs, Digest, Drawing, Input};
+use proofmark_course::{BlobError, Blobs, Digest, Drawing, Input, Test};
 use proofmark_plan::verdict::{Build, CaseStatus, FindingKind, Reason, TestsStatus};
 use proofmark_plan::{Adjustment, Dossier, Earned, Options, Part, Provenance, Row};
 use serde::Serialize;
@@ -122,8 +122,6 @@ pub(crate) struct Writer<'a> {
     dossier: &'a Dossier,
     options: &'a Options,
     blobs: &'a dyn Blobs,
-    /// The position of each test, by name.
-    tests: BTreeMap<String, usize>,
     hidden_tests: HashSet<String>,
     /// As [`key`] gives them, unless an open test has the same.
     hidden_inputs: HashSet<Key>,
@@ -172,7 +170,7 @@ impl<'a> Writer<'a> {
             dossier,
             options,
             blobs,
-            tests: assignment.test_names().into_iter().zip(0..).collect(),
+
             hidden_tests,
             hidden_inputs,
         }
@@ -241,7 +239,7 @@ impl<'a> Writer<'a> {
     }
 
     fn tests(&self, row: &Row) -> Result<Option<Section>, BlobError> {
-        let (tests, mut items) = (&row.tests, Vec::new());
+        let (assignment, tests, mut items) = (&self.dossier.assignment, &row.tests, Vec::new());
         if tests.status != TestsStatus::Ran || tests.total == 0 {
             return Ok(None);
         }
@@ -262,18 +260,15 @@ impl<'a> Writer<'a> {
                 text: case.message.clone().unwrap_or_default(),
                 ..Item::default()
             };
-            if let Some((input, has_files)) = self
-                .test_input(&case.name)?
-                .filter(|_| is_current && items.len() < DETAILED)
+            if is_current
+                && items.len() < DETAILED
+                && let Some(input) = assignment.test_input(&case.name, self.blobs)?
             {
-                self.show(
-                    &mut item,
-                    row,
-                    &input,
-                    case.expected.as_deref().zip(case.actual.as_deref()),
-                    false,
-                );
-                item.command = item.command.filter(|_| !has_files);
+                let outputs = case.expected.as_deref().zip(case.actual.as_deref());
+                self.show(&mut item, row, &input, outputs, false);
+                let has_files = |test: &Test| test.name == case.name && !test.files.is_empty();
+                item.command
+                    .take_if(|_| assignment.tests.iter().any(has_files));
             }
             items.push(item);
         }
@@ -291,26 +286,6 @@ impl<'a> Writer<'a> {
             status: if row.passes_tests() { "ok" } else { "error" },
             summary,
             items,
-        }))
-    }
-
-    /// With whether the test has files too.
-    fn test_input(&self, name: &str) -> Result<Option<(Input, bool)>, BlobError> {
-        let (assignment, Some(&position)) = (&self.dossier.assignment, self.tests.get(name)) else {
-            return Ok(None);
-        };
-        Ok(Some(match &assignment.settings.function {
-            Some(function) => (Input::Call(function.cases[position].clone()), false),
-            None => {
-                let test = &assignment.tests[position];
-                (
-                    Input::Program {
-                        stdin: self.blobs.get(test.stdin)?.to_vec(),
-                        argv: test.argv.clone(),
-                    },
-                    !test.files.is_empty(),
-                )
-            }
         }))
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use proofmark_course::{Assignment, SourceRule, is_source};
+use proofmark_course::{Assignment, is_source};
 
 use crate::visible;
 
@@ -34,7 +34,7 @@ pub fn build(
     if !provided.is_empty() {
         words.push(format!("-I {}", path(provided_folder)));
     }
-    let rule = SourceRule::new(&build.sources).expect("the loader tried the globs");
+    let rule = assignment.source_rule();
     let is_replaced = |name: &str| {
         provided
             .keys()

@@ -109,13 +109,12 @@ impl Awaited {
         let build = waits(JobKind::Prepare) || waits(JobKind::Test);
         let [check, proof] =
             [JobKind::Check, JobKind::Proof].map(|kind| waits(kind) || build && options.asks(kind));
-        let assignment = &dossier.assignment;
-        let has_inputs = assignment.grammar.is_some() || assignment.settings.function.is_some();
+
         Self {
             build,
             check,
             proof,
-            second_round: waits(JobKind::Class) || proof && has_inputs,
+            second_round: waits(JobKind::Class) || proof && dossier.assignment.states_inputs(),
         }
     }
 
