@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use proofmark_course::{Entry, load_assignments};
+use proofmark_course::{Entry, Loaded, load_assignments};
 use proofmark_runner::Workbench;
 
 use crate::desk::{Desk, say, write};
@@ -54,7 +54,7 @@ pub struct Args {
 
 pub fn run(Args { course, force }: Args) -> Result<ExitCode> {
     let (desk, mut status) = (Desk::new()?, ExitCode::SUCCESS);
-    for (folder, entry) in load_assignments(&course, &desk.blobs)? {
+    for Loaded { folder, entry, .. } in load_assignments(&course, &desk.blobs, false)? {
         if let Err(cause) = draft(&desk.bench(&entry.assignment)?, &folder, &entry, force)? {
             say(&format!(
                 "{}: no input.ctd is drafted, since {cause}\nhelp: write one, as in `INT(1, 99, n) NEWLINE REP(n, SPACE) INT(0, 9) END NEWLINE`",

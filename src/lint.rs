@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use proofmark_course::{Entry, load, load_assignments};
+use proofmark_course::{Entry, Loaded, load_assignments};
 use proofmark_runner::{NO_GRAMMAR, Workbench};
 
 use crate::desk::{Desk, say};
@@ -27,18 +27,18 @@ struct Lints {
 
 pub fn run(Args { course }: Args) -> Result<ExitCode> {
     let (desk, mut status) = (Desk::new()?, ExitCode::SUCCESS);
-    let handed_in = load(&course, &desk.blobs, true)?.entries;
-    for (_, entry) in load_assignments(&course, &desk.blobs)? {
+    for Loaded {
+        entry,
+        class_warnings,
+        ..
+    } in load_assignments(&course, &desk.blobs, true)?
+    {
         let Lints {
             error,
             warnings,
             mut notes,
         } = lints(&desk, &entry)?;
-        let of_class = handed_in
-            .iter()
-            .filter(|it| it.name == entry.name)
-            .flat_map(|it| &it.warnings);
-        notes.extend(of_class.filter(|it| !entry.warnings.contains(it)).cloned());
+        notes.extend(class_warnings);
         if error.is_some() || !warnings.is_empty() {
             status = ExitCode::FAILURE;
         } else {

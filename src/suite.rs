@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use proofmark_course::{Assignment, Input, load, load_assignments};
+use proofmark_course::{Assignment, Input, Loaded, load_assignments};
 use proofmark_runner::Trial;
 
 use crate::desk::{Desk, say, write};
@@ -47,34 +47,18 @@ type Proposal = (Trial, String);
 
 pub fn run(command: Command) -> Result<ExitCode> {
     let desk = Desk::new()?;
-    let (args, stem, class) = match command {
+    let (args, stem, rows) = match command {
         Command::Generate(args) => (args, "generated", None),
-        Command::Harvest { args, results } => {
-            let class = (
-                read_rows(&results)?,
-                load(&args.course, &desk.blobs, true)?.entries,
-            );
-            (args, "harvested", Some(class))
-        }
+        Command::Harvest { args, results } => (args, "harvested", Some(read_rows(&results)?)),
     };
-    for (folder, entry) in load_assignments(&args.course, &desk.blobs)? {
+    let assignments = load_assignments(&args.course, &desk.blobs, rows.is_some())?;
+    for Loaded { folder, entry, .. } in assignments {
         let ready = desk
-            .prepare(&entry.assignment, class.is_none())
+            .prepare(&entry.assignment, rows.is_none())
             .with_context(|| entry.name.clone())?;
-        let (proposals, summary) = match &class {
+        let (proposals, summary) = match &rows {
             None => generate::suite(&ready, args.most)?,
-            Some((rows, entries)) => {
-                let own = entries
-                    .iter()
-                    .filter(|it| it.name == entry.name)
-                    .flat_map(|it| &it.submissions);
-                harvest::suite(
-                    &ready.bench,
-                    rows.iter().filter(|row| row.assignment == entry.name),
-                    own,
-                    args.most,
-                )?
-            }
+            Some(rows) => harvest::suite(&ready.bench, rows, &entry, args.most)?,
         };
         say(&format!("{}: {summary}", entry.name));
         keep(

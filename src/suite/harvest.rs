@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use proofmark_course::{Input, Submission};
+use proofmark_course::{Entry, Input};
 use proofmark_plan::Row;
 use proofmark_plan::verdict::{CaseStatus, Proof};
 use proofmark_runner::{Variant, Workbench};
@@ -22,13 +22,15 @@ fn witness(row: &Row) -> Option<&Input> {
         .filter(|it| !matches!(it, Input::Program { argv, .. } if !argv.is_empty()))
 }
 
-pub(super) fn suite<'a>(
+pub(super) fn suite(
     bench: &Workbench,
-    rows: impl Iterator<Item = &'a Row>,
-    submissions: impl Iterator<Item = &'a Submission>,
+    rows: &[Row],
+    entry: &Entry,
     most: usize,
 ) -> Result<(Vec<Proposal>, String)> {
     let wrong: BTreeMap<_, _> = rows
+        .iter()
+        .filter(|row| row.assignment == entry.name)
         .filter_map(|row| Some((&row.submission, witness(row)?)))
         .collect();
     let mut counts = BTreeMap::new();
@@ -47,6 +49,7 @@ pub(super) fn suite<'a>(
         trials.extend(bench.expect(input)?.ok());
     }
 
+    let submissions = entry.submissions.iter();
     let known = submissions.filter_map(|it| Some((it.files.as_ref().ok()?, *wrong.get(&it.id)?)));
     let sample: Vec<_> = known
         .step_by(wrong.len().div_ceil(MOST_SUBMISSIONS).max(1))

@@ -48,16 +48,35 @@ pub fn load(path: &Path, blobs: &dyn Blobs, needs_reference: bool) -> Result<Cou
     })
 }
 
-/// The teacher's files alone, with the folder of each assignment.
+/// An assignment as the commands that work on its folder need it.
+pub struct Loaded {
+    pub folder: PathBuf,
+    /// Its warnings are those about the teacher's files.
+    pub entry: Entry,
+    pub class_warnings: Vec<String>,
+}
+
+/// Each assignment with its folder. Without `with_class` it reads the teacher's files alone.
 pub fn load_assignments(
     path: &Path,
     blobs: &dyn Blobs,
-) -> Result<Vec<(PathBuf, Entry)>, LoadError> {
-    let (loader, folders) = Loader::new(path, blobs, true)?;
-    let entries = folders
-        .into_iter()
-        .map(|folder| loader.assignment(&folder).map(|entry| (folder, entry)));
-    entries.collect()
+    with_class: bool,
+) -> Result<Vec<Loaded>, LoadError> {
+    let (mut loader, folders) = Loader::new(path, blobs, true)?;
+    let load = |folder: PathBuf| {
+        let mut entry = loader.assignment(&folder)?;
+        let own = entry.warnings.len();
+        if with_class {
+            entry = loader.with_class(&folder, entry)?;
+        }
+        let class_warnings = entry.warnings.split_off(own);
+        Ok(Loaded {
+            folder,
+            entry,
+            class_warnings,
+        })
+    };
+    folders.into_iter().map(load).collect()
 }
 
 /// What `submissions/` in `parent` holds, for an assignment that was loaded before.
