@@ -7,8 +7,8 @@ use proofmark_course::settings::Standing;
 use proofmark_course::{Assignment, BlobError, Blobs, Digest, Files, Register};
 
 use crate::class::{is_open, refuting};
-use crate::planner::{Member, Planned};
-use crate::regrade::Kept;
+use crate::plan::{Member, Planned};
+
 use crate::similarity::Share;
 use crate::verdict::{Build, Check, CheckStatus, Proof, Screening, Similarity, Tests, TestsStatus};
 use crate::{
@@ -25,9 +25,7 @@ impl Plan {
     /// as in a cancelled batch, the row says so and has no score.
     pub fn rows(&self, results: &Results, blobs: &dyn Blobs) -> Result<Vec<Row>, BlobError> {
         let mut rows = Vec::with_capacity(self.submissions());
-        let mut kept = self
-            .kept
-            .map_or(Ok(Kept::default()), |digest| blobs.get_json::<Kept>(digest))?;
+        let mut kept = self.kept(blobs)?;
         for entry in &self.entries {
             let assignment: Assignment = blobs.get_json(entry.assignment)?;
             let assembly = Assembly {
@@ -85,7 +83,7 @@ impl Assembly<'_> {
         let mut row = self.skipped(member);
         self.fill(&mut row, member, share);
         if let Some(name) = &member.real_name {
-            rename_file(&mut row, SINGLE_FILE, name);
+            row.rename_file(SINGLE_FILE, name);
         }
         if options.asks(JobKind::Proof) {
             witness::override_proof(&mut row, &self.assignment, blobs)?;
@@ -361,38 +359,4 @@ fn fault(outcome: &Outcome) -> String {
 
 fn to_milliseconds(seconds: f64) -> f64 {
     (seconds * 1000.0).round() / 1000.0
-}
-
-/// Puts the `new` name wherever proofmark or gcc names the student's file. What the program
-/// read and printed stays as it was.
-pub(crate) fn rename_file(row: &mut Row, old: &str, new: &str) {
-    let rename = |text: &mut String| *text = text.replace(old, new);
-    if let Build::Error { message } | Build::Rejected { message } = &mut row.build {
-        rename(message);
-    }
-    row.tests
-        .cases
-        .iter_mut()
-        .flat_map(|case| &mut case.message)
-        .for_each(rename);
-    if let CheckStatus::Clean { bound: text } | CheckStatus::Unknown { cause: text } =
-        &mut row.check.status
-    {
-        rename(text);
-    }
-    for finding in &mut row.check.findings {
-        rename(&mut finding.file);
-        rename(&mut finding.message);
-    }
-    for warning in &mut row.check.warnings {
-        rename(&mut warning.file);
-        rename(&mut warning.message);
-    }
-    for proof in row.proofs_mut() {
-        match proof {
-            Proof::Refuted(refutation) => rename(&mut refutation.message),
-            Proof::Bounded { bound: text } | Proof::Unknown { cause: text } => rename(text),
-            _ => {}
-        }
-    }
 }

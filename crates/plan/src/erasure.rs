@@ -12,8 +12,7 @@ use proofmark_course::{
     Assignment, BlobError, Blobs, Digest, Files, Receipt, Register, Student, Submission, is_earlier,
 };
 
-use crate::assembly::rename_file;
-use crate::planner::{Member, Planned};
+use crate::plan::{Member, Planned};
 use crate::regrade::Kept;
 use crate::verdict::{Build, Proof, Similarity};
 use crate::{Job, Plan, Row, SINGLE_FILE, digest_of};
@@ -90,11 +89,7 @@ impl Plan {
 
     fn paperwork(&self, blobs: &dyn Blobs) -> Result<(Vec<Register>, Kept), BlobError> {
         let registers = self.entries.iter().map(|entry| entry.register(blobs));
-        let kept = self.kept.map(|digest| blobs.get_json(digest)).transpose()?;
-        Ok((
-            registers.collect::<Result<_, _>>()?,
-            kept.unwrap_or_default(),
-        ))
+        Ok((registers.collect::<Result<_, _>>()?, self.kept(blobs)?))
     }
 
     fn erase(
@@ -475,7 +470,7 @@ fn erase_from_team_row(row: &mut Row, fates: &Fates, learner: &Learner) {
         && let Some((name, digest)) = sources.pop_first()
     {
         sources.insert(SINGLE_FILE.into(), digest);
-        rename_file(row, &name, SINGLE_FILE);
+        row.rename_file(&name, SINGLE_FILE);
         unname_file(&mut row.similarity);
     }
 }

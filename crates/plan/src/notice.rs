@@ -3,7 +3,7 @@
 use proofmark_course::{Digest, Input};
 use serde::{Deserialize, Serialize};
 
-use crate::planner::Planned;
+use crate::plan::Planned;
 use crate::verdict::Reason;
 use crate::{Job, Outcome, Plan, Preparation, Results};
 

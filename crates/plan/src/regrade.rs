@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proofmark_course::{BlobError, Blobs};
 use serde::{Deserialize, Serialize};
 
-use crate::planner::Planned;
+use crate::plan::Planned;
 use crate::verdict::{Proof, Proofs};
 use crate::{
     Cause, Finished, Job, JobKind, Outcome, Plan, Preparation, Results, Row, Subject, digest_of,
@@ -97,6 +97,11 @@ fn assumes_nothing(proofs: &Proofs) -> bool {
 }
 
 impl Plan {
+    pub(crate) fn kept(&self, blobs: &dyn Blobs) -> Result<Kept, BlobError> {
+        self.kept
+            .map_or(Ok(Kept::default()), |digest| blobs.get_json(digest))
+    }
+
     /// Takes over the proofs of assignments in which only the tests have changed.
     pub fn inherit(&mut self, record: &Record, blobs: &dyn Blobs) -> Result<(), BlobError> {
         let options = self.options();
@@ -192,12 +197,7 @@ impl Plan {
         }
         if regrade.only.is_empty() {
             // A plan that was narrowed before goes on leaving the same submissions out.
-            kept.rows = self
-                .kept
-                .map(|old| blobs.get_json::<Kept>(old))
-                .transpose()?
-                .unwrap_or_default()
-                .rows;
+            kept.rows = self.kept(blobs)?.rows;
         }
         kept.drop_idle_floors(&self.entries);
         self.kept = Some(self.store(&kept, blobs)?);

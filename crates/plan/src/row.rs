@@ -119,6 +119,40 @@ impl Row {
         });
     }
 
+    /// Puts the `new` name wherever proofmark or gcc names the student's file. What the program
+    /// read and printed stays as it was.
+    pub(crate) fn rename_file(&mut self, old: &str, new: &str) {
+        let rename = |text: &mut String| *text = text.replace(old, new);
+        if let Build::Error { message } | Build::Rejected { message } = &mut self.build {
+            rename(message);
+        }
+        self.tests
+            .cases
+            .iter_mut()
+            .flat_map(|case| &mut case.message)
+            .for_each(rename);
+        if let CheckStatus::Clean { bound: text } | CheckStatus::Unknown { cause: text } =
+            &mut self.check.status
+        {
+            rename(text);
+        }
+        for finding in &mut self.check.findings {
+            rename(&mut finding.file);
+            rename(&mut finding.message);
+        }
+        for warning in &mut self.check.warnings {
+            rename(&mut warning.file);
+            rename(&mut warning.message);
+        }
+        for proof in self.proofs_mut() {
+            match proof {
+                Proof::Refuted(refutation) => rename(&mut refutation.message),
+                Proof::Bounded { bound: text } | Proof::Unknown { cause: text } => rename(text),
+                _ => {}
+            }
+        }
+    }
+
     /// Whether the tests ran, and all passed.
     pub fn passes_tests(&self) -> bool {
         self.tests.status == TestsStatus::Ran && self.tests.passed == self.tests.total

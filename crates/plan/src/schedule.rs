@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::class::Heads;
-use crate::planner::{Version, Waiting};
+use crate::plan::{Version, Waiting};
 use crate::{
     Arrival, Class, Draw, Job, JobKind, Note, Options, Outcome, Plan, Progress, digest_of,
 };

@@ -10,7 +10,7 @@ use proofmark_course::{
     Assignment, BlobError, Blobs, Digest, Files, SourceRule, Submission, is_earlier, is_source,
 };
 
-use crate::planner::Planned;
+use crate::plan::Planned;
 use crate::verdict::{Similarity, SimilarityStatus};
 use crate::{Finished, Job, JobKind, Outcome, Plan, Results};
 

@@ -13,7 +13,7 @@ use crate::v1::{Parcel, Piece};
 pub const PARCEL_BYTES: usize = 1 << 20;
 
 /// Half of what Redis accepts as one value.
-pub const LARGEST_BLOB: usize = 256 << 20;
+const LARGEST_BLOB: usize = 256 << 20;
 
 /// A piece's digest and framing, rounded up.
 const PIECE_BYTES: usize = 80;

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use proofmark_course::{BlobError, Blobs};
 
 use super::{Changes, Identity, erase_from_matches, follow, unname_file};
-use crate::planner::Planned;
+use crate::plan::Planned;
 use crate::similarity::Share;
 use crate::{Barriers, Finished, Job, JobId, JobKind, Outcome, Plan, Record, Results};
 

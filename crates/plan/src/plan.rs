@@ -1,0 +1,330 @@
+//! A course as its jobs and rows will need it: what a plan holds, and how it is made.
+//!
+//! A plan never changes, so any number of coordinators can hold a copy and agree.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
+
+use proofmark_course::settings::{Gradebook, Tests, Weights};
+use proofmark_course::{
+    Assignment, BlobError, Blobs, Course, Digest, Entry, Files, Register, Submission, is_source,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::program::Program;
+use crate::{Job, JobId, JobKind, Method};
+
+/// The name under which a submission of one file is compiled, so that identical ones share their
+/// jobs and no student's file name reaches another's result.
+pub const SINGLE_FILE: &str = "submission.c";
+
+/// Names a program by its content.
+pub fn digest_of(files: &Files) -> Digest {
+    Digest::of(&serde_json::to_vec(files).expect("paths are strings"))
+}
+
+/// What the teacher asked for. An empty list means all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Options {
+    pub jobs: Vec<JobKind>,
+    pub methods: Vec<Method>,
+}
+
+impl Options {
+    pub fn asks(&self, kind: JobKind) -> bool {
+        self.jobs.is_empty() || self.jobs.contains(&kind)
+    }
+
+    /// Whether anything is compiled, which takes a reference.
+    pub fn needs_reference(&self) -> bool {
+        self.asks(JobKind::Test) || self.after_build().next().is_some()
+    }
+
+    pub(crate) fn after_build(&self) -> impl Iterator<Item = JobKind> {
+        let kinds = [JobKind::Check, JobKind::Proof];
+        kinds.into_iter().filter(|&kind| self.asks(kind))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub(crate) version: Version,
+    pub(crate) name: String,
+    pub(crate) options: Options,
+    pub(crate) entries: Vec<Planned>,
+    /// By assignment digest. Assignments with equal content share one preparation.
+    pub(crate) waiting: BTreeMap<Digest, Waiting>,
+    pub(crate) blobs: BTreeSet<Digest>,
+    /// Whether each class draws its pool anew, although a cache holds one.
+    #[serde(default)]
+    pub refreeze: bool,
+    /// In a regrade, what the rows take from earlier ones: a `Kept`, as JSON.
+    #[serde(default)]
+    pub(crate) kept: Option<Digest>,
+    /// Whether it grades only a few of a class.
+    #[serde(default)]
+    pub(crate) partial: bool,
+}
+
+/// Refuses to read a stored plan of a later format. Format 1 had no second round, and
+/// format 2 split no similarity job and had no register.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "u32", try_from = "u32")]
+pub(crate) struct Version;
+
+impl From<Version> for u32 {
+    fn from(_: Version) -> Self {
+        Plan::VERSION
+    }
+}
+
+impl TryFrom<u32> for Version {
+    type Error = String;
+
+    fn try_from(found: u32) -> Result<Self, String> {
+        let known = Plan::VERSION;
+        (1..=known).contains(&found).then_some(Self).ok_or_else(|| {
+            format!("the plan has format {found}, but this proofmark reads formats up to {known}")
+        })
+    }
+}
+
+/// One assignment, with all that its rows need and its jobs must not see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Planned {
+    pub name: String,
+    pub assignment: Digest,
+    /// The same without the tests, where a proof does not depend on them.
+    #[serde(default)]
+    pub basis: Option<Digest>,
+    /// The same as the similarity jobs read it, even if there is nobody to compare yet.
+    #[serde(default)]
+    pub compared: Option<Digest>,
+    pub weights: Weights,
+    #[serde(default)]
+    pub tests: Tests,
+    #[serde(default)]
+    pub gradebook: Gradebook,
+    /// A `Register`, as JSON.
+    #[serde(default)]
+    pub register: Option<Digest>,
+    /// The only submissions that a regrade grades.
+    #[serde(default)]
+    pub selected: Option<BTreeSet<String>>,
+    pub warnings: Vec<String>,
+    pub submissions: Vec<Member>,
+    /// A `Similarity` or an `Index` of the submissions that are not rejected, in their order.
+    pub similarity: Option<Job>,
+    /// With an `Index`, the `Structure` of each part in turn.
+    #[serde(default)]
+    pub structures: Vec<Job>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Member {
+    pub id: String,
+    /// As its jobs see them.
+    pub files: Result<Files, String>,
+    /// What the student called the file that travels as `SINGLE_FILE`.
+    pub real_name: Option<String>,
+}
+
+/// What a preparation sets free.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Waiting {
+    pub programs: BTreeSet<Program>,
+    pub similarity: BTreeMap<JobId, Job>,
+    #[serde(default)]
+    pub second_round: bool,
+    /// The `Settled` of some programs, by their digests.
+    #[serde(default)]
+    pub settled: BTreeMap<Digest, Digest>,
+}
+
+impl Plan {
+    pub const VERSION: u32 = 3;
+
+    /// Stores the JSON blobs that the jobs name.
+    pub fn new(course: Course, mut options: Options, blobs: &dyn Blobs) -> Result<Self, BlobError> {
+        options.jobs.sort();
+        options.jobs.dedup();
+        options.methods.sort();
+        options.methods.dedup();
+        let mut plan = Self {
+            version: Version,
+            name: course.name,
+            options,
+            entries: Vec::new(),
+            waiting: BTreeMap::new(),
+            blobs: BTreeSet::new(),
+            refreeze: false,
+            kept: None,
+            partial: false,
+        };
+        for entry in course.entries {
+            plan.add(entry, blobs)?;
+        }
+        Ok(plan)
+    }
+
+    fn add(&mut self, entry: Entry, blobs: &dyn Blobs) -> Result<(), BlobError> {
+        let mut assignment = entry.assignment;
+        self.blobs.extend(assignment.blobs());
+        let settings = &mut assignment.settings;
+        let (weights, tests, gradebook) = (
+            take(&mut settings.score),
+            take(&mut settings.tests),
+            take(&mut settings.gradebook),
+        );
+        settings.late = Default::default();
+        let register = Some(self.store(&entry.register, blobs)?);
+        let mut untested = assignment.clone();
+        untested.tests.clear();
+        untested
+            .settings
+            .function
+            .iter_mut()
+            .for_each(|function| function.cases.clear());
+
+        let is_compared = self.options.asks(JobKind::Similarity);
+        let compared = is_compared
+            .then(|| self.store(&untested, blobs))
+            .transpose()?;
+        let (similarity, structures) =
+            self.compare(&untested, &entry.submissions, &entry.earlier, blobs)?;
+        for read in [&mut assignment, &mut untested] {
+            read.starter.clear();
+            read.settings.similarity = Default::default();
+        }
+        let digest = self.store(&assignment, blobs)?;
+
+        let members = entry.submissions.into_iter();
+        let submissions: Vec<_> = members.map(|one| Member::new(one, &assignment)).collect();
+        let waiting = self.waiting.entry(digest).or_default();
+        // A witness among inferred inputs costs nothing, so it is not worth a second round.
+        let has_inputs = assignment.states_inputs();
+        waiting.second_round = has_inputs && self.options.asks(JobKind::Proof);
+        for files in submissions.iter().flat_map(|member| &member.files) {
+            self.blobs.extend(files.values());
+            waiting.programs.insert(files.into());
+        }
+        let by_id = similarity.iter().chain(&structures);
+        let by_id = by_id.map(|job| (job.id(), job.clone()));
+        waiting.similarity.extend(by_id);
+        self.entries.push(Planned {
+            name: entry.name,
+            assignment: digest,
+            basis: has_inputs.then_some(Digest::of(&serde_json::to_vec(&untested)?)),
+            compared,
+            weights,
+            tests,
+            gradebook,
+            register,
+            selected: None,
+            warnings: entry.warnings,
+            submissions,
+            similarity,
+            structures,
+        });
+        Ok(())
+    }
+
+    pub(crate) fn store(
+        &mut self,
+        value: &impl Serialize,
+        blobs: &dyn Blobs,
+    ) -> Result<Digest, BlobError> {
+        let digest = blobs.put_json(value)?;
+        self.blobs.insert(digest);
+        Ok(digest)
+    }
+
+    /// The course's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// With its assignment, if there is exactly one.
+    pub fn only_submission(&self) -> Option<(&str, &str)> {
+        let entry = self
+            .entries
+            .iter()
+            .find(|entry| !entry.submissions.is_empty())?;
+        (self.submissions() == 1).then(|| (&*entry.name, &*entry.submissions[0].id))
+    }
+
+    /// The number of rows.
+    pub fn submissions(&self) -> usize {
+        self.entries
+            .iter()
+            .map(|entry| entry.submissions.len())
+            .sum()
+    }
+
+    /// Every blob that the jobs and the rows read, once each, but for those that jobs make.
+    pub fn blobs(&self) -> Vec<Digest> {
+        self.blobs.iter().copied().collect()
+    }
+}
+
+impl Planned {
+    pub fn register(&self, blobs: &dyn Blobs) -> Result<Register, BlobError> {
+        self.register
+            .map_or(Ok(Register::default()), |digest| blobs.get_json(digest))
+    }
+
+    /// With the settings that only the rows need.
+    pub fn assignment(&self, blobs: &dyn Blobs) -> Result<Assignment, BlobError> {
+        let mut assignment: Assignment = blobs.get_json(self.assignment)?;
+        assignment.settings.score = self.weights;
+        assignment.settings.tests = self.tests.clone();
+        assignment.settings.gradebook = self.gradebook.clone();
+        Ok(assignment)
+    }
+
+    pub fn grades(&self, member: &Member) -> bool {
+        self.selected
+            .as_ref()
+            .is_none_or(|ids| ids.contains(&member.id))
+    }
+}
+
+impl Member {
+    /// Under the names that the student gave them.
+    pub fn sources(&self) -> Files {
+        let files = self.files.iter().flatten();
+        files
+            .map(|(name, &digest)| (self.real_name.as_ref().unwrap_or(name).clone(), digest))
+            .collect()
+    }
+
+    fn new(submission: Submission, assignment: &Assignment) -> Self {
+        let Submission { id, mut files } = submission;
+        let name_is_free = |name: &str| {
+            let mut provided = assignment.provided.keys();
+            provided.all(|path| path.rsplit('/').next() != name.rsplit('/').next())
+        };
+        let mut real_name = None;
+        if let Ok(files) = &mut files
+            && files.len() == 1
+            && files
+                .keys()
+                .all(|name| is_source(name) && name_is_free(name))
+            && name_is_free(SINGLE_FILE)
+            && assignment.settings.build.sources.is_empty()
+            && let Some((name, digest)) = files.pop_first()
+        {
+            files.insert(SINGLE_FILE.into(), digest);
+            real_name = Some(name);
+        }
+        Self {
+            id,
+            files,
+            real_name,
+        }
+    }
+}
