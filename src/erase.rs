@@ -5,9 +5,9 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use proofmark_course::{Blobs, Digest};
-use proofmark_plan::{Erased, Identity, Plan};
+use proofmark_plan::{Identity, Plan};
 use proofmark_proto::{BatchState, BatchStatus};
 use serde::Serialize;
 
@@ -85,6 +85,7 @@ pub fn erase(remote: &Remote, learner: &str) -> Result<Vec<Step>> {
     }
     // Those that tell who the learner is go last, for a repetition will need them.
     classes.sort_by_key(|&(tells, _)| tells);
+    // Each plan is fetched again, since those of a large course may not fit in memory together.
     for (_, batch) in classes {
         if let Some((status, plan)) = open(remote, &batch)? {
             steps.extend(erase_from(remote, status, plan, &identity)?);
@@ -104,7 +105,7 @@ fn erase_from(
         return Ok(None);
     };
     let replace = |results: &[Digest], list| {
-        submit::upload(remote, &rest, results, &blobs, async |client, plan| {
+        submit::upload(remote, &rest.plan, results, &blobs, async |client, plan| {
             client.replace(&status, plan, list).await
         })
     };
@@ -113,14 +114,10 @@ fn erase_from(
         BatchState::Running => (Action::Restarted, replace(&[], None)?.submissions),
         BatchState::Finished => {
             let record = export::record(remote, &status, plan, Fetched::default())?;
-            let erased = record
-                .without(identity, &blobs)?
-                .context("the learner has vanished from the plan")?;
-            let stored = store_results(&erased, &blobs)?;
-            (
-                Action::Amended,
-                replace(&stored, stored.last().copied())?.submissions,
-            )
+            let list = record.store_results(&rest, &blobs)?;
+            let digest = (&blobs as &dyn Blobs).put_json(&list)?;
+            let stored = Vec::from_iter(list.iter().map(|&(.., result)| result).chain([digest]));
+            (Action::Amended, replace(&stored, Some(digest))?.submissions)
         }
     };
     Ok(Some(Step {
@@ -128,19 +125,6 @@ fn erase_from(
         action,
         submissions: status.submissions - left,
     }))
-}
-
-/// Gives their digests, and last that of their list.
-fn store_results(erased: &Erased, blobs: &dyn Blobs) -> Result<Vec<Digest>> {
-    let mut list = Vec::new();
-    for &(job, kind) in &erased.kinds {
-        list.push((job, kind, blobs.put_json(&erased.results[&job])?));
-    }
-    Ok(list
-        .iter()
-        .map(|&(.., result)| result)
-        .chain([blobs.put_json(&list)?])
-        .collect())
 }
 
 /// `None` if it has gone meanwhile.

@@ -14,9 +14,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use proofmark_course::{Blobs, Input, MemoryBlobs};
+use proofmark_course::{Input, MemoryBlobs};
 use proofmark_plan::verdict::Proof;
-use proofmark_plan::{Barriers, JobKind, Method, Options, Plan, Results, Row, Severity};
+use proofmark_plan::{JobKind, Method, Options, Plan, Row, Severity};
 use proofmark_report::{notice_text, printable};
 use proofmark_runner::Runner;
 
@@ -67,7 +67,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         methods: args.methods,
     };
     let plan = Plan::new(pair.course(), options, &blobs)?;
-    let results = run_jobs(&plan, &blobs)?;
+    let runner = Runner::new()?;
+    let results = plan.run_in_turn(|job| {
+        let finished = runner.run(job, &blobs);
+        finished.with_context(|| format!("the {} job failed", job.kind()))
+    })?;
     for notice in plan.notices(&results) {
         ensure!(notice.severity != Severity::Error, notice.message);
         eprintln!("{}", notice_text(&notice));
@@ -87,19 +91,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // A reader that has gone away changes no verdict.
     write!(io::stdout(), "{}", printable(&text)).ok();
     Ok(ExitCode::from(Status::of(row) as u8))
-}
-
-fn run_jobs(plan: &Plan, blobs: &dyn Blobs) -> Result<Results> {
-    let (runner, mut ready, mut results) = (Runner::new()?, plan.roots(), Results::new());
-    let mut barriers = Barriers::default();
-    while let Some(job) = ready.pop() {
-        let finished = runner.run(&job, blobs);
-        let finished = finished.with_context(|| format!("the {} job failed", job.kind()))?;
-        ready.extend(plan.successors(&job, &finished.outcome));
-        results.insert(job.id(), finished);
-        ready.extend(barriers.pass(plan, &job, &results));
-    }
-    Ok(results)
 }
 
 /// The first failing input that is shown.

@@ -6,7 +6,7 @@ use proofmark_course::Digest;
 
 use crate::verdict::Build;
 use crate::{
-    Finished, Frozen, Job, JobId, JobKind, Outcome, Plan, Preparation, Progress, Subject,
+    Barriers, Finished, Frozen, Job, JobId, JobKind, Outcome, Plan, Preparation, Progress, Subject,
     digest_of, notice, similarity,
 };
 
@@ -90,6 +90,26 @@ impl Plan {
             (_, Outcome::Index { index, .. }) => similarity::ranks(job, *index),
             _ => Vec::new(),
         }
+    }
+
+    /// Takes every job in turn, and has `finish` say how it ends.
+    pub fn run_in_turn<E>(
+        &self,
+        mut finish: impl FnMut(&Job) -> Result<Finished, E>,
+    ) -> Result<Results, E> {
+        let (mut ready, mut results) = (self.roots(), Results::new());
+        let mut barriers = Barriers::default();
+        while let Some(job) = ready.pop() {
+            let id = job.id();
+            if results.contains_key(&id) {
+                continue;
+            }
+            let finished = finish(&job)?;
+            ready.extend(self.successors(&job, &finished.outcome));
+            results.insert(id, finished);
+            ready.extend(barriers.pass(self, &job, &results));
+        }
+        Ok(results)
     }
 
     /// The counters before any job has run, with the totals that hold if everything builds.

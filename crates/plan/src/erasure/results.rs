@@ -5,65 +5,46 @@
 
 use std::collections::HashMap;
 
-use proofmark_course::{BlobError, Blobs};
+use proofmark_course::{BlobError, Blobs, Digest};
 
-use super::{Changes, Identity, erase_from_matches, follow, unname_file};
+use super::Erased;
+use super::fate::follow;
+use super::traces::{erase_from_matches, unname_file};
 use crate::plan::Planned;
 use crate::similarity::Share;
-use crate::{Barriers, Finished, Job, JobId, JobKind, Outcome, Plan, Record, Results};
-
-pub struct Erased {
-    pub plan: Plan,
-    /// Of every job of the plan.
-    pub results: Results,
-    pub kinds: Vec<(JobId, JobKind)>,
-}
+use crate::{Finished, Job, JobId, JobKind, Outcome, Record, Results};
 
 impl Record {
-    /// As [`Plan::without`].
-    pub fn without(
+    /// Stores a result for each job of what an erasure has left of its plan, and lists them.
+    pub fn store_results(
         &self,
-        identity: &Identity,
+        erased: &Erased,
         blobs: &dyn Blobs,
-    ) -> Result<Option<Erased>, BlobError> {
-        let Some((plan, changes)) = self.plan.erase(identity, blobs)? else {
-            return Ok(None);
-        };
-        let mut compared = Results::new();
-        for (old, new) in self.plan.entries.iter().zip(&plan.entries) {
-            compared.extend(new.results_of(self.shares(old, new, &changes)));
+    ) -> Result<Vec<(JobId, JobKind, Digest)>, BlobError> {
+        let (mut compared, mut list) = (Results::new(), Vec::new());
+        for (old, new) in self.plan.entries.iter().zip(&erased.plan.entries) {
+            compared.extend(new.results_of(self.shares(old, new, erased)));
         }
-        let (mut results, mut kinds) = (Results::new(), Vec::new());
-        let (mut jobs, mut barriers) = (plan.roots(), Barriers::default());
-        while let Some(job) = jobs.pop() {
+        erased.plan.run_in_turn::<BlobError>(|job| {
             let id = job.id();
-            if results.contains_key(&id) {
-                continue;
-            }
             let known = compared.get(&id).or(self.results.get(&id)).cloned();
-            let finished = known.unwrap_or_else(|| self.stand_in(&job));
-            jobs.extend(plan.successors(&job, &finished.outcome));
-            results.insert(id, finished);
-            kinds.push((id, job.kind()));
-            jobs.extend(barriers.pass(&plan, &job, &results));
-        }
-        Ok(Some(Erased {
-            plan,
-            results,
-            kinds,
-        }))
+            let finished = known.unwrap_or_else(|| self.stand_in(job));
+            list.push((id, job.kind(), blobs.put_json(&finished)?));
+            Ok(finished)
+        })?;
+        Ok(list)
     }
 
     /// Those of `new`'s submissions, from when they were `old`'s. None if its similarity jobs are the same.
-    fn shares(&self, old: &Planned, new: &Planned, changes: &Changes) -> Vec<Share> {
+    fn shares(&self, old: &Planned, new: &Planned, erased: &Erased) -> Vec<Share> {
         if old.similarity == new.similarity {
             return Vec::new();
         }
-        let (fates, mut by_id) = (&changes.fates[&old.name], HashMap::new());
+        let (fates, mut by_id) = (&erased.fates[&old.name], HashMap::new());
         let accepted = old.submissions.iter().filter(|it| it.files.is_ok());
         for (member, mut share) in accepted.zip(old.shares(&self.results)) {
             let mut id = member.id.clone();
-            erase_from_matches(&mut share.similarity, fates, &changes.is_theirs);
+            erase_from_matches(&mut share.similarity, fates, &erased.is_theirs);
             if follow(&mut id, fates) {
                 by_id.insert(id, (share, &member.real_name));
             }

@@ -1,6 +1,6 @@
 //! Nothing of a learner is left, and nothing of anybody else is lost.
 
-use proofmark_plan::{Erased, Identity, Record, Regrade, Row};
+use proofmark_plan::{Identity, Record, Regrade, Row};
 
 use super::*;
 
@@ -14,6 +14,18 @@ fn everything(plan: &Plan, blobs: &dyn Blobs) -> String {
     Vec::from_iter(texts.chain([json!(plan).to_string()]))
         .join("\n")
         .to_lowercase()
+}
+
+fn without(plan: &Plan, name: &str, blobs: &dyn Blobs) -> Option<Plan> {
+    Some(plan.without(&Identity::new(name), blobs).unwrap()?.plan)
+}
+
+fn amended(record: &Record, name: &str, blobs: &dyn Blobs) -> (Plan, Results) {
+    let erased = record.plan.without(&Identity::new(name), blobs);
+    let erased = erased.unwrap().unwrap();
+    let list = record.store_results(&erased, blobs).unwrap().into_iter();
+    let results = list.map(|(job, _, result)| (job, blobs.get_json(result).unwrap()));
+    (erased.plan, results.collect())
 }
 
 fn rows(plan: &Plan, blobs: &dyn Blobs) -> Vec<Row> {
@@ -99,7 +111,7 @@ fn only_the_learner_goes() {
             _ => regraded(&course, only.key(), &blobs),
         };
 
-        assert_eq!(old.without(&Identity::new("nobody"), &blobs).unwrap(), None);
+        assert_eq!(without(&old, "nobody", &blobs), None);
         let (old_rows, old_jobs) = (rows(&old, &blobs), first_round(&run(&old, &blobs).0));
         for (number, marker) in MARKERS.into_iter().enumerate() {
             let learner = student(marker);
@@ -111,7 +123,7 @@ fn only_the_learner_goes() {
                     .filter(|id| id.starts_with(marker)),
             );
             let name = &names[(seed as usize + number) % names.len()];
-            let Some(new) = old.without(&Identity::new(name), &blobs).unwrap() else {
+            let Some(new) = without(&old, name, &blobs) else {
                 panic!("seed {seed}: {name} is unknown");
             };
             let left = everything(&new, &blobs);
@@ -132,10 +144,7 @@ fn only_the_learner_goes() {
                 grades(&old_rows, &learner),
                 "seed {seed}: {name}"
             );
-            let Erased { plan, results, .. } = finished(&old, &blobs)
-                .without(&Identity::new(name), &blobs)
-                .unwrap()
-                .unwrap();
+            let (plan, results) = amended(&finished(&old, &blobs), name, &blobs);
             assert!(
                 plan == new && !json!(results).to_string().to_lowercase().contains(marker),
                 "seed {seed}: {name}"
@@ -145,7 +154,7 @@ fn only_the_learner_goes() {
                 grades(&old_rows, &learner)
             );
             assert!(first_round(&run(&new, &blobs).0).is_subset(&old_jobs));
-            assert_eq!(new.without(&Identity::new(name), &blobs).unwrap(), None);
+            assert_eq!(without(&new, name, &blobs), None);
         }
     }
 }
@@ -165,9 +174,7 @@ fn it_is_the_plan_of_a_class_that_never_had_the_learner() {
     let blobs = MemoryBlobs::default();
     for size in [1, 2, 501, 1002] {
         let ids = || (0..size).map(|number| format!("s{number:04}"));
-        let erased = plan(&class_of(ids(), &blobs), &blobs)
-            .without(&Identity::new("s0000"), &blobs)
-            .unwrap();
+        let erased = without(&plan(&class_of(ids(), &blobs), &blobs), "s0000", &blobs);
         assert!(
             erased == Some(plan(&class_of(ids().skip(1), &blobs), &blobs)),
             "{size}"
@@ -193,9 +200,7 @@ fn a_like_name_loses_nothing() {
             .push(submission("earlier/2020/anabel", "a.c", "old", &blobs));
         plan(&course, &blobs)
     };
-    let erased = class(&["ana", "ana2", "diana"])
-        .without(&Identity::new("ana"), &blobs)
-        .unwrap();
+    let erased = without(&class(&["ana", "ana2", "diana"]), "ana", &blobs);
     assert_eq!(erased, Some(class(&["ana2", "diana"])));
 }
 
@@ -212,12 +217,7 @@ fn a_team_keeps_its_id_and_goes_by_it() {
         .register
         .receipts
         .insert("owls".into(), receipt);
-    let without = |name| {
-        plan(&course, &blobs)
-            .without(&Identity::new(name), &blobs)
-            .unwrap()
-            .unwrap()
-    };
+    let without = |name| without(&plan(&course, &blobs), name, &blobs).unwrap();
     let rows = rows(&without("dr quokka"), &blobs);
     assert_eq!(
         (&*rows[0].submission, &rows[0].receipt.students[..]),
@@ -235,28 +235,24 @@ fn the_others_keep_their_results_however_the_class_is_split() {
             &blobs,
         );
         let record = finished(&old, &blobs);
-        let erased = record
-            .without(&Identity::new("s0000"), &blobs)
-            .unwrap()
-            .unwrap();
-        let [before, after] =
-            [(&old, &record.results), (&erased.plan, &erased.results)].map(|(plan, results)| {
-                let mut rows = plan.rows(results, &blobs).unwrap();
-                for row in &mut rows {
-                    row.similarity.matches.retain(|it| it.submission != "s0000");
-                }
-                Vec::from_iter(rows.into_iter().map(|row| {
-                    (
-                        row.submission,
-                        row.score,
-                        row.ungraded,
-                        row.similarity,
-                        row.check,
-                    )
-                }))
-            });
+        let (new, results) = amended(&record, "s0000", &blobs);
+        let [before, after] = [(&old, &record.results), (&new, &results)].map(|(plan, results)| {
+            let mut rows = plan.rows(results, &blobs).unwrap();
+            for row in &mut rows {
+                row.similarity.matches.retain(|it| it.submission != "s0000");
+            }
+            Vec::from_iter(rows.into_iter().map(|row| {
+                (
+                    row.submission,
+                    row.score,
+                    row.ungraded,
+                    row.similarity,
+                    row.check,
+                )
+            }))
+        });
         assert!(before[1..] == after, "{size}");
-        assert!(!json!(erased.results).to_string().contains("s0000"));
+        assert!(!json!(results).to_string().contains("s0000"));
     }
 }
 
@@ -300,7 +296,7 @@ fn a_roster_of_one_batch_names_the_learner_in_another_and_in_earlier_years() {
             && identity.learn_from(&with_roster, &blobs).unwrap()
     );
     let left = everything(
-        &without.without(&identity, &blobs).unwrap().unwrap(),
+        &without.without(&identity, &blobs).unwrap().unwrap().plan,
         &blobs,
     );
     assert!(

@@ -8,7 +8,7 @@ use proofmark_course::{
     Account, Assignment, Blobs, Course, Digest, Entry, Fate, Files, MemoryBlobs, Override, Receipt,
     Student, Submission, Test,
 };
-use proofmark_plan::{Barriers, Finished, Job, Options, Plan, Results, digest_of};
+use proofmark_plan::{Finished, Job, Options, Plan, Results, digest_of};
 use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
@@ -202,22 +202,15 @@ fn outcome(job: &Job, blobs: &dyn Blobs) -> serde_json::Value {
 }
 
 fn run(plan: &Plan, blobs: &dyn Blobs) -> (Vec<Job>, Results) {
-    let (mut jobs, mut results, mut barriers) = (plan.roots(), Results::new(), Barriers::default());
-    let mut done = 0;
-    while let Some(job) = jobs.get(done).cloned() {
-        let outcome = serde_json::from_value(outcome(&job, blobs)).unwrap();
-        jobs.extend(plan.successors(&job, &outcome));
-        results.insert(
-            job.id(),
-            Finished {
-                outcome,
-                cpu_seconds: 0.0,
-            },
-        );
-        jobs.extend(barriers.pass(plan, &job, &results));
-        done += 1;
-    }
-    (jobs, results)
+    let mut jobs = Vec::new();
+    let results = plan.run_in_turn(|job| {
+        jobs.push(job.clone());
+        serde_json::from_value(outcome(job, blobs)).map(|outcome| Finished {
+            outcome,
+            cpu_seconds: 0.0,
+        })
+    });
+    (jobs, results.unwrap())
 }
 
 /// Of the jobs that depend on one submission at most.
