@@ -2,7 +2,7 @@
 //!
 //! A browser lays out nothing inside a closed `<details>`, which keeps thousands of rows quick.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use minijinja::value::ViaDeserialize;
 use minijinja::{Environment, Value, context};
@@ -46,30 +46,19 @@ pub(crate) fn templates() -> Result<Environment<'static>, minijinja::Error> {
         Value::from_serialize(figures(&drawing))
     });
     // Values are escaped in every template whose name ends in `.html`.
-    for (name, text) in [
-        ("head.html", include_str!("../templates/head.html")),
-        ("index.html", include_str!("../templates/index.html")),
-        (
-            "submission.html",
-            include_str!("../templates/submission.html"),
-        ),
-        (
-            "similarity.html",
-            include_str!("../templates/similarity.html"),
-        ),
-        ("insights.html", include_str!("../templates/insights.html")),
-        ("feedback.html", include_str!("../templates/feedback.html")),
-        ("portal.html", include_str!("../templates/portal.html")),
-        ("feedback.css", include_str!("../templates/feedback.css")),
-        ("report.css", include_str!("../templates/report.css")),
-        (
-            "similarity.css",
-            include_str!("../templates/similarity.css"),
-        ),
-        ("filter.js", include_str!("../templates/filter.js")),
-    ] {
-        templates.add_template(name, text)?;
+    macro_rules! add {
+        ($($name:literal),*) => {
+            $(templates.add_template($name, include_str!(concat!("../templates/", $name)))?;)*
+        };
     }
+    add!(
+        "head.html",
+        "index.html",
+        "submission.html",
+        "insights.html"
+    );
+    add!("similarity.html", "feedback.html", "portal.html");
+    add!("feedback.css", "report.css", "similarity.css", "filter.js");
     Ok(templates)
 }
 
@@ -79,11 +68,13 @@ pub(crate) fn render(
     notices: &[Notice],
     dossiers: &[Dossier],
 ) -> Result<String, minijinja::Error> {
+    let doubted = insights::doubted(rows, dossiers);
+    let in_doubt: HashSet<_> = doubted.values().flatten().map(|row| row.key()).collect();
     let entry = |row| Entry {
         row,
         page: page_name(&row.assignment, &row.submission),
         is_caught: insights::is_caught(row),
-        is_doubted: !insights::doubts(row, dossiers).is_empty(),
+        is_doubted: in_doubt.contains(&row.key()),
     };
     let sections = by_assignment(rows).map(|rows| Section {
         name: &rows[0].assignment,
@@ -97,7 +88,7 @@ pub(crate) fn render(
         .map(|section| section.name)
         .zip(1..)
         .collect();
-    let page = context! { course, notices, sections, numbers, insights => insights::of(rows, dossiers), total => Tally::of(rows) };
+    let page = context! { course, notices, sections, numbers, insights => insights::of(rows, dossiers, &doubted), total => Tally::of(rows) };
     templates()?.get_template("index.html")?.render(page)
 }
 

@@ -14,7 +14,7 @@ const COMMONEST: usize = 8;
 /// Of the submissions that one list names. The table's filter finds them all.
 const NAMED: usize = 40;
 
-pub(crate) use attention::doubts;
+pub(crate) use attention::{Doubted, doubted};
 
 /// Whether it passes every test, and is known to be wrong.
 pub(crate) fn is_caught(row: &Row) -> bool {
@@ -65,7 +65,7 @@ fn failing_inputs(row: &Row) -> Vec<(bool, String)> {
     failed.chain(refuting.map(shown)).collect()
 }
 
-pub(crate) fn of(rows: &[Row], dossiers: &[Dossier]) -> Value {
+pub(crate) fn of(rows: &[Row], dossiers: &[Dossier], doubted: &Doubted) -> Value {
     let mut bins = [0; 11];
     rows.iter()
         .filter_map(|row| row.score)
@@ -75,12 +75,6 @@ pub(crate) fn of(rows: &[Row], dossiers: &[Dossier]) -> Value {
     });
     let inputs = commonest(rows, failing_inputs);
     let caught = rows.iter().filter(|row| is_caught(row));
-    let mut doubted = BTreeMap::<_, Vec<_>>::new();
-    for row in rows {
-        doubts(row, dossiers)
-            .into_iter()
-            .for_each(|doubt| doubted.entry(doubt).or_default().push(row));
-    }
     let listed = |rows: &[&Row]| context! { count => rows.len(), named => Value::from_iter(rows.iter().take(NAMED).map(|row| link(row))) };
     let files = |fate| {
         dossiers

@@ -1,5 +1,7 @@
 //! Scores that follow the rules, and that a person may still want to look at.
 
+use std::collections::BTreeMap;
+
 use proofmark_plan::verdict::{Build, Case, CaseStatus};
 use proofmark_plan::{Cause, Dossier, Row};
 
@@ -61,7 +63,19 @@ fn is_wording(case: &Case) -> bool {
         && 2 * more_numbers <= actual.len() - expected.len()
 }
 
-pub(crate) fn doubts(row: &Row, dossiers: &[Dossier]) -> Vec<Doubt> {
+pub(crate) type Doubted<'r> = BTreeMap<Doubt, Vec<&'r Row>>;
+
+pub(crate) fn doubted<'r>(rows: &'r [Row], dossiers: &[Dossier]) -> Doubted<'r> {
+    let mut doubted = Doubted::new();
+    for row in rows {
+        for doubt in doubts(row, dossiers) {
+            doubted.entry(doubt).or_default().push(row);
+        }
+    }
+    doubted
+}
+
+fn doubts(row: &Row, dossiers: &[Dossier]) -> Vec<Doubt> {
     if row.adjustments.iter().any(|it| it.cause == Cause::Override) {
         return Vec::new();
     }
