@@ -3,6 +3,7 @@
 //! The pair is graded as a course of one, by the loader, the planner and the runner of `grade`. Nothing is
 //! cached, so that a class of one never leaves its mark on the real class's second round.
 
+mod certificate;
 mod explanation;
 mod listing;
 mod pair;

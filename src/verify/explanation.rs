@@ -8,12 +8,13 @@ use proofmark_course::settings::Output;
 use proofmark_course::{Blobs, Input, readable};
 use proofmark_plan::Row;
 use proofmark_plan::verdict::{
-    Assumption, Build, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation, Through,
+    Assumption, Build, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation,
 };
 use proofmark_report::{difference, heap_text, visible};
 use proofmark_runner::PROVIDED_FOLDER;
 use serde::Deserialize;
 
+use super::certificate;
 use super::listing::listing;
 use super::pair::Pair;
 use super::reproduction::{self, Failure};
@@ -112,7 +113,7 @@ impl Page<'_> {
                 self.heading(&format!("{part}proved: {goal}"));
                 self.assumptions(assumes);
                 if let Ok(certificate) = Certificate::deserialize(certificate) {
-                    self.certificate(&certificate, through.as_ref());
+                    self.say(&certificate::of(&certificate, through.as_ref(), self.is_at_property));
                 }
             }
             Proof::Refuted(refutation) => {
@@ -147,49 +148,6 @@ impl Page<'_> {
                     "assumes: that no signed integer in it overflows. None did in any run, but that was not proved."
                 }
             });
-        }
-    }
-
-    fn certificate(&mut self, certificate: &Certificate, through: Option<&Through>) {
-        match certificate {
-            Certificate::Unrolling { .. } if self.is_at_property => {
-                self.say("method: unrolling. Every path through each call was followed to its end.")
-            }
-            Certificate::Exhaustive if self.is_at_property => {
-                self.say("method: exhaustive. The calls were made for all those values.")
-            }
-            Certificate::Alignment(alignment) if self.is_at_property => self.say(&format!(
-                "method: alignment. The calls advance together, and the same facts hold each time they meet.\n\n{}",
-                alignment.explanation()
-            )),
-            Certificate::Unrolling { .. } | Certificate::Exhaustive => {
-                self.say(method(certificate))
-            }
-            Certificate::Shape(shapes) => self.say(&format!("{} There are {}.", method(certificate), shapes.size())),
-            Certificate::Regression(regression) => self.say(&format!(
-                "{}\n\n{}",
-                method(certificate),
-                regression.explanation()
-            )),
-            Certificate::Alignment(alignment) | Certificate::Pdsc { alignment, .. } => self.say(
-                &format!("{}\n\n{}", method(certificate), alignment.explanation()),
-            ),
-            Certificate::Chain(chain) => {
-                let name = through.and_then(|through| through.alternative.as_ref());
-                let stone = name.map_or("a stepping stone".into(), |name| {
-                    format!("alternatives/{name}")
-                });
-                self.say(&format!(
-                    "\nstep 1: {stone}, as the submission, does what the reference does"
-                ));
-                self.say(method(&chain.first));
-                self.say(&format!(
-                    "\nstep 2: the submission does what {stone}, as the reference, does"
-                ));
-                self.say(method(&chain.second));
-                // A chain keeps none of a stone's names, without which its facts say nothing.
-                self.say("\nTo see the facts of a step, verify its two programs as a pair.");
-            }
         }
     }
 
@@ -392,33 +350,6 @@ impl Page<'_> {
         for warning in &check.warnings {
             self.say(&format!("{}: {}", warning.file, warning.message));
         }
-    }
-}
-
-fn method(certificate: &Certificate) -> &'static str {
-    match certificate {
-        Certificate::Unrolling { .. } => {
-            "method: unrolling. Every path through both programs was followed to its end."
-        }
-        Certificate::Exhaustive => {
-            "method: exhaustive. Both programs were run on each valid input."
-        }
-        Certificate::Alignment(_) => {
-            "method: alignment. The programs advance together, and the same facts hold each time they meet."
-        }
-        Certificate::Pdsc { .. } => {
-            "method: pdsc. The state says which run advances, and one of a few cases holds each time they meet."
-        }
-        Certificate::Regression(_) => {
-            "method: regression. Functions are paired, and each pair is proved with the calls in it left out."
-        }
-        Certificate::Shape(shapes) if shapes.reference.is_some() => {
-            "method: shape. Both programs leave each node with the same links and fields, as their abstract heaps show."
-        }
-        Certificate::Shape(_) => {
-            "method: shape. Every step leads from one of its abstract heaps to another."
-        }
-        Certificate::Chain(chain) => method(&chain.second),
     }
 }
 

@@ -1,12 +1,12 @@
 //! What one student is told. It holds nothing of a hidden test, of the reference's source or of a classmate.
 
 mod gradescope;
+mod hidden;
 mod highlight;
 mod marked;
 mod verdicts;
 mod view;
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use proofmark_course::{BlobError, Blobs, Digest, Drawing, Input, Test};
@@ -16,6 +16,7 @@ use serde::Serialize;
 
 use crate::shell;
 pub(crate) use gradescope::gradescope;
+use hidden::Hidden;
 use highlight::Listing;
 use marked::{Marked, Run};
 pub use view::{StudentView, student_view};
@@ -122,57 +123,16 @@ pub(crate) struct Writer<'a> {
     dossier: &'a Dossier,
     options: &'a Options,
     blobs: &'a dyn Blobs,
-    hidden_tests: HashSet<String>,
-    /// As [`key`] gives them, unless an open test has the same.
-    hidden_inputs: HashSet<Key>,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-enum Key {
-    Run(Digest, Vec<String>),
-    Call(Input),
-}
-
-fn key(input: &Input) -> Key {
-    match input {
-        Input::Program { stdin, argv } => Key::Run(Digest::of(stdin), argv.clone()),
-        Input::Call(_) => Key::Call(input.clone()),
-    }
+    hidden: Hidden,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(dossier: &'a Dossier, options: &'a Options, blobs: &'a dyn Blobs) -> Self {
-        let (assignment, settings) = (&dossier.assignment, &dossier.assignment.settings);
-        let standings = settings
-            .tests
-            .standings(assignment.test_names())
-            .into_iter();
-        let hidden_tests: HashSet<_> = standings
-            .filter_map(|(name, it)| it.is_hidden.then_some(name))
-            .collect();
-        let runs = assignment
-            .tests
-            .iter()
-            .map(|test| Key::Run(test.stdin, test.argv.clone()));
-        let calls = settings
-            .function
-            .iter()
-            .flat_map(|it| &it.cases)
-            .map(|args| Key::Call(Input::Call(args.clone())));
-        let (hidden, open): (Vec<_>, Vec<_>) = runs
-            .chain(calls)
-            .zip(assignment.test_names())
-            .partition(|(_, name)| hidden_tests.contains(name));
-        let mut hidden_inputs: HashSet<_> = hidden.into_iter().map(|(key, _)| key).collect();
-        open.iter()
-            .for_each(|(key, _)| _ = hidden_inputs.remove(key));
         Self {
             dossier,
             options,
             blobs,
-
-            hidden_tests,
-            hidden_inputs,
+            hidden: Hidden::of(&dossier.assignment),
         }
     }
 
@@ -245,7 +205,7 @@ impl<'a> Writer<'a> {
         }
         let failed = tests.failed();
         let (hidden, open): (Vec<_>, Vec<_>) =
-            failed.partition(|case| case.hidden || self.hidden_tests.contains(&case.name));
+            failed.partition(|case| case.hidden || self.hidden.has_test(&case.name));
         // A row that a regrade kept may speak of other tests.
         let is_current = row.provenance.assignment == Some(self.dossier.digest);
         for case in open.into_iter().take(NAMED) {
@@ -287,13 +247,6 @@ impl<'a> Writer<'a> {
             summary,
             items,
         }))
-    }
-
-    fn is_hidden(&self, input: &Input, test: &Option<String>) -> bool {
-        self.hidden_inputs.contains(&key(input))
-            || test
-                .as_ref()
-                .is_some_and(|test| self.hidden_tests.contains(test))
     }
 
     /// Adds an input, the expected and the actual output, and how to see them again.

@@ -112,7 +112,7 @@ impl Writer<'_> {
                 place: Some((file.clone(), *line)),
                 ..Item::default()
             };
-            if !self.is_hidden(witness, test) {
+            if !self.hidden.has_witness(witness, test) {
                 item.text = format!("{message}{}", self.cost(witness, test));
                 self.show(&mut item, row, witness, None, true);
             }
@@ -171,7 +171,7 @@ impl Writer<'_> {
             actual,
             drawing,
         } = refutation;
-        if self.is_hidden(witness, test) {
+        if self.hidden.has_witness(witness, test) {
             return (
                 "It is not right on every input: it fails a hidden test.",
                 None,
