@@ -15,8 +15,7 @@ use proofmark_runner::{Costs, Runner, Stage};
 
 use crate::batch::{Graded, Selection};
 use crate::earlier;
-use crate::grade::cache::Cache;
-use crate::grade::local;
+use crate::local::{self, cache::Cache};
 
 #[derive(clap::Args)]
 #[command(mut_arg("no_cache", |arg| arg.hide(true)), mut_arg("refreeze", |arg| arg.hide(true)))]

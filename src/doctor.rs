@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use proofmark_report::printable;
 use proofmark_runner::{Supply, try_needs};
 
-use crate::grade;
+use crate::local;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 grading works, perhaps with warnings, 1 it does not")]
@@ -25,7 +25,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let slots = grade::local::slots_or_cpus(args.slots);
+    let slots = local::slots_or_cpus(args.slots);
     let mut needs = try_needs();
     let cache = cache(args.cache_dir).map_err(|error| format!("{error:#}"));
     needs.push(("cache", cache.map_or_else(Supply::Lacking, Supply::Met)));
@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn cache(folder: Option<PathBuf>) -> Result<String> {
     // No result is read or kept, so the toolchain does not matter.
-    let cache = grade::open_cache(folder, "")?;
+    let cache = local::cache::open(folder, "")?;
     let shown = cache.root().display();
     tempfile::tempfile_in(cache.root())
         .and_then(|mut file| file.write_all(b"trial"))

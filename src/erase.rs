@@ -12,7 +12,6 @@ use proofmark_proto::{BatchState, BatchStatus};
 use serde::Serialize;
 
 use crate::remote::{Course, Fetched, Remote, if_found};
-use crate::{export, submit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -105,7 +104,7 @@ fn erase_from(
         return Ok(None);
     };
     let replace = |results: &[Digest], list| {
-        submit::upload(remote, &rest.plan, results, &blobs, async |client, plan| {
+        remote.upload(&rest.plan, results, &blobs, async |client, plan| {
             client.replace(&status, plan, list).await
         })
     };
@@ -113,7 +112,7 @@ fn erase_from(
         BatchState::Cancelled => (Action::Deleted, remote.purge(&status.id).map(|()| 0)?),
         BatchState::Running => (Action::Restarted, replace(&[], None)?.submissions),
         BatchState::Finished => {
-            let record = export::record(remote, &status, plan, Fetched::default())?;
+            let record = remote.record(&status, plan, Fetched::default())?;
             let list = record.store_results(&rest, &blobs)?;
             let digest = (&blobs as &dyn Blobs).put_json(&list)?;
             let stored = Vec::from_iter(list.iter().map(|&(.., result)| result).chain([digest]));
@@ -132,7 +131,7 @@ fn open(remote: &Remote, batch: &str) -> Result<Option<(BatchStatus, Plan)>> {
     let Some(status) = if_found(remote.call(async |client| client.status(batch).await))? else {
         return Ok(None);
     };
-    let plan = remote.call(async |client| client.download_json(status.plan).await)?;
+    let plan = remote.plan(&status)?;
     Ok(Some((status, plan)))
 }
 

@@ -1,20 +1,16 @@
 //! `proofmark grade`: a whole course on this machine, with no server.
 
-pub mod cache;
-pub mod local;
-mod pool;
-
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use proofmark_plan::{Job, Record};
 use proofmark_runner::Runner;
 
 use crate::batch::{Graded, Selection};
 use crate::earlier::Relation;
-use cache::Cache;
+use crate::local::{self, cache};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,20 +32,9 @@ pub struct Args {
     cache_dir: Option<PathBuf>,
 }
 
-pub fn open_cache(folder: Option<PathBuf>, toolchain: &str) -> Result<Cache> {
-    let folder = folder.or_else(cache::default_folder);
-    let folder = folder.context("there is no home folder for the cache; pass --cache-dir")?;
-    Cache::open(&folder, toolchain).with_context(|| {
-        format!(
-            "cannot keep the cache in {}; pass another --cache-dir",
-            folder.display()
-        )
-    })
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
     let runner = Runner::new()?;
-    let cache = open_cache(args.cache_dir, runner.toolchain())?;
+    let cache = cache::open(args.cache_dir, runner.toolchain())?;
     let (mut plan, earlier) = (
         args.selection.plan(&cache)?,
         args.relation.earlier_in(&args.out)?,

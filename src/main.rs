@@ -15,6 +15,7 @@ mod grade;
 mod gradebook;
 mod init;
 mod lint;
+mod local;
 mod man;
 mod purge;
 mod regrade;

@@ -8,8 +8,7 @@ use proofmark_proto::fresh_id;
 
 use crate::batch::{self, Graded};
 use crate::earlier::{Earlier, Relation};
-use crate::remote::Target;
-use crate::{export, submit};
+use crate::remote::{Target, announce};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +37,7 @@ pub fn run(
 ) -> Result<ExitCode> {
     let (remote, status) = target.open()?;
     let blobs = remote.blobs();
-    let Graded { record, rows, .. } = export::fetch(&remote, &status, &blobs)?;
+    let Graded { record, rows, .. } = remote.graded(&status, &blobs)?;
     let mut plan = match &course {
         Some(course) => batch::plan(course, record.plan.options().clone(), &blobs)?,
         None => record.plan.clone(),
@@ -54,14 +53,10 @@ pub fn run(
     if let Some(out) = &out {
         proofmark_report::prepare_folder(out)?;
     }
-    let batch = submit::start(&remote, &plan, &blobs, fresh_id(), no_cache)?;
-    submit::announce(&batch)?;
-    let status = submit::wait(&remote, &batch, plan, &blobs)?.conclude(
-        out.as_deref(),
-        &earlier.rows,
-        &relation,
-        &blobs,
-    )?;
+    let batch = remote.start(&plan, &blobs, fresh_id(), no_cache)?;
+    announce(&batch)?;
+    let graded = remote.wait(&batch, plan, &blobs)?;
+    let status = graded.conclude(out.as_deref(), &earlier.rows, &relation, &blobs)?;
     if out.is_none() {
         eprintln!("to apply it: proofmark export {} --out DIR", batch.id);
     }

@@ -1,6 +1,8 @@
 //! How the commands that act on a batch reach their coordinator.
 
 mod fetched;
+mod finish;
+mod start;
 mod store;
 
 use std::path::PathBuf;
@@ -8,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use proofmark_plan::Plan;
 use proofmark_proto::{Backoff, BatchStatus, CallError, Client, Owner};
 use proofmark_report::printable;
 use tokio::runtime::{Handle, Runtime};
@@ -15,6 +18,7 @@ use tonic::Code;
 
 use crate::server::tls;
 pub use fetched::Fetched;
+pub use start::announce;
 pub use store::Store;
 
 pub const DEFAULT_COORDINATOR: &str = "127.0.0.1:7410";
@@ -119,11 +123,6 @@ impl Remote {
         Ok((self.acting_for(status.owner.clone()), status))
     }
 
-    /// From now on it waits out any outage.
-    pub fn persist(&self) {
-        self.is_persistent.store(true, Ordering::Relaxed);
-    }
-
     pub fn call<T>(&self, call: impl AsyncFn(&Client) -> Result<T, CallError>) -> Result<T> {
         let (mut first_failure, mut backoff) = (None, Backoff::default());
         loop {
@@ -146,6 +145,10 @@ impl Remote {
             }
             self.handle.block_on(backoff.pause());
         }
+    }
+
+    pub fn plan(&self, batch: &BatchStatus) -> Result<Plan> {
+        self.call(async |client| client.download_json(batch.plan).await)
     }
 
     /// A batch that is gone may be the work of a call whose answer was lost.

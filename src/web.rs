@@ -15,7 +15,7 @@ use anyhow::Result;
 use axum::{Router, middleware};
 use proofmark_coordinator::Access;
 use proofmark_course::Digest;
-use proofmark_plan::{Plan, Template};
+use proofmark_plan::Template;
 use proofmark_proto::{BatchStatus, Client, Owner};
 use quick_cache::sync::Cache;
 use tokio::sync::watch;
@@ -61,9 +61,7 @@ impl Site {
     fn template(&self, remote: &Remote, batch: &BatchStatus) -> Result<Arc<Template>> {
         self.templates
             .get_or_insert_with(&(batch.owner.clone(), batch.plan), || {
-                let plan: Plan =
-                    remote.call(async |client| client.download_json(batch.plan).await)?;
-                Ok(Arc::new(plan.template(&remote.blobs())?))
+                Ok(Arc::new(remote.plan(batch)?.template(&remote.blobs())?))
             })
     }
 }

@@ -15,7 +15,7 @@ use proofmark_runner::Runner;
 use proofmark_worker::{Fault, Grader, Worker};
 use serde::{Deserialize, Deserializer, de};
 
-use crate::grade::local::slots_or_cpus;
+use crate::local::slots_or_cpus;
 use crate::remote::{Address, DEFAULT_COORDINATOR};
 use crate::server::tls::Identity;
 use crate::server::{self, LogFormat, http};

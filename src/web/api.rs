@@ -15,7 +15,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{delete, get, post};
 use axum::{Extension, Json, Router};
 use proofmark_course::load_files;
-use proofmark_plan::{JobKind, Plan};
+use proofmark_plan::JobKind;
 use proofmark_proto::{BatchState, BatchStatus, Order};
 use proofmark_report::{StudentView, student_view};
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,6 @@ use tokio::time::{Instant, sleep};
 use super::{Failure, Site, Visitor, choose_assignment};
 use crate::erase::{self, Step};
 use crate::remote::{Fetched, Remote};
-use crate::submit;
 
 const MOST_MIB: usize = 4;
 const LONGEST_KEY: usize = 255;
@@ -152,7 +151,7 @@ impl Solution {
         let plan = template
             .plan(&name, vec![submission], register, &blobs)?
             .context("the assignment is gone")?;
-        submit::upload(remote, &plan, &[], &blobs, async |client, plan| {
+        remote.upload(&plan, &[], &blobs, async |client, plan| {
             let order = Order {
                 learner: Some(self.learner.clone()),
                 parent: Some(parent.id.clone()),
@@ -216,7 +215,7 @@ fn view(remote: Remote, id: &str) -> Result<(BatchState, StudentView)> {
     while !fetched.catch_up(&remote, &status, &JobKind::ALL)? {
         status = remote.call(async |client| client.status(id).await)?;
     }
-    let plan: Plan = remote.call(async |client| client.download_json(status.plan).await)?;
+    let plan = remote.plan(&status)?;
     let mut row = plan
         .rows(&fetched.results, &blobs)?
         .pop()

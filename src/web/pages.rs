@@ -84,8 +84,8 @@ async fn progress(
         let template = is_finished
             .then(|| site.template(&remote, &status))
             .transpose()?;
-        let lone: Option<Plan> = (is_finished && status.submissions == 1)
-            .then(|| remote.call(async |client| client.download_json(status.plan).await))
+        let lone = (is_finished && status.submissions == 1)
+            .then(|| remote.plan(&status))
             .transpose()?;
         Ok(page(&Portal::Batch {
             state: status.state.name(),

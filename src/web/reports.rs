@@ -10,7 +10,7 @@ use proofmark_proto::{BatchState, BatchStatus};
 use tempfile::TempDir;
 
 use super::upload;
-use crate::export;
+
 use crate::remote::Remote;
 
 const MOST_KEPT: usize = 4;
@@ -56,7 +56,7 @@ impl Reports {
         }
         reports.retain(|report| report.of.0 != batch.id);
         let (folder, blobs) = (Arc::new(upload::private_folder()?), remote.blobs());
-        export::fetch(remote, batch, &blobs)?.write(folder.path(), &blobs)?;
+        remote.graded(batch, &blobs)?.write(folder.path(), &blobs)?;
         reports.push_front(Report {
             of,
             folder: folder.clone(),

@@ -18,7 +18,6 @@ use zip::ZipArchive;
 
 use super::{Failure, choose_assignment};
 use crate::remote::Remote;
-use crate::submit;
 
 pub const MOST_MIB: u64 = 256;
 /// Of an assignment's archive.
@@ -181,7 +180,7 @@ impl Form {
             "`[output] checker` must lie in the assignment's folder, or in the course's"
         );
         let plan = Plan::new(course, Options::default(), &blobs)?;
-        Ok(submit::start(remote, &plan, &blobs, fresh_id(), false)?.id)
+        Ok(remote.start(&plan, &blobs, fresh_id(), false)?.id)
     }
 
     /// Grades one submission on an assignment of an earlier batch. Gives the new batch's id.
@@ -205,6 +204,6 @@ impl Form {
         let plan = template
             .plan(&name, submissions, register, &blobs)?
             .context("the assignment is gone")?;
-        Ok(submit::start(remote, &plan, &blobs, fresh_id(), false)?.id)
+        Ok(remote.start(&plan, &blobs, fresh_id(), false)?.id)
     }
 }

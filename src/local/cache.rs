@@ -11,6 +11,7 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use anyhow::{Context, Result};
 use proofmark_course::{BlobError, Blobs, Digest};
 use proofmark_plan::{Finished, Job};
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,19 @@ use tempfile::NamedTempFile;
 /// The folder of this format. Another format takes another folder.
 const FORMAT: &str = "v1";
 
-pub fn default_folder() -> Option<PathBuf> {
+/// The user's cache, unless `folder` names another.
+pub fn open(folder: Option<PathBuf>, toolchain: &str) -> Result<Cache> {
+    let folder = folder.or_else(default_folder);
+    let folder = folder.context("there is no home folder for the cache; pass --cache-dir")?;
+    Cache::open(&folder, toolchain).with_context(|| {
+        format!(
+            "cannot keep the cache in {}; pass another --cache-dir",
+            folder.display()
+        )
+    })
+}
+
+fn default_folder() -> Option<PathBuf> {
     let xdg = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
     let base = xdg.filter(|path| path.is_absolute());
     Some(
@@ -168,9 +181,7 @@ impl Blobs for Recorder<'_> {
 
 #[cfg(test)]
 mod tests {
-    use proofmark_plan::Outcome;
-
-    use proofmark_plan::Preparation;
+    use proofmark_plan::{Outcome, Preparation};
 
     use super::*;
 

@@ -1,5 +1,8 @@
 //! Runs a plan to its end on this machine, and shows its progress.
 
+pub mod cache;
+mod pool;
+
 use std::num::NonZeroUsize;
 use std::thread;
 
@@ -7,7 +10,7 @@ use proofmark_plan::{Barriers, Finished, Job, JobKind, Plan, Results};
 use proofmark_report::ProgressDisplay;
 use proofmark_runner::JobError;
 
-use super::pool::{self, Done};
+use pool::Done;
 
 /// The default is one for each CPU.
 pub fn slots_or_cpus(slots: Option<NonZeroUsize>) -> NonZeroUsize {

@@ -1,0 +1,52 @@
+//! Sends a plan to a cluster, and starts its batch.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use proofmark_course::{Blobs, Digest};
+use proofmark_plan::Plan;
+use proofmark_proto::{BatchStatus, CallError, Client, Order};
+
+use super::{Remote, Store, if_found};
+
+impl Remote {
+    pub fn start(
+        &self,
+        plan: &Plan,
+        blobs: &Store,
+        key: String,
+        no_cache: bool,
+    ) -> Result<BatchStatus> {
+        self.upload(plan, &[], blobs, async |client, plan| {
+            client
+                .submit(&Order {
+                    no_cache,
+                    ..Order::new(key.clone(), plan)
+                })
+                .await
+        })
+    }
+
+    /// Sends a plan, its blobs and any `more`, as far as the coordinator lacks them, and calls `begin` with its digest.
+    pub fn upload(
+        &self,
+        plan: &Plan,
+        more: &[Digest],
+        blobs: &Store,
+        begin: impl AsyncFn(&Client, Digest) -> Result<BatchStatus, CallError>,
+    ) -> Result<BatchStatus> {
+        let digest = (blobs as &dyn Blobs).put_json(plan)?;
+        let content = blobs.at_hand(&[&plan.blobs(), more, &[digest]].concat());
+        let attempt = || {
+            self.call(async |client| client.upload(&content).await)?;
+            self.call(async |client| begin(client, digest).await)
+        };
+        // A blob that was there a moment ago may have gone with another batch.
+        if_found(attempt())?.map_or_else(attempt, Ok)
+    }
+}
+
+/// Prints the batch's id.
+pub fn announce(BatchStatus { id, .. }: &BatchStatus) -> Result<()> {
+    writeln!(io::stdout(), "{id}").with_context(|| format!("cannot print the id of batch {id}"))
+}
