@@ -8,8 +8,9 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use proofmark_course::Blobs;
 use proofmark_plan::{
-    Count, Dossier, JobKind, Method, Notice, Options, Plan, Progress, Record, Row, Severity,
+    Dossier, JobKind, Method, Notice, Options, Plan, Progress, Record, Row, Severity,
 };
+use proofmark_report::ProgressDisplay;
 
 use crate::earlier::{self, Relation};
 
@@ -60,21 +61,29 @@ impl Selection {
     }
 }
 
-/// What the jobs of a batch that has ended came to.
-pub fn tally(progress: &Progress) -> String {
-    let Count {
-        done,
-        cached,
-        cpu_seconds,
-        ..
-    } = progress.sum();
-    format!(
-        "jobs: {} run in {cpu_seconds:.1} CPU seconds, {cached} from the cache",
-        done - cached
-    )
+/// A batch whose last job has ended while the user watched.
+pub struct Ended {
+    pub record: Record,
+    pub progress: Progress,
+    pub display: ProgressDisplay,
 }
 
-/// A batch that has ended.
+impl Ended {
+    /// Shows the last notices, and what the jobs came to.
+    pub fn graded(mut self, blobs: &dyn Blobs) -> Result<Graded> {
+        let (graded, jobs) = (Graded::new(self.record, blobs)?, self.progress.sum());
+        self.display.notices(&graded.notices);
+        self.display.print(&format!(
+            "jobs: {} run in {:.1} CPU seconds, {} from the cache",
+            jobs.done - jobs.cached,
+            jobs.cpu_seconds,
+            jobs.cached
+        ));
+        Ok(graded)
+    }
+}
+
+/// A batch that has ended, with all that its report is made from.
 pub struct Graded {
     pub record: Record,
     pub rows: Vec<Row>,
@@ -118,6 +127,22 @@ impl Graded {
             rows,
             dossiers,
             plan.options(),
+            blobs,
+        )?)
+    }
+
+    /// Gradescope's `results.json`.
+    pub fn write_gradescope(&self, path: &Path, blobs: &dyn Blobs) -> Result<()> {
+        let (rows, options) = (&self.rows, self.record.plan.options());
+        anyhow::ensure!(
+            !rows.is_empty() && rows.iter().all(|row| row.submission == rows[0].submission),
+            "`--gradescope` takes a course with the submission of exactly one student"
+        );
+        Ok(proofmark_report::write_gradescope(
+            path,
+            rows,
+            &self.dossiers,
+            options,
             blobs,
         )?)
     }

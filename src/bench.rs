@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
-use proofmark_plan::{JobKind, Record};
+use proofmark_plan::JobKind;
 use proofmark_runner::{Costs, Runner, Stage};
 
-use crate::batch::{Graded, Selection};
+use crate::batch::Selection;
 use crate::earlier;
 use crate::local::{self, cache::Cache};
 
@@ -54,8 +54,9 @@ pub fn run(Args { selection, slots }: Args) -> Result<ExitCode> {
     let load = lap("load")?;
 
     let costs = Mutex::new(BTreeMap::<JobKind, Costs>::new());
-    let results = local::run(
-        &plan,
+    let ended = local::run(
+        plan,
+        runner.toolchain(),
         slots,
         |_| None,
         |job| {
@@ -73,15 +74,7 @@ pub fn run(Args { selection, slots }: Args) -> Result<ExitCode> {
         .cpu
         .saturating_sub(costs.values().map(Costs::cpu).sum());
 
-    let (out, toolchains) = (scratch.path().join("out"), vec![runner.toolchain().into()]);
-    let graded = Graded::new(
-        Record {
-            toolchains,
-            plan,
-            results,
-        },
-        &cache,
-    )?;
+    let (out, graded) = (scratch.path().join("out"), ended.graded(&cache)?);
     proofmark_report::prepare_folder(&out)?;
     graded.write(&out, &cache)?;
     earlier::keep_record(&out, &graded.record)?;

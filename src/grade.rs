@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
-use proofmark_plan::{Job, Record};
+use anyhow::Result;
+use proofmark_plan::Job;
 use proofmark_runner::Runner;
 
-use crate::batch::{Graded, Selection};
+use crate::batch::Selection;
 use crate::earlier::Relation;
 use crate::local::{self, cache};
 
@@ -35,10 +35,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let runner = Runner::new()?;
     let cache = cache::open(args.cache_dir, runner.toolchain())?;
-    let (mut plan, earlier) = (
-        args.selection.plan(&cache)?,
-        args.relation.earlier_in(&args.out)?,
-    );
+    let mut plan = args.selection.plan(&cache)?;
+    let earlier = args.relation.earlier_in(&args.out)?;
     args.relation
         .apply(&mut plan, &earlier, !args.selection.no_cache, &cache)?;
     if !args.relation.dry_run {
@@ -47,35 +45,19 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
     let earlier_result = |job: &Job| {
         let recorded = || earlier.record.as_ref()?.result(job, runner.toolchain());
-        let may_reuse = !args.selection.no_cache && plan.reuses(job);
-        may_reuse.then(|| cache.result(job).or_else(recorded))?
+        (!args.selection.no_cache).then(|| cache.result(job).or_else(recorded))?
     };
-    let results = local::run(&plan, args.slots, earlier_result, |job| {
-        cache.run(job, |blobs| runner.run(job, blobs))
-    });
-    let toolchains = vec![runner.toolchain().into()];
-    let graded = Graded::new(
-        Record {
-            toolchains,
-            plan,
-            results,
-        },
-        &cache,
-    )?;
+    let attempt = |job: &Job| cache.run(job, |blobs| runner.run(job, blobs));
+    let ended = local::run(
+        plan,
+        runner.toolchain(),
+        args.slots,
+        earlier_result,
+        attempt,
+    );
+    let graded = ended.graded(&cache)?;
     if let Some(path) = &args.gradescope {
-        let Graded {
-            record,
-            rows,
-            dossiers,
-            ..
-        } = &graded;
-        let is_one =
-            !rows.is_empty() && rows.iter().all(|row| row.submission == rows[0].submission);
-        ensure!(
-            is_one,
-            "`--gradescope` takes a course with the submission of exactly one student"
-        );
-        proofmark_report::write_gradescope(path, rows, dossiers, record.plan.options(), &cache)?;
+        graded.write_gradescope(path, &cache)?;
     }
     graded.conclude(Some(&args.out), &earlier.rows, &args.relation, &cache)
 }

@@ -6,10 +6,11 @@ mod pool;
 use std::num::NonZeroUsize;
 use std::thread;
 
-use proofmark_plan::{Barriers, Finished, Job, JobKind, Plan, Results};
+use proofmark_plan::{Barriers, Finished, Job, JobKind, Plan, Record, Results};
 use proofmark_report::ProgressDisplay;
 use proofmark_runner::JobError;
 
+use crate::batch::Ended;
 use pool::Done;
 
 /// The default is one for each CPU.
@@ -21,13 +22,14 @@ pub fn slots_or_cpus(slots: Option<NonZeroUsize>) -> NonZeroUsize {
 
 /// Only a job that has no `earlier` result is given to `attempt`.
 pub fn run(
-    plan: &Plan,
+    plan: Plan,
+    toolchain: &str,
     slots: Option<NonZeroUsize>,
     earlier: impl Fn(&Job) -> Option<Finished> + Sync,
     attempt: impl Fn(&Job) -> Result<Finished, JobError> + Sync,
-) -> Results {
+) -> Ended {
     let work = |job: &Job| {
-        let earlier = earlier(job);
+        let earlier = plan.reuses(job).then(|| earlier(job)).flatten();
         Done {
             cached: earlier.is_some(),
             finished: earlier.unwrap_or_else(|| pool::with_retries(|| attempt(job))),
@@ -47,7 +49,7 @@ pub fn run(
             progress.record(job.kind(), (!cached).then_some(finished.cpu_seconds));
             progress.forgo(&plan.forgone(&job, &finished.outcome));
             results.insert(job.id(), finished);
-            successors.extend(barriers.pass(plan, &job, &results));
+            successors.extend(barriers.pass(&plan, &job, &results));
             progress.announce(&successors);
             if matches!(job.kind(), JobKind::Prepare | JobKind::Similarity) {
                 display.notices(&plan.notices(&results));
@@ -56,7 +58,14 @@ pub fn run(
             successors
         },
     );
-    display.notices(&plan.notices(&results));
-    display.print(&crate::batch::tally(&progress));
-    results
+    let record = Record {
+        toolchains: vec![toolchain.into()],
+        plan,
+        results,
+    };
+    Ended {
+        record,
+        progress,
+        display,
+    }
 }

@@ -11,7 +11,7 @@ use proofmark_proto::{BatchState, BatchStatus};
 use proofmark_report::{ProgressDisplay, printable};
 
 use super::{Fetched, Remote};
-use crate::batch::{Graded, tally};
+use crate::batch::{Ended, Graded};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 
@@ -64,10 +64,12 @@ impl Remote {
             status = next;
         }
 
-        let graded = Graded::new(self.record(&status, plan, fetched)?, blobs)?;
-        display.notices(&graded.notices);
-        display.print(&tally(&status.progress));
-        Ok(graded)
+        let ended = Ended {
+            record: self.record(&status, plan, fetched)?,
+            progress: status.progress,
+            display,
+        };
+        ended.graded(blobs)
     }
 
     /// Fails unless the batch has finished.
