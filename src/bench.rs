@@ -54,7 +54,7 @@ pub fn run(Args { selection, slots }: Args) -> Result<ExitCode> {
     let load = lap("load")?;
 
     let costs = Mutex::new(BTreeMap::<JobKind, Costs>::new());
-    let ended = local::run(
+    let (ended, _) = local::run(
         plan,
         runner.toolchain(),
         slots,

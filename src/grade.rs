@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use proofmark_plan::Job;
 use proofmark_runner::Runner;
 
@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         (!args.selection.no_cache).then(|| cache.result(job).or_else(recorded))?
     };
     let attempt = |job: &Job| cache.run(job, |blobs| runner.run(job, blobs));
-    let ended = local::run(
+    let (ended, outages) = local::run(
         plan,
         runner.toolchain(),
         args.slots,
@@ -59,5 +59,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(path) = &args.gradescope {
         graded.write_gradescope(path, &cache)?;
     }
-    graded.conclude(Some(&args.out), &earlier.rows, &args.relation, &cache)
+    let status = graded.conclude(Some(&args.out), &earlier.rows, &args.relation, &cache)?;
+    if let Some(outage) = outages.first() {
+        bail!(
+            "grading did not finish: {outage}\n  \
+             note: jobs left undone: {}; a submission that needs one has no score\n  \
+             help: mend that, and grade again",
+            outages.len()
+        );
+    }
+    Ok(status)
 }

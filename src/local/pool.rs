@@ -1,26 +1,22 @@
 //! Runs jobs on threads, the earliest kind first.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
+
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc;
 use std::thread;
 
-use proofmark_plan::{Finished, Job, JobKind, Outcome};
+use proofmark_plan::{Job, JobKind};
+use proofmark_runner::JobError;
 
 const ATTEMPTS: usize = 3;
-
-pub struct Done {
-    pub finished: Finished,
-    pub cached: bool,
-}
 
 /// Runs `roots` and all that `on_done` returns. `work` must not panic.
 ///
 /// Nothing else starts while a preparation runs, so that the teacher hears of a broken assignment
 /// before any student is graded.
-pub fn drain(
+pub fn drain<Done: Send>(
     roots: Vec<Job>,
     slots: NonZeroUsize,
     work: impl Fn(&Job) -> Done + Sync,
@@ -36,7 +32,7 @@ pub fn drain(
     run(later, slots, &work, on_done);
 }
 
-fn run(
+fn run<Done: Send>(
     mut ready: Vec<Job>,
     slots: NonZeroUsize,
     work: &(impl Fn(&Job) -> Done + Sync),
@@ -68,20 +64,15 @@ fn run(
     });
 }
 
-/// Tries again after an error or a panic, and in the end gives an internal error.
-pub fn with_retries<E: Display>(attempt: impl Fn() -> Result<Finished, E>) -> Finished {
-    let mut message = String::new();
-    for _ in 0..ATTEMPTS {
-        message = match panic::catch_unwind(AssertUnwindSafe(&attempt)) {
-            Ok(Ok(finished)) => return finished,
-            Ok(Err(error)) => format!("{error:#}"),
-            Err(_) => "the job panicked".into(),
-        };
-    }
-    Finished {
-        outcome: Outcome::InternalError(message),
-        cpu_seconds: 0.0,
-    }
+/// Tries again after an error or a panic, and in the end gives the last error.
+pub fn with_retries<T>(attempt: impl Fn() -> Result<T, JobError>) -> Result<T, JobError> {
+    let attempt = || {
+        let ended = panic::catch_unwind(AssertUnwindSafe(&attempt));
+        ended.unwrap_or_else(|_| Err(JobError::internal("the job panicked")))
+    };
+    (1..ATTEMPTS)
+        .find_map(|_| attempt().ok())
+        .map_or_else(attempt, Ok)
 }
 
 #[cfg(test)]
@@ -90,16 +81,8 @@ mod tests {
 
     use proofmark_course::{Digest, Files};
     use proofmark_plan::Subject;
-    use proofmark_plan::verdict::Check;
 
     use super::*;
-
-    fn finished() -> Finished {
-        Finished {
-            outcome: Outcome::Check(Check::default()),
-            cpu_seconds: 1.0,
-        }
-    }
 
     #[test]
     fn earlier_kinds_go_first() {
@@ -107,16 +90,12 @@ mod tests {
             assignment: Digest::of(name),
             inputs: true,
         };
-        let work = |_: &Job| Done {
-            finished: finished(),
-            cached: false,
-        };
         let mut order = Vec::new();
         drain(
             vec![prepare(b"a"), prepare(b"b")],
             NonZeroUsize::MIN,
-            work,
-            |job, _| {
+            |_| (),
+            |job, ()| {
                 order.push(job.kind().name());
                 match job {
                     Job::Prepare { assignment, .. } => {
@@ -144,12 +123,12 @@ mod tests {
             let attempts = Cell::new(0);
             let attempt = || match attempts.replace(attempts.get() + 1) {
                 0 => panic!("a bug"),
-                earlier if earlier < failures => Err("no space"),
-                _ => Ok(finished()),
+                earlier if earlier < failures => Err(JobError::internal("no space")),
+                _ => Ok(()),
             };
-            with_retries(attempt).outcome
+            with_retries(attempt).map_err(|error| error.to_string())
         };
-        assert_eq!(outcome_after(2), finished().outcome);
-        assert_eq!(outcome_after(3), Outcome::InternalError("no space".into()));
+        assert_eq!(outcome_after(2), Ok(()));
+        assert_eq!(outcome_after(3), Err("no space".into()));
     }
 }

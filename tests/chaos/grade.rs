@@ -18,13 +18,23 @@ fn a_full_disk_costs_no_student_a_point() {
     eventually("a job is at the gate", || gate.holds_a_job_in(disk.path()));
     let ballast = disk.fill(Lack::Bytes);
     gate.open(&site);
-    struck.wait();
+    assert_eq!(struck.wait().code(), Some(1));
+    let said = struck.stderr();
+    let cause = said
+        .lines()
+        .find(|line| line.starts_with("error: grading did not finish: "));
+    assert!(
+        cause.is_some_and(|cause| cause.contains("is full")),
+        "{said}"
+    );
     assert!(
         struck.stdout().contains("not graded: "),
         "{}",
         struck.stdout()
     );
-    for row in rows(&site, "out") {
+    let written = rows(&site, "out");
+    assert_eq!(written.len(), 2);
+    for row in written {
         let is_ungraded = row["score"].is_null() && row.to_string().contains("is full");
         assert!(
             is_ungraded || row["score"] == 100.0 && row["submission"] != WAITER,
