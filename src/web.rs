@@ -11,11 +11,11 @@ mod visitor;
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use axum::{Router, middleware};
 use proofmark_coordinator::Access;
-use proofmark_course::Digest;
-use proofmark_plan::Template;
+use proofmark_course::{Assignment, Blobs, Digest, Register, Submission};
+use proofmark_plan::{Plan, Template};
 use proofmark_proto::{BatchStatus, Client, Owner};
 use quick_cache::sync::Cache;
 use tokio::sync::watch;
@@ -66,17 +66,27 @@ impl Site {
     }
 }
 
-/// The one that is `wanted`, or else the only one.
-fn choose_assignment(template: &Template, wanted: Option<&str>) -> Result<String> {
+/// A plan for the submissions that `load` gives, on the assignment that is `wanted`, or else the only one.
+fn plan_from(
+    template: &Template,
+    wanted: Option<&str>,
+    blobs: &dyn Blobs,
+    load: impl FnOnce(&Assignment) -> Result<(Vec<Submission>, Register)>,
+) -> Result<Plan> {
     let names = template.assignments();
-    let mut fitting = names
-        .iter()
-        .filter(|&name| wanted.is_none_or(|wanted| name == wanted));
-    match (fitting.next(), fitting.next()) {
-        (Some(name), None) => Ok(name.clone()),
-        _ => anyhow::bail!(
+    let name = wanted.or(names
+        .first()
+        .filter(|_| names.len() == 1)
+        .map(String::as_str));
+    let unknown = || {
+        format!(
             "`assignment` must be one of the batch's: {}",
             names.join(", ")
-        ),
-    }
+        )
+    };
+    let name = name.with_context(unknown)?;
+    let (submissions, register) = load(template.assignment(name).with_context(unknown)?)?;
+    template
+        .plan(name, submissions, register, blobs)?
+        .with_context(unknown)
 }

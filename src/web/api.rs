@@ -21,7 +21,7 @@ use proofmark_report::{StudentView, student_view};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
 
-use super::{Failure, Site, Visitor, choose_assignment};
+use super::{Failure, Site, Visitor, plan_from};
 use crate::erase::{self, Step};
 use crate::remote::{Fetched, Remote};
 
@@ -138,19 +138,18 @@ impl Solution {
     ) -> Result<BatchStatus> {
         ensure!(!self.files.is_empty(), "`files` is empty");
         let (template, blobs) = (site.template(remote, &parent)?, remote.blobs());
-        let name = choose_assignment(&template, self.assignment.as_deref())?;
-        let assignment = template
-            .assignment(&name)
-            .context("the assignment is gone")?;
-        let files = self
-            .files
-            .into_iter()
-            .map(|(name, text)| (name, text.into_bytes()));
-        let (submission, register) =
-            load_files(&self.learner, files, assignment, &blobs).context("`learner`")?;
-        let plan = template
-            .plan(&name, vec![submission], register, &blobs)?
-            .context("the assignment is gone")?;
+        let files = self.files.into_iter();
+        let files = files.map(|(name, text)| (name, text.into_bytes()));
+        let plan = plan_from(
+            &template,
+            self.assignment.as_deref(),
+            &blobs,
+            |assignment| {
+                let (submission, register) =
+                    load_files(&self.learner, files, assignment, &blobs).context("`learner`")?;
+                Ok((vec![submission], register))
+            },
+        )?;
         remote.upload(&plan, &[], &blobs, async |client, plan| {
             let order = Order {
                 learner: Some(self.learner.clone()),

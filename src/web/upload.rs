@@ -16,7 +16,7 @@ use proofmark_proto::fresh_id;
 use tempfile::TempDir;
 use zip::ZipArchive;
 
-use super::{Failure, choose_assignment};
+use super::{Failure, plan_from};
 use crate::remote::Remote;
 
 pub const MOST_MIB: u64 = 256;
@@ -185,7 +185,17 @@ impl Form {
 
     /// Grades one submission on an assignment of an earlier batch. Gives the new batch's id.
     pub fn start_submission(self, remote: &Remote, template: &Template) -> Result<String> {
-        let name = choose_assignment(template, self.texts.get("assignment").map(String::as_str))?;
+        let (wanted, blobs) = (self.texts.get("assignment"), remote.blobs());
+        let plan = plan_from(template, wanted.map(String::as_str), &blobs, |assignment| {
+            self.gather_submission()?;
+            load_submissions(self.folder.path(), assignment, &blobs)
+                .map_err(|error| self.plain(error))
+        })?;
+        Ok(remote.start(&plan, &blobs, fresh_id(), false)?.id)
+    }
+
+    /// Several files go into a folder, or the loader would take each for a submission.
+    fn gather_submission(&self) -> Result<()> {
         let uploaded = self.folder.path().join("submissions");
         let files = children(&uploaded);
         ensure!(!files.is_empty(), "choose the submission's files");
@@ -195,15 +205,6 @@ impl Form {
             fs::create_dir(&uploaded)?;
             fs::rename(together, uploaded.join("submission"))?;
         }
-        let blobs = remote.blobs();
-        let assignment = template
-            .assignment(&name)
-            .context("the assignment is gone")?;
-        let (submissions, register) = load_submissions(self.folder.path(), assignment, &blobs)
-            .map_err(|error| self.plain(error))?;
-        let plan = template
-            .plan(&name, submissions, register, &blobs)?
-            .context("the assignment is gone")?;
-        Ok(remote.start(&plan, &blobs, fresh_id(), false)?.id)
+        Ok(())
     }
 }
