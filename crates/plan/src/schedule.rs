@@ -94,10 +94,6 @@ impl Schedule {
         self.plan.name()
     }
 
-    pub fn options(&self) -> &Options {
-        self.plan.options()
-    }
-
     pub fn submissions(&self) -> usize {
         self.submissions
     }
