@@ -1,5 +1,6 @@
 //! How a batch begins and ends, on this machine and on a cluster alike.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -22,15 +23,25 @@ pub struct Selection {
     /// The kinds of job to run [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = job_kind())]
     pub jobs: Vec<JobKind>,
-    /// The proof methods to try [default: all]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub methods: Vec<Method>,
+    #[command(flatten)]
+    pub methods: Methods,
     /// Ignore earlier results
     #[arg(long)]
     pub no_cache: bool,
     /// Draw each second round's pool anew from the whole class, which may change earlier grades
     #[arg(long)]
     pub refreeze: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Methods {
+    /// The proof methods to try [default: all but pdsc_synthesis]
+    #[arg(long = "methods", value_name = "LIST", value_delimiter = ',', value_parser = method())]
+    pub chosen: Vec<Method>,
+}
+
+fn method() -> impl TypedValueParser<Value = Method> {
+    PossibleValuesParser::new(Method::ALL.map(Method::name)).try_map(|name| name.parse::<Method>())
 }
 
 fn job_kind() -> impl TypedValueParser<Value = JobKind> {
@@ -53,12 +64,21 @@ impl Selection {
     pub fn plan(&self, blobs: &dyn Blobs) -> Result<Plan> {
         let options = Options {
             jobs: self.jobs.clone(),
-            methods: self.methods.clone(),
+            methods: self.methods.chosen.clone(),
         };
         let mut plan = plan(&self.course, options, blobs)?;
         plan.refreeze = self.refreeze;
         Ok(plan)
     }
+}
+
+/// As Gradescope's `results.json` needs.
+pub fn require_one_student<'s>(submissions: impl Iterator<Item = &'s str>) -> Result<()> {
+    anyhow::ensure!(
+        BTreeSet::from_iter(submissions).len() == 1,
+        "`--gradescope` takes a course with the submission of exactly one student"
+    );
+    Ok(())
 }
 
 /// A batch whose last job has ended while the user watched.
@@ -134,10 +154,7 @@ impl Graded {
     /// Gradescope's `results.json`.
     pub fn write_gradescope(&self, path: &Path, blobs: &dyn Blobs) -> Result<()> {
         let (rows, options) = (&self.rows, self.record.plan.options());
-        anyhow::ensure!(
-            !rows.is_empty() && rows.iter().all(|row| row.submission == rows[0].submission),
-            "`--gradescope` takes a course with the submission of exactly one student"
-        );
+        require_one_student(rows.iter().map(|row| &*row.submission))?;
         Ok(proofmark_report::write_gradescope(
             path,
             rows,

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use proofmark_plan::Job;
 use proofmark_runner::Runner;
 
-use crate::batch::Selection;
+use crate::batch::{self, Selection};
 use crate::earlier::Relation;
 use crate::local::{self, cache};
 
@@ -39,6 +39,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let earlier = args.relation.earlier_in(&args.out)?;
     args.relation
         .apply(&mut plan, &earlier, !args.selection.no_cache, &cache)?;
+    if args.gradescope.is_some() {
+        batch::require_one_student(plan.graded_ids())?;
+    }
     if !args.relation.dry_run {
         proofmark_report::prepare_folder(&args.out)?;
     }

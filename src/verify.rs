@@ -17,10 +17,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use proofmark_course::{Input, MemoryBlobs};
 use proofmark_plan::verdict::Proof;
-use proofmark_plan::{JobKind, Method, Options, Plan, Row, Severity};
+use proofmark_plan::{JobKind, Options, Plan, Row, Severity};
 use proofmark_report::{notice_text, printable};
 use proofmark_runner::Runner;
 
+use crate::batch::Methods;
 pub use reproduction::table as cases_table;
 
 #[derive(clap::Args)]
@@ -30,9 +31,8 @@ pub use reproduction::table as cases_table;
 pub struct Args {
     #[command(flatten)]
     paths: pair::Paths,
-    /// The proof methods to try [default: all]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    methods: Vec<Method>,
+    #[command(flatten)]
+    methods: Methods,
     /// Write the failing standard input here, if there is one
     #[arg(long, value_name = "FILE")]
     save_input: Option<PathBuf>,
@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let pair = args.paths.load(&blobs)?;
     let options = Options {
         jobs: vec![JobKind::Test, JobKind::Check, JobKind::Proof],
-        methods: args.methods,
+        methods: args.methods.chosen,
     };
     let plan = Plan::new(pair.course(), options, &blobs)?;
     let runner = Runner::new()?;

@@ -364,3 +364,26 @@ fn a_mistake_names_the_users_own_file() {
     std::os::unix::fs::symlink(Path::new("../ex/reference.c"), linked.join("main.c")).unwrap();
     desk.verify(&["ex", "eve"]).says(3, &["never followed"]);
 }
+
+#[test]
+fn a_pair_is_never_late() {
+    let late = "[late]\ndue = 2024-01-01T12:00:00Z\n";
+    let desk = Desk::new(
+        ECHO,
+        &[
+            ("ex/input.ctd", "INT(1, 9) NEWLINE"),
+            ("ex/assignment.toml", late),
+            ("ana.c", &program(ECHO)),
+        ],
+    );
+    let told = desk.verify(&["ex/reference.c", "ana.c"]);
+    told.says(0, &["proved"]);
+    assert!(!told.text.contains("[late]"), "{}", told.text);
+}
+
+#[test]
+fn a_wrong_method_is_told_the_right_ones() {
+    let desk = Desk::new(ECHO, &[("ana.c", &program(ECHO))]);
+    let told = desk.verify(&["ex/reference.c", "ana.c", "--methods", "alignmnet"]);
+    told.says(2, &["possible values: unrolling,", "pdsc_synthesis"]);
+}

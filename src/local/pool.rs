@@ -1,7 +1,6 @@
 //! Runs jobs on threads, the earliest kind first.
 
 use std::collections::BTreeMap;
-
 use std::num::NonZeroUsize;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc;

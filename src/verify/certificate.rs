@@ -1,5 +1,6 @@
 //! A certificate in words: the method of a proof, and the facts that it rests on.
 
+use proofmark_analysis::Explanation;
 use proofmark_checker::Certificate;
 use proofmark_plan::verdict::Through;
 

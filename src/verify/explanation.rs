@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use proofmark_analysis::Explanation as _;
 use proofmark_checker::Certificate;
 use proofmark_course::settings::Output;
 use proofmark_course::{Blobs, Input, readable};

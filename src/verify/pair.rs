@@ -163,13 +163,17 @@ impl Paths {
             .entries
             .pop()
             .filter(|entry| entry.submissions.len() == 1);
-        let entry = entry.with_context(|| {
+        let mut entry = entry.with_context(|| {
             format!(
                 "{}: this is not one submission\n  help: name one student's .c file, folder or .zip, \
                  by a name that neither starts with `.` nor ends with `~`",
                 self.submission.display()
             )
         })?;
+        // A pair gets no score, so lateness means nothing for it.
+        entry
+            .warnings
+            .retain(|warning| !warning.ends_with(proofmark_course::UNTIMED));
         Ok(Pair {
             entry,
             home,

@@ -268,9 +268,10 @@ submission_3:
     );
 
     site.refuse(
-        &format!("{GRADE} --gradescope results.json"),
+        "grade course --out refused --gradescope results.json",
         "exactly one student",
     );
+    assert!(!site.path("refused").exists());
     fs::remove_file(site.path("course/sum/submissions.zip")).unwrap();
     site.write("course/sum/submissions/student/sum.c", &half);
     site.succeed(&format!("{GRADE} --gradescope results.json"));

@@ -18,7 +18,7 @@ pub use blob::{BlobError, Blobs, Digest, Files, MemoryBlobs};
 pub use drawing::{Arrow, Drawing, Heap, HeapNode};
 pub use excerpt::{excerpts, readable};
 pub use input::{Args, Input};
-pub use load::{LoadError, Loaded, load, load_assignments, load_files, load_submissions};
+pub use load::{LoadError, Loaded, UNTIMED, load, load_assignments, load_files, load_submissions};
 pub use output::{OutputRule, OutputRuleError};
 pub use register::{Account, Fate, Late, Override, Receipt, Register, Student, folded};
 pub use settings::Settings;

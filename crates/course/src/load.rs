@@ -27,6 +27,7 @@ use crate::{
 pub use error::LoadError;
 pub(crate) use error::Place;
 use kattis::Package;
+pub use paperwork::UNTIMED;
 use settings::Merged;
 use submissions::Class;
 

@@ -43,6 +43,32 @@ pub enum Method {
     PdscSynthesis,
 }
 
+impl Method {
+    pub const ALL: [Self; 8] = [
+        Self::Unrolling,
+        Self::Exhaustive,
+        Self::Alignment,
+        Self::Regression,
+        Self::Pdsc,
+        Self::Shape,
+        Self::PdscElimination,
+        Self::PdscSynthesis,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unrolling => "unrolling",
+            Self::Exhaustive => "exhaustive",
+            Self::Alignment => "alignment",
+            Self::Regression => "regression",
+            Self::Pdsc => "pdsc",
+            Self::Shape => "shape",
+            Self::PdscElimination => "pdsc_elimination",
+            Self::PdscSynthesis => "pdsc_synthesis",
+        }
+    }
+}
+
 impl JobKind {
     pub const ALL: [Self; 6] = [
         Self::Prepare,

@@ -239,6 +239,19 @@ impl Plan {
         Ok(digest)
     }
 
+    /// The id of each submission that is to be graded, once for each assignment.
+    pub fn graded_ids(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().flat_map(|entry| {
+            let is_selected =
+                |id: &&str| entry.selected.as_ref().is_none_or(|ids| ids.contains(*id));
+            entry
+                .submissions
+                .iter()
+                .map(|member| &*member.id)
+                .filter(is_selected)
+        })
+    }
+
     /// The course's name.
     pub fn name(&self) -> &str {
         &self.name

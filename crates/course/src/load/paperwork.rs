@@ -8,6 +8,9 @@ use super::lateness::{self, Moment};
 use super::{folder, overrides, roster};
 use crate::Entry;
 
+/// How the warning ends that tells of submissions without a time.
+pub const UNTIMED: &str = "submissions have no time, so [late] costs them nothing; add a column `handed_in` to roster.csv";
+
 /// `home` is the assignment's folder, and `course` the one above.
 pub fn complete(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), LoadError> {
     let Entry {
@@ -48,8 +51,9 @@ pub fn complete(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), Loa
         }
         if timed < submissions.len() {
             warnings.push(format!(
-                "{} of {} submissions have no time, so [late] costs them nothing; add a column `handed_in` to roster.csv",
-                submissions.len() - timed, submissions.len()
+                "{} of {} {UNTIMED}",
+                submissions.len() - timed,
+                submissions.len()
             ));
         }
     }
