@@ -234,6 +234,8 @@ fn print_conversion(cursor: &mut Cursor) -> Result<Print, BadFormat> {
         None
     };
     let style = match cursor.conversion()? {
+        // Where rounding carries into the exponent's form, glibc drops the zeros that C has it keep.
+        (_, b'g' | b'G') if flags.contains(&b'#') => return Err(BadFormat::Unmodelled),
         (size, b'd' | b'i') => Style::Integer(integer(size, b'd'), b'd'),
         (size, letter @ (b'u' | b'o' | b'x' | b'X')) => {
             Style::Integer(integer(size, letter), letter)

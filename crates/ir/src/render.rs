@@ -117,14 +117,14 @@ impl Spec {
         format!("{mantissa}p{exponent:+}")
     }
 
-    /// `%g`.
+    /// `%g`, which is never modelled with `#`.
     fn shortest(&self, magnitude: impl Magnitude, significant: usize) -> String {
-        let trimmed = |digits: String| match self.alternate || !digits.contains('.') {
-            true => self.pointed(digits),
-            false => digits
+        let trimmed = |digits: String| match digits.contains('.') {
+            true => digits
                 .trim_end_matches('0')
                 .trim_end_matches('.')
                 .to_owned(),
+            false => digits,
         };
         match magnitude.scientific(significant - 1) {
             (_, exponent) if (-4..significant as i32).contains(&exponent) => {

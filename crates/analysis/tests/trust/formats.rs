@@ -106,6 +106,34 @@ fn printf_prints_what_glibc_prints() {
     assert_certain(&compare_with_gcc(PRELUDE, &cases, "-O0"), 90);
 }
 
+/// There a conversion changes its number of digits, or its form.
+#[test]
+fn rounding_up_to_a_power_of_ten_prints_what_glibc_prints() {
+    let mut cases = Vec::new();
+    for flags in ["", "#", "+012"] {
+        for precision in ["", ".0", ".1", ".2", ".3"] {
+            for conversion in ["f", "e", "g", "G", "a", "Lf", "Le", "Lg"] {
+                let suffix = if conversion.starts_with('L') { "L" } else { "" };
+                let print = |value| {
+                    format!(r#"printf("%{flags}{precision}{conversion} ", {value}{suffix});"#)
+                };
+                let values = [
+                    "0.000099999996",
+                    "0.99999996",
+                    "9.5",
+                    "9.96",
+                    "99.6",
+                    "999.9",
+                    "999999.5",
+                    "1.9999",
+                ];
+                cases.push(values.map(print).concat());
+            }
+        }
+    }
+    assert_certain(&compare_with_gcc(PRELUDE, &cases, "-O0"), 85);
+}
+
 #[test]
 fn scanf_reads_what_glibc_reads() {
     let mut dice = Dice::new(0);
