@@ -85,9 +85,10 @@ fn a_batch_is_graded_with_tls_on_every_connection() {
     let (grpc, pages) = (coordinator.address("gRPC"), coordinator.address("HTTP"));
     let mut strangers = [
         format!("https://{grpc} --tls-ca theirs-ca.pem"),
+        // Another name for loopback, which needs no /etc/hosts.
         format!(
             "https://{} --tls-ca ours-ca.pem",
-            grpc.replace("127.0.0.1", "localhost")
+            grpc.replace("127.0.0.1", "0.0.0.0")
         ),
         format!("http://{grpc}"),
     ]
