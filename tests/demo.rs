@@ -70,3 +70,21 @@ fn two_copied() {
     }
     assert_eq!(suspects, pair);
 }
+
+#[test]
+fn the_verdict_in_the_readme_is_what_its_command_prints() {
+    let (_, block) = include_str!("../README.md")
+        .split_once("```console\n$ proofmark ")
+        .unwrap();
+    let (command, shown) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
+    let output = std::process::Command::new(env!("CARGO_BIN_EXE_proofmark"))
+        .args(command.split(' '))
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .output()
+        .unwrap();
+    let printed = String::from_utf8(output.stdout).unwrap();
+    assert!(
+        shown.starts_with("refuted") && printed.starts_with(shown),
+        "{printed}"
+    );
+}

@@ -353,3 +353,15 @@ pub enum Preparation {
     /// The teacher's mistake, with its place and its fix. Nobody is graded on this assignment.
     Broken { message: String },
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_method_is_parsed_from_its_name() {
+        for method in Method::ALL {
+            assert_eq!(method.name().parse(), Ok(method));
+        }
+    }
+}
