@@ -7,7 +7,7 @@ ARG RUNTIME_IMAGE=debian:bookworm-slim
 
 FROM ${BUILD_IMAGE} AS build
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends g++ libclang-dev libz3-dev pkg-config
+    && apt-get install --yes --no-install-recommends g++ libz3-dev pkg-config
 WORKDIR /src
 # Cargo looks for every target that a manifest names, even those that it does not build.
 COPY . .
