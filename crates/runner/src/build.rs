@@ -4,7 +4,6 @@ use proofmark_course::{Files, is_source};
 use proofmark_plan::verdict::Build;
 use proofmark_sandbox::{Ending, Folder, Run};
 
-use crate::gcc::SUPPORT;
 use crate::layout::{Tree, harmless_name};
 use crate::{
     Binary, Generated, JobError, PROVIDED_FOLDER, Stage, Variant, Workbench, diagnostics, driver,
@@ -104,7 +103,7 @@ impl Workbench<'_> {
         } else {
             (Variant::Plain, Stage::Build)
         };
-        folder.write(SUPPORT, self.runner.gcc.support(variant))?;
+        self.runner.gcc.furnish(&folder, variant)?;
         let named = sources
             .iter()
             .enumerate()

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use proofmark_sandbox::{
     Command, Ending, Executable, Folder, Limits, MAX_DISK_BYTES, Profile, REFUSAL_DESCRIPTOR, Run,
@@ -23,12 +23,29 @@ pub(crate) const LIMITS: Limits = Limits {
 
 /// The names of the linked program and of the compiled `support.c`, in a build's folder.
 pub(crate) const PROGRAM: &str = "proofmark-program";
-pub(crate) const SUPPORT: &str = "proofmark-support.o";
+const SUPPORT: &str = "proofmark-support.o";
 
-/// gold lists every folder that it searches, and gcc names its default ones already. Mapping the whole of libc
-/// costs more than reading the parts that it needs. The two options save a quarter of a link.
-const GOLD: &[&str] = &["-fuse-ld=gold", "-Wl,-nostdlib,--no-map-whole-files"];
+/// gold lists every folder that it searches, as often as it is named, so it gets only those of [`SPECS`]. Mapping
+/// the whole of libc costs more than reading the parts that it needs. Together these save a third of a link.
+const GOLD: &[&str] = &[
+    "-fuse-ld=gold",
+    "-specs",
+    SPECS,
+    "-Wl,-nostdlib,--no-map-whole-files",
+];
 const BFD: &[&str] = &["-fuse-ld=bfd"];
+/// How the flags start that want another linker, or other folders of libraries.
+const NOT_FOR_GOLD: &[&str] = &[
+    "-static-pie",
+    "-fuse-ld=",
+    "-m32",
+    "-mx32",
+    "-B",
+    "--sysroot",
+    "-specs",
+];
+/// A file that names each of gcc's folders of libraries once.
+const SPECS: &str = "proofmark-specs";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variant {
@@ -45,6 +62,7 @@ pub(crate) struct Gcc {
     linker: &'static str,
     /// `support.c`, compiled for each variant.
     support: [Vec<u8>; 2],
+    specs: String,
 }
 
 /// The real gcc, past links and past wrappers such as ccache, which cannot work confined.
@@ -73,6 +91,7 @@ impl Gcc {
             version: String::new(),
             linker: "gold",
             support: Default::default(),
+            specs: String::new(),
         };
         let folder = sandbox.folder()?;
         folder.write("support.c", include_bytes!("support.c"))?;
@@ -96,6 +115,8 @@ impl Gcc {
             succeeded(gcc.run(sandbox, &folder, &arguments)?)?;
             gcc.support[variant as usize] = fs::read(folder.path().join(SUPPORT))?;
         }
+        let search = succeeded(gcc.run(sandbox, &folder, &["-print-search-dirs"])?)?.stdout;
+        gcc.specs = specs(&String::from_utf8_lossy(&search));
         // gold links faster, but newer systems no longer ship it.
         match gcc.try_out(sandbox, &folder) {
             Err(StartError::Compiler(_)) => {
@@ -128,13 +149,16 @@ impl Gcc {
         self.linker
     }
 
-    pub fn support(&self, variant: Variant) -> &[u8] {
-        &self.support[variant as usize]
+    /// Adds the files that [`Self::link_arguments`] name.
+    pub fn furnish(&self, folder: &Folder, variant: Variant) -> io::Result<()> {
+        folder.write(SUPPORT, &self.support[variant as usize])?;
+        folder.write(SPECS, self.specs.as_bytes())
     }
 
     /// The arguments that link [`PROGRAM`] from C sources and [`SUPPORT`].
     pub fn link_arguments(&self, sources: &[String], flags: &[String]) -> Vec<String> {
-        let rules_gold_out = |flag: &String| flag == "-static-pie" || flag.starts_with("-fuse-ld=");
+        let rules_gold_out =
+            |flag: &String| NOT_FOR_GOLD.iter().any(|start| flag.starts_with(start));
         let linker = if self.linker == "gold" && !flags.iter().any(rules_gold_out) {
             GOLD
         } else {
@@ -182,6 +206,7 @@ impl Gcc {
         let source =
             format!("#include <time.h>\nint main(void) {{ return time(0) != {FIXED_TIME}; }}\n");
         folder.write("first.c", source.as_bytes())?;
+        self.furnish(folder, Variant::Plain)?;
         succeeded(self.run(
             sandbox,
             folder,
@@ -200,6 +225,19 @@ impl Gcc {
     }
 }
 
+/// From what `gcc -print-search-dirs` prints. `link_libgcc` is the part of gcc's link command that holds the `-L`s.
+fn specs(search: &str) -> String {
+    let listed = search
+        .lines()
+        .find_map(|line| line.strip_prefix("libraries: ="));
+    let mut options = Vec::new();
+    for folder in env::split_paths(listed.unwrap_or_default()).flat_map(fs::canonicalize) {
+        let option = format!("-L{}", folder.display());
+        options.extend((!options.contains(&option)).then_some(option));
+    }
+    format!("*link_libgcc:\n{}\n\n", options.join(" "))
+}
+
 fn succeeded(run: Run) -> Result<Run, StartError> {
     if run.ending == Ending::Exited(0) {
         return Ok(run);
@@ -209,4 +247,15 @@ fn succeeded(run: Run) -> Result<Run, StartError> {
         "{stderr}it ended with {:?}",
         run.ending
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_folder_that_exists_is_named_once_and_in_its_order() {
+        let search = "programs: =/dev\nlibraries: =/proc/:/absent/:/usr/:/usr/../proc/\n";
+        assert_eq!(specs(search), "*link_libgcc:\n-L/proc -L/usr\n\n");
+    }
 }
