@@ -44,7 +44,8 @@ impl Interface {
         if let Some(claim) = &self.claim {
             return self.call_property(claim, [contract, program], args, limits, trace);
         }
-        self.call_whole([contract, program], args, limits, trace, false)
+        let machine = Machine::new(program, &[], limits).traced(trace);
+        self.call_on(machine, [contract, program], args)
     }
 
     /// As [`Self::call`], with a log in the run.
@@ -55,22 +56,19 @@ impl Interface {
         args: &Args,
         limits: Limits,
     ) -> Run {
-        self.call_whole([contract, program], args, limits, None, true)
-            .0
+        let machine = Machine::new(program, &[], limits).logged(true);
+        self.call_on(machine, [contract, program], args).0
     }
 
-    fn call_whole(
+    /// As [`Self::call`], on a new machine of `program` that the caller has set up.
+    pub fn call_on(
         &self,
+        machine: Machine,
         [contract, program]: [&Program; 2],
         args: &Args,
-        limits: Limits,
-        trace: Option<&mut Trace>,
-        is_logged: bool,
     ) -> (Run, Option<String>) {
         let names = self.labels();
-        let mut machine = Machine::new(program, &[], limits)
-            .traced(trace)
-            .logged(is_logged);
+        let mut machine = machine;
         let outcome =
             (self.invoke(&mut machine, contract, program, args, &names)).and_then(|called| {
                 let roots = self

@@ -62,6 +62,7 @@ impl<'p> Machine<'p> {
                 at,
             } => match self.evaluate(operand, frame)? {
                 value if !value.is_defined() => return Ok(value),
+                value if self.is_exact(*ty) => return self.exact_negate(*ty, value),
                 value if *ty == Scalar::Extended => return Ok((-value.extended()).into()),
                 value => arith::unary(*op, *ty, value.bits).map_err(|_| {
                     self.overflow(&format!("-({})", shown(*ty, value.bits)), *ty, *at)
@@ -74,6 +75,9 @@ impl<'p> Machine<'p> {
                 at,
             } => match self.evaluate(operand, frame)? {
                 value if !value.is_defined() => return Ok(value),
+                value if self.is_exact(*from) || self.is_exact(*to) => {
+                    return self.exact_convert(*from, *to, value, *at);
+                }
                 value if *from == Scalar::Extended || *to == Scalar::Extended => {
                     return self.extended_convert(*from, *to, value, *at);
                 }
@@ -90,6 +94,9 @@ impl<'p> Machine<'p> {
                 let (left, right) = (self.evaluate(left, frame)?, self.evaluate(right, frame)?);
                 if !(left.is_defined() && right.is_defined()) {
                     return self.with_uninitialized(*op, *ty, left, right, *at);
+                }
+                if self.is_exact(*ty) {
+                    return self.exact_binary(*op, *ty, [left, right]);
                 }
                 if *ty == Scalar::Extended {
                     return self.extended_binary(*op, left, right);
@@ -114,6 +121,9 @@ impl<'p> Machine<'p> {
                     }
                     (Scalar::Pointer, _) => _ = self.distance(left.bits, right.bits, *at)?,
                     _ => {}
+                }
+                if self.is_exact(*ty) {
+                    return self.exact_compare(*op, *ty, [left, right], *at);
                 }
                 if *ty == Scalar::Extended {
                     return self.extended_compare(*op, left, right);

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use proofmark_ir::format::Print;
 use proofmark_ir::{At, Callee, Function, FunctionId, Program, Scalar, Stream, Unsupported};
 
+use crate::exact::Exact;
 use crate::library::Reader;
 use crate::memory::Object;
 use crate::value::{Address, Value};
@@ -63,6 +64,7 @@ pub struct Machine<'p> {
     pub(crate) trace: Option<&'p mut Trace>,
     pub(crate) watch: Option<Box<Watch<'p>>>,
     pub(crate) log: Option<Box<Log>>,
+    pub(crate) exact: Option<Box<Exact>>,
 }
 
 /// The objects start with null and the three streams. The globals follow.
@@ -100,6 +102,7 @@ impl<'p> Machine<'p> {
             trace: None,
             watch: None,
             log: None,
+            exact: None,
         }
     }
 
@@ -196,13 +199,11 @@ impl<'p> Machine<'p> {
         let function = self.program.function(function);
         let arguments: Vec<_> = arguments.iter().copied().map(Value::of).collect();
         let returned = self.invoke(function, &arguments)?;
-        let result = function
-            .result()
-            .map(|_| self.used(function, returned))
-            .transpose()?;
-        result
-            .map(|value| self.decisive(value, returned.1))
-            .transpose()
+        let Some(ty) = function.result() else {
+            return Ok(None);
+        };
+        let bits = self.decisive(self.used(function, returned)?, returned.1)?;
+        Ok(Some(self.outward(ty, bits)))
     }
 
     /// What [`Run::doubt`] would be if the run ended now.
@@ -234,6 +235,7 @@ impl<'p> Machine<'p> {
             doubt: self.doubt,
             steps: self.steps,
             log: self.log,
+            decisions: self.exact.map(|it| it.decisions).unwrap_or_default(),
         }
     }
 

@@ -259,7 +259,7 @@ impl<'p> Machine<'p> {
     /// Reads a value that is about to decide something.
     pub fn read(&mut self, address: u64, ty: Scalar, at: At) -> Step<u64> {
         let value = self.load(address, ty, at)?;
-        self.decisive(value, at)
+        Ok(self.outward(ty, self.decisive(value, at)?))
     }
 
     /// A number or a pointer, if one can be read there.

@@ -33,7 +33,7 @@ impl Machine<'_> {
     }
 }
 
-pub(super) fn unary(function: Math1, ty: Float, value: f64) -> f64 {
+pub(crate) fn unary(function: Math1, ty: Float, value: f64) -> f64 {
     macro_rules! at_precision {
         ($($variant:ident $method:ident),*) => {
             match (function, ty) {
@@ -49,7 +49,7 @@ pub(super) fn unary(function: Math1, ty: Float, value: f64) -> f64 {
     )
 }
 
-pub(super) fn binary(function: Math2, ty: Float, left: f64, right: f64) -> f64 {
+pub(crate) fn binary(function: Math2, ty: Float, left: f64, right: f64) -> f64 {
     use std::ops::Rem;
     macro_rules! at_precision {
         ($($variant:ident $method:ident),*) => {

@@ -1,6 +1,6 @@
 //! Models of the C library, one file for each header or family. A fault inside one is placed at the call.
 
-mod math;
+pub(crate) mod math;
 mod printf;
 mod reader;
 mod scanf;
@@ -60,6 +60,11 @@ impl Machine<'_> {
             return self
                 .store(self.decisive(place, at)?, ty, unset, at)
                 .map(|()| unset);
+        }
+        if self.exact.is_some()
+            && let Some(result) = self.exact_math(function, values, at)
+        {
+            return result;
         }
         self.rooms.clear();
         if function.writes_text() {

@@ -67,6 +67,14 @@ impl Machine<'_> {
             Style::Integer(int, letter) => {
                 spec.integer(int, letter, next(int.promoted().name())?.bits, text)
             }
+            Style::Floating(letter) if self.exact.is_some() => {
+                let value = next("double")?;
+                self.exact_print(spec, letter, Scalar::DOUBLE, value, text)?
+            }
+            Style::Extended(letter) if self.exact.is_some() => {
+                let value = next("long double")?;
+                self.exact_print(spec, letter, Scalar::Extended, value, text)?
+            }
             Style::Floating(letter) => {
                 spec.floating(letter, f64::from_bits(next("double")?.bits), text)
             }

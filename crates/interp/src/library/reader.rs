@@ -31,6 +31,11 @@ impl Reader {
         byte
     }
 
+    /// The bytes that were read from `start` on.
+    pub(super) fn since(&self, start: usize) -> &[u8] {
+        &self.bytes[start..self.position]
+    }
+
     pub(super) fn take_if(&mut self, wanted: impl Fn(u8) -> bool) -> Option<u8> {
         self.peek()
             .filter(|&byte| wanted(byte))

@@ -83,6 +83,11 @@ impl Machine<'_> {
                         let address =
                             self.argument(&mut rest, &wanted, |argument| field.accepts(argument))?;
                         match item {
+                            Item::Number(value) if self.is_exact(field.scalar()) => {
+                                let real =
+                                    self.exact_input(field.scalar(), value, reader.since(first))?;
+                                self.store(address, field.scalar(), real, at)?
+                            }
                             Item::Number(value) => {
                                 self.store(address, field.scalar(), value, at)?
                             }

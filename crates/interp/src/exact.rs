@@ -1,0 +1,354 @@
+//! Runs a program as if its floats were real numbers. It tells rounding from a bug, and no proof rests on it.
+//!
+//! A computed float is then a NaN whose payload is a position in a table of [`Real`]s, so memory, calls and copies work
+//! as they always do. Beside each real the table keeps the float that the binary would have had on the same path,
+//! which shows where rounding turns a branch.
+
+use std::cmp::Ordering;
+
+use proofmark_ir::format::Spec;
+use proofmark_ir::{
+    At, Binary, Comparison, Extended, Float, Int, Library, Math1, Math2, Scalar, arith,
+};
+use rustc_apfloat::Round;
+
+use crate::library::math;
+use crate::real::{End, Real};
+use crate::value::Value;
+use crate::{Ending, Machine, Step};
+
+/// The steps that an operation in software is worth.
+const COST: u64 = 20;
+/// The bits of a payload. All other bits are those of `TAGS`.
+const PAYLOAD: u64 = (1 << 21) - 1;
+/// Signalling NaNs, which no arithmetic gives: a `float`, a `double`, and the significand of a `long double`.
+const TAGS: [u64; 3] = [0x7fa0_0000, 0x7ff4 << 48, 0xa << 60];
+/// Two numbers are close if they differ by this share of the larger, or of 1.
+const CLOSE: f64 = 1e-4;
+
+/// What a run in exact arithmetic saw of its comparisons, and of its roundings to whole numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Decisions {
+    /// One of them has another outcome with floats.
+    pub turned: bool,
+    /// One of them was so close that another formula could turn it.
+    pub close: bool,
+}
+
+pub(crate) struct Exact {
+    end: End,
+    numbers: Vec<Number>,
+    pub decisions: Decisions,
+}
+
+#[derive(Clone, Copy)]
+struct Number {
+    real: Real,
+    /// What the binary has in its place. A `long double` is kept as a `double`.
+    float: f64,
+}
+
+fn precision(ty: Scalar) -> Float {
+    match ty {
+        Scalar::Float(float) => float,
+        _ => Float::F64,
+    }
+}
+
+fn tag(ty: Scalar) -> u64 {
+    match ty {
+        Scalar::Float(float) => TAGS[float as usize],
+        _ => TAGS[2],
+    }
+}
+
+impl Exact {
+    fn number(&self, ty: Scalar, value: Value) -> Number {
+        if let Scalar::Int(int) = ty {
+            let whole = int.value(value.bits);
+            let (real, float) = (Real::integer(whole), whole as f64);
+            return Number { real, float };
+        }
+        let is_tagged = value.bits & !PAYLOAD == tag(ty)
+            && (ty != Scalar::Extended || value.extended().is_nan());
+        if let Some(number) =
+            (self.numbers.get((value.bits & PAYLOAD) as usize)).filter(|_| is_tagged)
+        {
+            return *number;
+        }
+        let float = match ty {
+            Scalar::Extended => {
+                f64::from_bits(value.extended().narrow(Scalar::DOUBLE).unwrap_or(0))
+            }
+            _ => precision(ty).value(value.bits),
+        };
+        let real = Real::meant_by(precision(ty), float);
+        Number { real, float }
+    }
+}
+
+/// Every operand here is initialized.
+impl Machine<'_> {
+    /// Computes with real numbers in place of floats. Each is printed or returned as one `end` of its error's range.
+    pub fn in_exact_arithmetic(mut self, end: End) -> Self {
+        self.exact = Some(Box::new(Exact {
+            end,
+            numbers: Vec::new(),
+            decisions: Decisions::default(),
+        }));
+        self
+    }
+
+    #[inline]
+    pub(crate) fn is_exact(&self, ty: Scalar) -> bool {
+        self.exact.is_some() && matches!(ty, Scalar::Float(_) | Scalar::Extended)
+    }
+
+    fn table(&mut self) -> &mut Exact {
+        self.exact.as_mut().expect("the run is in exact arithmetic")
+    }
+
+    fn keep(&mut self, ty: Scalar, real: Real, float: f64) -> Step<Value> {
+        self.spend(COST)?;
+        let (table, float) = (self.table(), precision(ty).value(precision(ty).bits(float)));
+        let position = table.numbers.len() as u64;
+        if position > PAYLOAD {
+            return Err(Box::new(Ending::Exhausted));
+        }
+        // As for the root of a zero that came out just below it, or a division by one that came out just above.
+        let value = real.nearest();
+        table.decisions.turned |=
+            float.is_nan() != value.is_nan() || float.is_finite() && !value.is_finite();
+        table.numbers.push(Number { real, float });
+        Ok(match ty {
+            Scalar::Extended => Extended::new(tag(ty) | position, Extended::INFINITY.high).into(),
+            _ => Value::of(tag(ty) | position),
+        })
+    }
+
+    /// Ends the run where the errors have grown too large to call two numbers equal.
+    fn real_order(&mut self, left: Real, right: Real, at: At) -> Step<Option<Ordering>> {
+        let (a, b, order) = (left.nearest(), right.nearest(), left.compare(right));
+        let margin = CLOSE * a.abs().max(b.abs()).max(1.0);
+        self.table().decisions.close |= (a - b).abs() <= margin;
+        if order == Some(Ordering::Equal) && left.radius() + right.radius() > margin {
+            return Err(
+                self.unsupported("a comparison of numbers that have lost their precision", at)
+            );
+        }
+        Ok(order)
+    }
+
+    fn whole(&mut self, number: Number, round: Round, at: At) -> Step<Real> {
+        let nearest = number.real.to_whole(Round::NearestTiesToEven);
+        let whole = match self.real_order(number.real, nearest, at)? {
+            Some(Ordering::Equal) => nearest,
+            _ => number.real.to_whole(round),
+        };
+        let with_floats = Real::exactly(number.float).to_whole(round);
+        // A greater difference is an error of the number itself.
+        self.table().decisions.turned |= (whole.nearest() - with_floats.nearest()).abs() == 1.0;
+        Ok(whole)
+    }
+
+    #[cold]
+    pub(crate) fn exact_input(&mut self, ty: Scalar, read: Value, text: &[u8]) -> Step<Value> {
+        let Number { real, float } = self.table().number(ty, read);
+        let written = str::from_utf8(text)
+            .ok()
+            .filter(|text| text.len() <= Extended::MAX_TEXT);
+        self.keep(ty, written.and_then(Real::parse).unwrap_or(real), float)
+    }
+
+    #[cold]
+    pub(crate) fn exact_negate(&mut self, ty: Scalar, value: Value) -> Step<Value> {
+        let Number { real, float } = self.table().number(ty, value);
+        self.keep(ty, -real, -float)
+    }
+
+    #[cold]
+    pub(crate) fn exact_binary(
+        &mut self,
+        op: Binary,
+        ty: Scalar,
+        operands: [Value; 2],
+    ) -> Step<Value> {
+        let [left, right] = operands.map(|value| self.table().number(ty, value));
+        let float = arith::binary(
+            op,
+            Scalar::DOUBLE,
+            left.float.to_bits(),
+            right.float.to_bits(),
+        );
+        self.keep(
+            ty,
+            left.real.binary(op, right.real),
+            float.map_or(f64::NAN, f64::from_bits),
+        )
+    }
+
+    #[cold]
+    pub(crate) fn exact_compare(
+        &mut self,
+        op: Comparison,
+        ty: Scalar,
+        operands: [Value; 2],
+        at: At,
+    ) -> Step<Value> {
+        self.spend(COST)?;
+        let [left, right] = operands.map(|value| self.table().number(ty, value));
+        let holds = match self.real_order(left.real, right.real, at)? {
+            Some(order) => arith::decide(op, order, Ordering::Equal),
+            None => op == Comparison::NotEqual,
+        };
+        self.table().decisions.turned |= holds != arith::decide(op, left.float, right.float);
+        Ok(Value::of(holds.into()))
+    }
+
+    #[cold]
+    pub(crate) fn exact_convert(
+        &mut self,
+        from: Scalar,
+        to: Scalar,
+        value: Value,
+        at: At,
+    ) -> Step<Value> {
+        let number = self.table().number(from, value);
+        match to {
+            Scalar::Int(Int::Bool) => {
+                self.exact_compare(Comparison::NotEqual, from, [value, Value::of(0)], at)
+            }
+            Scalar::Int(int) => {
+                self.spend(COST)?;
+                let whole = self.whole(number, Round::TowardZero, at)?.to_i128();
+                let fitting = whole.filter(|&whole| int.holds(whole));
+                fitting
+                    .map(|whole| Value::of(whole as u64))
+                    .ok_or_else(|| self.overflow(&number.real.nearest().to_string(), to, at))
+            }
+            _ => self.keep(to, number.real, number.float),
+        }
+    }
+
+    /// A function of `math.h` that takes only numbers. `None` for any other function.
+    #[cold]
+    pub(crate) fn exact_math(
+        &mut self,
+        function: Library,
+        values: &[Value],
+        at: At,
+    ) -> Option<Step<Value>> {
+        let (unary, ty) = match function {
+            Library::Math1(unary, float) => (unary, Scalar::Float(float)),
+            Library::Fabsl => (Math1::Fabs, Scalar::Extended),
+            Library::Floorl => (Math1::Floor, Scalar::Extended),
+            Library::Ceill => (Math1::Ceil, Scalar::Extended),
+            Library::Sqrtl => (Math1::Sqrt, Scalar::Extended),
+            Library::Math2(binary, float) => {
+                return Some(self.exact_math2(binary, float, [values[0], values[1]], at));
+            }
+            Library::Frexp | Library::Ldexp | Library::Modf => {
+                return Some(Err(self.unsupported(function.name(), at)));
+            }
+            _ => return None,
+        };
+        Some(self.exact_math1(unary, ty, values[0], at))
+    }
+
+    fn exact_math1(&mut self, function: Math1, ty: Scalar, value: Value, at: At) -> Step<Value> {
+        let number @ Number { real, float } = self.table().number(ty, value);
+        let result = match function {
+            Math1::Fabs => real.abs(),
+            Math1::Sqrt => real.sqrt(),
+            Math1::Floor => self.whole(number, Round::TowardNegative, at)?,
+            Math1::Ceil => self.whole(number, Round::TowardPositive, at)?,
+            Math1::Trunc => self.whole(number, Round::TowardZero, at)?,
+            Math1::Round => {
+                let half = 0.5f64.copysign(real.nearest());
+                let real = real.binary(Binary::Add, Real::exactly(half));
+                let float = float + half;
+                self.whole(Number { real, float }, Round::TowardZero, at)?
+            }
+            _ => real.through(real, |value, _| math::unary(function, Float::F64, value)),
+        };
+        self.keep(ty, result, math::unary(function, precision(ty), float))
+    }
+
+    fn exact_math2(
+        &mut self,
+        function: Math2,
+        float: Float,
+        operands: [Value; 2],
+        at: At,
+    ) -> Step<Value> {
+        let ty = Scalar::Float(float);
+        let [left, right] = operands.map(|value| self.table().number(ty, value));
+        let (a, b, exponent) = (left.real, right.real, right.real.nearest() as i32);
+        let result = match function {
+            Math2::Pow if b.compare(Real::integer(exponent.into())) == Some(Ordering::Equal) => {
+                a.power(exponent)
+            }
+            Math2::Hypot => a.power(2).binary(Binary::Add, b.power(2)).sqrt(),
+            Math2::Fmod => {
+                let (real, float) = (a.binary(Binary::Divide, b), left.float / right.float);
+                let times = self.whole(Number { real, float }, Round::TowardZero, at)?;
+                a.binary(Binary::Subtract, times.binary(Binary::Multiply, b))
+            }
+            _ => a.through(b, |a, b| math::binary(function, Float::F64, a, b)),
+        };
+        self.keep(
+            ty,
+            result,
+            math::binary(function, float, left.float, right.float),
+        )
+    }
+
+    /// Prints a zero without its sign, since a real zero has none.
+    #[cold]
+    pub(crate) fn exact_print(
+        &mut self,
+        spec: Spec,
+        letter: u8,
+        ty: Scalar,
+        value: Value,
+        text: &mut Vec<u8>,
+    ) -> Step<()> {
+        let (table, start) = (self.table(), text.len());
+        let number = table.number(ty, value).real.end(table.end);
+        spec.extended(letter, number, text);
+        if number.is_finite()
+            && !text[start..]
+                .iter()
+                .any(|byte| (b'1'..=b'9').contains(byte))
+        {
+            text.truncate(start);
+            spec.extended(letter, Extended::ZERO, text);
+        }
+        self.spend(4 * COST + (text.len() - start) as u64)
+    }
+
+    /// The bits that a caller outside the program sees of a value.
+    pub(crate) fn outward(&self, ty: Scalar, bits: u64) -> u64 {
+        match (&self.exact, ty) {
+            (Some(table), Scalar::Float(_)) => {
+                let number = table.number(ty, Value::of(bits)).real.end(table.end);
+                number
+                    .narrow(ty)
+                    .map_or(bits, |near| outwards(precision(ty), near, table.end))
+            }
+            _ => bits,
+        }
+    }
+}
+
+/// The next finite float towards `end`, so that rounding to the type never narrows a range.
+fn outwards(ty: Float, bits: u64, end: End) -> u64 {
+    let value = ty.value(bits);
+    ty.bits(match (ty, end) {
+        _ if !value.is_finite() => value,
+        (Float::F32, End::Low) => (value as f32).next_down().into(),
+        (Float::F32, End::High) => (value as f32).next_up().into(),
+        (Float::F64, End::Low) => value.next_down(),
+        (Float::F64, End::High) => value.next_up(),
+    })
+}
