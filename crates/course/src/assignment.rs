@@ -34,6 +34,9 @@ pub struct Assignment {
     pub tests: Vec<Test>,
     /// The text of `input.ctd`, which is known to parse.
     pub grammar: Option<Digest>,
+    /// Whether that grammar, or the `[function]` table, still has the line `# draft`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_draft: bool,
     pub provided: Files,
     pub starter: Files,
     pub alternatives: Files,

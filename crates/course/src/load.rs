@@ -3,6 +3,7 @@
 //! A teacher's mistake stops the load, with its place and its fix. Whatever is wrong with a
 //! submission rejects that submission alone.
 
+mod draft;
 mod earlier;
 mod error;
 pub(crate) mod folder;
@@ -213,10 +214,12 @@ impl<'a> Loader<'a> {
             ));
         }
         let mut solutions = solutions.into_iter();
+        let grammar = self.grammar(&grammar)?;
         let mut assignment = Assignment {
             reference: self.reference(folder, &mut solutions)?,
             tests,
-            grammar: self.grammar(&grammar)?,
+            grammar,
+            is_draft: self.is_draft(folder, &merged, grammar)?,
             provided: folder::code(&folder.join("provided"), blobs)?,
             starter: folder::code(&folder.join("starter"), blobs)?,
             alternatives: folder::code(&folder.join("alternatives"), blobs)?,
@@ -319,6 +322,27 @@ impl<'a> Loader<'a> {
             )
         })?;
         Ok(Some(self.blobs.put(&text)?))
+    }
+
+    fn is_draft(
+        &self,
+        folder: &Path,
+        merged: &Merged,
+        grammar: Option<Digest>,
+    ) -> Result<bool, LoadError> {
+        if merged.settings.function.is_none() {
+            let text = grammar.map(|digest| self.blobs.get(digest)).transpose()?;
+            return Ok(text.is_some_and(|text| draft::marks_grammar(&text)));
+        }
+        for path in [
+            folder.join("assignment.toml"),
+            self.root.join("course.toml"),
+        ] {
+            if folder::is_present(&path) && draft::marks_function(&folder::read_text(&path)?) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn checker(&self, folder: &Path, merged: &Merged) -> Result<Option<Digest>, LoadError> {

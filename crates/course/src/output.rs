@@ -44,25 +44,20 @@ impl OutputRule {
     }
 
     pub fn accepts(&self, expected: &[u8], actual: &[u8]) -> bool {
-        if expected == actual {
-            return true;
-        }
-        match (&self.pattern, self.compare) {
-            (Some(pattern), _) => {
-                self.same_pieces(captures(pattern, expected), captures(pattern, actual))
-            }
-            (None, Compare::Exact) => self.same_text(expected, actual),
-            (None, Compare::Lines) => self.same_pieces(lines(expected), lines(actual)),
-            (None, Compare::Tokens) => self.same_pieces(tokens(expected), tokens(actual)),
-        }
+        expected == actual
+            || pairwise(self.pieces(expected), self.pieces(actual), |e, a| {
+                self.same_text(e, a)
+            })
     }
 
-    fn same_pieces<'a>(
-        &self,
-        expected: impl Iterator<Item = &'a [u8]>,
-        actual: impl Iterator<Item = &'a [u8]>,
-    ) -> bool {
-        pairwise(expected, actual, |e, a| self.same_text(e, a))
+    /// The parts of an output that are compared: its captures, its lines, its tokens or all of it.
+    pub fn pieces<'a>(&'a self, text: &'a [u8]) -> Box<dyn Iterator<Item = &'a [u8]> + 'a> {
+        match (&self.pattern, self.compare) {
+            (Some(pattern), _) => Box::new(captures(pattern, text)),
+            (None, Compare::Exact) => Box::new([text].into_iter()),
+            (None, Compare::Lines) => Box::new(lines(text)),
+            (None, Compare::Tokens) => Box::new(tokens(text)),
+        }
     }
 
     /// Whether two lines, tokens or captures count as the same.
