@@ -1,0 +1,88 @@
+//! The statement to be proved, built from the preprocessed sources and the assignment's settings.
+//!
+//! A proof of the wrong statement is worth nothing, so this is trusted code like the rules themselves.
+
+use proofmark_course::settings::Output;
+use proofmark_course::{OutputRule, Settings};
+use proofmark_ctd::Grammar;
+use proofmark_function::Contract;
+use proofmark_ir::{Dialect, Program, Unit, Unsupported, lower};
+
+use crate::{Domain, Task};
+
+/// Everything that a proof depends on.
+#[derive(Clone, Copy)]
+pub struct Statement<'s> {
+    pub settings: &'s Settings,
+    pub reference: &'s [Unit],
+    pub submission: &'s [Unit],
+    /// The text of `input.ctd`, where programs are run on standard input alone.
+    pub grammar: Option<&'s [u8]>,
+    /// If this is the contract of a property, the statement is that property.
+    pub contract: Option<&'s Contract>,
+}
+
+/// Stands in for a reference that cannot be parsed: every run of it is unsupported.
+fn unparsed(cause: Unsupported) -> Program {
+    Program {
+        lines: vec![cause.line.clone()],
+        unfaithful: Some(cause),
+        ..Program::default()
+    }
+}
+
+impl Statement<'_> {
+    /// The lowered submission, or the reason why the IR would not mean what the source means.
+    pub fn submission(&self) -> Result<Program, String> {
+        let dialect = Dialect::of(&self.settings.build.flags);
+        let submission = lower(self.submission, &dialect).map_err(|cause| cause.to_string())?;
+        match &submission.unfaithful {
+            Some(cause) => Err(cause.to_string()),
+            None => Ok(submission),
+        }
+    }
+
+    /// Lowers both programs, and lends them to `analyse`. Fails with what makes that impossible.
+    pub fn with_task<T>(&self, analyse: impl FnOnce(&Task) -> T) -> Result<T, String> {
+        let submission = self.submission()?;
+        let grammar =
+            (self.grammar.map(Grammar::parse).transpose()).map_err(|error| error.to_string())?;
+        let contract = self.contract.map(Contract::lower).transpose()?;
+        let domain = match (self.contract.zip(contract.as_ref()), &grammar) {
+            (Some((stated, contract)), _) => Domain::Calls {
+                interface: &stated.interface,
+                contract,
+            },
+            (None, Some(grammar)) => Domain::Stdin(grammar),
+            (None, None) => Domain::Tests,
+        };
+        let claim = (self.contract).and_then(|stated| stated.interface.claim.as_deref());
+        let (mut lowered, unprinted);
+        let (reference, output) = match claim.zip(contract.as_ref()) {
+            Some((claim, contract)) => {
+                if let Some(cause) = claim.ambiguity(contract, Some(&submission)) {
+                    return Err(cause);
+                }
+                unprinted = Output::default();
+                (contract, &unprinted)
+            }
+            None => {
+                let dialect = Dialect::of(&self.settings.build.flags);
+                lowered = lower(self.reference, &dialect).unwrap_or_else(unparsed);
+                // Its file may have a name like the student's, and causes must say whose line they mean.
+                lowered.rename_files(|_| "the reference".to_owned());
+                (&lowered, &self.settings.output)
+            }
+        };
+        let rule = OutputRule::new(output).map_err(|error| error.to_string())?;
+        Ok(analyse(&Task {
+            reference,
+            submission: &submission,
+            domain,
+            property: claim.map(|claim| &claim.tested),
+            output,
+            rule: &rule,
+            limits: self.settings.limits,
+        }))
+    }
+}
