@@ -111,7 +111,7 @@ pub(crate) fn check(
         return Err(Rejection::Incomplete("this proof may assume nothing"));
     }
     if any_valid {
-        Ok(assumptions(alignment.is_ranked, may_overflow))
+        assumptions(alignment.is_ranked, may_overflow)
     } else {
         Err(NO_VALID_INPUT)
     }

@@ -85,9 +85,13 @@ pub(crate) fn check(
             other => other,
         })
     };
-    let first = link(task.reference, &stone, &chain.first)?;
-    if !first.assumes.is_empty() {
-        return refuse("the stone's own proof rests on an assumption");
+    match link(task.reference, &stone, &chain.first) {
+        Ok(first) if first.assumes.is_empty() => {
+            Ok(link(&stone, task.submission, &chain.second)?.assumes)
+        }
+        Ok(_) | Err(Rejection::MayOverflow) => {
+            refuse("the stone's own proof rests on an assumption")
+        }
+        Err(rejection) => Err(rejection),
     }
-    Ok(link(&stone, task.submission, &chain.second)?.assumes)
 }

@@ -89,13 +89,15 @@ impl Regression {
             argument,
         } in &self.lemmas
         {
-            assumes.extend(pairing.with_lemma(
-                &base,
-                claim,
-                induction,
-                &argument.inlines,
-                |product| argument.certificate.check_runs(product, budget),
-            )?);
+            let checked =
+                pairing.with_lemma(&base, claim, induction, &argument.inlines, |product| {
+                    argument.certificate.check_runs(product, budget)
+                });
+            assumes.extend(checked.map_err(|rejection| match rejection {
+                // That rejection would say that the rest of the certificate holds, which has not been checked.
+                Rejection::MayOverflow => Rejection::Incomplete("a lemma allows an overflow"),
+                other => other,
+            })?);
         }
         Ok(assumes)
     }
@@ -113,29 +115,21 @@ impl Regression {
             return Err(NO_VALID_INPUT);
         }
         if !self.has_loops {
-            return self.check_whole(task, None, budget);
+            return self.check_whole(task, budget);
         }
-        let checked = task.with_loops(|task, reorders| {
-            self.check_whole(
-                task,
-                reorders.then_some(Assumption::NoSignedOverflow),
-                budget,
-            )
+        let checked = task.with_loops(|task, reorders| match self.check_whole(task, budget) {
+            // The loop adds in another order, so the recursion may overflow where the loop does not.
+            Ok(_) if reorders => Err(Rejection::MayOverflow),
+            checked => checked,
         });
         checked.unwrap_or(Err(Rejection::Incomplete("no recursion is a loop")))
     }
 
-    fn check_whole(
-        &self,
-        task: &Task,
-        assumed: Option<Assumption>,
-        budget: &Budget,
-    ) -> Result<Vec<Assumption>, Rejection> {
+    fn check_whole(&self, task: &Task, budget: &Budget) -> Result<Vec<Assumption>, Rejection> {
         let entries = task
             .entries()
             .ok_or(Rejection::Incomplete("a program has no entry"))?;
         let mut assumes = self.check_pairs(task, budget)?;
-        assumes.extend(assumed);
         match &self.whole {
             None if self.same.contains(&entries) => {}
             Some(Argument {

@@ -106,7 +106,7 @@ pub fn check_shape(
         }
     }
     Ok(Proved {
-        assumes: behaviour.assumes(),
+        assumes: behaviour.assumes()?,
         certificate: Certificate::Shape(shapes.into()),
     })
 }
@@ -128,7 +128,7 @@ impl Shapes {
             .ok_or(OPEN)?;
         let actual = behaviour(task.submission, &self.submission)?;
         match actual.outcome(interface) == Some(expected) {
-            true => Ok(actual.assumes()),
+            true => actual.assumes(),
             false => Err(OPEN),
         }
     }
@@ -192,7 +192,7 @@ impl Shapes {
 }
 
 impl Behaviour {
-    fn assumes(&self) -> Vec<Assumption> {
+    fn assumes(&self) -> Result<Vec<Assumption>, Rejection> {
         assumptions(self.ends, self.effects.may_overflow)
     }
 

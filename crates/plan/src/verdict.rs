@@ -167,7 +167,7 @@ pub enum Screening {
     /// The real binary was not seen to pass them all, so nothing.
     #[default]
     Inconclusive,
-    /// It was, but neither the interpreter nor the sanitizers saw them all to their end. So nothing that assumes.
+    /// It passed them, but it was not seen to pass the largest valid inputs. A proof is then only a bound.
     Passed,
     Complete,
 }
@@ -213,6 +213,7 @@ pub struct Through {
 #[serde(rename_all = "snake_case")]
 pub enum Assumption {
     Termination,
+    /// Only in rows that were stored by an earlier version. The checker makes no proof that assumes this.
     NoSignedOverflow,
 }
 

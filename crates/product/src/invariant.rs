@@ -47,7 +47,7 @@ pub struct Case {
 }
 
 impl Case {
-    pub(crate) fn formula(&self, values: &Valuation) -> Formula {
+    pub fn formula(&self, values: &Valuation) -> Formula {
         Formula::all(
             self.when
                 .iter()
@@ -100,7 +100,7 @@ fn is_broken(
 
 impl Invariant {
     /// One invariant for each of its cases.
-    pub(crate) fn by_case(&self) -> impl Iterator<Item = Self> {
+    pub fn by_case(&self) -> impl Iterator<Item = Self> {
         self.cases.iter().map(|case| Self {
             facts: self.facts.clone(),
             for_all: self.for_all.clone(),

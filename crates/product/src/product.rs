@@ -140,7 +140,7 @@ impl<'p> Product<'p> {
         self.leniency.spacing()
     }
 
-    /// Whether a proof in which runs take turns may assume that they end, or do not overflow.
+    /// Whether a proof in which runs take turns may assume that they end, or be a bound that leaves out overflows.
     pub fn may_assume(&self) -> bool {
         // An assumption speaks of the submission's real runs, and a function that stands in for another makes none.
         let lemma = self.calls.as_ref().and_then(|calls| calls.lemma);

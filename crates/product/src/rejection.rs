@@ -9,6 +9,9 @@ pub enum Rejection {
     Alarm(Cause),
     /// The two programs differ on this input when they are run, or the submission does not end on it.
     Input(proofmark_course::Input),
+    /// The certificate holds on every valid input on which the submission ends without a signed overflow, but it does
+    /// not rule out such an overflow. That is a bound, and no proof.
+    MayOverflow,
     Incomplete(&'static str),
     OutOfBudget,
 }

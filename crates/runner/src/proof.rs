@@ -73,14 +73,10 @@ pub(crate) fn equivalence(
         Screened::Faulty(fault) => Proof::Refuted(Refutation::from(&fault)),
         Screened::Wrong(refutation) => Proof::Refuted(refutation),
         Screened::Inconclusive(cause) => unknown(cause),
-        Screened::Passed {
-            brief,
-            binary,
-            screening,
-        } => {
+        Screened::Passed { brief, binary } => {
             let proof = search(bench, &prepared, brief, &binary, [&tests, &pool], methods)?;
-            let proof = shortfall(&proof, screening, &tests).map_or(proof, bounded);
-            return Ok((proof, screening));
+            let proof = shortfall(&proof, &tests).map_or(proof, bounded);
+            return Ok((proof, Screening::Complete));
         }
     };
     Ok((proof, Screening::Inconclusive))
@@ -135,11 +131,7 @@ fn search(
 }
 
 /// The bound that is left of a proof which says less than `proved` promises.
-pub(crate) fn shortfall(
-    proof: &Proof,
-    screening: Screening,
-    tests: &[Trial],
-) -> Option<&'static str> {
+pub(crate) fn shortfall(proof: &Proof, tests: &[Trial]) -> Option<&'static str> {
     let needs_more = |test: &Trial| {
         !test.files.is_empty()
             || matches!(&test.input, Input::Program { argv, .. } if !argv.is_empty())
@@ -147,12 +139,6 @@ pub(crate) fn shortfall(
     match proof {
         Proof::Proved { .. } if tests.iter().any(needs_more) => {
             Some("no difference on the tests, nor on any valid input without arguments and files")
-        }
-        // The largest inputs are the likeliest to overflow, so the assumption is made only once they were seen not to.
-        Proof::Proved { assumes, .. }
-            if !assumes.is_empty() && screening != Screening::Complete =>
-        {
-            Some("no difference on any valid input on which it does not overflow")
         }
         _ => None,
     }

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::brief::Known;
 use crate::suspicion::example;
 use crate::workbench::once;
-use crate::{Binary, JobError, Variant, Workbench, driver, sanitize};
+use crate::{Binary, JobError, Workbench, driver};
 use native::Native;
 
 const SAMPLES: usize = 200;
@@ -104,7 +104,6 @@ pub(crate) struct Judge<'b> {
 struct Screened<'b> {
     native: Native<'b>,
     brief: Brief,
-    runs: Runs,
 }
 
 impl<'b> Judge<'b> {
@@ -143,20 +142,12 @@ impl<'b> Judge<'b> {
         let found = native.search(&brief.pool, true)?;
         Ok(match self.verdict(found, &mut native, &brief)? {
             Some(proof) => Err(proof),
-            None => Ok(Screened {
-                native,
-                brief,
-                runs,
-            }),
+            None => Ok(Screened { native, brief }),
         })
     }
 
     pub fn decide(&self, property: &Property, methods: &[Method]) -> Result<Proof, JobError> {
-        let Screened {
-            mut native,
-            brief,
-            runs,
-        } = match self.screen(property)? {
+        let Screened { mut native, brief } = match self.screen(property)? {
             Ok(screened) => screened,
             Err(proof) => return Ok(proof),
         };
@@ -176,42 +167,15 @@ impl<'b> Judge<'b> {
             }
         }
         Ok(match attempted.proof {
-            // As for equivalence, it is assumed only of a program that was seen not to overflow on the largest values.
-            Proof::Proved { assumes, .. }
-                if !assumes.is_empty() && !self.passes_the_rest(property, &brief, &runs)? =>
-            {
-                let bound = "it holds for all admitted values on which nothing overflows".into();
-                Proof::Bounded { bound }
-            }
             Proof::Bounded { .. } if brief.pool.is_empty() => Proof::Unknown {
                 cause: "no values that its `requires` admits could be generated".into(),
             },
             Proof::Bounded { bound } => Proof::Bounded {
-                bound: bound.replace("no difference on the tests or", "no violation on"),
+                bound: (bound.replace("no difference on the tests or", "no violation on"))
+                    .replace("no difference", "no violation"),
             },
             proof => proof,
         })
-    }
-
-    /// Whether the samples that the interpreter did not finish are right under the sanitizers.
-    fn passes_the_rest(
-        &self,
-        property: &Property,
-        brief: &Brief,
-        runs: &Runs,
-    ) -> Result<bool, JobError> {
-        if runs.complete {
-            return Ok(true);
-        }
-        let Ok(binary) = sanitize::unoptimised(self.bench, self.files, Variant::Sanitized)? else {
-            return Ok(false);
-        };
-        let samples = brief.pool.iter().enumerate();
-        let rest: Vec<_> = samples
-            .filter(|(number, _)| !runs.ended.contains(number))
-            .map(|(_, input)| input.clone())
-            .collect();
-        Ok(Native::new(self.bench, &property.contract, &binary)?.search(&rest, true)? == Ok(None))
     }
 
     /// `None` if the real binary passed.

@@ -5,7 +5,7 @@
 
 use proofmark_analysis::{Brief, Request, Runs};
 use proofmark_course::Files;
-use proofmark_plan::verdict::{Finding, Refutation, Screening};
+use proofmark_plan::verdict::{Finding, Refutation};
 
 use crate::brief::Known;
 use crate::sanitize::{self, Enough};
@@ -25,7 +25,6 @@ pub(crate) enum Screened {
         /// Unless the analysis could not bear it.
         brief: Known<Box<Brief>>,
         binary: Binary,
-        screening: Screening,
     },
 }
 
@@ -61,14 +60,7 @@ pub(crate) fn run(
         match bench.refute(prepared, &binary, &[tests, pool].concat())? {
             Search::Refuted(refutation) => Screened::Wrong(refutation),
             Search::Inconclusive(cause) => Screened::Inconclusive(cause),
-            Search::Passed => Screened::Passed {
-                brief,
-                binary,
-                screening: match runs.complete || sanitized.exits == remaining.len() {
-                    true => Screening::Complete,
-                    false => Screening::Passed,
-                },
-            },
+            Search::Passed => Screened::Passed { brief, binary },
         },
     )
 }

@@ -38,7 +38,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// The one fault that a proof may assume away.
+    /// The one fault that a search goes on past, so as to rule it out once all else holds.
     pub fn is_overflow(&self) -> bool {
         matches!(self, Self::Fault(FaultKind::SignedOverflow, _))
     }

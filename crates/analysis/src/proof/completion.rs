@@ -1,19 +1,35 @@
-//! Makes an alignment of invariants that hold, whichever search found them: it adds the ranks, and names for people.
+//! Makes an alignment of invariants that hold, whichever search found them: it adds bounds that rule out an
+//! overflow, the ranks, and names for people.
 
 use proofmark_checker::Alignment;
 use proofmark_product::{Invariant, Legend, Node, Product, Rejection, Schedule, State};
 use proofmark_symbolic::{Kind, Origin, Role, Solver, Time};
 
+use super::bounds;
 use super::ranks::{self, Stop};
 
+/// Where an overflow cannot be ruled out the alignment gets no ranks, since the checker will take it only as a bound.
 pub(super) fn complete<'c>(
     product: &'c Product,
     schedule: &Schedule,
     stops: &[Stop<'_, 'c>],
+    may_overflow: bool,
     solver: &mut Solver,
     always_leave: impl Fn(&State<'c>) -> bool,
 ) -> Result<Alignment, Rejection> {
-    let ranks = ranks::find(product, schedule, stops, solver, always_leave)?;
+    let given = || stops.iter().map(|stop| stop.invariant.clone()).collect();
+    let invariants = match may_overflow {
+        true => bounds::rule_out_overflow(product, schedule, stops, solver),
+        false => Some(given()),
+    };
+    let Some(invariants) = invariants else {
+        let unranked = (stops.iter()).map(|stop| (stop.node, Invariant::clone(stop.invariant)));
+        return Ok(named(product, schedule, unranked, false));
+    };
+    let stops: Vec<_> = (stops.iter().zip(&invariants))
+        .map(|(stop, invariant)| Stop { invariant, ..*stop })
+        .collect();
+    let ranks = ranks::find(product, schedule, &stops, solver, always_leave)?;
     let ranked = stops.iter().enumerate().map(|(number, stop)| {
         let rank = ranks
             .as_ref()

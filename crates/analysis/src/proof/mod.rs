@@ -1,6 +1,7 @@
 //! The `proof` job's analysis: one file for each method, and here the order in which they are tried.
 
 mod alignment;
+mod bounds;
 mod completion;
 mod constants;
 mod exhaustive;
@@ -13,6 +14,7 @@ mod ranks;
 mod regression;
 mod runs;
 mod samples;
+mod sweep;
 mod unrolling;
 
 use std::ops::ControlFlow;
@@ -34,7 +36,7 @@ use regression::{Outcome, Promise};
 use runs::RUNS_SHARE;
 pub use runs::{Runs, first_fault};
 
-/// The most that a search gets once there is a proof.
+/// The most that a search gets once there is a proof, or only an overflow stands in the way of one.
 const PROVED_SHARE: f64 = 0.12;
 const NEAR_CONSTANTS: usize = 100;
 /// Each may cost a whole time limit to replay.
@@ -56,10 +58,12 @@ enum Attempt {
     ProveFew(Method),
     /// `regression`, where it has this much to go on.
     Pair(Promise),
+    /// As many inputs as the budget allows, where only an overflow stands in the way of a proof.
+    Sweep,
 }
 
 /// Cheap attempts come first. Each has a share of what is then left of the budget.
-const ATTEMPTS: [(Attempt, f64); 13] = [
+const ATTEMPTS: [(Attempt, f64); 14] = [
     (Attempt::Pair(Promise::Much), 0.7),
     (Attempt::Prove(Method::Unrolling), 0.015),
     (Attempt::Constants, 0.02),
@@ -73,16 +77,18 @@ const ATTEMPTS: [(Attempt, f64); 13] = [
     (Attempt::Pair(Promise::Little), 0.8),
     (Attempt::Coverage, 0.25),
     (Attempt::Prove(Method::Unrolling), 0.8),
+    (Attempt::Sweep, 0.9),
 ];
 
 /// In their place, for a function that takes or returns a list or a tree.
-const HEAP_ATTEMPTS: [(Attempt, f64); 6] = [
+const HEAP_ATTEMPTS: [(Attempt, f64); 7] = [
     (Attempt::Pair(Promise::Much), 0.2),
     (Attempt::Prove(Method::Shape), 0.6),
     (Attempt::Constants, 0.02),
     (Attempt::Prove(Method::Exhaustive), 0.5),
     (Attempt::Heaps, 0.15),
     (Attempt::Coverage, 0.05),
+    (Attempt::Sweep, 0.1),
 ];
 
 /// `proof` stands only if the fault's input turns out not to be valid, and the real binary fails on no
@@ -149,6 +155,8 @@ struct Prover<'t> {
     heaps: Option<SmallHeaps>,
     unsupported: Option<String>,
     proved: Option<Proved>,
+    /// Whether the checker has accepted a certificate but for a signed overflow that it allows.
+    may_overflow: bool,
     /// The submission's functions that `regression` has proved, though not the whole.
     functions: Vec<String>,
 }
@@ -170,6 +178,7 @@ impl<'t> Prover<'t> {
             heaps: None,
             unsupported: task.order_dependence().map(ToString::to_string),
             proved: None,
+            may_overflow: false,
             functions: Vec::new(),
         }
     }
@@ -183,15 +192,20 @@ impl<'t> Prover<'t> {
         } else {
             &ATTEMPTS
         } {
-            // All that is left to gain then is an assumption, or an input that breaks it.
-            let is_search = !matches!(attempt, Attempt::Prove(Method::Exhaustive));
-            let budget = self.budget.share(if self.proved.is_some() && is_search {
+            // Little is left to gain then, so the budget is kept for running inputs.
+            let is_nearly_proved = self.proved.is_some() || self.may_overflow;
+            let is_search = !matches!(attempt, Attempt::Prove(Method::Exhaustive) | Attempt::Sweep);
+            let budget = self.budget.share(if is_nearly_proved && is_search {
                 share.min(PROVED_SHARE)
             } else {
                 share
             });
             match attempt {
                 Attempt::Constants => self.try_near_constants(brief.seed, &budget),
+                Attempt::Sweep if self.may_overflow && self.proved.is_none() => {
+                    self.sweep(brief.seed, &budget)
+                }
+                Attempt::Sweep => {}
                 Attempt::Heaps => interface
                     .into_iter()
                     .for_each(|interface| self.try_heaps(interface, &budget)),
@@ -218,7 +232,8 @@ impl<'t> Prover<'t> {
                     {
                         let known: Vec<_> = brief.pool.iter().chain(&brief.tests).collect();
                         match pairs.run(&known, &budget) {
-                            Some(Outcome::Proved(proved)) => self.keep(Some(*proved)),
+                            Some(Outcome::Proved(proved)) => self.keep(Ok(*proved)),
+                            Some(Outcome::MayOverflow) => self.may_overflow = true,
                             Some(Outcome::Partly(functions)) => self.functions = functions,
                             None => {}
                         }
@@ -242,6 +257,7 @@ impl<'t> Prover<'t> {
             (true, ..) => Proof::Unknown { cause: "it fails on the checking interpreter, on an input where the real programs do not show that".into() },
             (false, Some(proved), _) => proved.into(),
             (false, None, Some(cause)) => Proof::Unknown { cause: cause + &partly },
+            (false, None, None) if self.may_overflow => Proof::Bounded { bound: "no difference on any valid input on which it ends without a signed overflow; an overflow was neither found nor ruled out".into() },
             (false, None, None) => Proof::Bounded { bound: format!("no difference on the tests or the generated inputs{covered}{partly}") },
         };
         Attempted {
@@ -275,7 +291,7 @@ impl<'t> Prover<'t> {
             Method::PdscElimination => self.compose(Refinement::Elimination, budget),
             Method::PdscSynthesis => self.compose(Refinement::Synthesis, budget),
             Method::Shape => self.keep(shape::prove_equal(self.task, &brief.pool, budget)),
-            Method::Alignment => self.keep(align(self.task, budget)),
+            Method::Alignment => self.keep(alignment::prove(self.task, budget)),
         }
     }
 
@@ -289,16 +305,17 @@ impl<'t> Prover<'t> {
         });
         let found =
             found.and_then(|certificate| proofmark_checker::check(task, certificate, &runs));
-        self.keep(found.ok());
+        self.keep(found);
     }
 
     /// Keeps the proof that assumes less.
-    fn keep(&mut self, proved: Option<Proved>) {
+    fn keep(&mut self, checked: Result<Proved, Rejection>) {
+        self.may_overflow |= checked == Err(Rejection::MayOverflow);
         self.proved = self
             .proved
             .take()
             .into_iter()
-            .chain(proved)
+            .chain(checked)
             .min_by_key(|proved| proved.assumes().len());
     }
 

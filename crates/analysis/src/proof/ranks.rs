@@ -19,7 +19,6 @@ pub(super) struct Stop<'a, 'c> {
     pub invariant: &'a Rc<Invariant>,
     /// The stops that the submission goes to alone from here.
     pub alone: &'a BTreeSet<usize>,
-    pub may_overflow: bool,
 }
 
 /// A rank for each stop, or `None` if termination has to be assumed. That is done only of loops that give no
@@ -43,10 +42,7 @@ pub(super) fn find<'c>(
             .filter(|&&member| members.len() > 1 || alone.contains(&(member, member)))
         {
             let Stop {
-                node,
-                invariant,
-                may_overflow,
-                ..
+                node, invariant, ..
             } = stops[source];
             edges(
                 product,
@@ -66,7 +62,6 @@ pub(super) fn find<'c>(
                             path,
                             [source, target],
                             [&node.cut, &reached.cut],
-                            may_overflow,
                         )?);
                     }
                     Ok(())
@@ -79,7 +74,7 @@ pub(super) fn find<'c>(
     let unranked = rank(&nodes, alone, &turns.iter().collect::<Vec<_>>(), &mut found);
     let is_doubtful = |turn: &&Turn| {
         let stop = &stops[turn.source];
-        turn.may_stall || stop.may_overflow || !always_leave(&stop.node.state)
+        turn.may_stall || !always_leave(&stop.node.state)
     };
     if unranked.iter().any(is_doubtful) {
         return Err(Rejection::MAY_NOT_END);
@@ -102,7 +97,6 @@ impl Turn {
         path: &mut Path,
         [source, target]: [usize; 2],
         [before, after]: [&Cut; 2],
-        may_overflow: bool,
     ) -> Result<Self, Rejection> {
         let mut is_certain = |claim: Formula| {
             path.check(!claim)
@@ -123,18 +117,7 @@ impl Turn {
             };
             for (rises, low, high) in [(true, old, new), (false, new, old)] {
                 if is_certain(low.at_most(high))? {
-                    // A counter that is only assumed not to overflow would rank a loop that never ends.
-                    let is_inside = old.interval().filter(|_| may_overflow).map_or(
-                        true.into(),
-                        |(least, most)| {
-                            if rises {
-                                new.below(most)
-                            } else {
-                                new.at_least(least + 1)
-                            }
-                        },
-                    );
-                    steady.push((origin, rises, is_certain(low.below(high) & is_inside)?));
+                    steady.push((origin, rises, is_certain(low.below(high))?));
                 }
             }
         }

@@ -15,9 +15,7 @@ pub(super) const RUNS_SHARE: f64 = 0.15;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Runs {
     pub fault: Option<Finding>,
-    /// Whether the submission was run to its end on every input.
-    pub complete: bool,
-    /// The numbers of those on which it was, counting the tests and then the pool.
+    /// The numbers of the inputs on which the submission was run to its end, counting the tests and then the pool.
     pub ended: Vec<usize>,
 }
 
@@ -30,7 +28,6 @@ pub fn first_fault(brief: &Brief) -> Runs {
         let ended = findings.attempt_known(brief, &budget, |found| found.refuting().is_some());
         Runs {
             fault: findings.refuting().cloned(),
-            complete: findings.ended == brief.tests.len() + brief.pool.len(),
             ended,
         }
     };

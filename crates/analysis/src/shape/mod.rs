@@ -34,6 +34,8 @@ const NEAR_CONSTANTS: usize = 100;
 /// Of the reference, to see whether its result may be one that shapes can fix.
 const GLIMPSES: usize = 40;
 
+const NO_NODES: Rejection = Rejection::Incomplete("it has no list or tree");
+
 /// `proof` stands unless the real binary confirms the breach, or fails on a slow input.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shaped {
@@ -135,6 +137,9 @@ fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String>
         },
         (Ok(proved), _) if hunt.passed > 0 => proved.into(),
         (_, Some(cause)) => Proof::Unknown { cause },
+        (Err(Rejection::MayOverflow), None) if hunt.passed > 0 => Proof::Bounded {
+            bound: format!("{bound}, nor on any valid input on which it ends without a signed overflow"),
+        },
         (Err(rejection), None) if hunt.passed > 0 => Proof::Bounded { bound: format!("{bound}; {}", obstacle(rejection)) },
         _ => Proof::Unknown { cause: "it was seen to end on no valid input".into() },
     };
@@ -147,7 +152,7 @@ fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String>
 
 /// The search for a proof alone, which tries no input.
 pub fn find_shape(task: &Task, facts: &[Fact], budget: &Budget) -> Result<Proved, Rejection> {
-    let function = function_of(task).ok_or(Rejection::Incomplete("it has no list or tree"))?;
+    let function = function_of(task).ok_or(NO_NODES)?;
     let precision = Precision {
         ghosts: facts.contains(&Fact::Reversed) || facts.contains(&Fact::Unchanged),
         key: key_of(facts).map(|key| key.offset as u32),
@@ -178,7 +183,7 @@ fn obstacle(rejection: Rejection) -> String {
     }
 }
 
-/// Tries a coarse abstraction, and then a fine one. Fails as the first did.
+/// Tries a coarse abstraction, and then a fine one. Fails as the first did, unless only an overflow stops the second.
 fn search(
     task: &Task,
     function: (&Interface, &Program),
@@ -202,15 +207,22 @@ fn search(
     };
     match attempt(false, &budget.share(COARSE_SHARE)) {
         Err(rejection) if rejection != Rejection::OutOfBudget => {
-            attempt(true, budget).map_err(|_| rejection)
+            attempt(true, budget).map_err(|finer| match finer {
+                Rejection::MayOverflow => finer,
+                _ => rejection,
+            })
         }
         outcome => outcome,
     }
 }
 
 /// Proves the submission equal to a reference that reverses, keeps or frees what it is given.
-pub(crate) fn prove_equal(task: &Task, pool: &[Input], budget: &Budget) -> Option<Proved> {
-    let function @ (interface, contract) = function_of(task)?;
+pub(crate) fn prove_equal(
+    task: &Task,
+    pool: &[Input],
+    budget: &Budget,
+) -> Result<Proved, Rejection> {
+    let function @ (interface, contract) = function_of(task).ok_or(NO_NODES)?;
     let always = |facts: &[Fact], is_met: &dyn Fn(&str) -> bool| {
         pool.iter().take(GLIMPSES).all(|input| {
             let Input::Call(args) = input else {
@@ -239,7 +251,7 @@ pub(crate) fn prove_equal(task: &Task, pool: &[Input], budget: &Budget) -> Optio
             .iter()
             .any(|fact| always(std::slice::from_ref(fact), &|_| true))
     {
-        return None;
+        return Err(Rejection::Incomplete("the shapes do not fix the result"));
     }
     let precision = Precision {
         ghosts: !frees,
@@ -249,5 +261,4 @@ pub(crate) fn prove_equal(task: &Task, pool: &[Input], budget: &Budget) -> Optio
     search(task, function, precision, true, budget, |shapes, budget| {
         check(task, Certificate::Shape(shapes.into()), budget)
     })
-    .ok()
 }

@@ -17,7 +17,7 @@ const SUBMISSION: &str =
     r#"int n, i = 0; scanf("%d", &n); while (i < n) { printf("%d\n", 1 + i); i++; }"#;
 
 /// Overflows on the largest inputs.
-const OVERFLOW: &str = "int spare = n * 30000; if (spare == 1) n = 0;";
+const OVERFLOW: &str = "if (n * 30000 == 1) n = 0;";
 
 /// A true link, with what it assumes.
 fn aligned(reference: &str, submission: &str) -> (Certificate, Vec<Assumption>) {
@@ -106,27 +106,19 @@ fn each_link_must_hold() {
 }
 
 #[test]
-fn a_stone_that_assumes_carries_nothing() {
-    // Where it overflows, the second link would excuse any submission.
+fn no_link_may_allow_an_overflow() {
+    // Where the stone overflows, the second link would excuse any submission.
     let (stone, submission) = (
         STONE.to_owned() + OVERFLOW,
         SUBMISSION.to_owned() + OVERFLOW,
     );
-    let (first, assumes) = aligned(REFERENCE, &stone);
-    assert_eq!(assumes, [Assumption::NoSignedOverflow]);
     let (second, assumes) = aligned(&stone, &submission);
     assert_eq!(assumes, []);
-    let chain = chain(&stone, first, second);
+    let chain = chain(&stone, honest().first, second);
     check_refused(&task(&submission), chain, "rests on an assumption");
-}
-
-#[test]
-fn a_chain_assumes_what_its_second_link_does() {
-    let submission = SUBMISSION.to_owned() + OVERFLOW;
-    let second = aligned(STONE, &submission).0;
     assert_eq!(
-        checked(&task(&submission), Chain { second, ..honest() }),
-        Ok(vec![Assumption::NoSignedOverflow])
+        checked(&task(&submission), honest()),
+        Err(Rejection::MayOverflow)
     );
 }
 

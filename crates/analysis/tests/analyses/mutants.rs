@@ -10,7 +10,6 @@ use std::collections::BTreeSet;
 use proofmark_analysis::align;
 use proofmark_checker::{Certificate, check};
 use proofmark_course::Input;
-use proofmark_ir::FaultKind;
 use proofmark_plan::verdict::Assumption;
 use proofmark_product::{Domain, Task, Verdict};
 use proofmark_symbolic::{Budget, Spacing};
@@ -103,9 +102,6 @@ fn failures(task: &Task) -> BTreeSet<Option<Assumption>> {
         unreachable!()
     };
     let failure = |stdin| match task.compare(&Input::stdin(stdin), &Budget::of_seconds(0.002)) {
-        Verdict::Fault(fault) if fault.kind == FaultKind::SignedOverflow => {
-            Some(Some(Assumption::NoSignedOverflow))
-        }
         Verdict::Wrong | Verdict::Fault(_) => Some(None),
         Verdict::Slow => Some(Some(Assumption::Termination)),
         _ => None,

@@ -214,5 +214,5 @@ fn a_rate_rules_out_an_overflow_only_if_there_is_none() {
         )
     };
     assert_eq!(of(2_000_000), Some(Vec::new()));
-    assert_eq!(of(2_200_000), Some(vec![Assumption::NoSignedOverflow]));
+    assert_eq!(of(2_200_000), None);
 }

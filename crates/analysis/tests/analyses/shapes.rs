@@ -249,7 +249,7 @@ fn an_overflow_counts_even_where_no_run_goes_on_from_it() {
     let overflows = "if (h->key == 2147483647) { if (h->key + 1 > h->key) free(h); else return h; } n = h->next;";
     let brief = REVERSE.changed("n = h->next;", overflows);
     let proof = brief.with_task(|task| REVERSE.proof(task, 1.0)).unwrap();
-    assert_eq!(proof.unwrap().1, [Assumption::NoSignedOverflow]);
+    assert!(proof.unwrap_err().contains("MayOverflow"));
 }
 
 #[test]

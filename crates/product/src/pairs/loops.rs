@@ -2,7 +2,7 @@
 //!
 //! Such a call becomes a jump back to the start. What would be added to its result goes into a `long`, which is added
 //! to whatever is returned in the end. Each value of that `long` is the difference of two results of the recursion, so
-//! the loop is defined wherever the recursion is. The converse needs the assumption that no addition overflows.
+//! the loop is defined wherever the recursion is. The converse holds only where no addition overflows.
 
 use proofmark_ir::{
     At, Binary, Block, BlockId, Call, Callee, Exit, Expr, Function, FunctionId, Instruction, Int,

@@ -51,13 +51,13 @@ pub(crate) fn run(
     }
 
     let proof = match brief {
-        Ok(brief) if screening != Screening::Inconclusive && !pool.stones.is_empty() => {
+        Ok(brief) if screening == Screening::Complete && !pool.stones.is_empty() => {
             through_stones(bench, brief, &pool.stones, methods)?
         }
         _ => None,
     };
     Ok(Revision {
-        proof: proof.filter(|proof| proof::shortfall(proof, screening, &tests).is_none()),
+        proof: proof.filter(|proof| proof::shortfall(proof, &tests).is_none()),
         finding: None,
     })
 }

@@ -20,7 +20,6 @@ use super::arrays::Arrays;
 use super::derived::{derived, remainders};
 use super::elements::elements;
 use super::numbers::{Numbers, Quantity};
-use super::rates::rates;
 use super::rehearsal::{Rehearsal, value};
 use crate::proof::completion::complete;
 use crate::proof::constants::Constants;
@@ -32,9 +31,6 @@ const MAX_BACKLOG: usize = 120;
 
 /// After this many rounds of a loop have broken its bounds, they stop only at likely sizes.
 const FINE_ROUNDS: usize = 1;
-
-/// Of what an attempt has left once its invariants hold.
-const RATES_SHARE: f64 = 0.5;
 
 const STUCK: Rejection = Rejection::Incomplete("the solver's example breaks no candidate");
 
@@ -107,10 +103,7 @@ impl<'c> Attempt<'_, 'c> {
             stale: BTreeSet::new(),
         };
         inference.settle(&mut solver)?;
-        let alignment = inference.alignment(&mut solver);
-        // The rates may also be what a rank lacks.
-        solver.budget = budget.share(RATES_SHARE);
-        (inference.without_overflow(&mut solver).or(alignment.ok())).ok_or(Failure { node: None })
+        (inference.alignment(&mut solver)).map_err(|_| Failure { node: None })
     }
 }
 
@@ -135,36 +128,6 @@ impl<'c> Inference<'_, 'c> {
             source.inspect(|&number| self.places[number].may_overflow = may_overflow);
         }
         Ok(())
-    }
-
-    /// Adds rates to invariants that hold but allow an overflow, if that rules it out.
-    fn without_overflow(&mut self, solver: &mut Solver) -> Option<Alignment> {
-        let may_overflow = |places: &[Place]| places.iter().any(|place| place.may_overflow);
-        if !may_overflow(&self.places) {
-            return None;
-        }
-        let places: Vec<_> = (self.places.iter())
-            .map(|place| (&place.node, &*place.invariant))
-            .collect();
-        let rates = rates(
-            &places,
-            self.attempt.rehearsal,
-            self.attempt.constants,
-            solver,
-        )
-        .ok()?;
-        if rates.iter().all(Vec::is_empty) {
-            return None;
-        }
-        for (place, rates) in self.places.iter_mut().zip(rates) {
-            place.numbers.rates = rates;
-            Rc::make_mut(&mut place.invariant).facts = place.numbers.facts();
-        }
-        self.pending = (0..self.places.len()).map(Some).chain([None]).collect();
-        self.settle(solver)
-            .ok()
-            .filter(|()| !may_overflow(&self.places))?;
-        self.alignment(solver).ok()
     }
 
     fn arrive(
@@ -359,10 +322,10 @@ impl<'c> Inference<'_, 'c> {
                 node: &place.node,
                 invariant: &place.invariant,
                 alone: &place.alone,
-                may_overflow: place.may_overflow,
             })
             .collect();
-        complete(product, schedule, &stops, solver, |state| {
+        let may_overflow = self.places.iter().any(|place| place.may_overflow);
+        complete(product, schedule, &stops, may_overflow, solver, |state| {
             rehearsal.always_leaves(state)
         })
     }

@@ -18,16 +18,16 @@ mod mirror;
 mod numbers;
 mod paces;
 mod pairing;
-mod rates;
 mod rehearsal;
 
 mod segments;
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use proofmark_checker::{Alignment, Certificate, Proved, check};
-use proofmark_product::{Product, Schedule, State, Task};
+use proofmark_product::{Product, Rejection, Schedule, State, Task};
 use proofmark_symbolic::{Budget, Cause, Pauses};
 
 use super::constants::Constants;
@@ -46,6 +46,8 @@ const ATTEMPT_SHARE: f64 = 0.6;
 const MIN_UNITS: u64 = 30_000;
 /// A schedule with this many more flaws than the best one is not tried.
 const MAX_MORE_FLAWS: usize = 2;
+/// The search ends when it has found this many alignments that allow an overflow.
+const MAX_OVERFLOWING: usize = 2;
 
 /// How many kinds of facts are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,11 +78,30 @@ struct Search<'a, T> {
     failures: Vec<(State<'a>, Vec<usize>)>,
 }
 
-/// A failed attempt names no cause, since its alarm may come from a weak invariant.
+/// The proof of [`prove`], if there is one.
 pub fn align(task: &Task, budget: &Budget) -> Option<Proved> {
-    let accept = |alignment| check(task, Certificate::Alignment(alignment), budget).ok();
+    prove(task, budget).ok()
+}
+
+/// A failure names no cause but [`Rejection::MayOverflow`], since any other alarm may come from a weak invariant.
+pub(super) fn prove(task: &Task, budget: &Budget) -> Result<Proved, Rejection> {
+    let overflowing = Cell::new(0);
+    let accept = |alignment| match check(task, Certificate::Alignment(alignment), budget) {
+        Ok(proved) => Some(Ok(proved)),
+        // Under another schedule the reference may make the same operation first, which rules the overflow out.
+        Err(Rejection::MayOverflow) => {
+            overflowing.set(overflowing.get() + 1);
+            (overflowing.get() == MAX_OVERFLOWING).then_some(Err(Rejection::MayOverflow))
+        }
+        Err(_) => None,
+    };
     let mut spacings = task.spacings().into_iter();
-    spacings.find_map(|spacing| search(&Product::new(task, spacing).ok()?, budget, &accept))
+    let found =
+        spacings.find_map(|spacing| search(&Product::new(task, spacing).ok()?, budget, &accept));
+    found.unwrap_or(Err(match overflowing.get() {
+        0 => Rejection::Incomplete("no alignment was found"),
+        _ => Rejection::MayOverflow,
+    }))
 }
 
 /// The first alignment of `product` that is accepted.

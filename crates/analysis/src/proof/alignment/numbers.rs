@@ -9,7 +9,6 @@ use proofmark_symbolic::{Cut, Interval, Kind, Role, key_of_float};
 use super::Effort;
 use super::cases::Cases;
 use super::congruences::Congruences;
-use super::rates::Rate;
 use crate::proof::constants::Constants;
 use crate::proof::hull::Hull;
 
@@ -46,7 +45,6 @@ pub(super) struct Numbers {
     holes: Vec<(usize, i128)>,
     cases: Cases,
     congruences: Congruences,
-    pub rates: Vec<Rate>,
     distances: Vec<i128>,
 }
 
@@ -221,7 +219,6 @@ impl Numbers {
             bounds,
             quantities,
             cases: Cases::default(),
-            rates: Vec::new(),
             distances: constants.distances.clone(),
         };
         examples
@@ -263,7 +260,6 @@ impl Numbers {
             .admit(&self.quantities, &self.hull, &self.bounds, example);
         self.hull.add(example);
         self.congruences.admit(example);
-        self.rates.iter_mut().for_each(|rate| rate.admit(example));
         self.holes.retain(|&(number, hole)| example[number] != hole);
         self.bounds.retain_mut(|bound| match bound.value(example) {
             value if value <= bound.limit => true,
@@ -304,7 +300,7 @@ impl Numbers {
 
     /// Whether [`Self::facts`] leaves out some that it does not imply, and may show them later.
     pub fn hides_facts(&self) -> bool {
-        self.hull.hides_rows() || self.cases.are_tried() || !self.rates.is_empty()
+        self.hull.hides_rows() || self.cases.are_tried()
     }
 
     /// The tightest bound on each pair of representatives, less those that two others imply.
@@ -411,7 +407,6 @@ impl Numbers {
             .flatten()
             .map(Fact::from)
             .chain(self.cases.facts(quantities, &self.hull, &self.bounds))
-            .chain(self.rates.iter().filter_map(Rate::fact))
             .collect()
     }
 }

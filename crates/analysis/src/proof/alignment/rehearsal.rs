@@ -43,10 +43,9 @@ pub(super) struct Run {
 }
 
 /// Of a number of a node.
-pub(super) struct Change {
-    pub node: usize,
-    pub number: usize,
-    pub by: i128,
+struct Change {
+    node: usize,
+    number: usize,
 }
 
 /// The value of a sum at a point. `None` if it uses an element that has none.
@@ -244,7 +243,7 @@ impl<'c> Rehearsal<'c> {
     }
 
     /// Each time that a variable of a run had another value than in the turn before.
-    pub fn changes(&self) -> impl Iterator<Item = Change> {
+    fn changes(&self) -> impl Iterator<Item = Change> {
         let pairs = self.runs.iter().flat_map(|run| run.steps.windows(2));
         pairs.flat_map(|pair| {
             let [(before, earlier), (after, later)] = [pair[0], pair[1]].map(|(node, point)| {
@@ -261,8 +260,8 @@ impl<'c> Rehearsal<'c> {
                     let old = before
                         .iter()
                         .position(|other| is_variable && other == origin)?;
-                    let (node, by) = (pair[1].0, later[number].saturating_sub(earlier[old]));
-                    (by != 0).then_some(Change { node, number, by })
+                    let node = pair[1].0;
+                    (later[number] != earlier[old]).then_some(Change { node, number })
                 })
         })
     }

@@ -181,9 +181,9 @@ fn invariant<'c>(
         .collect();
     let numbers: BTreeMap<_, _> = places.iter().copied().zip(0..).collect();
     let number = |state: usize| numbers[&abstraction.states[state].place];
-    let mut found = vec![(Invariant::default(), BTreeSet::new(), false); places.len()];
+    let mut found = vec![(Invariant::default(), BTreeSet::new()); places.len()];
     for (&state, (movers, image)) in composition {
-        let (invariant, alone, may_overflow) = &mut found[number(state)];
+        let (invariant, alone) = &mut found[number(state)];
         invariant.cases.push(abstraction.case(state, movers));
         alone.extend(
             image
@@ -192,7 +192,6 @@ fn invariant<'c>(
                 .filter(|(_, transition)| !transition.reference_moved)
                 .map(|(next, _)| number(*next)),
         );
-        *may_overflow |= image.may_overflow;
     }
     let nodes: Vec<_> = places
         .iter()
@@ -202,17 +201,16 @@ fn invariant<'c>(
         .iter()
         .map(|(invariant, ..)| Rc::new(factored(invariant)))
         .collect();
-    let stops = found
-        .iter()
-        .enumerate()
-        .map(|(stop, (_, alone, may_overflow))| Stop {
-            node: nodes[stop],
-            invariant: &invariants[stop],
-            alone,
-            may_overflow: *may_overflow,
-        });
+    let stops = found.iter().enumerate().map(|(stop, (_, alone))| Stop {
+        node: nodes[stop],
+        invariant: &invariants[stop],
+        alone,
+    });
     let stops: Vec<_> = stops.collect();
-    complete(product, &schedule(), &stops, solver, |_| !examples.may_hang)
+    let may_overflow = composition.values().any(|(_, image)| image.may_overflow);
+    complete(product, &schedule(), &stops, may_overflow, solver, |_| {
+        !examples.may_hang
+    })
 }
 
 /// States once what holds in every case.

@@ -38,10 +38,24 @@ pub(super) struct Lemmas<'a> {
     pub proven: Vec<Proven>,
 }
 
+/// A certificate of two runs that the checker accepts, or refuses only because it allows an overflow.
+pub(super) struct Found {
+    pub certificate: Certificate,
+    pub may_overflow: bool,
+}
+
 /// Runs without a loop need no invariant, and no search.
-pub(super) fn prove_runs(product: &Product, budget: &Budget) -> Result<Certificate, Rejection> {
+pub(super) fn prove_runs(product: &Product, budget: &Budget) -> Result<Found, Rejection> {
     let accept = |certificate: Certificate, budget: &Budget| {
-        certificate.check_runs(product, budget).map(|_| certificate)
+        let may_overflow = match certificate.check_runs(product, budget) {
+            Ok(_) => false,
+            Err(Rejection::MayOverflow) => true,
+            Err(rejection) => return Err(rejection),
+        };
+        Ok(Found {
+            certificate,
+            may_overflow,
+        })
     };
     let spacing = product.spacing();
     let straight = Alignment {
@@ -49,6 +63,13 @@ pub(super) fn prove_runs(product: &Product, budget: &Budget) -> Result<Certifica
         schedule: Schedule::lockstep(Pauses::Loops),
         invariants: Default::default(),
         is_ranked: true,
+    };
+    // This one knows what products and quotients mean.
+    let unroll = || {
+        accept(
+            Certificate::Unrolling { spacing },
+            &budget.share(PATHS_SHARE),
+        )
     };
     match accept(Certificate::Alignment(straight), budget) {
         Err(Rejection::NO_INVARIANT) => {
@@ -63,11 +84,8 @@ pub(super) fn prove_runs(product: &Product, budget: &Budget) -> Result<Certifica
             };
             found.map_or_else(|| accept(compose()?, budget), Ok)
         }
-        // This one knows what products and quotients mean.
-        Err(_) => accept(
-            Certificate::Unrolling { spacing },
-            &budget.share(PATHS_SHARE),
-        ),
+        Err(_) => unroll(),
+        Ok(found) if found.may_overflow => unroll().or(Ok(found)),
         found => found,
     }
 }
@@ -264,7 +282,11 @@ impl<'a> Lemmas<'a> {
                 let found = pairing.with_lemma(self.base, claim, &induction, &inlines, |product| {
                     prove_runs(product, &budget)
                 });
-                if let Ok(certificate) = found {
+                if let Ok(Found {
+                    certificate,
+                    may_overflow: false,
+                }) = found
+                {
                     let argument = Argument {
                         inlines,
                         certificate,

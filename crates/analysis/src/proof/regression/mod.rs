@@ -10,7 +10,7 @@ mod matching;
 use proofmark_checker::{Argument, Certificate, Proved, Regression, check};
 use proofmark_course::Input;
 use proofmark_interp::Ending;
-use proofmark_product::{Functions, Pairing, Product, Side, Sources, Task};
+use proofmark_product::{Functions, Pairing, Product, Rejection, Side, Sources, Task};
 use proofmark_symbolic::{Budget, Spacing};
 
 use crate::inputs;
@@ -41,6 +41,8 @@ pub(super) enum Promise {
 
 pub(super) enum Outcome {
     Proved(Box<Proved>),
+    /// The checker accepts the proof but for an overflow that it allows.
+    MayOverflow,
     /// The names of the submission's functions that do what one of the reference's does.
     Partly(Vec<String>),
 }
@@ -49,6 +51,7 @@ impl Outcome {
     fn assumptions(&self) -> usize {
         match self {
             Self::Proved(proved) => proved.assumes().len(),
+            Self::MayOverflow => usize::MAX - 1,
             Self::Partly(_) => usize::MAX,
         }
     }
@@ -177,18 +180,25 @@ impl<'t> Search<'t> {
             .into_iter()
             .filter_map(|spacing| Product::new(task, spacing).ok())
             .collect();
-        let mut ways = inlinings
+        let ways = inlinings
             .iter()
             .flat_map(|inlines| bases.iter().map(move |base| (inlines, base)));
-        ways.find_map(|(inlines, base)| {
-            let certificate =
-                lemmas::prove_runs(&pairing.whole(base, inlines), &budget.share(WHOLE_SHARE))
-                    .ok()?;
-            Some(Argument {
+        let mut overflowing = None;
+        for (inlines, base) in ways {
+            let product = pairing.whole(base, inlines);
+            let Ok(found) = lemmas::prove_runs(&product, &budget.share(WHOLE_SHARE)) else {
+                continue;
+            };
+            let argument = Argument {
                 inlines: inlines.clone(),
-                certificate,
-            })
-        })
+                certificate: found.certificate,
+            };
+            if !found.may_overflow {
+                return Some(argument);
+            }
+            overflowing.get_or_insert(argument);
+        }
+        overflowing
     }
 
     fn certificate(
@@ -233,14 +243,13 @@ impl<'t> Search<'t> {
 
     fn submit(&self, regression: Regression) -> Outcome {
         let (task, budget) = (self.sources.task, &self.checking.share(CHECK_SHARE));
-        if (regression.whole.is_some() || regression.same.contains(&self.matching.entries))
-            && let Ok(proved) = check(
-                self.original.unwrap_or(task),
-                Certificate::Regression(regression.clone().into()),
-                budget,
-            )
-        {
-            return Outcome::Proved(proved.into());
+        if regression.whole.is_some() || regression.same.contains(&self.matching.entries) {
+            let certificate = Certificate::Regression(regression.clone().into());
+            match check(self.original.unwrap_or(task), certificate, budget) {
+                Ok(proved) => return Outcome::Proved(proved.into()),
+                Err(Rejection::MayOverflow) => return Outcome::MayOverflow,
+                Err(_) => {}
+            }
         }
         let holds = regression
             .check_pairs(task, budget)

@@ -1,0 +1,197 @@
+//! Adds bounds to invariants that hold but allow a signed overflow, until they rule it out.
+//!
+//! This is Houdini's algorithm: every candidate bound is assumed, and one that some path from pause to pause breaks
+//! gives way to a weaker one, until no path breaks any. The first round bounds each variable by a constant of
+//! `requires`, the grammar or the programs. The second bounds each sum by a multiple of a loop counter, whose range
+//! the first round has found. A mistake here cannot cause a wrong proof, since the checker checks the result.
+
+mod candidates;
+mod paths;
+
+use std::rc::Rc;
+
+use proofmark_product::{Fact, Invariant, Product, Schedule};
+use proofmark_symbolic::{Answer, Cut, Formula, Solver, Valuation};
+use rustc_hash::FxHashSet;
+
+use super::constants::Constants;
+use super::ranks::Stop;
+use candidates::Candidate;
+use paths::{Paths, Place};
+
+/// Of the budget that is left. The rest is for the ranks.
+const SHARE: f64 = 0.7;
+
+/// The invariant of each stop with bounds that rule out every overflow, if such bounds are found.
+pub(super) fn rule_out_overflow<'c>(
+    product: &'c Product,
+    schedule: &Schedule,
+    stops: &[Stop<'_, 'c>],
+    solver: &mut Solver,
+) -> Option<Vec<Rc<Invariant>>> {
+    let whole = solver.budget.clone();
+    solver.budget = whole.share(SHARE);
+    let found = Paths::new(product, schedule, stops, solver).and_then(|paths| {
+        let thresholds = candidates::thresholds(&Constants::new(product.task(), product));
+        [false, true].into_iter().find_map(|is_detailed| {
+            let mut search = Search {
+                stops,
+                paths: &paths,
+                candidates: Vec::new(),
+                unbroken: FxHashSet::default(),
+            };
+            search.run(&thresholds, is_detailed, solver)
+        })
+    });
+    solver.budget = whole;
+    found
+}
+
+struct Search<'a, 'c> {
+    stops: &'a [Stop<'a, 'c>],
+    paths: &'a Paths,
+    candidates: Vec<Candidate>,
+    /// Each path's number, with bounds before and after it that it was shown to keep.
+    unbroken: FxHashSet<(usize, Formula, Formula)>,
+}
+
+impl Search<'_, '_> {
+    /// A detailed search also compares variables with each other, and bounds a sum in each case of an invariant apart.
+    fn run(
+        &mut self,
+        thresholds: &[i64],
+        is_detailed: bool,
+        solver: &mut Solver,
+    ) -> Option<Vec<Rc<Invariant>>> {
+        self.candidates = candidates::ranges(self.stops, thresholds);
+        if is_detailed {
+            self.candidates.extend(candidates::orders(self.stops));
+        }
+        self.weaken(solver)?;
+        if !self.is_safe(solver)? {
+            let rates = candidates::rates(self.stops, self.paths, &self.candidates, is_detailed);
+            self.candidates.extend(rates);
+            self.weaken(solver)?;
+            self.is_safe(solver)?.then_some(())?;
+        }
+        Some(
+            (0..self.stops.len())
+                .map(|stop| self.invariant(stop).into())
+                .collect(),
+        )
+    }
+
+    fn cut(&self, stop: usize) -> &Cut {
+        &self.stops[stop].node.cut
+    }
+
+    /// What the candidates say of the states in which a path begins. At the start they say nothing.
+    fn assumed(&self, source: Option<Place>) -> Formula {
+        let Some(source) = source else {
+            return true.into();
+        };
+        let cut = self.cut(source.stop);
+        let own = self.candidates.iter().filter(|each| each.covers(source));
+        Formula::all(own.filter_map(|each| each.formula(cut, &cut.variables)))
+    }
+
+    /// That a candidate's case is the one in which a path arrives at `stop`. `None` if it speaks of another stop.
+    fn applies(&self, candidate: &Candidate, stop: usize, values: &Valuation) -> Option<Formula> {
+        match candidate.place {
+            Some(place) if place.stop != stop => None,
+            Some(Place {
+                case: Some(case), ..
+            }) => Some(self.stops[stop].invariant.cases[case].formula(values)),
+            _ => Some(true.into()),
+        }
+    }
+
+    /// Weakens the candidates until every path keeps them. `None` if the solver gives up.
+    fn weaken(&mut self, solver: &mut Solver) -> Option<()> {
+        loop {
+            let mut is_changed = false;
+            for number in 0..self.paths.turns.len() {
+                while self.weaken_once(number, solver)? {
+                    is_changed = true;
+                }
+            }
+            if !is_changed {
+                return Some(());
+            }
+        }
+    }
+
+    /// Returns whether the path with this number broke a candidate.
+    fn weaken_once(&mut self, number: usize, solver: &mut Solver) -> Option<bool> {
+        let turn = &self.paths.turns[number];
+        let cut = &self.stops[turn.target].node.cut;
+        let conditions: Vec<_> = (self.candidates.iter())
+            .map(|candidate| self.applies(candidate, turn.target, &turn.values))
+            .collect();
+        let claims =
+            (self.candidates.iter().zip(&conditions)).filter_map(|(candidate, &condition)| {
+                Some(condition?.implies(candidate.formula(cut, &turn.values)?))
+            });
+        let (assumed, claimed) = (self.assumed(turn.source), Formula::all(claims));
+        solver.budget.spend(self.candidates.len() as u64).ok()?;
+        if self.unbroken.contains(&(number, assumed, claimed)) {
+            return Some(false);
+        }
+        // Most bounds are of variables that the path leaves alone.
+        let given: FxHashSet<_> = assumed.conjuncts().into_iter().collect();
+        let open = claimed
+            .conjuncts()
+            .into_iter()
+            .filter(|claim| !given.contains(claim));
+        let facts = [&turn.facts[..], &[assumed]].concat();
+        let answer = solver.check(&facts, !Formula::all(open)).ok()?;
+        if !answer.has_example().ok()? {
+            self.unbroken.insert((number, assumed, claimed));
+            return Some(false);
+        }
+        let (mut model, mut is_weakened) = (solver.model()?, false);
+        let example: Vec<_> = (turn.values.numbers.iter())
+            .map(|&value| model.value(value))
+            .collect();
+        for (candidate, condition) in self.candidates.iter_mut().zip(conditions) {
+            if condition.is_some_and(|condition| model.holds(condition)) {
+                is_weakened |= candidate.admit(cut, &example);
+            }
+        }
+        self.candidates.retain(Candidate::has_bound);
+        is_weakened.then_some(true)
+    }
+
+    /// Whether the candidates rule out every overflow.
+    fn is_safe(&self, solver: &mut Solver) -> Option<bool> {
+        for (source, alarm) in &self.paths.overflows {
+            let facts = [&alarm.facts[..], &[self.assumed(*source)]].concat();
+            if solver.check(&facts, alarm.condition).ok()? != Answer::Impossible {
+                return Some(false);
+            }
+        }
+        Some(true)
+    }
+
+    fn invariant(&self, stop: usize) -> Invariant {
+        let mut invariant = Invariant::clone(self.stops[stop].invariant);
+        for candidate in &self.candidates {
+            let Some(relation) = candidate.relation(self.cut(stop)) else {
+                continue;
+            };
+            match candidate.place {
+                Some(place) if place.stop != stop => {}
+                Some(Place {
+                    case: Some(case), ..
+                }) => invariant.cases[case].when.push(relation),
+                _ => {
+                    let fact = Fact::from(relation);
+                    if !invariant.facts.contains(&fact) {
+                        invariant.facts.push(fact);
+                    }
+                }
+            }
+        }
+        invariant
+    }
+}

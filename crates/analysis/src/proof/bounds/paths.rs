@@ -1,0 +1,79 @@
+//! The paths from each pause to the next, kept as formulas, so that bounds can be tried without running them again.
+
+use std::rc::Rc;
+
+use proofmark_product::{Invariant, MAX_FORKS, Product, Schedule, follow};
+use proofmark_symbolic::{Alarm, Answer, Explorer, Formula, Halt, Solver, Valuation};
+
+use crate::proof::ranks::Stop;
+
+/// The states of a stop, or those in one case of its invariant.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Place {
+    pub stop: usize,
+    pub case: Option<usize>,
+}
+
+/// A path that arrives at the stop `target` with `values`, where `facts` hold.
+pub(super) struct Turn {
+    /// `None` is the start.
+    pub source: Option<Place>,
+    pub facts: Vec<Formula>,
+    pub target: usize,
+    pub values: Valuation,
+}
+
+#[derive(Default)]
+pub(super) struct Paths {
+    pub turns: Vec<Turn>,
+    /// Each overflow that the invariants allow, with the place where its path begins.
+    pub overflows: Vec<(Option<Place>, Alarm)>,
+}
+
+impl Paths {
+    /// `None` if the budget ends first, or if the invariants do not hold.
+    pub fn new<'c>(
+        product: &'c Product,
+        schedule: &Schedule,
+        stops: &[Stop<'_, 'c>],
+        solver: &mut Solver,
+    ) -> Option<Self> {
+        let mut sources: Vec<Option<(Place, Rc<Invariant>)>> = vec![None];
+        for (stop, Stop { invariant, .. }) in stops.iter().enumerate() {
+            if invariant.cases.is_empty() {
+                sources.push(Some((Place { stop, case: None }, Rc::clone(invariant))));
+            }
+            for (case, single) in invariant.by_case().enumerate() {
+                let case = Some(case);
+                sources.push(Some((Place { stop, case }, Rc::new(single))));
+            }
+        }
+        let mut paths = Self::default();
+        for held in &sources {
+            let source = held.as_ref().map(|(place, _)| *place);
+            let start =
+                (held.as_ref()).map(|(place, invariant)| (stops[place.stop].node, invariant));
+            let mut explorer = Explorer::new(MAX_FORKS);
+            while let Some(mut path) = explorer.next(solver) {
+                let outcome = follow(product, schedule, start, &mut path);
+                (paths.overflows).extend(path.alarms.drain(..).map(|alarm| (source, alarm)));
+                let node = match outcome {
+                    Ok(Some(arrival)) => arrival.node,
+                    Ok(None) | Err(Halt::Ended) => continue,
+                    Err(Halt::Deferred | Halt::OutOfBudget) => return None,
+                };
+                match stops.iter().position(|stop| stop.node.state == node.state) {
+                    Some(target) => paths.turns.push(Turn {
+                        source,
+                        facts: path.facts().to_vec(),
+                        target,
+                        values: node.cut.values,
+                    }),
+                    None if path.check(true.into()) == Ok(Answer::Impossible) => {}
+                    None => return None,
+                }
+            }
+        }
+        Some(paths)
+    }
+}
