@@ -64,6 +64,8 @@ pub struct Argument {
     pub pointee: Option<Scalar>,
     /// The size of a row or a field that is passed as an array. A string that the library writes must fit in it.
     pub room: Option<u64>,
+    /// For a function of `math.h`: whether gcc may work out the argument's value while it compiles.
+    pub may_be_constant: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -246,6 +248,13 @@ pub enum Comparison {
 impl Expr {
     pub fn long(value: i64) -> Self {
         Self::Constant(Scalar::LONG, value as u64)
+    }
+
+    /// Whether gcc is certain to know its value.
+    pub fn is_literal(&self) -> bool {
+        let mut reads = false;
+        self.walk(&mut |part| reads |= matches!(part, Self::Register(..) | Self::Load { .. }));
+        !reads
     }
 
     /// Calls `visit` on this expression and on all that it contains.

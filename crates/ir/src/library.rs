@@ -1,7 +1,7 @@
 //! The C library functions that the IR knows, with their types and effects. The interpreter gives each
 //! its meaning. A call of any other is unsupported.
 
-use crate::{Float, Int, Scalar};
+use crate::{Dialect, Float, Int, Scalar};
 
 /// What a call touches, besides its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,16 @@ pub(crate) enum Effect {
     Anything,
 }
 
+/// In which dialects gcc has a function built in, and so knows its type without a declaration.
+#[derive(Clone, Copy)]
+enum BuiltIn {
+    Always,
+    /// From C99 on, and in every GNU dialect.
+    SinceC99,
+    InGnuC,
+    Never,
+}
+
 pub(crate) struct Entry {
     result: Option<Scalar>,
     /// Only the first `count`.
@@ -23,13 +33,12 @@ pub(crate) struct Entry {
     count: usize,
     variadic: bool,
     pub effect: Effect,
-    /// Whether a call without a declaration works: gcc knows its type in every dialect, or `int` suits it.
-    pub implicit: bool,
+    built_in: BuiltIn,
 }
 
 impl Entry {
     /// `signature` has a letter for the result, a colon and a letter for each parameter, with `.` for "and more".
-    const fn new(signature: &str, effect: Effect, implicit: bool) -> Self {
+    const fn new(signature: &str, effect: Effect, built_in: BuiltIn) -> Self {
         let letters = signature.as_bytes();
         let (mut parameters, mut count) = ([Scalar::INT; Library::MAX_PARAMETERS], 0);
         while count + 2 < letters.len()
@@ -44,13 +53,13 @@ impl Entry {
             count,
             variadic: matches!(letters.last(), Some(b'.')),
             effect,
-            implicit,
+            built_in,
         }
     }
 }
 
 macro_rules! library {
-    ($($variant:ident $($name:literal)|+ $signature:literal $effect:ident $implicit:literal,)*) => {
+    ($($variant:ident $($name:literal)|+ $signature:literal $effect:ident $built_in:ident,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Library {
             $($variant,)*
@@ -78,13 +87,13 @@ macro_rules! library {
             pub(crate) fn entry(self) -> &'static Entry {
                 use Effect::Pure;
                 match self {
-                    $(Self::$variant => &const { Entry::new($signature, Effect::$effect, $implicit) },)*
-                    Self::Math1(function, Float::F64) if function.is_c89() => &const { Entry::new("d:d", Pure, true) },
-                    Self::Math2(function, Float::F64) if function.is_c89() => &const { Entry::new("d:dd", Pure, true) },
-                    Self::Math1(_, Float::F64) => &const { Entry::new("d:d", Pure, false) },
-                    Self::Math2(_, Float::F64) => &const { Entry::new("d:dd", Pure, false) },
-                    Self::Math1(_, Float::F32) => &const { Entry::new("f:f", Pure, false) },
-                    Self::Math2(_, Float::F32) => &const { Entry::new("f:ff", Pure, false) },
+                    $(Self::$variant => &const { Entry::new($signature, Effect::$effect, BuiltIn::$built_in) },)*
+                    Self::Math1(function, Float::F64) if function.is_c89() => &const { Entry::new("d:d", Pure, BuiltIn::Always) },
+                    Self::Math2(function, Float::F64) if function.is_c89() => &const { Entry::new("d:dd", Pure, BuiltIn::Always) },
+                    Self::Math1(_, Float::F64) => &const { Entry::new("d:d", Pure, BuiltIn::SinceC99) },
+                    Self::Math2(_, Float::F64) => &const { Entry::new("d:dd", Pure, BuiltIn::SinceC99) },
+                    Self::Math1(_, Float::F32) => &const { Entry::new("f:f", Pure, BuiltIn::SinceC99) },
+                    Self::Math2(_, Float::F32) => &const { Entry::new("f:ff", Pure, BuiltIn::SinceC99) },
                 }
             }
         }
@@ -92,86 +101,86 @@ macro_rules! library {
 }
 
 library! {
-    Printf "printf" "i:p." ReadsAndIo true,
-    Fprintf "fprintf" "i:pp." ReadsAndIo true,
-    Sprintf "sprintf" "i:pp." Writes true,
-    Snprintf "snprintf" "i:pzp." Writes false,
-    Puts "puts" "i:p" ReadsAndIo true,
-    Fputs "fputs" "i:pp" ReadsAndIo true,
-    Putchar "putchar" "i:i" Io true,
-    Fputc "fputc" | "putc" "i:ip" Io true,
-    Fflush "fflush" "i:p" Io true,
-    Scanf "scanf" "i:p." Anything true,
-    Fscanf "fscanf" "i:pp." Anything true,
-    Sscanf "sscanf" "i:pp." Writes true,
-    Getchar "getchar" "i:" Io true,
-    Fgetc "fgetc" | "getc" "i:p" Io true,
-    Ungetc "ungetc" "i:ip" Io false,
-    Fgets "fgets" "p:pip" Anything false,
-    Gets "gets" "p:p" Anything true,
-    Feof "feof" "i:p" Io false,
-    Strlen "strlen" "z:p" Reads true,
-    Strcmp "strcmp" "i:pp" Reads true,
-    Strncmp "strncmp" "i:ppz" Reads true,
-    Strcasecmp "strcasecmp" "i:pp" Reads true,
-    Strcpy "strcpy" "p:pp" Writes true,
-    Strncpy "strncpy" "p:ppz" Writes true,
-    Strcat "strcat" "p:pp" Writes true,
-    Strncat "strncat" "p:ppz" Writes true,
-    Strchr "strchr" "p:pi" Reads true,
-    Strrchr "strrchr" "p:pi" Reads true,
-    Strstr "strstr" "p:pp" Reads true,
-    Strspn "strspn" "z:pp" Reads true,
-    Strcspn "strcspn" "z:pp" Reads true,
-    Strpbrk "strpbrk" "p:pp" Reads true,
-    Strtok "strtok" "p:pp" Anything false,
-    Strdup "strdup" "p:p" Reads false,
-    Memset "memset" "p:piz" Writes true,
-    Memcpy "memcpy" "p:ppz" Writes true,
-    Memmove "memmove" "p:ppz" Writes true,
-    Memcmp "memcmp" "i:ppz" Reads true,
-    Memchr "memchr" "p:piz" Reads true,
-    Isalnum "isalnum" "i:i" Pure true,
-    Isalpha "isalpha" "i:i" Pure true,
-    Isblank "isblank" "i:i" Pure true,
-    Iscntrl "iscntrl" "i:i" Pure true,
-    Isdigit "isdigit" "i:i" Pure true,
-    Isgraph "isgraph" "i:i" Pure true,
-    Islower "islower" "i:i" Pure true,
-    Isprint "isprint" "i:i" Pure true,
-    Ispunct "ispunct" "i:i" Pure true,
-    Isspace "isspace" "i:i" Pure true,
-    Isupper "isupper" "i:i" Pure true,
-    Isxdigit "isxdigit" "i:i" Pure true,
-    Tolower "tolower" "i:i" Pure true,
-    Toupper "toupper" "i:i" Pure true,
-    ClassTable "__ctype_b_loc" "i:i" Pure false,
-    LowerTable "__ctype_tolower_loc" "i:i" Pure false,
-    UpperTable "__ctype_toupper_loc" "i:i" Pure false,
-    Malloc "malloc" "p:z" Pure true,
-    Calloc "calloc" "p:zz" Pure true,
-    Realloc "realloc" "p:pz" Writes true,
-    Free "free" "v:p" Writes true,
-    Abs "abs" "i:i" Pure true,
-    Labs "labs" | "llabs" "l:l" Pure false,
-    Fabsl "fabsl" "e:e" Pure false,
-    Floorl "floorl" "e:e" Pure false,
-    Ceill "ceill" "e:e" Pure false,
-    Sqrtl "sqrtl" "e:e" Pure false,
-    Frexp "frexp" "d:dp" Writes true,
-    Ldexp "ldexp" "d:di" Pure true,
-    Modf "modf" "d:dp" Writes true,
-    Atoi "atoi" "i:p" Reads true,
-    Atol "atol" | "atoll" "l:p" Reads false,
-    Atof "atof" "d:p" Reads false,
-    Strtol "strtol" | "strtoll" "l:ppi" Writes false,
-    Strtoul "strtoul" | "strtoull" "z:ppi" Writes false,
-    Strtod "strtod" "d:pp" Writes false,
-    Qsort "qsort" "v:pzzp" Anything false,
-    Bsearch "bsearch" "p:ppzzp" Anything false,
-    Exit "exit" "v:i" Anything true,
-    Abort "abort" "v:" Pure true,
-    AssertFail "__assert_fail" "v:ppup" Pure false,
+    Printf "printf" "i:p." ReadsAndIo Always,
+    Fprintf "fprintf" "i:pp." ReadsAndIo Always,
+    Sprintf "sprintf" "i:pp." Writes Always,
+    Snprintf "snprintf" "i:pzp." Writes SinceC99,
+    Puts "puts" "i:p" ReadsAndIo Always,
+    Fputs "fputs" "i:pp" ReadsAndIo Always,
+    Putchar "putchar" "i:i" Io Always,
+    Fputc "fputc" | "putc" "i:ip" Io Always,
+    Fflush "fflush" "i:p" Io Never,
+    Scanf "scanf" "i:p." Anything Always,
+    Fscanf "fscanf" "i:pp." Anything Always,
+    Sscanf "sscanf" "i:pp." Writes Always,
+    Getchar "getchar" "i:" Io Never,
+    Fgetc "fgetc" | "getc" "i:p" Io Never,
+    Ungetc "ungetc" "i:ip" Io Never,
+    Fgets "fgets" "p:pip" Anything Never,
+    Gets "gets" "p:p" Anything Never,
+    Feof "feof" "i:p" Io Never,
+    Strlen "strlen" "z:p" Reads Always,
+    Strcmp "strcmp" "i:pp" Reads Always,
+    Strncmp "strncmp" "i:ppz" Reads Always,
+    Strcasecmp "strcasecmp" "i:pp" Reads InGnuC,
+    Strcpy "strcpy" "p:pp" Writes Always,
+    Strncpy "strncpy" "p:ppz" Writes Always,
+    Strcat "strcat" "p:pp" Writes Always,
+    Strncat "strncat" "p:ppz" Writes Always,
+    Strchr "strchr" "p:pi" Reads Always,
+    Strrchr "strrchr" "p:pi" Reads Always,
+    Strstr "strstr" "p:pp" Reads Always,
+    Strspn "strspn" "z:pp" Reads Always,
+    Strcspn "strcspn" "z:pp" Reads Always,
+    Strpbrk "strpbrk" "p:pp" Reads Always,
+    Strtok "strtok" "p:pp" Anything Never,
+    Strdup "strdup" "p:p" Reads InGnuC,
+    Memset "memset" "p:piz" Writes Always,
+    Memcpy "memcpy" "p:ppz" Writes Always,
+    Memmove "memmove" "p:ppz" Writes Always,
+    Memcmp "memcmp" "i:ppz" Reads Always,
+    Memchr "memchr" "p:piz" Reads Always,
+    Isalnum "isalnum" "i:i" Pure Always,
+    Isalpha "isalpha" "i:i" Pure Always,
+    Isblank "isblank" "i:i" Pure SinceC99,
+    Iscntrl "iscntrl" "i:i" Pure Always,
+    Isdigit "isdigit" "i:i" Pure Always,
+    Isgraph "isgraph" "i:i" Pure Always,
+    Islower "islower" "i:i" Pure Always,
+    Isprint "isprint" "i:i" Pure Always,
+    Ispunct "ispunct" "i:i" Pure Always,
+    Isspace "isspace" "i:i" Pure Always,
+    Isupper "isupper" "i:i" Pure Always,
+    Isxdigit "isxdigit" "i:i" Pure Always,
+    Tolower "tolower" "i:i" Pure Always,
+    Toupper "toupper" "i:i" Pure Always,
+    ClassTable "__ctype_b_loc" "i:i" Pure Never,
+    LowerTable "__ctype_tolower_loc" "i:i" Pure Never,
+    UpperTable "__ctype_toupper_loc" "i:i" Pure Never,
+    Malloc "malloc" "p:z" Pure Always,
+    Calloc "calloc" "p:zz" Pure Always,
+    Realloc "realloc" "p:pz" Writes Always,
+    Free "free" "v:p" Writes Always,
+    Abs "abs" "i:i" Pure Always,
+    Labs "labs" | "llabs" "l:l" Pure Always,
+    Fabsl "fabsl" "e:e" Pure SinceC99,
+    Floorl "floorl" "e:e" Pure SinceC99,
+    Ceill "ceill" "e:e" Pure SinceC99,
+    Sqrtl "sqrtl" "e:e" Pure SinceC99,
+    Frexp "frexp" "d:dp" Writes Always,
+    Ldexp "ldexp" "d:di" Pure Always,
+    Modf "modf" "d:dp" Writes Always,
+    Atoi "atoi" "i:p" Reads Never,
+    Atol "atol" | "atoll" "l:p" Reads Never,
+    Atof "atof" "d:p" Reads Never,
+    Strtol "strtol" | "strtoll" "l:ppi" Writes Never,
+    Strtoul "strtoul" | "strtoull" "z:ppi" Writes Never,
+    Strtod "strtod" "d:pp" Writes Never,
+    Qsort "qsort" "v:pzzp" Anything Never,
+    Bsearch "bsearch" "p:ppzzp" Anything Never,
+    Exit "exit" "v:i" Anything Always,
+    Abort "abort" "v:" Pure Always,
+    AssertFail "__assert_fail" "v:ppup" Pure Never,
 }
 
 macro_rules! math {
@@ -227,6 +236,22 @@ impl Library {
         Self::listed(name)
             .or_else(|| math(name, Float::F64))
             .or_else(|| math(name.strip_suffix('f')?, Float::F32))
+    }
+
+    /// Whether gcc has the function of this name built in.
+    pub(crate) fn is_built_in(name: &str, dialect: &Dialect) -> bool {
+        let built_in = match Self::named(name) {
+            // It shares its entry with `labs`, which is older.
+            Some(_) if name == "llabs" => BuiltIn::SinceC99,
+            Some(function) => function.entry().built_in,
+            None => BuiltIn::Never,
+        };
+        match built_in {
+            BuiltIn::Always => true,
+            BuiltIn::SinceC99 => !(dialect.iso && dialect.c89),
+            BuiltIn::InGnuC => !dialect.iso,
+            BuiltIn::Never => false,
+        }
     }
 
     /// Whether this stands for indexing one of the tables behind the macros of `ctype.h`.

@@ -9,12 +9,24 @@ use crate::{Line, Unsupported};
 pub struct Unit {
     /// One character for each byte, so that literals keep their bytes in any encoding.
     pub(crate) text: String,
+    /// Whether a plain `char` is unsigned on the target that it was preprocessed for.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) unsigned_char: bool,
 }
 
 impl Unit {
     pub fn new(preprocessed: &[u8]) -> Self {
         Self {
             text: preprocessed.iter().copied().map(char::from).collect(),
+            unsigned_char: false,
+        }
+    }
+
+    /// A function's arguments get their ranges from its types, also on a target on which nothing is proved.
+    pub fn with_unsigned_char(self, unsigned_char: bool) -> Self {
+        Self {
+            unsigned_char,
+            ..self
         }
     }
 }
@@ -29,6 +41,8 @@ pub(crate) fn bytes_of(text: &str) -> Vec<u8> {
 pub struct Dialect {
     /// C89, where `main` has no implicit `return 0`.
     pub(crate) c89: bool,
+    /// ISO C without GNU's extensions, where gcc has fewer functions built in.
+    pub(crate) iso: bool,
     /// Whether gcc assumes that pointers to different types never alias, as it does from `-O2` on.
     pub(crate) strict_aliasing: bool,
     /// Whether an operand's value is taken before the calls in later operands, and not after them.
@@ -96,6 +110,7 @@ impl Dialect {
                     .iter()
                     .any(|prefix| flag.starts_with(prefix));
             if flag == "-ansi" || flag.starts_with("-std=") {
+                dialect.iso = !flag.starts_with("-std=gnu");
                 dialect.c89 = ["ansi", "89", "90", "199409"]
                     .iter()
                     .any(|end| flag.ends_with(end));

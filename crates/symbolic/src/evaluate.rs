@@ -16,13 +16,6 @@ pub(crate) fn constant(ty: Scalar, bits: u64) -> Value {
     }
 }
 
-/// Whether gcc is certain to know its value.
-pub(crate) fn is_literal(expr: &Expr) -> bool {
-    let mut reads = false;
-    expr.walk(&mut |part| reads |= matches!(part, Expr::Register(..) | Expr::Load { .. }));
-    !reads
-}
-
 impl<'c> Thread<'c> {
     pub(crate) fn number(&mut self, path: &mut Path, expr: &'c Expr, at: At) -> Step<Term> {
         let value = self.evaluate(path, expr)?;
@@ -153,7 +146,7 @@ impl<'c> Thread<'c> {
                 (Scalar::Float(_), a, b)
                     if *op == Binary::Subtract
                         && a.constant() == Some(0)
-                        && (is_literal(left)
+                        && (left.is_literal()
                             || !matches!(**right, Expr::Load { .. })
                                 && !self.is_variable(right)) =>
                 {

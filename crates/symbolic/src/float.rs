@@ -11,7 +11,7 @@ mod parts;
 mod whole;
 
 use proofmark_ir::arith::{self, Trap};
-use proofmark_ir::{Binary, Comparison, Float, Int, Library, Math1, Math2, Scalar};
+use proofmark_ir::{Argument, Binary, Call, Comparison, Float, Int, Library, Math1, Math2, Scalar};
 
 use crate::integer::Guard;
 use crate::term::Shape;
@@ -203,40 +203,56 @@ fn is_power_of_two(number: f64) -> bool {
 }
 
 /// gcc computes a call on constants itself, and turns some powers into a product or a quotient. That may round the
-/// last digit otherwise than the library does. `literals` says which arguments it is certain to know.
-fn call(path: &mut Path, function: Library, arguments: &[Term], literals: &[bool]) -> Term {
+/// last digit otherwise than the library does.
+fn call(path: &mut Path, function: Library, arguments: &[Term], site: &Call) -> Term {
     let [called, folded] =
         [1, 2].map(|times| apply(Name::Math(function), &arguments.repeat(times)));
-    let decisive = match (function, arguments) {
-        (
-            Library::Math1(
-                Math1::Sqrt | Math1::Floor | Math1::Ceil | Math1::Round | Math1::Trunc,
-                _,
-            ),
-            _,
-        ) => return called,
-        _ if arguments.iter().all(|key| key.constant().is_some()) => literals,
-        (Library::Math2(Math2::Pow, _), [_, exponent])
-            if [2.0, -1.0].map(constant).contains(exponent) =>
-        {
-            &literals[1..]
-        }
-        _ => return called,
-    };
-    if decisive.contains(&false) {
-        either(path).choose(folded, called)
-    } else {
-        folded
+    if site.rounds_like_gcc() {
+        return called;
     }
+    // When gcc folds the call, if it knows the arguments that `is_known` accepts.
+    let folds = |is_known: fn(&Argument) -> bool| -> Formula {
+        match (function, arguments) {
+            _ if site.arguments.iter().all(is_known) => true.into(),
+            (Library::Math2(Math2::Pow, _), [_, exponent]) if is_known(&site.arguments[1]) => {
+                Formula::any([2.0, -1.0].map(|power| exponent.equals(constant(power))))
+            }
+            _ => false.into(),
+        }
+    };
+    let certainly = folds(|argument| argument.value.is_literal());
+    let possibly = folds(|argument| argument.may_be_constant);
+    if possibly == certainly {
+        return certainly.choose(folded, called);
+    }
+    let may_differ = possibly & !is_exact_power(function, arguments);
+    (certainly | may_differ & either(path)).choose(folded, called)
+}
+
+/// Whether it raises a constant whole number to a whole power that a `double` holds exactly, as in `pow(10, i)`.
+fn is_exact_power(function: Library, arguments: &[Term]) -> Formula {
+    if let (Library::Math2(Math2::Pow, Float::F64), &[base, exponent]) = (function, arguments)
+        && let Some(base) = base.constant().map(|key| float_of_key(key).abs())
+        && (base >= 2.0 && base.fract() == 0.0)
+        && let Source::Integer(_, exponent) = source(exponent)
+    {
+        return exponent.within((0, whole::DOUBLE.ilog(base as i128).into()));
+    }
+    false.into()
 }
 
 pub(crate) fn math(
     path: &mut Path,
     function: Library,
     arguments: &[Term],
-    literals: &[bool],
+    site: &Call,
 ) -> Step<Term> {
-    let result = call(path, function, arguments, literals);
+    let result = call(path, function, arguments, site);
+    with_laws(path, function, arguments, result)
+}
+
+/// `result` stands for the call's result. Returns a simpler term for it, if a law gives one.
+fn with_laws(path: &mut Path, function: Library, arguments: &[Term], result: Term) -> Step<Term> {
     let simpler = match (function, arguments) {
         (Library::Math1(Math1::Fabs, _), &[key]) => {
             return Ok(key.below(0).choose(negate(key), key));

@@ -10,6 +10,7 @@ mod grammars;
 mod meaning;
 mod mutants;
 mod numerics;
+mod optimiser;
 mod outputs;
 mod proofs;
 mod properties;

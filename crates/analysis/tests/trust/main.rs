@@ -10,6 +10,7 @@ mod language;
 mod lowering;
 mod native;
 mod outputs;
+mod undeclared;
 
 use proofmark_interp::{Ending, Limits, Run};
 use proofmark_ir::{Dialect, Program, Unit, lower};

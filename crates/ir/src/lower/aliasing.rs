@@ -2,10 +2,16 @@
 //!
 //! A pointer changes its type in one conversion, or on a way that forgets it: through a `void *` or a `char *`, a
 //! union, or a copy of its bytes. Nobody follows those ways, so all pointers that take them must have one type.
+//!
+//! `long` and `long long` are one type in the IR and two for gcc. So a program that has both in memory may not
+//! assign, pass or return a pointer to either.
 
+use lang_c::span::Span;
+
+use super::declarator::Qualified;
 use super::expression::Value;
 use super::{Lowered, Lowering};
-use crate::{At, Callee, Expr, Int, Library, Type};
+use crate::{At, Callee, Expr, Int, Library, Scalar, Type};
 
 /// A pointer that takes a way which forgets its type.
 pub(super) struct Passage {
@@ -17,13 +23,69 @@ pub(super) struct Passage {
 
 pub(super) const CAUSE: &str = "a conversion between pointers, under strict aliasing";
 
-/// `long` and `long long` are one type here, and two for gcc.
-fn may_differ(one: &Type, other: &Type) -> bool {
-    match one.innermost() {
-        Type::Int(Int::I64 | Int::U64) => true,
-        Type::Pointer(pointee) => one != other || may_differ(pointee, pointee),
-        _ => one != other,
+pub(super) const LONG_CAUSE: &str =
+    "a pointer that may be to `long` or to `long long`, under strict aliasing";
+
+/// The ways in which a 64-bit integer type may have been written.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spelling {
+    long: bool,
+    long_long: bool,
+}
+
+impl Spelling {
+    /// For a type in which the keyword `long` appears `count` times.
+    pub fn with_longs(count: usize) -> Self {
+        Self {
+            long: count == 1,
+            long_long: count == 2,
+        }
     }
+
+    /// For a type whose keywords are not at hand.
+    pub fn unknown(ty: &Type) -> Self {
+        Self {
+            long: mentions_long(ty),
+            long_long: mentions_long(ty),
+        }
+    }
+}
+
+/// What a program does with `long` and `long long`.
+#[derive(Default)]
+pub(super) struct Longs {
+    /// Of the objects that a pointer can reach, and of the types that pointers are declared to point to.
+    in_memory: Spelling,
+    first_conversion: Option<At>,
+}
+
+impl Longs {
+    pub fn note(&mut self, spelling: Spelling) {
+        self.in_memory.long |= spelling.long;
+        self.in_memory.long_long |= spelling.long_long;
+    }
+
+    /// Where a pointer to one of the two may become a pointer to the other.
+    pub fn first_confusion(&self) -> Option<At> {
+        self.first_conversion
+            .filter(|_| self.in_memory.long && self.in_memory.long_long)
+    }
+}
+
+fn mentions_long(ty: &Type) -> bool {
+    match ty {
+        Type::Int(int) => matches!(int, Int::I64 | Int::U64),
+        Type::Pointer(inner) | Type::Array(inner, _) => mentions_long(inner),
+        Type::Function(signature) => (signature.parameters.iter().flatten())
+            .chain([&signature.result])
+            .any(|ty| ty.scalar() == Some(Scalar::Pointer) && mentions_long(ty)),
+        _ => false,
+    }
+}
+
+/// Whether gcc may take them for two types.
+fn may_differ(one: &Type, other: &Type) -> bool {
+    one != other || mentions_long(one)
 }
 
 /// Where a pointer may come out with another type than it had.
@@ -45,6 +107,18 @@ impl Lowering<'_> {
         let is_strict = matches!(pointee, Type::Function(_))
             || self.size_of(pointee).is_some_and(|size| size > 1);
         (is_strict && self.dialect.strict_aliasing).then(|| pointee.clone())
+    }
+
+    /// Notes a declared type. A plain number matters only if its address may be taken.
+    pub(super) fn note_spelling(&mut self, declared: &Qualified, is_addressed: bool, span: Span) {
+        let is_in_memory = match &declared.ty {
+            Type::Int(_) => is_addressed,
+            Type::Function(signature) => signature.result.scalar() == Some(Scalar::Pointer),
+            _ => true,
+        };
+        if is_in_memory && !self.unit.map.is_system(span.start) {
+            self.linked.longs.note(declared.spelling);
+        }
     }
 
     /// Notes a pointer of this type that passes through a union, or another way that forgets types.
@@ -74,6 +148,9 @@ impl Lowering<'_> {
         }
         match (self.strict_pointee(&value.ty), self.strict_pointee(to)) {
             (Some(from), Some(to)) if from != to => return self.unsupported(CAUSE, at),
+            (Some(from), Some(_)) if mentions_long(&from) => {
+                self.linked.longs.first_conversion.get_or_insert(at);
+            }
             (Some(_), None) => self.note_passage(&value.ty, false, at),
             (None, Some(_)) => self.note_passage(to, true, at),
             _ => {}

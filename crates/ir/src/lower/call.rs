@@ -4,32 +4,16 @@ use lang_c::ast::{BinaryOperatorExpression, CallExpression, Expression, UnaryOpe
 use lang_c::span::Node;
 
 use super::expression::Value;
-use super::{Lowered, Lowering};
+use super::{Lowered, Lowering, unprototyped};
 use crate::{
     Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Length, Library, Scalar,
-    Signature, Type,
+    Type,
 };
 
 fn called_name(call: &CallExpression) -> Option<&str> {
     match &call.callee.node {
         Expression::Identifier(name) => Some(&name.node.name),
         _ => None,
-    }
-}
-
-/// The type that gcc gives a function which is called without a declaration.
-fn implicit_signature(callee: Callee) -> Signature {
-    match callee {
-        Callee::Library(function) if function.entry().implicit => Signature {
-            result: function.result().map_or(Type::Void, Type::from),
-            parameters: Some(function.parameters().iter().map(|&ty| ty.into()).collect()),
-            variadic: function.is_variadic(),
-        },
-        _ => Signature {
-            result: Type::INT,
-            parameters: None,
-            variadic: false,
-        },
     }
 }
 
@@ -59,9 +43,13 @@ impl Lowering<'_> {
             Some(name) if name.starts_with("__builtin_") => {
                 return self.builtin(name, call.span, at);
             }
-            Some(name) => self
-                .callee(name, at)
-                .map(|callee| (Expr::Function(callee), implicit_signature(callee)))?,
+            Some(name) => {
+                let callee = self.callee(name, at)?;
+                (
+                    Expr::Function(callee),
+                    self.implicit_signature(name, callee),
+                )
+            }
             None => match self.value(&call.node.callee)? {
                 Value {
                     expr,
@@ -83,24 +71,33 @@ impl Lowering<'_> {
             };
             let value = self.load(operand)?;
             let value = self.settled(value, at);
-            let declared = signature
-                .parameters
-                .as_ref()
-                .and_then(|types| types.get(index));
+            let declared = match &signature.parameters {
+                Some(types) => types.get(index).cloned(),
+                None => unprototyped::received_type(&callee, index, &value),
+            };
             if declared.is_none() {
                 self.require_prototype(&callee, &value.ty, at)?;
             }
             let (ty, mark) = (value.ty.clone(), self.linked.passages.len());
             arguments.push(Argument {
                 room,
-                ..self.argument(value, declared, at)?
+                ..self.argument(value, declared.as_ref(), at)?
             });
             self.note_argument(&callee, used, &ty, mark, at);
         }
         arguments.reverse();
         marks.push(self.linked.effects.mark());
         self.linked.effects.unsequenced(&marks, at);
-        self.emit_call(callee, arguments, signature.result, used, at)
+        match unprototyped::wider_result(&callee, &signature.result).filter(|_| used) {
+            Some(wide) => {
+                let whole = self.emit_call(callee, arguments, wide, used, at)?;
+                Ok(Value {
+                    expr: self.convert(whole, &Type::INT, at)?,
+                    ty: Type::INT,
+                })
+            }
+            None => self.emit_call(callee, arguments, signature.result, used, at),
+        }
     }
 
     fn argument(&mut self, value: Value, declared: Option<&Type>, at: At) -> Lowered<Argument> {
@@ -123,6 +120,7 @@ impl Lowering<'_> {
             ty: ty.scalar().unwrap_or(Scalar::Pointer),
             pointee,
             room: None,
+            may_be_constant: false,
         })
     }
 
@@ -183,6 +181,7 @@ impl Lowering<'_> {
                         ty: Scalar::Pointer,
                         pointee: None,
                         room: None,
+                        may_be_constant: false,
                     },
                 );
                 value = Value {

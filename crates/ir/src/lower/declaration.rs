@@ -73,14 +73,10 @@ impl Lowering<'_> {
             };
             let declared = self.derive(base.clone(), Some(&each.node.declarator))?;
             let initializer = each.node.initializer.as_ref();
+            let is_addressed = self.scopes.len() == 1 || self.body.addressed.contains(name);
+            self.note_spelling(&declared, is_addressed, each.span);
             if has_class(specifiers, StorageClassSpecifier::Typedef) {
-                self.declare(
-                    name,
-                    Symbol::Typedef {
-                        ty: declared.ty,
-                        constant: declared.constant,
-                    },
-                );
+                self.declare(name, Symbol::Typedef(declared));
             } else if let Type::Function(signature) = declared.ty {
                 self.declare_function(name, signature);
             } else if external || self.scopes.len() == 1 {
@@ -336,7 +332,9 @@ impl Lowering<'_> {
 
     fn signature(&mut self, definition: &Node<FunctionDefinition>) -> Lowered<Rc<Signature>> {
         let base = self.declared_base(&definition.node.specifiers)?;
-        match self.derive(base, Some(&definition.node.declarator))?.ty {
+        let declared = self.derive(base, Some(&definition.node.declarator))?;
+        self.note_spelling(&declared, false, definition.span);
+        match declared.ty {
             Type::Function(signature) if !signature.variadic => Ok(signature),
             _ => self.refuse(
                 "a function with a variable number of arguments",
@@ -385,7 +383,9 @@ impl Lowering<'_> {
                 .map(|each| &each.node.declarator);
             if let Some(own) = declarators.find(|each| declarator::name(&each.node) == Some(name)) {
                 let base = self.declared_base(&declaration.node.specifiers)?;
-                return Ok(declarator::decayed(self.derive(base, Some(own))?.ty));
+                let declared = self.derive(base, Some(own))?;
+                self.note_spelling(&declared, true, own.span);
+                return Ok(declarator::decayed(declared.ty));
             }
         }
         Ok(Type::INT)

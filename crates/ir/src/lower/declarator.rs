@@ -9,6 +9,7 @@ use lang_c::ast::{
 };
 use lang_c::span::{Node, Span};
 
+use super::aliasing::Spelling;
 use super::{Lowered, Lowering, Scope, Symbol};
 use crate::{Expr, Float, Instruction, Int, Length, Scalar, Signature, Type};
 
@@ -17,6 +18,8 @@ use crate::{Expr, Float, Instruction, Int, Length, Scalar, Signature, Type};
 pub(super) struct Qualified {
     pub ty: Type,
     pub constant: bool,
+    /// How the 64-bit integer that it is built from is written.
+    pub spelling: Spelling,
 }
 
 /// Attributes that change nothing about what a program does.
@@ -99,7 +102,9 @@ impl Lowering<'_> {
 
     pub(super) fn type_name(&mut self, name: &Node<TypeName>) -> Lowered<Type> {
         let base = self.member_base(&name.node.specifiers)?;
-        Ok(self.derive(base, name.node.declarator.as_ref())?.ty)
+        let named = self.derive(base, name.node.declarator.as_ref())?;
+        self.note_spelling(&named, false, name.span);
+        Ok(named.ty)
     }
 
     /// gcc relies on a promise that the IR does not check. The system's headers keep theirs.
@@ -145,11 +150,19 @@ impl Lowering<'_> {
             })
         };
         let mut constant = qualifiers.contains(&&TypeQualifier::Const);
+        let longs = types.iter().filter(|ty| ty.node == TypeSpecifier::Long);
+        let mut spelling = match longs.count() {
+            _ if has(TypeSpecifier::Double) => Spelling::default(),
+            count => Spelling::with_longs(count),
+        };
         let mut named = None;
         for ty in types {
             named = Some(match &ty.node {
                 TypeSpecifier::Void => Type::Void,
                 TypeSpecifier::Bool => Type::Int(Int::Bool),
+                TypeSpecifier::Char if self.unsigned_char && !has(TypeSpecifier::Signed) => {
+                    Type::Int(Int::U8)
+                }
                 TypeSpecifier::Char => by_sign(Int::I8, Int::U8),
                 TypeSpecifier::Short => by_sign(Int::I16, Int::U16),
                 TypeSpecifier::Float => Type::Float(Float::F32),
@@ -159,17 +172,19 @@ impl Lowering<'_> {
                 TypeSpecifier::TS18661Float(_) => Type::Opaque("an extended floating type"),
                 TypeSpecifier::Struct(record) => self.record(record, false)?,
                 TypeSpecifier::Enum(enumeration) => self.enumeration(enumeration)?,
-                TypeSpecifier::TypeOf(of) => match &of.node {
-                    TypeOf::Expression(expression) => self.type_of(expression)?,
-                    TypeOf::Type(name) => self.type_name(name)?,
-                },
+                TypeSpecifier::TypeOf(of) => {
+                    let ty = match &of.node {
+                        TypeOf::Expression(expression) => self.type_of(expression)?,
+                        TypeOf::Type(name) => self.type_name(name)?,
+                    };
+                    spelling = Spelling::unknown(&ty);
+                    ty
+                }
                 TypeSpecifier::TypedefName(name) => match self.lookup(&name.node.name) {
-                    Some(Symbol::Typedef {
-                        ty,
-                        constant: inherited,
-                    }) => {
-                        constant |= inherited;
-                        ty.clone()
+                    Some(Symbol::Typedef(defined)) => {
+                        constant |= defined.constant;
+                        spelling = defined.spelling;
+                        defined.ty.clone()
                     }
                     _ => Type::Opaque("a type that is built into gcc"),
                 },
@@ -186,7 +201,11 @@ impl Lowering<'_> {
             None if has(TypeSpecifier::Long) => by_sign(Int::I64, Int::U64),
             None => by_sign(Int::I32, Int::U32),
         };
-        Ok(Qualified { ty, constant })
+        Ok(Qualified {
+            ty,
+            constant,
+            spelling,
+        })
     }
 
     /// Applies a declarator's pointers, arrays and parameter lists to `base`.
@@ -304,14 +323,13 @@ impl Lowering<'_> {
     ) -> Lowered<(Option<&'d str>, Type)> {
         self.extensions(&parameter.extensions)?;
         let base = self.declared_base(&parameter.specifiers)?;
-        let ty = self.derive(base, parameter.declarator.as_ref())?.ty;
-        Ok((
-            parameter
-                .declarator
-                .as_ref()
-                .and_then(|declarator| name(&declarator.node)),
-            decayed(ty),
-        ))
+        let declared = self.derive(base, parameter.declarator.as_ref())?;
+        let name = (parameter.declarator.as_ref()).and_then(|declarator| name(&declarator.node));
+        if let Some(first) = parameter.specifiers.first() {
+            let is_addressed = name.is_some_and(|name| self.body.addressed.contains(name));
+            self.note_spelling(&declared, is_addressed, first.span);
+        }
+        Ok((name, decayed(declared.ty)))
     }
 }
 

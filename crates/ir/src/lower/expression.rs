@@ -8,6 +8,7 @@ use lang_c::ast::{
 };
 use lang_c::span::Node;
 
+use super::aliasing::Spelling;
 use super::condition::omits_operand;
 use super::operator::displaced;
 use super::order::Location;
@@ -302,6 +303,9 @@ impl Lowering<'_> {
 
     fn compound_literal(&mut self, literal: &CompoundLiteral, at: At) -> Lowered<Operand> {
         let ty = self.type_name(&literal.type_name)?;
+        if let Type::Int(_) = ty {
+            self.linked.longs.note(Spelling::unknown(&ty));
+        }
         let initial = self.initial_list(ty, &literal.initializer_list, at)?;
         let ty = initial.ty.clone();
         if self.scopes.len() == 1 {

@@ -10,6 +10,7 @@ mod condition;
 mod declaration;
 mod declarator;
 mod expression;
+mod folding;
 mod initializer;
 mod literal;
 mod operator;
@@ -17,6 +18,7 @@ mod order;
 mod record;
 mod statement;
 mod unevaluated;
+mod unprototyped;
 
 use lang_c::ast::ExternalDeclaration;
 use lang_c::span::Span;
@@ -39,11 +41,12 @@ pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> 
         .iter()
         .map(|unit| linked.number_functions(unit))
         .collect();
-    for (unit, statics) in parsed.iter().zip(statics) {
+    for ((unit, statics), source) in parsed.iter().zip(statics).zip(units) {
         let mut lowering = Lowering {
             linked: &mut linked,
             unit,
             dialect,
+            unsigned_char: source.unsigned_char,
             static_functions: statics,
             static_globals: FxHashMap::default(),
             scopes: vec![Scope::default()],
@@ -55,10 +58,13 @@ pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> 
         mut program,
         effects,
         passages,
+        longs,
         ..
     } = linked;
-    let confusion =
-        aliasing::first_confusion(&passages).map(|at| program.unsupported(aliasing::CAUSE, at));
+    folding::mark_arguments(&mut program);
+    let confusion = aliasing::first_confusion(&passages)
+        .map(|at| program.unsupported(aliasing::CAUSE, at))
+        .or_else(|| Some(program.unsupported(aliasing::LONG_CAUSE, longs.first_confusion()?)));
     let [between_operands, through_calls] = [false, true].map(|with_calls| {
         let at = effects.first_conflict(&program, with_calls)?;
         Some(program.unsupported(
@@ -94,6 +100,7 @@ struct Linked {
     lines: FxHashMap<Line, At>,
     effects: order::Effects,
     passages: Vec<aliasing::Passage>,
+    longs: aliasing::Longs,
 }
 
 impl Linked {
@@ -152,7 +159,7 @@ enum Symbol {
     Global(GlobalId, Type),
     Function(Type),
     Enumerator(i32),
-    Typedef { ty: Type, constant: bool },
+    Typedef(declarator::Qualified),
 }
 
 #[derive(Default)]
@@ -166,6 +173,7 @@ struct Lowering<'a> {
     linked: &'a mut Linked,
     unit: &'a Parsed,
     dialect: &'a Dialect,
+    unsigned_char: bool,
     static_functions: FxHashMap<String, FunctionId>,
     static_globals: FxHashMap<String, GlobalId>,
     scopes: Vec<Scope>,

@@ -75,11 +75,12 @@ impl Lowering<'_> {
             }
             for member in &field.node.declarators {
                 let declarator = member.node.declarator.as_ref();
-                let ty = self.derive(base.clone(), declarator)?.ty;
+                let declared = self.derive(base.clone(), declarator)?;
+                self.note_spelling(&declared, true, member.span);
                 let ty = if member.node.bit_width.is_some() {
                     Type::Opaque("a bit-field")
                 } else {
-                    ty
+                    declared.ty
                 };
                 let name = declarator.and_then(|declarator| declarator::name(&declarator.node));
                 fields.push(Field {

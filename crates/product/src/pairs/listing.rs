@@ -211,6 +211,10 @@ impl<'p> Writer<'p> {
                 if has_format && !format.is_some_and(|format| self.is_modelled(&format.value)) {
                     self.listing.text = None;
                 }
+                // Whether gcc then knows the value depends on code that the listing does not show.
+                if call.may_be_folded() {
+                    self.listing.text = None;
+                }
                 self.put(function);
             }
             _ => self.expr(&call.callee),
@@ -221,6 +225,7 @@ impl<'p> Writer<'p> {
             ty,
             pointee,
             room,
+            may_be_constant: _,
         } in &call.arguments
         {
             self.put((ty, pointee, room));

@@ -2,7 +2,7 @@
 
 use proofmark_ir::{Float, Library, Math1, Scalar, arith};
 
-use super::{apply, constant, float_of_key, is_power_of_two, math};
+use super::{apply, constant, float_of_key, is_power_of_two, with_laws};
 use crate::{Function, Interval, Name, Path, Step, Term};
 
 /// From that of the least number above zero to that of the greatest.
@@ -31,12 +31,9 @@ pub(crate) fn take_apart(
             Function::new(name, EXPONENTS).at(&[key]),
         ),
         _ => {
-            let whole = math(
-                path,
-                Library::Math1(Math1::Trunc, Float::F64),
-                &[key],
-                &[false],
-            )?;
+            let truncate = Library::Math1(Math1::Trunc, Float::F64);
+            let called = apply(Name::Math(truncate), &[key]);
+            let whole = with_laws(path, truncate, &[key], called)?;
             (apply(name, &[key]), Scalar::DOUBLE, whole)
         }
     })

@@ -11,7 +11,6 @@ use proofmark_ir::arith::Trap;
 use proofmark_ir::format::BadFormat;
 use proofmark_ir::{Argument, At, Call, FaultKind, Int, Library, Stream};
 
-use crate::evaluate::is_literal;
 use crate::{Ending, Path, Step, Thread, Value, float, integer};
 
 /// The arguments of a call that follow its format.
@@ -45,13 +44,6 @@ impl Thread<'_> {
             at,
         };
         let (stdin, stdout) = (Value::Stream(Stream::Input), Value::Stream(Stream::Output));
-        let literals = || {
-            Vec::from_iter(
-                call.arguments
-                    .iter()
-                    .map(|argument| is_literal(&argument.value)),
-            )
-        };
         self.distrust(path, function, values, at)?;
         let number = match (function, &values[..count]) {
             (L::Printf | L::Fprintf | L::Puts | L::Fputs, _) if call.result.is_some() => {
@@ -186,11 +178,9 @@ impl Thread<'_> {
                     Trap::Overflow,
                 )?
             }
-            (L::Math1(..), &[Value::Number(key)]) => {
-                float::math(path, function, &[key], &literals())?
-            }
+            (L::Math1(..), &[Value::Number(key)]) => float::math(path, function, &[key], call)?,
             (L::Math2(..), &[Value::Number(left), Value::Number(right)]) => {
-                float::math(path, function, &[left, right], &literals())?
+                float::math(path, function, &[left, right], call)?
             }
             (L::Frexp | L::Modf, &[Value::Number(key), place]) => {
                 let (fraction, ty, rest) = float::take_apart(path, function, key)?;

@@ -1,0 +1,63 @@
+//! Calls of library functions that have no prototype in scope.
+//!
+//! gcc declares an unknown function as `int name()`. Where that cannot be the type of one of its built-in functions,
+//! it takes the built-in's prototype instead. So `sqrt(2)` converts its argument without `math.h`, and `abs(2.5)` does
+//! not without `stdlib.h`. An argument or a result that does not match is followed only where x86-64's calling
+//! convention fixes its value. Any other makes the call unsupported.
+
+use super::Lowering;
+use super::expression::Value;
+use crate::{Callee, Expr, Int, Library, Scalar, Signature, Type};
+
+impl Lowering<'_> {
+    /// The type that gcc gives a function which is called without a declaration.
+    pub(super) fn implicit_signature(&self, name: &str, callee: Callee) -> Signature {
+        match callee {
+            Callee::Library(function)
+                if Library::is_built_in(name, self.dialect)
+                    && (function.result() != Some(Scalar::INT) || function.is_variadic()) =>
+            {
+                Signature {
+                    result: function.result().map_or(Type::Void, Type::from),
+                    parameters: Some(function.parameters().iter().map(|&ty| ty.into()).collect()),
+                    variadic: function.is_variadic(),
+                }
+            }
+            _ => Signature {
+                result: Type::INT,
+                parameters: None,
+                variadic: false,
+            },
+        }
+    }
+}
+
+/// The type of a library function's parameter, if the function receives what converting `argument` to it would give.
+pub(super) fn received_type(callee: &Expr, position: usize, argument: &Value) -> Option<Type> {
+    let Expr::Function(Callee::Library(function)) = callee else {
+        return None;
+    };
+    let parameter = *function.parameters().get(position)?;
+    let is_received = match (argument.ty.scalar()?, parameter, &argument.expr) {
+        (Scalar::Pointer, Scalar::Pointer, _) => true,
+        // The function reads the low bytes of the register.
+        (Scalar::Int(given), Scalar::Int(taken), _) if given.promoted().size() >= taken.size() => {
+            true
+        }
+        // gcc clears the upper half of the register for a constant, and may leave anything there otherwise.
+        (Scalar::Int(given), Scalar::Int(_), Expr::Constant(_, bits)) => given.value(*bits) >= 0,
+        (Scalar::Int(_), Scalar::Pointer, Expr::Constant(_, 0)) => true,
+        _ => false,
+    };
+    is_received.then(|| parameter.into())
+}
+
+/// The real result type of a library function that returns 64 bits, of which a caller that expects `int` reads half.
+pub(super) fn wider_result(callee: &Expr, expected: &Type) -> Option<Type> {
+    let Expr::Function(Callee::Library(function)) = callee else {
+        return None;
+    };
+    let result = function.result()?;
+    (*expected == Type::INT && matches!(result, Scalar::Int(Int::I64 | Int::U64)))
+        .then(|| result.into())
+}
