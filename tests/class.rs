@@ -1,5 +1,10 @@
-//! The class helps itself: witnesses, stepping stones, the frozen pool, and doubts about the reference.
+//! The class helps itself: witnesses, stepping stones, the frozen pool, disputes and other excuses, and doubts about
+//! the reference.
 
+#[path = "class/disputes.rs"]
+mod disputes;
+#[path = "class/excuses.rs"]
+mod excuses;
 #[path = "cluster/processes.rs"]
 pub mod processes;
 #[path = "../crates/coordinator/tests/queue/redis_server.rs"]

@@ -118,7 +118,7 @@ fn outcome(job: &Job) -> Outcome {
         Job::Freeze { class, candidates } => {
             json!({"freeze": {"pool": class.assignment, "programs": candidates.programs}})
         }
-        Job::Second { .. } => json!({"second": {}}),
+        Job::Second { .. } | Job::Appeal { .. } => json!({"second": {}}),
         Job::Audit { .. } | Job::Poll { .. } => json!({"remarks": []}),
     };
     serde_json::from_value(json).expect("these are outcomes")

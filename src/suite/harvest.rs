@@ -18,7 +18,9 @@ fn witness(row: &Row) -> Option<&Input> {
     let (Proof::Refuted(refutation), true) = (&row.proof, row.passes_tests()) else {
         return None;
     };
-    Some(&refutation.witness)
+    // A disputed input is for the teacher to decide.
+    (!refutation.disputed)
+        .then_some(&refutation.witness)
         .filter(|it| !matches!(it, Input::Program { argv, .. } if !argv.is_empty()))
 }
 

@@ -125,7 +125,12 @@ impl Page<'_> {
                 self.section(&format!("{part}refuted: {reason}"), &refutation.message);
                 self.refutation(refutation);
             }
-            Proof::Bounded { bound } => self.section(
+            Proof::Bounded { bound, rounding: Some(example) } => {
+                self.section(&format!("{part}bounded: it differs only by rounding"), &format!("bound: {bound}"));
+                self.input(&example.witness);
+                self.outputs(&example.witness, &example.expected, &example.actual);
+            }
+            Proof::Bounded { bound, .. } => self.section(
                 &format!("{part}bounded: no failing input was found, and no proof"),
                 &format!("bound: {bound}\nIt may still fail on other inputs. A larger `[budget] proof` may decide it."),
             ),

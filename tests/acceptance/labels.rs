@@ -48,6 +48,7 @@ struct Label {
     proof: Option<String>,
     properties: BTreeMap<String, String>,
     shape: Option<String>,
+    score: Option<Score>,
     structure_above: Vec<String>,
     copy_of: Option<String>,
     why: String,
@@ -56,6 +57,13 @@ struct Label {
     _witness: IgnoredAny,
     #[serde(rename = "property_witness")]
     _property_witness: IgnoredAny,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(untagged)]
+enum Score {
+    Exactly(f64),
+    Between([f64; 2]),
 }
 
 #[derive(Debug, Deserialize, PartialEq)]
@@ -105,6 +113,7 @@ impl Labels {
         for (name, status) in &label.properties {
             marks.push(verdict(name, status, &row["properties"]));
         }
+        marks.extend(label.score.map(|wanted| score(wanted, row)));
         for other in &label.structure_above {
             marks.push(structure(row, other, class));
         }
@@ -180,7 +189,23 @@ fn verdict(name: &str, status: &str, parts: &Value) -> Marked {
         _ => Mark::Missed,
     };
     let detail = format!("expected {name} {status}, got {part}");
-    (met_or(otherwise, part["status"] == status), detail)
+    (met_or(otherwise, admits(status, part)), detail)
+}
+
+/// A score that is too low is unfair, and so wrong.
+fn score(wanted: Score, row: &Value) -> Marked {
+    let [least, most] = match wanted {
+        Score::Exactly(score) => [score; 2],
+        Score::Between(range) => range,
+    };
+    let mark = match row["score"].as_f64() {
+        Some(score) if score < least => Mark::Wrong,
+        score => met_or(Mark::Missed, score.is_some_and(|score| score <= most)),
+    };
+    (
+        mark,
+        format!("expected the score {wanted:?}, got {}", row["score"]),
+    )
 }
 
 fn structure(row: &Value, other: &str, class: &Class) -> Marked {
@@ -240,6 +265,14 @@ mod marking {
         check("build = 'ok'\ntests = ['memory|crash']", &row, &[Met; 2]);
         check("build = 'error'\ntests = ['pass']", &row, &[Wrong; 2]);
         check("tests = ['crash', 'crash']", &row, &[Wrong]);
+    }
+
+    #[test]
+    fn too_low_a_score_is_wrong_and_too_high_a_one_is_missed() {
+        for (score, mark) in [(70, Wrong), (90, Met), (100, Missed)] {
+            check("score = [80, 90]", &[json!({"score": score})], &[mark]);
+            check("score = 90", &[json!({"score": score})], &[mark]);
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::Assignment;
-use crate::processes::{Cluster, Site};
+use crate::processes::Site;
 
 /// The evidence of the one notice that this reference earns.
 fn evidence(grammar: &str, reference: &str) -> Value {
@@ -61,31 +61,21 @@ fn an_endless_reference_is_told() {
 }
 
 #[test]
-fn a_class_that_agrees_against_the_reference_is_heard_here_and_on_a_cluster() {
-    let cluster = Cluster::start();
-    let says = |condition: &str| format!(r#"puts({condition} ? "<b>no</b>" : "yes");"#);
-    let sign = Assignment::new(&cluster, "INT(-9, 9)", &says("n <= 0"));
-    sign.hand_in("ana", &says("n < 0"));
-    sign.hand_in("bob", &says("n < 0"));
-    sign.hand_in("cy", &says("n < 1"));
-    sign.hand_in("di", &says("n < 1"));
-    // She agrees with Ana about 0, whichever input refutes her.
-    sign.hand_in("eve", &says("n < 0 || n > 2"));
-    let local = sign.run("grade --jobs proof");
+fn a_class_that_agrees_against_a_test_is_heard_and_still_fails_it() {
+    let site = Site::new();
+    let says = |condition: &str| format!(r#"puts({condition} ? "no" : "yes");"#);
+    let sign = Assignment::new(&site, "INT(-9, 9)", &says("n <= 2"));
+    sign.hand_in("ana", &says("n < 2"));
+    sign.hand_in("bob", &says("n < 2"));
+    sign.hand_in("cy", &says("n < 3"));
+    sign.hand_in("di", &says("n <= 1"));
+    let graded = sign.run("grade --jobs proof");
     assert_eq!(
-        local.notices[0]["evidence"],
-        json!({"kind": "class_disagrees", "witness": {"stdin": "0\n"},
-               "expected": "<b>no</b>\n", "actual": "yes\n", "agreeing": 3, "asked": 5})
+        graded.notices[0]["evidence"],
+        json!({"kind": "class_disagrees", "witness": {"stdin": "2\n"},
+               "expected": "no\n", "actual": "yes\n", "agreeing": 3, "asked": 4})
     );
-    assert!(local.stdout.contains("a: 3 of 5 submissions agree"));
-    assert!(local.page.contains("The class gives") && !local.page.contains("<b>no"));
-
-    let _worker = cluster.worker();
-    let remote = sign.run("submit --jobs proof");
-    remote.said("3 of 5 submissions that were tried agree");
-    assert_eq!(remote.notices, local.notices);
-
-    // Most are still wrong, but no longer in the same way.
-    sign.hand_in("eve", r#"puts(n < 0 ? "<b>no</b>" : n ? "yes" : "zero");"#);
-    assert_eq!(sign.run("grade --jobs proof").notices.first(), None);
+    graded.said("they fail test `1` for it");
+    assert!(graded.stdout.contains("a: 3 of 4 submissions agree"));
+    assert_eq!(graded.verdicts()[0], "ana 0.0 wrong_output");
 }

@@ -6,14 +6,14 @@ use std::collections::{BTreeMap, HashMap};
 use proofmark_course::settings::Standing;
 use proofmark_course::{Assignment, BlobError, Blobs, Digest, Files, Register};
 
-use crate::class::{is_open, refuting};
+use crate::class::{is_contested, is_open, refuting};
 use crate::plan::{Member, Planned};
 
 use crate::similarity::Share;
 use crate::verdict::{Build, Check, CheckStatus, Proof, Screening, Similarity, Tests, TestsStatus};
 use crate::{
     Candidates, CpuSeconds, Earned, Job, JobKind, Outcome, Plan, Preparation, Provenance, Results,
-    Revision, Row, SINGLE_FILE, Subject, adjustment, digest_of, witness,
+    Revision, Row, SINGLE_FILE, Subject, adjustment, attention, digest_of, witness,
 };
 
 const UNFINISHED: &str = "grading did not finish";
@@ -41,14 +41,16 @@ impl Plan {
             let mut shares = entry.shares(results).into_iter();
             for member in &entry.submissions {
                 let share = member.files.as_ref().ok().and_then(|_| shares.next());
-                if entry.grades(member) {
-                    rows.push(assembly.row(member, share, blobs)?);
+                let mut row = if entry.grades(member) {
+                    assembly.row(member, share, blobs)?
                 } else {
-                    rows.push(Row {
+                    Row {
                         ungraded: Some(LEFT_OUT.into()),
                         ..assembly.skipped(member)
-                    });
-                }
+                    }
+                };
+                row.attention = attention::of(&row, &assembly.assignment);
+                rows.push(row);
             }
         }
         // A row that is kept comes first, and so stands for a submission that is left out.
@@ -131,6 +133,7 @@ impl Assembly<'_> {
                 .map(|property| (property.name.clone(), Proof::Skipped))
                 .collect(),
             shape: Proof::Skipped,
+            attention: Vec::new(),
             similarity: Similarity::default(),
             inputs_inferred: false,
             provenance: Provenance {
@@ -273,10 +276,7 @@ impl Assembly<'_> {
             row.proof = proofs.proof.clone();
             row.properties.extend(proofs.properties.clone());
             row.shape = proofs.shape.clone();
-            if is_open(&row.proof) && refuting(&row.check.findings).is_none() {
-                self.second_round(row, subject, proofs.screening);
-            }
-            return;
+            return self.second_round(row, subject, proofs.screening);
         }
         row.proofs_mut().for_each(|proof| {
             *proof = Proof::InternalError {
@@ -292,9 +292,16 @@ impl Assembly<'_> {
         let Some(class) = self.plan.class(subject.assignment, subject.prepared) else {
             return;
         };
+        let is_open = is_open(&row.proof) && refuting(&row.check.findings).is_none();
+        if !(is_open || class.disputes && is_contested(&row.proof)) {
+            return;
+        }
         let mut last = self.outcome(&class.freeze(Candidates::default()), row);
         if let Some((Outcome::Freeze(frozen), _)) = last {
-            let job = (frozen.pool).map(|pool| class.second(&subject.files, screening, pool));
+            let job = match is_open {
+                true => (frozen.pool).map(|pool| class.second(&subject.files, screening, pool)),
+                false => class.appeal(&subject.files, frozen),
+            };
             last = job.and_then(|job| self.outcome(&job, row));
         }
         match last {

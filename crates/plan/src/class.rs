@@ -12,11 +12,11 @@ use proofmark_course::{Digest, Files, Input};
 use serde::{Deserialize, Serialize};
 
 use crate::verdict::{Finding, Proof, Screening};
-use crate::{Job, JobKind, Method, Outcome, Plan, Results, Subject};
+use crate::{Job, JobKind, Method, Outcome, Plan, Remark, Results, Subject};
 pub(crate) use draw::Heads;
 pub use draw::{Draw, QUORUM};
-pub(crate) use note::refuting;
 pub use note::{Note, is_open};
+pub(crate) use note::{is_contested, refuting};
 
 /// All who are graded on one assignment in the same way. It has one frozen pool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +26,9 @@ pub struct Class {
     pub methods: Vec<Method>,
     /// Whether `check` runs, whose findings are witnesses too.
     pub checked: bool,
+    /// Whether it votes on wrong answers.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disputes: bool,
 }
 
 /// What a pool is made from, and who waits for it.
@@ -37,6 +40,14 @@ pub struct Candidates {
     pub stones: Vec<(Files, serde_json::Value)>,
     /// Submissions that are undecided, or proved with an assumption.
     pub open: Vec<(Files, Screening)>,
+    /// Submissions that are refuted by a wrong answer to a generated input, which the class may dispute.
+    #[serde(default)]
+    pub contested: Vec<Files>,
+    /// The commonest of those inputs, and the different programs that vote on them. Both are empty if most are proved.
+    #[serde(default)]
+    pub questions: Vec<Input>,
+    #[serde(default)]
+    pub voters: Vec<Files>,
     /// How many different submissions were handed in.
     pub programs: usize,
 }
@@ -47,6 +58,9 @@ pub struct Frozen {
     pub pool: Option<Digest>,
     /// How many different submissions it was drawn from.
     pub programs: usize,
+    /// The inputs on which most of them agree against the reference, as the teacher is told of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disputes: Vec<Remark>,
 }
 
 /// What the second round adds to the first. By default, nothing.
@@ -91,12 +105,23 @@ impl Class {
             pool,
         }
     }
+
+    /// `None` unless the class has a dispute.
+    pub(crate) fn appeal(&self, files: &Files, frozen: &Frozen) -> Option<Job> {
+        Some(Job::Appeal {
+            subject: self.subject(files),
+            methods: self.methods.clone(),
+            pool: frozen.pool.filter(|_| !frozen.disputes.is_empty())?,
+        })
+    }
 }
 
 impl Plan {
     /// `None` if the assignment has no second round.
     pub(crate) fn class(&self, assignment: Digest, prepared: Digest) -> Option<Class> {
-        self.waiting.get(&assignment)?.second_round.then(|| Class {
+        let waiting = self.waiting.get(&assignment)?;
+        waiting.second_round.then(|| Class {
+            disputes: waiting.disputes,
             assignment,
             prepared,
             methods: self.options().methods.clone(),

@@ -191,6 +191,12 @@ pub enum Job {
         screening: Screening,
         pool: Digest,
     },
+    /// Looks again at a submission that a wrong answer refuted, with the disputes of a pool.
+    Appeal {
+        subject: Subject,
+        methods: Vec<Method>,
+        pool: Digest,
+    },
     /// Looks for a witness on which most of the voters agree, against the reference. Each voter
     /// comes with the number of students who handed it in.
     Poll {
@@ -233,7 +239,8 @@ impl Job {
             Self::Test { subject, .. }
             | Self::Check { subject }
             | Self::Proof { subject, .. }
-            | Self::Second { subject, .. } => (subject.assignment, Some(subject.prepared)),
+            | Self::Second { subject, .. }
+            | Self::Appeal { subject, .. } => (subject.assignment, Some(subject.prepared)),
             Self::Freeze { class, .. } => (class.assignment, Some(class.prepared)),
             Self::Audit {
                 assignment,
@@ -262,7 +269,10 @@ impl Job {
                 | (Self::Index { .. }, Outcome::Index { .. })
                 | (Self::Audit { .. } | Self::Poll { .. }, Outcome::Remarks(_))
                 | (Self::Freeze { .. }, Outcome::Freeze(_))
-                | (Self::Second { .. }, Outcome::Second(_))
+                | (
+                    Self::Second { .. } | Self::Appeal { .. },
+                    Outcome::Second(_)
+                )
                 | (_, Outcome::InternalError(_))
         )
     }
@@ -277,9 +287,11 @@ impl Job {
             | Self::Structure { .. }
             | Self::Index { .. }
             | Self::Rank { .. } => JobKind::Similarity,
-            Self::Audit { .. } | Self::Freeze { .. } | Self::Second { .. } | Self::Poll { .. } => {
-                JobKind::Class
-            }
+            Self::Audit { .. }
+            | Self::Freeze { .. }
+            | Self::Second { .. }
+            | Self::Appeal { .. }
+            | Self::Poll { .. } => JobKind::Class,
         }
     }
 }

@@ -4,6 +4,7 @@
 
 mod adjustment;
 mod assembly;
+mod attention;
 mod class;
 mod dossier;
 mod erasure;

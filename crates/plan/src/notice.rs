@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::Planned;
 use crate::verdict::Reason;
-use crate::{Job, Outcome, Plan, Preparation, Results};
+use crate::{Candidates, Job, Outcome, Plan, Preparation, Results};
 
 /// A class with more than this many times the submissions that its pool was drawn from has outgrown it.
 const OUTGROWN: usize = 2;
@@ -46,6 +46,9 @@ pub enum Evidence {
         actual: String,
         agreeing: usize,
         asked: usize,
+        /// Whether that answer costs no points.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        disputed: bool,
     },
 }
 
@@ -100,6 +103,12 @@ impl Plan {
         {
             jobs.extend(audit(class.assignment, *prepared, warnings));
             jobs.extend(self.after_barrier(&class, results).into_iter().flatten());
+            let frozen = results.get(&class.freeze(Candidates::default()).id());
+            if matches!(frozen.map(|it| &it.outcome), Some(Outcome::Freeze(it)) if !it.disputes.is_empty())
+            {
+                // The disputes say what a poll would.
+                jobs.retain(|job| !matches!(job, Job::Poll { .. }));
+            }
         }
         jobs.extend(entry.similarity_jobs(results).concat());
         jobs
@@ -126,29 +135,27 @@ impl Planned {
     }
 
     fn notices(&self, job: &Job, outcome: &Outcome) -> Vec<Notice> {
+        let warn = |remark: &Remark| Notice {
+            evidence: remark.evidence().cloned(),
+            ..self.notice(Severity::Warning, remark.message().into())
+        };
         match (job, outcome) {
             (
                 _,
                 Outcome::Prepare(Preparation::Ready { warnings, .. }) | Outcome::Remarks(warnings),
-            ) => warnings
-                .iter()
-                .map(|remark| Notice {
-                    evidence: remark.evidence().cloned(),
-                    ..self.notice(Severity::Warning, remark.message().into())
-                })
-                .collect(),
+            ) => warnings.iter().map(warn).collect(),
             (_, Outcome::Prepare(Preparation::Broken { message })) => {
                 vec![self.notice(Severity::Error, message.clone())]
             }
-            (Job::Freeze { candidates, .. }, Outcome::Freeze(frozen))
-                if candidates.programs > frozen.programs * OUTGROWN =>
-            {
+            (Job::Freeze { candidates, .. }, Outcome::Freeze(frozen)) => {
                 let message = format!(
                     "the second round uses a pool that was drawn from {} different submissions, and there are \
                      now {}; `--refreeze` draws it from them all, which may change earlier grades",
                     frozen.programs, candidates.programs
                 );
-                vec![self.notice(Severity::Warning, message)]
+                let is_outgrown = candidates.programs > frozen.programs * OUTGROWN;
+                let outgrown = is_outgrown.then(|| self.notice(Severity::Warning, message));
+                frozen.disputes.iter().map(warn).chain(outgrown).collect()
             }
             (_, Outcome::InternalError(message)) => {
                 let severity = match job {

@@ -136,6 +136,9 @@ pub(crate) struct Waiting {
     pub similarity: BTreeMap<JobId, Job>,
     #[serde(default)]
     pub second_round: bool,
+    /// Whether that round settles disputes. A stored plan without this has none of their jobs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disputes: bool,
     /// The `Settled` of some programs, by their digests.
     #[serde(default)]
     pub settled: BTreeMap<Digest, Digest>,
@@ -204,6 +207,7 @@ impl Plan {
         // A witness among inferred inputs costs nothing, so it is not worth a second round.
         let has_inputs = assignment.states_inputs();
         waiting.second_round = has_inputs && self.options.asks(JobKind::Proof);
+        waiting.disputes = waiting.second_round;
         for files in submissions.iter().flat_map(|member| &member.files) {
             self.blobs.extend(files.values());
             waiting.programs.insert(files.into());

@@ -6,8 +6,8 @@ use proofmark_course::Digest;
 
 use crate::verdict::Build;
 use crate::{
-    Barriers, Finished, Frozen, Job, JobId, JobKind, Outcome, Plan, Preparation, Progress, Subject,
-    digest_of, notice, similarity,
+    Barriers, Finished, Frozen, Job, JobId, JobKind, Outcome, Plan, Preparation, Progress, QUORUM,
+    Subject, digest_of, notice, similarity,
 };
 
 /// The jobs that have finished so far.
@@ -36,9 +36,13 @@ impl Plan {
     }
 
     /// Whether a cache may keep this job's result for other batches. A few may borrow the pool of their class,
-    /// but must not draw the one that it will then be held to.
+    /// but must not draw the one that it will then be held to. Nor must a class that is too small for a dispute,
+    /// and has no other use for a pool.
     pub fn keeps(&self, job: &Job) -> bool {
-        !(self.partial && matches!(job, Job::Freeze { .. }))
+        let Job::Freeze { candidates, .. } = job else {
+            return true;
+        };
+        !self.partial && (candidates.programs >= QUORUM || !candidates.open.is_empty())
     }
 
     /// The jobs that can start now, once each, but for those behind a barrier. No job is the
@@ -70,12 +74,16 @@ impl Plan {
             }
             (
                 Job::Freeze { class, candidates },
-                Outcome::Freeze(Frozen {
-                    pool: Some(pool), ..
-                }),
+                Outcome::Freeze(
+                    frozen @ Frozen {
+                        pool: Some(pool), ..
+                    },
+                ),
             ) => {
                 let open = candidates.open.iter();
+                let contested = candidates.contested.iter();
                 open.map(|(files, screening)| class.second(files, *screening, *pool))
+                    .chain(contested.filter_map(|files| class.appeal(files, frozen)))
                     .collect()
             }
             (

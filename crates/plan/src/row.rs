@@ -36,6 +36,9 @@ pub struct Row {
     pub proof: Proof,
     pub properties: BTreeMap<String, Proof>,
     pub shape: Proof,
+    /// Sentences that say why a person should look at this row.
+    #[serde(default)]
+    pub attention: Vec<String>,
     pub similarity: Similarity,
     /// Whether `check` and `proof` speak of inputs that were inferred, for want of an `input.ctd`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -147,7 +150,7 @@ impl Row {
         for proof in self.proofs_mut() {
             match proof {
                 Proof::Refuted(refutation) => rename(&mut refutation.message),
-                Proof::Bounded { bound: text } | Proof::Unknown { cause: text } => rename(text),
+                Proof::Bounded { bound: text, .. } | Proof::Unknown { cause: text } => rename(text),
                 _ => {}
             }
         }

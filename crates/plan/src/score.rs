@@ -26,14 +26,14 @@ impl Earned {
         let findings = row.check.findings.iter();
         let mut charged =
             findings.filter(|finding| is_allowed(&finding.witness, &finding.test, assignment));
-        let mut reasons = row
-            .proofs()
-            .filter_map(|proof| match proof {
-                Proof::Refuted(it) if is_allowed(&it.witness, &it.test, assignment) => {
-                    Some(it.reason)
-                }
-                _ => None,
-            })
+        let of_inputs = [&row.proof, &row.shape]
+            .into_iter()
+            .filter_map(Proof::refutation);
+        // A property has its own `requires`, which is never a draft.
+        let of_properties = row.properties.values().filter_map(Proof::refutation);
+        let mut reasons = (of_inputs.filter(|it| it.is_charged(assignment)))
+            .chain(of_properties)
+            .map(|it| it.reason)
             .peekable();
         Self {
             build_failed: row.build_failed(),

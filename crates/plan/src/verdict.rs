@@ -185,6 +185,8 @@ pub enum Proof {
     Refuted(Refutation),
     Bounded {
         bound: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        rounding: Option<Box<Rounding>>,
     },
     Unknown {
         cause: String,
@@ -194,6 +196,28 @@ pub enum Proof {
     InternalError {
         message: String,
     },
+}
+
+impl Proof {
+    pub fn bounded(bound: impl Into<String>) -> Self {
+        let (bound, rounding) = (bound.into(), None);
+        Self::Bounded { bound, rounding }
+    }
+
+    pub fn refutation(&self) -> Option<&Refutation> {
+        match self {
+            Self::Refuted(refutation) => Some(refutation),
+            _ => None,
+        }
+    }
+}
+
+/// An input on which a submission differs from the reference only by rounding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rounding {
+    pub witness: Input,
+    pub expected: String,
+    pub actual: String,
 }
 
 /// The stepping stone that a proof goes through. It is named, and never shown.
@@ -232,6 +256,9 @@ pub struct Refutation {
     pub actual: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drawing: Option<Box<Drawing>>,
+    /// Whether most of the class gives the same wrong answer, which then costs no points.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disputed: bool,
 }
 
 impl Refutation {

@@ -1,27 +1,36 @@
 //! A known witness always overrides a proof, whichever job found it.
 
-use proofmark_course::{Assignment, BlobError, Blobs, Digest, Input};
+use proofmark_course::{Assignment, BlobError, Blobs, Digest, Input, Test};
 
 use crate::Row;
 use crate::verdict::{Case, CaseStatus, Finding, FindingKind, Proof, Reason, Refutation};
 
 /// Whether the teacher allowed this input or the `test` that it comes from, so that failing on it may cost points.
 pub fn is_allowed(input: &Input, test: &Option<String>, assignment: &Assignment) -> bool {
-    let (Input::Program { stdin, argv }, None) = (input, test) else {
-        return true;
-    };
-    if assignment.grammar.is_some() && argv.is_empty() {
-        return true;
+    match input {
+        _ if test.is_some() => true,
+        Input::Program { stdin, argv } => {
+            let stdin = Digest::of(stdin);
+            let is_test = |test: &Test| test.stdin == stdin && test.argv == *argv;
+            assignment.grammar.is_some() && !assignment.is_draft && argv.is_empty()
+                || assignment.tests.iter().any(is_test)
+        }
+        Input::Call(args) => {
+            let mut functions = assignment.settings.function.iter();
+            !assignment.is_draft || functions.any(|function| function.cases.contains(args))
+        }
     }
-    let stdin = Digest::of(stdin);
-    assignment
-        .tests
-        .iter()
-        .any(|test| test.stdin == stdin && test.argv == *argv)
+}
+
+impl Refutation {
+    /// Whether it costs points, as a verdict on the proof or the shape.
+    pub fn is_charged(&self, assignment: &Assignment) -> bool {
+        !self.disputed && is_allowed(&self.witness, &self.test, assignment)
+    }
 }
 
 /// Refutes the row's proof by its first failed test, or else by a finding. A refutation that is
-/// there already gives way only to one whose input the teacher allowed, where its own is not.
+/// there already gives way only to one that costs points, where it costs none itself.
 pub(crate) fn override_proof(
     row: &mut Row,
     assignment: &Assignment,
@@ -30,9 +39,7 @@ pub(crate) fn override_proof(
     let allowed = |input, test| is_allowed(input, test, assignment);
     let refuted = match &row.proof {
         Proof::InternalError { .. } => return Ok(()),
-        Proof::Refuted(refutation) if allowed(&refutation.witness, &refutation.test) => {
-            return Ok(());
-        }
+        Proof::Refuted(refutation) if refutation.is_charged(assignment) => return Ok(()),
         proof => matches!(proof, Proof::Refuted(_)),
     };
     let mut found = None;
@@ -100,6 +107,7 @@ fn from_test(
         expected: case.expected.clone(),
         actual: case.actual.clone(),
         drawing: None,
+        disputed: false,
     }))
 }
 
@@ -122,6 +130,7 @@ impl From<&Finding> for Refutation {
             expected: None,
             actual: None,
             drawing: None,
+            disputed: false,
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A browser lays out nothing inside a closed `<details>`, which keeps thousands of rows quick.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use minijinja::value::ViaDeserialize;
 use minijinja::{Environment, Value, context};
@@ -33,7 +33,6 @@ struct Entry<'a> {
     row: &'a Row,
     page: String,
     is_caught: bool,
-    is_doubted: bool,
 }
 
 pub(crate) fn templates() -> Result<Environment<'static>, minijinja::Error> {
@@ -68,13 +67,10 @@ pub(crate) fn render(
     notices: &[Notice],
     dossiers: &[Dossier],
 ) -> Result<String, minijinja::Error> {
-    let doubted = insights::doubted(rows, dossiers);
-    let in_doubt: HashSet<_> = doubted.values().flatten().map(|row| row.key()).collect();
     let entry = |row| Entry {
         row,
         page: page_name(&row.assignment, &row.submission),
         is_caught: insights::is_caught(row),
-        is_doubted: in_doubt.contains(&row.key()),
     };
     let sections = by_assignment(rows).map(|rows| Section {
         name: &rows[0].assignment,
@@ -88,7 +84,7 @@ pub(crate) fn render(
         .map(|section| section.name)
         .zip(1..)
         .collect();
-    let page = context! { course, notices, sections, numbers, insights => insights::of(rows, dossiers, &doubted), total => Tally::of(rows) };
+    let page = context! { course, notices, sections, numbers, insights => insights::of(rows, dossiers), total => Tally::of(rows) };
     templates()?.get_template("index.html")?.render(page)
 }
 

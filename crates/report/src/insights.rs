@@ -1,7 +1,5 @@
 //! What the teacher's page says of the class as a whole.
 
-mod attention;
-
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,11 +12,13 @@ const COMMONEST: usize = 8;
 /// Of the submissions that one list names. The table's filter finds them all.
 const NAMED: usize = 40;
 
-pub(crate) use attention::{Doubted, doubted};
-
 /// Whether it passes every test, and is known to be wrong.
 pub(crate) fn is_caught(row: &Row) -> bool {
-    row.passes_tests() && row.proofs().any(|proof| matches!(proof, Proof::Refuted(_)))
+    row.passes_tests()
+        && row
+            .proofs()
+            .filter_map(Proof::refutation)
+            .any(|it| !it.disputed)
 }
 
 /// The keys that most rows have, each with its first row and their number.
@@ -49,7 +49,9 @@ fn link(row: &Row) -> Value {
 fn failing_inputs(row: &Row) -> Vec<(bool, String)> {
     let failed = row.tests.failed().map(|case| (true, case.name.clone()));
     let refuting = row.proofs().filter_map(|proof| match proof {
-        Proof::Refuted(it) if it.test.is_none() => serde_json::to_value(&it.witness).ok(),
+        Proof::Refuted(it) if it.test.is_none() && !it.disputed => {
+            serde_json::to_value(&it.witness).ok()
+        }
         _ => None,
     });
     let shown = |witness: serde_json::Value| {
@@ -65,7 +67,13 @@ fn failing_inputs(row: &Row) -> Vec<(bool, String)> {
     failed.chain(refuting.map(shown)).collect()
 }
 
-pub(crate) fn of(rows: &[Row], dossiers: &[Dossier], doubted: &Doubted) -> Value {
+pub(crate) fn of(rows: &[Row], dossiers: &[Dossier]) -> Value {
+    let mut doubted = BTreeMap::<_, Vec<_>>::new();
+    for row in rows {
+        for sentence in &row.attention {
+            doubted.entry(sentence).or_default().push(row);
+        }
+    }
     let mut bins = [0; 11];
     rows.iter()
         .filter_map(|row| row.score)
@@ -92,7 +100,7 @@ pub(crate) fn of(rows: &[Row], dossiers: &[Dossier], doubted: &Doubted) -> Value
         bugs => Value::from_iter(bugs.into_iter().map(|(kind, row, count)| context! { kind, count, example => link(row) })),
         inputs => Value::from_iter(inputs.into_iter().map(|((is_test, text), row, count)| context! { is_test, text, count, example => link(row) })),
         caught => listed(&Vec::from_iter(caught)),
-        doubts => Value::from_iter(doubted.iter().map(|(doubt, rows)| context! { doubt => doubt.sentence(), ..listed(rows) })),
+        doubts => Value::from_iter(doubted.iter().map(|(doubt, rows)| context! { doubt => doubt.trim_end_matches('.'), ..listed(rows) })),
         absent => Value::from_iter(absent.map(|it| context! { assignment => it.name, students => it.register.absent })),
         inferred => Value::from_iter(inferred),
         files => [Fate::Graded, Fate::Ignored, Fate::Rejected].map(files),

@@ -122,6 +122,14 @@ fn doubt(notice: &Notice) -> Option<String> {
             format!("it fails on an admitted input{place}")
         }
         Evidence::ClassDisagrees {
+            agreeing,
+            asked,
+            disputed: true,
+            ..
+        } => format!(
+            "{agreeing} of {asked} different programs dispute its answer, at no cost until you decide"
+        ),
+        Evidence::ClassDisagrees {
             agreeing, asked, ..
         } => format!("{agreeing} of {asked} submissions agree on another answer"),
     };

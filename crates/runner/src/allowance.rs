@@ -15,13 +15,18 @@ pub(crate) struct Allowance<'a> {
     spent: bool,
 }
 
+/// The job's time so far, less what it took to ask whether failures count.
+fn taken(bench: &Workbench) -> Duration {
+    bench.occupied() - bench.excuses.time.get()
+}
+
 impl<'a> Allowance<'a> {
     /// As long as `timeouts` runs take that reach the CPU limit, or two seconds if that is longer.
     pub fn new(bench: &'a Workbench<'a>, timeouts: u32) -> Self {
         let one = bench.limits(Variant::Plain).cpu.max(Duration::from_secs(2));
         Self {
             bench,
-            before: bench.occupied(),
+            before: taken(bench),
             granted: one.saturating_mul(timeouts),
             runs: 0,
             spent: false,
@@ -32,7 +37,7 @@ impl<'a> Allowance<'a> {
     pub fn take(&mut self) -> bool {
         // Between two doublings, only a sudden run of slow inputs ends the series.
         let slack = if self.runs.is_power_of_two() { 1 } else { 3 };
-        self.spent |= self.bench.occupied() - self.before > self.granted.saturating_mul(slack);
+        self.spent |= taken(self.bench) - self.before > self.granted.saturating_mul(slack);
         self.runs += 1;
         !self.spent
     }

@@ -1,10 +1,12 @@
 //! A built program, and what its file tells before it is run.
 
+use std::cell::OnceCell;
 use std::io;
 
 use elf::abi::{PT_INTERP, PT_LOAD};
 use elf::endian::AnyEndian;
 use elf::{ElfBytes, ParseError};
+use proofmark_course::Files;
 use proofmark_sandbox::{Executable, Folder};
 
 use crate::Variant;
@@ -25,6 +27,10 @@ pub struct Binary {
     pub(crate) image_bytes: u64,
     /// Whether it uses `rand` or one of its kin.
     pub calls_rand: bool,
+    /// What it was built from, if that is a submission or the reference.
+    pub(crate) files: Files,
+    /// The same with other random numbers, once that has been asked for.
+    pub(crate) reseeded: OnceCell<Option<Box<Binary>>>,
     folder: Folder,
 }
 
@@ -49,6 +55,8 @@ impl Binary {
                 .map(|segment| segment.p_memsz)
                 .fold(0, u64::saturating_add),
             calls_rand,
+            files: Files::new(),
+            reseeded: OnceCell::new(),
             folder,
         }))
     }

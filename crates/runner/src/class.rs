@@ -1,15 +1,20 @@
-//! The jobs of the kind `class`, one file for each, and the pool that two of them share.
+//! The jobs of the kind `class`, one file for each, and the pool that they share.
 
+pub(crate) mod appeal;
 pub(crate) mod audit;
 pub(crate) mod freeze;
+pub(crate) mod panel;
 pub(crate) mod poll;
 pub(crate) mod second;
 mod stone;
+mod vote;
 
 use proofmark_course::Digest;
 use proofmark_plan::verdict::Through;
 use proofmark_similarity::Graph;
 use serde::{Deserialize, Serialize};
+
+use crate::{JobError, Trial, Workbench, prepared};
 
 const FORMAT: u32 = 1;
 
@@ -20,6 +25,23 @@ struct ClassPool {
     /// Valid inputs with the reference's outputs, the smallest first.
     witnesses: Option<Digest>,
     stones: Vec<PooledStone>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    disputes: Option<panel::Disputes>,
+}
+
+impl ClassPool {
+    /// The disputed inputs, whose answers the job excuses from now on, and then the witnesses.
+    fn trials(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
+        let disputed = self
+            .disputes
+            .as_ref()
+            .map(|it| it.convene(bench))
+            .transpose()?
+            .unwrap_or_default();
+        let mut witnesses = prepared::load_trials(bench.blobs, self.witnesses)?;
+        witnesses.retain(|witness| !disputed.contains(witness));
+        Ok([disputed, witnesses].concat())
+    }
 }
 
 #[derive(Serialize, Deserialize)]

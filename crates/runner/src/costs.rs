@@ -40,8 +40,10 @@ impl Stage {
     pub(crate) fn of(request: &Request) -> Self {
         use Request::*;
         match request {
-            FirstFault(_) | ReferenceIsFaulty(..) => Self::Interpret,
-            Check(_) | Prove(..) | Shape(..) | ProveThrough(..) | Property(_) => Self::Search,
+            FirstFault(_) | ReferenceIsFaulty(..) | Explain { .. } => Self::Interpret,
+            Check(_) | Prove(..) | Refute(..) | Shape(..) | ProveThrough(..) | Property(_) => {
+                Self::Search
+            }
             Profiles { .. } | Regions { .. } | Graph(_) | Structure { .. } | Nearest { .. } => {
                 Self::Compare
             }

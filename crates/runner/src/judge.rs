@@ -28,6 +28,8 @@ pub struct Failure {
     pub message: String,
     /// Of the expected and the actual text.
     pub excerpts: Option<(String, String)>,
+    /// All that the run gave, where it exited and its output or its result is what is wrong.
+    pub output: Option<Vec<u8>>,
 }
 
 impl Failure {
@@ -36,6 +38,7 @@ impl Failure {
             status,
             message: message.into(),
             excerpts: None,
+            output: None,
         }
     }
 
@@ -184,9 +187,10 @@ impl Workbench<'_> {
                 (false, Some(_)) => "the checker does not accept the output",
                 (false, None) => "the output differs from the expected one",
             };
-            return Ok(Some(
-                wrong(message.into()).showing(&expected.stdout, stdout),
-            ));
+            return Ok(Some(Failure {
+                output: Some(stdout.to_vec()),
+                ..wrong(message.into()).showing(&expected.stdout, stdout)
+            }));
         }
         let zero = (self.assignment.settings.output.exit_code == ExitCode::Zero).then_some(0);
         if let Some(wanted) = expected.exit.or(zero).filter(|&wanted| wanted != status) {

@@ -17,11 +17,6 @@ fn unknown(cause: impl Into<String>) -> Proof {
     Proof::Unknown { cause }
 }
 
-fn bounded(bound: &str) -> Proof {
-    let bound = bound.into();
-    Proof::Bounded { bound }
-}
-
 /// What was proved under other tests, if that covers these.
 pub(crate) fn settled(
     bench: &Workbench,
@@ -49,7 +44,7 @@ pub(crate) fn run(
             properties.insert(property.name().into(), judge.decide(property, methods)?);
         }
     }
-    let (proof, screening) = equivalence(bench, subject, methods)?;
+    let (proof, screening) = equivalence(bench, subject, methods, &[])?;
     Ok(Proofs {
         proof,
         properties,
@@ -61,25 +56,35 @@ pub(crate) fn run(
     })
 }
 
+/// `first` are tried before the generated inputs.
 pub(crate) fn equivalence(
     bench: &Workbench,
     subject: &Subject,
     methods: &[Method],
+    first: &[Trial],
 ) -> Result<(Proof, Screening), JobError> {
     let prepared = Prepared::load(bench.blobs, subject.prepared)?;
-    let (tests, pool) = (prepared.tests(bench)?, prepared.pool(bench)?);
+    let (tests, pool) = (
+        prepared.tests(bench)?,
+        [first, &prepared.pool(bench)?].concat(),
+    );
     let brief = bench.brief(&subject.files, &tests, &pool)?;
+    let mut screening = Screening::Inconclusive;
     let proof = match screen::run(bench, &subject.files, &prepared, brief, [&tests, &pool])? {
         Screened::Faulty(fault) => Proof::Refuted(Refutation::from(&fault)),
         Screened::Wrong(refutation) => Proof::Refuted(refutation),
         Screened::Inconclusive(cause) => unknown(cause),
         Screened::Passed { brief, binary } => {
+            screening = Screening::Complete;
             let proof = search(bench, &prepared, brief, &binary, [&tests, &pool], methods)?;
-            let proof = shortfall(&proof, &tests).map_or(proof, bounded);
-            return Ok((proof, Screening::Complete));
+            shortfall(&proof, &tests).map_or(proof, Proof::bounded)
         }
     };
-    Ok((proof, Screening::Inconclusive))
+    let excused = bench.excuses.seen.take();
+    if !excused.allows_proof() {
+        screening = Screening::Inconclusive;
+    }
+    Ok((excused.qualify(proof), screening))
 }
 
 /// Asks the analysis about a program that passes every trial, and replays what it suspects.
@@ -98,7 +103,7 @@ fn search(
     }
     let seconds = bench.assignment.settings.budget.proof;
     let attempted: Known<Attempted> = match brief {
-        Ok(brief) => bench.analyse(&Request::Prove(brief, methods.to_vec()), seconds)?,
+        Ok(brief) => bench.analyse(&request(bench, brief, methods)?, seconds)?,
         Err(cause) => Err(cause),
     };
     let attempted = attempted.unwrap_or_else(|cause| Attempted {
@@ -123,11 +128,27 @@ fn search(
     }
     // The analysis cannot ask the checker, so it takes any other right answer for a difference.
     if bench.assignment.checker.is_some() && !attempted.suspects.is_empty() {
-        return Ok(bounded(
+        return Ok(Proof::bounded(
             "the checker accepts its output on the tests and the generated inputs",
         ));
     }
     Ok(attempted.proof)
+}
+
+/// After a difference that is excused, all that is left to look for is one that is not.
+fn request(bench: &Workbench, brief: Box<Brief>, methods: &[Method]) -> Result<Request, JobError> {
+    let classmates = bench
+        .excuses
+        .panel
+        .get()
+        .map(|panel| panel.classmates(bench))
+        .transpose()?;
+    Ok(match classmates {
+        None if bench.excuses.seen.borrow().allows_proof() => {
+            Request::Prove(brief, methods.to_vec())
+        }
+        _ => Request::Refute(brief, methods.to_vec(), classmates.unwrap_or_default()),
+    })
 }
 
 /// The bound that is left of a proof which says less than `proved` promises.

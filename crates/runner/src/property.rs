@@ -170,10 +170,10 @@ impl<'b> Judge<'b> {
             Proof::Bounded { .. } if brief.pool.is_empty() => Proof::Unknown {
                 cause: "no values that its `requires` admits could be generated".into(),
             },
-            Proof::Bounded { bound } => Proof::Bounded {
-                bound: (bound.replace("no difference on the tests or", "no violation on"))
+            Proof::Bounded { bound, .. } => Proof::bounded(
+                (bound.replace("no difference on the tests or", "no violation on"))
                     .replace("no difference", "no violation"),
-            },
+            ),
             proof => proof,
         })
     }

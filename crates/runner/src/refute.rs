@@ -3,16 +3,20 @@
 //! Every refutation comes from a run that failed under the assignment's full limits, on a test or
 //! on an input that the grammar or the contract admits and the sanitized reference ends on.
 
+use std::mem::take;
+
 use proofmark_course::Input;
-use proofmark_plan::verdict::{CaseStatus, Reason, Refutation};
+use proofmark_plan::verdict::{CaseStatus, Refutation};
 use proofmark_sandbox::Limits;
 
 use crate::allowance::Allowance;
+use crate::excuse::Failed;
 use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench, driver};
 
 const SEARCH_TIMEOUTS: u32 = 4;
 const SHRINK_TIMEOUTS: u32 = 3;
 const SHRINK_CANDIDATES: usize = 300;
+const CAREFUL_CANDIDATES: usize = 30;
 
 pub(crate) const DEMANDING: &str =
     "the program passes a limit where the reference needs over a tenth of it";
@@ -20,7 +24,7 @@ pub(crate) const DEMANDING: &str =
 #[derive(Clone, Debug, PartialEq)]
 pub enum Search {
     Refuted(Refutation),
-    /// The program is right on every trial.
+    /// The program is right on every trial, but for rounding and disputed answers.
     Passed,
     /// No trial refutes it, but not all were run and passed. This says why.
     Inconclusive(&'static str),
@@ -34,30 +38,41 @@ impl Workbench<'_> {
         binary: &Binary,
         trials: &[Trial],
     ) -> Result<Search, JobError> {
-        let mut search = Search::Passed;
-        let mut allowance = Allowance::new(self, SEARCH_TIMEOUTS);
-        for trial in trials {
-            if trial.test.is_none() && !allowance.take() {
-                return Ok(Search::Inconclusive(
-                    "the program is too slow to be run on every generated input",
-                ));
-            }
-            let Some(failure) = self.attempt(binary, trial, self.limits(Variant::Plain))? else {
-                continue;
+        let (mut allowance, limits) = (
+            Allowance::new(self, SEARCH_TIMEOUTS),
+            self.limits(Variant::Plain),
+        );
+        let (mut failures, mut batch, mut is_cut_short) = (Vec::new(), 1, false);
+        let mut trials = trials.iter().peekable();
+        while let Some(trial) = trials.next() {
+            is_cut_short = trial.test.is_none() && !allowance.take();
+            let failure = if is_cut_short {
+                None
+            } else {
+                self.attempt(binary, trial, limits)?
             };
-            if self.is_spoilt(trial)? {
-                continue;
-            }
-            match self.excuse(prepared, binary, trial, &failure)? {
-                Some(excuse) => search = Search::Inconclusive(excuse),
-                None => {
+            let is_last = is_cut_short || trials.peek().is_none();
+            // Rounding may touch most inputs, so wrong outputs are examined in batches that double.
+            let is_urgent = failure.as_ref().is_some_and(|it| it.output.is_none());
+            failures.extend(failure.map(|failure| (trial.clone(), failure)));
+            if failures.len() == batch || is_urgent || is_last {
+                batch += failures.len();
+                if let Some((trial, failure)) =
+                    self.first_unexcused(prepared, binary, take(&mut failures))?
+                {
                     return self
-                        .smallest(prepared, binary, trial, failure)
+                        .smallest(prepared, binary, &trial, failure)
                         .map(Search::Refuted);
                 }
             }
+            if is_last {
+                break;
+            }
         }
-        Ok(search)
+        let slow =
+            is_cut_short.then_some("the program is too slow to be run on every generated input");
+        let doubt = self.excuses.seen.borrow_mut().doubt.take();
+        Ok(slow.or(doubt).map_or(Search::Passed, Search::Inconclusive))
     }
 
     /// Refutes with an input from elsewhere, such as a solver, if it is valid and the program fails.
@@ -80,15 +95,11 @@ impl Workbench<'_> {
         binary: &Binary,
         input: &Input,
     ) -> Result<Option<Refutation>, JobError> {
-        let found = self.fails_on(prepared, binary, input, self.limits(Variant::Plain), |_| {
-            true
-        })?;
-        match found {
-            Some((trial, failure)) if !self.is_spoilt(&trial)? => {
-                self.smallest(prepared, binary, &trial, failure).map(Some)
-            }
-            _ => Ok(None),
-        }
+        let failed = self.fails_on(binary, input, self.limits(Variant::Plain), |_| true)?;
+        let found = self.first_unexcused(prepared, binary, Vec::from_iter(failed))?;
+        found
+            .map(|(trial, failure)| self.smallest(prepared, binary, &trial, failure))
+            .transpose()
     }
 
     /// A program that always gets arguments or files owes nothing without them.
@@ -111,49 +122,21 @@ impl Workbench<'_> {
         Ok(in_grammar && argv.is_empty() && self.runs_on_stdin_alone())
     }
 
-    /// A `wanted` failure that counts, on an admitted input. The costly checks come last.
+    /// A `wanted` failure on an admitted input that the sanitized reference ends on, which may yet be excused.
     fn fails_on(
         &self,
-        prepared: &Prepared,
         binary: &Binary,
         input: &Input,
         limits: Limits,
         wanted: impl Fn(&Failure) -> bool,
-    ) -> Result<Option<(Trial, Failure)>, JobError> {
+    ) -> Result<Option<Failed>, JobError> {
         let Ok(trial) = self.expect_unconfirmed(input, limits)? else {
             return Ok(None);
         };
         let Some(failure) = self.attempt(binary, &trial, limits)?.filter(wanted) else {
             return Ok(None);
         };
-        let counts = self.excuse(prepared, binary, &trial, &failure)?.is_none()
-            && self.confirm(&trial)?.is_ok();
-        Ok(counts.then_some((trial, failure)))
-    }
-
-    /// Why this failure does not refute.
-    fn excuse(
-        &self,
-        prepared: &Prepared,
-        binary: &Binary,
-        trial: &Trial,
-        failure: &Failure,
-    ) -> Result<Option<&'static str>, JobError> {
-        let random = binary.calls_rand || prepared.reference_calls_rand;
-        if random && trial.test.is_none() && failure.reason() == Reason::WrongOutput {
-            return Ok(Some("the output depends on rand()"));
-        }
-        if !failure.passed_a_limit() {
-            return Ok(None);
-        }
-        let tenth = self.tenth(failure);
-        let run = self.with_folder(|folder| {
-            self.run_trial(folder, self.reference(Variant::Plain)?, trial, tenth)
-        })?;
-        let at_ease = Failure::of_ending(&run, tenth).is_none()
-            && !run.refused_allocation
-            && run.idle <= tenth.cpu;
-        Ok((!at_ease).then_some(DEMANDING))
+        Ok(self.confirm(&trial)?.is_ok().then_some((trial, failure)))
     }
 
     /// The limits, with a tenth of the one that was passed.
@@ -188,25 +171,41 @@ impl Workbench<'_> {
         };
         let status = failure.status;
         let fails = |candidate: &Input, limits| {
-            self.fails_on(prepared, binary, candidate, limits, |found| {
-                found.status == status
-            })
+            self.fails_on(binary, candidate, limits, |found| found.status == status)
         };
+        let unexcused =
+            |failed: Option<Failed>| self.first_unexcused(prepared, binary, Vec::from_iter(failed));
         let searching = if status == CaseStatus::Timeout {
             hasty
         } else {
             limits
         };
-        let (small, mut found) = self.shrink(trial.input.clone(), None, |candidate| {
-            Ok(fails(candidate, searching)?.map(Some))
-        })?;
-        if found.is_some() && searching != limits {
-            found = fails(&small, limits)?;
+        // Most failures have no excuse, so at first only the smallest is examined, and then each of a few.
+        for is_careful in [false, true] {
+            let mut examined = 0;
+            let (small, found) = self.shrink(trial.input.clone(), None, |candidate| {
+                if examined == CAREFUL_CANDIDATES {
+                    return Ok(None);
+                }
+                let mut failed = fails(candidate, searching)?;
+                if is_careful && failed.is_some() {
+                    (examined, failed) = (examined + 1, unexcused(failed)?);
+                }
+                Ok(failed.map(Some))
+            })?;
+            let found = match found {
+                None => break,
+                Some(_) if searching != limits => fails(&small, limits)?,
+                found => found,
+            };
+            if found.is_none() {
+                break;
+            }
+            if let Some((small, failure)) = unexcused(found)? {
+                return Ok(refutation(&small, failure));
+            }
         }
-        Ok(match found {
-            Some((small, failure)) if !self.is_spoilt(&small)? => refutation(&small, failure),
-            _ => refutation(trial, failure),
-        })
+        Ok(refutation(trial, failure))
     }
 
     /// A smaller admitted input for which `fault` finds something, with what it found there.
@@ -244,7 +243,7 @@ impl Workbench<'_> {
     }
 }
 
-fn refutation(trial: &Trial, failure: Failure) -> Refutation {
+pub(crate) fn refutation(trial: &Trial, failure: Failure) -> Refutation {
     let reason = failure.reason();
     let (expected, actual) = failure.excerpts.unzip();
     Refutation {
@@ -255,5 +254,6 @@ fn refutation(trial: &Trial, failure: Failure) -> Refutation {
         expected,
         actual,
         drawing: None,
+        disputed: false,
     }
 }

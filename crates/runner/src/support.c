@@ -15,6 +15,43 @@ WEAK long time(long *result)
 /* glibc's own entry point, under a name that no program takes. */
 long __write(int descriptor, const void *bytes, size_t size);
 
+/* Other random numbers, for a program that is linked with --wrap. The seed is the one byte of a file. */
+int __open(const char *path, int flags, ...);
+long __read(int descriptor, void *bytes, size_t size);
+int __close(int descriptor);
+
+static unsigned long long random_bits(void)
+{
+    static unsigned long long state;
+    if (!state) {
+        int file = __open("proofmark-seed", 0);
+        __read(file, &state, 1);
+        __close(file);
+    }
+    /* SplitMix64 */
+    unsigned long long bits = state += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+#define WRAP(type, name, value) WEAK type __wrap_##name(void) { return value; }
+WRAP(int, rand, random_bits() >> 33)
+WRAP(int, rand_r, random_bits() >> 33)
+WRAP(long, random, random_bits() >> 33)
+WRAP(long, lrand48, random_bits() >> 33)
+WRAP(long, nrand48, random_bits() >> 33)
+WRAP(long, mrand48, (int)random_bits())
+WRAP(long, jrand48, (int)random_bits())
+WRAP(double, drand48, (random_bits() >> 16) * 0x1p-48)
+WRAP(double, erand48, (random_bits() >> 16) * 0x1p-48)
+
+WEAK int __wrap_random_r(void *buffer, int *result)
+{
+    *result = random_bits() >> 33;
+    return 0;
+}
+
 #ifdef SANITIZED
 
 /* The sanitizers read their environment from /proc, which a program cannot open. */

@@ -13,6 +13,7 @@ use proofmark_function::Contract;
 use proofmark_sandbox::{Account, Command, Folder, Run};
 use rustix::time::{ClockId, clock_gettime};
 
+use crate::excuse::Excuses;
 use crate::{Binary, Costs, JobError, Prepared, Runner, Stage};
 
 pub struct Workbench<'a> {
@@ -32,6 +33,7 @@ pub struct Workbench<'a> {
     pub(crate) reference_brief: OnceCell<Box<Brief>>,
     /// The text that stands in for a missing `input.ctd`.
     pub(crate) inferred: OnceCell<Digest>,
+    pub(crate) excuses: Excuses,
     grammar: OnceCell<Grammar>,
     /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
     spare_folder: Cell<Option<Folder>>,
@@ -66,6 +68,7 @@ impl<'a> Workbench<'a> {
             contract: OnceCell::new(),
             reference_brief: OnceCell::new(),
             inferred: OnceCell::new(),
+            excuses: Excuses::default(),
             grammar: OnceCell::new(),
             spare_folder: Cell::new(None),
             thread_cpu_before,

@@ -17,7 +17,10 @@ impl Prover<'_> {
         for input in inputs.iter().skip(stride / 2).step_by(stride) {
             self.task.compare(input, &probing);
         }
-        if probing.left() > 0 {
+        if probing.left() == 0 {
+            return;
+        }
+        if !self.excuses.rule_out_proof() {
             self.submit(Certificate::Exhaustive, budget);
             if self
                 .proved
@@ -25,7 +28,13 @@ impl Prover<'_> {
                 .is_some_and(|proved| *proved.certificate() == Certificate::Exhaustive)
             {
                 self.every_input = inputs;
+                return;
             }
+        }
+        // The checker stops at the first difference, and a bug may lie behind one that is excused.
+        if self.excuses.rule_out_proof() {
+            let mut inputs = inputs.iter().take_while(|_| budget.left() > 0);
+            _ = inputs.try_for_each(|input| self.attempt(input, budget));
         }
     }
 }

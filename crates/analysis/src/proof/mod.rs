@@ -4,6 +4,7 @@ mod alignment;
 mod bounds;
 mod completion;
 mod constants;
+mod excuses;
 mod exhaustive;
 mod heaps;
 mod hull;
@@ -32,6 +33,8 @@ use crate::findings::Findings;
 use crate::paths::Coverage;
 use crate::{Brief, inputs, shape};
 pub use alignment::align;
+pub use excuses::Classmates;
+use excuses::Excuses;
 use regression::{Outcome, Promise};
 use runs::RUNS_SHARE;
 pub use runs::{Runs, first_fault};
@@ -104,12 +107,21 @@ pub struct Attempted {
 
 /// Empty `methods` means all of them.
 pub fn prove(brief: &Brief, methods: &[Method]) -> Attempted {
+    search(brief, methods, Excuses::default())
+}
+
+/// As [`prove`] for a submission that is known to differ in a way that is excused. It looks only for another failure.
+pub(crate) fn refute(brief: &Brief, methods: &[Method], classmates: &Classmates) -> Attempted {
+    search(brief, methods, Excuses::after_one(brief, classmates))
+}
+
+fn search(brief: &Brief, methods: &[Method], excuses: Excuses) -> Attempted {
     let unknown = |cause| Attempted {
         proof: Proof::Unknown { cause },
         ..Attempted::default()
     };
     brief
-        .with_task(|task| Prover::new(task, brief).prove(brief, methods))
+        .with_task(|task| Prover::new(task, brief, excuses).prove(brief, methods))
         .unwrap_or_else(unknown)
 }
 
@@ -148,6 +160,7 @@ struct Prover<'t> {
     findings: Findings<'t>,
     /// An input on which the interpreted programs differ.
     wrong: Option<Input>,
+    excuses: Excuses,
     slow: Vec<Input>,
     every_input: Vec<Input>,
     coverage: Coverage,
@@ -162,7 +175,7 @@ struct Prover<'t> {
 }
 
 impl<'t> Prover<'t> {
-    fn new(task: &'t Task<'t>, brief: &'t Brief) -> Self {
+    fn new(task: &'t Task<'t>, brief: &'t Brief, excuses: Excuses) -> Self {
         let (budget, findings) = (
             Budget::of_seconds(brief.settings.budget.proof * (1.0 - RUNS_SHARE)),
             Findings::new(task, brief),
@@ -172,6 +185,7 @@ impl<'t> Prover<'t> {
             budget,
             findings,
             wrong: None,
+            excuses,
             slow: Vec::new(),
             every_input: Vec::new(),
             coverage: Coverage::default(),
@@ -219,6 +233,7 @@ impl<'t> Prover<'t> {
                         |input| self.attempt(input, &runs.share(0.02)),
                     );
                 }
+                Attempt::Pair(_) if self.excuses.rule_out_proof() => {}
                 Attempt::Pair(promise) => {
                     // With little to go on, it repeats what `alignment` does.
                     let is_wanted = if methods.is_empty() {
@@ -253,16 +268,25 @@ impl<'t> Prover<'t> {
         let partly = partly(&self.functions);
         let covered = (self.heaps.as_ref())
             .map_or(self.coverage.clause(), |heaps| format!(", nor on {heaps}"));
-        let proof = match (self.is_refuted(), self.proved, self.unsupported) {
+        let (is_refuted, proved) = (
+            self.is_refuted(),
+            self.proved.filter(|_| !self.excuses.rule_out_proof()),
+        );
+        let proof = match (is_refuted, proved, self.unsupported) {
             (true, ..) => Proof::Unknown { cause: "it fails on the checking interpreter, on an input where the real programs do not show that".into() },
             (false, Some(proved), _) => proved.into(),
             (false, None, Some(cause)) => Proof::Unknown { cause: cause + &partly },
-            (false, None, None) if self.may_overflow => Proof::Bounded { bound: "no difference on any valid input on which it ends without a signed overflow; an overflow was neither found nor ruled out".into() },
-            (false, None, None) => Proof::Bounded { bound: format!("no difference on the tests or the generated inputs{covered}{partly}") },
+            (false, None, None) if self.may_overflow => Proof::bounded("no difference on any valid input on which it ends without a signed overflow; an overflow was neither found nor ruled out"),
+            (false, None, None) => Proof::bounded(format!("no difference on the tests or the generated inputs{covered}{partly}")),
         };
         Attempted {
             fault: self.findings.refuting().cloned(),
-            suspects: self.wrong.into_iter().chain(self.slow).collect(),
+            suspects: self
+                .wrong
+                .into_iter()
+                .chain(self.slow)
+                .chain(self.excuses.examples())
+                .collect(),
             every_input: self.every_input,
             proof,
         }
@@ -286,7 +310,7 @@ impl<'t> Prover<'t> {
             Method::Unrolling => self.unroll(budget),
             _ if self.task.order_dependence().is_some() => {}
             Method::Exhaustive => self.exhaust(budget),
-            _ if self.proved.is_some() => {}
+            _ if self.proved.is_some() || self.excuses.rule_out_proof() => {}
             Method::Regression | Method::Pdsc => {}
             Method::PdscElimination => self.compose(Refinement::Elimination, budget),
             Method::PdscSynthesis => self.compose(Refinement::Synthesis, budget),
@@ -334,6 +358,7 @@ impl<'t> Prover<'t> {
             let spent = budget.spent();
             match self.task.compare(input, &budget.share(0.5)) {
                 Verdict::Fault(fault) => self.findings.record(fault, input, &self.budget),
+                Verdict::Wrong if self.excuses.cover(self.task, input, &self.budget) => {}
                 Verdict::Wrong => self.wrong = Some(input.clone()),
                 Verdict::Slow if self.slow.len() < MAX_SLOW_SUSPECTS && budget.spent() > spent => {
                     self.slow.push(input.clone())

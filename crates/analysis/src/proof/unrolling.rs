@@ -30,7 +30,7 @@ impl Prover<'_> {
         self.budget.charge(runs.spent() + guessing.spent());
         match coverage.alarm.clone() {
             Some(cause) => self.note(Rejection::Alarm(cause)),
-            None if coverage.complete => {
+            None if coverage.complete && !self.excuses.rule_out_proof() => {
                 self.submit(Certificate::Unrolling { spacing }, &self.budget.clone())
             }
             None => {}

@@ -137,10 +137,8 @@ fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String>
         },
         (Ok(proved), _) if hunt.passed > 0 => proved.into(),
         (_, Some(cause)) => Proof::Unknown { cause },
-        (Err(Rejection::MayOverflow), None) if hunt.passed > 0 => Proof::Bounded {
-            bound: format!("{bound}, nor on any valid input on which it ends without a signed overflow"),
-        },
-        (Err(rejection), None) if hunt.passed > 0 => Proof::Bounded { bound: format!("{bound}; {}", obstacle(rejection)) },
+        (Err(Rejection::MayOverflow), None) if hunt.passed > 0 => Proof::bounded(format!("{bound}, nor on any valid input on which it ends without a signed overflow")),
+        (Err(rejection), None) if hunt.passed > 0 => Proof::bounded(format!("{bound}; {}", obstacle(rejection))),
         _ => Proof::Unknown { cause: "it was seen to end on no valid input".into() },
     };
     Ok(Shaped {

@@ -142,6 +142,7 @@ impl Hunt<'_> {
             expected: None,
             actual: None,
             drawing: None,
+            disputed: false,
         };
         let refutation = match (shown.run.ending, shown.flaw, shown.repeats) {
             (Ending::Fault(fault), ..) => Refutation::from(&finding(fault, witness.clone())),

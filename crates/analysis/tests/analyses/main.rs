@@ -15,6 +15,7 @@ mod outputs;
 mod proofs;
 mod properties;
 mod regressions;
+mod rounding;
 mod shapes;
 
 use std::io::Write;

@@ -285,7 +285,7 @@ fn where_the_whole_fails_the_proved_functions_are_named() {
         .replace("s += n & 1; n >>= 1;", "s++; n &= n - 1;");
     let mut brief = brief(TWO, &program(reference), &program(&submission));
     brief.settings.budget.proof = 1.5;
-    let Proof::Bounded { bound } = verdict(&brief, Method::Regression) else {
+    let Proof::Bounded { bound, .. } = verdict(&brief, Method::Regression) else {
         panic!()
     };
     assert!(bound.ends_with("what the reference's do: `gcd`"), "{bound}");

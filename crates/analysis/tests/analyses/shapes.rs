@@ -184,7 +184,7 @@ fn a_right_program_beyond_the_abstraction_is_bounded() {
         while (n--) { N *c = h; h = h->next; c->next = r; r = c; } return r; }";
     let shaped = prove_shape(&REVERSE.brief(counts), &[]);
     assert_eq!(shaped.breach, None);
-    let Proof::Bounded { bound } = shaped.proof else {
+    let Proof::Bounded { bound, .. } = shaped.proof else {
         panic!("{:?}", shaped.proof)
     };
     assert!(bound.contains("all heaps of up to 5 nodes"), "{bound}");

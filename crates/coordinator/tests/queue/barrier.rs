@@ -59,7 +59,7 @@ fn outcome(job: &Job) -> Outcome {
             let pool = Digest::of(json!(candidates).to_string().as_bytes());
             json!({"freeze": {"pool": pool, "programs": candidates.programs}})
         }
-        Job::Second { .. } => json!({"second": {}}),
+        Job::Second { .. } | Job::Appeal { .. } => json!({"second": {}}),
         Job::Audit { .. } | Job::Poll { .. } => json!({"remarks": []}),
         _ => return rig::outcome_of(job),
     };

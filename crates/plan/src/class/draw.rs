@@ -20,6 +20,9 @@ const STONES: usize = 48;
 /// A poll asks this many different submissions about this many witnesses.
 const VOTERS: usize = 40;
 const QUESTIONS: usize = 8;
+/// The same for disputes, which change scores.
+const DISPUTE_VOTERS: usize = 256;
+const DISPUTE_QUESTIONS: usize = 64;
 /// Fewer who agree say nothing about the reference.
 pub const QUORUM: usize = 3;
 
@@ -32,6 +35,9 @@ pub struct Draw {
     stones: Vec<(Files, JobId)>,
     questions: Vec<JobId>,
     voters: Vec<(Files, usize)>,
+    contested: Vec<Files>,
+    dispute_questions: Vec<JobId>,
+    dispute_voters: Vec<Files>,
 }
 
 /// One witness, with a job that found it and the number of those that did.
@@ -83,7 +89,13 @@ impl Draw {
         let others: usize = others.map(count).sum();
         let is_divided = others > agreeing && others >= QUORUM;
 
+        let is_contested =
+            |note: &&Note| matches!(note.standing, Standing::Refuted(mark) if mark.is_contested());
+        let contested = notes.iter().filter(is_contested).filter(|_| class.disputes);
         let mut draw = Draw {
+            contested: contested.map(|note| note.files.clone()).collect(),
+            dispute_questions: Vec::new(),
+            dispute_voters: Vec::new(),
             class: class.clone(),
             programs: heads.len(),
             open,
@@ -92,7 +104,25 @@ impl Draw {
             questions: Vec::new(),
             voters: Vec::new(),
         };
-        if !draw.open.is_empty() {
+        let mut built = Vec::from_iter(BTreeSet::from_iter(notes.iter().map(|note| &note.files)));
+        built.sort_by_cached_key(|files| digest_of(files));
+        // A proved program agrees with the reference on every input.
+        if !draw.contested.is_empty()
+            && built.len() - proved.len() >= QUORUM.max(built.len() / 2 + 1)
+        {
+            let found = commonest(&notes, Mark::is_contested);
+            draw.dispute_questions = found
+                .iter()
+                .take(DISPUTE_QUESTIONS)
+                .map(|one| one.job)
+                .collect();
+            draw.dispute_voters = built
+                .iter()
+                .take(DISPUTE_VOTERS)
+                .map(|&files| files.clone())
+                .collect();
+        }
+        if draw.needs_pool() {
             draw.witnesses = witnesses(&notes);
             let stones = in_turns(proved, STONES).into_iter();
             draw.stones = stones.map(|note| (note.files.clone(), note.job)).collect();
@@ -101,13 +131,14 @@ impl Draw {
             let wrong = Symptom::Refutation(Reason::WrongOutput);
             let found = commonest(&notes, |mark| mark.symptom == wrong);
             draw.questions = found.iter().take(QUESTIONS).map(|one| one.job).collect();
-            let built: BTreeSet<_> = notes.iter().map(|note| &note.files).collect();
-            let mut built = Vec::from_iter(built);
-            built.sort_by_cached_key(|files| digest_of(files));
             let voters = built.into_iter().take(VOTERS);
             draw.voters = voters.map(|files| (files.clone(), count(files))).collect();
         }
         draw
+    }
+
+    fn needs_pool(&self) -> bool {
+        !self.open.is_empty() || !self.contested.is_empty()
     }
 }
 
@@ -158,10 +189,10 @@ impl Draw {
     pub fn reads(&self) -> BTreeSet<JobId> {
         let stones = self.stones.iter().map(|(_, job)| job);
         let all = stones.chain(&self.witnesses).chain(&self.questions);
-        all.copied().collect()
+        all.chain(&self.dispute_questions).copied().collect()
     }
 
-    /// None at all if every submission is decided and most agree with the reference.
+    /// None at all if every submission is proved, or refuted in a way that no class can dispute.
     pub fn jobs(self, results: &Results) -> Vec<Job> {
         let outcome = |job: &JobId| results.get(job).map(|finished| &finished.outcome);
         let inputs = |jobs: &[JobId]| -> Vec<Input> {
@@ -176,11 +207,14 @@ impl Draw {
             _ => None,
         };
         let mut jobs = Vec::new();
-        if !self.open.is_empty() {
+        if self.needs_pool() {
             jobs.push(self.class.freeze(Candidates {
                 witnesses: inputs(&self.witnesses),
                 stones: self.stones.into_iter().filter_map(stone).collect(),
                 open: self.open,
+                contested: self.contested,
+                questions: inputs(&self.dispute_questions),
+                voters: self.dispute_voters,
                 programs: self.programs,
             }));
         }

@@ -32,6 +32,13 @@ pub(super) struct Mark {
     pub is_test: bool,
 }
 
+impl Mark {
+    /// As [`is_contested`].
+    pub fn is_contested(&self) -> bool {
+        self.symptom == Symptom::Refutation(Reason::WrongOutput) && !self.is_test
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Symptom {
@@ -46,6 +53,11 @@ pub fn is_open(proof: &Proof) -> bool {
         Proof::Proved { assumes, .. } => !assumes.is_empty(),
         Proof::Refuted(_) | Proof::Skipped | Proof::InternalError { .. } => false,
     }
+}
+
+/// Whether a dispute could make this verdict free.
+pub(crate) fn is_contested(proof: &Proof) -> bool {
+    matches!(proof, Proof::Refuted(it) if it.reason == Reason::WrongOutput && it.test.is_none())
 }
 
 /// The first of a check's findings that overrides a proof.

@@ -145,9 +145,10 @@ impl Writer<'_> {
                 ("proved", format!("It is proved for every {inputs}, not just for the tests, that {claim}.{}", assumed.collect::<String>()), None)
             }
             Proof::Refuted(refutation) => {
-                let (summary, item) = self.refutation(row, refutation);
+                let (summary, item) = self.refutation(row, &topic, refutation);
                 ("refuted", summary.into(), item)
             }
+            Proof::Bounded { rounding: Some(_), .. } => ("bounded", "On some inputs its floats round otherwise than the reference's, and nothing else was found. That costs no points.".into(), None),
             Proof::Bounded { .. } => ("bounded", "Nothing wrong was found, and no proof either. That costs no points.".into(), None),
             Proof::Unknown { .. } => ("unknown", "Your program uses something that the prover does not follow. That costs no points.".into(), None),
             Proof::Skipped | Proof::InternalError { .. } => return None,
@@ -161,7 +162,12 @@ impl Writer<'_> {
         })
     }
 
-    fn refutation(&self, row: &Row, refutation: &Refutation) -> (&'static str, Option<Item>) {
+    fn refutation(
+        &self,
+        row: &Row,
+        topic: &Topic,
+        refutation: &Refutation,
+    ) -> (&'static str, Option<Item>) {
         let Refutation {
             reason,
             witness,
@@ -170,6 +176,7 @@ impl Writer<'_> {
             expected,
             actual,
             drawing,
+            disputed,
         } = refutation;
         if self.hidden.has_witness(witness, test) {
             return (
@@ -195,10 +202,19 @@ impl Writer<'_> {
             Reason::Timeout => "It does not end in time",
         };
         let place = refutation.place().map(|(file, line)| (file.into(), line));
+        let cost = match topic {
+            Topic::Property(_) => "",
+            _ => self.cost(witness, test),
+        };
         let mut item = Item {
             kind: Some(Kind::Refutation(*reason)),
-            title: title.into(),
-            text: format!("{message}{}", self.cost(witness, test)),
+            title: if *disputed {
+                "A disputed result"
+            } else {
+                title
+            }
+            .into(),
+            text: format!("{message}{cost}"),
             place,
             drawing: drawing.clone(),
             ..Item::default()
@@ -210,9 +226,12 @@ impl Writer<'_> {
             expected.as_deref().zip(actual.as_deref()),
             *reason == Reason::UndefinedBehaviour,
         );
-        (
-            "It is not right on every input. Here is one on which it was run, and failed.",
-            Some(item),
-        )
+        let summary = match disputed {
+            true => {
+                "On this input it differs from the reference, and so does most of the class. That costs no points unless your teacher decides for the reference."
+            }
+            false => "It is not right on every input. Here is one on which it was run, and failed.",
+        };
+        (summary, Some(item))
     }
 }

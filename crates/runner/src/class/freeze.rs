@@ -7,7 +7,7 @@ use proofmark_plan::{Candidates, Class, Frozen, digest_of};
 use proofmark_similarity::Graph;
 
 use super::stone::StoredStone;
-use super::{ClassPool, FORMAT, PooledStone};
+use super::{ClassPool, FORMAT, PooledStone, panel};
 use crate::{JobError, Variant, Workbench, prepared, proof};
 
 /// Each costs a proof, and all are proved in this one job.
@@ -24,17 +24,21 @@ pub(crate) fn run(
             witnesses.extend(bench.expect(input)?);
         }
     }
+    let (disputes, remarks) =
+        panel::find(bench, &candidates.questions, &candidates.voters)?.unzip();
     let pool = ClassPool {
+        disputes,
         format: FORMAT,
         witnesses: prepared::store_trials(bench.blobs, witnesses)?,
         stones: stones(bench, class, candidates)?,
     };
-    let is_empty = pool.witnesses.is_none() && pool.stones.is_empty();
+    let is_empty = pool.witnesses.is_none() && pool.stones.is_empty() && pool.disputes.is_none();
     Ok(Frozen {
         pool: (!is_empty)
             .then(|| bench.blobs.put_json(&pool))
             .transpose()?,
         programs: candidates.programs,
+        disputes: remarks.unwrap_or_default(),
     })
 }
 
@@ -57,7 +61,7 @@ fn stones(
                     ..
                 },
                 _,
-            ) = proof::equivalence(bench, &class.subject(&files), &class.methods)?
+            ) = proof::equivalence(bench, &class.subject(&files), &class.methods, &[])?
             && assumes.is_empty()
         {
             add(bench, &mut stones, &files, Some(name), certificate)?;

@@ -29,7 +29,7 @@ pub(crate) fn run(
     let (tests, generated) = (prepared.tests(bench)?, prepared.pool(bench)?);
     let brief = bench.brief(&subject.files, &tests, &generated)?;
 
-    let witnesses = prepared::load_trials(bench.blobs, pool.witnesses)?;
+    let witnesses = pool.trials(bench)?;
     let mut screening = screening;
     if !witnesses.is_empty() {
         let brief = brief.clone().map(|mut brief| {
@@ -47,6 +47,14 @@ pub(crate) fn run(
             Screened::Wrong(refutation) => return refuted(refutation, None),
             Screened::Inconclusive(_) => screening = Screening::Inconclusive,
             Screened::Passed { .. } => {}
+        }
+        let excused = bench.excuses.seen.take();
+        if !excused.allows_proof() {
+            let proof = excused.disputed.map(Proof::Refuted);
+            return Ok(Revision {
+                proof,
+                finding: None,
+            });
         }
     }
 

@@ -45,6 +45,19 @@ pub(crate) fn build(
     variant: Variant,
     flags: &[&str],
 ) -> Result<Built<Binary>, JobError> {
+    let mut built = build_program(bench, files, variant, flags)?;
+    if let Ok(binary) = &mut built {
+        binary.files = files.clone();
+    }
+    Ok(built)
+}
+
+fn build_program(
+    bench: &Workbench,
+    files: &Files,
+    variant: Variant,
+    flags: &[&str],
+) -> Result<Built<Binary>, JobError> {
     if bench.assignment.settings.function.is_none() {
         let generated = Generated {
             flags: flags.iter().map(|&flag| flag.into()).collect(),

@@ -178,6 +178,7 @@ impl<'i> Evaluation<'i> {
             expected: None,
             actual: None,
             drawing: None,
+            disputed: false,
         }
     }
 }

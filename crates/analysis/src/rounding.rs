@@ -1,0 +1,253 @@
+//! Tells a difference that is only rounding from a wrong answer, by running both programs in exact arithmetic.
+//!
+//! Such a run prints each float as one end of the range in which its true value lies. So each program is run for both
+//! ends, and the two agree if their ranges overlap. That covers a tie such as 0.175, which may print either way.
+
+use proofmark_course::{Input, Number, Numbers};
+use proofmark_function::{same_result, split_transcript, transcript};
+use proofmark_interp::{Decisions, End, Ending, Limits, Machine, Run};
+use proofmark_ir::{Expr, Program, Scalar};
+use proofmark_product::{Domain, Side, Task};
+use proofmark_symbolic::Budget;
+use serde::{Deserialize, Serialize};
+
+use crate::Brief;
+
+/// Enough for about 100,000 rounds of a loop that computes with floats.
+const LIMITS: Limits = Limits {
+    steps: 20_000_000,
+    memory: 256 << 20,
+    output: 16 << 20,
+    depth: 100_000,
+};
+const STEPS_PER_UNIT: u64 = 60;
+/// The reference's number is right if it is off by at most this share of itself.
+const MILLIONTH: f64 = 1e-6;
+
+/// What the two programs gave on one input: their outputs, or for a function their transcripts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Difference {
+    pub input: Input,
+    pub expected: Vec<u8>,
+    pub actual: Vec<u8>,
+}
+
+/// Where a difference comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    Rounding,
+    /// Rounding could explain it, but a program cannot be run in exact arithmetic on this input.
+    PerhapsRounding,
+    Mistake,
+}
+
+/// One explanation for each difference, unless a program cannot be lowered.
+pub fn explain_all(
+    brief: &Brief,
+    has_submission: bool,
+    differences: &[Difference],
+) -> Option<Vec<Origin>> {
+    let budget = Budget::of_seconds(brief.settings.budget.proof);
+    let all = |task: &Task| {
+        let one = |difference| explain(task, has_submission, difference, &budget);
+        differences.iter().map(one).collect()
+    };
+    brief.with_task(all).ok()
+}
+
+/// Without `has_submission`, only the task's reference is run. The work is charged to `budget`, which does not limit it,
+/// so that an input has the same explanation wherever it is met.
+pub(crate) fn explain(
+    task: &Task,
+    has_submission: bool,
+    difference: &Difference,
+    budget: &Budget,
+) -> Origin {
+    let input = &difference.input;
+    if !computes_with_floats(task.reference) {
+        return Origin::Mistake;
+    }
+    let [expected, actual] =
+        [&difference.expected, &difference.actual].map(|output| numbers(task, input, output));
+    if expected.differ_in_the_sign_of_zero(&actual) {
+        return Origin::Rounding;
+    }
+    let exact = |side| Exact::of(task, side, input, budget);
+    let reference = exact(Side::Reference);
+    let submission = (has_submission && reference.is_some())
+        .then(|| exact(Side::Submission))
+        .flatten();
+    if let Some((reference, submission)) = reference.as_ref().zip(submission) {
+        // After a branch that rounding turned, the numbers that are printed are other quantities.
+        let is_comparable = !reference.decisions.turned && !submission.decisions.turned;
+        let [right, meant] = [reference, &submission].map(|exact| exact.ranges(task, input));
+        let is_rounding = (submission.matches(reference, task, input)
+            || overlap(task, &right, &meant))
+            && !(is_comparable && has_lost_its_digits([&expected, &actual], [&right, &meant]));
+        return if is_rounding {
+            Origin::Rounding
+        } else {
+            Origin::Mistake
+        };
+    }
+    let may_have_turned = match reference {
+        Some(reference) => reference.decisions.close,
+        None => (expected.beside(&actual)).is_none_or(|mut pairs| {
+            !pairs.any(|(expected, actual)| actual.is_far_from(expected.value))
+        }),
+    };
+    match may_have_turned || expected.differ_in_last_digits(&actual) {
+        true => Origin::PerhapsRounding,
+        false => Origin::Mistake,
+    }
+}
+
+fn computes_with_floats(program: &Program) -> bool {
+    let is_float = |ty: Scalar| matches!(ty, Scalar::Float(_) | Scalar::Extended);
+    program.functions.iter().any(|function| {
+        let mut found = function
+            .registers
+            .iter()
+            .any(|register| is_float(register.ty));
+        function.walk(&mut |expr| {
+            found |= match *expr {
+                Expr::Constant(ty, _) | Expr::Load { ty, .. } | Expr::Convert { to: ty, .. } => {
+                    is_float(ty)
+                }
+                Expr::Extended(..) => true,
+                _ => false,
+            }
+        });
+        found
+    })
+}
+
+/// What a program gives on the interpreter, in exact arithmetic if there is an `end`. `None` unless it exits.
+pub(crate) fn output(
+    task: &Task,
+    program: &Program,
+    input: &Input,
+    end: Option<End>,
+    budget: &Budget,
+) -> Option<Run> {
+    let machine = |stdin| {
+        let machine = Machine::new(program, stdin, LIMITS);
+        end.into_iter().fold(machine, Machine::in_exact_arithmetic)
+    };
+    let run = match (input, task.domain) {
+        (Input::Program { stdin, argv }, _) => machine(stdin).run(argv),
+        (
+            Input::Call(args),
+            Domain::Calls {
+                interface,
+                contract,
+            },
+        ) => {
+            let (mut run, result) = interface.call_on(machine(&[]), [contract, program], args);
+            run.stdout = transcript(&result.unwrap_or_default(), &run.stdout);
+            run
+        }
+        _ => return None,
+    };
+    budget.charge(1 + run.steps / STEPS_PER_UNIT);
+    matches!(run.ending, Ending::Exit(_)).then_some(run)
+}
+
+/// Whether two outputs, or two transcripts, count as the same.
+pub(crate) fn is_same(task: &Task, input: &Input, expected: &[u8], actual: &[u8]) -> bool {
+    if let Input::Program { .. } = input {
+        return task.rule.accepts(expected, actual);
+    }
+    let [expected, actual] = [expected, actual].map(split_transcript);
+    same_result(expected.0, actual.0, task.output.float_tolerance)
+        && task.rule.accepts(expected.1, actual.1)
+}
+
+fn numbers<'a>(task: &Task<'a>, input: &Input, output: &'a [u8]) -> Numbers<'a> {
+    let (result, printed) = match input {
+        Input::Program { .. } => ("", output),
+        _ => split_transcript(output),
+    };
+    Numbers::of(
+        [result.as_bytes()]
+            .into_iter()
+            .chain(task.rule.pieces(printed)),
+    )
+}
+
+/// A program's outputs in exact arithmetic, with the low and with the high end of each float.
+struct Exact {
+    outputs: [Vec<u8>; 2],
+    decisions: Decisions,
+}
+
+type Ranges<'a> = [Numbers<'a>; 2];
+
+impl Exact {
+    fn of(task: &Task, side: Side, input: &Input, budget: &Budget) -> Option<Self> {
+        let run = |end| output(task, task.program(side), input, Some(end), budget);
+        let (low, high) = (run(End::Low)?, run(End::High)?);
+        Some(Self {
+            decisions: low.decisions,
+            outputs: [low.stdout, high.stdout],
+        })
+    }
+
+    fn matches(&self, reference: &Self, task: &Task, input: &Input) -> bool {
+        let is_accepted = |actual: &Vec<u8>| {
+            reference
+                .outputs
+                .iter()
+                .any(|expected| is_same(task, input, expected, actual))
+        };
+        self.outputs.iter().any(is_accepted)
+    }
+
+    fn ranges<'a>(&'a self, task: &Task<'a>, input: &Input) -> Ranges<'a> {
+        self.outputs
+            .each_ref()
+            .map(|output| numbers(task, input, output))
+    }
+}
+
+/// Whether all the text is the same, and each number may be.
+fn overlap(task: &Task, right: &Ranges, meant: &Ranges) -> bool {
+    let same_text = |a: &[u8], b: &[u8]| task.rule.same_text(a, b);
+    let first = &right[0];
+    let is_alike = |other: &Numbers| {
+        first.beside(other).is_some()
+            && first
+                .between
+                .iter()
+                .zip(&other.between)
+                .all(|(a, b)| same_text(a, b))
+    };
+    let may_be_equal = |position| {
+        let [a, b, c, d]: [Number; 4] =
+            [&right[0], &right[1], &meant[0], &meant[1]].map(|all| all.numbers[position]);
+        let is_certain = a.text == b.text && c.text == d.text;
+        same_text(a.text, c.text) || !is_certain && a.value <= d.value && c.value <= b.value
+    };
+    right.iter().chain(meant).all(is_alike) && (0..first.numbers.len()).all(may_be_equal)
+}
+
+/// Whether the submission's floats left some number far from its true value, where the reference's is right.
+fn has_lost_its_digits([expected, actual]: [&Numbers; 2], [right, meant]: [&Ranges; 2]) -> bool {
+    let nearest = |[low, high]: &Ranges, position: usize, value: f64| {
+        value
+            .max(low.numbers[position].value)
+            .min(high.numbers[position].value)
+    };
+    let is_lost = |position: usize| {
+        let (expected, mut actual) = (expected.numbers[position], actual.numbers[position]);
+        let truth = nearest(meant, position, actual.value);
+        if truth.abs() < MILLIONTH {
+            // A result such as 1e-17 for zero is wrong in all its digits, and is plain rounding.
+            actual.unit = actual.unit.max(MILLIONTH);
+        }
+        let error = (expected.value - nearest(right, position, expected.value)).abs();
+        actual.is_far_from(truth) && error <= expected.value.abs() * MILLIONTH
+    };
+    let mut all = right.iter().chain(meant).chain([actual]);
+    all.all(|other| expected.beside(other).is_some()) && (0..expected.numbers.len()).any(is_lost)
+}

@@ -1,0 +1,23 @@
+//! The second round of a submission that a wrong answer refuted, in a class that has a dispute. The first round is
+//! done again, and this time goes on past each answer that the class shares.
+
+use proofmark_course::Digest;
+use proofmark_plan::verdict::Proof;
+use proofmark_plan::{Method, Revision, Subject};
+
+use super::{ClassPool, FORMAT};
+use crate::{JobError, Workbench, prepared, proof};
+
+pub(crate) fn run(
+    bench: &Workbench,
+    subject: &Subject,
+    methods: &[Method],
+    pool: Digest,
+) -> Result<Revision, JobError> {
+    let pool: ClassPool = prepared::load_versioned(bench.blobs, pool, FORMAT)?;
+    let (proof, _) = proof::equivalence(bench, subject, methods, &pool.trials(bench)?)?;
+    Ok(Revision {
+        proof: matches!(proof, Proof::Refuted(_)).then_some(proof),
+        finding: None,
+    })
+}

@@ -1,0 +1,174 @@
+//! Disputes: wrong answers on which most of a class agrees, which cost nothing until the teacher decides.
+//!
+//! A mistake of the reference shows on many inputs, and the whole class votes only on the few that its first round
+//! found. So the pool also names a panel of its programs, which votes on any other input that a search meets.
+
+use std::cell::{Cell, OnceCell};
+use std::collections::BTreeSet;
+
+use proofmark_analysis::Classmates;
+use proofmark_course::{BlobError, Digest, Files, Input};
+use proofmark_plan::Remark;
+use serde::{Deserialize, Serialize};
+
+use super::vote::{self, Reply};
+use crate::workbench::once;
+use crate::{Binary, JobError, Trial, Workbench, prepared, suspicion};
+
+/// A class of up to this many programs is its own panel. A larger one is represented by those who dispute.
+const PANEL: usize = 24;
+/// The most disputed inputs that the teacher is shown for one assignment.
+const SHOWN: usize = 4;
+
+/// As a pool stores them.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Disputes {
+    /// The disputed inputs with the reference's outputs, and the same with the class's.
+    expected: Option<Digest>,
+    answered: Option<Digest>,
+    panel: Vec<Files>,
+}
+
+/// Has the class vote on its witnesses. `None` if it disputes none; otherwise also what the teacher is told.
+pub(super) fn find(
+    bench: &Workbench,
+    witnesses: &[Input],
+    class: &[Files],
+) -> Result<Option<(Disputes, Vec<Remark>)>, JobError> {
+    let mut trials = Vec::new();
+    for witness in witnesses {
+        trials.extend(bench.expect(witness)?);
+    }
+    let voters: Vec<_> = class.iter().map(|files| (files.clone(), 1)).collect();
+    let answers = vote::hold(bench, &trials, &voters)?;
+    if answers.is_empty() {
+        return Ok(None);
+    }
+    // One mistake is shown once: an input is left out if all who dispute it dispute an earlier one too.
+    let (mut disputing, mut remarks) = (BTreeSet::new(), Vec::new());
+    for answer in &answers {
+        let before = disputing.len();
+        disputing.extend(answer.voters.iter().copied());
+        if disputing.len() > before && remarks.len() < SHOWN {
+            let (lines, evidence) = answer.shown(class.len(), true)?;
+            let message = format!(
+                "{} of {} different programs agree on another answer than the reference's, which costs them no points \
+                 until you decide\n{lines}\nif the reference is right, make this input a test; if the class is, correct \
+                 the reference; if the input is not valid, narrow {}",
+                answer.agreeing,
+                class.len(),
+                suspicion::origin(bench)
+            );
+            remarks.push(Remark::Backed { message, evidence });
+        }
+    }
+    let others =
+        (0..class.len()).filter(|position| class.len() <= PANEL && !disputing.contains(position));
+    let panel = disputing.iter().copied().chain(others).take(PANEL);
+    let store = |trial: fn(&vote::Answer) -> Trial| {
+        prepared::store_trials(bench.blobs, answers.iter().map(trial).collect())
+    };
+    let disputes = Disputes {
+        expected: store(|answer| answer.trial.clone())?,
+        answered: store(|answer| Trial::generated(answer.trial.input.clone(), &answer.output[..]))?,
+        panel: panel.map(|position| class[position].clone()).collect(),
+    };
+    Ok(Some((disputes, remarks)))
+}
+
+pub(crate) struct Panel {
+    /// The disputed inputs, each with the class's answer as its expected output.
+    answered: Vec<Trial>,
+    /// Without those whose sources were erased, or have expired.
+    members: Vec<Member>,
+    missing: usize,
+    /// Whether the submission has given the class's answer to an input on which the whole class voted.
+    disputes: Cell<bool>,
+}
+
+struct Member {
+    files: Files,
+    binary: OnceCell<Binary>,
+    is_too_slow: Cell<bool>,
+}
+
+impl Disputes {
+    /// From now on the job excuses the class's answers. Gives the disputed inputs, which are to be tried first.
+    pub fn convene(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
+        let mut members = Vec::new();
+        for files in &self.panel {
+            match files
+                .values()
+                .try_for_each(|&file| bench.blobs.get(file).map(drop))
+            {
+                Err(BlobError::Missing(_)) => continue,
+                other => other?,
+            }
+            let (files, binary, is_too_slow) = (files.clone(), OnceCell::new(), Cell::new(false));
+            members.push(Member {
+                files,
+                binary,
+                is_too_slow,
+            });
+        }
+        let panel = Panel {
+            answered: prepared::load_trials(bench.blobs, self.answered)?,
+            missing: self.panel.len() - members.len(),
+            members,
+            disputes: Cell::new(false),
+        };
+        bench.excuses.panel.get_or_init(|| panel);
+        prepared::load_trials(bench.blobs, self.expected)
+    }
+}
+
+impl Panel {
+    /// Whether this wrong output is the class's answer.
+    pub fn agrees(
+        &self,
+        bench: &Workbench,
+        trial: &Trial,
+        output: &[u8],
+    ) -> Result<bool, JobError> {
+        if let Some(known) = self
+            .answered
+            .iter()
+            .find(|known| known.input == trial.input)
+        {
+            let agrees = vote::is_same(bench, trial, &known.expected.stdout, output);
+            self.disputes.update(|before| before || agrees);
+            return Ok(agrees);
+        }
+        // A member who is gone is taken to side with a submission that shares the class's dispute, so that an erasure
+        // costs nobody a point.
+        let mut agreeing = if self.disputes.get() { self.missing } else { 0 };
+        let needed = vote::majority(self.members.len() + self.missing);
+        for (heard, member) in self.members.iter().enumerate() {
+            if agreeing >= needed || agreeing + self.members.len() - heard < needed {
+                break;
+            }
+            if member.is_too_slow.get() {
+                continue;
+            }
+            let binary = once(&member.binary, || bench.rebuild(&member.files))?;
+            match vote::ask(bench, binary, trial)? {
+                Reply::Wrong(answer) => {
+                    agreeing += usize::from(vote::is_same(bench, trial, &answer, output))
+                }
+                Reply::TooSlow => member.is_too_slow.set(true),
+                Reply::Other => {}
+            }
+        }
+        Ok(agreeing >= needed)
+    }
+
+    /// With these the analysis passes over disputed inputs.
+    pub fn classmates(&self, bench: &Workbench) -> Result<Classmates, JobError> {
+        let mut programs = Vec::new();
+        for member in &self.members {
+            programs.extend(bench.units(&member.files)?);
+        }
+        let majority = vote::majority(self.members.len() + self.missing);
+        Ok(Classmates { programs, majority })
+    }
+}

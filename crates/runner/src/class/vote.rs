@@ -1,0 +1,120 @@
+//! Asks the programs of a class for their answers, and finds those on which most of them agree against the reference.
+
+use proofmark_course::{Files, excerpts};
+use proofmark_plan::{Evidence, QUORUM};
+use proofmark_sandbox::Ending;
+
+use crate::{Binary, JobError, Trial, Variant, Workbench, driver};
+
+/// Every different answer is kept until the end, so a longer one is not counted.
+const ANSWER_BYTES: usize = 64 << 10;
+
+/// An answer that is not the reference's.
+pub(super) struct Answer<'t> {
+    pub trial: &'t Trial,
+    pub output: Vec<u8>,
+    /// The positions of the voters who give it, and the sum of their weights.
+    pub voters: Vec<usize>,
+    pub agreeing: usize,
+}
+
+/// More than half of `asked`, and at least the quorum.
+pub(super) fn majority(asked: usize) -> usize {
+    QUORUM.max(asked / 2 + 1)
+}
+
+/// For each trial in turn, the answer that a majority gives, if there is one. Each voter comes with its weight.
+pub(super) fn hold<'t>(
+    bench: &Workbench,
+    trials: &'t [Trial],
+    voters: &[(Files, usize)],
+) -> Result<Vec<Answer<'t>>, JobError> {
+    let mut unheard: usize = voters.iter().map(|(_, weight)| weight).sum();
+    let needed = majority(unheard);
+    let mut questions: Vec<(_, Vec<Answer>)> =
+        trials.iter().map(|trial| (trial, Vec::new())).collect();
+    for (position, (files, weight)) in voters.iter().enumerate() {
+        let most = |answers: &[Answer]| answers.iter().map(|it| it.agreeing).max().unwrap_or(0);
+        questions.retain(|(_, answers)| most(answers) + unheard >= needed);
+        if questions.is_empty() {
+            break;
+        }
+        unheard -= weight;
+        let binary = bench.rebuild(files)?;
+        for (trial, answers) in &mut questions {
+            let output = match ask(bench, &binary, trial)? {
+                Reply::Wrong(output) => output,
+                Reply::Other => continue,
+                Reply::TooSlow => break,
+            };
+            let known = answers
+                .iter()
+                .position(|it| is_same(bench, trial, &it.output, &output));
+            let known = known.unwrap_or_else(|| {
+                answers.push(Answer {
+                    trial,
+                    output,
+                    voters: Vec::new(),
+                    agreeing: 0,
+                });
+                answers.len() - 1
+            });
+            answers[known].voters.push(position);
+            answers[known].agreeing += weight;
+        }
+    }
+    let answers = questions.into_iter().flat_map(|(_, answers)| answers);
+    Ok(answers.filter(|answer| answer.agreeing >= needed).collect())
+}
+
+pub(super) enum Reply {
+    Wrong(Vec<u8>),
+    /// The reference's answer, or none.
+    Other,
+    /// It is not asked again, so that one slow program does not cost a time limit for each question.
+    TooSlow,
+}
+
+pub(super) fn ask(bench: &Workbench, binary: &Binary, trial: &Trial) -> Result<Reply, JobError> {
+    let limits = bench.limits(Variant::Plain);
+    let run = bench.with_folder(|folder| bench.run_trial(folder, binary, trial, limits))?;
+    Ok(match run.ending {
+        Ending::Exited(_)
+            if run.stdout.len() <= ANSWER_BYTES
+                && !bench.accepts(&trial.input, &trial.expected.stdout, &run.stdout)? =>
+        {
+            Reply::Wrong(run.stdout)
+        }
+        Ending::Timeout | Ending::Idle => Reply::TooSlow,
+        _ => Reply::Other,
+    })
+}
+
+/// A teacher's checker may take its answer file to be right, so it never compares two students. Answers that are far
+/// from the reference's are the same if only rounding parts them.
+pub(super) fn is_same(bench: &Workbench, trial: &Trial, one: &[u8], other: &[u8]) -> bool {
+    let input = &trial.input;
+    !driver::result_differs(bench, input, one, other)
+        && bench
+            .rule
+            .accepts(driver::printed(input, one), driver::printed(input, other))
+        || bench.is_near(input, one, other) && !bench.is_near(input, &trial.expected.stdout, one)
+}
+
+impl Answer<'_> {
+    /// The lines that show the input and both answers, and the same as evidence.
+    pub fn shown(&self, asked: usize, disputed: bool) -> Result<(String, Evidence), JobError> {
+        let (expected, actual) = excerpts(&self.trial.expected.stdout, &self.output);
+        let example = crate::suspicion::example(&self.trial.input)?;
+        let lines = format!("    input: {example}\nreference: {expected:?}\n    class: {actual:?}");
+        let evidence = Evidence::ClassDisagrees {
+            witness: self.trial.input.clone(),
+            expected,
+            actual,
+            agreeing: self.agreeing,
+            asked,
+            disputed,
+        };
+        Ok((lines, evidence))
+    }
+}

@@ -1,0 +1,220 @@
+//! Failures on generated inputs that are no bugs of the student's, and so refute nothing.
+//!
+//! Each question here costs a process or more, so it is asked only of a failure that is about to refute.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::time::Duration;
+
+use proofmark_analysis::{Difference, Origin, Request};
+use proofmark_course::{Input, Numbers};
+use proofmark_plan::verdict::{CaseStatus, Proof, Refutation, Rounding};
+use proofmark_sandbox::{Ending, Limits};
+
+use crate::class::panel::Panel;
+use crate::refute::{DEMANDING, refutation};
+use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench, driver, random};
+
+/// What a program may print where `pattern` ignores its prompts. More is taken for an endless loop.
+const PROMPT_BYTES: u64 = 128 << 20;
+
+const RANDOM: &str = "the output depends on rand()";
+const PERHAPS_ROUNDING: &str = "its output differs in a way that rounding may explain, and it cannot be run in exact arithmetic";
+
+/// What a job keeps from one failure to the next.
+#[derive(Default)]
+pub(crate) struct Excuses {
+    /// In the second round of a class that has a dispute.
+    pub panel: OnceCell<Panel>,
+    pub seen: RefCell<Excused>,
+    /// The time that these questions have taken, which is not the program's doing.
+    pub time: Cell<Duration>,
+}
+
+/// The first failure of each kind that was excused.
+#[derive(Default)]
+pub(crate) struct Excused {
+    pub rounding: Option<Box<Rounding>>,
+    pub disputed: Option<Refutation>,
+    /// Whether rounding may explain one, which could not be run in exact arithmetic.
+    pub perhaps_rounding: bool,
+    /// Why a failure can be neither charged nor cleared.
+    pub doubt: Option<&'static str>,
+}
+
+impl Excused {
+    pub fn allows_proof(&self) -> bool {
+        self.rounding.is_none() && self.disputed.is_none() && !self.perhaps_rounding
+    }
+
+    /// The verdict, given the one that leaves out what was excused.
+    pub fn qualify(self, proof: Proof) -> Proof {
+        match (proof, self.disputed, self.rounding) {
+            (proof @ Proof::Refuted(_), ..) => proof,
+            (_, Some(disputed), _) => Proof::Refuted(disputed),
+            _ if self.perhaps_rounding => Proof::Unknown {
+                cause: PERHAPS_ROUNDING.into(),
+            },
+            (proof, _, None) => proof,
+            (proof, _, rounding) => {
+                let bound = match proof {
+                    Proof::Bounded { bound, .. } => bound,
+                    _ => "no difference on the inputs that were run".into(),
+                };
+                let bound = format!("apart from rounding, {bound}");
+                Proof::Bounded { bound, rounding }
+            }
+        }
+    }
+}
+
+pub(crate) type Failed = (Trial, Failure);
+
+impl Workbench<'_> {
+    /// The first of these failures that refutes. Those before it are noted as excused.
+    pub(crate) fn first_unexcused(
+        &self,
+        prepared: &Prepared,
+        binary: &Binary,
+        failures: Vec<Failed>,
+    ) -> Result<Option<Failed>, JobError> {
+        let (before, time) = (self.occupied(), &self.excuses.time);
+        let found = self.sift(prepared, binary, failures);
+        time.set(time.get() + (self.occupied() - before));
+        found
+    }
+
+    fn sift(
+        &self,
+        prepared: &Prepared,
+        binary: &Binary,
+        failures: Vec<Failed>,
+    ) -> Result<Option<Failed>, JobError> {
+        let mut remaining = Vec::new();
+        for (trial, failure) in failures {
+            remaining.extend(
+                self.beyond_prompts(binary, &trial, failure)?
+                    .map(|failure| (trial, failure)),
+            );
+        }
+        let differences = remaining.iter().filter_map(|(trial, failure)| {
+            Some(Difference {
+                actual: failure.output.clone().filter(|_| trial.test.is_none())?,
+                input: trial.input.clone(),
+                expected: trial.expected.stdout.to_vec(),
+            })
+        });
+        let mut explanations = self.explain(binary, differences.collect())?.into_iter();
+        for (trial, failure) in remaining {
+            let output = failure.output.as_deref().filter(|_| trial.test.is_none());
+            let explanation = output.and_then(|_| explanations.next());
+            let seen = || self.excuses.seen.borrow_mut();
+            if explanation == Some(Origin::Rounding) {
+                let (expected, actual) = failure.excerpts.unwrap_or_default();
+                let witness = trial.input;
+                seen().rounding.get_or_insert(Box::new(Rounding {
+                    witness,
+                    expected,
+                    actual,
+                }));
+            } else if trial.test.is_none()
+                && random::decides(self, prepared, binary, &trial, &failure)?
+            {
+                seen().doubt.get_or_insert(RANDOM);
+            } else if self.is_spoilt(&trial)? {
+                continue;
+            } else if failure.passed_a_limit() && self.is_demanding(&trial, &failure)? {
+                seen().doubt.get_or_insert(DEMANDING);
+            } else if explanation == Some(Origin::PerhapsRounding) {
+                seen().perhaps_rounding = true;
+            } else if let Some((panel, output)) = self.excuses.panel.get().zip(output)
+                && panel.agrees(self, &trial, output)?
+            {
+                seen().disputed.get_or_insert(Refutation {
+                    disputed: true,
+                    ..refutation(&trial, failure)
+                });
+            } else {
+                return Ok(Some((trial, failure)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Where prompts may have passed the output limit: how the program fails with room for them, if it does.
+    fn beyond_prompts(
+        &self,
+        binary: &Binary,
+        trial: &Trial,
+        failure: Failure,
+    ) -> Result<Option<Failure>, JobError> {
+        let limits = self.limits(Variant::Plain);
+        let ignores_prompts = self.assignment.settings.output.pattern.is_some();
+        if failure.status != CaseStatus::OutputLimit || trial.test.is_some() || !ignores_prompts {
+            return Ok(Some(failure));
+        }
+        let roomy = Limits {
+            output_bytes: limits.output_bytes.max(PROMPT_BYTES),
+            ..self.limits(Variant::Sanitized)
+        };
+        let roomy = Limits {
+            memory_bytes: limits.memory_bytes,
+            ..roomy
+        };
+        self.with_folder(|folder| {
+            let run = self.run_trial(folder, binary, trial, roomy)?;
+            if !matches!(run.ending, Ending::Exited(_)) {
+                return Ok(Some(failure));
+            }
+            self.judge(&run, folder, trial, roomy)
+        })
+    }
+
+    /// Whether the reference needs over a tenth of the limit that was passed.
+    fn is_demanding(&self, trial: &Trial, failure: &Failure) -> Result<bool, JobError> {
+        let tenth = self.tenth(failure);
+        let run = self.with_folder(|folder| {
+            self.run_trial(folder, self.reference(Variant::Plain)?, trial, tenth)
+        })?;
+        Ok(Failure::of_ending(&run, tenth).is_some()
+            || run.refused_allocation
+            || run.idle > tenth.cpu)
+    }
+
+    /// Where the analysis cannot bear the submission, it is asked about the reference alone.
+    fn explain(
+        &self,
+        binary: &Binary,
+        differences: Vec<Difference>,
+    ) -> Result<Vec<Origin>, JobError> {
+        let count = differences.len();
+        let programs = [(&binary.files, true), (&self.assignment.reference, false)];
+        for (files, has_submission) in programs.into_iter().filter(|_| count > 0) {
+            if let Ok(brief) = self.brief(files, &[], &[])? {
+                let (seconds, differences) = (brief.settings.budget.proof, differences.clone());
+                let request = Request::Explain {
+                    brief,
+                    has_submission,
+                    differences,
+                };
+                if let Ok(Some(explanations)) = self.analyse(&request, seconds)? {
+                    return Ok(explanations);
+                }
+            }
+        }
+        let by_text = |it: &Difference| match self.is_near(&it.input, &it.expected, &it.actual) {
+            true => Origin::PerhapsRounding,
+            false => Origin::Mistake,
+        };
+        Ok(differences.iter().map(by_text).collect())
+    }
+
+    /// Whether two outputs differ only in the last digits of floats.
+    pub(crate) fn is_near(&self, input: &Input, one: &[u8], other: &[u8]) -> bool {
+        let [one, other] = [one, other].map(|output| {
+            let printed = driver::printed(input, output);
+            let result = &output[..output.len() - printed.len()];
+            Numbers::of([result].into_iter().chain(self.rule.pieces(printed)))
+        });
+        one.differ_in_last_digits(&other)
+    }
+}
