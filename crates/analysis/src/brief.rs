@@ -35,12 +35,16 @@ impl Brief {
             .cloned()
     }
 
-    /// Whether the interpreter shows a fault of the reference on this input.
-    pub(crate) fn reference_is_faulty(&self, input: &Input) -> bool {
+    /// Whether the reference has a fault on this input. `None` if the interpreter cannot tell.
+    pub(crate) fn reference_is_faulty(&self, input: &Input) -> Option<bool> {
         let budget = Budget::of_seconds(self.settings.budget.proof * RUN_SHARE);
         let ending =
             self.with_task(|task| task.observe(Side::Reference, input, &budget).run.ending);
-        matches!(ending, Ok(Ending::Fault(_)))
+        match ending {
+            Ok(Ending::Exit(_)) => Some(false),
+            Ok(Ending::Fault(_)) => Some(true),
+            _ => None,
+        }
     }
 
     /// What a proof about this submission must show.

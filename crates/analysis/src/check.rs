@@ -34,13 +34,14 @@ pub fn check(brief: &Brief) -> Checked {
     let mut check = brief
         .with_task(|task| search(task, brief, &mut ended))
         .unwrap_or_else(unknown);
-    check.warnings = warnings::of(&brief.submission);
+    check.warnings.extend(warnings::of(&brief.submission));
     Checked { check, ended }
 }
 
 fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
     let budget = Budget::of_seconds(brief.settings.budget.check);
     let mut findings = Findings::new(task, brief);
+    findings.reports_all = true;
     let (near, runs) = (
         inputs::near_constants(task, brief.seed, NEAR_CONSTANTS),
         budget.share(RUNS_SHARE),
@@ -111,6 +112,6 @@ fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
     Check {
         status,
         findings: findings.found,
-        warnings: Vec::new(),
+        warnings: findings.warnings,
     }
 }

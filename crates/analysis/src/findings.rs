@@ -1,13 +1,17 @@
 //! Faults that the checking interpreter has shown on a valid input. Nothing else becomes a finding.
+//!
+//! A fault that is harmless, or that the reference has too, becomes a warning instead.
+
+use std::cell::OnceCell;
 
 use proofmark_course::Input;
-use proofmark_interp::{Ending, Fault};
-use proofmark_ir::{Dialect, FaultKind, Program, Unsupported, lower};
-use proofmark_plan::verdict::{Finding, FindingKind};
+use proofmark_interp::{Ending, Fault, Run};
+use proofmark_ir::{Callee, Dialect, Exit, Expr, FaultKind, Library, Program, Unsupported, lower};
+use proofmark_plan::verdict::{Finding, FindingKind, Warning};
 use proofmark_product::{Side, Task};
 use proofmark_symbolic::Budget;
 
-use crate::{Brief, inputs};
+use crate::{Brief, ReferenceLeaks, Uncharged, inputs};
 
 /// One run may use this share of what is left, so that an endless loop leaves some for the other inputs.
 const RUN_SHARE: f64 = 0.3;
@@ -18,7 +22,10 @@ pub(crate) struct Findings<'t> {
     brief: &'t Brief,
     /// The submission under another order of evaluation, where that may matter.
     reordered: Option<Program>,
+    /// Whether leaks and warnings are wanted too. Neither refutes a proof.
+    pub reports_all: bool,
     pub found: Vec<Finding>,
+    pub warnings: Vec<Warning>,
     /// On how many inputs the submission ended, and on how many it was still running when its budget did.
     pub ended: usize,
     pub unfinished: usize,
@@ -53,11 +60,68 @@ pub(crate) fn finding(fault: Fault, witness: Input) -> Finding {
     }
 }
 
-fn faults(run: proofmark_interp::Run) -> Vec<Fault> {
-    if let Ending::Fault(fault) = run.ending {
-        vec![fault]
-    } else {
-        run.leaks
+#[derive(Clone, Copy, PartialEq)]
+enum Severity {
+    Harmless,
+    Leak {
+        blocks: usize,
+        is_lost_early: bool,
+    },
+    /// It ended the run.
+    Fatal,
+}
+
+fn faults(run: Run) -> impl Iterator<Item = (Fault, Severity)> {
+    let fatal = match run.ending {
+        Ending::Fault(fault) => Some((fault, Severity::Fatal)),
+        _ => None,
+    };
+    let leaks = run.leaks.into_iter().map(|leak| {
+        let severity = Severity::Leak {
+            blocks: leak.blocks,
+            is_lost_early: leak.is_lost_early,
+        };
+        (leak.fault, severity)
+    });
+    let harmless = (run.harmless.into_iter()).map(|fault| (fault, Severity::Harmless));
+    fatal.into_iter().chain(leaks).chain(harmless)
+}
+
+/// Whose doing a fault of the submission is.
+#[derive(Clone, Copy, PartialEq)]
+enum Blame {
+    Submission,
+    /// The reference has one of the same kind, and no milder, on this valid input.
+    Both,
+    /// The input is not valid, or the fault depends on the order of evaluation.
+    Nobody,
+    /// The interpreter cannot finish the reference's run.
+    Unknown,
+}
+
+/// An input, and the reference's run on it, which is made only if a fault needs it.
+struct Occasion<'i> {
+    input: &'i Input,
+    /// As large as the submission's, so that the reference reaches every fault that a copy of it reaches.
+    allowance: Budget,
+    reference: OnceCell<Run>,
+}
+
+impl<'i> Occasion<'i> {
+    fn new(input: &'i Input, budget: &Budget) -> Self {
+        Self {
+            input,
+            allowance: budget.separate(RUN_SHARE),
+            reference: OnceCell::new(),
+        }
+    }
+
+    fn reference(&self, task: &Task, budget: &Budget) -> &Run {
+        self.reference.get_or_init(|| {
+            let observed = task.observe(Side::Reference, self.input, &self.allowance);
+            budget.charge(self.allowance.spent());
+            observed.run
+        })
     }
 }
 
@@ -73,7 +137,9 @@ impl<'t> Findings<'t> {
             task,
             reordered,
             brief,
+            reports_all: false,
             found: Vec::new(),
+            warnings: Vec::new(),
             ended: 0,
             unfinished: 0,
             unsupported: None,
@@ -88,7 +154,7 @@ impl<'t> Findings<'t> {
     }
 
     /// Runs the tests and the pool, until the budget ends or `is_done`. Gives the numbers of the inputs on which
-    /// the submission ended, counting the tests first.
+    /// nothing is left for the sanitizers to decide, counting the tests first.
     pub fn attempt_known(
         &mut self,
         brief: &Brief,
@@ -102,43 +168,87 @@ impl<'t> Findings<'t> {
             if budget.left() == 0 || is_done(self) {
                 break;
             }
-            let before = self.ended;
-            self.attempt(input, budget);
-            ended.extend((self.ended > before).then_some(number));
+            ended.extend(self.attempt(input, budget).then_some(number));
         }
         ended
     }
 
-    /// Runs the submission on a test or an admitted input.
-    pub fn attempt(&mut self, input: &Input, budget: &Budget) {
+    /// Runs the submission on a test or an admitted input. Returns whether it ended, and each of its faults was judged.
+    pub fn attempt(&mut self, input: &Input, budget: &Budget) -> bool {
+        let occasion = Occasion::new(input, budget);
         let run = self
             .task
             .observe(Side::Submission, input, &budget.share(RUN_SHARE))
             .run;
+        let before = self.ended;
         match &run.ending {
             Ending::Exhausted => self.unfinished += 1,
             Ending::Unsupported(cause) => _ = self.unsupported.get_or_insert_with(|| cause.clone()),
             Ending::Exit(_) | Ending::Abort | Ending::Fault(_) => self.ended += 1,
         }
-        faults(run)
-            .into_iter()
-            .for_each(|fault| self.record(fault, input, budget));
+        let mut is_settled = self.ended > before;
+        for (fault, severity) in faults(run) {
+            is_settled &= self.judge(fault, severity, &occasion, budget);
+        }
+        is_settled
     }
 
-    /// Where the interpreter cannot tell whether the reference ends on `input`, the real one will be asked.
-    pub fn record(&mut self, mut fault: Fault, input: &Input, budget: &Budget) {
-        let is_same = |known: &Finding| {
-            (known.kind, &known.file, known.line)
-                == (kind(fault.kind), &fault.line.file, fault.line.number)
-        };
-        if self.found.iter().any(is_same) || !self.counts(&fault, input, budget, true) {
-            return;
+    /// Takes a fault that ended a run of the submission.
+    pub fn record(&mut self, fault: Fault, input: &Input, budget: &Budget) {
+        let occasion = Occasion::new(input, budget);
+        self.judge(fault, Severity::Fatal, &occasion, budget);
+    }
+
+    /// Makes a finding or a warning of a fault, or drops it. Returns false if that is left to the sanitizers.
+    fn judge(
+        &mut self,
+        fault: Fault,
+        severity: Severity,
+        occasion: &Occasion,
+        budget: &Budget,
+    ) -> bool {
+        let place = (kind(fault.kind), &fault.line.file, fault.line.number);
+        let warning = |why: Uncharged| why.warning(place.0, place.1, place.2);
+        let may_cost = self.may_cost(severity);
+        let is_wanted = self.reports_all || may_cost && fault.kind != FaultKind::MemoryLeak;
+        let is_known = (self.found.iter()).any(|it| (it.kind, &it.file, it.line) == place)
+            || !may_cost && self.warnings.contains(&warning(Uncharged::Harmless));
+        if !is_wanted || is_known {
+            return true;
         }
+        let why = match self.blame(&fault, severity, occasion, budget) {
+            Blame::Nobody => return true,
+            Blame::Both if severity != Severity::Harmless => Uncharged::SharedWithReference,
+            Blame::Both => Uncharged::Harmless,
+            Blame::Submission | Blame::Unknown if !may_cost => Uncharged::Harmless,
+            Blame::Unknown if severity != Severity::Fatal => return false,
+            // In doubt, the real reference will be asked about the finding.
+            Blame::Submission | Blame::Unknown => {
+                self.charge(fault, occasion.input, budget);
+                return true;
+            }
+        };
+        let warning = warning(why);
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+        true
+    }
+
+    fn may_cost(&self, severity: Severity) -> bool {
+        severity != Severity::Harmless || self.brief.settings.check.strict
+    }
+
+    /// Adds a finding, with the smallest input that was found to show it.
+    fn charge(&mut self, mut fault: Fault, input: &Input, budget: &Budget) {
         let (shrinking, mut witness) = (budget.share(SHRINK_SHARE), input.clone());
         inputs::shrink(self.task, input, |smaller| {
-            let same = shown(self.task, &fault, smaller, &shrinking)
-                .filter(|same| self.counts(same, smaller, &shrinking, false));
-            same.map(|same| (fault, witness) = (same, smaller.clone()))
+            let occasion = Occasion::new(smaller, &shrinking);
+            let same = shown(self.task, &fault, smaller, &shrinking).filter(|(same, severity)| {
+                self.may_cost(*severity)
+                    && self.blame(same, *severity, &occasion, &shrinking) == Blame::Submission
+            });
+            same.map(|(same, _)| (fault, witness) = (same, smaller.clone()))
                 .is_some()
         });
         self.found.push(Finding {
@@ -147,47 +257,85 @@ impl<'t> Findings<'t> {
         });
     }
 
-    /// Whether a fault is the student's. `in_doubt` is the answer if the reference cannot be run.
-    fn counts(&self, fault: &Fault, input: &Input, budget: &Budget, in_doubt: bool) -> bool {
+    fn blame(
+        &self,
+        fault: &Fault,
+        severity: Severity,
+        occasion: &Occasion,
+        budget: &Budget,
+    ) -> Blame {
+        let input = occasion.input;
         let in_other_order = |submission| {
-            shown(
-                &Task {
-                    submission,
-                    ..*self.task
-                },
-                fault,
-                input,
-                budget,
-            )
-            .is_some()
+            let task = Task {
+                submission,
+                ..*self.task
+            };
+            shown(&task, fault, input, budget).is_some()
         };
         if !self.reordered.as_ref().is_none_or(in_other_order) {
-            return false;
+            return Blame::Nobody;
         }
-        let reference = self
-            .task
-            .observe(Side::Reference, input, &budget.share(RUN_SHARE))
-            .run;
-        // Nodes that a function is given and does not return look lost, even where its caller still has them.
-        let both_leak = fault.kind == FaultKind::MemoryLeak
-            && matches!(input, Input::Call(_))
-            && !reference.leaks.is_empty();
-        match reference.ending {
-            Ending::Exit(_) => !both_leak,
-            _ if self.brief.tests.contains(input) => true,
-            Ending::Fault(_) | Ending::Abort => false,
-            Ending::Exhausted | Ending::Unsupported(_) => in_doubt,
+        let reference = occasion.reference(self.task, budget);
+        let has_ended = match &reference.ending {
+            Ending::Exit(_) => true,
+            Ending::Fault(_) | Ending::Abort if !self.brief.tests.contains(input) => {
+                return Blame::Nobody;
+            }
+            Ending::Fault(own) if own.kind == fault.kind => return Blame::Both,
+            _ => false,
+        };
+        let is_shared = match severity {
+            Severity::Fatal => false,
+            Severity::Harmless => reference.harmless.iter().any(|own| own.kind == fault.kind),
+            Severity::Leak {
+                blocks,
+                is_lost_early,
+            } => {
+                let lost = reference.leaks.iter().map(|leak| leak.blocks).sum();
+                let unfreed = match input {
+                    Input::Program { .. } => reference.unfreed,
+                    // A function's result is not freed, and is no leak.
+                    Input::Call(_) => lost,
+                };
+                ReferenceLeaks { lost, unfreed }.excuse(blocks, is_lost_early)
+            }
+        };
+        let is_certain = has_ended
+            || match severity {
+                Severity::Fatal => matches!(reference.ending, Ending::Fault(_) | Ending::Abort),
+                Severity::Harmless => false,
+                Severity::Leak { .. } => {
+                    matches!(input, Input::Program { .. })
+                        && (self.brief.tests.contains(input) || self.brief.pool.contains(input))
+                        && !may_allocate(self.task.reference)
+                }
+            };
+        match (is_shared, is_certain) {
+            (true, _) => Blame::Both,
+            (false, true) => Blame::Submission,
+            (false, false) => Blame::Unknown,
         }
     }
 }
 
+/// Whether a program calls an allocator, or has code that the IR leaves out.
+fn may_allocate(program: &Program) -> bool {
+    use Library::{Calloc, Malloc, Realloc, Strdup};
+    let mut may = program.unfaithful.is_some();
+    for function in &program.functions {
+        may |= (function.blocks.iter()).any(|block| matches!(block.exit, Exit::Unsupported(_)));
+        function.walk(&mut |expr| {
+            may |= matches!(
+                expr,
+                Expr::Function(Callee::Library(Malloc | Calloc | Realloc | Strdup))
+            )
+        });
+    }
+    may
+}
+
 /// The fault of the same kind and line that the submission shows on `input`, if it does.
-fn shown(task: &Task, fault: &Fault, input: &Input, budget: &Budget) -> Option<Fault> {
-    let faults = faults(
-        task.observe(Side::Submission, input, &budget.share(RUN_SHARE))
-            .run,
-    );
-    faults
-        .into_iter()
-        .find(|other| (other.kind, &other.line) == (fault.kind, &fault.line))
+fn shown(task: &Task, fault: &Fault, input: &Input, budget: &Budget) -> Option<(Fault, Severity)> {
+    let observed = task.observe(Side::Submission, input, &budget.share(RUN_SHARE));
+    faults(observed.run).find(|(other, _)| (other.kind, &other.line) == (fault.kind, &fault.line))
 }

@@ -72,11 +72,14 @@ pub(crate) fn search(
         Explorer::new(depth),
     );
     solver.guessing = Some(guessing.clone());
+    let mut retried = Vec::new();
     loop {
         while let Some(mut path) = explorer.next(&mut solver) {
             let mut state = None;
+            path.seeks_faults = sides == [Side::Submission];
             let outcome = run(product, sides, &mut path, &mut state);
             let (alarms, facts) = (std::mem::take(&mut path.alarms), path.facts().to_vec());
+            let passed = by_cause(std::mem::take(&mut path.passed));
             if outcome == Err(Halt::OutOfBudget) {
                 solver.budget = budget.clone();
             }
@@ -110,6 +113,15 @@ pub(crate) fn search(
                     }
                 }
             }
+            // An alarm's input may leave an overflowed value unused. One that takes the whole path may use it.
+            for (cause, condition) in passed {
+                if retried.iter().filter(|earlier| **earlier == cause).count() < 8 * MAX_TRIES {
+                    retried.push(cause);
+                    if offer(&facts, condition) {
+                        return coverage;
+                    }
+                }
+            }
             if outcome == Err(Halt::OutOfBudget) {
                 offer(&facts, true.into());
                 return coverage;
@@ -126,6 +138,18 @@ pub(crate) fn search(
             };
         }
     }
+}
+
+/// Joins the conditions that have the same cause.
+fn by_cause(conditions: Vec<(Cause, Formula)>) -> Vec<(Cause, Formula)> {
+    let mut joined: Vec<(Cause, Formula)> = Vec::new();
+    for (cause, condition) in conditions {
+        match joined.iter_mut().find(|(known, _)| *known == cause) {
+            Some((_, any)) => *any = *any | condition,
+            None => joined.push((cause, condition)),
+        }
+    }
+    joined
 }
 
 fn run<'c>(

@@ -37,6 +37,10 @@ pub(crate) fn check(
 ) -> Result<Vec<Assumption>, Rejection> {
     let mut solver = Solver::new(Arithmetic::Linear, budget.clone());
     let mut nodes: Vec<(Node, Rc<Invariant>)> = Vec::new();
+    #[expect(
+        clippy::mutable_key_type,
+        reason = "a state's hash leaves out what its program's outline caches"
+    )]
     let mut numbers = FxHashMap::default();
     let (mut may_overflow, mut any_valid) = (false, false);
     // The start and the end are `None`.

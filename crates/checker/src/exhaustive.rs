@@ -9,11 +9,11 @@ use proofmark_symbolic::Budget;
 use crate::NO_VALID_INPUT;
 
 pub(crate) fn check(task: &Task, budget: &Budget) -> Result<(), Rejection> {
-    let mut any_valid = false;
+    let (mut any_valid, mut overflows) = (false, false);
     for input in task.all_inputs(budget).ok_or(Rejection::Incomplete(
         "the valid inputs are too many to run",
     ))? {
-        match task.compare(&input, budget) {
+        match task.compare_noting_overflow(&input, budget, &mut overflows) {
             Verdict::Right => any_valid = true,
             Verdict::Invalid => {}
             Verdict::Fault(_) | Verdict::Wrong | Verdict::Slow => {
@@ -23,9 +23,9 @@ pub(crate) fn check(task: &Task, budget: &Budget) -> Result<(), Rejection> {
             Verdict::Unsupported(cause) => return Err(cause.into()),
         }
     }
-    if any_valid {
-        Ok(())
-    } else {
-        Err(NO_VALID_INPUT)
+    match (any_valid, overflows) {
+        (false, _) => Err(NO_VALID_INPUT),
+        (true, true) => Err(Rejection::MayOverflow),
+        (true, false) => Ok(()),
     }
 }

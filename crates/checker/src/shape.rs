@@ -123,9 +123,12 @@ impl Shapes {
         let (interface, admitted) = self.admitted(task, budget)?;
         let behaviour =
             |program, heaps| self.behaviour(interface, program, heaps, admitted.as_deref(), budget);
-        let expected = behaviour(task.reference, self.reference.as_ref().ok_or(OPEN)?)?
-            .outcome(interface)
-            .ok_or(OPEN)?;
+        let expected = behaviour(task.reference, self.reference.as_ref().ok_or(OPEN)?)?;
+        // The shapes leave out the runs that overflow, but an overflow that nothing uses leaves the input valid.
+        if expected.effects.may_overflow {
+            return Err(Rejection::Incomplete("the reference may overflow"));
+        }
+        let expected = expected.outcome(interface).ok_or(OPEN)?;
         let actual = behaviour(task.submission, &self.submission)?;
         match actual.outcome(interface) == Some(expected) {
             true => actual.assumes(),

@@ -12,6 +12,8 @@ pub struct Settings {
     pub build: Build,
     pub limits: Limits,
     pub budget: Budget,
+    #[serde(skip_serializing_if = "Check::is_default")]
+    pub check: Check,
     pub output: Output,
     pub score: Weights,
     pub similarity: Similarity,
@@ -73,6 +75,19 @@ impl Default for Budget {
             check: 2.0,
             proof: 10.0,
         }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    /// Whether harmless undefined behaviour is a finding instead of a warning.
+    pub strict: bool,
+}
+
+impl Check {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
     }
 }
 

@@ -64,9 +64,13 @@ impl<'p> Machine<'p> {
                 value if !value.is_defined() => return Ok(value),
                 value if self.is_exact(*ty) => return self.exact_negate(*ty, value),
                 value if *ty == Scalar::Extended => return Ok((-value.extended()).into()),
-                value => arith::unary(*op, *ty, value.bits).map_err(|_| {
-                    self.overflow(&format!("-({})", shown(*ty, value.bits)), *ty, *at)
-                })?,
+                value => match arith::unary(*op, *ty, value.bits) {
+                    Ok(bits) => bits,
+                    Err(_) => {
+                        let computed = format!("-({})", shown(*ty, value.bits));
+                        return self.overflowed(&computed, *ty, *at);
+                    }
+                },
             },
             Expr::Convert {
                 from,
@@ -81,8 +85,10 @@ impl<'p> Machine<'p> {
                 value if *from == Scalar::Extended || *to == Scalar::Extended => {
                     return self.extended_convert(*from, *to, value, *at);
                 }
-                value => arith::convert(*from, *to, value.bits)
-                    .map_err(|_| self.overflow(&shown(*from, value.bits), *to, *at))?,
+                value => match arith::convert(*from, *to, value.bits) {
+                    Ok(bits) => bits,
+                    Err(_) => return self.overflowed(&shown(*from, value.bits), *to, *at),
+                },
             },
             Expr::Binary {
                 op,
@@ -93,7 +99,7 @@ impl<'p> Machine<'p> {
             } => {
                 let (left, right) = (self.evaluate(left, frame)?, self.evaluate(right, frame)?);
                 if !(left.is_defined() && right.is_defined()) {
-                    return self.with_uninitialized(*op, *ty, left, right, *at);
+                    return self.with_marked(*op, *ty, left, right, *at);
                 }
                 if self.is_exact(*ty) {
                     return self.exact_binary(*op, *ty, [left, right]);
@@ -101,8 +107,10 @@ impl<'p> Machine<'p> {
                 if *ty == Scalar::Extended {
                     return self.extended_binary(*op, left, right);
                 }
-                arith::binary(*op, *ty, left.bits, right.bits)
-                    .map_err(|trap| self.trap(trap, *op, *ty, (left.bits, right.bits), *at))?
+                match arith::binary(*op, *ty, left.bits, right.bits) {
+                    Ok(bits) => bits,
+                    Err(trap) => return self.trap(trap, *op, *ty, (left.bits, right.bits), *at),
+                }
             }
             Expr::Compare {
                 op,
@@ -112,7 +120,7 @@ impl<'p> Machine<'p> {
                 at,
             } => {
                 let (left, right) = (self.evaluate(left, frame)?, self.evaluate(right, frame)?);
-                if let Some(unset) = [left, right].into_iter().find(|value| !value.is_defined()) {
+                if let Some(unset) = Value::first_marked(&[left, right]) {
                     return Ok(unset);
                 }
                 match (ty, op) {
@@ -148,7 +156,8 @@ impl<'p> Machine<'p> {
                 at,
             } => {
                 let (base, index) = (self.evaluate(base, frame)?, self.evaluate(index, frame)?);
-                if let Some(unset) = [base, index].into_iter().find(|value| !value.is_defined()) {
+                if let Some(unset) = Value::first_marked(&[base, index]) {
+                    self.reject_postponed(index)?;
                     return Ok(unset);
                 }
                 if let Some(bound) = bound {
@@ -239,78 +248,81 @@ impl<'p> Machine<'p> {
     }
 
     #[cold]
-    fn with_uninitialized(
-        &self,
+    fn with_marked(
+        &mut self,
         op: Binary,
         ty: Scalar,
         left: Value,
         right: Value,
         at: At,
     ) -> Step<Value> {
-        let (known, unset) = if left.is_defined() {
-            (left, right)
-        } else {
-            (right, left)
-        };
+        let marked = Value::first_marked(&[left, right]).unwrap_or(left);
+        let is_zero = |value: Value| value.is_defined() && value.bits == 0;
         match (op, ty) {
             (Binary::Multiply | Binary::And, Scalar::Int(_))
-                if known.is_defined() && known.bits == 0 =>
+                if (is_zero(left) || is_zero(right)) && self.postponed(marked).is_none() =>
             {
-                Ok(known)
+                Ok(Value::of(0))
             }
             // The divisor decides whether the program goes on.
             (Binary::Divide | Binary::Remainder, Scalar::Int(_)) => {
                 match self.decisive(right, at)? {
-                    0 => Err(self.trap(Trap::DivisionByZero, op, ty, (0, 0), at)),
-                    _ => Ok(unset),
+                    0 => self.trap(Trap::DivisionByZero, op, ty, (0, 0), at),
+                    _ => Ok(marked),
                 }
             }
-            _ => Ok(unset),
+            (Binary::ShiftLeft | Binary::ShiftRight, _) => {
+                self.reject_postponed(right)?;
+                match right.is_defined() && right.bits >= ty.size() * 8 {
+                    true => self.trap(Trap::Shift, op, ty, (0, right.bits), at),
+                    false => Ok(marked),
+                }
+            }
+            _ => Ok(marked),
         }
     }
 
+    /// What an undefined operation gives, if the run can go on.
     #[cold]
     fn trap(
-        &self,
+        &mut self,
         trap: Trap,
         op: Binary,
         ty: Scalar,
         (left, right): (u64, u64),
         at: At,
-    ) -> Box<Ending> {
-        let (count, left) = (right as i64, shown(ty, left));
-        let deed = match trap {
-            Trap::Overflow => {
-                return self.overflow(
-                    &format!("{left} {} {}", op.symbol(), shown(ty, right)),
-                    ty,
-                    at,
-                );
+    ) -> Step<Value> {
+        let computed = || format!("{} {} {}", shown(ty, left), op.symbol(), shown(ty, right));
+        let too_large = || {
+            format!(
+                "computes {}, which does not fit in {}",
+                computed(),
+                ty.name()
+            )
+        };
+        let deed = match (trap, ty) {
+            (Trap::SignedShift, Scalar::Int(int)) => {
+                self.tolerate(trap.into(), at, || match int.value(left) < 0 {
+                    true => format!(
+                        "computes {}, but a negative number cannot be shifted left",
+                        computed()
+                    ),
+                    false => too_large(),
+                });
+                return Ok(Value::of(arith::shift_left(int, left, right)));
             }
-            Trap::DivisionByZero => "divides by zero".to_owned(),
-            Trap::Shift if right >= ty.size() * 8 => format!(
-                "shifts by {count}, but {} can be shifted only by 0 to {}",
+            // The processor stops at a quotient that overflows, used or not.
+            (Trap::Overflow, _) if matches!(op, Binary::Divide | Binary::Remainder) => too_large(),
+            (Trap::Overflow, _) => return self.overflowed(&computed(), ty, at),
+            (Trap::DivisionByZero, _) => "divides by zero".to_owned(),
+            (Trap::Shift | Trap::SignedShift, _) => format!(
+                "shifts by {}, but {} can be shifted only by 0 to {}",
+                right as i64,
                 ty.name(),
                 ty.size() * 8 - 1
             ),
-            Trap::Shift if left.starts_with('-') => {
-                format!("computes {left} << {count}, but a negative number cannot be shifted left")
-            }
-            Trap::Shift => format!(
-                "computes {left} << {count}, which does not fit in {}",
-                ty.name()
-            ),
         };
-        self.fault(trap.into(), at, deed)
-    }
-
-    #[cold]
-    pub(crate) fn overflow(&self, computed: &str, ty: Scalar, at: At) -> Box<Ending> {
-        self.fault(
-            FaultKind::SignedOverflow,
-            at,
-            format!("computes {computed}, which does not fit in {}", ty.name()),
-        )
+        Err(self.fault(trap.into(), at, deed))
     }
 
     #[cold]

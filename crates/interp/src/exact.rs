@@ -222,9 +222,10 @@ impl Machine<'_> {
                 self.spend(COST)?;
                 let whole = self.whole(number, Round::TowardZero, at)?.to_i128();
                 let fitting = whole.filter(|&whole| int.holds(whole));
-                fitting
-                    .map(|whole| Value::of(whole as u64))
-                    .ok_or_else(|| self.overflow(&number.real.nearest().to_string(), to, at))
+                match fitting {
+                    Some(whole) => Ok(Value::of(whole as u64)),
+                    None => self.overflowed(&number.real.nearest().to_string(), to, at),
+                }
             }
             _ => self.keep(to, number.real, number.float),
         }

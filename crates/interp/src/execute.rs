@@ -72,6 +72,9 @@ impl<'p> Machine<'p> {
             }
             current = next.index();
         };
+        if self.frames.len() == 1 && function.name == "main" {
+            self.note_held_blocks();
+        }
         (0..function.slots.len()).for_each(|slot| self.leave(SlotId::new(slot), frame));
         self.slots.truncate(frame.slots);
         self.registers.truncate(frame.registers);
@@ -82,22 +85,16 @@ impl<'p> Machine<'p> {
         Ok(returned)
     }
 
-    pub(crate) fn used(
-        &self,
+    /// What a call gives. It is a fault to use a result that the function failed to return.
+    pub(crate) fn result_of(
+        &mut self,
         function: &Function,
         (value, at): (Option<Value>, At),
-    ) -> Step<Value> {
-        let missing = || {
-            self.fault(
-                FaultKind::MissingReturn,
-                at,
-                format!(
-                    "ends {} without returning a value, and its caller uses one",
-                    function.name
-                ),
-            )
-        };
-        value.ok_or_else(missing)
+    ) -> Step<Option<Value>> {
+        match (value, function.result()) {
+            (None, Some(_)) => self.missing_result(function, at).map(Some),
+            _ => Ok(value),
+        }
     }
 
     #[inline]
@@ -219,8 +216,9 @@ impl<'p> Machine<'p> {
                 let function = self.program.function(id);
                 self.calls.push(call.at);
                 let returned = self.invoke(function, &arguments)?;
+                let value = self.result_of(function, returned);
                 self.calls.pop();
-                result.map(|_| self.used(function, returned)).transpose()
+                value
             }
             Callee::Library(function)
                 if function.takes(call.arguments.iter().map(|each| each.ty))

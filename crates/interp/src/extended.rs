@@ -42,7 +42,7 @@ impl Machine<'_> {
             return Ok(Extended::widen(from, value.bits).into());
         }
         let number = value.extended();
-        (number.narrow(to).map(Value::of)).map_err(|_| self.overflow(&number.to_string(), to, at))
+        (number.narrow(to).map(Value::of)).or_else(|_| self.overflowed(&number.to_string(), to, at))
     }
 
     /// `fabsl`, `floorl`, `ceill` or `sqrtl`.

@@ -12,6 +12,7 @@ impl Machine<'_> {
         if value.is_defined() {
             Ok(value.bits)
         } else {
+            self.reject_postponed(value)?;
             Err(self.uninitialized(value.mark().origin().unwrap_or(at), at))
         }
     }

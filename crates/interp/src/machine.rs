@@ -5,9 +5,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use proofmark_ir::format::Print;
-use proofmark_ir::{At, Callee, Function, FunctionId, Program, Scalar, Stream, Unsupported};
+use proofmark_ir::{
+    At, Callee, FaultKind, Function, FunctionId, Program, Scalar, Stream, Unsupported,
+};
 
 use crate::exact::Exact;
+use crate::harmless::Harmless;
 use crate::library::Reader;
 use crate::memory::Object;
 use crate::value::{Address, Value};
@@ -61,6 +64,9 @@ pub struct Machine<'p> {
     pub(crate) doubt: Option<Unsupported>,
     /// What each line last read before it had a value.
     pub(crate) unset: BTreeMap<At, String>,
+    pub(crate) harmless: Harmless,
+    /// For each object, whether a pointer led to it when `main` returned.
+    pub(crate) held_by_main: Vec<bool>,
     pub(crate) trace: Option<&'p mut Trace>,
     pub(crate) watch: Option<Box<Watch<'p>>>,
     pub(crate) log: Option<Box<Log>>,
@@ -99,6 +105,8 @@ impl<'p> Machine<'p> {
             steps: 0,
             doubt: None,
             unset: BTreeMap::new(),
+            harmless: Harmless::default(),
+            held_by_main: Vec::new(),
             trace: None,
             watch: None,
             log: None,
@@ -189,6 +197,12 @@ impl<'p> Machine<'p> {
             return Err(self.unsupported("these parameters of `main`", main.at));
         }
         let (status, _) = self.invoke(main, &arguments)?;
+        // A missing result only leaves the status open, as `void main` does.
+        if let Some(fault) = status.and_then(|status| self.postponed(status))
+            && fault.kind != FaultKind::MissingReturn
+        {
+            return Err(Box::new(Ending::Fault(fault.clone())));
+        }
         Ok(status
             .filter(|status| status.is_defined() && main.result() == Some(Scalar::INT))
             .map(|status| status.bits as u8))
@@ -199,10 +213,10 @@ impl<'p> Machine<'p> {
         let function = self.program.function(function);
         let arguments: Vec<_> = arguments.iter().copied().map(Value::of).collect();
         let returned = self.invoke(function, &arguments)?;
-        let Some(ty) = function.result() else {
+        let Some((ty, value)) = function.result().zip(self.result_of(function, returned)?) else {
             return Ok(None);
         };
-        let bits = self.decisive(self.used(function, returned)?, returned.1)?;
+        let bits = self.decisive(value, returned.1)?;
         Ok(Some(self.outward(ty, bits)))
     }
 
@@ -211,9 +225,9 @@ impl<'p> Machine<'p> {
         self.doubt.as_ref()
     }
 
-    /// Ends the run. Blocks that `roots` lead to are not leaked.
-    pub fn finish(self, ending: Ending, roots: &[u64]) -> Run {
-        let held = self.frames.iter().flat_map(|frame| {
+    /// The pointers in the registers of the calls that are under way.
+    pub(crate) fn pointers_in_registers(&self) -> impl Iterator<Item = u64> {
+        self.frames.iter().flat_map(|frame| {
             let registers = frame
                 .function
                 .registers
@@ -222,13 +236,19 @@ impl<'p> Machine<'p> {
             registers
                 .filter(|(declared, _)| declared.ty == Scalar::Pointer)
                 .map(|(_, value)| value.bits)
-        });
+        })
+    }
+
+    /// Ends the run. Blocks that `roots` lead to are not leaked.
+    pub fn finish(self, ending: Ending, roots: &[u64]) -> Run {
         let leaks = if let Ending::Exit(_) = ending {
-            self.leaks(roots.iter().copied().chain(held))
+            self.leaks(roots.iter().copied().chain(self.pointers_in_registers()))
         } else {
             Vec::new()
         };
         Run {
+            unfreed: self.count_blocks(),
+            harmless: self.harmless.into_faults(&ending),
             ending,
             stdout: self.stdout,
             leaks,

@@ -1,12 +1,12 @@
 //! Objects and the accesses to them. An object's number is never used again, so a stale pointer is always seen.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use proofmark_ir::{At, Extended, FaultKind, Int, Scalar};
 
 use crate::value::{Address, Mark, Value};
-use crate::{Ending, Fault, Machine, Step};
+use crate::{Ending, Leak, Machine, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Storage {
@@ -347,26 +347,34 @@ impl<'p> Machine<'p> {
         reached
     }
 
+    pub(crate) fn count_blocks(&self) -> usize {
+        self.objects.iter().filter(|it| it.is_block()).count()
+    }
+
+    /// `main` is about to return.
+    pub(crate) fn note_held_blocks(&mut self) {
+        if self.count_blocks() > 0 {
+            self.held_by_main = self.reached(self.pointers_in_registers());
+        }
+    }
+
     /// The allocated blocks that no pointer leads to from `roots`, a global or a living local.
-    pub(crate) fn leaks(&self, roots: impl Iterator<Item = u64>) -> Vec<Fault> {
-        if !self.objects.iter().any(Object::is_block) {
+    pub(crate) fn leaks(&self, roots: impl Iterator<Item = u64>) -> Vec<Leak> {
+        if self.count_blocks() == 0 {
             return Vec::new();
         }
         let reached = self.reached(roots);
-        let lost = self
-            .objects
-            .iter()
-            .zip(reached)
-            .filter(|(object, reached)| object.alive && !reached);
-        let lines: BTreeSet<_> = lost
-            .filter_map(|(object, _)| {
-                if let Storage::Heap(at) = object.storage {
-                    Some((at, object.name))
-                } else {
-                    None
-                }
-            })
-            .collect();
+        let mut lines = BTreeMap::<_, (usize, bool)>::new();
+        for (index, object) in self.objects.iter().enumerate() {
+            if let (Storage::Heap(at), true, false) = (object.storage, object.alive, reached[index])
+            {
+                let (blocks, is_lost_early) = lines.entry((at, object.name)).or_default();
+                *blocks += 1;
+                // Only the nodes that a function is given have a name.
+                *is_lost_early |=
+                    object.name.is_empty() && self.held_by_main.get(index) != Some(&true);
+            }
+        }
         let message = |name: &str| {
             if name.is_empty() {
                 "allocates a block that is never freed".to_owned()
@@ -376,7 +384,11 @@ impl<'p> Machine<'p> {
         };
         lines
             .into_iter()
-            .map(|(at, name)| self.describe_fault(FaultKind::MemoryLeak, at, &message(name)))
+            .map(|((at, name), (blocks, is_lost_early))| Leak {
+                fault: self.describe_fault(FaultKind::MemoryLeak, at, &message(name)),
+                blocks,
+                is_lost_early,
+            })
             .collect()
     }
 }

@@ -1,7 +1,8 @@
 //! Values that know whether they were ever initialized.
 //!
 //! Copying an uninitialized value, or computing with it, is no fault. It becomes one when it decides a
-//! branch, an address or the output, and is then reported at the line that first read it.
+//! branch, an address or the output, and is then reported at the line that first read it. A value that
+//! overflowed, or that a function failed to return, is marked in the same way.
 
 use proofmark_ir::{At, Extended};
 
@@ -25,7 +26,24 @@ impl Mark {
 
     /// Where an uninitialized value was first read, if it has been.
     pub fn origin(self) -> Option<At> {
-        self.0.checked_sub(4).map(At)
+        self.0
+            .checked_sub(4)
+            .filter(|_| self.0 < Self::POSTPONED)
+            .map(At)
+    }
+
+    /// The marks from here on stand for postponed faults. They lie above those of any line.
+    const POSTPONED: u16 = At::LIMIT as u16 + 5;
+
+    /// `None` if there are too many.
+    pub fn postponed(position: usize) -> Option<Self> {
+        Self::POSTPONED
+            .checked_add(position.try_into().ok()?)
+            .map(Self)
+    }
+
+    pub fn postponement(self) -> Option<usize> {
+        self.0.checked_sub(Self::POSTPONED).map(usize::from)
     }
 }
 
@@ -61,6 +79,15 @@ impl Value {
     #[inline]
     pub fn is_defined(self) -> bool {
         self.mark() == Mark::DEFINED
+    }
+
+    /// The operand whose mark a result takes, if any has one. A postponed fault comes first, since nothing cancels it.
+    #[inline]
+    pub fn first_marked(operands: &[Self]) -> Option<Self> {
+        let marked = operands.iter().filter(|value| !value.is_defined());
+        marked
+            .min_by_key(|value| value.mark().postponement().is_none())
+            .copied()
     }
 
     pub fn extended(self) -> Extended {

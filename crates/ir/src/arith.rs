@@ -13,8 +13,10 @@ use crate::{Binary, Comparison, Float, Int, Scalar, Unary};
 pub enum Trap {
     Overflow,
     DivisionByZero,
-    /// A count outside the type's width, or a left shift of a signed value that is negative or too large.
+    /// A count outside the type's width.
     Shift,
+    /// A left shift of a signed value that is negative or too large. gcc defines it, as [`shift_left`].
+    SignedShift,
 }
 
 #[cold]
@@ -65,13 +67,18 @@ fn integer(op: Binary, ty: Int, left: u64, right: u64) -> Result<u64, Trap> {
         Binary::Divide => Ok(left / right),
         Binary::Remainder => Ok(left % right),
         Binary::ShiftLeft | Binary::ShiftRight if right >= ty.bits().into() => Err(Trap::Shift),
-        Binary::ShiftLeft if a < 0 => Err(Trap::Shift),
-        Binary::ShiftLeft => fitted(ty, a << right).map_err(|_| Trap::Shift),
+        Binary::ShiftLeft if a < 0 => Err(Trap::SignedShift),
+        Binary::ShiftLeft => fitted(ty, a << right).map_err(|_| Trap::SignedShift),
         Binary::ShiftRight => Ok((a >> right) as u64),
         Binary::And => Ok(left & right),
         Binary::Or => Ok(left | right),
         Binary::Xor => Ok(left ^ right),
     }
+}
+
+/// Shifts the bits as if the type were unsigned. The count must be inside the type's width.
+pub fn shift_left(ty: Int, bits: u64, count: u64) -> u64 {
+    ty.wrap(bits << count)
 }
 
 /// A `double` has more than twice the digits of a `float`, so rounding its result again is exact.

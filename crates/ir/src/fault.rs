@@ -25,7 +25,7 @@ impl From<Trap> for FaultKind {
         match trap {
             Trap::Overflow => Self::SignedOverflow,
             Trap::DivisionByZero => Self::DivisionByZero,
-            Trap::Shift => Self::InvalidShift,
+            Trap::Shift | Trap::SignedShift => Self::InvalidShift,
         }
     }
 }

@@ -57,6 +57,15 @@ impl Spec {
         self.precision = usize::try_from(precision).ok();
     }
 
+    /// The 32-bit type that this conversion reads its argument as, if it does.
+    pub fn reads_32_bits(&self) -> Option<Int> {
+        match self.style {
+            Style::Integer(int, _) => Some(int.promoted()).filter(|int| int.size() == 4),
+            Style::Character => Some(Int::I32),
+            _ => None,
+        }
+    }
+
     /// Whether this conversion may be given `argument`. A difference of sign alone is harmless.
     #[inline]
     pub fn accepts(&self, argument: &Argument) -> bool {
@@ -70,6 +79,12 @@ impl Spec {
             _ => false,
         }
     }
+}
+
+/// Whether an argument is a 64-bit integer. Where a format asks for 32 bits, `printf` reads its lower half. That is
+/// harmless as long as the value, taken as a `long`, fits in the type that is read.
+pub fn is_64_bit_integer(argument: &Argument) -> bool {
+    matches!(argument.ty, Scalar::Int(int) if int.size() == 8)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

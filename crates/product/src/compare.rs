@@ -2,7 +2,7 @@
 
 use proofmark_course::Input;
 use proofmark_interp::{Ending, Fault};
-use proofmark_ir::Unsupported;
+use proofmark_ir::{FaultKind, Unsupported};
 use proofmark_symbolic::Budget;
 
 use crate::{Side, Task};
@@ -28,6 +28,16 @@ pub enum Verdict {
 
 impl Task<'_> {
     pub fn compare(&self, input: &Input, budget: &Budget) -> Verdict {
+        self.compare_noting_overflow(input, budget, &mut false)
+    }
+
+    /// Also sets `overflows` if the submission has a signed overflow whose value it does not use.
+    pub fn compare_noting_overflow(
+        &self,
+        input: &Input,
+        budget: &Budget,
+        overflows: &mut bool,
+    ) -> Verdict {
         let expected = self.observe(Side::Reference, input, budget);
         match expected.run.ending {
             Ending::Exit(_) => {}
@@ -36,6 +46,7 @@ impl Task<'_> {
             Ending::Unsupported(cause) => return Verdict::Unsupported(cause),
         }
         let actual = self.observe(Side::Submission, input, budget);
+        *overflows |= (actual.run.harmless.iter()).any(|it| it.kind == FaultKind::SignedOverflow);
         match actual.run.ending {
             Ending::Exit(_) if self.accepts(&expected, &actual) => actual
                 .run

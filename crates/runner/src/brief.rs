@@ -11,7 +11,7 @@ use proofmark_plan::verdict::Finding;
 use regex::bytes::Regex;
 use serde::de::DeserializeOwned;
 
-use crate::{CHILD_MEMORY_MIB, Died, JobError, Trial, Workbench};
+use crate::{CHILD_MEMORY_MIB, Died, JobError, Trial, Workbench, sanitize};
 
 /// Budgets count work. The clock only stops an analysis that has escaped its budget.
 const BACKSTOP_FACTOR: f64 = 15.0;
@@ -100,12 +100,26 @@ impl Workbench<'_> {
     /// Whether a generated input is invalid for a fault of the reference that the sanitizers miss, such as an
     /// uninitialized value. It costs a process, so it is asked only of an input that is about to refute.
     pub(crate) fn is_spoilt(&self, trial: &Trial) -> Result<bool, JobError> {
-        let Some(brief) = self.reference_brief.get().filter(|_| trial.test.is_none()) else {
+        if trial.test.is_some() || self.reference_brief.get().is_none() {
             return Ok(false);
+        }
+        Ok(self.interpreted_reference_is_faulty(&trial.input)? == Some(true))
+    }
+
+    /// Whether the interpreter shows a fault of the reference. `None` if the interpreter cannot finish the run.
+    pub(crate) fn interpreted_reference_is_faulty(
+        &self,
+        input: &Input,
+    ) -> Result<Option<bool>, JobError> {
+        if self.reference_brief.get().is_none() {
+            _ = self.brief(&self.assignment.reference, &[], &[])?;
+        }
+        let Some(brief) = self.reference_brief.get() else {
+            return Ok(None);
         };
-        let request = Request::ReferenceIsFaulty(brief.clone(), trial.input.clone());
+        let request = Request::ReferenceIsFaulty(brief.clone(), input.clone());
         let faulty = self.analyse(&request, brief.settings.budget.proof)?;
-        Ok(faulty.unwrap_or(false))
+        Ok(faulty.unwrap_or(None))
     }
 
     /// Asks the analysis something that it has a budget of `seconds` for.
@@ -126,17 +140,17 @@ impl Workbench<'_> {
         }
     }
 
-    /// Whether the real reference agrees that a finding's input is valid.
+    /// Whether the real reference agrees that a finding is the student's: its input is valid, and if that is a test,
+    /// the reference shows no fault of the same kind on it.
     pub(crate) fn upholds(
         &self,
         finding: &Finding,
-        known: [&[Trial]; 2],
+        [tests, pool]: [&[Trial]; 2],
     ) -> Result<bool, JobError> {
-        let is_known = |input: &Input| {
-            known
-                .iter()
-                .any(|trials| trials.iter().any(|trial| trial.input == *input))
-        };
-        Ok(is_known(&finding.witness) || self.expect(&finding.witness)?.is_ok())
+        let is_witness = |trial: &&Trial| trial.input == finding.witness;
+        if let Some(test) = tests.iter().find(is_witness) {
+            return Ok(!sanitize::reference_has(self, finding.kind, test)?);
+        }
+        Ok(pool.iter().any(|trial| is_witness(&trial)) || self.expect(&finding.witness)?.is_ok())
     }
 }

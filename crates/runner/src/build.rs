@@ -68,10 +68,12 @@ impl Workbench<'_> {
         variant: Variant,
         generated: &Generated,
     ) -> Result<Built<Binary>, JobError> {
-        let mut flags = [self.flags(), generated.flags.clone()].concat();
+        let mut flags = self.flags();
         if variant == Variant::Sanitized {
             flags.extend(SANITIZER_FLAGS.iter().map(|&flag| flag.into()));
         }
+        // These come last, so that they can turn a sanitizer off again.
+        flags.extend(generated.flags.iter().cloned());
         match self.lay_out(files, generated)? {
             Ok(tree) => self.link(tree, &flags),
             Err(failure) => Ok(Err(failure)),

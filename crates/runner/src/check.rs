@@ -1,8 +1,8 @@
 //! The `check` job: the analysis first, and then the sanitizers on what it could not run.
 
-use proofmark_analysis::{Checked, Request};
+use proofmark_analysis::{Checked, Request, Uncharged};
 use proofmark_plan::Subject;
-use proofmark_plan::verdict::{Check, CheckStatus, Finding};
+use proofmark_plan::verdict::{Check, CheckStatus, Finding, FindingKind, Warning};
 
 use crate::sanitize::{self, Enough};
 use crate::{JobError, Prepared, Trial, Workbench};
@@ -19,10 +19,12 @@ pub(crate) fn run(bench: &Workbench, subject: &Subject) -> Result<Check, JobErro
         mut check,
         mut ended,
     } = analysed(bench, subject, &tests, &pool)?;
-    (check.warnings).retain(|warning| subject.files.contains_key(&warning.file));
     for finding in std::mem::take(&mut check.findings) {
         if bench.upholds(&finding, [&tests, &pool])? {
             check.findings.push(finding);
+        } else if tests.iter().any(|test| test.input == finding.witness) {
+            let why = Uncharged::SharedWithReference;
+            (check.warnings).push(why.warning(finding.kind, &finding.file, finding.line));
         }
     }
     if check.status == CheckStatus::Bugs && check.findings.is_empty() {
@@ -41,6 +43,8 @@ pub(crate) fn run(bench: &Workbench, subject: &Subject) -> Result<Check, JobErro
     check.findings.extend(sanitized.findings);
     check.findings.sort_by_key(place);
     check.findings.dedup_by_key(|finding| place(finding));
+    check.warnings.extend(sanitized.warnings);
+    tidy_warnings(&mut check, subject);
     check.status = match check.status {
         _ if !check.findings.is_empty() => CheckStatus::Bugs,
         CheckStatus::Unknown { cause } if sanitized.exits > 0 => {
@@ -58,7 +62,29 @@ pub(crate) fn run(bench: &Workbench, subject: &Subject) -> Result<Check, JobErro
         }
         status => status,
     };
+    if let CheckStatus::Clean { bound } = &mut check.status
+        && check.warnings.iter().any(|it| fault_kind(it).is_some())
+    {
+        *bound = format!("apart from the warnings, {bound}");
+    }
     Ok(check)
+}
+
+/// `None` for advice that is not about a fault in a run.
+fn fault_kind(warning: &Warning) -> Option<FindingKind> {
+    serde_json::from_value(warning.kind.as_str().into()).ok()
+}
+
+/// Leaves one warning for each line and kind in the student's files, unless there is such a finding.
+fn tidy_warnings(check: &mut Check, subject: &Subject) {
+    check.warnings.retain(|warning| {
+        let place = (&warning.file, warning.line, fault_kind(warning));
+        let is_charged = |it: &Finding| (&it.file, it.line, Some(it.kind)) == place;
+        subject.files.contains_key(&warning.file) && !check.findings.iter().any(is_charged)
+    });
+    let place = |warning: &Warning| (warning.file.clone(), warning.line, warning.kind.clone());
+    check.warnings.sort_by_cached_key(place);
+    check.warnings.dedup_by_key(|warning| place(warning));
 }
 
 fn analysed(

@@ -3,10 +3,13 @@
 use proofmark_course::settings::ExitCode;
 use proofmark_course::{Files, Input};
 use proofmark_plan::verdict::Reason;
-use proofmark_sandbox::{Ending, Limits};
+use proofmark_sandbox::{Ending, Limits, Run};
 
+use crate::sanitize::{Dependence, Tolerant};
 use crate::workbench::once;
-use crate::{Binary, Failure, JobError, Trial, Variant, Workbench, diagnostics};
+use crate::{
+    Binary, Failure, JobError, Trial, Variant, Workbench, diagnostics, driver, sanitizer_report,
+};
 
 /// Why an input is not valid, although the grammar may admit it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,12 +23,13 @@ pub enum Invalid {
 impl Workbench<'_> {
     /// Built on first use. `Prepare` has shown that it builds.
     pub fn reference(&self, variant: Variant) -> Result<&Binary, JobError> {
-        let cell = match variant {
-            Variant::Plain => &self.plain_reference,
-            Variant::Sanitized => &self.sanitized_reference,
+        let (cell, flags) = match variant {
+            Variant::Plain => (&self.plain_reference, &[][..]),
+            // gcc defines a left shift of a signed number, so that leaves the input valid.
+            Variant::Sanitized => (&self.sanitized_reference, &["-fno-sanitize=shift-base"][..]),
         };
         once(cell, || {
-            self.build(&self.assignment.reference, variant)?.map_err(|failure| {
+            driver::build(self, &self.assignment.reference, variant, flags)?.map_err(|failure| {
                 JobError::internal(format!(
                     "the reference does not build here (are gcc's libasan and libubsan installed?):\n{failure}"
                 ))
@@ -76,13 +80,44 @@ impl Workbench<'_> {
         )
     }
 
+    /// The reference's run past an overflow, if it ends without another fault and nothing uses the value.
+    fn past_unused_overflow(&self, input: &Input, limits: Limits) -> Result<Option<Run>, JobError> {
+        let build = || Tolerant::build(self, &self.assignment.reference);
+        let Ok(tolerant) = once(&self.tolerant_reference, build)? else {
+            return Ok(None);
+        };
+        let trial = Trial::generated(input.clone(), []);
+        let wrapped = tolerant.run(self, &trial, limits)?;
+        if !matches!(wrapped.run.ending, Ending::Exited(_)) {
+            return Ok(None);
+        }
+        let was_replaced = sanitizer_report::count_overflows(&wrapped.run.stderr).integers > 0;
+        let is_unused = match tolerant.dependence(self, &trial, limits, &wrapped)? {
+            Dependence::On(_) => false,
+            // A value that decides a branch is used even if the result stays the same, which only the interpreter sees.
+            Dependence::None if was_replaced => {
+                self.interpreted_reference_is_faulty(input)? != Some(true)
+            }
+            Dependence::None | Dependence::Unknown => {
+                self.interpreted_reference_is_faulty(input)? == Some(false)
+            }
+        };
+        Ok(is_unused.then_some(wrapped.run))
+    }
+
     fn reference_output(
         &self,
         variant: Variant,
         input: &Input,
         limits: Limits,
     ) -> Result<Result<Vec<u8>, Invalid>, JobError> {
-        let run = self.run(self.reference(variant)?, input, &Files::new(), limits)?;
+        let mut run = self.run(self.reference(variant)?, input, &Files::new(), limits)?;
+        if variant == Variant::Sanitized
+            && matches!(run.ending, Ending::Signalled(_))
+            && matches!(sanitizer_report::tolerated(&run.stderr)[..], [Some(_)])
+        {
+            run = self.past_unused_overflow(input, limits)?.unwrap_or(run);
+        }
         let must_be_zero = self.assignment.settings.output.exit_code == ExitCode::Zero;
         Ok(match (Failure::of_ending(&run, limits), run.ending) {
             (Some(failure), _) if failure.passed_a_limit() => {

@@ -1,19 +1,24 @@
 //! Looks for faults under ASan and UBSan, on the inputs that the interpreter did not run to their end.
 //!
-//! A finding has been seen twice on its witness, which is a test or an input that the reference ends on.
+//! A finding has been seen twice on its witness, which is a test or an input that the reference ends on. A fault that
+//! is harmless, or that the reference has too, becomes a warning.
+
+mod suspect;
+mod tolerant;
 
 use std::cell::OnceCell;
 
+use proofmark_analysis::Uncharged;
 use proofmark_course::{Files, Input};
-use proofmark_plan::verdict::Finding;
-use proofmark_sandbox::{Ending, Limits, Run};
-use rustix::process::Signal;
+use proofmark_plan::verdict::{Finding, FindingKind, Warning};
+use proofmark_sandbox::Ending;
 
 use crate::allowance::Allowance;
-use crate::lines::Lines;
-use crate::sanitizer_report::{self, Fault};
+use crate::sanitizer_report::Fault;
 use crate::workbench::once;
 use crate::{Binary, Built, JobError, Trial, Variant, Workbench, driver};
+use suspect::{Shown, Suspect};
+pub(crate) use tolerant::{Dependence, Tolerant};
 
 /// An optimiser would drop a faulty access whose result is not needed, and blur the lines of the rest.
 const FLAGS: [&str; 3] = ["-O0", "-g1", "-gz=none"];
@@ -31,6 +36,8 @@ pub(crate) struct Enough {
 #[derive(Default)]
 pub(crate) struct Sanitized {
     pub findings: Vec<Finding>,
+    /// One place may occur more than once.
+    pub warnings: Vec<Warning>,
     /// In how many runs the program exited.
     pub exits: usize,
 }
@@ -66,24 +73,44 @@ pub(crate) fn search(
     let Some(suspect) = Suspect::new(bench, files)? else {
         return Ok(result);
     };
+    let search = Search {
+        bench,
+        suspect,
+        reference: OnceCell::new(),
+    };
     let mut allowance = Allowance::new(bench, ALLOWED_TIMEOUTS);
-    let (mut shown, mut timeouts) = (Vec::<(Fault, &Trial)>::new(), 0);
+    let (mut found, mut timeouts) = (Vec::<(Fault, &Trial)>::new(), 0);
     for &trial in trials {
-        if shown.len() == enough.findings || timeouts == enough.timeouts || !allowance.take() {
+        if found.len() >= enough.findings || timeouts == enough.timeouts || !allowance.take() {
             break;
         }
-        let run = suspect.run(trial)?;
-        result.exits += usize::from(matches!(run.ending, Ending::Exited(_)));
-        timeouts += usize::from(matches!(run.ending, Ending::Timeout | Ending::Idle));
-        if let Some(fault) = suspect.fault(&run)
-            && !shown.iter().any(|(old, _)| old.place() == fault.place())
-            && suspect.replay(&fault, trial)?.is_some()
-        {
-            shown.push((fault, trial));
+        let shown = search.suspect.show(trial)?;
+        result.exits += usize::from(matches!(shown.ending, Ending::Exited(_)));
+        timeouts += usize::from(matches!(shown.ending, Ending::Timeout | Ending::Idle));
+        let mut warn = |why: Uncharged, fault: &Fault| {
+            let warning = why.warning(fault.kind, fault.file, fault.line);
+            if !result.warnings.contains(&warning) {
+                result.warnings.push(warning);
+            }
+        };
+        for fault in &shown.harmless {
+            warn(Uncharged::Harmless, fault);
+        }
+        for (fault, is_harmless) in search.chargeable(shown) {
+            if found.iter().any(|(old, _)| old.place() == fault.place()) {
+                continue;
+            }
+            match search.blame(fault.kind, is_harmless, trial)? {
+                Blame::Submission if search.replay(&fault, trial)?.is_some() => {
+                    found.push((fault, trial))
+                }
+                Blame::Both if !is_harmless => warn(Uncharged::SharedWithReference, &fault),
+                Blame::Submission | Blame::Both | Blame::Input => {}
+            }
         }
     }
-    for (fault, trial) in shown {
-        result.findings.push(suspect.finding(fault, trial)?);
+    for (fault, trial) in found {
+        result.findings.push(search.finding(fault, trial)?);
     }
     Ok(result)
 }
@@ -97,10 +124,22 @@ pub(crate) fn place(
     let Some(suspect) = Suspect::new(bench, files)? else {
         return Ok(None);
     };
-    let run = suspect.run(&Trial::generated(input.clone(), []))?;
-    Ok(suspect
-        .fault(&run)
-        .map(|fault| (fault.file.into(), fault.line)))
+    let shown = suspect.show(&Trial::generated(input.clone(), []))?;
+    let mut harmless = shown.harmless.into_iter();
+    let fault = (shown.fault).or(harmless.find(|it| it.kind == FindingKind::SignedOverflow));
+    Ok(fault.map(|fault| (fault.file.into(), fault.line)))
+}
+
+/// Whether the sanitizers show a fault of this kind in the reference, on one of the teacher's tests.
+pub(crate) fn reference_has(
+    bench: &Workbench,
+    kind: FindingKind,
+    test: &Trial,
+) -> Result<bool, JobError> {
+    let Some(reference) = Suspect::reference(bench)? else {
+        return Ok(false);
+    };
+    Ok((reference.show(test)?.fault).is_some_and(|fault| fault.kind == kind))
 }
 
 pub(crate) fn unoptimised(
@@ -108,71 +147,84 @@ pub(crate) fn unoptimised(
     files: &Files,
     variant: Variant,
 ) -> Result<Built<Binary>, JobError> {
-    let build = |flags: &[&str]| driver::build(bench, files, variant, flags);
-    match build(&FLAGS)? {
+    unoptimised_with(bench, files, variant, &[])
+}
+
+pub(crate) fn unoptimised_with(
+    bench: &Workbench,
+    files: &Files,
+    variant: Variant,
+    flags: &[&str],
+) -> Result<Built<Binary>, JobError> {
+    let build =
+        |more: &[&str]| driver::build(bench, files, variant, &[&FLAGS, flags, more].concat());
+    match build(&[])? {
         // Unoptimised, a plain `inline` function links only under the older rule.
-        Err(_) => build(&[&FLAGS[..], &["-fgnu89-inline"]].concat()),
+        Err(_) => build(&["-fgnu89-inline"]),
         built => Ok(built),
     }
 }
 
-struct Suspect<'a> {
-    bench: &'a Workbench<'a>,
-    files: &'a Files,
-    binary: Binary,
-    program: Vec<u8>,
-    lines: Lines<'a>,
-    plain: OnceCell<Built<Binary>>,
+/// Whose doing a fault of the submission is.
+#[derive(Clone, Copy, PartialEq)]
+enum Blame {
+    Submission,
+    /// The reference has one of the same kind, and no milder, on this valid input.
+    Both,
+    /// The generated input turns out not to be valid.
+    Input,
 }
 
-impl<'a> Suspect<'a> {
-    /// `None` where flags such as `-static` rule the sanitizers out.
-    fn new(bench: &'a Workbench<'a>, files: &'a Files) -> Result<Option<Self>, JobError> {
-        let Ok(binary) = unoptimised(bench, files, Variant::Sanitized)? else {
-            return Ok(None);
-        };
-        let program = binary.bytes()?;
-        Ok(Some(Self {
-            bench,
-            files,
-            lines: Lines::of(&program, files),
-            program,
-            binary,
-            plain: OnceCell::new(),
-        }))
+struct Search<'a> {
+    bench: &'a Workbench<'a>,
+    suspect: Suspect<'a>,
+    /// Built as the submission is. The optimised reference, which admitted the pool, may hide a fault.
+    reference: OnceCell<Option<Suspect<'a>>>,
+}
+
+impl<'a> Search<'a> {
+    /// The faults that may cost points, each with whether it is harmless.
+    fn chargeable(&self, shown: Shown<'a>) -> impl Iterator<Item = (Fault<'a>, bool)> + use<'a> {
+        let is_strict = self.bench.assignment.settings.check.strict;
+        let harmless = shown.harmless.into_iter().filter(move |_| is_strict);
+        (shown.fault.into_iter().map(|fault| (fault, false)))
+            .chain(harmless.map(|fault| (fault, true)))
     }
 
-    fn run_as(&self, binary: &Binary, trial: &Trial) -> Result<Run, JobError> {
-        let bench = self.bench;
-        // The sanitizers get no more time, which an endless loop would use up.
-        let limits = Limits {
-            cpu: bench.limits(Variant::Plain).cpu,
-            ..bench.limits(binary.variant)
-        };
-        bench.with_folder(|folder| bench.run_trial(folder, binary, trial, limits))
+    fn blame(
+        &self,
+        kind: FindingKind,
+        is_harmless: bool,
+        trial: &Trial,
+    ) -> Result<Blame, JobError> {
+        if let Some(reference) = once(&self.reference, || Suspect::reference(self.bench))? {
+            let shown = reference.show(trial)?;
+            if shown.fault.is_some() && trial.test.is_none() {
+                return Ok(Blame::Input);
+            }
+            let harmless = shown.harmless.iter().filter(|_| is_harmless);
+            if shown.fault.iter().chain(harmless).any(|it| it.kind == kind) {
+                return Ok(Blame::Both);
+            }
+        }
+        Ok(match self.bench.is_spoilt(trial)? {
+            true => Blame::Input,
+            false => Blame::Submission,
+        })
     }
 
-    fn run(&self, trial: &Trial) -> Result<Run, JobError> {
-        self.run_as(&self.binary, trial)
-    }
-
-    fn fault(&self, run: &Run) -> Option<Fault<'a>> {
-        (run.ending == Ending::Signalled(Signal::ABORT.as_raw()))
-            .then(|| sanitizer_report::read(&run.stderr, &self.program, &self.lines))?
+    /// The fault of the same kind and place that the submission shows on this trial, if it does.
+    fn same(&self, fault: &Fault, trial: &Trial) -> Result<Option<(Fault<'a>, bool)>, JobError> {
+        let mut shown = self.chargeable(self.suspect.show(trial)?);
+        Ok(shown.find(|(again, _)| again.place() == fault.place()))
     }
 
     /// The same fault on this trial, unless it may follow from a refused allocation.
-    fn replay(&self, fault: &Fault, trial: &Trial) -> Result<Option<Fault<'a>>, JobError> {
-        let again = self.fault(&self.run(trial)?);
-        let Some(again) = again.filter(|again| again.place() == fault.place()) else {
-            return Ok(None);
-        };
-        // ASan may return NULL without a word, but the plain build tells.
-        let build = || unoptimised(self.bench, self.files, Variant::Plain);
-        let Ok(plain) = once(&self.plain, build)? else {
-            return Ok(None);
-        };
-        Ok((!self.run_as(plain, trial)?.refused_allocation).then_some(again))
+    fn replay(&self, fault: &Fault, trial: &Trial) -> Result<Option<(Fault<'a>, bool)>, JobError> {
+        Ok(match self.same(fault, trial)? {
+            Some(again) if !self.suspect.may_lack_memory(trial)? => Some(again),
+            _ => None,
+        })
     }
 
     fn finding(&self, fault: Fault<'a>, trial: &Trial) -> Result<Finding, JobError> {
@@ -180,12 +232,15 @@ impl<'a> Suspect<'a> {
         let mut smallest = None;
         if trial.files.is_empty() && self.bench.admits(&trial.input)? {
             let (small, found) = self.bench.shrink(trial.input.clone(), false, |input| {
-                let shown = self.fault(&self.run(&generated(input))?);
-                let is_same = shown.is_some_and(|shown| shown.place() == fault.place());
+                let is_same = self.same(&fault, &generated(input))?.is_some();
                 Ok((is_same && self.bench.expect(input)?.is_ok()).then_some(true))
             })?;
-            if found {
-                smallest = self.replay(&fault, &generated(&small))?.zip(Some(small));
+            let small = generated(&small);
+            if found
+                && let Some((again, is_harmless)) = self.replay(&fault, &small)?
+                && self.blame(again.kind, is_harmless, &small)? == Blame::Submission
+            {
+                smallest = Some((again, small.input));
             }
         }
         let (mut fault, witness) = smallest.unwrap_or((fault, trial.input.clone()));

@@ -10,10 +10,10 @@ use regex::Regex;
 use crate::diagnostics::{regex, shortened};
 use crate::lines::Lines;
 
-/// A headline, a few lines of detail, and the first stack. `support.c` writes the assertion's.
+/// A headline, a few lines of detail, and the first stack. `support.c` writes the last two headlines.
 static REPORT: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
-        r"(?<headline>(?::[0-9]+: runtime error|==ERROR: AddressSanitizer|==ERROR: assert): .*\n",
+        r"(?<headline>(?::[0-9]+: runtime error|==ERROR: AddressSanitizer|==ERROR: assert|==ERROR: overflow): .*\n",
         r"(?:(?:==|READ |WRITE |0x|<memory|  ?[0-9a-f]{2} | +\^).*\n){0,6})",
         r"(?<stack>(?: +#[0-9]+ 0x[0-9a-f]+ .*\n)+)",
     ))
@@ -26,6 +26,7 @@ static WRITTEN: LazyLock<Regex> = LazyLock::new(|| regex(r"\nWRITE of size ([0-9
 #[rustfmt::skip]
 const SENTENCES: &[(&str, FindingKind, &str)] = &[
     (r"^==ERROR: assert: (.*)", Assertion, "asserts $1, which is false"),
+    (r"^==ERROR: overflow: (.*)", SignedOverflow, "computes a value that does not fit in $1"),
     (r"error: division by zero|Sanitizer: FPE", DivisionByZero, "divides by zero"),
     (r"signed integer overflow: \S+ \+ .* type '([^']*)'", SignedOverflow, "computes a sum that does not fit in $1"),
     (r"signed integer overflow: \S+ \* .* type '([^']*)'", SignedOverflow, "computes a product that does not fit in $1"),
@@ -55,6 +56,62 @@ static PATTERNS: LazyLock<Vec<Regex>> =
 
 const SENTENCE_CHARS: usize = 300;
 
+/// The faults that may be harmless. A tolerant build goes on after them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tolerated {
+    /// A left shift of a signed number by a valid count, which gcc defines.
+    Shift,
+    /// An overflow of integer arithmetic, other than a division, which kills the program.
+    Overflow,
+    /// A float that does not fit the integer type that it is converted to.
+    Conversion,
+}
+
+impl Tolerated {
+    fn of(headline: &str) -> Option<Self> {
+        const STARTS: [(&str, Tolerated); 5] = [
+            ("runtime error: left shift of", Tolerated::Shift),
+            (
+                "runtime error: signed integer overflow",
+                Tolerated::Overflow,
+            ),
+            ("runtime error: negation of", Tolerated::Overflow),
+            ("==ERROR: overflow", Tolerated::Overflow),
+            (
+                "outside the range of representable values",
+                Tolerated::Conversion,
+            ),
+        ];
+        let found = STARTS.iter().find(|(words, _)| headline.contains(words));
+        found.map(|&(_, tolerated)| tolerated)
+    }
+}
+
+/// For each report, whether its fault may be harmless.
+pub(crate) fn tolerated(stderr: &[u8]) -> Vec<Option<Tolerated>> {
+    let text = String::from_utf8_lossy(stderr);
+    let reports = REPORT.captures_iter(&text);
+    reports
+        .map(|report| Tolerated::of(&report["headline"]))
+        .collect()
+}
+
+/// The number of operations that overflowed in a tolerant run.
+pub(crate) struct Overflows {
+    pub integers: usize,
+    pub conversions: usize,
+}
+
+pub(crate) fn count_overflows(stderr: &[u8]) -> Overflows {
+    let all = tolerated(stderr);
+    let count = |wanted| all.iter().filter(|&&each| each == Some(wanted)).count();
+    Overflows {
+        integers: count(Tolerated::Overflow),
+        conversions: count(Tolerated::Conversion),
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct Fault<'f> {
     pub kind: FindingKind,
     pub file: &'f str,
@@ -68,10 +125,23 @@ impl Fault<'_> {
     }
 }
 
-/// `None` for a report with no kind in the contract, with no line of the student's, or that may be false.
-pub(crate) fn read<'f>(stderr: &[u8], program: &[u8], lines: &Lines<'f>) -> Option<Fault<'f>> {
+pub(crate) struct Report<'f> {
+    pub tolerated: Option<Tolerated>,
+    /// `None` for a report with no kind in the contract, with no line of the student's, or that may be false.
+    pub fault: Option<Fault<'f>>,
+}
+
+/// Every report, in order.
+pub(crate) fn read<'f>(stderr: &[u8], program: &[u8], lines: &Lines<'f>) -> Vec<Report<'f>> {
     let text = String::from_utf8_lossy(stderr);
-    let report = REPORT.captures(&text)?;
+    let report = |report: regex::Captures| Report {
+        tolerated: Tolerated::of(&report["headline"]),
+        fault: fault(&report, program, lines),
+    };
+    REPORT.captures_iter(&text).map(report).collect()
+}
+
+fn fault<'f>(report: &regex::Captures, program: &[u8], lines: &Lines<'f>) -> Option<Fault<'f>> {
     let (headline, stack) = (&report["headline"], &report["stack"]);
     let address = |found: regex::Captures| u64::from_str_radix(&found[1], 16).ok();
     let frames: Vec<_> = FRAME.captures_iter(stack).filter_map(address).collect();

@@ -89,6 +89,60 @@ WEAK void __assert_fail(const char *condition, const char *file, unsigned line, 
     __builtin_abort();
 }
 
+/* What follows is used only by a build that goes on after an overflow; see sanitize/tolerant.rs. There -ftrapv
+ * makes each signed operation a call, and the linker's --wrap sends the call here. */
+
+enum { MOST_SITES = 16, EVERY_SITE = 255 };
+enum { WRAPPED, ZERO, LARGEST, SMALLEST };
+
+/* Reports the first overflow at each site, and gives the value that the run goes on with. */
+static long overflowed(void *site, const char *type, long wrapped, long largest)
+{
+    static void *sites[MOST_SITES];
+    static int count;
+    static struct { unsigned char site, value; } substitute;
+    if (count == 0) {
+        int file = __open("proofmark-substitute", 0);
+        if (file >= 0) {
+            __read(file, &substitute, sizeof substitute);
+            __close(file);
+        }
+    }
+    int number = 0;
+    while (number < count && sites[number] != site)
+        number++;
+    if (number == count && count < MOST_SITES) {
+        sites[count++] = site;
+        say("==ERROR: overflow: ");
+        say(type);
+        say("\n");
+        if (__sanitizer_print_stack_trace)
+            __sanitizer_print_stack_trace();
+    }
+    if (substitute.value == WRAPPED || (substitute.site != EVERY_SITE && substitute.site != number))
+        return wrapped;
+    return substitute.value == ZERO ? 0 : substitute.value == LARGEST ? largest : -largest - 1;
+}
+
+#define OPERATION(type, largest, name, parameters, overflows)                         \
+    WEAK type __wrap___##name parameters                                              \
+    {                                                                                 \
+        type result;                                                                  \
+        if (overflows)                                                                \
+            return overflowed(__builtin_return_address(0), #type, result, largest);   \
+        return result;                                                                \
+    }
+
+#define OPERATIONS(type, largest, mode)                                                                 \
+    OPERATION(type, largest, addv##mode##3, (type a, type b), __builtin_add_overflow(a, b, &result))    \
+    OPERATION(type, largest, subv##mode##3, (type a, type b), __builtin_sub_overflow(a, b, &result))    \
+    OPERATION(type, largest, mulv##mode##3, (type a, type b), __builtin_mul_overflow(a, b, &result))    \
+    OPERATION(type, largest, negv##mode##2, (type a), __builtin_sub_overflow(0, a, &result))            \
+    OPERATION(type, largest, absv##mode##2, (type a), __builtin_mul_overflow(a, a < 0 ? -1 : 1, &result))
+
+OPERATIONS(int, __INT_MAX__, si)
+OPERATIONS(long, __LONG_MAX__, di)
+
 #else
 
 /* glibc's own entry points, under names that no program takes. */

@@ -14,7 +14,8 @@ use proofmark_sandbox::{Account, Command, Folder, Run};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::excuse::Excuses;
-use crate::{Binary, Costs, JobError, Prepared, Runner, Stage};
+use crate::sanitize::Tolerant;
+use crate::{Binary, Built, Costs, JobError, Prepared, Runner, Stage};
 
 pub struct Workbench<'a> {
     pub blobs: &'a dyn Blobs,
@@ -27,6 +28,7 @@ pub struct Workbench<'a> {
     pub(crate) file_rule: OutputRule,
     pub(crate) plain_reference: OnceCell<Binary>,
     pub(crate) sanitized_reference: OnceCell<Binary>,
+    pub(crate) tolerant_reference: OnceCell<Built<Tolerant>>,
     pub(crate) checker: OnceCell<Binary>,
     pub(crate) contract: OnceCell<Contract>,
     /// The reference against itself, in a job that has briefed the analysis.
@@ -64,6 +66,7 @@ impl<'a> Workbench<'a> {
             assignment,
             plain_reference: OnceCell::new(),
             sanitized_reference: OnceCell::new(),
+            tolerant_reference: OnceCell::new(),
             checker: OnceCell::new(),
             contract: OnceCell::new(),
             reference_brief: OnceCell::new(),

@@ -3,6 +3,7 @@
 use proofmark_ir::arith::Trap;
 use proofmark_ir::{At, Binary, Comparison, Expr, FaultKind, Float, Scalar, Unary, Usage};
 
+use crate::outline::Site;
 use crate::{
     Formula, ObjectId, Path, Step, Term, Thread, Value, float, integer, key_of_float, memory,
 };
@@ -50,12 +51,9 @@ impl<'c> Thread<'c> {
         matches!(expr, Expr::Register(register, _) if self.function().registers[register.index()].name.is_some())
     }
 
-    pub(crate) fn guard(&self, at: At) -> impl FnMut(&mut Path, Formula, Trap) -> Step<()> {
-        move |path, condition, trap| self.demand(path, condition, trap.into(), at)
-    }
-
     pub(crate) fn evaluate(&mut self, path: &mut Path, expr: &'c Expr) -> Step<Value> {
         path.spend(1)?;
+        let site = Site::Operation(expr);
         let number = match expr {
             Expr::Constant(ty, bits) => return Ok(constant(*ty, *bits)),
             // With these refused, no value is ever a `long double`.
@@ -120,9 +118,13 @@ impl<'c> Thread<'c> {
                 operand,
                 at,
             } => match (op, ty, self.number(path, operand, *at)?) {
-                (Unary::Negate, Scalar::Int(int), value) => {
-                    integer::fitted(path, &mut self.guard(*at), -value, *int, Trap::Overflow)?
-                }
+                (Unary::Negate, Scalar::Int(int), value) => integer::fitted(
+                    path,
+                    &mut self.guard(site, *at),
+                    -value,
+                    *int,
+                    Trap::Overflow,
+                )?,
                 (Unary::Complement, Scalar::Int(int), value) => {
                     Term::from(int.range().0 + int.range().1) - value
                 }
@@ -140,7 +142,7 @@ impl<'c> Thread<'c> {
                 self.number(path, right, *at)?,
             ) {
                 (Scalar::Int(int), a, b) => {
-                    integer::binary(path, &mut self.guard(*at), *op, *int, a, b)?
+                    integer::binary(path, &mut self.guard(site, *at), *op, *int, a, b)?
                 }
                 // gcc turns some of these into a negation, which gives the other zero and the other NaN.
                 (Scalar::Float(_), a, b)
@@ -182,7 +184,7 @@ impl<'c> Thread<'c> {
                     float::from_integer(path, value, *to)?
                 }
                 (_, Scalar::Int(to), key) => {
-                    float::to_integer(path, &mut self.guard(*at), key, *to)?
+                    float::to_integer(path, &mut self.guard(site, *at), key, *to)?
                 }
                 (_, Scalar::Float(Float::F32), key) => float::narrow(path, key)?,
                 (Scalar::Float(Float::F32), _, key) => float::widen(path, key)?,

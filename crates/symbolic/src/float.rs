@@ -367,7 +367,8 @@ pub(crate) fn to_integer(path: &mut Path, guard: &mut Guard, key: Term, to: Int)
     let least = key_of_float((low - 1) as f64) + i128::from(to != Int::I64);
     let fits = key.within((least, key_of_float((high + 1) as f64) - 1));
     if let Some(constant) = key.constant() {
-        return guard(path, fits, Trap::Overflow).map(|()| (float_of_key(constant) as i128).into());
+        let value = (float_of_key(constant) as i128).clamp(low, high);
+        return Ok(guard(path, fits, Trap::Overflow)?.choose(value.into(), 0.into()));
     }
     let value = Function::new(Name::Truncate, None).at(&[key]);
     let exact = whole::truncated(path, key, value)?;
@@ -375,9 +376,9 @@ pub(crate) fn to_integer(path: &mut Path, guard: &mut Guard, key: Term, to: Int)
         path.assume(value.equals(exact))?;
         assume_alike(path, fits, exact.within((low, high)))?;
     }
-    guard(path, fits, Trap::Overflow)?;
-    path.assume(value.within((low, high)))?;
-    Ok(exact.unwrap_or(value))
+    let has_value = guard(path, fits, Trap::Overflow)?;
+    path.assume(has_value.implies(value.within((low, high))))?;
+    Ok(has_value.choose(exact.unwrap_or(value), 0.into()))
 }
 
 /// Puts a variable of `cut` in the place of `key`. A converted integer stays one, for invariants to relate it to

@@ -7,8 +7,9 @@ use proofmark_ir::{Binary, Comparison, Int, Scalar};
 use crate::term::Shape;
 use crate::{Formula, Path, Step, Term};
 
-/// What an operation needs in order to be defined. The caller assumes or requires it.
-pub(crate) type Guard<'g> = dyn FnMut(&mut Path, Formula, Trap) -> Step<()> + 'g;
+/// Takes what an operation needs in order to be defined, and returns where the operation has a value. That is
+/// everywhere if the guard has assumed or required the condition. Elsewhere nothing uses the value, so 0 stands for it.
+pub(crate) type Guard<'g> = dyn FnMut(&mut Path, Formula, Trap) -> Step<Formula> + 'g;
 
 pub(crate) fn wrap(path: &mut Path, value: Term, ty: Int) -> Step<Term> {
     let (low, high) = ty.range();
@@ -27,7 +28,7 @@ pub(crate) fn fitted(
     trap: Trap,
 ) -> Step<Term> {
     if ty.is_signed() {
-        guard(path, value.within(ty.range()), trap).map(|()| value)
+        Ok(guard(path, value.within(ty.range()), trap)?.choose(value, 0.into()))
     } else {
         wrap(path, value, ty)
     }
@@ -62,7 +63,9 @@ pub(crate) fn binary(
     {
         return match arith::binary(op, Scalar::Int(ty), a as u64, b as u64) {
             Ok(bits) => Ok(ty.value(bits).into()),
-            Err(trap) => guard(path, false.into(), trap).map(|()| 0.into()),
+            Err(trap @ Trap::SignedShift) => guard(path, false.into(), trap)
+                .map(|_| ty.value(arith::shift_left(ty, a as u64, b as u64)).into()),
+            Err(trap) => guard(path, false.into(), trap).map(|_| 0.into()),
         };
     }
     match op {
@@ -94,8 +97,14 @@ pub(crate) fn binary(
             if op == Binary::ShiftRight {
                 return Ok(a.quotient(power));
             }
-            guard(path, a.at_least(0), Trap::Shift)?;
-            fitted(path, guard, a * power, ty, Trap::Shift)
+            if ty.is_signed() {
+                guard(
+                    path,
+                    (a * power).within((0, ty.range().1)),
+                    Trap::SignedShift,
+                )?;
+            }
+            wrap(path, a * power, ty)
         }
         Binary::And => Ok(and(ty, a, b)),
         Binary::Or => Ok(a + b - and(ty, a, b)),

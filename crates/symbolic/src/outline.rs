@@ -1,10 +1,17 @@
 //! What is known about a program before it runs: where a run can pause, and which registers matter there.
 
+mod uses;
+
+use std::cell::OnceCell;
+
 use proofmark_ir::{
-    At, Block, BlockId, Callee, Exit, Expr, Function, Instruction, Library, Program, Register,
-    Scalar, flow,
+    At, Block, BlockId, Callee, Exit, Expr, Function, FunctionId, Instruction, Library, Program,
+    Register, Scalar, flow,
 };
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use uses::Site;
 
 /// The greatest constant that a short loop counts to.
 pub(crate) const SHORT: i128 = 12;
@@ -32,6 +39,8 @@ pub enum Activity {
 pub struct Outline<'p> {
     pub program: &'p Program,
     pub(crate) functions: Vec<Blocks>,
+    /// The sites whose value is surely used: in runs that start at `main`, and in runs that start elsewhere.
+    surely_used: [OnceCell<FxHashSet<Site>>; 2],
 }
 
 /// Facts about each block of one function.
@@ -175,7 +184,15 @@ impl<'p> Outline<'p> {
         Self {
             program,
             functions: functions.collect(),
+            surely_used: Default::default(),
         }
+    }
+
+    /// Whether every run that starts at `entry`, passes this site and ends normally uses the site's value.
+    pub(crate) fn is_surely_used(&self, site: Site, entry: FunctionId) -> bool {
+        let main = Some(entry).filter(|&id| self.program.function(id).name == "main");
+        let sites = &self.surely_used[usize::from(main.is_none())];
+        (sites.get_or_init(|| uses::surely_used(self.program, main))).contains(&site)
     }
 }
 

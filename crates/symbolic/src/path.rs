@@ -57,6 +57,10 @@ pub struct Path<'s> {
     pub solver: &'s mut Solver,
     /// What it raised after the part that an earlier path had explored.
     pub alarms: Vec<Alarm>,
+    /// Whether the path belongs to a search for the submission's faults, and not to a proof.
+    pub seeks_faults: bool,
+    /// In such a search: the faults that it has gone past although they may not be harmless, and where they happen.
+    pub passed: Vec<(Cause, Formula)>,
     pub made: Vec<Made>,
     facts: Vec<Formula>,
     known: FxHashSet<Formula>,
@@ -94,6 +98,8 @@ impl Explorer {
             trail: self.pending.pop()?,
             solver,
             alarms: Vec::new(),
+            seeks_faults: false,
+            passed: Vec::new(),
             made: Vec::new(),
             facts: Vec::new(),
             known: FxHashSet::default(),
@@ -255,6 +261,16 @@ impl Path<'_> {
 
     /// Raises an alarm if `formula` may fail, and goes on where it holds.
     pub fn require(&mut self, formula: Formula, cause: impl FnOnce() -> Cause) -> Step<()> {
+        self.suspect(formula, cause)?;
+        self.assume(formula)
+    }
+
+    /// Raises an alarm if `formula` may fail, and goes on either way. Returns whether it is certain to hold.
+    pub(crate) fn suspect(
+        &mut self,
+        formula: Formula,
+        cause: impl FnOnce() -> Cause,
+    ) -> Step<bool> {
         let formula = self.guard.implies(formula);
         let is_new = self.replayed == self.trail.len();
         let holds = match self.evident(formula) {
@@ -268,7 +284,7 @@ impl Path<'_> {
                 condition: !formula,
             });
         }
-        self.assume_always(formula)
+        Ok(holds)
     }
 
     /// Ends the path with an alarm.

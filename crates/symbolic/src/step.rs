@@ -88,7 +88,7 @@ impl<'c> Thread<'c> {
     fn execute(&mut self, path: &mut Path, instruction: &'c Instruction) -> Step<()> {
         match instruction {
             Instruction::Assign { register, value } => {
-                self.frame().registers[register.index()] = self.evaluate(path, value)?
+                self.frame().registers[register.index()] = self.copied(path, value)?
             }
             Instruction::Forget(register) => {
                 self.frame().registers[register.index()] = Value::Unset
@@ -250,7 +250,7 @@ impl<'c> Thread<'c> {
 
     fn pop_frame(&mut self, path: &mut Path, value: Option<&'c Expr>) -> Step<Value> {
         let function = self.function();
-        let mut value = value.map_or(Ok(Value::Unset), |value| self.evaluate(path, value))?;
+        let mut value = value.map_or(Ok(Value::Unset), |value| self.copied(path, value))?;
         for slot in (0..function.slots.len())
             .map(|slot| self.slot_id(SlotId::new(slot)))
             .collect::<Vec<_>>()
@@ -263,20 +263,19 @@ impl<'c> Thread<'c> {
     }
 
     fn finish_call(&mut self, path: &mut Path, value: Option<&'c Expr>, at: At) -> Step<()> {
-        let value = self.pop_frame(path, value)?;
+        let result = self.function().result();
+        // A result that is only passed on was already missing in an earlier function.
+        let is_missing = value.is_none();
+        let mut value = self.pop_frame(path, value)?;
         let Some(&Frame { block, next, .. }) = self.frames.last() else {
             self.ending = Some(Ending::Returned(value));
             return Ok(());
         };
-        if let Some(register) =
-            self.function().blocks[block.index()].instructions[next - 1].target()
-        {
-            self.demand(
-                path,
-                (value != Value::Unset).into(),
-                FaultKind::MissingReturn,
-                at,
-            )?;
+        let instruction = &self.function().blocks[block.index()].instructions[next - 1];
+        if let (Instruction::Call(call), Some(ty), true) = (instruction, result, is_missing) {
+            value = self.missing_result(path, call, ty, at)?;
+        }
+        if let Some(register) = instruction.target() {
             self.frame().registers[register.index()] = value;
         }
         Ok(())

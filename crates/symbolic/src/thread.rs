@@ -1,5 +1,7 @@
 //! The state of one program's symbolic run, and what it does about undefined behaviour.
 
+mod harmless;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};

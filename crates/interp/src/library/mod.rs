@@ -46,8 +46,8 @@ impl Machine<'_> {
                 | Library::Ceill
                 | Library::Sqrtl
         );
-        if let Some(unset) = values.iter().find(|value| computes && !value.is_defined()) {
-            return Ok(*unset);
+        if let Some(unset) = Value::first_marked(values).filter(|_| computes) {
+            return Ok(unset);
         }
         if let (Library::Frexp | Library::Modf, &[unset, place]) = (function, values)
             && !unset.is_defined()
@@ -134,7 +134,7 @@ impl Machine<'_> {
             L::Qsort => self.sort(fixed, at)?,
             L::Bsearch => self.bisect(fixed, at)?,
             L::Exit | L::Abort | L::AssertFail => return Err(self.quit(function, a, at)?),
-            L::Abs | L::Labs => self.magnitude(function, a, at)?,
+            L::Abs | L::Labs => return self.magnitude(function, a, at),
             L::Fabsl | L::Floorl | L::Ceill | L::Sqrtl => {
                 return self.extended_math(function, values[0]);
             }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use proofmark_ir::format::{self, Print, Spec, Style};
-use proofmark_ir::{Argument, Scalar};
+use proofmark_ir::{Argument, FaultKind, Int, Scalar};
 
 use super::Variadic;
 use crate::value::Address;
@@ -31,8 +31,6 @@ impl Machine<'_> {
         mut rest: Variadic,
         text: &mut Vec<u8>,
     ) -> Step<()> {
-        let is_int =
-            |argument: &Argument| matches!(argument.ty, Scalar::Int(int) if int.size() == 4);
         for piece in &*self.pieces(format, &rest)? {
             let start = text.len();
             match *piece {
@@ -43,10 +41,10 @@ impl Machine<'_> {
                     precision,
                 } => {
                     if width {
-                        spec.set_width(self.argument(&mut rest, "int", is_int)? as i32);
+                        spec.set_width(self.int_argument(&mut rest, Int::I32, "int")? as i32);
                     }
                     if precision {
-                        spec.set_precision(self.argument(&mut rest, "int", is_int)? as i32);
+                        spec.set_precision(self.int_argument(&mut rest, Int::I32, "int")? as i32);
                     }
                     self.convert(spec, &mut rest, text)?;
                 }
@@ -54,6 +52,24 @@ impl Machine<'_> {
             self.spend(6 + (text.len() - start) as u64 / 4)?;
         }
         Ok(())
+    }
+
+    /// Takes an argument that is read as the 32-bit type `int`. A 64-bit integer will do where its value fits.
+    fn int_argument(&mut self, rest: &mut Variadic, int: Int, wanted: &str) -> Step<u64> {
+        let given = rest.declared.first();
+        let is_integer = |argument: &Argument| matches!(argument.ty, Scalar::Int(_));
+        let bits = self.argument(rest, wanted, is_integer)?;
+        if let Some(wide) = given.filter(|given| format::is_64_bit_integer(given)) {
+            let (name, ty) = (rest.function.name(), wide.ty.name());
+            let deed =
+                || format!("gives {name} a value of type {ty} where its format asks for {wanted}");
+            if !int.holds((bits as i64).into()) {
+                let deed = deed() + ", and the value does not fit";
+                return Err(self.fault(FaultKind::FormatMismatch, rest.at, deed));
+            }
+            self.tolerate(FaultKind::FormatMismatch, rest.at, deed);
+        }
+        Ok(bits)
     }
 
     fn convert(&mut self, spec: Spec, rest: &mut Variadic, text: &mut Vec<u8>) -> Step<()> {
@@ -64,6 +80,12 @@ impl Machine<'_> {
         let mut next =
             |wanted| self.whole_argument(rest, wanted, |argument| spec.accepts(argument));
         match spec.style {
+            Style::Integer(int, letter) if let Some(read) = spec.reads_32_bits() => spec.integer(
+                int,
+                letter,
+                self.int_argument(rest, read, read.name())?,
+                text,
+            ),
             Style::Integer(int, letter) => {
                 spec.integer(int, letter, next(int.promoted().name())?.bits, text)
             }
@@ -87,7 +109,10 @@ impl Machine<'_> {
                 self.spend(40 + u64::from(number.exponent().unsigned_abs()) / 4)?;
                 spec.extended(letter, number, text)
             }
-            Style::Character => spec.text(&[next("a character")?.bits as u8], text),
+            Style::Character => spec.text(
+                &[self.int_argument(rest, Int::I32, "a character")? as u8],
+                text,
+            ),
             Style::String => {
                 let address = next("a string")?.bits;
                 let most = spec.precision.map_or(u64::MAX, |most| most as u64);

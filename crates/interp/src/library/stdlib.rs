@@ -5,7 +5,7 @@ use proofmark_ir::{
 };
 
 use super::Reader;
-use crate::value::Address;
+use crate::value::{Address, Value};
 use crate::{Ending, Machine, Step, Storage};
 
 impl Machine<'_> {
@@ -51,7 +51,7 @@ impl Machine<'_> {
         Err(self.fault(FaultKind::InvalidFree, at, deed))
     }
 
-    pub(super) fn magnitude(&self, function: Library, bits: u64, at: At) -> Step<u64> {
+    pub(super) fn magnitude(&mut self, function: Library, bits: u64, at: At) -> Step<Value> {
         let (ty, value) = (
             if function == Library::Abs {
                 Scalar::INT
@@ -62,8 +62,9 @@ impl Machine<'_> {
         );
         match value < 0 {
             true => arith::unary(Unary::Negate, ty, bits)
-                .map_err(|_| self.overflow(&format!("{}({value})", function.name()), ty, at)),
-            false => Ok(bits),
+                .map(Value::of)
+                .or_else(|_| self.overflowed(&format!("{}({value})", function.name()), ty, at)),
+            false => Ok(Value::of(bits)),
         }
     }
 

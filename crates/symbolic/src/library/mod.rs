@@ -11,6 +11,7 @@ use proofmark_ir::arith::Trap;
 use proofmark_ir::format::BadFormat;
 use proofmark_ir::{Argument, At, Call, FaultKind, Int, Library, Stream};
 
+use crate::outline::Site;
 use crate::{Ending, Path, Step, Thread, Value, float, integer};
 
 /// The arguments of a call that follow its format.
@@ -172,7 +173,7 @@ impl Thread<'_> {
                 };
                 integer::fitted(
                     path,
-                    &mut self.guard(at),
+                    &mut self.guard(Site::Call(call), at),
                     value.below(0).choose(-value, value),
                     ty,
                     Trap::Overflow,

@@ -1,7 +1,7 @@
 //! Printing.
 
 use proofmark_ir::format::{self, Print, Spec, Style};
-use proofmark_ir::{At, Int, Scalar, Stream};
+use proofmark_ir::{At, FaultKind, Int, Scalar, Stream};
 
 use super::Variadic;
 use crate::output::Output;
@@ -115,8 +115,10 @@ impl Thread<'_> {
                             "a very wide field of printf",
                             rest.at,
                         )?;
-                        let value =
-                            this.argument(path, &mut rest, |argument| spec.accepts(argument))?;
+                        let value = match spec.reads_32_bits() {
+                            Some(int) => this.int_argument(path, &mut rest, int)?,
+                            None => this.argument(path, &mut rest, |it| spec.accepts(it))?,
+                        };
                         let is_plain =
                             !width && !precision && spec.width == 0 && spec.precision.is_none();
                         if spec.style == Style::String && is_plain && can_wait {
@@ -164,12 +166,25 @@ impl Thread<'_> {
         Ok((length as i128).into())
     }
 
+    /// Takes an argument that is read as the 32-bit type `int`. A 64-bit integer will do where its value fits.
+    fn int_argument(&self, path: &mut Path, rest: &mut Variadic, int: Int) -> Step<Value> {
+        let is_wide = rest.declared.first().is_some_and(format::is_64_bit_integer);
+        let value = self.argument(path, rest, |argument| matches!(argument.ty, Scalar::Int(_)))?;
+        if !is_wide {
+            return Ok(value);
+        }
+        let number = self.as_number(path, value, rest.at)?;
+        let (number, kind) = (
+            integer::wrap(path, number, Int::I64)?,
+            FaultKind::FormatMismatch,
+        );
+        self.demand(path, number.within(int.range()), kind, rest.at)?;
+        self.tolerate(path, false.into(), kind, rest.at)?;
+        Ok(Value::Number(number))
+    }
+
     fn star(&self, path: &mut Path, rest: &mut Variadic) -> Step<i32> {
-        let value = self.argument(
-            path,
-            rest,
-            |argument| matches!(argument.ty, Scalar::Int(int) if int.size() == 4),
-        )?;
+        let value = self.int_argument(path, rest, Int::I32)?;
         let number = self.as_number(path, value, rest.at)?;
         match path.enumerate(number, 0..=MAX_WIDTH)? {
             Some(constant) => Ok(constant as i32),

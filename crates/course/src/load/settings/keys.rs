@@ -11,6 +11,8 @@ const KEYS: &[(&str, &str)] = &[
     ("budget", "[budget]"),
     ("budget.check", "check = 2"),
     ("budget.proof", "proof = 10"),
+    ("check", "[check]"),
+    ("check.strict", "strict = true"),
     ("output", "[output]"),
     ("output.compare", r#"compare = "lines""#),
     ("output.exit_code", r#"exit_code = "zero""#),

@@ -1,0 +1,200 @@
+//! One program under ASan and UBSan, and the faults that it shows on a trial.
+//!
+//! The first build stops at any fault. Only where that fault may be harmless is the [`Tolerant`] build made and run.
+
+use std::cell::OnceCell;
+
+use proofmark_course::Files;
+use proofmark_sandbox::{Ending, Limits, Run};
+use rustix::process::Signal;
+
+use super::{Dependence, Tolerant, unoptimised};
+use crate::lines::Lines;
+use crate::sanitizer_report::{self, Fault, Report, Tolerated};
+use crate::workbench::once;
+use crate::{Binary, Built, JobError, Trial, Variant, Workbench};
+
+/// What a program does on one trial.
+pub(crate) struct Shown<'a> {
+    pub ending: Ending,
+    /// The first fault that is not harmless.
+    pub fault: Option<Fault<'a>>,
+    pub harmless: Vec<Fault<'a>>,
+}
+
+/// A program's file, with the table that leads from its addresses to its lines.
+struct Symbols<'a> {
+    program: Vec<u8>,
+    lines: Lines<'a>,
+}
+
+impl<'a> Symbols<'a> {
+    fn of(binary: &Binary, files: &'a Files) -> Result<Self, JobError> {
+        let program = binary.bytes()?;
+        let lines = Lines::of(&program, files);
+        Ok(Self { program, lines })
+    }
+
+    fn reports(&self, run: &Run) -> Vec<Report<'a>> {
+        sanitizer_report::read(&run.stderr, &self.program, &self.lines)
+    }
+}
+
+pub(crate) struct Suspect<'a> {
+    bench: &'a Workbench<'a>,
+    files: &'a Files,
+    limits: Limits,
+    binary: Binary,
+    symbols: Symbols<'a>,
+    tolerant: OnceCell<Option<(Tolerant, Symbols<'a>)>>,
+    /// Unoptimised, and without the sanitizers.
+    plain: OnceCell<Built<Binary>>,
+    /// As the assignment builds it.
+    real: OnceCell<Built<Binary>>,
+}
+
+fn was_aborted(run: &Run) -> bool {
+    run.ending == Ending::Signalled(Signal::ABORT.as_raw())
+}
+
+impl<'a> Suspect<'a> {
+    /// `None` where flags such as `-static` rule the sanitizers out.
+    pub fn new(bench: &'a Workbench<'a>, files: &'a Files) -> Result<Option<Self>, JobError> {
+        let Ok(binary) = unoptimised(bench, files, Variant::Sanitized)? else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            bench,
+            files,
+            // The sanitizers get no more time, which an endless loop would use up.
+            limits: Limits {
+                cpu: bench.limits(Variant::Plain).cpu,
+                ..bench.limits(Variant::Sanitized)
+            },
+            symbols: Symbols::of(&binary, files)?,
+            binary,
+            tolerant: OnceCell::new(),
+            plain: OnceCell::new(),
+            real: OnceCell::new(),
+        }))
+    }
+
+    /// The reference. It gets more time, so that it reaches every fault that a copy of it reaches.
+    pub fn reference(bench: &'a Workbench<'a>) -> Result<Option<Self>, JobError> {
+        let limits = bench.limits(Variant::Sanitized);
+        let reference = Self::new(bench, &bench.assignment.reference)?;
+        Ok(reference.map(|reference| Self {
+            limits,
+            ..reference
+        }))
+    }
+
+    fn run(&self, binary: &Binary, trial: &Trial, limits: Limits) -> Result<Run, JobError> {
+        (self.bench).with_folder(|folder| self.bench.run_trial(folder, binary, trial, limits))
+    }
+
+    pub fn show(&self, trial: &Trial) -> Result<Shown<'a>, JobError> {
+        let run = self.run(&self.binary, trial, self.limits)?;
+        let first = self.symbols.reports(&run).into_iter().next();
+        Ok(match first.filter(|_| was_aborted(&run)) {
+            Some(first) if first.tolerated.is_some() => self.show_past(first, trial)?,
+            first => Shown {
+                ending: run.ending,
+                fault: first.and_then(|report| report.fault),
+                harmless: Vec::new(),
+            },
+        })
+    }
+
+    /// Goes on past `first`, where the first build stopped.
+    fn show_past(&self, first: Report<'a>, trial: &Trial) -> Result<Shown<'a>, JobError> {
+        let build = || match Tolerant::build(self.bench, self.files)? {
+            Ok(tolerant) => {
+                let symbols = Symbols::of(&tolerant.binary, self.files)?;
+                Ok(Some((tolerant, symbols)))
+            }
+            Err(_) => Ok(None),
+        };
+        let Some((tolerant, symbols)) = once(&self.tolerant, build)? else {
+            return Ok(Shown {
+                ending: Ending::Signalled(Signal::ABORT.as_raw()),
+                fault: None,
+                harmless: Vec::new(),
+            });
+        };
+        let wrapped = tolerant.run(self.bench, trial, self.limits)?;
+        let mut reports = symbols.reports(&wrapped.run);
+        // UBSan's sentence is the fuller one.
+        let mut is_repeated = false;
+        for fault in reports.iter_mut().filter_map(|it| it.fault.as_mut()) {
+            if let Some(same) = first
+                .fault
+                .as_ref()
+                .filter(|it| it.place() == fault.place())
+            {
+                (*fault, is_repeated) = (same.clone(), true);
+            }
+        }
+        let is_overflow = |report: &&Report| {
+            matches!(
+                report.tolerated,
+                Some(Tolerated::Overflow | Tolerated::Conversion)
+            )
+        };
+        let used = match tolerant.dependence(self.bench, trial, self.limits, &wrapped)? {
+            Dependence::On(site) => (reports.iter())
+                .filter(|report| report.tolerated == Some(Tolerated::Overflow))
+                .nth(site),
+            // gcc may compile the operation differently here, so that it cannot be replaced.
+            Dependence::None if is_repeated || !is_overflow(&&first) => None,
+            Dependence::None | Dependence::Unknown if !self.really_fails(trial)? => None,
+            Dependence::None | Dependence::Unknown => {
+                [&first].into_iter().chain(&reports).find(is_overflow)
+            }
+        };
+        let fatal = (reports.iter())
+            .find(|report| report.tolerated.is_none())
+            .filter(|_| was_aborted(&wrapped.run));
+        let fault = used.or(fatal).and_then(|report| report.fault.clone());
+        // Once one overflow is used, nothing is known of the others.
+        let harmless = ([&first].into_iter().chain(&reports))
+            .filter(|report| report.tolerated.is_some() && !(used.is_some() && is_overflow(report)))
+            .filter_map(|report| report.fault.clone());
+        Ok(Shown {
+            ending: wrapped.run.ending,
+            fault,
+            harmless: harmless.collect(),
+        })
+    }
+
+    /// Whether the program, as the assignment builds it, gives a wrong result or none on this trial.
+    fn really_fails(&self, trial: &Trial) -> Result<bool, JobError> {
+        let (bench, limits) = (self.bench, self.bench.limits(Variant::Plain));
+        let Ok(real) = once(&self.real, || bench.build(self.files, Variant::Plain))? else {
+            return Ok(false);
+        };
+        // A candidate for a smaller witness comes without its expected output.
+        let trial = match trial.test {
+            Some(_) => Ok(trial.clone()),
+            None => bench.expect_unconfirmed(&trial.input, limits)?,
+        };
+        match trial {
+            Ok(trial) => Ok(bench.attempt(real, &trial, limits)?.is_some()),
+            Err(_) => Ok(false),
+        }
+    }
+
+    /// Whether a fault on this trial may follow from a refused allocation. ASan may return NULL without a word, but
+    /// the plain build tells.
+    pub fn may_lack_memory(&self, trial: &Trial) -> Result<bool, JobError> {
+        let build = || unoptimised(self.bench, self.files, Variant::Plain);
+        let Ok(plain) = once(&self.plain, build)? else {
+            return Ok(true);
+        };
+        let limits = Limits {
+            cpu: self.limits.cpu,
+            ..self.bench.limits(plain.variant)
+        };
+        Ok(self.run(plain, trial, limits)?.refused_allocation)
+    }
+}

@@ -1,0 +1,146 @@
+//! Runs a program past the undefined behaviour that may be harmless, and finds out whether an overflow matters.
+//!
+//! UBSan stops at a signed overflow, and cannot tell whether anything uses the value. So a second build, the tolerant
+//! one, goes on with the wrapped value and keeps all the other checks. It is then run again with other values in the
+//! place of the overflowed one. If the result changes, the value is used. `support.c` holds the other half of this.
+
+use std::time::Duration;
+
+use proofmark_course::Files;
+use proofmark_sandbox::{Ending, Limits, Run};
+
+use crate::{Binary, Built, JobError, Trial, Variant, Workbench, sanitize, sanitizer_report};
+
+const FLAGS: [&str; 4] = [
+    "-fno-sanitize=signed-integer-overflow",
+    "-fsanitize-recover=shift-base,float-cast-overflow",
+    "-Wl,--wrap=__addvsi3,--wrap=__subvsi3,--wrap=__mulvsi3,--wrap=__negvsi2,--wrap=__absvsi2",
+    "-Wl,--wrap=__addvdi3,--wrap=__subvdi3,--wrap=__mulvdi3,--wrap=__negvdi2,--wrap=__absvdi2",
+];
+/// The teacher's flags that define signed overflow.
+const WRAPPING_FLAGS: [&str; 2] = ["-fwrapv", "-fno-strict-overflow"];
+
+/// The file in the program's folder that holds a [`Substitute`].
+const SUBSTITUTE_FILE: &str = "proofmark-substitute";
+/// A site is an operation that overflows. Sites are numbered in the order in which they first do.
+const EVERY_SITE: u8 = u8::MAX;
+/// The codes of zero, the type's largest value and its smallest.
+const VALUES: [u8; 3] = [1, 2, 3];
+/// A run with an unused substitute does the same work as the first. This allows for noise.
+const SLOWDOWN: u32 = 4;
+const EXTRA_TIME: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Copy)]
+struct Substitute {
+    site: u8,
+    value: u8,
+}
+
+/// Whether a run depends on a value that overflowed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Dependence {
+    None,
+    /// On the value from this site.
+    On(usize),
+    /// The run did not end, does not repeat itself, or has an overflow that cannot be replaced.
+    Unknown,
+}
+
+pub(crate) struct TolerantRun {
+    pub run: Run,
+    /// The files that the trial expects, as the run left them.
+    files: Vec<Option<Vec<u8>>>,
+}
+
+impl TolerantRun {
+    fn has_result_of(&self, other: &Self) -> bool {
+        (self.run.ending, &self.run.stdout, &self.files)
+            == (other.run.ending, &other.run.stdout, &other.files)
+    }
+}
+
+pub(crate) struct Tolerant {
+    pub binary: Binary,
+}
+
+impl Tolerant {
+    pub fn build(bench: &Workbench, files: &Files) -> Result<Built<Self>, JobError> {
+        let stated = &bench.assignment.settings.build.flags;
+        let mut flags = FLAGS.to_vec();
+        if !(stated.iter()).any(|flag| WRAPPING_FLAGS.contains(&flag.as_str())) {
+            flags.push("-ftrapv");
+        }
+        let built = sanitize::unoptimised_with(bench, files, Variant::Sanitized, &flags)?;
+        Ok(built.map(|binary| Self { binary }))
+    }
+
+    /// Runs it with each overflowed value wrapped.
+    pub fn run(
+        &self,
+        bench: &Workbench,
+        trial: &Trial,
+        limits: Limits,
+    ) -> Result<TolerantRun, JobError> {
+        self.run_with(bench, trial, limits, None)
+    }
+
+    fn run_with(
+        &self,
+        bench: &Workbench,
+        trial: &Trial,
+        limits: Limits,
+        substitute: Option<Substitute>,
+    ) -> Result<TolerantRun, JobError> {
+        bench.with_folder(|folder| {
+            if let Some(Substitute { site, value }) = substitute {
+                folder.write(SUBSTITUTE_FILE, &[site, value])?;
+            }
+            let run = bench.run_trial(folder, &self.binary, trial, limits)?;
+            let files = trial.expected.files.keys().map(|path| folder.read(path));
+            let files = files.collect::<Result<_, _>>()?;
+            Ok(TolerantRun { run, files })
+        })
+    }
+
+    /// `wrapped` is what [`Self::run`] gave on this trial.
+    pub fn dependence(
+        &self,
+        bench: &Workbench,
+        trial: &Trial,
+        limits: Limits,
+        wrapped: &TolerantRun,
+    ) -> Result<Dependence, JobError> {
+        let overflows = sanitizer_report::count_overflows(&wrapped.run.stderr);
+        let has_ended = matches!(wrapped.run.ending, Ending::Exited(_) | Ending::Signalled(_));
+        if overflows.integers > 0 && has_ended {
+            let limits = Limits {
+                cpu: wrapped.run.cpu * SLOWDOWN + EXTRA_TIME,
+                ..limits
+            };
+            let changes = |substitute| {
+                let run = self.run_with(bench, trial, limits, substitute)?;
+                Ok::<_, JobError>(!run.has_result_of(wrapped))
+            };
+            for value in VALUES {
+                let at = |site| Some(Substitute { site, value });
+                if !changes(at(EVERY_SITE))? {
+                    continue;
+                }
+                if changes(None)? {
+                    return Ok(Dependence::Unknown);
+                }
+                // The last site is to blame if no earlier one is.
+                let mut site = 0;
+                while site + 1 < overflows.integers && !changes(at(site as u8))? {
+                    site += 1;
+                }
+                return Ok(Dependence::On(site));
+            }
+        }
+        let is_open = overflows.conversions > 0 || overflows.integers > 0 && !has_ended;
+        Ok(match is_open {
+            true => Dependence::Unknown,
+            false => Dependence::None,
+        })
+    }
+}

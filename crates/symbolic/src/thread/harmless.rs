@@ -1,0 +1,115 @@
+//! What a run does about undefined behaviour that may be harmless.
+//!
+//! | | the reference | the submission, in a proof | the submission, in a search for faults |
+//! | --- | --- | --- | --- |
+//! | a signed left shift, or `%d` for a `long` that fits | goes on | goes on | an alarm, and goes on |
+//! | an overflow that may stay unused | goes on with 0 | an alarm | an alarm, and goes on with 0 |
+//! | a missing result that may stay unused | goes on | an alarm when it is read | an alarm, and goes on with 0 |
+//!
+//! The reference's path is dropped only where the value is surely used, since only then is the input not valid. On
+//! a valid input nothing uses the value, so any number may stand for it.
+
+use proofmark_ir::arith::Trap;
+use proofmark_ir::{At, Call, Expr, FaultKind, Scalar};
+
+use crate::outline::Site;
+use crate::{Cause, Duty, Formula, Path, Step, Thread, Value};
+
+impl<'c> Thread<'c> {
+    fn is_surely_used(&self, site: Site) -> bool {
+        let entry = self.frames.first().map(|frame| frame.function);
+        entry.is_some_and(|entry| self.context.outline.is_surely_used(site, entry))
+    }
+
+    fn seeks_faults(&self, path: &Path) -> bool {
+        self.duty == Duty::Avoid && path.seeks_faults
+    }
+
+    fn cause(&self, kind: FaultKind, at: At) -> Cause {
+        Cause::Fault(kind, self.context.outline.program.line(at).clone())
+    }
+
+    /// The run is harmlessly undefined where `condition` fails.
+    pub(crate) fn tolerate(
+        &self,
+        path: &mut Path,
+        condition: Formula,
+        kind: FaultKind,
+        at: At,
+    ) -> Step<()> {
+        if self.seeks_faults(path) {
+            path.suspect(condition, || self.cause(kind, at))?;
+        }
+        Ok(())
+    }
+
+    /// In a search for faults, the run goes on with a value that is a fault to use where `condition` fails. Returns
+    /// where the value is a proper one.
+    fn go_past(
+        &self,
+        path: &mut Path,
+        condition: Formula,
+        kind: FaultKind,
+        at: At,
+    ) -> Step<Formula> {
+        if path.suspect(condition, || self.cause(kind, at))? {
+            return Ok(true.into());
+        }
+        path.passed.push((self.cause(kind, at), !condition));
+        Ok(condition)
+    }
+
+    /// The [`crate::integer::Guard`] of the operation at `site`.
+    pub(crate) fn guard(
+        &self,
+        site: Site,
+        at: At,
+    ) -> impl FnMut(&mut Path, Formula, Trap) -> Step<Formula> {
+        move |path, condition, trap| {
+            let may_go_on = self.duty == Duty::Assume || self.seeks_faults(path);
+            match trap {
+                _ if condition.constant() == Some(true) => {}
+                Trap::SignedShift => self.tolerate(path, condition, trap.into(), at)?,
+                Trap::Overflow if may_go_on && !self.is_surely_used(site) => match self.duty {
+                    Duty::Avoid => return self.go_past(path, condition, trap.into(), at),
+                    Duty::Assume if path.entails(condition)? => {}
+                    Duty::Assume => return Ok(condition),
+                },
+                _ => self.demand(path, condition, trap.into(), at)?,
+            }
+            Ok(true.into())
+        }
+    }
+
+    /// What `call` gives when its function ends at `at` without returning a value of type `ty`.
+    pub(crate) fn missing_result(
+        &self,
+        path: &mut Path,
+        call: &Call,
+        ty: Scalar,
+        at: At,
+    ) -> Step<Value> {
+        if self.is_surely_used(Site::Call(call)) {
+            return self.fault(path, FaultKind::MissingReturn, at);
+        }
+        if !self.seeks_faults(path) {
+            return Ok(Value::Unset);
+        }
+        self.go_past(path, false.into(), FaultKind::MissingReturn, at)?;
+        Ok(match ty {
+            Scalar::Int(_) | Scalar::Float(_) => Value::Number(0.into()),
+            Scalar::Extended | Scalar::Pointer => Value::Unset,
+        })
+    }
+
+    /// The value of an expression that is only assigned or returned. A call's missing result is passed on as it is.
+    pub(crate) fn copied(&mut self, path: &mut Path, expr: &'c Expr) -> Step<Value> {
+        if let Expr::Register(register, _) = expr
+            && self.function().registers[register.index()].name.is_none()
+            && self.frame().registers[register.index()] == Value::Unset
+        {
+            return Ok(Value::Unset);
+        }
+        self.evaluate(path, expr)
+    }
+}
