@@ -1,20 +1,27 @@
 //! Corners in which gcc's binary does not do what the source seems to say. Each submission would print its
 //! input if it did, and prints something else, or may, on an input that no run is likely to meet.
 
+use proofmark_analysis::{Brief, prove};
 use proofmark_plan::Method;
+use proofmark_plan::verdict::Proof;
 
 use crate::{brief, verdict};
 
 const GRAMMAR: &str = "INT(0, 1000000000)";
 const ECHO: &str = r#"int x; scanf("%d", &x); printf("%d", x);"#;
 
-fn rarely(declarations: &str, statement: &str) -> String {
+/// The task whose submission runs `statement` on a few inputs in a billion.
+fn with_rare(declarations: &str, statement: &str) -> Brief {
     let source = format!(
         r#"{declarations} int main(void) {{ int x; scanf("%d", &x); if (x / 7 == 1234567) {{ {statement} }} printf("%d", x); }}"#
     );
     let mut brief = brief(GRAMMAR, ECHO, &source);
     brief.settings.build.flags.push("-O2".into());
-    verdict(&brief, &[])
+    brief
+}
+
+fn rarely(declarations: &str, statement: &str) -> String {
+    verdict(&with_rare(declarations, statement), &[])
 }
 
 #[test]
@@ -68,13 +75,8 @@ fn none_of_these_is_proved() {
             "qsort(a, 4, sizeof *a, by); x += last > 3;",
         ),
     ] {
-        let verdict = rarely(declarations, statement);
-        assert!(
-            !["Unrolling", "Alignment", "assuming"]
-                .iter()
-                .any(|proved| verdict.starts_with(proved)),
-            "{statement}"
-        );
+        let proof = prove(&with_rare(declarations, statement), &[]).proof;
+        assert!(!matches!(proof, Proof::Proved { .. }), "{statement}");
     }
 }
 
