@@ -4,15 +4,25 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use proofmark_course::{Entry, Loaded, load_assignments};
-use proofmark_runner::Workbench;
+use proofmark_course::settings::{Function, Pointer};
+use proofmark_course::{Assignment, Loaded, load_assignments};
 
 use crate::desk::{Desk, say, write};
 
 const GRAMMAR_NOTE: &str = "\
 # Which inputs are valid, as drafted from {source}. It admits little that those do not show.
-# Widen the bounds to what the task allows, and then run `proofmark lint`.
-# A submission that fails on an input that this file admits loses points.
+# Widen the bounds to what the task allows, delete each ASSERT that holds only by chance, and add
+# the conditions that are missing. Then remove the next line, and run `proofmark lint`.
+# draft
+# While that line is there, a failure on an input from this file is reported but costs no points.
+# Once it is removed, such a failure costs points.
+";
+
+const FUNCTION_NOTE: &str = "\
+# This table is guessed from the types and names of the reference. Check each line, then remove the
+# line that says \"draft\", and run `proofmark lint`. While that line is there, a failure on generated
+# arguments is reported but costs no points. Once it is removed, such a failure costs points.
+# draft
 ";
 
 /// Nothing is set, so that a `course.toml` still applies.
@@ -55,49 +65,46 @@ pub struct Args {
 pub fn run(Args { course, force }: Args) -> Result<ExitCode> {
     let (desk, mut status) = (Desk::new()?, ExitCode::SUCCESS);
     for Loaded { folder, entry, .. } in load_assignments(&course, &desk.blobs, false)? {
-        if let Err(cause) = draft(&desk.bench(&entry.assignment)?, &folder, &entry, force)? {
-            say(&format!(
-                "{}: no input.ctd is drafted, since {cause}\nhelp: write one, as in `INT(1, 99, n) NEWLINE REP(n, SPACE) INT(0, 9) END NEWLINE`",
-                entry.name
-            ));
+        if let Err(cause) = draft(&desk, &folder, &entry.assignment, force)? {
+            say(&format!("{}: {cause}", entry.name));
             status = ExitCode::FAILURE;
         }
     }
     Ok(status)
 }
 
-/// The inner error says why there is no grammar.
+/// The inner error says what could not be drafted, and why.
 fn draft(
-    bench: &Workbench,
+    desk: &Desk,
     folder: &Path,
-    Entry { assignment, .. }: &Entry,
+    assignment: &Assignment,
     force: bool,
 ) -> Result<Result<(), String>> {
     let [settings, grammar] = ["assignment.toml", "input.ctd"].map(|name| folder.join(name));
     let is_program = assignment.settings.function.is_none();
-    let function = if is_program {
-        bench.draft_function()?.ok().flatten()
-    } else {
-        None
+    let function = match is_program {
+        true => draft_function(desk, assignment)?,
+        false => None,
     };
-    match (settings.exists(), &function) {
-        (true, Some(function)) => say(&format!(
-            "{} is kept; the reference has no `main`, so add this:\n{function}",
+    let table = function.as_ref().and_then(|table| table.as_deref().ok());
+    match (settings.exists(), table) {
+        (true, Some(table)) => say(&format!(
+            "{} is kept; the reference has no `main`, so add this:\n{table}",
             settings.display()
         )),
         (true, None) => say(&format!("{} is kept", settings.display())),
         (false, _) => {
-            let function = function.as_ref().map(|table| {
-                format!("\n# Guessed from the types and names: check each line.\n{table}")
-            });
-            write(
-                &settings,
-                SETTINGS.to_owned() + &function.unwrap_or_default(),
-            )?;
+            let table = table.map(|table| format!("\n{table}"));
+            write(&settings, SETTINGS.to_owned() + &table.unwrap_or_default())?;
             say(&format!("wrote {}", settings.display()));
         }
     }
-    if !is_program || function.is_some() {
+    if let Some(function) = function {
+        return Ok(function.map(drop).map_err(|cause| {
+            format!("the reference has no `main`, but no [function] table is drafted, since the one that its types suggest is rejected:\n{cause}")
+        }));
+    }
+    if !is_program {
         return Ok(Ok(()));
     }
     if assignment.grammar.is_some() && !force {
@@ -107,6 +114,7 @@ fn draft(
         ));
         return Ok(Ok(()));
     }
+    let bench = desk.bench(assignment)?;
     let (inputs, source) = match assignment.tests.is_empty() {
         true => (bench.probes()?, "runs of the reference on small values"),
         false => (Ok(bench.test_inputs()?), "the tests"),
@@ -118,6 +126,62 @@ fn draft(
     if let Ok(text) = &text {
         write(&grammar, GRAMMAR_NOTE.replace("{source}", source) + text)?;
         say(&format!("wrote {}:\n{text}", grammar.display()));
+        say("It costs no points until you remove its line `# draft`.");
     }
-    Ok(text.map(drop))
+    Ok(text.map(drop).map_err(|cause| {
+        format!("no input.ctd is drafted, since {cause}\nhelp: write one, as in `INT(1, 99, n) NEWLINE REP(n, SPACE) INT(0, 9) END NEWLINE`")
+    }))
+}
+
+/// The widest table on whose arguments the reference does not fail, or else the widest. The inner error is the mistake
+/// that every table has. `None` if the reference is a whole program.
+fn draft_function(desk: &Desk, assignment: &Assignment) -> Result<Option<Result<String, String>>> {
+    let mut fallback = None;
+    for function in desk
+        .bench(assignment)?
+        .function_drafts()?
+        .unwrap_or_default()
+    {
+        let (text, mut drafted) = (table(&function), assignment.clone());
+        drafted.settings.function = Some(function);
+        match desk.prepare(&drafted, true) {
+            Ok(ready) if ready.remarks.is_empty() && desk.audit(&ready)?.is_empty() => {
+                return Ok(Some(Ok(text)));
+            }
+            Ok(_) if matches!(fallback, Some(Ok(_))) => {}
+            Ok(_) => fallback = Some(Ok(text)),
+            Err(mistake) => _ = fallback.get_or_insert(Err(format!("{mistake:#}"))),
+        }
+    }
+    Ok(fallback)
+}
+
+/// As `assignment.toml` has it.
+fn table(function: &Function) -> String {
+    let mut lines = vec!["[function]".into(), format!("name = \"{}\"", function.name)];
+    let requires = function.requires.iter();
+    lines.extend(requires.map(|condition| format!("requires = \"{condition}\"")));
+    let args: Vec<_> = (function.args.iter())
+        .map(|(name, pointer)| format!("{name} = \"{}\"", description(pointer)))
+        .collect();
+    lines.extend((!args.is_empty()).then(|| format!("args = {{ {} }}", args.join(", "))));
+    let returns = function.returns.iter();
+    lines.extend(returns.map(|pointer| format!("returns = \"{}\"", description(pointer))));
+    format!("{FUNCTION_NOTE}{}\n", lines.join("\n"))
+}
+
+fn description(pointer: &Pointer) -> String {
+    match pointer {
+        Pointer::Array { length, range } => match range {
+            Some((low, high)) => format!("array({length}, {low}, {high})"),
+            None => format!("array({length})"),
+        },
+        Pointer::String { max_length } => match max_length {
+            Some(most) => format!("string({most})"),
+            None => "string".into(),
+        },
+        Pointer::List { next } => format!("list({next})"),
+        Pointer::Dlist { next, prev } => format!("dlist({next}, {prev})"),
+        Pointer::Tree { left, right } => format!("tree({left}, {right})"),
+    }
 }

@@ -81,13 +81,21 @@ fn lints(desk: &Desk, entry: &Entry) -> Result<Lints> {
         Vec::new()
     };
     for remark in ready.remarks.iter().chain(&audited) {
-        let list = if remark.message().starts_with(NO_GRAMMAR) {
+        // Like an inferred grammar, a draft is no claim of the teacher's about which inputs are valid.
+        let is_about_draft = entry.assignment.is_draft
+            && ["input.ctd", "[function]"]
+                .iter()
+                .any(|it| remark.message().contains(it));
+        let list = if is_about_draft || remark.message().starts_with(NO_GRAMMAR) {
             &mut lints.notes
         } else {
             &mut lints.warnings
         };
         list.push(remark.message().into());
     }
+    lints.notes.extend(entry.assignment.is_draft.then(|| {
+        "the valid inputs are still a draft, so a failure on a generated one costs no points; check them, and remove the line `# draft`".into()
+    }));
     let gaps = gaps(&ready.bench)?;
     lints.notes.extend(gaps.iter().cloned().chain(
         (!gaps.is_empty()).then(|| "`proofmark tests generate` adds tests that reach more".into()),

@@ -56,7 +56,66 @@ fn an_inferred_grammar_is_marked_and_costs_nothing() {
     );
     assert_holds(&site.succeed("init course"), &["input.ctd is kept"]);
     site.succeed("grade course --out out --jobs test,proof");
+    assert_eq!(scores(&site, "out"), "right 100.0, wrong 100.0");
+
+    let accepted = site
+        .read("course/sum/input.ctd")
+        .replace("\n# draft\n", "\n");
+    site.write("course/sum/input.ctd", &accepted);
+    site.succeed("grade course --out out --jobs test,proof");
     assert_eq!(scores(&site, "out"), "right 100.0, wrong 88.89");
+}
+
+#[test]
+fn lint_accepts_what_init_drafts() {
+    let site = Site::new();
+    site.write("course/course.toml", "[budget]\ncheck = 0.05\n");
+    // No condition that the tests show keeps this reference from failing.
+    site.write("course/odd/reference.c", &printing("a / (a + b - 6)"));
+    for (name, input) in [("1", "1 8\n"), ("2", "9 1\n"), ("3", "2 2\n")] {
+        site.write(&format!("course/odd/tests/{name}.in"), input);
+    }
+    site.write(
+        "course/factorial/reference.c",
+        "int f(int n) { return n ? n * f(n - 1) : 1; }",
+    );
+    site.succeed("init course");
+    assert_holds(
+        &site.read("course/factorial/assignment.toml"),
+        &["\n# draft\n[function]\n", "n >= 0 && n <= 9\""],
+    );
+    let (is_clean, text) = lint(&site);
+    assert!(is_clean, "{text}");
+    assert_holds(
+        &text,
+        &[
+            "note: odd: reference.c",
+            "note: factorial: the valid inputs are still a draft",
+        ],
+    );
+
+    let accepted = site
+        .read("course/odd/input.ctd")
+        .replace("\n# draft\n", "\n");
+    site.write("course/odd/input.ctd", &accepted);
+    assert_holds(&lint(&site).1, &["warning: odd: reference.c"]);
+}
+
+#[test]
+fn no_table_is_drafted_for_types_that_cannot_be_driven() {
+    let site = Site::new();
+    site.write(
+        "course/apply/reference.c",
+        "int f(int (*g)(int)) { return g(1); }",
+    );
+    let mut process = site.spawn("init course");
+    assert!(!process.wait().success());
+    assert_holds(&process.stdout(), &["no [function] table is drafted"]);
+    assert!(
+        !site
+            .read("course/apply/assignment.toml")
+            .contains("[function]")
+    );
 }
 
 #[test]

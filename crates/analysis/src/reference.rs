@@ -29,7 +29,7 @@ pub enum Question {
     Probes,
     /// The [`Coverage`] of the tests, and then of the pool.
     Coverage,
-    /// An `Option<String>`: a draft of `[function]`, if the reference has no `main`.
+    /// A `Vec<settings::Function>`: drafts of `[function]`, the widest first, if the reference has no `main`.
     Function,
 }
 
@@ -39,13 +39,13 @@ impl Question {
         let program = brief.submission();
         match self {
             Self::Grammar => {
-                serde_json::to_vec(&program.and_then(|it| grammar::infer(&it, &brief.tests)))
+                serde_json::to_vec(&grammar::infer(program.as_ref().ok(), &brief.tests))
             }
             Self::Probes => serde_json::to_vec(&program.map(|it| probes::inputs(&it))),
             Self::Coverage => serde_json::to_vec(
                 &brief.with_task(|task| Coverage::of(task, brief.tests.iter().chain(&brief.pool))),
             ),
-            Self::Function => serde_json::to_vec(&program.map(|it| signature::draft(&it))),
+            Self::Function => serde_json::to_vec(&program.map(|it| signature::drafts(&it))),
         }
     }
 }

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Grammar;
-use crate::syntax::{Command, CommandKind, Expr, Rounds, Test};
+use crate::syntax::{Command, CommandKind, Comparison, Expr, Rounds, Test};
 use crate::value::Value;
 
 /// Part of an `ASSERT` that can be decided as soon as one command has read its value.
@@ -14,6 +14,14 @@ pub(crate) struct Guard<'a> {
     /// The `IF` around the assertion, and the outcome under which it is reached.
     pub premise: Option<(&'a Test, bool)>,
     pub test: &'a Test,
+}
+
+/// A value in a loop that an `ASSERT` compares with one from the round before, as in a sorted list.
+#[derive(Clone, Copy)]
+pub(crate) struct Trend {
+    pub rises: bool,
+    /// How far the values must move in each round, at most.
+    pub least_step: usize,
 }
 
 #[derive(Default)]
@@ -28,6 +36,7 @@ pub(crate) struct Roles<'a> {
     unique: BTreeMap<&'a str, Vec<&'a [String]>>,
     /// The constants that a test compares each variable with.
     landmarks: BTreeMap<&'a str, Vec<Value>>,
+    trends: BTreeMap<&'a str, Trend>,
 }
 
 impl<'a> Roles<'a> {
@@ -48,6 +57,7 @@ impl<'a> Roles<'a> {
                 }
                 CommandKind::Loop { rounds, body, .. } => {
                     roles.attach_guards(body);
+                    roles.note_trends(body);
                     match rounds {
                         Rounds::Count(count) => sizes.extend(count.names()),
                         Rounds::While(test) => {
@@ -119,6 +129,45 @@ impl<'a> Roles<'a> {
 
     pub fn landmarks(&self, name: &str) -> &[Value] {
         self.landmarks.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn trend(&self, command: &Command) -> Option<Trend> {
+        self.trends.get(command.target()?.name.as_str()).copied()
+    }
+
+    /// Finds `ASSERT(x > before)` with a later `SET(before = y)` in the body of a loop. `x` and `y` may be the same.
+    fn note_trends(&mut self, body: &'a [Command]) {
+        let mut compared = BTreeMap::new();
+        for command in body {
+            for guard in guards_in(command) {
+                if let Test::Compare(how, Expr::Variable(left), Expr::Variable(right)) = guard.test
+                {
+                    compared.insert(&right.name, (&left.name, *how));
+                    compared.insert(&left.name, (&right.name, how.mirrored()));
+                }
+            }
+            let CommandKind::Set(assignments) = &command.kind else {
+                continue;
+            };
+            for (before, source) in assignments {
+                let (Some(&(first, how)), Expr::Variable(last)) =
+                    (compared.get(&before.name), source)
+                else {
+                    continue;
+                };
+                let (rises, is_strict) = match how {
+                    Comparison::Greater => (true, true),
+                    Comparison::GreaterOrEqual => (true, false),
+                    Comparison::Less => (false, true),
+                    Comparison::LessOrEqual => (false, false),
+                    Comparison::Equal | Comparison::NotEqual => continue,
+                };
+                let least_step = usize::from(is_strict) + usize::from(*first != last.name);
+                for name in [first, &last.name] {
+                    self.trends.insert(name, Trend { rises, least_step });
+                }
+            }
+        }
     }
 
     fn note_landmarks(&mut self, test: &'a Test) {

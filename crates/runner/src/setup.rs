@@ -1,7 +1,7 @@
 //! What the teacher's commands, and a preparation without `input.ctd`, ask about the reference.
 
 use proofmark_analysis::{Coverage, Question, Request};
-use proofmark_course::{Digest, Input};
+use proofmark_course::{Digest, Input, settings};
 use proofmark_plan::Remark;
 use serde::de::DeserializeOwned;
 
@@ -56,8 +56,8 @@ impl Workbench<'_> {
         self.about_reference(Question::Coverage, inputs)
     }
 
-    /// The text of a `[function]` table, if the reference has no `main`.
-    pub fn draft_function(&self) -> Result<Known<Option<String>>, JobError> {
+    /// Drafts of a `[function]` table, the widest first, if the reference has no `main`.
+    pub fn function_drafts(&self) -> Result<Known<Vec<settings::Function>>, JobError> {
         self.about_reference(Question::Function, &[])
     }
 }

@@ -1,74 +1,149 @@
-//! Infers `input.ctd` from how the reference reads the tests.
+//! Infers `input.ctd` from the tests, and from how the reference reads them.
 //!
-//! Each test becomes a row of tokens, by the sites that read them. Sites that repeat are a loop, whose count is explained by
-//! earlier numbers, a sentinel or the end. Every value stays within what the tests show at its site.
+//! Each test becomes a row of tokens, by the sites that read them (`tokens`) or by its lines (`layout`). Sites that repeat
+//! are a loop, whose count is explained by earlier numbers, a sentinel or the end (`fold`). Every value stays within what
+//! the tests show at its site (`spelling`), and keeps the relations to other values that every test shows (`relations`,
+//! `lists`).
 
+mod commands;
 mod fold;
+mod layout;
+mod lists;
+mod patterns;
+mod relations;
+mod selection;
 mod spelling;
+mod terms;
 mod tokens;
 
 use std::collections::BTreeSet;
 
 use proofmark_course::Input;
-use proofmark_ctd::Grammar;
-use proofmark_function::hints;
-use proofmark_ir::Program;
+use proofmark_interp::Form;
+use proofmark_ir::{Expr, Program};
 
+use commands::Command;
 use tokens::{Reading, Sites};
 
 /// Larger tests are left out.
 const MOST_BYTES: usize = 1 << 20;
 const MOST_PRIMINGS: usize = 8;
 
-pub(super) fn infer(program: &Program, tests: &[Input]) -> Result<String, String> {
+/// `program` is the reference, unless it cannot be analysed.
+pub(super) fn infer(program: Option<&Program>, tests: &[Input]) -> Result<String, String> {
     let stdins: BTreeSet<_> = tests
         .iter()
         .filter_map(|test| match test {
             Input::Program { stdin, argv } if argv.is_empty() => Some(&stdin[..]),
             _ => None,
         })
+        .filter(|stdin| stdin.len() <= MOST_BYTES)
         .collect();
+    if stdins.is_empty() {
+        return Err("there is no test that has standard input alone".into());
+    }
     let mut sites = Sites::default();
     let readings = stdins
         .iter()
-        .filter(|stdin| stdin.len() <= MOST_BYTES)
         .map(|stdin| Reading::of(program, stdin, &mut sites));
-    let readings = readings.collect::<Result<Vec<_>, _>>()?;
-    if readings.is_empty() {
-        return Err("there is no test that has standard input alone".into());
-    }
-    let constants = hints(program);
+    let readings: Vec<_> = readings.collect();
+    let inference = Inference {
+        program,
+        keywords: program.map(string_literals).unwrap_or_default(),
+    };
+    let only = |is_kept: fn(&Reading) -> bool| -> Vec<_> {
+        readings.iter().filter(|it| is_kept(it)).cloned().collect()
+    };
     // Some tests show what a program does with input that is cut short or malformed.
-    let is_regular = |it: &&Reading| !it.meets_end && it.rest.trim_ascii().is_empty();
-    let filled: Vec<_> = readings
-        .iter()
-        .filter(|it| !it.input.is_empty())
-        .cloned()
-        .collect();
-    let regular: Vec<_> = readings.iter().filter(is_regular).cloned().collect();
-    let or_nothing = |text: String| fold::block("IF(!ISEOF)", &text).trim_start().into();
-    explain(&readings, &constants)
-        .or_else(|| explain(&filled, &constants).map(or_nothing))
-        .or_else(|| explain(&regular, &constants))
-        .ok_or("the tests have no one form that the reference's reads explain".into())
+    let regular = only(|it| !it.meets_end && it.rest.trim_ascii().is_empty());
+    let by_any_means = |readings: &[Reading]| inference.by_reads_or_layout(readings, &stdins);
+    let filled = only(|it| !it.input.is_empty());
+    let as_text = || inference.explain(&layout::readings(&inputs(&filled), true)?, &stdins);
+    by_any_means(&readings)
+        .or_else(|| (filled.len() < readings.len()).then(|| by_any_means(&filled))?)
+        .or_else(|| (2 * regular.len() >= filled.len()).then(|| by_any_means(&regular))?)
+        .or_else(as_text)
+        .or_else(|| by_any_means(&regular))
+        .ok_or(
+            "the tests have no one form that the reference's reads or their lines explain".into(),
+        )
 }
 
-/// A grammar that admits them all.
-fn explain(readings: &[Reading], constants: &[i64]) -> Option<String> {
-    let primed = tokens::primings(readings)
-        .into_iter()
-        .take(MOST_PRIMINGS)
-        .map(|(first, later)| tokens::merged(readings, first, later));
-    let drafts = [readings.to_vec()]
-        .into_iter()
-        .chain(primed)
-        .flat_map(|readings| [constants, &[]].map(|constants| fold::grammar(&readings, constants)));
-    let admits_all = |text: &String| {
-        Grammar::parse(text.as_bytes())
-            .is_ok_and(|grammar| readings.iter().all(|it| grammar.validate(it.input).is_ok()))
-    };
-    drafts
-        .flatten()
-        .find(admits_all)
-        .filter(|_| !readings.is_empty())
+fn inputs<'t>(readings: &[Reading<'t>]) -> Vec<&'t [u8]> {
+    readings.iter().map(|reading| reading.input).collect()
+}
+
+fn forms<'r>(readings: &'r [Reading]) -> impl Iterator<Item = Form> + 'r {
+    let tokens = readings.iter().flat_map(|reading| &reading.tokens);
+    tokens.map(|token| token.form)
+}
+
+/// Whether the reference takes characters or lines, in which it may find numbers by itself.
+fn reads_text(readings: &[Reading]) -> bool {
+    forms(readings).any(tokens::is_text)
+}
+
+fn numbers(readings: &[Reading]) -> usize {
+    let numbers = forms(readings).filter(|form| matches!(form, Form::Integer | Form::Float));
+    numbers.count()
+}
+
+fn string_literals(program: &Program) -> BTreeSet<Vec<u8>> {
+    let mut literals = BTreeSet::new();
+    for global in &program.globals {
+        let bytes: Vec<_> = (global.values.iter())
+            .filter_map(|(offset, ty, value)| match value {
+                Expr::Constant(_, bits @ 1..) if ty.size() == 1 => Some((*offset, *bits as u8)),
+                _ => None,
+            })
+            .collect();
+        let strings = bytes.chunk_by(|a, b| a.0 + 1 == b.0);
+        literals.extend(strings.map(|string| string.iter().map(|(_, byte)| *byte).collect()));
+    }
+    literals
+}
+
+struct Inference<'p> {
+    program: Option<&'p Program>,
+    keywords: BTreeSet<Vec<u8>>,
+}
+
+impl Inference<'_> {
+    fn by_reads_or_layout(&self, readings: &[Reading], tests: &BTreeSet<&[u8]>) -> Option<String> {
+        // The layout would take a word that `scanf` refuses for one of the values.
+        let is_malformed = |it: &Reading| it.meets_end && !it.rest.trim_ascii().is_empty();
+        let laid_out = layout::readings(&inputs(readings), false)
+            .filter(|_| !readings.iter().any(is_malformed));
+        let mut candidates = vec![readings];
+        if let Some(laid_out) = &laid_out {
+            let has_short_loop = |readings| {
+                fold::commands(readings, &self.keywords).map(|it| commands::has_short_loop(&it))
+            };
+            let is_better = reads_text(readings) && numbers(laid_out) > numbers(readings)
+                || has_short_loop(readings) == Some(true)
+                    && has_short_loop(laid_out) == Some(false);
+            candidates.insert(usize::from(!is_better), laid_out);
+        }
+        candidates
+            .into_iter()
+            .find_map(|it| self.explain(it, tests))
+    }
+
+    /// A grammar that admits all `readings`, and the empty input too if that is one of the `tests`.
+    fn explain(&self, readings: &[Reading], tests: &BTreeSet<&[u8]>) -> Option<String> {
+        let inputs = Some(inputs(readings)).filter(|inputs| !inputs.is_empty())?;
+        let lacks_empty = tests.contains(&b""[..]) && !inputs.contains(&&b""[..]);
+        let primed = tokens::primings(readings)
+            .into_iter()
+            .take(MOST_PRIMINGS)
+            .map(|(first, later)| tokens::merged(readings, first, later));
+        let mut variants = [readings.to_vec()].into_iter().chain(primed);
+        variants.find_map(|readings| {
+            let mut commands = fold::commands(&readings, &self.keywords)?;
+            if lacks_empty {
+                commands = vec![Command::block("IF(!ISEOF)".into(), commands)];
+            }
+            selection::grammar(&commands, &inputs, self.program)
+        })
+    }
 }

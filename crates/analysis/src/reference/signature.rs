@@ -1,29 +1,66 @@
-//! A draft of `[function]`, from the types and names of a reference that has no `main`.
+//! Drafts of `[function]`, from the types and names of a reference that has no `main`.
 
+use proofmark_course::settings::{self, Pointer};
 use proofmark_ir::{Callee, Expr, Function, Int, Program, Type};
 
-/// What a pointer is likely to point to. `length` names an integer parameter.
-fn described(program: &Program, ty: &Type, length: Option<&str>) -> Option<String> {
+/// The ranges of the integer parameters and of the elements of arrays, the widest first. A reference may need at least
+/// one element, divide by a number, or overflow on large ones.
+const RANGES: [[(i32, i32); 2]; 5] = [
+    [(0, 100), (-1000, 1000)],
+    [(1, 100), (-1000, 1000)],
+    [(0, 9), (-9, 9)],
+    [(1, 9), (-9, 9)],
+    [(1, 9), (1, 9)],
+];
+
+/// What a pointer is likely to point to. `length` names an integer parameter, and a result has no `elements`.
+fn described(
+    program: &Program,
+    ty: &Type,
+    length: Option<&str>,
+    elements: Option<(i32, i32)>,
+) -> Option<Pointer> {
     let Type::Pointer(pointee) = ty else {
         return None;
     };
     Some(match &**pointee {
-        Type::Int(Int::I8) => "string(100)".into(),
+        Type::Int(Int::I8) => Pointer::String {
+            max_length: elements.map(|_| "100".into()),
+        },
         Type::Record(id) => {
             let fields = program.records[id.index()].fields.iter();
             let links: Vec<_> = fields
                 .filter(|field| field.ty == *ty)
-                .filter_map(|field| field.name.as_deref())
+                .filter_map(|field| field.name.clone())
                 .collect();
-            match links[..] {
-                [next] => format!("list({next})"),
-                [back, next] | [next, back] if back.starts_with("prev") => {
-                    format!("dlist({next}, {back})")
-                }
-                _ => format!("tree({})", links.join(", ")),
+            match &links[..] {
+                [next] => Pointer::List { next: next.clone() },
+                [prev, next] | [next, prev] if prev.starts_with("prev") => Pointer::Dlist {
+                    next: next.clone(),
+                    prev: prev.clone(),
+                },
+                [left, right] => Pointer::Tree {
+                    left: left.clone(),
+                    right: right.clone(),
+                },
+                _ => return None,
             }
         }
-        _ => format!("array({}, -1000, 1000)", length.unwrap_or("1")),
+        _ => Pointer::Array {
+            length: length.unwrap_or("1").into(),
+            range: elements.map(|(low, high)| {
+                let is_unsigned = matches!(**pointee, Type::Int(int) if !int.is_signed());
+                let high = if pointee.scalar().is_some_and(|it| it.size() == 1) {
+                    high.min(100)
+                } else {
+                    high
+                };
+                (
+                    if is_unsigned { low.max(0) } else { low }.to_string(),
+                    high.to_string(),
+                )
+            }),
+        },
     })
 }
 
@@ -47,8 +84,11 @@ fn tested(program: &Program) -> Option<&Function> {
         .max_by_key(|function| !function.is_static)
 }
 
-pub(super) fn draft(program: &Program) -> Option<String> {
-    let function = tested(program).filter(|_| program.find("main").is_none())?;
+/// The widest first. There are none if the reference has a `main`.
+pub(super) fn drafts(program: &Program) -> Vec<settings::Function> {
+    let Some(function) = tested(program).filter(|_| program.find("main").is_none()) else {
+        return Vec::new();
+    };
     let parameters: Vec<_> = function
         .parameter_names
         .iter()
@@ -64,23 +104,25 @@ pub(super) fn draft(program: &Program) -> Option<String> {
         matches!(*name, "n" | "N") || ["len", "size", "count"].iter().any(|it| name.contains(it))
     };
     let length = integers().find(is_length).or(integers().next());
-    let args: Vec<_> = parameters
-        .iter()
-        .filter_map(|(name, ty)| Some(format!("{name} = \"{}\"", described(program, ty, length)?)))
-        .collect();
-    let bounds: Vec<_> = integers()
-        .map(|name| format!("{name} >= 0 && {name} <= 100"))
-        .collect();
-    let mut lines = vec!["[function]".into(), format!("name = \"{}\"", function.name)];
-    lines.extend((!bounds.is_empty()).then(|| format!("requires = \"{}\"", bounds.join(" && "))));
-    lines.extend((!args.is_empty()).then(|| format!("args = {{ {} }}", args.join(", "))));
-    lines.extend(
-        described(program, &function.signature.result, length).map(|it| {
-            format!(
-                "returns = \"{}\"",
-                it.replace(", -1000, 1000", "").replace("(100)", "")
-            )
-        }),
-    );
-    Some(lines.join("\n") + "\n")
+    let draft = |[(low, high), elements]: [(i32, i32); 2]| {
+        let bounds: Vec<_> = integers()
+            .map(|name| format!("{name} >= {low} && {name} <= {high}"))
+            .collect();
+        let pointer = |&(name, ty): &(&String, &Type)| {
+            Some((
+                name.clone(),
+                described(program, ty, length, Some(elements))?,
+            ))
+        };
+        settings::Function {
+            name: function.name.clone(),
+            requires: (!bounds.is_empty()).then(|| bounds.join(" && ")),
+            args: parameters.iter().filter_map(pointer).collect(),
+            returns: described(program, &function.signature.result, length, None),
+            ..settings::Function::default()
+        }
+    };
+    let mut drafts = RANGES.map(draft).to_vec();
+    drafts.dedup();
+    drafts
 }

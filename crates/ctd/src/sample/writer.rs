@@ -12,7 +12,7 @@ use crate::error::{Stop, fault, reject};
 use crate::machine::{Event, Site, Tape};
 use crate::numeral::{FloatFormat, fixed, scientific};
 use crate::pattern::Pattern;
-use crate::roles::Roles;
+use crate::roles::{Roles, Trend};
 use crate::store::Lookahead;
 use crate::syntax::{BigInt, BigRational, Notation, Rounds, Test};
 use crate::value::{MAX_DIGITS, Value, power_of_ten};
@@ -69,7 +69,9 @@ impl<'a, 'h> Writer<'a, 'h> {
             .command
             .target()
             .map_or(0, |variable| site.store.values(&variable.name).len());
-        for attempt in 0..64 + 8 * taken {
+        let rounds = self.loops.last().map_or(0, |running| running.started);
+        let is_guarded = !self.roles.guards(site.command).is_empty();
+        for attempt in 0..64 + 8 * taken.max(if is_guarded { rounds } else { 0 }) {
             site.store.work.spend(2)?;
             let Some((value, text)) = propose(self, site, attempt)? else {
                 continue;
@@ -141,6 +143,28 @@ impl<'a, 'h> Writer<'a, 'h> {
                 self.loops.last().map_or(0, |running| running.planned),
                 &mut self.style,
             ),
+        }
+    }
+
+    /// The part of `interval` that leaves room for the rest of a sorted list. Mostly that is an even share of what is
+    /// left, since the list would otherwise reach its bound within a few rounds.
+    fn leaving_room(&mut self, Interval { min, max }: Interval, trend: Trend) -> Interval {
+        let running = self.loops.last();
+        let later = running.map_or(0, |it| it.planned.saturating_sub(it.started));
+        let room = (&max - &min - later * trend.least_step).max(BigInt::ZERO);
+        let reach = match self.style.one_in(later + 1) {
+            true => room.clone(),
+            false => (&room / (later + 1) + 1u8).min(room),
+        };
+        match trend.rises {
+            true => Interval {
+                max: &min + reach,
+                min,
+            },
+            false => Interval {
+                min: &max - reach,
+                max,
+            },
         }
     }
 
@@ -223,6 +247,10 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
         if interval.min > interval.max {
             return reject("no number fits here");
         }
+        let interval = match self.roles.trend(site.command) {
+            Some(trend) => self.leaving_room(interval, trend),
+            None => interval,
+        };
         let is_size = self.roles.is_size(site.command) && !interval.min.is_negative();
         let value = self.settle(&mut site, |writer, site, attempt| {
             let number = match writer.suggested(site, attempt)? {

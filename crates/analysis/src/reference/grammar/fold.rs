@@ -4,37 +4,42 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_interp::Form;
 
-use super::spelling::{self, integer, quoted};
+use super::commands::{self, Command};
+use super::lists::Lists;
+use super::spelling::{self, MOST_CHOICES, Site, quoted};
+use super::terms::{Complexity, Kind, Value, Variable, integer_terms};
 use super::tokens::{Reading, Token};
+use super::{patterns, relations};
 
 const MOST_DEPTH: usize = 12;
-/// Of the numbers read so far, those that may explain a count.
-const MOST_COUNTERS: usize = 8;
+/// A value with more options than these, or with fewer tests for one of them, is not taken to select an alphabet.
+const MOST_MODES: usize = 3;
+const LEAST_PER_MODE: usize = 5;
 
 /// What is left of a test, or of one round of a loop.
 #[derive(Clone)]
 struct Row<'t> {
     tokens: &'t [Token<'t>],
     /// The value of each variable in scope.
-    values: Vec<&'t [u8]>,
+    values: Vec<Value<'t>>,
 }
 
-/// A variable, and whether it holds an integer.
-type Scope = Vec<(String, bool)>;
+type Scope = Vec<Variable>;
 
 struct Folder<'t> {
     readings: &'t [Reading<'t>],
-    constants: &'t [i64],
+    keywords: &'t BTreeSet<Vec<u8>>,
     variables: usize,
     depth: usize,
     /// Whether a loop has read the input to its very end.
     is_at_end: bool,
 }
 
-pub(super) fn grammar(readings: &[Reading], constants: &[i64]) -> Option<String> {
+/// `keywords` are the string literals of the reference.
+pub(super) fn commands(readings: &[Reading], keywords: &BTreeSet<Vec<u8>>) -> Option<Vec<Command>> {
     let mut folder = Folder {
         readings,
-        constants,
+        keywords,
         variables: 0,
         depth: 0,
         is_at_end: false,
@@ -43,58 +48,23 @@ pub(super) fn grammar(readings: &[Reading], constants: &[i64]) -> Option<String>
         tokens: &reading.tokens,
         values: Vec::new(),
     });
-    let mut text = folder.sequence(rows.collect(), Scope::new(), true)?;
+    let mut commands = folder.sequence(&mut Vec::from_iter(rows), &mut Scope::new(), true)?;
     if !folder.is_at_end {
-        text += &spelling::gap(&Vec::from_iter(readings.iter().map(|reading| reading.rest)));
+        let rests = Vec::from_iter(readings.iter().map(|reading| reading.rest));
+        commands.push(Command::Text(spelling::gap(&rests)?));
     }
-    for name in (1..=folder.variables).map(|number| format!("x{number}")) {
-        if text
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| *word == name)
-            .count()
-            == 1
-        {
-            text = text.replace(&format!(", {name})"), ")");
-        }
-    }
-    let lines = text
-        .lines()
-        .map(|line| line.trim_end().to_owned() + "\n")
-        .filter(|line| line != "\n");
-    Some(
-        Some(lines.collect::<String>())
-            .filter(|text| !text.is_empty())
-            .unwrap_or("EOF\n".into()),
-    )
+    Some(commands)
 }
 
-pub(super) fn block(head: &str, body: &str) -> String {
-    let lines = body.lines().filter(|line| !line.trim().is_empty());
-    format!(
-        "\n{head}\n{}END\n",
-        lines.map(|line| format!("  {line}\n")).collect::<String>()
-    )
+fn gap_before<'r, 't: 'r>(rows: impl IntoIterator<Item = &'r Row<'t>>) -> Option<String> {
+    let firsts = rows.into_iter().filter_map(|row| row.tokens.first());
+    spelling::gap(&Vec::from_iter(firsts.map(|token| token.gap)))
 }
 
-fn then(command: &str) -> String {
-    match command {
-        "" => String::new(),
-        "NEWLINE" => "NEWLINE\n".into(),
-        _ => format!("{command} "),
-    }
-}
-
-fn gap_before<'t>(rows: impl IntoIterator<Item = &'t Row<'t>>) -> String {
-    spelling::gap(&Vec::from_iter(
-        rows.into_iter()
-            .filter_map(|row| Some(row.tokens.first()?.gap)),
-    ))
-}
-
-fn equals((name, is_integer): &(String, bool), value: &[u8]) -> String {
-    match integer(value).filter(|_| *is_integer) {
-        Some(number) => format!("{name} == {number}"),
-        None => format!("{name} == {}", quoted(value)),
+fn equals(Variable { name, kind }: &Variable, value: &[u8]) -> String {
+    match kind {
+        Kind::Text => format!("{name} == {}", quoted(value)),
+        _ => format!("{name} == {}", String::from_utf8_lossy(value)),
     }
 }
 
@@ -104,17 +74,30 @@ impl Row<'_> {
     }
 }
 
-/// The rows by their next site, if the value before decides that.
+/// The site that is read next. A row whose loop has no rounds is already past it.
+fn next_site(rows: &[Row]) -> Option<usize> {
+    let heads: BTreeSet<_> = rows.iter().filter_map(Row::site).collect();
+    let comes_later = |head: usize| {
+        let mut others = rows.iter().filter(|row| row.site() != Some(head));
+        others.any(|row| row.tokens.iter().any(|token| token.site == head))
+    };
+    let first = heads.iter().find(|&&head| !comes_later(head));
+    first.or(heads.first()).copied()
+}
+
+/// The rows by their next site, if the value before decides that and is one of a few.
 fn ways<'t>(rows: &[Row<'t>]) -> Option<Vec<Vec<Row<'t>>>> {
     let (mut sites, mut ways) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
     for row in rows {
-        (*sites.entry(row.values.last()?).or_insert(row.site()) == row.site()).then_some(())?;
+        let value = Some(row.values.last()?.text).filter(|text| !text.is_empty())?;
+        (*sites.entry(value).or_insert(row.site()) == row.site()).then_some(())?;
+        (sites.len() <= MOST_CHOICES).then_some(())?;
         ways.entry(row.site()).or_default().push(row.clone());
     }
     (ways.len() > 1).then(|| ways.into_values().collect())
 }
 
-/// Cuts from each row the rounds of the loop that starts at `head`.
+/// Cuts from each row the rounds of the loop that starts at `head`. Each round gets its number as a further value.
 fn rounds<'t>(rows: &mut [Row<'t>], head: usize) -> Vec<Vec<Row<'t>>> {
     let mut body = BTreeSet::from([head]);
     for row in rows.iter().filter(|row| row.site() == Some(head)) {
@@ -134,9 +117,10 @@ fn rounds<'t>(rows: &mut [Row<'t>], head: usize) -> Vec<Vec<Row<'t>>> {
         let (own, rest) = row.tokens.split_at(length);
         row.tokens = rest;
         own.chunk_by(|_, next| next.site != head)
-            .map(|tokens| Row {
+            .zip(0..)
+            .map(|(tokens, number)| Row {
                 tokens,
-                values: row.values.clone(),
+                values: [&row.values[..], &[Value::computed(number)]].concat(),
             })
             .collect()
     };
@@ -145,42 +129,27 @@ fn rounds<'t>(rows: &mut [Row<'t>], head: usize) -> Vec<Vec<Row<'t>>> {
 
 /// An expression of the variables that gives each row's count.
 fn count(rows: &[Row], counts: &[usize], scope: &Scope) -> Option<String> {
-    let counters: Vec<_> = scope
-        .iter()
-        .enumerate()
-        .rev()
-        .filter(|(_, (_, is_integer))| *is_integer)
-        .take(MOST_COUNTERS)
-        .collect();
-    let holds = |value: &dyn Fn(&Row) -> Option<i64>| {
-        rows.iter()
-            .zip(counts)
-            .all(|(row, &count)| value(row) == Some(count as i64))
-    };
-    let shifted = |(by, suffix): (i64, &str)| {
-        let found = counters
-            .iter()
-            .find(|(at, _)| holds(&|row| integer(row.values[*at])?.checked_add(by)));
-        found.map(|(_, (name, _))| format!("{name}{suffix}"))
-    };
-    let mut pairs = counters
-        .iter()
-        .flat_map(|one| counters.iter().map(move |other| (one, other)));
-    let product = pairs.find(|((one, _), (other, _))| {
-        holds(&|row| integer(row.values[*one])?.checked_mul(integer(row.values[*other])?))
+    let different = BTreeSet::from_iter(counts).len();
+    let found = integer_terms(scope).into_iter().find(|term| {
+        let is_length = term.operands.iter().any(|&at| scope[at].kind == Kind::Text);
+        let complexity = match is_length {
+            true => term.complexity.max(Complexity::Offset),
+            false => term.complexity,
+        };
+        let mut pairs = rows.iter().zip(counts);
+        different >= complexity.values_needed()
+            && pairs.all(|(row, &count)| term.value(&row.values) == Some(count as i128))
     });
-    let varies = counts.iter().any(|&count| count != counts[0]);
-    let product = product.map(|((_, (one, _)), (_, (other, _)))| format!("{other} * {one}"));
-    shifted((0, "")).or(product).or_else(|| {
-        [(-1, " - 1"), (1, " + 1")]
-            .into_iter()
-            .filter(|_| varies)
-            .find_map(shifted)
-    })
+    Some(found?.text)
 }
 
-/// What holds of the first value in each last round, and in no other.
-fn sentinel(loops: &[Vec<Row>], name: &str) -> Option<String> {
+/// The first value of a loop's last round, which no other round starts with.
+enum Sentinel<'t> {
+    Exactly(&'t [u8]),
+    Negative,
+}
+
+fn sentinel<'t>(loops: &[Vec<Row<'t>>]) -> Option<Sentinel<'t>> {
     let first = loops.first()?.last()?.tokens[0];
     let tells = |is_last: &dyn Fn(&[u8]) -> bool| {
         loops.iter().all(|rounds| {
@@ -193,14 +162,142 @@ fn sentinel(loops: &[Vec<Row>], name: &str) -> Option<String> {
     let varies = loops.iter().any(|rounds| rounds.len() != loops[0].len());
     let is_usual = matches!(first.text, b"0" | b"-1") || first.form == Form::Word;
     let is_number = matches!(first.form, Form::Integer | Form::Float);
-    match () {
-        () if (varies || is_usual) && tells(&|text| text == first.text) => {
-            Some(equals(&(name.into(), is_number), first.text))
+    if (varies || is_usual) && tells(&|text| text == first.text) {
+        Some(Sentinel::Exactly(first.text))
+    } else {
+        (varies && is_number && tells(&|text| text.starts_with(b"-"))).then_some(Sentinel::Negative)
+    }
+}
+
+/// The commands for a text whose characters depend on the value before it, which is the last of `scope`.
+fn by_mode(site: &Site, name: &str, rows: &[Row], scope: &Scope) -> Option<Vec<Command>> {
+    let mode = scope
+        .last()
+        .filter(|it| matches!(it.kind, Kind::Integer | Kind::Text))?;
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (row, &text) in rows.iter().zip(site.seen) {
+        groups
+            .entry(row.values[scope.len() - 1].text)
+            .or_default()
+            .push(text);
+    }
+    let (values, groups): (Vec<_>, Vec<_>) = groups.into_iter().unzip();
+    let is_mode = (2..=MOST_MODES).contains(&groups.len())
+        && groups.iter().all(|group| group.len() >= LEAST_PER_MODE)
+        && patterns::have_different_alphabets(&groups);
+    is_mode.then_some(())?;
+    let tests = Vec::from_iter(values.iter().map(|value| equals(mode, value)));
+    let mut commands = vec![Command::Text(format!("ASSERT({})", tests.join(" || ")))];
+    for (test, seen) in tests.iter().zip(&groups) {
+        let (body, kind) = Site { seen, ..*site }.commands(name);
+        (kind == Kind::Text).then_some(())?;
+        commands.push(Command::block(format!("IF({test})"), body));
+    }
+    Some(commands)
+}
+
+/// A loop that is being folded.
+struct Loop<'t> {
+    /// How many rounds each run of it has.
+    counts: Vec<usize>,
+    /// Of all runs, in order.
+    rounds: Vec<Row<'t>>,
+    /// The variables of a round.
+    scope: Scope,
+    /// The position of the counter in `scope`.
+    counter: usize,
+    /// The commands for the gap before the first round, and for that between rounds.
+    opening: String,
+    between: String,
+}
+
+impl<'t> Loop<'t> {
+    fn counter(&self) -> String {
+        self.scope[self.counter].name.clone()
+    }
+
+    /// The separator, as the last argument of the loop's command.
+    fn separator(&self) -> String {
+        match self.between.as_str() {
+            "" => String::new(),
+            between => format!(", {between}"),
         }
-        () if varies && is_number && tells(&|text| text.starts_with(b"-")) => {
-            Some(format!("{name} < 0"))
+    }
+
+    fn runs(&self) -> Vec<Vec<&[Value<'t>]>> {
+        let mut rounds = self.rounds.iter().map(|round| &round.values[..]);
+        let run = |&count: &usize| rounds.by_ref().take(count).collect();
+        self.counts.iter().map(run).collect()
+    }
+
+    /// If the rounds fill a table with blanks between its columns, the expressions for its height and its width.
+    fn table(&self, count: &str) -> Option<[String; 2]> {
+        let is_width = |width: &dyn Fn(&Row) -> Option<i128>| {
+            self.rounds.iter().all(|round| {
+                let (number, width) = (round.values[self.counter].number, width(round));
+                let starts_line = width.and_then(|width| number.checked_rem(width)) == Some(0);
+                number == 0 || round.tokens[0].gap == if starts_line { b"\n" } else { b" " }
+            })
+        };
+        if ["SPACE", "NEWLINE"].contains(&self.between.as_str()) || self.counts.contains(&0) {
+            return None;
         }
-        () => None,
+        if let Ok(cells) = count.parse::<i128>() {
+            let mut widths = (2..cells).filter(|width| cells % width == 0);
+            let width = widths.find(|&width| is_width(&|_| Some(width)))?;
+            return Some([cells / width, width].map(|it| it.to_string()));
+        }
+        let (one, other) = count.split_once(" * ")?;
+        let found = [[one, other], [other, one]].into_iter().find(|[_, width]| {
+            let at = self.scope.iter().position(|it| it.name == *width);
+            is_width(&|round| Some(round.values[at?].number))
+        });
+        Some(found?.map(String::from))
+    }
+
+    /// Adds to `body` what the rounds show together, and returns the commands that must come before the loop.
+    fn constrain(
+        &self,
+        body: &mut Vec<Command>,
+        count: Option<&str>,
+        premise: Option<String>,
+    ) -> Vec<Command> {
+        let lists = Lists {
+            runs: self.runs(),
+            scope: &self.scope,
+            counter: self.counter,
+            count,
+            premise,
+        };
+        lists.constrain(body)
+    }
+
+    /// Where each round is one integer, makes their sum a variable of the `rows` around the loop. Returns the commands
+    /// that go before the loop, at the end of a round, and after the loop.
+    fn total(&self, rows: &mut [Row<'t>], scope: &mut Scope) -> [Vec<Command>; 3] {
+        let [item] = &self.scope[self.counter + 1..] else {
+            return Default::default();
+        };
+        if item.kind != Kind::Integer {
+            return Default::default();
+        }
+        let name = format!("sum{}", &item.name[1..]);
+        for (row, rounds) in rows.iter_mut().zip(self.runs()) {
+            let items = rounds.iter().map(|round| round[self.counter + 1].number);
+            row.values.push(Value::computed(items.sum()));
+        }
+        let update = |text| Command::Update {
+            variable: name.clone(),
+            text,
+        };
+        let start = update(format!("SET({name} = 0)"));
+        let add = update(format!("SET({name} = {name} + {})", item.name));
+        scope.push(Variable {
+            name,
+            kind: Kind::Total,
+        });
+        let values: Vec<_> = rows.iter().map(|row| &row.values[..]).collect();
+        [vec![start], vec![add], relations::facts(&values, scope)]
     }
 }
 
@@ -210,197 +307,242 @@ impl<'t> Folder<'t> {
         format!("{stem}{}", self.variables)
     }
 
+    /// Reads all that is left of `rows`, and adds the values that all of them have to them and to `scope`.
     /// `with_gap` says whether the first token's gap is still to be read.
     fn sequence(
         &mut self,
-        mut rows: Vec<Row<'t>>,
-        mut scope: Scope,
+        rows: &mut [Row<'t>],
+        scope: &mut Scope,
         mut with_gap: bool,
-    ) -> Option<String> {
-        let mut text = String::new();
-        while let Some(head) = rows.iter().find_map(Row::site) {
+    ) -> Option<Vec<Command>> {
+        let mut commands = Vec::new();
+        while let Some(head) = next_site(rows) {
             let is_common = rows.iter().all(|row| row.site() == Some(head));
-            let repeats = rows.iter().any(|row| {
-                row.tokens
-                    .iter()
-                    .filter(|token| token.site == head)
-                    .nth(1)
-                    .is_some()
-            });
-            if is_common && !repeats {
-                text += &then(&if with_gap {
-                    gap_before(&rows)
-                } else {
-                    String::new()
-                });
-                let name = self.fresh('x');
-                text += &self.value(&mut rows, &mut scope, name, true);
-            } else if let Some(looped) =
-                self.nested(|folder| folder.repetition(&mut rows, &scope, head))
+            let is_head = |token: &&Token| token.site == head;
+            let repeats = |row: &Row| row.tokens.iter().filter(is_head).nth(1).is_some();
+            if is_common && !rows.iter().any(repeats) {
+                if with_gap {
+                    commands.push(Command::Text(gap_before(&*rows)?));
+                }
+                commands.extend(self.value(rows, scope, true));
+            } else if let Some(looped) = self.nested(|folder| folder.repetition(rows, scope, head))
             {
-                text += &looped;
+                commands.extend(looped);
             } else {
-                return Some(text + &self.nested(|folder| folder.choice(&rows, &scope))?);
+                commands.extend(self.nested(|folder| folder.choice(rows, scope))?);
+                break;
             }
             with_gap = true;
         }
-        Some(text)
+        Some(commands)
     }
 
-    fn nested(&mut self, fold: impl FnOnce(&mut Self) -> Option<String>) -> Option<String> {
+    fn nested<T>(&mut self, fold: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         self.depth += 1;
-        let text = (self.depth <= MOST_DEPTH).then(|| fold(self)).flatten();
+        let folded = (self.depth <= MOST_DEPTH).then(|| fold(self)).flatten();
         self.depth -= 1;
-        text
+        folded
     }
 
     /// Takes the first token of each row.
-    fn value(
-        &mut self,
-        rows: &mut [Row<'t>],
-        scope: &mut Scope,
-        name: String,
-        may_choose: bool,
-    ) -> String {
-        let (form, seen) = (
-            rows[0].tokens[0].form,
-            Vec::from_iter(rows.iter().map(|row| row.tokens[0].text)),
-        );
+    fn value(&mut self, rows: &mut [Row<'t>], scope: &mut Scope, may_choose: bool) -> Vec<Command> {
+        let (name, form) = (self.fresh('x'), rows[0].tokens[0].form);
+        let seen = Vec::from_iter(rows.iter().map(|row| row.tokens[0].text));
         for row in rows.iter_mut() {
-            row.values.push(row.tokens[0].text);
+            row.values.push(Value::read(row.tokens[0].text, Kind::Text));
             row.tokens = &row.tokens[1..];
         }
-        let command = spelling::value(
+        let site = Site {
             form,
-            &seen,
-            &name,
-            may_choose && ways(rows).is_some(),
-            self.constants,
-        );
-        scope.push((name, command.starts_with("INT")));
-        then(&command)
+            seen: &seen,
+            is_choice: may_choose && ways(rows).is_some(),
+            keywords: self.keywords,
+        };
+        let (mut commands, kind) = site.commands(&name);
+        if kind == Kind::Text && !site.is_choice {
+            commands = by_mode(&site, &name, rows, scope).unwrap_or(commands);
+        }
+        for value in rows.iter_mut().filter_map(|row| row.values.last_mut()) {
+            *value = Value::read(value.text, kind);
+        }
+        scope.push(Variable { name, kind });
+        let values: Vec<_> = rows.iter().map(|row| &row.values[..]).collect();
+        commands.extend(relations::facts(&values, scope));
+        commands
     }
 
-    fn choice(&mut self, rows: &[Row<'t>], scope: &Scope) -> Option<String> {
-        let (variable, mut text, mut all) = (scope.last()?, String::new(), Vec::new());
-        for way in ways(rows)? {
-            let values: BTreeSet<_> = way.iter().filter_map(|row| row.values.last()).collect();
-            let test = Vec::from_iter(values.into_iter().map(|value| equals(variable, value)))
-                .join(" || ");
+    fn choice(&mut self, rows: &[Row<'t>], scope: &Scope) -> Option<Vec<Command>> {
+        let (variable, mut commands, mut all) = (scope.last()?, Vec::new(), Vec::new());
+        for mut way in ways(rows)? {
+            let values = way.iter().filter_map(|row| Some(row.values.last()?.text));
+            let values = BTreeSet::from_iter(values).into_iter();
+            let test = Vec::from_iter(values.map(|value| equals(variable, value))).join(" || ");
             if way[0].site().is_some() {
-                text += &block(
-                    &format!("IF({test})"),
-                    &self.sequence(way, scope.clone(), true)?,
-                );
+                let body = self.sequence(&mut way, &mut scope.clone(), true)?;
+                commands.push(Command::block(format!("IF({test})"), body));
             }
             all.push(test);
         }
-        Some(
-            if variable.1 {
-                format!("ASSERT({})", all.join(" || "))
-            } else {
-                String::new()
-            } + &text,
-        )
+        if variable.kind != Kind::Text {
+            commands.insert(0, Command::Text(format!("ASSERT({})", all.join(" || "))));
+        }
+        Some(commands)
     }
 
-    /// Leaves `rows` as they are if it fails.
+    /// Leaves `rows` and `scope` as they are if it fails.
     fn repetition(
         &mut self,
-        rows: &mut Vec<Row<'t>>,
-        scope: &Scope,
+        rows: &mut [Row<'t>],
+        scope: &mut Scope,
         head: usize,
-    ) -> Option<String> {
-        let mut rest = rows.clone();
+    ) -> Option<Vec<Command>> {
+        let mut rest = rows.to_vec();
         let loops = rounds(&mut rest, head);
         let counts: Vec<_> = loops.iter().map(Vec::len).collect();
-        let (least, most) = (*counts.iter().min()?, *counts.iter().max()?);
-        let opening = gap_before(loops.iter().filter_map(|rounds| rounds.first()));
-        let between = gap_before(loops.iter().flat_map(|rounds| rounds.iter().skip(1)));
-        let separator = if between.is_empty() {
-            String::new()
-        } else {
-            format!(", {between}")
-        };
         let meets_end = self.depth == 1
             && rest.iter().all(|row| row.tokens.is_empty())
             && self.readings.iter().all(|it| it.meets_end);
-        let (counter, name) = (self.fresh('i'), self.fresh('x'));
-        let (counted, last) = (
-            count(rows, &counts, scope),
-            sentinel(&loops, &name).filter(|_| !meets_end),
-        );
-        let text = match (
-            counted.or((least == most && !meets_end && last.is_none()).then(|| most.to_string())),
-            last,
-        ) {
-            (Some(count), _) => {
-                let body = self.sequence(loops.concat(), scope.clone(), false)?;
-                match () {
-                    () if opening == between || most == 1 => {
-                        block(&format!("REP({count})"), &(then(&opening) + &body))
-                    }
-                    () if least > 0 || opening.is_empty() => {
-                        opening + &block(&format!("REP({count}{separator})"), &body)
-                    }
-                    () => block(
-                        &format!("IF({count} > 0)"),
-                        &(opening + &block(&format!("REP({count}{separator})"), &body)),
-                    ),
-                }
-            }
-            (None, Some(is_last)) => {
-                let (mut rounds, mut scope, more) =
-                    (loops.concat(), scope.clone(), self.fresh('m'));
-                let read = self.value(&mut rounds, &mut scope, name, false);
-                let (mut others, mut lasts) = (Vec::new(), Vec::new());
-                for count in counts {
-                    others.extend(rounds.drain(..count));
-                    lasts.extend(others.pop());
-                }
-                let ending = block(
-                    &format!("IF({is_last})"),
-                    &(self.sequence(lasts, scope.clone(), true)? + &format!("SET({more} = 0)")),
-                );
-                let going_on = format!(
-                    "ASSERT({counter} < {}) {}",
-                    most - 1,
-                    self.sequence(others, scope, true)?
-                );
-                let body = read + &ending + &block(&format!("IF({more} == 1)"), &going_on);
-                format!(
-                    "{}SET({more} = 1){}",
-                    then(&opening),
-                    block(&format!("WHILEI({counter}, {more} == 1{separator})"), &body)
-                )
-            }
-            (None, None) if meets_end => {
-                let gaps = loops
-                    .iter()
-                    .flat_map(|rounds| rounds.iter().skip(1))
-                    .map(|round| round.tokens[0].gap);
-                let gaps: Vec<_> = gaps.chain(self.readings.iter().map(|it| it.rest)).collect();
-                let after = spelling::gap(&Vec::from_iter(
-                    gaps.iter().copied().filter(|gap| !gap.is_empty()),
-                ));
-                let after = if gaps.contains(&&b""[..]) {
-                    format!("IF(!ISEOF) {after} END")
-                } else {
-                    after
-                };
-                let body = self.sequence(loops.concat(), scope.clone(), false)? + &after;
-                self.is_at_end = true;
-                opening
-                    + &block(
-                        &format!(
-                            "WHILEI({counter}, {counter} < {least} || (!ISEOF && {counter} < {most}))"
-                        ),
-                        &body,
-                    )
-            }
+        let last = sentinel(&loops).filter(|_| !meets_end);
+        let is_fixed = counts.iter().all(|&count| count == counts[0]);
+        let fixed = (is_fixed && !meets_end && last.is_none()).then(|| counts[0].to_string());
+        let count = count(rows, &counts, scope).or(fixed);
+        let counter = Variable {
+            name: self.fresh('i'),
+            kind: Kind::Counter,
+        };
+        let looped = Loop {
+            counts,
+            opening: gap_before(loops.iter().filter_map(|rounds| rounds.first()))?,
+            between: gap_before(loops.iter().flat_map(|rounds| rounds.iter().skip(1)))?,
+            rounds: loops.into_iter().flatten().collect(),
+            scope: [&scope[..], &[counter]].concat(),
+            counter: scope.len(),
+        };
+        let commands = match (count, last) {
+            (Some(count), _) => self.counted(looped, &count, &mut rest, scope)?,
+            (None, Some(sentinel)) => self.until_sentinel(looped, &sentinel)?,
+            (None, None) if meets_end => self.until_end(looped)?,
             (None, None) => return None,
         };
-        *rows = rest;
-        Some(text)
+        rows.swap_with_slice(&mut rest);
+        Some(commands)
+    }
+
+    fn counted(
+        &mut self,
+        mut looped: Loop<'t>,
+        count: &str,
+        rows: &mut [Row<'t>],
+        scope: &mut Scope,
+    ) -> Option<Vec<Command>> {
+        let table = looped.table(count);
+        let mut body = self.sequence(&mut looped.rounds, &mut looped.scope, false)?;
+        let mut commands = looped.constrain(&mut body, Some(count), None);
+        let [before, each, after] = looped.total(rows, scope);
+        commands.extend(before);
+        body.extend(each);
+        let repeat = |arguments, body| Command::Repeat {
+            counter: looped.counter(),
+            arguments,
+            body,
+        };
+        let opening = Command::Text(looped.opening.clone());
+        if let Some([height, width]) = table
+            && !commands::mentions(&body, &looped.counter())
+        {
+            let line = Command::block(format!("REP({width}, SPACE)"), body);
+            commands.insert(0, opening);
+            commands.push(Command::block(
+                format!("REP({height}, NEWLINE)"),
+                vec![line],
+            ));
+        } else if looped.opening == looped.between || looped.counts.iter().all(|&count| count <= 1)
+        {
+            body.insert(0, opening);
+            commands.push(repeat(count.into(), body));
+        } else {
+            let rounds = repeat(format!("{count}{}", looped.separator()), body);
+            if looped.counts.contains(&0) && !looped.opening.is_empty() {
+                let head = format!("IF({count} > 0)");
+                commands.push(Command::block(head, vec![opening, rounds]));
+            } else {
+                commands.insert(0, opening);
+                commands.push(rounds);
+            }
+        }
+        commands.extend(after);
+        Some(commands)
+    }
+
+    fn until_sentinel(
+        &mut self,
+        mut looped: Loop<'t>,
+        sentinel: &Sentinel,
+    ) -> Option<Vec<Command>> {
+        let (counter, more) = (looped.counter(), self.fresh('m'));
+        let mut body = self.value(&mut looped.rounds, &mut looped.scope, false);
+        let first = looped.scope.last()?;
+        let is_last = match sentinel {
+            Sentinel::Exactly(text) => equals(first, text),
+            Sentinel::Negative if first.kind == Kind::Text => return None,
+            Sentinel::Negative => format!("{} < 0", first.name),
+        };
+        let (mut all, mut lasts) = (std::mem::take(&mut looped.rounds).into_iter(), Vec::new());
+        for count in &mut looped.counts {
+            *count -= 1;
+            looped.rounds.extend(all.by_ref().take(*count));
+            lasts.extend(all.next());
+        }
+        let mut ending = self.sequence(&mut lasts, &mut looped.scope.clone(), true)?;
+        ending.push(Command::Text(format!("SET({more} = 0)")));
+        let most = looped.counts.iter().max()?;
+        let mut going_on = vec![Command::Text(format!("ASSERT({counter} < {most})"))];
+        going_on.extend(self.sequence(&mut looped.rounds, &mut looped.scope, true)?);
+        body.push(Command::block(format!("IF({is_last})"), ending));
+        body.push(Command::block(format!("IF({more} == 1)"), going_on));
+        let mut commands = vec![Command::Text(looped.opening.clone())];
+        commands.extend(looped.constrain(&mut body, None, Some(format!("!({is_last})"))));
+        commands.push(Command::Text(format!("SET({more} = 1)")));
+        let head = format!("WHILEI({counter}, {more} == 1{})", looped.separator());
+        commands.push(Command::block(head, body));
+        Some(commands)
+    }
+
+    fn until_end(&mut self, mut looped: Loop<'t>) -> Option<Vec<Command>> {
+        let later = (looped.rounds.iter()).filter(|round| round.values[looped.counter].number > 0);
+        let mut gaps: Vec<_> = later.map(|round| round.tokens[0].gap).collect();
+        let rests = self.readings.iter().map(|it| it.rest);
+        // As a comma between the items does, where a line end follows the last.
+        let announces_more = gaps.first().copied().filter(|&first| {
+            gaps.iter().all(|&gap| gap == first)
+                && first.len() == 1
+                && !looped.counts.contains(&0)
+                && !rests.clone().any(|rest| rest.starts_with(first))
+        });
+        let mut body = self.sequence(&mut looped.rounds, &mut looped.scope, false)?;
+        let mut commands = vec![Command::Text(looped.opening.clone())];
+        commands.extend(looped.constrain(&mut body, None, None));
+        let (goes_on, separator) = match announces_more {
+            Some(gap) => (format!("MATCH({})", quoted(gap)), looped.separator()),
+            None => {
+                gaps.extend(rests);
+                let may_be_missing = gaps.contains(&&b""[..]);
+                gaps.retain(|gap| !gap.is_empty());
+                let after = spelling::gap(&gaps)?;
+                body.push(Command::Text(match may_be_missing {
+                    true => format!("IF(!ISEOF) {after} END"),
+                    false => after,
+                }));
+                self.is_at_end = true;
+                ("!ISEOF".into(), String::new())
+            }
+        };
+        let (least, most) = (looped.counts.iter().min()?, looped.counts.iter().max()?);
+        let counter = looped.counter();
+        let head = format!(
+            "WHILEI({counter}, {counter} < {least} || ({goes_on} && {counter} < {most}){separator})"
+        );
+        commands.push(Command::block(head, body));
+        Some(commands)
     }
 }

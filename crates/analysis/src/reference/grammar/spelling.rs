@@ -1,14 +1,19 @@
 //! The command that reads what was seen at one site, and little more.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_interp::Form;
 
-pub(super) type Texts<'t> = [&'t [u8]];
+use super::commands::{Command, Support};
+use super::patterns::{self, Texts, any_of, literal, span};
+use super::terms::{Kind, float, integer};
 
-/// More different words than these are no vocabulary.
-const MOST_CHOICES: usize = 12;
+/// More different words or numbers than these are no set of commands.
+pub(super) const MOST_CHOICES: usize = 12;
+/// How often a word that the reference does not name must be seen before it is taken for part of the format.
+const LEAST_REPETITIONS: usize = 5;
+/// More different gaps than these are described by their characters.
+const MOST_GAPS: usize = 4;
 
 /// As a string of the grammar.
 pub(super) fn quoted(bytes: &[u8]) -> String {
@@ -20,216 +25,126 @@ pub(super) fn quoted(bytes: &[u8]) -> String {
     format!("\"{}\"", escaped.collect::<String>())
 }
 
-fn literal(bytes: &[u8]) -> Vec<u8> {
-    let escaped = |&byte: &u8| match byte {
-        b'$' => b"[$]".to_vec(),
-        _ if b"(){}[]*+?|\\^.-".contains(&byte) => vec![b'\\', byte],
-        _ => vec![byte],
+/// The command for what lies between two values, which is empty where there is never anything. `None` if the gaps
+/// hold values that nothing read.
+pub(super) fn gap(seen: &Texts) -> Option<String> {
+    let different = BTreeSet::from_iter(seen.iter().copied());
+    let filled = different.iter().filter(|gap| !gap.is_empty());
+    let choices = any_of(filled.map(|gap| literal(gap)));
+    let holds = |is_kind: fn(&u8) -> bool| different.iter().any(|gap| gap.iter().any(is_kind));
+    let pattern = match Vec::from_iter(different.iter().copied())[..] {
+        _ if holds(u8::is_ascii_digit) => return None,
+        [] | [b""] => return Some(String::new()),
+        [b" "] => return Some("SPACE".into()),
+        [b"\n"] => return Some("NEWLINE".into()),
+        [only] => return Some(format!("STRING({})", quoted(only))),
+        _ if holds(u8::is_ascii_alphabetic) => return None,
+        _ if different.len() > MOST_GAPS => patterns::any_order(seen),
+        [b"", [_]] => [&choices[..], b"?"].concat(),
+        [b"", ..] => [b"(", &choices[..], b")?"].concat(),
+        _ => choices,
     };
-    bytes.iter().flat_map(escaped).collect()
+    Some(format!("REGEX({})", quoted(&pattern)))
 }
 
-/// The first match must be the longest.
-fn any_of(patterns: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
-    let sorted: BTreeSet<_> = patterns
-        .into_iter()
-        .map(|pattern| (Reverse(pattern.len()), pattern))
-        .collect();
-    sorted
-        .into_iter()
-        .map(|(_, pattern)| pattern)
-        .collect::<Vec<_>>()
-        .join(&b'|')
+/// The values at one site.
+pub(super) struct Site<'s> {
+    pub form: Form,
+    pub seen: &'s Texts<'s>,
+    /// Whether the value decides what is read next.
+    pub is_choice: bool,
+    /// The string literals of the reference.
+    pub keywords: &'s BTreeSet<Vec<u8>>,
 }
 
-/// Empty where there is never anything.
-pub(super) fn gap(seen: &Texts) -> String {
-    let seen = BTreeSet::from_iter(seen.iter().copied());
-    let choices = any_of(
-        seen.iter()
-            .filter(|gap| !gap.is_empty())
-            .map(|gap| literal(gap)),
-    );
-    match Vec::from_iter(seen)[..] {
-        [] | [b""] => String::new(),
-        [b" "] => "SPACE".into(),
-        [b"\n"] => "NEWLINE".into(),
-        [only] => format!("STRING({})", quoted(only)),
-        [b"", [_]] => format!("REGEX({})", quoted(&[&choices[..], b"?"].concat())),
-        [b"", ..] => format!("REGEX({})", quoted(&[b"(", &choices[..], b")?"].concat())),
-        _ => format!("REGEX({})", quoted(&choices)),
+impl Site<'_> {
+    /// The commands that read one such value into `name`, and what the variable then holds.
+    pub fn commands(&self, name: &str) -> (Vec<Command>, Kind) {
+        let read = |start, end| Command::Read {
+            start,
+            variable: name.into(),
+            end,
+        };
+        if let Some(start) = self.integers() {
+            return (vec![read(start, "")], Kind::Integer);
+        }
+        if let Some(start) = self.floats() {
+            return (vec![read(start, ", FIXED")], Kind::Float);
+        }
+        if let Some(word) = self.fixed_word() {
+            let (variable, text) = (name.into(), format!("SET({name} = {word})"));
+            let read = Command::Text(format!("STRING({word})"));
+            return (vec![read, Command::Update { variable, text }], Kind::Text);
+        }
+        let (pattern, condition) = self.text(name);
+        let read = read(format!("REGEX({}", quoted(&pattern)), "");
+        ([read].into_iter().chain(condition).collect(), Kind::Text)
     }
-}
 
-/// Only as `INT` reads one.
-pub(super) fn integer(text: &[u8]) -> Option<i64> {
-    let number: i64 = str::from_utf8(text).ok()?.parse().ok()?;
-    (number.to_string().as_bytes() == text).then_some(number)
-}
-
-fn span<T: Ord + Copy>(all: impl Iterator<Item = T> + Clone) -> Option<(T, T)> {
-    all.clone().min().zip(all.max())
-}
-
-fn times((least, most): (usize, usize)) -> Vec<u8> {
-    match (least, most) {
-        (1, 1) => Vec::new(),
-        _ if least == most => format!("{{{most}}}").into(),
-        _ => format!("{{{least},{most}}}").into(),
+    fn integers(&self) -> Option<String> {
+        let numbers = self.seen.iter().map(|text| integer(text));
+        let (low, high) = span(numbers.collect::<Option<Vec<_>>>()?.into_iter())?;
+        (self.form == Form::Integer && !patterns::has_few_digits(self.seen))
+            .then(|| format!("INT({low}, {high}"))
     }
-}
 
-fn floats(seen: &Texts, name: &str) -> Option<String> {
-    let parse = |text: &&[u8]| {
-        let text = str::from_utf8(text)
-            .ok()
-            .filter(|text| !text.contains(['e', 'E', '+', 'n', 'x']))?;
-        Some((
-            text.parse::<f64>().ok()?,
-            text.split_once('.')
-                .map_or(0, |(_, decimals)| decimals.len()),
-        ))
-    };
-    let numbers = seen.iter().map(parse).collect::<Option<Vec<_>>>()?;
-    let (least, most) = span(numbers.iter().map(|(_, decimals)| *decimals))?;
-    let values = || numbers.iter().map(|(value, _)| *value);
-    let (low, high) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
-    Some(format!(
-        "FLOATP({low}, {high}, {least}, {most}, {name}, FIXED)"
-    ))
-}
-
-/// A letter stands for all of its case, and a digit for all digits.
-fn class(bytes: impl Iterator<Item = u8>) -> Vec<u8> {
-    let member = |byte: u8| match byte {
-        b'a'..=b'z' => b"a-z".to_vec(),
-        b'A'..=b'Z' => b"A-Z".to_vec(),
-        b'0'..=b'9' => b"0-9".to_vec(),
-        b'[' | b']' | b'\\' | b'^' | b'-' => vec![b'\\', byte],
-        _ => vec![byte],
-    };
-    let members = BTreeSet::from_iter(bytes)
-        .into_iter()
-        .map(member)
-        .collect::<BTreeSet<_>>();
-    [
-        b"[".to_vec(),
-        members.into_iter().flatten().collect(),
-        b"]".to_vec(),
-    ]
-    .concat()
-}
-
-fn word(seen: &Texts) -> Vec<u8> {
-    let (least, most) = span(seen.iter().map(|text| text.len())).unwrap_or_default();
-    if most > 1
-        && seen
-            .iter()
-            .all(|text| text.iter().all(u8::is_ascii_digit) && !text.starts_with(b"0"))
-    {
-        return [b"[1-9][0-9]".to_vec(), times((least - 1, most - 1))].concat();
-    }
-    [
-        class(seen.iter().flat_map(|text| text.iter().copied())),
-        times((least, most)),
-    ]
-    .concat()
-}
-
-/// Words with single blanks between them, or operands with operators.
-fn words(seen: &Texts) -> Option<Vec<u8>> {
-    let lines: Vec<Vec<_>> = seen
-        .iter()
-        .map(|text| text.split(|&byte| byte == b' ').collect())
-        .collect();
-    let (least, most) =
-        span(lines.iter().map(|words| words.len() - 1)).filter(|&(_, most)| most > 0)?;
-    let every_other = |first| -> Vec<_> {
-        lines
-            .iter()
-            .flat_map(|words| words.iter().copied().skip(first).step_by(2))
-            .collect()
-    };
-    let has_operators = lines.iter().all(|words| words.len() % 2 == 1)
-        && every_other(1).concat().iter().all(u8::is_ascii_punctuation);
-    let (first, joint, step) = match has_operators {
-        _ if lines.iter().flatten().any(|word| word.is_empty()) => return None,
-        true => (
-            word(&every_other(0)),
-            [word(&every_other(1)), b" ".to_vec()].concat(),
-            2,
-        ),
-        false => (word(&lines.concat()), Vec::new(), 1),
-    };
-    Some(
-        [
-            &first[..],
-            b"( ",
-            &joint,
-            &first,
-            b")",
-            &times((least / step, most / step)),
+    fn floats(&self) -> Option<String> {
+        let numbers = self.seen.iter().map(|text| float(text));
+        let numbers = numbers.collect::<Option<Vec<_>>>()?;
+        let decimals = |text: &&[u8]| {
+            text.split(|&byte| byte == b'.')
+                .nth(1)
+                .map_or(0, <[u8]>::len)
+        };
+        let (least, most) = span(self.seen.iter().map(decimals))?;
+        // The bounds are spelled as in the tests, since they are compared exactly.
+        let spelled = || numbers.iter().zip(self.seen);
+        let [low, high] = [
+            spelled().min_by(|a, b| a.0.total_cmp(b.0))?,
+            spelled().max_by(|a, b| a.0.total_cmp(b.0))?,
         ]
-        .concat(),
-    )
-}
+        .map(|(_, text)| String::from_utf8_lossy(text));
+        (self.form == Form::Float).then(|| format!("FLOATP({low}, {high}, {least}, {most}"))
+    }
 
-/// The text with its punctuation where it is, and any letters and digits.
-fn outline(text: &[u8]) -> Vec<u8> {
-    let runs = text.chunk_by(|a, b| a.is_ascii_alphanumeric() == b.is_ascii_alphanumeric());
-    let part = |run: &[u8]| {
-        if run[0].is_ascii_alphanumeric() {
-            [class(run.iter().copied()), times((1, run.len()))].concat()
+    /// The word that is always there, as a string of the grammar.
+    fn fixed_word(&self) -> Option<String> {
+        let (&word, others) = self.seen.split_first()?;
+        let is_fixed = self.seen.len() >= LEAST_REPETITIONS || self.keywords.contains(word);
+        (is_fixed && others.iter().all(|&other| other == word)).then(|| quoted(word))
+    }
+
+    /// A regex, and what else must hold of its match.
+    fn text(&self, name: &str) -> (Vec<u8>, Option<Command>) {
+        let mut counts = BTreeMap::<_, usize>::new();
+        (self.seen.iter()).for_each(|&text| *counts.entry(text).or_default() += 1);
+        let words = || counts.keys().copied();
+        if matches!(self.form, Form::Integer | Form::Float) && !self.is_choice {
+            return (patterns::numeral(self.seen), None);
+        }
+        if words().all(|word| word.len() == 1) && self.is_choice {
+            return (patterns::exactly(words().flatten().copied()), None);
+        }
+        if words().all(|word| self.keywords.contains(word)) && counts.len() <= MOST_CHOICES {
+            return (any_of(words().map(literal)), None);
+        }
+        let (pattern, is_bounded) = patterns::text(self.seen);
+        // A word that the reference does not name is an option only if the tests keep coming back to it.
+        let is_option = |(&word, &count): (&&[u8], &usize)| {
+            self.keywords.contains(word)
+                || count >= 3 && self.seen.len() >= LEAST_REPETITIONS * counts.len()
+        };
+        let are_options = counts.iter().all(is_option)
+            && words().any(|word| word.len() > 1)
+            && words().flatten().any(u8::is_ascii_alphabetic);
+        let condition = if (self.is_choice || are_options) && counts.len() <= MOST_CHOICES {
+            let options = words().map(|word| format!("{name} == {}", quoted(word)));
+            let test = options.collect::<Vec<_>>().join(" || ");
+            Some(Command::fact(test, Support::Usual))
         } else {
-            literal(run)
-        }
-    };
-    runs.flat_map(part).collect()
-}
-
-/// `constants` are the reference's. Where it looks for a sign such as a quote, not every order of the signs is meant.
-pub(super) fn value(
-    form: Form,
-    seen: &Texts,
-    name: &str,
-    is_choice: bool,
-    constants: &[i64],
-) -> String {
-    let integers = seen
-        .iter()
-        .map(|text| integer(text))
-        .collect::<Option<Vec<_>>>();
-    if let (Form::Integer, Some((low, high))) =
-        (form, integers.as_ref().and_then(|all| span(all.iter())))
-    {
-        return format!("INT({low}, {high}, {name})");
+            let longest = words().map(<[u8]>::len).max().unwrap_or(0);
+            (!is_bounded).then(|| Command::Text(format!("ASSERT(STRLEN({name}) <= {longest})")))
+        };
+        (pattern, condition)
     }
-    if let Some(command) = floats(seen, name).filter(|_| form == Form::Float) {
-        return command;
-    }
-    let different = BTreeSet::from_iter(seen);
-    let is_vocabulary = form == Form::Word
-        && integers.is_none()
-        && different.len() <= MOST_CHOICES.min(seen.len() / 3);
-    let is_syntax =
-        |&byte: &u8| b"\"'()[]{}<>\\".contains(&byte) && constants.contains(&byte.into());
-    let pattern = match () {
-        () if is_choice || is_vocabulary || matches!(form, Form::Integer | Form::Float) => {
-            any_of(different.iter().map(|text| literal(text)))
-        }
-        () if seen.iter().any(|text| text.iter().any(is_syntax)) => {
-            any_of(different.iter().map(|text| outline(text)))
-        }
-        () => match words(seen) {
-            Some(pattern) => {
-                let longest = seen.iter().map(|text| text.len()).max().unwrap_or(0);
-                return format!(
-                    "REGEX({}, {name}) ASSERT(STRLEN({name}) <= {longest})",
-                    quoted(&pattern)
-                );
-            }
-            None => word(seen),
-        },
-    };
-    format!("REGEX({}, {name})", quoted(&pattern))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proofmark_interp::{Ending, Form, Site};
+use proofmark_interp::{Form, Site};
 use proofmark_ir::Program;
 
 use crate::reference::machine;
@@ -29,17 +29,15 @@ pub(super) struct Reading<'t> {
     pub meets_end: bool,
 }
 
-fn is_text(form: Form) -> bool {
+pub(super) fn is_text(form: Form) -> bool {
     matches!(form, Form::Character | Form::Line)
 }
 
 impl<'t> Reading<'t> {
-    pub fn of(program: &Program, stdin: &'t [u8], sites: &mut Sites) -> Result<Self, String> {
-        let run = machine(program, stdin).run(&[]);
-        if let Ending::Unsupported(cause) = run.ending {
-            return Err(format!("the reference has {cause}"));
-        }
-        let reads = run.log.unwrap_or_default().reads;
+    /// Without a `program`, nothing is read.
+    pub fn of(program: Option<&Program>, stdin: &'t [u8], sites: &mut Sites) -> Self {
+        let log = program.and_then(|program| machine(program, stdin).run(&[]).log);
+        let reads = log.unwrap_or_default().reads;
         // After `ungetc`, the later read counts.
         let mut readers = vec![None; stdin.len()];
         for (number, read) in reads.iter().enumerate() {
@@ -81,12 +79,12 @@ impl<'t> Reading<'t> {
             sites.extend((site == sites.len()).then_some(key));
             end = start + text.len();
         }
-        Ok(Self {
+        Self {
             input: stdin,
             tokens,
             rest: &stdin[end..],
             meets_end: reads.iter().any(|read| read.bytes.is_empty()),
-        })
+        }
     }
 }
 
