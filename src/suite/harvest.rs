@@ -21,7 +21,11 @@ fn witness(row: &Row) -> Option<&Input> {
     // A disputed input is for the teacher to decide.
     (!refutation.disputed)
         .then_some(&refutation.witness)
-        .filter(|it| !matches!(it, Input::Program { argv, .. } if !argv.is_empty()))
+        .filter(|it| match it {
+            Input::Program { argv, .. } => argv.is_empty(),
+            // A case is a single call.
+            Input::Call(args) => args.earlier.is_empty(),
+        })
 }
 
 pub(super) fn suite(

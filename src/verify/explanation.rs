@@ -235,6 +235,14 @@ impl Page<'_> {
                 }
                 self.block("input", &listing(&readable(stdin), None));
             }
+            Input::Call(args) if !args.earlier.is_empty() => {
+                let calls = Vec::from_iter(args.earlier.iter().map(reproduction::table));
+                self.block(
+                    "earlier calls",
+                    &shortened(&calls.join("\n"), MOST_CALL_CHARS),
+                );
+                self.input(&Input::Call(args.clone().after(Vec::new())));
+            }
             Input::Call(args) => self.block(
                 if self.is_at_property {
                     "values"

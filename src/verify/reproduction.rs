@@ -21,6 +21,10 @@ pub fn commands(pair: &Pair, failure: &Failure) -> String {
     let (stdin, argv) = match failure.input {
         Input::Program { stdin, argv } => (stdin, argv),
         Input::Call(_) if failure.test.is_some() => return "# it is one of the `cases`".into(),
+        Input::Call(args) if !args.earlier.is_empty() => {
+            return "# make the earlier calls and then this one, all in one run of a program"
+                .into();
+        }
         Input::Call(args) => {
             return format!(
                 "# add it to the `cases` under [function], and verify again\ncases = [{}]",

@@ -1,9 +1,12 @@
 //! What the runner asks about a function assignment, all of which means reading C.
 
 use proofmark_course::{Args, settings};
-use proofmark_function::{Contract, Interface, hints, mistake};
+use proofmark_function::{Contract, Interface, has_unknown_effects, hints, mistake};
 use proofmark_ir::{Dialect, Unit, lower};
+use proofmark_product::{Domain, Task};
 use serde::{Deserialize, Serialize};
+
+use crate::Brief;
 
 /// Each replies with a `Result` of the type that it names, or of the teacher's mistake as a `String`.
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,6 +35,9 @@ pub enum FunctionRequest {
         args: Args,
         position: usize,
     },
+    /// An `Option<String>`: what the submission may keep between calls, where that counts. It fails where the
+    /// analysis cannot tell.
+    KeptState(Box<Brief>),
 }
 
 impl FunctionRequest {
@@ -42,6 +48,7 @@ impl FunctionRequest {
                 settings,
                 arity,
             } => serde_json::to_vec(&interface(&reference, &settings, arity)),
+            Self::KeptState(brief) => serde_json::to_vec(&brief.with_task(kept_state).flatten()),
             Self::Examine { contract, inputs } => {
                 serde_json::to_vec(&contract.lower().map(|program| {
                     let examine = |args| contract.interface.examine(&program, args);
@@ -69,6 +76,19 @@ impl FunctionRequest {
                 serde_json::to_vec(&contract.lower().map(smaller))
             }
         }
+    }
+}
+
+fn kept_state(task: &Task) -> Result<Option<String>, String> {
+    let entry = match task.domain {
+        Domain::Calls { interface, .. } => task.submission.find(&interface.name),
+        _ => None,
+    };
+    match task.kept_state() {
+        None if entry.is_none_or(|entry| has_unknown_effects(task.submission, entry)) => {
+            Err("the function cannot be followed everywhere".into())
+        }
+        kept => Ok(kept),
     }
 }
 

@@ -105,6 +105,7 @@ pub fn check_shape(
             return Err(Rejection::Incomplete(doubt));
         }
     }
+    crate::kept_state::check(task)?;
     Ok(Proved {
         assumes: behaviour.assumes()?,
         certificate: Certificate::Shape(shapes.into()),

@@ -1,12 +1,52 @@
 //! One input to a program or a function, in the form that a witness has in `results.jsonl`.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-/// A function's arguments by parameter name: numbers, strings, arrays, lists and trees.
-pub type Args = BTreeMap<String, serde_json::Value>;
+/// One call of a function. By itself it is written as the table of its arguments, as in `cases`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Args {
+    /// By parameter name: numbers, strings, arrays, lists and trees.
+    values: BTreeMap<String, Value>,
+    /// The calls that the same process makes before this one, in order. Their results do not count. An [`Input`] writes
+    /// them beside the arguments.
+    #[serde(skip)]
+    pub earlier: Vec<Args>,
+}
+
+impl Args {
+    /// The same arguments, in a call that comes after `earlier` and no others.
+    pub fn after(self, earlier: Vec<Self>) -> Self {
+        Self { earlier, ..self }
+    }
+
+    /// The earlier calls, and then this one.
+    pub fn calls(&self) -> impl Iterator<Item = &Self> {
+        self.earlier.iter().chain([self])
+    }
+}
+
+impl Deref for Args {
+    type Target = BTreeMap<String, Value>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.values
+    }
+}
+
+impl FromIterator<(String, Value)> for Args {
+    fn from_iter<Pairs: IntoIterator<Item = (String, Value)>>(pairs: Pairs) -> Self {
+        Self {
+            values: pairs.into_iter().collect(),
+            earlier: Vec::new(),
+        }
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "Written", try_from = "Written")]
@@ -37,12 +77,15 @@ struct Written {
     argv: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     args: Option<Args>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    earlier: Vec<Args>,
 }
 
 impl From<Input> for Written {
     fn from(input: Input) -> Self {
         match input {
-            Input::Call(args) => Self {
+            Input::Call(mut args) => Self {
+                earlier: std::mem::take(&mut args.earlier),
                 args: Some(args),
                 ..Self::default()
             },
@@ -70,7 +113,7 @@ impl TryFrom<Written> for Input {
 
     fn try_from(written: Written) -> Result<Self, Self::Error> {
         if let Some(args) = written.args {
-            return Ok(Self::Call(args));
+            return Ok(Self::Call(args.after(written.earlier)));
         }
         let stdin = match written.stdin_base64 {
             Some(encoded) => BASE64_STANDARD.decode(encoded)?,

@@ -1,4 +1,4 @@
-//! One call on the checking interpreter, from the program's initial globals.
+//! One call on the checking interpreter, from the program's initial globals or after the earlier calls that it names.
 //!
 //! An array or a string is an object of exactly its size that cannot be freed, and a node is a heap
 //! block, so overruns, invalid frees and leaks show as they do anywhere else.
@@ -89,8 +89,8 @@ impl Interface {
         };
         let exited = result.as_deref() == Some(EXITED);
         let mut run = machine.finish(ending, &roots);
-        if exited {
-            // The caller still holds the arguments, which the machine cannot know.
+        if exited || !args.earlier.is_empty() {
+            // The caller still holds the arguments, or what earlier calls gave it, which the machine cannot know.
             run.leaks.clear();
         }
         (run, result)
@@ -141,6 +141,13 @@ impl Interface {
             _ => None,
         };
         machine.start()?;
+        for earlier in &args.earlier {
+            let (_, arguments) = self.resolve(program, earlier)?;
+            let names = names.iter().map(String::as_str);
+            let passed = place(machine, self, &arguments, names, function.at)?;
+            machine.call(id, &passed)?;
+            machine.discard_output();
+        }
         let passed = place(
             machine,
             self,

@@ -289,7 +289,9 @@ impl Interface {
 
     /// Like `admits`, with the reason. A misfit is told before a false `requires`.
     pub fn examine(&self, contract: &Program, args: &Args) -> Result<(), Refusal> {
-        self.allows(contract, &self.decode(args).map_err(Refusal::Misfit)?)
+        (args.calls()).try_for_each(|call| {
+            self.allows(contract, &self.decode(call).map_err(Refusal::Misfit)?)
+        })
     }
 
     pub(crate) fn allows(&self, contract: &Program, arguments: &[Argument]) -> Result<(), Refusal> {

@@ -25,6 +25,9 @@ pub const FLAGS: [&str; 2] = [
 /// In the program's folder.
 pub const RESULT_FILE: &str = "proofmark-result";
 
+/// The driver prints this between the earlier calls and the last. It gets their number as its one argument.
+pub const LAST_CALL_MARK: &[u8] = b"\0proofmark: the last call\0";
+
 /// The kinds of record in the result file, as `runtime.h` numbers them.
 const ARRAY: u64 = 1;
 const STRING: u64 = 2;
@@ -129,7 +132,7 @@ impl Interface {
         format!("#pragma GCC system_header\n{undefine}{code}")
     }
 
-    /// The driver's standard input.
+    /// The driver's standard input for one call. Those of several calls follow each other.
     pub fn driver_input(&self, arguments: &[Argument]) -> Vec<u8> {
         let mut input = Vec::new();
         for (parameter, argument) in self.parameters.iter().zip(arguments) {

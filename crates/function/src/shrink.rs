@@ -1,5 +1,6 @@
 //! Makes failing arguments small: greedily, one parameter at a time, through admitted inputs only.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 
 use proofmark_course::Args;
@@ -16,6 +17,9 @@ const MAX_CELLS: usize = 500_000;
 /// How many single elements are dropped or changed in one such list.
 const SINGLES: usize = 12;
 
+/// Of a sequence of calls, only the arguments of the last few are shrunk.
+const MOST_SHRUNK_CALLS: usize = 3;
+
 impl Interface {
     /// The last input for which `still_fails` held, which is asked at most `tries` times.
     pub fn shrink(
@@ -30,7 +34,52 @@ impl Interface {
     }
 
     /// `shrink` for a caller that gets the answers of [`Interface::smaller`] from elsewhere.
+    ///
+    /// It drops the earlier calls that are not needed. Then it shrinks the last call, and the earlier ones if they are few.
     pub fn shrink_through(
+        &self,
+        args: &Args,
+        tries: usize,
+        smaller: &mut dyn FnMut(&Args, usize) -> Vec<Args>,
+        still_fails: &mut dyn FnMut(&Args) -> bool,
+    ) -> Args {
+        let left = Cell::new(tries);
+        let mut still_fails = |args: &Args| {
+            left.set(left.get() - 1);
+            still_fails(args)
+        };
+        let mut best = args.clone();
+        // Each pass tries to drop runs of calls of one length.
+        let mut length = best.earlier.len();
+        while length > 0 {
+            let mut start = 0;
+            while start < best.earlier.len() && left.get() > tries / 2 {
+                let mut fewer = best.clone();
+                fewer
+                    .earlier
+                    .drain(start..best.earlier.len().min(start + length));
+                match still_fails(&fewer) {
+                    true => best = fewer,
+                    false => start += length,
+                }
+            }
+            length = if length == 1 { 0 } else { length.div_ceil(2) };
+        }
+        let mut calls: Vec<_> = (best.calls().cloned())
+            .map(|call| call.after(Vec::new()))
+            .collect();
+        let joined = |mut calls: Vec<Args>| calls.pop().unwrap_or_default().after(calls);
+        for at in (0..calls.len()).rev().take(MOST_SHRUNK_CALLS) {
+            calls[at] = self.shrink_call(&calls[at], left.get(), smaller, &mut |call| {
+                let mut calls = calls.clone();
+                calls[at] = call.clone();
+                still_fails(&joined(calls))
+            });
+        }
+        joined(calls)
+    }
+
+    fn shrink_call(
         &self,
         args: &Args,
         mut tries: usize,

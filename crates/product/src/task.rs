@@ -115,6 +115,20 @@ impl<'p> Task<'p> {
             .or(self.reference.order_dependent.as_ref())
     }
 
+    /// What a call of the submission's function may find as an earlier call left it, where that counts. It does not count
+    /// in a property, each of whose calls is a run of its own.
+    pub fn kept_state(&self) -> Option<String> {
+        match self.domain {
+            Domain::Calls {
+                interface,
+                contract,
+            } if self.property.is_none() => {
+                interface.state_that_counts(contract, [self.reference, self.submission])
+            }
+            _ => None,
+        }
+    }
+
     fn allowance(&self, budget: &Budget) -> interp::Limits {
         interp::Limits {
             steps: budget.left().saturating_mul(STEPS_PER_UNIT),

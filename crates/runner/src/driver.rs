@@ -1,6 +1,6 @@
 //! All in which a function assignment differs from a whole program, for building and running.
 //!
-//! Each call is a fresh process. Its result comes back in a file, and is then put in front of what it
+//! Each call is a fresh process, but for the earlier calls that it names. Its result comes back in a file, and is then put in front of what it
 //! printed, so that the rest of the runner stores, compares and shows one text for either kind.
 
 mod build;
@@ -9,7 +9,7 @@ mod contract;
 use std::fs;
 
 use proofmark_course::{Args, Input};
-use proofmark_function::native::RESULT_FILE;
+use proofmark_function::native::{LAST_CALL_MARK, RESULT_FILE};
 use proofmark_function::{Argument, Interface, same_result, split_transcript, transcript};
 use proofmark_sandbox::{Ending, Folder, Limits, Run};
 
@@ -37,8 +37,16 @@ pub(crate) fn invocation(
     match input {
         Input::Program { stdin, argv } => Ok((stdin.clone(), argv.clone())),
         Input::Call(args) => {
-            let (interface, arguments) = decode(bench, args)?;
-            Ok((interface.driver_input(&arguments), Vec::new()))
+            let mut stdin = Vec::new();
+            for call in args.calls() {
+                let (interface, arguments) = decode(bench, call)?;
+                stdin.extend(interface.driver_input(&arguments));
+            }
+            let earlier = Some(args.earlier.len()).filter(|&count| count > 0);
+            Ok((
+                stdin,
+                Vec::from_iter(earlier.map(|count| count.to_string())),
+            ))
         }
     }
 }
@@ -53,6 +61,12 @@ pub(crate) fn collect(
     if let (Input::Call(args), Ending::Exited(_)) = (input, run.ending) {
         let (interface, arguments) = decode(bench, args)?;
         let file = take_result(folder)?;
+        if !args.earlier.is_empty() {
+            let mut windows = run.stdout.windows(LAST_CALL_MARK.len());
+            let mark = windows.position(|window| window == LAST_CALL_MARK);
+            run.stdout
+                .drain(..mark.map_or(0, |at| at + LAST_CALL_MARK.len()));
+        }
         run.stdout = transcript(
             &interface.driver_result(&arguments, file.as_deref()),
             &run.stdout,

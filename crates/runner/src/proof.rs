@@ -10,7 +10,7 @@ use proofmark_plan::{Method, Settled, Subject};
 use crate::brief::Known;
 use crate::property::Judge;
 use crate::screen::{self, Screened};
-use crate::{Binary, JobError, Prepared, Trial, Workbench, shape};
+use crate::{Binary, JobError, Prepared, Trial, Workbench, earlier, shape};
 
 fn unknown(cause: impl Into<String>) -> Proof {
     let cause = cause.into();
@@ -64,11 +64,12 @@ pub(crate) fn equivalence(
     first: &[Trial],
 ) -> Result<(Proof, Screening), JobError> {
     let prepared = Prepared::load(bench.blobs, subject.prepared)?;
-    let (tests, pool) = (
+    let (tests, mut pool) = (
         prepared.tests(bench)?,
         [first, &prepared.pool(bench)?].concat(),
     );
-    let brief = bench.brief(&subject.files, &tests, &pool)?;
+    let mut brief = bench.brief(&subject.files, &tests, &pool)?;
+    let kept_state = earlier::add_trials(bench, &mut brief, &mut pool)?;
     let mut screening = Screening::Inconclusive;
     let proof = match screen::run(bench, &subject.files, &prepared, brief, [&tests, &pool])? {
         Screened::Faulty(fault) => Proof::Refuted(Refutation::from(&fault)),
@@ -84,7 +85,10 @@ pub(crate) fn equivalence(
     if !excused.allows_proof() {
         screening = Screening::Inconclusive;
     }
-    Ok((excused.qualify(proof), screening))
+    Ok((
+        excused.qualify(earlier::qualify(proof, kept_state)),
+        screening,
+    ))
 }
 
 /// Asks the analysis about a program that passes every trial, and replays what it suspects.

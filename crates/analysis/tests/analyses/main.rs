@@ -7,6 +7,7 @@ mod compositions;
 mod coverage;
 mod findings;
 mod grammars;
+mod kept_state;
 mod meaning;
 mod mutants;
 mod numerics;

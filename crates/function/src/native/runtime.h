@@ -8,6 +8,7 @@
 long __read(int, void *, unsigned long);
 long __write(int, const void *, unsigned long);
 int __open(const char *, int, ...);
+int _IO_fflush(void *);
 void __real_free(void *);
 void *__real_realloc(void *, unsigned long);
 void __proofmark_call(void);
@@ -121,8 +122,21 @@ void *__wrap_realloc(void *address, word size)
 
 /* The arguments, from standard input. */
 
-static char buffer[1 << 14];
+static char buffer[1 << 14], *input = buffer;
 static long start, end;
+
+/* How many calls are still to come before the one whose result counts. */
+static word earlier_calls;
+
+/* Reads the arguments of all calls, so that each finds standard input empty. */
+static void take_all(void)
+{
+    long room = sizeof buffer, count;
+    input = __builtin_malloc(room);
+    while ((count = __read(0, input + end, room - end)) > 0)
+        if ((end += count) == room)
+            input = __real_realloc(input, room *= 2);
+}
 
 static void take(void *to, word size)
 {
@@ -134,7 +148,7 @@ static void take(void *to, word size)
             if (end <= 0)
                 __builtin_trap();
         }
-        *target++ = buffer[start++];
+        *target++ = input[start++];
     }
 }
 
@@ -196,7 +210,7 @@ static void flush(void)
 static void put(const void *from, word size)
 {
     const volatile char *source = from;
-    while (size--) {
+    while (!earlier_calls && size--) {
         if (pending == sizeof buffer)
             flush();
         buffer[pending++] = *source++;
@@ -241,7 +255,7 @@ void __proofmark_put_nodes(const void *root, const word *layout, int may_be_free
     word room = 16, count = 1, member;
     const char **stack = zeroed(room * sizeof *stack), *node;
     stack[0] = root;
-    while (count) {
+    while (count && !earlier_calls) {
         node = stack[--count];
         if (state_of(node) & RELEASED) {
             /* So that AddressSanitizer sees what a caller would do. */
@@ -262,8 +276,18 @@ void __proofmark_put_nodes(const void *root, const word *layout, int may_be_free
     __real_free(stack);
 }
 
-int __wrap_main(void)
+int __wrap_main(int argc, char **argv)
 {
+    static const char last_call_mark[] = "\0proofmark: the last call";
+    const char *digit;
+    if (argc > 1) {
+        for (digit = argv[1]; *digit; digit++)
+            earlier_calls = 10 * earlier_calls + (*digit - '0');
+        for (take_all(); earlier_calls; earlier_calls--)
+            __proofmark_call();
+        _IO_fflush(0);
+        __write(1, last_call_mark, sizeof last_call_mark);
+    }
     __proofmark_call();
     flush();
     return 0;

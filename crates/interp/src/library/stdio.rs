@@ -9,6 +9,11 @@ use crate::machine::stream_address;
 use crate::{Ending, Form, Machine, Step};
 
 impl Machine<'_> {
+    /// Leaves what has been printed so far out of the run's output.
+    pub fn discard_output(&mut self) {
+        self.stdout.clear();
+    }
+
     fn stream(&self, address: u64, allowed: &[Stream], at: At) -> Step<Stream> {
         match allowed
             .iter()

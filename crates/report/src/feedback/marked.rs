@@ -1,7 +1,7 @@
 //! An input or an output in which every character can be seen, and the first difference is marked.
 
 use proofmark_course::settings::Output;
-use proofmark_course::{Input, readable};
+use proofmark_course::{Args, Input, readable};
 use serde::Serialize;
 
 use crate::{difference, visible};
@@ -73,6 +73,9 @@ fn cut(text: String) -> String {
 pub(super) struct Run {
     #[serde(skip_serializing_if = "Option::is_none")]
     args: Option<String>,
+    /// The arguments of the calls before it, one call on each line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    earlier: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     stdin: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -88,8 +91,13 @@ impl Run {
         let mut run = Self::default();
         match input {
             Input::Call(args) => {
-                let args = args.iter().map(|(name, value)| format!("{name} = {value}"));
-                run.args = Some(cut(Vec::from_iter(args).join(", ")));
+                let line = |args: &Args| {
+                    let args = args.iter().map(|(name, value)| format!("{name} = {value}"));
+                    Vec::from_iter(args).join(", ")
+                };
+                run.args = Some(cut(line(args)));
+                let earlier = Vec::from_iter(args.earlier.iter().map(line));
+                run.earlier = (!earlier.is_empty()).then(|| cut(earlier.join("\n")));
             }
             Input::Program { stdin, argv } => {
                 let (start, rest) = stdin.split_at(stdin.len().min(MOST_BYTES));
@@ -105,6 +113,11 @@ impl Run {
 
     pub fn panes(&self, rule: &Output) -> Vec<(&'static str, Marked)> {
         let mut panes = Vec::new();
+        panes.extend(
+            self.earlier
+                .iter()
+                .map(|it| ("Earlier calls in the same process", plain(it))),
+        );
         panes.extend(self.args.iter().map(|it| ("Arguments", plain(it))));
         panes.extend(self.stdin.iter().map(|it| ("Input", marked(it, None))));
         panes.extend(self.argv.iter().map(|it| ("Command line", plain(it))));

@@ -270,10 +270,13 @@ pub(crate) fn samples(
 }
 
 pub(crate) fn admits(bench: &Workbench, args: &Args) -> Result<bool, JobError> {
-    let (contract, inputs) = (of(bench)?.clone(), vec![args.clone()]);
+    let (contract, inputs) = (of(bench)?.clone(), args.calls().cloned().collect());
     let verdicts: Checked<Vec<Result<(), Refusal>>> =
         ask(bench, FunctionRequest::Examine { contract, inputs })?;
-    Ok(verdicts.map_err(JobError::internal)? == [Ok(())])
+    Ok(verdicts
+        .map_err(JobError::internal)?
+        .iter()
+        .all(Result::is_ok))
 }
 
 /// Offers ever smaller valid arguments to `still_fails`.

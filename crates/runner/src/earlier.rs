@@ -1,0 +1,85 @@
+//! Trials that call a function after earlier calls in the same process, for a submission that may keep state.
+
+use proofmark_analysis::{Brief, FunctionRequest, Request};
+use proofmark_course::Input;
+use proofmark_function::{has_returned, sequences};
+use proofmark_plan::verdict::Proof;
+
+use crate::brief::Known;
+use crate::{Invalid, JobError, Trial, Workbench, driver};
+
+/// The calls are taken from this many generated inputs, each of at most this size as JSON.
+const MOST_INPUTS: usize = 100;
+const MOST_BYTES: usize = 1000;
+/// How many generated inputs are tried before the sequences. The largest stay last, where other searches look for them.
+const FIRST_CALLS: usize = 30;
+
+/// Adds the sequences of calls to `pool` and to `brief`. Returns what the submission is known to keep between calls.
+pub(crate) fn add_trials(
+    bench: &Workbench,
+    brief: &mut Known<Box<Brief>>,
+    pool: &mut Vec<Trial>,
+) -> Result<Option<String>, JobError> {
+    if bench.contract().is_none() {
+        return Ok(None);
+    }
+    let kept: Known<Option<String>> = match brief {
+        Ok(brief) => {
+            let programs = Brief {
+                pool: Vec::new(),
+                ..*brief.clone()
+            };
+            let request =
+                Request::Function(Box::new(FunctionRequest::KeptState(Box::new(programs))));
+            bench
+                .analyse(&request, brief.settings.budget.proof)?
+                .flatten()
+        }
+        Err(cause) => Err(cause.clone()),
+    };
+    if kept == Ok(None) {
+        return Ok(None);
+    }
+    let (trials, at) = (trials(bench, pool)?, FIRST_CALLS.min(pool.len()));
+    if let Ok(brief) = brief {
+        (brief.pool).splice(at..at, trials.iter().map(|trial| trial.input.clone()));
+    }
+    pool.splice(at..at, trials);
+    Ok(kept.unwrap_or_default())
+}
+
+/// There are none if the reference's own result changes after earlier calls.
+fn trials(bench: &Workbench, pool: &[Trial]) -> Result<Vec<Trial>, JobError> {
+    let (mut inputs, mut alone) = (Vec::new(), Vec::new());
+    for trial in pool {
+        if let Input::Call(args) = &trial.input
+            && inputs.len() < MOST_INPUTS
+            && args.earlier.is_empty()
+            && has_returned(&trial.expected.stdout)
+            && driver::written(&trial.input)?.len() <= MOST_BYTES
+        {
+            inputs.push(args.clone());
+            alone.push(&trial.expected.stdout);
+        }
+    }
+    let mut trials = Vec::new();
+    for (last, args) in sequences(&inputs) {
+        match bench.expect(&Input::Call(args))? {
+            Ok(trial) if trial.expected.stdout == *alone[last] => trials.push(trial),
+            // The longer sequences come later.
+            Err(Invalid::TooDemanding(..)) => break,
+            Ok(_) | Err(Invalid::Faulty(..)) => return Ok(Vec::new()),
+        }
+    }
+    Ok(trials)
+}
+
+/// Says in a bound that it speaks of first calls, where the submission keeps `what` between calls.
+pub(crate) fn qualify(mut proof: Proof, what: Option<String>) -> Proof {
+    if let (Proof::Bounded { bound, .. }, Some(what)) = (&mut proof, what) {
+        *bound += &format!(
+            "; this is about a first call, since a later one may depend on {what}, and only some sequences of calls were run"
+        );
+    }
+    proof
+}
