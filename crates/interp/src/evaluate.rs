@@ -123,6 +123,10 @@ impl<'p> Machine<'p> {
                 if let Some(unset) = Value::first_marked(&[left, right]) {
                     return Ok(unset);
                 }
+                let [left, right] = [left, right].map(|value| match ty {
+                    Scalar::Pointer => Value::of(self.unconfined(value.bits)),
+                    _ => value,
+                });
                 match (ty, op) {
                     (Scalar::Pointer, Comparison::Equal | Comparison::NotEqual) => {
                         self.distinguish(left.bits, right.bits, *at)?
@@ -146,7 +150,7 @@ impl<'p> Machine<'p> {
                     self.decide(left, frame, *at)?,
                     self.decide(right, frame, *at)?,
                 );
-                self.distance(left, right, *at)?
+                self.distance(self.unconfined(left), self.unconfined(right), *at)?
             }
             Expr::Offset {
                 base,
@@ -160,21 +164,32 @@ impl<'p> Machine<'p> {
                     self.reject_postponed(index)?;
                     return Ok(unset);
                 }
+                let mut confined = None;
                 if let Some(bound) = bound {
                     let length = self.decide(&bound.length, frame, *at)?;
-                    if let Some(trace) = &mut self.trace {
+                    confined = bound.confines().zip(Some(length));
+                    if let Some(trace) = self.trace.as_mut().filter(|_| bound.usage != Usage::Decay)
+                    {
                         trace.numbers(at, Scalar::Int(Int::I64), index.bits, length);
                     }
-                    if index.bits >= length.saturating_add((bound.usage == Usage::Address).into()) {
+                    if index.bits
+                        >= length.saturating_add(
+                            matches!(bound.usage, Usage::Address | Usage::Decay).into(),
+                        )
+                    {
                         return Err(self.outside(bound, index.bits as i64, length, *at));
                     }
                 }
                 let stride = self.decide(stride, frame, *at)?;
-                self.displace(
-                    base.bits,
-                    (index.bits as i64).saturating_mul(stride as i64),
-                    *at,
-                )
+                let bytes = (index.bits as i64).saturating_mul(stride as i64);
+                let pointer = self.displace(base.bits, bytes, *at);
+                match confined {
+                    Some((confinement, length)) => {
+                        let extent = [bytes as u64, length.saturating_mul(stride)];
+                        self.confine(pointer, extent, confinement)?
+                    }
+                    None => pointer,
+                }
             }
         };
         Ok(Value::of(bits))
@@ -189,7 +204,7 @@ impl<'p> Machine<'p> {
             .clamp(-Address::FARTHEST, Address::FARTHEST);
         if self
             .objects
-            .get(object)
+            .get(self.address(pointer).object)
             .is_none_or(|object| offset as u64 > object.bytes.len() as u64)
         {
             self.doubt("a pointer that leaves its array", at);
@@ -330,7 +345,7 @@ impl<'p> Machine<'p> {
         let verb = match bound.usage {
             Usage::Read => "reads",
             Usage::Write => "writes",
-            Usage::Address => "takes the address of",
+            Usage::Address | Usage::Decay => "takes the address of",
         };
         let name = &bound.name;
         let elements = match length {

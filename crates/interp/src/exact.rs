@@ -337,6 +337,7 @@ impl Machine<'_> {
                     .narrow(ty)
                     .map_or(bits, |near| outwards(precision(ty), near, table.end))
             }
+            (_, Scalar::Pointer) => self.unconfined(bits),
             _ => bits,
         }
     }

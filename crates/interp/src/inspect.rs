@@ -29,7 +29,7 @@ impl<'p> Machine<'p> {
         let Address {
             object: index,
             offset,
-        } = Address::of(pointer);
+        } = self.address(pointer);
         let object = self.objects.get(index)?;
         let size = object.alive.then_some(object.bytes.len() as u64);
         Some((
@@ -89,7 +89,7 @@ impl<'p> Machine<'p> {
                 if let (Some(name), Scalar::Pointer, true) =
                     (&variable.name, variable.ty, value.is_defined())
                 {
-                    pointers.push((&function.name[..], &name[..], value.bits));
+                    pointers.push((&function.name[..], &name[..], self.unconfined(value.bits)));
                 }
             }
             for (slot, &address) in function.slots.iter().zip(&self.slots[frame.slots..]) {

@@ -1,7 +1,6 @@
 //! The state of one run, and how it starts and ends.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::rc::Rc;
 
 use proofmark_ir::format::Print;
@@ -13,6 +12,7 @@ use crate::exact::Exact;
 use crate::harmless::Harmless;
 use crate::library::Reader;
 use crate::memory::Object;
+use crate::parts::Parts;
 use crate::value::{Address, Value};
 use crate::watch::Watch;
 use crate::{Ending, Log, Run, Step, Storage, Trace};
@@ -54,8 +54,7 @@ pub struct Machine<'p> {
     pub(crate) stdout: Vec<u8>,
     /// The formats of `printf` that have been read from string literals, by address.
     pub(crate) formats: BTreeMap<u64, Rc<[Print]>>,
-    /// The addresses of the rows and fields that the library call under way was given.
-    pub(crate) rooms: Vec<Range<u64>>,
+    pub(crate) parts: Parts,
     /// Where the student's code last returned.
     pub(crate) returned_at: Option<At>,
     /// Where `strtok` goes on.
@@ -99,7 +98,7 @@ impl<'p> Machine<'p> {
             stdin: Reader::new(stdin.to_vec()),
             stdout: Vec::new(),
             formats: BTreeMap::new(),
-            rooms: Vec::new(),
+            parts: Parts::default(),
             returned_at: None,
             next_token: 0,
             steps: 0,

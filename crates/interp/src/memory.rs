@@ -98,13 +98,30 @@ impl<'p> Machine<'p> {
 
     /// Whether the object at this address was freed, or ended with its block.
     pub fn is_dead(&self, address: u64) -> bool {
-        let object = self.objects.get(Address::of(address).object);
+        let object = self.objects.get(self.address(address).object);
         object.is_some_and(|object| !object.alive)
     }
 
     /// The object and the bytes that an access touches.
     #[inline]
     pub(crate) fn locate(
+        &mut self,
+        address: u64,
+        size: u64,
+        writes: bool,
+        at: At,
+    ) -> Step<(usize, Range<usize>)> {
+        if Address::of(address).object >= self.objects.len()
+            && let Some(plain) = self.enter_part(address, size, writes, at)?
+        {
+            return self.locate_in_object(plain, size, writes, at);
+        }
+        self.locate_in_object(address, size, writes, at)
+    }
+
+    /// The same, for a pointer that is not confined.
+    #[inline]
+    pub(crate) fn locate_in_object(
         &self,
         address: u64,
         size: u64,
@@ -264,7 +281,9 @@ impl<'p> Machine<'p> {
 
     /// A number or a pointer, if one can be read there.
     pub fn peek(&self, address: u64, ty: Scalar) -> Option<u64> {
-        let (index, range) = self.locate(address, ty.size(), false, At::default()).ok()?;
+        let (index, range) = self
+            .locate_in_object(self.unconfined(address), ty.size(), false, At::default())
+            .ok()?;
         let object = &self.objects[index];
         let is_set = range
             .clone()
@@ -272,10 +291,10 @@ impl<'p> Machine<'p> {
         let bits = object.bytes[range]
             .iter()
             .rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        is_set.then_some(if let Scalar::Int(int) = ty {
-            int.wrap(bits)
-        } else {
-            bits
+        is_set.then_some(match ty {
+            Scalar::Int(int) => int.wrap(bits),
+            Scalar::Pointer => self.unconfined(bits),
+            _ => bits,
         })
     }
 
@@ -286,18 +305,6 @@ impl<'p> Machine<'p> {
     pub fn write_bytes(&mut self, address: u64, bytes: &[u8], at: At) -> Step<()> {
         self.spend(bytes.len() as u64 / 16)?;
         let (index, range) = self.locate(address, bytes.len() as u64, true, at)?;
-        if let Some(room) = self
-            .rooms
-            .iter()
-            .find(|room| room.contains(&address) && address + bytes.len() as u64 > room.end)
-        {
-            let (name, size) = (self.describe(&self.objects[index]), room.end - room.start);
-            return Err(self.fault(
-                FaultKind::OutOfBounds,
-                at,
-                format!("writes past the end of an array of {size} bytes inside {name}"),
-            ));
-        }
         self.objects[index].bytes[range.clone()].copy_from_slice(bytes);
         self.objects[index].marks[range].fill(Mark::DEFINED.0);
         Ok(())
@@ -324,7 +331,7 @@ impl<'p> Machine<'p> {
         let mut pending: Vec<_> = (0..self.objects.len())
             .filter(|&index| !self.objects[index].is_block())
             .collect();
-        pending.extend(roots.map(|root| Address::of(root).object));
+        pending.extend(roots.map(|root| self.address(root).object));
         while let Some(index) = pending.pop() {
             if reached
                 .get_mut(index)
@@ -340,7 +347,7 @@ impl<'p> Machine<'p> {
                 pending.extend(
                     words
                         .filter(|&(_, &mark)| mark == Mark::POINTER.0)
-                        .map(|(word, _)| Address::of(u64::from_le_bytes(*word)).object),
+                        .map(|(word, _)| self.address(u64::from_le_bytes(*word)).object),
                 );
             }
         }

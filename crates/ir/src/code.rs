@@ -62,8 +62,6 @@ pub struct Argument {
     pub ty: Scalar,
     /// What a pointer is declared to point to, which `scanf` and `printf` compare with their formats.
     pub pointee: Option<Scalar>,
-    /// The size of a row or a field that is passed as an array. A string that the library writes must fit in it.
-    pub room: Option<u64>,
     /// For a function of `math.h`: whether gcc may work out the argument's value while it compiles.
     pub may_be_constant: bool,
 }
@@ -175,6 +173,35 @@ pub struct Bound {
     /// The array, as the source spells it.
     pub name: Rc<str>,
     pub usage: Usage,
+    /// For a row or a field. See [`Bound::confines`].
+    pub confinement: Option<Confinement>,
+}
+
+impl Bound {
+    /// How the resulting pointer is held to the array from now on. One that is used at once need not be.
+    #[inline]
+    pub fn confines(&self) -> Option<Confinement> {
+        (self.confinement).filter(|_| matches!(self.usage, Usage::Address | Usage::Decay))
+    }
+}
+
+/// How a pointer is held to the row or the field that it was taken from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Confinement {
+    pub overrun: Overrun,
+    pub is_row: bool,
+    /// The size of the struct that the field is at the start of.
+    pub struct_size: Option<u64>,
+}
+
+/// What an access outside a row or a field is, where it stays inside the whole object. The strictest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Overrun {
+    Fault,
+    /// A fault where the library reads or writes text that starts inside, and otherwise a doubt.
+    FaultInText,
+    /// It is no finding, since it may be an accepted idiom, but the program is not proved.
+    Doubt,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -183,6 +210,8 @@ pub enum Usage {
     Write,
     /// Only the element's address is taken, so the index may equal the length.
     Address,
+    /// There is no subscript. The row or the field becomes a pointer to its start, so the index is 0.
+    Decay,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,8 @@
 //! The C library functions that the IR knows, with their types and effects. The interpreter gives each
 //! its meaning. A call of any other is unsupported.
 
+use std::ops::Range;
+
 use crate::{Dialect, Float, Int, Scalar};
 
 /// What a call touches, besides its arguments.
@@ -259,23 +261,22 @@ impl Library {
         matches!(self, Self::ClassTable | Self::LowerTable | Self::UpperTable)
     }
 
-    /// Whether this writes text, which must stay inside the row or the field that it is given.
-    #[inline]
-    pub fn writes_text(self) -> bool {
+    /// If the argument at `position` points to a block of bytes: the arguments whose product is the block's size.
+    pub fn block_size_factors(self, position: usize) -> Option<Range<usize>> {
+        match (self, position) {
+            (Self::Memset, 0) | (Self::Memcpy | Self::Memmove | Self::Memcmp, 0 | 1) => Some(2..3),
+            (Self::Qsort, 0) => Some(1..3),
+            (Self::Bsearch, 1) => Some(2..4),
+            _ => None,
+        }
+    }
+
+    /// Whether the characters that it is pointed to are text, and not a block of bytes.
+    pub fn handles_text(self) -> bool {
         use Library::*;
-        matches!(
+        !matches!(
             self,
-            Sprintf
-                | Snprintf
-                | Scanf
-                | Fscanf
-                | Sscanf
-                | Fgets
-                | Gets
-                | Strcpy
-                | Strncpy
-                | Strcat
-                | Strncat
+            Memset | Memcpy | Memmove | Memcmp | Memchr | Qsort | Bsearch
         )
     }
 

@@ -99,6 +99,9 @@ pub struct Program {
     /// Whether it reaches memory through a union under strict aliasing, where the same access through a pointer
     /// would be undefined.
     pub relies_on_unions: bool,
+    /// Whether it does arithmetic on a pointer, or gives one to `memset` or its kin. If not, no pointer to a single
+    /// field can reach the next.
+    pub moves_pointers: bool,
 }
 
 impl Program {

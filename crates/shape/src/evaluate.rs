@@ -96,6 +96,14 @@ impl Machine<'_> {
                     .map(|bound| self.evaluate(&bound.length))
                     .transpose()?;
                 self.at = *at;
+                // Pointers here do not know their row or field, so none may be made that could leave it.
+                if bound
+                    .as_ref()
+                    .is_some_and(|bound| bound.confines().is_some())
+                    && self.subject.program.moves_pointers
+                {
+                    return alarm("a pointer that may leave its row or field");
+                }
                 match (index, stride, length) {
                     (Value::Constant(index), Value::Constant(stride), None) => {
                         self.displace(base, index.saturating_mul(stride))

@@ -13,7 +13,7 @@ const MAX_ENUMERATED_BYTES: i128 = 4096;
 impl Value {
     /// Makes this pointer dangle if it leads into `ended`.
     pub(crate) fn outlive(&mut self, ended: ObjectId) {
-        if matches!(self, Self::Pointer(object, _) if *object == ended) {
+        if matches!(self.unconfined(), Self::Pointer(object, _) if object == ended) {
             *self = Self::Pointer(ObjectId::Dead, 0.into());
         }
     }
@@ -172,10 +172,10 @@ impl<'c> Thread<'c> {
         bytes: Term,
         at: At,
     ) -> Step<Value> {
-        match pointer {
+        match pointer.unconfined() {
             Value::Pointer(id, offset) if let Some(object) = self.objects.get(&id) => {
                 self.demand_inside(path, offset + bytes, object, at)?;
-                Ok(Value::Pointer(id, offset + bytes))
+                Ok(pointer.moved(bytes))
             }
             Value::Pointer(ObjectId::Null, _) if self.duty == Duty::Avoid => {
                 self.fault(path, FaultKind::NullDereference, at)
@@ -183,7 +183,7 @@ impl<'c> Thread<'c> {
             Value::Pointer(ObjectId::Dead, _) if self.duty == Duty::Avoid => {
                 self.fault(path, FaultKind::UseAfterFree, at)
             }
-            Value::Pointer(id, offset) => Ok(Value::Pointer(id, offset + bytes)),
+            Value::Pointer(..) => Ok(pointer.moved(bytes)),
             _ => self.unsupported(path, "arithmetic on this pointer", at),
         }
     }
@@ -210,7 +210,8 @@ impl<'c> Thread<'c> {
         writes: bool,
         at: At,
     ) -> Step<(ObjectId, Term)> {
-        match pointer {
+        self.stay_in_part(path, pointer, size, at)?;
+        match pointer.unconfined() {
             Value::Pointer(ObjectId::Null, _) => self.fault(path, FaultKind::NullDereference, at),
             Value::Pointer(ObjectId::Dead, _) => self.fault(path, FaultKind::UseAfterFree, at),
             Value::Pointer(id, offset) if let Some(object) = self.objects.get(&id) => {

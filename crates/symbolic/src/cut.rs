@@ -161,21 +161,44 @@ impl Cut {
         match value {
             Value::Number(key) if let Scalar::Float(_) = ty => crate::float::cut(self, key),
             Value::Number(term) => self.replace(term, memory::range_of(ty), Kind::Integer),
-            Value::Pointer(_, offset) if offset.constant() != Some(0) => {
-                // A pointer to a row of a matrix moves by whole rows.
-                let step = offset.parts().1.first().map(|(_, factor)| factor.abs());
-                let (unit, mut units) = step
-                    .into_iter()
-                    .chain(ALIGNMENTS)
-                    .find_map(|unit| Some((unit, offset.divided_exactly(unit)?)))
-                    .expect("1 divides all");
-                // Only the reference may hold a pointer outside its object.
-                let range = COUNTS.filter(|_| self.origin.owner == Some(Duty::Avoid));
-                self.replace(&mut units, range, Kind::Integer);
-                *offset = units * unit.into();
+            Value::Pointer(_, offset) => self.offset(offset, self.offset_range()),
+            Value::Confined(_, offset, part) => {
+                self.offset(offset, self.offset_range());
+                let (role, run) = (self.origin.role, self.origin.run);
+                let is_position = |origin: &&Origin| {
+                    origin.run == run && matches!(origin.role, Role::PartPosition(_))
+                };
+                let earlier = self.origins.iter().filter(is_position).count();
+                self.of(Role::PartPosition(earlier))
+                    .offset(&mut part.position, None);
+                if part.size.constant().is_none() {
+                    self.of(Role::Pending)
+                        .replace(&mut part.size, None, Kind::Integer);
+                }
+                self.of(role);
             }
             _ => {}
         }
+    }
+
+    /// Only the reference may hold a pointer outside its object.
+    fn offset_range(&self) -> Interval {
+        COUNTS.filter(|_| self.origin.owner == Some(Duty::Avoid))
+    }
+
+    fn offset(&mut self, offset: &mut Term, range: Interval) {
+        if offset.constant() == Some(0) {
+            return;
+        }
+        // A pointer to a row of a matrix moves by whole rows.
+        let step = offset.parts().1.first().map(|(_, factor)| factor.abs());
+        let (unit, mut units) = step
+            .into_iter()
+            .chain(ALIGNMENTS)
+            .find_map(|unit| Some((unit, offset.divided_exactly(unit)?)))
+            .expect("1 divides all");
+        self.replace(&mut units, range, Kind::Integer);
+        *offset = units * unit.into();
     }
 
     pub(crate) fn byte(&mut self, byte: &mut Term) {
@@ -330,6 +353,9 @@ impl Cut {
             )?;
         }
         thread.objects = objects;
+        if let Some(Ending::Returned(value)) = &mut thread.ending {
+            *value = value.unconfined();
+        }
         if let Some(
             Ending::Exited(term) | Ending::Returned(Value::Number(term) | Value::Pointer(_, term)),
         ) = &mut thread.ending

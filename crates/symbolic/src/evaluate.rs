@@ -99,9 +99,12 @@ impl<'c> Thread<'c> {
                 at,
             } => {
                 let (base, index) = (self.evaluate(path, base)?, self.number(path, index, *at)?);
+                let mut confined = None;
                 if let Some(bound) = bound {
-                    let end = self.number(path, &bound.length, *at)?
-                        + i128::from(bound.usage == Usage::Address).into();
+                    let length = self.number(path, &bound.length, *at)?;
+                    confined = bound.confines().zip(Some(length));
+                    let end = length
+                        + i128::from(matches!(bound.usage, Usage::Address | Usage::Decay)).into();
                     self.demand(
                         path,
                         index.at_least(0) & index.below(end),
@@ -109,8 +112,13 @@ impl<'c> Thread<'c> {
                         *at,
                     )?;
                 }
-                let bytes = index * self.number(path, stride, *at)?;
-                return self.displace(path, base, bytes, *at);
+                let stride = self.number(path, stride, *at)?;
+                let pointer = self.displace(path, base, index * stride, *at)?;
+                let Some((confinement, length)) = confined else {
+                    return Ok(pointer);
+                };
+                let extent = [index * stride, length * stride];
+                return self.confine(path, pointer, extent, confinement.overrun);
             }
             Expr::Unary {
                 op,
@@ -171,7 +179,9 @@ impl<'c> Thread<'c> {
                 (Scalar::Float(_), Value::Number(a), Value::Number(b)) => {
                     float::compare(path, *op, a, b)?.term()
                 }
-                (_, a, b) => self.compare_pointers(path, *op, a, b, *at)?.term(),
+                (_, a, b) => self
+                    .compare_pointers(path, *op, a.unconfined(), b.unconfined(), *at)?
+                    .term(),
             },
             Expr::Convert {
                 from,
@@ -191,7 +201,8 @@ impl<'c> Thread<'c> {
                 (_, _, key) => key,
             },
             Expr::Distance { left, right, at } => {
-                match (self.evaluate(path, left)?, self.evaluate(path, right)?) {
+                let (left, right) = (self.evaluate(path, left)?, self.evaluate(path, right)?);
+                match (left.unconfined(), right.unconfined()) {
                     (Value::Pointer(one, a), Value::Pointer(other, b))
                         if one == other && one != ObjectId::Dead =>
                     {

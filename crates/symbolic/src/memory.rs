@@ -1,11 +1,14 @@
 //! Symbolic objects. A pointer names its object outright, and only its offset is a term.
 
+mod parts;
+
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use proofmark_ir::{GlobalId, Scalar, SlotId};
 
 use crate::{Formula, Function, Interval, Term};
+use parts::Part;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ObjectId {
@@ -25,6 +28,8 @@ pub enum Value {
     /// An integer, or the key of a float.
     Number(Term),
     Pointer(ObjectId, Term),
+    /// A pointer that must stay inside a row or a field.
+    Confined(ObjectId, Term, Part),
     Function(proofmark_ir::Callee),
     Stream(proofmark_ir::Stream),
 }

@@ -41,6 +41,8 @@ pub enum Role {
     /// An argument of the library call under way, and how many bytes that call has done.
     Passed(usize),
     Count,
+    /// How far a pointer is into its row or field. A run's are numbered in order.
+    PartPosition(usize),
     Result,
     /// A variable of the input's machine.
     Grammar(usize),
@@ -199,6 +201,7 @@ impl Thread<'_> {
             Role::Size(id) => format!("sizeof({})", object(id)),
             Role::Length(id) => format!("strlen({})", object(id)),
             Role::Passed(position) => format!("argument#{}", position + 1),
+            Role::PartPosition(number) => format!("position_in_row#{}", number + 1),
             Role::Count => "bytes_done".into(),
             Role::Result => "result".into(),
             Role::Grammar(number) => format!(

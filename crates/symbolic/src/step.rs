@@ -164,15 +164,8 @@ impl<'c> Thread<'c> {
                 }
             }
             (_, Expr::Function(Callee::Library(function))) => {
-                let given = arguments
-                    .iter()
-                    .zip(&call.arguments)
-                    .filter(|_| function.writes_text());
-                self.rooms = given
-                    .filter_map(|(value, declared)| Some((*value, declared.room?)))
-                    .collect();
-                let value = self.library(path, *function, &arguments, call)?;
-                self.rooms.clear();
+                let adapted = self.for_library(path, *function, &arguments)?;
+                let value = self.library(path, *function, &adapted, call)?;
                 if let Some(progress) = &mut self.progress {
                     // A call that did not go on would stand still for ever, and hide all that follows it.
                     if !progress.arguments.is_empty() {

@@ -76,8 +76,6 @@ pub struct Thread<'c> {
     pub(crate) objects: BTreeMap<ObjectId, Object>,
     pub(crate) reader: Reader,
     pub(crate) output: Output,
-    /// The rows and fields that the library call under way was given, with their sizes.
-    pub(crate) rooms: Vec<(Value, u64)>,
     /// The objects that `qsort` keeps from its comparator.
     pub(crate) sorting: Vec<ObjectId>,
     /// Where `strtok` goes on.
@@ -115,7 +113,6 @@ impl<'c> Thread<'c> {
             objects: BTreeMap::new(),
             reader,
             output,
-            rooms: Vec::new(),
             sorting: Vec::new(),
             next_token: Value::null(),
             ending: None,

@@ -135,7 +135,7 @@ impl Indices {
             Role::Register(_, function, register) => Variable::Register(function, register),
             Role::Cell(ObjectId::Slot(_, slot), 0) => Variable::Slot(slot),
             Role::Cell(ObjectId::Global(global), 0) => Variable::Global(global),
-            Role::Count => return Use::Index,
+            Role::Count | Role::PartPosition(_) => return Use::Index,
             Role::Pending | Role::Result | Role::Size(_) => return Use::Other,
             _ => return Use::Limit,
         };

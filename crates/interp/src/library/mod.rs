@@ -66,13 +66,8 @@ impl Machine<'_> {
         {
             return result;
         }
-        self.rooms.clear();
-        if function.writes_text() {
-            let given = values.iter().zip(&call.arguments);
-            self.rooms.extend(
-                given.filter_map(|(value, declared)| Some(value.bits..value.bits + declared.room?)),
-            );
-        }
+        let adapted = self.for_library(function, values, &call.arguments, at)?;
+        let values = adapted.as_deref().unwrap_or(values);
         let mut fixed = [0; Library::MAX_PARAMETERS];
         for (bits, value) in fixed.iter_mut().zip(&values[..count]) {
             *bits = self.decisive(*value, at)?;

@@ -6,7 +6,6 @@ use proofmark_ir::format::{self, Print, Spec, Style};
 use proofmark_ir::{Argument, FaultKind, Int, Scalar};
 
 use super::Variadic;
-use crate::value::Address;
 use crate::{Machine, Step, Storage};
 
 impl Machine<'_> {
@@ -17,7 +16,7 @@ impl Machine<'_> {
         let pieces: Rc<[_]> = format::printing(&self.string(format, rest.at)?)
             .map_err(|error| self.bad_format(error, rest))?
             .into();
-        let object = &self.objects[Address::of(format).object];
+        let object = &self.objects[self.address(format).object];
         if object.read_only && object.storage == Storage::Static {
             self.formats.insert(format, pieces.clone());
         }
@@ -131,7 +130,7 @@ impl Machine<'_> {
         rest: Variadic,
     ) -> Step<u64> {
         let at = rest.at;
-        let object = |bits| Address::of(bits).object;
+        let object = |bits| self.address(bits).object;
         if rest
             .values
             .iter()

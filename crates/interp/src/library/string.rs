@@ -97,6 +97,7 @@ impl Machine<'_> {
     /// Tells the trace, if there is one, which strings are compared or searched. It looks at memory
     /// unchecked, so that it can neither fault nor cost steps.
     pub(super) fn trace_search(&mut self, function: Library, [a, b, c]: [u64; 3], call: &Call) {
+        let [a, b] = [a, b].map(|pointer| self.unconfined(pointer));
         let Some(trace) = &mut self.trace else { return };
         let text = |address, most: u64| {
             let Address { object, offset } = Address::of(address);
@@ -205,6 +206,7 @@ impl Machine<'_> {
     }
 
     fn apart(&self, to: u64, from: u64, size: u64, at: At) -> Step<()> {
+        let [to, from] = [to, from].map(|pointer| self.unconfined(pointer));
         match Address::of(to).object == Address::of(from).object && to.abs_diff(from) < size {
             true => Err(self.unsupported(
                 "a copy between overlapping bytes, which C leaves undefined",

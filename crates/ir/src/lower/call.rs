@@ -6,8 +6,7 @@ use lang_c::span::Node;
 use super::expression::Value;
 use super::{Lowered, Lowering, unprototyped};
 use crate::{
-    Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Length, Library, Scalar,
-    Type,
+    Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Library, Scalar, Type,
 };
 
 fn called_name(call: &CallExpression) -> Option<&str> {
@@ -62,15 +61,8 @@ impl Lowering<'_> {
         // gcc evaluates arguments from right to left.
         for (index, argument) in call.node.arguments.iter().enumerate().rev() {
             marks.push(self.linked.effects.mark());
-            let operand = self.operand(argument)?;
-            // A field of length 0 or 1 is the old way to write a flexible array.
-            let room = if let Type::Array(_, Length::Fixed(2..)) = operand.ty {
-                self.size_of(&operand.ty)
-            } else {
-                None
-            };
-            let value = self.load(operand)?;
-            let value = self.settled(value, at);
+            let value = self.value(argument)?;
+            let mut value = self.settled(value, at);
             let declared = match &signature.parameters {
                 Some(types) => types.get(index).cloned(),
                 None => unprototyped::received_type(&callee, index, &value),
@@ -78,11 +70,14 @@ impl Lowering<'_> {
             if declared.is_none() {
                 self.require_prototype(&callee, &value.ty, at)?;
             }
+            if let Expr::Function(Callee::Library(function)) = callee {
+                self.linked.program.moves_pointers |= function.block_size_factors(index).is_some();
+                if declared.is_none() {
+                    value.expr = self.as_elements(value.clone(), None, at)?;
+                }
+            }
             let (ty, mark) = (value.ty.clone(), self.linked.passages.len());
-            arguments.push(Argument {
-                room,
-                ..self.argument(value, declared.as_ref(), at)?
-            });
+            arguments.push(self.argument(value, declared.as_ref(), at)?);
             self.note_argument(&callee, used, &ty, mark, at);
         }
         arguments.reverse();
@@ -119,7 +114,6 @@ impl Lowering<'_> {
             value: self.convert(value, &ty, at)?,
             ty: ty.scalar().unwrap_or(Scalar::Pointer),
             pointee,
-            room: None,
             may_be_constant: false,
         })
     }
@@ -180,7 +174,6 @@ impl Lowering<'_> {
                         value: Expr::Slot(slot),
                         ty: Scalar::Pointer,
                         pointee: None,
-                        room: None,
                         may_be_constant: false,
                     },
                 );

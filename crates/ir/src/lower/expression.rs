@@ -12,6 +12,7 @@ use super::aliasing::Spelling;
 use super::condition::omits_operand;
 use super::operator::displaced;
 use super::order::Location;
+use super::parts::Part;
 use super::{Lowered, Lowering, Symbol};
 use crate::{At, Expr, Extended, Instruction, Int, Register, Scalar, Stream, Type, arith};
 
@@ -41,6 +42,8 @@ impl Value {
 pub(super) struct Operand {
     pub home: Home,
     pub ty: Type,
+    /// Set for a row or a field.
+    pub part: Option<Part>,
     pub at: At,
 }
 
@@ -56,6 +59,7 @@ impl Operand {
         Self {
             home: Home::Memory(address),
             ty,
+            part: None,
             at,
         }
     }
@@ -64,6 +68,7 @@ impl Operand {
         Self {
             home: Home::Nowhere(value.expr),
             ty: value.ty,
+            part: None,
             at,
         }
     }
@@ -172,7 +177,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, operand: Operand) -> Lowered<Value> {
-        let Operand { home, ty, at } = operand;
+        let Operand { home, ty, part, at } = operand;
         let expr = match (home, &ty) {
             (_, Type::Opaque(what)) => return self.unsupported(*what, at),
             (Home::Nowhere(expr), _) => expr,
@@ -180,7 +185,8 @@ impl Lowering<'_> {
                 self.linked.effects.read(Location::Register(register));
                 Expr::Register(register, at)
             }
-            (Home::Memory(address), Type::Array(..) | Type::Function(_) | Type::Void) => address,
+            (Home::Memory(address), Type::Array(..)) => self.decay(address, &ty, part, at)?,
+            (Home::Memory(address), Type::Function(_) | Type::Void) => address,
             (Home::Memory(address), _) => {
                 self.linked.effects.read(Location::of(&address));
                 match ty.scalar() {
@@ -250,6 +256,7 @@ impl Lowering<'_> {
             (Some(Symbol::Register(register, ty)), _) => Operand {
                 home: Home::Register(register),
                 ty,
+                part: None,
                 at,
             },
             (Some(Symbol::Slot(slot, ty)), _) => Operand::memory(Expr::Slot(slot), ty, at),
@@ -279,14 +286,20 @@ impl Lowering<'_> {
         let is_union =
             matches!(record.ty, Type::Record(id) if program.records[id.index()].is_union);
         program.relies_on_unions |= is_union && self.dialect.strict_aliasing;
-        let found = self.member(record.ty, &member.identifier.node.name);
+        let name = &member.identifier.node.name;
+        let found = self.member(record.ty.clone(), name);
+        let part = match (&record.ty, &found) {
+            (Type::Record(id), Some((offset, ty))) => self.field(*id, name, *offset, ty),
+            _ => None,
+        };
         if let Some((_, ty)) = found.as_ref().filter(|_| is_union) {
             self.note_passage(ty, true, at);
         }
         match (record.home, found) {
-            (Home::Memory(address) | Home::Nowhere(address), Some((offset, ty))) => {
-                Ok(Operand::memory(displaced(address, offset, at), ty, at))
-            }
+            (Home::Memory(address) | Home::Nowhere(address), Some((offset, ty))) => Ok(Operand {
+                part,
+                ..Operand::memory(displaced(address, offset, at), ty, at)
+            }),
             _ => self.unsupported(
                 "a struct with a bit-field or another member that cannot be laid out",
                 at,
@@ -295,8 +308,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn dereference(&self, pointer: Value, at: At) -> Lowered<Operand> {
+        let part = Part::behind(&pointer);
         match pointer.ty {
-            Type::Pointer(pointee) => Ok(Operand::memory(pointer.expr, (*pointee).clone(), at)),
+            Type::Pointer(pointee) => Ok(Operand {
+                part,
+                ..Operand::memory(pointer.expr, (*pointee).clone(), at)
+            }),
             _ => self.unsupported("`*` on something that is not a pointer", at),
         }
     }
@@ -336,7 +353,8 @@ impl Lowering<'_> {
     pub(super) fn convert(&mut self, value: Value, to: &Type, at: At) -> Lowered<Expr> {
         match (value.ty.scalar(), to.scalar()) {
             (Some(Scalar::Pointer), Some(Scalar::Pointer)) => {
-                self.note_conversion(&value, to, at).map(|()| value.expr)
+                self.note_conversion(&value, to, at)?;
+                self.as_elements(value, Some(to), at)
             }
             (Some(from), Some(to)) if from == to => Ok(value.expr),
             (Some(Scalar::Pointer), Some(Scalar::Int(Int::Bool))) => {

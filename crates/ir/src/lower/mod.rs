@@ -15,6 +15,7 @@ mod initializer;
 mod literal;
 mod operator;
 mod order;
+mod parts;
 mod record;
 mod statement;
 mod unevaluated;

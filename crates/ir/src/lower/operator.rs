@@ -7,6 +7,7 @@ use lang_c::span::Node;
 
 use super::expression::{Home, Operand, Value};
 use super::order::Location;
+use super::parts::Part;
 use super::unevaluated::length_of;
 use super::{Lowered, Lowering};
 use crate::{
@@ -109,10 +110,11 @@ pub(super) fn displaced(address: Expr, bytes: u64, at: At) -> Expr {
 /// Records what the last subscript of an address is for. A member of the element needs the element whole.
 fn mark_usage(address: &mut Expr, usage: Usage) {
     if let Expr::Offset { base, bound, .. } = address {
-        if let Some(bound) = bound {
+        if let Some(bound) = bound.as_mut().filter(|bound| bound.usage != Usage::Decay) {
             bound.usage = usage;
         }
-        if usage == Usage::Write {
+        let is_confined = matches!(&**base, Expr::Offset { bound: Some(bound), .. } if bound.confines().is_some());
+        if usage == Usage::Write && !is_confined {
             mark_usage(base, usage);
         }
     }
@@ -142,21 +144,18 @@ impl Lowering<'_> {
                     .value(inner)
                     .and_then(|pointer| self.dereference(pointer, at));
             }
-            UnaryOperator::Address => match self.operand(inner)? {
-                Operand {
-                    home: Home::Memory(mut expr),
-                    ty,
-                    ..
-                } => {
-                    mark_usage(&mut expr, Usage::Address);
-                    self.linked.effects.expose(&expr);
-                    Value {
-                        expr,
-                        ty: ty.pointer(),
-                    }
+            UnaryOperator::Address => {
+                let operand = self.operand(inner)?;
+                let Home::Memory(mut address) = operand.home.clone() else {
+                    return self.unsupported("the address of this expression", at);
+                };
+                mark_usage(&mut address, Usage::Address);
+                self.linked.effects.expose(&address);
+                Value {
+                    expr: self.address_of(address, &operand)?,
+                    ty: operand.ty.pointer(),
                 }
-                _ => return self.unsupported("the address of this expression", at),
-            },
+            }
             UnaryOperator::Negate => {
                 let value = self.value(inner)?;
                 self.compare(Comparison::Equal, value, Value::integer(Int::I32, 0), at)?
@@ -282,7 +281,7 @@ impl Lowering<'_> {
         let at = self.at(operation.node.operator.span);
         match meaning(&operation.node.operator.node) {
             Some(Meaning::Arithmetic(op)) => {
-                let (left, right, _) = self.operands(&operation.node, at)?;
+                let (left, right, ..) = self.operands(&operation.node, at)?;
                 if matches!(op, Binary::Divide | Binary::Remainder)
                     && !matches!(right.expr, Expr::Constant(_, 1..))
                 {
@@ -292,31 +291,35 @@ impl Lowering<'_> {
             }
             Some(Meaning::Comparison(op)) => self
                 .operands(&operation.node, at)
-                .and_then(|(left, right, _)| self.compare(op, left, right, at)),
+                .and_then(|(left, right, ..)| self.compare(op, left, right, at)),
             _ => self.assignment(operation, true),
         }
     }
 
-    /// Both values, and the length of the first if it is an array.
+    /// Both values. If the first is an array, also its length, and what part of an object it is.
     fn operands(
         &mut self,
         operation: &BinaryOperatorExpression,
         at: At,
-    ) -> Lowered<(Value, Value, Length)> {
+    ) -> Lowered<(Value, Value, Length, Option<Part>)> {
         let start = self.linked.effects.mark();
-        let left = self.operand(&operation.lhs)?;
+        let mut left = self.operand(&operation.lhs)?;
         let length = if let Type::Array(_, length) = left.ty {
             length
         } else {
             Length::Unknown
         };
+        // A subscript has its own bound, so the array need not decay to a confined pointer.
+        let part = left
+            .part
+            .take_if(|_| operation.operator.node == BinaryOperator::Index);
         let left = self.load(left)?;
         let left = self.settled(left, at);
         let middle = self.linked.effects.mark();
         let right = self.value(&operation.rhs)?;
         let marks = [start, middle, self.linked.effects.mark()];
         self.linked.effects.unsequenced(&marks, at);
-        Ok((left, right, length))
+        Ok((left, right, length, part))
     }
 
     pub(super) fn index(&mut self, operation: &Node<BinaryOperatorExpression>) -> Lowered<Operand> {
@@ -324,7 +327,12 @@ impl Lowering<'_> {
         if let Some(value) = self.table_lookup(&operation.node, at)? {
             return Ok(Operand::of(value, at));
         }
-        let (left, right, length) = self.operands(&operation.node, at)?;
+        let (left, right, length, part) = self.operands(&operation.node, at)?;
+        let confinement = match (part, &left.ty) {
+            (Some(part), Type::Pointer(element)) => Some(part.of_element(element, &right.expr)),
+            _ => None,
+        };
+        let moved_pointers = self.linked.program.moves_pointers;
         let mut element = self.arithmetic(Binary::Add, left, right, at)?;
         // A last member of length 0 or 1 is the old way to write a flexible array.
         let flexible = match (length, &operation.node.lhs.node) {
@@ -347,7 +355,10 @@ impl Lowering<'_> {
                 length,
                 name: self.spelling(operation.node.lhs.span),
                 usage: if is_row { Usage::Address } else { Usage::Read },
+                confinement,
             }));
+            // A subscript with a bound moves no pointer beyond its array.
+            self.linked.program.moves_pointers = moved_pointers;
         }
         self.dereference(element, at)
     }
@@ -356,6 +367,7 @@ impl Lowering<'_> {
         match (op, &left.ty, &right.ty) {
             (Binary::Add, Type::Int(_), Type::Pointer(_)) => self.arithmetic(op, right, left, at),
             (Binary::Add | Binary::Subtract, Type::Pointer(pointee), Type::Int(_)) => {
+                self.linked.program.moves_pointers = true;
                 let mut stride = self.size(pointee, at)?;
                 if op == Binary::Subtract {
                     stride = binary(op, Scalar::LONG, Expr::long(0), stride, at);

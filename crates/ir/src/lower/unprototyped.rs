@@ -18,7 +18,12 @@ impl Lowering<'_> {
                     && (function.result() != Some(Scalar::INT) || function.is_variadic()) =>
             {
                 Signature {
-                    result: function.result().map_or(Type::Void, Type::from),
+                    result: match function.result() {
+                        Some(Scalar::Pointer) if name.starts_with("str") => {
+                            Type::Int(Int::I8).pointer()
+                        }
+                        result => result.map_or(Type::Void, Type::from),
+                    },
                     parameters: Some(function.parameters().iter().map(|&ty| ty.into()).collect()),
                     variadic: function.is_variadic(),
                 }

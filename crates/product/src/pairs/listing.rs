@@ -224,11 +224,10 @@ impl<'p> Writer<'p> {
             value,
             ty,
             pointee,
-            room,
             may_be_constant: _,
         } in &call.arguments
         {
-            self.put((ty, pointee, room));
+            self.put((ty, pointee));
             self.expr(value);
         }
     }
@@ -278,9 +277,10 @@ impl<'p> Writer<'p> {
             Expr::Binary { op, ty, .. } => self.put((op, ty)),
             Expr::Compare { op, ty, .. } => self.put((op, ty)),
             Expr::Convert { from, to, .. } => self.put(("convert", from, to)),
-            Expr::Offset { bound, .. } => {
-                self.put(("offset", bound.as_ref().map(|bound| bound.usage)))
-            }
+            Expr::Offset { bound, .. } => self.put((
+                "offset",
+                bound.as_ref().map(|bound| (bound.usage, bound.confines())),
+            )),
             Expr::Distance { .. } => self.put("distance"),
         });
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_ir::{Block, Callee, Exit, Expr, Function, Instruction};
+use proofmark_ir::{Block, Callee, Exit, Expr, Function, Instruction, Usage};
 use serde::{Deserialize, Serialize};
 
 use super::ONE;
@@ -67,6 +67,9 @@ impl Contents {
         expr.walk(&mut |part| match part {
             Expr::Binary { op, .. } => self.add(op.symbol()),
             Expr::Unary { .. } | Expr::Distance { .. } => self.add("-"),
+            Expr::Offset {
+                bound: Some(bound), ..
+            } if bound.usage == Usage::Decay => {}
             Expr::Offset { .. } => self.add("index"),
             _ => {}
         });

@@ -112,7 +112,7 @@ impl Thread<'_> {
     }
 
     fn object(&self, pointer: Value) -> Option<&Object> {
-        if let Value::Pointer(id, _) = pointer {
+        if let Value::Pointer(id, _) = pointer.unconfined() {
             self.objects.get(&id)
         } else {
             None

@@ -229,10 +229,12 @@ impl Thread<'_> {
             L::Sprintf | L::Snprintf => (&values[1..], &values[..1]),
             _ => return Ok(()),
         };
-        let shares = |pair| matches!(pair, (&Value::Pointer(one, _), &Value::Pointer(other, _)) if one == other);
-        let overlaps = read
-            .iter()
-            .any(|one| written.iter().any(|other| shares((one, other))));
+        let shares = |pair| matches!(pair, (Value::Pointer(one, _), Value::Pointer(other, _)) if one == other);
+        let overlaps = read.iter().any(|one| {
+            written
+                .iter()
+                .any(|other| shares((one.unconfined(), other.unconfined())))
+        });
         self.support(
             path,
             (!overlaps).into(),
@@ -242,7 +244,8 @@ impl Thread<'_> {
     }
 
     fn expect_object(&self, path: &mut Path, value: Value, at: At) -> Step<()> {
-        let is_lost = matches!(value, Value::Pointer(id, _) if !self.objects.contains_key(&id));
+        let is_lost =
+            matches!(value.unconfined(), Value::Pointer(id, _) if !self.objects.contains_key(&id));
         self.doubt(
             path,
             (!is_lost).into(),

@@ -28,7 +28,7 @@ impl Bytes {
 
 impl Thread<'_> {
     fn bytes(&self, pointer: Value) -> Option<Bytes> {
-        let Value::Pointer(id, offset) = pointer else {
+        let Value::Pointer(id, offset) = pointer.unconfined() else {
             return None;
         };
         let object = self.objects.get(&id)?;
@@ -145,7 +145,9 @@ impl Thread<'_> {
         from: Value,
         at: At,
     ) -> Step<bool> {
-        let (Value::Pointer(id, start), Value::Pointer(other, _)) = (to, from) else {
+        let (Value::Pointer(id, start), Value::Pointer(other, _)) =
+            (to.unconfined(), from.unconfined())
+        else {
             return Ok(false);
         };
         let Some(source) = self.open_text(path, from, at)?.filter(|_| id != other) else {

@@ -1,7 +1,7 @@
 //! `string.h`. Each function reads the bytes that the interpreter's does. Each length that a string can have is a
 //! path of its own, except where [`super::span`] finds its end.
 
-use proofmark_ir::{At, FaultKind, Int, Library, Scalar};
+use proofmark_ir::{At, Int, Library, Scalar};
 
 use crate::{Formula, Path, Step, Term, Thread, Value};
 
@@ -25,10 +25,7 @@ impl Count for Term {
 }
 
 pub(super) fn shifted(pointer: Value, index: impl Count) -> Value {
-    match pointer {
-        Value::Pointer(object, offset) => Value::Pointer(object, offset + index.term()),
-        other => other,
-    }
+    pointer.moved(index.term())
 }
 
 impl Thread<'_> {
@@ -51,21 +48,6 @@ impl Thread<'_> {
         byte: Term,
         at: At,
     ) -> Step<()> {
-        for &(room, size) in &self.rooms {
-            if let (Value::Pointer(one, start), Value::Pointer(other, offset)) = (room, text)
-                && one == other
-            {
-                let (first, last) = (offset - start, i128::from(size) - 1);
-                self.demand(
-                    path,
-                    first
-                        .within((0, last))
-                        .implies((first + index.term()).at_most(last)),
-                    FaultKind::OutOfBounds,
-                    at,
-                )?;
-            }
-        }
         self.store(path, shifted(text, index), BYTE, Value::Number(byte), at)
     }
 
@@ -298,7 +280,9 @@ impl Thread<'_> {
         size: usize,
         at: At,
     ) -> Step<()> {
-        let (Value::Pointer(target, start), Value::Pointer(source, offset)) = (to, from) else {
+        let (Value::Pointer(target, start), Value::Pointer(source, offset)) =
+            (to.unconfined(), from.unconfined())
+        else {
             return Ok(());
         };
         let near = (start - offset).within((1 - size as i128, size as i128 - 1));

@@ -1,0 +1,165 @@
+//! Confines a pointer that is taken from a row or a field to that row or field.
+//!
+//! C leaves any access outside it undefined, but teachers accept some, such as a walk through a whole matrix from
+//! `&m[0][0]`. So each pointer says what an overrun is: a fault, or only a reason not to prove the program.
+//!
+//! | the pointer | an overrun |
+//! | --- | --- |
+//! | `s.name`, `&s.name`, `&s.name[j]`, `m[i]`, `&m[i][0]` | is a fault |
+//! | `m[0]`, `*m`, `&m[i][j]`, `&s.x`, a member of a union, `&m[i]` used as a pointer to elements | is a fault in text, and otherwise a doubt |
+//! | `&m[0][0]` | is a doubt |
+
+use super::expression::{Operand, Value};
+use super::unevaluated::length_of;
+use super::{Lowered, Lowering};
+use crate::{At, Bound, Confinement, Expr, Int, Length, Overrun, RecordId, Type, Usage};
+
+/// A place that is a part of a larger object.
+#[derive(Clone, Copy)]
+pub(super) enum Part {
+    Row {
+        is_first: bool,
+    },
+    /// With the size of its struct, if it is at the start of that.
+    Field {
+        starts: Option<u64>,
+    },
+    UnionMember,
+}
+
+/// For a pointer that an accepted idiom may move beyond its part.
+fn lenient(ty: &Type) -> Overrun {
+    match ty {
+        Type::Int(Int::I8 | Int::U8) => Overrun::FaultInText,
+        _ => Overrun::Doubt,
+    }
+}
+
+impl Part {
+    /// What `*pointer` is.
+    pub fn behind(pointer: &Value) -> Option<Self> {
+        let is_first = match &pointer.expr {
+            Expr::Offset { index, .. } => matches!(**index, Expr::Constant(_, 0)),
+            _ => true,
+        };
+        matches!(&pointer.ty, Type::Pointer(row) if matches!(**row, Type::Array(..)))
+            .then_some(Self::Row { is_first })
+    }
+
+    fn with(self, overrun: Overrun) -> Confinement {
+        Confinement {
+            overrun,
+            is_row: matches!(self, Self::Row { .. }),
+            struct_size: match self {
+                Self::Field { starts } => starts,
+                _ => None,
+            },
+        }
+    }
+
+    /// For the pointer that this array of `element`s decays to.
+    fn of_array(self, element: &Type) -> Confinement {
+        self.with(match self {
+            Self::Row { is_first: true } | Self::UnionMember => lenient(element),
+            Self::Row { .. } | Self::Field { .. } => Overrun::Fault,
+        })
+    }
+
+    /// For the address of one of this array's elements.
+    pub fn of_element(self, element: &Type, index: &Expr) -> Confinement {
+        match (self, matches!(index, Expr::Constant(_, 0))) {
+            (Self::Row { is_first: true }, true) => self.with(Overrun::Doubt),
+            (Self::Row { .. }, false) => self.with(lenient(element)),
+            _ => self.of_array(element),
+        }
+    }
+}
+
+fn is_decay(expr: &Expr) -> bool {
+    matches!(expr, Expr::Offset { bound: Some(bound), .. } if bound.usage == Usage::Decay)
+}
+
+impl Lowering<'_> {
+    /// `None` for a member that a pointer may leave: a flexible array, or the struct that another one extends.
+    pub(super) fn field(&self, id: RecordId, name: &str, offset: u64, ty: &Type) -> Option<Part> {
+        let record = &self.linked.program.records[id.index()];
+        let is_last = (record.fields.last()).is_some_and(|last| last.name.as_deref() == Some(name));
+        match ty {
+            Type::Array(_, Length::Unknown | Length::Fixed(0)) => None,
+            Type::Array(_, Length::Fixed(1)) if is_last => None,
+            Type::Record(_) if offset == 0 => None,
+            Type::Array(..) if record.is_union => Some(Part::UnionMember),
+            _ if record.is_union => None,
+            _ => Some(Part::Field {
+                starts: self.size_of(&Type::Record(id)).filter(|_| offset == 0),
+            }),
+        }
+    }
+
+    fn confined(&self, base: Expr, ty: &Type, confinement: Confinement, at: At) -> Lowered<Expr> {
+        let (element, length) = match ty {
+            Type::Array(element, length) => (&**element, length_of(*length, at)),
+            _ => (ty, Some(Expr::long(1))),
+        };
+        let Some(length) = length else {
+            return Ok(base);
+        };
+        Ok(Expr::Offset {
+            base: Box::new(base),
+            index: Box::new(Expr::long(0)),
+            stride: Box::new(self.size(element, at)?),
+            bound: Some(Box::new(Bound {
+                length,
+                name: "the array".into(),
+                usage: Usage::Decay,
+                confinement: Some(confinement),
+            })),
+            at,
+        })
+    }
+
+    /// The pointer that the array at `address` decays to.
+    pub(super) fn decay(
+        &self,
+        address: Expr,
+        ty: &Type,
+        part: Option<Part>,
+        at: At,
+    ) -> Lowered<Expr> {
+        match (part, ty) {
+            (Some(part), Type::Array(element, _)) => {
+                self.confined(address, ty, part.of_array(element), at)
+            }
+            _ => Ok(address),
+        }
+    }
+
+    /// The value of `&operand`. A pointer to a row is one into the matrix, so only a field confines it.
+    pub(super) fn address_of(&self, address: Expr, operand: &Operand) -> Lowered<Expr> {
+        let Operand { ty, part, at, .. } = operand;
+        match (part, ty) {
+            (None | Some(Part::Row { .. }), _) => Ok(address),
+            (Some(_), Type::Array(..)) => self.decay(address, ty, *part, *at),
+            (Some(part), _) => self.confined(address, ty, part.with(lenient(ty)), *at),
+        }
+    }
+
+    /// A pointer such as `&m[i]` that is about to be used as a pointer to the row's elements. `wanted` is the type
+    /// that it is converted to, if any.
+    pub(super) fn as_elements(
+        &self,
+        pointer: Value,
+        wanted: Option<&Type>,
+        at: At,
+    ) -> Lowered<Expr> {
+        if let (Type::Pointer(row), Expr::Offset { .. }) = (&pointer.ty, &pointer.expr)
+            && let Type::Array(element, _) = &**row
+            && wanted.is_none_or(|wanted| *wanted == Type::Pointer(element.clone()))
+            && !is_decay(&pointer.expr)
+        {
+            let confinement = Part::Row { is_first: false }.with(lenient(element));
+            return self.confined(pointer.expr, row, confinement, at);
+        }
+        Ok(pointer.expr)
+    }
+}

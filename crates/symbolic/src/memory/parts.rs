@@ -1,0 +1,142 @@
+//! Pointers that are confined to the row or the field that they were taken from.
+//!
+//! The submission must stay inside the part on every access. The reference is assumed to stay inside only where the
+//! interpreter would report a fault, since an input is valid otherwise.
+
+use proofmark_ir::{At, FaultKind, Library, Overrun};
+
+use crate::{Duty, Formula, Path, Step, Term, Thread, Value};
+
+/// The row or the field of a confined pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Part {
+    /// How many bytes after the part's start the pointer is. Unlike the start, it stays constant from row to row.
+    pub(crate) position: Term,
+    pub(crate) size: Term,
+    overrun: Overrun,
+}
+
+impl Part {
+    /// Whether it holds the `size` bytes that start `before` bytes before the pointer.
+    fn contains(self, before: Term, size: Term) -> Formula {
+        let start = self.position - before;
+        start.at_least(0) & (start + size).at_most(self.size)
+    }
+}
+
+impl Value {
+    /// The same pointer, free to reach its whole object.
+    pub(crate) fn unconfined(self) -> Self {
+        match self {
+            Self::Confined(id, offset, _) => Self::Pointer(id, offset),
+            other => other,
+        }
+    }
+
+    /// A pointer that lies this many bytes further on.
+    pub(crate) fn moved(self, bytes: Term) -> Self {
+        match self {
+            Self::Pointer(id, offset) => Self::Pointer(id, offset + bytes),
+            Self::Confined(id, offset, mut part) => {
+                part.position = part.position + bytes;
+                Self::Confined(id, offset + bytes, part)
+            }
+            other => other,
+        }
+    }
+}
+
+impl Thread<'_> {
+    /// Confines a pointer to the `size` bytes that start `position` bytes before it.
+    pub(crate) fn confine(
+        &self,
+        path: &mut Path,
+        pointer: Value,
+        [position, size]: [Term; 2],
+        overrun: Overrun,
+    ) -> Step<Value> {
+        let Value::Pointer(id, offset) = pointer.unconfined() else {
+            return Ok(pointer);
+        };
+        let stays = match (self.duty, pointer) {
+            _ if !self.objects.contains_key(&id) => true,
+            (Duty::Assume, _) if overrun == Overrun::Doubt => return Ok(pointer.unconfined()),
+            // A part that lies outside the one that the pointer is in already leaves that in force.
+            (Duty::Avoid, Value::Confined(.., outer)) => {
+                !path.decide(outer.contains(position, size))?
+            }
+            _ => false,
+        };
+        let part = Part {
+            position,
+            size,
+            overrun,
+        };
+        Ok(if stays {
+            pointer
+        } else {
+            Value::Confined(id, offset, part)
+        })
+    }
+
+    /// Checks an access of `size` bytes against the pointer's part, if it has one.
+    pub(crate) fn stay_in_part(
+        &self,
+        path: &mut Path,
+        pointer: Value,
+        size: u64,
+        at: At,
+    ) -> Step<()> {
+        let Value::Confined(.., part) = pointer else {
+            return Ok(());
+        };
+        if self.duty == Duty::Assume && part.overrun != Overrun::Fault {
+            return Ok(());
+        }
+        let is_inside = part.contains(0.into(), i128::from(size).into());
+        self.demand(path, is_inside, FaultKind::OutOfBounds, at)
+    }
+
+    /// The arguments of a library call, each confined as far as that function is held to its part.
+    pub(crate) fn for_library(
+        &self,
+        path: &mut Path,
+        function: Library,
+        values: &[Value],
+    ) -> Step<Vec<Value>> {
+        let mut adapted = values.to_vec();
+        for (position, value) in adapted.iter_mut().enumerate() {
+            let Value::Confined(id, offset, part) = value else {
+                continue;
+            };
+            let is_free = match function.block_size_factors(position) {
+                // The interpreter lets some blocks pass the part's end, so nothing is assumed of the reference's.
+                Some(_) if self.duty == Duty::Assume => true,
+                Some(factors) => {
+                    let size = values[factors]
+                        .iter()
+                        .try_fold(Term::from(1), |size, factor| match factor {
+                            Value::Number(factor) => Some(size * *factor),
+                            _ => None,
+                        });
+                    match size.zip(self.objects.get(id)) {
+                        Some((size, object)) => {
+                            path.entails(offset.equals(0) & size.equals(object.size))?
+                        }
+                        None => false,
+                    }
+                }
+                None => matches!(function, Library::Free | Library::Realloc),
+            };
+            if is_free {
+                *value = value.unconfined();
+            } else if part.overrun == Overrun::FaultInText
+                && function.handles_text()
+                && part.position.constant() == Some(0)
+            {
+                part.overrun = Overrun::Fault;
+            }
+        }
+        Ok(adapted)
+    }
+}
