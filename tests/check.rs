@@ -69,7 +69,7 @@ fn findings(row: &Value) -> String {
 fn a_program_that_uses_files_is_checked_under_the_sanitizers() {
     #[rustfmt::skip]
     let cases = [
-        ("heap", "int *v = malloc(5 * sizeof *v);\nif (n <= 5) v[n] = 1;",
+        ("heap", "int *v = malloc(5 * sizeof *v);\nif (n <= 5) v[n] = 1; free(v);",
          "out_of_bounds at heap.c:7 on 5: line 7 writes memory outside a block from malloc; check the block's size and the index"),
         ("library", "char s[4];\nif (n == 3) sprintf(s, \"%d\", n * 1000);",
          "out_of_bounds at library.c:7 on 3: line 7 writes memory outside an array or a variable; check its size and the index"),
@@ -96,12 +96,108 @@ fn a_program_that_uses_files_is_checked_under_the_sanitizers() {
     }
     let bound = text(&row(&graded, "right")["check"]["bound"]);
     assert!(
-        bound.contains("sanitizers only") && bound.contains("right.c"),
+        bound.contains("that the sanitizers can see") && bound.contains("right.c"),
         "{bound}"
     );
     let proof = &row(&graded, "heap")["proof"];
     assert_eq!(proof["reason"], "undefined_behaviour", "{proof}");
     assert_eq!(proof["witness"]["stdin"], "5\n");
+}
+
+#[test]
+fn a_leak_is_found_in_a_program_that_uses_files() {
+    let leak = |name: &str, line, n| {
+        format!(
+            "memory_leak at {name}.c:{line} on {n}: line {line} allocates a block that is never freed"
+        )
+    };
+    #[rustfmt::skip]
+    let cases = [
+        ("lost", "char *p = malloc(4);\nif (n < 7) free(p);", leak("lost", 6, 7)),
+        ("line", "char *s = 0; size_t size; FILE *f = fopen(\"log\", \"r\");\ngetline(&s, &size, f); fclose(f);", leak("line", 7, 0)),
+        ("inner", "char **v = malloc(8);\n*v = strdup(\"a\"); free(v);", leak("inner", 7, 0)),
+        ("helped", "char *make(void);\nmake();", leak("helped", 7, 0)),
+        ("freed", "char *p = realloc(calloc(1, 4), 900); free(p);", "clean".into()),
+        ("global", "static int **v; v = malloc(8); *v = (int *)malloc(8) - 1;", "clean".into()),
+        ("exits", "char *p = malloc(4); printf(\"%d\\n\", n); exit(!p);", "clean".into()),
+        ("unclosed", "fputs(\"a\", fopen(\"log\", \"w\")); setvbuf(stdout, malloc(99), _IOFBF, 99);", "clean".into()),
+        ("mapped", "void *sbrk(long); *(void **)sbrk(8) = malloc(4);", "clean".into()),
+    ];
+    let desk = Desk::new();
+    desk.write(
+        "provided/make.c",
+        "#include <stdlib.h>\nchar *make(void) { return malloc(1); }\n",
+    );
+    for (name, body, _) in &cases {
+        desk.submit(name, body);
+    }
+    let graded = desk.grade("test,check");
+    for (name, _, expected) in &cases {
+        let row = row(&graded, name);
+        assert_eq!(findings(row), *expected, "{row}");
+    }
+    let bound = |name| text(&row(&graded, name)["check"]["bound"]);
+    assert!(bound("freed").contains("no leak"), "{}", bound("freed"));
+    assert!(bound("mapped").contains("; leaks, ") && !bound("mapped").contains("no leak"));
+}
+
+#[test]
+fn a_native_leak_that_is_no_worse_than_the_references_is_a_warning() {
+    let desk = Desk::new();
+    desk.write(
+        "reference.c",
+        &format!("{HEADERS}{READ} {USE_A_FILE} char *p = malloc(4); {ECHO}"),
+    );
+    desk.submit(
+        "rows",
+        "char *rows[n + 9];\nfor (int i = 0; i < n + 9; i++) rows[i] = malloc(4);",
+    );
+    desk.submit(
+        "loop",
+        "char *p = 0;\nfor (int i = 0; i < n; i++) p = malloc(4);\nfree(p);",
+    );
+    let graded = desk.grade("test,check");
+    let rows = row(&graded, "rows");
+    assert_eq!(findings(rows), "clean", "{rows}");
+    let warnings = items(&rows["check"]["warnings"]);
+    assert!(
+        warnings
+            .iter()
+            .any(|it| it["kind"] == "memory_leak" && it["line"] == 7)
+    );
+    let expected = "memory_leak at loop.c:7 on 3: line 7 allocates a block that is never freed";
+    assert_eq!(findings(row(&graded, "loop")), expected);
+}
+
+#[test]
+fn on_another_target_only_native_runs_decide() {
+    let desk = Desk(tempfile::tempdir().unwrap());
+    let function = "[function]\nname = \"low\"\nrequires = \"c < 100\"\nargs = { s = \"string(3)\" }\ncases = [{ c = 1, s = \"a\" }]";
+    desk.write(
+        "assignment.toml",
+        &format!("[build]\nflags = [\"-funsigned-char\"]\n{function}\n"),
+    );
+    desk.write(
+        "reference.c",
+        "int low(char c, const char *s) { return (c < 100) + *s; }\n",
+    );
+    // With a signed `char`, `requires` would admit what these functions receive as 128 to 255.
+    desk.write(
+        "submissions/right.c",
+        "int low(char c, const char *s) { char v[100] = {0};\nreturn 1 + v[c] + *s; }\n",
+    );
+    desk.write(
+        "submissions/wrong.c",
+        "int low(char c, const char *s) { return (c < 50) + *s; }\n",
+    );
+    let graded = desk.grade("test,check,proof");
+    let right = row(&graded, "right");
+    assert_eq!(findings(right), "clean", "{right}");
+    assert!(
+        text(&right["proof"]["cause"]).contains("`char` is unsigned"),
+        "{right}"
+    );
+    assert_eq!(row(&graded, "wrong")["proof"]["status"], "refuted");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! What the `check` and `proof` jobs share: briefing the analysis, and confirming what it finds.
 
+mod target;
+
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -52,6 +54,9 @@ impl Workbench<'_> {
         tests: &[Trial],
         pool: &[Trial],
     ) -> Result<Known<Box<Brief>>, JobError> {
+        if let Some(cause) = self.target()?.difference() {
+            return Ok(Err(cause));
+        }
         let reference = match self.units(&self.assignment.reference)? {
             Ok(units) => units,
             Err(cause) => return Ok(Err(cause)),

@@ -1,4 +1,6 @@
-//! The `check` job: the analysis first, and then the sanitizers on what it could not run.
+//! The `check` job: the analysis first, and then the sanitizers and the search for leaks on what it could not run.
+
+mod leaks;
 
 use proofmark_analysis::{Checked, Request, Uncharged};
 use proofmark_plan::Subject;
@@ -6,6 +8,7 @@ use proofmark_plan::verdict::{Check, CheckStatus, Finding, FindingKind, Warning}
 
 use crate::sanitize::{self, Enough};
 use crate::{JobError, Prepared, Trial, Workbench};
+use leaks::Scope;
 
 const ENOUGH: Enough = Enough {
     findings: 10,
@@ -38,12 +41,20 @@ pub(crate) fn run(bench: &Workbench, subject: &Subject) -> Result<Check, JobErro
     }
     let remaining = sanitize::remaining(&tests, &pool, &ended);
     let sanitized = sanitize::search(bench, &subject.files, &remaining, ENOUGH)?;
+    let leaks = leaks::search(bench, &subject.files, &remaining, |trial| {
+        Ok(sanitized.findings.is_empty()
+            || sanitize::search(bench, &subject.files, &[trial], ENOUGH)?
+                .findings
+                .is_empty())
+    })?;
     let place = |finding: &Finding| (finding.file.clone(), finding.line, finding.kind);
     // The sort is stable, so the interpreter's fuller sentence is the one that stays.
     check.findings.extend(sanitized.findings);
+    check.findings.extend(leaks.findings);
     check.findings.sort_by_key(place);
     check.findings.dedup_by_key(|finding| place(finding));
     check.warnings.extend(sanitized.warnings);
+    check.warnings.extend(leaks.warnings);
     tidy_warnings(&mut check, subject);
     check.status = match check.status {
         _ if !check.findings.is_empty() => CheckStatus::Bugs,
@@ -54,10 +65,7 @@ pub(crate) fn run(bench: &Workbench, subject: &Subject) -> Result<Check, JobErro
                 _ => "the tests and generated inputs",
             };
             CheckStatus::Clean {
-                bound: format!(
-                    "no fault in the runs that ended, under the sanitizers only, on {inputs}; \
-                     the full analysis stopped: {cause}"
-                ),
+                bound: native_bound(inputs, leaks.scope, &cause),
             }
         }
         status => status,
@@ -68,6 +76,20 @@ pub(crate) fn run(bench: &Workbench, subject: &Subject) -> Result<Check, JobErro
         *bound = format!("apart from the warnings, {bound}");
     }
     Ok(check)
+}
+
+/// What native runs on `inputs` have checked, where the analysis stopped for this `cause`.
+fn native_bound(inputs: &str, leaks: Scope, cause: &str) -> String {
+    let (checked, unchecked) = match leaks {
+        Scope::Searched => (", and no leak in those that exited", ""),
+        Scope::NeverAllocates => (", and it calls nothing that allocates", ""),
+        Scope::NotSearched => ("", "leaks, "),
+    };
+    format!(
+        "no fault that the sanitizers can see in the runs that ended on {inputs}{checked}; {unchecked}uninitialized \
+         values, missing return values, formats, and overruns from one row or field into the next were not checked, \
+         since the full analysis stopped: {cause}"
+    )
 }
 
 /// `None` for advice that is not about a fault in a run.

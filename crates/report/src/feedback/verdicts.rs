@@ -83,13 +83,15 @@ impl Writer<'_> {
     }
 
     fn check(&self, row: &Row) -> Option<Section> {
-        let (status, summary) = match row.check.status {
+        let clean;
+        let (status, summary) = match &row.check.status {
             CheckStatus::Bugs => (
                 "bugs",
                 "Each of these happened in a real run of your program.",
             ),
-            CheckStatus::Clean { .. } => {
-                ("clean", "No misuse of memory, overflow or leak was found.")
+            CheckStatus::Clean { bound } => {
+                clean = format!("No bug was found within this bound: {bound}.");
+                ("clean", &clean[..])
             }
             CheckStatus::Unknown { .. } => (
                 "unknown",

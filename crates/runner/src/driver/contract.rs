@@ -122,8 +122,9 @@ fn read_reference(
         ),
         Err(failure) => (None, Err(failure)),
     };
+    let target = bench.target()?;
     let reference = match units {
-        Ok(units) => units.iter().map(|unit| Unit::new(&unit.text)).collect(),
+        Ok(units) => units.iter().map(|unit| target.unit(&unit.text)).collect(),
         Err(failure) => return Ok(Err(crate::prepare::unbuildable(&failure))),
     };
     let settings = function.clone();
@@ -169,7 +170,8 @@ fn compile(
         if let Err(failure) = gcc(&[&["-fsyntax-only"], &ERRORS[..], checks].concat())? {
             return Ok(Err(failure));
         }
-        Ok(gcc(&["-E", "-fno-working-directory"])?.map(|run| (source, Unit::new(&run.stdout))))
+        let target = bench.target()?;
+        Ok(gcc(&["-E", "-fno-working-directory"])?.map(|run| (source, target.unit(&run.stdout))))
     };
     // Provided headers need not compile alone or all together, so they are left out if they can be.
     let headers = bench
