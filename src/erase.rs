@@ -6,12 +6,11 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use proofmark_course::{Blobs, Digest};
 use proofmark_plan::{Identity, Plan};
 use proofmark_proto::{BatchState, BatchStatus};
 use serde::Serialize;
 
-use crate::remote::{Course, Fetched, Remote, if_found};
+use crate::remote::{Course, Remote, if_found};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -99,25 +98,16 @@ fn erase_from(
     plan: Plan,
     identity: &Identity,
 ) -> Result<Option<Step>> {
-    let blobs = remote.blobs();
-    let Some(rest) = plan.without(identity, &blobs)? else {
+    if plan.without(identity, &remote.blobs())?.is_none() {
         return Ok(None);
-    };
-    let replace = |results: &[Digest], list| {
-        remote.upload(&rest.plan, results, &blobs, async |client, plan| {
-            client.replace(&status, plan, list).await
-        })
-    };
+    }
+    let erase = || remote.call(async |client| client.erase(&status.id, identity).await);
     let (action, left) = match status.state {
         BatchState::Cancelled => (Action::Deleted, remote.purge(&status.id).map(|()| 0)?),
-        BatchState::Running => (Action::Restarted, replace(&[], None)?.submissions),
-        BatchState::Finished => {
-            let record = remote.record(&status, plan, Fetched::default())?;
-            let list = record.store_results(&rest, &blobs)?;
-            let digest = (&blobs as &dyn Blobs).put_json(&list)?;
-            let stored = Vec::from_iter(list.iter().map(|&(.., result)| result).chain([digest]));
-            (Action::Amended, replace(&stored, Some(digest))?.submissions)
-        }
+        BatchState::Running | BatchState::Finished => match erase()? {
+            rest if rest.state == BatchState::Running => (Action::Restarted, rest.submissions),
+            rest => (Action::Amended, rest.submissions),
+        },
     };
     Ok(Some(Step {
         batch: status.id,

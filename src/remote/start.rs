@@ -17,7 +17,7 @@ impl Remote {
         key: String,
         no_cache: bool,
     ) -> Result<BatchStatus> {
-        self.upload(plan, &[], blobs, async |client, plan| {
+        self.upload(plan, blobs, async |client, plan| {
             client
                 .submit(&Order {
                     no_cache,
@@ -27,16 +27,15 @@ impl Remote {
         })
     }
 
-    /// Sends a plan, its blobs and any `more`, as far as the coordinator lacks them, and calls `begin` with its digest.
+    /// Sends a plan and its blobs, as far as the coordinator lacks them, and calls `begin` with its digest.
     pub fn upload(
         &self,
         plan: &Plan,
-        more: &[Digest],
         blobs: &Store,
         begin: impl AsyncFn(&Client, Digest) -> Result<BatchStatus, CallError>,
     ) -> Result<BatchStatus> {
         let digest = (blobs as &dyn Blobs).put_json(plan)?;
-        let content = blobs.at_hand(&[&plan.blobs(), more, &[digest]].concat());
+        let content = blobs.at_hand(&[plan.blobs(), vec![digest]].concat());
         let attempt = || {
             self.call(async |client| client.upload(&content).await)?;
             self.call(async |client| begin(client, digest).await)

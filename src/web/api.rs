@@ -150,7 +150,7 @@ impl Solution {
                 Ok((vec![submission], register))
             },
         )?;
-        remote.upload(&plan, &[], &blobs, async |client, plan| {
+        remote.upload(&plan, &blobs, async |client, plan| {
             let order = Order {
                 learner: Some(self.learner.clone()),
                 parent: Some(parent.id.clone()),

@@ -95,10 +95,40 @@ async fn call_all(
         "Batches/Submit": batches.submit(v1::SubmitRequest { plan: plan(), ..Default::default() }),
         "Batches/Get": batches.get(v1::GetRequest { batch: id() }),
         "Batches/ListResults": batches.list_results(v1::ListResultsRequest { batch: id(), kind: 1, offset: 0 }),
-        "Batches/Replace": batches.replace(v1::ReplaceRequest { batch: id(), plan: plan(), ..Default::default() }),
+        "Batches/Replace": batches.replace(v1::ReplaceRequest { batch: id(), learner: "eve".into(), ..Default::default() }),
         "Batches/Cancel": batches.cancel(v1::CancelRequest { batch: id() }),
         "Batches/Purge": batches.purge(v1::PurgeRequest { batch: id() }),
     }
+}
+
+/// An earlier version's client sent a plan and results, in fields that are now dropped, and named no learner.
+#[tokio::test]
+async fn replace_takes_nothing_but_a_learner() {
+    let cluster = Cluster::start();
+    write_course(&cluster, 0);
+    let _worker = cluster.worker();
+    let printed = cluster.succeed("submit course --jobs test --out before");
+    let batch = printed.lines().next().unwrap();
+    let mut batches = BatchesClient::new(channel(&cluster));
+    let mut replace = async |learner: &str, entries: &[&str]| {
+        let request = v1::ReplaceRequest {
+            batch: batch.into(),
+            learner: learner.into(),
+            roster_entries: entries.iter().map(|&entry| entry.into()).collect(),
+        };
+        let answer = batches.replace(request).await;
+        answer
+            .map(|it| it.get_ref().restarts)
+            .map_err(|it| it.code())
+    };
+    assert_eq!(replace("", &[]).await, Err(Code::InvalidArgument));
+    assert_eq!(replace("ana", &["{"]).await, Err(Code::InvalidArgument));
+    assert_eq!(replace("nobody", &[]).await, Ok(0));
+    assert_eq!(replace("ana", &[]).await, Ok(1));
+    assert_eq!(replace("ana", &[]).await, Ok(1));
+    cluster.succeed(&format!("export {batch} --out after"));
+    let [before, after] = ["before", "after"].map(|out| crate::rows(&cluster, out));
+    assert_eq!(after, before[1..]);
 }
 
 /// As the .proto files list them.

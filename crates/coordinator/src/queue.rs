@@ -3,6 +3,7 @@
 mod barrier;
 mod batches;
 mod blobs;
+mod erasure;
 mod fleet;
 mod leases;
 mod open;

@@ -41,10 +41,21 @@ pub struct Identity {
 impl Identity {
     /// From a submission's id, or any name of a student.
     pub fn new(written: &str) -> Self {
-        Self {
-            written: written.into(),
-            records: BTreeSet::new(),
-        }
+        Self::with_records(written, BTreeSet::new())
+    }
+
+    /// With what rosters are already known to say of them.
+    pub fn with_records(written: &str, records: BTreeSet<Student>) -> Self {
+        let written = written.into();
+        Self { written, records }
+    }
+
+    pub fn written(&self) -> &str {
+        &self.written
+    }
+
+    pub fn records(&self) -> &BTreeSet<Student> {
+        &self.records
     }
 
     /// Takes what this plan's registers say of them. `false` if it adds nothing to the written name.

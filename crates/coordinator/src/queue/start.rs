@@ -1,7 +1,7 @@
-//! Starting a batch, starting it over, and giving it another plan.
+//! Starting a batch, and starting it over.
 
 use proofmark_course::Digest;
-use proofmark_plan::{JobId, JobKind};
+use proofmark_plan::JobKind;
 use proofmark_proto::{BatchStatus, Order, Owner};
 use redis::ScriptInvocation;
 
@@ -63,61 +63,6 @@ impl Queue {
         Ok(status)
     }
 
-    /// Gives a batch another plan, unless it has started over since `was`. A finished one needs a stored
-    /// list of `results`, and a running one starts over.
-    pub async fn replace(
-        &self,
-        was: &BatchStatus,
-        plan: Digest,
-        results: Option<Digest>,
-        now: Time,
-    ) -> Result<BatchStatus, QueueError> {
-        let is_replaced = match results {
-            Some(results) => self.amend(was, plan, results, now).await?,
-            None => {
-                self.restart(was, plan, was.toolchain.as_deref(), now)
-                    .await?
-            }
-        };
-        if is_replaced {
-            tracing::info!(batch = %was.id, "a batch got another plan");
-        }
-        self.empty_trash().await?;
-        let status = self.status(&was.id, now).await?;
-        if status.plan != plan {
-            return Err(QueueError::Changed(status.id));
-        }
-        Ok(status)
-    }
-
-    async fn amend(
-        &self,
-        was: &BatchStatus,
-        plan: Digest,
-        results: Digest,
-        now: Time,
-    ) -> Result<bool, QueueError> {
-        let (planned, (_, json)) = (
-            self.plan(&was.owner, plan).await?,
-            self.load_one(&was.owner, results).await?,
-        );
-        let results: Vec<(JobId, JobKind, Digest)> = serde_json::from_slice(&json)
-            .map_err(|error| QueueError::malformed("the list of results", error))?;
-        let results = results
-            .iter()
-            .map(|(job, kind, result)| format!("{job} {kind} {result}\n"));
-        let mut script = scripts::AMEND.at(now);
-        script
-            .arg(&was.id)
-            .arg(was.restarts)
-            .arg(plan.to_string())
-            .arg(planned.schedule.submissions());
-        script
-            .arg(scripts::list(&planned.blobs))
-            .arg(String::from_iter(results));
-        self.has_started(&script).await
-    }
-
     pub(super) async fn restart(
         &self,
         was: &BatchStatus,
@@ -170,7 +115,10 @@ impl Queue {
         self.has_started(&script).await
     }
 
-    async fn has_started(&self, script: &ScriptInvocation<'_>) -> Result<bool, QueueError> {
+    pub(super) async fn has_started(
+        &self,
+        script: &ScriptInvocation<'_>,
+    ) -> Result<bool, QueueError> {
         match self.run::<String>(script).await?.as_str() {
             "started" => Ok(true),
             "known" => Ok(false),

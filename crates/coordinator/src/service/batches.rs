@@ -1,11 +1,12 @@
 //! `proofmark.v1.Batches`.
 
+use proofmark_plan::Identity;
 use proofmark_proto::v1::batches_server::Batches;
-use proofmark_proto::{BatchStatus, digest, job_kind, v1};
-use tonic::{Request, Response};
+use proofmark_proto::{job_kind, v1};
+use tonic::{Request, Response, Status};
 
 use super::{Answer, Service};
-use crate::{Caller, Time};
+use crate::{Caller, QueueError, Time};
 
 #[tonic::async_trait]
 impl Batches for Service {
@@ -59,21 +60,21 @@ impl Batches for Service {
     async fn replace(&self, request: Request<v1::ReplaceRequest>) -> Answer<v1::Batch> {
         let v1::ReplaceRequest {
             batch,
-            plan,
-            restarts,
-            results,
+            learner,
+            roster_entries,
         } = request.get_ref();
-        let results = (!results.is_empty()).then(|| digest(results)).transpose()?;
-        let was = BatchStatus {
-            restarts: *restarts,
-            ..self.admit_to(&request, batch).await?
-        };
-        Ok(Response::new(
-            self.queue
-                .replace(&was, digest(plan)?, results, Time::Redis)
-                .await?
-                .into(),
-        ))
+        let was = self.admit_to(&request, batch).await?;
+        if learner.is_empty() {
+            return Err(Status::invalid_argument(
+                "name the `learner` to erase; the coordinator takes no plan or results from a caller",
+            ));
+        }
+        let entries = roster_entries.iter().map(|json| serde_json::from_str(json));
+        let entries = (entries.collect::<Result<_, _>>())
+            .map_err(|error| QueueError::malformed("a roster entry", error))?;
+        let learner = Identity::with_records(learner, entries);
+        let status = self.queue.erase(&was, learner, Time::Redis).await?;
+        Ok(Response::new(status.into()))
     }
 
     async fn purge(&self, request: Request<v1::PurgeRequest>) -> Answer<v1::PurgeResponse> {

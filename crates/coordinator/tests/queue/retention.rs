@@ -2,8 +2,8 @@
 
 use proofmark_coordinator::{Origin, QueueError};
 use proofmark_course::Digest;
-use proofmark_plan::JobKind;
-use proofmark_proto::{BatchState, Order, fresh_id};
+use proofmark_plan::Identity;
+use proofmark_proto::{BatchState, BatchStatus, Order, fresh_id};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -25,6 +25,10 @@ impl Rig {
             self.queue.status(batch, self.now()).await,
             Err(QueueError::NoBatch(_))
         ));
+    }
+
+    async fn erase(&self, was: &BatchStatus, learner: &str) -> Result<BatchStatus, QueueError> {
+        (self.queue.erase(was, Identity::new(learner), self.now())).await
     }
 
     async fn has(&self, content: &str) -> bool {
@@ -145,22 +149,18 @@ async fn a_batch_expires_after_its_end_or_its_last_use() {
 }
 
 #[tokio::test]
-async fn a_running_batch_on_another_plan_keeps_its_results_and_then_lets_the_rest_go() {
+async fn an_erasure_restarts_a_running_batch_which_keeps_its_results_and_then_lets_the_rest_go() {
     let rig = Rig::new().await;
     let batch = rig.submit(3, false).await;
     for _ in 0..4 {
         assert!(rig.complete(&rig.start().await).await);
     }
-    let (was, plan) = (rig.status(&batch).await, rig.upload(2).await.unwrap());
+    let was = rig.status(&batch).await;
     for _ in 0..2 {
-        let status = rig
-            .queue
-            .replace(&was, plan, None, rig.now())
-            .await
-            .unwrap();
+        let status = rig.erase(&was, "s002").await.unwrap();
         assert_eq!((status.state, status.restarts), (BatchState::Running, 1));
     }
-    let stale = rig.queue.replace(&was, was.plan, None, rig.now()).await;
+    let stale = rig.erase(&was, "s001").await;
     assert!(matches!(stale, Err(QueueError::Changed(_))));
     assert_eq!(rig.drain().await, 2);
     rig.queue.expire(rig.now()).await.unwrap();
@@ -174,54 +174,38 @@ async fn a_running_batch_on_another_plan_keeps_its_results_and_then_lets_the_res
 async fn a_batch_that_has_ended_does_not_start_over() {
     let rig = Rig::new().await;
     let batch = rig.submit(3, false).await;
-    let (was, plan) = (rig.status(&batch).await, rig.upload(2).await.unwrap());
+    let was = rig.status(&batch).await;
     rig.queue.cancel(&batch, rig.now()).await.unwrap();
     assert!(matches!(
-        rig.queue.replace(&was, plan, None, rig.now()).await,
+        rig.erase(&was, "s002").await,
         Err(QueueError::Changed(_))
     ));
     rig.assert_idle().await;
 }
 
 #[tokio::test]
-async fn a_finished_batch_takes_the_results_that_it_is_given_and_keeps_them_in_the_cache() {
+async fn an_erasure_leaves_a_finished_batch_its_other_results_and_keeps_them_in_the_cache() {
     let rig = Rig::new().await;
-    let (batch, small) = (rig.submit(3, false).await, rig.upload(0).await.unwrap());
+    let batch = rig.submit(3, false).await;
     assert!(rig.prepare_making("made", "PING").await);
     rig.drain().await;
-    let (job, result) = rig
-        .queue
-        .results(&batch, JobKind::Prepare, 0)
-        .await
-        .unwrap()
-        .1[0];
-    let list = serde_json::to_vec(&[(job, JobKind::Prepare, result)]).unwrap();
-    let digest = Digest::of(&list);
-    rig.queue
-        .store(&rig.owner, &[(digest, list.into())], Origin::NewBatch)
-        .await
-        .unwrap();
-    let status = rig
-        .queue
-        .replace(&rig.status(&batch).await, small, Some(digest), rig.now())
-        .await
-        .unwrap();
+    let (was, before) = (rig.status(&batch).await, rig.outcomes(&batch).await);
+    assert_eq!(rig.erase(&was, "nobody").await.unwrap().plan, was.plan);
+
+    let status = rig.erase(&was, "s000").await.unwrap();
+    let jobs = status.progress.sum().total;
     assert_eq!(
-        (
-            status.state,
-            status.submissions,
-            status.progress.sum().total
-        ),
-        (BatchState::Finished, 0, 1)
+        (status.state, status.submissions, jobs),
+        (BatchState::Finished, 2, 5)
     );
     assert_eq!([rig.has("0").await, rig.has("made").await], [false, true]);
-    assert_eq!(rig.outcomes(&batch).await.len(), 1);
+    let after = rig.outcomes(&batch).await;
+    assert!(after.len() == 5 && after.iter().all(|result| before.contains(result)));
 
-    let later = rig.submit(1, false).await;
+    let later = rig.submit(3, false).await;
     assert_eq!(rig.drain().await, 2);
     rig.purge(&batch).await;
     rig.purge(&later).await;
-    rig.command(&format!("DEL proofmark:blob::{digest}")).await;
     rig.assert_empty().await;
 }
 
@@ -240,12 +224,9 @@ async fn whatever_is_deleted_the_rest_is_whole_and_nothing_is_left_over() {
                 (0..3, _) | (_, None) => batches.push(rig.submit(size, random.random()).await),
                 (3..5, _) => rig.purge(&batches.swap_remove(any)).await,
                 (5, Some(batch)) => drop(rig.queue.cancel(batch, rig.now()).await.unwrap()),
-                (6, Some(batch)) if rig.status(batch).await.state == BatchState::Running => {
-                    let (was, plan) = (rig.status(batch).await, rig.upload(size).await.unwrap());
-                    rig.queue
-                        .replace(&was, plan, None, rig.now())
-                        .await
-                        .unwrap();
+                (6, Some(batch)) if rig.status(batch).await.state != BatchState::Cancelled => {
+                    let was = rig.status(batch).await;
+                    rig.erase(&was, &format!("s{size:03}")).await.unwrap();
                 }
                 (7, _) => rig.queue.expire(rig.now()).await.unwrap(),
                 (8..24, _) => leases.extend(rig.claim().await),

@@ -1,7 +1,8 @@
 //! The calls of a course or an operator.
 
-use proofmark_course::Digest;
-use proofmark_plan::{Finished, JobId, JobKind};
+use std::time::Duration;
+
+use proofmark_plan::{Finished, Identity, JobId, JobKind};
 
 use super::blobs::parse;
 use super::{CallError, Client};
@@ -9,6 +10,9 @@ use crate::convert::{digest, kind_number};
 use crate::v1::batches_client::BatchesClient;
 use crate::v1::cluster_client::ClusterClient;
 use crate::{BatchStatus, Order, Survey, v1};
+
+/// The coordinator reads and rewrites every result of the batch.
+const ERASURE_TIMEOUT: Duration = Duration::from_mins(30);
 
 /// Some finished jobs of one kind.
 pub struct ResultPage {
@@ -33,19 +37,15 @@ impl Client {
             .try_into()?)
     }
 
-    /// Gives a batch another plan that is uploaded: a finished one with a list of `results`.
-    pub async fn replace(
-        &self,
-        batch: &BatchStatus,
-        plan: Digest,
-        results: Option<Digest>,
-    ) -> Result<BatchStatus, CallError> {
-        let request = self.request(v1::ReplaceRequest {
-            batch: batch.id.clone(),
-            plan: plan.to_string(),
-            restarts: batch.restarts,
-            results: results.map(String::from).unwrap_or_default(),
+    /// Has the coordinator erase a learner from a batch that is running or has finished.
+    pub async fn erase(&self, batch: &str, learner: &Identity) -> Result<BatchStatus, CallError> {
+        let json = |entry| serde_json::to_string(entry).expect("a student has only string keys");
+        let mut request = self.request(v1::ReplaceRequest {
+            batch: batch.into(),
+            learner: learner.written().into(),
+            roster_entries: learner.records().iter().map(json).collect(),
         });
+        request.set_timeout(ERASURE_TIMEOUT);
         Ok(self
             .batches()
             .replace(request)
