@@ -2,13 +2,13 @@
 //!
 //! The paused states fall into nodes. A path from a node starts from any of its states that an invariant admits.
 
+mod name;
 mod pace;
 mod repeat;
 mod schedule;
 
 use std::rc::Rc;
 
-use proofmark_course::Digest;
 use proofmark_ir::{Float, Scalar};
 use proofmark_symbolic::{
     Activity, Array, Choice, Cut, Duty, Explorer, Halt, Path, Role, Solver, Step, Time,
@@ -30,13 +30,6 @@ pub struct Node<'c> {
     pub state: State<'c>,
     /// Its `values` are those of the state that arrived.
     pub cut: Cut,
-}
-
-impl Node<'_> {
-    /// What certificates call it. Two nodes with one name merely share an invariant.
-    pub fn name(&self) -> String {
-        Digest::of(format!("{:?}", self.state).as_bytes()).to_string()[..10].to_owned()
-    }
 }
 
 /// The node that a path leads to. A path without one ends both programs, with the same result.

@@ -5,6 +5,7 @@
 //! alarm.
 
 mod compare;
+mod encoding;
 mod filter;
 mod item;
 mod matcher;

@@ -2,6 +2,7 @@
 
 mod laws;
 mod model;
+mod questions;
 
 use std::cell::{Cell, OnceCell};
 
@@ -14,6 +15,7 @@ use crate::term::{Node, Shape};
 use crate::{Budget, Formula, Function, OutOfBudget, Sample, Term};
 use laws::Laws;
 pub use model::Model;
+pub use questions::Questions;
 
 /// How many of Z3's resource units make one of a budget's.
 const RESOURCES_PER_UNIT: u64 = 2;
@@ -86,6 +88,40 @@ fn uninterpreted(name: &str, left: &Int, right: &Int) -> Int {
         .apply(&[left, right])
         .as_int()
         .expect("the function yields an integer")
+}
+
+/// What is known of the `value` of an operation that is not interpreted. `swapped` is its value on `b` and `a`.
+fn law_of_operation(shape: &Shape, [a, b]: [Int; 2], value: Int, swapped: Int) -> Bool {
+    let zero = number(0);
+    match shape {
+        Shape::Quotient(..) => {
+            (a.ge(&zero) & b.gt(&zero))
+                .implies(value.ge(&zero) & value.le(&a) & a.lt(&b).eq(value.eq(&zero)))
+                & b.eq(number(1)).implies(value.eq(&a))
+        }
+        Shape::Remainder(..) => {
+            let rest = &a - &b;
+            let is_reduced = |value: &Int| value.ge(&zero) & value.lt(&b);
+            b.gt(&zero).implies(
+                is_reduced(&value)
+                    & is_reduced(&a).implies(value.eq(&a))
+                    & is_reduced(&rest).implies(value.eq(&rest)),
+            )
+        }
+        Shape::Product(..) => {
+            let units = [(&a, &b), (&b, &a)].into_iter().flat_map(|(one, other)| {
+                [-1, 0, 1].map(|unit| one.eq(number(unit)).implies(value.eq(number(unit) * other)))
+            });
+            let square = a.eq(&b).implies(value.ge(&a) & value.ge(&zero));
+            let grows = (a.gt(&zero) & b.gt(&zero)).implies(value.ge(&a) & value.ge(&b));
+            Bool::and(
+                &units
+                    .chain([square, grows, value.eq(swapped)])
+                    .collect::<Vec<_>>(),
+            )
+        }
+        _ => value.eq(swapped),
+    }
 }
 
 impl Solver {
@@ -186,7 +222,10 @@ impl Solver {
         self.budget.spend(used / RESOURCES_PER_UNIT)?;
         Ok(match result {
             SatResult::Sat => Answer::Possible,
-            SatResult::Unsat => Answer::Impossible,
+            SatResult::Unsat => {
+                questions::record(self.z3());
+                Answer::Impossible
+            }
             SatResult::Unknown => Answer::Unknown,
         })
     }
@@ -219,43 +258,9 @@ impl Solver {
                 .assert(value.ge(number(low)) & value.le(number(high)));
         }
         if let Some((name, a, b)) = abstracted {
-            let (value, a, b, zero) = (
-                self.integer(Term(node)),
-                self.integer(a),
-                self.integer(b),
-                number(0),
-            );
-            self.z3().assert(match node.shape {
-                Shape::Quotient(..) => {
-                    (a.ge(&zero) & b.gt(&zero))
-                        .implies(value.ge(&zero) & value.le(&a) & a.lt(&b).eq(value.eq(&zero)))
-                        & b.eq(number(1)).implies(value.eq(&a))
-                }
-                Shape::Remainder(..) => {
-                    let rest = &a - &b;
-                    let is_reduced = |value: &Int| value.ge(&zero) & value.lt(&b);
-                    b.gt(&zero).implies(
-                        is_reduced(&value)
-                            & is_reduced(&a).implies(value.eq(&a))
-                            & is_reduced(&rest).implies(value.eq(&rest)),
-                    )
-                }
-                Shape::Product(..) => {
-                    let units = [(&a, &b), (&b, &a)].into_iter().flat_map(|(one, other)| {
-                        [-1, 0, 1].map(|unit| {
-                            one.eq(number(unit)).implies(value.eq(number(unit) * other))
-                        })
-                    });
-                    let square = a.eq(&b).implies(value.ge(&a) & value.ge(&zero));
-                    let grows = (a.gt(&zero) & b.gt(&zero)).implies(value.ge(&a) & value.ge(&b));
-                    Bool::and(
-                        &units
-                            .chain([square, grows, value.eq(uninterpreted(&name, &b, &a))])
-                            .collect::<Vec<_>>(),
-                    )
-                }
-                _ => value.eq(uninterpreted(&name, &b, &a)),
-            });
+            let [value, a, b] = [Term(node), a, b].map(|term| self.integer(term));
+            let swapped = uninterpreted(&name, &b, &a);
+            (self.z3()).assert(law_of_operation(&node.shape, [a, b], value, swapped));
         }
     }
 

@@ -32,6 +32,8 @@ pub struct Pass<'c> {
     left: Vec<(Role, Term, Kind)>,
 }
 
+proofmark_symbolic::encode_struct!(Pass<'_>, "pass": number, side, entered, left);
+
 impl Pass<'_> {
     pub(super) fn cut(&mut self, path: &mut Path, cut: &mut Cut) -> Step<()> {
         cut.thread(path, &mut self.entered, self.side as usize, Time::Entered)?;

@@ -75,6 +75,8 @@ impl Choices for Example<'_, '_> {
     }
 }
 
+crate::encode_struct!(Reader, "reader": step, at_end, variables, position, pending);
+
 impl Reader {
     pub fn new(recipe: Option<&Recipe>) -> Self {
         let (step, count) = recipe.map_or((0, 0), |recipe| (recipe.start, recipe.variables.len()));

@@ -10,7 +10,8 @@ use rustc_hash::FxHashSet;
 
 use super::item::Item;
 use super::pattern::{self, Pattern};
-use crate::{Path, Step};
+use crate::encoding::Encode;
+use crate::{Path, Step, encode_struct};
 
 /// A capture with more unknown items than this, or more items in all, is forgotten at a cut.
 const MAX_UNKNOWNS: usize = 6;
@@ -45,6 +46,17 @@ pub(super) struct Matcher {
     searches: Vec<Search>,
     /// The captures of the matches that are final, each with its end.
     pub taken: Vec<Item>,
+}
+
+encode_struct!(Capture, "capture": items, is_open, has_current);
+encode_struct!(Candidate, "candidate": state, captures);
+encode_struct!(Search, "search": candidates, found);
+encode_struct!(Matcher, "matcher": previous, searches, taken);
+
+impl Encode for StateID {
+    fn encode(&self) -> String {
+        self.as_u32().encode()
+    }
 }
 
 impl Default for Matcher {

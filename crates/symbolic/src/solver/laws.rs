@@ -3,6 +3,9 @@
 //! Each is true of the integers, whatever its terms are. A product keeps the form that the program gave it, so that
 //! its interval is tight and equal factors give equal products; a law ties it to its normal form.
 
+#[cfg(test)]
+mod proofs;
+
 use std::collections::BTreeMap;
 
 use crate::term::{Node, Shape};
@@ -88,11 +91,11 @@ impl Product {
             & (a.at_least(1) & b.below(0)).implies(value.at_most(b))
     }
 
-    fn bounded(self, limit: i128) -> Formula {
+    fn bounded(self, limit: Term) -> Formula {
         let Self(value, [a, b]) = self;
-        let most = a * limit.into();
+        let most = a * limit;
         let between = |low: Term, high: Term| value.at_least(low) & value.at_most(high);
-        b.within((-limit, limit)).implies(
+        (b.at_least(-limit) & b.at_most(limit)).implies(
             a.at_least(0).implies(between(-most, most))
                 & a.at_most(0).implies(between(most, -most)),
         )
@@ -185,7 +188,11 @@ impl Laws {
         let mut laws = Vec::from_iter(is_even.then(|| value.remainder(2.into()).equals(0)));
         for order in product.orders() {
             laws.push(order.signs());
-            laws.extend(self.limits.iter().map(|&(_, limit)| order.bounded(limit)));
+            laws.extend(
+                self.limits
+                    .iter()
+                    .map(|&(_, limit)| order.bounded(limit.into())),
+            );
         }
         match normal_form(value).filter(|&normal| normal != value) {
             // Its monomials are compared in its place.

@@ -1,0 +1,37 @@
+//! What a certificate calls a node: a hash of the [stable text](proofmark_symbolic::encoding) of its state.
+
+use proofmark_course::Digest;
+use proofmark_symbolic::encode_struct;
+use proofmark_symbolic::encoding::{Encode, variant};
+
+use crate::entry::Unknown;
+use crate::{Node, Side, State};
+
+const NAME_DIGITS: usize = 10;
+
+impl Node<'_> {
+    /// No proof relies on names being distinct: two nodes with one name merely share an invariant.
+    pub fn name(&self) -> String {
+        Digest::of(self.state.encode().as_bytes()).to_string()[..NAME_DIGITS].to_owned()
+    }
+}
+
+encode_struct!(State<'_>, "state": threads, arguments, pass);
+
+impl Encode for Unknown {
+    fn encode(&self) -> String {
+        match self {
+            Self::Number(value, ty) => variant("number", &[value, ty]),
+            Self::Array(array, length) => variant("elements", &[array, length]),
+        }
+    }
+}
+
+impl Encode for Side {
+    fn encode(&self) -> String {
+        match self {
+            Self::Reference => variant("reference", &[]),
+            Self::Submission => variant("submission", &[]),
+        }
+    }
+}

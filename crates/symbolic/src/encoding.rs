@@ -1,0 +1,306 @@
+//! The stable text of a symbolic state, whose hash names a node in a certificate.
+//!
+//! Stored certificates depend on every word that is written here, and on nothing else: not on the names of Rust's
+//! types, nor on the order in which this process happened to make its terms. A change that gives a state another
+//! text needs a new certificate format.
+//!
+//! A number is written in decimal, a sequence as `[a b]`, and a variant as `(tag a b)`.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use proofmark_ir::format::{Spec, Style};
+use proofmark_ir::{
+    BlockId, Callee, Float, FunctionId, GlobalId, Int, Library, Register, Scalar, SlotId, Stream,
+};
+
+use crate::memory::{Base, Contents, Object, Splice};
+use crate::pause::Progress;
+use crate::term::Shape;
+use crate::thread::Frame;
+use crate::{
+    Activity, Array, Duty, Ending, Formula, Function, Kind, Name, ObjectId, Role, Term, Thread,
+    Value,
+};
+
+pub trait Encode {
+    fn encode(&self) -> String;
+}
+
+pub fn variant(tag: &str, parts: &[&dyn Encode]) -> String {
+    let parts: String = parts.iter().map(|it| format!(" {}", it.encode())).collect();
+    format!("({tag}{parts})")
+}
+
+fn sequence(parts: impl IntoIterator<Item = String>) -> String {
+    format!("[{}]", Vec::from_iter(parts).join(" "))
+}
+
+/// For parts whose order means nothing.
+fn unordered(tag: &str, parts: impl IntoIterator<Item = String>) -> String {
+    let mut parts = Vec::from_iter(parts);
+    parts.sort();
+    format!("({tag} {})", parts.join(" "))
+}
+
+/// Encodes a struct as a variant with these fields, in this order. It does not compile if a field is left out.
+#[macro_export]
+macro_rules! encode_struct {
+    ($type:ty, $tag:literal: $($field:ident),+ $(; without $ignored:ident)?) => {
+        impl $crate::encoding::Encode for $type {
+            fn encode(&self) -> String {
+                let Self { $($field,)+ $($ignored: _)? } = self;
+                $crate::encoding::variant($tag, &[$($field),+])
+            }
+        }
+    };
+}
+
+macro_rules! encode_as {
+    ($($type:ty),+: |$value:ident| $text:expr) => {$(
+        impl Encode for $type {
+            fn encode(&self) -> String {
+                let $value = self;
+                $text
+            }
+        }
+    )+};
+}
+
+encode_as!(u8, u32, u64, usize, i64, i128, bool, &str: |value| value.to_string());
+encode_as!(FunctionId, BlockId, GlobalId, SlotId, Register: |id| id.index().to_string());
+
+impl<T: Encode> Encode for [T] {
+    fn encode(&self) -> String {
+        sequence(self.iter().map(T::encode))
+    }
+}
+
+impl<T: Encode> Encode for Vec<T> {
+    fn encode(&self) -> String {
+        self[..].encode()
+    }
+}
+
+impl<T: Encode> Encode for VecDeque<T> {
+    fn encode(&self) -> String {
+        sequence(self.iter().map(T::encode))
+    }
+}
+
+impl<T: Encode> Encode for Option<T> {
+    fn encode(&self) -> String {
+        self.as_slice().encode()
+    }
+}
+
+impl<T: Encode + ?Sized> Encode for Box<T> {
+    fn encode(&self) -> String {
+        T::encode(self)
+    }
+}
+
+impl<T: Encode + ?Sized> Encode for Rc<T> {
+    fn encode(&self) -> String {
+        T::encode(self)
+    }
+}
+
+impl<K: Encode, V: Encode> Encode for BTreeMap<K, V> {
+    fn encode(&self) -> String {
+        let entry = |(key, value): (&K, &V)| sequence([key.encode(), value.encode()]);
+        unordered("map", self.iter().map(entry))
+    }
+}
+
+impl<A: Encode, B: Encode> Encode for (A, B) {
+    fn encode(&self) -> String {
+        sequence([self.0.encode(), self.1.encode()])
+    }
+}
+
+impl<A: Encode, B: Encode, C: Encode> Encode for (A, B, C) {
+    fn encode(&self) -> String {
+        sequence([self.0.encode(), self.1.encode(), self.2.encode()])
+    }
+}
+
+encode_as!(Int: |ty| variant("int", &[&ty.range()]));
+encode_as!(Float: |ty| variant("float", &[&Scalar::Float(*ty).size()]));
+
+encode_as!(Scalar: |ty| match ty {
+    Scalar::Int(int) => int.encode(),
+    Scalar::Float(float) => float.encode(),
+    Scalar::Extended => variant("extended", &[]),
+    Scalar::Pointer => variant("pointer", &[]),
+});
+
+// `sin` and `sinf` have one name, and differ in their result.
+encode_as!(Library: |function| variant("library", &[&function.name(), &function.result()]));
+
+encode_struct!(Spec, "conversion": style, left, zeros, alternate, sign, width, precision);
+
+encode_as!(Style: |style| match style {
+    Style::Integer(ty, letter) => variant("integer", &[ty, letter]),
+    Style::Floating(letter) => variant("floating", &[letter]),
+    Style::Extended(letter) => variant("extended", &[letter]),
+    Style::Character => variant("character", &[]),
+    Style::String => variant("string", &[]),
+});
+
+encode_struct!(Function, "function": name, range);
+
+encode_as!(Name: |name| match name {
+    Name::Draw(position) => variant("draw", &[position]),
+    Name::Argument(position) => variant("argument", &[position]),
+    Name::Length(position) => variant("length", &[position]),
+    Name::Total(position, low, high) => variant("total", &[position, low, high]),
+    Name::Number(number) => variant("number", &[number]),
+    Name::Cells(number) => variant("cells", &[number]),
+    Name::Defined(number) => variant("defined", &[number]),
+    Name::Unset(number) => variant("unset", &[number]),
+    Name::Arbitrary(number) => variant("arbitrary", &[number]),
+    Name::Result(function) => variant("result", &[function]),
+    Name::Digit(power) => variant("digit", &[power]),
+    Name::FloatOperation(op, ty) => variant("operation", &[&op.symbol(), ty]),
+    Name::Math(function) => variant("math", &[function]),
+    Name::ToFloat(ty) => variant("to_float", &[ty]),
+    Name::Narrow => variant("narrow", &[]),
+    Name::Truncate => variant("truncate", &[]),
+});
+
+// Terms keep their operands in the order in which they were made, and that order also decides which way round a
+// comparison is held. Neither may show in the text.
+encode_as!(Term: |term| match &term.0.shape {
+    Shape::Sum(constant, parts) if parts.is_empty() => constant.encode(),
+    Shape::Sum(constant, parts) => {
+        unordered("+", parts.iter().map(Encode::encode).chain([constant.encode()]))
+    }
+    Shape::Sealed(sum) => variant("sealed", &[sum]),
+    Shape::Apply(function, arguments) => variant("apply", &[function, arguments]),
+    Shape::Product(a, b) => unordered("*", [a.encode(), b.encode()]),
+    Shape::Quotient(a, b) => variant("div", &[a, b]),
+    Shape::Remainder(a, b) => variant("mod", &[a, b]),
+    Shape::And(bits, a, b) => unordered(&format!("and{bits}"), [a.encode(), b.encode()]),
+    Shape::Choice(condition, a, b) => variant("if", &[condition, a, b]),
+    _ => unreachable!("a formula is no term"),
+});
+
+encode_as!(Formula: |formula| match &formula.0.shape {
+    Shape::Truth(truth) => truth.encode(),
+    Shape::AtMostZero(term) => variant("<=0", &[term]),
+    Shape::Not(inner) if let Shape::AtMostZero(term) = inner.0.shape => {
+        variant("<=0", &[&(Term::from(1) - term)])
+    }
+    Shape::Not(inner) => variant("not", &[inner]),
+    Shape::IsZero(term) => variant("=0", &[term]).min(variant("=0", &[&-*term])),
+    Shape::All(parts) => unordered("all", parts.iter().map(Encode::encode)),
+    _ => unreachable!("a term is no formula"),
+});
+
+encode_as!(ObjectId: |id| match id {
+    ObjectId::Null => variant("null", &[]),
+    ObjectId::Dead => variant("dead", &[]),
+    ObjectId::Argument(position) => variant("argument", &[position]),
+    ObjectId::Global(global) => variant("global", &[global]),
+    ObjectId::Slot(depth, slot) => variant("slot", &[depth, slot]),
+    ObjectId::Block(number) => variant("block", &[number]),
+});
+
+encode_as!(Value: |value| match value {
+    Value::Unset => variant("unset", &[]),
+    Value::Number(term) => variant("number", &[term]),
+    Value::Pointer(object, offset) => variant("pointer", &[object, offset]),
+    Value::Function(Callee::Defined(function)) => variant("function", &[function]),
+    Value::Function(Callee::Library(function)) => function.encode(),
+    Value::Stream(Stream::Input) => variant("stdin", &[]),
+    Value::Stream(Stream::Output) => variant("stdout", &[]),
+    Value::Stream(Stream::Error) => variant("stderr", &[]),
+});
+
+encode_struct!(Object, "object": start, size, read_only, contents);
+encode_struct!(Array, "array": element, base, writes);
+encode_struct!(Splice, "splice": target, start, length, source, from);
+
+encode_as!(Contents: |contents| match contents {
+    Contents::Cells(cells, is_zeroed) => variant("cells", &[cells, is_zeroed]),
+    Contents::Array(array) => array.encode(),
+});
+
+encode_as!(Base: |base| match base {
+    Base::Unset(values) => variant("unset", &[values]),
+    Base::Table(values) => variant("table", &[values]),
+    Base::Given(values) => variant("given", &[values]),
+    Base::Text(values, length) => variant("text", &[values, length]),
+    Base::Partial(values, defined) => variant("partial", &[values, defined]),
+    Base::Spliced(splice) => splice.encode(),
+});
+
+encode_struct!(Thread<'_>, "run":
+    duty, frames, objects, reader, output, rooms, sorting, next_token, ending, pause, takes_turns, progress,
+    is_at_entry; without context);
+encode_struct!(Frame, "frame": function, block, next, registers);
+encode_struct!(Progress, "in_call": arguments, piece, count, activity);
+
+encode_as!(Duty: |duty| match duty {
+    Duty::Assume => variant("assume", &[]),
+    Duty::Avoid => variant("avoid", &[]),
+});
+
+encode_as!(Ending: |ending| match ending {
+    Ending::Returned(value) => variant("returned", &[value]),
+    Ending::Exited(status) => variant("exited", &[status]),
+});
+
+encode_as!(Activity: |activity| match activity {
+    Activity::Computing => variant("computing", &[]),
+    Activity::Reading => variant("reading", &[]),
+    Activity::Printing => variant("printing", &[]),
+});
+
+encode_as!(Kind: |kind| match kind {
+    Kind::Integer => variant("integer", &[]),
+    Kind::Float => variant("float", &[]),
+});
+
+encode_as!(Role: |role| match role {
+    Role::Argument(position) => variant("argument", &[position]),
+    Role::Register(depth, function, register) => variant("register", &[depth, function, register]),
+    Role::Cell(object, offset) => variant("cell", &[object, offset]),
+    Role::Array(object) => variant("array", &[object]),
+    Role::Size(object) => variant("size", &[object]),
+    Role::Length(object) => variant("length", &[object]),
+    Role::Passed(position) => variant("passed", &[position]),
+    Role::Count => variant("count", &[]),
+    Role::Result => variant("result", &[]),
+    Role::Grammar(number) => variant("grammar", &[number]),
+    Role::Position => variant("position", &[]),
+    Role::Choice(number) => variant("choice", &[number]),
+    Role::Pending => variant("pending", &[]),
+});
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each thread has a table of terms of its own.
+    fn text_after_making(order: [usize; 2]) -> String {
+        let variable = |number| Function::new(Name::Number(number), None).variable();
+        let encode = move || {
+            order.into_iter().for_each(|number| _ = variable(number));
+            let [a, b] = [0, 1].map(variable);
+            (a.below(b) & a.equals(b + b)).choose(a * b, a - b).encode()
+        };
+        std::thread::spawn(encode).join().unwrap()
+    }
+
+    #[test]
+    fn a_terms_text_is_pinned_and_ignores_the_order_of_making() {
+        let [a, b] = [0, 1].map(|number| format!("(apply (function (number {number}) []) [])"));
+        let pinned = format!(
+            "(if (all (<=0 (+ 1 [{a} 1] [{b} -1])) (=0 (+ 0 [{a} -1] [{b} 2]))) (* {a} {b}) (+ 0 [{a} 1] [{b} -1]))"
+        );
+        assert_eq!(text_after_making([0, 1]), pinned);
+        assert_eq!(text_after_making([1, 0]), pinned);
+    }
+}
