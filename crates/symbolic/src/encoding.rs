@@ -11,7 +11,8 @@ use std::rc::Rc;
 
 use proofmark_ir::format::{Spec, Style};
 use proofmark_ir::{
-    BlockId, Callee, Float, FunctionId, GlobalId, Int, Library, Register, Scalar, SlotId, Stream,
+    BlockId, Callee, Float, FunctionId, GlobalId, Int, Library, Overrun, Register, Scalar, SlotId,
+    Stream,
 };
 
 use crate::memory::{Base, Contents, Object, Splice};
@@ -211,11 +212,18 @@ encode_as!(Value: |value| match value {
     Value::Unset => variant("unset", &[]),
     Value::Number(term) => variant("number", &[term]),
     Value::Pointer(object, offset) => variant("pointer", &[object, offset]),
+    Value::Confined(object, offset, part) => variant("confined", &[object, offset, part]),
     Value::Function(Callee::Defined(function)) => variant("function", &[function]),
     Value::Function(Callee::Library(function)) => function.encode(),
     Value::Stream(Stream::Input) => variant("stdin", &[]),
     Value::Stream(Stream::Output) => variant("stdout", &[]),
     Value::Stream(Stream::Error) => variant("stderr", &[]),
+});
+
+encode_as!(Overrun: |overrun| match overrun {
+    Overrun::Fault => variant("fault", &[]),
+    Overrun::FaultInText => variant("fault_in_text", &[]),
+    Overrun::Doubt => variant("doubt", &[]),
 });
 
 encode_struct!(Object, "object": start, size, read_only, contents);
@@ -237,7 +245,7 @@ encode_as!(Base: |base| match base {
 });
 
 encode_struct!(Thread<'_>, "run":
-    duty, frames, objects, reader, output, rooms, sorting, next_token, ending, pause, takes_turns, progress,
+    duty, frames, objects, reader, output, sorting, next_token, ending, pause, takes_turns, progress,
     is_at_entry; without context);
 encode_struct!(Frame, "frame": function, block, next, registers);
 encode_struct!(Progress, "in_call": arguments, piece, count, activity);
@@ -272,6 +280,7 @@ encode_as!(Role: |role| match role {
     Role::Length(object) => variant("length", &[object]),
     Role::Passed(position) => variant("passed", &[position]),
     Role::Count => variant("count", &[]),
+    Role::PartPosition(number) => variant("part_position", &[number]),
     Role::Result => variant("result", &[]),
     Role::Grammar(number) => variant("grammar", &[number]),
     Role::Position => variant("position", &[]),

@@ -16,6 +16,8 @@ pub struct Part {
     overrun: Overrun,
 }
 
+crate::encode_struct!(Part, "part": position, size, overrun);
+
 impl Part {
     /// Whether it holds the `size` bytes that start `before` bytes before the pointer.
     fn contains(self, before: Term, size: Term) -> Formula {
