@@ -121,14 +121,12 @@ fn the_teacher_hears_of_an_overflow_in_ensures_and_of_an_empty_requires() {
         assert!(graded.stderr.contains(warning), "{}", graded.stderr);
     }
     let properties = &graded.rows[0]["properties"];
-    assert_eq!(
-        properties["adds"]["witness"],
-        json!({"args": {"EOF": i32::MAX}})
-    );
-    let message = properties["adds"]["message"].as_str().unwrap();
+    let cause = properties["adds"]["cause"].as_str().unwrap();
     assert!(
-        message.starts_with("assignment.toml: `ensures` "),
-        "{message}"
+        cause.contains(
+            r#"so does the reference, on {"EOF":2147483647}: assignment.toml: `ensures` "#
+        ),
+        "{cause}"
     );
     assert_eq!(properties["empty"]["status"], "unknown");
 }

@@ -24,6 +24,8 @@ pub enum PropertyRequest {
     },
     /// The [`Runs`] on the pool, unless the property is ambiguous for this submission.
     Screen(Brief),
+    /// The `Vec<Input>` of the pool on which the interpreter does not show the property to be broken.
+    Unbroken(Brief),
     /// A `Progress` for each set of variables, which comes with the results of its first calls.
     Progress {
         contract: Contract,
@@ -48,6 +50,9 @@ impl PropertyRequest {
                 serde_json::to_vec(&forall.and_then(|forall| tested.property(&forall, &stated)))
             }
             Self::Screen(brief) => serde_json::to_vec(&screen(&brief)),
+            Self::Unbroken(brief) => {
+                serde_json::to_vec(&brief.with_task(|task| unbroken(task, &brief)))
+            }
             Self::Progress { contract, inputs } => {
                 serde_json::to_vec(&contract.lower().map(|program| {
                     let progress = |(args, results): &(Args, Vec<u64>)| {
@@ -72,6 +77,15 @@ fn screen(brief: &Brief) -> Result<Runs, String> {
         return Err(cause);
     }
     Ok(first_fault(brief))
+}
+
+fn unbroken(task: &Task, brief: &Brief) -> Vec<Input> {
+    let budget = Budget::of_seconds(brief.settings.budget.proof);
+    let is_unbroken = |input: &&Input| {
+        let verdict = task.compare(input, &budget.share(RUN_SHARE));
+        !matches!(verdict, Verdict::Wrong | Verdict::Fault(_))
+    };
+    brief.pool.iter().filter(is_unbroken).cloned().collect()
 }
 
 fn shrink(task: &Task, input: &Input, budget: &Budget) -> Input {

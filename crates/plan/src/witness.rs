@@ -60,6 +60,14 @@ pub(crate) fn override_proof(
     if let Some(refutation) = found {
         row.proof = Proof::Refuted(refutation);
     }
+    // Code that is the reference's own is proved without being run, and may overflow as the reference does.
+    let overflow = (row.check.warnings.iter()).find(|warning| warning.kind == "signed_overflow");
+    if let (Proof::Proved { .. }, Some(overflow)) = (&row.proof, overflow) {
+        row.proof = Proof::bounded(format!(
+            "no difference on any valid input, but line {} has a signed overflow on some",
+            overflow.line
+        ));
+    }
     Ok(())
 }
 

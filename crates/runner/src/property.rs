@@ -1,7 +1,8 @@
 //! A `[[property]]`: its contract, which `Prepare` makes, and its verdict for one submission.
 //!
 //! The order is that of the equivalence proof: undefined behaviour on the samples, the real binary on them, and then
-//! the search, whose suspects are replayed.
+//! the search, whose suspects are replayed. Values on which the reference breaks the property in the same way refute
+//! nothing.
 
 mod native;
 
@@ -10,7 +11,7 @@ use std::cell::OnceCell;
 use proofmark_analysis::{Attempted, Brief, PropertyRequest, Request, Runs};
 use proofmark_course::{Args, Digest, Files, Input};
 use proofmark_function::Contract;
-use proofmark_plan::verdict::{Proof, Refutation};
+use proofmark_plan::verdict::{Proof, Reason, Refutation};
 use proofmark_plan::{Method, Remark};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -57,13 +58,14 @@ pub(crate) fn remarks(bench: &Workbench, properties: &[Property]) -> Result<Vec<
     let (mut remarks, reference) = (Vec::new(), Judge::new(bench, &bench.assignment.reference));
     for property in properties {
         let interface = &property.contract.interface;
-        if property.samples(bench)?.is_empty() {
+        let samples = property.samples(bench)?;
+        if samples.is_empty() {
             let what = "no values that it admits could be generated; correct or simplify it";
             remarks.push(interface.mistake("requires", what));
-        } else if let Err(Proof::Refuted(refutation)) = reference.screen(property)? {
+        } else if let Err(Proof::Refuted(refutation)) = reference.screen(property, samples)? {
             let (cause, example) = (refutation.message, example(&refutation.witness)?);
             let what = format!(
-                "the reference itself breaks it: {cause}; submissions that do so lose points, so correct it \
+                "the reference itself breaks it: {cause}; submissions that do the same lose no points, so correct it \
                  or narrow `requires`\nvalues: {example}"
             );
             remarks.push(interface.mistake("ensures", what));
@@ -98,6 +100,7 @@ pub(crate) struct Judge<'b> {
     files: &'b Files,
     brief: OnceCell<Known<Box<Brief>>>,
     binary: OnceCell<Binary>,
+    reference: OnceCell<Box<Judge<'b>>>,
 }
 
 /// A program that no sample refutes.
@@ -113,22 +116,34 @@ impl<'b> Judge<'b> {
             files,
             brief: OnceCell::new(),
             binary: OnceCell::new(),
+            reference: OnceCell::new(),
         }
+    }
+
+    fn reference(&self) -> &Self {
+        let reference = || Box::new(Self::new(self.bench, &self.bench.assignment.reference));
+        self.reference.get_or_init(reference)
+    }
+
+    fn brief(&self, property: &Property, samples: Vec<Input>) -> Result<Known<Brief>, JobError> {
+        let brief = once(&self.brief, || self.bench.brief(self.files, &[], &[]))?;
+        Ok(brief.clone().map(|brief| Brief {
+            contract: Some(property.contract.clone()),
+            pool: samples,
+            ..*brief
+        }))
     }
 
     /// Fails with the verdict, if the samples give one.
     fn screen<'s>(
         &'s self,
         property: &'s Property,
+        samples: Vec<Input>,
     ) -> Result<Result<Screened<'s>, Proof>, JobError> {
         let (bench, unknown) = (self.bench, |cause| Ok(Err(Proof::Unknown { cause })));
-        let brief = match once(&self.brief, || bench.brief(self.files, &[], &[]))? {
-            Ok(brief) => Brief {
-                contract: Some(property.contract.clone()),
-                pool: property.samples(bench)?,
-                ..*brief.clone()
-            },
-            Err(cause) => return unknown(cause.clone()),
+        let brief = match self.brief(property, samples)? {
+            Ok(brief) => brief,
+            Err(cause) => return unknown(cause),
         };
         let runs: Runs = match ask(bench, PropertyRequest::Screen(brief.clone()))? {
             Ok(runs) => runs,
@@ -140,14 +155,54 @@ impl<'b> Judge<'b> {
         let binary = once(&self.binary, || bench.rebuild(self.files))?;
         let mut native = Native::new(bench, &property.contract, binary)?;
         let found = native.search(&brief.pool, true)?;
-        Ok(match self.verdict(found, &mut native, &brief)? {
+        Ok(match self.verdict(property, found, &mut native, &brief)? {
             Some(proof) => Err(proof),
             None => Ok(Screened { native, brief }),
         })
     }
 
     pub fn decide(&self, property: &Property, methods: &[Method]) -> Result<Proof, JobError> {
-        let Screened { mut native, brief } = match self.screen(property)? {
+        let samples = property.samples(self.bench)?;
+        let shared = match self.decide_from(property, samples.clone(), methods)? {
+            Proof::Refuted(refutation) if self.is_shared(property, &refutation)? => refutation,
+            proof => return Ok(proof),
+        };
+        // A bug of its own may show on values where the reference is right.
+        if let Ok(brief) = self.reference().brief(property, samples)?
+            && let Ok(samples) = ask(self.bench, PropertyRequest::Unbroken(brief))?
+            && let Proof::Refuted(own) = self.decide_from(property, samples, methods)?
+            && !self.is_shared(property, &own)?
+        {
+            return Ok(Proof::Refuted(own));
+        }
+        let values = example(&shared.witness)?;
+        Ok(Proof::Unknown {
+            cause: format!(
+                "it breaks the property, but so does the reference, on {values}: {}",
+                shared.message
+            ),
+        })
+    }
+
+    /// Whether the reference breaks the property on the same values, and in the same way.
+    fn is_shared(&self, property: &Property, refutation: &Refutation) -> Result<bool, JobError> {
+        let is_fault = |reason| matches!(reason, Reason::Crash | Reason::UndefinedBehaviour);
+        let samples = vec![refutation.witness.clone()];
+        Ok(match self.reference().screen(property, samples)? {
+            Err(Proof::Refuted(Refutation { reason, .. })) => {
+                reason == refutation.reason || is_fault(reason) && is_fault(refutation.reason)
+            }
+            _ => false,
+        })
+    }
+
+    fn decide_from(
+        &self,
+        property: &Property,
+        samples: Vec<Input>,
+        methods: &[Method],
+    ) -> Result<Proof, JobError> {
+        let Screened { mut native, brief } = match self.screen(property, samples)? {
             Ok(screened) => screened,
             Err(proof) => return Ok(proof),
         };
@@ -162,7 +217,7 @@ impl<'b> Judge<'b> {
         }
         for inputs in [&attempted.suspects, &attempted.every_input] {
             let found = native.search(inputs, false)?;
-            if let Some(proof) = self.verdict(found, &mut native, &brief)? {
+            if let Some(proof) = self.verdict(property, found, &mut native, &brief)? {
                 return Ok(proof);
             }
         }
@@ -181,6 +236,7 @@ impl<'b> Judge<'b> {
     /// `None` if the real binary passed.
     fn verdict(
         &self,
+        property: &Property,
         found: Known<Option<Refutation>>,
         native: &mut Native,
         brief: &Brief,
@@ -195,6 +251,10 @@ impl<'b> Judge<'b> {
             Ok(smaller) => native.search(&[smaller], false)?.unwrap_or_default(),
             Err(_) => None,
         };
-        Ok(Some(Proof::Refuted(smaller.unwrap_or(refutation))))
+        let is_reference = *self.files == self.bench.assignment.reference;
+        Ok(Some(Proof::Refuted(match smaller {
+            Some(smaller) if is_reference || !self.is_shared(property, &smaller)? => smaller,
+            _ => refutation,
+        })))
     }
 }

@@ -22,10 +22,11 @@ impl Prover<'_> {
         }
         if !self.excuses.rule_out_proof() {
             self.submit(Certificate::Exhaustive, budget);
-            if self
-                .proved
-                .as_ref()
-                .is_some_and(|proved| *proved.certificate() == Certificate::Exhaustive)
+            if self.only_overflows
+                || self
+                    .proved
+                    .as_ref()
+                    .is_some_and(|proved| *proved.certificate() == Certificate::Exhaustive)
             {
                 self.every_input = inputs;
                 return;

@@ -170,6 +170,8 @@ struct Prover<'t> {
     proved: Option<Proved>,
     /// Whether the checker has accepted a certificate but for a signed overflow that it allows.
     may_overflow: bool,
+    /// Whether every valid input was run, and all that is wrong is an overflow that nothing uses.
+    only_overflows: bool,
     /// The submission's functions that `regression` has proved, though not the whole.
     functions: Vec<String>,
 }
@@ -193,6 +195,7 @@ impl<'t> Prover<'t> {
             unsupported: task.order_dependence().map(ToString::to_string),
             proved: None,
             may_overflow: false,
+            only_overflows: false,
             functions: Vec::new(),
         }
     }
@@ -275,8 +278,9 @@ impl<'t> Prover<'t> {
         let proof = match (is_refuted, proved, self.unsupported) {
             (true, ..) => Proof::Unknown { cause: "it fails on the checking interpreter, on an input where the real programs do not show that".into() },
             (false, Some(proved), _) => proved.into(),
+            (false, None, _) if self.only_overflows => Proof::bounded("no difference on any valid input, but on some it has a signed overflow whose value nothing uses"),
             (false, None, Some(cause)) => Proof::Unknown { cause: cause + &partly },
-            (false, None, None) if self.may_overflow => Proof::bounded("no difference on any valid input on which it ends without a signed overflow; an overflow was neither found nor ruled out"),
+            (false, None, None) if self.may_overflow => Proof::bounded("no difference on any valid input on which it ends without a signed overflow; an overflow was not ruled out, and none was found to matter"),
             (false, None, None) => Proof::bounded(format!("no difference on the tests or the generated inputs{covered}{partly}")),
         };
         Attempted {
@@ -299,6 +303,7 @@ impl<'t> Prover<'t> {
     /// A proof with an assumption is not the end, since a later method may discharge it or refute it.
     fn is_decided(&self) -> bool {
         self.is_refuted()
+            || self.only_overflows
             || self
                 .proved
                 .as_ref()
@@ -380,6 +385,8 @@ impl<'t> Prover<'t> {
     fn submit(&mut self, certificate: Certificate, budget: &Budget) {
         match proofmark_checker::check(self.task, certificate, budget) {
             Ok(proved) => self.proved = Some(proved),
+            // Of the certificates that come here, only `Exhaustive` goes on past an overflow.
+            Err(Rejection::MayOverflow) => self.only_overflows = true,
             Err(Rejection::Input(input)) => drop(self.attempt(&input, &self.budget.clone())),
             Err(rejection) => self.note(rejection),
         }

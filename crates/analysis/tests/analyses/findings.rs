@@ -1,3 +1,5 @@
+mod harmless;
+
 use proofmark_course::Input;
 use proofmark_plan::verdict::CheckStatus;
 
