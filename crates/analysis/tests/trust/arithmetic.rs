@@ -49,6 +49,11 @@ fn faults_are_those_that_ubsan_sees() {
         let report = String::from_utf8_lossy(&report);
         let says = |words| report.contains(words);
         let agrees = match &run.ending {
+            // UBSan stops at harmless undefined behaviour too.
+            _ if !run.harmless.is_empty() => {
+                faults += 1;
+                says("runtime error")
+            }
             Ending::Fault(fault) => {
                 faults += 1;
                 match fault.kind {

@@ -8,7 +8,7 @@ use proofmark_checker::{Certificate, check};
 use proofmark_course::Settings;
 use proofmark_course::settings::Compare;
 use proofmark_interp::Ending;
-use proofmark_ir::Unit;
+use proofmark_ir::{FaultKind, Unit};
 use proofmark_product::Rejection;
 use proofmark_symbolic::{Budget, Cause, Spacing};
 
@@ -104,6 +104,7 @@ fn compare(count: u64, case: impl Fn(&mut Dice) -> Case) {
             run.ending,
             run.stdout.escape_ascii()
         );
+        let overflows = (run.harmless.iter()).any(|it| it.kind == FaultKind::SignedOverflow);
         match (&run.ending, outcome) {
             (_, Err(Rejection::OutOfBudget | Rejection::Alarm(Cause::Unsupported(_)))) => {
                 undecided.push(story)
@@ -113,8 +114,10 @@ fn compare(count: u64, case: impl Fn(&mut Dice) -> Case) {
             {
                 faults += 1
             }
+            // An overflow stands in the way of a proof even where nothing uses its value.
+            (_, Err(Rejection::Alarm(cause))) if overflows && cause.is_overflow() => faults += 1,
             (_, Err(_)) if run.doubt.is_some() => undecided.push(story),
-            (_, Ok(())) if is_certain(&run) => {
+            (_, Ok(())) if is_certain(&run) && !overflows => {
                 proved += 1;
                 let mut other = run.stdout.clone();
                 let at = dice.below(other.len());
