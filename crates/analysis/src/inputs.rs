@@ -41,7 +41,7 @@ pub(crate) fn shrink(
     mut still_fails: impl FnMut(&Input) -> bool,
 ) -> Input {
     match (task.domain, input) {
-        _ if !task.domain.admits(input) => input.clone(),
+        _ if crate::is_oversized(input) || !task.domain.admits(input) => input.clone(),
         (Domain::Stdin(grammar), Input::Program { stdin, .. }) => {
             Input::stdin(grammar.shrink(stdin, SHRINK_TRIES, &mut |smaller| {
                 still_fails(&Input::stdin(smaller))

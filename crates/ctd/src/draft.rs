@@ -5,7 +5,7 @@
 
 use crate::error::{Stop, fault, reject};
 
-/// The longest input that is ever written.
+/// The longest input that is written, except for the largest ones.
 pub(crate) const MAX_INPUT_BYTES: usize = 1 << 20;
 const END: usize = 256;
 
@@ -28,6 +28,8 @@ impl Next {
 
 pub(crate) struct Draft {
     pub bytes: Vec<u8>,
+    /// The most bytes that it may have.
+    pub limit: usize,
     allowed: Next,
 }
 
@@ -35,6 +37,7 @@ impl Draft {
     pub fn new() -> Self {
         Self {
             bytes: Vec::new(),
+            limit: MAX_INPUT_BYTES,
             allowed: Next::ANY,
         }
     }
@@ -48,7 +51,7 @@ impl Draft {
         if !self.admits(text) {
             return reject("this contradicts an earlier ISEOF or MATCH");
         }
-        if self.bytes.len() + text.len() > MAX_INPUT_BYTES {
+        if self.bytes.len() + text.len() > self.limit {
             return fault("the input is too long");
         }
         if !text.is_empty() {

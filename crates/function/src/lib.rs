@@ -27,5 +27,5 @@ pub use interface::{Field, Interface, Kind, Node, Parameter, Shape, mistake};
 pub use kept_state::{has_unknown_effects, kept_state};
 pub use property::{Claim, Progress, property_mistake};
 pub use result::{same_result, split_transcript, transcript};
-pub use sample::hints;
+pub use sample::{Largest, MAX_LARGEST_CELLS, Values, hints};
 pub use shape::{Fact, Flaw, Inspection, Inspector, SmallHeaps};

@@ -5,6 +5,7 @@
 //! function: any list of parameters with a contract will do.
 
 mod dice;
+mod largest;
 
 use std::collections::BTreeSet;
 
@@ -18,6 +19,7 @@ use crate::contract::Evaluator;
 use crate::rank::{rank, span_of, unrank, whole};
 use crate::{Argument, Interface, Kind, Node, NodeValue, Parameter, Shape};
 use dice::Dice;
+pub use largest::{Largest, MAX_LARGEST_CELLS, Values};
 
 /// Attempts for each sample that is asked for.
 const ATTEMPTS: usize = 30;

@@ -4,6 +4,7 @@ use proofmark_course::settings::Compare;
 use proofmark_course::{Digest, Input};
 use proofmark_plan::{Outcome, Preparation, Remark};
 
+use crate::largest::{self, Largest};
 use crate::prepared::Declared;
 use crate::{
     Binary, BuildFailure, Failure, JobError, Prepared, Variant, Workbench, driver, pool, property,
@@ -34,7 +35,7 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
     {
         return broken(message);
     }
-    let properties = match property::prepare(bench, with_inputs)? {
+    let mut properties = match property::prepare(bench, with_inputs)? {
         Ok(properties) => properties,
         Err(message) => return broken(message),
     };
@@ -70,17 +71,19 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
         }
     }
     let mut warnings = warnings.into_iter().map(Remark::Plain).collect();
-    let (mut inferred, mut pool) = (None, Vec::new());
+    let (mut inferred, mut pool, mut largest) = (None, Vec::new(), Largest::default());
     if with_inputs {
         inferred = setup::stand_in(bench, &mut warnings)?;
         pool = pool::generate(bench, &mut warnings)?;
+        largest = largest::equivalence::prepare(bench, &pool, &mut warnings)?;
+        property::add_largest(bench, &mut properties, &mut warnings)?;
         warnings.extend(property::remarks(bench, &properties)?);
     }
     let (contract, (grammar, inferred)) = (bench.contract().cloned(), inferred.unzip());
     let prepared = Prepared::store(
         bench.blobs,
         outputs,
-        pool,
+        (pool, largest),
         reference.calls_rand,
         contract,
         properties,

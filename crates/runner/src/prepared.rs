@@ -8,6 +8,7 @@ use proofmark_function::Contract;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::largest::Largest;
 use crate::property::Property;
 use crate::{JobError, Workbench, driver};
 
@@ -84,6 +85,9 @@ pub struct Prepared {
     /// A `Vec<Pooled>`, as JSON. It is one blob so that it travels at once, and only to the jobs
     /// that need it.
     pool: Option<Digest>,
+    /// Absent from what an earlier version prepared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) largest: Option<Largest>,
     pub reference_calls_rand: bool,
     /// Of a function assignment.
     pub contract: Option<Contract>,
@@ -104,7 +108,7 @@ impl Prepared {
     pub(crate) fn store(
         blobs: &dyn Blobs,
         outputs: Vec<Digest>,
-        pool: Vec<Trial>,
+        (pool, largest): (Vec<Trial>, Largest),
         reference_calls_rand: bool,
         contract: Option<Contract>,
         properties: Vec<Property>,
@@ -114,6 +118,7 @@ impl Prepared {
             format: FORMAT,
             outputs,
             pool: store_trials(blobs, pool)?,
+            largest: Some(largest),
             reference_calls_rand,
             contract,
             properties,

@@ -8,6 +8,7 @@ use proofmark_plan::verdict::{Proof, Proofs, Refutation, Screening};
 use proofmark_plan::{Method, Settled, Subject};
 
 use crate::brief::Known;
+use crate::largest::equivalence::conclude;
 use crate::property::Judge;
 use crate::screen::{self, Screened};
 use crate::{Binary, JobError, Prepared, Trial, Workbench, earlier, shape};
@@ -74,10 +75,16 @@ pub(crate) fn equivalence(
     let proof = match screen::run(bench, &subject.files, &prepared, brief, [&tests, &pool])? {
         Screened::Faulty(fault) => Proof::Refuted(Refutation::from(&fault)),
         Screened::Wrong(refutation) => Proof::Refuted(refutation),
-        Screened::Inconclusive(cause) => unknown(cause),
+        // A program that is slow on the generated inputs may pass a limit on the largest.
+        Screened::Inconclusive(cause) => {
+            let binary = bench.rebuild(&subject.files)?;
+            conclude(bench, &prepared, &binary, unknown(cause))?.0
+        }
         Screened::Passed { brief, binary } => {
-            screening = Screening::Complete;
-            let proof = search(bench, &prepared, brief, &binary, [&tests, &pool], methods)?;
+            let mut proof = search(bench, &prepared, brief, &binary, [&tests, &pool], methods)?;
+            if !matches!(proof, Proof::Refuted(_)) {
+                (proof, screening) = conclude(bench, &prepared, &binary, proof)?;
+            }
             shortfall(&proof, &tests).map_or(proof, Proof::bounded)
         }
     };

@@ -4,11 +4,12 @@
 //! the search, whose suspects are replayed. Values on which the reference breaks the property in the same way refute
 //! nothing.
 
+mod largest;
 mod native;
 
 use std::cell::OnceCell;
 
-use proofmark_analysis::{Attempted, Brief, PropertyRequest, Request, Runs};
+use proofmark_analysis::{Attempted, Brief, PropertyRequest, Request, Runs, is_oversized};
 use proofmark_course::{Args, Digest, Files, Input};
 use proofmark_function::Contract;
 use proofmark_plan::verdict::{Proof, Reason, Refutation};
@@ -17,9 +18,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::brief::Known;
+use crate::largest::Largest;
 use crate::suspicion::example;
 use crate::workbench::once;
 use crate::{Binary, JobError, Workbench, driver};
+pub(crate) use largest::add_largest;
 use native::Native;
 
 const SAMPLES: usize = 200;
@@ -30,6 +33,9 @@ pub(crate) struct Property {
     contract: Contract,
     /// Admitted values of `forall`, the smallest first: a `Vec<Args>`, as JSON.
     samples: Digest,
+    /// Absent from what an earlier version prepared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    largest: Option<Largest>,
 }
 
 /// The assignment's properties, or the teacher's mistake.
@@ -48,7 +54,11 @@ pub(crate) fn prepare(
             false => Vec::new(),
         };
         let samples = bench.blobs.put_json(&samples)?;
-        properties.push(Property { contract, samples });
+        properties.push(Property {
+            contract,
+            samples,
+            largest: None,
+        });
     }
     Ok(Ok(properties))
 }
@@ -221,7 +231,8 @@ impl<'b> Judge<'b> {
                 return Ok(proof);
             }
         }
-        Ok(match attempted.proof {
+        let proof = self.conclude(property, &mut native, &brief, attempted.proof)?;
+        Ok(match proof {
             Proof::Bounded { .. } if brief.pool.is_empty() => Proof::Unknown {
                 cause: "no values that its `requires` admits could be generated".into(),
             },
@@ -246,6 +257,9 @@ impl<'b> Judge<'b> {
             Ok(None) => return Ok(None),
             Err(cause) => return Ok(Some(Proof::Unknown { cause })),
         };
+        if is_oversized(&refutation.witness) {
+            return Ok(Some(Proof::Refuted(refutation)));
+        }
         let request = PropertyRequest::Shrink(brief.clone(), refutation.witness.clone());
         let smaller = match ask(self.bench, request)? {
             Ok(smaller) => native.search(&[smaller], false)?.unwrap_or_default(),

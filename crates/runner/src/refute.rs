@@ -5,6 +5,7 @@
 
 use std::mem::take;
 
+use proofmark_analysis::is_oversized;
 use proofmark_course::Input;
 use proofmark_plan::verdict::{CaseStatus, Refutation};
 use proofmark_sandbox::Limits;
@@ -215,6 +216,9 @@ impl Workbench<'_> {
         found: T,
         mut fault: impl FnMut(&Input) -> Result<Option<T>, JobError>,
     ) -> Result<(Input, T), JobError> {
+        if is_oversized(&input) {
+            return Ok((input, found));
+        }
         let mut allowance = Allowance::new(self, SHRINK_TIMEOUTS);
         let mut best = Ok((input.clone(), found));
         let mut still_fails = |candidate: Input| {

@@ -13,6 +13,7 @@ mod mutants;
 mod numerics;
 mod optimiser;
 mod outputs;
+mod overflows;
 mod parts;
 mod proofs;
 mod properties;

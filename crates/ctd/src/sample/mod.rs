@@ -4,6 +4,7 @@
 //! sample first gets a style, which then steers all of its sizes, numbers and strings alike.
 
 mod guards;
+mod largest;
 mod numbers;
 mod repair;
 mod spelling;
@@ -23,6 +24,7 @@ use crate::machine::run;
 use crate::roles::Roles;
 use crate::validate::validate;
 use crate::work::Work;
+pub use largest::{Largest, MAX_LARGEST_BYTES, Values};
 pub(crate) use repair::repaired;
 use style::Style;
 use writer::Writer;

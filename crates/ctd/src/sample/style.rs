@@ -71,6 +71,8 @@ pub(super) struct Style<'h> {
     pub precision: usize,
     /// The largest size chosen so far.
     pub largest_size: usize,
+    /// Where set, it chooses every size, given the greatest that the grammar allows.
+    pub chooser: Option<&'h dyn Fn(Option<usize>) -> usize>,
     size: Size,
     ceiling: usize,
     /// How many more sizes may be big. Nested sizes multiply.
@@ -90,6 +92,7 @@ impl<'h> Style<'h> {
             spelling: Spelling::Ordinary,
             precision: *pick(random, &[0, 0, 1, 1, 2, 2, 3, 6, 9]),
             largest_size: 0,
+            chooser: None,
             size: *pick(random, &[Size::Tiny, Size::Small, Size::Medium]),
             ceiling: MEDIUM,
             big_sizes: 2,
@@ -143,7 +146,7 @@ impl<'h> Style<'h> {
     }
 
     pub fn is_large(&self) -> bool {
-        matches!(self.size, Size::Largest | Size::AlmostLargest)
+        self.chooser.is_some() || matches!(self.size, Size::Largest | Size::AlmostLargest)
     }
 
     pub fn one_in(&mut self, chances: usize) -> bool {
@@ -179,6 +182,9 @@ impl<'h> Style<'h> {
 
     /// A number of rounds, items or characters. No `max` means that the grammar sets none.
     pub fn size(&mut self, min: usize, max: Option<usize>) -> usize {
+        if let Some(choose) = self.chooser {
+            return choose(max).min(max.unwrap_or(usize::MAX)).max(min);
+        }
         let top = max.unwrap_or(usize::MAX).min(self.ceiling).max(min);
         if let Some(size) = self.hinted_size(min, top) {
             return size;

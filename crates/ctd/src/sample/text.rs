@@ -6,6 +6,7 @@
 use rand::Rng;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
+use super::MAX_LARGEST_BYTES;
 use super::style::{Style, pick};
 use crate::error::{Stop, reject};
 use crate::pattern::{contains, members};
@@ -142,7 +143,11 @@ impl<'r> Skeleton<'r, '_, '_> {
                 let count = if max == Some(1) {
                     usize::from(self.style.one_in(2))
                 } else {
-                    self.style.size(fewest, max)
+                    // An assertion on the string's length is a stated limit too. The room that is left is none.
+                    let asserted = Some(most).filter(|&most| {
+                        self.style.chooser.is_some() && most < MAX_LARGEST_BYTES / 2
+                    });
+                    self.style.size(fewest, max.or(asserted))
                 };
                 let count = count.min(most / shortest.max(1)).max(fewest);
                 self.sequence(

@@ -7,7 +7,7 @@ use super::guards::{admits, narrowed, source_array};
 use super::numbers::{History, Interval, Numbers};
 use super::style::{Style, pick};
 use super::text::{Alphabet, Form, Texts};
-use crate::draft::{Draft, MAX_INPUT_BYTES, Next};
+use crate::draft::{Draft, Next};
 use crate::error::{Stop, fault, reject};
 use crate::machine::{Event, Site, Tape};
 use crate::numeral::{FloatFormat, fixed, scientific};
@@ -32,7 +32,9 @@ struct Loop<'a> {
 pub(super) struct Writer<'a, 'h> {
     roles: &'a Roles<'a>,
     style: Style<'h>,
-    draft: Draft,
+    pub draft: Draft,
+    /// Whether it has written an integer whose range reaches the end of C's `int`.
+    pub has_open_range: bool,
     history: History,
     texts: Texts,
     loops: Vec<Loop<'a>>,
@@ -47,6 +49,7 @@ impl<'a, 'h> Writer<'a, 'h> {
             roles,
             style,
             draft: Draft::new(),
+            has_open_range: false,
             history: History::default(),
             texts: Texts::default(),
             loops: Vec::new(),
@@ -135,6 +138,10 @@ impl<'a, 'h> Writer<'a, 'h> {
                 Numbers::Uniform
             };
             return interval.draw(numbers, &mut self.style.random);
+        }
+        // The largest inputs have too many numbers to remember.
+        if self.style.chooser.is_some() {
+            return interval.draw(self.style.numbers, &mut self.style.random);
         }
         match self.style.hint(|hint| interval.contains(&(hint * one))) {
             Some(hint) => hint * one,
@@ -251,6 +258,7 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
             Some(trend) => self.leaving_room(interval, trend),
             None => interval,
         };
+        self.has_open_range |= interval.max.to_i32().is_none_or(|max| max >= i32::MAX - 1);
         let is_size = self.roles.is_size(site.command) && !interval.min.is_negative();
         let value = self.settle(&mut site, |writer, site, attempt| {
             let number = match writer.suggested(site, attempt)? {
@@ -317,7 +325,7 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
     }
 
     fn text(&mut self, mut site: Site<'_, 'a>, pattern: &Pattern) -> Result<Vec<u8>, Stop> {
-        let room = MAX_INPUT_BYTES - self.draft.bytes.len();
+        let room = self.draft.limit - self.draft.bytes.len();
         let lengths = narrowed(
             self.roles,
             &mut site,
@@ -357,7 +365,9 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
         });
         (self.style.alphabet, self.style.form) = (alphabet, form);
         let text = value?.string()?;
-        self.texts.remember(&text);
+        if self.style.chooser.is_none() {
+            self.texts.remember(&text);
+        }
         Ok(text)
     }
 

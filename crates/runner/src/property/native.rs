@@ -127,6 +127,11 @@ impl<'b> Native<'b> {
         })
     }
 
+    /// Frees the calls that were made, whose arguments may be large.
+    pub fn forget_calls(&mut self) {
+        self.made.clear();
+    }
+
     fn call(&mut self, call: &Args) -> Result<Outcome, JobError> {
         if let Some(known) = self.made.get(call) {
             return Ok(known.clone());

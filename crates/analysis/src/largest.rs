@@ -1,0 +1,265 @@
+//! Generates the largest inputs that a grammar or a contract admits, or smaller ones where a ceiling says so.
+
+use std::cell::Cell;
+
+use proofmark_course::Input;
+use proofmark_ctd::Grammar;
+use proofmark_function::{Contract, MAX_LARGEST_CELLS};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// The count or length that stands in for one without a stated limit. It is small enough that a quadratic algorithm
+/// stays within the default limits, since the teacher has not asked for a faster one.
+const OPEN_SIZE: usize = 10_000;
+/// Sizes without a limit multiply when they are nested, so all but the first are this small.
+const INNER_OPEN_SIZE: usize = 8;
+/// An input that is not admitted is tried again with other values, until the attempts or their effort pass these.
+const MAX_ATTEMPTS: u64 = 200;
+const MAX_EFFORT: usize = 1_500_000;
+/// What the pool's generators can write, in bytes of standard input and in elements of arguments.
+const ORDINARY_BYTES: usize = 1 << 20;
+const ORDINARY_CELLS: usize = 200_000;
+
+/// Whether an input is larger than any in the pool. Shrinking it piece by piece would take too long.
+pub fn is_oversized(input: &Input) -> bool {
+    let cells = |value: &Value| match value {
+        Value::Array(elements) => elements.len(),
+        Value::String(text) => text.len(),
+        _ => 0,
+    };
+    match input {
+        Input::Program { stdin, .. } => stdin.len() > ORDINARY_BYTES,
+        Input::Call(args) => args.values().map(cells).sum::<usize>() > ORDINARY_CELLS,
+    }
+}
+
+/// What says which inputs are admitted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Admitted {
+    Grammar(Vec<u8>),
+    Contract(Box<Contract>),
+}
+
+/// The numbers and characters of an input, where they are not sizes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Values {
+    Greatest,
+    Random,
+    Least,
+}
+
+/// A count or length for the sizes that have a stated limit, and one for those that have none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sizes {
+    pub stated: usize,
+    pub open: usize,
+}
+
+impl Sizes {
+    /// The ceiling for the largest inputs.
+    pub const MOST: Self = Self {
+        stated: MAX_LARGEST_CELLS,
+        open: OPEN_SIZE,
+    };
+
+    /// A ceiling that makes an input with these sizes smaller. It gives up a stated size last.
+    pub fn lowered(self) -> Option<Self> {
+        match self {
+            Self { open, .. } if open > 10 => Some(Self {
+                stated: MAX_LARGEST_CELLS,
+                open: open / 10,
+            }),
+            Self { stated: 4.., open } => Some(Self {
+                stated: self.stated / 4,
+                open,
+            }),
+            _ => None,
+        }
+    }
+}
+
+/// Asks for one input. The reply is a `Result` of a [`Generated`], or of a mistake as a `String`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LargestRequest {
+    pub admitted: Admitted,
+    pub values: Values,
+    pub ceiling: Sizes,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Generated {
+    /// `None` if no attempt gave an admitted input.
+    pub input: Option<Input>,
+    /// The greatest sizes that were chosen.
+    pub sizes: Sizes,
+    /// Whether the ceiling kept a size below its stated limit.
+    pub is_cut: bool,
+    /// Whether the input has a size or an integer without a stated limit.
+    pub is_open: bool,
+    /// Whether the attempt was so large that another would be too costly.
+    pub is_costly: bool,
+}
+
+/// An input if one was made, the effort that took, and whether it has an integer without a stated limit.
+type Attempt = (Option<Input>, usize, bool);
+type Chooser<'c> = &'c dyn Fn(Option<usize>) -> usize;
+
+impl LargestRequest {
+    pub fn answer(&self) -> Result<Generated, String> {
+        // After the first attempt, the values are mixed.
+        macro_rules! values {
+            ($generator:ident, $attempt:expr) => {
+                match (self.values, $attempt) {
+                    (Values::Greatest, 0) => $generator::Values::Greatest,
+                    (Values::Least, 0) => $generator::Values::Least,
+                    (Values::Random, 0) => $generator::Values::Uniform,
+                    _ => $generator::Values::Mixed,
+                }
+            };
+        }
+        let seed = |attempt| self.values as u64 * MAX_ATTEMPTS + attempt;
+        Ok(match &self.admitted {
+            Admitted::Grammar(text) => {
+                let grammar = Grammar::parse(text).map_err(|error| error.to_string())?;
+                self.generate(|attempt, size| {
+                    let made =
+                        grammar.largest(values!(proofmark_ctd, attempt), seed(attempt), size);
+                    (
+                        made.input.map(Input::stdin),
+                        made.effort,
+                        made.has_open_range,
+                    )
+                })
+            }
+            Admitted::Contract(contract) => {
+                let program = contract.lower()?;
+                self.generate(|attempt, size| {
+                    let values = values!(proofmark_function, attempt);
+                    let made = (contract.interface).largest(&program, values, seed(attempt), size);
+                    (
+                        made.input.map(Input::Call),
+                        made.effort,
+                        made.has_open_range,
+                    )
+                })
+            }
+        })
+    }
+
+    fn generate(&self, make: impl Fn(u64, Chooser) -> Attempt) -> Generated {
+        let (mut generated, mut spent) = (Generated::default(), 0usize);
+        for attempt in 0..MAX_ATTEMPTS {
+            let (sizes, is_cut) = (Cell::new(Sizes::default()), Cell::new(false));
+            let choose = |limit: Option<usize>| {
+                let Sizes { stated, open } = sizes.get();
+                // A limit that is only the end of `int` is none that the teacher had in mind.
+                let Some(limit) = limit.filter(|&limit| limit < i32::MAX as usize - 1) else {
+                    let size = if open == 0 {
+                        self.ceiling.open.max(1)
+                    } else {
+                        INNER_OPEN_SIZE
+                    };
+                    sizes.set(Sizes {
+                        stated,
+                        open: open.max(size),
+                    });
+                    return size;
+                };
+                let size = limit.min(self.ceiling.stated);
+                is_cut.set(is_cut.get() || size < limit);
+                sizes.set(Sizes {
+                    stated: stated.max(size),
+                    open,
+                });
+                size
+            };
+            let (input, effort, has_open_range) = make(attempt, &choose);
+            spent = spent.saturating_add(effort);
+            generated = Generated {
+                input,
+                sizes: sizes.get(),
+                is_cut: is_cut.get(),
+                is_open: has_open_range || sizes.get().open > 0,
+                is_costly: effort > MAX_EFFORT,
+            };
+            if generated.input.is_some() || spent > MAX_EFFORT {
+                break;
+            }
+        }
+        generated
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn generated(grammar: &str, values: Values, ceiling: Sizes) -> (String, Generated) {
+        let admitted = Admitted::Grammar(grammar.into());
+        let generated = LargestRequest {
+            admitted,
+            values,
+            ceiling,
+        }
+        .answer()
+        .unwrap();
+        let Some(Input::Program { stdin, .. }) = &generated.input else {
+            panic!("{grammar} gives no input")
+        };
+        (String::from_utf8_lossy(stdin).into(), generated)
+    }
+
+    #[test]
+    fn every_stated_size_is_at_its_limit() {
+        for (grammar, values, expected) in [
+            (
+                "INT(0, 3, n) REP(n) SPACE INT(-5, 7) END",
+                Values::Greatest,
+                "3 7 7 7",
+            ),
+            (
+                "INT(0, 3, n) REP(n) SPACE INT(-5, 7) END",
+                Values::Least,
+                "3 -5 -5 -5",
+            ),
+            (
+                "INT(1, 2, n) REP(n) SPACE INT(0, n + 1, m) REP(m) STRING(\"x\") END END",
+                Values::Least,
+                "2 3xxx 3xxx",
+            ),
+            ("REGEX(\"[a-z]{1,4}\")", Values::Greatest, "zzzz"),
+            (
+                "REGEX(\"[a-z]+\", s) ASSERT(STRLEN(s) <= 5)",
+                Values::Least,
+                "aaaaa",
+            ),
+        ] {
+            let (text, generated) = generated(grammar, values, Sizes::MOST);
+            assert_eq!(
+                (&*text, generated.is_cut, generated.is_open),
+                (expected, false, false)
+            );
+        }
+    }
+
+    #[test]
+    fn a_ceiling_that_cuts_a_stated_size_is_told() {
+        let ceiling = Sizes { stated: 2, open: 3 };
+        let (text, list) = generated(
+            "INT(0, 9, n) REP(n) SPACE INT(1, 1) END",
+            Values::Random,
+            ceiling,
+        );
+        assert_eq!((&*text, list.is_cut, list.is_open), ("2 1 1", true, false));
+        let (text, stream) = generated(
+            "WHILE(!ISEOF) INT(1, 1) NEWLINE END",
+            Values::Random,
+            ceiling,
+        );
+        assert_eq!(
+            (&*text, stream.is_cut, stream.is_open),
+            ("1\n1\n1\n", false, true)
+        );
+    }
+}

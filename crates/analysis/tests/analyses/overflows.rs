@@ -1,0 +1,70 @@
+//! No method proves a program that may overflow. Each right program has a twin that overflows on large inputs only.
+
+use proofmark_analysis::{Brief, prove};
+use proofmark_plan::Method;
+use proofmark_plan::verdict::Proof;
+use serde_json::json;
+
+use crate::coverage::of_function;
+use crate::{brief, on_large_stack, verdict};
+
+const COLLATZ: &str = r#"long long n; int steps = 0; scanf("%lld", &n);
+    while (n != 1) { if (n % 2 == 0) n = n / 2; else n = 3 * n + 1; steps++; } printf("%d\n", steps);"#;
+
+fn narrowed(source: &str) -> String {
+    source.replace("long long", "int").replace("%lld", "%d")
+}
+
+/// Of a function `f(int n, int x)`, for `n` up to `most`.
+fn function(reference: &str, submission: &str, most: u32) -> Brief {
+    let [reference, submission] = [reference, submission].map(|f| format!("{f} int main() {{}}"));
+    let requires = format!("n >= 0 && n <= {most} && x >= -1000 && x <= 1000");
+    let mut brief = of_function(&reference, &submission, json!({ "requires": requires }));
+    brief.settings.budget.proof = 4.0;
+    brief
+}
+
+#[track_caller]
+fn check(reference: &str, submission: &str, method: Method, [safe, unsafe_]: [u32; 2]) {
+    let of = |most| {
+        let brief = function(reference, submission, most);
+        on_large_stack(move || verdict(&brief, &[method]))
+    };
+    assert_eq!(of(safe), format!("{method:?}"));
+    let twin = of(unsafe_);
+    assert!(matches!(&*twin, "bounded" | "SignedOverflow"), "{twin}");
+}
+
+#[test]
+fn a_sum_is_bounded_by_its_counter() {
+    let reference =
+        "long f(int n, int x) { long s = 0; for (int k = 0; k < n; k++) s += x; return s; }";
+    for submission in [
+        "long f(int n, int x) { int s = 0; for (int k = 1; k <= n; k++) s += x; return s; }",
+        "long f(int n, int x) { int s = 0; while (n > 0) { s += x; n--; } return s; }",
+        "long f(int n, int x) { int s = 0; for (int k = 0; k != n; k++) s += x; return s; }",
+    ] {
+        for method in [Method::Alignment, Method::Pdsc] {
+            check(reference, submission, method, [2_000_000, 2_147_484]);
+        }
+    }
+}
+
+#[test]
+fn an_overflow_that_is_neither_found_nor_ruled_out_leaves_a_bound() {
+    let mut brief = brief("INT(1, 113382)", COLLATZ, &narrowed(COLLATZ));
+    brief.settings.budget.proof = 1.5;
+    let attempted = prove(&brief, &[Method::Alignment]);
+    let Proof::Bounded { bound, .. } = attempted.proof else {
+        panic!("{attempted:?}")
+    };
+    assert!(bound.contains("ends without a signed overflow"), "{bound}");
+}
+
+#[test]
+fn the_one_input_that_overflows_is_found() {
+    let mut brief = brief("INT(1, 120000)", COLLATZ, &narrowed(COLLATZ));
+    brief.settings.budget.proof = 6.0;
+    let fault = prove(&brief, &[Method::Alignment]).fault.unwrap();
+    assert_eq!(fault.witness, proofmark_course::Input::stdin("113383"));
+}

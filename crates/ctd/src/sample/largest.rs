@@ -1,0 +1,66 @@
+//! Writes one input whose counts and lengths the caller chooses, so that they can be as great as the grammar allows.
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+use super::numbers::Numbers;
+use super::style::Style;
+use super::text::{Alphabet, Form};
+use super::writer::Writer;
+use crate::Grammar;
+use crate::machine::run;
+use crate::roles::Roles;
+use crate::work::Work;
+
+pub const MAX_LARGEST_BYTES: usize = 32 << 20;
+/// The steps that writing one input may take. They are enough for over two million numbers.
+const STEPS: usize = 40_000_000;
+
+/// Which numbers and characters are written, where they are not sizes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Values {
+    Greatest,
+    Least,
+    Uniform,
+    /// Of all kinds, which is the likeliest to pass the grammar's assertions.
+    Mixed,
+}
+
+/// One attempt to write a large input.
+pub struct Largest {
+    /// `None` if it broke an assertion or a limit.
+    pub input: Option<Vec<u8>>,
+    /// How many steps the attempt took.
+    pub effort: usize,
+    /// Whether the range of some integer reaches the end of C's `int`, as where the teacher had no limit in mind.
+    pub has_open_range: bool,
+}
+
+impl Grammar {
+    /// `size` chooses each count and length, given the greatest that the grammar allows, if it names one.
+    pub fn largest(
+        &self,
+        values: Values,
+        seed: u64,
+        size: &dyn Fn(Option<usize>) -> usize,
+    ) -> Largest {
+        let mut style = Style::unscheduled(&mut ChaCha8Rng::seed_from_u64(seed));
+        (style.chooser, style.form, style.precision) = (Some(size), Form::Plain, 6);
+        (style.numbers, style.alphabet) = match values {
+            Values::Greatest => (Numbers::Max, Alphabet::Last),
+            Values::Least => (Numbers::Min, Alphabet::First),
+            Values::Uniform => (Numbers::Uniform, Alphabet::Words),
+            Values::Mixed => (Numbers::Mixed, Alphabet::Printable),
+        };
+        let (roles, mut work) = (Roles::of(self), Work::new(STEPS));
+        let mut writer = Writer::new(&roles, style);
+        writer.draft.limit = MAX_LARGEST_BYTES;
+        let is_written = run(self, &mut writer, &mut work).is_ok();
+        let (has_open_range, (input, _)) = (writer.has_open_range, writer.finish());
+        Largest {
+            effort: STEPS - work.left() + input.len(),
+            input: Some(input).filter(|input| is_written && self.validate(input).is_ok()),
+            has_open_range,
+        }
+    }
+}

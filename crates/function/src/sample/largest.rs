@@ -1,0 +1,185 @@
+//! Makes one set of arguments whose lengths the caller chooses, so that they can be as great as the contract allows.
+
+use proofmark_course::Args;
+use proofmark_ir::{Program, Scalar};
+use rand::Rng;
+
+use super::dice::Dice;
+use super::{Sampler, Size};
+use crate::bounds::{Bounds, Direction};
+use crate::contract::Evaluator;
+use crate::rank::{Span, rank, span_of, unrank};
+use crate::{Argument, Interface, Kind, Parameter};
+
+/// The elements of all arrays and strings together.
+pub const MAX_LARGEST_CELLS: usize = 2_000_000;
+
+/// Which numbers and characters the arguments hold, where they are not lengths.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Values {
+    Greatest,
+    Least,
+    Uniform,
+    /// As in any sample: sorted, tied or small ones too. These are the likeliest to meet `requires`.
+    Mixed,
+}
+
+/// One attempt to make large arguments.
+#[derive(Default)]
+pub struct Largest {
+    /// `None` if they were not admitted, or were too many.
+    pub input: Option<Args>,
+    /// How many elements the attempt made, or would have had to.
+    pub effort: usize,
+    /// Whether the range of some integer reaches the end of C's `int`, as where the teacher had no limit in mind.
+    pub has_open_range: bool,
+}
+
+impl Interface {
+    /// `size` chooses each length, given the greatest that the contract allows, if it names one.
+    pub fn largest(
+        &self,
+        contract: &Program,
+        values: Values,
+        seed: u64,
+        size: &dyn Fn(Option<usize>) -> usize,
+    ) -> Largest {
+        let Some(bounds) = Bounds::of(self, contract) else {
+            return Largest::default();
+        };
+        let is_open = |(parameter, span): (&Parameter, &Option<Span>)| {
+            matches!(parameter.kind, Kind::Scalar(Scalar::Int(_)))
+                && span.is_some_and(|span| span.1 >= i128::from(i32::MAX) - 1)
+        };
+        let has_open_range = self.parameters.iter().zip(&bounds.spans).any(is_open);
+        let mut maker = Maker {
+            sampler: Sampler {
+                interface: self,
+                contract,
+                bounds,
+                sizes: self.sizes(contract),
+                dice: Dice::new(seed, Vec::new()),
+            },
+            values,
+            size,
+            cells: 0,
+        };
+        Largest {
+            input: maker.arguments().map(|arguments| self.encode(&arguments)),
+            effort: maker.cells,
+            has_open_range,
+        }
+    }
+}
+
+struct Maker<'a> {
+    sampler: Sampler<'a>,
+    values: Values,
+    size: &'a dyn Fn(Option<usize>) -> usize,
+    cells: usize,
+}
+
+impl Maker<'_> {
+    fn arguments(&mut self) -> Option<Vec<Argument>> {
+        let Sampler {
+            interface,
+            contract,
+            ..
+        } = self.sampler;
+        let parameters = &interface.parameters;
+        let mut arguments: Vec<_> = (parameters.iter())
+            .map(|parameter| Argument::empty(&parameter.kind))
+            .collect();
+        let mut bounds = self.sampler.bounds.clone();
+        let mut numbers = bounds.numbers();
+        numbers.sort_by_key(|position| !self.sampler.sizes.contains(position));
+        for position in numbers {
+            let (ty, span) = (parameters[position].kind.scalar(), bounds.narrow(position)?);
+            let wanted = match ty {
+                Scalar::Int(_) if self.sampler.sizes.contains(&position) => {
+                    ((self.size)(Some(span.1.max(0) as usize)) as i128).clamp(span.0, span.1)
+                }
+                _ => self.number(ty, span),
+            };
+            let value = (bounds.first(position, (span.0, wanted), Direction::Down))
+                .or_else(|| bounds.first(position, (wanted, span.1), Direction::Up))?;
+            let bits = unrank(ty, value);
+            bounds.spans[position] = Some((rank(ty, bits), rank(ty, bits)));
+            arguments[position] = Argument::Number(bits);
+        }
+        // An array's length may be that of a string.
+        let mut pointers: Vec<_> = (0..parameters.len())
+            .filter(|&position| parameters[position].kind.is_pointer())
+            .collect();
+        pointers.sort_by_key(|&position| matches!(parameters[position].kind, Kind::Array { .. }));
+        for position in pointers {
+            arguments[position] = self.pointer(&parameters[position], &arguments)?;
+        }
+        interface.allows(contract, &arguments).ok()?;
+        Some(arguments)
+    }
+
+    fn number(&mut self, ty: Scalar, span: Span) -> i128 {
+        let is_float = matches!(ty, Scalar::Float(_));
+        match self.values {
+            // The ends of a float's own range say little about a function.
+            _ if is_float && span == span_of(ty) => self.sampler.dice.number(ty, span),
+            Values::Greatest => span.1,
+            Values::Least => span.0,
+            Values::Uniform if !is_float => self.sampler.dice.rng.random_range(span.0..=span.1),
+            Values::Uniform | Values::Mixed => self.sampler.dice.number(ty, span),
+        }
+    }
+
+    /// Counts these elements, and fails if there is no room for them.
+    fn reserve(&mut self, length: usize) -> Option<usize> {
+        self.cells = self.cells.saturating_add(length);
+        (self.cells <= MAX_LARGEST_CELLS).then_some(length)
+    }
+
+    fn pointer(&mut self, parameter: &Parameter, arguments: &[Argument]) -> Option<Argument> {
+        let Sampler {
+            interface,
+            contract,
+            ..
+        } = self.sampler;
+        let mut evaluator = Evaluator::new(interface, contract, arguments).ok()?;
+        let stated = evaluator.length(&parameter.name).ok()?;
+        let stated = stated.map(usize::try_from).transpose().ok()?;
+        match parameter.kind {
+            Kind::Array { element, .. } => {
+                let length = self.reserve(stated?)?;
+                if length == 0 {
+                    return Some(Argument::Array(Vec::new()));
+                }
+                let span = evaluator.span(&parameter.name, element).ok();
+                let span = span.filter(|span| span.0 <= span.1)?;
+                Some(Argument::Array(match self.values {
+                    Values::Mixed => self.sampler.dice.column(element, span, length),
+                    _ => (0..length)
+                        .map(|_| unrank(element, self.number(element, span)))
+                        .collect(),
+                }))
+            }
+            Kind::String { .. } => {
+                let length = self.reserve((self.size)(stated))?;
+                // Most functions on text do their work on letters.
+                Some(Argument::String(match self.values {
+                    Values::Greatest => vec![b'z'; length],
+                    Values::Least => vec![b'A'; length],
+                    Values::Uniform => (0..length)
+                        .map(|_| self.sampler.dice.rng.random_range(b' '..=b'~'))
+                        .collect(),
+                    Values::Mixed => self.sampler.text(length),
+                }))
+            }
+            // A list or a tree has no stated size, and gets the greatest that any sample does.
+            _ => {
+                let nodes =
+                    self.sampler
+                        .pointer(parameter, arguments, Size::Exactly((self.size)(None)))?;
+                self.reserve(nodes.size()).map(|_| nodes)
+            }
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! The largest valid inputs, which show what no proof speaks of: a program that is too slow, or needs too much memory.
+//! They also show an overflow that only a long input has.
+//!
+//! They are kept apart from the pool, each compressed in a blob of its own, and only a program that nothing else
+//! refutes is run on them. Where they cannot be run, a proof is reported as a bound that says so.
+
+pub(crate) mod equivalence;
+mod generate;
+
+use std::io::{Read, Write};
+
+use flate2::Compression;
+use flate2::read::DeflateDecoder;
+use flate2::write::DeflateEncoder;
+use proofmark_analysis::{Admitted, Sizes, Values, is_oversized};
+use proofmark_course::{Digest, Input};
+use proofmark_plan::verdict::{Proof, Reason, Refutation};
+use serde::{Deserialize, Serialize};
+
+use crate::{Invalid, JobError, Trial, Workbench};
+pub(crate) use generate::prepare;
+
+/// The most that a row's witnesses may take as JSON: that of `proof`, and those of all properties together. A job's
+/// result travels in one message of at most 4 MiB.
+const WITNESS_BYTES: usize = 2 << 20;
+pub(crate) const PROPERTY_WITNESS_BYTES: usize = 3 << 19;
+/// An input that takes at most this much as JSON is not oversized.
+const SMALL_BYTES: usize = 200_000;
+/// How many smaller sizes are tried for a witness.
+const BISECTIONS: usize = 8;
+
+/// As `Prepare` stores them, for the assignment or for one property.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Largest {
+    inputs: Vec<Stored>,
+    /// Why `inputs` are not the largest valid ones, if they are not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    gap: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Stored {
+    /// With `sizes`, what it takes to generate a smaller input of the same kind.
+    values: Values,
+    sizes: Sizes,
+    /// Of the input as JSON.
+    bytes: usize,
+    /// An [`Input`] as JSON, and the expected output. Both are deflated.
+    input: Digest,
+    output: Digest,
+}
+
+/// What the largest inputs show of one program.
+pub(crate) enum Shown {
+    Passed,
+    Refuted(Box<Refutation>),
+    /// It was not seen to pass them, for this reason.
+    NotRun(String),
+    /// It fails on one in this way, but on none that is small enough for a row.
+    Unreportable(String),
+}
+
+/// Says which inputs are valid: for the assignment, or for one property.
+pub(crate) trait Oracle {
+    fn admitted(&self) -> Result<Admitted, JobError>;
+
+    /// The trial for an admitted input, if the reference does well on it.
+    fn expect(&self, input: &Input) -> Result<Result<Trial, Invalid>, JobError>;
+}
+
+/// Runs a program on trials. If the flag is set, that is first done in a way that shows undefined behaviour.
+type Judge<'j> = dyn FnMut(&[Trial], bool) -> Result<Shown, JobError> + 'j;
+
+impl Largest {
+    /// What the teacher should know, if the largest inputs cannot be run.
+    pub fn warning(&self) -> Option<String> {
+        let why = self.gap.as_ref()?;
+        Some(format!(
+            "the largest inputs that it admits cannot be run, since {why}; a right submission is therefore \
+             `bounded` and not `proved`, so narrow their sizes or raise `[limits]`"
+        ))
+    }
+}
+
+impl Shown {
+    /// The verdict that is left of `proof`.
+    pub fn applied_to(self, proof: Proof) -> Proof {
+        let not_run =
+            |why| format!("it was not seen to pass the largest valid inputs, since {why}");
+        match (self, proof) {
+            (Self::Refuted(refutation), _) => Proof::Refuted(*refutation),
+            (Self::Unreportable(message), _) => Proof::Unknown {
+                cause: format!(
+                    "it fails on an input that is too large to be kept as a witness: {message}"
+                ),
+            },
+            (Self::NotRun(why), Proof::Proved { .. }) => Proof::bounded(format!(
+                "no difference on any valid input on which it stays within the limits; {}",
+                not_run(why)
+            )),
+            (Self::NotRun(why), Proof::Bounded { bound, rounding }) => Proof::Bounded {
+                rounding,
+                bound: format!("{bound}; {}", not_run(why)),
+            },
+            (_, proof) => proof,
+        }
+    }
+}
+
+/// Runs a program on the largest inputs, given what is known of it so far.
+pub(crate) fn run(
+    bench: &Workbench,
+    largest: Option<&Largest>,
+    oracle: &dyn Oracle,
+    judge: &mut Judge,
+    proof: &Proof,
+    witness_bytes: usize,
+) -> Result<Shown, JobError> {
+    let Some(Largest { inputs, gap }) = largest else {
+        return Ok(Shown::NotRun(
+            "an earlier version prepared the assignment; grade it again".into(),
+        ));
+    };
+    // A proof has ruled out undefined behaviour on every input.
+    let look_for_faults = !matches!(proof, Proof::Proved { .. });
+    // Small ones go together, which saves builds. Large ones go one at a time, which saves memory.
+    let is_small = |stored: &&Stored| stored.bytes <= witness_bytes.min(SMALL_BYTES);
+    let (small, large): (Vec<_>, Vec<_>) = inputs.iter().partition(is_small);
+    let mut doubt = gap.clone();
+    for group in [&small[..]]
+        .into_iter()
+        .chain(large.chunks(1))
+        .filter(|group| !group.is_empty())
+    {
+        let trials: Vec<_> = group
+            .iter()
+            .map(|stored| stored.load(bench))
+            .collect::<Result<_, _>>()?;
+        let shown = judge(&trials, look_for_faults)?;
+        drop(trials);
+        match shown {
+            // A witness among the small ones is returned as it is.
+            Shown::Refuted(refutation) => {
+                return group[0].smallest(bench, oracle, judge, *refutation, witness_bytes);
+            }
+            Shown::NotRun(why) => _ = doubt.get_or_insert(why),
+            Shown::Passed | Shown::Unreportable(_) => {}
+        }
+    }
+    Ok(doubt.map_or(Shown::Passed, Shown::NotRun))
+}
+
+impl Stored {
+    fn new(
+        bench: &Workbench,
+        values: Values,
+        sizes: Sizes,
+        trial: &Trial,
+    ) -> Result<Self, JobError> {
+        let store = |bytes: &[u8]| -> Result<Digest, JobError> {
+            let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
+            encoder.write_all(bytes)?;
+            Ok(bench.blobs.put(&encoder.finish()?)?)
+        };
+        let json = serde_json::to_vec(&trial.input).map_err(JobError::internal)?;
+        Ok(Self {
+            values,
+            sizes,
+            bytes: json.len(),
+            input: store(&json)?,
+            output: store(&trial.expected.stdout)?,
+        })
+    }
+
+    fn load(&self, bench: &Workbench) -> Result<Trial, JobError> {
+        let load = |digest| -> Result<Vec<u8>, JobError> {
+            let mut bytes = Vec::new();
+            DeflateDecoder::new(&bench.blobs.get(digest)?[..]).read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        let input = serde_json::from_slice(&load(self.input)?).map_err(JobError::internal)?;
+        Ok(Trial::generated(input, load(self.output)?))
+    }
+
+    /// Bisects the size of this input, until the witness is small enough for the usual shrinking or stops getting smaller.
+    fn smallest(
+        &self,
+        bench: &Workbench,
+        oracle: &dyn Oracle,
+        judge: &mut Judge,
+        mut best: Refutation,
+        witness_bytes: usize,
+    ) -> Result<Shown, JobError> {
+        let fits = |refutation: &Refutation| {
+            serde_json::to_vec(&refutation.witness).is_ok_and(|json| json.len() <= witness_bytes)
+        };
+        // In parts of the whole size.
+        let whole = 1 << BISECTIONS;
+        let (mut passes, mut fails) = (0, whole);
+        for _ in 0..BISECTIONS {
+            // The size at which a run takes too long differs between machines, so it is sought only if it must be.
+            let may_shrink =
+                passes == 0 && best.reason != Reason::Timeout && is_oversized(&best.witness);
+            if !may_shrink && fits(&best) {
+                break;
+            }
+            let middle = (passes + fails) / 2;
+            let [stated, open] =
+                [self.sizes.stated, self.sizes.open].map(|size| size * middle / whole);
+            let generated = generate::ask(bench, oracle, self.values, Sizes { stated, open })?;
+            let shown = match generated
+                .input
+                .map(|input| oracle.expect(&input))
+                .transpose()?
+            {
+                Some(Ok(trial)) => judge(&[trial], best.reason == Reason::UndefinedBehaviour)?,
+                _ => Shown::Passed,
+            };
+            match shown {
+                Shown::Refuted(smaller) if smaller.reason == best.reason => {
+                    (best, fails) = (*smaller, middle)
+                }
+                _ => passes = middle,
+            }
+        }
+        Ok(match fits(&best) {
+            true => Shown::Refuted(best.into()),
+            false => Shown::Unreportable(best.message),
+        })
+    }
+}

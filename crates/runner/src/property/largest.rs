@@ -1,0 +1,109 @@
+//! The largest values of a property's `forall`, on which it must hold as on any others.
+
+use proofmark_analysis::{Admitted, Brief, PropertyRequest, Runs};
+use proofmark_course::Input;
+use proofmark_function::Contract;
+use proofmark_plan::Remark;
+use proofmark_plan::verdict::{Proof, Reason};
+
+use super::native::Native;
+use super::{Judge, Property, ask};
+use crate::largest::{self, Oracle, PROPERTY_WITNESS_BYTES, Shown};
+use crate::{Invalid, JobError, Trial, Variant, Workbench};
+
+/// The interpreter's budget for the largest values, as a multiple of that for all the samples.
+const BUDGET_FACTOR: f64 = 4.0;
+
+struct Holds<'b> {
+    bench: &'b Workbench<'b>,
+    contract: &'b Contract,
+}
+
+impl Oracle for Holds<'_> {
+    fn admitted(&self) -> Result<Admitted, JobError> {
+        Ok(Admitted::Contract(self.contract.clone().into()))
+    }
+
+    /// A value on which the reference itself breaks the property is left out, as an invalid input is.
+    fn expect(&self, input: &Input) -> Result<Result<Trial, Invalid>, JobError> {
+        let reference = self.bench.reference(Variant::Plain)?;
+        let mut native = Native::new(self.bench, self.contract, reference)?;
+        Ok(match native.search(std::slice::from_ref(input), false)? {
+            Ok(None) => Ok(Trial::generated(input.clone(), [])),
+            Ok(Some(refutation)) => Err(Invalid::Faulty(refutation.reason, refutation.message)),
+            Err(cause) if cause == crate::refute::DEMANDING => {
+                Err(Invalid::TooDemanding(Reason::Timeout, "in a call".into()))
+            }
+            Err(cause) => Err(Invalid::Faulty(Reason::Crash, cause)),
+        })
+    }
+}
+
+/// Gives each property its largest values, and tells the teacher where they cannot be run.
+pub(crate) fn add_largest(
+    bench: &Workbench,
+    properties: &mut [Property],
+    warnings: &mut Vec<Remark>,
+) -> Result<(), JobError> {
+    for property in properties {
+        let (contract, samples) = (&property.contract, property.samples(bench)?);
+        let found = largest::prepare(bench, &Holds { bench, contract }, &Vec::from_iter(&samples))?;
+        let warning = found
+            .warning()
+            .map(|what| contract.interface.mistake("requires", what));
+        warnings.extend(warning.map(Remark::Plain));
+        property.largest = Some(found);
+    }
+    Ok(())
+}
+
+impl Judge<'_> {
+    /// The verdict on a program that no other value refutes.
+    pub(super) fn conclude(
+        &self,
+        property: &Property,
+        native: &mut Native,
+        brief: &Brief,
+        proof: Proof,
+    ) -> Result<Proof, JobError> {
+        let (bench, contract) = (self.bench, &property.contract);
+        let mut judge = |trials: &[Trial], look_for_faults: bool| {
+            for Trial { input, .. } in trials {
+                if look_for_faults {
+                    let mut brief = Brief {
+                        pool: vec![input.clone()],
+                        ..brief.clone()
+                    };
+                    brief.settings.budget.proof *= BUDGET_FACTOR;
+                    if let Ok(Runs {
+                        fault: Some(fault), ..
+                    }) = ask(bench, PropertyRequest::Screen(brief))?
+                    {
+                        return Ok(Shown::Refuted(Box::new((&fault).into())));
+                    }
+                }
+                let found = native.search(std::slice::from_ref(input), false)?;
+                native.forget_calls();
+                match self.verdict(property, found, native, brief)? {
+                    Some(Proof::Refuted(refutation)) => {
+                        return Ok(Shown::Refuted(refutation.into()));
+                    }
+                    Some(Proof::Unknown { cause }) => return Ok(Shown::NotRun(cause)),
+                    _ => {}
+                }
+            }
+            Ok(Shown::Passed)
+        };
+        let room = PROPERTY_WITNESS_BYTES / bench.assignment.settings.properties.len();
+        let oracle = Holds { bench, contract };
+        let shown = largest::run(
+            bench,
+            property.largest.as_ref(),
+            &oracle,
+            &mut judge,
+            &proof,
+            room,
+        )?;
+        Ok(shown.applied_to(proof))
+    }
+}
