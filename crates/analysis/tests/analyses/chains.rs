@@ -16,8 +16,8 @@ const STONE: &str = r#"int secret; scanf("%d", &secret); int n = secret;
 const SUBMISSION: &str =
     r#"int n, i = 0; scanf("%d", &n); while (i < n) { printf("%d\n", 1 + i); i++; }"#;
 
-/// Overflows on the largest inputs.
-const OVERFLOW: &str = "if (n * 30000 == 1) n = 0;";
+/// The same as `i`, but it overflows on the largest inputs.
+const OVERFLOW: &str = "(i * 30000 - i * 29999)";
 
 /// A true link, with what it assumes.
 fn aligned(reference: &str, submission: &str) -> (Certificate, Vec<Assumption>) {
@@ -109,8 +109,8 @@ fn each_link_must_hold() {
 fn no_link_may_allow_an_overflow() {
     // Where the stone overflows, the second link would excuse any submission.
     let (stone, submission) = (
-        STONE.to_owned() + OVERFLOW,
-        SUBMISSION.to_owned() + OVERFLOW,
+        STONE.replace("i + 1", &format!("{OVERFLOW} + 1")),
+        SUBMISSION.replace("1 + i", &format!("1 + {OVERFLOW}")),
     );
     let (second, assumes) = aligned(&stone, &submission);
     assert_eq!(assumes, []);
