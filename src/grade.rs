@@ -47,7 +47,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
 
     let earlier_result = |job: &Job| {
-        let recorded = || earlier.record.as_ref()?.result(job, runner.toolchain());
+        // Anybody may have edited the folder, so a proof from there is checked first.
+        let recorded = || {
+            let finished = earlier.record.as_ref()?.result(job, runner.toolchain())?;
+            let is_accepted = runner.accepts_proofs(job, &finished.outcome, &cache);
+            is_accepted.ok()?.then_some(finished)
+        };
         (!args.selection.no_cache).then(|| cache.result(job).or_else(recorded))?
     };
     let attempt = |job: &Job| cache.run(job, |blobs| runner.run(job, blobs));

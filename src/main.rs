@@ -18,6 +18,7 @@ mod lint;
 mod local;
 mod man;
 mod purge;
+mod recheck;
 mod regrade;
 mod remote;
 mod server;
@@ -55,6 +56,8 @@ enum Command {
     Gradebook(gradebook::Args),
     /// Prove or refute one submission, and explain the verdict
     Verify(verify::Args),
+    /// Check every stored certificate and replay every witness again, with no search
+    Recheck(recheck::Args),
     /// Fit the [score] weights to your own grades for some submissions
     Fit(fit::Args),
     /// Grade a course afresh, and show where the CPU time goes
@@ -97,6 +100,7 @@ fn main() -> ExitCode {
         Command::Gradebook(args) => gradebook::run(args),
         Command::Regrade(args) => regrade::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Recheck(args) => recheck::run(args),
         Command::Fit(args) => fit::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Coordinator(args) => coordinator::run(args),

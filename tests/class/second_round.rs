@@ -134,6 +134,11 @@ fn a_classmate_is_a_stepping_stone_here_and_on_a_cluster() {
     );
     assert!(!proof.to_string().contains("secret_name"), "{proof}");
     assert!(local.page.contains("through the proved submission ana."));
+    let rechecked = cluster.succeed("recheck course out");
+    assert!(
+        rechecked.contains("certificates confirmed: 2"),
+        "{rechecked}"
+    );
 
     let _worker = cluster.worker();
     assert_eq!(divisors.run("submit --jobs proof").rows, local.rows);

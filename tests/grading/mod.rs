@@ -48,7 +48,19 @@ pub fn rows(out: &Path) -> Vec<Value> {
     results.lines().map(row).collect()
 }
 
-/// Grades a course afresh, and fails unless every submission was graded.
+/// Fails unless `proofmark recheck` confirms the results in `out`.
+pub fn recheck(course: &Path, out: &Path) {
+    let output = Command::new(env!("CARGO_BIN_EXE_proofmark"))
+        .arg("recheck")
+        .args([course, out])
+        .output()
+        .unwrap();
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    assert!(output.status.success(), "{stdout}{stderr}");
+    print!("recheck: {stdout}");
+}
+
+/// Grades a course afresh, and fails unless every submission was graded and `recheck` confirms the results.
 pub fn grade_whole(course: &Path, flags: &[&str]) -> Vec<Value> {
     let folder = tempfile::tempdir().unwrap();
     let graded = grade(folder.path(), course, "out", flags);
@@ -56,6 +68,7 @@ pub fn grade_whole(course: &Path, flags: &[&str]) -> Vec<Value> {
     for row in &graded.rows {
         assert!(row["ungraded"].is_null(), "not graded: {row}");
     }
+    recheck(course, &folder.path().join("out"));
     graded.rows
 }
 

@@ -135,6 +135,19 @@ fn grade_keeps_the_rows_of_the_results_folder() {
 }
 
 #[test]
+fn recheck_replays_the_witnesses_and_asks_for_the_proofs_to_be_graded_again() {
+    let site = Site::new();
+    copy("course", &site);
+    copy("results", &site);
+    let mut recheck = site.spawn("recheck course results");
+    assert_eq!(recheck.wait().code(), Some(1));
+    let printed = recheck.stdout();
+    assert_eq!(printed.matches("grade this submission again").count(), 5);
+    let counts = "certificates confirmed: 0; witnesses confirmed: 5; failures: 5";
+    assert!(printed.contains(counts), "{printed}");
+}
+
+#[test]
 fn the_batch_in_redis_can_be_shown_exported_and_graded_again() {
     let data = tempfile::tempdir().unwrap();
     fs::copy(released("dump.rdb"), data.path().join("dump.rdb")).unwrap();

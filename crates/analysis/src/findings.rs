@@ -24,6 +24,8 @@ pub(crate) struct Findings<'t> {
     reordered: Option<Program>,
     /// Whether leaks and warnings are wanted too. Neither refutes a proof.
     pub reports_all: bool,
+    /// Whether a witness is made smaller.
+    pub shrinks: bool,
     pub found: Vec<Finding>,
     pub warnings: Vec<Warning>,
     /// On how many inputs the submission ended, and on how many it was still running when its budget did.
@@ -138,6 +140,7 @@ impl<'t> Findings<'t> {
             reordered,
             brief,
             reports_all: false,
+            shrinks: true,
             found: Vec::new(),
             warnings: Vec::new(),
             ended: 0,
@@ -242,7 +245,7 @@ impl<'t> Findings<'t> {
     /// Adds a finding, with the smallest input that was found to show it.
     fn charge(&mut self, mut fault: Fault, input: &Input, budget: &Budget) {
         let (shrinking, mut witness) = (budget.share(SHRINK_SHARE), input.clone());
-        inputs::shrink(self.task, input, |smaller| {
+        let still_shows = |smaller: &Input| {
             let occasion = Occasion::new(smaller, &shrinking);
             let same = shown(self.task, &fault, smaller, &shrinking).filter(|(same, severity)| {
                 self.may_cost(*severity)
@@ -250,7 +253,10 @@ impl<'t> Findings<'t> {
             });
             same.map(|(same, _)| (fault, witness) = (same, smaller.clone()))
                 .is_some()
-        });
+        };
+        if self.shrinks {
+            inputs::shrink(self.task, input, still_shows);
+        }
         self.found.push(Finding {
             test: self.brief.test_of(input),
             ..finding(fault, witness)

@@ -35,8 +35,14 @@ pub struct StoneSource {
 }
 
 impl StoneSource {
+    /// The hash of a JSON array of two arrays of strings: the units' texts, and the flags.
     pub fn digest(&self) -> Digest {
-        Digest::of(&serde_json::to_vec(self).expect("a source has only string keys"))
+        let texts = Vec::from_iter(self.units.iter().map(Unit::text));
+        Digest::of(
+            serde_json::json!([texts, self.flags])
+                .to_string()
+                .as_bytes(),
+        )
     }
 
     /// `None` unless the IR means what the stone means.

@@ -60,6 +60,9 @@ pub fn check_shape(
     shapes: Shapes,
     budget: &Budget,
 ) -> Result<Proved, Rejection> {
+    if let Some(cause) = &task.submission.order_dependent {
+        return Err(cause.clone().into());
+    }
     let (interface, admitted) = shapes.admitted(task, budget)?;
     let behaviour = shapes.behaviour(
         interface,

@@ -22,6 +22,11 @@ impl Unit {
         }
     }
 
+    /// With one character for each byte.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// A function's arguments get their ranges from its types, also on a target on which nothing is proved.
     pub fn with_unsigned_char(self, unsigned_char: bool) -> Self {
         Self {

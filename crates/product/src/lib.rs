@@ -11,7 +11,6 @@ mod product;
 mod property;
 mod rejection;
 mod results;
-mod statement;
 mod task;
 mod turns;
 
@@ -25,7 +24,6 @@ pub use pairs::{
 };
 pub use product::{Product, State};
 pub use rejection::Rejection;
-pub use statement::Statement;
 pub use task::{Domain, Observation, Side, Task};
 pub use turns::{
     Arrival, MAX_FORKS, Node, Pace, Pass, Repeat, Round, Schedule, Source, Stage, edges, follow,

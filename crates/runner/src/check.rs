@@ -1,6 +1,6 @@
 //! The `check` job: the analysis first, and then the sanitizers and the search for leaks on what it could not run.
 
-mod leaks;
+pub(crate) mod leaks;
 
 use proofmark_analysis::{Checked, Request, Uncharged};
 use proofmark_plan::Subject;

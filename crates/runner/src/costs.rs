@@ -47,7 +47,7 @@ impl Stage {
             Profiles { .. } | Regions { .. } | Graph(_) | Structure { .. } | Nearest { .. } => {
                 Self::Compare
             }
-            Warnings(_) | Function(_) | Largest(_) | Reference(..) => Self::Other,
+            Warnings(_) | Function(_) | Largest(_) | Recheck(..) | Reference(..) => Self::Other,
         }
     }
 }

@@ -11,14 +11,15 @@ use crate::brief::Known;
 use crate::largest::equivalence::conclude;
 use crate::property::Judge;
 use crate::screen::{self, Screened};
-use crate::{Binary, JobError, Prepared, Trial, Workbench, earlier, shape};
+use crate::{Binary, JobError, Prepared, Trial, Workbench, earlier, recheck, shape};
 
 fn unknown(cause: impl Into<String>) -> Proof {
     let cause = cause.into();
     Proof::Unknown { cause }
 }
 
-/// What was proved under other tests, if that covers these.
+/// What was proved under other tests, if that covers these. It comes from whoever made the plan, so it counts only
+/// if it proves all that the assignment asks for, and the checker accepts each proof again.
 pub(crate) fn settled(
     bench: &Workbench,
     subject: &Subject,
@@ -30,7 +31,20 @@ pub(crate) fn settled(
             return Ok(None);
         }
     }
-    Ok((toolchain == bench.runner.toolchain()).then_some(proofs))
+    let settings = &bench.assignment.settings;
+    let is_proved = |proof: &Proof| matches!(proof, Proof::Proved { .. });
+    let has_property = |name| proofs.properties.get(name).is_some_and(is_proved);
+    let is_complete = is_proved(&proofs.proof)
+        && proofs.properties.len() == settings.properties.len()
+        && settings.properties.iter().all(|it| has_property(&it.name))
+        && match settings.shape {
+            Some(_) => is_proved(&proofs.shape),
+            None => proofs.shape == Proof::Skipped,
+        };
+    let stands = is_complete
+        && toolchain == bench.runner.toolchain()
+        && recheck::proofs_hold(bench, subject, &proofs)?;
+    Ok(stands.then_some(proofs))
 }
 
 pub(crate) fn run(

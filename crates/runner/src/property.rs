@@ -30,7 +30,7 @@ const SAMPLES: usize = 200;
 /// A property as `Prepare` stores it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Property {
-    contract: Contract,
+    pub contract: Contract,
     /// Admitted values of `forall`, the smallest first: a `Vec<Args>`, as JSON.
     samples: Digest,
     /// Absent from what an earlier version prepared.
@@ -242,6 +242,16 @@ impl<'b> Judge<'b> {
             ),
             proof => proof,
         })
+    }
+
+    /// The first of these admitted values on which the real binary breaks the property, as it is.
+    pub fn run_natively(
+        &self,
+        property: &Property,
+        inputs: &[Input],
+    ) -> Result<Known<Option<Refutation>>, JobError> {
+        let binary = once(&self.binary, || self.bench.rebuild(self.files))?;
+        Native::new(self.bench, &property.contract, binary)?.search(inputs, false)
     }
 
     /// `None` if the real binary passed.

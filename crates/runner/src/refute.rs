@@ -216,7 +216,7 @@ impl Workbench<'_> {
         found: T,
         mut fault: impl FnMut(&Input) -> Result<Option<T>, JobError>,
     ) -> Result<(Input, T), JobError> {
-        if is_oversized(&input) {
+        if !self.shrinks || is_oversized(&input) {
             return Ok((input, found));
         }
         let mut allowance = Allowance::new(self, SHRINK_TIMEOUTS);

@@ -51,7 +51,7 @@ pub(crate) fn decide(
     Ok(proof)
 }
 
-fn is_real(
+pub(crate) fn is_real(
     bench: &Workbench,
     binary: &Binary,
     Breach { refutation, result }: &Breach,

@@ -36,6 +36,8 @@ pub struct Workbench<'a> {
     /// The text that stands in for a missing `input.ctd`.
     pub(crate) inferred: OnceCell<Digest>,
     pub(crate) excuses: Excuses,
+    /// Whether a failing input is made smaller.
+    pub(crate) shrinks: bool,
     grammar: OnceCell<Grammar>,
     /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
     spare_folder: Cell<Option<Folder>>,
@@ -72,12 +74,19 @@ impl<'a> Workbench<'a> {
             reference_brief: OnceCell::new(),
             inferred: OnceCell::new(),
             excuses: Excuses::default(),
+            shrinks: true,
             grammar: OnceCell::new(),
             spare_folder: Cell::new(None),
             thread_cpu_before,
             children: RefCell::default(),
             children_idle: Cell::default(),
         })
+    }
+
+    /// For a replay, which runs the input that it is given and no other.
+    pub fn without_shrinking(mut self) -> Self {
+        self.shrinks = false;
+        self
     }
 
     /// The job's CPU time so far, with its children's.

@@ -67,31 +67,39 @@ pub fn prove_shape(brief: &Brief, methods: &[Method]) -> Shaped {
     })
 }
 
+fn inspector<'t>(task: &Task<'t>, facts: &'t [Fact]) -> Result<Inspector<'t>, String> {
+    let (interface, contract) = function_of(task).ok_or("it has no list or tree")?;
+    Ok(Inspector {
+        interface,
+        contract,
+        facts,
+        draws: false,
+    })
+}
+
+/// How the submission breaks its shape on this one admitted input, if it does.
+pub(crate) fn breach_on(
+    task: &Task,
+    brief: &Brief,
+    input: Input,
+) -> Result<Option<Breach>, String> {
+    let facts = &brief.statement().shape_facts()?;
+    let budget = Budget::of_seconds(brief.settings.budget.proof);
+    let mut hunt = Hunt::new(task, inspector(task, facts)?, budget.separate(1.0));
+    hunt.shrinks = false;
+    hunt.try_all([input], &budget);
+    Ok(hunt.breach)
+}
+
 fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String> {
-    let (function, stated) = function_of(task)
-        .zip(brief.settings.shape.as_ref())
-        .ok_or("it has no list or tree")?;
+    let facts = &brief.statement().shape_facts()?;
+    let inspector = inspector(task, facts)?;
     if let Some(cause) = &task.submission.order_dependent {
         return Err(cause.to_string());
     }
-    let (interface, contract) = function;
-    let facts = &interface.facts(&stated.ensures)?;
-    let key = key_of(facts);
+    let (interface, key) = (inspector.interface, key_of(facts));
     let budget = Budget::of_seconds(brief.settings.budget.proof);
-    let mut hunt = Hunt {
-        task,
-        inspector: Inspector {
-            interface,
-            contract,
-            facts,
-            draws: false,
-        },
-        scale: budget.separate(1.0),
-        breach: None,
-        slow: Vec::new(),
-        doubt: None,
-        passed: 0,
-    };
+    let mut hunt = Hunt::new(task, inspector, budget.separate(1.0));
     let known_share = budget.share(KNOWN_SHARE);
     for input in brief.tests.iter().chain(inputs::ends_first(&brief.pool)) {
         hunt.try_all([input.clone()], &known_share);

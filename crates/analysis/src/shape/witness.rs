@@ -41,6 +41,8 @@ pub(super) struct Hunt<'t> {
     pub inspector: Inspector<'t>,
     /// The whole, of which a run gets its share.
     pub scale: Budget,
+    /// Whether a witness is made smaller.
+    pub shrinks: bool,
     pub breach: Option<Breach>,
     /// Inputs on which the reference ended, and the submission did not.
     pub slow: Vec<Input>,
@@ -61,7 +63,20 @@ fn harm(inspection: &Inspection) -> Option<Harm> {
     }
 }
 
-impl Hunt<'_> {
+impl<'t> Hunt<'t> {
+    pub fn new(task: &'t Task<'t>, inspector: Inspector<'t>, scale: Budget) -> Self {
+        Self {
+            task,
+            inspector,
+            scale,
+            shrinks: true,
+            breach: None,
+            slow: Vec::new(),
+            doubt: None,
+            passed: 0,
+        }
+    }
+
     fn run(&self, inspector: Inspector, side: Side, args: &Args, budget: &Budget) -> Inspection {
         let own = self.scale.separate(if side == Side::Reference {
             REFERENCE_SHARE
@@ -116,12 +131,17 @@ impl Hunt<'_> {
 
     fn smallest(&mut self, input: &Input, wanted: Harm) -> Option<Breach> {
         let (task, budget) = (self.task, self.scale.separate(SHRINK_SHARE));
-        let witness = inputs::shrink(task, input, |smaller| match smaller {
+        let shrinks = self.shrinks;
+        let still_shows = |smaller: &Input| match smaller {
             Input::Call(args) if budget.left() > 0 => {
                 self.observe(args, &budget).as_ref().and_then(harm) == Some(wanted)
             }
             _ => false,
-        });
+        };
+        let witness = match shrinks {
+            true => inputs::shrink(task, input, still_shows),
+            false => input.clone(),
+        };
         let Input::Call(args) = &witness else {
             return None;
         };

@@ -28,7 +28,7 @@ fn kept() -> Alignment {
     else {
         panic!()
     };
-    assert_eq!(certificate["format"], 1);
+    assert_eq!(certificate["format"], 2);
     let Ok(Certificate::Alignment(alignment)) = serde_json::from_value(certificate) else {
         panic!()
     };

@@ -5,10 +5,9 @@
 use proofmark_course::settings::Output;
 use proofmark_course::{OutputRule, Settings};
 use proofmark_ctd::Grammar;
-use proofmark_function::Contract;
+use proofmark_function::{Contract, Fact};
 use proofmark_ir::{Dialect, Program, Unit, Unsupported, lower};
-
-use crate::{Domain, Task};
+use proofmark_product::{Domain, Task};
 
 /// Everything that a proof depends on.
 #[derive(Clone, Copy)]
@@ -40,6 +39,13 @@ impl Statement<'_> {
             Some(cause) => Err(cause.to_string()),
             None => Ok(submission),
         }
+    }
+
+    /// What the `[shape]` table asks for, beyond what every shape covers.
+    pub fn shape_facts(&self) -> Result<Vec<Fact>, String> {
+        let (contract, shape) = (self.contract.zip(self.settings.shape.as_ref()))
+            .ok_or("the assignment has no `[shape]` table")?;
+        contract.interface.facts(&shape.ensures)
     }
 
     /// Lowers both programs, and lends them to `analyse`. Fails with what makes that impossible.

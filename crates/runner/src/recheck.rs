@@ -1,0 +1,402 @@
+//! Confirms stored verdicts with no search: the checker checks each certificate, and each witness is run again.
+//!
+//! A witness takes the same way as an input that a search has just found, so the same rules decide whether it counts.
+
+use std::cell::OnceCell;
+
+use proofmark_analysis::{Breach, Brief, Confirmed, Goal, Questions, RecheckRequest, Request};
+use proofmark_course::{Digest, Files, Input};
+use proofmark_plan::verdict::{Finding, FindingKind, Proof, Proofs, Reason, Refutation};
+use proofmark_plan::{Job, Outcome, Subject, digest_of};
+use serde::de::DeserializeOwned;
+
+use crate::brief::Known;
+use crate::check::leaks;
+use crate::property::{Judge, Property};
+use crate::sanitize::{self, Enough};
+use crate::workbench::once;
+use crate::{Binary, JobError, Prepared, Trial, Variant, Workbench, proof, shape};
+
+/// How many times the assignment's budget a check gets. It was once done within that budget, but the solver's effort
+/// depends on what the process has asked before.
+const BUDGET_FACTOR: f64 = 4.0;
+
+/// The trial is one, so this only has to leave room for all of its faults.
+const EVERY_FAULT: Enough = Enough {
+    findings: 100,
+    timeouts: 1,
+};
+
+const NOT_ADMITTED: &str = "the assignment does not admit the witness";
+
+/// Which of a row's verdicts is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part<'p> {
+    Proof,
+    Property(&'p str),
+    Shape,
+}
+
+impl<'p> Part<'p> {
+    /// Pairs each verdict with its part.
+    pub fn each(
+        proof: &'p Proof,
+        properties: impl IntoIterator<Item = (&'p String, &'p Proof)>,
+        shape: &'p Proof,
+    ) -> impl Iterator<Item = (Self, &'p Proof)> {
+        let properties = (properties.into_iter()).map(|(name, it)| (Self::Property(name), it));
+        [(Self::Proof, proof)]
+            .into_iter()
+            .chain(properties)
+            .chain([(Self::Shape, shape)])
+    }
+}
+
+/// Why a verdict is not confirmed.
+#[derive(Debug, thiserror::Error)]
+pub enum Unconfirmed {
+    #[error("{0}")]
+    Fails(String),
+    #[error("it could not be checked: {0}")]
+    Error(#[from] JobError),
+}
+
+impl From<String> for Unconfirmed {
+    fn from(reason: String) -> Self {
+        Self::Fails(reason)
+    }
+}
+
+fn require(holds: bool, otherwise: &str) -> Result<(), Unconfirmed> {
+    (holds.then_some(())).ok_or_else(|| otherwise.to_owned().into())
+}
+
+/// Confirms the verdicts on one submission.
+pub struct Rechecker<'b> {
+    bench: &'b Workbench<'b>,
+    files: &'b Files,
+    prepared: Prepared,
+    tests: Vec<Trial>,
+    brief: Known<Box<Brief>>,
+    binary: OnceCell<Binary>,
+}
+
+impl<'b> Rechecker<'b> {
+    /// `bench` must have adopted the subject's preparation.
+    pub fn new(bench: &'b Workbench<'b>, subject: &'b Subject) -> Result<Self, JobError> {
+        let prepared = Prepared::load(bench.blobs, subject.prepared)?;
+        let tests = prepared.tests(bench)?;
+        let brief = bench.brief(&subject.files, &tests, &[])?.map(|mut brief| {
+            let budget = &mut brief.settings.budget;
+            budget.proof = BUDGET_FACTOR * budget.proof.max(budget.check);
+            brief
+        });
+        Ok(Self {
+            bench,
+            files: &subject.files,
+            prepared,
+            tests,
+            brief,
+            binary: OnceCell::new(),
+        })
+    }
+
+    /// Checks a `proved`, and returns the solver's questions if it `records_questions`. A chain goes through one of
+    /// the teacher's alternatives, or through the submission that `classmate` finds by its digest.
+    pub fn proof(
+        &self,
+        part: Part,
+        proof: &Proof,
+        classmate: &dyn Fn(Digest) -> Option<Files>,
+        records_questions: bool,
+    ) -> Result<Questions, Unconfirmed> {
+        let (bench, stone) = (self.bench, self.stone(proof, classmate)?);
+        let units = stone.as_ref().map(|files| bench.units(files)).transpose()?;
+        let request = RecheckRequest::Proof {
+            goal: match part {
+                Part::Shape => Goal::Shape,
+                Part::Proof | Part::Property(_) => Goal::Behaviour,
+            },
+            proof: Box::new(proof.clone()),
+            stone: units.transpose()?,
+            records_questions,
+        };
+        let Confirmed {
+            questions,
+            every_input,
+        } = self.ask(part, request)?;
+        if let (Part::Proof, Some(bound)) = (part, proof::shortfall(proof, &self.tests)) {
+            return Err(format!("the certificate shows only this: {bound}").into());
+        }
+        if !every_input.is_empty() {
+            let files = stone.as_ref().unwrap_or(self.files);
+            require(
+                self.passes_natively(part, files, &every_input)?,
+                "the real program does not pass every input that the proof has run",
+            )?;
+        }
+        Ok(questions)
+    }
+
+    fn stone(
+        &self,
+        proof: &Proof,
+        classmate: &dyn Fn(Digest) -> Option<Files>,
+    ) -> Result<Option<Files>, String> {
+        let Proof::Proved {
+            through: Some(through),
+            ..
+        } = proof
+        else {
+            return Ok(None);
+        };
+        let mut alternatives = self.bench.alternatives().map(|(_, files)| files);
+        let found = alternatives.find(|files| digest_of(files) == through.stone);
+        let gone = "its stepping stone is no longer in the course; grade again with `--refreeze`";
+        Ok(Some(
+            found.or_else(|| classmate(through.stone)).ok_or(gone)?,
+        ))
+    }
+
+    fn passes_natively(
+        &self,
+        part: Part,
+        files: &Files,
+        inputs: &[Input],
+    ) -> Result<bool, Unconfirmed> {
+        if let Part::Property(name) = part {
+            let judge = Judge::new(self.bench, files);
+            return Ok(judge.run_natively(self.property(name)?, inputs)? == Ok(None));
+        }
+        let binary = self.bench.rebuild(files)?;
+        for input in inputs {
+            if (self.bench.replay_admitted(&self.prepared, &binary, input)?).is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(self.bench.excuses.seen.take().allows_proof())
+    }
+
+    /// Confirms that the witness is valid, and that the submission fails on it for the stated reason.
+    pub fn refutation(&self, part: Part, refutation: &Refutation) -> Result<(), Unconfirmed> {
+        let Refutation {
+            reason, witness, ..
+        } = refutation;
+        let fails = match part {
+            Part::Proof => self.fails(refutation)?,
+            Part::Property(name) => {
+                let is_admitted = self.ask(part, RecheckRequest::Admits(witness.clone()))?;
+                require(is_admitted, "the property does not admit the witness")?;
+                let faults = match reason {
+                    Reason::UndefinedBehaviour | Reason::Crash => self.interpret(part, witness)?,
+                    Reason::WrongOutput | Reason::Timeout => Vec::new(),
+                };
+                faults.iter().any(|it| refutes_for(it, *reason)) || {
+                    let (judge, inputs) = (Judge::new(self.bench, self.files), [witness.clone()]);
+                    let found = judge.run_natively(self.property(name)?, &inputs)??;
+                    found.is_some_and(|found| found.reason == *reason)
+                }
+            }
+            // Any failure but a wrong result refutes the shape too.
+            Part::Shape => {
+                self.breaks_shape(refutation)?
+                    || *reason != Reason::WrongOutput && self.fails(refutation)?
+            }
+        };
+        require(
+            fails,
+            "the submission does not fail in that way on the witness",
+        )
+    }
+
+    /// Confirms that the witness is valid, and that it shows a fault of this kind on this line.
+    pub fn finding(&self, finding: &Finding) -> Result<(), Unconfirmed> {
+        let trial = match self.test_with(&finding.witness, &finding.test) {
+            Some(test) => test.clone(),
+            None => self.generated(&finding.witness)?,
+        };
+        let place = |it: &Finding| (it.kind, it.file.clone(), it.line);
+        require(
+            self.shows(&trial, |found| place(found) == place(finding))?,
+            "the submission does not show that fault on the witness",
+        )
+    }
+
+    fn fails(&self, refutation: &Refutation) -> Result<bool, Unconfirmed> {
+        let (bench, reason, witness) = (self.bench, refutation.reason, &refutation.witness);
+        let test = self.test_with(witness, &refutation.test);
+        require(test.is_some() || self.admits(witness)?, NOT_ADMITTED)?;
+        if reason != Reason::UndefinedBehaviour {
+            let seen = match test {
+                Some(test) => {
+                    (bench.attempt(self.binary()?, test, bench.limits(Variant::Plain))?)
+                        .map(|failure| failure.reason())
+                }
+                None => (bench.replay_admitted(&self.prepared, self.binary()?, witness)?)
+                    .map(|found| found.reason),
+            };
+            // A failed assertion is a crash that is found as a fault.
+            if seen == Some(reason) || reason != Reason::Crash {
+                return Ok(seen == Some(reason));
+            }
+        }
+        let trial = test.cloned().map_or_else(|| self.generated(witness), Ok)?;
+        self.shows(&trial, |found| refutes_for(found, reason))
+    }
+
+    fn breaks_shape(&self, refutation: &Refutation) -> Result<bool, Unconfirmed> {
+        let witness = &refutation.witness;
+        let is_test = self.test_with(witness, &refutation.test).is_some();
+        require(is_test || self.admits(witness)?, NOT_ADMITTED)?;
+        let request = RecheckRequest::Breach(witness.clone());
+        let breach = self.try_to_ask::<Option<Breach>>(Part::Shape, request)?;
+        Ok(match breach.unwrap_or_default() {
+            Some(breach) if breach.refutation.reason == refutation.reason => {
+                shape::is_real(self.bench, self.binary()?, &breach)?
+            }
+            _ => false,
+        })
+    }
+
+    /// Whether the interpreter, or else a native run, shows a `wanted` fault that counts against the submission.
+    fn shows(&self, trial: &Trial, wanted: impl Fn(&Finding) -> bool) -> Result<bool, Unconfirmed> {
+        for found in self.interpret(Part::Proof, &trial.input)? {
+            if wanted(&found) && self.bench.upholds(&found, [&self.tests, &[]])? {
+                return Ok(true);
+            }
+        }
+        let sanitized = sanitize::search(self.bench, self.files, &[trial], EVERY_FAULT)?;
+        if !sanitized.findings.is_empty() {
+            return Ok(sanitized.findings.iter().any(wanted));
+        }
+        let leaks = leaks::search(self.bench, self.files, &[trial], |_| Ok(true))?;
+        Ok(leaks.findings.iter().any(wanted))
+    }
+
+    /// The faults that the interpreter shows. It shows none in a program that it cannot run.
+    fn interpret(&self, part: Part, input: &Input) -> Result<Vec<Finding>, JobError> {
+        let request = RecheckRequest::Faults(input.clone());
+        Ok(self.try_to_ask(part, request)?.unwrap_or_default())
+    }
+
+    /// Earlier calls count only if they leave the reference's own result as it is.
+    fn admits(&self, input: &Input) -> Result<bool, JobError> {
+        let is_admitted = self.bench.admits(input)?;
+        match input {
+            Input::Call(args) if is_admitted && !args.earlier.is_empty() => {
+                let mut alone = args.clone();
+                alone.earlier.clear();
+                let expected = |input: &Input| {
+                    let trial = self.bench.expect(input);
+                    trial.map(|it| it.map(|it| it.expected))
+                };
+                Ok(expected(input)? == expected(&Input::Call(alone))?)
+            }
+            _ => Ok(is_admitted),
+        }
+    }
+
+    /// The teacher's test with this input. Tests may differ in their files alone, so the named one goes first.
+    fn test_with(&self, input: &Input, name: &Option<String>) -> Option<&Trial> {
+        let tests = self.tests.iter().filter(|test| test.input == *input);
+        tests.min_by_key(|test| test.test != *name)
+    }
+
+    /// The trial of a valid input that is no test. `check` tries any command line with a valid standard input.
+    fn generated(&self, input: &Input) -> Result<Trial, Unconfirmed> {
+        let is_admitted = match input {
+            Input::Program { stdin, .. } => {
+                let has_it = |test: &Trial| matches!(&test.input, Input::Program { stdin: own, .. } if own == stdin);
+                self.tests.iter().any(has_it) || self.bench.admits(&Input::stdin(stdin.clone()))?
+            }
+            _ => self.admits(input)?,
+        };
+        require(is_admitted, NOT_ADMITTED)?;
+        let invalid = "the witness is not a valid input, since the reference fails on it";
+        Ok((self.bench.expect(input)?).map_err(|_| invalid.to_owned())?)
+    }
+
+    fn binary(&self) -> Result<&Binary, JobError> {
+        once(&self.binary, || self.bench.rebuild(self.files))
+    }
+
+    fn property(&self, name: &str) -> Result<&Property, String> {
+        let mut properties = self.prepared.properties.iter();
+        (properties.find(|property| property.name() == name))
+            .ok_or_else(|| "the assignment has no such property".into())
+    }
+
+    fn brief_for(&self, part: Part) -> Known<Box<Brief>> {
+        let mut brief = self.brief.clone()?;
+        if let Part::Property(name) = part {
+            brief.contract = Some(self.property(name)?.contract.clone());
+            (brief.tests, brief.test_names) = Default::default();
+        }
+        Ok(brief)
+    }
+
+    fn try_to_ask<Reply: DeserializeOwned>(
+        &self,
+        part: Part,
+        request: RecheckRequest,
+    ) -> Result<Known<Reply>, JobError> {
+        let brief = match self.brief_for(part) {
+            Ok(brief) => brief,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let seconds = brief.settings.budget.proof;
+        let reply = (self.bench).analyse(&Request::Recheck(brief, request), seconds)?;
+        Ok(reply.flatten())
+    }
+
+    fn ask<Reply: DeserializeOwned>(
+        &self,
+        part: Part,
+        request: RecheckRequest,
+    ) -> Result<Reply, Unconfirmed> {
+        Ok(self.try_to_ask(part, request)??)
+    }
+}
+
+fn refutes_for(finding: &Finding, reason: Reason) -> bool {
+    finding.kind != FindingKind::MemoryLeak && Refutation::from(finding).reason == reason
+}
+
+/// Whether each `proved` among the results of an earlier `proof` job holds. One that cannot be checked does not.
+pub(crate) fn proofs_hold(
+    bench: &Workbench,
+    subject: &Subject,
+    proofs: &Proofs,
+) -> Result<bool, JobError> {
+    let parts = Part::each(&proofs.proof, &proofs.properties, &proofs.shape);
+    let proved = Vec::from_iter(parts.filter(|(_, it)| matches!(it, Proof::Proved { .. })));
+    if proved.is_empty() {
+        return Ok(true);
+    }
+    let rechecker = Rechecker::new(bench, subject)?;
+    let holds = |(part, proof)| rechecker.proof(part, proof, &|_| None, false).is_ok();
+    Ok(proved.into_iter().all(holds))
+}
+
+impl crate::Runner {
+    /// Whether an outcome that comes from outside the cache may stand in for this job, as far as its proofs go.
+    pub fn accepts_proofs(
+        &self,
+        job: &Job,
+        outcome: &Outcome,
+        blobs: &dyn proofmark_course::Blobs,
+    ) -> Result<bool, JobError> {
+        match (job, outcome) {
+            (Job::Proof { subject, .. }, Outcome::Proof(proofs)) => {
+                let bench = Workbench::new(self, blobs, subject.assignment)?;
+                bench.adopt(subject.prepared)?;
+                proofs_hold(&bench, subject, proofs)
+            }
+            // Only the job itself has the stepping stones at hand, so it proves this again.
+            (_, Outcome::Second(revision)) => {
+                Ok(!matches!(revision.proof, Some(Proof::Proved { .. })))
+            }
+            _ => Ok(job.fits(outcome)),
+        }
+    }
+}
