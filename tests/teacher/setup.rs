@@ -209,7 +209,7 @@ fn a_fault_on_a_hidden_test_costs_points_and_shows_none_of_its_values() {
     site.write("course/sum/reference.c", &printing("a - b"));
     site.write(
         "course/sum/submissions/ana.c",
-        &printing("a - b").replace("  printf", "  int sum = a + b;\n  printf"),
+        &printing("sum - 2 * b").replace("  printf", "  int sum = a + b;\n  printf"),
     );
     site.succeed("grade course --out out --jobs test,check");
     assert_eq!(scores(&site, "out"), "ana 88.89");

@@ -35,6 +35,8 @@ struct Behaviour {
     survey: Survey,
     effects: Effects,
     ends: bool,
+    /// Whether every call leaves the globals as it found them, so that each call is like the first.
+    restores_globals: bool,
 }
 
 /// The result of a call, as a function of its arguments.
@@ -75,6 +77,7 @@ pub fn check_shape(
         survey,
         effects,
         ends,
+        restores_globals,
     } = &behaviour;
     let has_same_nodes = !effects.frees_given && !survey.has_new_nodes;
     for fact in facts {
@@ -108,7 +111,9 @@ pub fn check_shape(
             return Err(Rejection::Incomplete(doubt));
         }
     }
-    crate::kept_state::check(task)?;
+    if !restores_globals {
+        crate::kept_state::check(task)?;
+    }
     Ok(Proved {
         assumes: behaviour.assumes()?,
         certificate: Certificate::Shape(shapes.into()),
@@ -179,7 +184,9 @@ impl Shapes {
     ) -> Result<Behaviour, Rejection> {
         let function = interface.find(program).map_err(Rejection::unsupported)?;
         let subject = Subject::new(program, interface, self.precision);
-        let closed = heaps.close(&subject, subject.starts(function, admitted)?, budget)?;
+        let starts = subject.starts(function, admitted)?;
+        let start = starts.first().ok_or(NO_VALID_INPUT)?.skeleton.clone();
+        let closed = heaps.close(&subject, starts, budget)?;
         if closed.exits.is_empty() {
             return Err(NO_VALID_INPUT);
         }
@@ -192,6 +199,8 @@ impl Shapes {
         let ends = closed.steps.is_some_and(|steps| steps.all_runs_end(budget));
         Ok(Behaviour {
             survey,
+            restores_globals: (closed.exits.iter())
+                .all(|exit| exit.skeleton.has_same_globals(&start)),
             effects: closed.effects,
             ends,
         })

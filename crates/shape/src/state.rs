@@ -190,6 +190,26 @@ impl Skeleton {
         self.frames.is_empty()
     }
 
+    /// Whether every global surely holds the same in both. Only constants compare across two states.
+    pub fn has_same_globals(&self, other: &Self) -> bool {
+        let is_constant = |(.., value): &(u32, Scalar, Value)| {
+            !matches!(
+                value,
+                Value::Unset | Value::Number(_) | Value::Pointer(..) | Value::Foreign
+            )
+        };
+        let are_same = |(own, others): (&Value, &Value)| match own.place().zip(others.place()) {
+            Some((own, others)) => self.places[own].object().is_some_and(|object| {
+                object.cells.iter().all(is_constant)
+                    && other.places[others].object() == Some(object)
+            }),
+            // No step writes to a global that has no place.
+            None => own == others,
+        };
+        self.globals.len() == other.globals.len()
+            && self.globals.iter().zip(&other.globals).all(are_same)
+    }
+
     /// The values outside the places.
     pub(crate) fn roots(&mut self) -> impl Iterator<Item = &mut Value> {
         let locals = self

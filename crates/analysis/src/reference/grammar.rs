@@ -58,7 +58,10 @@ pub(super) fn infer(program: Option<&Program>, tests: &[Input]) -> Result<String
     let regular = only(|it| !it.meets_end && it.rest.trim_ascii().is_empty());
     let by_any_means = |readings: &[Reading]| inference.by_reads_or_layout(readings, &stdins);
     let filled = only(|it| !it.input.is_empty());
-    let as_text = || inference.explain(&layout::readings(&inputs(&filled), true)?, &stdins);
+    let as_text = || {
+        let lines = layout::readings(&inputs(&filled), true).filter(|_| !has_malformed(&filled));
+        inference.explain(&lines?, &stdins)
+    };
     by_any_means(&readings)
         .or_else(|| (filled.len() < readings.len()).then(|| by_any_means(&filled))?)
         .or_else(|| (2 * regular.len() >= filled.len()).then(|| by_any_means(&regular))?)
@@ -73,6 +76,30 @@ fn inputs<'t>(readings: &[Reading<'t>]) -> Vec<&'t [u8]> {
     readings.iter().map(|reading| reading.input).collect()
 }
 
+/// Whether the reference stops at a word in some test where it goes on to a number in another. The layout would take
+/// that word for one of the values.
+fn has_malformed(readings: &[Reading]) -> bool {
+    let mut before_numbers = BTreeSet::new();
+    for reading in readings {
+        let before = [None]
+            .into_iter()
+            .chain(reading.tokens.iter().map(|it| Some(it.site)));
+        let numbers = before
+            .zip(&reading.tokens)
+            .filter(|(_, token)| is_number(token.form));
+        before_numbers.extend(numbers.map(|(site, _)| site));
+    }
+    readings.iter().any(|reading| {
+        let unread = reading.rest.trim_ascii_start().first();
+        unread.is_some_and(|byte| !byte.is_ascii_digit() && *byte != b'-')
+            && before_numbers.contains(&reading.tokens.last().map(|token| token.site))
+    })
+}
+
+fn is_number(form: Form) -> bool {
+    matches!(form, Form::Integer | Form::Float)
+}
+
 fn forms<'r>(readings: &'r [Reading]) -> impl Iterator<Item = Form> + 'r {
     let tokens = readings.iter().flat_map(|reading| &reading.tokens);
     tokens.map(|token| token.form)
@@ -84,8 +111,7 @@ fn reads_text(readings: &[Reading]) -> bool {
 }
 
 fn numbers(readings: &[Reading]) -> usize {
-    let numbers = forms(readings).filter(|form| matches!(form, Form::Integer | Form::Float));
-    numbers.count()
+    forms(readings).filter(|&form| is_number(form)).count()
 }
 
 fn string_literals(program: &Program) -> BTreeSet<Vec<u8>> {
@@ -110,10 +136,8 @@ struct Inference<'p> {
 
 impl Inference<'_> {
     fn by_reads_or_layout(&self, readings: &[Reading], tests: &BTreeSet<&[u8]>) -> Option<String> {
-        // The layout would take a word that `scanf` refuses for one of the values.
-        let is_malformed = |it: &Reading| it.meets_end && !it.rest.trim_ascii().is_empty();
-        let laid_out = layout::readings(&inputs(readings), false)
-            .filter(|_| !readings.iter().any(is_malformed));
+        let laid_out =
+            layout::readings(&inputs(readings), false).filter(|_| !has_malformed(readings));
         let mut candidates = vec![readings];
         if let Some(laid_out) = &laid_out {
             let has_short_loop = |readings| {

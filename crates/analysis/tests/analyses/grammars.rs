@@ -22,7 +22,7 @@ const FORMS: [(&str, &[&str], &str, &str); 16] = [
     ),
     (
         r#"int n, m, x; scanf("%d%d", &n, &m); for (n *= m; n--;) scanf("%d", &x);"#,
-        &["2 2\n1 2\n3 4\n", "1 3\n5 6 7\n"],
+        &["2 2\n1 2\n2 1\n", "1 3\n5 6 7\n"],
         "1 2\n7 7\n",
         "2 2\n1 2 3\n",
     ),
@@ -34,7 +34,7 @@ const FORMS: [(&str, &[&str], &str, &str); 16] = [
     ),
     (
         r#"int x; while (scanf("%d", &x) == 1);"#,
-        &["1 2 3\n", "9\n4"],
+        &["1 2 2\n", "9\n4"],
         "5 5\n",
         "1 2 3 4\n",
     ),

@@ -270,6 +270,22 @@ fn a_number_that_shrinks_shows_that_a_loop_ends() {
 }
 
 #[test]
+fn a_static_node_keeps_no_state_unless_it_is_changed() {
+    let is_proved = |start: &str| {
+        let brief = REVERSE.changed(
+            "N *p",
+            &format!("static N end; N *e = &end; if (h == e) return h; {start} N *p"),
+        );
+        brief
+            .with_task(|task| REVERSE.proof(task, 1.0))
+            .unwrap()
+            .is_ok()
+    };
+    assert!(is_proved(""));
+    assert!(!is_proved("if (e->key) return h; e->key = 1;"));
+}
+
+#[test]
 fn a_block_that_a_global_holds_is_no_lost_node() {
     let keeps = REVERSE.changed(
         "N *p",

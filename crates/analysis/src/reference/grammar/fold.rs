@@ -260,14 +260,14 @@ impl<'t> Loop<'t> {
         &self,
         body: &mut Vec<Command>,
         count: Option<&str>,
-        premise: Option<String>,
+        sentinel: Option<String>,
     ) -> Vec<Command> {
         let lists = Lists {
             runs: self.runs(),
             scope: &self.scope,
             counter: self.counter,
             count,
-            premise,
+            sentinel,
         };
         lists.constrain(body)
     }
@@ -501,7 +501,7 @@ impl<'t> Folder<'t> {
         body.push(Command::block(format!("IF({is_last})"), ending));
         body.push(Command::block(format!("IF({more} == 1)"), going_on));
         let mut commands = vec![Command::Text(looped.opening.clone())];
-        commands.extend(looped.constrain(&mut body, None, Some(format!("!({is_last})"))));
+        commands.extend(looped.constrain(&mut body, None, Some(is_last)));
         commands.push(Command::Text(format!("SET({more} = 1)")));
         let head = format!("WHILEI({counter}, {more} == 1{})", looped.separator());
         commands.push(Command::block(head, body));

@@ -21,8 +21,8 @@ pub(super) struct Lists<'l, 't> {
     pub counter: usize,
     /// The expression for the number of rounds, if there is one.
     pub count: Option<&'l str>,
-    /// What holds of the rounds in `runs`, if the loop has a last round that is not among them.
-    pub premise: Option<String>,
+    /// The test for a sentinel, whose round is not among those in `runs`. It is about a round's first value.
+    pub sentinel: Option<String>,
 }
 
 impl<'l, 't> Lists<'l, 't> {
@@ -39,7 +39,7 @@ impl<'l, 't> Lists<'l, 't> {
         let (mut has_key, mut is_chain) = (false, false);
         for &field in &fields {
             match self.scope[field].kind {
-                Kind::Integer if self.premise.is_none() => self.keep_ends(body, field),
+                Kind::Integer if self.sentinel.is_none() => self.keep_ends(body, field),
                 Kind::Text => self.keep_length(body, field),
                 _ => {}
             }
@@ -114,7 +114,7 @@ impl<'l, 't> Lists<'l, 't> {
             return;
         };
         // A loop with a sentinel reads the rest of an ordinary round in its last block.
-        if let ([Command::Block { body, .. }], Some(_)) = (&mut body[read..], &self.premise) {
+        if let ([Command::Block { body, .. }], Some(_)) = (&mut body[read..], &self.sentinel) {
             return self.insert(body, field, commands);
         }
         let asserts = body[read + 1..]
@@ -182,17 +182,22 @@ impl<'l, 't> Lists<'l, 't> {
         }
         let name = &self.scope[field].name;
         let variable = format!("length{}", &name[1..]);
-        let fact = self.after_first_round(format!("STRLEN({name}) == {variable}"));
+        let fact = self.after_first_round(field, format!("STRLEN({name}) == {variable}"));
         let text = format!("SET({variable} = STRLEN({name}))");
         self.insert(body, field, &[fact, Command::Update { variable, text }]);
     }
 
-    fn after_first_round(&self, test: String) -> Command {
-        let counter = &self.scope[self.counter].name;
-        let premises = [Some(format!("{counter} > 0")), self.premise.clone()];
+    fn unless_sentinel(&self, field: usize, test: String) -> String {
+        match &self.sentinel {
+            Some(sentinel) if field == self.counter + 1 => format!("{sentinel} || {test}"),
+            _ => test,
+        }
+    }
+
+    fn after_first_round(&self, field: usize, test: String) -> Command {
         Command::Assert(Fact {
-            premise: Some(Vec::from_iter(premises.into_iter().flatten()).join(" && ")),
-            test,
+            premise: Some(format!("{} > 0", self.scope[self.counter].name)),
+            test: self.unless_sentinel(field, test),
             support: Support::Usual,
         })
     }
@@ -200,7 +205,7 @@ impl<'l, 't> Lists<'l, 't> {
     fn keep_order(&self, body: &mut Vec<Command>, field: usize, operator: &str, earlier: usize) {
         let [name, source] = [field, earlier].map(|at| &self.scope[at].name);
         let variable = format!("before{}", &name[1..]);
-        let fact = self.after_first_round(format!("{name} {operator} {variable}"));
+        let fact = self.after_first_round(field, format!("{name} {operator} {variable}"));
         let text = format!("SET({variable} = {source})");
         self.insert(body, earlier, &[Command::Update { variable, text }]);
         self.insert(body, field, &[fact]);
@@ -226,8 +231,8 @@ impl<'l, 't> Lists<'l, 't> {
             text,
         };
         let fact = Fact {
-            premise: self.premise.clone(),
-            test: format!("!INARRAY({}, {variable})", keys[0]),
+            premise: None,
+            test: self.unless_sentinel(field, format!("!INARRAY({}, {variable})", keys[0])),
             support,
         };
         let remember = update(format!("SET({})", entries.join(", ")));

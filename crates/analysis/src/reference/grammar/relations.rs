@@ -172,6 +172,7 @@ impl Observed<'_, '_> {
                 _ if term.text.starts_with('-') => side == Side::Lower,
                 Complexity::Variable => true,
                 _ if self.variable.kind == Kind::Text => false,
+                _ if has(Kind::Total) => !term.text.contains(' '),
                 Complexity::Offset => side == Side::Upper || !has(Kind::Counter),
                 _ => {
                     !has(Kind::Counter)
