@@ -83,11 +83,15 @@ impl<'p> Product<'p> {
         };
         let property =
             (task.property).map(|tested| Property::new(task.reference, task.submission, tested));
+        let entries = task.entries();
+        let outline = |side: Side| {
+            Outline::new(task.program(side)).starting_in(entries.map(|both| both[side as usize]))
+        };
         Ok(Self {
             task,
             property: property.transpose()?,
             leniency: leniency.into(),
-            outlines: [task.reference, task.submission].map(Outline::new).into(),
+            outlines: [Side::Reference, Side::Submission].map(outline).into(),
             contract: contract.map(Rc::new),
             recipe: recipe.map(Rc::new),
             lemma: None,

@@ -39,8 +39,9 @@ pub enum Activity {
 pub struct Outline<'p> {
     pub program: &'p Program,
     pub(crate) functions: Vec<Blocks>,
-    /// The sites whose value is surely used: in runs that start at `main`, and in runs that start elsewhere.
-    surely_used: [OnceCell<FxHashSet<Site>>; 2],
+    /// The function in which the whole run starts, if that is known.
+    entry: Option<FunctionId>,
+    surely_used: OnceCell<FxHashSet<Site>>,
 }
 
 /// Facts about each block of one function.
@@ -184,15 +185,20 @@ impl<'p> Outline<'p> {
         Self {
             program,
             functions: functions.collect(),
-            surely_used: Default::default(),
+            entry: None,
+            surely_used: OnceCell::new(),
         }
     }
 
-    /// Whether every run that starts at `entry`, passes this site and ends normally uses the site's value.
-    pub(crate) fn is_surely_used(&self, site: Site, entry: FunctionId) -> bool {
-        let main = Some(entry).filter(|&id| self.program.function(id).name == "main");
-        let sites = &self.surely_used[usize::from(main.is_none())];
-        (sites.get_or_init(|| uses::surely_used(self.program, main))).contains(&site)
+    /// Says in which function the whole run starts. It then knows what follows the return from any other.
+    pub fn starting_in(self, entry: Option<FunctionId>) -> Self {
+        Self { entry, ..self }
+    }
+
+    /// Whether every whole run that passes this site and ends normally uses the site's value.
+    pub(crate) fn is_surely_used(&self, site: Site) -> bool {
+        let find = || uses::surely_used(self.program, self.entry);
+        self.surely_used.get_or_init(find).contains(&site)
     }
 }
 

@@ -17,8 +17,7 @@ use crate::{Cause, Duty, Formula, Path, Step, Thread, Value};
 
 impl<'c> Thread<'c> {
     fn is_surely_used(&self, site: Site) -> bool {
-        let entry = self.frames.first().map(|frame| frame.function);
-        entry.is_some_and(|entry| self.context.outline.is_surely_used(site, entry))
+        self.context.outline.is_surely_used(site)
     }
 
     fn seeks_faults(&self, path: &Path) -> bool {
