@@ -149,14 +149,14 @@ fn harmless_undefined_behaviour_of_the_reference_leaves_the_input_valid() {
 
 #[test]
 fn an_overflow_that_the_reference_surely_uses_excuses_the_submission() {
-    let submission = r#"printf("%d", x * x);"#;
+    let submission = r#"printf("%d", x * 30000);"#;
     #[rustfmt::skip]
     let references = [
-        r#"int s = x * x, t = s; if (x > 0) printf("%d", t); else printf("%i", t);"#,
-        r#"int s = x * x; for (int i = 0; i < 3; i++) s += 0; assert(x != 5); printf("%d", s);"#,
-        "int f(int a) { return a * a; } void show(int a) { printf(\"%d\", a); }\nshow(f(x));",
-        "int s; void f(int a) { s = a * a; } void show(void) { printf(\"%d\", s); }\nf(x); show();",
-        r#"x *= x; printf("%d", x);"#,
+        r#"int s = x * 30000, t = s; if (x > 0) printf("%d", t); else printf("%i", t);"#,
+        r#"int s = x * 30000; for (int i = 0; i < 3; i++) s += 0; assert(x != 5); printf("%d", s);"#,
+        "int f(int a) { return a * 30000; } void show(int a) { printf(\"%d\", a); }\nshow(f(x));",
+        "int s; void f(int a) { s = a * 30000; } void show(void) { printf(\"%d\", s); }\nf(x); show();",
+        r#"x *= 30000; printf("%d", x);"#,
     ];
     for reference in references {
         let found = verdict(&pair(RANGE, reference, submission), &[Method::Unrolling]);
