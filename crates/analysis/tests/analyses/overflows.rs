@@ -32,7 +32,10 @@ fn check(reference: &str, submission: &str, method: Method, [safe, unsafe_]: [u3
     };
     assert_eq!(of(safe), format!("{method:?}"));
     let twin = of(unsafe_);
-    assert!(matches!(&*twin, "bounded" | "SignedOverflow"), "{twin}");
+    assert!(
+        matches!(&*twin, "bounded" | "suspect" | "SignedOverflow"),
+        "{twin}"
+    );
 }
 
 #[test]

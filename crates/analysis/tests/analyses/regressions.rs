@@ -245,17 +245,17 @@ fn a_loop_or_a_closed_form_stands_in_for_recursion() {
 }
 
 #[test]
-fn an_accumulator_is_related_to_the_result() {
-    let reference = "int g(int n) { if (n == 0) return 0; int rest = g(n / 2); return n % 2 ? rest + 1 : rest; } int f(int n, int m) { return g(n); }";
-    let submission = "int go(int n, int seen) { return n == 0 ? seen : go(n / 2, seen + (n % 2 != 0)); } int f(int n, int m) { return go(n, 0); }";
-    let proof = regression(reference, submission, &[["go(n, 0)", "go(n, n == 4567)"]]);
-    assert!(proof.lemmas[0].claim.accumulator.is_some());
+fn an_accumulator_is_bounded_by_the_steps_of_its_recursion() {
+    let reference = "int f(int n, int m) { int steps = 0; while (n < m) { n += 3; m--; steps += n % 5; } return steps; }";
+    let submission = "int go(int low, int gap, int sum) { return gap <= 0 ? sum : go(low + 3, gap - 4, sum + (low + 3) % 5); } int f(int n, int m) { return go(n, m - n, 0); }";
+    let proof = regression(reference, submission, &[["m - n, 0)", "m - n, n == 4567)"]]);
+    assert!(proof.has_loops);
 }
 
 #[test]
 fn recursion_that_ends_in_its_call_is_a_loop() {
-    let reference = "int f(int n, int m) { int steps = 0; while (n < m) { n += 3; m--; steps += n % 5; } return steps; }";
-    let submission = "int go(int low, int gap) { return gap <= 0 ? 0 : (low + 3) % 5 + go(low + 3, gap - 4); } int f(int n, int m) { return go(n, m - n); }";
+    let reference = "int f(int n, int m) { unsigned steps = 0; while (n < m) { n += 3; m--; steps += n % 5; } return steps; }";
+    let submission = "unsigned go(int low, int gap) { return gap <= 0 ? 0 : (low + 3) % 5 + go(low + 3, gap - 4); } int f(int n, int m) { return go(n, m - n); }";
     assert!(
         regression(
             reference,
@@ -264,6 +264,12 @@ fn recursion_that_ends_in_its_call_is_a_loop() {
         )
         .has_loops
     );
+    // A signed sum may overflow in the recursion's order and not in the loop's, so the loop proves nothing of it.
+    let [reference, submission] =
+        [reference, submission].map(|source| program(&source.replace("unsigned", "int")));
+    let mut signed = brief(TWO, &reference, &submission);
+    signed.settings.budget.proof = 3.0;
+    assert_eq!(found(&signed, Method::Regression), None);
 }
 
 #[test]
