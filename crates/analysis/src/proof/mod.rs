@@ -16,6 +16,7 @@ mod regression;
 mod runs;
 mod samples;
 mod sweep;
+mod unjudged;
 mod unrolling;
 
 use std::ops::ControlFlow;
@@ -38,6 +39,7 @@ use excuses::Excuses;
 use regression::{Outcome, Promise};
 use runs::RUNS_SHARE;
 pub use runs::{Runs, first_fault};
+use unjudged::Unjudged;
 
 /// The most that a search gets once there is a proof, or only an overflow stands in the way of one.
 const PROVED_SHARE: f64 = 0.12;
@@ -100,7 +102,7 @@ const HEAP_ATTEMPTS: [(Attempt, f64); 7] = [
 pub struct Attempted {
     pub fault: Option<Finding>,
     pub suspects: Vec<Input>,
-    /// All admitted inputs, if the proof is by running them.
+    /// All admitted inputs, if the proof is by running them, and some that the interpreter could not judge.
     pub every_input: Vec<Input>,
     pub proof: Proof,
 }
@@ -161,6 +163,7 @@ struct Prover<'t> {
     /// An input on which the interpreted programs differ.
     wrong: Option<Input>,
     excuses: Excuses,
+    unjudged: Unjudged,
     slow: Vec<Input>,
     every_input: Vec<Input>,
     coverage: Coverage,
@@ -188,6 +191,7 @@ impl<'t> Prover<'t> {
             findings,
             wrong: None,
             excuses,
+            unjudged: Unjudged::default(),
             slow: Vec::new(),
             every_input: Vec::new(),
             coverage: Coverage::default(),
@@ -291,7 +295,9 @@ impl<'t> Prover<'t> {
                 .chain(self.slow)
                 .chain(self.excuses.examples())
                 .collect(),
-            every_input: self.every_input,
+            every_input: (self.every_input.into_iter())
+                .chain(self.unjudged.into_inputs())
+                .collect(),
             proof,
         }
     }
@@ -369,6 +375,7 @@ impl<'t> Prover<'t> {
                     self.slow.push(input.clone())
                 }
                 Verdict::Unsupported(cause) => {
+                    self.unjudged.add(input);
                     _ = self.unsupported.get_or_insert_with(|| cause.to_string())
                 }
                 Verdict::Right | Verdict::Invalid | Verdict::Slow | Verdict::TooLong => {}

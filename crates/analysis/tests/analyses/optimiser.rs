@@ -78,3 +78,14 @@ fn long_and_long_long_are_two_types_under_strict_aliasing() {
     let one_type = "void f(long long *p, size_t n) { p[n] = (long)n; } int main(void) { long long v[2]; long n = 1; f(v, n); }";
     assert_eq!(verdict(one_type), "Unrolling");
 }
+
+#[test]
+fn an_input_that_reaches_an_unsupported_construct_is_left_to_the_real_binary() {
+    let reference = r#"int x; scanf("%d", &x); printf("%d", x);"#;
+    let submission =
+        r#"int x; scanf("%d", &x); if (x * 3 == 3703701) x = rand(); printf("%d", x);"#;
+    let attempted =
+        proofmark_analysis::prove(&brief("INT(0, 9999999)", reference, submission), &[]);
+    let witness = proofmark_course::Input::stdin(b"1234567".to_vec());
+    assert_eq!(attempted.every_input, [witness]);
+}

@@ -77,7 +77,10 @@ fn an_idiom_that_leaves_its_row_or_field_is_neither_a_finding_nor_proved() {
         "memmove(m[1], m[0], 2 * sizeof m[0]);",
         "memset(people[1].name, 0, sizeof people[1]);",
     ] {
-        assert_eq!(judged(statement), (vec![], "bounded".into()), "{statement}");
+        let (findings, verdict) = judged(statement);
+        assert_eq!(findings, [], "{statement}");
+        let cause = "unknown: a pointer that leaves the row or the field";
+        assert!(verdict.starts_with(cause), "{statement}: {verdict}");
     }
 }
 
