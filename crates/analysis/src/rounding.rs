@@ -21,6 +21,8 @@ const LIMITS: Limits = Limits {
     depth: 100_000,
 };
 const STEPS_PER_UNIT: u64 = 60;
+/// The budget for finding out where the submission's run stops.
+const MISMATCH_SECONDS: f64 = 0.2;
 /// The reference's number is right if it is off by at most this share of itself.
 const MILLIONTH: f64 = 1e-6;
 
@@ -90,16 +92,28 @@ pub(crate) fn explain(
             Origin::Mistake
         };
     }
+    let is_near = (expected.beside(&actual)).is_none_or(|mut pairs| {
+        !pairs.any(|(expected, actual)| actual.is_far_from(expected.value))
+    });
     let may_have_turned = match reference {
-        Some(reference) => reference.decisions.close,
-        None => (expected.beside(&actual)).is_none_or(|mut pairs| {
-            !pairs.any(|(expected, actual)| actual.is_far_from(expected.value))
-        }),
+        Some(reference) if reference.decisions.close => {
+            is_near || !has_submission || !reaches_mismatched_call(task, input, budget)
+        }
+        Some(_) => false,
+        None => is_near,
     };
     match may_have_turned || expected.differ_in_last_digits(&actual) {
         true => Origin::PerhapsRounding,
         false => Origin::Mistake,
     }
+}
+
+/// Such a call, as of `abs(2.5)` without `stdlib.h`, gives garbage, which explains a number that is far off.
+fn reaches_mismatched_call(task: &Task, input: &Input, budget: &Budget) -> bool {
+    let own = Budget::of_seconds(MISMATCH_SECONDS);
+    let ending = task.observe(Side::Submission, input, &own).run.ending;
+    budget.charge(own.spent());
+    matches!(ending, Ending::Unsupported(cause) if cause.what.ends_with("does not match its prototype"))
 }
 
 fn computes_with_floats(program: &Program) -> bool {

@@ -120,6 +120,7 @@ pub(crate) fn refute(brief: &Brief, methods: &[Method], classmates: &Classmates)
 fn search(brief: &Brief, methods: &[Method], excuses: Excuses) -> Attempted {
     let unknown = |cause| Attempted {
         proof: Proof::Unknown { cause },
+        every_input: unjudged::covering_the_reference(brief),
         ..Attempted::default()
     };
     brief

@@ -1,13 +1,19 @@
 //! Inputs that the searches found and the interpreter could not judge, which the real binary can.
 
 use std::collections::VecDeque;
+use std::ops::ControlFlow;
 
 use proofmark_course::Input;
+use proofmark_symbolic::Budget;
+
+use crate::{Brief, inputs};
 
 /// The solver's inputs come first, and the search by coverage gets deeper as it goes on. So both ends are kept.
 const FIRST: usize = 16;
 const LATEST: usize = 80;
 const MAX_BYTES: usize = 4096;
+/// Of the budget for proofs.
+const COVERAGE_SHARE: f64 = 0.1;
 
 #[derive(Default)]
 pub(super) struct Unjudged(VecDeque<Input>);
@@ -26,4 +32,22 @@ impl Unjudged {
     pub fn into_inputs(self) -> impl Iterator<Item = Input> {
         self.0.into_iter()
     }
+}
+
+/// For a submission that cannot be analysed at all: inputs that take the reference where the known ones do not.
+pub(super) fn covering_the_reference(brief: &Brief) -> Vec<Input> {
+    let against_itself = Brief {
+        submission: brief.reference.clone(),
+        ..brief.clone()
+    };
+    let budget = Budget::of_seconds(brief.settings.budget.proof * COVERAGE_SHARE);
+    let mut found = Unjudged::default();
+    _ = against_itself.with_task(|task| {
+        let known = brief.tests.iter().chain(&brief.pool);
+        inputs::by_coverage(task, known, brief.seed, &budget, |input| {
+            found.add(input);
+            ControlFlow::Continue(())
+        })
+    });
+    found.into_inputs().collect()
 }
