@@ -300,7 +300,7 @@ fn a_function_that_the_interpreter_cannot_run_is_checked_too() {
     desk.write("reference.c", "int same(int n) { return n; }\n");
     desk.write(
         "submissions/ana.c",
-        "#include <stdlib.h>\nint same(int n) { rand();\nint share = 9 / (9 - n);\nreturn n; }\n",
+        "#include <stdlib.h>\nint same(int n) { int unused = rand();\nint share = 9 / (9 - n);\nreturn n; }\n",
     );
     let graded = desk.grade("test,check");
     let ana = row(&graded, "ana");

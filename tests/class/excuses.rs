@@ -49,14 +49,17 @@ fn a_float_that_a_function_returns_may_be_rounded_otherwise() {
 #[test]
 fn only_an_output_that_depends_on_rand_is_spared() {
     let site = Site::new();
-    let echo = Assignment::new(&site, "INT(0, 99)", r#"printf("%d\n", n);"#);
+    let echo = Assignment::new(&site, "INT(0, 999999)", r#"printf("%d\n", n);"#);
     let hand_in = |id, body| {
         echo.hand_in(
             id,
             &format!("int rand(void);\n{body}\nprintf(\"%d\\n\", n);"),
         )
     };
-    hand_in("idle", "rand(); if (n > 50) n = 0;");
+    hand_in(
+        "idle",
+        "void srand(unsigned); long time(long *); srand((unsigned)time(0)); rand(); if (n == 77123) n = 0;",
+    );
     hand_in("masked", "if (n > 50) n = rand() < 0;");
     hand_in("random", "if (n > 50) n += rand() % 2;");
     assert_eq!(

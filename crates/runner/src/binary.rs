@@ -1,6 +1,6 @@
 //! A built program, and what its file tells before it is run.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::io;
 
 use elf::abi::{PT_INTERP, PT_LOAD};
@@ -31,6 +31,8 @@ pub struct Binary {
     pub(crate) files: Files,
     /// The same with other random numbers, once that has been asked for.
     pub(crate) reseeded: OnceCell<Option<Box<Binary>>>,
+    /// In that other program, which random numbers its next run gets.
+    pub(crate) seed: Cell<Option<u8>>,
     folder: Folder,
 }
 
@@ -57,6 +59,7 @@ impl Binary {
             calls_rand,
             files: Files::new(),
             reseeded: OnceCell::new(),
+            seed: Cell::new(None),
             folder,
         }))
     }

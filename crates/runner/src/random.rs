@@ -1,4 +1,4 @@
-//! Whether a wrong output is the doing of `rand()`. A program may call it and give the same output whatever it returns,
+//! Whether a wrong result is the doing of `rand()`. A program may call it and give the same result whatever it returns,
 //! as a quicksort with a random pivot does.
 
 use proofmark_plan::verdict::Reason;
@@ -10,7 +10,7 @@ use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench, driv
 const REPLACE: &str = "-Wl,--wrap=rand,--wrap=rand_r,--wrap=random,--wrap=random_r,--wrap=drand48,--wrap=erand48,\
                        --wrap=lrand48,--wrap=nrand48,--wrap=mrand48,--wrap=jrand48";
 /// `support.c` reads its one byte.
-const SEED_FILE: &str = "proofmark-seed";
+pub(crate) const SEED_FILE: &str = "proofmark-seed";
 const SEEDS: u8 = 16;
 
 /// Whether the submission or the reference gives another result on this trial with other random numbers.
@@ -24,20 +24,24 @@ pub(crate) fn decides(
     if failure.reason() != Reason::WrongOutput {
         return Ok(false);
     }
-    Ok(
-        binary.calls_rand && varies(bench, binary, trial, Some(failure))?
-            || prepared.reference_calls_rand
-                && varies(bench, bench.reference(Variant::Plain)?, trial, None)?,
-    )
+    let attempt = |binary: &Binary| bench.attempt(binary, trial, bench.limits(Variant::Plain));
+    Ok(varies(bench, binary, |it| {
+        Ok(attempt(it)?.as_ref() == Some(failure))
+    })? || prepared.reference_calls_rand
+        && varies(bench, bench.reference(Variant::Plain)?, |it| {
+            Ok(attempt(it)?.is_none())
+        })?)
 }
 
-/// Whether some seed makes the program fare otherwise than it did.
-fn varies(
+/// Whether `is_same` fails for the program with some other sequence of random numbers.
+pub(crate) fn varies(
     bench: &Workbench,
     binary: &Binary,
-    trial: &Trial,
-    failure: Option<&Failure>,
+    is_same: impl Fn(&Binary) -> Result<bool, JobError>,
 ) -> Result<bool, JobError> {
+    if !binary.calls_rand {
+        return Ok(false);
+    }
     let build = || {
         Ok(
             driver::build(bench, &binary.files, Variant::Plain, &[REPLACE])?
@@ -48,14 +52,9 @@ fn varies(
     let Some(reseeded) = once(&binary.reseeded, build)? else {
         return Ok(true);
     };
-    let limits = bench.limits(Variant::Plain);
     for seed in 0..SEEDS {
-        let again = bench.with_folder(|folder| {
-            folder.write(SEED_FILE, &[seed])?;
-            let run = bench.run_trial(folder, reseeded, trial, limits)?;
-            bench.judge(&run, folder, trial, limits)
-        })?;
-        if again.as_ref() != failure {
+        reseeded.seed.set(Some(seed));
+        if !is_same(reseeded)? {
             return Ok(true);
         }
     }

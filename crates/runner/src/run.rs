@@ -6,7 +6,7 @@ use proofmark_course::{Files, Input};
 use proofmark_ir::PROGRAM_NAME;
 use proofmark_sandbox::{Command, Ending, Folder, Limits, Profile, Run};
 
-use crate::{Binary, JobError, Stage, Trial, Variant, Workbench, driver};
+use crate::{Binary, JobError, Stage, Trial, Variant, Workbench, driver, random};
 
 pub(crate) const DISK_BYTES: u64 = 64 << 20;
 
@@ -92,6 +92,9 @@ impl Workbench<'_> {
                 idle: Duration::ZERO,
                 refused_allocation: true,
             });
+        }
+        if let Some(seed) = binary.seed.get() {
+            folder.write(random::SEED_FILE, &[seed])?;
         }
         let (stage, profile) = match binary.variant {
             Variant::Plain => (Stage::Run, Profile::Program),

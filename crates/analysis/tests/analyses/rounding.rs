@@ -83,7 +83,7 @@ fn formulas_that_are_equal_on_paper_differ_only_by_rounding() {
             "(int)(a * b * 100)",
             "(int)(10 * a) * (int)round(b * 10)",
         ),
-        ("long double", "%d", "a + b < c", "a + b < c"),
+        ("long double", "%d", "a + b - b == a", "a + b - b == a"),
         ("double", "%.3f", "fmod(a, 0.1) + 1", "1.0"),
         (
             "double",

@@ -4,7 +4,7 @@ use lang_c::ast::{BinaryOperatorExpression, CallExpression, Expression, UnaryOpe
 use lang_c::span::Node;
 
 use super::expression::Value;
-use super::{Lowered, Lowering, unprototyped};
+use super::{Lowered, Lowering, Symbol, unprototyped};
 use crate::{
     Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Library, Scalar, Type,
 };
@@ -33,8 +33,42 @@ impl Lowering<'_> {
         }
     }
 
+    /// Whether this calls the C library's function of this name, which the IR has no model of.
+    fn calls_unmodelled(&self, call: &CallExpression, name: &str, at: At) -> bool {
+        called_name(call) == Some(name)
+            && matches!(self.lookup(name), None | Some(Symbol::Function(_)))
+            && self.callee(name, at).is_err()
+    }
+
+    /// Lowers `rand();` and `srand(seed);`, and says whether it was one of them. They only move the generator, which
+    /// no run can tell, since any use of a random number is unsupported.
+    fn idle_random(&mut self, call: &CallExpression, at: At) -> Lowered<bool> {
+        let [seed] = &call.arguments[..] else {
+            return Ok(call.arguments.is_empty() && self.calls_unmodelled(call, "rand", at));
+        };
+        if !self.calls_unmodelled(call, "srand", at) {
+            return Ok(false);
+        }
+        let mut bare = &seed.node;
+        while let Expression::Cast(cast) = bare {
+            bare = &cast.node.expression.node;
+        }
+        match bare {
+            Expression::Call(time) if self.calls_unmodelled(&time.node, "time", at) => {
+                let [place] = &time.node.arguments[..] else {
+                    return Ok(false);
+                };
+                Ok(matches!(self.value(place)?.expr, Expr::Constant(_, 0)))
+            }
+            _ => self.effect(seed).map(|()| true),
+        }
+    }
+
     pub(super) fn call(&mut self, call: &Node<CallExpression>, used: bool) -> Lowered<Value> {
         let at = self.at(call.span);
+        if !used && self.idle_random(&call.node, at)? {
+            return Ok(Value::VOID);
+        }
         let mut marks = vec![self.linked.effects.mark()];
         let (callee, signature) = match called_name(&call.node)
             .filter(|name| self.lookup(name).is_none())
