@@ -222,3 +222,19 @@ fn a_mistake_names_the_property_and_the_key() {
         );
     }
 }
+
+#[test]
+fn only_a_result_that_depends_on_rand_is_spared() {
+    let with =
+        |value| format!("int rand(void); int f(int x) {{ return x < -4 ? {value} : 2 * x; }}");
+    let submissions = [
+        ("a_idle", &with("rand() < 0")[..]),
+        ("b_random", &with("rand() % 99")),
+    ];
+    let graded = grade(&assignment(ODD, TWICE, &submissions), &["--jobs", "proof"]);
+    let verdicts = graded
+        .rows
+        .iter()
+        .map(|row| &row["properties"]["odd"]["status"]);
+    assert_eq!(Vec::from_iter(verdicts), ["refuted", "unknown"]);
+}

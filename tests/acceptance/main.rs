@@ -27,14 +27,15 @@ macro_rules! courses {
 
 // A change that decides more raises the floor.
 courses! {
-    bugs:        "check",      All;
-    hypersafety: "proof",      All;
-    limits:      "test",       All;
-    pdsc:        "proof",      All;
-    regression:  "proof",      All;
-    shape:       "proof",      All;
-    structure:   "similarity", All;
-    traps:       "proof",      AtLeast(57);
+    bugs:        "check",            All;
+    fairness:    "test,check,proof", AtLeast(189);
+    hypersafety: "proof",            All;
+    limits:      "test",             All;
+    pdsc:        "proof",            All;
+    regression:  "proof",            All;
+    shape:       "proof",            All;
+    structure:   "similarity",       All;
+    traps:       "proof",            AtLeast(57);
 }
 
 fn accept(name: &str, jobs: &str, floor: Floor) {

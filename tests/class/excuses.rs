@@ -88,7 +88,7 @@ fn prompts_may_pass_the_output_limit_and_hide_no_wrong_answer() {
     let graded = echo.run(GRADE);
     assert_eq!(graded.row("ana")["score"], 100.0);
     assert_ne!(graded.row("ana")["proof"]["status"], "refuted");
-    assert_eq!(graded.row("bob")["proof"]["witness"]["stdin"], "501\n");
+    assert_eq!(graded.verdicts()[1], "bob 88.89 wrong_output");
 }
 
 #[test]

@@ -46,8 +46,9 @@ impl Excused {
         self.rounding.is_none() && self.disputed.is_none() && !self.perhaps_rounding
     }
 
-    /// The verdict, given the one that leaves out what was excused.
-    pub fn qualify(self, proof: Proof) -> Proof {
+    /// The verdict, given the one that leaves out what was excused. `has_passed` says whether the real binary passed every
+    /// other input that it was given.
+    pub fn qualify(self, proof: Proof, has_passed: bool) -> Proof {
         match (proof, self.disputed, self.rounding) {
             (proof @ Proof::Refuted(_), ..) => proof,
             (_, Some(disputed), _) => Proof::Refuted(disputed),
@@ -55,6 +56,7 @@ impl Excused {
                 cause: PERHAPS_ROUNDING.into(),
             },
             (proof, _, None) => proof,
+            (proof @ Proof::Unknown { .. }, ..) if !has_passed => proof,
             (proof, _, rounding) => {
                 let bound = match proof {
                     Proof::Bounded { bound, .. } => bound,

@@ -102,12 +102,12 @@ pub(crate) fn equivalence(
             shortfall(&proof, &tests).map_or(proof, Proof::bounded)
         }
     };
-    let excused = bench.excuses.seen.take();
+    let (excused, has_passed) = (bench.excuses.seen.take(), screening == Screening::Complete);
     if !excused.allows_proof() {
         screening = Screening::Inconclusive;
     }
     Ok((
-        excused.qualify(earlier::qualify(proof, kept_state)),
+        excused.qualify(earlier::qualify(proof, kept_state), has_passed),
         screening,
     ))
 }

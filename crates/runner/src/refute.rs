@@ -45,6 +45,7 @@ impl Workbench<'_> {
         );
         let (mut failures, mut batch, mut is_cut_short) = (Vec::new(), 1, false);
         let mut trials = trials.iter().peekable();
+        self.excuses.seen.borrow_mut().doubt = None;
         while let Some(trial) = trials.next() {
             is_cut_short = trial.test.is_none() && !allowance.take();
             let failure = if is_cut_short {
@@ -72,7 +73,7 @@ impl Workbench<'_> {
         }
         let slow =
             is_cut_short.then_some("the program is too slow to be run on every generated input");
-        let doubt = self.excuses.seen.borrow_mut().doubt.take();
+        let doubt = self.excuses.seen.borrow().doubt;
         Ok(slow.or(doubt).map_or(Search::Passed, Search::Inconclusive))
     }
 

@@ -13,7 +13,7 @@ use proofmark_plan::verdict::{Reason, Refutation};
 use super::ask;
 use crate::allowance::Allowance;
 use crate::brief::Known;
-use crate::{Binary, Failure, JobError, Variant, Workbench, driver};
+use crate::{Binary, Failure, JobError, Variant, Workbench, driver, random};
 
 const ALLOWED_TIMEOUTS: u32 = 4;
 
@@ -85,7 +85,7 @@ impl<'b> Native<'b> {
                         doubt.get_or_insert(cause.to_string());
                         continue;
                     }
-                    Progress::Fails | Progress::Undefined(_) if self.binary.calls_rand => {
+                    Progress::Fails | Progress::Undefined(_) if self.is_random(&evaluation)? => {
                         doubt.get_or_insert("the result depends on rand()".into());
                         continue;
                     }
@@ -130,6 +130,19 @@ impl<'b> Native<'b> {
     /// Frees the calls that were made, whose arguments may be large.
     pub fn forget_calls(&mut self) {
         self.made.clear();
+    }
+
+    /// Whether one of the calls that were made returns something else with other random numbers.
+    fn is_random(&self, evaluation: &Evaluation) -> Result<bool, JobError> {
+        let limits = self.bench.limits(Variant::Plain);
+        random::varies(self.bench, self.binary, |reseeded| {
+            for (call, &result) in evaluation.calls.iter().zip(&evaluation.results) {
+                if driver::returned(self.bench, reseeded, call, limits)?.1 != Some(result) {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        })
     }
 
     fn call(&mut self, call: &Args) -> Result<Outcome, JobError> {
