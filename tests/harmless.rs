@@ -140,3 +140,13 @@ fn a_property_is_charged_only_where_the_reference_keeps_it() {
     assert_eq!(worse["score"], 90.0, "{worse}");
     assert_eq!(worse["properties"]["grows"]["witness"]["args"]["v"], 15);
 }
+
+#[test]
+fn the_sanitizers_allow_the_end_of_a_matrix_and_no_access_to_it() {
+    #[rustfmt::skip]
+    check_natively("", "", &[
+        ("int m[2][2]; for (int *p = &m[0][0]; p < &m[2][0]; p++) *p = n;", "100.0"),
+        ("int m[2][2]; m[n / 4][0] = n;", "90.0 out_of_bounds:4"),
+        ("int m[2][2]; int *end = &m[2][0];\nm[0][n / 4] = n;", "90.0 out_of_bounds:5"),
+    ]);
+}

@@ -6,7 +6,7 @@
 use proofmark_course::{Input, Number, Numbers};
 use proofmark_function::{same_result, split_transcript, transcript};
 use proofmark_interp::{Decisions, End, Ending, Limits, Machine, Run};
-use proofmark_ir::{Expr, Program, Scalar};
+use proofmark_ir::{Exit, Expr, Program, Scalar};
 use proofmark_product::{Domain, Side, Task};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
@@ -83,7 +83,10 @@ pub(crate) fn explain(
         // After a branch that rounding turned, the numbers that are printed are other quantities.
         let is_comparable = !reference.decisions.turned && !submission.decisions.turned;
         let [right, meant] = [reference, &submission].map(|exact| exact.ranges(task, input));
-        let is_rounding = (submission.matches(reference, task, input)
+        let is_rounding = (submission
+            .outputs
+            .iter()
+            .any(|output| reference.accepts(task, input, output))
             || overlap(task, &right, &meant))
             && !(is_comparable && has_lost_its_digits([&expected, &actual], [&right, &meant]));
         return if is_rounding {
@@ -92,8 +95,18 @@ pub(crate) fn explain(
             Origin::Mistake
         };
     }
+    if reference
+        .as_ref()
+        .is_some_and(|exact| exact.accepts(task, input, &difference.actual))
+    {
+        return Origin::Rounding;
+    }
+    // Where the reference cannot be followed, a whole number may be a count of branches that rounding turned.
+    let may_be_a_count = reference.is_none() && has_unsupported_code(task.reference);
     let is_near = (expected.beside(&actual)).is_none_or(|mut pairs| {
-        !pairs.any(|(expected, actual)| actual.is_far_from(expected.value))
+        !pairs.any(|(expected, actual)| {
+            actual.is_far_from(expected.value) && (expected.is_float || !may_be_a_count)
+        })
     });
     let may_have_turned = match reference {
         Some(reference) if reference.decisions.close => {
@@ -116,6 +129,15 @@ fn reaches_mismatched_call(task: &Task, input: &Input, budget: &Budget) -> bool 
     matches!(ending, Ending::Unsupported(cause) if cause.what.ends_with("does not match its prototype"))
 }
 
+fn has_unsupported_code(program: &Program) -> bool {
+    let mut blocks = program
+        .functions
+        .iter()
+        .flat_map(|function| &function.blocks);
+    program.unfaithful.is_some() || blocks.any(|block| matches!(block.exit, Exit::Unsupported(_)))
+}
+
+/// Variables count too, since the code behind an unsupported statement is not kept.
 fn computes_with_floats(program: &Program) -> bool {
     let is_float = |ty: Scalar| matches!(ty, Scalar::Float(_) | Scalar::Extended);
     program.functions.iter().any(|function| {
@@ -123,6 +145,10 @@ fn computes_with_floats(program: &Program) -> bool {
             .registers
             .iter()
             .any(|register| is_float(register.ty));
+        found |= function
+            .slots
+            .iter()
+            .any(|slot| slot.ty.innermost().scalar().is_some_and(is_float));
         function.walk(&mut |expr| {
             found |= match *expr {
                 Expr::Constant(ty, _) | Expr::Load { ty, .. } | Expr::Convert { to: ty, .. } => {
@@ -207,14 +233,10 @@ impl Exact {
         })
     }
 
-    fn matches(&self, reference: &Self, task: &Task, input: &Input) -> bool {
-        let is_accepted = |actual: &Vec<u8>| {
-            reference
-                .outputs
-                .iter()
-                .any(|expected| is_same(task, input, expected, actual))
-        };
-        self.outputs.iter().any(is_accepted)
+    fn accepts(&self, task: &Task, input: &Input, actual: &[u8]) -> bool {
+        self.outputs
+            .iter()
+            .any(|expected| is_same(task, input, expected, actual))
     }
 
     fn ranges<'a>(&'a self, task: &Task<'a>, input: &Input) -> Ranges<'a> {

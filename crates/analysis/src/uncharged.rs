@@ -30,7 +30,7 @@ impl ReferenceLeaks {
     /// leak in every round of a loop is worse than the loss of one block.
     pub fn excuse(self, blocks: usize, is_lost_early: bool) -> bool {
         match is_lost_early {
-            true => blocks <= self.lost,
+            true => blocks <= self.unfreed,
             false => self.unfreed > 0,
         }
     }

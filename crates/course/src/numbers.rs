@@ -95,9 +95,13 @@ impl<'a> Numbers<'a> {
     /// Whether the floats of `actual` are as near to these as rounding leaves them, and all else is the same.
     pub fn differ_in_last_digits(&self, actual: &Self) -> bool {
         self.differ_only(actual, |expected, actual| {
-            let is_alike = expected.is_float && actual.is_float && expected.unit == actual.unit;
+            // `%g` and a function's result have only as many digits as they need.
+            let unit = expected.unit.min(actual.unit);
+            let is_near = !Number { unit, ..actual }.is_far_from(expected.value);
             is_signed_zero(expected, actual)
-                || is_alike && expected.value != actual.value && !actual.is_far_from(expected.value)
+                || (expected.is_float || actual.is_float)
+                    && expected.value != actual.value
+                    && is_near
         })
     }
 }
@@ -134,6 +138,7 @@ mod tests {
         assert_eq!(compare("x =   0.00, 3", "x =  -0.00, 3"), (true, true));
         for (expected, actual) in [
             ("0.17", "0.18"),
+            ("0.2", "0.20000000298023224"),
             ("9.99", "10.00"),
             ("5000.00", "5001.25"),
             ("1.5e+10", "1.6e+10"),
@@ -143,6 +148,8 @@ mod tests {
         let others = [
             ("0.17", "0.19"),
             ("17", "18"),
+            ("3.5", "3"),
+            ("0.333", "0.33"),
             ("0.0", "-0.00"),
             ("1.5", "1.50"),
             ("1.5", "+1.5"),

@@ -73,16 +73,16 @@ impl Real {
     pub fn meant_by(ty: Float, value: f64) -> Self {
         // A `double` whose low bits are all zero was computed from a `float`.
         let is_single = ty == Float::F32 || value.to_bits().trailing_zeros() >= 24;
-        let (text, few_digits) = match ty {
-            Float::F32 => (format!("{:e}", value as f32), 5),
-            Float::F64 => (format!("{value:e}"), 12),
+        let (text, few_digits, significand) = match ty {
+            Float::F32 => (format!("{:e}", value as f32), 5, 24),
+            Float::F64 => (format!("{value:e}"), 12, 53),
         };
         let mantissa = text.bytes().take_while(|&byte| byte != b'e');
         if !value.is_finite() {
             Self::exactly(value)
         } else if mantissa.filter(u8::is_ascii_digit).count() <= few_digits {
             Self::parse(&text).unwrap_or(Self::exactly(value))
-        } else if value.fract() == 0.0 {
+        } else if value.fract() == 0.0 && value.abs() <= 2f64.powi(significand) {
             Self::exactly(value)
         } else {
             let epsilon = match is_single {
@@ -250,6 +250,10 @@ mod tests {
     fn a_constant_is_the_number_that_was_written() {
         assert_equal(Real::meant_by(Float::F32, 0.1f32.into()), real("0.1"));
         assert_equal(Real::meant_by(Float::F64, 0.1f32.into()), real("0.1"));
+        assert_equal(
+            Real::meant_by(Float::F32, 299_792_458f32.into()),
+            real("299792458"),
+        );
         let ninths = real("5").binary(Binary::Divide, real("9"));
         assert_equal(Real::meant_by(Float::F64, 5.0 / 9.0), ninths);
         let near = Real::meant_by(Float::F64, 0.555556);

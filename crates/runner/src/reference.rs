@@ -88,7 +88,8 @@ impl Workbench<'_> {
         };
         let trial = Trial::generated(input.clone(), []);
         let wrapped = tolerant.run(self, &trial, limits)?;
-        if !matches!(wrapped.run.ending, Ending::Exited(_)) {
+        let has_fault = sanitizer_report::tolerated(&wrapped.run.stderr).contains(&None);
+        if has_fault || !matches!(wrapped.run.ending, Ending::Exited(_)) {
             return Ok(None);
         }
         let was_replaced = sanitizer_report::count_overflows(&wrapped.run.stderr).integers > 0;

@@ -20,6 +20,9 @@ static REPORT: LazyLock<Regex> = LazyLock::new(|| {
 });
 static FRAME: LazyLock<Regex> = LazyLock::new(|| regex(r"#[0-9]+ 0x([0-9a-f]+) "));
 static WILD: LazyLock<Regex> = LazyLock::new(|| regex(r"SEGV on unknown address 0x([0-9a-f]+)"));
+static ROW: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"index (?<index>[0-9]+) out of bounds for type '[^'\[]*\[(?<rows>[0-9]+)\]\[")
+});
 static WRITTEN: LazyLock<Regex> = LazyLock::new(|| regex(r"\nWRITE of size ([0-9]+) "));
 
 /// The first pattern that matches decides. `{accesses}` becomes "reads" or "writes" where that is known.
@@ -65,6 +68,8 @@ pub(crate) enum Tolerated {
     Overflow,
     /// A float that does not fit the integer type that it is converted to.
     Conversion,
+    /// The row just past a matrix. `&m[ROWS][0]` is a usual way to write its end, and ASan tells whether it is accessed.
+    RowEnd,
 }
 
 impl Tolerated {
@@ -83,7 +88,13 @@ impl Tolerated {
             ),
         ];
         let found = STARTS.iter().find(|(words, _)| headline.contains(words));
-        found.map(|&(_, tolerated)| tolerated)
+        let is_row_end = || {
+            ROW.captures(headline)
+                .is_some_and(|row| row["index"] == row["rows"])
+        };
+        found
+            .map(|&(_, tolerated)| tolerated)
+            .or_else(|| is_row_end().then_some(Self::RowEnd))
     }
 }
 

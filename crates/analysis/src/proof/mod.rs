@@ -56,6 +56,8 @@ enum Attempt {
     Constants,
     /// Inputs that reach new code.
     Coverage,
+    /// The same, where `regression` has proved some functions. The others are then likely to be wrong.
+    Remainder,
     /// Lists and trees: all small ones, and some large ones.
     Heaps,
     Prove(Method),
@@ -68,8 +70,9 @@ enum Attempt {
 }
 
 /// Cheap attempts come first. Each has a share of what is then left of the budget.
-const ATTEMPTS: [(Attempt, f64); 14] = [
+const ATTEMPTS: [(Attempt, f64); 15] = [
     (Attempt::Pair(Promise::Much), 0.7),
+    (Attempt::Remainder, 0.3),
     (Attempt::Prove(Method::Unrolling), 0.015),
     (Attempt::Constants, 0.02),
     (Attempt::Prove(Method::Exhaustive), 0.03),
@@ -231,7 +234,8 @@ impl<'t> Prover<'t> {
                 Attempt::Heaps => interface
                     .into_iter()
                     .for_each(|interface| self.try_heaps(interface, &budget)),
-                Attempt::Coverage => {
+                Attempt::Remainder if self.functions.is_empty() => {}
+                Attempt::Coverage | Attempt::Remainder => {
                     let (task, runs) = (self.task, self.budget.clone());
                     _ = inputs::by_coverage(
                         task,

@@ -37,6 +37,7 @@ fn an_overrun_of_a_row_or_a_field_is_found() {
     for statement in [
         "fill(m[1], 4);",
         "fill(&m[1][0], 4);",
+        "fill(&m[3][0], 1);",
         "fill(p.marks, 3);",
         "fill(&p.marks[1], 2);",
         "*(m[1] + 3) = 1;",
@@ -68,6 +69,7 @@ fn an_overrun_of_a_row_or_a_field_is_found() {
 fn an_idiom_that_leaves_its_row_or_field_is_neither_a_finding_nor_proved() {
     for statement in [
         "fill(&m[0][0], 9);",
+        "for (int *v = &m[0][0]; v < &m[3][0]; v++) *v = 1;",
         "fill(m[0], 9);",
         "*(*m + 2 * 3 + 1) = 1;",
         "int *v = &m[0][1]; v[3] = v[6];",

@@ -170,3 +170,17 @@ fn without_an_exact_run_only_what_rounding_cannot_explain_is_a_mistake() {
     check(&right, &unsupported("a + 0.5"), "1 2", Mistake);
     check(&right, &unsupported("a"), "2 2", PerhapsRounding);
 }
+
+#[test]
+fn a_whole_number_may_differ_by_rounding_without_an_exact_run() {
+    let unsupported =
+        |ty, value| format!(r#"{ty}: printf("%d\n", {value}); fflush(stdout); cbrt(a);"#);
+    check(
+        &prints("double", "%.0f", "a / 2"),
+        &unsupported("double", "(int)(a / 2 + 0.5)"),
+        "1",
+        Rounding,
+    );
+    let [wide, narrow] = ["double", "float"].map(|ty| unsupported(ty, "a + b > c ? 7 : 0"));
+    check(&wide, &narrow, "0.1 0.2 0.3", PerhapsRounding);
+}

@@ -105,6 +105,21 @@ impl Lowering<'_> {
                 }
                 Ok(())
             }
+            // The second operand decides nothing, as in `n > 0 && count(n - 1);`.
+            Expression::BinaryOperator(logical)
+                if let operator @ (BinaryOperator::LogicalAnd | BinaryOperator::LogicalOr) =
+                    &logical.node.operator.node =>
+            {
+                let [second, join] = [(); 2].map(|()| self.body.block());
+                match operator {
+                    BinaryOperator::LogicalAnd => self.branch(&logical.node.lhs, second, join)?,
+                    _ => self.branch(&logical.node.lhs, join, second)?,
+                };
+                self.body.current = second;
+                self.effect(&logical.node.rhs)?;
+                self.body.fall_into(join);
+                Ok(())
+            }
             Expression::UnaryOperator(unary)
                 if super::operator::step(&unary.node.operator.node).is_some() =>
             {

@@ -150,6 +150,19 @@ impl Lowering<'_> {
                     return self.unsupported("the address of this expression", at);
                 };
                 mark_usage(&mut address, Usage::Address);
+                // `&m[ROWS][0]` is a usual way to write the end of a whole matrix.
+                if let Expr::Offset {
+                    base,
+                    bound: Some(_),
+                    ..
+                } = &mut address
+                    && let Expr::Offset {
+                        bound: Some(row), ..
+                    } = &mut **base
+                    && (row.usage, row.confinement) == (Usage::Read, None)
+                {
+                    row.usage = Usage::Address;
+                }
                 self.linked.effects.expose(&address);
                 Value {
                     expr: self.address_of(address, &operand)?,

@@ -152,13 +152,14 @@ impl<'a> Suspect<'a> {
                 [&first].into_iter().chain(&reports).find(is_overflow)
             }
         };
-        let fatal = (reports.iter())
-            .find(|report| report.tolerated.is_none())
-            .filter(|_| was_aborted(&wrapped.run));
+        let fatal = (reports.iter()).find(|report| report.tolerated.is_none());
         let fault = used.or(fatal).and_then(|report| report.fault.clone());
         // Once one overflow is used, nothing is known of the others.
         let harmless = ([&first].into_iter().chain(&reports))
-            .filter(|report| report.tolerated.is_some() && !(used.is_some() && is_overflow(report)))
+            .filter(|report| {
+                report.tolerated.is_some_and(|it| it != Tolerated::RowEnd)
+                    && !(used.is_some() && is_overflow(report))
+            })
             .filter_map(|report| report.fault.clone());
         Ok(Shown {
             ending: wrapped.run.ending,

@@ -13,7 +13,7 @@ use crate::{Binary, Built, JobError, Trial, Variant, Workbench, sanitize, saniti
 
 const FLAGS: [&str; 4] = [
     "-fno-sanitize=signed-integer-overflow",
-    "-fsanitize-recover=shift-base,float-cast-overflow",
+    "-fsanitize-recover=shift-base,float-cast-overflow,bounds",
     "-Wl,--wrap=__addvsi3,--wrap=__subvsi3,--wrap=__mulvsi3,--wrap=__negvsi2,--wrap=__absvsi2",
     "-Wl,--wrap=__addvdi3,--wrap=__subvdi3,--wrap=__mulvdi3,--wrap=__negvdi2,--wrap=__absvdi2",
 ];

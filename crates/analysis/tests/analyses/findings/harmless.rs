@@ -30,7 +30,8 @@ fn faults(brief: &Brief) -> String {
 }
 
 #[rustfmt::skip]
-const HARMLESS: [(&str, &str); 10] = [
+const HARMLESS: [(&str, &str); 11] = [
+    ("int f(int a) { }\nx > 0 && f(x);", "missing_return:1"),
     (r#"printf("%d %c %*u", (long)x, 65L, sizeof x, sizeof x);"#, "format_mismatch:2"),
     (r#"printf("%d", x << 1);"#, "invalid_shift:2"),
     (r#"printf("%d", x & 1 << 31);"#, "invalid_shift:2"),
@@ -180,6 +181,7 @@ fn a_leak_is_charged_only_if_it_is_worse_than_the_references() {
         (KEEPS_ONE, LOSES_MANY, true),
         (LOSES_MANY, LOSES_MANY, false),
         (IN_A_GLOBAL, KEEPS_ONE, false),
+        (IN_A_GLOBAL, LOSES_ONE, false),
     ] {
         let found = faults(&pair("INT(1, 9)", reference, submission));
         let expected = ["(memory_leak:2)", "MemoryLeak:2"][usize::from(is_charged)];
