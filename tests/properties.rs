@@ -47,7 +47,8 @@ fn each_way_to_break_a_property_is_replayed_and_costs_the_proof() {
     let graded = grade(&folder, &[]);
     assert!(graded.success, "{}", graded.stderr);
     assert_eq!(graded.rows[0]["properties"]["odd"]["status"], "proved");
-    assert_eq!(graded.rows[0]["score"], 100.0);
+    // Each call of a property is a run of its own, but the function itself is wrong from its second call.
+    assert!(graded.rows[0]["proof"]["witness"]["earlier"].is_array());
     let expected = [
         (
             "wrong_output",

@@ -93,6 +93,10 @@ fn a_dispute_holds_for_later_submissions_until_the_teacher_decides() {
     assert_eq!(json!(scores(&parity.run(GRADE))), expected);
 
     parity.write("tests/2.in", "-1\n");
+    site.refuse(
+        &format!("{GRADE} course --out out --only late"),
+        "without `--only`",
+    );
     assert_eq!(scores(&parity.run(GRADE))[1], json!(["late", 44.44, false]));
     parity.write("reference.c", &crate::program(&says("n % 2")));
     assert_eq!(parity.run(GRADE).verdicts()[1], "late 100.0 proved");

@@ -114,10 +114,17 @@ fn the_record_gives_the_same_rows_and_its_jobs_keep_their_ids() {
     let blobs = MemoryBlobs::default();
     let course = proofmark_course::load(&released("course"), &blobs, true).unwrap();
     let planned_today = Plan::new(course, Options::default(), &blobs).unwrap();
-    for plan in [&record.plan, &planned_today] {
-        let rows = plan.rows(&record.results, &blobs).unwrap();
-        assert_keeps(&stored_verdicts(), &json!(rows), "rows");
-        assert_eq!(plan.notices(&record.results), []);
+    let rows = |plan: &Plan| json!(plan.rows(&record.results, &blobs).unwrap());
+    let stored = stored_verdicts();
+    assert_keeps(&stored, &rows(&record.plan), "rows");
+    assert_eq!(record.plan.notices(&record.results), []);
+
+    // Today's plan also waits for the class's vote, but finds each result that the record has.
+    let today = rows(&planned_today);
+    for (number, row) in stored.as_array().unwrap().iter().enumerate() {
+        for part in ["build", "tests", "check", "proof", "similarity"] {
+            assert_keeps(&row[part], &today[number][part], part);
+        }
     }
 }
 

@@ -57,7 +57,8 @@ fn grade_compares_with_its_earlier_out_and_needs_no_cache_for_it() {
     );
     assert_holds(provenance["tools"][0].as_str().unwrap(), &["gcc", "Z3"]);
     fs::remove_dir_all(site.path("cache")).unwrap();
-    assert_holds(&grade(""), &["jobs: 1 run", "0 up, 0 down, 3 the same"]);
+    // The preparation, and the class's pool.
+    assert_holds(&grade(""), &["jobs: 2 run", "0 up, 0 down, 3 the same"]);
     site.write(
         "course/sum/assignment.toml",
         "[tests]\nweights = { '1' = 3 }",
@@ -116,7 +117,7 @@ fn a_proof_is_not_taken_over_past_another_reference_or_a_test_outside_the_gramma
     };
     site.write(
         "course/sum/submissions/ana.c",
-        &RIGHT.replace("  printf", "  int large = a * 9999999;\n  printf"),
+        &RIGHT.replace("  printf", "  if (a * 9999999 == 1) return 1;\n  printf"),
     );
     assert_eq!(proof(), "proved");
     site.write("course/sum/tests/3.in", "1000 0\n");

@@ -42,6 +42,11 @@ pub enum RegradeError {
         "there is no submission or student `{0}`\n  help: give `--only` an id that grades.csv has"
     )]
     Nobody(String),
+    #[error(
+        "`{0}` has changed, and its class disputed the reference, so a few submissions cannot be graded fairly alone\n  \
+         help: grade it without `--only`"
+    )]
+    Disputed(String),
     #[error(transparent)]
     Store(#[from] BlobError),
 }
@@ -240,6 +245,20 @@ impl Plan {
             .iter()
             .flat_map(|row| row.provenance.assignment)
             .collect();
+        let is_disputed = |row: &&Row| row.proof.refutation().is_some_and(|it| it.disputed);
+        let disputed = BTreeSet::from_iter(
+            earlier
+                .iter()
+                .filter(is_disputed)
+                .map(|row| &row.assignment),
+        );
+        for entry in self.entries.iter().filter(|it| disputed.contains(&it.name)) {
+            if !graded.contains(&entry.assignment)
+                && entry.selected.iter().flatten().next().is_some()
+            {
+                return Err(RegradeError::Disputed(entry.name.clone()));
+            }
+        }
         for (assignment, waiting) in &mut self.waiting {
             waiting.second_round &= graded.contains(assignment) && !waiting.programs.is_empty();
         }
