@@ -6,7 +6,7 @@
 use proofmark_analysis::Brief;
 use proofmark_checker::{Certificate, check};
 use proofmark_course::Settings;
-use proofmark_ir::Unit;
+use proofmark_ir::{FaultKind, Unit};
 use proofmark_product::Rejection;
 use proofmark_symbolic::{Budget, Cause, Spacing};
 
@@ -109,7 +109,11 @@ fn no_law_rules_out_a_real_run() {
             brief.with_task(|task| check(task, certificate, &Budget::of_seconds(0.2)).map(drop));
         match outcome.unwrap() {
             Err(Rejection::Alarm(Cause::Differs)) => found += 1,
-            Err(Rejection::OutOfBudget) => {}
+            // The laws may not show that a float fits an `int`, and the checker stops at that doubt.
+            Err(
+                Rejection::OutOfBudget
+                | Rejection::Alarm(Cause::Fault(FaultKind::SignedOverflow, _)),
+            ) => {}
             outcome => wrong.push(format!(
                 "{values} on {x} {y} {decimal} gives {text}: {outcome:?}"
             )),

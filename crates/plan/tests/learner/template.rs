@@ -13,7 +13,10 @@ fn a_lone_submission_has_the_jobs_and_the_score_that_it_has_in_its_class() {
         course.entries[1].register.overrides.clear();
         let whole = plan(&course, &blobs);
         let (class_jobs, results) = run(&whole, &blobs);
-        assert!(class_jobs.iter().all(|job| whole.keeps(job)));
+        for job in &class_jobs {
+            let is_too_small = matches!(job, Job::Freeze { candidates, .. } if candidates.programs < 3 && candidates.open.is_empty());
+            assert_eq!(whole.keeps(job), !is_too_small);
+        }
         let class_rows = whole.rows(&results, &blobs).unwrap();
         let blobs = uploaded(&whole, &blobs);
         let template = whole.template(&blobs).unwrap();

@@ -83,16 +83,13 @@ impl Writer<'_> {
     }
 
     fn check(&self, row: &Row) -> Option<Section> {
-        let clean;
-        let (status, summary) = match &row.check.status {
+        let (status, summary) = match row.check.status {
             CheckStatus::Bugs => (
                 "bugs",
                 "Each of these happened in a real run of your program.",
             ),
-            CheckStatus::Clean { bound } => {
-                clean = format!("No bug was found within this bound: {bound}.");
-                ("clean", &clean[..])
-            }
+            // The bound may speak of the reference, so only the teacher sees it.
+            CheckStatus::Clean { .. } => ("clean", "The checks that could be made found no bug."),
             CheckStatus::Unknown { .. } => (
                 "unknown",
                 "Your program could not be searched for bugs. That costs no points.",
