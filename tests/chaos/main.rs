@@ -17,7 +17,7 @@ mod redis;
 #[expect(dead_code, reason = "its Redis has no disk to fill")]
 mod redis_server;
 mod servers;
-#[path = "../../crates/runner/tests/jobs/small_disk.rs"]
+#[path = "../jobs/small_disk.rs"]
 mod small_disk;
 
 use std::env;

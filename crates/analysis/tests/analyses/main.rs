@@ -74,7 +74,7 @@ fn brief(grammar: &str, reference: &str, submission: &str) -> Brief {
 
 /// The verdict in a few words.
 fn verdict(brief: &Brief, methods: &[Method]) -> String {
-    match prove(brief, methods) {
+    match on_large_stack(|| prove(brief, methods)) {
         Attempted {
             fault: Some(fault), ..
         } => format!("{:?}", fault.kind),
@@ -102,7 +102,9 @@ fn verdict(brief: &Brief, methods: &[Method]) -> String {
 }
 
 /// On a stack that holds the interpreter's recursion, as the analysis has one.
-fn on_large_stack<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    let thread = std::thread::Builder::new().stack_size(256 << 20);
-    thread.spawn(work).unwrap().join().unwrap()
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(256 << 20);
+        thread.spawn_scoped(scope, work).unwrap().join().unwrap()
+    })
 }

@@ -6,7 +6,7 @@ use proofmark_plan::verdict::Proof;
 use serde_json::json;
 
 use crate::coverage::of_function;
-use crate::{brief, on_large_stack, verdict};
+use crate::{brief, verdict};
 
 const COLLATZ: &str = r#"long long n; int steps = 0; scanf("%lld", &n);
     while (n != 1) { if (n % 2 == 0) n = n / 2; else n = 3 * n + 1; steps++; } printf("%d\n", steps);"#;
@@ -26,10 +26,7 @@ fn function(reference: &str, submission: &str, most: u32) -> Brief {
 
 #[track_caller]
 fn check(reference: &str, submission: &str, method: Method, [safe, unsafe_]: [u32; 2]) {
-    let of = |most| {
-        let brief = function(reference, submission, most);
-        on_large_stack(move || verdict(&brief, &[method]))
-    };
+    let of = |most| verdict(&function(reference, submission, most), &[method]);
     assert_eq!(of(safe), format!("{method:?}"));
     let twin = of(unsafe_);
     assert!(

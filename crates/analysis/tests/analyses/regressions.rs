@@ -15,8 +15,7 @@ const MAIN: &str =
     r#"int main(void) { int n, m; scanf("%d %d", &n, &m); printf("%d\n", f(n, m)); }"#;
 
 fn verdict(brief: &Brief, method: Method) -> Proof {
-    let brief = brief.clone();
-    crate::on_large_stack(move || prove(&brief, &[method]).proof)
+    crate::on_large_stack(|| prove(brief, &[method]).proof)
 }
 
 fn found(brief: &Brief, method: Method) -> Option<Certificate> {

@@ -200,7 +200,7 @@ fn shapes_prove_equality_only_where_they_fix_the_result() {
             .interface
             .small_heaps(None, 20);
         brief.pool = small.inputs.into_iter().map(Input::Call).collect();
-        crate::on_large_stack(move || verdict(&brief, &[]))
+        verdict(&brief, &[])
     };
     let with = |submission: &str| verdict(REVERSE.brief(submission));
     assert_eq!(with(REVERSE_RECURSIVELY.source), "Shape");

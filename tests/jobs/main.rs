@@ -7,6 +7,7 @@ mod prepare;
 mod refute;
 mod small_disk;
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use proofmark_course::{Assignment, Blobs, Digest, Files, MemoryBlobs, Test};
@@ -14,7 +15,10 @@ use proofmark_plan::verdict::{Build, Case, Tests};
 use proofmark_plan::{Job, Outcome, Preparation, Subject};
 use proofmark_runner::{JobError, Runner, Workbench};
 
-static RUNNER: LazyLock<Runner> = LazyLock::new(|| Runner::new().unwrap());
+static RUNNER: LazyLock<Runner> = LazyLock::new(|| {
+    let proofmark = Path::new(env!("CARGO_BIN_EXE_proofmark"));
+    Runner::new().unwrap().with_analyser(proofmark).unwrap()
+});
 static BLOBS: LazyLock<MemoryBlobs> = LazyLock::new(MemoryBlobs::default);
 
 fn blob(bytes: impl AsRef<[u8]>) -> Digest {
@@ -74,7 +78,6 @@ fn bench(assignment: &Assignment) -> Workbench<'static> {
 fn preparation(assignment: &Assignment) -> Preparation {
     let job = Job::Prepare {
         assignment: stored(assignment),
-        // Inferring a grammar takes the analysis, which this binary is not.
         inputs: assignment.grammar.is_some(),
     };
     match RUNNER.run(&job, &*BLOBS).unwrap().outcome {
