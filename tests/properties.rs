@@ -26,7 +26,7 @@ const TWICE: &str = "int f(int x) { return 2 * x; }";
 fn each_way_to_break_a_property_is_replayed_and_costs_the_proof() {
     let submissions = [
         (
-            "a_right",
+            "a_counts_calls",
             "int calls; int f(int x) { return x + x + calls++; }",
         ),
         ("b_wrong", "int f(int x) { return x < -4 ? 0 : 2 * x; }"),
@@ -76,7 +76,7 @@ fn each_way_to_break_a_property_is_replayed_and_costs_the_proof() {
         4
     );
     let page = fs::read_to_string(folder.path().join("out/index.html")).unwrap();
-    assert_eq!(page.matches("data-groups=\"refuted").count(), 4);
+    assert_eq!(page.matches("data-groups=\"refuted").count(), 5);
 
     let told = Command::new(env!("CARGO_BIN_EXE_proofmark"))
         .args(["verify", "ex", "ex/submissions/b_wrong.c"])

@@ -75,7 +75,7 @@ fn a_failed_test_is_its_own_witness() {
 
 #[test]
 fn shrinking_avoids_inputs_on_which_the_reference_is_undefined() {
-    let reference = "volatile int big = 2147483647; if (n > 1 && n < 9) big += n;";
+    let reference = "volatile int big = 2147483647; if (n > 1 && n < 9) n += big;";
     check_refuted(
         &numbers(reference),
         "if (n > 1) n = 0;",
@@ -124,7 +124,7 @@ fn a_slow_program_is_not_run_on_everything() {
 
 #[test]
 fn only_a_valid_input_that_fails_replays() {
-    let assignment = numbers("volatile int big = 2147483647; if (n == 9) big += n;");
+    let assignment = numbers("volatile int big = 2147483647; if (n == 9) n += big;");
     let bench = bench(&assignment);
     let prepared = Prepared::load(&*BLOBS, ready(&assignment).0).unwrap();
     let binary = bench

@@ -46,7 +46,7 @@ const SENTENCES: &[(&str, FindingKind, &str)] = &[
     (r"null pointer passed as argument ([0-9]+)", NullDereference, "passes NULL as argument $1 of a function that needs a real pointer"),
     (r"null pointer of type|address points to the zero page", NullDereference, "{accesses} memory through a pointer that is NULL"),
     (r"Sanitizer: heap-buffer-overflow", OutOfBounds, "{accesses} memory outside a block from malloc; check the block's size and the index"),
-    (r"Sanitizer: (\S+-buffer-\S+flow|unknown-crash)", OutOfBounds, "{accesses} memory outside an array or a variable; check its size and the index"),
+    (r"Sanitizer: (\S+-buffer-\S+flow|unknown-crash)|(store to|load of) address \S+ with insufficient space", OutOfBounds, "{accesses} memory outside an array or a variable; check its size and the index"),
     (r"Sanitizer: negative-size-param", OutOfBounds, "gives a library function a negative size"),
     (r"Sanitizer: SEGV", OutOfBounds, "{accesses} memory through a pointer that leads to no variable or block"),
     (r"Sanitizer: heap-use-after-free", UseAfterFree, "{accesses} a block that was already freed"),
