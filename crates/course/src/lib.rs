@@ -13,6 +13,7 @@ pub mod settings;
 mod sheet;
 mod sources;
 mod students;
+pub mod text;
 
 pub use assignment::{Assignment, Course, Entry, Submission, Test};
 pub use blob::{BlobError, Blobs, Digest, Files, MemoryBlobs};
