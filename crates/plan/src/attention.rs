@@ -87,7 +87,11 @@ pub(crate) fn of(row: &Row, assignment: &Assignment) -> Vec<String> {
         ),
         (
             row.cpu_seconds.slowest_test > NEAR * assignment.settings.limits.cpu_seconds,
-            "It passes a test in over half of the time limit.",
+            "It ends a test near the time limit, so another run may give another score.",
+        ),
+        (
+            refutations.clone().any(|it| it.near_limit),
+            "It is refuted by a run that ends just past the time limit, so another run may give another score.",
         ),
         (
             row.tests.passed > 0 && fails_only(|case| case.status == CaseStatus::Timeout),

@@ -309,7 +309,7 @@ pub enum Outcome {
     Test {
         build: Build,
         tests: Tests,
-        /// The CPU seconds of the slowest test that passed.
+        /// The CPU seconds of the slowest test that passed or narrowly missed the limit.
         #[serde(default)]
         slowest: f64,
     },

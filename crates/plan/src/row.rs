@@ -83,7 +83,7 @@ pub struct CpuSeconds {
     pub proof: f64,
     /// This submission's share of the assignment's jobs.
     pub similarity: f64,
-    /// Of the tests that it passed. It is for the report, and no part of a stored row.
+    /// The slowest test that passed or narrowly missed the limit. A stored row has only the `attention` that follows.
     #[serde(skip)]
     pub slowest_test: f64,
 }

@@ -259,6 +259,9 @@ pub struct Refutation {
     /// Whether most of the class gives the same wrong answer, which then costs no points.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub disputed: bool,
+    /// Whether it is a timeout of a program that exits soon after the limit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub near_limit: bool,
 }
 
 impl Refutation {

@@ -116,6 +116,7 @@ fn from_test(
         actual: case.actual.clone(),
         drawing: None,
         disputed: false,
+        near_limit: false,
     }))
 }
 
@@ -139,6 +140,7 @@ impl From<&Finding> for Refutation {
             actual: None,
             drawing: None,
             disputed: false,
+            near_limit: false,
         }
     }
 }

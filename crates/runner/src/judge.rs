@@ -30,6 +30,8 @@ pub struct Failure {
     pub excerpts: Option<(String, String)>,
     /// All that the run gave, where it exited and its output or its result is what is wrong.
     pub output: Option<Vec<u8>>,
+    /// Whether it is a timeout of a program that exits soon after the limit.
+    pub near_limit: bool,
 }
 
 impl Failure {
@@ -39,6 +41,7 @@ impl Failure {
             message: message.into(),
             excerpts: None,
             output: None,
+            near_limit: false,
         }
     }
 
@@ -127,19 +130,6 @@ fn death(signal: i32) -> String {
 }
 
 impl Workbench<'_> {
-    /// Runs the program on a trial, and says how it failed, if it did.
-    pub fn attempt(
-        &self,
-        binary: &Binary,
-        trial: &Trial,
-        limits: Limits,
-    ) -> Result<Option<Failure>, JobError> {
-        self.with_folder(|folder| {
-            let run = self.run_trial(folder, binary, trial, limits)?;
-            self.judge(&run, folder, trial, limits)
-        })
-    }
-
     pub(crate) fn judge(
         &self,
         run: &Run,

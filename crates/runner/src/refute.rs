@@ -200,7 +200,11 @@ impl Workbench<'_> {
                 Some(_) if searching != limits => fails(&small, limits)?,
                 found => found,
             };
-            if found.is_none() {
+            // A smaller input that narrowly misses the limit is a worse witness.
+            if found
+                .as_ref()
+                .is_none_or(|(_, it)| it.near_limit && !failure.near_limit)
+            {
                 break;
             }
             if let Some((small, failure)) = unexcused(found)? {
@@ -260,5 +264,6 @@ pub(crate) fn refutation(trial: &Trial, failure: Failure) -> Refutation {
         actual,
         drawing: None,
         disputed: false,
+        near_limit: failure.near_limit,
     }
 }

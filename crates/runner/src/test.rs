@@ -2,6 +2,7 @@
 
 use proofmark_plan::verdict::{Build, Case, CaseStatus, Tests, TestsStatus};
 use proofmark_plan::{Outcome, Subject};
+use proofmark_sandbox::{Folder, Run};
 
 use crate::{Binary, Failure, JobError, Prepared, Variant, Workbench};
 
@@ -22,7 +23,7 @@ pub(crate) fn run(
     })
 }
 
-/// With the CPU seconds of the slowest that passed.
+/// Also returns the CPU seconds of the slowest test that passed or narrowly missed the limit.
 fn run_tests(
     bench: &Workbench,
     subject: &Subject,
@@ -30,12 +31,11 @@ fn run_tests(
 ) -> Result<(Tests, f64), JobError> {
     let (mut cases, mut slowest, limits) = (Vec::new(), 0.0_f64, bench.limits(Variant::Plain));
     for trial in Prepared::load(bench.blobs, subject.prepared)?.tests(bench)? {
-        let (failure, cpu) = bench.with_folder(|folder| {
-            let run = bench.run_trial(folder, binary, &trial, limits)?;
-            Ok((bench.judge(&run, folder, &trial, limits)?, run.cpu))
-        })?;
-        if failure.is_none() {
-            slowest = slowest.max(cpu.as_secs_f64());
+        let judge = |run: &Run, folder: &Folder| bench.judge(run, folder, &trial, limits);
+        let (failure, time) = bench.run_repeatedly(binary, &trial, limits, judge)?;
+        // A wrong answer fails however long it takes.
+        if failure.as_ref().is_none_or(Failure::passed_a_limit) {
+            slowest = slowest.max(time.unwrap_or_default().as_secs_f64());
         }
         cases.push(case(trial.test.unwrap_or_default(), failure));
     }

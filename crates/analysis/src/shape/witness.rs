@@ -163,6 +163,7 @@ impl<'t> Hunt<'t> {
             actual: None,
             drawing: None,
             disputed: false,
+            near_limit: false,
         };
         let refutation = match (shown.run.ending, shown.flaw, shown.repeats) {
             (Ending::Fault(fault), ..) => Refutation::from(&finding(fault, witness.clone())),

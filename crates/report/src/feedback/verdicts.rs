@@ -176,6 +176,7 @@ impl Writer<'_> {
             actual,
             drawing,
             disputed,
+            ..
         } = refutation;
         if self.hidden.has_witness(witness, test) {
             return (

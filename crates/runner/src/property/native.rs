@@ -197,6 +197,7 @@ impl<'i> Evaluation<'i> {
             actual: None,
             drawing: None,
             disputed: false,
+            near_limit: false,
         }
     }
 }
