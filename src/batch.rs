@@ -11,7 +11,7 @@ use proofmark_course::Blobs;
 use proofmark_plan::{
     Dossier, JobKind, Method, Notice, Options, Plan, Progress, Record, Row, Severity,
 };
-use proofmark_report::ProgressDisplay;
+use proofmark_report::{ProgressDisplay, Report, ResultsFolder, printable};
 
 use crate::earlier::{self, Relation};
 
@@ -132,23 +132,38 @@ impl Graded {
         })
     }
 
-    /// The report and the tables.
-    pub fn write(&self, out: &Path, blobs: &dyn Blobs) -> Result<()> {
-        let Self {
-            record: Record { plan, .. },
-            rows,
-            notices,
-            dossiers,
-        } = self;
-        proofmark_report::write(out, plan.name(), rows, notices, dossiers)?;
-        proofmark_report::write_similarity(out, rows, |name| plan.programs(name, blobs), blobs)?;
-        Ok(proofmark_report::write_feedback(
-            out,
-            rows,
-            dossiers,
-            plan.options(),
-            blobs,
-        )?)
+    /// Writes the report and the tables, with this `record.json.gz`. Returns the other assignments that `out` keeps.
+    pub fn write(
+        &self,
+        out: &ResultsFolder,
+        record: Option<&[u8]>,
+        dropped: &[String],
+        blobs: &dyn Blobs,
+    ) -> Result<BTreeSet<String>> {
+        let plan = &self.record.plan;
+        let report = Report {
+            course: plan.name(),
+            options: plan.options(),
+            programs: &|name| plan.programs(name, blobs),
+            rows: &self.rows,
+            notices: &self.notices,
+            dossiers: &self.dossiers,
+            record,
+            dropped,
+        };
+        Ok(out.write(&report, blobs)?)
+    }
+
+    /// For each assignment that `out` will hold, the newest record of its whole class.
+    fn records(&self, out: &ResultsFolder, relation: &Relation) -> Result<Vec<u8>> {
+        let earlier = earlier::read_records(out.path());
+        let newest = relation.only.is_empty().then_some(&self.record);
+        let mut covered = BTreeSet::from_iter(relation.drop.iter().map(String::as_str));
+        earlier::packed(newest.into_iter().chain(&earlier).filter(|record| {
+            let before = covered.len();
+            covered.extend(record.plan.assignment_names());
+            covered.len() > before
+        }))
     }
 
     /// Gradescope's `results.json`.
@@ -167,23 +182,32 @@ impl Graded {
     /// Prints whose score moves and the summary, and writes the results to any `out`. Fails if an assignment was not graded.
     pub fn conclude(
         &self,
-        out: Option<&Path>,
+        out: Option<ResultsFolder>,
         earlier: &[Row],
         relation: &Relation,
         blobs: &dyn Blobs,
     ) -> Result<ExitCode> {
         let mut text = proofmark_report::summary(&self.rows, &self.notices);
-        if !earlier.is_empty() {
-            text += &format!("\n{}\n", proofmark_report::moves(earlier, &self.rows));
+        let is_graded = |row: &&Row| self.dossiers.iter().any(|it| it.name == row.assignment);
+        if earlier.iter().any(|row| is_graded(&row)) {
+            let [earlier, rows] = [earlier, &self.rows].map(|rows| rows.iter().filter(is_graded));
+            text += &format!("\n{}\n", proofmark_report::moves(earlier, rows));
         }
-        match out.filter(|_| !relation.dry_run) {
+        match out {
             Some(out) => {
-                self.write(out, blobs)?;
-                // The record of a whole class is worth more to the next grading than that of a few.
-                if relation.only.is_empty() {
-                    earlier::keep_record(out, &self.record)?;
+                let kept = self.write(
+                    &out,
+                    Some(&self.records(&out, relation)?),
+                    &relation.drop,
+                    blobs,
+                )?;
+                if !kept.is_empty() {
+                    let names = printable(&Vec::from_iter(kept).join(", "));
+                    text += &format!(
+                        "\nkept from earlier gradings, and counted in totals.csv: {names}; `--drop` removes one\n"
+                    );
                 }
-                text += &format!("\nreport: {}", out.join("index.html").display());
+                text += &format!("\nreport: {}", out.path().join("index.html").display());
             }
             None => text += "\nnothing was written",
         }

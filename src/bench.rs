@@ -75,9 +75,11 @@ pub fn run(Args { selection, slots }: Args) -> Result<ExitCode> {
         .saturating_sub(costs.values().map(Costs::cpu).sum());
 
     let (out, graded) = (scratch.path().join("out"), ended.graded(&cache)?);
-    proofmark_report::prepare_folder(&out)?;
-    graded.write(&out, &cache)?;
-    earlier::keep_record(&out, &graded.record)?;
+    let (out, record) = (
+        proofmark_report::ResultsFolder::lock(&out, || ())?,
+        earlier::packed([&graded.record])?,
+    );
+    graded.write(&out, Some(&record), &[], &cache)?;
     let outside = [start, load, queue, lap("report")?];
 
     let mut lines: Vec<_> = costs

@@ -10,11 +10,9 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use proofmark_course::Blobs;
 use proofmark_plan::{Plan, Record, Regrade, Row};
-use proofmark_report::{printable, read_lines};
+use proofmark_report::{HEADINGS, Heading, RECORD, RESULTS, ResultsFolder, printable, read_lines};
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
 
-const RECORD: &str = "record.json.gz";
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -34,12 +32,16 @@ pub struct Relation {
     /// Keep each earlier score that is higher than the new one
     #[arg(long)]
     never_lower: bool,
+    /// Remove this assignment from `--out`, which otherwise keeps those that are not graded now
+    #[arg(long, value_name = "ASSIGNMENT", requires = "out")]
+    pub drop: Vec<String>,
 }
 
 #[derive(Default)]
 pub struct Earlier {
     pub rows: Vec<Row>,
-    pub record: Option<Record>,
+    /// The newest first.
+    pub records: Vec<Record>,
 }
 
 /// Of a folder that `grade`, `submit` or `export` wrote, or of its `results.jsonl`.
@@ -47,7 +49,8 @@ pub fn read_rows(results: &Path) -> Result<Vec<Row>> {
     let path = if results.is_file() {
         results.into()
     } else {
-        results.join("results.jsonl")
+        ResultsFolder::recover(results)?;
+        results.join(RESULTS)
     };
     let rows: Vec<Row> = read_lines(&path).with_context(|| {
         format!(
@@ -63,12 +66,10 @@ pub fn read_rows(results: &Path) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-pub fn keep_record(out: &Path, record: &Record) -> Result<()> {
-    let attempt = || -> Result<()> {
-        let mut text = BufWriter::new(GzEncoder::new(
-            NamedTempFile::new_in(out)?,
-            Compression::fast(),
-        ));
+/// The content of `record.json.gz`: one record after another, the newest first.
+pub fn packed<'r>(records: impl IntoIterator<Item = &'r Record>) -> Result<Vec<u8>> {
+    let mut text = BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast()));
+    for record in records {
         serde_json::to_writer(
             &mut text,
             &Versioned {
@@ -76,21 +77,46 @@ pub fn keep_record(out: &Path, record: &Record) -> Result<()> {
                 record,
             },
         )?;
-        text.flush()?;
-        text.into_parts().0.finish()?.persist(out.join(RECORD))?;
-        Ok(())
-    };
-    attempt().with_context(|| format!("cannot write {}", out.join(RECORD).display()))
+    }
+    text.flush()?;
+    Ok(text.into_parts().0.finish()?)
 }
 
 /// One that is missing or damaged costs only repeated work.
-fn read_record(out: &Path) -> Option<Record> {
-    let text = BufReader::new(GzDecoder::new(File::open(out.join(RECORD)).ok()?));
-    let Versioned { format, record } = serde_json::from_reader(text).ok()?;
-    (format == FORMAT).then_some(record)
+pub fn read_records(out: &Path) -> Vec<Record> {
+    let Ok(file) = File::open(out.join(RECORD)) else {
+        return Vec::new();
+    };
+    let records = serde_json::Deserializer::from_reader(BufReader::new(GzDecoder::new(file)));
+    let records = records.into_iter().map_while(Result::ok);
+    records
+        .filter_map(|Versioned { format, record }| (format == FORMAT).then_some(record))
+        .collect()
 }
 
 impl Relation {
+    /// Locks `out` until the results are written. A dry run leaves it alone.
+    pub fn lock(&self, out: &Path) -> Result<Option<ResultsFolder>> {
+        let headings: Vec<Heading> = read_lines(&out.join(HEADINGS)).unwrap_or_default();
+        for name in &self.drop {
+            let is_there = headings.iter().any(|it| it.assignment == *name);
+            ensure!(
+                is_there,
+                "{} has no assignment `{name}` to drop",
+                out.display()
+            );
+        }
+        let on_wait = || {
+            eprintln!(
+                "waiting for another run that writes to {}",
+                printable(&out.to_string_lossy())
+            )
+        };
+        Ok((!self.dry_run)
+            .then(|| ResultsFolder::lock(out, on_wait))
+            .transpose()?)
+    }
+
     /// What `out` holds, which may be nothing.
     pub fn earlier_in(&self, out: &Path) -> Result<Earlier> {
         let is_needed = self.never_lower || !self.only.is_empty();
@@ -100,7 +126,7 @@ impl Relation {
                 return Err(error
                     .context("`--only` and `--never-lower` need an earlier grading in `--out`"));
             }
-            Err(error) if out.join("results.jsonl").exists() => {
+            Err(error) if out.join(RESULTS).exists() => {
                 eprintln!(
                     "{}",
                     printable(&format!(
@@ -113,7 +139,7 @@ impl Relation {
         };
         Ok(Earlier {
             rows,
-            record: read_record(out),
+            records: read_records(out),
         })
     }
 
@@ -130,7 +156,7 @@ impl Relation {
             never_lower: self.never_lower,
         };
         plan.narrow(&regrade, &earlier.rows, blobs)?;
-        if let Some(record) = earlier.record.as_ref().filter(|_| reuses) {
+        for record in earlier.records.iter().rev().filter(|_| reuses) {
             plan.inherit(record, blobs)?;
         }
         Ok(())

@@ -24,5 +24,6 @@ pub fn run(Args { target, out }: Args) -> Result<ExitCode> {
     let graded = remote.graded(&status, &blobs)?;
     blobs.prefetch(graded.record.plan.blobs())?;
     ProgressDisplay::new().notices(&graded.notices);
-    graded.conclude(Some(&out), &[], &Relation::default(), &blobs)
+    let relation = Relation::default();
+    graded.conclude(relation.lock(&out)?, &[], &relation, &blobs)
 }

@@ -36,20 +36,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let runner = Runner::new()?;
     let cache = cache::open(args.cache_dir, runner.toolchain())?;
     let mut plan = args.selection.plan(&cache)?;
+    let out = args.relation.lock(&args.out)?;
     let earlier = args.relation.earlier_in(&args.out)?;
     args.relation
         .apply(&mut plan, &earlier, !args.selection.no_cache, &cache)?;
     if args.gradescope.is_some() {
         batch::require_one_student(plan.graded_ids())?;
     }
-    if !args.relation.dry_run {
-        proofmark_report::prepare_folder(&args.out)?;
-    }
 
     let earlier_result = |job: &Job| {
         // Anybody may have edited the folder, so a proof from there is checked first.
         let recorded = || {
-            let finished = earlier.record.as_ref()?.result(job, runner.toolchain())?;
+            let finished = earlier
+                .records
+                .iter()
+                .find_map(|record| record.result(job, runner.toolchain()))?;
             let is_accepted = runner.accepts_proofs(job, &finished.outcome, &cache);
             is_accepted.ok()?.then_some(finished)
         };
@@ -67,7 +68,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(path) = &args.gradescope {
         graded.write_gradescope(path, &cache)?;
     }
-    let status = graded.conclude(Some(&args.out), &earlier.rows, &args.relation, &cache)?;
+    let status = graded.conclude(out, &earlier.rows, &args.relation, &cache)?;
     if let Some(outage) = outages.first() {
         bail!(
             "grading did not finish: {outage}\n  \

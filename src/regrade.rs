@@ -46,18 +46,16 @@ pub fn run(
     plan.refreeze = false;
     let earlier = Earlier {
         rows,
-        record: Some(record),
+        records: vec![record],
     };
     relation.apply(&mut plan, &earlier, !no_cache, &blobs)?;
-    let out = out.filter(|_| !relation.dry_run);
-    if let Some(out) = &out {
-        proofmark_report::prepare_folder(out)?;
-    }
+    let out = out.map_or(Ok(None), |out| relation.lock(&out))?;
+    let is_applied = out.is_some();
     let batch = remote.start(&plan, &blobs, fresh_id(), no_cache)?;
     announce(&batch)?;
     let graded = remote.wait(&batch, plan, &blobs)?;
-    let status = graded.conclude(out.as_deref(), &earlier.rows, &relation, &blobs)?;
-    if out.is_none() {
+    let status = graded.conclude(out, &earlier.rows, &relation, &blobs)?;
+    if !is_applied {
         eprintln!("to apply it: proofmark export {} --out DIR", batch.id);
     }
     Ok(status)

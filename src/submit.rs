@@ -41,13 +41,11 @@ pub fn run(
     let remote = cluster.open()?;
     let blobs = remote.blobs();
     let mut plan = selection.plan(&blobs)?;
+    let folder = out.as_ref().map_or(Ok(None), |out| relation.lock(out))?;
     let earlier = out
         .as_ref()
         .map_or(Ok(Earlier::default()), |out| relation.earlier_in(out))?;
     relation.apply(&mut plan, &earlier, !selection.no_cache, &blobs)?;
-    if let Some(out) = out.as_ref().filter(|_| !relation.dry_run) {
-        proofmark_report::prepare_folder(out)?;
-    }
     let batch = remote.start(
         &plan,
         &blobs,
@@ -60,5 +58,5 @@ pub fn run(
         return Ok(ExitCode::SUCCESS);
     }
     let graded = remote.wait(&batch, plan, &blobs)?;
-    graded.conclude(out.as_deref(), &earlier.rows, &relation, &blobs)
+    graded.conclude(folder, &earlier.rows, &relation, &blobs)
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use proofmark_course::Digest;
 use proofmark_proto::{BatchState, BatchStatus};
+use proofmark_report::ResultsFolder;
 use tempfile::TempDir;
 
 use super::upload;
@@ -56,7 +57,10 @@ impl Reports {
         }
         reports.retain(|report| report.of.0 != batch.id);
         let (folder, blobs) = (Arc::new(upload::private_folder()?), remote.blobs());
-        remote.graded(batch, &blobs)?.write(folder.path(), &blobs)?;
+        let out = ResultsFolder::lock(folder.path(), || ())?;
+        remote
+            .graded(batch, &blobs)?
+            .write(&out, None, &[], &blobs)?;
         reports.push_front(Report {
             of,
             folder: folder.clone(),

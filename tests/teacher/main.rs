@@ -2,6 +2,7 @@
 
 mod browser;
 mod exports;
+mod out;
 mod pages;
 #[path = "../cluster/processes.rs"]
 pub mod processes;

@@ -261,6 +261,10 @@ impl Plan {
         &self.name
     }
 
+    pub fn assignment_names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|entry| &*entry.name)
+    }
+
     pub fn options(&self) -> &Options {
         &self.options
     }

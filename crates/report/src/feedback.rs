@@ -21,8 +21,6 @@ use highlight::Listing;
 use marked::{Marked, Run};
 pub use view::{StudentView, student_view};
 
-/// Each page has this.
-pub(crate) const MARK: &str = r#"<meta name="generator" content="proofmark">"#;
 const MOST_NAME_BYTES: usize = 120;
 /// The failed tests that are shown with their input and outputs, and those that are named.
 const DETAILED: usize = 5;

@@ -1,6 +1,10 @@
 //! The folder that `--out` names.
 
-use std::collections::HashSet;
+mod kept;
+mod manifest;
+mod update;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
 use std::fs::{self, File};
 use std::io::{self, BufReader};
@@ -15,6 +19,21 @@ use crate::feedback::{self, Feedback, Writer};
 use crate::similarity::PageError;
 use crate::summary::by_assignment;
 use crate::{Heading, grades, html, similarity, totals};
+use kept::Kept;
+pub use update::ResultsFolder;
+use update::Update;
+
+pub const RESULTS: &str = "results.jsonl";
+pub const RECORD: &str = "record.json.gz";
+const NOTICES: &str = "notices.jsonl";
+pub const HEADINGS: &str = "assignments.jsonl";
+const GRADES: &str = "grades.csv";
+const TOTALS: &str = "totals.csv";
+const FILES: &str = "files.csv";
+const INDEX: &str = "index.html";
+const TOP_LEVEL: [&str; 8] = [
+    RESULTS, RECORD, NOTICES, HEADINGS, GRADES, TOTALS, FILES, INDEX,
+];
 
 const NOTICE_SCHEMA: u32 = 1;
 
@@ -32,49 +51,136 @@ pub struct WriteError {
     cause: Box<dyn Error + Send + Sync>,
 }
 
-/// Makes the folder and tries it, so that a wrong path shows before the grading and not after.
-pub fn prepare_folder(folder: &Path) -> Result<(), WriteError> {
-    let probe = scratch(folder);
-    fs::create_dir_all(folder)
-        .and_then(|()| fs::write(&probe, ""))
-        .and_then(|()| fs::remove_file(&probe))
-        .map_err(|cause| WriteError {
-            path: folder.into(),
+impl WriteError {
+    fn at<E: Into<Box<dyn Error + Send + Sync>>>(path: &Path) -> impl FnOnce(E) -> Self {
+        |cause| Self {
+            path: path.into(),
             cause: cause.into(),
-        })
+        }
+    }
 }
 
-/// Writes `index.html` and the tables, each whole or not at all.
-pub fn write(
-    folder: &Path,
-    course: &str,
+/// One grading, as a results folder takes it.
+pub struct Report<'a> {
+    pub course: &'a str,
+    pub options: &'a Options,
+    /// What was handed in for the assignment of this name.
+    pub programs: &'a dyn Fn(&str) -> Result<Programs, BlobError>,
+    pub rows: &'a [Row],
+    pub notices: &'a [Notice],
+    pub dossiers: &'a [Dossier],
+    /// The content of `record.json.gz`.
+    pub record: Option<&'a [u8]>,
+    /// Assignments to remove from the folder.
+    pub dropped: &'a [String],
+}
+
+impl ResultsFolder {
+    /// Replaces the assignments that `report` graded, and keeps the folder's others. Returns the names of those.
+    pub fn write(
+        &self,
+        report: &Report,
+        blobs: &dyn Blobs,
+    ) -> Result<BTreeSet<String>, WriteError> {
+        let is_graded = |name: &str| report.dossiers.iter().any(|it| it.name == name);
+        let is_kept = |name: &str| !is_graded(name) && !report.dropped.iter().any(|it| it == name);
+        let mut update = self.begin()?;
+        let Kept {
+            mut rows,
+            mut notices,
+            mut headings,
+            mut files,
+            numbers,
+        } = Kept::read(self.path(), is_kept)?;
+        let names = headings
+            .iter()
+            .map(|it| &it.assignment)
+            .chain(rows.iter().map(|it| &it.assignment));
+        let kept = BTreeSet::from_iter(names.cloned());
+        update.keep_pages(|name| kept.contains(name));
+
+        // After `--only`, the report has earlier rows of other assignments too.
+        let is_new = |row: &&Row| {
+            is_graded(&row.assignment)
+                || is_kept(&row.assignment) && !kept.contains(&row.assignment)
+        };
+        rows.extend(report.rows.iter().filter(is_new).cloned());
+        rows.sort_by(|a, b| a.key().cmp(&b.key()));
+        notices.extend_from_slice(report.notices);
+        headings.extend(report.dossiers.iter().map(Heading::of));
+        headings.sort_by(|a, b| a.assignment.cmp(&b.assignment));
+        files.extend(report.dossiers.iter().flat_map(grades::file_lines));
+        files.sort_by(|a, b| a.assignment.cmp(&b.assignment));
+        let numbers = number_assignments(numbers, &rows);
+        headings
+            .iter_mut()
+            .for_each(|it| it.number = numbers.get(&it.assignment).copied());
+
+        let schema = NOTICE_SCHEMA;
+        update.write(RESULTS, None, lines(&rows))?;
+        update.write(
+            NOTICES,
+            None,
+            lines(notices.iter().map(|notice| Versioned { schema, notice })),
+        )?;
+        update.write(HEADINGS, None, lines(&headings))?;
+        update.write(GRADES, None, grades::render(&rows))?;
+        update.write(TOTALS, None, totals::render(&rows, &headings))?;
+        update.write(FILES, None, grades::files(&files))?;
+        update.write(
+            INDEX,
+            None,
+            html::render(report.course, &rows, &notices, &headings, &files, &numbers),
+        )?;
+        if let Some(record) = report.record {
+            update.write(RECORD, None, io::Result::Ok(record))?;
+        }
+        for rows in by_assignment(&rows).filter(|rows| !kept.contains(&rows[0].assignment)) {
+            write_similarity(
+                &mut update,
+                report,
+                rows,
+                numbers[&rows[0].assignment],
+                blobs,
+            )?;
+        }
+        write_feedback(&mut update, self.path(), report, blobs)?;
+        update.commit()?;
+        Ok(kept)
+    }
+}
+
+/// An assignment keeps the number that it has, and a new one gets the lowest that is free.
+fn number_assignments(
+    mut numbers: BTreeMap<String, usize>,
     rows: &[Row],
-    notices: &[Notice],
-    dossiers: &[Dossier],
+) -> BTreeMap<String, usize> {
+    let taken = BTreeSet::from_iter(numbers.values().copied());
+    let mut free = (1..).filter(|number| !taken.contains(number));
+    for rows in by_assignment(rows) {
+        numbers
+            .entry(rows[0].assignment.clone())
+            .or_insert_with(|| free.next().expect("numbers do not run out"));
+    }
+    numbers
+}
+
+fn similarity_page(number: usize) -> String {
+    format!("similarity/{number}.html")
+}
+
+/// `rows` are those of one assignment.
+fn write_similarity(
+    update: &mut Update,
+    report: &Report,
+    rows: &[Row],
+    number: usize,
+    blobs: &dyn Blobs,
 ) -> Result<(), WriteError> {
-    prepare_folder(folder)?;
-    replace(folder, "results.jsonl", lines(rows))?;
-    let schema = NOTICE_SCHEMA;
-    let versioned = notices.iter().map(|notice| Versioned { schema, notice });
-    replace(folder, "notices.jsonl", lines(versioned))?;
-    replace(folder, "grades.csv", grades::render(rows))?;
-    // A regrade keeps the rows of assignments that it does not load.
-    let mut headings: Vec<Heading> =
-        read_lines(&folder.join("assignments.jsonl")).unwrap_or_default();
-    headings.retain(|old| {
-        dossiers.iter().all(|it| it.name != old.assignment)
-            && rows.iter().any(|row| row.assignment == old.assignment)
-    });
-    headings.extend(dossiers.iter().map(Heading::of));
-    headings.sort_by(|a, b| a.assignment.cmp(&b.assignment));
-    replace(folder, "assignments.jsonl", lines(&headings))?;
-    replace(folder, "totals.csv", totals::render(rows, &headings))?;
-    replace(folder, "files.csv", grades::files(dossiers))?;
-    replace(
-        folder,
-        "index.html",
-        html::render(course, rows, notices, dossiers),
-    )
+    let assignment = &rows[0].assignment;
+    let programs = (report.programs)(assignment).map_err(PageError::from);
+    let page = programs.and_then(|programs| similarity::render(number, rows, &programs, blobs));
+    update.write(&similarity_page(number), Some(assignment), page)
 }
 
 fn feedbacks<'a>(
@@ -91,52 +197,24 @@ fn feedbacks<'a>(
     })
 }
 
-/// Writes a page under `feedback/` for each submission, and removes those of submissions that are gone.
-pub fn write_feedback(
+/// Writes a page for each submission.
+fn write_feedback(
+    update: &mut Update,
     folder: &Path,
-    rows: &[Row],
-    dossiers: &[Dossier],
-    options: &Options,
+    report: &Report,
     blobs: &dyn Blobs,
 ) -> Result<(), WriteError> {
-    let failure = |cause: PageError| WriteError {
-        path: folder.join("feedback"),
-        cause: cause.into(),
-    };
-    let templates = html::templates().map_err(|error| failure(error.into()))?;
-    let current: HashSet<_> = rows
-        .iter()
-        .map(|row| folder.join(feedback::page_name(&row.assignment, &row.submission)))
-        .collect();
-    for feedback in feedbacks(rows, dossiers, options, blobs) {
-        let feedback = feedback.map_err(|error| failure(error.into()))?;
-        let name = feedback::page_name(feedback.assignment, feedback.submission);
-        let path = folder.join(&name);
-        if let Some(parent) = path.parent().filter(|parent| !parent.is_dir()) {
-            prepare_folder(parent)?;
-        }
-        replace(
-            folder,
-            &name,
-            templates
-                .get_template("feedback.html")
-                .and_then(|page| page.render(&feedback)),
+    let templates = html::templates().map_err(WriteError::at(folder))?;
+    for feedback in feedbacks(report.rows, report.dossiers, report.options, blobs) {
+        let feedback = feedback.map_err(WriteError::at(folder))?;
+        let page = templates
+            .get_template("feedback.html")
+            .and_then(|page| page.render(&feedback));
+        update.write(
+            &feedback::page_name(feedback.assignment, feedback.submission),
+            Some(feedback.assignment),
+            page,
         )?;
-    }
-    let children = |folder: PathBuf| {
-        fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-    };
-    for stale in children(folder.join("feedback"))
-        .flat_map(children)
-        .filter(|path| !current.contains(path))
-    {
-        if fs::read_to_string(&stale).is_ok_and(|page| page.contains(feedback::MARK)) {
-            fs::remove_file(stale).ok();
-        }
     }
     Ok(())
 }
@@ -153,38 +231,13 @@ pub fn write_gradescope(
         let all = feedbacks(rows, dossiers, options, blobs).collect::<Result<Vec<_>, _>>()?;
         Ok(fs::write(path, feedback::gradescope(&all).to_string())?)
     };
-    attempt().map_err(|cause| WriteError {
-        path: path.into(),
-        cause,
-    })
+    attempt().map_err(WriteError::at(path))
 }
 
 /// Reads one of the `.jsonl` files.
 pub fn read_lines<T: DeserializeOwned>(path: &Path) -> io::Result<Vec<T>> {
     let lines = serde_json::Deserializer::from_reader(BufReader::new(File::open(path)?));
     Ok(lines.into_iter().collect::<Result<_, _>>()?)
-}
-
-/// Writes `similarity/1.html` and so on, one for each assignment, which `index.html` links to.
-pub fn write_similarity(
-    folder: &Path,
-    rows: &[Row],
-    programs: impl Fn(&str) -> Result<Programs, BlobError>,
-    blobs: &dyn Blobs,
-) -> Result<(), WriteError> {
-    let folder = folder.join("similarity");
-    prepare_folder(&folder)?;
-    let mut pages = (1..).map(|number| (number, format!("{number}.html")));
-    for (rows, (number, name)) in by_assignment(rows).zip(&mut pages) {
-        let programs = programs(&rows[0].assignment).map_err(PageError::from);
-        let page = programs.and_then(|programs| similarity::render(number, rows, &programs, blobs));
-        replace(&folder, &name, page)?;
-    }
-    // An earlier run may have had more assignments.
-    pages
-        .take_while(|(_, name)| fs::remove_file(folder.join(name)).is_ok())
-        .count();
-    Ok(())
 }
 
 fn lines(rows: impl IntoIterator<Item = impl Serialize>) -> serde_json::Result<Vec<u8>> {
@@ -194,24 +247,4 @@ fn lines(rows: impl IntoIterator<Item = impl Serialize>) -> serde_json::Result<V
         text.push(b'\n');
     }
     Ok(text)
-}
-
-fn scratch(folder: &Path) -> PathBuf {
-    folder.join(format!(".proofmark-{}", std::process::id()))
-}
-
-fn replace(
-    folder: &Path,
-    name: &str,
-    content: Result<impl AsRef<[u8]>, impl Error + Send + Sync + 'static>,
-) -> Result<(), WriteError> {
-    let (scratch, path) = (scratch(folder), folder.join(name));
-    let attempt = || -> Result<(), Box<dyn Error + Send + Sync>> {
-        fs::write(&scratch, content?)?;
-        Ok(fs::rename(&scratch, &path)?)
-    };
-    attempt().map_err(|cause| {
-        fs::remove_file(&scratch).ok();
-        WriteError { path, cause }
-    })
 }

@@ -1,9 +1,9 @@
 //! For a spreadsheet: `grades.csv` with a line for each submission, and `files.csv` with one for each file.
 
-use proofmark_course::Student;
+use proofmark_course::{Fate, Student};
 use proofmark_plan::verdict::Proof;
 use proofmark_plan::{Dossier, Row};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 const HEADER: [&str; 17] = [
     "assignment",
@@ -74,20 +74,32 @@ pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
     finished(sheet)
 }
 
-pub(crate) fn files(dossiers: &[Dossier]) -> Result<Vec<u8>, csv::Error> {
-    let mut sheet = csv::Writer::from_writer(Vec::new());
+/// A line of `files.csv`. Its text is `inert`.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FileLine {
+    pub assignment: String,
+    file: String,
+    submission: Option<String>,
+    pub fate: Fate,
+    why: String,
+}
+
+pub(crate) fn file_lines(dossier: &Dossier) -> impl Iterator<Item = FileLine> {
+    dossier.register.files.iter().map(|file| FileLine {
+        assignment: inert(&dossier.name),
+        file: inert(&file.path),
+        submission: file.submission.as_deref().map(inert),
+        fate: file.fate,
+        why: inert(&file.why),
+    })
+}
+
+pub(crate) fn files(lines: &[FileLine]) -> Result<Vec<u8>, csv::Error> {
+    let mut sheet = csv::WriterBuilder::new()
+        .has_headers(false)
+        .from_writer(Vec::new());
     sheet.write_record(["assignment", "file", "submission", "fate", "why"])?;
-    for Dossier { name, register, .. } in dossiers {
-        for file in &register.files {
-            sheet.serialize((
-                inert(name),
-                inert(&file.path),
-                file.submission.as_deref().map(inert),
-                file.fate,
-                inert(&file.why),
-            ))?;
-        }
-    }
+    lines.iter().try_for_each(|line| sheet.serialize(line))?;
     finished(sheet)
 }
 

@@ -7,14 +7,15 @@ use std::collections::BTreeMap;
 use minijinja::value::ViaDeserialize;
 use minijinja::{Environment, Value, context};
 use proofmark_course::{Drawing, readable};
-use proofmark_plan::{Dossier, Notice, Row};
+use proofmark_plan::{Notice, Row};
 use serde::Serialize;
 
 use crate::drawing::figures;
 use crate::feedback::page_name;
+use crate::grades::FileLine;
 use crate::similarity::Overview;
 use crate::summary::{Tally, by_assignment};
-use crate::{insights, printable};
+use crate::{Heading, insights, printable};
 
 /// Longer text is cut in the page; `results.jsonl` has it whole.
 const SHOWN_CHARACTERS: usize = 3000;
@@ -22,6 +23,7 @@ const SHOWN_CHARACTERS: usize = 3000;
 #[derive(Serialize)]
 struct Section<'a> {
     name: &'a str,
+    number: usize,
     tally: Tally,
     overview: Overview,
     rows: Vec<Entry<'a>>,
@@ -65,7 +67,9 @@ pub(crate) fn render(
     course: &str,
     rows: &[Row],
     notices: &[Notice],
-    dossiers: &[Dossier],
+    headings: &[Heading],
+    files: &[FileLine],
+    numbers: &BTreeMap<String, usize>,
 ) -> Result<String, minijinja::Error> {
     let entry = |row| Entry {
         row,
@@ -74,17 +78,13 @@ pub(crate) fn render(
     };
     let sections = by_assignment(rows).map(|rows| Section {
         name: &rows[0].assignment,
+        number: numbers[&rows[0].assignment],
         tally: Tally::of(rows),
         overview: Overview::of(rows),
         rows: rows.iter().map(entry).collect(),
     });
     let sections: Vec<_> = sections.collect();
-    let numbers: BTreeMap<_, _> = sections
-        .iter()
-        .map(|section| section.name)
-        .zip(1..)
-        .collect();
-    let page = context! { course, notices, sections, numbers, insights => insights::of(rows, dossiers), total => Tally::of(rows) };
+    let page = context! { course, notices, sections, numbers, insights => insights::of(rows, headings, files), total => Tally::of(rows) };
     templates()?.get_template("index.html")?.render(page)
 }
 

@@ -5,8 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::{Value, context};
 use proofmark_course::Fate;
+use proofmark_plan::Row;
 use proofmark_plan::verdict::Proof;
-use proofmark_plan::{Dossier, Row};
+
+use crate::Heading;
+use crate::grades::FileLine;
 
 const COMMONEST: usize = 8;
 /// Of the submissions that one list names. The table's filter finds them all.
@@ -67,7 +70,7 @@ fn failing_inputs(row: &Row) -> Vec<(bool, String)> {
     failed.chain(refuting.map(shown)).collect()
 }
 
-pub(crate) fn of(rows: &[Row], dossiers: &[Dossier]) -> Value {
+pub(crate) fn of(rows: &[Row], headings: &[Heading], files: &[FileLine]) -> Value {
     let mut doubted = BTreeMap::<_, Vec<_>>::new();
     for row in rows {
         for sentence in &row.attention {
@@ -84,16 +87,10 @@ pub(crate) fn of(rows: &[Row], dossiers: &[Dossier]) -> Value {
     let inputs = commonest(rows, failing_inputs);
     let caught = rows.iter().filter(|row| is_caught(row));
     let listed = |rows: &[&Row]| context! { count => rows.len(), named => Value::from_iter(rows.iter().take(NAMED).map(|row| link(row))) };
-    let files = |fate| {
-        dossiers
-            .iter()
-            .flat_map(|it| &it.register.files)
-            .filter(|file| file.fate == fate)
-            .count()
-    };
-    let absent = dossiers.iter().filter(|it| !it.register.absent.is_empty());
-    let inferred = dossiers.iter().filter_map(|it| {
-        Some(context! { assignment => it.name, grammar => it.inferred.as_ref()? })
+    let files = |fate| files.iter().filter(|file| file.fate == fate).count();
+    let absent = headings.iter().filter(|it| !it.absent.is_empty());
+    let inferred = headings.iter().filter_map(|it| {
+        Some(context! { assignment => it.assignment, grammar => it.inferred.as_ref()? })
     });
     context! {
         bins,
@@ -101,7 +98,7 @@ pub(crate) fn of(rows: &[Row], dossiers: &[Dossier]) -> Value {
         inputs => Value::from_iter(inputs.into_iter().map(|((is_test, text), row, count)| context! { is_test, text, count, example => link(row) })),
         caught => listed(&Vec::from_iter(caught)),
         doubts => Value::from_iter(doubted.iter().map(|(doubt, rows)| context! { doubt => doubt.trim_end_matches('.'), ..listed(rows) })),
-        absent => Value::from_iter(absent.map(|it| context! { assignment => it.name, students => it.register.absent })),
+        absent => Value::from_iter(absent.map(|it| context! { assignment => it.assignment, students => it.absent })),
         inferred => Value::from_iter(inferred),
         files => [Fate::Graded, Fate::Ignored, Fate::Rejected].map(files),
     }

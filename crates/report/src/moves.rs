@@ -51,8 +51,11 @@ fn reasons(old: &Row, new: &Row) -> Vec<String> {
 }
 
 /// A line for each score that moves, and one that counts them.
-pub fn moves(earlier: &[Row], rows: &[Row]) -> String {
-    let mut earlier: BTreeMap<_, _> = earlier.iter().map(|row| (row.key(), row)).collect();
+pub fn moves<'r>(
+    earlier: impl Iterator<Item = &'r Row>,
+    rows: impl Iterator<Item = &'r Row>,
+) -> String {
+    let mut earlier: BTreeMap<_, _> = earlier.map(|row| (row.key(), row)).collect();
     let (mut text, [mut rising, mut falling, mut held, mut same, mut new]) =
         (String::new(), [0; 5]);
     for row in rows {

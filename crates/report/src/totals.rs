@@ -17,6 +17,12 @@ pub struct Heading {
     pub points: f64,
     pub column: Option<String>,
     pub absent: Vec<Absent>,
+    /// Names its section of `index.html` and its page in `similarity/`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<usize>,
+    /// The grammar that stood in for `input.ctd`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inferred: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,6 +56,7 @@ impl Heading {
             name,
             assignment,
             register,
+            inferred,
             ..
         }: &Dossier,
     ) -> Self {
@@ -64,6 +71,8 @@ impl Heading {
             points: gradebook.points,
             column: gradebook.column.clone(),
             absent: register.absent.iter().map(absent).collect(),
+            number: None,
+            inferred: inferred.clone(),
         }
     }
 

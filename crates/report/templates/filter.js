@@ -49,7 +49,7 @@ function sort(table, button) {
 function reveal() {
   const id = decodeURIComponent(location.hash.slice(1).replace(/%(?![0-9a-f]{2})/gi, "%25"));
   const [number, submission] = id.split(/\/(.*)/s);
-  const table = tables[number - 1];
+  const table = tables.find((table) => table.head.parentNode.id === number);
   const row = table?.rows.find((row) => row.node.dataset.id === submission);
   if (!table) return;
   if (row && !row.node.isConnected) table.head.after(row.node);

@@ -4,6 +4,7 @@ use std::fs;
 
 use proofmark_course::{Blobs, Files, MemoryBlobs};
 use proofmark_plan::{Programs, Row};
+use proofmark_report::{Report, ResultsFolder};
 use serde_json::{Value, json};
 
 const MARKUP: &str = "\"'><img src=x>";
@@ -34,12 +35,20 @@ fn page(rows: Value) -> String {
         .iter()
         .map(|row| (row.submission.clone(), files.clone()))
         .collect();
-    let stale = folder.path().join("similarity/2.html");
-    fs::create_dir(stale.parent().unwrap()).unwrap();
-    fs::write(&stale, "").unwrap();
-    proofmark_report::write_similarity(folder.path(), &rows, |_| Ok(programs.clone()), &blobs)
+    let report = Report {
+        course: "course",
+        options: &Default::default(),
+        programs: &|_| Ok(programs.clone()),
+        rows: &rows,
+        notices: &[],
+        dossiers: &[],
+        record: None,
+        dropped: &[],
+    };
+    ResultsFolder::lock(folder.path(), || ())
+        .unwrap()
+        .write(&report, &blobs)
         .unwrap();
-    assert!(!stale.exists());
     fs::read_to_string(folder.path().join("similarity/1.html")).unwrap()
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use proofmark_course::{Assignment, Blobs, Course, Entry, Files, MemoryBlobs, Submission, Test};
 use proofmark_plan::{Barriers, Finished, Options, Plan, Results};
-use proofmark_report::{page_name, student_view, write_feedback};
+use proofmark_report::{Report, ResultsFolder, page_name, student_view};
 use serde_json::{Value, json};
 
 /// The outcome of each kind of job, for a program that passes its tests and is proved in the second round.
@@ -92,7 +92,20 @@ fn shown(outcomes: &Value) -> (Value, String) {
     let view = json!(student_view(&rows[1], &dossiers[0], plan.options(), &blobs).unwrap());
     assert!(!view.to_string().contains("SECRET"), "{view:#}");
     let folder = tempfile::tempdir().unwrap();
-    write_feedback(folder.path(), &rows, &dossiers, plan.options(), &blobs).unwrap();
+    let report = Report {
+        course: "course",
+        options: plan.options(),
+        programs: &|name| plan.programs(name, &blobs),
+        rows: &rows,
+        notices: &[],
+        dossiers: &dossiers,
+        record: None,
+        dropped: &[],
+    };
+    ResultsFolder::lock(folder.path(), || ())
+        .unwrap()
+        .write(&report, &blobs)
+        .unwrap();
     (
         view,
         fs::read_to_string(folder.path().join(page_name("a", "ana"))).unwrap(),

@@ -2,7 +2,9 @@
 
 use std::fs;
 
+use proofmark_course::MemoryBlobs;
 use proofmark_plan::{Notice, Row, Severity};
+use proofmark_report::{Report, ResultsFolder};
 use serde_json::json;
 
 fn row(id: &str, text: &str) -> Row {
@@ -31,8 +33,20 @@ fn row(id: &str, text: &str) -> Row {
 
 fn written(name: &str, rows: &[Row], notices: &[Notice]) -> String {
     let folder = tempfile::tempdir().unwrap();
-    proofmark_report::write(folder.path(), "course", rows, notices, &[]).unwrap();
-    assert_eq!(fs::read_dir(&folder).unwrap().count(), 7);
+    let report = Report {
+        course: "course",
+        options: &Default::default(),
+        programs: &|_| Ok(Default::default()),
+        rows,
+        notices,
+        dossiers: &[],
+        record: None,
+        dropped: &[],
+    };
+    ResultsFolder::lock(folder.path(), || ())
+        .unwrap()
+        .write(&report, &MemoryBlobs::default())
+        .unwrap();
     fs::read_to_string(folder.path().join(name)).unwrap()
 }
 
