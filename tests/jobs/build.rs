@@ -143,6 +143,40 @@ fn the_teachers_flags_apply() {
 }
 
 #[test]
+fn old_c_builds_on_any_gcc_unless_the_teacher_forbids_it() {
+    let old = r#"
+        int bool, true;
+        twice(n) { return 2 * n; }
+        int nothing() { return; }
+        int greet();
+        main() {
+            int *pointer = 0L + twice(0);
+            long *other = pointer;
+            return greet(other == 0);
+        }
+        int greet(int really) { return really && puts("hi") < 0; }"#;
+    let old = files(&[("main.c", old)]);
+    let with = |flags: &[&str]| {
+        let mut assignment = assignment(HI);
+        assignment.settings.build.flags = flags.iter().map(|&flag| flag.into()).collect();
+        assignment
+    };
+    for flags in [&["-std=gnu17", "-O1"][..], &[], &["-fpermissive"]] {
+        assert_eq!(case(&with(flags), old.clone()).status, Pass, "{flags:?}");
+    }
+    for (flag, line) in [
+        ("-pedantic-errors", "main.c:3:"),
+        ("-Werror=return-type", "main.c:4:"),
+    ] {
+        let message = failure(&with(&[flag]), &old).to_string();
+        let mut errors = message.lines().filter(|it| it.contains("error: "));
+        assert!(errors.any(|it| it.starts_with(line)), "{message}");
+    }
+    let strict = with(&["-fpermissive", "-Werror"]);
+    assert_eq!(case(&strict, program(HI)).status, Pass);
+}
+
+#[test]
 fn the_teachers_flags_may_ask_for_sanitizers_or_a_static_program() {
     for flag in ["-fsanitize=address", "-static"] {
         let mut assignment = assignment(HI);

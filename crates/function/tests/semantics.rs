@@ -26,7 +26,7 @@ fn program(source: &str) -> Program {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.c"), source).unwrap();
     let output = Command::new("gcc")
-        .args(["-E", "a.c"])
+        .args(["-E", "-std=gnu17", "a.c"])
         .current_dir(&folder)
         .output()
         .unwrap();

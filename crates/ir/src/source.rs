@@ -56,7 +56,7 @@ pub struct Dialect {
     pub(crate) unmodelled: Option<String>,
 }
 
-const HARMLESS_FLAGS: [&str; 16] = [
+const HARMLESS_FLAGS: [&str; 18] = [
     "-O",
     "-O0",
     "-O1",
@@ -71,6 +71,8 @@ const HARMLESS_FLAGS: [&str; 16] = [
     "-m64",
     "-fcommon",
     "-fno-common",
+    "-fpermissive",
+    "-fno-permissive",
     "-fsigned-char",
     "-fno-strict-aliasing",
 ];
@@ -156,8 +158,8 @@ impl LineMap {
         for line in text.split_inclusive('\n') {
             map.lines.push((offset, map.files.len() - 1, number));
             number = number.saturating_add(1);
-            if let Some((next, file)) = marker(line) {
-                map.files.push((file, line.trim_end().ends_with(" 3 4")));
+            if let Some((next, file, is_system)) = marker(line) {
+                map.files.push((file, is_system));
                 number = next;
             } else if let Some(pragma) = line.strip_prefix("#pragma").map(str::trim)
                 && !map.is_system(offset)
@@ -209,10 +211,10 @@ impl LineMap {
     }
 }
 
-/// Reads `# 12 "file.c" 2`.
-fn marker(line: &str) -> Option<(u32, String)> {
+/// Reads `# 12 "file.c" 2 3`: the line, the file, and whether the flag 3 marks what follows as the system's text.
+fn marker(line: &str) -> Option<(u32, String, bool)> {
     let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
-    let (name, _) = rest.rsplit_once('"')?;
+    let (name, flags) = rest.rsplit_once('"')?;
     let name = name
         .trim_start_matches("./")
         .replace("\\\"", "\"")
@@ -220,5 +222,32 @@ fn marker(line: &str) -> Option<(u32, String)> {
     Some((
         number.parse().ok()?,
         String::from_utf8_lossy(&bytes_of(&name)).into_owned(),
+        flags.split_whitespace().any(|flag| flag == "3"),
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_systems_text_is_known_by_the_markers_of_any_gcc() {
+        let is_systems = |marker: &str| {
+            let text = format!("{marker}\nx");
+            LineMap::new(&text).is_expanded_from_system(text.len() - 1)
+        };
+        let markers = [r#"# 1 "a.c" 3 4"#, r#"# 1 "a.c" 3"#, r#"# 1 "a.h" 1 3"#];
+        assert_eq!(markers.map(is_systems), [true; 3]);
+        let markers = [r#"# 3 "a.c""#, r#"# 3 "a 3 4" 2"#];
+        assert_eq!(markers.map(is_systems), [false; 2]);
+    }
+
+    #[test]
+    fn permissive_flags_without_a_standard_mean_the_default() {
+        let dialect = |flags: [&str; 2]| Dialect::of(&flags.map(String::from));
+        assert_eq!(
+            dialect(["-fpermissive", "-O1"]),
+            dialect(["-std=gnu17", "-O1"])
+        );
+    }
 }

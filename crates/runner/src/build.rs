@@ -85,16 +85,15 @@ impl Workbench<'_> {
         let folder = self.folder()?;
         folder.write(name, source)?;
         let sources = vec![name.to_owned()];
-        self.link(
-            Tree { folder, sources },
-            &["-std=gnu17".into(), "-O1".into()],
-        )
+        let flags = self.runner.gcc.portable_flags(&["-O1".into()]);
+        self.link(Tree { folder, sources }, &flags)
     }
 
     pub(crate) fn flags(&self) -> Vec<String> {
         // `-iquote`, so that a student's `string.h` does not hide the system's.
         let ours = ["-iquote", ".", "-I", PROVIDED_FOLDER, "-fmax-errors=20"].map(String::from);
-        [&ours[..], &self.assignment.settings.build.flags].concat()
+        let stated = &self.assignment.settings.build.flags;
+        [ours.into(), self.runner.gcc.portable_flags(stated)].concat()
     }
 
     fn link(&self, tree: Tree, flags: &[String]) -> Result<Built<Binary>, JobError> {

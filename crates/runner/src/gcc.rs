@@ -1,5 +1,7 @@
 //! The system's gcc: finding it, trying it at start, and calling it in the sandbox.
 
+mod flags;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};
@@ -59,6 +61,7 @@ pub(crate) struct Gcc {
     path: String,
     executable: Executable,
     version: String,
+    major_version: u32,
     linker: &'static str,
     /// `support.c`, compiled for each variant.
     support: [Vec<u8>; 2],
@@ -89,11 +92,18 @@ impl Gcc {
             path: path.display().to_string(),
             executable: Executable::open(path)?,
             version: String::new(),
+            major_version: 0,
             linker: "gold",
             support: Default::default(),
             specs: String::new(),
         };
         let folder = sandbox.folder()?;
+        let number = succeeded(gcc.run(sandbox, &folder, &["-dumpversion"])?)?.stdout;
+        let number = String::from_utf8_lossy(&number);
+        let major = number.split(|c: char| !c.is_ascii_digit()).next();
+        gcc.major_version = major
+            .and_then(|major| major.parse().ok())
+            .ok_or_else(|| StartError::Compiler(format!("it gives its version as `{number}`")))?;
         folder.write("support.c", include_bytes!("support.c"))?;
         let time = format!("-DFIXED_TIME={FIXED_TIME}");
         let refusals = format!("-DREFUSAL_DESCRIPTOR={REFUSAL_DESCRIPTOR}");
@@ -103,6 +113,7 @@ impl Gcc {
         ] {
             let arguments = [
                 "-c",
+                "-std=gnu17",
                 "-O1",
                 "-fPIC",
                 &time,
@@ -147,6 +158,11 @@ impl Gcc {
 
     pub fn linker(&self) -> &str {
         self.linker
+    }
+
+    /// The flags that make this gcc read `stated` as every supported release does.
+    pub fn portable_flags(&self, stated: &[String]) -> Vec<String> {
+        flags::for_version(self.major_version, stated)
     }
 
     /// Adds the files that [`Self::link_arguments`] name.

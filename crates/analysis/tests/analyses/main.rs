@@ -42,7 +42,7 @@ fn unit(source: &str) -> Unit {
         format!("int main(void) {{ {source} }}")
     };
     let mut gcc = Command::new("gcc")
-        .args(["-E", "-O1", "-x", "c", "-"])
+        .args(["-E", "-std=gnu17", "-O1", "-x", "c", "-"])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()

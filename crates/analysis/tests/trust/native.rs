@@ -39,7 +39,8 @@ impl Sources {
 
     fn gcc(&self) -> Command {
         let mut gcc = Command::new("gcc");
-        gcc.current_dir(self.folder.path()).arg("-w");
+        gcc.current_dir(self.folder.path())
+            .args(["-w", "-std=gnu17", "-fpermissive"]);
         gcc
     }
 
