@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use proofmark_course::names::locate;
 use proofmark_course::settings::{Function, Pointer};
 use proofmark_course::{Assignment, Loaded, load_assignments};
 
@@ -80,7 +81,7 @@ fn draft(
     assignment: &Assignment,
     force: bool,
 ) -> Result<Result<(), String>> {
-    let [settings, grammar] = ["assignment.toml", "input.ctd"].map(|name| folder.join(name));
+    let [settings, grammar] = ["assignment.toml", "input.ctd"].map(|name| locate(folder, name));
     let is_program = assignment.settings.function.is_none();
     let function = match is_program {
         true => draft_function(desk, assignment)?,

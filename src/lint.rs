@@ -93,8 +93,9 @@ fn lints(desk: &Desk, entry: &Entry) -> Result<Lints> {
         };
         list.push(remark.message().into());
     }
-    lints.notes.extend(entry.assignment.is_draft.then(|| {
-        "the valid inputs are still a draft, so a failure on a generated one costs no points; check them, and remove the line `# draft`".into()
+    lints.notes.extend(entry.assignment.is_draft.then(|| match &entry.assignment.package.partial_grammar {
+        Some(name) => format!("{name} is one of several input validators, so a failure on a generated input costs no points; if it says all, copy it to input.ctd"),
+        None => "the valid inputs are still a draft, so a failure on a generated one costs no points; check them, and remove the line `# draft`".into(),
     }));
     let gaps = gaps(&ready.bench)?;
     lints.notes.extend(gaps.iter().cloned().chain(

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use proofmark_course::{Assignment, Input, Loaded, load_assignments};
+use proofmark_course::{Assignment, Input, Loaded, load_assignments, names};
 use proofmark_runner::Trial;
 
 use crate::desk::{Desk, say, write};
@@ -64,7 +64,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
         keep(
             &proposals,
             &entry.assignment,
-            &folder.join("tests"),
+            &names::locate(&folder, "tests"),
             stem,
             args.dry_run,
         )?;
@@ -81,7 +81,7 @@ fn keep(
     dry_run: bool,
 ) -> Result<()> {
     let taken = assignment.test_names();
-    let names = (1..)
+    let free = (1..)
         .map(|number| format!("{stem}-{number}"))
         .filter(|name| !taken.contains(name));
     if proposals
@@ -90,7 +90,7 @@ fn keep(
     {
         say("add these to `cases` under [function]:");
     }
-    for ((trial, purpose), name) in proposals.iter().zip(names) {
+    for ((trial, purpose), name) in proposals.iter().zip(free) {
         match &trial.input {
             Input::Call(args) => say(&format!("  {},  # {purpose}", cases_table(args))),
             Input::Program { stdin, .. } => {

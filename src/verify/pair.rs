@@ -9,6 +9,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use proofmark_course::names::{is_recognised, locate};
 use proofmark_course::{Assignment, Blobs, Course, Entry, Files, is_header, is_source, readable};
 use walkdir::WalkDir;
 
@@ -105,7 +106,7 @@ fn name_of(path: &Path) -> Result<PathBuf> {
 
 fn is_assignment(folder: &Path) -> bool {
     let mut signs = ["assignment.toml", "input.ctd"].iter().chain(&REPLACED);
-    signs.any(|sign| folder.join(sign).exists())
+    signs.any(|sign| locate(folder, sign).exists())
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> {
@@ -135,7 +136,7 @@ impl Paths {
         }
         let mut used = vec![reference];
         let mut take = |named: Option<PathBuf>, name: &str| {
-            let path = named.unwrap_or_else(|| home.join(name));
+            let path = named.unwrap_or_else(|| locate(&home, name));
             if path.symlink_metadata().is_ok() {
                 layout.link(inside.join(name), &path)?;
                 used.push(path.clone());
@@ -148,7 +149,7 @@ impl Paths {
         let (tests, provided) = (take(self.tests, "tests")?, take(self.provided, "provided")?);
         let defaults = self
             .course_settings
-            .unwrap_or_else(|| above(&home).join("course.toml"));
+            .unwrap_or_else(|| locate(&above(&home), "course.toml"));
         if defaults.symlink_metadata().is_ok() {
             layout.link(folder.path().join("course.toml"), &defaults)?;
             used.push(defaults);
@@ -223,7 +224,7 @@ impl Paths {
             );
             return Ok((path.clone(), above(path)));
         }
-        let references = ["reference.c", "reference"].map(|name| path.join(name));
+        let references = ["reference.c", "reference"].map(|name| locate(path, name));
         match references.map(|path| path.exists().then_some(path)) {
             _ if path.ends_with("reference") => return Ok((path.clone(), above(path))),
             [Some(only), None] | [None, Some(only)] => return Ok((only, path.clone())),
@@ -273,9 +274,12 @@ impl Layout {
             (home, &self.assignment.clone()),
             (&above(home), &course.into()),
         ] {
-            for child in
-                children(from).filter(|child| !REPLACED.iter().any(|name| child.ends_with(name)))
-            {
+            // What the loader knows by name is linked already, or has no bearing on a pair.
+            let is_wanted = |child: &PathBuf| {
+                child.ends_with("problem.yaml")
+                    || !is_recognised(child) && !child.ends_with("reference")
+            };
+            for child in children(from).filter(is_wanted) {
                 let path = to.join(child.file_name().unwrap_or_default());
                 if path.symlink_metadata().is_err() {
                     self.link(path, &child)?;

@@ -3,6 +3,7 @@
 mod browser;
 mod exports;
 mod out;
+mod packages;
 mod pages;
 #[path = "../cluster/processes.rs"]
 pub mod processes;
@@ -10,6 +11,7 @@ pub mod processes;
 pub mod redis_server;
 mod regrade;
 mod setup;
+mod silent_scores;
 mod web;
 
 use std::fs;

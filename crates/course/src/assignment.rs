@@ -1,5 +1,7 @@
 //! A loaded course. It holds digests and no path of the teacher's machine, so it can travel.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{BlobError, Blobs, Digest, Files, Input, Register, Settings, SourceRule};
@@ -42,6 +44,32 @@ pub struct Assignment {
     pub alternatives: Files,
     /// The source that `[output] checker` names.
     pub checker: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Packaged::is_default")]
+    pub package: Packaged,
+    /// What may be wrong with the teacher's files. Every row repeats it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attention: Vec<String>,
+}
+
+/// What a Kattis package says beyond what settings can.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Packaged {
+    /// Why nobody can be graded on it.
+    pub refusal: Option<String>,
+    /// All the files of the checker, unless it is one C source.
+    pub validator: Files,
+    /// By test: the further arguments of the checker, or else those of the default validator, which then judges
+    /// that test in place of the `[output]` rule.
+    pub validator_args: BTreeMap<String, Vec<String>>,
+    /// The name of the grammar, if it is one of several input validators. It then counts as a draft.
+    pub partial_grammar: Option<String>,
+}
+
+impl Packaged {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Assignment {
@@ -52,6 +80,7 @@ impl Assignment {
             &self.provided,
             &self.starter,
             &self.alternatives,
+            &self.package.validator,
         ];
         let tests = self.tests.iter().flat_map(|test| {
             let files = test.files.values().chain(test.expect.values());

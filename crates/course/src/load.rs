@@ -9,6 +9,7 @@ mod error;
 pub(crate) mod folder;
 mod kattis;
 mod lateness;
+pub mod names;
 mod overrides;
 mod paperwork;
 mod roster;
@@ -22,18 +23,45 @@ use std::path::{Path, PathBuf};
 use proofmark_ctd::Grammar;
 
 use crate::{
-    Assignment, Blobs, Course, Digest, EARLIER, Entry, Files, Register, StudentRule, Submission,
+    Assignment, Blobs, Course, Digest, EARLIER, Entry, Register, StudentRule, Submission,
     is_earlier, is_source,
 };
 pub use error::LoadError;
 pub(crate) use error::Place;
 use kattis::Package;
+use names::locate;
 pub use paperwork::UNTIMED;
 use settings::Merged;
 use submissions::Class;
 
 /// As for the name of a folder.
 const MOST_ID_BYTES: usize = 255;
+
+/// What the loader tells the teacher about one assignment.
+#[derive(Clone, Default)]
+struct Remarks {
+    warnings: Vec<String>,
+    /// Those of the warnings that every row repeats.
+    attention: Vec<String>,
+}
+
+impl Remarks {
+    fn warn(&mut self, text: String) {
+        self.warnings.push(text);
+    }
+
+    /// For something that may have changed the scores.
+    fn doubt(&mut self, text: impl Into<String>) {
+        let text = text.into();
+        self.attention.push(text.clone());
+        self.warn(text);
+    }
+
+    fn add_to(self, entry: &mut Entry) {
+        entry.warnings.extend(self.warnings);
+        entry.assignment.attention.extend(self.attention);
+    }
+}
 
 /// `path` is a folder of assignments, or one assignment.
 pub fn load(path: &Path, blobs: &dyn Blobs, needs_reference: bool) -> Result<Course, LoadError> {
@@ -119,7 +147,9 @@ pub fn load_files(
 
 /// The course's folder, and its assignments.
 fn find_assignments(path: &Path) -> Result<(PathBuf, Vec<PathBuf>), LoadError> {
-    let holds = |folder: &Path, names: &[&str]| names.iter().any(|name| folder.join(name).exists());
+    let holds = |folder: &Path, names: &[&str]| {
+        folder.is_dir() && names.iter().any(|name| locate(folder, name).exists())
+    };
     let surely = |folder: &Path| {
         holds(
             folder,
@@ -138,9 +168,9 @@ fn find_assignments(path: &Path) -> Result<(PathBuf, Vec<PathBuf>), LoadError> {
     }
     if !surely(path) {
         let mut inner = folder::children(path)?;
+        let [class, earlier] = ["submissions", EARLIER].map(|name| locate(path, name));
         inner.retain(|child| {
-            let is_class =
-                child.ends_with("submissions") || child.ends_with(EARLIER) && !surely(child);
+            let is_class = *child == class || *child == earlier && !surely(child);
             !is_class && (surely(child) || perhaps(child))
         });
         if !inner.is_empty() {
@@ -162,6 +192,8 @@ struct Loader<'a> {
     needs_reference: bool,
     root: PathBuf,
     defaults: Merged,
+    /// About the files of the course's folder.
+    remarks: Remarks,
     /// The course's own submissions, once an assignment has needed them.
     shared: Option<Class>,
 }
@@ -173,12 +205,15 @@ impl<'a> Loader<'a> {
         needs_reference: bool,
     ) -> Result<(Self, Vec<PathBuf>), LoadError> {
         let (root, folders) = find_assignments(path)?;
-        let defaults = Merged::default().with_file(&root.join("course.toml"))?;
+        let mut remarks = Remarks::default();
+        names::review(&root, &names::IN_COURSE, &mut remarks)?;
+        let defaults = Merged::default().with_file(&locate(&root, "course.toml"))?;
         Ok((
             Self {
                 blobs,
                 needs_reference,
                 defaults,
+                remarks,
                 root,
                 shared: None,
             },
@@ -187,76 +222,75 @@ impl<'a> Loader<'a> {
     }
 
     fn assignment(&self, folder: &Path) -> Result<Entry, LoadError> {
-        let (blobs, package) = (self.blobs, Package::at(folder));
-        let (mut merged, mut warnings) = (self.defaults.clone(), Vec::new());
-        let (mut test_files, mut grammar) = (
-            test_files::list(&folder.join("tests"))?,
-            folder.join("input.ctd"),
-        );
-        let mut solutions = Vec::new();
+        let (blobs, mut remarks) = (self.blobs, self.remarks.clone());
+        names::review(folder, &names::IN_ASSIGNMENT, &mut remarks)?;
+        let package = Package::at(folder)?;
+        let mut merged = self.defaults.clone();
+        let mut files = test_files::list(&locate(folder, "tests"))?;
+        let mut judging = None;
         if let Some(package) = &package {
-            warnings = package.configure(&mut merged.settings)?;
-            merged.attribute("output.checker", &folder.join(kattis::MARK));
-            test_files.extend(package.tests()?);
-            grammar = package
-                .grammar()?
-                .filter(|_| !folder::is_present(&grammar))
-                .unwrap_or(grammar);
-            solutions = package.solutions()?;
+            files.extend(package.test_files(&mut remarks)?);
+            judging = Some(package.configure(&mut merged.settings, &files, blobs)?);
+            merged.attribute("output.checker", &locate(folder, kattis::MARK));
         }
-        let merged = merged.with_file(&folder.join("assignment.toml"))?;
+        let merged = merged.with_file(&locate(folder, "assignment.toml"))?;
         merged.check()?;
-        let tests = test_files::load(test_files, &merged.settings.output, blobs, &mut warnings)?;
-        if merged.settings.function.is_some() && !tests.is_empty() {
+        let code = |name| folder::code(&locate(folder, name), blobs);
+        let mut assignment = Assignment {
+            provided: code("provided")?,
+            starter: code("starter")?,
+            alternatives: code("alternatives")?,
+            checker: self.checker(folder, &merged)?,
+            settings: merged.settings.clone(),
+            ..Assignment::default()
+        };
+        let grammar = self.add_grammar(&mut assignment, folder, package.as_ref())?;
+        assignment.is_draft |= self.is_draft(folder, &merged, assignment.grammar)?;
+        let reader = test_files::Reader {
+            home: folder,
+            settings: &merged,
+            grammar: grammar.as_ref(),
+            blobs,
+        };
+        assignment.tests = reader.load(&files, &mut remarks)?;
+        if merged.settings.function.is_some() && !assignment.tests.is_empty() {
             return Err(merged.place("function").mistake(
                 "a function assignment ignores `main`, so the files in tests/ cannot run",
                 "write them as `cases` under [function], and remove tests/",
             ));
         }
-        let mut solutions = solutions.into_iter();
-        let grammar = self.grammar(&grammar)?;
-        let mut assignment = Assignment {
-            reference: self.reference(folder, &mut solutions)?,
-            tests,
-            grammar,
-            is_draft: self.is_draft(folder, &merged, grammar)?,
-            provided: folder::code(&folder.join("provided"), blobs)?,
-            starter: folder::code(&folder.join("starter"), blobs)?,
-            alternatives: folder::code(&folder.join("alternatives"), blobs)?,
-            checker: self.checker(folder, &merged)?,
-            settings: merged.settings.clone(),
-        };
-        for path in solutions {
-            assignment
-                .alternatives
-                .insert(folder::name(&path)?, blobs.put(&folder::read(&path)?)?);
+        if let Some((package, judging)) = package.as_ref().zip(judging) {
+            package.complete(&mut assignment, judging, blobs, &mut remarks)?;
         }
-        warnings.extend(merged.idle_globs(&assignment.test_names()));
-        Ok(Entry {
+        self.add_reference(&mut assignment, folder, package.as_ref())?;
+        let idle_globs = merged.idle_globs(&assignment.test_names());
+        remarks.warnings.extend(idle_globs);
+        let mut entry = Entry {
             name: folder::name(folder)?,
             assignment,
-            warnings,
             ..Entry::default()
-        })
+        };
+        remarks.add_to(&mut entry);
+        Ok(entry)
     }
 
     fn with_class(&mut self, folder: &Path, mut entry: Entry) -> Result<Entry, LoadError> {
-        let (blobs, is_package) = (self.blobs, Package::at(folder).is_some());
-        let (own, examples) = (
-            Class::load(
-                folder,
-                if is_package { &kattis::VERDICTS } else { &[] },
-                blobs,
-            )?,
-            OnceCell::new(),
-        );
+        let (blobs, package, mut remarks) = (self.blobs, Package::at(folder)?, Remarks::default());
+        let packaged = package.as_ref().map(|it| it.own_submissions(&mut remarks));
+        let packaged = packaged.transpose()?.unwrap_or_default();
+        let packaged: Vec<_> = packaged.iter().map(String::as_str).collect();
+        let (own, examples) = (Class::load(folder, &packaged, blobs)?, OnceCell::new());
+        if own.is_empty() {
+            names::review(&self.root, &names::SHARED_CLASS, &mut remarks)?;
+        }
+        remarks.add_to(&mut entry);
         let mut class = match &mut self.shared {
             _ if !own.is_empty() => &own,
             Some(shared) => shared,
             unread => unread.insert(Class::load(&self.root, &[], blobs)?),
         };
-        if class.is_empty() && is_package {
-            let loaded = Class::of_folders(&folder.join("submissions"), &kattis::VERDICTS, blobs)?;
+        if class.is_empty() && package.is_some() {
+            let loaded = Class::of_folders(&locate(folder, "submissions"), &packaged, blobs)?;
             class = examples.get_or_init(|| loaded);
         }
         let warnings = &mut entry.warnings;
@@ -269,59 +303,100 @@ impl<'a> Loader<'a> {
         let rule = entry.assignment.source_rule();
         (entry.submissions, entry.register) =
             class.submissions(&rule, &entry.assignment.provided, blobs)?;
+        if let Some(package) = package.filter(|_| examples.get().is_some()) {
+            package.fill_in(&mut entry.submissions, blobs)?;
+        }
         let students = StudentRule::new(settings.similarity.student.as_deref());
         warnings.extend(
             students
                 .expect("the regex was tried when read")
                 .doubt(&entry.submissions),
         );
-        let uses_course = own.is_empty() && !folder::is_present(&folder.join(EARLIER));
+        let uses_course = own.is_empty() && !folder::is_present(&locate(folder, EARLIER));
         let parent = if uses_course { &self.root } else { folder };
         entry.earlier = earlier::load(parent, &rule, blobs, warnings)?;
         paperwork::complete(&mut entry, folder, &self.root)?;
         Ok(entry)
     }
 
-    /// Without one of its own, it takes the first of a package's `solutions`.
-    fn reference(
+    /// Without one of its own, it takes the first of a package's solutions. The others are alternatives.
+    fn add_reference(
         &self,
+        assignment: &mut Assignment,
         folder: &Path,
-        solutions: &mut impl Iterator<Item = PathBuf>,
-    ) -> Result<Files, LoadError> {
-        let mut files = folder::code(&folder.join("reference"), self.blobs)?;
-        let single = Some(folder.join("reference.c")).filter(|single| single.exists());
-        if let Some(single) = single.or_else(|| files.is_empty().then(|| solutions.next())?) {
+        package: Option<&Package>,
+    ) -> Result<(), LoadError> {
+        let (several, single) = (locate(folder, "reference"), locate(folder, "reference.c"));
+        let files = &mut assignment.reference;
+        // A file of that name is the compiled reference.
+        if !several.is_file() {
+            *files = folder::code(&several, self.blobs)?;
+        }
+        if single.exists() {
             if !files.is_empty() {
                 return Err(
                     Place::of(&single).mistake("there is also reference/", "keep one of the two")
                 );
             }
-            files.insert(
-                "reference.c".into(),
-                self.blobs.put(&folder::read(&single)?)?,
-            );
+            let source = self.blobs.put(&folder::read_code(&single)?)?;
+            files.insert("reference.c".into(), source);
         }
-        if self.needs_reference && !files.keys().any(|name| is_source(name)) {
-            return Err(Place::of(folder).mistake(
-                "the assignment has no reference",
-                "add your solution as reference.c or reference/, or pass `--jobs similarity`",
-            ));
+        let solutions = package.map(|it| it.solutions(self.blobs)).transpose()?;
+        for (name, solution) in solutions.into_iter().flatten() {
+            match (files.is_empty(), solution.get(&name).copied()) {
+                (true, Some(source)) => _ = files.insert("reference.c".into(), source),
+                (true, None) => *files = solution,
+                (false, Some(source)) => _ = assignment.alternatives.insert(name, source),
+                (false, None) => {}
+            }
         }
-        Ok(files)
+        if !self.needs_reference || files.keys().any(|name| is_source(name)) {
+            return Ok(());
+        }
+        if package.is_some() {
+            let problem = "the package has no accepted solution in C; add one as reference.c";
+            assignment.package.refusal.get_or_insert(problem.into());
+            return Ok(());
+        }
+        Err(Place::of(folder).mistake(
+            "the assignment has no reference",
+            "add your solution as reference.c or reference/, or pass `--jobs similarity`",
+        ))
     }
 
-    fn grammar(&self, path: &Path) -> Result<Option<Digest>, LoadError> {
-        if !folder::is_present(path) {
+    /// `input.ctd`, or else a package's validator in that language.
+    fn add_grammar(
+        &self,
+        assignment: &mut Assignment,
+        folder: &Path,
+        package: Option<&Package>,
+    ) -> Result<Option<Grammar>, LoadError> {
+        let own = locate(folder, "input.ctd");
+        let (text, path, among_others) = if folder::is_present(&own) {
+            (folder::read_code(&own)?, own, None)
+        } else if let Some(package) = package
+            && let Some((path, among_others)) = package.grammar()?
+        {
+            (package.read_code(&path)?, path, among_others)
+        } else {
             return Ok(None);
-        }
-        let text = folder::read(path)?;
-        Grammar::parse(&text).map_err(|error| {
-            Place::at(path, error.line).mistake(
-                format!("column {}: {}", error.column, error.message),
-                "this file is in the Checktestdata language, as in `INT(1, 99, n) NEWLINE`",
-            )
-        })?;
-        Ok(Some(self.blobs.put(&text)?))
+        };
+        let grammar = match Grammar::parse(&text) {
+            Ok(grammar) => grammar,
+            Err(_) if among_others.is_some() => return Ok(None),
+            Err(error) => {
+                // The encoding is the cause, if it is wrong.
+                folder::read_text(&path)?;
+                return Err(Place::at(&path, error.line).mistake(
+                    format!("column {}: {}", error.column, error.message),
+                    "this file is in the Checktestdata language, as in `INT(1, 99, n) NEWLINE`",
+                ));
+            }
+        };
+        assignment.grammar = Some(self.blobs.put(&text)?);
+        assignment.is_draft = among_others.is_some();
+        assignment.package.partial_grammar = among_others;
+        Ok(Some(grammar))
     }
 
     fn is_draft(
@@ -335,8 +410,8 @@ impl<'a> Loader<'a> {
             return Ok(text.is_some_and(|text| draft::marks_grammar(&text)));
         }
         for path in [
-            folder.join("assignment.toml"),
-            self.root.join("course.toml"),
+            locate(folder, "assignment.toml"),
+            locate(&self.root, "course.toml"),
         ] {
             if folder::is_present(&path) && draft::marks_function(&folder::read_text(&path)?) {
                 return Ok(true);
@@ -356,6 +431,6 @@ impl<'a> Loader<'a> {
                 "put the checker's C source in the assignment's folder, or in the course's",
             )
         })?;
-        Ok(Some(self.blobs.put(&folder::read(&path)?)?))
+        Ok(Some(self.blobs.put(&folder::read_code(&path)?)?))
     }
 }

@@ -2,9 +2,12 @@
 //!
 //! `checker` and `exit_code` need a running program, so the runner applies those two.
 
+mod default_validator;
+
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::settings::{Compare, Output};
+pub use default_validator::DefaultValidator;
 
 #[derive(Clone, Debug)]
 pub struct OutputRule {
@@ -78,7 +81,7 @@ impl OutputRule {
 fn pairwise<'a>(
     mut expected: impl Iterator<Item = &'a [u8]>,
     mut actual: impl Iterator<Item = &'a [u8]>,
-    same: impl Fn(&[u8], &[u8]) -> bool,
+    same: impl Fn(&'a [u8], &'a [u8]) -> bool,
 ) -> bool {
     expected.all(|e| actual.next().is_some_and(|a| same(e, a))) && actual.next().is_none()
 }

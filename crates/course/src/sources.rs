@@ -14,6 +14,12 @@ pub fn is_source(path: &str) -> bool {
     has_extension(path, "c")
 }
 
+/// By the extensions of Kattis packages, for their validators.
+pub fn is_cpp_source(path: &str) -> bool {
+    let extensions = [".cc", ".cpp", ".cxx", ".c++", ".C"];
+    extensions.iter().any(|it| path.ends_with(it))
+}
+
 pub fn is_header(path: &str) -> bool {
     has_extension(path, "h")
 }

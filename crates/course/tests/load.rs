@@ -1,5 +1,8 @@
 //! Loading a course as teachers and students really lay it out.
 
+#[path = "load/teacher.rs"]
+mod teacher;
+
 use std::fs;
 use std::io::{Cursor, Write};
 use std::os::unix::fs::symlink;
@@ -181,7 +184,7 @@ fn tests_come_in_natural_order_with_all_their_parts() {
         ("a/tests/secret/1.IN", b""),
         ("a/tests/._3.in", b""),
         ("a/tests/Makefile", b""),
-        ("a/tests/4.in.txt", b""),
+        ("a/tests/4.inn", b""),
     ]);
     let tests = &entry.assignment.tests;
     let names: Vec<_> = tests.iter().map(|test| &test.name).collect();
@@ -201,9 +204,9 @@ fn tests_come_in_natural_order_with_all_their_parts() {
     );
     assert_eq!(
         (tests[1].stdin, tests[1].stdout),
-        (Digest::of(b"1\r\n"), Some(Digest::of(b"1\n")))
+        (Digest::of(b"1\n"), Some(Digest::of(b"1\n")))
     );
-    assert!(entry.warnings[0].starts_with("tests/4.in.txt: ignored"));
+    assert!(entry.warnings[0].starts_with("tests/4.inn: ignored"));
     assert!(entry.warnings[1].starts_with("tests/10.in: Windows line ends"));
 }
 

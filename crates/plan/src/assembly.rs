@@ -12,8 +12,8 @@ use crate::plan::{Member, Planned};
 use crate::similarity::Share;
 use crate::verdict::{Build, Check, CheckStatus, Proof, Screening, Similarity, Tests, TestsStatus};
 use crate::{
-    Candidates, CpuSeconds, Earned, Job, JobKind, Outcome, Plan, Preparation, Provenance, Results,
-    Revision, Row, SINGLE_FILE, Subject, adjustment, attention, digest_of, witness,
+    Candidates, CpuSeconds, Earned, Job, JobKind, Outcome, Plan, Preparation, Provenance, Remark,
+    Results, Revision, Row, SINGLE_FILE, Subject, adjustment, attention, digest_of, witness,
 };
 
 const UNFINISHED: &str = "grading did not finish";
@@ -38,6 +38,7 @@ impl Plan {
                 results,
                 authors: OnceCell::new(),
             };
+            let shared = assembly.shared_attention();
             let mut shares = entry.shares(results).into_iter();
             for member in &entry.submissions {
                 let share = member.files.as_ref().ok().and_then(|_| shares.next());
@@ -49,7 +50,7 @@ impl Plan {
                         ..assembly.skipped(member)
                     }
                 };
-                row.attention = attention::of(&row, &assembly.assignment);
+                row.attention = attention::of(&row, &assembly.assignment, &shared);
                 rows.push(row);
             }
         }
@@ -57,6 +58,8 @@ impl Plan {
         rows.splice(0..0, kept.rows);
         rows.sort_by(|a, b| a.key().cmp(&b.key()));
         rows.dedup_by(|a, b| a.key() == b.key());
+        rows.chunk_by_mut(|a, b| a.assignment == b.assignment)
+            .for_each(attention::mark_failed_builds);
         Ok(rows)
     }
 }
@@ -75,6 +78,20 @@ struct Assembly<'a> {
 }
 
 impl Assembly<'_> {
+    /// What casts doubt on every score of the assignment.
+    fn shared_attention(&self) -> Vec<String> {
+        let prepare = self.plan.prepare(self.entry.assignment);
+        let remarks = match self.results.get(&prepare.id()).map(|it| &it.outcome) {
+            Some(Outcome::Prepare(Preparation::Ready { warnings, .. })) => &warnings[..],
+            _ => &[],
+        };
+        attention::of_assignment(
+            &self.assignment,
+            self.plan.options().asks(JobKind::Test) && self.entry.weights.tests > 0.0,
+            remarks.iter().filter_map(Remark::attention),
+        )
+    }
+
     fn row(
         &self,
         member: &Member,

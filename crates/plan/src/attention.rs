@@ -1,9 +1,12 @@
 //! Scores that follow the rules, and that a person should still look at.
 
+mod assignment;
+
 use proofmark_course::{Assignment, Numbers};
 
 use crate::verdict::{Build, Case, CaseStatus, Proof};
 use crate::{Cause, Row, is_allowed};
+pub(crate) use assignment::{mark_failed_builds, of_assignment};
 
 /// The share of the limit on CPU time from which a run is near it.
 const NEAR: f64 = 0.5;
@@ -44,9 +47,27 @@ fn is_rounding(case: &Case) -> bool {
     })
 }
 
+/// Whether one output has letters in UTF-8 where the other has bytes that are not UTF-8, which an excerpt shows as `\xNN`.
+fn is_encoding(case: &Case) -> bool {
+    let is_utf8 = |text: &str| {
+        let mut escapes = text.split("\\x").skip(1);
+        !escapes.any(|rest| rest.starts_with(['8', '9', 'a', 'b', 'c', 'd', 'e', 'f']))
+    };
+    let has_letters = |text: &str| is_utf8(text) && !text.replace('…', "").is_ascii();
+    let outputs = case.expected.as_ref().zip(case.actual.as_ref());
+    outputs.is_some_and(|(expected, actual)| {
+        has_letters(expected) && !is_utf8(actual) || has_letters(actual) && !is_utf8(expected)
+    })
+}
+
+fn is_overridden(row: &Row) -> bool {
+    row.adjustments.iter().any(|it| it.cause == Cause::Override)
+}
+
 /// The sentences name nothing of the row, so that the report can list the rows under each. An override ends them all.
-pub(crate) fn of(row: &Row, assignment: &Assignment) -> Vec<String> {
-    if row.adjustments.iter().any(|it| it.cause == Cause::Override) {
+/// `shared` are those of the whole assignment.
+pub(crate) fn of(row: &Row, assignment: &Assignment, shared: &[String]) -> Vec<String> {
+    if is_overridden(row) {
         return Vec::new();
     }
     let failed: Vec<_> = row.tests.failed().collect();
@@ -64,6 +85,12 @@ pub(crate) fn of(row: &Row, assignment: &Assignment) -> Vec<String> {
     let mut witnesses = (refutations.clone().map(|it| (&it.witness, &it.test)))
         .chain(row.check.findings.iter().map(|it| (&it.witness, &it.test)));
     let is_unread = assignment.is_draft || row.inputs_inferred;
+    let uncharged = match &assignment.package.partial_grammar {
+        Some(name) => format!(
+            "It fails on an input that {name} admits and the package's other input validators may not, which costs no points."
+        ),
+        None => "It fails on an input that only a draft or an inferred grammar admits, which costs no points.".into(),
+    };
     let reasons = [
         (
             row.ungraded.is_some(),
@@ -80,6 +107,10 @@ pub(crate) fn of(row: &Row, assignment: &Assignment) -> Vec<String> {
         (
             fails_only(is_wording),
             "It fails tests only by extra text such as a prompt, by case or by spacing.",
+        ),
+        (
+            failed.iter().any(|case| is_encoding(case)),
+            "It fails a test where only one of the two outputs is UTF-8. A source may be saved in another encoding.",
         ),
         (
             fails_only(is_rounding),
@@ -103,7 +134,7 @@ pub(crate) fn of(row: &Row, assignment: &Assignment) -> Vec<String> {
         ),
         (
             is_unread && witnesses.any(|(witness, test)| !is_allowed(witness, test, assignment)),
-            "It fails on an input that only a draft or an inferred grammar admits, which costs no points.",
+            &uncharged,
         ),
         (
             row.receipt.late.is_some_and(|late| late.days.is_none()),
@@ -111,7 +142,9 @@ pub(crate) fn of(row: &Row, assignment: &Assignment) -> Vec<String> {
         ),
     ];
     let sentences = reasons.into_iter().filter(|&(holds, _)| holds);
-    sentences.map(|(_, sentence)| sentence.into()).collect()
+    let shared = shared.iter().filter(|_| row.score.is_some()).cloned();
+    let own = sentences.map(|(_, sentence)| sentence.into());
+    shared.chain(own).collect()
 }
 
 #[cfg(test)]

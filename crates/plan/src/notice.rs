@@ -57,18 +57,31 @@ pub enum Evidence {
 #[serde(untagged)]
 pub enum Remark {
     Plain(String),
-    Backed { message: String, evidence: Evidence },
+    Backed {
+        message: String,
+        evidence: Evidence,
+    },
+    /// One that casts doubt on every score. Each row's `attention` repeats its first line.
+    Doubt {
+        doubt: String,
+    },
 }
 
 impl Remark {
     pub fn message(&self) -> &str {
-        let (Self::Plain(message) | Self::Backed { message, .. }) = self;
+        let (Self::Plain(message) | Self::Backed { message, .. } | Self::Doubt { doubt: message }) =
+            self;
         message
+    }
+
+    pub(crate) fn attention(&self) -> Option<&str> {
+        let is_doubt = matches!(self, Self::Doubt { .. });
+        self.message().lines().next().filter(|_| is_doubt)
     }
 
     pub fn evidence(&self) -> Option<&Evidence> {
         match self {
-            Self::Plain(_) => None,
+            Self::Plain(_) | Self::Doubt { .. } => None,
             Self::Backed { evidence, .. } => Some(evidence),
         }
     }

@@ -102,6 +102,18 @@ pub fn summary(rows: &[Row], notices: &[Notice]) -> String {
             "\nnot graded: {ungraded} of {all}; the `ungraded` column of grades.csv says why\n"
         );
     }
+    for rows in by_assignment(rows) {
+        let is_shared = |it: &&String| rows.iter().all(|row| row.attention.contains(it));
+        let is_new = |it: &&String| !notices.iter().any(|notice| notice.message.starts_with(*it));
+        let scored = rows.iter().find(|row| row.score.is_some());
+        let sentences = scored.into_iter().flat_map(|row| &row.attention);
+        for sentence in sentences.filter(is_shared).filter(is_new) {
+            let name = &rows[0].assignment;
+            text += &printable(&format!(
+                "\nevery score of {name} needs a look: {sentence}\n"
+            ));
+        }
+    }
     if let groups @ 1.. = by_assignment(rows).map(count_groups).sum::<usize>() {
         text +=
             &format!("\ngroups of possible copies: {groups}; the report shows them side by side\n");

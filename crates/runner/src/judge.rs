@@ -2,10 +2,13 @@
 //!
 //! A sentence holds nothing that varies between runs, and nothing of a program's standard error.
 
+mod validator;
+
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use proofmark_course::settings::ExitCode;
-use proofmark_course::{Input, excerpts};
+use proofmark_course::{DefaultValidator, Input, excerpts};
 use proofmark_plan::verdict::{CaseStatus, Reason};
 use proofmark_sandbox::{Ending, Folder, Limits, MAX_NEW_FILES, Run};
 use rustix::process::Signal;
@@ -167,7 +170,12 @@ impl Workbench<'_> {
     ) -> Result<Option<Failure>, JobError> {
         let wrong = |message: String| Failure::new(CaseStatus::WrongOutput, message);
         let expected = &trial.expected;
-        if !self.accepts(&trial.input, &expected.stdout, stdout)? {
+        let arguments = &self.assignment.package.validator_args;
+        let is_right = match trial.test.as_ref().and_then(|name| arguments.get(name)) {
+            Some(arguments) => self.validates(&trial.input, &expected.stdout, stdout, arguments)?,
+            None => self.accepts(&trial.input, &expected.stdout, stdout)?,
+        };
+        if !is_right {
             let printed = driver::printed(&trial.input, stdout);
             let message = match (printed.is_empty(), self.assignment.checker) {
                 _ if driver::result_differs(self, &trial.input, &expected.stdout, stdout) => {
@@ -212,6 +220,32 @@ impl Workbench<'_> {
         if self.assignment.checker.is_none() {
             return Ok(self.rule.accepts(expected, actual));
         }
+        // A generated input belongs to no test of a package, so the arguments of any test may accept its output.
+        let lists = self.assignment.package.validator_args.values();
+        let mut lists: BTreeSet<_> = lists.map(Vec::as_slice).collect();
+        if lists.is_empty() {
+            lists.insert(&[]);
+        }
+        for arguments in lists {
+            if self.validates(input, expected, actual, arguments)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The verdict of the checker, or else of a package's default validator, given these further arguments.
+    fn validates(
+        &self,
+        input: &Input,
+        expected: &[u8],
+        actual: &[u8],
+        further: &[String],
+    ) -> Result<bool, JobError> {
+        if self.assignment.checker.is_none() {
+            let validator = DefaultValidator::new(further).map_err(JobError::Checker)?;
+            return Ok(validator.accepts(expected, actual));
+        }
         let checker = once(&self.checker, || {
             self.build_checker()?.map_err(JobError::internal)
         })?;
@@ -220,6 +254,7 @@ impl Workbench<'_> {
         folder.write("answer", expected)?;
         folder.make_parents("feedback/judgemessage.txt")?;
         let arguments = ["input", "answer", "feedback/"].map(String::from);
+        let arguments = [&arguments, further].concat();
         let run = self.start(checker, &folder, &arguments, actual, CHECKER_LIMITS)?;
         let fault = match (run.ending, Failure::of_ending(&run, CHECKER_LIMITS)) {
             (Ending::Exited(42), _) => return Ok(true),
@@ -234,6 +269,9 @@ impl Workbench<'_> {
     }
 
     pub(crate) fn build_checker(&self) -> Result<Built<Binary>, JobError> {
+        if !self.assignment.package.validator.is_empty() {
+            return validator::build(self, &self.assignment.package.validator);
+        }
         let source = self
             .assignment
             .checker

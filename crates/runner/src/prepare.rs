@@ -1,15 +1,22 @@
 //! The `Prepare` job: finds the teacher's mistakes before any student is graded.
 
+mod refused;
+
 use proofmark_course::settings::Compare;
-use proofmark_course::{Digest, Input};
+use proofmark_course::{Digest, Input, readable};
 use proofmark_plan::{Outcome, Preparation, Remark};
+use proofmark_sandbox::{Folder, Run};
 
 use crate::largest::{self, Largest};
 use crate::prepared::Declared;
 use crate::{
-    Binary, BuildFailure, Failure, JobError, Prepared, Variant, Workbench, driver, pool, property,
-    setup,
+    Binary, BuildFailure, Failure, JobError, Prepared, Variant, Workbench, diagnostics, driver,
+    pool, property, setup,
 };
+
+/// How much of the end of the reference's standard error is shown.
+const STDERR_LINES: usize = 10;
+const STDERR_LINE_CHARS: usize = 200;
 
 pub(crate) fn run(bench: &Workbench, with_inputs: bool) -> Result<Outcome, JobError> {
     let preparation = match prepare(bench, with_inputs) {
@@ -21,6 +28,9 @@ pub(crate) fn run(bench: &Workbench, with_inputs: bool) -> Result<Outcome, JobEr
 
 fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError> {
     let broken = |message| Ok(Preparation::Broken { message });
+    if let Some(refusal) = &bench.assignment.package.refusal {
+        return broken(refusal.clone());
+    }
     let mut warnings = Vec::new();
     if let Err(message) = driver::prepare(bench, &mut warnings)? {
         return broken(message);
@@ -55,14 +65,10 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
         };
     }
 
-    let mut outputs = Vec::new();
-    for mut test in driver::tests(bench)? {
-        match try_reference(bench, reference, &mut test)? {
-            Ok(stdout) => outputs.push(stdout),
-            Err(message) => return broken(message),
-        }
-        warnings.extend(not_admitted(bench, &test)?);
-    }
+    let Tried { outputs, doubts } = match try_tests(bench, reference, &mut warnings)? {
+        Ok(tried) => tried,
+        Err(message) => return broken(message),
+    };
     for (name, files) in bench.alternatives() {
         if let Err(failure) = bench.build(&files, Variant::Plain)? {
             warnings.push(format!(
@@ -70,7 +76,8 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
             ));
         }
     }
-    let mut warnings = warnings.into_iter().map(Remark::Plain).collect();
+    let doubts = doubts.into_iter().map(|doubt| Remark::Doubt { doubt });
+    let mut warnings = (warnings.into_iter().map(Remark::Plain).chain(doubts)).collect();
     let (mut inferred, mut pool, mut largest) = (None, Vec::new(), Largest::default());
     if with_inputs {
         inferred = setup::stand_in(bench, &mut warnings)?;
@@ -100,25 +107,119 @@ pub(crate) fn unbuildable(failure: &BuildFailure) -> String {
     format!("the reference does not build; correct it, or `[build] flags`:\n{failure}")
 }
 
-/// The test's expected output, or why the reference fails the test.
+/// What the reference's runs on the tests show.
+struct Tried {
+    /// The expected output of each test.
+    outputs: Vec<Digest>,
+    /// Why those outputs may not be what the teacher meant.
+    doubts: Vec<String>,
+}
+
+/// The inner error says why the assignment is broken.
+fn try_tests(
+    bench: &Workbench,
+    reference: &Binary,
+    warnings: &mut Vec<String>,
+) -> Result<Result<Tried, String>, JobError> {
+    let watched = refused::watched_reference(bench, reference)?;
+    let (mut outputs, mut refused, mut complaint) = (Vec::new(), None, String::new());
+    let mut slow = None;
+    let mut demands_something = bench.assignment.checker.is_some();
+    for mut test in driver::tests(bench)? {
+        let name = test.trial.test.clone().unwrap_or_default();
+        let refusal = watched
+            .as_ref()
+            .map(|it| refused::during(bench, it, &test.trial));
+        let refusal = refusal.transpose()?.flatten();
+        let Attempt {
+            expected,
+            stderr,
+            is_near_limit,
+        } = try_reference(bench, reference, &mut test)?;
+        slow = slow.or(is_near_limit.then(|| name.clone()));
+        let cause = refusal
+            .as_ref()
+            .map(|it| format!("in test `{name}` {}", it.describe()));
+        match (expected, &cause) {
+            (Err(message), None) => return Ok(Err(message + &stderr)),
+            (Err(message), Some(cause)) => return Ok(Err(format!("{cause}\n{message}{stderr}"))),
+            (_, Some(cause))
+                if test.stdout.is_none() && refusal.is_some_and(|it| it.spoils_the_run()) =>
+            {
+                return Ok(Err(format!(
+                    "{cause}; so its output cannot be the expected one{stderr}"
+                )));
+            }
+            (Ok(stdout), _) => outputs.push(stdout),
+        }
+        refused = refused
+            .or(cause.map(|cause| format!("{cause}; it refuses the submissions too{stderr}")));
+        if complaint.is_empty() {
+            complaint = stderr;
+        }
+        let expected = &test.trial.expected;
+        demands_something |= !expected.files.is_empty()
+            || expected.exit.is_some_and(|status| status != 0)
+            || matches!(test.trial.input, Input::Call(_))
+            || !bench.rule.accepts(&expected.stdout, b"");
+        warnings.extend(not_admitted(bench, &test)?);
+    }
+    warnings.extend(slow.map(|name| {
+        format!("the reference needs over half of the time limit on test `{name}`, so a right program may run out of time; raise `[limits] cpu_seconds`")
+    }));
+    let idle = (!demands_something && !outputs.is_empty()).then(|| {
+        format!(
+            "no test expects any output, so a program that does nothing passes them all{complaint}"
+        )
+    });
+    let doubts = refused.into_iter().chain(idle).collect();
+    Ok(Ok(Tried { outputs, doubts }))
+}
+
+/// Lines to append to a message. They follow its first line, which is all that a student sees of it.
+fn standard_error(run: &Run) -> String {
+    let text = readable(&run.stderr);
+    let lines: Vec<_> = text.trim().lines().collect();
+    let last = lines[lines.len().saturating_sub(STDERR_LINES)..].iter();
+    let shown = |line: &&str| format!("\n  {}", diagnostics::shortened(line, STDERR_LINE_CHARS));
+    match last.map(shown).collect::<String>() {
+        nothing if nothing.is_empty() => nothing,
+        lines => format!("\nthe reference's standard error:{lines}"),
+    }
+}
+
+/// The reference's run on one test.
+struct Attempt {
+    /// The test's expected output, or why the reference fails the test.
+    expected: Result<Digest, String>,
+    stderr: String,
+    is_near_limit: bool,
+}
+
 fn try_reference(
     bench: &Workbench,
     reference: &Binary,
     test: &mut Declared,
-) -> Result<Result<Digest, String>, JobError> {
-    let limits = bench.limits(Variant::Plain);
-    bench.with_folder(|folder| {
-        let run = bench.run_trial(folder, reference, &test.trial, limits)?;
+) -> Result<Attempt, JobError> {
+    let (limits, trial) = (bench.limits(Variant::Plain), test.trial.clone());
+    let judge = |run: &Run, folder: &Folder| {
         test.trial.expected.stdout = match test.stdout {
             Some(digest) => bench.blobs.get(digest)?,
             None => run.stdout[..].into(),
         };
-        let Some(failure) = bench.judge(&run, folder, &test.trial, limits)? else {
-            return Ok(Ok(test
+        let expected = match bench.judge(run, folder, &test.trial, limits)? {
+            Some(failure) => Err(explain(bench, test, &failure, &run.stdout)),
+            None => Ok(test
                 .stdout
-                .map_or_else(|| bench.blobs.put(&run.stdout), Ok)?));
+                .map_or_else(|| bench.blobs.put(&run.stdout), Ok)?),
         };
-        Ok(Err(explain(bench, test, &failure, &run.stdout)))
+        Ok((expected, standard_error(run)))
+    };
+    let ((expected, stderr), time) = bench.run_repeatedly(reference, &trial, limits, judge)?;
+    Ok(Attempt {
+        expected,
+        stderr,
+        is_near_limit: time.is_some_and(|time| time > limits.cpu / 2),
     })
 }
 
@@ -132,6 +233,8 @@ fn explain(bench: &Workbench, test: &Declared, failure: &Failure, stdout: &[u8])
         return format!("{start}; correct the reference or the test");
     };
     let exact = bench.assignment.settings.output.compare == Compare::Exact;
+    let wanted = &test.trial.expected.stdout;
+    let is_utf8 = |text| str::from_utf8(text).is_ok();
     let advice = if exact
         && after_common_start(expected.as_bytes(), actual.as_bytes()).starts_with(b"\r\n")
     {
@@ -139,10 +242,15 @@ fn explain(bench: &Workbench, test: &Declared, failure: &Failure, stdout: &[u8])
          save it with LF, or set `compare = \"lines\"`"
     } else if expected.starts_with('\u{feff}') {
         "the expected file starts with a byte order mark; save it without one"
+    } else if wanted.contains(&0) && !stdout.contains(&0) {
+        "the expected file may be in UTF-16 without a byte order mark; save it as UTF-8"
+    } else if !is_utf8(wanted) && is_utf8(stdout) {
+        "the expected file is in another encoding than the reference's output; save it as UTF-8"
+    } else if is_utf8(wanted) && !wanted.is_ascii() && !is_utf8(stdout) {
+        "the reference prints in another encoding than the expected file has; save its source and the test's input as UTF-8"
     } else {
         "correct the reference or the test"
     };
-    let wanted = &test.trial.expected.stdout;
     let place = if test.stdout.is_none() || bench.rule.accepts(wanted, stdout) {
         String::new()
     } else {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::error::LoadError;
 use super::folder;
+use super::names::locate;
 use super::submissions::Class;
 use crate::{Blobs, EARLIER, Files, SourceRule, Submission, is_source};
 
@@ -15,7 +16,7 @@ pub fn load(
     blobs: &dyn Blobs,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Submission>, LoadError> {
-    let (root, mut all) = (parent.join(EARLIER), Vec::new());
+    let (root, mut all) = (locate(parent, EARLIER), Vec::new());
     if !folder::is_present(&root) {
         return Ok(all);
     }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::error::{LoadError, Place, unreadable};
-use crate::{Blobs, Files, is_header, is_source, readable};
+use crate::{Blobs, Files, is_header, is_source, readable, text};
 
 const FILE_MIB: u64 = 64;
 const DEPTH: usize = 16;
@@ -67,16 +67,31 @@ pub fn read(path: &Path) -> Result<Vec<u8>, LoadError> {
     fs::read(path).map_err(unreadable(path))
 }
 
-/// Without a byte order mark, and with line feeds for Windows' line ends.
+/// Without a byte order mark, and with line feeds for the line ends of other systems.
 pub fn read_text(path: &Path) -> Result<String, LoadError> {
-    let text = String::from_utf8(read(path)?).map_err(|error| {
-        let place = Place::at_byte(path, error.as_bytes(), error.utf8_error().valid_up_to());
-        place.mistake(
+    let bytes = read(path)?;
+    let refusal = |line| {
+        Place::at(path, line).mistake(
             "the file is not UTF-8 text",
             "save it with the encoding UTF-8",
         )
-    })?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    };
+    let text = text::decode(&bytes).map_err(|error| refusal(error.line))?;
+    // UTF-16 without a byte order mark passes for UTF-8 that is full of zeros.
+    if let Some((before, _)) = text.split_once('\0') {
+        return Err(refusal(1 + before.matches('\n').count()));
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A source or a grammar. Their readers take UTF-8 with any line ends, so only UTF-16 is converted.
+pub fn read_code(path: &Path) -> Result<Vec<u8>, LoadError> {
+    let bytes = read(path)?;
+    Ok(match str::from_utf8(&bytes) {
+        Ok(_) => bytes,
+        Err(_) => text::to_utf8(&bytes).into_owned(),
+    })
 }
 
 /// Every file below `folder` by its relative name, except what `skip` names and all inside it.
@@ -109,7 +124,7 @@ pub fn code(folder: &Path, blobs: &dyn Blobs) -> Result<Files, LoadError> {
     let mut files = Files::new();
     for (name, path) in walk(folder, is_junk)? {
         if is_source(&name) || is_header(&name) {
-            files.insert(name, blobs.put(&read(&path)?)?);
+            files.insert(name, blobs.put(&read_code(&path)?)?);
         }
     }
     Ok(files)

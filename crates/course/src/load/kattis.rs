@@ -1,142 +1,248 @@
-//! A Kattis or DOMjudge problem package as an assignment.
+//! A Kattis or DOMjudge problem package as an assignment, by the legacy or the current specification.
+//!
+//! What proofmark cannot follow makes a refusal, which breaks this assignment and no other.
+
+mod config;
+mod data;
+mod scoring;
+mod solutions;
+mod validator;
 
 use std::path::{Path, PathBuf};
 
-use serde_yaml_ng::Value;
-
-use super::error::{LoadError, Place};
-use super::folder;
-use crate::settings::Compare;
-use crate::{Settings, is_source};
+use super::error::LoadError;
+use super::{Remarks, folder, names};
+use crate::settings::{ExitCode, Output};
+use crate::{Assignment, Blobs, Files, Settings, Submission, is_header, is_source};
+use config::{Constants, Problem};
+use validator::Validator;
 
 pub const MARK: &str = "problem.yaml";
-/// The folders of `submissions/` that hold the package's own solutions.
-pub const VERDICTS: [&str; 7] = [
-    "accepted",
-    "partially_accepted",
-    "wrong_answer",
-    "time_limit_exceeded",
-    "run_time_error",
-    "rejected",
-    "brute_force",
-];
 
-pub struct Package<'p>(&'p Path);
+pub struct Package {
+    home: PathBuf,
+    problem: Problem,
+    constants: Constants,
+}
 
-impl<'p> Package<'p> {
-    pub fn at(folder: &'p Path) -> Option<Self> {
-        folder.join(MARK).is_file().then_some(Self(folder))
-    }
+/// What a package says of judging outputs, before `assignment.toml` is read.
+pub struct Judging {
+    validator: Validator,
+    output: Output,
+    /// Whether the `[output]` rule is not enough to judge each test.
+    needs_arguments: bool,
+}
 
-    fn files(&self, folders: &[&str]) -> Result<Vec<(String, PathBuf)>, LoadError> {
-        let mut all = Vec::new();
-        for name in folders {
-            let files = folder::walk(&self.0.join(name), folder::is_junk)?.into_iter();
-            all.extend(files.map(|(file, path)| (format!("{name}/{file}"), path)));
+impl Package {
+    pub fn at(folder: &Path) -> Result<Option<Self>, LoadError> {
+        let path = names::locate(folder, MARK);
+        if !path.is_file() {
+            return Ok(None);
         }
-        Ok(all)
+        let problem = Constants::default().read(&path)?;
+        Ok(Some(Self {
+            home: folder.into(),
+            constants: Constants::of(&problem),
+            problem,
+        }))
     }
 
-    /// Named `sample/1.in` and so on.
-    pub fn tests(&self) -> Result<Vec<(String, PathBuf)>, LoadError> {
-        let files = self.files(&["data/sample", "data/secret"])?.into_iter();
-        let files = files.filter(|(name, _)| name.ends_with(".in") || name.ends_with(".ans"));
-        Ok(files
-            .map(|(name, path)| (name["data/".len()..].into(), path))
-            .collect())
+    fn path(&self, name: &str) -> PathBuf {
+        names::locate(&self.home, name)
     }
 
-    /// The accepted solutions of one C file.
-    pub fn solutions(&self) -> Result<Vec<PathBuf>, LoadError> {
-        let files = self.files(&["submissions/accepted"])?.into_iter();
-        let single = files.filter(|(name, _)| is_source(name) && name.matches('/').count() == 2);
-        Ok(single.map(|(_, path)| path).collect())
+    fn is_legacy(&self) -> bool {
+        let version = self.problem.problem_format_version.as_deref();
+        version.is_none_or(|version| version.starts_with("legacy"))
     }
 
-    /// Beside another validator, it may admit inputs that the package does not.
-    pub fn grammar(&self) -> Result<Option<PathBuf>, LoadError> {
-        Ok(
-            match &self.files(&["input_validators", "input_format_validators"])?[..] {
-                [(name, path)] if name.ends_with(".ctd") => Some(path.clone()),
-                _ => None,
-            },
-        )
+    /// A file of code, with the package's constants filled in.
+    pub fn read_code(&self, path: &Path) -> Result<Vec<u8>, LoadError> {
+        Ok(self.constants.fill_in(folder::read_code(path)?))
     }
 
-    /// What the package says, which `assignment.toml` may then change. Gives what cannot be followed exactly.
-    pub fn configure(&self, settings: &mut Settings) -> Result<Vec<String>, LoadError> {
-        let path = self.0.join(MARK);
-        let problem: Value =
-            serde_yaml_ng::from_str(&folder::read_text(&path)?).map_err(|error| {
-                let line = error.location().map_or(1, |at| at.line());
-                Place::at(&path, line).mistake(format!("this is not YAML: {error}"), "correct it")
-            })?;
-        let text = |key: &str| problem[key].as_str().unwrap_or_default();
-        if [text("validation"), text("type")]
-            .iter()
-            .any(|it| it.contains("interactive") || it.contains("multi-pass"))
-        {
-            return Err(Place::of(&path).mistake(
-                "an interactive problem cannot be graded",
-                "use one that reads a fixed input",
+    /// The files of a program, which is one file or a folder.
+    fn program(&self, path: &Path, blobs: &dyn Blobs) -> Result<Files, LoadError> {
+        let files = match path.is_file() {
+            true => vec![(folder::name(path)?, path.to_owned())],
+            false => folder::walk(path, folder::is_junk)?,
+        };
+        let store = |(name, path): (_, PathBuf)| Ok((name, blobs.put(&self.read_code(&path)?)?));
+        files.into_iter().map(store).collect()
+    }
+
+    /// What the folder holds for C, or else for all languages.
+    fn for_c(&self, folder: &Path, blobs: &dyn Blobs) -> Result<Files, LoadError> {
+        let own = Some(folder.join("c")).filter(|own| own.is_dir());
+        self.program(&own.unwrap_or(folder.join("default")), blobs)
+    }
+
+    /// The first `.ctd` among the input validators, with its name if there are others. An input must pass them all,
+    /// so it may then admit inputs that the package does not.
+    pub fn grammar(&self) -> Result<Option<(PathBuf, Option<String>)>, LoadError> {
+        let mut files = Vec::new();
+        for name in ["input_validators", "input_format_validators"] {
+            files.extend(folder::walk(&self.path(name), folder::is_junk)?);
+        }
+        files.retain(|(name, _)| !name.ends_with(".md") && !name.starts_with("README"));
+        let grammar = files.iter().find(|(name, _)| name.ends_with(".ctd"));
+        Ok(grammar.map(|(name, path)| (path.clone(), (files.len() > 1).then(|| name.clone()))))
+    }
+
+    /// Sets what the package says, which `assignment.toml` may then change.
+    pub fn configure(
+        &self,
+        settings: &mut Settings,
+        test_files: &[(String, PathBuf)],
+        blobs: &dyn Blobs,
+    ) -> Result<Judging, LoadError> {
+        let (stated, limits) = (&self.problem.limits, &mut settings.limits);
+        let number = |key: &str| {
+            let value = &stated[key];
+            value.as_f64().or_else(|| value.as_str()?.parse().ok())
+        };
+        let positive = |number: Option<f64>| number.filter(|it| *it > 0.0);
+        if let Some(seconds) = positive(number("time_limit").or(self.time_limit()?)) {
+            limits.cpu_seconds = seconds.clamp(0.01, 3600.0);
+        }
+        if let Some(mib) = positive(number("memory")) {
+            limits.memory_mib = mib.clamp(1.0, 65_536.0) as u64;
+        }
+        if let Some(mib) = positive(number("output")) {
+            limits.output_kib = (mib.clamp(1.0, 256.0) as u64) << 10;
+        }
+
+        let output = &mut settings.output;
+        output.exit_code = ExitCode::Zero;
+        let (mut validator, mut needs_arguments) = (self.find_validator(blobs)?, true);
+        match &validator {
+            Validator::Custom(name, _) => {
+                output.checker = Some(name.clone());
+                // Only the display of a difference uses these.
+                _ = validator::set_common_rule(output, [Vec::new()].iter());
+            }
+            Validator::Default => {
+                let inputs = test_files.iter().map(|(name, _)| name);
+                let mut tests: Vec<_> = inputs.filter_map(|it| it.strip_suffix(".in")).collect();
+                if tests.is_empty() {
+                    tests.push("secret/1");
+                }
+                let arguments = self.validator_args(tests.into_iter())?;
+                match validator::set_common_rule(output, arguments.values()) {
+                    Ok(is_enough) => needs_arguments = !is_enough,
+                    Err(problem) => validator = Validator::Unusable(problem),
+                }
+            }
+            Validator::Unusable(_) => {}
+        }
+        Ok(Judging {
+            validator,
+            output: output.clone(),
+            needs_arguments,
+        })
+    }
+
+    /// Adds the rest of the package to an assignment that has its tests and its final settings.
+    pub fn complete(
+        &self,
+        assignment: &mut Assignment,
+        judging: Judging,
+        blobs: &dyn Blobs,
+        remarks: &mut Remarks,
+    ) -> Result<(), LoadError> {
+        let is_code = |name: &str| is_source(name) || is_header(name);
+        let included = self.for_c(&self.path("include"), blobs)?;
+        let (code, data): (Files, Files) = included.into_iter().partition(|it| is_code(&it.0));
+        for (name, digest) in code {
+            assignment.provided.entry(name).or_insert(digest);
+        }
+        let templates = self.for_c(&self.path("attachments").join("templates"), blobs)?;
+        (assignment.starter).extend(templates.into_iter().filter(|it| is_code(&it.0)));
+        for test in &mut assignment.tests {
+            let mut lineage = self.lineage(&test.name)?.into_iter().rev();
+            if let Some(args) = lineage.find_map(|(_, group)| group.args) {
+                test.argv = args.0;
+            }
+            for (name, digest) in &data {
+                test.files.entry(name.clone()).or_insert(*digest);
+            }
+        }
+        let has_own_validator = !matches!(judging.validator, Validator::Default);
+        self.set_validator(assignment, judging)?;
+
+        let says = |word| self.problem.kinds.has(word) || self.problem.validation.has(word);
+        if says("scoring") && assignment.settings.tests.weights.is_empty() {
+            let (weights, is_exact) = self.weights(&assignment.tests)?;
+            assignment.settings.tests.weights = weights;
+            if !is_exact || says("score") || has_own_validator && !self.is_legacy() {
+                remarks.doubt(
+                    "the package is a scoring problem whose groups or validator may award other points than \
+                     proofmark, which counts each test that passes; `weights` under [tests] settles what each is worth",
+                );
+            }
+        }
+        if self.home.join("static_validator").exists() {
+            remarks.doubt("the package's static_validator/ is not run");
+        }
+        let kinds = ["interactive", "multi-pass", "submit-answer"];
+        if let Some(kind) = kinds.into_iter().find(|kind| says(kind)) {
+            let article = if kind == "interactive" { "an" } else { "a" };
+            assignment.package.refusal = Some(format!(
+                "{article} {kind} problem cannot be graded; use one whose program reads a fixed input once"
             ));
         }
-        let limits = &problem["limits"];
-        let seconds = limits["time_limit"]
-            .as_f64()
-            .or(self.time_limit()?)
-            .filter(|it| (0.01..=3600.0).contains(it));
-        settings.limits.cpu_seconds = seconds.unwrap_or(settings.limits.cpu_seconds);
-        let mib = |key: &str, most| limits[key].as_u64().filter(|it| (1..=most).contains(it));
-        settings.limits.memory_mib = mib("memory", 65_536).unwrap_or(settings.limits.memory_mib);
-        settings.limits.output_kib =
-            mib("output", 256).map_or(settings.limits.output_kib, |mib| mib << 10);
+        Ok(())
+    }
 
-        let flags: Vec<_> = text("validator_flags").split_whitespace().collect();
-        let output = &mut settings.output;
-        output.compare = if flags.contains(&"space_change_sensitive") {
-            Compare::Exact
-        } else {
-            Compare::Tokens
+    fn set_validator(
+        &self,
+        assignment: &mut Assignment,
+        judging: Judging,
+    ) -> Result<(), LoadError> {
+        let output = Output {
+            exit_code: judging.output.exit_code,
+            ..assignment.settings.output.clone()
         };
-        output.ignore_case = !flags.contains(&"case_sensitive");
-        let mut warnings = Vec::new();
-        for pair in flags
-            .windows(2)
-            .filter(|pair| pair[0].starts_with("float_"))
-        {
-            let tolerance = pair[1].parse().ok().filter(|it| (0.0..=1e6).contains(it));
-            output.float_tolerance = Some(tolerance.ok_or_else(|| {
-                Place::of(&path).mistake(
-                    format!("`{}` is not a tolerance", pair[1]),
-                    "write it like 1e-6",
-                )
-            })?);
-            warnings.extend((pair[0] != "float_tolerance").then(|| {
-                format!(
-                    "{MARK}: `{}` is taken as `float_tolerance`, which is absolute or relative",
-                    pair[0]
-                )
-            }));
-        }
-        let mut validator = self.files(&["output_validators", "output_validator"])?;
-        validator.retain(|(name, _)| !name.ends_with(".md") && !name.ends_with(".txt"));
-        if text("validation").starts_with("custom") || self.0.join("output_validator").is_dir() {
-            output.checker = Some(match &validator[..] {
-                [(name, _)] if is_source(name) => name.clone(),
-                _ => {
-                    warnings.push("the package's output validator is not one C file, so checker.c must stand in for it".into());
-                    "checker.c".into()
+        let is_replaced = output.checker != judging.output.checker;
+        match judging.validator {
+            // The teacher's own rule holds for every test.
+            Validator::Default if output != judging.output => return Ok(()),
+            Validator::Unusable(_) if output.pattern.is_some() => return Ok(()),
+            Validator::Unusable(problem) if !is_replaced => {
+                assignment.package.refusal = Some(problem);
+                return Ok(());
+            }
+            Validator::Custom(name, files) if !is_replaced => {
+                assignment.checker = (files.iter())
+                    .find(|(file, _)| name.ends_with(*file))
+                    .map(|(_, digest)| *digest);
+                if files.len() > 1 || !name.ends_with(".c") {
+                    assignment.package.validator = files;
                 }
-            });
+            }
+            _ => {}
         }
-        Ok(warnings)
+        let tests = assignment.tests.iter().map(|test| test.name.as_str());
+        let arguments = self.validator_args(tests)?;
+        if judging.needs_arguments && arguments.values().any(|it| !it.is_empty()) {
+            assignment.package.validator_args = arguments;
+        }
+        Ok(())
+    }
+
+    /// Fills the constants into the package's own solutions, where those are what is graded.
+    pub fn fill_in(&self, examples: &mut [Submission], blobs: &dyn Blobs) -> Result<(), LoadError> {
+        let files = examples.iter_mut().flat_map(|it| &mut it.files);
+        for digest in files.flat_map(Files::values_mut) {
+            *digest = blobs.put(&self.constants.fill_in(blobs.get(*digest)?.to_vec()))?;
+        }
+        Ok(())
     }
 
     /// As DOMjudge keeps it.
     fn time_limit(&self) -> Result<Option<f64>, LoadError> {
         for (name, key) in [(".timelimit", ""), ("domjudge-problem.ini", "timelimit")] {
-            let path = self.0.join(name);
+            let path = self.home.join(name);
             if path.is_file() {
                 let value = |line: &str| {
                     line.trim()

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::error::{LoadError, Place};
 use super::lateness::{self, Moment};
+use super::names::locate;
 use super::{folder, overrides, roster};
 use crate::Entry;
 
@@ -22,7 +23,7 @@ pub fn complete(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), Loa
         ..
     } = entry;
     let mut extensions = BTreeMap::new();
-    let rosters = [home, course].map(|folder| folder.join("roster.csv"));
+    let rosters = [home, course].map(|folder| locate(folder, "roster.csv"));
     if let Some(path) = rosters.iter().find(|path| folder::is_present(path)) {
         extensions = roster::enrol(
             &roster::read(path, course, name)?,
@@ -59,7 +60,7 @@ pub fn complete(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), Loa
     }
 
     for (path, course) in [(course, Some(course)), (home, None)]
-        .map(|(folder, course)| (folder.join("overrides.csv"), course))
+        .map(|(folder, course)| (locate(folder, "overrides.csv"), course))
     {
         if folder::is_present(&path) {
             overrides::read(&path, name, course, submissions, register)?;

@@ -26,6 +26,8 @@ const MOST_OUTPUT_KIB: u64 = 262_144;
 #[derive(Clone, Default)]
 pub struct Merged {
     pub settings: Settings,
+    /// `[tests] verbatim`, which only the loader needs.
+    pub verbatim: Vec<String>,
     /// Where each table and each `table.key` was last set.
     places: BTreeMap<String, Place>,
 }
@@ -115,6 +117,9 @@ impl Merged {
             "score.structure" => score.structure = weight()?,
             "similarity.student" => similarity.student = Some(student(setting)?),
             "tests.hidden" => tests.hidden = setting.each(|glob| test_glob(glob, &glob.text()?))?,
+            "tests.verbatim" => {
+                self.verbatim = setting.each(|glob| test_glob(glob, &glob.text()?))?
+            }
             "tests.weights" => tests.weights = test_weights(setting)?,
             "late.due" => late.due = Some(setting.moment()?),
             "late.grace_minutes" => late.grace_minutes = setting.within(0..=MOST_DAYS * 1440)?,
@@ -134,6 +139,7 @@ impl Merged {
         let globs = tests
             .hidden
             .iter()
+            .chain(&self.verbatim)
             .chain(tests.weights.iter().map(|(glob, _)| glob));
         let is_idle = |glob: &&String| {
             TestPattern::new(glob).is_ok_and(|it| !names.iter().any(|name| it.matches(name)))
@@ -178,6 +184,16 @@ impl Merged {
         }
         Ok(())
     }
+}
+
+/// Whether this text could be a settings file.
+pub fn has_a_known_key(text: &str) -> bool {
+    DeTable::parse(text).is_ok_and(|document| {
+        document.get_ref().iter().any(|(table, value)| {
+            let mut entries = value.get_ref().as_table().into_iter().flatten();
+            entries.any(|(key, _)| keys::is_known(table.get_ref(), key.get_ref()))
+        })
+    })
 }
 
 fn set_in_function(function: &mut Function, setting: &Setting) -> Result<(), LoadError> {

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::{LoadError, Place, unreadable};
 use super::folder;
+use super::names::locate;
 use crate::{
     Account, BlobError, Blobs, Fate, Files, Receipt, Register, SourceRule, Submission, is_header,
     is_source,
@@ -72,8 +73,8 @@ impl Class {
         not_handed_in: &[&str],
         blobs: &dyn Blobs,
     ) -> Result<Self, LoadError> {
-        let folder = parent.join("submissions");
-        let beside = Some(parent.join(EXPORT)).filter(|path| folder::is_present(path));
+        let folder = locate(parent, "submissions");
+        let beside = Some(locate(parent, EXPORT)).filter(|path| folder::is_present(path));
         Self::read(
             Some(&*folder).filter(|folder| folder::is_present(folder)),
             not_handed_in,

@@ -1,138 +1,229 @@
-//! The `tests/` folder: all files that share a name before their extension make one test.
+//! The files of the tests, read into tests.
+
+mod naming;
+mod saved;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use proofmark_ctd::Grammar;
+
 use super::error::{LoadError, Place};
-use super::folder;
-use crate::settings::{Compare, Output};
-use crate::{Blobs, Files, Test};
+use super::settings::Merged;
+use super::{Remarks, folder};
+use crate::settings::Compare;
+use crate::{Blobs, Files, Test, TestPattern};
+use naming::{Part, Reading, split_extension};
+pub use naming::{by_folder as in_folder_of_a_test, could_be_read as is_part_of_a_test};
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
-enum Part<'a> {
-    Stdin,
-    Stdout,
-    Argv,
-    Exit,
-    /// With its name inside `NAME.files/`.
-    File(&'a str),
-    Expect(&'a str),
-}
+/// The extensions of notes, of scripts, and of what a run of the tests leaves behind.
+const NO_TEST_DATA: [&str; 20] = [
+    "md", "pdf", "png", "jpg", "desc", "hint", "sh", "bat", "ps1", "py", "c", "h", "o", "exe",
+    "bak", "orig", "diff", "log", "actual", "myout",
+];
 
 /// Each file by its name below `folder`.
 pub fn list(folder: &Path) -> Result<Vec<(String, PathBuf)>, LoadError> {
     folder::walk(folder, is_system_junk)
 }
 
-/// In natural order, so that `2` comes before `10`.
-pub fn load(
-    files: Vec<(String, PathBuf)>,
-    output: &Output,
-    blobs: &dyn Blobs,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<Test>, LoadError> {
-    let exact = output.compare == Compare::Exact && output.pattern.is_none();
-    let empty = blobs.put(b"")?;
-    let mut tests = BTreeMap::new();
-    let (mut strays, mut from_windows) = (Vec::new(), Vec::new());
-    for (file, path) in files {
-        let Some((name, part)) = classify(&file) else {
-            if might_be_a_test(&file) {
-                strays.push(file);
+/// Reads the tests of one assignment.
+pub struct Reader<'a> {
+    /// The assignment's folder.
+    pub home: &'a Path,
+    pub settings: &'a Merged,
+    pub grammar: Option<&'a Grammar>,
+    pub blobs: &'a dyn Blobs,
+}
+
+/// One test's files. Each part has one, but for an expected output that is there twice.
+type Parts<'a> = Vec<(Part, &'a Path)>;
+
+/// The files that the teacher is told about.
+#[derive(Default)]
+struct Noted<'a> {
+    converted: Vec<&'a Path>,
+    with_returns: Vec<&'a Path>,
+    wide: Vec<&'a Path>,
+}
+
+impl Reader<'_> {
+    /// In natural order, so that `2` comes before `10`.
+    pub fn load(
+        &self,
+        files: &[(String, PathBuf)],
+        remarks: &mut Remarks,
+    ) -> Result<Vec<Test>, LoadError> {
+        let names: Vec<_> = files.iter().map(|(name, _)| name.as_str()).collect();
+        let readings = naming::read(&names);
+        let (mut parts, mut strays) = (BTreeMap::<_, Parts>::new(), Vec::new());
+        for ((file, path), reading) in files.iter().zip(&readings) {
+            match reading {
+                Some((name, part)) => {
+                    let test = parts.entry(natural_key(name)).or_default();
+                    test.push((part.clone(), path));
+                }
+                None if might_be_a_test(file) => strays.push((file.as_str(), path.as_path())),
+                None => {}
             }
-            continue;
-        };
-        let test = tests.entry(natural_key(name)).or_insert_with(|| Test {
-            name: name.into(),
-            stdin: empty,
+        }
+        self.review_strays(strays, &readings, remarks)?;
+
+        let mut noted = Noted::default();
+        let test = |((_, name), parts)| self.test(name, parts, &mut noted);
+        let tests = parts.into_iter().map(test).collect::<Result<_, _>>()?;
+        remarks.warnings.extend(self.about(
+            &noted.converted,
+            "Windows line ends, UTF-16 or a byte order mark, which the program gets as plain UTF-8 with LF; \
+             if the bytes are meant as they are, list the test in `verbatim` under [tests]",
+        ));
+        remarks.warnings.extend(self.about(
+            &noted.with_returns,
+            "Windows line ends or a byte order mark, which count here byte for byte; \
+             unless that is meant, save it with LF line ends as plain UTF-8",
+        ));
+        let wide = "this looks like text in UTF-16 or UTF-32, but is used byte for byte; \
+                    save it as UTF-8, or list the test in `verbatim` under [tests]";
+        if let Some(wide) = self.about(&noted.wide, wide) {
+            remarks.doubt(wide);
+        }
+        Ok(tests)
+    }
+
+    fn test<'p>(
+        &self,
+        name: String,
+        parts: Parts<'p>,
+        noted: &mut Noted<'p>,
+    ) -> Result<Test, LoadError> {
+        let output = &self.settings.settings.output;
+        let exact = output.compare == Compare::Exact && output.pattern.is_none();
+        let is_named = |glob: &String| TestPattern::new(glob).is_ok_and(|it| it.matches(&name));
+        let is_verbatim = self.settings.verbatim.iter().any(is_named);
+        let mut contents = Vec::new();
+        for (part, path) in parts {
+            contents.push((part, path, folder::read(path)?));
+        }
+        // A test that demands a CR in its result, as that of a copying program may, needs those of its input.
+        let expects_returns = contents.iter().any(|(part, _, bytes)| {
+            exact && matches!(part, Part::Stdout | Part::Expect(_)) && bytes.contains(&b'\r')
+        });
+        let mut test = Test {
+            name,
+            stdin: self.blobs.put(b"")?,
             stdout: None,
             argv: Vec::new(),
             exit: None,
             files: Files::new(),
             expect: Files::new(),
-        });
-        let mut store = |keep_bytes: bool| -> Result<_, LoadError> {
-            let bytes = folder::read(&path)?;
-            let clean = without_windows_marks(&bytes);
-            if keep_bytes && clean != bytes {
-                from_windows.push(file.clone());
-            }
-            Ok(blobs.put(if keep_bytes { &bytes } else { &clean })?)
         };
-        match part {
-            Part::Stdin => test.stdin = store(true)?,
-            Part::Stdout => {
-                let digest = store(exact)?;
-                if test
-                    .stdout
-                    .replace(digest)
-                    .is_some_and(|other| other != digest)
-                {
-                    let problem = format!("test {name} has two expected outputs, which differ");
-                    return Err(Place::of(&path).mistake(problem, "keep either .out or .ans"));
-                }
+        let mut seen = BTreeMap::new();
+        for (part, path, bytes) in contents {
+            let is_admitted = || self.grammar.is_some_and(|it| it.validate(&bytes).is_ok());
+            let mut clean = match part {
+                _ if is_verbatim => bytes.clone(),
+                Part::Stdin | Part::File(_) if expects_returns => saved::output(&bytes, true),
+                Part::Stdin | Part::File(_) => saved::input(&bytes),
+                Part::Stdout | Part::Expect(_) => saved::output(&bytes, exact),
+                Part::Argv | Part::Exit => saved::output(&bytes, false),
+            };
+            if clean != bytes && part == Part::Stdin && is_admitted() {
+                clean = bytes;
+            } else if clean != bytes && matches!(part, Part::Stdin | Part::File(_)) {
+                noted.converted.push(path);
+            } else if !is_verbatim && saved::is_wide_text(&clean) {
+                noted.wide.push(path);
+            } else if !is_verbatim && part == Part::Stdout && saved::output(&clean, false) != clean
+            {
+                noted.with_returns.push(path);
             }
-            Part::Argv => test.argv = argv(&path)?,
-            Part::Exit => test.exit = Some(exit(&path)?),
-            Part::File(inner) => {
-                test.files
-                    .insert(inner.into(), blobs.put(&folder::read(&path)?)?);
+            let digest = self.blobs.put(&clean)?;
+            if let Some((other, other_digest)) = seen.insert(part.clone(), (path, digest))
+                && other_digest != digest
+            {
+                let problem = format!(
+                    "this and `{}` are the same part of test {}, and they differ",
+                    self.shown(other),
+                    test.name
+                );
+                return Err(Place::of(path).mistake(problem, "keep one of the two"));
             }
-            Part::Expect(inner) => {
-                test.expect
-                    .insert(inner.into(), blobs.put(&folder::read(&path)?)?);
+            match part {
+                Part::Stdin => test.stdin = digest,
+                Part::Stdout => test.stdout = Some(digest),
+                Part::Argv => test.argv = argv(path)?,
+                Part::Exit => test.exit = Some(exit(path)?),
+                Part::File(inner) => _ = test.files.insert(inner, digest),
+                Part::Expect(inner) => _ = test.expect.insert(inner, digest),
             }
         }
+        Ok(test)
     }
-    warnings.extend(about(
-        &strays,
-        "ignored, since a test's files end in .in, .out, .ans, .args, .exit, .files/ or .expect/",
-    ));
-    warnings.extend(about(
-        &from_windows,
-        "Windows line ends or a byte order mark, which count here byte for byte; \
-         unless that is meant, save it with LF line ends as plain UTF-8",
-    ));
-    Ok(tests.into_values().collect())
-}
 
-fn about(files: &[String], remark: &str) -> Option<String> {
-    let (first, rest) = files.split_first()?;
-    Some(match rest.len() {
-        0 => format!("tests/{first}: {remark}"),
-        more => format!("tests/{first} and {more} more: {remark}"),
-    })
+    /// Tells of the files that belong to no test, and stops where one may be what the tests lack.
+    fn review_strays(
+        &self,
+        strays: Vec<(&str, &Path)>,
+        readings: &[Option<Reading>],
+        remarks: &mut Remarks,
+    ) -> Result<(), LoadError> {
+        let ignored = "ignored, since a test's files end in .in, .out, .ans, .args, .exit, .files/ or .expect/";
+        let has = |name: &str, part| readings.contains(&Some((name.into(), part)));
+        let (mut harmless, mut doubtful) = (Vec::new(), Vec::new());
+        for (file, path) in strays {
+            let (stem, extension) = split_extension(file);
+            let extension = extension.to_ascii_lowercase();
+            if NO_TEST_DATA.contains(&&*extension) {
+                harmless.push(path);
+                continue;
+            }
+            let is_near = |known| strsim::damerau_levenshtein(&extension, known) <= 1;
+            let is_other_half = match (has(stem, Part::Stdin), has(stem, Part::Stdout)) {
+                (true, false) => is_near("out") || is_near("ans"),
+                (false, true) => is_near("in"),
+                _ => false,
+            };
+            if is_other_half || readings.iter().all(Option::is_none) {
+                return Err(Place::of(path).mistake(
+                    "this may be a test's input or its expected output, but its name does not say which",
+                    "name the files of a test like `1.in` and `1.out`; if it is something else, move it away",
+                ));
+            }
+            doubtful.push(path);
+        }
+        remarks.warnings.extend(self.about(&harmless, ignored));
+        if let Some(doubt) = self.about(&doubtful, ignored) {
+            remarks.doubt(doubt);
+        }
+        Ok(())
+    }
+
+    fn shown(&self, path: &Path) -> String {
+        folder::text_of(path.strip_prefix(self.home).unwrap_or(path).as_os_str())
+    }
+
+    fn about(&self, files: &[&Path], remark: &str) -> Option<String> {
+        let (first, rest) = files.split_first()?;
+        Some(match (self.shown(first), rest.len()) {
+            (first, 0) => format!("{first}: {remark}"),
+            (first, more) => format!("{first} and {more} more: {remark}"),
+        })
+    }
 }
 
 /// A test may well hand the program a hidden file such as `.config`.
-fn is_system_junk(name: &str) -> bool {
+pub fn is_system_junk(name: &str) -> bool {
     let of_a_tool = name.starts_with("._") || name.starts_with(".git") || name == ".DS_Store";
     of_a_tool || (folder::is_junk(name) && !name.starts_with('.'))
 }
 
 fn might_be_a_test(file: &str) -> bool {
-    let is_other =
-        |name: &str| folder::is_junk(name) || name == "Makefile" || name.starts_with("README");
-    !file.split('/').any(is_other)
-}
-
-fn classify(file: &str) -> Option<(&str, Part<'_>)> {
-    let (name, part) = if let Some((name, inner)) = file.split_once(".files/") {
-        (name, Part::File(inner))
-    } else if let Some((name, inner)) = file.split_once(".expect/") {
-        (name, Part::Expect(inner))
-    } else {
-        let (name, extension) = file.rsplit_once('.')?;
-        match extension.to_ascii_lowercase().as_str() {
-            "in" => (name, Part::Stdin),
-            "out" | "ans" => (name, Part::Stdout),
-            "args" => (name, Part::Argv),
-            "exit" => (name, Part::Exit),
-            _ => return None,
-        }
+    let is_other = |name: &str| {
+        let name = name.to_ascii_lowercase();
+        let starts = ["makefile", "cmakelists", "readme", "license"];
+        folder::is_junk(&name) || starts.iter().any(|start| name.starts_with(start))
     };
-    (!name.is_empty() && !name.split('/').any(folder::is_junk)).then_some((name, part))
+    !file.split('/').any(is_other)
 }
 
 /// Orders runs of digits by their value, and settles ties such as `01` and `1` by the name.
@@ -147,22 +238,14 @@ fn natural_key(name: &str) -> (Vec<(u128, Vec<u8>)>, String) {
     (key.collect(), name.into())
 }
 
-fn without_windows_marks(bytes: &[u8]) -> Vec<u8> {
-    let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
-    let kept = (0..text.len()).filter(|&at| !text[at..].starts_with(b"\r\n"));
-    kept.map(|at| text[at]).collect()
-}
-
 fn argv(path: &Path) -> Result<Vec<String>, LoadError> {
     let text = folder::read_text(path)?;
-    shlex::split(&text)
-        .filter(|_| !text.contains('\0'))
-        .ok_or_else(|| {
-            Place::at(path, 1).mistake(
-                "this is not a command line: a quote is left open, or it holds a zero byte",
-                "write the arguments as in a shell, such as `-n 3 'two words'`",
-            )
-        })
+    shlex::split(&text).ok_or_else(|| {
+        Place::at(path, 1).mistake(
+            "this is not a command line: a quote is left open",
+            "write the arguments as in a shell, such as `-n 3 'two words'`",
+        )
+    })
 }
 
 fn exit(path: &Path) -> Result<u8, LoadError> {

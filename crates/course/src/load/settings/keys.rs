@@ -29,6 +29,7 @@ const KEYS: &[(&str, &str)] = &[
     ("similarity.student", r"student = 'stu_\d+'"),
     ("tests", "[tests]"),
     ("tests.hidden", r#"hidden = ["secret/*", "7"]"#),
+    ("tests.verbatim", r#"verbatim = ["crlf*"]"#),
     ("tests.weights", r#"weights = { "large*" = 3, "1" = 0 }"#),
     ("late", "[late]"),
     ("late.due", "due = 2030-01-31T23:59:00+01:00"),
