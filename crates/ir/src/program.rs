@@ -60,6 +60,23 @@ pub struct Line {
 pub struct Unsupported {
     pub what: String,
     pub line: Line,
+    #[serde(default)]
+    pub kind: UnsupportedKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum UnsupportedKind {
+    /// A call of a library function that does not match its prototype. The real program gets garbage from it.
+    MismatchedCall,
+    #[default]
+    Other,
+}
+
+impl Unsupported {
+    pub fn new(what: impl Into<String>, line: Line) -> Self {
+        let (what, kind) = (what.into(), UnsupportedKind::Other);
+        Self { what, line, kind }
+    }
 }
 
 /// `argv[0]` in every run.
@@ -150,10 +167,7 @@ impl Program {
     }
 
     pub fn unsupported(&self, what: impl Into<String>, at: At) -> Unsupported {
-        Unsupported {
-            what: what.into(),
-            line: self.line(at).clone(),
-        }
+        Unsupported::new(what, self.line(at).clone())
     }
 }
 

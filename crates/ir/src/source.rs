@@ -204,10 +204,7 @@ impl LineMap {
     }
 
     pub fn unsupported(&self, what: impl Into<String>, offset: usize) -> Unsupported {
-        Unsupported {
-            what: what.into(),
-            line: self.line(offset),
-        }
+        Unsupported::new(what, self.line(offset))
     }
 }
 

@@ -7,6 +7,7 @@ use super::expression::Value;
 use super::{Lowered, Lowering, Symbol, unprototyped};
 use crate::{
     Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Library, Scalar, Type,
+    Unsupported, UnsupportedKind,
 };
 
 fn called_name(call: &CallExpression) -> Option<&str> {
@@ -164,13 +165,12 @@ impl Lowering<'_> {
             && (!function.takes(arguments.iter().map(|argument| argument.ty))
                 || used && function.result() != ty.scalar())
         {
-            return self.unsupported(
-                format!(
-                    "a call of `{}` that does not match its prototype",
-                    function.name()
-                ),
-                at,
-            );
+            let name = function.name();
+            let what = format!("a call of `{name}` that does not match its prototype");
+            return Err(Unsupported {
+                kind: UnsupportedKind::MismatchedCall,
+                ..self.linked.program.unsupported(what, at)
+            });
         }
         self.linked.effects.call(&callee);
         let (mut result, mut value) = (None, Value::VOID);

@@ -215,10 +215,8 @@ impl Lowering<'_> {
         }
         let lines = &mut self.linked.program.lines;
         if lines.len() == At::LIMIT {
-            self.distrust(Unsupported {
-                what: format!("more than {} lines of code", At::LIMIT),
-                line,
-            });
+            let what = format!("more than {} lines of code", At::LIMIT);
+            self.distrust(Unsupported::new(what, line));
             return At::default();
         }
         let at = At(lines.len() as u16);
