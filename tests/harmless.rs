@@ -72,6 +72,14 @@ fn the_sanitizers_charge_an_overflow_only_if_its_value_matters() {
 }
 
 #[test]
+fn the_sanitizers_charge_an_overflow_in_the_exit_status_only_if_that_counts() {
+    let exits = r#"printf("%d\n", n); int large = n * 1073741824; exit(large);"#;
+    check_natively("", "", &[(exits, "100.0 (signed_overflow:4)")]);
+    let must_be_zero = "[output]\nexit_code = 'zero'\n";
+    check_natively(must_be_zero, "", &[(exits, "90.0 signed_overflow:4")]);
+}
+
+#[test]
 fn a_strict_teacher_charges_what_the_sanitizers_see_unless_the_reference_has_it() {
     #[rustfmt::skip]
     check_natively("[check]\nstrict = true\n", "volatile int sign = n << 31;", &[

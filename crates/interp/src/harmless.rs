@@ -1,14 +1,15 @@
 //! Undefined behaviour that gcc's program cannot show. The run notes it and goes on.
 //!
 //! An overflow and a missing return value give a marked value, as an uninitialized variable does. Their fault is
-//! postponed: it ends the run only if that value, or one computed from it, decides something.
+//! postponed: it ends the run only if that value, or one computed from it, decides something. The exit status decides
+//! nothing, unless the run's caller says so with [`Run::using_exit_status`].
 
 use std::collections::BTreeMap;
 
 use proofmark_ir::{At, FaultKind, Function, Scalar};
 
 use crate::value::{Mark, Value};
-use crate::{Ending, Fault, Machine, Step};
+use crate::{Ending, Fault, Machine, Run, Step};
 
 /// Once this many faults are postponed, a place reuses its last one, whose message may quote other operands.
 const MOST_DISTINCT: usize = 4096;
@@ -21,6 +22,8 @@ pub(crate) struct Harmless {
     postponed: Vec<Fault>,
     /// The last mark of each kind at each line, with the student's line that led there.
     last: BTreeMap<(At, At, FaultKind), Mark>,
+    /// See [`Run::status_fault`].
+    pub status_fault: Option<Fault>,
 }
 
 impl Harmless {
@@ -39,7 +42,28 @@ impl Harmless {
     }
 }
 
+impl Run {
+    /// The run as it counts where the exit status is a part of the result.
+    pub fn using_exit_status(mut self) -> Self {
+        if let Some(fault) = self.status_fault.take() {
+            (self.harmless).retain(|it| (it.kind, &it.line) != (fault.kind, &fault.line));
+            self.leaks.clear();
+            self.ending = Ending::Fault(fault);
+        }
+        self
+    }
+}
+
 impl Machine<'_> {
+    /// The status with which the program exits at `at`. `None` if the value is marked.
+    pub(crate) fn exit_status(&mut self, value: Value, at: At) -> Option<u8> {
+        let status = self.decisive(value, at).map_err(|ending| *ending);
+        if let Err(Ending::Fault(fault)) = &status {
+            self.harmless.status_fault = Some(fault.clone());
+        }
+        status.ok().map(|bits| bits as u8)
+    }
+
     /// Notes a fault that has no effect on the run.
     #[cold]
     pub(crate) fn tolerate(&mut self, kind: FaultKind, at: At, deed: impl FnOnce() -> String) {

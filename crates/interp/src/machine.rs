@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use proofmark_ir::format::Print;
-use proofmark_ir::{
-    At, Callee, FaultKind, Function, FunctionId, Program, Scalar, Stream, Unsupported,
-};
+use proofmark_ir::{At, Callee, Function, FunctionId, Program, Scalar, Stream, Unsupported};
 
 use crate::exact::Exact;
 use crate::harmless::Harmless;
@@ -195,16 +193,9 @@ impl<'p> Machine<'p> {
         } else if !types.is_empty() {
             return Err(self.unsupported("these parameters of `main`", main.at));
         }
-        let (status, _) = self.invoke(main, &arguments)?;
-        // A missing result only leaves the status open, as `void main` does.
-        if let Some(fault) = status.and_then(|status| self.postponed(status))
-            && fault.kind != FaultKind::MissingReturn
-        {
-            return Err(Box::new(Ending::Fault(fault.clone())));
-        }
-        Ok(status
-            .filter(|status| status.is_defined() && main.result() == Some(Scalar::INT))
-            .map(|status| status.bits as u8))
+        let (status, at) = self.invoke(main, &arguments)?;
+        let status = status.filter(|_| main.result() == Some(Scalar::INT));
+        Ok(status.and_then(|status| self.exit_status(status, at)))
     }
 
     /// Calls a function with arguments of its parameters' types, and uses its result if it has one.
@@ -239,7 +230,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Ends the run. Blocks that `roots` lead to are not leaked.
-    pub fn finish(self, ending: Ending, roots: &[u64]) -> Run {
+    pub fn finish(mut self, ending: Ending, roots: &[u64]) -> Run {
         let leaks = if let Ending::Exit(_) = ending {
             self.leaks(roots.iter().copied().chain(self.pointers_in_registers()))
         } else {
@@ -247,6 +238,7 @@ impl<'p> Machine<'p> {
         };
         Run {
             unfreed: self.count_blocks(),
+            status_fault: self.harmless.status_fault.take(),
             harmless: self.harmless.into_faults(&ending),
             ending,
             stdout: self.stdout,

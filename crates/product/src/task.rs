@@ -154,7 +154,7 @@ impl<'p> Task<'p> {
     /// The run is exhausted if it needs more than is left of `budget`.
     pub fn observe(&self, side: Side, input: &Input, budget: &Budget) -> Observation {
         let limits = self.allowance(budget);
-        let (run, result) = match (input, self.domain) {
+        let (mut run, result) = match (input, self.domain) {
             (
                 Input::Call(args),
                 Domain::Calls {
@@ -168,6 +168,9 @@ impl<'p> Task<'p> {
             (Input::Call(_), _) => unreachable!("only a function assignment has calls"),
         };
         budget.charge(UNITS_PER_RUN + run.steps / STEPS_PER_UNIT);
+        if self.output.exit_code == ExitCode::Zero {
+            run = run.using_exit_status();
+        }
         Observation { run, result }
     }
 

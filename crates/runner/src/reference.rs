@@ -6,6 +6,7 @@ use proofmark_plan::verdict::Reason;
 use proofmark_sandbox::{Ending, Limits, Run};
 
 use crate::sanitize::{Dependence, Tolerant};
+use crate::sanitizer_report::Tolerated;
 use crate::workbench::once;
 use crate::{
     Binary, Failure, JobError, Trial, Variant, Workbench, diagnostics, driver, sanitizer_report,
@@ -88,11 +89,10 @@ impl Workbench<'_> {
         };
         let trial = Trial::generated(input.clone(), []);
         let wrapped = tolerant.run(self, &trial, limits)?;
-        let has_fault = sanitizer_report::tolerated(&wrapped.run.stderr).contains(&None);
-        if has_fault || !matches!(wrapped.run.ending, Ending::Exited(_)) {
+        if wrapped.has_fault() || !matches!(wrapped.run.ending, Ending::Exited(_)) {
             return Ok(None);
         }
-        let was_replaced = sanitizer_report::count_overflows(&wrapped.run.stderr).integers > 0;
+        let was_replaced = wrapped.count(Tolerated::Overflow) > 0;
         let is_unused = match tolerant.dependence(self, &trial, limits, &wrapped)? {
             Dependence::On(_) => false,
             // A value that decides a branch is used even if the result stays the same, which only the interpreter sees.

@@ -74,20 +74,19 @@ pub(crate) enum Tolerated {
 
 impl Tolerated {
     fn of(headline: &str) -> Option<Self> {
-        const STARTS: [(&str, Tolerated); 5] = [
+        #[rustfmt::skip]
+        const PHRASES: [(&str, Tolerated); 5] = [
             ("runtime error: left shift of", Tolerated::Shift),
-            (
-                "runtime error: signed integer overflow",
-                Tolerated::Overflow,
-            ),
+            ("runtime error: signed integer overflow", Tolerated::Overflow),
             ("runtime error: negation of", Tolerated::Overflow),
             ("==ERROR: overflow", Tolerated::Overflow),
-            (
-                "outside the range of representable values",
-                Tolerated::Conversion,
-            ),
+            ("outside the range of representable values", Tolerated::Conversion),
         ];
-        let found = STARTS.iter().find(|(words, _)| headline.contains(words));
+        // The headline of an assertion quotes the program's text, which may hold any phrase.
+        if headline.starts_with("==ERROR: assert") {
+            return None;
+        }
+        let found = PHRASES.iter().find(|(phrase, _)| headline.contains(phrase));
         let is_row_end = || {
             ROW.captures(headline)
                 .is_some_and(|row| row["index"] == row["rows"])
@@ -105,21 +104,6 @@ pub(crate) fn tolerated(stderr: &[u8]) -> Vec<Option<Tolerated>> {
     reports
         .map(|report| Tolerated::of(&report["headline"]))
         .collect()
-}
-
-/// The number of operations that overflowed in a tolerant run.
-pub(crate) struct Overflows {
-    pub integers: usize,
-    pub conversions: usize,
-}
-
-pub(crate) fn count_overflows(stderr: &[u8]) -> Overflows {
-    let all = tolerated(stderr);
-    let count = |wanted| all.iter().filter(|&&each| each == Some(wanted)).count();
-    Overflows {
-        integers: count(Tolerated::Overflow),
-        conversions: count(Tolerated::Conversion),
-    }
 }
 
 #[derive(Clone)]

@@ -1,7 +1,8 @@
 //! Executes a run's instructions, calls and branches.
 
 use proofmark_ir::{
-    At, Block, BlockId, Call, Callee, Exit, Expr, FaultKind, FunctionId, Instruction, SlotId,
+    At, Block, BlockId, Call, Callee, Exit, Expr, FaultKind, FunctionId, Instruction, Library,
+    SlotId,
 };
 
 use crate::thread::Frame;
@@ -138,6 +139,9 @@ impl<'c> Thread<'c> {
     fn call(&mut self, path: &mut Path, call: &'c Call) -> Step<()> {
         let arguments = match &self.progress {
             Some(progress) => progress.arguments.iter().map(|&(_, value)| value).collect(),
+            None if matches!(call.callee, Expr::Function(Callee::Library(Library::Exit))) => {
+                vec![self.exit_status(path, &call.arguments[0].value)?]
+            }
             None => call
                 .arguments
                 .iter()

@@ -11,7 +11,7 @@ mod string;
 use proofmark_ir::{Argument, At, Call, FaultKind, Library, Scalar, arith, ctype};
 
 use crate::value::Value;
-use crate::{Machine, Step};
+use crate::{Ending, Machine, Step};
 pub(crate) use reader::Reader;
 
 const EOF: u64 = -1i64 as u64;
@@ -33,6 +33,9 @@ impl Machine<'_> {
     ) -> Step<Value> {
         let (at, count) = (call.at, function.parameters().len());
         self.spend(4)?;
+        if function == Library::Exit {
+            return Err(Box::new(Ending::Exit(self.exit_status(values[0], at))));
+        }
         // These only compute, so an uninitialized argument decides nothing yet.
         let computes = matches!(
             function,
@@ -128,7 +131,8 @@ impl Machine<'_> {
             }
             L::Qsort => self.sort(fixed, at)?,
             L::Bsearch => self.bisect(fixed, at)?,
-            L::Exit | L::Abort | L::AssertFail => return Err(self.quit(function, a, at)?),
+            L::Abort => return Err(Box::new(Ending::Abort)),
+            L::AssertFail => return Err(self.failed_assertion(a, at)?),
             L::Abs | L::Labs => return self.magnitude(function, a, at),
             L::Fabsl | L::Floorl | L::Ceill | L::Sqrtl => {
                 return self.extended_math(function, values[0]);

@@ -169,21 +169,13 @@ impl Machine<'_> {
         Ok(0)
     }
 
-    pub(super) fn quit(&mut self, function: Library, argument: u64, at: At) -> Step<Box<Ending>> {
-        Ok(match function {
-            Library::Exit => Box::new(Ending::Exit(Some(argument as u8))),
-            Library::Abort => Box::new(Ending::Abort),
-            _ => {
-                let claim = self.bounded_string(argument, 80, at)?;
-                self.fault(
-                    FaultKind::Assertion,
-                    at,
-                    format!(
-                        "asserts `{}`, which is false",
-                        String::from_utf8_lossy(&claim)
-                    ),
-                )
-            }
-        })
+    /// `text` points to the condition, as the source spells it.
+    pub(super) fn failed_assertion(&mut self, text: u64, at: At) -> Step<Box<Ending>> {
+        let claim = self.bounded_string(text, 80, at)?;
+        let deed = format!(
+            "asserts `{}`, which is false",
+            String::from_utf8_lossy(&claim)
+        );
+        Ok(self.fault(FaultKind::Assertion, at, deed))
     }
 }

@@ -7,9 +7,11 @@
 use std::time::Duration;
 
 use proofmark_course::Files;
+use proofmark_course::settings::ExitCode;
 use proofmark_sandbox::{Ending, Limits, Run};
 
-use crate::{Binary, Built, JobError, Trial, Variant, Workbench, sanitize, sanitizer_report};
+use crate::sanitizer_report::{self, Tolerated};
+use crate::{Binary, Built, JobError, Trial, Variant, Workbench, sanitize};
 
 const FLAGS: [&str; 4] = [
     "-fno-sanitize=signed-integer-overflow",
@@ -50,12 +52,27 @@ pub(crate) struct TolerantRun {
     pub run: Run,
     /// The files that the trial expects, as the run left them.
     files: Vec<Option<Vec<u8>>>,
+    /// For each of the sanitizers' reports, whether its fault may be harmless.
+    reports: Vec<Option<Tolerated>>,
 }
 
 impl TolerantRun {
-    fn has_result_of(&self, other: &Self) -> bool {
-        (self.run.ending, &self.run.stdout, &self.files)
-            == (other.run.ending, &other.run.stdout, &other.files)
+    fn has_result_of(&self, other: &Self, exit_code: ExitCode) -> bool {
+        let ends_alike = match (self.run.ending, other.run.ending) {
+            (Ending::Exited(_), Ending::Exited(_)) if exit_code == ExitCode::Ignore => true,
+            (own, others) => own == others,
+        };
+        ends_alike && (&self.run.stdout, &self.files) == (&other.run.stdout, &other.files)
+    }
+
+    /// Whether it has a fault that cannot be harmless.
+    pub fn has_fault(&self) -> bool {
+        self.reports.contains(&None)
+    }
+
+    /// How many operations had this fault.
+    pub fn count(&self, fault: Tolerated) -> usize {
+        self.reports.iter().filter(|&&it| it == Some(fault)).count()
     }
 }
 
@@ -98,7 +115,12 @@ impl Tolerant {
             let run = bench.run_trial(folder, &self.binary, trial, limits)?;
             let files = trial.expected.files.keys().map(|path| folder.read(path));
             let files = files.collect::<Result<_, _>>()?;
-            Ok(TolerantRun { run, files })
+            let reports = sanitizer_report::tolerated(&run.stderr);
+            Ok(TolerantRun {
+                run,
+                files,
+                reports,
+            })
         })
     }
 
@@ -110,16 +132,17 @@ impl Tolerant {
         limits: Limits,
         wrapped: &TolerantRun,
     ) -> Result<Dependence, JobError> {
-        let overflows = sanitizer_report::count_overflows(&wrapped.run.stderr);
+        let overflows = wrapped.count(Tolerated::Overflow);
+        let exit_code = bench.assignment.settings.output.exit_code;
         let has_ended = matches!(wrapped.run.ending, Ending::Exited(_) | Ending::Signalled(_));
-        if overflows.integers > 0 && has_ended {
+        if overflows > 0 && has_ended {
             let limits = Limits {
                 cpu: wrapped.run.cpu * SLOWDOWN + EXTRA_TIME,
                 ..limits
             };
             let changes = |substitute| {
                 let run = self.run_with(bench, trial, limits, substitute)?;
-                Ok::<_, JobError>(!run.has_result_of(wrapped))
+                Ok::<_, JobError>(!run.has_result_of(wrapped, exit_code))
             };
             for value in VALUES {
                 let at = |site| Some(Substitute { site, value });
@@ -131,13 +154,13 @@ impl Tolerant {
                 }
                 // The last site is to blame if no earlier one is.
                 let mut site = 0;
-                while site + 1 < overflows.integers && !changes(at(site as u8))? {
+                while site + 1 < overflows && !changes(at(site as u8))? {
                     site += 1;
                 }
                 return Ok(Dependence::On(site));
             }
         }
-        let is_open = overflows.conversions > 0 || overflows.integers > 0 && !has_ended;
+        let is_open = wrapped.count(Tolerated::Conversion) > 0 || overflows > 0 && !has_ended;
         Ok(match is_open {
             true => Dependence::Unknown,
             false => Dependence::None,

@@ -145,7 +145,8 @@ impl<'p> Analysis<'p> {
                 Some(entry) if entry.index() != id => Used::default(),
                 _ => Used::nothing(),
             },
-            result_is_used: true,
+            // Its result is the exit status, which an assignment may ignore.
+            result_is_used: function.name != "main",
         };
         let mut analysis = Self {
             program,
@@ -376,6 +377,7 @@ impl<'p> Analysis<'p> {
         match function {
             // These only compute their result from their arguments.
             L::Abs | L::Labs => vec![is_used],
+            L::Exit => vec![false],
             _ if takes_a_float => vec![is_used; fixed],
             L::Printf | L::Fprintf | L::Sprintf | L::Snprintf => {
                 let format = call.arguments.get(fixed - 1);

@@ -13,7 +13,7 @@ use proofmark_ir::arith::Trap;
 use proofmark_ir::{At, Call, Expr, FaultKind, Scalar};
 
 use crate::outline::Site;
-use crate::{Cause, Duty, Formula, Path, Step, Thread, Value};
+use crate::{Cause, Duty, Formula, Path, Step, Thread, Value, range_of};
 
 impl<'c> Thread<'c> {
     fn is_surely_used(&self, site: Site) -> bool {
@@ -110,5 +110,13 @@ impl<'c> Thread<'c> {
             return Ok(Value::Unset);
         }
         self.evaluate(path, expr)
+    }
+
+    /// The argument of `exit`. A missing result may be any status.
+    pub(crate) fn exit_status(&mut self, path: &mut Path, expr: &'c Expr) -> Step<Value> {
+        Ok(match self.copied(path, expr)? {
+            Value::Unset => Value::Number(path.arbitrary(range_of(Scalar::INT)).variable()),
+            status => status,
+        })
     }
 }

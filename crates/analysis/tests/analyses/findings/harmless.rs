@@ -2,6 +2,7 @@
 
 use proofmark_analysis::{Brief, check};
 use proofmark_course::Input;
+use proofmark_course::settings::ExitCode;
 use proofmark_plan::Method;
 
 use crate::{brief, verdict};
@@ -86,6 +87,26 @@ fn a_value_that_is_used_is_a_finding_where_it_was_made() {
 }
 
 #[test]
+fn the_exit_status_is_a_use_only_where_it_must_be_zero() {
+    #[rustfmt::skip]
+    let cases = [
+        ("int f(int a) { }\nSTATUS(f(x));", "(missing_return:1)", "MissingReturn:1"),
+        ("int f(int a) { }\nint r = f(x); STATUS(r + 1);", "(missing_return:1)", "MissingReturn:1"),
+        ("STATUS(x * 1048576);", "(signed_overflow:2)", "SignedOverflow:2"),
+        ("int status; STATUS(status);", "", "Uninitialized:2"),
+    ];
+    for (source, if_ignored, if_zero) in cases {
+        for ending in ["exit", "return "] {
+            let mut brief = pair(RANGE, "", &source.replace("STATUS", ending));
+            assert_eq!(faults(&brief), if_ignored, "{ending} {source}");
+            brief.settings.output.exit_code = ExitCode::Zero;
+            let found = faults(&brief);
+            assert_eq!(found.split(' ').next(), Some(if_zero), "{ending} {source}");
+        }
+    }
+}
+
+#[test]
 fn the_solver_finds_a_fault_behind_a_harmless_one() {
     let behind = "int y = 1 / (x * 7 - 432075);";
     for source in ["x = x << 31 >> 31 | x;", "int square = x * x;"] {
@@ -105,7 +126,10 @@ fn only_the_overflow_stands_in_the_way_of_a_proof() {
         (r#"printf("%d", (long)x);"#, true),
         (r#"printf("%d", (x << 4) / 16);"#, true),
         ("int f(int a) { printf(\"%d\", a); } int g(int a) { return f(a); }\nint r = g(x);", true),
+        ("int f(int a) { printf(\"%d\", a); }\nexit(f(x));", true),
+        ("int f(int a) { printf(\"%d\", a); }\nreturn f(x);", true),
         (r#"int unused = x + INT_MAX; printf("%d", x);"#, false),
+        (r#"printf("%d", x); return x + INT_MAX;"#, false),
     ];
     for (source, is_proved) in cases {
         for method in [Method::Unrolling, Method::Exhaustive] {
@@ -133,6 +157,10 @@ fn harmless_undefined_behaviour_of_the_reference_leaves_the_input_valid() {
         r#"int s = x * x; s = x; printf("%d", s);"#,
         r#"int s = x * x, *p = &s; *p = x; printf("%d", s);"#,
         r#"printf("%d", x, x * x);"#,
+        r#"printf("%d", x); return x * x;"#,
+        r#"printf("%d", x); exit(x * x);"#,
+        "int f(int a) { printf(\"%d\", a); if (a < 9) return 0; }\nreturn f(x);",
+        "int f(int a) { printf(\"%d\", a); if (a < 9) return 0; }\nexit(f(x));",
         r#"int s = x * 1e5; printf("%d", x);"#,
         "void end(int a) { printf(\"%d\", a); exit(0); }\nint s = x * x; end(x); printf(\"%d\", s);",
         "int s; void set(int a) { s = a; }\ns = x * x; set(x); printf(\"%d\", s);",
