@@ -115,7 +115,7 @@ fn a_large_class_is_compared_in_parts() {
     assert_eq!(rows(&cluster, "remote"), rows(&cluster, "local"));
     cluster.succeed(&format!("export {batch} --out exported"));
     let page = cluster.read("exported/similarity/1.html");
-    assert!(page.contains("zoe · zoe.c") && page == cluster.read("local/similarity/1.html"));
+    assert!(page.contains(r#""name":"zoe.c""#) && page == cluster.read("local/similarity/1.html"));
 }
 
 #[test]

@@ -130,6 +130,7 @@ async fn report(
             .context("the report has no such file")?;
         let kind = match file.rsplit('.').next() {
             Some("html") => "text/html; charset=utf-8",
+            Some("js") => "text/javascript; charset=utf-8",
             Some("csv") => "text/csv; charset=utf-8",
             _ => "text/plain; charset=utf-8",
         };

@@ -41,6 +41,6 @@ pub use regrade::{Record, Regrade, RegradeError, Settled};
 pub use row::{Adjustment, Cause, CpuSeconds, Provenance, Row};
 pub use schedule::Schedule;
 pub use score::{Earned, Part, rounded};
-pub use similarity::Programs;
+pub use similarity::{HANDED_OUT, Programs, plain_text};
 pub use template::Template;
 pub use witness::is_allowed;

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use proofmark_course::{
     Assignment, BlobError, Blobs, Digest, Files, SourceRule, Submission, is_earlier, is_source,
+    text,
 };
 
 use crate::plan::Planned;
@@ -21,6 +22,23 @@ const MAX_RANKS: usize = 8;
 
 /// The files of an assignment's submissions by id, under their real names.
 pub type Programs = BTreeMap<String, Files>;
+
+/// The key in [`Programs`] of the starter code and the provided files. No submission's id ends in `/`.
+pub const HANDED_OUT: &str = "handed out/";
+
+/// A source as it is compared and shown: without a byte order mark, and with `\n` at the end of each line.
+pub fn plain_text(saved: &[u8]) -> Vec<u8> {
+    let text = text::to_utf8(saved);
+    let mut plain = Vec::with_capacity(text.len());
+    for (at, &byte) in text.iter().enumerate() {
+        match byte {
+            b'\r' if text.get(at + 1) == Some(&b'\n') => {}
+            b'\r' => plain.push(b'\n'),
+            _ => plain.push(byte),
+        }
+    }
+    plain
+}
 
 #[derive(Clone)]
 pub(crate) struct Share {
@@ -78,10 +96,17 @@ impl Plan {
         ))
     }
 
-    /// What was handed in for this assignment, with any of earlier years that it was compared with.
+    /// What was handed in for this assignment, with any of earlier years that it was compared with, and what
+    /// was [`HANDED_OUT`].
     pub fn programs(&self, assignment: &str, blobs: &dyn Blobs) -> Result<Programs, BlobError> {
         let mut programs = Programs::new();
         for entry in self.entries.iter().filter(|entry| entry.name == assignment) {
+            if let Some(compared) = entry.compared(blobs)? {
+                let mut handed_out = compared.starter;
+                let provided = compared.provided.into_iter();
+                handed_out.extend(provided.map(|(name, file)| (format!("provided/{name}"), file)));
+                programs.insert(HANDED_OUT.into(), handed_out);
+            }
             if let Some(Job::Similarity { submissions, .. } | Job::Index { submissions, .. }) =
                 entry.similarity
             {

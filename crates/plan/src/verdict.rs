@@ -298,16 +298,43 @@ pub struct Similarity {
 /// Like the tests, similarity has no verdict of its own: it ran, or it did not.
 pub type SimilarityStatus = TestsStatus;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Match {
     pub submission: String,
     pub score: f64,
+    /// Whether the two have the same text, however it was saved.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub identical: bool,
+    /// Of identical text: how many students handed it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_by: Option<u32>,
+    /// Of identical text: whether it holds nothing but what was handed out, and so is no copy.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub untouched: bool,
     /// Whether a person should read the pair.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lead: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<MatchEvidence>,
+    /// The first few rare bugs that both have, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bugs: Vec<String>,
     /// Only of leads, and of a limited number of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub regions: Vec<Region>,
+}
+
+/// What two submissions share that is rare in the class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MatchEvidence {
+    Code,
+    Names,
+    Comments,
+    Layout,
+    /// A third submission that is closer to both.
+    Group,
+    Bugs,
 }
 
 /// Lines of a submission, and those of the other that they match.

@@ -39,10 +39,8 @@ fn outcome(job: &Job, blobs: &dyn Blobs) -> Outcome {
             submissions, part, ..
         } => {
             let found = |score| Match {
-                submission: String::new(),
                 score,
-                lead: false,
-                regions: Vec::new(),
+                ..Match::default()
             };
             let matched = |&number: &f64| Similarity {
                 matches: vec![found(number)],

@@ -16,7 +16,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::feedback::{self, Feedback, Writer};
-use crate::similarity::PageError;
 use crate::summary::by_assignment;
 use crate::{Heading, grades, html, similarity, totals};
 use kept::Kept;
@@ -178,8 +177,23 @@ fn write_similarity(
     blobs: &dyn Blobs,
 ) -> Result<(), WriteError> {
     let assignment = &rows[0].assignment;
-    let programs = (report.programs)(assignment).map_err(PageError::from);
-    let page = programs.and_then(|programs| similarity::render(number, rows, &programs, blobs));
+    let path = PathBuf::from(similarity_page(number));
+    let programs = (report.programs)(assignment).map_err(WriteError::at(&path))?;
+    let (mut embedded, mut others) = (similarity::Part::default(), Vec::new());
+    for (part, place) in similarity::parts(rows, &programs, blobs).zip(1..) {
+        let part = part.map_err(WriteError::at(&path))?;
+        if place == 1 {
+            embedded = part;
+            continue;
+        }
+        let (file, script) = (format!("{number}-{place}.js"), io::Result::Ok(part.script));
+        update.write(&format!("similarity/{file}"), Some(assignment), script)?;
+        others.push(similarity::PartFile {
+            file,
+            ids: part.ids,
+        });
+    }
+    let page = similarity::render(number, rows, &programs, (embedded, &others), blobs);
     update.write(&similarity_page(number), Some(assignment), page)
 }
 

@@ -59,7 +59,8 @@ pub(crate) fn templates() -> Result<Environment<'static>, minijinja::Error> {
         "insights.html"
     );
     add!("similarity.html", "feedback.html", "portal.html");
-    add!("feedback.css", "report.css", "similarity.css", "filter.js");
+    add!("feedback.css", "report.css", "similarity.css");
+    add!("filter.js", "pair.js");
     Ok(templates)
 }
 

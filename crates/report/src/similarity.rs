@@ -3,21 +3,26 @@
 mod failures;
 mod groups;
 mod listing;
+mod pairs;
 
 use std::collections::BTreeMap;
 
 use minijinja::{Value, context};
 use proofmark_course::{BlobError, Blobs, is_earlier};
 use proofmark_plan::verdict::{Build, Proof};
-use proofmark_plan::{Programs, Row};
+use proofmark_plan::{HANDED_OUT, Programs, Row};
 use serde::Serialize;
+use serde_json::json;
 
 use crate::html::templates;
 use failures::failures;
-use groups::{Group, Pair, groups};
-use listing::Lister;
+use groups::{Group, connected, groups};
+use listing::listing;
+use pairs::literal;
+pub(crate) use pairs::{Part, parts};
 
-const MAX_PAIRS: usize = 300;
+/// The pairs of one group that the page lists. Any other opens from its submissions in `index.html`.
+const MAX_PAIRS: usize = 20;
 /// The ways to fail that are shown with a program.
 const MAX_FAILURES: usize = 8;
 
@@ -34,6 +39,7 @@ pub(crate) enum PageError {
 pub(crate) struct Overview {
     groups: usize,
     grouped: usize,
+    identical: usize,
     approaches: usize,
     failures: usize,
 }
@@ -45,6 +51,7 @@ impl Overview {
         Self {
             groups: groups.len(),
             grouped: members.filter(|id| !is_earlier(id)).count(),
+            identical: count_identical(rows),
             approaches: approaches(rows).len(),
             failures: failures(rows).len(),
         }
@@ -55,19 +62,32 @@ pub(crate) fn count_groups(rows: &[Row]) -> usize {
     groups(rows).len()
 }
 
-/// `number` is the assignment's place in `index.html`.
+/// The submissions that have another student's text, other than the starter code.
+pub(crate) fn count_identical(rows: &[Row]) -> usize {
+    let closest = rows.iter().filter_map(|row| row.similarity.matches.first());
+    closest.filter(|it| it.identical && !it.untouched).count()
+}
+
+/// The name of a file beside the page, and the submissions whose [`Part`] it holds.
+#[derive(Serialize)]
+pub(crate) struct PartFile<'a> {
+    pub file: String,
+    pub ids: Vec<&'a str>,
+}
+
+/// `number` is the assignment's place in `index.html`. The page itself holds the part `embedded`.
 pub(crate) fn render(
     number: usize,
     rows: &[Row],
     programs: &Programs,
+    (embedded, others): (Part, &[PartFile]),
     blobs: &dyn Blobs,
 ) -> Result<String, PageError> {
-    let mut lister = Lister::new(programs, blobs);
-    let mut family = |members: &[&Row], example: &Row| -> Result<Value, BlobError> {
+    let family = |members: &[&Row], example: &Row| -> Result<Value, BlobError> {
         let scores: Vec<_> = members.iter().filter_map(|row| row.score).collect();
         Ok(context! {
             example,
-            listing => lister.whole(&example.submission)?,
+            listing => listing(programs, &example.submission, blobs)?,
             members => Vec::from_iter(members.iter().map(|row| &row.submission)),
             mean => (!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64),
         })
@@ -89,9 +109,19 @@ pub(crate) fn render(
         .map(|it| Ok(context! { title => it.title, ..family(&it.members, it.example)? }));
     let failures = failures.collect::<Result<Vec<_>, BlobError>>()?;
 
-    let groups = copies(&groups(rows), &mut lister)?;
+    let groups = groups(rows);
+    let groups = Vec::from_iter(groups.iter().map(copies));
+    let is_untouched = |row: &&Row| row.similarity.matches.iter().any(|it| it.untouched);
+    let untouched = Vec::from_iter(rows.iter().filter(is_untouched).map(|row| &row.submission));
+    let data = Value::from_safe_string(format!(
+        "const STARTER = {};\nconst PARTS = {};\n{}",
+        literal(&json!(listing(programs, HANDED_OUT, blobs)?)),
+        literal(&json!(others)),
+        embedded.script
+    ));
     let (name, handed_in) = (&rows[0].assignment, rows.len());
-    let page = context! { number, name, handed_in, groups, approaches, failures, rarer };
+    let page =
+        context! { number, name, handed_in, groups, untouched, approaches, failures, rarer, data };
     Ok(templates()?.get_template("similarity.html")?.render(page)?)
 }
 
@@ -124,39 +154,19 @@ fn typical<'a>(members: &[&'a Row]) -> &'a Row {
         .expect("a family has members")
 }
 
-/// Every group's best pair is shown before any group's second.
-fn copies(groups: &[Group], lister: &mut Lister) -> Result<Vec<Value>, BlobError> {
-    let mut order = Vec::new();
-    for (number, group) in groups.iter().enumerate() {
-        let marked = group.pairs.iter().filter(|pair| !pair.regions.is_empty());
-        order.extend(
-            marked
-                .enumerate()
-                .map(|(place, pair)| (place, number, pair)),
-        );
+/// A text that several handed in is listed once, and not as each of its pairs.
+fn copies(group: &Group) -> Value {
+    let (identical, mut pairs): (Vec<_>, Vec<_>) =
+        group.pairs.iter().partition(|pair| pair.found.identical);
+    let texts = connected(identical);
+    let text = |text: &Group| context! { members => text.members, pair => text.pairs[0] };
+    let unshown = pairs.len().saturating_sub(MAX_PAIRS);
+    pairs.truncate(MAX_PAIRS);
+    context! {
+        members => group.members,
+        score => group.pairs[0].found.score,
+        texts => Vec::from_iter(texts.iter().map(text)),
+        pairs,
+        unshown,
     }
-    order.sort_by_key(|&(place, number, _)| (place, number));
-    let mut shown = vec![Vec::new(); groups.len()];
-    for &(
-        _,
-        number,
-        Pair {
-            ids,
-            score,
-            regions,
-        },
-    ) in order.iter().take(MAX_PAIRS)
-    {
-        if lister.has_room() {
-            let own = lister.marked(ids[0], &Vec::from_iter(regions.iter().map(|it| &it.own)))?;
-            let other =
-                lister.marked(ids[1], &Vec::from_iter(regions.iter().map(|it| &it.other)))?;
-            shown[number].push(context! { ids, score, regions, sides => [own, other] });
-        }
-    }
-    let group = |(group, pairs): (&Group, Vec<Value>)| {
-        let unshown = group.pairs.len() - pairs.len();
-        context! { members => group.members, score => group.pairs[0].score, pairs, unshown }
-    };
-    Ok(groups.iter().zip(shown).map(group).collect())
 }

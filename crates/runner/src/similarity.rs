@@ -3,6 +3,8 @@
 //! Only confined children read the sources. This process works on the numbers that they reply with.
 
 mod batches;
+mod identity;
+mod index_format;
 mod matches;
 mod profiles;
 mod structures;
@@ -11,13 +13,10 @@ use std::ops::Range;
 
 use proofmark_analysis::Texts;
 use proofmark_course::{Digest, Files, Submission, is_earlier, is_source};
-use proofmark_plan::Outcome;
 use proofmark_plan::verdict::{Similarity, SimilarityStatus};
-use proofmark_similarity::Index;
+use proofmark_plan::{Outcome, plain_text};
 
 use crate::{JobError, Workbench};
-
-const INDEX_FORMAT: u8 = 1;
 
 /// The submissions of one job.
 struct Class {
@@ -50,8 +49,7 @@ pub(crate) fn structure(bench: &Workbench, submissions: Digest) -> Result<Outcom
 
 pub(crate) fn index(bench: &Workbench, submissions: Digest) -> Result<Outcome, JobError> {
     let (index, all) = profiles::run(bench, &Class::load(bench, submissions)?)?;
-    let packed = postcard::to_extend(&index, vec![INDEX_FORMAT]).map_err(JobError::internal)?;
-    let index = bench.blobs.put(&packed)?;
+    let index = bench.blobs.put(&index_format::pack(&index)?)?;
     Ok(Outcome::Index { index, all })
 }
 
@@ -61,14 +59,7 @@ pub(crate) fn rank(
     index: Digest,
     part: Range<usize>,
 ) -> Result<Outcome, JobError> {
-    let index: Index = match &bench.blobs.get(index)?[..] {
-        [INDEX_FORMAT, packed @ ..] => postcard::from_bytes(packed).map_err(JobError::internal)?,
-        _ => {
-            return Err(JobError::internal(
-                "the index was stored by another version of proofmark",
-            ));
-        }
-    };
+    let index = index_format::unpack(&bench.blobs.get(index)?)?;
     matches::run(bench, &Class::load(bench, submissions)?, &index, part).map(Outcome::Similarity)
 }
 
@@ -105,8 +96,15 @@ impl Class {
 fn texts(bench: &Workbench, files: &Files) -> Result<Texts, JobError> {
     files
         .values()
-        .map(|&digest| Ok(bench.blobs.get(digest)?.to_vec()))
+        .map(|&digest| Ok(plain_text(&bench.blobs.get(digest)?)))
         .collect()
+}
+
+/// The starter code and the provided files.
+fn handed_out(bench: &Workbench) -> Result<Texts, JobError> {
+    let mut all = texts(bench, &bench.assignment.starter)?;
+    all.extend(texts(bench, &bench.assignment.provided)?);
+    Ok(all)
 }
 
 /// The reference and the alternatives. There are none without a reference.

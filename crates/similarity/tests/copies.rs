@@ -1,6 +1,8 @@
 //! Ranking of copies, and the regions in which they match.
 
-use proofmark_similarity::{Collection, Index, Models, Neighbour, Profile, regions};
+use proofmark_similarity::{
+    Aspect, Collection, Index, Models, Neighbour, Profile, SameText, regions,
+};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -33,13 +35,20 @@ fn profile(text: &str) -> Profile {
 fn index(texts: &[impl AsRef<str>], starter: &str, author: fn(u32) -> u32) -> Index {
     let mut collection = Collection::new(&[profile(starter).fingerprints]);
     for (text, at) in texts.iter().zip(0..) {
-        collection.add(author(at), profile(text.as_ref()).fingerprints);
+        let first = texts.iter().position(|it| it.as_ref() == text.as_ref());
+        let fingerprints = profile(text.as_ref()).fingerprints;
+        collection.add(author(at), first.unwrap() as u32, Some(fingerprints));
     }
     collection.index()
 }
 
 fn ranked(texts: &[impl AsRef<str>], starter: &str) -> Vec<Vec<Neighbour>> {
     index(texts, starter, |at| at).rank(0..texts.len())
+}
+
+/// The same tokens, in a text that is not identical to that of another `number`.
+fn padded(text: &str, number: usize) -> String {
+    format!("{text}{}", " ".repeat(1 + number))
 }
 
 fn others(closest: &[Neighbour]) -> Vec<usize> {
@@ -187,8 +196,8 @@ fn macros_hide_nothing() {
     let hidden = format!("#if 0\nint junk(void) {{ return 3; }}\n#endif\n#define N 100\n#define FROM(k, x) for (int k = x; \\\n k < n; k++)\n{ORIGINAL}")
         .replace("[100]", "[N]")
         .replace("for (int i = 1; i < n; i++)", "FROM(i, 1)");
-    let [plain, hidden] =
-        [ORIGINAL, &hidden].map(|copy| ranked(&[ORIGINAL, HONEST, copy], "")[0][0].score);
+    let [plain, hidden] = [padded(ORIGINAL, 0), hidden]
+        .map(|copy| ranked(&[ORIGINAL, HONEST, &copy], "")[0][0].score);
     assert!(hidden > 0.9 * plain, "{hidden} {plain}");
 }
 
@@ -197,8 +206,9 @@ fn a_short_exercise_accuses_nobody() {
     let largest = "int main(void) {\n int a, b, c, max;\n scanf(\"%d %d %d\", &a, &b, &c);\n max = a;\n \
         if (b > max)\n max = b;\n if (c > max)\n max = c;\n printf(\"%d\", max);\n return 0; }";
     for class in [0, 1, 5, 20] {
-        let texts = [vec![largest; 2], vec![HONEST; class]].concat();
-        let closest = ranked(&texts, "")[0][0];
+        let twin = padded(largest, 0);
+        let texts = [vec![largest, &twin], vec![HONEST; class]].concat();
+        let closest = &ranked(&texts, "")[0][0];
         assert!(
             closest.other == 1 && !closest.is_lead,
             "{class} {closest:?}"
@@ -208,10 +218,12 @@ fn a_short_exercise_accuses_nobody() {
 
 #[test]
 fn starter_code_is_no_evidence_and_common_code_little() {
-    assert!(ranked(&[ORIGINAL, ORIGINAL], "")[0][0].score > 0.5);
-    assert_eq!(ranked(&[ORIGINAL, ORIGINAL], ORIGINAL)[0][0].score, 0.0);
-    let ranks = ranked(&[[ORIGINAL; 30].as_slice(), &[HONEST; 2]].concat(), "");
-    let (common, rare) = (ranks[0][0], ranks[30][0]);
+    let twins = [0, 1].map(|number| padded(ORIGINAL, number));
+    assert!(ranked(&twins, "")[0][0].score > 0.5);
+    assert_eq!(ranked(&twins, ORIGINAL)[0][0].score, 0.0);
+    let texts = (0..32).map(|at| padded(if at < 30 { ORIGINAL } else { HONEST }, at));
+    let ranks = ranked(&Vec::from_iter(texts), "");
+    let (common, rare) = (&ranks[0][0], &ranks[30][0]);
     assert!(
         common.score < rare.score / 4.0 && !common.is_lead,
         "{common:?} {rare:?}"
@@ -220,11 +232,116 @@ fn starter_code_is_no_evidence_and_common_code_little() {
 
 #[test]
 fn attempts_of_one_author_neither_match_nor_make_their_code_common() {
-    let once = ranked(&[ORIGINAL, HONEST, ORIGINAL], "");
-    let texts = [[ORIGINAL, HONEST].as_slice(), &[ORIGINAL; 9]].concat();
-    let often = index(&texts, "", |at| at.min(2)).rank(0..11);
-    assert_eq!(others(&often[5]), [0, 1]);
-    assert_eq!(often[5], once[2]);
+    for copy in [ORIGINAL, &padded(ORIGINAL, 0)] {
+        let once = ranked(&[ORIGINAL, HONEST, copy], "");
+        let texts = [[ORIGINAL, HONEST].as_slice(), &[copy; 9]].concat();
+        let often = index(&texts, "", |at| at.min(2)).rank(0..11);
+        assert_eq!(others(&often[5]), [0, 1]);
+        assert_eq!(often[5], once[2]);
+    }
+}
+
+#[test]
+fn identical_text_comes_first_however_short_or_common_it_is() {
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let mut kinds = vec!["main(){}".into(), String::new(), HONEST.into()];
+    kinds.extend((0..6).map(|number| padded(ORIGINAL, number)));
+    for size in [2, 5, 12, 40, 150] {
+        let texts = Vec::from_iter((0..size).map(|_| kinds.choose(&mut random).unwrap()));
+        for (closest, text) in ranked(&texts, HONEST).iter().zip(&texts) {
+            let authors = texts.iter().filter(|other| *other == text).count();
+            let is_untouched = ["", HONEST].contains(&text.as_str());
+            assert_eq!(closest.len(), (size - 1).min(10));
+            assert!(closest.is_sorted_by(|a, b| a.score >= b.score));
+            for (place, found) in closest.iter().enumerate() {
+                let same = (place < authors - 1).then_some(SameText {
+                    authors: authors as u32,
+                    is_untouched,
+                });
+                assert_eq!(found.identical, same);
+                assert_eq!(texts[found.other] == *text, same.is_some());
+                assert_eq!(found.score == 1.0, same.is_some() && !is_untouched);
+                match is_untouched {
+                    true => assert!(!found.is_lead && found.score == 0.0),
+                    false => assert!(found.is_lead || same.is_none()),
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_text_that_could_not_be_read_is_still_identical() {
+    let mut collection = Collection::new(&[]);
+    (0..2).for_each(|author| collection.add(author, 0, None));
+    let found = &collection.index().rank(0..1)[0][0];
+    assert!(found.is_lead && found.identical.is_some());
+}
+
+/// Thirty programs that were written apart.
+fn class() -> Vec<String> {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    Vec::from_iter((0..30).map(|_| Program::random(&mut random).text(&[], &mut random)))
+}
+
+#[test]
+fn shared_names_comments_and_layout_each_raise_the_score_and_are_named() {
+    const COMMENT: &str = "/* Dont touch this, it somehow works. */";
+    let pair = |edit: &dyn Fn(&str) -> String, edits_both: bool| {
+        let mut texts = class();
+        let plain = texts[0].replace("v[99]", "v[98]");
+        texts[0] = edit(&texts[0]);
+        texts.push(if edits_both { edit(&plain) } else { plain });
+        ranked(&texts, "")[0][0].clone()
+    };
+    let plain = pair(&|text| text.into(), true);
+    assert_eq!(
+        (plain.other, &plain.evidence[..]),
+        (30, &[Aspect::Code][..])
+    );
+    let edits: [(_, &dyn Fn(&str) -> String); 3] = [
+        (Aspect::Names, &|text| text.replace('X', "brojac")),
+        (Aspect::Comments, &|text| format!("{COMMENT}{text}")),
+        (Aspect::Layout, &|text| text.replace(' ', " 	")),
+    ];
+    for (aspect, edit) in edits {
+        let (both, one) = (pair(edit, true), pair(edit, false));
+        assert_eq!(both.evidence, [Aspect::Code, aspect]);
+        assert_eq!(one.evidence, [Aspect::Code]);
+        assert!(both.score > plain.score && both.score > one.score);
+    }
+}
+
+#[test]
+fn comments_that_are_handed_out_or_pasted_make_no_match() {
+    let words: String = (0..500).map(|number| format!("word{number} ")).collect();
+    let statement = format!("/* {words} */");
+    let texts = [ORIGINAL, "void f() { g(1, 2); }"].map(|text| format!("{statement}{text}"));
+    let pasted = &ranked(&texts, "")[0][0];
+    assert!(!pasted.is_lead && pasted.score < 0.05, "{pasted:?}");
+    assert_eq!(pasted.evidence, [Aspect::Comments]);
+    assert_eq!(ranked(&texts, &statement)[0][0].evidence, []);
+}
+
+#[test]
+fn two_copies_of_one_program_are_closer_for_it() {
+    use Disguise::*;
+    let mut random = ChaCha8Rng::seed_from_u64(2);
+    let (program, mut texts) = (Program::random(&mut random), class());
+    for disguises in [&[Rename, Reformat][..], &[While, Extract], &[]] {
+        texts.push(program.text(disguises, &mut random));
+    }
+    let found = |ranks: &[Vec<Neighbour>], one: usize, other| {
+        let found = ranks[one].iter().find(|it| it.other == other);
+        found.map(|it| (it.score, it.has_common_neighbour)).unwrap()
+    };
+    let (apart, joined) = (ranked(&texts[..32], ""), ranked(&texts, ""));
+    let (before, after) = (found(&apart, 30, 31), found(&joined, 30, 31));
+    assert!(!before.1 && after.1 && after.0 > before.0);
+    assert_eq!(after, found(&joined, 31, 30));
+    // An earlier attempt of one of the two is no third party.
+    let attempts = index(&texts, "", |at| at.min(31)).rank(0..33);
+    assert!(!found(&attempts, 30, 31).1);
 }
 
 #[test]
@@ -293,7 +410,7 @@ fn any_bytes_are_read() {
             .join(" ")
     }));
     for (closest, text) in ranked(&texts, "").iter().zip(&texts) {
-        assert!(closest.len() == 10 && closest.iter().all(|it| (0.0..1.0).contains(&it.score)));
+        assert!(closest.len() == 10 && closest.iter().all(|it| (0.0..=1.0).contains(&it.score)));
         for lines in regions(&[text.as_bytes()], &[text.as_bytes()], &[]).concat() {
             assert!(
                 lines.first <= lines.last

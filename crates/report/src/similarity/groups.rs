@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::unionfind::UnionFind;
 use proofmark_plan::Row;
-use proofmark_plan::verdict::Region;
+use proofmark_plan::verdict::Match;
+use serde::Serialize;
 
 #[derive(Default)]
 pub(super) struct Group<'a> {
@@ -13,49 +14,56 @@ pub(super) struct Group<'a> {
     pub pairs: Vec<Pair<'a>>,
 }
 
+/// A match, and the submission that lists it.
+#[derive(Clone, Copy, Serialize)]
 pub(super) struct Pair<'a> {
-    pub ids: [&'a str; 2],
-    pub score: f64,
-    /// `own` is in the first of the two.
-    pub regions: &'a [Region],
+    pub own: &'a str,
+    pub found: &'a Match,
 }
 
-/// In the order of their closest pairs.
+impl<'a> Pair<'a> {
+    fn ids(&self) -> [&'a str; 2] {
+        [self.own, &self.found.submission]
+    }
+}
+
+/// In the order of their closest pairs. Of identical texts, the rarest comes first.
 pub(super) fn groups(rows: &[Row]) -> Vec<Group<'_>> {
     let mut pairs = BTreeMap::<_, Pair>::new();
     for row in rows {
-        for lead in row.similarity.matches.iter().filter(|found| found.lead) {
-            let ids = [row.submission.as_str(), &lead.submission];
-            let key = (ids[0].min(ids[1]), ids[0].max(ids[1]));
-            if pairs.get(&key).is_none_or(|known| known.regions.is_empty()) {
-                pairs.insert(
-                    key,
-                    Pair {
-                        ids,
-                        score: lead.score,
-                        regions: &lead.regions,
-                    },
-                );
+        for found in row.similarity.matches.iter().filter(|found| found.lead) {
+            let (own, other) = (row.submission.as_str(), found.submission.as_str());
+            let key = (own.min(other), own.max(other));
+            let known = pairs.entry(key).or_insert(Pair { own, found });
+            if known.found.regions.is_empty() && !found.regions.is_empty() {
+                *known = Pair { own, found };
             }
         }
     }
     let mut pairs: Vec<_> = pairs.into_values().collect();
-    pairs.sort_by(|a, b| b.score.total_cmp(&a.score));
-    let ids: BTreeSet<_> = pairs.iter().flat_map(|pair| pair.ids).collect();
+    pairs.sort_by(|Pair { found: a, .. }, Pair { found: b, .. }| {
+        (b.score.total_cmp(&a.score)).then(a.shared_by.cmp(&b.shared_by))
+    });
+    connected(pairs)
+}
+
+/// The sets of submissions that `pairs` connect, in the order of their first pairs.
+pub(super) fn connected(pairs: Vec<Pair<'_>>) -> Vec<Group<'_>> {
+    let ids: BTreeSet<_> = pairs.iter().flat_map(Pair::ids).collect();
     let numbers: BTreeMap<_, usize> = ids.into_iter().zip(0..).collect();
     let mut sets = UnionFind::new(numbers.len());
-    for pair in &pairs {
-        sets.union(numbers[pair.ids[0]], numbers[pair.ids[1]]);
+    for [own, other] in pairs.iter().map(Pair::ids) {
+        sets.union(numbers[own], numbers[other]);
     }
     let (mut groups, mut places) = (Vec::<Group>::new(), BTreeMap::new());
     for pair in pairs {
         let place = *places
-            .entry(sets.find(numbers[pair.ids[0]]))
+            .entry(sets.find(numbers[pair.own]))
             .or_insert_with(|| {
                 groups.push(Group::default());
                 groups.len() - 1
             });
-        groups[place].members.extend(pair.ids);
+        groups[place].members.extend(pair.ids());
         groups[place].pairs.push(pair);
     }
     groups

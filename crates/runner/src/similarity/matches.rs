@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use proofmark_analysis::Request;
-use proofmark_plan::verdict::{Match, Region, Similarity, Span};
-use proofmark_similarity::{Index, Lines, Neighbour};
+use proofmark_plan::verdict::{Match, MatchEvidence, Region, Similarity, Span};
+use proofmark_similarity::{Aspect, Index, Lines, Neighbour};
 
 use super::batches::ask_each;
-use super::{Class, blank, texts};
+use super::{Class, blank, handed_out, texts};
 use crate::{JobError, Workbench};
 
 /// The pairs that get regions in one job. Nobody reads more.
@@ -27,11 +27,14 @@ pub(super) fn run(
     let closest = index.rank(part.clone());
     let regions = regions(bench, class, &pairs_to_show(part.clone().zip(&closest)))?;
     let listed = |(one, closest): (usize, Vec<Neighbour>)| {
-        let named = |Neighbour {
-                         other,
-                         score,
-                         is_lead,
-                     }| {
+        let named = |neighbour: Neighbour| {
+            let Neighbour {
+                other,
+                score,
+                is_lead,
+                identical,
+                ..
+            } = neighbour;
             let found = regions
                 .get(&pair(one, other))
                 .filter(|_| is_lead)
@@ -46,7 +49,12 @@ pub(super) fn run(
             Match {
                 submission: class.ids[other].clone(),
                 score,
+                identical: identical.is_some(),
+                shared_by: identical.map(|text| text.authors),
+                untouched: identical.is_some_and(|text| text.is_untouched),
                 lead: is_lead,
+                evidence: evidence(&neighbour),
+                bugs: Vec::new(),
                 regions: found.collect(),
             }
         };
@@ -56,6 +64,19 @@ pub(super) fn run(
         }
     };
     Ok(part.zip(closest).map(listed).collect())
+}
+
+fn evidence(neighbour: &Neighbour) -> Vec<MatchEvidence> {
+    let shared = neighbour.evidence.iter().map(|aspect| match aspect {
+        Aspect::Code => MatchEvidence::Code,
+        Aspect::Names => MatchEvidence::Names,
+        Aspect::Comments => MatchEvidence::Comments,
+        Aspect::Layout => MatchEvidence::Layout,
+    });
+    let group = neighbour
+        .has_common_neighbour
+        .then_some(MatchEvidence::Group);
+    shared.chain(group).collect()
 }
 
 fn pair(one: usize, other: usize) -> Pair {
@@ -68,11 +89,16 @@ fn span(class: &Class, submission: usize, Lines { file, first, last }: Lines) ->
 }
 
 /// Everybody's best lead comes before anybody's second, so that one large group does not crowd out the others.
+/// Identical pairs come last, since they need regions least.
 fn pairs_to_show<'a>(closest: impl Iterator<Item = (usize, &'a Vec<Neighbour>)>) -> Vec<Pair> {
     let mut leads = Vec::new();
     for (one, closest) in closest {
-        let placed = closest.iter().filter(|it| it.is_lead).enumerate();
-        leads.extend(placed.map(|(place, it)| (place, it.score, pair(one, it.other))));
+        for is_identical in [false, true] {
+            let is_wanted = |it: &&Neighbour| it.is_lead && it.identical.is_some() == is_identical;
+            for (place, it) in closest.iter().filter(is_wanted).enumerate() {
+                leads.push(((is_identical, place), it.score, pair(one, it.other)));
+            }
+        }
     }
     leads.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
     let mut seen = HashSet::new();
@@ -88,12 +114,7 @@ fn regions(
     class: &Class,
     pairs: &[Pair],
 ) -> Result<HashMap<Pair, Vec<[Lines; 2]>>, JobError> {
-    let assignment = &bench.assignment;
-    let handed_out = [
-        texts(bench, &assignment.starter)?,
-        texts(bench, &assignment.provided)?,
-    ]
-    .concat();
+    let handed_out = handed_out(bench)?;
     let questions = pairs.iter().map(|&[one, other]| {
         let both = [
             texts(bench, &class.files[one])?,

@@ -8,6 +8,7 @@ use proofmark_plan::verdict::{Family, Hint, Similarity};
 use proofmark_similarity::{Approach, Collection, Index, Profile, families};
 
 use super::batches::{Answer, ask_each};
+use super::identity::TextNumbers;
 use super::{Class, blank, models, texts};
 use crate::{JobError, Workbench};
 
@@ -16,7 +17,7 @@ pub(super) fn run(bench: &Workbench, class: &Class) -> Result<(Index, Vec<Simila
     let mut handed_out = Vec::new();
     let given = [&assignment.starter, &assignment.provided].into_iter();
     read(bench, given.filter(|files| !files.is_empty()), |answer| {
-        handed_out.push(answer)
+        handed_out.push(answer);
     })?;
     let handed_out = handed_out.into_iter().filter_map(Result::transpose);
     let handed_out = handed_out.map(|profile| profile.map(|profile| profile.fingerprints));
@@ -27,14 +28,21 @@ pub(super) fn run(bench: &Workbench, class: &Class) -> Result<(Index, Vec<Simila
     let rule = StudentRule::new(assignment.settings.similarity.student.as_deref());
     let (rule, mut authors) = (rule.map_err(JobError::internal)?, HashMap::new());
     let mut collection = Collection::new(&handed_out);
+    let mut numbers = TextNumbers::new(&super::handed_out(bench)?);
+    let number = |files| Ok(numbers.of(&texts(bench, files)?));
+    let text_numbers = class.files.iter().map(number);
+    let text_numbers = text_numbers.collect::<Result<Vec<_>, JobError>>()?;
     let (mut all, mut approaches) = (Vec::new(), Vec::new());
     read(bench, class.files.iter(), |answer| {
         let (at, mut similarity) = (all.len(), blank(answer.is_ok()));
-        let profile = answer.ok().flatten().unwrap_or_default();
+        let profile = answer.ok().flatten();
+        let was_read = profile.is_some();
+        let profile = profile.unwrap_or_default();
         let fresh = authors.len() as u32;
         collection.add(
             *authors.entry(rule.student(&class.ids[at])).or_insert(fresh),
-            profile.fingerprints,
+            text_numbers[at],
+            was_read.then_some(profile.fingerprints),
         );
         approaches.push(profile.approach);
         similarity

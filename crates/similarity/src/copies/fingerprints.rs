@@ -1,18 +1,19 @@
-//! Turns a submission into a set of hashes, of four kinds that survive more and more disguise.
+//! Turns a submission into a set of hashes, of several kinds.
 //!
-//! The sturdy kinds find a disguised copy. The frail ones hold an author's habits, which tell a copy from another
-//! student's version of the same idea.
+//! Four kinds are of the code, and survive more and more disguise. The sturdy ones find a disguised copy. The frail
+//! ones, and the three kinds of `habits`, tell a copy from another student's version of the same idea.
 
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
+use super::habits::{Habits, runs};
 use super::runs::Runs;
 use crate::source::{Lexer, MAX_TOKENS, Piece, Role, Source, Statement, roots};
 
 #[derive(Clone, Copy)]
-enum Kind {
+pub(super) enum Kind {
     /// A run of tokens as they were written. It survives new layout and comments.
     Written,
     /// A run of the tokens that have an effect. It also survives renaming, macros and dead code.
@@ -21,11 +22,60 @@ enum Kind {
     Flow,
     /// Two statements that use a variable one after the other. It also survives whatever is moved in between.
     Use,
+    Name,
+    Comment,
+    Layout,
 }
 
-/// By [`Kind`]. A use spans many tokens, and there are few of them.
-const WEIGHTS: [u32; 4] = [1, 2, 2, 6];
-const KIND_BITS: u32 = 2;
+const KINDS: [Kind; 7] = [
+    Kind::Written,
+    Kind::Nameless,
+    Kind::Flow,
+    Kind::Use,
+    Kind::Name,
+    Kind::Comment,
+    Kind::Layout,
+];
+const KIND_BITS: u32 = 3;
+
+/// What of a program a fingerprint describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Aspect {
+    Code,
+    Names,
+    Comments,
+    Layout,
+}
+
+impl Kind {
+    pub fn of(hash: u32) -> Self {
+        KINDS[hash as usize % (1 << KIND_BITS) % KINDS.len()]
+    }
+
+    /// Runs overlap, so a line has many of them. It has few uses, and a whole program has few names.
+    pub fn weight(self) -> u32 {
+        match self {
+            Self::Use => 4,
+            Self::Name => 12,
+            _ => 2,
+        }
+    }
+
+    pub fn aspect(self) -> Aspect {
+        match self {
+            Self::Written | Self::Nameless | Self::Flow | Self::Use => Aspect::Code,
+            Self::Name => Aspect::Names,
+            Self::Comment => Aspect::Comments,
+            Self::Layout => Aspect::Layout,
+        }
+    }
+
+    /// Whether only typing makes a new one. An editor may change the layout, and a header that is left out changes
+    /// what macros expand to.
+    pub fn is_typed(self) -> bool {
+        matches!(self, Self::Written | Self::Name | Self::Comment)
+    }
+}
 
 const WRITTEN_RUN: usize = 6;
 const NAMELESS_RUN: usize = 12;
@@ -49,12 +99,7 @@ impl Fingerprints {
                 .map(|(_, token)| FxBuildHasher.hash_one(token))
                 .collect();
             room -= tokens.len();
-            prints.add(
-                Kind::Written,
-                tokens
-                    .windows(WRITTEN_RUN)
-                    .map(|run| FxBuildHasher.hash_one(run)),
-            );
+            prints.add(Kind::Written, runs(&tokens, WRITTEN_RUN));
         }
         for file in &source.files {
             prints.add(Kind::Nameless, Runs::of(file).each(NAMELESS_RUN));
@@ -65,6 +110,10 @@ impl Fingerprints {
             prints.add(Kind::Flow, Runs::across(statements).each(FLOW_RUN));
         }
         prints.add(Kind::Use, uses(&steps));
+        let habits = Habits::of(files);
+        prints.add(Kind::Name, habits.names);
+        prints.add(Kind::Comment, habits.comments);
+        prints.add(Kind::Layout, habits.layout);
         prints.hashes.sort_unstable();
         prints.hashes.dedup();
         prints.hashes.shrink_to_fit();
@@ -75,10 +124,6 @@ impl Fingerprints {
         let short = |hash: u64| ((hash ^ hash >> 32) as u32) << KIND_BITS | kind as u32;
         self.hashes.extend(hashes.into_iter().map(short));
     }
-}
-
-pub(super) fn weight_of_kind(hash: u32) -> u32 {
-    WEIGHTS[hash as usize % WEIGHTS.len()]
 }
 
 /// The statements that do something, each with the position of its function.

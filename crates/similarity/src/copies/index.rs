@@ -3,21 +3,23 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::fingerprints::{Fingerprints, weight_of_kind};
+use super::fingerprints::{Aspect, Fingerprints, Kind};
 
 /// A class with more fingerprints keeps only the lower half of all hashes, as often as it takes. That is a fair
 /// sample, since everybody loses the same ones.
 const MAX_ENTRIES: usize = 16 << 20;
-/// The weight of a fingerprint that two students have, before that of its kind.
+/// The weight of a rare fingerprint, before that of its kind.
 pub(super) const RARE: u32 = 1 << 10;
-/// What a copier adds says less than what two share.
-const UNSHARED: u32 = RARE * 3 / 4;
+/// One program may be passed round this many students, or a quarter of a small class. So code that they all have is
+/// as rare as code that two have.
+const CIRCLE: u32 = 10;
 
 /// Gathers the submissions of one assignment.
 pub struct Collection {
     handed_out: FxHashSet<u32>,
     /// Each submission's author and hashes.
     submissions: Vec<(u32, Vec<u32>)>,
+    texts: Vec<Text>,
     entries: usize,
     room: usize,
     halvings: u32,
@@ -31,6 +33,34 @@ pub struct Index {
     pub(super) members: Vec<Member>,
     pub(super) authors: u32,
     pub(super) halvings: u32,
+    /// Stored after the rest, since an index of version 1 has none.
+    #[serde(skip)]
+    pub details: Details,
+}
+
+/// What shows identical texts, and the evidence of a match. Without it every fingerprint is of code.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Details {
+    /// Of each of the index's `weights`.
+    aspects: Vec<Aspect>,
+    /// How many of them are rare.
+    pub(super) rare: usize,
+    /// Of each of the index's `members`.
+    pub(super) texts: Vec<Text>,
+}
+
+impl Details {
+    pub(super) fn aspect(&self, print: usize) -> Aspect {
+        self.aspects.get(print).copied().unwrap_or(Aspect::Code)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Text {
+    /// The same for submissions with the same text.
+    pub number: u32,
+    /// Whether it holds nothing but what was handed out.
+    pub is_untouched: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,7 +68,7 @@ pub(super) struct Member {
     pub author: u32,
     /// Ascending positions in `weights`.
     pub held: Vec<u32>,
-    /// The weight of all its fingerprints, shared or not.
+    /// The weight of all the fingerprints of its code, shared or not.
     pub total: u64,
 }
 
@@ -52,15 +82,27 @@ impl Collection {
                 .copied()
                 .collect(),
             submissions: Vec::new(),
+            texts: Vec::new(),
             entries: 0,
             room: MAX_ENTRIES,
             halvings: 0,
         }
     }
 
-    /// Submissions with one `author` never match, and count as one holder of a fingerprint.
-    pub fn add(&mut self, author: u32, Fingerprints { mut hashes }: Fingerprints) {
+    /// Submissions with one `author` never match, and count as one holder of a fingerprint. Those with one `text` are
+    /// identical. One that could not be read has no `fingerprints`.
+    pub fn add(&mut self, author: u32, text: u32, fingerprints: Option<Fingerprints>) {
+        let was_read = fingerprints.is_some();
+        let mut hashes = fingerprints.unwrap_or_default().hashes;
         hashes.retain(|hash| !self.handed_out.contains(hash));
+        let is_untouched = was_read && !hashes.iter().any(|&hash| Kind::of(hash).is_typed());
+        if is_untouched {
+            hashes.clear();
+        }
+        self.texts.push(Text {
+            number: text,
+            is_untouched,
+        });
         self.entries += thin(&mut hashes, self.halvings);
         self.submissions.push((author, hashes));
         while self.entries > self.room {
@@ -72,16 +114,25 @@ impl Collection {
 
     pub fn index(self) -> Index {
         let (authors, shared) = self.holders();
-        let weigh = |&(holders, hash)| (rarity(holders, authors) * weight_of_kind(hash)) as u16;
-        let weights: Vec<_> = shared.iter().map(weigh).collect();
+        let circle = (authors / 4).clamp(2, CIRCLE);
+        let weigh = |&(holders, hash)| rarity(holders, circle, authors) * Kind::of(hash).weight();
+        let weights: Vec<_> = shared.iter().map(|print| weigh(print) as u16).collect();
+        let details = Details {
+            aspects: Vec::from_iter(shared.iter().map(|&(_, hash)| Kind::of(hash).aspect())),
+            rare: shared.partition_point(|&(holders, _)| holders <= circle),
+            texts: self.texts,
+        };
         let positions: FxHashMap<_, _> =
             shared.into_iter().map(|(_, hash)| hash).zip(0..).collect();
         let member = |(author, mut held): (u32, Vec<u32>)| {
             let mut total = 0;
             held.retain_mut(|hash| {
                 let position: Option<u32> = positions.get(hash).copied();
-                let alone = UNSHARED * weight_of_kind(*hash);
-                total += position.map_or(alone.into(), |at| u64::from(weights[at as usize]));
+                let kind = Kind::of(*hash);
+                if kind.aspect() == Aspect::Code {
+                    let alone = u64::from(RARE * kind.weight());
+                    total += position.map_or(alone, |at| weights[at as usize].into());
+                }
                 position.inspect(|&position| *hash = position).is_some()
             });
             held.sort_unstable();
@@ -97,6 +148,7 @@ impl Collection {
             weights,
             authors,
             halvings: self.halvings,
+            details,
         }
     }
 
@@ -131,10 +183,10 @@ fn thin(hashes: &mut Vec<u32>, halvings: u32) -> usize {
     hashes.len()
 }
 
-/// The surprise of finding it in a submission. It falls from `RARE` for two holders to nearly 0 for the whole class.
-fn rarity(holders: u32, authors: u32) -> u32 {
+/// The surprise of finding it in a submission. It falls from `RARE` for a `circle` to nearly 0 for the whole class.
+fn rarity(holders: u32, circle: u32, authors: u32) -> u32 {
     let surprise = |holders| (f64::from(authors + 1) / f64::from(holders)).ln();
-    (f64::from(RARE) * surprise(holders) / surprise(2))
+    (f64::from(RARE) * surprise(holders.max(circle)) / surprise(circle))
         .round()
         .max(1.0) as u32
 }
@@ -154,14 +206,14 @@ mod tests {
                 // Each shares half with the one before, and half with the one after.
                 let numbers = author * 2000..author * 2000 + 4000;
                 let mut hashes: Vec<_> = numbers
-                    .map(|number: u32| number.wrapping_mul(0x9e37_79b9))
+                    .map(|number: u32| number.wrapping_mul(0x9e37_79b9) << 3)
                     .collect();
                 hashes.sort_unstable();
-                collection.add(author, Fingerprints { hashes });
+                collection.add(author, author, Some(Fingerprints { hashes }));
                 assert!(collection.entries <= room);
             }
             let index = collection.index();
-            (index.halvings, index.rank(0..1)[0][0])
+            (index.halvings, index.rank(0..1).remove(0).remove(0))
         };
         let ((0, whole), (3, sampled)) = (closest(80_000), closest(15_000)) else {
             panic!("{:?}", closest(15_000));

@@ -6,6 +6,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::fingerprints::Aspect;
+use super::identical::SameTexts;
 use super::index::{Index, RARE};
 use crate::share;
 
@@ -14,23 +16,59 @@ const CANDIDATES: usize = 50;
 /// The entries of the index that one submission may visit, beyond two for each of its fingerprints.
 const VISITS: usize = 10_000;
 /// Weight that every submission counts as having and not sharing, about that of ten rare lines. Short programs
-/// can be equal by chance, and must not outrank a long copy.
-const CHANCE: u64 = 400 * RARE as u64;
-/// The weight that a lead shares, in a large class.
-const EVIDENCE: u64 = 280 * RARE as u64;
+/// can be alike by chance, and must not outrank a long copy.
+const CHANCE: u64 = 500 * RARE as u64;
+/// The weight of code and comments that a lead shares, in a large class.
+const LEAD_WEIGHT: u64 = 350 * RARE as u64;
 /// The score of a lead.
-const LEAD: f64 = 0.4;
-/// Half of that is enough at this many times the score of the last that is listed, which is how disguise shows.
+const LEAD: f64 = 0.5;
+/// A score that is enough for a lead if it stands out, and through which a third submission raises a pair's score.
+const CLOSE: f64 = 0.2;
+/// A score stands out at this many times that of the tenth closest, which is how disguise shows.
 const STANDS_OUT: f64 = 2.5;
+/// How far a pair's score rises towards that of a third submission which is closer to both.
+const PULL: f64 = 0.75;
+/// The rare fingerprints of each aspect that two must share for it to be named as evidence. About nine in ten of a
+/// real course's close pairs that are not copies share fewer.
+const EVIDENCE: [(Aspect, usize); 4] = [
+    (Aspect::Code, 50),
+    (Aspect::Names, 3),
+    (Aspect::Comments, 2),
+    (Aspect::Layout, 15),
+];
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Neighbour {
     /// Its position in the class.
     pub other: usize,
-    /// From 0 to 1.
+    /// From 0 to 1. Only identical text scores 1.
     pub score: f64,
     /// Whether a person should read the pair.
     pub is_lead: bool,
+    pub identical: Option<SameText>,
+    /// Where the two share what is rare in the class. It is empty for identical text.
+    pub evidence: Vec<Aspect>,
+    /// Whether the score was raised because a third submission is closer to both.
+    pub has_common_neighbour: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SameText {
+    /// How many handed it in.
+    pub authors: u32,
+    /// Whether it holds nothing but what was handed out, and so is no copy.
+    pub is_untouched: bool,
+}
+
+/// The weight that two submissions share: that of code, and that of names, comments and layout.
+type Shared = [u64; 2];
+
+#[derive(Clone, Copy)]
+struct Candidate {
+    other: usize,
+    /// By what the two share.
+    direct: f64,
+    score: f64,
 }
 
 impl Index {
@@ -41,27 +79,55 @@ impl Index {
     }
 
     /// The shared weight over the weight of the two. The smaller counts thrice, so that padding gains little.
-    fn neighbour(&self, one: usize, other: usize, shared: u64) -> Neighbour {
+    ///
+    /// Names, comments and layout are what a copier changes first, so they count only where they are shared. They
+    /// count for no more than the shared code, since honest students may paste one statement or use one editor.
+    fn candidate(&self, one: usize, other: usize, [code, habits]: Shared) -> Candidate {
         let [ours, theirs] = [one, other].map(|at| self.members[at].total);
-        let size = (3 * ours.min(theirs) + ours.max(theirs)) / 4;
-        let [chance, evidence] = [CHANCE, EVIDENCE].map(|weight| weight >> self.halvings);
-        Neighbour {
+        let size = (3 * ours.min(theirs) + ours.max(theirs)) / 4 + (CHANCE >> self.halvings);
+        let habits = habits.min(code);
+        let direct = share(code + habits, size + habits).min(0.9999);
+        Candidate {
             other,
-            score: share(shared, size + chance),
-            // A small class makes everything look rare, so there it takes more.
-            is_lead: shared > evidence + 5 * evidence / u64::from(self.authors.max(5)),
+            direct,
+            score: direct,
         }
     }
+
+    fn held(&self, at: usize) -> impl Iterator<Item = usize> {
+        self.members[at].held.iter().map(|&print| print as usize)
+    }
+
+    fn weight(&self, print: usize) -> [u16; 2] {
+        match self.details.aspect(print) {
+            Aspect::Code => [self.weights[print], 0],
+            _ => [0, self.weights[print]],
+        }
+    }
+
+    fn are_by_one_author(&self, one: usize, other: usize) -> bool {
+        self.members[one].author == self.members[other].author
+    }
+
+    fn are_identical(&self, one: usize, other: usize) -> bool {
+        let text = |at: usize| self.details.texts.get(at).map(|text| text.number);
+        text(one).is_some() && text(one) == text(other)
+    }
+}
+
+fn add(shared: Shared, weight: [u16; 2]) -> Shared {
+    [0, 1].map(|part| shared[part] + u64::from(weight[part]))
 }
 
 struct Search<'a> {
     index: &'a Index,
+    same_texts: SameTexts,
     /// Those who have fingerprint `f` are `holders[starts[f]..starts[f + 1]]`.
     starts: Vec<u32>,
     holders: Vec<u32>,
     /// Scratch space by submission, and by fingerprint. Both are all zero between searches.
-    shared: Vec<u64>,
-    own: Vec<u16>,
+    shared: Vec<Shared>,
+    own: Vec<[u16; 2]>,
 }
 
 impl<'a> Search<'a> {
@@ -84,79 +150,177 @@ impl<'a> Search<'a> {
         }
         Self {
             index,
+            same_texts: SameTexts::of(index),
             starts,
             holders,
-            shared: vec![0; index.members.len()],
-            own: vec![0; index.weights.len()],
+            shared: vec![[0; 2]; index.members.len()],
+            own: vec![[0; 2]; index.weights.len()],
         }
     }
 
     fn closest(&mut self, one: usize) -> Vec<Neighbour> {
-        let index = self.index;
-        let held = |at: usize| index.members[at].held.iter().map(|&print| print as usize);
-        let mut candidates = self.candidates(one);
-        held(one).for_each(|print| self.own[print] = index.weights[print]);
-        for candidate in &mut candidates {
-            let shared = held(candidate.other).map(|print| u64::from(self.own[print]));
-            *candidate = index.neighbour(one, candidate.other, shared.sum());
+        let mut closest = self.identical(one);
+        if closest.len() == LISTED {
+            return closest;
         }
-        held(one).for_each(|print| self.own[print] = 0);
-        let mut closest = best(candidates, LISTED);
-        let background = closest.last().map_or(0.0, |last| last.score);
-        let least = (STANDS_OUT * background).clamp(LEAD / 2.0, LEAD);
-        closest
-            .iter_mut()
-            .for_each(|it| it.is_lead &= it.score >= least);
+        let mut candidates = self.candidates(one);
+        self.comparing(one, |search| {
+            for candidate in &mut candidates {
+                *candidate = search.scored(one, candidate.other);
+            }
+        });
+        let mut candidates = best(candidates, CANDIDATES);
+        let tenth = candidates.iter().take(LISTED).next_back();
+        let background = tenth.map_or(0.0, |tenth| tenth.direct);
+        self.raise_through_neighbours(&mut candidates, background);
+        let least = (STANDS_OUT * background).clamp(CLOSE, LEAD);
+        let listed = best(candidates, LISTED - closest.len());
+        self.comparing(one, |search| {
+            closest.extend(listed.iter().map(|it| search.explained(it, least)));
+        });
+        closest.shrink_to_fit();
         closest
     }
 
-    /// Scored by the fingerprints that the budget reaches.
-    fn candidates(&mut self, one: usize) -> Vec<Neighbour> {
-        let Index {
-            members, weights, ..
-        } = self.index;
+    fn identical(&self, one: usize) -> Vec<Neighbour> {
+        let text = self.index.details.texts.get(one);
+        let found = text.and_then(|text| Some((text, self.same_texts.holders(text.number)?)));
+        let Some((text, holders)) = found else {
+            return Vec::new();
+        };
+        let neighbour = |&other| Neighbour {
+            other,
+            score: if text.is_untouched { 0.0 } else { 1.0 },
+            is_lead: !text.is_untouched,
+            identical: Some(SameText {
+                authors: holders.authors,
+                is_untouched: text.is_untouched,
+            }),
+            evidence: Vec::new(),
+            has_common_neighbour: false,
+        };
+        let others = holders.submissions.iter();
+        let others = others.filter(|&&other| !self.index.are_by_one_author(one, other));
+        others.take(LISTED).map(neighbour).collect()
+    }
+
+    /// Runs `compare` while `own` holds the weights of the fingerprints of `one`.
+    fn comparing(&mut self, one: usize, compare: impl FnOnce(&Self)) {
+        let index = self.index;
+        for print in index.held(one) {
+            self.own[print] = index.weight(print);
+        }
+        compare(self);
+        for print in index.held(one) {
+            self.own[print] = [0; 2];
+        }
+    }
+
+    /// Only while [`Self::comparing`] `one`.
+    fn scored(&self, one: usize, other: usize) -> Candidate {
+        let weights = self.index.held(other).map(|print| self.own[print]);
+        self.index.candidate(one, other, weights.fold([0; 2], add))
+    }
+
+    /// Two copies of one program differ by the changes of both, so each is closer to it than to the other.
+    ///
+    /// `candidates` are sorted, and one that stays below `background` will not be listed.
+    fn raise_through_neighbours(&mut self, candidates: &mut [Candidate], background: f64) {
+        let raised =
+            |direct: f64, through: f64| ((direct + PULL * (through - direct)) * 1e4).round() / 1e4;
+        for place in 0..candidates.len().min(LISTED) {
+            let (third, farther) = (candidates[place], &mut candidates[place + 1..]);
+            if third.direct < CLOSE {
+                break;
+            }
+            self.comparing(third.other, |search| {
+                for it in farther {
+                    let most = raised(it.direct, third.direct);
+                    let may_gain = most > it.score && most >= background;
+                    if may_gain && !search.index.are_by_one_author(third.other, it.other) {
+                        let onward = search.scored(third.other, it.other).direct;
+                        if onward >= CLOSE {
+                            it.score = it.score.max(raised(it.direct, onward).min(most));
+                        }
+                    }
+                }
+            });
+        }
+    }
+
+    /// Only while [`Self::comparing`] the submission whose candidate it is. A lead scores `least` or more.
+    fn explained(&self, candidate: &Candidate, least: f64) -> Neighbour {
+        let index = self.index;
+        let (mut weights, mut rare) = ([0; EVIDENCE.len()], [0; EVIDENCE.len()]);
+        for print in index.held(candidate.other) {
+            if self.own[print] != [0; 2] {
+                let aspect = index.details.aspect(print) as usize;
+                weights[aspect] += u64::from(index.weights[print]);
+                rare[aspect] += usize::from(print < index.details.rare);
+            }
+        }
+        // Short programs have the same names and layout by chance, but not the same comments.
+        let code = weights[Aspect::Code as usize];
+        let weight = code + weights[Aspect::Comments as usize].min(code);
+        // A small class makes everything look rare, so there it takes more.
+        let needed = LEAD_WEIGHT + 5 * LEAD_WEIGHT / u64::from(index.authors.max(5));
+        let is_evident = |&(aspect, needed): &(Aspect, usize)| {
+            rare[aspect as usize] >= (needed >> index.halvings).max(1)
+        };
+        Neighbour {
+            other: candidate.other,
+            score: candidate.score,
+            is_lead: weight > needed >> index.halvings && candidate.score >= least,
+            identical: None,
+            evidence: Vec::from_iter(EVIDENCE.into_iter().filter(is_evident).map(|it| it.0)),
+            has_common_neighbour: candidate.score > candidate.direct,
+        }
+    }
+
+    /// Scored by the fingerprints that the budget reaches. None has the author or the text of `one`.
+    fn candidates(&mut self, one: usize) -> Vec<Candidate> {
+        let index = self.index;
         let (mut met, mut visits) = (Vec::new(), VISITS);
-        for print in members[one].held.iter().map(|&print| print as usize) {
+        for print in index.held(one) {
             let holders =
                 &self.holders[self.starts[print] as usize..self.starts[print + 1] as usize];
             let holders = &holders[..holders.len().min(visits + 2)];
             visits -= holders.len().saturating_sub(2);
+            let weight = index.weight(print);
             for other in holders.iter().map(|&other| other as usize) {
-                if self.shared[other] == 0 {
+                if self.shared[other] == [0; 2] {
                     met.push(other);
                 }
-                self.shared[other] += u64::from(weights[print]);
+                self.shared[other] = add(self.shared[other], weight);
             }
         }
-        let is_foreign = |&other: &usize| members[other].author != members[one].author;
-        let estimate = |other| self.index.neighbour(one, other, self.shared[other]);
-        let mut found: Vec<_> = met
-            .iter()
-            .copied()
-            .filter(is_foreign)
-            .map(estimate)
-            .collect();
+        let is_candidate = |&other: &usize| {
+            !index.are_by_one_author(one, other) && !index.are_identical(one, other)
+        };
+        let estimate = |other| index.candidate(one, other, self.shared[other]);
+        let mut found = Vec::from_iter(met.iter().copied().filter(is_candidate).map(estimate));
         // Others that share nothing fill a short list.
-        let strangers = (0..members.len().min(VISITS)).filter(|&other| self.shared[other] == 0);
+        let first = 0..index.members.len().min(VISITS);
         found.extend(
-            strangers
-                .filter(is_foreign)
+            first
+                .filter(|&other| self.shared[other] == [0; 2])
+                .filter(is_candidate)
                 .take(LISTED.saturating_sub(found.len()))
                 .map(estimate),
         );
-        met.into_iter().for_each(|other| self.shared[other] = 0);
+        met.into_iter()
+            .for_each(|other| self.shared[other] = [0; 2]);
         best(found, CANDIDATES)
     }
 }
 
-fn best(mut all: Vec<Neighbour>, count: usize) -> Vec<Neighbour> {
+fn best(mut all: Vec<Candidate>, count: usize) -> Vec<Candidate> {
     // The bits of numbers that are not negative are in the numbers' order.
-    let order = |neighbour: &Neighbour| (Reverse(neighbour.score.to_bits()), neighbour.other);
+    let order = |candidate: &Candidate| (Reverse(candidate.score.to_bits()), candidate.other);
     if all.len() > count {
         all.select_nth_unstable_by_key(count, order);
         all.truncate(count);
     }
     all.sort_unstable_by_key(order);
-    all.shrink_to_fit();
     all
 }

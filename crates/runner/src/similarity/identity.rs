@@ -1,0 +1,41 @@
+//! Gives the same number to submissions with the same text.
+//!
+//! The names of files make no difference, nor the white space at a file's end. Nor does a file that is blank or was
+//! handed out, beside one that the student wrote.
+
+use std::collections::{HashMap, HashSet};
+
+use proofmark_analysis::Texts;
+use proofmark_course::Digest;
+
+pub(super) struct TextNumbers {
+    handed_out: HashSet<Digest>,
+    /// By the sorted digests of the files.
+    numbers: HashMap<Vec<Digest>, u32>,
+}
+
+impl TextNumbers {
+    pub fn new(handed_out: &Texts) -> Self {
+        Self {
+            handed_out: digests(handed_out).collect(),
+            numbers: HashMap::new(),
+        }
+    }
+
+    pub fn of(&mut self, texts: &Texts) -> u32 {
+        let mut files = Vec::from_iter(digests(texts));
+        let is_own = |file: &Digest| !self.handed_out.contains(file);
+        if files.iter().any(is_own) {
+            files.retain(is_own);
+        }
+        files.sort_unstable();
+        files.dedup();
+        let fresh = self.numbers.len() as u32;
+        *self.numbers.entry(files).or_insert(fresh)
+    }
+}
+
+fn digests(texts: &Texts) -> impl Iterator<Item = Digest> {
+    let trimmed = texts.iter().map(|text| text.trim_ascii_end());
+    trimmed.filter(|text| !text.is_empty()).map(Digest::of)
+}
