@@ -47,6 +47,7 @@ const SETTINGS: &str = r#"# To use a setting, remove the `#` before it and befor
 
 # [late]
 # due = 2030-01-31T23:59:00+01:00
+# zone = "Europe/Paris"
 # percent_per_day = 10
 
 # [gradebook]

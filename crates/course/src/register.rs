@@ -30,6 +30,9 @@ pub struct Receipt {
     pub handed_in: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub late: Option<Late>,
+    /// Sentences for the row's `attention`, where it is unclear whose work it is or whether it is late.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub doubts: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -90,6 +93,13 @@ impl Student {
     /// What names this student across a course.
     pub fn key(&self) -> &str {
         self.names().next().unwrap_or_default()
+    }
+
+    /// The name and the number, if a folder of Moodle's is all that is known. They may be a group's.
+    pub fn moodle_folder(&self) -> Option<(&str, &str)> {
+        let is_bare = self.id.is_none() && self.email.is_none();
+        let folder = self.name.as_deref().zip(self.lms_id.as_deref());
+        folder.filter(|_| is_bare)
     }
 
     /// Whether a teacher who writes this means this student.

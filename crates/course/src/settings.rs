@@ -256,6 +256,9 @@ impl Tests {
 pub struct LatePolicy {
     /// In ISO 8601.
     pub due: Option<String>,
+    /// The name in the IANA database of the zone of times without an offset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
     pub grace_minutes: u32,
     pub percent_per_day: f64,
     /// What is later than this loses everything.

@@ -50,7 +50,8 @@ impl Plan {
                         ..assembly.skipped(member)
                     }
                 };
-                row.attention = attention::of(&row, &assembly.assignment, &shared);
+                let doubts = [shared.clone(), std::mem::take(&mut row.receipt.doubts)].concat();
+                row.attention = attention::of(&row, &assembly.assignment, &doubts);
                 rows.push(row);
             }
         }

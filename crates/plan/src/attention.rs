@@ -65,7 +65,7 @@ fn is_overridden(row: &Row) -> bool {
 }
 
 /// The sentences name nothing of the row, so that the report can list the rows under each. An override ends them all.
-/// `shared` are those of the whole assignment.
+/// `shared` are those of the whole assignment, and those that the roster or the export gave rise to.
 pub(crate) fn of(row: &Row, assignment: &Assignment, shared: &[String]) -> Vec<String> {
     if is_overridden(row) {
         return Vec::new();

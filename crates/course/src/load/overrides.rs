@@ -4,43 +4,87 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::error::LoadError;
-use crate::{Line, Override, Register, Sheet, Student, Submission, folded};
+use super::scope::Scope;
+use crate::{Line, LostZeros, Override, Register, Sheet, Student, Submission, folded};
 
-const WHO: &[&str] = &["submission", "student", "id"];
-const SCORE: &[&str] = &["score", "grade"];
+const WHO: &[&str] = &[
+    "submission",
+    "submission id",
+    "student",
+    "id",
+    "student id",
+    "email",
+    "name",
+    "student name",
+];
+/// `Points` is not among them, since points may be on another scale.
+const SCORE: &[&str] = &[
+    "score",
+    "grade",
+    "mark",
+    "new score",
+    "new grade",
+    "override",
+    "percent",
+    "score 0-100",
+    "score out of 100",
+];
+const REASON: &[&str] = &[
+    "reason", "reasons", "why", "comment", "comments", "note", "notes",
+];
+const HEADER_FIX: &str = "start the file with `assignment,submission,score,reason`";
 
-/// Adds those of this assignment. `course` is the folder of the assignments, if the file speaks of several.
+/// Those of the student, the score, the reason and the assignment.
+fn columns(sheet: &Sheet, scope: &Scope, is_shared: bool) -> Result<[Option<usize>; 4], LoadError> {
+    let header = &sheet.header;
+    let [who, score, reason] = [WHO, SCORE, REASON].map(|names| header.column(names));
+    let taken = Vec::from_iter([who, score, reason].into_iter().flatten());
+    let columns = [who, score, reason, scope.column(sheet, &taken)];
+    let needed = ["submission", "score", "reason", "assignment"].iter();
+    let mut needed = needed.zip(columns).take(if is_shared { 4 } else { 3 });
+    if let Some((name, _)) = needed.find(|(_, column)| column.is_none()) {
+        let headings = Vec::from_iter(header.cells.iter().map(str::trim)).join("`, `");
+        let problem = format!("there is no column `{name}` among `{headings}`");
+        return Err(sheet.mistake(header, problem, HEADER_FIX));
+    }
+    // A copy of `grades.csv` with the new scores added has the old ones too.
+    let scores = Vec::from_iter(SCORE.iter().filter_map(|name| header.column(&[name])));
+    if let [one, other, ..] = scores[..] {
+        let (one, other) = (&header.cells[one], &header.cells[other]);
+        let problem = format!("both `{one}` and `{other}` may hold the score");
+        return Err(sheet.mistake(header, problem, "keep one of these columns"));
+    }
+    sheet.require_distinct(columns.into_iter().flatten())?;
+    Ok(columns)
+}
+
+/// Adds those of this assignment. The course's file `is_shared`, and has lines for other assignments too.
 pub fn read(
     path: &Path,
-    assignment: &str,
-    course: Option<&Path>,
+    scope: &Scope,
+    is_shared: bool,
     submissions: &[Submission],
     register: &mut Register,
 ) -> Result<(), LoadError> {
-    let needed = [WHO, SCORE, &["reason"], &["assignment"]];
-    let count = if course.is_some() { 4 } else { 3 };
-    let is_header = |line: &Line| {
-        needed[..count]
-            .iter()
-            .all(|names| line.column(names).is_some())
+    let count = |line: &Line| {
+        let found = [WHO, SCORE, REASON].map(|names| line.column(names));
+        found.iter().flatten().count()
     };
-    let sheet = Sheet::read(
-        path,
-        is_header,
-        "start the file with `assignment,submission,score,reason`",
-    )?;
-    let [who, score, reason, only] = needed.map(|names| sheet.header.column(names));
+    let sheet = Sheet::read(path, count, HEADER_FIX)?;
+    let [who, score, reason, only] = columns(&sheet, scope, is_shared)?;
     let (mut seen, directory) = (BTreeSet::new(), directory(submissions, register));
+    let (assignment, known) = (scope.assignment, || directory.keys().map(String::as_str));
     for line in &sheet.lines {
-        match (line.cell(only), course) {
-            (None, None) => {}
-            (Some(only), _) if only == assignment => {}
-            (Some(only), Some(course)) if course.join(only).is_dir() => continue,
-            (other, _) => {
-                let problem = format!(
-                    "there is no assignment `{}` here",
-                    other.unwrap_or_default()
-                );
+        let is_meant = line.cell(only).map(|it| scope.is_meant(it, &sheet, line));
+        match (is_meant.transpose()?, is_shared) {
+            (Some(true), _) | (None, false) => {}
+            (Some(false), true) => continue,
+            (Some(false), false) => {
+                let problem = format!("this line is for another assignment than {assignment}");
+                return Err(sheet.mistake(line, problem, "move it to the course's overrides.csv"));
+            }
+            (None, true) => {
+                let problem = "this line names no assignment";
                 return Err(sheet.mistake(line, problem, "write the name of its folder"));
             }
         }
@@ -61,11 +105,12 @@ pub fn read(
                 "say why; the student sees it",
             )
         })?;
+        let id = line.id(who).unwrap_or_default();
         let who = line.cell(who).unwrap_or_default();
         // `grades.csv` puts `'` before some ids.
-        let found = [who, who.trim_start_matches('\'')]
-            .into_iter()
-            .find_map(|who| directory.get(&folded(who)));
+        let spellings = [who, who.trim_start_matches('\''), id];
+        let found = spellings.iter().find_map(|it| directory.get(&folded(it)));
+        let found = found.or_else(|| directory.get(LostZeros::between([id], known()).respell(id)));
         let meant: Vec<_> = found.into_iter().flatten().collect();
         let exact = meant
             .iter()
@@ -131,6 +176,9 @@ fn directory(
             .iter()
             .flat_map(Student::names)
             .for_each(|name| add(name, id, receipt.students.len() > 1));
+    }
+    for (id, receipt) in &register.receipts {
+        receipt.team.iter().for_each(|team| add(team, id, false));
     }
     for student in &register.absent {
         student

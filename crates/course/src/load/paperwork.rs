@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::error::{LoadError, Place};
-use super::lateness::{self, Moment};
+use super::lateness::{self, Unassessable};
+use super::moment::Moment;
 use super::names::locate;
+use super::roster::Terms;
+use super::scope::Scope;
 use super::{folder, overrides, roster};
 use crate::Entry;
 
@@ -22,33 +25,37 @@ pub fn complete(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), Loa
         warnings,
         ..
     } = entry;
-    let mut extensions = BTreeMap::new();
+    let (policy, scope) = (&assignment.settings.late, Scope::new(name, course));
+    let due = policy
+        .due
+        .as_deref()
+        .and_then(|due| Moment::parse(due).ok());
+    let mut terms = BTreeMap::<_, Terms>::new();
     let rosters = [home, course].map(|folder| locate(folder, "roster.csv"));
     if let Some(path) = rosters.iter().find(|path| folder::is_present(path)) {
-        extensions = roster::enrol(
-            &roster::read(path, course, name)?,
-            name,
-            submissions,
-            register,
-            warnings,
-        );
+        let roster = roster::read(path, &scope, due)?;
+        terms = roster::enrol(&roster, name, submissions, register, warnings);
     }
 
-    let policy = &assignment.settings.late;
-    if let Some(due) = policy.due.as_deref().and_then(Moment::parse) {
+    if let Some(due) = due {
         let mut timed = 0;
         for (id, receipt) in &mut register.receipts {
-            let Some(handed_in) = receipt.handed_in.as_deref().and_then(Moment::parse) else {
-                continue;
-            };
-            let extensions = extensions.get(id).map_or(&[][..], Vec::as_slice);
-            receipt.late = lateness::assess(policy, due, extensions, handed_in).map_err(|time| {
-                Place::of(home).mistake(
-                    format!("`due` under [late] has no time zone, so it cannot be compared with {time} of `{id}`"),
-                    format!("add its offset from UTC, as in `due = {due}+01:00`"),
-                )
-            })?;
-            timed += 1;
+            let terms = terms.remove(id).unwrap_or_default();
+            if let Some(Ok(handed_in)) = receipt.handed_in.as_deref().map(Moment::parse) {
+                let late = lateness::assess(policy, due, &terms.extensions, handed_in);
+                receipt.late = late.map_err(|cause| {
+                    let fix = match cause {
+                        Unassessable::NoZone(_) => format!(
+                            "add its name, as in `zone = \"Europe/Paris\"`, or an offset from UTC, as in `due = {due}+01:00`"
+                        ),
+                        Unassessable::OutOfRange => "check the years".into(),
+                    };
+                    Place::of(home).mistake(format!("{cause} of `{id}`"), fix)
+                })?;
+                timed += 1;
+            }
+            let doubts = terms.doubts(receipt);
+            receipt.doubts.extend(doubts);
         }
         if timed < submissions.len() {
             warnings.push(format!(
@@ -59,11 +66,11 @@ pub fn complete(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), Loa
         }
     }
 
-    for (path, course) in [(course, Some(course)), (home, None)]
-        .map(|(folder, course)| (locate(folder, "overrides.csv"), course))
+    for (path, is_shared) in [(course, true), (home, false)]
+        .map(|(folder, is_shared)| (locate(folder, "overrides.csv"), is_shared))
     {
         if folder::is_present(&path) {
-            overrides::read(&path, name, course, submissions, register)?;
+            overrides::read(&path, &scope, is_shared, submissions, register)?;
         }
     }
     Ok(())

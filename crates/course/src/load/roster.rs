@@ -1,173 +1,239 @@
 //! `roster.csv`: who is in the course, with teams, times and extensions.
 
 mod enrolment;
+mod extension;
+mod headings;
+mod unread;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
+
+use jiff::civil::Time;
+use regex::Regex;
 
 use super::error::LoadError;
-use super::lateness::{Extension, Moment};
-use crate::{Line, Sheet, Student, folded};
-pub use enrolment::enrol;
-
-/// The headings of each column, with those of Canvas's gradebook, Moodle's worksheet and Blackboard's.
-const ID: &[&str] = &["id", "student id", "id number", "sid"];
-const LOGIN: &[&str] = &["login", "username", "sis login id", "github username"];
-const NAME: &[&str] = &["name", "full name", "student"];
-const EMAIL: &[&str] = &["email", "email address"];
-const LMS_ID: &[&str] = &["lms id", "identifier"];
-const TEAM: &[&str] = &["team"];
-const HANDED_IN: &[&str] = &["handed in"];
-const EXTENSION: &[&str] = &["extension", "extension days"];
+use super::lateness::Extension;
+use super::moment::{DateOrder, END_OF_DAY, Moment, Unclear};
+use super::scope::Scope;
+use crate::{Line, LostZeros, People, Sheet, Student, folded, letters};
+pub use enrolment::{Terms, enrol};
+use headings::Columns;
+use unread::{Unread, UnreadColumns};
 
 const TIME_FIX: &str = "write it year first, like 2030-01-31 23:59 or 2030-01-31T23:59+01:00";
+const EXTENSION_FIX: &str =
+    "write it like `2`, `2 days` or `36 hours`, or give the new deadline, like 2030-01-31 23:59";
+
+/// What stands for an empty cell, without case and punctuation.
+const NOTHING: [&str; 5] = ["", "na", "none", "no", "null"];
+/// What stands in place of a student on the lines that an LMS or a teacher adds.
+const NOT_STUDENTS: [&str; 5] = ["pointspossible", "total", "totals", "grandtotal", "average"];
+
+/// A long number that a spreadsheet has rounded.
+static ROUNDED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^[0-9][.,][0-9]+E\+[0-9]+$").expect("it is a regex"));
 
 #[derive(Clone, Default)]
 pub struct Enrolled {
     student: Student,
-    login: Option<String>,
+    /// Such as a login.
+    other_ids: Vec<String>,
     team: Option<String>,
+    /// It may be a lab's group, so its members share only a submission that has its name.
+    group: Option<String>,
     submission: Option<String>,
     handed_in: Option<Moment>,
-    extension: Option<Extension>,
+    extensions: Vec<Extension>,
+    unread: Vec<Unread>,
+}
+
+fn stated(line: &Line, column: usize) -> Option<&str> {
+    let cell = line.cell(Some(column))?;
+    // `#N/A` is a failed lookup, and `####` a value that did not fit its column.
+    let is_lost = cell.starts_with("##");
+    (is_lost || !NOTHING.contains(&letters(cell).as_str())).then_some(cell)
+}
+
+struct Reader<'s> {
+    sheet: &'s Sheet,
+    columns: Columns,
+    /// By column.
+    orders: BTreeMap<usize, DateOrder>,
+    unread: Option<UnreadColumns<'s>>,
 }
 
 /// The students of one assignment. A line that names it adds to the student's line that names none.
-pub fn read(path: &Path, course: &Path, assignment: &str) -> Result<Vec<Enrolled>, LoadError> {
-    let names_one = |line: &Line| {
-        [ID, LOGIN, NAME, EMAIL]
-            .iter()
-            .any(|names| line.column(names).is_some())
+pub fn read(path: &Path, scope: &Scope, due: Option<Moment>) -> Result<Vec<Enrolled>, LoadError> {
+    let fix = "start the file with a line such as `id,name,team,handed_in,extension`";
+    let sheet = Sheet::read(path, headings::count, fix)?;
+    let mut columns = Columns::of(&sheet, due.is_some());
+    columns.assignment = scope.column(&sheet, &columns.all());
+    sheet.require_distinct(columns.all())?;
+    let dated = columns.extensions.iter().map(|(column, _)| column);
+    let dated = dated.chain(&columns.handed_in);
+    let reader = Reader {
+        sheet: &sheet,
+        orders: dated
+            .map(|&it| (it, DateOrder::of(sheet.cells(it))))
+            .collect(),
+        unread: due.map(|due| UnreadColumns::of(&sheet, &columns, due)),
+        columns,
     };
-    let sheet = Sheet::read(
-        path,
-        names_one,
-        "start the file with a line such as `id,name,team,handed_in,extension`",
-    )?;
-    let column = |names| sheet.header.column(names);
-    let [
-        id,
-        login,
-        name,
-        email,
-        lms_id,
-        team,
-        handed_in,
-        extension,
-        submission,
-        only,
-    ] = [
-        ID,
-        LOGIN,
-        NAME,
-        EMAIL,
-        LMS_ID,
-        TEAM,
-        HANDED_IN,
-        EXTENSION,
-        &["submission"],
-        &["assignment"],
-    ]
-    .map(column);
-    let mut all = BTreeMap::<(String, bool), Enrolled>::new();
+    let (mut general, mut own, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
     for line in &sheet.lines {
-        let text = |column| line.cell(column).map(String::from);
-        let student = Student {
-            id: text(id).or(text(login)),
-            name: text(name),
-            email: text(email),
-            // Moodle writes `Participant 123`.
-            lms_id: line
-                .cell(lms_id)
-                .and_then(|cell| cell.rsplit(' ').next())
-                .map(String::from),
-        };
-        if let Some(other) = line
-            .cell(only)
-            .filter(|&name| name != assignment && !course.join(name).is_dir())
-        {
-            return Err(sheet.mistake(
-                line,
-                format!("there is no assignment `{other}`"),
-                "write the name of its folder",
-            ));
-        }
-        let is_note = student.id.is_none() && line.cell(name) == Some("Points Possible");
-        if is_note
-            || student.key().is_empty()
-            || line.cell(only).is_some_and(|only| only != assignment)
+        let only = line.cell(reader.columns.assignment);
+        if let Some(name) = only
+            && !scope.is_meant(name, &sheet, line)?
         {
             continue;
         }
-        let moment = |cell: &str| {
-            Moment::parse(cell).ok_or_else(|| {
-                sheet.mistake(line, format!("`{cell}` is not a date and time"), TIME_FIX)
-            })
+        let Some(enrolled) = reader.enrolled(line)? else {
+            continue;
         };
-        let days = |cell| {
-            Sheet::number(cell).map_or_else(
-                || moment(cell).map(Extension::Until),
-                |days| Ok(Extension::Days(days)),
-            )
-        };
-        let enrolled = Enrolled {
-            login: text(login),
-            team: text(team).filter(|team| team.contains(char::is_alphanumeric)),
-            submission: text(submission),
-            handed_in: line
-                .cell(handed_in)
-                .map(|cell| Moment::start_of_day(cell).map_or_else(|| moment(cell), Ok))
-                .transpose()?,
-            extension: line.cell(extension).map(days).transpose()?,
-            student,
-        };
-        let key = enrolled.student.key().to_owned();
-        if all
-            .insert((folded(&key), line.cell(only).is_some()), enrolled)
-            .is_some()
-        {
+        let key = enrolled.student.key();
+        if !seen.insert((folded(key), only.is_some())) {
             return Err(sheet.mistake(
                 line,
                 format!("`{key}` has another line further up"),
                 "keep one line for each student, and give namesakes an `id`",
             ));
         }
-    }
-    let (own, general): (Vec<_>, Vec<_>) = all.into_iter().partition(|((_, is_own), _)| *is_own);
-    let mut merged: Vec<_> = general.into_iter().map(|(_, enrolled)| enrolled).collect();
-    let positions: BTreeMap<_, _> = merged
-        .iter()
-        .zip(0..)
-        .flat_map(|(enrolled, at)| enrolled.keys().map(move |key| (key, at)))
-        .collect();
-    for (_, enrolled) in own {
-        let known = enrolled.keys().find_map(|key| positions.get(&key).copied());
-        match known {
-            Some(at) => merged[at] = enrolled.over(std::mem::take(&mut merged[at])),
-            None => merged.push(enrolled),
+        match only {
+            Some(_) => own.push(enrolled),
+            None => general.push(enrolled),
         }
     }
-    Ok(merged)
+    for lines in [&mut general, &mut own] {
+        lines.sort_by_cached_key(|enrolled| folded(enrolled.student.key()));
+    }
+    Ok(merged(general, own))
+}
+
+impl Reader<'_> {
+    fn enrolled(&self, line: &Line) -> Result<Option<Enrolled>, LoadError> {
+        let columns = &self.columns;
+        let text = |column| line.cell(column).map(String::from);
+        let ids = columns.ids.iter().filter_map(|&it| line.id(Some(it)));
+        let mut ids = ids.filter(|id| id.contains(char::is_alphanumeric));
+        let student = Student {
+            id: ids.next().map(String::from),
+            name: line.joined(&columns.name, ", "),
+            email: text(columns.email),
+            // Moodle writes `Participant 123`.
+            lms_id: line
+                .id(columns.lms_id)
+                .and_then(|cell| cell.split_whitespace().next_back())
+                .map(String::from),
+        };
+        if student
+            .names()
+            .all(|name| NOT_STUDENTS.contains(&letters(name).as_str()))
+        {
+            return Ok(None);
+        }
+        if let Some(id) = student.id.as_ref().filter(|id| ROUNDED.is_match(id)) {
+            return Err(self.sheet.mistake(
+                line,
+                format!("a spreadsheet has rounded the id `{id}`"),
+                "format the column as text, and enter the ids again",
+            ));
+        }
+        let (extensions, unread) = (self.extensions(line)?, self.unread.as_ref());
+        let group = |column: Option<usize>| stated(line, column?).map(String::from);
+        Ok(Some(Enrolled {
+            student,
+            other_ids: ids.map(String::from).collect(),
+            team: group(columns.team),
+            group: group(columns.group),
+            submission: line.id(columns.submission).map(String::from),
+            handed_in: self.handed_in(line)?,
+            unread: unread.map_or(Vec::new(), |it| it.on(line, !extensions.is_empty())),
+            extensions,
+        }))
+    }
+
+    fn handed_in(&self, line: &Line) -> Result<Option<Moment>, LoadError> {
+        let columns = &self.columns.handed_in;
+        let Some(first) = columns.iter().find(|&&it| stated(line, it).is_some()) else {
+            return Ok(None);
+        };
+        let text = line.joined(columns, " ").unwrap_or_default();
+        let moment = self.orders[first].read(&text, Time::midnight());
+        let mistake = |unclear| format!("`{text}` {unclear}");
+        let moment = moment.map_err(|it| self.sheet.mistake(line, mistake(it), TIME_FIX))?;
+        Ok(Some(Moment {
+            offset: moment.offset.or(self.columns.offset),
+            ..moment
+        }))
+    }
+
+    fn extensions(&self, line: &Line) -> Result<Vec<Extension>, LoadError> {
+        let read = |&(column, unit): &(usize, _)| {
+            let cell = stated(line, column)?;
+            let date = cell.strip_prefix("until ").unwrap_or(cell);
+            let until = || self.orders[&column].read(date, END_OF_DAY);
+            let read = extension::length(cell, unit);
+            let read = read.map_or_else(|| until().map(Extension::Until), Ok);
+            Some(read.map_err(|unclear| {
+                let problem = match unclear {
+                    Unclear::NoDate => format!("the extension `{cell}` is not a length or a date"),
+                    _ => format!("the extension `{cell}` {unclear}"),
+                };
+                self.sheet.mistake(line, problem, EXTENSION_FIX)
+            }))
+        };
+        self.columns.extensions.iter().filter_map(read).collect()
+    }
+}
+
+/// Each of the assignment's `own` lines completes the `general` line of its student.
+fn merged(mut general: Vec<Enrolled>, own: Vec<Enrolled>) -> Vec<Enrolled> {
+    let zeros = LostZeros::between(
+        own.iter().flat_map(Enrolled::ids),
+        general.iter().flat_map(Enrolled::ids),
+    );
+    let (mut positions, mut people) = (BTreeMap::new(), People::default());
+    for (at, enrolled) in general.iter().enumerate() {
+        positions.extend(enrolled.ids().map(|id| (folded(id), at)));
+        people.add(enrolled.student.name.as_deref().unwrap_or_default(), at);
+    }
+    for enrolled in own {
+        let by_id = |id| positions.get(&folded(zeros.respell(id))).copied();
+        let has_no_id = |it: &Enrolled| it.ids().next().is_none();
+        let by_name = people.find(enrolled.student.name.as_deref().unwrap_or_default());
+        let by_name = by_name.filter(|&at| has_no_id(&enrolled) || has_no_id(&general[at]));
+        let known = enrolled.ids().find_map(by_id).or(by_name);
+        match known {
+            Some(at) => general[at] = enrolled.over(std::mem::take(&mut general[at])),
+            None => general.push(enrolled),
+        }
+    }
+    general
 }
 
 impl Enrolled {
-    /// Each names this student alone. The name does only where there is nothing else.
-    fn keys(&self) -> impl Iterator<Item = String> {
-        let others = [&self.login, &self.student.email].into_iter().flatten();
-        [self.student.key()]
-            .into_iter()
-            .chain(others.map(String::as_str))
-            .map(folded)
+    /// Each names this student alone.
+    fn ids(&self) -> impl Iterator<Item = &str> {
+        let Student { id, email, .. } = &self.student;
+        let all = id.iter().chain(&self.other_ids).chain(email);
+        all.map(String::as_str)
     }
 
     fn over(self, other: Self) -> Self {
         Self {
             student: completed(other.student, self.student),
-            login: self.login.or(other.login),
+            other_ids: [self.other_ids, other.other_ids].concat(),
             team: self.team.or(other.team),
+            group: self.group.or(other.group),
             submission: self.submission.or(other.submission),
             handed_in: self.handed_in.or(other.handed_in),
-            extension: self.extension.or(other.extension),
+            extensions: if self.extensions.is_empty() {
+                other.extensions
+            } else {
+                self.extensions
+            },
+            unread: [self.unread, other.unread].concat(),
         }
     }
 }

@@ -122,6 +122,7 @@ impl Merged {
             }
             "tests.weights" => tests.weights = test_weights(setting)?,
             "late.due" => late.due = Some(setting.moment()?),
+            "late.zone" => late.zone = Some(setting.zone()?),
             "late.grace_minutes" => late.grace_minutes = setting.within(0..=MOST_DAYS * 1440)?,
             "late.percent_per_day" => late.percent_per_day = setting.within(0.0..=100.0)?,
             "late.most_days" => late.most_days = Some(setting.within(0..=MOST_DAYS)?),

@@ -1,9 +1,11 @@
 //! Who handed in what: `submissions/` and `submissions.zip`, read into one class.
 
 mod container;
+mod definitions;
 mod handed;
 mod layout;
 mod upload;
+mod whole_class;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -31,6 +33,8 @@ pub struct Class {
     uploads: BTreeMap<String, Handed>,
     /// The junk that belongs to nobody.
     strays: Vec<String>,
+    /// Whether it is known to be one learner's upload.
+    is_one_upload: bool,
     pub warnings: Vec<String>,
 }
 
@@ -125,6 +129,7 @@ impl Class {
         let handed = Handed::read(group, &mut container, &format!("submissions/{id}"), blobs)?;
         Ok(Self {
             uploads: [(id.into(), handed)].into(),
+            is_one_upload: true,
             ..Self::default()
         })
     }
@@ -144,7 +149,8 @@ impl Class {
                 item.is_file()
                     && item.split().1.is_empty()
                     && is_archive(&item.path)
-                    && is_of_a_system(&folder.join(&item.path))
+                    && (whole_class::is_named_so(&item.path)
+                        || is_of_a_system(&folder.join(&item.path)))
             };
             let has_only_exports = items.iter().all(|item| item.is_junk() || is_export(item));
             let inner = items.extract_if(.., |item| {
@@ -152,6 +158,9 @@ impl Class {
             });
             exports.splice(0..0, inner.map(|item| folder.join(item.path)));
             let groups = layout::of_system(&mut items, &mut container).map_err(refusal(folder))?;
+            if groups.is_empty() {
+                layout::unwrap_download(&mut items);
+            }
             class.claim(&mut claims, &mut container, (groups, items), folder, blobs)?;
         }
         for path in exports {
@@ -234,6 +243,21 @@ impl Class {
         self.uploads.is_empty()
     }
 
+    /// Two programs are reason enough where nobody else has handed in anything.
+    fn may_be_a_class(
+        &self,
+        upload: &Handed,
+        rule: &SourceRule,
+        blobs: &dyn Blobs,
+    ) -> Result<bool, BlobError> {
+        let is_one_students = self.is_one_upload || upload.receipt != Receipt::default();
+        let least = if self.uploads.len() == 1 { 2 } else { 3 };
+        match &upload.files {
+            Ok(files) if !is_one_students => whole_class::is_likely(files, least, rule, blobs),
+            _ => Ok(false),
+        }
+    }
+
     /// As one assignment sees them, sorted by id.
     pub fn submissions(
         &self,
@@ -248,8 +272,12 @@ impl Class {
                 id: id.clone(),
                 files,
             });
-            if upload.receipt != Receipt::default() {
-                register.receipts.insert(id.clone(), upload.receipt.clone());
+            let mut receipt = upload.receipt.clone();
+            if self.may_be_a_class(upload, rule, blobs)? {
+                receipt.doubts.push(whole_class::DOUBT.into());
+            }
+            if receipt != Receipt::default() {
+                register.receipts.insert(id.clone(), receipt);
             }
         }
         let stray = |path: &String| Account {

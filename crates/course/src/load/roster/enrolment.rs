@@ -2,26 +2,39 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::unread::Unread;
 use super::{Enrolled, completed};
-use crate::load::lateness::{Extension, Moment};
-use crate::{Receipt, Register, Student, Submission, folded};
+use crate::load::lateness::Extension;
+use crate::load::moment::Moment;
+use crate::{
+    Groups, LostZeros, Numbering, People, Receipt, Register, Student, Submission, folded, letters,
+};
 
 const NAMED: usize = 5;
 
-/// What two spellings of one name have in common. Canvas writes `Doe, Jane` as `doejane`.
-fn letters(name: &str) -> String {
-    let name = folded(name);
-    let mut words: Vec<_> = name.split(|c: char| !c.is_alphanumeric()).collect();
-    if name.contains(',') {
-        words.rotate_left(
-            name.split(',')
-                .next()
-                .unwrap_or_default()
-                .split(|c: char| !c.is_alphanumeric())
-                .count(),
-        );
+const NOT_ON_ROSTER: &str = "The roster has nobody for it, or namesakes, so no time, extension or team from the roster applies.";
+const ONE_OF_SEVERAL: &str =
+    "Its student or team has another submission too, and only you know which counts.";
+
+/// What the roster says about one submission's deadline.
+#[derive(Default)]
+pub struct Terms {
+    pub extensions: Vec<Extension>,
+    unread: Vec<Unread>,
+}
+
+impl Terms {
+    /// About the cells that were not read, where they might change the score.
+    pub fn doubts(&self, receipt: &Receipt) -> BTreeSet<String> {
+        let is_charged = receipt.late.is_some_and(|late| late.percent > 0.0);
+        let matters = |it: &&Unread| is_charged || it.is_date && receipt.handed_in.is_none();
+        let sentence = |Unread { heading, .. }: &Unread| {
+            format!(
+                "The roster's column `{heading}` is not read, and may hold its time or its extension. If so, call it `handed_in` or `extension`."
+            )
+        };
+        self.unread.iter().filter(matters).map(sentence).collect()
     }
-    words.concat()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,72 +42,129 @@ enum Key {
     Submission,
     LmsId,
     Id,
-    Name,
 }
 
-struct Index<'r> {
+/// A line of the roster, if one fits, with what the export says of that student.
+type Author = (Option<usize>, Student);
+
+/// The roster, as the submissions of one class name its students.
+struct Index<'a> {
+    roster: &'a [Enrolled],
     positions: HashMap<(Key, String), BTreeSet<usize>>,
+    people: People,
     teams: HashMap<String, Vec<usize>>,
-    roster: &'r [Enrolled],
+    /// The teams, and the other groups.
+    groups: Groups,
+    /// What Git hosts put before a login: the assignment's name, or what most ids start with.
+    prefixes: Vec<&'a str>,
+    zeros: LostZeros,
+    numbering: Numbering,
+    /// Whether the roster has any of the export's ids.
+    has_ids: bool,
 }
 
-impl<'r> Index<'r> {
-    fn new(roster: &'r [Enrolled]) -> Self {
+fn prefixes<'s>(assignment: &str, submissions: &'s [Submission]) -> Vec<&'s str> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for Submission { id, .. } in submissions {
+        id.match_indices(['-', '_'])
+            .for_each(|(at, _)| *counts.entry(&id[..=at]).or_default() += 1);
+    }
+    counts.retain(|prefix, count| {
+        letters(prefix) == letters(assignment) || *count > 1 && 2 * *count > submissions.len()
+    });
+    counts.into_keys().collect()
+}
+
+impl<'a> Index<'a> {
+    fn new(
+        roster: &'a [Enrolled],
+        assignment: &str,
+        submissions: &'a [Submission],
+        register: &Register,
+    ) -> Self {
         let mut index = Self {
-            positions: HashMap::new(),
-            teams: HashMap::new(),
             roster,
+            positions: HashMap::new(),
+            people: People::default(),
+            teams: HashMap::new(),
+            groups: Groups::default(),
+            prefixes: prefixes(assignment, submissions),
+            zeros: LostZeros::default(),
+            numbering: Numbering::Participants,
+            has_ids: false,
         };
-        for (
-            position,
-            Enrolled {
-                student,
-                login,
-                team,
-                submission,
-                ..
-            },
-        ) in roster.iter().enumerate()
-        {
-            let names = [
-                student.name.as_deref().map(letters),
-                student
-                    .name
-                    .as_ref()
-                    .map(|name| letters(&name.replace(',', " "))),
-            ];
-            let keys = [
-                (Key::Submission, submission),
-                (Key::LmsId, &student.lms_id),
-                (Key::Id, &student.id),
-                (Key::Id, login),
-                (Key::Id, &student.email),
-                (Key::Name, &names[0]),
-                (Key::Name, &names[1]),
-            ];
-            for (key, text) in keys
-                .into_iter()
-                .filter_map(|(key, text)| Some((key, text.as_ref()?)))
-            {
-                index
-                    .positions
-                    .entry((key, folded(text)))
-                    .or_default()
-                    .insert(position);
-            }
-            if let Some(team) = team {
-                index.teams.entry(folded(team)).or_default().push(position);
-            }
+        for (position, enrolled) in roster.iter().enumerate() {
+            index.add(position, enrolled);
         }
+        let students = || register.receipts.values().flat_map(|it| &it.students);
+        // A system's own number for a user never had zeros.
+        let exported = students().filter_map(|it| it.id.as_deref());
+        let written = submissions.iter().flat_map(|it| index.ends(&it.id));
+        let written = written.chain(exported.filter(|id| id.starts_with('0')));
+        let known = roster.iter().flat_map(|it| {
+            let others = it.submission.iter().chain(&it.student.name);
+            it.ids().chain(others.map(String::as_str))
+        });
+        index.zeros = LostZeros::between(written, known);
+        let folders = students().filter_map(Student::moodle_folder);
+        let folders = Vec::from_iter(folders.map(|(name, number)| {
+            let listed = index.one(Key::LmsId, number);
+            (
+                name,
+                listed.and_then(|it| roster[it].student.name.as_deref()),
+            )
+        }));
+        index.numbering = Numbering::of(&folders, &index.people, &index.groups);
+        index.has_ids = students().any(|student| index.by_id(student).is_some());
         index
     }
 
+    fn add(&mut self, position: usize, enrolled: &Enrolled) {
+        let Enrolled { student, team, .. } = enrolled;
+        let keys = enrolled.ids().map(|id| (Key::Id, id));
+        let keys = keys
+            .chain(
+                enrolled
+                    .submission
+                    .as_deref()
+                    .map(|it| (Key::Submission, it)),
+            )
+            .chain(student.lms_id.as_deref().map(|it| (Key::LmsId, it)));
+        for (key, text) in keys {
+            let positions = self.positions.entry((key, folded(text))).or_default();
+            positions.insert(position);
+        }
+        if let Some(name) = &student.name {
+            self.people.add(name, position);
+        }
+        if let Some(team) = team {
+            self.teams.entry(folded(team)).or_default().push(position);
+        }
+        for group in team.iter().chain(&enrolled.group) {
+            self.groups.add(group, position);
+        }
+    }
+
+    /// A submission's id, and what is left of it without each prefix.
+    fn ends<'i>(&self, id: &'i str) -> impl Iterator<Item = &'i str> {
+        let ends = self.prefixes.iter().filter_map(|it| id.strip_prefix(it));
+        [id].into_iter().chain(ends)
+    }
+
+    fn all(&self, key: Key, text: &str) -> Option<&BTreeSet<usize>> {
+        let get = |text| self.positions.get(&(key, folded(text)));
+        get(text).or_else(|| get(self.zeros.respell(text)))
+    }
+
     fn one(&self, key: Key, text: &str) -> Option<usize> {
-        let found = self.positions.get(&(key, folded(text)))?;
+        let found = self.all(key, text)?;
         found.first().copied().filter(|_| found.len() == 1)
     }
 
     fn by_id(&self, student: &Student) -> Option<usize> {
+        if student.moodle_folder().is_some() && self.numbering != Numbering::Participants {
+            return None;
+        }
         let keys = [
             (Key::LmsId, &student.lms_id),
             (Key::Id, &student.id),
@@ -104,98 +174,65 @@ impl<'r> Index<'r> {
             .find_map(|(key, text)| self.one(key, text.as_ref()?))
     }
 
-    /// Where the roster `has_ids` of the export, one whose id it lacks is not on it, whatever their name is.
-    fn author(&self, student: &Student, has_ids: bool) -> Option<usize> {
-        let by_name = student
-            .name
-            .as_ref()
-            .and_then(|name| self.one(Key::Name, &letters(name)));
+    /// Where the roster has ids of the export, one whose id it lacks is not on it, whatever their name is.
+    fn author(&self, student: &Student) -> Option<usize> {
+        let by_name = student.name.as_ref().and_then(|it| self.people.find(it));
         match self.by_id(student) {
             Some(position) => {
                 Some(position).filter(|_| by_name.is_none_or(|other| other == position))
             }
-            None => {
-                by_name.filter(|_| !has_ids || student.id.is_none() && student.lms_id.is_none())
-            }
+            None => by_name
+                .filter(|_| !self.has_ids || student.id.is_none() && student.lms_id.is_none()),
         }
     }
 
-    /// Each with what the export says of them.
-    fn authors(&self, id: &str, known: &[Student], style: &Style) -> Vec<(Option<usize>, Student)> {
-        let bare = |position| (Some(position), Student::default());
-        if let Some(named) = self.positions.get(&(Key::Submission, folded(id))) {
-            let own = known
-                .first()
-                .filter(|_| known.len() == 1 && named.len() == 1);
-            return named
-                .iter()
-                .map(|&position| (Some(position), own.cloned().unwrap_or_default()))
-                .collect();
+    /// The name of the group that handed it in, where an export has that in place of a student's.
+    fn group<'r>(&self, receipt: &'r Receipt) -> Option<&'r str> {
+        let [student] = &receipt.students[..] else {
+            return receipt.team.as_deref();
+        };
+        let name = student.name.as_deref()?;
+        let is_group = match student.moodle_folder() {
+            Some(_) => self.numbering == Numbering::Groups,
+            None => self.groups.members(name).is_some() && self.people.find(name).is_none(),
+        };
+        is_group.then_some(name)
+    }
+
+    fn authors(&self, id: &str, receipt: &Receipt) -> Vec<Author> {
+        let bare = |positions: &BTreeSet<usize>| {
+            Vec::from_iter(positions.iter().map(|&it| (Some(it), Student::default())))
+        };
+        let (group, known) = (self.group(receipt), &receipt.students[..]);
+        if let Some(named) = self.all(Key::Submission, id) {
+            let mut authors = bare(named);
+            if let ([(_, author)], [student], None) = (&mut authors[..], known, group)
+                && (student.moodle_folder().is_none() || self.numbering != Numbering::Unknown)
+            {
+                author.clone_from(student);
+            }
+            return authors;
+        }
+        if let Some(group) = group {
+            return self.groups.members(group).map_or(Vec::new(), bare);
         }
         if !known.is_empty() {
-            return known
-                .iter()
-                .map(|student| (self.author(student, style.has_ids), student.clone()))
-                .collect();
+            let author = |student: &Student| (self.author(student), student.clone());
+            return known.iter().map(author).collect();
         }
-        let ends = [id].into_iter().chain(
-            style
-                .prefixes
-                .iter()
-                .filter_map(|prefix| id.strip_prefix(prefix)),
-        );
-        let by_end = |end: &str| {
-            let student = self
-                .one(Key::Id, end)
-                .or_else(|| self.one(Key::Name, &letters(end)));
-            student
-                .map(|position| vec![position])
-                .or_else(|| self.teams.get(&folded(end)).cloned())
+        let by_end = |end| {
+            let student = self.one(Key::Id, end);
+            match student.or_else(|| self.people.find(self.zeros.respell(end))) {
+                Some(position) => Some(bare(&[position].into())),
+                None => self.groups.members(end).map(bare),
+            }
         };
-        ends.filter_map(by_end)
-            .next()
-            .into_iter()
-            .flatten()
-            .map(bare)
-            .collect()
+        self.ends(id).find_map(by_end).unwrap_or_default()
     }
 
     fn mates(&self, position: usize) -> &[usize] {
         let team = self.roster[position].team.as_ref();
         team.map_or(&[], |team| &self.teams[&folded(team)])
-    }
-}
-
-/// How the submissions of one class name their students.
-struct Style<'s> {
-    has_ids: bool,
-    /// What Git hosts put before a login: the assignment's name, or what most ids start with.
-    prefixes: Vec<&'s str>,
-}
-
-impl<'s> Style<'s> {
-    fn of(
-        assignment: &str,
-        submissions: &'s [Submission],
-        register: &Register,
-        index: &Index,
-    ) -> Self {
-        let mut counts = BTreeMap::<_, usize>::new();
-        for Submission { id, .. } in submissions {
-            id.match_indices(['-', '_'])
-                .for_each(|(at, _)| *counts.entry(&id[..=at]).or_default() += 1);
-        }
-        counts.retain(|prefix, count| {
-            letters(prefix) == letters(assignment) || *count > 1 && 2 * *count > submissions.len()
-        });
-        let mut students = register
-            .receipts
-            .values()
-            .flat_map(|receipt| &receipt.students);
-        Self {
-            has_ids: students.any(|student| index.by_id(student).is_some()),
-            prefixes: counts.into_keys().collect(),
-        }
     }
 }
 
@@ -210,29 +247,27 @@ fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     shown.join(", ")
 }
 
-/// Completes the receipts, and notes who is absent. Gives each submission's extensions.
+/// Completes the receipts, and notes who is absent. Gives each submission's terms.
 pub fn enrol(
     roster: &[Enrolled],
     assignment: &str,
     submissions: &[Submission],
     register: &mut Register,
     warnings: &mut Vec<String>,
-) -> BTreeMap<String, Vec<Extension>> {
-    let (index, mut strangers) = (Index::new(roster), Vec::new());
+) -> BTreeMap<String, Terms> {
+    let index = Index::new(roster, assignment, submissions, register);
+    let (mut strangers, mut found) = (Vec::new(), Vec::new());
     let mut credits = vec![Vec::<&str>::new(); roster.len()];
-    let (style, mut found) = (
-        Style::of(assignment, submissions, register, &index),
-        Vec::new(),
-    );
     for Submission { id, .. } in submissions {
         let receipt = register.receipts.entry(id.clone()).or_default();
-        let authors = index.authors(id, &receipt.students, &style);
+        let authors = index.authors(id, receipt);
         authors
             .iter()
             .flat_map(|(position, _)| *position)
             .for_each(|position| credits[position].push(id));
         if authors.iter().all(|(position, _)| position.is_none()) {
             strangers.push(id);
+            receipt.doubts.push(NOT_ON_ROSTER.into());
         }
         found.push((id, authors));
     }
@@ -251,7 +286,7 @@ pub fn enrol(
             .as_ref()
             .is_some_and(|team| !divided.contains(&folded(team)))
     };
-    let (mut extensions, mut is_credited) = (BTreeMap::new(), vec![false; roster.len()]);
+    let (mut terms, mut is_credited) = (BTreeMap::new(), vec![false; roster.len()]);
     for (id, mut authors) in found {
         let mates = authors
             .iter()
@@ -268,22 +303,33 @@ pub fn enrol(
             .iter()
             .for_each(|&position| is_credited[position] = true);
         let lines = || positions.iter().map(|&position| &roster[position]);
-        extensions.insert(
-            id.clone(),
-            lines().filter_map(|line| line.extension).collect(),
-        );
-        let old = register.receipts.remove(id).unwrap_or_default();
+        let own = Terms {
+            extensions: lines().flat_map(|line| line.extensions.clone()).collect(),
+            unread: lines().flat_map(|line| line.unread.clone()).collect(),
+        };
+        terms.insert(id.clone(), own);
+        let mut old = register.receipts.remove(id).unwrap_or_default();
+        let has_another = |position: &usize| {
+            let is_divided = roster[*position].team.is_some() && !is_united(position);
+            is_divided || credits[*position].len() > 1
+        };
+        if positions.iter().any(has_another) {
+            old.doubts.push(ONE_OF_SEVERAL.into());
+        }
         let student = |(position, known): (Option<usize>, Student)| match position {
             Some(position) => completed(roster[position].student.clone(), known),
             None => known,
         };
         let receipt = Receipt {
-            team: lines().find_map(|line| line.team.clone()),
+            team: lines()
+                .find_map(|line| line.team.clone())
+                .or_else(|| index.group(&old).map(String::from)),
             handed_in: lines()
                 .find_map(|line| line.handed_in.as_ref().map(Moment::to_string))
                 .or(old.handed_in),
             students: authors.into_iter().map(student).collect(),
             late: old.late,
+            doubts: old.doubts,
         };
         register.receipts.insert(id.clone(), receipt);
     }
@@ -306,5 +352,5 @@ pub fn enrol(
     if !divided.is_empty() {
         warnings.push(format!("the members of team {} handed in several submissions, so each counts for its author alone; keep the one that counts", some_of(divided)));
     }
-    extensions
+    terms
 }

@@ -33,6 +33,7 @@ const KEYS: &[(&str, &str)] = &[
     ("tests.weights", r#"weights = { "large*" = 3, "1" = 0 }"#),
     ("late", "[late]"),
     ("late.due", "due = 2030-01-31T23:59:00+01:00"),
+    ("late.zone", r#"zone = "America/New_York""#),
     ("late.grace_minutes", "grace_minutes = 15"),
     ("late.percent_per_day", "percent_per_day = 10"),
     ("late.most_days", "most_days = 3"),

@@ -10,7 +10,7 @@ use toml::de::DeValue;
 
 use super::keys;
 use crate::load::error::{LoadError, Place};
-use crate::load::lateness::Moment;
+use crate::load::moment::Moment;
 
 #[derive(Clone)]
 pub struct Setting<'a> {
@@ -142,7 +142,12 @@ impl<'a> Setting<'a> {
             _ => self.text()?,
         };
         let moment = Moment::parse(&written).map(|moment| moment.to_string());
-        moment.ok_or_else(|| self.wrong("is not a date and time"))
+        moment.map_err(|unclear| self.wrong(unclear.to_string()))
+    }
+
+    pub fn zone(&self) -> Result<String, LoadError> {
+        let is_known = |name: &str| jiff::tz::TimeZone::get(name).is_ok();
+        self.text_that(is_known, "is not the name of a time zone")
     }
 
     /// Whether JSON, in which witnesses are written, can hold this value.

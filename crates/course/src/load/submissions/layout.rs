@@ -3,6 +3,7 @@
 //! A system that names its files in a way of its own has a file here, and a line in [`SYSTEMS`].
 
 mod blackboard;
+mod brightspace;
 mod canvas;
 mod gradescope;
 mod moodle;
@@ -11,15 +12,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::container::{Container, Item, Kind};
 use super::upload::is_archive;
+use super::whole_class;
 use crate::{Receipt, is_header, is_source};
 pub use canvas::restore_names;
 
 /// Takes the items that are its own, if it recognises them. Fails with what is wrong with the export.
 type System = fn(&mut Vec<Item>, &mut dyn Container) -> Result<Vec<Group>, String>;
 
-const SYSTEMS: [System; 4] = [
+const SYSTEMS: [System; 5] = [
     moodle::take,
     blackboard::take,
+    brightspace::take,
     gradescope::take,
     canvas::take,
 ];
@@ -156,6 +159,14 @@ pub fn by_name(items: Vec<Item>) -> Vec<Group> {
     kept
 }
 
+/// Takes off a folder that holds everything, if it is [named like a class's](whole_class::is_named_so).
+pub fn unwrap_download(items: &mut Vec<Item>) {
+    let wrapped = inside_wrapper(items);
+    if let Some((_, inside)) = wrapped.filter(|(name, _)| whole_class::is_named_so(name)) {
+        *items = inside;
+    }
+}
+
 /// Takes off a folder that wraps a whole export, and warns where it might be one student's.
 pub fn unwrap_export(items: &mut Vec<Item>) -> Option<String> {
     let (wrapper, inside) = inside_wrapper(items)?;
@@ -164,7 +175,7 @@ pub fn unwrap_export(items: &mut Vec<Item>) -> Option<String> {
         .filter(|item| !item.is_junk())
         .map(|item| item.split().0)
         .collect();
-    let certain = wrapper.eq_ignore_ascii_case("submissions");
+    let certain = whole_class::is_named_so(&wrapper);
     let of_a_program = |name: &&str| is_header(name) || name.eq_ignore_ascii_case("main.c");
     if !certain && (names.len() < 2 || names.iter().any(of_a_program)) {
         return None;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_yaml_ng::Value;
 
 use super::{Container, Group, Item, gather};
-use crate::load::lateness::Moment;
+use crate::load::moment::Moment;
 use crate::{Receipt, Student};
 
 const METADATA: &str = "submission_metadata.yml";
@@ -78,7 +78,7 @@ pub fn take(items: &mut Vec<Item>, container: &mut dyn Container) -> Result<Vec<
             students: submitters.iter().map(student).collect(),
             handed_in: created_at
                 .as_deref()
-                .and_then(Moment::parse)
+                .and_then(|time| Moment::parse(time).ok())
                 .map(|time| time.to_string()),
             ..Receipt::default()
         };
