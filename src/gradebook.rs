@@ -13,7 +13,7 @@ use crate::earlier::read_rows;
 pub struct Args {
     /// The folder that `grade`, `submit` or `export` wrote
     results: PathBuf,
-    /// Canvas's gradebook, Moodle's grading worksheet or Blackboard's Grade Center, as CSV
+    /// Canvas's gradebook, Moodle's grading worksheet, Blackboard's Grade Center or Brightspace's grades, as CSV
     sheet: PathBuf,
     /// Where to write the sheet with its grades
     #[arg(long, value_name = "FILE")]

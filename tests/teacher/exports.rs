@@ -289,7 +289,7 @@ submission_3:
 #[test]
 fn blackboard() {
     let (site, half) = (
-        site("[late]\ndue = 2030-01-31\npercent_per_day = 25"),
+        site("[late]\ndue = 2030-01-31\npercent_per_day = 25\n[gradebook]\ncolumn = 'Lab 1'"),
         half(),
     );
     let files: &[(&str, &[u8])] = &[
@@ -435,9 +435,12 @@ fn git_hosting_with_a_roster_and_overrides() {
     }
     site.write(
         "course/roster.csv",
-        &roster.replace("2030-02-02", "02/02/2030"),
+        &roster.replace("2030-02-02", "02/03/2030"),
     );
-    site.refuse(GRADE, "roster.csv:2: `02/02/2030 11:00` is not a date");
+    site.refuse(
+        GRADE,
+        "roster.csv:2: `02/03/2030 11:00` is an ambiguous date",
+    );
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod exports;
 mod out;
 mod packages;
 mod pages;
+mod people;
 #[path = "../cluster/processes.rs"]
 pub mod processes;
 #[path = "../../crates/coordinator/tests/queue/redis_server.rs"]

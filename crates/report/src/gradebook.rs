@@ -1,43 +1,77 @@
 //! Fills in the operator's own gradebook. Every other cell stays as it is.
 
 mod blackboard;
+mod brightspace;
 mod canvas;
+mod directory;
 mod moodle;
+mod points;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use proofmark_course::{Line, LoadError, Sheet, Student, folded};
+use proofmark_course::{Line, LoadError, Sheet, folded, letters};
 use proofmark_plan::Row;
 use regex::Regex;
 
 use crate::Heading;
 use crate::grades::{finished, inert};
 use crate::totals::Mark;
+use points::Notation;
 
-/// Each recognises its own sheet. Moodle's has no heading to go by, so it comes last.
-const SYSTEMS: [fn(&Sheet) -> Option<Layout>; 3] =
-    [canvas::layout, blackboard::layout, moodle::layout];
+/// Each recognises its own sheet. Moodle's may have no heading to go by, so it comes last.
+const SYSTEMS: [fn(&Sheet) -> Option<Layout>; 4] = [
+    canvas::layout,
+    blackboard::layout,
+    brightspace::layout,
+    moodle::layout,
+];
 
-static THOUSANDS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^[0-9],[0-9]{3}(\.[0-9]+)?$").expect("it is a regex"));
+const EXPORT_FIX: &str = "export Canvas's gradebook, Moodle's grading worksheet, Blackboard's Grade Center or Brightspace's grades as CSV";
+
+/// A letter, or a number without its leading zeros.
+static TITLE_PART: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"0*([0-9]+)|([\w&&[^0-9_]])").expect("it is a regex"));
 
 struct Layout {
     /// By the position of its line: the LMS's own id of each student.
     students: Vec<(usize, String)>,
-    /// Those that say who a student is, which the student may have written.
-    names: Vec<usize>,
+    /// The columns of student numbers, logins and addresses.
+    ids: Vec<usize>,
+    /// The column of the whole name, or those of the family name and the given name.
+    name: Vec<usize>,
+    /// In Moodle's worksheet: the columns that may hold the group.
+    groups: Option<Vec<usize>>,
+    /// Those of grades, also where they cannot be filled in.
     columns: Vec<Column>,
     /// Whether a column says which assignment it is for.
     has_titles: bool,
+    notation: Notation,
+}
+
+struct Column {
+    position: usize,
+    title: String,
+    /// As it is written. A column that is not graded in points has none.
+    most: Option<String>,
+}
+
+impl Column {
+    fn new(position: usize, title: &str, most: Option<&str>) -> Self {
+        Self {
+            position,
+            title: title.trim().into(),
+            most: most.map(String::from),
+        }
+    }
 }
 
 /// The lines that have an id in this column.
 fn students(sheet: &Sheet, column: usize) -> Vec<(usize, String)> {
     let lines = sheet.lines.iter().enumerate();
     lines
-        .filter_map(|(number, line)| Some((number, line.cell(Some(column))?.into())))
+        .filter_map(|(number, line)| Some((number, line.id(Some(column))?.into())))
         .collect()
 }
 
@@ -45,15 +79,19 @@ fn students(sheet: &Sheet, column: usize) -> Vec<(usize, String)> {
 fn columns(sheet: &Sheet, read: impl Fn(usize, &str) -> Option<Column>) -> Vec<Column> {
     let headings = sheet.header.cells.iter().enumerate();
     headings
-        .filter_map(|(position, heading)| read(position, heading))
+        .filter_map(|(position, heading)| read(position, heading.trim()))
         .collect()
 }
 
-struct Column {
-    position: usize,
-    title: String,
-    /// As it is written, which shows the decimal sign.
-    most: String,
+/// The positions of those of these headings that the sheet has.
+fn named(sheet: &Sheet, headings: &[&str]) -> Vec<usize> {
+    let positions = headings.iter().map(|it| sheet.header.column(&[it]));
+    positions.flatten().collect()
+}
+
+/// Canvas writes `EX` for a student who is excused, and `N/A` for one to whom the assignment was not given.
+fn is_excused(cell: &str) -> bool {
+    ["ex", "excused", "exempt", "exempted", "na"].contains(&letters(cell).as_str())
 }
 
 pub struct Filled {
@@ -62,65 +100,60 @@ pub struct Filled {
     pub remarks: Vec<String>,
 }
 
-fn plain(title: &str) -> String {
-    folded(title).replace(|c: char| !c.is_alphanumeric(), "")
+/// The same for `lab01` and `Lab 1`, but not for `lab11` and `Lab 1.1`.
+fn title_parts(title: &str) -> Vec<String> {
+    let title = folded(title);
+    let parts = TITLE_PART.captures_iter(&title);
+    parts.map(|it| it.extract::<1>().1[0].to_owned()).collect()
 }
 
-/// One assignment needs no title to find the only column, and Moodle's has none.
-fn column_of<'l>(heading: &Heading, all: &[Heading], layout: &'l Layout) -> Option<&'l Column> {
-    let wanted = plain(heading.column.as_ref().unwrap_or(&heading.assignment));
-    let are_one = all.len() == 1
-        || heading.column.is_some() && all.iter().all(|other| other.column == heading.column);
-    let is_only = layout.columns.len() == 1
-        && if layout.has_titles {
-            all.len() == 1 && heading.column.is_none()
-        } else {
-            are_one
-        };
-    match Vec::from_iter(
-        layout
-            .columns
-            .iter()
-            .filter(|column| is_only || layout.has_titles && plain(&column.title) == wanted),
-    )[..]
-    {
-        [column] => Some(column),
-        _ => None,
+/// The column that an assignment is clearly meant for, or else why it has none.
+fn column_of<'l>(
+    heading: &Heading,
+    all: &[Heading],
+    sheet: &Sheet,
+    layout: &'l Layout,
+) -> Result<&'l Column, String> {
+    if !layout.has_titles {
+        let are_one = all.len() == 1
+            || heading.column.is_some() && all.iter().all(|other| other.column == heading.column);
+        let only = layout.columns.first().filter(|_| are_one);
+        return only.ok_or("the worksheet does not say which assignment it is for".into());
+    }
+    let wanted = heading.column.as_ref().unwrap_or(&heading.assignment);
+    let fitting = |fits: &dyn Fn(&Column) -> bool| {
+        Some(Vec::from_iter(layout.columns.iter().filter(|it| fits(it))))
+            .filter(|it| !it.is_empty())
+    };
+    // The whole heading tells two columns with one title apart.
+    let found = fitting(&|it| folded(sheet.header.cells[it.position].trim()) == folded(wanted))
+        .or_else(|| fitting(&|it| title_parts(&it.title) == title_parts(wanted)));
+    match found.as_deref() {
+        Some(&[column]) => Ok(column),
+        Some(_) => Err(format!("several columns have the title `{wanted}`")),
+        None => Err(format!("no column has the title `{wanted}`")),
     }
 }
 
 /// The mark on each line. Assignments that share a column count by their points.
 fn marks(
+    sheet: &Sheet,
+    layout: &Layout,
     headings: &[&Heading],
     rows: &[Row],
-    directory: &Directory,
-    remarks: &mut Vec<String>,
+    warnings: &mut Vec<String>,
 ) -> BTreeMap<usize, Mark> {
-    let (all, mut sums) = (
-        headings.iter().map(|it| it.points).sum::<f64>(),
-        BTreeMap::new(),
-    );
+    let all: f64 = headings.iter().map(|it| it.points).sum();
+    let mut sums = BTreeMap::new();
     for heading in headings {
-        let mut own = BTreeMap::new();
-        for (student, mark) in heading
-            .marks(rows)
-            .into_iter()
-            .filter(|(_, mark)| *mark != Mark::Absent)
-        {
-            match directory.find(&student) {
-                Some(line) => {
-                    _ = own
-                        .entry(line)
-                        .and_modify(|other: &mut Mark| *other = other.and(mark))
-                        .or_insert(mark)
-                }
-                None => remarks.push(format!(
-                    "warning: {}: `{}` is not in the gradebook",
-                    heading.assignment,
-                    student.key()
-                )),
-            }
-        }
+        let (own, missing) = directory::marks(sheet, layout, heading, rows);
+        let name = &heading.assignment;
+        let warning = |who| {
+            format!(
+                "{name}: `{who}` is not in the gradebook, or its id and its name there disagree"
+            )
+        };
+        warnings.extend(missing.iter().map(warning));
         let share = if all > 0.0 {
             heading.points / all
         } else {
@@ -137,46 +170,28 @@ fn marks(
     sums
 }
 
-/// The positions of lines, by the LMS's id and by any other cell that names a student.
-struct Directory {
-    by_id: BTreeMap<String, usize>,
-    by_cell: BTreeMap<String, BTreeSet<usize>>,
-}
-
-impl Directory {
-    fn new(sheet: &Sheet, layout: &Layout) -> Self {
-        let mut by_cell = BTreeMap::<_, BTreeSet<_>>::new();
-        for (line, _) in &layout.students {
-            for cell in layout
-                .names
-                .iter()
-                .filter_map(|&column| sheet.lines[*line].cell(Some(column)))
-            {
-                by_cell.entry(folded(cell)).or_default().insert(*line);
+/// What a score of 100 is worth in a column, and whether its numbers have a decimal comma.
+fn scale(sheet: &Sheet, layout: &Layout, column: &Column) -> Result<(f64, bool), LoadError> {
+    let read = |text: &str| layout.notation.read(text);
+    let most = column.most.as_deref().and_then(read);
+    let most = most.filter(|most| most.value > 0.0).ok_or_else(|| {
+        let title = &column.title;
+        let problem = match &column.most {
+            Some(written) => {
+                format!("`{title}` has `{written}` points, which is no clear number above 0")
             }
-        }
-        Self {
-            by_id: layout
-                .students
-                .iter()
-                .map(|(line, id)| (folded(id), *line))
-                .collect(),
-            by_cell,
-        }
-    }
-
-    /// One who has an id of the LMS's is found by that alone, so that another assignment's sheet fits nobody.
-    fn find(&self, student: &Student) -> Option<usize> {
-        if let Some(id) = &student.lms_id {
-            return self.by_id.get(&folded(id)).copied();
-        }
-        student
-            .names()
-            .filter_map(|text| self.by_cell.get(&folded(text)))
-            .find(|lines| lines.len() == 1)?
-            .first()
-            .copied()
-    }
+            None => format!("`{title}` has no number of points"),
+        };
+        let fix = "have the LMS grade it in points, give it some, and export again";
+        sheet.mistake(&sheet.header, problem, fix)
+    })?;
+    let grades = layout
+        .columns
+        .iter()
+        .flat_map(|it| sheet.cells(it.position));
+    let mut signs = grades.filter_map(|cell| read(cell)?.has_decimal_comma);
+    let has_comma = most.has_decimal_comma.or_else(|| signs.next());
+    Ok((most.value, has_comma.unwrap_or(false)))
 }
 
 /// Fails with the operator's mistake.
@@ -185,81 +200,72 @@ pub fn fill_gradebook(
     rows: &[Row],
     headings: &[Heading],
 ) -> Result<Filled, LoadError> {
-    let fix =
-        "export Canvas's gradebook, Moodle's grading worksheet or Blackboard's Grade Center as CSV";
-    let sheet = Sheet::read(
-        path,
-        |line: &Line| line.cells.iter().filter(|cell| !cell.is_empty()).count() > 2,
-        fix,
-    )?;
+    // Titles and notes above the header fill fewer cells than it does. A student's line may fill more.
+    let rank = |line: &Line| match line.cells.iter().filter(|it| !it.is_empty()).count() {
+        ..3 => 0,
+        filled => filled.min(5),
+    };
+    let sheet = Sheet::read(path, rank, EXPORT_FIX)?;
     let mistake = |problem: String, fix| sheet.mistake(&sheet.header, problem, fix);
-    let layout = SYSTEMS
-        .iter()
-        .find_map(|system| system(&sheet))
-        .ok_or_else(|| mistake("this is no gradebook that has grades in points".into(), fix))?;
-    let directory = Directory::new(&sheet, &layout);
-    let (mut cells, mut remarks) = (BTreeMap::new(), Vec::new());
+    let mut layouts = SYSTEMS.iter().filter_map(|system| system(&sheet));
+    let layout = layouts.find(|it| !it.columns.is_empty()).ok_or_else(|| {
+        mistake(
+            "this is no gradebook that has grades in points".into(),
+            EXPORT_FIX,
+        )
+    })?;
+    let (mut cells, mut warnings, mut summaries) = (BTreeMap::new(), Vec::new(), Vec::new());
     let mut shared = BTreeMap::new();
     for heading in headings {
-        match column_of(heading, headings, &layout) {
-            Some(column) => shared
+        match column_of(heading, headings, &sheet, &layout) {
+            Ok(column) => shared
                 .entry(column.position)
                 .or_insert((column, Vec::new()))
                 .1
                 .push(heading),
-            None => remarks.push(format!(
-                "warning: {} has no column of its own, and is left out",
-                heading.assignment
-            )),
+            Err(why) => warnings.push(format!("{} is left out, since {why}", heading.assignment)),
         }
     }
+    let mut is_anybody_found = false;
     for (column, headings) in shared.into_values() {
-        let name = Vec::from_iter(headings.iter().map(|it| it.assignment.as_str())).join(" + ");
-        let written = if THOUSANDS.is_match(&column.most) {
-            column.most.replace(',', "")
-        } else {
-            column.most.clone()
-        };
-        let most = Sheet::number(&written).ok_or_else(|| {
-            mistake(
-                format!("`{}` has no number of points", column.title),
-                "give it one in the LMS, and export again",
-            )
-        })?;
-        let marks = marks(&headings, rows, &directory, &mut remarks);
-        let (mut open, untouched) = (0, layout.students.len() - marks.len());
+        let (most, has_comma) = scale(&sheet, &layout, column)?;
+        let marks = marks(&sheet, &layout, &headings, rows, &mut warnings);
+        is_anybody_found |= !marks.is_empty();
+        let (mut graded, mut open, mut excused) = (0, 0, 0);
         for (&line, mark) in &marks {
-            let points = if let Mark::Score(score) = mark {
-                format!("{:.2}", score * most / 100.0)
+            let old = sheet.lines[line].cell(Some(column.position));
+            if old.is_some_and(is_excused) {
+                excused += 1;
+            } else if let Mark::Score(score) = mark {
+                let points = format!("{:.2}", score * most / 100.0);
+                let points = points.replace('.', if has_comma { "," } else { "." });
+                cells.insert((line, column.position), points);
+                graded += 1;
             } else {
-                String::new()
-            };
-            open += usize::from(points.is_empty());
-            cells.insert(
-                (line, column.position),
-                if written.contains(',') {
-                    points.replace('.', ",")
-                } else {
-                    points
-                },
-            );
+                cells.insert((line, column.position), String::new());
+                open += 1;
+            }
         }
-        remarks.push(format!("{name}: {} graded in `{}`, {open} left empty for want of a score, {untouched} unchanged for want of a submission", marks.len() - open, column.title));
+        let name = Vec::from_iter(headings.iter().map(|it| it.assignment.as_str())).join(" + ");
+        let untouched = layout.students.len() - marks.len();
+        summaries.push(format!("{name}: {graded} graded in `{}`, {open} left empty for want of a score, {excused} excused, {untouched} unchanged for want of a submission", column.title));
     }
-    if cells.is_empty() {
-        let titles = Vec::from_iter(
-            layout
-                .columns
-                .iter()
-                .map(|column| format!("`{}`", column.title)),
-        )
-        .join(", ");
+    if !is_anybody_found {
+        let heading = |it: &Column| sheet.header.cells[it.position].trim();
+        let titles = Vec::from_iter(layout.columns.iter().map(heading)).join("`, `");
+        let cause = warnings.first().map(|it| format!(" ({it})"));
         return Err(mistake(
-            format!("no grade fits it; its columns are {titles}"),
+            format!(
+                "no grade fits it{}; its columns are `{titles}`",
+                cause.unwrap_or_default()
+            ),
             "export the sheet of this assignment; pick with --assignment and --column, or say who is who in roster.csv",
         ));
     }
-    let text = written(&sheet, &layout, &cells).map_err(|error| mistake(error.to_string(), fix))?;
+    let text = written(&sheet, &layout, &cells);
+    let text = text.map_err(|error| mistake(error.to_string(), EXPORT_FIX))?;
+    let warnings = warnings.iter().map(|it| format!("warning: {it}"));
+    let remarks = warnings.chain(summaries).collect();
     Ok(Filled { text, remarks })
 }
 
@@ -268,8 +274,12 @@ fn written(
     layout: &Layout,
     cells: &BTreeMap<(usize, usize), String>,
 ) -> Result<Vec<u8>, csv::Error> {
+    // A spreadsheet's "Unicode text" has tabs, which Canvas does not import.
+    let separator = if sheet.separator == b';' { b';' } else { b',' };
+    let groups = layout.groups.iter().flatten();
+    let names = Vec::from_iter(layout.ids.iter().chain(&layout.name).chain(groups).copied());
     let mut writer = csv::WriterBuilder::new()
-        .delimiter(sheet.separator)
+        .delimiter(separator)
         .flexible(true)
         .from_writer(Vec::new());
     writer.write_record(&sheet.header.cells)?;
@@ -279,7 +289,7 @@ fn written(
             line.cells.get(column).unwrap_or_default(),
         ) {
             (Some(points), _) => points.clone(),
-            (None, old) if layout.names.contains(&column) && old != "-" => inert(old),
+            (None, old) if names.contains(&column) && old != "-" => inert(old),
             (None, old) => old.into(),
         };
         writer.write_record((0..sheet.header.cells.len()).map(cell))?;
