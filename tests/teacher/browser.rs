@@ -1,4 +1,6 @@
 //! Headless Chromium, driven through the DevTools protocol on a pipe.
+//!
+//! The name of a test that uses it ends in `in_a_browser`, so that `scripts/test` can skip it on a machine without one.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -10,7 +12,7 @@ use tempfile::TempDir;
 use crate::processes::eventually;
 
 /// Its own sandbox does not start as root. It resolves no name, so it stays on this machine.
-const START: &str = "exec \"$(command -v chromium || command -v chromium-browser)\" --headless --no-sandbox --disable-gpu \
+const START: &str = "exec \"$(scripts/browser)\" --headless --no-sandbox --disable-gpu \
     --disable-background-networking --disable-component-update --no-proxy-server \
     --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --remote-debugging-pipe --user-data-dir=\"$0\" 3<&0 4>&1 >/dev/null 2>&1";
 
@@ -28,6 +30,7 @@ impl Browser {
         command
             .args(["-c", START])
             .arg(profile.path())
+            .current_dir(env!("CARGO_MANIFEST_DIR"))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped());
         let mut child = command.spawn().unwrap();

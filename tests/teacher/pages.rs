@@ -50,7 +50,7 @@ fn graded() -> Site {
 }
 
 #[test]
-fn the_pages_work_and_keep_text_as_text() {
+fn the_pages_work_and_keep_text_as_text_in_a_browser() {
     let (site, mut browser) = (graded(), Browser::start());
     let url = |path: &str| format!("file://{}", site.path(path).display());
     assert_holds(&site.read("out/totals.csv"), &["ana,'=1+1"]);
@@ -133,7 +133,7 @@ fn the_pages_work_and_keep_text_as_text() {
 }
 
 #[test]
-fn a_long_table_shows_a_page_of_rows_and_finds_them_all() {
+fn a_long_table_shows_a_page_of_rows_and_finds_them_all_in_a_browser() {
     let (site, mut browser) = (Site::new(), Browser::start());
     write_sum(&site, "");
     (0..450).for_each(|number| site.write(&format!("course/sum/submissions/s{number}.c"), RIGHT));

@@ -40,7 +40,7 @@ fn upload(address: &str, archive: &[u8]) -> (u16, String) {
 }
 
 #[test]
-fn an_assignment_and_then_one_submission_are_uploaded_and_graded() {
+fn an_assignment_and_then_one_submission_are_uploaded_and_graded_in_a_browser() {
     let (cluster, mut browser) = (Cluster::start(), Browser::start());
     let settings = b"[budget]\ncheck = 0.05\nproof = 0.3\n";
     write_zip(
