@@ -158,6 +158,6 @@ fn grading_one_assignment_keeps_the_others_with_their_floors_and_pages() {
     site.succeed("grade course/first --out out --jobs test --drop sum");
     assert_eq!(scores(&site, "out"), "cy 100.0");
     assert!(
-        !site.path("out/feedback/sum").exists() && !site.path("out/similarity/1.html").exists()
+        !site.path("out/feedback/sum").exists() && !site.path("out/similarity/2.html").exists()
     );
 }
