@@ -46,7 +46,7 @@ fn each_fault_has_its_line_a_sentence_and_a_small_input() {
         "DivisionByZero on 12345: line 2 divides by zero",
     );
     check(
-        "if (x > 0 && x < 46342) return x * x;",
+        "if (x > 0 && x < 46342) putchar(x * x);",
         "SignedOverflow on 46341: line 2 computes 46341 * 46341, which does not fit in int",
     );
     check(

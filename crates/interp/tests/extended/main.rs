@@ -53,7 +53,7 @@ fn agrees_with_gcc(source: &str, input: &str) {
 
 fn ending(body: &str) -> Ending {
     let source = format!("#include <math.h>\n#include <stdio.h>\nint main(void) {{ {body} }}");
-    interpret(&source, "1").ending
+    interpret(&source, "1").using_exit_status().ending
 }
 
 #[test]
