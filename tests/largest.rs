@@ -117,3 +117,38 @@ fn a_size_without_a_limit_does_not_stand_in_the_way_of_a_proof() {
     );
     assert_eq!(grade(&folder).rows[0]["proof"]["status"], "proved");
 }
+
+#[test]
+fn a_program_that_is_slow_only_on_a_sorted_list_is_refuted() {
+    let grammar = "INT(1, 40000, n) NEWLINE REP(n, SPACE) INT(0, 1000000000) END NEWLINE";
+    let settings = "requires = 'n >= 0 && n <= 40000'\nargs = { a = 'array(n, 0, 1000000000)' }";
+    // It stands for a quicksort that takes the first value as its pivot.
+    let slow_if = |order: &str| {
+        let function = SUM.replace(
+            "long s = 0;",
+            &format!(
+                "long s = 0; int steps = 0; for (int i = 1; i < n; i++) steps += a[i - 1] {order} a[i]; \
+                 for (volatile int k = steps; k > 39000;);"
+            ),
+        );
+        let program = format!(
+            r#"#include <stdio.h>
+{function}
+int a[40000]; int main(void) {{ int n; scanf("%d", &n); for (int i = 0; i < n; i++) scanf("%d", a + i); printf("%ld\n", f(n, a)); }}"#
+        );
+        (function, program)
+    };
+    let (rising, falling) = (slow_if("<"), slow_if(">"));
+    for folder in [
+        assignment(settings, SUM, &[("a", &rising.0), ("b", &falling.0)]),
+        program(grammar, SUM_PROGRAM, &[("a", &rising.1), ("b", &falling.1)]),
+    ] {
+        let limits = "[limits]\ncpu_seconds = 0.5\n";
+        fs::write(folder.path().join("course.toml"), limits).unwrap();
+        let rows = grade(&folder).rows;
+        assert_eq!(
+            [&rows[0], &rows[1]].map(|row| &row["proof"]["reason"]),
+            ["timeout"; 2]
+        );
+    }
+}

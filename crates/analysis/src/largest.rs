@@ -47,6 +47,19 @@ pub enum Values {
     Greatest,
     Random,
     Least,
+    Ascending,
+    Descending,
+}
+
+impl Values {
+    /// Equal, ascending and descending values are the usual worst cases of sorting and of search trees.
+    pub const ALL: [Self; 5] = [
+        Self::Greatest,
+        Self::Random,
+        Self::Least,
+        Self::Ascending,
+        Self::Descending,
+    ];
 }
 
 /// A count or length for the sizes that have a stated limit, and one for those that have none.
@@ -114,11 +127,18 @@ impl LargestRequest {
                     (Values::Greatest, 0) => $generator::Values::Greatest,
                     (Values::Least, 0) => $generator::Values::Least,
                     (Values::Random, 0) => $generator::Values::Uniform,
+                    (Values::Ascending, 0) => $generator::Values::Ascending,
+                    (Values::Descending, 0) => $generator::Values::Descending,
                     _ => $generator::Values::Mixed,
                 }
             };
         }
-        let seed = |attempt| self.values as u64 * MAX_ATTEMPTS + attempt;
+        let series = match self.values {
+            // An input without a list then repeats that of the greatest values, and is not run again.
+            Values::Ascending | Values::Descending => Values::Greatest,
+            values => values,
+        };
+        let seed = |attempt| series as u64 * MAX_ATTEMPTS + attempt;
         Ok(match &self.admitted {
             Admitted::Grammar(text) => {
                 let grammar = Grammar::parse(text).map_err(|error| error.to_string())?;
@@ -240,6 +260,25 @@ mod tests {
                 (&*text, generated.is_cut, generated.is_open),
                 (expected, false, false)
             );
+        }
+    }
+
+    #[test]
+    fn a_list_comes_in_both_orders() {
+        #[rustfmt::skip]
+        let cases = [
+            ("INT(1, 4, n) REP(n) SPACE INT(-3, 6) END", "4 -3 0 3 6", "4 6 3 0 -3"),
+            ("INT(1, 3, n) REPI(i, n) SPACE INT(1, n, p[i]) END ASSERT(UNIQUE(p))", "3 1 2 3", "3 3 2 1"),
+            ("REP(3, SPACE) FLOATP(0, 1, 1, 1) END", "0.0 0.5 1.0", "1.0 0.5 0.0"),
+            ("REP(2, NEWLINE) REP(3) INT(0, 8) END END", "048\n048", "840\n840"),
+            ("REP(3, NEWLINE) REP(2) INT(0, 8) END END", "00\n44\n88", "88\n44\n00"),
+            ("REP(4, SPACE) REGEX(\"[ab]{2}\") END", "aa ab ba bb", "bb ba ab aa"),
+            ("INT(1, 5) REGEX(\"[a-z]{1,3}\")", "5zzz", "5zzz"),
+        ];
+        for (grammar, ascending, descending) in cases {
+            let texts = [Values::Ascending, Values::Descending]
+                .map(|values| generated(grammar, values, Sizes::MOST).0);
+            assert_eq!(texts, [ascending, descending]);
         }
     }
 

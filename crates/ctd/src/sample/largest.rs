@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 use super::numbers::Numbers;
 use super::style::Style;
 use super::text::{Alphabet, Form};
-use super::writer::Writer;
+use super::writer::{Order, Writer};
 use crate::Grammar;
 use crate::machine::run;
 use crate::roles::Roles;
@@ -22,6 +22,9 @@ pub enum Values {
     Greatest,
     Least,
     Uniform,
+    /// Each list goes from its least value to its greatest in even steps. What is in no list is the greatest.
+    Ascending,
+    Descending,
     /// Of all kinds, which is the likeliest to pass the grammar's assertions.
     Mixed,
 }
@@ -47,7 +50,9 @@ impl Grammar {
         let mut style = Style::unscheduled(&mut ChaCha8Rng::seed_from_u64(seed));
         (style.chooser, style.form, style.precision) = (Some(size), Form::Plain, 6);
         (style.numbers, style.alphabet) = match values {
-            Values::Greatest => (Numbers::Max, Alphabet::Last),
+            Values::Greatest | Values::Ascending | Values::Descending => {
+                (Numbers::Max, Alphabet::Last)
+            }
             Values::Least => (Numbers::Min, Alphabet::First),
             Values::Uniform => (Numbers::Uniform, Alphabet::Words),
             Values::Mixed => (Numbers::Mixed, Alphabet::Printable),
@@ -55,6 +60,11 @@ impl Grammar {
         let (roles, mut work) = (Roles::of(self), Work::new(STEPS));
         let mut writer = Writer::new(&roles, style);
         writer.draft.limit = MAX_LARGEST_BYTES;
+        writer.order = match values {
+            Values::Ascending => Some(Order::Ascending),
+            Values::Descending => Some(Order::Descending),
+            _ => None,
+        };
         let is_written = run(self, &mut writer, &mut work).is_ok();
         let (has_open_range, (input, _)) = (writer.has_open_range, writer.finish());
         Largest {

@@ -43,6 +43,11 @@ pub(super) enum Form {
     LowStart,
     Sorted,
     Reversed,
+    /// The string with this rank among `count` that are spread evenly over the dictionary order.
+    Ranked {
+        rank: usize,
+        count: usize,
+    },
 }
 
 impl Alphabet {
@@ -249,6 +254,7 @@ impl Texts {
         // A lone character is often one to search the earlier text for.
         let quotes = !model.is_empty() && style.one_in(if length == 1 { 2 } else { 8 });
         let mut text: Vec<u8> = Vec::with_capacity(length);
+        let mut remainder = None;
         for (at, position) in positions.iter().enumerate() {
             let class = match *position {
                 Position::Class(class) => class,
@@ -264,6 +270,12 @@ impl Texts {
                 }
                 Form::Echo if at < turn || at > turn && !parts_for_good => model.get(at).copied(),
                 Form::Runs if !style.one_in(3) => text.last().copied(),
+                // The bytes are the digits of `rank / count`, each in the base that its class's size gives.
+                Form::Ranked { rank, count } => {
+                    let scaled = remainder.unwrap_or(rank) * members(class).count();
+                    remainder = Some(scaled % count);
+                    members(class).nth(scaled / count)
+                }
                 Form::LowStart if at < turn => members(class).next(),
                 _ if quotes => Some(*pick(&mut style.random, model)),
                 _ => style

@@ -29,12 +29,20 @@ struct Loop<'a> {
     in_round: bool,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Order {
+    Ascending,
+    Descending,
+}
+
 pub(super) struct Writer<'a, 'h> {
     roles: &'a Roles<'a>,
     style: Style<'h>,
     pub draft: Draft,
     /// Whether it has written an integer whose range reaches the end of C's `int`.
     pub has_open_range: bool,
+    /// Where set, the numbers and the strings of each list come in this order.
+    pub order: Option<Order>,
     history: History,
     texts: Texts,
     loops: Vec<Loop<'a>>,
@@ -50,6 +58,7 @@ impl<'a, 'h> Writer<'a, 'h> {
             style,
             draft: Draft::new(),
             has_open_range: false,
+            order: None,
             history: History::default(),
             texts: Texts::default(),
             loops: Vec::new(),
@@ -129,6 +138,18 @@ impl<'a, 'h> Writer<'a, 'h> {
         })
     }
 
+    /// In a list that is to be sorted: the rank of this round's value, and how many values there are. Of nested loops,
+    /// the longest is the list.
+    fn rank(&self) -> Option<(usize, usize)> {
+        let order = self.order?;
+        let list = self.loops.iter().max_by_key(|running| running.planned)?;
+        let round = list.started.clamp(1, list.planned.max(1));
+        (list.planned > 1).then(|| match order {
+            Order::Ascending => (round - 1, list.planned),
+            Order::Descending => (list.planned - round, list.planned),
+        })
+    }
+
     /// A member of `interval`, in which the number 1 is `one` units.
     fn number(&mut self, interval: &Interval, one: &BigInt, attempt: usize) -> BigInt {
         if attempt >= ATTEMPTS_IN_STYLE {
@@ -138,6 +159,9 @@ impl<'a, 'h> Writer<'a, 'h> {
                 Numbers::Uniform
             };
             return interval.draw(numbers, &mut self.style.random);
+        }
+        if let Some((rank, count)) = self.rank() {
+            return &interval.min + (&interval.max - &interval.min) * rank / (count - 1);
         }
         // The largest inputs have too many numbers to remember.
         if self.style.chooser.is_some() {
@@ -343,6 +367,9 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
             return reject("no string fits here");
         };
         let (alphabet, form) = (self.style.alphabet, self.style.form);
+        if let Some((rank, count)) = self.rank() {
+            self.style.form = Form::Ranked { rank, count };
+        }
         let value = self.settle(&mut site, |writer, site, attempt| {
             if attempt == ATTEMPTS_IN_STYLE {
                 (writer.style.alphabet, writer.style.form) = (Alphabet::Printable, Form::Plain);

@@ -20,6 +20,9 @@ pub enum Values {
     Greatest,
     Least,
     Uniform,
+    /// Each array is sorted. All else is the greatest.
+    Ascending,
+    Descending,
     /// As in any sample: sorted, tied or small ones too. These are the likeliest to meet `requires`.
     Mixed,
 }
@@ -124,11 +127,23 @@ impl Maker<'_> {
         match self.values {
             // The ends of a float's own range say little about a function.
             _ if is_float && span == span_of(ty) => self.sampler.dice.number(ty, span),
-            Values::Greatest => span.1,
+            Values::Greatest | Values::Ascending | Values::Descending => span.1,
             Values::Least => span.0,
             Values::Uniform if !is_float => self.sampler.dice.rng.random_range(span.0..=span.1),
             Values::Uniform | Values::Mixed => self.sampler.dice.number(ty, span),
         }
+    }
+
+    fn ascending(&mut self, ty: Scalar, span: Span, length: usize) -> Vec<u64> {
+        let dice = &mut self.sampler.dice;
+        let mut ranks: Vec<_> = (0..length)
+            .map(|_| match ty {
+                Scalar::Float(_) => dice.number(ty, span),
+                _ => dice.rng.random_range(span.0..=span.1),
+            })
+            .collect();
+        ranks.sort_unstable();
+        ranks.into_iter().map(|rank| unrank(ty, rank)).collect()
     }
 
     /// Counts these elements, and fails if there is no room for them.
@@ -156,6 +171,10 @@ impl Maker<'_> {
                 let span = span.filter(|span| span.0 <= span.1)?;
                 Some(Argument::Array(match self.values {
                     Values::Mixed => self.sampler.dice.column(element, span, length),
+                    Values::Ascending => self.ascending(element, span, length),
+                    Values::Descending => {
+                        Vec::from_iter(self.ascending(element, span, length).into_iter().rev())
+                    }
                     _ => (0..length)
                         .map(|_| unrank(element, self.number(element, span)))
                         .collect(),
@@ -165,7 +184,7 @@ impl Maker<'_> {
                 let length = self.reserve((self.size)(stated))?;
                 // Most functions on text do their work on letters.
                 Some(Argument::String(match self.values {
-                    Values::Greatest => vec![b'z'; length],
+                    Values::Greatest | Values::Ascending | Values::Descending => vec![b'z'; length],
                     Values::Least => vec![b'A'; length],
                     Values::Uniform => (0..length)
                         .map(|_| self.sampler.dice.rng.random_range(b' '..=b'~'))

@@ -95,7 +95,7 @@ fn round(
     known: &[&Input],
 ) -> Result<Round, JobError> {
     let (mut round, mut tried) = (Round::default(), Vec::new());
-    for values in [Values::Greatest, Values::Random, Values::Least] {
+    for values in Values::ALL {
         let generated = ask(bench, oracle, values, ceiling)?;
         let has_size = generated.sizes != Sizes::default();
         if !round.has_valid {
