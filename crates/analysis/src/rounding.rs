@@ -6,7 +6,7 @@
 use proofmark_course::{Input, Number, Numbers};
 use proofmark_function::{same_result, split_transcript, transcript};
 use proofmark_interp::{Decisions, End, Ending, Limits, Machine, Run};
-use proofmark_ir::{Exit, Expr, Program, Scalar};
+use proofmark_ir::{Callee, Exit, Expr, Library, Math1, Math2, Program, Scalar, UnsupportedKind};
 use proofmark_product::{Domain, Side, Task};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
@@ -76,8 +76,10 @@ pub(crate) fn explain(
     }
     let exact = |side| Exact::of(task, side, input, budget);
     let reference = exact(Side::Reference);
+    let is_too_long = matches!(reference, Err(Ending::Exhausted));
+    let reference = reference.ok();
     let submission = (has_submission && reference.is_some())
-        .then(|| exact(Side::Submission))
+        .then(|| exact(Side::Submission).ok())
         .flatten();
     if let Some((reference, submission)) = reference.as_ref().zip(submission) {
         // After a branch that rounding turned, the numbers that are printed are other quantities.
@@ -113,7 +115,8 @@ pub(crate) fn explain(
             is_near || !has_submission || !reaches_mismatched_call(task, input, budget)
         }
         Some(_) => false,
-        None => is_near,
+        // A branch that rounding turns may change any number, as that of the values above their mean.
+        None => is_near || is_too_long && decides_by_floats(task.reference),
     };
     match may_have_turned || expected.differ_in_last_digits(&actual) {
         true => Origin::PerhapsRounding,
@@ -126,7 +129,7 @@ fn reaches_mismatched_call(task: &Task, input: &Input, budget: &Budget) -> bool 
     let own = Budget::of_seconds(MISMATCH_SECONDS);
     let ending = task.observe(Side::Submission, input, &own).run.ending;
     budget.charge(own.spent());
-    matches!(ending, Ending::Unsupported(cause) if cause.what.ends_with("does not match its prototype"))
+    matches!(ending, Ending::Unsupported(cause) if cause.kind == UnsupportedKind::MismatchedCall)
 }
 
 fn has_unsupported_code(program: &Program) -> bool {
@@ -137,9 +140,35 @@ fn has_unsupported_code(program: &Program) -> bool {
     program.unfaithful.is_some() || blocks.any(|block| matches!(block.exit, Exit::Unsupported(_)))
 }
 
+fn is_float(ty: Scalar) -> bool {
+    matches!(ty, Scalar::Float(_) | Scalar::Extended)
+}
+
+/// Whether it compares floats, or rounds one to a whole number.
+fn decides_by_floats(program: &Program) -> bool {
+    use Math1::{Ceil, Floor, Round, Trunc};
+    let mut found = false;
+    for function in &program.functions {
+        function.walk(&mut |expr| {
+            found |= match *expr {
+                Expr::Compare { ty, .. } => is_float(ty),
+                Expr::Convert { from, to, .. } => is_float(from) && !is_float(to),
+                Expr::Function(Callee::Library(function)) => matches!(
+                    function,
+                    Library::Math1(Ceil | Floor | Round | Trunc, _)
+                        | Library::Math2(Math2::Fmod, _)
+                        | Library::Ceill
+                        | Library::Floorl
+                ),
+                _ => false,
+            }
+        });
+    }
+    found
+}
+
 /// Variables count too, since the code behind an unsupported statement is not kept.
 fn computes_with_floats(program: &Program) -> bool {
-    let is_float = |ty: Scalar| matches!(ty, Scalar::Float(_) | Scalar::Extended);
     program.functions.iter().any(|function| {
         let mut found = function
             .registers
@@ -162,14 +191,14 @@ fn computes_with_floats(program: &Program) -> bool {
     })
 }
 
-/// What a program gives on the interpreter, in exact arithmetic if there is an `end`. `None` unless it exits.
+/// What a program gives on the interpreter, in exact arithmetic if there is an `end`. Fails unless it exits.
 pub(crate) fn output(
     task: &Task,
     program: &Program,
     input: &Input,
     end: Option<End>,
     budget: &Budget,
-) -> Option<Run> {
+) -> Result<Run, Ending> {
     let machine = |stdin| {
         let machine = Machine::new(program, stdin, LIMITS);
         end.into_iter().fold(machine, Machine::in_exact_arithmetic)
@@ -187,10 +216,13 @@ pub(crate) fn output(
             run.stdout = transcript(&result.unwrap_or_default(), &run.stdout);
             run
         }
-        _ => return None,
+        (Input::Call(_), _) => unreachable!("only a function assignment has calls"),
     };
     budget.charge(1 + run.steps / STEPS_PER_UNIT);
-    matches!(run.ending, Ending::Exit(_)).then_some(run)
+    match run.ending {
+        Ending::Exit(_) => Ok(run),
+        ending => Err(ending),
+    }
 }
 
 /// Whether two outputs, or two transcripts, count as the same.
@@ -224,10 +256,10 @@ struct Exact {
 type Ranges<'a> = [Numbers<'a>; 2];
 
 impl Exact {
-    fn of(task: &Task, side: Side, input: &Input, budget: &Budget) -> Option<Self> {
+    fn of(task: &Task, side: Side, input: &Input, budget: &Budget) -> Result<Self, Ending> {
         let run = |end| output(task, task.program(side), input, Some(end), budget);
         let (low, high) = (run(End::Low)?, run(End::High)?);
-        Some(Self {
+        Ok(Self {
             decisions: low.decisions,
             outputs: [low.stdout, high.stdout],
         })

@@ -58,7 +58,13 @@ impl Excuses {
         if task.property.is_some() {
             return false;
         }
-        let output = |program| Some(rounding::output(task, program, input, None, budget)?.stdout);
+        let output = |program| {
+            Some(
+                rounding::output(task, program, input, None, budget)
+                    .ok()?
+                    .stdout,
+            )
+        };
         let Some((expected, actual)) = output(task.reference).zip(output(task.submission)) else {
             return false;
         };

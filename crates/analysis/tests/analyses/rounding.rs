@@ -184,3 +184,30 @@ fn a_whole_number_may_differ_by_rounding_without_an_exact_run() {
     let [wide, narrow] = ["double", "float"].map(|ty| unsupported(ty, "a + b > c ? 7 : 0"));
     check(&wide, &narrow, "0.1 0.2 0.3", PerhapsRounding);
 }
+
+#[test]
+fn a_run_that_is_too_long_for_exact_arithmetic_may_have_turned_a_branch() {
+    // `outputs` are what the reference prints with `double`, and the submission with `float`.
+    let explained = |printed: &str, outputs: [&str; 2]| {
+        let [wide, narrow] = ["double", "float"].map(|ty| {
+            format!(
+                "{ty} a = 0.1, s = 0; for (int i = 0; i < 1000000; i++) s += a; printf({printed});"
+            )
+        });
+        let [expected, actual] = outputs.map(Vec::from);
+        let input = Input::stdin("");
+        let difference = Difference {
+            input,
+            expected,
+            actual,
+        };
+        explain_all(&brief("EOF", &wide, &narrow), true, &[difference]).unwrap()
+    };
+    let count = r#""%d", a < s / 1000000 - 1e-4 ? 1000000 : 0"#;
+    assert_eq!(explained(count, ["0", "1000000"]), [PerhapsRounding]);
+    // Nothing here decides by a float, so the narrow sum has lost its digits.
+    assert_eq!(
+        explained(r#""%.1f", s"#, ["100000.0", "100958.3"]),
+        [Mistake]
+    );
+}
