@@ -252,6 +252,14 @@ fn an_accumulator_is_bounded_by_the_steps_of_its_recursion() {
 }
 
 #[test]
+fn an_accumulator_that_cannot_overflow_has_a_lemma() {
+    let reference = "int f(int n, int m) { return n <= 0 ? 1 : (n % 7 != 0) * f(n - 3, 0); }";
+    let submission = "int go(int n, int m, int all) { return n <= 0 ? all : go(n - 3, 0, all * (n % 7 != 0)); } int f(int n, int m) { return go(n, m, 1); }";
+    let proof = regression(reference, submission, &[["m, 1)", "m, n != 4568)"]]);
+    assert!(proof.lemmas.iter().any(|it| it.claim.accumulator.is_some()));
+}
+
+#[test]
 fn recursion_that_ends_in_its_call_is_a_loop() {
     let reference = "int f(int n, int m) { unsigned steps = 0; while (n < m) { n += 3; m--; steps += n % 5; } return steps; }";
     let submission = "unsigned go(int low, int gap) { return gap <= 0 ? 0 : (low + 3) % 5 + go(low + 3, gap - 4); } int f(int n, int m) { return go(n, m - n); }";
