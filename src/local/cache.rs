@@ -99,7 +99,7 @@ impl Cache {
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
         let entry = Entry { finished, made };
-        if !entry.finished.outcome.has_internal_error() {
+        if job.may_be_cached() && !entry.finished.outcome.has_internal_error() {
             // A result that cannot be kept is still a result.
             self.keep(job, &entry).ok();
         }

@@ -93,13 +93,65 @@ fn a_dispute_holds_for_later_submissions_until_the_teacher_decides() {
     assert_eq!(json!(scores(&parity.run(GRADE))), expected);
 
     parity.write("tests/2.in", "-1\n");
-    site.refuse(
-        &format!("{GRADE} course --out out --only late"),
-        "without `--only`",
-    );
-    assert_eq!(scores(&parity.run(GRADE))[1], json!(["late", 44.44, false]));
+    let alone = parity.run(&format!("{GRADE} --only late"));
+    assert_eq!(scores(&alone)[1], json!(["late", 44.44, false]));
     parity.write("reference.c", &crate::program(&says("n % 2")));
     assert_eq!(parity.run(GRADE).verdicts()[1], "late 100.0 proved");
+}
+
+#[test]
+fn a_submission_that_is_graded_alone_shares_the_dispute_without_the_cache() {
+    let site = Site::new();
+    let parity = parity(&site);
+    parity.run(GRADE);
+    parity.hand_in("late", &says("n % 2 * (n % 2)"));
+    let alone = |cache: &str| parity.run(&format!("{GRADE} --only late --cache-dir {cache}"));
+    assert_eq!(scores(&alone("second"))[5], json!(["late", 100.0, true]));
+
+    // Without the class there is no vote, so a person must look.
+    let sources = ["ana", "bob", "cy", "di"].map(|id| {
+        let path = format!("submissions/{id}.c");
+        let text = site.read(&format!("course/a/{path}"));
+        parity.withdraw(id);
+        (path, text)
+    });
+    let attention = alone("third").row("late")["attention"].to_string();
+    assert!(attention.contains("put them back"), "{attention}");
+    sources
+        .iter()
+        .for_each(|(path, text)| parity.write(path, text));
+
+    // The class votes on a changed assignment too.
+    parity.write("tests/2.in", "4\n");
+    assert_eq!(scores(&alone("second"))[5], json!(["late", 100.0, true]));
+}
+
+#[test]
+fn a_lone_first_submission_does_not_deny_the_class_its_dispute() {
+    let site = Site::new();
+    let parity = parity(&site);
+    ["bob", "cy", "di", "eve"]
+        .iter()
+        .for_each(|id| parity.withdraw(id));
+    assert_eq!(scores(&parity.run(GRADE)), [json!(["ana", 88.89, false])]);
+    parity.hand_in("bob", &says("n & 1"));
+    parity.hand_in("cy", &says("n / 2 * 2 != n"));
+    assert_eq!(scores(&parity.run(GRADE))[0], json!(["ana", 100.0, true]));
+}
+
+#[test]
+fn a_dispute_covers_long_answers_and_inputs_on_which_classmates_are_too_slow() {
+    let site = Site::new();
+    let lines = |condition: &str| {
+        format!(r#"printf("%*s\n", n > 1000 ? 100000 : 1, {condition} ? "odd" : "even");"#)
+    };
+    let class = Assignment::new(&site, "INT(1, 1000000)", &lines("n == 1"));
+    class.write("assignment.toml", "[limits]\ncpu_seconds = 0.2\n");
+    let slow = "for (volatile int k = n; k == 999999;);";
+    class.hand_in("ana", &lines("n % 2"));
+    class.hand_in("bob", &format!("{slow} {}", lines("n & 1")));
+    class.hand_in("cy", &format!("{slow} {}", lines("n / 2 * 2 != n")));
+    assert_eq!(scores(&class.run(GRADE))[0], json!(["ana", 100.0, true]));
 }
 
 #[test]

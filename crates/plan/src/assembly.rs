@@ -16,6 +16,8 @@ use crate::{
     Results, Revision, Row, SINGLE_FILE, Subject, adjustment, attention, digest_of, witness,
 };
 
+const LOST_DISPUTE: &str = "Its wrong answer may be one that the class disputed. Those programs are no longer in the \
+                            course or in the cache, so put them back and pass `--refreeze`.";
 const UNFINISHED: &str = "grading did not finish";
 const LEFT_OUT: &str = "`--only` left it out, and it has no earlier result";
 const MISFIT: &str = "the job's outcome does not fit the job";
@@ -39,6 +41,7 @@ impl Plan {
                 authors: OnceCell::new(),
             };
             let shared = assembly.shared_attention();
+            let has_lost_dispute = self.has_lost_dispute(entry.assignment, &kept.rows, results);
             let mut shares = entry.shares(results).into_iter();
             for member in &entry.submissions {
                 let share = member.files.as_ref().ok().and_then(|_| shares.next());
@@ -52,6 +55,9 @@ impl Plan {
                 };
                 let doubts = [shared.clone(), std::mem::take(&mut row.receipt.doubts)].concat();
                 row.attention = attention::of(&row, &assembly.assignment, &doubts);
+                if has_lost_dispute && is_contested(&row.proof) {
+                    row.attention.push(LOST_DISPUTE.into());
+                }
                 rows.push(row);
             }
         }

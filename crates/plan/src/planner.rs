@@ -13,6 +13,14 @@ use crate::{
 /// The jobs that have finished so far.
 pub type Results = HashMap<JobId, Finished>;
 
+impl Job {
+    /// Whether any cache may keep its result. A class that is too small for a dispute, and has no other use for a pool,
+    /// must not freeze one: that would deny a dispute to those who hand in later.
+    pub fn may_be_cached(&self) -> bool {
+        !matches!(self, Self::Freeze { candidates, .. } if candidates.programs < QUORUM && candidates.open.is_empty())
+    }
+}
+
 impl Plan {
     /// The jobs that wait for nothing, once each.
     pub fn roots(&self) -> Vec<Job> {
@@ -36,13 +44,9 @@ impl Plan {
     }
 
     /// Whether a cache may keep this job's result for other batches. A few may borrow the pool of their class,
-    /// but must not draw the one that it will then be held to. Nor must a class that is too small for a dispute,
-    /// and has no other use for a pool.
+    /// but must not draw the one that it will then be held to.
     pub fn keeps(&self, job: &Job) -> bool {
-        let Job::Freeze { candidates, .. } = job else {
-            return true;
-        };
-        !self.partial && (candidates.programs >= QUORUM || !candidates.open.is_empty())
+        job.may_be_cached() && !(self.partial && matches!(job, Job::Freeze { .. }))
     }
 
     /// The jobs that can start now, once each, but for those behind a barrier. No job is the

@@ -5,13 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proofmark_course::{BlobError, Blobs};
+use proofmark_course::{BlobError, Blobs, Digest};
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Planned;
 use crate::verdict::{Proof, Proofs};
 use crate::{
-    Cause, Finished, Job, JobKind, Outcome, Plan, Preparation, Results, Row, Subject, digest_of,
+    Candidates, Cause, Finished, Job, JobKind, Outcome, Plan, Preparation, Results, Row, Subject,
+    digest_of,
 };
 
 /// A grading that has ended.
@@ -42,11 +43,6 @@ pub enum RegradeError {
         "there is no submission or student `{0}`\n  help: give `--only` an id that grades.csv has"
     )]
     Nobody(String),
-    #[error(
-        "`{0}` has changed, and its class disputed the reference, so a few submissions cannot be graded fairly alone\n  \
-         help: grade it without `--only`"
-    )]
-    Disputed(String),
     #[error(transparent)]
     Store(#[from] BlobError),
 }
@@ -102,6 +98,30 @@ fn assumes_nothing(proofs: &Proofs) -> bool {
 }
 
 impl Plan {
+    /// Whether one of the `kept` rows has a dispute that the pool of this grading lacks. That happens if the cache has
+    /// lost the pool, and those who disputed are no longer in the course.
+    pub(crate) fn has_lost_dispute(
+        &self,
+        assignment: Digest,
+        kept: &[Row],
+        results: &Results,
+    ) -> bool {
+        let outcome = |job: Job| Some(&results.get(&job.id())?.outcome);
+        let Some(&Outcome::Prepare(Preparation::Ready { prepared, .. })) =
+            outcome(self.prepare(assignment))
+        else {
+            return false;
+        };
+        let class = self.class(assignment, prepared);
+        let frozen = class.and_then(|class| outcome(class.freeze(Candidates::default())));
+        let disputes = |row: &Row| {
+            row.provenance.assignment == Some(assignment)
+                && row.proof.refutation().is_some_and(|it| it.disputed)
+        };
+        matches!(frozen, Some(Outcome::Freeze(frozen)) if frozen.disputes.is_empty())
+            && kept.iter().any(disputes)
+    }
+
     pub(crate) fn kept(&self, blobs: &dyn Blobs) -> Result<Kept, BlobError> {
         self.kept
             .map_or(Ok(Kept::default()), |digest| blobs.get_json(digest))
@@ -175,7 +195,7 @@ impl Plan {
         }
         let mut kept = Kept::default();
         if !regrade.only.is_empty() {
-            self.select(&regrade.only, earlier, blobs)?;
+            self.select(&regrade.only, blobs)?;
             let is_selected = |row: &&Row| {
                 let entries = self
                     .entries
@@ -209,12 +229,7 @@ impl Plan {
         Ok(())
     }
 
-    fn select(
-        &mut self,
-        only: &[String],
-        earlier: &[Row],
-        blobs: &dyn Blobs,
-    ) -> Result<(), RegradeError> {
+    fn select(&mut self, only: &[String], blobs: &dyn Blobs) -> Result<(), RegradeError> {
         let mut unmet = BTreeSet::from_iter(only);
         self.waiting
             .values_mut()
@@ -240,27 +255,16 @@ impl Plan {
                 }
             }
         }
-        // A few must not draw the pool that the whole class will then be held to.
-        let graded: BTreeSet<_> = earlier
-            .iter()
-            .flat_map(|row| row.provenance.assignment)
-            .collect();
-        let is_disputed = |row: &&Row| row.proof.refutation().is_some_and(|it| it.disputed);
-        let disputed = BTreeSet::from_iter(
-            earlier
-                .iter()
-                .filter(is_disputed)
-                .map(|row| &row.assignment),
-        );
-        for entry in self.entries.iter().filter(|it| disputed.contains(&it.name)) {
-            if !graded.contains(&entry.assignment)
-                && entry.selected.iter().flatten().next().is_some()
-            {
-                return Err(RegradeError::Disputed(entry.name.clone()));
-            }
+        for waiting in self.waiting.values_mut() {
+            waiting.second_round &= !waiting.programs.is_empty();
         }
-        for (assignment, waiting) in &mut self.waiting {
-            waiting.second_round &= graded.contains(assignment) && !waiting.programs.is_empty();
+        // The cache may lack the class's pool, and only the whole class can draw it and vote on its disputes.
+        for entry in &self.entries {
+            let waiting = self.waiting.entry(entry.assignment).or_default();
+            if waiting.second_round {
+                let class = entry.submissions.iter().flat_map(|member| &member.files);
+                waiting.programs.extend(class.map(Into::into));
+            }
         }
         unmet
             .first()

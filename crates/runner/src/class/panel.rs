@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::vote::{self, Reply};
 use crate::workbench::once;
-use crate::{Binary, JobError, Trial, Workbench, prepared, suspicion};
+use crate::{Binary, JobError, Trial, Workbench, driver, prepared, suspicion};
 
 /// A class of up to this many programs is its own panel. A larger one is represented by those who dispute.
 const PANEL: usize = 24;
@@ -89,7 +89,8 @@ pub(crate) struct Panel {
 struct Member {
     files: Files,
     binary: OnceCell<Binary>,
-    is_too_slow: Cell<bool>,
+    /// The size of the smallest input on which it passed the time limit. It is asked only about smaller ones.
+    too_slow_from: Cell<usize>,
 }
 
 impl Disputes {
@@ -104,11 +105,10 @@ impl Disputes {
                 Err(BlobError::Missing(_)) => continue,
                 other => other?,
             }
-            let (files, binary, is_too_slow) = (files.clone(), OnceCell::new(), Cell::new(false));
             members.push(Member {
-                files,
-                binary,
-                is_too_slow,
+                files: files.clone(),
+                binary: OnceCell::new(),
+                too_slow_from: Cell::new(usize::MAX),
             });
         }
         let panel = Panel {
@@ -139,15 +139,18 @@ impl Panel {
             self.disputes.update(|before| before || agrees);
             return Ok(agrees);
         }
-        // A member who is gone is taken to side with a submission that shares the class's dispute, so that an erasure
-        // costs nobody a point.
-        let mut agreeing = if self.disputes.get() { self.missing } else { 0 };
+        // A member who is gone or too slow is taken to side with a submission that shares the class's dispute, so that
+        // neither an erasure nor a classmate's slowness costs it a point.
+        let absent_vote = usize::from(self.disputes.get());
+        let mut agreeing = self.missing * absent_vote;
+        let size = driver::written(&trial.input)?.len();
         let needed = vote::majority(self.members.len() + self.missing);
         for (heard, member) in self.members.iter().enumerate() {
             if agreeing >= needed || agreeing + self.members.len() - heard < needed {
                 break;
             }
-            if member.is_too_slow.get() {
+            if size >= member.too_slow_from.get() {
+                agreeing += absent_vote;
                 continue;
             }
             let binary = once(&member.binary, || bench.rebuild(&member.files))?;
@@ -155,7 +158,10 @@ impl Panel {
                 Reply::Wrong(answer) => {
                     agreeing += usize::from(vote::is_same(bench, trial, &answer, output))
                 }
-                Reply::TooSlow => member.is_too_slow.set(true),
+                Reply::TooSlow => {
+                    member.too_slow_from.set(size);
+                    agreeing += absent_vote;
+                }
                 Reply::Other => {}
             }
         }

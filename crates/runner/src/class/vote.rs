@@ -6,7 +6,7 @@ use proofmark_sandbox::Ending;
 
 use crate::{Binary, JobError, Trial, Variant, Workbench, driver};
 
-/// Every different answer is kept until the end, so a longer one is not counted.
+/// A vote of the whole class keeps every different answer until its end, so it does not count a longer one.
 const ANSWER_BYTES: usize = 64 << 10;
 
 /// An answer that is not the reference's.
@@ -43,8 +43,9 @@ pub(super) fn hold<'t>(
         let binary = bench.rebuild(files)?;
         for (trial, answers) in &mut questions {
             let output = match ask(bench, &binary, trial)? {
-                Reply::Wrong(output) => output,
-                Reply::Other => continue,
+                Reply::Wrong(output) if output.len() <= ANSWER_BYTES => output,
+                Reply::Wrong(_) | Reply::Other => continue,
+                // One slow program must not cost a time limit for each question.
                 Reply::TooSlow => break,
             };
             let known = answers
@@ -71,7 +72,6 @@ pub(super) enum Reply {
     Wrong(Vec<u8>),
     /// The reference's answer, or none.
     Other,
-    /// It is not asked again, so that one slow program does not cost a time limit for each question.
     TooSlow,
 }
 
@@ -80,8 +80,7 @@ pub(super) fn ask(bench: &Workbench, binary: &Binary, trial: &Trial) -> Result<R
     let run = bench.with_folder(|folder| bench.run_trial(folder, binary, trial, limits))?;
     Ok(match run.ending {
         Ending::Exited(_)
-            if run.stdout.len() <= ANSWER_BYTES
-                && !bench.accepts(&trial.input, &trial.expected.stdout, &run.stdout)? =>
+            if !bench.accepts(&trial.input, &trial.expected.stdout, &run.stdout)? =>
         {
             Reply::Wrong(run.stdout)
         }
