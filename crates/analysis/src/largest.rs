@@ -270,8 +270,8 @@ mod tests {
             ("INT(1, 4, n) REP(n) SPACE INT(-3, 6) END", "4 -3 0 3 6", "4 6 3 0 -3"),
             ("INT(1, 3, n) REPI(i, n) SPACE INT(1, n, p[i]) END ASSERT(UNIQUE(p))", "3 1 2 3", "3 3 2 1"),
             ("REP(3, SPACE) FLOATP(0, 1, 1, 1) END", "0.0 0.5 1.0", "1.0 0.5 0.0"),
-            ("REP(2, NEWLINE) REP(3) INT(0, 8) END END", "048\n048", "840\n840"),
-            ("REP(3, NEWLINE) REP(2) INT(0, 8) END END", "00\n44\n88", "88\n44\n00"),
+            ("REP(2, NEWLINE) REP(3, SPACE) INT(0, 8) END END", "0 4 8\n0 4 8", "8 4 0\n8 4 0"),
+            ("REP(3, NEWLINE) REP(2, SPACE) INT(0, 8) END END", "0 0\n4 4\n8 8", "8 8\n4 4\n0 0"),
             ("REP(4, SPACE) REGEX(\"[ab]{2}\") END", "aa ab ba bb", "bb ba ab aa"),
             ("INT(1, 5) REGEX(\"[a-z]{1,3}\")", "5zzz", "5zzz"),
         ];

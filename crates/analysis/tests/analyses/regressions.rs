@@ -255,7 +255,7 @@ fn an_accumulator_is_bounded_by_the_steps_of_its_recursion() {
 fn an_accumulator_that_cannot_overflow_has_a_lemma() {
     let reference = "int f(int n, int m) { return n <= 0 ? 1 : (n % 7 != 0) * f(n - 3, 0); }";
     let submission = "int go(int n, int m, int all) { return n <= 0 ? all : go(n - 3, 0, all * (n % 7 != 0)); } int f(int n, int m) { return go(n, m, 1); }";
-    let proof = regression(reference, submission, &[["m, 1)", "m, n != 4568)"]]);
+    let proof = regression(reference, submission, &[["m, 1)", "m, n != 2)"]]);
     assert!(proof.lemmas.iter().any(|it| it.claim.accumulator.is_some()));
 }
 
