@@ -114,7 +114,7 @@ fn a_column_that_is_not_read_marks_the_rows_that_it_might_change() {
 fn ids_are_matched_without_their_zeros_unless_two_share_a_number() {
     let roster = "id,handed_in\n123,2030-02-01\n=\"0045\",2030-02-01\n7.0,2030-02-01\n";
     let site = site(LATE, roster, &["00123.c", "45.c", "007.c", "7.c"]);
-    assert_eq!(outline(&site), "00123=123-10 007=? 45=0045-10 7=7-10");
+    assert_eq!(outline(&site), "00123=123-10 007= 45=0045-10 7=7-10");
 
     fs::remove_file(site.path("course/roster.csv")).unwrap();
     site.write(
@@ -139,7 +139,7 @@ fn moodles_group_numbers_are_never_taken_for_participants() {
         "The Owls_13_assignsubmission_file/a.c",
     ];
     let lines = "11,Ann A,The_Owls\n12,Bo B,The_Owls\n13,Cy C,Bats\n";
-    for heading in ["team", "Group"] {
+    for heading in ["team", "Group", "Project team"] {
         let site = site("", &format!("lms_id,name,{heading}\n{lines}"), &export);
         assert_eq!(outline(&site), "Bats_12=Cy C The Owls_13=Ann A+Bo B");
     }
@@ -160,7 +160,7 @@ fn canvas_groups_are_found_on_the_roster() {
     let groups = site("", roster, &["team_1_101_501_a.c", "team2_103_502_a.c"]);
     assert_eq!(
         outline(&groups),
-        "team2_103=Dahl, Cy team_1_101=Chen, Bo+Lima, Ann"
+        "team2_103=Dahl, Cy team_1_101=Chen, Bo+Lima, Ann?"
     );
     let students = site("", "name\nAnn Lima\n", &["limaann_101_501_a.c"]);
     assert_eq!(outline(&students), "limaann_101=101");
@@ -236,6 +236,8 @@ fn a_whole_class_in_one_zip_is_unpacked_or_doubted() {
     let cloned = ["sum-submissions/sum-ann/a.c", "sum-submissions/sum-bo/a.c"];
     let roster = "identifier,github_username,github_id,name\nu1,ann,1,\nu2,bo,2,\nu3,,,\n";
     assert_eq!(outline(&site("", roster, &cloned)), "sum-ann=u1 sum-bo=u2");
+    let own = ["my-submissions/main.c", "my-submissions/add.h"];
+    assert_eq!(outline(&site("", "", &own)), "my-submissions=");
     let exercises = ["ann/ex1.c", "ann/ex2.c", "ann/ex3.c"];
     assert_eq!(
         outline(&site("[build]\nsources = ['ex1.c']", "", &exercises)),

@@ -66,7 +66,7 @@ struct Reader<'s> {
 /// The students of one assignment. A line that names it adds to the student's line that names none.
 pub fn read(path: &Path, scope: &Scope, due: Option<Moment>) -> Result<Vec<Enrolled>, LoadError> {
     let fix = "start the file with a line such as `id,name,team,handed_in,extension`";
-    let sheet = Sheet::read(path, headings::count, fix)?;
+    let sheet = Sheet::read(path, headings::rank, fix)?;
     let mut columns = Columns::of(&sheet, due.is_some());
     columns.assignment = scope.column(&sheet, &columns.all());
     sheet.require_distinct(columns.all())?;

@@ -70,6 +70,15 @@ fn is_of_a_system(path: &Path) -> bool {
     })
 }
 
+/// Whether the archive `name` in `folder` is called like a whole class's, and may be one.
+fn is_download(folder: &Path, name: &str) -> bool {
+    whole_class::is_named_so(name)
+        && open_export(&folder.join(name)).is_ok_and(|(_, mut items)| {
+            layout::unwrap_export(&mut items);
+            layout::may_be_submissions(&items)
+        })
+}
+
 impl Class {
     /// `parent` is an assignment's folder, or the course's. The folders `not_handed_in` of its `submissions/` are left out.
     pub fn load(
@@ -144,13 +153,14 @@ impl Class {
         if let Some(folder) = folder {
             let (mut container, mut items) = Folder::list(folder).map_err(unreadable(folder))?;
             items.retain(|item| !not_handed_in.contains(&item.split().0));
+            let is_alone = items.iter().filter(|item| !item.is_junk()).count() == 1;
             // An export may keep the name that it was downloaded under, unless a student could have put it there.
             let is_export = |item: &Item| {
                 item.is_file()
                     && item.split().1.is_empty()
                     && is_archive(&item.path)
-                    && (whole_class::is_named_so(&item.path)
-                        || is_of_a_system(&folder.join(&item.path)))
+                    && (is_of_a_system(&folder.join(&item.path))
+                        || is_alone && is_download(folder, &item.path))
             };
             let has_only_exports = items.iter().all(|item| item.is_junk() || is_export(item));
             let inner = items.extract_if(.., |item| {

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use proofmark_course::{Receipt, Student, StudentRule, folded};
+use proofmark_course::{Receipt, Student, StudentRule, folded, words};
 
 use super::Identity;
 
@@ -17,15 +17,6 @@ pub(super) struct Learner<'a> {
     pub records: BTreeSet<Student>,
     /// Of the submissions that are theirs alone.
     ids: HashSet<String>,
-}
-
-fn words(text: &str) -> Vec<String> {
-    let text = folded(text);
-    let words = text.split(|c: char| !c.is_alphanumeric());
-    words
-        .filter(|word| !word.is_empty())
-        .map(String::from)
-        .collect()
 }
 
 /// Whether `text` has all the words of `name`, in any order: Canvas writes `Jane Doe` as `doejane`.

@@ -267,7 +267,6 @@ pub fn enrol(
             .for_each(|position| credits[position].push(id));
         if authors.iter().all(|(position, _)| position.is_none()) {
             strangers.push(id);
-            receipt.doubts.push(NOT_ON_ROSTER.into());
         }
         found.push((id, authors));
     }
@@ -338,6 +337,11 @@ pub fn enrol(
         .map(|position| roster[position].student.clone())
         .collect();
 
+    // A roster may list only those with an extension. A stranger matters if they may be somebody who is left over.
+    for &id in strangers.iter().filter(|_| !register.absent.is_empty()) {
+        let receipt = register.receipts.entry(id.clone()).or_default();
+        receipt.doubts.push(NOT_ON_ROSTER.into());
+    }
     if !strangers.is_empty() {
         warnings.push(format!("roster.csv has nobody, or namesakes, for {}; they are graded, and a column `submission` can say whose they are", some_of(strangers)));
     }

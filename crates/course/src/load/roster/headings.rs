@@ -34,15 +34,11 @@ const EMAIL: &[&str] = &["email", "email address", "mail", "student email"];
 const LMS_ID: &[&str] = &["lms id"];
 /// Moodle's participant, or whatever a teacher gave GitHub Classroom to tell students apart.
 const IDENTIFIER: &[&str] = &["identifier"];
-const TEAM: &[&str] = &[
-    "team",
-    "teams",
-    "team name",
-    "team number",
-    "team no",
-    "team id",
-];
+const TEAM: &[&str] = &["team", "teams", "team name"];
 const GROUP: &[&str] = &["group", "groups", "group name"];
+const TEAM_FILLER: &[&str] = &[
+    "project", "lab", "student", "name", "id", "number", "no", "nr",
+];
 const SUBMISSION: &[&str] = &["submission", "student repository name"];
 const HANDED_IN: &[&str] = &["handed in"];
 const EXTENSION: &[&str] = &["extension", "extension days"];
@@ -86,12 +82,16 @@ pub struct Columns {
     pub extensions: Vec<(usize, Unit)>,
 }
 
-/// How many headings a line has, if one of them says who a student is.
-pub fn count(line: &Line) -> usize {
+/// How like a header a line is, which is 0 unless a heading says who a student is. Known headings count most. Of two
+/// lines with as many, the shorter is a note such as `Name, CS 101`.
+pub fn rank(line: &Line) -> usize {
     let found = |all: &[&[&str]]| all.iter().filter_map(|names| line.column(names)).count();
+    let filled = line.cells.iter().filter(|cell| !cell.is_empty()).count();
     match found(&WHO) {
         0 => 0,
-        who => who + found(&[LMS_ID, TEAM, SUBMISSION, HANDED_IN, EXTENSION]),
+        who => {
+            10 * (who + found(&[LMS_ID, TEAM, SUBMISSION, HANDED_IN, EXTENSION])) + filled.min(9)
+        }
     }
 }
 
@@ -120,6 +120,10 @@ impl Columns {
         let column = |names| sheet.header.column(names);
         let each =
             |names: &'static [&str]| names.iter().filter_map(|it| sheet.header.column(&[it]));
+        let team = |names| {
+            let is_it = |heading| says(heading, names, |word| TEAM_FILLER.contains(&word));
+            column(names).or_else(|| sheet.header.cells.iter().position(is_it))
+        };
         let identifier = column(IDENTIFIER);
         let participant = identifier.filter(|&it| is_of_moodle(sheet, it));
         let (family, given) = (column(FAMILY_NAME), column(GIVEN_NAME));
@@ -137,8 +141,8 @@ impl Columns {
             name,
             email: column(EMAIL),
             lms_id: column(LMS_ID).or(participant),
-            team: column(TEAM),
-            group: column(GROUP),
+            team: team(TEAM),
+            group: team(GROUP),
             submission: column(SUBMISSION),
             handed_in: Vec::from_iter(column(HANDED_IN)),
             extensions: Vec::from_iter(column(EXTENSION).map(|it| (it, Unit::Day))),

@@ -159,10 +159,20 @@ pub fn by_name(items: Vec<Item>) -> Vec<Group> {
     kept
 }
 
+/// Whether the things at the top are several, and none of them is plainly a part of one program.
+pub fn may_be_submissions(items: &[Item]) -> bool {
+    let tops = items.iter().filter(|item| !item.is_junk());
+    let names = BTreeSet::from_iter(tops.map(|item| item.split().0));
+    let of_a_program = |name: &&str| is_header(name) || name.eq_ignore_ascii_case("main.c");
+    names.len() > 1 && !names.iter().any(of_a_program)
+}
+
 /// Takes off a folder that holds everything, if it is [named like a class's](whole_class::is_named_so).
 pub fn unwrap_download(items: &mut Vec<Item>) {
-    let wrapped = inside_wrapper(items);
-    if let Some((_, inside)) = wrapped.filter(|(name, _)| whole_class::is_named_so(name)) {
+    if let Some((name, inside)) = inside_wrapper(items)
+        && whole_class::is_named_so(&name)
+        && may_be_submissions(&inside)
+    {
         *items = inside;
     }
 }
@@ -170,14 +180,8 @@ pub fn unwrap_download(items: &mut Vec<Item>) {
 /// Takes off a folder that wraps a whole export, and warns where it might be one student's.
 pub fn unwrap_export(items: &mut Vec<Item>) -> Option<String> {
     let (wrapper, inside) = inside_wrapper(items)?;
-    let names: BTreeSet<_> = inside
-        .iter()
-        .filter(|item| !item.is_junk())
-        .map(|item| item.split().0)
-        .collect();
-    let certain = whole_class::is_named_so(&wrapper);
-    let of_a_program = |name: &&str| is_header(name) || name.eq_ignore_ascii_case("main.c");
-    if !certain && (names.len() < 2 || names.iter().any(of_a_program)) {
+    let certain = wrapper.eq_ignore_ascii_case("submissions");
+    if !certain && !may_be_submissions(&inside) {
         return None;
     }
     *items = inside;

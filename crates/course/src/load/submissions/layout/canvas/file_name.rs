@@ -66,7 +66,8 @@ type Readings<'a> = (&'a str, FileName<'a>, Option<FileName<'a>>);
 fn readings(path: &str) -> Option<Readings<'_>> {
     let plain = FileName::read(&ANONYMOUS, path).or_else(|| FileName::read(&NAMED, path))?;
     let of_group = FileName::read(&NUMBERED_GROUP, path).filter(|it| {
-        Some(it.user) == plain.attachment
+        plain.name.is_some()
+            && Some(it.user) == plain.attachment
             && it.name == Some(&plain.id())
             && it.attachment.is_none_or(|id| !id.starts_with('0'))
     });
