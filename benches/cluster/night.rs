@@ -87,6 +87,7 @@ fn outcome(job: &Job) -> Outcome {
                 build: Build::Ok,
                 tests: Tests::default(),
                 slowest: 0.0,
+                notes: Default::default(),
             };
         }
         Job::Check { .. } => return Outcome::Check(Check::default()),

@@ -286,7 +286,10 @@ impl Page<'_> {
             needs_sanitizers,
             saved,
         };
-        self.block("to reproduce", &reproduction::commands(self.pair, &failure));
+        self.block(
+            "to reproduce",
+            &reproduction::commands(self.pair, self.row, &failure),
+        );
     }
 
     fn without_grammar(&mut self) {

@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use proofmark_course::names::{is_recognised, locate};
-use proofmark_course::{Assignment, Blobs, Course, Entry, Files, is_header, is_source, readable};
+use proofmark_course::{
+    Assignment, Blobs, Course, Entry, Files, is_archive, is_header, is_source, readable,
+};
 use walkdir::WalkDir;
 
 /// Both are past the loader's limits, so what is cut short here is rejected there.
@@ -24,7 +26,7 @@ const REPLACED: [&str; 4] = ["reference.c", "reference", "submissions", "submiss
 pub struct Paths {
     /// The teacher's solution: a .c file, a folder of sources, or an assignment's folder
     reference: PathBuf,
-    /// The program to verify: a .c file, a folder or a .zip
+    /// The program to verify: a .c file, a folder, or a zip or tar archive
     submission: PathBuf,
     /// The folder with input.ctd, assignment.toml, tests/ and provided/ [default: the reference's]
     #[arg(long, value_name = "DIR")]
@@ -166,7 +168,7 @@ impl Paths {
             .filter(|entry| entry.submissions.len() == 1);
         let mut entry = entry.with_context(|| {
             format!(
-                "{}: this is not one submission\n  help: name one student's .c file, folder or .zip, \
+                "{}: this is not one submission\n  help: name one student's .c file, folder or archive, \
                  by a name that neither starts with `.` nor ends with `~`",
                 self.submission.display()
             )
@@ -327,7 +329,7 @@ fn hand_in(submission: &Path, submissions: &Path) -> Result<Vec<PathBuf>> {
                 fs::create_dir(copy)?;
             } else if !entry.file_type().is_file() && !is_root {
                 symlink("nowhere", copy)?;
-            } else if is_source(&name) || is_header(&name) || name.ends_with(".zip") {
+            } else if is_source(&name) || is_header(&name) || is_archive(&name) {
                 room -= io::copy(&mut File::open(path)?.take(room), &mut File::create(copy)?)?;
                 ensure!(room > 0, "it is larger than {} MiB", MOST_BYTES >> 20);
                 files.push(path.into());

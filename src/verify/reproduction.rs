@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use proofmark_course::{Args, Input};
+use proofmark_plan::Row;
 use proofmark_report::shell::{self, MOST_BYTES, path, printf};
 
 use super::pair::Pair;
@@ -17,7 +18,7 @@ pub struct Failure<'f> {
 }
 
 /// Lines for a POSIX shell. Whatever is no command is a comment.
-pub fn commands(pair: &Pair, failure: &Failure) -> String {
+pub fn commands(pair: &Pair, row: &Row, failure: &Failure) -> String {
     let (stdin, argv) = match failure.input {
         Input::Program { stdin, argv } => (stdin, argv),
         Input::Call(_) if failure.test.is_some() => return "# it is one of the `cases`".into(),
@@ -34,6 +35,7 @@ pub fn commands(pair: &Pair, failure: &Failure) -> String {
     };
     let names = pair.files().into_iter().flat_map(|files| files.keys());
     let sources: Vec<_> = names
+        .filter(|name| !row.provenance.not_compiled.contains(name))
         .map(|name| (name.as_str(), pair.path_of(name)))
         .collect();
     let mut lines = shell::build(

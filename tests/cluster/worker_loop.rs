@@ -60,6 +60,7 @@ fn failed_build(message: String) -> Outcome {
         build,
         tests,
         slowest: 0.0,
+        notes: Default::default(),
     }
 }
 

@@ -4,6 +4,7 @@ mod build;
 mod full_disk;
 mod judge;
 mod prepare;
+mod projects;
 mod refute;
 mod small_disk;
 

@@ -29,5 +29,5 @@ pub use output::{DefaultValidator, OutputRule, OutputRuleError};
 pub use register::{Account, Fate, Late, Override, Receipt, Register, Student, folded};
 pub use settings::Settings;
 pub use sheet::{Line, Sheet};
-pub use sources::{SourceRule, TestPattern, is_cpp_source, is_header, is_source};
+pub use sources::{SourceRule, TestPattern, is_archive, is_cpp_source, is_header, is_source};
 pub use students::{EARLIER, StudentRule, is_earlier};

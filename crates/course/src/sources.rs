@@ -1,8 +1,10 @@
-//! Globs: which of a submission's files are compiled, and which tests a setting speaks of.
+//! The kinds of file names, and globs: which of a submission's files are compiled, and which tests a setting speaks of.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
+use regex::Regex;
 
 pub(crate) fn has_extension(path: &str, wanted: &str) -> bool {
     let extension = Path::new(path).extension();
@@ -22,6 +24,21 @@ pub fn is_cpp_source(path: &str) -> bool {
 
 pub fn is_header(path: &str) -> bool {
     has_extension(path, "h")
+}
+
+/// A second upload or download of `a.tar.gz` is named `a.tar-1.gz` or `a.tar (1).gz`.
+static ARCHIVE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?is-u)^(?u:(.*?[^/]))\.(?:zip|tar|tgz|tbz2?|txz|tzst|tar[-_ ()0-9a-f]*\.(?:gz|bz2|xz|zst))$";
+    Regex::new(pattern).expect("it is a regex")
+});
+
+/// The path of an archive without its extensions, such as `ana` for `ana.tar.gz`.
+pub(crate) fn archive_stem(path: &str) -> Option<&str> {
+    Some(ARCHIVE.captures(path)?.get(1)?.as_str())
+}
+
+pub fn is_archive(path: &str) -> bool {
+    ARCHIVE.is_match(path)
 }
 
 /// The globs of `[build] sources`. Case is ignored, and a glob without `/` matches in any folder.

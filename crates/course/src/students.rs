@@ -11,7 +11,7 @@ pub const EARLIER: &str = "earlier";
 
 /// What people, browsers and clashing ids put behind a name. A bare number is none: `s1` and `s2` are two students.
 static ATTEMPT: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"([-_. ]+(attempt|try|version|v)[-_ ]?\d.*| ?\(\d+\)|~\d+|\.c|\.zip)+$";
+    let pattern = r"([-_. ]+(attempt|try|version|v)[-_ ]?\d.*| ?\(\d+\)|~\d+|\.c|\.(zip|tar|tgz|gz|bz2|xz|zst))+$";
     Regex::new(pattern).expect("it is a regex")
 });
 

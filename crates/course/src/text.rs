@@ -35,6 +35,12 @@ pub fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
+/// Text has no control character but spacing and the escape that starts a colour.
+pub fn is_text(bytes: &[u8]) -> bool {
+    let is_allowed = |byte: &u8| matches!(byte, b'\t'..=b'\r' | 0x1b | b' '..);
+    bytes.iter().all(is_allowed)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

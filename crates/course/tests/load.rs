@@ -1,5 +1,7 @@
 //! Loading a course as teachers and students really lay it out.
 
+#[path = "load/archives.rs"]
+mod archives;
 #[path = "load/teacher.rs"]
 mod teacher;
 

@@ -136,6 +136,8 @@ pub struct LineMap {
     lines: Vec<(usize, usize, u32)>,
     /// The first `#pragma` outside the system's headers that may change what the program means.
     pub pragma: Option<Unsupported>,
+    /// The name in each `#pragma weak` outside them, and where that stands.
+    pub(crate) weak: Vec<(String, usize)>,
 }
 
 const HARMLESS_PRAGMAS: [&str; 6] = [
@@ -153,6 +155,7 @@ impl LineMap {
             files: vec![Default::default()],
             lines: Vec::new(),
             pragma: None,
+            weak: Vec::new(),
         };
         let (mut offset, mut number) = (0, 1u32);
         for line in text.split_inclusive('\n') {
@@ -161,6 +164,10 @@ impl LineMap {
             if let Some((next, file, is_system)) = marker(line) {
                 map.files.push((file, is_system));
                 number = next;
+            } else if let Some(name) = line.strip_prefix("#pragma weak ")
+                && !map.is_system(offset)
+            {
+                map.weak.push((name.trim().into(), offset));
             } else if let Some(pragma) = line.strip_prefix("#pragma").map(str::trim)
                 && !map.is_system(offset)
                 && !HARMLESS_PRAGMAS
@@ -208,12 +215,25 @@ impl LineMap {
     }
 }
 
+/// The path without `.`, and without each `..` that a folder before it cancels.
+pub fn normal_path(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match (part, parts.last()) {
+            ("." | "", _) => {}
+            ("..", Some(&last)) if last != ".." => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    let root = if path.starts_with('/') { "/" } else { "" };
+    root.to_owned() + &parts.join("/")
+}
+
 /// Reads `# 12 "file.c" 2 3`: the line, the file, and whether the flag 3 marks what follows as the system's text.
 fn marker(line: &str) -> Option<(u32, String, bool)> {
     let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
     let (name, flags) = rest.rsplit_once('"')?;
-    let name = name
-        .trim_start_matches("./")
+    let name = normal_path(name)
         .replace("\\\"", "\"")
         .replace("\\\\", "\\");
     Some((
@@ -237,6 +257,12 @@ mod tests {
         assert_eq!(markers.map(is_systems), [true; 3]);
         let markers = [r#"# 3 "a.c""#, r#"# 3 "a 3 4" 2"#];
         assert_eq!(markers.map(is_systems), [false; 2]);
+    }
+
+    #[test]
+    fn a_file_has_one_name_however_it_is_included() {
+        let paths = [".//src/../inc//a.h", "../../a.h", "/usr/../../a.h"];
+        assert_eq!(paths.map(normal_path), ["inc/a.h", "../../a.h", "/../a.h"]);
     }
 
     #[test]

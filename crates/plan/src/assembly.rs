@@ -162,6 +162,7 @@ impl Assembly<'_> {
             inputs_inferred: false,
             provenance: Provenance {
                 sources: member.sources(),
+                not_compiled: Vec::new(),
                 assignment: Some(self.entry.assignment),
                 tools: Vec::new(),
             },
@@ -256,11 +257,14 @@ impl Assembly<'_> {
             build,
             tests,
             slowest,
+            notes,
         } = outcome
         else {
             return self.fail_build(row, outcome);
         };
         row.build = build.clone();
+        row.attention = notes.attention.clone();
+        row.provenance.not_compiled = notes.not_compiled.clone();
         if tests.status != TestsStatus::Skipped {
             row.tests = tests.clone();
         }

@@ -11,6 +11,10 @@ pub(crate) use assignment::{mark_failed_builds, of_assignment};
 /// The share of the limit on CPU time from which a run is near it.
 const NEAR: f64 = 0.5;
 
+/// The `test` job finds this out, since only it sees the whole outputs.
+pub const OWN_PROMPTS: &str =
+    "It seems to fail tests only by its prompts, which `[output] pattern` can ignore.";
+
 fn words(text: &str) -> Vec<String> {
     let words = text.split(|c: char| c.is_whitespace() || ":=>?".contains(c));
     words
@@ -65,7 +69,8 @@ fn is_overridden(row: &Row) -> bool {
 }
 
 /// The sentences name nothing of the row, so that the report can list the rows under each. An override ends them all.
-/// `shared` are those of the whole assignment, and those that the roster or the export gave rise to.
+/// `shared` are those of the whole assignment, and those that the roster or the export gave rise to. The row
+/// holds those of its `test` job, which may name files.
 pub(crate) fn of(row: &Row, assignment: &Assignment, shared: &[String]) -> Vec<String> {
     if is_overridden(row) {
         return Vec::new();
@@ -144,7 +149,10 @@ pub(crate) fn of(row: &Row, assignment: &Assignment, shared: &[String]) -> Vec<S
     let sentences = reasons.into_iter().filter(|&(holds, _)| holds);
     let shared = shared.iter().filter(|_| row.score.is_some()).cloned();
     let own = sentences.map(|(_, sentence)| sentence.into());
-    shared.chain(own).collect()
+    // The sentence about extra text already covers a prompt that was only added.
+    let is_new = |sentence: &&String| *sentence != OWN_PROMPTS || !fails_only(is_wording);
+    let from_jobs = row.attention.iter().filter(is_new).cloned();
+    shared.chain(from_jobs).chain(own).collect()
 }
 
 #[cfg(test)]

@@ -312,6 +312,8 @@ pub enum Outcome {
         /// The CPU seconds of the slowest test that passed or narrowly missed the limit.
         #[serde(default)]
         slowest: f64,
+        #[serde(default, skip_serializing_if = "TestNotes::is_empty")]
+        notes: TestNotes,
     },
     Check(Check),
     Proof(Box<Proofs>),
@@ -327,6 +329,22 @@ pub enum Outcome {
     Second(Box<Revision>),
     /// The grader's own fault, after the last attempt. Never cached.
     InternalError(String),
+}
+
+/// What a `test` job noticed besides its verdicts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TestNotes {
+    /// The student's sources that gcc was not given, since the program does not need them or includes them.
+    pub not_compiled: Vec<String>,
+    /// Sentences for the row's `attention`.
+    pub attention: Vec<String>,
+}
+
+impl TestNotes {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Outcome {

@@ -25,13 +25,14 @@ mod template;
 pub mod verdict;
 mod witness;
 
+pub use attention::OWN_PROMPTS;
 pub use class::{
     Arrival, Barriers, Candidates, Class, Draw, Frozen, Note, QUORUM, Revision, is_open,
 };
 pub use dossier::Dossier;
 pub use erasure::{Erased, Identity};
 pub use fit::{Example, Fit, fit};
-pub use job::{Finished, Job, JobId, JobKind, Method, Outcome, Preparation, Subject};
+pub use job::{Finished, Job, JobId, JobKind, Method, Outcome, Preparation, Subject, TestNotes};
 pub use notice::{Evidence, Notice, Remark, Severity};
 pub use plan::{Options, Plan, SINGLE_FILE, digest_of};
 pub use planner::Results;

@@ -70,6 +70,9 @@ pub enum Cause {
 pub struct Provenance {
     /// The hash of each file that was graded.
     pub sources: Files,
+    /// The sources among them that gcc was not given, since the program does not need them or includes them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_compiled: Vec<String>,
     /// Of the reference, the tests and the settings that jobs read.
     pub assignment: Option<Digest>,
     /// The versions of proofmark, gcc and Z3.
@@ -129,6 +132,8 @@ impl Row {
         if let Build::Error { message } | Build::Rejected { message } = &mut self.build {
             rename(message);
         }
+        self.attention.iter_mut().for_each(rename);
+        self.provenance.not_compiled.iter_mut().for_each(rename);
         self.tests
             .cases
             .iter_mut()

@@ -266,6 +266,7 @@ impl<'a> Writer<'a> {
                 .provenance
                 .sources
                 .keys()
+                .filter(|name| !row.provenance.not_compiled.contains(name))
                 .map(|name| (name.as_str(), Some(Path::new(name))))
                 .collect();
             let build =

@@ -1,8 +1,9 @@
 //! Commands for a POSIX shell that build and run a submission, and are safe to show and to paste.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use proofmark_course::{Assignment, is_source};
+use proofmark_course::{Assignment, is_header, is_source};
 
 use crate::visible;
 
@@ -33,6 +34,23 @@ pub fn build(
     }
     if !provided.is_empty() {
         words.push(format!("-I {}", path(provided_folder)));
+    }
+    // gcc finds a header by itself only beside the source that includes it.
+    let folders = |is_wanted: fn(&str) -> bool| -> BTreeSet<_> {
+        let files = sources.iter().filter(|(name, _)| is_wanted(name));
+        files
+            .filter_map(|&(name, file)| file.unwrap_or(Path::new(name)).parent())
+            .collect()
+    };
+    let source_folders = folders(is_source);
+    for folder in folders(is_header) {
+        if source_folders.iter().any(|&other| other != folder) {
+            let is_here = folder.as_os_str().is_empty();
+            words.push(format!(
+                "-iquote {}",
+                path(if is_here { Path::new(".") } else { folder })
+            ));
+        }
     }
     let rule = assignment.source_rule();
     let is_replaced = |name: &str| {

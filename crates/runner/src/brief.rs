@@ -80,8 +80,9 @@ impl Workbench<'_> {
             Ok(units) => units,
             Err(cause) => return Ok(Err(cause)),
         };
-        for (path, &digest) in files {
-            if LINE_DIRECTIVE.is_match(&SPLICE.replace_all(&self.blobs.get(digest)?, &b""[..])) {
+        let project = self.project(files)?.map_err(JobError::internal)?;
+        for path in files.keys() {
+            if LINE_DIRECTIVE.is_match(&SPLICE.replace_all(project.text(path), &b""[..])) {
                 return Ok(Err(format!(
                     "a #line directive in {path}, which hides whose code is whose"
                 )));

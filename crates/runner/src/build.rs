@@ -1,10 +1,15 @@
 //! Builds a set of files into a program.
 
+mod linker_message;
+
+use std::time::Duration;
+
 use proofmark_course::{Files, is_source};
 use proofmark_plan::verdict::Build;
 use proofmark_sandbox::{Ending, Folder, Run};
 
-use crate::layout::{Tree, harmless_name};
+use crate::gcc::LIMITS;
+use crate::layout::Tree;
 use crate::{
     Binary, Generated, JobError, PROVIDED_FOLDER, Stage, Variant, Workbench, diagnostics, driver,
 };
@@ -34,6 +39,14 @@ impl From<BuildFailure> for Build {
             BuildFailure::Error(message) => Self::Error { message },
             BuildFailure::Rejected(message) => Self::Rejected { message },
         }
+    }
+}
+
+/// The teacher's flags alone can ask for the sanitizers.
+fn kind_of_build(flags: &[String]) -> (Variant, Stage) {
+    match flags.iter().any(|flag| flag.starts_with("-fsanitize=")) {
+        true => (Variant::Sanitized, Stage::BuildSanitized),
+        false => (Variant::Plain, Stage::Build),
     }
 }
 
@@ -74,19 +87,24 @@ impl Workbench<'_> {
         }
         // These come last, so that they can turn a sanitizer off again.
         flags.extend(generated.flags.iter().cloned());
-        match self.lay_out(files, generated)? {
-            Ok(tree) => self.link(tree, &flags),
-            Err(failure) => Ok(Err(failure)),
+        let project = match self.project(files)? {
+            Ok(project) => project,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let is_plain = variant == Variant::Plain && *generated == Generated::default();
+        match self.select(files, &project)? {
+            (_, Some(binary)) if is_plain => Ok(Ok(binary)),
+            (selection, _) => match self.write_tree(&project, &selection, generated)? {
+                Ok(tree) => self.link(tree, &flags),
+                Err(failure) => Ok(Err(failure)),
+            },
         }
     }
 
     /// Builds one file of the teacher's, free of the flags and the files that are meant for students.
     pub(crate) fn build_tool(&self, name: &str, source: &[u8]) -> Result<Built<Binary>, JobError> {
-        let folder = self.folder()?;
-        folder.write(name, source)?;
-        let sources = vec![name.to_owned()];
         let flags = self.runner.gcc.portable_flags(&["-O1".into()]);
-        self.link(Tree { folder, sources }, &flags)
+        self.link(Tree::of_file(self.folder()?, name, source)?, &flags)
     }
 
     pub(crate) fn flags(&self) -> Vec<String> {
@@ -97,28 +115,47 @@ impl Workbench<'_> {
     }
 
     fn link(&self, tree: Tree, flags: &[String]) -> Result<Built<Binary>, JobError> {
-        let Tree { folder, sources } = tree;
-        let sanitized = flags.iter().any(|flag| flag.starts_with("-fsanitize="));
-        let (variant, stage) = if sanitized {
-            (Variant::Sanitized, Stage::BuildSanitized)
-        } else {
-            (Variant::Plain, Stage::Build)
-        };
-        self.runner.gcc.furnish(&folder, variant)?;
-        let named = sources
-            .iter()
-            .enumerate()
-            .map(|(index, path)| harmless_name(&folder, index, path));
-        let arguments = self
-            .runner
-            .gcc
-            .link_arguments(&named.collect::<Result<Vec<_>, _>>()?, flags);
-        if let Err(failure) = self.gcc(stage, &folder, &arguments)? {
-            return Ok(Err(failure));
+        if let Err(failure) = self.make_program(&tree, flags)? {
+            let message = linker_message::explain(self, &tree, flags, failure.to_string())?;
+            return Ok(Err(BuildFailure::Error(message)));
         }
         let no_program =
             "error: gcc made no program; remove flags such as `-c` or `-E` from `[build] flags`";
-        Ok(Binary::take(folder, variant)?.ok_or_else(|| BuildFailure::Error(no_program.into())))
+        let binary = Binary::take(tree.folder, kind_of_build(flags).0)?;
+        Ok(binary.ok_or_else(|| BuildFailure::Error(no_program.into())))
+    }
+
+    /// For a caller that has no use for the reason of a failure.
+    pub(crate) fn try_link(
+        &self,
+        tree: Tree,
+        flags: &[String],
+    ) -> Result<Option<Binary>, JobError> {
+        Ok(match self.make_program(&tree, flags)? {
+            Ok(_) => Binary::take(tree.folder, kind_of_build(flags).0)?,
+            Err(_) => None,
+        })
+    }
+
+    fn make_program(&self, tree: &Tree, flags: &[String]) -> Result<Built<Run>, JobError> {
+        let (variant, stage) = kind_of_build(flags);
+        self.runner.gcc.furnish(&tree.folder, variant)?;
+        let sources: Vec<_> = tree.sources.iter().map(|it| it.argument.clone()).collect();
+        self.compile(
+            stage,
+            tree,
+            &self.runner.gcc.link_arguments("c", &sources, flags),
+        )
+    }
+
+    /// Calls gcc on a tree, with the time that its size earns.
+    pub(crate) fn compile(
+        &self,
+        stage: Stage,
+        tree: &Tree,
+        arguments: &[String],
+    ) -> Result<Built<Run>, JobError> {
+        self.gcc_within(tree.cpu_limit, stage, &tree.folder, arguments)
     }
 
     pub(crate) fn gcc(
@@ -127,8 +164,21 @@ impl Workbench<'_> {
         folder: &Folder,
         arguments: &[String],
     ) -> Result<Built<Run>, JobError> {
+        self.gcc_within(LIMITS.cpu, stage, folder, arguments)
+    }
+
+    fn gcc_within(
+        &self,
+        cpu: Duration,
+        stage: Stage,
+        folder: &Folder,
+        arguments: &[String],
+    ) -> Result<Built<Run>, JobError> {
         let call = || {
-            let run = self.runner.gcc.run(&self.runner.sandbox, folder, arguments);
+            let run = self
+                .runner
+                .gcc
+                .run_within(cpu, &self.runner.sandbox, folder, arguments);
             run.inspect(|run| self.count(stage, run))
         };
         let mut run = call()?;
@@ -141,11 +191,11 @@ impl Workbench<'_> {
             return Ok(Ok(run));
         }
         if !diagnostics::blames_the_machine(&run) {
-            return Ok(Err(BuildFailure::Error(diagnostics::message(&run))));
+            return Ok(Err(BuildFailure::Error(diagnostics::message(&run, cpu))));
         }
         Err(JobError::internal(format!(
             "gcc cannot work: {}",
-            diagnostics::message(&run)
+            diagnostics::message(&run, cpu)
         )))
     }
 }

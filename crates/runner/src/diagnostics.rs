@@ -1,6 +1,7 @@
 //! Turns a failed run of gcc into a message that is short, and the same on every machine.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use proofmark_course::readable;
 use proofmark_sandbox::{Ending, Run};
@@ -8,7 +9,7 @@ use regex::Regex;
 
 use crate::gcc::LIMITS;
 
-const MESSAGE_CHARS: usize = 4000;
+pub(crate) const MESSAGE_CHARS: usize = 4000;
 const LINE_CHARS: usize = 300;
 
 pub(crate) fn regex(source: &str) -> Regex {
@@ -56,14 +57,14 @@ pub(crate) fn mentions_a_full_disk(run: &Run) -> bool {
     String::from_utf8_lossy(&run.stderr).contains("No space left on device")
 }
 
-pub(crate) fn message(run: &Run) -> String {
+pub(crate) fn message(run: &Run, cpu_limit: Duration) -> String {
     let text = readable(&run.stderr);
     if !matches!(run.ending, Ending::Exited(_)) || EXHAUSTED.is_match(&text) {
         // Which limit comes first depends on the machine, so the message names them all.
         return format!(
             "error: compiling this takes more than {} s, {} MiB of memory or {} MiB of files; \
              look for a runaway macro or #include, or a huge initialized array",
-            LIMITS.cpu.as_secs(),
+            cpu_limit.as_secs(),
             LIMITS.memory_bytes >> 20,
             LIMITS.disk_bytes >> 20,
         );

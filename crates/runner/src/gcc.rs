@@ -23,6 +23,19 @@ pub(crate) const LIMITS: Limits = Limits {
     disk_bytes: MAX_DISK_BYTES,
 };
 
+/// gcc needs about a second for each thousand dense lines, and more within one huge function.
+const CPU_PER_THOUSAND_LINES: Duration = Duration::from_secs(5);
+const MOST_CPU: Duration = Duration::from_secs(180);
+
+/// The CPU time for one call of gcc on these files.
+pub(crate) fn cpu_limit<'a>(files: impl IntoIterator<Item = &'a [u8]>) -> Duration {
+    let lines = files
+        .into_iter()
+        .flat_map(|text| text.split(|byte| b"\r\n".contains(byte)));
+    let lines = lines.filter(|line| !line.trim_ascii().is_empty()).count();
+    MOST_CPU.min(LIMITS.cpu + CPU_PER_THOUSAND_LINES * (lines / 1000) as u32)
+}
+
 /// The names of the linked program and of the compiled `support.c`, in a build's folder.
 pub(crate) const PROGRAM: &str = "proofmark-program";
 const SUPPORT: &str = "proofmark-support.o";
@@ -171,8 +184,13 @@ impl Gcc {
         folder.write(SPECS, self.specs.as_bytes())
     }
 
-    /// The arguments that link [`PROGRAM`] from C sources and [`SUPPORT`].
-    pub fn link_arguments(&self, sources: &[String], flags: &[String]) -> Vec<String> {
+    /// The arguments that link [`PROGRAM`] from [`SUPPORT`] and files in `language`, as `-x` names it.
+    pub fn link_arguments(
+        &self,
+        language: &str,
+        sources: &[String],
+        flags: &[String],
+    ) -> Vec<String> {
         let rules_gold_out =
             |flag: &String| NOT_FOR_GOLD.iter().any(|start| flag.starts_with(start));
         let linker = if self.linker == "gold" && !flags.iter().any(rules_gold_out) {
@@ -180,9 +198,8 @@ impl Gcc {
         } else {
             BFD
         };
-        let before = linker
-            .iter()
-            .chain(&["-fno-use-linker-plugin", SUPPORT, "-x", "c"]);
+        let ours = ["-fno-use-linker-plugin", SUPPORT, "-x", language];
+        let before = linker.iter().chain(&ours);
         let before: Vec<_> = before.map(|&word| word.to_owned()).collect();
         let after = ["-lm", "-o", PROGRAM].map(String::from);
         // The flags follow the sources, since a library serves only what precedes it.
@@ -196,8 +213,18 @@ impl Gcc {
         .concat()
     }
 
-    pub fn run(
+    fn run(
         &self,
+        sandbox: &Sandbox,
+        folder: &Folder,
+        arguments: &[impl AsRef<str>],
+    ) -> Result<Run, SandboxError> {
+        self.run_within(LIMITS.cpu, sandbox, folder, arguments)
+    }
+
+    pub fn run_within(
+        &self,
+        cpu: Duration,
         sandbox: &Sandbox,
         folder: &Folder,
         arguments: &[impl AsRef<str>],
@@ -214,7 +241,7 @@ impl Gcc {
                 .collect::<Vec<_>>(),
             folder,
             stdin: &[],
-            limits: LIMITS,
+            limits: Limits { cpu, ..LIMITS },
         })
     }
 
@@ -226,7 +253,7 @@ impl Gcc {
         succeeded(self.run(
             sandbox,
             folder,
-            &self.link_arguments(&["first.c".into()], &[]),
+            &self.link_arguments("c", &["first.c".into()], &[]),
         )?)?;
         let missing = || StartError::Compiler("the linker left no program".into());
         let run = sandbox.run(&Command {

@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use proofmark_course::settings::ExitCode;
+use proofmark_course::text::is_text;
 use proofmark_course::{DefaultValidator, Input, excerpts};
 use proofmark_plan::verdict::{CaseStatus, Reason};
 use proofmark_sandbox::{Ending, Folder, Limits, MAX_NEW_FILES, Run};
@@ -132,6 +133,11 @@ fn death(signal: i32) -> String {
     format!("the program {cause}")
 }
 
+/// Bytes that are not UTF-8 count as text in another encoding only if they end as lines do.
+fn is_binary(file: &[u8]) -> bool {
+    !is_text(file) || str::from_utf8(file).is_err() && !file.ends_with(b"\n")
+}
+
 impl Workbench<'_> {
     pub(crate) fn judge(
         &self,
@@ -203,7 +209,11 @@ impl Workbench<'_> {
                 ))));
             };
             let wanted = self.blobs.get(digest)?;
-            if !self.file_rule.accepts(&wanted, &left) {
+            let is_same = match is_binary(&wanted) {
+                true => *wanted == *left,
+                false => self.file_rule.accepts(&wanted, &left),
+            };
+            if !is_same {
                 let message = format!("the file `{path}` differs from the expected one");
                 return Ok(Some(wrong(message).showing(&wanted, &left)));
             }

@@ -3,15 +3,29 @@
 //! The files keep their relative paths, and the teacher's lie under `provided/`, so a path in a
 //! message or a line marker says whose file it is.
 
+mod encoding;
+mod includes;
+mod linking;
+mod names;
+mod notes;
+mod selection;
+mod symbols;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
+use std::time::Duration;
 
 use proofmark_course::{Files, SourceRule, is_header, is_source, readable};
 use proofmark_sandbox::Folder;
 
-use crate::{BuildFailure, Built, JobError, PROVIDED_FOLDER, Workbench, diagnostics};
+use crate::{BuildFailure, Built, JobError, PROVIDED_FOLDER, Workbench, diagnostics, gcc};
+use includes::Resolver;
+pub(crate) use names::listed;
+use names::{base_name, shared_folders};
+use selection::Selection;
 
 /// What proofmark adds to a build.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Generated {
     /// By path. The `.c` files among them are compiled.
     pub files: Vec<(String, Vec<u8>)>,
@@ -21,14 +35,96 @@ pub struct Generated {
     pub flags: Vec<String>,
 }
 
+/// The text of each file, by its path.
+type Contents = BTreeMap<String, Vec<u8>>;
+
+/// A set of files with the provided ones, as gcc is to read them.
+#[derive(Default)]
+pub(crate) struct Project {
+    contents: Contents,
+    /// The sources that may be compiled. The first `own_sources` are not provided ones.
+    sources: Vec<String>,
+    own_sources: usize,
+    /// By file, the files that it includes.
+    includes: BTreeMap<String, BTreeSet<String>>,
+    /// By file, a sentence for each `#include` that could mean several files.
+    guesses: BTreeMap<String, Vec<String>>,
+}
+
+impl Project {
+    pub fn text(&self, path: &str) -> &[u8] {
+        &self.contents[path]
+    }
+
+    /// The files that these include, directly or not.
+    fn included_by<'p>(&self, paths: impl IntoIterator<Item = &'p String>) -> BTreeSet<&str> {
+        let direct = |path: &String| self.includes.get(path).into_iter().flatten();
+        let mut pending: Vec<_> = paths.into_iter().flat_map(direct).collect();
+        let mut found = BTreeSet::new();
+        while let Some(path) = pending.pop() {
+            if found.insert(path.as_str()) {
+                pending.extend(direct(path));
+            }
+        }
+        found
+    }
+}
+
 /// A folder that is ready for gcc.
 pub(crate) struct Tree {
     pub folder: Folder,
-    pub sources: Vec<String>,
+    pub sources: Vec<Source>,
+    /// For each call of gcc.
+    pub cpu_limit: Duration,
+    /// gcc's message about a source that is left out and does not compile.
+    pub error_elsewhere: Option<String>,
+}
+
+pub(crate) struct Source {
+    pub path: String,
+    /// What to give gcc in order to compile it.
+    pub argument: String,
+}
+
+impl Tree {
+    /// One source, which is compiled as it is.
+    pub fn of_file(folder: Folder, path: &str, text: &[u8]) -> Result<Self, JobError> {
+        folder.write(path, text)?;
+        Ok(Self {
+            sources: vec![Source::new(&folder, 0, path, &[])?],
+            folder,
+            cpu_limit: gcc::cpu_limit([text]),
+            error_elsewhere: None,
+        })
+    }
+}
+
+impl Source {
+    /// A source is compiled through an `#include` if another replaces some of its functions, which become weak.
+    ///
+    /// So is one with a name such as `-name` or `@name`. gcc takes these for an option and a file of options, even
+    /// after `./`, since it hands the last part on to its own programs.
+    fn new(
+        folder: &Folder,
+        index: usize,
+        path: &str,
+        replaced_functions: &[String],
+    ) -> Result<Self, JobError> {
+        let mut argument = path.to_owned();
+        if !replaced_functions.is_empty() || path.split('/').any(|it| it.starts_with(['-', '@'])) {
+            argument = format!("proofmark-source-{index}.c");
+            let weak = |name| format!("#pragma weak {name}\n");
+            let pragmas: String = replaced_functions.iter().map(weak).collect();
+            let text = format!("{pragmas}#include \"{path}\"\n");
+            folder.write(&argument, text.as_bytes())?;
+        }
+        let path = path.to_owned();
+        Ok(Self { path, argument })
+    }
 }
 
 impl Workbench<'_> {
-    /// The paths of the sources that a build of `files` compiles, less those of `provided/`.
+    /// The paths of the sources that a build of `files` may compile, less those of `provided/`.
     pub fn sources(&self, files: &Files) -> Result<Vec<String>, JobError> {
         let rule =
             SourceRule::new(&self.assignment.settings.build.sources).map_err(JobError::internal)?;
@@ -63,6 +159,15 @@ impl Workbench<'_> {
         files: &Files,
         generated: &Generated,
     ) -> Result<Built<Tree>, JobError> {
+        let project = match self.project(files)? {
+            Ok(project) => project,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let (selection, _) = self.select(files, &project)?;
+        self.write_tree(&project, &selection, generated)
+    }
+
+    pub(crate) fn project(&self, files: &Files) -> Result<Built<Project>, JobError> {
         let provided = &self.assignment.provided;
         let mut sources = self.sources(files)?;
         let only_headers_are_asked =
@@ -70,42 +175,62 @@ impl Workbench<'_> {
         if sources.is_empty() && !only_headers_are_asked {
             return Ok(Err(BuildFailure::Rejected(self.why_no_source(files))));
         }
-
-        let mut contents = Vec::new();
+        let own_sources = sources.len();
+        let text = |digest| -> Result<_, JobError> {
+            let saved = self.blobs.get(digest)?;
+            let text = encoding::without_end_of_file_mark(&saved);
+            Ok(encoding::without_false_backslashes(text).unwrap_or_else(|| text.to_vec()))
+        };
+        let (mut contents, mut replaced) = (Contents::new(), BTreeSet::new());
         for (path, &digest) in files {
-            let bytes = match self.replacement(path) {
+            let text = match self.replacement(path) {
                 Some(provided) => {
+                    replaced.insert(path.as_str());
                     let up = "../".repeat(path.matches('/').count());
-                    format!("#include \"{up}{PROVIDED_FOLDER}/{provided}\"\n")
-                        .into_bytes()
-                        .into()
+                    format!("#include \"{up}{PROVIDED_FOLDER}/{provided}\"\n").into_bytes()
                 }
-                None => self.blobs.get(digest)?,
+                None => text(digest)?,
             };
-            contents.push((path.clone(), bytes));
+            contents.insert(path.clone(), text);
         }
-        let own = contents.len();
         for (path, &digest) in provided {
-            contents.push((format!("{PROVIDED_FOLDER}/{path}"), self.blobs.get(digest)?));
-        }
-        contents.extend(
-            generated
-                .files
-                .iter()
-                .map(|(path, bytes)| (path.clone(), bytes[..].into())),
-        );
-        let added = contents[own..].iter().map(|(path, _)| path.clone());
-        sources.extend(added.filter(|path| is_source(path)));
-        for (path, bytes) in &mut contents {
-            if let Some((_, ending)) = generated.endings.iter().find(|(own, _)| own == path) {
-                *bytes = [&bytes[..], ending.as_bytes()].concat().into();
-            }
+            let path = format!("{PROVIDED_FOLDER}/{path}");
+            sources.extend(is_source(&path).then(|| path.clone()));
+            contents.insert(path, text(digest)?);
         }
 
+        let resolver = Resolver {
+            contents: &contents,
+            replaced: &replaced,
+            flags: &self.assignment.settings.build.flags,
+        };
+        let mut project = Project {
+            sources,
+            own_sources,
+            ..Project::default()
+        };
+        for path in contents.keys() {
+            let resolved = resolver.resolve(path);
+            project.contents.insert(path.clone(), resolved.text);
+            project.includes.insert(path.clone(), resolved.included);
+            project.guesses.insert(path.clone(), resolved.guesses);
+        }
+        Ok(Ok(project))
+    }
+
+    pub(crate) fn write_tree(
+        &self,
+        project: &Project,
+        selection: &Selection,
+        generated: &Generated,
+    ) -> Result<Built<Tree>, JobError> {
         let folder = self.folder()?;
-        for (path, bytes) in &contents {
+        let added = generated.files.iter().map(|(path, text)| (path, text));
+        for (path, text) in project.contents.iter().chain(added) {
             use ErrorKind::*;
-            match folder.write(path, bytes) {
+            let ending = generated.endings.iter().find(|(own, _)| own == path);
+            let ending = ending.map_or("", |(_, ending)| ending);
+            match folder.write(path, &[&text[..], ending.as_bytes()].concat()) {
                 Err(error)
                     if matches!(
                         error.kind(),
@@ -120,7 +245,18 @@ impl Workbench<'_> {
                 written => written?,
             }
         }
-        Ok(Ok(Tree { folder, sources }))
+        let added = generated.files.iter().map(|(path, _)| path);
+        let paths = (selection.sources.iter()).chain(added.filter(|path| is_source(path)));
+        let sources = paths.enumerate().map(|(index, path)| {
+            let replaced = selection.replaced_functions.get(path);
+            Source::new(&folder, index, path, replaced.map_or(&[], Vec::as_slice))
+        });
+        Ok(Ok(Tree {
+            sources: sources.collect::<Result<_, _>>()?,
+            folder,
+            cpu_limit: gcc::cpu_limit(project.contents.values().map(Vec::as_slice)),
+            error_elsewhere: selection.error_elsewhere.clone(),
+        }))
     }
 
     fn why_no_source(&self, files: &Files) -> String {
@@ -136,15 +272,4 @@ impl Workbench<'_> {
             format!("no C source is named `{}`", globs.join("` or `"))
         }
     }
-}
-
-/// gcc takes `-name` for an option and `@name` for a file of options, even after `./`, since it
-/// hands the last part on to its own programs. Such a source is compiled through an `#include`.
-pub(crate) fn harmless_name(folder: &Folder, index: usize, path: &str) -> Result<String, JobError> {
-    if !path.split('/').any(|part| part.starts_with(['-', '@'])) {
-        return Ok(path.to_owned());
-    }
-    let name = format!("proofmark-source-{index}.c");
-    folder.write(&name, format!("#include \"{path}\"\n").as_bytes())?;
-    Ok(name)
 }

@@ -9,6 +9,7 @@ use elf::abi::PT_LOAD;
 use elf::endian::AnyEndian;
 use gimli::{Dwarf, EndianSlice, LittleEndian};
 use proofmark_course::Files;
+use proofmark_ir::normal_path;
 
 #[derive(Default)]
 pub(crate) struct Lines<'f> {
@@ -60,7 +61,7 @@ impl<'f> Lines<'f> {
                     .directory(header)
                     .filter(|_| file.directory_index() > 0);
                 let folder = folder.map(text).transpose()?.unwrap_or(".".into());
-                let path = normal(&format!("{folder}/{}", text(file.path_name())?));
+                let path = normal_path(&format!("{folder}/{}", text(file.path_name())?));
                 open = files
                     .get_key_value(&path)
                     .zip(u32::try_from(line.get()).ok())
@@ -79,17 +80,4 @@ impl<'f> Lines<'f> {
     pub fn is_loaded(&self, address: u64) -> bool {
         self.segments.iter().any(|range| range.contains(&address))
     }
-}
-
-/// The path without `.` and `..`.
-fn normal(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "." => {}
-            ".." => _ = parts.pop(),
-            _ => parts.push(part),
-        }
-    }
-    parts.join("/")
 }

@@ -6,7 +6,6 @@ use proofmark_course::{Digest, Files};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
-use crate::layout::harmless_name;
 use crate::{Built, Generated, JobError, Stage, Workbench};
 
 /// A first course's program is some tens of KiB with its headers.
@@ -43,9 +42,7 @@ impl Workbench<'_> {
     /// Each source that a build compiles, under that build's flags: first those of `files`, then
     /// those of `provided/`.
     pub fn preprocess(&self, files: &Files) -> Result<Built<Vec<Unit>>, JobError> {
-        let (kept, provided) = (&self.runner.preprocessed.0, &self.assignment.provided);
-        let given = (files, provided, self.sources(files)?, self.flags());
-        let key = Digest::of(&serde_json::to_vec(&given).map_err(JobError::internal)?);
+        let (kept, key) = (&self.runner.preprocessed.0, self.build_key(files)?);
         if let Some(units) = kept.get(&key) {
             return Ok(Ok(units));
         }
@@ -59,17 +56,17 @@ impl Workbench<'_> {
             Err(failure) => return Ok(Err(failure)),
         };
         let mut units = Vec::new();
-        for (index, path) in tree.sources.into_iter().enumerate() {
-            let source = harmless_name(&tree.folder, index, &path)?;
+        for source in &tree.sources {
             // With `-g`, the first marker would otherwise name the temporary folder.
-            let request = ["-E", "-fno-working-directory", "-x", "c", &source].map(String::from);
-            match self.gcc(
+            let request =
+                ["-E", "-fno-working-directory", "-x", "c", &source.argument].map(String::from);
+            match self.compile(
                 Stage::Preprocess,
-                &tree.folder,
+                &tree,
                 &[self.flags(), request.into()].concat(),
             )? {
                 Ok(run) => units.push(Unit {
-                    path,
+                    path: source.path.clone(),
                     text: run.stdout,
                 }),
                 Err(failure) => return Ok(Err(failure)),

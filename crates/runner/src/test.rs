@@ -1,25 +1,34 @@
 //! The `test` job: the build, and each of the teacher's tests.
 
+mod prompts;
+
+use proofmark_course::Input;
 use proofmark_plan::verdict::{Build, Case, CaseStatus, Tests, TestsStatus};
-use proofmark_plan::{Outcome, Subject};
+use proofmark_plan::{OWN_PROMPTS, Outcome, Subject, TestNotes};
 use proofmark_sandbox::{Folder, Run};
 
-use crate::{Binary, Failure, JobError, Prepared, Variant, Workbench};
+use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench};
+use prompts::Openings;
 
 pub(crate) fn run(
     bench: &Workbench,
     subject: &Subject,
     with_tests: bool,
 ) -> Result<Outcome, JobError> {
-    let (build, (tests, slowest)) = match bench.build(&subject.files, Variant::Plain)? {
-        Ok(binary) if with_tests => (Build::Ok, run_tests(bench, subject, &binary)?),
-        Ok(_) => (Build::Ok, Default::default()),
-        Err(failure) => (failure.into(), Default::default()),
+    let (mut build, binary) = match bench.build(&subject.files, Variant::Plain)? {
+        Ok(binary) => (Build::Ok, Some(binary)),
+        Err(failure) => (failure.into(), None),
+    };
+    let mut notes = bench.build_notes(&subject.files, &mut build)?;
+    let (tests, slowest) = match binary {
+        Some(binary) if with_tests => run_tests(bench, subject, &binary, &mut notes)?,
+        _ => Default::default(),
     };
     Ok(Outcome::Test {
         build,
         tests,
         slowest,
+        notes,
     })
 }
 
@@ -28,8 +37,10 @@ fn run_tests(
     bench: &Workbench,
     subject: &Subject,
     binary: &Binary,
+    notes: &mut TestNotes,
 ) -> Result<(Tests, f64), JobError> {
     let (mut cases, mut slowest, limits) = (Vec::new(), 0.0_f64, bench.limits(Variant::Plain));
+    let mut failed = Vec::new();
     for trial in Prepared::load(bench.blobs, subject.prepared)?.tests(bench)? {
         let judge = |run: &Run, folder: &Folder| bench.judge(run, folder, &trial, limits);
         let (failure, time) = bench.run_repeatedly(binary, &trial, limits, judge)?;
@@ -37,7 +48,11 @@ fn run_tests(
         if failure.as_ref().is_none_or(Failure::passed_a_limit) {
             slowest = slowest.max(time.unwrap_or_default().as_secs_f64());
         }
+        failed.extend(failure.iter().map(|failure| openings(&trial, failure)));
         cases.push(case(trial.test.unwrap_or_default(), failure));
+    }
+    if prompts::explain_all(&failed) {
+        notes.attention.push(OWN_PROMPTS.into());
     }
     let tests = Tests {
         status: TestsStatus::Ran,
@@ -49,6 +64,12 @@ fn run_tests(
         cases,
     };
     Ok((tests, slowest))
+}
+
+fn openings(trial: &Trial, failure: &Failure) -> Option<Openings> {
+    let is_program = matches!(trial.input, Input::Program { .. });
+    let output = failure.output.as_ref().filter(|_| is_program)?;
+    Openings::of(&trial.expected.stdout, output)
 }
 
 fn case(name: String, failure: Option<Failure>) -> Case {

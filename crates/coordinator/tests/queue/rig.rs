@@ -261,6 +261,7 @@ pub fn outcome_of(job: &Job) -> Outcome {
         }),
         Job::Test { .. } => Outcome::Test {
             slowest: 0.0,
+            notes: Default::default(),
             build: Build::Ok,
             tests: Tests::default(),
         },

@@ -7,7 +7,8 @@ use super::error::LoadError;
 use super::folder;
 use super::names::locate;
 use super::submissions::Class;
-use crate::{Blobs, EARLIER, Files, SourceRule, Submission, is_source};
+use crate::sources::archive_stem;
+use crate::{Blobs, EARLIER, Files, SourceRule, Submission, is_archive, is_source};
 
 /// `parent` is an assignment's folder, or the course's.
 pub fn load(
@@ -22,16 +23,14 @@ pub fn load(
     }
     for year in folder::children(&root)? {
         let name = folder::name(&year)?;
-        let (stem, extension) = name
-            .rsplit_once('.')
-            .filter(|_| !year.is_dir())
-            .unwrap_or((&name, ""));
+        let stem = archive_stem(&name).or(name.rsplit_once('.').map(|(stem, _)| stem));
+        let stem = stem.filter(|_| !year.is_dir()).unwrap_or(&name);
         let prefix = format!("{EARLIER}/{stem}");
         if is_source(&name) && !year.is_dir() {
             let files = Ok([(name.clone(), blobs.put(&folder::read(&year)?)?)].into());
             all.push(Submission { id: prefix, files });
             continue;
-        } else if !year.is_dir() && !extension.eq_ignore_ascii_case("zip") {
+        } else if !year.is_dir() && !is_archive(&name) {
             continue;
         }
         let (submissions, _) =

@@ -16,13 +16,13 @@ use super::error::{LoadError, Place, unreadable};
 use super::folder;
 use super::names::locate;
 use crate::{
-    Account, BlobError, Blobs, Fate, Files, Receipt, Register, SourceRule, Submission, is_header,
-    is_source,
+    Account, BlobError, Blobs, Fate, Files, Receipt, Register, SourceRule, Submission, is_archive,
+    is_header, is_source,
 };
 use container::{Archive, Container, Folder, Item, Kind, Memory};
 use handed::Handed;
 use layout::Group;
-use upload::{JUNK, MOST_CODE_MIB, is_archive};
+use upload::{JUNK, MOST_CODE_MIB};
 
 const EXPORT: &str = "submissions.zip";
 /// For all the sources and headers in one export, unpacked.

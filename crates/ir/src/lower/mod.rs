@@ -20,6 +20,7 @@ mod record;
 mod statement;
 mod unevaluated;
 mod unprototyped;
+mod weak;
 
 use lang_c::ast::ExternalDeclaration;
 use lang_c::span::Span;
@@ -35,7 +36,8 @@ type Lowered<T> = Result<T, Unsupported>;
 
 /// Lowers and links the units of one program. It fails only on a unit that cannot be parsed.
 pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> {
-    let parsed = units.iter().map(parse).collect::<Lowered<Vec<_>>>()?;
+    let mut parsed = units.iter().map(parse).collect::<Lowered<Vec<_>>>()?;
+    weak::drop_replaced_definitions(&mut parsed);
     let mut linked = Linked::default();
     linked.program.lines.push(Line::default());
     let statics: Vec<_> = parsed

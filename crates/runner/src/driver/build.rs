@@ -11,7 +11,6 @@ use proofmark_function::{Interface, Kind};
 use regex::Regex;
 
 use super::contract;
-use crate::layout::harmless_name;
 use crate::{
     Binary, BuildFailure, Built, Generated, JobError, Stage, Variant, Workbench, diagnostics,
 };
@@ -138,8 +137,7 @@ pub(super) fn find_definition(
         Err(failure) => return Ok(Err(failure)),
     };
     let mut first = None;
-    for (index, path) in tree.sources.iter().enumerate() {
-        let source = harmless_name(&tree.folder, index, path)?;
+    for source in &tree.sources {
         // Warnings wait for the real build, in which a `static` function is not unused.
         let request = [
             "-w",
@@ -148,18 +146,18 @@ pub(super) fn find_definition(
             PROTOTYPES,
             "-x",
             "c",
-            &source,
+            &source.argument,
         ]
         .map(String::from);
-        if let Err(failure) = bench.gcc(
+        if let Err(failure) = bench.compile(
             Stage::Build,
-            &tree.folder,
+            &tree,
             &[bench.flags(), request.into()].concat(),
         )? {
             return Ok(Err(failure));
         }
         let listing = tree.folder.read(PROTOTYPES)?.unwrap_or_default();
-        match definition_in(&String::from_utf8_lossy(&listing), path, name) {
+        match definition_in(&String::from_utf8_lossy(&listing), &source.path, name) {
             Some(found) if !found.is_static => return Ok(Ok(Some(found))),
             found => first = first.or(found),
         }

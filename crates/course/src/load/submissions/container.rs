@@ -1,6 +1,8 @@
-//! Folders, zip archives and files in memory behind one interface: a list of items, each opened only on demand.
+//! Folders, archives and files in memory behind one interface: a list of items, each opened only on demand.
 //!
 //! Nothing is ever unpacked to disk, and no link is followed.
+
+mod tarball;
 
 use std::fs::{self, DirEntry, File};
 use std::io::{self, Read, Seek};
@@ -10,9 +12,11 @@ use zip::ZipArchive;
 
 use crate::load::folder::{is_junk, text_of};
 use crate::readable;
+use tarball::{Packing, Tarball};
 
 /// For one submission, its archives included.
 pub const MOST_ITEMS: usize = 10_000;
+pub const MOST_ARCHIVE_MIB: u64 = 64;
 /// For a whole export.
 const MOST_ENTRIES: usize = 2_000_000;
 
@@ -35,7 +39,7 @@ pub enum Kind {
     Folder,
     /// What systems and tools leave behind. A folder of it is one item.
     Junk,
-    /// A link or a device on disk, which matters only if it has the name of a source.
+    /// A device, or a link on disk, which matters only if it has the name of a source.
     Special,
     /// Why the submission that holds this is rejected.
     Fault(String),
@@ -172,11 +176,25 @@ impl Container for Folder {
     }
 }
 
-pub struct Archive<R>(ZipArchive<R>);
+pub enum Archive<R> {
+    Zip(ZipArchive<R>),
+    Tar(Tarball),
+}
 
 impl<R: Read + Seek> Archive<R> {
-    pub fn list(reader: R) -> Result<(Self, Vec<Item>), String> {
-        let corrupt = |error| format!("it is not a sound zip archive ({error})");
+    pub fn list(mut reader: R) -> Result<(Self, Vec<Item>), String> {
+        let packing = Packing::of(&mut reader).and_then(|it| reader.rewind().map(|()| it));
+        match packing.map_err(|error| format!("it cannot be read ({error})"))? {
+            Some(packing) => {
+                let (tarball, items) = Tarball::list(reader, packing)?;
+                Ok((Self::Tar(tarball), items))
+            }
+            None => Self::list_zip(reader),
+        }
+    }
+
+    fn list_zip(reader: R) -> Result<(Self, Vec<Item>), String> {
+        let corrupt = |error| format!("it is not a sound zip or tar archive ({error})");
         let archive = ZipArchive::new(reader).map_err(corrupt)?;
         if archive.len() > MOST_ENTRIES {
             return Err(format!(
@@ -200,13 +218,16 @@ impl<R: Read + Seek> Archive<R> {
                 file,
             ));
         }
-        Ok((Self(archive), ordered(items)))
+        Ok((Self::Zip(archive), ordered(items)))
     }
 }
 
 impl<R: Read + Seek> Container for Archive<R> {
     fn open(&mut self, index: usize) -> io::Result<Box<dyn Read + '_>> {
-        Ok(Box::new(self.0.by_index(index).map_err(io::Error::other)?))
+        match self {
+            Self::Zip(zip) => Ok(Box::new(zip.by_index(index).map_err(io::Error::other)?)),
+            Self::Tar(tarball) => tarball.open(index),
+        }
     }
 }
 

@@ -11,9 +11,9 @@ mod moodle;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::container::{Container, Item, Kind};
-use super::upload::is_archive;
 use super::whole_class;
-use crate::{Receipt, is_header, is_source};
+use crate::sources::archive_stem;
+use crate::{Receipt, is_archive, is_header, is_source};
 pub use canvas::restore_names;
 
 /// Takes the items that are its own, if it recognises them. Fails with what is wrong with the export.
@@ -120,7 +120,7 @@ pub fn by_name(items: Vec<Item>) -> Vec<Group> {
         let (id, form, inside) = match kind {
             _ if !inside.is_empty() => (top, Form::Folder, inside),
             Kind::Folder => (top, Form::Folder, ""),
-            _ if is_archive(top) => (stem, Form::Archive, top),
+            _ if is_archive(top) => (archive_stem(top).unwrap_or(stem), Form::Archive, top),
             _ => (stem, Form::Loose, top),
         };
         let group = groups

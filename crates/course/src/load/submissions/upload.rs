@@ -2,13 +2,13 @@
 
 use std::io::{Cursor, Read};
 
-use super::container::{Archive, Container, Item, Kind, MOST_ITEMS};
-use crate::sources::has_extension;
-use crate::{BlobError, Blobs, Files, is_header, is_source};
+use super::container::{Archive, Container, Item, Kind, MOST_ARCHIVE_MIB, MOST_ITEMS};
+use crate::sources::archive_stem;
+use crate::text::to_utf8;
+use crate::{BlobError, Blobs, Files, is_archive, is_header, is_source};
 
 pub const MOST_CODE_MIB: u64 = 4;
 const MOST_CODE_FILES: usize = 500;
-const MOST_ARCHIVE_MIB: u64 = 64;
 const MOST_NESTED_ARCHIVES: usize = 3;
 /// Linux allows no more in a single name.
 const MOST_PATH_BYTES: usize = 255;
@@ -22,8 +22,12 @@ fn reject<T>(reason: String) -> Result<T, Failure> {
     Err(Failure::Rejected(reason))
 }
 
-pub fn is_archive(path: &str) -> bool {
-    has_extension(path, "zip")
+/// gcc reads UTF-8 with or without a byte order mark, but not UTF-16.
+fn readable_by_gcc(source: Vec<u8>) -> Vec<u8> {
+    match source[..] {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => to_utf8(&source).into_owned(),
+        _ => source,
+    }
 }
 
 /// What has been taken so far, from all of the submission's archives together.
@@ -72,7 +76,7 @@ impl<'a> Upload<'a> {
             let other = self.first_ignored.as_ref().or(self.files.keys().next());
             let other = other.map(|name| format!(", only other files such as `{name}`"));
             return reject(format!(
-                "it holds no C source{}; hand in .c files, or a .zip of them",
+                "it holds no C source{}; hand in .c files, or a zip or tar archive of them",
                 other.unwrap_or_default()
             ));
         }
@@ -107,7 +111,7 @@ impl<'a> Upload<'a> {
                 Kind::File { index, .. } if is_code => {
                     let limit = (&mut self.code_bytes, MOST_CODE_MIB, "sources and headers");
                     let bytes = read(container, index, path, limit)?;
-                    self.keep(format!("{prefix}{path}"), &bytes)?;
+                    self.keep(format!("{prefix}{path}"), &readable_by_gcc(bytes))?;
                     Ok(format!("{prefix}{path}"))
                 }
                 Kind::File { index, .. } if is_opened => {
@@ -118,7 +122,7 @@ impl<'a> Upload<'a> {
                     let bytes = read(container, index, path, limit)?;
                     let (mut archive, inner) = Archive::list(Cursor::new(bytes))
                         .or_else(|reason| reject(format!("`{path}`: {reason}")))?;
-                    let folder = &path[..path.len() - ".zip".len()];
+                    let folder = archive_stem(path).unwrap_or(path);
                     self.take(
                         &mut archive,
                         &inner,

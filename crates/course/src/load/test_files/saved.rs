@@ -1,12 +1,6 @@
 //! A test's text as a program on Linux should get it, whichever editor saved it.
 
-use crate::text::to_utf8;
-
-/// Text has no control character but spacing and the escape that starts a colour.
-fn is_text(bytes: &[u8]) -> bool {
-    let is_allowed = |byte: &u8| matches!(byte, b'\t'..=b'\r' | 0x1b | b' '..);
-    bytes.iter().all(is_allowed)
-}
+use crate::text::{is_text, to_utf8};
 
 fn without_crlf(text: &[u8]) -> Vec<u8> {
     let kept = (0..text.len()).filter(|&at| !text[at..].starts_with(b"\r\n"));

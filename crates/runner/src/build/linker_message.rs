@@ -1,0 +1,84 @@
+//! Makes a linker's message name the student's files.
+//!
+//! A build is one call of gcc, whose objects have temporary names. After a failed link the sources are compiled
+//! again, each to an object whose name can be traced back.
+
+use crate::diagnostics::{MESSAGE_CHARS, shortened};
+use crate::layout::{Tree, listed};
+use crate::{JobError, PROVIDED_FOLDER, Stage, Workbench};
+
+/// What `diagnostics` calls every temporary object.
+const ANY_OBJECT: &str = "program.o";
+
+pub(super) fn explain(
+    bench: &Workbench,
+    tree: &Tree,
+    flags: &[String],
+    mut message: String,
+) -> Result<String, JobError> {
+    if !message.contains(ANY_OBJECT) && !message.contains("collect2: ") {
+        return Ok(message);
+    }
+    if message.contains(ANY_OBJECT) {
+        message = match &tree.sources[..] {
+            [only] => name_source(&message, ANY_OBJECT, &only.path),
+            _ => link_named_objects(bench, tree, flags)?.unwrap_or(message),
+        };
+    }
+    // gold and ld.bfd quote a name differently.
+    if message
+        .replace('`', "'")
+        .contains("undefined reference to 'main'")
+    {
+        let paths = tree.sources.iter().map(|source| source.path.as_str());
+        let provided = format!("{PROVIDED_FOLDER}/");
+        let own: Vec<_> = paths.filter(|path| !path.starts_with(&provided)).collect();
+        message = format!(
+            "error: there is no function `main` in {}\n{message}",
+            listed(&own)
+        );
+    }
+    if let (Some(error), true) = (
+        &tree.error_elsewhere,
+        message.contains("undefined reference"),
+    ) {
+        message +=
+            &format!("\nnote: what is missing may be in a file that does not compile:\n{error}");
+    }
+    Ok(shortened(&message, MESSAGE_CHARS))
+}
+
+/// The linker's message, unless something else fails this time or nothing does.
+fn link_named_objects(
+    bench: &Workbench,
+    tree: &Tree,
+    flags: &[String],
+) -> Result<Option<String>, JobError> {
+    let objects = (0..tree.sources.len()).map(|index| format!("proofmark-object-{index}.o"));
+    let objects: Vec<_> = objects.collect();
+    for (source, object) in tree.sources.iter().zip(&objects) {
+        let request = ["-w", "-c", "-o", object, "-x", "c", &source.argument].map(String::from);
+        if bench
+            .compile(Stage::Build, tree, &[flags, &request].concat())?
+            .is_err()
+        {
+            return Ok(None);
+        }
+    }
+    let arguments = bench.runner.gcc.link_arguments("none", &objects, flags);
+    let failure = bench.compile(Stage::Build, tree, &arguments)?.err();
+    Ok(failure.map(|failure| {
+        let named = tree.sources.iter().zip(&objects);
+        named.fold(failure.to_string(), |message, (source, object)| {
+            name_source(&message, object, &source.path)
+        })
+    }))
+}
+
+/// gold writes the source's name after the object's, where it knows it.
+fn name_source(message: &str, object: &str, path: &str) -> String {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    message
+        .replace(&format!("{object}:{name}:"), &format!("{object}:"))
+        .replace(&format!("{object}:"), &format!("{path}:"))
+}

@@ -1,0 +1,54 @@
+//! What a person should know about how a submission was built.
+
+use proofmark_course::Files;
+use proofmark_plan::TestNotes;
+use proofmark_plan::verdict::Build;
+
+use super::listed;
+use crate::{JobError, Workbench};
+
+const MOST_GUESSES: usize = 5;
+
+/// A document of a word processor, or text in UTF-16 or UTF-32 that no byte order mark announced.
+fn is_not_plain_text(text: &[u8]) -> bool {
+    text.contains(&0) || text.starts_with(b"{\\rtf") || text.starts_with(b"%PDF")
+}
+
+impl Workbench<'_> {
+    /// Where the way a file was saved failed the build, this also puts that first in the build's message.
+    pub(crate) fn build_notes(
+        &self,
+        files: &Files,
+        build: &mut Build,
+    ) -> Result<TestNotes, JobError> {
+        let Ok(project) = self.project(files)? else {
+            return Ok(TestNotes::default());
+        };
+        let (selection, _) = self.select(files, &project)?;
+        let mut used = project.included_by(&selection.sources);
+        used.extend(selection.sources.iter().map(String::as_str));
+        used.retain(|&path| files.contains_key(path));
+
+        let guesses = used.iter().filter_map(|&path| project.guesses.get(path));
+        let guesses = selection.guesses.iter().chain(guesses.flatten());
+        let mut attention: Vec<_> = guesses.take(MOST_GUESSES).cloned().collect();
+        used.retain(|&path| is_not_plain_text(&project.contents[path]));
+        if let (Build::Error { message }, false) = (build, used.is_empty()) {
+            let paths = listed(&Vec::from_iter(used));
+            message.insert_str(
+                0,
+                &format!("error: {paths} cannot be read as text; save it as plain text in UTF-8\n"),
+            );
+            attention.push(
+                "It does not build, and a source is not plain text in UTF-8 or another known encoding."
+                    .into(),
+            );
+        }
+        let own = project.sources[..project.own_sources].iter();
+        let not_compiled = own.filter(|path| !selection.sources.contains(path));
+        Ok(TestNotes {
+            not_compiled: not_compiled.cloned().collect(),
+            attention,
+        })
+    }
+}
