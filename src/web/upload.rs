@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use axum::extract::Multipart;
 use axum::extract::multipart::MultipartError;
 use axum::http::StatusCode;
+use proofmark_course::names::locate;
 use proofmark_course::{load, load_submissions};
 use proofmark_plan::{Options, Plan, Template};
 use proofmark_proto::fresh_id;
@@ -162,12 +163,9 @@ impl Form {
             home.clone_from(only);
         }
         for file in children(&self.folder.path().join("submissions")) {
-            fs::create_dir_all(home.join("submissions"))?;
-            fs::rename(
-                &file,
-                home.join("submissions")
-                    .join(file.file_name().unwrap_or_default()),
-            )?;
+            let class = locate(&home, "submissions");
+            fs::create_dir_all(&class)?;
+            fs::rename(&file, class.join(file.file_name().unwrap_or_default()))?;
         }
         let blobs = remote.blobs();
         let course = load(&home, &blobs, true).map_err(|error| self.plain(error))?;

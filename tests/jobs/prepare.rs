@@ -54,7 +54,7 @@ fn a_faulty_checker_breaks_the_assignment() {
 
 #[test]
 fn lesser_mistakes_are_warnings() {
-    let mut assignment = assignment("");
+    let mut assignment = assignment(r#"puts("a");"#);
     assignment.grammar = Some(blob("INT(1, 3) NEWLINE"));
     assignment.tests = vec![test("4\n", None)];
     assignment.alternatives = files(&[

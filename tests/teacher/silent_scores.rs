@@ -72,7 +72,7 @@ fn a_reference_that_gives_up() {
     site.succeed(GRADE);
     assert_holds(&attention(&site)[0], &["a program that does nothing"]);
     site.write("course/sum/tests/1.out", "1\n");
-    site.refuse(GRADE, "standard error:\n  data.txt: No such file");
+    site.refuse(GRADE, "standard error:\n    data.txt: No such file");
     assert!(!site.read("out/results.jsonl").contains("data.txt"));
 }
 

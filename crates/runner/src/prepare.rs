@@ -242,6 +242,8 @@ fn explain(bench: &Workbench, test: &Declared, failure: &Failure, stdout: &[u8])
          save it with LF, or set `compare = \"lines\"`"
     } else if expected.starts_with('\u{feff}') {
         "the expected file starts with a byte order mark; save it without one"
+    } else if wanted.contains(&b'\r') && !wanted.contains(&b'\n') && stdout.contains(&b'\n') {
+        "the expected file ends its lines with CR alone; save it with LF"
     } else if wanted.contains(&0) && !stdout.contains(&0) {
         "the expected file may be in UTF-16 without a byte order mark; save it as UTF-8"
     } else if !is_utf8(wanted) && is_utf8(stdout) {

@@ -53,8 +53,8 @@ const DOCUMENTS: [&str; 4] = ["rtf", "doc", "docx", "odt"];
 enum Likeness {
     /// It differs by case, a plural, blanks, or an extension that an editor added.
     Same,
-    /// A letter or two are wrong.
-    Typo,
+    /// A letter or two are wrong, or it may hold more of the same, as `hidden_tests/` may.
+    Close,
     /// It has further words, or another format. That is ordinary beside the file itself.
     Related,
 }
@@ -125,7 +125,28 @@ pub(super) fn review(
             _ => remarks.warn(ignored),
         }
     }
+    let is_missing = |name| names.contains(&name) && !locate(folder, name).exists();
+    if is_missing("tests")
+        && is_missing("problem.yaml")
+        && let Some(file) = misplaced_test(folder)
+    {
+        remarks.doubt(format!(
+            "`{file}` looks like a part of a test, but is not read; if it should count, put it in `tests/`"
+        ));
+    }
     Ok(())
+}
+
+/// The file of a numbered test in the assignment's folder itself, or in a folder there that is not read.
+fn misplaced_test(home: &Path) -> Option<String> {
+    let unread = children(home).into_iter().filter(|it| !is_recognised(it));
+    let inner = |child: PathBuf| match child.is_dir() {
+        true => children(&child),
+        false => vec![child],
+    };
+    let name = |path: PathBuf| Some(folder::text_of(path.strip_prefix(home).ok()?.as_os_str()));
+    let mut files = unread.flat_map(inner).filter_map(name);
+    files.find(|file| file.contains(char::is_numeric) && test_files::is_part_of_a_test(file))
 }
 
 /// The folder above a lone assignment need not be readable.
@@ -167,9 +188,9 @@ fn lowercase_name(path: &Path) -> String {
 fn is_same(path: &Path, known: &str) -> bool {
     let name = lowercase_name(path).replace([' ', '_', '-'], "");
     let ((stem, extension), (known_stem, known_extension)) = (parts(&name), parts(known));
-    // `references/` is more often a reading list.
-    let is_plural =
-        known_stem != "reference" && stem.trim_end_matches('s') == known_stem.trim_end_matches('s');
+    // `references/` is more often a reading list, and `problems.yaml` lists a contest's packages.
+    let is_plural = !["reference", "problem"].contains(&known_stem)
+        && stem.trim_end_matches('s') == known_stem.trim_end_matches('s');
     let is_spelled_so = extension == known_extension && (stem == known_stem || is_plural);
     (is_spelled_so || SYNONYMS.contains(&(&name, known)))
         && path.is_dir() == known_extension.is_empty()
@@ -211,10 +232,11 @@ fn likeness(path: &Path, known: &str) -> Option<Likeness> {
     let has_more_words = words.contains(&known_stem)
         && match known_extension {
             "toml" | "ctd" => has_content(path, known_extension),
-            _ => known != "roster.csv",
+            _ => !["roster.csv", "problem.yaml"].contains(&known),
         };
-    match (is_close, has_more_words) {
-        (true, _) => could_be_it().then_some(Likeness::Typo),
+    let adds_to_it = has_more_words && ["tests", "submissions", "overrides"].contains(&known_stem);
+    match (is_close || adds_to_it, has_more_words) {
+        (true, _) => could_be_it().then_some(Likeness::Close),
         (_, true) => could_be_it().then_some(Likeness::Related),
         _ => None,
     }

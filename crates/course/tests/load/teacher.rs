@@ -54,6 +54,8 @@ fn a_name_that_can_mean_only_one_thing_is_read() {
             warnings.len() == 1 && warnings[0].contains(to),
             "{warnings:?}"
         );
+        // These name each file as it was saved.
+        read.register.files.clone_from(&clean.register.files);
         assert_eq!(read, clean, "{to}");
     }
 }
@@ -97,7 +99,11 @@ fn ordinary_neighbours_change_nothing() {
     ];
     assert_eq!(beside_clean(neighbours), entry(CLEAN));
     assert_eq!(entry(&neighbours[..6]), entry(&[]));
-    let root = course(&[("test/reference.c", C), ("test/tests/1.in", b"")]);
+    let root = course(&[
+        ("test/reference.c", C),
+        ("test/tests/1.in", b""),
+        ("problems.yaml", b"- id: a"),
+    ]);
     assert_eq!(loaded(&root).entries.len(), 2);
 }
 
@@ -106,6 +112,7 @@ fn what_is_ignored_and_may_have_been_meant_marks_every_row() {
     let wide: &[u8] = b"1\0\n\0";
     for (file, bytes) in [
         ("Tests/2.in", C),
+        ("tests_hidden/2.in", C),
         ("tests/data.csv", C),
         ("tests/2.in", wide),
     ] {
@@ -113,6 +120,10 @@ fn what_is_ignored_and_may_have_been_meant_marks_every_row() {
             .assignment
             .attention;
         assert!(attention[0].contains(&file[..6]), "{attention:?}");
+    }
+    for file in ["1.in", "inputs/1.txt", "cases/input1.txt"] {
+        let attention = entry(&[(&format!("a/{file}"), C)]).assignment.attention;
+        assert!(attention[0].contains(file), "{attention:?}");
     }
     let attention = loaded(&renamed("assignment.toml", "settings.toml"))
         .entries
@@ -245,14 +256,22 @@ fn what_a_package_asks_in_vain_refuses_it() {
     let validator = |name| [(name, "")];
     let cases: [(&str, &[_], &str); 5] = [
         ("type: [scoring, multi-pass]", &[], "multi-pass"),
-        ("type: submit-answer", &[], "submit-answer"),
+        (
+            "type: submit-answer\nlimits:\n#  memory: 1",
+            &[],
+            "submit-answer",
+        ),
         ("validator_flags: float_tolerance", &[], "needs a tolerance"),
         (
             "validation: custom",
             &validator("output_validators/v/v.py"),
             "not written in C",
         ),
-        ("", &validator("output_validator/run"), "`run` script"),
+        (
+            "# name: Sum",
+            &validator("output_validator/run"),
+            "`run` script",
+        ),
     ];
     for (problem, files, words) in cases {
         let refusal = package(problem, files).package.refusal.unwrap();

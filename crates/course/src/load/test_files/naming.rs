@@ -91,7 +91,8 @@ fn is_plain(file: &str) -> bool {
     without_plain_extension(file) != file || extension.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// `text` once without each run of words that name one part.
+/// `text` once without each run of words that name one part, as `expected_output` does, and once without only its first
+/// or last word, as `output_out_of_range` needs.
 fn without_a_word(text: &str) -> Vec<Reading> {
     let words: Vec<_> = (WORD.find_iter(text))
         .map(|word| (word.range(), part_called(word.as_str())))
@@ -103,6 +104,7 @@ fn without_a_word(text: &str) -> Vec<Reading> {
         Some((rest.trim_matches(SEPARATORS).to_owned(), run[0].1.clone()?))
     };
     let runs = words.chunk_by(|a, b| a.1 == b.1);
+    let runs = runs.flat_map(|run| [run, &run[..1], &run[run.len() - 1..]]);
     runs.filter_map(reading).collect()
 }
 
@@ -114,7 +116,7 @@ fn by_words(file: &str) -> Vec<Reading> {
     let mut folders: Vec<_> = without_plain_extension(file).split('/').collect();
     let stem = folders.pop().unwrap_or_default();
     let says = |folder: &str| match &without_a_word(folder)[..] {
-        [(rest, part)] if key(rest).is_empty() => Some(part.clone()),
+        [(_, part), ..] if key(folder).is_empty() => Some(part.clone()),
         _ => None,
     };
     let mut readings = without_a_word(stem);
