@@ -159,10 +159,9 @@ fn find_assignments(path: &Path) -> Result<(PathBuf, Vec<PathBuf>), LoadError> {
         )
     };
     let perhaps = |folder: &Path| {
-        holds(
-            folder,
-            &["submissions", "submissions.zip", "tests", "input.ctd"],
-        )
+        // Any folder of scripts may hold a `test/`.
+        holds(folder, &["submissions", "submissions.zip", "input.ctd"])
+            || folder.join("tests").exists()
     };
     let fix = "name a folder of assignments, or one assignment: a folder with reference.c and submissions/";
     if !path.is_dir() {

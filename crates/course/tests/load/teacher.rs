@@ -103,6 +103,7 @@ fn ordinary_neighbours_change_nothing() {
         ("test/reference.c", C),
         ("test/tests/1.in", b""),
         ("problems.yaml", b"- id: a"),
+        ("scripts/test/run.sh", b""),
     ]);
     assert_eq!(loaded(&root).entries.len(), 2);
 }
