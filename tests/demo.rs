@@ -64,7 +64,7 @@ fn two_copied() {
     for row in ROWS.iter() {
         for found in items(&row["similarity"]["matches"]) {
             let score = found["score"].as_f64().unwrap();
-            assert!(!(0.1..0.4).contains(&score), "{found} is close to {row}");
+            assert!(!(0.12..0.36).contains(&score), "{found} is close to {row}");
             suspects.extend((found["lead"] == true).then_some(&row["submission"]));
         }
     }

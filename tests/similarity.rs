@@ -69,7 +69,7 @@ fn earlier_years_are_compared_with_and_own_attempts_are_not() {
         ["main.c", "zoe.c"]
     );
     let page = fs::read_to_string(folder.path().join("out/similarity/1.html")).unwrap();
-    assert!(page.contains("zoe · zoe.c") && page.contains("class=\"region\""));
+    assert!(page.contains(r#""name":"zoe.c""#) && page.contains("#pair/bob/earlier"));
 
     write(
         folder.path(),
@@ -85,6 +85,76 @@ fn earlier_years_are_compared_with_and_own_attempts_are_not() {
     );
     let refused = grade(folder.path(), "islands", "out", ONLY);
     assert!(refused.stderr.contains("assignment.toml:2") && refused.stderr.contains("not a regex"));
+}
+
+#[test]
+fn one_text_is_identical_however_it_was_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let starter = "#include \"sum.h\"\nint main(void) {\n    /* Your code. */\n}\n";
+    let header = "#define PRINT(x) printf(\"%d\", x)\n";
+    let text = starter.replace("/* Your code. */", "PRINT(2); // é");
+    for (path, text) in [
+        ("starter/main.c", starter),
+        ("starter/sum.h", header),
+        ("submissions/ana.c", &text),
+        ("submissions/bob/Sum.C", &text.replace('\n', "\r\n")),
+        ("submissions/cat.c", &format!("\u{feff}{}", text.trim_end())),
+        ("submissions/dan/main.c", &text.replace('\n', " \r")),
+        ("submissions/dan/sum.h", header),
+        ("submissions/other.c", &text.replace("    ", "\t")),
+        ("submissions/x.c", starter),
+        ("submissions/y.c", &starter.replace('\n', "\r\n")),
+    ] {
+        write(folder.path(), &format!("sum/{path}"), text);
+    }
+    let wide = format!("\u{feff}{text}");
+    let wide = Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes));
+    fs::write(folder.path().join("sum/submissions/eva.c"), wide).unwrap();
+    let graded = grade(folder.path(), "sum", "out", ONLY);
+    let same = graded.rows.iter().map(|row| {
+        let matches = items(&row["similarity"]["matches"]).iter();
+        let same = matches.filter(|found| found["identical"] == true);
+        Vec::from_iter(
+            same.map(|it| json!([it["score"], it["shared_by"], it["lead"], it["untouched"]])),
+        )
+    });
+    let mut expected = vec![vec![json!([1.0, 5, true, null]); 4]; 5];
+    expected.push(Vec::new());
+    expected.extend(vec![vec![json!([0.0, 2, null, true])]; 2]);
+    assert_eq!(Vec::from_iter(same), expected, "{}", graded.stderr);
+    assert_eq!(leads(&graded.rows).len(), 5 * 4);
+    let index = fs::read_to_string(folder.path().join("out/index.html")).unwrap();
+    assert!(index.contains("100% identical to bob") && index.contains("1.html#pair/other/x\""));
+}
+
+#[test]
+fn a_wrong_output_that_only_two_print_is_evidence() {
+    let folder = tempfile::tempdir().unwrap();
+    let program =
+        |sum: &str| format!("#include <stdio.h>\nint main(void) {{ printf(\"%d\\n\", {sum}); }}\n");
+    write(folder.path(), "sum/reference.c", &program("4"));
+    write(folder.path(), "sum/tests/only.in", "");
+    write(folder.path(), "sum/tests/only.out", "4\n");
+    let sums = ["2 + 3", "1 + 4", "3", "1 + 2", "2 + 1", "4", "4", "4"];
+    for (number, sum) in sums.iter().enumerate() {
+        write(
+            folder.path(),
+            &format!("sum/submissions/s{number}.c"),
+            &program(sum),
+        );
+    }
+    let rows = grade(folder.path(), "sum", "out", &["--jobs", "test,similarity"]).rows;
+    let matches = rows
+        .iter()
+        .flat_map(|row| items(&row["similarity"]["matches"]));
+    let with_bugs = matches.filter(|it| !it["bugs"].is_null());
+    let bugs = ["the same wrong output on test only"];
+    assert_eq!(
+        Vec::from_iter(with_bugs.map(|it| json!([it["submission"], it["bugs"]]))),
+        [json!(["s1", bugs]), json!(["s0", bugs])]
+    );
+    let index = fs::read_to_string(folder.path().join("out/index.html")).unwrap();
+    assert_eq!(index.matches("a rare bug").count(), 2);
 }
 
 #[test]
@@ -106,13 +176,17 @@ fn a_large_class_is_split_and_loses_nothing() {
     }
     let graded = grade(folder.path(), "big", "out", ONLY);
     assert!(graded.stderr.contains("jobs: 5 run"), "{}", graded.stderr);
-    assert_eq!(leads(&graded.rows), ["s007 s590", "s590 s007"]);
+    let copied = [7, 590].map(|number| graded.rows[number].clone());
+    assert_eq!(leads(&copied), ["s007 s590", "s590 s007"]);
     for (number, row) in graded.rows.iter().enumerate() {
         let (part, is_short) = (&row["similarity"], ![7, 590].contains(&number));
         assert_eq!(part["structure"] == 1.0, is_short, "{row}");
         assert_eq!(part["family"]["number"], if is_short { 1 } else { 2 });
         assert_eq!(items(&part["hints"]).is_empty(), is_short);
         assert_eq!(items(&part["matches"][0]["regions"]).is_empty(), is_short);
+        for found in items(&part["matches"]) {
+            assert_eq!(found["shared_by"] == 598, is_short, "{row}");
+        }
     }
 }
 

@@ -67,6 +67,7 @@ impl Plan {
         rows.dedup_by(|a, b| a.key() == b.key());
         rows.chunk_by_mut(|a, b| a.assignment == b.assignment)
             .for_each(attention::mark_failed_builds);
+        self.note_shared_bugs(&mut rows, blobs)?;
         Ok(rows)
     }
 }

@@ -3,6 +3,8 @@
 //! A small class is one job. A large one is split so that it needs no barrier: the parts of `Structure` stand
 //! alone, and one `Index` sets free the parts of `Rank`. The split depends on nothing but the size of the class.
 
+mod bugs;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -29,6 +31,8 @@ pub const HANDED_OUT: &str = "handed out/";
 /// A source as it is compared and shown: without a byte order mark, and with `\n` at the end of each line.
 pub fn plain_text(saved: &[u8]) -> Vec<u8> {
     let text = text::to_utf8(saved);
+    // A text that is not UTF-8 still has its mark.
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
     let mut plain = Vec::with_capacity(text.len());
     for (at, &byte) in text.iter().enumerate() {
         match byte {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::insights::is_caught;
 use crate::printable;
-use crate::similarity::count_groups;
+use crate::similarity::{count_groups, count_identical};
 
 #[derive(Default, Serialize)]
 pub(crate) struct Tally {
@@ -117,6 +117,9 @@ pub fn summary(rows: &[Row], notices: &[Notice]) -> String {
     if let groups @ 1.. = by_assignment(rows).map(count_groups).sum::<usize>() {
         text +=
             &format!("\ngroups of possible copies: {groups}; the report shows them side by side\n");
+    }
+    if let identical @ 1.. = count_identical(rows) {
+        text += &format!("submissions whose text is identical to another student's: {identical}\n");
     }
     let doubts: Vec<_> = notices.iter().filter_map(doubt).collect();
     if !doubts.is_empty() {

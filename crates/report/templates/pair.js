@@ -4,9 +4,9 @@ const programs = new Map();
 const loading = new Map();
 const EVIDENCE = {
   code: "They share code that is rare in the class.",
-  names: "They share rare names or numbers.",
+  names: "Most of their unusual names and numbers are the same.",
   comments: "They share comments that are rare in the class.",
-  layout: "They share unusual layout.",
+  layout: "Their spacing and line breaks are alike, in lines that are rare in the class.",
   group: "Both are closer still to a third submission, which raises their score.",
 };
 

@@ -1,13 +1,14 @@
 //! The page of copies and families.
 
 use std::fs;
+use std::path::Path;
 
 use proofmark_course::{Blobs, Files, MemoryBlobs};
 use proofmark_plan::{Programs, Row};
 use proofmark_report::{Report, ResultsFolder};
 use serde_json::{Value, json};
 
-const MARKUP: &str = "\"'><img src=x>";
+const MARKUP: &str = "\"'></script><!--<img src=x>";
 
 /// It fails the tests that `failed` names, of `a`, `b` and `c`, and has a lead to each of `leads`.
 fn row(id: &str, failed: &str, leads: &[&str]) -> Value {
@@ -27,10 +28,17 @@ fn row(id: &str, failed: &str, leads: &[&str]) -> Value {
 }
 
 fn page(rows: Value) -> String {
-    let rows: Vec<Row> = serde_json::from_value(rows).unwrap();
-    let (folder, blobs) = (tempfile::tempdir().unwrap(), MemoryBlobs::default());
+    let folder = tempfile::tempdir().unwrap();
     let text = [MARKUP.as_bytes(), b"\r\nsecond\rthird\xff\n"].concat();
-    let files = Files::from([(MARKUP.into(), blobs.put(&text).unwrap())]);
+    write(folder.path(), rows, &text);
+    fs::read_to_string(folder.path().join("similarity/1.html")).unwrap()
+}
+
+/// Everybody handed in `text`.
+fn write(folder: &Path, rows: Value, text: &[u8]) {
+    let rows: Vec<Row> = serde_json::from_value(rows).unwrap();
+    let blobs = MemoryBlobs::default();
+    let files = Files::from([(MARKUP.into(), blobs.put(text).unwrap())]);
     let programs: Programs = rows
         .iter()
         .map(|row| (row.submission.clone(), files.clone()))
@@ -45,15 +53,22 @@ fn page(rows: Value) -> String {
         record: None,
         dropped: &[],
     };
-    ResultsFolder::lock(folder.path(), || ())
+    ResultsFolder::lock(folder, || ())
         .unwrap()
         .write(&report, &blobs)
         .unwrap();
-    fs::read_to_string(folder.path().join("similarity/1.html")).unwrap()
+}
+
+/// What a page or a script gives the viewer of pairs.
+fn programs(script: &str) -> Vec<Value> {
+    let calls = script
+        .lines()
+        .filter_map(|line| line.strip_prefix("addProgram(")?.strip_suffix(");"));
+    Vec::from_iter(calls.map(|call| serde_json::from_str(call).unwrap()))
 }
 
 #[test]
-fn leads_form_groups_and_each_pair_is_marked_once() {
+fn leads_form_groups_and_each_pair_is_listed_once() {
     let page = page(json!([
         row("ana", "", &["bob"]),
         row("bob", "", &["ana", MARKUP]),
@@ -61,17 +76,53 @@ fn leads_form_groups_and_each_pair_is_marked_once() {
         row("fay", "", &[]),
         row(MARKUP, "a", &[]),
     ]));
-    assert!(!page.contains("<img") && !page.contains("\"'"));
+    assert!(!page.contains("<img") && !page.contains("<!--"));
+    assert_eq!(page.matches("</script>").count(), 2);
     for (words, count) in [
         ("3 submissions, up to 80%", 1),
         ("2 submissions, up to 80%", 1),
-        ("<details class=\"pair\">", 3),
-        ("--region: 1\">    2   second\n</pre>", 3),
-        ("--region: 1\">    3   third\\xff\n</pre>", 2),
+        ("<div class=\"pair\">", 3),
+        ("href=\"#pair/ana/bob\"", 1),
         ("id=\"of/fay\"", 0),
     ] {
         assert_eq!(page.matches(words).count(), count, "{words}");
     }
+    let programs = programs(&page);
+    let ids = Vec::from_iter(programs.iter().map(|program| &program["id"]));
+    assert_eq!(
+        json!(ids),
+        json!(["ana", "bob", "dan", MARKUP, "earlier/2024/eva"])
+    );
+    assert_eq!(
+        programs[0]["files"][0]["lines"],
+        json!([MARKUP, "second", "third\\xff"])
+    );
+    assert_eq!(programs[0]["matches"][0]["regions"][0]["other"]["first"], 3);
+}
+
+#[test]
+fn a_text_that_several_handed_in_is_listed_once_with_their_number() {
+    let ids = ["ana", "bob", "cat"];
+    let rows = ids.map(|id| {
+        let (mut row, others) = (row(id, "", &[]), ids.iter().filter(|&&other| other != id));
+        let same = |other| json!({"submission": other, "score": 1, "identical": true, "shared_by": 3, "lead": true});
+        row["similarity"]["matches"] = others.map(same).collect();
+        row
+    });
+    let page = page(json!(rows));
+    assert_eq!(page.matches("<div class=\"pair\">").count(), 1);
+    assert!(page.contains("3 students handed in this text"));
+}
+
+#[test]
+fn a_large_class_has_each_program_once_in_files_beside_the_page() {
+    let (folder, text) = (tempfile::tempdir().unwrap(), "int a;".repeat(60) + "\n");
+    let rows = (0..14).map(|at| row(&format!("s{at}"), "", &[&format!("s{}", (at + 1) % 14)]));
+    write(folder.path(), rows.collect(), text.repeat(1000).as_bytes());
+    let read = |name: &str| fs::read_to_string(folder.path().join("similarity").join(name));
+    let files = ["1.html", "1-2.js", "1-3.js"].map(|name| read(name).unwrap());
+    assert_eq!(files.each_ref().map(|file| programs(file).len()), [6, 6, 2]);
+    assert!(files[0].contains(r#"{"file":"1-3.js","ids":["s8","s9"]}"#));
 }
 
 #[test]

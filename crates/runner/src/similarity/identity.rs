@@ -1,7 +1,7 @@
 //! Gives the same number to submissions with the same text.
 //!
-//! The names of files make no difference, nor the white space at a file's end. Nor does a file that is blank or was
-//! handed out, beside one that the student wrote.
+//! The names of files make no difference, nor the white space at the end of a line or a file, which editors trim
+//! as they save. Nor does a file that is blank or was handed out, beside one that the student wrote.
 
 use std::collections::{HashMap, HashSet};
 
@@ -12,6 +12,7 @@ pub(super) struct TextNumbers {
     handed_out: HashSet<Digest>,
     /// By the sorted digests of the files.
     numbers: HashMap<Vec<Digest>, u32>,
+    submissions: u32,
 }
 
 impl TextNumbers {
@@ -19,10 +20,16 @@ impl TextNumbers {
         Self {
             handed_out: digests(handed_out).collect(),
             numbers: HashMap::new(),
+            submissions: 0,
         }
     }
 
     pub fn of(&mut self, texts: &Texts) -> u32 {
+        self.submissions += 1;
+        // `provided/` replaces all of its files, so its text is not compared.
+        if texts.is_empty() {
+            return self.submissions;
+        }
         let mut files = Vec::from_iter(digests(texts));
         let is_own = |file: &Digest| !self.handed_out.contains(file);
         if files.iter().any(is_own) {
@@ -30,12 +37,16 @@ impl TextNumbers {
         }
         files.sort_unstable();
         files.dedup();
-        let fresh = self.numbers.len() as u32;
-        *self.numbers.entry(files).or_insert(fresh)
+        *self.numbers.entry(files).or_insert(self.submissions)
     }
 }
 
 fn digests(texts: &Texts) -> impl Iterator<Item = Digest> {
     let trimmed = texts.iter().map(|text| text.trim_ascii_end());
-    trimmed.filter(|text| !text.is_empty()).map(Digest::of)
+    trimmed.filter(|text| !text.is_empty()).map(|text| {
+        let lines = text
+            .split(|&byte| byte == b'\n')
+            .map(<[u8]>::trim_ascii_end);
+        Digest::of(&Vec::from_iter(lines).join(&b'\n'))
+    })
 }

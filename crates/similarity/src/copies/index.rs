@@ -47,6 +47,8 @@ pub struct Details {
     pub(super) rare: usize,
     /// Of each of the index's `members`.
     pub(super) texts: Vec<Text>,
+    /// Of each of them too, by [`Aspect`]: how many of its fingerprints are rare, or its alone.
+    pub(super) unusual: Vec<[u32; 4]>,
 }
 
 impl Details {
@@ -117,24 +119,28 @@ impl Collection {
         let circle = (authors / 4).clamp(2, CIRCLE);
         let weigh = |&(holders, hash)| rarity(holders, circle, authors) * Kind::of(hash).weight();
         let weights: Vec<_> = shared.iter().map(|print| weigh(print) as u16).collect();
-        let details = Details {
+        let mut details = Details {
             aspects: Vec::from_iter(shared.iter().map(|&(_, hash)| Kind::of(hash).aspect())),
             rare: shared.partition_point(|&(holders, _)| holders <= circle),
             texts: self.texts,
+            unusual: Vec::new(),
         };
         let positions: FxHashMap<_, _> =
             shared.into_iter().map(|(_, hash)| hash).zip(0..).collect();
         let member = |(author, mut held): (u32, Vec<u32>)| {
-            let mut total = 0;
+            let (mut total, mut unusual) = (0, [0; 4]);
             held.retain_mut(|hash| {
                 let position: Option<u32> = positions.get(hash).copied();
                 let kind = Kind::of(*hash);
+                let is_unusual = position.is_none_or(|at| (at as usize) < details.rare);
+                unusual[kind.aspect() as usize] += u32::from(is_unusual);
                 if kind.aspect() == Aspect::Code {
                     let alone = u64::from(RARE * kind.weight());
                     total += position.map_or(alone, |at| weights[at as usize].into());
                 }
                 position.inspect(|&position| *hash = position).is_some()
             });
+            details.unusual.push(unusual);
             held.sort_unstable();
             held.shrink_to_fit();
             Member {

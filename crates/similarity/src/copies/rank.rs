@@ -30,7 +30,7 @@ const STANDS_OUT: f64 = 2.5;
 const PULL: f64 = 0.75;
 /// The rare fingerprints of each aspect that two must share for it to be named as evidence. About nine in ten of a
 /// real course's close pairs that are not copies share fewer.
-const EVIDENCE: [(Aspect, usize); 4] = [
+const EVIDENCE: [(Aspect, u32); 4] = [
     (Aspect::Code, 50),
     (Aspect::Names, 3),
     (Aspect::Comments, 2),
@@ -48,7 +48,7 @@ pub struct Neighbour {
     pub identical: Option<SameText>,
     /// Where the two share what is rare in the class. It is empty for identical text.
     pub evidence: Vec<Aspect>,
-    /// Whether the score was raised because a third submission is closer to both.
+    /// Whether the score was raised, by a hundredth or more, because a third submission is closer to both.
     pub has_common_neighbour: bool,
 }
 
@@ -176,7 +176,7 @@ impl<'a> Search<'a> {
         let least = (STANDS_OUT * background).clamp(CLOSE, LEAD);
         let listed = best(candidates, LISTED - closest.len());
         self.comparing(one, |search| {
-            closest.extend(listed.iter().map(|it| search.explained(it, least)));
+            closest.extend(listed.iter().map(|it| search.explained(one, it, least)));
         });
         closest.shrink_to_fit();
         closest
@@ -248,15 +248,15 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Only while [`Self::comparing`] the submission whose candidate it is. A lead scores `least` or more.
-    fn explained(&self, candidate: &Candidate, least: f64) -> Neighbour {
+    /// Only while [`Self::comparing`] `one`. A lead scores `least` or more.
+    fn explained(&self, one: usize, candidate: &Candidate, least: f64) -> Neighbour {
         let index = self.index;
         let (mut weights, mut rare) = ([0; EVIDENCE.len()], [0; EVIDENCE.len()]);
         for print in index.held(candidate.other) {
             if self.own[print] != [0; 2] {
                 let aspect = index.details.aspect(print) as usize;
                 weights[aspect] += u64::from(index.weights[print]);
-                rare[aspect] += usize::from(print < index.details.rare);
+                rare[aspect] += u32::from(print < index.details.rare);
             }
         }
         // Short programs have the same names and layout by chance, but not the same comments.
@@ -264,8 +264,13 @@ impl<'a> Search<'a> {
         let weight = code + weights[Aspect::Comments as usize].min(code);
         // A small class makes everything look rare, so there it takes more.
         let needed = LEAD_WEIGHT + 5 * LEAD_WEIGHT / u64::from(index.authors.max(5));
-        let is_evident = |&(aspect, needed): &(Aspect, usize)| {
-            rare[aspect as usize] >= (needed >> index.halvings).max(1)
+        let is_evident = |&(aspect, needed): &(Aspect, u32)| {
+            let shared = rare[aspect as usize];
+            let is_half_of = |at: usize| 2 * shared >= index.details.unusual[at][aspect as usize];
+            // Shared code brings some names and layout with it, even after a renaming or a formatter.
+            let may_be_incidental = matches!(aspect, Aspect::Names | Aspect::Layout);
+            shared >= (needed >> index.halvings).max(1)
+                && (!may_be_incidental || is_half_of(one) || is_half_of(candidate.other))
         };
         Neighbour {
             other: candidate.other,
@@ -273,7 +278,7 @@ impl<'a> Search<'a> {
             is_lead: weight > needed >> index.halvings && candidate.score >= least,
             identical: None,
             evidence: Vec::from_iter(EVIDENCE.into_iter().filter(is_evident).map(|it| it.0)),
-            has_common_neighbour: candidate.score > candidate.direct,
+            has_common_neighbour: candidate.score >= candidate.direct + 0.01,
         }
     }
 
