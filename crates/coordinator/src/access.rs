@@ -1,4 +1,4 @@
-//! Who may call, for whom, and how often.
+//! Authentication by token, the roles of callers, and each course's rate limit.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -12,15 +12,15 @@ use prometheus::{IntCounterVec, Opts};
 use proofmark_proto::{Owner, RETRY_AFTER};
 use tonic::Status;
 
-/// A course may save up its rate for this long.
+/// A course may send a burst of this many seconds' worth of calls.
 const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(10).unwrap();
 
 #[derive(Default)]
 pub struct Tokens {
     pub operator: Option<String>,
-    /// Without it, workers use the operators'.
+    /// The workers' token. If there is none, workers use the operator's token.
     pub worker: Option<String>,
-    /// Each as `COURSE=TOKEN`. A course may have several.
+    /// Entries of the form `COURSE=TOKEN`. A course may have several tokens.
     pub courses: Vec<String>,
 }
 
@@ -36,7 +36,7 @@ impl Caller {
         matches!(self, Self::Worker | Self::Operator { may_work: true })
     }
 
-    /// Whether it may start batches and see them.
+    /// Whether the caller may start batches and see them.
     pub fn may_grade(&self) -> bool {
         *self != Self::Worker
     }
@@ -105,8 +105,8 @@ pub enum AccessError {
 
 #[derive(Clone)]
 pub struct Access {
-    /// By the hash of the header, so that the time of a lookup tells nothing of a token. With none,
-    /// everybody is an operator.
+    /// Keyed by the hash of the `authorization` header, so that the time of a lookup reveals
+    /// nothing about a token. If the map is empty, every caller is an operator.
     callers: Arc<HashMap<blake3::Hash, Caller>>,
     rate: Option<Arc<DefaultKeyedRateLimiter<Owner>>>,
     refusals: IntCounterVec,
@@ -184,7 +184,7 @@ impl Access {
         })
     }
 
-    /// For calls on behalf of a request that has been counted already.
+    /// A copy without the rate limit, for calls on behalf of a request that was already counted.
     pub fn unmetered(&self) -> Self {
         Self {
             rate: None,
@@ -192,12 +192,12 @@ impl Access {
         }
     }
 
-    /// Whether it asks for no token.
+    /// Whether calls need no token.
     pub fn is_open(&self) -> bool {
         self.callers.is_empty()
     }
 
-    /// `authorization` is a request's header of that name.
+    /// Identifies the caller by its `authorization` header, and checks its role and its rate.
     pub fn admit(
         &self,
         authorization: Option<&[u8]>,

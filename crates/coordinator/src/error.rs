@@ -1,4 +1,4 @@
-//! Why the queue does not open, or a call on it fails.
+//! The errors from opening the queue and from calls on it.
 
 use proofmark_course::Digest;
 use redis::{ErrorKind, RedisError, ServerErrorKind};
@@ -76,7 +76,7 @@ impl From<RedisError> for QueueError {
     }
 }
 
-/// Clients try again after `Unavailable`, and after none of the others.
+/// Clients retry after `Unavailable`, and after no other code given here.
 impl From<QueueError> for Status {
     fn from(error: QueueError) -> Self {
         let code = match error {

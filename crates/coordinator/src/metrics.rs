@@ -88,7 +88,7 @@ impl Metrics {
                 &WAIT_SECONDS,
             ),
         };
-        // A series that appears only with its first event hides that event from `rate`.
+        // Create every series at zero. Prometheus's `rate` misses an event that creates its series.
         for kind in JobKind::ALL.map(JobKind::name) {
             for outcome in ["ran", "cached", "internal_error"] {
                 metrics.finished.with_label_values(&[kind, outcome]);
@@ -107,7 +107,7 @@ impl Metrics {
         metrics
     }
 
-    /// Counts a stored result: with the time that it took, or `None` if it is an earlier one.
+    /// Counts a stored result. `took` is the job's duration, or `None` for a cached result.
     pub fn record(&self, kind: JobKind, outcome: &Outcome, took: Option<Duration>) {
         let label = match took {
             _ if outcome.has_internal_error() => "internal_error",

@@ -32,13 +32,13 @@ pub use leases::Claim;
 /// How often a job may fail before it ends as an internal error.
 pub const ATTEMPTS: u32 = 3;
 
-/// How many workers may be lost under a job before it ends so. Workers are also lost for reasons of
-/// their own, so this is more than `ATTEMPTS`.
+/// How many workers a job may lose before it ends as an internal error. Workers also die for
+/// unrelated reasons, so this is more than `ATTEMPTS`.
 pub const LOSSES: u32 = 5;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Time {
-    /// Now, by the one clock on which all coordinators agree.
+    /// The current time on Redis's clock, which all coordinators share.
     Redis,
     Millis(u64),
 }
@@ -58,8 +58,8 @@ pub struct Queue {
     name: String,
     outages: AtomicU64,
     plans: plans::Plans,
-    /// The leases that this coordinator gave out, by token. It saves asking Redis for their jobs.
-    given: Cache<String, Arc<leases::Held>>,
+    /// The leases that this coordinator granted, by token. This saves asking Redis for their jobs.
+    granted: Cache<String, Arc<leases::LeaseInfo>>,
     metrics: Metrics,
 }
 
@@ -92,9 +92,10 @@ impl Queue {
         Ok(connection)
     }
 
-    /// Names this coordinator's present stretch of service. Each call that Redis fails begins a
-    /// new one, so that no job is blamed for a lease that lapsed around it.
-    fn stretch(&self) -> String {
+    /// Names this coordinator's current epoch of unbroken service. Each call that finds Redis
+    /// unavailable starts a new epoch, so that no job is blamed for a lease that expired during the
+    /// outage.
+    fn epoch(&self) -> String {
         format!("{}-{}", self.name, self.outages.load(Ordering::Relaxed))
     }
 

@@ -1,4 +1,4 @@
-//! Runs the gRPC server, and beside it the upkeep of the queue and the wake-up calls for idle workers.
+//! Runs the gRPC server and the background tasks: queue maintenance, and waking idle workers.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -21,30 +21,30 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Error, Identity, Server, ServerTlsConfig};
 
-use crate::service::{Service, WaitingRoom};
+use crate::service::{Service, WaitQueues};
 use crate::{Access, Queue, QueueError, Time};
 
 const SWEEPS_PER_LEASE: u32 = 10;
 
-/// Between two looks for batches that have expired or lost their toolchain.
-const TIDYING: Duration = Duration::from_secs(2);
+/// The interval between checks for batches that have expired or lost their toolchain.
+const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
 
-/// For the calls under way when the coordinator is told to stop.
+/// How long calls in flight may take once the coordinator is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// Where calls come in.
-pub struct Entrances {
+/// The connections on which the coordinator takes calls.
+pub struct Listeners {
     pub listener: TcpListener,
-    /// With it, the listener speaks TLS alone.
+    /// If this is set, the listener accepts only TLS.
     pub identity: Option<Identity>,
-    /// From `Client::in_process`. These calls do not count against a course's rate.
+    /// Connections from `Client::in_process`. Their calls do not count against a course's rate.
     pub pipes: mpsc::UnboundedReceiver<DuplexStream>,
 }
 
 /// Serves until `stopping` turns true.
 pub async fn serve(
     queue: Arc<Queue>,
-    entrances: Entrances,
+    listeners: Listeners,
     access: Access,
     stopping: watch::Receiver<bool>,
 ) -> Result<(), Error> {
@@ -54,14 +54,14 @@ pub async fn serve(
     let service = Service {
         queue: queue.clone(),
         access,
-        waiting: Arc::new(WaitingRoom::new()),
+        waiting: Arc::new(WaitQueues::new()),
         stopping: stopping.clone(),
     };
     let unmetered = Service {
         access: service.access.unmetered(),
         ..service.clone()
     };
-    let pipes = UnboundedReceiverStream::new(entrances.pipes).map(Ok::<_, Infallible>);
+    let pipes = UnboundedReceiverStream::new(listeners.pipes).map(Ok::<_, Infallible>);
     tokio::spawn(
         Server::builder()
             .add_routes(routes(&unmetered))
@@ -71,13 +71,14 @@ pub async fn serve(
     let mut server = Server::builder()
         .http2_keepalive_interval(Some(KEEPALIVE))
         .http2_keepalive_timeout(Some(KEEPALIVE))
-        // A worker holds a waiting claim for each idle slot, and its renewals must get past them.
+        // A worker has a waiting claim open for each idle slot, and these must not block its
+        // renewals.
         .max_concurrent_streams(u32::from(u16::MAX));
-    if let Some(identity) = entrances.identity {
+    if let Some(identity) = listeners.identity {
         server = server.tls_config(ServerTlsConfig::new().identity(identity).timeout(KEEPALIVE))?;
     }
     let (reporter, health) = tonic_health::server::health_reporter();
-    let incoming = TcpIncoming::from(entrances.listener).with_nodelay(Some(true));
+    let incoming = TcpIncoming::from(listeners.listener).with_nodelay(Some(true));
     let server = server
         .add_routes(with_reflection(routes(&service), &service).add_service(health))
         .serve_with_incoming_shutdown(incoming, stopped());
@@ -85,13 +86,13 @@ pub async fn serve(
         queue
             .expire(Time::Redis)
             .await
-            .and(queue.rescue(Time::Redis).await)
+            .and(queue.restart_stranded(Time::Redis).await)
     };
     tokio::select! {
         served = server => served,
         () = async { stopped().await; sleep(GRACE).await } => Ok(()),
         never = repeat("sweep", queue.settings().lease / SWEEPS_PER_LEASE, || queue.sweep(Time::Redis)) => match never {},
-        never = repeat("tidy", TIDYING, tidy) => match never {},
+        never = repeat("tidy", MAINTENANCE_INTERVAL, tidy) => match never {},
         never = service.report_health(reporter) => match never {},
         never = relay_announcements(&queue, &service.waiting.announcements) => match never {},
     }
@@ -104,7 +105,7 @@ fn routes(service: &Service) -> Routes {
         .add_service(WorkServer::new(service.clone()))
 }
 
-/// In both versions that clients ask for. Any token will do.
+/// Adds gRPC reflection, in both versions that clients use. Any valid token gives access.
 fn with_reflection(routes: Routes, service: &Service) -> Routes {
     const COMPILED: &str = "the descriptors were compiled with this crate";
     let service = service.clone();
@@ -125,7 +126,7 @@ fn with_reflection(routes: Routes, service: &Service) -> Routes {
         ))
 }
 
-/// Logs only when the task begins to fail, and when it ceases to.
+/// Runs `step` periodically. Logs only when it starts to fail and when it recovers.
 async fn repeat<F>(task: &str, pause: Duration, step: impl Fn() -> F) -> Infallible
 where
     F: Future<Output = Result<(), QueueError>>,
@@ -143,7 +144,8 @@ where
     }
 }
 
-/// An announcement that gets lost only delays a job until a waiting claim times out.
+/// Wakes waiting claims when Redis announces a job. A lost announcement only delays the job until a
+/// waiting claim times out.
 async fn relay_announcements(queue: &Queue, work: &Notify) -> Infallible {
     let mut backoff = Backoff::default();
     loop {

@@ -1,4 +1,5 @@
-//! The gRPC services: each call is admitted, converted, put to the queue, and converted back.
+//! The gRPC services. Each call is authorised, converted from its wire type and passed to the
+//! queue.
 
 mod batches;
 mod blobs;
@@ -14,7 +15,7 @@ use tokio::sync::watch;
 use tonic::{Request, Response, Status};
 
 use crate::{Access, Caller, Queue, QueueError, Time};
-pub use waiting::WaitingRoom;
+pub use waiting::WaitQueues;
 
 type Answer<T> = Result<Response<T>, Status>;
 
@@ -22,12 +23,12 @@ type Answer<T> = Result<Response<T>, Status>;
 pub struct Service {
     pub queue: Arc<Queue>,
     pub access: Access,
-    pub waiting: Arc<WaitingRoom>,
+    pub waiting: Arc<WaitQueues>,
     pub stopping: watch::Receiver<bool>,
 }
 
 impl Service {
-    /// The caller, and the owner for whom it acts.
+    /// Authorises a call. Returns the caller, and the owner on whose behalf it acts.
     pub fn admit<T>(
         &self,
         request: &Request<T>,
@@ -45,7 +46,7 @@ impl Service {
         Ok((caller, owner))
     }
 
-    /// Admits a call on a batch. To a course, another's batch does not exist.
+    /// Authorises a call on a batch. To a course, another course's batch appears not to exist.
     async fn admit_to<T>(&self, request: &Request<T>, batch: &str) -> Result<BatchStatus, Status>
     where
         T: Sync,

@@ -5,19 +5,20 @@ use std::time::Duration;
 #[derive(Clone)]
 pub struct Settings {
     pub redis: String,
-    /// Goes over one in the URL.
+    /// Overrides a password in the URL.
     pub redis_password: Option<String>,
-    /// In PEM, for a `rediss://` whose authority the system does not know.
+    /// A CA certificate in PEM, for a `rediss://` server whose CA the system does not trust.
     pub redis_authority: Option<Vec<u8>>,
     /// How long a lease lasts after each renewal.
     pub lease: Duration,
-    /// How long a batch stays after its end. `None` is for ever.
+    /// How long a batch is kept after it ends. `None` keeps it for ever.
     pub keep: Option<Duration>,
-    /// How long a batch waits for a worker with its toolchain while there are others.
+    /// How long a batch waits for a worker with its toolchain before it restarts on another
+    /// toolchain.
     pub toolchain_wait: Duration,
-    /// In one batch.
+    /// The most submissions in one batch.
     pub most_submissions: usize,
-    /// Of one batch's blobs.
+    /// The largest total size of one batch's blobs.
     pub most_bytes: u64,
 }
 

@@ -1,4 +1,4 @@
-//! The request for a batch, and how it stands.
+//! The request for a batch, and a batch's status.
 
 use std::time::Duration;
 
@@ -9,16 +9,16 @@ use tonic::Status;
 use crate::convert::{digest, job_kind, kind_number};
 use crate::{Owner, v1};
 
-/// What `Submit` asks for.
+/// The arguments of `Submit`.
 #[derive(Clone, Debug)]
 pub struct Order {
-    /// Equal orders name the same batch.
+    /// The idempotency key: equal requests name the same batch.
     pub key: String,
     pub plan: Digest,
     pub no_cache: bool,
-    /// For a batch of one learner's work.
+    /// Set for a batch of one learner's work.
     pub learner: Option<String>,
-    /// The batch that has its assignment, and must not expire while it is in use.
+    /// The batch from which this one takes its assignment. It must not expire while it is in use.
     pub parent: Option<String>,
 }
 
@@ -101,10 +101,10 @@ pub struct BatchStatus {
     pub internal_errors: u64,
     /// From submission until now, or until the batch ended.
     pub elapsed: Duration,
-    /// That of all its results, once it is chosen.
+    /// The toolchain of all the batch's results, once it is chosen.
     pub toolchain: Option<String>,
     pub owner: Owner,
-    /// How often it has started over.
+    /// How often the batch has restarted.
     pub restarts: u32,
 }
 

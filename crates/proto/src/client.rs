@@ -15,17 +15,18 @@ use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
 use tonic::{Code, Request, Status};
 
-use crate::parcel::PARCEL_BYTES;
+use crate::chunk::CHUNK_BYTES;
 use crate::{KEEPALIVE, OWNER_HEADER, Owner};
 pub use batches::ResultPage;
 
-/// On a refusal for the caller's rate: the seconds to wait.
+/// The header that tells a rate-limited caller how many seconds to wait.
 pub const RETRY_AFTER: &str = "retry-after";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Connects when first used, and again after each break. Clones share the connection.
+/// A gRPC client. It connects on first use, and reconnects when the connection breaks. Clones share
+/// the connection.
 #[derive(Clone)]
 pub struct Client {
     channel: Channel,
@@ -46,8 +47,9 @@ pub enum SetupError {
 }
 
 impl Client {
-    /// Needs a tokio runtime. An `http://` may be left out of `url`. An `https://` coordinator must
-    /// have a certificate from the `authority`, in PEM, or else from one that the system trusts.
+    /// Needs a tokio runtime. `url` may omit `http://`. An `https://` coordinator must have a
+    /// certificate from the CA `authority`, given in PEM, or with `None` from a CA that the system
+    /// trusts.
     pub fn new(url: &str, authority: Option<&[u8]>) -> Result<Self, SetupError> {
         let (scheme, address) = url.split_once("://").unwrap_or(("http", url));
         let endpoint = Endpoint::from_shared(format!("{scheme}://{address}")).ok();
@@ -68,11 +70,12 @@ impl Client {
         Ok(Self::over(endpoint.connect_lazy()))
     }
 
-    /// For a coordinator in this process, which is to serve each pipe that the receiver gives.
+    /// Makes a client for a coordinator in this process. The coordinator must serve each pipe that
+    /// the receiver yields.
     pub fn in_process() -> (Self, mpsc::UnboundedReceiver<DuplexStream>) {
         let (sender, pipes) = mpsc::unbounded_channel();
         let connect = tower::service_fn(move |_| {
-            let (near, far) = tokio::io::duplex(PARCEL_BYTES);
+            let (near, far) = tokio::io::duplex(CHUNK_BYTES);
             let sent = sender
                 .send(far)
                 .map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe));
@@ -99,7 +102,7 @@ impl Client {
         Ok(self)
     }
 
-    /// A course's token needs none of this.
+    /// A client whose calls act for `owner`. A course's token already implies its owner.
     pub fn acting_for(&self, owner: Owner) -> Self {
         Self {
             owner,
@@ -129,9 +132,9 @@ impl Client {
 pub struct CallError(Status);
 
 impl CallError {
-    /// Whether the coordinator or its Redis is out of reach or asks for a pause, so that the call may
-    /// succeed later.
-    /// A broken connection shows as any of these codes; the coordinator refuses with none of them.
+    /// Whether the call may succeed later, because the coordinator or its Redis is unreachable or
+    /// the caller is rate-limited. A broken connection can show as any of the codes below, and the
+    /// coordinator uses none of them to reject a request.
     pub fn is_outage(&self) -> bool {
         let broken_connection = self.0.source().is_some();
         broken_connection
@@ -175,7 +178,7 @@ impl fmt::Display for CallError {
 
 impl Error for CallError {}
 
-/// The pauses between tries during an outage.
+/// Exponential backoff between retries during an outage.
 #[derive(Default)]
 pub struct Backoff {
     pause: Duration,

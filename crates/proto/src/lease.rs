@@ -1,4 +1,4 @@
-//! A worker's request for a job, and its right to finish one.
+//! Claims, with which a worker asks for a job, and leases, which entitle it to finish one.
 
 use std::time::Duration;
 
@@ -26,11 +26,11 @@ pub struct Lease {
     pub owner: Owner,
     pub job_id: JobId,
     pub job: Document,
-    /// From 1.
+    /// The number of this attempt, counted from 1.
     pub attempt: u32,
     /// No other job may run on the worker meanwhile.
     pub alone: bool,
-    /// How long it lasts after each renewal.
+    /// How long the lease lasts after each renewal.
     pub duration: Duration,
 }
 

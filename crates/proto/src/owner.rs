@@ -1,23 +1,23 @@
-//! Whose a batch or a blob is.
+//! The owner of a batch or a blob: the tenant of the cluster.
 
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-/// With it an operator or a worker says for which course a call is made.
+/// The header in which an operator or a worker names the course that a call is made for.
 pub const OWNER_HEADER: &str = "proofmark-owner";
 
 const LONGEST: usize = 64;
 
-/// A course that has a token. The default, which has no name, stands for the operators.
+/// A course that has a token. The default owner has an empty name, and stands for the operators.
 ///
-/// Owners share neither blobs nor earlier results, so none can read or forge another's.
+/// Owners share neither blobs nor cached results, so no owner can read or forge another's.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Owner(Arc<str>);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("a course's name has up to {LONGEST} letters, digits, `-`, `_` and `.`")]
-pub struct Misnamed;
+pub struct InvalidOwnerName;
 
 impl Owner {
     pub fn name(&self) -> &str {
@@ -25,14 +25,14 @@ impl Owner {
     }
 }
 
-/// The name becomes part of Redis keys and of a header.
+/// Only plain names are accepted, since a name becomes part of Redis keys and of a header.
 impl FromStr for Owner {
-    type Err = Misnamed;
+    type Err = InvalidOwnerName;
 
-    fn from_str(name: &str) -> Result<Self, Misnamed> {
+    fn from_str(name: &str) -> Result<Self, InvalidOwnerName> {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         let is_fit = name.len() <= LONGEST && name.bytes().all(is_plain);
-        is_fit.then(|| Self(name.into())).ok_or(Misnamed)
+        is_fit.then(|| Self(name.into())).ok_or(InvalidOwnerName)
     }
 }
 
@@ -42,8 +42,8 @@ impl fmt::Display for Owner {
     }
 }
 
-impl From<Misnamed> for tonic::Status {
-    fn from(error: Misnamed) -> Self {
+impl From<InvalidOwnerName> for tonic::Status {
+    fn from(error: InvalidOwnerName) -> Self {
         Self::invalid_argument(error.to_string())
     }
 }

@@ -12,13 +12,13 @@ use tonic::Code;
 
 use crate::{CallError, Client, Owner};
 
-/// So few that the cache is not split into shards, each too small for a large blob.
+/// Kept small so that the cache is not split into shards, each too small for a large blob.
 const EXPECTED_BLOBS: usize = 32;
 
-/// What the cache spends on an entry beside its bytes, rounded up.
+/// The overhead of a cache entry, rounded up.
 const ENTRY_BYTES: u64 = 128;
 
-/// By owner, since a job that names another's blob must not find it here.
+/// A cache keyed by owner as well as digest, since a job must not find another owner's blob here.
 pub struct BlobCache(Cache<(Owner, Digest), Arc<[u8]>, BySize>);
 
 #[derive(Clone)]
@@ -40,7 +40,7 @@ impl BlobCache {
     }
 }
 
-/// Those of the owner for whom its client acts. To be called only on threads that may block.
+/// The blobs of the owner for whom the client acts. Use it only on threads that may block.
 pub struct RemoteBlobs {
     client: Client,
     runtime: Handle,
@@ -58,7 +58,7 @@ impl RemoteBlobs {
         }
     }
 
-    /// Everything that was put here.
+    /// The digests of all blobs that were stored through this value.
     pub fn into_made(self) -> Vec<Digest> {
         Vec::from_iter(
             self.made
@@ -96,7 +96,7 @@ impl Blobs for RemoteBlobs {
     }
 }
 
-/// A refusal of the content must not pass for an outage, or its job would be tried for ever.
+/// Rejected content must not be reported as an outage, or its job would be retried for ever.
 fn blob_error(error: &CallError) -> BlobError {
     if error.is_outage() || error.code() == Code::Unauthenticated {
         BlobError::Unavailable(error.to_string())

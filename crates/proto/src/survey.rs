@@ -1,4 +1,4 @@
-//! How the cluster stands: its workers, its running batches, and what is stuck.
+//! The cluster's status: its workers, its running batches, and what is stuck.
 
 use proofmark_plan::JobKind;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ pub enum WorkerState {
     Ready,
     Draining,
     DiskFull,
-    /// Its last word.
+    /// Sent in a worker's last heartbeat, as it exits.
     Gone,
 }
 
@@ -39,7 +39,7 @@ impl WorkerState {
     }
 }
 
-/// What a heartbeat says.
+/// The content of a heartbeat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorkerStatus {
     pub name: String,
@@ -51,7 +51,7 @@ pub struct WorkerStatus {
 }
 
 impl WorkerStatus {
-    /// Whether it has the batch's toolchain, or the batch has none yet.
+    /// Whether the worker has the batch's toolchain, or the batch has none yet.
     pub fn fits(&self, batch: &BatchStatus) -> bool {
         batch
             .toolchain
@@ -59,7 +59,7 @@ impl WorkerStatus {
             .is_none_or(|own| *own == self.toolchain)
     }
 
-    /// Whether it would take such a job now.
+    /// Whether the worker would take a job of this kind now.
     pub fn serves(&self, kind: JobKind) -> bool {
         self.state == WorkerState::Ready && self.kinds.contains(&kind)
     }

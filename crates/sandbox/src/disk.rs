@@ -1,8 +1,8 @@
-//! Room on the disk that holds the folders, and who has taken it.
+//! Free space on the disk that holds the folders, and the accounting of who uses it.
 //!
-//! A process that meets a full disk may do anything, and need not say why. So no run counts unless
-//! the disk had [`RESERVE`] for it at every look. That is as much as any process may write, so one
-//! that fills the disk by itself has passed its own limit first.
+//! A process that hits a full disk may misbehave without saying why. So a run counts only if
+//! [`RESERVE`] was available to it at every check. The reserve is as much as any process may write,
+//! so a process that fills the disk by itself exceeds its own limit first.
 
 use std::io;
 use std::ops::{Add, Sub};
@@ -13,19 +13,21 @@ use tempfile::env;
 
 use crate::{During, MAX_NEW_FILES, SandboxError};
 
-/// What must be free, or taken by the running process itself, throughout a run.
+/// The space that must be free, or used by the running process itself, throughout a run.
 pub(crate) const RESERVE: Space = Space {
     bytes: MAX_DISK_BYTES,
     files: 2 * MAX_NEW_FILES,
 };
 
-/// What the folders of one account can hold without touching the reserve, if they began with room.
+/// How much one account's folders can hold without touching the reserve, if [`require_room`]
+/// succeeded at the start.
 const SHARE: Space = Space {
     bytes: 256 << 20,
     files: 3 * MAX_NEW_FILES,
 };
 
-/// The largest `Limits::disk_bytes` for which a full disk is told from the process's own fault.
+/// The largest `Limits::disk_bytes` for which a full disk can be distinguished from the process's
+/// own fault.
 pub const MAX_DISK_BYTES: u64 = 128 << 20;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -40,7 +42,7 @@ impl Space {
         files: u64::MAX,
     };
 
-    /// A file system that sets no bound gives its total as 0.
+    /// The free space. A file system without a limit reports a total of 0.
     pub fn free(disk: &StatVfs) -> Self {
         let bounded = |total, free| if total == 0 { u64::MAX } else { free };
         Self {
@@ -89,7 +91,7 @@ pub fn is_full_disk(error: &io::Error) -> bool {
     matches!(error.kind(), StorageFull | QuotaExceeded)
 }
 
-pub(crate) fn complaint() -> String {
+pub(crate) fn full_disk_message() -> String {
     let Space { bytes, files } = RESERVE + SHARE;
     format!(
         "the disk of the temporary folder {} is full; grading needs room there for {} MiB and \
@@ -99,7 +101,8 @@ pub(crate) fn complaint() -> String {
     )
 }
 
-/// Adds up what some folders hold, to tell whether they can have filled the disk themselves.
+/// Tracks the disk usage of a group of folders, to tell whether they may have filled the disk
+/// themselves.
 #[derive(Clone, Debug, Default)]
 pub struct Account(Arc<Mutex<Balance>>);
 
@@ -115,7 +118,7 @@ impl Account {
         self.balance().overdrawn
     }
 
-    /// One of its folders has gone from holding `before` to holding `now`.
+    /// Records that one folder's usage has changed from `before` to `now`.
     pub(crate) fn adjust(&self, before: Space, now: Space) {
         let mut balance = self.balance();
         balance.held = balance.held - before + now;

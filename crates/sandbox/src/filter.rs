@@ -1,8 +1,8 @@
 //! Compiles an allow list to the classic BPF that seccomp takes.
 //!
-//! The kernel compiles a filter anew for each process, and runs it once for every system call
-//! number to fill a cache. A filter that tests the numbers one by one costs a third of a short run
-//! in that way, so this one is a binary search over runs of numbers with the same rule.
+//! The kernel compiles a filter again for each process, and runs it once for every system call
+//! number to fill a cache. For a filter that tests the numbers one by one, that takes a third of a
+//! short run's time. So this filter is a binary search over ranges of numbers with the same rule.
 
 use std::collections::BTreeMap;
 use std::mem::offset_of;
@@ -12,7 +12,8 @@ use libc::{
     SECCOMP_RET_ALLOW, SECCOMP_RET_ERRNO, c_int, c_long, seccomp_data, sock_filter,
 };
 
-/// `AUDIT_ARCH_*`. Both are little-endian, so an argument starts with its low half.
+/// The `AUDIT_ARCH_*` value. Both architectures are little-endian, so an argument starts with its
+/// low half.
 #[cfg(target_arch = "x86_64")]
 const ARCHITECTURE: u32 = 0xc000_003e;
 #[cfg(target_arch = "aarch64")]
@@ -53,12 +54,13 @@ pub(crate) fn compile(rules: &BTreeMap<c_long, Rule>) -> Vec<sock_filter> {
     code.0
 }
 
-/// An instruction's place, counted from the end.
+/// An instruction's position, counted from the end of the program.
 type Label = usize;
 const REFUSE: Label = 0;
 const ALLOW: Label = 1;
 
-/// BPF only jumps forwards, so a program written from its end knows every target.
+/// A program that is emitted last instruction first. BPF only jumps forwards, so every jump's
+/// target is then already known.
 struct Backwards(Vec<sock_filter>);
 
 impl Backwards {
@@ -84,7 +86,8 @@ impl Backwards {
         here
     }
 
-    /// Each run is its first number and its rule.
+    /// Emits a binary search over `runs`: ranges of numbers, each given by its first number and its
+    /// rule.
     fn search(&mut self, runs: &[(u32, Rule)]) -> Label {
         match *runs {
             [] | [(_, Rule::Refuse)] => REFUSE,

@@ -1,4 +1,4 @@
-//! A confined process's private folder. Whatever is found in it afterwards is distrusted.
+//! A confined process's private folder. Whatever the process leaves in it is untrusted.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, Read};
@@ -14,7 +14,7 @@ use tempfile::TempDir;
 use crate::Executable;
 use crate::disk::{Account, Space};
 
-/// Removed, with all that it holds, when dropped.
+/// A temporary folder, which is removed with its content when this is dropped.
 #[derive(Debug)]
 pub struct Folder {
     directory: TempDir,
@@ -44,7 +44,7 @@ impl Folder {
             account,
             charged: Mutex::default(),
         };
-        folder.hand_over(folder.path())?;
+        folder.chown_to_owner(folder.path())?;
         Ok(folder)
     }
 
@@ -52,15 +52,16 @@ impl Folder {
         self.directory.path()
     }
 
-    /// Writes a file, and the folders above it. A path that leaves the folder is `InvalidFilename`.
+    /// Writes a file, and creates its parent folders. A path that leaves the folder fails with
+    /// `InvalidFilename`.
     pub fn write(&self, relative: &str, bytes: &[u8]) -> io::Result<()> {
         let path = self.make_parents(relative)?;
         self.charge_file(bytes.len());
         fs::write(&path, bytes)?;
-        self.hand_over(&path)
+        self.chown_to_owner(&path)
     }
 
-    /// Makes the folders above a file, and returns the file's full path.
+    /// Creates a file's parent folders, and returns the file's full path.
     pub fn make_parents(&self, relative: &str) -> io::Result<PathBuf> {
         let mut path = self.path().to_owned();
         for component in Path::new(relative).components() {
@@ -70,7 +71,7 @@ impl Folder {
             if !path.is_dir() {
                 self.charge_file(0);
                 fs::create_dir(&path)?;
-                self.hand_over(&path)?;
+                self.chown_to_owner(&path)?;
             }
             path.push(name);
         }
@@ -100,7 +101,8 @@ impl Folder {
         self.handle.as_fd()
     }
 
-    /// Files may come and go during the count, so those that cannot be examined are left out.
+    /// Measures the folder's content. Files may come and go meanwhile, so those that cannot be
+    /// examined are skipped.
     pub(crate) fn usage(&self) -> Space {
         let mut usage = Space::default();
         let mut folders = vec![self.path().to_owned()];
@@ -127,13 +129,13 @@ impl Folder {
         self.charged.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Comes before the file is made, so that one which does not fit counts too.
+    /// Call this before creating the file, so that a file which does not fit is charged too.
     fn charge_file(&self, bytes: usize) {
         let (before, bytes) = (*self.charged(), bytes as u64);
         self.charge(before + Space { bytes, files: 1 });
     }
 
-    /// Follows no link, and opens no FIFO or device.
+    /// Opens a regular file. It follows no link, and opens no FIFO or device.
     fn open_regular(&self, relative: &str) -> io::Result<Option<File>> {
         use rustix::io::Errno;
         let open = |flags| {
@@ -152,12 +154,13 @@ impl Folder {
             Ok(_) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(None),
             Err(error) => return Err(error.into()),
         }
-        // Its maker may have chosen any mode, and cannot change it.
+        // The process may have created the file with any mode, and has no way to change the mode
+        // again.
         fs::set_permissions(self.path().join(relative), Permissions::from_mode(0o700))?;
         Ok(Some(open(OFlags::RDONLY)?))
     }
 
-    fn hand_over(&self, path: &Path) -> io::Result<()> {
+    fn chown_to_owner(&self, path: &Path) -> io::Result<()> {
         match self.owner {
             Some(_) => chown(path, self.owner, self.owner),
             None => Ok(()),

@@ -1,4 +1,5 @@
-//! What the sandbox needs of a machine, one need at a time, so that one lack does not hide the next.
+//! Checks each of the sandbox's requirements separately, so that one failure does not hide the
+//! next.
 
 use landlock::{LandlockStatus, RestrictSelf};
 use rustix::fs::{Access, Mode, access, chmod};
@@ -12,7 +13,7 @@ pub fn require_proc() -> Result<(), SandboxError> {
     Executable::current().map(drop)
 }
 
-/// The version of Landlock that the kernel answers with. Any is enough.
+/// The kernel's Landlock ABI version. Any version is enough.
 pub fn landlock_abi() -> Result<i32, SandboxError> {
     // With no flag set, this restricts nothing.
     let status = RestrictSelf::default().no_new_privs(false).apply();

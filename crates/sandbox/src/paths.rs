@@ -19,7 +19,8 @@ use crate::{Command, During, Profile, SandboxError};
 const READ: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile});
 const RUN: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | Execute});
 const WRITE: BitFlags<AccessFs> = make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate});
-/// No links, FIFOs or folders: nothing that could mislead or stall whoever looks afterwards.
+/// The access to the process's own folder. It cannot create links, FIFOs or folders, which could
+/// mislead or block the code that reads the folder afterwards.
 const OWN: BitFlags<AccessFs> =
     make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | ReadDir | MakeReg | RemoveFile});
 
@@ -28,7 +29,7 @@ pub(crate) const NO_LANDLOCK: &str = "the kernel has no Landlock; it needs Linux
 
 type Grant = (File, BitFlags<AccessFs>);
 
-/// Opened once, so that a run resolves no path.
+/// The paths that profiles may access. They are opened once, so that a run resolves no path.
 pub(crate) struct Paths {
     everyone: Vec<Grant>,
     compiler: Vec<Grant>,
@@ -53,7 +54,7 @@ impl Paths {
         everyone.extend(grants(["/dev/null"], WRITE));
         let mut compiler = grants(installed(&["bin", "libexec", "include"]), RUN);
         compiler.extend(grants(["/usr/local/include"], READ));
-        // gold looks for libraries by listing their folders.
+        // The gold linker looks for libraries by listing their folders.
         compiler.extend(grants(
             installed(&["lib", "lib64"]),
             AccessFs::ReadDir.into(),
@@ -72,7 +73,7 @@ impl Paths {
         })
     }
 
-    /// Where this process found its libraries, so that a copy of it finds the same.
+    /// The folders of this process's shared libraries, so that a copy of it loads the same ones.
     pub fn own_library_path(&self) -> &str {
         &self.own_library_path
     }
@@ -111,7 +112,8 @@ impl Paths {
     }
 }
 
-/// Distributions differ in which of these paths exist, and in which are links to others.
+/// Opens those of `paths` that exist, each once. Distributions differ in which exist, and in which
+/// are links to others.
 fn grants(
     paths: impl IntoIterator<Item = impl AsRef<Path>>,
     access: BitFlags<AccessFs>,

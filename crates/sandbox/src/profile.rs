@@ -1,4 +1,4 @@
-//! The kinds of confined process, and the resource limits that the kernel holds each to.
+//! The kinds of confined process, and the resource limits that the kernel enforces for each.
 
 use rustix::process::{Resource, getrlimit};
 
@@ -7,7 +7,7 @@ use crate::spawn::SIDE_DESCRIPTOR;
 
 const MIB: u64 = 1 << 20;
 
-/// Address space for the loader, libc and libm, which is not the program's own use.
+/// Extra address space for the loader, libc and libm, which do not count as the program's memory.
 const LIBRARY_BYTES: u64 = 8 * MIB;
 
 /// Address space that the analysis reserves and barely touches: its stack, its code and Z3's.
@@ -17,11 +17,13 @@ const RESERVED_BYTES: u64 = 1024 * MIB;
 pub enum Profile {
     /// One process with one thread, whose address space is limited.
     Program,
-    /// The same with sanitizers. They reserve terabytes, so resident memory is watched instead.
+    /// A program built with sanitizers. They reserve terabytes of address space, so resident memory
+    /// is watched instead.
     Sanitized,
     /// May start other programs, and read the system's headers.
     Compiler,
-    /// The running binary again. It may start threads, and its resident memory is watched.
+    /// Another instance of the running binary. It may start threads, and its resident memory is
+    /// watched.
     Analysis,
 }
 
@@ -33,8 +35,9 @@ impl Profile {
         Self::Analysis,
     ];
 
-    /// With one thread and no child, a process that sleeps is waiting for nothing that will come.
-    pub(crate) fn is_solitary(self) -> bool {
+    /// Whether the process has one thread and no children. If such a process sleeps, it is not
+    /// waiting for work done elsewhere.
+    pub(crate) fn is_single_threaded(self) -> bool {
         matches!(self, Self::Program | Self::Sanitized)
     }
 
@@ -60,7 +63,8 @@ impl Profile {
             (resource, wanted.min(ours))
         };
         let mut all = vec![
-            // Whole seconds only. The watcher stops a process sooner, but cannot see its children.
+            // This limit is in whole seconds. The watcher stops a process sooner, but cannot see
+            // its children.
             (Resource::Cpu, limits.cpu.as_secs().saturating_add(1)),
             (Resource::Fsize, limits.disk_bytes),
             (Resource::Nofile, open_files),

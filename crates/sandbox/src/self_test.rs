@@ -1,4 +1,5 @@
-//! Shows at start that each profile confines, on files and a loopback socket made for the purpose.
+//! Checks at startup that each profile confines, using files and a loopback socket made for the
+//! purpose.
 
 use std::ffi::CString;
 use std::fs::{self, Permissions};
@@ -19,7 +20,7 @@ const LIMITS: Limits = Limits {
 
 pub(crate) fn run(sandbox: &Sandbox) -> Result<(), SandboxError> {
     let step = "prepare its self-test";
-    // The child's own user owns these, so only the confinement can keep it out.
+    // The child's user owns these files, so only the confinement can deny it access.
     let outside = sandbox.folder()?;
     outside.write("file", b"").during(step)?;
     fs::set_permissions(outside.path().join("file"), Permissions::from_mode(0o600)).during(step)?;

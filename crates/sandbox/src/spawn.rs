@@ -1,8 +1,9 @@
 //! Starts a confined child and reaps it. All of proofmark's `unsafe` code is in this module.
 //!
-//! The child borrows our memory until it calls `exec`, as with `posix_spawn`, so its cost does not
-//! grow with ours. Our other threads go on running meanwhile. So the child must not allocate, lock
-//! or panic, and it changes its ids by raw system calls, since libc's would change ours too.
+//! The child shares our memory until it calls `exec`, as with `posix_spawn`, so the cost of
+//! starting it does not grow with our memory. Our other threads keep running meanwhile. So the
+//! child must not allocate, lock or panic. It changes its ids by raw system calls, since libc's
+//! wrappers would change ours too.
 
 mod child;
 mod probe;
@@ -16,14 +17,16 @@ use std::ptr;
 
 use rustix::process::{Resource, Rlimit, setrlimit};
 
-pub(crate) use self::child::{Child, Remains};
+pub(crate) use self::child::{Child, Reaped};
 pub(crate) use self::probe::Probe;
 use crate::syscalls::OWN_ID;
 use crate::{During, SandboxError};
 
-/// Just past a program's limit on open files, so the descriptors that it opens start at 3.
+/// An extra descriptor for the child. It lies just past a program's limit on open files, so the
+/// descriptors that the program opens start at 3.
 pub(crate) const SIDE_DESCRIPTOR: c_int = 64;
-/// The kernel copies this number to the new stack, where another length would move everything.
+/// This number is fixed because the kernel copies it, as text, to the new stack. Another length
+/// would shift every stack address.
 const EXECUTABLE_DESCRIPTOR: c_int = SIDE_DESCRIPTOR + 1;
 const CHILD_STACK_BYTES: usize = 128 << 10;
 const F_SETSIG: c_int = 10;
@@ -47,8 +50,8 @@ pub(crate) enum Side<'a> {
     /// The read end of a pipe that only we can write. When we die it closes, and the kernel kills
     /// the whole process group. The parent-death signal would reach only the first process.
     Lifeline(BorrowedFd<'a>),
-    /// `/proc/self/maps`, in which AddressSanitizer finds the stack. A rule for a file in `/proc`
-    /// lasts only while the file is open.
+    /// `/proc/self/maps`, in which AddressSanitizer finds the stack. A Landlock rule for a file in
+    /// `/proc` lasts only while the file is open.
     MemoryMap,
 }
 
@@ -165,7 +168,8 @@ impl Launch<'_> {
                 self.confinement.folder.as_raw_fd()
             )?;
             libc::umask(0o022);
-            // Container runtimes often refuse this, which costs only repeatability.
+            // Container runtimes often refuse this. Addresses then vary between runs, and nothing
+            // else is lost.
             libc::personality(libc::ADDR_NO_RANDOMIZE as _);
             let side = self.open_side(id)?;
             call!(
@@ -270,7 +274,8 @@ impl Launch<'_> {
             for (target, source) in self.confinement.stdio.iter().enumerate() {
                 call!(step, libc::SYS_dup3, source.as_raw_fd(), target, 0)?;
             }
-            // Either source may lie on either target, so both are first copied out of the way.
+            // Either source may already have either target's number, so both are first copied out
+            // of the way.
             let lift = |source: c_int| {
                 call!(
                     step,
@@ -312,7 +317,7 @@ impl Launch<'_> {
                 header.as_ptr(),
                 none.as_ptr()
             )?;
-            // After the change of user, which clears it.
+            // This must follow the change of user, which clears the parent-death signal.
             let step = "tie the process to its parent";
             call!(
                 step,
@@ -357,7 +362,8 @@ impl Launch<'_> {
     }
 }
 
-/// Ignored and blocked signals would survive `exec`.
+/// Restores the default handling of signals, since ignored and blocked signals would survive
+/// `exec`.
 unsafe fn reset_signals() {
     // SAFETY: the child has its own table of handlers, and a zeroed set is empty.
     unsafe {

@@ -1,6 +1,6 @@
 //! The allow list of system calls.
 //!
-//! Any other call fails with `ENOSYS`, which libc takes calmly: `system` and `fork` return an
+//! Any other call fails with `ENOSYS`, which libc handles gracefully: `system` and `fork` return an
 //! error, and newer calls fall back to older ones.
 
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use libc::*;
 use crate::Profile;
 use crate::filter::Rule;
 
-/// Stands for the process's own id, which only the child knows. No real id is as large.
+/// A placeholder for the process's own id, which the child fills in. No real id is this large.
 pub(crate) const OWN_ID: u32 = 0x7fed_cba9;
 
 #[rustfmt::skip]
@@ -18,7 +18,7 @@ const EVERYONE: &[c_long] = &[
     // Descriptors that it already has.
     SYS_read, SYS_write, SYS_readv, SYS_writev, SYS_pread64, SYS_pwrite64, SYS_lseek, SYS_close,
     SYS_dup, SYS_dup3, SYS_fstat, SYS_ftruncate, SYS_fsync, SYS_fdatasync, SYS_getdents64,
-    // Paths, on which Landlock rules.
+    // Paths, which Landlock restricts.
     SYS_newfstatat, SYS_faccessat, SYS_faccessat2, SYS_readlinkat, SYS_getcwd, SYS_unlinkat,
     SYS_renameat, SYS_execveat,
     // Memory.
@@ -46,7 +46,8 @@ const OLDER_FORMS: &[c_long] = &[
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_FORMS: &[c_long] = &[];
 
-/// Without `setsid` and `setpgid`, so no child leaves the process group.
+/// The compiler's further calls. `setsid` and `setpgid` are left out, so no child leaves the
+/// process group.
 const COMPILER: &[c_long] = &[
     SYS_execve,
     SYS_wait4,
@@ -66,7 +67,8 @@ pub(crate) fn rules(profile: Profile) -> BTreeMap<c_long, Rule> {
         among,
     };
     let exactly = |argument, among| masked(argument, !0, among);
-    // The access mode 3 asks Landlock for nothing, and yet truncates before Linux 6.2.
+    // Access mode 3 is refused: it needs no Landlock right, and yet can truncate a file before
+    // Linux 6.2.
     let ordinary_mode = |flags| masked(flags, 3, &[O_RDONLY, O_WRONLY, O_RDWR]);
 
     let mut rules: BTreeMap<_, _> = EVERYONE.iter().chain(OLDER_FORMS).map(always).collect();
@@ -74,7 +76,7 @@ pub(crate) fn rules(profile: Profile) -> BTreeMap<c_long, Rule> {
         (SYS_openat, ordinary_mode(2)),
         #[cfg(target_arch = "x86_64")]
         (SYS_open, ordinary_mode(1)),
-        // Not F_SETOWN, which aims signals at others.
+        // F_SETOWN is left out, since it can direct signals at other processes.
         (
             SYS_fcntl,
             exactly(

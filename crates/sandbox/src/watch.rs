@@ -1,7 +1,7 @@
-//! Attends one run: collects its output, and enforces the limits that the kernel has no form for.
+//! Supervises one run: collects its output, and enforces the limits that the kernel cannot.
 //!
-//! The clock decides no ending. A process is idle only for the ticks at which it is found asleep,
-//! and one that waits its turn on a loaded machine is not asleep.
+//! No ending depends on wall-clock time. A process counts as idle only for the ticks at which it is
+//! found asleep, and one that waits for a CPU on a loaded machine is not asleep.
 
 mod footprint;
 
@@ -18,7 +18,7 @@ use rustix::fs::{
 use rustix::io::Errno;
 
 use self::footprint::Footprint;
-use crate::spawn::{Child, Confinement, Payload, Remains, Side, spawn};
+use crate::spawn::{Child, Confinement, Payload, Reaped, Side, spawn};
 use crate::{Command, During, Ending, Profile, Run, STDERR_BYTES, Sandbox, SandboxError};
 
 const TICK: Duration = Duration::from_millis(10);
@@ -26,7 +26,7 @@ const TICK: Duration = Duration::from_millis(10);
 /// A program may sleep for this long, or for its CPU limit if that is longer.
 const MIN_IDLE: Duration = Duration::from_secs(3);
 
-/// The backstop: this many times the CPU limit, and a few minutes more.
+/// The wall-clock backstop is this many times the CPU limit, plus `STARVED_AFTER`.
 const STARVED_FACTOR: u32 = 50;
 const STARVED_AFTER: Duration = Duration::from_secs(180);
 
@@ -70,24 +70,25 @@ pub(crate) fn run(
         stderr,
         idle: Duration::ZERO,
     };
-    // Only the child may hold the read end: the kernel signals when the last writer leaves a reader.
+    // Close our read end, which only the child may hold. The kernel signals the reader when the
+    // last write end closes.
     let _write_end = lifeline.map(|(_, write_end)| write_end);
 
     let stopped = watch.until_it_stops()?;
-    let remains = watch.child.reap().during("wait for the process")?;
+    let reaped = watch.child.reap().during("wait for the process")?;
     watch.drain()?;
-    let wrote_too_much = watch.footprint.passes_limit(None)?;
+    let wrote_too_much = watch.footprint.exceeds_limit(None)?;
     Ok(Run {
-        ending: stopped.unwrap_or_else(|| watch.ending(&remains, wrote_too_much)),
+        ending: stopped.unwrap_or_else(|| watch.ending(&reaped, wrote_too_much)),
         stdout: watch.stdout.bytes,
         stderr: watch.stderr.bytes,
-        cpu: remains.cpu,
+        cpu: reaped.cpu,
         idle: watch.idle,
         refused_allocation: rustix::io::read(&refusals, &mut [0; 8]).is_ok(),
     })
 }
 
-/// Standard input is a file, as with `< input`, so reading it never waits.
+/// Puts standard input in a sealed file, as with `< input`, so that reading it never blocks.
 fn sealed(bytes: &[u8]) -> io::Result<File> {
     let mut file = File::from(memfd_create(
         "stdin",
@@ -102,7 +103,8 @@ fn sealed(bytes: &[u8]) -> io::Result<File> {
     Ok(file)
 }
 
-/// The start of what a pipe carries. We keep its write end open, so it never reports an end.
+/// Captures a pipe's output up to a limit. We keep its write end open, so it never reports end of
+/// file.
 struct Capture {
     pipe: io::PipeReader,
     bytes: Vec<u8>,
@@ -111,13 +113,14 @@ struct Capture {
 }
 
 impl Capture {
-    /// What a pipe holds at most, with the largest pages.
+    /// The most that a pipe buffers, with the largest page size.
     const PIPE_BYTES: u64 = 1 << 20;
 
     fn new(limit: usize) -> io::Result<(Self, OwnedFd)> {
         let (pipe, write_end) = io::pipe()?;
         fcntl_setfl(&pipe, OFlags::NONBLOCK)?;
-        // Any user may open /dev/stdout to write, and none to read, which would wait for ever.
+        // Any user may open /dev/stdout for writing. Nobody may open it for reading, which would
+        // block for ever.
         fchmod(&pipe, Mode::WUSR | Mode::WGRP | Mode::WOTH)?;
         let capture = Self {
             pipe,
@@ -153,7 +156,7 @@ struct Watch<'a> {
 impl Watch<'_> {
     /// Returns the limit at which the process must be stopped, or `None` once it ends by itself.
     fn until_it_stops(&mut self) -> Result<Option<Ending>, SandboxError> {
-        let patience = self
+        let backstop = self
             .command
             .limits
             .cpu
@@ -170,13 +173,14 @@ impl Watch<'_> {
                 return Ok(Some(Ending::OutputLimit));
             }
             if ticked.elapsed() >= TICK {
-                // One look says little about a long stretch in which we did not run.
-                let stretch = ticked.elapsed().min(5 * TICK);
-                if let Some(ending) = self.inspect(stretch)? {
+                // Cap the interval: one sample says little about a long time in which we were not
+                // scheduled.
+                let interval = ticked.elapsed().min(5 * TICK);
+                if let Some(ending) = self.inspect(interval)? {
                     return Ok(Some(ending));
                 }
-                if started.elapsed() > patience {
-                    return Err(SandboxError::Starved(patience.as_secs()));
+                if started.elapsed() > backstop {
+                    return Err(SandboxError::Starved(backstop.as_secs()));
                 }
                 ticked = Instant::now();
             }
@@ -184,7 +188,7 @@ impl Watch<'_> {
         Ok(None)
     }
 
-    /// Waits for output or for the end, and says whether the process has ended.
+    /// Waits for output or for the process to end, and returns whether it has ended.
     fn wait(&self, timeout: Duration) -> io::Result<bool> {
         let mut events = [
             self.child.ended.as_fd(),
@@ -206,14 +210,14 @@ impl Watch<'_> {
             .during("read the process's output")
     }
 
-    fn inspect(&mut self, stretch: Duration) -> Result<Option<Ending>, SandboxError> {
+    fn inspect(&mut self, interval: Duration) -> Result<Option<Ending>, SandboxError> {
         let Command {
             profile, limits, ..
         } = *self.command;
         let state = State::read(self.child.id).during("read the process's state in /proc")?;
-        let wrote_too_much = self.footprint.passes_limit(Some(self.child.id))?;
-        if state.asleep && profile.is_solitary() {
-            self.idle += stretch;
+        let wrote_too_much = self.footprint.exceeds_limit(Some(self.child.id))?;
+        if state.asleep && profile.is_single_threaded() {
+            self.idle += interval;
         }
         Ok(if state.cpu > limits.cpu {
             Some(Ending::Timeout)
@@ -227,20 +231,21 @@ impl Watch<'_> {
         })
     }
 
-    /// A limit that was passed between two ticks counts too, so no ending depends on when we looked.
-    fn ending(&self, remains: &Remains, wrote_too_much: bool) -> Ending {
+    /// Classifies a process that ended by itself. A limit that it exceeded between two ticks counts
+    /// too, so the ending does not depend on when we sampled.
+    fn ending(&self, reaped: &Reaped, wrote_too_much: bool) -> Ending {
         let Command {
             profile, limits, ..
         } = *self.command;
-        let filled_memory = remains.peak_bytes >= limits.memory_bytes / 10 * 9;
-        match remains.status.signal() {
+        let filled_memory = reaped.peak_bytes >= limits.memory_bytes / 10 * 9;
+        match reaped.status.signal() {
             _ if self.stdout.overflowed => Ending::OutputLimit,
-            _ if remains.cpu > limits.cpu => Ending::Timeout,
+            _ if reaped.cpu > limits.cpu => Ending::Timeout,
             _ if wrote_too_much => Ending::DiskLimit,
             Some(libc::SIGXFSZ) => Ending::DiskLimit,
-            Some(libc::SIGSEGV) if filled_memory && profile.is_solitary() => Ending::Memory,
+            Some(libc::SIGSEGV) if filled_memory && profile.is_single_threaded() => Ending::Memory,
             Some(signal) => Ending::Signalled(signal),
-            None => Ending::Exited(remains.status.code().unwrap_or_default() as u8),
+            None => Ending::Exited(reaped.status.code().unwrap_or_default() as u8),
         }
     }
 }

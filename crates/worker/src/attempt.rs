@@ -25,8 +25,9 @@ impl From<CallError> for Fault {
 }
 
 impl<G: Grader> Worker<G> {
-    /// May give the next lease. An error has been dealt with. The slot should pause after it, so that a worker on which
-    /// everything fails does not race through the whole queue.
+    /// Runs a leased job, and may return the next lease. An error has already been handled, but the
+    /// slot should pause after it, so that a worker on which everything fails does not race through
+    /// the whole queue.
     pub(crate) async fn attempt(self: &Arc<Self>, lease: &Lease) -> Result<Option<Lease>, Fault> {
         let attempt = async {
             let fault = match self.run_and_complete(lease).await {
@@ -35,7 +36,7 @@ impl<G: Grader> Worker<G> {
             };
             let (batch, job, cause) = (&lease.batch, lease.job_id, &fault.message);
             tracing::warn!(%batch, %job, attempt = lease.attempt, cause, "a job did not finish");
-            let handed_back = self.persist(lease, || async {
+            let handed_back = self.retry(lease, || async {
                 match fault.is_outage {
                     true => self.client.release(lease).await,
                     false => self.client.fail(lease, cause).await,
@@ -48,7 +49,7 @@ impl<G: Grader> Worker<G> {
         };
         tokio::select! {
             ended = attempt => ended,
-            never = self.keep(lease) => match never {},
+            never = self.keep_renewing(lease) => match never {},
         }
     }
 
@@ -60,7 +61,7 @@ impl<G: Grader> Worker<G> {
             let next = (self.state() == WorkerState::Ready).then_some(&self.claimant);
             self.client.complete(lease, &finished, &made, next)
         };
-        let (was_held, next) = self.persist(lease, complete).await?;
+        let (was_held, next) = self.retry(lease, complete).await?;
         if !was_held {
             let (batch, job) = (&lease.batch, lease.job_id);
             tracing::info!(%batch, %job, "the lease had ended, so the result is dropped");
@@ -68,17 +69,18 @@ impl<G: Grader> Worker<G> {
         Ok(next)
     }
 
-    /// With the blobs that the job made. Gives `None` if the lease ended before the job could start.
+    /// Returns the job's result and the blobs that it stored, or `None` if the lease ended before
+    /// the job could start.
     async fn run_job(
         self: &Arc<Self>,
         lease: &Lease,
     ) -> Result<Option<(Finished, Vec<Digest>)>, Fault> {
         let job = self.client.job(lease).await?;
-        let _floor = match lease.alone {
-            true => (Some(self.floor.write().await), None),
-            false => (None, Some(self.floor.read().await)),
+        let _guard = match lease.alone {
+            true => (Some(self.run_lock.write().await), None),
+            false => (None, Some(self.run_lock.read().await)),
         };
-        let started = self.persist(lease, || self.client.renew(lease, true));
+        let started = self.retry(lease, || self.client.renew(lease, true));
         if lease.alone && !started.await? {
             return Ok(None);
         }
@@ -111,12 +113,12 @@ impl<G: Grader> Worker<G> {
     }
 
     /// Renews the lease for as long as it is held.
-    async fn keep(&self, lease: &Lease) -> Infallible {
+    async fn keep_renewing(&self, lease: &Lease) -> Infallible {
         loop {
             sleep(lease.duration / RENEWALS_PER_LEASE).await;
             let renewal = timeout(lease.duration / 2, self.client.renew(lease, false));
             if let Ok(answer) = renewal.await {
-                self.note(&answer);
+                self.track_connection(&answer);
                 if let Ok(false) = answer {
                     return std::future::pending().await;
                 }
@@ -124,15 +126,15 @@ impl<G: Grader> Worker<G> {
         }
     }
 
-    /// Repeats a call through an outage. A draining worker gives up after the length of a lease.
-    async fn persist<T, F>(&self, lease: &Lease, call: impl Fn() -> F) -> Result<T, CallError>
+    /// Retries a call during an outage. A draining worker gives up after one lease period.
+    async fn retry<T, F>(&self, lease: &Lease, call: impl Fn() -> F) -> Result<T, CallError>
     where
         F: Future<Output = Result<T, CallError>>,
     {
         let (began, mut backoff) = (Instant::now(), Backoff::default());
         loop {
             let answer = call().await;
-            self.note(&answer);
+            self.track_connection(&answer);
             let out_of_time = *self.draining.borrow() && began.elapsed() > lease.duration;
             if out_of_time || !answer.as_ref().is_err_and(CallError::is_outage) {
                 return answer;

@@ -1,4 +1,4 @@
-//! Tells the coordinator of this worker, for `status` and for the choice of a batch's toolchain.
+//! Reports this worker to the coordinator, for `status` and for the choice of a batch's toolchain.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::{Grader, Worker};
 
-/// Between heartbeats that get no answer, and the longest that one is waited for.
+/// The timeout of a heartbeat, and the pause after one that failed.
 const RETRY: Duration = Duration::from_secs(2);
 
 impl<G: Grader> Worker<G> {
@@ -26,7 +26,7 @@ impl<G: Grader> Worker<G> {
         }
     }
 
-    /// Says when the next is due.
+    /// Sends one heartbeat, and returns the time until the next is due.
     pub(crate) async fn beat(&self, state: WorkerState) -> Duration {
         let status = WorkerStatus {
             name: self.claimant.name.clone(),

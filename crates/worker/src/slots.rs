@@ -1,4 +1,4 @@
-//! Each slot claims a job, sees it through, and claims the next.
+//! The worker's slots. Each claims a job, runs it to its end, and claims the next.
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -20,8 +20,8 @@ pub struct Worker<G> {
     pub(crate) grader: G,
     pub(crate) blobs: Arc<BlobCache>,
     pub(crate) metrics: Metrics,
-    /// Jobs share it, and one that must run alone takes it whole.
-    pub(crate) floor: RwLock<()>,
+    /// Each running job holds a read lock. A job that must run alone holds the write lock.
+    pub(crate) run_lock: RwLock<()>,
     pub(crate) draining: watch::Receiver<bool>,
     pub(crate) claimant: Claimant,
     pub(crate) slots: NonZeroUsize,
@@ -48,7 +48,7 @@ impl<G: Grader> Worker<G> {
             client,
             grader,
             metrics,
-            floor: RwLock::new(()),
+            run_lock: RwLock::new(()),
             draining,
             claimant,
             slots: settings.slots,
@@ -56,7 +56,7 @@ impl<G: Grader> Worker<G> {
         })
     }
 
-    /// Works until it has drained. Only a coordinator that refuses this worker is an error.
+    /// Runs until the worker has drained. It fails only if the coordinator rejects this worker.
     pub async fn run(self: Arc<Self>) -> Result<(), CallError> {
         let slots = (0..self.slots.get()).map(|_| self.clone().slot());
         let ends = tokio::select! {
@@ -67,7 +67,7 @@ impl<G: Grader> Worker<G> {
         ends.into_iter().collect()
     }
 
-    /// Whether it is in touch with a coordinator, and takes jobs.
+    /// Whether the worker is connected to a coordinator and takes jobs.
     pub fn is_ready(&self) -> bool {
         self.metrics.connected.get() == 1 && self.state() == WorkerState::Ready
     }
@@ -90,7 +90,8 @@ impl<G: Grader> Worker<G> {
                     backoff = Backoff::default();
                 }
                 self.wait_for_room().await;
-                // Out of touch, ask for an answer at once, to know when the coordinator is back.
+                // While disconnected, ask for an immediate reply, to learn quickly that the
+                // coordinator is back.
                 let wait = match self.metrics.connected.get() == 1 {
                     true => LONGEST_WAIT,
                     false => Duration::ZERO,
@@ -102,9 +103,9 @@ impl<G: Grader> Worker<G> {
                 _ = draining.wait_for(|&draining| draining) => return Ok(()),
                 claimed = claim => claimed,
             };
-            self.note(&claimed);
+            self.track_connection(&claimed);
             pause = match claimed {
-                Ok(Some(lease)) => self.follow(lease).await.is_err(),
+                Ok(Some(lease)) => self.run_leases(lease).await.is_err(),
                 Ok(None) => false,
                 Err(error) if error.is_outage() => true,
                 Err(error) => return Err(error),
@@ -112,8 +113,8 @@ impl<G: Grader> Worker<G> {
         }
     }
 
-    /// Sees a job through, and each that comes with the answer to the one before.
-    async fn follow(self: &Arc<Self>, mut lease: Lease) -> Result<(), Fault> {
+    /// Runs a job, and then each job whose lease comes with the reply to the previous one.
+    async fn run_leases(self: &Arc<Self>, mut lease: Lease) -> Result<(), Fault> {
         while let Some(next) = self.attempt(&lease).await? {
             lease = next;
         }
@@ -130,8 +131,9 @@ impl<G: Grader> Worker<G> {
         }
     }
 
-    /// Logs the beginning and the end of an outage, once for all slots.
-    pub(crate) fn note<T>(&self, answer: &Result<T, CallError>) {
+    /// Tracks whether the coordinator is reachable, and logs the start and end of an outage once
+    /// for all slots.
+    pub(crate) fn track_connection<T>(&self, answer: &Result<T, CallError>) {
         let outage = answer.as_ref().err().filter(|error| error.is_outage());
         let was_in_outage = self.in_outage.swap(outage.is_some(), Ordering::Relaxed);
         self.metrics.connected.set(answer.is_ok().into());

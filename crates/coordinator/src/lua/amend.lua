@@ -1,5 +1,6 @@
--- Gives a finished batch that has started over `restarts` times another plan and other results, which are
--- listed as `JOB KIND RESULT`. Returns 'started', 'known', or the digest of a missing blob.
+-- Replaces the plan and the results of a finished batch, if it has restarted exactly `restarts`
+-- times. Results are listed as `JOB KIND RESULT`. Returns 'started', 'known' if the batch is in
+-- another state, or the digest of a missing blob.
 local batch, restarts, plan, submissions, blobs, results = unpack(ARGV, 2, 7)
 local ENTRY = '(%x+) (%l+) (%x+)'
 local key = batch_key(batch)
@@ -29,7 +30,8 @@ end
 for job, kind, digest in results:gmatch(ENTRY) do
   hold_result(owner, pin, run, kind, job, digest)
   counts[kind] = (counts[kind] or 0) + 1
-  -- The job's entry in the cache stays of use, and with it the class's frozen pool.
+  -- Hold the blobs of the job's cache entry too, so that the entry stays usable. The class's frozen
+  -- pool is one of them.
   for needed in (call('HGET', cache_key(owner, pin), job) or ''):gmatch('%x+') do
     if needed ~= digest and is_stored(needed) then
       hold_for_run(owner, run, needed)
@@ -44,5 +46,5 @@ for _, kind in ipairs(KINDS) do
   end
 end
 call('HSET', key, 'plan', plan, 'submissions', submissions, 'run', run, 'restarts', restarts + 1)
-call('RPUSH', 'proofmark:trash', present_run(fields))
+call('RPUSH', 'proofmark:trash', current_run(fields))
 return 'started'

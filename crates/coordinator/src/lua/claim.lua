@@ -1,5 +1,6 @@
--- Leases a job of the first owner in line, from its first batch, of the earliest listed kind that is queued.
--- Returns the lease's description, the milliseconds that the job has waited, and any earlier result.
+-- Leases one job. It picks the owner with the best priority, then that owner's best batch, then the
+-- first listed kind that has a queued job. Returns the lease's description, the milliseconds that
+-- the job has waited, and its cached result if there is one.
 local coordinator, duration, worker, toolchain, pin = unpack(ARGV, 2, 6)
 
 local function first_in(line)
@@ -19,7 +20,7 @@ end
 
 local batch, kind, owner = first_in('')
 if batch then
-  leave_line(batch, '', owner)
+  unmark_ready(batch, '', owner)
   call('HSET', batch_key(batch), 'toolchain', toolchain, 'pin', pin)
 else
   batch, kind, owner = first_in(pin)
@@ -29,12 +30,13 @@ if not batch then
 end
 
 local key = batch_key(batch)
--- The lease says that the job is under way, so the stream need not.
+-- The lease records that the job is running, so the stream needs no pending entry (NOACK).
 local read = call('XREADGROUP', 'GROUP', 'workers', 'coordinators', 'COUNT', '1', 'NOACK',
   'STREAMS', queue_key(batch, kind), '>')[1][2][1]
 local entry, turn = record(read[2]), string.format('%d', call('INCR', 'proofmark:turn'))
 local lease = {
-  -- With the job in it, a token cannot fit another job even after Redis has lost its counter.
+  -- The token includes the job's id, so it cannot match another job even if Redis loses its
+  -- counter.
   token = batch .. '-' .. entry.job .. '-' .. turn,
   batch = batch, owner = owner, kind = kind, job = entry.job, entry = read[1], worker = worker, claimed = now,
   failures = tonumber(entry.failures), losses = tonumber(entry.losses),
@@ -43,7 +45,7 @@ extend(lease, coordinator, duration)
 add_running(lease, '1')
 call('HSET', key, 'turn', turn, 'touched', now)
 call('HSET', 'proofmark:load', 'turn=' .. owner, turn)
-line_up(batch, kind)
+mark_ready(batch, kind)
 local plan, reuse = unpack(call('HMGET', key, 'plan', 'reuse'))
 local waited = math.max(now - read[1]:match('%d+'), 0)
 local earlier = reuse == '1' and call('HGET', cache_key(owner, pin), entry.job)

@@ -1,4 +1,5 @@
--- For each kind, how many jobs of all batches are pending, and how many of those are running.
+-- Returns, for each kind, how many jobs of all batches are pending, and how many of those are
+-- running.
 local running, counts = {}, {}
 for _, json in ipairs(call('HVALS', 'proofmark:held')) do
   local kind = cjson.decode(json).kind

@@ -1,10 +1,10 @@
--- Stores a job's one result and enqueues its successors. Returns the milliseconds since the claim, and
--- 'stored', or 'closed' if that ends the batch. Nothing is written for any other answer: 'ended' if the
--- lease has, and 'missing' if a blob of the result is gone.
+-- Stores a job's result, exactly once, and enqueues its successors. Returns the milliseconds since
+-- the claim, and 'stored', or 'closed' if this ends the batch. With any other answer nothing was
+-- written: 'ended' means that the lease has ended, and 'missing' that a blob of the result is gone.
 --
--- A job of a first round also arrives at the barrier of `round`. The last to arrive must bring the jobs
--- behind the barrier among its successors, and say so in `opens`. If the caller is wrong about being the
--- last, the answer is 'mistaken'.
+-- A first-round job also arrives at the barrier of `round`. The caller for the last job to arrive
+-- must add the jobs behind the barrier to the successors, and set `opens`. If the caller is wrong
+-- about whether its job is the last, the answer is 'mistaken'.
 local token, digest, json, made, reusable = unpack(ARGV, 2, 6)
 local round, jobs, awaited, note, opens, counts = unpack(ARGV, 7, 12)
 local lease = held(token)
@@ -46,7 +46,7 @@ add_pending(batch, lease.kind, '-1')
 add_counts(batch, counts)
 enqueue(batch, 13)
 local age = math.max(now - lease.claimed, 0)
-if line_up(batch) > 0 then
+if mark_ready(batch) > 0 then
   return { age, 'stored' }
 end
 close(batch, 'finished')

@@ -1,3 +1,3 @@
--- Marks an unmarked Redis with our format, and returns the format that it holds.
+-- Stores our format version unless Redis already has one, and returns the stored version.
 call('SET', 'proofmark:format', ARGV[2], 'NX')
 return call('GET', 'proofmark:format')

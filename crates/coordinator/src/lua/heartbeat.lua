@@ -1,4 +1,5 @@
--- Records a worker as `SINCE SEEN JSON`, or with no JSON forgets it. After `silence` it counts as new.
+-- Records a worker as `SINCE SEEN JSON`, or removes it if the JSON is empty. A worker that was
+-- silent for over `silence` milliseconds counts as new.
 local name, json, silence = unpack(ARGV, 2, 4)
 if json == '' then
   call('HDEL', 'proofmark:workers', name)

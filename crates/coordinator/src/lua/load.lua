@@ -1,4 +1,4 @@
--- The first of the listed blobs, as many as it takes to fill `room`. A missing one is nil.
+-- Returns the listed blobs in order, and stops once they fill `room` bytes. A missing blob is nil.
 local owner, room, blobs = ARGV[2], tonumber(ARGV[3]), {}
 for i = 4, #ARGV do
   local blob = call('GET', blob_key(owner, ARGV[i]))

@@ -1,4 +1,5 @@
--- Lets go of some of what the runs in the trash hold. Returns 1 if there may be more.
+-- Releases a limited number of the holds of the runs in the trash, and deletes what is then no
+-- longer held. Returns 1 if there may be more to do.
 local room = 2000
 
 local function was_last(owner, field)

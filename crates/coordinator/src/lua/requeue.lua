@@ -1,4 +1,5 @@
--- Puts a leased job back with so many more failures, and returns its kind; nil if the lease has ended.
+-- Requeues a leased job and adds ARGV[3] to its failures. Returns its kind, or nil if the lease has
+-- ended.
 local lease = held(ARGV[2])
 if lease then
   requeue(lease, ARGV[3], 0)

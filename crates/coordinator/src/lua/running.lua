@@ -1,5 +1,6 @@
--- The time, how many batches run, and of the named one or else the `most` oldest, of all or of
--- one owner: the id, the fields, and for each kind with queued jobs the milliseconds that the first has waited.
+-- Returns the time, the number of running batches (of `owner`, if given), and details of the named
+-- batch or else of the `most` oldest. The details are the id, the fields, and for each kind with
+-- queued jobs the milliseconds that its first job has waited.
 local named, most, owner = unpack(ARGV, 2, 4)
 local running = 'proofmark:running' .. (owner and ':' .. owner or '')
 local batches = {}

@@ -1,5 +1,7 @@
--- Starts a run of a batch with its first jobs: of a new batch if `restarts` is empty, and else of a running
--- one that has started over that often. Returns 'started', 'known', 'large', or the digest of a missing blob.
+-- Starts a run of a batch and enqueues its first jobs. If `restarts` is empty the batch must be
+-- new. Otherwise it must be running, and have restarted exactly that often. Returns 'started',
+-- 'known' if the batch is in another state, 'large' if its blobs exceed `room`, or the digest of a
+-- missing blob.
 local batch, restarts, owner, learner, parent, plan, course, reuse = unpack(ARGV, 2, 9)
 local toolchain, pin, room, blobs, counts = unpack(ARGV, 10, 14)
 local key = batch_key(batch)
@@ -21,9 +23,9 @@ end
 
 local index, former = 'proofmark:batches:' .. owner .. ':' .. learner, ''
 if restarts ~= '' then
-  -- The run before keeps its results in the cache until this one has ended.
+  -- The previous run keeps its results in the cache until the new run has ended.
   local fields = clear(batch)
-  index, reuse, former = fields.index, fields.reuse, fields.former .. ' ' .. present_run(fields)
+  index, reuse, former = fields.index, fields.reuse, fields.former .. ' ' .. current_run(fields)
   call('DEL', key)
 end
 local run = call('INCR', 'proofmark:turn')
@@ -41,7 +43,7 @@ for digest in blobs:gmatch('%x+') do
 end
 add_counts(batch, counts)
 enqueue(batch, 15)
-if line_up(batch) == 0 then
+if mark_ready(batch) == 0 then
   close(batch, 'finished')
 end
 return 'started'

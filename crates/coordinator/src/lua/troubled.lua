@@ -1,5 +1,5 @@
--- The leases that are not a first attempt, or older than `slow`: each one's batch, kind, job, worker,
--- attempt and age.
+-- Lists the leases that are retries or are older than `slow`, each with its batch, kind, job,
+-- worker, attempt and age.
 local slow, troubled = tonumber(ARGV[2]), {}
 for _, json in ipairs(call('HVALS', 'proofmark:held')) do
   local lease = cjson.decode(json)

@@ -1,4 +1,5 @@
--- Each live worker's JSON, and for how many milliseconds it has been there. Forgets the silent ones.
+-- Returns each live worker's JSON and its uptime in milliseconds. Removes the workers that have
+-- gone silent.
 local silence, workers = tonumber(ARGV[2]), {}
 for name, entry in pairs(record(call('HGETALL', 'proofmark:workers'))) do
   local since, seen, json = entry:match('(%d+) (%d+) (.*)')

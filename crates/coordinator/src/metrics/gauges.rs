@@ -14,7 +14,8 @@ use crate::{Queue, QueueError, Time};
 
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// While Redis does not answer they are left out, since a zero would scale the workers down.
+/// While Redis does not answer, only `redis_up` is reported: a zero in the other gauges would scale
+/// the workers down.
 pub async fn gather(queue: &Queue) -> Vec<MetricFamily> {
     let read = tokio::time::timeout(SCRAPE_TIMEOUT, read(queue)).await;
     let read = read.ok().and_then(Result::ok);
@@ -133,7 +134,7 @@ fn labelled<'a>(
 ) -> Vec<MetricFamily> {
     let gauges = gauges(name, help, &[label]);
     for (series, value) in values {
-        // The sum of no floats is a negative zero.
+        // An empty sum of floats is -0.0, and adding 0.0 makes it 0.0.
         gauges.with_label_values(&[series]).set(value + 0.0);
     }
     gauges.collect()

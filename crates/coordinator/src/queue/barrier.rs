@@ -1,9 +1,10 @@
 //! The barrier between an assignment's two rounds.
 //!
-//! Each job of the first round is counted, and leaves its note, in the script that stores its result. That
-//! script turns the last job away until it brings the jobs behind the barrier, and then stores both at once. No
-//! note can change in between, since every other job has ended. So there is no moment at which the first round
-//! is over and the second is not queued, and a coordinator that dies on the way leaves only a lease.
+//! The script that stores a first-round job's result also counts the job and stores its note. It
+//! rejects the last job until the caller supplies the jobs behind the barrier, and then stores the
+//! result and those jobs atomically. No note can change in between, since every other job has
+//! ended. So the first round is never over without the second being queued, and a coordinator that
+//! dies halfway leaves only a lease behind.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,13 +14,13 @@ use redis::{Cmd, ScriptInvocation};
 
 use super::Queue;
 use super::batches::stored_digest;
-use super::leases::Held;
-use super::plans::Planned;
+use super::leases::LeaseInfo;
+use super::plans::CachedPlan;
 use crate::QueueError;
 
 const NOTES_PAGE: isize = 2000;
 
-/// The arguments from `round` to `opens` of `finish.lua`.
+/// Adds the arguments of `finish.lua` from `round` to `opens`.
 pub fn add_arrival(script: &mut ScriptInvocation<'_>, arrival: Option<&Arrival>, opens: bool) {
     let Some(arrival) = arrival else {
         script.arg(&[""; 5]);
@@ -33,11 +34,12 @@ pub fn add_arrival(script: &mut ScriptInvocation<'_>, arrival: Option<&Arrival>,
 }
 
 impl Queue {
-    /// The jobs that follow a first round, whose `last` job has `finished` and is not stored yet.
+    /// Computes the second round's jobs. `last` is the first round's last job, and `finished` is
+    /// its result, which is not stored yet.
     pub(super) async fn behind_barrier(
         &self,
-        held: &Held,
-        plan: &Arc<Planned>,
+        held: &LeaseInfo,
+        plan: &Arc<CachedPlan>,
         last: &Arrival,
         finished: &Finished,
     ) -> Result<Vec<Job>, QueueError> {
@@ -63,7 +65,8 @@ impl Queue {
         }
         notes.extend(last.note.clone());
 
-        // A large class takes long enough to hold up other workers' renewals.
+        // For a large class this is slow enough to delay lease renewals, so it runs on a blocking
+        // thread.
         let (plan, class) = (plan.clone(), last.class.clone());
         let draw = tokio::task::spawn_blocking(move || plan.schedule.draw(&class, notes)).await;
         let draw = draw.map_err(|error| QueueError::malformed("the notes", error))?;

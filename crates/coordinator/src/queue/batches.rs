@@ -30,7 +30,8 @@ impl Queue {
         self.status(id, now).await
     }
 
-    /// A page of a learner's own batches, or of those that are no learner's.
+    /// Lists a page of one learner's batches or, with `None`, of the batches that belong to no
+    /// single learner.
     pub async fn list(
         &self,
         owner: &Owner,
@@ -42,7 +43,8 @@ impl Queue {
         self.query(&Cmd::zrange(key, first, last)).await
     }
 
-    /// How often the batch has started over, and a page of finished jobs, each with the digest of its result.
+    /// Returns the batch's restart count, and a page of finished jobs with the digests of their
+    /// results.
     pub async fn results(
         &self,
         id: &str,
@@ -111,7 +113,8 @@ pub(super) fn status_of(id: &str, fields: &Fields, now: u64) -> Result<BatchStat
     })
 }
 
-/// An id becomes part of a key, so it must not spell another one.
+/// Validates a batch id. It becomes part of a Redis key, so it must not be able to name another
+/// key.
 pub(super) fn checked(id: &str) -> Result<&str, QueueError> {
     if id.len() != ID_DIGITS || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(QueueError::NoBatch(id.chars().take(80).collect()));

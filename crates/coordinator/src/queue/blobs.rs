@@ -1,8 +1,8 @@
-//! Blobs, one key each, apart for each owner.
+//! The blob store. Each blob has its own key, and each owner has its own namespace.
 
 use proofmark_course::Digest;
 use proofmark_proto::Owner;
-use proofmark_proto::parcel::{Blob, PARCEL_BYTES};
+use proofmark_proto::chunk::{Blob, CHUNK_BYTES};
 
 use super::{Queue, Time, scripts};
 use crate::QueueError;
@@ -10,10 +10,10 @@ use crate::QueueError;
 /// How many blobs one round trip asks about.
 const PAGE: usize = 1000;
 
-/// How long a blob stays that no batch holds.
+/// The time to live of a blob that no batch holds.
 const UNHELD_SECONDS: u64 = 2 * 3600;
 
-/// Who stores a blob, which decides whether a full Redis takes it.
+/// Where a blob comes from, which decides whether a full Redis accepts it.
 #[derive(Clone, Copy, Debug)]
 pub enum Origin {
     NewBatch,
@@ -61,14 +61,14 @@ impl Queue {
         self.run(&script).await
     }
 
-    /// The first of `digests`, and as many after it as fill a parcel.
+    /// Loads a prefix of `digests`: at least one blob, and about enough to fill a chunk.
     pub async fn load_some(
         &self,
         owner: &Owner,
         digests: &[Digest],
     ) -> Result<Vec<Blob>, QueueError> {
         let mut script = scripts::LOAD.at(Time::Redis);
-        script.arg(owner.name()).arg(PARCEL_BYTES);
+        script.arg(owner.name()).arg(CHUNK_BYTES);
         for digest in digests.iter().take(PAGE) {
             script.arg(digest.to_string());
         }

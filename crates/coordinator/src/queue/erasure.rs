@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use proofmark_course::{BlobError, Blobs, Digest, MemoryBlobs};
 use proofmark_plan::{Identity, JobId, JobKind, Plan, Record, Results};
-use proofmark_proto::parcel::Blob;
+use proofmark_proto::chunk::Blob;
 use proofmark_proto::{BatchState, BatchStatus};
 use tokio::sync::{mpsc, oneshot};
 
@@ -45,7 +45,8 @@ impl Blobs for RelayedBlobs {
     }
 }
 
-/// `None` if the plan knows nothing of the learner. `results` are those of a finished batch.
+/// Derives the batch without the learner, or `None` if the plan does not mention them. `results` is
+/// given for a finished batch.
 fn remainder(
     plan: Digest,
     results: Option<Results>,
@@ -76,8 +77,8 @@ fn remainder(
 }
 
 impl Queue {
-    /// Amends a finished batch, and starts a running one over. A batch that does not know the learner stays as it
-    /// is, so the call can be repeated.
+    /// Erases a learner: amends a finished batch, or restarts a running one. A batch that does not
+    /// mention the learner is unchanged, so the call is idempotent.
     pub async fn erase(
         &self,
         was: &BatchStatus,
@@ -105,7 +106,7 @@ impl Queue {
         Ok(status)
     }
 
-    /// Says `false` if the batch has changed meanwhile.
+    /// Returns `false` if the batch has changed meanwhile.
     async fn apply(
         &self,
         was: &BatchStatus,
@@ -151,7 +152,7 @@ impl Queue {
         Ok(results)
     }
 
-    /// A large class takes long enough to hold up workers' renewals, so this works on a thread of its own.
+    /// Runs on a blocking thread, since a large class takes long enough to delay lease renewals.
     async fn derive_remainder(
         &self,
         batch: &BatchStatus,

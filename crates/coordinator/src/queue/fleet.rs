@@ -1,7 +1,7 @@
-//! The workers, as their heartbeats tell of them, and the choice of a batch's toolchain.
+//! The workers as their heartbeats describe them, and the choice of a batch's toolchain.
 //!
-//! All results of a batch come from one toolchain. A batch whose toolchain is gone, as after an upgrade,
-//! would wait for ever, so it starts over on one that is there.
+//! All results of a batch come from one toolchain. If that toolchain disappears, as after an
+//! upgrade, the batch would wait for ever, so it restarts on a replacement toolchain.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,14 +9,15 @@ use std::time::Duration;
 use proofmark_plan::JobKind;
 use proofmark_proto::{WorkerState, WorkerStatus};
 
-use super::survey::Watched;
+use super::survey::RunningBatch;
 use super::{Queue, Time, scripts};
 use crate::QueueError;
 
-/// A busy machine may miss the heartbeats of a very short lease.
+/// The shortest silence after which a worker counts as gone. With a very short lease, a busy
+/// machine could otherwise miss its heartbeats.
 const LEAST_SILENCE: Duration = Duration::from_secs(10);
 
-/// Each worker, and how long it has been there. Sorted by name.
+/// Each worker with its uptime, sorted by name.
 pub struct Fleet(Vec<(WorkerStatus, Duration)>);
 
 impl Fleet {
@@ -24,16 +25,21 @@ impl Fleet {
         self.0.iter().map(|(worker, _)| worker)
     }
 
-    /// The toolchain that serves the most of these kinds, and of those the one with the most slots.
-    pub fn leading(&self, kinds: &[JobKind]) -> Option<&str> {
-        self.leading_since(kinds, Duration::ZERO)
+    /// The toolchain that serves the most of these kinds. The number of slots breaks a tie.
+    pub fn best_toolchain(&self, kinds: &[JobKind]) -> Option<&str> {
+        self.best_toolchain_with_uptime(kinds, Duration::ZERO)
             .map(|(toolchain, _)| toolchain)
     }
 
-    /// Among the workers that have been there for `long`. Also gives how many kinds it serves.
-    fn leading_since(&self, kinds: &[JobKind], long: Duration) -> Option<(&str, usize)> {
+    /// Like `best_toolchain`, among the workers with at least this `uptime`. Also returns how many
+    /// of the kinds the toolchain serves.
+    fn best_toolchain_with_uptime(
+        &self,
+        kinds: &[JobKind],
+        uptime: Duration,
+    ) -> Option<(&str, usize)> {
         let mut slots = BTreeMap::<&str, BTreeMap<JobKind, u64>>::new();
-        for (worker, _) in self.0.iter().filter(|(_, there)| *there >= long) {
+        for (worker, _) in self.0.iter().filter(|(_, up_for)| *up_for >= uptime) {
             for &kind in kinds.iter().filter(|&&kind| worker.serves(kind)) {
                 *slots
                     .entry(&worker.toolchain)
@@ -48,20 +54,21 @@ impl Fleet {
         best.map(|(toolchain, slots)| (toolchain, slots.len()))
     }
 
-    /// The kinds of which the batch has queued jobs that no worker can take.
-    pub fn unserved(&self, batch: &Watched) -> Vec<JobKind> {
+    /// The kinds for which the batch has queued jobs that no worker can take.
+    pub fn unserved(&self, batch: &RunningBatch) -> Vec<JobKind> {
         let queued = batch.waits.keys().copied();
         queued.filter(|&kind| !self.serves(batch, kind)).collect()
     }
 
-    fn serves(&self, batch: &Watched, kind: JobKind) -> bool {
+    fn serves(&self, batch: &RunningBatch, kind: JobKind) -> bool {
         self.workers()
             .any(|worker| worker.serves(kind) && worker.fits(&batch.status))
     }
 
-    /// A toolchain that has been there for `long`, and serves what the batch lacks and all that its own
-    /// still serves. So two that each serve a part never hand a batch back and forth.
-    pub fn heir(&self, batch: &Watched, long: Duration) -> Option<&str> {
+    /// Finds a toolchain, among workers with at least this `uptime`, that serves both the batch's
+    /// unserved kinds and those that its current toolchain still serves. Requiring both keeps two
+    /// partial toolchains from passing a batch back and forth.
+    pub fn replacement_toolchain(&self, batch: &RunningBatch, uptime: Duration) -> Option<&str> {
         let mut kinds = self.unserved(batch);
         if kinds.is_empty() {
             return None;
@@ -74,7 +81,7 @@ impl Fleet {
                 .keys()
                 .filter(|&&kind| self.serves(batch, kind)),
         );
-        let (toolchain, served) = self.leading_since(&kinds, long)?;
+        let (toolchain, served) = self.best_toolchain_with_uptime(&kinds, uptime)?;
         (served == kinds.len()).then_some(toolchain)
     }
 }
@@ -103,24 +110,25 @@ impl Queue {
         let mut script = scripts::WORKERS.at(now);
         let found: Vec<(String, u64)> = self.run(script.arg(self.silence_millis())).await?;
         let mut workers = Vec::<(WorkerStatus, _)>::new();
-        for (json, there) in found {
+        for (json, up_for) in found {
             let worker = serde_json::from_str(&json)
                 .map_err(|error| QueueError::malformed("a worker", error))?;
-            workers.push((worker, Duration::from_millis(there)));
+            workers.push((worker, Duration::from_millis(up_for)));
         }
         workers.sort_by(|a, b| a.0.name.cmp(&b.0.name));
         Ok(Fleet(workers))
     }
 
-    /// Starts over each batch that has waited long for its toolchain, if another has been there all that
-    /// time. After an outage of the whole cluster, the first worker to come back thus takes no batch away.
-    pub async fn rescue(&self, now: Time) -> Result<(), QueueError> {
+    /// Restarts each batch that has waited `toolchain_wait` for its toolchain, if a replacement has
+    /// been up for all that time. So after an outage of the whole cluster, the first worker to
+    /// return does not take over other toolchains' batches.
+    pub async fn restart_stranded(&self, now: Time) -> Result<(), QueueError> {
         let (wait, fleet) = (self.settings.toolchain_wait, self.fleet(now).await?);
         for batch in self.running(None, None, now).await?.oldest {
             let status = &batch.status;
             if batch.idle >= wait
                 && status.running == 0
-                && let Some(toolchain) = fleet.heir(&batch, wait)
+                && let Some(toolchain) = fleet.replacement_toolchain(&batch, wait)
                 && self
                     .restart(status, status.plan, Some(toolchain), now)
                     .await?

@@ -1,34 +1,34 @@
-//! Handing jobs out, and taking back those that did not finish.
+//! Granting leases on jobs, and taking back the jobs that did not finish.
 
 use std::sync::Arc;
 
 use proofmark_course::Digest;
 use proofmark_plan::{Job, JobKind};
-use proofmark_proto::parcel::PARCEL_BYTES;
+use proofmark_proto::chunk::CHUNK_BYTES;
 use proofmark_proto::{Claimant, Document, Lease, Owner};
 
 use super::batches::{stored_digest, stored_owner};
 use super::{ATTEMPTS, LOSSES, Origin, Queue, Time, scripts};
 use crate::QueueError;
 
-/// How many leases a coordinator remembers, and the longest JSON of their jobs.
-pub(super) const REMEMBERED: usize = 10_000;
-const REMEMBERED_BYTES: usize = 2048;
+/// How many leases a coordinator caches, and the largest job JSON for which it does so.
+pub(super) const CACHED_LEASES: usize = 10_000;
+const CACHED_JOB_BYTES: usize = 2048;
 
-/// After so many failures or losses a job runs alone. Those beside one that kills its worker thus lose
-/// at most these.
-const SUSPECT: u32 = 2;
+/// After this many failures or losses, a job runs alone. So a job that kills its worker costs the
+/// jobs beside it at most this many losses.
+const RUN_ALONE_AFTER: u32 = 2;
 
 #[derive(Debug)]
 pub enum Claim {
     Leased(Lease),
-    /// A job was finished with an earlier result, and there may be more.
+    /// A job was finished from the result cache. More jobs may be queued.
     Reused,
     Nothing,
 }
 
-/// What does not change of a lease. Only Redis knows whether it is still held.
-pub struct Held {
+/// The immutable part of a lease. Only Redis knows whether the lease is still held.
+pub struct LeaseInfo {
     pub token: String,
     pub batch: String,
     pub owner: Owner,
@@ -41,8 +41,8 @@ pub struct Held {
 /// What `describe` in `queues.lua` returns.
 type Described = (String, String, String, String, Vec<u8>, u32, u32);
 
-impl Held {
-    /// With the job's JSON.
+impl LeaseInfo {
+    /// Parses a lease's description, and also returns the job's JSON.
     fn read(
         (token, batch, owner, plan, json, failures, losses): Described,
     ) -> Result<(Arc<Self>, Vec<u8>), QueueError> {
@@ -67,7 +67,7 @@ impl Held {
 impl Queue {
     pub async fn claim(&self, claimant: &Claimant, now: Time) -> Result<Claim, QueueError> {
         let mut script = scripts::CLAIM.at(now);
-        script.arg(self.stretch()).arg(self.lease_millis());
+        script.arg(self.epoch()).arg(self.lease_millis());
         script.arg(&claimant.name).arg(&claimant.toolchain);
         script.arg(scripts::tag(Some(&claimant.toolchain)));
         for kind in JobKind::ALL {
@@ -79,7 +79,7 @@ impl Queue {
         let Some((described, waited, earlier)) = claimed else {
             return Ok(Claim::Nothing);
         };
-        let (held, json) = Held::read(described)?;
+        let (held, json) = LeaseInfo::read(described)?;
         let waits = self
             .metrics
             .waits
@@ -92,10 +92,10 @@ impl Queue {
                 Err(error) => return Err(error),
             }
         }
-        if json.len() <= REMEMBERED_BYTES {
-            self.given.insert(held.token.clone(), held.clone());
+        if json.len() <= CACHED_JOB_BYTES {
+            self.granted.insert(held.token.clone(), held.clone());
         }
-        let job = if json.len() > PARCEL_BYTES {
+        let job = if json.len() > CHUNK_BYTES {
             let digest = Digest::of(&json);
             self.store(&held.owner, &[(digest, json.into())], Origin::Job)
                 .await?;
@@ -110,34 +110,38 @@ impl Queue {
             job_id: held.job.id(),
             job,
             attempt: held.attempt(),
-            alone: held.failures.max(held.losses) >= SUSPECT,
+            alone: held.failures.max(held.losses) >= RUN_ALONE_AFTER,
             duration: self.settings.lease,
         }))
     }
 
-    /// For a call that ends the lease. `None` if it is known to have ended.
-    pub(super) async fn recall(
+    /// Looks up a lease for a call that ends it, and drops it from the cache. Returns `None` if it
+    /// is known to have ended.
+    pub(super) async fn take_lease(
         &self,
         token: &str,
         now: Time,
-    ) -> Result<Option<Arc<Held>>, QueueError> {
-        if let Some((_, held)) = self.given.remove(token) {
+    ) -> Result<Option<Arc<LeaseInfo>>, QueueError> {
+        if let Some((_, held)) = self.granted.remove(token) {
             return Ok(Some(held));
         }
         let described: Option<Described> = self.run(scripts::INSPECT.at(now).arg(token)).await?;
-        Ok(described.map(Held::read).transpose()?.map(|(held, _)| held))
+        Ok(described
+            .map(LeaseInfo::read)
+            .transpose()?
+            .map(|(held, _)| held))
     }
 
-    /// Like each call on a lease, says whether it was still held.
+    /// Extends a lease. Like every call on a lease, it returns whether the lease was still held.
     pub async fn renew(&self, token: &str, started: bool, now: Time) -> Result<bool, QueueError> {
         let mut script = scripts::RENEW.at(now);
-        script.arg(token).arg(self.stretch());
+        script.arg(token).arg(self.epoch());
         self.run(script.arg(self.lease_millis()).arg(started)).await
     }
 
     /// Puts the job back without using up an attempt.
     pub async fn release(&self, token: &str, now: Time) -> Result<bool, QueueError> {
-        self.given.remove(token);
+        self.granted.remove(token);
         let kind = self.requeue(token, 0, now).await?;
         if let Some(kind) = &kind {
             self.metrics.releases.with_label_values(&[kind]).inc();
@@ -147,7 +151,7 @@ impl Queue {
 
     /// Puts the job back, or after its last attempt ends it as an internal error.
     pub async fn fail(&self, token: &str, message: &str, now: Time) -> Result<bool, QueueError> {
-        let Some(held) = self.recall(token, now).await? else {
+        let Some(held) = self.take_lease(token, now).await? else {
             return Ok(false);
         };
         let was_held = match held.failures + 1 {
@@ -177,9 +181,9 @@ impl Queue {
     pub async fn sweep(&self, now: Time) -> Result<(), QueueError> {
         let mut script = scripts::SWEEP.at(now);
         script
-            .arg(self.stretch())
+            .arg(self.epoch())
             .arg(self.lease_millis())
-            .arg(SUSPECT)
+            .arg(RUN_ALONE_AFTER)
             .arg(LOSSES);
         let expired: Vec<(String, String, String, String, String, bool)> =
             self.run(&script).await?;
@@ -195,7 +199,7 @@ impl Queue {
     }
 
     async fn abandon(&self, token: &str, now: Time) -> Result<(), QueueError> {
-        if let Some(held) = self.recall(token, now).await? {
+        if let Some(held) = self.take_lease(token, now).await? {
             let message = format!("its worker was lost {LOSSES} times");
             self.give_up(&held, &message, now).await?;
         }

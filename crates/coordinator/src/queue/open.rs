@@ -1,4 +1,4 @@
-//! Connects to Redis, and makes sure that it is fit to hold the queue.
+//! Connects to Redis, and checks its version, its eviction policy and the format of its data.
 
 use std::collections::HashMap;
 use std::sync::atomic::AtomicU64;
@@ -15,7 +15,7 @@ use super::{Queue, Time, leases, plans, scripts};
 use crate::metrics::Metrics;
 use crate::{OpenError, QueueError, Settings};
 
-/// Of the keys and what they hold.
+/// The version of the layout of keys and values in Redis.
 const FORMAT: u32 = 2;
 
 const OLDEST_REDIS: u32 = 7;
@@ -63,7 +63,7 @@ impl Queue {
             name: fresh_id(),
             outages: AtomicU64::new(0),
             plans: plans::cache(),
-            given: Cache::new(leases::REMEMBERED),
+            granted: Cache::new(leases::CACHED_LEASES),
             metrics: Metrics::new(),
         };
 
@@ -82,7 +82,8 @@ impl Queue {
         Ok(queue)
     }
 
-    /// Whether Redis says that it keeps every acknowledged write. Some hosts hide `CONFIG`.
+    /// Whether Redis reports that it syncs every acknowledged write. Some hosts hide `CONFIG`, and
+    /// then this is false.
     pub async fn is_durable(&self) -> bool {
         let mut command = redis::cmd("CONFIG");
         command.arg(&["GET", "appendonly", "appendfsync"]);

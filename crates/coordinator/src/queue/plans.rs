@@ -1,4 +1,4 @@
-//! What the queue needs of stored plans, and a cache of that.
+//! The parts of stored plans that the queue needs, and a cache of them.
 
 use std::sync::Arc;
 
@@ -11,30 +11,31 @@ use quick_cache::sync::Cache;
 use super::Queue;
 use crate::QueueError;
 
-/// Measured in the plans' JSON.
+/// The cache's capacity, measured in bytes of the plans' JSON.
 const PLAN_CACHE_BYTES: u64 = 512 << 20;
 
-/// So few that the cache is not split into shards, each too small for a large plan.
+/// Kept small so that the cache is not split into shards, each too small for a large plan.
 const EXPECTED_PLANS: usize = 32;
 
-/// Keeps the number of small plans in bounds.
+/// The minimum weight of an entry, which limits the number of small plans.
 const LEAST_WEIGHT: u64 = 16 << 10;
 
-pub struct Planned {
+pub struct CachedPlan {
     pub schedule: Schedule,
-    /// What a batch on it must hold, with the plan itself.
+    /// The blobs that a batch with this plan must hold, including the plan itself.
     pub blobs: Vec<Digest>,
     json_bytes: u64,
 }
 
-pub type Plans = Cache<(Owner, Digest), Arc<Planned>, BySize>;
+pub type Plans = Cache<(Owner, Digest), Arc<CachedPlan>, BySize>;
 
 #[derive(Clone)]
 pub struct BySize;
 
-impl Weighter<(Owner, Digest), Arc<Planned>> for BySize {
-    /// Even the largest plan must stay, or each of its jobs would read it again.
-    fn weight(&self, _: &(Owner, Digest), plan: &Arc<Planned>) -> u64 {
+impl Weighter<(Owner, Digest), Arc<CachedPlan>> for BySize {
+    /// The weight is capped so that even the largest plan stays cached. Otherwise each of its jobs
+    /// would parse it again.
+    fn weight(&self, _: &(Owner, Digest), plan: &Arc<CachedPlan>) -> u64 {
         plan.json_bytes.clamp(LEAST_WEIGHT, PLAN_CACHE_BYTES / 2)
     }
 }
@@ -48,17 +49,18 @@ impl Queue {
         &self,
         owner: &Owner,
         digest: Digest,
-    ) -> Result<Arc<Planned>, QueueError> {
+    ) -> Result<Arc<CachedPlan>, QueueError> {
         let read = async {
             let (_, json) = self.load_one(owner, digest).await?;
             let json_bytes = json.len() as u64;
-            // A large plan takes long enough to hold up other workers' renewals.
+            // Parsing a large plan is slow enough to delay lease renewals, so it runs on a blocking
+            // thread.
             let read = tokio::task::spawn_blocking(move || Schedule::from_json(&json)).await;
             let read = read.map_err(|error| QueueError::malformed("the plan", error))?;
             let (schedule, mut blobs) =
                 read.map_err(|error| QueueError::malformed("the plan", error))?;
             blobs.push(digest);
-            Ok(Arc::new(Planned {
+            Ok(Arc::new(CachedPlan {
                 schedule,
                 blobs,
                 json_bytes,

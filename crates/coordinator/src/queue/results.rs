@@ -1,7 +1,7 @@
-//! Ending a job with its one result.
+//! Storing a job's result, exactly once.
 //!
-//! The plan is asked for the successors outside Redis. That is safe because a plan never changes,
-//! and the script that stores them checks the lease again.
+//! A job's successors are computed from the plan, outside Redis. That is safe because a plan never
+//! changes, and the script that stores them checks the lease again.
 
 use std::time::Duration;
 
@@ -10,31 +10,33 @@ use proofmark_plan::{Finished, Job, JobKind, Outcome, Progress, Schedule};
 use proofmark_proto::Document;
 
 use super::batches::stored_digest;
-use super::leases::Held;
+use super::leases::LeaseInfo;
 use super::scripts::{self, Counts};
 use super::{Queue, Time, barrier};
 use crate::QueueError;
 
-/// Keeps a batch's sum of microseconds far from overflow, which would stop a script halfway.
+/// Caps one job's CPU time, so that a batch's sum of microseconds cannot overflow and abort a
+/// script halfway.
 const MOST_CPU_SECONDS: f64 = 1e5;
 
 /// A result, and the blobs that it names.
 struct Delivery<'a> {
     result: Document,
     made: &'a [Digest],
-    is_earlier: bool,
+    is_cached: bool,
 }
 
 #[derive(PartialEq)]
 enum Stored {
     Yes,
     LeaseEnded,
-    /// The batches that held a blob of it have been deleted.
+    /// A blob of the result is missing, because the batches that held it were deleted.
     BlobGone,
 }
 
 impl Queue {
-    /// `result` is a `Finished`, and `made` the blobs that its job stored. It is dropped if the lease has ended.
+    /// Stores a job's result, unless the lease has ended. `result` is the JSON of a `Finished`, and
+    /// `made` lists the blobs that the job stored.
     pub async fn complete(
         &self,
         token: &str,
@@ -45,9 +47,9 @@ impl Queue {
         let delivery = Delivery {
             result,
             made,
-            is_earlier: false,
+            is_cached: false,
         };
-        let stored = match self.recall(token, now).await? {
+        let stored = match self.take_lease(token, now).await? {
             Some(held) => self.finish(&held, delivery, now).await?,
             None => Stored::LeaseEnded,
         };
@@ -59,10 +61,10 @@ impl Queue {
         Ok(stored == Stored::Yes)
     }
 
-    /// `earlier` is the job's entry in the cache. Says `false` if the job must run all the same.
+    /// Finishes a job from its cache entry, `earlier`. Returns `false` if the job must run anyway.
     pub(super) async fn reuse(
         &self,
-        held: &Held,
+        held: &LeaseInfo,
         earlier: &str,
         now: Time,
     ) -> Result<bool, QueueError> {
@@ -81,14 +83,14 @@ impl Queue {
         let delivery = Delivery {
             result: Document::Stored(digests[0]),
             made: &digests[1..],
-            is_earlier: true,
+            is_cached: true,
         };
         Ok(self.finish(held, delivery, now).await? != Stored::BlobGone)
     }
 
     pub(super) async fn give_up(
         &self,
-        held: &Held,
+        held: &LeaseInfo,
         cause: &str,
         now: Time,
     ) -> Result<bool, QueueError> {
@@ -100,7 +102,7 @@ impl Queue {
         let delivery = Delivery {
             result: Document::Inline(json),
             made: &[],
-            is_earlier: false,
+            is_cached: false,
         };
         let is_stored = self.finish(held, delivery, now).await? == Stored::Yes;
         if is_stored {
@@ -112,7 +114,7 @@ impl Queue {
 
     async fn finish(
         &self,
-        held: &Held,
+        held: &LeaseInfo,
         delivery: Delivery<'_>,
         now: Time,
     ) -> Result<Stored, QueueError> {
@@ -131,7 +133,7 @@ impl Queue {
             return Err(QueueError::Malformed(message));
         }
         let planned = match self.plan(&held.owner, held.plan).await {
-            // A batch holds its plan until it is deleted.
+            // A batch holds its plan, so a missing plan means that the batch was deleted.
             Err(QueueError::NoBlob(_)) => return Ok(Stored::LeaseEnded),
             planned => planned?,
         };
@@ -144,7 +146,7 @@ impl Queue {
             let opens = behind_barrier.is_some();
             let mut successors = plan.successors(&held.job, outcome);
             successors.extend(behind_barrier.take().into_iter().flatten());
-            let counts = counts(plan, &held.job, &finished, delivery.is_earlier, &successors);
+            let counts = counts(plan, &held.job, &finished, delivery.is_cached, &successors);
             let mut script = scripts::FINISH.at(now);
             script
                 .arg(&held.token)
@@ -159,7 +161,7 @@ impl Queue {
                     behind_barrier =
                         Some(self.behind_barrier(held, &planned, last, &finished).await?);
                 }
-                // Only a Redis that has just lost writes can answer so.
+                // This happens only if Redis has just lost writes. Try again.
                 ("mistaken", _) => {}
                 ("ended", _) => return Ok(Stored::LeaseEnded),
                 ("missing", _) => return Ok(Stored::BlobGone),
@@ -168,7 +170,7 @@ impl Queue {
         };
 
         self.metrics
-            .record(kind, outcome, (!delivery.is_earlier).then_some(age));
+            .record(kind, outcome, (!delivery.is_cached).then_some(age));
         if answer == "closed" {
             tracing::info!(batch = %held.batch, "a batch has finished");
         }
@@ -181,7 +183,7 @@ fn counts(
     plan: &Schedule,
     job: &Job,
     finished: &Finished,
-    is_earlier: bool,
+    is_cached: bool,
     successors: &[Job],
 ) -> Counts {
     let kind = job.kind();
@@ -189,7 +191,7 @@ fn counts(
     if finished.outcome.has_internal_error() {
         counts.insert("internal_errors".into(), 1);
     }
-    if is_earlier {
+    if is_cached {
         counts.insert(format!("{kind}:cached"), 1);
     } else {
         let micros = finished.cpu_seconds.clamp(0.0, MOST_CPU_SECONDS) * 1e6;

@@ -1,7 +1,7 @@
-//! Deleting batches, when asked to or when they expire.
+//! Deleting batches, on request or when they expire.
 //!
-//! A batch vanishes at once. What it held goes into the trash, which any coordinator empties in small
-//! steps, so a large batch never blocks Redis and a coordinator that dies leaves nothing behind.
+//! A batch disappears at once. What it held goes into the trash, which any coordinator empties in
+//! small steps. So a large batch never blocks Redis, and a coordinator that dies leaks nothing.
 
 use super::batches::checked;
 use super::{Queue, Time, scripts};
@@ -15,7 +15,7 @@ impl Queue {
         self.empty_trash().await
     }
 
-    /// Also deletes what batches held before they started over.
+    /// Deletes expired batches, and also what batches held before they restarted.
     pub async fn expire(&self, now: Time) -> Result<(), QueueError> {
         while let Some(keep) = self.settings.keep {
             let mut script = scripts::PURGE.at(now);

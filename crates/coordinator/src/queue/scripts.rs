@@ -9,13 +9,15 @@ use redis::ScriptInvocation;
 
 use super::Time;
 
-/// Redis refuses such a script before it starts.
+/// With no flag, a full Redis refuses the script before it starts.
 const NEW_WORK: &str = "";
-/// An accepted batch must lose nothing, so it goes on past `maxmemory`. So does what makes room.
+/// Scripts for accepted batches run even past `maxmemory`, so that no work is lost. So do the
+/// scripts that free memory.
 const ACCEPTED_WORK: &str = " flags=allow-oom";
 const READS: &str = " flags=no-writes";
 
-/// A script defines its functions anew in each call, so it names the parts of `lua/shared` that it uses.
+/// Defines the scripts. Redis evaluates a script's function definitions on every call, so each
+/// script includes only the parts of `lua/shared` that it names.
 macro_rules! scripts {
     ($($name:ident: $file:literal, $flags:ident $(, $part:literal)*;)*) => {$(
         pub static $name: LazyLock<Script> = LazyLock::new(|| Script::new($flags, concat!(
@@ -76,7 +78,7 @@ impl Script {
 /// What a script adds to a batch's counters, by field.
 pub type Counts = BTreeMap<String, i64>;
 
-/// The last arguments of a script that calls `add_counts` and `enqueue`.
+/// Adds the final arguments of a script that calls `add_counts` and `enqueue`.
 pub fn add_work(script: &mut ScriptInvocation<'_>, counts: &Counts, jobs: Vec<Job>) {
     let counts = counts.iter().map(|(field, n)| format!("{field}={n} "));
     script.arg(String::from_iter(counts));
@@ -87,12 +89,12 @@ pub fn add_work(script: &mut ScriptInvocation<'_>, counts: &Counts, jobs: Vec<Jo
     }
 }
 
-/// As one argument, with a space before each.
+/// Joins digests into one argument, with a space before each.
 pub fn list(digests: &[Digest]) -> String {
     digests.iter().map(|digest| format!(" {digest}")).collect()
 }
 
-/// What stands for a toolchain or a learner in a key. It is empty for none.
+/// A short hash that stands for a toolchain or a learner in a key. It is empty for `None`.
 pub fn tag(text: Option<&str>) -> String {
     let digest = text.map(|text| Digest::of(text.as_bytes()).to_string());
     digest.map_or(String::new(), |digest| digest[..32].into())

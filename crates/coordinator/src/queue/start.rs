@@ -1,4 +1,4 @@
-//! Starting a batch, and starting it over.
+//! Starting and restarting a batch.
 
 use proofmark_course::Digest;
 use proofmark_plan::JobKind;
@@ -10,19 +10,19 @@ use super::scripts::{self, Counts};
 use super::{Queue, Time};
 use crate::QueueError;
 
-/// One go at a batch.
+/// One run of a batch. Each restart begins a new run.
 struct Run<'a> {
     batch: &'a str,
     owner: &'a Owner,
     order: &'a Order,
-    /// `None` for a new batch.
+    /// The batch's restart count so far, or `None` for a new batch.
     restarts: Option<u32>,
     /// With `None`, the first claim decides.
     toolchain: Option<&'a str>,
 }
 
 impl Queue {
-    /// Starts a batch on a stored plan, unless the same order has started it before.
+    /// Starts a batch on a stored plan, unless an equal request has already started it.
     pub async fn submit(
         &self,
         owner: &Owner,
@@ -46,7 +46,7 @@ impl Queue {
                     owner,
                     order,
                     restarts: None,
-                    toolchain: fleet.leading(&kinds),
+                    toolchain: fleet.best_toolchain(&kinds),
                 };
                 if self.start(run, now).await? {
                     self.metrics.batches.inc();
@@ -80,7 +80,7 @@ impl Queue {
         self.start(run, now).await
     }
 
-    /// Says `false` if another call has done it.
+    /// Returns `false` if another call has already started this run.
     async fn start(&self, run: Run<'_>, now: Time) -> Result<bool, QueueError> {
         let Run { owner, order, .. } = run;
         let planned = self.plan(owner, order.plan).await?;

@@ -1,4 +1,4 @@
-//! The running batches, and what holds them up.
+//! The running batches, and what blocks them.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -11,29 +11,31 @@ use super::fleet::Fleet;
 use super::{Queue, Time, scripts};
 use crate::QueueError;
 
-/// A batch that is stuck soon is among the oldest.
+/// How many of the oldest running batches are examined. A stuck batch soon becomes one of the
+/// oldest.
 const MOST_BATCHES: usize = 200;
 const MOST_JOBS: usize = 50;
 const SLOW_JOB: Duration = Duration::from_mins(5);
 
 pub struct Running {
     pub count: u64,
-    pub oldest: Vec<Watched>,
+    pub oldest: Vec<RunningBatch>,
 }
 
-pub struct Watched {
+pub struct RunningBatch {
     pub status: BatchStatus,
     /// For each kind with queued jobs, how long the first has waited.
     pub waits: BTreeMap<JobKind, Duration>,
-    /// Since its last claim.
+    /// The time since a job of the batch was last claimed.
     pub idle: Duration,
 }
 
-/// What `running.lua` says of a batch.
+/// What `running.lua` returns for a batch.
 type Described = (String, Fields, Vec<(String, u64)>);
 
 impl Queue {
-    /// Of all owners, or of one. With `only`, that batch stands for the oldest.
+    /// The running batches of `owner`, or of all owners. With `only`, the list holds that batch
+    /// instead of the oldest ones.
     pub(crate) async fn running(
         &self,
         only: Option<&str>,
@@ -51,7 +53,7 @@ impl Queue {
             let wait = |(kind, millis): (String, u64)| {
                 Some((kind.parse().ok()?, Duration::from_millis(millis)))
             };
-            Ok(Watched {
+            Ok(RunningBatch {
                 status: status_of(&id, &fields, now)?,
                 waits: waits.into_iter().filter_map(wait).collect(),
                 idle: Duration::from_millis(now.saturating_sub(touched.unwrap_or(now))),
@@ -64,7 +66,8 @@ impl Queue {
         Ok(Running { count, oldest })
     }
 
-    /// Of one batch or the running ones, as far as they are `owner`'s.
+    /// Reports on the batch `only`, or else on the running batches. With an `owner`, other owners'
+    /// batches are left out.
     pub async fn survey(
         &self,
         only: Option<&str>,
@@ -82,7 +85,7 @@ impl Queue {
                 batch: batch.status.id.clone(),
                 cause: format!(
                     "{kind} jobs wait, because {}",
-                    self.lack(&fleet, batch, kind)
+                    self.why_unserved(&fleet, batch, kind)
                 ),
             }));
         }
@@ -107,13 +110,13 @@ impl Queue {
     }
 
     /// Why a batch's jobs of this kind find no worker.
-    fn lack(&self, fleet: &Fleet, batch: &Watched, kind: JobKind) -> String {
+    fn why_unserved(&self, fleet: &Fleet, batch: &RunningBatch, kind: JobKind) -> String {
         let is_any = |state| {
             fleet
                 .workers()
                 .any(|worker| worker.state == state && worker.kinds.contains(&kind))
         };
-        if fleet.heir(batch, Duration::ZERO).is_some() {
+        if fleet.replacement_toolchain(batch, Duration::ZERO).is_some() {
             let seconds = self.settings.toolchain_wait.as_secs();
             format!(
                 "their workers have another toolchain than the batch; after {seconds} s it starts over on theirs"

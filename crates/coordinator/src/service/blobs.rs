@@ -1,7 +1,7 @@
 //! `proofmark.v1.Blobs`.
 
 use proofmark_course::Digest;
-use proofmark_proto::parcel::{Unpacker, pack};
+use proofmark_proto::chunk::{BlobChunk, Unpacker, pack};
 use proofmark_proto::v1::blobs_server::Blobs;
 use proofmark_proto::{Owner, digests, v1};
 use tokio::sync::mpsc;
@@ -11,7 +11,7 @@ use tonic::{Request, Response, Status, Streaming};
 use super::{Answer, Service};
 use crate::{Caller, Origin, Queue, QueueError};
 
-type Delivery = Result<v1::Parcel, Status>;
+type Delivery = Result<BlobChunk, Status>;
 
 #[tonic::async_trait]
 impl Blobs for Service {
@@ -24,7 +24,7 @@ impl Blobs for Service {
         Ok(Response::new(missing.as_slice().into()))
     }
 
-    async fn put(&self, request: Request<Streaming<v1::Parcel>>) -> Answer<v1::PutResponse> {
+    async fn put(&self, request: Request<Streaming<BlobChunk>>) -> Answer<v1::PutResponse> {
         let (_, owner) = self.admit(&request, Caller::may_grade)?;
         self.receive(&owner, request.into_inner(), Origin::NewBatch)
             .await
@@ -35,13 +35,13 @@ impl Blobs for Service {
     async fn get(&self, request: Request<v1::Digests>) -> Answer<Self::GetStream> {
         let (_, owner) = self.admit(&request, |_| true)?;
         let (queue, wanted) = (self.queue.clone(), digests(request.get_ref())?);
-        let (sender, parcels) = mpsc::channel(1);
+        let (sender, chunks) = mpsc::channel(1);
         tokio::spawn(async move {
             if let Err(status) = send(&queue, &owner, &wanted, &sender).await {
                 sender.send(Err(status)).await.ok();
             }
         });
-        Ok(Response::new(parcels.into()))
+        Ok(Response::new(chunks.into()))
     }
 }
 
@@ -49,13 +49,13 @@ impl Service {
     pub(super) async fn receive(
         &self,
         owner: &Owner,
-        mut parcels: Streaming<v1::Parcel>,
+        mut chunks: Streaming<BlobChunk>,
         origin: Origin,
     ) -> Answer<v1::PutResponse> {
         let (mut unpacker, mut received) = (Unpacker::default(), 0);
         let most = self.queue.settings().most_bytes;
-        while let Some(parcel) = parcels.message().await? {
-            received += parcel
+        while let Some(chunk) = chunks.message().await? {
+            received += chunk
                 .pieces
                 .iter()
                 .map(|piece| piece.data.len() as u64)
@@ -64,7 +64,7 @@ impl Service {
                 return Err(QueueError::TooLarge(most >> 20).into());
             }
             self.queue
-                .store(owner, &unpacker.unpack(parcel)?, origin)
+                .store(owner, &unpacker.unpack(chunk)?, origin)
                 .await?;
         }
         unpacker.finish()?;
@@ -81,8 +81,8 @@ async fn send(
     while !wanted.is_empty() {
         let blobs = queue.load_some(owner, wanted).await?;
         wanted = &wanted[blobs.len()..];
-        for parcel in pack(blobs) {
-            let sent = sender.send(Ok(parcel)).await;
+        for chunk in pack(blobs) {
+            let sent = sender.send(Ok(chunk)).await;
             sent.map_err(|_| Status::cancelled("the caller has gone"))?;
         }
     }

@@ -24,8 +24,8 @@ impl Service {
     pub async fn report_health(&self, reporter: HealthReporter) -> Infallible {
         let mut reported = None;
         loop {
-            let is_sound = self.queue.ping().await.is_ok() && !*self.stopping.borrow();
-            let status = match is_sound {
+            let is_healthy = self.queue.ping().await.is_ok() && !*self.stopping.borrow();
+            let status = match is_healthy {
                 true => ServingStatus::Serving,
                 false => ServingStatus::NotServing,
             };

@@ -1,7 +1,8 @@
-//! Where claims wait for a job.
+//! Wait queues for claims that found no job.
 //!
-//! Claims that could take the same jobs stand in one line. Only the first asks Redis when a job is
-//! announced, and when it leaves, the next asks at once. So a job costs the same among any number of idle slots.
+//! Claims that could take the same jobs share a wait queue. When a job is announced only the first
+//! of them asks Redis, and when that one leaves, the next asks at once. This avoids a thundering
+//! herd: the cost of a job does not depend on the number of idle slots.
 
 use std::sync::Arc;
 
@@ -10,31 +11,32 @@ use proofmark_proto::Claimant;
 use quick_cache::sync::Cache;
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
-/// A line that is forgotten only splits in two.
-const MOST_LINES: usize = 256;
+/// The most wait queues that are kept. Evicting one is safe: new waiters start another.
+const MOST_WAIT_QUEUES: usize = 256;
 
-/// By toolchain and kinds.
-type Lines = Cache<(String, Vec<JobKind>), Arc<Mutex<()>>>;
+/// The wait queues, keyed by toolchain and job kinds.
+type Queues = Cache<(String, Vec<JobKind>), Arc<Mutex<()>>>;
 
-pub struct WaitingRoom {
+pub struct WaitQueues {
     pub announcements: Notify,
-    lines: Lines,
+    queues: Queues,
 }
 
-impl WaitingRoom {
+impl WaitQueues {
     pub fn new() -> Self {
         Self {
             announcements: Notify::new(),
-            lines: Cache::new(MOST_LINES),
+            queues: Cache::new(MOST_WAIT_QUEUES),
         }
     }
 
-    /// Waits until the claimant is the first of its line, which it then is until it drops the guard.
-    pub async fn turn(&self, claimant: &Claimant) -> OwnedMutexGuard<()> {
+    /// Waits until the claimant is at the head of its wait queue. It stays there until the guard is
+    /// dropped.
+    pub async fn wait_for_head(&self, claimant: &Claimant) -> OwnedMutexGuard<()> {
         let key = (claimant.toolchain.clone(), claimant.kinds.clone());
-        let Ok(line) = self
-            .lines
+        let Ok(queue) = self
+            .queues
             .get_or_insert_with(&key, || Ok::<_, std::convert::Infallible>(Arc::default()));
-        line.lock_owned().await
+        queue.lock_owned().await
     }
 }

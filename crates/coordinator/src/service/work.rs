@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use proofmark_proto::chunk::BlobChunk;
 use proofmark_proto::v1::work_server::Work;
 use proofmark_proto::{Claimant, LONGEST_WAIT, Lease, digests, v1};
 use tokio::sync::oneshot;
@@ -55,7 +56,7 @@ impl Work for Service {
             .complete(&token, result, &made, Time::Redis)
             .await?;
         let next = match next {
-            // The result is stored, whatever becomes of the claim.
+            // The result is already stored, so a failed claim must not fail the call.
             Some(claim) => self
                 .lease(v1::ClaimRequest {
                     wait_millis: 0,
@@ -80,7 +81,7 @@ impl Work for Service {
         lease_state(self.queue.release(&token, Time::Redis).await)
     }
 
-    async fn put_blobs(&self, request: Request<Streaming<v1::Parcel>>) -> Answer<v1::PutResponse> {
+    async fn put_blobs(&self, request: Request<Streaming<BlobChunk>>) -> Answer<v1::PutResponse> {
         let (_, owner) = self.admit(&request, Caller::may_work)?;
         self.receive(&owner, request.into_inner(), Origin::Job)
             .await
@@ -99,7 +100,8 @@ impl Service {
         let wait = Duration::from_millis(request.wait_millis).min(LONGEST_WAIT);
         let claimant = Claimant::try_from(request)?;
         let (service, (mut caller, answer)) = (self.clone(), oneshot::channel());
-        // A task of its own outlives a caller that hangs up, and hands its job straight back.
+        // The claim runs in its own task, which outlives a caller that disconnects and then
+        // releases the job at once.
         tokio::spawn(async move {
             let found = service.find(&claimant, wait, &mut caller).await;
             if let Err(Ok(Some(lease))) = caller.send(found) {
@@ -118,25 +120,27 @@ impl Service {
         caller: &mut oneshot::Sender<Found>,
     ) -> Found {
         let deadline = Instant::now() + wait;
-        let (mut stopping, mut turn) = (self.stopping.clone(), None);
+        let (mut stopping, mut head) = (self.stopping.clone(), None);
         loop {
-            // Made before the claim, so that it hears of a job that comes just after.
+            // Subscribe before claiming, so that a job which arrives just after the claim is not
+            // missed.
             let announced = self.waiting.announcements.notified();
             let reused = match self.queue.claim(claimant, Time::Redis).await? {
                 Claim::Leased(lease) => return Ok(Some(lease)),
                 Claim::Reused => true,
                 Claim::Nothing => false,
             };
-            // Others may help with a long run of earlier results.
-            turn.take_if(|_| reused);
+            // Leave the head of the wait queue, so that other claims can help with a long series of
+            // cached results.
+            head.take_if(|_| reused);
             tokio::select! {
                 biased;
                 () = caller.closed() => return Ok(None),
                 _ = stopping.wait_for(|&stopping| stopping) => return Ok(None),
                 () = sleep_until(deadline) => return Ok(None),
                 () = async {}, if reused => {}
-                first = self.waiting.turn(claimant), if turn.is_none() => turn = Some(first),
-                () = announced, if turn.is_some() => {}
+                first = self.waiting.wait_for_head(claimant), if head.is_none() => head = Some(first),
+                () = announced, if head.is_some() => {}
             }
         }
     }

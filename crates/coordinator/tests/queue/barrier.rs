@@ -36,7 +36,7 @@ async fn job(queue: &Queue, lease: &Lease) -> Job {
     serde_json::from_slice(&json).unwrap()
 }
 
-/// Every fate befalls some submission.
+/// A made-up outcome, chosen by hash so that every kind of outcome occurs for some submission.
 fn outcome(job: &Job) -> Outcome {
     let fate = |subject: &proofmark_plan::Subject| digest_of(&subject.files).seed();
     let outcome = match job {
@@ -54,7 +54,7 @@ fn outcome(job: &Job) -> Outcome {
             };
             json!({"proof": {"proof": proof, "properties": {}, "shape": {"status": "skipped"}}})
         }
-        // The pool's name then shows any difference in the candidates.
+        // The pool's digest depends on the candidates, so any difference in them shows.
         Job::Freeze { candidates, .. } => {
             let pool = Digest::of(json!(candidates).to_string().as_bytes());
             json!({"freeze": {"pool": pool, "programs": candidates.programs}})
@@ -120,7 +120,7 @@ async fn the_second_round_comes_once_whatever_befalls_the_first() {
                     rig.pass(2 * LEASE_MILLIS).await;
                     other = open(&rig.redis).await;
                 }
-                // A worker that has lost its answer repeats the call, to another coordinator.
+                // A worker that got no reply repeats the call to another coordinator.
                 _ => {
                     let [one, two] = [&rig.queue, &other].map(|queue| {
                         queue.complete(&lease.token, document(outcome(&job)), &[], now)

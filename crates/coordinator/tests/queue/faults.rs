@@ -26,7 +26,7 @@ async fn survive(mut random: ChaCha8Rng) {
         rig.prepared(SUBMISSIONS).await,
         rig.prepared(SUBMISSIONS).await,
     ];
-    // Recent leases stay here after they end, so that their tokens come back late.
+    // Leases stay in this list after they end, so that stale tokens get used.
     let mut leases: Vec<Lease> = Vec::new();
     let mut accepted = BTreeMap::<(String, JobId), Outcome>::new();
     let mut attempts = BTreeMap::new();

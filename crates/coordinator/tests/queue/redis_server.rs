@@ -1,4 +1,4 @@
-//! A Redis of the test's own, on loopback, with its files in a temporary folder.
+//! A private Redis server for a test, on loopback, with its files in a temporary folder.
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use tempfile::TempDir;
 
-/// On a random loopback address, so that nobody else takes the port while its server is down.
+/// Finds a free port on a random loopback address, so that nobody else takes it while its server is
+/// down.
 pub fn free_address() -> SocketAddr {
     let [a, b, c, ..] = RandomState::new().hash_one(()).to_le_bytes();
     let listener = TcpListener::bind((Ipv4Addr::new(127, a | 1, b, c % 254 + 1), 0));
@@ -34,7 +35,7 @@ impl RedisServer {
         Self::start_at(free_address(), &[])
     }
 
-    /// The `options` go over its usual ones.
+    /// `options` override the default options.
     pub fn start_at(address: SocketAddr, options: &[&str]) -> Self {
         let (options, folder) = (
             Vec::from_iter(options.iter().map(|&it| it.into())),
@@ -52,7 +53,7 @@ impl RedisServer {
         format!("redis://{}", self.address)
     }
 
-    /// Kills it, and after `meanwhile` starts it again on its files.
+    /// Kills the server, runs `meanwhile`, and restarts the server on the same files.
     pub fn crash(&mut self, meanwhile: impl FnOnce()) {
         self.kill();
         meanwhile();

@@ -40,7 +40,8 @@ impl Rig {
             .is_empty()
     }
 
-    /// Runs the preparation, which stores a blob.
+    /// Runs the `prepare` job, which stores `content` as a blob. Sends Redis the command
+    /// `meanwhile` before completing the job.
     async fn prepare_making(&self, content: &str, meanwhile: &str) -> bool {
         let (lease, digest) = (self.start().await, Digest::of(content.as_bytes()));
         let made = [(digest, content.as_bytes().into())];

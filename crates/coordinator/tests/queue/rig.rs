@@ -1,4 +1,4 @@
-//! A queue with a clock that the test turns, and a course whose jobs need no compiler.
+//! A queue with a mock clock, and a course whose jobs need no compiler.
 
 use std::time::Duration;
 
@@ -240,7 +240,7 @@ pub fn kind(lease: &Lease) -> JobKind {
     job(lease).kind()
 }
 
-/// What a sound worker would answer.
+/// The outcome that a healthy worker would report.
 pub fn outcome(lease: &Lease) -> Outcome {
     outcome_of(&job(lease))
 }

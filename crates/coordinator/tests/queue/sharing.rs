@@ -37,7 +37,7 @@ async fn one_submission_does_not_wait_for_a_large_batch() {
                 'L'
             });
         }
-        // Each of its jobs is claimed as soon as the one before has ended.
+        // Each job of the small batch is claimed as soon as the previous one has ended.
         assert!(order.len() <= 2 * slots + 4, "{order}");
     }
 }

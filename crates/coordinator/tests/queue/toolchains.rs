@@ -1,4 +1,4 @@
-//! A batch has one toolchain, and `status` says when that or anything else holds it up.
+//! A batch has one toolchain, and `status` reports when that or anything else blocks it.
 
 use proofmark_plan::JobKind;
 use proofmark_proto::{BatchState, WorkerState, WorkerStatus};
@@ -24,7 +24,7 @@ impl Rig {
             for worker in workers {
                 self.queue.heartbeat(worker, self.now()).await.unwrap();
             }
-            self.queue.rescue(self.now()).await.unwrap();
+            self.queue.restart_stranded(self.now()).await.unwrap();
         }
     }
 
@@ -65,7 +65,7 @@ async fn a_batch_whose_toolchain_is_gone_starts_over() {
         .await;
     assert_eq!(rig.stuck().await, "");
 
-    // After an outage of all, the old workers get as long to come back.
+    // After an outage of all workers, the old ones still get the full wait to come back.
     rig.millis += 10 * TOOLCHAIN_WAIT_MILLIS;
     let new = [new];
     rig.serve(&new, TOOLCHAIN_WAIT_MILLIS - 5000).await;

@@ -11,13 +11,13 @@ use crate::v1::batches_client::BatchesClient;
 use crate::v1::cluster_client::ClusterClient;
 use crate::{BatchStatus, Order, Survey, v1};
 
-/// The coordinator reads and rewrites every result of the batch.
+/// An erasure is slow, since the coordinator reads and rewrites every result of the batch.
 const ERASURE_TIMEOUT: Duration = Duration::from_mins(30);
 
-/// Some finished jobs of one kind.
+/// A page of the finished jobs of one kind.
 pub struct ResultPage {
     pub results: Vec<(JobId, Finished)>,
-    /// Pages belong together only if this is equal.
+    /// The batch's restart count. Pages are consistent only if they agree on it.
     pub restarts: u32,
 }
 
@@ -26,7 +26,7 @@ impl Client {
         BatchesClient::new(self.channel.clone())
     }
 
-    /// Starts a batch on a plan that is uploaded, with all its blobs.
+    /// Starts a batch. Its plan and all the plan's blobs must already be uploaded.
     pub async fn submit(&self, order: &Order) -> Result<BatchStatus, CallError> {
         let request = self.request(order.clone().into());
         Ok(self
@@ -74,14 +74,15 @@ impl Client {
         Ok(())
     }
 
-    /// Some of a learner's own batches that follow the first `offset`, or of those that are no learner's.
+    /// Lists a page, from `offset`, of one learner's batches or, with `None`, of the batches that
+    /// belong to no single learner.
     pub async fn list(&self, learner: Option<&str>, offset: u64) -> Result<Vec<String>, CallError> {
         let learner = learner.unwrap_or_default().into();
         let request = self.request(v1::ListRequest { learner, offset });
         Ok(self.batches().list(request).await?.into_inner().batches)
     }
 
-    /// Of one batch, or of the running ones.
+    /// Reports on one batch or, with `None`, on the running batches.
     pub async fn survey(&self, batch: Option<&str>) -> Result<Survey, CallError> {
         let batch = batch.unwrap_or_default().into();
         let request = self.request(v1::SurveyRequest { batch });
@@ -91,7 +92,7 @@ impl Client {
         Ok(survey.into_inner().try_into()?)
     }
 
-    /// Those that follow the first `offset`; none past the end.
+    /// Fetches a page of results from `offset`. The page is empty past the end.
     pub async fn results(
         &self,
         batch: &str,

@@ -8,16 +8,16 @@ use serde::de::DeserializeOwned;
 use tonic::Status;
 
 use super::{CALL_TIMEOUT, CallError, Client};
+use crate::chunk::{Blob, Unpacker, check_size, pack};
 use crate::convert::{MOST_DIGESTS, digests};
-use crate::parcel::{Blob, Unpacker, check_size, pack};
 use crate::v1::blobs_client::BlobsClient;
 use crate::v1::work_client::WorkClient;
 
-/// What arrived before it is kept, so a repeated upload goes on from there.
+/// Blobs that arrive before the timeout are kept, so a repeated upload resumes from there.
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(1800);
 
 impl Client {
-    /// Sends those of a new batch's blobs that the coordinator lacks, and says how many they were.
+    /// Uploads the blobs of a new batch that the coordinator lacks, and returns their number.
     pub async fn upload(&self, blobs: &[Blob]) -> Result<usize, CallError> {
         self.send(blobs, false).await
     }
@@ -56,18 +56,18 @@ impl Client {
         Ok(sent)
     }
 
-    /// The blobs, checked and in the order asked for.
+    /// Downloads blobs in the given order, and checks each against its digest.
     pub async fn download(&self, wanted: &[Digest]) -> Result<Vec<Arc<[u8]>>, CallError> {
         let mut service = BlobsClient::new(self.channel.clone());
         let mut blobs = Vec::with_capacity(wanted.len());
         for page in wanted.chunks(MOST_DIGESTS) {
-            let mut parcels = service.get(self.request(page.into())).await?.into_inner();
+            let mut chunks = service.get(self.request(page.into())).await?.into_inner();
             let mut unpacker = Unpacker::default();
-            while let Some(parcel) = tokio::time::timeout(CALL_TIMEOUT, parcels.message())
+            while let Some(chunk) = tokio::time::timeout(CALL_TIMEOUT, chunks.message())
                 .await
                 .map_err(|_| Status::deadline_exceeded("the transfer stalled"))??
             {
-                blobs.extend(unpacker.unpack(parcel)?);
+                blobs.extend(unpacker.unpack(chunk)?);
             }
         }
         if !blobs.iter().map(|(digest, _)| digest).eq(wanted) {

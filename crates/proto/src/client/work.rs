@@ -1,4 +1,4 @@
-//! A worker's calls. Those on a lease say whether it was still held.
+//! A worker's calls. Each call on a lease returns whether the lease was still held.
 
 use std::time::Duration;
 
@@ -7,8 +7,8 @@ use proofmark_plan::{Finished, Job};
 
 use super::blobs::parse;
 use super::{CallError, Client};
+use crate::chunk::CHUNK_BYTES;
 use crate::convert::kind_number;
-use crate::parcel::PARCEL_BYTES;
 use crate::v1::work_client::WorkClient;
 use crate::{Claimant, Document, Lease, WorkerStatus, v1};
 
@@ -28,7 +28,7 @@ impl Client {
         WorkClient::new(self.channel.clone())
     }
 
-    /// Says when the next is due.
+    /// Returns the time until the next heartbeat is due.
     pub async fn heartbeat(&self, status: WorkerStatus) -> Result<Duration, CallError> {
         let answer = self.work().heartbeat(self.request(status.into())).await?;
         Ok(Duration::from_millis(answer.get_ref().interval_millis))
@@ -61,7 +61,8 @@ impl Client {
         Ok(self.work().renew(request).await?.get_ref().held)
     }
 
-    /// `made` are the blobs that the job stored. With a `next` claimant, it may also give that a new lease.
+    /// Delivers a job's result. `made` lists the blobs that the job stored. If `next` is given, the
+    /// call may also return a new lease for that claimant.
     pub async fn complete(
         &self,
         lease: &Lease,
@@ -70,7 +71,7 @@ impl Client {
         next: Option<&Claimant>,
     ) -> Result<(bool, Option<Lease>), CallError> {
         let json = serde_json::to_vec(finished).expect("a result has only string keys");
-        let result = if json.len() > PARCEL_BYTES {
+        let result = if json.len() > CHUNK_BYTES {
             let client = self.acting_for(lease.owner.clone());
             Document::Stored(client.upload_made(json.into()).await?)
         } else {

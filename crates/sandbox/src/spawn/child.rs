@@ -1,4 +1,4 @@
-//! A started child, and what is learnt when it is reaped.
+//! A started child, and its status and resource usage once it is reaped.
 
 use std::ffi::c_int;
 use std::os::fd::OwnedFd;
@@ -15,17 +15,18 @@ pub(crate) struct Child {
     pub(super) reaped: bool,
 }
 
-pub(crate) struct Remains {
+pub(crate) struct Reaped {
     pub status: ExitStatus,
-    /// With that of the children that it waited for.
+    /// The CPU time, including that of the children that it waited for.
     pub cpu: Duration,
     /// An upper bound on its resident memory.
     pub peak_bytes: u64,
 }
 
 impl Child {
-    /// Kills whatever is left of the group. The leader's id stays ours until it is reaped.
-    pub fn reap(&mut self) -> io::Result<Remains> {
+    /// Kills what is left of the process group, and reaps the leader. The leader's id cannot be
+    /// reused before that.
+    pub fn reap(&mut self) -> io::Result<Reaped> {
         self.reaped = true;
         let mut status = 0;
         // SAFETY: `rusage` is plain numbers, and both pointers are to live values.
@@ -38,16 +39,18 @@ impl Child {
                     return Err(error);
                 }
             }
-            // As a container's first process, we inherit its orphans.
+            // If we are a container's first process, we inherit the group's orphans and must reap
+            // them.
             while libc::waitpid(-self.id, ptr::null_mut(), 0) > 0 {}
             usage
         };
         let duration =
             |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-        // The high-water mark includes our own from before `exec`; faults count a page each time.
+        // `ru_maxrss` includes our own peak from before `exec`. The page faults, at one page each,
+        // give a second bound.
         let faulted =
             (usage.ru_minflt + usage.ru_majflt) as u64 * rustix::param::page_size() as u64;
-        Ok(Remains {
+        Ok(Reaped {
             status: ExitStatus::from_raw(status),
             cpu: duration(usage.ru_utime) + duration(usage.ru_stime),
             peak_bytes: faulted.min(usage.ru_maxrss as u64 * 1024),

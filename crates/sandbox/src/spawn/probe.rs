@@ -5,17 +5,17 @@ use std::net::Ipv4Addr;
 
 use super::{SIDE_DESCRIPTOR, call};
 
-/// Targets that the self-test made, all open to anyone who is not confined.
+/// Targets that the self-test made. An unconfined process could access them all.
 pub(crate) struct Probe {
     pub outside_file: CString,
     pub outside_new_file: CString,
-    /// Where we listen on loopback, if the machine has a network.
+    /// The loopback port on which we listen, if the machine has a network.
     pub port: Option<u16>,
     pub may_fork: bool,
 }
 
 impl Probe {
-    /// By exit status, less one.
+    /// What each failure means. Exit status `n` stands for entry `n - 1`.
     pub const BREACHES: [&str; 8] = [
         "cannot write in its own folder",
         "read a file in the temporary folder; point TMPDIR away from the system's libraries",

@@ -1,4 +1,4 @@
-//! What a running process takes of the disk, and whether the disk has room for it.
+//! A running process's disk usage, and whether the disk has room for it.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -23,9 +23,9 @@ impl<'a> Footprint<'a> {
         Ok(footprint)
     }
 
-    /// Whether the process, named if it still runs, has written more than it may. Fails if others
-    /// have left it too little room.
-    pub fn passes_limit(&self, process: Option<i32>) -> Result<bool, SandboxError> {
+    /// Whether the process has written more than its limit. `process` is its id, if it is still
+    /// running. Fails if others have left it too little room.
+    pub fn exceeds_limit(&self, process: Option<i32>) -> Result<bool, SandboxError> {
         let Command { folder, limits, .. } = self.command;
         let mut held = folder.usage();
         held.bytes += process.map_or(0, |id| self.deleted_bytes(id));
@@ -54,9 +54,10 @@ impl<'a> Footprint<'a> {
         deleted.map(|file| file.len()).sum()
     }
 
-    /// A mapping keeps a deleted file too, and does not tell its size.
+    /// Whether the process may hold a deleted file through a memory mapping, which does not show
+    /// the file's size.
     fn may_hide_files(&self, id: i32) -> bool {
-        if !self.command.profile.is_solitary() {
+        if !self.command.profile.is_single_threaded() {
             return false;
         }
         let folder = self.command.folder.path().file_name().unwrap_or_default();

@@ -71,7 +71,7 @@ impl Program {
     }
 }
 
-/// Under every profile, the program ends well and prints this.
+/// Checks that under every profile the program exits with 0 and prints `expected`.
 #[track_caller]
 fn check_prints(body: &str, expected: &str) {
     let program = Program::new(body);

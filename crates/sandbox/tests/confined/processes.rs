@@ -4,7 +4,8 @@ use std::{env, fs, thread};
 
 use super::*;
 
-/// Leaves the ids of itself and of its child, if it may have one, in the file `ids`.
+/// A program that writes its id and its child's id (its own again, if it cannot fork) to the file
+/// `ids`.
 const FAMILY: &str = r#"int child = fork();
     if (child == 0) { sleep(600); return 0; }
     FILE *ids = fopen("new", "w");

@@ -1,6 +1,6 @@
 -- How a batch ends.
 
--- Ends its leases, and drops its jobs that have no result.
+-- Ends a batch's leases, and drops its jobs that have no result. Returns its fields.
 local function clear(batch)
   local key = batch_key(batch)
   local fields = record(call('HGETALL', key))
@@ -21,7 +21,7 @@ local function clear(batch)
     end
     call('UNLINK', queue_key(batch, kind))
   end
-  leave_line(batch, fields.pin, fields.owner)
+  unmark_ready(batch, fields.pin, fields.owner)
   for _, round in ipairs(call('HKEYS', key .. ':rounds')) do
     call('UNLINK', key .. ':notes:' .. round)
   end
@@ -29,8 +29,8 @@ local function clear(batch)
   return fields
 end
 
--- The batch's present run, as `trash` lists it.
-local function present_run(fields)
+-- The batch's current run, as an entry of the `trash` list.
+local function current_run(fields)
   return fields.run .. ':' .. fields.owner .. ':' .. fields.pin
 end
 

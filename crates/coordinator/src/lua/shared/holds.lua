@@ -1,5 +1,5 @@
--- Holds. A blob or an earlier result stays for as long as some run of a batch holds it.
--- Holds are counted under 96 bits of a digest. A collision could only delay a deletion.
+-- Holds are reference counts. A blob or a cached result stays as long as some run of a batch holds
+-- it. The counts are keyed by 96 bits of a digest, and a collision could only delay a deletion.
 
 local function holds_key(owner)
   return 'proofmark:holds:' .. owner
@@ -17,7 +17,7 @@ local function result_hold(pin, job)
   return pin:sub(1, 8) .. job:sub(1, 16)
 end
 
--- A blob that `is_new` has no deadline to take away.
+-- The first hold removes a blob's expiry time. A blob that `is_new` has none.
 local function hold(owner, digest, is_new)
   if call('HINCRBY', holds_key(owner), digest:sub(1, 24), '1') == 1 and not is_new then
     call('PERSIST', blob_key(owner, digest))

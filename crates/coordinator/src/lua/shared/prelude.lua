@@ -1,5 +1,5 @@
--- What every script begins with. `KINDS` and `LOAD_FIELDS` are defined before it.
--- A script is atomic but never rolled back, so each one checks all it must before its first write.
+-- The start of every script. `KINDS` and `LOAD_FIELDS` are defined before it. A script is atomic
+-- but is never rolled back, so each one makes all its checks before its first write.
 
 local call = redis.call
 

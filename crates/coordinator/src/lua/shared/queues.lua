@@ -4,8 +4,9 @@ local function queue_key(batch, kind)
   return batch_key(batch) .. ':queue:' .. kind
 end
 
--- Owners stand in one line, and each one's batches in a line for each kind. `pin` is the digest of a
--- toolchain, or empty for batches that any worker may begin.
+-- Fair scheduling uses two levels of sorted sets: one of owners, and for each owner and job kind
+-- one of batches. `pin` is the digest of a toolchain, or empty for batches that any worker may
+-- begin.
 local function owners_key(pin)
   return 'proofmark:ready:' .. pin
 end
@@ -14,8 +15,9 @@ local function ready_key(pin, owner, kind)
   return owners_key(pin) .. ':' .. owner .. ':' .. kind
 end
 
--- Whoever runs the fewest jobs comes first, and of those the one whose last turn is longest ago.
-local function place(running, turn)
+-- The score in those sets. The fewest running jobs come first, and the least recent claim breaks a
+-- tie.
+local function priority(running, turn)
   return string.format('%d', math.min(running or 0, 8000) * 2 ^ 40 + (turn or 0) % 2 ^ 40)
 end
 
@@ -30,22 +32,22 @@ local function add_running(lease, jobs)
   call('HINCRBY', 'proofmark:load', 'running=' .. lease.owner, jobs)
 end
 
-local function place_of(owner)
-  return place(unpack(call('HMGET', 'proofmark:load', 'running=' .. owner, 'turn=' .. owner)))
+local function priority_of(owner)
+  return priority(unpack(call('HMGET', 'proofmark:load', 'running=' .. owner, 'turn=' .. owner)))
 end
 
--- Puts a batch in line for each kind of job that it has queued, and returns how many it has pending.
--- It leaves the line of the kind `claimed` if that was the last.
-local function line_up(batch, claimed)
+-- Adds a batch to the ready set of each kind for which it has queued jobs, and returns its number
+-- of pending jobs. Removes it from the set of the kind `claimed` if it has no such job left.
+local function mark_ready(batch, claimed)
   local fields = call('HMGET', batch_key(batch), 'pin', 'owner', 'turn', unpack(LOAD_FIELDS))
   local pin, owner, pending, running = fields[1], fields[2], 0, 0
   for i = 1, #KINDS do
     pending, running = pending + (fields[2 * i + 2] or 0), running + (fields[2 * i + 3] or 0)
   end
-  local own = place(running, fields[3])
+  local own = priority(running, fields[3])
   for i, kind in ipairs(KINDS) do
     if (fields[2 * i + 2] or '0') ~= (fields[2 * i + 3] or '0') then
-      -- A worker waits only after it has emptied this set, so only a new member can concern one.
+      -- A worker waits only when this set is empty, so only a new member needs to be announced.
       if call('ZADD', ready_key(pin, owner, kind), own, batch) == 1 then
         call('PUBLISH', 'proofmark:work', kind)
       end
@@ -53,19 +55,19 @@ local function line_up(batch, claimed)
       call('ZREM', ready_key(pin, owner, kind), batch)
     end
   end
-  call('ZADD', owners_key(pin), place_of(owner), owner)
+  call('ZADD', owners_key(pin), priority_of(owner), owner)
   return pending
 end
 
--- The owner stays in line for as long as another of its batches does.
-local function leave_line(batch, pin, owner)
+-- Removes a batch from the ready sets. Its owner stays ready if it has another ready batch.
+local function unmark_ready(batch, pin, owner)
   local others = 0
   for _, kind in ipairs(KINDS) do
     call('ZREM', ready_key(pin, owner, kind), batch)
     others = others + call('EXISTS', ready_key(pin, owner, kind))
   end
   if others > 0 then
-    call('ZADD', owners_key(pin), place_of(owner), owner)
+    call('ZADD', owners_key(pin), priority_of(owner), owner)
   else
     call('ZREM', owners_key(pin), owner)
   end
@@ -100,7 +102,7 @@ local function add_counts(batch, counts)
   end
 end
 
--- The fence: a lease's record exists for as long as its token is the job's current one.
+-- The fencing check: a lease's record exists only while its token is the job's current one.
 local function held(token)
   local json = call('HGET', 'proofmark:held', token)
   return json and cjson.decode(json)
@@ -124,12 +126,12 @@ local function end_lease(lease)
   add_running(lease, '-1')
 end
 
--- Counts `failures` and `losses` against the job.
+-- Ends a lease and queues its job again, with `failures` and `losses` added to the job's counts.
 local function requeue(lease, failures, losses)
   local queue, json = queue_key(lease.batch, lease.kind), json_of(lease)
   end_lease(lease)
   push(queue, lease.job, json, lease.failures + failures, lease.losses + losses)
-  line_up(lease.batch)
+  mark_ready(lease.batch)
 end
 
 -- What the coordinator needs to end a lease's job.

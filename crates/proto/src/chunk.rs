@@ -1,4 +1,4 @@
-//! Blobs of any size and number, cut into messages that stay well under gRPC's limit.
+//! Packs any number of blobs of any size into chunks that stay well under gRPC's message limit.
 
 use std::sync::Arc;
 use std::{iter, mem};
@@ -7,24 +7,27 @@ use proofmark_course::Digest;
 use tonic::Status;
 
 use crate::convert::digest;
-use crate::v1::{Parcel, Piece};
+use crate::v1::Piece;
 
 /// The most data in one message.
-pub const PARCEL_BYTES: usize = 1 << 20;
+pub const CHUNK_BYTES: usize = 1 << 20;
 
 /// Half of what Redis accepts as one value.
 const LARGEST_BLOB: usize = 256 << 20;
 
-/// A piece's digest and framing, rounded up.
+/// The overhead of a piece's digest and framing, rounded up.
 const PIECE_BYTES: usize = 80;
 
 pub type Blob = (Digest, Arc<[u8]>);
 
-pub fn pack(blobs: Vec<Blob>) -> impl Iterator<Item = Parcel> + Send {
+/// One message of a blob stream. Its name in the public API is `Parcel`.
+pub type BlobChunk = crate::v1::Parcel;
+
+pub fn pack(blobs: Vec<Blob>) -> impl Iterator<Item = BlobChunk> + Send {
     let mut blobs = blobs.into_iter().peekable();
     let mut sent = 0;
     iter::from_fn(move || {
-        let (mut pieces, mut room) = (Vec::new(), PARCEL_BYTES);
+        let (mut pieces, mut room) = (Vec::new(), CHUNK_BYTES);
         while room > PIECE_BYTES
             && let Some((digest, bytes)) = blobs.peek()
         {
@@ -42,7 +45,7 @@ pub fn pack(blobs: Vec<Blob>) -> impl Iterator<Item = Parcel> + Send {
                 sent = 0;
             }
         }
-        (!pieces.is_empty()).then_some(Parcel { pieces })
+        (!pieces.is_empty()).then_some(BlobChunk { pieces })
     })
 }
 
@@ -56,17 +59,17 @@ pub fn check_size(bytes: usize) -> Result<(), Status> {
     Ok(())
 }
 
-/// Puts blobs together again, and lets none through that differs from its digest.
+/// Reassembles blobs from chunks, and rejects any blob that does not match its digest.
 #[derive(Default)]
 pub struct Unpacker {
     begun: Vec<u8>,
 }
 
 impl Unpacker {
-    /// The blobs that this parcel completes.
-    pub fn unpack(&mut self, parcel: Parcel) -> Result<Vec<Blob>, Status> {
+    /// Returns the blobs that this chunk completes.
+    pub fn unpack(&mut self, chunk: BlobChunk) -> Result<Vec<Blob>, Status> {
         let mut blobs = Vec::new();
-        for piece in parcel.pieces {
+        for piece in chunk.pieces {
             check_size(self.begun.len() + piece.data.len())?;
             self.begun.extend(piece.data);
             if piece.last {
@@ -107,8 +110,8 @@ mod tests {
     #[test]
     fn blobs_of_any_size_arrive_whole_in_small_messages() {
         let mut random = ChaCha8Rng::seed_from_u64(1);
-        let edge = PARCEL_BYTES - PIECE_BYTES;
-        let sizes = [0, 1, 500, edge - 1, edge, edge + 1, 5 * PARCEL_BYTES];
+        let edge = CHUNK_BYTES - PIECE_BYTES;
+        let sizes = [0, 1, 500, edge - 1, edge, edge + 1, 5 * CHUNK_BYTES];
         let mut lists = vec![vec![blob(0); 30_000]];
         for _ in 0..10 {
             let size = |_| sizes[random.random_range(0..sizes.len())];
@@ -116,9 +119,9 @@ mod tests {
         }
         for sent in lists {
             let (mut unpacker, mut received) = (Unpacker::default(), Vec::new());
-            for parcel in pack(sent.clone()) {
-                assert!(parcel.encoded_len() <= PARCEL_BYTES);
-                received.extend(unpacker.unpack(parcel).unwrap());
+            for chunk in pack(sent.clone()) {
+                assert!(chunk.encoded_len() <= CHUNK_BYTES);
+                received.extend(unpacker.unpack(chunk).unwrap());
             }
             unpacker.finish().unwrap();
             assert!(received == sent);
@@ -133,7 +136,7 @@ mod tests {
         assert_eq!(error.code(), Code::DataLoss);
 
         let mut unpacker = Unpacker::default();
-        let first = pack(vec![blob(2 * PARCEL_BYTES)]).next().unwrap();
+        let first = pack(vec![blob(2 * CHUNK_BYTES)]).next().unwrap();
         assert!(unpacker.unpack(first).unwrap().is_empty());
         assert_eq!(unpacker.finish().unwrap_err().code(), Code::Aborted);
     }
