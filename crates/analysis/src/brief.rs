@@ -9,7 +9,7 @@ use proofmark_product::{Side, Task};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
-/// Of the budget for proofs, for one run of the reference.
+/// The share of the proof budget for one run of the reference.
 const RUN_SHARE: f64 = 0.02;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,12 +19,12 @@ pub struct Brief {
     pub submission: Vec<Unit>,
     /// The text of `input.ctd`, where programs are run on standard input alone.
     pub grammar: Option<Vec<u8>>,
-    /// If it is that of a property, the task is to prove that.
+    /// A function's contract. If it is a property's contract, the task is to prove that property.
     pub contract: Option<Contract>,
     pub tests: Vec<Input>,
-    /// Of `tests`, where they are the teacher's.
+    /// The names of `tests`, if they are the teacher's.
     pub test_names: Vec<String>,
-    /// Generated inputs that the real reference ends on, the shortest first.
+    /// Generated inputs on which the real reference terminates, the shortest first.
     pub pool: Vec<Input>,
     pub seed: u64,
 }

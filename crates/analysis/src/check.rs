@@ -14,17 +14,19 @@ use crate::{Brief, command_lines, inputs, warnings};
 const NEAR_CONSTANTS: usize = 40;
 const RUNS_SHARE: f64 = 0.7;
 const GUESSING_SHARE: f64 = 0.8;
-/// Of the whole budget. Paths multiply, so more would buy little depth.
+/// The share of the whole budget for symbolic execution. The number of paths explodes, so more
+/// would add little depth.
 const PATHS_SHARE: f64 = 0.06;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checked {
     pub check: Check,
-    /// The numbers of the inputs that were run to their end, counting the tests and then the pool.
+    /// The indices of the inputs that ran to their end, counting the tests and then the pool.
     pub ended: Vec<usize>,
 }
 
-/// Its findings have valid inputs, unless the real reference fails where the interpreted one does not.
+/// Searches for faults. Each finding's input is valid, unless the real reference fails on it where
+/// the interpreted one does not.
 pub fn check(brief: &Brief) -> Checked {
     let unknown = |cause| Check {
         status: CheckStatus::Unknown { cause },
@@ -60,7 +62,8 @@ fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
     let (inputs, mut coverage) = (findings.ended, Coverage::default());
     if let Ok(mut product) = Product::new(task, Spacing::Exact) {
         product.with_command_line = command_lines::are_read(task);
-        // The solver's inputs are run on another meter, so that a long run does not end the search.
+        // The path search has its own budget, so that a long run on a solver's input does not end
+        // the search.
         let searching = Budget::of_seconds(brief.settings.budget.check * PATHS_SHARE);
         coverage = paths::search(
             &product,
@@ -76,7 +79,7 @@ fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
         );
     }
     if command_lines::are_read(task) {
-        // Only short command lines were followed.
+        // Only short command lines were explored, so no coverage may be claimed.
         coverage = Coverage::default();
     }
     let status = match (&findings.unsupported, &coverage) {

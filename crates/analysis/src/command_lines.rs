@@ -1,4 +1,5 @@
-//! Command lines for a program that reads its own: too few arguments, too many, and awkward ones.
+//! Command lines for a program that reads `argc` or `argv`: too few arguments, too many, and
+//! awkward ones.
 
 use proofmark_course::Input;
 use proofmark_function::hints;
@@ -20,7 +21,7 @@ const WORDS: [&str; 10] = [
 ];
 const LONG_WORDS: [usize; 3] = [20, 130, 1100];
 const MAX_CONSTANTS: usize = 8;
-/// Beyond those of the longest test.
+/// How many arguments are added beyond those of the longest test.
 const MORE_ARGUMENTS: usize = 3;
 
 pub(crate) fn are_read(task: &Task) -> bool {
@@ -42,7 +43,8 @@ pub(crate) fn without(input: &Input) -> Input {
     }
 }
 
-/// The shortest first. Each has the standard input of the test that it is made from.
+/// The command lines to try, the shortest first. Each has the standard input of the test that it is
+/// derived from.
 pub(crate) fn of(task: &Task, brief: &Brief) -> Vec<Input> {
     let runs = brief
         .tests

@@ -1,4 +1,4 @@
-//! Certificates in the programs' own words. No verdict rests on this.
+//! Explains certificates with the names from the programs' sources. No verdict depends on this.
 
 mod alignment;
 mod regression;

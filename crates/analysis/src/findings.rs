@@ -24,11 +24,11 @@ pub(crate) struct Findings<'t> {
     reordered: Option<Program>,
     /// Whether leaks and warnings are wanted too. Neither refutes a proof.
     pub reports_all: bool,
-    /// Whether a witness is made smaller.
+    /// Whether witnesses are shrunk.
     pub shrinks: bool,
     pub found: Vec<Finding>,
     pub warnings: Vec<Warning>,
-    /// On how many inputs the submission ended, and on how many it was still running when its budget did.
+    /// On how many inputs the submission ended, and on how many it ran out of budget.
     pub ended: usize,
     pub unfinished: usize,
     pub unsupported: Option<Unsupported>,
@@ -69,7 +69,7 @@ enum Severity {
         blocks: usize,
         is_lost_early: bool,
     },
-    /// It ended the run.
+    /// The fault ended the run.
     Fatal,
 }
 
@@ -89,11 +89,11 @@ fn faults(run: Run) -> impl Iterator<Item = (Fault, Severity)> {
     fatal.into_iter().chain(leaks).chain(harmless)
 }
 
-/// Whose doing a fault of the submission is.
+/// Who is responsible for a fault of the submission.
 #[derive(Clone, Copy, PartialEq)]
 enum Blame {
     Submission,
-    /// The reference has one of the same kind, and no milder, on this valid input.
+    /// On this valid input the reference has a fault of the same kind that is at least as severe.
     Both,
     /// The input is not valid, or the fault depends on the order of evaluation.
     Nobody,
@@ -101,10 +101,11 @@ enum Blame {
     Unknown,
 }
 
-/// An input, and the reference's run on it, which is made only if a fault needs it.
+/// An input, and the reference's run on it, which is computed only if a fault needs it.
 struct Occasion<'i> {
     input: &'i Input,
-    /// As large as the submission's, so that the reference reaches every fault that a copy of it reaches.
+    /// The reference's budget. It equals the submission's, so that the reference reaches every
+    /// fault that a copy of it would reach.
     allowance: Budget,
     reference: OnceCell<Run>,
 }
@@ -149,15 +150,15 @@ impl<'t> Findings<'t> {
         }
     }
 
-    /// The first finding that refutes a proof, which a leak does not.
+    /// The first finding that refutes a proof. A leak does not.
     pub fn refuting(&self) -> Option<&Finding> {
         self.found
             .iter()
             .find(|finding| finding.kind != FindingKind::MemoryLeak)
     }
 
-    /// Runs the tests and the pool, until the budget ends or `is_done`. Gives the numbers of the inputs on which
-    /// nothing is left for the sanitizers to decide, counting the tests first.
+    /// Runs the tests and the pool, until the budget ends or `is_done`. Returns the indices of the
+    /// inputs that need no sanitizer run, counting the tests first.
     pub fn attempt_known(
         &mut self,
         brief: &Brief,
@@ -176,7 +177,8 @@ impl<'t> Findings<'t> {
         ended
     }
 
-    /// Runs the submission on a test or an admitted input. Returns whether it ended, and each of its faults was judged.
+    /// Runs the submission on a test or an admitted input. Returns whether it ended and all its
+    /// faults were judged.
     pub fn attempt(&mut self, input: &Input, budget: &Budget) -> bool {
         let occasion = Occasion::new(input, budget);
         let run = self
@@ -196,13 +198,14 @@ impl<'t> Findings<'t> {
         is_settled
     }
 
-    /// Takes a fault that ended a run of the submission.
+    /// Records a fault that ended a run of the submission.
     pub fn record(&mut self, fault: Fault, input: &Input, budget: &Budget) {
         let occasion = Occasion::new(input, budget);
         self.judge(fault, Severity::Fatal, &occasion, budget);
     }
 
-    /// Makes a finding or a warning of a fault, or drops it. Returns false if that is left to the sanitizers.
+    /// Turns a fault into a finding or a warning, or drops it. Returns false if the sanitizers must
+    /// decide.
     fn judge(
         &mut self,
         fault: Fault,
@@ -225,7 +228,7 @@ impl<'t> Findings<'t> {
             Blame::Both => Uncharged::Harmless,
             Blame::Submission | Blame::Unknown if !may_cost => Uncharged::Harmless,
             Blame::Unknown if severity != Severity::Fatal => return false,
-            // In doubt, the real reference will be asked about the finding.
+            // If the blame is unknown, the finding is later checked against the real reference.
             Blame::Submission | Blame::Unknown => {
                 self.charge(fault, occasion.input, budget);
                 return true;
@@ -300,7 +303,7 @@ impl<'t> Findings<'t> {
                 let lost = reference.leaks.iter().map(|leak| leak.blocks).sum();
                 let unfreed = match input {
                     Input::Program { .. } => reference.unfreed,
-                    // A function's result is not freed, and is no leak.
+                    // A function's result is never freed, but it is not a leak.
                     Input::Call(_) => lost,
                 };
                 ReferenceLeaks { lost, unfreed }.excuse(blocks, is_lost_early)

@@ -1,4 +1,5 @@
-//! What the runner asks about a function assignment, all of which means reading C.
+//! The runner's requests about a function assignment. They are served here because they all parse
+//! C.
 
 use proofmark_course::{Args, settings};
 use proofmark_function::{Contract, Interface, has_unknown_effects, hints, mistake};
@@ -8,35 +9,36 @@ use serde::{Deserialize, Serialize};
 
 use crate::Brief;
 
-/// Each replies with a `Result` of the type that it names, or of the teacher's mistake as a `String`.
+/// The reply to each is a `Result` with the type that the variant names, or with the teacher's
+/// mistake as a `String`.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum FunctionRequest {
-    /// An `(Interface, Vec<i64>)`, with the reference's hints.
+    /// Replies with an `(Interface, Vec<i64>)`: the interface and the reference's hints.
     Interface {
         reference: Vec<Unit>,
         settings: settings::Function,
         /// The number of parameters that gcc sees, if it sees the function.
         arity: Option<usize>,
     },
-    /// A `Vec<Result<(), Refusal>>`.
+    /// Replies with a `Vec<Result<(), Refusal>>`.
     Examine {
         contract: Contract,
         inputs: Vec<Args>,
     },
-    /// A `Vec<Args>`.
+    /// Replies with a `Vec<Args>`.
     Samples {
         contract: Contract,
         seed: u64,
         count: usize,
     },
-    /// A `Vec<Args>`.
+    /// Replies with a `Vec<Args>`.
     Smaller {
         contract: Contract,
         args: Args,
         position: usize,
     },
-    /// An `Option<String>`: what the submission may keep between calls, where that counts. It fails where the
-    /// analysis cannot tell.
+    /// Replies with an `Option<String>`: the state that the submission may keep between calls,
+    /// where that matters. It fails if the analysis cannot tell.
     KeptState(Box<Brief>),
 }
 
@@ -101,7 +103,7 @@ fn interface(
         let what = format!("the function's types cannot be read, since the reference has {cause}; rewrite that line");
         mistake("name", what)
     })?;
-    // The IR's list ends at the first parameter that it cannot lower.
+    // The IR's parameter list stops at the first parameter that it cannot lower.
     let function = program.find(&settings.name).map(|id| program.function(id));
     if function
         .is_some_and(|function| arity.is_some_and(|all| all != function.parameter_names.len()))

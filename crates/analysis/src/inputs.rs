@@ -1,4 +1,4 @@
-//! Inputs that are made for one submission, and making an input smaller.
+//! Generates inputs for one submission, and shrinks inputs.
 
 mod arguments;
 mod coverage;
@@ -13,7 +13,7 @@ pub use coverage::by_coverage;
 
 const SHRINK_TRIES: usize = 300;
 
-/// Admitted inputs that lean to the constants in the submission's text.
+/// Admitted inputs that are biased towards the constants in the submission's source.
 pub(crate) fn near_constants(task: &Task, seed: u64, count: usize) -> Vec<Input> {
     let hints = hints(task.submission);
     match task.domain {

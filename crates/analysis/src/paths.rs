@@ -1,4 +1,5 @@
-//! A bounded search of paths, the shortest first, that turns each alarm into an input to try.
+//! Bounded symbolic execution with iterative deepening, which turns each alarm into an input to
+//! try.
 
 use std::ops::ControlFlow;
 
@@ -10,9 +11,9 @@ use proofmark_symbolic::{
 
 /// Each round allows this many more branches that depend on the input.
 const DEEPENING: usize = 4;
-/// A place whose alarms have led nowhere this often is not asked about again.
+/// After this many alarms with the same cause have led nowhere, that cause is not queried again.
 const MAX_TRIES: usize = 6;
-/// What is kept back for asking about the path that the budget ends on.
+/// The share of the budget that is reserved for a query about the path on which the budget ends.
 const RESERVE: f64 = 0.1;
 
 /// How far a search got.
@@ -22,12 +23,12 @@ pub(crate) struct Coverage {
     pub complete: bool,
     /// Every path with at most this many branches that depend on the input was followed, without an alarm.
     pub depth: Option<usize>,
-    /// The first alarm, or rather the first that names an unsupported construct.
+    /// The first alarm that names an unsupported construct, or else the first alarm.
     pub alarm: Option<Cause>,
 }
 
 impl Coverage {
-    /// The end of a sentence that starts with "no ... on some inputs".
+    /// A clause that completes a verdict of the form "no ... on some inputs".
     pub fn clause(&self) -> String {
         let clause = |depth| {
             format!(", nor on any path with at most {depth} branches that depend on the input")
@@ -56,9 +57,9 @@ pub(crate) fn example(
     product.input(state, &mut solver.model()?)
 }
 
-/// Runs `sides` along every path until the budget ends, and offers `attempt` an input for each alarm. If the
-/// budget ends inside a path, which may be an endless loop, it offers an input for that path too. Questions
-/// that are too hard for Z3 are paid for by `guessing`.
+/// Runs `sides` along every path until the budget ends, and calls `attempt` with an input for each
+/// alarm. If the budget ends inside a path, which may be an endless loop, it offers an input for
+/// that path too. Queries that are too hard for Z3 are charged to `guessing`.
 pub(crate) fn search(
     product: &Product,
     sides: &[Side],
@@ -113,7 +114,8 @@ pub(crate) fn search(
                     }
                 }
             }
-            // An alarm's input may leave an overflowed value unused. One that takes the whole path may use it.
+            // An alarm's own input may leave the overflowed value unused. An input that follows the
+            // whole path may use it.
             for (cause, condition) in passed {
                 if retried.iter().filter(|earlier| **earlier == cause).count() < 8 * MAX_TRIES {
                     retried.push(cause);

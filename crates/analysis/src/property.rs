@@ -1,4 +1,4 @@
-//! What the runner asks about a property, besides its proof.
+//! The runner's requests about a property, other than its proof.
 
 use proofmark_course::{Args, Input, settings};
 use proofmark_function::{Contract, Interface, property_mistake};
@@ -9,29 +9,33 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Brief, Runs, first_fault, inputs};
 
-/// Of the budget for proofs: for making a witness smaller, and for one run of that.
+/// The shares of the proof budget for shrinking a witness, and for one run.
 const SHRINK_SHARE: f64 = 0.1;
 const RUN_SHARE: f64 = 0.01;
 
-/// Each replies with a `Result` of the type that it names, or of a mistake or a cause as a `String`.
+/// The reply to each is a `Result` with the type that the variant names, or with a mistake or a
+/// cause as a `String`.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum PropertyRequest {
-    /// The property's `Interface`.
+    /// Replies with the property's `Interface`.
     Interface {
         forall: Unit,
         stated: settings::Property,
         tested: Interface,
     },
-    /// The [`Runs`] on the pool, unless the property is ambiguous for this submission.
+    /// Replies with the [`Runs`] on the pool, unless the property is ambiguous for this submission.
     Screen(Brief),
-    /// The `Vec<Input>` of the pool on which the interpreter does not show the property to be broken.
+    /// Replies with a `Vec<Input>`: the pool's inputs on which the interpreter shows no violation
+    /// of the property.
     Unbroken(Brief),
-    /// A `Progress` for each set of variables, which comes with the results of its first calls.
+    /// Replies with a `Progress` for each input. An input is the values of the variables, with the
+    /// results of its first calls.
     Progress {
         contract: Contract,
         inputs: Vec<(Args, Vec<u64>)>,
     },
-    /// The smallest `Input` that was found to fail on the interpreter as this one does.
+    /// Replies with the smallest `Input` found that fails on the interpreter in the same way as
+    /// this one.
     Shrink(Brief, Input),
 }
 

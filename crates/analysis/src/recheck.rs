@@ -1,4 +1,4 @@
-//! What the runner asks in order to confirm a stored verdict. None of it searches.
+//! The runner's requests for confirming a stored verdict. None of them searches.
 
 use proofmark_checker::{Certificate, Goal, StoneSource};
 use proofmark_course::Input;
@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use crate::findings::Findings;
 use crate::{Brief, shape};
 
-/// Each replies with a `Result` of the type that it names, or of a `String` that says why there is none. Each may
-/// use the whole of the brief's budget for proofs.
+/// The reply to each is a `Result` with the type that the variant names, or with a `String` that
+/// says why it failed. Each may use the whole proof budget.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum RecheckRequest {
-    /// A [`Confirmed`], if the checker accepts the stored proof.
+    /// Replies with a [`Confirmed`], if the checker accepts the stored proof.
     Proof {
         goal: Goal,
         proof: Box<Proof>,
@@ -23,20 +23,21 @@ pub enum RecheckRequest {
         stone: Option<Vec<Unit>>,
         records_questions: bool,
     },
-    /// A `bool`: whether the brief's grammar or contract admits the input.
+    /// Replies with a `bool`: whether the grammar or the contract admits the input.
     Admits(Input),
-    /// A `Vec<Finding>`: the faults that the interpreter shows on the input.
+    /// Replies with a `Vec<Finding>`: the faults that the interpreter shows on the input.
     Faults(Input),
-    /// An `Option<Breach>`: how the submission breaks its shape on the input.
+    /// Replies with an `Option<Breach>`: how the submission violates its shape on the input.
     Breach(Input),
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Confirmed {
-    /// Empty unless they were asked for.
+    /// The solver queries. They are empty unless `records_questions` was set.
     pub questions: Questions,
-    /// For each program that was proved by running it on every admitted input, the proof holds only once its real
-    /// binary has passed them too. In a chain that is the stone.
+    /// All admitted inputs, if a program was proved by running them. The proof then holds only once
+    /// that program's real binary has passed them too. In a chain, that program is the stepping
+    /// stone.
     pub every_input: Vec<Input>,
 }
 

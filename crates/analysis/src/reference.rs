@@ -1,4 +1,5 @@
-//! What helps a teacher to set up an assignment, as runs of the reference show it. None of it is a verdict.
+//! Analyses of the reference that help a teacher to set up an assignment. None of them gives a
+//! verdict.
 
 mod coverage;
 mod grammar;
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::Brief;
 pub use coverage::Coverage;
 
-/// For one run.
+/// The limits for one run.
 const LIMITS: Limits = Limits {
     steps: 3_000_000,
     memory: 64 << 20,
@@ -20,21 +21,24 @@ const LIMITS: Limits = Limits {
     depth: 10_000,
 };
 
-/// Each replies with a `Result` of the type that it names, or of a cause as a `String`.
+/// The reply to each is a `Result` with the type that the variant names, or with a cause as a
+/// `String`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Question {
-    /// The `String` of an `input.ctd` that admits the tests, and little that they do not show.
+    /// Replies with a `String`: an `input.ctd` that admits the tests, and generalises little beyond
+    /// them.
     Grammar,
-    /// A `Vec<Input>` that answers the reference's reads with small values.
+    /// Replies with a `Vec<Input>` whose inputs answer the reference's reads with small values.
     Probes,
-    /// The [`Coverage`] of the tests, and then of the pool.
+    /// Replies with the [`Coverage`] of the tests, and then of the pool.
     Coverage,
-    /// A `Vec<settings::Function>`: drafts of `[function]`, the widest first, if the reference has no `main`.
+    /// Replies with a `Vec<settings::Function>`: drafts of `[function]`, the widest first, if the
+    /// reference has no `main`.
     Function,
 }
 
 impl Question {
-    /// As JSON.
+    /// Returns the reply as JSON.
     pub fn answer(self, brief: &Brief) -> serde_json::Result<Vec<u8>> {
         let program = brief.submission();
         match self {

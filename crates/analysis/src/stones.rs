@@ -1,8 +1,8 @@
-//! Proves a submission against stepping stones: programs that are proved already, and more like it than the
-//! reference is.
+//! Proves a submission against stepping stones: programs that are already proved, and that resemble
+//! it more than the reference does.
 //!
-//! A search that fails says nothing. In particular a difference from a stone is never reported, since only the
-//! reference says what is right.
+//! A failed search is inconclusive. In particular, a difference from a stone is never reported,
+//! since only the reference defines what is right.
 
 use proofmark_checker::{Certificate, Chain, Proved, StoneSource, check};
 use proofmark_ir::Unit;
@@ -14,19 +14,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Brief, align};
 
-/// Each stone's share of what is left, so the nearest gets the most. The rest is for checking a chain.
+/// Each stone's share of the remaining budget, so the nearest gets the most. The rest is for
+/// checking a chain.
 const STONE_SHARE: f64 = 0.4;
 const UNROLLING_SHARE: f64 = 0.05;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stone {
     pub units: Vec<Unit>,
-    /// Of its proof against the reference, as a result keeps it.
+    /// The certificate of the stone's proof against the reference, as a result stores it.
     pub certificate: serde_json::Value,
 }
 
-/// The best proof through one of the stones, with that stone's position. It may use the whole of the brief's
-/// budget for proofs. Empty `methods` means all of them.
+/// The best proof through one of the stones, with that stone's position. It may use the whole proof
+/// budget. Empty `methods` means all of them.
 pub fn prove_through(
     brief: &Brief,
     stones: &[Stone],

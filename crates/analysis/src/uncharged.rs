@@ -7,7 +7,8 @@ use proofmark_plan::verdict::{FindingKind, Warning};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Uncharged {
-    /// C leaves it undefined, but the program that gcc builds cannot show that.
+    /// C leaves the behaviour undefined, but it has no visible effect in the program that gcc
+    /// builds.
     Harmless,
     /// The reference has a fault of the same kind on the same input, and this one is no worse.
     SharedWithReference,
@@ -16,18 +17,18 @@ pub enum Uncharged {
 /// The blocks that the reference never frees on one input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ReferenceLeaks {
-    /// Those that no pointer leads to after the run.
+    /// The blocks that are unreachable after the run.
     pub lost: usize,
-    /// All of them, also those that a global still holds.
+    /// All unfreed blocks, including those that a global still points to.
     pub unfreed: usize,
 }
 
 impl ReferenceLeaks {
-    /// Whether it is no worse to lose `blocks` blocks that one line allocated. They are lost early unless `main`
-    /// still held them all when it returned.
+    /// Whether a leak of `blocks` blocks, all allocated by one line, is no worse than the
+    /// reference's. They are lost early unless `main` still held them all when it returned.
     ///
-    /// Where neither program frees before it ends, it does not matter how each divides its memory into blocks. But a
-    /// leak in every round of a loop is worse than the loss of one block.
+    /// If neither program frees before it ends, it does not matter how each divides its memory into
+    /// blocks. But a leak in every iteration of a loop is worse than the loss of one block.
     pub fn excuse(self, blocks: usize, is_lost_early: bool) -> bool {
         match is_lost_early {
             true => blocks <= self.unfreed,

@@ -16,11 +16,11 @@ use proofmark_ir::format::{self, Field, Scan};
 use proofmark_ir::{Parsed, Unit, parse};
 use proofmark_plan::verdict::Warning;
 
-/// Sorted, one for each line and kind. A unit that cannot be parsed has none.
+/// The warnings, sorted, with one for each line and kind. A unit that cannot be parsed has none.
 pub(crate) fn of(units: &[Unit]) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for unit in units.iter().filter_map(|unit| parse(unit).ok()) {
-        // The first reading learns which functions test their parameters.
+        // The first pass learns which functions test their parameters.
         let functions = Reader::read(&unit, BTreeMap::new()).functions;
         warnings.extend(Reader::read(&unit, functions).warnings);
     }
@@ -39,7 +39,7 @@ struct Reader<'t> {
     functions: BTreeMap<&'t str, bool>,
     function: &'t str,
     parameters: Vec<&'t str>,
-    /// The places that, on some path to here, hold a result that was not tested.
+    /// The lvalues that, on some path to here, hold a result that was not tested.
     untested: BTreeSet<(String, Origin<'t>)>,
     warnings: Vec<Warning>,
 }
@@ -59,7 +59,7 @@ fn callee(call: &CallExpression) -> &str {
     }
 }
 
-/// A spelling that is the same wherever the same place is named. It is empty for what is no place.
+/// A canonical spelling of an lvalue. It is empty for other expressions.
 fn place(expression: &Expression) -> String {
     match expression {
         Expression::Identifier(identifier) => identifier.node.name.clone(),
@@ -146,7 +146,7 @@ impl<'t> Reader<'t> {
         name.unwrap_or_default()
     }
 
-    /// Reads an expression, and gives the untested results that its value may be.
+    /// Visits an expression, and returns the untested results that its value may be.
     fn value(&mut self, expression: &'t Expression, span: &'t Span) -> Vec<Origin<'t>> {
         use BinaryOperator::*;
         match expression {
@@ -262,7 +262,7 @@ impl<'t> Reader<'t> {
         None
     }
 
-    /// Looks at an expression whose value is thrown away.
+    /// Checks an expression whose value is discarded.
     fn ignored(&mut self, expression: &'t Expression) {
         match expression {
             Expression::Cast(cast) => self.ignored(&cast.node.expression.node),
@@ -279,7 +279,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// Reads one of two statements, either of which may be missing.
+    /// Visits two alternative branches and joins their states. The second may be missing.
     fn either(&mut self, first: &'t Node<Statement>, second: Option<&'t Node<Statement>>) {
         let before = self.untested.clone();
         self.visit_statement(&first.node, &first.span);

@@ -1,4 +1,4 @@
-//! An alignment in the programs' own words.
+//! Explains an alignment with the names from the programs' sources.
 
 use std::fmt::Write;
 
@@ -12,7 +12,7 @@ use super::Explanation;
 struct Words<'l>(&'l Legend);
 
 impl Explanation for Alignment {
-    /// Each pair of places at which the programs pause, and what holds there. Names come from the sources.
+    /// Lists each pair of locations at which the programs pause, and what holds there.
     fn explanation(&self) -> String {
         let mut invariants: Vec<_> = self.invariants.values().collect();
         invariants.sort_by_key(|invariant| invariant.legend.order);
@@ -123,7 +123,7 @@ impl Words<'_> {
         }
     }
 
-    /// What is subtracted goes to the right side.
+    /// Writes a relation with its negative terms moved to the other side.
     fn relation(&self, Relation(Sum(constant, parts), sign): &Relation) -> String {
         let symbol = match sign {
             Sign::Zero => "==",

@@ -1,4 +1,4 @@
-//! A regression in the programs' own words.
+//! Explains a regression proof with the names from the programs' sources.
 
 use proofmark_checker::{Alignment, Argument, Proven, Regression};
 use proofmark_product::Induction;

@@ -1,6 +1,7 @@
-//! Changes a function's arguments a little. Whether `requires` still holds is for the caller to ask.
+//! Mutates a function's arguments. The caller must check that `requires` still holds.
 //!
-//! An integer that equals the size of an array or a list is taken for its length, and the two change together.
+//! An integer that equals the size of an array or a list is assumed to be its length, and the two
+//! change together.
 
 use proofmark_ctd::Part;
 use proofmark_function::{Argument, Interface, Kind, Shape};
@@ -10,7 +11,7 @@ use rand::seq::IteratorRandom;
 use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
 
-/// Nothing is made longer than this.
+/// No mutation makes an argument longer than this.
 const MAX_LENGTH: u64 = 2000;
 
 /// About how many values an argument holds.
@@ -23,7 +24,7 @@ pub(super) fn size(value: &Value) -> u64 {
     }
 }
 
-/// Gives the arguments the values that `change` leaves, unless one cannot be passed.
+/// Lets `change` edit the arguments' values. Returns `None` if a value cannot be passed.
 pub(super) fn change(
     interface: &Interface,
     arguments: &mut [Argument],
@@ -62,7 +63,8 @@ pub(super) fn change(
     for (old, new) in lengths {
         let order: Vec<_> = (0..new).map(|at| (at % old.max(1)) as usize).collect();
         for (kind, argument) in kinds().zip(&mut *arguments) {
-            // An array of a constant length has that size only by chance.
+            // An array of constant length matches the old value only by chance, so it is not
+            // resized.
             if matches!(kind, Kind::Array { length, .. } if length.parse::<u64>().is_err())
                 && argument.size() as u64 == old
             {
@@ -115,7 +117,8 @@ pub(super) fn resize(
     Some(())
 }
 
-/// Makes an array or a list of its elements at these positions. Past its end, they are zero.
+/// Rebuilds an array or a list from its elements at these positions. A position past its end gives
+/// zero.
 fn rearrange(kind: &Kind, argument: &mut Argument, order: &[usize]) {
     match (kind, &*argument) {
         (_, Argument::Array(elements)) => {

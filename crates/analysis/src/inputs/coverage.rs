@@ -1,8 +1,8 @@
-//! Inputs that make either program do something new.
+//! Coverage-guided fuzzing of both programs.
 //!
-//! Both programs run on the interpreter under a trace. An input is kept if it takes a branch or ends a
-//! comparison in a new way, or brings the two sides of a comparison nearer; new inputs are small changes of
-//! kept ones. Nothing here is a verdict: the caller runs each candidate again.
+//! Both programs run on the interpreter with tracing. An input is kept if it takes a new branch,
+//! gives a comparison a new outcome, or brings the two sides of a comparison closer. New inputs are
+//! mutations of kept ones. Nothing here is a verdict: the caller runs each candidate again.
 
 use std::ops::ControlFlow;
 
@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 use super::goals::Goals;
 use super::{arguments, mutation};
 
-/// The part of the budget for the inputs to start from.
+/// The share of the budget for running the seed inputs.
 const STARTS_SHARE: f64 = 0.25;
 /// The part of the budget that one run may take.
 const RUN_SHARE: f64 = 0.01;
@@ -28,15 +28,17 @@ const STEPS_PER_UNIT: u64 = 30;
 const GRAMMAR_STEPS_PER_UNIT: u64 = 8;
 const UNITS_PER_RUN: u64 = 6;
 const UNITS_PER_CHANGE: u64 = 4;
-/// The search ends after so many changes in a row that give no input which it has not run.
+/// The search ends after this many mutations in a row that give no new input.
 const MAX_REPEATS: usize = 2000;
-/// The submission may not end if it is stopped after this many times the reference's steps.
+/// The submission is suspected of not terminating if it is stopped after this many times the
+/// reference's steps.
 const SLOW_FACTOR: u64 = 50;
-/// The caller may spend much on each input on which it may not end.
+/// The most such suspects that are reported, since each may be costly for the caller.
 const MAX_SLOW: usize = 2;
 
-/// Hands `candidate` each new admitted input that is kept, and each input on which the programs seem to
-/// differ, until it breaks or `budget` is spent. `starts` should have the shortest first.
+/// Calls `candidate` with each new admitted input that is kept, and with each input on which the
+/// programs seem to differ, until it breaks or `budget` is spent. `starts` are the seed inputs, and
+/// should have the shortest first.
 pub fn by_coverage<'i>(
     task: &Task,
     starts: impl IntoIterator<Item = &'i Input>,
@@ -70,7 +72,7 @@ struct Search<'t, F> {
     candidate: F,
     steps_per_run: u64,
     random: ChaCha8Rng,
-    /// Where inputs come from a grammar.
+    /// The mutator for inputs that come from a grammar.
     editor: Option<Editor<'t>>,
     trace: Trace,
     goals: Goals,
@@ -120,7 +122,7 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
         ControlFlow::Continue(())
     }
 
-    /// An admitted input that is near the best one for this goal.
+    /// Mutates the best input for this goal. Returns `None` unless the result is admitted.
     fn changed(&mut self, goal: usize) -> Option<Input> {
         let (input, lead) = self.goals.attempt(goal, &mut self.random);
         let resizes = self.random.random_ratio(1, 6);
@@ -156,7 +158,7 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
         let before = self.budget.spent();
         let (expected, wanted) = self.run(Side::Reference, input);
         if !matches!(expected.ending, Ending::Exit(_)) {
-            // It may not be valid, so it shows nothing.
+            // The input may be invalid, so discard its trace.
             self.trace.take();
             return Sighting::Nothing;
         }
@@ -189,7 +191,8 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
     /// The traced run, and a function's result.
     fn run(&mut self, side: Side, input: &Input) -> (Run, Option<String>) {
         let (program, trace) = (self.task.program(side), Some(&mut self.trace));
-        // Far below what a verdict allows, since a run that needs more is too costly to search from.
+        // These limits are far below a verdict's, since a run that needs more is too costly to fuzz
+        // from.
         let limits = Limits {
             steps: self.steps_per_run,
             memory: self.task.limits.memory_mib.min(64) << 20,

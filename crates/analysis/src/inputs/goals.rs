@@ -1,4 +1,5 @@
-//! What the search by coverage has reached, the best input for each such thing, and which to work on next.
+//! The goals of the coverage-guided search: what it has reached, the best input for each goal, and
+//! which to work on next.
 
 use std::rc::Rc;
 
@@ -9,19 +10,20 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
 
-/// Counts up to this are told apart. Of larger ones, only the number of bits matters.
+/// Hit counts up to this are distinguished. Larger ones are bucketed by their number of bits.
 const EXACT_COUNTS: u32 = 8;
-/// Of so many goals drawn at random, the one that has had the least work gets more.
+/// The size of a tournament: this many goals are drawn at random, and the one with the least effort
+/// so far wins.
 const CONTENDERS: usize = 3;
 
 /// Something that can happen at one branch or comparison.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Aim {
-    /// It ends in one of its three ways, about so often.
+    /// One of its three outcomes occurs, with this bucketed count.
     Outcome(usize, u32),
-    /// Its sides are equal about so often in a row.
+    /// Its sides are equal several times in a row, with this bucketed count.
     Streak(u32),
-    /// Its left side comes near the right one, from below or from above.
+    /// Its left side approaches the right one, from below or from above.
     Approach(usize),
 }
 
@@ -34,10 +36,10 @@ struct Kept {
 
 struct Goal {
     place: usize,
-    /// Of an approach; otherwise 0.
+    /// The branch distance of an `Approach`, and 0 for any other goal.
     distance: f64,
     best: Rc<Kept>,
-    /// The work on it since it last came nearer.
+    /// The work spent on the goal since its distance last fell.
     effort: u64,
 }
 
@@ -45,9 +47,9 @@ struct Goal {
 pub(super) struct Goals {
     all: Vec<Goal>,
     numbers: FxHashMap<(usize, Aim), usize>,
-    /// The approaches of comparisons that have not ended in all three ways.
+    /// The `Approach` goals of comparisons that have not yet had all three outcomes.
     open: Vec<usize>,
-    /// The ways in which each place has ended, as bits.
+    /// A bit set of the outcomes seen at each place.
     outcomes: FxHashMap<usize, u8>,
 }
 
@@ -59,7 +61,7 @@ fn rounded(count: u32) -> u32 {
     }
 }
 
-/// What a probe reached, each with its distance.
+/// The targets that a probe reached, each with its distance.
 fn aims(probe: &Probe) -> impl Iterator<Item = (Aim, f64)> {
     let counts = probe.counts.into_iter().enumerate();
     let outcomes = counts.filter(|&(_, count)| count > 0);
@@ -75,7 +77,8 @@ fn aims(probe: &Probe) -> impl Iterator<Item = (Aim, f64)> {
 }
 
 impl Goals {
-    /// Takes in a run of both programs, and says whether it reached or came nearer to anything.
+    /// Records a run of both programs, and returns whether it reached a new goal or came closer to
+    /// one.
     pub fn record(&mut self, input: &Input, cost: u64, probes: Vec<(usize, Probe)>) -> bool {
         let input = input.clone();
         let kept = Rc::new(Kept {
@@ -131,7 +134,8 @@ impl Goals {
         contenders.min_by_key(|&number| self.all[number].effort)
     }
 
-    /// The input to change for a goal, and mostly a comparison that it failed: the goal's own, or any.
+    /// The input to mutate for a goal and, most of the time, a comparison that it failed: the
+    /// goal's own or a random one.
     pub fn attempt(&self, goal: usize, random: &mut ChaCha8Rng) -> (&Input, Option<&Operands>) {
         let Goal { place, best, .. } = &self.all[goal];
         let probe = match random.random_range(0..4) {

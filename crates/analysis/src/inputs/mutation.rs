@@ -1,7 +1,9 @@
-//! Small changes to the values of an input: blind ones, and ones that would make a comparison's sides equal.
+//! Mutations of an input's values: blind ones, and guided ones that try to make a comparison's
+//! sides equal.
 //!
-//! Nothing says which value a side came from. One that equals it is the likeliest; otherwise any value is moved
-//! as if the side were a sum or a multiple of it.
+//! There is no taint tracking, so it is unknown which value a side came from. A value that equals
+//! the side is the likeliest. Otherwise a random value is changed as if the side were a sum or a
+//! multiple of it.
 
 use proofmark_ctd::Part;
 use proofmark_interp::Operands;
@@ -9,7 +11,7 @@ use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rand_chacha::ChaCha8Rng;
 
-/// Changes one value, or a few. `lead` is a comparison that the input as it stands fails.
+/// Changes one value, or a few. `lead` is a comparison that the current input fails.
 pub(super) fn mutate(parts: &mut [Part], lead: Option<&Operands>, random: &mut ChaCha8Rng) {
     if parts.is_empty() {
         return;
@@ -60,7 +62,7 @@ impl Mutator<'_> {
         options[self.random.random_range(0..options.len())]
     }
 
-    /// Any part, but seldom an empty or a blank text, such as a line's end.
+    /// Picks a random part, but seldom an empty or blank text such as a line end.
     fn any(&mut self) -> usize {
         let mut draw = || self.random.random_range(0..self.parts.len());
         let (first, second) = (draw(), draw());
@@ -71,7 +73,7 @@ impl Mutator<'_> {
     }
 
     fn equate_numbers(&mut self, left: f64, right: f64) {
-        // The right side is the likelier to be a constant.
+        // The right side is more likely to be the constant.
         let (have, want) = self.one_of(&[(left, right), (left, right), (right, left)]);
         let is_source = |part: &Part| number(part).is_some_and(|it| it as f32 == have as f32);
         let sources = (0..self.parts.len()).filter(|&at| is_source(&self.parts[at]));
@@ -227,7 +229,7 @@ impl Mutator<'_> {
     }
 }
 
-/// Where `part` occurs in `text`, in either case. An empty one occurs nowhere.
+/// The offsets at which `part` occurs in `text`, ignoring case. An empty `part` occurs nowhere.
 fn places(text: &[u8], part: &[u8]) -> impl Iterator<Item = usize> {
     let windows = text.windows(part.len().max(1)).enumerate();
     windows.filter_map(move |(at, window)| window.eq_ignore_ascii_case(part).then_some(at))

@@ -1,9 +1,10 @@
-//! Adds bounds to invariants that hold but allow a signed overflow, until they rule it out.
+//! Strengthens inductive invariants with bounds until they rule out signed overflow.
 //!
-//! This is Houdini's algorithm: every candidate bound is assumed, and one that some path from pause to pause breaks
-//! gives way to a weaker one, until no path breaks any. The first round bounds each variable by a constant of
-//! `requires`, the grammar or the programs. The second bounds each sum by a multiple of a loop counter, whose range
-//! the first round has found. A mistake here cannot cause a wrong proof, since the checker checks the result.
+//! This is Houdini's algorithm: every candidate bound is assumed, and one that some path between
+//! cut points breaks is replaced by a weaker one, until no path breaks any. The first phase bounds
+//! each variable by a constant of `requires`, the grammar or the programs. The second bounds each
+//! sum by a multiple of a loop counter, whose range the first phase has found. A mistake here
+//! cannot cause a wrong proof, since the checker verifies the result.
 
 mod candidates;
 mod paths;
@@ -19,10 +20,11 @@ use super::ranks::Stop;
 use candidates::Candidate;
 use paths::{Paths, Place};
 
-/// Of the budget that is left. The rest is for the ranks.
+/// The share of the remaining budget for bounds. The rest is for the ranks.
 const SHARE: f64 = 0.7;
 
-/// The invariant of each stop with bounds that rule out every overflow, if such bounds are found.
+/// The invariant of each cut point with bounds that rule out every overflow, if such bounds are
+/// found.
 pub(super) fn rule_out_overflow<'c>(
     product: &'c Product,
     schedule: &Schedule,
@@ -51,12 +53,14 @@ struct Search<'a, 'c> {
     stops: &'a [Stop<'a, 'c>],
     paths: &'a Paths,
     candidates: Vec<Candidate>,
-    /// Each path's number, with bounds before and after it that it was shown to keep.
+    /// A cache of proved queries: a path's number, the bounds assumed before it, and the bounds
+    /// that then hold after it.
     unbroken: FxHashSet<(usize, Formula, Formula)>,
 }
 
 impl Search<'_, '_> {
-    /// A detailed search also compares variables with each other, and bounds a sum in each case of an invariant apart.
+    /// A detailed search also compares variables with each other, and bounds a sum separately in
+    /// each case of an invariant.
     fn run(
         &mut self,
         thresholds: &[i64],
@@ -85,7 +89,7 @@ impl Search<'_, '_> {
         &self.stops[stop].node.cut
     }
 
-    /// What the candidates say of the states in which a path begins. At the start they say nothing.
+    /// The candidates that are assumed where a path begins. None are assumed at the start.
     fn assumed(&self, source: Option<Place>) -> Formula {
         let Some(source) = source else {
             return true.into();
@@ -95,7 +99,8 @@ impl Search<'_, '_> {
         Formula::all(own.filter_map(|each| each.formula(cut, &cut.variables)))
     }
 
-    /// That a candidate's case is the one in which a path arrives at `stop`. `None` if it speaks of another stop.
+    /// The condition that a path arrives at `cut_point` in the candidate's case. Returns `None` if
+    /// the candidate belongs to another cut point.
     fn applies(&self, candidate: &Candidate, stop: usize, values: &Valuation) -> Option<Formula> {
         match candidate.place {
             Some(place) if place.stop != stop => None,
@@ -106,7 +111,8 @@ impl Search<'_, '_> {
         }
     }
 
-    /// Weakens the candidates until every path keeps them. `None` if the solver gives up.
+    /// Weakens the candidates until every path preserves them. Returns `None` if the solver gives
+    /// up.
     fn weaken(&mut self, solver: &mut Solver) -> Option<()> {
         loop {
             let mut is_changed = false;
@@ -137,7 +143,8 @@ impl Search<'_, '_> {
         if self.unbroken.contains(&(number, assumed, claimed)) {
             return Some(false);
         }
-        // Most bounds are of variables that the path leaves alone.
+        // Skip the claims that are also assumed: most bounds are on variables that the path does
+        // not change.
         let given: FxHashSet<_> = assumed.conjuncts().into_iter().collect();
         let open = claimed
             .conjuncts()

@@ -1,5 +1,5 @@
-//! Makes an alignment of invariants that hold, whichever search found them: it adds bounds that rule out an
-//! overflow, the ranks, and names for people.
+//! Completes inductive invariants to an alignment, whichever search found them. It adds bounds that
+//! rule out overflow, the ranks, and readable names.
 
 use proofmark_checker::Alignment;
 use proofmark_product::{Invariant, Legend, Node, Product, Rejection, Schedule, State};
@@ -8,7 +8,8 @@ use proofmark_symbolic::{Kind, Origin, Role, Solver, Time};
 use super::bounds;
 use super::ranks::{self, Stop};
 
-/// Where an overflow cannot be ruled out the alignment gets no ranks, since the checker will take it only as a bound.
+/// If overflow cannot be ruled out, the alignment gets no ranks, since the checker will accept it
+/// only as a bounded result.
 pub(super) fn complete<'c>(
     product: &'c Product,
     schedule: &Schedule,
@@ -45,7 +46,7 @@ pub(super) fn complete<'c>(
     Ok(named(product, schedule, ranked, ranks.is_some()))
 }
 
-/// For invariants that have their ranks.
+/// Builds the alignment from finished invariants, and adds their readable names.
 pub(super) fn named<'n, 'c: 'n>(
     product: &Product,
     schedule: &Schedule,

@@ -1,4 +1,5 @@
-//! The numbers that the two programs and the grammar speak of. Bounds stop at them, and samples lean to them.
+//! The constants in the two programs and the grammar. They are the thresholds for widening, and
+//! samples are biased towards them.
 
 use std::collections::BTreeSet;
 
@@ -10,27 +11,27 @@ use super::indices::Indices;
 
 const MAX_STRIDE: u64 = 64;
 
-/// Each list is sorted.
+/// The constants by their use. Each list is sorted.
 #[derive(Clone)]
 pub struct Constants {
-    /// Those that the programs compare with.
+    /// The constants that the programs compare with.
     pub compared: Vec<i128>,
     /// The ends of the ranges of the input's values, with 0 and 1.
     pub ranges: Vec<i128>,
-    /// Those that are likely to bound a counter: sizes of arrays and of the input.
+    /// Likely bounds of a counter: the sizes of arrays and of the input.
     pub sizes: Vec<i128>,
-    /// Those that the programs take remainders by, and the one that a byte wraps at.
+    /// The moduli of the programs' remainders, with 2 and 256.
     pub moduli: Vec<u32>,
-    /// All of these, and their neighbours.
+    /// All the constants above, and their neighbours.
     pub all: Vec<i128>,
     pub(super) indices: Indices,
-    /// Those that the programs divide by or take remainders by.
+    /// The constants that the programs divide by or take remainders by.
     pub divisors: Vec<u32>,
-    /// The small ones that the programs add or subtract.
+    /// The small constants that the programs add or subtract.
     strides: Vec<i128>,
-    /// What the difference of two numbers may be bounded by, beyond 1.
+    /// The thresholds above 1 for the difference of two numbers.
     pub distances: Vec<i128>,
-    /// Whether facts may speak of products, totals and remainders, and samples are longer for it.
+    /// Whether facts may use products, totals and remainders. Samples are then longer.
     pub is_extended: bool,
 }
 
@@ -135,8 +136,8 @@ impl Constants {
         }
     }
 
-    /// For the attempts that come after the usual ones: a counter with a stride keeps its remainder, and ends less
-    /// than a stride past its limit.
+    /// The constants for the extended attempts. A counter with a stride keeps its remainder, and
+    /// ends less than a stride past its limit.
     pub fn extended(&self) -> Self {
         let sorted = |numbers: &[&[i128]]| Vec::from_iter(BTreeSet::from_iter(numbers.concat()));
         let past: Vec<_> = self.strides.iter().map(|stride| stride - 1).collect();

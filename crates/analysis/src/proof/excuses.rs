@@ -1,4 +1,4 @@
-//! Differences that the search goes on past: rounding, and answers that most of the class shares.
+//! Differences that do not stop the search: rounding, and answers that most of the class shares.
 //!
 //! This only steers the search. The runner decides again, on the real binaries, what refutes.
 

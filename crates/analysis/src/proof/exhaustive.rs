@@ -1,4 +1,5 @@
-//! `exhaustive`: runs every valid input, where a few of them show that the budget is enough for all.
+//! `exhaustive`: runs every valid input, if a few trial runs show that the budget is enough for
+//! all.
 
 use proofmark_checker::Certificate;
 use proofmark_symbolic::Budget;

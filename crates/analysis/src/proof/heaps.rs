@@ -1,4 +1,5 @@
-//! For a function on lists or trees, which Z3 does not follow: runs all small heaps, and large regular ones.
+//! Bounded testing of a function on lists or trees, which symbolic execution does not follow. It
+//! runs all small heaps, and large regular ones.
 
 use proofmark_course::Input;
 use proofmark_function::{Interface, hints};

@@ -1,17 +1,21 @@
-//! The linear equalities that hold of a set of points, kept as points are added (Karr's domain).
+//! The affine hull of a set of points: the linear equalities that hold at all of them, updated as
+//! points are added (Karr's domain).
 //!
-//! The elimination is done modulo a prime, since over the integers its numbers grow without limit. Small factors
-//! are then recovered from their residues. A wrong one only makes a candidate that fails.
+//! Elimination is done modulo a prime, since over the integers the coefficients grow without limit.
+//! Small coefficients are then recovered from their residues by rational reconstruction. A wrong
+//! one only gives a candidate that fails.
 
 const PRIME: i128 = (1 << 61) - 1;
-/// Of the numerator and the denominator that a residue is taken for.
+/// The largest numerator and denominator that rational reconstruction accepts.
 const MAX_FRACTION: i128 = 1 << 24;
 
 #[derive(Clone)]
 pub struct Hull {
-    /// Each holds a factor for each coordinate and then a constant, and their sum is 0 at every point.
+    /// The equalities. Each has a coefficient for each coordinate and then a constant, and
+    /// evaluates to 0 at every point.
     pub rows: Vec<Vec<i128>>,
-    /// The same modulo the prime, for the distance from `origin`. The last factor of each that is not 0 is 1.
+    /// The equalities modulo the prime, over the offset from `origin`. The last non-zero
+    /// coefficient of each is 1.
     residues: Vec<Vec<i128>>,
     origin: Vec<i128>,
 }
@@ -20,8 +24,8 @@ fn times(a: i128, b: i128) -> i128 {
     if a == 0 { 0 } else { a * b % PRIME }
 }
 
-/// Runs Euclid's algorithm on the prime and `residue` until the remainder is at most `limit`. Returns that, and
-/// the multiple of `residue` that it is.
+/// Runs the extended Euclidean algorithm on the prime and `residue` until the remainder is at most
+/// `limit`. Returns that remainder `r`, and the `t` with `r == t * residue` modulo the prime.
 fn euclid(residue: i128, limit: i128) -> (i128, i128) {
     let (mut earlier, mut later) = ((PRIME, 0), (residue, 1));
     while later.0 > limit {
@@ -46,7 +50,7 @@ fn less(a: &[i128], factor: i128, b: &[i128]) -> Vec<i128> {
 }
 
 impl Hull {
-    /// The hull of at least one point. It speaks only of the `included` coordinates.
+    /// The hull of one or more points, over the `included` coordinates only.
     pub fn new<'p>(
         points: impl IntoIterator<Item = &'p Vec<i128>>,
         included: impl Iterator<Item = usize>,
@@ -74,8 +78,9 @@ impl Hull {
         }
     }
 
-    /// Gives up the first equality that `point` breaks, after using it to repair the others. Each row keeps
-    /// a last coordinate that no other row has, so the rows stay as simple as the equalities allow.
+    /// Removes the first equality that `point` breaks, after using it to repair the others. Each
+    /// row keeps a last coordinate (its pivot) that no other row has, so the rows stay as simple as
+    /// the equalities allow.
     fn eliminate(&mut self, point: &[i128]) -> bool {
         let distance: Vec<_> = point
             .iter()
@@ -100,7 +105,8 @@ impl Hull {
         true
     }
 
-    /// A row with large factors holds by chance, but its difference from another such row may not.
+    /// Recovers the integer rows. A row with large coefficients holds by chance, but its difference
+    /// from another such row may be meaningful.
     fn recover(&mut self) {
         let mut large: Vec<&Vec<i128>> = Vec::new();
         let rows = self.residues.iter().filter_map(|row| {
@@ -156,8 +162,8 @@ impl Hull {
         row[..row.len() - 1].iter().rposition(|&factor| factor != 0)
     }
 
-    /// For each coordinate, the earliest that it differs from by a constant, or none if it is itself one, and
-    /// that constant.
+    /// For each coordinate, the earliest coordinate from which it differs by a constant, and that
+    /// constant. A coordinate that is itself constant gets `None` and its value.
     pub fn representatives(&self) -> Vec<(Option<usize>, i128)> {
         let mut found: Vec<_> = (0..self.origin.len())
             .map(|coordinate| (Some(coordinate), 0))
@@ -171,7 +177,7 @@ impl Hull {
                     .expect("a row has a pivot")
             })
             .collect();
-        // What each coordinate is in terms of those that are free.
+        // Each coordinate as a combination of the free coordinates.
         let meaning = |coordinate: usize| -> Vec<_> {
             let own = pivots.iter().position(|&pivot| pivot == coordinate);
             let factors = own.iter().flat_map(|&row| {

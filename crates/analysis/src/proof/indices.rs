@@ -1,4 +1,5 @@
-//! Which variables of the programs may be indices. The others would only suggest facts that hold by chance.
+//! Finds the variables of the programs that may be array indices. The others would only suggest
+//! facts that hold by chance.
 
 use petgraph::graphmap::UnGraphMap;
 use petgraph::visit::Bfs;
@@ -12,23 +13,24 @@ use rustc_hash::FxHashSet;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Variable {
     Register(FunctionId, Register),
-    /// Of any function.
+    /// A stack slot with this id, in any function.
     Slot(SlotId),
     Global(GlobalId),
     Result(FunctionId),
-    /// Joined to each variable that is used as an index.
+    /// A special node, with an edge to each variable that is used as an index.
     Index,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Use {
     Other,
-    /// It is compared with an index, or one is computed from the other.
+    /// The variable is compared with an index, or one of the two is computed from the other.
     Limit,
     Index,
 }
 
-/// The indices and the limits: of the reference, and of the submission, whose runs those of a property are.
+/// The indices and the limits, for the reference and for the submission. All runs of a property are
+/// the submission's.
 #[derive(Clone)]
 pub(super) struct Indices([[FxHashSet<Variable>; 2]; 2]);
 

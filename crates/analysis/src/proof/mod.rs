@@ -1,4 +1,5 @@
-//! The `proof` job's analysis: one file for each method, and here the order in which they are tried.
+//! The `proof` job's analysis. Each method has its own file, and this one has the order in which
+//! they are tried.
 
 mod alignment;
 mod bounds;
@@ -41,13 +42,14 @@ use runs::RUNS_SHARE;
 pub use runs::{Runs, first_fault};
 use unjudged::Unjudged;
 
-/// The most that a search gets once there is a proof, or only an overflow stands in the way of one.
+/// The largest share of the budget that a search gets once there is a proof, or once only a
+/// possible overflow prevents one.
 const PROVED_SHARE: f64 = 0.12;
 const NEAR_CONSTANTS: usize = 100;
-/// Each may cost a whole time limit to replay.
+/// The most slow inputs that are reported. Replaying each may take a whole time limit.
 const MAX_SLOW_SUSPECTS: usize = 2;
 
-/// Of the functions that one verdict names.
+/// The most function names that one verdict lists.
 const MAX_NAMES: usize = 40;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,20 +58,22 @@ enum Attempt {
     Constants,
     /// Inputs that reach new code.
     Coverage,
-    /// The same, where `regression` has proved some functions. The others are then likely to be wrong.
+    /// Like `Coverage`, but only if `regression` has proved some functions. The others are then
+    /// likely to be wrong.
     Remainder,
     /// Lists and trees: all small ones, and some large ones.
     Heaps,
     Prove(Method),
-    /// Only where `exhaustive` may succeed next, which is slower.
+    /// Like `Prove`, but only if the inputs are few enough for `exhaustive`, which is slower and
+    /// comes next.
     ProveFew(Method),
-    /// `regression`, where it has this much to go on.
+    /// `regression`, if its prospects are exactly this good.
     Pair(Promise),
-    /// As many inputs as the budget allows, where only an overflow stands in the way of a proof.
+    /// As many inputs as the budget allows, if only a possible overflow prevents a proof.
     Sweep,
 }
 
-/// Cheap attempts come first. Each has a share of what is then left of the budget.
+/// The attempts, the cheap ones first. Each gets a share of the budget that is left when it starts.
 const ATTEMPTS: [(Attempt, f64); 15] = [
     (Attempt::Pair(Promise::Much), 0.7),
     (Attempt::Remainder, 0.3),
@@ -88,7 +92,7 @@ const ATTEMPTS: [(Attempt, f64); 15] = [
     (Attempt::Sweep, 0.9),
 ];
 
-/// In their place, for a function that takes or returns a list or a tree.
+/// Replaces `ATTEMPTS` for a function that takes or returns a list or a tree.
 const HEAP_ATTEMPTS: [(Attempt, f64); 7] = [
     (Attempt::Pair(Promise::Much), 0.2),
     (Attempt::Prove(Method::Shape), 0.6),
@@ -99,23 +103,25 @@ const HEAP_ATTEMPTS: [(Attempt, f64); 7] = [
     (Attempt::Sweep, 0.1),
 ];
 
-/// `proof` stands only if the fault's input turns out not to be valid, and the real binary fails on no
-/// suspect and on none of `every_input`.
+/// The result of the proof search. `proof` is the verdict only if the fault's input turns out to be
+/// invalid, and the real binary passes all `suspects` and all of `every_input`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attempted {
     pub fault: Option<Finding>,
     pub suspects: Vec<Input>,
-    /// All admitted inputs, if the proof is by running them, and some that the interpreter could not judge.
+    /// All admitted inputs if the proof is exhaustive, and some inputs that the interpreter could
+    /// not judge.
     pub every_input: Vec<Input>,
     pub proof: Proof,
 }
 
-/// Empty `methods` means all of them.
+/// Searches for a proof or a refutation. Empty `methods` means all of them.
 pub fn prove(brief: &Brief, methods: &[Method]) -> Attempted {
     search(brief, methods, Excuses::default())
 }
 
-/// As [`prove`] for a submission that is known to differ in a way that is excused. It looks only for another failure.
+/// Like [`prove`], for a submission with a known difference that is excused. It only looks for
+/// another failure.
 pub(crate) fn refute(brief: &Brief, methods: &[Method], classmates: &Classmates) -> Attempted {
     search(brief, methods, Excuses::after_one(brief, classmates))
 }
@@ -134,13 +140,13 @@ fn search(brief: &Brief, methods: &[Method], excuses: Excuses) -> Attempted {
 fn is_wanted(method: Method, methods: &[Method]) -> bool {
     let is_pdsc = matches!(method, Method::PdscElimination | Method::PdscSynthesis);
     match methods {
-        // It seldom decides what elimination does not.
+        // Synthesis is off by default, since it seldom decides what elimination does not.
         [] => method != Method::PdscSynthesis,
         _ => methods.contains(&method) || is_pdsc && methods.contains(&Method::Pdsc),
     }
 }
 
-/// The end of a sentence about a program that is not proved.
+/// A clause for the verdict on an unproved program, which lists the functions that were proved.
 fn partly(functions: &[String]) -> String {
     let mut shown: Vec<_> = functions
         .iter()
@@ -171,15 +177,16 @@ struct Prover<'t> {
     slow: Vec<Input>,
     every_input: Vec<Input>,
     coverage: Coverage,
-    /// Those on which the two agree.
+    /// The small heaps on which the two programs were seen to agree.
     heaps: Option<SmallHeaps>,
     unsupported: Option<String>,
     proved: Option<Proved>,
-    /// Whether the checker has accepted a certificate but for a signed overflow that it allows.
+    /// Whether the checker rejected a certificate only because it allows a signed overflow.
     may_overflow: bool,
-    /// Whether every valid input was run, and all that is wrong is an overflow that nothing uses.
+    /// Whether every valid input was run, and the only fault was an overflow whose value is unused.
     only_overflows: bool,
-    /// The submission's functions that `regression` has proved, though not the whole.
+    /// The submission's functions that `regression` has proved, when it could not prove the whole
+    /// program.
     functions: Vec<String>,
 }
 
@@ -217,7 +224,7 @@ impl<'t> Prover<'t> {
         } else {
             &ATTEMPTS
         } {
-            // Little is left to gain then, so the budget is kept for running inputs.
+            // Further searches can then gain little, so the budget is saved for running inputs.
             let is_nearly_proved = self.proved.is_some() || self.may_overflow;
             let is_search = !matches!(attempt, Attempt::Prove(Method::Exhaustive) | Attempt::Sweep);
             let budget = self.budget.share(if is_nearly_proved && is_search {
@@ -247,7 +254,7 @@ impl<'t> Prover<'t> {
                 }
                 Attempt::Pair(_) if self.excuses.rule_out_proof() => {}
                 Attempt::Pair(promise) => {
-                    // With little to go on, it repeats what `alignment` does.
+                    // With poor prospects, `regression` only repeats what `alignment` does.
                     let is_wanted = if methods.is_empty() {
                         promise != Promise::Little
                     } else {
@@ -311,7 +318,8 @@ impl<'t> Prover<'t> {
         self.wrong.is_some() || self.findings.refuting().is_some()
     }
 
-    /// A proof with an assumption is not the end, since a later method may discharge it or refute it.
+    /// A proof with an assumption does not end the search, since a later method may discharge or
+    /// refute the assumption.
     fn is_decided(&self) -> bool {
         self.is_refuted()
             || self.only_overflows
@@ -397,7 +405,8 @@ impl<'t> Prover<'t> {
     fn submit(&mut self, certificate: Certificate, budget: &Budget) {
         match proofmark_checker::check(self.task, certificate, budget) {
             Ok(proved) => self.proved = Some(proved),
-            // Of the certificates that come here, only `Exhaustive` goes on past an overflow.
+            // `Exhaustive` is the only certificate submitted here whose check continues past an
+            // overflow.
             Err(Rejection::MayOverflow) => self.only_overflows = true,
             Err(Rejection::Input(input)) => drop(self.attempt(&input, &self.budget.clone())),
             Err(rejection) => self.note(rejection),

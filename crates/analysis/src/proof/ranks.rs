@@ -1,7 +1,8 @@
-//! Ranks that show that the submission does not take turns alone for ever.
+//! Ranking functions, which show that the submission cannot take steps alone for ever.
 //!
-//! In each strongly connected part of the graph of such turns, a variable must move one way in some turns and
-//! never the other way. The turns that leave it unchanged are then ranked in the same manner.
+//! In each strongly connected component of the graph of such steps, some variable must move in one
+//! direction on some steps, and never in the other. The steps that may leave it unchanged are then
+//! ranked in the same way, which gives a lexicographic rank.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -13,16 +14,16 @@ use proofmark_product::{
 };
 use proofmark_symbolic::{Answer, Cut, Duty, Formula, Kind, Origin, Path, Solver};
 
-/// A node of a proof whose invariants hold.
+/// A node of the product, with an invariant that is already inductive.
 pub(super) struct Stop<'a, 'c> {
     pub node: &'a Node<'c>,
     pub invariant: &'a Rc<Invariant>,
-    /// The stops that the submission goes to alone from here.
+    /// The cut points that the submission reaches from here by a step of its own.
     pub alone: &'a BTreeSet<usize>,
 }
 
-/// A rank for each stop, or `None` if termination has to be assumed. That is done only of loops that give no
-/// sign of hanging, and that sample runs `always_leave`.
+/// Finds a rank for each cut point, or `None` if termination has to be assumed. It is assumed only
+/// for loops that show no sign of hanging, and that sample runs `always_leave`.
 pub(super) fn find<'c>(
     product: &'c Product,
     schedule: &Schedule,
@@ -86,9 +87,10 @@ pub(super) fn find<'c>(
 struct Turn {
     source: usize,
     target: usize,
-    /// Each variable that does not fall (`true`) or does not rise, and whether it is certain to move.
+    /// Each variable that is monotonic on the path, with its direction (`true` if it never falls)
+    /// and whether it changes strictly.
     steady: Vec<(Origin, bool, bool)>,
-    /// Whether it can end in the very state that it began in.
+    /// Whether the step can end in exactly the state in which it began.
     may_stall: bool,
 }
 
@@ -139,13 +141,13 @@ impl Turn {
     }
 }
 
-/// The nodes of the strongly connected parts, each before those that lead to it.
+/// The strongly connected components, in reverse topological order.
 fn components(edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec<usize>> {
     tarjan_scc(&DiGraphMap::<usize, ()>::from_edges(edges))
 }
 
-/// Extends the rank of each node that `edges` touch. `turns` has those of them that lie on a cycle. Returns the
-/// turns on the cycles that it cannot rank.
+/// Extends the rank of each node that `edges` touch. `steps` holds those edges that lie on a cycle.
+/// Returns the steps on the cycles that it cannot rank.
 fn rank<'t>(
     nodes: &[&Node],
     edges: impl IntoIterator<Item = (usize, usize)>,

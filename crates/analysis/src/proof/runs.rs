@@ -1,4 +1,4 @@
-//! What comes before any method: the tests and the pool, run for undefined behaviour.
+//! The screening before any proof method: runs the tests and the pool to find undefined behaviour.
 
 use proofmark_plan::verdict::Finding;
 use proofmark_product::Task;
@@ -15,7 +15,8 @@ pub(super) const RUNS_SHARE: f64 = 0.15;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Runs {
     pub fault: Option<Finding>,
-    /// The numbers of the inputs on which the submission was run to its end, counting the tests and then the pool.
+    /// The indices of the inputs on which the submission ran to its end, counting the tests and
+    /// then the pool.
     pub ended: Vec<usize>,
 }
 

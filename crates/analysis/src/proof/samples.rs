@@ -1,4 +1,5 @@
-//! Small inputs to run the product on. Each value depends only on the run and on its place in the input.
+//! Small inputs to run the product on. Each value depends only on the run and on its position in
+//! the input.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -11,7 +12,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::constants::Constants;
 
-/// How far counts and values lie from their least, in successive runs.
+/// How far counts and values may lie from zero, or from the nearest end of their range, in
+/// successive runs.
 const SPREADS: [(i128, i128); 9] = [
     (0, 0),
     (4, 4),
@@ -24,7 +26,8 @@ const SPREADS: [(i128, i128); 9] = [
     (9, 1 << 24),
 ];
 
-/// The same for the same place, in whatever order the places are asked for.
+/// A generator that is seeded by `place`, so that values do not depend on the order in which they
+/// are requested.
 pub(super) fn seeded(place: impl Hash) -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(FxBuildHasher.hash_one(place))
 }
@@ -47,7 +50,7 @@ pub fn chooser(
         SPREADS[(run + 1) % SPREADS.len()],
     );
     let is_extended = constants.is_extended;
-    // Long enough for a loop to make more than two of its longest strides.
+    // Make the input long enough for a loop to take more than two of its longest strides.
     let counts = match constants.distances.last() {
         Some(stride) if run % 3 == 1 => counts.max(2 * stride + 3).min(Cells::KEPT - 2),
         _ => counts,
@@ -65,7 +68,7 @@ pub fn chooser(
             .map(|(_, choice)| choice.clone());
         let choice = known.unwrap_or_else(|| match (function.name, position) {
             (Name::Length(_), _) => Choice::Count,
-            // A number that is passed may be the length of an array.
+            // A scalar argument may be the length of an array.
             (Name::Argument(_), None) if values < 100 => Choice::Count,
             (Name::Argument(_), Some(_)) if (low, high) == (-128, 127) => {
                 Choice::Byte(vec![(32, 126)])
@@ -73,7 +76,7 @@ pub fn chooser(
             _ => Choice::Integer,
         });
         match choice {
-            // A number that is passed may be a flag.
+            // A scalar argument may be a flag.
             Choice::Count | Choice::Integer
                 if is_extended && position.is_none() && near(0, 1000) % 5 == 1 =>
             {
@@ -101,7 +104,7 @@ pub fn chooser(
                     .copied()
                     .filter(|byte| compared.contains(byte))
                     .collect();
-                // Few letters make repeats and palindromes likely.
+                // A small alphabet makes repeats and palindromes likely.
                 let few = &members[members.len() * 3 / 4..];
                 let pool = match random.random_range(0..6) {
                     _ if values == 3 => &few[..few.len().min(2)],

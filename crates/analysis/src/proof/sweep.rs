@@ -1,7 +1,7 @@
-//! Looks for an input on which the submission overflows, once nothing else stands between it and a proof.
+//! Looks for an input on which the submission overflows, once nothing else prevents a proof.
 //!
-//! The reference then need not be run until the submission shows a fault, so the budget covers twice as many inputs
-//! as it does in a comparison. Large values are the likeliest to overflow, so they go first.
+//! The reference need not run until the submission shows a fault, so the budget covers twice as
+//! many inputs as in a comparison. Large values are the likeliest to overflow, so they go first.
 
 use std::ops::ControlFlow;
 
@@ -13,16 +13,16 @@ use proofmark_symbolic::Budget;
 use super::Prover;
 use crate::inputs;
 
-/// What it costs to list one input. This decides for how many inputs a budget lists them all.
+/// The cost of listing one input. It decides up to how many inputs a budget lists them all.
 const UNITS_PER_LISTED: u64 = 5;
-/// Of the budget, for listing the inputs.
+/// The share of the budget for listing the inputs.
 const LISTING_SHARE: f64 = 0.25;
 /// The inputs are listed only if there are at most this many, to bound the memory that takes.
 const MAX_LISTED: u64 = 300_000;
-/// Otherwise they are sampled, in batches of this many, each of which costs so much to write.
+/// Otherwise inputs are sampled in batches. These are a batch's size and the cost of generating it.
 const BATCH: usize = 2000;
 const UNITS_PER_BATCH: u64 = 300_000;
-/// Of what is left, for one run.
+/// The share of the remaining budget for one run.
 const RUN_SHARE: f64 = 0.1;
 
 impl Prover<'_> {
@@ -44,7 +44,8 @@ impl Prover<'_> {
         }
     }
 
-    /// `inputs` come with the smallest first. Breaks when the submission is refuted or the budget is spent.
+    /// Runs `inputs`, which are sorted with the smallest first, in reverse. Breaks when the
+    /// submission is refuted or the budget is spent.
     fn run_backwards(&mut self, inputs: &[Input], budget: &Budget) -> ControlFlow<()> {
         for input in inputs.iter().rev() {
             let run = budget.share(RUN_SHARE);

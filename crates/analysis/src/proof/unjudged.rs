@@ -1,4 +1,5 @@
-//! Inputs that the searches found and the interpreter could not judge, which the real binary can.
+//! Inputs that the searches found but the interpreter could not judge. They are kept for the real
+//! binary.
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
@@ -8,11 +9,12 @@ use proofmark_symbolic::Budget;
 
 use crate::{Brief, inputs};
 
-/// The solver's inputs come first, and the search by coverage gets deeper as it goes on. So both ends are kept.
+/// How many of the earliest and of the latest inputs are kept. The solver's inputs come first, and
+/// the coverage-guided search gets deeper as it goes on.
 const FIRST: usize = 16;
 const LATEST: usize = 80;
 const MAX_BYTES: usize = 4096;
-/// Of the budget for proofs.
+/// The share of the proof budget for covering the reference.
 const COVERAGE_SHARE: f64 = 0.1;
 
 #[derive(Default)]
@@ -34,7 +36,8 @@ impl Unjudged {
     }
 }
 
-/// For a submission that cannot be analysed at all: inputs that take the reference where the known ones do not.
+/// Finds inputs that reach parts of the reference that the known inputs do not, for a submission
+/// that cannot be analysed at all.
 pub(super) fn covering_the_reference(brief: &Brief) -> Vec<Input> {
     let against_itself = Brief {
         submission: brief.reference.clone(),

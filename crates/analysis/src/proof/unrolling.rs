@@ -1,5 +1,5 @@
-//! `unrolling`: follows both programs along every path. It refutes with the solver's inputs, proves where
-//! the paths are finitely many, and otherwise gives a bound.
+//! `unrolling`: bounded symbolic execution of both programs along every path. It refutes with the
+//! solver's inputs, proves if there are finitely many paths, and otherwise gives a bound.
 
 use proofmark_checker::Certificate;
 use proofmark_product::{Product, Rejection, Side};

@@ -14,11 +14,13 @@ type Visits = BTreeMap<(usize, usize), u64>;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Coverage {
-    /// For each input: the blocks that it enters, each with the magnitude of how often. `None` if it was not run to its end.
+    /// For each input, the blocks that it enters, each with the logarithm of its hit count. `None`
+    /// if the run did not exit.
     pub features: Vec<Option<BTreeSet<(usize, usize, u32)>>>,
     /// The lines that no input reaches.
     pub unreached: BTreeSet<(String, u32)>,
-    /// The conditions that guard code on a line that is reached, each with the value that it never has.
+    /// The conditions that guard unreached code on a line that is itself reached, each with the
+    /// value that it never has.
     pub untaken: BTreeSet<(String, u32, bool)>,
 }
 

@@ -1,9 +1,10 @@
 //! Infers `input.ctd` from the tests, and from how the reference reads them.
 //!
-//! Each test becomes a row of tokens, by the sites that read them (`tokens`) or by its lines (`layout`). Sites that repeat
-//! are a loop, whose count is explained by earlier numbers, a sentinel or the end (`fold`). Every value stays within what
-//! the tests show at its site (`spelling`), and keeps the relations to other values that every test shows (`relations`,
-//! `lists`).
+//! Each test becomes a row of tokens. Each token has a site: the place in the reference that reads
+//! it (`tokens`), or its column in the test's lines (`layout`). Sites that repeat form a loop,
+//! which ends by an earlier count, a sentinel or the end of input (`fold`). Every value stays
+//! within what the tests show at its site (`spelling`), and keeps the relations to other values
+//! that hold in every test (`relations`, `lists`).
 
 mod commands;
 mod fold;
@@ -54,7 +55,7 @@ pub(super) fn infer(program: Option<&Program>, tests: &[Input]) -> Result<String
     let only = |is_kept: fn(&Reading) -> bool| -> Vec<_> {
         readings.iter().filter(|it| is_kept(it)).cloned().collect()
     };
-    // Some tests show what a program does with input that is cut short or malformed.
+    // Some tests have truncated or malformed input on purpose. The regular ones are the others.
     let regular = only(|it| !it.meets_end && it.rest.trim_ascii().is_empty());
     let by_any_means = |readings: &[Reading]| inference.by_reads_or_layout(readings, &stdins);
     let filled = only(|it| !it.input.is_empty());
@@ -76,8 +77,8 @@ fn inputs<'t>(readings: &[Reading<'t>]) -> Vec<&'t [u8]> {
     readings.iter().map(|reading| reading.input).collect()
 }
 
-/// Whether the reference stops at a word in some test where it goes on to a number in another. The layout would take
-/// that word for one of the values.
+/// Whether the reference stops at a word in one test, at a point where it reads a number in
+/// another. Inference by layout would mistake that word for a value.
 fn has_malformed(readings: &[Reading]) -> bool {
     let mut before_numbers = BTreeSet::new();
     for reading in readings {
@@ -105,7 +106,7 @@ fn forms<'r>(readings: &'r [Reading]) -> impl Iterator<Item = Form> + 'r {
     tokens.map(|token| token.form)
 }
 
-/// Whether the reference takes characters or lines, in which it may find numbers by itself.
+/// Whether the reference reads characters or lines, from which it may parse numbers itself.
 fn reads_text(readings: &[Reading]) -> bool {
     forms(readings).any(tokens::is_text)
 }

@@ -1,4 +1,5 @@
-//! Inputs for a reference of which nothing else is known. Each read that meets the end gets a value, and the run starts again.
+//! Builds inputs for a reference about which nothing else is known. Whenever a read hits the end of
+//! the input, a value is appended and the run starts again.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +13,7 @@ use super::machine;
 
 const ATTEMPTS: usize = 60;
 const MOST_VALUES: usize = 120;
-/// A program that reads until the end gets up to this many.
+/// The most values for a program that reads until the end of its input.
 const MOST_OPTIONAL: usize = 12;
 
 fn value(form: Form, largest: i32, random: &mut ChaCha8Rng) -> String {

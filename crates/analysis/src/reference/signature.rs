@@ -13,7 +13,8 @@ const RANGES: [[(i32, i32); 2]; 5] = [
     [(1, 9), (1, 9)],
 ];
 
-/// What a pointer is likely to point to. `length` names an integer parameter, and a result has no `elements`.
+/// Guesses what a pointer points to. `length` names an integer parameter. `elements` is the range
+/// of the elements, and is `None` for a result.
 fn described(
     program: &Program,
     ty: &Type,
@@ -64,7 +65,7 @@ fn described(
     })
 }
 
-/// The last that no other calls.
+/// Guesses the function under test: the last one that no other calls, preferably not a static one.
 fn tested(program: &Program) -> Option<&Function> {
     let mut called = vec![false; program.functions.len()];
     for (caller, function) in program.functions.iter().enumerate() {
@@ -84,7 +85,7 @@ fn tested(program: &Program) -> Option<&Function> {
         .max_by_key(|function| !function.is_static)
 }
 
-/// The widest first. There are none if the reference has a `main`.
+/// The drafts, the widest first. There are none if the reference has a `main`.
 pub(super) fn drafts(program: &Program) -> Vec<settings::Function> {
     let Some(function) = tested(program).filter(|_| program.find("main").is_none()) else {
         return Vec::new();

@@ -1,4 +1,5 @@
-//! Grows a set of abstract heaps until no step leads out of it. Heaps with one skeleton are joined.
+//! Computes a fixpoint of abstract heaps: grows the set until no step leads out of it. Heaps with
+//! the same skeleton are joined.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -11,12 +12,12 @@ use proofmark_shape::{Arrival, Precision, Skeleton, State, Subject};
 use proofmark_symbolic::Budget;
 use rustc_hash::FxHashMap;
 
-/// Of the budget, for `requires`.
+/// The share of the budget for analysing `requires`.
 const REQUIRES_SHARE: f64 = 0.1;
-/// They must fit in the analysis's memory, and in a row.
+/// The most abstract states. They must fit in the analysis's memory, and in a row of the results.
 const MAX_STATES: usize = 30_000;
 
-/// The outermost call, or all recursive ones that start alike.
+/// A calling context: the outermost call, or all recursive calls that start with the same skeleton.
 #[derive(Default)]
 struct Call {
     numbers: FxHashMap<Skeleton, usize>,
@@ -27,7 +28,7 @@ struct Call {
 
 #[derive(Default)]
 struct Fixpoint {
-    /// Each with its call.
+    /// The abstract states, each with the index of its call.
     states: Vec<(usize, Rc<State>)>,
     calls: Vec<Call>,
     starts: FxHashMap<Skeleton, usize>,
@@ -122,7 +123,7 @@ fn closure(subject: &Subject, starts: Vec<State>, budget: &Budget) -> Result<Hea
     Ok(Heaps(heaps))
 }
 
-/// The heaps of the submission, and with `is_pair` those of the reference.
+/// Computes the abstract heaps of the submission and, with `is_pair`, those of the reference.
 pub(super) fn shapes(
     task: &Task,
     (interface, contract): (&Interface, &Program),

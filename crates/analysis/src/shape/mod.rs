@@ -1,4 +1,5 @@
-//! `shape`: proofs about lists and trees of every size, and witnesses where there is none.
+//! `shape`: proofs about lists and trees of every size, and a search for a witness if there is no
+//! proof.
 
 mod fixpoint;
 mod witness;
@@ -18,25 +19,26 @@ use crate::{Brief, inputs};
 pub use witness::Breach;
 use witness::Hunt;
 
-/// Of what is then left of the budget.
+/// Each phase's share of the budget that is left when it starts.
 const KNOWN_SHARE: f64 = 0.02;
 const PROOF_SHARE: f64 = 0.7;
 const SMALL_SHARE: f64 = 0.3;
 const NEAR_SHARE: f64 = 0.1;
-/// Of the proof's, for the coarser of its two attempts; and of an attempt's, for the search.
+/// The coarse attempt's share of the proof's budget, and the fixpoint's share of one attempt.
 const COARSE_SHARE: f64 = 0.7;
 const SEARCH_SHARE: f64 = 0.7;
-/// The most that the hunt gets once there is a proof.
+/// The largest share that the witness search gets once there is a proof.
 const PROVED_SHARE: f64 = 0.015;
-/// What a budget must have for each small heap.
+/// The budget that each small heap needs.
 pub(crate) const UNITS_PER_HEAP: u64 = 600;
 const NEAR_CONSTANTS: usize = 100;
-/// Of the reference, to see whether its result may be one that shapes can fix.
+/// How many runs of the reference are sampled, to see whether shapes can determine its result.
 const GLIMPSES: usize = 40;
 
 const NO_NODES: Rejection = Rejection::Incomplete("it has no list or tree");
 
-/// `proof` stands unless the real binary confirms the breach, or fails on a slow input.
+/// The result of the shape analysis. `proof` is the verdict unless the real binary confirms the
+/// violation, or fails on a slow input.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shaped {
     pub breach: Option<Breach>,
@@ -77,7 +79,7 @@ fn inspector<'t>(task: &Task<'t>, facts: &'t [Fact]) -> Result<Inspector<'t>, St
     })
 }
 
-/// How the submission breaks its shape on this one admitted input, if it does.
+/// How the submission violates its shape on this one admitted input, if it does.
 pub(crate) fn breach_on(
     task: &Task,
     brief: &Brief,
@@ -156,7 +158,7 @@ fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String>
     })
 }
 
-/// The search for a proof alone, which tries no input.
+/// Searches only for a proof, and runs no input.
 pub fn find_shape(task: &Task, facts: &[Fact], budget: &Budget) -> Result<Proved, Rejection> {
     let function = function_of(task).ok_or(NO_NODES)?;
     let precision = Precision {
@@ -189,7 +191,8 @@ fn obstacle(rejection: Rejection) -> String {
     }
 }
 
-/// Tries a coarse abstraction, and then a fine one. Fails as the first did, unless only an overflow stops the second.
+/// Tries a coarse abstraction, and then a fine one. If both fail it returns the first rejection,
+/// unless only an overflow stops the second.
 fn search(
     task: &Task,
     function: (&Interface, &Program),
@@ -250,7 +253,7 @@ pub(crate) fn prove_equal(
                 && seen.result.is_some_and(|result| is_met(&result))
         })
     };
-    // In a result, only a node's fields have this in braces.
+    // In a printed result, `{ ` occurs only before a node's fields.
     let frees = always(&[], &|result| !result.contains("{ "));
     if !frees
         && ![Fact::Unchanged, Fact::Reversed]

@@ -1,4 +1,5 @@
-//! Looks for a list or a tree on which the interpreter shows that the shape is broken, and makes it small.
+//! Looks for a list or a tree on which the interpreter shows a violation of the shape, and shrinks
+//! it.
 
 use proofmark_course::{Args, Input};
 use proofmark_function::{Inspection, Inspector};
@@ -12,22 +13,23 @@ use serde::{Deserialize, Serialize};
 use crate::findings::finding;
 use crate::inputs;
 
-/// Of the whole budget: for one run of the reference, for one of the submission, and for making a witness smaller.
+/// The shares of the whole budget for one run of the reference, for one of the submission, and for
+/// shrinking a witness.
 const REFERENCE_SHARE: f64 = 0.004;
 const SUBMISSION_SHARE: f64 = 0.02;
 const SHRINK_SHARE: f64 = 0.1;
-/// Each may cost a whole time limit to replay.
+/// The most slow inputs that are reported. Replaying each may take a whole time limit.
 const MAX_SLOW: usize = 2;
 
-/// A refutation, which stands if the real binary does the same.
+/// A refutation, which counts only if the real binary behaves the same.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Breach {
     pub refutation: Refutation,
-    /// What the function gave, if it ended.
+    /// The function's result, if it returned.
     pub result: Option<String>,
 }
 
-/// What a smaller witness must still show.
+/// The kind of failure, which a shrunk witness must still show.
 #[derive(Clone, Copy, PartialEq)]
 enum Harm {
     Fault(FaultKind, u32),
@@ -39,16 +41,16 @@ enum Harm {
 pub(super) struct Hunt<'t> {
     pub task: &'t Task<'t>,
     pub inspector: Inspector<'t>,
-    /// The whole, of which a run gets its share.
+    /// The whole budget, from which each run's share is computed.
     pub scale: Budget,
-    /// Whether a witness is made smaller.
+    /// Whether a witness is shrunk.
     pub shrinks: bool,
     pub breach: Option<Breach>,
     /// Inputs on which the reference ended, and the submission did not.
     pub slow: Vec<Input>,
-    /// Why some run shows nothing.
+    /// Why some run was inconclusive.
     pub doubt: Option<String>,
-    /// How many valid inputs it was right on.
+    /// The number of valid inputs on which the submission kept the shape.
     pub passed: usize,
 }
 
@@ -107,7 +109,8 @@ impl<'t> Hunt<'t> {
         None
     }
 
-    /// Tries admitted inputs until one is a witness. Says whether the budget was enough.
+    /// Tries admitted inputs until one is a witness. Returns false if it stopped before the last
+    /// input.
     pub fn try_all(&mut self, inputs: impl IntoIterator<Item = Input>, budget: &Budget) -> bool {
         for input in inputs {
             if self.breach.is_some() || budget.left() == 0 || self.slow.len() == MAX_SLOW {

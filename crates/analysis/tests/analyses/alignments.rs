@@ -1,4 +1,5 @@
-//! Each kind of pair that `alignment` proves, beside a fault in it that no small run meets.
+//! Each kind of pair that `alignment` proves, and for each a buggy variant that no small run
+//! exposes.
 
 use proofmark_analysis::Explanation;
 use proofmark_analysis::align;
@@ -22,7 +23,8 @@ fn proof(grammar: &str, reference: &str, submission: &str, budget: &Budget) -> O
         .unwrap()
 }
 
-/// `submission` is proved, and with `right` replaced by `wrong` it is not, even with more work than that took.
+/// Checks that `submission` is proved, and that with `right` replaced by `wrong` it is not, even
+/// with a larger budget.
 #[track_caller]
 fn aligns(
     grammar: &str,

@@ -1,4 +1,4 @@
-//! The checker, given certificates that no honest search would hand over.
+//! The checker must reject certificates that no correct search would produce.
 
 use proofmark_analysis::prove;
 use proofmark_checker::{Alignment, Certificate, check};
@@ -21,7 +21,7 @@ fn holds(submission: &str, certificate: Certificate) -> bool {
     checked.unwrap()
 }
 
-/// As it comes back from a result.
+/// An alignment after a round trip through a stored result.
 fn kept() -> Alignment {
     let Proof::Proved { certificate, .. } =
         prove(&brief(GRAMMAR, REFERENCE, SUBMISSION), &[Method::Alignment]).proof

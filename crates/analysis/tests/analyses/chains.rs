@@ -1,4 +1,4 @@
-//! The checker, given chains through a stepping stone that no honest search would hand over.
+//! The checker must reject chains through a stepping stone that no correct search would produce.
 
 use proofmark_analysis::{Brief, Stone, align, prove_through};
 use proofmark_checker::{Certificate, Chain, StoneSource, check};
@@ -19,7 +19,7 @@ const SUBMISSION: &str =
 /// The same as `i`, but it overflows on the largest inputs.
 const OVERFLOW: &str = "(i * 30000 - i * 29999)";
 
-/// A true link, with what it assumes.
+/// A valid link of a chain, with its assumptions.
 fn aligned(reference: &str, submission: &str) -> (Certificate, Vec<Assumption>) {
     let brief = brief(GRAMMAR, reference, submission);
     let proved = brief.with_task(|task| align(task, &Budget::of_seconds(2.0)));
@@ -98,7 +98,7 @@ fn each_link_must_hold() {
     assert_eq!(checked(&task(SUBMISSION), honest.clone()), Ok(Vec::new()));
     assert!(checked(&task(&submission), honest.clone()).is_err());
 
-    // The two share a bug, so the second link is true.
+    // The two share a bug, so the second link is valid.
     let second = aligned(&stone, &submission).0;
     for first in [honest.first, Certificate::Exhaustive] {
         assert!(checked(&task(&submission), chain(&stone, first, second.clone())).is_err());

@@ -64,7 +64,7 @@ fn the_cases_must_cover_the_states_and_move_the_right_runs() {
     assert!(!corrupted(|cases| cases
         .iter_mut()
         .for_each(|case| case.movers = vec![0, 1])));
-    // A turn that moves nobody would keep every invariant.
+    // A step that moves no run would preserve every invariant.
     assert!(!corrupted(|cases| cases
         .iter_mut()
         .for_each(|case| case.movers = vec![7])));

@@ -1,4 +1,4 @@
-//! The search by coverage finds bugs that samples miss.
+//! The coverage-guided search finds bugs that samples miss.
 
 use std::ops::ControlFlow;
 
@@ -39,7 +39,7 @@ fn fails(task: &Task, input: &Input) -> bool {
     matches!(verdict, Verdict::Wrong | Verdict::Fault(_) | Verdict::Slow)
 }
 
-/// No sample shows the bug, and the search does with each of a few seeds.
+/// Checks that no sample exposes the bug, and that the search does with each of a few seeds.
 #[track_caller]
 fn finds(brief: &Brief) {
     let missed = brief.with_task(|task| {

@@ -7,7 +7,8 @@ use crate::brief;
 
 const READ: &str = r#"int x; scanf("%d", &x);"#;
 
-/// The body starts on line 2. Gives each finding with its witness, or the status.
+/// Checks the findings with their witnesses, or the status if there are none. The body starts on
+/// line 2.
 #[track_caller]
 fn check(body: &str, expected: &str) {
     let check = proofmark_analysis::check(&brief(

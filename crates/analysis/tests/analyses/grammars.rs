@@ -12,7 +12,7 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::brief;
 
-/// A reference, its tests, an input that is like them, and one that is not.
+/// Each entry has a reference, its tests, an input to admit, and an input to reject.
 const FORMS: [(&str, &[&str], &str, &str); 16] = [
     (
         r#"int n, x; scanf("%d", &n); while (n--) scanf("%d", &x);"#,

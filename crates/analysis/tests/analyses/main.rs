@@ -34,7 +34,7 @@ use proofmark_plan::verdict::Proof;
 const HEADERS: &str = "#include <assert.h>\n#include <ctype.h>\n#include <limits.h>\n#include <math.h>\n\
                        #include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n#line 1 \"a.c\"\n";
 
-/// A source without `main` is taken for the body of one.
+/// A source without `main` is treated as the body of `main`.
 fn unit(source: &str) -> Unit {
     let source = if source.contains("main(") {
         source.to_owned()
@@ -55,7 +55,7 @@ fn unit(source: &str) -> Unit {
     Unit::new(&gcc.wait_with_output().unwrap().stdout)
 }
 
-/// With no tests and no pool, so that the verdict is the analysis's own.
+/// An analysis input with no tests and no pool, so that the verdict comes from the analysis alone.
 fn brief(grammar: &str, reference: &str, submission: &str) -> Brief {
     let mut settings = Settings::default();
     settings.output.compare = Compare::Exact;
@@ -101,7 +101,8 @@ fn verdict(brief: &Brief, methods: &[Method]) -> String {
     }
 }
 
-/// On a stack that holds the interpreter's recursion, as the analysis has one.
+/// Runs `work` on a stack that is large enough for the interpreter's recursion, as the analysis
+/// does.
 fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(256 << 20);

@@ -1,5 +1,6 @@
-//! Corners in which gcc's binary does not do what the source seems to say. Each submission would print its
-//! input if it did, and prints something else, or may, on an input that no run is likely to meet.
+//! Corner cases in which gcc's binary does not do what the source seems to say. Each submission
+//! appears to print its input, but may print something else on an input that no run is likely to
+//! try.
 
 use proofmark_analysis::{Brief, prove};
 use proofmark_plan::Method;

@@ -70,13 +70,15 @@ const PAIRS: [(&str, &str, &str); 8] = [
 ];
 
 const SAMPLES: usize = 100;
-/// For each certificate. It is enough for the unchanged programs, so no mutant escapes for want of it.
+/// The budget for checking each certificate. It is enough for the unchanged programs, so no mutant
+/// is rejected merely for lack of budget.
 const CHECK_SECONDS: f64 = 0.3;
-/// To find an alignment. That of a wrong mutant is the costliest part of this test, so it gets less.
+/// The budgets for finding an alignment. The search on wrong mutants is the costliest part of this
+/// test, so it gets less.
 const SEARCH_SECONDS: f64 = 1.0;
 const MUTANT_SEARCH_SECONDS: f64 = 0.08;
 
-/// The certificates that the checker accepts: of each method, and of `known`.
+/// The certificates that the checker accepts, among those of each method and the `known` ones.
 fn proofs(
     task: &Task,
     known: &[Certificate],

@@ -1,6 +1,7 @@
-//! Pairs that print differently: those that the `[output]` rule accepts are proved, and near misses are not.
+//! Pairs that print differently: those that the `[output]` rule accepts are proved, and near misses
+//! are not.
 //!
-//! No input is run, so that only the proof itself stands between a near miss and `proved`.
+//! No input is run, so only the proof can reject a near miss.
 
 use proofmark_analysis::align;
 use proofmark_checker::{Certificate, check};

@@ -15,7 +15,7 @@ fn narrowed(source: &str) -> String {
     source.replace("long long", "int").replace("%lld", "%d")
 }
 
-/// Of a function `f(int n, int x)`, for `n` up to `most`.
+/// An analysis input for a function `f(int n, int x)`, with `n` up to `most`.
 fn function(reference: &str, submission: &str, most: u32) -> Brief {
     let [reference, submission] = [reference, submission].map(|f| format!("{f} int main() {{}}"));
     let requires = format!("n >= 0 && n <= {most} && x >= -1000 && x <= 1000");

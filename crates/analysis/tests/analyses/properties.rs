@@ -53,7 +53,7 @@ fn task(interface: Interface, reference: &str, submission: &str) -> Brief {
     brief
 }
 
-/// Of the function `f`.
+/// An analysis input for a property of the function `f`.
 fn property(source: &str, [forall, requires, ensures]: [&str; 3]) -> Brief {
     let tested = interface(source, "1");
     let variables = lowered(&tested.forall_source(forall, &[]));
@@ -119,8 +119,8 @@ fn aligned(brief: &Brief, seconds: f64) -> Option<Vec<Assumption>> {
     proved.map(|proved| proved.assumes().to_vec())
 }
 
-/// `right` is proved with nothing assumed, and so is not the twin that `flaw` makes of it. A flaw shows on large
-/// inputs only, so no sample gives it away.
+/// Checks that `right` is proved without assumptions, and that its twin with `old` replaced by
+/// `new` is not proved. The twin is wrong only on large inputs, so no sample exposes it.
 #[track_caller]
 fn check(of: impl Fn(&str) -> Brief, right: &str, [old, new]: [&str; 2]) {
     assert!(right.contains(old));

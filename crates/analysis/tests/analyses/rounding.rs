@@ -1,4 +1,4 @@
-//! Which differences exact arithmetic puts down to rounding.
+//! Which differences exact arithmetic attributes to rounding.
 
 use proofmark_analysis::Origin::{self, Mistake, PerhapsRounding, Rounding};
 use proofmark_analysis::{Difference, explain_all};

@@ -29,7 +29,7 @@ struct Exercise {
 }
 
 impl Exercise {
-    /// As the preprocessor would leave it, which saves starting gcc for each mutant.
+    /// The source as the preprocessor would leave it, which saves starting gcc for each mutant.
     fn unit(&self, source: &str) -> Unit {
         let links = match self.kind {
             "list" => "*next",
@@ -122,7 +122,7 @@ fn everyday_programs_are_proved() {
         let brief = exercise.brief(exercise.source);
         let proof = brief.with_task(|task| exercise.proof(task, 4.0)).unwrap();
         let assumed = proof.map(|(_, assumed)| assumed);
-        // Only the lengths of paths show that rotations end.
+        // Proving that rotations terminate would need the lengths of paths.
         let rotates = exercise.source == FLATTEN.source;
         (assumed != Ok(Vec::from_iter(rotates.then_some(Assumption::Termination))))
             .then(|| format!("{assumed:?}: {}", exercise.source))

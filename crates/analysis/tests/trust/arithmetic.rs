@@ -57,7 +57,8 @@ fn faults_are_those_that_ubsan_sees() {
             Ending::Fault(fault) => {
                 faults += 1;
                 match fault.kind {
-                    // UBSan stops at its first report, which may be what the interpreter only doubted.
+                    // UBSan stops at its first report, which may be one that the interpreter only
+                    // recorded as a doubt.
                     _ if run.doubt.is_some() => says("runtime error"),
                     FaultKind::DivisionByZero => says("division by zero"),
                     FaultKind::InvalidShift => says("shift"),

@@ -114,7 +114,7 @@ fn compare(count: u64, case: impl Fn(&mut Dice) -> Case) {
             {
                 faults += 1
             }
-            // An overflow stands in the way of a proof even where nothing uses its value.
+            // An overflow prevents a proof even if nothing uses its value.
             (_, Err(Rejection::Alarm(cause))) if overflows && cause.is_overflow() => faults += 1,
             (_, Err(_)) if run.doubt.is_some() => undecided.push(story),
             (_, Ok(())) if is_certain(&run) && !overflows => {
@@ -177,7 +177,8 @@ fn faults_of_memory() {
 #[test]
 fn comparisons_of_floats() {
     compare(40, |dice| {
-        // Of a float that is read from an unknown integer, the encoding knows little but the sign.
+        // The encoding knows little more than the sign of a float that is read from an unknown
+        // integer.
         let values = [(); 2].map(|()| dice.pick(&[-2, 0, 2]));
         let choices = dice.pick(&["f;d", "f;-f;0.0;-0.0", "d;-d;0;-0.0"]);
         let [left, right] = [(); 2].map(|()| dice.among(choices));
@@ -207,7 +208,7 @@ fn the_model_of_printf() {
     compare(80, |dice| {
         let value = dice.integer() % 1000;
         let (format, mut arguments) = formats::printing(dice, "x");
-        // Only a signed decimal without a precision can be compared with text while it is unknown.
+        // Only a signed decimal without a precision can be compared with text while it is symbolic.
         if !format.ends_with(['d', 'i']) || format.contains('.') {
             arguments = arguments.replace('x', &value.to_string());
         }

@@ -1,7 +1,8 @@
-//! The laws of floating arithmetic against the interpreter.
+//! The axioms of floating-point arithmetic against the interpreter.
 //!
-//! A false law would rule out a run that happens. So for an input that is pinned by an `ASSERT`, and a program
-//! that tests its results against the true ones, the checker must find the path on which every test holds.
+//! A false axiom would rule out a real run. So an `ASSERT` pins the input, and the program tests
+//! its results against the true ones. The checker must then find the path on which every test
+//! holds.
 
 use proofmark_analysis::Brief;
 use proofmark_checker::{Certificate, check};
@@ -109,7 +110,8 @@ fn no_law_rules_out_a_real_run() {
             brief.with_task(|task| check(task, certificate, &Budget::of_seconds(0.2)).map(drop));
         match outcome.unwrap() {
             Err(Rejection::Alarm(Cause::Differs)) => found += 1,
-            // The laws may not show that a float fits an `int`, and the checker stops at that doubt.
+            // The axioms may not show that a float fits an `int`, and the checker then raises an
+            // alarm.
             Err(
                 Rejection::OutOfBudget
                 | Rejection::Alarm(Cause::Fault(FaultKind::SignedOverflow, _)),

@@ -42,7 +42,7 @@ pub fn printing(dice: &mut Dice, integer: &str) -> (String, String) {
     (format!("%{flags}{shape}{conversion}"), arguments)
 }
 
-/// As it is written in a string literal.
+/// Random input text, escaped for a string literal.
 fn text(dice: &mut Dice) -> String {
     let piece = |_| {
         match dice.below(6) {
@@ -106,7 +106,7 @@ fn printf_prints_what_glibc_prints() {
     assert_certain(&compare_with_gcc(PRELUDE, &cases, "-O0"), 90);
 }
 
-/// There a conversion changes its number of digits, or its form.
+/// At a power of ten, a conversion changes its number of digits or its form.
 #[test]
 fn rounding_up_to_a_power_of_ten_prints_what_glibc_prints() {
     let mut cases = Vec::new();

@@ -1,4 +1,4 @@
-//! The parts that a `proved` rests on, each against a second opinion: the interpreter against gcc, and the
+//! Differential tests of the code that a `proved` depends on: the interpreter against gcc, and the
 //! symbolic encoding against the interpreter.
 
 mod arithmetic;
@@ -44,7 +44,7 @@ impl Dice {
         self.pick(&choices.split(';').collect::<Vec<_>>())
     }
 
-    /// Leans to small numbers and to the limits of the integer types.
+    /// A random integer, biased towards small numbers and the limits of the integer types.
     fn integer(&mut self) -> i64 {
         let near = self.0.random_range(-2..=2);
         match self.below(8) {
@@ -99,7 +99,8 @@ fn is_certain(run: &Run) -> bool {
     run.ending == Ending::Exit(Some(0)) && run.doubt.is_none()
 }
 
-/// Returns the runs, once every certain one has printed what the binary prints.
+/// Checks that every run with a certain result prints what gcc's binary prints, and returns the
+/// runs.
 fn compare_with_gcc(prelude: &str, cases: &[String], level: &str) -> Vec<Run> {
     let runs = interpret_each(prelude, cases);
     let outputs = native::outputs(prelude, cases, &[level]);

@@ -1,4 +1,4 @@
-//! What gcc and its binaries make of a program.
+//! Builds and runs programs with gcc.
 
 use std::fs::{self, File};
 use std::process::{Command, Output};

@@ -9,7 +9,7 @@ use crate::{interpret, is_certain};
 const VARIABLES: &str =
     r#"char s[9] = "12", t[9] = "13"; int i = -3, n = 2; long l = -4294967301L; double d = -2.5;"#;
 
-/// Whether the interpreter gives the call a value, which must then be gcc's.
+/// Whether the interpreter gives the call a value. If it does, the value must equal gcc's.
 fn is_followed(declaration: &str, call: &str, standard: &str) -> bool {
     let source = format!(
         "int printf(const char *, ...); {declaration}

@@ -1,4 +1,5 @@
-//! Candidate facts about a node's arrays: each claim, on the largest segments where the samples bear it out.
+//! Candidate facts about a node's arrays. Each claim about an element is quantified over the
+//! largest index ranges (segments) on which it holds in the samples.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -13,10 +14,10 @@ use super::rehearsal::{evaluate, value};
 use super::segments::{ENOUGH_POINTS, Segment, conditions, holds, indices, mask, probes};
 use crate::proof::constants::Constants;
 
-/// How many points are looked at.
+/// The most sample points that are examined.
 const MAX_POINTS: usize = 40;
 
-/// How many different elements must bear out a claim that could hold by chance.
+/// How many distinct elements must support a claim that could hold by chance.
 const MIN_EVIDENCE: u32 = 9;
 
 struct Candidate {
@@ -44,7 +45,7 @@ impl Arrays {
         for array in
             (0..cut.extents.len()).filter(|&array| cut.extents[array].origin.owner.is_some())
         {
-            // Most claims fail on the first point, if that is a full one.
+            // Put the fullest arrays first, so that most false claims fail on the first point.
             points.sort_by_key(|point| std::cmp::Reverse(point.arrays[array].written().count()));
             let (probes, mut seen) = (probes(cut, array, &points), BTreeSet::new());
             let mut segments = Vec::new();
@@ -58,7 +59,8 @@ impl Arrays {
                         })
                     })
                     .collect();
-                // One element of a long array is a number, unless it is all that there is so far.
+                // A segment with both bounds must hold two elements. A single element is treated as
+                // a number instead, unless it is all that has been written so far.
                 let least = if when.len() < 2 || cut.extents[array].columns.is_some() {
                     1
                 } else {
@@ -83,7 +85,8 @@ impl Arrays {
                 effort,
             };
             for claim in claims.all() {
-                // A claim about what is initialized has its segment in that.
+                // A claim that is conditional on initialization needs no other segment: the
+                // condition is its segment.
                 let is_whole = claim
                     .when
                     .iter()
@@ -105,8 +108,8 @@ impl Arrays {
         Ok(Self(candidates))
     }
 
-    /// Adds the facts of the node that leads to this one, if samples have seldom come here. Small samples
-    /// tell few rectangles apart, so those about a matrix are always added.
+    /// Adds the predecessor node's facts as candidates, if few samples reached this node. Facts
+    /// about a matrix are always added, since small samples distinguish few rectangles.
     pub fn inherit(&mut self, facts: &[Fact], [source, cut]: [&Cut; 2], points: &[Point]) {
         for fact in facts
             .iter()
@@ -134,7 +137,7 @@ impl Arrays {
         }
     }
 
-    /// Drops what a model breaks at its index.
+    /// Drops each candidate segment that the solver's model falsifies at the model's index.
     pub fn admit(&mut self, model: &mut Model, cut: &Cut, any: AnyIndex) {
         let point = Point {
             numbers: cut
@@ -149,7 +152,8 @@ impl Arrays {
             |Candidate {
                  claim, segments, ..
              }| {
-                // The index at which the claim is broken, if it is, by the width of the matrix.
+                // For each matrix width, the index at which the model falsifies the claim, if it
+                // does.
                 let mut broken = BTreeMap::new();
                 segments.retain(|segment| {
                     let columns = segment
@@ -174,7 +178,8 @@ impl Arrays {
         );
     }
 
-    /// Leaves out each fact that another implied in all samples. It comes back if that other one fails.
+    /// The candidates as facts, without those that another one subsumes on all samples. Such a fact
+    /// returns if the stronger one is dropped.
     pub fn facts(&self) -> Vec<Fact> {
         let mut shown: Vec<(&Candidate, &Segment)> = Vec::new();
         for candidate in &self.0 {
@@ -207,7 +212,7 @@ impl Arrays {
     }
 }
 
-/// The segments on which a claim holds at every point, and does so too often to be chance.
+/// The segments on which a claim holds at every point, with enough evidence to rule out chance.
 fn borne_out(
     claim: &Fact,
     segments: &[Rc<Segment>],
@@ -215,11 +220,11 @@ fn borne_out(
     probes: &[i128],
     budget: &Budget,
 ) -> Result<Vec<Rc<Segment>>, OutOfBudget> {
-    // Each has a bit for every index and value that bore the claim out, as far as 64 bits tell them apart.
+    // Each segment has a 64-bit hash set of the (index, value) pairs that support the claim.
     let mut left: Vec<_> = segments.iter().map(|segment| (segment, 0u64)).collect();
     for (number, point) in points.iter().enumerate() {
         budget.spend(1 + left.len() as u64 / 100)?;
-        // An element that has no value may have any, so a condition on it excludes nothing.
+        // An uninitialized element may have any value, so a condition on it excludes nothing.
         let applies = mask(probes, |index| {
             claim.when.iter().all(|relation| {
                 holds(relation, point, index) || evaluate(&relation.0, point, index).is_none()
@@ -242,7 +247,8 @@ fn borne_out(
                 .for_each(|(_, seen)| *seen |= bit);
         }
     }
-    // There are many ways to index another array, so one of them needs more evidence.
+    // There are many ways to index another array, so a claim with a computed index needs more
+    // evidence.
     let is_far = |(_, atom): &(i64, Atom)| matches!(atom, Atom::Element(_, Sum(_, parts)) if parts[..] != [(1, Atom::Index)]);
     let least = if claim.then.0.1.iter().any(is_far) || claim.then.0.1.len() > 2 {
         MIN_EVIDENCE
@@ -256,7 +262,8 @@ fn borne_out(
         .collect())
 }
 
-/// A sum over the variables of one node as one over those of another, if that has them all.
+/// Rewrites a sum over one node's variables as a sum over another's. Returns `None` if the other
+/// node lacks one of them.
 fn renumbered(sum: &Sum, from: &Cut, to: &Cut) -> Option<Sum> {
     let number = |number: usize| {
         to.origins

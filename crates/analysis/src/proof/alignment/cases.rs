@@ -1,5 +1,5 @@
-//! Facts that hold in one case only: where a variable with few values has one of them, or where a bound is or
-//! is not reached, as in the first or the last round of a loop.
+//! Conditional facts, which hold in one case only. A case is that a variable with few values has
+//! one of them, or that a bound is or is not tight, as in a loop's first or last iteration.
 
 use std::collections::BTreeSet;
 
@@ -9,16 +9,16 @@ use proofmark_symbolic::Kind;
 use super::numbers::{Bound, Quantity, equality, relation};
 use crate::proof::hull::Hull;
 
-/// With fewer examples, too many facts hold by chance.
+/// The fewest examples that a case needs. With fewer, too many facts hold by chance.
 const MIN_EXAMPLES: usize = 4;
 const MAX_VALUES: usize = 4;
-/// Of those that samples show, and of all.
+/// The most cases that are taken from the samples, and the most cases in all.
 const MAX_SAMPLED: usize = 16;
 const MAX_CASES: usize = 24;
-/// An equality with greater factors or more parts is likely to be chance.
+/// An equality with larger coefficients or more terms probably holds by chance.
 const MAX_FACTOR: i128 = 10;
 const MAX_PARTS: usize = 4;
-/// Only a bound this near to 0 is likely to set an odd case apart.
+/// Only a bound this close to 0 is likely to separate a corner case.
 const MAX_LIMIT: i128 = 2;
 
 /// Compares a constant plus multiples of quantities with 0.
@@ -28,11 +28,11 @@ struct Condition(i128, Vec<(i128, usize)>, Sign);
 struct Case {
     when: Condition,
     hull: Hull,
-    /// That variables are positive, negative, or not.
+    /// The sign conditions on variables that hold in this case.
     signs: Vec<Condition>,
 }
 
-/// `None` where the effort is not made.
+/// The cases of a node, or `None` if case splitting is not tried.
 #[derive(Default)]
 pub(super) struct Cases(Option<Vec<Case>>);
 
@@ -75,7 +75,8 @@ impl Case {
         self.signs.retain(|sign| sign.holds(example));
     }
 
-    /// What neither the facts of all cases nor this one's own condition gives.
+    /// The case's relations that follow neither from the unconditional facts nor from its own
+    /// condition.
     fn news(&self, quantities: &[Quantity], base: &Hull, bounds: &[Bound]) -> Vec<Relation> {
         let pivots: Vec<_> = base
             .rows
@@ -136,7 +137,7 @@ impl Case {
 }
 
 impl Cases {
-    /// Takes all of the node's bounds, and those that are shown.
+    /// `bounds` are all of the node's bounds, and `shown` are those that appear in its invariant.
     pub fn new(
         quantities: &[Quantity],
         base: &Hull,
@@ -199,8 +200,9 @@ impl Cases {
         self.0.is_some()
     }
 
-    /// `base` and `bounds` are yet to admit the example. If it lies beyond a small bound, it may be an odd case
-    /// that no sample had, so what has held so far is kept for the others.
+    /// Adds an example, which `base` and `bounds` must not include yet. An example that breaks a
+    /// small bound may be a corner case that no sample had, so the facts so far are kept as a case
+    /// that is conditional on that bound.
     pub fn admit(
         &mut self,
         quantities: &[Quantity],

@@ -1,5 +1,5 @@
-//! What may be claimed of the element of an array at the index `k`: that it is initialized, lies in a range,
-//! or follows from an element of another array or of the input.
+//! Templates for claims about the element of an array at a quantified index `k`: that it is
+//! initialized, lies in a range, or is determined by an element of another array or of the input.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,8 @@ use super::Effort;
 use super::rehearsal::{evaluate, value};
 use crate::proof::constants::Constants;
 
-/// Where the classes of characters start.
+/// The boundaries of the character classes: digits, capitals, small letters, and the ranges around
+/// them.
 const CLASSES: [i64; 8] = [-128, 48, 58, 65, 91, 97, 123, 256];
 
 pub(super) struct Claims<'a> {
@@ -48,15 +49,15 @@ fn against(atom: &Atom, factor: i64, constant: i64, sign: Sign) -> Relation {
     Relation(Sum(-factor * constant, vec![(factor, atom.clone())]), sign)
 }
 
-/// What a claim says of an array, as far as that makes other claims about it needless.
+/// A classification of a claim, just detailed enough to tell which other claims it subsumes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Gist {
     AtLeast(usize, i64),
     AtMost(usize, i64),
     Not(usize, i64),
-    /// Its element is that of an earlier array of a program, whose own claims then say the rest.
+    /// The array is a copy of an earlier array of a program, whose own claims then apply to it too.
     Copy(usize),
-    /// Its element is a piece of the input.
+    /// The array holds values from the input.
     Read(usize),
     Other,
 }
@@ -184,7 +185,7 @@ impl Claims<'_> {
                         vec![(factor, own.clone()), (-factor, Atom::Number(number))],
                     )
                 };
-                // A greatest or least element reaches its bound at most points.
+                // A running maximum or minimum equals some element at most points.
                 let is_reached = |point: &&&Point| {
                     self.probes
                         .iter()
@@ -200,7 +201,7 @@ impl Claims<'_> {
         claims
     }
 
-    /// Where in another array the element may come from.
+    /// The subscripts of the array `other` from which element `k` may come.
     fn places(&self, other: usize) -> Vec<Sum> {
         let numbers = || self.indices.iter().copied();
         let (own, extent) = (self.cut.extents[self.array], self.cut.extents[other]);
@@ -251,7 +252,8 @@ impl Claims<'_> {
         places
     }
 
-    /// The value that `of` has at most probes, if that is more than half of those where it has one.
+    /// The value that `of` has at more than half of the probes at which it is defined, if there is
+    /// one.
     fn commonest(&self, of: impl Fn(&Point, i128) -> Option<i128>) -> Option<i64> {
         let mut counts = BTreeMap::new();
         for value in self
@@ -288,7 +290,8 @@ impl Claims<'_> {
         )
     }
 
-    /// That the element is `source`, or for characters that it is shifted by an amount that depends on the class.
+    /// Claims that the element equals `source` or, for characters, is `source` shifted by an amount
+    /// that depends on its character class.
     fn copies(&self, source: Atom) -> Vec<Fact> {
         let own = self.own();
         let mut claims = vec![self.differs_by(&source, 0, None, Sign::Zero).into()];
@@ -326,7 +329,8 @@ impl Claims<'_> {
         claims
     }
 
-    /// That the element is `source` moved by a counter, perhaps only until it reaches 0 or a variable.
+    /// Claims that the element is `source` plus or minus a counter, perhaps only until it reaches 0
+    /// or a variable's value.
     fn counted(&self, source: &Atom) -> Vec<Fact> {
         let own = self.own();
         let places = || {

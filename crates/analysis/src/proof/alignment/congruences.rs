@@ -1,5 +1,6 @@
-//! Candidate facts about remainders: a variable, or the difference of two, keeps its remainder by a modulus.
-//! One program may reduce a sum in every round where the other does so once at the end.
+//! Candidate congruences: a variable, or the difference of two, keeps its remainder by a modulus.
+//! They are needed when one program reduces a sum in every iteration and the other only once at the
+//! end.
 
 use proofmark_product::{Atom, Relation, Sign};
 use proofmark_symbolic::Kind;
@@ -50,7 +51,8 @@ impl Congruences {
             .retain(|each| remainder(&each.parts, each.modulus, example) == each.remainder);
     }
 
-    /// Leaves out those that an equality implies. `representatives` are as the hull gives them.
+    /// The congruences that no equality implies. `representatives` comes from
+    /// [`Hull::representatives`](crate::proof::hull::Hull::representatives).
     pub fn relations(
         &self,
         quantities: &[Quantity],

@@ -1,7 +1,9 @@
-//! Quantities that no variable holds: products of two numbers, totals of an array's first elements, and remainders.
+//! Derived quantities, which no variable holds: products of two numbers, prefix sums (totals) of an
+//! array, and remainders.
 //!
-//! They say what a loop has computed where no loop of the other program computes it at the same time. A product or a
-//! total is kept only if the samples tie it to a variable by a simple equality, since each costs the solver much.
+//! They describe what a loop has computed when no loop of the other program computes it at the same
+//! time. Each is costly for the solver, so a product or a total is kept only if the samples relate
+//! it to a variable by a simple equality.
 
 use std::collections::BTreeSet;
 
@@ -15,10 +17,11 @@ use crate::proof::constants::Constants;
 use crate::proof::hull::Hull;
 use crate::proof::indices::Use;
 
-/// Of the numbers that are multiplied, and of the totals.
+/// The most numbers that are used as factors, and the most totals that are tried.
 const MAX_FACTORS: usize = 9;
 const MAX_TOTALS: usize = 16;
-/// With fewer points, or in an equality with more parts or greater factors, too much holds by chance.
+/// With fewer points, or in an equality with more terms or larger coefficients, too much holds by
+/// chance.
 const MIN_POINTS: usize = 8;
 const MAX_PARTS: usize = 7;
 const MAX_FACTOR: i128 = 12;
@@ -38,7 +41,7 @@ fn integers(cut: &Cut) -> impl Iterator<Item = usize> + Clone {
     (0..cut.kinds.len()).filter(|&number| cut.kinds[number] == Kind::Integer)
 }
 
-/// Those of the arguments, by the small moduli of the programs.
+/// The remainders of the integer arguments by the programs' small divisors.
 pub(super) fn remainders(cut: &Cut, constants: &Constants) -> Vec<Quantity> {
     let arguments =
         integers(cut).filter(|&number| matches!(cut.origins[number].role, Role::Argument(_)));
@@ -79,7 +82,7 @@ fn totals(cut: &Cut, free: &[usize], constants: &Constants) -> Vec<Atom> {
                 .filter(is_end)
                 .map(move |number| plus(number, offset))
         };
-        // The first element may have been taken before the loop.
+        // The program may have read the first element before the loop.
         let ends = ends(0).chain(ends(1)).chain([Sum(1, Vec::new())]);
         totals.extend(ends.map(|end| {
             Atom::Total(Box::new(Total {
@@ -93,7 +96,8 @@ fn totals(cut: &Cut, free: &[usize], constants: &Constants) -> Vec<Atom> {
     totals
 }
 
-/// Each simple equality over these points, as its numbers and its `candidates`.
+/// Finds the simple equalities between the `free` numbers and the `candidates` that hold at all
+/// points. Returns the numbers and the candidates that occur in each.
 fn ties(
     cut: &Cut,
     points: &[&Point],
@@ -130,7 +134,8 @@ fn ties(
                 _ => derived.push(atom.clone()),
             }
         }
-        // A variable that is among the factors too is tied by nothing, as in `x * x == x` of a flag.
+        // An equality says nothing about a variable that is also a factor in it, as in `x * x == x`
+        // for a flag.
         let is_tied = |number: &usize| {
             let is_factor =
                 |atom: &Atom| matches!(atom, Atom::Product(a, b) if [a, b].contains(&number));
@@ -150,7 +155,7 @@ fn ties(
         .collect()
 }
 
-/// The products and totals that are worth keeping, and the numbers that they tie.
+/// The products and totals that are worth keeping, and the numbers that equalities relate to them.
 pub(super) fn derived(
     cut: &Cut,
     points: &[Point],
@@ -189,7 +194,8 @@ pub(super) fn derived(
             let mut ties = ties(cut, &points, &free, candidates);
             ties.sort_by_key(|(_, derived)| derived.len());
             for (numbers, derived) in ties {
-                // A longer way to say what a variable is would only be true by chance, or follow from the shorter.
+                // A longer equality for the same variables either holds by chance or follows from
+                // the shorter one.
                 if numbers.iter().all(|number| own.contains(number)) {
                     continue;
                 }
@@ -205,7 +211,8 @@ pub(super) fn derived(
         free
     };
     let free = search(points.iter().collect());
-    // An argument may choose between two ways of computing.
+    // An argument may be a flag that selects one of two computations, so search each half of the
+    // points too.
     for number in free
         .into_iter()
         .filter(|&number| cut.origins[number].owner.is_none())

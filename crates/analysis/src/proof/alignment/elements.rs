@@ -1,4 +1,4 @@
-//! The single elements of a node's arrays that are worth treating as numbers.
+//! Selects the single elements of a node's arrays that are worth treating as scalar numbers.
 
 use proofmark_product::{Atom, Sum};
 use proofmark_symbolic::{Cut, Kind, Point, Role, range_of};
@@ -8,17 +8,17 @@ use super::numbers::Quantity;
 use super::rehearsal::value;
 use crate::proof::indices::{Indices, Use};
 
-/// Of the programs' own arrays.
+/// The most elements that are taken from the programs' own arrays.
 const MAX_ELEMENTS: usize = 6;
-/// With fewer points, an element equals a number by chance.
+/// With fewer points, an element may equal a number by chance.
 const MIN_POINTS: usize = 3;
 
 pub(super) fn plus(number: usize, constant: i64) -> Sum {
     Sum(constant, vec![(1, Atom::Number(number))])
 }
 
-/// Whether each string has its terminator, the pieces of the input that a number holds, and with more
-/// effort the elements that the programs' variables index.
+/// Returns as quantities: whether each string has its terminator, the input values that some number
+/// holds and, with thorough effort, the elements that the programs' variables index.
 pub(super) fn elements(
     cut: &Cut,
     points: &[Point],
@@ -73,7 +73,7 @@ pub(super) fn elements(
             let is_wanted = if is_input {
                 varies && numbers.iter().flatten().any(|number| *number == values)
             } else if effort == Effort::Quick {
-                // Such as the newline that `fgets` leaves.
+                // A constant last character, such as the newline that `fgets` leaves.
                 !varies
                     && matches!(&atom, Atom::Element(_, place) if extent.text.is_some_and(|length| *place == plus(length, -1)))
             } else {

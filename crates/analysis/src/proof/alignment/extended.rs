@@ -1,7 +1,8 @@
-//! The attempts that go beyond the usual ones: schedules with a pace, and facts about products, totals and strides.
+//! The extended attempts: schedules with an unroll ratio, and facts about products, totals and
+//! strides.
 //!
-//! A failed attempt names the node that it could not get past. Of the schedules that are left, the one that makes the
-//! same choice at the fewest such nodes is tried next.
+//! A failed attempt names the node that it could not get past. The next schedule to be tried is the
+//! one that repeats the failed choice of movers at the fewest such nodes.
 
 use std::ops::ControlFlow;
 
@@ -14,13 +15,15 @@ use super::{Effort, MIN_UNITS, Rehearsed, Search};
 
 /// Equalities of degree 2 need more samples than linear ones.
 const REHEARSAL_STEPS: usize = 1200;
-/// Of the budget that is left, for one list of schedules, and of that for one attempt.
+/// The share of the remaining budget for one list of schedules, and the share of that for one
+/// attempt.
 const SHARE: f64 = 0.5;
 const ATTEMPT_SHARE: f64 = 0.6;
 const MAX_SCHEDULES: usize = 5;
 
 impl<T> Search<'_, T> {
-    /// The rehearsed schedules in which products or totals tie loose variables, those that then have the fewest first.
+    /// The sampled schedules in which products or totals explain otherwise unrelated variables,
+    /// sorted by how many stay unrelated.
     pub(super) fn mended_schedules(&self) -> Vec<Schedule> {
         let mended = |each: &Rehearsed| {
             let Rehearsal { nodes, points, .. } = &each.rehearsal;

@@ -1,7 +1,9 @@
-//! Finds the invariants for one schedule.
+//! Infers the invariants for one schedule, in the style of Houdini.
 //!
-//! Each node's invariant starts as strong as its samples allow, and is weakened by every state that the solver
-//! can bring there and that breaks it, until none does. Invariants only get weaker, so the first alarm ends the attempt.
+//! Each node's invariant starts as strong as its samples allow. Whenever the solver finds a state
+//! that reaches the node and breaks the invariant, the invariant is weakened, until it is
+//! inductive. Invariants only get weaker, so the first alarm ends the attempt. The checker verifies
+//! the result.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -26,10 +28,11 @@ use crate::proof::constants::Constants;
 use crate::proof::ranks::Stop;
 
 pub(super) const MAX_NODES: usize = 150;
-/// More than this means that one program prints in a loop while the other does not.
+/// A larger output backlog means that one program prints in a loop while the other does not.
 const MAX_BACKLOG: usize = 120;
 
-/// After this many rounds of a loop have broken its bounds, they stop only at likely sizes.
+/// Once a loop's back edge has weakened its invariant this often, bounds widen only to likely
+/// sizes.
 const FINE_ROUNDS: usize = 1;
 
 const STUCK: Rejection = Rejection::Incomplete("the solver's example breaks no candidate");
@@ -41,14 +44,14 @@ struct Place<'c> {
     invariant: Rc<Invariant>,
 
     rounds: usize,
-    /// The places that lead here. `None` is the start.
+    /// The predecessors of this location. `None` is the start.
     sources: BTreeSet<Option<usize>>,
-    /// The places that the submission goes to alone from here.
+    /// The successors that are reached by a step of the submission alone.
     alone: BTreeSet<usize>,
     may_overflow: bool,
 }
 
-/// One schedule to try, and what it is tried with.
+/// One schedule to try, with its sample traces and the effort to spend on it.
 pub(super) struct Attempt<'a, 'c> {
     pub product: &'c Product<'c>,
     pub constants: &'a Constants,
@@ -62,14 +65,14 @@ struct Inference<'a, 'c> {
     attempt: &'a Attempt<'a, 'c>,
     places: Vec<Place<'c>>,
     numbers: FxHashMap<State<'c>, usize>,
-    /// The places whose invariant has changed since their paths were followed. The earliest goes first, so
-    /// that a loop settles before what follows it is looked at.
+    /// The worklist: locations whose invariant has changed since their paths were last followed.
+    /// The earliest goes first, so that a loop stabilises before the code after it is examined.
     pending: BTreeSet<Option<usize>>,
-    /// Those that lead to an invariant which may have gained a fact.
+    /// Locations to revisit because a successor's invariant may have gained a fact.
     stale: BTreeSet<Option<usize>>,
 }
 
-/// Whether `question` is possible, in which case the solver has an example.
+/// Whether `query` is satisfiable on the path, in which case the solver has a model.
 fn has_example(path: &mut Path, question: Formula) -> Result<bool, Rejection> {
     Ok(path.check(question)?.has_example()?)
 }
@@ -108,7 +111,7 @@ impl<'c> Attempt<'_, 'c> {
 }
 
 impl<'c> Inference<'_, 'c> {
-    /// Weakens the invariants until they hold.
+    /// Weakens the invariants until they are inductive.
     fn settle(&mut self, solver: &mut Solver) -> Result<(), Failure<'c>> {
         let Attempt {
             product, schedule, ..
@@ -211,7 +214,8 @@ impl<'c> Inference<'_, 'c> {
         Ok(())
     }
 
-    /// The place of a node, which is made when a path first arrives there. `None` if this path is impossible.
+    /// The location of a node, which is created when a path first arrives there. Returns `None` if
+    /// this path is infeasible.
     fn place(
         &mut self,
         source: Option<usize>,
@@ -250,7 +254,7 @@ impl<'c> Inference<'_, 'c> {
             })
             .collect();
         if examples.is_empty() {
-            // The question names every number, so that each gets a value that it can have.
+            // The query mentions every quantity, so that the model gives each a feasible value.
             let terms = terms(&quantities, &node.cut);
             let named = Formula::all(
                 terms

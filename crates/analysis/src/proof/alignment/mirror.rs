@@ -1,8 +1,10 @@
-//! The alignment of two programs that compute the same terms in the same loops, as after a small rewrite.
+//! The fast path for two programs that compute the same terms in the same loops, as after a small
+//! rewrite.
 //!
-//! They move in lockstep, and share a variable wherever they hold the same term. The submission then takes the
-//! reference's branches, and needs only what the reference has needed, so mostly no fact has to be guessed. Where
-//! the programs are not so alike, the first pause or the first way out of a loop shows it, which makes a failure cheap.
+//! They move in lockstep, and share a variable wherever they hold the same term. The submission
+//! then takes the reference's branches, and is free of undefined behaviour wherever the reference
+//! is, so usually no invariant has to be guessed. If the programs are less alike, the first pause
+//! or the first loop exit shows it, so a failure is cheap.
 
 use std::ops::ControlFlow;
 use std::rc::Rc;
@@ -18,10 +20,10 @@ use super::{Effort, REHEARSAL_STEPS, Search};
 use crate::inputs::near_constants;
 use crate::proof::completion::named;
 
-/// The check costs as much again.
+/// Just under half of the budget, since checking the result costs as much again.
 const WALK_SHARE: f64 = 0.48;
 const INFERENCE_SHARE: f64 = 0.4;
-/// The inputs that are tried for a valid one, and what they may cost.
+/// How many inputs are tried in the search for a valid one, and their share of the budget.
 const EXAMPLES: usize = 40;
 const EXAMPLES_SHARE: f64 = 0.03;
 
@@ -29,7 +31,8 @@ const APART: Rejection = Rejection::Incomplete("the programs do not mirror each 
 
 impl<T> Search<'_, T> {
     pub(super) fn mirror(&self) -> ControlFlow<T> {
-        // No rank is looked for, so a reference must move in every turn.
+        // This method finds no ranks, so it needs a reference that moves in every step. A property
+        // has none.
         if self.product.task().property.is_some() {
             return ControlFlow::Continue(());
         }
@@ -51,7 +54,8 @@ impl<T> Search<'_, T> {
         (alignment.and_then(self.accept)).map_or(ControlFlow::Continue(()), ControlFlow::Break)
     }
 
-    /// Without facts the checker cannot see that a reference always fails, and that the proof would say nothing.
+    /// Whether the reference exits normally on some input. Without invariants the checker cannot
+    /// notice that the reference always fails, which would make the proof vacuous.
     fn has_valid_input(&self) -> bool {
         let (task, budget) = (self.product.task(), self.budget.share(EXAMPLES_SHARE));
         let mut runs = near_constants(task, 0, EXAMPLES).into_iter().map(|input| {
@@ -61,7 +65,7 @@ impl<T> Search<'_, T> {
         runs.any(|run| matches!(run.ending, Ending::Exit(_)))
     }
 
-    /// For a submission that needs bounds of its own, so as not to overflow.
+    /// Infers invariants for a submission that needs bounds of its own to rule out overflow.
     fn with_facts(&self, schedule: &Schedule) -> Option<Alignment> {
         let rehearsal = self.rehearse(schedule, REHEARSAL_STEPS)?;
         let attempt = Attempt {
@@ -78,7 +82,7 @@ impl<T> Search<'_, T> {
     }
 }
 
-/// Whether each variable of the submission is one of the reference's.
+/// Whether each variable of the submission is shared with the reference.
 fn shares_all(node: &Node) -> bool {
     (node.cut.origins.iter()).all(|origin| origin.run == 0 || !origin.role.is_variable())
 }

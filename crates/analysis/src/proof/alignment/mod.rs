@@ -1,8 +1,10 @@
-//! `alignment`: searches for a schedule, and for invariants that prove the two programs equal under it.
+//! `alignment`: searches for a schedule, and for invariants that prove the two programs equal under
+//! it.
 //!
-//! Both are guessed from runs on small inputs. The runs show which loops belong together, which schedules
-//! relate the most variables, and which facts are worth asking the solver about. What these
-//! attempts leave open goes to those of [`extended`].
+//! Both are guessed from runs on small inputs. The runs show which loops belong together, which
+//! schedules relate the most variables, and which facts are worth a solver query. If these attempts
+//! fail, those of [`extended`] follow. A wrong guess only costs time, since the checker verifies
+//! the result.
 
 mod arrays;
 mod cases;
@@ -35,16 +37,17 @@ use inference::{Attempt, Failure, MAX_NODES};
 use pairing::Loops;
 use rehearsal::Rehearsal;
 
-/// The turns of the runs that show the loops, and of those under each schedule.
+/// The number of product steps in the sample runs that find the loops, and in those under each
+/// schedule.
 const SURVEY_STEPS: usize = 300;
 const REHEARSAL_STEPS: usize = 600;
 
-/// What one attempt may use of the budget that is left.
+/// The share of the remaining budget that one attempt may use.
 const ATTEMPT_SHARE: f64 = 0.6;
 
-/// With less, no attempt gets far.
+/// No attempt starts with a smaller budget, since it would not get far.
 const MIN_UNITS: u64 = 30_000;
-/// A schedule with this many more flaws than the best one is not tried.
+/// A schedule whose penalty exceeds the best one's by more than this is not tried.
 const MAX_MORE_FLAWS: usize = 2;
 /// The search ends when it has found this many alignments that allow an overflow.
 const MAX_OVERFLOWING: usize = 2;
@@ -56,12 +59,13 @@ enum Effort {
     Thorough,
 }
 
-/// A schedule that the samples pass.
+/// A schedule under which the samples raise no alarm. Its `penalty` counts the unrelated variables
+/// and the output drift, and lower is better.
 struct Rehearsed<'a> {
     schedule: Schedule,
     rehearsal: Rehearsal<'a>,
     flaws: usize,
-    /// The efforts that have not been made with it.
+    /// The efforts that have not been tried with this schedule.
     untried: Vec<Effort>,
 }
 
@@ -78,17 +82,19 @@ struct Search<'a, T> {
     failures: Vec<(State<'a>, Vec<usize>)>,
 }
 
-/// The proof of [`prove`], if there is one.
+/// Searches for an alignment proof, and discards the reason for a failure.
 pub fn align(task: &Task, budget: &Budget) -> Option<Proved> {
     prove(task, budget).ok()
 }
 
-/// A failure names no cause but [`Rejection::MayOverflow`], since any other alarm may come from a weak invariant.
+/// The only cause that a failure names is [`Rejection::MayOverflow`], since any other alarm may be
+/// spurious.
 pub(super) fn prove(task: &Task, budget: &Budget) -> Result<Proved, Rejection> {
     let overflowing = Cell::new(0);
     let accept = |alignment| match check(task, Certificate::Alignment(alignment), budget) {
         Ok(proved) => Some(Ok(proved)),
-        // Under another schedule the reference may make the same operation first, which rules the overflow out.
+        // Under another schedule the reference may perform the same operation first, which rules
+        // the overflow out.
         Err(Rejection::MayOverflow) => {
             overflowing.set(overflowing.get() + 1);
             (overflowing.get() == MAX_OVERFLOWING).then_some(Err(Rejection::MayOverflow))
@@ -130,12 +136,13 @@ impl<'a, T> Search<'a, T> {
             return ControlFlow::Continue(());
         };
         self.consider(loops.schedules())?;
-        // Only this one suits a loop that the other program has cut in two.
+        // This is the only schedule that fits a loop which the other program has split in two.
         self.consider(vec![Schedule {
             follows_input: true,
             ..Schedule::lockstep(Pauses::Reads)
         }])?;
-        // A pace is counted at the heads of loops, where a program that reads does not pause yet.
+        // Unroll ratios are counted at loop heads. A program that reads input does not pause there
+        // yet, so its ratios are tried below.
         if self.product.recipe().is_none() {
             for number in 0..self.rehearsed.len() {
                 let Rehearsed { flaws, untried, .. } = &self.rehearsed[number];
@@ -145,7 +152,7 @@ impl<'a, T> Search<'a, T> {
             }
             self.extend(loops.paced_schedules())?;
         }
-        // A schedule without flaws deserves every effort before others are looked for.
+        // Try every effort on the schedules without a penalty before looking for others.
         self.attempt_up_to(0)?;
         let at_heads = self.survey(Pauses::Loops);
         if let Some(loops) = &at_heads {
@@ -198,14 +205,16 @@ impl<'a, T> Search<'a, T> {
         .ok()
     }
 
-    /// `None` if the samples show that no schedule can succeed.
+    /// Finds the loops from lockstep sample runs. Returns `None` if the samples show that no
+    /// schedule can succeed.
     fn survey(&self, pauses: Pauses) -> Option<Loops> {
         let survey = self.rehearse(&Schedule::lockstep(pauses), SURVEY_STEPS)?;
         (!matches!(survey.alarm, Some(Cause::Differs | Cause::Unsupported(_))))
             .then(|| Loops::new(&survey, pauses))
     }
 
-    /// Rehearses each schedule, and again with the programs waiting for each other's output if that matters.
+    /// Runs the samples under each schedule. If output builds up a backlog, it also tries the
+    /// variant in which the programs wait for each other's output.
     fn consider(&mut self, schedules: Vec<Schedule>) -> ControlFlow<T> {
         for schedule in schedules {
             for follows_output in [false, true] {
@@ -233,7 +242,8 @@ impl<'a, T> Search<'a, T> {
                         flaws,
                         untried: vec![Effort::Thorough, Effort::Quick],
                     });
-                    // Most programs are proved so, and need no other schedule to be rehearsed.
+                    // The first schedule without a penalty proves most programs, so try it before
+                    // sampling any other.
                     if is_first {
                         self.attempt(self.rehearsed.len() - 1)?;
                     }
@@ -246,7 +256,7 @@ impl<'a, T> Search<'a, T> {
         ControlFlow::Continue(())
     }
 
-    /// The schedules with the fewest flaws go first.
+    /// Attempts the schedules with at most this penalty, the lowest first.
     fn attempt_up_to(&mut self, flaws: usize) -> ControlFlow<T> {
         let mut numbers: Vec<_> = (0..self.rehearsed.len())
             .filter(|&number| self.rehearsed[number].flaws <= flaws)

@@ -1,5 +1,6 @@
-//! Candidate facts about a node's numbers: linear equalities, bounds on numbers and on their differences, and
-//! equalities that hold in one case only, such as the first round. Single elements of arrays count as numbers.
+//! Candidate facts about a node's numbers: linear equalities, bounds on numbers and on their
+//! differences, and equalities that hold in one case only, such as the first iteration. Single
+//! elements of arrays count as numbers.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,7 +23,7 @@ pub(super) struct Quantity {
     pub range: Interval,
     /// Whether it is a variable of one of the programs.
     pub is_own: bool,
-    /// Whether it is a position in the input, which no proof needs a limit on.
+    /// Whether it is a position in the input, on which no proof needs an upper bound.
     pub is_position: bool,
 }
 
@@ -31,7 +32,7 @@ pub(super) struct Quantity {
 pub(super) struct Bound {
     pub high: Option<usize>,
     pub low: Option<usize>,
-    /// Of the two sides.
+    /// The coefficients of `high` and `low`.
     factors: [i128; 2],
     pub limit: i128,
 }
@@ -41,7 +42,8 @@ pub(super) struct Numbers {
     pub quantities: Vec<Quantity>,
     hull: Hull,
     bounds: Vec<Bound>,
-    /// Each quantity that has never had this value: negative zero, zero, or a character that is tested for.
+    /// Disequalities: each quantity with a value that it has never had. The values are negative
+    /// zero, zero, and characters that the programs test for.
     holes: Vec<(usize, i128)>,
     cases: Cases,
     congruences: Congruences,
@@ -64,7 +66,7 @@ pub(super) fn relation(
     ))
 }
 
-/// A row of a hull.
+/// Converts a row of a hull to an equality.
 pub(super) fn equality(quantities: &[Quantity], row: &[i128]) -> Option<Relation> {
     let (constant, factors) = row.split_last()?;
     let sign = factors.iter().rfind(|&&factor| factor != 0)?.signum();
@@ -96,14 +98,15 @@ impl Bound {
             .fold(0, i128::saturating_add)
     }
 
-    /// Of `limit - high + low`.
+    /// The variable terms of `limit - high + low`, each as its coefficient and its quantity.
     pub fn parts(&self) -> impl Iterator<Item = (i128, usize)> + use<> {
         let high = self.high.map(|high| (-self.factors[0], high));
         high.into_iter()
             .chain(self.low.map(|low| (self.factors[1], low)))
     }
 
-    /// The least limit worth stopping at that is at least `value`.
+    /// Widening with thresholds: the bound with the least threshold that is at least `value`, if
+    /// there is one.
     fn widened(
         self,
         value: i128,
@@ -135,7 +138,8 @@ impl Bound {
 }
 
 impl Numbers {
-    /// There is at least one example. Each of `flags` may choose between two cases, by being zero or not.
+    /// `examples` must not be empty. Each of `flags` is a number that may select one of two cases,
+    /// by being zero or not.
     pub fn new(
         quantities: Vec<Quantity>,
         examples: &[Vec<i128>],
@@ -224,7 +228,8 @@ impl Numbers {
         examples
             .iter()
             .for_each(|example| numbers.admit(example, thresholds));
-        // A bound on a difference that no example comes near holds by chance. One with a factor they must run along.
+        // A bound on a difference holds by chance if no example comes near it. A bound with a
+        // coefficient needs several examples near it.
         numbers.bounds.retain(|bound| {
             let Some(high) = bound.high.filter(|&high| {
                 bound.low.is_some() && numbers.quantities[high].kind == Kind::Integer
@@ -270,8 +275,9 @@ impl Numbers {
         });
     }
 
-    /// Drops each plain bound that `example` breaks, if the same quantity is bounded by one that is `steady`. A
-    /// counter would otherwise climb through every threshold, with one pass over its loop for each.
+    /// Drops each bound on a single quantity that `example` breaks, if that quantity is also
+    /// bounded by one that is `steady` (unchanged by the loop). Otherwise a counter would be
+    /// widened through every threshold, with one pass over its loop for each.
     pub fn release_counters(&mut self, example: &[i128], steady: &[bool]) {
         let held: Vec<_> = self
             .bounds
@@ -298,12 +304,12 @@ impl Numbers {
         });
     }
 
-    /// Whether [`Self::facts`] leaves out some that it does not imply, and may show them later.
+    /// Whether [`Self::facts`] omits facts that it does not imply, and which may appear later.
     pub fn hides_facts(&self) -> bool {
         self.hull.hides_rows() || self.cases.are_tried()
     }
 
-    /// The tightest bound on each pair of representatives, less those that two others imply.
+    /// The tightest bound on each pair of representatives, without those that two others imply.
     fn shown_bounds(&self) -> Vec<Bound> {
         let representatives = self.hull.representatives();
         let of = |side: Option<usize>| side.map_or((None, 0), |number| representatives[number]);
@@ -321,7 +327,8 @@ impl Numbers {
                 .saturating_sub(factors[0].saturating_mul(above))
                 .saturating_add(factors[1].saturating_mul(below));
 
-            // A difference from a constant would rise by steps of one, where a plain bound leaps.
+            // Skip a difference from a constant. It would widen in steps of one, while a bound on
+            // one quantity jumps to the next threshold.
             if high != low && sides == [high, low].map(|side| side.is_some()) {
                 let known = limits.entry((*factors, high, low)).or_insert(limit);
                 *known = limit.min(*known);

@@ -1,4 +1,5 @@
-//! Schedules in which one loop keeps pace with others. The pace is read off how often each goes round in the samples.
+//! Schedules with an unroll ratio, in which one loop (the follower) takes several steps for each
+//! iteration of others (the leaders). The ratio is fitted to the iteration counts in the samples.
 
 use std::collections::BTreeMap;
 
@@ -6,13 +7,14 @@ use proofmark_product::{Pace, Round, Schedule};
 
 use super::pairing::{Loop, Loops};
 
-/// Of the loops that lead one follower, and of the turns that it takes for a round.
+/// The most loops that lead one follower, and the most steps that it takes for one leading
+/// iteration.
 const MAX_LOOPS: usize = 3;
 const MAX_TURNS: u8 = 8;
-/// A pace needs this many samples in which the follower goes round twice.
+/// A ratio needs this many samples in which the follower iterates at least twice.
 const MIN_SAMPLES: usize = 3;
 
-/// How often a loop went round in each complete run.
+/// A loop's number of iterations in each complete run.
 fn rounds(each: &Loop) -> Vec<i64> {
     let counts = each.rounds.iter();
     counts.map(|(entered, reached)| reached - entered).collect()
@@ -25,7 +27,8 @@ fn innermost(outer: &Loop) -> Vec<&Loop> {
     }
 }
 
-/// The turns for each leading loop that leave the fewest of the follower's rounds over, and always less than a round.
+/// Fits the follower's steps per iteration of each leading loop. The fit leaves the fewest of the
+/// follower's iterations over, and in each run fewer than the largest ratio.
 fn turns(leading: &[Vec<i64>], following: &[i64]) -> Option<Vec<u8>> {
     let telling = following.iter().filter(|&&rounds| rounds >= 2).count();
     let leads = leading.iter().flatten().any(|&rounds| rounds > 0);
@@ -54,7 +57,8 @@ fn turns(leading: &[Vec<i64>], following: &[i64]) -> Option<Vec<u8>> {
     fitting.min().map(|(_, choice)| choice)
 }
 
-/// `outer` and the loops around the `paced` ones get no turns.
+/// Records the ratio of `outer` and of the loops in it, down to the `unrolled` ones. A loop that
+/// only surrounds those gets no steps.
 fn enter(outer: &Loop, paced: &[(&Loop, u8)], loops: &mut BTreeMap<String, Round>) {
     let own = paced.iter().find(|(each, _)| each.head == outer.head);
     let round = Round {
@@ -70,7 +74,8 @@ fn enter(outer: &Loop, paced: &[(&Loop, u8)], loops: &mut BTreeMap<String, Round
     }
 }
 
-/// The rounds of `row`, if those of its `paced` loops add up to the follower's.
+/// The ratios for the loops of `row`, if the iterations of its `unrolled` loops add up to the
+/// follower's.
 fn fit(row: &[Loop], paced: Vec<&Loop>, follower: &Loop) -> Option<BTreeMap<String, Round>> {
     let leading: Vec<_> = paced.iter().map(|each| rounds(each)).collect();
     let paced: Vec<_> = paced
@@ -84,7 +89,8 @@ fn fit(row: &[Loop], paced: Vec<&Loop>, follower: &Loop) -> Option<BTreeMap<Stri
 }
 
 impl Loops {
-    /// Those in which a loop follows several in a row, a nest, or one whose round is worth several of its own.
+    /// The schedules in which a loop follows several consecutive loops, a loop nest, or a loop
+    /// whose one iteration matches several of its own.
     pub fn paced_schedules(&self) -> Vec<Schedule> {
         let mut schedules = self.led_by(|row, follower| {
             let loops = fit(row, row.iter().flat_map(innermost).collect(), follower)?;
@@ -94,7 +100,8 @@ impl Loops {
         schedules
     }
 
-    /// Those in which a loop waits for each round of a nest to end, so that it is not ahead while the inner loops run.
+    /// The schedules in which a loop waits for each outer iteration of a nest to end, so that it is
+    /// not ahead while the inner loops run.
     pub fn waiting_schedules(&self) -> Vec<Schedule> {
         self.led_by(|row, follower| match row {
             [nest] if !nest.inner.is_empty() => fit(row, vec![nest], follower),
@@ -102,7 +109,8 @@ impl Loops {
         })
     }
 
-    /// For two runs. `fits` gives the rounds of some loops in a row that can lead a loop of the other run.
+    /// Builds schedules for two runs. `fits` gives the ratios with which some consecutive loops can
+    /// lead a loop of the other run.
     fn led_by(
         &self,
         fits: impl Fn(&[Loop], &Loop) -> Option<BTreeMap<String, Round>>,
@@ -142,7 +150,8 @@ impl Loops {
         schedules
     }
 
-    /// For three runs or more: one is as long as the others together, and follows each of them in turn.
+    /// Builds schedules for three or more runs, where one run is as long as the others together and
+    /// follows them one after another.
     fn in_a_row(&self) -> Vec<Schedule> {
         let (mut schedules, count) = (Vec::new(), self.outermost.len());
         for follower in (0..count).filter(|_| count > 2) {

@@ -1,8 +1,8 @@
-//! Which loops of the two programs run together.
+//! Decides which loops of the two programs run together.
 //!
-//! The loops and their nesting are read off the places at which sample runs pause. A pairing keeps their order,
-//! and a loop without a partner runs alone. Loops that go round equally often, or both read or both print, make
-//! the likeliest pairs.
+//! The loops and their nesting are recovered from the locations at which sample runs pause. A
+//! pairing keeps their order, and a loop without a partner runs alone. The likeliest pairs are
+//! loops that iterate equally often, or that both read or both print.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -14,11 +14,12 @@ use proofmark_symbolic::{Activity, Pauses};
 
 use super::rehearsal::Rehearsal;
 
-/// How many pairings are kept of any two sequences of loops.
+/// How many pairings are kept for any two sequences of loops.
 const BEST: usize = 6;
-/// Sequences with more loops than this are cut short, and the rest run side by side.
+/// A sequence with more loops is truncated, and the remaining loops run in lockstep.
 const MAX_LOOPS: usize = 24;
-/// Of a loop that is repeated. Each takes back what its pair adds to a score at best, so that fewer come first.
+/// The most passes of a repeated loop, and the cost of each. The cost cancels what a well-matched
+/// pair adds to the score, so that fewer passes rank first.
 const MAX_PASSES: usize = 4;
 const PASS_COST: i64 = 200;
 
@@ -26,10 +27,10 @@ const PASS_COST: i64 = 200;
 pub(super) struct Loop {
     pub head: String,
     activity: Activity,
-    /// If not, it pauses before a read.
+    /// Whether the loop pauses at its head. Otherwise it pauses before a read.
     is_at_head: bool,
     pub inner: Vec<Loop>,
-    /// In each complete run: how often it was entered, and how often its head was reached.
+    /// For each complete run: how often the loop was entered, and how often its head was reached.
     pub rounds: Vec<(i64, i64)>,
 }
 
@@ -37,7 +38,7 @@ pub(super) struct Loop {
 #[derive(Clone, Copy)]
 struct Group<'l> {
     loops: [Option<&'l Loop>; 2],
-    /// For the reference, or if negative for the submission.
+    /// The reference's head start in steps or, if negative, the submission's.
     head_start: i64,
 }
 
@@ -47,7 +48,8 @@ struct Pairing<'l> {
     groups: Vec<Group<'l>>,
 }
 
-/// One program's part of a rehearsal. Places are numbered as they were first seen.
+/// One program's part of the sample traces. Locations are numbered in the order in which they were
+/// first seen.
 struct Trace {
     pauses: Pauses,
     places: Vec<(String, Activity)>,
@@ -141,7 +143,8 @@ impl<'l> Pairing<'l> {
         }
     }
 
-    /// Inner loops come first, so that a program waits at an outer head until the other has left them too.
+    /// Runs a loop without a partner. Inner loops come first, so that a program waits at an outer
+    /// head until the other has left them too.
     fn alone(side: usize, outer: &'l Loop) -> Self {
         let mut pairing = outer.inner.iter().fold(Self::default(), |pairing, inner| {
             pairing.then(&Self::alone(side, inner))
@@ -185,9 +188,10 @@ fn reads(outer: &Loop) -> bool {
     outer.activity == Activity::Reading || outer.inner.iter().any(reads)
 }
 
-/// How many more rounds the first loop makes each time, if that is always the same few.
+/// How many more iterations the first loop makes per entry, if that is always the same small
+/// number.
 fn surplus(one: &Loop, other: &Loop) -> Option<i64> {
-    // A loop that pauses before it reads is not seen where it makes no round.
+    // A loop that pauses before its read leaves no trace in a run where it does not iterate.
     let both = || {
         one.rounds
             .iter()
@@ -241,9 +245,9 @@ fn together<'l>(one: &'l Loop, other: &'l Loop) -> Vec<Pairing<'l>> {
         .collect()
 }
 
-/// The best pairings of two sequences of loops, the best first.
+/// The best pairings of two sequences of loops, the best first, found by dynamic programming.
 fn pairings<'l>(left: &'l [Loop], right: &'l [Loop]) -> Vec<Pairing<'l>> {
-    // Those of the sequences' ends, by where these start.
+    // `best[i][j]` holds the best pairings of `left[i..]` and `right[j..]`.
     let mut best = vec![vec![vec![Pairing::default()]; right.len() + 1]; left.len() + 1];
     for (i, j) in (0..=left.len())
         .rev()
@@ -306,7 +310,7 @@ pub(super) struct Loops {
 }
 
 impl Loops {
-    /// From a rehearsal in which all runs moved in every turn.
+    /// Recovers the loops from sample traces in which all runs moved in every step.
     pub fn new(lockstep: &Rehearsal, pauses: Pauses) -> Self {
         let of = |side| {
             let trace = Trace::new(lockstep, pauses, side);
@@ -322,7 +326,8 @@ impl Loops {
         }
     }
 
-    /// For the runs of one function: those in the same loop move together, and wait for the others to come.
+    /// A schedule for several runs of one function. Runs in the same loop move together, and wait
+    /// there for the others.
     pub fn side_by_side(&self) -> Schedule {
         let sites = |loops: &Vec<Loop>| loops.iter().flat_map(Loop::sites).collect::<Vec<_>>();
         let fullest = self.outermost.iter().map(sites).max_by_key(Vec::len);
@@ -337,7 +342,8 @@ impl Loops {
         }
     }
 
-    /// For two runs: the best pairing of the loops before and after these, which get no stage.
+    /// A schedule for two runs, with the best pairing of the loops before and after the given
+    /// ranges. The loops in the ranges get no stage.
     pub fn around(&self, [left, right]: [Range<usize>; 2]) -> Schedule {
         let [one, other] = [0, 1].map(|run| &self.outermost[run]);
         let before = pairings(&one[..left.start], &other[..right.start]);
@@ -345,7 +351,7 @@ impl Loops {
         before[0].then(&after[0]).schedule(self.pauses)
     }
 
-    /// The likeliest first.
+    /// The schedules of the best pairings, the likeliest first.
     pub fn schedules(&self) -> Vec<Schedule> {
         let [one, other] = &self.outermost[..] else {
             return vec![self.side_by_side()];
@@ -356,7 +362,8 @@ impl Loops {
             .collect()
     }
 
-    /// Those in which the program with fewer loops runs one of them several times, each time with another partner.
+    /// The schedules in which the program with fewer loops runs one of them several times, each
+    /// time with another partner.
     pub fn repeating_schedules(&self) -> Vec<Schedule> {
         if self.outermost.len() != 2 {
             return Vec::new();

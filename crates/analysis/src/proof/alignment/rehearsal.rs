@@ -1,4 +1,5 @@
-//! Runs the product on samples under one schedule, and keeps the states that each node sees.
+//! Runs the product on sample inputs under one schedule, and records the concrete states (points)
+//! at each node.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -14,13 +15,14 @@ use crate::proof::hull::Hull;
 use crate::proof::samples::sample;
 
 const MAX_RUNS: usize = 32;
-/// A rehearsal with this many steps for each run may have more of them.
+/// The number of runs may exceed `MAX_RUNS`, up to one run for this many steps.
 const STEPS_PER_RUN: usize = 20;
-/// Runs that `requires` or the grammar refuses at once do not count.
+/// The most inputs that are tried. One that `requires` or the grammar rejects at once does not
+/// count as a run.
 const MAX_TRIES: usize = 200;
 const MAX_STEPS_PER_RUN: usize = 90;
-/// A loop that has filled this many elements in a row is taken to fill a whole array, however small the input is.
-/// Its further turns do not count, and only the last one's point is kept.
+/// A loop that has filled this many elements in a row is assumed to fill a whole array, however
+/// small the input. Its further steps are not counted, and only the last one's point is kept.
 const FILLED: usize = 16;
 const MAX_FILLING_STEPS: usize = 300;
 
@@ -28,27 +30,27 @@ const MAX_FILLING_STEPS: usize = 300;
 pub(super) struct Rehearsal<'c> {
     pub nodes: Vec<Node<'c>>,
     pub numbers: FxHashMap<State<'c>, usize>,
-    /// By node.
+    /// The points of each node.
     pub points: Vec<Vec<Point>>,
     pub runs: Vec<Run>,
-    /// The first that ended a run.
+    /// The first alarm, other than an overflow, that a run raised.
     pub alarm: Option<Cause>,
 }
 
 #[derive(Default, PartialEq)]
 pub(super) struct Run {
-    /// Each node that it came to, and the number of its point there.
+    /// Each node that the run reached, with the index of its point there.
     pub steps: Vec<(usize, usize)>,
     pub is_complete: bool,
 }
 
-/// Of a number of a node.
+/// A change in the value of one of a node's numbers.
 struct Change {
     node: usize,
     number: usize,
 }
 
-/// The value of a sum at a point. `None` if it uses an element that has none.
+/// The value of a sum at a point, or `None` if it uses an element that has no value.
 pub(super) fn evaluate(sum: &Sum, point: &Point, index: i128) -> Option<i128> {
     sum.1
         .iter()
@@ -82,7 +84,7 @@ pub(super) fn value(atom: &Atom, point: &Point, index: i128) -> Option<i128> {
 }
 
 impl<'c> Rehearsal<'c> {
-    /// Stops after about `steps`.
+    /// Runs samples until they have taken about `steps` product steps in all.
     pub fn new(
         product: &'c Product,
         constants: &Constants,
@@ -152,7 +154,8 @@ impl<'c> Rehearsal<'c> {
                 .expect("a rehearsal has a sample")
                 .arrive(&node.cut.values);
             let mut numbers = node.cut.origins.iter().zip(&point.numbers);
-            // Beyond this the point does not hold the input that was read, or an array that was passed.
+            // Beyond this size, the point no longer holds all the input that was read or all of an
+            // array argument.
             if numbers.any(|(origin, &value)| {
                 value >= Cells::KEPT
                     && (origin.role == Role::Position
@@ -197,7 +200,7 @@ impl<'c> Rehearsal<'c> {
         Ok(run)
     }
 
-    /// Whether some runs came to a node, and none of them was cut short while it still went round it.
+    /// Whether some run reached the node, and no run was cut short while still looping through it.
     pub fn always_leaves(&self, state: &State<'c>) -> bool {
         let is_stuck = |run: &Run, number| {
             !run.is_complete
@@ -213,7 +216,7 @@ impl<'c> Rehearsal<'c> {
             .is_some_and(|&number| self.runs.iter().all(|run| !is_stuck(run, number)))
     }
 
-    /// Whether the programs paused at the same places in every turn.
+    /// Whether the programs paused at the same locations in every step.
     pub fn is_like(&self, other: &Self) -> bool {
         self.runs == other.runs
             && self
@@ -232,7 +235,7 @@ impl<'c> Rehearsal<'c> {
         })
     }
 
-    /// The most amounts of output that wait to be compared at one pair of places.
+    /// The largest number of different output backlogs that occur at one pair of locations.
     pub fn drift(&self) -> usize {
         let mut backlogs: FxHashMap<_, FxHashSet<_>> = FxHashMap::default();
         for Node { state, .. } in &self.nodes {
@@ -242,7 +245,7 @@ impl<'c> Rehearsal<'c> {
         backlogs.values().map(FxHashSet::len).max().unwrap_or(0)
     }
 
-    /// Each time that a variable of a run had another value than in the turn before.
+    /// Each change of a run's variable from one step to the next.
     fn changes(&self) -> impl Iterator<Item = Change> {
         let pairs = self.runs.iter().flat_map(|run| run.steps.windows(2));
         pairs.flat_map(|pair| {
@@ -266,10 +269,10 @@ impl<'c> Rehearsal<'c> {
         })
     }
 
-    /// How many variables change at a node where no equality ties them to others. What such a variable
-    /// ends as is hard to prove, so the best schedule leaves the fewest.
-    /// Those of a program that repeats a loop are tied in one pass only, and are not counted; nor are the numbers
-    /// that `also_tied` gives for a node.
+    /// Counts the variables that change at a node where no equality relates them to others. The
+    /// final value of such a variable is hard to prove, so the best schedule leaves the fewest. Two
+    /// kinds are not counted: the variables of a program that `repeats` a loop, which are related
+    /// in one pass only, and the numbers that `also_tied` gives for a node.
     pub fn loose_variables(
         &self,
         repeats: Option<Side>,

@@ -1,4 +1,5 @@
-//! The sets of indices that a claim about an array is tried on, and the indices at which it is tried.
+//! Segments, which are the index ranges over which a claim about an array is quantified, and
+//! probes, which are the concrete indices at which it is tested.
 
 use std::collections::BTreeSet;
 
@@ -8,18 +9,19 @@ use proofmark_symbolic::{Cut, Kind, Point};
 use super::rehearsal::evaluate;
 use crate::proof::indices::{Indices, Use};
 
-/// How many points make a node well known.
+/// With this many points, a node counts as well sampled.
 pub(super) const ENOUGH_POINTS: usize = 10;
-/// The indices that are looked at in every array, and in every row of a matrix.
+/// How many leading indices are probed in every array, and in every row of a matrix.
 const FIRST_INDICES: i128 = 14;
 const FIRST_COLUMNS: i128 = 6;
-/// A number that mostly lies beyond this is no index.
+/// A number that is mostly larger than this is not an index.
 const MAX_INDEX: i128 = 130;
 
 /// A set of indices.
 pub(super) struct Segment {
     pub when: Vec<Relation>,
-    /// For each point, the probes that lie in it. Empty where it was not tried on any.
+    /// For each point, a bit mask of the probes that lie in the segment. It is empty if the segment
+    /// was not tested on samples.
     pub members: Vec<u64>,
 }
 
@@ -64,7 +66,7 @@ impl Segment {
     }
 }
 
-/// The integers of a node that may be indices. Of those that are always equal one is enough.
+/// The integers of a node that may be indices. If several are always equal, only one is kept.
 pub(super) fn indices(cut: &Cut, points: &[&Point], uses: &Indices) -> Vec<usize> {
     let mut seen = BTreeSet::new();
     let mut is_index = |number: usize| {
@@ -113,7 +115,8 @@ pub(super) fn conditions(
         let [row, column] = [Atom::Row, Atom::Column].map(|part| part(columns as u32));
         let is_own = |end: &Sum| matches!(end.1[..], [(_, Atom::Number(number))] if cut.origins[number].role.is_variable());
         let mut found = vec![Vec::new()];
-        // Rows and columns may be counted from 0 or from 1. With few points, facts are inherited.
+        // Rows and columns may be counted from 0 or from 1. A node with few points inherits its
+        // facts instead.
         for ([major, minor], first) in [[&row, &column], [&column, &row]]
             .into_iter()
             .flat_map(|order| [(order, 0), (order, 1)])
@@ -168,7 +171,7 @@ pub(super) fn conditions(
         .collect()
 }
 
-/// The indices of an array at which claims are tried: the first, and others that were written.
+/// The indices of an array at which claims are tested: the first few, and others that were written.
 pub(super) fn probes(cut: &Cut, array: usize, points: &[&Point]) -> Vec<i128> {
     let mut probes: Vec<_> = match cut.extents[array].columns.map(i128::from) {
         Some(columns) => (0..FIRST_COLUMNS)

@@ -11,14 +11,14 @@ use crate::proof::ranks::Stop;
 
 /// How far a counter may go past the limit of its loop.
 const OVERSHOOT: i64 = 16;
-/// Constants that are closer together than this give one threshold.
+/// Constants this close together give one threshold.
 const CLUSTER: i64 = 4;
 /// The most pairs of a sum and a counter that are tried at one place.
 const MAX_RATES: usize = 12;
-/// Variables are compared in pairs only at a stop that has at most this many.
+/// Variables are compared in pairs only at a cut point that has at most this many.
 const MAX_ORDERED: usize = 16;
 
-/// That a constant plus multiples of variables is not negative.
+/// The claim that a constant plus multiples of variables is not negative.
 #[derive(Clone)]
 struct Bound(i64, Vec<(i64, Origin)>);
 
@@ -45,11 +45,12 @@ impl Bound {
     }
 }
 
-/// Bounds on the same variables, of which the strongest that no example has broken is claimed.
+/// A chain of bounds on the same variables. The candidate claims the strongest one that no example
+/// has broken.
 pub(super) struct Candidate {
-    /// `None` is every stop that has the variables.
+    /// Where it applies. `None` means every cut point that has the variables.
     pub place: Option<Place>,
-    /// The strongest comes last.
+    /// The bounds, with the strongest last.
     bounds: Vec<Bound>,
 }
 
@@ -58,7 +59,7 @@ impl Candidate {
         !self.bounds.is_empty()
     }
 
-    /// Whether it speaks of all states at that place.
+    /// Whether the candidate applies to all states of that place.
     pub fn covers(&self, other: Place) -> bool {
         self.place
             .is_none_or(|own| own.stop == other.stop && (own.case.is_none() || own == other))
@@ -72,7 +73,8 @@ impl Candidate {
         Some(self.relation(cut)?.formula(values, Index::none()))
     }
 
-    /// Gives up bounds until one holds for these values of a node's numbers. Returns whether it gave up any.
+    /// Drops bounds until one holds for these values of a node's numbers. Returns whether it
+    /// dropped any.
     pub fn admit(&mut self, cut: &Cut, example: &[i128]) -> bool {
         let before = self.bounds.len();
         while self
@@ -101,7 +103,7 @@ fn integers(cut: &Cut) -> impl Iterator<Item = (Origin, Option<(i128, i128)>)> {
         })
 }
 
-/// The values at which the range of a variable may end, the greatest first.
+/// The thresholds for the range of a variable, the greatest first.
 pub(super) fn thresholds(constants: &Constants) -> Vec<i64> {
     let stated = [&constants.sizes, &constants.ranges, &constants.compared];
     let magnitudes: BTreeSet<_> = (stated.into_iter().flatten())
@@ -116,7 +118,7 @@ pub(super) fn thresholds(constants: &Constants) -> Vec<i64> {
     all.into_iter().rev().collect()
 }
 
-/// A lower and an upper bound for each variable, which are the same at every stop.
+/// A lower and an upper bound for each variable, shared by all cut points.
 pub(super) fn ranges(stops: &[Stop], thresholds: &[i64]) -> Vec<Candidate> {
     let variables: BTreeMap<_, _> = stops
         .iter()
@@ -138,7 +140,8 @@ pub(super) fn ranges(stops: &[Stop], thresholds: &[i64]) -> Vec<Candidate> {
     candidates
 }
 
-/// That one variable is less than another, or at most the other. This bounds a counter whose loop ends on `!=`.
+/// Candidates that one variable is less than another, or at most the other. They bound a counter
+/// whose loop ends on `!=`.
 pub(super) fn orders(stops: &[Stop]) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     for (stop, Stop { node, .. }) in stops.iter().enumerate() {
@@ -163,7 +166,7 @@ pub(super) fn orders(stops: &[Stop]) -> Vec<Candidate> {
     candidates
 }
 
-/// The directions, 1 and -1, in which each variable may move in one turn.
+/// The directions, 1 and -1, in which each variable may move in one step.
 fn directions(stops: &[Stop], paths: &Paths) -> BTreeSet<(Origin, i64)> {
     let mut found = BTreeSet::new();
     for turn in &paths.turns {
@@ -183,16 +186,17 @@ fn directions(stops: &[Stop], paths: &Paths) -> BTreeSet<(Origin, i64)> {
     found
 }
 
-/// For each signed variable of the submission that `ranges` leave unbounded: that it grows by at most so much for each
-/// step of a counter. The rates need not be guessed: they are the greatest that keep the sum within its type, or
-/// within a part of it, over the counter's whole range.
+/// For each signed variable of the submission that `ranges` leave unbounded, candidates that it
+/// grows by at most some rate for each step of a counter. The rates need not be guessed: they are
+/// the greatest that keep the sum within its type, or within a fraction of it, over the counter's
+/// whole range.
 pub(super) fn rates(
     stops: &[Stop],
     paths: &Paths,
     ranges: &[Candidate],
     by_case: bool,
 ) -> Vec<Candidate> {
-    // `sign * variable` is at most this.
+    // The upper bound on `sign * variable`, keyed by variable and sign.
     let limits: BTreeMap<_, _> = (ranges.iter())
         .filter_map(|candidate| match candidate.bounds.last()? {
             Bound(limit, parts) if let [(factor, origin)] = parts[..] => {
@@ -232,7 +236,8 @@ pub(super) fn rates(
                 .into_iter()
                 .filter(|&sign| !limits.contains_key(&(sum, sign)))
                 .collect();
-            // Once its loop has ended, the counter may be gone.
+            // Add bounds without a counter too, since the counter may be gone once its loop has
+            // ended.
             found.extend(signs.iter().map(|&sign| {
                 Vec::from([2, 4, 16].map(|part| Bound(greatest / part, vec![(-sign, sum)])))
             }));
@@ -273,7 +278,8 @@ pub(super) fn rates(
     candidates
 }
 
-/// A variable for which `direction * variable + behind`, the number of its steps, lies from 0 to below `span`.
+/// A loop counter. Its number of steps, `direction * variable + behind`, is at least 0 and less
+/// than `span`.
 struct Counter {
     origin: Origin,
     direction: i64,
@@ -285,8 +291,8 @@ impl Counter {
     /// Bounds of the form `sign * sum <= base + rate * steps`, all of which keep the sum at most `greatest`.
     fn rates(&self, (sign, sum): (i64, Origin), greatest: i64) -> Vec<Bound> {
         let full = greatest / self.span;
-        // The first is for a sum that starts large. The others leave room to add sums up, and have a base of one
-        // step for a sum that is ahead of its counter.
+        // The first bound is for a sum that starts large. The others leave room for adding several
+        // sums, and some have a base of one step, for a sum that is ahead of its counter.
         let parts = [1, 2, 4, 16].map(|part| full / part);
         let ladder = parts.into_iter().flat_map(|rate| [(rate, rate), (rate, 0)]);
         let bound = |(rate, base): (i64, i64)| {

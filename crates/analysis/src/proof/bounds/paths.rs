@@ -1,4 +1,5 @@
-//! The paths from each pause to the next, kept as formulas, so that bounds can be tried without running them again.
+//! The paths from each cut point to the next, kept as formulas, so that bounds can be tried without
+//! executing them again.
 
 use std::rc::Rc;
 
@@ -7,16 +8,16 @@ use proofmark_symbolic::{Alarm, Answer, Explorer, Formula, Halt, Solver, Valuati
 
 use crate::proof::ranks::Stop;
 
-/// The states of a stop, or those in one case of its invariant.
+/// The states of a cut point, or those in one case of its invariant.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Place {
     pub stop: usize,
     pub case: Option<usize>,
 }
 
-/// A path that arrives at the stop `target` with `values`, where `facts` hold.
+/// A path with the path condition `facts`, which arrives at the cut point `target` with `values`.
 pub(super) struct Turn {
-    /// `None` is the start.
+    /// Where the path begins. `None` is the start.
     pub source: Option<Place>,
     pub facts: Vec<Formula>,
     pub target: usize,

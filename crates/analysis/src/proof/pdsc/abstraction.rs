@@ -1,5 +1,5 @@
-//! The product as the predicates see it. An abstract state is a node, with the outcome of each test and the other
-//! literals that hold throughout. Its successors are computed when they are first asked for.
+//! The predicate abstraction of the product. An abstract state is a node, with the outcome of each
+//! test and the other literals that hold throughout it. Its successors are computed on demand.
 
 use std::rc::Rc;
 
@@ -13,12 +13,12 @@ use super::predicates::Predicates;
 use super::schedule;
 
 const MAX_NODES: usize = 100;
-/// With more, one run prints on its own.
+/// A larger output backlog means that one run prints on its own.
 const MAX_BACKLOG: usize = 60;
 
 pub(super) struct Place<'c> {
     pub node: Node<'c>,
-    /// Each literal, where the node has its variables.
+    /// Each literal as a relation, or `None` if the node lacks one of its variables.
     relations: Vec<Option<Relation>>,
 }
 
@@ -31,19 +31,19 @@ pub(super) struct Abstract {
 /// One path to the next pause.
 pub(super) struct Transition {
     pub facts: Vec<Formula>,
-    /// Of the node that it arrives at.
+    /// The cut of the node at which the path arrives.
     pub cut: Cut,
     pub reference_moved: bool,
 }
 
 pub(super) enum Danger {
-    /// What holds where it is raised.
+    /// An alarm, with the path condition under which it is raised.
     Alarm(Vec<Formula>),
-    /// The runs leave the bounds of the search, and no predicate would help.
+    /// The runs exceed the limits of the search, and no predicate would help.
     Drift,
 }
 
-/// What can follow a turn of some runs.
+/// The abstract post-image of one step of some runs.
 #[derive(Default)]
 pub(super) struct Image {
     pub successors: Vec<(usize, Rc<Transition>)>,
@@ -87,7 +87,8 @@ impl<'a, 'c> Abstraction<'a, 'c> {
         }
     }
 
-    /// Of a state, or with `None` of the start. It ends at the first danger.
+    /// Computes the image of a state under a step of the given runs or, with `None`, the image of
+    /// the start. It stops at the first error.
     pub fn image(
         &mut self,
         source: Option<(usize, &[usize])>,
@@ -171,7 +172,8 @@ impl<'a, 'c> Abstraction<'a, 'c> {
         let all = |literals: &[usize]| {
             Formula::all(literals.iter().filter_map(|&literal| formulas[literal]))
         };
-        // Keeps those of `literals` that hold in some state in which `question` does. `false` if there is none.
+        // If `query` is satisfiable, keeps only the `literals` that hold in its model. Returns
+        // `false` if it is not.
         let narrow = |path: &mut Path, question: Formula, literals: &mut Vec<usize>| {
             path.solver.budget.spend(3 * literals.len() as u64)?;
             match (path.check(question)?, path.solver.model()) {

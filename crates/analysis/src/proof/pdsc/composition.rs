@@ -1,8 +1,9 @@
-//! The search for a composition function: which runs move in each abstract state.
+//! The search for a composition function, which says which runs move in each abstract state.
 //!
-//! It starts as lockstep. An abstract run that ends in danger rules out the last choice that it made, and a state with
-//! no choice left is itself a danger. Every choice moves a run that has not ended, so no composition waits for ever on
-//! one that has. The ranks of the proof rule out waiting on one that never ends.
+//! It starts as lockstep. An abstract run that ends in an error rules out the last choice that it
+//! made, and a state with no choice left counts as an error itself. Every choice moves a run that
+//! has not ended, so no composition waits for ever on one that has. The proof's ranks rule out
+//! waiting on a run that never ends.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
@@ -13,33 +14,33 @@ use rustc_hash::FxHashMap;
 
 use super::abstraction::{Abstraction, Danger, Image, Transition};
 
-/// Those that a state has left, with the image of the first.
+/// A state's remaining choices of movers, and the image of the first choice once it is computed.
 type Choices = (VecDeque<Vec<usize>>, Option<Rc<Image>>);
 
-/// With more runs under way, only all of them or one moves.
+/// With more active runs than this, either all of them move or exactly one does.
 const MAX_FREE_RUNS: usize = 4;
 
-/// One turn of an abstract run.
+/// One step of an abstract run.
 #[derive(Clone)]
 pub(super) struct Turn {
-    /// How it came to `state`.
+    /// The transition that led to `state`.
     pub transition: Rc<Transition>,
     pub state: usize,
     pub movers: Vec<usize>,
 }
 
-/// An abstract run whose last turn may raise an alarm.
+/// An abstract run whose last step may raise an alarm.
 pub(super) struct Counterexample {
     pub turns: Vec<Turn>,
     pub alarm: Vec<Formula>,
 }
 
-/// For each state that it reaches, the runs that move and what follows.
+/// For each reachable abstract state, the runs that move and the resulting image.
 pub(super) type Composition = BTreeMap<usize, (Vec<usize>, Rc<Image>)>;
 
 pub(super) enum Outcome {
     Safe(Composition),
-    /// No composition is safe. These ruled out its choices.
+    /// No composition is safe. These counterexamples ruled out the choices.
     Unsafe(Vec<Counterexample>),
 }
 
@@ -81,7 +82,7 @@ pub(super) fn compose(
             .iter()
             .any(|(state, _)| is_lost(&open, state))
         {
-            // The others have been repaired by a change of the composition.
+            // Drop the counterexamples that a later change of the composition has avoided.
             found.retain(|found| found.turns.iter().all(|turn| is_lost(&open, &turn.state)));
             return Ok(Outcome::Unsafe(found));
         }
@@ -91,7 +92,7 @@ pub(super) fn compose(
             .iter()
             .map(|(state, transition)| (*state, transition.clone(), None))
             .collect();
-        // Each turn that was taken, with the one before it.
+        // Each step that was taken, with the index of its predecessor.
         let mut turns: Vec<(Turn, Option<usize>)> = Vec::new();
         while let Some((state, transition, earlier)) = pending.pop_front() {
             if composition.contains_key(&state) {

@@ -1,9 +1,9 @@
-//! Refinement by quantifier elimination: by substitution where there is an equality, and otherwise by Fourier and
-//! Motzkin's method. The predicates may be of any length.
+//! Refinement by quantifier elimination, which gives predicates of any length.
 //!
-//! Eliminating the state before a transition gives the equalities that hold after it. Eliminating the state after it
-//! has given the doomed states. Of those, as many more variables are eliminated as leave them out of reach, since a
-//! predicate about fewer variables holds in more rounds of a loop.
+//! Eliminating the state before a transition gives the equalities that hold after it. The bad
+//! states come from eliminating the state after it. They are generalised by eliminating further
+//! variables for as long as they stay unreachable, since a predicate over fewer variables holds in
+//! more iterations of a loop.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -16,10 +16,10 @@ use super::language::{Linear, Literal, Part, Translation};
 use super::predicates::Predicates;
 use super::refinement::{Gap, before};
 
-/// The literals that are kept of one elimination.
+/// The most literals that one elimination keeps.
 const MAX_LITERALS: usize = 120;
 
-/// What `literals` imply without `part`.
+/// Eliminates `part`: returns literals without it that `literals` imply.
 fn eliminate(literals: &[Literal], part: &Part) -> Vec<Literal> {
     let factor = |literal: &Literal| literal.0.parts.get(part).copied().unwrap_or(0);
     let (with, without): (Vec<_>, Vec<_>) =
@@ -57,7 +57,7 @@ fn parts(literals: &[Literal]) -> BTreeSet<Part> {
         .collect()
 }
 
-/// What `literals` imply without the parts that are `unwanted`.
+/// Eliminates each part that is `unwanted`.
 pub(super) fn project(literals: Vec<Literal>, unwanted: impl Fn(&Part) -> bool) -> Vec<Literal> {
     parts(&literals)
         .into_iter()
@@ -101,7 +101,8 @@ fn carried(gap: &Gap) -> Vec<Literal> {
     held.flat_map(carry).collect()
 }
 
-/// How many runs it ties together. One about a single run mostly counts the rounds of one counterexample.
+/// How many runs a literal relates. A literal about a single run usually just counts the iterations
+/// of one counterexample.
 fn runs(literal: &Literal, examples: &Examples) -> usize {
     let changing = literal.0.parts.keys().filter_map(|part| match part {
         Part::Number(origin) if examples.changes(*origin) || origin.role == Role::Result => {
@@ -112,7 +113,7 @@ fn runs(literal: &Literal, examples: &Examples) -> usize {
     changing.collect::<BTreeSet<_>>().len()
 }
 
-/// The most general come last.
+/// Drops the known literals, and sorts the rest with the most general last.
 fn sort_by_worth(literals: &mut Vec<Literal>, gap: &Gap, examples: &Examples) {
     literals.retain(|literal| !gap.known.contains(literal));
     literals.sort_by_key(|literal| {
@@ -124,7 +125,7 @@ fn sort_by_worth(literals: &mut Vec<Literal>, gap: &Gap, examples: &Examples) {
     });
 }
 
-/// Drops each literal that `suffices` can do without, the first first.
+/// Minimises `literals`: drops each one, from the front, if the rest still `suffices`.
 fn fewest(
     mut literals: Vec<Literal>,
     mut suffices: impl FnMut(&[Literal]) -> Result<bool, Rejection>,
@@ -157,7 +158,8 @@ pub(super) fn refine(
     }
     if !gap.is_doomed_with(&equalities, solver)? {
         sort_by_worth(&mut equalities, gap, examples);
-        // A turn that shifts one tie between the runs shifts the others too, which the next counterexample would show.
+        // A step that shifts one relation between the runs shifts the others too. Adding them all
+        // now saves further counterexamples.
         let ties = equalities
             .iter()
             .filter(|equality| runs(equality, examples) > 1);

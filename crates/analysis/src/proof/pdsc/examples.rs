@@ -1,5 +1,6 @@
-//! What the runs' variables are at their first and at their last pause, on small inputs. No schedule changes these
-//! two states, so an equality that holds in both is a likely part of any invariant.
+//! The values of the runs' variables at their first and last pause, on small inputs. These two
+//! states do not depend on the schedule, so an equality that holds in both is likely to be part of
+//! any invariant.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +17,8 @@ use crate::proof::hull::Hull;
 use crate::proof::samples::{chooser, seeded};
 
 const RUNS: usize = 48;
-/// Most are refused at once where `requires` orders several arguments.
+/// The most inputs that are tried. Most are rejected at once if `requires` orders several
+/// arguments.
 const MAX_TRIES: usize = 1500;
 const MAX_TURNS: usize = 60;
 /// With fewer runs, too many equalities hold by chance.
@@ -26,7 +28,7 @@ type Values = BTreeMap<Origin, i128>;
 
 #[derive(Default)]
 pub(super) struct Examples {
-    /// The first and the last values in each.
+    /// The first and the last values in each run.
     runs: Vec<[Values; 2]>,
     /// Whether a run of the submission was cut short.
     pub may_hang: bool,
@@ -141,7 +143,8 @@ impl Examples {
             .any(|(one, other)| one != other)
     }
 
-    /// Of all runs, and of each class of runs that agree on the tests whose outcome never changes.
+    /// The equalities that hold in all runs, and those that hold in each class of runs that agree
+    /// on the loop-invariant tests.
     pub fn equalities(&self, origins: &BTreeSet<Origin>, tests: &[Literal]) -> Vec<Literal> {
         let outcome = |test: &Literal, values: &Values| {
             let sum = test
@@ -179,7 +182,8 @@ impl Examples {
             .copied()
             .filter(|origin| runs.iter().all(|[first, _]| first.contains_key(origin)))
             .collect();
-        // Each equality then gives a later one in terms of those that are steady.
+        // Put the unchanging variables first, so that each equality expresses a later variable in
+        // terms of them.
         origins.sort_by_key(|&origin| self.changes(origin));
         let points = runs
             .iter()

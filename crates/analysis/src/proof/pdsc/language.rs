@@ -1,21 +1,23 @@
-//! The language of predicates: linear comparisons over variables and the elements of arguments. A variable goes by
-//! its origin, so one predicate serves every node that has its variables.
+//! The language of predicates: linear comparisons over variables and the elements of arguments. A
+//! variable is identified by its origin, so one predicate serves every node that has its variables.
 
 use std::collections::BTreeMap;
 
 use proofmark_product::{Atom, Index, Relation, Sign, Sum};
 use proofmark_symbolic::{Comparison, Cut, Formula, Model, Origin, Role, Term, Valuation};
 
-/// A literal with larger numbers is dropped. That keeps out the ranges of types, and no product overflows.
+/// A literal with larger numbers is dropped. That excludes the ranges of types, and keeps products
+/// from overflowing.
 const MAX_FACTOR: i128 = 1 << 12;
 const MAX_CONSTANT: i128 = (1 << 31) - (1 << 20);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Part {
     Number(Origin),
-    /// Of an array that all runs share, and none changes.
+    /// An element of an array that all runs share and none changes.
     Element(Origin, Linear),
-    /// These two are there only to be eliminated: what the language cannot say, and a variable before a turn.
+    /// A term that the language cannot express. Like `Earlier`, a variable's value before a step,
+    /// it exists only to be eliminated.
     Other(Term),
     Earlier(Box<Part>),
 }
@@ -23,11 +25,11 @@ pub(super) enum Part {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Linear {
     pub constant: i128,
-    /// None has the factor 0.
+    /// Each part with its coefficient, which is never 0.
     pub parts: BTreeMap<Part, i128>,
 }
 
-/// Compares with 0. It is in lowest terms.
+/// A comparison of a linear expression with 0, in lowest terms.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Literal(pub Linear, pub Sign);
 
@@ -63,7 +65,7 @@ impl Part {
         }
     }
 
-    /// Its value in the state that was cut.
+    /// The part's value under `values`.
     pub fn term(&self, cut: &Cut, values: &Valuation) -> Option<Term> {
         Some(Sum(0, vec![(1, self.atom(cut)?)]).term(values, Index::none()))
     }
@@ -98,7 +100,7 @@ impl Linear {
         Self::new(constant, parts)
     }
 
-    /// With each part replaced.
+    /// Substitutes an expression for each part.
     pub fn mapped(&self, mut replace: impl FnMut(&Part) -> Self) -> Self {
         let start = Self::new(self.constant, []);
         self.parts.iter().fold(start, |sum, (part, &factor)| {
@@ -164,7 +166,8 @@ impl Literal {
         Some(Relation(self.0.sum(cut)?, self.1))
     }
 
-    /// That it holds in the state that was cut, or with `cut.variables` in any state of the node.
+    /// The literal as a formula: over the state that was cut with `cut.values`, or over any state
+    /// of the node with `cut.variables`.
     pub fn formula(&self, cut: &Cut, values: &Valuation) -> Option<Formula> {
         Some(self.relation(cut)?.formula(values, Index::none()))
     }
@@ -173,7 +176,8 @@ impl Literal {
 /// Turns terms over a node's variables into the language.
 pub(super) struct Translation<'a, 'm> {
     cut: &'a Cut,
-    /// Where there is one, it settles each choice, and `literals` gets the condition.
+    /// If there is a model, it decides each if-then-else, whose condition is then added to
+    /// `literals`.
     model: Option<Model<'m>>,
     pub literals: Vec<Literal>,
 }

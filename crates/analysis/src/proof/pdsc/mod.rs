@@ -1,8 +1,9 @@
-//! `pdsc`: property-directed self-composition, with refinement.
+//! `pdsc`: property-directed self-composition, with counterexample-guided refinement.
 //!
-//! It looks for a composition function, which says by the state which runs move, and under which the product's
-//! abstraction by some predicates is safe. Where there is none, an abstract counterexample is either replayed, or gives
-//! a new predicate, and the search starts again. The abstract states that a safe composition reaches are the invariant.
+//! It looks for a composition function, which chooses the runs that move in each state, and under
+//! which the product's predicate abstraction is safe. If there is none, an abstract counterexample
+//! is either replayed or yields a new predicate, and the search starts again. The abstract states
+//! that a safe composition reaches are the invariant, which the checker verifies.
 
 mod abstraction;
 mod composition;
@@ -30,18 +31,19 @@ use composition::{Composition, Counterexample, Outcome};
 use examples::Examples;
 use predicates::Predicates;
 
-/// The shortest counterexamples that give a predicate each, before the search starts again.
+/// How many of the shortest counterexamples add predicates before the search starts again.
 const REFINED_PER_ROUND: usize = 4;
-/// Of what is left: for the sample runs, and for following one counterexample for real.
+/// The shares of the remaining budget for the sample runs, and for replaying one counterexample.
 const EXAMPLES_SHARE: f64 = 0.1;
 const REPLAY_SHARE: f64 = 0.05;
 
-/// What the cases of an invariant leave open.
+/// The base schedule. The cases of an invariant override its choice of movers.
 fn schedule() -> Schedule {
     Schedule::lockstep(Pauses::Loops)
 }
 
-/// `attempt` is offered each input that a counterexample may be real on, and says whether it refutes.
+/// `attempt` is called with each input on which a counterexample may be real, and breaks if the
+/// input refutes.
 pub(super) fn search(
     product: &Product,
     refinement: Refinement,
@@ -113,7 +115,8 @@ pub(super) fn search(
     }
 }
 
-/// Takes the turns of an abstract counterexample from the real start, and offers an input for each alarm.
+/// Replays the steps of an abstract counterexample from the real start, and offers an input for
+/// each alarm.
 fn replay(
     product: &Product,
     abstraction: &Abstraction,
@@ -213,7 +216,7 @@ fn invariant<'c>(
     })
 }
 
-/// States once what holds in every case.
+/// Factors out the relations that hold in every case.
 fn factored(Invariant { cases, .. }: &Invariant) -> Invariant {
     let mut common = cases[0].when.clone();
     common.retain(|relation| cases.iter().all(|case| case.when.contains(relation)));

@@ -1,5 +1,5 @@
-//! The predicates of an abstraction, and those that the search starts with: the programs' own tests and conditions,
-//! and how the variables of different runs compare before and after their loops.
+//! The predicates of an abstraction. The initial ones are the programs' own branch conditions, and
+//! comparisons of different runs' variables before and after their loops.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -11,14 +11,15 @@ use super::examples::Examples;
 use super::language::{Linear, Literal, Part, Translation};
 use super::schedule;
 
-/// The nodes whose tests are looked at.
+/// The most nodes whose tests are collected.
 const MAX_SURVEYED: usize = 40;
 
 #[derive(Clone, Default)]
 pub(super) struct Predicates {
-    /// An abstract state has those of them that hold throughout it.
+    /// An abstract state records which of these hold throughout it.
     pub literals: Vec<Literal>,
-    /// The numbers of a literal and its negation. Each abstract state has one of the two.
+    /// The tests, each as the indices of a literal and of its negation. Every abstract state has
+    /// one of the two.
     pub tests: Vec<[usize; 2]>,
 }
 
@@ -44,7 +45,7 @@ impl Predicates {
             .extend((!self.tests.contains(&test)).then_some(test));
     }
 
-    /// A literal and its negation count as one.
+    /// The number of predicates. A literal and its negation count as one.
     pub fn count(&self) -> usize {
         let negations = self
             .literals
@@ -53,7 +54,7 @@ impl Predicates {
         self.literals.len() - negations.count() / 2
     }
 
-    /// Grows with each addition.
+    /// A measure that grows with each addition, to detect progress.
     pub fn size(&self) -> usize {
         self.literals.len() + self.tests.len()
     }
@@ -80,8 +81,8 @@ impl Predicates {
         Ok(predicates)
     }
 
-    /// Follows each path in lockstep, knowing nothing. A comparison that paths of one node take both ways is a test.
-    /// Returns the variables of the nodes.
+    /// Follows each path in lockstep, under empty invariants. A comparison that goes both ways on
+    /// the paths of one node becomes a test. Returns the variables of the nodes.
     fn survey(
         &mut self,
         product: &Product,
@@ -111,7 +112,7 @@ impl Predicates {
                     path.facts().iter().for_each(|&fact| translation.add(fact));
                     seen.extend(translation.literals);
                 }
-                // No predicate speaks of all of an array.
+                // No predicate can quantify over an array.
                 if reached
                     .iter()
                     .flat_map(|node| &node.cut.extents)
@@ -146,7 +147,9 @@ impl Predicates {
             .collect())
     }
 
-    /// The runs of a property have the same variables. Where two start apart, whose turn it is may depend on their order.
+    /// Adds comparisons between the copies of a variable in the runs of a property. If two copies
+    /// start with different values, their order may decide which run should move, so it becomes a
+    /// test.
     fn compare_copies(&mut self, origins: &BTreeSet<Origin>, examples: &Examples) {
         let changing = || {
             origins

@@ -1,7 +1,8 @@
 //! Finds the transition that makes an abstract counterexample spurious.
 //!
-//! It walks back from the alarm, with the states from which the rest of the run can follow. Where the turn before
-//! cannot reach any of those, the abstraction has lost something, and a predicate is wanted that says what.
+//! It walks back from the alarm, and keeps the bad states: those from which the rest of the run can
+//! follow. If the previous step cannot reach any of them, the abstraction has lost information
+//! there, and a new predicate must restore it.
 
 use proofmark_product::{Rejection, Sign};
 use proofmark_symbolic::{Cut, Formula, Solver};
@@ -12,18 +13,19 @@ use super::elimination::project;
 use super::examples::Examples;
 use super::language::{Linear, Literal, Part, Translation, position};
 
-/// A problem of abduction: what holds after `transition`, and rules out `doomed`?
+/// An abduction problem: find a predicate that holds after `transition` and excludes the `bad`
+/// states.
 pub(super) struct Gap<'a> {
     pub transition: &'a Transition,
-    /// The node that it starts from, unless that is the start.
+    /// The node at which the transition begins, or `None` for the start.
     pub source: Option<&'a Cut>,
-    /// The abstract state that it arrives in.
+    /// The literals of the abstract state in which it arrives.
     pub known: Vec<Literal>,
     pub doomed: Vec<Literal>,
 }
 
 impl Gap<'_> {
-    /// That these hold after the transition.
+    /// The formula that these literals hold after the transition.
     pub fn after<'l>(&self, literals: impl IntoIterator<Item = &'l Literal>) -> Formula {
         let cut = &self.transition.cut;
         Formula::all(
@@ -33,7 +35,7 @@ impl Gap<'_> {
         )
     }
 
-    /// That these hold in a state of the node that it arrives at.
+    /// The formula that these literals hold in an arbitrary state of the target node.
     pub fn anywhere<'l>(&self, literals: impl IntoIterator<Item = &'l Literal>) -> Formula {
         let cut = &self.transition.cut;
         Formula::all(
@@ -66,7 +68,7 @@ impl Gap<'_> {
         })
     }
 
-    /// With one name for each argument.
+    /// Rewrites a literal so that each unchanging copy of an argument is replaced by the argument.
     pub fn without_copies(
         &self,
         Literal(linear, sign): &Literal,
@@ -78,7 +80,8 @@ impl Gap<'_> {
         )
     }
 
-    /// Whether the transition can arrive where all of `literals` hold. If so, the solver has an example.
+    /// Whether the transition can arrive in a state where all of `literals` hold. If so, the solver
+    /// has a model.
     pub fn can_reach(&self, literals: &[Literal], solver: &mut Solver) -> Result<bool, Rejection> {
         is_possible(
             solver,
@@ -87,7 +90,7 @@ impl Gap<'_> {
         )
     }
 
-    /// Whether some doomed state has all of `literals`. If so, the solver has an example.
+    /// Whether some bad state satisfies all of `literals`. If so, the solver has a model.
     pub fn is_doomed_with(
         &self,
         literals: &[Literal],
@@ -109,7 +112,7 @@ fn is_possible(
     Ok(solver.check(facts, question)?.has_example()?)
 }
 
-/// A part after a turn, in terms of the state before it.
+/// A part's value after a step, in terms of the state before it.
 pub(super) fn before(part: &Part, after: &Cut, translation: &mut Translation) -> Linear {
     match part {
         Part::Number(origin) if let Some(number) = position(after, *origin) => {
@@ -124,7 +127,7 @@ pub(super) fn before(part: &Part, after: &Cut, translation: &mut Translation) ->
     }
 }
 
-/// `None` if the whole run may be real.
+/// Returns `None` if the whole run may be real.
 pub(super) fn find_gap<'a>(
     abstraction: &'a Abstraction,
     Counterexample { turns, alarm }: &'a Counterexample,

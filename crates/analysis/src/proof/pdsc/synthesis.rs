@@ -25,7 +25,7 @@ const CANDIDATES_PER_UNIT: u64 = 8;
 struct Synthesis<'a> {
     gap: &'a Gap<'a>,
     parts: Vec<Part>,
-    /// The values of `parts` in states that the transition reaches, and in doomed ones.
+    /// The values of `parts` in states that the transition reaches, and in bad states.
     reached: Vec<Vec<i128>>,
     doomed: Vec<Vec<i128>>,
     tried: u64,

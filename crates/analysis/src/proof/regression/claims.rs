@@ -1,5 +1,5 @@
-//! What might be claimed of two functions, as far as runs on small arguments show: which parameters belong together,
-//! which one is an accumulator, and which arguments have to be left out.
+//! Guesses claims about a pair of functions from runs on small arguments: which parameters
+//! correspond, which one is an accumulator, and which arguments must be excluded.
 
 use proofmark_ir::Scalar;
 use proofmark_product::{
@@ -13,14 +13,15 @@ use rand::Rng;
 
 use crate::proof::samples::seeded;
 
-/// The least and the greatest argument in successive runs. A wrong claim fails on the first few.
+/// The range of the arguments in successive groups of runs. A wrong claim fails on the first few.
 const SPREADS: [(i128, i128); 6] = [(2, 4), (1, 7), (1, 3), (0, 2), (-2, 3), (-3, 1)];
 const RUNS_PER_SPREAD: usize = 5;
 const MAX_ORDERS: usize = 24;
-/// What the reference's function may spend on one run, and the submission's.
+/// The budget for one run of the reference's function, and for one of the submission's.
 const RUN_SECONDS: [f64; 2] = [0.002, 0.02];
 
-/// That the argument at `position` is at least `limit`, or with the factor -1 at most that.
+/// The relation that the argument at `position` is at least `limit` or, with the factor -1, at most
+/// `limit`.
 pub(super) fn bound(position: usize, factor: i64, limit: i64) -> Relation {
     Relation(
         Sum(-factor * limit, vec![(factor, Atom::Number(position))]),
@@ -28,8 +29,8 @@ pub(super) fn bound(position: usize, factor: i64, limit: i64) -> Relation {
     )
 }
 
-/// The first way to match the parameters that no run with positive arguments contradicts. One claim for each
-/// `requires` that leaves out the runs that do, the weakest first.
+/// Finds the first matching of parameters that no run with positive arguments contradicts. Returns
+/// one claim for each precondition that excludes all contradicting runs, the weakest first.
 pub(super) fn plausible(
     pairing: &Pairing,
     base: &Product,
@@ -78,7 +79,8 @@ pub(super) fn plausible(
         .unwrap_or_default()
 }
 
-/// Each way to match the parameters, with at most one left over. Those in the same order come first.
+/// Each way to match the parameters, with at most one unmatched. Those that keep the order come
+/// first.
 fn shapes(
     functions: Functions,
     footprints @ [reference, submission]: [&Footprint; 2],
@@ -130,14 +132,14 @@ fn sample(run: usize) -> Sample {
             _ if function.range == proofmark_symbolic::range_of(Scalar::DOUBLE) => {
                 key_of_float(value as f64 * 0.75)
             }
-            // A string ends somewhere.
+            // Make sure that a string is terminated.
             _ if position.is_some_and(|index| index % 8 == 7) => 0,
             _ => value.clamp(low, high),
         }
     })
 }
 
-/// The reference's arguments in a run that the claim fails on.
+/// Runs one sample, and returns the reference's arguments if the claim fails on it.
 fn counterexample(product: &Product, run: usize, budget: &Budget) -> Option<Vec<i128>> {
     let [reference, submission] = RUN_SECONDS.map(Budget::of_seconds);
     let (mut solver, mut explorer) = (

@@ -1,7 +1,8 @@
 //! Proves claims about pairs of functions, the callees before their callers.
 //!
-//! The claims about one component of the call graph are assumed together. One that fails is dropped, which has its
-//! function inlined, and the rest are tried again. What is left is a set of pairs that meets every cycle, if any does.
+//! The claims about one strongly connected component of the call graph are assumed together. One
+//! that fails is dropped, so that its function is inlined, and the rest are tried again. The pairs
+//! that remain break every cycle, if any set does.
 
 use std::ops::ControlFlow;
 
@@ -19,13 +20,15 @@ use super::limits::Limits;
 use super::matching::Matching;
 use crate::proof::{alignment, pdsc};
 
-/// Of what is left: for one component, for one way to prove a claim, and for trying one without loops.
+/// The shares of the remaining budget for one component, for one way to prove a claim, and for
+/// unrolling loop-free runs.
 const COMPONENT_SHARE: f64 = 0.9;
 const ATTEMPT_SHARE: f64 = 0.7;
 const PATHS_SHARE: f64 = 0.05;
-/// Of one attempt, for `alignment`. `pdsc` has the rest.
+/// The share of one attempt that `alignment` gets. `pdsc` gets the rest.
 const ALIGNMENT_SHARE: f64 = 0.8;
-/// How many of the plausible `requires` of a pair that recurses are tried. Any other is rather inlined.
+/// How many of the plausible preconditions are tried for a recursive pair. Any other pair gets one,
+/// and is inlined if that fails.
 const MAX_REQUIREMENTS: usize = 3;
 const MAX_UNROLLS: usize = 3;
 
@@ -33,18 +36,20 @@ pub(super) struct Lemmas<'a> {
     sources: &'a Sources<'a>,
     matching: &'a Matching,
     base: &'a Product<'a>,
-    /// Where set, claims keep to them.
+    /// If set, claims assume these bounds on their arguments.
     limits: Option<&'a Limits>,
     pub proven: Vec<Proven>,
 }
 
-/// A certificate of two runs that the checker accepts, or refuses only because it allows an overflow.
+/// A certificate for two runs that the checker accepts, or rejects only because it allows an
+/// overflow.
 pub(super) struct Found {
     pub certificate: Certificate,
     pub may_overflow: bool,
 }
 
-/// Runs without a loop need no invariant, and no search.
+/// Proves the product's runs equal. It first tries an empty alignment, since loop-free runs need no
+/// invariant.
 pub(super) fn prove_runs(product: &Product, budget: &Budget) -> Result<Found, Rejection> {
     let accept = |certificate: Certificate, budget: &Budget| {
         let may_overflow = match certificate.check_runs(product, budget) {
@@ -64,7 +69,7 @@ pub(super) fn prove_runs(product: &Product, budget: &Budget) -> Result<Found, Re
         invariants: Default::default(),
         is_ranked: true,
     };
-    // This one knows what products and quotients mean.
+    // Unlike an alignment, unrolling uses the exact meaning of products and quotients.
     let unroll = || {
         accept(
             Certificate::Unrolling { spacing },
@@ -76,7 +81,7 @@ pub(super) fn prove_runs(product: &Product, budget: &Budget) -> Result<Found, Re
             let found = alignment::search(product, &budget.share(ALIGNMENT_SHARE), &|alignment| {
                 accept(Certificate::Alignment(alignment), budget).ok()
             });
-            // A lemma's counterexample is no input of the program.
+            // A counterexample to a lemma is not an input of the program, so it is not replayed.
             let compose = || {
                 pdsc::search(product, Refinement::Elimination, budget, &mut |_| {
                     ControlFlow::Break(())
@@ -147,7 +152,8 @@ impl<'a> Lemmas<'a> {
         for members in &graphs[0].components {
             let is_open = |own: &&FunctionId| {
                 let mut others = partners.get(own).into_iter().flatten();
-                // An untidy one can be left out only with a lemma. Without loops it is cheaper to run.
+                // An identical function that is not fully initialized can be summarized only with a
+                // lemma. If it has no loops, executing it is cheaper.
                 let is_cheap =
                     !graphs[0].looping.contains(own) && !graphs[0].recursive.contains(own);
                 !others.any(|&other| {
@@ -162,7 +168,7 @@ impl<'a> Lemmas<'a> {
                     .flatten()
                     .map(move |&other| [own, other])
             });
-            // The whole programs are proved where their arguments are known.
+            // The entry functions are proved later with their known arguments, unless they recurse.
             let pairs: Vec<_> = pairs
                 .filter(|&pair| pair[0] != entries[0] || self.recurses(pair).contains(&true))
                 .collect();
@@ -182,7 +188,7 @@ impl<'a> Lemmas<'a> {
         })
     }
 
-    /// Returns whether it proved any.
+    /// Returns whether it proved any claim.
     fn prove_component(&mut self, pairing: &Pairing, pairs: &[Functions], budget: &Budget) -> bool {
         let plausible = |&pair: &Functions| {
             let footprints = self.sources.footprints(pair)?;

@@ -1,5 +1,5 @@
-//! The bounds that `requires` puts on the numbers that a function under test is given. A lemma that keeps to them
-//! can often show that nothing overflows.
+//! The bounds that `requires` puts on the integer arguments of the function under test. A lemma
+//! that assumes them can often rule out overflow.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +10,12 @@ use proofmark_symbolic::{Arithmetic, Budget, Explorer, Solver};
 
 use super::claims::bound;
 
-/// By parameter name: each bound's factor and limit.
+/// For each parameter name, the factor and the limit of each bound.
 #[derive(Default)]
 pub(super) struct Limits(BTreeMap<String, Vec<(i64, i64)>>);
 
 impl Limits {
-    /// `None` if there are none.
+    /// Returns `None` if `requires` implies no bounds.
     pub fn new(product: &Product, budget: &Budget) -> Option<Self> {
         let Domain::Calls {
             interface,
@@ -36,7 +36,7 @@ impl Limits {
             .iter()
             .enumerate()
             .filter(|(_, own)| matches!(own.kind, Kind::Scalar(Scalar::Int(_))));
-        // Each holds on every path so far.
+        // The candidate bounds that hold on every path so far.
         let mut held: Vec<_> = integers
             .flat_map(|(position, _)| [1, -1].map(|factor| (position, factor)))
             .flat_map(|(position, factor)| {
@@ -72,7 +72,7 @@ impl Limits {
         (!limits.0.is_empty()).then_some(limits)
     }
 
-    /// For the parameters of any function that have those names.
+    /// The bounds for those parameters of `function` that have the same names.
     pub fn of(&self, function: &Function) -> Vec<Relation> {
         let bounds = function
             .parameter_names

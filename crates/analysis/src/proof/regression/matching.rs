@@ -1,4 +1,5 @@
-//! Which functions may be pairs: by their place in the call graph, by their code, by name, and by signature.
+//! Finds candidate pairs of functions, by their position in the call graph, their code, their names
+//! and their signatures.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,13 +8,13 @@ use petgraph::graphmap::DiGraphMap;
 use proofmark_ir::{FunctionId, GlobalId, flow};
 use proofmark_product::{Functions, Listing, Mention, Side, Sources};
 
-/// Of the functions that only a signature suggests for one of the reference's.
+/// The most partners that are guessed, by signature alone, for one function of the reference.
 const MAX_GUESSES: usize = 4;
 
 /// The functions that a program's entry can reach.
 pub(super) struct CallGraph {
     callees: BTreeMap<FunctionId, Vec<FunctionId>>,
-    /// Each comes before those that call it.
+    /// The strongly connected components, with callees before their callers.
     pub components: Vec<Vec<FunctionId>>,
     pub recursive: BTreeSet<FunctionId>,
     pub looping: BTreeSet<FunctionId>,
@@ -22,9 +23,9 @@ pub(super) struct CallGraph {
 pub(super) struct Matching {
     pub entries: Functions,
     pub graphs: [CallGraph; 2],
-    /// The likeliest first.
+    /// The candidate partners of each function of the reference, the likeliest first.
     pub partners: BTreeMap<FunctionId, Vec<FunctionId>>,
-    /// Those with one listing.
+    /// The pairs whose listings are identical.
     pub alike: Vec<Functions>,
     pub globals: Vec<[GlobalId; 2]>,
 }
@@ -67,7 +68,7 @@ impl CallGraph {
         }
     }
 
-    /// Those that a call of `caller` can lead to.
+    /// The functions that `caller` can call, directly or indirectly.
     pub fn below(&self, caller: FunctionId) -> BTreeSet<FunctionId> {
         let (mut seen, mut pending) = (BTreeSet::new(), vec![caller]);
         while let Some(next) = pending.pop() {
@@ -93,7 +94,8 @@ impl Matching {
             globals: Vec::new(),
         };
         matching.follow(sources, entries);
-        // Recursion has to be paired, wherever the other program does its work.
+        // A recursive function needs a partner, so guess one among all the other program's
+        // functions that loop or recurse.
         let [own, others] = [0, 1].map(|side| {
             let graph = &matching.graphs[side];
             let repeating = graph
@@ -153,7 +155,7 @@ impl Matching {
         }
     }
 
-    /// For two functions whose code differs.
+    /// Guesses the pairs among the callees of two functions whose code differs.
     fn likely_callees(&self, sources: &Sources, callers: Functions) -> Vec<Functions> {
         let [own, others] = [0, 1].map(|side| &self.graphs[side].callees[&callers[side]]);
         let task = sources.task;
@@ -184,7 +186,7 @@ impl Matching {
         pairs
     }
 
-    /// Pairs the variables that no common code has paired: by name, and then in their order.
+    /// Pairs the globals that no identical code has paired: by name, and then by their order.
     fn pair_other_globals(&mut self, sources: &Sources) {
         let programs = [sources.task.reference, sources.task.submission];
         let [own, others] = programs.map(|program| {
@@ -218,7 +220,7 @@ impl Matching {
         self.graphs.iter().any(|graph| !graph.recursive.is_empty())
     }
 
-    /// Whether most of the reference is in the submission as it is.
+    /// Whether at least half of the reference's functions appear unchanged in the submission.
     pub fn is_mostly_alike(&self) -> bool {
         2 * self.alike.len() >= self.graphs[0].callees.len()
     }

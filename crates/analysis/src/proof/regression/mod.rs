@@ -1,6 +1,8 @@
-//! `regression`: pairs the functions of the two programs, and proves each pair with the calls in it left out.
+//! `regression`: regression verification. It pairs the functions of the two programs, and proves
+//! each pair with its calls summarized.
 //!
-//! Functions with the same code cost no question to the solver, so the effort follows the difference.
+//! Functions with the same code need no solver query, so the effort depends on the size of the
+//! difference.
 
 mod claims;
 mod lemmas;
@@ -18,32 +20,33 @@ use lemmas::Lemmas;
 use limits::Limits;
 use matching::Matching;
 
-/// Of what is left, for each way with recursion that is not the last.
+/// The share of the remaining budget for each strategy for recursion, except the last.
 const FIRST_SHARE: f64 = 0.6;
-/// Of what is left: for the lemmas, for one proof of the whole, for one run of the reference, and for the checker.
+/// The shares of the remaining budget for the lemmas, for one proof of the whole programs, for one
+/// run of the reference, and for the checker.
 const LEMMAS_SHARE: f64 = 0.8;
 const WHOLE_SHARE: f64 = 0.5;
 const RUN_SHARE: f64 = 0.02;
 const CHECK_SHARE: f64 = 0.7;
-/// The inputs that are tried for a valid one.
+/// How many inputs are tried in the search for a valid one.
 const EXAMPLES: usize = 20;
 
-/// How much the method has to go on.
+/// How likely the method is to help with these programs.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(super) enum Promise {
-    /// It would only align the programs.
+    /// There are no functions to pair, so it would only align the programs.
     Little,
     /// Some of their functions may be pairs.
     Some,
-    /// They are mostly the same, or they recurse, which no other method follows far.
+    /// The programs are mostly the same, or they recurse, which no other method follows far.
     Much,
 }
 
 pub(super) enum Outcome {
     Proved(Box<Proved>),
-    /// The checker accepts the proof but for an overflow that it allows.
+    /// The checker rejects the proof only because it allows an overflow.
     MayOverflow,
-    /// The names of the submission's functions that do what one of the reference's does.
+    /// The names of the submission's functions that are proved equal to one of the reference's.
     Partly(Vec<String>),
 }
 
@@ -60,9 +63,9 @@ impl Outcome {
 pub(super) struct Search<'t> {
     sources: Sources<'t>,
     matching: Matching,
-    /// Where set, `sources` are this task's with recursion turned into loops.
+    /// The original task, if `sources` are its programs with recursion turned into loops.
     original: Option<&'t Task<'t>>,
-    /// For checking what is found, which the share of a search may no longer cover.
+    /// The budget for checking a result, since the search may have used up its own share.
     checking: Budget,
 }
 

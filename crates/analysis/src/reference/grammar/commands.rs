@@ -12,11 +12,11 @@ const LINE_LENGTH: usize = 60;
 pub(super) enum Support {
     /// A common kind of condition, such as `a <= b`.
     Usual,
-    /// A rarer kind, of which the tests show enough to make chance unlikely.
+    /// A rarer kind of condition, with enough evidence to make chance unlikely.
     Likely,
-    /// A bound that is computed, and that the tests reach several times. Other facts often imply it.
+    /// A bound by an expression, which the tests reach several times. Other facts often imply it.
     Computed,
-    /// It may well be chance.
+    /// A condition that may well hold by chance.
     Weak,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Fact {
 
 #[derive(Clone, Debug)]
 pub(super) enum Command {
-    /// Written as it is.
+    /// Text that is written verbatim.
     Text(String),
     /// Reads a value. It is written as `start`, the variable, `end` and a closing parenthesis.
     Read {
@@ -91,7 +91,8 @@ pub(super) fn facts(commands: &[Command]) -> Vec<&Fact> {
     .collect()
 }
 
-/// Whether a loop has one round less than a count says, as where the reference reads a list's first item before it.
+/// Whether a loop has one iteration fewer than a count says, as when the reference reads a list's
+/// first item before the loop.
 pub(super) fn has_short_loop(commands: &[Command]) -> bool {
     let is_short = |arguments: &str| {
         arguments
@@ -109,7 +110,7 @@ pub(super) fn reads_into(command: &Command, name: &str) -> bool {
         .any(|it| matches!(it, Command::Read { variable, .. } if variable == name))
 }
 
-/// Whether a fact that the tests support mentions the variable `name`.
+/// Whether the commands, without their weak facts, mention the variable `name`.
 pub(super) fn mentions(commands: &[Command], name: &str) -> bool {
     let text = text(commands, &|fact| fact.support != Support::Weak);
     text.split(|c: char| !c.is_alphanumeric())

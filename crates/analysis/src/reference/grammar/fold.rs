@@ -1,4 +1,5 @@
-//! Folds rows of tokens into commands: sequences, loops, and choices by the value that was read last.
+//! Folds rows of tokens into commands: sequences, loops, and choices that depend on the last value
+//! read.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,11 +13,12 @@ use super::tokens::{Reading, Token};
 use super::{patterns, relations};
 
 const MOST_DEPTH: usize = 12;
-/// A value with more options than these, or with fewer tests for one of them, is not taken to select an alphabet.
+/// A value selects the alphabet of the next text only if it has at most this many options, and each
+/// has enough examples.
 const MOST_MODES: usize = 3;
 const LEAST_PER_MODE: usize = 5;
 
-/// What is left of a test, or of one round of a loop.
+/// The unread rest of a test, or of one iteration of a loop.
 #[derive(Clone)]
 struct Row<'t> {
     tokens: &'t [Token<'t>],
@@ -74,7 +76,7 @@ impl Row<'_> {
     }
 }
 
-/// The site that is read next. A row whose loop has no rounds is already past it.
+/// The site that is read next. A row whose loop has no iterations is already past it.
 fn next_site(rows: &[Row]) -> Option<usize> {
     let heads: BTreeSet<_> = rows.iter().filter_map(Row::site).collect();
     let comes_later = |head: usize| {
@@ -85,7 +87,8 @@ fn next_site(rows: &[Row]) -> Option<usize> {
     first.or(heads.first()).copied()
 }
 
-/// The rows by their next site, if the value before decides that and is one of a few.
+/// Groups the rows by their next site, if the previous value determines that site and has few
+/// options.
 fn ways<'t>(rows: &[Row<'t>]) -> Option<Vec<Vec<Row<'t>>>> {
     let (mut sites, mut ways) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
     for row in rows {
@@ -97,7 +100,8 @@ fn ways<'t>(rows: &[Row<'t>]) -> Option<Vec<Vec<Row<'t>>>> {
     (ways.len() > 1).then(|| ways.into_values().collect())
 }
 
-/// Cuts from each row the rounds of the loop that starts at `head`. Each round gets its number as a further value.
+/// Cuts from each row the iterations of the loop that starts at `head`. Each iteration gets its
+/// index as a further value.
 fn rounds<'t>(rows: &mut [Row<'t>], head: usize) -> Vec<Vec<Row<'t>>> {
     let mut body = BTreeSet::from([head]);
     for row in rows.iter().filter(|row| row.site() == Some(head)) {
@@ -143,7 +147,7 @@ fn count(rows: &[Row], counts: &[usize], scope: &Scope) -> Option<String> {
     Some(found?.text)
 }
 
-/// The first value of a loop's last round, which no other round starts with.
+/// The first value of a loop's last iteration, with which no other iteration starts.
 enum Sentinel<'t> {
     Exactly(&'t [u8]),
     Negative,
@@ -198,15 +202,15 @@ fn by_mode(site: &Site, name: &str, rows: &[Row], scope: &Scope) -> Option<Vec<C
 
 /// A loop that is being folded.
 struct Loop<'t> {
-    /// How many rounds each run of it has.
+    /// The number of iterations in each run of the loop.
     counts: Vec<usize>,
-    /// Of all runs, in order.
+    /// The iterations of all runs, in order.
     rounds: Vec<Row<'t>>,
-    /// The variables of a round.
+    /// The variables in scope in an iteration.
     scope: Scope,
     /// The position of the counter in `scope`.
     counter: usize,
-    /// The commands for the gap before the first round, and for that between rounds.
+    /// The commands for the gap before the first iteration, and for the gap between iterations.
     opening: String,
     between: String,
 }
@@ -230,7 +234,8 @@ impl<'t> Loop<'t> {
         self.counts.iter().map(run).collect()
     }
 
-    /// If the rounds fill a table with blanks between its columns, the expressions for its height and its width.
+    /// If the iterations fill a table with blanks between its columns, returns the expressions for
+    /// its height and width.
     fn table(&self, count: &str) -> Option<[String; 2]> {
         let is_width = |width: &dyn Fn(&Row) -> Option<i128>| {
             self.rounds.iter().all(|round| {
@@ -255,7 +260,8 @@ impl<'t> Loop<'t> {
         Some(found?.map(String::from))
     }
 
-    /// Adds to `body` what the rounds show together, and returns the commands that must come before the loop.
+    /// Adds to `body` the facts that relate iterations, and returns the commands that must come
+    /// before the loop.
     fn constrain(
         &self,
         body: &mut Vec<Command>,
@@ -272,8 +278,9 @@ impl<'t> Loop<'t> {
         lists.constrain(body)
     }
 
-    /// Where each round is one integer, makes their sum a variable of the `rows` around the loop. Returns the commands
-    /// that go before the loop, at the end of a round, and after the loop.
+    /// If each iteration reads one integer, adds their sum as a variable of the enclosing `rows`.
+    /// Returns the commands that go before the loop, at the end of an iteration, and after the
+    /// loop.
     fn total(&self, rows: &mut [Row<'t>], scope: &mut Scope) -> [Vec<Command>; 3] {
         let [item] = &self.scope[self.counter + 1..] else {
             return Default::default();
@@ -307,8 +314,8 @@ impl<'t> Folder<'t> {
         format!("{stem}{}", self.variables)
     }
 
-    /// Reads all that is left of `rows`, and adds the values that all of them have to them and to `scope`.
-    /// `with_gap` says whether the first token's gap is still to be read.
+    /// Folds all the remaining tokens of `rows`. A value that every row has is added to each row
+    /// and to `scope`. `with_gap` says whether the first token's gap is still to be read.
     fn sequence(
         &mut self,
         rows: &mut [Row<'t>],
@@ -389,7 +396,7 @@ impl<'t> Folder<'t> {
         Some(commands)
     }
 
-    /// Leaves `rows` and `scope` as they are if it fails.
+    /// Folds the loop that starts at `head`. On failure, `rows` and `scope` are unchanged.
     fn repetition(
         &mut self,
         rows: &mut [Row<'t>],
@@ -512,7 +519,8 @@ impl<'t> Folder<'t> {
         let later = (looped.rounds.iter()).filter(|round| round.values[looped.counter].number > 0);
         let mut gaps: Vec<_> = later.map(|round| round.tokens[0].gap).collect();
         let rests = self.readings.iter().map(|it| it.rest);
-        // As a comma between the items does, where a line end follows the last.
+        // A separator that occurs only if another item follows, such as a comma in a list that ends
+        // with a newline.
         let announces_more = gaps.first().copied().filter(|&first| {
             gaps.iter().all(|&gap| gap == first)
                 && first.len() == 1

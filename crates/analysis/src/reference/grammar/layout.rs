@@ -1,8 +1,10 @@
-//! Reads the tests by their lines and words alone, for a reference whose reads do not show their form: one that stops
-//! reading once it knows the answer, parses numbers itself, or cannot be interpreted.
+//! Tokenises the tests by their lines and words alone. This is for a reference whose reads do not
+//! show the input's form: one that stops reading once it knows the answer, parses numbers itself,
+//! or cannot be interpreted.
 //!
-//! The tests are split into blocks of like lines. A block is one line, or as many as earlier numbers say. The search
-//! backtracks until the blocks cover every test. Each column of a block then becomes a site.
+//! The tests are split into blocks of similar lines. A block is one line, or as many as earlier
+//! numbers say. The search backtracks until the blocks cover every test. Each column of a block
+//! then becomes a site.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -13,12 +15,12 @@ use super::terms::{Kind, Value, Variable, float, integer, integer_terms};
 use super::tokens::{Reading, Token};
 
 const MOST_BLOCKS: usize = 12;
-/// A line with more words than these is a list, even if all tests have as many.
+/// A line with more words than this is a list, even if it has the same length in all tests.
 const MOST_COLUMNS: usize = 8;
 /// How many blocks the search may try.
 const MOST_ATTEMPTS: usize = 500;
 
-/// The places of a line's words in its test.
+/// The byte ranges of a line's words in its test.
 type Line = Vec<Range<usize>>;
 
 /// What the lines of a block consist of.
@@ -62,7 +64,8 @@ fn lines(input: &[u8]) -> Vec<Line> {
     lines
 }
 
-/// The lists of counts, one count for each row, that an expression over the rows' numbers gives.
+/// Evaluates each candidate expression over the rows' numbers. Returns the plausible results, each
+/// as one count per row.
 fn explained_counts(rows: &[&[Value]]) -> Vec<Vec<usize>> {
     let unnamed = Variable {
         name: String::new(),
@@ -182,7 +185,8 @@ impl Search {
     }
 }
 
-/// With `allows_text`, lines that have no form in common are taken as text, and there may be any number of them.
+/// Tokenises the inputs by layout. With `allows_text`, lines that have no common form are taken as
+/// text, and there may be any number of them.
 pub(super) fn readings<'t>(inputs: &[&'t [u8]], allows_text: bool) -> Option<Vec<Reading<'t>>> {
     let all_lines: Vec<_> = inputs.iter().map(|input| lines(input)).collect();
     let rests = inputs.iter().zip(&all_lines).map(|(input, lines)| Rest {
@@ -229,7 +233,7 @@ pub(super) fn readings<'t>(inputs: &[&'t [u8]], allows_text: bool) -> Option<Vec
     Some(readings)
 }
 
-/// Gives the sites that hold only numbers their form.
+/// Marks the sites that hold only numbers as integers or floats.
 fn find_numbers(readings: &mut [Reading]) {
     let (mut not_integers, mut not_floats) = (BTreeSet::new(), BTreeSet::new());
     for token in readings.iter().flat_map(|reading| &reading.tokens) {

@@ -1,5 +1,5 @@
-//! What every test shows about the rounds of one loop: that a list is sorted, that its items are distinct, or that
-//! each interval starts after the one before it.
+//! Facts about the iterations of one loop that hold in every test: that a list is sorted, that its
+//! items are distinct, or that each interval starts after the previous one.
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
@@ -7,21 +7,23 @@ use std::collections::BTreeSet;
 use super::commands::{Command, Fact, Support, reads_into};
 use super::terms::{Kind, Value, Variable};
 
-/// Fewer pairs of neighbours than these show nothing about a list.
+/// The fewest pairs of neighbouring items from which a fact about a list is inferred.
 const LEAST_NEIGHBOURS: usize = 3;
-/// Fewer lists than these show nothing about their ends.
+/// The fewest lists from which a fact about their ends is inferred.
 const LEAST_LISTS: usize = 5;
 
 /// One loop, as the tests run it.
 pub(super) struct Lists<'l, 't> {
-    /// For each time that the loop is run, the values of `scope` at the end of each round.
+    /// For each run of the loop, the values of `scope` at the end of each iteration.
     pub runs: Vec<Vec<&'l [Value<'t>]>>,
     pub scope: &'l [Variable],
-    /// The position of the loop's counter in `scope`. What a round reads comes after it.
+    /// The position of the loop's counter in `scope`. The values that an iteration reads come after
+    /// it.
     pub counter: usize,
-    /// The expression for the number of rounds, if there is one.
+    /// The expression for the number of iterations, if there is one.
     pub count: Option<&'l str>,
-    /// The test for a sentinel, whose round is not among those in `runs`. It is about a round's first value.
+    /// The condition on an iteration's first value that marks the sentinel. The sentinel's
+    /// iteration is not in `runs`.
     pub sentinel: Option<String>,
 }
 
@@ -43,7 +45,8 @@ impl<'l, 't> Lists<'l, 't> {
                 Kind::Text => self.keep_length(body, field),
                 _ => {}
             }
-            // As in a list of intervals.
+            // Also compare the first field with the previous iteration's last field, as in a list
+            // of intervals.
             let last = fields.last().filter(|_| field == fields[0]);
             let order = (last.into_iter().chain([&field]))
                 .find_map(|&earlier| Some((earlier, self.order(field, earlier)?)));
@@ -70,7 +73,8 @@ impl<'l, 't> Lists<'l, 't> {
         self.runs.iter().flat_map(|rounds| rounds.windows(2))
     }
 
-    /// The comparison that always holds between `field` and the value of `earlier` in the round before.
+    /// The comparison that always holds between `field` and the value of `earlier` in the previous
+    /// iteration.
     fn order(&self, field: usize, earlier: usize) -> Option<&'static str> {
         let kind = self.scope[field].kind;
         if kind != self.scope[earlier].kind || kind == Kind::Text && field != earlier {
@@ -88,7 +92,8 @@ impl<'l, 't> Lists<'l, 't> {
             [Ordering::Greater] => ">",
             _ => return None,
         };
-        // Two fields in different ranges compare like this whatever the order of the rounds.
+        // Two fields with disjoint ranges compare this way in any order of iterations, so a chain
+        // needs more evidence.
         let is_chain = || {
             let own = self.order(field, field);
             own.is_some_and(|own| own[..1] == operator[..1])
@@ -113,7 +118,7 @@ impl<'l, 't> Lists<'l, 't> {
         let Some(read) = body.iter().rposition(|it| reads_into(it, name)) else {
             return;
         };
-        // A loop with a sentinel reads the rest of an ordinary round in its last block.
+        // A loop with a sentinel reads the rest of an ordinary iteration in its last block.
         if let ([Command::Block { body, .. }], Some(_)) = (&mut body[read..], &self.sentinel) {
             return self.insert(body, field, commands);
         }
@@ -211,7 +216,8 @@ impl<'l, 't> Lists<'l, 't> {
         self.insert(body, field, &[fact]);
     }
 
-    /// Asserts that the first of `keys` is none of the keys of an earlier round. Returns the command that forgets them.
+    /// Asserts that the first of `keys` differs from all keys of earlier iterations. Returns the
+    /// command that clears the stored keys.
     fn keep_distinct(
         &self,
         body: &mut Vec<Command>,
@@ -240,7 +246,8 @@ impl<'l, 't> Lists<'l, 't> {
         update(format!("UNSET({variable})"))
     }
 
-    /// As the points of a plane are, or the edges of a graph in either direction.
+    /// Asserts that pairs are distinct, as points in a plane are, or the edges of an undirected
+    /// graph.
     fn keep_pairs_distinct(
         &self,
         body: &mut Vec<Command>,
@@ -253,7 +260,8 @@ impl<'l, 't> Lists<'l, 't> {
             return None;
         }
         let pairs = || self.runs.iter().flatten().map(|round| pair(round));
-        // The key of a pair is a number with these two digits. It stays one to one if the teacher widens the ranges.
+        // A pair's key is a two-digit number in a large base, so it stays unique if the teacher
+        // widens the ranges.
         let largest = pairs().flatten().map(i128::abs).max()?;
         let base = format!("10^{}", largest.to_string().len().max(9) + 1);
         let key = |[high, low]: [usize; 2]| {

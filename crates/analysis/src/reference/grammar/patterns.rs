@@ -9,9 +9,9 @@ pub(super) type Texts<'t> = [&'t [u8]];
 
 const DIGITS: RangeInclusive<u8> = b'0'..=b'9';
 const ALPHABETS: [RangeInclusive<u8>; 3] = [DIGITS, b'A'..=b'Z', b'a'..=b'z'];
-/// Numerals of up to this many digits are held to the range of their values.
+/// Numerals of up to this many digits are restricted to the range of the values seen.
 const MOST_RANGED_DIGITS: usize = 4;
-/// Brackets that nest deeper than this are taken for ordinary characters.
+/// Brackets that nest deeper than this are treated as ordinary characters.
 const MOST_NESTING: usize = 6;
 
 pub(super) fn literal(bytes: &[u8]) -> Vec<u8> {
@@ -23,7 +23,7 @@ pub(super) fn literal(bytes: &[u8]) -> Vec<u8> {
     bytes.iter().flat_map(escaped).collect()
 }
 
-/// The first match must be the longest.
+/// The alternation of `patterns`, the longest first, since the first match must be the longest.
 pub(super) fn any_of(patterns: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
     let sorted: BTreeSet<_> = patterns
         .into_iter()
@@ -59,7 +59,7 @@ fn group(pattern: &[u8]) -> Vec<u8> {
     [b"(", pattern, b")"].concat()
 }
 
-/// The class of these bytes and no others.
+/// The character class of exactly these bytes.
 pub(super) fn exactly(bytes: impl IntoIterator<Item = u8>) -> Vec<u8> {
     let sorted = Vec::from_iter(BTreeSet::from_iter(bytes));
     if let [only] = sorted[..] {
@@ -78,8 +78,8 @@ pub(super) fn exactly(bytes: impl IntoIterator<Item = u8>) -> Vec<u8> {
     [vec![b'['], runs.flat_map(member).collect(), vec![b']']].concat()
 }
 
-/// The bytes that may stand where these did. A letter stands for all of its case and a digit for all digits, unless
-/// the same ones come again and again.
+/// Generalises these bytes to an alphabet. A letter stands for all letters of its case and a digit
+/// for all digits, unless the same few keep recurring.
 fn alphabet(bytes: &[u8]) -> BTreeSet<u8> {
     let mut members = BTreeSet::from_iter(bytes.iter().copied());
     for kind in ALPHABETS {
@@ -101,9 +101,9 @@ pub(super) fn has_few_digits(seen: &Texts) -> bool {
     different.len() >= 10 && lengths(seen).1 > 2 && digits.len() <= 3 && !digits.contains(&b'9')
 }
 
-/// The characters of the texts in any order, at any of their lengths.
+/// A pattern for the texts' characters in any order, at any length in their range.
 pub(super) fn any_order(seen: &Texts) -> Vec<u8> {
-    // A word that comes again says no more about its letters.
+    // A repeated word is no further evidence about the alphabet.
     let mut texts = seen.to_vec();
     if lengths(seen).1 > 1 {
         texts = Vec::from_iter(BTreeSet::from_iter(texts));
@@ -111,7 +111,7 @@ pub(super) fn any_order(seen: &Texts) -> Vec<u8> {
     repeated(&exactly(alphabet(&texts.concat())), lengths(seen))
 }
 
-/// As [`any_order`], but for the characters that no text starts or ends with.
+/// Like [`any_order`], but the first and the last character may get a narrower class.
 fn word(seen: &Texts) -> Vec<u8> {
     let (bytes, (least, most)) = (seen.concat(), lengths(seen));
     if least == 0 || most == 1 {
@@ -129,7 +129,7 @@ fn word(seen: &Texts) -> Vec<u8> {
             };
         }
     }
-    // A narrower class is believed if chance alone would have broken it a few times.
+    // A narrower class is accepted only if chance alone would have broken it a few times.
     let narrower = |edge: Vec<u8>| {
         let members = &alphabet(&edge) & &all;
         let outside = bytes.iter().filter(|byte| !members.contains(byte)).count();
@@ -178,7 +178,8 @@ fn numerals_between(low: &[u8], high: &[u8]) -> Vec<Vec<u8>> {
     alternatives
 }
 
-/// Short numerals within the range of these, with leading zeros at the lengths where these have them.
+/// A pattern for short numerals in the range of those seen, with leading zeros at the lengths where
+/// they have them.
 fn ranged(seen: &Texts) -> Option<Vec<u8>> {
     let value = |text: &&[u8]| {
         let is_short = text.len() <= MOST_RANGED_DIGITS && text.iter().all(u8::is_ascii_digit);
@@ -202,7 +203,7 @@ fn ranged(seen: &Texts) -> Option<Vec<u8>> {
     (low < high && !has_few_digits(seen)).then(|| group(&alternatives.join(&b'|')))
 }
 
-/// For numbers that `INT` and `FLOATP` do not read, such as `007`, `+5`, `.5` and `1e9`.
+/// A pattern for numbers that `INT` and `FLOATP` do not read, such as `007`, `+5`, `.5` and `1e9`.
 pub(super) fn numeral(seen: &Texts) -> Vec<u8> {
     if let Some(pattern) = ranged(seen) {
         return pattern;
@@ -230,7 +231,8 @@ pub(super) fn numeral(seen: &Texts) -> Vec<u8> {
     if rests.iter().any(|rest| !rest.is_empty()) {
         return word(seen);
     }
-    // The parts from `marker` on, in the numbers that have it.
+    // A pattern for the parts from `marker` to `end`, inferred from the numbers that have the
+    // marker.
     let optional = |marker: usize, end: usize| {
         let has_it = |row: &usize| !columns[marker][*row].is_empty();
         let rows: Vec<_> = (0..seen.len()).filter(has_it).collect();
@@ -261,7 +263,7 @@ fn runs(text: &[u8]) -> Vec<&[u8]> {
         .collect()
 }
 
-/// For texts that all have their punctuation in the same places, as times and dates do.
+/// A pattern for texts that all have their punctuation in the same places, as times and dates do.
 fn template(seen: &Texts) -> Option<Vec<u8>> {
     let rows: Vec<_> = seen.iter().map(|text| runs(text)).collect();
     let width = rows.first()?.len();
@@ -281,7 +283,7 @@ fn template(seen: &Texts) -> Option<Vec<u8>> {
     Some((0..width).map(column).collect::<Option<Vec<_>>>()?.concat())
 }
 
-/// For what stands between words: blanks, or punctuation with blanks around it.
+/// A pattern for what separates words: blanks, or punctuation with blanks around it.
 fn separator(seen: &Texts) -> Vec<u8> {
     let (blanks, marks): (Vec<&[u8]>, Vec<&[u8]>) =
         seen.iter().partition(|text| text.trim_ascii().is_empty());
@@ -299,7 +301,7 @@ fn separator(seen: &Texts) -> Vec<u8> {
     }
 }
 
-/// For texts that start and end with a word, and have separators between their words.
+/// A pattern for texts that start and end with a word, and have separators between their words.
 fn sentence(seen: &Texts) -> Option<Vec<u8>> {
     let rows: Vec<_> = seen.iter().map(|text| runs(text)).collect();
     let is_framed = |row: &Vec<&[u8]>| row.len() % 2 == 1 && row[0][0].is_ascii_alphanumeric();
@@ -332,7 +334,7 @@ fn nesting(text: &[u8], pairs: &[[u8; 2]]) -> Option<usize> {
     awaited.is_empty().then_some(deepest)
 }
 
-/// For texts whose brackets, or else whose quotes, all come in pairs.
+/// A pattern for texts whose brackets, or else whose quotes, are all balanced.
 fn balanced(seen: &Texts) -> Option<Vec<u8>> {
     let members = alphabet(&seen.concat());
     let for_pairs = |pairs: &[[u8; 2]]| {
@@ -370,7 +372,7 @@ pub(super) fn have_different_alphabets(groups: &[Vec<&[u8]>]) -> bool {
     })
 }
 
-/// The pattern for words or lines, and whether it admits none that is much longer than they are.
+/// The pattern for words or lines, and whether it limits their length to about what was seen.
 pub(super) fn text(seen: &Texts) -> (Vec<u8>, bool) {
     if let Some(pattern) = template(seen) {
         return (pattern, true);

@@ -1,19 +1,22 @@
-//! What every test shows about one value: how it compares with earlier ones, and which numbers it avoids.
+//! Facts about one value that hold in every test: how it compares with earlier values, and which
+//! numbers it avoids.
 //!
-//! This is dynamic invariant detection, as in Daikon: each candidate that no test contradicts is kept, unless others
-//! imply it. The more candidates of a kind there are, the more evidence one of them needs.
+//! This is dynamic invariant detection, as in Daikon: each candidate that no test contradicts is
+//! kept, unless others imply it. The more candidates of a kind there are, the more evidence each
+//! needs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::commands::{Command, Support};
 use super::terms::{Complexity, Kind, Term, Value, Variable, float_terms, integer_terms};
 
-/// With fewer different observations, only the usual kinds of fact are believed.
+/// With fewer distinct observations, only the usual kinds of fact are trusted.
 const MANY_OBSERVATIONS: usize = 8;
-/// More different numbers than these are no set of options.
+/// A value with more distinct numbers than this is not treated as a set of options.
 const MOST_OPTIONS: usize = 4;
 
-/// The value is the last of each row, and its variable is the last of the scope.
+/// The observations of one value. It is the last of each row, and its variable is the last of the
+/// scope.
 struct Observed<'o, 't> {
     rows: &'o [&'o [Value<'t>]],
     variable: &'o Variable,
@@ -89,7 +92,7 @@ impl Side {
 /// A term that lies on one side of the value in every row.
 struct Bound<'b> {
     term: &'b Term,
-    /// The different numbers at which the value equals it.
+    /// The distinct numbers at which the bound is tight.
     reached: BTreeSet<i128>,
 }
 
@@ -146,13 +149,13 @@ impl Observed<'_, '_> {
             }
             narrows |= side.distance(extreme, bound) < 0;
         }
-        // A total has no range of its own that could make the bound needless.
+        // A total has no range of its own that could make the bound redundant.
         (narrows || self.variable.kind == Kind::Total).then_some(Bound { term, reached })
     }
 
-    /// Whether `near` says all that `far` says, as far as the rows show.
+    /// Whether the bound `near` implies the bound `far` on all rows.
     fn implies(&self, near: &Bound, far: &Bound, side: Side) -> bool {
-        // `x < n` says that `x <= n - 1`.
+        // `x < n` implies `x <= n - 1`.
         let is_offset = far.term.complexity != Complexity::Variable;
         let least = -i128::from(near.reached.is_empty() && is_offset);
         self.rows.iter().all(|row| {
@@ -184,7 +187,7 @@ impl Observed<'_, '_> {
         let is_number = matches!(self.variable.kind, Kind::Integer | Kind::Float);
         let (usual, mut others): (Vec<_>, Vec<_>) = holding.partition(|bound| {
             let is_length = self.earlier[bound.term.operands[0]].kind == Kind::Text;
-            // A length is compared with much, so it must be seen to be the limit.
+            // A length is compared with many terms, so such a bound must be seen to be tight.
             bound.term.complexity == Complexity::Variable
                 && (is_number && !(is_length && side == Side::Lower) || bound.reached.len() > 1)
         });
@@ -202,7 +205,7 @@ impl Observed<'_, '_> {
             })
             .collect();
 
-        // Small numbers meet many expressions by chance.
+        // Small numbers match many expressions by chance.
         others.retain(|bound| {
             bound.reached.iter().any(|number| number.abs() > 2)
                 && !kept.iter().any(|near| self.implies(near, bound, side))
@@ -224,7 +227,8 @@ impl Observed<'_, '_> {
         facts
     }
 
-    /// The numbers within the range that the value never is: all but a few, all of some remainders, or zero.
+    /// A fact about the numbers in its range that the value avoids: all but a few options, those
+    /// with certain remainders, or zero.
     fn gaps(&self) -> Option<Command> {
         let (name, (least, most)) = (&self.variable.name, self.least_and_most());
         let different = self.counts.len();
@@ -242,7 +246,8 @@ impl Observed<'_, '_> {
             false => Support::Weak,
         };
         let likely = support(different >= MANY_OBSERVATIONS);
-        // Teachers like round numbers, so a step of ten says little. The generator also seldom meets a large one.
+        // Only small steps count. Teachers like round numbers, so a step of ten says little, and
+        // the generator seldom hits a multiple of a large step.
         match step {
             2 if least % 2 != 0 => return Some(Command::fact(format!("{name} % 2 != 0"), likely)),
             2..5 if least % step == 0 => {
@@ -255,7 +260,8 @@ impl Observed<'_, '_> {
             .then(|| self.assert("!=", "0", support(neighbours >= MANY_OBSERVATIONS)))
     }
 
-    /// Two large numbers that never come together, where the reference may overflow if they do.
+    /// A bound on the product with the previous value. If the two are never large together, the
+    /// reference may overflow when they are.
     fn largest_product(&self) -> Option<Command> {
         let at = self.earlier.len().checked_sub(1)?;
         let products = self.rows.iter().map(|row| {
@@ -268,7 +274,8 @@ impl Observed<'_, '_> {
         (other.kind == Kind::Integer).then(|| Command::fact(test, Support::Weak))
     }
 
-    /// The earlier values of its kind that it never equals, although it is at times above and at times below them.
+    /// Disequalities with the earlier values of the same kind that this value never equals,
+    /// although it is sometimes above and sometimes below them.
     fn inequalities(&self) -> Vec<Command> {
         let own = self.earlier.len();
         let inequality = |(at, other): (usize, &Variable)| {
@@ -287,7 +294,8 @@ impl Observed<'_, '_> {
             let matches = self.rows.iter().filter_map(|row| times.get(row[own].text));
             let shared = matches.clone().count();
             let expected = matches.sum::<usize>() as f64 / self.rows.len() as f64;
-            // Neighbours that share most of their values are often the two ends of something.
+            // Adjacent values that share most of their numbers are often the two ends of something,
+            // such as an edge.
             let is_twin = at + 1 == own && 2 * shared >= self.rows.len();
             let support = match expected >= if is_twin { 1.0 } else { 4.0 } {
                 true => Support::Likely,

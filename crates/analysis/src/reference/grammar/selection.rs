@@ -19,7 +19,7 @@ fn parsed(commands: &[Command], is_kept: &dyn Fn(&Fact) -> bool) -> Option<Gramm
     Grammar::parse(commands::text(commands, is_kept).as_bytes()).ok()
 }
 
-/// Its samples, unless the generator misses many of the inputs that there are.
+/// The grammar's samples, or `None` if the generator misses many of the inputs that exist.
 fn plenty(grammar: &Grammar) -> Option<Vec<Vec<u8>>> {
     let samples = grammar.samples(0, SAMPLES);
     (samples.len() >= SAMPLES / 2 || grammar.enumerate(SAMPLES).is_some()).then_some(samples)
@@ -84,7 +84,8 @@ pub(super) fn grammar(
         let is_admitted = |sample: &Vec<u8>| narrower.validate(sample).is_ok();
         let excluded = |samples: &[Vec<u8>]| samples.iter().filter(|it| !is_admitted(it)).count();
         let (explained, lost) = (excluded(&faulty), excluded(&sound));
-        // Where the reference fails on most inputs anyway, any fact would seem to explain that.
+        // If the reference fails on most inputs anyway, any fact would seem to explain the
+        // failures.
         if explained >= 2 + 2 * lost && faulty.len() - explained < sound.len() - lost {
             faulty.retain(is_admitted);
             kept.push(fact);

@@ -1,4 +1,4 @@
-//! The command that reads what was seen at one site, and little more.
+//! Chooses the command that reads the values seen at one site, and generalises little beyond them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,14 +8,15 @@ use super::commands::{Command, Support};
 use super::patterns::{self, Texts, any_of, literal, span};
 use super::terms::{Kind, float, integer};
 
-/// More different words or numbers than these are no set of commands.
+/// A site with more distinct words or numbers than this is not treated as a choice.
 pub(super) const MOST_CHOICES: usize = 12;
-/// How often a word that the reference does not name must be seen before it is taken for part of the format.
+/// How often a word that is not in the reference's source must occur before it counts as part of
+/// the format.
 const LEAST_REPETITIONS: usize = 5;
-/// More different gaps than these are described by their characters.
+/// With more distinct gaps than this, they are described by their characters.
 const MOST_GAPS: usize = 4;
 
-/// As a string of the grammar.
+/// Quotes bytes as a string literal of the grammar.
 pub(super) fn quoted(bytes: &[u8]) -> String {
     let escaped = bytes.iter().map(|&byte| match byte {
         b'\n' | b'\t' | b'\r' | b'"' | b'\\' => byte.escape_ascii().to_string(),
@@ -25,8 +26,8 @@ pub(super) fn quoted(bytes: &[u8]) -> String {
     format!("\"{}\"", escaped.collect::<String>())
 }
 
-/// The command for what lies between two values, which is empty where there is never anything. `None` if the gaps
-/// hold values that nothing read.
+/// The command for the gap between two values. It is empty if the gap always is, and `None` if the
+/// gaps hold values that nothing read.
 pub(super) fn gap(seen: &Texts) -> Option<String> {
     let different = BTreeSet::from_iter(seen.iter().copied());
     let filled = different.iter().filter(|gap| !gap.is_empty());
@@ -107,14 +108,14 @@ impl Site<'_> {
         (self.form == Form::Float).then(|| format!("FLOATP({low}, {high}, {least}, {most}"))
     }
 
-    /// The word that is always there, as a string of the grammar.
+    /// The word that this site always holds, as a string literal of the grammar.
     fn fixed_word(&self) -> Option<String> {
         let (&word, others) = self.seen.split_first()?;
         let is_fixed = self.seen.len() >= LEAST_REPETITIONS || self.keywords.contains(word);
         (is_fixed && others.iter().all(|&other| other == word)).then(|| quoted(word))
     }
 
-    /// A regex, and what else must hold of its match.
+    /// A regex for the site, and any further condition on its match.
     fn text(&self, name: &str) -> (Vec<u8>, Option<Command>) {
         let mut counts = BTreeMap::<_, usize>::new();
         (self.seen.iter()).for_each(|&text| *counts.entry(text).or_default() += 1);
@@ -129,7 +130,8 @@ impl Site<'_> {
             return (any_of(words().map(literal)), None);
         }
         let (pattern, is_bounded) = patterns::text(self.seen);
-        // A word that the reference does not name is an option only if the tests keep coming back to it.
+        // A word that is not in the reference's source is an option only if it recurs often in the
+        // tests.
         let is_option = |(&word, &count): (&&[u8], &usize)| {
             self.keywords.contains(word)
                 || count >= 3 && self.seen.len() >= LEAST_REPETITIONS * counts.len()

@@ -8,7 +8,7 @@ pub(super) enum Kind {
     Integer,
     Float,
     Text,
-    /// The number of finished rounds of a loop.
+    /// The number of finished iterations of a loop.
     Counter,
     /// The sum of a list.
     Total,
@@ -71,7 +71,8 @@ impl Variable {
     }
 }
 
-/// How much chance it takes for an expression to fit the tests. The simplest come first.
+/// How likely an expression is to fit the tests by chance. The simplest, and least likely, come
+/// first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Complexity {
     /// A number that was read, or the length of a text.
@@ -100,7 +101,7 @@ impl Term {
     }
 }
 
-/// `A` and `B` stand for the variables.
+/// The expression templates, in which `A` and `B` stand for the variables.
 const FORMS: [(&str, Complexity, Operation); 14] = [
     ("A", Complexity::Variable, |a, _| Some(a)),
     ("A * B", Complexity::Product, i128::checked_mul),
@@ -175,7 +176,7 @@ pub(super) fn float_terms(scope: &[Variable]) -> Vec<Term> {
 }
 
 impl Complexity {
-    /// How many different values an expression must get right before it is taken for a rule.
+    /// How many distinct values an expression must predict before it is accepted as a rule.
     pub fn values_needed(self) -> usize {
         match self {
             Self::Variable | Self::Product => 1,

@@ -1,4 +1,4 @@
-//! A test as the reference reads it.
+//! Splits a test into tokens as the reference reads it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,14 +7,15 @@ use proofmark_ir::Program;
 
 use crate::reference::machine;
 
-/// Numbers the sites. Single characters are one site's where a line has them in a row.
+/// The table of sites, whose indices identify them. Consecutive character reads in a line form one
+/// token, at the first read's site.
 pub(super) type Sites = Vec<(Site, Form)>;
 
 #[derive(Clone, Copy)]
 pub(super) struct Token<'t> {
     pub site: usize,
     pub form: Form,
-    /// What lies between it and the token before.
+    /// The bytes between the previous token and this one.
     pub gap: &'t [u8],
     pub text: &'t [u8],
 }
@@ -23,9 +24,9 @@ pub(super) struct Token<'t> {
 pub(super) struct Reading<'t> {
     pub input: &'t [u8],
     pub tokens: Vec<Token<'t>>,
-    /// After the last token.
+    /// The bytes after the last token.
     pub rest: &'t [u8],
-    /// Whether the reference asked for more than there was.
+    /// Whether the reference tried to read past the end.
     pub meets_end: bool,
 }
 
@@ -88,7 +89,8 @@ impl<'t> Reading<'t> {
     }
 }
 
-/// Pairs of a site that reads once and one that reads the like in a loop, as where a read comes before its loop.
+/// Possible priming reads: pairs of a site that reads once and a site that reads the same form in a
+/// loop.
 pub(super) fn primings(readings: &[Reading]) -> Vec<(usize, usize)> {
     let (mut forms, mut repeated) = (BTreeMap::new(), BTreeSet::new());
     for reading in readings {

@@ -143,7 +143,8 @@ fn only_the_overflow_stands_in_the_way_of_a_proof() {
     }
 }
 
-/// Each reference prints `x`, and is harmlessly undefined for 61725, where alone the submission is wrong.
+/// Each reference prints `x`, and has harmless undefined behaviour on 61725, the only input on
+/// which the submission is wrong.
 #[test]
 fn harmless_undefined_behaviour_of_the_reference_leaves_the_input_valid() {
     let wrong = r#"printf("%d", x * 7 == 432075 ? 0 : x);"#;

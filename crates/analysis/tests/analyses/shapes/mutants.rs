@@ -17,7 +17,7 @@ use regex::Regex;
 
 use super::programs::ALL;
 
-/// Of each program, unless `PROOFMARK_TEST_MUTANTS` says otherwise.
+/// The number of mutants of each program, unless `PROOFMARK_TEST_MUTANTS` is set.
 const MUTANTS: usize = 25;
 const SMALL_HEAPS: usize = 400;
 const RUN_SECONDS: f64 = 0.001;
