@@ -1,7 +1,5 @@
 //! The counters of this process.
 
-pub mod gauges;
-
 use std::time::Duration;
 
 use prometheus::core::Collector;
@@ -17,7 +15,7 @@ const VERDICTS: [(JobKind, &[&str]); 3] = [
     (JobKind::Check, &["clean", "bugs", "unknown"]),
     (JobKind::Proof, &["proved", "refuted", "bounded", "unknown"]),
 ];
-const WELL_FORMED: &str = "the metric's names are well formed";
+pub const WELL_FORMED: &str = "the metric's names are well formed";
 
 pub struct Metrics {
     pub batches: IntCounter,

@@ -5,6 +5,7 @@ mod batches;
 mod blobs;
 mod erasure;
 mod fleet;
+mod gauges;
 mod leases;
 mod open;
 mod plans;
@@ -24,7 +25,7 @@ use quick_cache::sync::Cache;
 use redis::aio::{ConnectionManager, PubSub};
 use redis::{Cmd, FromRedisValue, RedisResult, ScriptInvocation};
 
-use crate::metrics::{Metrics, gauges};
+use crate::metrics::Metrics;
 use crate::{QueueError, Settings};
 pub use blobs::Origin;
 pub use leases::Claim;

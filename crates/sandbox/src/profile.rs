@@ -1,9 +1,14 @@
 //! The kinds of confined process, and the resource limits that the kernel enforces for each.
 
+use std::ffi::c_int;
+
 use rustix::process::{Resource, getrlimit};
 
 use crate::Limits;
-use crate::spawn::SIDE_DESCRIPTOR;
+
+/// An extra descriptor for the child. It lies just past a program's limit on open files, so the
+/// descriptors that the program opens start at 3.
+pub(crate) const SIDE_DESCRIPTOR: c_int = 64;
 
 const MIB: u64 = 1 << 20;
 

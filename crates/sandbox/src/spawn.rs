@@ -19,12 +19,10 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 
 pub(crate) use self::child::{Child, Reaped};
 pub(crate) use self::probe::Probe;
+use crate::profile::SIDE_DESCRIPTOR;
 use crate::syscalls::OWN_ID;
 use crate::{During, SandboxError};
 
-/// An extra descriptor for the child. It lies just past a program's limit on open files, so the
-/// descriptors that the program opens start at 3.
-pub(crate) const SIDE_DESCRIPTOR: c_int = 64;
 /// This number is fixed because the kernel copies it, as text, to the new stack. Another length
 /// would shift every stack address.
 const EXECUTABLE_DESCRIPTOR: c_int = SIDE_DESCRIPTOR + 1;

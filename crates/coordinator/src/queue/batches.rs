@@ -1,6 +1,6 @@
 //! Watching, listing and cancelling batches.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use proofmark_course::Digest;
@@ -16,6 +16,14 @@ const PAGE: isize = 2000;
 
 /// A batch's hash in Redis.
 pub(super) type Fields = HashMap<String, String>;
+
+pub struct RunningBatch {
+    pub status: BatchStatus,
+    /// For each kind with queued jobs, how long the first has waited.
+    pub waits: BTreeMap<JobKind, Duration>,
+    /// The time since a job of the batch was last claimed.
+    pub idle: Duration,
+}
 
 impl Queue {
     pub async fn status(&self, id: &str, now: Time) -> Result<BatchStatus, QueueError> {

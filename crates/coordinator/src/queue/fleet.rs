@@ -9,7 +9,7 @@ use std::time::Duration;
 use proofmark_plan::JobKind;
 use proofmark_proto::{WorkerState, WorkerStatus};
 
-use super::survey::RunningBatch;
+use super::batches::RunningBatch;
 use super::{Queue, Time, scripts};
 use crate::QueueError;
 

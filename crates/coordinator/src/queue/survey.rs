@@ -1,12 +1,11 @@
 //! The running batches, and what blocks them.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use proofmark_plan::JobKind;
-use proofmark_proto::{BatchStatus, Owner, Stuck, Survey, WorkerState};
+use proofmark_proto::{Owner, Stuck, Survey, WorkerState};
 
-use super::batches::{Fields, checked, status_of};
+use super::batches::{Fields, RunningBatch, checked, status_of};
 use super::fleet::Fleet;
 use super::{Queue, Time, scripts};
 use crate::QueueError;
@@ -20,14 +19,6 @@ const SLOW_JOB: Duration = Duration::from_mins(5);
 pub struct Running {
     pub count: u64,
     pub oldest: Vec<RunningBatch>,
-}
-
-pub struct RunningBatch {
-    pub status: BatchStatus,
-    /// For each kind with queued jobs, how long the first has waited.
-    pub waits: BTreeMap<JobKind, Duration>,
-    /// The time since a job of the batch was last claimed.
-    pub idle: Duration,
 }
 
 /// What `running.lua` returns for a batch.

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use proofmark_product::{Fact, Relation, Sign};
 use proofmark_symbolic::Kind;
 
-use super::numbers::{Bound, Quantity, equality, relation};
+use super::quantities::{Bound, Quantity, equality, relation};
 use crate::proof::hull::Hull;
 
 /// The fewest examples that a case needs. With fewer, too many facts hold by chance.

@@ -5,7 +5,7 @@
 use proofmark_product::{Atom, Relation, Sign};
 use proofmark_symbolic::Kind;
 
-use super::numbers::{Quantity, relation};
+use super::quantities::{Quantity, relation};
 
 struct Congruence {
     parts: Vec<(i128, usize)>,

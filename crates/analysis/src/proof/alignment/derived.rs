@@ -11,7 +11,7 @@ use proofmark_product::{Atom, Sum, Total};
 use proofmark_symbolic::{Cut, Function, Kind, Name, Point, Role};
 
 use super::elements::plus;
-use super::numbers::Quantity;
+use super::quantities::Quantity;
 use super::rehearsal::value;
 use crate::proof::constants::Constants;
 use crate::proof::hull::Hull;

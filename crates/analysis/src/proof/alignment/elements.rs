@@ -4,7 +4,7 @@ use proofmark_product::{Atom, Sum};
 use proofmark_symbolic::{Cut, Kind, Point, Role, range_of};
 
 use super::Effort;
-use super::numbers::Quantity;
+use super::quantities::Quantity;
 use super::rehearsal::value;
 use crate::proof::indices::{Indices, Use};
 

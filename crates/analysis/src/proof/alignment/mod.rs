@@ -20,6 +20,7 @@ mod mirror;
 mod numbers;
 mod paces;
 mod pairing;
+mod quantities;
 mod rehearsal;
 
 mod segments;

@@ -11,6 +11,7 @@ mod elimination;
 mod examples;
 mod language;
 mod predicates;
+mod projection;
 mod refinement;
 mod synthesis;
 

@@ -9,9 +9,9 @@ use proofmark_symbolic::{Cut, Formula, Solver};
 
 use super::abstraction::{Abstraction, Transition};
 use super::composition::Counterexample;
-use super::elimination::project;
 use super::examples::Examples;
 use super::language::{Linear, Literal, Part, Translation, position};
+use super::projection::project;
 
 /// An abduction problem: find a predicate that holds after `transition` and excludes the `bad`
 /// states.

@@ -9,8 +9,9 @@ use prometheus::{GaugeVec, Opts};
 use proofmark_plan::JobKind;
 use proofmark_proto::WorkerState;
 
-use super::WELL_FORMED;
-use crate::{Queue, QueueError, Time};
+use super::{Queue, Time};
+use crate::QueueError;
+use crate::metrics::WELL_FORMED;
 
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(3);
 
