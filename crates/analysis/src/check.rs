@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;
 use crate::paths::{self, Coverage};
-use crate::{Brief, command_lines, inputs, warnings};
+use crate::{AnalysisInput, command_lines, inputs, warnings};
 
 const NEAR_CONSTANTS: usize = 40;
 const RUNS_SHARE: f64 = 0.7;
@@ -27,33 +27,37 @@ pub struct Checked {
 
 /// Searches for faults. Each finding's input is valid, unless the real reference fails on it where
 /// the interpreted one does not.
-pub fn check(brief: &Brief) -> Checked {
+pub fn check(analysis_input: &AnalysisInput) -> Checked {
     let unknown = |cause| Check {
         status: CheckStatus::Unknown { cause },
         ..Check::default()
     };
     let mut ended = Vec::new();
-    let mut check = brief
-        .with_task(|task| search(task, brief, &mut ended))
+    let mut check = analysis_input
+        .with_task(|task| search(task, analysis_input, &mut ended))
         .unwrap_or_else(unknown);
-    check.warnings.extend(warnings::of(&brief.submission));
+    check
+        .warnings
+        .extend(warnings::of(&analysis_input.submission));
     Checked { check, ended }
 }
 
-fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
-    let budget = Budget::of_seconds(brief.settings.budget.check);
-    let mut findings = Findings::new(task, brief);
+fn search(task: &Task, analysis_input: &AnalysisInput, ended: &mut Vec<usize>) -> Check {
+    let budget = Budget::of_seconds(analysis_input.settings.budget.check);
+    let mut findings = Findings::new(task, analysis_input);
     findings.reports_all = true;
     let (near, runs) = (
-        inputs::near_constants(task, brief.seed, NEAR_CONSTANTS),
+        inputs::near_constants(task, analysis_input.seed, NEAR_CONSTANTS),
         budget.share(RUNS_SHARE),
     );
-    let fresh = near.iter().filter(|input| !brief.pool.contains(input));
-    *ended = findings.attempt_known(brief, &runs, |_| false);
+    let fresh = near
+        .iter()
+        .filter(|input| !analysis_input.pool.contains(input));
+    *ended = findings.attempt_known(analysis_input, &runs, |_| false);
     for input in fresh.take_while(|_| runs.left() > 0) {
         findings.attempt(input, &runs);
     }
-    for input in command_lines::of(task, brief)
+    for input in command_lines::of(task, analysis_input)
         .iter()
         .take_while(|_| runs.left() > 0)
     {
@@ -64,7 +68,7 @@ fn search(task: &Task, brief: &Brief, ended: &mut Vec<usize>) -> Check {
         product.with_command_line = command_lines::are_read(task);
         // The path search has its own budget, so that a long run on a solver's input does not end
         // the search.
-        let searching = Budget::of_seconds(brief.settings.budget.check * PATHS_SHARE);
+        let searching = Budget::of_seconds(analysis_input.settings.budget.check * PATHS_SHARE);
         coverage = paths::search(
             &product,
             &[Side::Submission],

@@ -5,7 +5,7 @@ use proofmark_course::Input;
 use proofmark_function::hints;
 use proofmark_product::{Domain, Task};
 
-use crate::Brief;
+use crate::AnalysisInput;
 
 const WORDS: [&str; 10] = [
     "0",
@@ -45,11 +45,11 @@ pub(crate) fn without(input: &Input) -> Input {
 
 /// The command lines to try, the shortest first. Each has the standard input of the test that it is
 /// derived from.
-pub(crate) fn of(task: &Task, brief: &Brief) -> Vec<Input> {
-    let runs = brief
+pub(crate) fn of(task: &Task, analysis_input: &AnalysisInput) -> Vec<Input> {
+    let runs = analysis_input
         .tests
         .iter()
-        .chain(&brief.pool)
+        .chain(&analysis_input.pool)
         .filter(|_| are_read(task));
     let runs = runs.filter_map(|input| {
         if let Input::Program { stdin, argv } = input {

@@ -11,7 +11,7 @@ use proofmark_plan::verdict::{Finding, FindingKind, Warning};
 use proofmark_product::{Side, Task};
 use proofmark_symbolic::Budget;
 
-use crate::{Brief, ReferenceLeaks, Uncharged, inputs};
+use crate::{AnalysisInput, ReferenceLeaks, Uncharged, inputs};
 
 /// One run may use this share of what is left, so that an endless loop leaves some for the other inputs.
 const RUN_SHARE: f64 = 0.3;
@@ -19,7 +19,7 @@ const SHRINK_SHARE: f64 = 0.3;
 
 pub(crate) struct Findings<'t> {
     task: &'t Task<'t>,
-    brief: &'t Brief,
+    analysis_input: &'t AnalysisInput,
     /// The submission under another order of evaluation, where that may matter.
     reordered: Option<Program>,
     /// Whether leaks and warnings are wanted too. Neither refutes a proof.
@@ -102,7 +102,7 @@ enum Blame {
 }
 
 /// An input, and the reference's run on it, which is computed only if a fault needs it.
-struct Occasion<'i> {
+struct ReferenceRun<'i> {
     input: &'i Input,
     /// The reference's budget. It equals the submission's, so that the reference reaches every
     /// fault that a copy of it would reach.
@@ -110,7 +110,7 @@ struct Occasion<'i> {
     reference: OnceCell<Run>,
 }
 
-impl<'i> Occasion<'i> {
+impl<'i> ReferenceRun<'i> {
     fn new(input: &'i Input, budget: &Budget) -> Self {
         Self {
             input,
@@ -129,17 +129,17 @@ impl<'i> Occasion<'i> {
 }
 
 impl<'t> Findings<'t> {
-    pub fn new(task: &'t Task<'t>, brief: &'t Brief) -> Self {
-        let eager = Dialect::of(&brief.settings.build.flags).eager();
+    pub fn new(task: &'t Task<'t>, analysis_input: &'t AnalysisInput) -> Self {
+        let eager = Dialect::of(&analysis_input.settings.build.flags).eager();
         let reordered = task
             .submission
             .order_dependent
             .as_ref()
-            .and_then(|_| lower(&brief.submission, &eager).ok());
+            .and_then(|_| lower(&analysis_input.submission, &eager).ok());
         Self {
             task,
             reordered,
-            brief,
+            analysis_input,
             reports_all: false,
             shrinks: true,
             found: Vec::new(),
@@ -161,12 +161,17 @@ impl<'t> Findings<'t> {
     /// inputs that need no sanitizer run, counting the tests first.
     pub fn attempt_known(
         &mut self,
-        brief: &Brief,
+        analysis_input: &AnalysisInput,
         budget: &Budget,
         is_done: impl Fn(&Self) -> bool,
     ) -> Vec<usize> {
-        let numbered: Vec<_> = brief.tests.iter().chain(&brief.pool).enumerate().collect();
-        let (tests, pool) = numbered.split_at(brief.tests.len());
+        let numbered: Vec<_> = analysis_input
+            .tests
+            .iter()
+            .chain(&analysis_input.pool)
+            .enumerate()
+            .collect();
+        let (tests, pool) = numbered.split_at(analysis_input.tests.len());
         let mut ended = Vec::new();
         for &(number, input) in tests.iter().chain(inputs::ends_first(pool)) {
             if budget.left() == 0 || is_done(self) {
@@ -180,7 +185,7 @@ impl<'t> Findings<'t> {
     /// Runs the submission on a test or an admitted input. Returns whether it ended and all its
     /// faults were judged.
     pub fn attempt(&mut self, input: &Input, budget: &Budget) -> bool {
-        let occasion = Occasion::new(input, budget);
+        let reference_run = ReferenceRun::new(input, budget);
         let run = self
             .task
             .observe(Side::Submission, input, &budget.share(RUN_SHARE))
@@ -193,15 +198,15 @@ impl<'t> Findings<'t> {
         }
         let mut is_settled = self.ended > before;
         for (fault, severity) in faults(run) {
-            is_settled &= self.judge(fault, severity, &occasion, budget);
+            is_settled &= self.judge(fault, severity, &reference_run, budget);
         }
         is_settled
     }
 
     /// Records a fault that ended a run of the submission.
     pub fn record(&mut self, fault: Fault, input: &Input, budget: &Budget) {
-        let occasion = Occasion::new(input, budget);
-        self.judge(fault, Severity::Fatal, &occasion, budget);
+        let reference_run = ReferenceRun::new(input, budget);
+        self.judge(fault, Severity::Fatal, &reference_run, budget);
     }
 
     /// Turns a fault into a finding or a warning, or drops it. Returns false if the sanitizers must
@@ -210,7 +215,7 @@ impl<'t> Findings<'t> {
         &mut self,
         fault: Fault,
         severity: Severity,
-        occasion: &Occasion,
+        reference_run: &ReferenceRun,
         budget: &Budget,
     ) -> bool {
         let place = (kind(fault.kind), &fault.line.file, fault.line.number);
@@ -222,7 +227,7 @@ impl<'t> Findings<'t> {
         if !is_wanted || is_known {
             return true;
         }
-        let why = match self.blame(&fault, severity, occasion, budget) {
+        let why = match self.blame(&fault, severity, reference_run, budget) {
             Blame::Nobody => return true,
             Blame::Both if severity != Severity::Harmless => Uncharged::SharedWithReference,
             Blame::Both => Uncharged::Harmless,
@@ -230,7 +235,7 @@ impl<'t> Findings<'t> {
             Blame::Unknown if severity != Severity::Fatal => return false,
             // If the blame is unknown, the finding is later checked against the real reference.
             Blame::Submission | Blame::Unknown => {
-                self.charge(fault, occasion.input, budget);
+                self.charge(fault, reference_run.input, budget);
                 return true;
             }
         };
@@ -242,17 +247,17 @@ impl<'t> Findings<'t> {
     }
 
     fn may_cost(&self, severity: Severity) -> bool {
-        severity != Severity::Harmless || self.brief.settings.check.strict
+        severity != Severity::Harmless || self.analysis_input.settings.check.strict
     }
 
     /// Adds a finding, with the smallest input that was found to show it.
     fn charge(&mut self, mut fault: Fault, input: &Input, budget: &Budget) {
         let (shrinking, mut witness) = (budget.share(SHRINK_SHARE), input.clone());
         let still_shows = |smaller: &Input| {
-            let occasion = Occasion::new(smaller, &shrinking);
+            let reference_run = ReferenceRun::new(smaller, &shrinking);
             let same = shown(self.task, &fault, smaller, &shrinking).filter(|(same, severity)| {
                 self.may_cost(*severity)
-                    && self.blame(same, *severity, &occasion, &shrinking) == Blame::Submission
+                    && self.blame(same, *severity, &reference_run, &shrinking) == Blame::Submission
             });
             same.map(|(same, _)| (fault, witness) = (same, smaller.clone()))
                 .is_some()
@@ -261,7 +266,7 @@ impl<'t> Findings<'t> {
             inputs::shrink(self.task, input, still_shows);
         }
         self.found.push(Finding {
-            test: self.brief.test_of(input),
+            test: self.analysis_input.test_of(input),
             ..finding(fault, witness)
         });
     }
@@ -270,10 +275,10 @@ impl<'t> Findings<'t> {
         &self,
         fault: &Fault,
         severity: Severity,
-        occasion: &Occasion,
+        reference_run: &ReferenceRun,
         budget: &Budget,
     ) -> Blame {
-        let input = occasion.input;
+        let input = reference_run.input;
         let in_other_order = |submission| {
             let task = Task {
                 submission,
@@ -284,10 +289,10 @@ impl<'t> Findings<'t> {
         if !self.reordered.as_ref().is_none_or(in_other_order) {
             return Blame::Nobody;
         }
-        let reference = occasion.reference(self.task, budget);
+        let reference = reference_run.reference(self.task, budget);
         let has_ended = match &reference.ending {
             Ending::Exit(_) => true,
-            Ending::Fault(_) | Ending::Abort if !self.brief.tests.contains(input) => {
+            Ending::Fault(_) | Ending::Abort if !self.analysis_input.tests.contains(input) => {
                 return Blame::Nobody;
             }
             Ending::Fault(own) if own.kind == fault.kind => return Blame::Both,
@@ -315,7 +320,8 @@ impl<'t> Findings<'t> {
                 Severity::Harmless => false,
                 Severity::Leak { .. } => {
                     matches!(input, Input::Program { .. })
-                        && (self.brief.tests.contains(input) || self.brief.pool.contains(input))
+                        && (self.analysis_input.tests.contains(input)
+                            || self.analysis_input.pool.contains(input))
                         && !may_allocate(self.task.reference)
                 }
             };

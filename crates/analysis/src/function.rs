@@ -7,7 +7,7 @@ use proofmark_ir::{Dialect, Unit, lower};
 use proofmark_product::{Domain, Task};
 use serde::{Deserialize, Serialize};
 
-use crate::Brief;
+use crate::AnalysisInput;
 
 /// The reply to each is a `Result` with the type that the variant names, or with the teacher's
 /// mistake as a `String`.
@@ -39,7 +39,7 @@ pub enum FunctionRequest {
     },
     /// Replies with an `Option<String>`: the state that the submission may keep between calls,
     /// where that matters. It fails if the analysis cannot tell.
-    KeptState(Box<Brief>),
+    KeptState(Box<AnalysisInput>),
 }
 
 impl FunctionRequest {
@@ -50,7 +50,9 @@ impl FunctionRequest {
                 settings,
                 arity,
             } => serde_json::to_vec(&interface(&reference, &settings, arity)),
-            Self::KeptState(brief) => serde_json::to_vec(&brief.with_task(kept_state).flatten()),
+            Self::KeptState(analysis_input) => {
+                serde_json::to_vec(&analysis_input.with_task(kept_state).flatten())
+            }
             Self::Examine { contract, inputs } => {
                 serde_json::to_vec(&contract.lower().map(|program| {
                     let examine = |args| contract.interface.examine(&program, args);

@@ -46,14 +46,14 @@ pub(crate) fn example(
 ) -> Option<Input> {
     // Small arguments make short witnesses, and arrays that can be written out.
     let small = Formula::all(state.scalars().map(|(term, _)| term.within((-50, 50))));
-    let questions = if small == true.into() {
+    let queries = if small == true.into() {
         vec![condition]
     } else {
         vec![condition & small, condition]
     };
-    questions
+    queries
         .into_iter()
-        .find(|&question| solver.check(facts, question) == Ok(Answer::Possible))?;
+        .find(|&query| solver.check(facts, query) == Ok(Answer::Possible))?;
     product.input(state, &mut solver.model()?)
 }
 

@@ -7,7 +7,7 @@ use proofmark_product::{Task, Verdict};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
-use crate::{Brief, Runs, first_fault, inputs};
+use crate::{AnalysisInput, Runs, first_fault, inputs};
 
 /// The shares of the proof budget for shrinking a witness, and for one run.
 const SHRINK_SHARE: f64 = 0.1;
@@ -24,10 +24,10 @@ pub enum PropertyRequest {
         tested: Interface,
     },
     /// Replies with the [`Runs`] on the pool, unless the property is ambiguous for this submission.
-    Screen(Brief),
+    Screen(AnalysisInput),
     /// Replies with a `Vec<Input>`: the pool's inputs on which the interpreter shows no violation
     /// of the property.
-    Unbroken(Brief),
+    Unbroken(AnalysisInput),
     /// Replies with a `Progress` for each input. An input is the values of the variables, with the
     /// results of its first calls.
     Progress {
@@ -36,7 +36,7 @@ pub enum PropertyRequest {
     },
     /// Replies with the smallest `Input` found that fails on the interpreter in the same way as
     /// this one.
-    Shrink(Brief, Input),
+    Shrink(AnalysisInput, Input),
 }
 
 impl PropertyRequest {
@@ -53,10 +53,10 @@ impl PropertyRequest {
                 });
                 serde_json::to_vec(&forall.and_then(|forall| tested.property(&forall, &stated)))
             }
-            Self::Screen(brief) => serde_json::to_vec(&screen(&brief)),
-            Self::Unbroken(brief) => {
-                serde_json::to_vec(&brief.with_task(|task| unbroken(task, &brief)))
-            }
+            Self::Screen(analysis_input) => serde_json::to_vec(&screen(&analysis_input)),
+            Self::Unbroken(analysis_input) => serde_json::to_vec(
+                &analysis_input.with_task(|task| unbroken(task, &analysis_input)),
+            ),
             Self::Progress { contract, inputs } => {
                 serde_json::to_vec(&contract.lower().map(|program| {
                     let progress = |(args, results): &(Args, Vec<u64>)| {
@@ -65,31 +65,39 @@ impl PropertyRequest {
                     inputs.iter().map(progress).collect::<Vec<_>>()
                 }))
             }
-            Self::Shrink(brief, input) => {
-                let budget = Budget::of_seconds(brief.settings.budget.proof);
-                serde_json::to_vec(&brief.with_task(|task| shrink(task, &input, &budget)))
+            Self::Shrink(analysis_input, input) => {
+                let budget = Budget::of_seconds(analysis_input.settings.budget.proof);
+                serde_json::to_vec(&analysis_input.with_task(|task| shrink(task, &input, &budget)))
             }
         }
     }
 }
 
-fn screen(brief: &Brief) -> Result<Runs, String> {
-    if let Some(contract) = &brief.contract
+fn screen(analysis_input: &AnalysisInput) -> Result<Runs, String> {
+    if let Some(contract) = &analysis_input.contract
         && let Some(claim) = &contract.interface.claim
-        && let Some(cause) = claim.ambiguity(&contract.lower()?, brief.submission().ok().as_ref())
+        && let Some(cause) = claim.ambiguity(
+            &contract.lower()?,
+            analysis_input.submission().ok().as_ref(),
+        )
     {
         return Err(cause);
     }
-    Ok(first_fault(brief))
+    Ok(first_fault(analysis_input))
 }
 
-fn unbroken(task: &Task, brief: &Brief) -> Vec<Input> {
-    let budget = Budget::of_seconds(brief.settings.budget.proof);
+fn unbroken(task: &Task, analysis_input: &AnalysisInput) -> Vec<Input> {
+    let budget = Budget::of_seconds(analysis_input.settings.budget.proof);
     let is_unbroken = |input: &&Input| {
         let verdict = task.compare(input, &budget.share(RUN_SHARE));
         !matches!(verdict, Verdict::Wrong | Verdict::Fault(_))
     };
-    brief.pool.iter().filter(is_unbroken).cloned().collect()
+    analysis_input
+        .pool
+        .iter()
+        .filter(is_unbroken)
+        .cloned()
+        .collect()
 }
 
 fn shrink(task: &Task, input: &Input, budget: &Budget) -> Input {

@@ -9,7 +9,7 @@ use proofmark_symbolic::{Budget, Questions};
 use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;
-use crate::{Brief, shape};
+use crate::{AnalysisInput, shape};
 
 /// The reply to each is a `Result` with the type that the variant names, or with a `String` that
 /// says why it failed. Each may use the whole proof budget.
@@ -27,7 +27,7 @@ pub enum RecheckRequest {
     Admits(Input),
     /// Replies with a `Vec<Finding>`: the faults that the interpreter shows on the input.
     Faults(Input),
-    /// Replies with an `Option<Breach>`: how the submission violates its shape on the input.
+    /// Replies with an `Option<ShapeViolation>`: how the submission violates its shape on the input.
     Breach(Input),
 }
 
@@ -42,8 +42,8 @@ pub struct Confirmed {
 }
 
 impl RecheckRequest {
-    pub(crate) fn answer(self, brief: &Brief) -> serde_json::Result<Vec<u8>> {
-        let budget = &Budget::of_seconds(brief.settings.budget.proof);
+    pub(crate) fn answer(self, analysis_input: &AnalysisInput) -> serde_json::Result<Vec<u8>> {
+        let budget = &Budget::of_seconds(analysis_input.settings.budget.proof);
         match self {
             Self::Proof {
                 goal,
@@ -51,8 +51,9 @@ impl RecheckRequest {
                 stone,
                 records_questions,
             } => {
-                let check = |task: &Task| every_input(task, brief, goal, &proof, stone, budget);
-                let check = || brief.with_task(check).flatten();
+                let check =
+                    |task: &Task| every_input(task, analysis_input, goal, &proof, stone, budget);
+                let check = || analysis_input.with_task(check).flatten();
                 let (checked, questions) = match records_questions {
                     true => Questions::during(check),
                     false => (check(), Questions::default()),
@@ -63,13 +64,14 @@ impl RecheckRequest {
                 }))
             }
             Self::Admits(input) => {
-                serde_json::to_vec(&brief.with_task(|task| task.domain.admits(&input)))
+                serde_json::to_vec(&analysis_input.with_task(|task| task.domain.admits(&input)))
             }
-            Self::Faults(input) => {
-                serde_json::to_vec(&brief.with_task(|task| faults(task, brief, &input, budget)))
-            }
+            Self::Faults(input) => serde_json::to_vec(
+                &analysis_input.with_task(|task| faults(task, analysis_input, &input, budget)),
+            ),
             Self::Breach(input) => {
-                let breach = brief.with_task(|task| shape::breach_on(task, brief, input));
+                let breach =
+                    analysis_input.with_task(|task| shape::breach_on(task, analysis_input, input));
                 serde_json::to_vec(&breach.flatten())
             }
         }
@@ -79,15 +81,18 @@ impl RecheckRequest {
 /// Has the checker check the proof, and returns [`Confirmed::every_input`].
 fn every_input(
     task: &Task,
-    brief: &Brief,
+    analysis_input: &AnalysisInput,
     goal: Goal,
     proof: &Proof,
     stone: Option<Vec<Unit>>,
     budget: &Budget,
 ) -> Result<Vec<Input>, String> {
-    let (flags, whole) = (brief.settings.build.flags.clone(), budget.separate(1.0));
+    let (flags, whole) = (
+        analysis_input.settings.build.flags.clone(),
+        budget.separate(1.0),
+    );
     let stone = stone.map(|units| StoneSource { units, flags });
-    let proved = (brief.statement()).check_stored(task, goal, proof, stone, budget)?;
+    let proved = (analysis_input.statement()).check_stored(task, goal, proof, stone, budget)?;
     let first = match proved.certificate() {
         Certificate::Chain(chain) => &chain.first,
         certificate => certificate,
@@ -100,8 +105,13 @@ fn every_input(
     }
 }
 
-fn faults(task: &Task, brief: &Brief, input: &Input, budget: &Budget) -> Vec<Finding> {
-    let mut findings = Findings::new(task, brief);
+fn faults(
+    task: &Task,
+    analysis_input: &AnalysisInput,
+    input: &Input,
+    budget: &Budget,
+) -> Vec<Finding> {
+    let mut findings = Findings::new(task, analysis_input);
     (findings.reports_all, findings.shrinks) = (true, false);
     findings.attempt(input, budget);
     findings.found

@@ -10,7 +10,7 @@ use proofmark_interp::{Limits, Machine};
 use proofmark_ir::Program;
 use serde::{Deserialize, Serialize};
 
-use crate::Brief;
+use crate::AnalysisInput;
 pub use coverage::Coverage;
 
 /// The limits for one run.
@@ -39,16 +39,20 @@ pub enum Question {
 
 impl Question {
     /// Returns the reply as JSON.
-    pub fn answer(self, brief: &Brief) -> serde_json::Result<Vec<u8>> {
-        let program = brief.submission();
+    pub fn answer(self, analysis_input: &AnalysisInput) -> serde_json::Result<Vec<u8>> {
+        let program = analysis_input.submission();
         match self {
-            Self::Grammar => {
-                serde_json::to_vec(&grammar::infer(program.as_ref().ok(), &brief.tests))
-            }
+            Self::Grammar => serde_json::to_vec(&grammar::infer(
+                program.as_ref().ok(),
+                &analysis_input.tests,
+            )),
             Self::Probes => serde_json::to_vec(&program.map(|it| probes::inputs(&it))),
-            Self::Coverage => serde_json::to_vec(
-                &brief.with_task(|task| Coverage::of(task, brief.tests.iter().chain(&brief.pool))),
-            ),
+            Self::Coverage => serde_json::to_vec(&analysis_input.with_task(|task| {
+                Coverage::of(
+                    task,
+                    analysis_input.tests.iter().chain(&analysis_input.pool),
+                )
+            })),
             Self::Function => serde_json::to_vec(&program.map(|it| signature::drafts(&it))),
         }
     }

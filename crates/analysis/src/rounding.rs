@@ -11,7 +11,7 @@ use proofmark_product::{Domain, Side, Task};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
-use crate::Brief;
+use crate::AnalysisInput;
 
 /// Enough for about 100,000 rounds of a loop that computes with floats.
 const LIMITS: Limits = Limits {
@@ -45,16 +45,16 @@ pub enum Origin {
 
 /// One explanation for each difference, unless a program cannot be lowered.
 pub fn explain_all(
-    brief: &Brief,
+    analysis_input: &AnalysisInput,
     has_submission: bool,
     differences: &[Difference],
 ) -> Option<Vec<Origin>> {
-    let budget = Budget::of_seconds(brief.settings.budget.proof);
+    let budget = Budget::of_seconds(analysis_input.settings.budget.proof);
     let all = |task: &Task| {
         let one = |difference| explain(task, has_submission, difference, &budget);
         differences.iter().map(one).collect()
     };
-    brief.with_task(all).ok()
+    analysis_input.with_task(all).ok()
 }
 
 /// Without `has_submission`, only the task's reference is run. The work is charged to `budget`, which does not limit it,

@@ -12,7 +12,7 @@ use proofmark_product::Task;
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
-use crate::{Brief, align};
+use crate::{AnalysisInput, align};
 
 /// Each stone's share of the remaining budget, so the nearest gets the most. The rest is for
 /// checking a chain.
@@ -29,15 +29,15 @@ pub struct Stone {
 /// The best proof through one of the stones, with that stone's position. It may use the whole proof
 /// budget. Empty `methods` means all of them.
 pub fn prove_through(
-    brief: &Brief,
+    analysis_input: &AnalysisInput,
     stones: &[Stone],
     methods: &[Method],
 ) -> Option<(usize, Proof)> {
-    let budget = Budget::of_seconds(brief.settings.budget.proof);
+    let budget = Budget::of_seconds(analysis_input.settings.budget.proof);
     let search = |task: &Task| {
         let mut assuming = None;
         for (position, stone) in stones.iter().enumerate() {
-            match chain(task, brief, stone, methods, &budget) {
+            match chain(task, analysis_input, stone, methods, &budget) {
                 Some(proved) if proved.assumes().is_empty() => return Some((position, proved)),
                 Some(proved) => assuming = assuming.or(Some((position, proved))),
                 None => {}
@@ -45,13 +45,13 @@ pub fn prove_through(
         }
         assuming
     };
-    let (position, proved) = brief.with_task(search).ok()??;
+    let (position, proved) = analysis_input.with_task(search).ok()??;
     Some((position, proved.into()))
 }
 
 fn chain(
     task: &Task,
-    brief: &Brief,
+    analysis_input: &AnalysisInput,
     stone: &Stone,
     methods: &[Method],
     budget: &Budget,
@@ -59,7 +59,7 @@ fn chain(
     let first = Certificate::deserialize(&stone.certificate).ok()?;
     let source = StoneSource {
         units: stone.units.clone(),
-        flags: brief.settings.build.flags.clone(),
+        flags: analysis_input.settings.build.flags.clone(),
     };
     let against_stone = Task {
         reference: &source.lower()?,

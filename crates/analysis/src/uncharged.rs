@@ -43,7 +43,7 @@ impl Uncharged {
             Self::Harmless => why_it_is_still_wrong(kind).to_owned(),
             Self::SharedWithReference => format!(
                 "{}; this is a bug, but it costs no points, since the reference has one like it on the same input",
-                deed(kind)
+                description(kind)
             ),
         };
         let name = serde_json::json!(kind);
@@ -74,11 +74,11 @@ fn why_it_is_still_wrong(kind: FindingKind) -> &'static str {
             "gives a 64-bit integer to a format that asks for an int; the value fits, but a larger one would be cut \
              short, and other machines print garbage; use %ld, %lld or %zu, or convert the value to int"
         }
-        other => deed(other),
+        other => description(other),
     }
 }
 
-fn deed(kind: FindingKind) -> &'static str {
+fn description(kind: FindingKind) -> &'static str {
     match kind {
         FindingKind::OutOfBounds => "uses memory outside an array or a block",
         FindingKind::NullDereference => "uses a null pointer",

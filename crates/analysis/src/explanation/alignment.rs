@@ -9,7 +9,7 @@ use proofmark_symbolic::float_of_key;
 use super::Explanation;
 
 /// Writes facts with a legend's names.
-struct Words<'l>(&'l Legend);
+struct Printer<'l>(&'l Legend);
 
 impl Explanation for Alignment {
     /// Lists each pair of locations at which the programs pause, and what holds there.
@@ -26,7 +26,7 @@ impl Explanation for Alignment {
 
 impl Explanation for Invariant {
     fn explanation(&self) -> String {
-        let (legend, words) = (&self.legend, Words(&self.legend));
+        let (legend, printer) = (&self.legend, Printer(&self.legend));
         let place = |(run, line): (usize, &Option<u32>)| {
             let line = line.map_or("has ended".into(), |line| format!("is at line {line}"));
             match (legend.is_of_property, run) {
@@ -39,9 +39,9 @@ impl Explanation for Invariant {
         let mut text = format!("When {}:\n", places.join(" and "));
         let (internal, shown): (Vec<_>, Vec<_>) = self.facts.iter().partition(|fact| {
             fact.relations()
-                .any(|relation| words.is_internal(&relation.0))
+                .any(|relation| printer.is_internal(&relation.0))
         });
-        let facts = shown.into_iter().map(|fact| words.fact(fact));
+        let facts = shown.into_iter().map(|fact| printer.fact(fact));
         let rest = (!internal.is_empty()).then(|| {
             format!(
                 "and {} facts about how far the input has been read",
@@ -51,23 +51,23 @@ impl Explanation for Invariant {
         let for_all = self
             .for_all
             .iter()
-            .map(|fact| format!("for every k >= 0, {}", words.fact(fact)));
+            .map(|fact| format!("for every k >= 0, {}", printer.fact(fact)));
         let ranks = self.rank.iter().filter_map(|rank| match *rank {
             Rank::Level(_) => None,
             Rank::Rises(number) => Some(format!(
                 "the loop ends, since {} rises",
-                words.number(number)
+                printer.number(number)
             )),
             Rank::Falls(number) => Some(format!(
                 "the loop ends, since {} falls",
-                words.number(number)
+                printer.number(number)
             )),
         });
         let cases = self.cases.iter().map(|case| {
             let when: Vec<_> = case
                 .when
                 .iter()
-                .map(|relation| words.relation(relation))
+                .map(|relation| printer.relation(relation))
                 .collect();
             let movers: Vec<_> = case.movers.iter().map(|&run| legend.run(run)).collect();
             let when = if when.is_empty() {
@@ -94,7 +94,7 @@ impl Explanation for Invariant {
     }
 }
 
-impl Words<'_> {
+impl Printer<'_> {
     fn number(&self, number: usize) -> &str {
         self.0.numbers.get(number).map_or("?", String::as_str)
     }

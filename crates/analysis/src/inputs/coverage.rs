@@ -82,7 +82,7 @@ struct Search<'t, F> {
 
 /// What running an input showed.
 #[derive(PartialEq)]
-enum Sighting {
+enum Observation {
     Nothing,
     Progress,
     Difference,
@@ -95,7 +95,7 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
             share.charge(size(input));
             if self.task.domain.admits(input)
                 && self.seen.insert(input.clone())
-                && self.examine(input) == Sighting::Difference
+                && self.examine(input) == Observation::Difference
             {
                 (self.candidate)(input)?;
             }
@@ -113,7 +113,7 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
             let input = self.changed(goal);
             let input = input.filter(|input| self.seen.insert(input.clone()));
             repeats = if input.is_some() { 0 } else { repeats + 1 };
-            let input = input.filter(|input| self.examine(input) != Sighting::Nothing);
+            let input = input.filter(|input| self.examine(input) != Observation::Nothing);
             self.goals.charge(goal, self.budget.spent() - before);
             if let Some(input) = input {
                 (self.candidate)(&input)?;
@@ -154,13 +154,13 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
         }
     }
 
-    fn examine(&mut self, input: &Input) -> Sighting {
+    fn examine(&mut self, input: &Input) -> Observation {
         let before = self.budget.spent();
         let (expected, wanted) = self.run(Side::Reference, input);
         if !matches!(expected.ending, Ending::Exit(_)) {
             // The input may be invalid, so discard its trace.
             self.trace.take();
-            return Sighting::Nothing;
+            return Observation::Nothing;
         }
         let (actual, given) = self.run(Side::Submission, input);
         let differs = match actual.ending {
@@ -182,9 +182,9 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
         self.budget.charge(probes.len() as u64 / 4);
         let cost = self.budget.spent() - before + size(input);
         match (self.goals.record(input, cost, probes), differs) {
-            (_, true) => Sighting::Difference,
-            (true, _) => Sighting::Progress,
-            (false, _) => Sighting::Nothing,
+            (_, true) => Observation::Difference,
+            (true, _) => Observation::Progress,
+            (false, _) => Observation::Nothing,
         }
     }
 

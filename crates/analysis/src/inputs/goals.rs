@@ -14,11 +14,11 @@ use rustc_hash::FxHashMap;
 const EXACT_COUNTS: u32 = 8;
 /// The size of a tournament: this many goals are drawn at random, and the one with the least effort
 /// so far wins.
-const CONTENDERS: usize = 3;
+const TOURNAMENT_SIZE: usize = 3;
 
 /// Something that can happen at one branch or comparison.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Aim {
+enum Target {
     /// One of its three outcomes occurs, with this bucketed count.
     Outcome(usize, u32),
     /// Its sides are equal several times in a row, with this bucketed count.
@@ -46,7 +46,7 @@ struct Goal {
 #[derive(Default)]
 pub(super) struct Goals {
     all: Vec<Goal>,
-    numbers: FxHashMap<(usize, Aim), usize>,
+    numbers: FxHashMap<(usize, Target), usize>,
     /// The `Approach` goals of comparisons that have not yet had all three outcomes.
     open: Vec<usize>,
     /// A bit set of the outcomes seen at each place.
@@ -62,17 +62,18 @@ fn rounded(count: u32) -> u32 {
 }
 
 /// The targets that a probe reached, each with its distance.
-fn aims(probe: &Probe) -> impl Iterator<Item = (Aim, f64)> {
+fn targets(probe: &Probe) -> impl Iterator<Item = (Target, f64)> {
     let counts = probe.counts.into_iter().enumerate();
     let outcomes = counts.filter(|&(_, count)| count > 0);
-    let streak = (probe.longest_streak > 1).then(|| Aim::Streak(rounded(probe.longest_streak)));
+    let streak = (probe.longest_streak > 1).then(|| Target::Streak(rounded(probe.longest_streak)));
     let misses = probe.nearest.iter().enumerate();
     outcomes
-        .map(|(way, count)| Aim::Outcome(way, rounded(count)))
+        .map(|(way, count)| Target::Outcome(way, rounded(count)))
         .chain(streak)
-        .map(|aim| (aim, 0.0))
+        .map(|target| (target, 0.0))
         .chain(
-            misses.filter_map(|(side, miss)| Some((Aim::Approach(side), miss.as_ref()?.distance))),
+            misses
+                .filter_map(|(side, miss)| Some((Target::Approach(side), miss.as_ref()?.distance))),
         )
 }
 
@@ -88,8 +89,11 @@ impl Goals {
         });
         let mut progress = false;
         for &(place, ref probe) in &kept.probes {
-            for (aim, distance) in aims(probe) {
-                let number = *self.numbers.entry((place, aim)).or_insert(self.all.len());
+            for (target, distance) in targets(probe) {
+                let number = *self
+                    .numbers
+                    .entry((place, target))
+                    .or_insert(self.all.len());
                 let reached = || Goal {
                     place,
                     distance,
@@ -106,12 +110,12 @@ impl Goals {
                     }
                     None => {
                         self.all.push(reached());
-                        match aim {
-                            Aim::Approach(_) => self.open.push(number),
-                            Aim::Outcome(way, _) => {
+                        match target {
+                            Target::Approach(_) => self.open.push(number),
+                            Target::Outcome(way, _) => {
                                 *self.outcomes.entry(place).or_default() |= 1 << way
                             }
-                            Aim::Streak(_) => {}
+                            Target::Streak(_) => {}
                         }
                     }
                 }
@@ -127,7 +131,7 @@ impl Goals {
 
     pub fn pick(&self, random: &mut ChaCha8Rng) -> Option<usize> {
         let among_open = !self.open.is_empty() && random.random();
-        let contenders = (0..CONTENDERS).filter_map(|_| match among_open {
+        let contenders = (0..TOURNAMENT_SIZE).filter_map(|_| match among_open {
             true => self.open.choose(random).copied(),
             false => (!self.all.is_empty()).then(|| random.random_range(0..self.all.len())),
         });

@@ -203,12 +203,12 @@ impl Mutator<'_> {
         let (Part::Text(text), random) = (&mut self.parts[at], &mut *self.random) else {
             return;
         };
-        let mut stretch = |length: usize| {
+        let mut random_span = |length: usize| {
             let start = random.random_range(0..=length);
             let width = [1, 1, 2, 4, length][random.random_range(0..5)];
             start..length.min(start + width)
         };
-        let (target, source) = (stretch(text.len()), stretch(donor.len()));
+        let (target, source) = (random_span(text.len()), random_span(donor.len()));
         let one = target.start..target.end.min(target.start + 1);
         let near = donor
             .choose(random)

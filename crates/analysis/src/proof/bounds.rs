@@ -16,7 +16,7 @@ use proofmark_symbolic::{Answer, Cut, Formula, Solver, Valuation};
 use rustc_hash::FxHashSet;
 
 use super::constants::Constants;
-use super::ranks::Stop;
+use super::ranks::CutPoint;
 use candidates::Candidate;
 use paths::{Paths, Place};
 
@@ -28,16 +28,16 @@ const SHARE: f64 = 0.7;
 pub(super) fn rule_out_overflow<'c>(
     product: &'c Product,
     schedule: &Schedule,
-    stops: &[Stop<'_, 'c>],
+    cut_points: &[CutPoint<'_, 'c>],
     solver: &mut Solver,
 ) -> Option<Vec<Rc<Invariant>>> {
     let whole = solver.budget.clone();
     solver.budget = whole.share(SHARE);
-    let found = Paths::new(product, schedule, stops, solver).and_then(|paths| {
+    let found = Paths::new(product, schedule, cut_points, solver).and_then(|paths| {
         let thresholds = candidates::thresholds(&Constants::new(product.task(), product));
         [false, true].into_iter().find_map(|is_detailed| {
             let mut search = Search {
-                stops,
+                cut_points,
                 paths: &paths,
                 candidates: Vec::new(),
                 unbroken: FxHashSet::default(),
@@ -50,7 +50,7 @@ pub(super) fn rule_out_overflow<'c>(
 }
 
 struct Search<'a, 'c> {
-    stops: &'a [Stop<'a, 'c>],
+    cut_points: &'a [CutPoint<'a, 'c>],
     paths: &'a Paths,
     candidates: Vec<Candidate>,
     /// A cache of proved queries: a path's number, the bounds assumed before it, and the bounds
@@ -67,26 +67,27 @@ impl Search<'_, '_> {
         is_detailed: bool,
         solver: &mut Solver,
     ) -> Option<Vec<Rc<Invariant>>> {
-        self.candidates = candidates::ranges(self.stops, thresholds);
+        self.candidates = candidates::ranges(self.cut_points, thresholds);
         if is_detailed {
-            self.candidates.extend(candidates::orders(self.stops));
+            self.candidates.extend(candidates::orders(self.cut_points));
         }
         self.weaken(solver)?;
         if !self.is_safe(solver)? {
-            let rates = candidates::rates(self.stops, self.paths, &self.candidates, is_detailed);
+            let rates =
+                candidates::rates(self.cut_points, self.paths, &self.candidates, is_detailed);
             self.candidates.extend(rates);
             self.weaken(solver)?;
             self.is_safe(solver)?.then_some(())?;
         }
         Some(
-            (0..self.stops.len())
-                .map(|stop| self.invariant(stop).into())
+            (0..self.cut_points.len())
+                .map(|cut_point| self.invariant(cut_point).into())
                 .collect(),
         )
     }
 
-    fn cut(&self, stop: usize) -> &Cut {
-        &self.stops[stop].node.cut
+    fn cut(&self, cut_point: usize) -> &Cut {
+        &self.cut_points[cut_point].node.cut
     }
 
     /// The candidates that are assumed where a path begins. None are assumed at the start.
@@ -94,19 +95,24 @@ impl Search<'_, '_> {
         let Some(source) = source else {
             return true.into();
         };
-        let cut = self.cut(source.stop);
+        let cut = self.cut(source.cut_point);
         let own = self.candidates.iter().filter(|each| each.covers(source));
         Formula::all(own.filter_map(|each| each.formula(cut, &cut.variables)))
     }
 
     /// The condition that a path arrives at `cut_point` in the candidate's case. Returns `None` if
     /// the candidate belongs to another cut point.
-    fn applies(&self, candidate: &Candidate, stop: usize, values: &Valuation) -> Option<Formula> {
+    fn applies(
+        &self,
+        candidate: &Candidate,
+        cut_point: usize,
+        values: &Valuation,
+    ) -> Option<Formula> {
         match candidate.place {
-            Some(place) if place.stop != stop => None,
+            Some(place) if place.cut_point != cut_point => None,
             Some(Place {
                 case: Some(case), ..
-            }) => Some(self.stops[stop].invariant.cases[case].formula(values)),
+            }) => Some(self.cut_points[cut_point].invariant.cases[case].formula(values)),
             _ => Some(true.into()),
         }
     }
@@ -116,7 +122,7 @@ impl Search<'_, '_> {
     fn weaken(&mut self, solver: &mut Solver) -> Option<()> {
         loop {
             let mut is_changed = false;
-            for number in 0..self.paths.turns.len() {
+            for number in 0..self.paths.steps.len() {
                 while self.weaken_once(number, solver)? {
                     is_changed = true;
                 }
@@ -129,16 +135,16 @@ impl Search<'_, '_> {
 
     /// Returns whether the path with this number broke a candidate.
     fn weaken_once(&mut self, number: usize, solver: &mut Solver) -> Option<bool> {
-        let turn = &self.paths.turns[number];
-        let cut = &self.stops[turn.target].node.cut;
+        let step = &self.paths.steps[number];
+        let cut = &self.cut_points[step.target].node.cut;
         let conditions: Vec<_> = (self.candidates.iter())
-            .map(|candidate| self.applies(candidate, turn.target, &turn.values))
+            .map(|candidate| self.applies(candidate, step.target, &step.values))
             .collect();
         let claims =
             (self.candidates.iter().zip(&conditions)).filter_map(|(candidate, &condition)| {
-                Some(condition?.implies(candidate.formula(cut, &turn.values)?))
+                Some(condition?.implies(candidate.formula(cut, &step.values)?))
             });
-        let (assumed, claimed) = (self.assumed(turn.source), Formula::all(claims));
+        let (assumed, claimed) = (self.assumed(step.source), Formula::all(claims));
         solver.budget.spend(self.candidates.len() as u64).ok()?;
         if self.unbroken.contains(&(number, assumed, claimed)) {
             return Some(false);
@@ -150,14 +156,14 @@ impl Search<'_, '_> {
             .conjuncts()
             .into_iter()
             .filter(|claim| !given.contains(claim));
-        let facts = [&turn.facts[..], &[assumed]].concat();
+        let facts = [&step.facts[..], &[assumed]].concat();
         let answer = solver.check(&facts, !Formula::all(open)).ok()?;
         if !answer.has_example().ok()? {
             self.unbroken.insert((number, assumed, claimed));
             return Some(false);
         }
         let (mut model, mut is_weakened) = (solver.model()?, false);
-        let example: Vec<_> = (turn.values.numbers.iter())
+        let example: Vec<_> = (step.values.numbers.iter())
             .map(|&value| model.value(value))
             .collect();
         for (candidate, condition) in self.candidates.iter_mut().zip(conditions) {
@@ -180,14 +186,14 @@ impl Search<'_, '_> {
         Some(true)
     }
 
-    fn invariant(&self, stop: usize) -> Invariant {
-        let mut invariant = Invariant::clone(self.stops[stop].invariant);
+    fn invariant(&self, cut_point: usize) -> Invariant {
+        let mut invariant = Invariant::clone(self.cut_points[cut_point].invariant);
         for candidate in &self.candidates {
-            let Some(relation) = candidate.relation(self.cut(stop)) else {
+            let Some(relation) = candidate.relation(self.cut(cut_point)) else {
                 continue;
             };
             match candidate.place {
-                Some(place) if place.stop != stop => {}
+                Some(place) if place.cut_point != cut_point => {}
                 Some(Place {
                     case: Some(case), ..
                 }) => invariant.cases[case].when.push(relation),

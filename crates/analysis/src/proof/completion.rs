@@ -6,40 +6,49 @@ use proofmark_product::{Invariant, Legend, Node, Product, Rejection, Schedule, S
 use proofmark_symbolic::{Kind, Origin, Role, Solver, Time};
 
 use super::bounds;
-use super::ranks::{self, Stop};
+use super::ranks::{self, CutPoint};
 
 /// If overflow cannot be ruled out, the alignment gets no ranks, since the checker will accept it
 /// only as a bounded result.
 pub(super) fn complete<'c>(
     product: &'c Product,
     schedule: &Schedule,
-    stops: &[Stop<'_, 'c>],
+    cut_points: &[CutPoint<'_, 'c>],
     may_overflow: bool,
     solver: &mut Solver,
     always_leave: impl Fn(&State<'c>) -> bool,
 ) -> Result<Alignment, Rejection> {
-    let given = || stops.iter().map(|stop| stop.invariant.clone()).collect();
+    let given = || {
+        cut_points
+            .iter()
+            .map(|cut_point| cut_point.invariant.clone())
+            .collect()
+    };
     let invariants = match may_overflow {
-        true => bounds::rule_out_overflow(product, schedule, stops, solver),
+        true => bounds::rule_out_overflow(product, schedule, cut_points, solver),
         false => Some(given()),
     };
     let Some(invariants) = invariants else {
-        let unranked = (stops.iter()).map(|stop| (stop.node, Invariant::clone(stop.invariant)));
+        let unranked = (cut_points.iter())
+            .map(|cut_point| (cut_point.node, Invariant::clone(cut_point.invariant)));
         return Ok(named(product, schedule, unranked, false));
     };
-    let stops: Vec<_> = (stops.iter().zip(&invariants))
-        .map(|(stop, invariant)| Stop { invariant, ..*stop })
+    let cut_points: Vec<_> = (cut_points.iter().zip(&invariants))
+        .map(|(cut_point, invariant)| CutPoint {
+            invariant,
+            ..*cut_point
+        })
         .collect();
-    let ranks = ranks::find(product, schedule, &stops, solver, always_leave)?;
-    let ranked = stops.iter().enumerate().map(|(number, stop)| {
+    let ranks = ranks::find(product, schedule, &cut_points, solver, always_leave)?;
+    let ranked = cut_points.iter().enumerate().map(|(number, cut_point)| {
         let rank = ranks
             .as_ref()
             .map_or(Vec::new(), |ranks| ranks[number].clone());
         (
-            stop.node,
+            cut_point.node,
             Invariant {
                 rank,
-                ..Invariant::clone(stop.invariant)
+                ..Invariant::clone(cut_point.invariant)
             },
         )
     });

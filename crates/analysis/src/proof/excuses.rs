@@ -8,7 +8,7 @@ use proofmark_product::Task;
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
-use crate::Brief;
+use crate::AnalysisInput;
 use crate::rounding::{self, Difference, Origin};
 
 /// The programs of a class that vote on a disputed input.
@@ -30,8 +30,8 @@ pub(super) struct Excuses {
 }
 
 impl Excuses {
-    pub fn after_one(brief: &Brief, classmates: &Classmates) -> Self {
-        let dialect = Dialect::of(&brief.settings.build.flags);
+    pub fn after_one(analysis_input: &AnalysisInput, classmates: &Classmates) -> Self {
+        let dialect = Dialect::of(&analysis_input.settings.build.flags);
         let programs = classmates.programs.iter();
         Self {
             classmates: programs

@@ -33,11 +33,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;
 use crate::paths::Coverage;
-use crate::{Brief, inputs, shape};
+use crate::{AnalysisInput, inputs, shape};
 pub use alignment::align;
 pub use excuses::Classmates;
 use excuses::Excuses;
-use regression::{Outcome, Promise};
+use regression::{Outcome, Prospects};
 use runs::RUNS_SHARE;
 pub use runs::{Runs, first_fault};
 use unjudged::Unjudged;
@@ -68,14 +68,14 @@ enum Attempt {
     /// comes next.
     ProveFew(Method),
     /// `regression`, if its prospects are exactly this good.
-    Pair(Promise),
+    Pair(Prospects),
     /// As many inputs as the budget allows, if only a possible overflow prevents a proof.
     Sweep,
 }
 
 /// The attempts, the cheap ones first. Each gets a share of the budget that is left when it starts.
 const ATTEMPTS: [(Attempt, f64); 15] = [
-    (Attempt::Pair(Promise::Much), 0.7),
+    (Attempt::Pair(Prospects::Good), 0.7),
     (Attempt::Remainder, 0.3),
     (Attempt::Prove(Method::Unrolling), 0.015),
     (Attempt::Constants, 0.02),
@@ -85,8 +85,8 @@ const ATTEMPTS: [(Attempt, f64); 15] = [
     (Attempt::Prove(Method::Alignment), 0.72),
     (Attempt::Prove(Method::PdscElimination), 0.55),
     (Attempt::Prove(Method::PdscSynthesis), 0.5),
-    (Attempt::Pair(Promise::Some), 0.4),
-    (Attempt::Pair(Promise::Little), 0.8),
+    (Attempt::Pair(Prospects::Fair), 0.4),
+    (Attempt::Pair(Prospects::Poor), 0.8),
     (Attempt::Coverage, 0.25),
     (Attempt::Prove(Method::Unrolling), 0.8),
     (Attempt::Sweep, 0.9),
@@ -94,7 +94,7 @@ const ATTEMPTS: [(Attempt, f64); 15] = [
 
 /// Replaces `ATTEMPTS` for a function that takes or returns a list or a tree.
 const HEAP_ATTEMPTS: [(Attempt, f64); 7] = [
-    (Attempt::Pair(Promise::Much), 0.2),
+    (Attempt::Pair(Prospects::Good), 0.2),
     (Attempt::Prove(Method::Shape), 0.6),
     (Attempt::Constants, 0.02),
     (Attempt::Prove(Method::Exhaustive), 0.5),
@@ -106,7 +106,7 @@ const HEAP_ATTEMPTS: [(Attempt, f64); 7] = [
 /// The result of the proof search. `proof` is the verdict only if the fault's input turns out to be
 /// invalid, and the real binary passes all `suspects` and all of `every_input`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Attempted {
+pub struct ProofOutcome {
     pub fault: Option<Finding>,
     pub suspects: Vec<Input>,
     /// All admitted inputs if the proof is exhaustive, and some inputs that the interpreter could
@@ -116,24 +116,32 @@ pub struct Attempted {
 }
 
 /// Searches for a proof or a refutation. Empty `methods` means all of them.
-pub fn prove(brief: &Brief, methods: &[Method]) -> Attempted {
-    search(brief, methods, Excuses::default())
+pub fn prove(analysis_input: &AnalysisInput, methods: &[Method]) -> ProofOutcome {
+    search(analysis_input, methods, Excuses::default())
 }
 
 /// Like [`prove`], for a submission with a known difference that is excused. It only looks for
 /// another failure.
-pub(crate) fn refute(brief: &Brief, methods: &[Method], classmates: &Classmates) -> Attempted {
-    search(brief, methods, Excuses::after_one(brief, classmates))
+pub(crate) fn refute(
+    analysis_input: &AnalysisInput,
+    methods: &[Method],
+    classmates: &Classmates,
+) -> ProofOutcome {
+    search(
+        analysis_input,
+        methods,
+        Excuses::after_one(analysis_input, classmates),
+    )
 }
 
-fn search(brief: &Brief, methods: &[Method], excuses: Excuses) -> Attempted {
-    let unknown = |cause| Attempted {
+fn search(analysis_input: &AnalysisInput, methods: &[Method], excuses: Excuses) -> ProofOutcome {
+    let unknown = |cause| ProofOutcome {
         proof: Proof::Unknown { cause },
-        every_input: unjudged::covering_the_reference(brief),
-        ..Attempted::default()
+        every_input: unjudged::covering_the_reference(analysis_input),
+        ..ProofOutcome::default()
     };
-    brief
-        .with_task(|task| Prover::new(task, brief, excuses).prove(brief, methods))
+    analysis_input
+        .with_task(|task| Prover::new(task, analysis_input, excuses).prove(analysis_input, methods))
         .unwrap_or_else(unknown)
 }
 
@@ -191,10 +199,10 @@ struct Prover<'t> {
 }
 
 impl<'t> Prover<'t> {
-    fn new(task: &'t Task<'t>, brief: &'t Brief, excuses: Excuses) -> Self {
+    fn new(task: &'t Task<'t>, analysis_input: &'t AnalysisInput, excuses: Excuses) -> Self {
         let (budget, findings) = (
-            Budget::of_seconds(brief.settings.budget.proof * (1.0 - RUNS_SHARE)),
-            Findings::new(task, brief),
+            Budget::of_seconds(analysis_input.settings.budget.proof * (1.0 - RUNS_SHARE)),
+            Findings::new(task, analysis_input),
         );
         Self {
             task,
@@ -215,7 +223,7 @@ impl<'t> Prover<'t> {
         }
     }
 
-    fn prove(mut self, brief: &Brief, methods: &[Method]) -> Attempted {
+    fn prove(mut self, analysis_input: &AnalysisInput, methods: &[Method]) -> ProofOutcome {
         let pairs = regression::Search::new(self.task, &self.budget)
             .filter(|_| self.task.order_dependence().is_none());
         let interface = shape::function_of(self.task).map(|(interface, _)| interface);
@@ -233,9 +241,9 @@ impl<'t> Prover<'t> {
                 share
             });
             match attempt {
-                Attempt::Constants => self.try_near_constants(brief.seed, &budget),
+                Attempt::Constants => self.try_near_constants(analysis_input.seed, &budget),
                 Attempt::Sweep if self.may_overflow && self.proved.is_none() => {
-                    self.sweep(brief.seed, &budget)
+                    self.sweep(analysis_input.seed, &budget)
                 }
                 Attempt::Sweep => {}
                 Attempt::Heaps => interface
@@ -246,25 +254,29 @@ impl<'t> Prover<'t> {
                     let (task, runs) = (self.task, self.budget.clone());
                     _ = inputs::by_coverage(
                         task,
-                        brief.tests.iter().chain(&brief.pool),
-                        brief.seed,
+                        analysis_input.tests.iter().chain(&analysis_input.pool),
+                        analysis_input.seed,
                         &budget,
                         |input| self.attempt(input, &runs.share(0.02)),
                     );
                 }
                 Attempt::Pair(_) if self.excuses.rule_out_proof() => {}
-                Attempt::Pair(promise) => {
+                Attempt::Pair(prospects) => {
                     // With poor prospects, `regression` only repeats what `alignment` does.
                     let is_wanted = if methods.is_empty() {
-                        promise != Promise::Little
+                        prospects != Prospects::Poor
                     } else {
                         methods.contains(&Method::Regression)
                     };
                     if let Some(pairs) = pairs
                         .as_ref()
-                        .filter(|pairs| is_wanted && pairs.promise() == promise)
+                        .filter(|pairs| is_wanted && pairs.prospects() == prospects)
                     {
-                        let known: Vec<_> = brief.pool.iter().chain(&brief.tests).collect();
+                        let known: Vec<_> = analysis_input
+                            .pool
+                            .iter()
+                            .chain(&analysis_input.tests)
+                            .collect();
                         match pairs.run(&known, &budget) {
                             Some(Outcome::Proved(proved)) => self.keep(Ok(*proved)),
                             Some(Outcome::MayOverflow) => self.may_overflow = true,
@@ -277,7 +289,7 @@ impl<'t> Prover<'t> {
                     if !is_wanted(method, methods) => {}
                 Attempt::ProveFew(_) if self.task.all_inputs(&self.budget).is_none() => {}
                 Attempt::Prove(method) | Attempt::ProveFew(method) => {
-                    self.apply(method, brief, &budget)
+                    self.apply(method, analysis_input, &budget)
                 }
             }
             if self.is_decided() {
@@ -299,7 +311,7 @@ impl<'t> Prover<'t> {
             (false, None, None) if self.may_overflow => Proof::bounded("no difference on any valid input on which it ends without a signed overflow; an overflow was not ruled out, and none was found to matter"),
             (false, None, None) => Proof::bounded(format!("no difference on the tests or the generated inputs{covered}{partly}")),
         };
-        Attempted {
+        ProofOutcome {
             fault: self.findings.refuting().cloned(),
             suspects: self
                 .wrong
@@ -329,7 +341,7 @@ impl<'t> Prover<'t> {
                 .is_some_and(|proved| proved.assumes().is_empty())
     }
 
-    fn apply(&mut self, method: Method, brief: &Brief, budget: &Budget) {
+    fn apply(&mut self, method: Method, analysis_input: &AnalysisInput, budget: &Budget) {
         match method {
             Method::Unrolling => self.unroll(budget),
             _ if self.task.order_dependence().is_some() => {}
@@ -338,7 +350,7 @@ impl<'t> Prover<'t> {
             Method::Regression | Method::Pdsc => {}
             Method::PdscElimination => self.compose(Refinement::Elimination, budget),
             Method::PdscSynthesis => self.compose(Refinement::Synthesis, budget),
-            Method::Shape => self.keep(shape::prove_equal(self.task, &brief.pool, budget)),
+            Method::Shape => self.keep(shape::prove_equal(self.task, &analysis_input.pool, budget)),
             Method::Alignment => self.keep(alignment::prove(self.task, budget)),
         }
     }

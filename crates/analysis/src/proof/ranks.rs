@@ -15,7 +15,7 @@ use proofmark_product::{
 use proofmark_symbolic::{Answer, Cut, Duty, Formula, Kind, Origin, Path, Solver};
 
 /// A node of the product, with an invariant that is already inductive.
-pub(super) struct Stop<'a, 'c> {
+pub(super) struct CutPoint<'a, 'c> {
     pub node: &'a Node<'c>,
     pub invariant: &'a Rc<Invariant>,
     /// The cut points that the submission reaches from here by a step of its own.
@@ -27,24 +27,24 @@ pub(super) struct Stop<'a, 'c> {
 pub(super) fn find<'c>(
     product: &'c Product,
     schedule: &Schedule,
-    stops: &[Stop<'_, 'c>],
+    cut_points: &[CutPoint<'_, 'c>],
     solver: &mut Solver,
     always_leave: impl Fn(&State<'c>) -> bool,
 ) -> Result<Option<Vec<Vec<Rank>>>, Rejection> {
-    let alone: Vec<_> = stops
+    let alone: Vec<_> = cut_points
         .iter()
         .enumerate()
-        .flat_map(|(source, stop)| stop.alone.iter().map(move |&target| (source, target)))
+        .flat_map(|(source, cut_point)| cut_point.alone.iter().map(move |&target| (source, target)))
         .collect();
-    let mut turns = Vec::new();
+    let mut steps = Vec::new();
     for members in components(alone.iter().copied()) {
         for &source in members
             .iter()
             .filter(|&&member| members.len() > 1 || alone.contains(&(member, member)))
         {
-            let Stop {
+            let CutPoint {
                 node, invariant, ..
-            } = stops[source];
+            } = cut_points[source];
             edges(
                 product,
                 schedule,
@@ -57,9 +57,9 @@ pub(super) fn find<'c>(
                     }) = arrival
                         && let Some(&target) = members
                             .iter()
-                            .find(|&&member| stops[member].node.state == reached.state)
+                            .find(|&&member| cut_points[member].node.state == reached.state)
                     {
-                        turns.push(Turn::new(
+                        steps.push(ProductStep::new(
                             path,
                             [source, target],
                             [&node.cut, &reached.cut],
@@ -70,12 +70,12 @@ pub(super) fn find<'c>(
             )?;
         }
     }
-    let mut found = vec![Vec::new(); stops.len()];
-    let nodes: Vec<_> = stops.iter().map(|stop| stop.node).collect();
-    let unranked = rank(&nodes, alone, &turns.iter().collect::<Vec<_>>(), &mut found);
-    let is_doubtful = |turn: &&Turn| {
-        let stop = &stops[turn.source];
-        turn.may_stall || !always_leave(&stop.node.state)
+    let mut found = vec![Vec::new(); cut_points.len()];
+    let nodes: Vec<_> = cut_points.iter().map(|cut_point| cut_point.node).collect();
+    let unranked = rank(&nodes, alone, &steps.iter().collect::<Vec<_>>(), &mut found);
+    let is_doubtful = |step: &&ProductStep| {
+        let cut_point = &cut_points[step.source];
+        step.may_stall || !always_leave(&cut_point.node.state)
     };
     if unranked.iter().any(is_doubtful) {
         return Err(Rejection::MAY_NOT_END);
@@ -84,7 +84,7 @@ pub(super) fn find<'c>(
 }
 
 /// One path on which the submission moves alone.
-struct Turn {
+struct ProductStep {
     source: usize,
     target: usize,
     /// Each variable that is monotonic on the path, with its direction (`true` if it never falls)
@@ -94,7 +94,7 @@ struct Turn {
     may_stall: bool,
 }
 
-impl Turn {
+impl ProductStep {
     fn new(
         path: &mut Path,
         [source, target]: [usize; 2],
@@ -151,26 +151,26 @@ fn components(edges: impl IntoIterator<Item = (usize, usize)>) -> Vec<Vec<usize>
 fn rank<'t>(
     nodes: &[&Node],
     edges: impl IntoIterator<Item = (usize, usize)>,
-    turns: &[&'t Turn],
+    steps: &[&'t ProductStep],
     ranks: &mut [Vec<Rank>],
-) -> Vec<&'t Turn> {
+) -> Vec<&'t ProductStep> {
     let mut unranked = Vec::new();
     for (level, members) in (0..).zip(components(edges)) {
         members
             .iter()
             .for_each(|&member| ranks[member].push(Rank::Level(level)));
-        let inside: Vec<_> = turns
+        let inside: Vec<_> = steps
             .iter()
             .copied()
-            .filter(|turn| members.contains(&turn.source) && members.contains(&turn.target))
+            .filter(|step| members.contains(&step.source) && members.contains(&step.target))
             .collect();
         let mut moving = inside
             .iter()
-            .flat_map(|turn| &turn.steady)
+            .flat_map(|step| &step.steady)
             .filter(|(.., moves)| *moves);
         let is_steady = |origin, rises| {
-            inside.iter().all(|turn| {
-                turn.steady
+            inside.iter().all(|step| {
+                step.steady
                     .iter()
                     .any(|&(own, way, _)| (own, way) == (origin, rises))
             })
@@ -190,12 +190,12 @@ fn rank<'t>(
         }
         let rest: Vec<_> = inside
             .into_iter()
-            .filter(|turn| !turn.steady.contains(&progress))
+            .filter(|step| !step.steady.contains(&progress))
             .collect();
         unranked.extend(rank(
             nodes,
             rest.iter()
-                .map(|turn| (turn.source, turn.target))
+                .map(|step| (step.source, step.target))
                 .collect::<Vec<_>>(),
             &rest,
             ranks,

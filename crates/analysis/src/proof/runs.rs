@@ -5,7 +5,7 @@ use proofmark_product::Task;
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
-use crate::Brief;
+use crate::AnalysisInput;
 use crate::findings::Findings;
 
 /// The part of the proof's budget that goes to [`first_fault`].
@@ -20,17 +20,18 @@ pub struct Runs {
     pub ended: Vec<usize>,
 }
 
-pub fn first_fault(brief: &Brief) -> Runs {
+pub fn first_fault(analysis_input: &AnalysisInput) -> Runs {
     let search = |task: &Task| {
         let (budget, mut findings) = (
-            Budget::of_seconds(brief.settings.budget.proof * RUNS_SHARE),
-            Findings::new(task, brief),
+            Budget::of_seconds(analysis_input.settings.budget.proof * RUNS_SHARE),
+            Findings::new(task, analysis_input),
         );
-        let ended = findings.attempt_known(brief, &budget, |found| found.refuting().is_some());
+        let ended =
+            findings.attempt_known(analysis_input, &budget, |found| found.refuting().is_some());
         Runs {
             fault: findings.refuting().cloned(),
             ended,
         }
     };
-    brief.with_task(search).unwrap_or_default()
+    analysis_input.with_task(search).unwrap_or_default()
 }

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use proofmark_course::Input;
 use proofmark_symbolic::Budget;
 
-use crate::{Brief, inputs};
+use crate::{AnalysisInput, inputs};
 
 /// How many of the earliest and of the latest inputs are kept. The solver's inputs come first, and
 /// the coverage-guided search gets deeper as it goes on.
@@ -38,16 +38,16 @@ impl Unjudged {
 
 /// Finds inputs that reach parts of the reference that the known inputs do not, for a submission
 /// that cannot be analysed at all.
-pub(super) fn covering_the_reference(brief: &Brief) -> Vec<Input> {
-    let against_itself = Brief {
-        submission: brief.reference.clone(),
-        ..brief.clone()
+pub(super) fn covering_the_reference(analysis_input: &AnalysisInput) -> Vec<Input> {
+    let against_itself = AnalysisInput {
+        submission: analysis_input.reference.clone(),
+        ..analysis_input.clone()
     };
-    let budget = Budget::of_seconds(brief.settings.budget.proof * COVERAGE_SHARE);
+    let budget = Budget::of_seconds(analysis_input.settings.budget.proof * COVERAGE_SHARE);
     let mut found = Unjudged::default();
     _ = against_itself.with_task(|task| {
-        let known = brief.tests.iter().chain(&brief.pool);
-        inputs::by_coverage(task, known, brief.seed, &budget, |input| {
+        let known = analysis_input.tests.iter().chain(&analysis_input.pool);
+        inputs::by_coverage(task, known, analysis_input.seed, &budget, |input| {
             found.add(input);
             ControlFlow::Continue(())
         })

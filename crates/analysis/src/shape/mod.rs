@@ -15,9 +15,9 @@ use proofmark_shape::Precision;
 use proofmark_symbolic::{Budget, Cause};
 use serde::{Deserialize, Serialize};
 
-use crate::{Brief, inputs};
-pub use witness::Breach;
-use witness::Hunt;
+use crate::{AnalysisInput, inputs};
+pub use witness::ShapeViolation;
+use witness::WitnessSearch;
 
 /// Each phase's share of the budget that is left when it starts.
 const KNOWN_SHARE: f64 = 0.02;
@@ -33,15 +33,15 @@ const PROVED_SHARE: f64 = 0.015;
 pub(crate) const UNITS_PER_HEAP: u64 = 600;
 const NEAR_CONSTANTS: usize = 100;
 /// How many runs of the reference are sampled, to see whether shapes can determine its result.
-const GLIMPSES: usize = 40;
+const REFERENCE_SAMPLES: usize = 40;
 
 const NO_NODES: Rejection = Rejection::Incomplete("it has no list or tree");
 
 /// The result of the shape analysis. `proof` is the verdict unless the real binary confirms the
 /// violation, or fails on a slow input.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Shaped {
-    pub breach: Option<Breach>,
+pub struct ShapeOutcome {
+    pub breach: Option<ShapeViolation>,
     pub slow: Vec<Input>,
     pub proof: Proof,
 }
@@ -58,14 +58,14 @@ pub(crate) fn function_of<'p>(task: &Task<'p>) -> Option<(&'p Interface, &'p Pro
 }
 
 /// The verdict on the `[shape]` table. Empty `methods` means all of them.
-pub fn prove_shape(brief: &Brief, methods: &[Method]) -> Shaped {
+pub fn prove_shape(analysis_input: &AnalysisInput, methods: &[Method]) -> ShapeOutcome {
     let may_prove = methods.is_empty() || methods.contains(&Method::Shape);
-    let decided = brief
-        .with_task(|task| decide(task, brief, may_prove))
+    let decided = analysis_input
+        .with_task(|task| decide(task, analysis_input, may_prove))
         .flatten();
-    decided.unwrap_or_else(|cause| Shaped {
+    decided.unwrap_or_else(|cause| ShapeOutcome {
         proof: Proof::Unknown { cause },
-        ..Shaped::default()
+        ..ShapeOutcome::default()
     })
 }
 
@@ -82,41 +82,49 @@ fn inspector<'t>(task: &Task<'t>, facts: &'t [Fact]) -> Result<Inspector<'t>, St
 /// How the submission violates its shape on this one admitted input, if it does.
 pub(crate) fn breach_on(
     task: &Task,
-    brief: &Brief,
+    analysis_input: &AnalysisInput,
     input: Input,
-) -> Result<Option<Breach>, String> {
-    let facts = &brief.statement().shape_facts()?;
-    let budget = Budget::of_seconds(brief.settings.budget.proof);
-    let mut hunt = Hunt::new(task, inspector(task, facts)?, budget.separate(1.0));
-    hunt.shrinks = false;
-    hunt.try_all([input], &budget);
-    Ok(hunt.breach)
+) -> Result<Option<ShapeViolation>, String> {
+    let facts = &analysis_input.statement().shape_facts()?;
+    let budget = Budget::of_seconds(analysis_input.settings.budget.proof);
+    let mut witnesses = WitnessSearch::new(task, inspector(task, facts)?, budget.separate(1.0));
+    witnesses.shrinks = false;
+    witnesses.try_all([input], &budget);
+    Ok(witnesses.breach)
 }
 
-fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String> {
-    let facts = &brief.statement().shape_facts()?;
+fn decide(
+    task: &Task,
+    analysis_input: &AnalysisInput,
+    may_prove: bool,
+) -> Result<ShapeOutcome, String> {
+    let facts = &analysis_input.statement().shape_facts()?;
     let inspector = inspector(task, facts)?;
     if let Some(cause) = &task.submission.order_dependent {
         return Err(cause.to_string());
     }
     let (interface, key) = (inspector.interface, key_of(facts));
-    let budget = Budget::of_seconds(brief.settings.budget.proof);
-    let mut hunt = Hunt::new(task, inspector, budget.separate(1.0));
+    let budget = Budget::of_seconds(analysis_input.settings.budget.proof);
+    let mut witnesses = WitnessSearch::new(task, inspector, budget.separate(1.0));
     let known_share = budget.share(KNOWN_SHARE);
-    for input in brief.tests.iter().chain(inputs::ends_first(&brief.pool)) {
-        hunt.try_all([input.clone()], &known_share);
-        if let Some(breach) = &mut hunt.breach {
-            breach.refutation.test = brief.test_of(input);
+    for input in analysis_input
+        .tests
+        .iter()
+        .chain(inputs::ends_first(&analysis_input.pool))
+    {
+        witnesses.try_all([input.clone()], &known_share);
+        if let Some(breach) = &mut witnesses.breach {
+            breach.refutation.test = analysis_input.test_of(input);
             break;
         }
     }
 
-    let proved = match may_prove && hunt.breach.is_none() {
+    let proved = match may_prove && witnesses.breach.is_none() {
         true => find_shape(task, facts, &budget.share(PROOF_SHARE)),
         false => Err(Rejection::Incomplete("no proof was asked for")),
     };
     let mut bound = "no violation on the generated inputs".to_owned();
-    if hunt.breach.is_none()
+    if witnesses.breach.is_none()
         && !proved
             .as_ref()
             .is_ok_and(|proved| proved.assumes().is_empty())
@@ -126,7 +134,7 @@ fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String>
             task.domain.admits(input)
         });
         let small = interface.small_heaps(key, (small_share.left() / UNITS_PER_HEAP) as usize);
-        if hunt.try_all(
+        if witnesses.try_all(
             small.inputs.iter().cloned().map(Input::Call).filter(admits),
             &small_share,
         ) {
@@ -135,25 +143,25 @@ fn decide(task: &Task, brief: &Brief, may_prove: bool) -> Result<Shaped, String>
         let large = interface
             .large_heaps(key, &hints(task.submission))
             .map(Input::Call);
-        hunt.try_all(
-            inputs::near_constants(task, brief.seed, NEAR_CONSTANTS),
+        witnesses.try_all(
+            inputs::near_constants(task, analysis_input.seed, NEAR_CONSTANTS),
             &budget.share(NEAR_SHARE),
         );
-        hunt.try_all(large.filter(admits), &budget);
+        witnesses.try_all(large.filter(admits), &budget);
     }
-    let proof = match (proved, hunt.doubt) {
-        _ if hunt.breach.is_some() => Proof::Unknown {
+    let proof = match (proved, witnesses.doubt) {
+        _ if witnesses.breach.is_some() => Proof::Unknown {
             cause: "it breaks the shape on the checking interpreter, on an input where the real program does not show that".into(),
         },
-        (Ok(proved), _) if hunt.passed > 0 => proved.into(),
+        (Ok(proved), _) if witnesses.passed > 0 => proved.into(),
         (_, Some(cause)) => Proof::Unknown { cause },
-        (Err(Rejection::MayOverflow), None) if hunt.passed > 0 => Proof::bounded(format!("{bound}, nor on any valid input on which it ends without a signed overflow")),
-        (Err(rejection), None) if hunt.passed > 0 => Proof::bounded(format!("{bound}; {}", obstacle(rejection))),
+        (Err(Rejection::MayOverflow), None) if witnesses.passed > 0 => Proof::bounded(format!("{bound}, nor on any valid input on which it ends without a signed overflow")),
+        (Err(rejection), None) if witnesses.passed > 0 => Proof::bounded(format!("{bound}; {}", obstacle(rejection))),
         _ => Proof::Unknown { cause: "it was seen to end on no valid input".into() },
     };
-    Ok(Shaped {
-        breach: hunt.breach,
-        slow: hunt.slow,
+    Ok(ShapeOutcome {
+        breach: witnesses.breach,
+        slow: witnesses.slow,
         proof,
     })
 }
@@ -233,7 +241,7 @@ pub(crate) fn prove_equal(
 ) -> Result<Proved, Rejection> {
     let function @ (interface, contract) = function_of(task).ok_or(NO_NODES)?;
     let always = |facts: &[Fact], is_met: &dyn Fn(&str) -> bool| {
-        pool.iter().take(GLIMPSES).all(|input| {
+        pool.iter().take(REFERENCE_SAMPLES).all(|input| {
             let Input::Call(args) = input else {
                 return false;
             };

@@ -23,7 +23,7 @@ const MAX_SLOW: usize = 2;
 
 /// A refutation, which counts only if the real binary behaves the same.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Breach {
+pub struct ShapeViolation {
     pub refutation: Refutation,
     /// The function's result, if it returned.
     pub result: Option<String>,
@@ -31,21 +31,21 @@ pub struct Breach {
 
 /// The kind of failure, which a shrunk witness must still show.
 #[derive(Clone, Copy, PartialEq)]
-enum Harm {
+enum Failure {
     Fault(FaultKind, u32),
     Flaw(&'static str),
     Abort,
     Endless,
 }
 
-pub(super) struct Hunt<'t> {
+pub(super) struct WitnessSearch<'t> {
     pub task: &'t Task<'t>,
     pub inspector: Inspector<'t>,
     /// The whole budget, from which each run's share is computed.
     pub scale: Budget,
     /// Whether a witness is shrunk.
     pub shrinks: bool,
-    pub breach: Option<Breach>,
+    pub breach: Option<ShapeViolation>,
     /// Inputs on which the reference ended, and the submission did not.
     pub slow: Vec<Input>,
     /// Why some run was inconclusive.
@@ -54,18 +54,21 @@ pub(super) struct Hunt<'t> {
     pub passed: usize,
 }
 
-fn harm(inspection: &Inspection) -> Option<Harm> {
+fn failure(inspection: &Inspection) -> Option<Failure> {
     match &inspection.run.ending {
-        Ending::Fault(fault) => Some(Harm::Fault(fault.kind, fault.line.number)),
-        Ending::Abort => Some(Harm::Abort),
-        Ending::Exit(_) => inspection.flaw.as_ref().map(|flaw| Harm::Flaw(flaw.broken)),
+        Ending::Fault(fault) => Some(Failure::Fault(fault.kind, fault.line.number)),
+        Ending::Abort => Some(Failure::Abort),
+        Ending::Exit(_) => inspection
+            .flaw
+            .as_ref()
+            .map(|flaw| Failure::Flaw(flaw.broken)),
         Ending::Exhausted | Ending::Unsupported(_) => {
-            inspection.repeats.as_ref().map(|_| Harm::Endless)
+            inspection.repeats.as_ref().map(|_| Failure::Endless)
         }
     }
 }
 
-impl<'t> Hunt<'t> {
+impl<'t> WitnessSearch<'t> {
     pub fn new(task: &'t Task<'t>, inspector: Inspector<'t>, scale: Budget) -> Self {
         Self {
             task,
@@ -120,8 +123,8 @@ impl<'t> Hunt<'t> {
             let Some(actual) = self.observe(args, budget) else {
                 continue;
             };
-            match (harm(&actual), actual.run.ending) {
-                (Some(harm), _) => self.breach = self.smallest(&input, harm),
+            match (failure(&actual), actual.run.ending) {
+                (Some(failure), _) => self.breach = self.smallest(&input, failure),
                 (None, Ending::Exhausted) => self.slow.push(input),
                 (None, Ending::Unsupported(cause)) => {
                     _ = self.doubt.get_or_insert(cause.to_string())
@@ -132,12 +135,12 @@ impl<'t> Hunt<'t> {
         true
     }
 
-    fn smallest(&mut self, input: &Input, wanted: Harm) -> Option<Breach> {
+    fn smallest(&mut self, input: &Input, wanted: Failure) -> Option<ShapeViolation> {
         let (task, budget) = (self.task, self.scale.separate(SHRINK_SHARE));
         let shrinks = self.shrinks;
         let still_shows = |smaller: &Input| match smaller {
             Input::Call(args) if budget.left() > 0 => {
-                self.observe(args, &budget).as_ref().and_then(harm) == Some(wanted)
+                self.observe(args, &budget).as_ref().and_then(failure) == Some(wanted)
             }
             _ => false,
         };
@@ -181,7 +184,7 @@ impl<'t> Hunt<'t> {
             _ => refutation(Reason::Crash, "it calls abort".into()),
         };
         let drawing = shown.drawing.map(Box::new);
-        Some(Breach {
+        Some(ShapeViolation {
             refutation: Refutation {
                 drawing,
                 ..refutation

@@ -8,7 +8,7 @@ use proofmark_plan::verdict::Assumption;
 use proofmark_product::{Rank, Repeat, Side};
 use proofmark_symbolic::Budget;
 
-use crate::brief;
+use crate::analysis_input;
 
 const LIST: &str = "INT(1, 200, n) NEWLINE REP(n, SPACE) INT(-500, 500) END NEWLINE";
 const LINE: &str = r#"REGEX("[ -~]{1,70}") NEWLINE"#;
@@ -18,7 +18,7 @@ const READ_LINE: &str =
     r#"char s[80]; int c, n = 0; while ((c = getchar()) != '\n') s[n++] = c; s[n] = 0;"#;
 
 fn proof(grammar: &str, reference: &str, submission: &str, budget: &Budget) -> Option<Proved> {
-    brief(grammar, reference, submission)
+    analysis_input(grammar, reference, submission)
         .with_task(|task| align(task, budget))
         .unwrap()
 }
@@ -57,7 +57,7 @@ fn holds(grammar: &str, reference: &str, submission: &str, alignment: Alignment)
         )
         .is_ok()
     };
-    brief(grammar, reference, submission)
+    analysis_input(grammar, reference, submission)
         .with_task(checked)
         .unwrap()
 }

@@ -7,7 +7,7 @@ use proofmark_plan::verdict::Proof;
 use proofmark_product::{Fact, Relation, Sign, Sum};
 use proofmark_symbolic::{Budget, Spacing};
 
-use crate::brief;
+use crate::analysis_input;
 
 const GRAMMAR: &str = "INT(0, 100000)";
 const REFERENCE: &str =
@@ -16,15 +16,18 @@ const SUBMISSION: &str =
     r#"int n; scanf("%d", &n); for (int i = 0; i < n; i++) printf("%d\n", i + 1);"#;
 
 fn holds(submission: &str, certificate: Certificate) -> bool {
-    let checked = brief(GRAMMAR, REFERENCE, submission)
+    let checked = analysis_input(GRAMMAR, REFERENCE, submission)
         .with_task(|task| check(task, certificate, &Budget::of_seconds(0.5)).is_ok());
     checked.unwrap()
 }
 
 /// An alignment after a round trip through a stored result.
 fn kept() -> Alignment {
-    let Proof::Proved { certificate, .. } =
-        prove(&brief(GRAMMAR, REFERENCE, SUBMISSION), &[Method::Alignment]).proof
+    let Proof::Proved { certificate, .. } = prove(
+        &analysis_input(GRAMMAR, REFERENCE, SUBMISSION),
+        &[Method::Alignment],
+    )
+    .proof
     else {
         panic!()
     };

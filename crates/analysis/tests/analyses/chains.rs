@@ -1,12 +1,12 @@
 //! The checker must reject chains through a stepping stone that no correct search would produce.
 
-use proofmark_analysis::{Brief, Stone, align, prove_through};
+use proofmark_analysis::{AnalysisInput, Stone, align, prove_through};
 use proofmark_checker::{Certificate, Chain, StoneSource, check};
 use proofmark_plan::verdict::{Assumption, Proof};
 use proofmark_product::Rejection;
 use proofmark_symbolic::Budget;
 
-use crate::{brief, unit};
+use crate::{analysis_input, unit};
 
 const GRAMMAR: &str = "INT(0, 100000)";
 const REFERENCE: &str =
@@ -21,8 +21,8 @@ const OVERFLOW: &str = "(i * 30000 - i * 29999)";
 
 /// A valid link of a chain, with its assumptions.
 fn aligned(reference: &str, submission: &str) -> (Certificate, Vec<Assumption>) {
-    let brief = brief(GRAMMAR, reference, submission);
-    let proved = brief.with_task(|task| align(task, &Budget::of_seconds(2.0)));
+    let analysis_input = analysis_input(GRAMMAR, reference, submission);
+    let proved = analysis_input.with_task(|task| align(task, &Budget::of_seconds(2.0)));
     let proved = proved.unwrap().unwrap();
     (proved.certificate().clone(), proved.assumes().to_vec())
 }
@@ -34,8 +34,8 @@ fn source(stone: &str) -> StoneSource {
     }
 }
 
-fn task(submission: &str) -> Brief {
-    brief(GRAMMAR, REFERENCE, submission)
+fn task(submission: &str) -> AnalysisInput {
+    analysis_input(GRAMMAR, REFERENCE, submission)
 }
 
 fn chain(stone: &str, first: Certificate, second: Certificate) -> Chain {
@@ -55,15 +55,16 @@ fn honest() -> Chain {
     )
 }
 
-fn checked(brief: &Brief, chain: Chain) -> Result<Vec<Assumption>, Rejection> {
+fn checked(analysis_input: &AnalysisInput, chain: Chain) -> Result<Vec<Assumption>, Rejection> {
     let certificate = Certificate::Chain(Box::new(chain));
-    let proved = brief.with_task(|task| check(task, certificate, &Budget::of_seconds(1.0)));
+    let proved =
+        analysis_input.with_task(|task| check(task, certificate, &Budget::of_seconds(1.0)));
     proved.unwrap().map(|proved| proved.assumes().to_vec())
 }
 
 #[track_caller]
-fn check_refused(brief: &Brief, chain: Chain, why: &str) {
-    let rejection = format!("{:?}", checked(brief, chain).unwrap_err());
+fn check_refused(analysis_input: &AnalysisInput, chain: Chain, why: &str) {
+    let rejection = format!("{:?}", checked(analysis_input, chain).unwrap_err());
     assert!(rejection.contains(why), "{rejection}");
 }
 
@@ -73,8 +74,10 @@ fn a_kept_chain_holds_with_its_own_stone_only() {
         units: vec![unit(STONE)],
         certificate: serde_json::json!(aligned(REFERENCE, STONE).0),
     };
-    let brief = task(SUBMISSION);
-    let Some((0, Proof::Proved { certificate, .. })) = prove_through(&brief, &[stone], &[]) else {
+    let analysis_input = task(SUBMISSION);
+    let Some((0, Proof::Proved { certificate, .. })) =
+        prove_through(&analysis_input, &[stone], &[])
+    else {
         panic!()
     };
     assert!(!certificate.to_string().contains("secret"), "{certificate}");
@@ -85,9 +88,16 @@ fn a_kept_chain_holds_with_its_own_stone_only() {
         source,
         ..*kept.clone()
     };
-    assert_eq!(checked(&brief, with(Some(source(STONE)))), Ok(Vec::new()));
-    check_refused(&brief, *kept.clone(), "not at hand");
-    check_refused(&brief, with(Some(source(SUBMISSION))), "not at hand");
+    assert_eq!(
+        checked(&analysis_input, with(Some(source(STONE)))),
+        Ok(Vec::new())
+    );
+    check_refused(&analysis_input, *kept.clone(), "not at hand");
+    check_refused(
+        &analysis_input,
+        with(Some(source(SUBMISSION))),
+        "not at hand",
+    );
 }
 
 #[test]
@@ -124,18 +134,18 @@ fn no_link_may_allow_an_overflow() {
 
 #[test]
 fn a_chain_needs_a_transitive_rule_and_plain_links() {
-    let (mut brief, honest) = (task(SUBMISSION), honest());
+    let (mut analysis_input, honest) = (task(SUBMISSION), honest());
     let nested = Certificate::Chain(Box::new(honest.clone()));
     for (first, second) in [
         (nested.clone(), honest.second.clone()),
         (honest.first.clone(), nested),
         (honest.first.clone(), Certificate::Exhaustive),
     ] {
-        check_refused(&brief, chain(STONE, first, second), "such a link");
+        check_refused(&analysis_input, chain(STONE, first, second), "such a link");
     }
-    brief.settings.output.float_tolerance = Some(0.1);
-    check_refused(&brief, honest.clone(), "not transitive");
-    brief.settings.output.float_tolerance = None;
-    brief.settings.output.checker = Some("checker.c".into());
-    check_refused(&brief, honest, "checker");
+    analysis_input.settings.output.float_tolerance = Some(0.1);
+    check_refused(&analysis_input, honest.clone(), "not transitive");
+    analysis_input.settings.output.float_tolerance = None;
+    analysis_input.settings.output.checker = Some("checker.c".into());
+    check_refused(&analysis_input, honest, "checker");
 }

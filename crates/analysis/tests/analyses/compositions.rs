@@ -1,6 +1,6 @@
 //! Proofs by `pdsc`, whose invariants are cases that say which runs move.
 
-use proofmark_analysis::Brief;
+use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Alignment, Certificate, Refinement};
 use proofmark_plan::Method;
 use proofmark_product::Case;
@@ -13,7 +13,7 @@ use crate::verdict;
 const TWICE: &str = "long f(int n, int x) { long s = 0; for (int k = 2 * n; k > 0; k--) s += x; return s; } int main() {}";
 const ONCE: &str = "long f(int n, int x) { long s = 0; for (int k = 0; k < n; k++) s += x; return 2 * s; } int main() {}";
 
-fn task(reference: &str, submission: &str) -> Brief {
+fn task(reference: &str, submission: &str) -> AnalysisInput {
     of_function(
         reference,
         submission,
@@ -46,8 +46,8 @@ fn each_refinement_finds_two_rounds_for_one() {
 
 #[test]
 fn the_cases_must_cover_the_states_and_move_the_right_runs() {
-    let brief = task(TWICE, ONCE);
-    let kept = proof(brief.clone(), ONCE, Method::Pdsc, &[])
+    let analysis_input = task(TWICE, ONCE);
+    let kept = proof(analysis_input.clone(), ONCE, Method::Pdsc, &[])
         .alignment()
         .unwrap()
         .clone();
@@ -57,7 +57,7 @@ fn the_cases_must_cover_the_states_and_move_the_right_runs() {
             .invariants
             .values_mut()
             .for_each(|invariant| corrupt(&mut invariant.cases));
-        holds(&brief, &Certificate::Alignment(alignment))
+        holds(&analysis_input, &Certificate::Alignment(alignment))
     };
     assert!(corrupted(|_| {}));
     assert!(!corrupted(|cases| cases.truncate(1)));
@@ -85,8 +85,8 @@ fn a_run_that_never_ends_does_not_hide_behind_the_other() {
         "return 2 * s",
         "while (3L * x == 3000009 - n && n > 7777) {} return 2 * s",
     );
-    let mut brief = task(TWICE, &waits);
-    brief.settings.budget.proof = 2.0;
-    let verdict = verdict(&brief, &[Method::Pdsc]);
+    let mut analysis_input = task(TWICE, &waits);
+    analysis_input.settings.budget.proof = 2.0;
+    let verdict = verdict(&analysis_input, &[Method::Pdsc]);
     assert!(matches!(&*verdict, "bounded" | "suspect"), "{verdict}");
 }

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_analysis::{Brief, by_coverage};
+use proofmark_analysis::{AnalysisInput, by_coverage};
 use proofmark_course::Input;
 use proofmark_function::{Contract, Interface, hints};
 use proofmark_interp::{Limits, Machine, Trace};
@@ -11,7 +11,7 @@ use proofmark_product::{Domain, Side, Task, Verdict};
 use proofmark_symbolic::Budget;
 use serde_json::{Value, json};
 
-use crate::{brief, unit};
+use crate::{analysis_input, unit};
 
 const LINE: &str = r#"REGEX("[ -~]{1,60}") NEWLINE"#;
 const LIST: &str = "INT(1, 50, n) NEWLINE REP(n, SPACE) INT(-100000, 100000) END NEWLINE";
@@ -41,8 +41,8 @@ fn fails(task: &Task, input: &Input) -> bool {
 
 /// Checks that no sample exposes the bug, and that the search does with each of a few seeds.
 #[track_caller]
-fn finds(brief: &Brief) {
-    let missed = brief.with_task(|task| {
+fn finds(analysis_input: &AnalysisInput) {
+    let missed = analysis_input.with_task(|task| {
         let samples = samples(task);
         assert_eq!(samples.iter().find(|input| fails(task, input)), None);
         let misses = |&seed: &u64| {
@@ -62,16 +62,16 @@ fn finds(brief: &Brief) {
 }
 
 /// The submission is the reference with a `bug` that sets `wrong`.
-fn with_bug(grammar: &str, reading: &str, bug: &str) -> Brief {
+fn with_bug(grammar: &str, reading: &str, bug: &str) -> AnalysisInput {
     let program = |bug| format!(r#"int wrong = 0; {reading} {bug} printf("%d", wrong);"#);
-    brief(grammar, &program(""), &program(bug))
+    analysis_input(grammar, &program(""), &program(bug))
 }
 
-fn in_line(bug: &str) -> Brief {
+fn in_line(bug: &str) -> AnalysisInput {
     with_bug(LINE, "char s[99]; fgets(s, 99, stdin);", bug)
 }
 
-fn in_list(bug: &str) -> Brief {
+fn in_list(bug: &str) -> AnalysisInput {
     let reading =
         r#"int n, v[50]; scanf("%d", &n); for (int i = 0; i < n; i++) scanf("%d", v + i);"#;
     with_bug(LIST, reading, bug)
@@ -125,7 +125,7 @@ fn floats_and_tables() {
 fn a_case_that_only_the_reference_knows() {
     let program = |fee| format!(r#"int x; scanf("%d", &x); printf("%d", {fee});"#);
     let reference = program("x * 3L - 7 == 370364 ? 1 : 0");
-    finds(&brief("INT(0, 10^9)", &reference, &program("0")));
+    finds(&analysis_input("INT(0, 10^9)", &reference, &program("0")));
 }
 
 #[test]
@@ -136,11 +136,11 @@ fn one_boundary_in_a_large_program() {
     };
     let [grammar, reference, submission] =
         ["input.ctd", "reference.c", "submissions/s2.c"].map(read);
-    finds(&brief(&grammar, &reference, &submission));
+    finds(&analysis_input(&grammar, &reference, &submission));
 }
 
 /// The function `f` returns 0 in the reference, and what `body` says in the submission.
-fn in_function(parameters: &str, settings: Value, body: &str) -> Brief {
+fn in_function(parameters: &str, settings: Value, body: &str) -> AnalysisInput {
     let program = |body| {
         format!(
             "struct n {{ int v; struct n *next; }}; int f({parameters}) {{ {body} return 0; }} int main() {{}}"
@@ -150,20 +150,20 @@ fn in_function(parameters: &str, settings: Value, body: &str) -> Brief {
 }
 
 /// The function `f` of two programs is under test.
-pub fn of_function(reference: &str, submission: &str, mut settings: Value) -> Brief {
-    let mut brief = brief("", reference, submission);
-    let reference = lower(&brief.reference, &Dialect::default()).unwrap();
+pub fn of_function(reference: &str, submission: &str, mut settings: Value) -> AnalysisInput {
+    let mut analysis_input = analysis_input("", reference, submission);
+    let reference = lower(&analysis_input.reference, &Dialect::default()).unwrap();
     settings["name"] = "f".into();
     let interface = Interface::of(&reference, &serde_json::from_value(settings).unwrap()).unwrap();
     let source = interface.contract_source(&[]);
-    brief.grammar = None;
-    brief.contract = Some(Contract {
+    analysis_input.grammar = None;
+    analysis_input.contract = Some(Contract {
         interface,
         unit: unit(&format!("{source}\nint main() {{}}")),
         source,
         hints: hints(&reference),
     });
-    brief
+    analysis_input
 }
 
 #[test]
@@ -183,7 +183,8 @@ fn the_arguments_of_a_function() {
 
 #[test]
 fn the_search_repeats_and_keeps_to_its_budget() {
-    let brief = in_list("for (int i = 1; i < n; i++) if (v[i] - v[i - 1] == 999) v[i] = 0;");
+    let analysis_input =
+        in_list("for (int i = 1; i < n; i++) if (v[i] - v[i - 1] == 999) v[i] = 0;");
     let search = |seed| {
         let (budget, mut handed) = (Budget::of_seconds(0.1), Vec::new());
         let search = |task: &Task| {
@@ -192,7 +193,10 @@ fn the_search_repeats_and_keeps_to_its_budget() {
                 ControlFlow::Continue(())
             })
         };
-        assert_eq!(brief.with_task(search), Ok(ControlFlow::Continue(())));
+        assert_eq!(
+            analysis_input.with_task(search),
+            Ok(ControlFlow::Continue(()))
+        );
         assert!((100_000..110_000).contains(&budget.spent()));
         handed
     };
@@ -202,7 +206,7 @@ fn the_search_repeats_and_keeps_to_its_budget() {
 
 #[test]
 fn a_trace_changes_no_run() {
-    let brief = in_line(
+    let analysis_input = in_line(
         r#"char t[3] = "abc"; wrong = s[0] > 'a' ? strncmp(s, t, 3) : s[1] == s[2] && strstr(s, t);"#,
     );
     let limits = Limits {
@@ -226,5 +230,5 @@ fn a_trace_changes_no_run() {
             assert!(!trace.take().is_empty());
         }
     };
-    brief.with_task(compare).unwrap();
+    analysis_input.with_task(compare).unwrap();
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_analysis::{Brief, Question};
+use proofmark_analysis::{AnalysisInput, Question};
 use proofmark_course::Input;
 use proofmark_ctd::Grammar;
 use proofmark_symbolic::Recipe;
@@ -10,7 +10,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::brief;
+use crate::analysis_input;
 
 /// Each entry has a reference, its tests, an input to admit, and an input to reject.
 const FORMS: [(&str, &[&str], &str, &str); 16] = [
@@ -108,20 +108,24 @@ const FORMS: [(&str, &[&str], &str, &str); 16] = [
     ("puts(\"hello\");", &[""], "", "1"),
 ];
 
-fn inferred(brief: &mut Brief, tests: &[impl AsRef<[u8]>]) -> Result<(String, Grammar), String> {
-    brief.tests = tests
+fn inferred(
+    analysis_input: &mut AnalysisInput,
+    tests: &[impl AsRef<[u8]>],
+) -> Result<(String, Grammar), String> {
+    analysis_input.tests = tests
         .iter()
         .map(|test| Input::stdin(test.as_ref()))
         .collect();
     let text: Result<String, String> =
-        serde_json::from_slice(&Question::Grammar.answer(brief).unwrap()).unwrap();
+        serde_json::from_slice(&Question::Grammar.answer(analysis_input).unwrap()).unwrap();
     text.map(|text| (text.clone(), Grammar::parse(text.as_bytes()).unwrap()))
 }
 
 #[test]
 fn it_admits_what_is_like_the_tests() {
     for (reference, tests, like, unlike) in FORMS {
-        let (text, grammar) = inferred(&mut brief("", "", reference), tests).expect(reference);
+        let (text, grammar) =
+            inferred(&mut analysis_input("", "", reference), tests).expect(reference);
 
         assert_eq!(
             [like, unlike].map(|input| grammar.validate(input.as_bytes()).is_ok()),
@@ -136,8 +140,8 @@ fn it_is_no_wider_when_inferred_from_its_own_samples() {
     let seed = std::env::var("PROOFMARK_TEST_SEED").map_or(1, |text| text.parse().unwrap());
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     for (reference, tests, _, unlike) in FORMS {
-        let mut brief = brief("", "", reference);
-        let (text, grammar) = inferred(&mut brief, tests).unwrap();
+        let mut analysis_input = analysis_input("", "", reference);
+        let (text, grammar) = inferred(&mut analysis_input, tests).unwrap();
         let samples = grammar.samples(seed, 40);
         assert!(!samples.is_empty(), "{text}");
         let more: Vec<_> = samples
@@ -145,7 +149,7 @@ fn it_is_no_wider_when_inferred_from_its_own_samples() {
             .map(Vec::as_slice)
             .chain(tests.iter().map(|test| test.as_bytes()))
             .collect();
-        let (text, again) = inferred(&mut brief, &more).expect(&text);
+        let (text, again) = inferred(&mut analysis_input, &more).expect(&text);
         assert!(again.validate(unlike.as_bytes()).is_err(), "{text}");
     }
 }
@@ -153,7 +157,13 @@ fn it_is_no_wider_when_inferred_from_its_own_samples() {
 #[test]
 fn a_count_that_nothing_explains_gives_no_grammar() {
     let reference = r#"int x, s = 0; while (s < 10) { scanf("%d", &x); s += x; }"#;
-    assert!(inferred(&mut brief("", "", reference), &["3 8\n", "1 2 9\n"]).is_err());
+    assert!(
+        inferred(
+            &mut analysis_input("", "", reference),
+            &["3 8\n", "1 2 9\n"]
+        )
+        .is_err()
+    );
 }
 
 const PAIR: &str = r#"int a, b; scanf("%d%d", &a, &b);"#;
@@ -164,7 +174,7 @@ const WORD: &str = r#"char s[99]; scanf("%s", s);"#;
 /// The grammar admits the tests and `like`, rejects all of `unlike`, and has many inputs.
 #[track_caller]
 fn check(reference: &str, tests: &[&str], like: &str, unlike: &[&str]) -> String {
-    let (text, grammar) = inferred(&mut brief("", "", reference), tests).expect(reference);
+    let (text, grammar) = inferred(&mut analysis_input("", "", reference), tests).expect(reference);
     for input in tests.iter().chain([&like]) {
         assert!(
             grammar.validate(input.as_bytes()).is_ok(),
@@ -305,7 +315,7 @@ fn it_holds_no_value_of_a_test() {
 fn random_lists_keep_their_order_in_the_samples() {
     let seed = std::env::var("PROOFMARK_TEST_SEED").map_or(1, |text| text.parse().unwrap());
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let mut brief = brief("", "", LIST);
+    let mut analysis_input = analysis_input("", "", LIST);
     for round in 0..8 {
         let (is_sorted, is_distinct) = (round & 1 == 1, round & 2 == 2);
         let test = |length: usize| {
@@ -325,7 +335,7 @@ fn random_lists_keep_their_order_in_the_samples() {
             )
         };
         let tests = [1, 4, 17, 60].map(test);
-        let (text, grammar) = inferred(&mut brief, &tests).unwrap();
+        let (text, grammar) = inferred(&mut analysis_input, &tests).unwrap();
         assert!(
             tests
                 .iter()

@@ -24,7 +24,7 @@ mod shapes;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use proofmark_analysis::{Attempted, Brief, prove};
+use proofmark_analysis::{AnalysisInput, ProofOutcome, prove};
 use proofmark_course::Settings;
 use proofmark_course::settings::Compare;
 use proofmark_ir::Unit;
@@ -56,10 +56,10 @@ fn unit(source: &str) -> Unit {
 }
 
 /// An analysis input with no tests and no pool, so that the verdict comes from the analysis alone.
-fn brief(grammar: &str, reference: &str, submission: &str) -> Brief {
+fn analysis_input(grammar: &str, reference: &str, submission: &str) -> AnalysisInput {
     let mut settings = Settings::default();
     settings.output.compare = Compare::Exact;
-    Brief {
+    AnalysisInput {
         settings,
         reference: vec![unit(reference)],
         submission: vec![unit(submission)],
@@ -73,28 +73,28 @@ fn brief(grammar: &str, reference: &str, submission: &str) -> Brief {
 }
 
 /// The verdict in a few words.
-fn verdict(brief: &Brief, methods: &[Method]) -> String {
-    match on_large_stack(|| prove(brief, methods)) {
-        Attempted {
+fn verdict(analysis_input: &AnalysisInput, methods: &[Method]) -> String {
+    match on_large_stack(|| prove(analysis_input, methods)) {
+        ProofOutcome {
             fault: Some(fault), ..
         } => format!("{:?}", fault.kind),
 
-        Attempted {
+        ProofOutcome {
             proof: Proof::Proved {
                 method, assumes, ..
             },
             ..
         } if assumes.is_empty() => format!("{method:?}"),
-        Attempted {
+        ProofOutcome {
             proof: Proof::Proved { assumes, .. },
             ..
         } => format!("assuming {assumes:?}"),
-        Attempted { suspects, .. } if !suspects.is_empty() => "suspect".into(),
-        Attempted {
+        ProofOutcome { suspects, .. } if !suspects.is_empty() => "suspect".into(),
+        ProofOutcome {
             proof: Proof::Unknown { cause },
             ..
         } => format!("unknown: {cause}"),
-        Attempted { proof, .. } => {
+        ProofOutcome { proof, .. } => {
             assert!(matches!(proof, Proof::Bounded { .. }), "{proof:?}");
             "bounded".into()
         }

@@ -2,23 +2,23 @@
 //! appears to print its input, but may print something else on an input that no run is likely to
 //! try.
 
-use proofmark_analysis::{Brief, prove};
+use proofmark_analysis::{AnalysisInput, prove};
 use proofmark_plan::Method;
 use proofmark_plan::verdict::Proof;
 
-use crate::{brief, verdict};
+use crate::{analysis_input, verdict};
 
 const GRAMMAR: &str = "INT(0, 1000000000)";
 const ECHO: &str = r#"int x; scanf("%d", &x); printf("%d", x);"#;
 
 /// The task whose submission runs `statement` on a few inputs in a billion.
-fn with_rare(declarations: &str, statement: &str) -> Brief {
+fn with_rare(declarations: &str, statement: &str) -> AnalysisInput {
     let source = format!(
         r#"{declarations} int main(void) {{ int x; scanf("%d", &x); if (x / 7 == 1234567) {{ {statement} }} printf("%d", x); }}"#
     );
-    let mut brief = brief(GRAMMAR, ECHO, &source);
-    brief.settings.build.flags.push("-O2".into());
-    brief
+    let mut analysis_input = analysis_input(GRAMMAR, ECHO, &source);
+    analysis_input.settings.build.flags.push("-O2".into());
+    analysis_input
 }
 
 fn rarely(declarations: &str, statement: &str) -> String {
@@ -131,10 +131,10 @@ fn folding_may_change_a_float() {
         [("double v = 11;", "log10(v)"), ("", "log10(11)")],
     ] {
         let [reference, submission] = pair.map(printing);
-        let mut brief = brief(GRAMMAR, &reference, &submission);
-        brief.settings.budget.proof = 1.0;
+        let mut analysis_input = analysis_input(GRAMMAR, &reference, &submission);
+        analysis_input.settings.budget.proof = 1.0;
         assert_ne!(
-            verdict(&brief, &[Method::Unrolling]),
+            verdict(&analysis_input, &[Method::Unrolling]),
             "Unrolling",
             "{submission}"
         );
@@ -148,9 +148,9 @@ fn under_strict_aliasing_a_pointer_keeps_its_type() {
         let source = format!(
             "{types} int main(void) {{ struct a s = {{0}}, *p = &s; {statement} }} int old(struct b *q) {{ return q->v; }}"
         );
-        let mut brief = brief(GRAMMAR, "", &source);
-        brief.settings.build.flags.push("-O2".into());
-        verdict(&brief, &[])
+        let mut analysis_input = analysis_input(GRAMMAR, "", &source);
+        analysis_input.settings.build.flags.push("-O2".into());
+        verdict(&analysis_input, &[])
     };
     for confuses in [
         "struct b *q = (struct b *)p; q->v = 1;",

@@ -16,7 +16,7 @@ use proofmark_symbolic::{Budget, Spacing};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use crate::{brief, unit};
+use crate::{analysis_input, unit};
 use mutator::{Change, mutant};
 
 const LIST: &str = "INT(1, 3, n) REP(n) SPACE INT(-200, 200) END";
@@ -120,8 +120,8 @@ fn wrong_mutants_are_never_proved() {
     let seed = std::env::var("PROOFMARK_TEST_SEED").map_or(1, |text| text.parse().unwrap());
     let (mut random, mut wrong, mut aligned) = (ChaCha8Rng::seed_from_u64(seed), Vec::new(), 0);
     for (grammar, reference, submission) in PAIRS {
-        let mut brief = brief(grammar, reference, submission);
-        let (failed, proved) = brief
+        let mut analysis_input = analysis_input(grammar, reference, submission);
+        let (failed, proved) = analysis_input
             .with_task(|task| (failures(task), proofs(task, &[], SEARCH_SECONDS)))
             .unwrap();
         let mut known: Vec<_> = proved
@@ -140,7 +140,7 @@ fn wrong_mutants_are_never_proved() {
         let mutants =
             changes.filter_map(|change| Some((change, mutant(submission, change, &mut random)?)));
         for (change, mutant) in mutants {
-            brief.submission = vec![unit(&mutant.replace("main (", "main("))];
+            analysis_input.submission = vec![unit(&mutant.replace("main (", "main("))];
             let judge = |task: &Task| {
                 let failed = failures(task);
                 if failed.is_empty() {
@@ -157,7 +157,7 @@ fn wrong_mutants_are_never_proved() {
                 }
             };
             // A mutant that cannot be lowered is not proved either.
-            brief.with_task(judge).ok();
+            analysis_input.with_task(judge).ok();
         }
     }
     println!("{aligned} alignments, {} wrong mutants", wrong.len());

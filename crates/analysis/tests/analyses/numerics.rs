@@ -14,9 +14,9 @@ fn edited(reference: &str, edits: &[[&str; 2]], method: Method) -> String {
         assert!(text.contains(old), "{old}");
         text.replace(old, new)
     });
-    let mut brief = of_function(&reference, &submission, json!({}));
-    brief.settings.budget.proof = 2.0;
-    verdict(&brief, &[method])
+    let mut analysis_input = of_function(&reference, &submission, json!({}));
+    analysis_input.settings.budget.proof = 2.0;
+    verdict(&analysis_input, &[method])
 }
 
 #[track_caller]

@@ -2,7 +2,7 @@
 
 use proofmark_plan::Method;
 
-use crate::{brief, verdict};
+use crate::{analysis_input, verdict};
 
 const LIST: &str = "INT(1, 1000, n) REP(n) SPACE INT(1, 1000) END";
 
@@ -15,9 +15,9 @@ fn printing(declarations: &str, locals: &str, value: &str) -> String {
 }
 
 fn aligned(reference: &str, submission: &str) -> bool {
-    let mut brief = brief(LIST, reference, submission);
-    brief.settings.budget.proof = 1.0;
-    verdict(&brief, &[Method::Alignment, Method::Regression]) != "bounded"
+    let mut analysis_input = analysis_input(LIST, reference, submission);
+    analysis_input.settings.budget.proof = 1.0;
+    verdict(&analysis_input, &[Method::Alignment, Method::Regression]) != "bounded"
 }
 
 #[test]
@@ -61,9 +61,9 @@ fn a_value_from_the_input_is_unknown_to_gcc() {
 #[test]
 fn long_and_long_long_are_two_types_under_strict_aliasing() {
     let verdict = |source: &str| {
-        let mut brief = brief("INT(0, 9)", "", source);
-        brief.settings.build.flags.push("-O2".into());
-        verdict(&brief, &[Method::Unrolling])
+        let mut analysis_input = analysis_input("INT(0, 9)", "", source);
+        analysis_input.settings.build.flags.push("-O2".into());
+        verdict(&analysis_input, &[Method::Unrolling])
     };
     for confuses in [
         "long v = 1; long long *p = &v; *p = 0;",
@@ -84,8 +84,10 @@ fn an_input_that_reaches_an_unsupported_construct_is_left_to_the_real_binary() {
     let reference = r#"int x; scanf("%d", &x); printf("%d", x);"#;
     let submission =
         r#"int x; scanf("%d", &x); if (x * 3 == 3703701) x = rand(); printf("%d", x);"#;
-    let attempted =
-        proofmark_analysis::prove(&brief("INT(0, 9999999)", reference, submission), &[]);
+    let attempted = proofmark_analysis::prove(
+        &analysis_input("INT(0, 9999999)", reference, submission),
+        &[],
+    );
     let witness = proofmark_course::Input::stdin(b"1234567".to_vec());
     assert_eq!(attempted.every_input, [witness]);
 }

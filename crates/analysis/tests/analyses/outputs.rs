@@ -10,7 +10,7 @@ use proofmark_product::Task;
 use proofmark_symbolic::Budget;
 use serde_json::{Value, json};
 
-use crate::brief;
+use crate::analysis_input;
 
 const ONE: &str = "INT(-1000000, 1000000) NEWLINE";
 const NATURAL: &str = "INT(0, 1000000) NEWLINE";
@@ -32,8 +32,8 @@ impl Family<'_> {
         let is_proved = |submission: &str| {
             let [reference, submission] =
                 [reference, submission].map(|part| self.frame.replace('@', part));
-            let mut brief = brief(self.grammar, &reference, &submission);
-            brief.settings.output = serde_json::from_value(self.rule.clone()).unwrap();
+            let mut analysis_input = analysis_input(self.grammar, &reference, &submission);
+            analysis_input.settings.output = serde_json::from_value(self.rule.clone()).unwrap();
             let budget = Budget::of_seconds(2.0);
             let prove = |task: &Task| {
                 let spacing = task.spacing();
@@ -42,7 +42,7 @@ impl Family<'_> {
                     _ => check(task, Certificate::Unrolling { spacing }, &budget).is_ok(),
                 }
             };
-            brief.with_task(prove).unwrap()
+            analysis_input.with_task(prove).unwrap()
         };
         let missed: Vec<_> = right.iter().filter(|each| !is_proved(each)).collect();
         let accepted: Vec<_> = wrong.iter().filter(|each| is_proved(each)).collect();

@@ -1,12 +1,12 @@
 //! No method proves a program that may overflow. Each right program has a twin that overflows on large inputs only.
 
-use proofmark_analysis::{Brief, prove};
+use proofmark_analysis::{AnalysisInput, prove};
 use proofmark_plan::Method;
 use proofmark_plan::verdict::Proof;
 use serde_json::json;
 
 use crate::coverage::of_function;
-use crate::{brief, verdict};
+use crate::{analysis_input, verdict};
 
 const COLLATZ: &str = r#"long long n; int steps = 0; scanf("%lld", &n);
     while (n != 1) { if (n % 2 == 0) n = n / 2; else n = 3 * n + 1; steps++; } printf("%d\n", steps);"#;
@@ -16,12 +16,12 @@ fn narrowed(source: &str) -> String {
 }
 
 /// An analysis input for a function `f(int n, int x)`, with `n` up to `most`.
-fn function(reference: &str, submission: &str, most: u32) -> Brief {
+fn function(reference: &str, submission: &str, most: u32) -> AnalysisInput {
     let [reference, submission] = [reference, submission].map(|f| format!("{f} int main() {{}}"));
     let requires = format!("n >= 0 && n <= {most} && x >= -1000 && x <= 1000");
-    let mut brief = of_function(&reference, &submission, json!({ "requires": requires }));
-    brief.settings.budget.proof = 4.0;
-    brief
+    let mut analysis_input = of_function(&reference, &submission, json!({ "requires": requires }));
+    analysis_input.settings.budget.proof = 4.0;
+    analysis_input
 }
 
 #[track_caller]
@@ -52,9 +52,9 @@ fn a_sum_is_bounded_by_its_counter() {
 
 #[test]
 fn an_overflow_that_is_neither_found_nor_ruled_out_leaves_a_bound() {
-    let mut brief = brief("INT(1, 113382)", COLLATZ, &narrowed(COLLATZ));
-    brief.settings.budget.proof = 1.5;
-    let attempted = prove(&brief, &[Method::Alignment]);
+    let mut analysis_input = analysis_input("INT(1, 113382)", COLLATZ, &narrowed(COLLATZ));
+    analysis_input.settings.budget.proof = 1.5;
+    let attempted = prove(&analysis_input, &[Method::Alignment]);
     let Proof::Bounded { bound, .. } = attempted.proof else {
         panic!("{attempted:?}")
     };
@@ -63,8 +63,8 @@ fn an_overflow_that_is_neither_found_nor_ruled_out_leaves_a_bound() {
 
 #[test]
 fn the_one_input_that_overflows_is_found() {
-    let mut brief = brief("INT(1, 120000)", COLLATZ, &narrowed(COLLATZ));
-    brief.settings.budget.proof = 6.0;
-    let fault = prove(&brief, &[Method::Alignment]).fault.unwrap();
+    let mut analysis_input = analysis_input("INT(1, 120000)", COLLATZ, &narrowed(COLLATZ));
+    analysis_input.settings.budget.proof = 6.0;
+    let fault = prove(&analysis_input, &[Method::Alignment]).fault.unwrap();
     assert_eq!(fault.witness, proofmark_course::Input::stdin("113383"));
 }

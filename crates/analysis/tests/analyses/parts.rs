@@ -3,7 +3,7 @@
 use proofmark_plan::Method;
 use proofmark_plan::verdict::FindingKind;
 
-use crate::{brief, verdict};
+use crate::{analysis_input, verdict};
 
 const GRAMMAR: &str = "INT(0, 1000000000)";
 const ECHO: &str = r#"int x; scanf("%d", &x); printf("%d", x);"#;
@@ -23,12 +23,12 @@ fn rarely(statement: &str) -> String {
 
 /// The kinds of the findings, and the verdict of the proof.
 fn judged(statement: &str) -> (Vec<FindingKind>, String) {
-    let mut brief = brief(GRAMMAR, ECHO, &rarely(statement));
-    brief.settings.budget.proof = 1.0;
-    let findings = proofmark_analysis::check(&brief).check.findings;
+    let mut analysis_input = analysis_input(GRAMMAR, ECHO, &rarely(statement));
+    analysis_input.settings.budget.proof = 1.0;
+    let findings = proofmark_analysis::check(&analysis_input).check.findings;
     (
         findings.iter().map(|finding| finding.kind).collect(),
-        verdict(&brief, &[Method::Unrolling, Method::Alignment]),
+        verdict(&analysis_input, &[Method::Unrolling, Method::Alignment]),
     )
 }
 
@@ -122,9 +122,10 @@ fn an_alignment_holds_a_pointer_to_its_row() {
     let by_pointer = "for (int i = 0; i < n; i++) s |= *v++;";
     let aligned = |columns, sum| {
         let grammar = "INT(0, 39) SPACE INT(0, 5000)";
-        let mut brief = brief(grammar, &summing(5000, by_index), &summing(columns, sum));
-        brief.settings.budget.proof = 2.0;
-        verdict(&brief, &[Method::Alignment])
+        let mut analysis_input =
+            analysis_input(grammar, &summing(5000, by_index), &summing(columns, sum));
+        analysis_input.settings.budget.proof = 2.0;
+        verdict(&analysis_input, &[Method::Alignment])
     };
     let counting_down = "for (int i = n; i > 0; i--) s |= v[n - i];";
     assert_eq!(aligned(5000, counting_down), "Alignment");

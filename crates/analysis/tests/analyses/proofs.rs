@@ -4,7 +4,7 @@ use proofmark_plan::Method;
 use proofmark_product::Task;
 use proofmark_symbolic::{Budget, Spacing};
 
-use crate::{brief, verdict};
+use crate::{analysis_input, verdict};
 
 const ONE: &str = "INT(-1000000000, 1000000000) NEWLINE";
 const COUNT: &str = "INT(0, 1000000) NEWLINE";
@@ -15,7 +15,7 @@ const SUM: &str = r#"int n, x, s = 0; scanf("%d", &n); for (int i = 0; i < n; i+
 #[track_caller]
 fn check(grammar: &str, reference: &str, submission: &str, expected: &str) {
     assert_eq!(
-        verdict(&brief(grammar, reference, submission), &[]),
+        verdict(&analysis_input(grammar, reference, submission), &[]),
         expected
     );
 }
@@ -105,7 +105,7 @@ fn output_may_be_split_differently() {
 
 #[test]
 fn only_the_output_rule_forgives_spacing_and_status() {
-    let mut spaced = brief(
+    let mut spaced = analysis_input(
         ONE,
         &of_x(r#"printf("%d\n", x);"#),
         &of_x(r#"printf("%d \n\n", x); return x == 77;"#),
@@ -165,7 +165,7 @@ fn arrays_are_related_element_by_element() {
     );
     assert_ne!(
         verdict(
-            &brief(
+            &analysis_input(
                 LIST,
                 &reference,
                 &with(999, r#"while (n > 0) printf("%d ", v[--n]);"#)
@@ -195,7 +195,7 @@ fn a_difference_that_no_run_reaches_is_not_proved_away() {
             r#"long s = 0; for (int i = 0; i < x; i++) s += 2{extra}; printf("%ld", s);"#
         ))
     };
-    let mut rare = brief(
+    let mut rare = analysis_input(
         COUNT,
         &with(""),
         &with(" + (s % 77773 == 77770 && x % 1009 == 500)"),
@@ -213,7 +213,7 @@ fn a_loop_that_the_submission_runs_alone_must_end() {
     };
     let alone = |test| {
         verdict(
-            &brief(COUNT, &of_x(r#"puts("a");"#), &spin(test)),
+            &analysis_input(COUNT, &of_x(r#"puts("a");"#), &spin(test)),
             &[Method::Alignment, Method::Unrolling],
         )
     };
@@ -228,7 +228,7 @@ fn long_double_is_never_taken_for_double() {
     check("INT(0, 300)", &narrow, &wide, "suspect");
     let reworded = wide.replace("y / 3 == x / 3.0", "x / 3.0 == y / 3");
     check("INT(0, 300)", &wide, &reworded, "Exhaustive");
-    let same = verdict(&brief(ONE, &wide, &reworded), &[]);
+    let same = verdict(&analysis_input(ONE, &wide, &reworded), &[]);
     assert!(same.starts_with("unknown: long double"), "{same}");
 }
 
@@ -236,7 +236,7 @@ fn long_double_is_never_taken_for_double() {
 fn few_inputs_are_all_run() {
     let reference =
         of_x(r#"int s = 0; for (int i = 1; i <= x; i++) s += i * i * i; printf("%d", s);"#);
-    let closed = brief(
+    let closed = analysis_input(
         "INT(0, 300)",
         &reference,
         &of_x(r#"int t = x * (x + 1) / 2; printf("%d", t * t);"#),
@@ -260,7 +260,7 @@ fn what_may_mean_something_else_to_gcc_is_unknown() {
         &of_x(r#"printf("%d", x + 0 * ftell(stdin));"#),
         "unknown: the library function `ftell`, at line 1 of a.c",
     );
-    let mut flagged = brief(ONE, &plain, &plain);
+    let mut flagged = analysis_input(ONE, &plain, &plain);
     flagged.settings.build.flags.push("-ffast-math".into());
     assert!(verdict(&flagged, &[]).starts_with("unknown: the flag -ffast-math"));
 }
@@ -323,7 +323,7 @@ fn library_functions_equal_their_loops() {
             let check = |task: &Task| {
                 proofmark_checker::check(task, certificate, &Budget::of_seconds(5.0)).is_ok()
             };
-            brief(r#"REGEX("[ aBb]{1,3}")"#, &with(same), &with(submission))
+            analysis_input(r#"REGEX("[ aBb]{1,3}")"#, &with(same), &with(submission))
                 .with_task(check)
                 .unwrap()
         };

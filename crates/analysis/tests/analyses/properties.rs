@@ -1,6 +1,6 @@
 //! Properties of several runs, and pairs of functions. Each proof has a wrong twin that must not get one.
 
-use proofmark_analysis::{Brief, align};
+use proofmark_analysis::{AnalysisInput, align};
 use proofmark_function::{Contract, Interface};
 use proofmark_ir::{Dialect, Program, Unit, lower};
 use proofmark_plan::Method;
@@ -8,7 +8,7 @@ use proofmark_plan::verdict::Assumption;
 use proofmark_symbolic::Budget;
 use serde_json::{Value, from_value, json};
 
-use crate::{brief, unit, verdict};
+use crate::{analysis_input, unit, verdict};
 
 fn functions(source: &str) -> Unit {
     unit(&format!("{source}\nint main(void);"))
@@ -35,9 +35,9 @@ fn interface(source: &str, requires: &str) -> Interface {
     Interface::of(&program, &from_value(table).unwrap()).unwrap()
 }
 
-fn task(interface: Interface, reference: &str, submission: &str) -> Brief {
+fn task(interface: Interface, reference: &str, submission: &str) -> AnalysisInput {
     let source = interface.contract_source(&[]);
-    let mut brief = Brief {
+    let mut analysis_input = AnalysisInput {
         reference: vec![functions(reference)],
         submission: vec![functions(submission)],
         grammar: None,
@@ -47,14 +47,14 @@ fn task(interface: Interface, reference: &str, submission: &str) -> Brief {
             source,
             hints: Vec::new(),
         }),
-        ..brief("", "", "")
+        ..analysis_input("", "", "")
     };
-    brief.settings.budget.proof = 4.0;
-    brief
+    analysis_input.settings.budget.proof = 4.0;
+    analysis_input
 }
 
 /// An analysis input for a property of the function `f`.
-fn property(source: &str, [forall, requires, ensures]: [&str; 3]) -> Brief {
+fn property(source: &str, [forall, requires, ensures]: [&str; 3]) -> AnalysisInput {
     let tested = interface(source, "1");
     let variables = lowered(&tested.forall_source(forall, &[]));
     let args = arrays(&variables.functions[0].parameter_names, forall);
@@ -113,22 +113,24 @@ const SUM: &str =
 const MAX: &str = "int f(int *a, int n) { int m = 0; for (int i = 0; i < n; i++) if (a[i] > m) m = a[i]; return m; }";
 
 /// What an alignment assumes, if one is found.
-fn aligned(brief: &Brief, seconds: f64) -> Option<Vec<Assumption>> {
+fn aligned(analysis_input: &AnalysisInput, seconds: f64) -> Option<Vec<Assumption>> {
     let budget = Budget::of_seconds(seconds);
-    let proved = brief.with_task(|task| align(task, &budget)).unwrap();
+    let proved = analysis_input
+        .with_task(|task| align(task, &budget))
+        .unwrap();
     proved.map(|proved| proved.assumes().to_vec())
 }
 
 /// Checks that `right` is proved without assumptions, and that its twin with `old` replaced by
 /// `new` is not proved. The twin is wrong only on large inputs, so no sample exposes it.
 #[track_caller]
-fn check(of: impl Fn(&str) -> Brief, right: &str, [old, new]: [&str; 2]) {
+fn check(of: impl Fn(&str) -> AnalysisInput, right: &str, [old, new]: [&str; 2]) {
     assert!(right.contains(old));
     assert_eq!(aligned(&of(right), 5.0), Some(Vec::new()));
     assert_eq!(aligned(&of(&right.replacen(old, new, 1)), 1.5), None);
 }
 
-fn against<'a>(reference: &'a str, requires: &'a str) -> impl Fn(&str) -> Brief + 'a {
+fn against<'a>(reference: &'a str, requires: &'a str) -> impl Fn(&str) -> AnalysisInput + 'a {
     move |submission| task(interface(reference, requires), reference, submission)
 }
 

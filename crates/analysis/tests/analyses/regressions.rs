@@ -1,52 +1,52 @@
 //! Proofs by pairs of functions. Each comes with edits that make the submission wrong, after which neither its
 //! certificate nor a new search may prove it.
 
-use proofmark_analysis::{Brief, prove};
+use proofmark_analysis::{AnalysisInput, prove};
 use proofmark_checker::{Certificate, Regression, check};
 use proofmark_plan::Method;
 use proofmark_plan::verdict::Proof;
 use proofmark_product::Induction;
 use proofmark_symbolic::Budget;
 
-use crate::{brief, unit};
+use crate::{analysis_input, unit};
 
 const TWO: &str = "INT(0, 5000) SPACE INT(0, 5000)";
 const MAIN: &str =
     r#"int main(void) { int n, m; scanf("%d %d", &n, &m); printf("%d\n", f(n, m)); }"#;
 
-fn verdict(brief: &Brief, method: Method) -> Proof {
-    crate::on_large_stack(|| prove(brief, &[method]).proof)
+fn verdict(analysis_input: &AnalysisInput, method: Method) -> Proof {
+    crate::on_large_stack(|| prove(analysis_input, &[method]).proof)
 }
 
-fn found(brief: &Brief, method: Method) -> Option<Certificate> {
-    match verdict(brief, method) {
+fn found(analysis_input: &AnalysisInput, method: Method) -> Option<Certificate> {
+    match verdict(analysis_input, method) {
         Proof::Proved { certificate, .. } => Some(serde_json::from_value(certificate).unwrap()),
         _ => None,
     }
 }
 
-pub fn holds(brief: &Brief, certificate: &Certificate) -> bool {
+pub fn holds(analysis_input: &AnalysisInput, certificate: &Certificate) -> bool {
     let budget = Budget::of_seconds(1.0);
-    brief
+    analysis_input
         .with_task(|task| check(task, certificate.clone(), &budget).is_ok())
         .unwrap()
 }
 
-/// The proof of `brief`, whose submission is `submission`.
+/// The proof of `analysis_input`, whose submission is `submission`.
 #[track_caller]
 pub fn proof(
-    mut brief: Brief,
+    mut analysis_input: AnalysisInput,
     submission: &str,
     method: Method,
     faults: &[[&str; 2]],
 ) -> Certificate {
-    let certificate = found(&brief, method).expect("the submission is proved");
-    brief.settings.budget.proof = 0.6;
+    let certificate = found(&analysis_input, method).expect("the submission is proved");
+    analysis_input.settings.budget.proof = 0.6;
     for [old, new] in faults {
         assert!(submission.contains(old), "{old}");
-        brief.submission = vec![unit(&submission.replacen(old, new, 1))];
-        assert!(!holds(&brief, &certificate), "{new}");
-        assert_eq!(found(&brief, method), None, "{new}");
+        analysis_input.submission = vec![unit(&submission.replacen(old, new, 1))];
+        assert!(!holds(&analysis_input, &certificate), "{new}");
+        assert_eq!(found(&analysis_input, method), None, "{new}");
     }
     certificate
 }
@@ -63,7 +63,7 @@ fn program(source: &str) -> String {
 fn regression(reference: &str, submission: &str, faults: &[[&str; 2]]) -> Regression {
     let [reference, submission] = [reference, submission].map(program);
     match proof(
-        brief(TWO, &reference, &submission),
+        analysis_input(TWO, &reference, &submission),
         &submission,
         Method::Regression,
         faults,
@@ -111,7 +111,10 @@ fn the_same_code_may_differ_in_where_objects_lie() {
     let [reference, submission] = ["int a[4], b[4];", "int b[4], a[4];"]
         .map(|arrays| program(&format!("{arrays} {touches}")));
     assert_eq!(
-        found(&brief(TWO, &reference, &submission), Method::Regression),
+        found(
+            &analysis_input(TWO, &reference, &submission),
+            Method::Regression
+        ),
         None
     );
 
@@ -122,7 +125,10 @@ fn the_same_code_may_differ_in_where_objects_lie() {
     ]
     .map(|body| program(&format!("{callee} int f(int n, int m) {{ {body} }}")));
     assert_eq!(
-        found(&brief(TWO, &reference, &submission), Method::Regression),
+        found(
+            &analysis_input(TWO, &reference, &submission),
+            Method::Regression
+        ),
         None
     );
 }
@@ -132,7 +138,10 @@ fn the_same_code_may_differ_in_what_gcc_makes_of_it() {
     let zero = r#"int f(int n, int m) { double z = 0.0; if (n * 7 + 3 == 4567) printf("%f", z - m); return 0; }"#;
     let folded = program(&zero.replace("double z", "const double z"));
     assert_eq!(
-        found(&brief(TWO, &program(zero), &folded), Method::Regression),
+        found(
+            &analysis_input(TWO, &program(zero), &folded),
+            Method::Regression
+        ),
         None
     );
 
@@ -142,7 +151,7 @@ fn the_same_code_may_differ_in_what_gcc_makes_of_it() {
         "int g(int *a, float *b) { *a = 1; *b = 0; return *a; }",
     ]
     .map(|callee| program(&format!("union u {{ int i; float f; }}; {callee} {caller}")));
-    let mut punning = brief(TWO, &reference, &submission);
+    let mut punning = analysis_input(TWO, &reference, &submission);
     punning.settings.build.flags = vec!["-O2".into()];
     assert_eq!(found(&punning, Method::Regression), None);
 }
@@ -177,7 +186,10 @@ fn a_lemma_does_not_speak_of_an_uninitialized_argument() {
         "int g(int x) {{ if (x > 0) return 1; return 1; }} {caller}"
     ));
     assert_eq!(
-        found(&brief(TWO, &reference, &submission), Method::Regression),
+        found(
+            &analysis_input(TWO, &reference, &submission),
+            Method::Regression
+        ),
         None
     );
 }
@@ -197,7 +209,7 @@ fn other_base_cases_and_steps_are_met_by_unrolling() {
     let mut wider = proof.clone();
     wider.lemmas[0].claim.requires.clear();
     assert!(!holds(
-        &brief(TWO, &program(reference), &program(submission)),
+        &analysis_input(TWO, &program(reference), &program(submission)),
         &Certificate::Regression(wider.into())
     ));
 }
@@ -274,7 +286,7 @@ fn recursion_that_ends_in_its_call_is_a_loop() {
     // A signed sum may overflow in the recursion's order and not in the loop's, so the loop proves nothing of it.
     let [reference, submission] =
         [reference, submission].map(|source| program(&source.replace("unsigned", "int")));
-    let mut signed = brief(TWO, &reference, &submission);
+    let mut signed = analysis_input(TWO, &reference, &submission);
     signed.settings.budget.proof = 3.0;
     assert_eq!(found(&signed, Method::Regression), None);
 }
@@ -284,7 +296,7 @@ fn an_addend_that_the_call_changes_stays_after_it() {
     let reference =
         "int g; int f(int n, int m) { int s = 0; for (; n > 0; n--) { g = n; s += g; } return s; }";
     let submission = "int g; int f(int n, int m) { if (n <= 0) return 0; g = n; int r = f(n - 1, m); return r + g; }";
-    let turned = brief(TWO, &program(reference), &program(submission))
+    let turned = analysis_input(TWO, &program(reference), &program(submission))
         .with_task(|task| task.with_loops(|_, _| ()));
     assert_eq!(turned, Ok(None));
 }
@@ -296,9 +308,9 @@ fn where_the_whole_fails_the_proved_functions_are_named() {
     let submission = reference
         .replace("b == 0 ? a : gcd(b, a % b)", "b ? gcd(b, a % b) : a")
         .replace("s += n & 1; n >>= 1;", "s++; n &= n - 1;");
-    let mut brief = brief(TWO, &program(reference), &program(&submission));
-    brief.settings.budget.proof = 1.5;
-    let Proof::Bounded { bound, .. } = verdict(&brief, Method::Regression) else {
+    let mut analysis_input = analysis_input(TWO, &program(reference), &program(&submission));
+    analysis_input.settings.budget.proof = 1.5;
+    let Proof::Bounded { bound, .. } = verdict(&analysis_input, Method::Regression) else {
         panic!()
     };
     assert!(bound.ends_with("what the reference's do: `gcd`"), "{bound}");

@@ -8,7 +8,7 @@ use proofmark_symbolic::Budget;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::brief;
+use crate::analysis_input;
 
 /// Programs that read `a`, `b` and `c` as the type that their first word names. Gives the explanations of the inputs
 /// on which they differ.
@@ -25,8 +25,8 @@ fn explanations(reference: &str, submission: &str, inputs: &[String]) -> Vec<Ori
             r#"{ty} a = 0, b = 0, c = 0; scanf("%{letter} %{letter} %{letter}", &a, &b, &c); {body}"#
         )
     };
-    let brief = brief("EOF", &source(reference), &source(submission));
-    let differences = brief.with_task(|task| {
+    let analysis_input = analysis_input("EOF", &source(reference), &source(submission));
+    let differences = analysis_input.with_task(|task| {
         let difference = |stdin: &String| {
             let input = Input::stdin(&stdin[..]);
             let [expected, actual] = [Side::Reference, Side::Submission].map(|side| {
@@ -42,7 +42,7 @@ fn explanations(reference: &str, submission: &str, inputs: &[String]) -> Vec<Ori
         };
         Vec::from_iter(inputs.iter().filter_map(difference))
     });
-    explain_all(&brief, true, &differences.unwrap()).unwrap()
+    explain_all(&analysis_input, true, &differences.unwrap()).unwrap()
 }
 
 #[track_caller]

@@ -3,7 +3,7 @@
 mod mutants;
 mod programs;
 
-use proofmark_analysis::{Brief, Shaped, find_shape, prove_shape};
+use proofmark_analysis::{AnalysisInput, ShapeOutcome, find_shape, prove_shape};
 use proofmark_checker::{Certificate, Shapes, check_shape};
 use proofmark_course::Input;
 use proofmark_course::settings::Shape;
@@ -15,7 +15,7 @@ use proofmark_symbolic::Budget;
 use regex::Regex;
 use serde_json::{Value, from_value, json};
 
-use crate::{brief, verdict};
+use crate::{analysis_input, verdict};
 use programs::*;
 
 /// The function `f`, and what is asked of it.
@@ -43,7 +43,7 @@ impl Exercise {
         Unit::new(text.replace("NULL", "((void *)0)").as_bytes())
     }
 
-    fn brief(&self, submission: &str) -> Brief {
+    fn analysis_input(&self, submission: &str) -> AnalysisInput {
         let described = match self.kind {
             "list" => json!({"list": {"next": "next"}}),
             "dlist" => json!({"dlist": {"next": "next", "prev": "prev"}}),
@@ -69,7 +69,7 @@ impl Exercise {
         let interface = Interface::of(&program, &from_value(table).unwrap()).unwrap();
         let source = interface.contract_source(&[]);
         let helpers = self.requires.map_or("", |_| IS_SORTED);
-        let mut brief = Brief {
+        let mut analysis_input = AnalysisInput {
             reference,
             submission: vec![self.unit(submission)],
             grammar: None,
@@ -79,12 +79,12 @@ impl Exercise {
                 source,
                 hints: Vec::new(),
             }),
-            ..brief("", "", "")
+            ..analysis_input("", "", "")
         };
         let ensures = self.ensures.iter().map(ToString::to_string).collect();
-        brief.settings.shape = Some(Shape { ensures });
-        brief.settings.budget.proof = 2.0;
-        brief
+        analysis_input.settings.shape = Some(Shape { ensures });
+        analysis_input.settings.budget.proof = 2.0;
+        analysis_input
     }
 
     fn facts(&self, task: &Task) -> Vec<Fact> {
@@ -103,9 +103,9 @@ impl Exercise {
     }
 
     #[track_caller]
-    fn changed(&self, old: &str, new: &str) -> Brief {
+    fn changed(&self, old: &str, new: &str) -> AnalysisInput {
         assert!(self.source.contains(old));
-        self.brief(&self.source.replacen(old, new, 1))
+        self.analysis_input(&self.source.replacen(old, new, 1))
     }
 }
 
@@ -119,8 +119,10 @@ fn interface<'p>(task: &Task<'p>) -> &'p Interface {
 #[test]
 fn everyday_programs_are_proved() {
     let failed = ALL.iter().filter_map(|exercise| {
-        let brief = exercise.brief(exercise.source);
-        let proof = brief.with_task(|task| exercise.proof(task, 4.0)).unwrap();
+        let analysis_input = exercise.analysis_input(exercise.source);
+        let proof = analysis_input
+            .with_task(|task| exercise.proof(task, 4.0))
+            .unwrap();
         let assumed = proof.map(|(_, assumed)| assumed);
         // Proving that rotations terminate would need the lengths of paths.
         let rotates = exercise.source == FLATTEN.source;
@@ -131,8 +133,8 @@ fn everyday_programs_are_proved() {
 }
 
 #[track_caller]
-fn breach(brief: &Brief) -> (Reason, String, usize) {
-    let Shaped { breach, proof, .. } = prove_shape(brief, &[]);
+fn breach(analysis_input: &AnalysisInput) -> (Reason, String, usize) {
+    let ShapeOutcome { breach, proof, .. } = prove_shape(analysis_input, &[]);
     let refutation = breach.unwrap_or_else(|| panic!("{proof:?}")).refutation;
     let nodes = refutation.drawing.unwrap().before.nodes.len();
     (refutation.reason, refutation.message, nodes)
@@ -155,8 +157,8 @@ fn each_demand_has_its_smallest_witness() {
         (MARK.changed("f(t->right);", ""), "`visits_all` is false", 2),
         (UNLINK.changed("if (n) n->prev = NULL;", ""), "prev", 2),
     ];
-    for (brief, message, nodes) in cases {
-        let found = breach(&brief);
+    for (analysis_input, message, nodes) in cases {
+        let found = breach(&analysis_input);
         assert!(found.1.contains(message), "{found:?}");
         assert_eq!(found.2, nodes, "{found:?}");
     }
@@ -167,7 +169,7 @@ fn a_fault_that_needs_many_nodes_is_found() {
     let buffered =
         "N *f(N *h) { N *all[20], *r = NULL; int n = 0; for (; h; h = h->next) all[n++] = h;
         for (int i = 0; i < n; i++) { all[i]->next = r; r = all[i]; } return r; }";
-    let (reason, _, nodes) = breach(&REVERSE.brief(buffered));
+    let (reason, _, nodes) = breach(&REVERSE.analysis_input(buffered));
     assert_eq!((reason, nodes), (Reason::UndefinedBehaviour, 21));
 }
 
@@ -182,7 +184,7 @@ fn an_endless_loop_is_refuted_by_a_state_that_repeats() {
 fn a_right_program_beyond_the_abstraction_is_bounded() {
     let counts = "N *f(N *h) { int n = 0; N *r = NULL; for (N *c = h; c; c = c->next) n++;
         while (n--) { N *c = h; h = h->next; c->next = r; r = c; } return r; }";
-    let shaped = prove_shape(&REVERSE.brief(counts), &[]);
+    let shaped = prove_shape(&REVERSE.analysis_input(counts), &[]);
     assert_eq!(shaped.breach, None);
     let Proof::Bounded { bound, .. } = shaped.proof else {
         panic!("{:?}", shaped.proof)
@@ -192,17 +194,17 @@ fn a_right_program_beyond_the_abstraction_is_bounded() {
 
 #[test]
 fn shapes_prove_equality_only_where_they_fix_the_result() {
-    let verdict = |mut brief: Brief| {
-        let small = brief
+    let verdict = |mut analysis_input: AnalysisInput| {
+        let small = analysis_input
             .contract
             .as_ref()
             .unwrap()
             .interface
             .small_heaps(None, 20);
-        brief.pool = small.inputs.into_iter().map(Input::Call).collect();
-        verdict(&brief, &[])
+        analysis_input.pool = small.inputs.into_iter().map(Input::Call).collect();
+        verdict(&analysis_input, &[])
     };
-    let with = |submission: &str| verdict(REVERSE.brief(submission));
+    let with = |submission: &str| verdict(REVERSE.analysis_input(submission));
     assert_eq!(with(REVERSE_RECURSIVELY.source), "Shape");
     let rarely_writes =
         "h->next = NULL; if (h->key == 77 && r->key == 78 && r->next->key == 5) h->key = 0;";
@@ -240,15 +242,20 @@ fn a_certificate_that_lacks_any_heap_is_refused() {
                 }
             }
         };
-        exercise.brief(exercise.source).with_task(judge).unwrap();
+        exercise
+            .analysis_input(exercise.source)
+            .with_task(judge)
+            .unwrap();
     }
 }
 
 #[test]
 fn an_overflow_counts_even_where_no_run_goes_on_from_it() {
     let overflows = "if (h->key == 2147483647) { if (h->key + 1 > h->key) free(h); else return h; } n = h->next;";
-    let brief = REVERSE.changed("n = h->next;", overflows);
-    let proof = brief.with_task(|task| REVERSE.proof(task, 1.0)).unwrap();
+    let analysis_input = REVERSE.changed("n = h->next;", overflows);
+    let proof = analysis_input
+        .with_task(|task| REVERSE.proof(task, 1.0))
+        .unwrap();
     assert!(proof.unwrap_err().contains("MayOverflow"));
 }
 
@@ -256,8 +263,8 @@ fn an_overflow_counts_even_where_no_run_goes_on_from_it() {
 fn a_number_that_shrinks_shows_that_a_loop_ends() {
     let ends = |step: &str| {
         let counts = format!("for (int k = h->key; k > 0; {step}); n = h->next;");
-        let brief = REVERSE.changed("n = h->next;", &counts);
-        brief
+        let analysis_input = REVERSE.changed("n = h->next;", &counts);
+        analysis_input
             .with_task(|task| REVERSE.proof(task, 1.0))
             .unwrap()
             .is_ok_and(|(_, assumed)| assumed.is_empty())
@@ -272,11 +279,11 @@ fn a_number_that_shrinks_shows_that_a_loop_ends() {
 #[test]
 fn a_static_node_keeps_no_state_unless_it_is_changed() {
     let is_proved = |start: &str| {
-        let brief = REVERSE.changed(
+        let analysis_input = REVERSE.changed(
             "N *p",
             &format!("static N end; N *e = &end; if (h == e) return h; {start} N *p"),
         );
-        brief
+        analysis_input
             .with_task(|task| REVERSE.proof(task, 1.0))
             .unwrap()
             .is_ok()
@@ -303,11 +310,14 @@ fn links_are_not_unchanged_for_having_changed_places_with_the_result() {
         source: "N *f(N *h) { for (N *c = h; c; c = c->prev) { N *n = c->next; c->next = c->prev; c->prev = n; } return h; }",
         ..TURN
     };
-    let mut brief = swaps.brief(swaps.source);
-    let Some(Kind::Nodes(node)) = &mut brief.contract.as_mut().unwrap().interface.result else {
+    let mut analysis_input = swaps.analysis_input(swaps.source);
+    let Some(Kind::Nodes(node)) = &mut analysis_input.contract.as_mut().unwrap().interface.result
+    else {
         unreachable!()
     };
     node.links.reverse();
-    let proof = brief.with_task(|task| swaps.proof(task, 1.0)).unwrap();
+    let proof = analysis_input
+        .with_task(|task| swaps.proof(task, 1.0))
+        .unwrap();
     assert!(proof.unwrap_err().contains("`unchanged` may be false"));
 }

@@ -3,7 +3,7 @@
 //! A grammar admits one input, but only through an `ASSERT`, so the values stay symbolic. The checker must then
 //! prove the program equal to one that prints what the interpreter printed, and to no other.
 
-use proofmark_analysis::Brief;
+use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Certificate, check};
 use proofmark_course::Settings;
 use proofmark_course::settings::Compare;
@@ -61,7 +61,7 @@ impl Case {
     fn against_program(&self, reference: &str) -> Result<(), Rejection> {
         let mut settings = Settings::default();
         settings.output.compare = Compare::Exact;
-        let brief = Brief {
+        let analysis_input = AnalysisInput {
             test_names: Vec::new(),
             settings,
             reference: vec![unit(reference)],
@@ -75,7 +75,8 @@ impl Case {
         let certificate = Certificate::Unrolling {
             spacing: Spacing::Exact,
         };
-        let checked = brief.with_task(|task| check(task, certificate, &Budget::of_seconds(0.3)));
+        let checked =
+            analysis_input.with_task(|task| check(task, certificate, &Budget::of_seconds(0.3)));
         checked.unwrap().map(drop)
     }
 }

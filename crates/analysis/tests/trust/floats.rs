@@ -4,7 +4,7 @@
 //! its results against the true ones. The checker must then find the path on which every test
 //! holds.
 
-use proofmark_analysis::Brief;
+use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Certificate, check};
 use proofmark_course::Settings;
 use proofmark_ir::{FaultKind, Unit};
@@ -92,7 +92,7 @@ fn no_law_rules_out_a_real_run() {
         };
         let [reference, submission] =
             [reference, submission].map(|end| vec![unit(&format!("{values} {tests} {end}"))]);
-        let brief = Brief {
+        let analysis_input = AnalysisInput {
             test_names: Vec::new(),
             settings: Settings::default(),
             reference,
@@ -106,8 +106,8 @@ fn no_law_rules_out_a_real_run() {
         let certificate = Certificate::Unrolling {
             spacing: Spacing::Exact,
         };
-        let outcome =
-            brief.with_task(|task| check(task, certificate, &Budget::of_seconds(0.2)).map(drop));
+        let outcome = analysis_input
+            .with_task(|task| check(task, certificate, &Budget::of_seconds(0.2)).map(drop));
         match outcome.unwrap() {
             Err(Rejection::Alarm(Cause::Differs)) => found += 1,
             // The axioms may not show that a float fits an `int`, and the checker then raises an

@@ -3,7 +3,7 @@
 //! Two programs print nearly the same. Their inputs are few, but only through an `ASSERT`, so the values stay
 //! symbolic. Whenever the checker proves them equal, the rule must accept what they print on each input.
 
-use proofmark_analysis::Brief;
+use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Certificate, check};
 use proofmark_course::Settings;
 use proofmark_ir::Unit;
@@ -92,7 +92,7 @@ fn compare(count: u64, floats: bool, percent: usize, rule: impl Fn(&mut Dice) ->
             "INT(-2000000, 2000000, x) ASSERT(x * 1 >= {x} && x * 1 <= {x} + 1) NEWLINE \
              INT(0, 255, c) ASSERT(c * 1 >= {c} && c * 1 <= {c} + 1) NEWLINE"
         );
-        let brief = Brief {
+        let analysis_input = AnalysisInput {
             test_names: Vec::new(),
             settings,
             reference: program(&reference),
@@ -103,7 +103,7 @@ fn compare(count: u64, floats: bool, percent: usize, rule: impl Fn(&mut Dice) ->
             pool: Vec::new(),
             seed: 1,
         };
-        let outcome = brief.with_task(|task| {
+        let outcome = analysis_input.with_task(|task| {
             let is_accepted =
                 [(x, c), (x + 1, c), (x, c + 1), (x + 1, c + 1)]
                     .iter()

@@ -9,8 +9,8 @@ use proofmark_symbolic::{Budget, Cut, Model, OutOfBudget, Point};
 use rustc_hash::FxHashSet;
 
 use super::Effort;
-use super::claims::{Claims, Gist};
-use super::rehearsal::{evaluate, value};
+use super::claims::{ClaimKind, Claims};
+use super::sample_traces::{evaluate, value};
 use super::segments::{ENOUGH_POINTS, Segment, conditions, holds, indices, mask, probes};
 use crate::proof::constants::Constants;
 
@@ -22,7 +22,7 @@ const MIN_EVIDENCE: u32 = 9;
 
 struct Candidate {
     claim: Fact,
-    gist: Gist,
+    kind: ClaimKind,
     segments: Vec<Rc<Segment>>,
 }
 
@@ -91,7 +91,7 @@ impl Arrays {
                     .when
                     .iter()
                     .any(|when| matches!(when.0.1[..], [(_, Atom::Defined(..))]));
-                let segments = borne_out(
+                let segments = supported_segments(
                     &claim,
                     &segments[..if is_whole { 1 } else { segments.len() }],
                     &points,
@@ -99,7 +99,7 @@ impl Arrays {
                     budget,
                 )?;
                 candidates.extend((!segments.is_empty()).then_some(Candidate {
-                    gist: Gist::of(&claim, cut),
+                    kind: ClaimKind::of(&claim, cut),
                     claim,
                     segments,
                 }));
@@ -127,7 +127,7 @@ impl Arrays {
             {
                 self.0.push(Candidate {
                     claim: Fact { when, then },
-                    gist: Gist::Other,
+                    kind: ClaimKind::Other,
                     segments: vec![Rc::new(Segment {
                         when: Vec::new(),
                         members: Vec::new(),
@@ -187,7 +187,7 @@ impl Arrays {
                 let hides = |(one, larger): (&Candidate, &Segment),
                              (other, smaller): (&Candidate, &Segment)| {
                     (std::ptr::eq(one, other)
-                        || one.gist.implies(other.gist)
+                        || one.kind.implies(other.kind)
                         || one.claim.when.is_empty() && one.claim.then == other.claim.then)
                         && larger.covers(smaller)
                 };
@@ -213,7 +213,7 @@ impl Arrays {
 }
 
 /// The segments on which a claim holds at every point, with enough evidence to rule out chance.
-fn borne_out(
+fn supported_segments(
     claim: &Fact,
     segments: &[Rc<Segment>],
     points: &[&Point],

@@ -77,7 +77,12 @@ impl Case {
 
     /// The case's relations that follow neither from the unconditional facts nor from its own
     /// condition.
-    fn news(&self, quantities: &[Quantity], base: &Hull, bounds: &[Bound]) -> Vec<Relation> {
+    fn new_relations(
+        &self,
+        quantities: &[Quantity],
+        base: &Hull,
+        bounds: &[Bound],
+    ) -> Vec<Relation> {
         let pivots: Vec<_> = base
             .rows
             .iter()
@@ -107,7 +112,7 @@ impl Case {
             is_simple && !is_condition && parts.last().is_some_and(|last| !pivots.contains(last))
         };
         let representatives = self.hull.representatives();
-        let is_telling = |sign: &&Condition| {
+        let is_informative = |sign: &&Condition| {
             let number = sign.1[0].1;
             let is_weaker = self
                 .signs
@@ -128,7 +133,7 @@ impl Case {
             .chain(
                 self.signs
                     .iter()
-                    .filter(is_telling)
+                    .filter(is_informative)
                     .map(|sign| sign.relation(quantities)),
             )
             .flatten()
@@ -181,7 +186,7 @@ impl Cases {
                 hull: Hull::new(members.iter().copied(), 0..quantities.len()),
                 signs,
             };
-            if !case.news(quantities, base, bounds).is_empty() {
+            if !case.new_relations(quantities, base, bounds).is_empty() {
                 cases.push((members.len(), case));
             }
         }
@@ -236,7 +241,7 @@ impl Cases {
     pub fn facts(&self, quantities: &[Quantity], base: &Hull, bounds: &[Bound]) -> Vec<Fact> {
         let of = |case: &Case| {
             let when = case.when.relation(quantities);
-            case.news(quantities, base, bounds)
+            case.new_relations(quantities, base, bounds)
                 .into_iter()
                 .filter_map(move |then| {
                     Some(Fact {

@@ -7,7 +7,7 @@ use proofmark_product::{Atom, Fact, Relation, Sign, Sum};
 use proofmark_symbolic::{Cut, Kind, Point, Role};
 
 use super::Effort;
-use super::rehearsal::{evaluate, value};
+use super::sample_traces::{evaluate, value};
 use crate::proof::constants::Constants;
 
 /// The boundaries of the character classes: digits, capitals, small letters, and the ranges around
@@ -26,7 +26,7 @@ pub(super) struct Claims<'a> {
 }
 
 /// `stride * k + constant`, plus a multiple of a number.
-fn place(stride: i64, constant: i64, number: Option<(i64, usize)>) -> Sum {
+fn subscript(stride: i64, constant: i64, number: Option<(i64, usize)>) -> Sum {
     let number = number.map(|(factor, number)| (factor, Atom::Number(number)));
     Sum(
         constant,
@@ -38,7 +38,7 @@ fn is_defined(array: usize, defined: bool) -> Relation {
     Relation(
         Sum(
             -i64::from(defined),
-            vec![(1, Atom::Defined(array, place(1, 0, None)))],
+            vec![(1, Atom::Defined(array, subscript(1, 0, None)))],
         ),
         Sign::Zero,
     )
@@ -51,7 +51,7 @@ fn against(atom: &Atom, factor: i64, constant: i64, sign: Sign) -> Relation {
 
 /// A classification of a claim, just detailed enough to tell which other claims it subsumes.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Gist {
+pub(super) enum ClaimKind {
     AtLeast(usize, i64),
     AtMost(usize, i64),
     Not(usize, i64),
@@ -62,7 +62,7 @@ pub(super) enum Gist {
     Other,
 }
 
-impl Gist {
+impl ClaimKind {
     pub fn of(claim: &Fact, cut: &Cut) -> Self {
         let Relation(Sum(constant, parts), sign) = &claim.then;
         match (&parts[..], sign) {
@@ -105,7 +105,7 @@ impl Gist {
 
 impl Claims<'_> {
     fn own(&self) -> Atom {
-        Atom::Element(self.array, place(1, 0, None))
+        Atom::Element(self.array, subscript(1, 0, None))
     }
 
     /// The integers that are variables of the programs.
@@ -122,13 +122,13 @@ impl Claims<'_> {
             other != self.array && Kind::of(element(other)) == Kind::of(element(self.array))
         }) {
             claims.extend(
-                self.places(other)
+                self.subscripts(other)
                     .into_iter()
-                    .flat_map(|place| self.copies(Atom::Element(other, place))),
+                    .flat_map(|subscript| self.copies(Atom::Element(other, subscript))),
             );
             let [own, earlier] = [self.array, other].map(|array| self.cut.extents[array].origin);
             if earlier.owner.is_some() && earlier.run < own.run {
-                let same = Atom::Element(other, place(1, 0, None));
+                let same = Atom::Element(other, subscript(1, 0, None));
                 let follow = [
                     is_defined(self.array, true),
                     self.differs_by(&same, 0, None, Sign::Zero),
@@ -202,20 +202,20 @@ impl Claims<'_> {
     }
 
     /// The subscripts of the array `other` from which element `k` may come.
-    fn places(&self, other: usize) -> Vec<Sum> {
+    fn subscripts(&self, other: usize) -> Vec<Sum> {
         let numbers = || self.indices.iter().copied();
         let (own, extent) = (self.cut.extents[self.array], self.cut.extents[other]);
-        let mut places = Vec::from_iter((other < self.array).then(|| place(1, 0, None)));
+        let mut subscripts = Vec::from_iter((other < self.array).then(|| subscript(1, 0, None)));
         match (own.columns, extent.columns, extent.origin.role) {
             _ if self.points.is_empty() => {}
             (Some(width), Some(stride), _) => {
                 let [row, column] = [Atom::Row, Atom::Column].map(|part| part(width as u32));
-                let [straight, turned] = [[row.clone(), column.clone()], [column, row]]
+                let [straight, transposed] = [[row.clone(), column.clone()], [column, row]]
                     .map(|[major, minor]| Sum(0, vec![(stride as i64, major), (1, minor)]));
                 let shifted =
                     [1, -1].map(|step| Sum(step * (stride as i64 + 1), straight.1.clone()));
-                places.extend(
-                    [turned]
+                subscripts.extend(
+                    [transposed]
                         .into_iter()
                         .chain(shifted)
                         .chain((width != stride).then_some(straight)),
@@ -224,32 +224,32 @@ impl Claims<'_> {
             (Some(_), ..) | (_, Some(_), _) => {}
             (.., Role::Choice(_)) => {
                 for stride in 1..=3 {
-                    places.extend((-1..=4).map(|start| place(stride, start, None)));
-                    places.extend(numbers().flat_map(|number| {
-                        (0..=2).map(move |start| place(stride, start, Some((1, number))))
+                    subscripts.extend((-1..=4).map(|start| subscript(stride, start, None)));
+                    subscripts.extend(numbers().flat_map(|number| {
+                        (0..=2).map(move |start| subscript(stride, start, Some((1, number))))
                     }));
                 }
-                places.extend(numbers().flat_map(|number| {
-                    (-1..=1).map(move |start| place(-1, start, Some((1, number))))
+                subscripts.extend(numbers().flat_map(|number| {
+                    (-1..=1).map(move |start| subscript(-1, start, Some((1, number))))
                 }));
             }
             _ => {
-                places.extend([place(1, 1, None), place(1, -1, None)]);
+                subscripts.extend([subscript(1, 1, None), subscript(1, -1, None)]);
                 for number in numbers() {
-                    places.extend([
-                        place(-1, -1, Some((1, number))),
-                        place(-1, 0, Some((1, number))),
+                    subscripts.extend([
+                        subscript(-1, -1, Some((1, number))),
+                        subscript(-1, 0, Some((1, number))),
                     ]);
-                    places.extend(
+                    subscripts.extend(
                         [1, -1]
-                            .map(|factor| place(1, 0, Some((factor, number))))
+                            .map(|factor| subscript(1, 0, Some((factor, number))))
                             .into_iter()
                             .filter(|_| self.effort == Effort::Thorough),
                     );
                 }
             }
         }
-        places
+        subscripts
     }
 
     /// The value that `of` has at more than half of the probes at which it is defined, if there is
@@ -333,12 +333,12 @@ impl Claims<'_> {
     /// or a variable's value.
     fn counted(&self, source: &Atom) -> Vec<Fact> {
         let own = self.own();
-        let places = || {
+        let subscripts = || {
             self.points
                 .iter()
                 .flat_map(|point| self.probes.iter().map(move |&index| (*point, index)))
         };
-        let moved: Vec<_> = places()
+        let moved: Vec<_> = subscripts()
             .filter(|&(point, index)| {
                 value(&own, point, index)
                     .zip(value(source, point, index))

@@ -12,7 +12,7 @@ use proofmark_symbolic::{Cut, Function, Kind, Name, Point, Role};
 
 use super::elements::plus;
 use super::quantities::Quantity;
-use super::rehearsal::value;
+use super::sample_traces::value;
 use crate::proof::constants::Constants;
 use crate::proof::hull::Hull;
 use crate::proof::indices::Use;

@@ -5,7 +5,7 @@ use proofmark_symbolic::{Cut, Kind, Point, Role, range_of};
 
 use super::Effort;
 use super::quantities::Quantity;
-use super::rehearsal::value;
+use super::sample_traces::value;
 use crate::proof::indices::{Indices, Use};
 
 /// The most elements that are taken from the programs' own arrays.

@@ -10,11 +10,11 @@ use proofmark_product::Schedule;
 
 use super::derived::derived;
 use super::inference::{Attempt, MAX_NODES};
-use super::rehearsal::Rehearsal;
-use super::{Effort, MIN_UNITS, Rehearsed, Search};
+use super::sample_traces::SampleTraces;
+use super::{Effort, MIN_UNITS, SampledSchedule, Search};
 
 /// Equalities of degree 2 need more samples than linear ones.
-const REHEARSAL_STEPS: usize = 1200;
+const SAMPLE_STEPS: usize = 1200;
 /// The share of the remaining budget for one list of schedules, and the share of that for one
 /// attempt.
 const SHARE: f64 = 0.5;
@@ -24,27 +24,28 @@ const MAX_SCHEDULES: usize = 5;
 impl<T> Search<'_, T> {
     /// The sampled schedules in which products or totals explain otherwise unrelated variables,
     /// sorted by how many stay unrelated.
-    pub(super) fn mended_schedules(&self) -> Vec<Schedule> {
-        let mended = |each: &Rehearsed| {
-            let Rehearsal { nodes, points, .. } = &each.rehearsal;
+    pub(super) fn nonlinear_schedules(&self) -> Vec<Schedule> {
+        let nonlinear = |each: &SampledSchedule| {
+            let SampleTraces { nodes, points, .. } = &each.traces;
             self.budget
                 .charge(points.iter().map(Vec::len).sum::<usize>() as u64 * 5);
             let tied = |node: usize| derived(&nodes[node].cut, &points[node], &self.constants).1;
-            let flaws = each.rehearsal.loose_variables(None, tied);
+            let penalty = each.traces.unrelated_variables(None, tied);
             let is_tied = || (0..nodes.len()).any(|node| !tied(node).is_empty());
-            (flaws < each.flaws || flaws == 0 && is_tied()).then(|| (flaws, each.schedule.clone()))
+            (penalty < each.penalty || penalty == 0 && is_tied())
+                .then(|| (penalty, each.schedule.clone()))
         };
         let plain = self
-            .rehearsed
+            .sampled
             .iter()
             .filter(|each| each.schedule.repeat.is_none());
-        let mut found: Vec<_> = plain.filter_map(mended).collect();
-        found.sort_by_key(|(flaws, _)| *flaws);
+        let mut found: Vec<_> = plain.filter_map(nonlinear).collect();
+        found.sort_by_key(|(penalty, _)| *penalty);
         found.into_iter().map(|(_, schedule)| schedule).collect()
     }
 
     pub(super) fn best_schedule(&self) -> Option<Schedule> {
-        let best = self.rehearsed.iter().min_by_key(|each| each.flaws)?;
+        let best = self.sampled.iter().min_by_key(|each| each.penalty)?;
         Some(best.schedule.clone())
     }
 
@@ -69,22 +70,21 @@ impl<T> Search<'_, T> {
                 )
             })
         {
-            let (schedule, effort, rehearsal) = open.remove(next);
+            let (schedule, effort, traces) = open.remove(next);
             let share = budget.share(ATTEMPT_SHARE);
-            let rehearse = || {
-                Rehearsal::new(self.product, &constants, &schedule, REHEARSAL_STEPS, &share).ok()
+            let run_samples = || {
+                SampleTraces::new(self.product, &constants, &schedule, SAMPLE_STEPS, &share).ok()
             };
-            let passes = |rehearsal: &Rehearsal| {
-                rehearsal.alarm.is_none() && rehearsal.nodes.len() <= MAX_NODES
-            };
-            let Some(rehearsal) = rehearsal.or_else(rehearse).filter(passes) else {
+            let passes =
+                |traces: &SampleTraces| traces.alarm.is_none() && traces.nodes.len() <= MAX_NODES;
+            let Some(traces) = traces.or_else(run_samples).filter(passes) else {
                 continue;
             };
             let attempt = Attempt {
                 product: self.product,
                 constants: &constants,
                 schedule: &schedule,
-                rehearsal: &rehearsal,
+                traces: &traces,
                 effort,
             };
             let outcome = attempt.infer(&share);
@@ -92,7 +92,7 @@ impl<T> Search<'_, T> {
             open.extend((effort == Effort::Quick).then_some((
                 schedule,
                 Effort::Thorough,
-                Some(rehearsal),
+                Some(traces),
             )));
         }
         ControlFlow::Continue(())

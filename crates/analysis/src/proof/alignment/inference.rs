@@ -23,10 +23,10 @@ use super::derived::{derived, remainders};
 use super::elements::elements;
 use super::numbers::Numbers;
 use super::quantities::Quantity;
-use super::rehearsal::{Rehearsal, value};
+use super::sample_traces::{SampleTraces, value};
 use crate::proof::completion::complete;
 use crate::proof::constants::Constants;
-use crate::proof::ranks::Stop;
+use crate::proof::ranks::CutPoint;
 
 pub(super) const MAX_NODES: usize = 150;
 /// A larger output backlog means that one program prints in a loop while the other does not.
@@ -34,17 +34,17 @@ const MAX_BACKLOG: usize = 120;
 
 /// Once a loop's back edge has weakened its invariant this often, bounds widen only to likely
 /// sizes.
-const FINE_ROUNDS: usize = 1;
+const FINE_WIDENINGS: usize = 1;
 
 const STUCK: Rejection = Rejection::Incomplete("the solver's example breaks no candidate");
 
-struct Place<'c> {
+struct Location<'c> {
     node: Node<'c>,
     numbers: Numbers,
     arrays: Arrays,
     invariant: Rc<Invariant>,
 
-    rounds: usize,
+    widenings: usize,
     /// The predecessors of this location. `None` is the start.
     sources: BTreeSet<Option<usize>>,
     /// The successors that are reached by a step of the submission alone.
@@ -58,13 +58,13 @@ pub(super) struct Attempt<'a, 'c> {
     pub constants: &'a Constants,
 
     pub schedule: &'a Schedule,
-    pub rehearsal: &'a Rehearsal<'c>,
+    pub traces: &'a SampleTraces<'c>,
     pub effort: Effort,
 }
 
 struct Inference<'a, 'c> {
     attempt: &'a Attempt<'a, 'c>,
-    places: Vec<Place<'c>>,
+    locations: Vec<Location<'c>>,
     numbers: FxHashMap<State<'c>, usize>,
     /// The worklist: locations whose invariant has changed since their paths were last followed.
     /// The earliest goes first, so that a loop stabilises before the code after it is examined.
@@ -74,8 +74,8 @@ struct Inference<'a, 'c> {
 }
 
 /// Whether `query` is satisfiable on the path, in which case the solver has a model.
-fn has_example(path: &mut Path, question: Formula) -> Result<bool, Rejection> {
-    Ok(path.check(question)?.has_example()?)
+fn has_example(path: &mut Path, query: Formula) -> Result<bool, Rejection> {
+    Ok(path.check(query)?.has_example()?)
 }
 
 fn terms(quantities: &[Quantity], cut: &Cut) -> Vec<Term> {
@@ -101,26 +101,26 @@ impl<'c> Attempt<'_, 'c> {
         let mut solver = Solver::new(Arithmetic::Linear, budget.clone());
         let mut inference = Inference {
             attempt: self,
-            places: Vec::new(),
+            locations: Vec::new(),
             numbers: FxHashMap::default(),
             pending: BTreeSet::from([None]),
             stale: BTreeSet::new(),
         };
-        inference.settle(&mut solver)?;
+        inference.make_inductive(&mut solver)?;
         (inference.alignment(&mut solver)).map_err(|_| Failure { node: None })
     }
 }
 
 impl<'c> Inference<'_, 'c> {
     /// Weakens the invariants until they are inductive.
-    fn settle(&mut self, solver: &mut Solver) -> Result<(), Failure<'c>> {
+    fn make_inductive(&mut self, solver: &mut Solver) -> Result<(), Failure<'c>> {
         let Attempt {
             product, schedule, ..
         } = *self.attempt;
         while let Some(source) = self.pending.pop_first().or_else(|| self.stale.pop_first()) {
             self.stale.remove(&source);
-            let place = source.map(|number| &self.places[number]);
-            let held = place.map(|place| (place.node.clone(), place.invariant.clone()));
+            let location = source.map(|number| &self.locations[number]);
+            let held = location.map(|location| (location.node.clone(), location.invariant.clone()));
             let current = held.as_ref().map(|(node, invariant)| (node, invariant));
             let may_overflow = edges(product, schedule, current, solver, &mut |path, arrival| {
                 arrival.map_or(Ok(()), |arrival| self.arrive(source, path, arrival))
@@ -129,7 +129,7 @@ impl<'c> Inference<'_, 'c> {
                 node: (held.map(|(node, _)| node.state))
                     .filter(|_| matches!(rejection, Rejection::Alarm(_))),
             })?;
-            source.inspect(|&number| self.places[number].may_overflow = may_overflow);
+            source.inspect(|&number| self.locations[number].may_overflow = may_overflow);
         }
         Ok(())
     }
@@ -143,15 +143,15 @@ impl<'c> Inference<'_, 'c> {
             reference_moved,
         }: Arrival<'c>,
     ) -> Result<(), Rejection> {
-        let Some(target) = self.place(source, path, &node)? else {
+        let Some(target) = self.location(source, path, &node)? else {
             return Ok(());
         };
         if let Some(source) = source.filter(|_| !reference_moved) {
-            self.places[source].alone.insert(target);
+            self.locations[source].alone.insert(target);
         }
         let earlier = source
             .filter(|&source| source >= target)
-            .map(|source| &self.places[source].node.cut);
+            .map(|source| &self.locations[source].node.cut);
         let is_steady = |(origin, value): (&Origin, &Term)| {
             !matches!(origin.role, Role::Length(_))
                 && earlier.is_some_and(|cut| {
@@ -168,48 +168,56 @@ impl<'c> Inference<'_, 'c> {
             .zip(&node.cut.values.numbers)
             .map(is_steady)
             .collect();
-        let (place, cut, constants) = (&mut self.places[target], &node.cut, self.attempt.constants);
-        let (goes_round, before) = (source >= Some(target), place.invariant.clone());
-        let thresholds = if goes_round && place.rounds >= FINE_ROUNDS {
+        let (location, cut, constants) = (
+            &mut self.locations[target],
+            &node.cut,
+            self.attempt.constants,
+        );
+        let (is_back_edge, before) = (source >= Some(target), location.invariant.clone());
+        let thresholds = if is_back_edge && location.widenings >= FINE_WIDENINGS {
             &constants.sizes
         } else {
             &constants.all
         };
-        let terms = terms(&place.numbers.quantities, cut);
-        while has_example(path, place.invariant.numbers_break(path, &cut.values))? {
+        let terms = terms(&location.numbers.quantities, cut);
+        while has_example(path, location.invariant.numbers_break(path, &cut.values))? {
             path.solver
                 .budget
-                .spend(100 + place.invariant.facts.len() as u64 * 4)?;
+                .spend(100 + location.invariant.facts.len() as u64 * 4)?;
             let example = example(path, &terms)?;
-            place.numbers.release_counters(&example, &steady);
-            place.numbers.admit(&example, thresholds);
-            let facts = Some(place.numbers.facts())
-                .filter(|facts| *facts != place.invariant.facts)
+            location.numbers.release_counters(&example, &steady);
+            location.numbers.admit(&example, thresholds);
+            let facts = Some(location.numbers.facts())
+                .filter(|facts| *facts != location.invariant.facts)
                 .ok_or(STUCK)?;
-            Rc::make_mut(&mut place.invariant).facts = facts;
+            Rc::make_mut(&mut location.invariant).facts = facts;
         }
         let index = AnyIndex::new(path);
-        while has_example(path, place.invariant.arrays_break(path, &cut.values, index))? {
+        while has_example(
+            path,
+            location.invariant.arrays_break(path, &cut.values, index),
+        )? {
             path.solver
                 .budget
-                .spend(100 + place.invariant.for_all.len() as u64 * 15)?;
-            place
+                .spend(100 + location.invariant.for_all.len() as u64 * 15)?;
+            location
                 .arrays
                 .admit(&mut path.solver.model().ok_or(STUCK)?, cut, index);
-            let for_all = Some(place.arrays.facts())
-                .filter(|for_all| *for_all != place.invariant.for_all)
+            let for_all = Some(location.arrays.facts())
+                .filter(|for_all| *for_all != location.invariant.for_all)
                 .ok_or(STUCK)?;
-            Rc::make_mut(&mut place.invariant).for_all = for_all;
+            Rc::make_mut(&mut location.invariant).for_all = for_all;
         }
-        place.sources.insert(source);
-        if place.invariant != before {
-            place.rounds += usize::from(goes_round);
+        location.sources.insert(source);
+        if location.invariant != before {
+            location.widenings += usize::from(is_back_edge);
             self.pending.insert(Some(target));
             let gained = |old: &[_], new: &[_]| new.iter().any(|fact| !old.contains(fact));
-            if gained(&before.for_all, &place.invariant.for_all)
-                || place.numbers.hides_facts() && gained(&before.facts, &place.invariant.facts)
+            if gained(&before.for_all, &location.invariant.for_all)
+                || location.numbers.hides_facts()
+                    && gained(&before.facts, &location.invariant.facts)
             {
-                self.stale.extend(&place.sources);
+                self.stale.extend(&location.sources);
             }
         }
         Ok(())
@@ -217,7 +225,7 @@ impl<'c> Inference<'_, 'c> {
 
     /// The location of a node, which is created when a path first arrives there. Returns `None` if
     /// this path is infeasible.
-    fn place(
+    fn location(
         &mut self,
         source: Option<usize>,
         path: &mut Path,
@@ -228,14 +236,14 @@ impl<'c> Inference<'_, 'c> {
         }
         let Attempt {
             constants,
-            rehearsal,
+            traces,
             effort,
             ..
         } = *self.attempt;
-        let points: &[Point] = rehearsal
+        let points: &[Point] = traces
             .numbers
             .get(&node.state)
-            .map_or(&[], |&number| &rehearsal.points[number]);
+            .map_or(&[], |&number| &traces.points[number]);
         let mut quantities = [
             Quantity::all(&node.cut),
             elements(&node.cut, points, &constants.indices, effort),
@@ -267,7 +275,7 @@ impl<'c> Inference<'_, 'c> {
             }
             examples.push(example(path, &terms)?);
         }
-        if self.places.len() == MAX_NODES || node.state.has_drifted(MAX_BACKLOG) {
+        if self.locations.len() == MAX_NODES || node.state.has_drifted(MAX_BACKLOG) {
             return Err(Rejection::Incomplete(
                 "the programs drift apart under this schedule",
             ));
@@ -285,7 +293,7 @@ impl<'c> Inference<'_, 'c> {
         let flags: Vec<_> = (0..node.cut.kinds.len()).filter(is_flag).collect();
         let numbers = Numbers::new(quantities, &examples, constants, effort, &flags);
         let mut arrays = Arrays::new(&node.cut, points, constants, effort, budget)?;
-        if let Some(source) = source.map(|number| &self.places[number]) {
+        if let Some(source) = source.map(|number| &self.locations[number]) {
             arrays.inherit(
                 &source.invariant.for_all,
                 [&source.node.cut, &node.cut],
@@ -297,41 +305,47 @@ impl<'c> Inference<'_, 'c> {
             for_all: arrays.facts(),
             ..Invariant::default()
         });
-        self.numbers.insert(node.state.clone(), self.places.len());
-        self.pending.insert(Some(self.places.len()));
-        self.places.push(Place {
+        self.numbers
+            .insert(node.state.clone(), self.locations.len());
+        self.pending.insert(Some(self.locations.len()));
+        self.locations.push(Location {
             node: node.clone(),
             numbers,
             arrays,
             invariant,
 
-            rounds: 0,
+            widenings: 0,
             sources: BTreeSet::new(),
             alone: BTreeSet::new(),
             may_overflow: false,
         });
-        Ok(Some(self.places.len() - 1))
+        Ok(Some(self.locations.len() - 1))
     }
 
     fn alignment(&self, solver: &mut Solver) -> Result<Alignment, Rejection> {
         let Attempt {
             product,
             schedule,
-            rehearsal,
+            traces,
             ..
         } = *self.attempt;
-        let stops: Vec<_> = self
-            .places
+        let cut_points: Vec<_> = self
+            .locations
             .iter()
-            .map(|place| Stop {
-                node: &place.node,
-                invariant: &place.invariant,
-                alone: &place.alone,
+            .map(|location| CutPoint {
+                node: &location.node,
+                invariant: &location.invariant,
+                alone: &location.alone,
             })
             .collect();
-        let may_overflow = self.places.iter().any(|place| place.may_overflow);
-        complete(product, schedule, &stops, may_overflow, solver, |state| {
-            rehearsal.always_leaves(state)
-        })
+        let may_overflow = self.locations.iter().any(|location| location.may_overflow);
+        complete(
+            product,
+            schedule,
+            &cut_points,
+            may_overflow,
+            solver,
+            |state| traces.always_leaves(state),
+        )
     }
 }

@@ -16,12 +16,12 @@ mod elements;
 mod extended;
 
 mod inference;
-mod mirror;
 mod numbers;
-mod paces;
 mod pairing;
 mod quantities;
-mod rehearsal;
+mod sample_traces;
+mod shared_terms;
+mod unroll_ratios;
 
 mod segments;
 
@@ -36,12 +36,12 @@ use proofmark_symbolic::{Budget, Cause, Pauses};
 use super::constants::Constants;
 use inference::{Attempt, Failure, MAX_NODES};
 use pairing::Loops;
-use rehearsal::Rehearsal;
+use sample_traces::SampleTraces;
 
 /// The number of product steps in the sample runs that find the loops, and in those under each
 /// schedule.
-const SURVEY_STEPS: usize = 300;
-const REHEARSAL_STEPS: usize = 600;
+const LOOP_DISCOVERY_STEPS: usize = 300;
+const SAMPLE_STEPS: usize = 600;
 
 /// The share of the remaining budget that one attempt may use.
 const ATTEMPT_SHARE: f64 = 0.6;
@@ -49,7 +49,7 @@ const ATTEMPT_SHARE: f64 = 0.6;
 /// No attempt starts with a smaller budget, since it would not get far.
 const MIN_UNITS: u64 = 30_000;
 /// A schedule whose penalty exceeds the best one's by more than this is not tried.
-const MAX_MORE_FLAWS: usize = 2;
+const MAX_EXTRA_PENALTY: usize = 2;
 /// The search ends when it has found this many alignments that allow an overflow.
 const MAX_OVERFLOWING: usize = 2;
 
@@ -62,10 +62,10 @@ enum Effort {
 
 /// A schedule under which the samples raise no alarm. Its `penalty` counts the unrelated variables
 /// and the output drift, and lower is better.
-struct Rehearsed<'a> {
+struct SampledSchedule<'a> {
     schedule: Schedule,
-    rehearsal: Rehearsal<'a>,
-    flaws: usize,
+    traces: SampleTraces<'a>,
+    penalty: usize,
     /// The efforts that have not been tried with this schedule.
     untried: Vec<Effort>,
 }
@@ -76,7 +76,7 @@ struct Search<'a, T> {
     accept: &'a dyn Fn(Alignment) -> Option<T>,
     constants: Constants,
     budget: &'a Budget,
-    rehearsed: Vec<Rehearsed<'a>>,
+    sampled: Vec<SampledSchedule<'a>>,
     /// The schedules that have had their extended attempts.
     extended: Vec<Schedule>,
     /// Each node at which an attempt failed, with the runs that moved there.
@@ -122,7 +122,7 @@ pub(super) fn search<T>(
         accept,
         constants: Constants::new(product.task(), product),
         budget,
-        rehearsed: Vec::new(),
+        sampled: Vec::new(),
         extended: Vec::new(),
         failures: Vec::new(),
     }
@@ -132,8 +132,8 @@ pub(super) fn search<T>(
 
 impl<'a, T> Search<'a, T> {
     fn run(&mut self) -> ControlFlow<T> {
-        self.mirror()?;
-        let Some(loops) = self.survey(Pauses::Reads) else {
+        self.try_shared_terms()?;
+        let Some(loops) = self.discover_loops(Pauses::Reads) else {
             return ControlFlow::Continue(());
         };
         self.consider(loops.schedules())?;
@@ -145,17 +145,19 @@ impl<'a, T> Search<'a, T> {
         // Unroll ratios are counted at loop heads. A program that reads input does not pause there
         // yet, so its ratios are tried below.
         if self.product.recipe().is_none() {
-            for number in 0..self.rehearsed.len() {
-                let Rehearsed { flaws, untried, .. } = &self.rehearsed[number];
-                if *flaws == 0 && untried.contains(&Effort::Quick) {
+            for number in 0..self.sampled.len() {
+                let SampledSchedule {
+                    penalty, untried, ..
+                } = &self.sampled[number];
+                if *penalty == 0 && untried.contains(&Effort::Quick) {
                     self.attempt(number)?;
                 }
             }
-            self.extend(loops.paced_schedules())?;
+            self.extend(loops.unrolled_schedules())?;
         }
         // Try every effort on the schedules without a penalty before looking for others.
         self.attempt_up_to(0)?;
-        let at_heads = self.survey(Pauses::Loops);
+        let at_heads = self.discover_loops(Pauses::Loops);
         if let Some(loops) = &at_heads {
             self.consider(
                 loops
@@ -167,36 +169,36 @@ impl<'a, T> Search<'a, T> {
             )?;
         }
         if self.product.has_short_loops()
-            && let Some(loops) = self.survey(Pauses::LongLoops)
+            && let Some(loops) = self.discover_loops(Pauses::LongLoops)
         {
             self.consider(loops.schedules())?;
         }
-        let mended = self.mended_schedules();
+        let nonlinear = self.nonlinear_schedules();
         if self.product.recipe().is_none() {
-            self.extend(mended.clone())?;
+            self.extend(nonlinear.clone())?;
         }
         self.attempt_up_to(
-            self.rehearsed
+            self.sampled
                 .iter()
-                .map(|each| each.flaws)
+                .map(|each| each.penalty)
                 .min()
                 .unwrap_or(0)
-                + MAX_MORE_FLAWS,
+                + MAX_EXTRA_PENALTY,
         )?;
-        let paced = at_heads
+        let unrolled = at_heads
             .iter()
-            .flat_map(|loops| [loops.paced_schedules(), loops.waiting_schedules()]);
+            .flat_map(|loops| [loops.unrolled_schedules(), loops.waiting_schedules()]);
         self.extend(
-            paced
+            unrolled
                 .flatten()
-                .chain(mended)
+                .chain(nonlinear)
                 .chain(self.best_schedule())
                 .collect(),
         )
     }
 
-    fn rehearse(&self, schedule: &Schedule, steps: usize) -> Option<Rehearsal<'a>> {
-        Rehearsal::new(
+    fn run_samples(&self, schedule: &Schedule, steps: usize) -> Option<SampleTraces<'a>> {
+        SampleTraces::new(
             self.product,
             &self.constants,
             schedule,
@@ -208,10 +210,10 @@ impl<'a, T> Search<'a, T> {
 
     /// Finds the loops from lockstep sample runs. Returns `None` if the samples show that no
     /// schedule can succeed.
-    fn survey(&self, pauses: Pauses) -> Option<Loops> {
-        let survey = self.rehearse(&Schedule::lockstep(pauses), SURVEY_STEPS)?;
-        (!matches!(survey.alarm, Some(Cause::Differs | Cause::Unsupported(_))))
-            .then(|| Loops::new(&survey, pauses))
+    fn discover_loops(&self, pauses: Pauses) -> Option<Loops> {
+        let traces = self.run_samples(&Schedule::lockstep(pauses), LOOP_DISCOVERY_STEPS)?;
+        (!matches!(traces.alarm, Some(Cause::Differs | Cause::Unsupported(_))))
+            .then(|| Loops::new(&traces, pauses))
     }
 
     /// Runs the samples under each schedule. If output builds up a backlog, it also tries the
@@ -223,30 +225,31 @@ impl<'a, T> Search<'a, T> {
                     follows_output,
                     ..schedule.clone()
                 };
-                let Some(rehearsal) = self.rehearse(&schedule, REHEARSAL_STEPS) else {
+                let Some(traces) = self.run_samples(&schedule, SAMPLE_STEPS) else {
                     break;
                 };
-                let (drift, has_backlog) = (rehearsal.drift(), rehearsal.has_backlog());
+                let (drift, has_backlog) = (traces.drift(), traces.has_backlog());
                 let is_new = self
-                    .rehearsed
+                    .sampled
                     .iter()
-                    .all(|other| !other.rehearsal.is_like(&rehearsal));
-                if is_new && rehearsal.alarm.is_none() && rehearsal.nodes.len() <= MAX_NODES {
-                    let flaws = rehearsal.loose_variables(
+                    .all(|other| !other.traces.is_same_as(&traces));
+                if is_new && traces.alarm.is_none() && traces.nodes.len() <= MAX_NODES {
+                    let penalty = traces.unrelated_variables(
                         schedule.repeat.as_ref().map(|repeat| repeat.side),
                         |_| BTreeSet::new(),
                     ) + drift.saturating_sub(2);
-                    let is_first = flaws == 0 && self.rehearsed.iter().all(|other| other.flaws > 0);
-                    self.rehearsed.push(Rehearsed {
+                    let is_first =
+                        penalty == 0 && self.sampled.iter().all(|other| other.penalty > 0);
+                    self.sampled.push(SampledSchedule {
                         schedule,
-                        rehearsal,
-                        flaws,
+                        traces,
+                        penalty,
                         untried: vec![Effort::Thorough, Effort::Quick],
                     });
                     // The first schedule without a penalty proves most programs, so try it before
                     // sampling any other.
                     if is_first {
-                        self.attempt(self.rehearsed.len() - 1)?;
+                        self.attempt(self.sampled.len() - 1)?;
                     }
                 }
                 if !has_backlog {
@@ -258,11 +261,11 @@ impl<'a, T> Search<'a, T> {
     }
 
     /// Attempts the schedules with at most this penalty, the lowest first.
-    fn attempt_up_to(&mut self, flaws: usize) -> ControlFlow<T> {
-        let mut numbers: Vec<_> = (0..self.rehearsed.len())
-            .filter(|&number| self.rehearsed[number].flaws <= flaws)
+    fn attempt_up_to(&mut self, penalty: usize) -> ControlFlow<T> {
+        let mut numbers: Vec<_> = (0..self.sampled.len())
+            .filter(|&number| self.sampled[number].penalty <= penalty)
             .collect();
-        numbers.sort_by_key(|&number| self.rehearsed[number].flaws);
+        numbers.sort_by_key(|&number| self.sampled[number].penalty);
         numbers
             .into_iter()
             .flat_map(|number| [number; 2])
@@ -270,12 +273,12 @@ impl<'a, T> Search<'a, T> {
     }
 
     fn attempt(&mut self, number: usize) -> ControlFlow<T> {
-        let Rehearsed {
+        let SampledSchedule {
             schedule,
-            rehearsal,
+            traces,
             untried,
             ..
-        } = &mut self.rehearsed[number];
+        } = &mut self.sampled[number];
         let Some(effort) = untried.pop().filter(|_| self.budget.left() > MIN_UNITS) else {
             return ControlFlow::Continue(());
         };
@@ -283,7 +286,7 @@ impl<'a, T> Search<'a, T> {
             product: self.product,
             constants: &self.constants,
             schedule,
-            rehearsal,
+            traces,
             effort,
         };
         let (outcome, schedule) = (

@@ -23,7 +23,7 @@ pub(super) struct Numbers {
     bounds: Vec<Bound>,
     /// Disequalities: each quantity with a value that it has never had. The values are negative
     /// zero, zero, and characters that the programs test for.
-    holes: Vec<(usize, i128)>,
+    disequalities: Vec<(usize, i128)>,
     cases: Cases,
     congruences: Congruences,
     distances: Vec<i128>,
@@ -93,14 +93,14 @@ impl Numbers {
             values().all(|value| (-1..128).contains(&value))
                 && 2 * values().filter(|&value| value >= 32).count() > examples.len()
         };
-        let holes = (0..count).flat_map(|number| match quantities[number] {
+        let disequalities = (0..count).flat_map(|number| match quantities[number] {
             Quantity {
                 kind: Kind::Float, ..
             } => vec![(number, -1)],
             _ if is_character(number) => constants
                 .compared
                 .iter()
-                .map(|&hole| (number, hole))
+                .map(|&excluded| (number, excluded))
                 .collect(),
             Quantity { is_own: true, .. } if effort == Effort::Thorough => vec![(number, 0)],
             _ => Vec::new(),
@@ -110,7 +110,7 @@ impl Numbers {
                 examples,
                 (0..count).filter(|&number| quantities[number].kind == Kind::Integer),
             ),
-            holes: holes.collect(),
+            disequalities: disequalities.collect(),
             congruences: Congruences::new(&quantities, &constants.moduli, first),
             bounds,
             quantities,
@@ -157,7 +157,8 @@ impl Numbers {
             .admit(&self.quantities, &self.hull, &self.bounds, example);
         self.hull.add(example);
         self.congruences.admit(example);
-        self.holes.retain(|&(number, hole)| example[number] != hole);
+        self.disequalities
+            .retain(|&(number, excluded)| example[number] != excluded);
         self.bounds.retain_mut(|bound| match bound.value(example) {
             value if value <= bound.limit => true,
             value => bound
@@ -286,18 +287,20 @@ impl Numbers {
             .shown_bounds()
             .into_iter()
             .map(|bound| relation(quantities, bound.limit, bound.parts(), Sign::NotNegative));
-        let is_inside = |&&(number, hole): &&(usize, i128)| {
-            let excludes = |bound: &Bound| matches!(bound.parts().collect::<Vec<_>>()[..], [(factor, only)] if only == number && bound.limit + factor * hole < 0);
+        let is_inside = |&&(number, excluded): &&(usize, i128)| {
+            let excludes = |bound: &Bound| matches!(bound.parts().collect::<Vec<_>>()[..], [(factor, only)] if only == number && bound.limit + factor * excluded < 0);
             representatives[number].0 == Some(number) && !self.bounds.iter().any(excludes)
         };
-        let holes = self
-            .holes
-            .iter()
-            .filter(is_inside)
-            .map(|&(number, hole)| relation(quantities, -hole, [(1, number)], Sign::NotZero));
+        let disequalities =
+            self.disequalities
+                .iter()
+                .filter(is_inside)
+                .map(|&(number, excluded)| {
+                    relation(quantities, -excluded, [(1, number)], Sign::NotZero)
+                });
         equalities
             .chain(bounds)
-            .chain(holes)
+            .chain(disequalities)
             .chain(
                 self.congruences
                     .relations(quantities, &representatives)

@@ -12,7 +12,7 @@ use petgraph::graphmap::DiGraphMap;
 use proofmark_product::{Repeat, Schedule, Side, Stage};
 use proofmark_symbolic::{Activity, Pauses};
 
-use super::rehearsal::Rehearsal;
+use super::sample_traces::SampleTraces;
 
 /// How many pairings are kept for any two sequences of loops.
 const BEST: usize = 6;
@@ -31,7 +31,7 @@ pub(super) struct Loop {
     is_at_head: bool,
     pub inner: Vec<Loop>,
     /// For each complete run: how often the loop was entered, and how often its head was reached.
-    pub rounds: Vec<(i64, i64)>,
+    pub visits: Vec<(i64, i64)>,
 }
 
 /// The loops that make one stage.
@@ -52,26 +52,29 @@ struct Pairing<'l> {
 /// first seen.
 struct Trace {
     pauses: Pauses,
-    places: Vec<(String, Activity)>,
+    locations: Vec<(String, Activity)>,
     runs: Vec<(Vec<usize>, bool)>,
 }
 
 impl Trace {
-    fn new(rehearsal: &Rehearsal, pauses: Pauses, side: usize) -> Self {
-        let mut places = Vec::new();
-        let numbers: Vec<_> = rehearsal
+    fn new(traces: &SampleTraces, pauses: Pauses, side: usize) -> Self {
+        let mut locations = Vec::new();
+        let numbers: Vec<_> = traces
             .nodes
             .iter()
             .map(|node| {
                 let thread = node.state.threads.get(side)?;
-                let place = (thread.site(), thread.activity()?);
-                places.iter().position(|known| *known == place).or_else(|| {
-                    places.push(place);
-                    Some(places.len() - 1)
-                })
+                let location = (thread.site(), thread.activity()?);
+                locations
+                    .iter()
+                    .position(|known| *known == location)
+                    .or_else(|| {
+                        locations.push(location);
+                        Some(locations.len() - 1)
+                    })
             })
             .collect();
-        let runs = rehearsal.runs.iter().map(|run| {
+        let runs = traces.runs.iter().map(|run| {
             (
                 run.steps
                     .iter()
@@ -82,28 +85,28 @@ impl Trace {
         });
         Self {
             pauses,
-            places,
+            locations,
             runs: runs.collect(),
         }
     }
 
-    /// The loops among `places`, in the order in which they run.
-    fn loops(&self, places: &BTreeSet<usize>) -> Vec<Loop> {
+    /// The loops among `locations`, in the order in which they run.
+    fn loops(&self, locations: &BTreeSet<usize>) -> Vec<Loop> {
         let mut graph = DiGraphMap::<usize, ()>::new();
-        places
+        locations
             .iter()
             .rev()
-            .for_each(|&place| _ = graph.add_node(place));
+            .for_each(|&location| _ = graph.add_node(location));
         let steps = || self.runs.iter().flat_map(|(run, _)| run.windows(2));
         graph.extend(
             steps()
-                .filter(|step| step.iter().all(|place| places.contains(place)))
+                .filter(|step| step.iter().all(|location| locations.contains(location)))
                 .map(|step| (step[0], step[1])),
         );
         let of = |members: Vec<usize>| {
             let mut members = BTreeSet::from_iter(members);
             let head = *members.first().expect("a component has a member");
-            let rounds = self
+            let visits = self
                 .runs
                 .iter()
                 .filter(|(_, is_complete)| *is_complete)
@@ -112,18 +115,18 @@ impl Trace {
                         run.chunk_by(|one, other| members.contains(one) == members.contains(other));
                     (
                         stays.filter(|stay| members.contains(&stay[0])).count() as i64,
-                        run.iter().filter(|&&place| place == head).count() as i64,
+                        run.iter().filter(|&&location| location == head).count() as i64,
                     )
                 })
                 .collect();
             members.remove(&head);
-            let (head, activity) = self.places[head].clone();
+            let (head, activity) = self.locations[head].clone();
             Loop {
                 head,
                 activity,
                 is_at_head: activity != Activity::Reading || self.pauses == Pauses::Loops,
                 inner: self.loops(&members),
-                rounds,
+                visits,
             }
         };
         tarjan_scc(&graph)
@@ -193,9 +196,9 @@ fn reads(outer: &Loop) -> bool {
 fn surplus(one: &Loop, other: &Loop) -> Option<i64> {
     // A loop that pauses before its read leaves no trace in a run where it does not iterate.
     let both = || {
-        one.rounds
+        one.visits
             .iter()
-            .zip(&other.rounds)
+            .zip(&other.visits)
             .filter(|(one, other)| one.0 > 0 && other.0 > 0)
     };
     both().next()?;
@@ -311,10 +314,10 @@ pub(super) struct Loops {
 
 impl Loops {
     /// Recovers the loops from sample traces in which all runs moved in every step.
-    pub fn new(lockstep: &Rehearsal, pauses: Pauses) -> Self {
+    pub fn new(lockstep: &SampleTraces, pauses: Pauses) -> Self {
         let of = |side| {
             let trace = Trace::new(lockstep, pauses, side);
-            trace.loops(&(0..trace.places.len()).collect())
+            trace.loops(&(0..trace.locations.len()).collect())
         };
         let runs = lockstep
             .nodes

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use proofmark_product::{Atom, Relation, Sign, Sum};
 use proofmark_symbolic::{Cut, Kind, Point};
 
-use super::rehearsal::evaluate;
+use super::sample_traces::evaluate;
 use crate::proof::indices::{Indices, Use};
 
 /// With this many points, a node counts as well sampled.

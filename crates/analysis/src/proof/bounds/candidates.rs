@@ -7,7 +7,7 @@ use proofmark_symbolic::{Cut, Duty, Formula, Kind, Origin, Valuation};
 
 use super::paths::{Paths, Place};
 use crate::proof::constants::Constants;
-use crate::proof::ranks::Stop;
+use crate::proof::ranks::CutPoint;
 
 /// How far a counter may go past the limit of its loop.
 const OVERSHOOT: i64 = 16;
@@ -61,8 +61,9 @@ impl Candidate {
 
     /// Whether the candidate applies to all states of that place.
     pub fn covers(&self, other: Place) -> bool {
-        self.place
-            .is_none_or(|own| own.stop == other.stop && (own.case.is_none() || own == other))
+        self.place.is_none_or(|own| {
+            own.cut_point == other.cut_point && (own.case.is_none() || own == other)
+        })
     }
 
     pub fn relation(&self, cut: &Cut) -> Option<Relation> {
@@ -119,10 +120,10 @@ pub(super) fn thresholds(constants: &Constants) -> Vec<i64> {
 }
 
 /// A lower and an upper bound for each variable, shared by all cut points.
-pub(super) fn ranges(stops: &[Stop], thresholds: &[i64]) -> Vec<Candidate> {
-    let variables: BTreeMap<_, _> = stops
+pub(super) fn ranges(cut_points: &[CutPoint], thresholds: &[i64]) -> Vec<Candidate> {
+    let variables: BTreeMap<_, _> = cut_points
         .iter()
-        .flat_map(|stop| integers(&stop.node.cut))
+        .flat_map(|cut_point| integers(&cut_point.node.cut))
         .collect();
     let mut candidates = Vec::new();
     for (origin, range) in variables {
@@ -142,9 +143,9 @@ pub(super) fn ranges(stops: &[Stop], thresholds: &[i64]) -> Vec<Candidate> {
 
 /// Candidates that one variable is less than another, or at most the other. They bound a counter
 /// whose loop ends on `!=`.
-pub(super) fn orders(stops: &[Stop]) -> Vec<Candidate> {
+pub(super) fn orders(cut_points: &[CutPoint]) -> Vec<Candidate> {
     let mut candidates = Vec::new();
-    for (stop, Stop { node, .. }) in stops.iter().enumerate() {
+    for (cut_point, CutPoint { node, .. }) in cut_points.iter().enumerate() {
         let own = integers(&node.cut).map(|(origin, _)| origin);
         let variables: Vec<_> = own
             .filter(|origin| origin.owner == Some(Duty::Avoid))
@@ -155,7 +156,10 @@ pub(super) fn orders(stops: &[Stop]) -> Vec<Candidate> {
                 .filter(|&&high| high != low && high.run == low.run)
             {
                 candidates.push(Candidate {
-                    place: Some(Place { stop, case: None }),
+                    place: Some(Place {
+                        cut_point,
+                        case: None,
+                    }),
                     bounds: [0, -1]
                         .map(|gap| Bound(gap, vec![(1, high), (-1, low)]))
                         .into(),
@@ -167,18 +171,19 @@ pub(super) fn orders(stops: &[Stop]) -> Vec<Candidate> {
 }
 
 /// The directions, 1 and -1, in which each variable may move in one step.
-fn directions(stops: &[Stop], paths: &Paths) -> BTreeSet<(Origin, i64)> {
+fn directions(cut_points: &[CutPoint], paths: &Paths) -> BTreeSet<(Origin, i64)> {
     let mut found = BTreeSet::new();
-    for turn in &paths.turns {
-        let Some(source) = turn.source else { continue };
-        let [before, after] = [source.stop, turn.target].map(|stop| &stops[stop].node.cut);
+    for step in &paths.steps {
+        let Some(source) = step.source else { continue };
+        let [before, after] =
+            [source.cut_point, step.target].map(|cut_point| &cut_points[cut_point].node.cut);
         for (origin, _) in integers(after) {
             let Some((old, new)) = integer(before, origin).zip(integer(after, origin)) else {
                 continue;
             };
-            match (turn.values.numbers[new] - before.variables.numbers[old]).constant() {
+            match (step.values.numbers[new] - before.variables.numbers[old]).constant() {
                 Some(0) => {}
-                Some(step) => _ = found.insert((origin, step.signum() as i64)),
+                Some(delta) => _ = found.insert((origin, delta.signum() as i64)),
                 None => found.extend([(origin, 1), (origin, -1)]),
             }
         }
@@ -191,7 +196,7 @@ fn directions(stops: &[Stop], paths: &Paths) -> BTreeSet<(Origin, i64)> {
 /// the greatest that keep the sum within its type, or within a fraction of it, over the counter's
 /// whole range.
 pub(super) fn rates(
-    stops: &[Stop],
+    cut_points: &[CutPoint],
     paths: &Paths,
     ranges: &[Candidate],
     by_case: bool,
@@ -205,7 +210,7 @@ pub(super) fn rates(
             _ => None,
         })
         .collect();
-    let counters: Vec<_> = (directions(stops, paths).into_iter())
+    let counters: Vec<_> = (directions(cut_points, paths).into_iter())
         .filter_map(|(origin, direction)| {
             let [ahead, behind] = [direction, -direction].map(|sign| limits.get(&(origin, sign)));
             Some(Counter {
@@ -218,11 +223,11 @@ pub(super) fn rates(
         .collect();
     let mut candidates = Vec::new();
     for (
-        stop,
-        Stop {
+        cut_point,
+        CutPoint {
             node, invariant, ..
         },
-    ) in stops.iter().enumerate()
+    ) in cut_points.iter().enumerate()
     {
         let (mut found, mut pairs) = (Vec::new(), 0);
         for (sum, range) in integers(&node.cut).filter(|(sum, _)| sum.owner == Some(Duty::Avoid)) {
@@ -266,7 +271,7 @@ pub(super) fn rates(
             _ => vec![None],
         };
         for case in cases {
-            let place = Some(Place { stop, case });
+            let place = Some(Place { cut_point, case });
             candidates.extend(
                 found
                     .iter()

@@ -6,17 +6,17 @@ use std::rc::Rc;
 use proofmark_product::{Invariant, MAX_FORKS, Product, Schedule, follow};
 use proofmark_symbolic::{Alarm, Answer, Explorer, Formula, Halt, Solver, Valuation};
 
-use crate::proof::ranks::Stop;
+use crate::proof::ranks::CutPoint;
 
 /// The states of a cut point, or those in one case of its invariant.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Place {
-    pub stop: usize,
+    pub cut_point: usize,
     pub case: Option<usize>,
 }
 
 /// A path with the path condition `facts`, which arrives at the cut point `target` with `values`.
-pub(super) struct Turn {
+pub(super) struct ProductStep {
     /// Where the path begins. `None` is the start.
     pub source: Option<Place>,
     pub facts: Vec<Formula>,
@@ -26,7 +26,7 @@ pub(super) struct Turn {
 
 #[derive(Default)]
 pub(super) struct Paths {
-    pub turns: Vec<Turn>,
+    pub steps: Vec<ProductStep>,
     /// Each overflow that the invariants allow, with the place where its path begins.
     pub overflows: Vec<(Option<Place>, Alarm)>,
 }
@@ -36,24 +36,30 @@ impl Paths {
     pub fn new<'c>(
         product: &'c Product,
         schedule: &Schedule,
-        stops: &[Stop<'_, 'c>],
+        cut_points: &[CutPoint<'_, 'c>],
         solver: &mut Solver,
     ) -> Option<Self> {
         let mut sources: Vec<Option<(Place, Rc<Invariant>)>> = vec![None];
-        for (stop, Stop { invariant, .. }) in stops.iter().enumerate() {
+        for (cut_point, CutPoint { invariant, .. }) in cut_points.iter().enumerate() {
             if invariant.cases.is_empty() {
-                sources.push(Some((Place { stop, case: None }, Rc::clone(invariant))));
+                sources.push(Some((
+                    Place {
+                        cut_point,
+                        case: None,
+                    },
+                    Rc::clone(invariant),
+                )));
             }
             for (case, single) in invariant.by_case().enumerate() {
                 let case = Some(case);
-                sources.push(Some((Place { stop, case }, Rc::new(single))));
+                sources.push(Some((Place { cut_point, case }, Rc::new(single))));
             }
         }
         let mut paths = Self::default();
         for held in &sources {
             let source = held.as_ref().map(|(place, _)| *place);
-            let start =
-                (held.as_ref()).map(|(place, invariant)| (stops[place.stop].node, invariant));
+            let start = (held.as_ref())
+                .map(|(place, invariant)| (cut_points[place.cut_point].node, invariant));
             let mut explorer = Explorer::new(MAX_FORKS);
             while let Some(mut path) = explorer.next(solver) {
                 let outcome = follow(product, schedule, start, &mut path);
@@ -63,8 +69,11 @@ impl Paths {
                     Ok(None) | Err(Halt::Ended) => continue,
                     Err(Halt::Deferred | Halt::OutOfBudget) => return None,
                 };
-                match stops.iter().position(|stop| stop.node.state == node.state) {
-                    Some(target) => paths.turns.push(Turn {
+                match cut_points
+                    .iter()
+                    .position(|cut_point| cut_point.node.state == node.state)
+                {
+                    Some(target) => paths.steps.push(ProductStep {
                         source,
                         facts: path.facts().to_vec(),
                         target,

@@ -16,15 +16,15 @@ const MAX_NODES: usize = 100;
 /// A larger output backlog means that one run prints on its own.
 const MAX_BACKLOG: usize = 60;
 
-pub(super) struct Place<'c> {
+pub(super) struct Location<'c> {
     pub node: Node<'c>,
     /// Each literal as a relation, or `None` if the node lacks one of its variables.
     relations: Vec<Option<Relation>>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Abstract {
-    pub place: usize,
+pub(super) struct AbstractState {
+    pub location: usize,
     pub literals: Vec<usize>,
 }
 
@@ -36,28 +36,28 @@ pub(super) struct Transition {
     pub reference_moved: bool,
 }
 
-pub(super) enum Danger {
+pub(super) enum ErrorState {
     /// An alarm, with the path condition under which it is raised.
     Alarm(Vec<Formula>),
     /// The runs exceed the limits of the search, and no predicate would help.
-    Drift,
+    Diverged,
 }
 
 /// The abstract post-image of one step of some runs.
 #[derive(Default)]
 pub(super) struct Image {
     pub successors: Vec<(usize, Rc<Transition>)>,
-    pub danger: Option<Danger>,
+    pub error: Option<ErrorState>,
     pub may_overflow: bool,
 }
 
 pub(super) struct Abstraction<'a, 'c> {
     product: &'c Product<'c>,
     pub predicates: &'a Predicates,
-    pub places: Vec<Place<'c>>,
-    place_numbers: FxHashMap<State<'c>, usize>,
-    pub states: Vec<Abstract>,
-    state_numbers: FxHashMap<Abstract, usize>,
+    pub locations: Vec<Location<'c>>,
+    location_numbers: FxHashMap<State<'c>, usize>,
+    pub states: Vec<AbstractState>,
+    state_numbers: FxHashMap<AbstractState, usize>,
 }
 
 impl<'a, 'c> Abstraction<'a, 'c> {
@@ -65,22 +65,22 @@ impl<'a, 'c> Abstraction<'a, 'c> {
         Self {
             product,
             predicates,
-            places: Vec::new(),
-            place_numbers: FxHashMap::default(),
+            locations: Vec::new(),
+            location_numbers: FxHashMap::default(),
             states: Vec::new(),
             state_numbers: FxHashMap::default(),
         }
     }
 
     pub fn node(&self, state: usize) -> &Node<'c> {
-        &self.places[self.states[state].place].node
+        &self.locations[self.states[state].location].node
     }
 
     pub fn case(&self, state: usize, movers: &[usize]) -> Case {
-        let Abstract { place, literals } = &self.states[state];
+        let AbstractState { location, literals } = &self.states[state];
         let when = literals
             .iter()
-            .filter_map(|&literal| self.places[*place].relations[literal].clone());
+            .filter_map(|&literal| self.locations[*location].relations[literal].clone());
         Case {
             when: when.collect(),
             movers: movers.to_vec(),
@@ -103,7 +103,7 @@ impl<'a, 'c> Abstraction<'a, 'c> {
         });
         let (mut image, mut explorer, schedule) =
             (Image::default(), Explorer::new(MAX_FORKS), schedule());
-        while image.danger.is_none()
+        while image.error.is_none()
             && let Some(mut path) = explorer.next(solver)
         {
             let source = source.as_ref().map(|(node, invariant)| (node, invariant));
@@ -113,37 +113,39 @@ impl<'a, 'c> Abstraction<'a, 'c> {
                     image.may_overflow = true;
                 } else {
                     alarm.facts.push(alarm.condition);
-                    image.danger = Some(Danger::Alarm(alarm.facts));
+                    image.error = Some(ErrorState::Alarm(alarm.facts));
                 }
             }
             match outcome {
                 Err(Halt::OutOfBudget) => return Err(Rejection::OutOfBudget),
-                _ if image.danger.is_some() => {}
+                _ if image.error.is_some() => {}
                 Ok(Some(arrival)) => self.arrive(&mut path, arrival, &mut image)?,
-                Err(Halt::Deferred) => image.danger = Some(Danger::Drift),
+                Err(Halt::Deferred) => image.error = Some(ErrorState::Diverged),
                 Ok(None) | Err(Halt::Ended) => {}
             }
         }
         Ok(image)
     }
 
-    fn place(&mut self, node: &Node<'c>) -> Option<usize> {
+    fn location(&mut self, node: &Node<'c>) -> Option<usize> {
         let is_far = node.state.has_drifted(MAX_BACKLOG);
-        if !self.place_numbers.contains_key(&node.state) && self.places.len() < MAX_NODES && !is_far
+        if !self.location_numbers.contains_key(&node.state)
+            && self.locations.len() < MAX_NODES
+            && !is_far
         {
-            self.place_numbers
-                .insert(node.state.clone(), self.places.len());
+            self.location_numbers
+                .insert(node.state.clone(), self.locations.len());
             let relations = self
                 .predicates
                 .literals
                 .iter()
                 .map(|literal| literal.relation(&node.cut));
-            self.places.push(Place {
+            self.locations.push(Location {
                 node: node.clone(),
                 relations: relations.collect(),
             });
         }
-        self.place_numbers.get(&node.state).copied()
+        self.location_numbers.get(&node.state).copied()
     }
 
     /// Adds each abstract state that `path` can arrive in.
@@ -156,14 +158,18 @@ impl<'a, 'c> Abstraction<'a, 'c> {
         }: Arrival<'c>,
         image: &mut Image,
     ) -> Result<(), Rejection> {
-        let Some(place) = self.place(&node) else {
-            image.danger = Some(Danger::Drift);
+        let Some(location) = self.location(&node) else {
+            image.error = Some(ErrorState::Diverged);
             return Ok(());
         };
         let formula = |relation: &Option<Relation>| {
             Some(relation.as_ref()?.formula(&node.cut.values, Index::none()))
         };
-        let formulas: Vec<_> = self.places[place].relations.iter().map(formula).collect();
+        let formulas: Vec<_> = self.locations[location]
+            .relations
+            .iter()
+            .map(formula)
+            .collect();
         let transition = Rc::new(Transition {
             facts: path.facts().to_vec(),
             cut: node.cut,
@@ -174,9 +180,9 @@ impl<'a, 'c> Abstraction<'a, 'c> {
         };
         // If `query` is satisfiable, keeps only the `literals` that hold in its model. Returns
         // `false` if it is not.
-        let narrow = |path: &mut Path, question: Formula, literals: &mut Vec<usize>| {
+        let narrow = |path: &mut Path, query: Formula, literals: &mut Vec<usize>| {
             path.solver.budget.spend(3 * literals.len() as u64)?;
-            match (path.check(question)?, path.solver.model()) {
+            match (path.check(query)?, path.solver.model()) {
                 (Answer::Impossible, _) => Ok(false),
                 (Answer::Possible, Some(mut model)) => {
                     literals.retain(|&literal| {
@@ -210,7 +216,7 @@ impl<'a, 'c> Abstraction<'a, 'c> {
                 }
             }
             uncovered = uncovered & !outcomes;
-            let state = Abstract { place, literals };
+            let state = AbstractState { location, literals };
             let number = *self.state_numbers.entry(state.clone()).or_insert_with(|| {
                 self.states.push(state);
                 self.states.len() - 1

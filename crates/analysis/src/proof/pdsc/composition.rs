@@ -12,7 +12,7 @@ use proofmark_product::Rejection;
 use proofmark_symbolic::{Formula, Solver};
 use rustc_hash::FxHashMap;
 
-use super::abstraction::{Abstraction, Danger, Image, Transition};
+use super::abstraction::{Abstraction, ErrorState, Image, Transition};
 
 /// A state's remaining choices of movers, and the image of the first choice once it is computed.
 type Choices = (VecDeque<Vec<usize>>, Option<Rc<Image>>);
@@ -22,7 +22,7 @@ const MAX_FREE_RUNS: usize = 4;
 
 /// One step of an abstract run.
 #[derive(Clone)]
-pub(super) struct Turn {
+pub(super) struct ProductStep {
     /// The transition that led to `state`.
     pub transition: Rc<Transition>,
     pub state: usize,
@@ -31,7 +31,7 @@ pub(super) struct Turn {
 
 /// An abstract run whose last step may raise an alarm.
 pub(super) struct Counterexample {
-    pub turns: Vec<Turn>,
+    pub steps: Vec<ProductStep>,
     pub alarm: Vec<Formula>,
 }
 
@@ -68,22 +68,22 @@ pub(super) fn compose(
     solver: &mut Solver,
 ) -> Result<Outcome, Rejection> {
     let (start, mut found) = (abstraction.image(None, solver)?, Vec::new());
-    if let Some(danger) = start.danger {
-        found.extend(counterexample(&danger, Vec::new()));
+    if let Some(error) = start.error {
+        found.extend(counterexample(&error, Vec::new()));
         return Ok(Outcome::Unsafe(found));
     }
     let mut open: FxHashMap<usize, Choices> = FxHashMap::default();
     'repair: loop {
-        let is_lost = |open: &FxHashMap<usize, Choices>, state: &usize| {
+        let is_losing = |open: &FxHashMap<usize, Choices>, state: &usize| {
             open.get(state).is_some_and(|(left, _)| left.is_empty())
         };
         if start
             .successors
             .iter()
-            .any(|(state, _)| is_lost(&open, state))
+            .any(|(state, _)| is_losing(&open, state))
         {
             // Drop the counterexamples that a later change of the composition has avoided.
-            found.retain(|found| found.turns.iter().all(|turn| is_lost(&open, &turn.state)));
+            found.retain(|found| found.steps.iter().all(|step| is_losing(&open, &step.state)));
             return Ok(Outcome::Unsafe(found));
         }
         let mut composition = Composition::new();
@@ -93,7 +93,7 @@ pub(super) fn compose(
             .map(|(state, transition)| (*state, transition.clone(), None))
             .collect();
         // Each step that was taken, with the index of its predecessor.
-        let mut turns: Vec<(Turn, Option<usize>)> = Vec::new();
+        let mut steps: Vec<(ProductStep, Option<usize>)> = Vec::new();
         while let Some((state, transition, earlier)) = pending.pop_front() {
             if composition.contains_key(&state) {
                 continue;
@@ -112,30 +112,30 @@ pub(super) fn compose(
                     .insert(abstraction.image(Some((state, &movers)), solver)?.into())
                     .clone(),
             };
-            turns.push((
-                Turn {
+            steps.push((
+                ProductStep {
                     transition,
                     state,
                     movers: movers.clone(),
                 },
                 earlier,
             ));
-            if image.danger.is_some()
+            if image.error.is_some()
                 || image
                     .successors
                     .iter()
-                    .any(|(next, _)| is_lost(&open, next))
+                    .any(|(next, _)| is_losing(&open, next))
             {
-                let run = std::iter::successors(turns.last(), |(_, earlier)| {
-                    earlier.map(|earlier| &turns[earlier])
+                let run = std::iter::successors(steps.last(), |(_, earlier)| {
+                    earlier.map(|earlier| &steps[earlier])
                 });
-                let mut run: Vec<_> = run.map(|(turn, _)| turn.clone()).collect();
+                let mut run: Vec<_> = run.map(|(step, _)| step.clone()).collect();
                 run.reverse();
                 found.extend(
                     image
-                        .danger
+                        .error
                         .as_ref()
-                        .and_then(|danger| counterexample(danger, run)),
+                        .and_then(|error| counterexample(error, run)),
                 );
                 open.entry(state)
                     .and_modify(|(left, known)| (_, *known) = (left.pop_front(), None));
@@ -145,7 +145,7 @@ pub(super) fn compose(
                 image
                     .successors
                     .iter()
-                    .map(|(next, transition)| (*next, transition.clone(), Some(turns.len() - 1))),
+                    .map(|(next, transition)| (*next, transition.clone(), Some(steps.len() - 1))),
             );
             composition.insert(state, (movers, image));
         }
@@ -153,12 +153,12 @@ pub(super) fn compose(
     }
 }
 
-fn counterexample(danger: &Danger, turns: Vec<Turn>) -> Option<Counterexample> {
-    match danger {
-        Danger::Alarm(facts) => Some(Counterexample {
-            turns,
+fn counterexample(error: &ErrorState, steps: Vec<ProductStep>) -> Option<Counterexample> {
+    match error {
+        ErrorState::Alarm(facts) => Some(Counterexample {
+            steps,
             alarm: facts.clone(),
         }),
-        Danger::Drift => None,
+        ErrorState::Diverged => None,
     }
 }

@@ -15,15 +15,16 @@ use super::examples::Examples;
 use super::language::{Linear, Literal, Part, Translation};
 use super::predicates::Predicates;
 use super::projection::{eliminate, parts, project};
-use super::refinement::{Gap, before};
+use super::refinement::{Abduction, before};
 
 /// What each equality that held before the transition says after it.
-fn carried(gap: &Gap) -> Vec<Literal> {
-    let Some(source) = gap.source else {
+fn carried(problem: &Abduction) -> Vec<Literal> {
+    let Some(source) = problem.source else {
         return Vec::new();
     };
-    let (mut translation, cut) = (Translation::new(source, None), &gap.transition.cut);
-    gap.transition
+    let (mut translation, cut) = (Translation::new(source, None), &problem.transition.cut);
+    problem
+        .transition
         .facts
         .iter()
         .for_each(|&fact| translation.add(fact));
@@ -48,7 +49,7 @@ fn carried(gap: &Gap) -> Vec<Literal> {
             .iter()
             .cloned()
             .chain([Literal(earlier(&literal.0), Sign::Zero)]);
-        project(literals.collect(), |part| !part.is_sayable())
+        project(literals.collect(), |part| !part.is_expressible())
     };
     held.flat_map(carry).collect()
 }
@@ -66,8 +67,8 @@ fn runs(literal: &Literal, examples: &Examples) -> usize {
 }
 
 /// Drops the known literals, and sorts the rest with the most general last.
-fn sort_by_worth(literals: &mut Vec<Literal>, gap: &Gap, examples: &Examples) {
-    literals.retain(|literal| !gap.known.contains(literal));
+fn sort_by_worth(literals: &mut Vec<Literal>, problem: &Abduction, examples: &Examples) {
+    literals.retain(|literal| !problem.known.contains(literal));
     literals.sort_by_key(|literal| {
         (
             runs(literal, examples),
@@ -94,54 +95,57 @@ fn fewest(
 }
 
 pub(super) fn refine(
-    gap: &Gap,
+    problem: &Abduction,
     examples: &Examples,
     predicates: &mut Predicates,
     solver: &mut Solver,
 ) -> Result<(), Rejection> {
     let mut equalities = Vec::new();
-    for equality in carried(gap)
+    for equality in carried(problem)
         .iter()
-        .filter_map(|equality| gap.without_copies(equality, examples))
+        .filter_map(|equality| problem.without_copies(equality, examples))
     {
-        let is_new = !equalities.contains(&equality) && !gap.known.contains(&equality);
-        equalities
-            .extend((is_new && !gap.can_reach(&[equality.negated()], solver)?).then_some(equality));
+        let is_new = !equalities.contains(&equality) && !problem.known.contains(&equality);
+        equalities.extend(
+            (is_new && !problem.can_reach(&[equality.negated()], solver)?).then_some(equality),
+        );
     }
-    if !gap.is_doomed_with(&equalities, solver)? {
-        sort_by_worth(&mut equalities, gap, examples);
+    if !problem.has_bad_state_with(&equalities, solver)? {
+        sort_by_worth(&mut equalities, problem, examples);
         // A step that shifts one relation between the runs shifts the others too. Adding them all
         // now saves further counterexamples.
         let ties = equalities
             .iter()
             .filter(|equality| runs(equality, examples) > 1);
         ties.for_each(|tie| predicates.add(tie.clone()));
-        let needed = fewest(equalities, |left| Ok(!gap.is_doomed_with(left, solver)?))?;
+        let needed = fewest(equalities, |left| {
+            Ok(!problem.has_bad_state_with(left, solver)?)
+        })?;
         needed
             .into_iter()
             .for_each(|equality| predicates.add(equality));
         return Ok(());
     }
-    let mut is_unreachable = |literals: &[Literal]| Ok(!gap.can_reach(literals, solver)?);
-    let mut doomed: Vec<_> = gap
-        .doomed
+    let mut is_unreachable = |literals: &[Literal]| Ok(!problem.can_reach(literals, solver)?);
+    let mut bad: Vec<_> = problem
+        .bad
         .iter()
-        .filter_map(|literal| gap.without_copies(literal, examples))
+        .filter_map(|literal| problem.without_copies(literal, examples))
         .collect();
     let is_steady = |part: &Part| matches!(part, Part::Number(origin) if origin.owner.is_none());
     for is_wanted in [&is_steady as &dyn Fn(&Part) -> bool, &|_| true] {
-        for part in parts(&doomed).into_iter().filter(is_wanted) {
-            let without = eliminate(&doomed, &part);
+        for part in parts(&bad).into_iter().filter(is_wanted) {
+            let without = eliminate(&bad, &part);
             if is_unreachable(&without)? {
-                doomed = without;
+                bad = without;
             }
         }
-        sort_by_worth(&mut doomed, gap, examples);
-        doomed = fewest(doomed, &mut is_unreachable)?;
+        sort_by_worth(&mut bad, problem, examples);
+        bad = fewest(bad, &mut is_unreachable)?;
     }
-    match &doomed[..] {
+    match &bad[..] {
         [only] => predicates.add(only.negated()),
-        _ => doomed
+        _ => bad
             .into_iter()
             .for_each(|literal| predicates.add_test(literal)),
     }

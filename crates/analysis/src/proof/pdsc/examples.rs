@@ -20,7 +20,7 @@ const RUNS: usize = 48;
 /// The most inputs that are tried. Most are rejected at once if `requires` orders several
 /// arguments.
 const MAX_TRIES: usize = 1500;
-const MAX_TURNS: usize = 60;
+const MAX_STEPS: usize = 60;
 /// With fewer runs, too many equalities hold by chance.
 const MIN_RUNS: usize = 5;
 
@@ -96,13 +96,13 @@ impl Examples {
         let [mut first, mut last] = [arguments.clone(), arguments];
         product.proceed(path, &mut state, true)?;
         for run in state.running() {
-            for turn in 0.. {
+            for step in 0.. {
                 product.advance(path, &mut state, run, Some(Pauses::Loops))?;
                 let thread = &state.threads[run];
                 if !thread.is_running() {
                     break;
                 }
-                if turn == MAX_TURNS {
+                if step == MAX_STEPS {
                     self.may_hang |= run > 0 || product.task().property.is_some();
                     return Ok(());
                 }

@@ -43,10 +43,10 @@ pub(super) fn position(cut: &Cut, origin: Origin) -> Option<usize> {
 }
 
 impl Part {
-    pub fn is_sayable(&self) -> bool {
+    pub fn is_expressible(&self) -> bool {
         match self {
             Self::Number(_) => true,
-            Self::Element(_, index) => index.parts.keys().all(Self::is_sayable),
+            Self::Element(_, index) => index.parts.keys().all(Self::is_expressible),
             Self::Other(_) | Self::Earlier(_) => false,
         }
     }

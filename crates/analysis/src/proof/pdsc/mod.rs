@@ -25,7 +25,7 @@ use proofmark_product::{Invariant, Product, Rejection, Schedule, Side, State};
 use proofmark_symbolic::{Arithmetic, Budget, Explorer, Halt, Path, Pauses, Solver, Step};
 
 use super::completion::complete;
-use super::ranks::Stop;
+use super::ranks::CutPoint;
 use crate::paths;
 use abstraction::Abstraction;
 use composition::{Composition, Counterexample, Outcome};
@@ -74,19 +74,19 @@ pub(super) fn search(
                 });
             }
         };
-        counterexamples.sort_by_key(|counterexample| counterexample.turns.len());
+        counterexamples.sort_by_key(|counterexample| counterexample.steps.len());
         let (mut refined, mut additions) = (predicates.clone(), 0);
         for counterexample in &counterexamples {
             let size = refined.size();
             match (
-                refinement::find_gap(&abstraction, counterexample, &mut solver)?,
+                refinement::find_spurious_step(&abstraction, counterexample, &mut solver)?,
                 refinement,
             ) {
-                (Some(gap), Refinement::Elimination) => {
-                    elimination::refine(&gap, &examples, &mut refined, &mut solver)?
+                (Some(problem), Refinement::Elimination) => {
+                    elimination::refine(&problem, &examples, &mut refined, &mut solver)?
                 }
-                (Some(gap), Refinement::Synthesis) => {
-                    synthesis::refine(&gap, &examples, &mut refined, &mut solver)?
+                (Some(problem), Refinement::Synthesis) => {
+                    synthesis::refine(&problem, &examples, &mut refined, &mut solver)?
                 }
                 (None, _)
                     if replay(
@@ -132,17 +132,17 @@ fn replay(
             .map(|thread| thread.is_running().then(|| thread.site()))
             .collect::<Vec<_>>()
     };
-    let take_turns = |path: &mut Path, state: &mut State| -> Step<()> {
+    let take_steps = |path: &mut Path, state: &mut State| -> Step<()> {
         state
             .running()
             .into_iter()
             .try_for_each(|run| product.advance(path, state, run, Some(Pauses::Loops)))?;
         product.continue_turns(path, state, Pauses::Loops)?;
-        for turn in &counterexample.turns {
-            if sites(state) != sites(&abstraction.node(turn.state).state) {
+        for step in &counterexample.steps {
+            if sites(state) != sites(&abstraction.node(step.state).state) {
                 return Err(Halt::Ended);
             }
-            turn.movers
+            step.movers
                 .iter()
                 .try_for_each(|&run| product.advance(path, state, run, Some(Pauses::Loops)))?;
             product.continue_turns(path, state, Pauses::Loops)?;
@@ -159,7 +159,7 @@ fn replay(
         let Ok(mut state) = product.start(&mut path, &[Side::Reference, Side::Submission]) else {
             continue;
         };
-        _ = take_turns(&mut path, &mut state);
+        _ = take_steps(&mut path, &mut state);
         for alarm in std::mem::take(&mut path.alarms) {
             if let Some(input) =
                 paths::example(product, &state, &mut solver, &alarm.facts, alarm.condition)
@@ -179,13 +179,13 @@ fn invariant<'c>(
     examples: &Examples,
     solver: &mut Solver,
 ) -> Result<Alignment, Rejection> {
-    let places: BTreeSet<_> = composition
+    let locations: BTreeSet<_> = composition
         .keys()
-        .map(|&state| abstraction.states[state].place)
+        .map(|&state| abstraction.states[state].location)
         .collect();
-    let numbers: BTreeMap<_, _> = places.iter().copied().zip(0..).collect();
-    let number = |state: usize| numbers[&abstraction.states[state].place];
-    let mut found = vec![(Invariant::default(), BTreeSet::new()); places.len()];
+    let numbers: BTreeMap<_, _> = locations.iter().copied().zip(0..).collect();
+    let number = |state: usize| numbers[&abstraction.states[state].location];
+    let mut found = vec![(Invariant::default(), BTreeSet::new()); locations.len()];
     for (&state, (movers, image)) in composition {
         let (invariant, alone) = &mut found[number(state)];
         invariant.cases.push(abstraction.case(state, movers));
@@ -197,24 +197,32 @@ fn invariant<'c>(
                 .map(|(next, _)| number(*next)),
         );
     }
-    let nodes: Vec<_> = places
+    let nodes: Vec<_> = locations
         .iter()
-        .map(|&place| &abstraction.places[place].node)
+        .map(|&location| &abstraction.locations[location].node)
         .collect();
     let invariants: Vec<_> = found
         .iter()
         .map(|(invariant, ..)| Rc::new(factored(invariant)))
         .collect();
-    let stops = found.iter().enumerate().map(|(stop, (_, alone))| Stop {
-        node: nodes[stop],
-        invariant: &invariants[stop],
-        alone,
-    });
-    let stops: Vec<_> = stops.collect();
+    let cut_points = found
+        .iter()
+        .enumerate()
+        .map(|(cut_point, (_, alone))| CutPoint {
+            node: nodes[cut_point],
+            invariant: &invariants[cut_point],
+            alone,
+        });
+    let cut_points: Vec<_> = cut_points.collect();
     let may_overflow = composition.values().any(|(_, image)| image.may_overflow);
-    complete(product, &schedule(), &stops, may_overflow, solver, |_| {
-        !examples.may_hang
-    })
+    complete(
+        product,
+        &schedule(),
+        &cut_points,
+        may_overflow,
+        solver,
+        |_| !examples.may_hang,
+    )
 }
 
 /// Factors out the relations that hold in every case.

@@ -15,16 +15,16 @@ use super::projection::project;
 
 /// An abduction problem: find a predicate that holds after `transition` and excludes the `bad`
 /// states.
-pub(super) struct Gap<'a> {
+pub(super) struct Abduction<'a> {
     pub transition: &'a Transition,
     /// The node at which the transition begins, or `None` for the start.
     pub source: Option<&'a Cut>,
     /// The literals of the abstract state in which it arrives.
     pub known: Vec<Literal>,
-    pub doomed: Vec<Literal>,
+    pub bad: Vec<Literal>,
 }
 
-impl Gap<'_> {
+impl Abduction<'_> {
     /// The formula that these literals hold after the transition.
     pub fn after<'l>(&self, literals: impl IntoIterator<Item = &'l Literal>) -> Formula {
         let cut = &self.transition.cut;
@@ -83,7 +83,7 @@ impl Gap<'_> {
     /// Whether the transition can arrive in a state where all of `literals` hold. If so, the solver
     /// has a model.
     pub fn can_reach(&self, literals: &[Literal], solver: &mut Solver) -> Result<bool, Rejection> {
-        is_possible(
+        is_satisfiable(
             solver,
             &self.transition.facts,
             self.after(self.known.iter().chain(literals)),
@@ -91,25 +91,25 @@ impl Gap<'_> {
     }
 
     /// Whether some bad state satisfies all of `literals`. If so, the solver has a model.
-    pub fn is_doomed_with(
+    pub fn has_bad_state_with(
         &self,
         literals: &[Literal],
         solver: &mut Solver,
     ) -> Result<bool, Rejection> {
-        is_possible(
+        is_satisfiable(
             solver,
-            &[self.anywhere(self.known.iter().chain(&self.doomed))],
+            &[self.anywhere(self.known.iter().chain(&self.bad))],
             self.anywhere(literals),
         )
     }
 }
 
-fn is_possible(
+fn is_satisfiable(
     solver: &mut Solver,
     facts: &[Formula],
-    question: Formula,
+    query: Formula,
 ) -> Result<bool, Rejection> {
-    Ok(solver.check(facts, question)?.has_example()?)
+    Ok(solver.check(facts, query)?.has_example()?)
 }
 
 /// A part's value after a step, in terms of the state before it.
@@ -128,44 +128,46 @@ pub(super) fn before(part: &Part, after: &Cut, translation: &mut Translation) ->
 }
 
 /// Returns `None` if the whole run may be real.
-pub(super) fn find_gap<'a>(
+pub(super) fn find_spurious_step<'a>(
     abstraction: &'a Abstraction,
-    Counterexample { turns, alarm }: &'a Counterexample,
+    Counterexample { steps, alarm }: &'a Counterexample,
     solver: &mut Solver,
-) -> Result<Option<Gap<'a>>, Rejection> {
-    let Some(last) = turns.last() else {
+) -> Result<Option<Abduction<'a>>, Rejection> {
+    let Some(last) = steps.last() else {
         return Ok(None);
     };
-    is_possible(solver, alarm, true.into())?;
+    is_satisfiable(solver, alarm, true.into())?;
     let mut translation = Translation::new(&abstraction.node(last.state).cut, solver.model());
     alarm.iter().for_each(|&fact| translation.add(fact));
-    let mut doomed = project(translation.literals, |part| !part.is_sayable());
-    for (number, turn) in turns.iter().enumerate().rev() {
-        let known = abstraction.states[turn.state].literals.iter();
-        let gap = Gap {
-            transition: &turn.transition,
+    let mut bad = project(translation.literals, |part| !part.is_expressible());
+    for (number, step) in steps.iter().enumerate().rev() {
+        let known = abstraction.states[step.state].literals.iter();
+        let problem = Abduction {
+            transition: &step.transition,
             source: number
                 .checked_sub(1)
-                .map(|earlier| &abstraction.node(turns[earlier].state).cut),
+                .map(|earlier| &abstraction.node(steps[earlier].state).cut),
             known: known
                 .map(|&literal| abstraction.predicates.literals[literal].clone())
                 .collect(),
-            doomed,
+            bad,
         };
-        if !gap.can_reach(&gap.doomed, solver)? {
-            return Ok(Some(gap));
+        if !problem.can_reach(&problem.bad, solver)? {
+            return Ok(Some(problem));
         }
-        let Some(source) = gap.source else { break };
+        let Some(source) = problem.source else { break };
         let mut translation = Translation::new(source, solver.model());
-        gap.transition
+        problem
+            .transition
             .facts
             .iter()
             .for_each(|&fact| translation.add(fact));
-        for Literal(linear, sign) in gap.known.iter().chain(&gap.doomed) {
-            let linear = linear.mapped(|part| before(part, &gap.transition.cut, &mut translation));
+        for Literal(linear, sign) in problem.known.iter().chain(&problem.bad) {
+            let linear =
+                linear.mapped(|part| before(part, &problem.transition.cut, &mut translation));
             translation.literals.extend(Literal::new(linear, *sign));
         }
-        doomed = project(translation.literals, |part| !part.is_sayable());
+        bad = project(translation.literals, |part| !part.is_expressible());
     }
     Ok(None)
 }

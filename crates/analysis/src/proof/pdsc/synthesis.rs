@@ -1,4 +1,5 @@
-//! Refinement by enumerative synthesis: the shortest predicate of a grammar that closes the gap.
+//! Refinement by enumerative synthesis: the shortest predicate of this grammar that solves the
+//! abduction problem.
 //!
 //! ```text
 //! predicate = term { "+" term } "+" constant ( "= 0" | ">= 0" )      with at most four terms
@@ -6,7 +7,7 @@
 //! constant  = "-2" | ... | "2"
 //! ```
 //!
-//! A candidate is first held against the states that the solver has shown so far, so it is asked about few.
+//! A candidate is first tested on the solver's earlier models, so few candidates need a query.
 
 use proofmark_product::{Rejection, Sign};
 use proofmark_symbolic::{Kind, Solver, Valuation};
@@ -14,7 +15,7 @@ use proofmark_symbolic::{Kind, Solver, Valuation};
 use super::examples::Examples;
 use super::language::{Linear, Literal, Part};
 use super::predicates::Predicates;
-use super::refinement::Gap;
+use super::refinement::Abduction;
 
 const MAX_TERMS: usize = 4;
 const FACTORS: [i128; 4] = [1, -1, 2, -2];
@@ -23,21 +24,21 @@ const MAX_CONSTANT: i128 = 2;
 const CANDIDATES_PER_UNIT: u64 = 8;
 
 struct Synthesis<'a> {
-    gap: &'a Gap<'a>,
+    problem: &'a Abduction<'a>,
     parts: Vec<Part>,
     /// The values of `parts` in states that the transition reaches, and in bad states.
     reached: Vec<Vec<i128>>,
-    doomed: Vec<Vec<i128>>,
+    bad: Vec<Vec<i128>>,
     tried: u64,
 }
 
 pub(super) fn refine(
-    gap: &Gap,
+    problem: &Abduction,
     examples: &Examples,
     predicates: &mut Predicates,
     solver: &mut Solver,
 ) -> Result<(), Rejection> {
-    let cut = &gap.transition.cut;
+    let cut = &problem.transition.cut;
     let integers = cut
         .origins
         .iter()
@@ -45,23 +46,24 @@ pub(super) fn refine(
         .filter(|(_, kind)| **kind == Kind::Integer);
     let mut parts: Vec<_> = integers.map(|(origin, _)| Part::Number(*origin)).collect();
     parts.extend(
-        gap.doomed
+        problem
+            .bad
             .iter()
             .flat_map(|literal| literal.0.parts.keys().cloned()),
     );
     parts.sort();
     parts.dedup();
     parts.retain(|part| {
-        part.term(cut, &cut.values).is_some() && gap.original(part, examples).is_none()
+        part.term(cut, &cut.values).is_some() && problem.original(part, examples).is_none()
     });
     let mut synthesis = Synthesis {
-        gap,
+        problem,
         parts,
         reached: Vec::new(),
-        doomed: Vec::new(),
+        bad: Vec::new(),
         tried: 0,
     };
-    if gap.can_reach(&[], solver)? {
+    if problem.can_reach(&[], solver)? {
         synthesis
             .reached
             .extend(synthesis.example(&cut.values, solver));
@@ -81,7 +83,7 @@ impl Synthesis<'_> {
         let terms = self
             .parts
             .iter()
-            .map(|part| part.term(&self.gap.transition.cut, values));
+            .map(|part| part.term(&self.problem.transition.cut, values));
         terms.map(|term| Some(model.value(term?))).collect()
     }
 
@@ -118,7 +120,7 @@ impl Synthesis<'_> {
         solver
             .budget
             .spend(self.tried.is_multiple_of(CANDIDATES_PER_UNIT).into())?;
-        let (gap, sum) = (self.gap, |values: &Vec<i128>| {
+        let (problem, sum) = (self.problem, |values: &Vec<i128>| {
             terms
                 .iter()
                 .map(|&(part, factor)| values[part] * factor)
@@ -140,7 +142,7 @@ impl Synthesis<'_> {
                         sum(values) >= least
                     }
                 };
-                if !self.reached.iter().all(holds) || self.doomed.iter().any(holds) {
+                if !self.reached.iter().all(holds) || self.bad.iter().any(holds) {
                     break;
                 }
                 let parts = terms
@@ -149,11 +151,11 @@ impl Synthesis<'_> {
                 let Some(literal) = Literal::new(Linear::new(-least, parts), sign) else {
                     break;
                 };
-                let cut = &gap.transition.cut;
-                let (example, examples) = if gap.can_reach(&[literal.negated()], solver)? {
+                let cut = &problem.transition.cut;
+                let (example, examples) = if problem.can_reach(&[literal.negated()], solver)? {
                     (self.example(&cut.values, solver), &mut self.reached)
-                } else if gap.is_doomed_with(std::slice::from_ref(&literal), solver)? {
-                    (self.example(&cut.variables, solver), &mut self.doomed)
+                } else if problem.has_bad_state_with(std::slice::from_ref(&literal), solver)? {
+                    (self.example(&cut.variables, solver), &mut self.bad)
                 } else {
                     return Ok(Some(literal));
                 };

@@ -52,7 +52,7 @@ pub(super) fn plausible(
         requirements.push(integers.iter().map(|&position| (position, least)).collect());
     }
     requirements.dedup();
-    let of_shape = |claim: Claim| {
+    let of_matching = |claim: Claim| {
         let (product, mut left) = (pairing.trial(base, &claim)?, requirements.clone());
         for run in 0..SPREADS.len() * RUNS_PER_SPREAD {
             if let Some(numbers) = counterexample(&product, run, budget) {
@@ -73,15 +73,15 @@ pub(super) fn plausible(
         };
         Some(left.iter().map(with).collect())
     };
-    shapes(functions, footprints)
+    matchings(functions, footprints)
         .into_iter()
-        .find_map(of_shape)
+        .find_map(of_matching)
         .unwrap_or_default()
 }
 
 /// Each way to match the parameters, with at most one unmatched. Those that keep the order come
 /// first.
-fn shapes(
+fn matchings(
     functions: Functions,
     footprints @ [reference, submission]: [&Footprint; 2],
 ) -> Vec<Claim> {

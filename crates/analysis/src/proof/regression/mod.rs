@@ -33,13 +33,13 @@ const EXAMPLES: usize = 20;
 
 /// How likely the method is to help with these programs.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(super) enum Promise {
+pub(super) enum Prospects {
     /// There are no functions to pair, so it would only align the programs.
-    Little,
+    Poor,
     /// Some of their functions may be pairs.
-    Some,
+    Fair,
     /// The programs are mostly the same, or they recurse, which no other method follows far.
-    Much,
+    Good,
 }
 
 pub(super) enum Outcome {
@@ -80,11 +80,11 @@ impl<'t> Search<'t> {
         })
     }
 
-    pub fn promise(&self) -> Promise {
+    pub fn prospects(&self) -> Prospects {
         match &self.matching {
-            matching if matching.has_recursion() || matching.is_mostly_alike() => Promise::Much,
-            matching if matching.partners.len() > 1 => Promise::Some,
-            _ => Promise::Little,
+            matching if matching.has_recursion() || matching.is_mostly_alike() => Prospects::Good,
+            matching if matching.partners.len() > 1 => Prospects::Fair,
+            _ => Prospects::Poor,
         }
     }
 

@@ -102,7 +102,7 @@ fn ways<'t>(rows: &[Row<'t>]) -> Option<Vec<Vec<Row<'t>>>> {
 
 /// Cuts from each row the iterations of the loop that starts at `head`. Each iteration gets its
 /// index as a further value.
-fn rounds<'t>(rows: &mut [Row<'t>], head: usize) -> Vec<Vec<Row<'t>>> {
+fn iterations<'t>(rows: &mut [Row<'t>], head: usize) -> Vec<Vec<Row<'t>>> {
     let mut body = BTreeSet::from([head]);
     for row in rows.iter().filter(|row| row.site() == Some(head)) {
         let last = row
@@ -156,14 +156,16 @@ enum Sentinel<'t> {
 fn sentinel<'t>(loops: &[Vec<Row<'t>>]) -> Option<Sentinel<'t>> {
     let first = loops.first()?.last()?.tokens[0];
     let tells = |is_last: &dyn Fn(&[u8]) -> bool| {
-        loops.iter().all(|rounds| {
-            rounds
+        loops.iter().all(|iterations| {
+            iterations
                 .iter()
-                .position(|round| is_last(round.tokens[0].text))
-                .is_some_and(|at| at + 1 == rounds.len())
+                .position(|iteration| is_last(iteration.tokens[0].text))
+                .is_some_and(|at| at + 1 == iterations.len())
         })
     };
-    let varies = loops.iter().any(|rounds| rounds.len() != loops[0].len());
+    let varies = loops
+        .iter()
+        .any(|iterations| iterations.len() != loops[0].len());
     let is_usual = matches!(first.text, b"0" | b"-1") || first.form == Form::Word;
     let is_number = matches!(first.form, Form::Integer | Form::Float);
     if (varies || is_usual) && tells(&|text| text == first.text) {
@@ -205,7 +207,7 @@ struct Loop<'t> {
     /// The number of iterations in each run of the loop.
     counts: Vec<usize>,
     /// The iterations of all runs, in order.
-    rounds: Vec<Row<'t>>,
+    iterations: Vec<Row<'t>>,
     /// The variables in scope in an iteration.
     scope: Scope,
     /// The position of the counter in `scope`.
@@ -229,8 +231,11 @@ impl<'t> Loop<'t> {
     }
 
     fn runs(&self) -> Vec<Vec<&[Value<'t>]>> {
-        let mut rounds = self.rounds.iter().map(|round| &round.values[..]);
-        let run = |&count: &usize| rounds.by_ref().take(count).collect();
+        let mut iterations = self
+            .iterations
+            .iter()
+            .map(|iteration| &iteration.values[..]);
+        let run = |&count: &usize| iterations.by_ref().take(count).collect();
         self.counts.iter().map(run).collect()
     }
 
@@ -238,10 +243,10 @@ impl<'t> Loop<'t> {
     /// its height and width.
     fn table(&self, count: &str) -> Option<[String; 2]> {
         let is_width = |width: &dyn Fn(&Row) -> Option<i128>| {
-            self.rounds.iter().all(|round| {
-                let (number, width) = (round.values[self.counter].number, width(round));
+            self.iterations.iter().all(|iteration| {
+                let (number, width) = (iteration.values[self.counter].number, width(iteration));
                 let starts_line = width.and_then(|width| number.checked_rem(width)) == Some(0);
-                number == 0 || round.tokens[0].gap == if starts_line { b"\n" } else { b" " }
+                number == 0 || iteration.tokens[0].gap == if starts_line { b"\n" } else { b" " }
             })
         };
         if ["SPACE", "NEWLINE"].contains(&self.between.as_str()) || self.counts.contains(&0) {
@@ -255,7 +260,7 @@ impl<'t> Loop<'t> {
         let (one, other) = count.split_once(" * ")?;
         let found = [[one, other], [other, one]].into_iter().find(|[_, width]| {
             let at = self.scope.iter().position(|it| it.name == *width);
-            is_width(&|round| Some(round.values[at?].number))
+            is_width(&|iteration| Some(iteration.values[at?].number))
         });
         Some(found?.map(String::from))
     }
@@ -289,8 +294,10 @@ impl<'t> Loop<'t> {
             return Default::default();
         }
         let name = format!("sum{}", &item.name[1..]);
-        for (row, rounds) in rows.iter_mut().zip(self.runs()) {
-            let items = rounds.iter().map(|round| round[self.counter + 1].number);
+        for (row, iterations) in rows.iter_mut().zip(self.runs()) {
+            let items = iterations
+                .iter()
+                .map(|iteration| iteration[self.counter + 1].number);
             row.values.push(Value::computed(items.sum()));
         }
         let update = |text| Command::Update {
@@ -404,7 +411,7 @@ impl<'t> Folder<'t> {
         head: usize,
     ) -> Option<Vec<Command>> {
         let mut rest = rows.to_vec();
-        let loops = rounds(&mut rest, head);
+        let loops = iterations(&mut rest, head);
         let counts: Vec<_> = loops.iter().map(Vec::len).collect();
         let meets_end = self.depth == 1
             && rest.iter().all(|row| row.tokens.is_empty())
@@ -419,9 +426,13 @@ impl<'t> Folder<'t> {
         };
         let looped = Loop {
             counts,
-            opening: gap_before(loops.iter().filter_map(|rounds| rounds.first()))?,
-            between: gap_before(loops.iter().flat_map(|rounds| rounds.iter().skip(1)))?,
-            rounds: loops.into_iter().flatten().collect(),
+            opening: gap_before(loops.iter().filter_map(|iterations| iterations.first()))?,
+            between: gap_before(
+                loops
+                    .iter()
+                    .flat_map(|iterations| iterations.iter().skip(1)),
+            )?,
+            iterations: loops.into_iter().flatten().collect(),
             scope: [&scope[..], &[counter]].concat(),
             counter: scope.len(),
         };
@@ -443,7 +454,7 @@ impl<'t> Folder<'t> {
         scope: &mut Scope,
     ) -> Option<Vec<Command>> {
         let table = looped.table(count);
-        let mut body = self.sequence(&mut looped.rounds, &mut looped.scope, false)?;
+        let mut body = self.sequence(&mut looped.iterations, &mut looped.scope, false)?;
         let mut commands = looped.constrain(&mut body, Some(count), None);
         let [before, each, after] = looped.total(rows, scope);
         commands.extend(before);
@@ -468,13 +479,13 @@ impl<'t> Folder<'t> {
             body.insert(0, opening);
             commands.push(repeat(count.into(), body));
         } else {
-            let rounds = repeat(format!("{count}{}", looped.separator()), body);
+            let iterations = repeat(format!("{count}{}", looped.separator()), body);
             if looped.counts.contains(&0) && !looped.opening.is_empty() {
                 let head = format!("IF({count} > 0)");
-                commands.push(Command::block(head, vec![opening, rounds]));
+                commands.push(Command::block(head, vec![opening, iterations]));
             } else {
                 commands.insert(0, opening);
-                commands.push(rounds);
+                commands.push(iterations);
             }
         }
         commands.extend(after);
@@ -487,24 +498,27 @@ impl<'t> Folder<'t> {
         sentinel: &Sentinel,
     ) -> Option<Vec<Command>> {
         let (counter, more) = (looped.counter(), self.fresh('m'));
-        let mut body = self.value(&mut looped.rounds, &mut looped.scope, false);
+        let mut body = self.value(&mut looped.iterations, &mut looped.scope, false);
         let first = looped.scope.last()?;
         let is_last = match sentinel {
             Sentinel::Exactly(text) => equals(first, text),
             Sentinel::Negative if first.kind == Kind::Text => return None,
             Sentinel::Negative => format!("{} < 0", first.name),
         };
-        let (mut all, mut lasts) = (std::mem::take(&mut looped.rounds).into_iter(), Vec::new());
+        let (mut all, mut lasts) = (
+            std::mem::take(&mut looped.iterations).into_iter(),
+            Vec::new(),
+        );
         for count in &mut looped.counts {
             *count -= 1;
-            looped.rounds.extend(all.by_ref().take(*count));
+            looped.iterations.extend(all.by_ref().take(*count));
             lasts.extend(all.next());
         }
         let mut ending = self.sequence(&mut lasts, &mut looped.scope.clone(), true)?;
         ending.push(Command::Text(format!("SET({more} = 0)")));
         let most = looped.counts.iter().max()?;
         let mut going_on = vec![Command::Text(format!("ASSERT({counter} < {most})"))];
-        going_on.extend(self.sequence(&mut looped.rounds, &mut looped.scope, true)?);
+        going_on.extend(self.sequence(&mut looped.iterations, &mut looped.scope, true)?);
         body.push(Command::block(format!("IF({is_last})"), ending));
         body.push(Command::block(format!("IF({more} == 1)"), going_on));
         let mut commands = vec![Command::Text(looped.opening.clone())];
@@ -516,8 +530,9 @@ impl<'t> Folder<'t> {
     }
 
     fn until_end(&mut self, mut looped: Loop<'t>) -> Option<Vec<Command>> {
-        let later = (looped.rounds.iter()).filter(|round| round.values[looped.counter].number > 0);
-        let mut gaps: Vec<_> = later.map(|round| round.tokens[0].gap).collect();
+        let later = (looped.iterations.iter())
+            .filter(|iteration| iteration.values[looped.counter].number > 0);
+        let mut gaps: Vec<_> = later.map(|iteration| iteration.tokens[0].gap).collect();
         let rests = self.readings.iter().map(|it| it.rest);
         // A separator that occurs only if another item follows, such as a comma in a list that ends
         // with a newline.
@@ -527,7 +542,7 @@ impl<'t> Folder<'t> {
                 && !looped.counts.contains(&0)
                 && !rests.clone().any(|rest| rest.starts_with(first))
         });
-        let mut body = self.sequence(&mut looped.rounds, &mut looped.scope, false)?;
+        let mut body = self.sequence(&mut looped.iterations, &mut looped.scope, false)?;
         let mut commands = vec![Command::Text(looped.opening.clone())];
         commands.extend(looped.constrain(&mut body, None, None));
         let (goes_on, separator) = match announces_more {

@@ -57,7 +57,7 @@ impl<'l, 't> Lists<'l, 't> {
             }
             if matches!(self.order(field, field), Some("<" | ">")) && order.is_some() {
                 has_key = true;
-            } else if self.are_distinct(|round| round[field].text) {
+            } else if self.are_distinct(|iteration| iteration[field].text) {
                 has_key = true;
                 let key = self.scope[field].name.clone();
                 before.push(self.keep_distinct(body, field, &[key], Support::Usual));
@@ -70,7 +70,9 @@ impl<'l, 't> Lists<'l, 't> {
     }
 
     fn neighbours(&self) -> impl Iterator<Item = &[&'l [Value<'t>]]> {
-        self.runs.iter().flat_map(|rounds| rounds.windows(2))
+        self.runs
+            .iter()
+            .flat_map(|iterations| iterations.windows(2))
     }
 
     /// The comparison that always holds between `field` and the value of `earlier` in the previous
@@ -97,8 +99,8 @@ impl<'l, 't> Lists<'l, 't> {
         let is_chain = || {
             let own = self.order(field, field);
             own.is_some_and(|own| own[..1] == operator[..1])
-                && (self.runs.iter().flatten()).all(|round| {
-                    let within = round[earlier].number.cmp(&round[field].number);
+                && (self.runs.iter().flatten()).all(|iteration| {
+                    let within = iteration[earlier].number.cmp(&iteration[field].number);
                     within.is_eq() || within.is_gt() == operator.starts_with('>')
                 })
         };
@@ -106,9 +108,11 @@ impl<'l, 't> Lists<'l, 't> {
     }
 
     fn are_distinct<K: Ord>(&self, key: impl Fn(&[Value<'t>]) -> K) -> bool {
-        self.runs.iter().all(|rounds| {
+        self.runs.iter().all(|iterations| {
             let mut seen = BTreeSet::new();
-            rounds.iter().all(|round| seen.insert(key(round)))
+            iterations
+                .iter()
+                .all(|iteration| seen.insert(key(iteration)))
         })
     }
 
@@ -132,12 +136,16 @@ impl<'l, 't> Lists<'l, 't> {
     /// Asserts what the first and the last item of every list equal: a constant or an earlier number.
     fn keep_ends(&self, body: &mut Vec<Command>, field: usize) {
         let [name, counter] = [field, self.counter].map(|at| &self.scope[at].name);
-        let lists: Vec<_> = self.runs.iter().filter(|rounds| rounds.len() > 1).collect();
+        let lists: Vec<_> = self
+            .runs
+            .iter()
+            .filter(|iterations| iterations.len() > 1)
+            .collect();
         let items = lists
             .iter()
             .copied()
             .flatten()
-            .map(|round| round[field].number);
+            .map(|iteration| iteration[field].number);
         if lists.len() < LEAST_LISTS || BTreeSet::from_iter(items).len() < LEAST_LISTS {
             return;
         }
@@ -146,20 +154,21 @@ impl<'l, 't> Lists<'l, 't> {
             .map(|count| (true, format!("{counter} + 1 == {count}")));
         for (is_last, premise) in last.into_iter().chain([(false, format!("{counter} == 0"))]) {
             let ends: Vec<_> = (self.runs.iter())
-                .filter_map(|rounds| {
+                .filter_map(|iterations| {
                     if is_last {
-                        rounds.last()
+                        iterations.last()
                     } else {
-                        rounds.first()
+                        iterations.first()
                     }
                 })
                 .collect();
             let is_always = |value: &dyn Fn(&[Value]) -> i128| {
-                ends.iter().all(|round| round[field].number == value(round))
+                ends.iter()
+                    .all(|iteration| iteration[field].number == value(iteration))
             };
             let first = ends[0][field].number;
             let variable = (0..self.counter).rev().find(|&at| {
-                self.scope[at].kind == Kind::Integer && is_always(&|round| round[at].number)
+                self.scope[at].kind == Kind::Integer && is_always(&|iteration| iteration[at].number)
             });
             let constant = is_always(&|_| first).then(|| first.to_string());
             if let Some(value) = constant.or(variable.map(|at| self.scope[at].name.clone())) {
@@ -175,19 +184,21 @@ impl<'l, 't> Lists<'l, 't> {
 
     /// Asserts that the texts of a list are equally long, where that length differs between lists and no count gives it.
     fn keep_length(&self, body: &mut Vec<Command>, field: usize) {
-        let rounds = || self.runs.iter().flatten();
-        let is_given = |at: usize| rounds().all(|round| round[at].number == round[field].number);
+        let iterations = || self.runs.iter().flatten();
+        let is_given = |at: usize| {
+            iterations().all(|iteration| iteration[at].number == iteration[field].number)
+        };
         if self
             .neighbours()
             .any(|pair| pair[0][field].number != pair[1][field].number)
-            || BTreeSet::from_iter(rounds().map(|round| round[field].number)).len() == 1
+            || BTreeSet::from_iter(iterations().map(|iteration| iteration[field].number)).len() == 1
             || (0..self.counter).any(is_given)
         {
             return;
         }
         let name = &self.scope[field].name;
         let variable = format!("length{}", &name[1..]);
-        let fact = self.after_first_round(field, format!("STRLEN({name}) == {variable}"));
+        let fact = self.after_first_iteration(field, format!("STRLEN({name}) == {variable}"));
         let text = format!("SET({variable} = STRLEN({name}))");
         self.insert(body, field, &[fact, Command::Update { variable, text }]);
     }
@@ -199,7 +210,7 @@ impl<'l, 't> Lists<'l, 't> {
         }
     }
 
-    fn after_first_round(&self, field: usize, test: String) -> Command {
+    fn after_first_iteration(&self, field: usize, test: String) -> Command {
         Command::Assert(Fact {
             premise: Some(format!("{} > 0", self.scope[self.counter].name)),
             test: self.unless_sentinel(field, test),
@@ -210,7 +221,7 @@ impl<'l, 't> Lists<'l, 't> {
     fn keep_order(&self, body: &mut Vec<Command>, field: usize, operator: &str, earlier: usize) {
         let [name, source] = [field, earlier].map(|at| &self.scope[at].name);
         let variable = format!("before{}", &name[1..]);
-        let fact = self.after_first_round(field, format!("{name} {operator} {variable}"));
+        let fact = self.after_first_iteration(field, format!("{name} {operator} {variable}"));
         let text = format!("SET({variable} = {source})");
         self.insert(body, earlier, &[Command::Update { variable, text }]);
         self.insert(body, field, &[fact]);
@@ -254,12 +265,12 @@ impl<'l, 't> Lists<'l, 't> {
         first: usize,
         second: usize,
     ) -> Option<Command> {
-        let pair = |round: &[Value]| [round[first].number, round[second].number];
+        let pair = |iteration: &[Value]| [iteration[first].number, iteration[second].number];
         let are_integers = [first, second].map(|at| self.scope[at].kind) == [Kind::Integer; 2];
         if !are_integers || !self.are_distinct(pair) {
             return None;
         }
-        let pairs = || self.runs.iter().flatten().map(|round| pair(round));
+        let pairs = || self.runs.iter().flatten().map(|iteration| pair(iteration));
         // A pair's key is a two-digit number in a large base, so it stays unique if the teacher
         // widens the ranges.
         let largest = pairs().flatten().map(i128::abs).max()?;
@@ -271,7 +282,7 @@ impl<'l, 't> Lists<'l, 't> {
             )
         };
         let mut keys = vec![key([first, second])];
-        let unordered = |round: &[Value]| BTreeSet::from(pair(round));
+        let unordered = |iteration: &[Value]| BTreeSet::from(pair(iteration));
         if pairs().any(|[a, b]| a < b)
             && pairs().any(|[a, b]| a > b)
             && self.are_distinct(unordered)

@@ -1,11 +1,11 @@
 //! Harmless undefined behaviour, and faults that the reference has too.
 
-use proofmark_analysis::{Brief, check};
+use proofmark_analysis::{AnalysisInput, check};
 use proofmark_course::Input;
 use proofmark_course::settings::ExitCode;
 use proofmark_plan::Method;
 
-use crate::{brief, verdict};
+use crate::{analysis_input, verdict};
 
 const READ: &str = r#"int x; scanf("%d", &x);"#;
 const RANGE: &str = "INT(-100000, 100000)";
@@ -16,13 +16,13 @@ fn program(source: &str) -> String {
     format!("{functions}\nint main(void) {{ {READ} {body} return 0; }}")
 }
 
-fn pair(grammar: &str, reference: &str, submission: &str) -> Brief {
-    brief(grammar, &program(reference), &program(submission))
+fn pair(grammar: &str, reference: &str, submission: &str) -> AnalysisInput {
+    analysis_input(grammar, &program(reference), &program(submission))
 }
 
 /// The findings, and in brackets the warnings about faults, each with its line.
-fn faults(brief: &Brief) -> String {
-    let check = check(brief).check;
+fn faults(analysis_input: &AnalysisInput) -> String {
+    let check = check(analysis_input).check;
     let findings = (check.findings.iter()).map(|it| format!("{:?}:{}", it.kind, it.line));
     let warnings = (check.warnings.iter())
         .filter(|warning| !warning.kind.starts_with("un") || warning.kind == "uninitialized")
@@ -57,9 +57,9 @@ fn harmless_undefined_behaviour_is_a_warning() {
 fn a_strict_teacher_charges_it_unless_the_reference_has_it_too() {
     for (source, expected) in HARMLESS {
         let strictly = |reference| {
-            let mut brief = pair(RANGE, reference, source);
-            brief.settings.check.strict = true;
-            faults(&brief)
+            let mut analysis_input = pair(RANGE, reference, source);
+            analysis_input.settings.check.strict = true;
+            faults(&analysis_input)
         };
         assert_eq!(strictly("").to_lowercase(), expected.replace('_', ""));
         assert_eq!(strictly(source), format!("({expected})"));
@@ -97,10 +97,10 @@ fn the_exit_status_is_a_use_only_where_it_must_be_zero() {
     ];
     for (source, if_ignored, if_zero) in cases {
         for ending in ["exit", "return "] {
-            let mut brief = pair(RANGE, "", &source.replace("STATUS", ending));
-            assert_eq!(faults(&brief), if_ignored, "{ending} {source}");
-            brief.settings.output.exit_code = ExitCode::Zero;
-            let found = faults(&brief);
+            let mut analysis_input = pair(RANGE, "", &source.replace("STATUS", ending));
+            assert_eq!(faults(&analysis_input), if_ignored, "{ending} {source}");
+            analysis_input.settings.output.exit_code = ExitCode::Zero;
+            let found = faults(&analysis_input);
             assert_eq!(found.split(' ').next(), Some(if_zero), "{ending} {source}");
         }
     }
@@ -137,8 +137,8 @@ fn only_the_overflow_stands_in_the_way_of_a_proof() {
                 true => format!("{method:?}"),
                 false => "bounded".into(),
             };
-            let brief = pair("INT(-9, 9)", prints, source);
-            assert_eq!(verdict(&brief, &[method]), expected, "{source}");
+            let analysis_input = pair("INT(-9, 9)", prints, source);
+            assert_eq!(verdict(&analysis_input, &[method]), expected, "{source}");
         }
     }
 }
@@ -169,10 +169,10 @@ fn harmless_undefined_behaviour_of_the_reference_leaves_the_input_valid() {
         "void f(int a, int b) { printf(\"%d\", a); }\nf(x, x * x);",
     ];
     for reference in references {
-        let brief = pair(RANGE, reference, wrong);
-        let found = verdict(&brief, &[Method::Unrolling, Method::Alignment]);
+        let analysis_input = pair(RANGE, reference, wrong);
+        let found = verdict(&analysis_input, &[Method::Unrolling, Method::Alignment]);
         assert_eq!(found, "suspect", "{reference}");
-        let found = verdict(&brief, &[Method::Alignment]);
+        let found = verdict(&analysis_input, &[Method::Alignment]);
         assert!(found == "suspect" || found == "bounded", "{reference}");
     }
 }
@@ -226,9 +226,9 @@ fn a_fault_on_a_test_is_a_warning_if_the_reference_has_one_of_its_kind() {
         ("char w[3];\nw[x] = 1;", "(out_of_bounds:2)"),
         ("x = 1 / (x - 3);", "DivisionByZero:2"),
     ] {
-        let mut brief = pair("INT(0, 3)", overruns, submission);
-        brief.tests = vec![Input::stdin(b"3".to_vec())];
-        assert_eq!(faults(&brief), expected);
+        let mut analysis_input = pair("INT(0, 3)", overruns, submission);
+        analysis_input.tests = vec![Input::stdin(b"3".to_vec())];
+        assert_eq!(faults(&analysis_input), expected);
     }
 }
 
@@ -260,9 +260,9 @@ fn a_proof_drops_no_input_that_the_interpreter_finds_valid() {
         };
         let body: String = (0..8).map(&mut pick).collect();
         let reference = format!("{FUNCTIONS}\nint a = 0, b = 0; {body}");
-        let brief = pair("INT(0, 3)", &reference, "if (x == 3) putchar('!');");
-        let is_proved = verdict(&brief, &[Method::Alignment]) == "Alignment";
-        let is_invalid = verdict(&brief, &[Method::Exhaustive]) == "Exhaustive";
+        let analysis_input = pair("INT(0, 3)", &reference, "if (x == 3) putchar('!');");
+        let is_proved = verdict(&analysis_input, &[Method::Alignment]) == "Alignment";
+        let is_invalid = verdict(&analysis_input, &[Method::Exhaustive]) == "Exhaustive";
         assert!(is_invalid || !is_proved, "{body}");
         outcomes[usize::from(is_proved)] += 1;
     }

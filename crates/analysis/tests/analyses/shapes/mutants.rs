@@ -119,8 +119,8 @@ fn judge_mutants() {
     let count = setting("PROOFMARK_TEST_MUTANTS").unwrap_or(MUTANTS);
     let (mut tried, mut wrong, mut proved) = (0, 0, 0);
     for exercise in ALL {
-        let mut brief = exercise.brief(exercise.source);
-        let original = brief.with_task(|task| {
+        let mut analysis_input = exercise.analysis_input(exercise.source);
+        let original = analysis_input.with_task(|task| {
             assert!(
                 !fails(task, &exercise.facts(task), &[]),
                 "{}",
@@ -154,8 +154,8 @@ fn judge_mutants() {
             proved += usize::from(found.is_some());
         };
         let judged = mutants.iter().filter(|mutant| {
-            brief.submission = vec![exercise.unit(mutant)];
-            brief.with_task(|task| judge(task, mutant)).is_ok()
+            analysis_input.submission = vec![exercise.unit(mutant)];
+            analysis_input.with_task(|task| judge(task, mutant)).is_ok()
         });
         tried += judged.take(count).count();
     }

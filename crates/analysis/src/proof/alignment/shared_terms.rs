@@ -16,7 +16,7 @@ use proofmark_symbolic::{Answer, Arithmetic, Budget, Pauses, Solver};
 use rustc_hash::FxHashSet;
 
 use super::inference::{Attempt, MAX_NODES};
-use super::{Effort, REHEARSAL_STEPS, Search};
+use super::{Effort, SAMPLE_STEPS, Search};
 use crate::inputs::near_constants;
 use crate::proof::completion::named;
 
@@ -30,7 +30,7 @@ const EXAMPLES_SHARE: f64 = 0.03;
 const APART: Rejection = Rejection::Incomplete("the programs do not mirror each other");
 
 impl<T> Search<'_, T> {
-    pub(super) fn mirror(&self) -> ControlFlow<T> {
+    pub(super) fn try_shared_terms(&self) -> ControlFlow<T> {
         // This method finds no ranks, so it needs a reference that moves in every step. A property
         // has none.
         if self.product.task().property.is_some() {
@@ -67,15 +67,15 @@ impl<T> Search<'_, T> {
 
     /// Infers invariants for a submission that needs bounds of its own to rule out overflow.
     fn with_facts(&self, schedule: &Schedule) -> Option<Alignment> {
-        let rehearsal = self.rehearse(schedule, REHEARSAL_STEPS)?;
+        let traces = self.run_samples(schedule, SAMPLE_STEPS)?;
         let attempt = Attempt {
             product: self.product,
             constants: &self.constants,
             schedule,
-            rehearsal: &rehearsal,
+            traces: &traces,
             effort: Effort::Quick,
         };
-        rehearsal
+        traces
             .alarm
             .is_none()
             .then(|| attempt.infer(&self.budget.share(INFERENCE_SHARE)).ok())?

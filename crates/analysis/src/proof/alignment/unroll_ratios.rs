@@ -10,13 +10,13 @@ use super::pairing::{Loop, Loops};
 /// The most loops that lead one follower, and the most steps that it takes for one leading
 /// iteration.
 const MAX_LOOPS: usize = 3;
-const MAX_TURNS: u8 = 8;
+const MAX_RATIO: u8 = 8;
 /// A ratio needs this many samples in which the follower iterates at least twice.
 const MIN_SAMPLES: usize = 3;
 
 /// A loop's number of iterations in each complete run.
-fn rounds(each: &Loop) -> Vec<i64> {
-    let counts = each.rounds.iter();
+fn iterations(each: &Loop) -> Vec<i64> {
+    let counts = each.visits.iter();
     counts.map(|(entered, reached)| reached - entered).collect()
 }
 
@@ -29,25 +29,28 @@ fn innermost(outer: &Loop) -> Vec<&Loop> {
 
 /// Fits the follower's steps per iteration of each leading loop. The fit leaves the fewest of the
 /// follower's iterations over, and in each run fewer than the largest ratio.
-fn turns(leading: &[Vec<i64>], following: &[i64]) -> Option<Vec<u8>> {
-    let telling = following.iter().filter(|&&rounds| rounds >= 2).count();
-    let leads = leading.iter().flatten().any(|&rounds| rounds > 0);
-    if leading.len() > MAX_LOOPS || !leads || telling < MIN_SAMPLES {
+fn fit_ratios(leading: &[Vec<i64>], following: &[i64]) -> Option<Vec<u8>> {
+    let informative = following
+        .iter()
+        .filter(|&&iterations| iterations >= 2)
+        .count();
+    let leads = leading.iter().flatten().any(|&iterations| iterations > 0);
+    if leading.len() > MAX_LOOPS || !leads || informative < MIN_SAMPLES {
         return None;
     }
     let choices = leading.iter().fold(vec![Vec::new()], |choices, _| {
         let longer =
-            |choice: Vec<u8>| (1..=MAX_TURNS).map(move |turns| [&choice[..], &[turns]].concat());
+            |choice: Vec<u8>| (1..=MAX_RATIO).map(move |turns| [&choice[..], &[turns]].concat());
         choices.into_iter().flat_map(longer).collect()
     });
     let left_over = |choice: &[u8]| {
         let most = i64::from(*choice.iter().max()?);
-        let rests = following.iter().enumerate().map(|(run, rounds)| {
+        let rests = following.iter().enumerate().map(|(run, iterations)| {
             let led = leading
                 .iter()
                 .zip(choice)
                 .map(|(own, &turns)| own[run] * i64::from(turns));
-            Some(rounds - led.sum::<i64>()).filter(|rest| (0..most).contains(rest))
+            Some(iterations - led.sum::<i64>()).filter(|rest| (0..most).contains(rest))
         });
         rests.sum::<Option<i64>>()
     };
@@ -59,8 +62,8 @@ fn turns(leading: &[Vec<i64>], following: &[i64]) -> Option<Vec<u8>> {
 
 /// Records the ratio of `outer` and of the loops in it, down to the `unrolled` ones. A loop that
 /// only surrounds those gets no steps.
-fn enter(outer: &Loop, paced: &[(&Loop, u8)], loops: &mut BTreeMap<String, Round>) {
-    let own = paced.iter().find(|(each, _)| each.head == outer.head);
+fn enter(outer: &Loop, unrolled: &[(&Loop, u8)], loops: &mut BTreeMap<String, Round>) {
+    let own = unrolled.iter().find(|(each, _)| each.head == outer.head);
     let round = Round {
         sites: outer.sites().into_iter().collect(),
         turns: own.map_or(0, |(_, turns)| *turns),
@@ -70,28 +73,28 @@ fn enter(outer: &Loop, paced: &[(&Loop, u8)], loops: &mut BTreeMap<String, Round
         outer
             .inner
             .iter()
-            .for_each(|inner| enter(inner, paced, loops));
+            .for_each(|inner| enter(inner, unrolled, loops));
     }
 }
 
 /// The ratios for the loops of `row`, if the iterations of its `unrolled` loops add up to the
 /// follower's.
-fn fit(row: &[Loop], paced: Vec<&Loop>, follower: &Loop) -> Option<BTreeMap<String, Round>> {
-    let leading: Vec<_> = paced.iter().map(|each| rounds(each)).collect();
-    let paced: Vec<_> = paced
+fn fit(row: &[Loop], unrolled: Vec<&Loop>, follower: &Loop) -> Option<BTreeMap<String, Round>> {
+    let leading: Vec<_> = unrolled.iter().map(|each| iterations(each)).collect();
+    let unrolled: Vec<_> = unrolled
         .into_iter()
-        .zip(turns(&leading, &rounds(follower))?)
+        .zip(fit_ratios(&leading, &iterations(follower))?)
         .collect();
     let mut loops = BTreeMap::new();
     row.iter()
-        .for_each(|outer| enter(outer, &paced, &mut loops));
+        .for_each(|outer| enter(outer, &unrolled, &mut loops));
     Some(loops)
 }
 
 impl Loops {
     /// The schedules in which a loop follows several consecutive loops, a loop nest, or a loop
     /// whose one iteration matches several of its own.
-    pub fn paced_schedules(&self) -> Vec<Schedule> {
+    pub fn unrolled_schedules(&self) -> Vec<Schedule> {
         let mut schedules = self.led_by(|row, follower| {
             let loops = fit(row, row.iter().flat_map(innermost).collect(), follower)?;
             (loops.len() > 1 || loops.values().any(|round| round.turns > 1)).then_some(loops)
@@ -132,17 +135,17 @@ impl Loops {
                     .clone()
                     .filter_map(|row| Some((fits(&own[row.clone()], led)?, row)));
                 schedules.extend(found.take(2).map(|(loops, row)| {
-                    let mut paced = [row.clone(), row];
-                    paced[follower] = number..number + 1;
-                    let pace = Pace {
+                    let mut unrolled = [row.clone(), row];
+                    unrolled[follower] = number..number + 1;
+                    let ratio = Pace {
                         leaders: vec![leader],
                         loops,
                         follower,
                         site: led.head.clone(),
                     };
                     Schedule {
-                        pace: Some(pace),
-                        ..self.around(paced)
+                        pace: Some(ratio),
+                        ..self.around(unrolled)
                     }
                 }));
             }
@@ -162,23 +165,24 @@ impl Loops {
             {
                 let same =
                     |&run: &usize| self.outermost[run].iter().find(|own| own.head == led.head);
-                let together = (leaders.iter().filter_map(same).map(rounds))
+                let together = (leaders.iter().filter_map(same).map(iterations))
                     .reduce(|one, other| one.iter().zip(other).map(|(a, b)| a + b).collect());
-                let Some(turns) = together.and_then(|together| turns(&[together], &rounds(led)))
+                let Some(turns) =
+                    together.and_then(|together| fit_ratios(&[together], &iterations(led)))
                 else {
                     continue;
                 };
                 let mut loops = BTreeMap::new();
                 enter(led, &[(led, turns[0])], &mut loops);
                 for leaders in [leaders.clone(), leaders.iter().rev().copied().collect()] {
-                    let pace = Pace {
+                    let ratio = Pace {
                         leaders,
                         loops: loops.clone(),
                         follower,
                         site: led.head.clone(),
                     };
                     schedules.push(Schedule {
-                        pace: Some(pace),
+                        pace: Some(ratio),
                         ..self.side_by_side()
                     });
                 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 const RUN_SHARE: f64 = 0.02;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Brief {
+pub struct AnalysisInput {
     pub settings: Settings,
     pub reference: Vec<Unit>,
     pub submission: Vec<Unit>,
@@ -29,7 +29,7 @@ pub struct Brief {
     pub seed: u64,
 }
 
-impl Brief {
+impl AnalysisInput {
     pub(crate) fn test_of(&self, input: &Input) -> Option<String> {
         self.test_names
             .get(self.tests.iter().position(|test| test == input)?)

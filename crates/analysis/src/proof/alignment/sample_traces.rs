@@ -27,7 +27,7 @@ const FILLED: usize = 16;
 const MAX_FILLING_STEPS: usize = 300;
 
 #[derive(Default)]
-pub(super) struct Rehearsal<'c> {
+pub(super) struct SampleTraces<'c> {
     pub nodes: Vec<Node<'c>>,
     pub numbers: FxHashMap<State<'c>, usize>,
     /// The points of each node.
@@ -83,7 +83,7 @@ pub(super) fn value(atom: &Atom, point: &Point, index: i128) -> Option<i128> {
     }
 }
 
-impl<'c> Rehearsal<'c> {
+impl<'c> SampleTraces<'c> {
     /// Runs samples until they have taken about `steps` product steps in all.
     pub fn new(
         product: &'c Product,
@@ -92,28 +92,23 @@ impl<'c> Rehearsal<'c> {
         steps: usize,
         budget: &Budget,
     ) -> Result<Self, Rejection> {
-        let (mut rehearsal, mut solver) = (
+        let (mut traces, mut solver) = (
             Self::default(),
             Solver::new(Arithmetic::Linear, budget.clone()),
         );
         for number in 0..MAX_TRIES {
             solver.sample = Some(sample(product, constants, number));
-            let run = rehearsal.run(product, schedule, &mut solver)?;
+            let run = traces.run(product, schedule, &mut solver)?;
             if run.is_complete || !run.steps.is_empty() {
-                rehearsal.runs.push(run);
+                traces.runs.push(run);
             }
-            if rehearsal.runs.len() == MAX_RUNS.max(steps / STEPS_PER_RUN)
-                || rehearsal
-                    .runs
-                    .iter()
-                    .map(|run| run.steps.len())
-                    .sum::<usize>()
-                    >= steps
+            if traces.runs.len() == MAX_RUNS.max(steps / STEPS_PER_RUN)
+                || traces.runs.iter().map(|run| run.steps.len()).sum::<usize>() >= steps
             {
                 break;
             }
         }
-        Ok(rehearsal)
+        Ok(traces)
     }
 
     fn run(
@@ -151,7 +146,7 @@ impl<'c> Rehearsal<'c> {
             let point = solver
                 .sample
                 .as_mut()
-                .expect("a rehearsal has a sample")
+                .expect("the solver has a sample")
                 .arrive(&node.cut.values);
             let mut numbers = node.cut.origins.iter().zip(&point.numbers);
             // Beyond this size, the point no longer holds all the input that was read or all of an
@@ -217,7 +212,7 @@ impl<'c> Rehearsal<'c> {
     }
 
     /// Whether the programs paused at the same locations in every step.
-    pub fn is_like(&self, other: &Self) -> bool {
+    pub fn is_same_as(&self, other: &Self) -> bool {
         self.runs == other.runs
             && self
                 .nodes
@@ -273,7 +268,7 @@ impl<'c> Rehearsal<'c> {
     /// final value of such a variable is hard to prove, so the best schedule leaves the fewest. Two
     /// kinds are not counted: the variables of a program that `repeats` a loop, which are related
     /// in one pass only, and the numbers that `also_tied` gives for a node.
-    pub fn loose_variables(
+    pub fn unrelated_variables(
         &self,
         repeats: Option<Side>,
         also_tied: impl Fn(usize) -> BTreeSet<usize>,
