@@ -1,4 +1,5 @@
-//! Generates the largest inputs that a grammar or a contract admits, or smaller ones where a ceiling says so.
+//! Generates the largest inputs that a grammar or a contract admits, or smaller ones under a given
+//! ceiling.
 
 use std::cell::Cell;
 
@@ -8,15 +9,17 @@ use proofmark_function::{Contract, MAX_LARGEST_CELLS};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// The count or length that stands in for one without a stated limit. It is small enough that a quadratic algorithm
-/// stays within the default limits, since the teacher has not asked for a faster one.
+/// The count or length that is used where no limit is stated. It is small enough that a quadratic
+/// algorithm stays within the default limits, since the teacher has not asked for a faster one.
 const OPEN_SIZE: usize = 10_000;
 /// Sizes without a limit multiply when they are nested, so all but the first are this small.
 const INNER_OPEN_SIZE: usize = 8;
-/// An input that is not admitted is tried again with other values, until the attempts or their effort pass these.
+/// An input that is not admitted is retried with other values, up to this many attempts and this
+/// much total effort.
 const MAX_ATTEMPTS: u64 = 200;
 const MAX_EFFORT: usize = 1_500_000;
-/// What the pool's generators can write, in bytes of standard input and in elements of arguments.
+/// The largest inputs that the pool's generators write, in bytes of standard input and in elements
+/// of arguments.
 const ORDINARY_BYTES: usize = 1 << 20;
 const ORDINARY_CELLS: usize = 200_000;
 
@@ -33,14 +36,14 @@ pub fn is_oversized(input: &Input) -> bool {
     }
 }
 
-/// What says which inputs are admitted.
+/// The grammar or the contract that defines the admitted inputs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Admitted {
     Grammar(Vec<u8>),
     Contract(Box<Contract>),
 }
 
-/// The numbers and characters of an input, where they are not sizes.
+/// How to choose the numbers and characters of an input that are not sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Values {
@@ -76,7 +79,8 @@ impl Sizes {
         open: OPEN_SIZE,
     };
 
-    /// A ceiling that makes an input with these sizes smaller. It gives up a stated size last.
+    /// A lower ceiling than these sizes, if there is one. Sizes without a stated limit are lowered
+    /// first.
     pub fn lowered(self) -> Option<Self> {
         match self {
             Self { open, .. } if open > 10 => Some(Self {
@@ -173,7 +177,7 @@ impl LargestRequest {
             let (sizes, is_cut) = (Cell::new(Sizes::default()), Cell::new(false));
             let choose = |limit: Option<usize>| {
                 let Sizes { stated, open } = sizes.get();
-                // A limit that is only the end of `int` is none that the teacher had in mind.
+                // A limit that is just the maximum of `int` is not one that the teacher intended.
                 let Some(limit) = limit.filter(|&limit| limit < i32::MAX as usize - 1) else {
                     let size = if open == 0 {
                         self.ceiling.open.max(1)

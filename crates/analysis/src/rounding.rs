@@ -1,7 +1,9 @@
-//! Tells a difference that is only rounding from a wrong answer, by running both programs in exact arithmetic.
+//! Distinguishes a rounding difference from a wrong answer, by running both programs in exact
+//! arithmetic.
 //!
-//! Such a run prints each float as one end of the range in which its true value lies. So each program is run for both
-//! ends, and the two agree if their ranges overlap. That covers a tie such as 0.175, which may print either way.
+//! Such a run prints each float as one end of the interval that contains its true value. So each
+//! program is run for both ends, and the two agree if their intervals overlap. That covers a tie
+//! such as 0.175, which may print either way.
 
 use proofmark_course::{Input, Number, Numbers};
 use proofmark_function::{same_result, split_transcript, transcript};
@@ -13,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::AnalysisInput;
 
-/// Enough for about 100,000 rounds of a loop that computes with floats.
+/// Enough for about 100,000 iterations of a loop that computes with floats.
 const LIMITS: Limits = Limits {
     steps: 20_000_000,
     memory: 256 << 20,
@@ -23,7 +25,7 @@ const LIMITS: Limits = Limits {
 const STEPS_PER_UNIT: u64 = 60;
 /// The budget for finding out where the submission's run stops.
 const MISMATCH_SECONDS: f64 = 0.2;
-/// The reference's number is right if it is off by at most this share of itself.
+/// The reference's number counts as right if its relative error is at most this.
 const MILLIONTH: f64 = 1e-6;
 
 /// What the two programs gave on one input: their outputs, or for a function their transcripts.
@@ -57,8 +59,8 @@ pub fn explain_all(
     analysis_input.with_task(all).ok()
 }
 
-/// Without `has_submission`, only the task's reference is run. The work is charged to `budget`, which does not limit it,
-/// so that an input has the same explanation wherever it is met.
+/// Classifies one difference. Without `has_submission`, only the task's reference is run. The work
+/// is charged to `budget` but not limited by it, so that an input always gets the same explanation.
 pub(crate) fn explain(
     task: &Task,
     has_submission: bool,
@@ -82,7 +84,7 @@ pub(crate) fn explain(
         .then(|| exact(Side::Submission).ok())
         .flatten();
     if let Some((reference, submission)) = reference.as_ref().zip(submission) {
-        // After a branch that rounding turned, the numbers that are printed are other quantities.
+        // If rounding flipped a branch, the printed numbers may be different quantities.
         let is_comparable = !reference.decisions.turned && !submission.decisions.turned;
         let [right, meant] = [reference, &submission].map(|exact| exact.ranges(task, input));
         let is_rounding = (submission
@@ -103,7 +105,8 @@ pub(crate) fn explain(
     {
         return Origin::Rounding;
     }
-    // Where the reference cannot be followed, a whole number may be a count of branches that rounding turned.
+    // If the reference cannot be interpreted, an integer may be a count of branches that rounding
+    // flipped.
     let may_be_a_count = reference.is_none() && has_unsupported_code(task.reference);
     let is_near = (expected.beside(&actual)).is_none_or(|mut pairs| {
         !pairs.any(|(expected, actual)| {
@@ -124,7 +127,8 @@ pub(crate) fn explain(
     }
 }
 
-/// Such a call, as of `abs(2.5)` without `stdlib.h`, gives garbage, which explains a number that is far off.
+/// Whether the submission reaches a call that does not match its prototype, such as `abs(2.5)`
+/// without `stdlib.h`. That gives garbage, which explains a number that is far off.
 fn reaches_mismatched_call(task: &Task, input: &Input, budget: &Budget) -> bool {
     let own = Budget::of_seconds(MISMATCH_SECONDS);
     let ending = task.observe(Side::Submission, input, &own).run.ending;
@@ -278,7 +282,7 @@ impl Exact {
     }
 }
 
-/// Whether all the text is the same, and each number may be.
+/// Whether all the text is the same, and the intervals of each number overlap.
 fn overlap(task: &Task, right: &Ranges, meant: &Ranges) -> bool {
     let same_text = |a: &[u8], b: &[u8]| task.rule.same_text(a, b);
     let first = &right[0];
