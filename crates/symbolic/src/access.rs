@@ -11,7 +11,7 @@ use crate::{Array, Cause, Duty, ObjectId, Path, Step, Term, Thread, Value, evalu
 const MAX_ENUMERATED_BYTES: i128 = 4096;
 
 impl Value {
-    /// Makes this pointer dangle if it leads into `ended`.
+    /// Makes this pointer dangle if it points into the object `ended`.
     pub(crate) fn outlive(&mut self, ended: ObjectId) {
         if matches!(self.unconfined(), Self::Pointer(object, _) if object == ended) {
             *self = Self::Pointer(ObjectId::Dead, 0.into());
@@ -60,7 +60,8 @@ impl<'c> Thread<'c> {
         );
     }
 
-    /// The name and the table take the positions after the arguments'.
+    /// Builds `argv`. The program's name and the table of pointers become the two argument objects after those of
+    /// `arguments`.
     pub(crate) fn make_argv(&mut self, arguments: &[Value]) -> Value {
         let name = Base::Table(
             PROGRAM_NAME
@@ -201,7 +202,7 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// The object and the offset of an access of `size` bytes that is defined.
+    /// Checks that an access of `size` bytes is defined, and returns its object and its offset.
     pub(crate) fn locate(
         &self,
         path: &mut Path,
@@ -248,7 +249,7 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// Each possible offset into an object of mixed contents is a path of its own.
+    /// Makes an offset into an object of mixed contents concrete, with a separate path for each possible value.
     fn place(&self, path: &mut Path, offset: Term, ty: Scalar, at: At) -> Step<u64> {
         match path.enumerate(
             offset,
@@ -263,7 +264,7 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// Makes an array of a block from `malloc` that a loop indexes, if all that it holds are numbers of type `ty`.
+    /// Converts a block from `malloc` into an array when a loop indexes it, if it holds only numbers of type `ty`.
     fn index_block(&mut self, path: &mut Path, id: ObjectId, offset: Term, ty: Scalar) {
         let is_indexed = self.takes_turns
             && matches!(id, ObjectId::Block(_))
@@ -349,7 +350,8 @@ impl<'c> Thread<'c> {
             Contents::Array(array) => {
                 let index = self.index(path, array.element, ty, offset, at)?;
                 path.spend(array.cost(0.into()))?;
-                // Where a string ends depends on the byte that is written, and on the next.
+                // Where a string ends depends on the written byte and on the next, so instantiate the quantified facts
+                // at both.
                 for step in (0..2).filter(|_| self.takes_turns && ty.size() == 1) {
                     path.instantiate(index + step.into())?;
                 }
@@ -414,7 +416,7 @@ impl<'c> Thread<'c> {
             .range(start..start + size)
             .map(|(place, cell)| (place - start + offset, *cell))
             .collect();
-        // The bytes between the cells must mean the same in both objects.
+        // The bytes between the cells must be zero in both objects, or uninitialized in both.
         let covered = moved.iter().map(|(_, (ty, _))| ty.size()).sum::<u64>() == size;
         if object.size.constant() == Some(size.into()) {
             *over_zeros = *from_zeros;

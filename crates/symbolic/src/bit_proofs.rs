@@ -19,10 +19,11 @@ use crate::{
     Arithmetic, Budget, Explorer, Formula, Function, Halt, Name, Path, Solver, Step, Term,
 };
 
-/// In Z3's units of work. It only turns a hang into a failure.
+/// Z3's resource limit for one proof. It only serves to turn a hang into a failure.
 const EFFORT: u32 = 2_000_000_000;
 
-/// Keys and their arithmetic on x86-64. An operation keeps its first NaN, and otherwise makes the negative one.
+/// SMT-LIB definitions of keys and of their arithmetic on x86-64. An operation returns its first NaN operand, and a NaN
+/// that it creates is negative.
 const FLOATS: &str = "
 (define-fun flip ((b (_ BitVec 64))) (_ BitVec 64) (ite (bvslt b #x0000000000000000) (bvxor b #x7fffffffffffffff) b))
 (define-fun bits ((k Number)) (_ BitVec 64) (flip ((_ extract 63 0) k)))
@@ -37,14 +38,14 @@ const FLOATS: &str = "
   (ite (fp.isNaN (value k)) (key_of_bits (bvand (bits k) #xffffffffe0000000)) (key (double (single (value k))))))
 (define-fun is_quiet ((k Number)) Bool (=> (fp.isNaN (value k)) (= ((_ extract 51 51) (bits k)) #b1)))
 ";
-/// That of `Number` in [`FLOATS`]. It leaves room for sums of keys.
+/// The width of the sort `Number` in [`FLOATS`]. It leaves room for sums of keys.
 const FLOAT_WIDTH: u32 = 72;
 
 fn unknown(number: usize, range: (i128, i128)) -> Term {
     Function::new(Name::Number(number), Some(range)).variable()
 }
 
-/// Integers as bit vectors of one width, which must hold every term's interval.
+/// An SMT-LIB script that represents integers as bit vectors of one width, which must hold every term's interval.
 struct Script {
     width: u32,
     text: String,

@@ -9,7 +9,7 @@ const UNITS_PER_SECOND: f64 = 1e6;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OutOfBudget;
 
-/// A limit on a meter that all its shares have in common.
+/// A limit on work. A budget and all its shares count their work on one meter.
 #[derive(Clone, Debug)]
 pub struct Budget {
     spent: Rc<Cell<u64>>,

@@ -1,4 +1,4 @@
-//! A formula taken apart into comparisons with 0, for searches that make predicates of them.
+//! Splits a formula into comparisons with 0, for searches that use them as predicates.
 
 use crate::term::Shape;
 use crate::{Formula, Model, Term};
@@ -11,8 +11,8 @@ pub enum Comparison {
 }
 
 impl Formula {
-    /// Those that it is made of, each as it would help to make it true. With a model of it, only enough of those
-    /// that hold there to imply it.
+    /// The formula's atomic comparisons, each with the polarity that it has in the formula. Given a model of the
+    /// formula, it returns only comparisons that hold in the model, and enough of them to imply the formula.
     pub fn comparisons(self, mut model: Option<&mut Model>) -> Vec<Comparison> {
         let (mut found, mut pending) = (Vec::new(), vec![(self, true)]);
         while let Some((formula, truth)) = pending.pop() {

@@ -1,9 +1,9 @@
-//! Cuts: from the states of paused runs to a finite description that stands for many states.
+//! A cut abstracts the states of paused runs to a node: a finite description that stands for many states.
 //!
-//! Each term is replaced by a variable, and each array that was written by an unknown one. What is left,
-//! such as where each run stands and which objects its pointers name, identifies a node of the product. The
-//! state is an instance of that node, with the replaced terms as the values of its variables. Keeping a
-//! constant, or the distance between two positions, is therefore always sound; it only makes more nodes.
+//! Each term is replaced by a variable, and each array that was written by an unknown array. What is left, such as each
+//! run's location and the objects that its pointers point to, identifies a node of the product. The state is an
+//! instance of that node, with the replaced terms as the values of its variables. Keeping a constant, or the distance
+//! between two input positions, is therefore always sound; it only makes more nodes.
 
 mod twins;
 
@@ -21,11 +21,12 @@ use crate::{
 
 /// How many runs one product may have.
 pub const MAX_RUNS: usize = 16;
-/// A greater distance between two positions in the input is not kept.
+/// The greatest distance between two runs' input positions that a node keeps as a constant.
 const MAX_LEAD: i128 = 8;
-/// The offset of a pointer is kept in units of this, where it is a multiple, so that alignment is not lost.
+/// A pointer's offset is cut as a variable times a unit that divides it, so that its alignment is not lost. These units
+/// are tried in order.
 const ALIGNMENTS: [i128; 4] = [8, 4, 2, 1];
-/// Of a local array with an initializer that is kept as it is.
+/// The most elements of a local array's initializer that a node keeps as constants.
 const MAX_TABLE: i128 = 1024;
 /// No input and no object has more bytes than a `long` can count.
 const COUNTS: Interval = Some((0, i64::MAX as i128));
@@ -57,11 +58,11 @@ pub struct Valuation {
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
     pub origin: Origin,
-    /// In bytes, and over the node's variables.
+    /// The size in bytes, as a term over the node's variables.
     pub size: Term,
-    /// Of a matrix.
+    /// The number of columns, if the array is a matrix.
     pub columns: Option<u64>,
-    /// The number that is the length of its text, if it holds bytes.
+    /// For an array of bytes, the index of the node's number that is the length of its string.
     pub text: Option<usize>,
 }
 
@@ -71,21 +72,21 @@ pub struct Cut {
     pub variables: Valuation,
     /// What they stand for in the state that was cut.
     pub values: Valuation,
-    /// Of each number.
+    /// The kind of each number. `origins` says what each stands for.
     pub kinds: Vec<Kind>,
     pub origins: Vec<Origin>,
-    /// Of each array.
+    /// The extent of each array.
     pub extents: Vec<Extent>,
     keeps_lead: bool,
     twins: Option<twins::Twins>,
     /// The first run's position in the input, and its variable.
     position: Option<(Term, Term)>,
-    /// What is being replaced.
+    /// The origin of the term that is being replaced.
     origin: Origin,
 }
 
 impl Cut {
-    /// Which of its numbers comes from there.
+    /// The index of the number that has this origin.
     pub fn position(&self, origin: Origin) -> Option<usize> {
         self.origins.iter().position(|&own| own == origin)
     }
@@ -98,7 +99,7 @@ impl Cut {
         }
     }
 
-    /// Adds an argument, which is the same in every state, for invariants to speak of.
+    /// Adds an argument, which is the same in every state, so that invariants can refer to it.
     pub fn mention(&mut self, position: usize, term: Term, kind: Kind) {
         self.origin = Origin {
             role: Role::Argument(position),
@@ -139,7 +140,7 @@ impl Cut {
         self.origins.push(self.origin);
     }
 
-    /// Says what the next terms are.
+    /// Sets the role of the terms that are replaced next.
     fn of(&mut self, role: Role) -> &mut Self {
         self.origin.role = role;
         self
@@ -211,7 +212,7 @@ impl Cut {
     fn array(&mut self, array: &mut Array, uninitialized: usize) -> bool {
         let (number, range) = (self.values.arrays.len(), memory::range_of(array.element));
         let base = match array.base {
-            // Nothing is known of its contents, which need only be unrelated to all else.
+            // Nothing is known about its contents, so they only need a name that nothing else has.
             Base::Unset(_) if array.writes.is_empty() => {
                 array.base = Base::Unset(Function::new(Name::Unset(uninitialized), range));
                 return false;
@@ -221,7 +222,7 @@ impl Cut {
                 (array.base, array.writes) = (Base::Table(table.into()), Vec::new());
                 return false;
             }
-            // It is among those that are mentioned.
+            // An unchanged argument has already been added by `mention_array`.
             Base::Given(_) | Base::Text(..) if array.writes.is_empty() => return false,
             _ => Base::Partial(
                 Function::new(Name::Cells(number), range),
@@ -305,7 +306,8 @@ impl Cut {
                 &outline.functions[frame.function.index()],
             );
             let live = facts.liveness.before(function, frame.block, frame.next);
-            // A number that is forgotten wrongly would only raise an alarm, or be taken for any number.
+            // Clear the dead variables. This is sound even if one is live: reading it would raise an alarm, or give an
+            // arbitrary number.
             for slot in (0..function.slots.len())
                 .map(SlotId::new)
                 .filter(|&slot| !live.contains(&Local::Slot(slot)) && thread.progress.is_none())
@@ -368,7 +370,7 @@ impl Cut {
         Ok(())
     }
 
-    /// Adds numbers that the run which was added last had when it left a loop.
+    /// Adds the numbers that the most recently added run had when it left a loop.
     pub fn remember(&mut self, numbers: &mut [(Role, Term, Kind)]) {
         self.origin.time = Time::Left;
         for (role, term, kind) in numbers {
@@ -407,8 +409,8 @@ impl Cut {
     }
 }
 
-/// The elements of a zeroed array into which only constants were written. One that is written again later
-/// is no longer zeroed, so this makes finitely many nodes.
+/// The elements of a zeroed array into which only constants were written. The array then becomes a table and no longer
+/// counts as zeroed, so this happens once and makes finitely many nodes.
 fn initializer(array: &Array) -> Option<Vec<Term>> {
     let mut table = Vec::new();
     if !matches!(&array.base, Base::Table(values) if values.is_empty()) {

@@ -37,7 +37,7 @@ fn sequence(parts: impl IntoIterator<Item = String>) -> String {
     format!("[{}]", Vec::from_iter(parts).join(" "))
 }
 
-/// For parts whose order means nothing.
+/// Encodes parts whose order has no meaning, by sorting them.
 fn unordered(tag: &str, parts: impl IntoIterator<Item = String>) -> String {
     let mut parts = Vec::from_iter(parts);
     parts.sort();
@@ -170,8 +170,8 @@ encode_as!(Name: |name| match name {
     Name::Truncate => variant("truncate", &[]),
 });
 
-// Terms keep their operands in the order in which they were made, and that order also decides which way round a
-// comparison is held. Neither may show in the text.
+// Terms order their operands by time of creation, and that order also decides which way round a comparison is stored.
+// Neither may affect the text.
 encode_as!(Term: |term| match &term.0.shape {
     Shape::Sum(constant, parts) if parts.is_empty() => constant.encode(),
     Shape::Sum(constant, parts) => {

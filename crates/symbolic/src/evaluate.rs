@@ -30,7 +30,8 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// What reading an uninitialized value gives. It is no fault yet, so the reference goes on with any number.
+    /// The result of reading an uninitialized value. The submission raises an alarm. The read alone does not make the
+    /// input invalid, so the reference continues with an arbitrary number.
     pub(crate) fn uninitialized(&self, path: &mut Path, ty: Scalar, at: At) -> Step<Value> {
         match self.duty {
             crate::Duty::Avoid => self.fault(path, FaultKind::Uninitialized, at),
@@ -56,7 +57,7 @@ impl<'c> Thread<'c> {
         let site = Site::Operation(expr);
         let number = match expr {
             Expr::Constant(ty, bits) => return Ok(constant(*ty, *bits)),
-            // With these refused, no value is ever a `long double`.
+            // These are the only sources of a `long double`, so no value ever has that type.
             Expr::Extended(_, at)
             | Expr::Load {
                 ty: Scalar::Extended,
@@ -152,7 +153,7 @@ impl<'c> Thread<'c> {
                 (Scalar::Int(int), a, b) => {
                     integer::binary(path, &mut self.guard(site, *at), *op, *int, a, b)?
                 }
-                // gcc turns some of these into a negation, which gives the other zero and the other NaN.
+                // gcc turns some subtractions from zero into a negation, which gives a zero or a NaN the opposite sign.
                 (Scalar::Float(_), a, b)
                     if *op == Binary::Subtract
                         && a.constant() == Some(0)

@@ -1,10 +1,11 @@
 //! Floating numbers as terms: comparisons are exact, and arithmetic is uninterpreted, with some of its laws.
 //!
-//! A number of either type is the *key* of its value as a `double`: an integer that grows with it. Zero has
-//! key 0 and negative zero -1, and NaNs lie beyond the infinities. Equal keys are equal bits.
+//! A `float` or a `double` is represented by its *key*: an integer that encodes its value as a `double`, and grows with
+//! that value. Zero has key 0 and negative zero -1, and NaNs lie beyond the infinities. Equal keys mean equal bits.
 //!
-//! A law goes by the shape of a term, which a cut erases. So where a law gives a simpler result, the plain
-//! operation is also assumed to equal it, and the other program's plain operation still matches.
+//! A law matches on the structure of a term, which a cut erases. So where a law gives a simpler result, the
+//! uninterpreted operation is also assumed to equal it. The same operation in the other program then still matches,
+//! even if the law does not apply there.
 
 mod order;
 mod parts;
@@ -20,7 +21,7 @@ pub(crate) use parts::{scale, take_apart};
 pub(crate) use whole::integer_within;
 
 pub(crate) const KEYS: Interval = Some((i64::MIN as i128, i64::MAX as i128));
-/// More than narrowing moves a number, relative to the greater of its magnitude and 1.
+/// An upper bound on the error of converting to `float`, relative to the greater of the number's magnitude and 1.
 pub(crate) const NARROWING_ERROR: f64 = f32::EPSILON as f64;
 
 pub fn key_of_float(value: f64) -> i128 {
@@ -111,8 +112,8 @@ fn holds(op: Comparison, a: Term, b: Term) -> Formula {
     }
 }
 
-/// Whether two results of a function under test count as one: both zeros do, and so do all NaNs. Code that goes on
-/// with them can tell those apart.
+/// Whether two results of a function under test count as equal: both zeros do, and so do all NaNs. This suits only
+/// final results, since code that uses them can tell those values apart.
 pub fn same_value(ty: Scalar, a: Term, b: Term) -> Formula {
     let Scalar::Float(_) = ty else {
         return a.equals(b);
@@ -135,7 +136,8 @@ pub(crate) fn compare(path: &mut Path, op: Comparison, a: Term, b: Term) -> Step
     Ok(by_keys)
 }
 
-/// A `double` has more than twice the digits of a `float`, so rounding to it first changes no result of one.
+/// A binary operation. One on `float`s is computed on `double`s and then narrowed. A `double` has more than twice the
+/// digits of a `float`, so rounding twice gives the same result.
 pub(crate) fn binary(path: &mut Path, op: Binary, ty: Float, a: Term, b: Term) -> Step<Term> {
     let wide = on_doubles(path, op, a, b)?;
     if ty == Float::F64 {
@@ -163,7 +165,8 @@ fn on_doubles(path: &mut Path, op: Binary, a: Term, b: Term) -> Step<Term> {
     let name = Name::FloatOperation(op, Float::F64);
     let result = apply(name, &[a, b]);
     if matches!(op, Binary::Add | Binary::Multiply) {
-        // Of two NaNs the first is kept, with its sign. Finite numbers give none.
+        // The operation commutes unless both operands are NaNs, since it then keeps the first, with its sign. Finite
+        // operands never give a NaN.
         let commutes = result.equals(apply(name, &[b, a]));
         path.assume((is_number(a) | is_number(b)).implies(commutes))?;
         path.assume((is_finite(a) & is_finite(b)).implies(is_number(result)))?;
@@ -192,25 +195,26 @@ pub(crate) fn negate_loosely(path: &mut Path, key: Term, also: Formula) -> Term 
     (either(path) & (also | !is_number(key))).choose(key, negate(key))
 }
 
-/// A choice that is made anew each time.
+/// A fresh nondeterministic choice.
 fn either(path: &mut Path) -> Formula {
     path.arbitrary(Some((0, 1))).variable().equals(1)
 }
 
-/// Of either sign, and such that its inverse is exact.
+/// Whether `number` is a power of two, or the negation of one, whose inverse is exact.
 fn is_power_of_two(number: f64) -> bool {
     number.to_bits().trailing_zeros() >= 52 && (1e-30..1e30).contains(&number.abs())
 }
 
-/// gcc computes a call on constants itself, and turns some powers into a product or a quotient. That may round the
-/// last digit otherwise than the library does.
+/// The uninterpreted result of a call of `math.h`. gcc folds a call on constants itself, and turns some powers into a
+/// product or a quotient. That may round the last digit differently from the library, so a folded call gets a different
+/// term.
 fn call(path: &mut Path, function: Library, arguments: &[Term], site: &Call) -> Term {
     let [called, folded] =
         [1, 2].map(|times| apply(Name::Math(function), &arguments.repeat(times)));
     if site.rounds_like_gcc() {
         return called;
     }
-    // When gcc folds the call, if it knows the arguments that `is_known` accepts.
+    // The condition under which gcc folds the call, given that it knows the arguments that `is_known` accepts.
     let folds = |is_known: fn(&Argument) -> bool| -> Formula {
         match (function, arguments) {
             _ if site.arguments.iter().all(is_known) => true.into(),
@@ -251,13 +255,13 @@ pub(crate) fn math(
     with_laws(path, function, arguments, result)
 }
 
-/// `result` stands for the call's result. Returns a simpler term for it, if a law gives one.
+/// Assumes the laws of a call whose result is `result`. Returns a simpler term for the result, if a law gives one.
 fn with_laws(path: &mut Path, function: Library, arguments: &[Term], result: Term) -> Step<Term> {
     let simpler = match (function, arguments) {
         (Library::Math1(Math1::Fabs, _), &[key]) => {
             return Ok(key.below(0).choose(negate(key), key));
         }
-        // A root is rounded correctly, whoever computes it.
+        // A square root is correctly rounded, whether gcc or the library computes it.
         (Library::Math1(Math1::Sqrt, Float::F64), &[key])
             if let Some(key @ 0..) = key.constant()
                 && !float_of_key(key).is_nan() =>
@@ -289,7 +293,7 @@ pub(crate) fn from_integer(path: &mut Path, value: Term, to: Float) -> Step<Term
     if let Some(integer) = value.constant() {
         return Ok(constant(rounded(integer, to)));
     }
-    // What a `double` holds exactly is rounded only once on its way to a `float`.
+    // An integer that a `double` holds exactly is rounded only once if it is converted to `float` by way of `double`.
     if to == Float::F32 && path.entails(value.within((-whole::DOUBLE, whole::DOUBLE)))? {
         let wide = from_integer(path, value, Float::F64)?;
         return narrow(path, wide);
@@ -315,7 +319,7 @@ fn rounded(integer: i128, to: Float) -> f64 {
     }
 }
 
-/// A `float` as a `double`, which is the same key.
+/// Converts a `float` to `double`, which keeps its key.
 pub(crate) fn widen(path: &mut Path, key: Term) -> Step<Term> {
     if key.constant().is_none() {
         path.assume(is_number(key).implies(apply(Name::Narrow, &[key]).equals(key)))?;
@@ -363,7 +367,7 @@ pub(crate) fn to_integer(path: &mut Path, guard: &mut Guard, key: Term, to: Int)
         return Ok((!key.within((-1, 0))).term());
     }
     let (low, high) = to.range();
-    // `long`'s least value less 1 rounds back to it, and is the one limit that is reached.
+    // The limits are exclusive, except the lower one for `long`: its least value minus 1 rounds back to that value.
     let least = key_of_float((low - 1) as f64) + i128::from(to != Int::I64);
     let fits = key.within((least, key_of_float((high + 1) as f64) - 1));
     if let Some(constant) = key.constant() {
@@ -381,8 +385,8 @@ pub(crate) fn to_integer(path: &mut Path, guard: &mut Guard, key: Term, to: Int)
     Ok(has_value.choose(exact.unwrap_or(value), 0.into()))
 }
 
-/// Puts a variable of `cut` in the place of `key`. A converted integer stays one, for invariants to relate it to
-/// other integers, and so does the zero that a sum of them starts from.
+/// Replaces `key` with a variable of `cut`. For a converted integer the variable is that integer, so that invariants
+/// can relate it to other integers. The constant zero, from which a sum of such values starts, is kept.
 pub(crate) fn cut(cut: &mut Cut, key: &mut Term) {
     match source(*key) {
         _ if key.constant() == Some(0) => {}

@@ -1,8 +1,8 @@
 //! A local search for values that satisfy a question which Z3 has given up on.
 //!
-//! Products and long chains of remainders are hard to reason about and cheap to evaluate. Each unknown is
-//! moved in turn towards where the formula is least violated, from many random starts. What it finds is only
-//! an example, so nothing rests on it but a candidate input.
+//! Products and long chains of remainders are hard to reason about and cheap to evaluate. From many random starts, the
+//! search moves each unknown in turn towards where the formula is least violated. A result only gives a candidate
+//! input, so no proof depends on it.
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -15,15 +15,16 @@ const MAX_UNKNOWNS: usize = 16;
 /// How many nodes are evaluated for one unit of a budget.
 const NODES_PER_UNIT: usize = 120;
 
-/// Values by unknown. Each application of a function counts as an unknown of its own.
+/// A value for each unknown. Each application of a function counts as a separate unknown.
 pub(crate) type Guess = FxHashMap<Term, i128>;
 
-/// Nodes in an order in which each follows those that it is made of.
+/// A formula's nodes in topological order, with operands first.
 #[derive(Default)]
 struct Circuit {
     nodes: Vec<(&'static Node, Vec<usize>)>,
     places: FxHashMap<usize, usize>,
-    /// For a formula, how far it is from being true if that is positive, and otherwise from being false.
+    /// The value of each node. A formula's value is a distance: if positive, how far it is from being true, and
+    /// otherwise how far from being false.
     values: Vec<i128>,
 }
 
@@ -61,7 +62,7 @@ impl Circuit {
         }
     }
 
-    /// The value of the last node.
+    /// Evaluates every node, and returns the value of the last one, which is the root.
     fn evaluate(&mut self) -> i128 {
         for (place, (node, operands)) in self.nodes.iter().enumerate() {
             let of = |operand: usize| self.values[operands[operand]];
@@ -116,7 +117,8 @@ pub(crate) fn search(question: Formula, budget: &Budget) -> Option<Guess> {
         let (mut violation, mut evaluations) = (circuit.evaluate(), 1);
         let first = random.random_range(0..unknowns.len());
         for &(place, (low, high)) in unknowns[first..].iter().chain(&unknowns[..first]) {
-            // A secant step lands near the root of a smooth formula at once, and is a random try on a rough one.
+            // A secant step lands near the root of a smooth formula at once. On an irregular formula it acts as a
+            // random try.
             while violation > 0 {
                 let start = circuit.values[place];
                 let step = if start < high { 1 } else { -1 };

@@ -1,5 +1,5 @@
-//! C's integer arithmetic on terms. A value is the number itself, so each operation that can leave its
-//! type's range either wraps it back or comes with the condition under which it is defined.
+//! C's integer arithmetic on terms. A term is the mathematical value, so an operation that can leave its type's range
+//! either wraps around or has a condition under which it is defined.
 
 use proofmark_ir::arith::{self, Trap};
 use proofmark_ir::{Binary, Comparison, Int, Scalar};
@@ -7,8 +7,9 @@ use proofmark_ir::{Binary, Comparison, Int, Scalar};
 use crate::term::Shape;
 use crate::{Formula, Path, Step, Term};
 
-/// Takes what an operation needs in order to be defined, and returns where the operation has a value. That is
-/// everywhere if the guard has assumed or required the condition. Elsewhere nothing uses the value, so 0 stands for it.
+/// A callback that takes the condition under which an operation is defined, and returns the condition under which it
+/// has a value. That is `true` if the guard has assumed or required the condition. Where it is false nothing uses the
+/// value, so 0 stands for it.
 pub(crate) type Guard<'g> = dyn FnMut(&mut Path, Formula, Trap) -> Step<Formula> + 'g;
 
 pub(crate) fn wrap(path: &mut Path, value: Term, ty: Int) -> Step<Term> {
@@ -74,7 +75,8 @@ pub(crate) fn binary(
         Binary::Multiply => fitted(path, guard, a * b, ty, Trap::Overflow),
         Binary::Divide | Binary::Remainder => {
             guard(path, !b.equals(0), Trap::DivisionByZero)?;
-            // This overflow kills the program as a zero does, so no proof may assume it away.
+            // Dividing the least value by -1 kills the program as a zero divisor does, so no proof may assume this
+            // overflow away.
             guard(
                 path,
                 !(a.equals(ty.range().0) & b.equals(-1)),
@@ -125,7 +127,7 @@ fn and(ty: Int, a: Term, b: Term) -> Term {
     }
 }
 
-/// Each run of ones in the mask picks a quotient's remainder.
+/// Computes `value & mask` arithmetically: a quotient and a remainder extract each run of ones in the mask.
 fn masked(value: Term, mask: i128) -> Term {
     match value.0.shape {
         Shape::Choice(condition, then, otherwise) if then.constant().is_some() => {
@@ -166,7 +168,7 @@ pub(crate) fn digits(path: &mut Path, number: Term) -> Step<Vec<Term>> {
             .collect());
     }
     let mut length = 1;
-    // No number here reaches 10^31: neither C's nor a grammar's.
+    // No number reaches 10^31, whether it comes from C or from a grammar.
     while length < 31 && !path.decide(number.below(10i128.pow(length)))? {
         length += 1;
     }

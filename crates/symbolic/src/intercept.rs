@@ -1,11 +1,11 @@
-//! Calls that a prover handles itself, and what it may do to a run for that.
+//! Lets a prover intercept calls, and inspect or change a run in order to handle them itself.
 
 use proofmark_ir::{At, BlockId, Call, FunctionId};
 
 use crate::memory::Contents;
 use crate::{Array, Ending, ObjectId, Path, Step, Term, Thread, Value};
 
-/// Is asked about each call of a function that the program defines.
+/// A hook that decides how to handle each call of a function that the program defines.
 pub trait Interceptor {
     fn call(
         &self,
@@ -43,7 +43,7 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// Has the call that it has just started in intercepted too, in its first turn.
+    /// Makes the run offer the call of its entry function to the interceptor too, in its first step.
     pub fn intercept_entry(&mut self) {
         self.is_at_entry = self.context.interceptor.is_some();
     }
@@ -68,7 +68,7 @@ impl<'c> Thread<'c> {
         (self.frame().block, self.frame().next - 1)
     }
 
-    /// What a call in the current function would pass now.
+    /// Evaluates the arguments of `call`, a call in the current function, in the current state.
     pub fn arguments(&mut self, path: &mut Path, call: &'c Call) -> Step<Vec<Value>> {
         let arguments = call.arguments.iter();
         arguments
@@ -86,14 +86,15 @@ impl<'c> Thread<'c> {
         Some((array, length))
     }
 
-    /// Leaves of an argument only the bytes from `start` on, for a run that must avoid faults.
+    /// Makes it a fault to move a pointer into this argument to before the offset `start`. It affects only a run with
+    /// [`crate::UbPolicy::Avoid`].
     pub fn pass_tail(&mut self, position: usize, start: Term) {
         if let Some(object) = self.objects.get_mut(&ObjectId::Argument(position)) {
             object.start = start;
         }
     }
 
-    /// Drops all but its ending.
+    /// Drops the run's objects and call stack, and keeps its ending.
     pub fn forget_memory(&mut self) {
         self.objects.clear();
         self.frames.clear();

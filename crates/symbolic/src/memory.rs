@@ -1,4 +1,4 @@
-//! Symbolic objects. A pointer names its object outright, and only its offset is a term.
+//! Symbolic memory. The object that a pointer points to is concrete, and only its offset is a term.
 
 mod parts;
 
@@ -17,7 +17,7 @@ pub enum ObjectId {
     Dead,
     Argument(usize),
     Global(GlobalId),
-    /// By the depth of its frame.
+    /// A local variable in memory, by the depth of its frame.
     Slot(usize, SlotId),
     Block(usize),
 }
@@ -58,7 +58,7 @@ pub fn range_of(ty: Scalar) -> Interval {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Object {
-    /// The offset before which no pointer may go. Like the size of an argument, it depends on the input alone.
+    /// The least offset that a pointer may have. Like the size of an argument, it depends on the input alone.
     pub start: Term,
     pub size: Term,
     pub read_only: bool,
@@ -77,7 +77,7 @@ pub(crate) enum Contents {
 pub struct Array {
     pub element: Scalar,
     pub(crate) base: Base,
-    /// Each index and value, the oldest first.
+    /// The index and the value of each write, the oldest first.
     pub(crate) writes: Vec<(Term, Term)>,
 }
 
@@ -101,7 +101,7 @@ pub(crate) struct Splice {
     pub target: Array,
     pub start: Term,
     pub length: Term,
-    /// Its elements have the size of the target's.
+    /// The array that was copied from. Its elements have the same size as the target's.
     pub source: Array,
     pub from: Term,
 }
@@ -126,7 +126,7 @@ impl Array {
         }
     }
 
-    /// A cut makes a variable of it.
+    /// An array with unknown values, of which `defined` says which are initialized. A cut replaces it with a variable.
     pub(crate) fn partial(element: Scalar, values: Function, defined: Function) -> Self {
         Self {
             element,

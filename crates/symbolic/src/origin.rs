@@ -1,4 +1,4 @@
-//! Where a paused run stands, and what each variable of a node is in the program's own words.
+//! Maps a paused run and the variables of a node back to the source program's locations and names.
 
 use proofmark_ir::{Exit, Expr, FunctionId, Instruction, Line, Register, Type};
 
@@ -8,7 +8,7 @@ use crate::{Duty, Kind, ObjectId, Term, Thread, Value};
 /// What a variable of a node stands for. It is the same in every node that has the variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin {
-    /// `None` for what all runs share.
+    /// The UB policy of the run that owns the variable, or `None` if all runs share it.
     pub owner: Option<Duty>,
     /// The number of that run.
     pub run: usize,
@@ -16,12 +16,12 @@ pub struct Origin {
     pub time: Time,
 }
 
-/// When a run had a value.
+/// The moment at which a run had a value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Time {
     #[default]
     Now,
-    /// At the start and at the end of a loop that it repeats.
+    /// On entry to a loop that the run repeats. `Left` is at the end of the previous pass through that loop.
     Entered,
     Left,
 }
@@ -30,26 +30,26 @@ pub enum Time {
 pub enum Role {
     /// An argument of the function under test as it was passed, or the length of one.
     Argument(usize),
-    /// By the depth of its frame.
+    /// A register, by the depth of its frame and its function.
     Register(usize, FunctionId, Register),
-    /// By its offset.
+    /// A scalar in an object, by its offset.
     Cell(ObjectId, u64),
     Array(ObjectId),
     Size(ObjectId),
-    /// Of the text in an array of bytes.
+    /// The length of the string in an array of bytes.
     Length(ObjectId),
-    /// An argument of the library call under way, and how many bytes that call has done.
+    /// An argument of the suspended library call. `Count` is how many bytes that call has read or printed.
     Passed(usize),
     Count,
-    /// How far a pointer is into its row or field. A run's are numbered in order.
+    /// A confined pointer's offset in its row or field. Each run numbers these in order.
     PartPosition(usize),
     Result,
-    /// A variable of the input's machine.
+    /// A variable of the input automaton.
     Grammar(usize),
     Position,
-    /// What one of the machine's unknown functions chooses, by position.
+    /// The values that one of the input automaton's functions chooses, by position.
     Choice(usize),
-    /// What is printed and not compared yet, or is read and not used yet.
+    /// Output that has not been compared yet, or input that has been read and not used yet.
     #[default]
     Pending,
 }
@@ -107,7 +107,7 @@ impl Thread<'_> {
         Some(program.line(first.unwrap_or(last)))
     }
 
-    /// The numbers in its registers and in its objects that are no arrays.
+    /// The numbers in the run's registers, and in its writable objects that are not arrays.
     pub fn numbers(&self) -> Vec<(Role, Term, Kind)> {
         let program = self.context.outline.program;
         let registers = self.frames.iter().enumerate().flat_map(|(depth, frame)| {
@@ -173,7 +173,7 @@ impl Thread<'_> {
         }
     }
 
-    /// What the program calls a variable of its own. `parameters` are those of the function under test.
+    /// The source name of a variable. `parameters` are the names of the parameters of the function under test.
     pub fn name(&self, role: Role, parameters: &[String]) -> String {
         let parameter = |position: usize| parameters.get(position).cloned().unwrap_or_default();
         let object = |id| match (id, self.declaration(id)) {

@@ -1,4 +1,4 @@
-//! What is known about a program before it runs: where a run can pause, and which registers matter there.
+//! Static information about a program: where a run can pause, and which registers are live there.
 
 mod uses;
 
@@ -28,7 +28,7 @@ pub enum Pauses {
     LongLoops,
 }
 
-/// What a paused run is busy with.
+/// What the loop or the library call in which a run is paused does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Activity {
     Computing,
@@ -46,12 +46,12 @@ pub struct Outline<'p> {
 
 /// Facts about each block of one function.
 pub(crate) struct Blocks {
-    /// For the head of a loop.
+    /// The activity of each block that is a loop head.
     pub heads: Vec<Option<Activity>>,
-    /// For the head of a short loop.
+    /// The counter of each block that is the head of a short loop.
     pub counters: Vec<Option<Register>>,
     pub in_loop: Vec<bool>,
-    /// For the head of a loop that can go round without reading.
+    /// The activity of each block that is the head of a loop which can iterate without reading.
     pub activity: Vec<Option<Activity>>,
     /// Whether each register is only ever set to constants.
     pub is_flag: Vec<bool>,
@@ -190,7 +190,8 @@ impl<'p> Outline<'p> {
         }
     }
 
-    /// Says in which function the whole run starts. It then knows what follows the return from any other.
+    /// Sets the function in which the whole run starts. Every other function is then known to return to a caller in the
+    /// program.
     pub fn starting_in(self, entry: Option<FunctionId>) -> Self {
         Self { entry, ..self }
     }
@@ -203,7 +204,7 @@ impl<'p> Outline<'p> {
 }
 
 impl Blocks {
-    /// Where a jump to `block` leads before anything is done.
+    /// The block that a jump to `block` reaches after skipping empty blocks that only jump.
     fn landing(&self, function: &Function, mut block: BlockId) -> BlockId {
         while let Some(&Exit::Jump(next)) = self.bare(function, block) {
             block = next;
@@ -211,7 +212,7 @@ impl Blocks {
         block
     }
 
-    /// The exit of a block that has nothing else, and no pause. Every cycle has a block that is not such.
+    /// The exit of `block`, if it has no instructions and no pause. Every cycle has a block for which this is `None`.
     fn bare<'f>(&self, function: &'f Function, block: BlockId) -> Option<&'f Exit> {
         let Block { instructions, exit } = &function.blocks[block.index()];
         (instructions.is_empty()
@@ -220,8 +221,8 @@ impl Blocks {
         .then_some(exit)
     }
 
-    /// One of a branch's two `targets` that is only another test, which shares the other target. Returns which it
-    /// is, and that test with its line and its targets.
+    /// Detects `&&` and `||`: one of a branch's two `targets` is only another test, which shares the other target.
+    /// Returns the index of that target, and its test with its line and its targets.
     pub fn chained_test<'f>(
         &self,
         function: &'f Function,

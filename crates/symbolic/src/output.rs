@@ -1,8 +1,8 @@
 //! What a run prints, as bytes and whole conversions, and the comparison of two such outputs.
 //!
-//! Printing only adds to a queue. [`settle`] passes each queue through the rule's pattern, if there is one, and
-//! cancels what both begin with. Equal items print equal text. Unequal items may too, so a difference is only an
-//! alarm.
+//! Printing only appends to a queue. [`compare_outputs`] passes each queue through the output rule's pattern, if there
+//! is one, and cancels their common prefix. Equal items print equal text. Unequal items may do so too, so a difference
+//! is only an alarm.
 
 mod compare;
 mod encoding;
@@ -74,7 +74,7 @@ impl<'r> Leniency<'r> {
         })
     }
 
-    /// One that ignores nothing.
+    /// The equivalence that ignores no difference.
     pub fn none(rule: &'r OutputRule) -> Self {
         Self {
             spacing: Spacing::Exact,
@@ -97,10 +97,10 @@ impl<'r> Leniency<'r> {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Output {
-    /// What the pattern has yet to see.
+    /// The printed items that have not yet been passed through the pattern.
     printed: VecDeque<Item>,
     matcher: Matcher,
-    /// What counts, and has yet to be compared.
+    /// The items that the output rule compares, and that have yet to be cancelled.
     stream: Stream,
 }
 
@@ -109,24 +109,24 @@ pub struct Output {
 pub struct Printed(Vec<Item>);
 
 impl Printed {
-    /// Any text. It equals itself until the next pause, and no other call on its path has this number.
+    /// Arbitrary text, which equals only itself, and only until the next pause. `call` must be unique on its path.
     pub fn unknown(call: usize) -> Self {
         Self(vec![Item::Called(call)])
     }
 }
 
 impl Output {
-    /// An empty one.
+    /// An empty output.
     pub fn exact() -> Self {
         Self::default()
     }
 
-    /// How much it holds that has not been compared yet.
+    /// The number of items that have not been compared yet.
     pub(crate) fn backlog(&self) -> usize {
         self.printed.len() + self.matcher.backlog() + self.stream.items.len()
     }
 
-    /// Puts variables of `cut` in the place of what is not constant.
+    /// Replaces the symbolic values with variables of `cut`.
     pub(crate) fn cut(&mut self, cut: &mut Cut) {
         self.matcher.forget_long_captures();
         let captured = self.matcher.captures_mut().flat_map(|each| &mut each.items);
@@ -136,7 +136,7 @@ impl Output {
             .for_each(|item| item.cut(cut));
     }
 
-    /// A place for [`Self::since`], which holds until the outputs are compared.
+    /// The current position, for [`Self::since`]. It is valid until the outputs are next compared.
     pub fn mark(&self) -> usize {
         self.printed.len()
     }
@@ -159,13 +159,13 @@ impl Output {
         path.spend(1)
     }
 
-    /// `value` is an integer as the number that is printed, or the key of a float.
+    /// Prints a number. `value` is an integer's value, or a float's key.
     pub fn number(&mut self, path: &mut Path, spec: Spec, value: Term) -> Step<()> {
         self.printed.push_back(Item::Number(spec, value));
         path.spend(1)
     }
 
-    /// `None` if it holds a number that cannot be spelled.
+    /// Splits the output into bytes. `None` if it holds a number that cannot be split.
     pub fn into_bytes(mut self, path: &mut Path) -> Step<Option<Vec<Term>>> {
         let mut bytes = Vec::new();
         while let Some(&item) = self.printed.get(bytes.len()) {

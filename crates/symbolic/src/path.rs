@@ -1,8 +1,8 @@
 //! Paths, and the exploration of all of them.
 //!
-//! Code that runs on a [`Path`] is written as if it were concrete: it asks `decide` and goes on. The
-//! explorer runs it again for each other answer that was possible, replaying the earlier answers. So the
-//! code must be deterministic, and no state is ever forked.
+//! Code that runs on a [`Path`] is written as if it were concrete: it calls `decide` at a branch and continues with the
+//! answer. The explorer runs the code again for each other feasible answer, replaying the earlier answers. So the code
+//! must be deterministic, and no state is ever forked.
 
 use proofmark_ir::{FaultKind, Line};
 use rustc_hash::FxHashSet;
@@ -13,9 +13,9 @@ use crate::{Answer, Formula, Function, Interval, Made, Name, OutOfBudget, Solver
 /// Why a path stopped before its code had finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Halt {
-    /// No valid run gets further, apart from those that an alarm stands for.
+    /// No run on a valid input gets further, apart from those for which an alarm was raised.
     Ended,
-    /// It has more forks than the explorer allows for now.
+    /// The path has more forks than the explorer allows for now.
     Deferred,
     OutOfBudget,
 }
@@ -26,6 +26,7 @@ impl From<OutOfBudget> for Halt {
     }
 }
 
+/// The result of code that runs on a [`Path`], and that may end the path early.
 pub type Step<T> = Result<T, Halt>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,28 +39,31 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// The one fault that a search goes on past, so as to rule it out once all else holds.
+    /// Whether this is a signed overflow. That is the one fault that a search continues past, in order to rule it out
+    /// once the rest of the proof holds.
     pub fn is_overflow(&self) -> bool {
         matches!(self, Self::Fault(FaultKind::SignedOverflow, _))
     }
 }
 
-/// Something that may happen, and that a proof cannot allow.
+/// A fault, a difference or an unsupported construct that could not be ruled out. It prevents a proof, but may be
+/// spurious.
 #[derive(Clone, Debug)]
 pub struct Alarm {
     pub cause: Cause,
-    /// It happens where these and `condition` hold.
+    /// The path condition. The alarm applies where these facts and `condition` hold.
     pub facts: Vec<Formula>,
     pub condition: Formula,
 }
 
 pub struct Path<'s> {
     pub solver: &'s mut Solver,
-    /// What it raised after the part that an earlier path had explored.
+    /// The alarms raised after the prefix that an earlier path has already explored.
     pub alarms: Vec<Alarm>,
     /// Whether the path belongs to a search for the submission's faults, and not to a proof.
     pub seeks_faults: bool,
-    /// In such a search: the faults that it has gone past although they may not be harmless, and where they happen.
+    /// In a search for faults, the possibly harmful faults that the path has continued past, each with the condition
+    /// under which it happens.
     pub passed: Vec<(Cause, Formula)>,
     pub made: Vec<Made>,
     facts: Vec<Formula>,
@@ -67,12 +71,12 @@ pub struct Path<'s> {
     /// The solver's answers along this path, and how many of them have been replayed.
     trail: Vec<bool>,
     replayed: usize,
-    /// Whether the facts were possible when the solver last saw them all.
+    /// Whether the solver has found the facts satisfiable since the last assumption.
     consistent: bool,
     forks: usize,
     explorer: &'s mut Explorer,
     arbitrary: usize,
-    /// What is assumed or required now only has to hold where this does.
+    /// Assumptions and requirements apply only where this holds. See [`Self::under`].
     guard: Formula,
     pub(crate) quantified: Quantified,
 }
@@ -113,7 +117,7 @@ impl Explorer {
         })
     }
 
-    /// Allows longer paths. Returns whether any was waiting for that.
+    /// Raises the limit on forks, and resumes the deferred paths. Returns whether any path is left to explore.
     pub fn deepen(&mut self, most_forks: usize) -> bool {
         self.most_forks = most_forks;
         self.pending.extend(self.deferred.drain(..).rev());
@@ -130,12 +134,12 @@ impl Path<'_> {
         Ok(self.solver.budget.spend(units)?)
     }
 
-    /// Asks the solver, outside the trail. Only for use after the path's code has run.
+    /// Asks the solver without recording the answer for replay. Use it only after the path's code has run.
     pub fn check(&mut self, question: Formula) -> Result<Answer, OutOfBudget> {
         self.solver.check(&self.facts, question)
     }
 
-    /// Its truth, where that needs no solver.
+    /// The truth value of `formula`, if it is known without the solver.
     pub fn evident(&self, formula: Formula) -> Option<bool> {
         formula.constant().or_else(|| {
             [true, false]
@@ -162,7 +166,7 @@ impl Path<'_> {
         Ok(answer != Answer::Impossible)
     }
 
-    /// Runs `code`, whose operations are only carried out where `guard` holds. `None` if it cannot be run.
+    /// Runs `code` as if its operations happened only where `guard` holds. `None` if it ends the path.
     pub(crate) fn under<T>(
         &mut self,
         guard: Formula,
@@ -293,7 +297,8 @@ impl Path<'_> {
         Err(Halt::Ended)
     }
 
-    /// Follows each value of `term` in turn. `None` for those outside `candidates`.
+    /// Forks into one path for each value of `term` among `candidates`. Returns `None` on the path for all other
+    /// values.
     pub fn enumerate(
         &mut self,
         term: Term,

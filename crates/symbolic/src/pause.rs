@@ -1,16 +1,16 @@
-//! A run that takes turns: where it pauses, also in the middle of a library call.
+//! Advances a run from one pause to the next. A pause may lie in the middle of a library call.
 
 use proofmark_ir::{Call, Callee, Expr, Instruction, Register, Scalar};
 
 use crate::{Activity, ObjectId, Path, Pauses, Step, Term, Thread, Value, outline};
 
-/// How far a call has got that reads or prints a string, one byte in each turn.
+/// The progress of a library call that reads or prints a string, one byte in each product step.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Progress {
     pub arguments: Vec<(Scalar, Value)>,
-    /// The piece of the format.
+    /// The index of the current piece of the format.
     pub piece: usize,
-    /// The bytes that are done. `None` while `scanf` skips white space.
+    /// How many bytes have been read or printed. `None` while `scanf` skips white space.
     pub count: Option<Term>,
     pub activity: Activity,
 }
@@ -77,7 +77,7 @@ impl Thread<'_> {
         }
     }
 
-    /// Leaves the library call under way, to go on with it in the next turn.
+    /// Suspends the current library call, which resumes in the next step.
     pub(crate) fn suspend(&mut self, piece: usize, count: Option<Term>, activity: Activity) {
         self.progress = Some(Progress {
             arguments: Vec::new(),
@@ -95,7 +95,8 @@ impl Thread<'_> {
         result
     }
 
-    /// Whether a string is the same after a cut, which keeps no offset but 0.
+    /// Whether `pointer` is the start of a read-only global. Only such a string is known to be the same after a cut,
+    /// which replaces every offset but 0 with a variable.
     pub(crate) fn is_constant(&self, pointer: Value) -> bool {
         matches!(pointer, Value::Pointer(id, offset) if offset.constant() == Some(0) && self.objects.get(&id).is_some_and(|object| object.read_only && matches!(id, ObjectId::Global(_))))
     }

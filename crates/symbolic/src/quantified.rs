@@ -1,7 +1,7 @@
-//! Facts about every index of an array.
+//! Universally quantified facts about the elements of arrays.
 //!
-//! Z3 is never given a quantifier. Such a fact is assumed of each index that the path uses, which can only
-//! lose knowledge.
+//! Z3 is never given a quantifier. Each fact is instead instantiated at every index that the path uses. That is sound,
+//! since the instances are weaker than the fact.
 
 use std::rc::Rc;
 
@@ -17,11 +17,11 @@ pub(crate) struct Quantified {
     facts: Vec<Predicate>,
     indices: Vec<Term>,
     seen: FxHashSet<Term>,
-    /// The arrays whose text has been measured on this path.
+    /// The string lengths that this path has computed, each as the array, its size and the length.
     lengths: Vec<(Array, Term, Term)>,
 }
 
-/// The values of an index that is at most `end`. No object is larger than a `long` can count.
+/// The range of an index that is at most `end`. No object is larger than a `long` can count.
 pub(crate) fn indices_up_to(end: Term) -> (i128, i128) {
     (
         0,
@@ -30,7 +30,7 @@ pub(crate) fn indices_up_to(end: Term) -> (i128, i128) {
     )
 }
 
-/// Where the text in `array` has ended, or cannot be read.
+/// The predicate that holds at an index whose byte is zero or uninitialized.
 fn ends_text(array: Array) -> Predicate {
     Rc::new(move |index| {
         let (byte, defined) = array.element(index);
@@ -48,7 +48,7 @@ impl Path<'_> {
         Ok(())
     }
 
-    /// What holds of the arrays at `index`.
+    /// The quantified facts, instantiated at `index`.
     pub fn for_all(&self, index: Term) -> Formula {
         Formula::all(self.quantified.facts.iter().map(|fact| fact(index)))
     }
@@ -61,8 +61,8 @@ impl Path<'_> {
         self.assume_always(self.for_all(index))
     }
 
-    /// The least index from `start` on at which `stops` holds, or `end` if there is none before it. There is
-    /// such a number if `0 <= start <= end`, which the caller must know.
+    /// The least index from `start` on at which `stops` holds, or `end` if there is none before it. The caller must
+    /// ensure `0 <= start <= end`, so that this index exists.
     pub(crate) fn first(&mut self, start: Term, end: Term, stops: Predicate) -> Step<Term> {
         let found = self.arbitrary(Some(indices_up_to(end))).variable();
         if let Some(sample) = &mut self.solver.sample {
@@ -103,7 +103,7 @@ impl Path<'_> {
         Ok(length)
     }
 
-    /// Takes `length` to be what [`Self::text_length`] gives.
+    /// Assumes that `length` is the result of [`Self::text_length`].
     pub(crate) fn assume_text_length(
         &mut self,
         array: &Array,

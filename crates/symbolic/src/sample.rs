@@ -1,4 +1,4 @@
-//! One concrete input in the place of the solver.
+//! Concrete execution: a sample input answers the questions that the solver otherwise would.
 //!
 //! A search runs the product on samples to see which schedules fit and which invariants are plausible. Nothing
 //! that a sample shows is trusted, so values that are hard to compute may be anything.
@@ -18,7 +18,7 @@ use crate::{Array, Formula, Function, Name, Term, Valuation, float_of_key, key_o
 #[derive(Clone, Debug, Default)]
 pub struct Cells {
     values: BTreeMap<i128, i128>,
-    /// Whether the others are zero. If not, they are uninitialized.
+    /// Whether the elements that are not in `values` are zero. If not, they are uninitialized.
     zeroed: bool,
 }
 
@@ -48,7 +48,7 @@ pub struct Point {
 
 pub struct Sample {
     choose: Box<dyn FnMut(Function, Option<i128>) -> i128>,
-    /// The input as far as it has been chosen: by function, and position or index.
+    /// The input values that have been chosen so far, by function and by position or index.
     chosen: FxHashMap<(Name, Option<i128>), i128>,
     given: FxHashMap<Function, Rc<Cells>>,
     point: Point,
@@ -67,7 +67,7 @@ impl Sample {
         }
     }
 
-    /// Evaluates `values`, and gives the result to the variables of the next node.
+    /// Evaluates `values`, and binds the variables of the next node to the results.
     pub fn arrive(&mut self, values: &Valuation) -> Point {
         self.point = Point {
             numbers: values
@@ -219,7 +219,8 @@ impl Sample {
     }
 }
 
-/// Only those functions that often decide how long a loop runs have their own values.
+/// Evaluates a function of `math.h`. Only those that often decide how long a loop runs get their true values, and the
+/// rest get an arbitrary one.
 fn math(function: Library, first: f64, last: f64) -> f64 {
     match function {
         Library::Math1(Math1::Sqrt, _) => first.sqrt(),

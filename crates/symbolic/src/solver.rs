@@ -1,4 +1,4 @@
-//! The one place that speaks to Z3.
+//! The interface to Z3. No other module calls it, apart from tests.
 
 mod laws;
 mod model;
@@ -17,19 +17,19 @@ use laws::Laws;
 pub use model::Model;
 pub use questions::Questions;
 
-/// How many of Z3's resource units make one of a budget's.
+/// How many of Z3's resource units make one unit of a budget.
 const RESOURCES_PER_UNIT: u64 = 2;
-/// What a question costs, however easy it is.
+/// The fixed cost of a question, however easy it is.
 const UNITS_PER_QUESTION: u64 = 80;
-/// One question may use this fraction of a budget, so that a hard one does not starve the others.
+/// One question may use the budget divided by this, so that a hard one does not starve the others.
 const QUESTION_SHARE: u64 = 6;
 const GUESS_SHARE: f64 = 0.4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
     Exact,
-    /// Products, quotients and bitwise operations of two unknowns are uninterpreted, with a few of their
-    /// laws. That proves less, but quickly, and suits programs that compute the same things.
+    /// Products, quotients and bitwise operations of two unknowns are uninterpreted functions with a few laws. That
+    /// proves less, but is fast, and suits programs that compute the same expressions.
     Linear,
 }
 
@@ -42,7 +42,8 @@ pub enum Answer {
 }
 
 impl Answer {
-    /// For a search that needs an example of whatever is not impossible.
+    /// Whether the question has a model, for a search that needs one unless it is unsatisfiable. `Unknown` counts as
+    /// running out of budget.
     pub fn has_example(self) -> Result<bool, OutOfBudget> {
         match self {
             Self::Unknown => Err(OutOfBudget),
@@ -52,21 +53,21 @@ impl Answer {
 }
 
 pub struct Solver {
-    /// Made for the first question that needs it. That takes milliseconds, and runs on samples ask none.
+    /// Created for the first question that needs it, since that takes milliseconds and runs on samples never need it.
     z3: OnceCell<z3::Solver>,
     question_limit: u32,
     arithmetic: Arithmetic,
     pub budget: Budget,
-    /// For guessing at the questions that Z3 gives up on. A proof does not guess.
+    /// The budget for a local search for a model when Z3 gives up on a question. A proof has none.
     pub guessing: Option<Budget>,
-    /// Where set, there is only this one input, and each question is answered by evaluating it. A proof has none.
+    /// If set, the only input is this concrete one, and each question is answered by evaluation. A proof has none.
     pub sample: Option<Sample>,
-    /// The last guess that was right, and whether it answered the last question.
+    /// The last model that the local search found. `guessed` says whether it answered the last question.
     guess: Guess,
     guessed: bool,
-    /// The facts that Z3 holds, one to a scope, each with the nodes whose laws were asserted in it.
+    /// The asserted facts, one in each of Z3's scopes, each with the nodes whose laws were asserted in that scope.
     scopes: Vec<(Formula, Vec<usize>)>,
-    /// The nodes whose laws Z3 holds.
+    /// The nodes whose laws are currently asserted.
     known: FxHashSet<usize>,
     laws: Laws,
     integers: FxHashMap<usize, Int>,
@@ -90,7 +91,7 @@ fn uninterpreted(name: &str, left: &Int, right: &Int) -> Int {
         .expect("the function yields an integer")
 }
 
-/// What is known of the `value` of an operation that is not interpreted. `swapped` is its value on `b` and `a`.
+/// The law for the `value` of an uninterpreted operation on `a` and `b`. `swapped` is its value on `b` and `a`.
 fn law_of_operation(shape: &Shape, [a, b]: [Int; 2], value: Int, swapped: Int) -> Bool {
     let zero = number(0);
     match shape {
@@ -150,7 +151,7 @@ impl Solver {
         self.z3.get_or_init(|| {
             let (z3, mut params) = (z3::Solver::new(), Params::new());
             params.set_u32("rlimit", self.question_limit);
-            // The older arithmetic solver counts its work faithfully, so that the limit holds.
+            // Z3's older arithmetic solver counts its work accurately, so the resource limit is effective.
             params.set_u32("arith.solver", 2);
             z3.set_params(&params);
             z3.push();
@@ -159,7 +160,7 @@ impl Solver {
         })
     }
 
-    /// Whether `facts` and `question` can all hold.
+    /// Whether the conjunction of `facts` and `question` is satisfiable.
     pub fn check(&mut self, facts: &[Formula], question: Formula) -> Result<Answer, OutOfBudget> {
         if question.constant() == Some(false) {
             return Ok(Answer::Impossible);
@@ -230,7 +231,7 @@ impl Solver {
         })
     }
 
-    /// Since the last call.
+    /// The resource units that Z3 has used since the last call of this function.
     fn resources_used(&self, z3: &z3::Solver) -> u64 {
         let count = match z3.get_statistics().value("rlimit count") {
             Some(StatisticsValue::UInt(count)) => count,
@@ -239,7 +240,8 @@ impl Solver {
         count.wrapping_sub(self.resources.replace(count)).into()
     }
 
-    /// Asserts what holds of each function below `node`: its range, or the laws that stand in for its meaning.
+    /// Asserts what is known of each uninterpreted function in `node`: its range, and the laws that replace its
+    /// meaning.
     fn assert_laws(&mut self, node: &'static Node, added: &mut Vec<&'static Node>) {
         if !self.known.insert(node.id) {
             return;
@@ -264,7 +266,8 @@ impl Solver {
         }
     }
 
-    /// Asserts the laws that relate the nodes of a fact to others, and then those of the nodes that these bring in.
+    /// Asserts the laws that relate the nodes of a fact to other nodes, and then the laws of the nodes that those laws
+    /// introduce.
     fn assert_further_laws(&mut self, added: &mut Vec<&'static Node>) {
         added.iter().for_each(|node| self.laws.notice(node));
         let mut next = 0;
@@ -278,7 +281,7 @@ impl Solver {
         }
     }
 
-    /// The function that stands for this operation, if it is not interpreted.
+    /// The name and the arguments of the uninterpreted function that replaces this operation, if one does.
     fn abstraction(&self, shape: &Shape) -> Option<(String, Term, Term)> {
         match *shape {
             _ if self.arithmetic == Arithmetic::Exact => None,

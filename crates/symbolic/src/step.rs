@@ -171,7 +171,8 @@ impl<'c> Thread<'c> {
                 let adapted = self.for_library(path, *function, &arguments)?;
                 let value = self.library(path, *function, &adapted, call)?;
                 if let Some(progress) = &mut self.progress {
-                    // A call that did not go on would stand still for ever, and hide all that follows it.
+                    // The call was resumed but made no progress. It would stay paused for ever, and hide all the code
+                    // after it.
                     if !progress.arguments.is_empty() {
                         return self.unsupported(path, "this call", call.at);
                     }
@@ -218,7 +219,8 @@ impl<'c> Thread<'c> {
         Ok(())
     }
 
-    /// Makes one test of those that `&&` and `||` chain, so that they take two paths and not one each.
+    /// Merges the tests that `&&` or `||` chain into one condition, so that the chain forks into two paths and not into
+    /// one for each test.
     fn join_tests(
         &mut self,
         path: &mut Path,
@@ -261,7 +263,8 @@ impl<'c> Thread<'c> {
 
     fn finish_call(&mut self, path: &mut Path, value: Option<&'c Expr>, at: At) -> Step<()> {
         let result = self.function().result();
-        // A result that is only passed on was already missing in an earlier function.
+        // A `return` that passes on a missing result does not count: that was handled in the function that first left
+        // it out.
         let is_missing = value.is_none();
         let mut value = self.pop_frame(path, value)?;
         let Some(&Frame { block, next, .. }) = self.frames.last() else {

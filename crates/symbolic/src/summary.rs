@@ -1,5 +1,5 @@
-//! What it takes to put a call's effects in the place of its code: the objects that it touches, seen as arrays, the
-//! text that it prints, and a record of the calls on a path.
+//! Support for replacing a call with a summary of its effects: the objects that it touches, seen as arrays, the text
+//! that it prints, and a record of the calls on a path.
 
 use proofmark_ir::{FunctionId, Scalar};
 
@@ -8,7 +8,7 @@ use crate::{
     Array, Formula, Function, Name, ObjectId, Path, Printed, Step, Term, Thread, Value, range_of,
 };
 
-/// An object that holds numbers of one type. A variable is an array of one.
+/// An object that holds numbers of one type. A scalar variable is an array of length 1.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Region {
     pub array: Array,
@@ -41,7 +41,7 @@ impl Region {
         self.holds_throughout(path, |index| self.array.element(index).1)
     }
 
-    /// Whether it is certain to hold what `other` does.
+    /// Whether the path entails that both regions have the same length and contents.
     pub fn equals(&self, path: &mut Path, other: &Self) -> Step<bool> {
         let same = |index| {
             self.array
@@ -54,7 +54,7 @@ impl Region {
                 && self.holds_throughout(path, same)?)
     }
 
-    /// As large, with any contents.
+    /// A region of the same size, with arbitrary initialized contents.
     pub fn overwritten(&self, path: &mut Path) -> Self {
         let element = self.array.element;
         let (values, defined) = (path.arbitrary(range_of(element)), Some((1, 1)));
@@ -66,7 +66,7 @@ impl Region {
 }
 
 impl Thread<'_> {
-    /// `None` unless the object is an array of `element`, or a variable of that type that has a value.
+    /// The object as a region. `None` unless it is an array of `element`, or an initialized variable of that type.
     pub fn region(&self, id: ObjectId, element: Scalar) -> Option<Region> {
         let object = self.objects.get(&id)?;
         let Contents::Cells(cells, zeroed) = &object.contents else {
@@ -106,7 +106,7 @@ impl Thread<'_> {
         self.objects.get(&id).is_some_and(|object| object.read_only)
     }
 
-    /// How many calls of `function` are under way.
+    /// How many calls of `function` are on the call stack.
     pub fn calls_of(&self, function: FunctionId) -> usize {
         let frames = self.frames.iter();
         frames.filter(|frame| frame.function == function).count()

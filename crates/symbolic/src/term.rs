@@ -1,7 +1,7 @@
 //! Terms over the mathematical integers, and formulas about them.
 //!
-//! Equal terms are one object, sums are kept in a normal form, and each term knows an interval that holds
-//! it under every assignment. That decides most of a program's conditions without a solver.
+//! Terms are hash-consed, sums are kept in a normal form, and each term carries an interval that contains its value
+//! under every assignment. That decides most of a program's conditions without a solver.
 
 mod formula;
 mod node;
@@ -17,15 +17,16 @@ pub(crate) use node::{Node, Shape};
 /// The least and the greatest value, where both are known.
 pub type Interval = Option<(i128, i128)>;
 
-/// Of a sum. Most have few, and are found again without an allocation.
+/// The terms of a sum, with their coefficients. Most sums have few, so looking one up needs no allocation.
 type Parts = SmallVec<[(Term, i128); 6]>;
 
-/// Sums hold only numbers below this, so that adding two of them cannot overflow.
+/// The constant and the coefficients of a sum stay below this magnitude, so that adding two sums cannot overflow.
 const LARGE: u128 = 1 << 100;
-/// A total that ends this near to another is written as that one and the elements between them.
+/// A total (a prefix sum) up to `n + k` is written as the total up to `n` and the elements in between, if the constant
+/// `k` is no further from 0 than this.
 const MAX_UNFOLDED: i128 = 16;
 
-/// An unknown function from integers to an integer in `range`. With no arguments it is a variable.
+/// An uninterpreted function from integers to an integer in `range`. With no arguments it is a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Function {
     pub name: Name,
@@ -34,24 +35,25 @@ pub struct Function {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Name {
-    /// What a part of the input's grammar yields, by position in the input.
+    /// The values that one part of the input grammar yields, by position in the input.
     Draw(usize),
     /// An argument of the function under test: a number, or an array's elements by index.
     Argument(usize),
     /// The length of a string argument.
     Length(usize),
-    /// The sum of an array argument's elements before an index. It names their least and their greatest value.
+    /// The sum of an array argument's elements before an index. The fields are the argument's position, and the least
+    /// and the greatest value of an element.
     Total(usize, i64, i64),
     /// A number in the state at a cut.
     Number(usize),
-    /// An array in the state at a cut, and whether each element has a value.
+    /// The elements of an array in the state at a cut. `Defined` says whether each is initialized.
     Cells(usize),
     Defined(usize),
     /// An array in the state at a cut that has not been written.
     Unset(usize),
     /// A value about which nothing is known.
     Arbitrary(usize),
-    /// What a function of the reference returns, by its arguments.
+    /// The result of one of the reference's functions, as a function of its arguments.
     Result(proofmark_ir::FunctionId),
     /// A decimal digit of a number, by its power of ten.
     Digit(u32),
@@ -127,7 +129,7 @@ impl Term {
         }
     }
 
-    /// The sum in which `change` has replaced the constant and each factor.
+    /// Applies `change` to the constant and to each coefficient of this term as a sum.
     fn map_numbers(self, change: impl Fn(i128) -> Option<i128>) -> Option<Self> {
         let (constant, mut parts) = self.as_sum();
         for (_, factor) in &mut parts {
@@ -156,12 +158,13 @@ impl Term {
         }
     }
 
-    /// This term over `divisor`, if each part of it is a multiple.
+    /// Divides by `divisor`, if the constant and every coefficient are multiples of it.
     pub fn divided_exactly(self, divisor: i128) -> Option<Self> {
         self.map_numbers(|number| (number.checked_rem(divisor)? == 0).then(|| number / divisor))
     }
 
-    /// Rounds so that the remainder is not negative. Any value if `divisor` is 0.
+    /// Euclidean division, which rounds so that the remainder is not negative. The result is unspecified if `divisor`
+    /// is 0.
     pub fn quotient(self, divisor: Self) -> Self {
         if let Some(exact) = divisor
             .constant()
@@ -189,10 +192,10 @@ impl Term {
         }
     }
 
-    /// The sum of the elements before `end` of an array argument, whose elements are the function with this range.
-    /// Before a negative `end`, it is minus the sum of those from there to -1.
+    /// The sum of the elements before `end` of an array argument whose elements lie in `low..=high`. For a negative
+    /// `end`, it is minus the sum of the elements from `end` to -1.
     pub fn total(argument: usize, (low, high): (i64, i64), end: Self) -> Self {
-        // An empty range would make its laws contradict each other.
+        // With an empty range, the laws of totals would contradict each other.
         let high = high.max(low);
         let element = Function::new(Name::Argument(argument), Some((low.into(), high.into())));
         let offset = Some(end.as_sum().0).filter(|offset| offset.abs() <= MAX_UNFOLDED);

@@ -1,4 +1,4 @@
-//! The state of one program's symbolic run, and what it does about undefined behaviour.
+//! The state of one program's symbolic run, and how it handles undefined behaviour.
 
 mod harmless;
 
@@ -17,12 +17,13 @@ use crate::{
     Value,
 };
 
-/// What a run does about undefined behaviour.
+/// How a run handles undefined behaviour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Duty {
-    /// An input on which the reference has any is not valid, so such runs are dropped.
+    /// Assume that there is none, and drop the runs that have some. This is the reference's policy, since an input on
+    /// which it has undefined behaviour is invalid.
     Assume,
-    /// It raises an alarm.
+    /// Raise an alarm wherever there may be some. This is the submission's policy.
     Avoid,
 }
 
@@ -36,12 +37,12 @@ pub enum Ending {
 pub(crate) struct Frame {
     pub function: FunctionId,
     pub block: BlockId,
-    /// In a caller, the instruction after the call.
+    /// The index of the next instruction. In a caller, that is the instruction after the call.
     pub next: usize,
     pub registers: Vec<Value>,
 }
 
-/// What a run refers to, and never changes.
+/// The read-only data that a run refers to. It is left out of a state's hash.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'c> {
     pub outline: &'c Outline<'c>,
@@ -76,18 +77,19 @@ pub struct Thread<'c> {
     pub(crate) objects: BTreeMap<ObjectId, Object>,
     pub(crate) reader: Reader,
     pub(crate) output: Output,
-    /// The objects that `qsort` keeps from its comparator.
+    /// The arrays that `qsort` is sorting, which its comparator may not access.
     pub(crate) sorting: Vec<ObjectId>,
-    /// Where `strtok` goes on.
+    /// Where the next call of `strtok` continues.
     pub(crate) next_token: Value,
     pub(crate) ending: Option<Ending>,
-    /// Whether it is paused at a place where it must not pause again at once.
+    /// Set while the run is paused, so that it does not pause at the same place again when it resumes.
     pub(crate) pause: Option<Activity>,
-    /// Whether it pauses in loops. Strings of unknown length then take no path for each length.
+    /// Whether the run advances in product steps, pausing in loops. A string of unknown length then does not need a
+    /// path for each length.
     pub(crate) takes_turns: bool,
-    /// The library call that it has paused in.
+    /// The library call in which the run is paused.
     pub(crate) progress: Option<Progress>,
-    /// Whether the call that it starts in has yet to be intercepted.
+    /// Whether the call of the entry function has yet to be offered to the interceptor.
     pub(crate) is_at_entry: bool,
 }
 
@@ -145,7 +147,7 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// Sets up the globals, and stands at the start of `function`.
+    /// Initializes the globals, and places the run at the start of `function`.
     pub fn start(
         &mut self,
         path: &mut Path,
@@ -201,12 +203,12 @@ impl<'c> Thread<'c> {
         self.duty
     }
 
-    /// How far it has read, counted in the choices that made the input.
+    /// How far the run has read, counted in choices of the input automaton.
     pub fn position(&self) -> Term {
         self.reader.position
     }
 
-    /// How much it has printed that has not been compared yet.
+    /// The amount of output that has not been compared yet.
     pub fn backlog(&self) -> usize {
         self.output.backlog()
     }
@@ -215,12 +217,13 @@ impl<'c> Thread<'c> {
         &mut self.output
     }
 
-    /// How many calls are under way.
+    /// The depth of the call stack.
     pub fn depth(&self) -> usize {
         self.frames.len()
     }
 
-    /// `condition` is what keeps an operation from being undefined.
+    /// Applies the UB policy to an operation that is defined only where `condition` holds: the reference assumes the
+    /// condition, and the submission raises an alarm if it may fail.
     pub(crate) fn demand(
         &self,
         path: &mut Path,
@@ -241,7 +244,8 @@ impl<'c> Thread<'c> {
         Err(crate::Halt::Ended)
     }
 
-    /// Where `condition` fails the interpreter would have a doubt: the input stays valid, but nothing is proved.
+    /// Handles a case that the interpreter reports as a doubt. Where `condition` fails, the input stays valid, but
+    /// nothing can be proved about the submission.
     pub(crate) fn doubt(
         &self,
         path: &mut Path,
@@ -256,7 +260,7 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// Only runs on which `condition` holds can be followed.
+    /// Raises an alarm for the unsupported construct `what` if `condition` may fail, and continues where it holds.
     pub(crate) fn support(
         &self,
         path: &mut Path,

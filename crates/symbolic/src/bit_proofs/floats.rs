@@ -1,4 +1,4 @@
-//! The laws of `crate::float`, against IEEE 754.
+//! Proves the laws of `crate::float` against IEEE 754.
 //!
 //! Z3 proves a law for all doubles wherever it can decide that in seconds. It cannot for a product, a quotient or a
 //! root. Those laws are proved from the definition of rounding in [`super::rounding`], and here the code that states
@@ -58,19 +58,19 @@ fn narrowing(path: &mut Path, key: Term) -> Step<Formula> {
     Ok(float::narrow(path, key)?.equals(plain(Name::Narrow, &[key])))
 }
 
-/// Of a key that is certain to fit.
+/// The claim for a conversion to `long`, assuming that the value fits.
 fn truncation(path: &mut Path, key: Term) -> Step<Formula> {
     let mut guard = |path: &mut Path, fits: Formula, _| path.assume(fits).map(|()| true.into());
     let result = float::to_integer(path, &mut guard, key, Int::I64)?;
     Ok(result.equals(plain(Name::Truncate, &[key])))
 }
 
-/// Its result is always the comparison of the keys, so only what it assumes is left to prove.
+/// A comparison always returns the comparison of the keys, so only its assumptions need a proof.
 fn comparison(path: &mut Path, op: Comparison, a: Term, b: Term) -> Step<Formula> {
     float::compare(path, op, a, b).map(|_| true.into())
 }
 
-/// The result of a function of `math.h`, and that claim.
+/// The result of a function of `math.h`, and the claim that it equals the plain operation.
 fn call(path: &mut Path, function: Math1, key: Term) -> Step<(Term, Formula)> {
     let function = Library::Math1(function, Float::F64);
     let site = Call {
@@ -102,13 +102,13 @@ fn counterexample(claim: Formula) -> SatResult {
     script.counterexample()
 }
 
-/// For all values of its operands.
+/// Proves a law for all values of its operands.
 #[track_caller]
 fn prove(law: &str, code: impl Fn(&mut Path) -> Step<Formula>) {
     assert_eq!(counterexample(claims_of(code)), SatResult::Unsat, "{law}");
 }
 
-/// As the processor computes it. A formula is 1 or 0.
+/// Evaluates `node` as the processor would. A formula gives 1 or 0.
 fn value(node: &Node, operands: &[i128; 2]) -> i128 {
     let below = Vec::from_iter(node.below().into_iter().map(|it| value(it, operands)));
     let computed = |result: f64| match below.iter().find(|&&key| float_of_key(key).is_nan()) {

@@ -1,4 +1,4 @@
-//! C's operations on integers, against the bit vectors' own.
+//! Proves the model of C's integer operations against the theory of bit vectors.
 //!
 //! The code is the same for every width. Z3 can multiply and divide two unknowns only at a small one.
 

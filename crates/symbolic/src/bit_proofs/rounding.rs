@@ -1,7 +1,7 @@
 //! The laws of floats that follow from how IEEE 754 defines an operation: its exact result, rounded.
 //!
-//! Rounding keeps order, leaves an integer up to 2^53 as it is, and moves a number that is neither tiny nor huge by at
-//! most 2^-53 of itself. So each law comes down to a fact about real numbers, which Z3 proves.
+//! Rounding is monotonic, leaves an integer up to 2^53 unchanged, and moves a number that is neither tiny nor huge by
+//! at most 2^-53 of itself. So each law reduces to a fact about real numbers, which Z3 proves.
 
 use z3::SatResult;
 
@@ -46,7 +46,8 @@ fn an_exact_result_lies_between_those_at_the_ends_of_the_ranges() {
         let corners = format!("({op} a c) ({op} a d) ({op} b c) ({op} b d)");
         prove(ranges, &format!("(is_between ({op} x y) {corners})"));
     }
-    // A quotient is a product with an inverse, and away from zero the inverse keeps to those of the ends.
+    // A quotient is a product with an inverse. In a range without zero, the inverse lies between the inverses of the
+    // ends.
     let inverses = "(<= c y d) (> (* c d) 0.0) (= (* a c) 1.0) (= (* b d) 1.0) (= (* x y) 1.0)";
     prove(inverses, "(<= b x a)");
     prove("(<= 0.0 x) (<= 0.0 y) (<= (* x x) (* y y))", "(<= x y)");

@@ -1,16 +1,16 @@
-//! One variable for a term that several runs hold.
+//! Lets several runs share one variable of a node where they hold the same term.
 //!
-//! A state is still an instance of its node, since the variable has that term as its value. Runs that go on to
-//! compute alike then make the very same terms, and their equality needs neither an invariant nor the solver.
+//! This is sound: the state is still an instance of its node, since the variable has that term as its value. Runs that
+//! then compute the same things build identical terms, whose equality needs neither an invariant nor the solver.
 
 use super::Cut;
 use crate::{Interval, Kind, Term};
 
-/// The variables of the first run, which later runs may take.
+/// The variables of the first run, which later runs may share.
 #[derive(Clone, Default)]
 pub(super) struct Twins {
     offers: Vec<Offer>,
-    /// Of the register that is being replaced.
+    /// The source name of the register that is being replaced.
     name: Option<String>,
 }
 
@@ -22,7 +22,7 @@ struct Offer {
 }
 
 impl Cut {
-    /// With `shares`, a later run that holds the very term that the first run does gets the same variable.
+    /// If `shares` is set, a later run that holds the same term as the first run gets the same variable.
     pub fn sharing(self, shares: bool) -> Self {
         let twins = shares.then(Twins::default);
         Self { twins, ..self }
@@ -34,7 +34,8 @@ impl Cut {
         }
     }
 
-    /// The variable that `term` shares. In the first run there is none, and the next variable is put on offer.
+    /// The first run's variable for `term`, if there is one. In the first run itself it returns `None`, and records the
+    /// next variable as a candidate.
     pub(super) fn twin(&mut self, term: Term, range: Interval, kind: Kind) -> Option<Term> {
         let Twins { offers, name } = self.twins.as_mut()?;
         if self.origin.run == 0 {
@@ -49,7 +50,8 @@ impl Cut {
             (self.values.numbers[*number], self.kinds[*number]) == (term, kind)
                 && self.variables.numbers[*number].interval() == range
         });
-        // Variables that are equal by chance part later, so they are paired by their names, or else in their order.
+        // Variables that are equal only by chance diverge later. So prefer a candidate with the same name, and then the
+        // first unused one.
         let offer = fitting.min_by_key(|offer| (offer.name != *name, offer.is_taken))?;
         offer.is_taken = true;
         Some(self.variables.numbers[offer.number])

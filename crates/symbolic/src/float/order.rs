@@ -1,5 +1,5 @@
-//! Rounding keeps order. So a result lies between those at the ends of its operands' ranges, and a bound on the
-//! result of an operation with a constant is a bound on the other operand.
+//! Laws that follow from the monotonicity of rounding. A result lies between the results at the ends of its operands'
+//! ranges. A bound on the result of an operation with a constant gives a bound on the other operand.
 
 use proofmark_ir::Binary;
 
@@ -8,9 +8,9 @@ use super::{
 };
 use crate::{Path, Step, Term};
 
-/// How many operations deep a key is looked into.
+/// How many nested operations of a key are examined.
 const MAX_DEPTH: usize = 6;
-/// No integer here is further from 0: neither C's nor a grammar's.
+/// No integer is further from 0 than this, whether it comes from C or from a grammar.
 const INTEGERS: i128 = 10i128.pow(31);
 
 fn narrowed(key: i128) -> i128 {
@@ -75,7 +75,8 @@ pub(super) fn bounded(path: &mut Path, key: Term) -> Step<Term> {
     Ok(key)
 }
 
-/// The least of `low..=high` that a rising function takes to `bound` or more, or one past them.
+/// The least value in `low..=high` that the monotonic function `rising` maps to `bound` or more, or `high + 1` if there
+/// is none.
 fn threshold(
     (mut low, high): (i128, i128),
     bound: i128,
@@ -93,7 +94,7 @@ fn threshold(
     Some(low)
 }
 
-/// Assumes what it means for the operands of `key` that it is at least `bound`.
+/// Propagates the condition `key >= bound` back to the operands of `key`, by assuming the equivalent bounds on them.
 fn trace(path: &mut Path, key: Term, bound: i128, depth: usize) -> Step<()> {
     let numbers = up_to(f64::INFINITY);
     let keeps_order = |op, constant: Term| {
@@ -137,7 +138,7 @@ fn trace(path: &mut Path, key: Term, bound: i128, depth: usize) -> Step<()> {
     trace(path, operand, least, depth - 1)
 }
 
-/// Assumes what a comparison of the two says about what they were made of.
+/// Assumes what a comparison of `a` and `b` implies for the operands that they were computed from.
 pub(super) fn relate(path: &mut Path, a: Term, b: Term) -> Step<()> {
     for (key, other) in [(a, b), (b, a)] {
         // The two zeros are equal.

@@ -1,11 +1,12 @@
-//! `frexp`, `modf` and `ldexp`. They are exact, so gcc and the library agree, and each is one unknown function.
+//! Models of `frexp`, `modf` and `ldexp`. They are exact, so gcc and the library agree, and each needs only one
+//! uninterpreted function.
 
 use proofmark_ir::{Float, Library, Math1, Scalar, arith};
 
 use super::{apply, constant, float_of_key, is_power_of_two, with_laws};
 use crate::{Function, Interval, Name, Path, Step, Term};
 
-/// From that of the least number above zero to that of the greatest.
+/// The exponents that `frexp` gives, from that of the least positive number to that of the greatest.
 const EXPONENTS: Interval = Some((-1073, 1024));
 
 fn number(key: Term) -> Option<f64> {
@@ -46,8 +47,8 @@ pub(crate) fn scale(key: Term, exponent: Term) -> Term {
     }
 }
 
-/// `pow` of two constants, where that only moves the point. Half of the least number is the one result that lies
-/// near a tie, so on every other gcc and the library agree.
+/// Evaluates `pow` of a constant power of two and a constant integer. gcc and the library agree on every such result
+/// but half of the least positive number, which is a rounding tie and so is left out.
 pub(super) fn power_of_two(base: Term, exponent: Term) -> Option<Term> {
     let base = number(base).filter(|&base| base > 0.0 && is_power_of_two(base))?;
     let exponent = number(exponent).filter(|exponent| exponent.fract() == 0.0)?;

@@ -1,16 +1,17 @@
-//! Floats that hold integers. While those are small enough, arithmetic on them is exact, and so is the integers'.
+//! Laws of floats whose values are integers. While those are small enough, floating arithmetic on them is exact, and so
+//! equals integer arithmetic.
 
 use proofmark_ir::{Binary, Comparison, Float, Library, Math1, Math2};
 
 use super::{Source, float_of_key, from_integer, is_power_of_two, source};
 use crate::{Formula, Path, Step, Term, integer};
 
-/// Each type holds every integer up to this.
+/// A `double` holds every integer up to this exactly, and a `float` every integer up to `FLOAT`.
 pub(super) const DOUBLE: i128 = 1 << 53;
 const FLOAT: i128 = 1 << 24;
-/// Up to this, the root of a number that is no square does not round to an integer.
+/// Up to this, the square root of an integer that is not a square does not round to an integer.
 const ROOTS: i128 = 1 << 50;
-/// How many choices and negations deep a key is looked into.
+/// How many nested choices and negations are searched for an integer.
 const MAX_DEPTH: usize = 4;
 const MAX_EXPONENT: i128 = 15;
 
@@ -94,7 +95,7 @@ impl Whole {
         }
     }
 
-    /// `None` if it may be too large to be exact.
+    /// The integer's key as a `double`. `None` if it may be too large to be exact.
     fn key(self, path: &mut Path) -> Step<Option<Term>> {
         if self.within(path, DOUBLE)?.is_none() {
             return Ok(None);
@@ -108,7 +109,7 @@ impl Whole {
     }
 }
 
-/// The integer that `key` is, if that is certain to be no further from 0 than `limit`, and not negative zero.
+/// The integer value of `key`, if that is certain to be no further from 0 than `limit`, and not negative zero.
 pub(crate) fn integer_within(path: &mut Path, key: Term, limit: i128) -> Step<Option<Term>> {
     let (Some(whole), limit) = (Whole::of(path, key)?, limit.min(DOUBLE)) else {
         return Ok(None);
@@ -136,7 +137,7 @@ pub(super) fn binary(path: &mut Path, op: Binary, a: Term, b: Term) -> Step<Opti
     }
 }
 
-/// The number under the root that `key` is.
+/// If `key` is the square root of a small non-negative integer, returns that integer.
 fn radicand(path: &mut Path, key: Term) -> Step<Option<Term>> {
     let Source::Root(of) = source(key) else {
         return Ok(None);
@@ -147,7 +148,7 @@ fn radicand(path: &mut Path, key: Term) -> Step<Option<Term>> {
     }
 }
 
-/// The comparison in terms of integers.
+/// An equivalent comparison of integers, if there is one.
 pub(super) fn compare(path: &mut Path, op: Comparison, a: Term, b: Term) -> Step<Option<Formula>> {
     let square = |Whole { value, .. }| value.below(0).choose((-1).into(), value * value);
     let sides = match (Whole::of(path, a)?, Whole::of(path, b)?) {
@@ -159,8 +160,8 @@ pub(super) fn compare(path: &mut Path, op: Comparison, a: Term, b: Term) -> Step
     Ok(sides.map(|(a, b)| integer::compare(op, a, b)))
 }
 
-/// The dividend and the divisor of a quotient of natural numbers. It lies further from each other integer than
-/// rounding moves it.
+/// If `key` is a quotient of small natural numbers, returns the dividend and the divisor. Such a quotient is either an
+/// integer, or further from every integer than rounding can move it.
 fn ratio(path: &mut Path, key: Term) -> Step<Option<(Term, Term)>> {
     let (dividend, divisor) = match source(key) {
         Source::Operation(Binary::Divide, a, b) => (a, b),
@@ -179,7 +180,8 @@ fn ratio(path: &mut Path, key: Term) -> Step<Option<(Term, Term)>> {
     Ok(path.entails(is_natural)?.then_some((a.value, b.value)))
 }
 
-/// What `key` gives when its fraction is dropped, which is `unknown` with what is known of it assumed.
+/// The integer part of `key`, if a law gives it. For a square root the result is `unknown`, and the facts that define
+/// it are assumed.
 pub(super) fn truncated(path: &mut Path, key: Term, unknown: Term) -> Step<Option<Term>> {
     if let Some(number) = radicand(path, key)? {
         let next = unknown + 1.into();

@@ -1,9 +1,9 @@
 //! Standard input, as all the texts that `input.ctd` admits.
 //!
-//! The grammar is compiled to a [`Recipe`]: a small machine that writes an input, and takes each of its
-//! choices from an unknown function of how many choices it has made. Every program has its own [`Reader`],
-//! which runs that machine as far as the program reads. The readers share the functions and so the input,
-//! however differently they take it apart.
+//! The grammar is compiled to an [`InputAutomaton`], which generates an input. It takes each choice from an
+//! uninterpreted function, applied to the number of choices so far. Every program has its own [`Reader`], which runs
+//! the automaton as far as the program reads. The readers share the functions, so they see the same input however
+//! differently they parse it.
 
 mod reader;
 mod recipe;

@@ -9,13 +9,14 @@ use super::Recipe;
 use super::recipe::{Op, Quantity};
 use crate::{Cause, Formula, Function, Halt, Model, Path, Step, Term, float_of_key, integer};
 
-/// The longest input that is written for a model.
+/// The most decisions that the automaton may make while it generates the input of a model.
 const MAX_STEPS: usize = 1 << 20;
-/// A model gives every choice that no path has made the same answer, which may never end a loop. So those beyond
-/// this position follow a pattern of both.
+/// A model gives the same value to every choice that the path did not constrain, so a loop might never end. From this
+/// position on, binary choices follow a fixed pattern of both values instead.
 const MAX_GUESSES: i128 = 300;
 
-/// `-0.0` is no valid number, but this one is where exponents are allowed, and it is read as the same.
+/// How negative zero is written. A grammar does not accept `-0.0`, but it accepts this text where exponents are
+/// allowed, and `scanf` reads it as the same value.
 const NEGATIVE_ZERO: &str = "-1e-400";
 
 /// What comes next in the input. A number stays whole unless a program reads its characters.
@@ -30,7 +31,7 @@ pub(crate) enum Next {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Reader {
     step: usize,
-    /// What `ISEOF` answered, until the input shows it.
+    /// The answer that `ISEOF` gave, which is kept until the next text or the end confirms it.
     at_end: Option<bool>,
     pub variables: Vec<Term>,
     /// How many choices have been made.
@@ -39,7 +40,7 @@ pub(crate) struct Reader {
     pub pending: VecDeque<Term>,
 }
 
-/// Where the machine's choices come from: the unknowns of a path, or the values of a model.
+/// The source of the automaton's choices: the unknowns of a path, or the values of a model.
 trait Choices {
     fn value(&mut self, draw: Function, position: Term) -> Term;
     fn decide(&mut self, formula: Formula) -> Step<bool>;
@@ -113,7 +114,7 @@ impl Reader {
         value
     }
 
-    /// Runs the machine up to its next piece of text, or its end.
+    /// Runs the automaton up to its next piece of text, or its end.
     fn advance<'r>(&mut self, recipe: &'r Recipe, choices: &mut impl Choices) -> Step<&'r Op> {
         loop {
             let (op, next) = &recipe.steps[self.step];
@@ -185,7 +186,7 @@ impl Reader {
         })
     }
 
-    /// Whether a byte that the grammar leaves open comes next.
+    /// Whether the next byte is symbolic, which means that the grammar chooses it from a class.
     pub fn is_at_open_byte(&mut self, recipe: &Recipe, path: &mut Path) -> Step<bool> {
         Ok(self.pending.is_empty() && matches!(self.advance(recipe, path)?, Op::Class { .. }))
     }
@@ -273,8 +274,8 @@ fn compare(op: Comparison, a: Term, b: Term) -> Formula {
 }
 
 impl Recipe {
-    /// The input that `model` chooses. What the model leaves open is as small as it can be. The result may
-    /// be invalid, and floats are rounded, so it is only a candidate.
+    /// The input that `model` chooses. Values that the model leaves open are as small as possible. The result may be
+    /// invalid, and floats are rounded, so it is only a candidate.
     pub fn input(&self, model: &mut Model) -> Option<Vec<u8>> {
         let (mut reader, mut example, mut text) = (
             Reader::new(Some(self)),

@@ -1,7 +1,7 @@
-//! From a grammar to the machine that writes its inputs.
+//! Compiles a grammar to the input automaton, which generates its inputs.
 //!
-//! The machine can write every valid input, and may write more: a test that it cannot follow, such as
-//! `UNIQUE`, is a free choice.
+//! The automaton over-approximates the grammar: it generates every valid input, and may generate more. A test that it
+//! cannot evaluate, such as `UNIQUE`, becomes a nondeterministic choice.
 
 use std::collections::BTreeSet;
 
@@ -14,10 +14,10 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 
 use crate::{Function, Interval, Name, key_of_float};
 
-/// A regex's `*` is taken to repeat at most this often, which no input can hold.
+/// A regex's `*` is taken to repeat at most this often. No real input is that long.
 const ENDLESS: i128 = 1 << 48;
 
-/// An integer expression over the machine's variables.
+/// An integer expression over the automaton's variables.
 #[derive(Clone, Debug)]
 pub(crate) enum Quantity {
     Constant(i128),
@@ -38,7 +38,8 @@ pub(crate) enum Op {
         max: Quantity,
         into: Option<usize>,
     },
-    /// The keys that `scanf` gets from it as a `float` and as a `double`.
+    /// A floating number. `single` and `double` give the keys that `scanf` reads from it as a `float` and as a
+    /// `double`.
     Float {
         single: Function,
         double: Function,
@@ -50,7 +51,7 @@ pub(crate) enum Op {
         into: usize,
     },
     Set(usize, Quantity),
-    /// Each of these three goes to the given step if its test fails.
+    /// This test and the next two jump to the given step if they fail.
     Compare(Comparison, Quantity, Quantity, usize),
     Guess(Function, usize),
     IsEof(Function, usize),
@@ -61,23 +62,23 @@ pub(crate) enum Op {
 
 #[derive(Debug)]
 pub struct Recipe {
-    /// Each step and the one that follows it.
+    /// Each step's operation, and the index of the next step.
     pub(crate) steps: Vec<(Op, usize)>,
     pub(crate) start: usize,
     pub(crate) variables: Vec<String>,
-    /// Variables that may hold something other than an integer that the machine can compute.
+    /// The variables that may hold something other than an integer that the automaton can compute.
     opaque: BTreeSet<String>,
     draws: usize,
     constants: Vec<i128>,
 }
 
-/// What one of the machine's unknown functions chooses.
+/// The kind of value that one of the automaton's uninterpreted functions chooses.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {
     /// How often something repeats, or a number that the grammar goes on to use.
     Count,
     Branch,
-    /// Among these ranges.
+    /// A byte in one of these ranges.
     Byte(Vec<(i128, i128)>),
     Integer,
     Float,
@@ -89,7 +90,7 @@ const REJECT: usize = 1;
 type Compiled = Result<usize, String>;
 
 impl Recipe {
-    /// Writes nothing.
+    /// The automaton that generates only the empty input.
     pub(crate) fn empty() -> Self {
         let steps = vec![(Op::End, END), (Op::Reject, END)];
         Self {
@@ -102,10 +103,11 @@ impl Recipe {
         }
     }
 
-    /// Fails with the part of the grammar that it cannot follow.
+    /// Compiles `grammar`. The error names the part of the grammar that is not supported.
     pub fn new(grammar: &Grammar) -> Result<Self, String> {
         let mut opaque = BTreeSet::new();
-        // Compiling finds opaque variables, and what was compiled before must then be compiled again.
+        // Compiling discovers opaque variables, which invalidates the code compiled before. So repeat until there are
+        // no new ones.
         loop {
             let mut recipe = Self {
                 opaque: opaque.clone(),
@@ -124,7 +126,7 @@ impl Recipe {
         &self.constants
     }
 
-    /// Each unknown function of the position that the input is made from.
+    /// The uninterpreted functions that choose the input's values by position, each with what it chooses.
     pub fn choices(&self) -> Vec<(Function, Choice)> {
         let of = |(op, _): &(Op, usize)| match *op {
             Op::Class { draw, ref ranges } => vec![(draw, Choice::Byte(ranges.clone()))],
@@ -141,7 +143,8 @@ impl Recipe {
         self.steps.iter().flat_map(of).collect()
     }
 
-    /// Whether a number that ends before `step` is followed by white space, a comma, or nothing.
+    /// Whether a number that ends before `step` is certain to be delimited: what follows is the end, or a byte other
+    /// than a letter, a digit or a point.
     pub(crate) fn is_delimiter(&self, step: usize) -> bool {
         let harmless = |byte: u8| !byte.is_ascii_alphanumeric() && byte != b'.';
         let (mut seen, mut pending) = (BTreeSet::new(), vec![step]);
@@ -194,8 +197,8 @@ impl Recipe {
         self.variable(format!("#{}", self.variables.len()))
     }
 
-    /// The variable that an assignment sets, where it is one that the machine keeps: an integer under its
-    /// own name, or the length of a string.
+    /// The automaton's variable that an assignment sets, if it tracks one: an integer under its own name, or the length
+    /// of a string. Whichever of the two is not tracked becomes opaque.
     fn target(&mut self, target: Option<&Variable>, integer: bool, length: bool) -> Option<usize> {
         let target = target.filter(|target| target.indices.is_empty())?;
         let names = [
@@ -361,7 +364,8 @@ impl Recipe {
         })
     }
 
-    /// Rounding keeps the order of numbers, so the bounds are rounded outwards and hold for what is read.
+    /// Compiles a floating number. Rounding is monotonic, so bounds that are rounded outwards hold for the value that
+    /// is read.
     fn float(&mut self, min: f64, max: f64, decimals: Option<f64>, notation: Notation) -> Op {
         // A negative number that is small enough reads as negative zero.
         let negative_zero = min < 0.0

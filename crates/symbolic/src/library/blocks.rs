@@ -27,7 +27,7 @@ impl Thread<'_> {
         contents: Contents,
         at: At,
     ) -> Step<Value> {
-        // Allocation succeeds, but not for a size that was a negative number.
+        // Allocation is assumed to succeed, except for a huge size, such as one converted from a negative number.
         self.support(
             path,
             size.at_most(1 << 40),
@@ -78,7 +78,8 @@ impl Thread<'_> {
         }
     }
 
-    /// The block moves and keeps its contents, which is right as long as all that it gains is uninitialized.
+    /// Models `realloc` as moving the contents to a new block. That is correct as long as the added bytes are
+    /// uninitialized.
     pub(super) fn reallocate(
         &mut self,
         path: &mut Path,
@@ -170,7 +171,7 @@ impl Thread<'_> {
         Ok(target)
     }
 
-    /// The ranges may overlap.
+    /// Copies `size` bytes. The two ranges may overlap.
     pub(super) fn move_bytes(
         &mut self,
         path: &mut Path,
@@ -214,7 +215,8 @@ impl Thread<'_> {
         let comparator = self.comparator(path, comparator, at)?;
         if count > 1 && size > 0 {
             let (id, _) = self.locate(path, base, (count * size) as u64, true, at)?;
-            // glibc moves the elements about as it goes. So the comparator gets a copy of each, and loses the array.
+            // glibc moves the elements while it sorts. So the comparator gets a copy of each, and may not access the
+            // array.
             let mut copies = Vec::new();
             for index in 0..count {
                 let copy = self.allocate(path, (size as i128).into(), false, at)?;
@@ -227,7 +229,7 @@ impl Thread<'_> {
                 copies.push(copy);
             }
             let array = self.objects.remove(&id).expect("it was just located");
-            // Meanwhile its number must not go to a new block.
+            // While the array is out of `objects`, its id must not be given to a new block.
             self.sorting.push(id);
             let sorted = merge_sort(copies, &mut |left, right| {
                 let order = self.order(path, comparator, [left, right], at)?;

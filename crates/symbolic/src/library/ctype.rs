@@ -1,4 +1,5 @@
-//! `ctype.h`: each function is a few ranges of characters on which it is constant, or a shift.
+//! Models of `ctype.h`. Each function is piecewise constant over a few ranges of characters, or adds such a constant to
+//! its argument.
 
 use proofmark_ir::{At, Library, ctype};
 

@@ -1,4 +1,4 @@
-//! Printing.
+//! Models of `printf` and the other output functions.
 
 use proofmark_ir::format::{self, Print, Spec, Style};
 use proofmark_ir::{At, FaultKind, Int, Scalar, Stream};
@@ -7,7 +7,7 @@ use super::Variadic;
 use crate::output::Output;
 use crate::{Activity, Path, Step, Term, Thread, Value, float_of_key, integer};
 
-/// Each width up to this is a path of its own.
+/// The greatest symbolic `*` width or precision. Each value up to it is a separate path.
 const MAX_WIDTH: i128 = 200;
 
 impl Thread<'_> {
@@ -58,7 +58,7 @@ impl Thread<'_> {
         })
     }
 
-    /// Goes on where it was suspended, if it was. Each unknown byte takes a turn.
+    /// Prints a string, resuming if the call was suspended. Each symbolic byte takes one product step.
     fn print_string(&mut self, path: &mut Path, text: Value, piece: usize, at: At) -> Step<()> {
         let resumed = self.progress.take().and_then(|progress| progress.count);
         let mut count = resumed.unwrap_or(0.into());
@@ -84,7 +84,7 @@ impl Thread<'_> {
         mut rest: Variadic,
     ) -> Step<Value> {
         let pieces = self.format(path, format, format::printing, rest.at)?;
-        // A call that goes on reads its format again, which must not have changed.
+        // A resumed call reads its format again, so it may be suspended only if the format cannot change.
         let can_wait = self.is_constant(format);
         let done = self.progress.as_ref().map_or(0, |progress| progress.piece);
         self.on_stream(path, stream, rest.at, |this, path| {
@@ -205,7 +205,7 @@ impl Thread<'_> {
                     spec.integer(int, letter, constant as u64, &mut text);
                     return self.output.text(path, &text);
                 }
-                // The text depends on the number alone, so conversions that differ only in type are made one.
+                // The text depends on the value alone, so conversions that differ only in type are normalized to one.
                 spec.sign = spec.sign.filter(|_| letter == b'd');
                 spec.style = Style::Integer(Int::I64, if letter == b'u' { b'd' } else { letter });
                 return self.output.number(path, spec, number);

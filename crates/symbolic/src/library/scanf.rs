@@ -35,7 +35,7 @@ struct Word<'a> {
     piece: usize,
     field: Field,
     width: Option<usize>,
-    /// The arguments, of which the first receives it.
+    /// The remaining arguments, of which the first receives the word. `None` if the word is not assigned.
     target: Option<Variadic<'a>>,
 }
 
@@ -84,7 +84,8 @@ impl<'c> Thread<'c> {
         self.take_if(path, recipe, |_| true.into())
     }
 
-    /// Whether a call that has come to `count` bytes waits for its next turn before it reads another.
+    /// Suspends a call that has read `count` bytes, if the run advances in steps and the next byte is symbolic. Returns
+    /// whether it did.
     fn waits(
         &mut self,
         path: &mut Path,
@@ -99,7 +100,7 @@ impl<'c> Thread<'c> {
         Ok(waits)
     }
 
-    /// `fgets`, or with no `size` `gets`, which drops the newline.
+    /// Models `fgets`, or `gets` if there is no `size`. `gets` drops the newline.
     pub(super) fn get_line(
         &mut self,
         path: &mut Path,
@@ -198,7 +199,7 @@ impl<'c> Thread<'c> {
         if self.is_constant(format) {
             self.scan(path, recipe, format, rest)
         } else {
-            // A call that goes on reads its format again, which might have changed.
+            // A resumed call would read its format again, and this one might have changed by then.
             self.at_once(|this| this.scan(path, recipe, format, rest))
         }
     }
@@ -303,7 +304,7 @@ impl<'c> Thread<'c> {
         Ok(assigned.into())
     }
 
-    /// Whether it has read a whole word. It has not if none comes, or if it is suspended.
+    /// Reads a word, and returns whether it is complete. It is not if no byte matches, or if the call is suspended.
     fn word(
         &mut self,
         path: &mut Path,
@@ -421,7 +422,7 @@ impl<'c> Thread<'c> {
         }))
     }
 
-    /// glibc reads 64 bits, and stores the low ones.
+    /// Converts a number that was read to `ty`. glibc reads 64 bits, and stores the low ones.
     fn stored(&self, path: &mut Path, value: Term, ty: Int, at: At) -> Step<Term> {
         let greatest = if ty.is_signed() { Int::I64 } else { Int::U64 }.range().1;
         self.support(

@@ -1,7 +1,7 @@
-//! Strings of unknown length, in a run that takes turns.
+//! Strings of unknown length, in a run that advances in product steps.
 //!
-//! A search through such a string is one step: its result is the least index at which the search stops. Reading
-//! the byte at that index then shows whether the search ran off the array, or into uninitialized memory.
+//! A search through such a string needs no loop: its result is a variable for the least index at which the search
+//! stops. Reading the byte at that index then shows whether the search ran off the array, or into uninitialized memory.
 
 use std::rc::Rc;
 
@@ -42,13 +42,15 @@ impl Thread<'_> {
         }
     }
 
-    /// Whether a byte is one of a constant string, or of an object that is no array.
+    /// Whether the byte at `index` is a constant, or belongs to a constant table or to an object that is not an array
+    /// of bytes.
     pub(super) fn is_known_byte(&self, text: Value, index: Term) -> bool {
         self.bytes(text)
             .is_none_or(|bytes| bytes.array.is_table() || bytes.at(index).0.constant().is_some())
     }
 
-    /// `text`, if it is a string to take as a whole. It then points into its array.
+    /// The array that `text` points into, if the string is to be handled as a whole and not byte by byte. It also
+    /// checks that the pointer is in bounds.
     fn open_text(&mut self, path: &mut Path, text: Value, at: At) -> Step<Option<Bytes>> {
         let Some(bytes) = self
             .bytes(text)
@@ -59,7 +61,7 @@ impl Thread<'_> {
         self.locate(path, text, 1, false, at).map(|_| Some(bytes))
     }
 
-    /// A byte that decides whether a string ends, which even the reference must have initialized.
+    /// Reads a byte that decides whether a string ends. Even the reference must have initialized such a byte.
     pub(super) fn text_byte(
         &mut self,
         path: &mut Path,
@@ -89,7 +91,7 @@ impl Thread<'_> {
         }
     }
 
-    /// The number of bytes before the terminator or the first that `ends`.
+    /// The number of bytes before the terminator, or before the first byte for which `ends` holds.
     pub(super) fn span(
         &mut self,
         path: &mut Path,
@@ -108,7 +110,7 @@ impl Thread<'_> {
         self.text_byte(path, text, length, at).map(|_| length)
     }
 
-    /// How many bytes of two strings are certain to be equal and not zero.
+    /// The length of a prefix in which two strings are certain to be equal and to have no terminator.
     pub(super) fn common_prefix(
         &mut self,
         path: &mut Path,
@@ -137,7 +139,7 @@ impl Thread<'_> {
         Ok(length)
     }
 
-    /// `strcpy` into another object. Returns whether it could do that in one step.
+    /// Models `strcpy` into another object as a single splice. Returns whether that was possible.
     pub(super) fn copy_whole(
         &mut self,
         path: &mut Path,
@@ -154,7 +156,7 @@ impl Thread<'_> {
             return Ok(false);
         };
         let length = self.length(path, from, at)?;
-        // With both ends inside the target, all of the copy is.
+        // If both ends of the copy are inside the target, so is all of it.
         self.locate(path, to, 1, true, at)?;
         self.set_byte(path, to, length, 0.into(), at)?;
         let Some(target) = self.bytes(shifted(to, length)).map(|bytes| bytes.array) else {

@@ -1,5 +1,5 @@
-//! `string.h`. Each function reads the bytes that the interpreter's does. Each length that a string can have is a
-//! path of its own, except where [`super::span`] finds its end.
+//! Models of `string.h`. Each function reads the same bytes as the interpreter's. Each possible length of a string is a
+//! separate path, except where [`super::span`] finds the string's end.
 
 use proofmark_ir::{At, Int, Library, Scalar};
 
@@ -64,7 +64,7 @@ impl Thread<'_> {
             .try_for_each(|(index, byte)| self.set_byte(path, text, index, byte, at))
     }
 
-    /// The bytes before the terminator or the first that `ends`, and no more than `most`.
+    /// Reads up to `most` bytes, and stops before the terminator or the first byte for which `ends` holds.
     pub(super) fn bytes_until(
         &mut self,
         path: &mut Path,
@@ -84,7 +84,7 @@ impl Thread<'_> {
         Ok(bytes)
     }
 
-    /// Without its terminator.
+    /// Reads a string, without its terminator.
     pub(super) fn string(&mut self, path: &mut Path, text: Value, at: At) -> Step<Vec<Term>> {
         self.bytes_until(path, text, None, |_| false.into(), at)
     }
@@ -179,7 +179,8 @@ impl Thread<'_> {
         }
     }
 
-    /// Only the sign of the result is defined, and gcc and glibc differ in the rest.
+    /// Compares two strings or blocks. Only the sign of the result is defined, and gcc and glibc give different
+    /// magnitudes, so the magnitude is arbitrary.
     fn compare_strings(
         &mut self,
         path: &mut Path,

@@ -10,7 +10,8 @@ use crate::{Duty, Formula, Path, Step, Term, Thread, Value};
 /// The row or the field of a confined pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Part {
-    /// How many bytes after the part's start the pointer is. Unlike the start, it stays constant from row to row.
+    /// The pointer's offset in bytes from the start of the part. Unlike the start itself, it stays the same from row to
+    /// row.
     pub(crate) position: Term,
     pub(crate) size: Term,
     overrun: Overrun,
@@ -63,7 +64,7 @@ impl Thread<'_> {
         let stays = match (self.duty, pointer) {
             _ if !self.objects.contains_key(&id) => true,
             (Duty::Assume, _) if overrun == Overrun::Doubt => return Ok(pointer.unconfined()),
-            // A part that lies outside the one that the pointer is in already leaves that in force.
+            // If the new part lies outside the pointer's current part, the current one stays in force.
             (Duty::Avoid, Value::Confined(.., outer)) => {
                 !path.decide(outer.contains(position, size))?
             }
@@ -99,7 +100,7 @@ impl Thread<'_> {
         self.demand(path, is_inside, FaultKind::OutOfBounds, at)
     }
 
-    /// The arguments of a library call, each confined as far as that function is held to its part.
+    /// Adapts the arguments of a library call: a pointer stays confined only if this function must keep to its part.
     pub(crate) fn for_library(
         &self,
         path: &mut Path,
@@ -112,7 +113,8 @@ impl Thread<'_> {
                 continue;
             };
             let is_free = match function.block_size_factors(position) {
-                // The interpreter lets some blocks pass the part's end, so nothing is assumed of the reference's.
+                // The interpreter lets some block operations run past the part's end, so nothing may be assumed about
+                // the reference's.
                 Some(_) if self.duty == Duty::Assume => true,
                 Some(factors) => {
                     let size = values[factors]

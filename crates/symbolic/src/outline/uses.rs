@@ -1,12 +1,12 @@
-//! Which values of a program are surely used.
+//! Finds the values of a program that are surely used, which means used on every path to a normal end.
 //!
 //! An overflow or a missing return value is a fault only once the value decides a branch, an address, the output or
 //! the result. So an input on which the reference overflows is invalid only if the value is then used, and a proof may
 //! drop such an input only at an operation whose value is used on *every* way from there to a normal end.
 //!
-//! This is a backward must-analysis over the variables that only their names can reach. Its solution is the greatest
-//! fixed point, which is right because a run that never ends, or that aborts, has an invalid input anyway. Any other
-//! memory is taken to swallow a value. What counts as a use here must be one for the interpreter too.
+//! This is a backward must-analysis over the variables that do not escape. Its solution is the greatest fixed point,
+//! which is sound because a run that never ends, or that aborts, has an invalid input anyway. A value that is stored in
+//! any other memory counts as unused. Every use here must also be a use for the interpreter.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,7 @@ use proofmark_ir::{
 };
 use rustc_hash::FxHashSet;
 
-/// An operation or a call of a program, known by its address.
+/// An operation or a call in a program, identified by its address in the IR.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Site {
     Operation(*const Expr),
@@ -44,7 +44,7 @@ enum Variable {
     Global(GlobalId),
 }
 
-/// The variables whose present value is surely used. `None` stands for all: no way from here ends normally.
+/// The variables whose current value is surely used. `None` stands for all variables, where no path ends normally.
 #[derive(Clone, Default, PartialEq)]
 struct Used(Option<BTreeSet<Variable>>);
 
@@ -61,7 +61,7 @@ impl Used {
         self.0.iter_mut().for_each(|set| _ = set.insert(variable));
     }
 
-    /// Goes back over an assignment, and returns whether the assigned value is surely used.
+    /// Steps backwards over an assignment, and returns whether the assigned value is surely used.
     fn overwrite(&mut self, variable: Variable) -> bool {
         self.0.as_mut().is_none_or(|set| set.remove(&variable))
     }
@@ -84,17 +84,17 @@ impl Used {
     }
 }
 
-/// What is believed of one function so far. Each round can only take from it.
+/// The dataflow facts of one function so far. Each iteration can only shrink them.
 #[derive(Clone, PartialEq)]
 struct Facts {
-    /// At the start of each block.
+    /// The variables that are surely used at the start of each block.
     at_start: Vec<Used>,
     /// The globals that are surely used after every call.
     at_return: Used,
     result_is_used: bool,
 }
 
-/// What a call of a function may do, with all that it calls.
+/// What a call of a function may do, including the functions that it calls.
 #[derive(Clone, Default, PartialEq)]
 struct Effects {
     /// It may call `exit`, or reach code that the IR leaves out.
@@ -104,7 +104,7 @@ struct Effects {
 
 struct Analysis<'p> {
     program: &'p Program,
-    /// The slots of each function, and the globals, that something other than their names may reach.
+    /// The slots of each function, and the globals, that may be accessed other than by name.
     escaping_slots: Vec<BTreeSet<SlotId>>,
     escaping_globals: BTreeSet<GlobalId>,
     /// The functions whose address is taken.
@@ -145,7 +145,7 @@ impl<'p> Analysis<'p> {
                 Some(entry) if entry.index() != id => Used::default(),
                 _ => Used::nothing(),
             },
-            // Its result is the exit status, which an assignment may ignore.
+            // The result of `main` is the exit status, which an assignment may ignore.
             result_is_used: function.name != "main",
         };
         let mut analysis = Self {
@@ -321,7 +321,7 @@ impl<'p> Analysis<'p> {
         }
     }
 
-    /// `is_used` speaks of the call's result.
+    /// Steps backwards over a call. `is_used` says whether its result is surely used.
     fn call(&mut self, call: &Call, is_used: bool, used: &mut Used) {
         if is_used {
             self.sites.insert(Site::Call(call));
@@ -388,7 +388,7 @@ impl<'p> Analysis<'p> {
         }
     }
 
-    /// How many conversions a format has, if it is a literal.
+    /// How many arguments a format's conversions consume, if it is a literal.
     fn conversions(&self, format: &Expr) -> Option<usize> {
         let Expr::Global(id) = format else {
             return None;
@@ -432,7 +432,7 @@ impl<'p> Analysis<'p> {
                 right,
                 ..
             } => {
-                // A divisor or a count decides whether the operation is defined.
+                // A divisor or a shift count is always used, since it decides whether the operation is defined.
                 let decides = matches!(ty, Scalar::Int(_))
                     && matches!(
                         op,

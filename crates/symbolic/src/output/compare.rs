@@ -1,8 +1,8 @@
-//! Cancels what two outputs begin with.
+//! Compares two outputs by cancelling their common prefix.
 //!
-//! Equal items always cancel, white space too, so nothing is held back while the outputs agree. Only where they
-//! differ is white space dropped. Whether the rule allows that can depend on what comes later, and then the
-//! output owes that text: this takes one flag, however much is dropped.
+//! Equal items always cancel, white space included, so nothing is held back while the outputs agree. White space is
+//! dropped only where they differ. Whether the output rule allows that can depend on the text that follows, so the
+//! output then gets an [`Obligation`] to print such text. That takes one flag, however much is dropped.
 
 use std::collections::VecDeque;
 
@@ -12,7 +12,7 @@ use super::item::{self, Item};
 use super::{Leniency, Spacing, numeral};
 use crate::{Cause, Formula, Path, Step, Term};
 
-/// What an output has to go on with, unless it ends.
+/// The text that an output must continue with, unless it ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Debt {
     /// Blanks up to a line's end.
@@ -25,13 +25,13 @@ pub(super) enum Debt {
 pub(super) struct Stream {
     pub items: VecDeque<Item>,
     pub debt: Option<Debt>,
-    /// Whether a word may be under way where the items begin. Kept only if the rule speaks of words.
+    /// Whether the items may begin in the middle of a word. It is tracked only if the output rule compares words.
     pub in_word: bool,
 }
 
 pub(super) struct Comparison<'c> {
     pub leniency: &'c Leniency<'c>,
-    /// The reference's, and the submission's.
+    /// The reference's stream, and then the submission's.
     pub streams: [&'c mut Stream; 2],
     /// Whether nothing more will be added to each.
     pub complete: [bool; 2],
@@ -50,7 +50,7 @@ fn require(path: &mut Path, formula: Formula) -> Step<()> {
 }
 
 impl Stream {
-    /// Leaves no debt, or no items.
+    /// Checks items against the obligation, until it is met or no items are left.
     fn pay(&mut self, path: &mut Path) -> Step<()> {
         while let Some((debt, &item)) = self.debt.zip(self.items.front()) {
             match (debt, item) {
@@ -109,7 +109,7 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    /// Drops this many items of each, which the rule takes for the same.
+    /// Drops this many leading items from each stream, which the output rule treats as equal.
     pub fn cancel(&mut self, counts: [usize; 2], in_word: bool) {
         let has_words = self.has_words();
         for (stream, count) in self.streams.iter_mut().zip(counts) {
@@ -220,7 +220,8 @@ impl Comparison<'_> {
         Ok(true)
     }
 
-    /// Cancels the number that begins `side` against the bytes and shorter numbers that spell it in the other.
+    /// Cancels the number at the front of `side` against the bytes and shorter numbers that spell it in the other
+    /// stream.
     fn cancel_spelled(&mut self, path: &mut Path, side: usize, number: Item) -> Step<bool> {
         let others = &mut self.streams[1 - side].items;
         let spelled = match number {
@@ -243,8 +244,9 @@ impl Comparison<'_> {
     }
 }
 
-/// How many of `items` are as long as the digits of `value`, and the condition that they are those. It adds
-/// their digits up, which is far easier for the solver than to take `value` apart.
+/// Returns how many of `items` together are as long as the digits of `value`, and the condition that they spell those
+/// digits. It computes the number that they spell, which is far easier for the solver than splitting `value` into
+/// digits.
 fn as_digits(
     path: &mut Path,
     value: Term,

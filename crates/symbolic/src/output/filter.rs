@@ -1,8 +1,9 @@
-//! Passes unknown items through a pattern.
+//! Matches the output rule's pattern against symbolic output.
 //!
-//! The matcher is run on every text that an item can print; its states are few, so that ends. If all the texts
-//! leave it in one state, the item has passed whole and nothing is asked of the solver. Otherwise the item is
-//! split into cases, and those that end alike make one path. A case whose texts still differ is read part by part.
+//! The matcher is run on every text that an item can print, which terminates because it has few states. If all the
+//! texts leave it in the same state, the item passes whole and the solver is not needed. Otherwise the item is split
+//! into cases, and the cases that end in the same state share a path. A case whose texts still end in different states
+//! is read part by part.
 
 use std::collections::VecDeque;
 
@@ -12,9 +13,10 @@ use super::pattern::Pattern;
 use super::{Output, numeral};
 use crate::{Cause, Formula, Path, Step};
 
-/// Texts that leave more states than this are not treated alike.
+/// An item whose texts lead to more matcher states than this cannot pass whole.
 const MAX_STATES: usize = 24;
-/// This much of the constant text after an item is read with it, since it often ends the candidates that differ.
+/// Up to this many constant bytes after an item are read together with it, since they often eliminate the candidates
+/// that differ.
 const LOOKAHEAD: usize = 12;
 
 /// One byte out of some ranges, or any number of such bytes.
@@ -23,7 +25,7 @@ struct Stretch {
     repeats: bool,
 }
 
-/// The texts that a sequence of items can print, and perhaps more. `None` if one has to be taken apart first.
+/// An over-approximation of the texts that `items` can print. `None` if an item has to be split first.
 fn texts(items: &[Item]) -> Option<Vec<Stretch>> {
     let mut stretches = Vec::new();
     for item in items {
@@ -62,18 +64,18 @@ enum Outcome {
     Parts(Vec<Item>),
 }
 
-/// One unknown item, as it meets a matcher.
+/// The work of passing one symbolic item through a matcher.
 struct Trial<'t> {
     pattern: &'t Pattern,
     before: &'t Matcher,
     item: Item,
     lookahead: Vec<Item>,
-    /// States right after the item, each with what the lookahead makes of it.
+    /// A cache from the state right after the item to the state after the lookahead.
     seen: Vec<(Matcher, Matcher)>,
 }
 
 impl Trial<'_> {
-    /// The state that all these texts leave, if there is only one.
+    /// The state after the item and the lookahead, if it is the same for all these texts.
     fn after(&mut self, path: &Path, stretches: &[Stretch]) -> Step<Option<Matcher>> {
         let mut states = vec![(self.before.clone(), true)];
         for Stretch { ranges, repeats } in stretches {
@@ -123,7 +125,7 @@ impl Trial<'_> {
         Ok(end)
     }
 
-    /// The same for some parts, and only if no capture has been forgotten on the way.
+    /// Like [`Self::after`] for the texts of `parts`, but `None` if a capture is forgotten on the way.
     fn after_whole(&mut self, path: &Path, parts: &[Item]) -> Step<Option<Matcher>> {
         let Some(stretches) = texts(parts) else {
             return Ok(None);
@@ -134,7 +136,7 @@ impl Trial<'_> {
         Ok(after.filter(|after| forgotten(after) <= forgotten(self.before)))
     }
 
-    /// `None` if its texts are not treated alike, and it cannot be taken apart.
+    /// The outcome in each case. `None` if the item's texts end in different states and it cannot be split.
     fn outcomes(&mut self, path: &Path) -> Step<Option<Cases<Outcome>>> {
         let passed = |after| vec![(true.into(), Outcome::Passed(after))];
         let mut outcomes = Vec::new();
@@ -170,7 +172,7 @@ fn merged(outcomes: Cases<Outcome>) -> Cases<Outcome> {
             None => groups.push((vec![when], outcome)),
         }
     }
-    // The last needs no question, so it should be the one with the longest condition.
+    // The last case needs no question to the solver, so it should be the one with the longest condition.
     groups.sort_by_key(|(conditions, _)| conditions.len());
     let case = |(conditions, outcome)| (Formula::any(conditions), outcome);
     groups.into_iter().map(case).collect()
@@ -230,7 +232,7 @@ fn read_unknown(
     Ok(())
 }
 
-/// Whether both are certain to have the same matches from here on, given that nothing more is printed.
+/// Whether both outputs are certain to have the same remaining matches, given that nothing more is printed.
 fn end_alike(path: &mut Path, one: &Output, other: &Output) -> Step<bool> {
     let items = one.printed.iter().zip(&other.printed);
     let same: Option<Vec<_>> = items.map(|(a, &b)| a.same(b, false)).collect();
@@ -245,7 +247,7 @@ fn end_alike(path: &mut Path, one: &Output, other: &Output) -> Step<bool> {
     }
 }
 
-/// Moves the captures of what has been printed into the streams. Returns which of those are complete.
+/// Matches the printed text, and moves the captures into the streams. Returns whether each stream is complete.
 pub(super) fn apply(
     path: &mut Path,
     pattern: &Pattern,
@@ -260,7 +262,8 @@ pub(super) fn apply(
     }
     let mut complete = [false; 2];
     for side in if ended[0] { [1, 0] } else { [0, 1] } {
-        // One that has ended can wait until there is something to compare: a cut would lose why it forked.
+        // The output of a run that has ended is not matched until there is something to compare it with. Matching may
+        // fork, and a cut would lose the conditions of those forks.
         if !ended[side] || ended[1 - side] || !outputs[1 - side].stream.items.is_empty() {
             read_all(path, pattern, outputs[side], ended[side])?;
             complete[side] = ended[side];

@@ -10,11 +10,11 @@ use crate::{Cut, Formula, Halt, Kind, Path, Step, Term, float};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Item {
     Byte(Term),
-    /// An integer as the number that is printed, or the key of a float.
+    /// A number that this conversion prints. The term is an integer's value, or a float's key.
     Number(Spec, Term),
     /// The blanks, perhaps none, that fill such a number's field.
     Padding(Spec, Term),
-    /// The digits of a number below 2^64 that is not negative, by the conversion's letter.
+    /// The digits of a non-negative number below 2^64, in the base that the conversion's letter selects.
     Digits(u8, Term),
     /// One of the runs of digits, counted from 0, in the text of a finite float that is not negative.
     Run(Spec, u8, Term),
@@ -22,13 +22,13 @@ pub(super) enum Item {
     End,
     /// Some text that is the same in both outputs.
     Shared(usize),
-    /// What a call printed that was left out.
+    /// The unknown text that a summarized call printed.
     Called(usize),
     /// Some text that has been forgotten, and so equals nothing.
     Unknown,
 }
 
-/// Alternatives, each with the condition under which it applies. One of them always does.
+/// Alternatives, each with the condition under which it applies. The conditions are exhaustive.
 pub(super) type Cases<T> = Vec<(Formula, T)>;
 
 pub(super) fn text(text: &[u8]) -> impl Iterator<Item = Item> {
@@ -43,7 +43,7 @@ impl Item {
         }
     }
 
-    /// A condition under which both print the same, if they are of one kind.
+    /// A sufficient condition for both items to print the same text. `None` unless they are of the same kind.
     pub fn same(self, other: Self, ignore_case: bool) -> Option<Formula> {
         let fold = |byte: Term| {
             (byte.within((65, 90)) & ignore_case.into()).choose(byte + 32.into(), byte)
@@ -81,7 +81,7 @@ impl Item {
     }
 }
 
-/// Follows each of the cases in turn.
+/// Forks into one path for each feasible case.
 pub(super) fn choose<T>(path: &mut Path, mut cases: Cases<T>) -> Step<T> {
     cases.retain(|(when, _)| when.constant() != Some(false));
     let (_, last) = cases.pop().ok_or(Halt::Ended)?;
@@ -99,7 +99,7 @@ pub(super) fn replace(items: &mut VecDeque<Item>, index: usize, parts: Vec<Item>
     (parts.into_iter().enumerate()).for_each(|(offset, part)| items.insert(index + offset, part));
 }
 
-/// Takes the item at `index` apart by one level, if it has parts.
+/// Replaces the item at `index` with its direct parts. Returns whether it has any.
 pub(super) fn refine(path: &mut Path, items: &mut VecDeque<Item>, index: usize) -> Step<bool> {
     let Some(forms) = numeral::forms(path, items[index])? else {
         return Ok(false);

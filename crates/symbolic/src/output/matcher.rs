@@ -1,8 +1,8 @@
 //! Finds all matches of a pattern in a text that arrives byte by byte, and keeps none of the text but captures.
 //!
-//! A search is Pike's machine, as in the `regex` crate: candidates in order of preference, of which the first to
-//! reach a state takes it. A match is final once all that are preferred to it have failed. Until then the search
-//! for the next match runs behind it, and is thrown away if a better match turns up.
+//! A search is a Pike VM, as in the `regex` crate: it keeps candidates in order of priority, and the first to reach a
+//! state takes it. A match is final once all candidates of higher priority have failed. Until then the search for the
+//! next match runs speculatively, and is discarded if a better match turns up.
 
 use regex_automata::nfa::thompson::State;
 use regex_automata::util::primitives::StateID;
@@ -21,14 +21,14 @@ const MAX_LENGTH: usize = 60;
 pub(super) struct Capture {
     pub items: Vec<Item>,
     is_open: bool,
-    /// Whether the items are followed by every byte so far of the item that is being read.
+    /// Whether the capture also contains, after `items`, all the bytes so far of the item that is being read.
     has_current: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Candidate {
     state: StateID,
-    /// One for each group that counts.
+    /// One for each group that is compared.
     captures: Vec<Capture>,
 }
 
@@ -44,7 +44,7 @@ pub(super) struct Matcher {
     previous: Option<u8>,
     /// Empty once the text has ended.
     searches: Vec<Search>,
-    /// The captures of the matches that are final, each with its end.
+    /// The captures of the final matches, each followed by [`Item::End`].
     pub taken: Vec<Item>,
 }
 
@@ -200,7 +200,7 @@ impl Matcher {
         Ok(())
     }
 
-    /// Says which item the bytes since the first one were.
+    /// Ends the current item, and appends it to each capture that contains all of its bytes.
     pub fn end_item(&mut self, item: Item) {
         for capture in self.captures_mut() {
             if std::mem::take(&mut capture.has_current) {
@@ -224,7 +224,7 @@ impl Matcher {
             }
         }
         self.previous = next.and_then(|byte| pattern.behind(byte));
-        // What is about to be replaced goes now, so that texts with the same future leave the same state.
+        // Drop a match that is certain to be replaced now, so that texts with the same future leave the same state.
         if let Some(index) = self
             .searches
             .iter_mut()
@@ -236,7 +236,7 @@ impl Matcher {
         Ok(())
     }
 
-    /// Each match's captures, whether it is found or only possible.
+    /// The captures of each match that has been found, and of each candidate.
     pub fn matches(&self) -> impl Iterator<Item = &Vec<Capture>> {
         self.searches.iter().flat_map(|search| {
             let candidates = search.candidates.iter().map(|each| &each.captures);
@@ -263,7 +263,8 @@ impl Matcher {
         self.items().filter(is_own).count()
     }
 
-    /// Keeps the states finite where a loop prints what may yet be captured, and the other program does not.
+    /// Forgets long captures. That keeps the number of states finite where one program's loop prints text that may yet
+    /// be captured, and the other program does not.
     pub fn forget_long_captures(&mut self) {
         for capture in self.captures_mut() {
             let unknowns = capture

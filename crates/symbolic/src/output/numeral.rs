@@ -1,7 +1,7 @@
 //! The forms that a printed number can take: its padding, its sign, its digits.
 //!
-//! Numbers of one sign and length are laid out alike. So the values are split into such ranges, and the layout
-//! of each is read off the text that the interpreter's own `printf` gives for one of its members.
+//! Numbers of one sign and length have the same layout. So the values are split into such ranges, and each range's
+//! layout is taken from the text that the interpreter's own `printf` gives for one of its members.
 
 use proofmark_ir::Int;
 use proofmark_ir::format::{Spec, Style};
@@ -55,7 +55,7 @@ pub(super) fn forms(path: &Path, item: Item) -> Step<Option<Cases<Vec<Item>>>> {
     Ok(forms)
 }
 
-/// The conversion without its field, if that is filled with blanks.
+/// The conversion without its field width, if it pads the field with blanks.
 fn unpadded(spec: Spec) -> Option<Spec> {
     let has_precision = matches!(spec.style, Style::Integer(..)) && spec.precision.is_some();
     (spec.width > 0 && (spec.left || !spec.zeros || has_precision)).then_some(Spec {
@@ -76,7 +76,8 @@ fn render(spec: Spec, value: i128) -> Vec<u8> {
     text
 }
 
-/// A case for each range, with the parts that its first member gives. Neighbours with equal parts are one.
+/// Makes a case for each range, with the parts that its least member gives. Adjacent ranges with equal parts are
+/// merged.
 fn by_range(
     value: Term,
     ranges: Vec<Range>,
@@ -104,7 +105,7 @@ fn radix(letter: u8) -> i128 {
     }
 }
 
-/// The positive numbers up to `greatest`, by how many digits they have.
+/// Splits the positive numbers up to `greatest` into ranges by their number of digits.
 fn lengths(letter: u8, greatest: i128) -> impl Iterator<Item = Range> {
     let radix = radix(letter);
     std::iter::successors(Some(1), move |power| Some(power * radix))
@@ -112,7 +113,7 @@ fn lengths(letter: u8, greatest: i128) -> impl Iterator<Item = Range> {
         .map(move |power| (power, greatest.min(power * radix - 1)))
 }
 
-/// Every integer that the conversion can be given, in order, by sign and length.
+/// Splits all the integers that the conversion can print into ascending ranges, by sign and length.
 fn integer_ranges(letter: u8) -> Vec<Range> {
     let most_negative = if letter == b'd' { 1 << 63 } else { 0 };
     let mut ranges: Vec<_> = lengths(letter, most_negative)
@@ -137,13 +138,14 @@ fn of_integer(spec: Spec, letter: u8, value: Term) -> Cases<Vec<Item>> {
     })
 }
 
-/// How many digits a number has that is not negative.
+/// The number of decimal digits of a non-negative number. It forks a path for each.
 pub(super) fn length(path: &mut Path, value: Term) -> Step<u32> {
     let cases = lengths(b'd', u64::MAX.into()).map(|(_, high)| value.at_most(high));
     item::choose(path, cases.zip(1..).collect())
 }
 
-/// Each digit is a remainder of repeated division, which is also how programs get at it.
+/// Splits a number into digits, with a case for each length. Each digit is a remainder of repeated division, which is
+/// also how programs compute it.
 fn of_digits(letter: u8, value: Term) -> Cases<Vec<Item>> {
     let (radix, ten) = (
         Term::from(radix(letter)),
@@ -164,7 +166,8 @@ fn of_digits(letter: u8, value: Term) -> Cases<Vec<Item>> {
     cases
 }
 
-/// The least key in `low..=high` that has a property which all greater ones share, and `high` has.
+/// Finds the least key in `low..=high` that satisfies `has`, by binary search. The predicate must be monotonic, and
+/// hold for `high`.
 fn first_key(path: &Path, (mut low, mut high): Range, has: impl Fn(i128) -> bool) -> Step<i128> {
     while low < high {
         path.spend(1)?;
@@ -178,8 +181,9 @@ fn first_key(path: &Path, (mut low, mut high): Range, has: impl Fn(i128) -> bool
     Ok(low)
 }
 
-/// Every key in order, by sign, by being finite, infinite or no number, and by length as far as the field
-/// shows it. `None` where the length does not grow with the number.
+/// Splits all keys into ascending ranges: by sign, by being finite, infinite or NaN, and by length as far as that
+/// affects the padding. `None` if the field is too wide, or if the conversion has a width and its length does not grow
+/// with the number.
 fn float_ranges(path: &Path, spec: Spec) -> Step<Option<Vec<Range>>> {
     let is_fixed = matches!(spec.style, Style::Floating(b'f' | b'F'));
     if spec.width > if is_fixed { MAX_FIELD } else { 0 } {
@@ -218,7 +222,7 @@ pub(super) fn keys_printed_as(path: &Path, spec: Spec, wanted: &[u8]) -> Step<Op
     if render(spec, key) != wanted {
         return Ok(None);
     }
-    // Rounding keeps order, so these keys are neighbours.
+    // Rounding is monotonic, so these keys form one range.
     let (least, greatest) = (key_of_float(-2e15), key_of_float(2e15));
     let low = first_key(path, (least, key), |key| render(spec, key) == wanted)?;
     let end = first_key(path, (key, greatest), |key| render(spec, key) != wanted)?;
@@ -269,7 +273,8 @@ fn of_float(path: &Path, spec: Spec, letter: u8, key: Term) -> Step<Option<Cases
     Ok(Some(cases))
 }
 
-/// Of a float's digits, and of whether it has a point or an exponent, we know only that the number decides them.
+/// The forms of a finite, non-negative float. Its digits, and whether it has a point or an exponent, are uninterpreted
+/// functions of the number.
 fn of_magnitude(spec: Spec, letter: u8, precision: usize, key: Term) -> Cases<Vec<Item>> {
     let arguments = [key, i128::from(letter).into(), (precision as i128).into()];
     let unknown = |place: usize, greatest| {
@@ -290,7 +295,8 @@ fn of_magnitude(spec: Spec, letter: u8, precision: usize, key: Term) -> Cases<Ve
         vec![(true.into(), parts.collect())]
     };
     let is_large = key.at_least(key_of_float(1.0));
-    // Rounding decides the notation near its limits. Between these two there is no exponent.
+    // Near the limits of fixed notation, rounding decides whether there is an exponent. Between these two bounds there
+    // is none.
     let limit = 10f64.powi(precision.clamp(1, 15) as i32) * 0.9;
     let is_moderate = key.equals(0) | key.within((key_of_float(1.1e-4), key_of_float(limit)));
     let has_exponent = match style {
@@ -324,7 +330,7 @@ fn in_case_of(model: u8, letter: u8) -> u8 {
     }
 }
 
-/// The text or the padding of a float that is an integer, in terms of that integer.
+/// Rewrites the text or the padding of a float whose value is an integer in terms of that integer.
 pub(super) fn of_whole_float(path: &mut Path, item: Item) -> Step<Option<Vec<Item>>> {
     let (spec, key) = match item {
         Item::Number(spec, key) if !spec.left => (spec, key),

@@ -8,21 +8,22 @@ use regex_automata::util::primitives::StateID;
 use regex_automata::util::syntax;
 use rustc_hash::FxHashSet;
 
-/// One of each kind of neighbour that an assertion such as `\b` or `$` can tell apart.
+/// One example of each kind of neighbouring byte that an assertion such as `\b` or `$` can tell apart.
 const NEIGHBOURS: [Option<u8>; 5] = [None, Some(b' '), Some(b'a'), Some(b'\n'), Some(b'\r')];
 
 pub(super) struct Pattern {
     pub nfa: NFA,
-    /// The groups that count.
+    /// The capture groups that are compared. If the pattern has none, that is the whole match.
     pub groups: Range<usize>,
     /// Ranges that cover all bytes, and within which the automaton treats them alike.
     pub classes: Vec<(u8, u8)>,
-    /// For each byte, the first of `NEIGHBOURS` that no assertion after it can tell from it.
+    /// For each byte, the first of `NEIGHBOURS` that every assertion treats in the same way when it is the previous
+    /// byte.
     behind: Vec<Option<u8>>,
 }
 
 impl Pattern {
-    /// `None` for one with a Unicode word boundary, which looks at more than a byte.
+    /// Compiles `pattern`. `None` if it has a Unicode word boundary, which looks at more than one byte.
     pub fn new(pattern: &str, ignore_case: bool) -> Option<Self> {
         let syntax = syntax::Config::new().unicode(false).utf8(false);
         let nfa = Compiler::new()
@@ -54,12 +55,13 @@ impl Pattern {
         })
     }
 
-    /// All that has to be remembered of the byte before a position.
+    /// A representative of `byte` as the previous byte, which is all that assertions need to know about it.
     pub fn behind(&self, byte: u8) -> Option<u8> {
         self.behind[usize::from(byte)]
     }
 
-    /// Adds the states that `start` leads to whatever the text is. Returns whether a new one is a match.
+    /// Adds the states that `start` leads to without a byte or an assertion. Returns whether one of the new states is a
+    /// match.
     pub fn reach(&self, start: StateID, reached: &mut FxHashSet<StateID>) -> bool {
         let (mut stack, mut matches) = (vec![start], false);
         while let Some(state) = stack.pop() {

@@ -1,13 +1,14 @@
-//! Keeps captures short that both programs are still printing, such as a string inside a match.
+//! Abbreviates the captures that both programs are still printing, such as a string inside a match.
 //!
-//! They cannot be compared yet, since either match may still fail. But where both begin with the same text, a
-//! name that is not in use can stand for it in both.
+//! Such captures cannot be compared yet, since either match may still fail. But where both begin with the same text,
+//! one fresh name can stand for that text in both.
 
 use super::Output;
 use super::item::Item;
 use crate::{Path, Step};
 
-/// The beginnings of a capture of each output that are certain to be equal, and are worth a name.
+/// Finds a capture in each output such that the two have provably equal prefixes of two or more items, and returns
+/// those prefixes.
 fn common_start(
     path: &mut Path,
     outputs: &[&mut Output; 2],
@@ -40,7 +41,7 @@ pub(super) fn abbreviate(
     outputs: &mut [&mut Output; 2],
     ignore_case: bool,
 ) -> Step<()> {
-    // Stands for the new name until it is known which are still in use.
+    // A placeholder for the new name, until it is known which names are still in use.
     const NEW: Item = Item::Shared(usize::MAX);
     while let Some(starts) = common_start(path, outputs, ignore_case)? {
         for (output, start) in outputs.iter_mut().zip(starts) {

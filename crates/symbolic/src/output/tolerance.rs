@@ -1,7 +1,7 @@
-//! Numbers whose text differs, by no more than `float_tolerance` allows.
+//! Cancels printed numbers that differ by no more than `float_tolerance` allows.
 //!
-//! The rule reads only a whole word as a number. So none may be under way before it, and each output then owes
-//! the word's end.
+//! The output rule reads a number only if it is a whole word. So the number must start a word, and afterwards each
+//! output has the obligation to end that word.
 
 use proofmark_ir::Int;
 use proofmark_ir::format::{Style, is_space};
@@ -11,7 +11,7 @@ use super::item::Item;
 use super::numeral;
 use crate::{Path, Step, float};
 
-/// Covers the rounding when the rule parses two numbers and subtracts them.
+/// A margin for the rounding error when the output rule parses two numbers and subtracts them.
 const MARGIN: f64 = 1e-15;
 
 /// The most that rounding to this many decimals moves a number.
@@ -59,7 +59,8 @@ fn are_close(path: &mut Path, fronts: [Item; 2], tolerance: f64) -> Step<bool> {
     let integer = numeral::plain(Style::Integer(Int::I64, b'd'), None);
     let (key, whole) = match (numeral::decimals(one), numeral::decimals(other)) {
         (Some(p), Some(q)) => {
-            // The finer rounding cannot leave the interval that the coarser rounds alike: it can print both ends.
+            // Let one value be printed at both precisions. The finer one can print both ends of the interval that the
+            // coarser one rounds to one number, so its result stays within that interval.
             let is_one_value =
                 p != q && allows(half_unit(p.min(q))) && path.entails(a.equals(b))?;
             let narrowed = allows(half_unit(p) + half_unit(q) + float::NARROWING_ERROR)

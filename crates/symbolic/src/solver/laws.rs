@@ -1,7 +1,7 @@
-//! Linear laws of products and of totals, which stand in for their meaning.
+//! Linear laws of products and of totals (prefix sums), which the solver uses in place of their nonlinear meaning.
 //!
-//! Each is true of the integers, whatever its terms are. A product keeps the form that the program gave it, so that
-//! its interval is tight and equal factors give equal products; a law ties it to its normal form.
+//! Each law holds for all integers, so asserting it is sound. A product keeps the form that the program gave it, so
+//! that its interval is tight and equal factors give equal products. A law equates it with its normal form.
 
 #[cfg(test)]
 mod proofs;
@@ -11,16 +11,17 @@ use std::collections::BTreeMap;
 use crate::term::{Node, Shape};
 use crate::{Formula, Function, Name, Term};
 
-/// Of a normal form.
+/// The most monomials in a normal form, and its highest degree.
 const MAX_MONOMIALS: usize = 12;
 const MAX_DEGREE: usize = 4;
-/// A product is compared with this many earlier ones, and bounded by this many limits.
+/// A product is related to at most this many earlier products, and bounded by at most `MAX_LIMITS` constants.
 const MAX_PARTNERS: usize = 8;
 const MAX_LIMITS: usize = 6;
-/// Smaller bounds say little about overflow, and larger ones are those of the types.
+/// The constants that are used as limits. Smaller ones say little about overflow, and larger ones are the bounds of the
+/// types.
 const LIMITS: std::ops::Range<i128> = 8..(1 << 31) - 2;
 
-/// The factor of each sorted list of terms.
+/// The coefficient of each monomial, which is a sorted list of terms.
 type Polynomial = BTreeMap<Vec<Term>, i128>;
 
 fn polynomial(term: Term) -> Option<Polynomial> {
@@ -54,7 +55,7 @@ fn polynomial(term: Term) -> Option<Polynomial> {
     (found.len() <= MAX_MONOMIALS).then_some(found)
 }
 
-/// Or some number above `most`.
+/// The degree of `term`, or some number above `most` if the degree is greater than that.
 fn degree(term: Term, most: usize) -> usize {
     match (&term.0.shape, most) {
         (Shape::Sum(_, parts), _) => {
@@ -74,7 +75,7 @@ fn normal_form(product: Term) -> Option<Term> {
     Some(monomials.fold(0.into(), |sum, monomial| sum + monomial))
 }
 
-/// A product, with its factors in one of their orders.
+/// A product and its two factors, in either order.
 #[derive(Clone, Copy)]
 struct Product(Term, [Term; 2]);
 
@@ -101,7 +102,8 @@ impl Product {
         )
     }
 
-    /// Where the second factors are equal, the first ones say how the products differ.
+    /// A law of two products whose second factors are equal: the difference of the first factors bounds that of the
+    /// products.
     fn beside(self, Self(other, [c, d]): Self) -> Formula {
         let Self(value, [a, b]) = self;
         let (step, gain) = (a - c, value - other);
@@ -114,7 +116,8 @@ impl Product {
         )
     }
 
-    /// Where neither factor is the lesser, nor is the product. The gain is exact if both are greater by 1.
+    /// Monotonicity: if each factor is at least the other product's, and none is negative, the product is at least the
+    /// other. The law gives the exact difference if both factors are greater by 1.
     fn above(self, Self(other, [c, d]): Self) -> Formula {
         let Self(value, [a, b]) = self;
         let is_next = (a - c).equals(1) & (b - d).equals(1);
@@ -124,7 +127,7 @@ impl Product {
     }
 }
 
-/// The products and the constant bounds that the solver holds, each with its node.
+/// The products and the constant bounds in the solver's current assertions, each with its node.
 #[derive(Default)]
 pub(super) struct Laws {
     products: Vec<Product>,
@@ -137,7 +140,7 @@ impl Laws {
         self.limits.retain(|&(node, _)| is_held(node));
     }
 
-    /// Takes note of a bound on a variable, which is likely to bound a factor too.
+    /// Remembers the constant if `node` bounds a variable, since it is likely to bound a factor too.
     pub fn notice(&mut self, node: &Node) {
         if let Shape::AtMostZero(term) = node.shape
             && let Shape::Sum(constant, parts) = &term.0.shape
@@ -153,7 +156,7 @@ impl Laws {
         }
     }
 
-    /// What holds of a node that the solver has just been given.
+    /// The laws of a node that has just been added to the solver.
     pub fn of(&mut self, node: &'static Node) -> Option<Formula> {
         match node.shape {
             Shape::Product(a, b) => Some(self.of_product(Product(Term(node), [a, b]))),
@@ -168,7 +171,8 @@ impl Laws {
                 let is_bounded =
                     value.at_least(end * low.into()) & value.at_most(end * high.into());
                 let mut laws = vec![end.at_least(0).implies(is_bounded)];
-                // The next total has no next of its own, or there would be no last.
+                // Only a total whose end has no constant offset is related to the next one. Otherwise each law would
+                // bring in another total, without end.
                 if end.parts().0 == 0 {
                     let element = Function::new(Name::Argument(argument), Some((low, high)));
                     laws.push((total.at(&[end + 1.into()])).equals(value + element.at(&[end])));
@@ -195,7 +199,7 @@ impl Laws {
             );
         }
         match normal_form(value).filter(|&normal| normal != value) {
-            // Its monomials are compared in its place.
+            // The monomials of the normal form are related to other products instead.
             Some(normal) => laws.push(value.equals(normal)),
             None if self.products.len() < MAX_PARTNERS => {
                 for other in self.products.iter().flat_map(|other| other.orders()) {
@@ -261,7 +265,7 @@ mod tests {
         let mut random = ChaCha8Rng::seed_from_u64(2);
         let element = Function::new(Name::Argument(0), Some((-2, 3)));
         for _ in 0..60 {
-            // From the index -8 on.
+            // The first of these elements has the index -8.
             let elements = [(); 40].map(|()| random.random_range(-2..=3));
             let before = |end: i128| elements[..(end + 8) as usize].iter().sum::<i128>();
             let known = (-8..).zip(elements);

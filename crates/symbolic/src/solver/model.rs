@@ -1,4 +1,4 @@
-//! Reads an example off the solver.
+//! Reads a model of a satisfiable question from the solver.
 
 use rustc_hash::FxHashMap;
 
@@ -6,16 +6,16 @@ use super::Solver;
 use crate::term::Shape;
 use crate::{Formula, Term, guess};
 
-/// Values for the unknowns of a question that was possible.
+/// Values for the unknowns of a satisfiable question.
 pub struct Model<'s> {
     solver: &'s mut Solver,
-    /// `None` for the solver's guess.
+    /// `None` if the values come from the local search in [`crate::guess`], and not from Z3.
     values: Option<z3::Model>,
     known: FxHashMap<usize, i128>,
 }
 
 impl Solver {
-    /// An example for the last question, if that was possible.
+    /// A model of the last question, if that was satisfiable.
     pub fn model(&mut self) -> Option<Model<'_>> {
         Some(Model {
             values: if self.guessed {
@@ -30,7 +30,8 @@ impl Solver {
 }
 
 impl Model<'_> {
-    /// An unknown that the question left free gets the value nearest to 0 that it can have, in every term alike.
+    /// The value of `term`. An unknown that the question left unconstrained gets the value in its range that is nearest
+    /// to 0, and has that value in every term.
     pub fn value(&mut self, term: Term) -> i128 {
         if let Some(known) = term
             .constant()

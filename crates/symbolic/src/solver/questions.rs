@@ -1,7 +1,7 @@
 //! Records every question that Z3 answers with `unsat`, so that another solver can be asked the same.
 //!
 //! Those are the only answers that a proof rests on: each rules out a branch, a fault, a difference or a broken
-//! invariant. What is recorded is what Z3 itself holds at that moment, with the laws that were asserted.
+//! invariant. The record is Z3's own list of assertions at that moment, so it includes the laws that were asserted.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -10,11 +10,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use z3::ast::Bool;
 
-/// Questions follow a path, so each mostly repeats the one before. Only what is new in it is kept.
+/// The recorded questions. Those along one path share most of their assertions, so each is stored as its difference
+/// from the one before.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Questions {
     assertions: Vec<Assertion>,
-    /// For each question, how many assertions it shares with the last one, and the positions of its others.
+    /// For each question, how many leading assertions it shares with the one before, and the indices in `assertions` of
+    /// the rest.
     changes: Vec<(usize, Vec<usize>)>,
 }
 
@@ -34,12 +36,12 @@ struct Recording {
 }
 
 thread_local! {
-    /// It belongs to the thread and not to a solver, so that no solver can be left out.
+    /// The recording belongs to the thread and not to a solver, so that it cannot miss any solver's questions.
     static RECORDING: RefCell<Option<Recording>> = const { RefCell::new(None) };
 }
 
 impl Questions {
-    /// Runs `work`, and returns with its result the different questions that were found impossible meanwhile.
+    /// Runs `work`, and returns its result with the distinct questions that Z3 found unsatisfiable meanwhile.
     pub fn during<T>(work: impl FnOnce() -> T) -> (T, Self) {
         RECORDING.set(Some(Recording::default()));
         let result = work();
@@ -69,7 +71,7 @@ impl Assertion {
     fn new(formula: &Bool, printer: &z3::Solver) -> Self {
         printer.push();
         printer.assert(formula);
-        // Z3 prints its own name for this conversion, and reads the common one too.
+        // Z3 prints its own name for this conversion. It also reads the name that other solvers use.
         let text = printer.to_string().replace("bv2int", "bv2nat");
         printer.pop(1);
         let (declarations, command) = text.split_at(text.find("(assert").unwrap_or(0));
@@ -81,7 +83,7 @@ impl Assertion {
     }
 }
 
-/// `solver` has just answered `unsat`.
+/// Records the question that `solver` has just answered with `unsat`.
 pub(super) fn record(solver: &z3::Solver) {
     RECORDING.with_borrow_mut(|recording| {
         let Some(recording) = recording else { return };

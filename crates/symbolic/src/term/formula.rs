@@ -1,4 +1,4 @@
-//! Formulas, as negations and sorted conjunctions of bounds and equations.
+//! Formulas, which are built from inequalities and equations by negation and sorted conjunction.
 
 use std::ops::{BitAnd, BitOr, Not};
 
@@ -42,7 +42,7 @@ impl Formula {
         }
     }
 
-    /// The formulas that it is the conjunction of.
+    /// The operands of a conjunction, or else the formula itself.
     pub fn conjuncts(self) -> Vec<Self> {
         if let Shape::All(parts) = &self.0.shape {
             parts.to_vec()
@@ -71,7 +71,7 @@ impl Formula {
         }
     }
 
-    /// 1 or 0.
+    /// The term that is 1 where the formula holds, and 0 elsewhere.
     pub fn term(self) -> Term {
         self.choose(1.into(), 0.into())
     }

@@ -1,6 +1,7 @@
-//! What terms and formulas are made of. Equal ones are one node, which lives as long as the process.
+//! The hash-consed nodes of terms and formulas. Equal terms share one node, which lives as long as the process.
 //!
-//! Nodes are numbered and ordered as they are first made, which, unlike their addresses, is the same in every run.
+//! Nodes are numbered and ordered by when they were created. Unlike their addresses, that order is the same in every
+//! run.
 
 use std::cell::RefCell;
 use std::cmp::Ordering;
@@ -12,16 +13,16 @@ use super::{Formula, Function, Interval, Term};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Shape {
-    /// Parts are sorted, are not sums, and have no coefficient 0.
+    /// A constant plus multiples of terms. The terms are sorted, are not sums, and have nonzero coefficients.
     Sum(i128, Box<Parts>),
-    /// A sum too large to be added to.
+    /// A sum whose constant or coefficients are too large to add to without overflow. Other sums treat it as an atom.
     Sealed(Term),
     Apply(Function, Box<[Term]>),
     Product(Term, Term),
-    /// As in SMT-LIB: the remainder is never negative.
+    /// Euclidean division, as in SMT-LIB: the remainder is never negative.
     Quotient(Term, Term),
     Remainder(Term, Term),
-    /// Bitwise, on the low bits of both, as an unsigned number.
+    /// The bitwise `and` of this many low bits of both terms, as an unsigned number.
     And(u32, Term, Term),
     Choice(Formula, Term, Term),
     Truth(bool),
@@ -42,7 +43,7 @@ type Parts = [(Term, i128)];
 #[derive(Default)]
 struct Table {
     count: usize,
-    /// The commonest shapes have tables of their own, whose keys need no allocation.
+    /// The commonest kinds of node have their own tables, so that a lookup needs no allocation.
     truths: [Option<&'static Node>; 2],
     constants: FxHashMap<i128, &'static Node>,
     sums: FxHashMap<(i128, &'static Parts), &'static Node>,
@@ -105,7 +106,7 @@ impl Node {
         known.unwrap_or_else(|| Self::of(Shape::Sum(constant, parts.into()), interval()))
     }
 
-    /// The nodes that it is made of.
+    /// The node's direct operands.
     pub fn below(&self) -> Vec<&'static Node> {
         match &self.shape {
             Shape::Sum(_, parts) => parts.iter().map(|(part, _)| part.0).collect(),

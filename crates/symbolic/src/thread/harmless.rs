@@ -1,4 +1,4 @@
-//! What a run does about undefined behaviour that may be harmless.
+//! How a run handles undefined behaviour that is harmless as long as its value is not used.
 //!
 //! | | the reference | the submission, in a proof | the submission, in a search for faults |
 //! | --- | --- | --- | --- |
@@ -6,8 +6,8 @@
 //! | an overflow that may stay unused | goes on with 0 | an alarm | an alarm, and goes on with 0 |
 //! | a missing result that may stay unused | goes on | an alarm when it is read | an alarm, and goes on with 0 |
 //!
-//! The reference's path is dropped only where the value is surely used, since only then is the input not valid. On
-//! a valid input nothing uses the value, so any number may stand for it.
+//! The reference's path is dropped only where the value is surely used, since only then is the input invalid. On a
+//! valid input nothing uses the value, so any number may stand for it.
 
 use proofmark_ir::arith::Trap;
 use proofmark_ir::{At, Call, Expr, FaultKind, Scalar};
@@ -28,7 +28,8 @@ impl<'c> Thread<'c> {
         Cause::Fault(kind, self.context.outline.program.line(at).clone())
     }
 
-    /// The run is harmlessly undefined where `condition` fails.
+    /// Handles harmless undefined behaviour, which occurs where `condition` fails. Only a search for faults raises an
+    /// alarm for it.
     pub(crate) fn tolerate(
         &self,
         path: &mut Path,
@@ -42,8 +43,8 @@ impl<'c> Thread<'c> {
         Ok(())
     }
 
-    /// In a search for faults, the run goes on with a value that is a fault to use where `condition` fails. Returns
-    /// where the value is a proper one.
+    /// In a search for faults, raises an alarm if `condition` may fail, and continues with a value whose use would then
+    /// be a fault. Returns the condition under which the value is defined.
     fn go_past(
         &self,
         path: &mut Path,
@@ -80,7 +81,7 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// What `call` gives when its function ends at `at` without returning a value of type `ty`.
+    /// The result of `call` when its function ends at `at` without returning a value of type `ty`.
     pub(crate) fn missing_result(
         &self,
         path: &mut Path,

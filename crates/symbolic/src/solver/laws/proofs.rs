@@ -14,7 +14,7 @@ use crate::solver::{law_of_operation, number};
 use crate::term::{Node, Shape};
 use crate::{Arithmetic, Budget, Formula, Function, Interval, Name, Solver, Term};
 
-/// In Z3's units of work. It only turns a hang into a failure.
+/// Z3's resource limit for one proof. It only serves to turn a hang into a failure.
 const EFFORT: u32 = 50_000_000;
 
 fn variable(number: usize, range: Interval) -> Term {
@@ -25,7 +25,7 @@ fn unbounded<const N: usize>() -> [Term; N] {
     std::array::from_fn(|number| variable(number, None))
 }
 
-/// Only translates. In exact arithmetic, a product is a product.
+/// A solver that is only used to translate terms for Z3. Its arithmetic is exact, so products keep their true meaning.
 fn translator() -> Solver {
     Solver::new(Arithmetic::Exact, Budget::of_seconds(1.0))
 }
@@ -75,7 +75,7 @@ fn the_laws_of_products_hold_for_all_integers() {
 fn a_product_of_numbers_with_an_odd_difference_is_even() {
     let [x, k] = ["x", "k"].map(Int::new_const);
     let two = number(2);
-    // For an even factor and for an odd one, with half of the product as the witness.
+    // There is one case for an even factor and one for an odd factor. Each gives half of the product as the witness.
     let (even, odd) = (&two * &x, &two * &x + number(1));
     let difference = &two * &k + number(1);
     prove(&(&even * (&even + &difference)).eq(&two * &x * (&even + &difference)));
@@ -150,7 +150,7 @@ fn lies_in_its_interval(translator: &mut Solver, term: Term) -> Bool {
     })
 }
 
-/// Random terms and formulas. Each new one comes with what its operation means, in Z3's own terms.
+/// Builds random terms and formulas. Each comes with the meaning of its operation, written directly as a Z3 expression.
 struct Builder {
     random: ChaCha8Rng,
     translator: Solver,
@@ -217,8 +217,8 @@ fn size(node: &Node) -> usize {
     1 + node.below().into_iter().map(size).sum::<usize>()
 }
 
-/// The simplifier is an algorithm and no list of laws, so what is proved is each of its results here, for every value
-/// of the variables.
+/// The simplifier is an algorithm and not a list of laws, so this test proves each result that it gives on random
+/// terms, for every value of the variables.
 #[test]
 fn each_simplification_keeps_the_value_of_its_term() {
     let ranges = [(0, 1), (1, 9), (-6, 7), (-9, -2), (0, 12), (3, 4)];
