@@ -1,4 +1,4 @@
-//! Both programs on one input, on the checking interpreter.
+//! Compares both programs on one concrete input, on the checking interpreter.
 
 use proofmark_course::Input;
 use proofmark_interp::{Ending, Fault};
@@ -17,7 +17,7 @@ pub enum Verdict {
     /// The reference has a fault on it.
     Invalid,
     Fault(Fault),
-    /// Another result, or an abort.
+    /// The submission gave a different result, or aborted.
     Wrong,
     /// The reference ended, and the submission did not within the budget.
     Slow,
@@ -31,7 +31,8 @@ impl Task<'_> {
         self.compare_noting_overflow(input, budget, &mut false)
     }
 
-    /// Also sets `overflows` if the submission has a signed overflow whose value it does not use.
+    /// Like [`Self::compare`], but also sets `overflows` if the submission has a signed overflow whose value it does
+    /// not use.
     pub fn compare_noting_overflow(
         &self,
         input: &Input,

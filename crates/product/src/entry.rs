@@ -1,4 +1,4 @@
-//! The arguments of a function under test, or of a command line: as unknowns, and back from a model.
+//! Makes symbolic arguments for a function under test or for a command line, and reads concrete ones back from a model.
 
 use proofmark_course::Args;
 use proofmark_function::{Argument, Clause, Interface, Kind};
@@ -8,18 +8,18 @@ use proofmark_symbolic::{
     float_of_key, range_of,
 };
 
-/// The longest array that is written for a model.
+/// The longest array that is read back from a model.
 const MAX_ELEMENTS: i128 = 1 << 17;
 
-/// Of an unknown command line.
+/// The most words in a symbolic command line, and the most bytes in each.
 const MAX_WORDS: i128 = 4;
 const MAX_WORD_LENGTH: i128 = 40;
 
-/// One argument, for all inputs at once.
+/// One symbolic argument.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Unknown {
     Number(Term, Scalar),
-    /// With its number of elements, which for a string counts the terminator.
+    /// An array and its number of elements, which for a string counts the terminator.
     Array(Array, Term),
 }
 
@@ -52,7 +52,8 @@ fn evaluate(
     }
 }
 
-/// A range of elements that is not constant is left out, which only admits more inputs.
+/// Makes the symbolic arguments, and assumes the contract. A bound on elements that is not constant is ignored, which
+/// is sound because it only admits more inputs.
 pub(crate) fn unknowns(
     path: &mut Path,
     interface: &Interface,
@@ -143,7 +144,7 @@ pub(crate) fn unknowns(
     Ok(unknowns)
 }
 
-/// Each number of words is a path of its own.
+/// Makes a symbolic command line, with a separate path for each number of words.
 pub(crate) fn command_line(path: &mut Path) -> Step<Vec<Unknown>> {
     let count = path.arbitrary(Some((0, MAX_WORDS))).variable();
     let word = |position| {

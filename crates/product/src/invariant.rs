@@ -1,4 +1,4 @@
-//! What holds whenever both programs pause.
+//! Invariants, which hold whenever all runs pause at a node, and the ranks that show termination.
 
 mod fact;
 mod index;
@@ -14,18 +14,18 @@ pub use legend::Legend;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Invariant {
-    /// About the node's numbers.
+    /// Facts about the node's numbers.
     pub facts: Vec<Fact>,
-    /// About its arrays, for every index from 0 on.
+    /// Facts about the node's arrays, which hold for every index from 0 on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub for_all: Vec<Fact>,
     /// If there are any, one of them holds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cases: Vec<Case>,
-    /// Falls, in the order of a dictionary, in each turn that the submission takes alone.
+    /// A ranking function. It decreases lexicographically in each step in which the reference does not move.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rank: Vec<Rank>,
-    /// For people. Nothing checks it.
+    /// Names for a reader. The checker ignores them.
     #[serde(default)]
     pub legend: Legend,
 }
@@ -39,7 +39,7 @@ pub enum Rank {
     Falls(usize),
 }
 
-/// Some states of a node, and the runs that move from them, in the place of those that the schedule names.
+/// A subset of a node's states, and the runs that move from them. These override the schedule's choice.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Case {
     pub when: Vec<Relation>,
@@ -75,7 +75,7 @@ pub(crate) fn places(
     places
 }
 
-/// That one of `facts` is false, together with what `path` knows of the elements that they speak of.
+/// The condition that one of `facts` is false, conjoined with what `path` knows about the elements that they read.
 fn is_broken(
     path: &Path,
     facts: &[Fact],
@@ -86,7 +86,7 @@ fn is_broken(
         .into_iter()
         .map(|place| path.for_all(place))
         .collect();
-    // Most facts are about what a path leaves alone.
+    // Most facts are about values that the path did not change, so they are already known and can be skipped.
     let given: FxHashSet<_> = known
         .iter()
         .flat_map(|formula| formula.conjuncts())
@@ -129,21 +129,21 @@ impl Invariant {
         Formula::all(self.for_all.iter().map(of))
     }
 
-    /// That `path` arrives with `values` that break one of `facts`, or fit none of `cases`.
+    /// The condition that `values` break one of `facts`, or fit none of `cases`, at the end of `path`.
     pub fn numbers_break(&self, path: &Path, values: &Valuation) -> Formula {
         let fits = self.cases.iter().map(|case| case.formula(values));
         is_broken(path, &self.facts, values, |_| Index::none())
             | !Formula::any(fits.chain([self.cases.is_empty().into()]))
     }
 
-    /// That they break one of `for_all`.
+    /// The condition that `values` break one of `for_all`, at the end of `path`.
     pub fn arrays_break(&self, path: &Path, values: &Valuation, any: AnyIndex) -> Formula {
         is_broken(path, &self.for_all, values, |fact| any.of(fact.columns()))
     }
 }
 
 impl Rank {
-    /// `None` if nothing bounds it.
+    /// This component of the rank as a term. `None` if it is unbounded.
     fn term(self, variables: &Valuation, values: &Valuation) -> Option<Term> {
         let bounded = |number: usize| {
             variables
@@ -159,8 +159,8 @@ impl Rank {
         }
     }
 
-    /// That the rank falls between two nodes. Each side gives a node's rank, its variables and their values.
-    /// There are finitely many ranks, so none falls for ever.
+    /// The condition that the rank decreases between two nodes. Each side gives a node's rank, its variables and their
+    /// values. A rank has finitely many values, so it cannot decrease for ever.
     pub fn falls([before, after]: [(&[Self], &Valuation, &Valuation); 2]) -> Formula {
         before
             .0

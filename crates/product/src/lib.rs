@@ -1,7 +1,7 @@
-//! What a proof speaks of: several runs side by side on one input, such as the reference's and the submission's.
+//! The product construction: several runs side by side on one input, such as the reference's and the submission's.
 //!
-//! The searches explore these runs, and the checker follows them again with a certificate in hand. Nothing here
-//! decides that a program is right, but every proof relies on the runs being those of the programs.
+//! The searches explore these runs, and the checker follows them again to check a certificate. Nothing here decides
+//! that a program is right, but every proof relies on these runs being faithful to the programs.
 
 mod compare;
 mod entry;

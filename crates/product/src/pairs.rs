@@ -1,4 +1,4 @@
-//! Runs of two functions, or of two programs, in which the calls of paired functions are left out.
+//! Products of two functions, or of two programs, in which the calls of paired functions are summarized.
 
 mod calls;
 mod claim;
@@ -26,13 +26,14 @@ pub use pairing::{Functions, Pairing, Sources};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Induction {
-    /// Like any others. The reference's are run this deep as well, for a submission that takes larger steps.
+    /// They are summarized like other calls. The reference's are first unrolled to this depth, for a submission that
+    /// recurses in larger steps.
     Calls { unrolls: usize },
-    /// The reference's call the submission's function, which by induction does the same. That may be a loop, or a
-    /// closed form.
+    /// The reference's recursive calls run the submission's function, which by induction is equivalent. That function
+    /// may be a loop, or a closed form.
     ReferenceCallsSubmission,
-    /// The submission's call the reference's function, which is then held to the submission's duties. The induction
-    /// is on this sum of the reference's arguments, whose types bound it.
+    /// The submission's recursive calls run the reference's function, under the submission's UB policy. The induction
+    /// is on `rank`, a sum of the reference's arguments, which their types bound.
     SubmissionCallsReference { rank: Sum },
 }
 
@@ -48,8 +49,8 @@ impl Induction {
 }
 
 impl Task<'_> {
-    /// Lends `prove` this task with recursion turned into loops, and whether that is the same only if no
-    /// addition overflows. `None` if no recursion can be a loop.
+    /// Calls `prove` on this task with recursion turned into loops. Its second argument says whether that
+    /// transformation is valid only if no addition overflows. `None` if no recursion can become a loop.
     pub fn with_loops<T>(&self, prove: impl FnOnce(&Task, bool) -> T) -> Option<T> {
         let [reference, submission] = [self.reference, self.submission].map(Looping::new);
         reference.as_ref().or(submission.as_ref())?;
@@ -79,7 +80,7 @@ impl Task<'_> {
 }
 
 impl Pairing<'_> {
-    /// Lends `prove` the runs of a lemma. `base` is a product of the whole programs.
+    /// Calls `prove` on the product of a lemma's two functions. `base` is a product of the whole programs.
     pub fn with_lemma<T>(
         &self,
         base: &Product,
@@ -120,12 +121,12 @@ impl Pairing<'_> {
         prove(&Product::new(&task, base.spacing())?.of_lemma(lemma, Some(calls)))
     }
 
-    /// The runs of a claim with no call left out, for a search to try it on samples.
+    /// The product of a claim's functions with no call summarized, so that a search can try the claim on samples.
     pub fn trial<'a>(&'a self, base: &Product<'a>, claim: &'a Claim) -> Option<Product<'a>> {
         Some(base.of_lemma(Lemma::new(self, claim)?, None))
     }
 
-    /// The runs of the whole programs.
+    /// The product of the whole programs, with the calls of paired functions summarized.
     pub fn whole<'a>(&'a self, base: &Product<'a>, inlines: &'a [FunctionId]) -> Product<'a> {
         let may_print = base.allows_unknown_text();
         base.intercepted_by(Calls {

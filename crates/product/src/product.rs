@@ -1,4 +1,5 @@
-//! Runs side by side on one unknown input: the reference and the submission, or the runs of a property.
+//! The product: runs side by side on one symbolic input. They are the reference and the submission, or the runs of a
+//! property.
 
 use std::rc::Rc;
 
@@ -15,7 +16,7 @@ use crate::property::Property;
 use crate::results::{same_arrays, same_results, succeeds};
 use crate::{Domain, Pass, Rejection, Side, Task};
 
-/// Of the calls under way in a node.
+/// The deepest call stack that a run may have in a node.
 const MAX_DEPTH: usize = 6;
 
 pub struct Product<'p> {
@@ -25,19 +26,19 @@ pub struct Product<'p> {
     contract: Option<Rc<Outline<'p>>>,
     recipe: Option<Rc<Recipe>>,
     property: Option<Property<'p>>,
-    /// Where set, the runs are those of two functions and not of the whole programs.
+    /// If set, the runs are those of the lemma's two functions, and not of the whole programs.
     lemma: Option<Lemma<'p>>,
     calls: Option<Calls<'p>>,
-    /// Whether the command line is unknown too. A proof passes none.
+    /// Whether the command line is symbolic too. A proof passes no arguments.
     pub with_command_line: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct State<'c> {
-    /// The reference's and the submission's, or one for each call of a property.
+    /// The reference's run and the submission's, or one run for each call of a property.
     pub threads: Vec<Thread<'c>>,
     pub(crate) arguments: Vec<Unknown>,
-    /// Of the one that repeats a loop.
+    /// The current pass of the run that repeats a loop.
     pub pass: Option<Box<Pass<'c>>>,
 }
 
@@ -118,7 +119,8 @@ impl<'p> Product<'p> {
         self.sharing(None, Some(calls))
     }
 
-    /// A function's output may stand anywhere in the program's, so it must agree in every byte.
+    /// The product of a lemma's two functions. Their output may occur anywhere in the program's, so it must agree in
+    /// every byte.
     pub(crate) fn of_lemma(&self, lemma: Lemma<'p>, calls: Option<Calls<'p>>) -> Self {
         Self {
             leniency: Leniency::none(self.task.rule).into(),
@@ -144,16 +146,18 @@ impl<'p> Product<'p> {
         self.leniency.spacing()
     }
 
-    /// Whether a proof in which runs take turns may assume that they end, or be a bound that leaves out overflows.
+    /// Whether an alignment of this product may assume that the runs end, or give a bounded result that leaves out
+    /// overflows.
     pub fn may_assume(&self) -> bool {
-        // An assumption speaks of the submission's real runs, and a function that stands in for another makes none.
+        // An assumption is about the submission's real runs. A run in which one function is substituted for another is
+        // not one of those.
         let lemma = self.calls.as_ref().and_then(|calls| calls.lemma);
         lemma.is_none_or(|(_, induction)| induction.substitutes().is_none())
             && (self.property.as_ref())
                 .is_none_or(|property| property.makes_every_run(self.task.reference))
     }
 
-    /// What people call the unknown arguments.
+    /// The source names of the symbolic arguments.
     pub fn parameter_names(&self) -> Vec<String> {
         match (self.task.domain, &self.lemma) {
             (_, Some(lemma)) => self
@@ -175,13 +179,13 @@ impl<'p> Product<'p> {
         self.outlines.iter().any(Outline::has_short_loops)
     }
 
-    /// The inputs' machine, where the programs read standard input.
+    /// The input automaton, if the programs read standard input.
     pub fn recipe(&self) -> Option<&Recipe> {
         self.recipe.as_deref()
     }
 
-    /// Both programs at their start. Of the two, only `started` get their globals and arguments. The runs of a
-    /// property start in [`Self::proceed`].
+    /// The initial state. Only the sides in `started` get their globals and arguments. The runs of a property start
+    /// later, in [`Self::proceed`].
     pub fn start(&self, path: &mut Path, started: &[Side]) -> Step<State<'_>> {
         let thread = |side: Side, duty| {
             let thread = Thread::new(
@@ -234,7 +238,7 @@ impl<'p> Product<'p> {
         Ok(state)
     }
 
-    /// Gives one run a turn, and compares what has been printed.
+    /// Advances one run to its next pause, or to its end if `pauses` is `None`, and compares the output.
     pub fn advance(
         &self,
         path: &mut Path,
@@ -253,7 +257,7 @@ impl<'p> Product<'p> {
         if let ([reference, submission], None) = (&mut state.threads[..], &self.property) {
             return settle(path, reference, submission, &self.leniency);
         }
-        // A property speaks of results alone.
+        // A property is only about results, so output is discarded.
         for thread in &mut state.threads {
             *thread.output() = Output::exact();
             if !thread.is_running() {
@@ -263,8 +267,8 @@ impl<'p> Product<'p> {
         Ok(())
     }
 
-    /// Returns whether some run is under way. Where none was, it starts a property's next runs, or else checks the
-    /// results.
+    /// If no run is in progress, starts a property's next runs or checks the results. Returns whether a run is then in
+    /// progress.
     pub fn proceed(&self, path: &mut Path, state: &mut State, takes_turns: bool) -> Step<bool> {
         match &self.property {
             _ if state.is_running() => {}
@@ -304,11 +308,11 @@ impl<'p> Product<'p> {
         self.complete(path, &mut state)
     }
 
-    /// For a state in which both have ended.
+    /// Requires that the results agree. Both runs must have ended.
     fn compare_results(&self, path: &mut Path, state: &State) -> Step<()> {
         let [expected, actual] = [0, 1].map(|run| state.threads[run].ending());
         let same = match (&self.lemma, self.task.domain) {
-            // A lemma's callers go on with its results, so those must have the same bits.
+            // A lemma's callers go on to use its results, so those must have the same bits.
             (Some(lemma), _) => {
                 lemma.results([expected, actual]) & same_arrays(path, state, |_, a, b| a.equals(b))?
             }
@@ -350,25 +354,26 @@ impl State<'_> {
         self.threads.iter().any(Thread::is_running)
     }
 
-    /// The numbers of the runs that are under way.
+    /// The indices of the runs that are in progress.
     pub fn running(&self) -> Vec<usize> {
         (0..self.threads.len())
             .filter(|&run| self.threads[run].is_running())
             .collect()
     }
 
-    /// Whether a run is this far ahead in its output, or recurses, so that its nodes would have no end.
+    /// Whether a run has more than `most_backlog` items of uncompared output, or a deep call stack. Either suggests
+    /// that the product has infinitely many nodes.
     pub fn has_drifted(&self, most_backlog: usize) -> bool {
         (self.threads.iter())
             .any(|thread| thread.backlog() > most_backlog || thread.depth() > MAX_DEPTH)
     }
 
-    /// How much each has printed that has not been compared yet.
+    /// The amount of each run's output that has not been compared yet.
     pub fn backlogs(&self) -> Vec<usize> {
         self.threads.iter().map(Thread::backlog).collect()
     }
 
-    /// The unknowns that say how large the arguments are, and those that are numbers.
+    /// One term for each argument: the value of a number, or the length of an array.
     pub fn scalars(&self) -> impl Iterator<Item = (Term, Kind)> {
         self.arguments.iter().map(|argument| match *argument {
             Unknown::Number(term, proofmark_ir::Scalar::Float(_)) => (term, Kind::Float),

@@ -1,9 +1,9 @@
-//! A property of several runs: each call in `ensures` is a run of its own, and the runs take turns.
+//! A property of several runs: each call in `ensures` is a separate run, and the runs advance in product steps.
 //!
-//! `ensures` is evaluated afresh whenever no run is under way. It is deterministic, so it comes to the same calls
-//! with the same arguments each time. At a call whose run has ended it takes the result, and at the first other
-//! it starts that run. Later calls whose arguments are known already start with it, so that their loops can be
-//! aligned. Should one of those not be made after all, it was only shown to be safe for nothing.
+//! `ensures` is evaluated from its start whenever no run is in progress. It is deterministic, so it reaches the same
+//! calls with the same arguments each time. At a call whose run has ended it takes the result, and at the first other
+//! call it starts that run. Later calls whose arguments are already known start at the same time, so that their loops
+//! can be aligned. If `ensures` then skips such a call, the proof has only shown more than it needed to.
 
 use std::cell::RefCell;
 
@@ -22,10 +22,10 @@ use crate::{Rejection, State, entry};
 
 pub(crate) struct Property<'p> {
     ensures: FunctionId,
-    /// What `ensures` calls, and the submission's function that it stands for.
+    /// The placeholder that `ensures` calls. It stands for `tested`, the submission's function.
     stand_in: FunctionId,
     tested: FunctionId,
-    /// One for each run.
+    /// The calls in `ensures`, one for each run.
     sites: Vec<Site<'p>>,
 }
 
@@ -124,8 +124,8 @@ impl<'p> Property<'p> {
         self.sites.len()
     }
 
-    /// Whether each run that starts early is certain to be made. What is assumed of any other would leave out
-    /// inputs on which nothing goes wrong in it, but the property fails.
+    /// Whether `ensures` is certain to make each call whose run starts early. An assumption about a run that it skips
+    /// would exclude inputs on which the property may fail.
     pub fn makes_every_run(&self, contract: &Program) -> bool {
         let function = contract.function(self.ensures);
         let forks_before_a_call = |&block: &BlockId| {
@@ -138,7 +138,7 @@ impl<'p> Property<'p> {
         !blocks.any(forks_before_a_call)
     }
 
-    /// For a state in which no run is under way. Starts the next runs, or else requires that `ensures` holds.
+    /// Starts the next runs, or requires that `ensures` holds if it needs no more. No run may be in progress.
     pub fn proceed(
         &self,
         path: &mut Path,
@@ -185,7 +185,7 @@ impl<'p> Property<'p> {
         Ok(())
     }
 
-    /// Gives `run` its own copy of each array, from the pointer on.
+    /// Starts `run` with its own copy of each array, of which it may use the part from the pointer on.
     fn start(
         &self,
         path: &mut Path,

@@ -5,12 +5,12 @@ use proofmark_symbolic::{Cause, OutOfBudget};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rejection {
-    /// Something may happen that a proof cannot allow.
+    /// Symbolic execution raised an alarm, which may be spurious.
     Alarm(Cause),
     /// The two programs differ on this input when they are run, or the submission does not end on it.
     Input(proofmark_course::Input),
     /// The certificate holds on every valid input on which the submission ends without a signed overflow, but it does
-    /// not rule out such an overflow. That is a bound, and no proof.
+    /// not rule out such an overflow. That is a bounded result, and not a proof.
     MayOverflow,
     Incomplete(&'static str),
     OutOfBudget,

@@ -1,4 +1,4 @@
-//! When two runs that have ended agree, apart from their output.
+//! The conditions under which two finished runs agree, apart from their output.
 
 use proofmark_function::Kind;
 use proofmark_ir::Scalar;
@@ -6,7 +6,7 @@ use proofmark_symbolic::{Ending, Formula, ObjectId, Path, Step, Term, Value, sam
 
 use crate::State;
 
-/// Of a function under test.
+/// The condition that both runs of a function under test return the same result.
 pub(crate) fn same_results(endings: [Option<Ending>; 2], result: Option<&Kind>) -> Formula {
     let [
         Some(Ending::Returned(expected)),
@@ -28,7 +28,7 @@ pub(crate) fn same_results(endings: [Option<Ending>; 2], result: Option<&Kind>) 
     }
 }
 
-/// That both leave the same in each array that they were given.
+/// The condition that both runs leave the same contents in each array argument.
 pub(crate) fn same_arrays(
     path: &mut Path,
     state: &State,

@@ -9,11 +9,11 @@ use proofmark_ir::{Program, Unsupported};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
-/// How many steps of the interpreter make one unit of a budget.
+/// How many steps of the interpreter cost one unit of a budget.
 const STEPS_PER_UNIT: u64 = 60;
 /// What a run costs before its first step.
 const UNITS_PER_RUN: u64 = 10;
-/// The analysis has a stack that holds this many of the interpreter's calls.
+/// The most nested calls in the interpreter. The stack of the analysis has room for this many.
 const MAX_DEPTH: usize = 110_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ pub enum Side {
 /// The inputs that the teacher admits.
 #[derive(Clone, Copy)]
 pub enum Domain<'p> {
-    /// None but the tests.
+    /// Only the inputs of the tests.
     Tests,
     Stdin(&'p Grammar),
     Calls {
@@ -39,12 +39,12 @@ pub struct Task<'p> {
     pub reference: &'p Program,
     pub submission: &'p Program,
     pub domain: Domain<'p>,
-    /// Where set, a property of this function is to be proved instead. `domain` is then that of its `forall`, and
-    /// `reference` is that domain's contract, which has an `ensures`. On the interpreter, a run is then one
-    /// evaluation of `ensures`, and the reference's always holds.
+    /// If set, the task is to prove a property of this function instead. `domain` is then the domain of its `forall`,
+    /// and `reference` is that domain's contract, which has an `ensures`. On the interpreter, a run is then one
+    /// evaluation of `ensures`, and the reference's run always satisfies it.
     pub property: Option<&'p Interface>,
     pub output: &'p Output,
-    /// Made from `output`.
+    /// The rule that is built from `output`.
     pub rule: &'p OutputRule,
     pub limits: Limits,
 }
@@ -52,7 +52,7 @@ pub struct Task<'p> {
 /// A run on the checking interpreter.
 pub struct Observation {
     pub run: Run,
-    /// Of a function.
+    /// The encoded result, if a function was called.
     result: Option<String>,
 }
 
@@ -115,8 +115,8 @@ impl<'p> Task<'p> {
             .or(self.reference.order_dependent.as_ref())
     }
 
-    /// What a call of the submission's function may find as an earlier call left it, where that counts. It does not count
-    /// in a property, each of whose calls is a run of its own.
+    /// Describes the state that one call of the submission's function may leave for a later call, if that matters. It
+    /// does not matter in a property, where each call is a separate run.
     pub fn kept_state(&self) -> Option<String> {
         match self.domain {
             Domain::Calls {
@@ -151,7 +151,7 @@ impl<'p> Task<'p> {
         inspection
     }
 
-    /// The run is exhausted if it needs more than is left of `budget`.
+    /// Runs one side on the interpreter. The run ends as exhausted if it needs more than is left of `budget`.
     pub fn observe(&self, side: Side, input: &Input, budget: &Budget) -> Observation {
         let limits = self.allowance(budget);
         let (mut run, result) = match (input, self.domain) {

@@ -1,6 +1,8 @@
-//! Runs that take turns, from one pause of them all to the next. The searches and the checker take the same turns.
+//! Product steps. A step leads from one state in which all runs are paused to the next. The searches and the checker
+//! share this code, so they take the same steps.
 //!
-//! The paused states fall into nodes. A path from a node starts from any of its states that an invariant admits.
+//! The paused states are grouped into nodes. A path from a node starts in any of its states that satisfies its
+//! invariant.
 
 mod name;
 mod pace;
@@ -19,20 +21,20 @@ pub use pace::{Pace, Round};
 pub use repeat::{Pass, Repeat};
 pub use schedule::{Schedule, Stage};
 
-/// From one pause to the next.
+/// The most forks on a path from one pause to the next.
 pub const MAX_FORKS: usize = 64;
-/// The extra turns that a program which lags may take before the next node.
+/// The most extra steps that a lagging run may take before the next node.
 const MAX_CATCH_UP: usize = 8;
 
 /// A set of paused states that differ only in their numbers and arrays.
 #[derive(Clone)]
 pub struct Node<'c> {
     pub state: State<'c>,
-    /// Its `values` are those of the state that arrived.
+    /// The node's variables. The cut's `values` are those of the state that reached the node.
     pub cut: Cut,
 }
 
-/// The node that a path leads to. A path without one ends both programs, with the same result.
+/// The node that a path leads to. A path without an arrival ends both programs, with the same result.
 pub struct Arrival<'c> {
     pub node: Node<'c>,
     pub reference_moved: bool,
@@ -84,7 +86,7 @@ fn node<'c>(
     Ok(Node { state, cut })
 }
 
-/// The turns that lead from a node, or from the start, to the next one.
+/// Follows one path from a node, or from the start, to the next node. `None` if all runs end.
 pub fn follow<'c>(
     product: &'c Product,
     schedule: &Schedule,
@@ -152,7 +154,7 @@ pub fn follow<'c>(
             }
         }
     }
-    // Two programs that keep overtaking each other would never be level.
+    // Let a lagging run catch up. Stop if the runs keep overtaking each other, since they would never be level.
     let (mut last, mut changes) = (None, 0);
     for _ in 0..MAX_CATCH_UP {
         let Some(run) = schedule.lagging(&state) else {
@@ -164,7 +166,7 @@ pub fn follow<'c>(
             break;
         }
         turn(&mut state, run)?;
-        // So would one that goes round a loop without printing.
+        // A run that iterates without printing would never catch up either.
         changes +=
             usize::from(activity == Some(Activity::Printing) && backlogs == state.backlogs());
     }

@@ -34,16 +34,17 @@ pub enum Sign {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Atom {
-    /// The index that a fact about arrays speaks of, and its two parts in a matrix with this many columns.
+    /// The index variable of a quantified fact. `Row` and `Column` are its two parts in a matrix with this many
+    /// columns.
     Index,
     Row(u32),
     Column(u32),
-    /// The element of this array at that index, and 1 if it is initialized.
+    /// The element of this array at that index. `Defined` is 1 if that element is initialized, and otherwise 0.
     Element(usize, Sum),
     Defined(usize, Sum),
-    /// Never negative.
+    /// The remainder of a sum by a constant, which is never negative.
     Remainder(Sum, u32),
-    /// Of two numbers.
+    /// The product of two of the node's numbers.
     Product(usize, usize),
     Total(Box<Total>),
     #[serde(untagged)]
@@ -57,7 +58,7 @@ pub enum Atom {
 pub struct Total {
     pub argument: usize,
     pub range: (i64, i64),
-    /// Which of the node's arrays that is. No proof depends on this.
+    /// The index of that array among the node's arrays. No proof depends on this.
     pub array: usize,
     pub end: Sum,
 }
@@ -72,7 +73,7 @@ impl From<Relation> for Fact {
 }
 
 impl Sum {
-    /// The width of the first matrix that it speaks of.
+    /// The number of columns of the first matrix that the sum refers to.
     pub fn columns(&self) -> Option<u32> {
         self.1.iter().find_map(|(_, atom)| match atom {
             Atom::Row(columns) | Atom::Column(columns) => Some(*columns),
@@ -84,7 +85,8 @@ impl Sum {
         })
     }
 
-    /// An atom that the node does not have counts as 0. That is sound, since any invariant that checks will do.
+    /// The sum as a term. An atom that the node does not have counts as 0. That is sound, since the checker verifies
+    /// whatever invariant results.
     pub fn term(&self, values: &Valuation, index: Index) -> Term {
         let element = |array: usize, place: &Self| {
             Some(values.arrays.get(array)?.element(place.term(values, index)))
@@ -114,7 +116,7 @@ impl Sum {
         parts.fold(Term::from(i128::from(self.0)), |sum, part| sum + part)
     }
 
-    /// The indices at which it looks into arrays.
+    /// The indices at which the sum reads arrays.
     pub(super) fn places(&self) -> impl Iterator<Item = &Self> {
         self.1.iter().filter_map(|(_, atom)| match atom {
             Atom::Element(_, place) | Atom::Defined(_, place) => Some(place),
@@ -139,7 +141,7 @@ impl Fact {
         self.when.iter().chain([&self.then])
     }
 
-    /// The width of the matrix whose rows and columns it speaks of.
+    /// The number of columns of the matrix that the fact ranges over.
     pub fn columns(&self) -> Option<u32> {
         self.relations().find_map(|relation| relation.0.columns())
     }

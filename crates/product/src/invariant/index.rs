@@ -1,11 +1,11 @@
-//! The index that a fact about arrays speaks of.
+//! The index variable of a quantified fact about arrays.
 //!
-//! A fact about a matrix speaks of every row and of every column that the matrix has. The solver is bad at
-//! dividing, so an index is taken apart by its form. If that yields no column of the matrix, the fact says nothing.
+//! A fact about a matrix ranges over all its rows and columns. The solver is bad at division, so an index is split into
+//! a row and a column syntactically. If the column is out of range, that instance of the fact is vacuous.
 
 use proofmark_symbolic::{Formula, Path, Term};
 
-/// Of an index, a row or a column.
+/// The range of an index, a row or a column.
 const RANGE: (i128, i128) = (0, i64::MAX as i128);
 
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ pub struct Index {
     pub is_valid: Formula,
 }
 
-/// Stands for every index.
+/// A fresh, arbitrary index. A fact that holds for it holds for every index.
 #[derive(Clone, Copy)]
 pub struct AnyIndex {
     row: Term,
@@ -24,7 +24,7 @@ pub struct AnyIndex {
 }
 
 impl Index {
-    /// For a fact that speaks of none.
+    /// A dummy index, for a fact that has no index variable.
     pub fn none() -> Self {
         Self::new(0.into(), None)
     }
@@ -33,7 +33,8 @@ impl Index {
         let Some(width) = columns.map(i128::from).filter(|&width| width > 0) else {
             return Self::of_parts(0.into(), whole, columns);
         };
-        // Each factor goes to the nearest row, so that the diagonal and a column less 1 come out right.
+        // Each coefficient is rounded to the nearest whole number of rows, so that an index on the diagonal, or a
+        // column minus 1, is split correctly.
         let rows = |factor: i128| (factor + (width - 1) / 2).div_euclid(width);
         let (constant, parts) = whole.parts();
         let is_known = parts.iter().all(|(_, factor)| factor % width == 0);
@@ -67,7 +68,7 @@ impl AnyIndex {
         Self { row, column }
     }
 
-    /// For a fact about a matrix with this many columns, or about none.
+    /// The index for a fact about a matrix with this many columns, or with `None` about a flat array.
     pub fn of(self, columns: Option<u32>) -> Index {
         Index::of_parts(self.row, self.column, columns)
     }

@@ -1,7 +1,7 @@
-//! What becomes of a call in one proof of a regression.
+//! How calls are handled in one proof of the `regression` method.
 //!
-//! A call by the reference that has a claim is recorded, and its effects are taken to be anything. A call by the
-//! submission that a claim relates to a recorded one has the same effects. Every other call is run.
+//! A call by the reference that has a claim is summarized: it is recorded, and given arbitrary effects. A call by the
+//! submission that a claim relates to a recorded call gets the same effects. Every other call is executed.
 
 use proofmark_ir::{At, FunctionId};
 use proofmark_symbolic::{
@@ -13,7 +13,7 @@ use super::claim::valuation;
 use super::{Claim, Footprint, Induction, Pairing, Parameter};
 use crate::{Index, Side};
 
-/// How often a function that is run may be under way at once.
+/// The most nested calls of one function that are executed.
 const MAX_NESTING: usize = 4;
 
 pub(crate) struct Calls<'p> {
@@ -22,11 +22,11 @@ pub(crate) struct Calls<'p> {
     pub inlines: &'p [FunctionId],
     /// Whether outputs are compared in a way that allows for unknown text.
     pub may_print: bool,
-    /// What is being proved, unless that is the whole programs.
+    /// The lemma that is being proved. `None` in the proof of the whole programs.
     pub lemma: Option<(&'p Claim, &'p Induction)>,
 }
 
-/// What a call is given.
+/// The inputs of a call.
 struct Given {
     numbers: Vec<Term>,
     /// One for each parameter that is a pointer, and then one for each global.
@@ -71,8 +71,8 @@ fn refuse<T>(path: &mut Path) -> Step<T> {
 }
 
 impl Calls<'_> {
-    /// What a call of one of a claim's functions is given, in the order of the reference's parameters. `None` if the
-    /// claim does not speak of such a call.
+    /// The inputs of a call of one of a claim's functions, in the order of the reference's parameters. `None` if the
+    /// claim does not cover this call.
     fn given(
         &self,
         path: &mut Path,
@@ -93,7 +93,7 @@ impl Calls<'_> {
             };
             numbers.push(match (*parameter, own.map(|own| arguments[own])) {
                 (Parameter::Number(_), Some(Value::Number(number))) => number,
-                // It is never compared.
+                // This parameter has no partner, so its value is never compared.
                 (Parameter::Number(_), None) => 0.into(),
                 (Parameter::Pointer(element), Some(Value::Pointer(id, offset)))
                     if let Some(index) = offset.divided_exactly(element.size().into()) =>
@@ -136,7 +136,7 @@ impl Calls<'_> {
         Ok(Some(Given { numbers, objects }))
     }
 
-    /// A call by the reference.
+    /// Summarizes and records a call by the reference. Returns its result, or `None` if the call must be executed.
     fn record(
         &self,
         path: &mut Path,
@@ -187,7 +187,8 @@ impl Calls<'_> {
         Ok(Some(result))
     }
 
-    /// A call by the submission.
+    /// Gives a call by the submission the effects of a related recorded call. Returns its result, or `None` if there is
+    /// no such call.
     fn repeat(
         &self,
         path: &mut Path,
@@ -207,7 +208,7 @@ impl Calls<'_> {
             let Some(given) = self.given(path, thread, claim, Side::Submission, arguments)? else {
                 continue;
             };
-            // Most calls have their arguments in the very same terms.
+            // Try the calls with identical argument terms first, since that is the usual match.
             made.sort_by_key(|made| made.numbers != given.numbers);
             for made in made {
                 if are_related(path, claim, &made, &given)? {
@@ -241,7 +242,7 @@ impl Calls<'_> {
         Ok(None)
     }
 
-    /// A recursive call, for which the other program's function is run.
+    /// Handles a recursive call by running the other program's function instead.
     fn substitute(
         &self,
         path: &mut Path,
@@ -284,7 +285,7 @@ impl Calls<'_> {
     }
 }
 
-/// Returns the result.
+/// Gives a call arbitrary effects within its footprint, and returns its result.
 fn assume_any_effects(
     path: &mut Path,
     thread: &mut Thread,

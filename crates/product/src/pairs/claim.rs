@@ -1,8 +1,8 @@
-//! What is claimed of two functions.
+//! A claim that two functions are equivalent.
 //!
-//! Let all that a call is given be initialized, and let no two of its pointers and globals share an object. Then
-//! wherever the reference's function ends without undefined behaviour and `requires` holds, the submission's does
-//! too, with the same result, output, arrays and globals.
+//! Suppose that everything a call is given is initialized, and that no two of its pointers and globals share an object.
+//! Then wherever `requires` holds and the reference's function ends without undefined behaviour, so does the
+//! submission's, with the same result, output, arrays and globals.
 
 use proofmark_ir::{FunctionId, Scalar};
 use proofmark_symbolic::{Formula, Term, Valuation};
@@ -15,9 +15,10 @@ use crate::{Index, Relation};
 pub struct Claim {
     pub reference: FunctionId,
     pub submission: FunctionId,
-    /// For each parameter of the submission's function, the reference's that it equals. Without one it is any number.
+    /// For each parameter of the submission's function, the position of the reference's parameter that it equals. A
+    /// parameter with `None` may be any number.
     pub arguments: Vec<Option<usize>>,
-    /// Of the reference's arguments. A pointer counts as the index that it points to.
+    /// The precondition, over the reference's arguments. A pointer counts as the index that it points to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requires: Vec<Relation>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -41,7 +42,7 @@ pub(super) fn valuation(numbers: &[Term]) -> Valuation {
 }
 
 impl Claim {
-    /// That two functions with this many parameters can stand for each other.
+    /// The claim that two functions with this many parameters are interchangeable.
     pub fn plain([reference, submission]: [FunctionId; 2], parameters: usize) -> Self {
         Self {
             reference,
@@ -65,7 +66,7 @@ impl Claim {
         self.arguments.iter().position(|&own| own == Some(position))
     }
 
-    /// Whether it makes sense for functions with these parameters and results.
+    /// Whether the claim is well-typed for functions with these parameters and results.
     pub fn fits(&self, [reference, submission]: [&Footprint; 2]) -> bool {
         let is_number = |parameter: &Parameter| matches!(parameter, Parameter::Number(_));
         let is_paired =

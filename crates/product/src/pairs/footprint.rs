@@ -1,4 +1,5 @@
-//! All that a call of a function can depend on and change, where that is only numbers, arrays of them, and output.
+//! A function's footprint is everything that a call can read or change. It exists only if that is limited to numbers,
+//! arrays of numbers, and output.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +11,7 @@ use proofmark_ir::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Parameter {
     Number(Scalar),
-    /// Into an array of this type.
+    /// A pointer into an array with this element type.
     Pointer(Scalar),
 }
 
@@ -18,12 +19,13 @@ pub enum Parameter {
 pub struct Footprint {
     pub parameters: Vec<Parameter>,
     pub result: Option<Scalar>,
-    /// Those that are not constant, each with the type of its elements.
+    /// The writable globals that it uses, each with the type of its elements.
     pub globals: BTreeSet<(GlobalId, Scalar)>,
-    /// Those that it writes by name.
+    /// The globals that it writes by name.
     written: BTreeSet<GlobalId>,
     writes_through_pointers: bool,
-    /// If so, it can tell a constant that it names from a copy of it.
+    /// Whether it compares or subtracts two pointers. It can then distinguish a constant that it names from a copy of
+    /// that constant.
     pub(super) relates_pointers: bool,
     pub prints: bool,
 }
@@ -33,7 +35,7 @@ fn number(ty: &Type) -> Option<Scalar> {
         .filter(|ty| matches!(ty, Scalar::Int(_) | Scalar::Float(_)))
 }
 
-/// Whether its value says something of where two pointers point, neither of which is null as written.
+/// Whether `expr` compares or subtracts two pointers, neither of which is a null constant.
 pub(super) fn relates_pointers(expr: &Expr) -> bool {
     match expr {
         Expr::Compare {
@@ -107,7 +109,7 @@ impl Footprint {
         (self.parameters.iter()).any(|parameter| matches!(parameter, Parameter::Pointer(_)))
     }
 
-    /// Returns the functions that it mentions.
+    /// Adds the effects of one function's own code, and returns the functions that it refers to.
     fn add(&mut self, program: &Program, function: &Function) -> Option<Vec<FunctionId>> {
         if function
             .blocks

@@ -1,10 +1,10 @@
-//! Whether a function's own code can bring an uninitialized value into being.
+//! A dataflow analysis of whether a function's own code can create an uninitialized value.
 
 use proofmark_ir::flow::Local;
 use proofmark_ir::{Callee, Exit, Expr, Function, Instruction, Library, Register, SlotId};
 use rustc_hash::FxHashSet;
 
-/// It does not, nor does it call what it cannot name.
+/// Whether `function` creates no uninitialized value, and makes no indirect call.
 pub(super) fn is_tidy(function: &Function) -> bool {
     let registers = (0..function.registers.len()).map(Register::new);
     let unset = registers
@@ -48,7 +48,8 @@ fn is_set(expr: &Expr, unset: &FxHashSet<Local>) -> bool {
     is_set
 }
 
-/// Returns whether the instruction is tidy.
+/// Updates `unset` for the instruction, and returns whether it creates no uninitialized value and makes no indirect
+/// call.
 fn execute(function: &Function, instruction: &Instruction, unset: &mut FxHashSet<Local>) -> bool {
     use Library as L;
     let mut is_tidy = instruction

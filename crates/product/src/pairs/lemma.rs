@@ -1,4 +1,5 @@
-//! Where the proof of a claim starts and ends: both functions on any arguments, arrays and globals.
+//! The initial state and the final condition in the proof of a claim. Both functions start on arbitrary arguments,
+//! arrays and globals.
 //!
 //! The unknowns are the reference's parameters, then its globals, then the index of each pointer, and then the
 //! submission's other parameters.
@@ -76,7 +77,7 @@ impl<'p> Lemma<'p> {
         [shared, own]
     }
 
-    /// For a state whose runs have not started.
+    /// Starts both functions, in a state whose runs have not started yet.
     pub fn start(&self, path: &mut Path, state: &mut State) -> Step<()> {
         let ([reference, submission], numbers) = (self.footprints, self.numbers());
         path.assume(self.claim.admits(&numbers[0]))?;
@@ -150,7 +151,7 @@ impl<'p> Lemma<'p> {
         Ok(())
     }
 
-    /// Keeps the globals of a run that has just ended among its arguments, where they are compared.
+    /// Copies the globals of a run that has just ended to its array arguments, so that they are compared with those.
     pub fn keep_globals(&self, state: &mut State) {
         let first = self.footprints[0].parameters.len();
         for (thread, globals) in state.threads.iter_mut().zip(&self.globals) {
@@ -165,7 +166,7 @@ impl<'p> Lemma<'p> {
         }
     }
 
-    /// That the results are as claimed.
+    /// The condition that the results are related as the claim says.
     pub fn results(&self, endings: [Option<Ending>; 2]) -> Formula {
         match (endings, self.footprints[0].result) {
             ([Some(Ending::Returned(_)), Some(Ending::Returned(_))], None) => true.into(),

@@ -1,4 +1,4 @@
-//! Two programs as one, so that a run of the first can call a function of the second.
+//! Links two programs into one, so that a run of the first can call a function of the second.
 
 use proofmark_ir::{At, Callee, Exit, Expr, FunctionId, GlobalId, Instruction, Program};
 

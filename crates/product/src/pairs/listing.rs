@@ -1,6 +1,7 @@
-//! A function's code, or a global's initial value, with every name and line taken out.
+//! A listing is a canonical text of a function's code, or of a global's initial value, without names and line numbers.
 //!
-//! Two functions with one listing do the same, step for step, provided that what they mention does.
+//! Two functions with equal listings behave the same, step for step, provided that the functions and globals that they
+//! refer to do.
 
 use std::fmt::{Debug, Write};
 use std::hash::Hash;
@@ -23,9 +24,9 @@ pub enum Mention {
 
 #[derive(Clone, Debug, Default)]
 pub struct Listing {
-    /// `None` if it has something without a meaning here, or whose meaning depends on where objects lie.
+    /// `None` if the code has an unsupported construct, or one whose meaning depends on where objects lie in memory.
     pub text: Option<String>,
-    /// In the order of the text.
+    /// The functions and globals that the code refers to, in the order of the text.
     pub mentions: Vec<Mention>,
 }
 
@@ -73,7 +74,8 @@ impl Listing {
             writer.block(&function.blocks[block.index()]);
             next += 1;
         }
-        // How such a subtraction is written decides whether gcc turns it into a negation.
+        // How a floating subtraction is written decides whether gcc turns it into a negation. So the listing of a
+        // function with one says which registers are named or `const`.
         let mut subtracts_floats = false;
         function.walk(&mut |expr| {
             subtracts_floats |= matches!(
@@ -104,7 +106,7 @@ impl Listing {
             global.ty.innermost().scalar(),
         ));
         for (offset, ty, value) in &global.values {
-            // A variable that is set to zero is one that is not set.
+            // An explicit zero is the same as no initializer.
             if !matches!(value, Expr::Constant(_, 0)) {
                 writer.put((offset, ty));
                 writer.expr(value);
@@ -199,7 +201,7 @@ impl<'p> Writer<'p> {
         use Library as L;
         self.put(("call", call.arguments.len(), call.result.is_some()));
         match call.callee {
-            // Its arguments name the file and the line.
+            // The arguments are left out, since they name the file and the line.
             Expr::Function(Callee::Library(L::AssertFail)) => return self.put(L::AssertFail),
             Expr::Function(Callee::Defined(id)) => self.mention('c', Mention::Call(id)),
             Expr::Function(Callee::Library(function)) => {
@@ -211,7 +213,7 @@ impl<'p> Writer<'p> {
                 if has_format && !format.is_some_and(|format| self.is_modelled(&format.value)) {
                     self.listing.text = None;
                 }
-                // Whether gcc then knows the value depends on code that the listing does not show.
+                // Whether gcc folds this call depends on code that the listing does not show.
                 if call.may_be_folded() {
                     self.listing.text = None;
                 }
@@ -248,7 +250,8 @@ impl<'p> Writer<'p> {
             && printing(&bytes.collect::<Vec<_>>()).err() != Some(BadFormat::Unmodelled)
     }
 
-    /// Each operator comes before its operands, and says how many there are.
+    /// Writes an expression in prefix order. That is unambiguous, since each operator determines its number of
+    /// operands.
     fn expr(&mut self, whole: &Expr) {
         whole.walk(&mut |expr| match expr {
             Expr::Constant(ty, bits) => self.put((ty, bits)),

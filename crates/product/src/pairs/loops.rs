@@ -1,8 +1,9 @@
-//! Recursion as a loop, for a function whose calls of itself are the last thing it does, or all but one addition.
+//! Turns recursion into a loop, where a function's recursive calls are tail calls or are followed by just one addition.
 //!
-//! Such a call becomes a jump back to the start. What would be added to its result goes into a `long`, which is added
-//! to whatever is returned in the end. Each value of that `long` is the difference of two results of the recursion, so
-//! the loop is defined wherever the recursion is. The converse holds only where no addition overflows.
+//! Such a call becomes a jump back to the start. The value that would be added to its result goes into a `long`
+//! accumulator, which is added to the final result. Each value of the accumulator is the difference of two results of
+//! the recursion, so the loop is defined wherever the recursion is. The converse holds only where no addition
+//! overflows.
 
 use proofmark_ir::{
     At, Binary, Block, BlockId, Call, Callee, Exit, Expr, Function, FunctionId, Instruction, Int,
@@ -11,23 +12,23 @@ use proofmark_ir::{
 
 use super::Footprint;
 
-/// A program in which that has been done.
+/// A program in which such recursion has been turned into loops.
 pub struct Looping {
     pub program: Program,
     /// Whether a signed addition was moved.
     pub(super) reorders: bool,
 }
 
-/// What follows a call.
+/// The code between a recursive call and the return.
 struct Tail {
-    /// The instructions up to the return, which take the result to be 0.
+    /// The instructions up to the return. Run with 0 as the call's result, they compute the addend.
     rest: Vec<Instruction>,
     returned: Option<Expr>,
     adds: bool,
 }
 
 impl Looping {
-    /// `None` if it has no such function.
+    /// `None` if no function of `original` can be turned into a loop.
     pub fn new(original: &Program) -> Option<Self> {
         let (mut looping, mut is_changed) = (
             Self {
@@ -69,7 +70,8 @@ impl Tail {
         else {
             return None;
         };
-        // Only the last of these may be read, and only on its way to the return.
+        // The carriers are the registers that the result passes through. Only the latest may be read, and only to pass
+        // it on towards the return.
         let (mut carriers, mut additions) = (Vec::from_iter(call.result), 0);
         let mut carries = |value: &Expr, carriers: &[Register]| {
             let is_carrier = |expr: &Expr| matches!(expr, Expr::Register(own, _) if carriers.last() == Some(own));
@@ -117,7 +119,7 @@ fn new_register(function: &mut Function, ty: Scalar, name: Option<&str>) -> Regi
     Register::new(function.registers.len() - 1)
 }
 
-/// Returns whether it has an addition, or `None` if it is left as it is.
+/// Turns `function` into a loop, and returns whether it needs an accumulator. `None` if the function is left unchanged.
 fn make_loop(program: &Program, id: FunctionId, function: &mut Function) -> Option<bool> {
     let original = program.function(id);
     // An addend is now read before the call, so the call must not change it.
@@ -165,7 +167,8 @@ fn make_loop(program: &Program, id: FunctionId, function: &mut Function) -> Opti
     for block in &mut function.blocks {
         match &mut block.exit {
             Exit::Return { value, .. } => {
-                // A call that is now a jump would have used the value.
+                // The recursive call that becomes a jump would have used the result. So a `return` without a value
+                // reads an uninitialized register instead.
                 let own = value.take().or(missing.clone());
                 *value = own.map(|own| sum.as_ref().map_or(own.clone(), |sum| sum.total(own)));
             }

@@ -1,7 +1,8 @@
-//! The pairs that a proof may rest on, and those among them that hold because their code is the same.
+//! The pairs of functions that a proof may rely on, including those that are equivalent because their code is the same.
 //!
-//! Functions with one listing run in step, so they do the same if their globals start alike and their callees do
-//! the same. Where a callee has only a lemma, that speaks of initialized values, so the caller must be tidy.
+//! Functions with the same [`Listing`] run in lockstep. So they are equivalent if their globals have the same initial
+//! values and their callees are equivalent. A lemma only covers initialized values, so a caller that relies on one must
+//! be fully initialized: its own code must create no uninitialized value.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +15,7 @@ use crate::{Side, Task};
 
 pub type Functions = [FunctionId; 2];
 
-/// What is worked out of each function, once and when it is needed.
+/// The static analyses of both programs' functions, each computed on first use.
 pub struct Sources<'p> {
     pub task: &'p Task<'p>,
     functions: [Vec<Source>; 2],
@@ -27,14 +28,15 @@ struct Source {
     is_tidy: OnceCell<bool>,
 }
 
-/// Only [`Pairing::new`] makes one.
+/// The pairs of globals and of functions that have been validated, and the claims that may be used. Only
+/// [`Pairing::new`] makes one.
 pub struct Pairing<'p> {
     pub(super) sources: &'p Sources<'p>,
     /// The submission's global for each of the reference's.
     globals: BTreeMap<GlobalId, GlobalId>,
-    /// Those that hold by their code.
+    /// The pairs of functions that are equivalent because their code is the same.
     same: BTreeSet<Functions>,
-    /// The lemmas, and the claims of those that hold by their code and are tidy.
+    /// The claims of the lemmas, and of the pairs that have the same code and are fully initialized.
     claims: Vec<Claim>,
 }
 
@@ -67,7 +69,7 @@ impl<'p> Sources<'p> {
         ])
     }
 
-    /// What two functions mention at the same places, if they have one listing.
+    /// The functions and globals that two functions refer to at the same places, if their listings are equal.
     pub fn mentions(&self, [reference, submission]: Functions) -> Option<Vec<[Mention; 2]>> {
         self.functions[0]
             .get(reference.index())
@@ -78,7 +80,7 @@ impl<'p> Sources<'p> {
         )
     }
 
-    /// The same for two globals, if they start alike.
+    /// Like [`Self::mentions`] for two globals, if their initial values have equal listings.
     pub fn global_mentions(&self, [one, other]: [GlobalId; 2]) -> Option<Vec<[Mention; 2]>> {
         let Task {
             reference,
@@ -124,7 +126,7 @@ fn one_to_one<T: Copy + Ord>(pairs: BTreeSet<[T; 2]>) -> BTreeSet<[T; 2]> {
     pairs.into_iter().filter(is_alone).collect()
 }
 
-/// Drops members until each that is left is supported by those that are left.
+/// Computes a greatest fixed point: drops members until each remaining one is supported by the remaining set.
 fn keep_supported<T: Copy + Ord>(
     members: &mut BTreeSet<T>,
     is_supported: impl Fn(T, &BTreeSet<T>) -> bool,
@@ -143,7 +145,7 @@ fn keep_supported<T: Copy + Ord>(
 }
 
 impl<'p> Pairing<'p> {
-    /// Keeps what holds of `globals` and `same`, given that the lemmas do. Those are for the caller to prove.
+    /// Keeps the pairs in `globals` and `same` that are valid if `lemmas` hold. The caller must prove the lemmas.
     pub fn new(
         sources: &'p Sources<'p>,
         globals: &[[GlobalId; 2]],
@@ -154,7 +156,7 @@ impl<'p> Pairing<'p> {
         let of_globals: BTreeMap<_, _> = globals.iter().filter_map(of_globals).collect();
         let of_functions = |pair: &Functions| Some((*pair, sources.mentions(*pair)?));
         let of_functions: BTreeMap<_, _> = same.iter().filter_map(of_functions).collect();
-        // A program can compare addresses, so what has one must have one partner.
+        // A program can compare function addresses, so a function whose address is taken must have exactly one partner.
         let addresses = of_globals
             .values()
             .chain(of_functions.values())
@@ -200,7 +202,8 @@ impl<'p> Pairing<'p> {
             .filter(|claim| pairing.footprints(claim).is_some())
             .cloned())
         .collect();
-        // Code that is only compared cannot show that its arrays are apart, or that `requires` holds.
+        // Comparing listings cannot show that a call's arrays are disjoint, or that its `requires` holds. So only a
+        // lemma without such conditions can be used.
         let is_unconditional = |claim: &&Claim| {
             claim.is_plain(sources.parameters(claim.reference))
                 && pairing
@@ -230,12 +233,12 @@ impl<'p> Pairing<'p> {
         pairing
     }
 
-    /// Whether two functions do the same, whatever they are given that is initialized.
+    /// Whether two functions are equivalent on all initialized arguments, because their code is the same.
     pub fn are_same(&self, functions: Functions) -> bool {
         self.same.contains(&functions)
     }
 
-    /// Whether calls of this function of the reference can be left out.
+    /// Whether calls of this function of the reference can be summarized.
     pub fn leaves_out(&self, function: FunctionId) -> bool {
         self.claims(Side::Reference, function)
             .any(|claim| self.footprints(claim).is_some())

@@ -1,4 +1,4 @@
-//! What a certificate calls a node: a hash of the [stable text](proofmark_symbolic::encoding) of its state.
+//! A node's name in a certificate, which is a hash of the [stable text](proofmark_symbolic::encoding) of its state.
 
 use proofmark_course::Digest;
 use proofmark_symbolic::encode_struct;

@@ -1,7 +1,8 @@
-//! One loop that keeps pace with others: it moves only after one of them has made a round, and then by a set number
-//! of turns. That suits a loop which is unrolled, cut into tiles, or as long as two other runs together.
+//! Aligns loops that iterate at different rates. The *follower* moves only after a *leader* has completed an iteration,
+//! and then takes a fixed number of steps. That suits a loop which is unrolled, tiled, or as long as two other runs
+//! together.
 //!
-//! It only chooses who moves, so nothing here can make a proof wrong.
+//! An unroll ratio only chooses which runs move, so it cannot make a proof unsound.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,25 +11,26 @@ use serde::{Deserialize, Serialize};
 
 use crate::State;
 
-/// Of the loops that a leader goes through in one turn.
+/// The most loop heads that a leader passes in one step.
 const MAX_PASSED: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pace {
-    /// They lead one after the other.
+    /// The leading runs, in the order in which they lead.
     pub leaders: Vec<usize>,
-    /// Theirs, by the site of the head.
+    /// The leaders' loops, by the site of each loop's head.
     pub loops: BTreeMap<String, Round>,
     pub follower: usize,
-    /// Of the follower's loop.
+    /// The site of the follower's loop.
     pub site: String,
 }
 
+/// One iteration of a leader's loop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Round {
-    /// Where the loop and those inside it pause.
+    /// The sites at which the loop and its inner loops pause.
     pub sites: BTreeSet<String>,
-    /// What the follower takes for each round. With none, the leader does not stop at the head.
+    /// The steps that the follower takes for each iteration. If 0, the leader does not stop at this loop's head.
     pub turns: u8,
 }
 
@@ -50,7 +52,7 @@ impl Pace {
         (self.leaders.iter().copied()).find(|&run| self.holds(state, run))
     }
 
-    /// A leader's turn, and those that the follower takes for it.
+    /// Takes one step of a leader, and the follower's steps that go with it.
     pub(super) fn lead(
         &self,
         path: &mut Path,
@@ -64,7 +66,7 @@ impl Pace {
             let round = paused_at(&state.threads[run]).and_then(|site| self.loops.get(&site));
             let turns = match (from, round) {
                 (Some(from), Some(round)) if round.sites.contains(&from) => round.turns,
-                // What is left of the follower's loop is less than a round.
+                // The leaders have left their loops, so the follower has less than one iteration's steps left.
                 (Some(_), _) if self.leader(state).is_none() => self
                     .loops
                     .values()

@@ -1,8 +1,8 @@
-//! One loop against several in a row: the program with the one loop runs it several times over.
+//! Aligns one loop with several consecutive loops of the other program, by running that loop several times.
 //!
-//! When it would leave the loop, it goes back to the state in which it entered. Each pass is the same run on the
-//! same input, so each comes to its last pause in the loop with the same numbers. What one pass showed about a
-//! number therefore holds in the next. Only one pass's output counts, and only the last pass goes on after the loop.
+//! When the run would leave the loop, it goes back to the state in which it entered. Each pass is the same run on the
+//! same input, so each reaches its last pause in the loop with the same numbers. What one pass showed about a number
+//! therefore holds in the next. Only one pass's output counts, and only the last pass continues after the loop.
 
 use std::collections::BTreeSet;
 
@@ -16,13 +16,13 @@ use crate::{Side, State};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Repeat {
     pub side: Side,
-    /// Where the loop pauses.
+    /// The sites at which the loop pauses.
     pub sites: BTreeSet<String>,
     /// For each pass before the last, whether its output counts. If none does, the last one's does.
     pub earlier: Vec<bool>,
 }
 
-/// A pass that is under way.
+/// The current pass through a repeated loop.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Pass<'c> {
     pub number: usize,
@@ -43,13 +43,14 @@ impl Pass<'_> {
 }
 
 impl Repeat {
-    /// Gives a turn to the program that repeats its loop.
+    /// Takes one step of the run that repeats its loop.
     pub(super) fn advance(&self, path: &mut Path, state: &mut State, pauses: Pauses) -> Step<()> {
         let (thread, pass) = (&mut state.threads[self.side as usize], &mut state.pass);
         let mut before = thread.clone();
         thread.advance(path, Some(pauses))?;
         let is_inside = thread.is_running() && self.sites.contains(&thread.site());
-        // Whether such a pause is made depends on what is known, so it might be made in one pass only.
+        // Whether a run makes these pauses depends on which values are known, so one pass might make them and another
+        // not.
         if pauses == Pauses::LongLoops || thread.is_in_call() && (is_inside || pass.is_some()) {
             return path.fail(Cause::Unsupported(
                 "a pause that passes may not share".into(),

@@ -1,4 +1,5 @@
-//! Whose turn it is. No proof depends on this, as long as each turn moves a program that has not ended.
+//! The schedule, which decides which runs move in each step. Every schedule is sound, as long as each step moves a run
+//! that has not ended.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -15,20 +16,20 @@ pub struct Schedule {
     pub follows_output: bool,
     /// Whether a program that has read more than the other waits for it.
     pub follows_input: bool,
-    /// For each run, by [`Thread::site`]. A site that is missing has stage 0.
-    /// In a loop that is repeated, it has one prime for each pass before.
+    /// The stages of each run, by [`Thread::site`]. A missing site has stage 0. In a repeated loop, a site's name ends
+    /// in one `'` for each earlier pass.
     pub stages: Vec<BTreeMap<String, Stage>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Repeat>,
     /// Whether runs that hold the same term share its variable in a node.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shares_values: bool,
-    /// The runs in its loops wait until all others have come there too, or have ended.
+    /// If set, a run in one of the ratio's loops waits until all other runs are in those loops too, or have ended.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pace: Option<Pace>,
 }
 
-/// A turn that is more than going on to the next pause.
+/// A step that does more than advance one run to its next pause.
 pub(super) enum Turn<'s> {
     Repeats(&'s Repeat),
     Leads(&'s Pace, usize),
@@ -43,16 +44,16 @@ impl Turn<'_> {
     }
 }
 
-/// The program at the earlier stage moves alone, and at equal stages both move.
+/// A phase of the schedule. The run at the earlier stage moves alone, and at equal stages both move.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stage {
     pub number: u32,
-    /// The extra turns that it takes when both have come to this stage.
+    /// The extra steps that this run takes when all runs have reached this stage.
     pub head_start: u8,
 }
 
 impl Schedule {
-    /// All runs move in every turn.
+    /// The schedule in which all runs move in every step.
     pub fn lockstep(pauses: Pauses) -> Self {
         Self {
             pauses,
@@ -67,7 +68,7 @@ impl Schedule {
 
     pub(super) fn repeat_of(&self, run: usize) -> Option<Turn<'_>> {
         match (&self.repeat, &self.pace) {
-            // A pass must see every turn of its run, so a schedule that repeats has no pace.
+            // A pass must see every step of its run, so a schedule that repeats a loop ignores its unroll ratio here.
             (Some(repeat), _) => (repeat.side as usize == run).then_some(Turn::Repeats(repeat)),
             (None, Some(pace)) => pace
                 .leaders
@@ -84,7 +85,7 @@ impl Schedule {
         stage.copied().unwrap_or_default()
     }
 
-    /// The stage that all have come to.
+    /// The stage of the runs, if all are at the same one.
     pub(super) fn shared_stage(&self, state: &State) -> Option<u32> {
         let mut numbers = (0..state.threads.len()).map(|run| self.stage(state, run).number);
         numbers
@@ -92,7 +93,7 @@ impl Schedule {
             .filter(|&first| numbers.all(|number| number == first))
     }
 
-    /// The one of two that has printed less, or else read less, than the schedule wants.
+    /// The one of two runs that has printed less, or else has read less, if the schedule makes the other wait for it.
     pub(super) fn lagging(&self, state: &State) -> Option<usize> {
         let [reference, submission] = &state.threads[..] else {
             return None;
@@ -108,7 +109,7 @@ impl Schedule {
         printed.or_else(read)
     }
 
-    /// Those whose turn it is. They are under way, and there is one unless none is.
+    /// The runs that move in the next step. Each is still running, and the list is empty only if no run is.
     pub fn movers(&self, state: &State) -> Vec<usize> {
         let mut running = state.running();
         if let Some(run) = self.lagging(state) {
