@@ -1,10 +1,12 @@
-//! Proof by an alignment: the runs take turns, and an invariant holds whenever all pause.
+//! Proof by an alignment: the runs advance in product steps, and an invariant holds whenever all of them pause.
 //!
-//! The paused states fall into finitely many nodes. If each node's invariant leads, along every path to the
-//! next pause, into the next node's invariant and to no alarm, then by induction the submission has no fault
-//! and prints what the reference does. Any schedule is sound, since each turn moves a program that has not
-//! ended. The reference ends on a valid input, so it takes finitely many turns; the submission then ends too,
-//! if a rank falls in each turn that it takes alone. A property has no reference, so there a rank falls in every turn.
+//! The paused states fall into finitely many nodes. The checker shows that every path from a node's invariant to the
+//! next pause raises no alarm and establishes the next node's invariant. By induction, the submission then has no fault
+//! and prints what the reference does.
+//!
+//! Any schedule is sound, since each step moves a program that has not ended. The reference ends on a valid input, so
+//! it takes finitely many steps. The submission then ends too, if a rank decreases in each step that it takes alone. A
+//! property has no reference, so there a rank must decrease in every step.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -19,12 +21,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{NO_VALID_INPUT, assumptions};
 
-/// How two programs take turns, and what holds whenever both pause.
+/// The schedule of the product's steps, and the invariants that hold at its pauses.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Alignment {
     pub spacing: Spacing,
     pub schedule: Schedule,
-    /// By [`Node::name`].
+    /// The invariant of each node, by [`Node::name`].
     pub invariants: BTreeMap<String, Invariant>,
     /// Whether the ranks show that the submission ends. If not, that is assumed.
     pub is_ranked: bool,
@@ -43,7 +45,7 @@ pub(crate) fn check(
     )]
     let mut numbers = FxHashMap::default();
     let (mut may_overflow, mut any_valid) = (false, false);
-    // The start and the end are `None`.
+    // The edges between nodes, in which `None` stands for the start or the end.
     let mut steps: Vec<[Option<usize>; 2]> = Vec::new();
     let mut source = None;
     for next in 0usize.. {
@@ -121,8 +123,9 @@ pub(crate) fn check(
     }
 }
 
-/// Whether some node leads only round cycles. If the reference really hangs there, its inputs are not valid and the
-/// proof would stand. But so would a proof of anything behind a turn that wrongly made no progress.
+/// Whether every path from some node stays in cycles for ever. If the reference really hangs there, those inputs are
+/// invalid and the proof would be sound. It is still rejected, because a step that wrongly made no progress would look
+/// the same, and would hide all the code after it.
 fn has_trap(count: usize, steps: &[[Option<usize>; 2]]) -> bool {
     let mut is_left: Vec<_> = (0..count)
         .map(|node| steps.iter().all(|[from, _]| *from != Some(node)))
@@ -135,7 +138,7 @@ fn has_trap(count: usize, steps: &[[Option<usize>; 2]]) -> bool {
     is_left.contains(&false)
 }
 
-/// Fails unless `question` is impossible on `path`.
+/// Fails with `otherwise` unless `question` is unsatisfiable on `path`.
 fn refute(path: &mut Path, question: Formula, otherwise: Rejection) -> Result<(), Rejection> {
     if path.check(question)? == Answer::Impossible {
         Ok(())

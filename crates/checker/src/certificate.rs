@@ -1,4 +1,4 @@
-//! Proofs as data.
+//! Certificates: the proofs that a search hands to the checker, as data.
 
 use proofmark_plan::Method;
 use proofmark_plan::verdict::Assumption;
@@ -18,7 +18,8 @@ pub enum Certificate {
     /// The valid inputs are few enough to run.
     Exhaustive,
     Alignment(Alignment),
-    /// An alignment whose invariants are cases, each with the runs that move from it. The rest says how it was found.
+    /// An alignment whose invariants are split into cases, each with the runs that move from it. The other fields only
+    /// say how it was found.
     Pdsc {
         alignment: Alignment,
         refinement: Refinement,
@@ -27,7 +28,7 @@ pub enum Certificate {
     },
     Regression(Box<Regression>),
     Shape(Box<Shapes>),
-    /// Two proofs that meet in a stepping stone.
+    /// A proof of a stepping stone against the reference, and one of the submission against that stone.
     Chain(Box<Chain>),
 }
 
@@ -60,7 +61,7 @@ impl Certificate {
         }
     }
 
-    /// Of one that speaks of a [`Product`].
+    /// The white space that the proof ignores, if the certificate is about a [`Product`].
     pub(crate) fn spacing(&self) -> Option<Spacing> {
         match self {
             Self::Unrolling { spacing } => Some(*spacing),
@@ -68,7 +69,8 @@ impl Certificate {
         }
     }
 
-    /// What it assumes as a proof of `product`. This alone makes no [`crate::Proved`].
+    /// Checks the certificate as a proof about `product`, and returns its assumptions. This alone does not make a
+    /// [`crate::Proved`].
     pub fn check_runs(
         &self,
         product: &Product,
@@ -83,7 +85,7 @@ impl Certificate {
         }
     }
 
-    /// Drops what is only for people.
+    /// Drops the source names, which only explain the proof to a reader.
     pub(crate) fn forget_names(&mut self) {
         match self {
             Self::Unrolling { .. } | Self::Exhaustive | Self::Shape(_) => {}

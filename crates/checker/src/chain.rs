@@ -1,8 +1,9 @@
-//! Proof through a stepping stone: the stone does what the reference does, and the submission what the stone does.
+//! Proof through a stepping stone, which is another student's program: the stone is equivalent to the reference, and
+//! the submission is equivalent to the stone.
 //!
-//! The second link speaks only of inputs on which the stone ends without undefined behaviour. The first link
-//! shows that every valid input is one of those, provided that it assumes nothing. The two results then give
-//! the third, provided that the `[output]` rule is transitive. What the second link assumes, the chain assumes.
+//! The second link covers only the inputs on which the stone ends without undefined behaviour. The first link shows
+//! that every valid input is one of those, provided that it has no assumptions. The submission is then equivalent to
+//! the reference, provided that the `[output]` rule is transitive. The chain has the assumptions of its second link.
 
 use proofmark_course::Digest;
 use proofmark_course::settings::Output;
@@ -22,7 +23,8 @@ pub struct Chain {
     pub first: Certificate,
     /// Proves the submission against the stone.
     pub second: Certificate,
-    /// It is a classmate's work, so no result keeps it. Whoever checks a kept chain supplies it again.
+    /// The stone's source. It is a classmate's work, so no result stores it. Whoever checks a stored chain must supply
+    /// it again.
     #[serde(skip)]
     pub source: Option<StoneSource>,
 }
@@ -45,14 +47,14 @@ impl StoneSource {
         )
     }
 
-    /// `None` unless the IR means what the stone means.
+    /// Lowers the stone. `None` if that fails, or if the IR would not be faithful to the source.
     pub fn lower(&self) -> Option<Program> {
         let program = lower(&self.units, &Dialect::of(&self.flags)).ok()?;
         program.unfaithful.is_none().then_some(program)
     }
 }
 
-/// Whether an output that passes for one that passes for the reference's always passes for the reference's.
+/// Whether output comparison is transitive.
 pub fn is_transitive(output: &Output) -> bool {
     output.float_tolerance.is_none() && output.checker.is_none()
 }
@@ -67,7 +69,8 @@ pub(crate) fn check(
         return refuse("the output rule is not transitive");
     }
     let is_chain = |link: &Certificate| matches!(link, Certificate::Chain(_));
-    // An exhaustive proof holds only once the real binary has been run on every input, as the stone's was.
+    // The second link may not be exhaustive. Such a proof holds only once the real binary has been run on every input,
+    // and that was done only for the stone.
     if is_chain(&chain.first) || is_chain(&chain.second) || chain.second == Certificate::Exhaustive
     {
         return refuse("a chain cannot have such a link");
@@ -85,7 +88,8 @@ pub(crate) fn check(
             submission,
             ..*task
         };
-        // Such an input says something of the stone, which must not pass for a witness.
+        // An input on which a link fails is evidence about the stone, so it must not be reported as a witness against
+        // the submission.
         crate::check(&task, certificate.clone(), budget).map_err(|rejection| match rejection {
             Rejection::Input(_) => Rejection::Incomplete("a link of the chain does not hold"),
             other => other,

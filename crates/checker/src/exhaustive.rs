@@ -1,7 +1,7 @@
 //! Proof by running both programs on every valid input, on the checking interpreter.
 //!
-//! That shows the absence of faults. Where C leaves a result open, such as the size of `strcmp`'s, the binary
-//! may still print something else, so the runner also runs it on each of these inputs.
+//! That shows the absence of faults. Where C leaves a result unspecified, such as the magnitude of `strcmp`'s, the real
+//! binary may still print something else. So the runner also runs the binary on each of these inputs.
 
 use proofmark_product::{Rejection, Task, Verdict};
 use proofmark_symbolic::Budget;

@@ -1,4 +1,5 @@
-//! Every method proves a first call. That covers later calls only if none can depend on what an earlier one left behind.
+//! Rejects a proof about a function that keeps state between calls. Every method proves only a first call, which covers
+//! later calls only if they cannot depend on what an earlier one left behind.
 
 use proofmark_product::{Rejection, Task};
 

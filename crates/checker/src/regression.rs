@@ -1,8 +1,9 @@
-//! Proof by pairs of functions. Each pair has the same code, or a lemma that is proved with the calls in it left out.
+//! Proof by regression verification, which pairs the functions of the two programs. Each pair either has the same code,
+//! or has a lemma in whose proof the calls of paired functions are summarized.
 //!
-//! Every proof may use every claim, its own too. That is an induction on how deep the reference's calls nest: a
-//! claim is only ever applied to a call that the reference has made, which is less deep than the one under proof.
-//! So no order among the pairs needs checking, and a cycle of calls without a pair only runs into a limit.
+//! Every proof may use every claim, including its own. That is sound by induction on the depth of the reference's
+//! calls: a claim is only applied to a call that the reference has made, whose calls nest less deeply than those of the
+//! call being proved. So the pairs need no order, and a cycle of calls without a pair only runs into a limit.
 
 use std::collections::BTreeSet;
 
@@ -20,22 +21,23 @@ use crate::{Certificate, NO_VALID_INPUT};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Regression {
-    /// A valid input. With calls left out, no path shows that there is one.
+    /// A valid input. It is needed because a path with summarized calls does not show that one exists.
     pub example: Input,
-    /// Whether the rest speaks of the programs that [`Task::with_loops`] makes.
+    /// Whether the other fields refer to the programs that [`Task::with_loops`] makes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_loops: bool,
     pub globals: Vec<[GlobalId; 2]>,
     /// Functions with the same code.
     pub same: Vec<Functions>,
     pub lemmas: Vec<Proven>,
-    /// Of the whole programs. None is needed if their entries are among `same`.
+    /// The proof of the whole programs. None is needed if their entry functions are in `same`.
     pub whole: Option<Argument>,
-    /// For people: the names of each pair in `same`, and then in `lemmas`. Nothing checks them.
+    /// The names of each pair in `same`, and then in `lemmas`, for a reader. The checker ignores them.
     #[serde(default)]
     pub names: Vec<[String; 2]>,
 }
 
+/// A lemma with its proof.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proven {
     pub claim: Claim,
@@ -43,7 +45,7 @@ pub struct Proven {
     pub argument: Argument,
 }
 
-/// A proof of two runs in which some calls are left out.
+/// A proof about two runs in which some calls are summarized.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Argument {
     /// The reference's functions that are run although they have a pair.
@@ -71,7 +73,7 @@ impl Regression {
         }
     }
 
-    /// Checks all but `whole`, and returns what that assumes.
+    /// Checks the pairs and the lemmas but not `whole`, and returns the lemmas' assumptions.
     pub fn check_pairs(
         &self,
         task: &Task,
@@ -94,7 +96,7 @@ impl Regression {
                     argument.certificate.check_runs(product, budget)
                 });
             assumes.extend(checked.map_err(|rejection| match rejection {
-                // That rejection would say that the rest of the certificate holds, which has not been checked.
+                // `MayOverflow` would imply that the rest of the certificate holds, which has not been checked.
                 Rejection::MayOverflow => Rejection::Incomplete("a lemma allows an overflow"),
                 other => other,
             })?);

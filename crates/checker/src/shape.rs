@@ -1,7 +1,8 @@
 //! Proofs about lists and trees of every size, from a set of abstract heaps that is closed under every step.
 //!
-//! Such a set covers each state of each run, so no run has a fault. The heaps in which the function has returned
-//! then show what holds of its result. Where those facts leave only one result, they also prove two programs equal.
+//! Such a set covers every state of every run, and no step from it raises an alarm, so no run has a fault. The heaps in
+//! which the function has returned then give facts about its result. Where those facts determine the result, they can
+//! also prove two programs equivalent.
 
 mod closure;
 mod packed;
@@ -23,10 +24,10 @@ pub use closure::Heaps;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shapes {
     pub precision: Precision,
-    /// Of `requires`. Without them, all arguments are taken to be admitted.
+    /// The heaps of `requires`. Without them, all arguments count as admitted.
     pub admitted: Option<Heaps>,
     pub submission: Heaps,
-    /// Only in a proof that the two are equal.
+    /// The reference's heaps, which only a proof of equivalence has.
     pub reference: Option<Heaps>,
 }
 
@@ -43,7 +44,7 @@ struct Behaviour {
 #[derive(PartialEq)]
 struct Outcome {
     links: Links,
-    /// What every node has in each field that is written.
+    /// The constant that every node holds in each written field, by offset.
     written: BTreeMap<u32, i64>,
     returned: Option<i64>,
 }
@@ -126,14 +127,15 @@ impl Shapes {
         self.submission.0.iter().map(Vec::len).sum()
     }
 
-    /// As a proof that the submission does what the reference does.
+    /// Checks the heaps as a proof that the submission is equivalent to the reference.
     pub(crate) fn check(&self, task: &Task, budget: &Budget) -> Result<Vec<Assumption>, Rejection> {
         const OPEN: Rejection = Rejection::Incomplete("the shapes do not fix the result");
         let (interface, admitted) = self.admitted(task, budget)?;
         let behaviour =
             |program, heaps| self.behaviour(interface, program, heaps, admitted.as_deref(), budget);
         let expected = behaviour(task.reference, self.reference.as_ref().ok_or(OPEN)?)?;
-        // The shapes leave out the runs that overflow, but an overflow that nothing uses leaves the input valid.
+        // The abstract heaps leave out the runs that overflow. But an overflow whose value is unused leaves the input
+        // valid, so those runs would matter.
         if expected.effects.may_overflow {
             return Err(Rejection::Incomplete("the reference may overflow"));
         }
@@ -145,7 +147,7 @@ impl Shapes {
         }
     }
 
-    /// The states in which `requires` has returned, unless it is left out.
+    /// The function's interface, and the states in which `requires` has returned, unless the proof ignores `requires`.
     fn admitted<'p>(
         &self,
         task: &Task<'p>,
@@ -167,7 +169,8 @@ impl Shapes {
         };
         let subject = Subject::new(contract, interface, self.precision);
         let closed = heaps.close(&subject, subject.admitting(requires)?, budget)?;
-        // It is evaluated on a copy of the arguments.
+        // A real run evaluates `requires` on a copy of the arguments, so these states are valid starts only if it
+        // changed nothing.
         match closed.effects.frees_given || !closed.effects.written.is_empty() {
             true => Err(Rejection::Incomplete("`requires` changes the arguments")),
             false => Ok((interface, Some(closed.exits))),

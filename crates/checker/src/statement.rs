@@ -21,7 +21,7 @@ pub struct Statement<'s> {
     pub contract: Option<&'s Contract>,
 }
 
-/// Stands in for a reference that cannot be parsed: every run of it is unsupported.
+/// A placeholder for a reference that cannot be parsed. Every run of it is unsupported.
 fn unparsed(cause: Unsupported) -> Program {
     Program {
         lines: vec![cause.line.clone()],
@@ -48,7 +48,7 @@ impl Statement<'_> {
         contract.interface.facts(&shape.ensures)
     }
 
-    /// Lowers both programs, and lends them to `analyse`. Fails with what makes that impossible.
+    /// Lowers both programs, and calls `analyse` on the task. The error says why the task cannot be built.
     pub fn with_task<T>(&self, analyse: impl FnOnce(&Task) -> T) -> Result<T, String> {
         let submission = self.submission()?;
         let grammar =
@@ -75,7 +75,8 @@ impl Statement<'_> {
             None => {
                 let dialect = Dialect::of(&self.settings.build.flags);
                 lowered = lower(self.reference, &dialect).unwrap_or_else(unparsed);
-                // Its file may have a name like the student's, and causes must say whose line they mean.
+                // The reference's file may have the same name as the student's, and a message must say whose line it
+                // means.
                 lowered.rename_files(|_| "the reference".to_owned());
                 (&lowered, &self.settings.output)
             }

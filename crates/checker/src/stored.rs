@@ -1,4 +1,4 @@
-//! A proof as a result keeps it, and checking such a proof again from the sources.
+//! The stored form of a proof, and how a stored proof is checked again from the sources.
 
 use proofmark_course::Digest;
 use proofmark_plan::verdict::{Assumption, Proof};
@@ -21,8 +21,8 @@ pub enum Goal {
     Shape,
 }
 
-/// The hash of the compact JSON, with sorted keys, of all that a certificate holds beside this hash. No proof rests
-/// on it. It shows a change that leaves the proof valid, such as one to the names that explain it.
+/// The hash of the certificate without its `checksum` field, as compact JSON with sorted keys. Soundness does not
+/// depend on it. It detects changes that leave the proof valid, such as one to the names that explain it.
 fn checksum(certificate: &Value) -> Value {
     let mut content = certificate.clone();
     if let Some(fields) = content.as_object_mut() {

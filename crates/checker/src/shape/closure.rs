@@ -1,4 +1,5 @@
-//! Confirms that a set of abstract heaps covers the start, and each step from a heap that it covers.
+//! Checks that a set of abstract heaps is inductive: it covers the initial states, and every successor of a state that
+//! it covers.
 
 use std::rc::Rc;
 
@@ -11,21 +12,22 @@ use super::termination::{Move, Steps};
 
 const NOT_CLOSED: Rejection = Rejection::Incomplete("a step leads out of the abstract heaps");
 
-/// The states of the outermost call, and then those of each recursive one, with its start first.
+/// The states of the outermost call, followed by those of each recursive call. A recursive call's list begins with its
+/// entry state.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Heaps(pub Vec<Vec<State>>);
 
 pub(super) struct Closed {
-    /// Of the outermost call.
+    /// The states in which the outermost call has returned.
     pub exits: Vec<State>,
     pub effects: Effects,
-    /// `None` if a state is too large to follow its nodes.
+    /// The steps, for the proof of termination. `None` if a state has too many positions to track its nodes.
     pub steps: Option<Steps>,
 }
 
 /// The states that have been reached, numbered in that order.
 struct Reached<'h> {
-    /// By call and skeleton: the state, and its number once it has one.
+    /// The certificate's states by call and skeleton, each with its number once it has been reached.
     known: FxHashMap<(usize, &'h Skeleton), (&'h State, Option<usize>)>,
     order: Vec<(usize, &'h State)>,
 }

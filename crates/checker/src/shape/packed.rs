@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::Heaps;
 
-/// Unpacked. What goes on past it is cut off, and so refused.
+/// The most bytes that are decompressed. Longer data is truncated, and so fails to parse.
 const MAX_BYTES: u64 = 256 << 20;
 
 impl Serialize for Heaps {

@@ -1,9 +1,10 @@
 //! Shows that every run ends, from how nodes move between the positions of the abstract heaps.
 //!
-//! A run that never ends stays, from some time on, within one set of steps that lie on cycles with each other. No
-//! step of those can take a node where it never comes back from, since that uses the node up, and there are only
-//! finitely many but for those that these very steps allocate. Nor can one raise a variable that none lowers, since
-//! its type is bounded. Such steps are taken out, and the argument is repeated on the rest.
+//! An infinite run eventually stays within one strongly connected component of the graph of steps. There, two kinds of
+//! step can happen only finitely often. The first moves a node to a position from which it never returns: that uses up
+//! a node, and there are finitely many unless the component's own steps allocate them. The second raises a variable
+//! that no step lowers, or the reverse, and the variable's type bounds that. Such steps are removed, and the argument
+//! is repeated on the rest. Every run ends if no cycle is left.
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -12,7 +13,7 @@ use proofmark_shape::{Flow, Relation, Trends};
 use proofmark_symbolic::Budget;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// One step between two states. That into a recursive call is one that never returns.
+/// One step between two states. The step into a recursive call stands for a call that never returns.
 pub(super) struct Move {
     pub from: usize,
     pub to: usize,
@@ -22,7 +23,7 @@ pub(super) struct Move {
 
 #[derive(Default)]
 pub(super) struct Steps {
-    /// How many each state has.
+    /// The number of positions in each state.
     pub positions: Vec<usize>,
     pub moves: Vec<Move>,
 }
