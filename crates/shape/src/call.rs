@@ -1,8 +1,8 @@
 //! A recursive call, by the frame rule: the callee gets the part of the heap that its arguments lead to, and the
 //! caller keeps the rest.
 //!
-//! Any split is sound, since touching the caller's part is an alarm. The places where the parts meet are pinned, so
-//! that whatever the callee returns can be grafted back.
+//! Any split is sound, since an access to the caller's part raises an alarm. The places where the two parts meet (the
+//! cutpoints) are pinned, so that the callee's final heap can be grafted back into the caller's.
 
 use proofmark_ir::FunctionId;
 
@@ -14,7 +14,8 @@ use crate::tile::field;
 use crate::trail::Sources;
 
 impl Machine<'_> {
-    /// One way ends at the start of the callee, and one after each of its returns.
+    /// Splits into cases: one ends the step at the callee's entry, and one continues after each state in which the
+    /// callee may return.
     pub(crate) fn call_recursively(
         &mut self,
         function: FunctionId,
@@ -61,7 +62,8 @@ impl Machine<'_> {
         self.receive(result).map(|()| Arrival::Within)
     }
 
-    /// The callee's places, and the caller's objects that they or the arguments point to.
+    /// Splits the heap. Returns the callee's places, and the border: the caller's objects that those places or the
+    /// arguments point to.
     fn split(&mut self, arguments: &[Value]) -> Step<(Vec<PlaceId>, Vec<PlaceId>)> {
         let starts = arguments
             .iter()
@@ -94,7 +96,7 @@ impl Machine<'_> {
         }
     }
 
-    /// What the globals and `starts` lead to by forward links, and the nodes just before `starts`.
+    /// The places that the globals and `starts` reach by forward links, and the nodes just before `starts`.
     fn footprint(&self, starts: &[PlaceId]) -> Vec<PlaceId> {
         let (skeleton, backward) = (&self.state.skeleton, self.subject.backward);
         let (mut inside, mut pending) = (Vec::new(), starts.to_vec());
@@ -133,8 +135,8 @@ impl Machine<'_> {
         inside
     }
 
-    /// The callee's places that the caller points to; the border; and the keys of the nodes
-    /// that the calling function holds, so that it learns how the result compares with them.
+    /// The values to pin: the callee's places that the caller points to, the border, and the keys of the nodes that the
+    /// calling function holds. Pinning those keys lets the caller learn how the result compares with them.
     fn pins(&mut self, inside: &[PlaceId], border: &[PlaceId]) -> Vec<Value> {
         let globals = std::mem::take(&mut self.state.skeleton.globals);
         let mut held: Vec<_> = self
@@ -173,8 +175,8 @@ impl Machine<'_> {
 }
 
 impl State {
-    /// Puts what a callee left in the place of what it was given, and gives its result. `pins` are the caller's names
-    /// for the callee's.
+    /// Replaces the part of the heap that a callee was given with its final heap `exit`, and returns its result. `pins`
+    /// are the caller's values for the callee's pins.
     fn graft(&mut self, mut exit: Self, pins: &[Value], passed: Sources) -> Step<Value> {
         exit.sources()
             .into_iter()

@@ -1,16 +1,16 @@
-//! Numbers the places and the items of a state in the order in which its variables lead to them.
+//! Puts a state into canonical form, by numbering its places and items in the order in which its variables reach them.
 
 use crate::choices::{Step, alarm};
 use crate::order::Item;
 use crate::state::{Place, PlaceId, State, Value};
 
-/// More than these are left only of a heap that is no forest.
+/// The most places in a folded state. Only a heap that is not a forest leaves more.
 const MAX_PLACES: usize = 64;
 
 struct Numbering {
-    /// By old number.
+    /// The new number of each place, by its old number.
     new: Vec<Option<PlaceId>>,
-    /// By new number.
+    /// The old number of each place, by its new number.
     old: Vec<PlaceId>,
     is_dead: Vec<bool>,
     /// All dead places become this one.
@@ -46,7 +46,8 @@ impl Numbering {
 }
 
 impl State {
-    /// Drops what nothing leads to, which must not be a node. The state has no pointers to aliases.
+    /// Renumbers the state and drops its unreachable places. An unreachable heap node raises an alarm. The state must
+    /// have no pointers to aliases.
     pub(crate) fn renumber(&mut self) -> Step {
         let mut places = std::mem::take(&mut self.skeleton.places);
         let old_summaries = std::mem::take(&mut self.summaries);

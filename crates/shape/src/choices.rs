@@ -1,8 +1,8 @@
-//! Case splits. A step is run again for each way through its choices.
+//! Case splits. A step is run again for each combination of its choices.
 
-/// Why one way through a step ends early.
+/// Why one case of a step ends early.
 pub(crate) enum Stop {
-    /// No concrete run takes it.
+    /// No concrete run takes this case.
     Impossible,
     Alarm(&'static str),
 }
@@ -32,13 +32,13 @@ impl Choices {
         Ok(self.taken[self.next - 1].0)
     }
 
-    /// One of the truth values that are possible.
+    /// Chooses one of the feasible truth values.
     pub fn decide(&mut self, may_hold: bool, may_fail: bool) -> Step<bool> {
         let option = self.choose(usize::from(may_hold) + usize::from(may_fail))?;
         Ok(may_hold && option == 0)
     }
 
-    /// Goes on to the next way, if there is one.
+    /// Moves to the next combination of choices. Returns whether there is one.
     pub fn advance(&mut self) -> bool {
         self.next = 0;
         while let Some((option, options)) = self.taken.pop() {

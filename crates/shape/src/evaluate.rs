@@ -1,4 +1,5 @@
-//! The values of expressions. A comparison is a case split, and arithmetic keeps only what it means for the order.
+//! Evaluates expressions. A comparison is a case split, and arithmetic keeps only what it implies about the order of
+//! numbers.
 
 use proofmark_ir::{Binary, Callee, Comparison, Expr, Int, Scalar, Unary, arith};
 
@@ -8,7 +9,7 @@ use crate::machine::Machine;
 use crate::order::Item;
 use crate::state::Value;
 
-/// How far a fine analysis counts.
+/// The greatest magnitude at which sums and differences of constants stay exact, with [`crate::Precision::fine`].
 const MAX_COUNT: i128 = 4;
 
 impl Machine<'_> {
@@ -96,7 +97,8 @@ impl Machine<'_> {
                     .map(|bound| self.evaluate(&bound.length))
                     .transpose()?;
                 self.at = *at;
-                // Pointers here do not know their row or field, so none may be made that could leave it.
+                // An abstract pointer does not know its row or field, so creating one that could leave it raises an
+                // alarm.
                 if bound
                     .as_ref()
                     .is_some_and(|bound| bound.confines().is_some())

@@ -1,4 +1,5 @@
-//! Forgets the nodes that no variable names. With finitely many tiles, that leaves finitely many states.
+//! Abstraction: folds the nodes that no variable points to into summaries. There are finitely many tiles, so this
+//! leaves finitely many states.
 
 use crate::Relation;
 use crate::choices::Step;
@@ -23,7 +24,8 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Unfolds each end that is named, or that has other than one neighbour. Gives which places are named.
+    /// Unfolds each end of a summary that is named, or that does not have exactly one outside neighbour. Returns
+    /// whether each place is named.
     fn expose(&mut self) -> Step<Vec<bool>> {
         loop {
             self.state.settle();
@@ -49,7 +51,8 @@ impl Machine<'_> {
         }
     }
 
-    /// Folds a node with the summaries beside it, unless it is a fork: one with three ways to named places.
+    /// Folds a node together with the adjacent summaries, and returns whether it did. A branching node, from which
+    /// three directions lead to named places, is not folded.
     fn fold_node(&mut self, place: PlaceId) -> Step<bool> {
         let state = &mut self.state;
         let Some(object) = state.skeleton.places[place]
@@ -96,7 +99,8 @@ impl State {
         Some(&self.summaries[self.skeleton.places[place].end()?.summary])
     }
 
-    /// The places that a variable points to, or a pointer into the middle of. With `near`, their successors too.
+    /// Whether each place is *named*: a variable points to it, or a pointer points into its middle. With `near`, the
+    /// successors of such places are named too.
     fn named(&mut self, near: bool) -> Vec<bool> {
         let mut named = vec![false; self.skeleton.places.len()];
         self.skeleton
@@ -137,7 +141,7 @@ impl State {
             })
     }
 
-    /// The true bond of an end, if it has exactly one neighbour outside its summary.
+    /// The current bond of an end, if it has exactly one neighbour outside its summary.
     fn outward(&self, place: PlaceId, end: End) -> Option<Bond> {
         let (mut neighbour, mut bond) = (
             end.target,
@@ -176,7 +180,7 @@ impl State {
         }
     }
 
-    /// `None` if a tile cannot hold one of its values.
+    /// The part of an object's tile that is not links. `None` if a tile cannot represent one of its values.
     fn body(&self, object: &Object) -> Option<Body> {
         let mut cells = Vec::new();
         for &(offset, ty, value) in &object.cells {
@@ -200,7 +204,8 @@ impl State {
         })
     }
 
-    /// `None` if it points to itself, or a bond cannot hold one of the pointers.
+    /// The neighbours of an object, each with its bond. `None` if it points to itself, or if a bond cannot represent
+    /// one of the pointers.
     fn sides(&self, place: PlaceId, object: &Object) -> Option<Vec<Side>> {
         let mut sides: Vec<Side> = Vec::new();
         let mut add =
@@ -225,14 +230,14 @@ impl State {
         Some(sides)
     }
 
-    /// Takes the summary that ends at `place` out of the heap, with that end first. Also gives the end's key.
+    /// Removes the end at `place` from the heap, and returns its summary and its key.
     fn take(&mut self, place: PlaceId) -> Option<(Summary, Item)> {
         let end = self.skeleton.places[place].end()?;
         self.skeleton.places[place] = Place::Unused;
         Some((self.summaries[end.summary].clone(), end.key))
     }
 
-    /// Makes one summary of a node and of those beside it. Its ends lie on the `ways`.
+    /// Merges a node and the adjacent summaries into one summary, which has an end in each direction of `ways`.
     fn merge(
         &mut self,
         (place, key): (PlaceId, Item),

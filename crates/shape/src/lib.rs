@@ -1,14 +1,16 @@
 //! Runs the IR on abstract heaps, each of which stands for lists and trees of every size.
 //!
-//! A [`State`] shows the nodes that variables name. All others are folded into *summaries*: a subtree, or a segment
-//! between two shown nodes with subtrees hanging from it. A summary is any tree that can be laid from a set of
-//! *tiles*, where a tile is one node with the pointers between it and each neighbour, in both directions. So a back
-//! pointer, a reversed link and a list are no special cases, and no rule knows a struct.
+//! A [`State`] represents the nodes that variables point to explicitly. All others are folded into *summaries*: a
+//! subtree, or a segment between two explicit nodes with subtrees hanging from it. A summary stands for every tree that
+//! can be built from a set of *tiles*. A tile is one node with a *bond* for each neighbour, which lists the pointers
+//! between the two in both directions. So back pointers, reversed links and lists need no special cases, and no rule
+//! depends on a particular struct.
 //!
-//! Where a fact compares the links with those at the start, each node gets a *ghost* copy of them, which nothing can
-//! write. Numbers are known by their order alone.
+//! Where a fact compares the links with those at the start, each node gets a *ghost* copy of its links, which the
+//! program cannot write. Numbers are abstracted to their relative order.
 //!
-//! Every step covers all that the concrete program can do, or ends in an [`Alarm`]. An alarm says nothing.
+//! Every step over-approximates the concrete program, or ends in an [`Alarm`]. An alarm may be spurious, and is never a
+//! finding.
 
 mod call;
 mod canonical;
@@ -33,5 +35,5 @@ pub use state::{Skeleton, State};
 pub use survey::Survey;
 pub use trail::{Flow, Positions};
 
-/// Something that may happen and that a proof cannot allow, or that the abstraction cannot follow.
+/// A possible fault, or a construct that the abstraction cannot represent. Either prevents a proof.
 pub type Alarm = proofmark_ir::Unsupported;

@@ -1,4 +1,4 @@
-//! One step: from a state to the next head of a loop, recursive call or return.
+//! The abstract machine. One step leads from a state to the next loop head, recursive call or return.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -18,27 +18,27 @@ use crate::state::{Frame, Origin, Place, Skeleton, State, Value};
 use crate::tile::{Fields, field, ghost};
 use crate::{Alarm, Relation};
 
-/// Of one step.
+/// The most work that one step may take. The next three constants limit its blocks, its numbers and its call depth.
 const MAX_WORK: u64 = 400_000;
 const MAX_BLOCKS: usize = 2_000;
 const MAX_ITEMS: usize = 400;
 const MAX_DEPTH: usize = 16;
 
-/// How much a state remembers. Each choice is sound.
+/// How much a state remembers. Every setting is sound.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Precision {
     /// Whether nodes keep ghosts of the links that they began with.
     pub ghosts: bool,
     /// The offset of the field whose order between neighbours is kept.
     pub key: Option<u32>,
-    /// Whether small counters stay exact, and the successors of named nodes stay shown.
+    /// Whether small counters stay exact, and the successors of named nodes stay unfolded.
     pub fine: bool,
 }
 
 /// What some steps may do.
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
-    /// A signed overflow, which the step assumes away.
+    /// Whether a signed overflow is possible. The step continues as if there were none.
     pub may_overflow: bool,
     pub prints: bool,
     pub frees_given: bool,
@@ -48,13 +48,13 @@ pub struct Effects {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Arrival {
-    /// In the same call of a recursive function, or outside any.
+    /// The step stays in the same call of a recursive function, or outside any.
     Within,
-    /// At the start of a new one.
+    /// The step ends at the entry of a new recursive call.
     Entry,
 }
 
-/// The relation of the old with the new value, for integer variables.
+/// For each integer variable, how its value before a step compares with its value after it.
 pub type Trends = Vec<((FunctionId, Register), Relation)>;
 
 pub struct Transition {
@@ -63,17 +63,18 @@ pub struct Transition {
     pub trends: Trends,
 }
 
-/// All ways through one step.
+/// The results of all cases of one step.
 #[derive(Default)]
 pub struct Successors {
     pub transitions: Vec<Transition>,
-    /// An overflow counts even on a way that turns out impossible, since assuming it away can be what made it so.
+    /// The effects of all cases. An overflow counts even in an infeasible case, since assuming it away may be what made
+    /// the case infeasible.
     pub effects: Effects,
-    /// About a microsecond each.
+    /// The work done, in units of about a microsecond.
     pub work: u64,
 }
 
-/// The states in which a recursive call with this start may return.
+/// Gives the states in which a recursive call may return, by the skeleton of its entry state.
 pub(crate) type Exits<'e> = &'e dyn Fn(&Skeleton) -> Vec<Rc<State>>;
 
 /// A program, as the abstract machine sees it.
@@ -169,7 +170,7 @@ impl<'p> Subject<'p> {
         })
     }
 
-    /// Takes each way through `step`, and folds the state that it leaves.
+    /// Runs every case of `step`, and folds each resulting state.
     pub(crate) fn explore(
         &self,
         state: &State,
@@ -284,7 +285,7 @@ impl<'m> Machine<'m> {
         alarm("a step that is too long")
     }
 
-    /// Whether the step ends here.
+    /// Takes a block's exit, and returns whether the step ends there.
     fn leave_block(&mut self, exit: &Exit) -> Step<bool> {
         let next = match exit {
             Exit::Jump(next) => next,
@@ -334,7 +335,7 @@ impl<'m> Machine<'m> {
         Ok(())
     }
 
-    /// Gives an arrival if the step ends here.
+    /// Executes an instruction, and returns an arrival if the step ends there.
     fn execute(&mut self, instruction: &Instruction, exits: Exits) -> Step<Option<Arrival>> {
         match instruction {
             Instruction::Assign { register, value } => {
@@ -376,7 +377,7 @@ impl<'m> Machine<'m> {
         Ok(None)
     }
 
-    /// Its address. It comes to life at its first use.
+    /// The address of a slot, which is allocated on first use.
     pub fn slot(&mut self, slot: SlotId) -> Step<Value> {
         if self.frame().slots[slot.index()] == Value::Unset {
             let size = self.function().slots[slot.index()].size;
@@ -453,7 +454,8 @@ impl<'m> Machine<'m> {
         Ok(())
     }
 
-    /// Before the fold, while the items of `before` still have their names.
+    /// Compares each integer variable with its value in `before`. It must run before folding, which renumbers the items
+    /// of `before`.
     fn trends(&mut self, before: &Skeleton) -> Step<Trends> {
         let integer = |skeleton: &Skeleton, function: FunctionId, index: usize| {
             let frame = skeleton

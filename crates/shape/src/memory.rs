@@ -8,7 +8,7 @@ use crate::choices::{Step, alarm};
 use crate::machine::Machine;
 use crate::state::{Object, Origin, Place, PlaceId, Value};
 
-/// Of an object, in bytes.
+/// The greatest size of an object, in bytes.
 const MAX_SIZE: i64 = 1 << 12;
 
 fn overlaps(&(offset, ty, _): &(u32, Scalar, Value), bytes: &Range<u32>) -> bool {
@@ -16,7 +16,7 @@ fn overlaps(&(offset, ty, _): &(u32, Scalar, Value), bytes: &Range<u32>) -> bool
 }
 
 impl Object {
-    /// `None` if it is uninitialized, or was stored as another type.
+    /// The value at `offset`. `None` if it is uninitialized, or was stored as another type.
     pub fn read(&self, offset: u32, ty: Scalar) -> Option<Value> {
         let bytes = offset..offset + ty.size() as u32;
         match (self.cells.iter().find(|cell| overlaps(cell, &bytes)), ty) {
@@ -26,7 +26,7 @@ impl Object {
         }
     }
 
-    /// The cells in these bytes. None may lie partly in them.
+    /// The cells in these bytes. A cell that lies only partly in them raises an alarm.
     fn cells_in(&self, bytes: &Range<u32>) -> Step<Vec<(u32, Scalar, Value)>> {
         let cells: Vec<_> = self
             .cells
@@ -56,7 +56,8 @@ impl Machine<'_> {
         Ok(Value::Pointer(place, 0))
     }
 
-    /// The living object that has `size` bytes at `address`, and those bytes.
+    /// Checks that `size` bytes at `address` lie in a live object. Returns its place, the object and the range of those
+    /// bytes.
     pub(crate) fn locate(
         &mut self,
         address: Value,

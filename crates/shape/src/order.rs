@@ -1,4 +1,4 @@
-//! What is known about the order of numbers.
+//! The abstract domain of numbers, which tracks only how each pair of them compares.
 //!
 //! An item is one number, or a *group*: the keys of all nodes of a summary. A relation with a group holds for each
 //! member. Groups are never empty, so relations are transitive through them too.
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::choices::{Step, Stop};
 
-/// The outcomes that a comparison may have.
+/// The set of outcomes that a comparison may have, out of less, equal and greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Relation(u8);
 
@@ -40,7 +40,7 @@ impl Relation {
         Self(self.0 & 2 | (self.0 & 1) << 2 | self.0 >> 2)
     }
 
-    /// Between `a` and `c`, given those between `a` and `b` and between `b` and `c`.
+    /// Composes two relations: from those of `a` to `b` and of `b` to `c`, it gives that of `a` to `c`.
     fn then(self, next: Self) -> Self {
         let opposed =
             |one: Self, other: Self| one.allows(Self::LESS) && other.allows(Self::GREATER);
@@ -50,7 +50,7 @@ impl Relation {
         }
     }
 
-    /// Over one or more steps of this relation.
+    /// The transitive closure of this relation.
     pub(crate) fn repeated(self) -> Self {
         self | self.then(self)
     }
@@ -114,7 +114,7 @@ impl Item {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Order {
     count: u32,
-    /// Of each item with those before it.
+    /// The relation of each item to each earlier one, as a triangular matrix.
     relations: Vec<Relation>,
 }
 
@@ -140,7 +140,7 @@ impl Order {
         (0..self.count).map(Item)
     }
 
-    /// Not for a group with itself.
+    /// The relation of `a` to `b`. They must not be the same group, whose members need not be equal.
     pub fn get(&self, a: Item, b: Item) -> Relation {
         match a.cmp(&b) {
             std::cmp::Ordering::Greater => self.relations[slot(a, b)],
@@ -172,12 +172,12 @@ impl Order {
         Ok(item)
     }
 
-    /// One member of a group, or some of them.
+    /// Adds an item for one or more members of a group.
     pub fn part_of(&mut self, group: Item) -> Item {
         self.union(&[], &[group])
     }
 
-    /// The group of these numbers and the members of these groups.
+    /// Adds a group that consists of these numbers and the members of these groups.
     pub fn union(&mut self, numbers: &[Item], groups: &[Item]) -> Item {
         self.push(|order, other| match groups.contains(&other) {
             true => Relation::ANY,
@@ -187,7 +187,7 @@ impl Order {
         })
     }
 
-    /// Tells a member of a group all that is known of the group.
+    /// Assumes for `member` every relation that is known for its group.
     pub fn inherit(&mut self, member: Item, group: Item) -> Step {
         for other in self.items().filter(|&other| other != group) {
             self.assume(member, other, self.get(group, other))?;
@@ -213,7 +213,7 @@ impl Order {
         Ok(())
     }
 
-    /// Whether it was news.
+    /// Intersects the relation of `a` to `b` with `relation`, and returns whether that changed it.
     fn narrow(&mut self, a: Item, b: Item, relation: Relation) -> Step<bool> {
         let known = self.get(a, b);
         match known & relation {
@@ -225,7 +225,8 @@ impl Order {
         Ok(true)
     }
 
-    /// The order of these items alone, numbered as they come. They start with the fixed ones, and no group repeats.
+    /// Projects the order onto `items`, numbered by their position there. They must start with the fixed items, and
+    /// repeat no group.
     pub fn restricted(&self, items: &[Item]) -> Self {
         let mut relations = Vec::with_capacity(items.len() * items.len() / 2);
         for (index, &later) in items.iter().enumerate() {
@@ -241,7 +242,7 @@ impl Order {
         }
     }
 
-    /// Adds the items of another order, and gives what each is called here.
+    /// Adds the items of another order, and returns the new item for each.
     pub fn import(&mut self, other: &Self) -> Vec<Item> {
         let (fixed, start) = (Item::FIXED.len() as u32, self.count);
         let add = |item: Item| match item.0 < fixed {

@@ -1,4 +1,4 @@
-//! The states in which a function starts: on arguments of every size, or on those that `requires` has let through.
+//! The initial states of a function: on arguments of every size, or on those that satisfy `requires`.
 
 use proofmark_function::{Field, Kind, Node, Parameter, Shape};
 use proofmark_ir::{FunctionId, GlobalId, Scalar};
@@ -13,7 +13,7 @@ use crate::tile::{Body, Bond, Piece, Tile, field, ghost};
 use crate::trail::Sources;
 use crate::{Alarm, Relation, Subject};
 
-/// A global with more values than these cannot be read.
+/// A global with more initial values than this is not modelled, so an access to it raises an alarm.
 const MAX_VALUES: usize = 32;
 
 /// The tiles of every list or tree of this kind. The root has an empty bond.
@@ -74,7 +74,7 @@ fn tiles(node: &Node, position: usize, with_ghosts: bool) -> Option<Vec<Tile>> {
 }
 
 impl Subject<'_> {
-    /// At the start of `requires`, which leaves the arguments pinned.
+    /// The initial states of `requires`. The arguments are pinned, so that they survive its return.
     pub fn admitting(&self, requires: FunctionId) -> Result<Vec<State>, Alarm> {
         self.begin(&State::default(), |machine| {
             let arguments = machine.arguments()?;
@@ -82,7 +82,7 @@ impl Subject<'_> {
         })
     }
 
-    /// At the start of the function under test. `admitted` are the states in which `requires` has returned.
+    /// The initial states of the function under test. `admitted` are the states in which `requires` has returned.
     pub fn starts(
         &self,
         function: FunctionId,
@@ -104,7 +104,7 @@ impl Subject<'_> {
                 Some(_) => return Err(Stop::Impossible),
                 None => machine.arguments()?,
             };
-            // A pinned root keeps the way back up to it apart from the subtrees beside that.
+            // Pinning a root keeps the path back up to it distinct from the subtrees beside that path.
             let pin = |(parameter, &value): (&Parameter, _)| match &parameter.kind {
                 Kind::Nodes(node) if !returns_nodes || node.shape == Shape::Tree => value,
                 _ => Value::Unset,

@@ -1,4 +1,4 @@
-//! An abstract heap, with the frames of the calls that are under way.
+//! An abstract state: a heap and a call stack.
 
 use proofmark_ir::{BlockId, FunctionId, GlobalId, Scalar};
 use serde::{Deserialize, Serialize};
@@ -18,9 +18,9 @@ pub(crate) enum Value {
     Null,
     /// An integer, by its mathematical value.
     Constant(i64),
-    /// Nothing is ever learned about one that is a float.
+    /// An unknown number. If it is a float, the order never records anything about it.
     Number(Item),
-    /// With an offset that is inside the object.
+    /// A pointer to a place, with an offset that is inside the object.
     Pointer(PlaceId, u32),
     /// The start of a constant string.
     Text(GlobalId),
@@ -44,7 +44,7 @@ pub(crate) struct Object {
     /// Whether the bytes outside its cells are zero, and not uninitialized.
     pub zeroed: bool,
     pub read_only: bool,
-    /// By offset.
+    /// The stored values, sorted by offset.
     pub cells: Vec<(u32, Scalar, Value)>,
 }
 
@@ -52,23 +52,24 @@ pub(crate) struct Object {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct End {
     pub summary: usize,
-    /// The outward side of its tile. Stores outside the summary may have outdated `bond.back`.
+    /// The side of its tile that faces out of the summary. Stores outside the summary may have made `bond.back` stale.
     pub bond: Bond,
     /// What `bond.out` points to. It is never in a summary.
     pub target: Option<PlaceId>,
     pub key: Item,
 }
 
-/// What a pointer may point to. Two places are two objects, but for the ends of one segment.
+/// Something that a pointer may point to. Distinct places are distinct objects, except that the two ends of a segment
+/// may be one node.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Place {
     Object(Object),
     End(End),
-    /// Freed, or ended with its block.
+    /// An object that has been freed, or has gone out of scope.
     Dead,
-    /// An object that a caller keeps to itself.
+    /// An object in the caller's part of the heap, which the callee may not access.
     Opaque,
-    /// Another name of that place. The last two exist only within a step.
+    /// Another name for the given place. `Alias` and `Unused` exist only during a step.
     Alias(PlaceId),
     Unused,
 }
@@ -80,19 +81,19 @@ pub(crate) struct Frame {
     /// The instruction that comes next.
     pub next: usize,
     pub registers: Vec<Value>,
-    /// The address of each that is alive.
+    /// The address of each slot that is live.
     pub slots: Vec<Value>,
 }
 
-/// All of a state in which two must agree before one can cover the other.
+/// The part of a state that must be identical before one state can cover another.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Skeleton {
-    /// Empty after the return.
+    /// The call stack, which is empty after the return.
     pub(crate) frames: Vec<Frame>,
     pub(crate) result: Option<Value>,
-    /// What the caller holds on to. No step changes them.
+    /// The values that the caller still refers to, such as cutpoints. No step changes them.
     pub(crate) pins: Vec<Value>,
-    /// The address of each.
+    /// The address of each global.
     pub(crate) globals: Vec<Value>,
     pub(crate) places: Vec<Place>,
 }
@@ -165,7 +166,7 @@ impl Place {
             .chain(self.end().and_then(|end| end.target))
     }
 
-    /// Changes every value in it. The key and the target of an end count as values.
+    /// Applies `rename` to every value in the place. The key and the target of an end count as values.
     pub fn rename(&mut self, mut rename: impl FnMut(Value) -> Value) {
         match self {
             Self::Object(object) => object
@@ -190,7 +191,8 @@ impl Skeleton {
         self.frames.is_empty()
     }
 
-    /// Whether every global surely holds the same in both. Only constants compare across two states.
+    /// Whether every global is certain to have the same value in both states. Only constants can be compared across
+    /// states.
     pub fn has_same_globals(&self, other: &Self) -> bool {
         let is_constant = |(.., value): &(u32, Scalar, Value)| {
             !matches!(
@@ -234,7 +236,7 @@ impl State {
             && summaries.all(|(own, other)| own.covers(other))
     }
 
-    /// Grows to cover a state with the same skeleton.
+    /// Joins a state with the same skeleton into this one, which then covers both.
     pub fn join(&mut self, other: &Self) {
         self.order.join(&other.order);
         self.summaries
@@ -258,7 +260,7 @@ impl State {
         place
     }
 
-    /// Rewrites every pointer to an alias.
+    /// Redirects every pointer to an alias to the place that it stands for.
     pub(crate) fn settle(&mut self) {
         let places = &self.skeleton.places;
         if !places.iter().any(|place| matches!(place, Place::Alias(_))) {

@@ -1,4 +1,5 @@
-//! Sets of tiles, and the trees that can be laid from them: two tiles fit where their bonds mirror each other.
+//! Summaries, which are sets of tiles. A summary stands for every tree that can be built from its tiles, where two
+//! tiles fit together if their bonds mirror each other.
 
 use std::rc::Rc;
 
@@ -18,7 +19,8 @@ pub(crate) struct Summary {
     pub nodes: Nodes,
     /// The keys of all its nodes.
     pub keys: Item,
-    /// Between the keys of any node and of a neighbour that is farther from the first end. `NONE` for one node.
+    /// How the key of any node compares with that of a neighbour that is farther from the first end. It is `NONE` if
+    /// there is only one node.
     pub step: Relation,
 }
 
@@ -36,14 +38,14 @@ pub(crate) struct Grove {
     pub from: Sources,
 }
 
-/// The tiles on the way from one end of a segment to the other, sorted.
+/// The tiles on the path from one end of a segment to the other, sorted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Spine(pub Rc<Vec<Joint>>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Joint {
     pub tile: Tile,
-    /// For each side but the first two.
+    /// The subtree that hangs from each side of the tile but the first two.
     pub hanging: Vec<Grove>,
     #[serde(skip)]
     pub from: Sources,
@@ -79,7 +81,7 @@ impl Grove {
             .filter(move |tile| tile.sides()[0] == bond)
     }
 
-    /// Without the tiles that no tree with such a root has.
+    /// Drops the tiles that cannot occur in a tree whose root has the bond `root`.
     pub fn rooted(&self, root: Bond) -> Self {
         let below = |bond| {
             self.roots(bond)
@@ -97,7 +99,7 @@ impl Grove {
         }
     }
 
-    /// The same trees, where the root has another bond.
+    /// The same trees, with the root's bond changed from `old` to `new`.
     pub fn rebound(&self, old: Bond, new: Bond) -> Self {
         let roots = self
             .roots(old)
@@ -145,7 +147,7 @@ impl Spine {
             .filter(move |joint| joint.tile.sides()[end] == bond)
     }
 
-    /// Without the tiles that no segment with such ends has.
+    /// Drops the tiles that cannot occur in a segment whose ends have these bonds.
     pub fn between(&self, ends: [Bond; 2]) -> Self {
         let bonds = [0, 1].map(|end| {
             closure(ends[end], |bond| {
@@ -161,7 +163,7 @@ impl Spine {
         }
     }
 
-    /// The same segments and more, where one end may have another bond.
+    /// Also allows the bond `new` wherever a tile has `old` towards this end. The result covers the old segments.
     pub fn rebound(&self, end: usize, old: Bond, new: Bond) -> Self {
         let changed = self
             .at(end, old)
@@ -169,7 +171,7 @@ impl Spine {
         Self::new(changed.chain(self.0.iter().cloned()).collect())
     }
 
-    /// Its tiles for a subtree that goes on past the second end.
+    /// The segment's tiles as those of a subtree that continues past the second end.
     pub fn flattened(&self) -> Grove {
         let (mut tiles, mut from) = (Vec::new(), Sources::default());
         for joint in self.0.iter() {
@@ -214,13 +216,13 @@ impl Joint {
 }
 
 impl Summary {
-    /// Makes `end` the first.
+    /// Reverses a segment if necessary, so that `end` is its first end.
     pub fn turn_to(&mut self, end: PlaceId) {
         if let Nodes::Segment(spine) = &mut self.nodes
             && self.ends[0] != end
         {
             self.ends.swap(0, 1);
-            // What hangs from the way keeps its direction.
+            // The subtrees that hang from the spine keep their direction, so `step` must cover both directions.
             if spine.0.iter().any(|joint| !joint.hanging.is_empty()) {
                 self.step |= self.step.reversed();
             }
@@ -255,7 +257,7 @@ impl Summary {
         }
     }
 
-    /// For the budget.
+    /// A measure of the summary's size, which is charged to the budget.
     pub fn size(&self) -> usize {
         match &self.nodes {
             Nodes::Subtree(grove) => grove.tiles.len(),

@@ -1,7 +1,8 @@
-//! What holds of the result, in the states in which the function under test has returned.
+//! Collects facts about the result from the states in which the function under test has returned.
 //!
-//! A walk from each root looks at the shown nodes and at every tile. In a summary, each side but the first must be
-//! behind exactly one child link, and the first behind none. So the walk meets each of its nodes once.
+//! A walk from each root visits the explicit nodes and every tile. In a summary, exactly one child link must lead to
+//! each side of a tile but the first, and none to the first. So a traversal of the child links reaches each concrete
+//! node exactly once.
 
 use std::collections::BTreeMap;
 
@@ -22,21 +23,21 @@ pub struct Survey {
     pub has_new_nodes: bool,
     /// Whether each node has the links that it began with.
     pub is_unchanged: bool,
-    /// Whether each node of a list follows the one that it began before, and each of a tree has its children swapped.
+    /// Whether each node of a list now follows its original successor, or each node of a tree has its children swapped.
     pub is_reversed: bool,
-    /// By the key, in a list.
+    /// Whether the result is a list that is sorted by the key.
     pub is_sorted: bool,
     /// The values of each field of the nodes, by offset.
     pub fields: BTreeMap<u32, Values>,
-    /// Of a function that returns a number.
+    /// The returned values, if the function returns a number.
     pub result: Option<Values>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Values {
-    /// Their relation with zero.
+    /// How the values compare with zero.
     pub sign: Relation,
-    /// If they are all the same.
+    /// The value, if it is always the same.
     pub constant: Option<i64>,
 }
 
@@ -48,7 +49,7 @@ enum Link {
     To(usize),
 }
 
-/// A shown node or a tile.
+/// An explicit node or a tile.
 #[derive(Clone, Copy)]
 enum View<'s> {
     Shown(&'s Object),
@@ -66,7 +67,7 @@ struct Walk<'w> {
 }
 
 impl Default for Survey {
-    /// Of no state.
+    /// The facts for an empty set of states, in which every universal fact holds.
     fn default() -> Self {
         Self {
             has_nodes: false,
@@ -116,7 +117,8 @@ impl State {
 }
 
 impl Subject<'_> {
-    /// Adds a state that has returned. Fails with what may be wrong with any result of any function.
+    /// Weakens `result_facts` to cover a state that has returned. Fails if the state may break a requirement that every
+    /// result has, such as that no node is lost.
     pub fn survey(&self, state: &State, survey: &mut Survey) -> Result<(), &'static str> {
         let (skeleton, mut roots, mut freed) = (&state.skeleton, Vec::new(), Vec::new());
         let result = skeleton.result.unwrap_or(Value::Unset);
@@ -153,7 +155,8 @@ impl Subject<'_> {
         let (mut reached, mut origins) = (vec![false; skeleton.places.len()], Vec::new());
         for (node, root) in roots {
             let seen = vec![false; reached.len()];
-            // Ghosts are numbered by the children of the argument, and read by those of the result.
+            // Ghosts are numbered by the argument's child links and read by the result's, so both must have the same
+            // links.
             let is_alike =
                 |(_, given): (usize, &Node)| given.links == node.links && given.shape == node.shape;
             let has_ghosts = self.precision.ghosts && self.interface.node_arguments().all(is_alike);
@@ -188,7 +191,7 @@ impl Subject<'_> {
 }
 
 impl Walk<'_> {
-    /// `before` is the key of `parent`.
+    /// Walks the structure that `pointer` leads to. `before` is the key of `parent`.
     fn follow(&mut self, pointer: Value, parent: Link, before: Option<Value>) -> Option<()> {
         let place = match pointer {
             Value::Null => return Some(()),
@@ -267,7 +270,7 @@ impl Walk<'_> {
             View::Shown(object) => return self.state.piece(object.read(offset, ty)?),
             View::Folded(tile) => tile,
         };
-        // As an object, it has the same cells in the same bytes.
+        // Build an object with the tile's cell layout, so that `Object::read` decides about overlaps and zeroed bytes.
         let mut object = Object::new(tile.body.origin, tile.body.size, tile.body.zeroed);
         let links = tile.sides().iter().flat_map(|side| offsets(side.out));
         object.cells.extend(

@@ -1,4 +1,4 @@
-//! One folded node, as it looks from where it stands.
+//! A tile describes one folded node locally: its values, and the pointers between it and each neighbour.
 
 use std::rc::Rc;
 
@@ -42,7 +42,7 @@ pub(crate) struct Bond {
 }
 
 impl Bond {
-    /// As the neighbour sees it.
+    /// The same bond as the neighbour sees it.
     pub fn reversed(self) -> Self {
         Self {
             out: self.back,
@@ -51,7 +51,7 @@ impl Bond {
     }
 }
 
-/// A value that names no neighbour.
+/// A value in a tile that is not a link to a neighbour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Piece {
     Null,
@@ -66,14 +66,14 @@ pub(crate) struct Body {
     pub origin: Origin,
     pub size: u32,
     pub zeroed: bool,
-    /// By offset.
+    /// The values that are not links, sorted by offset.
     pub cells: Vec<(u32, Scalar, Piece)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Tile {
-    /// The first leads to the root of the summary. In a segment, the second leads to its other end. A subtree hangs
-    /// from each of the rest.
+    /// The bonds to the neighbours. The first leads towards the root of the summary. In a segment, the second leads
+    /// towards its other end. A subtree hangs from each of the rest.
     sides: [Bond; MAX_SIDES],
     count: u8,
     pub body: Rc<Body>,

@@ -1,6 +1,7 @@
-//! Where the nodes of a state were one step before, for arguments about termination.
+//! Tracks where the nodes of a state were one step earlier, for the proof of termination.
 //!
-//! Each node of a state is at one *position*: a shown node, a subtree, a tile of a segment, or what hangs from one.
+//! Each node of a state is at one *position*: an explicit node, a subtree, a tile of a segment, or a subtree that hangs
+//! from such a tile.
 
 use std::ops::BitOrAssign;
 use std::rc::Rc;
@@ -30,7 +31,7 @@ impl Positions {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Sources {
     positions: Positions,
-    /// Which of the nodes that were shown during the step may be among them.
+    /// A bit set of the marked nodes that may be among them. Nodes that were explicit during the step are marked.
     marks: u64,
     pub is_new: bool,
 }
@@ -50,12 +51,12 @@ impl BitOrAssign for Sources {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Trail {
     pub places: Vec<Sources>,
-    /// Where each marked node was.
+    /// The positions that each marked node may have had before the step.
     marked: Vec<Positions>,
 }
 
 impl Trail {
-    /// Notes that one node of these sources is at `place`.
+    /// Records that the single node at `place` comes from `from`, and marks it if possible.
     pub fn mark(&mut self, place: PlaceId, from: Sources) {
         self.places[place] = from;
         if !from.is_new
@@ -70,9 +71,11 @@ impl Trail {
 
 /// How the nodes move in one step.
 pub struct Flow {
-    /// For each position after it: those before it that its nodes may come from, and whether they may be new.
+    /// For each position after the step: the positions before it that its nodes may come from, and whether they may be
+    /// newly allocated.
     pub into: Vec<(Positions, bool)>,
-    /// Nodes that are certain to be there: where each may have been, and where it may be now, unless it is gone.
+    /// For each node that certainly existed before the step: the positions that it may have had, and those that it may
+    /// have now unless it was freed.
     pub moves: Vec<(Positions, Vec<usize>)>,
 }
 
@@ -92,7 +95,7 @@ impl Nodes {
 }
 
 impl State {
-    /// By position.
+    /// The sources of the nodes at each position.
     pub(crate) fn sources(&mut self) -> Vec<&mut Sources> {
         self.trail
             .places
@@ -104,7 +107,8 @@ impl State {
         self.trail.places.iter_mut().chain(folded).collect()
     }
 
-    /// Makes the steps from this state keep a trail. Gives the number of its positions, unless they are too many.
+    /// Starts to track provenance for the steps from this state. Returns the number of its positions, or `None` if
+    /// there are too many.
     pub fn start_trail(&mut self) -> Option<usize> {
         let mut count = 0;
         for (position, sources) in self.sources().into_iter().enumerate() {
@@ -122,7 +126,7 @@ impl State {
         Some(count)
     }
 
-    /// Of the step that led to this state, in the positions of one that covers it.
+    /// The flow of the step that led to this state, in terms of the positions of `covering`, which must cover it.
     pub fn flow(&self, covering: &Self) -> Flow {
         let shown = self.trail.places.iter().zip(&self.skeleton.places);
         let mut into: Vec<_> = shown

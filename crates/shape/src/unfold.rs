@@ -1,4 +1,4 @@
-//! Takes the node at one end out of a summary, with one case for each tile that may be there.
+//! Materialization: takes the node at one end out of a summary, with one case for each tile that may be there.
 
 use proofmark_ir::Scalar;
 
@@ -11,7 +11,7 @@ use crate::summary::{Grove, Joint, Nodes, Summary};
 use crate::tile::{Bond, Piece, Tile, offsets};
 
 impl Machine<'_> {
-    /// The place of what `place` stands for, which is then in no summary.
+    /// Resolves `place`, and unfolds it if it is an end of a summary. Returns the resolved place.
     pub(crate) fn unfolded(&mut self, place: PlaceId) -> Step<PlaceId> {
         let place = self.state.resolve(place);
         if let Some(end) = self.state.skeleton.places[place].end() {
@@ -52,7 +52,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Adds a summary of some nodes of `whole`, that lies beyond one side of `node`. Gives its first end.
+    /// Adds a summary for the nodes of `whole` that lie beyond one side of `node`. Returns its first end.
     fn add_part(
         &mut self,
         (node, key): (PlaceId, Item),
@@ -96,7 +96,8 @@ impl Machine<'_> {
         )
     }
 
-    /// What follows the first node of a segment: the rest of it, or what lies beyond its other end.
+    /// Returns the place after the first node of a segment. That is the rest of the segment, or the target of its other
+    /// end if the segment has only one node.
     fn go_on(
         &mut self,
         node: (PlaceId, Item),
