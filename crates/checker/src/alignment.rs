@@ -41,7 +41,7 @@ pub(crate) fn check(
     let mut nodes: Vec<(Node, Rc<Invariant>)> = Vec::new();
     #[expect(
         clippy::mutable_key_type,
-        reason = "a state's hash leaves out what its program's outline caches"
+        reason = "a state's hash leaves out what its program info caches"
     )]
     let mut numbers = FxHashMap::default();
     let (mut may_overflow, mut any_valid) = (false, false);
@@ -63,12 +63,12 @@ pub(crate) fn check(
                 }) = arrival
                 else {
                     steps.push([number, None]);
-                    any_valid = any_valid || path.check(true.into())? == Answer::Possible;
+                    any_valid = any_valid || path.check(true.into())? == Answer::Sat;
                     return Ok(());
                 };
                 if !numbers.contains_key(&node.state) {
                     let Some(invariant) = alignment.invariants.get(&node.name()) else {
-                        return refute(path, true.into(), Rejection::NO_INVARIANT);
+                        return require_unsat(path, true.into(), Rejection::NO_INVARIANT);
                     };
                     numbers.insert(node.state.clone(), nodes.len());
                     nodes.push((node.clone(), Rc::new(invariant.clone())));
@@ -85,7 +85,7 @@ pub(crate) fn check(
                     invariant.numbers_break(path, values),
                     invariant.arrays_break(path, values, index),
                 ] {
-                    refute(
+                    require_unsat(
                         path,
                         broken,
                         Rejection::Incomplete("an invariant does not hold"),
@@ -99,7 +99,7 @@ pub(crate) fn check(
                             (&held.rank, &earlier.variables, &earlier.variables),
                             (&invariant.rank, variables, values),
                         ]);
-                        refute(path, !falls, Rejection::MAY_NOT_END)
+                        require_unsat(path, !falls, Rejection::MAY_NOT_END)
                     }
                     _ => Ok(()),
                 }
@@ -110,7 +110,7 @@ pub(crate) fn check(
             break;
         }
     }
-    if has_trap(nodes.len(), &steps) {
+    if has_inescapable_cycle(nodes.len(), &steps) {
         return Err(Rejection::Incomplete("the programs cannot leave a loop"));
     }
     if (may_overflow || !alignment.is_ranked) && !product.may_assume() {
@@ -126,7 +126,7 @@ pub(crate) fn check(
 /// Whether every path from some node stays in cycles for ever. If the reference really hangs there, those inputs are
 /// invalid and the proof would be sound. It is still rejected, because a step that wrongly made no progress would look
 /// the same, and would hide all the code after it.
-fn has_trap(count: usize, steps: &[[Option<usize>; 2]]) -> bool {
+fn has_inescapable_cycle(count: usize, steps: &[[Option<usize>; 2]]) -> bool {
     let mut is_left: Vec<_> = (0..count)
         .map(|node| steps.iter().all(|[from, _]| *from != Some(node)))
         .collect();
@@ -139,8 +139,12 @@ fn has_trap(count: usize, steps: &[[Option<usize>; 2]]) -> bool {
 }
 
 /// Fails with `otherwise` unless `question` is unsatisfiable on `path`.
-fn refute(path: &mut Path, question: Formula, otherwise: Rejection) -> Result<(), Rejection> {
-    if path.check(question)? == Answer::Impossible {
+fn require_unsat(
+    path: &mut Path,
+    question: Formula,
+    otherwise: Rejection,
+) -> Result<(), Rejection> {
+    if path.check(question)? == Answer::Unsat {
         Ok(())
     } else {
         Err(otherwise)

@@ -14,7 +14,7 @@ use proofmark_function::{Clause, Fact, Interface};
 use proofmark_ir::Program;
 use proofmark_plan::verdict::Assumption;
 use proofmark_product::{Domain, Rejection, Task};
-use proofmark_shape::{Effects, Precision, Relation, State, Subject, Survey};
+use proofmark_shape::{Effects, Precision, Relation, ResultFacts, State, Subject};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +33,7 @@ pub struct Shapes {
 
 /// What the heaps of one program show.
 struct Behaviour {
-    survey: Survey,
+    result_facts: ResultFacts,
     effects: Effects,
     ends: bool,
     /// Whether every call leaves the globals as it found them, so that each call is like the first.
@@ -75,32 +75,32 @@ pub fn check_shape(
         budget,
     )?;
     let Behaviour {
-        survey,
+        result_facts,
         effects,
         ends,
         restores_globals,
     } = &behaviour;
-    let has_same_nodes = !effects.frees_given && !survey.has_new_nodes;
+    let has_same_nodes = !effects.frees_given && !result_facts.has_new_nodes;
     for fact in facts {
         let (holds, doubt) = match fact {
             Fact::SameNodes => (has_same_nodes, "`same_nodes` may be false"),
             Fact::Unchanged => (
-                has_same_nodes && survey.is_unchanged,
+                has_same_nodes && result_facts.is_unchanged,
                 "`unchanged` may be false",
             ),
             Fact::Reversed => {
                 let is_alone = interface.node_arguments().count() == 1;
                 (
-                    has_same_nodes && is_alone && survey.is_reversed,
+                    has_same_nodes && is_alone && result_facts.is_reversed,
                     "`reversed` may be false",
                 )
             }
             Fact::Sorted(field) => (
-                shapes.precision.key == Some(field.offset as u32) && survey.is_sorted,
+                shapes.precision.key == Some(field.offset as u32) && result_facts.is_sorted,
                 "`sorted` may be false",
             ),
             Fact::VisitsAll(field) => {
-                let values = survey.fields.get(&(field.offset as u32));
+                let values = result_facts.fields.get(&(field.offset as u32));
                 (
                     values.is_none_or(|values| values.sign.implies(Relation::UNEQUAL)),
                     "`visits_all` may be false",
@@ -193,15 +193,15 @@ impl Shapes {
         if closed.exits.is_empty() {
             return Err(NO_VALID_INPUT);
         }
-        let mut survey = Survey::default();
+        let mut result_facts = ResultFacts::default();
         for exit in &closed.exits {
             subject
-                .survey(exit, &mut survey)
+                .collect_result_facts(exit, &mut result_facts)
                 .map_err(Rejection::Incomplete)?;
         }
         let ends = closed.steps.is_some_and(|steps| steps.all_runs_end(budget));
         Ok(Behaviour {
-            survey,
+            result_facts,
             restores_globals: (closed.exits.iter())
                 .all(|exit| exit.skeleton.has_same_globals(&start)),
             effects: closed.effects,
@@ -217,20 +217,22 @@ impl Behaviour {
 
     fn outcome(&self, interface: &Interface) -> Option<Outcome> {
         let Self {
-            survey, effects, ..
+            result_facts,
+            effects,
+            ..
         } = self;
         // Among several arguments, the links alone do not say which nodes end up where.
         let is_kept = !effects.frees_given
-            && !survey.has_new_nodes
+            && !result_facts.has_new_nodes
             && interface.node_arguments().count() == 1;
         let links = match () {
             _ if effects.prints => return None,
-            _ if !survey.has_nodes => Links::Freed,
-            _ if is_kept && survey.is_unchanged => Links::Unchanged,
-            _ if is_kept && survey.is_reversed => Links::Reversed,
+            _ if !result_facts.has_nodes => Links::Freed,
+            _ if is_kept && result_facts.is_unchanged => Links::Unchanged,
+            _ if is_kept && result_facts.is_reversed => Links::Reversed,
             _ => return None,
         };
-        let written = survey
+        let written = result_facts
             .fields
             .iter()
             .filter(|(offset, _)| effects.written.contains(offset));
@@ -239,7 +241,7 @@ impl Behaviour {
             written: written
                 .map(|(&offset, values)| Some((offset, values.constant?)))
                 .collect::<Option<_>>()?,
-            returned: survey
+            returned: result_facts
                 .result
                 .map_or(Some(None), |values| values.constant.map(Some))?,
         })

@@ -20,7 +20,7 @@ pub(crate) fn check(product: &Product, budget: &Budget) -> Result<(), Rejection>
             return Err(Rejection::Alarm(alarm.cause));
         }
         match outcome {
-            Ok(()) => any_valid = any_valid || path.check(true.into())? == Answer::Possible,
+            Ok(()) => any_valid = any_valid || path.check(true.into())? == Answer::Sat,
             Err(Halt::Ended) => {}
             Err(Halt::Deferred | Halt::OutOfBudget) => return Err(Rejection::OutOfBudget),
         }

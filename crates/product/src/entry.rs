@@ -4,8 +4,8 @@ use proofmark_course::Args;
 use proofmark_function::{Argument, Clause, Interface, Kind};
 use proofmark_ir::Scalar;
 use proofmark_symbolic::{
-    Array, Cause, Duty, Function, Model, Name, Outline, Output, Path, Step, Term, Thread, Value,
-    float_of_key, range_of,
+    Array, Cause, Function, Model, Name, Output, Path, ProgramInfo, Step, Term, Thread, UbPolicy,
+    Value, float_of_key, range_of,
 };
 
 /// The longest array that is read back from a model.
@@ -34,7 +34,7 @@ pub(crate) fn pass(thread: &mut Thread, unknowns: &[Unknown]) -> Vec<Value> {
 fn evaluate(
     path: &mut Path,
     mut thread: Thread,
-    contract: &Outline,
+    contract: &ProgramInfo,
     clause: Clause,
     arguments: &[Value],
 ) -> Step<Option<Term>> {
@@ -57,9 +57,9 @@ fn evaluate(
 pub(crate) fn unknowns(
     path: &mut Path,
     interface: &Interface,
-    contract: &Outline,
+    contract: &ProgramInfo,
 ) -> Step<Vec<Unknown>> {
-    let thread = |duty| Thread::new(contract, None, duty, Output::exact());
+    let thread = |ub_policy| Thread::new(contract, None, ub_policy, Output::exact());
     let number = |position, ty| Function::new(Name::Argument(position), range_of(ty)).variable();
     // The arrays do not exist yet. Any use of this stand-in for them is unsupported.
     let absent = Value::Stream(proofmark_ir::Stream::Error);
@@ -81,7 +81,7 @@ pub(crate) fn unknowns(
     for (position, parameter) in interface.parameters.iter().enumerate() {
         let length = evaluate(
             path,
-            thread(Duty::Assume),
+            thread(UbPolicy::Assume),
             contract,
             Clause::Length(&parameter.name),
             &early,
@@ -92,7 +92,7 @@ pub(crate) fn unknowns(
                 path.assume(length.at_least(0))?;
                 let mut limit = |clause| {
                     Ok::<_, proofmark_symbolic::Halt>(
-                        evaluate(path, thread(Duty::Avoid), contract, clause, &early)?
+                        evaluate(path, thread(UbPolicy::Avoid), contract, clause, &early)?
                             .and_then(Term::constant),
                     )
                 };
@@ -136,7 +136,7 @@ pub(crate) fn unknowns(
             }
         });
     }
-    let mut checking = thread(Duty::Assume);
+    let mut checking = thread(UbPolicy::Assume);
     let arguments = pass(&mut checking, &unknowns);
     if let Some(holds) = evaluate(path, checking, contract, Clause::Requires, &arguments)? {
         path.assume(!holds.equals(0))?;

@@ -11,8 +11,8 @@ mod product;
 mod property;
 mod rejection;
 mod results;
+mod steps;
 mod task;
-mod turns;
 
 pub use compare::Verdict;
 pub use invariant::{
@@ -24,7 +24,8 @@ pub use pairs::{
 };
 pub use product::{Product, State};
 pub use rejection::Rejection;
-pub use task::{Domain, Observation, Side, Task};
-pub use turns::{
-    Arrival, MAX_FORKS, Node, Pace, Pass, Repeat, Round, Schedule, Source, Stage, edges, follow,
+pub use steps::{
+    Arrival, MAX_FORKS, Node, Pass, Repeat, Round, Schedule, Source, Stage, UnrollRatio, edges,
+    follow,
 };
+pub use task::{Domain, Observation, Side, Task};

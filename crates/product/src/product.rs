@@ -6,8 +6,8 @@ use std::rc::Rc;
 use proofmark_course::Input;
 use proofmark_course::settings::{Compare, ExitCode};
 use proofmark_symbolic::{
-    Array, Cause, Duty, Kind, Leniency, Model, Outline, Output, Path, Pauses, Recipe, Spacing,
-    Step, Term, Thread, same_value, settle,
+    Array, Cause, InputAutomaton, Kind, Model, Output, OutputEquivalence, Path, Pauses,
+    ProgramInfo, Spacing, Step, Term, Thread, UbPolicy, compare_outputs, same_value,
 };
 
 use crate::entry::{self, Unknown};
@@ -21,10 +21,10 @@ const MAX_DEPTH: usize = 6;
 
 pub struct Product<'p> {
     task: &'p Task<'p>,
-    leniency: Rc<Leniency<'p>>,
-    outlines: Rc<[Outline<'p>; 2]>,
-    contract: Option<Rc<Outline<'p>>>,
-    recipe: Option<Rc<Recipe>>,
+    equivalence: Rc<OutputEquivalence<'p>>,
+    program_infos: Rc<[ProgramInfo<'p>; 2]>,
+    contract: Option<Rc<ProgramInfo<'p>>>,
+    automaton: Option<Rc<InputAutomaton>>,
     property: Option<Property<'p>>,
     /// If set, the runs are those of the lemma's two functions, and not of the whole programs.
     lemma: Option<Lemma<'p>>,
@@ -67,34 +67,35 @@ impl Task<'_> {
 
 impl<'p> Product<'p> {
     pub fn new(task: &'p Task<'p>, spacing: Spacing) -> Result<Self, Rejection> {
-        let leniency = Leniency::new(task.output, task.rule, spacing).ok_or(
+        let equivalence = OutputEquivalence::new(task.output, task.rule, spacing).ok_or(
             Rejection::Incomplete("the output rule does not ignore that white space"),
         )?;
-        let (recipe, contract) = match task.domain {
+        let (automaton, contract) = match task.domain {
             Domain::Tests => {
                 return Err(Rejection::Incomplete(
                     "the assignment does not say which inputs are valid",
                 ));
             }
             Domain::Stdin(grammar) => (
-                Some(Recipe::new(grammar).map_err(Rejection::unsupported)?),
+                Some(InputAutomaton::new(grammar).map_err(Rejection::unsupported)?),
                 None,
             ),
-            Domain::Calls { contract, .. } => (None, Some(Outline::new(contract))),
+            Domain::Calls { contract, .. } => (None, Some(ProgramInfo::new(contract))),
         };
         let property =
             (task.property).map(|tested| Property::new(task.reference, task.submission, tested));
         let entries = task.entries();
-        let outline = |side: Side| {
-            Outline::new(task.program(side)).starting_in(entries.map(|both| both[side as usize]))
+        let program_info = |side: Side| {
+            ProgramInfo::new(task.program(side))
+                .starting_in(entries.map(|both| both[side as usize]))
         };
         Ok(Self {
             task,
             property: property.transpose()?,
-            leniency: leniency.into(),
-            outlines: [Side::Reference, Side::Submission].map(outline).into(),
+            equivalence: equivalence.into(),
+            program_infos: [Side::Reference, Side::Submission].map(program_info).into(),
             contract: contract.map(Rc::new),
-            recipe: recipe.map(Rc::new),
+            automaton: automaton.map(Rc::new),
             lemma: None,
             calls: None,
             with_command_line: false,
@@ -104,10 +105,10 @@ impl<'p> Product<'p> {
     fn sharing(&self, lemma: Option<Lemma<'p>>, calls: Option<Calls<'p>>) -> Self {
         Self {
             task: self.task,
-            leniency: self.leniency.clone(),
-            outlines: self.outlines.clone(),
+            equivalence: self.equivalence.clone(),
+            program_infos: self.program_infos.clone(),
             contract: self.contract.clone(),
-            recipe: self.recipe.clone(),
+            automaton: self.automaton.clone(),
             property: None,
             lemma,
             calls,
@@ -123,14 +124,14 @@ impl<'p> Product<'p> {
     /// every byte.
     pub(crate) fn of_lemma(&self, lemma: Lemma<'p>, calls: Option<Calls<'p>>) -> Self {
         Self {
-            leniency: Leniency::none(self.task.rule).into(),
-            recipe: None,
+            equivalence: OutputEquivalence::none(self.task.rule).into(),
+            automaton: None,
             ..self.sharing(Some(lemma), calls)
         }
     }
 
     pub(crate) fn allows_unknown_text(&self) -> bool {
-        self.leniency.allows_unknown_text()
+        self.equivalence.allows_unknown_text()
     }
 
     /// The arguments of a lemma's two functions, as its claim sees them.
@@ -143,7 +144,7 @@ impl<'p> Product<'p> {
     }
 
     pub fn spacing(&self) -> Spacing {
-        self.leniency.spacing()
+        self.equivalence.spacing()
     }
 
     /// Whether an alignment of this product may assume that the runs end, or give a bounded result that leaves out
@@ -176,22 +177,22 @@ impl<'p> Product<'p> {
     }
 
     pub fn has_short_loops(&self) -> bool {
-        self.outlines.iter().any(Outline::has_short_loops)
+        self.program_infos.iter().any(ProgramInfo::has_short_loops)
     }
 
     /// The input automaton, if the programs read standard input.
-    pub fn recipe(&self) -> Option<&Recipe> {
-        self.recipe.as_deref()
+    pub fn automaton(&self) -> Option<&InputAutomaton> {
+        self.automaton.as_deref()
     }
 
     /// The initial state. Only the sides in `started` get their globals and arguments. The runs of a property start
     /// later, in [`Self::proceed`].
     pub fn start(&self, path: &mut Path, started: &[Side]) -> Step<State<'_>> {
-        let thread = |side: Side, duty| {
+        let thread = |side: Side, ub_policy| {
             let thread = Thread::new(
-                &self.outlines[side as usize],
-                self.recipe(),
-                duty,
+                &self.program_infos[side as usize],
+                self.automaton(),
+                ub_policy,
                 Output::exact(),
             );
             match &self.calls {
@@ -201,10 +202,10 @@ impl<'p> Product<'p> {
         };
         let mut state = State {
             threads: match &self.property {
-                Some(property) => vec![thread(Side::Submission, Duty::Avoid); property.runs()],
+                Some(property) => vec![thread(Side::Submission, UbPolicy::Avoid); property.runs()],
                 None => vec![
-                    thread(Side::Reference, Duty::Assume),
-                    thread(Side::Submission, Duty::Avoid),
+                    thread(Side::Reference, UbPolicy::Assume),
+                    thread(Side::Submission, UbPolicy::Avoid),
                 ],
             },
             arguments: Vec::new(),
@@ -247,15 +248,15 @@ impl<'p> Product<'p> {
         pauses: Option<Pauses>,
     ) -> Step<()> {
         state.threads[run].advance(path, pauses)?;
-        self.settle(path, state)
+        self.compare_outputs(path, state)
     }
 
-    pub(crate) fn settle(&self, path: &mut Path, state: &mut State) -> Step<()> {
+    pub(crate) fn compare_outputs(&self, path: &mut Path, state: &mut State) -> Step<()> {
         self.lemma
             .as_ref()
             .inspect(|lemma| lemma.keep_globals(state));
         if let ([reference, submission], None) = (&mut state.threads[..], &self.property) {
-            return settle(path, reference, submission, &self.leniency);
+            return compare_outputs(path, reference, submission, &self.equivalence);
         }
         // A property is only about results, so output is discarded.
         for thread in &mut state.threads {
@@ -269,11 +270,11 @@ impl<'p> Product<'p> {
 
     /// If no run is in progress, starts a property's next runs or checks the results. Returns whether a run is then in
     /// progress.
-    pub fn proceed(&self, path: &mut Path, state: &mut State, takes_turns: bool) -> Step<bool> {
+    pub fn proceed(&self, path: &mut Path, state: &mut State, is_stepping: bool) -> Step<bool> {
         match &self.property {
             _ if state.is_running() => {}
             Some(property) => {
-                property.proceed(path, self.outlines.each_ref(), state, takes_turns)?
+                property.proceed(path, self.program_infos.each_ref(), state, is_stepping)?
             }
             None => self.compare_results(path, state)?,
         }
@@ -281,7 +282,7 @@ impl<'p> Product<'p> {
     }
 
     /// Like [`Self::proceed`], but runs that start are taken to their first pause.
-    pub fn continue_turns(&self, path: &mut Path, state: &mut State, pauses: Pauses) -> Step<bool> {
+    pub fn continue_steps(&self, path: &mut Path, state: &mut State, pauses: Pauses) -> Step<bool> {
         while !state.is_running() {
             if !self.proceed(path, state, true)? {
                 return Ok(false);
@@ -341,7 +342,7 @@ impl<'p> Product<'p> {
                     .map(|word| entry::word(word, model))
                     .collect::<Option<_>>()?;
                 Some(Input::Program {
-                    stdin: self.recipe.as_ref()?.input(model)?,
+                    stdin: self.automaton.as_ref()?.input(model)?,
                     argv,
                 })
             }
@@ -363,7 +364,7 @@ impl State<'_> {
 
     /// Whether a run has more than `most_backlog` items of uncompared output, or a deep call stack. Either suggests
     /// that the product has infinitely many nodes.
-    pub fn has_drifted(&self, most_backlog: usize) -> bool {
+    pub fn has_diverged(&self, most_backlog: usize) -> bool {
         (self.threads.iter())
             .any(|thread| thread.backlog() > most_backlog || thread.depth() > MAX_DEPTH)
     }

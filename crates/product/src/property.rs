@@ -13,8 +13,8 @@ use proofmark_ir::{
     Scalar,
 };
 use proofmark_symbolic::{
-    Cause, Duty, Ending, Halt, Handling, Interceptor, MAX_RUNS, ObjectId, Outline, Output, Path,
-    Step, Thread, Value,
+    Cause, Ending, Halt, Handling, Interceptor, MAX_RUNS, ObjectId, Output, Path, ProgramInfo,
+    Step, Thread, UbPolicy, Value,
 };
 use rustc_hash::FxHashSet;
 
@@ -142,7 +142,7 @@ impl<'p> Property<'p> {
     pub fn proceed(
         &self,
         path: &mut Path,
-        [contract, submission]: [&Outline; 2],
+        [contract, submission]: [&ProgramInfo; 2],
         state: &mut State,
         starts_early: bool,
     ) -> Step<()> {
@@ -153,7 +153,7 @@ impl<'p> Property<'p> {
             wanted: RefCell::default(),
         };
         let mut caller =
-            Thread::new(contract, None, Duty::Avoid, Output::exact()).intercepted_by(&answers);
+            Thread::new(contract, None, UbPolicy::Avoid, Output::exact()).intercepted_by(&answers);
         let arguments = entry::pass(&mut caller, &state.arguments);
         caller.start(path, self.ensures, &arguments)?;
         let outcome = caller.advance(path, None);

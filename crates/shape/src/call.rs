@@ -9,9 +9,9 @@ use proofmark_ir::FunctionId;
 use crate::Relation;
 use crate::choices::Step;
 use crate::machine::{Arrival, Exits, Machine};
+use crate::provenance::Sources;
 use crate::state::{Place, PlaceId, State, Value};
 use crate::tile::field;
-use crate::trail::Sources;
 
 impl Machine<'_> {
     /// Splits into cases: one ends the step at the callee's entry, and one continues after each state in which the
@@ -74,7 +74,7 @@ impl Machine<'_> {
             .map(|place| self.unfolded(place))
             .collect::<Step<Vec<_>>>()?;
         loop {
-            self.state.settle();
+            self.state.resolve_aliases();
             let inside = self.footprint(&starts);
             let (places, mut border) = (&self.state.skeleton.places, Vec::new());
             for target in inside
@@ -197,7 +197,7 @@ impl State {
                 end.summary += first_summary;
             }
             let place = self.add(place);
-            self.trail.places[place] = passed;
+            self.provenance.places[place] = passed;
         }
         for mut summary in exit.summaries {
             summary.ends.iter_mut().for_each(|end| *end += first_place);

@@ -67,7 +67,7 @@ impl State {
             if let Place::End(end) = &mut place {
                 end.summary = *renumbered[end.summary].get_or_insert_with(|| {
                     let mut summary = old_summaries[end.summary].clone();
-                    summary.turn_to(old);
+                    summary.orient_from(old);
                     summary
                         .ends
                         .iter_mut()
@@ -86,8 +86,8 @@ impl State {
         if numbering.old.len() > MAX_PLACES {
             return alarm("a heap that is not made of lists and trees");
         }
-        let sources = |&old: &PlaceId| self.trail.places.get(old).copied().unwrap_or_default();
-        self.trail.places = numbering.old.iter().map(sources).collect();
+        let sources = |&old: &PlaceId| self.provenance.places.get(old).copied().unwrap_or_default();
+        self.provenance.places = numbering.old.iter().map(sources).collect();
         self.order = self.order.restricted(&numbering.items);
         Ok(())
     }

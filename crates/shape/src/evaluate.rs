@@ -261,14 +261,14 @@ impl Machine<'_> {
             }
             (Binary::Add, value, Value::Constant(by))
             | (Binary::Add, Value::Constant(by), value) => {
-                return self.moved(int, value, by.into());
+                return self.plus_constant(int, value, by.into());
             }
             (Binary::Subtract, value, Value::Constant(by)) => {
-                return self.moved(int, value, -i128::from(by));
+                return self.plus_constant(int, value, -i128::from(by));
             }
-            (Binary::Divide, _, Value::Constant(2..)) => return self.lessened(ty, left),
+            (Binary::Divide, _, Value::Constant(2..)) => return self.divided(ty, left),
             (Binary::ShiftRight, _, Value::Constant(count @ 1..)) if count < int.bits().into() => {
-                return self.lessened(ty, left);
+                return self.divided(ty, left);
             }
             (Binary::Add | Binary::Subtract | Binary::Multiply, ..) => {
                 self.effects.may_overflow |= int.is_signed()
@@ -302,7 +302,7 @@ impl Machine<'_> {
     }
 
     /// A number divided by 2 or more, however that is rounded.
-    fn lessened(&mut self, ty: Scalar, value: Value) -> Step<Value> {
+    fn divided(&mut self, ty: Scalar, value: Value) -> Step<Value> {
         let (sign, result) = (self.sign(value)?, self.unknown(ty)?);
         if sign.implies(Relation::AT_LEAST) {
             let (old, new) = (self.state.item(value)?, self.state.item(result)?);
@@ -320,7 +320,7 @@ impl Machine<'_> {
     }
 
     /// A number plus a constant.
-    fn moved(&mut self, int: Int, value: Value, by: i128) -> Step<Value> {
+    fn plus_constant(&mut self, int: Int, value: Value, by: i128) -> Step<Value> {
         if by == 0 {
             return Ok(value);
         }

@@ -6,8 +6,8 @@ use crate::choices::Step;
 use crate::machine::Machine;
 use crate::order::Item;
 use crate::state::{End, Object, Place, PlaceId, State, Value};
-use crate::summary::{Grove, Joint, Nodes, Spine, Summary};
-use crate::tile::{Body, Bond, MAX_SIDES, Piece, Tile, field};
+use crate::summary::{Nodes, Spine, SpineTile, SubtreeTiles, Summary};
+use crate::tile::{Body, Bond, MAX_SIDES, Tile, TileValue, field};
 
 /// One neighbour of a node, and the bond as the node sees it.
 type Side = (PlaceId, Bond);
@@ -28,7 +28,7 @@ impl Machine<'_> {
     /// whether each place is named.
     fn expose(&mut self) -> Step<Vec<bool>> {
         loop {
-            self.state.settle();
+            self.state.resolve_aliases();
             let named = self.state.named(self.subject.precision.fine);
             let places = self.state.skeleton.places.iter().enumerate();
             let ends = places.filter_map(|(place, content)| Some((place, content.end()?)));
@@ -166,7 +166,7 @@ impl State {
         self.skeleton.places[place] = Place::End(End { bond, ..end });
         let Summary { ends, nodes, .. } = &mut self.summaries[end.summary];
         match nodes {
-            Nodes::Subtree(grove) => *grove = grove.rebound(end.bond, bond),
+            Nodes::Subtree(subtree) => *subtree = subtree.rebound(end.bond, bond),
             Nodes::Segment(spine) => {
                 let bonds = [0, 1].map(|index| {
                     self.skeleton.places[ends[index]]
@@ -184,17 +184,17 @@ impl State {
     fn body(&self, object: &Object) -> Option<Body> {
         let mut cells = Vec::new();
         for &(offset, ty, value) in &object.cells {
-            let piece = match value {
-                Value::Null => Piece::Null,
-                Value::Constant(number) => Piece::Constant(number),
-                Value::Number(item) => Piece::Sign(self.order.get(item, Item::ZERO)),
+            let tile_value = match value {
+                Value::Null => TileValue::Null,
+                Value::Constant(number) => TileValue::Constant(number),
+                Value::Number(item) => TileValue::Sign(self.order.get(item, Item::ZERO)),
                 Value::Pointer(target, _) if self.skeleton.places[target] == Place::Dead => {
-                    Piece::Dangling
+                    TileValue::Dangling
                 }
                 Value::Pointer(_, 0) => continue,
                 _ => return None,
             };
-            cells.push((offset, ty, piece));
+            cells.push((offset, ty, tile_value));
         }
         Some(Body {
             origin: object.origin,
@@ -245,8 +245,8 @@ impl State {
         ways: &[Side],
         hanging: &[Side],
     ) {
-        let (from, summary) = (self.trail.places[place], self.summaries.len());
-        let (mut step, mut groups, mut groves) = (Relation::NONE, Vec::new(), Vec::new());
+        let (from, summary) = (self.provenance.places[place], self.summaries.len());
+        let (mut step, mut groups, mut subtrees) = (Relation::NONE, Vec::new(), Vec::new());
         for (part, first) in hanging
             .iter()
             .filter_map(|&(end, _)| self.take(end))
@@ -254,8 +254,8 @@ impl State {
         {
             step |= part.step | self.order.get(key, first);
             groups.push(part.keys);
-            groves.extend(if let Nodes::Subtree(grove) = part.nodes {
-                Some(grove)
+            subtrees.extend(if let Nodes::Subtree(subtree) = part.nodes {
+                Some(subtree)
             } else {
                 None
             });
@@ -280,7 +280,7 @@ impl State {
                 continue;
             };
             let far = part.ends[usize::from(part.ends[0] == neighbour)];
-            part.turn_to(if index == 0 { far } else { neighbour });
+            part.orient_from(if index == 0 { far } else { neighbour });
             step |= part.step
                 | if index == 0 {
                     self.order.get(near, key)
@@ -299,19 +299,19 @@ impl State {
             });
         }
         let nodes = if ways.len() == 1 {
-            let mut grove = Grove::new(vec![tile], from);
-            groves
+            let mut subtree = SubtreeTiles::new(vec![tile], from);
+            subtrees
                 .into_iter()
                 .chain(spines.iter().map(Spine::flattened))
-                .for_each(|part| grove.join(&part));
-            Nodes::Subtree(grove)
+                .for_each(|part| subtree.join(&part));
+            Nodes::Subtree(subtree)
         } else {
             let others = spines.iter().flat_map(|spine| spine.0.iter().cloned());
             Nodes::Segment(Spine::new(
                 others
-                    .chain([Joint {
+                    .chain([SpineTile {
                         tile,
-                        hanging: groves,
+                        hanging: subtrees,
                         from,
                     }])
                     .collect(),

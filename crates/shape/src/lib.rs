@@ -21,19 +21,19 @@ mod library;
 mod machine;
 mod memory;
 mod order;
+mod provenance;
+mod result_facts;
 mod start;
 mod state;
 mod summary;
-mod survey;
 mod tile;
-mod trail;
 mod unfold;
 
 pub use machine::{Arrival, Effects, Precision, Subject, Successors, Transition, Trends};
 pub use order::Relation;
+pub use provenance::{Flow, Positions};
+pub use result_facts::ResultFacts;
 pub use state::{Skeleton, State};
-pub use survey::Survey;
-pub use trail::{Flow, Positions};
 
 /// A possible fault, or a construct that the abstraction cannot represent. Either prevents a proof.
 pub type Alarm = proofmark_ir::Unsupported;

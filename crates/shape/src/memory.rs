@@ -52,7 +52,7 @@ impl Machine<'_> {
         let place = self
             .state
             .add(Place::Object(Object::new(origin, size as u32, zeroed)));
-        self.state.trail.places[place].is_new = origin == Origin::Allocated;
+        self.state.provenance.places[place].is_new = origin == Origin::Allocated;
         Ok(Value::Pointer(place, 0))
     }
 

@@ -7,10 +7,10 @@ use crate::choices::{Step, Stop, alarm};
 use crate::evaluate::sign_of;
 use crate::library::text_of;
 use crate::machine::{Arrival, Machine};
+use crate::provenance::Sources;
 use crate::state::{End, Origin, Place, State, Value};
-use crate::summary::{Grove, Nodes, Summary};
-use crate::tile::{Body, Bond, Piece, Tile, field, ghost};
-use crate::trail::Sources;
+use crate::summary::{Nodes, SubtreeTiles, Summary};
+use crate::tile::{Body, Bond, Tile, TileValue, field, ghost};
 use crate::{Alarm, Relation, Subject};
 
 /// A global with more initial values than this is not modelled, so an access to it raises an alarm.
@@ -44,12 +44,12 @@ fn tiles(node: &Node, position: usize, with_ghosts: bool) -> Option<Vec<Tile>> {
                 (
                     field.offset as u32,
                     field.ty,
-                    Piece::Sign(sign_of(field.ty)),
+                    TileValue::Sign(sign_of(field.ty)),
                 )
             };
             let (mut cells, mut sides): (Vec<_>, _) =
                 (node.fields.iter().map(number).collect(), vec![up]);
-            let null = |offset| (offset, Scalar::Pointer, Piece::Null);
+            let null = |offset| (offset, Scalar::Pointer, TileValue::Null);
             cells.extend(prev.filter(|_| up == Bond::default()).map(null));
             for (child, &down) in downs.iter().enumerate() {
                 match present >> child & 1 {
@@ -169,7 +169,7 @@ impl Machine<'_> {
             target: None,
             key,
         }));
-        let nodes = Nodes::Subtree(Grove::new(tiles, Sources::default()));
+        let nodes = Nodes::Subtree(SubtreeTiles::new(tiles, Sources::default()));
         state.summaries.push(Summary {
             ends: vec![root],
             nodes,

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::choices::{Step, alarm};
 use crate::order::{Item, Order};
+use crate::provenance::{Provenance, Sources};
 use crate::summary::Summary;
 use crate::tile::Bond;
-use crate::trail::{Sources, Trail};
 
 pub(crate) type PlaceId = usize;
 
@@ -104,7 +104,7 @@ pub struct State {
     pub(crate) summaries: Vec<Summary>,
     pub(crate) order: Order,
     #[serde(skip)]
-    pub(crate) trail: Trail,
+    pub(crate) provenance: Provenance,
 }
 
 impl Object {
@@ -247,7 +247,7 @@ impl State {
 
     pub(crate) fn add(&mut self, place: Place) -> PlaceId {
         self.skeleton.places.push(place);
-        self.trail
+        self.provenance
             .places
             .resize(self.skeleton.places.len(), Sources::default());
         self.skeleton.places.len() - 1
@@ -261,7 +261,7 @@ impl State {
     }
 
     /// Redirects every pointer to an alias to the place that it stands for.
-    pub(crate) fn settle(&mut self) {
+    pub(crate) fn resolve_aliases(&mut self) {
         let places = &self.skeleton.places;
         if !places.iter().any(|place| matches!(place, Place::Alias(_))) {
             return;

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Relation;
 use crate::order::Item;
+use crate::provenance::Sources;
 use crate::state::PlaceId;
 use crate::tile::{Bond, Tile};
-use crate::trail::Sources;
 
 /// One or more nodes that no variable names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,13 +26,13 @@ pub(crate) struct Summary {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Nodes {
-    Subtree(Grove),
+    Subtree(SubtreeTiles),
     Segment(Spine),
 }
 
 /// The tiles of a subtree, sorted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Grove {
+pub(crate) struct SubtreeTiles {
     pub tiles: Rc<[Tile]>,
     #[serde(skip)]
     pub from: Sources,
@@ -40,13 +40,13 @@ pub(crate) struct Grove {
 
 /// The tiles on the path from one end of a segment to the other, sorted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Spine(pub Rc<Vec<Joint>>);
+pub(crate) struct Spine(pub Rc<Vec<SpineTile>>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Joint {
+pub(crate) struct SpineTile {
     pub tile: Tile,
     /// The subtree that hangs from each side of the tile but the first two.
-    pub hanging: Vec<Grove>,
+    pub hanging: Vec<SubtreeTiles>,
     #[serde(skip)]
     pub from: Sources,
 }
@@ -65,7 +65,7 @@ fn closure<I: Iterator<Item = Bond>>(start: Bond, next: impl Fn(Bond) -> I) -> V
     bonds
 }
 
-impl Grove {
+impl SubtreeTiles {
     pub fn new(mut tiles: Vec<Tile>, from: Sources) -> Self {
         tiles.sort();
         tiles.dedup();
@@ -125,26 +125,26 @@ impl Grove {
 }
 
 impl Spine {
-    pub fn new(mut joints: Vec<Joint>) -> Self {
-        joints.sort_by(|a, b| a.tile.cmp(&b.tile));
-        joints.dedup_by(|joint, kept| {
-            let is_same = joint.tile == kept.tile;
+    pub fn new(mut spine_tiles: Vec<SpineTile>) -> Self {
+        spine_tiles.sort_by(|a, b| a.tile.cmp(&b.tile));
+        spine_tiles.dedup_by(|spine_tile, kept| {
+            let is_same = spine_tile.tile == kept.tile;
             if is_same {
-                kept.from |= joint.from;
+                kept.from |= spine_tile.from;
                 kept.hanging
                     .iter_mut()
-                    .zip(&joint.hanging)
+                    .zip(&spine_tile.hanging)
                     .for_each(|(own, other)| own.join(other));
             }
             is_same
         });
-        Self(Rc::new(joints))
+        Self(Rc::new(spine_tiles))
     }
 
-    pub fn at(&self, end: usize, bond: Bond) -> impl Iterator<Item = &Joint> {
+    pub fn at(&self, end: usize, bond: Bond) -> impl Iterator<Item = &SpineTile> {
         self.0
             .iter()
-            .filter(move |joint| joint.tile.sides()[end] == bond)
+            .filter(move |spine_tile| spine_tile.tile.sides()[end] == bond)
     }
 
     /// Drops the tiles that cannot occur in a segment whose ends have these bonds.
@@ -152,12 +152,13 @@ impl Spine {
         let bonds = [0, 1].map(|end| {
             closure(ends[end], |bond| {
                 self.at(end, bond)
-                    .map(move |joint| joint.tile.sides()[1 - end].reversed())
+                    .map(move |spine_tile| spine_tile.tile.sides()[1 - end].reversed())
             })
         });
-        let is_used =
-            |joint: &&Joint| (0..2).all(|end| bonds[end].contains(&joint.tile.sides()[end]));
-        match self.0.iter().all(|joint| is_used(&joint)) {
+        let is_used = |spine_tile: &&SpineTile| {
+            (0..2).all(|end| bonds[end].contains(&spine_tile.tile.sides()[end]))
+        };
+        match self.0.iter().all(|spine_tile| is_used(&spine_tile)) {
             true => self.clone(),
             false => Self(Rc::new(self.0.iter().filter(is_used).cloned().collect())),
         }
@@ -167,34 +168,34 @@ impl Spine {
     pub fn rebound(&self, end: usize, old: Bond, new: Bond) -> Self {
         let changed = self
             .at(end, old)
-            .map(|joint| joint.with(|sides| sides[end] = new));
+            .map(|spine_tile| spine_tile.with(|sides| sides[end] = new));
         Self::new(changed.chain(self.0.iter().cloned()).collect())
     }
 
     /// The segment's tiles as those of a subtree that continues past the second end.
-    pub fn flattened(&self) -> Grove {
+    pub fn flattened(&self) -> SubtreeTiles {
         let (mut tiles, mut from) = (Vec::new(), Sources::default());
-        for joint in self.0.iter() {
-            tiles.push(joint.tile.with(|sides| sides[1..].sort()));
-            from |= joint.from;
-            for grove in &joint.hanging {
-                tiles.extend_from_slice(&grove.tiles);
-                from |= grove.from;
+        for spine_tile in self.0.iter() {
+            tiles.push(spine_tile.tile.with(|sides| sides[1..].sort()));
+            from |= spine_tile.from;
+            for subtree in &spine_tile.hanging {
+                tiles.extend_from_slice(&subtree.tiles);
+                from |= subtree.from;
             }
         }
-        Grove::new(tiles, from)
+        SubtreeTiles::new(tiles, from)
     }
 
     fn covers(&self, other: &Self) -> bool {
         let mut own = self.0.iter();
-        other.0.iter().all(|joint| {
-            let known = own.find(|known| known.tile == joint.tile);
+        other.0.iter().all(|spine_tile| {
+            let known = own.find(|known| known.tile == spine_tile.tile);
             known.is_some_and(|known| {
-                known.hanging.len() == joint.hanging.len()
+                known.hanging.len() == spine_tile.hanging.len()
                     && known
                         .hanging
                         .iter()
-                        .zip(&joint.hanging)
+                        .zip(&spine_tile.hanging)
                         .all(|(own, other)| own.covers(other))
             })
         })
@@ -205,7 +206,7 @@ impl Spine {
     }
 }
 
-impl Joint {
+impl SpineTile {
     fn with(&self, change: impl FnOnce(&mut [Bond])) -> Self {
         Self {
             tile: self.tile.with(change),
@@ -217,13 +218,17 @@ impl Joint {
 
 impl Summary {
     /// Reverses a segment if necessary, so that `end` is its first end.
-    pub fn turn_to(&mut self, end: PlaceId) {
+    pub fn orient_from(&mut self, end: PlaceId) {
         if let Nodes::Segment(spine) = &mut self.nodes
             && self.ends[0] != end
         {
             self.ends.swap(0, 1);
             // The subtrees that hang from the spine keep their direction, so `step` must cover both directions.
-            if spine.0.iter().any(|joint| !joint.hanging.is_empty()) {
+            if spine
+                .0
+                .iter()
+                .any(|spine_tile| !spine_tile.hanging.is_empty())
+            {
                 self.step |= self.step.reversed();
             }
             self.step = self.step.reversed();
@@ -231,7 +236,7 @@ impl Summary {
                 spine
                     .0
                     .iter()
-                    .map(|joint| joint.with(|sides| sides.swap(0, 1)))
+                    .map(|spine_tile| spine_tile.with(|sides| sides.swap(0, 1)))
                     .collect(),
             );
         }
@@ -260,7 +265,7 @@ impl Summary {
     /// A measure of the summary's size, which is charged to the budget.
     pub fn size(&self) -> usize {
         match &self.nodes {
-            Nodes::Subtree(grove) => grove.tiles.len(),
+            Nodes::Subtree(subtree) => subtree.tiles.len(),
             Nodes::Segment(spine) => 3 * spine.0.len(),
         }
     }

@@ -53,7 +53,7 @@ impl Bond {
 
 /// A value in a tile that is not a link to a neighbour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) enum Piece {
+pub(crate) enum TileValue {
     Null,
     Dangling,
     Constant(i64),
@@ -67,7 +67,7 @@ pub(crate) struct Body {
     pub size: u32,
     pub zeroed: bool,
     /// The values that are not links, sorted by offset.
-    pub cells: Vec<(u32, Scalar, Piece)>,
+    pub cells: Vec<(u32, Scalar, TileValue)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -7,8 +7,8 @@ use crate::choices::Step;
 use crate::machine::Machine;
 use crate::order::Item;
 use crate::state::{End, Object, Place, PlaceId, Value};
-use crate::summary::{Grove, Joint, Nodes, Summary};
-use crate::tile::{Bond, Piece, Tile, offsets};
+use crate::summary::{Nodes, SpineTile, SubtreeTiles, Summary};
+use crate::tile::{Bond, Tile, TileValue, offsets};
 
 impl Machine<'_> {
     /// Resolves `place`, and unfolds it if it is an end of a summary. Returns the resolved place.
@@ -22,33 +22,34 @@ impl Machine<'_> {
 
     fn unfold(&mut self, place: PlaceId, end: End) -> Step {
         let mut summary = self.state.summaries[end.summary].clone();
-        summary.turn_to(place);
+        summary.orient_from(place);
         self.work += summary.size();
         let node = (place, end.key);
         let mut neighbours = vec![end.target];
         self.state.order.inherit(end.key, summary.keys)?;
         let (tile, from) = match &summary.nodes {
-            Nodes::Subtree(grove) => {
-                let option = self.choices.choose(grove.roots(end.bond).count())?;
-                let tile = grove.roots(end.bond).nth(option).expect("it was counted");
+            Nodes::Subtree(subtree) => {
+                let option = self.choices.choose(subtree.roots(end.bond).count())?;
+                let tile = subtree.roots(end.bond).nth(option).expect("it was counted");
                 for side in &tile.sides()[1..] {
-                    neighbours.push(Some(self.hang(node, *side, grove, &summary)?));
+                    neighbours.push(Some(self.hang(node, *side, subtree, &summary)?));
                 }
-                (tile, grove.from)
+                (tile, subtree.from)
             }
             Nodes::Segment(spine) => {
                 let option = self.choices.choose(spine.at(0, end.bond).count())?;
-                let joint = spine.at(0, end.bond).nth(option).expect("it was counted");
-                neighbours.push(self.go_on(node, joint, &summary)?);
-                for (side, grove) in joint.tile.sides()[2..].iter().zip(&joint.hanging) {
-                    neighbours.push(Some(self.hang(node, *side, grove, &summary)?));
+                let spine_tile = spine.at(0, end.bond).nth(option).expect("it was counted");
+                neighbours.push(self.unfold_rest(node, spine_tile, &summary)?);
+                for (side, subtree) in spine_tile.tile.sides()[2..].iter().zip(&spine_tile.hanging)
+                {
+                    neighbours.push(Some(self.hang(node, *side, subtree, &summary)?));
                 }
-                (&joint.tile, joint.from)
+                (&spine_tile.tile, spine_tile.from)
             }
         };
         let object = self.object_of(tile, end.key, &neighbours)?;
         self.state.skeleton.places[place] = Place::Object(object);
-        self.state.trail.mark(place, from);
+        self.state.provenance.mark(place, from);
         Ok(())
     }
 
@@ -85,34 +86,34 @@ impl Machine<'_> {
         &mut self,
         node: (PlaceId, Item),
         side: Bond,
-        grove: &Grove,
+        subtree: &SubtreeTiles,
         whole: &Summary,
     ) -> Step<PlaceId> {
         self.add_part(
             node,
             side,
-            Nodes::Subtree(grove.rooted(side.reversed())),
+            Nodes::Subtree(subtree.rooted(side.reversed())),
             whole,
         )
     }
 
     /// Returns the place after the first node of a segment. That is the rest of the segment, or the target of its other
     /// end if the segment has only one node.
-    fn go_on(
+    fn unfold_rest(
         &mut self,
         node: (PlaceId, Item),
-        joint: &Joint,
+        spine_tile: &SpineTile,
         whole: &Summary,
     ) -> Step<Option<PlaceId>> {
-        let (side, far) = (joint.tile.sides()[1], whole.ends[1]);
+        let (side, far) = (spine_tile.tile.sides()[1], whole.ends[1]);
         let (Nodes::Segment(spine), Place::End(last)) =
             (&whole.nodes, self.state.skeleton.places[far].clone())
         else {
             unreachable!("a segment has two ends");
         };
         let rest = spine.between([side.reversed(), last.bond]);
-        let may_go_on = !rest.0.is_empty() && whole.step != Relation::NONE;
-        if self.choices.decide(side == last.bond, may_go_on)? {
+        let may_continue = !rest.0.is_empty() && whole.step != Relation::NONE;
+        if self.choices.decide(side == last.bond, may_continue)? {
             self.state.order.assume(node.1, last.key, Relation::EQUAL)?;
             self.state.skeleton.places[far] = Place::Alias(node.0);
             return Ok(last.target);
@@ -135,12 +136,12 @@ impl Machine<'_> {
     ) -> Step<Object> {
         let body = &tile.body;
         let mut object = Object::new(body.origin, body.size, body.zeroed);
-        for &(offset, ty, piece) in &body.cells {
-            let value = match piece {
-                Piece::Null => Value::Null,
-                Piece::Dangling => Value::Pointer(self.state.add(Place::Dead), 0),
-                Piece::Constant(number) => Value::Constant(number),
-                Piece::Sign(sign) => {
+        for &(offset, ty, tile_value) in &body.cells {
+            let value = match tile_value {
+                TileValue::Null => Value::Null,
+                TileValue::Dangling => Value::Pointer(self.state.add(Place::Dead), 0),
+                TileValue::Constant(number) => Value::Constant(number),
+                TileValue::Sign(sign) => {
                     let is_key = self.subject.key == Some((offset, ty));
                     let item = if is_key {
                         key

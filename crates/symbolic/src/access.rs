@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use proofmark_ir::{At, Expr, FaultKind, GlobalId, PROGRAM_NAME, Scalar, SlotId, Type};
 
 use crate::memory::{self, Base, Contents, Object};
-use crate::{Array, Cause, Duty, ObjectId, Path, Step, Term, Thread, Value, evaluate};
+use crate::{Array, Cause, ObjectId, Path, Step, Term, Thread, UbPolicy, Value, evaluate};
 
 /// An object of mixed contents is accessed at each possible offset in turn, up to this size.
 const MAX_ENUMERATED_BYTES: i128 = 4096;
 
 impl Value {
     /// Makes this pointer dangle if it points into the object `ended`.
-    pub(crate) fn outlive(&mut self, ended: ObjectId) {
+    pub(crate) fn dangle_if_into(&mut self, ended: ObjectId) {
         if matches!(self.unconfined(), Self::Pointer(object, _) if object == ended) {
             *self = Self::Pointer(ObjectId::Dead, 0.into());
         }
@@ -95,7 +95,7 @@ impl<'c> Thread<'c> {
     }
 
     pub(crate) fn define_global(&mut self, path: &mut Path, id: GlobalId) -> Step<()> {
-        let global = &self.context.outline.program.globals[id.index()];
+        let global = &self.context.program_info.program.globals[id.index()];
         let Some(size) = global.size else {
             return Ok(());
         };
@@ -151,16 +151,16 @@ impl<'c> Thread<'c> {
 
     pub(crate) fn release(&mut self, ended: ObjectId) {
         if self.objects.remove(&ended).is_some() {
-            self.next_token.outlive(ended);
+            self.next_token.dangle_if_into(ended);
             self.frames
                 .iter_mut()
                 .flat_map(|frame| &mut frame.registers)
-                .for_each(|value| value.outlive(ended));
+                .for_each(|value| value.dangle_if_into(ended));
             for object in self.objects.values_mut() {
                 if let Contents::Cells(cells, _) = &mut object.contents {
                     cells
                         .values_mut()
-                        .for_each(|(_, value)| value.outlive(ended));
+                        .for_each(|(_, value)| value.dangle_if_into(ended));
                 }
             }
         }
@@ -178,10 +178,10 @@ impl<'c> Thread<'c> {
                 self.demand_inside(path, offset + bytes, object, at)?;
                 Ok(pointer.moved(bytes))
             }
-            Value::Pointer(ObjectId::Null, _) if self.duty == Duty::Avoid => {
+            Value::Pointer(ObjectId::Null, _) if self.ub_policy == UbPolicy::Avoid => {
                 self.fault(path, FaultKind::NullDereference, at)
             }
-            Value::Pointer(ObjectId::Dead, _) if self.duty == Duty::Avoid => {
+            Value::Pointer(ObjectId::Dead, _) if self.ub_policy == UbPolicy::Avoid => {
                 self.fault(path, FaultKind::UseAfterFree, at)
             }
             Value::Pointer(..) => Ok(pointer.moved(bytes)),
@@ -191,14 +191,14 @@ impl<'c> Thread<'c> {
 
     /// The reference may hold a pointer outside its object, since only using it is a fault.
     fn demand_inside(&self, path: &mut Path, offset: Term, object: &Object, at: At) -> Step<()> {
-        match self.duty {
-            Duty::Avoid => self.demand(
+        match self.ub_policy {
+            UbPolicy::Avoid => self.demand(
                 path,
                 offset.at_least(object.start) & offset.at_most(object.size),
                 FaultKind::OutOfBounds,
                 at,
             ),
-            Duty::Assume => Ok(()),
+            UbPolicy::Assume => Ok(()),
         }
     }
 
@@ -266,7 +266,7 @@ impl<'c> Thread<'c> {
 
     /// Converts a block from `malloc` into an array when a loop indexes it, if it holds only numbers of type `ty`.
     fn index_block(&mut self, path: &mut Path, id: ObjectId, offset: Term, ty: Scalar) {
-        let is_indexed = self.takes_turns
+        let is_indexed = self.is_stepping
             && matches!(id, ObjectId::Block(_))
             && offset.constant().is_none()
             && ty != Scalar::Pointer;
@@ -304,7 +304,7 @@ impl<'c> Thread<'c> {
                     path.instantiate(index)?;
                 }
                 let (value, defined) = array.element(index);
-                if self.duty == Duty::Avoid {
+                if self.ub_policy == UbPolicy::Avoid {
                     self.demand(path, defined, FaultKind::Uninitialized, at)?;
                 }
                 (array.element, Value::Number(value))
@@ -352,7 +352,7 @@ impl<'c> Thread<'c> {
                 path.spend(array.cost(0.into()))?;
                 // Where a string ends depends on the written byte and on the next, so instantiate the quantified facts
                 // at both.
-                for step in (0..2).filter(|_| self.takes_turns && ty.size() == 1) {
+                for step in (0..2).filter(|_| self.is_stepping && ty.size() == 1) {
                     path.instantiate(index + step.into())?;
                 }
                 let value = reinterpreted(path, value, ty, array.element)?;
@@ -444,7 +444,7 @@ fn reinterpreted(path: &mut Path, value: Value, from: Scalar, to: Scalar) -> Ste
         (Value::Number(number), Scalar::Int(int))
             if from != to && !path.entails(number.within(int.range()))? =>
         {
-            Ok(Value::Number(memory::resigned(number, to)))
+            Ok(Value::Number(memory::with_sign_of(number, to)))
         }
         _ => Ok(value),
     }

@@ -14,7 +14,7 @@ use proofmark_ir::{Binary, Float};
 use rustc_hash::FxHashSet;
 use z3::{Params, SatResult};
 
-use crate::term::{Node, Shape};
+use crate::term::{Node, TermKind};
 use crate::{
     Arithmetic, Budget, Explorer, Formula, Function, Halt, Name, Path, Solver, Step, Term,
 };
@@ -90,21 +90,23 @@ impl Script {
         }
         let below = Vec::from_iter(node.below().into_iter().map(|it| self.node(it)));
         let (all, zero) = (below.join(" "), self.number(0));
-        let (sort, meaning) = match &node.shape {
-            Shape::Truth(truth) => ("Bool", truth.to_string()),
-            Shape::AtMostZero(_) => ("Bool", format!("(bvsle {all} {zero})")),
-            Shape::IsZero(_) => ("Bool", format!("(= {all} {zero})")),
-            Shape::Not(_) => ("Bool", format!("(not {all})")),
-            Shape::All(_) => ("Bool", format!("(and {all})")),
+        let (sort, meaning) = match &node.kind {
+            TermKind::Truth(truth) => ("Bool", truth.to_string()),
+            TermKind::AtMostZero(_) => ("Bool", format!("(bvsle {all} {zero})")),
+            TermKind::IsZero(_) => ("Bool", format!("(= {all} {zero})")),
+            TermKind::Not(_) => ("Bool", format!("(not {all})")),
+            TermKind::All(_) => ("Bool", format!("(and {all})")),
             _ => ("Number", self.meaning(node, &name, &below)),
         };
         _ = writeln!(self.text, "(define-fun {name} () {sort} {meaning})");
         if let Some((low, high)) = Term(node).interval().filter(|_| sort == "Number") {
             let [low, high] = [low, high].map(|end| self.number(end));
             let within = format!("(and (bvsle {low} {name}) (bvsle {name} {high}))");
-            match node.shape {
-                Shape::Apply(_, ref arguments) if arguments.is_empty() => self.given.push(within),
-                Shape::Apply(..) => self.claims.push(within),
+            match node.kind {
+                TermKind::Apply(_, ref arguments) if arguments.is_empty() => {
+                    self.given.push(within)
+                }
+                TermKind::Apply(..) => self.claims.push(within),
                 _ => {}
             }
         }
@@ -117,31 +119,33 @@ impl Script {
             let size = format!("(ite (bvslt {b} {}) (bvneg {b}) {b})", self.number(0));
             format!("(bvsmod {a} {size})")
         };
-        match (&node.shape, below) {
-            (Shape::Sum(constant, parts), _) => {
+        match (&node.kind, below) {
+            (TermKind::Sum(constant, parts), _) => {
                 let scaled = parts.iter().zip(below);
                 scaled.fold(self.number(*constant), |sum, (&(_, factor), part)| {
                     let op = if factor < 0 { "bvsub" } else { "bvadd" };
                     format!("({op} {sum} (bvmul {} {part}))", self.number(factor.abs()))
                 })
             }
-            (Shape::Product(..), _) => format!("(bvmul {all})"),
-            (Shape::Quotient(..), [a, b]) => {
+            (TermKind::Product(..), _) => format!("(bvmul {all})"),
+            (TermKind::Quotient(..), [a, b]) => {
                 format!("(bvsdiv (bvsub {a} {}) {b})", remainder(a, b))
             }
-            (Shape::Remainder(..), [a, b]) => remainder(a, b),
-            (Shape::And(bits, ..), _) => format!("(bvand {all} {})", self.number((1 << bits) - 1)),
-            (Shape::Choice(..), _) => format!("(ite {all})"),
+            (TermKind::Remainder(..), [a, b]) => remainder(a, b),
+            (TermKind::And(bits, ..), _) => {
+                format!("(bvand {all} {})", self.number((1 << bits) - 1))
+            }
+            (TermKind::Choice(..), _) => format!("(ite {all})"),
             // Only as many bits are unknown as the range needs, which keeps a small range quick.
-            (Shape::Apply(Function { range, .. }, _), []) => {
+            (TermKind::Apply(Function { range, .. }, _), []) => {
                 let (low, high) = range.expect("an operand has a range");
                 let bits = (high - low).ilog2() + 1;
                 _ = writeln!(self.text, "(declare-const {name}_ (_ BitVec {bits}))");
                 let low = self.number(low);
                 format!("(bvadd {low} ((_ zero_extend {}) {name}_))", width - bits)
             }
-            (Shape::Apply(function, _), _) => true_meaning(function.name, below),
-            (shape, _) => panic!("no law here makes {shape:?}"),
+            (TermKind::Apply(function, _), _) => true_meaning(function.name, below),
+            (kind, _) => panic!("no law here makes {kind:?}"),
         }
     }
 

@@ -5,7 +5,7 @@
 //! instance of that node, with the replaced terms as the values of its variables. Keeping a constant, or the distance
 //! between two input positions, is therefore always sound; it only makes more nodes.
 
-mod twins;
+mod sharing;
 
 use std::collections::BTreeMap;
 
@@ -15,8 +15,8 @@ use proofmark_ir::{Register, Scalar, SlotId, Type};
 use crate::memory::{self, Base, Contents, Object};
 use crate::quantified::indices_up_to;
 use crate::{
-    Array, Duty, Ending, Function, Interval, Name, ObjectId, Origin, Path, Role, Step, Term,
-    Thread, Time, Value,
+    Array, Ending, Function, Interval, Name, ObjectId, Origin, Path, Role, Step, Term, Thread,
+    Time, UbPolicy, Value,
 };
 
 /// How many runs one product may have.
@@ -78,7 +78,7 @@ pub struct Cut {
     /// The extent of each array.
     pub extents: Vec<Extent>,
     keeps_lead: bool,
-    twins: Option<twins::Twins>,
+    sharing: Option<sharing::SharedVariables>,
     /// The first run's position in the input, and its variable.
     position: Option<(Term, Term)>,
     /// The origin of the term that is being replaced.
@@ -147,7 +147,7 @@ impl Cut {
     }
 
     pub(crate) fn replace(&mut self, term: &mut Term, range: Interval, kind: Kind) {
-        match self.twin(*term, range, kind) {
+        match self.shared_variable(*term, range, kind) {
             Some(variable) => *term = variable,
             None => self.replace_anew(term, range, kind),
         }
@@ -184,7 +184,7 @@ impl Cut {
 
     /// Only the reference may hold a pointer outside its object.
     fn offset_range(&self) -> Interval {
-        COUNTS.filter(|_| self.origin.owner == Some(Duty::Avoid))
+        COUNTS.filter(|_| self.origin.owner == Some(UbPolicy::Avoid))
     }
 
     fn offset(&mut self, offset: &mut Term, range: Interval) {
@@ -298,12 +298,13 @@ impl Cut {
         run: usize,
         time: Time,
     ) -> Step<()> {
-        (self.origin.owner, self.origin.run, self.origin.time) = (Some(thread.duty), run, time);
-        let outline = thread.context.outline;
+        (self.origin.owner, self.origin.run, self.origin.time) =
+            (Some(thread.ub_policy), run, time);
+        let program_info = thread.context.program_info;
         for (depth, frame) in thread.frames.iter_mut().enumerate() {
             let (function, facts) = (
-                outline.program.function(frame.function),
-                &outline.functions[frame.function.index()],
+                program_info.program.function(frame.function),
+                &program_info.functions[frame.function.index()],
             );
             let live = facts.liveness.before(function, frame.block, frame.next);
             // Clear the dead variables. This is sound even if one is live: reading it would raise an alarm, or give an
@@ -379,7 +380,7 @@ impl Cut {
     }
 
     fn reader(&mut self, thread: &mut Thread) {
-        if thread.ending.is_some() || thread.context.recipe.is_none() {
+        if thread.ending.is_some() || thread.context.automaton.is_none() {
             thread.reader = crate::input::Reader::new(None);
             return;
         }

@@ -17,10 +17,10 @@ use proofmark_ir::{
 
 use crate::memory::{Base, Contents, Object, Splice};
 use crate::pause::Progress;
-use crate::term::Shape;
+use crate::term::TermKind;
 use crate::thread::Frame;
 use crate::{
-    Activity, Array, Duty, Ending, Formula, Function, Kind, Name, ObjectId, Role, Term, Thread,
+    Activity, Array, Ending, Formula, Function, Kind, Name, ObjectId, Role, Term, Thread, UbPolicy,
     Value,
 };
 
@@ -172,30 +172,30 @@ encode_as!(Name: |name| match name {
 
 // Terms order their operands by time of creation, and that order also decides which way round a comparison is stored.
 // Neither may affect the text.
-encode_as!(Term: |term| match &term.0.shape {
-    Shape::Sum(constant, parts) if parts.is_empty() => constant.encode(),
-    Shape::Sum(constant, parts) => {
+encode_as!(Term: |term| match &term.0.kind {
+    TermKind::Sum(constant, parts) if parts.is_empty() => constant.encode(),
+    TermKind::Sum(constant, parts) => {
         unordered("+", parts.iter().map(Encode::encode).chain([constant.encode()]))
     }
-    Shape::Sealed(sum) => variant("sealed", &[sum]),
-    Shape::Apply(function, arguments) => variant("apply", &[function, arguments]),
-    Shape::Product(a, b) => unordered("*", [a.encode(), b.encode()]),
-    Shape::Quotient(a, b) => variant("div", &[a, b]),
-    Shape::Remainder(a, b) => variant("mod", &[a, b]),
-    Shape::And(bits, a, b) => unordered(&format!("and{bits}"), [a.encode(), b.encode()]),
-    Shape::Choice(condition, a, b) => variant("if", &[condition, a, b]),
+    TermKind::Sealed(sum) => variant("sealed", &[sum]),
+    TermKind::Apply(function, arguments) => variant("apply", &[function, arguments]),
+    TermKind::Product(a, b) => unordered("*", [a.encode(), b.encode()]),
+    TermKind::Quotient(a, b) => variant("div", &[a, b]),
+    TermKind::Remainder(a, b) => variant("mod", &[a, b]),
+    TermKind::And(bits, a, b) => unordered(&format!("and{bits}"), [a.encode(), b.encode()]),
+    TermKind::Choice(condition, a, b) => variant("if", &[condition, a, b]),
     _ => unreachable!("a formula is no term"),
 });
 
-encode_as!(Formula: |formula| match &formula.0.shape {
-    Shape::Truth(truth) => truth.encode(),
-    Shape::AtMostZero(term) => variant("<=0", &[term]),
-    Shape::Not(inner) if let Shape::AtMostZero(term) = inner.0.shape => {
+encode_as!(Formula: |formula| match &formula.0.kind {
+    TermKind::Truth(truth) => truth.encode(),
+    TermKind::AtMostZero(term) => variant("<=0", &[term]),
+    TermKind::Not(inner) if let TermKind::AtMostZero(term) = inner.0.kind => {
         variant("<=0", &[&(Term::from(1) - term)])
     }
-    Shape::Not(inner) => variant("not", &[inner]),
-    Shape::IsZero(term) => variant("=0", &[term]).min(variant("=0", &[&-*term])),
-    Shape::All(parts) => unordered("all", parts.iter().map(Encode::encode)),
+    TermKind::Not(inner) => variant("not", &[inner]),
+    TermKind::IsZero(term) => variant("=0", &[term]).min(variant("=0", &[&-*term])),
+    TermKind::All(parts) => unordered("all", parts.iter().map(Encode::encode)),
     _ => unreachable!("a term is no formula"),
 });
 
@@ -245,14 +245,14 @@ encode_as!(Base: |base| match base {
 });
 
 encode_struct!(Thread<'_>, "run":
-    duty, frames, objects, reader, output, sorting, next_token, ending, pause, takes_turns, progress,
+    ub_policy, frames, objects, reader, output, sorting, next_token, ending, pause, is_stepping, progress,
     is_at_entry; without context);
 encode_struct!(Frame, "frame": function, block, next, registers);
 encode_struct!(Progress, "in_call": arguments, piece, count, activity);
 
-encode_as!(Duty: |duty| match duty {
-    Duty::Assume => variant("assume", &[]),
-    Duty::Avoid => variant("avoid", &[]),
+encode_as!(UbPolicy: |ub_policy| match ub_policy {
+    UbPolicy::Assume => variant("assume", &[]),
+    UbPolicy::Avoid => variant("avoid", &[]),
 });
 
 encode_as!(Ending: |ending| match ending {

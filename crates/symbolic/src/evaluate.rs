@@ -3,7 +3,7 @@
 use proofmark_ir::arith::Trap;
 use proofmark_ir::{At, Binary, Comparison, Expr, FaultKind, Float, Scalar, Unary, Usage};
 
-use crate::outline::Site;
+use crate::program_info::Site;
 use crate::{
     Formula, ObjectId, Path, Step, Term, Thread, Value, float, integer, key_of_float, memory,
 };
@@ -33,15 +33,15 @@ impl<'c> Thread<'c> {
     /// The result of reading an uninitialized value. The submission raises an alarm. The read alone does not make the
     /// input invalid, so the reference continues with an arbitrary number.
     pub(crate) fn uninitialized(&self, path: &mut Path, ty: Scalar, at: At) -> Step<Value> {
-        match self.duty {
-            crate::Duty::Avoid => self.fault(path, FaultKind::Uninitialized, at),
-            crate::Duty::Assume if ty == Scalar::Pointer => {
+        match self.ub_policy {
+            crate::UbPolicy::Avoid => self.fault(path, FaultKind::Uninitialized, at),
+            crate::UbPolicy::Assume if ty == Scalar::Pointer => {
                 self.unsupported(path, "an uninitialized pointer", at)
             }
-            crate::Duty::Assume if ty == Scalar::Extended => {
+            crate::UbPolicy::Assume if ty == Scalar::Extended => {
                 self.unsupported(path, "long double", at)
             }
-            crate::Duty::Assume => Ok(Value::Number(
+            crate::UbPolicy::Assume => Ok(Value::Number(
                 path.arbitrary(memory::range_of(ty)).variable(),
             )),
         }

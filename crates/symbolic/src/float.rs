@@ -15,7 +15,7 @@ use proofmark_ir::arith::{self, Trap};
 use proofmark_ir::{Argument, Binary, Call, Comparison, Float, Int, Library, Math1, Math2, Scalar};
 
 use crate::integer::Guard;
-use crate::term::Shape;
+use crate::term::TermKind;
 use crate::{Cut, Formula, Function, Interval, Kind, Name, Path, Step, Term};
 pub(crate) use parts::{scale, take_apart};
 pub(crate) use whole::integer_within;
@@ -78,16 +78,16 @@ enum Source {
 }
 
 fn source(key: Term) -> Source {
-    match &key.0.shape {
-        Shape::Apply(function, arguments) => match (function.name, &arguments[..]) {
+    match &key.0.kind {
+        TermKind::Apply(function, arguments) => match (function.name, &arguments[..]) {
             (Name::FloatOperation(op, Float::F64), &[a, b]) => Source::Operation(op, a, b),
             (Name::ToFloat(ty), &[integer]) => Source::Integer(ty, integer),
             (Name::Narrow, &[wide]) => Source::Narrowed(wide),
             (Name::Math(Library::Math1(Math1::Sqrt, Float::F64)), &[of]) => Source::Root(of),
             _ => Source::Other,
         },
-        Shape::Sum(-1, parts) if let [(of, -1)] = parts[..] => Source::Negated(of),
-        Shape::Choice(condition, a, b) => Source::Choice(*condition, *a, *b),
+        TermKind::Sum(-1, parts) if let [(of, -1)] = parts[..] => Source::Negated(of),
+        TermKind::Choice(condition, a, b) => Source::Choice(*condition, *a, *b),
         _ => Source::Other,
     }
 }

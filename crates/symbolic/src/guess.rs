@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
 
-use crate::term::{Node, Shape};
+use crate::term::{Node, TermKind};
 use crate::{Budget, Formula, Term};
 
 const MAX_UNKNOWNS: usize = 16;
@@ -33,7 +33,7 @@ impl Circuit {
         if let Some(&place) = self.places.get(&node.id) {
             return place;
         }
-        let below = if let Shape::Apply(..) = node.shape {
+        let below = if let TermKind::Apply(..) = node.kind {
             Vec::new()
         } else {
             node.below()
@@ -48,7 +48,7 @@ impl Circuit {
     fn unknowns(&self) -> impl Iterator<Item = (usize, Term)> {
         let nodes = self.nodes.iter().enumerate();
         nodes
-            .filter(|(_, (node, _))| matches!(node.shape, Shape::Apply(..)))
+            .filter(|(_, (node, _))| matches!(node.kind, TermKind::Apply(..)))
             .map(|(place, (node, _))| (place, Term(node)))
     }
 
@@ -66,21 +66,21 @@ impl Circuit {
     fn evaluate(&mut self) -> i128 {
         for (place, (node, operands)) in self.nodes.iter().enumerate() {
             let of = |operand: usize| self.values[operands[operand]];
-            self.values[place] = match &node.shape {
-                Shape::Apply(..) => continue,
-                Shape::Sum(constant, parts) => (0..parts.len()).fold(*constant, |sum, part| {
+            self.values[place] = match &node.kind {
+                TermKind::Apply(..) => continue,
+                TermKind::Sum(constant, parts) => (0..parts.len()).fold(*constant, |sum, part| {
                     sum.wrapping_add(of(part).wrapping_mul(parts[part].1))
                 }),
-                Shape::Sealed(_) | Shape::AtMostZero(_) => of(0),
-                Shape::Product(..) => of(0).wrapping_mul(of(1)),
-                Shape::Quotient(..) => of(0).checked_div_euclid(of(1)).unwrap_or(0),
-                Shape::Remainder(..) => of(0).checked_rem_euclid(of(1)).unwrap_or(0),
-                Shape::And(bits, ..) => of(0) & of(1) & ((1 << bits) - 1),
-                Shape::Choice(..) => of(if of(0) <= 0 { 1 } else { 2 }),
-                Shape::Truth(truth) => (!truth).into(),
-                Shape::IsZero(_) => of(0).saturating_abs(),
-                Shape::Not(_) => 1i128.saturating_sub(of(0)),
-                Shape::All(_) => match (0..operands.len())
+                TermKind::Sealed(_) | TermKind::AtMostZero(_) => of(0),
+                TermKind::Product(..) => of(0).wrapping_mul(of(1)),
+                TermKind::Quotient(..) => of(0).checked_div_euclid(of(1)).unwrap_or(0),
+                TermKind::Remainder(..) => of(0).checked_rem_euclid(of(1)).unwrap_or(0),
+                TermKind::And(bits, ..) => of(0) & of(1) & ((1 << bits) - 1),
+                TermKind::Choice(..) => of(if of(0) <= 0 { 1 } else { 2 }),
+                TermKind::Truth(truth) => (!truth).into(),
+                TermKind::IsZero(_) => of(0).saturating_abs(),
+                TermKind::Not(_) => 1i128.saturating_sub(of(0)),
+                TermKind::All(_) => match (0..operands.len())
                     .fold(0i128, |sum, part| sum.saturating_add(of(part).max(0)))
                 {
                     0 => (0..operands.len()).map(of).max().unwrap_or(0),

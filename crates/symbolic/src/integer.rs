@@ -4,7 +4,7 @@
 use proofmark_ir::arith::{self, Trap};
 use proofmark_ir::{Binary, Comparison, Int, Scalar};
 
-use crate::term::Shape;
+use crate::term::TermKind;
 use crate::{Formula, Path, Step, Term};
 
 /// A callback that takes the condition under which an operation is defined, and returns the condition under which it
@@ -129,8 +129,8 @@ fn and(ty: Int, a: Term, b: Term) -> Term {
 
 /// Computes `value & mask` arithmetically: a quotient and a remainder extract each run of ones in the mask.
 fn masked(value: Term, mask: i128) -> Term {
-    match value.0.shape {
-        Shape::Choice(condition, then, otherwise) if then.constant().is_some() => {
+    match value.0.kind {
+        TermKind::Choice(condition, then, otherwise) if then.constant().is_some() => {
             condition.choose(masked(then, mask), masked(otherwise, mask))
         }
         _ if mask == 0 => 0.into(),

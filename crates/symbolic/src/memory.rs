@@ -107,7 +107,7 @@ pub(crate) struct Splice {
 }
 
 /// The number that has the bits of `value` in type `to`, which differs from its own type at most in sign.
-pub(crate) fn resigned(value: Term, to: Scalar) -> Term {
+pub(crate) fn with_sign_of(value: Term, to: Scalar) -> Term {
     let Scalar::Int(int) = to else { return value };
     let (low, high) = int.range();
     let span = Term::from(high - low + 1);
@@ -195,7 +195,7 @@ impl Array {
                     splice.target.element(index),
                 );
                 return (
-                    copied.choose(resigned(new.0, self.element), old.0),
+                    copied.choose(with_sign_of(new.0, self.element), old.0),
                     copied & new.1 | !copied & old.1,
                 );
             }

@@ -3,13 +3,13 @@
 use proofmark_ir::{Exit, Expr, FunctionId, Instruction, Line, Register, Type};
 
 use crate::memory::Contents;
-use crate::{Duty, Kind, ObjectId, Term, Thread, Value};
+use crate::{Kind, ObjectId, Term, Thread, UbPolicy, Value};
 
 /// What a variable of a node stands for. It is the same in every node that has the variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin {
     /// The UB policy of the run that owns the variable, or `None` if all runs share it.
-    pub owner: Option<Duty>,
+    pub owner: Option<UbPolicy>,
     /// The number of that run.
     pub run: usize,
     pub role: Role,
@@ -83,7 +83,7 @@ impl Thread<'_> {
 
     /// The line at which it is paused.
     pub fn line(&self) -> Option<&Line> {
-        let (program, frame) = (self.context.outline.program, self.frames.last()?);
+        let (program, frame) = (self.context.program_info.program, self.frames.last()?);
         let function = program.function(frame.function);
         let block = &function.blocks[frame.block.index()];
         let mut first = None;
@@ -109,7 +109,7 @@ impl Thread<'_> {
 
     /// The numbers in the run's registers, and in its writable objects that are not arrays.
     pub fn numbers(&self) -> Vec<(Role, Term, Kind)> {
-        let program = self.context.outline.program;
+        let program = self.context.program_info.program;
         let registers = self.frames.iter().enumerate().flat_map(|(depth, frame)| {
             let types = program
                 .function(frame.function)
@@ -156,7 +156,7 @@ impl Thread<'_> {
 
     /// The name and the declared type of an object.
     pub(crate) fn declaration(&self, id: ObjectId) -> Option<(&str, &Type)> {
-        let program = self.context.outline.program;
+        let program = self.context.program_info.program;
         match id {
             ObjectId::Global(global) => program
                 .globals
@@ -185,7 +185,7 @@ impl Thread<'_> {
         match role {
             Role::Argument(position) => format!("given({})", parameter(position)),
             Role::Register(depth, function, register) => {
-                let function = self.context.outline.program.function(function);
+                let function = self.context.program_info.program.function(function);
                 let name = function.registers[register.index()]
                     .name
                     .clone()
@@ -207,8 +207,8 @@ impl Thread<'_> {
             Role::Grammar(number) => format!(
                 "input.{}",
                 self.context
-                    .recipe
-                    .map_or("", |recipe| &recipe.variables[number])
+                    .automaton
+                    .map_or("", |automaton| &automaton.variables[number])
             ),
             Role::Position => "input.position".into(),
             Role::Choice(number) => format!("input#{}", number + 1),

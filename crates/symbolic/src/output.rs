@@ -40,7 +40,7 @@ pub enum Spacing {
 }
 
 /// The differences that a proof ignores. The `[output]` rule ignores each of them too.
-pub struct Leniency<'r> {
+pub struct OutputEquivalence<'r> {
     spacing: Spacing,
     pattern: Option<Pattern>,
     ignore_case: bool,
@@ -48,7 +48,7 @@ pub struct Leniency<'r> {
     rule: &'r OutputRule,
 }
 
-impl<'r> Leniency<'r> {
+impl<'r> OutputEquivalence<'r> {
     /// `None` if `rule`, which is made from `settings`, does not ignore all that `spacing` drops.
     pub fn new(
         settings: &settings::Output,
@@ -180,15 +180,15 @@ impl Output {
 }
 
 /// Compares and drops as much output as both runs have printed. Once both have ended, that is all of it.
-pub fn settle(
+pub fn compare_outputs(
     path: &mut Path,
     reference: &mut Thread,
     submission: &mut Thread,
-    leniency: &Leniency,
+    equivalence: &OutputEquivalence,
 ) -> Step<()> {
     let ended = [reference.ending.is_some(), submission.ending.is_some()];
     let mut outputs = [&mut reference.output, &mut submission.output];
-    let complete = match &leniency.pattern {
+    let complete = match &equivalence.pattern {
         Some(pattern) => filter::apply(path, pattern, &mut outputs, ended)?,
         None => {
             for output in &mut outputs {
@@ -198,10 +198,10 @@ pub fn settle(
         }
     };
     Comparison {
-        leniency,
+        equivalence,
         streams: outputs.each_mut().map(|output| &mut output.stream),
         complete,
     }
     .run(path)?;
-    sharing::abbreviate(path, &mut outputs, leniency.ignore_case)
+    sharing::abbreviate(path, &mut outputs, equivalence.ignore_case)
 }

@@ -8,7 +8,7 @@ use proofmark_ir::{FaultKind, Line};
 use rustc_hash::FxHashSet;
 
 use crate::quantified::Quantified;
-use crate::{Answer, Formula, Function, Interval, Made, Name, OutOfBudget, Solver, Term};
+use crate::{Answer, Formula, Function, Interval, Name, OutOfBudget, RecordedCall, Solver, Term};
 
 /// Why a path stopped before its code had finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +65,7 @@ pub struct Path<'s> {
     /// In a search for faults, the possibly harmful faults that the path has continued past, each with the condition
     /// under which it happens.
     pub passed: Vec<(Cause, Formula)>,
-    pub made: Vec<Made>,
+    pub recorded_calls: Vec<RecordedCall>,
     facts: Vec<Formula>,
     known: FxHashSet<Formula>,
     /// The solver's answers along this path, and how many of them have been replayed.
@@ -104,7 +104,7 @@ impl Explorer {
             alarms: Vec::new(),
             seeks_faults: false,
             passed: Vec::new(),
-            made: Vec::new(),
+            recorded_calls: Vec::new(),
             facts: Vec::new(),
             known: FxHashSet::default(),
             replayed: 0,
@@ -162,8 +162,8 @@ impl Path<'_> {
 
     fn possible(&mut self, formula: Formula) -> Step<bool> {
         let answer = self.check(formula)?;
-        self.consistent |= answer == Answer::Possible;
-        Ok(answer != Answer::Impossible)
+        self.consistent |= answer == Answer::Sat;
+        Ok(answer != Answer::Unsat)
     }
 
     /// Runs `code` as if its operations happened only where `guard` holds. `None` if it ends the path.

@@ -2,7 +2,7 @@
 
 use proofmark_ir::{Call, Callee, Expr, Instruction, Register, Scalar};
 
-use crate::{Activity, ObjectId, Path, Pauses, Step, Term, Thread, Value, outline};
+use crate::{Activity, ObjectId, Path, Pauses, Step, Term, Thread, Value, program_info};
 
 /// The progress of a library call that reads or prints a string, one byte in each product step.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -29,7 +29,7 @@ impl Thread<'_> {
     /// Runs to the next pause, or with `None` to the end.
     pub fn advance(&mut self, path: &mut Path, pauses: Option<Pauses>) -> Step<()> {
         let mut resuming = self.pause.take().is_some();
-        self.takes_turns = pauses.is_some();
+        self.is_stepping = pauses.is_some();
         self.leave_entry(path)?;
         while self.is_running() {
             path.spend(2)?;
@@ -49,26 +49,26 @@ impl Thread<'_> {
     }
 
     fn pause_here(&self, pauses: Pauses) -> Option<Activity> {
-        let (outline, frame) = (self.context.outline, self.frames.last()?);
+        let (program_info, frame) = (self.context.program_info, self.frames.last()?);
         let (facts, block) = (
-            &outline.functions[frame.function.index()],
+            &program_info.functions[frame.function.index()],
             frame.block.index(),
         );
         if pauses == Pauses::Loops {
             return facts.heads[block].filter(|_| frame.next == 0);
         }
-        let is_counted = |counter: Register| matches!(frame.registers[counter.index()], Value::Number(count) if count.constant().is_some_and(|count| count.abs() <= outline::SHORT));
+        let is_counted = |counter: Register| matches!(frame.registers[counter.index()], Value::Number(count) if count.constant().is_some_and(|count| count.abs() <= program_info::SHORT));
         if pauses == Pauses::LongLoops && facts.counters[block].is_some_and(is_counted) {
             return None;
         }
-        let instruction = outline.program.function(frame.function).blocks[block]
+        let instruction = program_info.program.function(frame.function).blocks[block]
             .instructions
             .get(frame.next);
-        let reads = matches!(instruction, Some(Instruction::Call(Call { callee: Expr::Function(Callee::Library(function)), .. })) if outline::reads(*function));
+        let reads = matches!(instruction, Some(Instruction::Call(Call { callee: Expr::Function(Callee::Library(function)), .. })) if program_info::reads(*function));
         let in_loop = || {
-            self.frames
-                .iter()
-                .any(|frame| outline.functions[frame.function.index()].in_loop[frame.block.index()])
+            self.frames.iter().any(|frame| {
+                program_info.functions[frame.function.index()].in_loop[frame.block.index()]
+            })
         };
         if reads && in_loop() {
             Some(Activity::Reading)
@@ -88,10 +88,10 @@ impl Thread<'_> {
     }
 
     /// Runs a part of a library call that cannot be suspended.
-    pub(crate) fn at_once<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
-        let takes_turns = std::mem::take(&mut self.takes_turns);
+    pub(crate) fn without_pausing<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
+        let is_stepping = std::mem::take(&mut self.is_stepping);
         let result = part(self);
-        self.takes_turns = takes_turns;
+        self.is_stepping = is_stepping;
         result
     }
 

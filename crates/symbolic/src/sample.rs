@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::float::KEYS;
 use crate::memory::Base;
-use crate::term::Shape;
+use crate::term::TermKind;
 use crate::{Array, Formula, Function, Name, Term, Valuation, float_of_key, key_of_float};
 
 /// The elements of an array.
@@ -145,29 +145,31 @@ impl Sample {
         {
             return known;
         }
-        let value = match &term.0.shape {
-            Shape::Sum(constant, parts) => parts.iter().fold(*constant, |sum, &(part, factor)| {
-                sum.wrapping_add(self.value(part).wrapping_mul(factor))
-            }),
-            Shape::Sealed(sum) => self.value(*sum),
-            Shape::Apply(function, arguments) => {
+        let value = match &term.0.kind {
+            TermKind::Sum(constant, parts) => {
+                parts.iter().fold(*constant, |sum, &(part, factor)| {
+                    sum.wrapping_add(self.value(part).wrapping_mul(factor))
+                })
+            }
+            TermKind::Sealed(sum) => self.value(*sum),
+            TermKind::Apply(function, arguments) => {
                 let arguments: Vec<_> = arguments
                     .iter()
                     .map(|&argument| self.value(argument))
                     .collect();
                 self.apply(*function, &arguments)
             }
-            Shape::Product(a, b) => self.value(*a).wrapping_mul(self.value(*b)),
-            Shape::Quotient(a, b) => self
+            TermKind::Product(a, b) => self.value(*a).wrapping_mul(self.value(*b)),
+            TermKind::Quotient(a, b) => self
                 .value(*a)
                 .checked_div_euclid(self.value(*b))
                 .unwrap_or(0),
-            Shape::Remainder(a, b) => self
+            TermKind::Remainder(a, b) => self
                 .value(*a)
                 .checked_rem_euclid(self.value(*b))
                 .unwrap_or(0),
-            Shape::And(bits, a, b) => self.value(*a) & self.value(*b) & ((1 << bits) - 1),
-            Shape::Choice(condition, then, otherwise) => {
+            TermKind::And(bits, a, b) => self.value(*a) & self.value(*b) & ((1 << bits) - 1),
+            TermKind::Choice(condition, then, otherwise) => {
                 let chosen = if self.holds(*condition) {
                     then
                 } else {
@@ -175,11 +177,11 @@ impl Sample {
                 };
                 self.value(*chosen)
             }
-            Shape::Truth(truth) => (*truth).into(),
-            Shape::AtMostZero(term) => (self.value(*term) <= 0).into(),
-            Shape::IsZero(term) => (self.value(*term) == 0).into(),
-            Shape::Not(formula) => (!self.holds(*formula)).into(),
-            Shape::All(parts) => parts.iter().all(|&part| self.holds(part)).into(),
+            TermKind::Truth(truth) => (*truth).into(),
+            TermKind::AtMostZero(term) => (self.value(*term) <= 0).into(),
+            TermKind::IsZero(term) => (self.value(*term) == 0).into(),
+            TermKind::Not(formula) => (!self.holds(*formula)).into(),
+            TermKind::All(parts) => parts.iter().all(|&part| self.holds(part)).into(),
         };
         self.values.insert(term.0.id, value);
         value

@@ -11,7 +11,7 @@ use z3::ast::{Ast, BV, Bool, Int};
 use z3::{FuncDecl, Params, SatResult, Sort, StatisticsValue};
 
 use crate::guess::{self, Guess};
-use crate::term::{Node, Shape};
+use crate::term::{Node, TermKind};
 use crate::{Budget, Formula, Function, OutOfBudget, Sample, Term};
 use laws::Laws;
 pub use model::Model;
@@ -35,8 +35,8 @@ pub enum Arithmetic {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
-    Possible,
-    Impossible,
+    Sat,
+    Unsat,
     /// The solver gave up, which proves nothing.
     Unknown,
 }
@@ -47,7 +47,7 @@ impl Answer {
     pub fn has_example(self) -> Result<bool, OutOfBudget> {
         match self {
             Self::Unknown => Err(OutOfBudget),
-            answer => Ok(answer == Self::Possible),
+            answer => Ok(answer == Self::Sat),
         }
     }
 }
@@ -92,15 +92,15 @@ fn uninterpreted(name: &str, left: &Int, right: &Int) -> Int {
 }
 
 /// The law for the `value` of an uninterpreted operation on `a` and `b`. `swapped` is its value on `b` and `a`.
-fn law_of_operation(shape: &Shape, [a, b]: [Int; 2], value: Int, swapped: Int) -> Bool {
+fn law_of_operation(kind: &TermKind, [a, b]: [Int; 2], value: Int, swapped: Int) -> Bool {
     let zero = number(0);
-    match shape {
-        Shape::Quotient(..) => {
+    match kind {
+        TermKind::Quotient(..) => {
             (a.ge(&zero) & b.gt(&zero))
                 .implies(value.ge(&zero) & value.le(&a) & a.lt(&b).eq(value.eq(&zero)))
                 & b.eq(number(1)).implies(value.eq(&a))
         }
-        Shape::Remainder(..) => {
+        TermKind::Remainder(..) => {
             let rest = &a - &b;
             let is_reduced = |value: &Int| value.ge(&zero) & value.lt(&b);
             b.gt(&zero).implies(
@@ -109,7 +109,7 @@ fn law_of_operation(shape: &Shape, [a, b]: [Int; 2], value: Int, swapped: Int) -
                     & is_reduced(&rest).implies(value.eq(&rest)),
             )
         }
-        Shape::Product(..) => {
+        TermKind::Product(..) => {
             let units = [(&a, &b), (&b, &a)].into_iter().flat_map(|(one, other)| {
                 [-1, 0, 1].map(|unit| one.eq(number(unit)).implies(value.eq(number(unit) * other)))
             });
@@ -163,14 +163,14 @@ impl Solver {
     /// Whether the conjunction of `facts` and `question` is satisfiable.
     pub fn check(&mut self, facts: &[Formula], question: Formula) -> Result<Answer, OutOfBudget> {
         if question.constant() == Some(false) {
-            return Ok(Answer::Impossible);
+            return Ok(Answer::Unsat);
         }
         if let Some(sample) = &mut self.sample {
             self.budget.spend(1)?;
             return Ok(if sample.holds(question) {
-                Answer::Possible
+                Answer::Sat
             } else {
-                Answer::Impossible
+                Answer::Unsat
             });
         }
         self.budget.spend(UNITS_PER_QUESTION)?;
@@ -179,7 +179,7 @@ impl Solver {
         self.guessed =
             !self.guess.is_empty() && guess::value(Formula::all(wanted()).0, &self.guess) <= 0;
         if self.guessed {
-            return Ok(Answer::Possible);
+            return Ok(Answer::Sat);
         }
         let kept = self
             .scopes
@@ -214,7 +214,7 @@ impl Solver {
             let found = guess::search(Formula::all(wanted()), &guessing.share(GUESS_SHARE));
             self.guessed = found.map(|found| self.guess = found).is_some();
             if self.guessed {
-                return Ok(Answer::Possible);
+                return Ok(Answer::Sat);
             }
             if guessing.left() > 0 {
                 return Ok(Answer::Unknown);
@@ -222,10 +222,10 @@ impl Solver {
         }
         self.budget.spend(used / RESOURCES_PER_UNIT)?;
         Ok(match result {
-            SatResult::Sat => Answer::Possible,
+            SatResult::Sat => Answer::Sat,
             SatResult::Unsat => {
                 questions::record(self.z3());
-                Answer::Impossible
+                Answer::Unsat
             }
             SatResult::Unknown => Answer::Unknown,
         })
@@ -250,10 +250,10 @@ impl Solver {
         node.below()
             .into_iter()
             .for_each(|node| self.assert_laws(node, added));
-        let abstracted = self.abstraction(&node.shape);
+        let abstracted = self.abstraction(&node.kind);
         if let (Some((low, high)), true) = (
             Term(node).interval(),
-            abstracted.is_some() || matches!(node.shape, Shape::Apply(..)),
+            abstracted.is_some() || matches!(node.kind, TermKind::Apply(..)),
         ) {
             let value = self.integer(Term(node));
             self.z3()
@@ -262,7 +262,7 @@ impl Solver {
         if let Some((name, a, b)) = abstracted {
             let [value, a, b] = [Term(node), a, b].map(|term| self.integer(term));
             let swapped = uninterpreted(&name, &b, &a);
-            (self.z3()).assert(law_of_operation(&node.shape, [a, b], value, swapped));
+            (self.z3()).assert(law_of_operation(&node.kind, [a, b], value, swapped));
         }
     }
 
@@ -282,13 +282,13 @@ impl Solver {
     }
 
     /// The name and the arguments of the uninterpreted function that replaces this operation, if one does.
-    fn abstraction(&self, shape: &Shape) -> Option<(String, Term, Term)> {
-        match *shape {
+    fn abstraction(&self, kind: &TermKind) -> Option<(String, Term, Term)> {
+        match *kind {
             _ if self.arithmetic == Arithmetic::Exact => None,
-            Shape::Product(a, b) => Some(("product".into(), a, b)),
-            Shape::And(bits, a, b) => Some((format!("and{bits}"), a, b)),
-            Shape::Quotient(a, b) if b.constant().is_none() => Some(("quotient".into(), a, b)),
-            Shape::Remainder(a, b) if b.constant().is_none() => Some(("remainder".into(), a, b)),
+            TermKind::Product(a, b) => Some(("product".into(), a, b)),
+            TermKind::And(bits, a, b) => Some((format!("and{bits}"), a, b)),
+            TermKind::Quotient(a, b) if b.constant().is_none() => Some(("quotient".into(), a, b)),
+            TermKind::Remainder(a, b) if b.constant().is_none() => Some(("remainder".into(), a, b)),
             _ => None,
         }
     }
@@ -297,12 +297,12 @@ impl Solver {
         if let Some(known) = self.integers.get(&term.0.id) {
             return known.clone();
         }
-        let translated = match &term.0.shape {
-            shape if let Some((name, a, b)) = self.abstraction(shape) => {
+        let translated = match &term.0.kind {
+            kind if let Some((name, a, b)) = self.abstraction(kind) => {
                 uninterpreted(&name, &self.integer(a), &self.integer(b))
             }
-            Shape::Sum(constant, parts) if parts.is_empty() => number(*constant),
-            Shape::Sum(constant, parts) => {
+            TermKind::Sum(constant, parts) if parts.is_empty() => number(*constant),
+            TermKind::Sum(constant, parts) => {
                 let parts = parts.iter().map(|&(part, factor)| {
                     if factor == 1 {
                         self.integer(part)
@@ -312,8 +312,8 @@ impl Solver {
                 });
                 Int::add(&parts.chain([number(*constant)]).collect::<Vec<_>>())
             }
-            Shape::Sealed(sum) => self.integer(*sum),
-            Shape::Apply(function, arguments) => {
+            TermKind::Sealed(sum) => self.integer(*sum),
+            TermKind::Apply(function, arguments) => {
                 let arguments: Vec<_> = arguments
                     .iter()
                     .map(|argument| self.integer(*argument))
@@ -331,20 +331,20 @@ impl Solver {
                     .as_int()
                     .expect("the function yields an integer")
             }
-            Shape::Product(a, b) => self.integer(*a) * self.integer(*b),
-            Shape::Quotient(a, b) => self.integer(*a).div(self.integer(*b)),
-            Shape::Remainder(a, b) => self.integer(*a).modulo(self.integer(*b)),
-            Shape::And(bits, a, b) => BV::from_int(&self.integer(*a), *bits)
+            TermKind::Product(a, b) => self.integer(*a) * self.integer(*b),
+            TermKind::Quotient(a, b) => self.integer(*a).div(self.integer(*b)),
+            TermKind::Remainder(a, b) => self.integer(*a).modulo(self.integer(*b)),
+            TermKind::And(bits, a, b) => BV::from_int(&self.integer(*a), *bits)
                 .bvand(BV::from_int(&self.integer(*b), *bits))
                 .to_int(false),
-            Shape::Choice(condition, a, b) => self
+            TermKind::Choice(condition, a, b) => self
                 .boolean(*condition)
                 .ite(&self.integer(*a), &self.integer(*b)),
-            Shape::Truth(_)
-            | Shape::AtMostZero(_)
-            | Shape::IsZero(_)
-            | Shape::Not(_)
-            | Shape::All(_) => unreachable!("a formula is no term"),
+            TermKind::Truth(_)
+            | TermKind::AtMostZero(_)
+            | TermKind::IsZero(_)
+            | TermKind::Not(_)
+            | TermKind::All(_) => unreachable!("a formula is no term"),
         };
         self.integers.insert(term.0.id, translated.clone());
         translated
@@ -354,12 +354,12 @@ impl Solver {
         if let Some(known) = self.booleans.get(&formula.0.id) {
             return known.clone();
         }
-        let translated = match &formula.0.shape {
-            Shape::Truth(truth) => Bool::from_bool(*truth),
-            Shape::AtMostZero(term) => self.integer(*term).le(number(0)),
-            Shape::IsZero(term) => self.integer(*term).eq(number(0)),
-            Shape::Not(inner) => self.boolean(*inner).not(),
-            Shape::All(parts) => Bool::and(
+        let translated = match &formula.0.kind {
+            TermKind::Truth(truth) => Bool::from_bool(*truth),
+            TermKind::AtMostZero(term) => self.integer(*term).le(number(0)),
+            TermKind::IsZero(term) => self.integer(*term).eq(number(0)),
+            TermKind::Not(inner) => self.boolean(*inner).not(),
+            TermKind::All(parts) => Bool::and(
                 &parts
                     .iter()
                     .map(|part| self.boolean(*part))

@@ -47,7 +47,7 @@ impl<'c> Thread<'c> {
                 ) if next == instructions.len() && self.depth() == depth => {
                     return self.pop_frame(path, value.as_ref());
                 }
-                _ => self.at_once(|this| this.step(path))?,
+                _ => self.without_pausing(|this| this.step(path))?,
             }
         }
         self.unsupported(path, "a comparison function that ends the program", at)
@@ -60,7 +60,10 @@ impl<'c> Thread<'c> {
     }
 
     pub(crate) fn function(&mut self) -> &'c proofmark_ir::Function {
-        self.context.outline.program.function(self.frame().function)
+        self.context
+            .program_info
+            .program
+            .function(self.frame().function)
     }
 
     pub(crate) fn enter(
@@ -69,7 +72,7 @@ impl<'c> Thread<'c> {
         id: FunctionId,
         arguments: &[Value],
     ) -> Step<()> {
-        let function = self.context.outline.program.function(id);
+        let function = self.context.program_info.program.function(id);
         if self.frames.len() == MAX_DEPTH {
             return self.unsupported(path, "deep recursion", function.at);
         }
@@ -152,7 +155,7 @@ impl<'c> Thread<'c> {
             (Value::Function(Callee::Defined(id)), _)
                 if self
                     .context
-                    .outline
+                    .program_info
                     .program
                     .function(id)
                     .suits(call, self.function()) =>
@@ -227,8 +230,8 @@ impl<'c> Thread<'c> {
         mut condition: Formula,
         mut targets: [BlockId; 2],
     ) -> Step<(Formula, [BlockId; 2])> {
-        let (function, outline) = (self.function(), self.context.outline);
-        let facts = &outline.functions[self.frame().function.index()];
+        let (function, program_info) = (self.function(), self.context.program_info);
+        let facts = &program_info.functions[self.frame().function.index()];
         while path.evident(condition).is_none()
             && let Some((branch, test, at, further)) = facts.chained_test(function, targets)
         {
@@ -254,7 +257,7 @@ impl<'c> Thread<'c> {
             .map(|slot| self.slot_id(SlotId::new(slot)))
             .collect::<Vec<_>>()
         {
-            value.outlive(slot);
+            value.dangle_if_into(slot);
             self.release(slot);
         }
         self.frames.pop();

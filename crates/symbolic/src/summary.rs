@@ -17,7 +17,7 @@ pub struct Region {
 
 /// A call that the reference has made since the last pause.
 #[derive(Clone, Debug)]
-pub struct Made {
+pub struct RecordedCall {
     pub function: FunctionId,
     /// For each argument, its value or the index that it points to.
     pub numbers: Vec<Term>,

@@ -12,7 +12,7 @@ use proofmark_ir::{Binary, Float, Library};
 use smallvec::SmallVec;
 
 pub use formula::Formula;
-pub(crate) use node::{Node, Shape};
+pub(crate) use node::{Node, TermKind};
 
 /// The least and the greatest value, where both are known.
 pub type Interval = Option<(i128, i128)>;
@@ -73,7 +73,7 @@ impl Function {
     }
 
     pub fn at(self, arguments: &[Term]) -> Term {
-        Term::new(Shape::Apply(self, arguments.into()), self.range)
+        Term::new(TermKind::Apply(self, arguments.into()), self.range)
     }
 
     pub fn variable(self) -> Term {
@@ -88,10 +88,10 @@ impl From<i128> for Term {
 }
 
 impl Term {
-    fn new(shape: Shape, interval: Interval) -> Self {
+    fn new(kind: TermKind, interval: Interval) -> Self {
         match interval {
             Some((low, high)) if low == high && low.unsigned_abs() < LARGE => low.into(),
-            _ => Self(Node::of(shape, interval)),
+            _ => Self(Node::of(kind, interval)),
         }
     }
 
@@ -109,7 +109,7 @@ impl Term {
         let sum = Self(Node::of_sum(constant, parts, interval));
         let is_large = |number: i128| number.unsigned_abs() >= LARGE;
         if is_large(constant) || parts.iter().any(|&(_, factor)| is_large(factor)) {
-            Self(Node::of(Shape::Sealed(sum), sum.interval()))
+            Self(Node::of(TermKind::Sealed(sum), sum.interval()))
         } else {
             sum
         }
@@ -123,8 +123,8 @@ impl Term {
 
     #[inline]
     fn as_sum(self) -> (i128, Parts) {
-        match &self.0.shape {
-            Shape::Sum(constant, parts) => (*constant, Parts::from_slice(parts)),
+        match &self.0.kind {
+            TermKind::Sum(constant, parts) => (*constant, Parts::from_slice(parts)),
             _ => (0, Parts::from_slice(&[(self, 1)])),
         }
     }
@@ -140,8 +140,8 @@ impl Term {
 
     #[inline]
     pub fn constant(self) -> Option<i128> {
-        match &self.0.shape {
-            Shape::Sum(constant, parts) if parts.is_empty() => Some(*constant),
+        match &self.0.kind {
+            TermKind::Sum(constant, parts) if parts.is_empty() => Some(*constant),
             _ => None,
         }
     }
@@ -179,16 +179,16 @@ impl Term {
             )),
             _ => None,
         };
-        Self::new(Shape::Quotient(self, divisor), interval)
+        Self::new(TermKind::Quotient(self, divisor), interval)
     }
 
     pub fn remainder(self, divisor: Self) -> Self {
         match (self.quotient(divisor).constant(), divisor.interval()) {
             (Some(quotient), _) => self - divisor * quotient.into(),
             (None, Some((least, greatest))) if least > 0 => {
-                Self::new(Shape::Remainder(self, divisor), Some((0, greatest - 1)))
+                Self::new(TermKind::Remainder(self, divisor), Some((0, greatest - 1)))
             }
-            (None, _) => Self::new(Shape::Remainder(self, divisor), None),
+            (None, _) => Self::new(TermKind::Remainder(self, divisor), None),
         }
     }
 
@@ -212,7 +212,7 @@ impl Term {
 
     pub(crate) fn bitwise_and(self, other: Self, bits: u32) -> Self {
         Self::new(
-            Shape::And(bits, self.min(other), self.max(other)),
+            TermKind::And(bits, self.min(other), self.max(other)),
             Some((0, (1 << bits) - 1)),
         )
     }
@@ -223,10 +223,10 @@ impl Term {
             Some((low, high)) if high <= 0 || low > 0 => (high <= 0).into(),
             // A bound and its negation share one node.
             _ if difference.leads_negative() => !Formula(Node::of(
-                Shape::AtMostZero(Self::from(1) - difference),
+                TermKind::AtMostZero(Self::from(1) - difference),
                 None,
             )),
-            _ => Formula(Node::of(Shape::AtMostZero(difference), None)),
+            _ => Formula(Node::of(TermKind::AtMostZero(difference), None)),
         }
     }
 
@@ -244,8 +244,8 @@ impl Term {
 
     pub fn equals(self, other: impl Into<Self>) -> Formula {
         let other = other.into();
-        if let (Shape::Choice(condition, then, otherwise), Some(_)) =
-            (&self.0.shape, other.constant())
+        if let (TermKind::Choice(condition, then, otherwise), Some(_)) =
+            (&self.0.kind, other.constant())
             && then.constant().is_some()
         {
             return *condition & then.equals(other) | !*condition & otherwise.equals(other);
@@ -256,7 +256,7 @@ impl Term {
                 ((low, high) == (0, 0)).into()
             }
             _ => Formula(Node::of(
-                Shape::IsZero(if difference.leads_negative() {
+                TermKind::IsZero(if difference.leads_negative() {
                     -difference
                 } else {
                     difference
@@ -267,7 +267,7 @@ impl Term {
     }
 
     fn leads_negative(self) -> bool {
-        matches!(&self.0.shape, Shape::Sum(_, parts) if parts.first().is_some_and(|(_, factor)| *factor < 0))
+        matches!(&self.0.kind, TermKind::Sum(_, parts) if parts.first().is_some_and(|(_, factor)| *factor < 0))
     }
 }
 
@@ -329,7 +329,7 @@ impl Mul for Term {
         let scaled = |term: Self, by: Self| term.scaled(by.constant()?);
         let product = || {
             Self::new(
-                Shape::Product(self.min(other), self.max(other)),
+                TermKind::Product(self.min(other), self.max(other)),
                 product_interval(self.interval(), other.interval()),
             )
         };

@@ -13,13 +13,13 @@ use crate::memory::{Contents, Object};
 use crate::output::Output;
 use crate::pause::Progress;
 use crate::{
-    Activity, Array, Cause, Formula, Interceptor, ObjectId, Outline, Path, Recipe, Step, Term,
-    Value,
+    Activity, Array, Cause, Formula, InputAutomaton, Interceptor, ObjectId, Path, ProgramInfo,
+    Step, Term, Value,
 };
 
 /// How a run handles undefined behaviour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Duty {
+pub enum UbPolicy {
     /// Assume that there is none, and drop the runs that have some. This is the reference's policy, since an input on
     /// which it has undefined behaviour is invalid.
     Assume,
@@ -45,15 +45,15 @@ pub(crate) struct Frame {
 /// The read-only data that a run refers to. It is left out of a state's hash.
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'c> {
-    pub outline: &'c Outline<'c>,
+    pub program_info: &'c ProgramInfo<'c>,
     /// `None` for a function under test, which has no input to read.
-    pub recipe: Option<&'c Recipe>,
+    pub automaton: Option<&'c InputAutomaton>,
     pub interceptor: Option<&'c dyn Interceptor>,
 }
 
 impl PartialEq for Context<'_> {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.outline, other.outline)
+        std::ptr::eq(self.program_info, other.program_info)
     }
 }
 
@@ -72,7 +72,7 @@ impl fmt::Debug for Context<'_> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Thread<'c> {
     pub(crate) context: Context<'c>,
-    pub(crate) duty: Duty,
+    pub(crate) ub_policy: UbPolicy,
     pub(crate) frames: Vec<Frame>,
     pub(crate) objects: BTreeMap<ObjectId, Object>,
     pub(crate) reader: Reader,
@@ -86,7 +86,7 @@ pub struct Thread<'c> {
     pub(crate) pause: Option<Activity>,
     /// Whether the run advances in product steps, pausing in loops. A string of unknown length then does not need a
     /// path for each length.
-    pub(crate) takes_turns: bool,
+    pub(crate) is_stepping: bool,
     /// The library call in which the run is paused.
     pub(crate) progress: Option<Progress>,
     /// Whether the call of the entry function has yet to be offered to the interceptor.
@@ -95,22 +95,22 @@ pub struct Thread<'c> {
 
 impl<'c> Thread<'c> {
     pub fn new(
-        outline: &'c Outline<'c>,
-        recipe: Option<&'c Recipe>,
-        duty: Duty,
+        program_info: &'c ProgramInfo<'c>,
+        automaton: Option<&'c InputAutomaton>,
+        ub_policy: UbPolicy,
         output: Output,
     ) -> Self {
         let (context, reader) = (
             Context {
-                outline,
-                recipe,
+                program_info,
+                automaton,
                 interceptor: None,
             },
-            Reader::new(recipe),
+            Reader::new(automaton),
         );
         Self {
             context,
-            duty,
+            ub_policy,
             frames: Vec::new(),
             objects: BTreeMap::new(),
             reader,
@@ -119,7 +119,7 @@ impl<'c> Thread<'c> {
             next_token: Value::null(),
             ending: None,
             pause: None,
-            takes_turns: false,
+            is_stepping: false,
             progress: None,
             is_at_entry: false,
         }
@@ -154,7 +154,7 @@ impl<'c> Thread<'c> {
         function: FunctionId,
         arguments: &[Value],
     ) -> Step<()> {
-        let program = self.context.outline.program;
+        let program = self.context.program_info.program;
         if let Some(cause) = &program.unfaithful {
             return path.fail(Cause::Unsupported(cause.to_string()));
         }
@@ -165,7 +165,7 @@ impl<'c> Thread<'c> {
 
     /// Starts at `main`, with these strings after the program's name.
     pub fn start_main(&mut self, path: &mut Path, command_line: &[Value]) -> Step<()> {
-        let program = self.context.outline.program;
+        let program = self.context.program_info.program;
         let Some(main) = program.find("main") else {
             return path.fail(Cause::Unsupported("a program without `main`".into()));
         };
@@ -199,8 +199,8 @@ impl<'c> Thread<'c> {
         self.ending.is_none() && !self.frames.is_empty()
     }
 
-    pub fn duty(&self) -> Duty {
-        self.duty
+    pub fn ub_policy(&self) -> UbPolicy {
+        self.ub_policy
     }
 
     /// How far the run has read, counted in choices of the input automaton.
@@ -231,10 +231,10 @@ impl<'c> Thread<'c> {
         kind: FaultKind,
         at: At,
     ) -> Step<()> {
-        match self.duty {
-            Duty::Assume => path.assume(condition),
-            Duty::Avoid => path.require(condition, || {
-                Cause::Fault(kind, self.context.outline.program.line(at).clone())
+        match self.ub_policy {
+            UbPolicy::Assume => path.assume(condition),
+            UbPolicy::Avoid => path.require(condition, || {
+                Cause::Fault(kind, self.context.program_info.program.line(at).clone())
             }),
         }
     }
@@ -253,7 +253,7 @@ impl<'c> Thread<'c> {
         what: &str,
         at: At,
     ) -> Step<()> {
-        if self.duty == Duty::Avoid {
+        if self.ub_policy == UbPolicy::Avoid {
             self.support(path, condition, what, at)
         } else {
             Ok(())
@@ -271,7 +271,7 @@ impl<'c> Thread<'c> {
         path.require(condition, || {
             Cause::Unsupported(
                 self.context
-                    .outline
+                    .program_info
                     .program
                     .unsupported(what, at)
                     .to_string(),

@@ -8,7 +8,7 @@ use proofmark_shape::{Arrival, Effects, Skeleton, State, Subject};
 use proofmark_symbolic::Budget;
 use rustc_hash::FxHashMap;
 
-use super::termination::{Move, Steps};
+use super::termination::{Move, StepGraph};
 
 const NOT_CLOSED: Rejection = Rejection::Incomplete("a step leads out of the abstract heaps");
 
@@ -22,7 +22,7 @@ pub(super) struct Closed {
     pub exits: Vec<State>,
     pub effects: Effects,
     /// The steps, for the proof of termination. `None` if a state has too many positions to track its nodes.
-    pub steps: Option<Steps>,
+    pub steps: Option<StepGraph>,
 }
 
 /// The states that have been reached, numbered in that order.
@@ -92,11 +92,11 @@ impl Heaps {
             .try_for_each(|start| reached.cover(0, start).map(drop))?;
 
         let (mut exits, mut effects, mut steps) =
-            (Vec::new(), Effects::default(), Steps::default());
+            (Vec::new(), Effects::default(), StepGraph::default());
         let mut is_followed = true;
         while let Some(&(call, state)) = reached.order.get(steps.positions.len()) {
             let (from, mut state) = (steps.positions.len(), state.clone());
-            let positions = state.start_trail();
+            let positions = state.track_provenance();
             is_followed &= positions.is_some();
             steps.positions.push(positions.unwrap_or(0));
             if state.skeleton.has_returned() {

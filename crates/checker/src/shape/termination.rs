@@ -22,7 +22,7 @@ pub(super) struct Move {
 }
 
 #[derive(Default)]
-pub(super) struct Steps {
+pub(super) struct StepGraph {
     /// The number of positions in each state.
     pub positions: Vec<usize>,
     pub moves: Vec<Move>,
@@ -50,7 +50,7 @@ fn components(graph: &DiGraph<(), ()>) -> Vec<usize> {
     numbers
 }
 
-impl Steps {
+impl StepGraph {
     pub fn all_runs_end(&self, budget: &Budget) -> bool {
         let mut pending = vec![self.moves.iter().collect::<Vec<_>>()];
         while let Some(moves) = pending.pop() {
@@ -67,9 +67,9 @@ impl Steps {
             }
             for mut cycle in cycles.into_values() {
                 let count = cycle.len();
-                self.drop_those_that_use_up_a_node(&mut cycle, budget);
+                self.drop_steps_that_use_up_a_node(&mut cycle, budget);
                 if cycle.len() == count {
-                    drop_those_that_count(&mut cycle);
+                    drop_monotonic_steps(&mut cycle);
                 }
                 if cycle.len() == count || budget.left() == 0 {
                     return false;
@@ -80,7 +80,7 @@ impl Steps {
         true
     }
 
-    fn drop_those_that_use_up_a_node(&self, cycle: &mut Vec<&Move>, budget: &Budget) {
+    fn drop_steps_that_use_up_a_node(&self, cycle: &mut Vec<&Move>, budget: &Budget) {
         // New nodes come from position 0.
         let (mut first, mut size) = (FxHashMap::default(), 1);
         for step in cycle.iter() {
@@ -121,7 +121,7 @@ impl Steps {
     }
 }
 
-fn drop_those_that_count(cycle: &mut Vec<&Move>) {
+fn drop_monotonic_steps(cycle: &mut Vec<&Move>) {
     for (variable, _) in cycle[0].trends.clone() {
         let trend = |step: &Move| {
             let known = step.trends.iter().find(|(own, _)| *own == variable);

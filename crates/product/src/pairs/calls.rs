@@ -5,8 +5,8 @@
 
 use proofmark_ir::{At, FunctionId};
 use proofmark_symbolic::{
-    Cause, Duty, Function, Handling, Interceptor, Made, Name, ObjectId, Path, Printed, Region,
-    Step, Term, Thread, Value, range_of,
+    Cause, Function, Handling, Interceptor, Name, ObjectId, Path, Printed, RecordedCall, Region,
+    Step, Term, Thread, UbPolicy, Value, range_of,
 };
 
 use super::claim::valuation;
@@ -27,7 +27,7 @@ pub(crate) struct Calls<'p> {
 }
 
 /// The inputs of a call.
-struct Given {
+struct CallInputs {
     numbers: Vec<Term>,
     /// One for each parameter that is a pointer, and then one for each global.
     objects: Vec<(ObjectId, Region)>,
@@ -42,9 +42,9 @@ impl Interceptor for Calls<'_> {
         arguments: Vec<Value>,
         at: At,
     ) -> Step<Handling> {
-        let side = match thread.duty() {
-            Duty::Assume => Side::Reference,
-            Duty::Avoid => Side::Submission,
+        let side = match thread.ub_policy() {
+            UbPolicy::Assume => Side::Reference,
+            UbPolicy::Avoid => Side::Submission,
         };
         let result = match (self.lemma, side) {
             (Some((claim, induction)), _) if let Some(calling) = induction.substitutes() => {
@@ -73,14 +73,14 @@ fn refuse<T>(path: &mut Path) -> Step<T> {
 impl Calls<'_> {
     /// The inputs of a call of one of a claim's functions, in the order of the reference's parameters. `None` if the
     /// claim does not cover this call.
-    fn given(
+    fn inputs(
         &self,
         path: &mut Path,
         thread: &Thread,
         claim: &Claim,
         side: Side,
         arguments: &[Value],
-    ) -> Step<Option<Given>> {
+    ) -> Step<Option<CallInputs>> {
         let Some([footprint, _]) = self.pairing.footprints(claim) else {
             return Ok(None);
         };
@@ -133,7 +133,7 @@ impl Calls<'_> {
                 _ => return Ok(None),
             }
         }
-        Ok(Some(Given { numbers, objects }))
+        Ok(Some(CallInputs { numbers, objects }))
     }
 
     /// Summarizes and records a call by the reference. Returns its result, or `None` if the call must be executed.
@@ -154,8 +154,8 @@ impl Calls<'_> {
         if self.inlines.contains(&function) || footprint.prints && !self.may_print {
             return Ok(None);
         }
-        let Some(Given { numbers, objects }) =
-            self.given(path, thread, claim, Side::Reference, arguments)?
+        let Some(CallInputs { numbers, objects }) =
+            self.inputs(path, thread, claim, Side::Reference, arguments)?
         else {
             return Ok(None);
         };
@@ -176,7 +176,7 @@ impl Calls<'_> {
         ) else {
             return refuse(path);
         };
-        path.made.push(Made {
+        path.recorded_calls.push(RecordedCall {
             function,
             numbers,
             before: objects.into_iter().map(|(_, region)| region).collect(),
@@ -197,33 +197,34 @@ impl Calls<'_> {
         arguments: &[Value],
     ) -> Step<Option<Value>> {
         for claim in self.pairing.claims(Side::Submission, function) {
-            let made = path
-                .made
+            let recorded = path
+                .recorded_calls
                 .iter()
-                .filter(|made| made.function == claim.reference);
-            let mut made: Vec<_> = made.cloned().collect();
-            if made.is_empty() {
+                .filter(|recorded| recorded.function == claim.reference);
+            let mut recorded: Vec<_> = recorded.cloned().collect();
+            if recorded.is_empty() {
                 continue;
             }
-            let Some(given) = self.given(path, thread, claim, Side::Submission, arguments)? else {
+            let Some(inputs) = self.inputs(path, thread, claim, Side::Submission, arguments)?
+            else {
                 continue;
             };
             // Try the calls with identical argument terms first, since that is the usual match.
-            made.sort_by_key(|made| made.numbers != given.numbers);
-            for made in made {
-                if are_related(path, claim, &made, &given)? {
-                    for ((id, _), (before, after)) in given
+            recorded.sort_by_key(|recorded| recorded.numbers != inputs.numbers);
+            for recorded in recorded {
+                if are_related(path, claim, &recorded, &inputs)? {
+                    for ((id, _), (before, after)) in inputs
                         .objects
                         .iter()
-                        .zip(made.before.iter().zip(&made.after))
+                        .zip(recorded.before.iter().zip(&recorded.after))
                     {
                         if before != after {
                             thread.set_region(*id, &after.array);
                         }
                     }
-                    thread.output().append(&made.printed);
-                    let Value::Number(result) = made.result else {
-                        return Ok(Some(made.result));
+                    thread.output().append(&recorded.printed);
+                    let Value::Number(result) = recorded.result else {
+                        return Ok(Some(recorded.result));
                     };
                     let number = |value: &Value| {
                         if let Value::Number(number) = value {
@@ -234,7 +235,7 @@ impl Calls<'_> {
                     };
                     let own: Vec<_> = arguments.iter().map(number).collect();
                     return Ok(Some(Value::Number(
-                        claim.result(result, [&made.numbers, &own]),
+                        claim.result(result, [&recorded.numbers, &own]),
                     )));
                 }
             }
@@ -251,7 +252,8 @@ impl Calls<'_> {
         side: Side,
         arguments: &[Value],
     ) -> Step<Handling> {
-        let Some(Given { numbers, .. }) = self.given(path, thread, claim, side, arguments)? else {
+        let Some(CallInputs { numbers, .. }) = self.inputs(path, thread, claim, side, arguments)?
+        else {
             return refuse(path);
         };
         let mut holds = claim.admits(&numbers);
@@ -305,7 +307,9 @@ fn assume_any_effects(
         thread.set_region(*id, &region.overwritten(path).array);
     }
     if footprint.prints {
-        thread.output().append(&Printed::unknown(path.made.len()));
+        thread
+            .output()
+            .append(&Printed::unknown(path.recorded_calls.len()));
     }
     footprint.result.map_or(Value::Unset, |ty| {
         Value::Number(match objects {
@@ -315,13 +319,18 @@ fn assume_any_effects(
     })
 }
 
-fn are_related(path: &mut Path, claim: &Claim, made: &Made, given: &Given) -> Step<bool> {
+fn are_related(
+    path: &mut Path,
+    claim: &Claim,
+    recorded: &RecordedCall,
+    inputs: &CallInputs,
+) -> Step<bool> {
     let shared = claim.arguments.iter().flatten();
-    let equal = shared.map(|&position| made.numbers[position].equals(given.numbers[position]));
-    if !path.entails(equal.fold(claim.admits(&made.numbers), |all, one| all & one))? {
+    let equal = shared.map(|&position| recorded.numbers[position].equals(inputs.numbers[position]));
+    if !path.entails(equal.fold(claim.admits(&recorded.numbers), |all, one| all & one))? {
         return Ok(false);
     }
-    for (theirs, (_, own)) in made.before.iter().zip(&given.objects) {
+    for (theirs, (_, own)) in recorded.before.iter().zip(&inputs.objects) {
         if !theirs.equals(path, own)? {
             return Ok(false);
         }

@@ -5,7 +5,7 @@ use proofmark_ir::{Callee, Exit, Expr, Function, Instruction, Library, Register,
 use rustc_hash::FxHashSet;
 
 /// Whether `function` creates no uninitialized value, and makes no indirect call.
-pub(super) fn is_tidy(function: &Function) -> bool {
+pub(super) fn is_fully_initialized(function: &Function) -> bool {
     let registers = (0..function.registers.len()).map(Register::new);
     let unset = registers
         .filter(|register| !function.parameters.contains(register))
@@ -19,12 +19,13 @@ pub(super) fn is_tidy(function: &Function) -> bool {
         let block = &function.blocks[number];
         let mut unset = at_start[number].clone().unwrap_or_default();
         let mut instructions = block.instructions.iter();
-        let is_tidy = instructions.all(|instruction| execute(function, instruction, &mut unset))
+        let is_fully_initialized = instructions
+            .all(|instruction| execute(function, instruction, &mut unset))
             && match &block.exit {
                 Exit::Return { value: None, .. } => function.result().is_none(),
                 exit => exit.operand().is_none_or(|operand| is_set(operand, &unset)),
             };
-        if !is_tidy {
+        if !is_fully_initialized {
             return false;
         }
         for next in block.exit.successors() {
@@ -52,7 +53,7 @@ fn is_set(expr: &Expr, unset: &FxHashSet<Local>) -> bool {
 /// call.
 fn execute(function: &Function, instruction: &Instruction, unset: &mut FxHashSet<Local>) -> bool {
     use Library as L;
-    let mut is_tidy = instruction
+    let mut is_fully_initialized = instruction
         .operands()
         .into_iter()
         .all(|operand| is_set(operand, unset));
@@ -63,7 +64,7 @@ fn execute(function: &Function, instruction: &Instruction, unset: &mut FxHashSet
             value,
             ..
         } if function.slots[slot.index()].size == Some(ty.size()) => {
-            is_tidy = is_set(value, unset);
+            is_fully_initialized = is_set(value, unset);
             unset.remove(&Local::Slot(*slot));
         }
         Instruction::Enter {
@@ -77,10 +78,10 @@ fn execute(function: &Function, instruction: &Instruction, unset: &mut FxHashSet
         Instruction::Call(call) => {
             call.result
                 .inspect(|&result| _ = unset.remove(&Local::Register(result)));
-            is_tidy &= matches!(call.callee, Expr::Function(callee)
+            is_fully_initialized &= matches!(call.callee, Expr::Function(callee)
                 if !matches!(callee, Callee::Library(L::Malloc | L::Realloc | L::Qsort | L::Bsearch)));
         }
         Instruction::Store { .. } | Instruction::Copy { .. } | Instruction::Freeze(_) => {}
     }
-    is_tidy
+    is_fully_initialized
 }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_ir::{FunctionId, GlobalId};
 
-use super::initialization::is_tidy;
+use super::initialization::is_fully_initialized;
 use super::{Claim, Footprint, Listing, Mention};
 use crate::{Side, Task};
 
@@ -25,7 +25,7 @@ pub struct Sources<'p> {
 struct Source {
     listing: OnceCell<Listing>,
     footprint: OnceCell<Option<Footprint>>,
-    is_tidy: OnceCell<bool>,
+    is_fully_initialized: OnceCell<bool>,
 }
 
 /// The pairs of globals and of functions that have been validated, and the claims that may be used. Only
@@ -97,9 +97,9 @@ impl<'p> Sources<'p> {
         )
     }
 
-    fn is_tidy(&self, id: FunctionId) -> bool {
-        let known = &self.functions[0][id.index()].is_tidy;
-        *known.get_or_init(|| is_tidy(self.task.reference.function(id)))
+    fn is_fully_initialized(&self, id: FunctionId) -> bool {
+        let known = &self.functions[0][id.index()].is_fully_initialized;
+        *known.get_or_init(|| is_fully_initialized(self.task.reference.function(id)))
     }
 
     fn parameters(&self, id: FunctionId) -> usize {
@@ -212,24 +212,24 @@ impl<'p> Pairing<'p> {
         };
         let unconditional = pairing.claims.iter().filter(is_unconditional);
         let unconditional: BTreeSet<_> = unconditional.map(Claim::functions).collect();
-        let mut tidy: BTreeSet<_> = of_functions
+        let mut initialized: BTreeSet<_> = of_functions
             .keys()
             .copied()
-            .filter(|&[own, _]| sources.is_tidy(own))
+            .filter(|&[own, _]| sources.is_fully_initialized(own))
             .collect();
-        keep_supported(&mut tidy, |pair, tidy| {
+        keep_supported(&mut initialized, |pair, initialized| {
             of_functions[&pair].iter().all(|mention| match *mention {
                 [Mention::Call(one), Mention::Call(other)] => {
-                    tidy.contains(&[one, other]) || unconditional.contains(&[one, other])
+                    initialized.contains(&[one, other]) || unconditional.contains(&[one, other])
                 }
                 _ => holds(mention, &globals, &identical),
             })
         });
-        let claims = tidy
+        let claims = initialized
             .iter()
             .map(|&pair| Claim::plain(pair, sources.parameters(pair[0])));
         pairing.claims.extend(claims);
-        pairing.same = &identical | &tidy;
+        pairing.same = &identical | &initialized;
         pairing
     }
 

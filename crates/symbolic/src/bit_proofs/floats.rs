@@ -9,7 +9,7 @@ use z3::SatResult;
 
 use super::{FLOAT_WIDTH, Script, each_path, unknown};
 use crate::float::{self, KEYS};
-use crate::term::{Node, Shape};
+use crate::term::{Node, TermKind};
 use crate::{Formula, Function, Name, Path, Step, Term, float_of_key, key_of_float};
 
 const OPERATIONS: [Binary; 4] = [
@@ -117,22 +117,22 @@ fn value(node: &Node, operands: &[i128; 2]) -> i128 {
         None => key_of_float(result),
     };
     let float = |position: usize| float_of_key(below[position]);
-    match &node.shape {
-        Shape::Sum(constant, parts) => {
+    match &node.kind {
+        TermKind::Sum(constant, parts) => {
             let scaled = parts
                 .iter()
                 .zip(&below)
                 .map(|((_, factor), part)| factor * part);
             constant + scaled.sum::<i128>()
         }
-        Shape::Product(..) => below[0] * below[1],
-        Shape::Quotient(..) => below[0].div_euclid(below[1]),
-        Shape::Choice(..) => below[2 - below[0] as usize],
-        Shape::Truth(truth) => (*truth).into(),
-        Shape::AtMostZero(_) => (below[0] <= 0).into(),
-        Shape::IsZero(_) | Shape::Not(_) => (below[0] == 0).into(),
-        Shape::All(_) => (!below.contains(&0)).into(),
-        Shape::Apply(function, _) => match function.name {
+        TermKind::Product(..) => below[0] * below[1],
+        TermKind::Quotient(..) => below[0].div_euclid(below[1]),
+        TermKind::Choice(..) => below[2 - below[0] as usize],
+        TermKind::Truth(truth) => (*truth).into(),
+        TermKind::AtMostZero(_) => (below[0] <= 0).into(),
+        TermKind::IsZero(_) | TermKind::Not(_) => (below[0] == 0).into(),
+        TermKind::All(_) => (!below.contains(&0)).into(),
+        TermKind::Apply(function, _) => match function.name {
             Name::Number(number) => operands[number],
             Name::FloatOperation(Binary::Add, _) => computed(float(0) + float(1)),
             Name::FloatOperation(Binary::Subtract, _) => computed(float(0) - float(1)),
@@ -147,7 +147,7 @@ fn value(node: &Node, operands: &[i128; 2]) -> i128 {
             Name::Math(Library::Math1(Math1::Ceil, _)) => computed(float(0).ceil()),
             name => panic!("no law here speaks of {name:?}"),
         },
-        shape => panic!("no law here makes {shape:?}"),
+        kind => panic!("no law here makes {kind:?}"),
     }
 }
 

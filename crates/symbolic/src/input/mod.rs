@@ -5,8 +5,8 @@
 //! the automaton as far as the program reads. The readers share the functions, so they see the same input however
 //! differently they parse it.
 
+mod automaton;
 mod reader;
-mod recipe;
 
+pub use automaton::{Choice, InputAutomaton};
 pub(crate) use reader::{Next, Reader};
-pub use recipe::{Choice, Recipe};

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use proofmark_ctd::syntax::{Comparison, Operator};
 use proofmark_ir::{Binary, Float};
 
-use super::Recipe;
-use super::recipe::{Op, Quantity};
+use super::InputAutomaton;
+use super::automaton::{Op, Quantity};
 use crate::{Cause, Formula, Function, Halt, Model, Path, Step, Term, float_of_key, integer};
 
 /// The most decisions that the automaton may make while it generates the input of a model.
@@ -79,8 +79,10 @@ impl Choices for Example<'_, '_> {
 crate::encode_struct!(Reader, "reader": step, at_end, variables, position, pending);
 
 impl Reader {
-    pub fn new(recipe: Option<&Recipe>) -> Self {
-        let (step, count) = recipe.map_or((0, 0), |recipe| (recipe.start, recipe.variables.len()));
+    pub fn new(automaton: Option<&InputAutomaton>) -> Self {
+        let (step, count) = automaton.map_or((0, 0), |automaton| {
+            (automaton.start, automaton.variables.len())
+        });
         Self {
             step,
             at_end: None,
@@ -102,7 +104,7 @@ impl Reader {
                     Operator::Multiply => a * b,
                     Operator::Divide => integer::truncated(Binary::Divide, a.below(0), a, b),
                     Operator::Remainder => integer::truncated(Binary::Remainder, a.below(0), a, b),
-                    Operator::Power => unreachable!("a recipe has no powers"),
+                    Operator::Power => unreachable!("an input automaton has no powers"),
                 }
             }
         }
@@ -115,9 +117,13 @@ impl Reader {
     }
 
     /// Runs the automaton up to its next piece of text, or its end.
-    fn advance<'r>(&mut self, recipe: &'r Recipe, choices: &mut impl Choices) -> Step<&'r Op> {
+    fn advance<'r>(
+        &mut self,
+        automaton: &'r InputAutomaton,
+        choices: &mut impl Choices,
+    ) -> Step<&'r Op> {
         loop {
-            let (op, next) = &recipe.steps[self.step];
+            let (op, next) = &automaton.steps[self.step];
             let (passes, otherwise) = match op {
                 Op::Reject => return Err(Halt::Ended),
                 Op::End
@@ -163,11 +169,11 @@ impl Reader {
         }
     }
 
-    pub fn peek(&mut self, recipe: &Recipe, path: &mut Path) -> Step<Next> {
+    pub fn peek(&mut self, automaton: &InputAutomaton, path: &mut Path) -> Step<Next> {
         if let Some(byte) = self.pending.front() {
             return Ok(Next::Byte(*byte));
         }
-        Ok(match self.advance(recipe, path)? {
+        Ok(match self.advance(automaton, path)? {
             Op::Byte(byte) => Next::Byte(i128::from(*byte).into()),
             Op::Class { draw, ranges } => {
                 let byte = draw.at(&[self.position]);
@@ -187,19 +193,19 @@ impl Reader {
     }
 
     /// Whether the next byte is symbolic, which means that the grammar chooses it from a class.
-    pub fn is_at_open_byte(&mut self, recipe: &Recipe, path: &mut Path) -> Step<bool> {
-        Ok(self.pending.is_empty() && matches!(self.advance(recipe, path)?, Op::Class { .. }))
+    pub fn is_at_open_byte(&mut self, automaton: &InputAutomaton, path: &mut Path) -> Step<bool> {
+        Ok(self.pending.is_empty() && matches!(self.advance(automaton, path)?, Op::Class { .. }))
     }
 
     /// Moves past what `peek` has just shown.
-    pub fn take(&mut self, recipe: &Recipe, path: &mut Path) {
+    pub fn take(&mut self, automaton: &InputAutomaton, path: &mut Path) {
         if self.pending.pop_front().is_none() {
-            self.pass(recipe, |draw, position| path.value(draw, position));
+            self.pass(automaton, |draw, position| path.value(draw, position));
         }
     }
 
-    fn pass(&mut self, recipe: &Recipe, mut value: impl FnMut(Function, Term) -> Term) {
-        let (op, next) = &recipe.steps[self.step];
+    fn pass(&mut self, automaton: &InputAutomaton, mut value: impl FnMut(Function, Term) -> Term) {
+        let (op, next) = &automaton.steps[self.step];
         if let Op::Integer {
             draw,
             into: Some(variable),
@@ -215,18 +221,18 @@ impl Reader {
     }
 
     /// Whether the number that `peek` has just shown cannot run on into what follows it.
-    pub fn is_delimited(&self, recipe: &Recipe) -> bool {
-        recipe.is_delimiter(recipe.steps[self.step].1)
+    pub fn is_delimited(&self, automaton: &InputAutomaton) -> bool {
+        automaton.is_delimiter(automaton.steps[self.step].1)
     }
 
     /// The key of the floating number that `peek` has just shown.
-    pub fn float(&self, recipe: &Recipe, path: &mut Path, ty: Float) -> Step<Term> {
+    pub fn float(&self, automaton: &InputAutomaton, path: &mut Path, ty: Float) -> Step<Term> {
         let Op::Float {
             single,
             double,
             negative_zero,
             ..
-        } = recipe.steps[self.step].0
+        } = automaton.steps[self.step].0
         else {
             unreachable!("`peek` showed a float")
         };
@@ -236,8 +242,8 @@ impl Reader {
     }
 
     /// The next character, spelling out an integer if that is what comes. `None` at the end.
-    pub fn peek_byte(&mut self, recipe: &Recipe, path: &mut Path) -> Step<Option<Term>> {
-        match self.peek(recipe, path)? {
+    pub fn peek_byte(&mut self, automaton: &InputAutomaton, path: &mut Path) -> Step<Option<Term>> {
+        match self.peek(automaton, path)? {
             Next::End => Ok(None),
             Next::Byte(byte) => Ok(Some(byte)),
             Next::Float => path.fail(Cause::Unsupported(
@@ -247,7 +253,7 @@ impl Reader {
                 path.require(value.within((-(10i128.pow(30)), 10i128.pow(30))), || {
                     Cause::Unsupported("a very long number in the input".into())
                 })?;
-                self.take(recipe, path);
+                self.take(automaton, path);
                 let negative = path.decide(value.below(0))?;
                 self.pending
                     .extend(negative.then(|| Term::from(i128::from(b'-'))));
@@ -273,7 +279,7 @@ fn compare(op: Comparison, a: Term, b: Term) -> Formula {
     }
 }
 
-impl Recipe {
+impl InputAutomaton {
     /// The input that `model` chooses. Values that the model leaves open are as small as possible. The result may be
     /// invalid, and floats are rounded, so it is only a candidate.
     pub fn input(&self, model: &mut Model) -> Option<Vec<u8>> {

@@ -274,7 +274,12 @@ impl Thread<'_> {
     fn comparator(&self, path: &mut Path, function: Value, at: At) -> Step<FunctionId> {
         match function {
             Value::Function(Callee::Defined(id))
-                if self.context.outline.program.function(id).is_comparator() =>
+                if self
+                    .context
+                    .program_info
+                    .program
+                    .function(id)
+                    .is_comparator() =>
             {
                 Ok(id)
             }

@@ -11,7 +11,7 @@ use proofmark_ir::arith::Trap;
 use proofmark_ir::format::BadFormat;
 use proofmark_ir::{Argument, At, Call, FaultKind, Int, Library, Stream};
 
-use crate::outline::Site;
+use crate::program_info::Site;
 use crate::{Ending, Path, Step, Thread, Value, float, integer};
 
 /// The arguments of a call that follow its format.
@@ -45,7 +45,7 @@ impl Thread<'_> {
             at,
         };
         let (stdin, stdout) = (Value::Stream(Stream::Input), Value::Stream(Stream::Output));
-        self.distrust(path, function, values, at)?;
+        self.rule_out_undefined_calls(path, function, values, at)?;
         let number = match (function, &values[..count]) {
             (L::Printf | L::Fprintf | L::Puts | L::Fputs, _) if call.result.is_some() => {
                 return self.unsupported(path, "the result of printing", at);
@@ -75,8 +75,8 @@ impl Thread<'_> {
                 self.scan_input(path, format, rest)?
             }
             (L::Sscanf, &[text, format]) => {
-                self.reading(path, text, at, |this, path, recipe| {
-                    this.scan(path, recipe, format, rest)
+                self.reading(path, text, at, |this, path, automaton| {
+                    this.scan(path, automaton, format, rest)
                 })?
             }
             (L::Atoi | L::Atol, &[text]) => self.parse_integer(
@@ -208,7 +208,13 @@ impl Thread<'_> {
 
     /// Rules out the undefined calls that the models would not notice: a null pointer with a size of 0, and a
     /// conversion that writes to the format or to the text that is being read.
-    fn distrust(&self, path: &mut Path, function: Library, values: &[Value], at: At) -> Step<()> {
+    fn rule_out_undefined_calls(
+        &self,
+        path: &mut Path,
+        function: Library,
+        values: &[Value],
+        at: At,
+    ) -> Step<()> {
         use Library as L;
         let (read, written) = match function {
             L::Memcpy

@@ -23,7 +23,7 @@ impl Thread<'_> {
             Value::Stream(Stream::Output) => print(self, path)?,
             Value::Stream(Stream::Error) => {
                 let kept = std::mem::replace(&mut self.output, Output::exact());
-                self.at_once(|this| print(this, path))?;
+                self.without_pausing(|this| print(this, path))?;
                 self.output = kept;
             }
             _ => return self.unsupported(path, "this use of a stream", at),
@@ -63,7 +63,7 @@ impl Thread<'_> {
         let resumed = self.progress.take().and_then(|progress| progress.count);
         let mut count = resumed.unwrap_or(0.into());
         loop {
-            if self.takes_turns && Some(count) != resumed && !self.is_known_byte(text, count) {
+            if self.is_stepping && Some(count) != resumed && !self.is_known_byte(text, count) {
                 self.suspend(piece, Some(count), Activity::Printing);
                 return Ok(());
             }
@@ -147,7 +147,7 @@ impl Thread<'_> {
     ) -> Step<Term> {
         let at = rest.at;
         let kept = std::mem::replace(&mut self.output, Output::exact());
-        self.at_once(|this| this.print(path, Value::Stream(Stream::Output), format, rest))?;
+        self.without_pausing(|this| this.print(path, Value::Stream(Stream::Output), format, rest))?;
         let Some(bytes) = std::mem::replace(&mut self.output, kept).into_bytes(path)? else {
             return self.unsupported(path, "this conversion of sprintf", at);
         };

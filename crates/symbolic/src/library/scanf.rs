@@ -6,7 +6,7 @@ use proofmark_ir::{At, Float, Int, Scalar};
 use super::Variadic;
 use super::string::shifted;
 use crate::input::{Next, Reader};
-use crate::{Activity, Formula, Path, Recipe, Step, Term, Thread, Value, float, integer};
+use crate::{Activity, Formula, InputAutomaton, Path, Step, Term, Thread, Value, float, integer};
 
 fn is_space(byte: Term) -> Formula {
     byte.equals(32) | byte.within((9, 13))
@@ -40,8 +40,8 @@ struct Word<'a> {
 }
 
 impl<'c> Thread<'c> {
-    fn recipe(&self, path: &mut Path, at: At) -> Step<&'c Recipe> {
-        self.context.recipe.map_or_else(
+    fn automaton(&self, path: &mut Path, at: At) -> Step<&'c InputAutomaton> {
+        self.context.automaton.map_or_else(
             || self.unsupported(path, "input that is read by the function under test", at),
             Ok,
         )
@@ -50,13 +50,13 @@ impl<'c> Thread<'c> {
     fn take_if(
         &mut self,
         path: &mut Path,
-        recipe: &Recipe,
+        automaton: &InputAutomaton,
         wanted: impl Fn(Term) -> Formula,
     ) -> Step<Option<Term>> {
         path.spend(2)?;
-        match self.reader.peek_byte(recipe, path)? {
+        match self.reader.peek_byte(automaton, path)? {
             Some(byte) if path.decide(wanted(byte))? => {
-                self.reader.take(recipe, path);
+                self.reader.take(automaton, path);
                 Ok(Some(byte))
             }
             _ => Ok(None),
@@ -66,13 +66,13 @@ impl<'c> Thread<'c> {
     fn take_while(
         &mut self,
         path: &mut Path,
-        recipe: &Recipe,
+        automaton: &InputAutomaton,
         room: usize,
         wanted: impl Fn(Term) -> Formula,
     ) -> Step<Vec<Term>> {
         let mut bytes = Vec::new();
         while bytes.len() < room
-            && let Some(byte) = self.take_if(path, recipe, &wanted)?
+            && let Some(byte) = self.take_if(path, automaton, &wanted)?
         {
             bytes.push(byte);
         }
@@ -80,8 +80,8 @@ impl<'c> Thread<'c> {
     }
 
     pub(super) fn get_character(&mut self, path: &mut Path, at: At) -> Step<Option<Term>> {
-        let recipe = self.recipe(path, at)?;
-        self.take_if(path, recipe, |_| true.into())
+        let automaton = self.automaton(path, at)?;
+        self.take_if(path, automaton, |_| true.into())
     }
 
     /// Suspends a call that has read `count` bytes, if the run advances in steps and the next byte is symbolic. Returns
@@ -89,11 +89,11 @@ impl<'c> Thread<'c> {
     fn waits(
         &mut self,
         path: &mut Path,
-        recipe: &Recipe,
+        automaton: &InputAutomaton,
         piece: usize,
         count: Option<Term>,
     ) -> Step<bool> {
-        let waits = self.takes_turns && self.reader.is_at_open_byte(recipe, path)?;
+        let waits = self.is_stepping && self.reader.is_at_open_byte(automaton, path)?;
         if waits {
             self.suspend(piece, count, Activity::Reading);
         }
@@ -108,7 +108,7 @@ impl<'c> Thread<'c> {
         size: Option<Term>,
         at: At,
     ) -> Step<Value> {
-        let recipe = self.recipe(path, at)?;
+        let automaton = self.automaton(path, at)?;
         self.support(
             path,
             size.map_or(true.into(), |size| size.at_least(2)),
@@ -118,7 +118,7 @@ impl<'c> Thread<'c> {
         let resumed = self.progress.take().and_then(|progress| progress.count);
         let mut count = resumed.unwrap_or(0.into());
         while path.decide(size.map_or(true.into(), |size| count.below(size - 1.into())))? {
-            if Some(count) != resumed && self.waits(path, recipe, 0, Some(count))? {
+            if Some(count) != resumed && self.waits(path, automaton, 0, Some(count))? {
                 return Ok(Value::Unset);
             }
             let Some(byte) = self.get_character(path, at)? else {
@@ -155,12 +155,12 @@ impl<'c> Thread<'c> {
         path: &mut Path,
         text: Value,
         at: At,
-        read: impl FnOnce(&mut Self, &mut Path, &Recipe) -> Step<T>,
+        read: impl FnOnce(&mut Self, &mut Path, &InputAutomaton) -> Step<T>,
     ) -> Step<T> {
         let mut reader = Reader::new(None);
         reader.pending = self.string(path, text, at)?.into();
         let input = std::mem::replace(&mut self.reader, reader);
-        let result = self.at_once(|this| read(this, path, &Recipe::empty()));
+        let result = self.without_pausing(|this| read(this, path, &InputAutomaton::empty()));
         self.reader = input;
         result
     }
@@ -174,11 +174,11 @@ impl<'c> Thread<'c> {
         ty: Int,
         at: At,
     ) -> Step<Term> {
-        let (value, used) = self.reading(path, text, at, |this, path, recipe| {
+        let (value, used) = self.reading(path, text, at, |this, path, automaton| {
             let length = this.reader.pending.len();
-            this.take_while(path, recipe, usize::MAX, is_space)?;
+            this.take_while(path, automaton, usize::MAX, is_space)?;
             Ok(this
-                .decimal(path, recipe, usize::MAX)?
+                .decimal(path, automaton, usize::MAX)?
                 .map_or((0.into(), 0), |value| {
                     (value, length - this.reader.pending.len())
                 }))
@@ -195,19 +195,19 @@ impl<'c> Thread<'c> {
         format: Value,
         rest: Variadic,
     ) -> Step<Term> {
-        let recipe = self.recipe(path, rest.at)?;
+        let automaton = self.automaton(path, rest.at)?;
         if self.is_constant(format) {
-            self.scan(path, recipe, format, rest)
+            self.scan(path, automaton, format, rest)
         } else {
             // A resumed call would read its format again, and this one might have changed by then.
-            self.at_once(|this| this.scan(path, recipe, format, rest))
+            self.without_pausing(|this| this.scan(path, automaton, format, rest))
         }
     }
 
     pub(super) fn scan(
         &mut self,
         path: &mut Path,
-        recipe: &Recipe,
+        automaton: &InputAutomaton,
         format: Value,
         mut rest: Variadic,
     ) -> Step<Term> {
@@ -241,10 +241,10 @@ impl<'c> Thread<'c> {
                         }
                 );
             while skips
-                && matches!(self.reader.peek(recipe, path)?, Next::Byte(_))
-                && let Some(blank) = self.take_if(path, recipe, is_space)?
+                && matches!(self.reader.peek(automaton, path)?, Next::Byte(_))
+                && let Some(blank) = self.take_if(path, automaton, is_space)?
             {
-                if blank.constant().is_none() && self.waits(path, recipe, number, None)? {
+                if blank.constant().is_none() && self.waits(path, automaton, number, None)? {
                     return Ok(0.into());
                 }
             }
@@ -254,12 +254,12 @@ impl<'c> Thread<'c> {
                     field: Field::Count(_),
                     ..
                 } => return self.unsupported(path, "`%n`", at),
-                _ if count.is_none() && matches!(self.reader.peek(recipe, path)?, Next::End) => {
+                _ if count.is_none() && matches!(self.reader.peek(automaton, path)?, Next::End) => {
                     return Ok(if assigned == 0 { -1 } else { assigned }.into());
                 }
                 Scan::Literal(wanted)
                     if self
-                        .take_if(path, recipe, |byte| is(byte, wanted))?
+                        .take_if(path, automaton, |byte| is(byte, wanted))?
                         .is_some() => {}
                 Scan::Literal(_) => break,
                 Scan::Convert {
@@ -273,7 +273,7 @@ impl<'c> Thread<'c> {
                         width,
                         target: assigns.then_some(rest),
                     };
-                    if !self.word(path, recipe, &word, count)? {
+                    if !self.word(path, automaton, &word, count)? {
                         break;
                     }
                     rest.skip(assigns.into());
@@ -284,7 +284,7 @@ impl<'c> Thread<'c> {
                     width,
                     assigns,
                 } => {
-                    let Some(item) = self.field(path, recipe, &field, width, at)? else {
+                    let Some(item) = self.field(path, automaton, &field, width, at)? else {
                         break;
                     };
                     if assigns {
@@ -308,7 +308,7 @@ impl<'c> Thread<'c> {
     fn word(
         &mut self,
         path: &mut Path,
-        recipe: &Recipe,
+        automaton: &InputAutomaton,
         word: &Word,
         resumed: Option<Term>,
     ) -> Step<bool> {
@@ -331,10 +331,10 @@ impl<'c> Thread<'c> {
             word.width
                 .map_or(true.into(), |width| count.below(width as i128)),
         )? {
-            if Some(count) != resumed && self.waits(path, recipe, word.piece, Some(count))? {
+            if Some(count) != resumed && self.waits(path, automaton, word.piece, Some(count))? {
                 return Ok(false);
             }
-            let Some(byte) = self.take_if(path, recipe, belongs)? else {
+            let Some(byte) = self.take_if(path, automaton, belongs)? else {
                 break;
             };
             put(self, path, count, byte)?;
@@ -349,36 +349,36 @@ impl<'c> Thread<'c> {
     fn field(
         &mut self,
         path: &mut Path,
-        recipe: &Recipe,
+        automaton: &InputAutomaton,
         field: &Field,
         width: Option<usize>,
         at: At,
     ) -> Step<Option<Item>> {
         let room = width.unwrap_or(usize::MAX);
-        Ok(match (field, self.reader.peek(recipe, path)?) {
+        Ok(match (field, self.reader.peek(automaton, path)?) {
             // A grammar's integer has no leading zero, and takes all the digits that there are.
             (Field::Integer(int, base), Next::Integer(value))
                 if width.is_none()
-                    && (*base == 10 || *base == 0 && self.reader.is_delimited(recipe)) =>
+                    && (*base == 10 || *base == 0 && self.reader.is_delimited(automaton)) =>
             {
-                self.reader.take(recipe, path);
+                self.reader.take(automaton, path);
                 Some(Item::Number(self.stored(path, value, *int, at)?))
             }
-            (Field::Integer(int, 10), _) => match self.decimal(path, recipe, room)? {
+            (Field::Integer(int, 10), _) => match self.decimal(path, automaton, room)? {
                 Some(value) => Some(Item::Number(self.stored(path, value, *int, at)?)),
                 None => None,
             },
             (Field::Floating(ty), next @ (Next::Integer(_) | Next::Float))
-                if width.is_none() && self.reader.is_delimited(recipe) =>
+                if width.is_none() && self.reader.is_delimited(automaton) =>
             {
-                let key = self.floating(path, recipe, next, *ty, at)?;
-                self.reader.take(recipe, path);
+                let key = self.floating(path, automaton, next, *ty, at)?;
+                self.reader.take(automaton, path);
                 Some(Item::Number(key))
             }
             (Field::Extended, _) => return self.unsupported(path, "long double", at),
             (Field::Characters, _) => Some(Item::Bytes(self.take_while(
                 path,
-                recipe,
+                automaton,
                 width.unwrap_or(1),
                 |_| true.into(),
             )?)),
@@ -389,13 +389,13 @@ impl<'c> Thread<'c> {
     fn floating(
         &mut self,
         path: &mut Path,
-        recipe: &Recipe,
+        automaton: &InputAutomaton,
         next: Next,
         ty: Float,
         at: At,
     ) -> Step<Term> {
         let Next::Integer(value) = next else {
-            return self.reader.float(recipe, path, ty);
+            return self.reader.float(automaton, path, ty);
         };
         self.support(
             path,
@@ -406,11 +406,19 @@ impl<'c> Thread<'c> {
         float::from_integer(path, value, ty)
     }
 
-    fn decimal(&mut self, path: &mut Path, recipe: &Recipe, room: usize) -> Step<Option<Term>> {
-        let sign = self.take_if(path, recipe, |byte| is(byte, b'-') | is(byte, b'+'))?;
-        let digits = self.take_while(path, recipe, room - usize::from(sign.is_some()), |byte| {
-            byte.within((48, 57))
-        })?;
+    fn decimal(
+        &mut self,
+        path: &mut Path,
+        automaton: &InputAutomaton,
+        room: usize,
+    ) -> Step<Option<Term>> {
+        let sign = self.take_if(path, automaton, |byte| is(byte, b'-') | is(byte, b'+'))?;
+        let digits = self.take_while(
+            path,
+            automaton,
+            room - usize::from(sign.is_some()),
+            |byte| byte.within((48, 57)),
+        )?;
         let magnitude = digits
             .into_iter()
             .map(|digit| digit - 48.into())

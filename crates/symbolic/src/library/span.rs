@@ -8,7 +8,7 @@ use std::rc::Rc;
 use proofmark_ir::{At, FaultKind};
 
 use super::string::{BYTE, shifted};
-use crate::memory::{Base, Contents, Splice, resigned};
+use crate::memory::{Base, Contents, Splice, with_sign_of};
 use crate::{Array, Formula, Path, Step, Term, Thread, Value};
 
 /// A pointer into an array of bytes.
@@ -22,7 +22,7 @@ impl Bytes {
     /// The unsigned byte this far after the pointer, and whether it is initialized.
     fn at(&self, distance: Term) -> (Term, Formula) {
         let (byte, defined) = self.array.element(self.offset + distance);
-        (resigned(byte, BYTE), defined)
+        (with_sign_of(byte, BYTE), defined)
     }
 }
 
@@ -54,7 +54,7 @@ impl Thread<'_> {
     fn open_text(&mut self, path: &mut Path, text: Value, at: At) -> Step<Option<Bytes>> {
         let Some(bytes) = self
             .bytes(text)
-            .filter(|bytes| self.takes_turns && !bytes.array.is_table())
+            .filter(|bytes| self.is_stepping && !bytes.array.is_table())
         else {
             return Ok(None);
         };

@@ -5,7 +5,7 @@
 
 use proofmark_ir::{At, FaultKind, Library, Overrun};
 
-use crate::{Duty, Formula, Path, Step, Term, Thread, Value};
+use crate::{Formula, Path, Step, Term, Thread, UbPolicy, Value};
 
 /// The row or the field of a confined pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,11 +61,11 @@ impl Thread<'_> {
         let Value::Pointer(id, offset) = pointer.unconfined() else {
             return Ok(pointer);
         };
-        let stays = match (self.duty, pointer) {
+        let stays = match (self.ub_policy, pointer) {
             _ if !self.objects.contains_key(&id) => true,
-            (Duty::Assume, _) if overrun == Overrun::Doubt => return Ok(pointer.unconfined()),
+            (UbPolicy::Assume, _) if overrun == Overrun::Doubt => return Ok(pointer.unconfined()),
             // If the new part lies outside the pointer's current part, the current one stays in force.
-            (Duty::Avoid, Value::Confined(.., outer)) => {
+            (UbPolicy::Avoid, Value::Confined(.., outer)) => {
                 !path.decide(outer.contains(position, size))?
             }
             _ => false,
@@ -93,7 +93,7 @@ impl Thread<'_> {
         let Value::Confined(.., part) = pointer else {
             return Ok(());
         };
-        if self.duty == Duty::Assume && part.overrun != Overrun::Fault {
+        if self.ub_policy == UbPolicy::Assume && part.overrun != Overrun::Fault {
             return Ok(());
         }
         let is_inside = part.contains(0.into(), i128::from(size).into());
@@ -115,7 +115,7 @@ impl Thread<'_> {
             let is_free = match function.block_size_factors(position) {
                 // The interpreter lets some block operations run past the part's end, so nothing may be assumed about
                 // the reference's.
-                Some(_) if self.duty == Duty::Assume => true,
+                Some(_) if self.ub_policy == UbPolicy::Assume => true,
                 Some(factors) => {
                     let size = values[factors]
                         .iter()

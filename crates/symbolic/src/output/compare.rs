@@ -9,12 +9,12 @@ use std::collections::VecDeque;
 use proofmark_ir::format::{Style, is_space};
 
 use super::item::{self, Item};
-use super::{Leniency, Spacing, numeral};
+use super::{OutputEquivalence, Spacing, numeral};
 use crate::{Cause, Formula, Path, Step, Term};
 
 /// The text that an output must continue with, unless it ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Debt {
+pub(super) enum Obligation {
     /// Blanks up to a line's end.
     LineEnd,
     /// White space, or the end of a capture.
@@ -24,13 +24,13 @@ pub(super) enum Debt {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Stream {
     pub items: VecDeque<Item>,
-    pub debt: Option<Debt>,
+    pub obligation: Option<Obligation>,
     /// Whether the items may begin in the middle of a word. It is tracked only if the output rule compares words.
     pub in_word: bool,
 }
 
 pub(super) struct Comparison<'c> {
-    pub leniency: &'c Leniency<'c>,
+    pub equivalence: &'c OutputEquivalence<'c>,
     /// The reference's stream, and then the submission's.
     pub streams: [&'c mut Stream; 2],
     /// Whether nothing more will be added to each.
@@ -51,19 +51,21 @@ fn require(path: &mut Path, formula: Formula) -> Step<()> {
 
 impl Stream {
     /// Checks items against the obligation, until it is met or no items are left.
-    fn pay(&mut self, path: &mut Path) -> Step<()> {
-        while let Some((debt, &item)) = self.debt.zip(self.items.front()) {
-            match (debt, item) {
-                (Debt::LineEnd, Item::Byte(byte)) if !path.decide(is_blank(byte))? => {
+    fn discharge(&mut self, path: &mut Path) -> Step<()> {
+        while let Some((obligation, &item)) = self.obligation.zip(self.items.front()) {
+            match (obligation, item) {
+                (Obligation::LineEnd, Item::Byte(byte)) if !path.decide(is_blank(byte))? => {
                     require(path, byte.equals(10))?;
-                    self.debt = None;
+                    self.obligation = None;
                 }
-                (Debt::LineEnd, Item::Byte(_) | Item::Padding(..)) => _ = self.items.pop_front(),
-                (Debt::WordEnd, Item::Byte(byte)) => {
+                (Obligation::LineEnd, Item::Byte(_) | Item::Padding(..)) => {
+                    _ = self.items.pop_front()
+                }
+                (Obligation::WordEnd, Item::Byte(byte)) => {
                     require(path, is_white(byte))?;
-                    self.debt = None;
+                    self.obligation = None;
                 }
-                (Debt::WordEnd, Item::End) => self.debt = None,
+                (Obligation::WordEnd, Item::End) => self.obligation = None,
                 _ if item::refine(path, &mut self.items, 0)? => {}
                 _ => return path.fail(Cause::Differs),
             }
@@ -94,7 +96,7 @@ impl Comparison<'_> {
         loop {
             path.spend(1)?;
             for stream in &mut self.streams {
-                stream.pay(path)?;
+                stream.discharge(path)?;
             }
             match [0, 1].map(|side| self.streams[side].items.front().copied()) {
                 [Some(one), Some(other)] => self.step(path, [one, other])?,
@@ -103,7 +105,7 @@ impl Comparison<'_> {
                 _ => break,
             }
         }
-        if self.leniency.spacing == Spacing::Tokens {
+        if self.equivalence.spacing == Spacing::Tokens {
             self.streams.into_iter().for_each(Stream::narrow_gaps);
         }
         Ok(())
@@ -119,12 +121,12 @@ impl Comparison<'_> {
     }
 
     fn has_words(&self) -> bool {
-        self.leniency.spacing == Spacing::Tokens || self.leniency.tolerance.is_some()
+        self.equivalence.spacing == Spacing::Tokens || self.equivalence.tolerance.is_some()
     }
 
     /// Drops an item that comes after the other output's end.
     fn drop_trailing(&mut self, path: &mut Path, side: usize, item: Item) -> Step<()> {
-        let is_ignored = match (self.leniency.spacing, item) {
+        let is_ignored = match (self.equivalence.spacing, item) {
             (Spacing::Lines, Item::Byte(byte)) => is_blank(byte) | byte.equals(10),
             (Spacing::Tokens, Item::Byte(byte)) => is_white(byte),
             (Spacing::Lines | Spacing::Tokens, Item::Padding(..)) => true.into(),
@@ -165,12 +167,14 @@ impl Comparison<'_> {
     }
 
     fn cancel_equal(&mut self, path: &mut Path, [one, other]: [Item; 2]) -> Step<bool> {
-        let Some(same) = one.same(other, self.leniency.ignore_case) else {
+        let Some(same) = one.same(other, self.equivalence.ignore_case) else {
             return Ok(false);
         };
         let may_run_on = self.streams.iter().any(|stream| stream.may_run_on());
         let is_same = match one {
-            Item::Byte(_) if matches!(self.leniency.spacing, Spacing::Lines | Spacing::Tokens) => {
+            Item::Byte(_)
+                if matches!(self.equivalence.spacing, Spacing::Lines | Spacing::Tokens) =>
+            {
                 path.entails(same)? || path.decide(same)?
             }
             Item::Padding(..) => path.entails(same)?,
@@ -194,7 +198,7 @@ impl Comparison<'_> {
 
     /// Drops white space that the other output lacks.
     fn drop_space(&mut self, path: &mut Path, fronts: [Item; 2]) -> Step<bool> {
-        let spacing = self.leniency.spacing;
+        let spacing = self.equivalence.spacing;
         for (stream, item) in self.streams.iter_mut().zip(fronts) {
             let is_dropped = match (spacing, item, fronts) {
                 (Spacing::Lines, Item::Byte(byte), [Item::Byte(_), Item::Byte(_)]) => {
@@ -208,7 +212,7 @@ impl Comparison<'_> {
             };
             if is_dropped {
                 stream.items.pop_front();
-                stream.debt = (spacing == Spacing::Lines).then_some(Debt::LineEnd);
+                stream.obligation = (spacing == Spacing::Lines).then_some(Obligation::LineEnd);
                 return Ok(true);
             }
         }

@@ -20,14 +20,14 @@ const MAX_STATES: usize = 24;
 const LOOKAHEAD: usize = 12;
 
 /// One byte out of some ranges, or any number of such bytes.
-struct Stretch {
+struct ByteRun {
     ranges: Vec<(u8, u8)>,
     repeats: bool,
 }
 
 /// An over-approximation of the texts that `items` can print. `None` if an item has to be split first.
-fn texts(items: &[Item]) -> Option<Vec<Stretch>> {
-    let mut stretches = Vec::new();
+fn texts(items: &[Item]) -> Option<Vec<ByteRun>> {
+    let mut byte_runs = Vec::new();
     for item in items {
         let (ranges, repeats): (_, &[bool]) = match item {
             Item::Byte(byte) => {
@@ -43,12 +43,12 @@ fn texts(items: &[Item]) -> Option<Vec<Stretch>> {
             Item::Digits(..) | Item::Run(..) => (vec![(b'0', b'9')], &[false, true]),
             _ => return None,
         };
-        stretches.extend(repeats.iter().map(|&repeats| Stretch {
+        byte_runs.extend(repeats.iter().map(|&repeats| ByteRun {
             ranges: ranges.clone(),
             repeats,
         }));
     }
-    Some(stretches)
+    Some(byte_runs)
 }
 
 fn read_constant(path: &Path, pattern: &Pattern, matcher: &mut Matcher, item: Item) -> Step<()> {
@@ -76,9 +76,9 @@ struct Trial<'t> {
 
 impl Trial<'_> {
     /// The state after the item and the lookahead, if it is the same for all these texts.
-    fn after(&mut self, path: &Path, stretches: &[Stretch]) -> Step<Option<Matcher>> {
+    fn after(&mut self, path: &Path, byte_runs: &[ByteRun]) -> Step<Option<Matcher>> {
         let mut states = vec![(self.before.clone(), true)];
-        for Stretch { ranges, repeats } in stretches {
+        for ByteRun { ranges, repeats } in byte_runs {
             let bytes = ranges.iter().flat_map(|&(low, high)| {
                 let classes = self.pattern.classes.iter();
                 classes.filter_map(move |class| {
@@ -127,12 +127,12 @@ impl Trial<'_> {
 
     /// Like [`Self::after`] for the texts of `parts`, but `None` if a capture is forgotten on the way.
     fn after_whole(&mut self, path: &Path, parts: &[Item]) -> Step<Option<Matcher>> {
-        let Some(stretches) = texts(parts) else {
+        let Some(byte_runs) = texts(parts) else {
             return Ok(None);
         };
         let forgotten =
             |state: &Matcher| state.items().filter(|&item| item == Item::Unknown).count();
-        let after = self.after(path, &stretches)?;
+        let after = self.after(path, &byte_runs)?;
         Ok(after.filter(|after| forgotten(after) <= forgotten(self.before)))
     }
 
@@ -157,7 +157,7 @@ impl Trial<'_> {
                 outcomes.push((when, after.map_or(Outcome::Parts(parts), Outcome::Passed)));
             }
         } else {
-            let after = texts(&[self.item]).map(|stretches| self.after(path, &stretches));
+            let after = texts(&[self.item]).map(|byte_runs| self.after(path, &byte_runs));
             return Ok(after.transpose()?.flatten().map(passed));
         }
         Ok(Some(merged(outcomes)))

@@ -266,8 +266,8 @@ fn of_float(path: &Path, spec: Spec, letter: u8, key: Term) -> Step<Option<Cases
             _ => (-1 - low, float::negate(key)),
         };
         let prefix = &whole[..whole.len() - render(bare, member).len()];
-        for (shape, body) in of_magnitude(bare, letter, precision, magnitude) {
-            cases.push((when & shape, text(prefix).chain(body).collect()));
+        for (condition, body) in of_magnitude(bare, letter, precision, magnitude) {
+            cases.push((when & condition, text(prefix).chain(body).collect()));
         }
     }
     Ok(Some(cases))

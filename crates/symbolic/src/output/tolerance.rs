@@ -6,7 +6,7 @@
 use proofmark_ir::Int;
 use proofmark_ir::format::{Style, is_space};
 
-use super::compare::{Comparison, Debt};
+use super::compare::{Comparison, Obligation};
 use super::item::Item;
 use super::numeral;
 use crate::{Path, Step, float};
@@ -21,11 +21,17 @@ fn half_unit(decimals: usize) -> f64 {
 
 impl Comparison<'_> {
     pub fn cancel_close_numbers(&mut self, path: &mut Path, fronts: [Item; 2]) -> Step<bool> {
-        let Some(tolerance) = self.leniency.tolerance.filter(|_| !self.streams[0].in_word) else {
+        let Some(tolerance) = self
+            .equivalence
+            .tolerance
+            .filter(|_| !self.streams[0].in_word)
+        else {
             return Ok(false);
         };
         let counts = match [0, 1].map(|side| self.constant_word(side)) {
-            [Some(expected), Some(actual)] if self.leniency.rule.same_text(&expected, &actual) => {
+            [Some(expected), Some(actual)]
+                if self.equivalence.rule.same_text(&expected, &actual) =>
+            {
                 [expected.len(), actual.len()]
             }
             _ if are_close(path, fronts, tolerance)? => [1, 1],
@@ -33,7 +39,7 @@ impl Comparison<'_> {
         };
         self.cancel(counts, true);
         for stream in &mut self.streams {
-            stream.debt = Some(Debt::WordEnd);
+            stream.obligation = Some(Obligation::WordEnd);
         }
         Ok(true)
     }

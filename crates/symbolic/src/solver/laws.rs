@@ -8,7 +8,7 @@ mod proofs;
 
 use std::collections::BTreeMap;
 
-use crate::term::{Node, Shape};
+use crate::term::{Node, TermKind};
 use crate::{Formula, Function, Name, Term};
 
 /// The most monomials in a normal form, and its highest degree.
@@ -30,8 +30,8 @@ fn polynomial(term: Term) -> Option<Polynomial> {
         let known = found.entry(monomial).or_insert(0);
         known.checked_add(factor).map(|sum| *known = sum)
     };
-    match &term.0.shape {
-        Shape::Sum(constant, parts) => {
+    match &term.0.kind {
+        TermKind::Sum(constant, parts) => {
             add(Vec::new(), *constant)?;
             for &(part, factor) in parts {
                 for (monomial, own) in polynomial(part)? {
@@ -39,7 +39,7 @@ fn polynomial(term: Term) -> Option<Polynomial> {
                 }
             }
         }
-        Shape::Product(a, b) if degree(term, MAX_DEGREE) <= MAX_DEGREE => {
+        TermKind::Product(a, b) if degree(term, MAX_DEGREE) <= MAX_DEGREE => {
             let right = polynomial(*b)?;
             for (one, factor) in polynomial(*a)? {
                 for (other, own) in &right {
@@ -57,12 +57,12 @@ fn polynomial(term: Term) -> Option<Polynomial> {
 
 /// The degree of `term`, or some number above `most` if the degree is greater than that.
 fn degree(term: Term, most: usize) -> usize {
-    match (&term.0.shape, most) {
-        (Shape::Sum(_, parts), _) => {
+    match (&term.0.kind, most) {
+        (TermKind::Sum(_, parts), _) => {
             let degrees = parts.iter().map(|&(part, _)| degree(part, most));
             degrees.max().unwrap_or(0)
         }
-        (Shape::Product(a, b), 1..) => degree(*a, most - 1) + degree(*b, most - 1),
+        (TermKind::Product(a, b), 1..) => degree(*a, most - 1) + degree(*b, most - 1),
         _ => 1,
     }
 }
@@ -142,8 +142,8 @@ impl Laws {
 
     /// Remembers the constant if `node` bounds a variable, since it is likely to bound a factor too.
     pub fn notice(&mut self, node: &Node) {
-        if let Shape::AtMostZero(term) = node.shape
-            && let Shape::Sum(constant, parts) = &term.0.shape
+        if let TermKind::AtMostZero(term) = node.kind
+            && let TermKind::Sum(constant, parts) = &term.0.kind
             && let [(_, 1)] = parts[..]
             && LIMITS.contains(&constant.abs())
             && self.limits.len() < MAX_LIMITS
@@ -158,9 +158,9 @@ impl Laws {
 
     /// The laws of a node that has just been added to the solver.
     pub fn of(&mut self, node: &'static Node) -> Option<Formula> {
-        match node.shape {
-            Shape::Product(a, b) => Some(self.of_product(Product(Term(node), [a, b]))),
-            Shape::Apply(
+        match node.kind {
+            TermKind::Product(a, b) => Some(self.of_product(Product(Term(node), [a, b]))),
+            TermKind::Apply(
                 total @ Function {
                     name: Name::Total(argument, low, high),
                     ..
@@ -256,7 +256,7 @@ mod tests {
             let limits = [8, 9, 10].map(|limit| variable(3).at_most(limit));
             let values = terms.iter().map(|&(term, value)| term.equals(value));
             let allowed = answer(&limits, Formula::all(values));
-            assert_eq!(allowed, Answer::Possible, "{terms:?}");
+            assert_eq!(allowed, Answer::Sat, "{terms:?}");
         }
     }
 
@@ -280,7 +280,7 @@ mod tests {
                         & total.equals(before(start + offset) - before(0)),
                 );
             }
-            assert_eq!(answer(&[], Formula::all(facts)), Answer::Possible);
+            assert_eq!(answer(&[], Formula::all(facts)), Answer::Sat);
         }
     }
 
@@ -304,7 +304,7 @@ mod tests {
                 (total(a) - total(b)).within((0, 9)),
             ),
         ] {
-            assert_eq!(answer(&[given], !claim), Answer::Impossible, "{claim:?}");
+            assert_eq!(answer(&[given], !claim), Answer::Unsat, "{claim:?}");
         }
     }
 }

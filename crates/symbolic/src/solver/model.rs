@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Solver;
-use crate::term::Shape;
+use crate::term::TermKind;
 use crate::{Formula, Term, guess};
 
 /// Values for the unknowns of a satisfiable question.
@@ -39,14 +39,14 @@ impl Model<'_> {
         {
             return known;
         }
-        let value = match (&self.values, &term.0.shape) {
+        let value = match (&self.values, &term.0.kind) {
             (None, _) => guess::value(term.0, &self.solver.guess),
-            (_, Shape::Sum(constant, parts)) => {
+            (_, TermKind::Sum(constant, parts)) => {
                 parts.iter().fold(*constant, |sum, &(part, factor)| {
                     sum.saturating_add(self.value(part).saturating_mul(factor))
                 })
             }
-            (_, &Shape::Choice(condition, then, otherwise)) => {
+            (_, &TermKind::Choice(condition, then, otherwise)) => {
                 let chosen = if self.holds(condition) {
                     then
                 } else {
@@ -73,12 +73,12 @@ impl Model<'_> {
     }
 
     pub fn holds(&mut self, formula: Formula) -> bool {
-        match &formula.0.shape {
-            Shape::Truth(truth) => *truth,
-            Shape::AtMostZero(term) => self.value(*term) <= 0,
-            Shape::IsZero(term) => self.value(*term) == 0,
-            Shape::Not(inner) => !self.holds(*inner),
-            Shape::All(parts) => parts.iter().all(|&part| self.holds(part)),
+        match &formula.0.kind {
+            TermKind::Truth(truth) => *truth,
+            TermKind::AtMostZero(term) => self.value(*term) <= 0,
+            TermKind::IsZero(term) => self.value(*term) == 0,
+            TermKind::Not(inner) => !self.holds(*inner),
+            TermKind::All(parts) => parts.iter().all(|&part| self.holds(part)),
             _ => unreachable!("a term is no formula"),
         }
     }

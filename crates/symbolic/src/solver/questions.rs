@@ -112,7 +112,7 @@ mod tests {
     use crate::{Arithmetic, Budget, Function, Name, Solver};
 
     #[test]
-    fn each_impossible_question_is_recorded_once_and_stands_alone() {
+    fn each_unsat_question_is_recorded_once_and_stands_alone() {
         let [a, b] = [0, 1].map(|it| Function::new(Name::Number(it), Some((0, 99))).variable());
         for arithmetic in [Arithmetic::Exact, Arithmetic::Linear] {
             let ((), questions) = Questions::during(|| {

@@ -4,20 +4,20 @@ use std::ops::{BitAnd, BitOr, Not};
 
 use smallvec::SmallVec;
 
-use super::{Node, Shape, Term};
+use super::{Node, Term, TermKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Formula(pub(crate) &'static Node);
 
 impl From<bool> for Formula {
     fn from(truth: bool) -> Self {
-        Self(Node::of(Shape::Truth(truth), None))
+        Self(Node::of(TermKind::Truth(truth), None))
     }
 }
 
 impl Formula {
     pub fn constant(self) -> Option<bool> {
-        if let Shape::Truth(truth) = self.0.shape {
+        if let TermKind::Truth(truth) = self.0.kind {
             Some(truth)
         } else {
             None
@@ -27,9 +27,9 @@ impl Formula {
     pub fn all(formulas: impl IntoIterator<Item = Self>) -> Self {
         let mut parts = SmallVec::<[Self; 8]>::new();
         for formula in formulas {
-            match &formula.0.shape {
-                Shape::Truth(true) => {}
-                Shape::Truth(false) => return formula,
+            match &formula.0.kind {
+                TermKind::Truth(true) => {}
+                TermKind::Truth(false) => return formula,
                 _ => parts.push(formula),
             }
         }
@@ -38,13 +38,13 @@ impl Formula {
         match parts[..] {
             [] => true.into(),
             [only] => only,
-            _ => Self(Node::of(Shape::All(parts[..].into()), None)),
+            _ => Self(Node::of(TermKind::All(parts[..].into()), None)),
         }
     }
 
     /// The operands of a conjunction, or else the formula itself.
     pub fn conjuncts(self) -> Vec<Self> {
-        if let Shape::All(parts) = &self.0.shape {
+        if let TermKind::All(parts) = &self.0.kind {
             parts.to_vec()
         } else {
             vec![self]
@@ -66,7 +66,9 @@ impl Formula {
             .map(|((a, b), (c, d))| (a.min(c), b.max(d)));
         match self.constant() {
             Some(false) => otherwise,
-            None if then != otherwise => Term::new(Shape::Choice(self, then, otherwise), interval),
+            None if then != otherwise => {
+                Term::new(TermKind::Choice(self, then, otherwise), interval)
+            }
             _ => then,
         }
     }
@@ -81,10 +83,10 @@ impl Not for Formula {
     type Output = Self;
 
     fn not(self) -> Self {
-        match self.0.shape {
-            Shape::Truth(truth) => (!truth).into(),
-            Shape::Not(inner) => inner,
-            _ => Self(Node::of(Shape::Not(self), None)),
+        match self.0.kind {
+            TermKind::Truth(truth) => (!truth).into(),
+            TermKind::Not(inner) => inner,
+            _ => Self(Node::of(TermKind::Not(self), None)),
         }
     }
 }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::{Formula, Function, Interval, Term};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Shape {
+pub(crate) enum TermKind {
     /// A constant plus multiples of terms. The terms are sorted, are not sums, and have nonzero coefficients.
     Sum(i128, Box<Parts>),
     /// A sum whose constant or coefficients are too large to add to without overflow. Other sums treat it as an atom.
@@ -34,7 +34,7 @@ pub(crate) enum Shape {
 
 pub(crate) struct Node {
     pub id: usize,
-    pub shape: Shape,
+    pub kind: TermKind,
     pub(super) interval: Interval,
 }
 
@@ -47,7 +47,7 @@ struct Table {
     truths: [Option<&'static Node>; 2],
     constants: FxHashMap<i128, &'static Node>,
     sums: FxHashMap<(i128, &'static Parts), &'static Node>,
-    others: FxHashMap<&'static Shape, &'static Node>,
+    others: FxHashMap<&'static TermKind, &'static Node>,
 }
 
 thread_local! {
@@ -56,21 +56,17 @@ thread_local! {
 
 impl Table {
     #[cold]
-    fn add(&mut self, shape: Shape, interval: Interval) -> &'static Node {
+    fn add(&mut self, kind: TermKind, interval: Interval) -> &'static Node {
         let id = self.count;
         self.count += 1;
-        let node = &*Box::leak(Box::new(Node {
-            id,
-            shape,
-            interval,
-        }));
-        match &node.shape {
-            &Shape::Truth(truth) => self.truths[usize::from(truth)].replace(node),
-            Shape::Sum(constant, parts) if parts.is_empty() => {
+        let node = &*Box::leak(Box::new(Node { id, kind, interval }));
+        match &node.kind {
+            &TermKind::Truth(truth) => self.truths[usize::from(truth)].replace(node),
+            TermKind::Sum(constant, parts) if parts.is_empty() => {
                 self.constants.insert(*constant, node)
             }
-            Shape::Sum(constant, parts) => self.sums.insert((*constant, parts), node),
-            shape => self.others.insert(shape, node),
+            TermKind::Sum(constant, parts) => self.sums.insert((*constant, parts), node),
+            kind => self.others.insert(kind, node),
         };
         node
     }
@@ -85,14 +81,14 @@ impl Table {
 }
 
 impl Node {
-    pub(super) fn of(shape: Shape, interval: Interval) -> &'static Self {
+    pub(super) fn of(kind: TermKind, interval: Interval) -> &'static Self {
         TABLE.with_borrow_mut(|table| {
-            let known = match &shape {
-                &Shape::Truth(truth) => table.truths[usize::from(truth)],
-                Shape::Sum(constant, parts) => table.find_sum(*constant, parts),
-                shape => table.others.get(shape).copied(),
+            let known = match &kind {
+                &TermKind::Truth(truth) => table.truths[usize::from(truth)],
+                TermKind::Sum(constant, parts) => table.find_sum(*constant, parts),
+                kind => table.others.get(kind).copied(),
             };
-            known.unwrap_or_else(|| table.add(shape, interval))
+            known.unwrap_or_else(|| table.add(kind, interval))
         })
     }
 
@@ -103,23 +99,25 @@ impl Node {
         interval: impl FnOnce() -> Interval,
     ) -> &'static Self {
         let known = TABLE.with_borrow(|table| table.find_sum(constant, parts));
-        known.unwrap_or_else(|| Self::of(Shape::Sum(constant, parts.into()), interval()))
+        known.unwrap_or_else(|| Self::of(TermKind::Sum(constant, parts.into()), interval()))
     }
 
     /// The node's direct operands.
     pub fn below(&self) -> Vec<&'static Node> {
-        match &self.shape {
-            Shape::Sum(_, parts) => parts.iter().map(|(part, _)| part.0).collect(),
-            Shape::Apply(_, arguments) => arguments.iter().map(|argument| argument.0).collect(),
-            Shape::Product(a, b)
-            | Shape::Quotient(a, b)
-            | Shape::Remainder(a, b)
-            | Shape::And(_, a, b) => vec![a.0, b.0],
-            Shape::Choice(condition, a, b) => vec![condition.0, a.0, b.0],
-            Shape::Sealed(term) | Shape::AtMostZero(term) | Shape::IsZero(term) => vec![term.0],
-            Shape::Not(formula) => vec![formula.0],
-            Shape::All(formulas) => formulas.iter().map(|formula| formula.0).collect(),
-            Shape::Truth(_) => Vec::new(),
+        match &self.kind {
+            TermKind::Sum(_, parts) => parts.iter().map(|(part, _)| part.0).collect(),
+            TermKind::Apply(_, arguments) => arguments.iter().map(|argument| argument.0).collect(),
+            TermKind::Product(a, b)
+            | TermKind::Quotient(a, b)
+            | TermKind::Remainder(a, b)
+            | TermKind::And(_, a, b) => vec![a.0, b.0],
+            TermKind::Choice(condition, a, b) => vec![condition.0, a.0, b.0],
+            TermKind::Sealed(term) | TermKind::AtMostZero(term) | TermKind::IsZero(term) => {
+                vec![term.0]
+            }
+            TermKind::Not(formula) => vec![formula.0],
+            TermKind::All(formulas) => formulas.iter().map(|formula| formula.0).collect(),
+            TermKind::Truth(_) => Vec::new(),
         }
     }
 }
@@ -152,12 +150,12 @@ impl Hash for Node {
 
 impl std::fmt::Debug for Node {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match &self.shape {
-            Shape::Sum(constant, parts) if parts.is_empty() => write!(f, "{constant}"),
-            Shape::Apply(function, arguments) if arguments.is_empty() => {
+        match &self.kind {
+            TermKind::Sum(constant, parts) if parts.is_empty() => write!(f, "{constant}"),
+            TermKind::Apply(function, arguments) if arguments.is_empty() => {
                 write!(f, "{:?}", function.name)
             }
-            shape => shape.fmt(f),
+            kind => kind.fmt(f),
         }
     }
 }

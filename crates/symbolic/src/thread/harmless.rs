@@ -12,20 +12,20 @@
 use proofmark_ir::arith::Trap;
 use proofmark_ir::{At, Call, Expr, FaultKind, Scalar};
 
-use crate::outline::Site;
-use crate::{Cause, Duty, Formula, Path, Step, Thread, Value, range_of};
+use crate::program_info::Site;
+use crate::{Cause, Formula, Path, Step, Thread, UbPolicy, Value, range_of};
 
 impl<'c> Thread<'c> {
     fn is_surely_used(&self, site: Site) -> bool {
-        self.context.outline.is_surely_used(site)
+        self.context.program_info.is_surely_used(site)
     }
 
     fn seeks_faults(&self, path: &Path) -> bool {
-        self.duty == Duty::Avoid && path.seeks_faults
+        self.ub_policy == UbPolicy::Avoid && path.seeks_faults
     }
 
     fn cause(&self, kind: FaultKind, at: At) -> Cause {
-        Cause::Fault(kind, self.context.outline.program.line(at).clone())
+        Cause::Fault(kind, self.context.program_info.program.line(at).clone())
     }
 
     /// Handles harmless undefined behaviour, which occurs where `condition` fails. Only a search for faults raises an
@@ -66,14 +66,14 @@ impl<'c> Thread<'c> {
         at: At,
     ) -> impl FnMut(&mut Path, Formula, Trap) -> Step<Formula> {
         move |path, condition, trap| {
-            let may_go_on = self.duty == Duty::Assume || self.seeks_faults(path);
+            let may_go_on = self.ub_policy == UbPolicy::Assume || self.seeks_faults(path);
             match trap {
                 _ if condition.constant() == Some(true) => {}
                 Trap::SignedShift => self.tolerate(path, condition, trap.into(), at)?,
-                Trap::Overflow if may_go_on && !self.is_surely_used(site) => match self.duty {
-                    Duty::Avoid => return self.go_past(path, condition, trap.into(), at),
-                    Duty::Assume if path.entails(condition)? => {}
-                    Duty::Assume => return Ok(condition),
+                Trap::Overflow if may_go_on && !self.is_surely_used(site) => match self.ub_policy {
+                    UbPolicy::Avoid => return self.go_past(path, condition, trap.into(), at),
+                    UbPolicy::Assume if path.entails(condition)? => {}
+                    UbPolicy::Assume => return Ok(condition),
                 },
                 _ => self.demand(path, condition, trap.into(), at)?,
             }

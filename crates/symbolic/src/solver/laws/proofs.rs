@@ -11,7 +11,7 @@ use z3::{Params, SatResult};
 
 use super::{Laws, Product, normal_form};
 use crate::solver::{law_of_operation, number};
-use crate::term::{Node, Shape};
+use crate::term::{Node, TermKind};
 use crate::{Arithmetic, Budget, Formula, Function, Interval, Name, Solver, Term};
 
 /// Z3's resource limit for one proof. It only serves to turn a hang into a failure.
@@ -93,13 +93,13 @@ fn a_product_of_numbers_with_an_odd_difference_is_even() {
 #[test]
 fn the_laws_of_uninterpreted_operations_hold_for_all_integers() {
     let ([x, y], [a, b]) = (unbounded(), ["a", "b"].map(Int::new_const));
-    for (shape, value, swapped) in [
-        (Shape::Product(x, y), &a * &b, &b * &a),
-        (Shape::Quotient(x, y), a.div(&b), b.div(&a)),
-        (Shape::Remainder(x, y), a.modulo(&b), b.modulo(&a)),
+    for (kind, value, swapped) in [
+        (TermKind::Product(x, y), &a * &b, &b * &a),
+        (TermKind::Quotient(x, y), a.div(&b), b.div(&a)),
+        (TermKind::Remainder(x, y), a.modulo(&b), b.modulo(&a)),
     ] {
         prove(&law_of_operation(
-            &shape,
+            &kind,
             [a.clone(), b.clone()],
             value,
             swapped,
@@ -110,7 +110,7 @@ fn the_laws_of_uninterpreted_operations_hold_for_all_integers() {
         let [a, b, value, swapped] =
             [&p, &q, &p.bvand(&q), &q.bvand(&p)].map(|it| it.to_int(false));
         prove(&law_of_operation(
-            &Shape::And(bits, x, y),
+            &TermKind::And(bits, x, y),
             [a, b],
             value,
             swapped,

@@ -61,7 +61,7 @@ pub(crate) enum Op {
 }
 
 #[derive(Debug)]
-pub struct Recipe {
+pub struct InputAutomaton {
     /// Each step's operation, and the index of the next step.
     pub(crate) steps: Vec<(Op, usize)>,
     pub(crate) start: usize,
@@ -89,7 +89,7 @@ const REJECT: usize = 1;
 
 type Compiled = Result<usize, String>;
 
-impl Recipe {
+impl InputAutomaton {
     /// The automaton that generates only the empty input.
     pub(crate) fn empty() -> Self {
         let steps = vec![(Op::End, END), (Op::Reject, END)];
@@ -109,15 +109,15 @@ impl Recipe {
         // Compiling discovers opaque variables, which invalidates the code compiled before. So repeat until there are
         // no new ones.
         loop {
-            let mut recipe = Self {
+            let mut automaton = Self {
                 opaque: opaque.clone(),
                 ..Self::empty()
             };
-            let start = recipe.block(grammar.commands(), END);
-            if recipe.opaque == opaque {
-                return start.map(|start| Self { start, ..recipe });
+            let start = automaton.block(grammar.commands(), END);
+            if automaton.opaque == opaque {
+                return start.map(|start| Self { start, ..automaton });
             }
-            opaque = recipe.opaque;
+            opaque = automaton.opaque;
         }
     }
 

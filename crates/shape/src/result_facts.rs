@@ -12,13 +12,13 @@ use proofmark_ir::Scalar;
 use crate::order::Item;
 use crate::state::{Object, Origin, Place, PlaceId, State, Value};
 use crate::summary::Nodes;
-use crate::tile::{Piece, Tile, field, ghost, offsets};
+use crate::tile::{Tile, TileValue, field, ghost, offsets};
 use crate::{Relation, Subject};
 
 const MISSHAPEN: &str = "a result that may not have the required shape";
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Survey {
+pub struct ResultFacts {
     pub has_nodes: bool,
     pub has_new_nodes: bool,
     /// Whether each node has the links that it began with.
@@ -52,7 +52,7 @@ enum Link {
 /// An explicit node or a tile.
 #[derive(Clone, Copy)]
 enum View<'s> {
-    Shown(&'s Object),
+    Explicit(&'s Object),
     Folded(&'s Tile),
 }
 
@@ -61,12 +61,12 @@ struct Walk<'w> {
     node: &'w Node,
     key: Option<(u32, Scalar)>,
     has_ghosts: bool,
-    survey: &'w mut Survey,
+    result_facts: &'w mut ResultFacts,
     seen: Vec<bool>,
     origins: &'w mut Vec<Origin>,
 }
 
-impl Default for Survey {
+impl Default for ResultFacts {
     /// The facts for an empty set of states, in which every universal fact holds.
     fn default() -> Self {
         Self {
@@ -82,17 +82,17 @@ impl Default for Survey {
 }
 
 impl Values {
-    fn of(piece: Piece) -> Option<Self> {
-        match piece {
-            Piece::Constant(number) => Some(Self {
+    fn of(tile_value: TileValue) -> Option<Self> {
+        match tile_value {
+            TileValue::Constant(number) => Some(Self {
                 sign: Relation::between(number.into(), 0),
                 constant: Some(number),
             }),
-            Piece::Sign(sign) => Some(Self {
+            TileValue::Sign(sign) => Some(Self {
                 sign,
                 constant: None,
             }),
-            Piece::Null | Piece::Dangling => None,
+            TileValue::Null | TileValue::Dangling => None,
         }
     }
 
@@ -106,11 +106,11 @@ impl Values {
 }
 
 impl State {
-    fn piece(&self, value: Value) -> Option<Piece> {
+    fn tile_value(&self, value: Value) -> Option<TileValue> {
         match value {
-            Value::Null => Some(Piece::Null),
-            Value::Constant(number) => Some(Piece::Constant(number)),
-            Value::Number(item) => Some(Piece::Sign(self.order.get(item, Item::ZERO))),
+            Value::Null => Some(TileValue::Null),
+            Value::Constant(number) => Some(TileValue::Constant(number)),
+            Value::Number(item) => Some(TileValue::Sign(self.order.get(item, Item::ZERO))),
             _ => None,
         }
     }
@@ -119,17 +119,21 @@ impl State {
 impl Subject<'_> {
     /// Weakens `result_facts` to cover a state that has returned. Fails if the state may break a requirement that every
     /// result has, such as that no node is lost.
-    pub fn survey(&self, state: &State, survey: &mut Survey) -> Result<(), &'static str> {
+    pub fn collect_result_facts(
+        &self,
+        state: &State,
+        result_facts: &mut ResultFacts,
+    ) -> Result<(), &'static str> {
         let (skeleton, mut roots, mut freed) = (&state.skeleton, Vec::new(), Vec::new());
         let result = skeleton.result.unwrap_or(Value::Unset);
         match &self.interface.result {
             Some(Kind::Nodes(node)) => roots.push((node, result)),
             Some(Kind::Scalar(_)) => {
                 let values = state
-                    .piece(result)
+                    .tile_value(result)
                     .and_then(Values::of)
                     .ok_or("a function that may end without a value")?;
-                survey.result = Some(values.or(survey.result));
+                result_facts.result = Some(values.or(result_facts.result));
             }
             Some(_) => return Err("a result that is an array or a string"),
             None => {}
@@ -165,7 +169,7 @@ impl Subject<'_> {
                 node,
                 key: self.key,
                 has_ghosts,
-                survey,
+                result_facts,
                 seen,
                 origins: &mut origins,
             };
@@ -200,7 +204,7 @@ impl Walk<'_> {
         };
         match &self.state.skeleton.places[place] {
             Place::Object(object) if object.is_on_heap() => {
-                self.look_at(View::Shown(object), parent)?;
+                self.look_at(View::Explicit(object), parent)?;
                 let key = self.key.and_then(|(offset, ty)| object.read(offset, ty));
                 self.compare(parent, before, key);
                 self.node.links[..self.node.children()]
@@ -226,13 +230,13 @@ impl Walk<'_> {
 
     fn pass_through(&mut self, first: PlaceId, summary: usize) -> Option<()> {
         let mut summary = self.state.summaries[summary].clone();
-        summary.turn_to(first);
-        self.survey.is_sorted &= summary.step.implies(Relation::AT_MOST);
-        let grove = match &summary.nodes {
-            Nodes::Subtree(grove) => grove.clone(),
+        summary.orient_from(first);
+        self.result_facts.is_sorted &= summary.step.implies(Relation::AT_MOST);
+        let subtree = match &summary.nodes {
+            Nodes::Subtree(subtree) => subtree.clone(),
             Nodes::Segment(spine) => spine.flattened(),
         };
-        for tile in grove.tiles.iter() {
+        for tile in subtree.tiles.iter() {
             self.look_at(View::Folded(tile), Link::To(0))?;
             let children = self.node.links[..self.node.children()].iter();
             let mut sides = children
@@ -256,7 +260,7 @@ impl Walk<'_> {
     }
 
     fn compare(&mut self, parent: Link, before: Option<Value>, key: Option<Value>) {
-        self.survey.is_sorted &= match (before, key) {
+        self.result_facts.is_sorted &= match (before, key) {
             _ if parent == Link::Null => true,
             (Some(Value::Number(before)), Some(Value::Number(key))) => {
                 self.state.order.get(before, key).implies(Relation::AT_MOST)
@@ -265,9 +269,9 @@ impl Walk<'_> {
         };
     }
 
-    fn piece(&self, view: View, offset: u32, ty: Scalar) -> Option<Piece> {
+    fn tile_value(&self, view: View, offset: u32, ty: Scalar) -> Option<TileValue> {
         let tile = match view {
-            View::Shown(object) => return self.state.piece(object.read(offset, ty)?),
+            View::Explicit(object) => return self.state.tile_value(object.read(offset, ty)?),
             View::Folded(tile) => tile,
         };
         // Build an object with the tile's cell layout, so that `Object::read` decides about overlaps and zeroed bytes.
@@ -289,13 +293,13 @@ impl Walk<'_> {
                 .iter()
                 .find(|cell| cell.0 == offset)
                 .map(|cell| cell.2),
-            value => self.state.piece(value),
+            value => self.state.tile_value(value),
         }
     }
 
     fn link(&self, view: View, offset: u32) -> Option<Link> {
         let to = match view {
-            View::Shown(object) => match object.read(offset, Scalar::Pointer)? {
+            View::Explicit(object) => match object.read(offset, Scalar::Pointer)? {
                 Value::Pointer(place, 0) => Some(place),
                 _ => None,
             },
@@ -304,14 +308,16 @@ impl Walk<'_> {
                 .iter()
                 .position(|side| side.out & field(offset).unwrap_or(0) != 0),
         };
-        let null =
-            || (self.piece(view, offset, Scalar::Pointer)? == Piece::Null).then_some(Link::Null);
+        let null = || {
+            (self.tile_value(view, offset, Scalar::Pointer)? == TileValue::Null)
+                .then_some(Link::Null)
+        };
         to.map(Link::To).or_else(null)
     }
 
     fn look_at(&mut self, view: View, parent: Link) -> Option<()> {
         let (origin, size) = match view {
-            View::Shown(object) => (object.origin, object.size),
+            View::Explicit(object) => (object.origin, object.size),
             View::Folded(tile) => (tile.body.origin, tile.body.size),
         };
         let link = |field: &Field| self.link(view, field.offset as u32);
@@ -330,28 +336,28 @@ impl Walk<'_> {
         let ghosts: Vec<_> = (0..self.node.children())
             .map(|child| self.link(view, ghost(size, child)).filter(|_| has_ghosts))
             .collect();
-        self.survey.is_unchanged &= ghosts
+        self.result_facts.is_unchanged &= ghosts
             .iter()
             .zip(&links)
             .all(|(ghost, link)| *ghost == Some(*link));
-        self.survey.is_reversed &= match self.node.shape {
+        self.result_facts.is_reversed &= match self.node.shape {
             Shape::Tree => ghosts == [Some(links[1]), Some(links[0])],
             Shape::List | Shape::Dlist => ghosts == [Some(parent)],
         };
         for field in &self.node.fields {
-            let (offset, piece) = (
+            let (offset, tile_value) = (
                 field.offset as u32,
-                self.piece(view, field.offset as u32, field.ty)?,
+                self.tile_value(view, field.offset as u32, field.ty)?,
             );
-            let values = Values::of(piece)?.or(self.survey.fields.get(&offset).copied());
-            self.survey.fields.insert(offset, values);
+            let values = Values::of(tile_value)?.or(self.result_facts.fields.get(&offset).copied());
+            self.result_facts.fields.insert(offset, values);
         }
         let has_key = self.key.is_some_and(|(offset, ty)| {
-            matches!(self.piece(view, offset, ty), Some(Piece::Sign(_)))
+            matches!(self.tile_value(view, offset, ty), Some(TileValue::Sign(_)))
         });
-        self.survey.is_sorted &= has_key && self.node.shape != Shape::Tree;
-        self.survey.has_nodes = true;
-        self.survey.has_new_nodes |= origin == Origin::Allocated;
+        self.result_facts.is_sorted &= has_key && self.node.shape != Shape::Tree;
+        self.result_facts.has_nodes = true;
+        self.result_facts.has_new_nodes |= origin == Origin::Allocated;
         self.origins.push(origin);
         Some(())
     }

@@ -36,16 +36,16 @@ pub enum Activity {
     Printing,
 }
 
-pub struct Outline<'p> {
+pub struct ProgramInfo<'p> {
     pub program: &'p Program,
-    pub(crate) functions: Vec<Blocks>,
+    pub(crate) functions: Vec<BlockInfo>,
     /// The function in which the whole run starts, if that is known.
     entry: Option<FunctionId>,
     surely_used: OnceCell<FxHashSet<Site>>,
 }
 
 /// Facts about each block of one function.
-pub(crate) struct Blocks {
+pub(crate) struct BlockInfo {
     /// The activity of each block that is a loop head.
     pub heads: Vec<Option<Activity>>,
     /// The counter of each block that is the head of a short loop.
@@ -114,7 +114,7 @@ fn blocks_calling(program: &Program, wanted: fn(Library) -> bool) -> Vec<Vec<boo
     }
 }
 
-impl<'p> Outline<'p> {
+impl<'p> ProgramInfo<'p> {
     /// Whether [`Pauses::LongLoops`] may differ from [`Pauses::Reads`].
     pub fn has_short_loops(&self) -> bool {
         self.functions
@@ -172,7 +172,7 @@ impl<'p> Outline<'p> {
                     }
                     _ => None,
                 };
-                Blocks {
+                BlockInfo {
                     heads: activities(&none),
                     counters: function.blocks.iter().zip(&activity).map(counter).collect(),
                     in_loop,
@@ -203,7 +203,7 @@ impl<'p> Outline<'p> {
     }
 }
 
-impl Blocks {
+impl BlockInfo {
     /// The block that a jump to `block` reaches after skipping empty blocks that only jump.
     fn landing(&self, function: &Function, mut block: BlockId) -> BlockId {
         while let Some(&Exit::Jump(next)) = self.bare(function, block) {

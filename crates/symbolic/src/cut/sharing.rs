@@ -8,14 +8,14 @@ use crate::{Interval, Kind, Term};
 
 /// The variables of the first run, which later runs may share.
 #[derive(Clone, Default)]
-pub(super) struct Twins {
-    offers: Vec<Offer>,
+pub(super) struct SharedVariables {
+    candidates: Vec<Candidate>,
     /// The source name of the register that is being replaced.
     name: Option<String>,
 }
 
 #[derive(Clone)]
-struct Offer {
+struct Candidate {
     number: usize,
     name: Option<String>,
     is_taken: bool,
@@ -24,36 +24,42 @@ struct Offer {
 impl Cut {
     /// If `shares` is set, a later run that holds the same term as the first run gets the same variable.
     pub fn sharing(self, shares: bool) -> Self {
-        let twins = shares.then(Twins::default);
-        Self { twins, ..self }
+        let sharing = shares.then(SharedVariables::default);
+        Self { sharing, ..self }
     }
 
     pub(super) fn name_next(&mut self, name: Option<&String>) {
-        if let Some(twins) = &mut self.twins {
-            twins.name = name.cloned();
+        if let Some(sharing) = &mut self.sharing {
+            sharing.name = name.cloned();
         }
     }
 
     /// The first run's variable for `term`, if there is one. In the first run itself it returns `None`, and records the
     /// next variable as a candidate.
-    pub(super) fn twin(&mut self, term: Term, range: Interval, kind: Kind) -> Option<Term> {
-        let Twins { offers, name } = self.twins.as_mut()?;
+    pub(super) fn shared_variable(
+        &mut self,
+        term: Term,
+        range: Interval,
+        kind: Kind,
+    ) -> Option<Term> {
+        let SharedVariables { candidates, name } = self.sharing.as_mut()?;
         if self.origin.run == 0 {
-            offers.push(Offer {
+            candidates.push(Candidate {
                 number: self.kinds.len(),
                 name: name.clone(),
                 is_taken: false,
             });
             return None;
         }
-        let fitting = offers.iter_mut().filter(|Offer { number, .. }| {
+        let fitting = candidates.iter_mut().filter(|Candidate { number, .. }| {
             (self.values.numbers[*number], self.kinds[*number]) == (term, kind)
                 && self.variables.numbers[*number].interval() == range
         });
         // Variables that are equal only by chance diverge later. So prefer a candidate with the same name, and then the
         // first unused one.
-        let offer = fitting.min_by_key(|offer| (offer.name != *name, offer.is_taken))?;
-        offer.is_taken = true;
-        Some(self.variables.numbers[offer.number])
+        let candidate =
+            fitting.min_by_key(|candidate| (candidate.name != *name, candidate.is_taken))?;
+        candidate.is_taken = true;
+        Some(self.variables.numbers[candidate.number])
     }
 }

@@ -49,13 +49,13 @@ impl BitOrAssign for Sources {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Trail {
+pub(crate) struct Provenance {
     pub places: Vec<Sources>,
     /// The positions that each marked node may have had before the step.
     marked: Vec<Positions>,
 }
 
-impl Trail {
+impl Provenance {
     /// Records that the single node at `place` comes from `from`, and marks it if possible.
     pub fn mark(&mut self, place: PlaceId, from: Sources) {
         self.places[place] = from;
@@ -82,12 +82,15 @@ pub struct Flow {
 impl Nodes {
     pub(crate) fn sources(&mut self) -> Vec<&mut Sources> {
         match self {
-            Self::Subtree(grove) => vec![&mut grove.from],
+            Self::Subtree(subtree) => vec![&mut subtree.from],
             Self::Segment(spine) => (Rc::make_mut(&mut spine.0).iter_mut())
-                .flat_map(|joint| {
-                    [&mut joint.from]
-                        .into_iter()
-                        .chain(joint.hanging.iter_mut().map(|grove| &mut grove.from))
+                .flat_map(|spine_tile| {
+                    [&mut spine_tile.from].into_iter().chain(
+                        spine_tile
+                            .hanging
+                            .iter_mut()
+                            .map(|subtree| &mut subtree.from),
+                    )
                 })
                 .collect(),
         }
@@ -97,30 +100,30 @@ impl Nodes {
 impl State {
     /// The sources of the nodes at each position.
     pub(crate) fn sources(&mut self) -> Vec<&mut Sources> {
-        self.trail
+        self.provenance
             .places
             .resize(self.skeleton.places.len(), Sources::default());
         let folded = self
             .summaries
             .iter_mut()
             .flat_map(|summary| summary.nodes.sources());
-        self.trail.places.iter_mut().chain(folded).collect()
+        self.provenance.places.iter_mut().chain(folded).collect()
     }
 
     /// Starts to track provenance for the steps from this state. Returns the number of its positions, or `None` if
     /// there are too many.
-    pub fn start_trail(&mut self) -> Option<usize> {
+    pub fn track_provenance(&mut self) -> Option<usize> {
         let mut count = 0;
         for (position, sources) in self.sources().into_iter().enumerate() {
             *sources = Sources::default();
             *sources.positions.0.get_mut(position / 64)? = 1 << (position % 64);
             count += 1;
         }
-        self.trail.marked.clear();
+        self.provenance.marked.clear();
         for (place, content) in self.skeleton.places.iter().enumerate() {
             match content.object().is_some_and(|object| object.is_on_heap()) {
-                true => self.trail.mark(place, self.trail.places[place]),
-                false => self.trail.places[place] = Sources::default(),
+                true => self.provenance.mark(place, self.provenance.places[place]),
+                false => self.provenance.places[place] = Sources::default(),
             }
         }
         Some(count)
@@ -128,24 +131,26 @@ impl State {
 
     /// The flow of the step that led to this state, in terms of the positions of `covering`, which must cover it.
     pub fn flow(&self, covering: &Self) -> Flow {
-        let shown = self.trail.places.iter().zip(&self.skeleton.places);
-        let mut into: Vec<_> = shown
+        let explicit = self.provenance.places.iter().zip(&self.skeleton.places);
+        let mut into: Vec<_> = explicit
             .map(|(sources, place)| place.object().map_or(Sources::default(), |_| *sources))
             .collect();
         for (own, covering) in self.summaries.iter().zip(&covering.summaries) {
             match (&own.nodes, &covering.nodes) {
-                (Nodes::Subtree(grove), _) => into.push(grove.from),
+                (Nodes::Subtree(subtree), _) => into.push(subtree.from),
                 (Nodes::Segment(own), Nodes::Segment(covering)) => {
                     let mut own = own.0.iter().peekable();
-                    for joint in covering.0.iter() {
-                        match own.next_if(|own| own.tile == joint.tile) {
+                    for spine_tile in covering.0.iter() {
+                        match own.next_if(|own| own.tile == spine_tile.tile) {
                             Some(own) => into.extend(
                                 [own.from]
                                     .into_iter()
-                                    .chain(own.hanging.iter().map(|grove| grove.from)),
+                                    .chain(own.hanging.iter().map(|subtree| subtree.from)),
                             ),
-                            None => into
-                                .resize(into.len() + 1 + joint.hanging.len(), Sources::default()),
+                            None => into.resize(
+                                into.len() + 1 + spine_tile.hanging.len(),
+                                Sources::default(),
+                            ),
                         }
                     }
                 }
@@ -159,7 +164,7 @@ impl State {
         };
         Flow {
             moves: self
-                .trail
+                .provenance
                 .marked
                 .iter()
                 .enumerate()

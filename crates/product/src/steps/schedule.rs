@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use proofmark_symbolic::{Activity, Path, Pauses, Step, Thread};
 use serde::{Deserialize, Serialize};
 
-use crate::{Pace, Repeat, State};
+use crate::{Repeat, State, UnrollRatio};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
@@ -25,21 +25,21 @@ pub struct Schedule {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shares_values: bool,
     /// If set, a run in one of the ratio's loops waits until all other runs are in those loops too, or have ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub pace: Option<Pace>,
+    #[serde(rename = "pace", default, skip_serializing_if = "Option::is_none")]
+    pub unroll_ratio: Option<UnrollRatio>,
 }
 
 /// A step that does more than advance one run to its next pause.
-pub(super) enum Turn<'s> {
+pub(super) enum SpecialStep<'s> {
     Repeats(&'s Repeat),
-    Leads(&'s Pace, usize),
+    Leads(&'s UnrollRatio, usize),
 }
 
-impl Turn<'_> {
+impl SpecialStep<'_> {
     pub(super) fn advance(&self, path: &mut Path, state: &mut State, pauses: Pauses) -> Step<()> {
         match *self {
             Self::Repeats(repeat) => repeat.advance(path, state, pauses),
-            Self::Leads(pace, run) => pace.lead(path, state, run, pauses),
+            Self::Leads(unroll_ratio, run) => unroll_ratio.lead(path, state, run, pauses),
         }
     }
 }
@@ -62,24 +62,26 @@ impl Schedule {
             stages: Vec::new(),
             repeat: None,
             shares_values: false,
-            pace: None,
+            unroll_ratio: None,
         }
     }
 
-    pub(super) fn repeat_of(&self, run: usize) -> Option<Turn<'_>> {
-        match (&self.repeat, &self.pace) {
+    pub(super) fn special_step(&self, run: usize) -> Option<SpecialStep<'_>> {
+        match (&self.repeat, &self.unroll_ratio) {
             // A pass must see every step of its run, so a schedule that repeats a loop ignores its unroll ratio here.
-            (Some(repeat), _) => (repeat.side as usize == run).then_some(Turn::Repeats(repeat)),
-            (None, Some(pace)) => pace
+            (Some(repeat), _) => {
+                (repeat.side as usize == run).then_some(SpecialStep::Repeats(repeat))
+            }
+            (None, Some(unroll_ratio)) => unroll_ratio
                 .leaders
                 .contains(&run)
-                .then_some(Turn::Leads(pace, run)),
+                .then_some(SpecialStep::Leads(unroll_ratio, run)),
             (None, None) => None,
         }
     }
 
     pub(super) fn stage(&self, state: &State, run: usize) -> Stage {
-        let pass = self.repeat_of(run).and(state.pass.as_ref());
+        let pass = self.special_step(run).and(state.pass.as_ref());
         let site = state.threads[run].site() + &"'".repeat(pass.map_or(0, |pass| pass.number));
         let stage = self.stages.get(run).and_then(|stages| stages.get(&site));
         stage.copied().unwrap_or_default()
@@ -115,11 +117,16 @@ impl Schedule {
         if let Some(run) = self.lagging(state) {
             return vec![run];
         }
-        if let Some(pace) = &self.pace {
-            if running.iter().all(|&run| pace.holds(state, run)) {
-                return pace.leader(state).map_or(running, |leader| vec![leader]);
+        if let Some(unroll_ratio) = &self.unroll_ratio {
+            if running
+                .iter()
+                .all(|&run| unroll_ratio.is_in_loop(state, run))
+            {
+                return unroll_ratio
+                    .leader(state)
+                    .map_or(running, |leader| vec![leader]);
             }
-            running.retain(|&run| !pace.holds(state, run));
+            running.retain(|&run| !unroll_ratio.is_in_loop(state, run));
         }
         if !(self.follows_input && state.threads.iter().all(is_reading)) {
             let first = running

@@ -15,7 +15,7 @@ use crate::State;
 const MAX_PASSED: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pace {
+pub struct UnrollRatio {
     /// The leading runs, in the order in which they lead.
     pub leaders: Vec<usize>,
     /// The leaders' loops, by the site of each loop's head.
@@ -38,9 +38,9 @@ fn paused_at(thread: &Thread) -> Option<String> {
     thread.activity().map(|_| thread.site())
 }
 
-impl Pace {
+impl UnrollRatio {
     /// Whether a run is in one of the loops.
-    pub(super) fn holds(&self, state: &State, run: usize) -> bool {
+    pub(super) fn is_in_loop(&self, state: &State, run: usize) -> bool {
         let site = state.threads.get(run).and_then(paused_at);
         site.is_some_and(|site| match self.leaders.contains(&run) {
             true => self.loops.values().any(|round| round.sites.contains(&site)),
@@ -49,7 +49,7 @@ impl Pace {
     }
 
     pub(super) fn leader(&self, state: &State) -> Option<usize> {
-        (self.leaders.iter().copied()).find(|&run| self.holds(state, run))
+        (self.leaders.iter().copied()).find(|&run| self.is_in_loop(state, run))
     }
 
     /// Takes one step of a leader, and the follower's steps that go with it.
@@ -61,7 +61,7 @@ impl Pace {
         pauses: Pauses,
     ) -> Step<()> {
         for _ in 0..MAX_PASSED {
-            let from = paused_at(&state.threads[run]).filter(|_| self.holds(state, run));
+            let from = paused_at(&state.threads[run]).filter(|_| self.is_in_loop(state, run));
             state.threads[run].advance(path, Some(pauses))?;
             let round = paused_at(&state.threads[run]).and_then(|site| self.loops.get(&site));
             let turns = match (from, round) {
@@ -76,7 +76,7 @@ impl Pace {
                 _ => 0,
             };
             for _ in 0..turns {
-                if self.holds(state, self.follower) {
+                if self.is_in_loop(state, self.follower) {
                     state.threads[self.follower].advance(path, Some(pauses))?;
                 }
             }

@@ -5,21 +5,21 @@
 //! invariant.
 
 mod name;
-mod pace;
 mod repeat;
 mod schedule;
+mod unroll_ratio;
 
 use std::rc::Rc;
 
 use proofmark_ir::{Float, Scalar};
 use proofmark_symbolic::{
-    Activity, Array, Choice, Cut, Duty, Explorer, Halt, Path, Role, Solver, Step, Time,
+    Activity, Array, Choice, Cut, Explorer, Halt, Path, Role, Solver, Step, Time, UbPolicy,
 };
 
 use crate::{Index, Invariant, Product, Rejection, Side, State, invariant};
-pub use pace::{Pace, Round};
 pub use repeat::{Pass, Repeat};
 pub use schedule::{Schedule, Stage};
+pub use unroll_ratio::{Round, UnrollRatio};
 
 /// The most forks on a path from one pause to the next.
 pub const MAX_FORKS: usize = 64;
@@ -63,9 +63,9 @@ fn node<'c>(
         );
     }
     for (number, (draw, choice)) in product
-        .recipe()
+        .automaton()
         .iter()
-        .flat_map(|recipe| recipe.choices())
+        .flat_map(|automaton| automaton.choices())
         .filter(|(_, choice)| *choice != Choice::Branch)
         .enumerate()
     {
@@ -129,18 +129,18 @@ pub fn follow<'c>(
         }
     };
     let mut reference_moved = false;
-    let mut turn = |state: &mut State<'c>, run: usize| {
+    let mut step = |state: &mut State<'c>, run: usize| {
         let thread = &state.threads[run];
-        reference_moved |= thread.duty() == Duty::Assume && thread.is_running();
-        match schedule.repeat_of(run) {
-            Some(repeat) => repeat
+        reference_moved |= thread.ub_policy() == UbPolicy::Assume && thread.is_running();
+        match schedule.special_step(run) {
+            Some(special) => special
                 .advance(path, state, schedule.pauses)
-                .and_then(|()| product.settle(path, state)),
+                .and_then(|()| product.compare_outputs(path, state)),
             None => product.advance(path, state, run, Some(schedule.pauses)),
         }
     };
     for run in movers {
-        turn(&mut state, run)?;
+        step(&mut state, run)?;
     }
     if let Some(reached) = schedule
         .shared_stage(&state)
@@ -149,7 +149,7 @@ pub fn follow<'c>(
         for run in 0..state.threads.len() {
             for _ in 0..schedule.stage(&state, run).head_start {
                 if schedule.stage(&state, run).number == reached {
-                    turn(&mut state, run)?;
+                    step(&mut state, run)?;
                 }
             }
         }
@@ -165,12 +165,12 @@ pub fn follow<'c>(
         if changes > 2 || activity == Some(Activity::Computing) {
             break;
         }
-        turn(&mut state, run)?;
+        step(&mut state, run)?;
         // A run that iterates without printing would never catch up either.
         changes +=
             usize::from(activity == Some(Activity::Printing) && backlogs == state.backlogs());
     }
-    if !product.continue_turns(path, &mut state, schedule.pauses)? {
+    if !product.continue_steps(path, &mut state, schedule.pauses)? {
         return Ok(None);
     }
     Ok(Some(Arrival {
