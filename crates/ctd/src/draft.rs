@@ -1,15 +1,16 @@
-//! An input that is being written, with the promises made about its next byte.
+//! A partly written input, with constraints on its next byte.
 //!
-//! `ISEOF` and `MATCH` ask about bytes that do not exist yet. A writer picks an answer, and the
-//! draft holds it to that answer.
+//! `ISEOF` and `MATCH` ask about bytes that do not exist yet. The writer picks an answer, and the
+//! draft then rejects any write that contradicts it.
 
 use crate::error::{Stop, fault, reject};
 
-/// The longest input that is written, except for the largest ones.
+/// The size limit of a generated input. Only [`crate::Grammar::largest`] may exceed it.
 pub(crate) const MAX_INPUT_BYTES: usize = 1 << 20;
 const END: usize = 256;
 
-/// A set of things that may come next: each byte, then the end.
+/// A set of possible next symbols, with one entry for each byte and a last one for the end of
+/// input.
 pub(crate) struct Next([bool; END + 1]);
 
 impl Next {
@@ -28,7 +29,7 @@ impl Next {
 
 pub(crate) struct Draft {
     pub bytes: Vec<u8>,
-    /// The most bytes that it may have.
+    /// The size limit, in bytes.
     pub limit: usize,
     allowed: Next,
 }
@@ -69,7 +70,8 @@ impl Draft {
         }
     }
 
-    /// Whether one of `set` comes next. `pick` decides where earlier answers leave that open.
+    /// Whether a member of `set` comes next. If earlier answers allow both outcomes, `pick`
+    /// decides. The answer then constrains the next write.
     pub fn comes_next(
         &mut self,
         set: &Next,

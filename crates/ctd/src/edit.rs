@@ -1,8 +1,8 @@
-//! Changes a valid input a little, for a search that works from the inputs it has.
+//! Mutates a valid input, for a search that derives new inputs from those it has.
 //!
-//! An edit replaces bytes, in the terms that validation found: a number, a string, a round of a loop.
-//! Where the rest of the input then no longer fits, as after a new length, it is written again around
-//! the values that still do.
+//! An edit replaces a span that validation identified: a number, a string, or an iteration of a
+//! loop. If the rest of the input then no longer fits, as after a change of length, it is
+//! regenerated, reusing the values that still fit.
 
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ use crate::syntax::{BigInt, CommandKind, Expr, Notation, Rounds};
 use crate::validate::{Field, Layout, validate};
 use crate::work::Work;
 
-/// What reading or writing one input may take. Larger inputs are not edited.
+/// The step budget for reading or writing one input. Inputs that need more are not edited.
 const STEPS: usize = 50_000;
 const MAX_DECIMALS: usize = 12;
 
@@ -34,7 +34,8 @@ pub enum Part {
     Text(Vec<u8>),
 }
 
-/// Whatever it returns is valid. The same seed and the same calls give the same inputs.
+/// Mutates inputs. Every input that it returns is valid, and the same seed and calls give the same
+/// inputs.
 pub struct Editor<'g> {
     grammar: &'g Grammar,
     roles: Roles<'g>,
@@ -52,12 +53,13 @@ impl<'g> Editor<'g> {
         }
     }
 
-    /// The steps of the grammar that were taken since the last call.
+    /// Returns the number of grammar steps taken since the last call.
     pub fn take_steps(&mut self) -> usize {
         std::mem::take(&mut self.steps)
     }
 
-    /// The input with the values that `change` leaves. Numbers stop at bounds that are constants.
+    /// Applies `change` to the values of the input. Numbers are clamped to their bounds where those
+    /// are constants.
     pub fn changed(&mut self, input: &[u8], change: impl FnOnce(&mut [Part])) -> Option<Vec<u8>> {
         let layout = self.layout(input)?;
         let before: Vec<_> = layout.fields.iter().map(|it| part(it, input)).collect();
@@ -70,12 +72,12 @@ impl<'g> Editor<'g> {
         self.apply(input, &layout, edits.collect::<Option<_>>()?)
     }
 
-    /// The input with a few rounds of one loop dropped or repeated, and their count kept right.
+    /// Drops or repeats a few iterations of one loop, and updates the loop's count to match.
     pub fn resized(&mut self, input: &[u8]) -> Option<Vec<u8>> {
         let layout = self.layout(input)?;
         let sequence = layout.sequences.choose(&mut self.random)?;
         let items = &sequence.items;
-        let rounds = self.stretch(items.len())?;
+        let rounds = self.random_slice(items.len())?;
         let (edit, growth) = if self.random.random() {
             let span = span_of(items, rounds.clone())?;
             ((span, Vec::new()), -(rounds.len() as i128))
@@ -105,7 +107,7 @@ impl<'g> Editor<'g> {
         self.apply(input, &layout, edits)
     }
 
-    fn stretch(&mut self, length: usize) -> Option<Range<usize>> {
+    fn random_slice(&mut self, length: usize) -> Option<Range<usize>> {
         let start = self.random.random_range(0..length.max(1));
         let width = *[1, 1, 2, 3, length].choose(&mut self.random)?;
         (length > 0).then(|| start..length.min(start + width))
@@ -125,7 +127,7 @@ impl<'g> Editor<'g> {
             .map(|()| layout)
     }
 
-    /// `edits` are in the order of the input.
+    /// Applies `edits`, which must be in input order, and repairs what follows them if necessary.
     fn apply(&mut self, input: &[u8], layout: &Layout<'g>, edits: Vec<Edit>) -> Option<Vec<u8>> {
         let first_end = edits.first().map(|(span, text)| span.start + text.len())?;
         let candidate = edited(input, edits.clone());
@@ -145,7 +147,8 @@ impl<'g> Editor<'g> {
     }
 }
 
-/// An edit that overlaps an earlier one only deletes.
+/// Applies `edits` to `input`. An edit that overlaps an earlier one deletes its span and inserts
+/// nothing.
 pub(crate) fn edited(input: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
     edits.sort_by_key(|(span, _)| (span.start, usize::MAX - span.end));
     let (mut result, mut copied) = (Vec::new(), 0);
@@ -159,7 +162,7 @@ pub(crate) fn edited(input: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
     result
 }
 
-/// The bytes of some rounds, with one separator for each.
+/// The span of some iterations of a loop, including one separator for each.
 pub(crate) fn span_of(items: &[Range<usize>], rounds: Range<usize>) -> Option<Range<usize>> {
     let last = items.get(rounds.end.checked_sub(1)?)?;
     Some(match rounds.start.checked_sub(1) {
@@ -168,7 +171,7 @@ pub(crate) fn span_of(items: &[Range<usize>], rounds: Range<usize>) -> Option<Ra
     })
 }
 
-/// A number too large for the other kinds is a text of digits.
+/// The value of a field. An integer that does not fit an `i128` is returned as text.
 fn part(field: &Field, input: &[u8]) -> Part {
     let bytes = &input[field.span.clone()];
     let text = str::from_utf8(bytes).unwrap_or_default();

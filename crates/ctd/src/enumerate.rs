@@ -1,10 +1,10 @@
 //! Lists every valid input of a grammar that has few.
 //!
-//! The grammar is run as a writer once for each sequence of choices, where a choice ranges over
-//! every spelling that a command could read and both answers to `ISEOF` and `MATCH`. Validating a
-//! valid input makes one such sequence of choices, so none is missed. A sequence may still spell an
+//! The grammar is run as a writer once for each sequence of choices. A choice ranges over every
+//! spelling that a command could read, or over both answers to `ISEOF` and `MATCH`. Validating a
+//! valid input follows one such sequence, so no input is missed. A sequence may still produce an
 //! invalid input, as when two numbers touch, so each result is validated. Any fault or exhausted
-//! budget gives up on the whole list.
+//! budget abandons the whole list.
 
 use std::collections::BTreeSet;
 
@@ -61,11 +61,12 @@ pub(crate) fn enumerate(grammar: &Grammar, limit: usize) -> Option<Vec<Vec<u8>>>
     None
 }
 
-/// Counts down like an odometer. The largest sizes come first, so too many inputs show at once.
+/// The sequence of choices for one run. It counts down like an odometer, so the largest sizes come
+/// first and a grammar with too many inputs is detected early.
 struct Choices {
     path: Vec<usize>,
     made: usize,
-    /// The most runs, divided by the number of options at each choice so far.
+    /// The limit on runs, divided by the number of options at each choice so far.
     room: usize,
 }
 

@@ -1,4 +1,4 @@
-//! What can be wrong with a grammar, and with an input.
+//! The errors for an invalid grammar and for an invalid input.
 
 /// A mistake in the text of a grammar. Lines and columns count from 1.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,7 +16,7 @@ pub struct SyntaxError {
 )]
 pub struct Mismatch {
     pub kind: MismatchKind,
-    /// The place in the input: bytes before it, then its line and column, counted from 1.
+    /// The byte offset in the input. `line` and `column` give the same position, counted from 1.
     pub offset: usize,
     pub line: usize,
     pub column: usize,
@@ -32,7 +32,7 @@ pub enum MismatchKind {
     Fault,
 }
 
-/// Why a run of the grammar ended early, before the place is known.
+/// Why a run of the grammar ended early. It becomes a [`Mismatch`] once the position is added.
 #[derive(Debug)]
 pub(crate) struct Stop {
     pub kind: MismatchKind,
@@ -53,7 +53,7 @@ pub(crate) fn fault<T>(message: impl Into<String>) -> Result<T, Stop> {
     })
 }
 
-/// The start of some bytes, safe to print in a message.
+/// Quotes, escapes and truncates bytes for use in a message.
 pub(crate) fn quoted(bytes: &[u8]) -> String {
     const SHOWN: usize = 40;
     let more = if bytes.len() > SHOWN { "..." } else { "" };

@@ -35,7 +35,7 @@ impl Token {
         }
     }
 
-    /// The text of a keyword or a symbol, and nothing for the other tokens.
+    /// The text of a keyword or a symbol. It is empty for other tokens.
     pub fn word(&self) -> &str {
         match &self.kind {
             TokenKind::Keyword(word) => word,
@@ -92,7 +92,7 @@ pub(crate) fn tokens(text: &[u8]) -> Result<Vec<Token>, SyntaxError> {
     Ok(tokens)
 }
 
-/// The longest start of `text` whose bytes all pass `test`.
+/// The longest prefix of `text` whose bytes all pass `test`.
 pub(crate) fn leading(text: &[u8], test: impl Fn(&u8) -> bool) -> &[u8] {
     &text[..text
         .iter()
@@ -100,7 +100,8 @@ pub(crate) fn leading(text: &[u8], test: impl Fn(&u8) -> bool) -> &[u8] {
         .unwrap_or(text.len())]
 }
 
-/// The token or the spacing that `text` starts with, and its length.
+/// Scans the token at the start of `text`, and returns it with its length. White space and comments
+/// give `None`.
 fn scan(text: &[u8]) -> Result<(Option<TokenKind>, usize), String> {
     let word = |kind: fn(String) -> TokenKind, word: &[u8]| {
         (Some(kind(word.escape_ascii().to_string())), word.len())

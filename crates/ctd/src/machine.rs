@@ -1,6 +1,7 @@
-//! Runs a grammar's commands against a tape, which either reads an input or writes one.
+//! Runs a grammar's commands against a [`Tape`], which either reads an input or writes one.
 //!
-//! Validation, sampling and enumeration share this one meaning of loops, tests and variables.
+//! Validation, sampling and enumeration thus share one implementation of loops, tests and
+//! variables.
 
 use num_traits::ToPrimitive;
 
@@ -22,9 +23,9 @@ pub(crate) struct Site<'s, 'a> {
 /// The progress of a loop.
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'a> {
-    /// With the number of rounds, or `usize::MAX` for a `WHILE`.
+    /// A loop starts. The number is its iteration count, or `usize::MAX` for a `WHILE`.
     Enter(&'a Rounds, usize),
-    /// After the separator.
+    /// An iteration starts. Its separator has already been processed.
     RoundStart,
     RoundEnd,
     Leave,

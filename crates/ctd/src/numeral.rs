@@ -9,7 +9,7 @@ use crate::lexer::leading;
 use crate::syntax::{BigInt, BigRational, Notation};
 use crate::value::{decimal, order, power_of_ten};
 
-/// What one `FLOAT` or `FLOATP` admits.
+/// The numbers that one `FLOAT` or `FLOATP` accepts.
 pub(crate) struct FloatFormat {
     pub min: BigRational,
     pub max: BigRational,
@@ -17,7 +17,7 @@ pub(crate) struct FloatFormat {
     pub notation: Notation,
 }
 
-/// A description of what `input` starts with.
+/// Describes the start of `input`, for an error message.
 pub(crate) fn found(input: &[u8]) -> String {
     match input {
         [] => "the end of the input".into(),
@@ -33,7 +33,7 @@ pub(crate) fn found(input: &[u8]) -> String {
     }
 }
 
-/// The digits after an optional sign, and the length of both.
+/// The digits after an optional sign, and their length including the sign.
 fn signed_digits<'a>(input: &'a [u8], signs: &[u8]) -> Result<(&'a [u8], usize), Stop> {
     let sign = usize::from(input.first().is_some_and(|byte| signs.contains(byte)));
     match leading(&input[sign..], u8::is_ascii_digit) {
@@ -53,7 +53,8 @@ pub(crate) fn read_integer(
     if input.starts_with(b"-0") {
         return reject("zero has no sign");
     }
-    // Converting takes quadratic time, and so many digits are out of range anyway.
+    // Conversion takes quadratic time, so skip it when the number has too many digits to be in
+    // range.
     let plausible = digits.len() as u64 <= 1 + min.bits().max(max.bits()) / 3;
     match plausible
         .then(|| BigInt::parse_bytes(&input[..length], 10))
@@ -113,7 +114,7 @@ impl FloatFormat {
         Ok((number, length))
     }
 
-    /// The least and the greatest number in range, counted in units of this many decimals.
+    /// The least and the greatest number in range, in units of 10^-`decimals`.
     pub fn units(&self, decimals: usize) -> (BigInt, BigInt) {
         let scale = power_of_ten(decimals);
         let scaled = |bound: &BigRational| {
@@ -126,7 +127,7 @@ impl FloatFormat {
     }
 }
 
-/// So many units in fixed notation: 5 with two decimals is `0.05`.
+/// Formats `units` * 10^-`decimals` in fixed notation: 5 with two decimals is `0.05`.
 pub(crate) fn fixed(units: &BigInt, decimals: usize) -> String {
     let digits = units.magnitude().to_string();
     let mut text = "0".repeat((decimals + 1).saturating_sub(digits.len())) + &digits;
@@ -139,7 +140,8 @@ pub(crate) fn fixed(units: &BigInt, decimals: usize) -> String {
     text
 }
 
-/// So many units in scientific notation, cut or padded to between `least` and `most` decimals.
+/// Formats `units` * 10^-`decimals` in scientific notation, truncated or padded to between `least`
+/// and `most` decimals.
 pub(crate) fn scientific(units: &BigInt, decimals: usize, least: usize, most: usize) -> String {
     let digits = units.magnitude().to_string();
     let exponent = digits.len() as isize - 1 - decimals as isize;
@@ -149,7 +151,8 @@ pub(crate) fn scientific(units: &BigInt, decimals: usize, least: usize, most: us
     format!("{sign}{}.{fraction}{padding}e{exponent}", &digits[..1])
 }
 
-/// For a float with an exponent: numbers without one that are equal or near, and then shorter ones with it.
+/// Simpler replacements for a float that has an exponent: first numbers without an exponent that
+/// are equal or near, then shorter numbers with one.
 pub(crate) fn plainer_spellings(text: &[u8]) -> Vec<String> {
     const MOST_DECIMALS: usize = 12;
     let text = str::from_utf8(text).unwrap_or_default();

@@ -1,8 +1,8 @@
-//! Matches a `REGEX` at the start of some input, in counted work.
+//! Matches a `REGEX` at the start of some input, within a step budget.
 //!
-//! POSIX validators take the longest match, and backtracking ones the first in order of
-//! preference. One pass over the automaton finds both. Where they differ, as for `a|ab` on `ab`,
-//! the grammar has no agreed meaning, and that is reported as its fault.
+//! POSIX validators take the longest match, and backtracking validators take the first in order of
+//! preference. One NFA simulation finds both. If they differ, as for `a|ab` on `ab`, the grammar
+//! has no agreed meaning, and this is reported as a fault of the grammar.
 
 use std::collections::HashSet;
 
@@ -10,8 +10,8 @@ use regex_automata::nfa::thompson::{Compiler, Config, NFA, State, WhichCaptures}
 use regex_automata::util::primitives::StateID;
 use regex_syntax::hir::{Class, ClassBytesRange, Hir, HirKind};
 
-use crate::dialect::regex_hir;
 use crate::error::{Stop, fault, quoted};
+use crate::regex_parser::regex_hir;
 use crate::work::Work;
 
 const MAX_AUTOMATON_BYTES: usize = 16 << 20;
@@ -25,7 +25,8 @@ pub(crate) struct Pattern {
 
 #[derive(Clone, Debug)]
 enum Matcher {
-    /// One repeated class, whose automaton would have a state for every position.
+    /// A single repeated class. It is matched directly, because its automaton would need a state
+    /// for every position.
     Run {
         class: Class,
         min: usize,
@@ -104,7 +105,8 @@ impl Pattern {
 }
 
 fn simulate(automaton: &NFA, input: &[u8], work: &mut Work) -> Result<Option<usize>, Stop> {
-    // Threads in order of preference, each with whether a preferred thread has already matched.
+    // The threads are in order of preference. Each has a flag that says whether a thread of higher
+    // preference has already matched.
     let mut threads: Vec<(StateID, bool)> = vec![(automaton.start_anchored(), false)];
     let (mut pending, mut seen) = (Vec::new(), HashSet::new());
     let (mut first, mut longest) = (None, None);
@@ -112,28 +114,29 @@ fn simulate(automaton: &NFA, input: &[u8], work: &mut Work) -> Result<Option<usi
     while !threads.is_empty() {
         pending.extend(threads.drain(..).rev());
         seen.clear();
-        while let Some((state, beaten)) = pending.pop() {
+        while let Some((state, outranked)) = pending.pop() {
             work.spend(1)?;
             if !seen.insert(state) {
                 continue;
             }
-            let beaten = beaten || first == Some(at);
-            let mut step = |next: Option<StateID>| threads.extend(next.map(|next| (next, beaten)));
+            let outranked = outranked || first == Some(at);
+            let mut step =
+                |next: Option<StateID>| threads.extend(next.map(|next| (next, outranked)));
             match automaton.state(state) {
                 State::ByteRange { trans } => step(trans.matches(input, at).then_some(trans.next)),
                 State::Sparse(transitions) => step(transitions.matches(input, at)),
                 State::Dense(transitions) => step(transitions.matches(input, at)),
                 State::Union { alternates } => {
-                    pending.extend(alternates.iter().rev().map(|&next| (next, beaten)))
+                    pending.extend(alternates.iter().rev().map(|&next| (next, outranked)))
                 }
                 State::BinaryUnion { alt1, alt2 } => {
-                    pending.extend([(*alt2, beaten), (*alt1, beaten)])
+                    pending.extend([(*alt2, outranked), (*alt1, outranked)])
                 }
-                State::Capture { next, .. } => pending.push((*next, beaten)),
+                State::Capture { next, .. } => pending.push((*next, outranked)),
                 State::Look { .. } | State::Fail => {}
                 State::Match { .. } => {
                     longest = Some(at);
-                    first = if beaten { first } else { longest };
+                    first = if outranked { first } else { longest };
                 }
             }
         }

@@ -1,6 +1,7 @@
-//! What a grammar uses its variables for: as sizes, in assertions, as keys that must be unique.
+//! Works out how a grammar uses its variables: as sizes, in assertions, or as keys that must be
+//! unique.
 //!
-//! These are hints for writing and shrinking. A wrong one wastes an attempt and no more.
+//! The results are only hints for sampling and shrinking. A wrong hint just wastes an attempt.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,16 +12,18 @@ use crate::value::Value;
 /// Part of an `ASSERT` that can be decided as soon as one command has read its value.
 #[derive(Clone, Copy)]
 pub(crate) struct Guard<'a> {
-    /// The `IF` around the assertion, and the outcome under which it is reached.
+    /// The condition of the enclosing `IF`, and the value that it must have to reach the assertion.
     pub premise: Option<(&'a Test, bool)>,
     pub test: &'a Test,
 }
 
-/// A value in a loop that an `ASSERT` compares with one from the round before, as in a sorted list.
+/// An ordering that an `ASSERT` requires between a loop's value and that of the previous iteration,
+/// as in a sorted list.
 #[derive(Clone, Copy)]
 pub(crate) struct Trend {
     pub rises: bool,
-    /// How far the values must move in each round, at most.
+    /// The distance to reserve for each iteration: an upper bound on how far the values are forced
+    /// to move.
     pub least_step: usize,
 }
 
@@ -30,12 +33,12 @@ pub(crate) struct Roles<'a> {
     sizes: BTreeSet<&'a str>,
     /// The variables that `SET` computes each variable from.
     sources: BTreeMap<&'a str, Vec<&'a str>>,
-    /// By the line and column of the command.
+    /// The guards of each command, keyed by its line and column.
     guards: BTreeMap<(usize, usize), Vec<Guard<'a>>>,
-    /// The arguments of each `UNIQUE`, under each of their names.
+    /// For each variable, the argument lists of the `UNIQUE` tests that mention it.
     unique: BTreeMap<&'a str, Vec<&'a [String]>>,
     /// The constants that a test compares each variable with.
-    landmarks: BTreeMap<&'a str, Vec<Value>>,
+    compared_constants: BTreeMap<&'a str, Vec<Value>>,
     trends: BTreeMap<&'a str, Trend>,
 }
 
@@ -61,7 +64,7 @@ impl<'a> Roles<'a> {
                     match rounds {
                         Rounds::Count(count) => sizes.extend(count.names()),
                         Rounds::While(test) => {
-                            roles.note_landmarks(test);
+                            roles.note_compared_constants(test);
                             let read = read_in(command);
                             sizes.extend(
                                 test.names().into_iter().filter(|name| !read.contains(name)),
@@ -74,12 +77,12 @@ impl<'a> Roles<'a> {
                     then,
                     otherwise,
                 } => {
-                    roles.note_landmarks(condition);
+                    roles.note_compared_constants(condition);
                     roles.attach_guards(then);
                     roles.attach_guards(otherwise);
                 }
                 CommandKind::Assert(test) => {
-                    roles.note_landmarks(test);
+                    roles.note_compared_constants(test);
                     for conjunct in conjuncts(test) {
                         match conjunct {
                             Test::Unique(names) => names
@@ -127,8 +130,8 @@ impl<'a> Roles<'a> {
         self.unique.get(name).map_or(&[], Vec::as_slice)
     }
 
-    pub fn landmarks(&self, name: &str) -> &[Value] {
-        self.landmarks.get(name).map_or(&[], Vec::as_slice)
+    pub fn compared_constants(&self, name: &str) -> &[Value] {
+        self.compared_constants.get(name).map_or(&[], Vec::as_slice)
     }
 
     pub fn trend(&self, command: &Command) -> Option<Trend> {
@@ -170,12 +173,12 @@ impl<'a> Roles<'a> {
         }
     }
 
-    fn note_landmarks(&mut self, test: &'a Test) {
+    fn note_compared_constants(&mut self, test: &'a Test) {
         for atom in test.atoms() {
             if let Test::Compare(_, Expr::Variable(variable), other)
             | Test::Compare(_, other, Expr::Variable(variable)) = atom
             {
-                self.landmarks
+                self.compared_constants
                     .entry(&variable.name)
                     .or_default()
                     .extend(Value::of_constant(other));
@@ -183,7 +186,8 @@ impl<'a> Roles<'a> {
         }
     }
 
-    /// Gives each assertion of a block to the last command that changes one of its variables.
+    /// Attaches each assertion of a block to the last earlier command that changes one of its
+    /// variables.
     fn attach_guards(&mut self, block: &'a [Command]) {
         let mut last_change = BTreeMap::<&str, &Command>::new();
         for command in block {
@@ -229,7 +233,7 @@ fn conjuncts(test: &Test) -> Vec<&Test> {
     }
 }
 
-/// What an `ASSERT` demands, or those at the start of an `IF`'s branches.
+/// The conjuncts of an `ASSERT`, or of the `ASSERT`s at the start of an `IF`'s branches.
 fn guards_in(command: &Command) -> Vec<Guard<'_>> {
     let branches = match &command.kind {
         CommandKind::If {

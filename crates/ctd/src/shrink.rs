@@ -1,8 +1,8 @@
-//! Makes a failing input shorter and simpler while it stays valid and keeps failing.
+//! Shrinks a failing input: makes it shorter and simpler while it stays valid and keeps failing.
 //!
-//! Validation tells which bytes are a number, a string or a round of a loop. Edits are proposed in
-//! those terms, and one is kept only if the result is simpler by a well-founded order, so the
-//! search ends.
+//! Validation identifies the spans of numbers, strings and loop iterations, and edits work on those
+//! spans. An edit is kept only if the result is smaller in a well-founded order, so the search
+//! terminates.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -67,7 +67,8 @@ pub(crate) fn shrink(
     }
 }
 
-/// Shorter is simpler; then digits, small letters and capitals come before other bytes.
+/// Orders inputs by length, and then by bytes: digits come first, then lower-case letters,
+/// upper-case letters and the rest.
 fn is_simpler(candidate: &[u8], than: &[u8]) -> bool {
     let rank = |byte: &u8| {
         (
@@ -84,8 +85,9 @@ fn is_simpler(candidate: &[u8], than: &[u8]) -> bool {
         .is_lt()
 }
 
-/// Stretches of `length` items to remove, longest first: all, all but a few, halves, quarters...
-fn stretches(length: usize) -> impl Iterator<Item = Range<usize>> {
+/// The ranges to try removing from `length` items, longest first: all, all but a few, halves,
+/// quarters, and so on.
+fn ranges_to_remove(length: usize) -> impl Iterator<Item = Range<usize>> {
     let all_but_few = (0..length.min(4)).map(move |kept| kept..length);
     let widths = std::iter::successors(Some(length / 2), |&width| {
         Some(if width > 4 {
@@ -95,7 +97,7 @@ fn stretches(length: usize) -> impl Iterator<Item = Range<usize>> {
         })
     });
     all_but_few.chain(widths.filter(|&width| width > 0).flat_map(move |width| {
-        // A unit of a structured string, such as ` + 1`, may start anywhere.
+        // A unit of a structured string, such as ` + 1`, may start at any offset.
         let stride = if width <= 4 && length <= 32 { 1 } else { width };
         (width..=length)
             .rev()
@@ -120,26 +122,26 @@ fn exponents(input: &[u8], layout: &Layout) -> usize {
 }
 
 impl<'a> Shrinker<'a> {
-    fn is_spent(&self) -> bool {
+    fn is_exhausted(&self) -> bool {
         self.tries == 0 || self.work.left() == 0
     }
 
     /// Applies `step` to each field or sequence, for as long as it succeeds there.
     fn each(&mut self, count: fn(&Layout) -> usize, step: fn(&mut Self, usize) -> bool) {
         let mut at = 0;
-        while at < count(&self.layout) && !self.is_spent() {
+        while at < count(&self.layout) && !self.is_exhausted() {
             at += usize::from(!step(self, at));
         }
     }
 
-    /// Keeps the first list of edits that `propose` makes of an option and that is an improvement.
+    /// Tries the edits that `propose` makes for each option, and keeps the first improvement.
     fn first<T>(
         &mut self,
         options: impl IntoIterator<Item = T>,
         propose: impl Fn(&Self, T) -> Vec<Edit>,
     ) -> bool {
         for option in options {
-            if self.is_spent() {
+            if self.is_exhausted() {
                 break;
             }
             if self.attempt(propose(self, option)) {
@@ -165,7 +167,7 @@ impl<'a> Shrinker<'a> {
             && (is_simpler || unusual > 0)
             && self.tried.insert(hasher.finish())
             && validate(self.grammar, &candidate, Some(&mut layout), &mut self.work).is_ok()
-            // Fewer exponents count for more than fewer bytes.
+            // Having fewer exponents takes priority over having fewer bytes.
             && exponents(&candidate, &layout) < unusual + usize::from(is_simpler);
         self.tries -= usize::from(promising);
         let improved = promising && (self.still_fails)(&candidate);
@@ -179,7 +181,7 @@ impl<'a> Shrinker<'a> {
         &self.best[field.span.clone()]
     }
 
-    /// A number in fixed notation, as units of its last decimal and the number of decimals.
+    /// Parses a field in fixed notation into its digits, as an integer, and its number of decimals.
     fn number(&self, field: &Field) -> Option<(BigInt, usize)> {
         let text = Some(self.text(field)).filter(|_| !is_string(field))?;
         let digits: Vec<u8> = text.iter().copied().filter(|&byte| byte != b'.').collect();
@@ -192,7 +194,7 @@ impl<'a> Shrinker<'a> {
         ))
     }
 
-    /// Lowers a size, and drops the same items from every loop and string that it measures.
+    /// Lowers a size, and drops the same items from every loop and string whose length it gives.
     fn drop_counted_items(&mut self, at: usize) -> bool {
         let field = self.layout.fields[at].clone();
         let (Some(variable), true) = (field.command.target(), self.roles.is_size(field.command))
@@ -239,19 +241,19 @@ impl<'a> Shrinker<'a> {
         {
             return false;
         }
-        self.first(stretches(size), |_, stretch| {
+        self.first(ranges_to_remove(size), |_, removed| {
             let rounds = loops.iter().filter_map(|items| {
                 // A loop may run `n * m` or `n - 1` times.
                 let factor = (items.len() / size).max(1);
-                let end = (stretch.end * factor).min(items.len());
-                span_of(items, end.saturating_sub(stretch.len() * factor)..end)
+                let end = (removed.end * factor).min(items.len());
+                span_of(items, end.saturating_sub(removed.len() * factor)..end)
             });
             let characters = strings
                 .iter()
-                .map(|start| start + stretch.start..start + stretch.end);
+                .map(|start| start + removed.start..start + removed.end);
             let lowered = (
                 field.span.clone(),
-                (size - stretch.len()).to_string().into_bytes(),
+                (size - removed.len()).to_string().into_bytes(),
             );
             rounds
                 .chain(characters)
@@ -261,19 +263,20 @@ impl<'a> Shrinker<'a> {
         })
     }
 
-    /// Drops rounds of a `WHILE`, which has no count to keep right.
+    /// Drops iterations of a `WHILE`, which has no count to update.
     fn drop_rounds(&mut self, at: usize) -> bool {
         let sequence = &self.layout.sequences[at];
         matches!(sequence.rounds, Rounds::While(_))
-            && self.first(stretches(sequence.items.len()), |this, stretch| {
-                span_of(&this.layout.sequences[at].items, stretch)
+            && self.first(ranges_to_remove(sequence.items.len()), |this, removed| {
+                span_of(&this.layout.sequences[at].items, removed)
                     .map(|span| (span, Vec::new()))
                     .into_iter()
                     .collect()
             })
     }
 
-    /// Cuts a stretch out of a string: first out of all strings of its length, then of it alone.
+    /// Removes a range from a string. It first tries this on all strings of the same length
+    /// together, and then on this string alone.
     fn shorten_string(&mut self, at: usize) -> bool {
         let Some(span) = Some(&self.layout.fields[at])
             .filter(|field| is_string(field))
@@ -281,10 +284,10 @@ impl<'a> Shrinker<'a> {
         else {
             return false;
         };
-        let options = [true, false]
-            .into_iter()
-            .flat_map(|together| stretches(span.len()).map(move |stretch| (together, stretch)));
-        self.first(options, |this, (together, stretch)| {
+        let options = [true, false].into_iter().flat_map(|together| {
+            ranges_to_remove(span.len()).map(move |removed| (together, removed))
+        });
+        self.first(options, |this, (together, removed)| {
             let chosen = this.layout.fields.iter().filter(|other| {
                 is_string(other)
                     && if together {
@@ -296,7 +299,7 @@ impl<'a> Shrinker<'a> {
             chosen
                 .map(|other| {
                     (
-                        other.span.start + stretch.start..other.span.start + stretch.end,
+                        other.span.start + removed.start..other.span.start + removed.end,
                         Vec::new(),
                     )
                 })
@@ -346,7 +349,8 @@ impl<'a> Shrinker<'a> {
         });
     }
 
-    /// Moves a number towards zero: first with all that equal it, then alone.
+    /// Moves a number towards zero. It first tries this on all equal numbers together, and then on
+    /// this number alone.
     fn lower_number(&mut self, at: usize) -> bool {
         let field = self.layout.fields[at].clone();
         let Some((units, decimals)) = self.number(&field) else {

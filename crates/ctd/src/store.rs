@@ -7,7 +7,7 @@ use crate::syntax::{BigInt, Expr, Test, Variable};
 use crate::value::Value;
 use crate::work::Work;
 
-/// A plain variable is the entry of its array that has no indices.
+/// The indices of an array element. A scalar variable is stored as the element with no indices.
 pub(crate) type Index = Vec<BigInt>;
 
 /// Answers `ISEOF` and `MATCH`.
@@ -19,7 +19,8 @@ pub(crate) trait Lookahead {
 #[derive(Default)]
 struct Array {
     values: BTreeMap<Index, Value>,
-    /// Where each value is, by its key. It is kept from the first search on.
+    /// A reverse index from [`Value::key`] to the positions of that value. It is built on first
+    /// use.
     places: Option<BTreeMap<Value, BTreeSet<Index>>>,
 }
 
@@ -176,7 +177,7 @@ impl<'a> Store<'a> {
         Ok(tuples.values().collect::<BTreeSet<_>>().len() == tuples.len())
     }
 
-    /// Whether these arrays all hold at some other index what they hold at `index`.
+    /// Whether the tuple that these arrays hold at `index` also occurs at another index.
     pub fn repeats(&mut self, names: &[String], index: &Index) -> Result<bool, Stop> {
         let mut rarest: Option<(usize, &str, Value)> = None;
         for name in names {

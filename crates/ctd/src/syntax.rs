@@ -1,7 +1,7 @@
 //! The syntax tree of a Checktestdata program.
 //!
-//! Constant expressions are already folded: `-10^9` is one [`Expr::Integer`].
-//! The end of the input is demanded after the last command, and is not in the tree.
+//! Constant expressions are already folded: `-10^9` is one [`Expr::Integer`]. The input must end
+//! after the last command, but this implicit `EOF` is not in the tree.
 
 use std::cmp::Ordering;
 
@@ -10,7 +10,7 @@ pub use num_rational::BigRational;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
-    /// Counted from 1, like `column`. No two commands start at the same place.
+    /// Lines and columns count from 1. No two commands start at the same position.
     pub line: usize,
     pub column: usize,
     pub kind: CommandKind,
@@ -36,7 +36,7 @@ pub enum CommandKind {
         notation: Notation,
     },
     String(Expr),
-    /// Takes the longest match and never gives any of it back. See [`crate::regex_hir`].
+    /// Takes the longest match, and never backtracks for a later command. See [`crate::regex_hir`].
     Regex {
         pattern: Expr,
         into: Option<Variable>,
@@ -47,10 +47,10 @@ pub enum CommandKind {
     Unset(Vec<String>),
     /// `REP`, `REPI`, `WHILE` or `WHILEI`.
     Loop {
-        /// Holds the number of finished rounds, also after the loop.
+        /// Holds the number of finished iterations, during the loop and after it.
         counter: Option<Variable>,
         rounds: Rounds,
-        /// Runs before every round but the first, after the loop's test has passed.
+        /// Runs before every iteration but the first, after the loop's test has passed.
         separator: Option<Box<Command>>,
         body: Vec<Command>,
     },
@@ -63,7 +63,7 @@ pub enum CommandKind {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Rounds {
-    /// Evaluated once, before the loop.
+    /// The number of iterations, which is evaluated once, before the loop.
     Count(Expr),
     While(Test),
 }
@@ -86,7 +86,7 @@ pub struct Variable {
 pub enum Expr {
     Integer(BigInt),
     Float(BigRational),
-    /// With its escapes resolved.
+    /// A string literal, with its escapes resolved.
     String(Vec<u8>),
     Variable(Variable),
     Strlen(Box<Expr>),
@@ -108,12 +108,12 @@ pub enum Operator {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Test {
     Not(Box<Test>),
-    /// Like `Or`, it skips its right side once the left decides.
+    /// `And` and `Or` short-circuit.
     And(Box<Test>, Box<Test>),
     Or(Box<Test>, Box<Test>),
     Compare(Comparison, Expr, Expr),
     IsEof,
-    /// There is a next byte, and it is one of this string's.
+    /// Holds if there is a next byte and this string contains it.
     Match(Expr),
     Unique(Vec<String>),
     InArray(Expr, String),
@@ -130,7 +130,7 @@ pub enum Comparison {
 }
 
 impl Comparison {
-    /// Whether it holds of two values that are in this order.
+    /// Whether the comparison holds for two values with this ordering.
     pub fn holds(self, order: Ordering) -> bool {
         match self {
             Self::Less => order.is_lt(),
@@ -155,7 +155,7 @@ impl Comparison {
 }
 
 impl Command {
-    /// Calls `visit` on this command and on all inside it, in the order of the text.
+    /// Calls `visit` on this command and on all nested commands, in source order.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Command)) {
         visit(self);
         match &self.kind {
@@ -207,7 +207,7 @@ impl Expr {
 }
 
 impl Test {
-    /// The tests that `!`, `&&` and `||` combine in it.
+    /// The atomic tests, which are the operands of `!`, `&&` and `||`.
     pub fn atoms(&self) -> Vec<&Test> {
         match self {
             Self::Not(inner) => inner.atoms(),

@@ -1,4 +1,4 @@
-//! The tape that reads an input, and can record how it was divided.
+//! A tape that reads an input, and can record the spans of its values and loops.
 
 use std::ops::Range;
 
@@ -11,14 +11,14 @@ use crate::store::Lookahead;
 use crate::syntax::{BigInt, BigRational, Command, Rounds};
 use crate::work::Work;
 
-/// What one `INT`, `FLOAT` or `REGEX` read.
+/// The span that one `INT`, `FLOAT` or `REGEX` read.
 #[derive(Clone)]
 pub(crate) struct Field<'a> {
     pub command: &'a Command,
     pub span: Range<usize>,
 }
 
-/// One run of a loop, and what each round read apart from the separator.
+/// One execution of a loop, with the span of each iteration, excluding the separator.
 pub(crate) struct Sequence<'a> {
     pub rounds: &'a Rounds,
     pub items: Vec<Range<usize>>,
@@ -28,7 +28,8 @@ pub(crate) struct Sequence<'a> {
 pub(crate) struct Layout<'a> {
     pub fields: Vec<Field<'a>>,
     pub sequences: Vec<Sequence<'a>>,
-    /// The sequences that are not finished, innermost last, and where their present round began.
+    /// The unfinished sequences, innermost last, each with the offset at which its current
+    /// iteration began.
     open: Vec<(usize, usize)>,
 }
 

@@ -10,10 +10,10 @@ use crate::work::Work;
 
 /// The most digits in a written number, and the largest exponent.
 pub(crate) const MAX_DIGITS: usize = 10_000;
-/// Room for any number that can be written.
+/// This is enough for any number that can be written.
 const MAX_BITS: u64 = 70_000;
 
-/// The derived order serves maps only; [`Value::compare`] is the language's.
+/// The derived `Ord` is only for map keys. [`Value::compare`] is the language's ordering.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Value {
     Integer(BigInt),
@@ -64,7 +64,7 @@ impl Value {
         }
     }
 
-    /// A form in which equal values are identical, such as `2` and `2.0`.
+    /// A canonical form, in which equal values such as `2` and `2.0` are identical.
     pub fn key(&self) -> Self {
         match self {
             Self::Float(number) if number.is_integer() => Self::Integer(number.to_integer()),
@@ -80,7 +80,7 @@ impl Value {
         }
     }
 
-    /// The steps that one operation on it may take.
+    /// The cost in steps of one operation on this value.
     pub fn cost(&self) -> usize {
         let words = self.bits() as usize / 64;
         match self {
@@ -160,7 +160,8 @@ fn too_large<T>() -> Result<T, Stop> {
     ))
 }
 
-/// Cross-multiplies, because the order of `BigRational` recurses as deep as its numbers are long.
+/// Compares by cross-multiplying, because `BigRational`'s own comparison recurses to a depth that
+/// grows with the length of the numbers.
 pub(crate) fn order(left: &BigRational, right: &BigRational) -> Ordering {
     (left.numer() * right.denom()).cmp(&(right.numer() * left.denom()))
 }
@@ -169,7 +170,7 @@ pub(crate) fn power_of_ten(exponent: usize) -> BigInt {
     Pow::pow(BigInt::from(10), exponent)
 }
 
-/// The value of `whole.fraction` times ten to the `exponent`, each part being digits.
+/// The value of `whole.fraction` * 10^`exponent`, where each part is given as text.
 pub(crate) fn decimal(whole: &[u8], fraction: &[u8], exponent: &[u8]) -> Result<BigRational, Stop> {
     let too_long = || {
         fault(format!(

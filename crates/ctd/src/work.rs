@@ -1,4 +1,4 @@
-//! A budget counted in steps, so that every run ends, and ends alike on every machine.
+//! A budget counted in steps, so that every run terminates, with the same result on every machine.
 
 use crate::error::{Stop, fault};
 
@@ -12,7 +12,7 @@ impl Work {
         Self { left: steps }
     }
 
-    /// What one run over an input of this length may take.
+    /// The budget for one run over an input of this length.
     pub fn for_input(length: usize) -> Self {
         Self::new(10_000_000 + 200 * length)
     }

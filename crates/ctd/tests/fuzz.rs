@@ -1,4 +1,4 @@
-//! Damaged grammars and inputs get an answer: no panic, and no endless work.
+//! Corrupted grammars and inputs never cause a panic or a hang.
 
 use proofmark_ctd::Grammar;
 use rand::seq::IndexedRandom;
@@ -59,7 +59,7 @@ fn random_bytes_are_refused() {
     let mut random = ChaCha8Rng::seed_from_u64(1);
     for _ in 0..1000 {
         let mut bytes: [u8; 40] = std::array::from_fn(|_| random.random());
-        // Any bytes may follow the sign of a comment.
+        // Avoid `#`, which starts a comment and so makes any bytes valid.
         bytes
             .iter_mut()
             .filter(|byte| **byte == b'#')

@@ -1,4 +1,4 @@
-//! What grammars accept, what they reject, and what is said about mistakes.
+//! Which inputs grammars accept and reject, and the messages for mistakes.
 
 use proofmark_ctd::syntax::{CommandKind, Expr};
 use proofmark_ctd::{Grammar, MismatchKind, regex_hir};

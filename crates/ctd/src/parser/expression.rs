@@ -42,7 +42,7 @@ enum Infix {
     Arithmetic(Operator),
 }
 
-/// An operator and how tightly it binds. All of them group to the left, `^` too.
+/// Looks up an infix operator and its precedence. All operators are left-associative, even `^`.
 fn infix(word: &str) -> Option<(Infix, u8)> {
     Some(match word {
         "||" => (Infix::Logical(Test::Or), 1),

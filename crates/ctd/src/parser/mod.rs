@@ -16,9 +16,10 @@ struct Parser {
     tokens: Vec<Token>,
     at: usize,
     depth: usize,
-    /// Seen in the present command. A chain such as `a + b + c` is as deep as it is long.
+    /// The number of operators in the current command. It is limited because a chain such as
+    /// `a + b + c` gives a tree as deep as the chain is long.
     operators: usize,
-    /// For folding constants.
+    /// The budget for constant folding.
     work: Work,
 }
 
@@ -32,7 +33,8 @@ pub(crate) fn parse(text: &[u8]) -> Parsed<Vec<Command>> {
     };
     let commands = parser.block()?;
     match parser.peek() {
-        // It would admit the empty input alone, and every proof would speak of that.
+        // An empty grammar accepts only the empty input, so every proof would cover that input
+        // alone.
         end if end.kind == TokenKind::End && commands.is_empty() => Err(end.error(
             "the grammar has no command; describe the input, or write `EOF` if there is none",
         )),
@@ -160,7 +162,7 @@ impl Parser {
         })
     }
 
-    /// The parser for what stands in the parentheses of a command that has no body.
+    /// The parser for the arguments of a command that has no body.
     fn arguments(command: &str) -> Option<fn(&mut Self) -> Parsed<CommandKind>> {
         Some(match command {
             "INT" => |parser| {

@@ -1,4 +1,5 @@
-//! Steers a value past the assertions that follow it, so that a long input survives all of them.
+//! Checks a value against the assertions that follow it, at the time when it is chosen. Otherwise a
+//! long input would rarely pass them all.
 
 use crate::error::{Stop, fault};
 use crate::machine::Site;
@@ -28,7 +29,7 @@ fn applies(guard: &Guard, store: &mut Store) -> bool {
         .is_none_or(|(test, outcome)| store.holds(test, &mut Unwritten).ok() == Some(outcome))
 }
 
-/// Assigns `value`, and tells whether no guard and no `UNIQUE` is known to fail on it.
+/// Assigns `value`, and returns false if a guard or a `UNIQUE` is known to fail on it.
 pub(super) fn admits(roles: &Roles, site: &mut Site, value: &Value) -> Result<bool, Stop> {
     let Some(variable) = site.command.target() else {
         return Ok(true);
@@ -50,7 +51,7 @@ pub(super) fn admits(roles: &Roles, site: &mut Site, value: &Value) -> Result<bo
     }))
 }
 
-/// The part of `interval` that guards leave for the value or, if it is a string, for its length.
+/// Narrows `interval` to what the guards allow for the value or, for a string, for its length.
 pub(super) fn narrowed(roles: &Roles, site: &mut Site, mut interval: Interval) -> Interval {
     let Some(variable) = site.command.target() else {
         return interval;
@@ -91,7 +92,7 @@ pub(super) fn narrowed(roles: &Roles, site: &mut Site, mut interval: Interval) -
     interval
 }
 
-/// The array that a guard wants the value to be in.
+/// The array that must contain the value, according to an `INARRAY` guard.
 pub(super) fn source_array<'a>(roles: &Roles<'a>, site: &Site) -> Option<&'a str> {
     roles
         .guards(site.command)

@@ -13,10 +13,10 @@ use crate::roles::Roles;
 use crate::work::Work;
 
 pub const MAX_LARGEST_BYTES: usize = 32 << 20;
-/// The steps that writing one input may take. They are enough for over two million numbers.
+/// The step budget for writing one input. It is enough for over two million numbers.
 const STEPS: usize = 40_000_000;
 
-/// Which numbers and characters are written, where they are not sizes.
+/// How to choose the numbers and characters that are not sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Values {
     Greatest,
@@ -25,29 +25,31 @@ pub enum Values {
     /// Each list goes from its least value to its greatest in even steps. What is in no list is the greatest.
     Ascending,
     Descending,
-    /// Of all kinds, which is the likeliest to pass the grammar's assertions.
+    /// A mix of all kinds, which is the most likely to pass the grammar's assertions.
     Mixed,
 }
 
 /// One attempt to write a large input.
 pub struct Largest {
-    /// `None` if it broke an assertion or a limit.
+    /// The input, or `None` if the attempt broke an assertion or a limit.
     pub input: Option<Vec<u8>>,
     /// How many steps the attempt took.
     pub effort: usize,
-    /// Whether the range of some integer reaches the end of C's `int`, as where the teacher had no limit in mind.
+    /// Whether the range of some integer reaches the maximum of C's `int`, which suggests that the
+    /// teacher had no limit in mind.
     pub has_open_range: bool,
 }
 
 impl Grammar {
-    /// `size` chooses each count and length, given the greatest that the grammar allows, if it names one.
+    /// Tries to write a large input. `size` chooses each count and length, and is given the
+    /// grammar's maximum for it, if there is one.
     pub fn largest(
         &self,
         values: Values,
         seed: u64,
         size: &dyn Fn(Option<usize>) -> usize,
     ) -> Largest {
-        let mut style = Style::unscheduled(&mut ChaCha8Rng::seed_from_u64(seed));
+        let mut style = Style::at_random(&mut ChaCha8Rng::seed_from_u64(seed));
         (style.chooser, style.form, style.precision) = (Some(size), Form::Plain, 6);
         (style.numbers, style.alphabet) = match values {
             Values::Greatest | Values::Ascending | Values::Descending => {

@@ -1,7 +1,7 @@
-//! Writes valid inputs that are likely to expose a faulty program.
+//! Generates valid inputs that are likely to expose a faulty program.
 //!
 //! Independent uniform values almost never give a tie, a sorted list or a palindrome. So each
-//! sample first gets a style, which then steers all of its sizes, numbers and strings alike.
+//! sample is first given a style, which then guides all of its sizes, numbers and strings.
 
 mod guards;
 mod largest;
@@ -30,7 +30,7 @@ use style::Style;
 use writer::Writer;
 
 const ATTEMPTS_PER_SAMPLE: usize = 16;
-/// The steps that writing and validating one input may take.
+/// The step budget for writing and validating one input.
 const STEPS_PER_ATTEMPT: usize = 6_000_000;
 
 pub(crate) fn samples(grammar: &Grammar, seed: u64, count: usize, hints: &[i64]) -> Vec<Vec<u8>> {
@@ -40,7 +40,7 @@ pub(crate) fn samples(grammar: &Grammar, seed: u64, count: usize, hints: &[i64])
     let roles = Roles::of(grammar);
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let mut inputs = BTreeSet::new();
-    // Apart, so that costly large inputs cannot starve the small ones.
+    // Small and large inputs have separate budgets, so that the large ones cannot starve the small.
     let mut budgets = [
         count.saturating_mul(20_000).saturating_add(20_000_000),
         40_000_000,

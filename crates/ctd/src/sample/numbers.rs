@@ -1,4 +1,4 @@
-//! Chooses the numbers of a sample. Floats come here as whole numbers of their last decimal.
+//! Chooses the numbers of a sample. A float is treated as an integer, in units of its last decimal.
 
 use std::collections::BTreeMap;
 
@@ -27,7 +27,8 @@ pub(super) enum Numbers {
     Scaled,
     Uniform,
     Mixed,
-    /// The first three take three values in the order that this counter spells in base 3.
+    /// The first three numbers of a series are drawn from three values, in an order that is derived
+    /// from this counter's digits in base 3.
     Ordering(usize),
     Ties,
     Equal,
@@ -40,7 +41,7 @@ pub(super) enum Numbers {
 
 impl Numbers {
     /// The styles that are drawn at random, each as often as it is listed.
-    pub const FREE: [Self; 24] = {
+    pub const RANDOM: [Self; 24] = {
         use Numbers::*;
         [
             NearMin, NearMax, Extremes, Small, Small, Negative, Negative, Notable, Notable,
@@ -72,7 +73,7 @@ impl Interval {
         &self.min + BigInt::from_bytes_le(Sign::Plus, &bytes) % width
     }
 
-    /// Uniform among the members within `reach` of the one that is closest to `centre`.
+    /// Draws uniformly from the members within `reach` of the member that is closest to `centre`.
     fn near(&self, centre: &BigInt, reach: impl Into<BigInt>, random: &mut ChaCha8Rng) -> BigInt {
         let (centre, reach) = (self.clamp(centre.clone()), reach.into());
         Self {
@@ -106,7 +107,8 @@ impl Interval {
                 7 => (0..digits).fold(BigInt::ZERO, |high, _| {
                     high * 10u8 + *pick(random, &[0u8, 0, 1, 5, 9])
                 }),
-                // Where C's integer types end, and where a float and a double stop being exact.
+                // These are the limits of C's integer types, and of the exact integers in `float`
+                // and `double`.
                 _ => BigInt::from(1) << *pick(random, &[7u8, 8, 15, 16, 24, 31, 32, 53, 63, 64]),
             };
             let number =
@@ -118,7 +120,8 @@ impl Interval {
         self.scaled(random)
     }
 
-    /// A member, by a style that needs no earlier numbers. The others get a mixture.
+    /// Draws a member in the given style. A style that depends on earlier numbers is treated as
+    /// `Mixed`.
     pub fn draw(&self, numbers: Numbers, random: &mut ChaCha8Rng) -> BigInt {
         use Numbers::*;
         match numbers {
@@ -166,12 +169,12 @@ pub(super) struct History {
 #[derive(Default)]
 struct Series {
     numbers: Vec<BigInt>,
-    /// The few values of a style with ties, ascending.
+    /// The few values that a style with ties draws from, in ascending order.
     palette: Vec<BigInt>,
 }
 
 impl History {
-    /// The next number in the sample's style. `length` is that of the loop it is in.
+    /// The next number in the sample's style. `length` is the planned length of the enclosing loop.
     pub fn next(&mut self, interval: &Interval, length: usize, style: &mut Style) -> BigInt {
         let Series { numbers, palette } = self.series.entry(interval.clone()).or_default();
         let random = &mut style.random;
@@ -184,7 +187,7 @@ impl History {
                     Numbers::Notable,
                 ];
                 fill(palette, interval, kinds[counter / 27 % kinds.len()], random);
-                // A stride of 7 visits all 27 orders, and unlike ones first.
+                // A stride of 7 visits all 27 orders, and makes consecutive ones dissimilar.
                 let place = [1, 3, 9]
                     .get(numbers.len())
                     .map_or_else(|| random.random_range(0..3), |unit| counter * 7 / unit % 3);
@@ -248,7 +251,7 @@ impl History {
     }
 }
 
-/// Gives an empty palette three distinct values, if it finds so many.
+/// Fills an empty palette with up to three distinct values.
 fn fill(palette: &mut Vec<BigInt>, interval: &Interval, numbers: Numbers, random: &mut ChaCha8Rng) {
     if !palette.is_empty() {
         return;

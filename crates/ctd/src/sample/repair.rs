@@ -1,4 +1,5 @@
-//! The tape that writes an input from the values of another, and makes up those that are missing or do not fit.
+//! A tape that writes an input from the values of another input. It generates new values where
+//! those are missing or do not fit.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -19,11 +20,11 @@ use crate::work::Work;
 
 struct Repair<'a, 'v> {
     writer: Writer<'a, 'static>,
-    /// What is left for each command, by its line and column.
+    /// The unused values of each command, keyed by its line and column.
     values: BTreeMap<(usize, usize), VecDeque<&'v [u8]>>,
 }
 
-/// A valid input in which each command reads its `values` in order, as far as it can.
+/// Writes a valid input in which each command reuses its `values` in order, as far as they fit.
 pub(crate) fn repaired<'a, 'v>(
     grammar: &'a Grammar,
     roles: &'a Roles<'a>,
@@ -32,7 +33,7 @@ pub(crate) fn repaired<'a, 'v>(
     work: &mut Work,
 ) -> Option<Vec<u8>> {
     let mut repair = Repair {
-        writer: Writer::new(roles, Style::unscheduled(random)),
+        writer: Writer::new(roles, Style::at_random(random)),
         values: BTreeMap::new(),
     };
     for (command, text) in values {
@@ -45,7 +46,7 @@ pub(crate) fn repaired<'a, 'v>(
 }
 
 impl Repair<'_, '_> {
-    /// Writes the command's next value, if `read` takes all of it.
+    /// Writes the command's next value, if `read` accepts the whole of it.
     fn reuse<T>(
         &mut self,
         command: &Command,

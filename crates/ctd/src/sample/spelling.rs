@@ -1,7 +1,7 @@
-//! The spellings of a float that a grammar admits and that nobody thinks of.
+//! Spellings of a float that a grammar allows but that programmers tend to overlook.
 //!
-//! An exponent stops a program that reads the number by hand. It also lets a number be too small for its
-//! type, which then holds a zero that keeps the sign: equal to `0`, and printed as `-0.00`.
+//! An exponent breaks a program that parses the number by hand. It also lets a number underflow to
+//! a signed zero, which is equal to `0` but is printed as `-0.00`.
 
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
@@ -10,8 +10,8 @@ use super::style::pick;
 use crate::numeral::{fixed, scientific};
 use crate::syntax::BigInt;
 
-/// The powers of ten at which a number vanishes beside 1, loses precision, and becomes zero, first in a
-/// `float` and then in a `double`.
+/// Negative powers of ten at which a number is absorbed when added to 1, loses precision, or
+/// underflows to zero, in a `float` and in a `double`.
 const TINY: [usize; 8] = [9, 20, 40, 60, 60, 320, 400, 400];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,11 +20,12 @@ pub(super) enum Spelling {
     /// Ordinary numbers, with an exponent.
     Exponent,
     /// Mostly zeros, and numbers that a program may read as zero.
-    Vanishing,
+    Underflowing,
 }
 
 impl Spelling {
-    /// What to write in place of so many units, with `least` to `most` decimals. The format may refuse it.
+    /// An unusual replacement for the number `units` * 10^-`precision`, with `least` to `most`
+    /// decimals. The caller must check that the format accepts it.
     pub fn unusual(
         self,
         (units, precision): (&BigInt, usize),
@@ -39,9 +40,9 @@ impl Spelling {
         }
         match (self, random.random_range(0..10)) {
             (_, 0) => None,
-            (Self::Vanishing, 1) => Some(tiny(1, random)),
-            (Self::Vanishing, 2..6) => Some(tiny(-1, random)),
-            (Self::Vanishing, _) => Some(fixed(&BigInt::ZERO, least)),
+            (Self::Underflowing, 1) => Some(tiny(1, random)),
+            (Self::Underflowing, 2..6) => Some(tiny(-1, random)),
+            (Self::Underflowing, _) => Some(fixed(&BigInt::ZERO, least)),
             (_, 1) if precision > 0 => Some(format!("{units}e-{precision}")),
             (_, form) => {
                 let text = scientific(units, precision, least, most);

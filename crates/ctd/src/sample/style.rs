@@ -9,7 +9,7 @@ use super::text::{Alphabet, Form};
 
 /// The largest size outside the handful of large samples.
 pub(super) const MEDIUM: usize = 300;
-/// Each stretch of this many samples has one large one, until [`LARGE`] is used up.
+/// Each group of this many samples has one large sample, until [`LARGE`] is used up.
 const CYCLE: usize = 20;
 const LARGE: [(Size, Numbers, Alphabet, Form); 10] = [
     (Size::Largest, Numbers::Max, Alphabet::Last, Form::Plain),
@@ -20,7 +20,12 @@ const LARGE: [(Size, Numbers, Alphabet, Form); 10] = [
         Form::Plain,
     ),
     (Size::Largest, Numbers::Min, Alphabet::First, Form::Plain),
-    (Size::Largest, Numbers::NearMax, Alphabet::Words, Form::Echo),
+    (
+        Size::Largest,
+        Numbers::NearMax,
+        Alphabet::Words,
+        Form::SharedPrefix,
+    ),
     (
         Size::AlmostLargest,
         Numbers::Extremes,
@@ -44,7 +49,7 @@ const LARGE: [(Size, Numbers, Alphabet, Form); 10] = [
         Size::AlmostLargest,
         Numbers::Notable,
         Alphabet::Words,
-        Form::Echo,
+        Form::SharedPrefix,
     ),
     (Size::Largest, Numbers::Ties, Alphabet::Few, Form::Plain),
 ];
@@ -52,7 +57,7 @@ const LARGE: [(Size, Numbers, Alphabet, Form); 10] = [
 #[derive(Clone, Copy, PartialEq)]
 enum Size {
     Smallest,
-    /// Three or four items: enough to be in every order.
+    /// Three or four items, which is enough to try every ordering.
     Few,
     Tiny,
     Small,
@@ -67,15 +72,15 @@ pub(super) struct Style<'h> {
     pub alphabet: Alphabet,
     pub form: Form,
     pub spelling: Spelling,
-    /// How many decimals of a float vary, where its format allows so many.
+    /// How many decimals of a float vary, if its format allows that many.
     pub precision: usize,
     /// The largest size chosen so far.
     pub largest_size: usize,
-    /// Where set, it chooses every size, given the greatest that the grammar allows.
+    /// If set, this chooses every size. It is given the grammar's maximum.
     pub chooser: Option<&'h dyn Fn(Option<usize>) -> usize>,
     size: Size,
     ceiling: usize,
-    /// How many more sizes may be big. Nested sizes multiply.
+    /// How many more sizes may be big. This is limited because nested sizes multiply.
     big_sizes: usize,
     hints: &'h [i64],
     favourite_hint: usize,
@@ -83,12 +88,12 @@ pub(super) struct Style<'h> {
 
 impl<'h> Style<'h> {
     /// A style drawn at random.
-    pub fn unscheduled(random: &mut ChaCha8Rng) -> Self {
+    pub fn at_random(random: &mut ChaCha8Rng) -> Self {
         Self {
             random: ChaCha8Rng::from_rng(random),
-            numbers: *pick(random, &Numbers::FREE),
-            alphabet: *pick(random, &Alphabet::FREE),
-            form: *pick(random, &Form::FREE),
+            numbers: *pick(random, &Numbers::RANDOM),
+            alphabet: *pick(random, &Alphabet::RANDOM),
+            form: *pick(random, &Form::RANDOM),
             spelling: Spelling::Ordinary,
             precision: *pick(random, &[0, 0, 1, 1, 2, 2, 3, 6, 9]),
             largest_size: 0,
@@ -101,7 +106,8 @@ impl<'h> Style<'h> {
         }
     }
 
-    /// The style of sample number `slot`. Later attempts at it stray further from the schedule.
+    /// The style of sample number `slot`. Later attempts for the same slot depart further from the
+    /// schedule.
     pub fn new(
         slot: usize,
         attempt: usize,
@@ -113,7 +119,7 @@ impl<'h> Style<'h> {
             ceiling,
             hints: if slot.is_multiple_of(2) { hints } else { &[] },
             favourite_hint: slot / 2,
-            ..Self::unscheduled(random)
+            ..Self::at_random(random)
         };
         match (slot % CYCLE, LARGE.get(slot / CYCLE)) {
             (3, Some(&large)) if attempt < 3 || ceiling > MEDIUM && attempt < 8 => {
@@ -136,7 +142,7 @@ impl<'h> Style<'h> {
                 );
             }
             (6, _) => style.spelling = Spelling::Exponent,
-            (11, _) => (style.size, style.spelling) = (Size::Tiny, Spelling::Vanishing),
+            (11, _) => (style.size, style.spelling) = (Size::Tiny, Spelling::Underflowing),
             _ if slot % 4 == 1 => {
                 (style.size, style.numbers) = (Size::Few, Numbers::Ordering(slot / 4))
             }
@@ -153,7 +159,7 @@ impl<'h> Style<'h> {
         self.random.random_range(0..chances) == 0
     }
 
-    /// Half of the time, a constant of the program or a neighbour of one.
+    /// Half of the time, returns a hint (a constant of the program) or its neighbour, if one fits.
     pub fn hint(&mut self, fits: impl Fn(i128) -> bool) -> Option<i128> {
         if self.hints.is_empty() || self.one_in(2) {
             return None;
@@ -180,7 +186,8 @@ impl<'h> Style<'h> {
         (!too_often).then(|| self.chosen(size, min))
     }
 
-    /// A number of rounds, items or characters. No `max` means that the grammar sets none.
+    /// Chooses a number of iterations, items or characters. `max` is `None` if the grammar sets no
+    /// limit.
     pub fn size(&mut self, min: usize, max: Option<usize>) -> usize {
         if let Some(choose) = self.chooser {
             return choose(max).min(max.unwrap_or(usize::MAX)).max(min);

@@ -1,7 +1,8 @@
-//! Chooses the strings of a sample: first a skeleton of classes from the regex, then its bytes.
+//! Chooses the strings of a sample. It first expands the regex into a skeleton, which has one
+//! character class for each position, and then picks the bytes.
 //!
-//! With the skeleton known, a style can ask for a palindrome or a copy of an earlier string, and
-//! each position takes the wanted byte if its class has it.
+//! Once the skeleton is known, a style can ask for a palindrome or a copy of an earlier string.
+//! Each position takes the wanted byte if its class contains it.
 
 use rand::Rng;
 use regex_syntax::hir::{Class, Hir, HirKind};
@@ -30,7 +31,7 @@ pub(super) enum Alphabet {
     Any,
 }
 
-/// How its bytes relate to each other.
+/// How the bytes of a string relate to each other.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Form {
     Plain,
@@ -38,7 +39,7 @@ pub(super) enum Form {
     Palindrome,
     NearPalindrome,
     /// The same as an earlier string up to some point.
-    Echo,
+    SharedPrefix,
     /// Starts with a run of the lowest byte, such as zeros or blanks.
     LowStart,
     Sorted,
@@ -52,7 +53,7 @@ pub(super) enum Form {
 
 impl Alphabet {
     /// The alphabets that are drawn at random, each as often as it is listed.
-    pub const FREE: [Self; 12] = {
+    pub const RANDOM: [Self; 12] = {
         use Alphabet::*;
         [
             One, Few, Few, Few, Edges, Edges, Words, Words, Words, Printable, Printable, Any,
@@ -61,7 +62,7 @@ impl Alphabet {
 }
 
 impl Form {
-    pub const FREE: [Self; 13] = {
+    pub const RANDOM: [Self; 13] = {
         use Form::*;
         [
             Plain,
@@ -72,8 +73,8 @@ impl Form {
             Runs,
             Palindrome,
             NearPalindrome,
-            Echo,
-            Echo,
+            SharedPrefix,
+            SharedPrefix,
             LowStart,
             Sorted,
             Reversed,
@@ -91,7 +92,7 @@ enum Position<'r> {
 type Lengths = (usize, usize);
 
 fn lengths(hir: &Hir) -> Lengths {
-    // No bound on a length may overflow when two of them are multiplied.
+    // Lengths are capped so that the product of two cannot overflow.
     let bounded = |length: Option<usize>| length.unwrap_or(usize::MAX).min(1 << 30);
     (
         bounded(hir.properties().minimum_len()),
@@ -106,7 +107,8 @@ struct Skeleton<'r, 's, 'h> {
 }
 
 impl<'r> Skeleton<'r, '_, '_> {
-    /// Adds a match of `hir`, of the wanted length as far as the lengths of its parts tell.
+    /// Appends a match of `hir`. It aims for the wanted length, judging by the length bounds of the
+    /// parts.
     fn grow(&mut self, hir: &'r Hir, (least, most): Lengths) -> Result<(), Stop> {
         self.work.spend(1)?;
         match hir.kind() {
@@ -148,7 +150,8 @@ impl<'r> Skeleton<'r, '_, '_> {
                 let count = if max == Some(1) {
                     usize::from(self.style.one_in(2))
                 } else {
-                    // An assertion on the string's length is a stated limit too. The room that is left is none.
+                    // An assertion on the string's length also counts as a limit of the grammar,
+                    // but the space that is left in the input does not.
                     let asserted = Some(most).filter(|&most| {
                         self.style.chooser.is_some() && most < MAX_LARGEST_BYTES / 2
                     });
@@ -191,7 +194,7 @@ impl<'r> Skeleton<'r, '_, '_> {
 #[derive(Default)]
 pub(super) struct Texts {
     earlier: Vec<Vec<u8>>,
-    /// The bytes of an alphabet that has only one, or a few.
+    /// The bytes that [`Alphabet::One`] and [`Alphabet::Few`] draw from.
     palette: Vec<u8>,
 }
 
@@ -216,7 +219,7 @@ impl Texts {
         };
         work.spend(model.len() / 64)?;
         let (least, most) = (lengths(hir).0.max(wanted.0), lengths(hir).1.min(wanted.1));
-        if style.form == Form::Echo
+        if style.form == Form::SharedPrefix
             && !model.is_empty()
             && (least..=most).contains(&model.len())
             && !style.one_in(3)
@@ -234,13 +237,13 @@ impl Texts {
         };
         skeleton.grow(hir, wanted)?;
         let positions = skeleton.positions;
-        Ok(self.flesh_out(&positions, &model, style))
+        Ok(self.choose_bytes(&positions, &model, style))
     }
 
-    fn flesh_out(&mut self, positions: &[Position], model: &[u8], style: &mut Style) -> Vec<u8> {
+    fn choose_bytes(&mut self, positions: &[Position], model: &[u8], style: &mut Style) -> Vec<u8> {
         let (length, form) = (positions.len(), style.form);
         let anywhere = style.random.random_range(0..=length);
-        let turn = *pick(
+        let pivot = *pick(
             &mut style.random,
             &[
                 anywhere,
@@ -250,9 +253,9 @@ impl Texts {
                 length,
             ],
         );
-        let parts_for_good = style.one_in(2);
-        // A lone character is often one to search the earlier text for.
-        let quotes = !model.is_empty() && style.one_in(if length == 1 { 2 } else { 8 });
+        let stays_different = style.one_in(2);
+        // A single character is often a key that the program searches for in earlier text.
+        let copies_from_model = !model.is_empty() && style.one_in(if length == 1 { 2 } else { 8 });
         let mut text: Vec<u8> = Vec::with_capacity(length);
         let mut remainder = None;
         for (at, position) in positions.iter().enumerate() {
@@ -265,10 +268,12 @@ impl Texts {
             };
             let wanted = match form {
                 Form::Palindrome => text.get(length - 1 - at).copied(),
-                Form::NearPalindrome if at != turn.max(length.saturating_sub(turn + 1)) => {
+                Form::NearPalindrome if at != pivot.max(length.saturating_sub(pivot + 1)) => {
                     text.get(length - 1 - at).copied()
                 }
-                Form::Echo if at < turn || at > turn && !parts_for_good => model.get(at).copied(),
+                Form::SharedPrefix if at < pivot || at > pivot && !stays_different => {
+                    model.get(at).copied()
+                }
                 Form::Runs if !style.one_in(3) => text.last().copied(),
                 // The bytes are the digits of `rank / count`, each in the base that its class's size gives.
                 Form::Ranked { rank, count } => {
@@ -276,8 +281,8 @@ impl Texts {
                     remainder = Some(scaled % count);
                     members(class).nth(scaled / count)
                 }
-                Form::LowStart if at < turn => members(class).next(),
-                _ if quotes => Some(*pick(&mut style.random, model)),
+                Form::LowStart if at < pivot => members(class).next(),
+                _ if copies_from_model => Some(*pick(&mut style.random, model)),
                 _ => style
                     .hint(|byte| (-128..256).contains(&byte))
                     .map(|byte| byte as u8),

@@ -1,4 +1,4 @@
-//! The tape that writes one sample in one style.
+//! A tape that writes one sample in a given style.
 
 use num_traits::{Signed, ToPrimitive};
 use rand::Rng;
@@ -17,7 +17,7 @@ use crate::store::Lookahead;
 use crate::syntax::{BigInt, BigRational, Notation, Rounds, Test};
 use crate::value::{MAX_DIGITS, Value, power_of_ten};
 
-/// After this many refused candidates for one value, the style is given up for it.
+/// After this many rejected candidates, a value is chosen without regard to the style.
 const ATTEMPTS_IN_STYLE: usize = 3;
 
 /// A loop that is running.
@@ -39,7 +39,7 @@ pub(super) struct Writer<'a, 'h> {
     roles: &'a Roles<'a>,
     style: Style<'h>,
     pub draft: Draft,
-    /// Whether it has written an integer whose range reaches the end of C's `int`.
+    /// Whether an integer was written whose range reaches the maximum of C's `int`.
     pub has_open_range: bool,
     /// Where set, the numbers and the strings of each list come in this order.
     pub order: Option<Order>,
@@ -71,12 +71,13 @@ impl<'a, 'h> Writer<'a, 'h> {
     }
 
     /// Writes the first candidate that passes the guards. `propose` gets the attempt's number.
-    fn settle(
+    fn write_first_valid(
         &mut self,
         site: &mut Site<'_, 'a>,
         mut propose: impl FnMut(&mut Self, &mut Site<'_, 'a>, usize) -> Result<Candidate, Stop>,
     ) -> Result<Value, Stop> {
-        // The last free value of a permutation is found once in as many attempts as there are values.
+        // Finding the last unused value of a permutation takes about as many attempts as there are
+        // values.
         let taken = site
             .command
             .target()
@@ -97,7 +98,8 @@ impl<'a, 'h> Writer<'a, 'h> {
         reject("no value was found that passes the assertions")
     }
 
-    /// At times, a value that the grammar itself singles out for this command.
+    /// Sometimes suggests a value taken from the grammar: a member of the array that an `INARRAY`
+    /// names, or a constant that the variable is compared with.
     fn suggested(&mut self, site: &mut Site, attempt: usize) -> Result<Option<Value>, Stop> {
         if let Some(array) = source_array(self.roles, site) {
             let place = self
@@ -115,12 +117,14 @@ impl<'a, 'h> Writer<'a, 'h> {
             _ if self.style.is_large() && attempt < ATTEMPTS_IN_STYLE => return Ok(None),
             _ => 4,
         };
-        let landmarks = self.roles.landmarks(name);
-        Ok((!landmarks.is_empty() && self.style.one_in(chances))
-            .then(|| pick(&mut self.style.random, landmarks).clone()))
+        let compared_constants = self.roles.compared_constants(name);
+        Ok(
+            (!compared_constants.is_empty() && self.style.one_in(chances))
+                .then(|| pick(&mut self.style.random, compared_constants).clone()),
+        )
     }
 
-    /// The innermost loop, if its condition reads this variable, as with a closing 0.
+    /// The innermost loop, if its condition reads this variable, as in a list that ends with 0.
     fn ended_by(&self, name: &str) -> Option<&Loop<'a>> {
         self.loops.last().filter(|running| {
             running
@@ -129,12 +133,15 @@ impl<'a, 'h> Writer<'a, 'h> {
         })
     }
 
-    /// Whether `value` might end its loop before the planned number of rounds.
+    /// Whether `value` might end its loop before the planned number of iterations.
     fn ends_early(&self, site: &Site, value: &Value) -> bool {
         site.command.target().is_some_and(|variable| {
             self.ended_by(&variable.name)
                 .is_some_and(|running| running.started < running.planned)
-                && self.roles.landmarks(&variable.name).contains(value)
+                && self
+                    .roles
+                    .compared_constants(&variable.name)
+                    .contains(value)
         })
     }
 
@@ -150,7 +157,7 @@ impl<'a, 'h> Writer<'a, 'h> {
         })
     }
 
-    /// A member of `interval`, in which the number 1 is `one` units.
+    /// Draws a member of `interval`, which is scaled so that `one` represents the number 1.
     fn number(&mut self, interval: &Interval, one: &BigInt, attempt: usize) -> BigInt {
         if attempt >= ATTEMPTS_IN_STYLE {
             let numbers = if attempt < 12 || attempt.is_multiple_of(8) {
@@ -177,8 +184,9 @@ impl<'a, 'h> Writer<'a, 'h> {
         }
     }
 
-    /// The part of `interval` that leaves room for the rest of a sorted list. Mostly that is an even share of what is
-    /// left, since the list would otherwise reach its bound within a few rounds.
+    /// Narrows `interval` to leave room for the rest of a sorted list. Usually the result is an
+    /// even share of the remaining range, since the list would otherwise reach its bound within a
+    /// few iterations.
     fn leaving_room(&mut self, Interval { min, max }: Interval, trend: Trend) -> Interval {
         let running = self.loops.last();
         let later = running.map_or(0, |it| it.planned.saturating_sub(it.started));
@@ -209,7 +217,7 @@ impl<'a, 'h> Writer<'a, 'h> {
         (attempt < 24).then(|| (min + ((size - min) >> halvings)).into())
     }
 
-    /// The answer to `ISEOF` or `MATCH` that keeps loops going for as long as was planned.
+    /// Answers `ISEOF` or `MATCH` so that the loops run for their planned number of iterations.
     fn answer(style: &mut Style, loops: &[Loop], is_eof: bool) -> bool {
         let unfinished = |running: &Loop| running.started < running.planned;
         if is_eof && loops.iter().any(unfinished) {
@@ -284,7 +292,7 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
         };
         self.has_open_range |= interval.max.to_i32().is_none_or(|max| max >= i32::MAX - 1);
         let is_size = self.roles.is_size(site.command) && !interval.min.is_negative();
-        let value = self.settle(&mut site, |writer, site, attempt| {
+        let value = self.write_first_valid(&mut site, |writer, site, attempt| {
             let number = match writer.suggested(site, attempt)? {
                 Some(Value::Integer(number)) if interval.contains(&number) => number,
                 _ => is_size
@@ -307,7 +315,7 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
         if least > MAX_DIGITS {
             return fault("too many decimals");
         }
-        let value = self.settle(&mut site, |writer, site, attempt| {
+        let value = self.write_first_valid(&mut site, |writer, site, attempt| {
             // A narrow range may hold no number with few decimals.
             let precision = writer.style.precision + attempt * attempt / 4;
             let precision = precision.min(if format.notation == Notation::Scientific {
@@ -370,7 +378,7 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
         if let Some((rank, count)) = self.rank() {
             self.style.form = Form::Ranked { rank, count };
         }
-        let value = self.settle(&mut site, |writer, site, attempt| {
+        let value = self.write_first_valid(&mut site, |writer, site, attempt| {
             if attempt == ATTEMPTS_IN_STYLE {
                 (writer.style.alphabet, writer.style.form) = (Alphabet::Printable, Form::Plain);
             }

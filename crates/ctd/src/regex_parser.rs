@@ -1,7 +1,8 @@
-//! Reads the extended regular expressions of `REGEX`.
+//! Parses the extended regular expressions of `REGEX`.
 //!
-//! Rust's own syntax differs in classes, escapes and lazy repetition, so the tree is built here.
-//! What other validators read in different ways, such as `\d` and anchors, is refused.
+//! The `regex` crate's syntax differs in classes, escapes and lazy repetition, so this module
+//! builds the tree itself. It refuses constructs on which other validators disagree, such as `\d`
+//! and anchors.
 
 use regex_syntax::hir::{
     Capture, Class, ClassBytes, ClassBytesRange, Dot, Hir, HirKind, Repetition,
@@ -13,10 +14,10 @@ use crate::parser::MAX_DEPTH;
 
 const ESCAPABLE: &[u8] = br"(){}[]*+?|\^.-";
 
-/// The meaning of a `REGEX` string, or what is wrong with it.
+/// Parses a `REGEX` string, or says what is wrong with it.
 ///
-/// The tree speaks of bytes: its classes are [`Class::Bytes`], `.` is any byte, every repetition
-/// is greedy, and it has no look-around. A `Capture` only groups.
+/// The tree matches bytes: its classes are [`Class::Bytes`], `.` is any byte, every repetition is
+/// greedy, and it has no look-around. A `Capture` only groups.
 pub fn regex_hir(pattern: &[u8]) -> Result<Hir, String> {
     let mut reader = Reader { rest: pattern };
     let hir = reader.alternation(0)?;
