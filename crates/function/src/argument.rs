@@ -1,4 +1,5 @@
-//! Arguments as typed values, and their way from and to the form that `cases` and witnesses have.
+//! Arguments as typed values, and their conversion from and to the JSON form of `cases` and
+//! witnesses.
 
 use proofmark_course::Args;
 use proofmark_ir::{Float, Int, Scalar};
@@ -7,12 +8,12 @@ use serde_json::{Map, Value};
 use crate::interface::listed;
 use crate::{Interface, Kind, Node, Shape};
 
-/// Numbers are in the form of [`proofmark_ir::arith`].
+/// One argument of a call. Numbers use the representation of [`proofmark_ir::arith`].
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Argument {
     Number(u64),
     Array(Vec<u64>),
-    /// Without its terminator.
+    /// The bytes of a string, without its terminator.
     String(Vec<u8>),
     /// A list in order, or a tree in preorder.
     Nodes(Vec<NodeValue>),
@@ -37,7 +38,7 @@ impl Argument {
         Self::Nodes(items.into_iter().enumerate().map(link).collect())
     }
 
-    /// Zero, or nothing.
+    /// The zero or empty value of this kind.
     pub(crate) fn empty(kind: &Kind) -> Self {
         match kind {
             Kind::Scalar(_) => Self::Number(0),
@@ -47,7 +48,7 @@ impl Argument {
         }
     }
 
-    /// Its numbers with their types. A string has none.
+    /// All numbers in the argument, with their types. A string has none.
     pub fn numbers_mut(&mut self, kind: &Kind) -> Vec<(Scalar, &mut u64)> {
         match (kind, self) {
             (&Kind::Scalar(ty), Self::Number(bits)) => vec![(ty, bits)],
@@ -77,7 +78,8 @@ impl Argument {
 }
 
 impl Interface {
-    /// The arguments in the order of the parameters, or what is wrong with them and the fix.
+    /// Converts `args` to arguments in parameter order. An error says what is wrong and how to fix
+    /// it.
     pub fn decode(&self, args: &Args) -> Result<Vec<Argument>, String> {
         let names = || self.parameters.iter().map(|parameter| &parameter.name);
         if let Some(unknown) = args.keys().find(|key| names().all(|name| name != *key)) {
@@ -95,7 +97,8 @@ impl Interface {
         self.parameters.iter().map(decode).collect()
     }
 
-    /// Floats must be finite, and each argument of its parameter's kind.
+    /// The inverse of [`Self::decode`]. Floats must be finite, and each argument must match its
+    /// parameter's kind.
     pub fn encode(&self, arguments: &[Argument]) -> Args {
         let pairs = self.parameters.iter().zip(arguments);
         pairs
@@ -200,7 +203,7 @@ fn read_tree(node: &Node, value: &Value, nodes: &mut Vec<NodeValue>) -> Result<(
     let (index, fields, links) = (nodes.len(), read_fields(node, value)?, [None; 2]);
     nodes.push(NodeValue { fields, links });
     for (side, link) in node.links.iter().enumerate() {
-        // A leaf without numbers can only be written as `{}`.
+        // If nodes have no numeric fields, `{}` is the only way to write a leaf.
         let is_node = |child: &&Value| node.fields.is_empty() || !is_empty_table(child);
         if let Some(child) = value.get(&link.name).filter(is_node) {
             nodes[index].links[side] = Some(nodes.len());
@@ -248,7 +251,7 @@ pub(crate) fn write_number(ty: Scalar, bits: u64) -> Value {
     match ty {
         Scalar::Int(int) if int.is_signed() => (bits as i64).into(),
         Scalar::Float(Float::F32) => {
-            // 0.1, not 0.10000000149011612, wherever that reads back the same.
+            // Write 0.1 rather than 0.10000000149011612, if it reads back as the same `float`.
             let short = f32::from_bits(bits as u32).to_string().parse().ok();
             let faithful = short.filter(|&short| Float::F32.bits(short) == bits);
             faithful.unwrap_or(Float::F32.value(bits)).into()

@@ -1,7 +1,8 @@
-//! Finds the numbers that `requires` may admit, by running it on intervals and bisecting them.
+//! Bounds the numbers that `requires` may admit, by interval analysis and bisection.
 //!
-//! It errs on one side only: a set of arguments is ruled out only if every path through `requires`
-//! returns 0 or is undefined for all of them. Memory, calls and float arithmetic may have any value.
+//! The result is an over-approximation: a set of arguments is ruled out only if, for all of them,
+//! every path through `requires` returns 0 or is undefined. Loads, float arithmetic and calls other
+//! than `abs` and `labs` are treated as giving any value.
 
 use proofmark_ir::{
     Binary, Callee, Comparison, Exit, Expr, Float, Function, Instruction, Int, Library, Program,
@@ -11,12 +12,13 @@ use proofmark_ir::{
 use crate::rank::{Span, rank, span_of, unrank};
 use crate::{Clause, Interface};
 
-/// Blocks for one run on intervals, and such runs for one search. Past either, all is possible.
+/// The limits on blocks in one interval run, and on such runs in one search. Past either limit,
+/// every value is assumed to be possible.
 const BLOCKS: usize = 1000;
 const RUNS: u32 = 400;
 const NARROWING_ROUNDS: usize = 3;
 
-/// A span for each parameter that is a number.
+/// An interval for each numeric parameter.
 #[derive(Clone)]
 pub(crate) struct Bounds<'p> {
     requires: &'p Function,
@@ -30,7 +32,7 @@ pub(crate) enum Direction {
 }
 
 impl<'p> Bounds<'p> {
-    /// They hold every admitted input. `None` if there is none.
+    /// Computes bounds that contain every admitted input. `None` means that no input is admitted.
     pub fn of(interface: &Interface, contract: &'p Program) -> Option<Self> {
         let kinds = interface.parameters.iter().map(|parameter| &parameter.kind);
         let mut bounds = Self {
@@ -54,7 +56,8 @@ impl<'p> Bounds<'p> {
             .collect()
     }
 
-    /// Cuts the impossible values off both ends of a span. `None` if all are.
+    /// Trims impossible values from both ends of a parameter's span. Returns `None` if no value is
+    /// left.
     pub fn narrow(&mut self, position: usize) -> Option<Span> {
         let span = self.spans[position]?;
         let least = self.first(position, span, Direction::Up)?;
@@ -63,7 +66,7 @@ impl<'p> Bounds<'p> {
         self.spans[position]
     }
 
-    /// A value within a span, such that all that come before it are impossible.
+    /// The first value of `within`, in this direction, that cannot be ruled out.
     pub fn first(&self, position: usize, within: Span, direction: Direction) -> Option<i128> {
         let (mut spans, mut pending, mut runs) = (self.spans.clone(), vec![within], 0);
         let mut possible = |span| {
@@ -146,7 +149,8 @@ fn assigned(instruction: &Instruction, registers: &[Option<Span>]) -> Option<Spa
     }
 }
 
-/// `None` is any value, a pointer or a float that is not finite among them.
+/// The interval of an expression. `None` means any value, including a pointer or a non-finite
+/// float.
 fn evaluate(expr: &Expr, registers: &[Option<Span>]) -> Option<Span> {
     let of = |operand: &Expr| evaluate(operand, registers);
     match expr {
@@ -176,7 +180,7 @@ fn evaluate(expr: &Expr, registers: &[Option<Span>]) -> Option<Span> {
             from, to, operand, ..
         } => {
             let (least, greatest) = of(operand)?;
-            // Rounding keeps the order.
+            // Rounding is monotone, so it is enough to convert the two ends.
             let convert = |value: i128| match (*from, *to) {
                 (Scalar::Int(_), Scalar::Int(_)) => Some(value),
                 (Scalar::Int(_), Scalar::FLOAT) => Some(rank(*to, (value as f32).to_bits().into())),
@@ -219,7 +223,7 @@ fn binary(op: Binary, int: Int, left: Span, right: Span) -> Option<Span> {
     if !int.is_signed() {
         return within(ty, (least, greatest));
     }
-    // An overflow admits nothing, so only the values that fit matter.
+    // An input that causes a signed overflow is not admitted, so only the values that fit matter.
     let (floor, ceiling) = int.range();
     Some((least.clamp(floor, ceiling), greatest.clamp(floor, ceiling)))
 }

@@ -1,28 +1,31 @@
-//! One call on the checking interpreter, from the program's initial globals or after the earlier calls that it names.
+//! Runs one call on the checking interpreter, either from the program's initial globals or after
+//! the earlier calls that its arguments list.
 //!
-//! An array or a string is an object of exactly its size that cannot be freed, and a node is a heap
-//! block, so overruns, invalid frees and leaks show as they do anywhere else.
+//! An array or a string becomes an object of exactly its size that cannot be freed, and a node
+//! becomes a heap block. The interpreter thus detects overruns, invalid frees and leaks in the
+//! usual way.
 
 use proofmark_course::Args;
 use proofmark_interp::{Ending, Limits, Machine, Run, Step, Storage, Trace};
 use proofmark_ir::{At, FunctionId, Program, Scalar, Unsupported};
 
 use crate::contract::Evaluator;
-use crate::result::{Aftermath, EXITED, Memory};
+use crate::result::{EXITED, Memory, PostState};
 use crate::{Argument, Interface, Kind, Node, Parameter, RESULT};
 
 /// A call that has returned.
-pub(crate) struct Called {
+pub(crate) struct CompletedCall {
     function: FunctionId,
     pub arguments: Vec<Argument>,
-    pub aftermath: Aftermath,
+    pub post_state: PostState,
 }
 
 impl Interface {
-    /// The run, and its result if it ends in `Ending::Exit`, as a return does with status 0.
+    /// Calls the function, and returns the run and, if it ends in `Ending::Exit`, its result. A
+    /// normal return counts as an exit with status 0.
     ///
-    /// It ends as unsupported if `find` fails or the arguments do not have the parameters' types.
-    /// The contract gives the length of a returned array.
+    /// The run ends as unsupported if [`Self::find`] fails or the arguments do not have the
+    /// parameters' types. The contract gives the length of a returned array.
     pub fn call(
         &self,
         contract: &Program,
@@ -48,7 +51,7 @@ impl Interface {
         self.call_on(machine, [contract, program], args)
     }
 
-    /// As [`Self::call`], with a log in the run.
+    /// Like [`Self::call`], but the run includes a log.
     pub fn call_logged(
         &self,
         contract: &Program,
@@ -60,7 +63,7 @@ impl Interface {
         self.call_on(machine, [contract, program], args).0
     }
 
-    /// As [`Self::call`], on a new machine of `program` that the caller has set up.
+    /// Like [`Self::call`], but on a fresh machine for `program` that the caller has configured.
     pub fn call_on(
         &self,
         machine: Machine,
@@ -72,11 +75,11 @@ impl Interface {
         let outcome =
             (self.invoke(&mut machine, contract, program, args, &names)).and_then(|called| {
                 let roots = self
-                    .held(&called.aftermath)
+                    .held(&called.post_state)
                     .into_iter()
                     .map(|(_, root)| root);
                 Ok((
-                    self.conclude(&mut machine, program, &called)?,
+                    self.read_result(&mut machine, program, &called)?,
                     roots.collect(),
                 ))
             });
@@ -90,13 +93,14 @@ impl Interface {
         let exited = result.as_deref() == Some(EXITED);
         let mut run = machine.finish(ending, &roots);
         if exited || !args.earlier.is_empty() {
-            // The caller still holds the arguments, or what earlier calls gave it, which the machine cannot know.
+            // Leaks are unreliable here: the caller still holds the arguments or the results of
+            // earlier calls, and the machine does not know those pointers.
             run.leaks.clear();
         }
         (run, result)
     }
 
-    /// A cause that is placed at the function.
+    /// An [`Unsupported`] that is located at the function's definition.
     pub(crate) fn unsupported(&self, program: &Program, what: String) -> Unsupported {
         let at = program.find(&self.name).map(|id| program.function(id).at);
         program.unsupported(what, at.unwrap_or_default())
@@ -114,7 +118,7 @@ impl Interface {
             .map_err(|what| Box::new(Ending::Unsupported(self.unsupported(program, what))))
     }
 
-    /// What a message calls each argument's memory.
+    /// The name that messages use for each argument's memory.
     pub(crate) fn labels(&self) -> Vec<String> {
         let label = |Parameter { name, kind }: &Parameter| match kind {
             Kind::Nodes(_) => format!("a node of {name}"),
@@ -130,7 +134,7 @@ impl Interface {
         program: &Program,
         args: &Args,
         names: &'p [String],
-    ) -> Step<Called> {
+    ) -> Step<CompletedCall> {
         let unsupported = |what| Box::new(Ending::Unsupported(self.unsupported(program, what)));
         let (id, arguments) = self.resolve(program, args)?;
         let function = program.function(id);
@@ -155,58 +159,59 @@ impl Interface {
             names.iter().map(String::as_str),
             function.at,
         )?;
-        let aftermath = Aftermath {
+        let post_state = PostState {
             returned: machine.call(id, &passed)?.unwrap_or(0),
             length: length.unwrap_or(0).max(0) as usize,
             passed,
         };
-        Ok(Called {
+        Ok(CompletedCall {
             function: id,
             arguments,
-            aftermath,
+            post_state,
         })
     }
 
-    /// Reads the result, as the caller would.
-    pub(crate) fn conclude(
+    /// Reads the result from memory, as the caller would. A fault in doing so is reported at the
+    /// function's end.
+    pub(crate) fn read_result(
         &self,
         machine: &mut Machine,
         program: &Program,
-        called: &Called,
+        called: &CompletedCall,
     ) -> Step<String> {
         let function = program.function(called.function);
         let mut memory = Interpreted {
             machine,
             at: function.end,
         };
-        self.describe(&called.arguments, &called.aftermath, &mut memory)
+        self.describe(&called.arguments, &called.post_state, &mut memory)
             .map_err(|mut ending| {
                 let closing = program.line(function.end);
                 if let Ending::Fault(fault) = &mut *ending
                     && fault.line == *closing
                 {
                     let line = format!("line {}", closing.number);
-                    let deed = format!("{line} ends {}, and its caller then", self.name);
-                    fault.message = fault.message.replacen(&line, &deed, 1);
+                    let prefix = format!("{line} ends {}, and its caller then", self.name);
+                    fault.message = fault.message.replacen(&line, &prefix, 1);
                 }
                 ending
             })
     }
 
-    /// The pointers that the caller holds afterwards, by name.
-    pub(crate) fn held(&self, aftermath: &Aftermath) -> Vec<(String, u64)> {
+    /// The pointers that the caller holds after the call, with their names.
+    pub(crate) fn held(&self, post_state: &PostState) -> Vec<(String, u64)> {
         // Only a returned list or tree can take over the nodes that were passed in.
         let takes_over = matches!(self.result, Some(Kind::Nodes(_)));
-        let pointers = self.parameters.iter().zip(&aftermath.passed);
+        let pointers = self.parameters.iter().zip(&post_state.passed);
         let held = pointers.filter(|(parameter, _)| parameter.kind.is_pointer() && !takes_over);
         let returned = self.result.iter().filter(|kind| kind.is_pointer());
         (held.map(|(parameter, &address)| (parameter.name.clone(), address)))
-            .chain(returned.map(|_| (RESULT.into(), aftermath.returned)))
+            .chain(returned.map(|_| (RESULT.into(), post_state.returned)))
             .collect()
     }
 }
 
-/// Puts the arguments in a machine's memory, and returns what is passed.
+/// Allocates the arguments in a machine's memory, and returns the values to pass to the function.
 pub(crate) fn place<'p>(
     machine: &mut Machine<'p>,
     interface: &Interface,

@@ -14,10 +14,11 @@ use crate::call::place;
 use crate::rank::{Span, rank, span_of};
 use crate::{Argument, Interface, Kind, Parameter};
 
-/// Stands for the result in a [`Clause`]. No parameter can have this name.
+/// The name of the result in a [`Clause`]. No parameter can have this name.
 pub const RESULT: &str = "return";
 
-/// What a property's `ensures` calls in the place of the function under test. It has the same type.
+/// The stub that a property's `ensures` calls instead of the function under test. It has the same
+/// type.
 pub const TESTED: &str = "__proofmark_tested";
 
 pub(crate) const LIMITS: Limits = Limits {
@@ -27,11 +28,11 @@ pub(crate) const LIMITS: Limits = Limits {
     depth: 500,
 };
 
-/// All that the jobs need to know of a function assignment.
+/// Everything that jobs need to know about a function assignment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Contract {
     pub interface: Interface,
-    /// From [`Interface::contract_source`].
+    /// The C source, from [`Interface::contract_source`].
     pub source: String,
     /// That source, preprocessed.
     pub unit: Unit,
@@ -40,7 +41,8 @@ pub struct Contract {
 }
 
 impl Contract {
-    /// The program that the methods of [`Interface`] take. Fails with the teacher's mistake.
+    /// Lowers the contract to the program that the methods of [`Interface`] take. An error
+    /// describes the teacher's mistake.
     pub fn lower(&self) -> Result<Program, String> {
         let explain = |cause: &Unsupported| {
             let key = (cause.line.file.strip_prefix(self.interface.table())).unwrap_or("requires");
@@ -56,7 +58,8 @@ impl Contract {
             .map_err(|cause| explain(&cause))?;
         let clauses = self.interface.clauses();
         if let Some(claim) = &self.interface.claim {
-            // The stand-in counts its calls, but what it stands for has no effects, and nothing else can be written.
+            // Evaluation order does not matter here. The stub counts its calls, but the function
+            // that it replaces has no effects, and nothing else can be written.
             program.order_dependent = None;
             for &(clause, ..) in &clauses {
                 if let Some(what) = claim.misplaced_call(&program, clause) {
@@ -84,13 +87,14 @@ impl Contract {
 /// One function of the contract. A name is a parameter's, or [`RESULT`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clause<'a> {
-    /// An `int`, 0 or 1.
+    /// The precondition. It returns an `int`, 0 or 1.
     Requires,
-    /// Of a property. An `int`, 0 or 1.
+    /// A property's postcondition. It returns an `int`, 0 or 1.
     Ensures,
-    /// A `long`: an array's length, or a string's greatest.
+    /// An array's length, or a string's maximum length, as a `long`.
     Length(&'a str),
-    /// A `long`; a `double` for floats, and an `unsigned long` for elements of that type.
+    /// `Min` and `Max` bound an array's elements. They return a `long`, except that floats use
+    /// `double` and `unsigned long` elements use their own type.
     Min(&'a str),
     Max(&'a str),
 }
@@ -106,7 +110,7 @@ impl Clause<'_> {
         }
     }
 
-    /// `None` where the teacher stated no such limit.
+    /// The clause's function in the contract, or `None` if the teacher stated no such limit.
     pub fn find(self, contract: &Program) -> Option<FunctionId> {
         contract.find(&self.name())
     }
@@ -142,11 +146,11 @@ pub enum Refusal {
     Requires(String),
     /// An argument does not fit its type or its description.
     Misfit(String),
-    /// The interpreter cannot tell.
+    /// The interpreter cannot evaluate the contract.
     Undecided(String),
 }
 
-/// The type in which the limits of such elements are given.
+/// The type of the `Min` and `Max` clauses for this element type.
 fn limit_type(element: Scalar) -> Scalar {
     match element {
         Scalar::Float(_) => Scalar::DOUBLE,
@@ -174,7 +178,8 @@ impl Interface {
                     range,
                 } => {
                     clauses.push(long(name, length));
-                    // So that 0.1 as a `float` is within a limit of 0.1.
+                    // Round the limit to `float` too, so that an element of 0.1 is within a limit
+                    // of 0.1.
                     let cast = if *element == Scalar::FLOAT {
                         "(float)"
                     } else {
@@ -205,12 +210,13 @@ impl Interface {
         clauses
     }
 
-    /// What the keys of its clauses start with.
+    /// The prefix of the settings keys of its clauses.
     fn table(&self) -> &'static str {
         self.claim.as_ref().map_or("function.", |_| "property.")
     }
 
-    /// The lines that include these headers. With none of the teacher's, they define the nodes' structs.
+    /// The lines that include these headers and declare the nodes' structs. If the teacher provides
+    /// no `headers`, the structs are defined here.
     pub(crate) fn preamble(&self, standard: &[&str], headers: &[String]) -> Vec<String> {
         let standard = standard.iter().map(|name| format!("#include <{name}.h>"));
         let provided = headers.iter().map(|path| format!("#include \"{path}\""));
@@ -228,9 +234,10 @@ impl Interface {
         standard.chain(provided).chain(structs).collect()
     }
 
-    /// The contract as C, which includes `headers`. With none, it defines the nodes' structs itself.
+    /// The contract as C source that includes `headers`. If there are none, it defines the nodes'
+    /// structs itself.
     ///
-    /// Each expression is marked as line 1 of a file that is named like its key.
+    /// A `#line` directive places each expression at line 1 of a file named after its key.
     pub fn contract_source(&self, headers: &[String]) -> String {
         let clauses = self.clauses();
         let is_own = |word: &&str| {
@@ -239,7 +246,7 @@ impl Interface {
         };
         let all_words = clauses.iter().flat_map(|(.., text)| identifiers(text));
         let foreign: BTreeSet<_> = all_words.filter(|word| !is_own(word)).collect();
-        // Most contracts need no header, and are then lowered many times faster.
+        // Most contracts need no header, and lower many times faster without them.
         let mut standard = Vec::new();
         if !foreign.is_empty() {
             standard.extend([
@@ -258,7 +265,7 @@ impl Interface {
                 .iter()
                 .map(|parameter| format!("#undef {}", parameter.name)),
         );
-        lines.extend(self.claim.as_ref().map(|claim| claim.stand_in()));
+        lines.extend(self.claim.as_ref().map(|claim| claim.stub()));
         for (clause, ty, text) in &clauses {
             let (opening, rest) = text.split_once('\n').unwrap_or_default();
             lines.push(format!(
@@ -287,7 +294,8 @@ impl Interface {
         self.examine(contract, args).is_ok()
     }
 
-    /// Like `admits`, with the reason. A misfit is told before a false `requires`.
+    /// Like [`Self::admits`], but gives the reason. A [`Refusal::Misfit`] takes priority over a
+    /// false `requires`.
     pub fn examine(&self, contract: &Program, args: &Args) -> Result<(), Refusal> {
         (args.calls()).try_for_each(|call| {
             self.allows(contract, &self.decode(call).map_err(Refusal::Misfit)?)
@@ -334,7 +342,7 @@ pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()))
 }
 
-/// The contract on the interpreter, with one set of arguments in its memory.
+/// Evaluates the contract's clauses on the interpreter, for one set of arguments.
 pub(crate) struct Evaluator<'p> {
     contract: &'p Program,
     machine: Machine<'p>,
@@ -385,7 +393,7 @@ impl<'p> Evaluator<'p> {
         Ok(self.value(Clause::Length(name))?.map(|bits| bits as i64))
     }
 
-    /// Of an array's elements. It is empty, with the least above the greatest, if none fits.
+    /// The allowed range of an array's elements. If no value fits, the minimum exceeds the maximum.
     pub fn span(&mut self, name: &str, element: Scalar) -> Result<Span, Refusal> {
         let (least, greatest) = span_of(element);
         let mut limit = |clause| {

@@ -1,4 +1,5 @@
-//! Calls that come after other calls in the same process: which to try, and whether a program's results change.
+//! Sequences of calls in one process: which sequences to try, and whether earlier calls change a
+//! function's result.
 
 use proofmark_course::Args;
 use proofmark_interp::{Ending, Limits};
@@ -7,13 +8,14 @@ use proofmark_ir::Program;
 use crate::result::EXITED;
 use crate::{Interface, kept_state, split_transcript};
 
-/// How many of the inputs are repeated, and how many are called after all the others.
+/// How many inputs are called twice in a row, and how many are called after all the inputs.
 const REPEATED: usize = 6;
 const AFTER_ALL: usize = 24;
-/// The length of the one long sequence, which fills a buffer that is never emptied.
+/// The length of the one long sequence, which is meant to overflow a buffer that is never emptied.
 const LONG: usize = 1100;
 
-/// How many samples [`Interface::depends_on_earlier_calls`] tries. So few include none of the largest.
+/// How many samples [`Interface::depends_on_earlier_calls`] tries. With fewer than 20, the sampler
+/// makes no large ones.
 const SAMPLES: usize = 19;
 const LIMITS: Limits = Limits {
     steps: 200_000,
@@ -27,13 +29,15 @@ pub fn has_returned(transcript: &[u8]) -> bool {
     split_transcript(transcript).0 != EXITED
 }
 
-/// Calls after earlier calls, all from `inputs`, which come smallest first. Each has the position of its last call.
+/// Builds sequences of calls from `inputs`, which must be sorted smallest first. Each sequence
+/// comes with the index in `inputs` of its last call.
 pub fn sequences(inputs: &[Args]) -> Vec<(usize, Args)> {
     let spread = |count: usize| (0..inputs.len()).step_by(inputs.len().div_ceil(count).max(1));
     let after = |last: usize, earlier: Vec<Args>| (last, inputs[last].clone().after(earlier));
     let mut sequences = Vec::new();
     sequences.extend(spread(REPEATED).map(|last| after(last, vec![inputs[last].clone()])));
-    // A table of results may keep the first or the last of two calls that it confuses.
+    // A memo table that confuses two calls may keep either the first or the last, so try both
+    // orders.
     for (number, last) in spread(AFTER_ALL).enumerate() {
         let mut earlier = inputs.to_vec();
         if number % 2 == 1 {
@@ -48,8 +52,9 @@ pub fn sequences(inputs: &[Args]) -> Vec<(usize, Args)> {
 }
 
 impl Interface {
-    /// What the submission may keep from one call to the next, if that matters. It does not matter where the reference is
-    /// seen to depend on earlier calls too, since only the first call counts then.
+    /// Describes the state that the submission may keep between calls. Returns `None` if there is
+    /// none, or if the reference is also seen to depend on earlier calls, since only the first call
+    /// counts then.
     pub fn state_that_counts(
         &self,
         contract: &Program,
@@ -59,7 +64,7 @@ impl Interface {
             .filter(|_| !self.depends_on_earlier_calls(contract, reference))
     }
 
-    /// Whether some valid call is seen to give another result after others than it gives alone.
+    /// Whether some sampled call gives a different result after other calls than it gives alone.
     pub fn depends_on_earlier_calls(&self, contract: &Program, program: &Program) -> bool {
         if (program.find(&self.name)).is_none_or(|entry| kept_state(program, entry).is_none()) {
             return false;

@@ -1,7 +1,8 @@
-//! Lists every valid input, where there are few.
+//! Lists every valid input, if there are few.
 //!
-//! Numbers are skipped only where [`Bounds`] rules them out, each array and string takes every value
-//! that its description allows, and the contract itself then decides on each candidate.
+//! The list is complete because numbers are skipped only if [`Bounds`] rules them out, and each
+//! array and string takes every value that its description allows. The contract itself then decides
+//! on each candidate.
 
 use proofmark_course::Args;
 use proofmark_ir::{Program, Scalar};
@@ -10,14 +11,15 @@ use crate::bounds::{Bounds, Direction};
 use crate::contract::Evaluator;
 use crate::{Argument, Interface, Kind, Refusal};
 
-/// How many candidates are tried for each input that the limit allows.
+/// How many candidates may be tried for each input that the limit allows.
 const CANDIDATES: usize = 16;
-/// In one array or string.
+/// The maximum length of one array or string.
 const MAX_LENGTH: i64 = 1 << 10;
 
 impl Interface {
-    /// Every admitted input, smallest first. `None` if there may be more than `limit`, as there are
-    /// with floats, lists, trees and strings of any length, or if the contract cannot tell.
+    /// Every admitted input, smallest first. Returns `None` if the contract cannot be evaluated, or
+    /// if there may be more than `limit` inputs, as with floats, lists, trees and unbounded
+    /// strings.
     pub fn enumerate(&self, contract: &Program, limit: usize) -> Option<Vec<Args>> {
         let is_finite = |kind: &Kind| match kind {
             Kind::Scalar(ty) | Kind::Array { element: ty, .. } => matches!(ty, Scalar::Int(_)),
@@ -25,7 +27,8 @@ impl Interface {
             Kind::Nodes(_) => false,
         };
         let kinds = || self.parameters.iter().map(|parameter| &parameter.kind);
-        // Descriptions are evaluated before the arrays and strings exist.
+        // Lengths and ranges are evaluated before the arrays and strings exist, so they must not
+        // mention a pointer.
         let clauses = self.clauses();
         let mut mentioned = clauses[1..]
             .iter()
@@ -52,7 +55,7 @@ impl Interface {
     }
 }
 
-/// Each of its methods gives `None` where the list would be incomplete.
+/// The state of an enumeration. Each method returns `None` if the list would be incomplete.
 struct Search<'a> {
     interface: &'a Interface,
     contract: &'a Program,

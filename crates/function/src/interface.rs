@@ -16,7 +16,7 @@ pub struct Interface {
     pub result: Option<Kind>,
     pub parameters: Vec<Parameter>,
     pub requires: Option<String>,
-    /// Set for a property, whose name it then has.
+    /// Set if this is the interface of a property. `name` is then the property's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<Box<Claim>>,
 }
@@ -27,7 +27,8 @@ pub struct Parameter {
     pub kind: Kind,
 }
 
-/// No `Scalar` in it is a pointer, except that of a link. Lengths and ranges are C expressions.
+/// The kind of a parameter or a result. Only a node's links have the type `Scalar::Pointer`.
+/// Lengths and ranges are C expressions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
     Scalar(Scalar),
@@ -49,7 +50,7 @@ pub struct Node {
     pub tag: String,
     pub size: u64,
     pub shape: Shape,
-    /// The numbers.
+    /// The numeric fields.
     pub fields: Vec<Field>,
     /// `next`; `next` and `prev`; or `left` and `right`.
     pub links: Vec<Field>,
@@ -69,13 +70,14 @@ pub struct Field {
     pub offset: u64,
 }
 
-/// A teacher's mistake under a key of `[function]`.
+/// Formats the message for a teacher's mistake under a key of `[function]`.
 pub fn mistake(key: &str, what: impl Display) -> String {
     format!("assignment.toml: `function.{key}`: {what}")
 }
 
 impl Interface {
-    /// Fails with the teacher's mistake.
+    /// Derives the interface from the reference and the settings. An error describes the teacher's
+    /// mistake.
     pub fn of(reference: &Program, settings: &settings::Function) -> Result<Self, String> {
         let name = &settings.name;
         if name == "main" {
@@ -112,7 +114,8 @@ impl Interface {
         })
     }
 
-    /// A teacher's mistake under a key of the table that this comes from.
+    /// Formats the message for a teacher's mistake under a key of this interface's table, which is
+    /// `[function]` or a `[[property]]`.
     pub fn mistake(&self, key: &str, what: impl Display) -> String {
         match self.claim {
             Some(_) => property_mistake(&self.name, key, what),
@@ -120,7 +123,8 @@ impl Interface {
         }
     }
 
-    /// A program's function, if its types and the layout of its nodes are exactly the interface's.
+    /// Finds the function in a program, and checks that its types and node layouts match the
+    /// interface exactly.
     pub fn find(&self, program: &Program) -> Result<FunctionId, String> {
         let missing = || format!("no definition of `{}`", self.name);
         let id = program.find(&self.name).ok_or_else(missing)?;
@@ -140,13 +144,14 @@ impl Interface {
         })
     }
 
-    /// Whether this argument is left out of the result.
+    /// Whether the function takes ownership of this argument, which is then left out of the result.
     pub fn consumes(&self, parameter: &Parameter) -> bool {
         let returns_a_pointer = self.result.as_ref().is_some_and(Kind::is_pointer);
         returns_a_pointer && matches!(parameter.kind, Kind::Nodes(_))
     }
 
-    /// The parameter list, in C. A property's are `const`, so that gcc refuses `=` in the place of `==`.
+    /// The parameter list, in C. A property's parameters are `const`, so that gcc rejects `=`
+    /// written for `==`.
     pub(crate) fn declarations(&self) -> String {
         let declare = |Parameter { name, kind }: &Parameter| match (&self.claim, kind) {
             (None, _) => kind.declare(name),
@@ -171,7 +176,7 @@ impl Display for Interface {
     }
 }
 
-/// Fails with what `mistake` makes of a key and a fault.
+/// Describes the parameters of `function`. `mistake` formats an error from a key and a problem.
 pub(crate) fn parameters(
     program: &Program,
     function: &Function,
@@ -209,7 +214,7 @@ fn number(ty: &Type) -> Option<Scalar> {
 }
 
 impl Kind {
-    /// Fails with the rest of a sentence about the parameter or the result.
+    /// An error is the end of a sentence whose subject is the parameter or the result.
     fn of(program: &Program, ty: &Type, pointer: Option<&Pointer>) -> Result<Self, String> {
         let (target, pointer) = match (ty, pointer) {
             (Type::Pointer(target), Some(pointer)) => (&**target, pointer),
@@ -262,7 +267,7 @@ impl Kind {
         }
     }
 
-    /// What is passed or returned.
+    /// The type of the value that is passed or returned.
     pub fn scalar(&self) -> Scalar {
         match self {
             Self::Scalar(scalar) => *scalar,
@@ -336,12 +341,12 @@ impl Node {
         })
     }
 
-    /// The numbers, then the links.
+    /// The numeric fields, followed by the links.
     pub fn members(&self) -> impl Iterator<Item = &Field> {
         self.fields.iter().chain(&self.links)
     }
 
-    /// How many of the links, from the first, lead away from the root.
+    /// How many links lead away from the root. They come first in `links`.
     pub fn children(&self) -> usize {
         if self.shape == Shape::Tree { 2 } else { 1 }
     }

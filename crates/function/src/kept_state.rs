@@ -1,14 +1,17 @@
-//! Whether a call of a function may depend on what earlier calls in the same process left behind.
+//! Decides whether a call of a function may depend on state that earlier calls in the same process
+//! left behind.
 //!
-//! Every proof speaks of a call that starts from the program's initial globals. It holds for later calls too if no call
-//! reads a global before writing it, unless every call leaves that global at its initial value. By induction, a later
-//! call then takes the same steps as a first one. This is a dataflow analysis with one summary for each function.
+//! Every proof covers a call that starts from the program's initial globals. It also holds for
+//! later calls if every global that a call may read before writing it is left at its initial value
+//! by every call. By induction, a later call then takes the same steps as a first one. This module
+//! checks that condition by a dataflow analysis with one summary for each function.
 //!
-//! - A read whose value only ever reaches globals that nothing else reads, as in counting the calls, does not count.
-//! - Taking a global's address counts as reading all of it there. If the program writes through any pointer, it also
-//!   counts as changing it.
-//! - The position of `strtok` needs no rule. A first call that uses it before setting it has undefined behaviour, and is
-//!   never proved.
+//! - A read does not count if its value only flows into globals that nothing else reads, such as a
+//!   call counter.
+//! - Taking a global's address counts as reading all of it at that point. If the program writes
+//!   through any pointer, it also counts as changing the global.
+//! - The saved position of `strtok` needs no rule. A first call that uses it before setting it has
+//!   undefined behaviour, and is never proved.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -18,19 +21,20 @@ use proofmark_ir::{
     Register, Scalar,
 };
 
-/// What a call may find as an earlier one left it, as in "the variable `count`".
+/// Names some state that one call may leave for a later call to read, as in "the variable `count`".
 pub fn kept_state(program: &Program, entry: FunctionId) -> Option<String> {
-    let reach = Reach::of(program, entry);
-    if reach.uses_stream_state {
+    let reachable = Reachable::of(program, entry);
+    if reachable.uses_stream_state {
         return Some("the state of standard input".into());
     }
-    let effects = Effects::of(program, &reach);
-    let summary = effects.summaries(&reach).remove(&entry)?;
+    let effects = Effects::of(program, &reachable);
+    let summary = effects.summaries(&reachable).remove(&entry)?;
     let changed = summary.at_return.unwrap_or_default().changed;
-    let pointed_to = (reach.pointed_to.iter()).flat_map(|&global| effects.cells(&whole(global)));
+    let pointed_to =
+        (reachable.pointed_to.iter()).flat_map(|&global| effects.cells(&whole(global)));
     let mut read = summary.read_first.into_iter().chain(pointed_to);
     let (global, _) = read.find(|cell @ (global, _)| {
-        let is_exposed = effects.escaped.contains(global) || reach.pointed_to.contains(global);
+        let is_exposed = effects.escaped.contains(global) || reachable.pointed_to.contains(global);
         !program.globals[global.index()].read_only
             && (changed.contains(cell) || is_exposed && effects.writes_through_pointers)
     })?;
@@ -42,38 +46,38 @@ pub fn kept_state(program: &Program, entry: FunctionId) -> Option<String> {
 
 /// Whether a call may reach a statement that the IR cannot express, and which may therefore keep any state.
 pub fn has_unknown_effects(program: &Program, entry: FunctionId) -> bool {
-    let functions = Reach::of(program, entry).functions.into_iter();
+    let functions = Reachable::of(program, entry).functions.into_iter();
     let mut blocks = functions.flat_map(|id| &program.function(id).blocks);
     blocks.any(|block| matches!(block.exit, Exit::Unsupported(_)))
 }
 
-/// What the entry function mentions, however indirectly.
+/// Everything that the entry function refers to, directly or indirectly.
 #[derive(Default)]
-struct Reach {
+struct Reachable {
     functions: BTreeSet<FunctionId>,
-    /// The globals that the initial value of another points to.
+    /// The globals whose address appears in the initializer of a reachable global.
     pointed_to: BTreeSet<GlobalId>,
     uses_stream_state: bool,
 }
 
-impl Reach {
+impl Reachable {
     fn of(program: &Program, entry: FunctionId) -> Self {
-        let (mut reach, mut globals) = (Self::default(), BTreeSet::new());
+        let (mut reachable, mut globals) = (Self::default(), BTreeSet::new());
         let entry = Expr::Function(Callee::Defined(entry));
         let mut pending = vec![&entry];
         while let Some(expr) = pending.pop() {
             match *expr {
-                Expr::Function(Callee::Defined(id)) if reach.functions.insert(id) => {
+                Expr::Function(Callee::Defined(id)) if reachable.functions.insert(id) => {
                     program.function(id).walk(&mut |part| pending.push(part));
                 }
                 Expr::Function(Callee::Library(Library::Ungetc | Library::Feof)) => {
-                    reach.uses_stream_state = true;
+                    reachable.uses_stream_state = true;
                 }
                 Expr::Global(id) if globals.insert(id) => {
                     for (.., value) in &program.globals[id.index()].values {
                         value.walk(&mut |part| {
                             if let Expr::Global(target) = part {
-                                reach.pointed_to.insert(*target);
+                                reachable.pointed_to.insert(*target);
                             }
                             pending.push(part);
                         });
@@ -82,13 +86,14 @@ impl Reach {
                 _ => {}
             }
         }
-        reach
+        reachable
     }
 }
 
-/// Bytes of a global.
+/// A range of bytes in a global.
 type Place = (GlobalId, Range<u64>);
-/// The bytes of a global from this offset up to the next at which some access starts or ends.
+/// The unit that the analysis tracks: the bytes of a global from this offset up to the next offset
+/// at which some access starts or ends.
 type Cell = (GlobalId, u64);
 
 fn whole(global: GlobalId) -> Place {
@@ -127,7 +132,8 @@ fn exact_place(address: &Expr, size: u64) -> Option<Place> {
     Some((global, start..start.checked_add(size)?))
 }
 
-/// Whether no value of its registers and globals gives the expression undefined behaviour.
+/// Whether the expression is free of undefined behaviour for all values of its registers and
+/// globals.
 fn cannot_fail(expr: &Expr) -> bool {
     let is_unsigned = |ty: &Scalar| matches!(ty, Scalar::Int(int) if !int.is_signed());
     match expr {
@@ -165,17 +171,17 @@ struct Relevance {
 }
 
 impl Relevance {
-    fn of(program: &Program, reach: &Reach) -> Self {
+    fn of(program: &Program, reachable: &Reachable) -> Self {
         let mut relevance = Self {
-            globals: reach.pointed_to.clone(),
+            globals: reachable.pointed_to.clone(),
             ..Self::default()
         };
         loop {
             let known = relevance.registers.len() + relevance.globals.len();
-            for &id in &reach.functions {
+            for &id in &reachable.functions {
                 for block in &program.function(id).blocks {
                     for instruction in &block.instructions {
-                        if !relevance.is_idle(id, instruction) {
+                        if !relevance.is_dead_code(id, instruction) {
                             let operands = instruction.operands().into_iter();
                             let target = match instruction {
                                 Instruction::Store { address, .. } => Some(root(address).0),
@@ -193,7 +199,8 @@ impl Relevance {
         }
     }
 
-    /// A global that is the `target` of a store is not read by it.
+    /// Marks what `operand` reads as relevant. The global that is the `target` of a store is not
+    /// read.
     fn add(&mut self, function: FunctionId, operand: &Expr, target: Option<&Expr>) {
         operand.walk(&mut |part| match *part {
             Expr::Register(register, _) => _ = self.registers.insert((function, register)),
@@ -205,7 +212,7 @@ impl Relevance {
     }
 
     /// Whether the instruction cannot fail, and sets only something that is not relevant.
-    fn is_idle(&self, function: FunctionId, instruction: &Instruction) -> bool {
+    fn is_dead_code(&self, function: FunctionId, instruction: &Instruction) -> bool {
         match instruction {
             Instruction::Assign { register, value } => {
                 !self.registers.contains(&(function, *register)) && cannot_fail(value)
@@ -224,7 +231,7 @@ impl Relevance {
 
 enum Effect {
     Read(Place),
-    /// Overwrites all of the place, with its initial value if `restores` is set.
+    /// Overwrites the whole place. `restores` is set if it writes the initial value.
     Write {
         place: Place,
         restores: bool,
@@ -239,9 +246,9 @@ enum Effect {
 /// What the reachable code does to globals.
 struct Effects<'p> {
     program: &'p Program,
-    /// For each block of each function, in order.
+    /// The effects of each block of each function, in order.
     blocks: BTreeMap<FunctionId, Vec<Vec<Effect>>>,
-    /// Of the block that is being read.
+    /// The effects of the block that is being scanned.
     current: Vec<Effect>,
     cells: BTreeSet<Cell>,
     /// The globals whose address is used for more than a load or a store.
@@ -252,8 +259,8 @@ struct Effects<'p> {
 }
 
 impl<'p> Effects<'p> {
-    fn of(program: &'p Program, reach: &Reach) -> Self {
-        let relevance = Relevance::of(program, reach);
+    fn of(program: &'p Program, reachable: &Reachable) -> Self {
+        let relevance = Relevance::of(program, reachable);
         let mut effects = Self {
             program,
             blocks: BTreeMap::new(),
@@ -272,10 +279,10 @@ impl<'p> Effects<'p> {
                 }
             });
         }
-        for &id in &reach.functions {
+        for &id in &reachable.functions {
             for block in &program.function(id).blocks {
                 let instructions = block.instructions.iter();
-                for instruction in instructions.filter(|it| !relevance.is_idle(id, it)) {
+                for instruction in instructions.filter(|it| !relevance.is_dead_code(id, it)) {
                     effects.instruction(instruction);
                 }
                 (block.exit.operand()).inspect(|operand| effects.evaluate(operand, None));
@@ -286,8 +293,9 @@ impl<'p> Effects<'p> {
         effects
     }
 
-    /// The bytes that an access covers if they are known, which then begin and end cells.
-    fn cut(&mut self, address: &Expr, size: u64) -> Option<Place> {
+    /// The bytes that an access covers, if they are known. Splits the cells at both ends of the
+    /// access.
+    fn split_cells(&mut self, address: &Expr, size: u64) -> Option<Place> {
         let (global, bytes) = exact_place(address, size)?;
         let length = self.program.globals[global.index()].size.unwrap_or(0);
         let inner = [bytes.start, bytes.end]
@@ -306,14 +314,14 @@ impl<'p> Effects<'p> {
 
     fn read(&mut self, address: &Expr, size: u64) {
         if let &Expr::Global(global) = root(address).0 {
-            let place = self.cut(address, size).unwrap_or(whole(global));
+            let place = self.split_cells(address, size).unwrap_or(whole(global));
             self.current.push(Effect::Read(place));
         }
     }
 
-    /// `bits` are what is written, if that is a constant number or all zeros.
+    /// Records a write. `bits` is the written value, if that is a constant number or all zeros.
     fn write(&mut self, address: &Expr, size: u64, bits: Option<u64>) {
-        match (root(address).0, self.cut(address, size)) {
+        match (root(address).0, self.split_cells(address, size)) {
             (_, Some(place)) => {
                 let restores = bits.is_some() && bits == self.initial(&place);
                 self.current.push(Effect::Write { place, restores });
@@ -337,7 +345,8 @@ impl<'p> Effects<'p> {
         constant(value).filter(|_| is_only_one)
     }
 
-    /// `accessed` is the root of `expr`, if that is an address whose access the caller notes.
+    /// Records the reads and escapes in `expr`. If `expr` is an address whose access the caller
+    /// records, `accessed` is its root, which does not count as escaping.
     fn evaluate(&mut self, expr: &Expr, accessed: Option<&Expr>) {
         let mut accessed = Vec::from_iter(accessed.map(std::ptr::from_ref));
         expr.walk(&mut |part| match *part {
@@ -402,7 +411,7 @@ impl<'p> Effects<'p> {
             }
             _ => {
                 self.evaluate(&call.callee, None);
-                // It may point to a function of the library.
+                // The callee may be a library function that writes to memory.
                 self.writes_through_pointers = true;
                 self.current.push(Effect::CallAny);
             }
@@ -410,12 +419,15 @@ impl<'p> Effects<'p> {
     }
 
     /// The least fixed point, starting from functions that read nothing and never return.
-    fn summaries(&self, reach: &Reach) -> BTreeMap<FunctionId, Summary> {
-        let empty = reach.functions.iter().map(|&id| (id, Summary::default()));
+    fn summaries(&self, reachable: &Reachable) -> BTreeMap<FunctionId, Summary> {
+        let empty = reachable
+            .functions
+            .iter()
+            .map(|&id| (id, Summary::default()));
         let mut summaries: BTreeMap<_, _> = empty.collect();
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
-            for &id in &reach.functions {
+            for &id in &reachable.functions {
                 let summary = self.summary(id, &summaries);
                 has_changed |= summaries[&id] != summary;
                 summaries.insert(id, summary);
@@ -461,11 +473,11 @@ impl<'p> Effects<'p> {
         match effect {
             Effect::Read(place) => {
                 let cells = self.cells(place).into_iter();
-                read_first.extend(cells.filter(|cell| !state.surely.contains(cell)));
+                read_first.extend(cells.filter(|cell| !state.overwritten.contains(cell)));
             }
             Effect::Write { place, restores } => {
                 for cell in self.cells(place) {
-                    state.surely.insert(cell);
+                    state.overwritten.insert(cell);
                     match restores {
                         true => state.changed.remove(&cell),
                         false => state.changed.insert(cell),
@@ -474,14 +486,14 @@ impl<'p> Effects<'p> {
             }
             Effect::Change(place) => state.changed.extend(self.cells(place)),
             Effect::Call(id) => {
-                read_first.extend(known[id].read_first.difference(&state.surely));
+                read_first.extend(known[id].read_first.difference(&state.overwritten));
                 let callee = known[id].at_return.as_ref()?;
-                state.changed = &(&state.changed - &callee.surely) | &callee.changed;
-                state.surely.extend(&callee.surely);
+                state.changed = &(&state.changed - &callee.overwritten) | &callee.changed;
+                state.overwritten.extend(&callee.overwritten);
             }
             Effect::CallAny => {
                 for callee in self.callbacks.iter().filter_map(|id| known.get(id)) {
-                    read_first.extend(callee.read_first.difference(&state.surely));
+                    read_first.extend(callee.read_first.difference(&state.overwritten));
                     (state.changed).extend(callee.at_return.iter().flat_map(|it| &it.changed));
                 }
             }
@@ -493,17 +505,17 @@ impl<'p> Effects<'p> {
 /// What a function has done to globals by some point.
 #[derive(Clone, Default, PartialEq)]
 struct Written {
-    /// Overwritten on every path.
-    surely: BTreeSet<Cell>,
-    /// Last written, on some path, with what may not be the initial value.
+    /// The cells that are overwritten on every path.
+    overwritten: BTreeSet<Cell>,
+    /// The cells whose last write, on some path, may differ from the initial value.
     changed: BTreeSet<Cell>,
 }
 
 impl Written {
-    /// Makes `other` cover this state too, and says whether that changed it.
+    /// Joins this state into `other`, and returns whether `other` changed.
     fn join_into(&self, other: &mut Option<Self>) -> bool {
         let joined = other.as_ref().map_or(self.clone(), |other| Self {
-            surely: &self.surely & &other.surely,
+            overwritten: &self.overwritten & &other.overwritten,
             changed: &self.changed | &other.changed,
         });
         other.replace(joined) != *other
@@ -512,8 +524,8 @@ impl Written {
 
 #[derive(Default, PartialEq)]
 struct Summary {
-    /// What it may read before it has written it.
+    /// The cells that the function may read before writing them.
     read_first: BTreeSet<Cell>,
-    /// `None` if it never returns.
+    /// Its writes at the time of return, or `None` if it never returns.
     at_return: Option<Written>,
 }

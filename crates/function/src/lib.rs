@@ -1,8 +1,9 @@
-//! Function assignments: what a function takes and gives, which arguments are valid, and what a
-//! call's result is. It starts no process.
+//! Function assignments: a function's parameters and result type, which arguments are valid, and
+//! the result of a call. This crate starts no process.
 //!
-//! An [`Interface`] comes from the reference. The *contract* is the teacher's `requires`, lengths and
-//! ranges as a C program of their own, so they mean exactly what C means.
+//! An [`Interface`] is derived from the reference. The *contract* is the teacher's `requires`,
+//! lengths and ranges, compiled as a C program of their own so that they have exactly C's
+//! semantics.
 
 mod argument;
 mod bounds;

@@ -1,31 +1,33 @@
-//! The native driver: the C that is built with a submission, and what goes to it and comes back.
+//! The native driver: the C code that is built with a submission, and the formats of its input and
+//! output.
 //!
 //! [`RUNTIME`] is the same for every function. [`Interface::caller`] is appended to the source that
-//! defines the function, so it reaches a `static` one and converts to the student's own types.
-//! Arguments go in on standard input. The driver leaves a copy of all that the result reaches in
-//! [`RESULT_FILE`], which is read with the code that reads the interpreter's memory.
+//! defines the function, so it can call a `static` function and convert to the student's own types.
+//! The driver reads arguments from standard input. It copies all memory that is reachable from the
+//! result to [`RESULT_FILE`], which is then described by the same code as the interpreter's memory.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_ir::Scalar;
 
 use crate::contract::identifiers;
-use crate::result::{Aftermath, EXITED, INVALID, Memory};
+use crate::result::{EXITED, INVALID, Memory, PostState};
 use crate::{Argument, Clause, Interface, Kind, Node, RESULT};
 
 /// A header that defines the driver, to be included by one otherwise empty source.
 pub const RUNTIME: &str = include_str!("native/runtime.h");
 
-/// For the build. They start the driver in place of `main`, and drop what only `main` used.
+/// The gcc flags that start the driver instead of `main`, and drop the code that only `main` used.
 pub const FLAGS: [&str; 2] = [
     "-ffunction-sections",
     "-Wl,--wrap=main,--wrap=free,--wrap=realloc,--gc-sections",
 ];
 
-/// In the program's folder.
+/// The file that the driver writes its result to, in the program's folder.
 pub const RESULT_FILE: &str = "proofmark-result";
 
-/// The driver prints this between the earlier calls and the last. It gets their number as its one argument.
+/// The driver prints this between the earlier calls and the last one. Its only command-line
+/// argument is the number of earlier calls.
 pub const LAST_CALL_MARK: &[u8] = b"\0proofmark: the last call\0";
 
 /// The kinds of record in the result file, as `runtime.h` numbers them.
@@ -52,9 +54,10 @@ pub struct Declared {
 }
 
 impl Interface {
-    /// A header that calls the function. It does not compile if the declared types do not suit.
+    /// A header that calls the function. It fails to compile if the declared types are
+    /// incompatible.
     ///
-    /// Where an array is returned, the contract must be linked in as well.
+    /// If the function returns an array, the contract must be linked in as well.
     pub fn caller(&self, declared: &[Declared]) -> String {
         let name = &self.name;
         let (mut before, mut after, mut contents) = (Vec::new(), Vec::new(), Vec::new());
@@ -63,7 +66,8 @@ impl Interface {
             .map(own)
             .collect::<Vec<_>>()
             .join(", ");
-        // Through a pointer, so that gcc neither inlines it nor takes it for a library function.
+        // Call through a pointer, so that gcc neither inlines the function nor treats it as a
+        // built-in.
         let call = format!("__proofmark_function({arguments})");
         for (position, (parameter, declared)) in self.parameters.iter().zip(declared).enumerate() {
             let variable = own(position);
@@ -132,7 +136,7 @@ impl Interface {
         format!("#pragma GCC system_header\n{undefine}{code}")
     }
 
-    /// The driver's standard input for one call. Those of several calls follow each other.
+    /// The driver's standard input for one call. For several calls, concatenate the inputs.
     pub fn driver_input(&self, arguments: &[Argument]) -> Vec<u8> {
         let mut input = Vec::new();
         for (parameter, argument) in self.parameters.iter().zip(arguments) {
@@ -164,7 +168,7 @@ impl Interface {
         input
     }
 
-    /// The number that the function returned, from the driver's [`RESULT_FILE`]. That is 0 for `void`.
+    /// Reads the returned number from the driver's [`RESULT_FILE`]. It is 0 for `void`.
     pub fn driver_returned(&self, file: &[u8]) -> Option<u64> {
         let bits = word(&mut file.get(8 * self.parameters.len()..)?).ok()?;
         Some(match self.result {
@@ -188,7 +192,8 @@ impl Interface {
             while !rest.is_empty() {
                 let (key, size) = ((word(&mut rest)?, word(&mut rest)?), word(&mut rest)?);
                 let bytes = rest.split_off(..size as usize).ok_or(DAMAGED)?;
-                // A returned array may be the start of an argument.
+                // A returned array may start at the same address as an argument, so keep the longer
+                // record.
                 let known = records.0.entry(key).or_default();
                 *known = if bytes.len() > known.len() {
                     bytes
@@ -198,7 +203,7 @@ impl Interface {
             }
             self.describe(
                 arguments,
-                &Aftermath {
+                &PostState {
                     returned,
                     length,
                     passed,
@@ -217,7 +222,8 @@ fn c_type(kind: &Kind) -> &'static str {
     }
 }
 
-/// Declares `variable`, and demands that the student's `value` has a type that suits `kind`.
+/// Declares `variable`, and asserts at compile time that the type of the student's `value` is
+/// compatible with `kind`.
 fn prepare(kind: &Kind, variable: &str, declaration: &str, value: &str) -> String {
     // gcc's classes of types: 1 to 4 are integers, 5 is a pointer and 8 is a float.
     let class = |value: &str| format!("__builtin_classify_type({value})");
@@ -240,7 +246,8 @@ fn prepare(kind: &Kind, variable: &str, declaration: &str, value: &str) -> Strin
             is_like(*element, &format!("*{value}"))
         }
         Kind::Nodes(node) => {
-            // The size; the counts of numbers, of members and of children; each member's offset and size.
+            // The layout is the node's size; the counts of numeric fields, members and children;
+            // and then each member's offset and size.
             let counts = [node.fields.len(), node.members().count(), node.children()];
             let mut entries = vec![format!("sizeof *{value}")];
             entries.extend(counts.map(|count| count.to_string()));
@@ -290,7 +297,7 @@ fn little_endian(bytes: &[u8]) -> u64 {
         .rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
 }
 
-/// By kind and address.
+/// The records of a result file, keyed by kind and address.
 struct Records<'a>(BTreeMap<(u64, u64), &'a [u8]>);
 
 impl Records<'_> {

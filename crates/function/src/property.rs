@@ -1,7 +1,8 @@
 //! A property's interface and contract. Its parameters are the variables of `forall`.
 //!
-//! In the contract, the teacher's name for the function under test leads to a stand-in, [`TESTED`]. It gives
-//! the results that it has been told, one for each call, and stops the evaluation at the first call beyond them.
+//! In the contract, a macro redirects calls of the function under test to a stub, [`TESTED`]. The
+//! stub replays the results that it has been given, one for each call, and stops the evaluation at
+//! the first call for which it has none.
 
 mod evaluation;
 
@@ -17,11 +18,11 @@ pub use evaluation::Progress;
 const MAX_CALLS: usize = 64;
 
 const FORALL: &str = "__proofmark_forall";
-/// Tells the stand-in one more result.
+/// The C function that gives the stub one more result.
 const ANSWER: &str = "__proofmark_answer";
-/// Whether the stand-in has stopped the evaluation.
+/// The C function that tells whether the stub has stopped the evaluation.
 const WAITS: &str = "__proofmark_waits";
-/// With a position, what the stand-in was last passed there.
+/// The prefix of the C functions, one for each parameter, that return the stub's last arguments.
 const PASSED: &str = "__proofmark_passed";
 
 /// The library functions that write through none of their pointers.
@@ -30,14 +31,14 @@ const READERS: [&str; 12] = [
     "atoi", "atol", "fputs", "memcmp", "printf", "puts", "strchr", "strcmp", "strlen", "strncmp", "strrchr", "strstr",
 ];
 
-/// What a property says of the function under test.
+/// What a property asserts about the function under test.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub ensures: String,
     pub tested: Interface,
 }
 
-/// A teacher's mistake under a key of the `[[property]]` with this name.
+/// Formats the message for a teacher's mistake under a key of the `[[property]]` with this name.
 pub fn property_mistake(name: &str, key: &str, what: impl std::fmt::Display) -> String {
     format!("assignment.toml: property `{name}`: `{key}`: {what}")
 }
@@ -52,8 +53,8 @@ impl Interface {
         lines.join("\n")
     }
 
-    /// The interface of a property of this function, from its lowered [`Self::forall_source`]. Fails with the
-    /// teacher's mistake.
+    /// The interface of a property of this function, from its lowered [`Self::forall_source`]. An
+    /// error describes the teacher's mistake.
     pub fn property(&self, forall: &Program, stated: &settings::Property) -> Result<Self, String> {
         let mistake = |key: &str, what: String| property_mistake(&stated.name, key, what);
         let is_plain = |function: &&Function| {
@@ -84,36 +85,37 @@ impl Interface {
     }
 }
 
-fn calls_stand_in(contract: &Program, clause: Clause) -> bool {
-    let (mut calls, stand_in) = (false, contract.find(TESTED).map(Callee::Defined));
+fn calls_stub(contract: &Program, clause: Clause) -> bool {
+    let (mut calls, stub) = (false, contract.find(TESTED).map(Callee::Defined));
     if let Some(id) = clause.find(contract) {
         contract.function(id).walk(&mut |expr| {
-            calls |= matches!(expr, Expr::Function(callee) if Some(*callee) == stand_in)
+            calls |= matches!(expr, Expr::Function(callee) if Some(*callee) == stub)
         });
     }
     calls
 }
 
-/// Whether an address may lie in an argument.
-fn may_be_passed(address: &Expr) -> bool {
+/// Whether an address may point into an argument.
+fn may_point_into_argument(address: &Expr) -> bool {
     match address {
-        Expr::Offset { base, .. } => may_be_passed(base),
+        Expr::Offset { base, .. } => may_point_into_argument(base),
         Expr::Slot(_) | Expr::Global(_) | Expr::Stream(_) | Expr::Constant(..) => false,
         _ => true,
     }
 }
 
-/// Whether an instruction hands what may be an argument's address to something other than a defined function.
-fn lends(instruction: &Instruction) -> bool {
+/// Whether an instruction may pass an argument's address to a library function or an indirect
+/// callee.
+fn may_pass_argument(instruction: &Instruction) -> bool {
     let Instruction::Call(call) = instruction else {
         return false;
     };
     let mut pointers = (call.arguments.iter()).filter(|each| each.ty == Scalar::Pointer);
     !matches!(call.callee, Expr::Function(Callee::Defined(_)))
-        && pointers.any(|pointer| may_be_passed(&pointer.value))
+        && pointers.any(|pointer| may_point_into_argument(&pointer.value))
 }
 
-/// A function, and all that it mentions, however indirectly.
+/// A function, and all the functions that it refers to, directly or indirectly.
 fn reached(program: &Program, start: FunctionId) -> impl Iterator<Item = &Function> {
     let (mut reached, mut next) = (vec![start], 0);
     while let Some(&id) = reached.get(next) {
@@ -131,8 +133,8 @@ fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
 }
 
 impl Claim {
-    /// The C that defines the stand-in, and leads the teacher's calls to it.
-    pub(crate) fn stand_in(&self) -> String {
+    /// The C code that defines the stub and redirects the teacher's calls to it.
+    pub(crate) fn stub(&self) -> String {
         let (name, parameters) = (&self.tested.name, &self.tested.parameters);
         let (mut lines, mut declarations, mut body) = (Vec::new(), Vec::new(), String::new());
         for (position, parameter) in parameters.iter().enumerate() {
@@ -178,10 +180,11 @@ impl Claim {
         lines.join("\n")
     }
 
-    /// What is wrong with a clause of the contract, which must call the function if and only if it is `ensures`.
+    /// Checks that a clause calls the function if and only if it is `ensures`, and describes the
+    /// mistake otherwise.
     pub(crate) fn misplaced_call(&self, contract: &Program, clause: Clause) -> Option<String> {
         let name = &self.tested.name;
-        match (clause == Clause::Ensures, calls_stand_in(contract, clause)) {
+        match (clause == Clause::Ensures, calls_stub(contract, clause)) {
             (true, false) => Some(format!(
                 "it never calls `{name}`; say what must hold of the results of its calls"
             )),
@@ -192,18 +195,19 @@ impl Claim {
         }
     }
 
-    /// Why the property has no one meaning for this submission: `ensures` reads memory that a call may change,
-    /// and does not say whether before or after. A submission that is not given may do anything.
+    /// Explains why the property is ambiguous for this submission, if it is: `ensures` reads memory
+    /// that a call may change, and could mean the contents before or after the call. If no
+    /// submission is given, the function is assumed to write.
     pub fn ambiguity(&self, contract: &Program, submission: Option<&Program>) -> Option<String> {
         let mut reads = false;
         for function in reached(contract, Clause::Ensures.find(contract)?)
             .filter(|function| function.name != TESTED)
         {
             reads |= instructions(function).any(|instruction| {
-                lends(instruction) || matches!(instruction, Instruction::Copy { .. })
+                may_pass_argument(instruction) || matches!(instruction, Instruction::Copy { .. })
             });
             function.walk(&mut |expr| {
-                reads |= matches!(expr, Expr::Load { address, .. } if may_be_passed(address))
+                reads |= matches!(expr, Expr::Load { address, .. } if may_point_into_argument(address))
             });
         }
         let takes_pointers = (self.tested.parameters.iter()).any(|each| each.kind.is_pointer());
@@ -219,7 +223,7 @@ impl Claim {
     fn may_write(&self, program: &Program) -> bool {
         let writes = |instruction: &Instruction| match instruction {
             Instruction::Store { address, .. } | Instruction::Copy { to: address, .. } => {
-                may_be_passed(address)
+                may_point_into_argument(address)
             }
             Instruction::Call(call)
                 if let Expr::Function(Callee::Library(function)) = call.callee
@@ -227,15 +231,15 @@ impl Claim {
             {
                 false
             }
-            _ => lends(instruction),
+            _ => may_pass_argument(instruction),
         };
-        let is_cut_short = |block: &Block| matches!(block.exit, Exit::Unsupported(_));
+        let is_unsupported = |block: &Block| matches!(block.exit, Exit::Unsupported(_));
         let mut functions = program
             .find(&self.tested.name)
             .into_iter()
             .flat_map(|id| reached(program, id));
         functions.any(|function| {
-            instructions(function).any(writes) || function.blocks.iter().any(is_cut_short)
+            instructions(function).any(writes) || function.blocks.iter().any(is_unsupported)
         })
     }
 }

@@ -1,8 +1,10 @@
-//! One order for the numbers of every type, so that bounds are found and kept in one way.
+//! Maps the numbers of every type to an ordered integer, their *rank*, so that one kind of interval
+//! can bound them all.
 
 use proofmark_ir::Scalar;
 
-/// Orders the numbers of all integer types, or those of both float types, as C compares them.
+/// The rank of a number. Ranks are ordered as C compares the numbers, both across all integer types
+/// and across the two float types.
 pub(crate) fn rank(ty: Scalar, bits: u64) -> i128 {
     match ty {
         Scalar::Int(int) => int.value(bits),
@@ -26,10 +28,10 @@ pub(crate) fn unrank(ty: Scalar, rank: i128) -> u64 {
     }
 }
 
-/// The least and the greatest rank.
+/// An inclusive interval of ranks.
 pub(crate) type Span = (i128, i128);
 
-/// Of the finite numbers of a type.
+/// The span of the finite numbers of a type.
 pub(crate) fn span_of(ty: Scalar) -> Span {
     let greatest = match ty {
         Scalar::Int(int) => return int.range(),
@@ -40,7 +42,7 @@ pub(crate) fn span_of(ty: Scalar) -> Span {
     (-greatest, greatest)
 }
 
-/// The rank of a whole number in a type, whether or not the type holds it.
+/// The rank of an integer in a type, even if the type cannot represent it.
 pub(crate) fn rank_of_whole(ty: Scalar, whole: i128) -> i128 {
     match ty {
         Scalar::Float(_) => rank(Scalar::DOUBLE, (whole as f64).to_bits()),
@@ -48,7 +50,7 @@ pub(crate) fn rank_of_whole(ty: Scalar, whole: i128) -> i128 {
     }
 }
 
-/// The number of this rank, without its fraction. It is at most 2^100 from zero.
+/// The number with this rank, truncated to an integer and clamped to ±2^100.
 pub(crate) fn whole(ty: Scalar, rank: i128) -> i128 {
     match ty {
         Scalar::Float(_) => {

@@ -1,7 +1,8 @@
-//! A call's result as one canonical line, such as `return 7; a = [3, 4]`.
+//! Formats a call's result as one canonical line, such as `return 7; a = [3, 4]`.
 //!
-//! The interpreter and the native driver share this text, and differ only in their [`Memory`]. It
-//! holds no address: nodes are numbered from 1 as they are met, and one that is met again is named.
+//! The interpreter and the native driver share this format, and differ only in their [`Memory`]. It
+//! contains no addresses: nodes are numbered from 1 in the order of visiting, and a node that is
+//! reached again is shown by its number.
 
 use std::collections::BTreeMap;
 
@@ -14,14 +15,14 @@ use crate::{Argument, Interface, Kind, Node, Shape};
 /// The result of a call that ends the program.
 pub(crate) const EXITED: &str = "exit, with no return";
 
-/// Starts the result of a native call that left something which cannot be read.
+/// The prefix of the result of a native call that left memory in a state that cannot be read.
 pub(crate) const INVALID: &str = "invalid: ";
 
-/// What a call left behind.
+/// Read access to the memory after a call.
 pub(crate) trait Memory {
     type Fault;
 
-    /// Of a node that was passed in.
+    /// Whether a node that was passed in has been freed.
     fn is_freed(&self, address: u64) -> bool;
     fn array(
         &mut self,
@@ -29,15 +30,15 @@ pub(crate) trait Memory {
         element: Scalar,
         length: usize,
     ) -> Result<Vec<u64>, Self::Fault>;
-    /// `room` is the length that an argument had.
+    /// Reads a string. For an argument, `room` is its length before the call.
     fn string(&mut self, address: u64, room: Option<usize>) -> Result<Vec<u8>, Self::Fault>;
     /// The values of [`Node::members`].
     fn node(&mut self, address: u64, node: &Node) -> Result<Vec<u64>, Self::Fault>;
 }
 
-pub(crate) struct Aftermath {
+pub(crate) struct PostState {
     pub returned: u64,
-    /// Of a returned array.
+    /// The length of a returned array.
     pub length: usize,
     /// The address of each argument that is a pointer.
     pub passed: Vec<u64>,
@@ -47,7 +48,7 @@ impl Interface {
     pub(crate) fn describe<M: Memory>(
         &self,
         arguments: &[Argument],
-        aftermath: &Aftermath,
+        post_state: &PostState,
         memory: &mut M,
     ) -> Result<String, M::Fault> {
         let mut writer = Writer {
@@ -57,11 +58,14 @@ impl Interface {
         };
         if let Some(kind) = &self.result {
             writer.text.push(' ');
-            let length = matches!(kind, Kind::Array { .. }).then_some(aftermath.length);
-            writer.value(kind, aftermath.returned, length)?;
+            let length = matches!(kind, Kind::Array { .. }).then_some(post_state.length);
+            writer.value(kind, post_state.returned, length)?;
         }
-        for ((parameter, argument), &address) in
-            self.parameters.iter().zip(arguments).zip(&aftermath.passed)
+        for ((parameter, argument), &address) in self
+            .parameters
+            .iter()
+            .zip(arguments)
+            .zip(&post_state.passed)
         {
             if !parameter.kind.is_pointer() || self.consumes(parameter) {
                 continue;
@@ -79,7 +83,7 @@ impl Interface {
 struct Writer<'m, M> {
     memory: &'m mut M,
     text: String,
-    /// Of the nodes so far, by address.
+    /// The number of each node visited so far, keyed by address.
     numbers: BTreeMap<u64, usize>,
 }
 
@@ -103,8 +107,8 @@ impl<M: Memory> Writer<'_, M> {
         Ok(())
     }
 
-    /// The members of a node, unless it was met before.
-    fn meet(&mut self, node: &Node, address: u64) -> Result<Option<Vec<u64>>, M::Fault> {
+    /// Reads the members of a node, or returns `None` if it was visited before.
+    fn visit(&mut self, node: &Node, address: u64) -> Result<Option<Vec<u64>>, M::Fault> {
         if self.numbers.contains_key(&address) {
             return Ok(None);
         }
@@ -123,7 +127,7 @@ impl<M: Memory> Writer<'_, M> {
     fn list(&mut self, node: &Node, mut address: u64) -> Result<(), M::Fault> {
         let mut met = Vec::new();
         while address != 0
-            && let Some(members) = self.meet(node, address)?
+            && let Some(members) = self.visit(node, address)?
         {
             let next = members[node.fields.len()];
             met.push((std::mem::replace(&mut address, next), members));
@@ -145,7 +149,7 @@ impl<M: Memory> Writer<'_, M> {
         Ok(())
     }
 
-    /// Without recursion, since a student's tree may be as deep as it is large.
+    /// Writes a tree. It avoids recursion, since a student's tree may be as deep as it is large.
     fn tree(&mut self, node: &Node, root: u64) -> Result<(), M::Fault> {
         if root == 0 {
             self.text += "{}";
@@ -158,7 +162,7 @@ impl<M: Memory> Writer<'_, M> {
             if address == 0 {
                 continue;
             }
-            let Some(members) = self.meet(node, address)? else {
+            let Some(members) = self.visit(node, address)? else {
                 self.text += &self.name(address);
                 continue;
             };
@@ -185,7 +189,7 @@ fn fields(node: &Node, members: &[u64]) -> Vec<String> {
         .collect()
 }
 
-/// Floats count by value: both zeros are one, and so are all NaNs.
+/// Formats a number. The two float zeros give the same text, and so do all NaNs.
 pub(crate) fn number(ty: Scalar, bits: u64) -> String {
     match ty {
         Scalar::Int(int) => int.value(int.wrap(bits)).to_string(),
@@ -194,7 +198,7 @@ pub(crate) fn number(ty: Scalar, bits: u64) -> String {
     }
 }
 
-/// Whether two results are the same. The tolerance is for floats alone.
+/// Whether two results are the same. The tolerance applies only to floats.
 pub fn same_result(expected: &str, actual: &str, float_tolerance: Option<f64>) -> bool {
     if expected == actual || float_tolerance.is_none() {
         return expected == actual && !actual.starts_with(INVALID);
@@ -214,7 +218,7 @@ pub fn same_result(expected: &str, actual: &str, float_tolerance: Option<f64>) -
     })
 }
 
-/// The words, numbers and signs of a result. A string is one token.
+/// Splits a result into words, numbers and punctuation. A string is one token.
 fn tokens(result: &str) -> Vec<&str> {
     let (mut tokens, mut start) = (Vec::new(), 0);
     let (mut quoted, mut escaped) = (false, false);

@@ -1,11 +1,11 @@
-//! Generates valid arguments that lean to where functions go wrong.
+//! Generates valid arguments that are biased towards the cases where functions go wrong.
 //!
-//! The numbers are fixed one by one, each within what `requires` leaves for it, so narrow
-//! preconditions and equalities are met. The contract then decides on the whole. Nothing here needs a
-//! function: any list of parameters with a contract will do.
+//! The numbers are chosen one by one, each within the range that `requires` still allows, so that
+//! narrow preconditions and equalities can be met. The contract then checks the complete arguments.
+//! This works for any list of parameters with a contract, and so for properties too.
 
-mod dice;
 mod largest;
+mod picker;
 
 use std::collections::BTreeSet;
 
@@ -18,22 +18,22 @@ use crate::bounds::{Bounds, Direction};
 use crate::contract::Evaluator;
 use crate::rank::{rank, span_of, unrank, whole};
 use crate::{Argument, Interface, Kind, Node, NodeValue, Parameter, Shape};
-use dice::Dice;
 pub use largest::{Largest, MAX_LARGEST_CELLS, Values};
+use picker::Picker;
 
-/// Attempts for each sample that is asked for.
+/// How many attempts are allowed for each requested sample.
 const ATTEMPTS: usize = 30;
-/// The elements of all arrays and strings of one sample.
+/// The limit on the total number of elements in one sample's arrays and strings.
 const MAX_CELLS: usize = 200_000;
-/// For a string or a list that has no stated limit.
+/// The maximum length of a string or a list that has no stated limit.
 const MAX_UNBOUNDED: usize = 2000;
 const MAX_TREE_NODES: usize = 500;
-/// A tree is a nested table, and readers of JSON limit nesting.
+/// A tree is written as nested tables, and JSON parsers limit nesting.
 const MAX_TREE_DEPTH: usize = 40;
 /// The sizes that the few large samples aim at.
 const LARGE: [usize; 4] = [MAX_CELLS, MAX_CELLS, 1100, 300];
 
-/// The whole numbers in a program's text, for `samples`.
+/// The numeric constants of a program, truncated to integers, as hints for [`Interface::samples`].
 pub fn hints(program: &Program) -> Vec<i64> {
     let mut found = BTreeSet::new();
     let mut note = |expr: &Expr| match *expr {
@@ -69,7 +69,7 @@ impl Interface {
             contract,
             bounds,
             sizes: self.sizes(contract),
-            dice: Dice::new(seed, [hints, &self::hints(contract)].concat()),
+            picker: Picker::new(seed, [hints, &self::hints(contract)].concat()),
         };
         let mut found = BTreeSet::new();
         if self
@@ -114,7 +114,7 @@ impl Interface {
     }
 }
 
-/// What the lengths of one sample aim at.
+/// The target for the lengths in one sample.
 #[derive(Clone, Copy)]
 enum Size {
     UpTo(usize),
@@ -127,12 +127,12 @@ struct Sampler<'a> {
     bounds: Bounds<'a>,
     /// The parameters that lengths depend on.
     sizes: BTreeSet<usize>,
-    dice: Dice,
+    picker: Picker,
 }
 
 impl Sampler<'_> {
-    fn sample(&mut self, size: Size, calm: bool) -> Option<Vec<Argument>> {
-        self.dice.start(calm);
+    fn sample(&mut self, size: Size, small_only: bool) -> Option<Vec<Argument>> {
+        self.picker.start(small_only);
         let parameters = &self.interface.parameters;
         let mut arguments: Vec<_> = parameters
             .iter()
@@ -140,7 +140,7 @@ impl Sampler<'_> {
             .collect();
         let mut bounds = self.bounds.clone();
         let mut numbers = bounds.numbers();
-        numbers.shuffle(&mut self.dice.rng);
+        numbers.shuffle(&mut self.picker.rng);
         numbers.sort_by_key(|position| !self.sizes.contains(position));
         for position in numbers {
             let (ty, span) = (parameters[position].kind.scalar(), bounds.narrow(position)?);
@@ -148,16 +148,16 @@ impl Sampler<'_> {
                 Scalar::Int(_) if self.sizes.contains(&position) => {
                     (span.0.max(0) + self.length(size) as i128).min(span.1)
                 }
-                _ => self.dice.number(ty, span),
+                _ => self.picker.number(ty, span),
             };
             let value = (bounds.first(position, (wanted, span.1), Direction::Up))
                 .or_else(|| bounds.first(position, (span.0, wanted), Direction::Down))?;
             let bits = unrank(ty, value);
             bounds.spans[position] = Some((rank(ty, bits), rank(ty, bits)));
-            self.dice.remember(ty, rank(ty, bits));
+            self.picker.remember(ty, rank(ty, bits));
             arguments[position] = Argument::Number(bits);
         }
-        // An array's length may be that of a string.
+        // Strings come first, because an array's length may depend on a string's.
         let mut pointers: Vec<_> = (0..parameters.len())
             .filter(|&position| parameters[position].kind.is_pointer())
             .collect();
@@ -172,7 +172,7 @@ impl Sampler<'_> {
     fn length(&mut self, size: Size) -> usize {
         match size {
             Size::Exactly(length) => length,
-            Size::UpTo(most) => self.dice.length(most),
+            Size::UpTo(most) => self.picker.length(most),
         }
     }
 
@@ -198,7 +198,7 @@ impl Sampler<'_> {
                 } else {
                     evaluator.span(&parameter.name, element).ok()?
                 };
-                Argument::Array(self.dice.column(
+                Argument::Array(self.picker.column(
                     element,
                     (span.0 <= span.1).then_some(span)?,
                     length,
@@ -213,7 +213,7 @@ impl Sampler<'_> {
             }
             Kind::Nodes(node) if node.shape == Shape::Tree => {
                 let count = self.length(size).min(MAX_TREE_NODES);
-                // A lone node without numbers would be written like the empty tree.
+                // A single node without numeric fields would be written like the empty tree.
                 self.tree(
                     node,
                     if count == 1 && node.fields.is_empty() {
@@ -242,14 +242,14 @@ impl Sampler<'_> {
             (1, 255),
         ];
         let &(first, last) = alphabets
-            .choose(&mut self.dice.rng)
+            .choose(&mut self.picker.rng)
             .unwrap_or(&alphabets[0]);
         let column = self
-            .dice
+            .picker
             .column(Scalar::Int(Int::U8), (first.into(), last.into()), length);
-        let has_words = self.dice.rng.random_ratio(1, 4);
+        let has_words = self.picker.rng.random_ratio(1, 4);
         let byte = |bits| {
-            if has_words && self.dice.rng.random_ratio(1, 4) {
+            if has_words && self.picker.rng.random_ratio(1, 4) {
                 b' '
             } else {
                 bits as u8
@@ -260,36 +260,37 @@ impl Sampler<'_> {
 
     /// The fields of each of `count` nodes.
     fn rows(&mut self, node: &Node, count: usize) -> Vec<Vec<u64>> {
-        let column = |field: &crate::Field| self.dice.column(field.ty, span_of(field.ty), count);
+        let column = |field: &crate::Field| self.picker.column(field.ty, span_of(field.ty), count);
         let columns: Vec<_> = node.fields.iter().map(column).collect();
         (0..count)
             .map(|row| columns.iter().map(|column| column[row]).collect())
             .collect()
     }
 
-    /// The rows are laid out in order, so a sorted column makes a search tree.
+    /// Builds a random tree. The rows are placed in in-order, so a sorted column gives a search
+    /// tree.
     fn tree(&mut self, node: &Node, count: usize) -> Argument {
         let (rows, mut nodes) = (self.rows(node, count), Vec::new());
-        let lean = self.dice.rng.random_range(0..6);
-        self.grow(&rows, lean, 0, &mut nodes);
+        let skew = self.picker.rng.random_range(0..6);
+        self.grow(&rows, skew, 0, &mut nodes);
         Argument::Nodes(nodes)
     }
 
     fn grow(
         &mut self,
         rows: &[Vec<u64>],
-        lean: u8,
+        skew: u8,
         depth: usize,
         nodes: &mut Vec<NodeValue>,
     ) -> Option<usize> {
         let last = rows.len().checked_sub(1)?;
-        // Balanced from here on, the rest needs this many levels.
-        let root = match lean {
+        // Near the depth limit, balance the rest so that it still fits.
+        let root = match skew {
             _ if depth + rows.len().ilog2() as usize + 2 > MAX_TREE_DEPTH => last / 2,
             0 => last / 2,
             1 => 0,
             2 => last,
-            _ => self.dice.rng.random_range(0..=last),
+            _ => self.picker.rng.random_range(0..=last),
         };
         let index = nodes.len();
         nodes.push(NodeValue {
@@ -297,7 +298,7 @@ impl Sampler<'_> {
             links: [None; 2],
         });
         nodes[index].links =
-            [&rows[..root], &rows[root + 1..]].map(|side| self.grow(side, lean, depth + 1, nodes));
+            [&rows[..root], &rows[root + 1..]].map(|side| self.grow(side, skew, depth + 1, nodes));
         Some(index)
     }
 }

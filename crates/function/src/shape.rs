@@ -1,4 +1,4 @@
-//! What a `[shape]` table asks for, and whether one call on the interpreter delivers it.
+//! The facts that a `[shape]` table requires, and a check of them on one interpreted call.
 
 mod drawing;
 mod flaws;
@@ -29,16 +29,16 @@ pub enum Fact {
 
 pub struct Inspection {
     pub run: Run,
-    /// As [`Interface::call`] gives it.
+    /// The result, as [`Interface::call`] returns it.
     pub result: Option<String>,
-    /// Of a run that has no fault.
+    /// How the call violates the shape. It is set only for a run that has no fault.
     pub flaw: Option<Flaw>,
     /// A line of the loop in which the run repeats a state.
     pub repeats: Option<Line>,
     pub drawing: Option<Drawing>,
 }
 
-/// One call, and what is asked of it.
+/// Runs one call and checks the required facts on it.
 #[derive(Clone, Copy)]
 pub struct Inspector<'p> {
     pub interface: &'p Interface,
@@ -62,7 +62,7 @@ impl Interface {
         returned.or_else(|| Some(self.node_arguments().next()?.1))
     }
 
-    /// Fails with the teacher's mistake.
+    /// Parses the entries of `ensures`. An error describes the teacher's mistake.
     pub fn facts(&self, ensures: &[String]) -> Result<Vec<Fact>, String> {
         let mistake = |what: String| format!("assignment.toml: `shape`: {what}");
         let node = self.node().ok_or_else(|| {
@@ -135,8 +135,8 @@ impl Inspector<'_> {
         let outcome = interface
             .invoke(&mut machine, self.contract, program, args, &labels)
             .and_then(|called| {
-                held = interface.held(&called.aftermath);
-                let result = interface.conclude(&mut machine, program, &called)?;
+                held = interface.held(&called.post_state);
+                let result = interface.read_result(&mut machine, program, &called)?;
                 flaw = self.flaw(
                     &machine,
                     &Names::new(interface, &machine, &arguments),

@@ -1,4 +1,4 @@
-//! Makes failing arguments small: greedily, one parameter at a time, through admitted inputs only.
+//! Shrinks failing arguments greedily, one parameter at a time, trying only admitted inputs.
 
 use std::cell::Cell;
 use std::collections::HashSet;
@@ -11,17 +11,18 @@ use crate::contract::Evaluator;
 use crate::rank::{Span, rank, rank_of_whole, span_of, unrank, whole};
 use crate::{Argument, Interface, Kind, Node, NodeValue, Shape};
 
-/// For one list of candidates.
+/// The limits on one list of candidates: its length, and its total number of elements.
 const MAX_CANDIDATES: usize = 120;
 const MAX_CELLS: usize = 500_000;
-/// How many single elements are dropped or changed in one such list.
+/// How many single elements are dropped or changed in one list of candidates.
 const SINGLES: usize = 12;
 
-/// Of a sequence of calls, only the arguments of the last few are shrunk.
-const MOST_SHRUNK_CALLS: usize = 3;
+/// In a sequence of calls, only this many of the last calls have their arguments shrunk.
+const MAX_SHRUNK_CALLS: usize = 3;
 
 impl Interface {
-    /// The last input for which `still_fails` held, which is asked at most `tries` times.
+    /// Shrinks `args`, and returns the last input for which `still_fails` held. It calls
+    /// `still_fails` at most `tries` times.
     pub fn shrink(
         &self,
         contract: &Program,
@@ -33,9 +34,11 @@ impl Interface {
         self.shrink_through(args, tries, &mut smaller, still_fails)
     }
 
-    /// `shrink` for a caller that gets the answers of [`Interface::smaller`] from elsewhere.
+    /// Like [`Self::shrink`], but the caller supplies [`Interface::smaller`], so that it can run
+    /// elsewhere.
     ///
-    /// It drops the earlier calls that are not needed. Then it shrinks the last call, and the earlier ones if they are few.
+    /// It first drops the earlier calls that are not needed, and then shrinks the arguments of the
+    /// last few calls.
     pub fn shrink_through(
         &self,
         args: &Args,
@@ -49,7 +52,7 @@ impl Interface {
             still_fails(args)
         };
         let mut best = args.clone();
-        // Each pass tries to drop runs of calls of one length.
+        // Each pass tries to drop groups of consecutive calls of one length.
         let mut length = best.earlier.len();
         while length > 0 {
             let mut start = 0;
@@ -69,7 +72,7 @@ impl Interface {
             .map(|call| call.after(Vec::new()))
             .collect();
         let joined = |mut calls: Vec<Args>| calls.pop().unwrap_or_default().after(calls);
-        for at in (0..calls.len()).rev().take(MOST_SHRUNK_CALLS) {
+        for at in (0..calls.len()).rev().take(MAX_SHRUNK_CALLS) {
             calls[at] = self.shrink_call(&calls[at], left.get(), smaller, &mut |call| {
                 let mut calls = calls.clone();
                 calls[at] = call.clone();
@@ -105,7 +108,8 @@ impl Interface {
         best
     }
 
-    /// Admitted inputs in which the parameter at `position` is simpler, the boldest first.
+    /// Admitted inputs in which the parameter at `position` is simpler, with the largest change
+    /// first.
     pub fn smaller(&self, contract: &Program, args: &Args, position: usize) -> Vec<Args> {
         let (Ok(arguments), Some(parameter)) = (self.decode(args), self.parameters.get(position))
         else {
@@ -173,7 +177,7 @@ impl Candidates<'_> {
         self.offer(|arguments| arguments[position] = make());
     }
 
-    /// Changes a value wherever it stands, which keeps the ties that a failure may need.
+    /// Replaces every occurrence of a value, which keeps the ties that a failure may depend on.
     fn everywhere(&mut self, ty: Scalar, from: u64, to: u64) {
         let parameters = &self.interface.parameters;
         self.offer(|arguments| {
@@ -198,7 +202,8 @@ impl Candidates<'_> {
                 self.replace(|| Argument::Number(value));
                 continue;
             }
-            // The arrays lose their end or their start, or, for the nearest value, any part.
+            // Cut the arrays at their end or their start. For the nearest value, also try cuts
+            // further in.
             let inner = if Some(&value) == values.last() {
                 SINGLES
             } else {
@@ -271,10 +276,10 @@ impl Candidates<'_> {
             return;
         }
         for (index, value) in nodes.iter().enumerate() {
-            for heir in [None, value.links[0], value.links[1]] {
+            for replacement in [None, value.links[0], value.links[1]] {
                 let mut kept = Vec::new();
-                copy_tree(nodes, Some(0), (index, heir), &mut kept);
-                // A lone node without numbers would be written like the empty tree.
+                copy_tree(nodes, Some(0), (index, replacement), &mut kept);
+                // A single node without numeric fields would be written like the empty tree.
                 if kept.len() != 1 || !node.fields.is_empty() {
                     self.replace(|| Argument::Nodes(kept));
                 }
@@ -283,7 +288,7 @@ impl Candidates<'_> {
     }
 }
 
-/// Copies a subtree in preorder, with `swap.1` in the place of the node `swap.0`.
+/// Copies a subtree in preorder, replacing the node `swap.0` with `swap.1`.
 fn copy_tree(
     nodes: &[NodeValue],
     root: Option<usize>,
@@ -299,7 +304,8 @@ fn copy_tree(
     Some(index)
 }
 
-/// Cuts each array to the length that it now must have, from `start` on or else at its end.
+/// Cuts each array to its new required length, removing elements at `start`, or at the end if
+/// `start` is too large.
 fn cut_arrays(interface: &Interface, contract: &Program, arguments: &mut [Argument], start: usize) {
     let Ok(mut evaluator) = Evaluator::new(interface, contract, arguments) else {
         return;
@@ -315,7 +321,8 @@ fn cut_arrays(interface: &Interface, contract: &Program, arguments: &mut [Argume
     }
 }
 
-/// The whole of a sequence, its halves, quarters and eighths, and its first single places.
+/// The ranges to try in a sequence: the whole, its halves, quarters and eighths, and its first
+/// single elements.
 fn parts(length: usize) -> Vec<std::ops::Range<usize>> {
     let cuts = [1, 2, 4, 8].into_iter().flat_map(|count| {
         (0..count).map(move |part| length * part / count..length * (part + 1) / count)
@@ -326,7 +333,8 @@ fn parts(length: usize) -> Vec<std::ops::Range<usize>> {
         .collect()
 }
 
-/// Values between the span's simplest and this one: first near the former, at last next to the latter.
+/// Values between the simplest value of the span and this one. They start near the simplest and end
+/// next to this one.
 fn simpler(ty: Scalar, bits: u64, span: Span) -> Vec<u64> {
     let (own, centre) = (rank(ty, bits), 0.clamp(span.0, span.1));
     let (from, to) = (whole(ty, centre), whole(ty, own));

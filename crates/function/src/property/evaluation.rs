@@ -1,7 +1,8 @@
-//! Evaluates `ensures` one call at a time, so that a call can be made anywhere: on the interpreter, or on the
-//! real binary.
+//! Evaluates `ensures` one call at a time, so that each call can run either on the interpreter or
+//! on the real binary.
 //!
-//! `ensures` is deterministic, so given the results of its first calls it comes to the same next one.
+//! `ensures` is deterministic, so rerunning it with the results of its first calls always leads to
+//! the same next call.
 
 use proofmark_course::Args;
 use proofmark_interp::{Ending, Fault, Limits, Machine, Run, Step, Trace};
@@ -14,19 +15,19 @@ use crate::call::place;
 use crate::contract::LIMITS;
 use crate::{Argument, Clause, Interface, Kind, Node, NodeValue, Shape};
 
-/// The results of a property as a call.
+/// The two results of a property, when it is run like a function.
 const HOLDS: &str = "holds";
 const FAILS: &str = "fails";
 
-/// Of one argument, in a message.
-const MOST_CHARS: usize = 80;
-/// What passing one element costs.
+/// The most characters of one argument that a message shows.
+const MAX_CHARS: usize = 80;
+/// The cost in steps of passing one element.
 const STEPS_PER_ELEMENT: u64 = 2;
 
 /// How far `ensures` gets with the results that are known.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Progress {
-    /// The result of a call with these arguments.
+    /// It needs the result of a call with these arguments.
     Needs(Args),
     Holds,
     Fails,
@@ -36,12 +37,13 @@ pub enum Progress {
 }
 
 impl Interface {
-    /// For a property, with these values of its variables and these results of its first calls.
+    /// Evaluates a property for these values of its variables, given the results of its first
+    /// calls.
     pub fn progress(&self, contract: &Program, args: &Args, results: &[u64]) -> Progress {
         self.evaluate(contract, args, results, None).0
     }
 
-    /// Also gives the steps that it took.
+    /// Like [`Self::progress`], but also returns the number of steps taken.
     fn evaluate(
         &self,
         contract: &Program,
@@ -77,8 +79,8 @@ impl Interface {
         (run.doubt.map_or(progress, Progress::Undecided), steps)
     }
 
-    /// A property as one call, whose result says whether it holds. The contract in the place of `program` stands
-    /// for a function of which it does.
+    /// Runs a property like one call, whose result says whether it holds. Passing the contract
+    /// itself as `program` stands for a function that satisfies the property.
     pub(crate) fn call_property(
         &self,
         claim: &Claim,
@@ -126,7 +128,7 @@ impl Interface {
 }
 
 impl Claim {
-    /// What one call returns. That is 0 for `void`.
+    /// Makes one call and returns its value, which is 0 for `void`.
     fn call<'p>(&'p self, machine: &mut Machine<'p>, program: &Program, args: &Args) -> Step<u64> {
         let (id, arguments) = self.tested.resolve(program, args)?;
         let names = self.tested.parameters.iter().map(|each| &*each.name);
@@ -141,12 +143,13 @@ impl Claim {
         Ending::Fault(fault)
     }
 
-    /// The end of a sentence, such as ", in f(3), where f(1) returns 3". The last call may have no result.
+    /// Describes the calls as the end of a sentence, such as ", in f(3), where f(1) returns 3". The
+    /// last call may have no result.
     pub fn circumstances(&self, calls: &[Args], results: &[u64]) -> String {
         let written = |call: &Args| {
             let arguments = self.tested.parameters.iter().map(|parameter| {
                 let text = call[&parameter.name].to_string();
-                match text.char_indices().nth(MOST_CHARS) {
+                match text.char_indices().nth(MAX_CHARS) {
                     Some((end, _)) => format!("{}…", &text[..end]),
                     None => text,
                 }
@@ -179,9 +182,9 @@ impl Claim {
 struct Evaluation<'p> {
     contract: &'p Program,
     machine: Machine<'p>,
-    /// Of `ensures`.
+    /// The source position of `ensures`.
     at: At,
-    /// In the variables of `forall`.
+    /// The total number of elements in the variables of `forall`.
     elements: usize,
 }
 
@@ -237,7 +240,7 @@ impl<'p> Evaluation<'p> {
         }
     }
 
-    /// What a call gets for a value that `ensures` passes.
+    /// Copies a value that `ensures` passes into an argument for the call.
     fn copy(&mut self, kind: &Kind, bits: u64) -> Option<Argument> {
         Some(match kind {
             Kind::Scalar(_) => Argument::Number(bits),
@@ -271,7 +274,7 @@ impl<'p> Evaluation<'p> {
         }
     }
 
-    /// The list or the tree from this node on.
+    /// Reads the list or the tree that starts at `root`.
     fn nodes(&mut self, node: &Node, root: u64) -> Option<Argument> {
         let mut nodes: Vec<NodeValue> = Vec::new();
         let mut pending = vec![(root, None::<(usize, usize)>)];
@@ -279,7 +282,7 @@ impl<'p> Evaluation<'p> {
             if address == 0 {
                 continue;
             }
-            // More nodes than there are would be a cycle.
+            // Visiting more nodes than exist means that there is a cycle.
             let index = Some(nodes.len()).filter(|&index| index < self.elements)?;
             let members = (node.members()).map(|member| {
                 self.machine

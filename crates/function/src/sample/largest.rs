@@ -4,7 +4,7 @@ use proofmark_course::Args;
 use proofmark_ir::{Program, Scalar};
 use rand::Rng;
 
-use super::dice::Dice;
+use super::picker::Picker;
 use super::{Sampler, Size};
 use crate::bounds::{Bounds, Direction};
 use crate::contract::Evaluator;
@@ -14,7 +14,7 @@ use crate::{Argument, Interface, Kind, Parameter};
 /// The elements of all arrays and strings together.
 pub const MAX_LARGEST_CELLS: usize = 2_000_000;
 
-/// Which numbers and characters the arguments hold, where they are not lengths.
+/// How to choose the numbers and characters that are not lengths.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Values {
     Greatest,
@@ -23,23 +23,26 @@ pub enum Values {
     /// Each array is sorted. All else is the greatest.
     Ascending,
     Descending,
-    /// As in any sample: sorted, tied or small ones too. These are the likeliest to meet `requires`.
+    /// The same mix as in other samples, including sorted, tied and small values. It is the most
+    /// likely to satisfy `requires`.
     Mixed,
 }
 
 /// One attempt to make large arguments.
 #[derive(Default)]
 pub struct Largest {
-    /// `None` if they were not admitted, or were too many.
+    /// The arguments, or `None` if they were not admitted or had too many elements.
     pub input: Option<Args>,
-    /// How many elements the attempt made, or would have had to.
+    /// How many elements the attempt made, or would have needed.
     pub effort: usize,
-    /// Whether the range of some integer reaches the end of C's `int`, as where the teacher had no limit in mind.
+    /// Whether the range of some integer reaches the maximum of C's `int`, which suggests that the
+    /// teacher had no limit in mind.
     pub has_open_range: bool,
 }
 
 impl Interface {
-    /// `size` chooses each length, given the greatest that the contract allows, if it names one.
+    /// Tries to make large arguments. `size` chooses each length, and is given the contract's
+    /// maximum for it, if there is one.
     pub fn largest(
         &self,
         contract: &Program,
@@ -55,34 +58,34 @@ impl Interface {
                 && span.is_some_and(|span| span.1 >= i128::from(i32::MAX) - 1)
         };
         let has_open_range = self.parameters.iter().zip(&bounds.spans).any(is_open);
-        let mut maker = Maker {
+        let mut builder = Builder {
             sampler: Sampler {
                 interface: self,
                 contract,
                 bounds,
                 sizes: self.sizes(contract),
-                dice: Dice::new(seed, Vec::new()),
+                picker: Picker::new(seed, Vec::new()),
             },
             values,
             size,
             cells: 0,
         };
         Largest {
-            input: maker.arguments().map(|arguments| self.encode(&arguments)),
-            effort: maker.cells,
+            input: builder.arguments().map(|arguments| self.encode(&arguments)),
+            effort: builder.cells,
             has_open_range,
         }
     }
 }
 
-struct Maker<'a> {
+struct Builder<'a> {
     sampler: Sampler<'a>,
     values: Values,
     size: &'a dyn Fn(Option<usize>) -> usize,
     cells: usize,
 }
 
-impl Maker<'_> {
+impl Builder<'_> {
     fn arguments(&mut self) -> Option<Vec<Argument>> {
         let Sampler {
             interface,
@@ -110,7 +113,7 @@ impl Maker<'_> {
             bounds.spans[position] = Some((rank(ty, bits), rank(ty, bits)));
             arguments[position] = Argument::Number(bits);
         }
-        // An array's length may be that of a string.
+        // Strings come first, because an array's length may depend on a string's.
         let mut pointers: Vec<_> = (0..parameters.len())
             .filter(|&position| parameters[position].kind.is_pointer())
             .collect();
@@ -125,12 +128,12 @@ impl Maker<'_> {
     fn number(&mut self, ty: Scalar, span: Span) -> i128 {
         let is_float = matches!(ty, Scalar::Float(_));
         match self.values {
-            // The ends of a float's own range say little about a function.
-            _ if is_float && span == span_of(ty) => self.sampler.dice.number(ty, span),
+            // The extremes of a float type are rarely a useful test.
+            _ if is_float && span == span_of(ty) => self.sampler.picker.number(ty, span),
             Values::Greatest | Values::Ascending | Values::Descending => span.1,
             Values::Least => span.0,
-            Values::Uniform if !is_float => self.sampler.dice.rng.random_range(span.0..=span.1),
-            Values::Uniform | Values::Mixed => self.sampler.dice.number(ty, span),
+            Values::Uniform if !is_float => self.sampler.picker.rng.random_range(span.0..=span.1),
+            Values::Uniform | Values::Mixed => self.sampler.picker.number(ty, span),
         }
     }
 
@@ -170,7 +173,7 @@ impl Maker<'_> {
                 let span = evaluator.span(&parameter.name, element).ok();
                 let span = span.filter(|span| span.0 <= span.1)?;
                 Some(Argument::Array(match self.values {
-                    Values::Mixed => self.sampler.dice.column(element, span, length),
+                    Values::Mixed => self.sampler.picker.column(element, span, length),
                     Values::Ascending => self.ascending(element, span, length),
                     Values::Descending => {
                         Vec::from_iter(self.ascending(element, span, length).into_iter().rev())
@@ -187,12 +190,12 @@ impl Maker<'_> {
                     Values::Greatest | Values::Ascending | Values::Descending => vec![b'z'; length],
                     Values::Least => vec![b'A'; length],
                     Values::Uniform => (0..length)
-                        .map(|_| self.sampler.dice.rng.random_range(b' '..=b'~'))
+                        .map(|_| self.sampler.picker.rng.random_range(b' '..=b'~'))
                         .collect(),
                     Values::Mixed => self.sampler.text(length),
                 }))
             }
-            // A list or a tree has no stated size, and gets the greatest that any sample does.
+            // A list or a tree has no stated size, so the ordinary sampler's limit applies.
             _ => {
                 let nodes =
                     self.sampler

@@ -1,4 +1,4 @@
-//! Names for the nodes of a stopped run, and its heap as a witness shows it.
+//! Names the nodes of a stopped run, and describes its heap for a witness.
 
 use std::collections::BTreeMap;
 
@@ -12,14 +12,14 @@ use crate::{Argument, Field, Interface, Node};
 
 const MAX_NODES: usize = 80;
 
-/// Each object that is taken for a node, by address.
+/// The name of each object that is treated as a node, keyed by address.
 pub(super) struct Names<'i> {
     pub nodes: BTreeMap<u64, (String, &'i Node)>,
     /// The addresses of the nodes of each argument.
     pub given: Vec<Vec<u64>>,
 }
 
-/// The pointers of the calls that are under way, or else those that the caller holds.
+/// The pointer variables to draw: those of the active calls, and those that the caller holds.
 pub(super) fn variables(machine: &Machine, held: Vec<(String, u64)>) -> Vec<(String, u64)> {
     let pointers = machine.pointers();
     let last = pointers.last().map(|&(function, ..)| function);
@@ -30,7 +30,7 @@ pub(super) fn variables(machine: &Machine, held: Vec<(String, u64)>) -> Vec<(Str
         } else {
             format!("{function}: {name}")
         };
-        // Of a recursive function, the innermost call counts.
+        // For a recursive function, only the innermost call is shown.
         variables.retain(|(known, _)| *known != name);
         variables.push((name, bits));
     }
@@ -76,7 +76,7 @@ impl<'i> Names<'i> {
         Self { nodes, given }
     }
 
-    /// As [`Arrow::to`].
+    /// Names the target of a pointer, in the format of [`Arrow::to`].
     pub fn of(&self, machine: &Machine, pointer: u64) -> String {
         let Some((object, offset)) = machine.allocation(pointer).filter(|_| pointer != 0) else {
             return if pointer == 0 { Arrow::NULL } else { "?" }.into();

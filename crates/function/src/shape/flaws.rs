@@ -1,4 +1,4 @@
-//! How the heap that one call left breaks the shape.
+//! Finds how the heap after one call violates the required shape.
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
@@ -8,13 +8,13 @@ use proofmark_ir::{Comparison, Scalar, arith};
 
 use super::drawing::Names;
 use super::{Fact, Inspector};
-use crate::call::Called;
+use crate::call::CompletedCall;
 use crate::result::number;
 use crate::{Argument, Field, Kind, Node, Shape};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flaw {
-    /// Which demand, in a word.
+    /// The requirement that is violated, as one word.
     pub broken: &'static str,
     pub message: String,
 }
@@ -25,18 +25,19 @@ struct Heap<'h> {
     arguments: &'h [Argument],
 }
 
-type Held<T = ()> = Result<T, Flaw>;
+type Checked<T = ()> = Result<T, Flaw>;
 
-fn flaw<T>(broken: &'static str, message: String) -> Held<T> {
+fn flaw<T>(broken: &'static str, message: String) -> Checked<T> {
     Err(Flaw { broken, message })
 }
 
-/// The nodes from `root`, a list's in order and a tree's in infix order. `child` gives one of a node's two.
+/// The nodes reachable from `root`: a list in order, or a tree in in-order. `child` follows a
+/// node's link 0 or 1.
 fn in_order<T: Copy>(
     root: Option<T>,
     node: &Node,
-    mut child: impl FnMut(T, usize) -> Held<Option<T>>,
-) -> Held<Vec<T>> {
+    mut child: impl FnMut(T, usize) -> Checked<Option<T>>,
+) -> Checked<Vec<T>> {
     let (mut order, mut above, mut next) = (Vec::new(), Vec::new(), root);
     loop {
         while let Some(current) = next {
@@ -56,8 +57,13 @@ fn in_order<T: Copy>(
 }
 
 impl Inspector<'_> {
-    /// Of a call whose result can be read.
-    pub(super) fn flaw(&self, machine: &Machine, names: &Names, called: &Called) -> Option<Flaw> {
+    /// The first flaw in a call whose result could be read.
+    pub(super) fn flaw(
+        &self,
+        machine: &Machine,
+        names: &Names,
+        called: &CompletedCall,
+    ) -> Option<Flaw> {
         let heap = Heap {
             machine,
             names,
@@ -66,15 +72,15 @@ impl Inspector<'_> {
         self.examine(&heap, called).err()
     }
 
-    fn examine(&self, heap: &Heap, Called { aftermath, .. }: &Called) -> Held {
+    fn examine(&self, heap: &Heap, CompletedCall { post_state, .. }: &CompletedCall) -> Checked {
         let (mut lists, mut freed) = (Vec::new(), Vec::new());
         match self.interface.result.as_ref().and_then(Kind::node) {
-            Some(node) => lists.push(heap.walk(aftermath.returned, node)?),
+            Some(node) => lists.push(heap.walk(post_state.returned, node)?),
             None => {
                 for (position, node) in self.interface.node_arguments() {
-                    match heap.machine.is_dead(aftermath.passed[position]) {
+                    match heap.machine.is_dead(post_state.passed[position]) {
                         true => freed.push(position),
-                        false => lists.push(heap.walk(aftermath.passed[position], node)?),
+                        false => lists.push(heap.walk(post_state.passed[position], node)?),
                     }
                 }
             }
@@ -83,14 +89,14 @@ impl Inspector<'_> {
             lists.concat(),
             lists.iter().flatten().copied().collect::<BTreeSet<_>>(),
         );
-        // A new block that a global holds need not be a node, whatever its size.
+        // A new block that is reachable from a global may not be a node, whatever its size.
         let stored = LazyCell::new(|| {
             &heap.machine.held() - &heap.names.given.iter().flatten().copied().collect()
         });
         let is_lost = |&address: &u64| {
             heap.is_block(address)
                 && !kept.contains(&address)
-                && address != aftermath.returned
+                && address != post_state.returned
                 && !stored.contains(&address)
         };
         if let Some(lost) = heap.names.nodes.keys().copied().find(is_lost) {
@@ -168,7 +174,7 @@ impl Heap<'_> {
             })
     }
 
-    fn walk(&self, root: u64, node: &Node) -> Held<Vec<u64>> {
+    fn walk(&self, root: u64, node: &Node) -> Checked<Vec<u64>> {
         let mut seen = BTreeSet::new();
         let mut enter = |from: u64, address: u64| {
             let prev = || self.read(address, &node.links[1]);
@@ -215,7 +221,7 @@ impl Heap<'_> {
         })
     }
 
-    fn has_same_nodes(&self, fact: &'static str, kept: &BTreeSet<u64>) -> Held {
+    fn has_same_nodes(&self, fact: &'static str, kept: &BTreeSet<u64>) -> Checked {
         let given: BTreeSet<_> = self.names.given.iter().flatten().copied().collect();
         match (
             given.difference(kept).next(),
@@ -252,7 +258,7 @@ impl Heap<'_> {
             })
     }
 
-    fn is_reversed(&self, inspector: &Inspector, order: &[u64]) -> Held {
+    fn is_reversed(&self, inspector: &Inspector, order: &[u64]) -> Checked {
         let mut began = Vec::new();
         for (node, values, addresses) in self.given(inspector) {
             let indices = in_order((!values.is_empty()).then_some(0), node, |index, side| {
@@ -277,7 +283,7 @@ impl Heap<'_> {
         }
     }
 
-    fn is_sorted(&self, list: &[u64], field: &Field) -> Held {
+    fn is_sorted(&self, list: &[u64], field: &Field) -> Checked {
         let key = |address| self.read(address, field);
         let shown = |address| {
             format!(
@@ -303,7 +309,7 @@ impl Heap<'_> {
         }
     }
 
-    fn is_unchanged(&self, inspector: &Inspector) -> Held {
+    fn is_unchanged(&self, inspector: &Inspector) -> Checked {
         for (node, values, addresses) in self.given(inspector) {
             for (value, &address) in values.iter().zip(addresses) {
                 for (link, old) in node.links.iter().zip(value.links) {

@@ -1,4 +1,5 @@
-//! Lists and trees to try: all small ones, and large ones in the regular forms that outgrow a fixed limit.
+//! Generates lists and trees to test with: all small ones, and large regular ones that overflow
+//! fixed limits in a program.
 
 use std::fmt;
 
@@ -7,20 +8,21 @@ use proofmark_ir::Scalar;
 
 use crate::{Argument, Field, Interface, Kind, Node, NodeValue, Shape};
 
-/// The keys of small heaps run from 1 to this, and their other arguments from 0 to one more.
+/// In small heaps, keys range from 1 to this, and scalar arguments from 0 to one more than this.
 const KEYS: i64 = 3;
 const MAX_SMALL_NODES: usize = 8;
 const SIZES: [usize; 8] = [6, 10, 18, 22, 34, 66, 102, 130];
 const MAX_SIZE: usize = 1100;
-/// JSON readers refuse what nests much deeper.
+/// The maximum depth of a tree. JSON parsers reject much deeper nesting.
 const MAX_DEPTH: usize = 70;
-/// Between the keys of a large heap.
+/// The distance between the keys of a large heap.
 const GAP: i64 = 10;
 
 /// The links of each node, in preorder.
 type Form = Vec<[Option<usize>; 2]>;
 
-/// Every argument with up to `nodes` nodes in all, the smallest first. Not all need be admitted.
+/// All inputs with up to `nodes` nodes in total, smallest first. The contract may not admit them
+/// all.
 pub struct SmallHeaps {
     pub inputs: Vec<Args>,
     nodes: usize,
@@ -71,7 +73,8 @@ fn forms(shape: Shape, size: usize) -> Vec<Form> {
     (0..size).flat_map(with_left).collect()
 }
 
-/// A path that turns to `side(depth)`, perhaps with a leaf on the other side of each step.
+/// A path that descends to `side(level)` at each level, optionally with a leaf on the other side of
+/// each node.
 fn spine(depth: usize, side: impl Fn(usize) -> usize, has_leaves: bool) -> Form {
     let leaf = vec![[None; 2]; has_leaves.into()];
     (0..depth)
@@ -109,7 +112,7 @@ fn large_forms(shape: Shape, size: usize) -> Vec<Form> {
     }
 }
 
-/// The place of each node in infix order.
+/// The in-order position of each node.
 fn ranks(form: &Form) -> Vec<usize> {
     let (mut sizes, mut firsts) = (vec![1; form.len()], vec![0; form.len()]);
     for (index, links) in form.iter().enumerate().rev() {
@@ -128,7 +131,7 @@ fn ranks(form: &Form) -> Vec<usize> {
     form.iter().enumerate().map(rank).collect()
 }
 
-/// Every way to pick one from each.
+/// The Cartesian product of the choices.
 fn product<T: Clone>(choices: impl IntoIterator<Item = Vec<T>>) -> Vec<Vec<T>> {
     choices
         .into_iter()
@@ -181,7 +184,7 @@ fn filled(node: &Node, form: &Form, key: Option<&Field>, keys: &[i64], other: i6
 }
 
 impl Interface {
-    /// As many sizes as fit in `limit` inputs.
+    /// Enumerates the small heaps, up to the greatest size that fits in `limit` inputs.
     pub fn small_heaps(&self, key: Option<&Field>, limit: usize) -> SmallHeaps {
         let name = self
             .node()
@@ -214,7 +217,8 @@ impl Interface {
         heaps
     }
 
-    /// The smallest first. `hints` are the constants of a program, which may be its limits.
+    /// Generates the large heaps, smallest first. `hints` are a program's constants, which may be
+    /// its limits.
     pub fn large_heaps<'s>(
         &'s self,
         key: Option<&'s Field>,
@@ -275,7 +279,7 @@ impl Interface {
     }
 }
 
-/// With at most `nodes` nodes.
+/// All small arguments of this kind that have at most `nodes` nodes.
 fn small_arguments(kind: &Kind, key: Option<&Field>, nodes: usize) -> Vec<Argument> {
     let of_size = |node: &Node, size| {
         let keys = product(vec![
@@ -299,7 +303,7 @@ fn small_arguments(kind: &Kind, key: Option<&Field>, nodes: usize) -> Vec<Argume
 }
 
 fn large_arguments(node: &Node, key: Option<&Field>, size: usize) -> Vec<Argument> {
-    // Rising, falling, the least last, the greatest first, level, and up and down.
+    // The orders are: ascending, descending, minimum last, maximum first, all equal, and zigzag.
     let orders: [fn(usize, usize) -> usize; 6] = [
         |rank, _| rank,
         |rank, count| count - 1 - rank,

@@ -1,4 +1,4 @@
-//! Picks numbers and sequences of them: small ones, boundaries, hints, ties and orders.
+//! Picks numbers and sequences of numbers: small ones, boundaries, hints, ties and sorted runs.
 
 use proofmark_ir::Scalar;
 use rand::seq::IndexedRandom;
@@ -11,31 +11,31 @@ use crate::rank::{Span, rank, rank_of_whole, span_of, unrank};
 const MAX_HINTED_LENGTH: i64 = 1100;
 const MAX_REMEMBERED: usize = 16;
 
-pub(super) struct Dice {
+pub(super) struct Picker {
     pub rng: ChaCha8Rng,
     hints: Vec<i64>,
-    /// This sample has only small numbers and ties.
-    calm: bool,
-    /// What this sample holds so far.
+    /// Whether this sample is limited to small numbers and ties.
+    small_only: bool,
+    /// The values in this sample so far.
     numbers: Vec<(Scalar, i128)>,
     columns: Vec<(Scalar, Vec<i128>)>,
     length: Option<usize>,
 }
 
-impl Dice {
+impl Picker {
     pub fn new(seed: u64, hints: Vec<i64>) -> Self {
         Self {
             rng: ChaCha8Rng::seed_from_u64(seed),
             hints,
-            calm: false,
+            small_only: false,
             numbers: Vec::new(),
             columns: Vec::new(),
             length: None,
         }
     }
 
-    pub fn start(&mut self, calm: bool) {
-        (self.calm, self.length) = (calm, None);
+    pub fn start(&mut self, small_only: bool) {
+        (self.small_only, self.length) = (small_only, None);
         self.numbers.clear();
         self.columns.clear();
     }
@@ -57,16 +57,19 @@ impl Dice {
             .filter(|hint| (2..=MAX_HINTED_LENGTH).contains(hint));
         let length = match (self.rng.random_range(0..12), self.length, hint) {
             (0..4, Some(same), _) => same,
-            (4, _, Some(&hint)) if !self.calm => (i128::from(hint) + self.nudge()) as usize,
+            (4, _, Some(&hint)) if !self.small_only => (i128::from(hint) + self.nudge()) as usize,
             _ => self.rng.random_range(0..=most),
         };
         *self.length.insert(length)
     }
 
-    /// A rank within the span.
+    /// Picks a rank within the span.
     pub fn number(&mut self, ty: Scalar, span: Span) -> i128 {
         let is_float = matches!(ty, Scalar::Float(_));
-        let wanted = match self.rng.random_range(0..if self.calm { 4 } else { 12 }) {
+        let wanted = match self
+            .rng
+            .random_range(0..if self.small_only { 4 } else { 12 })
+        {
             0 => {
                 let nudge = if is_float { 0 } else { self.nudge() };
                 let tie = self
@@ -77,7 +80,7 @@ impl Dice {
             }
             2 | 3 | 10 | 11 if ty.size() == 1 => Some(self.rng.random_range(b' '..=b'~').into()),
             1..4 => None,
-            // The ends of a float's own range say little about a function.
+            // The extremes of a float type are rarely a useful test.
             4..6 if !is_float || span != span_of(ty) => {
                 let inward = if is_float { 0 } else { self.nudge().abs() };
                 Some(if self.rng.random() {
@@ -116,7 +119,7 @@ impl Dice {
         fitting.unwrap_or_else(|| self.small(ty, span, 9))
     }
 
-    /// Near the value of the span that is closest to zero.
+    /// Picks a rank near the value of the span that is closest to zero.
     fn small(&mut self, ty: Scalar, (least, greatest): Span, reach: i128) -> i128 {
         let centre = 0.clamp(least, greatest);
         let below = if centre == greatest { reach } else { reach / 2 };
@@ -143,7 +146,7 @@ impl Dice {
         .clamp(least, greatest)
     }
 
-    /// A float may get a fraction as well.
+    /// Adds `step` to a number. For a float, the step may first be divided, to give a fraction.
     fn offset(&mut self, ty: Scalar, from: i128, step: i128) -> i128 {
         if let Scalar::Int(_) = ty {
             return from + step;
@@ -187,7 +190,7 @@ impl Dice {
         let element = |index: usize| match style {
             0 => same,
             1 => 0,
-            2 if is_int && !self.calm => end,
+            2 if is_int && !self.small_only => end,
             3 if is_int => same + index as i128,
             4 | 5 => self.small(ty, span, 2),
             6 | 7 => self.small(ty, span, 9 + length as i128),
