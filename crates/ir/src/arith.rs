@@ -1,7 +1,8 @@
-//! C's arithmetic on numbers, for constant folding and for the interpreter.
+//! C's arithmetic, for constant folding and for the interpreter.
 //!
-//! A number is 64 bits: an integer extended by its type's sign, or the IEEE bits of a float.
-//! A `long double` does not fit, and has its own arithmetic in [`crate::Extended`].
+//! A number is represented in 64 bits: an integer is sign- or zero-extended according to its type,
+//! and a float is its IEEE bits. A `long double` does not fit, and has its own arithmetic in
+//! [`crate::Extended`].
 
 use rustc_apfloat::Float as _;
 use rustc_apfloat::ieee::Double;
@@ -13,7 +14,7 @@ use crate::{Binary, Comparison, Float, Int, Scalar, Unary};
 pub enum Trap {
     Overflow,
     DivisionByZero,
-    /// A count outside the type's width.
+    /// A shift count that is negative, or not less than the type's width.
     Shift,
     /// A left shift of a signed value that is negative or too large. gcc defines it, as [`shift_left`].
     SignedShift,
@@ -81,7 +82,8 @@ pub fn shift_left(ty: Int, bits: u64, count: u64) -> u64 {
     ty.wrap(bits << count)
 }
 
-/// A `double` has more than twice the digits of a `float`, so rounding its result again is exact.
+/// Computes in `double`, even for `float`. A `double` has more than twice the precision, so
+/// rounding twice gives the correctly rounded result.
 #[inline]
 fn floating(op: Binary, ty: Float, left: u64, right: u64) -> u64 {
     let (a, b) = (ty.value(left), ty.value(right));
@@ -116,7 +118,7 @@ pub fn compare(op: Comparison, ty: Scalar, left: u64, right: u64) -> bool {
     }
 }
 
-/// Between arithmetic types. It traps only on a float that the integer type cannot hold.
+/// Converts between arithmetic types. It traps only on a float that the integer type cannot hold.
 #[inline]
 pub fn convert(from: Scalar, to: Scalar, bits: u64) -> Result<u64, Trap> {
     match (from, to) {
@@ -142,7 +144,7 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> Result<u64, Trap> {
     }
 }
 
-/// The exponent of an infinity or a NaN is 0, as in glibc.
+/// C's `frexp`. The exponent of an infinity or a NaN is 0, as in glibc.
 pub fn frexp(value: f64) -> (f64, i32) {
     if !value.is_finite() {
         return (value, 0);

@@ -32,8 +32,9 @@ pub enum Instruction {
         size: u64,
         at: At,
     },
-    /// Starts a slot's life, or starts it again, filled with zeros or uninitialized. A slot of fixed size
-    /// whose declaration was jumped over comes to life, uninitialized, at its first use.
+    /// Starts or restarts a slot's lifetime, with its contents zeroed or uninitialized. If a jump
+    /// skips the declaration of a fixed-size slot, its lifetime starts at its first use,
+    /// uninitialized.
     Enter {
         slot: SlotId,
         size: Expr,
@@ -42,7 +43,7 @@ pub enum Instruction {
     },
     /// Makes a `const` slot read-only.
     Freeze(SlotId),
-    /// Ends a slot's life. Returning ends that of all the function's slots.
+    /// Ends a slot's lifetime. A return does this for all of the function's slots.
     Leave(SlotId),
     Call(Call),
 }
@@ -60,23 +61,24 @@ pub struct Call {
 pub struct Argument {
     pub value: Expr,
     pub ty: Scalar,
-    /// What a pointer is declared to point to, which `scanf` and `printf` compare with their formats.
+    /// For a pointer, the declared type of its target, which `scanf` and `printf` check against
+    /// their formats.
     pub pointee: Option<Scalar>,
-    /// For a function of `math.h`: whether gcc may work out the argument's value while it compiles.
+    /// For a function of `math.h`: whether gcc may know the argument's value at compile time.
     pub may_be_constant: bool,
 }
 
 #[derive(Clone, Debug)]
 pub enum Exit {
     Jump(BlockId),
-    /// On whether an integer is non-zero.
+    /// Goes to `then` if the integer `condition` is non-zero.
     Branch {
         condition: Expr,
         then: BlockId,
         otherwise: BlockId,
         at: At,
     },
-    /// With no value from a function that should have one, it is a fault to use the result.
+    /// If a non-`void` function returns no value, it is a fault for the caller to use the result.
     Return {
         value: Option<Expr>,
         at: At,
@@ -107,7 +109,7 @@ impl Exit {
 
 #[derive(Clone, Debug)]
 pub enum Expr {
-    /// In the form of [`crate::arith`]. The only constant pointer is null.
+    /// A constant in the representation of [`crate::arith`]. The only constant pointer is null.
     Constant(Scalar, u64),
     /// A constant `long double`, which is never a `Constant`.
     Extended(Extended, At),
@@ -135,7 +137,7 @@ pub enum Expr {
         right: Box<Expr>,
         at: At,
     },
-    /// An `int`, 0 or 1.
+    /// A comparison. Its result is an `int`, 0 or 1.
     Compare {
         op: Comparison,
         ty: Scalar,
@@ -157,7 +159,7 @@ pub enum Expr {
         bound: Option<Box<Bound>>,
         at: At,
     },
-    /// The bytes from `right` to `left`, as a `long`.
+    /// The distance in bytes from the pointer `right` to `left`, as a `long`.
     Distance {
         left: Box<Expr>,
         right: Box<Expr>,
@@ -165,42 +167,47 @@ pub enum Expr {
     },
 }
 
-/// The declared length of an array that is indexed. It catches an index that leaves its row or its
-/// field and yet stays inside the whole object.
+/// The declared length of an indexed array. It catches an index that leaves its row or field but
+/// stays inside the enclosing object.
 #[derive(Clone, Debug)]
 pub struct Bound {
     pub length: Expr,
     /// The array, as the source spells it.
     pub name: Rc<str>,
     pub usage: Usage,
-    /// For a row or a field. See [`Bound::confines`].
+    /// Set if the array is a row or a field. See [`Bound::confines`].
     pub confinement: Option<Confinement>,
 }
 
 impl Bound {
-    /// How the resulting pointer is held to the array from now on. One that is used at once need not be.
+    /// How the resulting pointer is confined to the array in later uses. A pointer that is
+    /// dereferenced at once needs no confinement.
     #[inline]
     pub fn confines(&self) -> Option<Confinement> {
         (self.confinement).filter(|_| matches!(self.usage, Usage::Address | Usage::Decay))
     }
 }
 
-/// How a pointer is held to the row or the field that it was taken from.
+/// The subobject bounds of a pointer: how it is confined to the row or field that it was taken
+/// from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Confinement {
     pub overrun: Overrun,
     pub is_row: bool,
-    /// The size of the struct that the field is at the start of.
+    /// If the field is at the start of its struct, the size of that struct.
     pub struct_size: Option<u64>,
 }
 
-/// What an access outside a row or a field is, where it stays inside the whole object. The strictest comes first.
+/// How to treat an access that is outside a row or field but inside the enclosing object. The
+/// variants are ordered from strictest to most lenient.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Overrun {
     Fault,
-    /// A fault where the library reads or writes text that starts inside, and otherwise a doubt.
+    /// A fault if a library function reads or writes a string that starts inside the row or field,
+    /// and otherwise a doubt.
     FaultInText,
-    /// It is no finding, since it may be an accepted idiom, but the program is not proved.
+    /// The access is not reported as a finding, since it may be an accepted idiom, but it prevents
+    /// a proof.
     Doubt,
 }
 
@@ -279,7 +286,7 @@ impl Expr {
         Self::Constant(Scalar::LONG, value as u64)
     }
 
-    /// Whether gcc is certain to know its value.
+    /// Whether the expression reads no register or memory, so that gcc certainly knows its value.
     pub fn is_literal(&self) -> bool {
         let mut reads = false;
         self.walk(&mut |part| reads |= matches!(part, Self::Register(..) | Self::Load { .. }));

@@ -1,4 +1,4 @@
-//! `ctype.h` as glibc has it in the C locale.
+//! The functions of `ctype.h`, as glibc implements them in the C locale.
 
 use std::ops::RangeInclusive;
 
@@ -7,7 +7,7 @@ use crate::Library;
 /// The arguments that glibc's tables have an entry for.
 pub const DOMAIN: RangeInclusive<i32> = -128..=255;
 
-/// The entry of the table that the `is...` macros mask.
+/// The character's entry in glibc's class table, which the `is...` macros test with a mask.
 fn classes(character: i32) -> i32 {
     let Ok(byte) = u8::try_from(character) else {
         return 0;
@@ -51,9 +51,10 @@ fn mask(class: Library) -> Option<i32> {
     })
 }
 
-/// What `function` returns for a `character` in [`DOMAIN`]. `None` if it is not one of `ctype.h`.
+/// What `function` returns for a `character` in [`DOMAIN`], or `None` if the function is not from
+/// `ctype.h`.
 pub fn apply(function: Library, character: i32) -> Option<i32> {
-    // The case tables give a negative `char` other than EOF as its unsigned value.
+    // The case tables map a negative `char` other than EOF to its unsigned value.
     let cased = |change: fn(&u8) -> u8| {
         if character == -1 {
             -1
@@ -65,7 +66,7 @@ pub fn apply(function: Library, character: i32) -> Option<i32> {
         Library::ClassTable => classes(character),
         Library::Tolower | Library::LowerTable => cased(u8::to_ascii_lowercase),
         Library::Toupper | Library::UpperTable => cased(u8::to_ascii_uppercase),
-        // gcc replaces a call of this one with a comparison.
+        // gcc replaces a call of `isdigit` with a comparison, so the result is 0 or 1.
         Library::Isdigit => (classes(character) & mask(function)? != 0).into(),
         _ => mask(function)? & classes(character),
     })

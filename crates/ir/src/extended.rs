@@ -22,11 +22,11 @@ pub struct Extended {
 const SIGN: u16 = 1 << 15;
 
 impl Extended {
-    /// Parsing takes time that grows faster than the text.
+    /// The longest text that is parsed, because parsing takes more than linear time.
     pub const MAX_TEXT: usize = 1000;
     pub const ZERO: Self = Self::new(0, 0);
     pub const INFINITY: Self = Self::new(1 << 63, !SIGN);
-    /// What the processor gives for an invalid operation. Its sign is set.
+    /// The NaN that the processor produces for an invalid operation. Its sign bit is set.
     const INVALID: Self = Self::new(3 << 62, u16::MAX);
 
     pub const fn new(significand: u64, high: u16) -> Self {
@@ -50,7 +50,8 @@ impl Extended {
         text.parse().ok().map(Self::of)
     }
 
-    /// Whether arithmetic can give these bits: the leading one is set just when the exponent is not the least.
+    /// Whether arithmetic can produce these bits: the significand's top bit is set if and only if
+    /// the biased exponent is non-zero.
     pub fn is_canonical(self) -> bool {
         (self.high & !SIGN != 0) == (self.significand >> 63 == 1)
     }
@@ -72,7 +73,7 @@ impl Extended {
         i32::from(self.high & !SIGN).max(1) - 16383 - 63
     }
 
-    /// From a number in the form of [`crate::arith`]. It is always exact.
+    /// Converts from a number in the representation of [`crate::arith`]. This is always exact.
     pub fn widen(from: Scalar, bits: u64) -> Self {
         Self::of(match from {
             Scalar::Int(int) => Soft::from_i128(int.value(bits)).value,
@@ -84,7 +85,8 @@ impl Extended {
         })
     }
 
-    /// To a number in the form of [`crate::arith`]. It traps if an integer type cannot hold it.
+    /// Converts to the representation of [`crate::arith`]. It traps if an integer type cannot hold
+    /// the value.
     pub fn narrow(self, to: Scalar) -> Result<u64, Trap> {
         let soft = self.soft();
         match to {
@@ -145,7 +147,8 @@ impl Extended {
         if self == Self::ZERO || !self.is_finite() {
             return self;
         }
-        // The square has 127 or 128 bits and an even exponent, so its whole root has 64.
+        // Scale the operand to 127 or 128 bits with an even exponent, so that its integer root has
+        // 64 bits.
         let full = 64 + self.significand.leading_zeros() as i32;
         let shift = full - ((self.exponent() - full) & 1);
         let square = u128::from(self.significand) << shift;
@@ -182,7 +185,8 @@ impl Magnitude for Extended {
     }
 
     fn scientific(self, precision: usize) -> (String, i32) {
-        // The power of two gives the power of ten, or one too few. Rounding may add another.
+        // The estimate from the binary exponent is right or one too small, and rounding may add one
+        // more.
         let mut exponent = self.significand.checked_ilog2().map_or(0, |top| {
             (f64::from(top as i32 + self.exponent()) * std::f64::consts::LOG10_2).floor() as i32
         });
@@ -204,7 +208,7 @@ impl Neg for Extended {
     }
 }
 
-/// As C compares: the zeros are equal, and NaN equals nothing.
+/// Compares as C does: the two zeros are equal, and NaN equals nothing.
 impl PartialEq for Extended {
     fn eq(&self, other: &Self) -> bool {
         self.soft() == other.soft()

@@ -1,4 +1,4 @@
-//! Facts about a function's control flow.
+//! Control-flow analyses: loops, recursion and liveness.
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graph::DiGraph;
@@ -28,7 +28,7 @@ fn graph(function: &Function, removed: &[bool]) -> DiGraph<(), ()> {
     graph
 }
 
-/// Whether each block heads a loop. Every cycle passes through a block that does, or through a `removed` one.
+/// Whether each block is a loop head. Every cycle passes through a loop head or a `removed` block.
 pub fn loop_heads(function: &Function, removed: &[bool]) -> Vec<bool> {
     let (graph, mut heads) = (graph(function, removed), vec![false; removed.len()]);
     depth_first_search(&graph, graph.node_indices(), |event| {
@@ -39,7 +39,7 @@ pub fn loop_heads(function: &Function, removed: &[bool]) -> Vec<bool> {
     heads
 }
 
-/// The largest sets of blocks that lie on cycles with each other, without passing a `removed` one.
+/// The strongly connected components that contain a cycle, ignoring the `removed` blocks.
 pub fn cycles(function: &Function, removed: &[bool]) -> Vec<Vec<BlockId>> {
     let graph = graph(function, removed);
     let cyclic = tarjan_scc(&graph)
@@ -54,7 +54,7 @@ pub fn cycles(function: &Function, removed: &[bool]) -> Vec<Vec<BlockId>> {
         .collect()
 }
 
-/// Whether each function may call itself, however indirectly.
+/// Whether each function may call itself, directly or indirectly.
 pub fn recursive(program: &Program) -> Vec<bool> {
     let mut graph = DiGraph::<(), ()>::new();
     let nodes: Vec<_> = program
@@ -78,23 +78,23 @@ pub fn recursive(program: &Program) -> Vec<bool> {
     recursive
 }
 
-/// A register, or a slot that holds one number and whose address goes only to `scanf`.
+/// A register, or a scalar slot whose address is passed only to `scanf`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Local {
     Register(Register),
     Slot(SlotId),
 }
 
-/// Which locals some path may still read before it overwrites them. A `scanf` whose result is not used is taken
-/// to succeed.
+/// Liveness analysis: a local is live if some path may read it before overwriting it. A `scanf`
+/// whose result is unused is assumed to succeed.
 pub struct Liveness {
-    /// At the start of each block.
+    /// The live locals at the start of each block.
     at_start: Vec<FxHashSet<Local>>,
-    /// The slots that are no locals, which are always live.
+    /// The slots that do not qualify as a [`Local`], and are treated as always live.
     others: FxHashSet<Local>,
 }
 
-/// The slots that an instruction names as a whole in order to write them.
+/// The slots that an instruction writes directly, by a store or through `scanf`.
 fn written_slots(instruction: &Instruction) -> Vec<SlotId> {
     let addresses = match instruction {
         Instruction::Store { address, .. } => vec![address],
@@ -130,7 +130,7 @@ fn read_local(expr: &Expr) -> Option<Local> {
 
 impl Liveness {
     pub fn of(function: &Function) -> Self {
-        // How often each slot is named other than to be read or written as a whole.
+        // Count the uses of each slot other than direct reads and writes.
         let mut escapes: Vec<_> = function
             .slots
             .iter()
@@ -163,7 +163,7 @@ impl Liveness {
         liveness
     }
 
-    /// Those that are live before instruction `next` of `block`.
+    /// The locals that are live before instruction `next` of `block`.
     pub fn before(&self, function: &Function, block: BlockId, next: usize) -> FxHashSet<Local> {
         let block = &function.blocks[block.index()];
         let successors = block.exit.successors();

@@ -1,12 +1,13 @@
-//! The formats of `printf` and `scanf`, parsed once for the interpreter and for the symbolic executor.
+//! The format strings of `printf` and `scanf`. The interpreter and the symbolic executor share this
+//! parser.
 
 use crate::{Argument, Float, Int, Scalar};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum BadFormat {
-    /// C gives it no meaning.
+    /// C does not define the format.
     Invalid,
-    /// It has a meaning that proofmark does not model.
+    /// The format is valid, but proofmark does not model it.
     Unmodelled,
 }
 
@@ -81,8 +82,8 @@ impl Spec {
     }
 }
 
-/// Whether an argument is a 64-bit integer. Where a format asks for 32 bits, `printf` reads its lower half. That is
-/// harmless as long as the value, taken as a `long`, fits in the type that is read.
+/// Whether an argument is a 64-bit integer. If the format asks for 32 bits, `printf` reads its
+/// lower half. That is harmless as long as the value, as a `long`, fits in the type that is read.
 pub fn is_64_bit_integer(argument: &Argument) -> bool {
     matches!(argument.ty, Scalar::Int(int) if int.size() == 8)
 }
@@ -101,13 +102,13 @@ pub enum Scan {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Field {
-    /// With its base, which is 0 for `%i`.
+    /// An integer's type and base. The base is 0 for `%i`.
     Integer(Int, u32),
     Floating(Float),
     Extended,
     Characters,
     Word,
-    /// Whether it takes each byte.
+    /// `%[...]`, with a flag for each byte that it accepts.
     Set(Box<[bool; 256]>),
     /// `%n`.
     Count(Int),
@@ -163,7 +164,8 @@ impl Cursor<'_> {
         Ok(number)
     }
 
-    /// The size in bytes that a length modifier gives an integer, or 16 for `L`, and the conversion's letter.
+    /// Parses a length modifier and a conversion letter. The modifier is returned as the size of an
+    /// integer in bytes, or as 16 for `L`.
     fn conversion(&mut self) -> Result<(u64, u8), BadFormat> {
         let size = if self.eat(b'h') {
             if self.eat(b'h') { 1 } else { 2 }
@@ -209,7 +211,7 @@ fn integer(size: u64, letter: u8) -> Int {
     }
 }
 
-/// Letters and modifiers that mean something to glibc.
+/// Classifies an unhandled letter: it is unmodelled if glibc knows it, and invalid otherwise.
 fn unknown(letter: u8) -> BadFormat {
     if b"aAbBcCeEfFgGILmnpqsSZ[$'%".contains(&letter) {
         BadFormat::Unmodelled
@@ -249,7 +251,8 @@ fn print_conversion(cursor: &mut Cursor) -> Result<Print, BadFormat> {
         None
     };
     let style = match cursor.conversion()? {
-        // Where rounding carries into the exponent's form, glibc drops the zeros that C has it keep.
+        // With `%#g`, if rounding switches to exponent notation, glibc drops zeros that C says to
+        // keep.
         (_, b'g' | b'G') if flags.contains(&b'#') => return Err(BadFormat::Unmodelled),
         (size, b'd' | b'i') => Style::Integer(integer(size, b'd'), b'd'),
         (size, letter @ (b'u' | b'o' | b'x' | b'X')) => {

@@ -1,14 +1,15 @@
-//! The C library functions that the IR knows, with their types and effects. The interpreter gives each
-//! its meaning. A call of any other is unsupported.
+//! The C library functions that the IR knows, with their types and effects. The interpreter
+//! implements each of them. A call of any other library function is unsupported.
 
 use std::ops::Range;
 
 use crate::{Dialect, Float, Int, Scalar};
 
-/// What a call touches, besides its arguments.
+/// What a call may read or change, besides the values of its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Effect {
-    /// Nothing that can be seen afterwards. That includes a crash, after which nothing is.
+    /// The call has no observable effect. A crash counts as none, since nothing is observed after
+    /// it.
     Pure,
     Reads,
     Writes,
@@ -18,7 +19,7 @@ pub(crate) enum Effect {
     Anything,
 }
 
-/// In which dialects gcc has a function built in, and so knows its type without a declaration.
+/// The dialects in which a function is a gcc built-in, whose type gcc knows without a declaration.
 #[derive(Clone, Copy)]
 enum BuiltIn {
     Always,
@@ -30,7 +31,7 @@ enum BuiltIn {
 
 pub(crate) struct Entry {
     result: Option<Scalar>,
-    /// Only the first `count`.
+    /// Only the first `count` entries are used.
     parameters: [Scalar; Library::MAX_PARAMETERS],
     count: usize,
     variadic: bool,
@@ -39,7 +40,8 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    /// `signature` has a letter for the result, a colon and a letter for each parameter, with `.` for "and more".
+    /// `signature` has a letter for the result, a colon, and a letter for each parameter. A final
+    /// `.` marks a variadic function.
     const fn new(signature: &str, effect: Effect, built_in: BuiltIn) -> Self {
         let letters = signature.as_bytes();
         let (mut parameters, mut count) = ([Scalar::INT; Library::MAX_PARAMETERS], 0);
@@ -243,7 +245,7 @@ impl Library {
     /// Whether gcc has the function of this name built in.
     pub(crate) fn is_built_in(name: &str, dialect: &Dialect) -> bool {
         let built_in = match Self::named(name) {
-            // It shares its entry with `labs`, which is older.
+            // `llabs` shares its entry with `labs`, but was only added in C99.
             Some(_) if name == "llabs" => BuiltIn::SinceC99,
             Some(function) => function.entry().built_in,
             None => BuiltIn::Never,
@@ -261,7 +263,8 @@ impl Library {
         matches!(self, Self::ClassTable | Self::LowerTable | Self::UpperTable)
     }
 
-    /// If the argument at `position` points to a block of bytes: the arguments whose product is the block's size.
+    /// If the argument at `position` points to a block of bytes, the positions of the arguments
+    /// whose product is the block's size.
     pub fn block_size_factors(self, position: usize) -> Option<Range<usize>> {
         match (self, position) {
             (Self::Memset, 0) | (Self::Memcpy | Self::Memmove | Self::Memcmp, 0 | 1) => Some(2..3),
@@ -271,7 +274,8 @@ impl Library {
         }
     }
 
-    /// Whether the characters that it is pointed to are text, and not a block of bytes.
+    /// Whether the function treats the characters behind its pointers as text, rather than as a
+    /// block of bytes.
     pub fn handles_text(self) -> bool {
         use Library::*;
         !matches!(
@@ -280,7 +284,7 @@ impl Library {
         )
     }
 
-    /// Whether it may read or print.
+    /// Whether it may read input or write output.
     pub fn uses_a_stream(self) -> bool {
         matches!(
             self.entry().effect,
@@ -308,7 +312,7 @@ impl Library {
         self.entry().variadic
     }
 
-    /// Whether arguments of these types suit this function.
+    /// Whether these argument types match the function's parameters.
     #[inline]
     pub fn takes(self, mut arguments: impl Iterator<Item = Scalar>) -> bool {
         let mut parameters = self.parameters().iter();

@@ -1,6 +1,6 @@
 //! Parses a unit with lang-c, after rewriting the few forms that gcc accepts and lang-c does not.
 //!
-//! No rewrite adds or removes a line, so every node keeps its place.
+//! No rewrite adds or removes a line, so every node keeps its line number.
 
 use lang_c::ast::TranslationUnit;
 use lang_c::driver::{Config, SyntaxError, parse_preprocessed};
@@ -124,7 +124,8 @@ fn respell(text: &str) -> Result<String, usize> {
                     Some(escaped) if "'\"?\\abfnrtvxuU01234567".contains(escaped) => {
                         out.extend(['\\', escaped])
                     }
-                    // An unknown escape stands for its character. Octal keeps it apart from an escape before it.
+                    // An unknown escape stands for its character. Writing it in octal stops it from
+                    // merging with a preceding escape.
                     Some(escaped) => out.push_str(&format!("\\{:03o}", escaped as u32)),
                     None => {}
                 }

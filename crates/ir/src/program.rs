@@ -44,7 +44,8 @@ id!(
 pub struct At(pub u16);
 
 impl At {
-    /// How many lines a program may have code on. The interpreter keeps the values above for its own marks.
+    /// The maximum number of lines with code. The interpreter uses higher values as its own
+    /// markers.
     pub const LIMIT: usize = 30_000;
 }
 
@@ -54,7 +55,7 @@ pub struct Line {
     pub number: u32,
 }
 
-/// Something that proofmark cannot give a meaning to.
+/// A construct that proofmark cannot model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{what}, at {line}")]
 pub struct Unsupported {
@@ -85,7 +86,8 @@ pub const PROGRAM_NAME: &str = "./program";
 pub const PROVIDED_FOLDER: &str = "provided";
 
 impl Line {
-    /// Whether it is in a file of the program's author, and not in one of the teacher or the system.
+    /// Whether the line is in one of the author's own files, rather than a provided file or a
+    /// system header.
     pub fn is_own(&self) -> bool {
         !self
             .file
@@ -107,17 +109,17 @@ pub struct Program {
     pub globals: Vec<Global>,
     pub records: Vec<Record>,
     pub lines: Vec<Line>,
-    /// Set when the binary may not mean what this IR means. The graphs still show the program's
+    /// Set if the IR may not match the behaviour of the binary. The graphs still show the program's
     /// structure, but no verdict may rest on them.
     pub unfaithful: Option<Unsupported>,
-    /// Set when the order of a call and another operand may matter. The IR is then one of the meanings that
-    /// C allows, and [`crate::Dialect::eager`] gives another.
+    /// Set if the order of a call and another operand may matter. The IR then has one of the orders
+    /// that C allows, and [`crate::Dialect::eager`] gives another.
     pub order_dependent: Option<Unsupported>,
-    /// Whether it reaches memory through a union under strict aliasing, where the same access through a pointer
-    /// would be undefined.
+    /// Whether the program accesses memory through a union under strict aliasing, where the same
+    /// access through a pointer would be undefined.
     pub relies_on_unions: bool,
-    /// Whether it does arithmetic on a pointer, or gives one to `memset` or its kin. If not, no pointer to a single
-    /// field can reach the next.
+    /// Whether the program does pointer arithmetic, or passes a pointer to a block function such as
+    /// `memset`. If not, no pointer to a single field can reach the next field.
     pub moves_pointers: bool,
 }
 
@@ -142,7 +144,7 @@ impl Program {
         &self.lines[usize::from(at.0)]
     }
 
-    /// Changes how every line names its file.
+    /// Applies `rename` to the file name of every line.
     pub fn rename_files(&mut self, rename: impl Fn(&str) -> String) {
         let exits = self
             .functions
@@ -190,12 +192,12 @@ pub struct Function {
     pub signature: Rc<Signature>,
     /// The names of the parameters in `signature`.
     pub parameter_names: Vec<String>,
-    /// The registers that receive the arguments. A record is passed as the address of its value, and
-    /// a function that returns one takes first the address to copy it to.
+    /// The registers that receive the arguments. A record is passed by the address of its value. A
+    /// function that returns a record takes the destination address as an extra first parameter.
     pub parameters: Vec<Register>,
     pub registers: Vec<Variable>,
     pub slots: Vec<Slot>,
-    /// The first is the entry, and all are reachable from it.
+    /// The first block is the entry, and all blocks are reachable from it.
     pub blocks: Vec<Block>,
     pub at: At,
     /// The closing brace.
@@ -235,8 +237,8 @@ impl Function {
         self.signature.result.scalar()
     }
 
-    /// Whether `call` passes and expects the scalars that this function takes and gives. It need not, where
-    /// the caller saw no prototype or a wrong one.
+    /// Whether the scalars that `call` passes and expects match this function's signature. They may
+    /// differ if the caller saw no prototype or a wrong one.
     pub fn suits(&self, call: &Call, caller: &Function) -> bool {
         let taken = self
             .parameters

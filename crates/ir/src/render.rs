@@ -5,7 +5,7 @@ use std::iter::repeat_n;
 use crate::format::Spec;
 use crate::{Extended, Int};
 
-/// Of 64 bits, in octal.
+/// The most digits of a 64-bit integer, which it has in octal.
 const MAX_DIGITS: usize = 22;
 
 impl Spec {
@@ -16,7 +16,7 @@ impl Spec {
         self.width.max(self.precision.unwrap_or(0)) <= Self::LIMIT
     }
 
-    /// Appends the field to `out`, as the other conversions do.
+    /// Appends `bytes` to `out`, padded to the field's width.
     pub fn text(&self, bytes: &[u8], out: &mut Vec<u8>) {
         self.pad("", 0, bytes, false, out);
     }
@@ -62,7 +62,7 @@ impl Spec {
         self.real(letter, value.is_negative(), magnitude, value.is_nan(), out);
     }
 
-    /// Only a finite number has a magnitude.
+    /// Formats `%f`, `%e` or `%g`. `magnitude` is `None` for an infinity or a NaN.
     fn real(
         &self,
         letter: u8,
@@ -89,7 +89,8 @@ impl Spec {
         self.pad(self.sign_of(negative), 0, digits.as_bytes(), zeros, out);
     }
 
-    /// `%a`, after its prefix. Rounding goes to the even digit, and may make the first digit 2.
+    /// The text of `%a` after its prefix. Ties round to even, and rounding may make the first digit
+    /// 2.
     fn hexadecimal(&self, magnitude: f64) -> String {
         let (biased, fraction) = (
             magnitude.to_bits() >> 52,
@@ -117,7 +118,7 @@ impl Spec {
         format!("{mantissa}p{exponent:+}")
     }
 
-    /// `%g`, which is never modelled with `#`.
+    /// The text of `%g`. The `#` flag is not modelled for it.
     fn shortest(&self, magnitude: impl Magnitude, significant: usize) -> String {
         let trimmed = |digits: String| match digits.contains('.') {
             true => digits
@@ -151,7 +152,8 @@ impl Spec {
         }
     }
 
-    /// The body is `leading` zeros and then `rest`. With `zeros`, more of them fill the width.
+    /// Writes `prefix`, `leading` zeros and `rest`, padded to the width. With `zeros`, the padding
+    /// is further zeros.
     fn pad(&self, prefix: &str, leading: usize, rest: &[u8], zeros: bool, out: &mut Vec<u8>) {
         let missing = self
             .width
@@ -169,7 +171,7 @@ impl Spec {
     }
 }
 
-/// Zero has none.
+/// The digits of a number. Zero gives an empty slice.
 #[inline]
 fn digits<'b, const BASE: usize>(
     mut number: u64,

@@ -1,11 +1,12 @@
-//! The names that a program cannot define without the risk that gcc or glibc mean something else by them.
+//! The names that a program cannot safely define, because gcc or glibc may give them another
+//! meaning.
 //!
-//! gcc computes its built-in functions itself, even where the program defines one, and turns some calls into
-//! others, as `fprintf` into `fwrite`.
+//! gcc evaluates its built-in functions itself, even if the program defines them, and rewrites some
+//! calls into others, such as `fprintf` into `fwrite`.
 
 use crate::Library;
 
-/// Each also with the suffix `f` or `l`.
+/// The built-in math functions. Each also exists with the suffix `f` or `l`.
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh cabs carg cbrt ceil cimag conj copysign cos cosh creal drem erf \
     erfc exp exp10 exp2 expm1 fabs fdim finite floor fma fmax fmin fmod frexp gamma hypot ilogb isinf isnan j0 j1 jn ldexp \
     lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter nexttoward pow pow10 \
@@ -14,21 +15,22 @@ const MATH: &str = "acos acosh asin asinh atan atan2 atanh cabs carg cbrt ceil c
 const BUILT_IN: &str = "_Exit _exit aligned_alloc alloca bcmp bcopy bzero execl execv ffs ffsl ffsll fork gettext imaxabs \
     index isascii iswalnum iswalpha iswdigit iswlower iswspace iswupper mempcpy posix_memalign rindex stpncpy strftime \
     strncasecmp strndup strnlen toascii towlower towupper vfprintf vfscanf vprintf vscanf vsnprintf vsprintf vsscanf";
-/// Those that gcc calls of its own accord, besides functions of [`Library`].
+/// The functions, besides those of [`Library`], that gcc may insert calls to.
 const INTRODUCED: &str = "fwrite sincos sincosf stpcpy";
 
 fn is_in(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }
 
-/// For a variable, which matters only if a call can end up in it.
+/// Whether generated code may call this name. A global variable with such a name would be called
+/// instead of the function.
 pub(crate) fn is_called(name: &str) -> bool {
     Library::named(name).is_some()
         || is_in(INTRODUCED, name)
         || name.starts_with("__") && !name.starts_with("__proofmark")
 }
 
-/// For a function.
+/// Whether a function with this name may clash with one of gcc or glibc.
 pub(crate) fn is_built_in(name: &str) -> bool {
     is_called(name)
         || is_in(BUILT_IN, name)

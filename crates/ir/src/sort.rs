@@ -1,9 +1,9 @@
-//! `qsort` as glibc has it: a merge sort, so equal elements end in a known order.
+//! `qsort` as glibc implements it: a merge sort, so equal elements end up in a known order.
 
 use crate::{Function, Scalar};
 
 impl Function {
-    /// Whether it has the type that `qsort` and `bsearch` call.
+    /// Whether this function has the type of a comparator for `qsort` and `bsearch`.
     pub fn is_comparator(&self) -> bool {
         let taken = self
             .parameters
@@ -13,7 +13,7 @@ impl Function {
     }
 }
 
-/// `in_order` sees the same pairs as the comparison function of the real program.
+/// Sorts so that `in_order` sees the same pairs as the comparator of the real program.
 pub fn merge_sort<T: Copy, E>(
     mut elements: Vec<T>,
     in_order: &mut impl FnMut(T, T) -> Result<bool, E>,

@@ -1,4 +1,5 @@
-//! A translation unit as `gcc -E` prints it, and the way back from its offsets to the student's lines.
+//! A translation unit as `gcc -E` prints it, and the map from its offsets back to the student's
+//! lines.
 
 use serde::{Deserialize, Serialize};
 
@@ -22,12 +23,13 @@ impl Unit {
         }
     }
 
-    /// With one character for each byte.
+    /// The text, with one character for each byte.
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// A function's arguments get their ranges from its types, also on a target on which nothing is proved.
+    /// Sets the signedness of `char`. This matters even on a target where nothing is proved,
+    /// because a function's arguments get their ranges from its types.
     pub fn with_unsigned_char(self, unsigned_char: bool) -> Self {
         Self {
             unsigned_char,
@@ -50,9 +52,9 @@ pub struct Dialect {
     pub(crate) iso: bool,
     /// Whether gcc assumes that pointers to different types never alias, as it does from `-O2` on.
     pub(crate) strict_aliasing: bool,
-    /// Whether an operand's value is taken before the calls in later operands, and not after them.
+    /// Whether an operand is evaluated before the calls in later operands, rather than after them.
     pub(crate) eager: bool,
-    /// A flag that may change C's meaning in a way that the IR does not follow.
+    /// A flag that may change the semantics of C in a way that the IR does not model.
     pub(crate) unmodelled: Option<String>,
 }
 
@@ -94,7 +96,7 @@ const HARMLESS_PREFIXES: [&str; 14] = [
 ];
 
 impl Dialect {
-    /// The same, with the other order of evaluation that gcc uses.
+    /// The same dialect, with the other evaluation order that gcc uses.
     pub fn eager(self) -> Self {
         Self {
             eager: true,
@@ -131,7 +133,7 @@ impl Dialect {
 
 /// For each line of a unit: where it starts, and the file and line that it came from.
 pub struct LineMap {
-    /// The name in each line marker, and whether gcc flags what follows as the system's text.
+    /// The file name in each line marker, and whether gcc flags what follows as system code.
     files: Vec<(String, bool)>,
     lines: Vec<(usize, usize, u32)>,
     /// The first `#pragma` outside the system's headers that may change what the program means.
@@ -185,7 +187,7 @@ impl LineMap {
         map
     }
 
-    /// The index of the unit's own line that holds `offset`.
+    /// The index of the preprocessed line that contains `offset`.
     fn row(&self, offset: usize) -> usize {
         self.lines.partition_point(|&(start, ..)| start <= offset) - 1
     }
@@ -198,7 +200,8 @@ impl LineMap {
         }
     }
 
-    /// The program's own files are compiled by relative paths.
+    /// Whether `offset` is in a system header. These have absolute paths, while the program's own
+    /// files are compiled by relative paths.
     pub fn is_system(&self, offset: usize) -> bool {
         self.files[self.lines[self.row(offset)].1]
             .0
@@ -229,7 +232,8 @@ pub fn normal_path(path: &str) -> String {
     root.to_owned() + &parts.join("/")
 }
 
-/// Reads `# 12 "file.c" 2 3`: the line, the file, and whether the flag 3 marks what follows as the system's text.
+/// Parses `# 12 "file.c" 2 3` into the line, the file, and whether the flag 3 marks what follows as
+/// system code.
 fn marker(line: &str) -> Option<(u32, String, bool)> {
     let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
     let (name, flags) = rest.rsplit_once('"')?;

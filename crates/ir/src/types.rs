@@ -51,7 +51,8 @@ impl Int {
         (least..=greatest).contains(&value)
     }
 
-    /// The low bits of `bits`, extended to 64 by this type's sign. Every integer value has this form.
+    /// Truncates `bits` to this type, and sign- or zero-extends it to 64 bits. Every integer value
+    /// is kept in this form.
     #[inline]
     pub fn wrap(self, bits: u64) -> u64 {
         match self {
@@ -175,7 +176,7 @@ pub enum Type {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Length {
     Fixed(u64),
-    /// Held by a `long` register that is set where the array is declared.
+    /// The length is in a `long` register, which is set where the array is declared.
     Variable(Register),
     Unknown,
 }

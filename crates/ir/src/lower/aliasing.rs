@@ -1,10 +1,12 @@
-//! Finds programs that may reach one object by pointers to two types, which gcc from `-O2` on assumes that none does.
+//! Finds programs that may break strict aliasing, which gcc assumes from `-O2` on, by accessing one
+//! object through pointers to two types.
 //!
-//! A pointer changes its type in one conversion, or on a way that forgets it: through a `void *` or a `char *`, a
-//! union, or a copy of its bytes. Nobody follows those ways, so all pointers that take them must have one type.
+//! A pointer changes its type either in one conversion, or by type erasure: it passes through a
+//! `void *`, a `char *` or a union, or its bytes are copied. The analysis does not track erased
+//! pointers, so it requires them all to have the same type.
 //!
-//! `long` and `long long` are one type in the IR and two for gcc. So a program that has both in memory may not
-//! assign, pass or return a pointer to either.
+//! `long` and `long long` are one type in the IR, but two for gcc. So a program that has both in
+//! memory may not assign, pass or return a pointer to either.
 
 use lang_c::span::Span;
 
@@ -13,11 +15,12 @@ use super::expression::Value;
 use super::{Lowered, Lowering};
 use crate::{At, Callee, Expr, Int, Library, Scalar, Type};
 
-/// A pointer that takes a way which forgets its type.
-pub(super) struct Passage {
+/// A place where a pointer's type is erased, or where an erased pointer gets a type again.
+pub(super) struct Erasure {
     pointee: Type,
-    /// Whether it comes out with this type. If none does, nothing is accessed.
-    is_exit: bool,
+    /// Whether the pointer gets this type here. If no pointer is ever recovered, no access can
+    /// break the rule.
+    is_recovery: bool,
     at: At,
 }
 
@@ -42,7 +45,7 @@ impl Spelling {
         }
     }
 
-    /// For a type whose keywords are not at hand.
+    /// For a type whose keywords are not available, so that it may have either spelling.
     pub fn unknown(ty: &Type) -> Self {
         Self {
             long: mentions_long(ty),
@@ -54,7 +57,8 @@ impl Spelling {
 /// What a program does with `long` and `long long`.
 #[derive(Default)]
 pub(super) struct Longs {
-    /// Of the objects that a pointer can reach, and of the types that pointers are declared to point to.
+    /// The spellings of the objects that a pointer can reach, and of the declared targets of
+    /// pointers.
     in_memory: Spelling,
     first_conversion: Option<At>,
 }
@@ -65,7 +69,7 @@ impl Longs {
         self.in_memory.long_long |= spelling.long_long;
     }
 
-    /// Where a pointer to one of the two may become a pointer to the other.
+    /// The first place where a `long *` may become a `long long *`, or the reverse.
     pub fn first_confusion(&self) -> Option<At> {
         self.first_conversion
             .filter(|_| self.in_memory.long && self.in_memory.long_long)
@@ -83,22 +87,22 @@ fn mentions_long(ty: &Type) -> bool {
     }
 }
 
-/// Whether gcc may take them for two types.
+/// Whether gcc may treat these as different types.
 fn may_differ(one: &Type, other: &Type) -> bool {
     one != other || mentions_long(one)
 }
 
-/// Where a pointer may come out with another type than it had.
-pub(super) fn first_confusion(passages: &[Passage]) -> Option<At> {
-    let exit = passages.iter().find(|passage| passage.is_exit)?;
-    passages
+/// The first place where an erased pointer may be recovered with a different type.
+pub(super) fn first_confusion(erasures: &[Erasure]) -> Option<At> {
+    let recovery = erasures.iter().find(|erasure| erasure.is_recovery)?;
+    erasures
         .iter()
-        .any(|other| may_differ(&other.pointee, &exit.pointee))
-        .then_some(exit.at)
+        .any(|other| may_differ(&other.pointee, &recovery.pointee))
+        .then_some(recovery.at)
 }
 
 impl Lowering<'_> {
-    /// What a pointer leads to, unless that may alias anything.
+    /// The type that a pointer points to, or `None` if accesses through it may alias anything.
     fn strict_pointee(&self, ty: &Type) -> Option<Type> {
         let Type::Pointer(pointee) = ty else {
             return None;
@@ -109,7 +113,8 @@ impl Lowering<'_> {
         (is_strict && self.dialect.strict_aliasing).then(|| pointee.clone())
     }
 
-    /// Notes a declared type. A plain number matters only if its address may be taken.
+    /// Records how a declared type is spelled. An integer variable matters only if its address may
+    /// be taken.
     pub(super) fn note_spelling(&mut self, declared: &Qualified, is_addressed: bool, span: Span) {
         let is_in_memory = match &declared.ty {
             Type::Int(_) => is_addressed,
@@ -121,14 +126,15 @@ impl Lowering<'_> {
         }
     }
 
-    /// Notes a pointer of this type that passes through a union, or another way that forgets types.
-    pub(super) fn note_passage(&mut self, ty: &Type, is_exit: bool, at: At) {
-        let passage = self.strict_pointee(ty).map(|pointee| Passage {
+    /// Records that a pointer of this type is erased or recovered, as when it passes through a
+    /// union.
+    pub(super) fn note_erasure(&mut self, ty: &Type, is_recovery: bool, at: At) {
+        let erasure = self.strict_pointee(ty).map(|pointee| Erasure {
             pointee,
-            is_exit,
+            is_recovery,
             at,
         });
-        self.linked.passages.extend(passage);
+        self.linked.erasures.extend(erasure);
     }
 
     pub(super) fn permit_cast(&self, from: &Type, to: &Type, at: At) -> Lowered<()> {
@@ -138,11 +144,11 @@ impl Lowering<'_> {
         }
     }
 
-    /// Of one pointer to another.
+    /// Records a conversion from one pointer type to another.
     pub(super) fn note_conversion(&mut self, value: &Value, to: &Type, at: At) -> Lowered<()> {
         match value.expr {
             Expr::Constant(..) => return Ok(()),
-            // New memory takes the first type that it is given.
+            // Newly allocated memory takes the first type that it is given.
             Expr::Register(register, _) if self.body.allocations.remove(&register) => return Ok(()),
             _ => {}
         }
@@ -151,14 +157,15 @@ impl Lowering<'_> {
             (Some(from), Some(_)) if mentions_long(&from) => {
                 self.linked.longs.first_conversion.get_or_insert(at);
             }
-            (Some(_), None) => self.note_passage(&value.ty, false, at),
-            (None, Some(_)) => self.note_passage(to, true, at),
+            (Some(_), None) => self.note_erasure(&value.ty, false, at),
+            (None, Some(_)) => self.note_erasure(to, true, at),
             _ => {}
         }
         Ok(())
     }
 
-    /// Corrects the passages since `mark`, which converting an argument of type `ty` has noted.
+    /// Adjusts the erasures that were recorded since `mark` while converting an argument of type
+    /// `ty`, for library functions whose use of the pointer is known.
     pub(super) fn note_argument(
         &mut self,
         callee: &Expr,
@@ -174,17 +181,18 @@ impl Lowering<'_> {
         );
         match callee {
             Expr::Function(Callee::Library(Memcpy | Memmove)) if holds_pointers => {
-                self.note_passage(ty, true, at)
+                self.note_erasure(ty, true, at)
             }
             Expr::Function(Callee::Library(Memcpy | Memmove | Memset)) if is_used => {}
             Expr::Function(Callee::Library(
                 Free | Memcmp | Memcpy | Memmove | Memset | Realloc,
-            )) => self.linked.passages.truncate(mark),
+            )) => self.linked.erasures.truncate(mark),
             _ => {}
         }
     }
 
-    /// Without a prototype, a function may take a pointer for one to any type.
+    /// Refuses a pointer argument without a prototype, since the callee may treat it as pointing to
+    /// any type.
     pub(super) fn require_prototype(&self, callee: &Expr, ty: &Type, at: At) -> Lowered<()> {
         match (callee, self.strict_pointee(ty)) {
             (Expr::Function(Callee::Library(_)), _) | (_, None) => Ok(()),

@@ -1,4 +1,4 @@
-//! A function's graph while it is being built.
+//! A function's control-flow graph while it is being built.
 
 use rustc_hash::FxHashSet;
 
@@ -6,7 +6,7 @@ use crate::{
     At, Block, BlockId, Exit, Expr, Instruction, Register, Scalar, Slot, SlotId, Type, Variable,
 };
 
-/// A local whose life ends with its block.
+/// A local whose lifetime ends with its block.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Local {
     Register(Register),
@@ -30,15 +30,16 @@ pub(super) struct Cases {
 pub(super) struct Body {
     pub name: String,
     pub result: Type,
-    /// Where a record that is returned goes.
+    /// If the function returns a record, the register that holds the address to copy it to.
     pub destination: Option<Register>,
     pub registers: Vec<Variable>,
     pub slots: Vec<Slot>,
     /// The names that `&` is applied to anywhere in the function.
     pub addressed: FxHashSet<String>,
-    /// The results of `malloc` and its kin that have not been converted yet.
+    /// The results of `malloc`, `calloc` and `realloc` that have not been converted yet.
     pub allocations: FxHashSet<Register>,
-    /// Whether a jump can pass a declaration. A register must then forget its value when its block ends.
+    /// Whether a jump can skip a declaration. If so, a register must be made uninitialized when its
+    /// block ends.
     pub has_labels: bool,
     pub alive: Vec<Local>,
     pub breaks: Vec<Target>,
@@ -46,7 +47,7 @@ pub(super) struct Body {
     pub switches: Vec<Cases>,
     /// Each label's block, and the locals alive there.
     pub labels: Vec<(String, BlockId, Vec<Local>)>,
-    /// The block that each `goto` ends, its label, and the locals alive there.
+    /// For each `goto`: the block that it ends, its label, and the locals alive there.
     pub gotos: Vec<(BlockId, String, Vec<Local>)>,
     pub current: BlockId,
     blocks: Vec<Block>,
@@ -103,8 +104,8 @@ impl Body {
             .push(instruction);
     }
 
-    /// Evaluates `value` now, and returns an expression for what it was.
-    pub fn keep(&mut self, value: Expr, ty: Scalar, at: At) -> Expr {
+    /// Evaluates `value` now into a temporary, and returns an expression that reads it.
+    pub fn save(&mut self, value: Expr, ty: Scalar, at: At) -> Expr {
         if let Expr::Constant(..) | Expr::Extended(..) = value {
             return value;
         }
@@ -113,13 +114,13 @@ impl Body {
         Expr::Register(register, at)
     }
 
-    /// Ends the current block with `exit`, and goes on in `next`.
+    /// Ends the current block with `exit`, and continues in `next`.
     pub fn end(&mut self, exit: Exit, next: BlockId) {
         self.blocks[self.current.index()].exit = exit;
         self.current = next;
     }
 
-    /// Ends the current block with an exit that nothing follows.
+    /// Ends the current block with `exit`, and continues in a new, unreachable block.
     pub fn stop(&mut self, exit: Exit) {
         let unreachable = self.block();
         self.end(exit, unreachable);
@@ -153,7 +154,7 @@ impl Body {
         }
     }
 
-    /// How many ways lead into each block from the function's start.
+    /// The number of edges into each block from reachable code. The function's entry counts as one.
     fn entries(&self) -> Vec<usize> {
         let mut entries = vec![0; self.blocks.len()];
         let mut pending = vec![BlockId(0)];
@@ -166,7 +167,7 @@ impl Body {
         entries
     }
 
-    /// Appends each block to the one that jumps to it, where that is its only way in.
+    /// Merges each block into the block that jumps to it, if that is its only predecessor.
     fn merge_straight_lines(&mut self) {
         let mut entries = self.entries();
         for index in 0..self.blocks.len() {

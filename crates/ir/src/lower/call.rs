@@ -1,4 +1,4 @@
-//! Calls, with the conversions that a prototype asks for or that apply without one.
+//! Lowers calls, with the conversions of a prototype or the default promotions.
 
 use lang_c::ast::{BinaryOperatorExpression, CallExpression, Expression, UnaryOperator};
 use lang_c::span::Node;
@@ -34,16 +34,17 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether this calls the C library's function of this name, which the IR has no model of.
+    /// Whether this is a call of the library function `name`, and the IR has no model of it.
     fn calls_unmodelled(&self, call: &CallExpression, name: &str, at: At) -> bool {
         called_name(call) == Some(name)
             && matches!(self.lookup(name), None | Some(Symbol::Function(_)))
             && self.callee(name, at).is_err()
     }
 
-    /// Lowers `rand();` and `srand(seed);`, and says whether it was one of them. They only move the generator, which
-    /// no run can tell, since any use of a random number is unsupported.
-    fn idle_random(&mut self, call: &CallExpression, at: At) -> Lowered<bool> {
+    /// Lowers the statements `rand();` and `srand(seed);`, and returns whether this call is one of
+    /// them. They only change the generator's state, which no run can observe, since any use of a
+    /// random number is unsupported.
+    fn unused_random_call(&mut self, call: &CallExpression, at: At) -> Lowered<bool> {
         let [seed] = &call.arguments[..] else {
             return Ok(call.arguments.is_empty() && self.calls_unmodelled(call, "rand", at));
         };
@@ -67,7 +68,7 @@ impl Lowering<'_> {
 
     pub(super) fn call(&mut self, call: &Node<CallExpression>, used: bool) -> Lowered<Value> {
         let at = self.at(call.span);
-        if !used && self.idle_random(&call.node, at)? {
+        if !used && self.unused_random_call(&call.node, at)? {
             return Ok(Value::VOID);
         }
         let mut marks = vec![self.linked.effects.mark()];
@@ -97,7 +98,7 @@ impl Lowering<'_> {
         for (index, argument) in call.node.arguments.iter().enumerate().rev() {
             marks.push(self.linked.effects.mark());
             let value = self.value(argument)?;
-            let mut value = self.settled(value, at);
+            let mut value = self.evaluate_if_eager(value, at);
             let declared = match &signature.parameters {
                 Some(types) => types.get(index).cloned(),
                 None => unprototyped::received_type(&callee, index, &value),
@@ -111,7 +112,7 @@ impl Lowering<'_> {
                     value.expr = self.as_elements(value.clone(), None, at)?;
                 }
             }
-            let (ty, mark) = (value.ty.clone(), self.linked.passages.len());
+            let (ty, mark) = (value.ty.clone(), self.linked.erasures.len());
             arguments.push(self.argument(value, declared.as_ref(), at)?);
             self.note_argument(&callee, used, &ty, mark, at);
         }
@@ -228,7 +229,7 @@ impl Lowering<'_> {
         Ok(value)
     }
 
-    /// The few of gcc's own functions that the standard headers' macros expand to.
+    /// Lowers the few gcc built-ins that the standard headers' macros expand to.
     fn builtin(&mut self, name: &str, span: lang_c::span::Span, at: At) -> Lowered<Value> {
         let floating = |float: Float, value| {
             Ok(Value {
@@ -251,7 +252,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// Turns `(*__ctype_b_loc())[c]`, which is what `isalpha(c)` and its kin expand to, into a call.
+    /// Turns `(*__ctype_b_loc())[c]`, the expansion of `isalpha(c)` and similar macros, into a
+    /// call.
     pub(super) fn table_lookup(
         &mut self,
         index: &BinaryOperatorExpression,

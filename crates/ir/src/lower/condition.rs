@@ -19,7 +19,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// Ends the current block with a jump on `condition`. Returns its truth, if that is a constant.
+    /// Ends the current block with a branch on `condition`. Returns the condition's value, if it is
+    /// constant.
     pub(super) fn branch(
         &mut self,
         condition: &Node<Expression>,
@@ -122,7 +123,7 @@ impl Lowering<'_> {
             let kept = Value {
                 expr: self
                     .body
-                    .keep(value.expr, value.ty.scalar().unwrap_or(Scalar::Pointer), at),
+                    .save(value.expr, value.ty.scalar().unwrap_or(Scalar::Pointer), at),
                 ty: value.ty,
             };
             let condition = self.truth(kept.clone(), at)?;

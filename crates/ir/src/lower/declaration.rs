@@ -1,4 +1,4 @@
-//! Variables and functions: where each lives, and how it starts.
+//! Lowers variables and functions: their storage and their initialization.
 
 use std::rc::Rc;
 
@@ -28,7 +28,8 @@ pub(super) fn is_static(specifiers: &[Node<DeclarationSpecifier>]) -> bool {
     has_class(specifiers, StorageClassSpecifier::Static)
 }
 
-/// Looks ahead through a function's body for what decides how its locals are kept.
+/// Scans a function's body for labels and address-taken names, which decide how its locals are
+/// stored.
 impl<'ast> Visit<'ast> for Body {
     fn visit_unary_operator_expression(
         &mut self,
@@ -373,7 +374,8 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// The type that the declarations between an old-style header and its body give a parameter.
+    /// A parameter's type in a K&R definition, from the declarations between the header and the
+    /// body.
     fn old_style_type(&mut self, name: &str, declarations: &[Node<Declaration>]) -> Lowered<Type> {
         for declaration in declarations {
             let mut declarators = declaration

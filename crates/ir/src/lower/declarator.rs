@@ -1,4 +1,4 @@
-//! From specifiers and declarators to types.
+//! Builds types from specifiers and declarators.
 
 use std::rc::Rc;
 
@@ -18,7 +18,7 @@ use crate::{Expr, Float, Instruction, Int, Length, Scalar, Signature, Type};
 pub(super) struct Qualified {
     pub ty: Type,
     pub constant: bool,
-    /// How the 64-bit integer that it is built from is written.
+    /// Whether its base type is written as `long` or `long long`.
     pub spelling: Spelling,
 }
 
@@ -43,7 +43,7 @@ pub(super) fn name(declarator: &Declarator) -> Option<&str> {
     }
 }
 
-/// The parameter list that belongs to the function which a definition's declarator names.
+/// The parameter list of the function that a definition's declarator names.
 pub(super) fn own_parameters(declarator: &Declarator) -> Option<&DerivedDeclarator> {
     let inner = match &declarator.kind.node {
         DeclaratorKind::Declarator(inner) => own_parameters(&inner.node),
@@ -77,7 +77,7 @@ impl Lowering<'_> {
                 DeclarationSpecifier::Function(promise)
                     if promise.node == FunctionSpecifier::Noreturn =>
                 {
-                    self.promise("_Noreturn", specifier.span)?
+                    self.refuse_promise("_Noreturn", specifier.span)?
                 }
                 DeclarationSpecifier::StorageClass(_) | DeclarationSpecifier::Function(_) => {}
             }
@@ -107,8 +107,9 @@ impl Lowering<'_> {
         Ok(named.ty)
     }
 
-    /// gcc relies on a promise that the IR does not check. The system's headers keep theirs.
-    fn promise(&self, word: &str, span: Span) -> Lowered<()> {
+    /// Refuses a keyword such as `restrict`, which gcc relies on and the IR does not check. Uses in
+    /// system headers are trusted.
+    fn refuse_promise(&self, word: &str, span: Span) -> Lowered<()> {
         if self.unit.map.is_system(span.start) {
             Ok(())
         } else {
@@ -116,8 +117,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// Refuses attributes and assembler names that could change a meaning. On functions, the system's
-    /// headers use only ones that describe the library.
+    /// Refuses attributes and assembler names that could change the program's meaning. On
+    /// functions, the system's headers use only attributes that describe the library.
     fn extensions(&self, extensions: &[Node<Extension>]) -> Lowered<()> {
         for extension in extensions {
             let name = match &extension.node {
@@ -235,7 +236,7 @@ impl Lowering<'_> {
                             PointerQualifier::TypeQualifier(qualifier)
                                 if qualifier.node == TypeQualifier::Restrict =>
                             {
-                                self.promise("restrict", qualifier.span)?
+                                self.refuse_promise("restrict", qualifier.span)?
                             }
                             PointerQualifier::TypeQualifier(qualifier) => {
                                 base.constant |= qualifier.node == TypeQualifier::Const
@@ -254,7 +255,7 @@ impl Lowering<'_> {
                         .iter()
                         .any(|qualifier| qualifier.node == TypeQualifier::Restrict)
                     {
-                        self.promise("restrict", array.span)?;
+                        self.refuse_promise("restrict", array.span)?;
                     }
                     let length = match &array.node.size {
                         ArraySize::Unknown | ArraySize::VariableUnknown => Length::Unknown,

@@ -1,7 +1,8 @@
-//! Expressions: names, members, casts and conversions.
+//! Lowers expressions: names, members, casts and conversions.
 //!
-//! Effects are emitted as instructions at once, and what remains is a tree without effects that its user
-//! evaluates later. That reorders operands, which is harmless where `order` finds no conflict.
+//! Side effects are emitted as instructions at once. What remains is a pure expression tree, which
+//! its consumer evaluates later. This reorders operands, which is harmless if `order` finds no
+//! conflict.
 
 use lang_c::ast::{
     BinaryOperator, CastExpression, CompoundLiteral, Expression, MemberExpression, MemberOperator,
@@ -37,10 +38,11 @@ impl Value {
     }
 }
 
-/// An expression that may still be assigned to, or have its address taken.
+/// An expression before lvalue conversion, so it can still be assigned to or have its address
+/// taken.
 #[derive(Clone)]
 pub(super) struct Operand {
-    pub home: Home,
+    pub place: Place,
     pub ty: Type,
     /// Set for a row or a field.
     pub part: Option<Part>,
@@ -48,16 +50,16 @@ pub(super) struct Operand {
 }
 
 #[derive(Clone)]
-pub(super) enum Home {
+pub(super) enum Place {
     Register(Register),
     Memory(Expr),
-    Nowhere(Expr),
+    Rvalue(Expr),
 }
 
 impl Operand {
     pub fn memory(address: Expr, ty: Type, at: At) -> Self {
         Self {
-            home: Home::Memory(address),
+            place: Place::Memory(address),
             ty,
             part: None,
             at,
@@ -66,7 +68,7 @@ impl Operand {
 
     pub fn of(value: Value, at: At) -> Self {
         Self {
-            home: Home::Nowhere(value.expr),
+            place: Place::Rvalue(value.expr),
             ty: value.ty,
             part: None,
             at,
@@ -105,7 +107,7 @@ impl Lowering<'_> {
                 }
                 Ok(())
             }
-            // The second operand decides nothing, as in `n > 0 && count(n - 1);`.
+            // The second operand's value is not tested, as in `n > 0 && count(n - 1);`.
             Expression::BinaryOperator(logical)
                 if let operator @ (BinaryOperator::LogicalAnd | BinaryOperator::LogicalOr) =
                     &logical.node.operator.node =>
@@ -137,7 +139,7 @@ impl Lowering<'_> {
                     value.ty.scalar(),
                     matches!(expression.node, Expression::Identifier(_)),
                 ) {
-                    self.body.keep(value.expr, scalar, at);
+                    self.body.save(value.expr, scalar, at);
                 }
                 Ok(())
             }
@@ -192,17 +194,22 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, operand: Operand) -> Lowered<Value> {
-        let Operand { home, ty, part, at } = operand;
-        let expr = match (home, &ty) {
+        let Operand {
+            place,
+            ty,
+            part,
+            at,
+        } = operand;
+        let expr = match (place, &ty) {
             (_, Type::Opaque(what)) => return self.unsupported(*what, at),
-            (Home::Nowhere(expr), _) => expr,
-            (Home::Register(register), _) => {
+            (Place::Rvalue(expr), _) => expr,
+            (Place::Register(register), _) => {
                 self.linked.effects.read(Location::Register(register));
                 Expr::Register(register, at)
             }
-            (Home::Memory(address), Type::Array(..)) => self.decay(address, &ty, part, at)?,
-            (Home::Memory(address), Type::Function(_) | Type::Void) => address,
-            (Home::Memory(address), _) => {
+            (Place::Memory(address), Type::Array(..)) => self.decay(address, &ty, part, at)?,
+            (Place::Memory(address), Type::Function(_) | Type::Void) => address,
+            (Place::Memory(address), _) => {
                 self.linked.effects.read(Location::of(&address));
                 match ty.scalar() {
                     Some(ty) => Expr::Load {
@@ -220,11 +227,11 @@ impl Lowering<'_> {
         })
     }
 
-    /// An operand that others follow.
-    pub(super) fn settled(&mut self, value: Value, at: At) -> Value {
+    /// In the eager evaluation order, evaluates an operand now, before the operands that follow it.
+    pub(super) fn evaluate_if_eager(&mut self, value: Value, at: At) -> Value {
         match value.ty.scalar() {
             Some(scalar) if self.dialect.eager => Value {
-                expr: self.body.keep(value.expr, scalar, at),
+                expr: self.body.save(value.expr, scalar, at),
                 ..value
             },
             _ => value,
@@ -269,7 +276,7 @@ impl Lowering<'_> {
             ),
             (Some(Symbol::Global(id, ty)), None) => Operand::memory(Expr::Global(id), ty, at),
             (Some(Symbol::Register(register, ty)), _) => Operand {
-                home: Home::Register(register),
+                place: Place::Register(register),
                 ty,
                 part: None,
                 at,
@@ -308,10 +315,10 @@ impl Lowering<'_> {
             _ => None,
         };
         if let Some((_, ty)) = found.as_ref().filter(|_| is_union) {
-            self.note_passage(ty, true, at);
+            self.note_erasure(ty, true, at);
         }
-        match (record.home, found) {
-            (Home::Memory(address) | Home::Nowhere(address), Some((offset, ty))) => Ok(Operand {
+        match (record.place, found) {
+            (Place::Memory(address) | Place::Rvalue(address), Some((offset, ty))) => Ok(Operand {
                 part,
                 ..Operand::memory(displaced(address, offset, at), ty, at)
             }),
@@ -342,7 +349,8 @@ impl Lowering<'_> {
         let ty = initial.ty.clone();
         if self.scopes.len() == 1 {
             let id = self.new_global("a compound literal");
-            // It may be `const`, which a type name does not keep, so writes to it are not followed.
+            // The literal may be `const`, which `type_name` does not report, so make it read-only
+            // and leave writes to it unmodelled.
             self.define_global(id, initial, true, at)?;
             return Ok(Operand::memory(Expr::Global(id), ty, at));
         }

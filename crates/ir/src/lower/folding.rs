@@ -1,10 +1,10 @@
-//! Finds the arguments of `math.h` whose values gcc may work out while it compiles.
+//! Finds the arguments of `math.h` functions whose values gcc may know at compile time.
 //!
-//! gcc computes a call on constants itself, and may round the last bit otherwise than the library does. It finds
-//! constants by propagating them, inlining, unrolling loops and copying the code after a branch. So a value counts as
-//! known if on any path it is computed from constants alone, or was compared equal to such a value. The analysis
-//! follows the flow for registers and for locals that hold one number, and ignores it for all other memory. It errs
-//! only towards "known".
+//! gcc evaluates a call on constants itself, and may round the last bit differently from the
+//! library. It finds constants by propagation, inlining, loop unrolling and tail duplication. So a
+//! value counts as known if, on any path, it is computed from constants alone or was compared equal
+//! to such a value. The analysis is flow-sensitive for registers and scalar locals, and
+//! flow-insensitive for all other memory. It over-approximates the known values.
 
 use rustc_hash::FxHashSet;
 
@@ -18,15 +18,15 @@ use crate::{
 /// The locals whose values may be known at one point of a function.
 type Locals = FxHashSet<Local>;
 
-/// Something that may be known, wherever the program stands.
+/// A flow-insensitive fact, which says that some value may be known.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Fact {
     Parameter(FunctionId, usize),
     Result(FunctionId),
     /// A part of a global, or of a local of this function.
     Stored(Option<FunctionId>, Location),
-    /// A number of this type that was stored through a pointer, or in an object that a pointer may reach.
-    /// `None` stands for every type.
+    /// A known number of this type is in an object that a pointer may reach, or was stored through
+    /// a pointer. `None` stands for every type.
     Reachable(Option<Scalar>),
     StoredThroughPointer(Option<Scalar>),
     /// An argument, by its function, block, instruction and position.
@@ -34,14 +34,15 @@ enum Fact {
 }
 
 impl Call {
-    /// Whether the result is the same whoever computes it, gcc or the library. It is for all but `math.h`.
+    /// Whether gcc and the library compute the same result. This holds for every call outside
+    /// `math.h`.
     pub fn rounds_like_gcc(&self) -> bool {
         use Math1::{Ceil, Fabs, Floor, Round, Sqrt, Trunc};
         match self.callee {
             Expr::Function(Callee::Library(Library::Math1(function, _))) => {
                 matches!(function, Sqrt | Fabs | Floor | Ceil | Round | Trunc)
             }
-            // A whole power of 1, -1 or 2 is exact.
+            // An integer power of 1, -1 or 2 is exact.
             Expr::Function(Callee::Library(Library::Math2(Math2::Pow, _))) => matches!(
                 (&self.arguments[0].value, &self.arguments[1].value),
                 (Expr::Constant(Scalar::Float(float), base), Expr::Convert { from: Scalar::Int(_), .. })
@@ -54,7 +55,7 @@ impl Call {
 
     /// Whether the result may depend on what gcc finds out about a variable.
     pub fn may_be_folded(&self) -> bool {
-        let hinges_on = |deciding: &[Argument]| {
+        let depends_on = |deciding: &[Argument]| {
             deciding.iter().all(|argument| argument.may_be_constant)
                 && !deciding.iter().all(|argument| argument.value.is_literal())
         };
@@ -62,13 +63,13 @@ impl Call {
             return false;
         }
         match (&self.callee, &self.arguments[..]) {
-            // gcc turns these two powers into a product and a quotient, whatever the base is.
+            // gcc turns `pow(x, 2)` into a product and `pow(x, -1)` into a quotient, for any `x`.
             (Expr::Function(Callee::Library(Library::Math2(Math2::Pow, _))), [_, exponent]) => {
                 let is_rewritten = matches!(exponent.value, Expr::Constant(Scalar::Float(float), bits)
                     if [2.0, -1.0].contains(&float.value(bits)));
-                !is_rewritten && (hinges_on(&self.arguments) || hinges_on(&self.arguments[1..]))
+                !is_rewritten && (depends_on(&self.arguments) || depends_on(&self.arguments[1..]))
             }
-            _ => hinges_on(&self.arguments),
+            _ => depends_on(&self.arguments),
         }
     }
 }
@@ -198,7 +199,7 @@ impl Propagation<'_> {
         }
     }
 
-    /// The local that an address is, if that holds one number.
+    /// The scalar local at `address`, if there is one.
     fn local_at(&self, address: &Expr) -> Option<Local> {
         match address {
             Expr::Slot(slot) => {
@@ -235,7 +236,7 @@ impl Propagation<'_> {
             Expr::Unary { operand, .. } | Expr::Convert { operand, .. } => {
                 self.is_known(operand, known)
             }
-            // gcc also simplifies `n - n`, `n * 0` and their kin.
+            // gcc also simplifies expressions such as `n - n` and `n * 0`.
             Expr::Binary {
                 ty, left, right, ..
             } => {
@@ -253,7 +254,7 @@ impl Propagation<'_> {
         }
     }
 
-    /// The local whose value an expression is.
+    /// The local that an expression reads, ignoring conversions.
     fn read(&self, expr: &Expr) -> Option<Local> {
         match expr {
             Expr::Register(register, _) => Some(Local::Register(*register)),
@@ -263,7 +264,7 @@ impl Propagation<'_> {
         }
     }
 
-    /// Adds what a branch teaches gcc: that a local equals a known value.
+    /// Adds what gcc learns from a branch: that a local equals a known value.
     fn assume(&self, condition: &Expr, holds: bool, known: &mut Locals) {
         match condition {
             Expr::Compare {
@@ -377,7 +378,8 @@ impl Propagation<'_> {
             L::Calloc => _ = self.facts.insert(Fact::Reachable(None)),
             _ => {}
         }
-        // Through a pointer, as for `strlen`, gcc may know the text even where it does not know the address.
+        // For a function that takes a pointer, such as `strlen`, gcc may know the text even if it
+        // does not know the address.
         let takes_pointers = function.parameters().contains(&Scalar::Pointer);
         !function.uses_a_stream() && (takes_pointers || known_count == call.arguments.len())
     }

@@ -1,4 +1,4 @@
-//! Initializers, flattened to values at offsets: braces that are left out, designators and strings.
+//! Flattens initializers to values at offsets, handling omitted braces, designators and strings.
 
 use lang_c::ast::{Designator, Expression, Initializer, InitializerListItem};
 use lang_c::span::Node;
@@ -7,7 +7,7 @@ use super::expression::Value;
 use super::{Lowered, Lowering};
 use crate::{At, Expr, Length, Scalar, Type};
 
-/// An object's first value. Bytes that no piece covers are zero.
+/// An object's initial value. Bytes that no piece covers are zero.
 pub(super) struct Initial {
     /// The declared type, with the length of an array filled in.
     pub ty: Type,
@@ -16,7 +16,7 @@ pub(super) struct Initial {
 
 pub(super) struct Piece {
     pub offset: u64,
-    /// Of the type of the part that it initializes: a scalar or a record.
+    /// The value, converted to the type of the part that it initializes: a scalar or a record.
     pub value: Value,
     pub at: At,
 }
@@ -81,7 +81,8 @@ impl Lowering<'_> {
         })
     }
 
-    /// Fills an array of characters from a string literal, if that is what these are. Returns its length.
+    /// If `ty` is a character array and `expression` a string literal, fills the array and returns
+    /// the literal's length.
     fn text(
         &mut self,
         ty: &Type,
@@ -143,8 +144,8 @@ impl Lowering<'_> {
         matches!(ty, Type::Record(id) if self.linked.program.records[id.index()].is_union)
     }
 
-    /// Whether a piece overlaps `part`, or a union around it. Initializing either again also resets what
-    /// the new value leaves out, which pieces cannot say.
+    /// Whether an earlier piece overlaps `part`, or a union that contains it. Initializing either
+    /// again also zeroes what the new value omits, which pieces cannot express.
     fn is_initialized(&self, levels: &[Level], part: (&Type, u64), pieces: &[Piece]) -> bool {
         let union = levels.iter().find(|level| self.is_union(&level.ty));
         let (ty, start) = union.map_or(part, |level| (&level.ty, level.offset));
@@ -226,7 +227,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Flattens one pair of braces. Returns how many parts of `ty` they reach.
+    /// Flattens one braced list. Returns how many parts of `ty` it covers.
     fn list(
         &mut self,
         ty: &Type,

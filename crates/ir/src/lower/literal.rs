@@ -57,7 +57,7 @@ impl Lowering<'_> {
             .map(|int| Value::integer(int, value))
     }
 
-    /// With the terminator.
+    /// The bytes of a string literal, including the terminator.
     pub(super) fn string_bytes(&self, literal: &Node<StringLiteral>) -> Lowered<Vec<u8>> {
         let parts = literal
             .node
@@ -85,7 +85,7 @@ impl Lowering<'_> {
         Operand::memory(Expr::Global(id), global.ty.clone(), at)
     }
 
-    /// The source text of a node, on one line and cut short, for messages.
+    /// The source text of a node, joined into one line and truncated, for messages.
     pub(super) fn spelling(&self, span: Span) -> Rc<str> {
         let lines = self.unit.text[span.start..span.end]
             .lines()

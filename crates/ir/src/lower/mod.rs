@@ -1,7 +1,8 @@
-//! Lowers lang-c's tree to the IR.
+//! Lowers lang-c's syntax tree to the IR.
 //!
-//! It takes only sources that gcc has accepted, so it diagnoses nothing: what it does not understand
-//! becomes `Unsupported`. Each file of this module adds the methods for one part of the language.
+//! It only sees sources that gcc has accepted, so it reports no errors: whatever it does not
+//! understand becomes `Unsupported`. Each file of this module adds the methods for one part of the
+//! language.
 
 mod aliasing;
 mod body;
@@ -60,12 +61,12 @@ pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> 
     let Linked {
         mut program,
         effects,
-        passages,
+        erasures,
         longs,
         ..
     } = linked;
     folding::mark_arguments(&mut program);
-    let confusion = aliasing::first_confusion(&passages)
+    let confusion = aliasing::first_confusion(&erasures)
         .map(|at| program.unsupported(aliasing::CAUSE, at))
         .or_else(|| Some(program.unsupported(aliasing::LONG_CAUSE, longs.first_confusion()?)));
     let [between_operands, through_calls] = [false, true].map(|with_calls| {
@@ -75,7 +76,8 @@ pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> 
             at,
         ))
     });
-    // Calls come in some order, but a conflict between the operands themselves is undefined.
+    // The order of calls is only unspecified, but a conflict between the operands themselves is
+    // undefined.
     (program.unfaithful, program.order_dependent) = (
         program.unfaithful.or(between_operands).or(confusion),
         through_calls,
@@ -102,7 +104,7 @@ struct Linked {
     globals: FxHashMap<String, GlobalId>,
     lines: FxHashMap<Line, At>,
     effects: order::Effects,
-    passages: Vec<aliasing::Passage>,
+    erasures: Vec<aliasing::Erasure>,
     longs: aliasing::Longs,
 }
 
@@ -180,14 +182,14 @@ struct Lowering<'a> {
     static_functions: FxHashMap<String, FunctionId>,
     static_globals: FxHashMap<String, GlobalId>,
     scopes: Vec<Scope>,
-    /// The function under construction. Outside functions it is a scratch one that must stay empty.
+    /// The function under construction. At file scope it is a scratch body that must stay empty.
     body: Body,
 }
 
 impl Lowering<'_> {
     fn unit(&mut self) {
         if let Some(pragma) = &self.unit.map.pragma {
-            self.distrust(pragma.clone());
+            self.mark_unfaithful(pragma.clone());
         }
         for external in &self.unit.tree.0 {
             let system = self.unit.map.is_system(external.span.start);
@@ -196,17 +198,18 @@ impl Lowering<'_> {
                 ExternalDeclaration::FunctionDefinition(definition) if !system => {
                     self.function(definition)
                 }
-                // The headers' inline functions do what the library's do.
+                // Inline functions in system headers are skipped, since they behave like the
+                // library's.
                 ExternalDeclaration::FunctionDefinition(_)
                 | ExternalDeclaration::StaticAssert(_) => Ok(()),
             };
             if let (Err(unsupported), false) = (lowered, system) {
-                self.distrust(unsupported);
+                self.mark_unfaithful(unsupported);
             }
         }
     }
 
-    fn distrust(&mut self, cause: Unsupported) {
+    fn mark_unfaithful(&mut self, cause: Unsupported) {
         self.linked.program.unfaithful.get_or_insert(cause);
     }
 
@@ -218,7 +221,7 @@ impl Lowering<'_> {
         let lines = &mut self.linked.program.lines;
         if lines.len() == At::LIMIT {
             let what = format!("more than {} lines of code", At::LIMIT);
-            self.distrust(Unsupported::new(what, line));
+            self.mark_unfaithful(Unsupported::new(what, line));
             return At::default();
         }
         let at = At(lines.len() as u16);

@@ -5,7 +5,7 @@ use lang_c::ast::{
 };
 use lang_c::span::Node;
 
-use super::expression::{Home, Operand, Value};
+use super::expression::{Operand, Place, Value};
 use super::order::Location;
 use super::parts::Part;
 use super::unevaluated::length_of;
@@ -18,7 +18,7 @@ use crate::{
 enum Meaning {
     Arithmetic(Binary),
     Comparison(Comparison),
-    /// With the operator of a compound assignment.
+    /// An assignment, with its operator if it is compound.
     Assignment(Option<Binary>),
 }
 
@@ -107,7 +107,8 @@ pub(super) fn displaced(address: Expr, bytes: u64, at: At) -> Expr {
     }
 }
 
-/// Records what the last subscript of an address is for. A member of the element needs the element whole.
+/// Records how the last subscript of an address is used. Access to a member of an element requires
+/// the whole element to be in bounds.
 fn mark_usage(address: &mut Expr, usage: Usage) {
     if let Expr::Offset { base, bound, .. } = address {
         if let Some(bound) = bound.as_mut().filter(|bound| bound.usage != Usage::Decay) {
@@ -146,7 +147,7 @@ impl Lowering<'_> {
             }
             UnaryOperator::Address => {
                 let operand = self.operand(inner)?;
-                let Home::Memory(mut address) = operand.home.clone() else {
+                let Place::Memory(mut address) = operand.place.clone() else {
                     return self.unsupported("the address of this expression", at);
                 };
                 mark_usage(&mut address, Usage::Address);
@@ -214,7 +215,7 @@ impl Lowering<'_> {
         let target = self.operand(&unary.node.operand)?;
         let mut earlier = self.load(target.clone())?;
         if let (Some(scalar), true) = (earlier.ty.scalar(), used && yields_earlier) {
-            earlier.expr = self.body.keep(earlier.expr, scalar, at);
+            earlier.expr = self.body.save(earlier.expr, scalar, at);
         }
         let later = self.arithmetic(op, earlier.clone(), Value::integer(Int::I32, 1), at)?;
         let later = self.assign(target, later, used && !yields_earlier, at)?;
@@ -230,8 +231,8 @@ impl Lowering<'_> {
         let at = self.at(operator.span);
         let start = self.linked.effects.mark();
         let mut target = self.operand(lhs)?;
-        if let (Home::Memory(address), true) = (&mut target.home, self.dialect.eager) {
-            *address = self.body.keep(address.clone(), Scalar::Pointer, at);
+        if let (Place::Memory(address), true) = (&mut target.place, self.dialect.eager) {
+            *address = self.body.save(address.clone(), Scalar::Pointer, at);
         }
         let earlier = match meaning(&operator.node) {
             Some(Meaning::Assignment(Some(op))) => Some((op, self.load(target.clone())?)),
@@ -263,17 +264,17 @@ impl Lowering<'_> {
         if let Some(location) = location(&target) {
             self.linked.effects.write(location);
         }
-        match target.home {
-            Home::Register(register) => {
+        match target.place {
+            Place::Register(register) => {
                 let assigned = std::mem::replace(&mut value.expr, Expr::Register(register, at));
                 self.body.emit(Instruction::Assign {
                     register,
                     value: assigned,
                 });
             }
-            Home::Memory(mut address) => {
+            Place::Memory(mut address) => {
                 if used {
-                    value.expr = self.body.keep(
+                    value.expr = self.body.save(
                         value.expr,
                         value.ty.scalar().unwrap_or(Scalar::Pointer),
                         at,
@@ -282,7 +283,7 @@ impl Lowering<'_> {
                 mark_usage(&mut address, Usage::Write);
                 self.store(address, value.clone(), target.at)?;
             }
-            Home::Nowhere(_) => return self.unsupported("an assignment to this expression", at),
+            Place::Rvalue(_) => return self.unsupported("an assignment to this expression", at),
         }
         Ok(value)
     }
@@ -309,7 +310,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// Both values. If the first is an array, also its length, and what part of an object it is.
+    /// Evaluates both operands. If the first is an array, also returns its length, and which part
+    /// of an object it is.
     fn operands(
         &mut self,
         operation: &BinaryOperatorExpression,
@@ -327,7 +329,7 @@ impl Lowering<'_> {
             .part
             .take_if(|_| operation.operator.node == BinaryOperator::Index);
         let left = self.load(left)?;
-        let left = self.settled(left, at);
+        let left = self.evaluate_if_eager(left, at);
         let middle = self.linked.effects.mark();
         let right = self.value(&operation.rhs)?;
         let marks = [start, middle, self.linked.effects.mark()];
@@ -354,7 +356,8 @@ impl Lowering<'_> {
             }
             _ => false,
         };
-        // A row just past the last is a fine end for a pointer, until it is indexed itself.
+        // A pointer to the row just past the last is a valid end pointer, as long as it is not
+        // indexed itself.
         let is_row = matches!(&element.ty, Type::Pointer(row) if matches!(**row, Type::Array(..)));
         if let (Expr::Offset { base, .. }, Length::Fixed(_) | Length::Variable(_)) =
             (&mut element.expr, length)
@@ -370,7 +373,7 @@ impl Lowering<'_> {
                 usage: if is_row { Usage::Address } else { Usage::Read },
                 confinement,
             }));
-            // A subscript with a bound moves no pointer beyond its array.
+            // A bounds-checked subscript cannot move a pointer beyond its array.
             self.linked.program.moves_pointers = moved_pointers;
         }
         self.dereference(element, at)
@@ -464,9 +467,9 @@ impl Lowering<'_> {
 }
 
 fn location(target: &Operand) -> Option<Location> {
-    match &target.home {
-        Home::Register(register) => Some(Location::Register(*register)),
-        Home::Memory(address) => Some(Location::of(address)),
-        Home::Nowhere(_) => None,
+    match &target.place {
+        Place::Register(register) => Some(Location::Register(*register)),
+        Place::Memory(address) => Some(Location::of(address)),
+        Place::Rvalue(_) => None,
     }
 }

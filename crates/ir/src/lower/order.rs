@@ -1,8 +1,9 @@
 //! Finds expressions whose meaning may depend on the order in which their operands are evaluated.
 //!
-//! Lowering logs every read, write and call. The operands of one operator are ranges of that log, and
-//! they conflict if one may write what another touches. A call stands for all that its function, and
-//! those that it calls, may touch outside their own locals. This errs only towards finding a conflict.
+//! Lowering logs every read, write and call. The operands of one operator are ranges of that log,
+//! and they conflict if one may write what another accesses. A call stands for everything that the
+//! function and its callees may access outside their own locals. The analysis may report a spurious
+//! conflict, but misses none.
 
 use std::ops::Range;
 
@@ -16,10 +17,10 @@ pub(super) enum Location {
     Register(Register),
     Slot(SlotId),
     Global(GlobalId),
-    /// Whatever a pointer leads to.
+    /// Any memory that a pointer may point to.
     Pointee,
     Streams,
-    /// What a division reads, since a call that exits first would hide its trap.
+    /// A pseudo-location that a division reads, since a call that exits first would hide its trap.
     Trap,
     Anywhere,
 }
@@ -54,10 +55,10 @@ type Accesses = FxHashSet<Access>;
 pub(super) struct Effects {
     log: Vec<Event>,
     /// The position of the last write or call in the log.
-    last_act: Option<usize>,
+    last_effect: Option<usize>,
     /// Each function's range of the log.
     functions: Vec<Range<usize>>,
-    /// The boundaries between operands that are not sequenced.
+    /// For each group of unsequenced operands, the log positions that delimit them.
     groups: Vec<(Vec<usize>, At)>,
     /// The operands of an assignment, and what it stores to.
     stores: Vec<(Range<usize>, Location, At)>,
@@ -70,8 +71,8 @@ impl Effects {
         self.log.len()
     }
 
-    pub fn acts_since(&self, mark: usize) -> bool {
-        self.last_act.is_some_and(|position| position >= mark)
+    pub fn has_effects_since(&self, mark: usize) -> bool {
+        self.last_effect.is_some_and(|position| position >= mark)
     }
 
     pub fn forget_since(&mut self, mark: usize) {
@@ -86,8 +87,8 @@ impl Effects {
             .pop_if(|(operands, ..)| operands.end > mark)
             .is_some()
         {}
-        if self.acts_since(mark) {
-            self.last_act = mark.checked_sub(1);
+        if self.has_effects_since(mark) {
+            self.last_effect = mark.checked_sub(1);
         }
     }
 
@@ -99,7 +100,7 @@ impl Effects {
     }
 
     pub fn write(&mut self, location: Location) {
-        self.last_act = Some(self.mark());
+        self.last_effect = Some(self.mark());
         self.log.push(Event::Access(Access {
             location,
             writes: true,
@@ -107,7 +108,7 @@ impl Effects {
     }
 
     pub fn call(&mut self, callee: &Expr) {
-        self.last_act = Some(self.mark());
+        self.last_effect = Some(self.mark());
         self.log
             .push(Event::Call(if let Expr::Function(callee) = callee {
                 Some(*callee)
@@ -123,14 +124,15 @@ impl Effects {
     }
 
     pub fn unsequenced(&mut self, marks: &[usize], at: At) {
-        if self.acts_since(marks[0]) {
+        if self.has_effects_since(marks[0]) {
             self.groups.push((marks.to_vec(), at));
         }
     }
 
-    /// An assignment's store follows its operands' values and calls, but not their other writes.
+    /// Records an assignment's store. It is sequenced after its operands' values and calls, but not
+    /// after their other writes.
     pub fn store_after(&mut self, operands: Range<usize>, location: Location, at: At) {
-        if self.acts_since(operands.start) {
+        if self.has_effects_since(operands.start) {
             self.stores.push((operands, location, at));
         }
     }
@@ -202,7 +204,7 @@ impl Effects {
         summaries
     }
 
-    /// Without `summaries`, calls are left out.
+    /// The accesses in a range of the log. Calls are ignored if there are no `summaries`.
     fn accesses(&self, range: Range<usize>, summaries: Option<&[Accesses]>) -> Accesses {
         let [reads, writes] =
             [false, true].map(|writes| move |location| Access { location, writes });

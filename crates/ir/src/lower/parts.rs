@@ -1,7 +1,8 @@
-//! Confines a pointer that is taken from a row or a field to that row or field.
+//! Subobject bounds: confines a pointer that is taken from a row or a field to that row or field.
 //!
-//! C leaves any access outside it undefined, but teachers accept some, such as a walk through a whole matrix from
-//! `&m[0][0]`. So each pointer says what an overrun is: a fault, or only a reason not to prove the program.
+//! C leaves any access outside the subobject undefined, but teachers accept some, such as a walk
+//! through a whole matrix from `&m[0][0]`. So each pointer records how to treat an overrun: as a
+//! fault, or as a *doubt*, which only prevents a proof.
 //!
 //! | the pointer | an overrun |
 //! | --- | --- |
@@ -14,20 +15,20 @@ use super::unevaluated::length_of;
 use super::{Lowered, Lowering};
 use crate::{At, Bound, Confinement, Expr, Int, Length, Overrun, RecordId, Type, Usage};
 
-/// A place that is a part of a larger object.
+/// A subobject: a row, a field or a union member.
 #[derive(Clone, Copy)]
 pub(super) enum Part {
     Row {
         is_first: bool,
     },
-    /// With the size of its struct, if it is at the start of that.
+    /// A field. If it is at the start of its struct, `starts` is the size of that struct.
     Field {
         starts: Option<u64>,
     },
     UnionMember,
 }
 
-/// For a pointer that an accepted idiom may move beyond its part.
+/// How to treat an overrun by a pointer that an accepted idiom may move beyond its part.
 fn lenient(ty: &Type) -> Overrun {
     match ty {
         Type::Int(Int::I8 | Int::U8) => Overrun::FaultInText,
@@ -36,7 +37,7 @@ fn lenient(ty: &Type) -> Overrun {
 }
 
 impl Part {
-    /// What `*pointer` is.
+    /// The part that `*pointer` denotes, which is a row if the pointer points to an array.
     pub fn behind(pointer: &Value) -> Option<Self> {
         let is_first = match &pointer.expr {
             Expr::Offset { index, .. } => matches!(**index, Expr::Constant(_, 0)),
@@ -57,7 +58,7 @@ impl Part {
         }
     }
 
-    /// For the pointer that this array of `element`s decays to.
+    /// The confinement of the pointer that this array of `element`s decays to.
     fn of_array(self, element: &Type) -> Confinement {
         self.with(match self {
             Self::Row { is_first: true } | Self::UnionMember => lenient(element),
@@ -65,7 +66,7 @@ impl Part {
         })
     }
 
-    /// For the address of one of this array's elements.
+    /// The confinement of the address of one of this array's elements.
     pub fn of_element(self, element: &Type, index: &Expr) -> Confinement {
         match (self, matches!(index, Expr::Constant(_, 0))) {
             (Self::Row { is_first: true }, true) => self.with(Overrun::Doubt),
@@ -80,7 +81,8 @@ fn is_decay(expr: &Expr) -> bool {
 }
 
 impl Lowering<'_> {
-    /// `None` for a member that a pointer may leave: a flexible array, or the struct that another one extends.
+    /// The part that a member denotes. Returns `None` if a pointer may leave the member, as for a
+    /// flexible array, or a first member that serves as a base struct.
     pub(super) fn field(&self, id: RecordId, name: &str, offset: u64, ty: &Type) -> Option<Part> {
         let record = &self.linked.program.records[id.index()];
         let is_last = (record.fields.last()).is_some_and(|last| last.name.as_deref() == Some(name));
@@ -134,7 +136,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// The value of `&operand`. A pointer to a row is one into the matrix, so only a field confines it.
+    /// The value of `&operand`. A pointer to a row may move through the whole matrix, so only
+    /// fields are confined.
     pub(super) fn address_of(&self, address: Expr, operand: &Operand) -> Lowered<Expr> {
         let Operand { ty, part, at, .. } = operand;
         match (part, ty) {
@@ -144,8 +147,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// A pointer such as `&m[i]` that is about to be used as a pointer to the row's elements. `wanted` is the type
-    /// that it is converted to, if any.
+    /// Confines a pointer such as `&m[i]` that is about to be used as a pointer to the row's
+    /// elements. `wanted` is the type that it is converted to, if any.
     pub(super) fn as_elements(
         &self,
         pointer: Value,

@@ -18,7 +18,7 @@ impl Lowering<'_> {
             .cloned()
     }
 
-    /// With `declares`, a tag of an outer scope is not looked up.
+    /// Lowers a struct or union specifier. If `declares` is set, tags of outer scopes are ignored.
     pub(super) fn record(&mut self, record: &Node<StructType>, declares: bool) -> Lowered<Type> {
         let tag = record
             .node

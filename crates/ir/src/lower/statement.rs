@@ -22,7 +22,7 @@ struct Loop<'t> {
 impl Lowering<'_> {
     pub(super) fn statement(&mut self, statement: &Node<Statement>) {
         match &statement.node {
-            // These are blocks too: what their headers declare ends with them.
+            // These statements are scopes too: whatever their headers declare ends with them.
             Statement::If(_)
             | Statement::While(_)
             | Statement::DoWhile(_)
@@ -115,7 +115,7 @@ impl Lowering<'_> {
             }
             Statement::Asm(_) => {
                 // Assembler can define symbols and data even where it is never reached.
-                self.distrust(
+                self.mark_unfaithful(
                     self.unit
                         .map
                         .unsupported("inline assembler", statement.span.start),
@@ -124,7 +124,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Lowers a piece of a statement. If that fails, only the runs that get there are unsupported.
+    /// Lowers a part of a statement. If that fails, only the runs that reach it are unsupported.
     fn attempt(&mut self, lower: impl FnOnce(&mut Self) -> Lowered<()>) {
         let start = self.body.block();
         let before = std::mem::replace(&mut self.body.current, start);
@@ -163,10 +163,11 @@ impl Lowering<'_> {
         }
     }
 
-    /// After a declaration that failed, later names may resolve to the wrong thing.
+    /// A failure makes the whole program unfaithful, because later names may then resolve to the
+    /// wrong declaration.
     fn local_declaration(&mut self, declaration: &Node<Declaration>) {
         if let Err(unsupported) = self.declaration(declaration) {
-            self.distrust(unsupported);
+            self.mark_unfaithful(unsupported);
         }
     }
 
@@ -195,7 +196,7 @@ impl Lowering<'_> {
                 match this.value(last)? {
                     Value { ty: Type::Void, .. } => Ok(Value::VOID),
                     Value { expr, ty } if let Some(scalar) = ty.scalar() => Ok(Value {
-                        expr: this.body.keep(expr, scalar, at),
+                        expr: this.body.save(expr, scalar, at),
                         ty,
                     }),
                     _ => this.unsupported("a statement expression that yields a struct", at),
@@ -261,7 +262,7 @@ impl Lowering<'_> {
         let int = int.promoted();
         let promoted = self.convert(value, &Type::Int(int), at)?;
         let value = Value {
-            expr: self.body.keep(promoted, Scalar::Int(int), at),
+            expr: self.body.save(promoted, Scalar::Int(int), at),
             ty: Type::Int(int),
         };
         for &(low, high, target) in &cases.ranges {
@@ -291,7 +292,7 @@ impl Lowering<'_> {
         let block = self.body.block();
         self.body.fall_into(block);
         if let Err(unsupported) = self.label(&labeled.label, block) {
-            self.distrust(unsupported);
+            self.mark_unfaithful(unsupported);
         }
         self.statement(&labeled.statement);
     }

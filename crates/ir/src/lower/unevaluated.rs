@@ -9,7 +9,7 @@ use super::{Lowered, Lowering};
 use crate::{At, Binary, Expr, Int, Length, Scalar, Type};
 
 impl Lowering<'_> {
-    /// Runs `lower` where its code can never be reached.
+    /// Runs `lower` in an unreachable block, and discards the effects that it logs.
     pub(super) fn unevaluated<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let (current, mark) = (self.body.current, self.linked.effects.mark());
         self.body.current = self.body.block();
@@ -23,7 +23,7 @@ impl Lowering<'_> {
         let (mark, registers) = (self.linked.effects.mark(), self.body.registers.len());
         let (ty, has_effects) = self.unevaluated(|this| {
             this.operand(expression)
-                .map(|operand| (operand.ty, this.linked.effects.acts_since(mark)))
+                .map(|operand| (operand.ty, this.linked.effects.has_effects_since(mark)))
         })?;
         // C does evaluate an operand whose type has a variable length.
         let mut part = &ty;
@@ -50,7 +50,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// In bytes, as a `long`.
+    /// The size of a type in bytes, as a `long`.
     pub(super) fn size(&self, ty: &Type, at: At) -> Lowered<Expr> {
         match ty {
             Type::Array(element, length) if let Some(length) = length_of(*length, at) => {

@@ -1,9 +1,10 @@
 //! Calls of library functions that have no prototype in scope.
 //!
-//! gcc declares an unknown function as `int name()`. Where that cannot be the type of one of its built-in functions,
-//! it takes the built-in's prototype instead. So `sqrt(2)` converts its argument without `math.h`, and `abs(2.5)` does
-//! not without `stdlib.h`. An argument or a result that does not match is followed only where x86-64's calling
-//! convention fixes its value. Any other makes the call unsupported.
+//! gcc declares an unknown function as `int name()`. If that is incompatible with the type of the
+//! built-in function of that name, it uses the built-in's prototype instead. So `sqrt(2)` converts
+//! its argument without `math.h`, but `abs(2.5)` does not without `stdlib.h`. A mismatched argument
+//! or result is modelled only if the x86-64 calling convention determines its value. Any other
+//! mismatch makes the call unsupported.
 
 use super::Lowering;
 use super::expression::Value;
@@ -37,7 +38,8 @@ impl Lowering<'_> {
     }
 }
 
-/// The type of a library function's parameter, if the function receives what converting `argument` to it would give.
+/// The type of a library function's parameter, if passing `argument` without a prototype has the
+/// same effect as converting it to that type.
 pub(super) fn received_type(callee: &Expr, position: usize, argument: &Value) -> Option<Type> {
     let Expr::Function(Callee::Library(function)) = callee else {
         return None;
@@ -57,7 +59,8 @@ pub(super) fn received_type(callee: &Expr, position: usize, argument: &Value) ->
     is_received.then(|| parameter.into())
 }
 
-/// The real result type of a library function that returns 64 bits, of which a caller that expects `int` reads half.
+/// The real result type of a library function that returns 64 bits, if the caller expects `int` and
+/// so reads only the lower half.
 pub(super) fn wider_result(callee: &Expr, expected: &Type) -> Option<Type> {
     let Expr::Function(Callee::Library(function)) = callee else {
         return None;
