@@ -1,4 +1,4 @@
-//! The values of expressions.
+//! Evaluates expressions.
 
 use proofmark_ir::arith::{self, Trap};
 use proofmark_ir::{At, Binary, Bound, Callee, Comparison, Expr, FaultKind, Int, Scalar, Usage};
@@ -17,14 +17,21 @@ fn shown(ty: Scalar, bits: u64) -> String {
 }
 
 impl<'p> Machine<'p> {
-    /// Evaluates an expression that decides a branch or an address.
+    /// Evaluates an expression whose value must be defined, because it determines a branch or an
+    /// address.
     #[inline]
-    pub(crate) fn decide(&mut self, expr: &'p Expr, frame: Frame<'p>, at: At) -> Step<u64> {
+    pub(crate) fn evaluate_defined(
+        &mut self,
+        expr: &'p Expr,
+        frame: Frame<'p>,
+        at: At,
+    ) -> Step<u64> {
         let value = self.evaluate(expr, frame)?;
-        self.decisive(value, at)
+        self.require_defined(value, at)
     }
 
-    /// Most operands are constants and registers, which are worth reading without a call.
+    /// Evaluates an expression. Most operands are constants and registers, so those have an inline
+    /// fast path.
     #[inline(always)]
     pub(crate) fn evaluate(&mut self, expr: &'p Expr, frame: Frame<'p>) -> Step<Value> {
         match expr {
@@ -52,7 +59,7 @@ impl<'p> Machine<'p> {
             Expr::Stream(stream) => stream_address(*stream),
             Expr::Function(callee) => self.function_address(*callee)?,
             Expr::Load { ty, address, at } => {
-                let address = self.decide(address, frame, *at)?;
+                let address = self.evaluate_defined(address, frame, *at)?;
                 return self.load(address, *ty, *at);
             }
             Expr::Unary {
@@ -129,7 +136,7 @@ impl<'p> Machine<'p> {
                 });
                 match (ty, op) {
                     (Scalar::Pointer, Comparison::Equal | Comparison::NotEqual) => {
-                        self.distinguish(left.bits, right.bits, *at)?
+                        self.check_comparable(left.bits, right.bits, *at)?
                     }
                     (Scalar::Pointer, _) => _ = self.distance(left.bits, right.bits, *at)?,
                     _ => {}
@@ -147,8 +154,8 @@ impl<'p> Machine<'p> {
             }
             Expr::Distance { left, right, at } => {
                 let (left, right) = (
-                    self.decide(left, frame, *at)?,
-                    self.decide(right, frame, *at)?,
+                    self.evaluate_defined(left, frame, *at)?,
+                    self.evaluate_defined(right, frame, *at)?,
                 );
                 self.distance(self.unconfined(left), self.unconfined(right), *at)?
             }
@@ -166,7 +173,7 @@ impl<'p> Machine<'p> {
                 }
                 let mut confined = None;
                 if let Some(bound) = bound {
-                    let length = self.decide(&bound.length, frame, *at)?;
+                    let length = self.evaluate_defined(&bound.length, frame, *at)?;
                     confined = bound.confines().zip(Some(length));
                     if let Some(trace) = self.trace.as_mut().filter(|_| bound.usage != Usage::Decay)
                     {
@@ -180,7 +187,7 @@ impl<'p> Machine<'p> {
                         return Err(self.outside(bound, index.bits as i64, length, *at));
                     }
                 }
-                let stride = self.decide(stride, frame, *at)?;
+                let stride = self.evaluate_defined(stride, frame, *at)?;
                 let bytes = (index.bits as i64).saturating_mul(stride as i64);
                 let pointer = self.displace(base.bits, bytes, *at);
                 match confined {
@@ -195,13 +202,14 @@ impl<'p> Machine<'p> {
         Ok(Value::of(bits))
     }
 
-    /// Moves a pointer. C gives no meaning to one that leaves its object, but it does no harm until it is used.
+    /// Moves a pointer by `bytes`. Leaving the object is undefined in C, but does no harm until the
+    /// pointer is used, so it only records a doubt.
     #[inline]
     pub(crate) fn displace(&mut self, pointer: u64, bytes: i64, at: At) -> u64 {
         let Address { object, offset } = Address::of(pointer);
         let offset = offset
             .saturating_add(bytes)
-            .clamp(-Address::FARTHEST, Address::FARTHEST);
+            .clamp(-Address::MAX_OFFSET, Address::MAX_OFFSET);
         if self
             .objects
             .get(self.address(pointer).object)
@@ -212,9 +220,11 @@ impl<'p> Machine<'p> {
         Address { object, offset }.bits()
     }
 
-    /// Pointers into different objects differ, unless the objects may have shared an address: a block may take
-    /// the place of one that was freed, equal literals may be one, and one object may start where another ends.
-    fn distinguish(&self, left: u64, right: u64, at: At) -> Step<()> {
+    /// Checks that an equality test of two pointers does not depend on memory layout. Pointers into
+    /// different objects are unequal unless the objects may share an address: a block may reuse the
+    /// memory of a freed one, equal literals may be merged, and one object may start where another
+    /// ends.
+    fn check_comparable(&self, left: u64, right: u64, at: At) -> Step<()> {
         let [left, right] = [left, right].map(Address::of);
         let (Some(one), Some(other)) = (
             self.objects.get(left.object),
@@ -279,9 +289,9 @@ impl<'p> Machine<'p> {
             {
                 Ok(Value::of(0))
             }
-            // The divisor decides whether the program goes on.
+            // The divisor must be defined, since it determines whether the program crashes.
             (Binary::Divide | Binary::Remainder, Scalar::Int(_)) => {
-                match self.decisive(right, at)? {
+                match self.require_defined(right, at)? {
                     0 => self.trap(Trap::DivisionByZero, op, ty, (0, 0), at),
                     _ => Ok(marked),
                 }
@@ -297,7 +307,8 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// What an undefined operation gives, if the run can go on.
+    /// Handles an undefined operation: returns its value if the run can continue, and otherwise the
+    /// fault.
     #[cold]
     fn trap(
         &mut self,
@@ -315,7 +326,7 @@ impl<'p> Machine<'p> {
                 ty.name()
             )
         };
-        let deed = match (trap, ty) {
+        let description = match (trap, ty) {
             (Trap::SignedShift, Scalar::Int(int)) => {
                 self.tolerate(trap.into(), at, || match int.value(left) < 0 {
                     true => format!(
@@ -326,7 +337,7 @@ impl<'p> Machine<'p> {
                 });
                 return Ok(Value::of(arith::shift_left(int, left, right)));
             }
-            // The processor stops at a quotient that overflows, used or not.
+            // The processor traps on a division that overflows, even if the result is unused.
             (Trap::Overflow, _) if matches!(op, Binary::Divide | Binary::Remainder) => too_large(),
             (Trap::Overflow, _) => return self.overflowed(&computed(), ty, at),
             (Trap::DivisionByZero, _) => "divides by zero".to_owned(),
@@ -337,7 +348,7 @@ impl<'p> Machine<'p> {
                 ty.size() * 8 - 1
             ),
         };
-        Err(self.fault(trap.into(), at, deed))
+        Err(self.fault(trap.into(), at, description))
     }
 
     #[cold]

@@ -1,8 +1,9 @@
-//! Runs a program as if its floats were real numbers. It tells rounding from a bug, and no proof rests on it.
+//! Runs a program as if its floats were real numbers. This distinguishes rounding errors from bugs,
+//! and no proof rests on it.
 //!
-//! A computed float is then a NaN whose payload is a position in a table of [`Real`]s, so memory, calls and copies work
-//! as they always do. Beside each real the table keeps the float that the binary would have had on the same path,
-//! which shows where rounding turns a branch.
+//! A computed float is NaN-boxed: its payload is an index into a table of [`Real`]s, so memory,
+//! calls and copies work unchanged. Beside each real, the table keeps the float that the binary
+//! would have had on the same path, which shows where rounding flips a branch.
 
 use std::cmp::Ordering;
 
@@ -17,21 +18,24 @@ use crate::real::{End, Real};
 use crate::value::Value;
 use crate::{Ending, Machine, Step};
 
-/// The steps that an operation in software is worth.
+/// The cost in steps of one software operation.
 const COST: u64 = 20;
-/// The bits of a payload. All other bits are those of `TAGS`.
+/// The mask of the payload. All other bits come from `TAGS`.
 const PAYLOAD: u64 = (1 << 21) - 1;
-/// Signalling NaNs, which no arithmetic gives: a `float`, a `double`, and the significand of a `long double`.
+/// Signalling NaNs, which arithmetic never produces, for a `float`, a `double`, and the significand
+/// of a `long double`.
 const TAGS: [u64; 3] = [0x7fa0_0000, 0x7ff4 << 48, 0xa << 60];
-/// Two numbers are close if they differ by this share of the larger, or of 1.
+/// Two numbers are close if they differ by at most this fraction of the larger magnitude, or of 1
+/// if both are smaller.
 const CLOSE: f64 = 1e-4;
 
-/// What a run in exact arithmetic saw of its comparisons, and of its roundings to whole numbers.
+/// What a run in exact arithmetic observed about its decisions, which are its comparisons and its
+/// roundings to integers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Decisions {
-    /// One of them has another outcome with floats.
-    pub turned: bool,
-    /// One of them was so close that another formula could turn it.
+    /// Some decision has a different outcome with floats.
+    pub flipped: bool,
+    /// Some decision was so close that an equivalent formula could flip it.
     pub close: bool,
 }
 
@@ -44,7 +48,7 @@ pub(crate) struct Exact {
 #[derive(Clone, Copy)]
 struct Number {
     real: Real,
-    /// What the binary has in its place. A `long double` is kept as a `double`.
+    /// The value that the binary would have. A `long double` is approximated by a `double`.
     float: f64,
 }
 
@@ -87,9 +91,10 @@ impl Exact {
     }
 }
 
-/// Every operand here is initialized.
+/// These methods expect initialized operands.
 impl Machine<'_> {
-    /// Computes with real numbers in place of floats. Each is printed or returned as one `end` of its error's range.
+    /// Makes the run compute with real numbers instead of floats. Each number is printed or
+    /// returned as the given `end` of its error interval.
     pub fn in_exact_arithmetic(mut self, end: End) -> Self {
         self.exact = Some(Box::new(Exact {
             end,
@@ -115,9 +120,10 @@ impl Machine<'_> {
         if position > PAYLOAD {
             return Err(Box::new(Ending::Exhausted));
         }
-        // As for the root of a zero that came out just below it, or a division by one that came out just above.
+        // Only one of the two may be NaN or infinite, as for the root of a zero that rounding made
+        // negative, or a division by a zero that rounding made positive.
         let value = real.nearest();
-        table.decisions.turned |=
+        table.decisions.flipped |=
             float.is_nan() != value.is_nan() || float.is_finite() && !value.is_finite();
         table.numbers.push(Number { real, float });
         Ok(match ty {
@@ -126,7 +132,8 @@ impl Machine<'_> {
         })
     }
 
-    /// Ends the run where the errors have grown too large to call two numbers equal.
+    /// Compares two reals. Ends the run as unsupported if their errors are too large to call them
+    /// equal.
     fn real_order(&mut self, left: Real, right: Real, at: At) -> Step<Option<Ordering>> {
         let (a, b, order) = (left.nearest(), right.nearest(), left.compare(right));
         let margin = CLOSE * a.abs().max(b.abs()).max(1.0);
@@ -146,8 +153,8 @@ impl Machine<'_> {
             _ => number.real.to_whole(round),
         };
         let with_floats = Real::exactly(number.float).to_whole(round);
-        // A greater difference is an error of the number itself.
-        self.table().decisions.turned |= (whole.nearest() - with_floats.nearest()).abs() == 1.0;
+        // A difference above 1 comes from the number's own error, and not from this rounding.
+        self.table().decisions.flipped |= (whole.nearest() - with_floats.nearest()).abs() == 1.0;
         Ok(whole)
     }
 
@@ -201,7 +208,7 @@ impl Machine<'_> {
             Some(order) => arith::decide(op, order, Ordering::Equal),
             None => op == Comparison::NotEqual,
         };
-        self.table().decisions.turned |= holds != arith::decide(op, left.float, right.float);
+        self.table().decisions.flipped |= holds != arith::decide(op, left.float, right.float);
         Ok(Value::of(holds.into()))
     }
 
@@ -231,7 +238,7 @@ impl Machine<'_> {
         }
     }
 
-    /// A function of `math.h` that takes only numbers. `None` for any other function.
+    /// Evaluates a function of `math.h` in exact arithmetic. Returns `None` for any other function.
     #[cold]
     pub(crate) fn exact_math(
         &mut self,
@@ -304,7 +311,7 @@ impl Machine<'_> {
         )
     }
 
-    /// Prints a zero without its sign, since a real zero has none.
+    /// Prints a real number. A zero is printed without a sign, since a real zero has none.
     #[cold]
     pub(crate) fn exact_print(
         &mut self,
@@ -328,8 +335,9 @@ impl Machine<'_> {
         self.spend(4 * COST + (text.len() - start) as u64)
     }
 
-    /// The bits that a caller outside the program sees of a value.
-    pub(crate) fn outward(&self, ty: Scalar, bits: u64) -> u64 {
+    /// Converts a value to the bits that a caller outside the interpreter sees: a real becomes a
+    /// float, and a pointer loses its confinement.
+    pub(crate) fn external_bits(&self, ty: Scalar, bits: u64) -> u64 {
         match (&self.exact, ty) {
             (Some(table), Scalar::Float(_)) => {
                 let number = table.number(ty, Value::of(bits)).real.end(table.end);
@@ -343,7 +351,7 @@ impl Machine<'_> {
     }
 }
 
-/// The next finite float towards `end`, so that rounding to the type never narrows a range.
+/// The next float towards `end`, so that rounding to the type never narrows an interval.
 fn outwards(ty: Float, bits: u64, end: End) -> u64 {
     let value = ty.value(bits);
     ty.bits(match (ty, end) {

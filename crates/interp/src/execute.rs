@@ -1,4 +1,4 @@
-//! The execution of functions and instructions.
+//! Executes functions and instructions.
 
 use proofmark_ir::{At, Call, Callee, Exit, FaultKind, Function, Instruction, SlotId};
 use smallvec::SmallVec;
@@ -47,7 +47,7 @@ impl<'p> Machine<'p> {
                     otherwise,
                     at,
                 } => {
-                    let held = self.decide(condition, frame, *at)? != 0;
+                    let held = self.evaluate_defined(condition, frame, *at)? != 0;
                     if let Some(trace) = &mut self.trace {
                         trace.branch(then, held);
                     }
@@ -67,8 +67,8 @@ impl<'p> Machine<'p> {
                     return Err(Box::new(Ending::Unsupported(cause.clone())));
                 }
             };
-            if self.watch.is_some() && next.index() <= current {
-                self.note_round(frame, *next, tested)?;
+            if self.cycle_detector.is_some() && next.index() <= current {
+                self.note_back_edge(frame, *next, tested)?;
             }
             current = next.index();
         };
@@ -85,7 +85,8 @@ impl<'p> Machine<'p> {
         Ok(returned)
     }
 
-    /// What a call gives. It is a fault to use a result that the function failed to return.
+    /// The value of a call. If the function failed to return one, this is a marked value whose use
+    /// is a fault.
     pub(crate) fn result_of(
         &mut self,
         function: &Function,
@@ -113,11 +114,14 @@ impl<'p> Machine<'p> {
                 at,
             } => {
                 let value = self.evaluate(value, frame)?;
-                let address = self.decide(address, frame, *at)?;
+                let address = self.evaluate_defined(address, frame, *at)?;
                 self.store(address, *ty, value, *at)?;
             }
             Instruction::Copy { to, from, size, at } => {
-                let (from, to) = (self.decide(from, frame, *at)?, self.decide(to, frame, *at)?);
+                let (from, to) = (
+                    self.evaluate_defined(from, frame, *at)?,
+                    self.evaluate_defined(to, frame, *at)?,
+                );
                 self.copy(to, from, *size, *at)?;
             }
             Instruction::Enter {
@@ -126,7 +130,7 @@ impl<'p> Machine<'p> {
                 zeroed,
                 at,
             } => {
-                let size = self.decide(size, frame, *at)?;
+                let size = self.evaluate_defined(size, frame, *at)?;
                 self.enter(*slot, size as i64, *zeroed, frame, *at)?;
             }
             Instruction::Freeze(slot) => {
@@ -157,7 +161,7 @@ impl<'p> Machine<'p> {
             self.slots[frame.slots + slot.index()],
         );
         if address != 0 && declared.size.is_some() {
-            return self.renew(address, zeroed).map(|()| address);
+            return self.reset(address, zeroed).map(|()| address);
         }
         if size < 0 {
             return Err(self.fault(
@@ -205,7 +209,7 @@ impl<'p> Machine<'p> {
         let callee = match call.callee {
             proofmark_ir::Expr::Function(callee) => callee,
             _ => self
-                .decide(&call.callee, frame, call.at)
+                .evaluate_defined(&call.callee, frame, call.at)
                 .and_then(|address| self.callee_at(address, call.at))?,
         };
         let result = call

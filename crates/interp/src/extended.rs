@@ -1,14 +1,14 @@
-//! `long double`, kept apart from the paths that the other numbers take.
+//! `long double` arithmetic, kept out of the fast paths for other numbers.
 
 use proofmark_ir::{At, Binary, Comparison, Extended, Library, Scalar, arith};
 
 use crate::value::Value;
 use crate::{Machine, Step};
 
-/// The steps that an operation in software is worth.
+/// The cost in steps of one software operation.
 const COST: u64 = 10;
 
-/// Every operand here is initialized.
+/// These methods expect initialized operands.
 impl Machine<'_> {
     #[cold]
     pub(crate) fn extended_binary(&mut self, op: Binary, left: Value, right: Value) -> Step<Value> {

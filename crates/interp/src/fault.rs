@@ -1,4 +1,4 @@
-//! Faults and doubts, each placed at a line of the student's and put into a sentence.
+//! Builds faults and doubts, with the student's line and a message.
 
 use proofmark_ir::{At, FaultKind};
 
@@ -6,9 +6,10 @@ use crate::value::{Mark, Value};
 use crate::{Ending, Fault, Machine, Step};
 
 impl Machine<'_> {
-    /// The bits of a value that is about to decide a branch, an address or the output.
+    /// The bits of a value that is about to determine a branch, an address or the output. It is a
+    /// fault if the value is marked.
     #[inline]
-    pub(crate) fn decisive(&self, value: Value, at: At) -> Step<u64> {
+    pub(crate) fn require_defined(&self, value: Value, at: At) -> Step<u64> {
         if value.is_defined() {
             Ok(value.bits)
         } else {
@@ -48,8 +49,9 @@ impl Machine<'_> {
             .get_or_insert_with(|| self.program.unsupported(what, at));
     }
 
-    /// The student's line that led to `at`: itself, or a call that is under way, or else the last return.
-    pub(crate) fn own(&self, at: At) -> At {
+    /// The student's line that led to `at`: `at` itself, or else the innermost active call in their
+    /// code, or else their last return.
+    pub(crate) fn own_line(&self, at: At) -> At {
         let mut lines = [at].into_iter().chain(self.calls.iter().rev().copied());
         lines
             .find(|&each| self.program.line(each).is_own())
@@ -57,9 +59,9 @@ impl Machine<'_> {
             .unwrap_or(at)
     }
 
-    pub(crate) fn describe_fault(&self, kind: FaultKind, at: At, deed: &str) -> Fault {
+    pub(crate) fn describe_fault(&self, kind: FaultKind, at: At, description: &str) -> Fault {
         let (line, actual) = (
-            self.program.line(self.own(at)).clone(),
+            self.program.line(self.own_line(at)).clone(),
             self.program.line(at),
         );
         let via = if line == *actual {
@@ -69,14 +71,23 @@ impl Machine<'_> {
         };
         Fault {
             kind,
-            message: format!("line {}{via} {deed}", line.number),
+            message: format!("line {}{via} {description}", line.number),
             line,
         }
     }
 
     #[cold]
-    pub(crate) fn fault(&self, kind: FaultKind, at: At, deed: impl AsRef<str>) -> Box<Ending> {
-        Box::new(Ending::Fault(self.describe_fault(kind, at, deed.as_ref())))
+    pub(crate) fn fault(
+        &self,
+        kind: FaultKind,
+        at: At,
+        description: impl AsRef<str>,
+    ) -> Box<Ending> {
+        Box::new(Ending::Fault(self.describe_fault(
+            kind,
+            at,
+            description.as_ref(),
+        )))
     }
 
     #[cold]

@@ -1,4 +1,4 @@
-//! Looks at a run that has stopped, without changing it.
+//! Read-only inspection of a run that has stopped.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use crate::machine::global_address;
 use crate::value::Address;
 use crate::{Machine, Storage};
 
-/// What is known of an object, whatever it holds.
+/// An object's metadata, without its contents.
 #[derive(Clone, Copy)]
 pub struct Allocation<'p> {
     pub address: u64,
@@ -19,7 +19,7 @@ pub struct Allocation<'p> {
 }
 
 impl<'p> Machine<'p> {
-    /// The oldest first.
+    /// All objects, oldest first.
     pub fn allocations(&self) -> impl Iterator<Item = Allocation<'p>> {
         (0..self.objects.len()).filter_map(|index| Some(self.allocation(Address::start(index))?.0))
     }
@@ -43,7 +43,7 @@ impl<'p> Machine<'p> {
         ))
     }
 
-    /// The address of each object that some variable leads to.
+    /// The address of each object that is reachable from some variable in memory.
     pub fn held(&self) -> BTreeSet<u64> {
         let reached = self.reached(std::iter::empty()).into_iter().enumerate();
         reached
@@ -51,7 +51,7 @@ impl<'p> Machine<'p> {
             .collect()
     }
 
-    /// Whether a global, or a local of a call that is under way, is a struct at this address.
+    /// Whether a global, or a local of an active call, is a struct at this address.
     pub fn is_record(&self, address: u64) -> bool {
         let globals = self
             .program
@@ -70,8 +70,8 @@ impl<'p> Machine<'p> {
             .any(|(own, ty)| own == address && matches!(ty, Type::Record(_)))
     }
 
-    /// The student's pointer variables that have a value, each with its function: those of the first call, and then
-    /// those of the last.
+    /// The student's initialized pointer variables, as (function, name, value). It lists those of
+    /// the outermost call, and then those of the innermost.
     pub fn pointers(&self) -> Vec<(&'p str, &'p str, u64)> {
         let (mut pointers, depth) = (Vec::new(), self.frames.len());
         for (_, frame) in self

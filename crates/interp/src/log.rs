@@ -1,4 +1,5 @@
-//! What a run has executed and read, for a teacher's reference: its coverage, and the form of its input.
+//! A log of what a run executed and read. For a teacher's reference, it gives the coverage and the
+//! format of the input.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,19 +8,21 @@ use proofmark_ir::{At, Function};
 
 use crate::Machine;
 
-/// Of a site. Deeper recursion reads at one site, as a loop does.
+/// How many of the outermost calls a [`Site`] includes. Deeper recursive calls share one site, like
+/// the iterations of a loop.
 const MAX_CALLS: usize = 3;
 
 #[derive(Clone, Debug, Default)]
 pub struct Log {
-    /// How often each block was entered, by its function's position and its own.
+    /// How often each block was entered, keyed by the indices of its function and of the block.
     pub blocks: BTreeMap<(usize, usize), u64>,
     pub reads: Vec<Read>,
-    /// The block that each call under way is in.
+    /// The current block of each active call.
     current: Vec<usize>,
 }
 
-/// One conversion of `scanf`, or one call of another function that reads. At the input's end it has no bytes.
+/// One conversion of `scanf`, or one call of another input function. At the end of the input,
+/// `bytes` is empty.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Read {
     pub site: Site,
@@ -27,7 +30,7 @@ pub struct Read {
     pub bytes: Range<usize>,
 }
 
-/// The line and the block of each call that is under way, and the position in a format.
+/// Where a read happens: the line and block of each active call, and the position in the format.
 pub type Site = (Vec<(At, usize)>, usize);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,12 +39,12 @@ pub enum Form {
     Float,
     Word,
     Character,
-    /// Up to the end of a line, or of a set of characters.
+    /// A line, or the run of characters that a `%[...]` matches.
     Line,
 }
 
 impl Machine<'_> {
-    /// Has [`Run::log`](crate::Run::log) kept.
+    /// Sets whether the run keeps a [`Run::log`](crate::Run::log).
     pub fn logged(mut self, is_logged: bool) -> Self {
         self.log = is_logged.then(Box::default);
         self

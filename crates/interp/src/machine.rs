@@ -6,22 +6,22 @@ use std::rc::Rc;
 use proofmark_ir::format::Print;
 use proofmark_ir::{At, Callee, Function, FunctionId, Program, Scalar, Stream, Unsupported};
 
+use crate::cycle_detector::CycleDetector;
 use crate::exact::Exact;
 use crate::harmless::Harmless;
 use crate::library::Reader;
 use crate::memory::Object;
 use crate::parts::Parts;
 use crate::value::{Address, Value};
-use crate::watch::Watch;
 use crate::{Ending, Log, Run, Step, Storage, Trace};
 
-/// All of these count work, not time, so a run ends in the same way on every machine.
+/// The limits of a run. None of them is a time, so a run ends in the same way on every machine.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub steps: u64,
     pub memory: u64,
     pub output: usize,
-    /// Of nested calls. Each takes under 2 KiB of the host's stack.
+    /// The maximum call depth. Each call takes under 2 KiB of the host's stack.
     pub depth: usize,
 }
 
@@ -31,7 +31,7 @@ pub(crate) struct Frame<'p> {
     pub function: &'p Function,
     pub registers: usize,
     pub slots: usize,
-    /// The step at which the call began, which no other shares.
+    /// The step at which the call began, which identifies the call.
     pub entered: u64,
 }
 
@@ -44,28 +44,28 @@ pub struct Machine<'p> {
     /// Each slot's address, or 0 while it is not alive.
     pub(crate) slots: Vec<u64>,
     pub(crate) frames: Vec<Frame<'p>>,
-    /// The lines of the calls that are under way.
+    /// The lines of the active calls.
     pub(crate) calls: Vec<At>,
     /// The functions whose address was taken.
     pub(crate) callees: Vec<(Callee, u64)>,
     pub(crate) stdin: Reader,
     pub(crate) stdout: Vec<u8>,
-    /// The formats of `printf` that have been read from string literals, by address.
+    /// A cache of parsed `printf` formats that are in read-only memory, keyed by address.
     pub(crate) formats: BTreeMap<u64, Rc<[Print]>>,
     pub(crate) parts: Parts,
     /// Where the student's code last returned.
     pub(crate) returned_at: Option<At>,
-    /// Where `strtok` goes on.
+    /// Where `strtok` continues.
     pub(crate) next_token: u64,
     pub(crate) steps: u64,
     pub(crate) doubt: Option<Unsupported>,
-    /// What each line last read before it had a value.
+    /// For each line, the name of the last uninitialized variable that it read.
     pub(crate) unset: BTreeMap<At, String>,
     pub(crate) harmless: Harmless,
-    /// For each object, whether a pointer led to it when `main` returned.
+    /// For each object, whether it was reachable when `main` returned.
     pub(crate) held_by_main: Vec<bool>,
     pub(crate) trace: Option<&'p mut Trace>,
-    pub(crate) watch: Option<Box<Watch<'p>>>,
+    pub(crate) cycle_detector: Option<Box<CycleDetector<'p>>>,
     pub(crate) log: Option<Box<Log>>,
     pub(crate) exact: Option<Box<Exact>>,
 }
@@ -105,7 +105,7 @@ impl<'p> Machine<'p> {
             harmless: Harmless::default(),
             held_by_main: Vec::new(),
             trace: None,
-            watch: None,
+            cycle_detector: None,
             log: None,
             exact: None,
         }
@@ -121,7 +121,7 @@ impl<'p> Machine<'p> {
         self.finish(status.map_or_else(|ending| *ending, Ending::Exit), &[])
     }
 
-    /// Sets up the globals. It comes before everything else.
+    /// Sets up the globals. Call this before running anything.
     pub fn start(&mut self) -> Step<()> {
         let program = self.program;
         if let Some(cause) = &program.unfaithful {
@@ -144,7 +144,7 @@ impl<'p> Machine<'p> {
         for (index, global) in program.globals.iter().enumerate() {
             self.spend(global.values.len() as u64)?;
             for (offset, ty, value) in &global.values {
-                // A global's value names no local, so any frame will do.
+                // A global's initializer refers to no local, so any frame will do.
                 let value = self.evaluate(
                     value,
                     Frame {
@@ -198,7 +198,8 @@ impl<'p> Machine<'p> {
         Ok(status.and_then(|status| self.exit_status(status, at)))
     }
 
-    /// Calls a function with arguments of its parameters' types, and uses its result if it has one.
+    /// Calls a function with arguments of its parameters' types. Its result, if it has one, counts
+    /// as used.
     pub fn call(&mut self, function: FunctionId, arguments: &[u64]) -> Step<Option<u64>> {
         let function = self.program.function(function);
         let arguments: Vec<_> = arguments.iter().copied().map(Value::of).collect();
@@ -206,8 +207,8 @@ impl<'p> Machine<'p> {
         let Some((ty, value)) = function.result().zip(self.result_of(function, returned)?) else {
             return Ok(None);
         };
-        let bits = self.decisive(value, returned.1)?;
-        Ok(Some(self.outward(ty, bits)))
+        let bits = self.require_defined(value, returned.1)?;
+        Ok(Some(self.external_bits(ty, bits)))
     }
 
     /// What [`Run::doubt`] would be if the run ended now.
@@ -215,7 +216,7 @@ impl<'p> Machine<'p> {
         self.doubt.as_ref()
     }
 
-    /// The pointers in the registers of the calls that are under way.
+    /// The pointers in the registers of the active calls.
     pub(crate) fn pointers_in_registers(&self) -> impl Iterator<Item = u64> {
         self.frames.iter().flat_map(|frame| {
             let registers = frame
@@ -229,7 +230,7 @@ impl<'p> Machine<'p> {
         })
     }
 
-    /// Ends the run. Blocks that `roots` lead to are not leaked.
+    /// Ends the run. Blocks that are reachable from `roots` do not count as leaked.
     pub fn finish(mut self, ending: Ending, roots: &[u64]) -> Run {
         let leaks = if let Ending::Exit(_) = ending {
             self.leaks(roots.iter().copied().chain(self.pointers_in_registers()))

@@ -1,4 +1,5 @@
-//! Objects and the accesses to them. An object's number is never used again, so a stale pointer is always seen.
+//! Objects and memory accesses. An object's number is never reused, so a stale pointer is always
+//! detected.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,9 +13,9 @@ use crate::{Ending, Leak, Machine, Step};
 pub enum Storage {
     Static,
     Stack,
-    /// With the line that allocated it.
+    /// A heap block, with the line that allocated it.
     Heap(At),
-    /// Null, a function, a stream or a variable that is not defined: it has an address and no bytes.
+    /// Null, a function, a stream or an undefined variable. It has an address but no bytes.
     Foreign,
 }
 
@@ -44,7 +45,7 @@ impl Object<'_> {
     }
 }
 
-/// What the table of objects costs for each, dead or alive.
+/// The memory that is charged for each entry in the table of objects, dead or alive.
 const OVERHEAD: u64 = size_of::<Object>() as u64;
 
 impl<'p> Machine<'p> {
@@ -57,7 +58,7 @@ impl<'p> Machine<'p> {
         zeroed: bool,
     ) -> Step<u64> {
         self.memory = self.memory.saturating_add(size).saturating_add(OVERHEAD);
-        if self.memory > self.limits.memory.min(Address::FARTHEST as u64) {
+        if self.memory > self.limits.memory.min(Address::MAX_OFFSET as u64) {
             return Err(Box::new(Ending::Exhausted));
         }
         // Large blocks come from the system already zeroed.
@@ -79,8 +80,8 @@ impl<'p> Machine<'p> {
         Ok(Address::start(self.objects.len() - 1))
     }
 
-    /// Puts a living object back as it began.
-    pub(crate) fn renew(&mut self, address: u64, zeroed: bool) -> Step<()> {
+    /// Resets a live object to its initial state.
+    pub(crate) fn reset(&mut self, address: u64, zeroed: bool) -> Step<()> {
         let object = &mut self.objects[Address::of(address).object];
         object.bytes.fill(0);
         object.marks.fill(Mark::UNTOUCHED.0);
@@ -96,7 +97,7 @@ impl<'p> Machine<'p> {
         (object.alive, object.bytes, object.marks) = (false, Vec::new(), Vec::new());
     }
 
-    /// Whether the object at this address was freed, or ended with its block.
+    /// Whether the object at this address was freed or has gone out of scope.
     pub fn is_dead(&self, address: u64) -> bool {
         let object = self.objects.get(self.address(address).object);
         object.is_some_and(|object| !object.alive)
@@ -119,7 +120,7 @@ impl<'p> Machine<'p> {
         self.locate_in_object(address, size, writes, at)
     }
 
-    /// The same, for a pointer that is not confined.
+    /// Like [`Self::locate`], for a pointer that is not confined.
     #[inline]
     pub(crate) fn locate_in_object(
         &self,
@@ -273,13 +274,14 @@ impl<'p> Machine<'p> {
         self.store(address + 8, Scalar::Int(Int::U16), high, at)
     }
 
-    /// Reads a value that is about to decide something.
+    /// Reads a value that must be defined.
     pub fn read(&mut self, address: u64, ty: Scalar, at: At) -> Step<u64> {
         let value = self.load(address, ty, at)?;
-        Ok(self.outward(ty, self.decisive(value, at)?))
+        Ok(self.external_bits(ty, self.require_defined(value, at)?))
     }
 
-    /// A number or a pointer, if one can be read there.
+    /// Reads a number or a pointer without faulting. Returns `None` if it is inaccessible or
+    /// marked.
     pub fn peek(&self, address: u64, ty: Scalar) -> Option<u64> {
         let (index, range) = self
             .locate_in_object(self.unconfined(address), ty.size(), false, At::default())
@@ -325,7 +327,7 @@ impl<'p> Machine<'p> {
         self.spend(size / 8)
     }
 
-    /// For each object, whether a variable or one of `roots` leads to it.
+    /// For each object, whether it is reachable from a variable in memory or from one of `roots`.
     pub(crate) fn reached(&self, roots: impl Iterator<Item = u64>) -> Vec<bool> {
         let mut reached = vec![false; self.objects.len()];
         let mut pending: Vec<_> = (0..self.objects.len())
@@ -358,14 +360,14 @@ impl<'p> Machine<'p> {
         self.objects.iter().filter(|it| it.is_block()).count()
     }
 
-    /// `main` is about to return.
+    /// Records which blocks are still reachable as `main` is about to return.
     pub(crate) fn note_held_blocks(&mut self) {
         if self.count_blocks() > 0 {
             self.held_by_main = self.reached(self.pointers_in_registers());
         }
     }
 
-    /// The allocated blocks that no pointer leads to from `roots`, a global or a living local.
+    /// The heap blocks that are not reachable from `roots`, a global or a live local.
     pub(crate) fn leaks(&self, roots: impl Iterator<Item = u64>) -> Vec<Leak> {
         if self.count_blocks() == 0 {
             return Vec::new();
@@ -377,7 +379,7 @@ impl<'p> Machine<'p> {
             {
                 let (blocks, is_lost_early) = lines.entry((at, object.name)).or_default();
                 *blocks += 1;
-                // Only the nodes that a function is given have a name.
+                // Only the nodes that were passed to a function have a name.
                 *is_lost_early |=
                     object.name.is_empty() && self.held_by_main.get(index) != Some(&true);
             }

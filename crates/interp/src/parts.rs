@@ -1,7 +1,9 @@
-//! Pointers that are confined to the row or the field that they were taken from.
+//! Subobject bounds: pointers that are confined to the *part*, a row or a field, that they were
+//! taken from.
 //!
-//! Such a pointer holds the number of a part in the place of its object's number, and the same offset. So arithmetic,
-//! copies and the library keep it confined without knowing. An access checks the part first, and then the object.
+//! Such a pointer holds the part's number instead of its object's number, with the same offset. So
+//! arithmetic, copies and the library preserve the confinement with no extra code. An access is
+//! checked against the part first, and then against the object.
 
 use std::collections::HashMap;
 
@@ -11,10 +13,10 @@ use smallvec::SmallVec;
 use crate::value::{Address, Value};
 use crate::{Ending, Machine, Step};
 
-/// The limit on memory keeps the numbers of objects below this.
+/// The number of the first part. The memory limit keeps object numbers below it.
 const FIRST_NUMBER: usize = 1 << 30;
 const DOUBT: &str = "a pointer that leaves the row or the field that it was taken from";
-/// What the tables cost for each part.
+/// The memory that is charged for each part's table entries.
 const OVERHEAD: u64 = 3 * size_of::<Part>() as u64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,7 +61,7 @@ impl Machine<'_> {
         }
     }
 
-    /// The same pointer, free to reach its whole object.
+    /// The same pointer, with access to its whole object.
     #[inline]
     pub(crate) fn unconfined(&self, pointer: u64) -> u64 {
         self.address(pointer).bits()
@@ -72,7 +74,7 @@ impl Machine<'_> {
         if number == all.len() {
             all.push(part);
             self.memory += OVERHEAD;
-            if self.memory > self.limits.memory.min(Address::FARTHEST as u64) {
+            if self.memory > self.limits.memory.min(Address::MAX_OFFSET as u64) {
                 return Err(Box::new(Ending::Exhausted));
             }
         }
@@ -91,15 +93,16 @@ impl Machine<'_> {
         let Address { object, offset } = self.address(pointer);
         let mut part = Part {
             object,
-            start: offset - before.min(Address::FARTHEST as u64) as i64,
+            start: offset - before.min(Address::MAX_OFFSET as u64) as i64,
             size,
             confinement,
         };
-        // No idiom starts from the element after a row's last, as `&m[i][COLUMNS]` does.
+        // No accepted idiom starts just past the end of a row, as `&m[i][COLUMNS]` does.
         if before == size {
             part = part.with(Overrun::Fault);
         }
-        // A part that is not a smaller piece of the one that the pointer is in already leaves that in force.
+        // If the pointer is already confined, the new part replaces the old one only if it is
+        // inside it, and is smaller or stricter.
         let stays = self.part(pointer).is_some_and(|outer| {
             !outer.contains(part.start, size)
                 || outer.size == size && outer.confinement.overrun <= part.confinement.overrun
@@ -110,8 +113,8 @@ impl Machine<'_> {
         self.pointer_into(part, offset)
     }
 
-    /// Checks an access through a confined pointer against its part, and gives the pointer unconfined. `None` for any
-    /// other pointer.
+    /// Checks an access through a confined pointer against its part, and returns the pointer
+    /// unconfined. Returns `None` for any other pointer.
     pub(crate) fn enter_part(
         &mut self,
         pointer: u64,
@@ -124,7 +127,8 @@ impl Machine<'_> {
         };
         let (plain, offset) = (self.unconfined(pointer), Address::of(pointer).offset);
         if !part.contains(offset, size) {
-            // A fault against the whole object has the plainer message.
+            // If the access also leaves the whole object, report that, since its message is
+            // simpler.
             self.locate_in_object(plain, size, writes, at)?;
             if part.confinement.overrun == Overrun::Fault {
                 let verb = if writes { "writes" } else { "reads" };
@@ -138,16 +142,16 @@ impl Machine<'_> {
                     size => format!("an array of {size} bytes"),
                 };
                 let name = self.describe(&self.objects[part.object]);
-                let deed = format!("{verb} {side} of {what} inside {name}");
-                return Err(self.fault(FaultKind::OutOfBounds, at, deed));
+                let description = format!("{verb} {side} of {what} inside {name}");
+                return Err(self.fault(FaultKind::OutOfBounds, at, description));
             }
             self.doubt(DOUBT, at);
         }
         Ok(Some(plain))
     }
 
-    /// The arguments of a library call, each confined as far as that function is held to its part. `None` if no argument
-    /// is confined.
+    /// Adjusts the confinement of a library call's arguments to what that function may access.
+    /// Returns `None` if no argument needs adjusting.
     pub(crate) fn for_library(
         &mut self,
         function: Library,
@@ -183,7 +187,8 @@ impl Machine<'_> {
         Ok(adapted)
     }
 
-    /// `memset` and its kin may be given a whole object, whole rows or whole structs by way of the first part.
+    /// Lifts the confinement if a block function such as `memset` covers a whole object, whole rows
+    /// or whole structs, starting from the first part.
     fn for_block(&mut self, pointer: u64, part: Part, size: u64, at: At) -> u64 {
         let (
             offset,

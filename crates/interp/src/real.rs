@@ -1,7 +1,8 @@
-//! Real numbers, each as a 113-bit float with a bound on its error (ball arithmetic).
+//! Real numbers, each represented as a 113-bit float with a bound on its error (ball arithmetic).
 //!
-//! Wider floats alone would not do, since `0.1 + 0.2 == 0.3` is false in every binary format. With the error known,
-//! two numbers that cannot be told apart count as equal, and a number that may be whole counts as whole.
+//! Wider floats alone would not be enough, since decimal fractions such as 0.1 are inexact in every
+//! binary format. With the error known, two numbers that cannot be told apart count as equal, and a
+//! number that may be an integer counts as one.
 
 use std::cmp::Ordering;
 use std::ops::Neg;
@@ -46,7 +47,8 @@ impl Real {
         Self { center, radius }
     }
 
-    /// The result of an operation, with the error that its operands bring and its own.
+    /// The result of an operation, whose error is that `inherited` from the operands plus its own
+    /// rounding error.
     fn rounded(result: StatusAnd<Quad>, inherited: f64) -> Self {
         let own = match result.status.contains(Status::INEXACT) {
             true => narrow(result.value).abs() * EPSILON,
@@ -68,8 +70,9 @@ impl Real {
         Some(Self::rounded(parsed, 0.0))
     }
 
-    /// The number that a constant or an argument stands for. One with few digits, such as 0.1, is what was written.
-    /// Any other, such as `M_PI` or a folded `5.0 / 9`, is known only to its type's precision.
+    /// The real number that a constant or an argument stands for. A value with few digits, such as
+    /// 0.1, is taken as written. Any other, such as `M_PI` or a folded `5.0 / 9`, is known only to
+    /// its type's precision.
     pub fn meant_by(ty: Float, value: f64) -> Self {
         // A `double` whose low bits are all zero was computed from a `float`.
         let is_single = ty == Float::F32 || value.to_bits().trailing_zeros() >= 24;
@@ -128,7 +131,7 @@ impl Real {
         }
     }
 
-    /// Numbers whose ranges overlap are equal.
+    /// Compares two numbers. They count as equal if their intervals overlap.
     pub fn compare(self, other: Self) -> Option<Ordering> {
         match self.binary(Binary::Subtract, other).may_be_zero() {
             true => Some(Ordering::Equal),
@@ -136,7 +139,7 @@ impl Real {
         }
     }
 
-    /// Rounds the center, whatever the radius is.
+    /// Rounds the center to an integer, ignoring the radius.
     pub fn to_whole(self, round: Round) -> Self {
         Self::new(self.center.round_to_integral(round).value, 0.0)
     }
@@ -175,8 +178,9 @@ impl Real {
         }
     }
 
-    /// A function that only the C library computes, in `double`. Its values at the ends of both ranges give the error.
-    /// An end that is inside its domain stands in for a center that is just outside, as in `acos(1)`.
+    /// Applies a function that is only available in `double`, from the C library. Its values at the
+    /// ends of both intervals give the error. If the center is just outside the function's domain,
+    /// as it may be in `acos(1)`, an end that is inside is used instead.
     pub fn through(self, other: Self, function: impl Fn(f64, f64) -> f64) -> Self {
         let points = |real: Self| match real.nearest() {
             value if real.radius == 0.0 && widen(value) == real.center => [value; 3],
@@ -193,7 +197,8 @@ impl Real {
         Self::new(widen(center), spread + center.abs() * f64::EPSILON * ULPS)
     }
 
-    /// A little past this end, so that a tie such as 0.125 prints as 0.12 at one end and as 0.13 at the other.
+    /// A value just beyond this end of the interval, so that a tie such as 0.125 prints as 0.12 at
+    /// one end and as 0.13 at the other.
     pub fn end(self, end: End) -> Extended {
         let moved = match end {
             _ if self.center.is_nan() => Quad::NAN,

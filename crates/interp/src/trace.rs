@@ -1,6 +1,7 @@
-//! What a run did at each branch and comparison, for a search that wants it to do something else.
+//! Records what a run did at each branch and comparison, to guide a search for inputs that take
+//! other paths.
 //!
-//! A trace only watches: a run ends in the same way, and after as many steps, with one as without.
+//! Tracing has no effect on a run: it ends in the same way, and after the same number of steps.
 
 use std::cmp::Ordering;
 
@@ -20,29 +21,31 @@ pub enum Operands {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Miss {
     pub operands: Operands,
-    /// Between numbers, their difference. Between strings, it falls as their common start grows.
+    /// For numbers, this is their difference. For strings, it decreases as their common prefix
+    /// grows.
     pub distance: f64,
 }
 
-/// What one run did at one place. A branch counts as `Greater` if its condition held, and else as `Less`.
+/// What one run did at one branch or comparison. A branch counts as `Greater` if its condition
+/// held, and otherwise as `Less`.
 #[derive(Clone, Debug, Default)]
 pub struct Probe {
     /// How often the left side was less, equal and greater.
     pub counts: [u32; 3],
-    /// The nearest that it came to the right side from below, and from above.
+    /// The closest that the left side came to the right side, from below and from above.
     pub nearest: [Option<Miss>; 2],
-    /// The most times in a row that the two were equal.
+    /// The longest run of consecutive comparisons that were equal.
     pub longest_streak: u32,
-    /// What ended that streak.
+    /// The comparison that ended that streak.
     pub after_streak: Option<Miss>,
     streak: u32,
 }
 
-/// One trace serves many runs of the same programs, so that a place keeps its number.
+/// One trace serves many runs of the same programs, so that each place keeps its number.
 #[derive(Default)]
 pub struct Trace {
-    /// By the address of the place in its program. Numbers follow the order of first visits, which,
-    /// unlike addresses, is the same in every process.
+    /// The number of each place, keyed by its address in the program. Numbers follow the order of
+    /// first visits, which, unlike addresses, is the same in every process.
     numbers: FxHashMap<usize, usize>,
     probes: Vec<Probe>,
     visited: Vec<usize>,

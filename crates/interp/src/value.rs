@@ -1,17 +1,19 @@
-//! Values that know whether they were ever initialized.
+//! Values that carry a mark, which tracks whether they are initialized.
 //!
-//! Copying an uninitialized value, or computing with it, is no fault. It becomes one when it decides a
-//! branch, an address or the output, and is then reported at the line that first read it. A value that
-//! overflowed, or that a function failed to return, is marked in the same way.
+//! Copying an uninitialized value, or computing with it, is not a fault. It becomes one when the
+//! value determines a branch, an address or the output, and is then reported at the line that first
+//! read it. A value that overflowed, or that a function failed to return, is marked in the same
+//! way.
 
 use proofmark_ir::{At, Extended};
 
-/// What a value or a byte of memory holds.
+/// The shadow state of a value or of a byte of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Mark(pub u16);
 
 impl Mark {
-    /// A byte that is as its object began. It is 0 so that large objects cost nothing until they are used.
+    /// A byte that has not been written since its object was created. The mark is 0 so that large
+    /// objects cost nothing until they are used.
     pub const UNTOUCHED: Self = Self(0);
     pub const DEFINED: Self = Self(1);
     /// A byte of a stored pointer.
@@ -32,10 +34,10 @@ impl Mark {
             .map(At)
     }
 
-    /// The marks from here on stand for postponed faults. They lie above those of any line.
+    /// Marks from this one on refer to postponed faults. They lie above the marks of all lines.
     const POSTPONED: u16 = At::LIMIT as u16 + 5;
 
-    /// `None` if there are too many.
+    /// The mark for the postponed fault at `position`, or `None` if the marks have run out.
     pub fn postponed(position: usize) -> Option<Self> {
         Self::POSTPONED
             .checked_add(position.try_into().ok()?)
@@ -50,8 +52,8 @@ impl Mark {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Value {
     pub bits: u64,
-    /// The mark, and above it a `long double`'s sign and exponent. With only two fields, a value
-    /// travels in two of the host's registers.
+    /// The mark in the low 16 bits, and a `long double`'s sign and exponent above it. With only two
+    /// fields, a value is passed in two of the host's registers.
     tag: u32,
 }
 
@@ -81,7 +83,8 @@ impl Value {
         self.mark() == Mark::DEFINED
     }
 
-    /// The operand whose mark a result takes, if any has one. A postponed fault comes first, since nothing cancels it.
+    /// The marked operand, if any, whose mark the result inherits. A postponed fault takes
+    /// priority, since no operation cancels it.
     #[inline]
     pub fn first_marked(operands: &[Self]) -> Option<Self> {
         let marked = operands.iter().filter(|value| !value.is_defined());
@@ -112,8 +115,9 @@ pub(crate) struct Address {
 }
 
 impl Address {
-    /// Offsets stop here, beyond the end of any object, so that they never reach into another.
-    pub const FARTHEST: i64 = i32::MAX as i64;
+    /// Offsets saturate here, beyond the end of any object, so that they never reach into another
+    /// object.
+    pub const MAX_OFFSET: i64 = i32::MAX as i64;
 
     #[inline]
     pub fn of(bits: u64) -> Self {

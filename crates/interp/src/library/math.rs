@@ -1,5 +1,5 @@
-//! `math.h`. Where a result is not exact, Rust calls the same system library as the student's program does.
-//! `cbrt` is the exception, since Rust has its own, and is therefore not modelled.
+//! `math.h`. For inexact results, Rust calls the same system library as the student's program does.
+//! `cbrt` is not modelled, because Rust has its own implementation of it.
 
 use proofmark_ir::{At, Float, Int, Library, Math1, Math2, Scalar, arith};
 
@@ -7,7 +7,7 @@ use crate::{Machine, Step};
 
 impl Machine<'_> {
     /// `frexp` and `modf`, which return one part of a number and store the other.
-    pub(super) fn take_apart(
+    pub(super) fn split_float(
         &mut self,
         function: Library,
         [bits, place]: [u64; 2],

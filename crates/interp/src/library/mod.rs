@@ -1,4 +1,5 @@
-//! Models of the C library, one file for each header or family. A fault inside one is placed at the call.
+//! Models of the C library, with one file for each header or family. A fault inside a model is
+//! reported at the call.
 
 pub(crate) mod math;
 mod printf;
@@ -36,7 +37,7 @@ impl Machine<'_> {
         if function == Library::Exit {
             return Err(Box::new(Ending::Exit(self.exit_status(values[0], at))));
         }
-        // These only compute, so an uninitialized argument decides nothing yet.
+        // These functions are pure, so an uninitialized argument only propagates to the result.
         let computes = matches!(
             function,
             Library::Math1(..)
@@ -61,7 +62,7 @@ impl Machine<'_> {
                 Scalar::DOUBLE
             };
             return self
-                .store(self.decisive(place, at)?, ty, unset, at)
+                .store(self.require_defined(place, at)?, ty, unset, at)
                 .map(|()| unset);
         }
         if self.exact.is_some()
@@ -73,7 +74,7 @@ impl Machine<'_> {
         let values = adapted.as_deref().unwrap_or(values);
         let mut fixed = [0; Library::MAX_PARAMETERS];
         for (bits, value) in fixed.iter_mut().zip(&values[..count]) {
-            *bits = self.decisive(*value, at)?;
+            *bits = self.require_defined(*value, at)?;
         }
         let [a, b, c, ..] = fixed;
         let rest = Variadic {
@@ -137,7 +138,7 @@ impl Machine<'_> {
             L::Fabsl | L::Floorl | L::Ceill | L::Sqrtl => {
                 return self.extended_math(function, values[0]);
             }
-            L::Frexp | L::Modf => self.take_apart(function, [a, b], at)?,
+            L::Frexp | L::Modf => self.split_float(function, [a, b], at)?,
             L::Ldexp => arith::ldexp(f64::from_bits(a), b as i32).to_bits(),
             L::Math1(function, float) => float.bits(math::unary(function, float, float.value(a))),
             L::Math2(function, float) => float.bits(math::binary(
@@ -180,7 +181,7 @@ impl Machine<'_> {
             .map(|value| value.bits)
     }
 
-    /// The same, with all the bits of a `long double`.
+    /// Like [`Self::argument`], but returns the whole value, which a `long double` needs.
     fn whole_argument(
         &self,
         rest: &mut Variadic,
@@ -200,7 +201,7 @@ impl Machine<'_> {
             rest.declared.split_off_first(),
         ) {
             (Some(value), Some(declared)) if fits(declared) => {
-                self.decisive(*value, rest.at).map(|_| *value)
+                self.require_defined(*value, rest.at).map(|_| *value)
             }
             (
                 _,

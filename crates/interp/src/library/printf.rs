@@ -23,7 +23,7 @@ impl Machine<'_> {
         Ok(pieces)
     }
 
-    /// Appends to `text`.
+    /// Formats the arguments, and appends the result to `text`.
     pub(super) fn format(
         &mut self,
         format: u64,
@@ -53,20 +53,21 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Takes an argument that is read as the 32-bit type `int`. A 64-bit integer will do where its value fits.
+    /// Takes an argument that is read as the 32-bit type `int`. A 64-bit integer is tolerated if
+    /// its value fits.
     fn int_argument(&mut self, rest: &mut Variadic, int: Int, wanted: &str) -> Step<u64> {
         let given = rest.declared.first();
         let is_integer = |argument: &Argument| matches!(argument.ty, Scalar::Int(_));
         let bits = self.argument(rest, wanted, is_integer)?;
         if let Some(wide) = given.filter(|given| format::is_64_bit_integer(given)) {
             let (name, ty) = (rest.function.name(), wide.ty.name());
-            let deed =
+            let description =
                 || format!("gives {name} a value of type {ty} where its format asks for {wanted}");
             if !int.holds((bits as i64).into()) {
-                let deed = deed() + ", and the value does not fit";
-                return Err(self.fault(FaultKind::FormatMismatch, rest.at, deed));
+                let description = description() + ", and the value does not fit";
+                return Err(self.fault(FaultKind::FormatMismatch, rest.at, description));
             }
-            self.tolerate(FaultKind::FormatMismatch, rest.at, deed);
+            self.tolerate(FaultKind::FormatMismatch, rest.at, description);
         }
         Ok(bits)
     }
@@ -102,7 +103,8 @@ impl Machine<'_> {
             Style::Extended(letter) => {
                 let number = next("long double")?.extended();
                 if number.is_nan() {
-                    // It depends on the order in which gcc gives operands to the processor.
+                    // The sign of a NaN depends on the order in which gcc gives the operands to the
+                    // processor.
                     self.doubt("the sign of a long double that is not a number", at);
                 }
                 self.spend(40 + u64::from(number.exponent().unsigned_abs()) / 4)?;

@@ -1,4 +1,4 @@
-//! A stream of input, and numbers as glibc reads them from one.
+//! An input stream, and the parsing of numbers from it as glibc does.
 
 use proofmark_ir::format::is_space;
 use proofmark_ir::{Extended, Int, Scalar};
@@ -9,7 +9,7 @@ use crate::value::Value;
 pub(crate) struct Reader {
     bytes: Vec<u8>,
     pub position: usize,
-    /// Whether a read has met the end, which is what `feof` reports.
+    /// Whether a read has reached the end, which is what `feof` reports.
     pub ended: bool,
 }
 
@@ -42,7 +42,7 @@ impl Reader {
             .inspect(|_| self.position += 1)
     }
 
-    /// Takes a byte while a field has `room` for it.
+    /// Takes a wanted byte if the field still has `room`, and decrements `room`.
     fn within(&mut self, room: &mut usize, wanted: impl Fn(u8) -> bool) -> Option<u8> {
         if *room == 0 {
             None
@@ -95,7 +95,7 @@ impl Reader {
         })
     }
 
-    /// Returns the number, and how many bytes it took for an exponent that has no digits.
+    /// Reads a float. Also returns how many bytes were consumed for an exponent that has no digits.
     pub(super) fn floating(
         &mut self,
         mut room: usize,

@@ -9,7 +9,7 @@ use crate::machine::stream_address;
 use crate::{Ending, Form, Machine, Step};
 
 impl Machine<'_> {
-    /// Leaves what has been printed so far out of the run's output.
+    /// Discards the output that has been printed so far.
     pub fn discard_output(&mut self) {
         self.stdout.clear();
     }
@@ -39,7 +39,7 @@ impl Machine<'_> {
         let stream = match function {
             Library::Fprintf => a,
             Library::Fputs | Library::Fputc => b,
-            // Flushing changes nothing that a run shows, and with glibc that holds for `stdin` too.
+            // Flushing has no observable effect. With glibc, that holds for `stdin` too.
             Library::Fflush if a == 0 => return Ok(0),
             Library::Fflush => {
                 return self
@@ -48,7 +48,8 @@ impl Machine<'_> {
             }
             _ => stdout,
         };
-        // The text is written in place, and taken back unless all of it is for standard output.
+        // The text is appended to `stdout` directly, and removed again on a failure or for another
+        // stream.
         let mut text = mem::take(&mut self.stdout);
         let start = text.len();
         let written = self

@@ -10,7 +10,7 @@ use crate::{Ending, Machine, Step, Storage};
 
 impl Machine<'_> {
     pub(super) fn heap(&mut self, function: Library, [a, b]: [u64; 2], at: At) -> Step<u64> {
-        let heap = Storage::Heap(self.own(at));
+        let heap = Storage::Heap(self.own_line(at));
         match function {
             Library::Malloc => self.allocate("", heap, a, false),
             Library::Calloc => self.allocate("", heap, a.saturating_mul(b), true),
@@ -18,7 +18,7 @@ impl Machine<'_> {
             Library::Free if a == 0 => Ok(0),
             _ => {
                 let size = self.block_size(a, at)?;
-                // The block always moves, so that a pointer which outlives it is seen.
+                // `realloc` always moves the block, so that a stale pointer is detected.
                 let moved = if function == Library::Realloc && b > 0 {
                     self.allocate("", heap, b, false)?
                 } else {
@@ -40,7 +40,7 @@ impl Machine<'_> {
             return Err(self.unsupported("a forged pointer", at));
         };
         let name = self.describe(object);
-        let deed = match object.storage {
+        let description = match object.storage {
             Storage::Heap(_) if !object.alive => format!("frees {name}, which was already freed"),
             Storage::Heap(_) if address.offset != 0 => {
                 format!("frees a pointer into the middle of {name}")
@@ -48,7 +48,7 @@ impl Machine<'_> {
             Storage::Heap(_) => return Ok(object.bytes.len() as u64),
             _ => format!("frees {name}, which did not come from malloc"),
         };
-        Err(self.fault(FaultKind::InvalidFree, at, deed))
+        Err(self.fault(FaultKind::InvalidFree, at, description))
     }
 
     pub(super) fn magnitude(&mut self, function: Library, bits: u64, at: At) -> Step<Value> {
@@ -90,7 +90,7 @@ impl Machine<'_> {
                 }
             },
             _ if base == 1 || base > 36 => return Err(self.unsupported("an invalid base", at)),
-            // A prefix `0x` that no digit follows is the number 0 and a letter.
+            // If no digit follows `0x`, the number is just the `0`, and the `x` is not consumed.
             _ => (reader.integer(usize::MAX, base as u32, function != Library::Strtoul)).map(
                 |bits| {
                     (
@@ -100,7 +100,7 @@ impl Machine<'_> {
                 },
             ),
         };
-        // Only the functions that have the parameter get a value other than null for it.
+        // `end` is null for the functions that have no such parameter.
         if end != 0 {
             self.write(
                 end,
@@ -172,10 +172,10 @@ impl Machine<'_> {
     /// `text` points to the condition, as the source spells it.
     pub(super) fn failed_assertion(&mut self, text: u64, at: At) -> Step<Box<Ending>> {
         let claim = self.bounded_string(text, 80, at)?;
-        let deed = format!(
+        let description = format!(
             "asserts `{}`, which is false",
             String::from_utf8_lossy(&claim)
         );
-        Ok(self.fault(FaultKind::Assertion, at, deed))
+        Ok(self.fault(FaultKind::Assertion, at, description))
     }
 }

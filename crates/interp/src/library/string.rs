@@ -11,7 +11,7 @@ impl Machine<'_> {
         Ok(self.read(address.wrapping_add(index), Scalar::Int(Int::U8), at)? as u8)
     }
 
-    /// The bytes before the first that `ends`, or the first `most`.
+    /// Reads up to `most` bytes, stopping before the first byte for which `ends` holds.
     fn bytes_until(
         &mut self,
         address: u64,
@@ -33,7 +33,7 @@ impl Machine<'_> {
         self.bytes_until(address, most, |byte| byte == 0, at)
     }
 
-    /// Without its terminator.
+    /// Reads a string, without its terminator.
     pub fn string(&mut self, address: u64, at: At) -> Step<Vec<u8>> {
         self.bounded_string(address, u64::MAX, at)
     }
@@ -43,7 +43,8 @@ impl Machine<'_> {
         self.write_bytes(address, &text, at)
     }
 
-    /// How many bytes from `address` are in `set`, or with `inside` false are not.
+    /// The length of the string's prefix whose bytes are all in `set` or, if `inside` is false, all
+    /// outside it.
     fn span(&mut self, address: u64, set: &[u8], inside: bool, at: At) -> Step<u64> {
         Ok(self
             .bytes_until(
@@ -94,8 +95,8 @@ impl Machine<'_> {
         })
     }
 
-    /// Tells the trace, if there is one, which strings are compared or searched. It looks at memory
-    /// unchecked, so that it can neither fault nor cost steps.
+    /// Records in the trace, if there is one, which strings are compared or searched. It reads
+    /// memory without checks, so that it can neither fault nor cost steps.
     pub(super) fn trace_search(&mut self, function: Library, [a, b, c]: [u64; 3], call: &Call) {
         let [a, b] = [a, b].map(|pointer| self.unconfined(pointer));
         let Some(trace) = &mut self.trace else { return };
@@ -113,7 +114,7 @@ impl Machine<'_> {
             _ => return,
         };
         let (left, right) = (text(a, most), text(b, most));
-        // The result of `strstr` decides a branch. What it lacks is the string to put anywhere.
+        // For `strstr`, record only the needle, since the search may insert it anywhere.
         let left = if function == Library::Strstr {
             &[]
         } else {
@@ -161,7 +162,7 @@ impl Machine<'_> {
                 let text = self.string(a, at)?;
                 let copy = self.allocate(
                     "",
-                    Storage::Heap(self.own(at)),
+                    Storage::Heap(self.own_line(at)),
                     text.len() as u64 + 1,
                     false,
                 )?;
@@ -175,11 +176,11 @@ impl Machine<'_> {
             Library::Memmove => self.copy(a, b, c, at)?,
             Library::Memcpy => self
                 .copy(a, b, c, at)
-                .and_then(|()| self.apart(a, b, c, at))?,
+                .and_then(|()| self.check_no_overlap(a, b, c, at))?,
             Library::Strncpy => {
                 let mut text = self.bounded_string(b, c, at)?;
                 self.locate(a, c, true, at)?;
-                self.apart(a, b, c.min(text.len() as u64 + 1), at)?;
+                self.check_no_overlap(a, b, c.min(text.len() as u64 + 1), at)?;
                 text.resize(c as usize, 0);
                 self.write_bytes(a, &text, at)?;
             }
@@ -198,14 +199,14 @@ impl Machine<'_> {
                     },
                     at,
                 )?;
-                self.apart(end, b, text.len() as u64 + 1, at)?;
+                self.check_no_overlap(end, b, text.len() as u64 + 1, at)?;
                 self.write_string(end, text, at)?;
             }
         }
         Ok(a)
     }
 
-    fn apart(&self, to: u64, from: u64, size: u64, at: At) -> Step<()> {
+    fn check_no_overlap(&self, to: u64, from: u64, size: u64, at: At) -> Step<()> {
         let [to, from] = [to, from].map(|pointer| self.unconfined(pointer));
         match Address::of(to).object == Address::of(from).object && to.abs_diff(from) < size {
             true => Err(self.unsupported(

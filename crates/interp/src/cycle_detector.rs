@@ -1,7 +1,8 @@
-//! Finds a loop that never ends: one that comes back to a state that it has been in.
+//! Detects a loop that never ends because it returns to an earlier state.
 //!
-//! By Brent's method, one state is kept and renewed whenever the number of rounds has doubled. The input is no part
-//! of a state, so this is for runs that have none.
+//! It uses Brent's algorithm: one snapshot is kept, and is replaced whenever the number of
+//! iterations has doubled. A snapshot does not include the input position, so this is only for runs
+//! that have no input.
 
 use proofmark_ir::{At, BlockId};
 
@@ -11,15 +12,15 @@ use crate::value::Value;
 use crate::{Ending, Machine, Step};
 
 #[derive(Default)]
-pub(crate) struct Watch<'p> {
-    rounds: u64,
-    kept: Option<Kept<'p>>,
+pub(crate) struct CycleDetector<'p> {
+    iterations: u64,
+    snapshot: Option<Snapshot<'p>>,
     /// A line of the loop, once it is found.
     pub found: Option<At>,
 }
 
-struct Kept<'p> {
-    /// The call and its depth.
+struct Snapshot<'p> {
+    /// The call's identity (the step at which it began) and its depth.
     call: (u64, usize),
     block: BlockId,
     registers: Vec<Value>,
@@ -29,21 +30,21 @@ struct Kept<'p> {
 }
 
 impl<'p> Machine<'p> {
-    /// Makes a run that repeats a state end there, as exhausted.
+    /// Turns on cycle detection. A run that repeats a state then ends there, as exhausted.
     pub fn watched(mut self) -> Self {
-        self.watch = Some(Box::default());
+        self.cycle_detector = Some(Box::default());
         self
     }
 
     /// A line of the loop in which the run has repeated a state.
     pub fn repeated(&self) -> Option<At> {
-        self.watch.as_ref()?.found
+        self.cycle_detector.as_ref()?.found
     }
 
-    /// At a jump back to `block`, after a test at line `at`.
+    /// Checks for a repeated state at a jump back to `block`, after a test at line `at`.
     #[cold]
-    pub(crate) fn note_round(&mut self, frame: Frame<'p>, block: BlockId, at: At) -> Step<()> {
-        let Some(watch) = &mut self.watch else {
+    pub(crate) fn note_back_edge(&mut self, frame: Frame<'p>, block: BlockId, at: At) -> Step<()> {
+        let Some(cycle_detector) = &mut self.cycle_detector else {
             return Ok(());
         };
         let (call, registers) = (
@@ -57,13 +58,13 @@ impl<'p> Machine<'p> {
                 .filter(|(_, object)| object.alive)
         };
         let mut work = 0;
-        if let Some(kept) = &watch.kept
-            && (kept.call, kept.block, &kept.registers[..]) == (call, block, registers)
-            && (&kept.slots, kept.next_token) == (&self.slots, self.next_token)
+        if let Some(snapshot) = &cycle_detector.snapshot
+            && (snapshot.call, snapshot.block, &snapshot.registers[..]) == (call, block, registers)
+            && (&snapshot.slots, snapshot.next_token) == (&self.slots, self.next_token)
         {
             let objects = living().inspect(|(id, _)| work = *id);
-            if objects.eq(kept.objects.iter().map(|(id, object)| (*id, object))) {
-                watch.found = Some(if self.program.line(at).is_own() {
+            if objects.eq(snapshot.objects.iter().map(|(id, object)| (*id, object))) {
+                cycle_detector.found = Some(if self.program.line(at).is_own() {
                     at
                 } else {
                     frame.function.at
@@ -71,12 +72,15 @@ impl<'p> Machine<'p> {
                 return Err(Box::new(Ending::Exhausted));
             }
         }
-        watch.rounds += 1;
-        let has_returned = watch.kept.as_ref().is_some_and(|kept| call.1 < kept.call.1);
-        if watch.rounds.is_power_of_two() || has_returned {
+        cycle_detector.iterations += 1;
+        let has_returned = cycle_detector
+            .snapshot
+            .as_ref()
+            .is_some_and(|snapshot| call.1 < snapshot.call.1);
+        if cycle_detector.iterations.is_power_of_two() || has_returned {
             let objects = living().map(|(id, object)| (id, object.clone())).collect();
             let (registers, slots) = (registers.to_vec(), self.slots.clone());
-            watch.kept = Some(Kept {
+            cycle_detector.snapshot = Some(Snapshot {
                 call,
                 block,
                 registers,
