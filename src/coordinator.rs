@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use prometheus::proto::MetricFamily;
-use proofmark_coordinator::{Access, Entrances, OpenError, Queue, QueueError};
+use proofmark_coordinator::{Access, Listeners, OpenError, Queue, QueueError};
 use proofmark_proto::{Backoff, Client};
 
 use crate::server::{self, http};
@@ -58,12 +58,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
                     .unwrap_or_default()
             },
         );
-        let entrances = Entrances {
+        let listeners = Listeners {
             listener,
             identity: identity.map(|identity| identity.grpc),
             pipes,
         };
-        proofmark_coordinator::serve(queue, entrances, access, stopping).await?;
+        proofmark_coordinator::serve(queue, listeners, access, stopping).await?;
         tokio::time::timeout(GRACE, pages).await.ok();
         Ok(())
     })?;

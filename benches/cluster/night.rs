@@ -6,7 +6,7 @@ use anyhow::Result;
 use proofmark_course::{Assignment, Blobs, Course, Digest, Entry, MemoryBlobs, Submission};
 use proofmark_plan::verdict::{Build, Check, Similarity, Tests};
 use proofmark_plan::{Finished, Job, Options, Outcome, Plan, Preparation, digest_of};
-use proofmark_proto::parcel::Blob;
+use proofmark_proto::chunk::Blob;
 use proofmark_worker::{Fault, Grader};
 use serde_json::json;
 

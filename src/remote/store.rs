@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use proofmark_course::{BlobError, Blobs, Digest, MemoryBlobs};
-use proofmark_proto::parcel::Blob;
+use proofmark_proto::chunk::Blob;
 
 use super::{Remote, if_found};
 

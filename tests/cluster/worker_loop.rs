@@ -6,7 +6,7 @@ use std::sync::{Arc, Barrier};
 use std::thread::sleep;
 use std::time::Duration;
 
-use proofmark_coordinator::{ATTEMPTS, Access, Entrances, Queue, Tokens};
+use proofmark_coordinator::{ATTEMPTS, Access, Listeners, Queue, Tokens};
 use proofmark_course::{Assignment, Blobs, Course, Entry, Files, MemoryBlobs, Submission};
 use proofmark_plan::verdict::{Build, Tests};
 use proofmark_plan::{Finished, Job, JobKind, Options, Outcome, Plan, Preparation};
@@ -89,7 +89,7 @@ impl Rig {
         let (serving, stopping) = watch::channel(false);
         runtime.spawn(proofmark_coordinator::serve(
             queue.into(),
-            Entrances {
+            Listeners {
                 listener,
                 identity: None,
                 pipes: Client::in_process().1,

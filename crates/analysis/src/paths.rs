@@ -53,7 +53,7 @@ pub(crate) fn example(
     };
     queries
         .into_iter()
-        .find(|&query| solver.check(facts, query) == Ok(Answer::Possible))?;
+        .find(|&query| solver.check(facts, query) == Ok(Answer::Sat))?;
     product.input(state, &mut solver.model()?)
 }
 

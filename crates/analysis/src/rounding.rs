@@ -85,7 +85,7 @@ pub(crate) fn explain(
         .flatten();
     if let Some((reference, submission)) = reference.as_ref().zip(submission) {
         // If rounding flipped a branch, the printed numbers may be different quantities.
-        let is_comparable = !reference.decisions.turned && !submission.decisions.turned;
+        let is_comparable = !reference.decisions.flipped && !submission.decisions.flipped;
         let [right, meant] = [reference, &submission].map(|exact| exact.ranges(task, input));
         let is_rounding = (submission
             .outputs

@@ -5,7 +5,7 @@ mod target;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use proofmark_analysis::{Authored, Brief, Request};
+use proofmark_analysis::{AnalysisInput, Authored, Request};
 use proofmark_course::{Files, Input};
 use proofmark_ir::Unit;
 use proofmark_plan::digest_of;
@@ -53,7 +53,7 @@ impl Workbench<'_> {
         files: &Files,
         tests: &[Trial],
         pool: &[Trial],
-    ) -> Result<Known<Box<Brief>>, JobError> {
+    ) -> Result<Known<Box<AnalysisInput>>, JobError> {
         if let Some(cause) = self.target()?.difference() {
             return Ok(Err(cause));
         }
@@ -64,7 +64,7 @@ impl Workbench<'_> {
         let grammar = self.grammar_text().filter(|_| self.runs_on_stdin_alone());
         let grammar = grammar.map(|digest| self.blobs.get(digest)).transpose()?;
         let of_reference = self.reference_brief.get_or_init(|| {
-            Box::new(Brief {
+            Box::new(AnalysisInput {
                 settings: self.assignment.settings.clone(),
                 seed: 0,
                 submission: reference.clone(),
@@ -89,7 +89,7 @@ impl Workbench<'_> {
             }
         }
         let inputs = |trials: &[Trial]| trials.iter().map(|trial| trial.input.clone()).collect();
-        Ok(Ok(Box::new(Brief {
+        Ok(Ok(Box::new(AnalysisInput {
             seed: digest_of(files).seed(),
             submission,
             tests: inputs(tests),

@@ -1,6 +1,6 @@
 //! Trials that call a function after earlier calls in the same process, for a submission that may keep state.
 
-use proofmark_analysis::{Brief, FunctionRequest, Request};
+use proofmark_analysis::{AnalysisInput, FunctionRequest, Request};
 use proofmark_course::Input;
 use proofmark_function::{has_returned, sequences};
 use proofmark_plan::verdict::Proof;
@@ -17,7 +17,7 @@ const FIRST_CALLS: usize = 30;
 /// Adds the sequences of calls to `pool` and to `brief`. Returns what the submission is known to keep between calls.
 pub(crate) fn add_trials(
     bench: &Workbench,
-    brief: &mut Known<Box<Brief>>,
+    brief: &mut Known<Box<AnalysisInput>>,
     pool: &mut Vec<Trial>,
 ) -> Result<Option<String>, JobError> {
     if bench.contract().is_none() {
@@ -25,7 +25,7 @@ pub(crate) fn add_trials(
     }
     let kept: Known<Option<String>> = match brief {
         Ok(brief) => {
-            let programs = Brief {
+            let programs = AnalysisInput {
                 pool: Vec::new(),
                 ..*brief.clone()
             };

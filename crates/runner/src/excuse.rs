@@ -194,7 +194,7 @@ impl Workbench<'_> {
             if let Ok(brief) = self.brief(files, &[], &[])? {
                 let (seconds, differences) = (brief.settings.budget.proof, differences.clone());
                 let request = Request::Explain {
-                    brief,
+                    analysis_input: brief,
                     has_submission,
                     differences,
                 };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_analysis::{Attempted, Brief, Request};
+use proofmark_analysis::{AnalysisInput, ProofOutcome, Request};
 use proofmark_course::{Digest, Input};
 use proofmark_plan::verdict::{Proof, Proofs, Refutation, Screening};
 use proofmark_plan::{Method, Settled, Subject};
@@ -116,7 +116,7 @@ pub(crate) fn equivalence(
 fn search(
     bench: &Workbench,
     prepared: &Prepared,
-    brief: Known<Box<Brief>>,
+    brief: Known<Box<AnalysisInput>>,
     binary: &Binary,
     [tests, pool]: [&[Trial]; 2],
     methods: &[Method],
@@ -127,13 +127,13 @@ fn search(
         ));
     }
     let seconds = bench.assignment.settings.budget.proof;
-    let attempted: Known<Attempted> = match brief {
+    let attempted: Known<ProofOutcome> = match brief {
         Ok(brief) => bench.analyse(&request(bench, brief, methods)?, seconds)?,
         Err(cause) => Err(cause),
     };
-    let attempted = attempted.unwrap_or_else(|cause| Attempted {
+    let attempted = attempted.unwrap_or_else(|cause| ProofOutcome {
         proof: unknown(cause),
-        ..Attempted::default()
+        ..ProofOutcome::default()
     });
     if let Some(fault) = &attempted.fault
         && bench.upholds(fault, [tests, pool])?
@@ -161,7 +161,11 @@ fn search(
 }
 
 /// After a difference that is excused, all that is left to look for is one that is not.
-fn request(bench: &Workbench, brief: Box<Brief>, methods: &[Method]) -> Result<Request, JobError> {
+fn request(
+    bench: &Workbench,
+    brief: Box<AnalysisInput>,
+    methods: &[Method],
+) -> Result<Request, JobError> {
     let classmates = bench
         .excuses
         .panel

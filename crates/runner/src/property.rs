@@ -9,7 +9,9 @@ mod native;
 
 use std::cell::OnceCell;
 
-use proofmark_analysis::{Attempted, Brief, PropertyRequest, Request, Runs, is_oversized};
+use proofmark_analysis::{
+    AnalysisInput, ProofOutcome, PropertyRequest, Request, Runs, is_oversized,
+};
 use proofmark_course::{Args, Digest, Files, Input};
 use proofmark_function::Contract;
 use proofmark_plan::verdict::{Proof, Reason, Refutation};
@@ -108,7 +110,7 @@ fn ask<Reply: DeserializeOwned>(
 pub(crate) struct Judge<'b> {
     bench: &'b Workbench<'b>,
     files: &'b Files,
-    brief: OnceCell<Known<Box<Brief>>>,
+    brief: OnceCell<Known<Box<AnalysisInput>>>,
     binary: OnceCell<Binary>,
     reference: OnceCell<Box<Judge<'b>>>,
 }
@@ -116,7 +118,7 @@ pub(crate) struct Judge<'b> {
 /// A program that no sample refutes.
 struct Screened<'b> {
     native: Native<'b>,
-    brief: Brief,
+    brief: AnalysisInput,
 }
 
 impl<'b> Judge<'b> {
@@ -135,9 +137,13 @@ impl<'b> Judge<'b> {
         self.reference.get_or_init(reference)
     }
 
-    fn brief(&self, property: &Property, samples: Vec<Input>) -> Result<Known<Brief>, JobError> {
+    fn brief(
+        &self,
+        property: &Property,
+        samples: Vec<Input>,
+    ) -> Result<Known<AnalysisInput>, JobError> {
         let brief = once(&self.brief, || self.bench.brief(self.files, &[], &[]))?;
-        Ok(brief.clone().map(|brief| Brief {
+        Ok(brief.clone().map(|brief| AnalysisInput {
             contract: Some(property.contract.clone()),
             pool: samples,
             ..*brief
@@ -217,7 +223,7 @@ impl<'b> Judge<'b> {
             Err(proof) => return Ok(proof),
         };
         let request = Request::Prove(Box::new(brief.clone()), methods.to_vec());
-        let attempted: Attempted =
+        let attempted: ProofOutcome =
             match self.bench.analyse(&request, brief.settings.budget.proof)? {
                 Ok(attempted) => attempted,
                 Err(cause) => return Ok(Proof::Unknown { cause }),
@@ -260,7 +266,7 @@ impl<'b> Judge<'b> {
         property: &Property,
         found: Known<Option<Refutation>>,
         native: &mut Native,
-        brief: &Brief,
+        brief: &AnalysisInput,
     ) -> Result<Option<Proof>, JobError> {
         let refutation = match found {
             Ok(Some(refutation)) => refutation,

@@ -4,7 +4,9 @@
 
 use std::cell::OnceCell;
 
-use proofmark_analysis::{Breach, Brief, Confirmed, Goal, Questions, RecheckRequest, Request};
+use proofmark_analysis::{
+    AnalysisInput, Confirmed, Goal, Questions, RecheckRequest, Request, ShapeViolation,
+};
 use proofmark_course::{Digest, Files, Input};
 use proofmark_plan::verdict::{Finding, FindingKind, Proof, Proofs, Reason, Refutation};
 use proofmark_plan::{Job, Outcome, Subject, digest_of};
@@ -77,7 +79,7 @@ pub struct Rechecker<'b> {
     files: &'b Files,
     prepared: Prepared,
     tests: Vec<Trial>,
-    brief: Known<Box<Brief>>,
+    brief: Known<Box<AnalysisInput>>,
     binary: OnceCell<Binary>,
 }
 
@@ -249,7 +251,7 @@ impl<'b> Rechecker<'b> {
         let is_test = self.test_with(witness, &refutation.test).is_some();
         require(is_test || self.admits(witness)?, NOT_ADMITTED)?;
         let request = RecheckRequest::Breach(witness.clone());
-        let breach = self.try_to_ask::<Option<Breach>>(Part::Shape, request)?;
+        let breach = self.try_to_ask::<Option<ShapeViolation>>(Part::Shape, request)?;
         Ok(match breach.unwrap_or_default() {
             Some(breach) if breach.refutation.reason == refutation.reason => {
                 shape::is_real(self.bench, self.binary()?, &breach)?
@@ -326,7 +328,7 @@ impl<'b> Rechecker<'b> {
             .ok_or_else(|| "the assignment has no such property".into())
     }
 
-    fn brief_for(&self, part: Part) -> Known<Box<Brief>> {
+    fn brief_for(&self, part: Part) -> Known<Box<AnalysisInput>> {
         let mut brief = self.brief.clone()?;
         if let Part::Property(name) = part {
             brief.contract = Some(self.property(name)?.contract.clone());

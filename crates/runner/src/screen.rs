@@ -3,7 +3,7 @@
 //! Undefined behaviour is looked for first. What such a program prints is chance, so a wrong output would
 //! be neither the cause nor the same on every machine.
 
-use proofmark_analysis::{Brief, Request, Runs};
+use proofmark_analysis::{AnalysisInput, Request, Runs};
 use proofmark_course::Files;
 use proofmark_plan::verdict::{Finding, Refutation};
 
@@ -23,7 +23,7 @@ pub(crate) enum Screened {
     Inconclusive(&'static str),
     Passed {
         /// Unless the analysis could not bear it.
-        brief: Known<Box<Brief>>,
+        brief: Known<Box<AnalysisInput>>,
         binary: Binary,
     },
 }
@@ -33,7 +33,7 @@ pub(crate) fn run(
     bench: &Workbench,
     files: &Files,
     prepared: &Prepared,
-    mut brief: Known<Box<Brief>>,
+    mut brief: Known<Box<AnalysisInput>>,
     [tests, pool]: [&[Trial]; 2],
 ) -> Result<Screened, JobError> {
     let mut runs = Runs::default();

@@ -1,6 +1,6 @@
 //! The verdict on a `[shape]` table. What the interpreter shows, but for undefined behaviour, is replayed.
 
-use proofmark_analysis::{Breach, Request, Shaped};
+use proofmark_analysis::{Request, ShapeOutcome, ShapeViolation};
 use proofmark_course::Files;
 use proofmark_function::split_transcript;
 use proofmark_plan::verdict::{Proof, Reason};
@@ -23,7 +23,7 @@ pub(crate) fn decide(
         )?,
         Err(cause) => Err(cause),
     };
-    let Shaped {
+    let ShapeOutcome {
         breach,
         slow,
         proof,
@@ -54,7 +54,7 @@ pub(crate) fn decide(
 pub(crate) fn is_real(
     bench: &Workbench,
     binary: &Binary,
-    Breach { refutation, result }: &Breach,
+    ShapeViolation { refutation, result }: &ShapeViolation,
 ) -> Result<bool, JobError> {
     if refutation.reason == Reason::UndefinedBehaviour {
         return Ok(true);

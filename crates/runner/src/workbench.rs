@@ -5,7 +5,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
-use proofmark_analysis::Brief;
+use proofmark_analysis::AnalysisInput;
 use proofmark_course::settings::Output;
 use proofmark_course::{Assignment, Blobs, Digest, OutputRule};
 use proofmark_ctd::Grammar;
@@ -32,7 +32,7 @@ pub struct Workbench<'a> {
     pub(crate) checker: OnceCell<Binary>,
     pub(crate) contract: OnceCell<Contract>,
     /// The reference against itself, in a job that has briefed the analysis.
-    pub(crate) reference_brief: OnceCell<Box<Brief>>,
+    pub(crate) reference_brief: OnceCell<Box<AnalysisInput>>,
     /// The text that stands in for a missing `input.ctd`.
     pub(crate) inferred: OnceCell<Digest>,
     pub(crate) excuses: Excuses,

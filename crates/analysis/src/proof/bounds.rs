@@ -179,7 +179,7 @@ impl Search<'_, '_> {
     fn is_safe(&self, solver: &mut Solver) -> Option<bool> {
         for (source, alarm) in &self.paths.overflows {
             let facts = [&alarm.facts[..], &[self.assumed(*source)]].concat();
-            if solver.check(&facts, alarm.condition).ok()? != Answer::Impossible {
+            if solver.check(&facts, alarm.condition).ok()? != Answer::Unsat {
                 return Some(false);
             }
         }

@@ -46,7 +46,11 @@ impl Constants {
     pub fn new(task: &Task, product: &Product) -> Self {
         let (mut compared, mut ranges, mut sizes) =
             (BTreeSet::new(), BTreeSet::from([0, 1]), BTreeSet::from([0]));
-        for (draw, choice) in product.recipe().iter().flat_map(|recipe| recipe.choices()) {
+        for (draw, choice) in product
+            .automaton()
+            .iter()
+            .flat_map(|automaton| automaton.choices())
+        {
             let ends = draw.range.into_iter().flat_map(<[i128; 2]>::from);
             match choice {
                 Choice::Count => sizes.extend(ends),

@@ -7,7 +7,7 @@ use proofmark_ir::{
     Callee, Exit, Expr, FunctionId, GlobalId, Instruction, Program, Register, Scalar, SlotId,
 };
 use proofmark_product::Task;
-use proofmark_symbolic::{Duty, ObjectId, Origin, Role};
+use proofmark_symbolic::{ObjectId, Origin, Role, UbPolicy};
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -141,7 +141,7 @@ impl Indices {
             Role::Pending | Role::Result | Role::Size(_) => return Use::Other,
             _ => return Use::Limit,
         };
-        match self.0[usize::from(origin.owner == Some(Duty::Avoid))]
+        match self.0[usize::from(origin.owner == Some(UbPolicy::Avoid))]
             .each_ref()
             .map(|set| set.contains(&variable))
         {

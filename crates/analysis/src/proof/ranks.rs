@@ -12,7 +12,7 @@ use petgraph::graphmap::DiGraphMap;
 use proofmark_product::{
     Arrival, Invariant, Node, Product, Rank, Rejection, Schedule, State, edges,
 };
-use proofmark_symbolic::{Answer, Cut, Duty, Formula, Kind, Origin, Path, Solver};
+use proofmark_symbolic::{Answer, Cut, Formula, Kind, Origin, Path, Solver, UbPolicy};
 
 /// A node of the product, with an invariant that is already inductive.
 pub(super) struct CutPoint<'a, 'c> {
@@ -100,14 +100,12 @@ impl ProductStep {
         [source, target]: [usize; 2],
         [before, after]: [&Cut; 2],
     ) -> Result<Self, Rejection> {
-        let mut is_certain = |claim: Formula| {
-            path.check(!claim)
-                .map(|answer| answer == Answer::Impossible)
-        };
+        let mut is_certain =
+            |claim: Formula| path.check(!claim).map(|answer| answer == Answer::Unsat);
         let mut steady = Vec::new();
         for (number, &origin) in before.origins.iter().enumerate() {
             let old = before.variables.numbers[number];
-            let is_usable = origin.owner == Some(Duty::Avoid)
+            let is_usable = origin.owner == Some(UbPolicy::Avoid)
                 && before.kinds[number] == Kind::Integer
                 && old.interval().is_some();
             let Some(new) = after

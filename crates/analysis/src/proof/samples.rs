@@ -42,8 +42,8 @@ pub fn chooser(
     run: usize,
 ) -> impl FnMut(Function, Option<i128>) -> i128 + use<> {
     let choices = product
-        .recipe()
-        .map(|recipe| recipe.choices())
+        .automaton()
+        .map(|automaton| automaton.choices())
         .unwrap_or_default();
     let (compared, (counts, values)) = (
         constants.compared.clone(),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proofmark_analysis::{AnalysisInput, Question};
 use proofmark_course::Input;
 use proofmark_ctd::Grammar;
-use proofmark_symbolic::Recipe;
+use proofmark_symbolic::InputAutomaton;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -191,7 +191,7 @@ fn check(reference: &str, tests: &[&str], like: &str, unlike: &[&str]) -> String
         grammar.samples(1, 30).len() == 30 || grammar.enumerate(30).is_some(),
         "{text}"
     );
-    assert!(Recipe::new(&grammar).is_ok(), "{text}");
+    assert!(InputAutomaton::new(&grammar).is_ok(), "{text}");
     text
 }
 

@@ -201,7 +201,7 @@ fn a_run_that_is_too_long_for_exact_arithmetic_may_have_turned_a_branch() {
             expected,
             actual,
         };
-        explain_all(&brief("EOF", &wide, &narrow), true, &[difference]).unwrap()
+        explain_all(&analysis_input("EOF", &wide, &narrow), true, &[difference]).unwrap()
     };
     let count = r#""%d", a < s / 1000000 - 1e-4 ? 1000000 : 0"#;
     assert_eq!(explained(count, ["0", "1000000"]), [PerhapsRounding]);

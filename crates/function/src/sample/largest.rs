@@ -138,11 +138,11 @@ impl Builder<'_> {
     }
 
     fn ascending(&mut self, ty: Scalar, span: Span, length: usize) -> Vec<u64> {
-        let dice = &mut self.sampler.dice;
+        let picker = &mut self.sampler.picker;
         let mut ranks: Vec<_> = (0..length)
             .map(|_| match ty {
-                Scalar::Float(_) => dice.number(ty, span),
-                _ => dice.rng.random_range(span.0..=span.1),
+                Scalar::Float(_) => picker.number(ty, span),
+                _ => picker.rng.random_range(span.0..=span.1),
             })
             .collect();
         ranks.sort_unstable();

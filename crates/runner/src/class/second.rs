@@ -3,7 +3,7 @@
 //! A witness is tried exactly as the first round tries a generated input, so a bug gets the same verdict
 //! whichever round finds it.
 
-use proofmark_analysis::{Brief, Request};
+use proofmark_analysis::{AnalysisInput, Request};
 use proofmark_course::Digest;
 use proofmark_plan::verdict::{Proof, Refutation, Screening};
 use proofmark_plan::{Method, Revision, Subject};
@@ -72,7 +72,7 @@ pub(crate) fn run(
 
 fn through_stones(
     bench: &Workbench,
-    mut brief: Box<Brief>,
+    mut brief: Box<AnalysisInput>,
     stones: &[PooledStone],
     methods: &[Method],
 ) -> Result<Option<Proof>, JobError> {

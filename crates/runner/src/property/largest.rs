@@ -1,6 +1,6 @@
 //! The largest values of a property's `forall`, on which it must hold as on any others.
 
-use proofmark_analysis::{Admitted, Brief, PropertyRequest, Runs};
+use proofmark_analysis::{Admitted, AnalysisInput, PropertyRequest, Runs};
 use proofmark_course::Input;
 use proofmark_function::Contract;
 use proofmark_plan::Remark;
@@ -63,14 +63,14 @@ impl Judge<'_> {
         &self,
         property: &Property,
         native: &mut Native,
-        brief: &Brief,
+        brief: &AnalysisInput,
         proof: Proof,
     ) -> Result<Proof, JobError> {
         let (bench, contract) = (self.bench, &property.contract);
         let mut judge = |trials: &[Trial], look_for_faults: bool| {
             for Trial { input, .. } in trials {
                 if look_for_faults {
-                    let mut brief = Brief {
+                    let mut brief = AnalysisInput {
                         pool: vec![input.clone()],
                         ..brief.clone()
                     };

@@ -275,7 +275,7 @@ impl<'c> Inference<'_, 'c> {
             }
             examples.push(example(path, &terms)?);
         }
-        if self.locations.len() == MAX_NODES || node.state.has_drifted(MAX_BACKLOG) {
+        if self.locations.len() == MAX_NODES || node.state.has_diverged(MAX_BACKLOG) {
             return Err(Rejection::Incomplete(
                 "the programs drift apart under this schedule",
             ));

@@ -144,7 +144,7 @@ impl<'a, T> Search<'a, T> {
         }])?;
         // Unroll ratios are counted at loop heads. A program that reads input does not pause there
         // yet, so its ratios are tried below.
-        if self.product.recipe().is_none() {
+        if self.product.automaton().is_none() {
             for number in 0..self.sampled.len() {
                 let SampledSchedule {
                     penalty, untried, ..
@@ -174,7 +174,7 @@ impl<'a, T> Search<'a, T> {
             self.consider(loops.schedules())?;
         }
         let nonlinear = self.nonlinear_schedules();
-        if self.product.recipe().is_none() {
+        if self.product.automaton().is_none() {
             self.extend(nonlinear.clone())?;
         }
         self.attempt_up_to(

@@ -108,7 +108,7 @@ fn walk<'c>(
                 let Some(Arrival { node, .. }) = arrival else {
                     return Ok(());
                 };
-                if seen.contains(&node.state) || path.check(true.into())? == Answer::Impossible {
+                if seen.contains(&node.state) || path.check(true.into())? == Answer::Unsat {
                     return Ok(());
                 }
                 if node.state.running() != [0, 1] || !shares_all(&node) || nodes.len() == MAX_NODES

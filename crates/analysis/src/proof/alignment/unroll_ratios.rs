@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_product::{Pace, Round, Schedule};
+use proofmark_product::{Round, Schedule, UnrollRatio};
 
 use super::pairing::{Loop, Loops};
 
@@ -137,14 +137,14 @@ impl Loops {
                 schedules.extend(found.take(2).map(|(loops, row)| {
                     let mut unrolled = [row.clone(), row];
                     unrolled[follower] = number..number + 1;
-                    let ratio = Pace {
+                    let ratio = UnrollRatio {
                         leaders: vec![leader],
                         loops,
                         follower,
                         site: led.head.clone(),
                     };
                     Schedule {
-                        pace: Some(ratio),
+                        unroll_ratio: Some(ratio),
                         ..self.around(unrolled)
                     }
                 }));
@@ -175,14 +175,14 @@ impl Loops {
                 let mut loops = BTreeMap::new();
                 enter(led, &[(led, turns[0])], &mut loops);
                 for leaders in [leaders.clone(), leaders.iter().rev().copied().collect()] {
-                    let ratio = Pace {
+                    let ratio = UnrollRatio {
                         leaders,
                         loops: loops.clone(),
                         follower,
                         site: led.head.clone(),
                     };
                     schedules.push(Schedule {
-                        pace: Some(ratio),
+                        unroll_ratio: Some(ratio),
                         ..self.side_by_side()
                     });
                 }

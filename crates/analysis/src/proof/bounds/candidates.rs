@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_product::{Atom, Index, Relation, Sign, Sum};
-use proofmark_symbolic::{Cut, Duty, Formula, Kind, Origin, Valuation};
+use proofmark_symbolic::{Cut, Formula, Kind, Origin, UbPolicy, Valuation};
 
 use super::paths::{Paths, Place};
 use crate::proof::constants::Constants;
@@ -148,7 +148,7 @@ pub(super) fn orders(cut_points: &[CutPoint]) -> Vec<Candidate> {
     for (cut_point, CutPoint { node, .. }) in cut_points.iter().enumerate() {
         let own = integers(&node.cut).map(|(origin, _)| origin);
         let variables: Vec<_> = own
-            .filter(|origin| origin.owner == Some(Duty::Avoid))
+            .filter(|origin| origin.owner == Some(UbPolicy::Avoid))
             .collect();
         for &low in variables.iter().filter(|_| variables.len() <= MAX_ORDERED) {
             for &high in variables
@@ -230,7 +230,9 @@ pub(super) fn rates(
     ) in cut_points.iter().enumerate()
     {
         let (mut found, mut pairs) = (Vec::new(), 0);
-        for (sum, range) in integers(&node.cut).filter(|(sum, _)| sum.owner == Some(Duty::Avoid)) {
+        for (sum, range) in
+            integers(&node.cut).filter(|(sum, _)| sum.owner == Some(UbPolicy::Avoid))
+        {
             let Some(Ok(greatest)) = range
                 .filter(|range| range.0 < 0)
                 .map(|range| i64::try_from(range.1))
@@ -248,7 +250,8 @@ pub(super) fn rates(
             }));
             let is_usable = |counter: &&Counter| {
                 counter.origin != sum
-                    && (counter.origin.run == sum.run || counter.origin.owner != Some(Duty::Avoid))
+                    && (counter.origin.run == sum.run
+                        || counter.origin.owner != Some(UbPolicy::Avoid))
                     && integer(&node.cut, counter.origin).is_some()
             };
             let mut usable: Vec<_> = counters.iter().filter(is_usable).collect();

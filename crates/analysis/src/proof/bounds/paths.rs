@@ -79,7 +79,7 @@ impl Paths {
                         target,
                         values: node.cut.values,
                     }),
-                    None if path.check(true.into()) == Ok(Answer::Impossible) => {}
+                    None if path.check(true.into()) == Ok(Answer::Unsat) => {}
                     None => return None,
                 }
             }

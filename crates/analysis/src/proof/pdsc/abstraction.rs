@@ -128,7 +128,7 @@ impl<'a, 'c> Abstraction<'a, 'c> {
     }
 
     fn location(&mut self, node: &Node<'c>) -> Option<usize> {
-        let is_far = node.state.has_drifted(MAX_BACKLOG);
+        let is_far = node.state.has_diverged(MAX_BACKLOG);
         if !self.location_numbers.contains_key(&node.state)
             && self.locations.len() < MAX_NODES
             && !is_far
@@ -183,8 +183,8 @@ impl<'a, 'c> Abstraction<'a, 'c> {
         let narrow = |path: &mut Path, query: Formula, literals: &mut Vec<usize>| {
             path.solver.budget.spend(3 * literals.len() as u64)?;
             match (path.check(query)?, path.solver.model()) {
-                (Answer::Impossible, _) => Ok(false),
-                (Answer::Possible, Some(mut model)) => {
+                (Answer::Unsat, _) => Ok(false),
+                (Answer::Sat, Some(mut model)) => {
                     literals.retain(|&literal| {
                         formulas[literal].is_some_and(|formula| model.holds(formula))
                     });

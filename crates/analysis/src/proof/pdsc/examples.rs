@@ -112,7 +112,7 @@ impl Examples {
                     .filter(|(.., kind)| *kind == Kind::Integer)
                 {
                     let origin = Origin {
-                        owner: Some(thread.duty()),
+                        owner: Some(thread.ub_policy()),
                         run,
                         role,
                         ..Origin::default()

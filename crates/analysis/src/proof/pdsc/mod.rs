@@ -137,7 +137,7 @@ fn replay(
             .running()
             .into_iter()
             .try_for_each(|run| product.advance(path, state, run, Some(Pauses::Loops)))?;
-        product.continue_turns(path, state, Pauses::Loops)?;
+        product.continue_steps(path, state, Pauses::Loops)?;
         for step in &counterexample.steps {
             if sites(state) != sites(&abstraction.node(step.state).state) {
                 return Err(Halt::Ended);
@@ -145,7 +145,7 @@ fn replay(
             step.movers
                 .iter()
                 .try_for_each(|&run| product.advance(path, state, run, Some(Pauses::Loops)))?;
-            product.continue_turns(path, state, Pauses::Loops)?;
+            product.continue_steps(path, state, Pauses::Loops)?;
         }
         Ok(())
     };
