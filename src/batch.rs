@@ -7,10 +7,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use proofmark_course::Blobs;
-use proofmark_plan::{
-    Dossier, JobKind, Method, Notice, Options, Plan, Progress, Record, Row, Severity,
-};
+use proofmark_model::{Blobs, Method};
+use proofmark_plan::{Dossier, JobKind, Notice, Options, Plan, Progress, Record, Row, Severity};
 use proofmark_report::{ProgressDisplay, Report, ResultsFolder, printable};
 
 use crate::earlier::{self, Relation};

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use proofmark_course::{Assignment, Blobs, Digest, MemoryBlobs};
+use proofmark_course::Assignment;
+use proofmark_model::{Blobs, Digest, MemoryBlobs};
 use proofmark_plan::{Job, Outcome, Preparation, Remark};
 use proofmark_report::printable;
 use proofmark_runner::{Runner, Workbench};

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
-use proofmark_course::Blobs;
+use proofmark_model::Blobs;
 use proofmark_plan::{Plan, Record, Regrade, Row};
 use proofmark_report::{HEADINGS, Heading, RECORD, RESULTS, ResultsFolder, printable, read_lines};
 use serde::{Deserialize, Serialize};

@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use proofmark_course::{Course, Entry, MemoryBlobs};
-use proofmark_plan::verdict::{CheckStatus, Proof, TestsStatus};
+use proofmark_course::{Course, Entry};
+use proofmark_model::MemoryBlobs;
+use proofmark_model::verdict::{CheckStatus, Proof, TestsStatus};
 use proofmark_plan::{Earned, Example, Fit, JobKind, Options, Row, fit};
 use proofmark_report::printable;
 use sheet::Grade;

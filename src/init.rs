@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use proofmark_course::names::locate;
-use proofmark_course::settings::{Function, Pointer};
 use proofmark_course::{Assignment, Loaded, load_assignments};
+use proofmark_model::settings::{Function, Pointer};
 
 use crate::desk::{Desk, say, write};
 

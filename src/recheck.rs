@@ -11,8 +11,8 @@ use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use proofmark_analysis::Questions;
-use proofmark_course::{Digest, MemoryBlobs};
-use proofmark_plan::verdict::{Build, Finding, Proof};
+use proofmark_model::verdict::{Build, Finding, Proof};
+use proofmark_model::{Digest, MemoryBlobs};
 use proofmark_plan::{Job, JobKind, Options, Outcome, Plan, Preparation, Row, Subject};
 use proofmark_report::printable;
 use proofmark_runner::{Part, Rechecker, Runner, Unconfirmed, Workbench};

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use proofmark_course::{Assignment, Input, Loaded, load_assignments, names};
+use proofmark_course::{Assignment, Loaded, load_assignments, names};
+use proofmark_model::Input;
 use proofmark_runner::Trial;
 
 use crate::desk::{Desk, say, write};

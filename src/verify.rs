@@ -15,8 +15,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use proofmark_course::{Input, MemoryBlobs};
-use proofmark_plan::verdict::Proof;
+use proofmark_model::verdict::Proof;
+use proofmark_model::{Input, MemoryBlobs};
 use proofmark_plan::{JobKind, Options, Plan, Row, Severity};
 use proofmark_report::{notice_text, printable};
 use proofmark_runner::Runner;

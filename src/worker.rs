@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use prometheus::proto::MetricFamily;
-use proofmark_course::Blobs;
+use proofmark_model::Blobs;
 use proofmark_plan::{Finished, Job, JobKind};
 
 use proofmark_runner::Runner;

@@ -17,7 +17,8 @@ const BINARY: &str = "proofmark";
 // Packages, by what they know. Ours are written as `crates/NAME`.
 const C: &[&str] = &["lang-c", "crates/ir"];
 const Z3: &[&str] = &["z3", "z3-sys"];
-const INPUTS: &[&str] = &["crates/ctd", "crates/course"];
+const INPUTS: &[&str] = &["crates/ctd", "crates/model", "crates/course"];
+const FILES: &[&str] = &["crates/course", "csv", "zip", "serde_yaml_ng"];
 const JOBS: &[&str] = &["crates/plan"];
 const CHECKER: &[&str] = &["crates/checker"];
 const SEARCHES: &[&str] = &["crates/analysis", "crates/similarity"];
@@ -38,6 +39,7 @@ const CLUSTER: &[&str] = &[
 /// What each crate may not reach, by any way.
 const UNKNOWN: &[(&str, &[&[&str]])] = &[
     ("ctd", &[CLUSTER, PROCESSES, JOBS, Z3, C]),
+    ("model", &[CLUSTER, PROCESSES, JOBS, FILES, Z3, C]),
     ("course", &[CLUSTER, PROCESSES, JOBS, Z3, C]),
     ("plan", &[CLUSTER, PROCESSES, SEARCHES, Z3, C]),
     ("report", &[CLUSTER, PROCESSES, SEARCHES, Z3, C]),
@@ -49,9 +51,9 @@ const UNKNOWN: &[(&str, &[&[&str]])] = &[
     ("symbolic", &[CLUSTER, PROCESSES, JOBS, CHECKER, SEARCHES]),
     ("shape", &[CLUSTER, PROCESSES, JOBS, CHECKER, SEARCHES, Z3]),
     ("product", &[CLUSTER, PROCESSES, JOBS, CHECKER, SEARCHES]),
-    ("checker", &[CLUSTER, PROCESSES, SEARCHES]),
+    ("checker", &[CLUSTER, PROCESSES, JOBS, FILES, SEARCHES]),
     ("similarity", &[CLUSTER, PROCESSES, JOBS, INPUTS]),
-    ("analysis", &[CLUSTER, PROCESSES]),
+    ("analysis", &[CLUSTER, PROCESSES, JOBS, FILES]),
     ("proto", &[REDIS, COORDINATOR, WORKER, PROCESSES, C]),
     ("coordinator", &[WORKER, PROCESSES, SEARCHES, Z3, C]),
     ("worker", &[REDIS, COORDINATOR]),

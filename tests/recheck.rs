@@ -13,8 +13,8 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use processes::Site;
 use proofmark_checker::StoneSource;
-use proofmark_course::Digest;
 use proofmark_ir::Unit;
+use proofmark_model::Digest;
 use serde_json::{Value, json};
 
 const COUNT_UP: &str = r#"for (int i = 1; i <= n; i++) printf("%d\n", i);"#;

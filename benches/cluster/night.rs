@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use proofmark_course::{Assignment, Blobs, Course, Digest, Entry, MemoryBlobs, Submission};
-use proofmark_plan::verdict::{Build, Check, Similarity, Tests};
+use proofmark_course::{Assignment, Course, Entry, Submission};
+use proofmark_model::verdict::{Build, Check, Similarity, Tests};
+use proofmark_model::{Blobs, Digest, MemoryBlobs};
 use proofmark_plan::{Finished, Job, Options, Outcome, Plan, Preparation, digest_of};
 use proofmark_proto::chunk::Blob;
 use proofmark_worker::{Fault, Grader};

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::fs;
 
-const CRATES: [&str; 14] = [
+const CRATES: [&str; 15] = [
     "analysis",
     "checker",
     "course",
@@ -11,6 +11,7 @@ const CRATES: [&str; 14] = [
     "function",
     "interp",
     "ir",
+    "model",
     "plan",
     "product",
     "runner",

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use proofmark_course::{BlobError, Blobs, Digest};
+use proofmark_model::{BlobError, Blobs, Digest};
 use proofmark_plan::{Finished, Job};
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;

@@ -78,7 +78,7 @@ pub fn with_retries<T>(attempt: impl Fn() -> Result<T, JobError>) -> Result<T, J
 mod tests {
     use std::cell::Cell;
 
-    use proofmark_course::{Digest, Files};
+    use proofmark_model::{Digest, Files};
     use proofmark_plan::Subject;
 
     use super::*;

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use proofmark_course::Blobs;
+use proofmark_model::Blobs;
 use proofmark_plan::{JobKind, Plan, Record};
 use proofmark_proto::{BatchState, BatchStatus};
 use proofmark_report::{ProgressDisplay, printable};

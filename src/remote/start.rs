@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
-use proofmark_course::{Blobs, Digest};
+use proofmark_model::{Blobs, Digest};
 use proofmark_plan::Plan;
 use proofmark_proto::{BatchStatus, CallError, Client, Order};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use proofmark_course::{BlobError, Blobs, Digest, MemoryBlobs};
+use proofmark_model::{BlobError, Blobs, Digest, MemoryBlobs};
 use proofmark_proto::chunk::Blob;
 
 use super::{Remote, if_found};

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use proofmark_course::{Entry, Input};
+use proofmark_course::Entry;
+use proofmark_model::Input;
+use proofmark_model::verdict::{CaseStatus, Proof};
 use proofmark_plan::Row;
-use proofmark_plan::verdict::{CaseStatus, Proof};
 use proofmark_runner::{Variant, Workbench};
 
 use super::{Proposal, cover};

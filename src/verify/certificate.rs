@@ -2,7 +2,7 @@
 
 use proofmark_analysis::Explanation;
 use proofmark_checker::Certificate;
-use proofmark_plan::verdict::Through;
+use proofmark_model::verdict::Through;
 
 /// A property speaks of several calls of the submission, and any other proof of whole programs.
 pub fn of(certificate: &Certificate, through: Option<&Through>, is_of_property: bool) -> String {

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use proofmark_checker::Certificate;
-use proofmark_course::settings::Output;
-use proofmark_course::{Blobs, Input, readable};
-use proofmark_plan::Row;
-use proofmark_plan::verdict::{
+use proofmark_model::settings::Output;
+use proofmark_model::verdict::{
     Assumption, Build, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation,
 };
+use proofmark_model::{Blobs, Input, readable};
+use proofmark_plan::Row;
 use proofmark_report::{difference, heap_text, visible};
 use proofmark_runner::PROVIDED_FOLDER;
 use serde::Deserialize;

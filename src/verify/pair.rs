@@ -10,9 +10,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use proofmark_course::names::{is_recognised, locate};
-use proofmark_course::{
-    Assignment, Blobs, Course, Entry, Files, is_archive, is_header, is_source, readable,
-};
+use proofmark_course::{Assignment, Course, Entry};
+use proofmark_model::{Blobs, Files, is_archive, is_header, is_source, readable};
 use walkdir::WalkDir;
 
 /// Both are past the loader's limits, so what is cut short here is rejected there.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use proofmark_course::{Args, Input};
+use proofmark_model::{Args, Input};
 use proofmark_plan::Row;
 use proofmark_report::shell::{self, MOST_BYTES, path, printf};
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use axum::http::StatusCode;
-use proofmark_course::BlobError;
+use proofmark_model::BlobError;
 use proofmark_proto::CallError;
 use tonic::Code;
 

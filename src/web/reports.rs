@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_proto::{BatchState, BatchStatus};
 use proofmark_report::ResultsFolder;
 use tempfile::TempDir;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_proto::v1::batches_client::BatchesClient;
 use proofmark_proto::v1::blobs_client::BlobsClient;
 use proofmark_proto::v1::cluster_client::ClusterClient;

@@ -7,8 +7,9 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use proofmark_coordinator::{ATTEMPTS, Access, Listeners, Queue, Tokens};
-use proofmark_course::{Assignment, Blobs, Course, Entry, Files, MemoryBlobs, Submission};
-use proofmark_plan::verdict::{Build, Tests};
+use proofmark_course::{Assignment, Course, Entry, Submission};
+use proofmark_model::verdict::{Build, Tests};
+use proofmark_model::{Blobs, Files, MemoryBlobs};
 use proofmark_plan::{Finished, Job, JobKind, Options, Outcome, Plan, Preparation};
 use proofmark_proto::{BatchState, CallError, Claimant, Client, LONGEST_WAIT, Order};
 use proofmark_worker::{Fault, Grader, Settings, Worker};

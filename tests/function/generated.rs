@@ -1,8 +1,8 @@
 //! The pool of generated arguments, and the witnesses that come from it.
 
-use proofmark_course::Input;
 use proofmark_function::transcript;
 use proofmark_ir::{Dialect, Unit, lower};
+use proofmark_model::Input;
 use proofmark_runner::{Search, Variant};
 use serde_json::{Value, json};
 

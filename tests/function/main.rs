@@ -7,8 +7,8 @@ use std::fs;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use proofmark_course::{Blobs, Digest, Files, MemoryBlobs};
-use proofmark_plan::verdict::Build;
+use proofmark_model::verdict::Build;
+use proofmark_model::{Blobs, Digest, Files, MemoryBlobs};
 use proofmark_plan::{Job, Outcome, Preparation, Subject};
 use proofmark_runner::{Prepared, Runner, Workbench};
 

@@ -1,7 +1,7 @@
 //! What builds, and what is said when it does not.
 
-use proofmark_course::Input;
-use proofmark_plan::verdict::CaseStatus::{Crash, Pass};
+use proofmark_model::Input;
+use proofmark_model::verdict::CaseStatus::{Crash, Pass};
 use proofmark_runner::{BuildFailure, Generated, Variant};
 use proofmark_sandbox::Ending;
 

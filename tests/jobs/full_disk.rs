@@ -7,8 +7,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use proofmark_course::{BlobError, Blobs, Digest, Files};
-use proofmark_plan::verdict::{Build, CaseStatus};
+use proofmark_model::verdict::{Build, CaseStatus};
+use proofmark_model::{BlobError, Blobs, Digest, Files};
 use proofmark_plan::{Finished, Job, Subject};
 use proofmark_runner::{JobError, Runner};
 use tempfile::TempDir;

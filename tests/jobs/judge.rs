@@ -1,7 +1,8 @@
 //! Every `[output]` rule and every limit, and tests with arguments and files.
 
-use proofmark_course::settings::{Compare, ExitCode, Output};
-use proofmark_plan::verdict::CaseStatus::{self, *};
+use proofmark_model::settings::{Compare, ExitCode, Output};
+use proofmark_model::verdict::CaseStatus::{self, *};
+
 use proofmark_runner::FIXED_TIME;
 
 use super::*;

@@ -11,8 +11,9 @@ mod small_disk;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use proofmark_course::{Assignment, Blobs, Digest, Files, MemoryBlobs, Test};
-use proofmark_plan::verdict::{Build, Case, Tests};
+use proofmark_course::{Assignment, Test};
+use proofmark_model::verdict::{Build, Case, Tests};
+use proofmark_model::{Blobs, Digest, Files, MemoryBlobs};
 use proofmark_plan::{Job, Outcome, Preparation, Subject};
 use proofmark_runner::{JobError, Runner, Workbench};
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use proofmark_course::settings::Compare;
-use proofmark_course::{BlobError, Input};
+use proofmark_model::settings::Compare;
+use proofmark_model::{BlobError, Input};
+
 use proofmark_runner::Prepared;
 
 use super::*;

@@ -1,6 +1,6 @@
 //! Project folders as students hand them in: which files make the program, and that every job sees the same one.
 
-use proofmark_plan::verdict::{CaseStatus, Proof};
+use proofmark_model::verdict::{CaseStatus, Proof};
 use proofmark_plan::{OWN_PROMPTS, TestNotes};
 use proofmark_runner::Variant;
 

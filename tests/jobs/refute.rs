@@ -1,7 +1,8 @@
 //! Which failures refute, and how small their witnesses get.
 
-use proofmark_course::Input;
-use proofmark_plan::verdict::{Reason, Refutation};
+use proofmark_model::Input;
+use proofmark_model::verdict::{Reason, Refutation};
+
 use proofmark_runner::{Prepared, Search, Variant};
 
 use super::*;

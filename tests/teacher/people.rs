@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use proofmark_course::{Entry, MemoryBlobs, load};
+use proofmark_course::{Entry, load};
+use proofmark_model::MemoryBlobs;
 
 use crate::processes::Site;
 use crate::{RIGHT, assert_holds, printing, rows, write_sum, write_zip};

@@ -53,7 +53,7 @@ fn grade_compares_with_its_earlier_out_and_needs_no_cache_for_it() {
     let provenance = &rows(&site, "out")[0]["provenance"];
     assert_eq!(
         provenance["sources"]["ana.c"],
-        proofmark_course::Digest::of(RIGHT.as_bytes()).to_string()
+        proofmark_model::Digest::of(RIGHT.as_bytes()).to_string()
     );
     assert_holds(provenance["tools"][0].as_str().unwrap(), &["gcc", "Z3"]);
     fs::remove_dir_all(site.path("cache")).unwrap();

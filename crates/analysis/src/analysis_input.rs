@@ -1,10 +1,10 @@
 //! What the `check` and `proof` jobs tell the analysis about a submission.
 
 use proofmark_checker::Statement;
-use proofmark_course::{Input, Settings};
 use proofmark_function::Contract;
 use proofmark_interp::Ending;
 use proofmark_ir::{Program, Unit};
+use proofmark_model::{Input, Settings};
 use proofmark_product::{Side, Task};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};

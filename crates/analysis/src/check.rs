@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_plan::verdict::{Check, CheckStatus};
+use proofmark_model::verdict::{Check, CheckStatus};
 use proofmark_product::{Product, Side, Task};
 use proofmark_symbolic::{Budget, Spacing};
 use serde::{Deserialize, Serialize};

@@ -1,8 +1,8 @@
 //! Command lines for a program that reads `argc` or `argv`: too few arguments, too many, and
 //! awkward ones.
 
-use proofmark_course::Input;
 use proofmark_function::hints;
+use proofmark_model::Input;
 use proofmark_product::{Domain, Task};
 
 use crate::AnalysisInput;

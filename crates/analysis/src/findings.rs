@@ -4,10 +4,10 @@
 
 use std::cell::OnceCell;
 
-use proofmark_course::Input;
 use proofmark_interp::{Ending, Fault, Run};
 use proofmark_ir::{Callee, Dialect, Exit, Expr, FaultKind, Library, Program, Unsupported, lower};
-use proofmark_plan::verdict::{Finding, FindingKind, Warning};
+use proofmark_model::Input;
+use proofmark_model::verdict::{Finding, FindingKind, Warning};
 use proofmark_product::{Side, Task};
 use proofmark_symbolic::Budget;
 

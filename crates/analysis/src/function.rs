@@ -1,9 +1,9 @@
 //! The runner's requests about a function assignment. They are served here because they all parse
 //! C.
 
-use proofmark_course::{Args, settings};
 use proofmark_function::{Contract, Interface, has_unknown_effects, hints, mistake};
 use proofmark_ir::{Dialect, Unit, lower};
+use proofmark_model::{Args, settings};
 use proofmark_product::{Domain, Task};
 use serde::{Deserialize, Serialize};
 

@@ -5,8 +5,8 @@ mod coverage;
 mod goals;
 mod mutation;
 
-use proofmark_course::Input;
 use proofmark_function::hints;
+use proofmark_model::Input;
 use proofmark_product::{Domain, Task};
 
 pub use coverage::by_coverage;

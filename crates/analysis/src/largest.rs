@@ -3,9 +3,9 @@
 
 use std::cell::Cell;
 
-use proofmark_course::Input;
 use proofmark_ctd::Grammar;
 use proofmark_function::{Contract, MAX_LARGEST_CELLS};
+use proofmark_model::Input;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

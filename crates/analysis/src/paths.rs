@@ -3,7 +3,7 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_course::Input;
+use proofmark_model::Input;
 use proofmark_product::{Product, Side, State};
 use proofmark_symbolic::{
     Alarm, Answer, Arithmetic, Budget, Cause, Explorer, Formula, Halt, Path, Solver, Step,

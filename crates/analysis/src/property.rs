@@ -1,8 +1,8 @@
 //! The runner's requests about a property, other than its proof.
 
-use proofmark_course::{Args, Input, settings};
 use proofmark_function::{Contract, Interface, property_mistake};
 use proofmark_ir::{Dialect, Unit, lower};
+use proofmark_model::{Args, Input, settings};
 use proofmark_product::{Task, Verdict};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};

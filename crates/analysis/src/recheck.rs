@@ -1,9 +1,9 @@
 //! The runner's requests for confirming a stored verdict. None of them searches.
 
 use proofmark_checker::{Certificate, Goal, StoneSource};
-use proofmark_course::Input;
 use proofmark_ir::Unit;
-use proofmark_plan::verdict::{Finding, Proof};
+use proofmark_model::Input;
+use proofmark_model::verdict::{Finding, Proof};
 use proofmark_product::Task;
 use proofmark_symbolic::{Budget, Questions};
 use serde::{Deserialize, Serialize};

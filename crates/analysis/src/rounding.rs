@@ -5,10 +5,10 @@
 //! program is run for both ends, and the two agree if their intervals overlap. That covers a tie
 //! such as 0.175, which may print either way.
 
-use proofmark_course::{Input, Number, Numbers};
 use proofmark_function::{same_result, split_transcript, transcript};
 use proofmark_interp::{Decisions, End, Ending, Limits, Machine, Run};
 use proofmark_ir::{Callee, Exit, Expr, Library, Math1, Math2, Program, Scalar, UnsupportedKind};
+use proofmark_model::{Input, Number, Numbers};
 use proofmark_product::{Domain, Side, Task};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};

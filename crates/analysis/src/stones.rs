@@ -6,8 +6,8 @@
 
 use proofmark_checker::{Certificate, Chain, Proved, StoneSource, check};
 use proofmark_ir::Unit;
-use proofmark_plan::Method;
-use proofmark_plan::verdict::Proof;
+use proofmark_model::Method;
+use proofmark_model::verdict::Proof;
 use proofmark_product::Task;
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};

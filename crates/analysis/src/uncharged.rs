@@ -3,7 +3,7 @@
 //! The interpreter's findings and the sanitizers' follow the same rules. A warning quotes no value from the run,
 //! since the input may be a hidden test.
 
-use proofmark_plan::verdict::{FindingKind, Warning};
+use proofmark_model::verdict::{FindingKind, Warning};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Uncharged {

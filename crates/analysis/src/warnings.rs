@@ -14,7 +14,7 @@ use lang_c::span::{Node, Span};
 use lang_c::visit::{self, Visit};
 use proofmark_ir::format::{self, Field, Scan};
 use proofmark_ir::{Parsed, Unit, parse};
-use proofmark_plan::verdict::Warning;
+use proofmark_model::verdict::Warning;
 
 /// The warnings, sorted, with one for each line and kind. A unit that cannot be parsed has none.
 pub(crate) fn of(units: &[Unit]) -> Vec<Warning> {

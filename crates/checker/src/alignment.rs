@@ -11,7 +11,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use proofmark_plan::verdict::Assumption;
+use proofmark_model::verdict::Assumption;
 use proofmark_product::{
     AnyIndex, Arrival, Invariant, Node, Product, Rank, Rejection, Schedule, Source, edges,
 };

@@ -1,7 +1,7 @@
 //! Certificates: the proofs that a search hands to the checker, as data.
 
-use proofmark_plan::Method;
-use proofmark_plan::verdict::Assumption;
+use proofmark_model::Method;
+use proofmark_model::verdict::Assumption;
 use proofmark_product::{Product, Rejection};
 use proofmark_symbolic::{Budget, Spacing};
 use serde::{Deserialize, Serialize};

@@ -5,10 +5,10 @@
 //! that every valid input is one of those, provided that it has no assumptions. The submission is then equivalent to
 //! the reference, provided that the `[output]` rule is transitive. The chain has the assumptions of its second link.
 
-use proofmark_course::Digest;
-use proofmark_course::settings::Output;
 use proofmark_ir::{Dialect, Program, Unit, lower};
-use proofmark_plan::verdict::Assumption;
+use proofmark_model::Digest;
+use proofmark_model::settings::Output;
+use proofmark_model::verdict::Assumption;
 use proofmark_product::{Rejection, Task};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};

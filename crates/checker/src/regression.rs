@@ -7,10 +7,10 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_course::Input;
 use proofmark_interp::Ending;
 use proofmark_ir::{FunctionId, GlobalId};
-use proofmark_plan::verdict::Assumption;
+use proofmark_model::Input;
+use proofmark_model::verdict::Assumption;
 use proofmark_product::{
     Claim, Functions, Induction, Pairing, Product, Rejection, Side, Sources, Task,
 };

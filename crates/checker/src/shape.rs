@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 use proofmark_function::{Clause, Fact, Interface};
 use proofmark_ir::Program;
-use proofmark_plan::verdict::Assumption;
+use proofmark_model::verdict::Assumption;
 use proofmark_product::{Domain, Rejection, Task};
 use proofmark_shape::{Effects, Precision, Relation, ResultFacts, State, Subject};
 use proofmark_symbolic::Budget;

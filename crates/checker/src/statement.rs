@@ -2,11 +2,11 @@
 //!
 //! A proof of the wrong statement is worth nothing, so this is trusted code like the rules themselves.
 
-use proofmark_course::settings::Output;
-use proofmark_course::{OutputRule, Settings};
 use proofmark_ctd::Grammar;
 use proofmark_function::{Contract, Fact};
 use proofmark_ir::{Dialect, Program, Unit, Unsupported, lower};
+use proofmark_model::settings::Output;
+use proofmark_model::{OutputRule, Settings};
 use proofmark_product::{Domain, Task};
 
 /// Everything that a proof depends on.

@@ -1,7 +1,7 @@
 //! The stored form of a proof, and how a stored proof is checked again from the sources.
 
-use proofmark_course::Digest;
-use proofmark_plan::verdict::{Assumption, Proof};
+use proofmark_model::Digest;
+use proofmark_model::verdict::{Assumption, Proof};
 use proofmark_product::{Rejection, Task};
 use proofmark_symbolic::{Budget, Cause};
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! The errors from opening the queue and from calls on it.
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use redis::{ErrorKind, RedisError, ServerErrorKind};
 use tonic::{Code, Status};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts};
-use proofmark_plan::verdict::{Build, CheckStatus, Proof, TestsStatus};
+use proofmark_model::verdict::{Build, CheckStatus, Proof, TestsStatus};
 use proofmark_plan::{JobKind, Outcome};
 
 const RUN_SECONDS: [f64; 10] = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0];

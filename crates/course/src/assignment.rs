@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use proofmark_model::{BlobError, Blobs, Digest, Files, Input, Settings, SourceRule};
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobError, Blobs, Digest, Files, Input, Register, Settings, SourceRule};
+use crate::Register;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Course {

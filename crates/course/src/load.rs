@@ -23,11 +23,9 @@ use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
 use proofmark_ctd::Grammar;
+use proofmark_model::{Blobs, Digest, is_source};
 
-use crate::{
-    Assignment, Blobs, Course, Digest, EARLIER, Entry, Register, StudentRule, Submission,
-    is_earlier, is_source,
-};
+use crate::{Assignment, Course, EARLIER, Entry, Register, StudentRule, Submission, is_earlier};
 pub use error::LoadError;
 pub(crate) use error::Place;
 use kattis::Package;

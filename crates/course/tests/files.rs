@@ -2,9 +2,8 @@
 
 use std::fs;
 
-use proofmark_course::{
-    Assignment, LoadError, MemoryBlobs, Register, Submission, load_files, load_submissions,
-};
+use proofmark_course::{Assignment, LoadError, Register, Submission, load_files, load_submissions};
+use proofmark_model::MemoryBlobs;
 
 type Tree<'a> = &'a [(&'a str, &'a [u8])];
 

@@ -9,8 +9,9 @@ use std::fs;
 use std::io::{Cursor, Write};
 use std::os::unix::fs::symlink;
 
-use proofmark_course::settings::{Compare, Pointer};
-use proofmark_course::{Course, Digest, Entry, MemoryBlobs, load};
+use proofmark_course::{Course, Entry, load};
+use proofmark_model::settings::{Compare, Pointer};
+use proofmark_model::{Digest, MemoryBlobs};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::TempDir;

@@ -1,8 +1,8 @@
 //! Arguments as typed values, and their conversion from and to the JSON form of `cases` and
 //! witnesses.
 
-use proofmark_course::Args;
 use proofmark_ir::{Float, Int, Scalar};
+use proofmark_model::Args;
 use serde_json::{Map, Value};
 
 use crate::interface::listed;

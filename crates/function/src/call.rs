@@ -5,9 +5,9 @@
 //! becomes a heap block. The interpreter thus detects overruns, invalid frees and leaks in the
 //! usual way.
 
-use proofmark_course::Args;
 use proofmark_interp::{Ending, Limits, Machine, Run, Step, Storage, Trace};
 use proofmark_ir::{At, FunctionId, Program, Scalar, Unsupported};
+use proofmark_model::Args;
 
 use crate::contract::Evaluator;
 use crate::result::{EXITED, Memory, PostState};

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_course::Args;
 use proofmark_interp::{Ending, Limits, Machine};
 use proofmark_ir::{
     Dialect, Exit, Expr, FunctionId, Int, Program, Scalar, Unit, Unsupported, lower,
 };
+use proofmark_model::Args;
 use serde::{Deserialize, Serialize};
 
 use crate::argument::write_number;

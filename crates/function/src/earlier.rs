@@ -1,9 +1,9 @@
 //! Sequences of calls in one process: which sequences to try, and whether earlier calls change a
 //! function's result.
 
-use proofmark_course::Args;
 use proofmark_interp::{Ending, Limits};
 use proofmark_ir::Program;
+use proofmark_model::Args;
 
 use crate::result::EXITED;
 use crate::{Interface, kept_state, split_transcript};

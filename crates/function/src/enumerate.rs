@@ -4,7 +4,8 @@
 //! array and string takes every value that its description allows. The contract itself then decides
 //! on each candidate.
 
-use proofmark_course::Args;
+use proofmark_model::Args;
+
 use proofmark_ir::{Program, Scalar};
 
 use crate::bounds::{Bounds, Direction};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use proofmark_course::settings::{self, Pointer};
 use proofmark_ir::{Function, FunctionId, Program, Scalar, Type};
+use proofmark_model::settings::{self, Pointer};
 use serde::{Deserialize, Serialize};
 
 use crate::{Claim, property_mistake};

@@ -6,8 +6,8 @@
 
 mod evaluation;
 
-use proofmark_course::settings;
 use proofmark_ir::{Block, Callee, Exit, Expr, Function, FunctionId, Instruction, Program, Scalar};
+use proofmark_model::settings;
 use serde::{Deserialize, Serialize};
 
 use crate::interface::{listed, parameters};

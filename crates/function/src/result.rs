@@ -6,8 +6,9 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_course::OutputRule;
-use proofmark_course::settings::{Compare, Output};
+use proofmark_model::OutputRule;
+use proofmark_model::settings::{Compare, Output};
+
 use proofmark_ir::{Float, Scalar};
 
 use crate::{Argument, Interface, Kind, Node, Shape};

@@ -9,8 +9,8 @@ mod picker;
 
 use std::collections::BTreeSet;
 
-use proofmark_course::Args;
 use proofmark_ir::{Expr, Int, Program, Scalar};
+use proofmark_model::Args;
 use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 

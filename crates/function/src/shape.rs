@@ -4,9 +4,9 @@ mod drawing;
 mod flaws;
 mod heaps;
 
-use proofmark_course::{Args, Drawing};
 use proofmark_interp::{Ending, Limits, Machine, Run, Storage};
 use proofmark_ir::{Line, Program};
+use proofmark_model::{Args, Drawing};
 
 use crate::call::place;
 use crate::interface::listed;

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::collections::HashSet;
 
-use proofmark_course::Args;
+use proofmark_model::Args;
+
 use proofmark_ir::{Program, Scalar};
 
 use crate::bounds::Bounds;

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::process::Command;
 
-use proofmark_course::Args;
 use proofmark_function::{Interface, same_result};
 use proofmark_interp::{Ending, Limits};
 use proofmark_ir::{Dialect, Program, Unit, lower};
+use proofmark_model::Args;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;

@@ -3,14 +3,18 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
-use proofmark_course::settings::Standing;
-use proofmark_course::{Assignment, BlobError, Blobs, Digest, Files, Register};
+use proofmark_model::settings::Standing;
+use proofmark_model::verdict::{
+    Build, Check, CheckStatus, Proof, Screening, Similarity, Tests, TestsStatus,
+};
+use proofmark_model::{BlobError, Blobs, Digest, Files};
+
+use proofmark_course::{Assignment, Register};
 
 use crate::class::{is_contested, is_open, refuting};
 use crate::plan::{Member, Planned};
 
 use crate::similarity::Share;
-use crate::verdict::{Build, Check, CheckStatus, Proof, Screening, Similarity, Tests, TestsStatus};
 use crate::{
     Candidates, CpuSeconds, Earned, Job, JobKind, Outcome, Plan, Preparation, Provenance, Remark,
     Results, Revision, Row, SINGLE_FILE, Subject, adjustment, attention, digest_of, witness,

@@ -2,9 +2,10 @@
 
 mod assignment;
 
-use proofmark_course::{Assignment, Numbers};
+use proofmark_course::Assignment;
+use proofmark_model::Numbers;
+use proofmark_model::verdict::{Build, Case, CaseStatus, Proof};
 
-use crate::verdict::{Build, Case, CaseStatus, Proof};
 use crate::{Cause, Row, is_allowed};
 pub(crate) use assignment::{mark_failed_builds, of_assignment};
 

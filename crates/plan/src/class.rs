@@ -8,11 +8,12 @@ mod note;
 
 use std::collections::HashMap;
 
-use proofmark_course::{Digest, Files, Input};
+use proofmark_model::verdict::{Finding, Proof, Screening};
+use proofmark_model::{Digest, Files, Input, Method};
+
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::{Finding, Proof, Screening};
-use crate::{Job, JobKind, Method, Outcome, Plan, Remark, Results, Subject};
+use crate::{Job, JobKind, Outcome, Plan, Remark, Results, Subject};
 pub(crate) use draw::Heads;
 pub use draw::{Draw, QUORUM};
 pub use note::{Note, is_open};

@@ -1,6 +1,7 @@
 //! All that a report says of an assignment beside its rows.
 
-use proofmark_course::{Assignment, BlobError, Blobs, Digest, Register};
+use proofmark_course::{Assignment, Register};
+use proofmark_model::{BlobError, Blobs, Digest};
 
 use crate::{Outcome, Plan, Preparation, Results};
 

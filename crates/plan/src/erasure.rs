@@ -10,13 +10,12 @@ mod traces;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proofmark_course::{
-    Assignment, BlobError, Blobs, Digest, Files, Receipt, Register, Student, Submission, is_earlier,
-};
+use proofmark_course::{Assignment, Receipt, Register, Student, Submission, is_earlier};
+use proofmark_model::verdict::Proof;
+use proofmark_model::{BlobError, Blobs, Digest, Files};
 
 use crate::plan::{Member, Planned};
 use crate::regrade::Kept;
-use crate::verdict::Proof;
 use crate::{Job, Plan, digest_of};
 use fate::{Fates, fates};
 use learner::Learner;

@@ -3,7 +3,7 @@
 //! The score is not linear in its weights: a fault is charged once, and a structure may be missing. So this
 //! searches whole percentages with the real score, first on a coarse grid and then point by point.
 
-use proofmark_course::settings::Weights;
+use proofmark_model::settings::Weights;
 
 use crate::{Earned, JobKind, Options};
 

@@ -4,14 +4,14 @@ use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
-use proofmark_course::{Digest, Files, Input};
-use serde::de::IntoDeserializer;
-use serde::{Deserialize, Serialize};
-
-use crate::verdict::{
+use proofmark_model::verdict::{
     Build, Check, CheckStatus, Proof, Proofs, Screening, Similarity, SimilarityStatus, Tests,
     TestsStatus,
 };
+use proofmark_model::{Digest, Files, Input, Method};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+
 use crate::{Candidates, Class, Frozen, Remark, Revision};
 
 pub type JobId = Digest;
@@ -27,46 +27,6 @@ pub enum JobKind {
     Proof,
     /// What follows from looking at a whole class. It comes with `Proof`, and cannot be asked for.
     Class,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Method {
-    Unrolling,
-    Exhaustive,
-    Alignment,
-    Regression,
-    Pdsc,
-    Shape,
-    /// These two ask for `Pdsc` with one refinement. No verdict names them.
-    PdscElimination,
-    PdscSynthesis,
-}
-
-impl Method {
-    pub const ALL: [Self; 8] = [
-        Self::Unrolling,
-        Self::Exhaustive,
-        Self::Alignment,
-        Self::Regression,
-        Self::Pdsc,
-        Self::Shape,
-        Self::PdscElimination,
-        Self::PdscSynthesis,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Unrolling => "unrolling",
-            Self::Exhaustive => "exhaustive",
-            Self::Alignment => "alignment",
-            Self::Regression => "regression",
-            Self::Pdsc => "pdsc",
-            Self::Shape => "shape",
-            Self::PdscElimination => "pdsc_elimination",
-            Self::PdscSynthesis => "pdsc_synthesis",
-        }
-    }
 }
 
 impl JobKind {
@@ -98,14 +58,6 @@ impl fmt::Display for JobKind {
 }
 
 impl FromStr for JobKind {
-    type Err = serde::de::value::Error;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        Self::deserialize(name.into_deserializer())
-    }
-}
-
-impl FromStr for Method {
     type Err = serde::de::value::Error;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
@@ -382,16 +334,4 @@ pub enum Preparation {
     },
     /// The teacher's mistake, with its place and its fix. Nobody is graded on this assignment.
     Broken { message: String },
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn each_method_is_parsed_from_its_name() {
-        for method in Method::ALL {
-            assert_eq!(method.name().parse(), Ok(method));
-        }
-    }
 }

@@ -22,7 +22,6 @@ mod schedule;
 mod score;
 mod similarity;
 mod template;
-pub mod verdict;
 mod witness;
 
 pub use attention::OWN_PROMPTS;
@@ -32,7 +31,7 @@ pub use class::{
 pub use dossier::Dossier;
 pub use erasure::{Erased, Identity};
 pub use fit::{Example, Fit, fit};
-pub use job::{Finished, Job, JobId, JobKind, Method, Outcome, Preparation, Subject, TestNotes};
+pub use job::{Finished, Job, JobId, JobKind, Outcome, Preparation, Subject, TestNotes};
 pub use notice::{Evidence, Notice, Remark, Severity};
 pub use plan::{Options, Plan, SINGLE_FILE, digest_of};
 pub use planner::Results;

@@ -1,10 +1,11 @@
 //! What the teacher is told about an assignment as a whole.
 
-use proofmark_course::{Digest, Input};
+use proofmark_model::verdict::Reason;
+use proofmark_model::{Digest, Input};
+
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Planned;
-use crate::verdict::Reason;
 use crate::{Candidates, Job, Outcome, Plan, Preparation, Results};
 
 /// A class with more than this many times the submissions that its pool was drawn from has outgrown it.

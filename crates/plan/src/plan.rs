@@ -5,14 +5,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use proofmark_course::settings::{Gradebook, Tests, Weights};
-use proofmark_course::{
-    Assignment, BlobError, Blobs, Course, Digest, Entry, Files, Register, Submission, is_source,
-};
+use proofmark_course::{Assignment, Course, Entry, Register, Submission};
+use proofmark_model::settings::{Gradebook, Tests, Weights};
+use proofmark_model::{BlobError, Blobs, Digest, Files, Method, is_source};
 use serde::{Deserialize, Serialize};
 
 use crate::program::Program;
-use crate::{Job, JobId, JobKind, Method};
+use crate::{Job, JobId, JobKind};
 
 /// The name under which a submission of one file is compiled, so that identical ones share their
 /// jobs and no student's file name reaches another's result.

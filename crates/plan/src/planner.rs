@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
+use proofmark_model::verdict::Build;
 
-use crate::verdict::Build;
 use crate::{
     Barriers, Finished, Frozen, Job, JobId, JobKind, Outcome, Plan, Preparation, Progress, QUORUM,
     Subject, digest_of, notice, similarity,

@@ -1,6 +1,7 @@
 //! The files of a program that waits for its jobs, in a fraction of the memory that a map takes.
 
-use proofmark_course::{Digest, Files};
+use proofmark_model::{Digest, Files};
+
 use serde::{Deserialize, Serialize};
 
 /// It is ordered and stored as its `Files` are.

@@ -1,6 +1,6 @@
 //! Finds in a course what a stored row speaks of, so that the row can be checked again.
 
-use proofmark_course::{Digest, Files};
+use proofmark_model::{Digest, Files};
 
 use crate::{Plan, Row, digest_of};
 

@@ -5,11 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proofmark_course::{BlobError, Blobs, Digest};
+use proofmark_model::verdict::{Proof, Proofs};
+use proofmark_model::{BlobError, Blobs, Digest};
+
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Planned;
-use crate::verdict::{Proof, Proofs};
 use crate::{
     Candidates, Cause, Finished, Job, JobKind, Outcome, Plan, Preparation, Results, Row, Subject,
     digest_of,

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_course::{Digest, Files, Receipt};
+use proofmark_course::Receipt;
+use proofmark_model::verdict::{
+    Build, Check, CheckStatus, Proof, Similarity, SimilarityStatus, Tests, TestsStatus,
+};
+use proofmark_model::{Digest, Files};
 use serde::{Deserialize, Serialize};
 
 use crate::JobKind;
-use crate::verdict::{
-    Build, Check, CheckStatus, Proof, Similarity, SimilarityStatus, Tests, TestsStatus,
-};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row {

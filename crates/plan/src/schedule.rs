@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use proofmark_course::{Digest, Files};
+use proofmark_model::{Digest, Files};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 

@@ -1,11 +1,12 @@
 //! A row's score, from 0 to 100.
 
 use proofmark_course::Assignment;
-use proofmark_course::settings::Weights;
+use proofmark_model::settings::Weights;
+use proofmark_model::verdict::{FindingKind, Proof, Reason};
 use serde::Serialize;
 
-use crate::verdict::{FindingKind, Proof, Reason};
 use crate::witness::is_allowed;
+use crate::witness::is_charged;
 use crate::{JobKind, Options, Row};
 
 /// All of a row that its score depends on, whatever the weights are.
@@ -31,7 +32,7 @@ impl Earned {
             .filter_map(Proof::refutation);
         // A property has its own `requires`, which is never a draft.
         let of_properties = row.properties.values().filter_map(Proof::refutation);
-        let mut reasons = (of_inputs.filter(|it| it.is_charged(assignment)))
+        let mut reasons = (of_inputs.filter(|it| is_charged(it, assignment)))
             .chain(of_properties)
             .map(|it| it.reason)
             .peekable();

@@ -8,13 +8,11 @@ mod bugs;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use proofmark_course::{
-    Assignment, BlobError, Blobs, Digest, Files, SourceRule, Submission, is_earlier, is_source,
-    text,
-};
+use proofmark_course::{Assignment, Submission, is_earlier, text};
+use proofmark_model::verdict::{Similarity, SimilarityStatus};
+use proofmark_model::{BlobError, Blobs, Digest, Files, SourceRule, is_source};
 
 use crate::plan::Planned;
-use crate::verdict::{Similarity, SimilarityStatus};
 use crate::{Finished, Job, JobKind, Outcome, Plan, Results};
 
 /// The most submissions in a `Similarity` or a `Structure` job.
@@ -298,18 +296,5 @@ impl Planned {
             }
         }
         shares
-    }
-}
-
-impl Similarity {
-    /// Adds what another job found out about the same submission.
-    pub fn absorb(&mut self, other: Self) {
-        if self.status != SimilarityStatus::InternalError {
-            self.status = other.status;
-        }
-        self.structure = self.structure.or(other.structure);
-        self.family = self.family.take().or(other.family);
-        self.hints.extend(other.hints);
-        self.matches.extend(other.matches);
     }
 }

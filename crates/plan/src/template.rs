@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_course::{Assignment, BlobError, Blobs, Course, Entry, Register, Submission};
+use proofmark_course::{Assignment, Course, Entry, Register, Submission};
+use proofmark_model::{BlobError, Blobs};
 
 use crate::{Options, Plan};
 

@@ -1,9 +1,10 @@
 //! A known witness always overrides a proof, whichever job found it.
 
-use proofmark_course::{Assignment, BlobError, Blobs, Digest, Input, Test};
+use proofmark_course::{Assignment, Test};
+use proofmark_model::verdict::{Case, CaseStatus, Finding, FindingKind, Proof, Reason, Refutation};
+use proofmark_model::{BlobError, Blobs, Digest, Input};
 
 use crate::Row;
-use crate::verdict::{Case, CaseStatus, Finding, FindingKind, Proof, Reason, Refutation};
 
 /// Whether the teacher allowed this input or the `test` that it comes from, so that failing on it may cost points.
 pub fn is_allowed(input: &Input, test: &Option<String>, assignment: &Assignment) -> bool {
@@ -22,11 +23,9 @@ pub fn is_allowed(input: &Input, test: &Option<String>, assignment: &Assignment)
     }
 }
 
-impl Refutation {
-    /// Whether it costs points, as a verdict on the proof or the shape.
-    pub fn is_charged(&self, assignment: &Assignment) -> bool {
-        !self.disputed && is_allowed(&self.witness, &self.test, assignment)
-    }
+/// Whether a refutation of the proof or the shape costs points.
+pub(crate) fn is_charged(refutation: &Refutation, assignment: &Assignment) -> bool {
+    !refutation.disputed && is_allowed(&refutation.witness, &refutation.test, assignment)
 }
 
 /// Refutes the row's proof by its first failed test, or else by a finding. A refutation that is
@@ -39,7 +38,7 @@ pub(crate) fn override_proof(
     let allowed = |input, test| is_allowed(input, test, assignment);
     let refuted = match &row.proof {
         Proof::InternalError { .. } => return Ok(()),
-        Proof::Refuted(refutation) if refutation.is_charged(assignment) => return Ok(()),
+        Proof::Refuted(refutation) if is_charged(refutation, assignment) => return Ok(()),
         proof => matches!(proof, Proof::Refuted(_)),
     };
     let mut found = None;
@@ -124,23 +123,4 @@ fn from_test(
 pub(crate) fn refutes(finding: &Finding) -> bool {
     let needs_argv = matches!(&finding.witness, Input::Program { argv, .. } if !argv.is_empty());
     finding.kind != FindingKind::MemoryLeak && !needs_argv
-}
-
-impl From<&Finding> for Refutation {
-    fn from(finding: &Finding) -> Self {
-        Self {
-            reason: match finding.kind {
-                FindingKind::Assertion => Reason::Crash,
-                _ => Reason::UndefinedBehaviour,
-            },
-            witness: finding.witness.clone(),
-            message: format!("{}: {}", finding.file, finding.message),
-            test: finding.test.clone(),
-            expected: None,
-            actual: None,
-            drawing: None,
-            disputed: false,
-            near_limit: false,
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! Fitting the weights of the score to grades.
 
-use proofmark_course::settings::Weights;
+use proofmark_model::settings::Weights;
 use proofmark_plan::{Earned, Example, JobKind, Options, fit};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;

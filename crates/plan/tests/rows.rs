@@ -1,6 +1,7 @@
 //! A plan driven by made-up outcomes: which jobs run, and which rows come of them.
 
-use proofmark_course::{Assignment, Blobs, Course, Entry, Files, MemoryBlobs, Submission, Test};
+use proofmark_course::{Assignment, Course, Entry, Submission, Test};
+use proofmark_model::{Blobs, Files, MemoryBlobs};
 use proofmark_plan::{Barriers, Finished, Job, JobKind, Options, Plan, Results, Row, Severity};
 use serde_json::{Value, json};
 

@@ -1,7 +1,8 @@
 //! The similarity jobs of a class that is too large for one.
 
-use proofmark_course::{Assignment, Blobs, Course, Entry, Files, MemoryBlobs, Submission};
-use proofmark_plan::verdict::{Match, Similarity, SimilarityStatus};
+use proofmark_course::{Assignment, Course, Entry, Submission};
+use proofmark_model::verdict::{Match, Similarity, SimilarityStatus};
+use proofmark_model::{Blobs, Files, MemoryBlobs};
 use proofmark_plan::{Finished, Job, JobKind, Options, Outcome, Plan, Results, Row};
 
 const CLASS: usize = 1201;

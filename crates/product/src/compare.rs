@@ -1,8 +1,8 @@
 //! Compares both programs on one concrete input, on the checking interpreter.
 
-use proofmark_course::Input;
 use proofmark_interp::{Ending, Fault};
 use proofmark_ir::{FaultKind, Unsupported};
+use proofmark_model::Input;
 use proofmark_symbolic::Budget;
 
 use crate::{Side, Task};

@@ -1,8 +1,8 @@
 //! Makes symbolic arguments for a function under test or for a command line, and reads concrete ones back from a model.
 
-use proofmark_course::Args;
 use proofmark_function::{Argument, Clause, Interface, Kind};
 use proofmark_ir::Scalar;
+use proofmark_model::Args;
 use proofmark_symbolic::{
     Array, Cause, Function, Model, Name, Output, Path, ProgramInfo, Step, Term, Thread, UbPolicy,
     Value, float_of_key, range_of,

@@ -3,8 +3,9 @@
 
 use std::rc::Rc;
 
-use proofmark_course::Input;
-use proofmark_course::settings::{Compare, ExitCode};
+use proofmark_model::Input;
+use proofmark_model::settings::{Compare, ExitCode};
+
 use proofmark_symbolic::{
     Array, Cause, InputAutomaton, Kind, Model, Output, OutputEquivalence, Path, Pauses,
     ProgramInfo, Spacing, Step, Term, Thread, UbPolicy, compare_outputs, same_value,

@@ -8,7 +8,7 @@ pub enum Rejection {
     /// Symbolic execution raised an alarm, which may be spurious.
     Alarm(Cause),
     /// The two programs differ on this input when they are run, or the submission does not end on it.
-    Input(proofmark_course::Input),
+    Input(proofmark_model::Input),
     /// The certificate holds on every valid input on which the submission ends without a signed overflow, but it does
     /// not rule out such an overflow. That is a bounded result, and not a proof.
     MayOverflow,

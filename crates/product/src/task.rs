@@ -1,11 +1,11 @@
 //! What is to be proved: that a submission does what the reference does, on every valid input.
 
-use proofmark_course::settings::{ExitCode, Limits, Output};
-use proofmark_course::{Args, Input, OutputRule};
 use proofmark_ctd::Grammar;
 use proofmark_function::{Inspection, Inspector, Interface, same_result};
 use proofmark_interp::{self as interp, Ending, Run};
 use proofmark_ir::{Program, Unsupported};
+use proofmark_model::settings::{ExitCode, Limits, Output};
+use proofmark_model::{Args, Input, OutputRule};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};
 

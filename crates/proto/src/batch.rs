@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::{Count, Progress};
 use tonic::Status;
 

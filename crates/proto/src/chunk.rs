@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::{iter, mem};
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
+
 use tonic::Status;
 
 use crate::convert::digest;

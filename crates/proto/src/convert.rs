@@ -1,6 +1,6 @@
 //! Digests and job kinds, to and from the wire.
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::JobKind;
 use tonic::Status;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::{JobId, JobKind};
 use tonic::Status;
 

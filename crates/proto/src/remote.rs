@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use proofmark_course::{BlobError, Blobs, Digest};
+use proofmark_model::{BlobError, Blobs, Digest};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use serde::de::Error;

@@ -3,8 +3,9 @@
 //! This only places a mark. The outputs are cut into the pieces that the rule compares, and the rule itself says
 //! which pair of them differs.
 
-use proofmark_course::OutputRule;
-use proofmark_course::settings::{Compare, Output};
+use proofmark_model::OutputRule;
+use proofmark_model::settings::{Compare, Output};
+
 use regex::bytes::RegexBuilder;
 
 /// A stretch of an output, and the offset that it starts at.

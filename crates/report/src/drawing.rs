@@ -3,7 +3,7 @@
 mod figure;
 mod text;
 
-use proofmark_course::{Arrow, Heap, HeapNode};
+use proofmark_model::{Arrow, Heap, HeapNode};
 
 pub(crate) use figure::figures;
 pub use text::heap_text;

@@ -9,8 +9,9 @@ mod view;
 
 use std::path::Path;
 
-use proofmark_course::{BlobError, Blobs, Digest, Drawing, Input, Test};
-use proofmark_plan::verdict::{Build, CaseStatus, FindingKind, Reason, TestsStatus};
+use proofmark_course::Test;
+use proofmark_model::verdict::{Build, CaseStatus, FindingKind, Reason, TestsStatus};
+use proofmark_model::{BlobError, Blobs, Digest, Drawing, Input};
 use proofmark_plan::{Adjustment, Dossier, Earned, Options, Part, Provenance, Row};
 use serde::Serialize;
 

@@ -10,7 +10,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
-use proofmark_course::{BlobError, Blobs};
+use proofmark_model::{BlobError, Blobs};
 use proofmark_plan::{Dossier, Notice, Options, Programs, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

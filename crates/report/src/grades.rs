@@ -1,7 +1,7 @@
 //! For a spreadsheet: `grades.csv` with a line for each submission, and `files.csv` with one for each file.
 
 use proofmark_course::{Fate, Student};
-use proofmark_plan::verdict::Proof;
+use proofmark_model::verdict::Proof;
 use proofmark_plan::{Dossier, Row};
 use serde::{Deserialize, Serialize};
 

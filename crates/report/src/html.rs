@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use minijinja::value::ViaDeserialize;
 use minijinja::{Environment, Value, context};
-use proofmark_course::{Drawing, readable};
+use proofmark_model::{Drawing, readable};
 use proofmark_plan::{Notice, Row};
 use serde::Serialize;
 

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::{Value, context};
 use proofmark_course::Fate;
+use proofmark_model::verdict::Proof;
 use proofmark_plan::Row;
-use proofmark_plan::verdict::Proof;
 
 use crate::Heading;
 use crate::grades::FileLine;

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use proofmark_course::{Assignment, is_header, is_source};
+use proofmark_course::Assignment;
+use proofmark_model::{is_header, is_source};
 
 use crate::visible;
 

@@ -8,8 +8,9 @@ mod pairs;
 use std::collections::BTreeMap;
 
 use minijinja::{Value, context};
-use proofmark_course::{BlobError, Blobs, is_earlier};
-use proofmark_plan::verdict::{Build, Proof};
+use proofmark_course::is_earlier;
+use proofmark_model::verdict::{Build, Proof};
+use proofmark_model::{BlobError, Blobs};
 use proofmark_plan::{HANDED_OUT, Programs, Row};
 use serde::Serialize;
 use serde_json::json;

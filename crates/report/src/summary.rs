@@ -1,6 +1,6 @@
 //! Verdicts counted by assignment.
 
-use proofmark_plan::verdict::{Build, Proof};
+use proofmark_model::verdict::{Build, Proof};
 use proofmark_plan::{Evidence, Notice, Row};
 use serde::Serialize;
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use proofmark_course::{Blobs, Files, MemoryBlobs};
+use proofmark_model::{Blobs, Files, MemoryBlobs};
 use proofmark_plan::{Programs, Row};
 use proofmark_report::{Report, ResultsFolder};
 use serde_json::{Value, json};

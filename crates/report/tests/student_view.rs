@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use proofmark_course::{Assignment, Blobs, Course, Entry, Files, MemoryBlobs, Submission, Test};
+use proofmark_course::{Assignment, Course, Entry, Submission, Test};
+use proofmark_model::{Blobs, Files, MemoryBlobs};
 use proofmark_plan::{Barriers, Finished, Options, Plan, Results};
 use proofmark_report::{Report, ResultsFolder, page_name, student_view};
 use serde_json::{Value, json};

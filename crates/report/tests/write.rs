@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use proofmark_course::MemoryBlobs;
+use proofmark_model::MemoryBlobs;
 use proofmark_plan::{Notice, Row, Severity};
 use proofmark_report::{Report, ResultsFolder};
 use serde_json::json;

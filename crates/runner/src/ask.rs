@@ -78,7 +78,8 @@ impl Workbench<'_> {
 
 #[cfg(test)]
 mod tests {
-    use proofmark_course::{Assignment, Blobs, MemoryBlobs};
+    use proofmark_course::Assignment;
+    use proofmark_model::{Blobs, MemoryBlobs};
 
     use super::*;
     use crate::Runner;

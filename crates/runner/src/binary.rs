@@ -6,7 +6,7 @@ use std::io;
 use elf::abi::{PT_INTERP, PT_LOAD};
 use elf::endian::AnyEndian;
 use elf::{ElfBytes, ParseError};
-use proofmark_course::Files;
+use proofmark_model::Files;
 use proofmark_sandbox::{Executable, Folder};
 
 use crate::Variant;

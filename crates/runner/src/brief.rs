@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use proofmark_analysis::{AnalysisInput, Authored, Request};
-use proofmark_course::{Files, Input};
 use proofmark_ir::Unit;
+use proofmark_model::verdict::Finding;
+use proofmark_model::{Files, Input};
 use proofmark_plan::digest_of;
-use proofmark_plan::verdict::Finding;
 use regex::bytes::Regex;
 use serde::de::DeserializeOwned;
 

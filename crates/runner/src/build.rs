@@ -4,8 +4,9 @@ mod linker_message;
 
 use std::time::Duration;
 
-use proofmark_course::{Files, is_source};
-use proofmark_plan::verdict::Build;
+use proofmark_model::verdict::Build;
+use proofmark_model::{Files, is_source};
+
 use proofmark_sandbox::{Ending, Folder, Run};
 
 use crate::gcc::LIMITS;

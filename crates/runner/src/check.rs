@@ -3,8 +3,8 @@
 pub(crate) mod leaks;
 
 use proofmark_analysis::{Checked, Request, Uncharged};
+use proofmark_model::verdict::{Check, CheckStatus, Finding, FindingKind, Warning};
 use proofmark_plan::Subject;
-use proofmark_plan::verdict::{Check, CheckStatus, Finding, FindingKind, Warning};
 
 use crate::sanitize::{self, Enough};
 use crate::{JobError, Prepared, Trial, Workbench};

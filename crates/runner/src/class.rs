@@ -9,8 +9,8 @@ pub(crate) mod second;
 mod stone;
 mod vote;
 
-use proofmark_course::Digest;
-use proofmark_plan::verdict::Through;
+use proofmark_model::Digest;
+use proofmark_model::verdict::Through;
 use proofmark_similarity::Graph;
 use serde::{Deserialize, Serialize};
 

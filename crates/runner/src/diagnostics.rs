@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use proofmark_course::readable;
+use proofmark_model::readable;
 use proofmark_sandbox::{Ending, Run};
 use regex::Regex;
 

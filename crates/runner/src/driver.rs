@@ -8,9 +8,9 @@ mod contract;
 
 use std::fs;
 
-use proofmark_course::{Args, Input};
 use proofmark_function::native::{LAST_CALL_MARK, RESULT_FILE};
 use proofmark_function::{Argument, Interface, same_result, split_transcript, transcript};
+use proofmark_model::{Args, Input};
 use proofmark_sandbox::{Ending, Folder, Limits, Run};
 
 use crate::prepared::Declared;

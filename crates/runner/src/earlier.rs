@@ -1,9 +1,9 @@
 //! Trials that call a function after earlier calls in the same process, for a submission that may keep state.
 
 use proofmark_analysis::{AnalysisInput, FunctionRequest, Request};
-use proofmark_course::Input;
 use proofmark_function::{has_returned, sequences};
-use proofmark_plan::verdict::Proof;
+use proofmark_model::Input;
+use proofmark_model::verdict::Proof;
 
 use crate::brief::Known;
 use crate::{Invalid, JobError, Trial, Workbench, driver};

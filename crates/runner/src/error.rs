@@ -3,7 +3,8 @@
 use std::fmt::Display;
 use std::io;
 
-use proofmark_course::BlobError;
+use proofmark_model::BlobError;
+
 use proofmark_sandbox::{SandboxError, is_full_disk};
 
 /// Why this machine cannot grade.

@@ -6,8 +6,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
 use proofmark_analysis::{Difference, Origin, Request};
-use proofmark_course::{Input, Numbers};
-use proofmark_plan::verdict::{CaseStatus, Proof, Refutation, Rounding};
+use proofmark_model::verdict::{CaseStatus, Proof, Refutation, Rounding};
+use proofmark_model::{Input, Numbers};
 use proofmark_sandbox::{Ending, Limits};
 
 use crate::class::panel::Panel;

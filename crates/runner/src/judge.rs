@@ -7,10 +7,10 @@ mod validator;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use proofmark_course::settings::ExitCode;
 use proofmark_course::text::is_text;
-use proofmark_course::{DefaultValidator, Input, excerpts};
-use proofmark_plan::verdict::{CaseStatus, Reason};
+use proofmark_model::settings::ExitCode;
+use proofmark_model::verdict::{CaseStatus, Reason};
+use proofmark_model::{DefaultValidator, Input, excerpts};
 use proofmark_sandbox::{Ending, Folder, Limits, MAX_NEW_FILES, Run};
 use rustix::process::Signal;
 

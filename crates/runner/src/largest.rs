@@ -13,8 +13,8 @@ use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 use proofmark_analysis::{Admitted, Sizes, Values, is_oversized};
-use proofmark_course::{Digest, Input};
-use proofmark_plan::verdict::{Proof, Reason, Refutation};
+use proofmark_model::verdict::{Proof, Reason, Refutation};
+use proofmark_model::{Digest, Input};
 use serde::{Deserialize, Serialize};
 
 use crate::{Invalid, JobError, Trial, Workbench};

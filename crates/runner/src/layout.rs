@@ -15,7 +15,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use proofmark_course::{Files, SourceRule, is_header, is_source, readable};
+use proofmark_model::{Files, SourceRule, is_header, is_source, readable};
+
 use proofmark_sandbox::Folder;
 
 use crate::{BuildFailure, Built, JobError, PROVIDED_FOLDER, Workbench, diagnostics, gcc};

@@ -8,8 +8,8 @@ use elf::ElfBytes;
 use elf::abi::PT_LOAD;
 use elf::endian::AnyEndian;
 use gimli::{Dwarf, EndianSlice, LittleEndian};
-use proofmark_course::Files;
 use proofmark_ir::normal_path;
+use proofmark_model::Files;
 
 #[derive(Default)]
 pub(crate) struct Lines<'f> {

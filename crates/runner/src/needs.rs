@@ -6,9 +6,10 @@ use std::env;
 use std::error::Error;
 use std::path::Path;
 
-use proofmark_course::{Assignment, Blobs, Files, Input, MemoryBlobs};
-use proofmark_plan::verdict::Proof;
-use proofmark_plan::{Job, Method, Outcome, Preparation, Subject};
+use proofmark_course::Assignment;
+use proofmark_model::verdict::Proof;
+use proofmark_model::{Blobs, Files, Input, MemoryBlobs, Method};
+use proofmark_plan::{Job, Outcome, Preparation, Subject};
 use proofmark_sandbox::{
     Command, Ending, Executable, Profile, Sandbox, SandboxError, landlock_abi, require_proc,
     require_temporary_folder,

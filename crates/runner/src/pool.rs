@@ -1,6 +1,7 @@
 //! Makes an assignment's pool: valid inputs from `input.ctd` or `[function]`, with the reference's outputs.
 
-use proofmark_course::Input;
+use proofmark_model::Input;
+
 use proofmark_plan::Remark;
 
 use crate::allowance::Allowance;

@@ -2,8 +2,8 @@
 
 mod refused;
 
-use proofmark_course::settings::Compare;
-use proofmark_course::{Digest, Input, readable};
+use proofmark_model::settings::Compare;
+use proofmark_model::{Digest, Input, readable};
 use proofmark_plan::{Outcome, Preparation, Remark};
 use proofmark_sandbox::{Folder, Run};
 

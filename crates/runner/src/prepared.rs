@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use proofmark_course::{Blobs, Digest, Files, Input, Test};
+use proofmark_course::Test;
 use proofmark_function::Contract;
+use proofmark_model::{Blobs, Digest, Files, Input};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

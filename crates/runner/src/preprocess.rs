@@ -1,8 +1,7 @@
 //! Preprocesses a set of files. Every job of an assignment needs the reference's text, and three need a
 //! submission's, so the latest are kept.
 
-use proofmark_course::{Digest, Files};
-
+use proofmark_model::{Digest, Files};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use proofmark_analysis::{AnalysisInput, ProofOutcome, Request};
-use proofmark_course::{Digest, Input};
-use proofmark_plan::verdict::{Proof, Proofs, Refutation, Screening};
-use proofmark_plan::{Method, Settled, Subject};
+use proofmark_model::verdict::{Proof, Proofs, Refutation, Screening};
+use proofmark_model::{Digest, Input, Method};
+use proofmark_plan::{Settled, Subject};
 
 use crate::brief::Known;
 use crate::largest::equivalence::conclude;

@@ -12,10 +12,10 @@ use std::cell::OnceCell;
 use proofmark_analysis::{
     AnalysisInput, ProofOutcome, PropertyRequest, Request, Runs, is_oversized,
 };
-use proofmark_course::{Args, Digest, Files, Input};
 use proofmark_function::Contract;
-use proofmark_plan::verdict::{Proof, Reason, Refutation};
-use proofmark_plan::{Method, Remark};
+use proofmark_model::verdict::{Proof, Reason, Refutation};
+use proofmark_model::{Args, Digest, Files, Input, Method};
+use proofmark_plan::Remark;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

@@ -1,7 +1,7 @@
 //! Whether a wrong result is the doing of `rand()`. A program may call it and give the same result whatever it returns,
 //! as a quicksort with a random pivot does.
 
-use proofmark_plan::verdict::Reason;
+use proofmark_model::verdict::Reason;
 
 use crate::workbench::once;
 use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench, driver};

@@ -7,8 +7,8 @@ use std::cell::OnceCell;
 use proofmark_analysis::{
     AnalysisInput, Confirmed, Goal, Questions, RecheckRequest, Request, ShapeViolation,
 };
-use proofmark_course::{Digest, Files, Input};
-use proofmark_plan::verdict::{Finding, FindingKind, Proof, Proofs, Reason, Refutation};
+use proofmark_model::verdict::{Finding, FindingKind, Proof, Proofs, Reason, Refutation};
+use proofmark_model::{Digest, Files, Input};
 use proofmark_plan::{Job, Outcome, Subject, digest_of};
 use serde::de::DeserializeOwned;
 
@@ -386,7 +386,7 @@ impl crate::Runner {
         &self,
         job: &Job,
         outcome: &Outcome,
-        blobs: &dyn proofmark_course::Blobs,
+        blobs: &dyn proofmark_model::Blobs,
     ) -> Result<bool, JobError> {
         match (job, outcome) {
             (Job::Proof { subject, .. }, Outcome::Proof(proofs)) => {

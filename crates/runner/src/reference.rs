@@ -1,8 +1,9 @@
 //! The reference as the judge of a generated input: whether it is valid, and what it must give.
 
-use proofmark_course::settings::ExitCode;
-use proofmark_course::{Files, Input};
-use proofmark_plan::verdict::Reason;
+use proofmark_model::settings::ExitCode;
+use proofmark_model::verdict::Reason;
+use proofmark_model::{Files, Input};
+
 use proofmark_sandbox::{Ending, Limits, Run};
 
 use crate::sanitize::{Dependence, Tolerant};

@@ -6,8 +6,8 @@
 use std::mem::take;
 
 use proofmark_analysis::is_oversized;
-use proofmark_course::Input;
-use proofmark_plan::verdict::{CaseStatus, Refutation};
+use proofmark_model::Input;
+use proofmark_model::verdict::{CaseStatus, Refutation};
 use proofmark_sandbox::Limits;
 
 use crate::allowance::Allowance;

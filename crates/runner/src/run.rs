@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use proofmark_course::{Files, Input};
 use proofmark_ir::PROGRAM_NAME;
+use proofmark_model::{Files, Input};
 use proofmark_sandbox::{Command, Ending, Folder, Limits, Profile, Run};
 
 use crate::{Binary, JobError, Stage, Trial, Variant, Workbench, driver, random};

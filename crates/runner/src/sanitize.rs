@@ -9,8 +9,8 @@ mod tolerant;
 use std::cell::OnceCell;
 
 use proofmark_analysis::Uncharged;
-use proofmark_course::{Files, Input};
-use proofmark_plan::verdict::{Finding, FindingKind, Warning};
+use proofmark_model::verdict::{Finding, FindingKind, Warning};
+use proofmark_model::{Files, Input};
 use proofmark_sandbox::Ending;
 
 use crate::allowance::Allowance;

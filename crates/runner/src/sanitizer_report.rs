@@ -4,7 +4,8 @@
 
 use std::sync::LazyLock;
 
-use proofmark_plan::verdict::FindingKind::{self, *};
+use proofmark_model::verdict::FindingKind::{self, *};
+
 use regex::Regex;
 
 use crate::diagnostics::{regex, shortened};

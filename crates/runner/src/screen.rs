@@ -4,8 +4,8 @@
 //! be neither the cause nor the same on every machine.
 
 use proofmark_analysis::{AnalysisInput, Request, Runs};
-use proofmark_course::Files;
-use proofmark_plan::verdict::{Finding, Refutation};
+use proofmark_model::Files;
+use proofmark_model::verdict::{Finding, Refutation};
 
 use crate::brief::Known;
 use crate::sanitize::{self, Enough};

@@ -1,7 +1,7 @@
 //! What the teacher's commands, and a preparation without `input.ctd`, ask about the reference.
 
 use proofmark_analysis::{Coverage, Question, Request};
-use proofmark_course::{Digest, Input, settings};
+use proofmark_model::{Digest, Input, settings};
 use proofmark_plan::Remark;
 use serde::de::DeserializeOwned;
 

@@ -1,10 +1,10 @@
 //! The verdict on a `[shape]` table. What the interpreter shows, but for undefined behaviour, is replayed.
 
 use proofmark_analysis::{Request, ShapeOutcome, ShapeViolation};
-use proofmark_course::Files;
 use proofmark_function::split_transcript;
-use proofmark_plan::verdict::{Proof, Reason};
-use proofmark_plan::{Method, Subject};
+use proofmark_model::verdict::{Proof, Reason};
+use proofmark_model::{Files, Method};
+use proofmark_plan::Subject;
 use proofmark_sandbox::Ending;
 
 use crate::{Binary, JobError, Prepared, Variant, Workbench};

@@ -12,8 +12,9 @@ mod structures;
 use std::ops::Range;
 
 use proofmark_analysis::Texts;
-use proofmark_course::{Digest, Files, Submission, is_earlier, is_source};
-use proofmark_plan::verdict::{Similarity, SimilarityStatus};
+use proofmark_course::{Submission, is_earlier};
+use proofmark_model::verdict::{Similarity, SimilarityStatus};
+use proofmark_model::{Digest, Files, is_source};
 use proofmark_plan::{Outcome, plain_text};
 
 use crate::{JobError, Workbench};

@@ -1,7 +1,8 @@
 //! How the teacher is told that the reference fails on an admitted input.
 
-use proofmark_course::{Input, readable};
-use proofmark_plan::verdict::Reason;
+use proofmark_model::verdict::Reason;
+use proofmark_model::{Input, readable};
+
 use proofmark_plan::{Evidence, Remark};
 
 use crate::{JobError, Workbench, diagnostics, driver};

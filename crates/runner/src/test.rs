@@ -2,8 +2,8 @@
 
 mod prompts;
 
-use proofmark_course::Input;
-use proofmark_plan::verdict::{Build, Case, CaseStatus, Tests, TestsStatus};
+use proofmark_model::Input;
+use proofmark_model::verdict::{Build, Case, CaseStatus, Tests, TestsStatus};
 use proofmark_plan::{OWN_PROMPTS, Outcome, Subject, TestNotes};
 use proofmark_sandbox::{Folder, Run};
 

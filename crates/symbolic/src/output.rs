@@ -16,8 +16,8 @@ mod tolerance;
 
 use std::collections::VecDeque;
 
-use proofmark_course::{OutputRule, settings};
 use proofmark_ir::format::Spec;
+use proofmark_model::{OutputRule, settings};
 use serde::{Deserialize, Serialize};
 
 use crate::{Cut, Path, Step, Term, Thread};

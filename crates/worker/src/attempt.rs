@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::Finished;
 use proofmark_proto::{Backoff, CallError, Lease, RemoteBlobs, WorkerState};
 use tokio::runtime::Handle;

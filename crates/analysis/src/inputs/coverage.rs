@@ -6,10 +6,10 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_course::Input;
 use proofmark_ctd::{Editor, Part};
 use proofmark_function::same_result;
 use proofmark_interp::{Ending, Limits, Machine, Run, Trace};
+use proofmark_model::Input;
 use proofmark_product::{Domain, Side, Task};
 use proofmark_symbolic::Budget;
 use rand::{Rng, SeedableRng};

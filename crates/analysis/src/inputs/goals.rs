@@ -3,8 +3,8 @@
 
 use std::rc::Rc;
 
-use proofmark_course::Input;
 use proofmark_interp::{Operands, Probe};
+use proofmark_model::Input;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;

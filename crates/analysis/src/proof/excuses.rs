@@ -2,8 +2,8 @@
 //!
 //! This only steers the search. The runner decides again, on the real binaries, what refutes.
 
-use proofmark_course::Input;
 use proofmark_ir::{Dialect, Program, Unit, lower};
+use proofmark_model::Input;
 use proofmark_product::Task;
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};

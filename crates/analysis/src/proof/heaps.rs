@@ -1,8 +1,8 @@
 //! Bounded testing of a function on lists or trees, which symbolic execution does not follow. It
 //! runs all small heaps, and large regular ones.
 
-use proofmark_course::Input;
 use proofmark_function::{Interface, hints};
+use proofmark_model::Input;
 use proofmark_symbolic::Budget;
 
 use super::Prover;

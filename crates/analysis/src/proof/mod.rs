@@ -23,10 +23,9 @@ mod unrolling;
 use std::ops::ControlFlow;
 
 use proofmark_checker::{Certificate, Proved, Refinement};
-use proofmark_course::Input;
 use proofmark_function::SmallHeaps;
-use proofmark_plan::Method;
-use proofmark_plan::verdict::{Finding, Proof};
+use proofmark_model::verdict::{Finding, Proof};
+use proofmark_model::{Input, Method};
 use proofmark_product::{Product, Rejection, Task, Verdict};
 use proofmark_symbolic::{Budget, Cause};
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! The screening before any proof method: runs the tests and the pool to find undefined behaviour.
 
-use proofmark_plan::verdict::Finding;
+use proofmark_model::verdict::Finding;
 use proofmark_product::Task;
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};

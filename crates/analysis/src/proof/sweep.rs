@@ -5,8 +5,8 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_course::Input;
 use proofmark_interp::Ending;
+use proofmark_model::Input;
 use proofmark_product::Side;
 use proofmark_symbolic::Budget;
 

@@ -4,7 +4,8 @@
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 
-use proofmark_course::Input;
+use proofmark_model::Input;
+
 use proofmark_symbolic::Budget;
 
 use crate::{AnalysisInput, inputs};

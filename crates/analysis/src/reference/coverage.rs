@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proofmark_course::Input;
 use proofmark_interp::Ending;
 use proofmark_ir::{At, Block, Exit, Expr, Instruction, Line};
+use proofmark_model::Input;
 use proofmark_product::{Domain, Task};
 use serde::{Deserialize, Serialize};
 

@@ -19,9 +19,9 @@ mod tokens;
 
 use std::collections::BTreeSet;
 
-use proofmark_course::Input;
 use proofmark_interp::Form;
 use proofmark_ir::{Expr, Program};
+use proofmark_model::Input;
 
 use commands::Command;
 use tokens::{Reading, Sites};

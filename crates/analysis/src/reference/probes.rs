@@ -3,9 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_course::Input;
 use proofmark_interp::{Ending, Form};
 use proofmark_ir::Program;
+use proofmark_model::Input;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 

@@ -1,6 +1,7 @@
 //! Drafts of `[function]`, from the types and names of a reference that has no `main`.
 
-use proofmark_course::settings::{self, Pointer};
+use proofmark_model::settings::{self, Pointer};
+
 use proofmark_ir::{Callee, Expr, Function, Int, Program, Type};
 
 /// The ranges of the integer parameters and of the elements of arrays, the widest first. A reference may need at least

@@ -5,11 +5,10 @@ mod fixpoint;
 mod witness;
 
 use proofmark_checker::{Certificate, Proved, Shapes, check, check_shape};
-use proofmark_course::Input;
 use proofmark_function::{Fact, Field, Inspector, Interface, hints};
 use proofmark_ir::Program;
-use proofmark_plan::Method;
-use proofmark_plan::verdict::Proof;
+use proofmark_model::verdict::Proof;
+use proofmark_model::{Input, Method};
 use proofmark_product::{Domain, Rejection, Side, Task};
 use proofmark_shape::Precision;
 use proofmark_symbolic::{Budget, Cause};

@@ -1,11 +1,11 @@
 //! Looks for a list or a tree on which the interpreter shows a violation of the shape, and shrinks
 //! it.
 
-use proofmark_course::{Args, Input};
 use proofmark_function::{Inspection, Inspector};
 use proofmark_interp::Ending;
 use proofmark_ir::FaultKind;
-use proofmark_plan::verdict::{Reason, Refutation};
+use proofmark_model::verdict::{Reason, Refutation};
+use proofmark_model::{Args, Input};
 use proofmark_product::{Side, Task};
 use proofmark_symbolic::Budget;
 use serde::{Deserialize, Serialize};

@@ -4,7 +4,7 @@
 use proofmark_analysis::Explanation;
 use proofmark_analysis::align;
 use proofmark_checker::{Alignment, Certificate, Proved, check};
-use proofmark_plan::verdict::Assumption;
+use proofmark_model::verdict::Assumption;
 use proofmark_product::{Rank, Repeat, Side};
 use proofmark_symbolic::Budget;
 

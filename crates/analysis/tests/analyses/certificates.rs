@@ -2,8 +2,8 @@
 
 use proofmark_analysis::prove;
 use proofmark_checker::{Alignment, Certificate, check};
-use proofmark_plan::Method;
-use proofmark_plan::verdict::Proof;
+use proofmark_model::Method;
+use proofmark_model::verdict::Proof;
 use proofmark_product::{Fact, Relation, Sign, Sum};
 use proofmark_symbolic::{Budget, Spacing};
 

@@ -2,7 +2,7 @@
 
 use proofmark_analysis::{AnalysisInput, Stone, align, prove_through};
 use proofmark_checker::{Certificate, Chain, StoneSource, check};
-use proofmark_plan::verdict::{Assumption, Proof};
+use proofmark_model::verdict::{Assumption, Proof};
 use proofmark_product::Rejection;
 use proofmark_symbolic::Budget;
 

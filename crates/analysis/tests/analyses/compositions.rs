@@ -2,7 +2,7 @@
 
 use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Alignment, Certificate, Refinement};
-use proofmark_plan::Method;
+use proofmark_model::Method;
 use proofmark_product::Case;
 use serde_json::json;
 

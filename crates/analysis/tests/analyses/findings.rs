@@ -1,7 +1,7 @@
 mod harmless;
 
-use proofmark_course::Input;
-use proofmark_plan::verdict::CheckStatus;
+use proofmark_model::Input;
+use proofmark_model::verdict::CheckStatus;
 
 use crate::analysis_input;
 

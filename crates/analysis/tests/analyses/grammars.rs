@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use proofmark_analysis::{AnalysisInput, Question};
-use proofmark_course::Input;
 use proofmark_ctd::Grammar;
+use proofmark_model::Input;
 use proofmark_symbolic::InputAutomaton;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};

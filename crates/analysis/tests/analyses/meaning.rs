@@ -3,8 +3,8 @@
 //! try.
 
 use proofmark_analysis::{AnalysisInput, prove};
-use proofmark_plan::Method;
-use proofmark_plan::verdict::Proof;
+use proofmark_model::Method;
+use proofmark_model::verdict::Proof;
 
 use crate::{analysis_input, verdict};
 

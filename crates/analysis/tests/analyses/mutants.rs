@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 
 use proofmark_analysis::align;
 use proofmark_checker::{Certificate, check};
-use proofmark_course::Input;
-use proofmark_plan::verdict::Assumption;
+use proofmark_model::Input;
+use proofmark_model::verdict::Assumption;
 use proofmark_product::{Domain, Task, Verdict};
 use proofmark_symbolic::{Budget, Spacing};
 use rand::SeedableRng;

@@ -1,6 +1,7 @@
 //! Functions on floats: small rewrites that are proved, each beside one that changes a result.
 
-use proofmark_plan::Method;
+use proofmark_model::Method;
+
 use serde_json::json;
 
 use crate::coverage::of_function;

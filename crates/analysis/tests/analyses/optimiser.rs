@@ -1,6 +1,6 @@
 //! What gcc's optimiser may know or assume, which a proof must allow for.
 
-use proofmark_plan::Method;
+use proofmark_model::Method;
 
 use crate::{analysis_input, verdict};
 
@@ -88,6 +88,6 @@ fn an_input_that_reaches_an_unsupported_construct_is_left_to_the_real_binary() {
         &analysis_input("INT(0, 9999999)", reference, submission),
         &[],
     );
-    let witness = proofmark_course::Input::stdin(b"1234567".to_vec());
+    let witness = proofmark_model::Input::stdin(b"1234567".to_vec());
     assert_eq!(attempted.every_input, [witness]);
 }

@@ -5,7 +5,7 @@
 
 use proofmark_analysis::align;
 use proofmark_checker::{Certificate, check};
-use proofmark_plan::Method;
+use proofmark_model::Method;
 use proofmark_product::Task;
 use proofmark_symbolic::Budget;
 use serde_json::{Value, json};

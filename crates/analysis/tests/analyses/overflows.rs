@@ -1,8 +1,8 @@
 //! No method proves a program that may overflow. Each right program has a twin that overflows on large inputs only.
 
 use proofmark_analysis::{AnalysisInput, prove};
-use proofmark_plan::Method;
-use proofmark_plan::verdict::Proof;
+use proofmark_model::Method;
+use proofmark_model::verdict::Proof;
 use serde_json::json;
 
 use crate::coverage::of_function;
@@ -66,5 +66,5 @@ fn the_one_input_that_overflows_is_found() {
     let mut analysis_input = analysis_input("INT(1, 120000)", COLLATZ, &narrowed(COLLATZ));
     analysis_input.settings.budget.proof = 6.0;
     let fault = prove(&analysis_input, &[Method::Alignment]).fault.unwrap();
-    assert_eq!(fault.witness, proofmark_course::Input::stdin("113383"));
+    assert_eq!(fault.witness, proofmark_model::Input::stdin("113383"));
 }

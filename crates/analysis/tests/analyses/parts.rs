@@ -1,7 +1,7 @@
 //! Pointers that are taken from a row or a field. Each statement runs only on an input that no run is likely to meet.
 
-use proofmark_plan::Method;
-use proofmark_plan::verdict::FindingKind;
+use proofmark_model::Method;
+use proofmark_model::verdict::FindingKind;
 
 use crate::{analysis_input, verdict};
 

@@ -1,6 +1,6 @@
 use proofmark_checker::Certificate;
-use proofmark_course::settings::{Compare, ExitCode};
-use proofmark_plan::Method;
+use proofmark_model::Method;
+use proofmark_model::settings::{Compare, ExitCode};
 use proofmark_product::Task;
 use proofmark_symbolic::{Budget, Spacing};
 

@@ -3,8 +3,8 @@
 use proofmark_analysis::{AnalysisInput, align};
 use proofmark_function::{Contract, Interface};
 use proofmark_ir::{Dialect, Program, Unit, lower};
-use proofmark_plan::Method;
-use proofmark_plan::verdict::Assumption;
+use proofmark_model::Method;
+use proofmark_model::verdict::Assumption;
 use proofmark_symbolic::Budget;
 use serde_json::{Value, from_value, json};
 

@@ -3,8 +3,8 @@
 
 use proofmark_analysis::{AnalysisInput, prove};
 use proofmark_checker::{Certificate, Regression, check};
-use proofmark_plan::Method;
-use proofmark_plan::verdict::Proof;
+use proofmark_model::Method;
+use proofmark_model::verdict::Proof;
 use proofmark_product::Induction;
 use proofmark_symbolic::Budget;
 

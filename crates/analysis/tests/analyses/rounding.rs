@@ -2,7 +2,7 @@
 
 use proofmark_analysis::Origin::{self, Mistake, PerhapsRounding, Rounding};
 use proofmark_analysis::{Difference, explain_all};
-use proofmark_course::Input;
+use proofmark_model::Input;
 use proofmark_product::Side;
 use proofmark_symbolic::Budget;
 use rand::{Rng, SeedableRng};

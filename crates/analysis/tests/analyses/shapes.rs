@@ -5,11 +5,11 @@ mod programs;
 
 use proofmark_analysis::{AnalysisInput, ShapeOutcome, find_shape, prove_shape};
 use proofmark_checker::{Certificate, Shapes, check_shape};
-use proofmark_course::Input;
-use proofmark_course::settings::Shape;
 use proofmark_function::{Contract, Fact, Interface, Kind};
 use proofmark_ir::{Dialect, Unit, lower};
-use proofmark_plan::verdict::{Assumption, Proof, Reason};
+use proofmark_model::Input;
+use proofmark_model::settings::Shape;
+use proofmark_model::verdict::{Assumption, Proof, Reason};
 use proofmark_product::{Domain, Task};
 use proofmark_symbolic::Budget;
 use regex::Regex;

@@ -5,10 +5,10 @@
 
 use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Certificate, check};
-use proofmark_course::Settings;
-use proofmark_course::settings::Compare;
 use proofmark_interp::Ending;
 use proofmark_ir::{FaultKind, Unit};
+use proofmark_model::Settings;
+use proofmark_model::settings::Compare;
 use proofmark_product::Rejection;
 use proofmark_symbolic::{Budget, Cause, Spacing};
 

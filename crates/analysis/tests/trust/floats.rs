@@ -6,8 +6,8 @@
 
 use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Certificate, check};
-use proofmark_course::Settings;
 use proofmark_ir::{FaultKind, Unit};
+use proofmark_model::Settings;
 use proofmark_product::Rejection;
 use proofmark_symbolic::{Budget, Cause, Spacing};
 

@@ -5,8 +5,8 @@
 
 use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Certificate, check};
-use proofmark_course::Settings;
 use proofmark_ir::Unit;
+use proofmark_model::Settings;
 use proofmark_product::Side;
 use proofmark_symbolic::Budget;
 use serde_json::{Value, json};

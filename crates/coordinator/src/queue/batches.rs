@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::{Count, JobId, JobKind, Progress};
 use proofmark_proto::{BatchState, BatchStatus, Owner};
 use redis::Cmd;

@@ -1,6 +1,6 @@
 //! The blob store. Each blob has its own key, and each owner has its own namespace.
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_proto::Owner;
 use proofmark_proto::chunk::{Blob, CHUNK_BYTES};
 

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use proofmark_course::{BlobError, Blobs, Digest, MemoryBlobs};
+use proofmark_model::{BlobError, Blobs, Digest, MemoryBlobs};
 use proofmark_plan::{Identity, JobId, JobKind, Plan, Record, Results};
 use proofmark_proto::chunk::Blob;
 use proofmark_proto::{BatchState, BatchStatus};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::{Job, JobKind};
 use proofmark_proto::chunk::CHUNK_BYTES;
 use proofmark_proto::{Claimant, Document, Lease, Owner};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::Schedule;
 use proofmark_proto::Owner;
 use quick_cache::Weighter;

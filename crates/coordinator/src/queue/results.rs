@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::{Finished, Job, JobKind, Outcome, Progress, Schedule};
 use proofmark_proto::Document;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::{Job, JobKind};
 use redis::ScriptInvocation;
 

@@ -1,6 +1,6 @@
 //! Starting and restarting a batch.
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::JobKind;
 use proofmark_proto::{BatchStatus, Order, Owner};
 use redis::ScriptInvocation;

@@ -1,6 +1,6 @@
 //! `proofmark.v1.Blobs`.
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_proto::chunk::{BlobChunk, Unpacker, pack};
 use proofmark_proto::v1::blobs_server::Blobs;
 use proofmark_proto::{Owner, digests, v1};

@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 
 use proofmark_coordinator::Queue;
-use proofmark_course::{Assignment, Digest};
+use proofmark_course::Assignment;
+use proofmark_model::Digest;
 use proofmark_plan::{Barriers, Finished, Job, JobKind, Outcome, Plan, Results, digest_of};
 use proofmark_proto::{BatchState, Document, Lease};
 use rand::{Rng, SeedableRng};

@@ -1,7 +1,7 @@
 //! Submitting, reusing and cancelling, and the Redis that they need.
 
 use proofmark_coordinator::{Origin, Queue, QueueError, Settings};
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_proto::{BatchState, Order};
 
 use crate::rig::{Rig, settings};

@@ -1,8 +1,8 @@
 //! Fencing, expiry, and which losses use up an attempt.
 
 use proofmark_coordinator::{ATTEMPTS, LOSSES, QueueError};
+use proofmark_model::verdict::Check;
 use proofmark_plan::Outcome;
-use proofmark_plan::verdict::Check;
 use proofmark_proto::BatchState;
 
 use crate::rig::{LEASE_MILLIS, Rig, document, open, outcome};

@@ -1,7 +1,7 @@
 //! What stays in Redis, and for how long.
 
 use proofmark_coordinator::{Origin, QueueError};
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::Identity;
 use proofmark_proto::{BatchState, BatchStatus, Order, fresh_id};
 use rand::{Rng, SeedableRng};

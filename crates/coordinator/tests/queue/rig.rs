@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use proofmark_coordinator::{Claim, Origin, Queue, QueueError, Settings, Time};
-use proofmark_course::{Assignment, Blobs, Course, Digest, Entry, MemoryBlobs, Submission};
-use proofmark_plan::verdict::{Build, Check, Tests};
+use proofmark_course::{Assignment, Course, Entry, Submission};
+use proofmark_model::verdict::{Build, Check, Tests};
+use proofmark_model::{Blobs, Digest, MemoryBlobs};
 use proofmark_plan::{Finished, Job, JobId, JobKind, Options, Outcome, Plan, Preparation};
 use proofmark_proto::{BatchStatus, Claimant, Document, Lease, Order, Owner, fresh_id};
 

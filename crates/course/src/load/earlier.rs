@@ -3,12 +3,13 @@
 
 use std::path::Path;
 
+use proofmark_model::{Blobs, Files, SourceRule, archive_stem, is_archive, is_source};
+
 use super::error::LoadError;
 use super::folder;
 use super::names::locate;
 use super::submissions::Class;
-use crate::sources::archive_stem;
-use crate::{Blobs, EARLIER, Files, SourceRule, Submission, is_archive, is_source};
+use crate::{EARLIER, Submission};
 
 /// `parent` is an assignment's folder, or the course's.
 pub fn load(

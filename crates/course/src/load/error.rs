@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::BlobError;
+use proofmark_model::BlobError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {

@@ -4,8 +4,10 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use proofmark_model::{Blobs, Files, is_header, is_source, readable};
+
 use super::error::{LoadError, Place, unreadable};
-use crate::{Blobs, Files, is_header, is_source, readable, text};
+use crate::text;
 
 const FILE_MIB: u64 = 64;
 const DEPTH: usize = 16;

@@ -10,10 +10,12 @@ mod validator;
 
 use std::path::{Path, PathBuf};
 
+use proofmark_model::settings::{ExitCode, Output};
+use proofmark_model::{Blobs, Files, Settings, is_header, is_source};
+
 use super::error::LoadError;
 use super::{Remarks, folder, names};
-use crate::settings::{ExitCode, Output};
-use crate::{Assignment, Blobs, Files, Settings, Submission, is_header, is_source};
+use crate::{Assignment, Submission};
 use config::{Constants, Problem};
 use validator::Validator;
 

@@ -5,10 +5,10 @@
 use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
+use proofmark_model::settings::LatePolicy;
 
 use super::moment::Moment;
 use crate::Late;
-use crate::settings::LatePolicy;
 
 const DAY_SECONDS: f64 = 86_400.0;
 

@@ -7,10 +7,11 @@
 use std::path::{Path, PathBuf};
 
 use proofmark_ctd::Grammar;
+use proofmark_model::{is_header, is_source};
 
 use super::error::{LoadError, Place};
 use super::{Remarks, folder, settings, test_files};
-use crate::{EARLIER, is_header, is_source};
+use crate::EARLIER;
 
 /// What proofmark reads in an assignment's folder. A name without an extension is a folder's.
 pub(super) const IN_ASSIGNMENT: [&str; 14] = [

@@ -7,13 +7,14 @@ mod setting;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use proofmark_model::settings::{Function, Pointer, Property};
+use proofmark_model::{Args, OutputRule, Settings, SourceRule, TestPattern, is_source};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::error::{LoadError, Place};
 use super::folder;
-use crate::settings::{Function, Pointer, Property};
-use crate::{Args, OutputRule, Settings, SourceRule, StudentRule, TestPattern, is_source};
+use crate::StudentRule;
 use pointer::is_identifier;
 use setting::Setting;
 

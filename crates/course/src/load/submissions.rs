@@ -12,13 +12,12 @@ use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
+use proofmark_model::{BlobError, Blobs, Files, SourceRule, is_archive, is_header, is_source};
+
 use super::error::{LoadError, Place, unreadable};
 use super::folder;
 use super::names::locate;
-use crate::{
-    Account, BlobError, Blobs, Fate, Files, Receipt, Register, SourceRule, Submission, is_archive,
-    is_header, is_source,
-};
+use crate::{Account, Fate, Receipt, Register, Submission};
 use container::{Archive, Container, Folder, Item, Kind, Memory};
 use handed::Handed;
 use layout::Group;

@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use proofmark_ctd::Grammar;
+use proofmark_model::settings::Compare;
+use proofmark_model::{Blobs, Files, TestPattern};
 
 use super::error::{LoadError, Place};
 use super::settings::Merged;
 use super::{Remarks, folder};
-use crate::settings::Compare;
-use crate::{Blobs, Files, Test, TestPattern};
+use crate::Test;
 use naming::{Part, Reading, split_extension};
 pub use naming::{by_folder as in_folder_of_a_test, could_be_read as is_part_of_a_test};
 

@@ -4,9 +4,9 @@
 //! `ensures` is deterministic, so rerunning it with the results of its first calls always leads to
 //! the same next call.
 
-use proofmark_course::Args;
 use proofmark_interp::{Ending, Fault, Limits, Machine, Run, Step, Trace};
 use proofmark_ir::{At, FaultKind, Program, Scalar, Unsupported};
+use proofmark_model::Args;
 use serde::{Deserialize, Serialize};
 
 use super::{ANSWER, Claim, MAX_CALLS, PASSED, WAITS};

@@ -1,7 +1,7 @@
 //! Makes one set of arguments whose lengths the caller chooses, so that they can be as great as the contract allows.
 
-use proofmark_course::Args;
 use proofmark_ir::{Program, Scalar};
+use proofmark_model::Args;
 use rand::Rng;
 
 use super::picker::Picker;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_course::{Arrow, Heap, HeapNode};
 use proofmark_interp::{Machine, Storage};
 use proofmark_ir::Scalar;
+use proofmark_model::{Arrow, Heap, HeapNode};
 
 use super::blocks;
 use crate::result::number;

@@ -3,7 +3,8 @@
 
 use std::fmt;
 
-use proofmark_course::Args;
+use proofmark_model::Args;
+
 use proofmark_ir::Scalar;
 
 use crate::{Argument, Field, Interface, Kind, Node, NodeValue, Shape};

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use proofmark_course::Assignment;
+use proofmark_model::verdict::Build;
 
 use super::is_overridden;
 use crate::Row;
-use crate::verdict::Build;
 
 const NO_TESTS: &str = "No test was found, so every program that builds gets the points for tests. \
                         Add tests, or set `tests = 0` under [score].";

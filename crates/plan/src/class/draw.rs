@@ -6,11 +6,11 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use proofmark_course::{Digest, Files, Input};
+use proofmark_model::verdict::{Proof, Reason, Screening};
+use proofmark_model::{Digest, Files, Input};
 
 use super::note::{Mark, Note, Standing, Symptom, failure};
 use super::{Candidates, Class};
-use crate::verdict::{Proof, Reason, Screening};
 use crate::{Job, JobId, Outcome, Plan, Results, digest_of};
 
 const WITNESSES: usize = 64;

@@ -1,10 +1,11 @@
 //! What a job of the first round leaves at the barrier: enough to choose by, and small whatever it found.
 
-use proofmark_course::{Digest, Files, Input};
+use proofmark_model::verdict::{Finding, FindingKind, Proof, Reason, Screening};
+use proofmark_model::{Digest, Files, Input, Method};
+
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::{Finding, FindingKind, Proof, Reason, Screening};
-use crate::{Job, JobId, Method, Outcome, witness};
+use crate::{Job, JobId, Outcome, witness};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Note {

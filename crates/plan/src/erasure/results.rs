@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use proofmark_course::{BlobError, Blobs, Digest};
+use proofmark_model::{BlobError, Blobs, Digest};
 
 use super::Erased;
 use super::fate::follow;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use proofmark_course::{Receipt, Register, is_earlier};
+use proofmark_model::verdict::{Build, Proof, Similarity};
 
 use super::fate::{Fates, betrays, follow, follow_keys};
 use super::learner::Learner;
 use crate::plan::{Member, Planned};
 use crate::regrade::Kept;
-use crate::verdict::{Build, Proof, Similarity};
 use crate::{Row, SINGLE_FILE};
 
 const REASON_ERASED: &str = "the reason was erased with a learner's data";

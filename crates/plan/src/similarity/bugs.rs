@@ -5,9 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use proofmark_course::{BlobError, Blobs, Input, StudentRule};
+use proofmark_course::StudentRule;
+use proofmark_model::verdict::{Build, CaseStatus, FindingKind, MatchEvidence, Proof, Reason};
+use proofmark_model::{BlobError, Blobs, Input};
 
-use crate::verdict::{Build, CaseStatus, FindingKind, MatchEvidence, Proof, Reason};
 use crate::{Plan, Row};
 
 /// The score from which shared rare code and a shared rare bug make a lead.

@@ -5,9 +5,9 @@ mod schedule;
 mod template;
 
 use proofmark_course::{
-    Account, Assignment, Blobs, Course, Digest, Entry, Fate, Files, MemoryBlobs, Override, Receipt,
-    Student, Submission, Test,
+    Account, Assignment, Course, Entry, Fate, Override, Receipt, Student, Submission, Test,
 };
+use proofmark_model::{Blobs, Digest, Files, MemoryBlobs};
 use proofmark_plan::{Finished, Job, Options, Plan, Results, digest_of};
 use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;

@@ -1,6 +1,6 @@
 //! A node's name in a certificate, which is a hash of the [stable text](proofmark_symbolic::encoding) of its state.
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_symbolic::encode_struct;
 use proofmark_symbolic::encoding::{Encode, variant};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use serde::de::DeserializeOwned;
 use tonic::Status;
 

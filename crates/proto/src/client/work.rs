@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
+
 use proofmark_plan::{Finished, Job};
 
 use super::blobs::parse;

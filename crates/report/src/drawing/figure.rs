@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_course::{Arrow, Drawing, Heap, HeapNode};
+use proofmark_model::{Arrow, Drawing, Heap, HeapNode};
+
 use serde::Serialize;
 
 use super::{children, heads_first};

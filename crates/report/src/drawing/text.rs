@@ -1,6 +1,6 @@
 //! A heap in characters: a list as a chain, a tree as an outline. A node that is met again is only named.
 
-use proofmark_course::{Arrow, Heap};
+use proofmark_model::{Arrow, Heap};
 
 use super::{children, heads_first};
 

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use proofmark_course::{Assignment, Digest, Input};
+use proofmark_course::Assignment;
+use proofmark_model::{Digest, Input};
 
 pub(super) struct Hidden {
     tests: HashSet<String>,

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use proofmark_course::{BlobError, Blobs, Files, readable};
+use proofmark_model::{BlobError, Blobs, Files, readable};
 use regex::Regex;
 use serde::Serialize;
 

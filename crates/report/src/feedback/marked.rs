@@ -1,7 +1,8 @@
 //! An input or an output in which every character can be seen, and the first difference is marked.
 
-use proofmark_course::settings::Output;
-use proofmark_course::{Args, Input, readable};
+use proofmark_model::settings::Output;
+use proofmark_model::{Args, Input, readable};
+
 use serde::Serialize;
 
 use crate::{difference, visible};

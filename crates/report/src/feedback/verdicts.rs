@@ -1,9 +1,10 @@
 //! The findings and the proofs, in plain words.
 
-use proofmark_course::Input;
-use proofmark_plan::verdict::{
+use proofmark_model::Input;
+use proofmark_model::verdict::{
     Assumption, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation, Warning,
 };
+
 use proofmark_plan::{Row, is_allowed};
 
 use super::{Item, Kind, Section, Topic, Writer};

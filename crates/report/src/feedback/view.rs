@@ -4,8 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_course::{BlobError, Blobs, Drawing, Files};
-use proofmark_plan::verdict::{Assumption, Build, CheckStatus, Proof, TestsStatus};
+use proofmark_model::verdict::{Assumption, Build, CheckStatus, Proof, TestsStatus};
+use proofmark_model::{BlobError, Blobs, Drawing, Files};
 use proofmark_plan::{Adjustment, Dossier, JobKind, Options, Part, Row, is_open};
 use serde::Serialize;
 

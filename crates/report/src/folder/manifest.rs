@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path};
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 use proofmark_plan::Row;
 use serde::{Deserialize, Serialize};
 

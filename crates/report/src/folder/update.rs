@@ -9,7 +9,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 
 use super::manifest::{Manifest, Written};
 use super::{TOP_LEVEL, WriteError};

@@ -6,9 +6,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use proofmark_course::{Input, readable};
+use proofmark_model::verdict::{Proof, Reason};
+use proofmark_model::{Input, readable};
+
 use proofmark_plan::Row;
-use proofmark_plan::verdict::{Proof, Reason};
 
 /// A family of its own takes one in this many of those that fail.
 const SMALLEST: usize = 30;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::unionfind::UnionFind;
+use proofmark_model::verdict::Match;
 use proofmark_plan::Row;
-use proofmark_plan::verdict::Match;
 use serde::Serialize;
 
 #[derive(Default)]

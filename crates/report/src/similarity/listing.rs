@@ -1,6 +1,6 @@
 //! A submission's files as lines of readable text.
 
-use proofmark_course::{BlobError, Blobs, readable};
+use proofmark_model::{BlobError, Blobs, readable};
 use proofmark_plan::{Programs, plain_text};
 use serde::Serialize;
 

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_course::{BlobError, Blobs};
+use proofmark_model::{BlobError, Blobs};
 use proofmark_plan::{Programs, Row};
 use serde_json::{Value, json};
 

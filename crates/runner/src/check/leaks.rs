@@ -10,8 +10,8 @@ use std::sync::{LazyLock, OnceLock};
 use elf::ElfBytes;
 use elf::endian::AnyEndian;
 use proofmark_analysis::{ReferenceLeaks, Uncharged};
-use proofmark_course::{Files, Input};
-use proofmark_plan::verdict::{Finding, FindingKind, Warning};
+use proofmark_model::verdict::{Finding, FindingKind, Warning};
+use proofmark_model::{Files, Input};
 use proofmark_sandbox::{Ending, Limits};
 use regex::bytes::Regex;
 

@@ -1,9 +1,10 @@
 //! The second round of a submission that a wrong answer refuted, in a class that has a dispute. The first round is
 //! done again, and this time goes on past each answer that the class shares.
 
-use proofmark_course::Digest;
-use proofmark_plan::verdict::Proof;
-use proofmark_plan::{Method, Revision, Subject};
+use proofmark_model::verdict::Proof;
+use proofmark_model::{Digest, Method};
+
+use proofmark_plan::{Revision, Subject};
 
 use super::{ClassPool, FORMAT};
 use crate::{JobError, Workbench, prepared, proof};

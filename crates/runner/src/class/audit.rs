@@ -4,10 +4,10 @@
 //! values, and the solver reaches inputs that chance does not.
 
 use proofmark_analysis::{Checked, Request};
-use proofmark_course::Digest;
 use proofmark_ir::Unit;
+use proofmark_model::Digest;
+use proofmark_model::verdict::{FindingKind, Refutation};
 use proofmark_plan::Remark;
-use proofmark_plan::verdict::{FindingKind, Refutation};
 
 use crate::suspicion::ReferenceFault;
 use crate::{JobError, Prepared, Workbench};

@@ -1,8 +1,8 @@
 //! Makes the pool of a class from its candidates and from `alternatives/`.
 
 use proofmark_analysis::{Request, is_transitive};
-use proofmark_course::Files;
-use proofmark_plan::verdict::{Proof, Through};
+use proofmark_model::Files;
+use proofmark_model::verdict::{Proof, Through};
 use proofmark_plan::{Candidates, Class, Frozen, digest_of};
 use proofmark_similarity::Graph;
 

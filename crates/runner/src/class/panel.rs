@@ -7,7 +7,7 @@ use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 
 use proofmark_analysis::Classmates;
-use proofmark_course::{BlobError, Digest, Files, Input};
+use proofmark_model::{BlobError, Digest, Files, Input};
 use proofmark_plan::Remark;
 use serde::{Deserialize, Serialize};
 

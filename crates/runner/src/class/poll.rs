@@ -1,7 +1,8 @@
 //! Asks a sample of today's class about a few tests and witnesses. Where most give the same answer, and it is not
 //! the reference's, the teacher is told. Unlike a dispute, this changes no score.
 
-use proofmark_course::{Digest, Files, Input};
+use proofmark_model::{Digest, Files, Input};
+
 use proofmark_plan::Remark;
 
 use super::vote;

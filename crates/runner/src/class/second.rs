@@ -4,9 +4,9 @@
 //! whichever round finds it.
 
 use proofmark_analysis::{AnalysisInput, Request};
-use proofmark_course::Digest;
-use proofmark_plan::verdict::{Proof, Refutation, Screening};
-use proofmark_plan::{Method, Revision, Subject};
+use proofmark_model::verdict::{Proof, Refutation, Screening};
+use proofmark_model::{Digest, Method};
+use proofmark_plan::{Revision, Subject};
 
 use super::{ClassPool, FORMAT, PooledStone, stone};
 use crate::screen::{self, Screened};

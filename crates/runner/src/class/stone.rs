@@ -4,7 +4,7 @@
 //! A stone only ever adds a proof, which costs and earns nothing, so leaving one out moves no score.
 
 use proofmark_analysis::Stone;
-use proofmark_course::{BlobError, Digest, Files};
+use proofmark_model::{BlobError, Digest, Files};
 use serde::{Deserialize, Serialize};
 
 use crate::{JobError, Workbench};
@@ -37,7 +37,8 @@ pub(super) fn load(bench: &Workbench, stored: Digest) -> Result<Option<Stone>, J
 
 #[cfg(test)]
 mod tests {
-    use proofmark_course::{Assignment, Blobs, MemoryBlobs};
+    use proofmark_course::Assignment;
+    use proofmark_model::{Blobs, MemoryBlobs};
     use serde_json::json;
 
     use super::*;

@@ -1,6 +1,6 @@
 //! Asks the programs of a class for their answers, and finds those on which most of them agree against the reference.
 
-use proofmark_course::{Files, excerpts};
+use proofmark_model::{Files, excerpts};
 use proofmark_plan::{Evidence, QUORUM};
 use proofmark_sandbox::Ending;
 

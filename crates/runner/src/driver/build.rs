@@ -5,9 +5,9 @@
 
 use std::sync::LazyLock;
 
-use proofmark_course::{Files, readable};
 use proofmark_function::native::{Declared, FLAGS, RUNTIME};
 use proofmark_function::{Interface, Kind};
+use proofmark_model::{Files, readable};
 use regex::Regex;
 
 use super::contract;

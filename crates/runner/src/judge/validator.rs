@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use proofmark_course::{Digest, Files, is_cpp_source};
+use proofmark_model::{Digest, Files, is_cpp_source};
+
 use proofmark_plan::digest_of;
 
 use crate::gcc::PROGRAM;

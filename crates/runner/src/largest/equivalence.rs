@@ -1,9 +1,9 @@
 //! The largest inputs of the assignment itself, on which a program must give the reference's result.
 
 use proofmark_analysis::Admitted;
-use proofmark_course::Input;
+use proofmark_model::Input;
+use proofmark_model::verdict::{Proof, Refutation, Screening};
 use proofmark_plan::Remark;
-use proofmark_plan::verdict::{Proof, Refutation, Screening};
 
 use super::{Largest, Oracle, Shown, WITNESS_BYTES};
 use crate::sanitize::{self, Enough};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use proofmark_analysis::{Admitted, Generated, LargestRequest, Request, Sizes, Values};
-use proofmark_course::{Digest, Input};
+use proofmark_model::{Digest, Input};
 
 use super::{Largest, Oracle, Stored};
 use crate::allowance::Allowance;

@@ -1,8 +1,9 @@
 //! What a person should know about how a submission was built.
 
-use proofmark_course::Files;
+use proofmark_model::Files;
+use proofmark_model::verdict::Build;
+
 use proofmark_plan::TestNotes;
-use proofmark_plan::verdict::Build;
 
 use super::listed;
 use crate::{JobError, Workbench};

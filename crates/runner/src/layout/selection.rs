@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use proofmark_course::{Digest, Files};
+use proofmark_model::{Digest, Files};
+
 use quick_cache::sync::Cache;
 
 use super::linking::{Candidate, Linker};

@@ -1,10 +1,10 @@
 //! The largest values of a property's `forall`, on which it must hold as on any others.
 
 use proofmark_analysis::{Admitted, AnalysisInput, PropertyRequest, Runs};
-use proofmark_course::Input;
 use proofmark_function::Contract;
+use proofmark_model::Input;
+use proofmark_model::verdict::{Proof, Reason};
 use proofmark_plan::Remark;
-use proofmark_plan::verdict::{Proof, Reason};
 
 use super::native::Native;
 use super::{Judge, Property, ask};

@@ -6,9 +6,9 @@
 use std::collections::HashMap;
 
 use proofmark_analysis::PropertyRequest;
-use proofmark_course::{Args, Input};
 use proofmark_function::{Claim, Contract, Progress};
-use proofmark_plan::verdict::{Reason, Refutation};
+use proofmark_model::verdict::{Reason, Refutation};
+use proofmark_model::{Args, Input};
 
 use super::ask;
 use crate::allowance::Allowance;

@@ -4,7 +4,7 @@
 
 use std::cell::OnceCell;
 
-use proofmark_course::Files;
+use proofmark_model::Files;
 use proofmark_sandbox::{Ending, Limits, Run};
 use rustix::process::Signal;
 

@@ -6,8 +6,9 @@
 
 use std::time::Duration;
 
-use proofmark_course::Files;
-use proofmark_course::settings::ExitCode;
+use proofmark_model::Files;
+use proofmark_model::settings::ExitCode;
+
 use proofmark_sandbox::{Ending, Limits, Run};
 
 use crate::sanitizer_report::{self, Tolerated};

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use proofmark_analysis::Texts;
-use proofmark_course::Digest;
+use proofmark_model::Digest;
 
 pub(super) struct TextNumbers {
     handed_out: HashSet<Digest>,

@@ -20,7 +20,7 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use proofmark_checker::{Alignment, Certificate, Refinement};
-use proofmark_course::Input;
+use proofmark_model::Input;
 use proofmark_product::{Invariant, Product, Rejection, Schedule, Side, State};
 use proofmark_symbolic::{Arithmetic, Budget, Explorer, Halt, Path, Pauses, Solver, Step};
 

@@ -10,8 +10,8 @@ mod limits;
 mod matching;
 
 use proofmark_checker::{Argument, Certificate, Proved, Regression, check};
-use proofmark_course::Input;
 use proofmark_interp::Ending;
+use proofmark_model::Input;
 use proofmark_product::{Functions, Pairing, Product, Rejection, Side, Sources, Task};
 use proofmark_symbolic::{Budget, Spacing};
 

@@ -1,9 +1,8 @@
 //! Harmless undefined behaviour, and faults that the reference has too.
 
 use proofmark_analysis::{AnalysisInput, check};
-use proofmark_course::Input;
-use proofmark_course::settings::ExitCode;
-use proofmark_plan::Method;
+use proofmark_model::settings::ExitCode;
+use proofmark_model::{Input, Method};
 
 use crate::{analysis_input, verdict};
 

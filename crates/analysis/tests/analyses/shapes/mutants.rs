@@ -4,10 +4,10 @@
 //! certificate of the unchanged program.
 
 use proofmark_checker::check_shape;
-use proofmark_course::Input;
 use proofmark_function::{Fact, Inspector};
 use proofmark_interp::Ending;
-use proofmark_plan::verdict::Assumption;
+use proofmark_model::Input;
+use proofmark_model::verdict::Assumption;
 use proofmark_product::{Domain, Side, Task};
 use proofmark_symbolic::Budget;
 use rand::SeedableRng;

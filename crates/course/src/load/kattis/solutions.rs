@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use proofmark_model::{Blobs, Files};
 use serde_yaml_ng::Value;
 
 use super::super::error::LoadError;
 use super::super::{Remarks, folder};
 use super::Package;
-use crate::{Blobs, Files};
 
 const INDEX: &str = "submissions.yaml";
 /// The specification's folders.

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use proofmark_model::settings::{Compare, Output};
+use proofmark_model::{Blobs, DefaultValidator, Files, is_cpp_source};
+
 use super::super::error::LoadError;
 use super::super::folder;
 use super::Package;
-use crate::settings::{Compare, Output};
-use crate::{Blobs, DefaultValidator, Files, is_cpp_source};
 
 const STAND_IN: &str = "checker.c";
 

@@ -1,6 +1,6 @@
 //! Pointer descriptions, such as `array(n, -9, 9)` and `tree(left, right)`.
 
-use crate::settings::Pointer;
+use proofmark_model::settings::Pointer;
 
 pub const FORMS: &str = "write array(LENGTH), array(LENGTH, MIN, MAX), string, string(MAX_LENGTH), \
                          list(next), dlist(next, prev) or tree(left, right)";

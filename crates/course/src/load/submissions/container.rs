@@ -8,10 +8,10 @@ use std::fs::{self, DirEntry, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
+use proofmark_model::readable;
 use zip::ZipArchive;
 
 use crate::load::folder::{is_junk, text_of};
-use crate::readable;
 use tarball::{Packing, Tarball};
 
 /// For one submission, its archives included.

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use proofmark_model::{BlobError, Blobs, Files, SourceRule, is_source};
+
 use super::container::{Container, Item, Kind};
 use super::layout::{Group, restore_names};
 use super::upload::{Failure, Seen, Upload};
-use crate::{Account, BlobError, Blobs, Fate, Files, Receipt, SourceRule, is_source};
+use crate::{Account, Fate, Receipt};
 
 /// Of a submission that is rejected, which may be for holding too many.
 const MOST_LISTED: usize = 1000;

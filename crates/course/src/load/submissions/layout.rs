@@ -10,10 +10,11 @@ mod moodle;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use proofmark_model::{archive_stem, is_archive, is_header, is_source};
+
 use super::container::{Container, Item, Kind};
 use super::whole_class;
-use crate::sources::archive_stem;
-use crate::{Receipt, is_archive, is_header, is_source};
+use crate::Receipt;
 pub use canvas::restore_names;
 
 /// Takes the items that are its own, if it recognises them. Fails with what is wrong with the export.

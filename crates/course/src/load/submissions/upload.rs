@@ -2,10 +2,10 @@
 
 use std::io::{Cursor, Read};
 
+use proofmark_model::{BlobError, Blobs, Files, archive_stem, is_archive, is_header, is_source};
+
 use super::container::{Archive, Container, Item, Kind, MOST_ARCHIVE_MIB, MOST_ITEMS};
-use crate::sources::archive_stem;
 use crate::text::to_utf8;
-use crate::{BlobError, Blobs, Files, is_archive, is_header, is_source};
 
 pub const MOST_CODE_MIB: u64 = 4;
 const MOST_CODE_FILES: usize = 500;

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use proofmark_model::{BlobError, Blobs, Files, SourceRule, is_source};
+
 use super::definitions::external_functions;
-use crate::{BlobError, Blobs, Files, SourceRule, is_source};
 
 pub const DOUBT: &str = "It holds several programs, and may be the export of a whole class. If so, save it as submissions.zip, or unpack its contents into submissions/.";
 

@@ -5,10 +5,10 @@
 use std::io::{self, Read};
 use std::ops::Range;
 
+use proofmark_model::readable;
 use tar::EntryType;
 
 use super::{Container, Item, Kind, MOST_ARCHIVE_MIB, MOST_ITEMS, ordered};
-use crate::readable;
 
 const BLOCK_BYTES: usize = 512;
 /// Its headers and padding, with room for long names and extended attributes.

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use proofmark_model::readable;
 use regex::Regex;
 
 use super::{Container, Group, Item, gather};
-use crate::{Receipt, Student, readable};
+use crate::{Receipt, Student};
 
 const RECEIPT: &str = ".txt";
 const RECEIPT_BYTES: u64 = 4096;

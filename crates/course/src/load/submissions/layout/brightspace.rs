@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use proofmark_model::{is_header, is_source};
 use regex::Regex;
 
 use super::{Container, Group, Item, gather, is_archive};
 use crate::load::moment::Moment;
-use crate::{Receipt, Student, is_header, is_source};
+use crate::{Receipt, Student};
 
 const INDEX: &str = "index.html";
 

@@ -6,11 +6,12 @@ mod file_name;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use proofmark_model::{BlobError, Blobs, Files, is_source};
 use regex::{Regex, bytes};
 
 use super::{Container, Group, Item, gather, is_archive};
 use crate::load::submissions::definitions::external_functions;
-use crate::{BlobError, Blobs, Files, Late, Receipt, Student, is_source};
+use crate::{Late, Receipt, Student};
 use file_name::FileName;
 
 const GUESSED: &str = "The first number in its file's name is taken for the end of a group's name, but may be the user's id.";

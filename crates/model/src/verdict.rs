@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_course::{Digest, Drawing, Input};
 use serde::{Deserialize, Serialize};
 
-use crate::Method;
+use crate::{Digest, Drawing, Input, Method};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
@@ -363,4 +362,36 @@ pub struct Family {
     pub approach: String,
     /// From that member. It is 0 for one that is made of the same.
     pub distance: u32,
+}
+
+impl From<&Finding> for Refutation {
+    fn from(finding: &Finding) -> Self {
+        Self {
+            reason: match finding.kind {
+                FindingKind::Assertion => Reason::Crash,
+                _ => Reason::UndefinedBehaviour,
+            },
+            witness: finding.witness.clone(),
+            message: format!("{}: {}", finding.file, finding.message),
+            test: finding.test.clone(),
+            expected: None,
+            actual: None,
+            drawing: None,
+            disputed: false,
+            near_limit: false,
+        }
+    }
+}
+
+impl Similarity {
+    /// Adds what another job found out about the same submission.
+    pub fn absorb(&mut self, other: Self) {
+        if self.status != SimilarityStatus::InternalError {
+            self.status = other.status;
+        }
+        self.structure = self.structure.or(other.structure);
+        self.family = self.family.take().or(other.family);
+        self.hints.extend(other.hints);
+        self.matches.extend(other.matches);
+    }
 }

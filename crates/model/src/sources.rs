@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use globset::{Glob, GlobBuilder, GlobSet};
 use regex::Regex;
 
-pub(crate) fn has_extension(path: &str, wanted: &str) -> bool {
+pub fn has_extension(path: &str, wanted: &str) -> bool {
     let extension = Path::new(path).extension();
     extension.is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
@@ -33,7 +33,7 @@ static ARCHIVE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The path of an archive without its extensions, such as `ana` for `ana.tar.gz`.
-pub(crate) fn archive_stem(path: &str) -> Option<&str> {
+pub fn archive_stem(path: &str) -> Option<&str> {
     Some(ARCHIVE.captures(path)?.get(1)?.as_str())
 }
 
