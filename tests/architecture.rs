@@ -14,26 +14,26 @@ use walkdir::WalkDir;
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const BINARY: &str = "proofmark";
 
-// Packages, by what they know. Ours are written as `crates/NAME`.
-const C: &[&str] = &["lang-c", "crates/ir"];
+// Packages, by what they know.
+const C: &[&str] = &["lang-c", "proofmark-ir"];
 const Z3: &[&str] = &["z3", "z3-sys"];
-const INPUTS: &[&str] = &["crates/ctd", "crates/model", "crates/course"];
-const FILES: &[&str] = &["crates/course", "csv", "zip", "serde_yaml_ng"];
-const JOBS: &[&str] = &["crates/plan"];
-const CHECKER: &[&str] = &["crates/checker"];
-const SEARCHES: &[&str] = &["crates/analysis", "crates/similarity"];
-const PROCESSES: &[&str] = &["crates/sandbox", "crates/runner"];
+const INPUTS: &[&str] = &["proofmark-ctd", "proofmark-model", "proofmark-course"];
+const FILES: &[&str] = &["proofmark-course", "csv", "zip", "serde_yaml_ng"];
+const JOBS: &[&str] = &["proofmark-plan"];
+const CHECKER: &[&str] = &["proofmark-checker"];
+const SEARCHES: &[&str] = &["proofmark-analysis", "proofmark-similarity"];
+const PROCESSES: &[&str] = &["proofmark-sandbox", "proofmark-runner"];
 const REDIS: &[&str] = &["redis"];
-const COORDINATOR: &[&str] = &["crates/coordinator"];
-const WORKER: &[&str] = &["crates/worker"];
+const COORDINATOR: &[&str] = &["proofmark-coordinator"];
+const WORKER: &[&str] = &["proofmark-worker"];
 const CLUSTER: &[&str] = &[
     "tokio",
     "prost",
     "tonic",
     "redis",
-    "crates/proto",
-    "crates/coordinator",
-    "crates/worker",
+    "proofmark-proto",
+    "proofmark-coordinator",
+    "proofmark-worker",
 ];
 
 /// What each crate may not reach, by any way.
@@ -104,10 +104,6 @@ fn name(package: &Value) -> String {
     package["name"].as_str().unwrap().to_owned()
 }
 
-fn package(written: &str) -> String {
-    written.replace("crates/", "proofmark-")
-}
-
 fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(Path::new(ROOT).join(path)).unwrap()
 }
@@ -115,7 +111,7 @@ fn read(path: impl AsRef<Path>) -> String {
 /// Every pair of a crate and a package that it may not reach.
 fn forbidden() -> impl Iterator<Item = (String, String)> {
     UNKNOWN.iter().flat_map(|(name, groups)| {
-        let pair = move |other| (format!("proofmark-{name}"), package(other));
+        let pair = move |other| (format!("proofmark-{name}"), String::from(other));
         groups.concat().into_iter().map(pair)
     })
 }
@@ -141,12 +137,12 @@ impl Graph {
         for (name, groups) in UNKNOWN {
             let from = format!("proofmark-{name}");
             let mut ways = self.ways(&from);
-            let unknown = groups.concat().into_iter().map(package);
-            breaches.extend(unknown.filter_map(|to| ways.remove(to.as_str())));
+            let unknown = groups.concat().into_iter();
+            breaches.extend(unknown.filter_map(|to| ways.remove(to)));
         }
         // The binary holds the coordinator, and reaches Redis through that alone.
         let mut rest = self.clone();
-        rest.0.insert(package(COORDINATOR[0]), BTreeSet::new());
+        rest.0.insert(COORDINATOR[0].into(), BTreeSet::new());
         breaches.extend(rest.ways(BINARY).remove(REDIS[0]));
         breaches
     }
@@ -206,11 +202,21 @@ fn only_the_sandbox_may_be_unsafe() {
         let name = name(member);
         assert_eq!(inherits, Some(&true.into()), "the lints of {name}");
     }
-    let folders = ["benches", "crates", "src", "tests"].map(|name| Path::new(ROOT).join(name));
+    let folders = [
+        "benches",
+        "coordinator",
+        "grading",
+        "proto",
+        "src",
+        "tests",
+        "verifier",
+        "worker",
+    ]
+    .map(|name| Path::new(ROOT).join(name));
     let lifting: Vec<_> = (folders.iter().flat_map(WalkDir::new))
         .map(|entry| entry.unwrap().into_path())
         .filter(|path| path.extension().is_some_and(|ending| ending == "rs"))
         .filter(|path| !path.ends_with(file!()) && read(path).contains(LINT))
         .collect();
-    assert_eq!(lifting, [Path::new(ROOT).join("crates/sandbox/src/lib.rs")]);
+    assert_eq!(lifting, [Path::new(ROOT).join("worker/sandbox/src/lib.rs")]);
 }

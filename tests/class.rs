@@ -7,7 +7,7 @@ mod disputes;
 mod excuses;
 #[path = "cluster/processes.rs"]
 pub mod processes;
-#[path = "../crates/coordinator/tests/queue/redis_server.rs"]
+#[path = "../coordinator/tests/queue/redis_server.rs"]
 pub mod redis_server;
 #[path = "class/reference.rs"]
 mod reference;

@@ -8,7 +8,7 @@ mod http;
 mod platform;
 #[path = "cluster/processes.rs"]
 mod processes;
-#[path = "../crates/coordinator/tests/queue/redis_server.rs"]
+#[path = "../coordinator/tests/queue/redis_server.rs"]
 mod redis_server;
 #[path = "cluster/tls.rs"]
 mod tls;

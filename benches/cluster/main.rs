@@ -6,7 +6,7 @@ mod night;
 #[path = "../../tests/cluster/processes.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod processes;
-#[path = "../../crates/coordinator/tests/queue/redis_server.rs"]
+#[path = "../../coordinator/tests/queue/redis_server.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod redis_server;
 

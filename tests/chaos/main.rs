@@ -13,7 +13,7 @@ mod night;
 mod processes;
 mod proxy;
 mod redis;
-#[path = "../../crates/coordinator/tests/queue/redis_server.rs"]
+#[path = "../../coordinator/tests/queue/redis_server.rs"]
 #[expect(dead_code, reason = "its Redis has no disk to fill")]
 mod redis_server;
 mod servers;

@@ -134,7 +134,7 @@ async fn replace_takes_nothing_but_a_learner() {
 /// As the .proto files list them.
 fn declared_calls() -> BTreeSet<String> {
     let (mut calls, mut service) = (BTreeSet::from(["Reflection".into()]), String::new());
-    for file in std::fs::read_dir("crates/proto/proto/proofmark/v1").unwrap() {
+    for file in std::fs::read_dir("proto/proto/proofmark/v1").unwrap() {
         for line in std::fs::read_to_string(file.unwrap().path())
             .unwrap()
             .lines()

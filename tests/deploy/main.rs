@@ -4,7 +4,7 @@
 #[path = "../cluster/processes.rs"]
 pub mod processes;
 mod prometheus;
-#[path = "../../crates/coordinator/tests/queue/redis_server.rs"]
+#[path = "../../coordinator/tests/queue/redis_server.rs"]
 pub mod redis_server;
 
 use std::collections::BTreeSet;

@@ -7,7 +7,7 @@
 pub mod http;
 #[path = "../cluster/processes.rs"]
 pub mod processes;
-#[path = "../../crates/coordinator/tests/queue/redis_server.rs"]
+#[path = "../../coordinator/tests/queue/redis_server.rs"]
 pub mod redis_server;
 
 use std::fs::{self, File};

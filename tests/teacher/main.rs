@@ -8,7 +8,7 @@ mod pages;
 mod people;
 #[path = "../cluster/processes.rs"]
 pub mod processes;
-#[path = "../../crates/coordinator/tests/queue/redis_server.rs"]
+#[path = "../../coordinator/tests/queue/redis_server.rs"]
 pub mod redis_server;
 mod regrade;
 mod setup;
