@@ -2,6 +2,7 @@
 
 mod browser;
 mod exports;
+mod files;
 mod out;
 mod packages;
 mod pages;
