@@ -271,7 +271,7 @@ submission_3:
         "grade course --out refused --gradescope results.json",
         "exactly one student",
     );
-    assert!(!site.path("refused").exists());
+    assert_eq!(fs::read_dir(site.path("refused")).unwrap().count(), 0);
     fs::remove_file(site.path("course/sum/submissions.zip")).unwrap();
     site.write("course/sum/submissions/student/sum.c", &half);
     site.succeed(&format!("{GRADE} --gradescope results.json"));

@@ -299,13 +299,14 @@ fn shared_names_comments_and_layout_each_raise_the_score_and_are_named() {
         (plain.other, &plain.evidence[..]),
         (30, &[Aspect::Code][..])
     );
-    let edits: [(_, &dyn Fn(&str) -> String); 3] = [
-        (Aspect::Names, &|text| text.replace('X', "brojac")),
-        (Aspect::Comments, &|text| format!("{COMMENT}{text}")),
-        (Aspect::Layout, &|text| text.replace(' ', " 	")),
+    type Edit = fn(&str) -> String;
+    let edits: [(_, Edit); 3] = [
+        (Aspect::Names, |text| text.replace('X', "brojac")),
+        (Aspect::Comments, |text| format!("{COMMENT}{text}")),
+        (Aspect::Layout, |text| text.replace(' ', " 	")),
     ];
     for (aspect, edit) in edits {
-        let (both, one) = (pair(edit, true), pair(edit, false));
+        let (both, one) = (pair(&edit, true), pair(&edit, false));
         assert_eq!(both.evidence, [Aspect::Code, aspect]);
         assert_eq!(one.evidence, [Aspect::Code]);
         assert!(both.score > plain.score && both.score > one.score);
