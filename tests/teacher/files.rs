@@ -41,7 +41,7 @@ impl Scores {
             Self::ById(want) => {
                 plain.all(|row| {
                     row.score.is_some() && want.get(&row.submission).copied() == row.score
-                }) && rows.len() >= want.len()
+                }) && (rows.len() == want.len() || rows.iter().any(&is_excused))
             }
             Self::Sorted(want) => {
                 let mut left = want.clone();

@@ -258,7 +258,8 @@ fn a_failed_build_keeps_every_part() {
         "build": {"status": "error", "message": "ana.c:1: no"},
         "tests": {"status": "skipped", "passed": 0, "total": 2, "cases": []},
         "check": {"status": "skipped", "findings": [], "warnings": []},
-        "proof": skipped, "properties": {}, "shape": skipped, "attention": [],
+        "proof": skipped, "properties": {}, "shape": skipped,
+        "attention": ["No submission to this assignment builds, which may be the fault of provided/, of [build] or of the export."],
         "similarity": {"status": "ran", "structure": 0.5, "matches": []},
         "cpu_seconds": {"test": 1.0, "check": 0.0, "proof": 0.0, "similarity": 0.5},
     });

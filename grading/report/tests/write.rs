@@ -84,16 +84,16 @@ fn a_students_text_stays_text_in_the_page() {
 fn a_students_name_is_no_formula() {
     let rows = ["ana-1", "=1+1", " @x", "a;-1,\"b\""].map(|id| row(id, ""));
     let sheet = written("grades.csv", &rows, &[]);
-    let first = sheet.lines().nth(1);
+    let last = sheet.lines().last();
     assert_eq!(
-        first,
+        last,
         Some("max3,ana-1,12.5,ok,0,1,bugs,1,refuted,0.5,ana-1,0.97,,,,,")
     );
     let records = csv::Reader::from_reader(sheet.as_bytes()).into_records();
     let ids: Vec<_> = records
         .map(|record| record.unwrap()[1].to_owned())
         .collect();
-    assert_eq!(ids, ["ana-1", "'=1+1", "' @x", "a;'-1,\"b\""]);
+    assert_eq!(ids, ["' @x", "'=1+1", "a;'-1,\"b\"", "ana-1"]);
 }
 
 #[test]

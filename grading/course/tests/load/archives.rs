@@ -76,7 +76,7 @@ fn a_tar_archive_is_rejected_for_what_a_zip_archive_is() {
         (gzipped(C), "not a sound tar"),
         (
             tarred(&[("a.c", C), ("data", &vec![0; 65 << 20])]),
-            "64 MiB when unpacked",
+            "larger than 64 MiB",
         ),
     ] {
         let line = handed_in("x.tar.gz", &bytes);
