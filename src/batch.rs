@@ -70,7 +70,7 @@ impl Selection {
     }
 }
 
-/// As Gradescope's `results.json` needs.
+/// Fails unless there is exactly one student, as Gradescope's `results.json` requires.
 pub fn require_one_student<'s>(submissions: impl Iterator<Item = &'s str>) -> Result<()> {
     anyhow::ensure!(
         BTreeSet::from_iter(submissions).len() == 1,
@@ -87,7 +87,7 @@ pub struct Ended {
 }
 
 impl Ended {
-    /// Shows the last notices, and what the jobs came to.
+    /// Shows the last notices, and the jobs' totals.
     pub fn graded(mut self, blobs: &dyn Blobs) -> Result<Graded> {
         let (graded, jobs) = (Graded::new(self.record, blobs)?, self.progress.sum());
         self.display.notices(&graded.notices);
@@ -117,7 +117,7 @@ impl Graded {
             toolchains,
         } = &record;
         let mut rows = plan.rows(results, blobs)?;
-        // A row that a regrade kept has its own.
+        // A row that a regrade kept already lists its toolchain.
         let fresh = rows
             .iter_mut()
             .filter(|row| row.provenance.tools.is_empty());
@@ -209,7 +209,7 @@ impl Graded {
             }
             None => text += "\nnothing was written",
         }
-        // The results are on disk, so a reader that has gone away changes nothing.
+        // The results are on disk, so a closed pipe is not an error.
         writeln!(io::stdout(), "{text}").ok();
 
         let errors = self

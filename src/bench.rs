@@ -132,7 +132,7 @@ pub fn run(Args { selection, slots }: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Its sum, and then its stages, the dearest first.
+/// The total for one kind of job, and then its stages, the most expensive first.
 fn of_kind(kind: JobKind, costs: &Costs) -> Vec<Line> {
     let stages = costs.0.iter().map(|(stage, cost)| Line {
         job: "",
@@ -155,7 +155,7 @@ fn of_kind(kind: JobKind, costs: &Costs) -> Vec<Line> {
     lines
 }
 
-/// Of this process and the children that it has waited for.
+/// The CPU time of this process and of the children that it has waited for.
 fn cpu_time() -> Result<Duration> {
     let mut micros = 0;
     for who in [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN] {

@@ -1,4 +1,4 @@
-//! `proofmark coordinator`: the queue's only way in.
+//! `proofmark coordinator`: the server through which all access to the queue goes.
 
 mod settings;
 
@@ -18,7 +18,7 @@ use settings::{Settings, Setup};
 /// Redis may be starting at the same moment.
 const REDIS_PATIENCE: Duration = Duration::from_secs(10);
 
-/// For the requests under way when it is told to stop.
+/// How long open requests get to finish once the coordinator is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
 
 pub type Args = server::Args<Settings>;

@@ -1,4 +1,4 @@
-//! What `init`, `lint` and `tests` work with: the runner, on the teacher's own files, with no cache.
+//! The authoring session of `init`, `lint` and `tests`, which runs jobs on the teacher's own files with no cache.
 
 use std::fs;
 use std::io::{self, Write};
@@ -79,7 +79,7 @@ impl Desk {
     }
 }
 
-/// A line on standard output, whose further lines are indented.
+/// Prints a message on standard output, and indents every line after the first.
 pub fn say(text: &str) {
     writeln!(
         io::stdout(),

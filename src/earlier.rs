@@ -44,7 +44,7 @@ pub struct Earlier {
     pub records: Vec<Record>,
 }
 
-/// Of a folder that `grade`, `submit` or `export` wrote, or of its `results.jsonl`.
+/// Reads the rows from a folder that `grade`, `submit` or `export` wrote, or from its `results.jsonl`.
 pub fn read_rows(results: &Path) -> Result<Vec<Row>> {
     let path = if results.is_file() {
         results.into()
@@ -82,7 +82,7 @@ pub fn packed<'r>(records: impl IntoIterator<Item = &'r Record>) -> Result<Vec<u
     Ok(text.into_parts().0.finish()?)
 }
 
-/// One that is missing or damaged costs only repeated work.
+/// Reads the records in `out`. A missing or damaged record only causes repeated work.
 pub fn read_records(out: &Path) -> Vec<Record> {
     let Ok(file) = File::open(out.join(RECORD)) else {
         return Vec::new();
@@ -143,7 +143,8 @@ impl Relation {
         })
     }
 
-    /// With `reuses`, the plan also takes over the proofs that still stand.
+    /// Applies `--only` and `--never-lower` to the plan. With `reuses`, the plan also inherits the proofs that are
+    /// still valid.
     pub fn apply(
         &self,
         plan: &mut Plan,

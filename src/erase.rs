@@ -20,12 +20,12 @@ pub struct Args {
     course: Course,
 }
 
-/// A batch that had something of the learner.
+/// What was done to one batch that held the learner's data.
 #[derive(Serialize)]
 pub struct Step {
     batch: String,
     action: Action,
-    /// How many it has lost.
+    /// The number of submissions that were removed.
     submissions: u64,
 }
 
@@ -34,7 +34,7 @@ pub struct Step {
 enum Action {
     Deleted,
     Amended,
-    /// The learner's data goes when it ends.
+    /// The batch restarts, and the learner's data is deleted when it ends.
     Restarted,
 }
 
@@ -64,7 +64,7 @@ pub fn run(Args { learner, course }: Args) -> Result<ExitCode> {
 }
 
 pub fn erase(remote: &Remote, learner: &str) -> Result<Vec<Step>> {
-    // To the coordinator, no learner stands for the batches of whole classes.
+    // The coordinator would read an empty name as a request for the batches of whole classes.
     ensure!(!learner.is_empty(), "the learner's name is empty");
     let mut steps = Vec::new();
     for batch in list(remote, Some(learner))? {
@@ -81,7 +81,7 @@ pub fn erase(remote: &Remote, learner: &str) -> Result<Vec<Step>> {
             classes.push((identity.learn_from(&plan, &remote.blobs())?, batch));
         }
     }
-    // Those that tell who the learner is go last, for a repetition will need them.
+    // The batches that identify the learner are erased last, since a repeated erasure would need them.
     classes.sort_by_key(|&(tells, _)| tells);
     // Each plan is fetched again, since those of a large course may not fit in memory together.
     for (_, batch) in classes {
@@ -116,7 +116,7 @@ fn erase_from(
     }))
 }
 
-/// `None` if it has gone meanwhile.
+/// Fetches a batch's status and plan. Returns `None` if the batch has been deleted meanwhile.
 fn open(remote: &Remote, batch: &str) -> Result<Option<(BatchStatus, Plan)>> {
     let Some(status) = if_found(remote.call(async |client| client.status(batch).await))? else {
         return Ok(None);

@@ -18,7 +18,7 @@ use sheet::Grade;
 
 use crate::earlier::read_rows;
 
-/// With fewer, the error on those that are left out says nothing.
+/// The fewest grades for a fit. With fewer, the error on held-out grades is meaningless.
 const FEWEST: usize = 8;
 
 #[derive(clap::Args)]
@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// In an order that does not depend on the sheet's.
+/// Pairs each grade with its row, in an order that does not depend on the sheet's.
 fn join<'a>(
     grades: &[Grade],
     rows: &'a [Row],
@@ -161,7 +161,7 @@ fn jobs_that_ran(rows: &[Row]) -> Options {
     }
 }
 
-/// As TOML, to be pasted into a settings file.
+/// Describes the fit as TOML, to be pasted into a settings file.
 fn describe(
     fit: &Fit,
     graded: &[Graded],

@@ -158,7 +158,7 @@ fn draft_function(desk: &Desk, assignment: &Assignment) -> Result<Option<Result<
     Ok(fallback)
 }
 
-/// As `assignment.toml` has it.
+/// Formats the `[function]` table for `assignment.toml`.
 fn table(function: &Function) -> String {
     let mut lines = vec!["[function]".into(), format!("name = \"{}\"", function.name)];
     let requires = function.requires.iter();

@@ -104,7 +104,7 @@ fn lints(desk: &Desk, entry: &Entry) -> Result<Lints> {
     Ok(lints)
 }
 
-/// What the tests leave out of the reference.
+/// Lists the lines and branches of the reference that the tests do not cover.
 fn gaps(bench: &Workbench) -> Result<Vec<String>> {
     let tests = bench.test_inputs()?;
     if tests.is_empty() {

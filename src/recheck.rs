@@ -35,13 +35,13 @@ pub struct Args {
     slots: Option<NonZeroUsize>,
 }
 
-/// What came of some rows.
+/// The results of rechecking some rows.
 #[derive(Default)]
 struct Tally {
     certificates: usize,
     witnesses: usize,
     questions: usize,
-    /// Each names its row and its verdict.
+    /// Each message names its row and its verdict.
     failures: Vec<String>,
 }
 
@@ -241,7 +241,7 @@ fn as_compiled(finding: &Finding, row: &Row, subject: &Subject) -> Finding {
     }
 }
 
-/// A part of a file's name. A name that had to be changed gets a hash, so that two never become one.
+/// Makes a name safe for use in a file name. A name that had to be changed gets a hash, so that two never collide.
 fn safe_name(name: &str) -> String {
     const MOST_CHARACTERS: usize = 60;
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';

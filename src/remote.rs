@@ -23,7 +23,7 @@ pub use store::Store;
 
 pub const DEFAULT_COORDINATOR: &str = "127.0.0.1:7410";
 
-/// Long enough for a restart, and short enough to notice a wrong address.
+/// How long an outage is retried: long enough for a restart, and short enough to notice a wrong address.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args, Clone)]
@@ -80,7 +80,7 @@ impl Target {
     }
 }
 
-/// A coordinator, called from code that blocks.
+/// A blocking client of a coordinator.
 pub struct Remote {
     client: Client,
     handle: Handle,
@@ -101,7 +101,7 @@ impl Remote {
         })
     }
 
-    /// On the runtime that this thread belongs to.
+    /// Makes a client on the tokio runtime that this thread belongs to.
     pub fn inside(client: Client) -> Self {
         Self {
             client,
@@ -117,7 +117,7 @@ impl Remote {
         self
     }
 
-    /// From now on it acts for the batch's owner.
+    /// Fetches the batch's status, and returns a client that acts for the batch's owner.
     pub fn at(self, batch: &str) -> Result<(Self, BatchStatus)> {
         let status = self.call(async |client| client.status(batch).await)?;
         Ok((self.acting_for(status.owner.clone()), status))
@@ -151,7 +151,8 @@ impl Remote {
         self.call(async |client| client.download_json(batch.plan).await)
     }
 
-    /// A batch that is gone may be the work of a call whose answer was lost.
+    /// Deletes a batch. A missing batch is not an error, since an earlier call whose reply was lost may have deleted
+    /// it.
     pub fn purge(&self, batch: &str) -> Result<()> {
         if_found(self.call(async |client| client.purge(batch).await)).map(drop)
     }

@@ -22,7 +22,7 @@ pub struct Args<Settings: clap::Args> {
     /// A TOML file with any of the other flags as keys
     #[arg(long, value_name = "FILE", env = "PROOFMARK_CONFIG")]
     config: Option<PathBuf>,
-    // From flags and variables, which go over the file.
+    // These come from flags and environment variables, which override the file.
     #[command(flatten)]
     pub flags: Settings,
 }
@@ -112,7 +112,7 @@ pub fn resolve(flag: &str, address: &str) -> Result<SocketAddr> {
         .with_context(|| format!("--{flag}: `{address}` is not an address; write it as HOST:PORT"))
 }
 
-/// Logs the address that it got, which for port 0 nobody knows otherwise.
+/// Binds the address and logs it, since with port 0 the chosen port is not otherwise known.
 pub async fn bind(protocol: &str, address: SocketAddr) -> Result<TcpListener> {
     let listener = TcpListener::bind(address).await;
     let listener = listener.with_context(|| format!("cannot serve {protocol} on {address}"))?;

@@ -73,7 +73,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Under names that no test has. The tests of a function are shown, since they belong in its settings.
+/// Writes the tests under unused names. A function's tests are only printed, since they belong in its settings.
 fn keep(
     proposals: &[Proposal],
     assignment: &Assignment,
@@ -113,7 +113,8 @@ fn keep(
     Ok(())
 }
 
-/// Picks up to `most` sets, each time the first that adds the most to `covered`. Gives their positions, and what they add.
+/// Greedy set cover: picks up to `most` sets, each time the first that adds the most to `covered`. Returns their
+/// positions, and how much each adds.
 fn cover<T: Ord + Clone>(
     sets: &[BTreeSet<T>],
     covered: &mut BTreeSet<T>,

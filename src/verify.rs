@@ -1,7 +1,7 @@
 //! `proofmark verify`: one submission against one reference, explained in the terminal.
 //!
-//! The pair is graded as a course of one, by the loader, the planner and the runner of `grade`. Nothing is
-//! cached, so that a class of one never leaves its mark on the real class's second round.
+//! The pair is graded as a course with one submission, by the loader, the planner and the runner of `grade`. Nothing is
+//! cached, so that it cannot affect the real class's second round.
 
 mod certificate;
 mod explanation;
@@ -89,7 +89,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         saved = Some((path.as_path(), &stdin[..]));
     }
     let text = explanation::of(row, &pair, &blobs, saved);
-    // A reader that has gone away changes no verdict.
+    // A closed pipe must not change the exit status.
     write!(io::stdout(), "{}", printable(&text)).ok();
     Ok(ExitCode::from(Status::of(row) as u8))
 }

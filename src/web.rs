@@ -32,7 +32,7 @@ const KEPT_TEMPLATES: usize = 256;
 struct Site {
     stopping: watch::Receiver<bool>,
     reports: Arc<Reports>,
-    /// By plan. Reading a large plan for each learner would cost more than grading their work.
+    /// A cache keyed by plan. Reading a large plan for each learner would cost more than grading their work.
     templates: Cache<(Owner, Digest), Arc<Template>>,
 }
 

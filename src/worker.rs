@@ -97,7 +97,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         blob_cache_bytes: u64::from(blob_cache_mib) << 20,
     };
     let grader = Sandboxed(Runner::new()?);
-    // Any other worker prepares, which takes them.
+    // Any other worker runs `Prepare` jobs, which need the sanitizers.
     if settings.jobs != [JobKind::Similarity] {
         grader.0.require_sanitizers()?;
     }

@@ -1,4 +1,4 @@
-//! The coordinator's flags, and what they come to.
+//! The coordinator's flags, and the setup that is derived from them.
 
 use std::net::SocketAddr;
 use std::num::NonZeroU32;

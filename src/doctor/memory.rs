@@ -1,5 +1,5 @@
-//! Whether the memory suffices for the slots. This need is read and not tried, since a failed trial
-//! would have the kernel kill some process.
+//! Checks whether there is enough memory for the slots. It reads the kernel's figures and allocates nothing, since a
+//! failed attempt would make the kernel kill some process.
 
 use std::fs;
 use std::path::Path;

@@ -85,7 +85,7 @@ pub fn read(path: &Path, out_of: Option<f64>) -> Result<Vec<Grade>> {
     Ok(grades)
 }
 
-/// With the scale, if it names one.
+/// Parses a grade into its points, and its scale if it names one.
 fn number(written: &str) -> Option<(f64, Option<f64>)> {
     let parts = NUMBER.captures(written)?;
     let scale = match (parts.get(2), parts.get(3)) {

@@ -100,7 +100,7 @@ impl Cache {
             .unwrap_or_else(PoisonError::into_inner);
         let entry = Entry { finished, made };
         if job.may_be_cached() && !entry.finished.outcome.has_internal_error() {
-            // A result that cannot be kept is still a result.
+            // A failure to cache the result does not fail the job.
             self.keep(job, &entry).ok();
         }
         Ok(entry.finished)

@@ -16,8 +16,8 @@ pub struct Fetched {
 }
 
 impl Fetched {
-    /// Catches up with `status` on the jobs of these kinds. Says `false` if the batch has started over
-    /// since, which takes a new status. It never holds results from both sides of a restart.
+    /// Catches up with `status` on the jobs of these kinds. Returns `false` if the batch has restarted since, in which
+    /// case the caller needs a new status. Results from before and after a restart are never mixed.
     pub fn catch_up(
         &mut self,
         remote: &Remote,

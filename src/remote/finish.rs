@@ -1,4 +1,4 @@
-//! Waits for a batch on a cluster, and fetches what came of it.
+//! Waits for a batch on a cluster, and fetches its results.
 
 use std::sync::atomic::Ordering;
 use std::thread;
@@ -15,7 +15,7 @@ use crate::batch::{Ended, Graded};
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(200);
 
-/// Without progress, before it asks what is stuck.
+/// After this long without progress, the coordinator is asked what is stuck.
 const STANDSTILL: Duration = Duration::from_secs(15);
 
 impl Remote {
@@ -26,7 +26,7 @@ impl Remote {
         // From here on it waits out any outage.
         self.is_persistent.store(true, Ordering::Relaxed);
         let (mut status, mut moved, mut causes) = (batch.clone(), Instant::now(), Vec::new());
-        // It may have been replaced before this run of `submit --key` found it.
+        // If the batch has restarted, its plan may have been replaced before this run of `submit --key` found it.
         let mut planned = (batch.restarts == 0).then_some(batch.plan);
         loop {
             if planned.replace(status.plan) != Some(status.plan) {

@@ -40,7 +40,7 @@ impl Remote {
             self.call(async |client| client.upload(&content).await)?;
             self.call(async |client| begin(client, digest).await)
         };
-        // A blob that was there a moment ago may have gone with another batch.
+        // Retry once, since a blob that the coordinator just had may have been deleted with another batch.
         if_found(attempt())?.map_or_else(attempt, Ok)
     }
 }

@@ -8,10 +8,10 @@ use proofmark_proto::chunk::Blob;
 
 use super::{Remote, if_found};
 
-/// Blobs in one call. A repeated call fetches all of them again.
+/// The most blobs in one call. A retried call fetches all of them again.
 const PAGE: usize = 2000;
 
-/// Keeps what is put here until a batch is started, and asks the coordinator for all else, once.
+/// Keeps new blobs in memory until a batch is started. Any other blob is fetched from the coordinator, once.
 pub struct Store<'r> {
     remote: &'r Remote,
     local: MemoryBlobs,
@@ -25,13 +25,13 @@ impl<'r> Store<'r> {
         }
     }
 
-    /// Those of these blobs that are here.
+    /// Returns those of these blobs that are in memory.
     pub fn at_hand(&self, digests: &[Digest]) -> Vec<Blob> {
         let blob = |&digest| Some((digest, self.local.get(digest).ok()?));
         digests.iter().filter_map(blob).collect()
     }
 
-    /// Saves a call for each of these blobs.
+    /// Fetches these blobs in bulk, which saves a call for each.
     pub fn prefetch(&self, mut digests: Vec<Digest>) -> Result<()> {
         digests.retain(|&digest| self.local.get(digest).is_err());
         for page in digests.chunks(PAGE) {

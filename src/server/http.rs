@@ -17,13 +17,13 @@ use tokio::task::JoinHandle;
 
 use super::tls::Identity;
 
-/// A server, as its operator sees it.
+/// The metrics and the readiness that a server exposes.
 pub trait Observed: Send + Sync + 'static {
     fn metrics(&self) -> impl Future<Output = Vec<MetricFamily>> + Send;
     fn is_ready(&self) -> impl Future<Output = bool> + Send;
 }
 
-/// Serves these and any `pages` in the background. Once `stop` is ready, it ends the requests at hand.
+/// Serves these routes and any `pages` in the background. Once `stop` is ready, it finishes the open requests and ends.
 pub fn spawn<S: Observed>(
     listener: TcpListener,
     identity: Option<&Identity>,

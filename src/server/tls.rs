@@ -11,7 +11,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tls_listener::rustls::TlsAcceptor;
 
-/// What a server shows its clients.
+/// A server's TLS certificate and key.
 pub struct Identity {
     pub grpc: tonic::transport::Identity,
     pub http: TlsAcceptor,

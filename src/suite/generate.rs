@@ -1,4 +1,5 @@
-//! Tests from the reference: those that reach something new, and then others of all sizes with outputs of their own.
+//! Generates tests from the reference: first those that add coverage, and then others of all sizes with distinct
+//! outputs.
 
 use std::collections::{BTreeSet, HashSet};
 

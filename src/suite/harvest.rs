@@ -69,7 +69,8 @@ pub(super) fn suite(
             continue;
         };
         for (trial, caught) in trials.iter().zip(&mut catches) {
-            // Only on its own witness is a slow run known to pass the whole limit.
+            // A timeout under the shortened limit counts only on the submission's own witness, where it is known to
+            // exceed the full limit.
             let failure = bench.attempt(&binary, trial, hasty)?;
             caught.extend(
                 failure

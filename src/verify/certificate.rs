@@ -4,7 +4,8 @@ use proofmark_analysis::Explanation;
 use proofmark_checker::Certificate;
 use proofmark_model::verdict::Through;
 
-/// A property speaks of several calls of the submission, and any other proof of whole programs.
+/// Describes a certificate. A property's proof is about several calls of the submission, and any other is about whole
+/// programs.
 pub fn of(certificate: &Certificate, through: Option<&Through>, is_of_property: bool) -> String {
     let how = match certificate {
         Certificate::Unrolling { .. } if is_of_property => {
@@ -31,7 +32,7 @@ pub fn of(certificate: &Certificate, through: Option<&Through>, is_of_property: 
                 format!("alternatives/{name}")
             });
             let (first, second) = (method(&chain.first), method(&chain.second));
-            // A chain keeps none of a stone's names, without which its facts say nothing.
+            // A chain does not store the stone's variable names, and its facts are unreadable without them.
             format!(
                 "\nstep 1: {stone}, as the submission, does what the reference does\n{first}\n\
                  \nstep 2: the submission does what {stone}, as the reference, does\n{second}\n\

@@ -1,4 +1,4 @@
-//! A row in words: the verdict with its evidence, and then the other parts.
+//! Explains a row in words: the verdict with its evidence, and then the other parts.
 
 use std::path::Path;
 
@@ -176,7 +176,7 @@ impl Page<'_> {
                 self.block(moment, &lines.join("\n"));
             }
         }
-        // Its message has the calls, and `cases` cannot state it.
+        // A property's message already lists the calls, and `cases` cannot reproduce it.
         if self.is_at_property {
             return;
         }

@@ -14,11 +14,11 @@ use proofmark_course::{Assignment, Course, Entry};
 use proofmark_model::{Blobs, Files, is_archive, is_header, is_source, readable};
 use walkdir::WalkDir;
 
-/// Both are past the loader's limits, so what is cut short here is rejected there.
+/// Both limits exceed the loader's, so the loader rejects any submission that is truncated here.
 const MOST_ITEMS: usize = 20_000;
 const MOST_BYTES: u64 = 80 << 20;
 
-/// The assignment's own, which the pair replaces.
+/// The assignment's own files, which the pair replaces.
 const REPLACED: [&str; 4] = ["reference.c", "reference", "submissions", "submissions.zip"];
 
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ pub struct Paths {
 }
 
 pub struct Pair {
-    /// With exactly one submission.
+    /// The assignment, with exactly one submission.
     entry: Entry,
     /// The assignment's folder.
     pub home: PathBuf,
@@ -72,7 +72,7 @@ impl Pair {
         &self.entry.assignment
     }
 
-    /// Unless the submission is rejected.
+    /// The submission's files, or `None` if it is rejected.
     pub fn files(&self) -> Option<&Files> {
         self.entry.submissions[0].files.as_ref().ok()
     }
@@ -186,7 +186,7 @@ impl Paths {
         })
     }
 
-    /// Whatever the command line names must be there, and of its kind.
+    /// Checks that each path on the command line exists, and is a file or a folder as required.
     fn check(&self) -> Result<()> {
         let files = [&self.input_ctd, &self.settings, &self.course_settings];
         let folders = [&self.assignment, &self.tests, &self.provided];
@@ -275,7 +275,7 @@ impl Layout {
             (home, &self.assignment.clone()),
             (&above(home), &course.into()),
         ] {
-            // What the loader knows by name is linked already, or has no bearing on a pair.
+            // The files that the loader knows by name are already linked, or do not matter for a pair.
             let is_wanted = |child: &PathBuf| {
                 child.ends_with("problem.yaml")
                     || !is_recognised(child) && !child.ends_with("reference")
@@ -290,7 +290,7 @@ impl Layout {
         Ok(())
     }
 
-    /// A message of the loader's, with the user's own path at its start.
+    /// Replaces the temporary path at the start of a loader's message with the user's own path.
     fn as_named(&self, message: String) -> String {
         let renamed = self.names.iter().filter_map(|(path, name)| {
             let rest = message.strip_prefix(path.to_str()?)?;

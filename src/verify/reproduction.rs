@@ -1,4 +1,4 @@
-//! What to type to see a failure again, without proofmark.
+//! Builds the shell commands that reproduce a failure without proofmark.
 
 use std::path::Path;
 
@@ -17,7 +17,7 @@ pub struct Failure<'f> {
     pub saved: Option<&'f Path>,
 }
 
-/// Lines for a POSIX shell. Whatever is no command is a comment.
+/// Lines for a POSIX shell. Each line is a command or a comment.
 pub fn commands(pair: &Pair, row: &Row, failure: &Failure) -> String {
     let (stdin, argv) = match failure.input {
         Input::Program { stdin, argv } => (stdin, argv),

@@ -74,7 +74,7 @@ struct Solution {
     learner: String,
     /// May be left out if the batch has only one.
     assignment: Option<String>,
-    /// Their text, by name.
+    /// The text of each file, by its name.
     files: BTreeMap<String, String>,
 }
 

@@ -1,4 +1,4 @@
-//! Why a request is not served, as HTTP says it.
+//! The HTTP status and message of a request that is not served.
 
 use std::fmt::Display;
 

@@ -1,4 +1,5 @@
-//! Who may ask. A browser sends the token as a password, and must not be steered here by another site.
+//! Authenticates requests. A browser sends the token as a password, and requests that another site makes it send are
+//! refused.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -27,7 +28,7 @@ pub(super) struct Guard {
     pub client: Client,
     pub access: Access,
     pub threads: Arc<Mutex<HashMap<Caller, Arc<Semaphore>>>>,
-    /// Makes a page or JSON of it.
+    /// Renders a failure as a page or as JSON.
     pub refuse: fn(Failure) -> Response,
 }
 
@@ -87,7 +88,7 @@ impl Guard {
         })?;
 
         let host = header(HOST.as_str()).unwrap_or_default();
-        // Another site's name can be made to resolve to loopback.
+        // This guards against DNS rebinding: another site's name can be made to resolve to loopback.
         if self.access.is_open() && !host.is_empty() && is_loopback(host) != Some(true) {
             return Err(Failure::new(
                 StatusCode::FORBIDDEN,
@@ -125,7 +126,7 @@ impl Guard {
     }
 }
 
-/// A user name is ignored.
+/// Extracts the token from an `Authorization` header. A user name is ignored.
 fn token_in(authorization: &str) -> Option<String> {
     let (scheme, credentials) = authorization.split_once(' ')?;
     match &*scheme.to_ascii_lowercase() {

@@ -16,7 +16,7 @@ use crate::remote::Remote;
 
 const MOST_KEPT: usize = 4;
 
-/// No coordinator hears of a batch's deletion, so a report must go by itself.
+/// Coordinators are not told when a batch is deleted, so a report must expire by itself.
 const KEPT_FOR: Duration = Duration::from_mins(10);
 
 struct Report {
@@ -47,7 +47,7 @@ impl Reports {
         reports
     }
 
-    /// One is made at a time.
+    /// Returns the folder of the batch's report. Only one report is generated at a time.
     pub fn get(&self, remote: &Remote, batch: &BatchStatus) -> Result<Arc<TempDir>> {
         let (mut reports, of) = (self.lock(), (batch.id.clone(), batch.plan, batch.restarts));
         let kept = reports.iter_mut().find(|report| report.of == of);

@@ -21,7 +21,7 @@ use super::{Failure, plan_from};
 use crate::remote::Remote;
 
 pub const MOST_MIB: u64 = 256;
-/// Of an assignment's archive.
+/// The limits on an assignment's archive once it is unpacked.
 const MOST_UNPACKED_MIB: u64 = 1024;
 const MOST_ENTRIES: usize = 200_000;
 
@@ -40,7 +40,7 @@ pub fn private_folder() -> io::Result<TempDir> {
         .tempdir()
 }
 
-/// Its files lie in `course/` and `submissions/`, after their fields.
+/// A received form. Its files are in `course/` and `submissions/`, which are named after their fields.
 pub struct Form {
     folder: TempDir,
     texts: BTreeMap<String, String>,
@@ -134,7 +134,7 @@ impl Form {
         Ok(form)
     }
 
-    /// A message of the loader's, as the teacher knows the files.
+    /// Removes the temporary folder from the paths in a loader's message.
     fn plain(&self, error: impl std::fmt::Display) -> anyhow::Error {
         let root = self.folder.path().display();
         anyhow!(
@@ -145,7 +145,7 @@ impl Form {
         )
     }
 
-    /// Gives the batch's id.
+    /// Starts a batch for the uploaded course, and returns its id.
     pub fn start_course(self, remote: &Remote) -> Result<String> {
         let archive = children(&self.folder.path().join("course"))
             .pop()

@@ -1,4 +1,4 @@
-//! Whoever a request was admitted for, and their share of the threads that may block.
+//! The admitted caller of a request, and their share of the blocking threads.
 //!
 //! Such a thread waits for gRPC calls, which may themselves need one. So requests must never take them all.
 
@@ -14,12 +14,12 @@ use crate::remote::Remote;
 
 pub const THREADS_EACH: usize = 8;
 
-/// Half of tokio's.
+/// Half of tokio's blocking threads.
 static THREADS: Semaphore = Semaphore::const_new(256);
 
 #[derive(Clone)]
 pub struct Visitor {
-    /// With the request's token.
+    /// A client that sends the request's token.
     pub client: Client,
     /// Shared by all requests of one course.
     pub threads: Arc<Semaphore>,
@@ -32,7 +32,7 @@ impl Visitor {
         otherwise: StatusCode,
         work: impl FnOnce(Remote) -> Result<T> + Send + 'static,
     ) -> Result<T, Failure> {
-        // They go with the work, which outlives a request that hangs up.
+        // The permits move into the task, which keeps running if the client disconnects.
         let permits = (
             self.threads.clone().acquire_owned().await,
             THREADS.acquire().await,

@@ -15,13 +15,13 @@ pub(crate) struct Allowance<'a> {
     spent: bool,
 }
 
-/// The job's time so far, less what it took to ask whether failures count.
+/// The job's time so far, without the time spent on checking whether failures are excused.
 fn taken(bench: &Workbench) -> Duration {
     bench.occupied() - bench.excuses.time.get()
 }
 
 impl<'a> Allowance<'a> {
-    /// As long as `timeouts` runs take that reach the CPU limit, or two seconds if that is longer.
+    /// Allows the time of `timeouts` runs that reach the CPU limit. A limit below two seconds counts as two.
     pub fn new(bench: &'a Workbench<'a>, timeouts: u32) -> Self {
         let one = bench.limits(Variant::Plain).cpu.max(Duration::from_secs(2));
         Self {

@@ -49,7 +49,7 @@ impl Workbench<'_> {
             )
         })?;
         let stderr = String::from_utf8_lossy(&run.stderr);
-        // The last words of Rust's runtime and of Z3.
+        // Rust's runtime and Z3 print these when they run out of memory or stack.
         let exhausted = [
             "memory allocation of",
             "has overflowed its stack",

@@ -1,4 +1,4 @@
-//! A built program, and what its file tells before it is run.
+//! A built program, and the facts that are read from its executable before it runs.
 
 use std::cell::{Cell, OnceCell};
 use std::io;
@@ -21,17 +21,17 @@ const RANDOM: &[&str] = &[
 #[derive(Debug)]
 pub struct Binary {
     pub(crate) executable: Executable,
-    /// The teacher's flags alone can make it `Sanitized`.
+    /// This is also `Sanitized` if the teacher's own flags ask for the sanitizers.
     pub(crate) variant: Variant,
     /// The size of its code and its static variables.
     pub(crate) image_bytes: u64,
-    /// Whether it uses `rand` or one of its kin.
+    /// Whether it uses `rand` or another random number generator.
     pub calls_rand: bool,
     /// What it was built from, if that is a submission or the reference.
     pub(crate) files: Files,
-    /// The same with other random numbers, once that has been asked for.
+    /// The same program with replaced random number generators, which is built on first use.
     pub(crate) reseeded: OnceCell<Option<Box<Binary>>>,
-    /// In that other program, which random numbers its next run gets.
+    /// In a reseeded build, the seed for its next run.
     pub(crate) seed: Cell<Option<u8>>,
     folder: Folder,
 }
@@ -80,7 +80,7 @@ fn calls_rand(file: &ElfBytes<AnyEndian>) -> Result<bool, ParseError> {
         let mut imported = symbols.iter().filter(|symbol| symbol.is_undefined());
         return Ok(imported.any(|symbol| is_random(names.get(symbol.st_name as usize))));
     }
-    // Built with `-static`, it holds what it uses. Stripped as well, it may use anything.
+    // A `-static` program contains the functions that it uses. If it is also stripped, assume that it calls `rand`.
     Ok(file.symbol_table()?.is_none_or(|(symbols, names)| {
         symbols
             .iter()

@@ -1,4 +1,4 @@
-//! What the `check` and `proof` jobs share: briefing the analysis, and confirming what it finds.
+//! Shared by the `check` and `proof` jobs: builds the input of the analysis, and confirms what the analysis finds.
 
 mod target;
 
@@ -22,7 +22,7 @@ const BACKSTOP_SECONDS: f64 = 20.0;
 static SPLICE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)(\\|\?\?/)[ \t\f\v\x00]*(\r\n?|\n)").expect("a valid pattern")
 });
-/// In any spelling, and after any comments. It can make a student's code pass for a system header's.
+/// Matches `#line` in any spelling, and after any comments. It can disguise a student's code as a system header's.
 static LINE_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?s-u)(^|^\xef\xbb\xbf|[\r\n]|\*/)[ \t\f\v\x00]*(#|%:|\?\?=)([ \t\f\v\x00]|/\*.*?\*/)*(line\b|\d)";
     Regex::new(pattern).expect("a valid pattern")
@@ -103,8 +103,9 @@ impl Workbench<'_> {
         })))
     }
 
-    /// Whether a generated input is invalid for a fault of the reference that the sanitizers miss, such as an
-    /// uninitialized value. It costs a process, so it is asked only of an input that is about to refute.
+    /// Whether the interpreter finds undefined behaviour of the reference on a generated input, which makes the input
+    /// invalid. The sanitizers miss some, such as an uninitialized value. This costs a process, so it is asked only of
+    /// an input that is about to refute.
     pub(crate) fn is_spoilt(&self, trial: &Trial) -> Result<bool, JobError> {
         if trial.test.is_some() || self.reference_brief.get().is_none() {
             return Ok(false);
@@ -128,7 +129,7 @@ impl Workbench<'_> {
         Ok(faulty.unwrap_or(None))
     }
 
-    /// Asks the analysis something that it has a budget of `seconds` for.
+    /// Sends the analysis a request that has a budget of `seconds`.
     pub(crate) fn analyse<Reply: DeserializeOwned>(
         &self,
         request: &Request,

@@ -23,7 +23,7 @@ const SANITIZER_FLAGS: &[&str] = &[
     "-no-pie",
 ];
 
-/// The fault of whoever wrote the files.
+/// A build failure that is the fault of the files' author, and not of the grader.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BuildFailure {
     #[error("{0}")]
@@ -43,7 +43,7 @@ impl From<BuildFailure> for Build {
     }
 }
 
-/// The teacher's flags alone can ask for the sanitizers.
+/// The variant depends on the final flags, since the teacher's own flags can turn the sanitizers on.
 fn kind_of_build(flags: &[String]) -> (Variant, Stage) {
     match flags.iter().any(|flag| flag.starts_with("-fsanitize=")) {
         true => (Variant::Sanitized, Stage::BuildSanitized),
@@ -102,7 +102,7 @@ impl Workbench<'_> {
         }
     }
 
-    /// Builds one file of the teacher's, free of the flags and the files that are meant for students.
+    /// Builds one file of the teacher's, without the flags and the files that are meant for students.
     pub(crate) fn build_tool(&self, name: &str, source: &[u8]) -> Result<Built<Binary>, JobError> {
         let flags = self.runner.gcc.portable_flags(&["-O1".into()]);
         self.link(Tree::of_file(self.folder()?, name, source)?, &flags)
@@ -126,7 +126,7 @@ impl Workbench<'_> {
         Ok(binary.ok_or_else(|| BuildFailure::Error(no_program.into())))
     }
 
-    /// For a caller that has no use for the reason of a failure.
+    /// Links the program, and does not work out the reason for a failure.
     pub(crate) fn try_link(
         &self,
         tree: Tree,
@@ -149,7 +149,7 @@ impl Workbench<'_> {
         )
     }
 
-    /// Calls gcc on a tree, with the time that its size earns.
+    /// Calls gcc on a tree, with a time limit that grows with the tree's size.
     pub(crate) fn compile(
         &self,
         stage: Stage,
@@ -183,8 +183,8 @@ impl Workbench<'_> {
             run.inspect(|run| self.count(stage, run))
         };
         let mut run = call()?;
-        // The disk may have been full between two of the sandbox's looks. A student can write these
-        // words as well, so they earn one more call and no outage.
+        // The disk may have been full between two of the sandbox's checks. A student can make gcc print the same words,
+        // so they cause one retry and do not count as an outage.
         if diagnostics::mentions_a_full_disk(&run) {
             run = call()?;
         }

@@ -18,7 +18,7 @@ use crate::{JobError, Trial, Workbench, prepared};
 
 const FORMAT: u32 = 1;
 
-/// What a class has to offer its undecided submissions.
+/// The witnesses, stepping stones and disputes that a class's second round uses.
 #[derive(Serialize, Deserialize)]
 struct ClassPool {
     format: u32,

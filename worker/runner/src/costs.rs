@@ -54,7 +54,7 @@ impl Stage {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cost {
-    /// Processes, or jobs for [`Stage::Runner`].
+    /// The number of processes, or of jobs for [`Stage::Runner`].
     pub count: u64,
     pub cpu: Duration,
 }

@@ -16,8 +16,8 @@ pub(crate) fn regex(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a valid constant")
 }
 
-/// How gcc tells that one of its programs met a limit. Only a line's start can be trusted, since
-/// `#error` puts a student's words in the rest.
+/// Matches gcc's report that one of its programs hit a limit. Only a line's start can be trusted, since `#error` puts a
+/// student's words in the rest.
 static EXHAUSTED: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"(?m)^(virtual memory exhausted|(cc1|as|\S*ld\.\w+): (out of memory|.*memory exhausted)",
@@ -32,7 +32,7 @@ static REWRITES: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
         // The folders of the system's headers, libraries and tools.
         (regex(r"(^|[ (])/[^ :]*/"), "$1"),
         (regex(r"(\./)?\bcc[0-9A-Za-z]{6}\.([os])\b"), "program.$2"),
-        // Whether a file outside the build exists is nobody's business, and differs by machine.
+        // The message must not reveal whether a file outside the build exists, which also differs by machine.
         (
             regex(r": Permission denied$"),
             ": No such file or directory",

@@ -1,7 +1,8 @@
-//! All in which a function assignment differs from a whole program, for building and running.
+//! Everything in which building and running a function differs from a whole program.
 //!
-//! Each call is a fresh process, but for the earlier calls that it names. Its result comes back in a file, and is then put in front of what it
-//! printed, so that the rest of the runner stores, compares and shows one text for either kind.
+//! Each call runs in a fresh process, shared only with the earlier calls that its input names. Its result comes back in
+//! a file, and is then put in front of what it printed, so that the rest of the runner stores, compares and shows one
+//! text for either kind.
 
 mod build;
 mod contract;
@@ -51,7 +52,7 @@ pub(crate) fn invocation(
     }
 }
 
-/// Makes the output of a call its transcript.
+/// Replaces the output of a call with its transcript: the result, and then what it printed.
 pub(crate) fn collect(
     bench: &Workbench,
     folder: &Folder,
@@ -78,7 +79,7 @@ pub(crate) fn collect(
 fn take_result(folder: &Folder) -> Result<Option<Vec<u8>>, JobError> {
     let file = folder.read(RESULT_FILE)?;
     if file.is_some() {
-        // An empty folder serves the next run too.
+        // The folder can be reused for the next run if it is left empty.
         fs::remove_file(folder.path().join(RESULT_FILE))?;
     }
     Ok(file)

@@ -48,7 +48,7 @@ pub(crate) fn add_trials(
     Ok(kept.unwrap_or_default())
 }
 
-/// There are none if the reference's own result changes after earlier calls.
+/// Builds the sequences of calls. There are none if the reference's own result changes after earlier calls.
 fn trials(bench: &Workbench, pool: &[Trial]) -> Result<Vec<Trial>, JobError> {
     let (mut inputs, mut alone) = (Vec::new(), Vec::new());
     for trial in pool {
@@ -74,7 +74,7 @@ fn trials(bench: &Workbench, pool: &[Trial]) -> Result<Vec<Trial>, JobError> {
     Ok(trials)
 }
 
-/// Says in a bound that it speaks of first calls, where the submission keeps `what` between calls.
+/// Adds to a bound that it covers only first calls, if the submission keeps the state `what` between calls.
 pub(crate) fn qualify(mut proof: Proof, what: Option<String>) -> Proof {
     if let (Proof::Bounded { bound, .. }, Some(what)) = (&mut proof, what) {
         *bound += &format!(

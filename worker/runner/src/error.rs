@@ -1,4 +1,4 @@
-//! The grader's own faults. None of them is ever a zero for a student.
+//! The grader's own errors. None of them ever gives a student a zero.
 
 use std::fmt::Display;
 use std::io;

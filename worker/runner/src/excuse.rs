@@ -1,6 +1,6 @@
-//! Failures on generated inputs that are no bugs of the student's, and so refute nothing.
+//! Excuses failures on generated inputs that are not the student's bugs, and so refute nothing.
 //!
-//! Each question here costs a process or more, so it is asked only of a failure that is about to refute.
+//! Each check here costs at least one process, so it runs only on a failure that is about to refute.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
@@ -14,7 +14,7 @@ use crate::class::panel::Panel;
 use crate::refute::{DEMANDING, refutation};
 use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench, driver, random};
 
-/// What a program may print where `pattern` ignores its prompts. More is taken for an endless loop.
+/// The most that a program may print if `pattern` ignores its prompts. More is treated as an endless loop.
 const PROMPT_BYTES: u64 = 128 << 20;
 
 const RANDOM: &str = "the output depends on rand()";
@@ -23,10 +23,10 @@ const PERHAPS_ROUNDING: &str = "its output differs in a way that rounding may ex
 /// What a job keeps from one failure to the next.
 #[derive(Default)]
 pub(crate) struct Excuses {
-    /// In the second round of a class that has a dispute.
+    /// The panel of classmates, which is set in the second round of a class that has a dispute.
     pub panel: OnceCell<Panel>,
     pub seen: RefCell<Excused>,
-    /// The time that these questions have taken, which is not the program's doing.
+    /// The time that these checks have taken, which is not charged to the program.
     pub time: Cell<Duration>,
 }
 
@@ -35,9 +35,9 @@ pub(crate) struct Excuses {
 pub(crate) struct Excused {
     pub rounding: Option<Box<Rounding>>,
     pub disputed: Option<Refutation>,
-    /// Whether rounding may explain one, which could not be run in exact arithmetic.
+    /// Whether rounding may explain a failure that could not be rerun in exact arithmetic.
     pub perhaps_rounding: bool,
-    /// Why a failure can be neither charged nor cleared.
+    /// The reason why a failure could be neither confirmed nor excused.
     pub doubt: Option<&'static str>,
 }
 
@@ -46,8 +46,8 @@ impl Excused {
         self.rounding.is_none() && self.disputed.is_none() && !self.perhaps_rounding
     }
 
-    /// The verdict, given the one that leaves out what was excused. `has_passed` says whether the real binary passed every
-    /// other input that it was given.
+    /// Adjusts a verdict that ignores the excused failures, so that it accounts for them. `has_passed` says whether the
+    /// real binary passed every other input that it was given.
     pub fn qualify(self, proof: Proof, has_passed: bool) -> Proof {
         match (proof, self.disputed, self.rounding) {
             (proof @ Proof::Refuted(_), ..) => proof,
@@ -142,7 +142,8 @@ impl Workbench<'_> {
         Ok(None)
     }
 
-    /// Where prompts may have passed the output limit: how the program fails with room for them, if it does.
+    /// If prompts may have exceeded the output limit, reruns the program with a higher one. Returns the failure that
+    /// remains, if any.
     fn beyond_prompts(
         &self,
         binary: &Binary,
@@ -171,7 +172,7 @@ impl Workbench<'_> {
         })
     }
 
-    /// Whether the reference needs over a tenth of the limit that was passed.
+    /// Whether the reference needs over a tenth of the limit that the submission exceeded.
     fn is_demanding(&self, trial: &Trial, failure: &Failure) -> Result<bool, JobError> {
         let tenth = self.tenth(failure);
         let run = self.with_folder(|folder| {
@@ -182,7 +183,8 @@ impl Workbench<'_> {
             || run.idle > tenth.cpu)
     }
 
-    /// Where the analysis cannot bear the submission, it is asked about the reference alone.
+    /// Finds the origin of each difference. If the analysis cannot handle the submission, it is asked about the
+    /// reference alone.
     fn explain(
         &self,
         binary: &Binary,

@@ -1,4 +1,4 @@
-//! The system's gcc: finding it, trying it at start, and calling it in the sandbox.
+//! Finds the system's gcc, tests it at startup, and calls it in the sandbox.
 
 mod flags;
 
@@ -49,7 +49,7 @@ const GOLD: &[&str] = &[
     "-Wl,-nostdlib,--no-map-whole-files",
 ];
 const BFD: &[&str] = &["-fuse-ld=bfd"];
-/// How the flags start that want another linker, or other folders of libraries.
+/// The prefixes of flags that need another linker or other library folders.
 const NOT_FOR_GOLD: &[&str] = &[
     "-static-pie",
     "-fuse-ld=",
@@ -65,8 +65,7 @@ const SPECS: &str = "proofmark-specs";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Variant {
     Plain,
-    /// With AddressSanitizer and UBSan. The first fault aborts the program, and is told on
-    /// standard error.
+    /// Built with AddressSanitizer and UBSan. The first fault is reported on standard error, and aborts the program.
     Sanitized,
 }
 
@@ -81,7 +80,7 @@ pub(crate) struct Gcc {
     specs: String,
 }
 
-/// The real gcc, past links and past wrappers such as ccache, which cannot work confined.
+/// Finds the real gcc, following links and skipping wrappers such as ccache, which cannot work in the sandbox.
 pub(crate) fn find() -> Result<PathBuf, StartError> {
     let search = env::var_os("PATH").unwrap_or_default();
     env::split_paths(&search)
@@ -202,7 +201,7 @@ impl Gcc {
         let before = linker.iter().chain(&ours);
         let before: Vec<_> = before.map(|&word| word.to_owned()).collect();
         let after = ["-lm", "-o", PROGRAM].map(String::from);
-        // The flags follow the sources, since a library serves only what precedes it.
+        // The flags follow the sources, since a library resolves only the symbols of what precedes it.
         [
             &before,
             sources,
@@ -268,7 +267,8 @@ impl Gcc {
     }
 }
 
-/// From what `gcc -print-search-dirs` prints. `link_libgcc` is the part of gcc's link command that holds the `-L`s.
+/// Builds the specs file from the output of `gcc -print-search-dirs`. `link_libgcc` is the part of gcc's link command
+/// that holds the `-L`s.
 fn specs(search: &str) -> String {
     let listed = search
         .lines()

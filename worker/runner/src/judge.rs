@@ -30,9 +30,9 @@ pub struct Failure {
     /// Never `Pass`.
     pub status: CaseStatus,
     pub message: String,
-    /// Of the expected and the actual text.
+    /// Excerpts of the expected and the actual text.
     pub excerpts: Option<(String, String)>,
-    /// All that the run gave, where it exited and its output or its result is what is wrong.
+    /// The run's whole output, if it exited with a wrong output or result.
     pub output: Option<Vec<u8>>,
     /// Whether it is a timeout of a program that exits soon after the limit.
     pub near_limit: bool,
@@ -149,7 +149,7 @@ impl Workbench<'_> {
         let Ending::Exited(status) = run.ending else {
             let failure = Failure::of_ending(run, limits);
             return Ok(failure.map(|failure| match failure.status {
-                // What is printed before any other limit depends on the clock.
+                // Only this limit shows the output: what is printed before any other limit depends on timing.
                 CaseStatus::OutputLimit if run.ending == Ending::OutputLimit => failure.showing(
                     driver::printed(&trial.input, &trial.expected.stdout),
                     &run.stdout,

@@ -1,5 +1,5 @@
-//! The largest valid inputs, which show what no proof speaks of: a program that is too slow, or needs too much memory.
-//! They also show an overflow that only a long input has.
+//! Runs the largest valid inputs, which show what no proof covers: that a program is too slow, or needs too much
+//! memory. They also show an overflow that only a long input causes.
 //!
 //! They are kept apart from the pool, each compressed in a blob of its own, and only a program that nothing else
 //! refutes is run on them. Where they cannot be run, a proof is reported as a bound that says so.
@@ -29,7 +29,7 @@ const SMALL_BYTES: usize = 200_000;
 /// How many smaller sizes are tried for a witness.
 const BISECTIONS: usize = 8;
 
-/// As `Prepare` stores them, for the assignment or for one property.
+/// The largest inputs as `Prepare` stores them, for the assignment or for one property.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Largest {
     inputs: Vec<Stored>,
@@ -40,10 +40,10 @@ pub(crate) struct Largest {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Stored {
-    /// With `sizes`, what it takes to generate a smaller input of the same kind.
+    /// `values` and `sizes` are needed to generate a smaller input of the same kind.
     values: Values,
     sizes: Sizes,
-    /// Of the input as JSON.
+    /// The size of the input as JSON.
     bytes: usize,
     /// An [`Input`] as JSON, and the expected output. Both are deflated.
     input: Digest,
@@ -56,7 +56,7 @@ pub(crate) enum Shown {
     Refuted(Box<Refutation>),
     /// It was not seen to pass them, for this reason.
     NotRun(String),
-    /// It fails on one in this way, but on none that is small enough for a row.
+    /// It fails with this message, but on no input that is small enough to store in a row.
     Unreportable(String),
 }
 
@@ -64,11 +64,11 @@ pub(crate) enum Shown {
 pub(crate) trait Oracle {
     fn admitted(&self) -> Result<Admitted, JobError>;
 
-    /// The trial for an admitted input, if the reference does well on it.
+    /// The trial for an admitted input, if the reference succeeds on it.
     fn expect(&self, input: &Input) -> Result<Result<Trial, Invalid>, JobError>;
 }
 
-/// Runs a program on trials. If the flag is set, that is first done in a way that shows undefined behaviour.
+/// Runs a program on trials. If the flag is set, it first looks for undefined behaviour on them.
 type Judge<'j> = dyn FnMut(&[Trial], bool) -> Result<Shown, JobError> + 'j;
 
 impl Largest {
@@ -83,7 +83,7 @@ impl Largest {
 }
 
 impl Shown {
-    /// The verdict that is left of `proof`.
+    /// Combines this result with `proof` into the final verdict.
     pub fn applied_to(self, proof: Proof) -> Proof {
         let not_run =
             |why| format!("it was not seen to pass the largest valid inputs, since {why}");
@@ -194,11 +194,12 @@ impl Stored {
         let fits = |refutation: &Refutation| {
             serde_json::to_vec(&refutation.witness).is_ok_and(|json| json.len() <= witness_bytes)
         };
-        // In parts of the whole size.
+        // The bisection measures sizes in fractions of the original, which is `whole`.
         let whole = 1 << BISECTIONS;
         let (mut passes, mut fails) = (0, whole);
         for _ in 0..BISECTIONS {
-            // The size at which a run takes too long differs between machines, so it is sought only if it must be.
+            // The size at which a run times out differs between machines, so a timeout is bisected only if its witness
+            // does not fit.
             let may_shrink =
                 passes == 0 && best.reason != Reason::Timeout && is_oversized(&best.witness);
             if !may_shrink && fits(&best) {

@@ -28,11 +28,11 @@ use selection::Selection;
 /// What proofmark adds to a build.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Generated {
-    /// By path. The `.c` files among them are compiled.
+    /// Extra files, as paths and contents. The `.c` files among them are compiled.
     pub files: Vec<(String, Vec<u8>)>,
     /// Text to append to the file of this path.
     pub endings: Vec<(String, String)>,
-    /// They follow the assignment's.
+    /// Extra flags, which follow the assignment's.
     pub flags: Vec<String>,
 }
 
@@ -46,9 +46,9 @@ pub(crate) struct Project {
     /// The sources that may be compiled. The first `own_sources` are not provided ones.
     sources: Vec<String>,
     own_sources: usize,
-    /// By file, the files that it includes.
+    /// For each file, the files that it includes.
     includes: BTreeMap<String, BTreeSet<String>>,
-    /// By file, a sentence for each `#include` that could mean several files.
+    /// For each file, a sentence for each `#include` that could mean several files.
     guesses: BTreeMap<String, Vec<String>>,
 }
 
@@ -75,7 +75,7 @@ impl Project {
 pub(crate) struct Tree {
     pub folder: Folder,
     pub sources: Vec<Source>,
-    /// For each call of gcc.
+    /// The CPU limit for each call of gcc.
     pub cpu_limit: Duration,
     /// gcc's message about a source that is left out and does not compile.
     pub error_elsewhere: Option<String>,
@@ -140,7 +140,7 @@ impl Workbench<'_> {
         Ok(own.filter(compiled).cloned().collect())
     }
 
-    /// The provided file that takes the place of a student's, in whichever folder that lies.
+    /// The provided file that replaces this file of the student's, whichever folder either is in.
     pub(crate) fn replacement(&self, path: &str) -> Option<&String> {
         let provided = &self.assignment.provided;
         let name = path.rsplit('/').next()?;

@@ -1,4 +1,4 @@
-//! From an address in a sanitized program to the student's line, by the program's DWARF line table.
+//! Maps an address in a sanitized program to the student's line, using the program's DWARF line table.
 //!
 //! The sanitizers cannot do this themselves, since a confined program may not start a symbolizer or find its own file.
 

@@ -1,6 +1,6 @@
-//! Tries each thing that the runner needs of a machine, and goes on after a failure where it can.
+//! Checks each requirement that the runner has of a machine, and continues after a failure where it can.
 //!
-//! The first trials are the steps of [`Runner::new`]. The others use the runner as a job does.
+//! The first checks are the steps of [`Runner::new`]. The others use the runner as a job does.
 
 use std::env;
 use std::error::Error;
@@ -17,22 +17,22 @@ use proofmark_sandbox::{
 
 use crate::{Runner, Variant, Workbench, diagnostics, gcc};
 
-/// What came of trying one need.
+/// The result of checking one requirement.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Supply {
-    /// With what was found.
+    /// The requirement is met. The text says what was found.
     Met(String),
-    /// Grading works, but less well. With the cause, and what to do.
+    /// Grading works, but less well. The text gives the cause and the remedy.
     Short(String),
-    /// Grading would not work. With the cause, and what to do.
+    /// Grading would not work. The text gives the cause and the remedy.
     Lacking(String),
-    /// The trial depends on a need that is lacking.
+    /// The check was skipped, since it depends on a requirement that is not met.
     Untried,
 }
 
 type Tried = Result<String, Box<dyn Error>>;
 
-/// Each need by its name, in the order of their trials.
+/// Checks each requirement in order, and returns its name and result.
 pub fn try_needs() -> Vec<(&'static str, Supply)> {
     let mut needs = Vec::new();
     let mut note = |name, tried: Option<Tried>| {
@@ -74,7 +74,7 @@ pub fn try_needs() -> Vec<(&'static str, Supply)> {
     needs
 }
 
-/// Separates what a trial made, which later trials use, from what is said about it.
+/// Splits a check's result into the value that later checks use and the text to report.
 fn part<T, E: Error + 'static>(
     made: Option<Result<T, E>>,
     describe: impl FnOnce(&T) -> String,
@@ -104,7 +104,8 @@ fn temporary_folder() -> Tried {
     Ok(format!("{} has room and allows programs", folder.display()))
 }
 
-/// The analysis is a confined copy of this binary, which under root belongs to `nobody`.
+/// Checks that this binary starts in the sandbox. The analysis is a confined copy of it, and runs as `nobody` under
+/// root.
 fn own_binary(sandbox: &Sandbox) -> Tried {
     let run = sandbox.run(&Command {
         profile: Profile::Analysis,

@@ -9,7 +9,7 @@ use crate::suspicion::{ReferenceFault, origin};
 use crate::{Invalid, JobError, Trial, Workbench, driver, sanitize};
 
 const SAMPLES: usize = 200;
-/// For the inputs and the outputs together.
+/// The most bytes that the inputs and the outputs may take together.
 const POOL_BYTES: usize = 8 << 20;
 const ALLOWED_TIMEOUTS: u32 = 8;
 
@@ -78,7 +78,7 @@ pub(crate) fn generate(
 
 fn warning(bench: &Workbench, input: Input, invalid: Invalid) -> Result<Remark, JobError> {
     let (witness, invalid, place) = match invalid {
-        // The smallest input that passes a limit would depend on the machine.
+        // This input is not shrunk, since the smallest one that exceeds a limit would depend on the machine.
         Invalid::TooDemanding(..) => (input, invalid, None),
         Invalid::Faulty(..) => {
             let (input, invalid) = bench.shrink(input, invalid, |candidate| {

@@ -86,15 +86,15 @@ pub struct Prepared {
     /// A `Vec<Pooled>`, as JSON. It is one blob so that it travels at once, and only to the jobs
     /// that need it.
     pool: Option<Digest>,
-    /// Absent from what an earlier version prepared.
+    /// This is absent if an earlier version prepared the assignment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) largest: Option<Largest>,
     pub reference_calls_rand: bool,
-    /// Of a function assignment.
+    /// The contract, in a function assignment.
     pub contract: Option<Contract>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) properties: Vec<Property>,
-    /// The text that stands in for a missing `input.ctd`.
+    /// The grammar that was inferred because `input.ctd` is missing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) inferred: Option<Digest>,
 }

@@ -1,5 +1,5 @@
-//! Preprocesses a set of files. Every job of an assignment needs the reference's text, and three need a
-//! submission's, so the latest are kept.
+//! Preprocesses a set of files. Every job of an assignment needs the reference's text, and three need a submission's,
+//! so recent results are cached.
 
 use proofmark_model::{Digest, Files};
 use quick_cache::Weighter;
@@ -7,7 +7,7 @@ use quick_cache::sync::Cache;
 
 use crate::{Built, Generated, JobError, Stage, Workbench};
 
-/// A first course's program is some tens of KiB with its headers.
+/// The size of the cache. An introductory program takes some tens of KiB with its headers.
 const KEPT_BYTES: u64 = 32 << 20;
 const KEPT_PROGRAMS: usize = 1000;
 
@@ -18,7 +18,7 @@ pub struct Unit {
     pub text: Vec<u8>,
 }
 
-/// By all that gcc is given.
+/// The cache, keyed by a hash of everything that gcc is given.
 pub(crate) struct Preprocessed(Cache<Digest, Vec<Unit>, BySize>);
 
 #[derive(Clone)]

@@ -18,8 +18,8 @@ fn unknown(cause: impl Into<String>) -> Proof {
     Proof::Unknown { cause }
 }
 
-/// What was proved under other tests, if that covers these. It comes from whoever made the plan, so it counts only
-/// if it proves all that the assignment asks for, and the checker accepts each proof again.
+/// Reuses proofs that were made under other tests, if they cover the present ones. They come from whoever made the
+/// plan, so they count only if they prove all that the assignment asks for, and the checker accepts each again.
 pub(crate) fn settled(
     bench: &Workbench,
     subject: &Subject,
@@ -71,7 +71,8 @@ pub(crate) fn run(
     })
 }
 
-/// `first` are tried before the generated inputs.
+/// Decides whether the submission is equivalent to the reference. The trials in `first` are tried before the generated
+/// inputs.
 pub(crate) fn equivalence(
     bench: &Workbench,
     subject: &Subject,
@@ -89,7 +90,7 @@ pub(crate) fn equivalence(
     let proof = match screen::run(bench, &subject.files, &prepared, brief, [&tests, &pool])? {
         Screened::Faulty(fault) => Proof::Refuted(Refutation::from(&fault)),
         Screened::Wrong(refutation) => Proof::Refuted(refutation),
-        // A program that is slow on the generated inputs may pass a limit on the largest.
+        // A program that is slow on the generated inputs may exceed a limit on the largest.
         Screened::Inconclusive(cause) => {
             let binary = bench.rebuild(&subject.files)?;
             conclude(bench, &prepared, &binary, unknown(cause))?.0
@@ -112,7 +113,7 @@ pub(crate) fn equivalence(
     ))
 }
 
-/// Asks the analysis about a program that passes every trial, and replays what it suspects.
+/// Runs the proof search on a program that passes every trial, and replays its candidate counterexamples.
 fn search(
     bench: &Workbench,
     prepared: &Prepared,
@@ -151,7 +152,7 @@ fn search(
             return Ok(Proof::Refuted(refutation));
         }
     }
-    // The analysis cannot ask the checker, so it takes any other right answer for a difference.
+    // The analysis cannot run the teacher's checker, so it reports any other right answer as a difference.
     if bench.assignment.checker.is_some() && !attempted.suspects.is_empty() {
         return Ok(Proof::bounded(
             "the checker accepts its output on the tests and the generated inputs",
@@ -160,7 +161,8 @@ fn search(
     Ok(attempted.proof)
 }
 
-/// After a difference that is excused, all that is left to look for is one that is not.
+/// Chooses the request. Once a difference is excused no proof is possible, so the analysis looks only for an unexcused
+/// one.
 fn request(
     bench: &Workbench,
     brief: Box<AnalysisInput>,
@@ -180,7 +182,7 @@ fn request(
     })
 }
 
-/// The bound that is left of a proof which says less than `proved` promises.
+/// The bound to report in place of `proved`, if the proof does not cover tests with arguments or files.
 pub(crate) fn shortfall(proof: &Proof, tests: &[Trial]) -> Option<&'static str> {
     let needs_more = |test: &Trial| {
         !test.files.is_empty()

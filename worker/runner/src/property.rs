@@ -1,4 +1,4 @@
-//! A `[[property]]`: its contract, which `Prepare` makes, and its verdict for one submission.
+//! Prepares the contract of a `[[property]]`, and decides the property for one submission.
 //!
 //! The order is that of the equivalence proof: undefined behaviour on the samples, the real binary on them, and then
 //! the search, whose suspects are replayed. Values on which the reference breaks the property in the same way refute
@@ -35,7 +35,7 @@ pub(crate) struct Property {
     pub contract: Contract,
     /// Admitted values of `forall`, the smallest first: a `Vec<Args>`, as JSON.
     samples: Digest,
-    /// Absent from what an earlier version prepared.
+    /// This is absent if an earlier version prepared the assignment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     largest: Option<Largest>,
 }
@@ -65,7 +65,7 @@ pub(crate) fn prepare(
     Ok(Ok(properties))
 }
 
-/// What the teacher should know: that a property admits nothing, or that the reference breaks it.
+/// Warns the teacher if a property admits no values, or if the reference violates it.
 pub(crate) fn remarks(bench: &Workbench, properties: &[Property]) -> Result<Vec<Remark>, JobError> {
     let (mut remarks, reference) = (Vec::new(), Judge::new(bench, &bench.assignment.reference));
     for property in properties {
@@ -150,7 +150,7 @@ impl<'b> Judge<'b> {
         }))
     }
 
-    /// Fails with the verdict, if the samples give one.
+    /// Runs the samples. If they already give a verdict, that is the inner error.
     fn screen<'s>(
         &'s self,
         property: &'s Property,
@@ -183,7 +183,7 @@ impl<'b> Judge<'b> {
             Proof::Refuted(refutation) if self.is_shared(property, &refutation)? => refutation,
             proof => return Ok(proof),
         };
-        // A bug of its own may show on values where the reference is right.
+        // The submission may have a bug of its own on values where the reference is right.
         if let Ok(brief) = self.reference().brief(property, samples)?
             && let Ok(samples) = ask(self.bench, PropertyRequest::Unbroken(brief))?
             && let Proof::Refuted(own) = self.decide_from(property, samples, methods)?
@@ -250,7 +250,7 @@ impl<'b> Judge<'b> {
         })
     }
 
-    /// The first of these admitted values on which the real binary breaks the property, as it is.
+    /// Finds the first of these admitted values on which the real binary violates the property, without shrinking it.
     pub fn run_natively(
         &self,
         property: &Property,
@@ -260,7 +260,8 @@ impl<'b> Judge<'b> {
         Native::new(self.bench, &property.contract, binary)?.search(inputs, false)
     }
 
-    /// `None` if the real binary passed.
+    /// Turns the result of a native search into a verdict with a shrunk witness. Returns `None` if the real binary
+    /// passed.
     fn verdict(
         &self,
         property: &Property,

@@ -1,4 +1,4 @@
-//! Whether a wrong result is the doing of `rand()`. A program may call it and give the same result whatever it returns,
+//! Decides whether `rand()` causes a wrong result. A program may call it and give the same result whatever it returns,
 //! as a quicksort with a random pivot does.
 
 use proofmark_model::verdict::Reason;
@@ -6,10 +6,10 @@ use proofmark_model::verdict::Reason;
 use crate::workbench::once;
 use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench, driver};
 
-/// The generators that `support.c` replaces. All others differ from run to run by themselves.
+/// Wraps the generators that `support.c` replaces. All others already differ from run to run.
 const REPLACE: &str = "-Wl,--wrap=rand,--wrap=rand_r,--wrap=random,--wrap=random_r,--wrap=drand48,--wrap=erand48,\
                        --wrap=lrand48,--wrap=nrand48,--wrap=mrand48,--wrap=jrand48";
-/// `support.c` reads its one byte.
+/// The file from which `support.c` reads a one-byte seed.
 pub(crate) const SEED_FILE: &str = "proofmark-seed";
 const SEEDS: u8 = 16;
 

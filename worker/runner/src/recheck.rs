@@ -1,6 +1,7 @@
 //! Confirms stored verdicts with no search: the checker checks each certificate, and each witness is run again.
 //!
-//! A witness takes the same way as an input that a search has just found, so the same rules decide whether it counts.
+//! A witness goes through the same code as an input that a search has just found, so the same rules decide whether it
+//! counts.
 
 use std::cell::OnceCell;
 
@@ -19,11 +20,11 @@ use crate::sanitize::{self, Enough};
 use crate::workbench::once;
 use crate::{Binary, JobError, Prepared, Trial, Variant, Workbench, proof, shape};
 
-/// How many times the assignment's budget a check gets. It was once done within that budget, but the solver's effort
-/// depends on what the process has asked before.
+/// A recheck gets this multiple of the assignment's budget. The original check fitted within the budget, but the
+/// solver's effort depends on what the process has asked before.
 const BUDGET_FACTOR: f64 = 4.0;
 
-/// The trial is one, so this only has to leave room for all of its faults.
+/// There is only one trial, so this only has to leave room for all of its faults.
 const EVERY_FAULT: Enough = Enough {
     findings: 100,
     timeouts: 1,
@@ -84,7 +85,7 @@ pub struct Rechecker<'b> {
 }
 
 impl<'b> Rechecker<'b> {
-    /// `bench` must have adopted the subject's preparation.
+    /// `bench` must have loaded the subject's `Prepared` with `adopt`.
     pub fn new(bench: &'b Workbench<'b>, subject: &'b Subject) -> Result<Self, JobError> {
         let prepared = Prepared::load(bench.blobs, subject.prepared)?;
         let tests = prepared.tests(bench)?;
@@ -281,7 +282,8 @@ impl<'b> Rechecker<'b> {
         Ok(self.try_to_ask(part, request)?.unwrap_or_default())
     }
 
-    /// Earlier calls count only if they leave the reference's own result as it is.
+    /// Whether the input is admitted. One with earlier calls is admitted only if they do not change the reference's
+    /// result.
     fn admits(&self, input: &Input) -> Result<bool, JobError> {
         let is_admitted = self.bench.admits(input)?;
         match input {
@@ -304,7 +306,8 @@ impl<'b> Rechecker<'b> {
         tests.min_by_key(|test| test.test != *name)
     }
 
-    /// The trial of a valid input that is no test. `check` tries any command line with a valid standard input.
+    /// The trial for a valid input that is not a test. Any command line is allowed with a valid standard input, since
+    /// `check` tries them.
     fn generated(&self, input: &Input) -> Result<Trial, Unconfirmed> {
         let is_admitted = match input {
             Input::Program { stdin, .. } => {
@@ -381,7 +384,7 @@ pub(crate) fn proofs_hold(
 }
 
 impl crate::Runner {
-    /// Whether an outcome that comes from outside the cache may stand in for this job, as far as its proofs go.
+    /// Whether the proofs in an outcome from outside the cache hold, so that it can be reused for this job.
     pub fn accepts_proofs(
         &self,
         job: &Job,
@@ -394,7 +397,7 @@ impl crate::Runner {
                 bench.adopt(subject.prepared)?;
                 proofs_hold(&bench, subject, proofs)
             }
-            // Only the job itself has the stepping stones at hand, so it proves this again.
+            // Only the job itself has the stepping stones, so a proof through one is not reused.
             (_, Outcome::Second(revision)) => {
                 Ok(!matches!(revision.proof, Some(Proof::Proved { .. })))
             }

@@ -1,4 +1,5 @@
-//! The reference as the judge of a generated input: whether it is valid, and what it must give.
+//! Uses the reference as the oracle for a generated input: it decides whether the input is valid, and what the output
+//! must be.
 
 use proofmark_model::settings::ExitCode;
 use proofmark_model::verdict::Reason;
@@ -16,14 +17,14 @@ use crate::{
 /// Why an input is not valid, although the grammar may admit it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Invalid {
-    /// The reference passes a limit on it.
+    /// The reference exceeds a limit on it.
     TooDemanding(Reason, String),
     /// The reference is wrong on it.
     Faulty(Reason, String),
 }
 
 impl Workbench<'_> {
-    /// Built on first use. `Prepare` has shown that it builds.
+    /// The reference's binary, which is built on first use. `Prepare` has shown that it builds.
     pub fn reference(&self, variant: Variant) -> Result<&Binary, JobError> {
         let (cell, flags) = match variant {
             Variant::Plain => (&self.plain_reference, &[][..]),

@@ -1,4 +1,4 @@
-//! Looks for a valid input on which the real binary fails, and makes it small.
+//! Looks for a valid input on which the real binary fails, and shrinks it.
 //!
 //! Every refutation comes from a run that failed under the assignment's full limits, on a test or
 //! on an input that the grammar or the contract admits and the sanitized reference ends on.
@@ -104,7 +104,7 @@ impl Workbench<'_> {
             .transpose()
     }
 
-    /// A program that always gets arguments or files owes nothing without them.
+    /// Whether the program must work without arguments and files. It need not if every test passes some.
     pub(crate) fn runs_on_stdin_alone(&self) -> bool {
         let tests = &self.assignment.tests;
         tests.is_empty()
@@ -124,7 +124,8 @@ impl Workbench<'_> {
         Ok(in_grammar && argv.is_empty() && self.runs_on_stdin_alone())
     }
 
-    /// A `wanted` failure on an admitted input that the sanitized reference ends on, which may yet be excused.
+    /// Returns a `wanted` failure on an admitted input, if the sanitized reference ends cleanly on it. The failure may
+    /// still be excused.
     fn fails_on(
         &self,
         binary: &Binary,
@@ -141,7 +142,7 @@ impl Workbench<'_> {
         Ok(self.confirm(&trial)?.is_ok().then_some((trial, failure)))
     }
 
-    /// The limits, with a tenth of the one that was passed.
+    /// The assignment's limits, with the one that `failure` exceeded cut to a tenth.
     pub(crate) fn tenth(&self, failure: &Failure) -> Limits {
         let mut tenth = self.limits(Variant::Plain);
         match failure.status {
@@ -166,7 +167,8 @@ impl Workbench<'_> {
             return Ok(refutation(trial, failure));
         }
         let limits = self.limits(Variant::Plain);
-        // An endless loop shows well before the limit. The result is then confirmed in full.
+        // An endless loop shows well before the limit, so shrinking uses a shorter one. The result is then confirmed
+        // under the full limit.
         let hasty = Limits {
             cpu: limits.cpu / 20,
             ..limits
@@ -182,7 +184,8 @@ impl Workbench<'_> {
         } else {
             limits
         };
-        // Most failures have no excuse, so at first only the smallest is examined, and then each of a few.
+        // Most failures have no excuse, so the first pass looks for one only on the smallest input. If that is excused,
+        // the second pass checks each candidate, up to a limit.
         for is_careful in [false, true] {
             let mut examined = 0;
             let (small, found) = self.shrink(trial.input.clone(), None, |candidate| {

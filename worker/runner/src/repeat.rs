@@ -1,6 +1,7 @@
 //! Repeats a run that narrowly misses its time limit, since CPU time varies from one run to the next.
 //!
-//! A run may go on a little past the limit, which tells a narrow miss from an endless loop. It never passes there.
+//! A run may continue a little past the limit, to distinguish a narrow miss from an endless loop. Such a run still
+//! fails.
 
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use crate::{Binary, Failure, JobError, Trial, Variant, Workbench};
 const OVERTIME: Duration = Duration::from_secs(1);
 const MAX_RUNS: usize = 3;
 
-/// Of the runs of one trial, the first that keeps to the limit, or else the last.
+/// Chooses the run of a trial that counts: the first that stays within the limit, or else the last.
 struct Repeats {
     limit: Duration,
     runs: usize,
@@ -21,7 +22,7 @@ struct Repeats {
 }
 
 impl Repeats {
-    /// Whether this is the run that counts. One that passed the limit becomes a timeout.
+    /// Whether this is the run that counts. A run that exceeded the limit becomes a timeout.
     fn counts(&mut self, run: &mut Run) -> bool {
         self.runs += 1;
         if run.cpu <= self.limit {

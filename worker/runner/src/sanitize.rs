@@ -26,7 +26,7 @@ const SHORTEST: usize = 92;
 const LONGEST: usize = 8;
 const ALLOWED_TIMEOUTS: u32 = 4;
 
-/// When a search has seen enough.
+/// The numbers of findings and of timeouts at which a search stops.
 #[derive(Clone, Copy)]
 pub(crate) struct Enough {
     pub findings: usize,
@@ -38,11 +38,11 @@ pub(crate) struct Sanitized {
     pub findings: Vec<Finding>,
     /// One place may occur more than once.
     pub warnings: Vec<Warning>,
-    /// In how many runs the program exited.
+    /// The number of runs in which the program exited.
     pub exits: usize,
 }
 
-/// The tests, and both ends of the pool, less the trials whose numbers are in `ended`. The tests count first.
+/// The tests and both ends of the pool, without the trials whose indices are in `ended`. The tests are numbered first.
 pub(crate) fn remaining<'t>(
     tests: &'t [Trial],
     pool: &'t [Trial],
@@ -159,17 +159,17 @@ pub(crate) fn unoptimised_with(
     let build =
         |more: &[&str]| driver::build(bench, files, variant, &[&FLAGS, flags, more].concat());
     match build(&[])? {
-        // Unoptimised, a plain `inline` function links only under the older rule.
+        // Without optimisation, a plain `inline` function links only under the GNU89 rules.
         Err(_) => build(&["-fgnu89-inline"]),
         built => Ok(built),
     }
 }
 
-/// Whose doing a fault of the submission is.
+/// What a fault in the submission is attributed to.
 #[derive(Clone, Copy, PartialEq)]
 enum Blame {
     Submission,
-    /// The reference has one of the same kind, and no milder, on this valid input.
+    /// On this valid input, the reference has a fault of the same kind that is at least as severe.
     Both,
     /// The generated input turns out not to be valid.
     Input,
@@ -178,7 +178,7 @@ enum Blame {
 struct Search<'a> {
     bench: &'a Workbench<'a>,
     suspect: Suspect<'a>,
-    /// Built as the submission is. The optimised reference, which admitted the pool, may hide a fault.
+    /// The reference, built like the submission. The optimised build that validated the pool may hide a fault.
     reference: OnceCell<Option<Suspect<'a>>>,
 }
 
@@ -245,7 +245,7 @@ impl<'a> Search<'a> {
         }
         let (mut fault, witness) = smallest.unwrap_or((fault, trial.input.clone()));
         if let Some(test) = trial.test.as_ref().filter(|_| !trial.files.is_empty()) {
-            // A witness has no place for files.
+            // A witness cannot hold files, so the message names the test.
             fault.message += &format!(" (with the files of test {test})");
         }
         Ok(Finding {

@@ -1,4 +1,4 @@
-//! Reads what ASan, UBSan or a failed `assert` wrote, as a fault of the contract at the student's line.
+//! Parses what ASan, UBSan or a failed `assert` wrote into a `FindingKind` and a line of the student's code.
 //!
 //! The sentences leave out the report's numbers, which may come from an address or from uninitialized memory.
 
@@ -123,7 +123,7 @@ impl Fault<'_> {
 
 pub(crate) struct Report<'f> {
     pub tolerated: Option<Tolerated>,
-    /// `None` for a report with no kind in the contract, with no line of the student's, or that may be false.
+    /// `None` if the report matches no `FindingKind`, names no line of the student's, or may be spurious.
     pub fault: Option<Fault<'f>>,
 }
 
@@ -168,7 +168,8 @@ fn fault<'f>(report: &regex::Captures, program: &[u8], lines: &Lines<'f>) -> Opt
     })
 }
 
-/// ASan takes `scanf("%20s", s)` to write 21 bytes, however short the word was.
+/// Whether the report may be spurious: ASan assumes that `scanf("%20s", s)` writes 21 bytes, however short the word
+/// was.
 fn may_be_a_scanf_width(headline: &str, program: &[u8]) -> bool {
     let size = WRITTEN.captures(headline);
     let Some(width) = size.and_then(|size| size[1].parse::<u64>().ok()?.checked_sub(1)) else {

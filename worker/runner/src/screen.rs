@@ -1,7 +1,7 @@
 //! Runs a submission on valid inputs: on the interpreter, under the sanitizers, and as it was built.
 //!
-//! Undefined behaviour is looked for first. What such a program prints is chance, so a wrong output would
-//! be neither the cause nor the same on every machine.
+//! Undefined behaviour is looked for first. The output of such a program is arbitrary, so a wrong output would hide the
+//! real cause and differ between machines.
 
 use proofmark_analysis::{AnalysisInput, Request, Runs};
 use proofmark_model::Files;
@@ -11,7 +11,7 @@ use crate::brief::Known;
 use crate::sanitize::{self, Enough};
 use crate::{Binary, JobError, Prepared, Search, Trial, Workbench};
 
-/// One fault refutes, and so will a timeout, on the plain build.
+/// The search stops at the first fault, which refutes, or at the first timeout, which will refute on the plain build.
 const ENOUGH: Enough = Enough {
     findings: 1,
     timeouts: 1,
@@ -22,7 +22,7 @@ pub(crate) enum Screened {
     Wrong(Refutation),
     Inconclusive(&'static str),
     Passed {
-        /// Unless the analysis could not bear it.
+        /// An error gives the reason why the analysis cannot handle the program.
         brief: Known<Box<AnalysisInput>>,
         binary: Binary,
     },

@@ -1,4 +1,4 @@
-//! What the teacher's commands, and a preparation without `input.ctd`, ask about the reference.
+//! Queries about the reference, for the teacher's commands and for preparing an assignment without `input.ctd`.
 
 use proofmark_analysis::{Coverage, Question, Request};
 use proofmark_model::{Digest, Input, settings};
@@ -8,10 +8,10 @@ use serde::de::DeserializeOwned;
 use crate::brief::Known;
 use crate::{JobError, Trial, Workbench, driver};
 
-/// How the remark starts that tells of an inferred grammar, or of none.
+/// The start of the remark which says that a grammar was inferred, or that none could be.
 pub const NO_GRAMMAR: &str = "there is no input.ctd";
 
-/// Its runs count their steps, so this only sets the backstop.
+/// These queries are limited by a count of steps, so this only sets the backstop on CPU time.
 const NOMINAL_SECONDS: f64 = 5.0;
 
 impl Workbench<'_> {
@@ -34,7 +34,7 @@ impl Workbench<'_> {
         )
     }
 
-    /// Of the teacher's tests or `cases`.
+    /// The inputs of the teacher's tests or `cases`.
     pub fn test_inputs(&self) -> Result<Vec<Input>, JobError> {
         Ok(driver::tests(self)?
             .into_iter()
@@ -62,7 +62,7 @@ impl Workbench<'_> {
     }
 }
 
-/// Gives an assignment that does not say which inputs are valid a grammar of its own, and tells the teacher.
+/// Infers a grammar for an assignment that does not say which inputs are valid, and tells the teacher.
 pub(crate) fn stand_in(
     bench: &Workbench,
     warnings: &mut Vec<Remark>,

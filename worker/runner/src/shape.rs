@@ -1,4 +1,5 @@
-//! The verdict on a `[shape]` table. What the interpreter shows, but for undefined behaviour, is replayed.
+//! Decides the verdict on a `[shape]` table. A violation that the interpreter finds is replayed on the real binary,
+//! unless it is undefined behaviour.
 
 use proofmark_analysis::{Request, ShapeOutcome, ShapeViolation};
 use proofmark_function::split_transcript;

@@ -1,4 +1,4 @@
-//! The similarity jobs: each submission's structure, hints, family and closest others.
+//! The similarity jobs, which find each submission's structure score, hints, family and nearest neighbours.
 //!
 //! Only confined children read the sources. This process works on the numbers that they reply with.
 
@@ -22,9 +22,9 @@ use crate::{JobError, Workbench};
 /// The submissions of one job.
 struct Class {
     ids: Vec<String>,
-    /// Without those that `provided/` replaces.
+    /// Each submission's files, without those that `provided/` replaces.
     files: Vec<Files>,
-    /// How many come before those of earlier years.
+    /// The number of submissions that are being graded. Those of earlier years follow them.
     graded: usize,
 }
 
@@ -125,7 +125,7 @@ fn models(bench: &Workbench) -> Vec<Files> {
         .collect()
 }
 
-/// A part with nothing in it yet.
+/// An empty result, which has only a status.
 fn blank(went_well: bool) -> Similarity {
     Similarity {
         status: match went_well {

@@ -1,4 +1,4 @@
-//! How the teacher is told that the reference fails on an admitted input.
+//! Builds the remark that tells the teacher that the reference fails on an admitted input.
 
 use proofmark_model::verdict::Reason;
 use proofmark_model::{Input, readable};
@@ -17,7 +17,7 @@ pub(crate) struct ReferenceFault {
     pub witness: Input,
 }
 
-/// Where the teacher says which inputs are valid.
+/// Names the file or table in which the teacher says which inputs are valid.
 pub(crate) fn origin(bench: &Workbench) -> &'static str {
     bench.contract().map_or("input.ctd", |_| "[function]")
 }

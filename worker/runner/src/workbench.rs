@@ -1,6 +1,6 @@
-//! What one job works with: its assignment, the store, and the programs built so far.
+//! The context of one job: its assignment, the blob store, and the programs built so far.
 //!
-//! Other modules add its abilities: `build`, `preprocess`, `run`, `judge`, `reference`, `refute` and `ask`.
+//! Other modules add its methods: `build`, `preprocess`, `run`, `judge`, `reference`, `refute` and `ask`.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
@@ -22,19 +22,20 @@ pub struct Workbench<'a> {
     pub blobs: &'a dyn Blobs,
     pub assignment: Assignment,
     pub(crate) runner: &'a Runner,
-    /// For all of the job's folders.
+    /// The disk account that all of the job's folders are charged to.
     pub(crate) account: Account,
     pub(crate) rule: OutputRule,
-    /// For `.expect/`. `pattern` speaks of standard output, and would pass any file that it does not match.
+    /// The rule for the files in `.expect/`. It has no `pattern`, which is meant for standard output and would accept
+    /// any file that it does not match.
     pub(crate) file_rule: OutputRule,
     pub(crate) plain_reference: OnceCell<Binary>,
     pub(crate) sanitized_reference: OnceCell<Binary>,
     pub(crate) tolerant_reference: OnceCell<Built<Tolerant>>,
     pub(crate) checker: OnceCell<Binary>,
     pub(crate) contract: OnceCell<Contract>,
-    /// The reference against itself, in a job that has briefed the analysis.
+    /// The analysis input that pairs the reference with itself. It is set when the job first builds an analysis input.
     pub(crate) reference_brief: OnceCell<Box<AnalysisInput>>,
-    /// The text that stands in for a missing `input.ctd`.
+    /// The grammar that was inferred because `input.ctd` is missing.
     pub(crate) inferred: OnceCell<Digest>,
     pub(crate) excuses: Excuses,
     /// Whether a failing input is made smaller.
@@ -84,7 +85,7 @@ impl<'a> Workbench<'a> {
         })
     }
 
-    /// For a replay, which runs the input that it is given and no other.
+    /// Turns shrinking off, for a replay that must run only the input that it is given.
     pub fn without_shrinking(mut self) -> Self {
         self.shrinks = false;
         self
@@ -105,7 +106,7 @@ impl<'a> Workbench<'a> {
         self.children.borrow().cpu() + self.children_idle.get()
     }
 
-    /// Takes over a function's contract or an inferred grammar from the preparation. It comes before any build.
+    /// Loads a function's contract or an inferred grammar from the result of `Prepare`. Call it before any build.
     pub fn adopt(&self, prepared: Digest) -> Result<(), JobError> {
         if self.assignment.settings.function.is_some() || self.assignment.grammar.is_none() {
             let Prepared {
@@ -121,12 +122,12 @@ impl<'a> Workbench<'a> {
         self.assignment.grammar.or(self.inferred.get().copied())
     }
 
-    /// `None` for a whole program.
+    /// The function's contract, or `None` if the assignment is a whole program.
     pub fn contract(&self) -> Option<&Contract> {
         self.contract.get()
     }
 
-    /// The assignment's `input.ctd`, or what stands in for it.
+    /// The assignment's `input.ctd`, or else the inferred grammar.
     pub fn grammar(&self) -> Result<Option<&Grammar>, JobError> {
         let parse = |digest| Grammar::parse(&self.blobs.get(digest)?).map_err(JobError::internal);
         let cached = |digest| once(&self.grammar, || parse(digest));

@@ -25,16 +25,16 @@ const UNSIGNED_CHAR: &str = "__CHAR_UNSIGNED__";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Target {
-    /// The first way in which it is not the one that is modelled.
+    /// The first way in which this target differs from the modelled one.
     unmodelled: Option<&'static str>,
     unsigned_char: bool,
 }
 
-/// By the flags that can change the target. A process uses one gcc.
+/// A cache keyed by the flags that can change the target. The key omits gcc, since a process uses only one.
 static TARGETS: LazyLock<Cache<Vec<String>, Target>> = LazyLock::new(|| Cache::new(KEPT_TARGETS));
 
 impl Target {
-    /// From what `gcc -dM -E` prints.
+    /// Parses the output of `gcc -dM -E`.
     fn of(macros: &str) -> Self {
         let definition = |name: &str| {
             let start = format!("#define {name} ");

@@ -30,7 +30,7 @@ const OBJECT_FLAGS: [&str; 7] =
 const PROGRAM_FLAGS: [&str; 8] = [
     OBJECT, "-w", "-O0", "-g1", "-gz=none", "-fno-omit-frame-pointer", "-no-pie", "-Wl,--wrap=main,--wrap=exit,-z,now",
 ];
-/// With these, a program can keep a pointer where the search does not look.
+/// With these functions, a program can keep a pointer where the search does not look.
 #[rustfmt::skip]
 const HIDING: [&str; 13] = [
     "mmap", "mmap64", "sbrk", "brk", "shmat", "valloc", "pvalloc", "fork", "pthread_create", "thrd_create",
@@ -67,7 +67,7 @@ pub(crate) struct Leaks {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Leak {
     blocks: usize,
-    /// Unless `main` still held them all when it returned.
+    /// Whether any was lost early, and not still held by `main` when it returned.
     is_early: bool,
 }
 
@@ -75,7 +75,7 @@ struct Leak {
 #[derive(Debug, PartialEq)]
 struct Report<'a> {
     leaks: BTreeMap<Place<'a>, Leak>,
-    /// These also count the blocks that no line of the program's own files led to.
+    /// The totals also count the blocks that cannot be traced to a line of the program's own files.
     totals: ReferenceLeaks,
 }
 
@@ -91,7 +91,8 @@ struct Search<'a> {
     reference: OnceCell<Option<Tracked<'a>>>,
 }
 
-/// `is_faultless` tells whether a trial shows no other fault, after which the count would mean nothing.
+/// Searches the trials for leaks. `is_faultless` says whether a trial shows no other fault, which would make the count
+/// meaningless.
 pub(crate) fn search(
     bench: &Workbench,
     files: &Files,
@@ -130,7 +131,7 @@ pub(crate) fn search(
         if leaks.is_empty() {
             continue;
         }
-        // Without the reference's count, a leak may be no worse than its own.
+        // Without the reference's count nothing is charged, since the reference may leak as much.
         let Some(of_reference) = search.reference_leaks(trial)? else {
             has_missed = true;
             continue;
@@ -161,7 +162,7 @@ pub(crate) fn search(
 }
 
 impl Search<'_> {
-    /// `None` if they cannot be counted.
+    /// The reference's leaks on this trial, or `None` if they cannot be counted.
     fn reference_leaks(&self, trial: &Trial) -> Result<Option<ReferenceLeaks>, JobError> {
         let (bench, files) = (self.bench, &self.bench.assignment.reference);
         if !may_allocate(bench, files)? {
@@ -188,7 +189,7 @@ impl Search<'_> {
         let mut message = format!("line {line} allocates a block that is never freed");
         let mut witness = trial.input.clone();
         if let Some(test) = trial.test.as_ref().filter(|_| !trial.files.is_empty()) {
-            // A witness has no place for files.
+            // A witness cannot hold files, so the message names the test.
             message += &format!(" (with the files of test {test})");
         } else if bench.admits(&witness)? {
             let generated = |input: &Input| Trial::generated(input.clone(), []);
@@ -261,7 +262,7 @@ impl<'a> Tracked<'a> {
         };
         let mut built = bench.build_with(files, Variant::Plain, &generated)?;
         if built.is_err() {
-            // Unoptimised, a plain `inline` function links only under the older rule.
+            // Without optimisation, a plain `inline` function links only under the GNU89 rules.
             generated.flags.push("-fgnu89-inline".into());
             built = bench.build_with(files, Variant::Plain, &generated)?;
         }

@@ -12,7 +12,7 @@ use proofmark_plan::Remark;
 use crate::suspicion::ReferenceFault;
 use crate::{JobError, Prepared, Workbench};
 
-/// A fault counts where the reference has none, so this stands in for it.
+/// A fault counts only where the reference has none, so this trivial program takes the reference's role.
 const FAULTLESS: &[u8] = b"# 1 \"faultless.c\"\nint main(void) { return 0; }\n";
 
 pub(crate) fn run(bench: &Workbench, prepared: Digest) -> Result<Option<Remark>, JobError> {

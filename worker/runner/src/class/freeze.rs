@@ -10,7 +10,7 @@ use super::stone::StoredStone;
 use super::{ClassPool, FORMAT, PooledStone, panel};
 use crate::{JobError, Variant, Workbench, prepared, proof};
 
-/// Each costs a proof, and all are proved in this one job.
+/// The most alternatives that are used. Each costs a proof, and all are proved in this one job.
 const ALTERNATIVES: usize = 16;
 
 pub(crate) fn run(
@@ -42,7 +42,7 @@ pub(crate) fn run(
     })
 }
 
-/// The teacher's come first.
+/// Collects the stepping stones, with the teacher's alternatives first.
 fn stones(
     bench: &Workbench,
     class: &Class,
@@ -73,7 +73,7 @@ fn stones(
     Ok(stones)
 }
 
-/// Leaves out a stone with the graph of an earlier one, which would take the place of a different attempt.
+/// Adds a stone, unless an earlier one has the same graph: a duplicate would use up the attempt of a different stone.
 fn add(
     bench: &Workbench,
     stones: &mut Vec<PooledStone>,

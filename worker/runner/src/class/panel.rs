@@ -15,12 +15,13 @@ use super::vote::{self, Reply};
 use crate::workbench::once;
 use crate::{Binary, JobError, Trial, Workbench, driver, prepared, suspicion};
 
-/// A class of up to this many programs is its own panel. A larger one is represented by those who dispute.
+/// A class of up to this many programs is its own panel. A larger one is represented by the programs that dispute the
+/// reference.
 const PANEL: usize = 24;
 /// The most disputed inputs that the teacher is shown for one assignment.
 const SHOWN: usize = 4;
 
-/// As a pool stores them.
+/// A class's disputes, as its pool stores them.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Disputes {
     /// The disputed inputs with the reference's outputs, and the same with the class's.
@@ -29,7 +30,8 @@ pub(super) struct Disputes {
     panel: Vec<Files>,
 }
 
-/// Has the class vote on its witnesses. `None` if it disputes none; otherwise also what the teacher is told.
+/// Has the class vote on its witnesses. Returns the disputes and the remarks for the teacher, or `None` if there is no
+/// dispute.
 pub(super) fn find(
     bench: &Workbench,
     witnesses: &[Input],
@@ -79,7 +81,7 @@ pub(super) fn find(
 pub(crate) struct Panel {
     /// The disputed inputs, each with the class's answer as its expected output.
     answered: Vec<Trial>,
-    /// Without those whose sources were erased, or have expired.
+    /// The members whose sources have not been erased and have not expired.
     members: Vec<Member>,
     missing: usize,
     /// Whether the submission has given the class's answer to an input on which the whole class voted.
@@ -89,12 +91,13 @@ pub(crate) struct Panel {
 struct Member {
     files: Files,
     binary: OnceCell<Binary>,
-    /// The size of the smallest input on which it passed the time limit. It is asked only about smaller ones.
+    /// The size of the smallest input on which it exceeded the time limit. It is asked only about smaller ones.
     too_slow_from: Cell<usize>,
 }
 
 impl Disputes {
-    /// From now on the job excuses the class's answers. Gives the disputed inputs, which are to be tried first.
+    /// Installs the panel, so that the job excuses the class's answers. Returns the disputed inputs, which are to be
+    /// tried first.
     pub fn convene(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
         let mut members = Vec::new();
         for files in &self.panel {
@@ -168,7 +171,7 @@ impl Panel {
         Ok(agreeing >= needed)
     }
 
-    /// With these the analysis passes over disputed inputs.
+    /// The panel's programs, with which the analysis skips disputed inputs.
     pub fn classmates(&self, bench: &Workbench) -> Result<Classmates, JobError> {
         let mut programs = Vec::new();
         for member in &self.members {

@@ -1,5 +1,5 @@
-//! Asks a sample of today's class about a few tests and witnesses. Where most give the same answer, and it is not
-//! the reference's, the teacher is told. Unlike a dispute, this changes no score.
+//! Holds a majority vote of a sample of the current class on a few tests and witnesses. If most give the same answer,
+//! and it is not the reference's, the teacher is told. Unlike a dispute, this changes no score.
 
 use proofmark_model::{Digest, Files, Input};
 

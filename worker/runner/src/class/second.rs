@@ -1,4 +1,5 @@
-//! The second round of one submission: the class's witnesses, and then its nearest stones.
+//! The second round of one submission: runs the class's witnesses, and then tries a proof through the nearest stepping
+//! stones.
 //!
 //! A witness is tried exactly as the first round tries a generated input, so a bug gets the same verdict
 //! whichever round finds it.
@@ -12,7 +13,7 @@ use super::{ClassPool, FORMAT, PooledStone, stone};
 use crate::screen::{self, Screened};
 use crate::{JobError, Prepared, Workbench, prepared, proof};
 
-/// Of `[budget] proof`. Screening spends 15% of what it is given, so the two come to a half.
+/// Shares of `[budget] proof`. Screening spends 15% of what it is given, so the two add up to a half.
 const SCREENING_SHARE: f64 = 1.0 / 3.0;
 const STONES_SHARE: f64 = 0.45;
 const NEAREST: usize = 3;

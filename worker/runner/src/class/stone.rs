@@ -1,5 +1,5 @@
-//! A stone as a pool stores it: by the digests of its files, so that the pool holds no copy of a student's source,
-//! and outlives that source.
+//! Stores a stepping stone in a class's pool by the digests of its files. The pool thus holds no copy of a student's
+//! source, and can outlive that source.
 //!
 //! A stone only ever adds a proof, which costs and earns nothing, so leaving one out moves no score.
 
@@ -16,7 +16,7 @@ pub(super) enum StoredStone {
         files: Files,
         certificate: serde_json::Value,
     },
-    /// With its preprocessed text, as earlier pools have it.
+    /// The format of earlier pools, which includes the preprocessed text.
     Whole(Stone),
 }
 

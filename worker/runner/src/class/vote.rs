@@ -1,4 +1,5 @@
-//! Asks the programs of a class for their answers, and finds those on which most of them agree against the reference.
+//! Holds a majority vote: runs the programs of a class, and finds the answers on which most agree against the
+//! reference.
 
 use proofmark_model::{Files, excerpts};
 use proofmark_plan::{Evidence, QUORUM};
@@ -6,7 +7,7 @@ use proofmark_sandbox::Ending;
 
 use crate::{Binary, JobError, Trial, Variant, Workbench, driver};
 
-/// A vote of the whole class keeps every different answer until its end, so it does not count a longer one.
+/// The longest answer that counts, since a vote keeps every distinct answer in memory until it ends.
 const ANSWER_BYTES: usize = 64 << 10;
 
 /// An answer that is not the reference's.
@@ -18,7 +19,7 @@ pub(super) struct Answer<'t> {
     pub agreeing: usize,
 }
 
-/// More than half of `asked`, and at least the quorum.
+/// The votes that a majority needs: more than half of `asked`, and at least the quorum.
 pub(super) fn majority(asked: usize) -> usize {
     QUORUM.max(asked / 2 + 1)
 }
@@ -89,8 +90,8 @@ pub(super) fn ask(bench: &Workbench, binary: &Binary, trial: &Trial) -> Result<R
     })
 }
 
-/// A teacher's checker may take its answer file to be right, so it never compares two students. Answers that are far
-/// from the reference's are the same if only rounding parts them.
+/// Whether two students' answers agree. The teacher's checker is not used, since it may assume that its answer file is
+/// right. Answers that differ only by rounding agree, if they are not also that close to the reference's.
 pub(super) fn is_same(bench: &Workbench, trial: &Trial, one: &[u8], other: &[u8]) -> bool {
     let input = &trial.input;
     !driver::result_differs(bench, input, one, other)

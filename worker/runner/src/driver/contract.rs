@@ -19,15 +19,15 @@ use crate::{
 const CPU: Duration = Duration::from_secs(60);
 const SOURCE: &str = "proofmark-contract.c";
 
-/// Likely slips: a misspelt function, `0 <= n <= 9`, and a pointer as a length.
+/// These flags catch likely mistakes: a misspelt function, `0 <= n <= 9`, and a pointer as a length.
 const ERRORS: [&str; 3] = [
     "-Werror=implicit-function-declaration",
     "-Werror=bool-compare",
     "-Werror=int-conversion",
 ];
 
-/// More of them: a variable without a type, and a pointer of the wrong one. The last flag places a wrong call where
-/// the teacher wrote it.
+/// These catch more in a property: a variable without a type, and a pointer of the wrong type. The last flag reports a
+/// wrong call where the teacher wrote it.
 const PROPERTY_FLAGS: [&str; 4] = [
     "-Werror=implicit-int",
     "-Werror=incompatible-pointer-types",
@@ -67,7 +67,7 @@ fn put<Reply: DeserializeOwned>(
     bench.ask(request, CPU, CHILD_MEMORY_MIB)?.map_err(died)
 }
 
-/// Gives the workbench its contract, and checks the `cases` against it.
+/// Stores the contract in the job context, and checks the `cases` against it.
 pub(crate) fn prepare(
     bench: &Workbench,
     warnings: &mut Vec<String>,
@@ -138,7 +138,8 @@ fn read_reference(
     )
 }
 
-/// The text that `source` makes of the headers that it needs, and its unit. `checks` are flags that find mistakes.
+/// Compiles the text that `source` generates from a list of headers, and returns it with its preprocessed unit.
+/// `checks` are extra flags that find mistakes.
 fn compile(
     bench: &Workbench,
     source: &dyn Fn(&[String]) -> String,
@@ -188,7 +189,8 @@ fn compile(
     }
 }
 
-/// The key that gcc finds fault with, and the rest of the message. `tested` is what the teacher calls the function.
+/// The settings key in which gcc found an error, and the rest of the message. `tested` is the teacher's name for the
+/// function.
 fn explain(failure: &BuildFailure, tested: &str) -> (String, String) {
     let text = failure.to_string().replace(TESTED, tested);
     let Some(found) = FAULTY_KEY.captures(&text) else {

@@ -1,4 +1,4 @@
-//! The largest inputs of the assignment itself, on which a program must give the reference's result.
+//! Compares a program with the reference on the assignment's largest inputs.
 
 use proofmark_analysis::Admitted;
 use proofmark_model::Input;
@@ -51,7 +51,8 @@ pub(crate) fn prepare(
     Ok(largest)
 }
 
-/// The verdict on a program that no other input refutes, with what a later proof of it may claim.
+/// Runs the largest inputs on a program that no other input refutes. Returns the verdict, and the screening status that
+/// decides what a later proof may claim.
 pub(crate) fn conclude(
     bench: &Workbench,
     prepared: &Prepared,

@@ -1,4 +1,4 @@
-//! Finds the largest inputs that the reference does well on, when an assignment is prepared.
+//! Finds the largest inputs that the reference handles correctly and within the limits, when an assignment is prepared.
 
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ pub(super) fn ask(
         values,
         ceiling,
     };
-    // A contract is C, which only the analysis reads.
+    // A grammar is handled in this process. A contract is C, which only the confined analysis may read.
     if let Admitted::Grammar(_) = request.admitted {
         return request.answer().map_err(JobError::internal);
     }
@@ -37,7 +37,7 @@ pub(super) fn ask(
         Err(crate::Died::Crashed(how)) => {
             Err(JobError::internal(format!("the analysis crashed: {how}")))
         }
-        // It outgrew its memory or the room for its reply.
+        // The analysis ran out of time, memory or room for its reply.
         Err(_) => Ok(Generated {
             sizes: ceiling,
             is_cut: true,
@@ -47,11 +47,11 @@ pub(super) fn ask(
     }
 }
 
-/// What the inputs under one ceiling came to.
+/// The result of generating inputs under one size ceiling.
 #[derive(Default)]
 struct Round {
     stored: Vec<Stored>,
-    /// Whether the reference did well on one of them. It is not stored if it is known already.
+    /// Whether the reference succeeded on one of the inputs. An input that is already known is not stored.
     has_valid: bool,
     /// Why they are not enough, unless the reference is simply wrong on them.
     obstacle: Option<String>,
@@ -102,7 +102,7 @@ fn round(
             (round.sizes, round.is_cut, round.is_open) =
                 (generated.sizes, generated.is_cut, generated.is_open);
         }
-        // Of inputs that are only a few numbers, the pool has enough but for the greatest that were stated.
+        // For inputs that are only a few numbers, the pool lacks only the one with the greatest stated values.
         if !has_size && (generated.is_open || round.has_valid) {
             break;
         }

@@ -16,7 +16,7 @@ pub(super) fn without_end_of_file_mark(mut text: &[u8]) -> &[u8] {
     text
 }
 
-/// The text in which no half of a double-byte character acts as a backslash, if one did.
+/// Repairs a text in which the second byte of a character acts as a backslash. Returns `None` if nothing needs repair.
 pub(super) fn without_false_backslashes(text: &[u8]) -> Option<Vec<u8>> {
     if str::from_utf8(text).is_ok() {
         return None;

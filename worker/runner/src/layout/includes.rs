@@ -19,7 +19,7 @@ static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-/// No file of a student's is taken for one of these, unless gcc itself would take it.
+/// These names never resolve to a student's file, unless gcc itself would choose that file.
 const SYSTEM_HEADERS: &str = "alloca assert complex ctype dirent endian errno fcntl features fenv float getopt inttypes \
     iso646 libgen limits locale malloc math memory netdb poll pthread regex sched semaphore setjmp signal stdalign stdarg \
     stdatomic stdbool stddef stdint stdio stdlib stdnoreturn string strings termios tgmath threads time uchar unistd wchar \
@@ -32,7 +32,7 @@ fn is_system_header(name: &str) -> bool {
         || SYSTEM_FOLDERS.iter().any(|folder| name.starts_with(folder))
 }
 
-/// What became of the `#include`s of one file.
+/// One file after its `#include`s are resolved.
 #[derive(Default)]
 pub(super) struct Resolved {
     pub text: Vec<u8>,
@@ -63,7 +63,7 @@ impl Resolver<'_> {
         Resolved { text, ..resolved }
     }
 
-    /// With its quotes or brackets. `None` leaves the `#include` as it is.
+    /// The name to include instead, with its quotes or brackets. `None` leaves the `#include` as it is.
     fn new_name(
         &self,
         includer: &str,

@@ -45,9 +45,9 @@ impl Candidate<'_> {
 }
 
 pub(super) struct Linker<'a> {
-    /// The student's come first.
+    /// The sources to choose from, with the student's first.
     pub candidates: &'a [Candidate<'a>],
-    /// In a function assignment.
+    /// The function under test, in a function assignment.
     pub tested_function: Option<&'a str>,
     pub reference_words: Names,
     /// The names that the teacher gives to sources.
@@ -86,7 +86,8 @@ impl Linker<'_> {
     fn likeliest_program(&self) -> Program {
         let provided_mains = self.positions(|it| it.is_provided && it.has_main());
         let starts = match self.tested_function {
-            // Its driver leaves out what it does not call, so only a clash or an error can make a file matter.
+            // The function's driver drops what it does not call, so an extra file matters only if it clashes or does
+            // not compile.
             Some(_) if self.all_fit_together() => Vec::new(),
             Some(name) => self.positions(|it| {
                 !it.is_provided
@@ -228,11 +229,12 @@ impl Linker<'_> {
         definers
     }
 
-    /// The program that is likeliest to be the answer to this assignment has the least.
+    /// A sort key that is smallest for the program most likely to be the answer to this assignment.
     fn rank(&self, start: usize, program: &Program) -> impl Ord + use<> {
         let sources = || program.sources.iter().map(|&at| &self.candidates[at]);
         let mut used: Names = sources().flat_map(|it| words(it.text)).collect();
-        // These hold what its headers call. glibc's headers call `scanf` by a name such as `__isoc99_scanf`.
+        // The undefined symbols include what its headers call. glibc's headers call `scanf` by a name such as
+        // `__isoc99_scanf`.
         let called = sources().flat_map(|it| &it.symbols.undefined);
         used.extend(called.map(|name| match name.starts_with("__isoc") {
             true => name.rsplit('_').next().unwrap_or(name).to_owned(),

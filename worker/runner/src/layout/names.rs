@@ -8,7 +8,7 @@ use crate::diagnostics::{regex, shortened};
 
 const MOST_LISTED: usize = 5;
 
-/// The words that file managers in common languages give a copy, and that people give what they set aside.
+/// The words that file managers in common languages add to a copy's name, and that people use for discarded files.
 const LEFTOVER_WORDS: &str = "copy copia cópia copie kopie kopia kopija kopya копия 副本 のコピー コピー 복사본 old bak \
     backup orig tmp temp draft scratch untitled test tests";
 static NUMBERED_COPY: LazyLock<Regex> = LazyLock::new(|| regex(r"\([0-9]+\)"));
@@ -18,7 +18,8 @@ pub(super) fn is_editors_scrap(path: &str) -> bool {
     base_name(path).starts_with("tempCodeRunnerFile")
 }
 
-/// How much in a path suggests a copy, a backup or a trial. It only decides between files that do the same job.
+/// Counts the signs in a path of a copy, a backup or an experiment. The count only decides between files that do the
+/// same job.
 pub(super) fn signs_of_a_leftover(path: &str) -> usize {
     let lowercase = path.to_lowercase();
     let words = lowercase.split(|c: char| !c.is_alphabetic());
@@ -38,7 +39,7 @@ pub(super) fn shared_folders(one: &str, other: &str) -> usize {
     pairs.take_while(|(a, b)| a == b).count()
 }
 
-/// The first few paths, for a sentence.
+/// Lists the first few paths, for use in a message.
 pub(crate) fn listed(paths: &[&str]) -> String {
     let shown = paths.iter().take(MOST_LISTED);
     let shown: Vec<_> = shown

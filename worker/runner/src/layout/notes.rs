@@ -1,4 +1,4 @@
-//! What a person should know about how a submission was built.
+//! Notes for the teacher on how a submission was built.
 
 use proofmark_model::Files;
 use proofmark_model::verdict::Build;
@@ -10,13 +10,14 @@ use crate::{JobError, Workbench};
 
 const MOST_GUESSES: usize = 5;
 
-/// A document of a word processor, or text in UTF-16 or UTF-32 that no byte order mark announced.
+/// Whether this is a word processor's document, or UTF-16 or UTF-32 text without a byte order mark.
 fn is_not_plain_text(text: &[u8]) -> bool {
     text.contains(&0) || text.starts_with(b"{\\rtf") || text.starts_with(b"%PDF")
 }
 
 impl Workbench<'_> {
-    /// Where the way a file was saved failed the build, this also puts that first in the build's message.
+    /// Collects the notes. If the build failed and a source is not plain text, this also says so at the start of the
+    /// build's message.
     pub(crate) fn build_notes(
         &self,
         files: &Files,

@@ -1,4 +1,4 @@
-//! Chooses the sources that a build compiles. Builds and analyses all ask here, so they speak of the same program.
+//! Chooses the sources that a build compiles. Builds and analyses all use this choice, so they see the same program.
 //!
 //! If all the sources make a program together, that is the program. Otherwise each is compiled alone, and
 //! [`Linker`] picks those that are needed.
@@ -22,15 +22,15 @@ const OBJECT: &str = "proofmark-object.o";
 /// Compiling the sources one by one stops after this many times the limit of a build.
 const MOST_BUILDS: u32 = 4;
 
-/// By [`Workbench::build_key`]. A process uses one gcc.
+/// A cache keyed by [`Workbench::build_key`]. The key omits gcc, since a process uses only one.
 static SELECTIONS: LazyLock<Cache<Digest, Arc<Selection>>> =
     LazyLock::new(|| Cache::new(KEPT_SELECTIONS));
 
 #[derive(Default)]
 pub(crate) struct Selection {
-    /// The student's come first.
+    /// The sources to compile, with the student's first.
     pub(super) sources: Vec<String>,
-    /// By source, its functions that another source replaces.
+    /// For each source, its functions that another source replaces.
     pub(super) replaced_functions: BTreeMap<String, Vec<String>>,
     /// A sentence for each choice between different files.
     pub(super) guesses: Vec<String>,
@@ -53,7 +53,7 @@ impl Workbench<'_> {
         ))
     }
 
-    /// With the plain build of the program, if that was made on the way.
+    /// Selects the sources. Also returns the plain build of the program, if the selection made one.
     pub(crate) fn select(
         &self,
         files: &Files,

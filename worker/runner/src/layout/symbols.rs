@@ -53,7 +53,8 @@ impl Symbols {
         Some(symbols)
     }
 
-    /// An estimate for a source that does not compile. If the program needs it, its errors are the build's.
+    /// Estimates the symbols of a source that does not compile. If the program needs that source, the build reports its
+    /// errors.
     pub fn of_text(text: &[u8]) -> Self {
         let code = COMMENT_OR_LITERAL.replace_all(text, b" ");
         let mut symbols = Self {
@@ -70,7 +71,8 @@ impl Symbols {
         for keyword in ["if", "for", "while", "switch"] {
             symbols.functions.remove(keyword);
         }
-        // The mistake may be in the head of `main`, and another program must not be graded in its place unnoticed.
+        // Any mention of `main` counts as a definition. The error may be in its signature, and another program must not
+        // silently be graded instead.
         symbols.functions.extend(symbols.undefined.take("main"));
         symbols
     }

@@ -1,4 +1,4 @@
-//! Finds what the sandbox refuses the reference.
+//! Detects calls of the reference that the sandbox refuses.
 //!
 //! A refused call just fails, so a reference that forks goes on and prints something else, which would become the
 //! expected output. If the reference names a function that can be refused, it is built once more with a wrapper around
@@ -36,8 +36,8 @@ pub(super) struct Refusal {
 }
 
 impl Refusal {
-    /// Whether the run cannot be what the teacher meant. A test may well name a file that cannot be opened, and
-    /// `system` is promised to fail harmlessly.
+    /// Whether the refusal makes the run differ from what the teacher meant. It does not if a file cannot be opened,
+    /// which a test may intend, or if the call is `system`, which is documented to fail harmlessly.
     pub fn spoils_the_run(&self) -> bool {
         !self.is_about_a_file && self.function != "system"
     }
@@ -92,7 +92,7 @@ pub(super) fn watched_reference(
 fn watched_imports(program: &[u8]) -> Option<Vec<&'static str>> {
     let file = ElfBytes::<AnyEndian>::minimal_parse(program).ok()?;
     let dynamic = file.dynamic_symbol_table().ok()?;
-    // Built with `-static`, a program holds what it uses.
+    // A program built with `-static` contains the functions that it uses, and imports none.
     let is_static = dynamic.is_none();
     let (symbols, names) = dynamic.or(file.symbol_table().ok()?)?;
     let used = symbols.iter().filter(|it| is_static || it.is_undefined());
@@ -101,7 +101,7 @@ fn watched_imports(program: &[u8]) -> Option<Vec<&'static str>> {
     Some(watched.filter(|name| used.contains(name)).collect())
 }
 
-/// The gravest refusal in a run of [`watched_reference`].
+/// The most serious refusal in a run of [`watched_reference`].
 pub(super) fn during(
     bench: &Workbench,
     watched: &Binary,

@@ -1,4 +1,4 @@
-//! The largest values of a property's `forall`, on which it must hold as on any others.
+//! Tests a property on the largest values of its `forall`.
 
 use proofmark_analysis::{Admitted, AnalysisInput, PropertyRequest, Runs};
 use proofmark_function::Contract;
@@ -58,7 +58,7 @@ pub(crate) fn add_largest(
 }
 
 impl Judge<'_> {
-    /// The verdict on a program that no other value refutes.
+    /// Runs the largest values on a program that no other value refutes, and returns the final verdict.
     pub(super) fn conclude(
         &self,
         property: &Property,

@@ -25,16 +25,16 @@ pub(super) struct Native<'b> {
     made: HashMap<Args, Outcome>,
 }
 
-/// Of one call.
+/// The outcome of one call.
 #[derive(Clone)]
 enum Outcome {
     Returned(u64),
     Failed(Failure),
-    /// With the cause.
+    /// The call decides nothing, for this reason.
     Undecided(&'static str),
 }
 
-/// An input on which `ensures` is under way.
+/// An input on which `ensures` is being evaluated.
 struct Evaluation<'i> {
     args: &'i Args,
     calls: Vec<Args>,
@@ -58,8 +58,8 @@ impl<'b> Native<'b> {
         })
     }
 
-    /// The first of these admitted inputs that refutes the property. Failing that, it fails unless the property was
-    /// seen to hold on them all.
+    /// Returns the refutation by the first of these admitted inputs that has one. If there is none, the inner result is
+    /// an error unless the property was seen to hold on them all.
     pub fn search(
         &mut self,
         inputs: &[Input],
@@ -116,7 +116,7 @@ impl<'b> Native<'b> {
                         }
                     }
                 };
-                // Only the inputs before this one go on.
+                // Only the inputs before this one are evaluated further.
                 refutation = Some(evaluation.refutation(self.claim, reason, deed));
                 break;
             }

@@ -1,4 +1,4 @@
-//! One program under ASan and UBSan, and the faults that it shows on a trial.
+//! Runs one program under ASan and UBSan, and reports the faults that it shows on a trial.
 //!
 //! The first build stops at any fault. Only where that fault may be harmless is the [`Tolerant`] build made and run.
 
@@ -22,7 +22,7 @@ pub(crate) struct Shown<'a> {
     pub harmless: Vec<Fault<'a>>,
 }
 
-/// A program's file, with the table that leads from its addresses to its lines.
+/// A program's executable, with the table that maps its addresses to source lines.
 struct Symbols<'a> {
     program: Vec<u8>,
     lines: Lines<'a>,
@@ -47,9 +47,9 @@ pub(crate) struct Suspect<'a> {
     binary: Binary,
     symbols: Symbols<'a>,
     tolerant: OnceCell<Option<(Tolerant, Symbols<'a>)>>,
-    /// Unoptimised, and without the sanitizers.
+    /// The build without optimisation and without the sanitizers.
     plain: OnceCell<Built<Binary>>,
-    /// As the assignment builds it.
+    /// The build with the assignment's own flags.
     real: OnceCell<Built<Binary>>,
 }
 
@@ -66,7 +66,7 @@ impl<'a> Suspect<'a> {
         Ok(Some(Self {
             bench,
             files,
-            // The sanitizers get no more time, which an endless loop would use up.
+            // The sanitized build gets no extra time, since an endless loop would use it all.
             limits: Limits {
                 cpu: bench.limits(Variant::Plain).cpu,
                 ..bench.limits(Variant::Sanitized)
@@ -106,7 +106,7 @@ impl<'a> Suspect<'a> {
         })
     }
 
-    /// Goes on past `first`, where the first build stopped.
+    /// Runs the tolerant build, to continue past the fault `first` at which the first build stopped.
     fn show_past(&self, first: Report<'a>, trial: &Trial) -> Result<Shown<'a>, JobError> {
         let build = || match Tolerant::build(self.bench, self.files)? {
             Ok(tolerant) => {
@@ -124,7 +124,7 @@ impl<'a> Suspect<'a> {
         };
         let wrapped = tolerant.run(self.bench, trial, self.limits)?;
         let mut reports = symbols.reports(&wrapped.run);
-        // UBSan's sentence is the fuller one.
+        // Where both builds report the same fault, keep UBSan's more detailed message.
         let mut is_repeated = false;
         for fault in reports.iter_mut().filter_map(|it| it.fault.as_mut()) {
             if let Some(same) = first
@@ -145,7 +145,8 @@ impl<'a> Suspect<'a> {
             Dependence::On(site) => (reports.iter())
                 .filter(|report| report.tolerated == Some(Tolerated::Overflow))
                 .nth(site),
-            // gcc may compile the operation differently here, so that it cannot be replaced.
+            // The tolerant build may compile the operation differently, so that its value cannot be replaced. The
+            // overflow therefore counts as unused only if that build reported it too.
             Dependence::None if is_repeated || !is_overflow(&&first) => None,
             Dependence::None | Dependence::Unknown if !self.really_fails(trial)? => None,
             Dependence::None | Dependence::Unknown => {
@@ -185,8 +186,8 @@ impl<'a> Suspect<'a> {
         }
     }
 
-    /// Whether a fault on this trial may follow from a refused allocation. ASan may return NULL without a word, but
-    /// the plain build tells.
+    /// Whether a fault on this trial may follow from a refused allocation. ASan may return NULL silently, but the plain
+    /// build reports the refusal.
     pub fn may_lack_memory(&self, trial: &Trial) -> Result<bool, JobError> {
         let build = || unoptimised(self.bench, self.files, Variant::Plain);
         let Ok(plain) = once(&self.plain, build)? else {

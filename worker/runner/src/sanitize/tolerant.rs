@@ -25,11 +25,12 @@ const WRAPPING_FLAGS: [&str; 2] = ["-fwrapv", "-fno-strict-overflow"];
 
 /// The file in the program's folder that holds a [`Substitute`].
 const SUBSTITUTE_FILE: &str = "proofmark-substitute";
-/// A site is an operation that overflows. Sites are numbered in the order in which they first do.
+/// Selects all sites. A site is an operation that overflows, and sites are numbered in the order of their first
+/// overflow.
 const EVERY_SITE: u8 = u8::MAX;
 /// The codes of zero, the type's largest value and its smallest.
 const VALUES: [u8; 3] = [1, 2, 3];
-/// A run with an unused substitute does the same work as the first. This allows for noise.
+/// If the substituted value is unused, a run does the same work as the first one. These margins allow for timing noise.
 const SLOWDOWN: u32 = 4;
 const EXTRA_TIME: Duration = Duration::from_millis(250);
 
@@ -43,9 +44,9 @@ struct Substitute {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Dependence {
     None,
-    /// On the value from this site.
+    /// The run depends on the value from this site.
     On(usize),
-    /// The run did not end, does not repeat itself, or has an overflow that cannot be replaced.
+    /// The run did not end, is not deterministic, or has an overflow that cannot be replaced.
     Unknown,
 }
 
@@ -125,7 +126,7 @@ impl Tolerant {
         })
     }
 
-    /// `wrapped` is what [`Self::run`] gave on this trial.
+    /// Finds out whether the run depends on an overflowed value. `wrapped` is what [`Self::run`] gave on this trial.
     pub fn dependence(
         &self,
         bench: &Workbench,

@@ -1,4 +1,4 @@
-//! Asks one child about many programs, since starting it costs more than reading one.
+//! Sends many programs to one child process, since starting the process costs more than reading a program.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use crate::{CHILD_MEMORY_MIB, Died, JobError, Workbench};
 pub(super) const CPU: Duration = Duration::from_secs(30);
 const BATCH_BYTES: usize = 1 << 20;
 
-/// `Ok(None)` where the source is to blame: it does not parse, or it exhausts the child.
+/// The answer is `Ok(None)` if the source is at fault: it does not parse, or the child runs out of time or memory.
 pub(super) type Answer<T> = Result<Option<T>, String>;
 
 pub(super) fn blame<T>(died: Died) -> Answer<T> {
@@ -40,7 +40,7 @@ pub(super) fn ask_each<Question: Clone, T: DeserializeOwned>(
     ask(bench, &batch, &request, &mut take)
 }
 
-/// A batch that kills its child is halved, until only the question that does so goes without.
+/// If the child dies, the batch is split in halves, until only the question that kills it is left without an answer.
 fn ask<Question: Clone, T: DeserializeOwned>(
     bench: &Workbench,
     batch: &[Question],

@@ -1,7 +1,7 @@
 //! Gives the same number to submissions with the same text.
 //!
-//! The names of files make no difference, nor the white space at the end of a line or a file, which editors trim
-//! as they save. Nor does a file that is blank or was handed out, beside one that the student wrote.
+//! File names are ignored. So is white space at the end of a line or a file, which editors trim as they save. A blank
+//! file is ignored too, and so is one that was handed out, if the student wrote another.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,7 +10,7 @@ use proofmark_model::Digest;
 
 pub(super) struct TextNumbers {
     handed_out: HashSet<Digest>,
-    /// By the sorted digests of the files.
+    /// The number of each text, keyed by the sorted digests of its files.
     numbers: HashMap<Vec<Digest>, u32>,
     submissions: u32,
 }
@@ -26,7 +26,7 @@ impl TextNumbers {
 
     pub fn of(&mut self, texts: &Texts) -> u32 {
         self.submissions += 1;
-        // `provided/` replaces all of its files, so its text is not compared.
+        // `provided/` replaces all of this submission's files, so it gets a number of its own.
         if texts.is_empty() {
             return self.submissions;
         }

@@ -1,4 +1,4 @@
-//! Lists each submission's closest others, and finds where the best leads match.
+//! Lists each submission's nearest neighbours, and finds the matching regions of the best leads.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -11,7 +11,7 @@ use super::batches::ask_each;
 use super::{Class, blank, handed_out, texts};
 use crate::{JobError, Workbench};
 
-/// The pairs that get regions in one job. Nobody reads more.
+/// The most pairs for which one job finds matching regions. Nobody would read more.
 const MAX_PAIRS: usize = 300;
 const MAX_REGIONS: usize = 100;
 
@@ -88,7 +88,7 @@ fn span(class: &Class, submission: usize, Lines { file, first, last }: Lines) ->
     Some(Span { file, first, last })
 }
 
-/// Everybody's best lead comes before anybody's second, so that one large group does not crowd out the others.
+/// Every submission's best lead comes before any second-best, so that one large group does not crowd out the others.
 /// Identical pairs come last, since they need regions least.
 fn pairs_to_show<'a>(closest: impl Iterator<Item = (usize, &'a Vec<Neighbour>)>) -> Vec<Pair> {
     let mut leads = Vec::new();

@@ -1,4 +1,4 @@
-//! Reads each submission's text once, for its hints, its family and its place in the index.
+//! Reads each submission's text once, to compute its hints, its family and its entry in the index.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,5 @@
-//! Recognises a right answer after the program's own prompts. It only draws a person's attention, and changes no score.
+//! Recognises a right answer that follows the program's own prompts. This only flags the submission for review, and
+//! changes no score.
 
 use std::sync::LazyLock;
 
@@ -30,10 +31,10 @@ impl<'a> Answer<'a> {
     }
 }
 
-/// How two outputs that end in the same answer begin.
+/// The leading words in which two outputs differ, before the answer that they share.
 pub(super) struct Openings {
     words: [Vec<Vec<u8>>; 2],
-    /// Whether anything follows them.
+    /// Whether a shared answer follows those words.
     has_answer: bool,
 }
 
@@ -59,7 +60,7 @@ impl Openings {
     }
 }
 
-/// Whether these failed tests all fail by prompts alone. What changes from test to test is no prompt.
+/// Whether prompts alone explain all these failed tests. Text that changes from test to test is not a prompt.
 pub(super) fn explain_all(failed: &[Option<Openings>]) -> bool {
     let answered = failed.iter().flatten().find(|it| it.has_answer);
     answered.is_some_and(|answered| {
