@@ -1,4 +1,5 @@
-//! A loaded course. It holds digests and no path of the teacher's machine, so it can travel.
+//! A loaded course. It holds digests and no path of the teacher's machine, so it can be sent to
+//! another machine.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +22,8 @@ pub struct Entry {
     pub assignment: Assignment,
     /// Sorted by id.
     pub submissions: Vec<Submission>,
-    /// Of earlier years, which are only compared with. Each id starts with [`EARLIER`](crate::EARLIER).
+    /// Submissions from earlier years, which are compared but not graded. Each id starts with
+    /// [`EARLIER`](crate::EARLIER).
     pub earlier: Vec<Submission>,
     pub register: Register,
     /// What the teacher should know about its files, such as one that nobody is graded on.
@@ -32,7 +34,7 @@ pub struct Entry {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     pub settings: Settings,
-    /// Empty only when nothing but similarity is asked for.
+    /// The reference's files. This is empty only if similarity alone was requested.
     pub reference: Files,
     pub tests: Vec<Test>,
     /// The text of `input.ctd`, which is known to parse.
@@ -52,16 +54,16 @@ pub struct Assignment {
     pub attention: Vec<String>,
 }
 
-/// What a Kattis package says beyond what settings can.
+/// The parts of a Kattis package that settings cannot express.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Packaged {
-    /// Why nobody can be graded on it.
+    /// Why the package cannot be graded, if it cannot.
     pub refusal: Option<String>,
     /// All the files of the checker, unless it is one C source.
     pub validator: Files,
-    /// By test: the further arguments of the checker, or else those of the default validator, which then judges
-    /// that test in place of the `[output]` rule.
+    /// The arguments for each test. They go to the checker if there is one, and otherwise to the
+    /// default validator, which then judges that test in place of the `[output]` rule.
     pub validator_args: BTreeMap<String, Vec<String>>,
     /// The name of the grammar, if it is one of several input validators. It then counts as a draft.
     pub partial_grammar: Option<String>,
@@ -104,7 +106,7 @@ impl Assignment {
         SourceRule::new(&self.settings.build.sources).expect("the globs were tried when read")
     }
 
-    /// Of the test that [`Self::test_names`] calls `name`.
+    /// The input of the test that [`Self::test_names`] calls `name`.
     pub fn test_input(&self, name: &str, blobs: &dyn Blobs) -> Result<Option<Input>, BlobError> {
         if let Some(function) = &self.settings.function {
             let index = name.parse::<usize>().ok().and_then(|it| it.checked_sub(1));
@@ -120,7 +122,7 @@ impl Assignment {
         }))
     }
 
-    /// Of its tests, or of its `cases`.
+    /// The names of the tests, or the numbers of a function assignment's `cases`.
     pub fn test_names(&self) -> Vec<String> {
         match &self.settings.function {
             Some(function) => (1..=function.cases.len())
@@ -141,13 +143,13 @@ impl Assignment {
 pub struct Test {
     pub name: String,
     pub stdin: Digest,
-    /// `None` expects the reference's output.
+    /// The expected output. `None` means the reference's output.
     pub stdout: Option<Digest>,
     pub argv: Vec<String>,
     pub exit: Option<u8>,
-    /// Copied into the program's folder before the run.
+    /// The files that are copied into the program's folder before the run.
     pub files: Files,
-    /// What the program must leave there.
+    /// The files that the program must leave in that folder.
     pub expect: Files,
 }
 

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::folded;
 
-/// A name of one shorter word, such as the group `A`, is not taken for a part of a person's name.
+/// A name with fewer letters than this, such as the group `A`, never counts as part of a person's
+/// name.
 const TELLING_LETTERS: usize = 3;
 
-/// Without case and punctuation.
+/// Splits a text into words, without case and punctuation.
 pub fn words(text: &str) -> Vec<String> {
     let text = folded(text);
     let words = text.split(|c: char| !c.is_alphanumeric());
@@ -35,7 +36,8 @@ fn may_be_one_person(a: &str, b: &str) -> bool {
 #[derive(Default)]
 pub struct People {
     as_written: HashMap<String, BTreeSet<usize>>,
-    /// With any of its words first, since a list does not say which is the family name.
+    /// The same names, rotated to start with each of their other words, since a list does not say
+    /// which is the family name.
     rotated: HashMap<String, BTreeSet<usize>>,
 }
 
@@ -58,7 +60,7 @@ impl People {
         }
     }
 
-    /// Namesakes are not found.
+    /// Returns `None` if nobody has this name, or several people do.
     pub fn find(&self, name: &str) -> Option<usize> {
         let key = letters(name);
         let found = self.as_written.get(&key).or(self.rotated.get(&key))?;
@@ -124,7 +126,8 @@ impl Numbering {
 pub struct LostZeros(HashMap<String, String>);
 
 impl LostZeros {
-    /// A number that either side spells in two ways is not paired, since `007` and `7` are then two students.
+    /// Builds the pairs. A number that either side spells in two ways is not paired, since `007`
+    /// and `7` are then two students.
     pub fn between<'a>(
         written: impl IntoIterator<Item = &'a str>,
         known: impl IntoIterator<Item = &'a str>,
@@ -143,7 +146,7 @@ impl LostZeros {
         Self(pairs.collect())
     }
 
-    /// A written id, as the known side spells it.
+    /// Returns a written id in the spelling of the known side.
     pub fn respell<'a>(&'a self, id: &'a str) -> &'a str {
         self.0.get(id).map_or(id, String::as_str)
     }

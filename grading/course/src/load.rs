@@ -34,14 +34,14 @@ pub use paperwork::UNTIMED;
 use settings::Merged;
 use submissions::Class;
 
-/// As for the name of a folder.
+/// The same limit as for a folder's name.
 const MOST_ID_BYTES: usize = 255;
 
-/// What the loader tells the teacher about one assignment.
+/// The loader's warnings for the teacher about one assignment.
 #[derive(Clone, Default)]
 struct Remarks {
     warnings: Vec<String>,
-    /// Those of the warnings that every row repeats.
+    /// The warnings that every row repeats in its `attention`.
     attention: Vec<String>,
 }
 
@@ -50,7 +50,7 @@ impl Remarks {
         self.warnings.push(text);
     }
 
-    /// For something that may have changed the scores.
+    /// Warns of something that may have changed the scores, and adds it to every row's `attention`.
     fn doubt(&mut self, text: impl Into<String>) {
         let text = text.into();
         self.attention.push(text.clone());
@@ -86,7 +86,7 @@ pub struct Loaded {
     pub class_warnings: Vec<String>,
 }
 
-/// Each assignment with its folder. Without `with_class` it reads the teacher's files alone.
+/// Loads each assignment with its folder. Without `with_class` it reads the teacher's files alone.
 pub fn load_assignments(
     path: &Path,
     blobs: &dyn Blobs,
@@ -109,7 +109,7 @@ pub fn load_assignments(
     folders.into_iter().map(load).collect()
 }
 
-/// What `submissions/` in `parent` holds, for an assignment that was loaded before.
+/// Loads `submissions/` in `parent`, for an assignment that was loaded before.
 pub fn load_submissions(
     parent: &Path,
     assignment: &Assignment,
@@ -119,8 +119,8 @@ pub fn load_submissions(
     Ok(class.submissions(&assignment.source_rule(), &assignment.provided, blobs)?)
 }
 
-/// One submission from files in memory, under the rules for a student's folder. Files that break them give a
-/// rejected submission, and only an unfit `id` is a mistake.
+/// Loads one submission from files in memory, under the rules for a student's folder. Files that
+/// break those rules give a rejected submission. Only an invalid `id` is a `LoadError::Mistake`.
 pub fn load_files(
     id: &str,
     files: impl IntoIterator<Item = (String, Vec<u8>)>,
@@ -191,7 +191,7 @@ struct Loader<'a> {
     needs_reference: bool,
     root: PathBuf,
     defaults: Merged,
-    /// About the files of the course's folder.
+    /// The remarks about the files in the course's folder.
     remarks: Remarks,
     /// The course's own submissions, once an assignment has needed them.
     shared: Option<Class>,
@@ -318,7 +318,8 @@ impl<'a> Loader<'a> {
         Ok(entry)
     }
 
-    /// Without one of its own, it takes the first of a package's solutions. The others are alternatives.
+    /// Loads the reference. An assignment without one takes its package's first solution. The
+    /// package's other single-file solutions become alternatives.
     fn add_reference(
         &self,
         assignment: &mut Assignment,
@@ -327,7 +328,7 @@ impl<'a> Loader<'a> {
     ) -> Result<(), LoadError> {
         let (several, single) = (locate(folder, "reference"), locate(folder, "reference.c"));
         let files = &mut assignment.reference;
-        // A file of that name is the compiled reference.
+        // A plain file named `reference` is the compiled program, and is ignored.
         if !several.is_file() {
             *files = folder::code(&several, self.blobs)?;
         }
@@ -363,7 +364,7 @@ impl<'a> Loader<'a> {
         ))
     }
 
-    /// `input.ctd`, or else a package's validator in that language.
+    /// Loads `input.ctd`, or else a package's validator in that language.
     fn add_grammar(
         &self,
         assignment: &mut Assignment,
@@ -384,7 +385,7 @@ impl<'a> Loader<'a> {
             Ok(grammar) => grammar,
             Err(_) if among_others.is_some() => return Ok(None),
             Err(error) => {
-                // The encoding is the cause, if it is wrong.
+                // If the encoding is wrong, report that in place of the syntax error.
                 folder::read_text(&path)?;
                 return Err(Place::at(&path, error.line).mistake(
                     format!("column {}: {}", error.column, error.message),

@@ -1,4 +1,5 @@
-//! The paperwork of one assignment: who handed in what and when, and what became of each file. No job reads it.
+//! The administrative record of one assignment: who handed in what and when, and what became of
+//! each file. No job reads it.
 
 use std::collections::BTreeMap;
 
@@ -8,11 +9,11 @@ use unicode_normalization::UnicodeNormalization;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Register {
-    /// By submission id, where anything is known.
+    /// The receipts by submission id, for the submissions about which anything is known.
     pub receipts: BTreeMap<String, Receipt>,
     /// Those on the roster who handed in nothing.
     pub absent: Vec<Student>,
-    /// By submission id, or by the [key](Student::key) of one who is absent.
+    /// The overrides by submission id, or by the [key](Student::key) of an absent student.
     pub overrides: BTreeMap<String, Override>,
     pub files: Vec<Account>,
 }
@@ -38,7 +39,8 @@ pub struct Receipt {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Student {
-    /// The same in every assignment: a student number, a user name, or Canvas's user id.
+    /// An id that is the same in every assignment: a student number, a user name, or Canvas's user
+    /// id.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,9 +54,10 @@ pub struct Student {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Late {
-    /// Begun days. `None` where the LMS says that it is late, and not by how much.
+    /// The days late, rounded up. It is `None` if the LMS says that it is late, and not by how
+    /// much.
     pub days: Option<u32>,
-    /// What it loses of its score.
+    /// The percentage of the score that is deducted.
     pub percent: f64,
 }
 
@@ -70,7 +73,7 @@ pub struct Account {
     pub path: String,
     pub submission: Option<String>,
     pub fate: Fate,
-    /// Empty for one that is graded under its own name.
+    /// The reason for the fate. It is empty for a file that is graded under its own name.
     pub why: String,
 }
 
@@ -83,7 +86,7 @@ pub enum Fate {
 }
 
 impl Student {
-    /// Those that are known of the id, the email, the name and the LMS's id, in that order.
+    /// The id, the email, the name and the LMS id, in that order, as far as they are known.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         [&self.id, &self.email, &self.name, &self.lms_id]
             .into_iter()
@@ -108,7 +111,8 @@ impl Student {
     }
 }
 
-/// The same for every spelling of a name that differs in case, or in how its accents are encoded, as on macOS.
+/// Normalizes a name, so that spellings are equal if they differ only in case or in how accents are
+/// encoded, as on macOS.
 pub fn folded(name: &str) -> String {
     name.nfkc().flat_map(char::to_lowercase).collect()
 }

@@ -15,7 +15,7 @@ pub struct Sheet {
     path: PathBuf,
     pub separator: u8,
     pub header: Line,
-    /// Those after the header that are not empty, and not the header again.
+    /// The lines after the header, except empty lines and repeats of the header.
     pub lines: Vec<Line>,
 }
 
@@ -25,7 +25,7 @@ pub struct Line {
 }
 
 impl Line {
-    /// Without the blanks around it, unless it is empty.
+    /// The trimmed cell, or `None` if it is empty.
     pub fn cell(&self, column: Option<usize>) -> Option<&str> {
         Some(self.cells.get(column?)?.trim()).filter(|cell| !cell.is_empty())
     }
@@ -44,13 +44,13 @@ impl Line {
         Some(id.or(cell.strip_prefix('#')).unwrap_or(cell)).filter(|id| !id.is_empty())
     }
 
-    /// Those of these cells that are not empty, if there are any.
+    /// Joins the cells of these columns that are not empty. Returns `None` if all are empty.
     pub fn joined(&self, columns: &[usize], separator: &str) -> Option<String> {
         let cells = Vec::from_iter(columns.iter().filter_map(|&it| self.cell(Some(it))));
         (!cells.is_empty()).then(|| cells.join(separator))
     }
 
-    /// Of a header: the position of the first of these names, whatever its case, spacing and punctuation.
+    /// Finds the first of these names in a header line, ignoring case, spacing and punctuation.
     pub fn column(&self, names: &[&str]) -> Option<usize> {
         let headings = Vec::from_iter(self.cells.iter().map(letters));
         let mut names = names.iter().map(|name| letters(name));
@@ -82,7 +82,7 @@ fn with_plain_quotes(text: &str, separator: u8) -> (String, Option<usize>) {
     (plain, open)
 }
 
-/// Those that are not empty.
+/// Parses the lines that are not empty.
 fn lines(text: &str, separator: u8) -> impl Iterator<Item = Line> {
     let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line = move |cells: StringRecord| {
@@ -106,8 +106,9 @@ fn lines(text: &str, separator: u8) -> impl Iterator<Item = Line> {
 }
 
 impl Sheet {
-    /// The header is the first of the lines that `rank` puts highest, and not at 0 or `false`. The separator is the one
-    /// that gives it. `fix` says what a header takes.
+    /// Reads a sheet. The header is the first line with the highest `rank`, which must not be 0 or
+    /// `false`. The separator that gives the best header is used. `fix` is the advice to show if
+    /// there is no header.
     pub fn read<Rank: Into<usize>>(
         path: &Path,
         rank: impl Fn(&Line) -> Rank,
@@ -162,14 +163,14 @@ impl Sheet {
         Place::at(&self.path, line.number).mistake(problem, fix)
     }
 
-    /// Those of one column that are not empty.
+    /// The cells of one column that are not empty.
     pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
         self.lines
             .iter()
             .filter_map(move |it| it.cell(Some(column)))
     }
 
-    /// Fails if one of these columns has the heading of another, which says something else.
+    /// Fails if one of these columns shares its heading with another column whose cells differ.
     pub fn require_distinct(
         &self,
         columns: impl IntoIterator<Item = usize>,
@@ -192,14 +193,15 @@ impl Sheet {
         Ok(())
     }
 
-    /// Whether a heading is `name` but for a slip of the keyboard. Short words are too like each other for that.
+    /// Whether a heading is `name`, allowing one typo in a long name. Short names are too alike for
+    /// that.
     pub fn is_near(heading: &str, name: &str) -> bool {
         let name = letters(name);
         let slips = usize::from(name.len() > 7);
         strsim::damerau_levenshtein(&letters(heading), &name) <= slips
     }
 
-    /// A number from 0 on, with a point or a comma.
+    /// Parses a non-negative number with a decimal point or comma.
     pub fn number(written: &str) -> Option<f64> {
         let number = folded(written).replace(',', ".").parse::<f64>().ok();
         number.filter(|number| number.is_finite() && number.is_sign_positive())

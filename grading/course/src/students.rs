@@ -9,7 +9,8 @@ use crate::Submission;
 /// The folder of earlier years, and the start of their submissions' ids: `earlier/2024/ana`.
 pub const EARLIER: &str = "earlier";
 
-/// What people, browsers and clashing ids put behind a name. A bare number is none: `s1` and `s2` are two students.
+/// The suffixes that people, browsers and clashing ids add to a name. A bare number is not one:
+/// `s1` and `s2` are two students.
 static ATTEMPT: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"([-_. ]+(attempt|try|version|v)[-_ ]?\d.*| ?\(\d+\)|~\d+|\.c|\.(zip|tar|tgz|gz|bz2|xz|zst))+$";
     Regex::new(pattern).expect("it is a regex")
@@ -27,7 +28,7 @@ impl StudentRule {
         pattern.map(Regex::new).transpose().map(Self)
     }
 
-    /// The same text for all ids of one student, in any year.
+    /// A key that is equal for all ids of one student, in any year.
     pub fn student(&self, id: &str) -> String {
         let name = id.rsplit('/').next().unwrap_or(id);
         match self.found_in(name) {

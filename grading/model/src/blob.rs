@@ -69,7 +69,7 @@ pub enum BlobError {
     Missing(Digest),
     #[error("stored content is malformed: {0}")]
     Malformed(#[from] serde_json::Error),
-    /// An outage, which is no fault of the job that met it.
+    /// The store cannot be reached. This is not the fault of the job that tried to use it.
     #[error("the content store is unavailable: {0}")]
     Unavailable(String),
 }

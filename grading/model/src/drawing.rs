@@ -8,7 +8,7 @@ pub struct Drawing {
     pub is_tree: bool,
     pub before: Heap,
     pub after: Heap,
-    /// When `after` was taken, such as "at the fault".
+    /// When the `after` heap was captured, such as "at the fault".
     pub moment: String,
 }
 
@@ -22,10 +22,11 @@ pub struct Heap {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HeapNode {
-    /// `#1` for the first of the arguments, `new#1` for the first that was allocated, or a variable's name.
+    /// The name is `#1` for the first of the arguments, `new#1` for the first that was allocated,
+    /// or a variable's name.
     pub name: String,
     pub is_freed: bool,
-    /// Such as `data = 3`.
+    /// The data fields as text, such as `data = 3`.
     pub fields: Vec<String>,
     pub links: Vec<Arrow>,
 }

@@ -4,10 +4,11 @@ use std::fmt::Write;
 
 /// An output of up to this many bytes is shown whole.
 const WINDOW: usize = 400;
-/// How much of a longer one is shown before the first difference.
+/// How many bytes of a longer output are shown before the first difference.
 const LEAD: usize = 120;
 
-/// Both outputs whole when they are short, else the part of each around their first difference.
+/// Returns both outputs whole if they are short, and otherwise the part of each around their first
+/// difference.
 ///
 /// `…` marks a cut. Bytes that are not text are written as `\xNN`.
 pub fn excerpts(expected: &[u8], actual: &[u8]) -> (String, String) {
@@ -20,7 +21,8 @@ pub fn excerpts(expected: &[u8], actual: &[u8]) -> (String, String) {
     (excerpt(expected, start), excerpt(actual, start))
 }
 
-/// Where to start so that the end of `shared` is in view: at a line's start, if one is near.
+/// The offset at which an excerpt must start to show the end of `shared`. It is the start of a
+/// line, if one is near.
 fn start_before(shared: &[u8]) -> usize {
     match shared.len().checked_sub(LEAD) {
         None | Some(0) => 0,
@@ -43,7 +45,7 @@ fn excerpt(text: &[u8], start: usize) -> String {
     format!("{}{shown}{}", cut(start > 0), cut(end < text.len()))
 }
 
-/// The bytes as text, with `\xNN` for all that is neither printable nor a tab or a line end.
+/// The bytes as text, with `\xNN` for every byte that is not printable, a tab or a line end.
 pub fn readable(bytes: &[u8]) -> String {
     fn escape(text: &mut String, bytes: &[u8]) {
         for byte in bytes {

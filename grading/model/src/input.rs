@@ -7,7 +7,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// One call of a function. By itself it is written as the table of its arguments, as in `cases`.
+/// One call of a function. On its own it is serialized as the table of its arguments, as in
+/// `cases`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Args {

@@ -9,7 +9,8 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
-/// A number that is off by more than this share of itself, and by more than a unit of its last digit, is wrong.
+/// A number is wrong if its error exceeds both this fraction of the right value and one unit of its
+/// last digit.
 const THOUSANDTH: f64 = 1e-3;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,7 +24,7 @@ pub struct Numbers<'a> {
 pub struct Number<'a> {
     pub text: &'a [u8],
     pub value: f64,
-    /// Of the last digit, such as 0.01 for `2.50`.
+    /// The place value of the last digit, such as 0.01 for `2.50`.
     pub unit: f64,
     /// Whether it has a point or an exponent.
     pub is_float: bool,
@@ -66,7 +67,8 @@ impl<'a> Numbers<'a> {
         all
     }
 
-    /// The numbers of both in pairs, if the text between them differs at most in case and in the padding of a field.
+    /// Pairs the numbers of the two outputs, if the text between the numbers differs at most in
+    /// case and in the padding of a field.
     pub fn beside(&self, other: &Self) -> Option<impl Iterator<Item = (Number<'a>, Number<'a>)>> {
         let is_same =
             |(a, b): (&&[u8], &&[u8])| a.trim_ascii().eq_ignore_ascii_case(b.trim_ascii());
@@ -92,7 +94,8 @@ impl<'a> Numbers<'a> {
         self.differ_only(other, is_signed_zero)
     }
 
-    /// Whether the floats of `actual` are as near to these as rounding leaves them, and all else is the same.
+    /// Whether `actual` differs from this output only by the rounding of floats or the sign of a
+    /// zero.
     pub fn differ_in_last_digits(&self, actual: &Self) -> bool {
         self.differ_only(actual, |expected, actual| {
             // `%g` and a function's result have only as many digits as they need.

@@ -42,7 +42,7 @@ impl Default for Build {
     }
 }
 
-/// For one run of a submission.
+/// The resource limits for one run of a submission.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Limits {
@@ -200,16 +200,16 @@ pub struct Shape {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Tests {
-    /// Globs.
+    /// Globs that name the hidden tests.
     pub hidden: Vec<String>,
-    /// By glob. The last that matches counts.
+    /// Each glob with the weight of the tests that it matches. The last matching glob wins.
     pub weights: Vec<(String, f64)>,
 }
 
-/// Whatever `hidden` says.
+/// These tests and folders of tests are hidden, whatever `hidden` says.
 const ALWAYS_HIDDEN: [&str; 2] = ["secret", "hidden"];
 
-/// How one test counts.
+/// The weight and the visibility of one test.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Standing {
     pub weight: f64,
@@ -254,23 +254,23 @@ impl Tests {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LatePolicy {
-    /// In ISO 8601.
+    /// The deadline, in ISO 8601.
     pub due: Option<String>,
-    /// The name in the IANA database of the zone of times without an offset.
+    /// The IANA name of the time zone for times that have no offset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub zone: Option<String>,
     pub grace_minutes: u32,
     pub percent_per_day: f64,
-    /// What is later than this loses everything.
+    /// A submission that is more than this many days late loses all its points.
     pub most_days: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Gradebook {
-    /// What a score of 100 adds to the course's total.
+    /// The points that a score of 100 adds to the course's total.
     pub points: f64,
-    /// Its title in the LMS, where that is not its folder's name.
+    /// The assignment's title in the LMS, if that differs from its folder's name.
     pub column: Option<String>,
 }
 

@@ -1,4 +1,5 @@
-//! The kinds of file names, and globs: which of a submission's files are compiled, and which tests a setting speaks of.
+//! Classifies file names, and matches the globs that select a submission's sources or an
+//! assignment's tests.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -16,7 +17,7 @@ pub fn is_source(path: &str) -> bool {
     has_extension(path, "c")
 }
 
-/// By the extensions of Kattis packages, for their validators.
+/// Recognises C++ by the extensions that Kattis packages use for their validators.
 pub fn is_cpp_source(path: &str) -> bool {
     let extensions = [".cc", ".cpp", ".cxx", ".c++", ".C"];
     extensions.iter().any(|it| path.ends_with(it))
@@ -62,7 +63,8 @@ impl SourceRule {
     }
 }
 
-/// A glob of `[tests]`, over the names of tests. One that names a folder stands for all that it holds.
+/// A glob of `[tests]`, which is matched against test names. A glob that names a folder matches
+/// every test in it.
 pub struct TestPattern(GlobSet);
 
 impl TestPattern {

@@ -31,7 +31,7 @@ impl Tests {
             .filter(|case| case.status != CaseStatus::Pass)
     }
 
-    /// The weight of those that passed over that of all, or 1 if none has any.
+    /// The weight of the passed tests divided by that of all tests, or 1 if no test has weight.
     pub fn share(&self) -> f64 {
         let more = |case: &Case| case.weight.map_or(0.0, |weight| weight - 1.0);
         let passed = self
@@ -68,7 +68,8 @@ pub struct Case {
     pub expected: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub actual: Option<String>,
-    /// Where it is not 1. Like `hidden`, it is set in a row and not by a job.
+    /// The test's weight, unless it is 1. Like `hidden`, it is set when the row is assembled, not
+    /// by a job.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub weight: Option<f64>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -118,7 +119,7 @@ pub struct Finding {
     pub line: u32,
     pub message: String,
     pub witness: Input,
-    /// The teacher's test that the witness is, or was shrunk from.
+    /// The teacher's test that the witness equals or was shrunk from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test: Option<String>,
 }
@@ -159,14 +160,15 @@ pub struct Proofs {
     pub screening: Screening,
 }
 
-/// How a submission fared on the tests and the generated inputs, which says what a proof of it may claim.
+/// How a submission did on the tests and the generated inputs. This limits what a proof may claim.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Screening {
-    /// The real binary was not seen to pass them all, so nothing.
+    /// Not every native run was seen to pass, so no proof may be reported.
     #[default]
     Inconclusive,
-    /// It passed them, but it was not seen to pass the largest valid inputs. A proof is then only a bound.
+    /// The native runs passed, but the largest valid inputs were not seen to pass. A proof is then
+    /// reported as `bounded`.
     Passed,
     Complete,
 }
@@ -219,7 +221,7 @@ pub struct Rounding {
     pub actual: String,
 }
 
-/// The stepping stone that a proof goes through. It is named, and never shown.
+/// The stepping stone that a proof goes through. A row names it, but never shows its source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Through {
     /// A hash of its files.
@@ -227,7 +229,7 @@ pub struct Through {
     /// Its name in `alternatives/`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alternative: Option<String>,
-    /// Who handed it in, while that submission is in the course.
+    /// The id of the submission that is the stone, as long as that submission is in the course.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub submission: Option<String>,
 }
@@ -236,7 +238,8 @@ pub struct Through {
 #[serde(rename_all = "snake_case")]
 pub enum Assumption {
     Termination,
-    /// Only in rows that were stored by an earlier version. The checker makes no proof that assumes this.
+    /// This occurs only in rows that were stored by an earlier version. The checker makes no proof
+    /// that assumes this.
     NoSignedOverflow,
 }
 
@@ -283,7 +286,8 @@ pub enum Reason {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Similarity {
     pub status: SimilarityStatus,
-    /// From 0 to 1. Absent without a reference, or where the source does not parse.
+    /// The structural similarity to the closest model solution, from 0 to 1. It is absent without a
+    /// reference, or if the source does not parse.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub structure: Option<f64>,
     /// How its structure differs from the model solutions'.
@@ -304,10 +308,11 @@ pub struct Match {
     /// Whether the two have the same text, however it was saved.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub identical: bool,
-    /// Of identical text: how many students handed it in.
+    /// For an identical match, the number of students who handed in that text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shared_by: Option<u32>,
-    /// Of identical text: whether it holds nothing but what was handed out, and so is no copy.
+    /// For an identical match, whether the text holds only what was handed out, and so is not a
+    /// copy.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub untouched: bool,
     /// Whether a person should read the pair.
@@ -318,12 +323,12 @@ pub struct Match {
     /// The first few rare bugs that both have, in words.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub bugs: Vec<String>,
-    /// Only of leads, and of a limited number of them.
+    /// The matching regions. Only a limited number of leads have them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub regions: Vec<Region>,
 }
 
-/// What two submissions share that is rare in the class.
+/// A kind of evidence: something that two submissions share and that is rare in the class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MatchEvidence {
@@ -331,7 +336,7 @@ pub enum MatchEvidence {
     Names,
     Comments,
     Layout,
-    /// A third submission that is closer to both.
+    /// A third submission is closer to both than they are to each other.
     Group,
     Bugs,
 }
@@ -353,14 +358,14 @@ pub struct Span {
 /// Unscored advice, like a warning of `check`.
 pub type Hint = Warning;
 
-/// Those of the class who went about the task in much the same way.
+/// A cluster of submissions that solve the task in much the same way.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Family {
-    /// From 1, the largest first.
+    /// Families are numbered from 1, the largest first.
     pub number: usize,
-    /// What its most typical member is made of.
+    /// A description of the approach of the family's most typical member.
     pub approach: String,
-    /// From that member. It is 0 for one that is made of the same.
+    /// This submission's distance from that member, which is 0 if both have the same approach.
     pub distance: u32,
 }
 

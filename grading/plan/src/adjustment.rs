@@ -1,11 +1,11 @@
-//! What changes a score after the verdicts have given one.
+//! Adjusts the score that the verdicts give: the late penalty, `--never-lower` and overrides.
 
 use proofmark_course::{Late, Override};
 
 use crate::score::rounded;
 use crate::{Cause, Row};
 
-/// `floor` is the score that an earlier grading gave, if none may be lowered.
+/// `floor` is the score from an earlier grading, and is given if no score may be lowered.
 pub(crate) fn apply(row: &mut Row, floor: Option<f64>, manual: Option<&Override>) {
     if let (
         Some(score),

@@ -27,8 +27,8 @@ const LEFT_OUT: &str = "`--only` left it out, and it has no earlier result";
 const MISFIT: &str = "the job's outcome does not fit the job";
 
 impl Plan {
-    /// One row for each submission, sorted by assignment and id. Where a job has not finished,
-    /// as in a cancelled batch, the row says so and has no score.
+    /// Builds one row for each submission, sorted by assignment and id. Where a job has not
+    /// finished, as in a cancelled batch, the row says so and has no score.
     pub fn rows(&self, results: &Results, blobs: &dyn Blobs) -> Result<Vec<Row>, BlobError> {
         let mut rows = Vec::with_capacity(self.submissions());
         let mut kept = self.kept(blobs)?;
@@ -65,7 +65,8 @@ impl Plan {
                 rows.push(row);
             }
         }
-        // A row that is kept comes first, and so stands for a submission that is left out.
+        // Kept rows come first, so that deduplication prefers them to the rows of left-out
+        // submissions.
         rows.splice(0..0, kept.rows);
         rows.sort_by(|a, b| a.key().cmp(&b.key()));
         rows.dedup_by(|a, b| a.key() == b.key());
@@ -82,15 +83,15 @@ struct Assembly<'a> {
     assignment: Assignment,
     standings: BTreeMap<String, Standing>,
     register: Register,
-    /// The least score of each submission.
+    /// The lowest score that each submission may get.
     floors: BTreeMap<String, f64>,
     results: &'a Results,
-    /// For each program, the first who handed it in.
+    /// For each program, the id of the first submission that has it.
     authors: OnceCell<HashMap<Digest, &'a str>>,
 }
 
 impl Assembly<'_> {
-    /// What casts doubt on every score of the assignment.
+    /// The `attention` sentences that apply to every score of the assignment.
     fn shared_attention(&self) -> Vec<String> {
         let prepare = self.plan.prepare(self.entry.assignment);
         let remarks = match self.results.get(&prepare.id()).map(|it| &it.outcome) {
@@ -228,7 +229,8 @@ impl Assembly<'_> {
         }
     }
 
-    /// With its CPU seconds. A job that has not finished leaves the row ungraded.
+    /// The job's outcome and CPU seconds. If the job has not finished, this marks the row as
+    /// ungraded.
     fn outcome(&self, job: &Job, row: &mut Row) -> Option<(&Outcome, f64)> {
         let finished = self.results.get(&job.id());
         if finished.is_none() {

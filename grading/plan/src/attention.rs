@@ -1,4 +1,4 @@
-//! Scores that follow the rules, and that a person should still look at.
+//! Finds the scores that follow the rules but that a person should still look at.
 
 mod assignment;
 
@@ -9,10 +9,10 @@ use proofmark_model::verdict::{Build, Case, CaseStatus, Proof};
 use crate::{Cause, Row, is_allowed};
 pub(crate) use assignment::{mark_failed_builds, of_assignment};
 
-/// The share of the limit on CPU time from which a run is near it.
+/// A run is near the CPU limit if it uses more than this fraction of it.
 const NEAR: f64 = 0.5;
 
-/// The `test` job finds this out, since only it sees the whole outputs.
+/// The `test` job adds this sentence, since only that job sees the whole outputs.
 pub const OWN_PROMPTS: &str =
     "It seems to fail tests only by its prompts, which `[output] pattern` can ignore.";
 
@@ -24,7 +24,8 @@ fn words(text: &str) -> Vec<String> {
         .collect()
 }
 
-/// Whether the expected words are all there in order, and what lies between them is words or digits within a prompt.
+/// Whether the output has all the expected words in order, and the extra text looks like prompts:
+/// at least half of the extra words are not numbers.
 fn is_wording(case: &Case) -> bool {
     let (Some(expected), Some(actual), CaseStatus::WrongOutput) =
         (&case.expected, &case.actual, case.status)
@@ -69,9 +70,11 @@ fn is_overridden(row: &Row) -> bool {
     row.adjustments.iter().any(|it| it.cause == Cause::Override)
 }
 
-/// The sentences name nothing of the row, so that the report can list the rows under each. An override ends them all.
-/// `shared` are those of the whole assignment, and those that the roster or the export gave rise to. The row
-/// holds those of its `test` job, which may name files.
+/// Returns the row's `attention` sentences, or none if its score is overridden.
+///
+/// The sentences made here name nothing specific to the row, so that the report can group rows by
+/// sentence. `shared` holds the sentences about the whole assignment, and those from the roster or
+/// the export. `row` already holds those from its `test` job, which may name files.
 pub(crate) fn of(row: &Row, assignment: &Assignment, shared: &[String]) -> Vec<String> {
     if is_overridden(row) {
         return Vec::new();

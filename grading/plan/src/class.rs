@@ -1,7 +1,9 @@
-//! The second round, in which the class helps itself.
+//! The second round, which tries the class's witnesses and proofs on the submissions that are still
+//! undecided.
 //!
-//! The first round of an assignment ends at a barrier, which counts its `check` and `proof` jobs as they end or
-//! are forgone. Each leaves at most a small [`Note`]. The last one sets free the jobs of a [`Draw`].
+//! The first round of an assignment ends at a barrier, which counts its `check` and `proof` jobs as
+//! they end or are skipped. Each job leaves at most one small [`Note`]. The last one releases the
+//! jobs of a [`Draw`].
 
 mod draw;
 mod note;
@@ -19,7 +21,8 @@ pub use draw::{Draw, QUORUM};
 pub use note::{Note, is_open};
 pub(crate) use note::{is_contested, refuting};
 
-/// All who are graded on one assignment in the same way. It has one frozen pool.
+/// All submissions that are graded on one assignment with the same options. A class has one frozen
+/// pool.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Class {
     pub assignment: Digest,
@@ -27,15 +30,15 @@ pub struct Class {
     pub methods: Vec<Method>,
     /// Whether `check` runs, whose findings are witnesses too.
     pub checked: bool,
-    /// Whether it votes on wrong answers.
+    /// Whether the class votes on wrong answers.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub disputes: bool,
 }
 
-/// What a pool is made from, and who waits for it.
+/// The material for a pool, and the submissions that wait for that pool.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Candidates {
-    /// The smallest first.
+    /// The first round's witnesses, the smallest first.
     pub witnesses: Vec<Input>,
     /// Submissions that were proved with no assumption, each with its certificate.
     pub stones: Vec<(Files, serde_json::Value)>,
@@ -44,7 +47,8 @@ pub struct Candidates {
     /// Submissions that are refuted by a wrong answer to a generated input, which the class may dispute.
     #[serde(default)]
     pub contested: Vec<Files>,
-    /// The commonest of those inputs, and the different programs that vote on them. Both are empty if most are proved.
+    /// The most common of those inputs, and the distinct programs that vote on them. Both are empty
+    /// if most programs are proved.
     #[serde(default)]
     pub questions: Vec<Input>,
     #[serde(default)]
@@ -55,16 +59,17 @@ pub struct Candidates {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frozen {
-    /// `None` if there is nothing to try. Only the runner knows its format.
+    /// The stored pool, or `None` if there is nothing to try. Only the runner knows its format.
     pub pool: Option<Digest>,
-    /// How many different submissions it was drawn from.
+    /// The number of distinct submissions that the pool was drawn from.
     pub programs: usize,
-    /// The inputs on which most of them agree against the reference, as the teacher is told of them.
+    /// The teacher's notices about the inputs on which most submissions agree against the
+    /// reference.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disputes: Vec<Remark>,
 }
 
-/// What the second round adds to the first. By default, nothing.
+/// What the second round adds to the verdicts of the first. The default adds nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Revision {
     pub proof: Option<Proof>,
@@ -72,11 +77,12 @@ pub struct Revision {
     pub finding: Option<Finding>,
 }
 
-/// A job's end, as the barrier of its assignment counts it.
+/// The arrival of a finished job at its assignment's barrier.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Arrival {
     pub class: Class,
-    /// How many of the awaited jobs this accounts for: itself, or those that a failed build forgoes.
+    /// How many of the awaited jobs this accounts for: the job itself, or those that a failed build
+    /// skips.
     pub jobs: u64,
     pub awaited: u64,
     pub note: Option<Note>,
@@ -107,7 +113,7 @@ impl Class {
         }
     }
 
-    /// `None` unless the class has a dispute.
+    /// The `Appeal` job of a submission, or `None` if the class has no dispute.
     pub(crate) fn appeal(&self, files: &Files, frozen: &Frozen) -> Option<Job> {
         Some(Job::Appeal {
             subject: self.subject(files),
@@ -118,7 +124,7 @@ impl Class {
 }
 
 impl Plan {
-    /// `None` if the assignment has no second round.
+    /// The assignment's class, or `None` if it has no second round.
     pub(crate) fn class(&self, assignment: Digest, prepared: Digest) -> Option<Class> {
         let waiting = self.waiting.get(&assignment)?;
         waiting.second_round.then(|| Class {
@@ -130,7 +136,8 @@ impl Plan {
         })
     }
 
-    /// `None` if no barrier waits for this job, or if its successors stand in for it.
+    /// The job's arrival, or `None` if no barrier waits for it or its successors will arrive in its
+    /// place.
     pub fn arrival(&self, job: &Job, outcome: &Outcome) -> Option<Arrival> {
         let (subject, jobs) = match job {
             Job::Test { subject, .. } => (subject, self.forgone(job, outcome).len() as u64),
@@ -147,7 +154,7 @@ impl Plan {
         })
     }
 
-    /// The jobs that the barrier sets free, or `None` while the first round is not over.
+    /// The jobs that the barrier releases, or `None` while the first round is not over.
     pub(crate) fn after_barrier(&self, class: &Class, results: &Results) -> Option<Vec<Job>> {
         let mut notes = Vec::new();
         for program in &self.waiting[&class.assignment].programs {
@@ -170,7 +177,8 @@ pub struct Barriers {
 }
 
 impl Barriers {
-    /// The jobs that can start because `job`, which `results` holds, was the last of a first round.
+    /// Records that `job` has ended, and returns the jobs that the barrier releases if it was the
+    /// last of a first round. `results` must hold its result.
     pub fn pass(&mut self, plan: &Plan, job: &Job, results: &Results) -> Vec<Job> {
         let finished = results.get(&job.id());
         let Some(arrival) = finished.and_then(|finished| plan.arrival(job, &finished.outcome))

@@ -1,4 +1,4 @@
-//! All that a report says of an assignment beside its rows.
+//! What a report needs to know about an assignment besides its rows.
 
 use proofmark_course::{Assignment, Register};
 use proofmark_model::{BlobError, Blobs, Digest};
@@ -7,17 +7,18 @@ use crate::{Outcome, Plan, Preparation, Results};
 
 pub struct Dossier {
     pub name: String,
-    /// With the settings that no job reads, but for those of similarity and lateness.
+    /// The assignment, including the settings that no job reads, except those for similarity and
+    /// lateness.
     pub assignment: Assignment,
-    /// As a row's provenance names it.
+    /// The digest by which a row's provenance names the assignment.
     pub digest: Digest,
     pub register: Register,
-    /// The grammar that stood in for `input.ctd`.
+    /// The grammar that was inferred for lack of an `input.ctd`.
     pub inferred: Option<String>,
 }
 
 impl Plan {
-    /// Sorted by name.
+    /// The metadata of each assignment, sorted by name.
     pub fn dossiers(
         &self,
         results: &Results,

@@ -1,7 +1,7 @@
-//! A plan without one learner.
+//! Removes one learner from a plan.
 //!
-//! The others' files stay as their jobs see them, so those jobs keep their ids. The list of blobs is made anew
-//! from what is left, so nothing stays in it by oversight.
+//! The other students' files stay as their jobs see them, so those jobs keep their ids. The list of
+//! blobs is rebuilt from what is left, so that no blob stays in it by accident.
 
 mod fate;
 mod learner;
@@ -21,16 +21,17 @@ use fate::{Fates, fates};
 use learner::Learner;
 use traces::{erase_from_entry, erase_from_kept, erase_from_register};
 
-/// What is left of a plan, and what became of the ids of its submissions.
+/// The plan after an erasure, and what became of the ids of its submissions.
 pub struct Erased {
     pub plan: Plan,
-    /// By assignment.
+    /// What became of the affected submissions, by assignment.
     fates: BTreeMap<String, Fates>,
-    /// Of an id of an earlier year.
+    /// Tells whether an id from an earlier year is the learner's.
     is_theirs: Box<dyn Fn(&str) -> bool>,
 }
 
-/// A learner, as far as they are known. One batch may have the roster that names them in another.
+/// What is known about a learner. The roster of one batch may be needed to identify them in
+/// another.
 #[derive(Clone, Debug)]
 pub struct Identity {
     written: String,
@@ -38,12 +39,12 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// From a submission's id, or any name of a student.
+    /// `written` is a submission's id, or any name of a student.
     pub fn new(written: &str) -> Self {
         Self::with_records(written, BTreeSet::new())
     }
 
-    /// With what rosters are already known to say of them.
+    /// Like [`Self::new`], with the roster records that are already known to be the learner's.
     pub fn with_records(written: &str, records: BTreeSet<Student>) -> Self {
         let written = written.into();
         Self { written, records }
@@ -57,7 +58,8 @@ impl Identity {
         &self.records
     }
 
-    /// Takes what this plan's registers say of them. `false` if it adds nothing to the written name.
+    /// Adds the learner's records from this plan's registers. Returns `false` if the written name
+    /// finds none there.
     pub fn learn_from(&mut self, plan: &Plan, blobs: &dyn Blobs) -> Result<bool, BlobError> {
         let (registers, kept) = plan.paperwork(blobs)?;
         let written = Self::new(&self.written);
@@ -84,7 +86,8 @@ impl Plan {
         Ok((registers.collect::<Result<_, _>>()?, self.kept(blobs)?))
     }
 
-    /// `None` if it knows nothing of the learner. Stores the JSON blobs that change.
+    /// Returns the plan without the learner, or `None` if the plan does not mention them. Stores
+    /// the JSON blobs that change.
     pub fn without(
         &self,
         identity: &Identity,
@@ -140,7 +143,8 @@ impl Plan {
         }))
     }
 
-    /// A regrade may know of submissions that are no longer there.
+    /// Collects every submission that the plan mentions. A regrade may mention some that are no
+    /// longer in the course.
     fn known<'a>(&'a self, registers: &'a [Register], kept: &'a Kept) -> Known<'a> {
         let mut known = BTreeMap::<_, BTreeMap<_, _>>::new();
         for (assignment, floors) in &kept.floors {
@@ -193,7 +197,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Leaves waiting only what the entries ask for.
+    /// Removes the waiting jobs that no entry needs any more.
     fn drop_unwanted_jobs(&mut self) {
         for (&assignment, waiting) in &mut self.waiting {
             let (mut programs, mut settled) = (BTreeSet::new(), BTreeMap::new());
@@ -215,7 +219,7 @@ impl Plan {
         }
     }
 
-    /// The blobs that it names, and those that they name, but for the sources of kept rows.
+    /// The blobs that the plan names directly or indirectly, except the sources of kept rows.
     fn reachable(&self, blobs: &dyn Blobs) -> Result<BTreeSet<Digest>, BlobError> {
         let mut all = BTreeSet::from_iter(self.kept);
         all.extend(self.waiting.values().flat_map(|it| it.settled.values()));

@@ -9,8 +9,8 @@ use crate::{Earned, JobKind, Options};
 
 const FOLDS: usize = 10;
 const GRID: u32 = 10;
-/// The price of a squared point of distance from the present weights. It only breaks ties, so that a weight of
-/// which the grades say nothing keeps its place.
+/// The penalty for each squared percentage point of distance from the present weights. It only
+/// breaks ties, so that a weight that the grades do not determine keeps its value.
 const INERTIA: f64 = 1e-3;
 
 const KINDS: [JobKind; 4] = [
@@ -20,12 +20,12 @@ const KINDS: [JobKind; 4] = [
     JobKind::Similarity,
 ];
 
-/// By `KINDS`. They add up to 100.
+/// Weights in the order of `KINDS`. They add up to 100.
 type Percentages = [u32; 4];
 
 pub struct Example {
     pub earned: Earned,
-    /// From 0 to 100.
+    /// The teacher's grade, from 0 to 100.
     pub grade: f64,
 }
 
@@ -33,7 +33,8 @@ pub struct Fit {
     pub weights: Weights,
     /// Each example's score under `weights`.
     pub scores: Vec<f64>,
-    /// Each example's score under weights that were fitted without it and a tenth of the others.
+    /// Each example's cross-validated score: the weights were fitted without the tenth of the
+    /// examples that holds it.
     pub left_out: Vec<f64>,
 }
 
@@ -105,7 +106,7 @@ impl Search<'_> {
         });
         let mut best = self.cheapest(examples, grid);
         loop {
-            // It comes first, so it wins a tie and the search ends.
+            // `best` comes first, so it wins a tie and the search ends.
             let next = self.cheapest(examples, [best].into_iter().chain(around(best)));
             if next == std::mem::replace(&mut best, next) {
                 return best;
@@ -140,7 +141,7 @@ impl Search<'_> {
     }
 }
 
-/// Those that differ by at most a point in each weight.
+/// The weightings that differ from `centre` by at most one point in each weight.
 fn around(centre: Percentages) -> impl Iterator<Item = Percentages> {
     let moved = (0..3_i32.pow(4)).filter_map(move |code| {
         let [a, b, c, d] = [0, 1, 2, 3]

@@ -16,7 +16,7 @@ use crate::{Candidates, Class, Frozen, Remark, Revision};
 
 pub type JobId = Digest;
 
-/// In the order in which queues serve them.
+/// The kinds of job, in the order in which queues serve them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum JobKind {
@@ -25,7 +25,8 @@ pub enum JobKind {
     Similarity,
     Check,
     Proof,
-    /// What follows from looking at a whole class. It comes with `Proof`, and cannot be asked for.
+    /// The jobs that look at a whole class. They come with `Proof`, and cannot be requested
+    /// separately.
     Class,
 }
 
@@ -96,29 +97,29 @@ pub enum Job {
     Proof {
         subject: Subject,
         methods: Vec<Method>,
-        /// A `Settled`, as JSON, which may spare the work. The id leaves it out.
+        /// A `Settled`, as JSON, which may make the search unnecessary. The id leaves it out.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         settled: Option<Digest>,
     },
-    /// The work of the next three at once, for a small class. In all four, `submissions` is a
-    /// `Vec<Submission>` as JSON, with any of earlier years at its end.
+    /// Does the work of the next three jobs at once, for a small class. In all four, `submissions`
+    /// is a `Vec<Submission>` as JSON, with any of earlier years at its end.
     Similarity {
         assignment: Digest,
         submissions: Digest,
     },
-    /// Gives a part of a class its `structure`.
+    /// Computes `structure` for a part of a class.
     Structure {
         assignment: Digest,
         submissions: Digest,
     },
-    /// Gives a class its hints and families, and stores its fingerprints for `Rank`.
+    /// Computes a class's hints and families, and stores its fingerprints for `Rank`.
     Index {
         assignment: Digest,
         submissions: Digest,
-        /// The submissions that are not of earlier years.
+        /// The number of submissions that are not from earlier years.
         graded: usize,
     },
-    /// Gives a part of a class its matches. Only the runner knows the format of `index`.
+    /// Computes the matches of a part of a class. Only the runner knows the format of `index`.
     Rank {
         assignment: Digest,
         submissions: Digest,
@@ -130,8 +131,8 @@ pub enum Job {
         assignment: Digest,
         prepared: Digest,
     },
-    /// Makes the pool of the second round. Its id leaves out the candidates, so a cache that has
-    /// a pool for this class answers with it, whoever has handed in since.
+    /// Makes the pool of the second round. Its id leaves out the candidates, so a cached pool for
+    /// this class is reused even after further submissions arrive.
     Freeze {
         class: Class,
         candidates: Box<Candidates>,
@@ -143,14 +144,14 @@ pub enum Job {
         screening: Screening,
         pool: Digest,
     },
-    /// Looks again at a submission that a wrong answer refuted, with the disputes of a pool.
+    /// Re-examines a submission that a wrong answer refuted, given the disputes in a pool.
     Appeal {
         subject: Subject,
         methods: Vec<Method>,
         pool: Digest,
     },
-    /// Looks for a witness on which most of the voters agree, against the reference. Each voter
-    /// comes with the number of students who handed it in.
+    /// A majority vote, which looks for a witness on which most of the voters agree, against the
+    /// reference. Each voter comes with the number of students who handed it in.
     Poll {
         assignment: Digest,
         prepared: Digest,
@@ -275,11 +276,11 @@ pub enum Outcome {
         index: Digest,
         all: Vec<Similarity>,
     },
-    /// Of an audit or a poll.
+    /// The outcome of an `Audit` or a `Poll`.
     Remarks(Vec<Remark>),
     Freeze(Frozen),
     Second(Box<Revision>),
-    /// The grader's own fault, after the last attempt. Never cached.
+    /// The grader's own fault, after the last attempt. It is never cached.
     InternalError(String),
 }
 

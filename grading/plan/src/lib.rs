@@ -1,4 +1,4 @@
-//! What is to be done and what came of it: jobs, the planner, verdicts, rows and scores.
+//! The work of a grading and its results: jobs, the planner, rows and scores.
 //!
 //! `grade` and the cluster share all of this; only the queue between the jobs differs.
 

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::plan::Planned;
 use crate::{Candidates, Job, Outcome, Plan, Preparation, Results};
 
-/// A class with more than this many times the submissions that its pool was drawn from has outgrown it.
+/// A class has outgrown its pool when it has more than this many times the submissions that the
+/// pool was drawn from.
 const OUTGROWN: usize = 2;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -28,7 +29,7 @@ pub enum Severity {
     Warning,
 }
 
-/// Why the reference, or the statement of the valid inputs, is a suspect.
+/// Why the reference, or the description of the valid inputs, may be wrong.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Evidence {
@@ -40,7 +41,7 @@ pub enum Evidence {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         line: Option<u32>,
     },
-    /// Of `asked` submissions, `agreeing` give `actual` where the reference gives `expected`.
+    /// `agreeing` of the `asked` submissions give `actual` where the reference gives `expected`.
     ClassDisagrees {
         witness: Input,
         expected: String,
@@ -62,7 +63,7 @@ pub enum Remark {
         message: String,
         evidence: Evidence,
     },
-    /// One that casts doubt on every score. Each row's `attention` repeats its first line.
+    /// A warning that casts doubt on every score. Each row's `attention` repeats its first line.
     Doubt {
         doubt: String,
     },
@@ -89,8 +90,8 @@ impl Remark {
 }
 
 impl Plan {
-    /// All that is known so far, by assignment. It costs little until a first round is over, so it
-    /// can be asked again whenever a preparation or a similarity job ends.
+    /// All notices so far, by assignment. This is cheap until a first round is over, so it can be
+    /// called again whenever a preparation or a similarity job ends.
     pub fn notices(&self, results: &Results) -> Vec<Notice> {
         let mut notices = Vec::new();
         for entry in &self.entries {
@@ -105,7 +106,7 @@ impl Plan {
         notices
     }
 
-    /// The jobs that speak of the whole assignment.
+    /// The jobs whose outcomes may hold notices about the whole assignment.
     fn noticed(&self, entry: &Planned, results: &Results) -> Vec<Job> {
         let prepare = self.prepare(entry.assignment);
         let preparation = results.get(&prepare.id()).map(|finished| &finished.outcome);
@@ -120,7 +121,7 @@ impl Plan {
             let frozen = results.get(&class.freeze(Candidates::default()).id());
             if matches!(frozen.map(|it| &it.outcome), Some(Outcome::Freeze(it)) if !it.disputes.is_empty())
             {
-                // The disputes say what a poll would.
+                // The disputes already report what a majority vote would.
                 jobs.retain(|job| !matches!(job, Job::Poll { .. }));
             }
         }

@@ -22,7 +22,7 @@ pub fn digest_of(files: &Files) -> Digest {
     Digest::of(&serde_json::to_vec(files).expect("paths are strings"))
 }
 
-/// What the teacher asked for. An empty list means all.
+/// The jobs and proof methods that the teacher asked for. An empty list means all.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Options {
     pub jobs: Vec<JobKind>,
@@ -34,7 +34,7 @@ impl Options {
         self.jobs.is_empty() || self.jobs.contains(&kind)
     }
 
-    /// Whether anything is compiled, which takes a reference.
+    /// Whether anything is compiled, which needs a reference.
     pub fn needs_reference(&self) -> bool {
         self.asks(JobKind::Test) || self.after_build().next().is_some()
     }
@@ -51,7 +51,8 @@ pub struct Plan {
     pub(crate) name: String,
     pub(crate) options: Options,
     pub(crate) entries: Vec<Planned>,
-    /// By assignment digest. Assignments with equal content share one preparation.
+    /// The jobs that wait for each preparation, by assignment digest. Assignments with equal
+    /// content share one preparation.
     pub(crate) waiting: BTreeMap<Digest, Waiting>,
     pub(crate) blobs: BTreeSet<Digest>,
     /// Whether each class draws its pool anew, although a cache holds one.
@@ -60,7 +61,7 @@ pub struct Plan {
     /// In a regrade, what the rows take from earlier ones: a `Kept`, as JSON.
     #[serde(default)]
     pub(crate) kept: Option<Digest>,
-    /// Whether it grades only a few of a class.
+    /// Whether the plan grades only a few submissions of a class.
     #[serde(default)]
     pub(crate) partial: bool,
 }
@@ -93,10 +94,12 @@ impl TryFrom<u32> for Version {
 pub(crate) struct Planned {
     pub name: String,
     pub assignment: Digest,
-    /// The same without the tests, where a proof does not depend on them.
+    /// The digest of the assignment without its tests. It is set only if a proof does not depend on
+    /// them.
     #[serde(default)]
     pub basis: Option<Digest>,
-    /// The same as the similarity jobs read it, even if there is nobody to compare yet.
+    /// The assignment as the similarity jobs read it. It is set even if there is no submission to
+    /// compare yet.
     #[serde(default)]
     pub compared: Option<Digest>,
     pub weights: Weights,
@@ -114,7 +117,7 @@ pub(crate) struct Planned {
     pub submissions: Vec<Member>,
     /// A `Similarity` or an `Index` of the submissions that are not rejected, in their order.
     pub similarity: Option<Job>,
-    /// With an `Index`, the `Structure` of each part in turn.
+    /// If `similarity` is an `Index`, the `Structure` job of each part, in order.
     #[serde(default)]
     pub structures: Vec<Job>,
 }
@@ -122,13 +125,13 @@ pub(crate) struct Planned {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Member {
     pub id: String,
-    /// As its jobs see them.
+    /// The files as the jobs see them, or the reason for rejecting the submission.
     pub files: Result<Files, String>,
-    /// What the student called the file that travels as `SINGLE_FILE`.
+    /// What the student called the file that jobs see as `SINGLE_FILE`.
     pub real_name: Option<String>,
 }
 
-/// What a preparation sets free.
+/// The work that waits for an assignment's `Prepare` job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Waiting {
     pub programs: BTreeSet<Program>,
@@ -268,7 +271,7 @@ impl Plan {
         &self.options
     }
 
-    /// With its assignment, if there is exactly one.
+    /// The assignment's name and the submission's id, if the plan has exactly one submission.
     pub fn only_submission(&self) -> Option<(&str, &str)> {
         let entry = self
             .entries
@@ -285,7 +288,7 @@ impl Plan {
             .sum()
     }
 
-    /// Every blob that the jobs and the rows read, once each, but for those that jobs make.
+    /// Every blob that the jobs and the rows read, once each, except those that jobs make.
     pub fn blobs(&self) -> Vec<Digest> {
         self.blobs.iter().copied().collect()
     }
@@ -297,7 +300,8 @@ impl Planned {
             .map_or(Ok(Register::default()), |digest| blobs.get_json(digest))
     }
 
-    /// With the settings that only the rows need.
+    /// The assignment, with its weights, test settings and gradebook settings restored. Only the
+    /// rows need those.
     pub fn assignment(&self, blobs: &dyn Blobs) -> Result<Assignment, BlobError> {
         let mut assignment: Assignment = blobs.get_json(self.assignment)?;
         assignment.settings.score = self.weights;
@@ -314,7 +318,7 @@ impl Planned {
 }
 
 impl Member {
-    /// Under the names that the student gave them.
+    /// The submission's files, under the names that the student gave them.
     pub fn sources(&self) -> Files {
         let files = self.files.iter().flatten();
         files

@@ -1,4 +1,4 @@
-//! Which jobs a plan needs, and which of them each finished job sets free.
+//! Which jobs a plan needs, and which of them each finished job releases.
 
 use std::collections::HashMap;
 
@@ -14,8 +14,9 @@ use crate::{
 pub type Results = HashMap<JobId, Finished>;
 
 impl Job {
-    /// Whether any cache may keep its result. A class that is too small for a dispute, and has no other use for a pool,
-    /// must not freeze one: that would deny a dispute to those who hand in later.
+    /// Whether any cache may keep this job's result. A class that is too small for a dispute, and
+    /// has no other use for a pool, must not freeze one: those who hand in later could then never
+    /// have a dispute.
     pub fn may_be_cached(&self) -> bool {
         !matches!(self, Self::Freeze { candidates, .. } if candidates.programs < QUORUM && candidates.open.is_empty())
     }
@@ -43,14 +44,15 @@ impl Plan {
         !(self.refreeze && matches!(job, Job::Freeze { .. }))
     }
 
-    /// Whether a cache may keep this job's result for other batches. A few may borrow the pool of their class,
-    /// but must not draw the one that it will then be held to.
+    /// Whether a cache may keep this job's result for other batches. A partial plan may use its
+    /// class's cached pool, but must not store the pool that the whole class would then have to
+    /// use.
     pub fn keeps(&self, job: &Job) -> bool {
         job.may_be_cached() && !(self.partial && matches!(job, Job::Freeze { .. }))
     }
 
-    /// The jobs that can start now, once each, but for those behind a barrier. No job is the
-    /// successor of two others.
+    /// The distinct jobs that can start now that `job` has ended, except those behind a barrier. No
+    /// job is the successor of two others.
     pub fn successors(&self, job: &Job, outcome: &Outcome) -> Vec<Job> {
         match (job, outcome) {
             (
@@ -104,7 +106,7 @@ impl Plan {
         }
     }
 
-    /// Takes every job in turn, and has `finish` say how it ends.
+    /// Runs every job sequentially. `finish` supplies each job's result.
     pub fn run_in_turn<E>(
         &self,
         mut finish: impl FnMut(&Job) -> Result<Finished, E>,

@@ -1,10 +1,10 @@
-//! The files of a program that waits for its jobs, in a fraction of the memory that a map takes.
+//! A compact form of a waiting program's files, which takes a fraction of the memory of a map.
 
 use proofmark_model::{Digest, Files};
 
 use serde::{Deserialize, Serialize};
 
-/// It is ordered and stored as its `Files` are.
+/// A program is ordered and serialized exactly like its `Files`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "Files", into = "Files")]
 pub(crate) struct Program(Box<[(Box<str>, Digest)]>);
@@ -23,7 +23,7 @@ impl From<&Files> for Program {
         let files = files
             .iter()
             .map(|(name, &digest)| (name.as_str().into(), digest));
-        // Collecting would leave room for more, and shrinking that leaves holes in the heap.
+        // `collect` would allocate spare capacity, and shrinking it would fragment the heap.
         let mut exact = Vec::with_capacity(files.len());
         exact.extend(files);
         Self(exact.into())

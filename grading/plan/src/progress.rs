@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Job, JobKind};
 
-/// Starts as `Plan::progress`. Each finished job is recorded, lowers the totals by `Plan::forgone`, and
-/// raises them by those of its successors that no plan foresees.
+/// The counters start as `Plan::progress`. Each finished job is recorded, lowers the totals by
+/// `Plan::forgone`, and raises them by its successors that no plan can foresee.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     pub kinds: BTreeMap<JobKind, Count>,
@@ -18,15 +18,15 @@ pub struct Progress {
 #[serde(default)]
 pub struct Count {
     pub done: u64,
-    /// Those of `done` that came from a cache.
+    /// How many of the `done` jobs came from a cache.
     pub cached: u64,
     pub total: u64,
-    /// Of the jobs that really ran.
+    /// The CPU time of the jobs that were not cached.
     pub cpu_seconds: f64,
 }
 
 impl Count {
-    /// CPU seconds for each job still to come. A typical figure stands in for a first sample.
+    /// The expected CPU seconds of each remaining job. A typical figure counts as the first sample.
     fn mean(&self, kind: JobKind) -> f64 {
         let typical = match kind {
             JobKind::Test => 0.05,
@@ -70,7 +70,7 @@ impl Progress {
         }
     }
 
-    /// All kinds together.
+    /// The sum over all kinds.
     pub fn sum(&self) -> Count {
         self.kinds
             .values()

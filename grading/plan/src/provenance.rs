@@ -1,10 +1,10 @@
-//! Finds in a course what a stored row speaks of, so that the row can be checked again.
+//! Finds the inputs of a stored row in a course, so that the row can be checked again.
 
 use proofmark_model::{Digest, Files};
 
 use crate::{Plan, Row, digest_of};
 
-/// Why a row does not speak of this course.
+/// Why a row does not match this course.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Mismatch {
     #[error("the course has no such submission")]

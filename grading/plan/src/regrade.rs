@@ -1,7 +1,8 @@
-//! What a plan takes over from an earlier grading.
+//! What a plan reuses from an earlier grading.
 //!
-//! Most needs no rule, since a job that reads nothing new keeps its id. A proof reads the tests, but holds for every
-//! valid input, so it also outlives a change to them alone.
+//! Most reuse needs no rule, since a job whose inputs are unchanged keeps its id. A proof job reads
+//! the tests, but its proof holds for every valid input, so it also stays valid when only the tests
+//! change.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,7 +25,7 @@ pub struct Record {
     pub results: Results,
 }
 
-/// Proofs that stand under this toolchain, provided that each test is a valid input.
+/// Proofs that are valid under this toolchain, provided that each test is a valid input.
 #[derive(Serialize, Deserialize)]
 pub struct Settled {
     pub toolchain: String,
@@ -33,7 +34,7 @@ pub struct Settled {
 
 #[derive(Clone, Debug, Default)]
 pub struct Regrade {
-    /// Submissions or students. Empty means all.
+    /// The submissions or students to regrade. An empty list means all.
     pub only: Vec<String>,
     pub never_lower: bool,
 }
@@ -51,12 +52,13 @@ pub enum RegradeError {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Kept {
     pub rows: Vec<Row>,
-    /// By assignment and submission.
+    /// The lowest allowed scores, by assignment and submission.
     pub floors: BTreeMap<String, BTreeMap<String, f64>>,
 }
 
 impl Kept {
-    /// No row reads the floor of a withdrawn submission, and nothing would tell an erasure whose it is.
+    /// Drops the floors of withdrawn submissions. No row reads them, and an erasure could not tell
+    /// whose they are.
     pub fn drop_idle_floors(&mut self, entries: &[Planned]) {
         for (assignment, floors) in &mut self.floors {
             let entries = entries.iter().filter(|entry| entry.name == *assignment);
@@ -70,7 +72,8 @@ impl Kept {
 }
 
 impl Record {
-    /// Its result of this job, unless that names content which may be gone.
+    /// The recorded result of `job`, if it came from this toolchain, has no internal error, and
+    /// names no blob that may have been deleted.
     pub fn result(&self, job: &Job, toolchain: &str) -> Option<Finished> {
         let finished = self
             .results
@@ -131,7 +134,7 @@ impl Plan {
     /// Takes over the proofs of assignments in which only the tests have changed.
     pub fn inherit(&mut self, record: &Record, blobs: &dyn Blobs) -> Result<(), BlobError> {
         let options = self.options();
-        // A test that fails must still be seen, to refute the proof.
+        // The tests must run, because a failing test has to refute the inherited proof.
         let is_fit =
             options.asks(JobKind::Test) && options.methods == record.plan.options().methods;
         let ([toolchain], true) = (&record.toolchains[..], is_fit) else {
@@ -210,7 +213,8 @@ impl Plan {
                 .extend(earlier.iter().filter(|row| !is_selected(row)).cloned());
         }
         for row in earlier.iter().filter(|_| regrade.never_lower) {
-            // An override that is taken back must not live on.
+            // The floor is the score before any override, so that a withdrawn override has no
+            // lasting effect.
             let manual = row
                 .adjustments
                 .iter()

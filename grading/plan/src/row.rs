@@ -19,16 +19,17 @@ pub struct Row {
     #[serde(flatten)]
     pub receipt: Receipt,
     pub score: Option<f64>,
-    /// What became of the score that the verdicts give, step by step.
+    /// The changes to the score that the verdicts gave, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub adjustments: Vec<Adjustment>,
     /// Why there is no score, where that is not the student's doing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ungraded: Option<String>,
-    /// The kinds of the jobs that it waits for. Those that they would set free are not among them.
+    /// The kinds of the jobs that the row waits for, not counting their successors.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending: Vec<JobKind>,
-    /// Of a row without a score: the earlier one, which `--never-lower` is to keep once it has one.
+    /// For a row without a score, the earlier score that `--never-lower` will apply once it has
+    /// one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub floor: Option<f64>,
     pub build: Build,
@@ -41,7 +42,7 @@ pub struct Row {
     #[serde(default)]
     pub attention: Vec<String>,
     pub similarity: Similarity,
-    /// Whether `check` and `proof` speak of inputs that were inferred, for want of an `input.ctd`.
+    /// Whether `check` and `proof` refer to inputs that were inferred for lack of an `input.ctd`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inputs_inferred: bool,
     #[serde(default)]
@@ -57,7 +58,7 @@ pub struct Adjustment {
     pub reason: String,
 }
 
-/// In the order in which they apply.
+/// The cause of an adjustment. Adjustments apply in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -66,7 +67,7 @@ pub enum Cause {
     Override,
 }
 
-/// What an appeal needs to know.
+/// What was graded and with which tools, as needed to answer a student's appeal.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Provenance {
     /// The hash of each file that was graded.
@@ -74,7 +75,7 @@ pub struct Provenance {
     /// The sources among them that gcc was not given, since the program does not need them or includes them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_compiled: Vec<String>,
-    /// Of the reference, the tests and the settings that jobs read.
+    /// The digest of the reference, the tests and the settings that jobs read.
     pub assignment: Option<Digest>,
     /// The versions of proofmark, gcc and Z3.
     pub tools: Vec<String>,
@@ -87,7 +88,8 @@ pub struct CpuSeconds {
     pub proof: f64,
     /// This submission's share of the assignment's jobs.
     pub similarity: f64,
-    /// The slowest test that passed or narrowly missed the limit. A stored row has only the `attention` that follows.
+    /// The CPU time of the slowest test that passed or narrowly missed the limit. It is not stored:
+    /// a stored row keeps only the `attention` derived from it.
     #[serde(skip)]
     pub slowest_test: f64,
 }

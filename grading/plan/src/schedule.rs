@@ -1,4 +1,5 @@
-//! The part of a stored plan that a queue needs. It knows no student, and takes little memory for each.
+//! The part of a stored plan that a queue needs. It holds no student's identity, and takes little
+//! memory per submission.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -12,12 +13,12 @@ use crate::{
     Arrival, Class, Draw, Job, JobKind, Note, Options, Outcome, Plan, Progress, digest_of,
 };
 
-/// Each method answers as that of the [`Plan`] does.
+/// Each method behaves like the [`Plan`] method of the same name.
 #[derive(Debug)]
 pub struct Schedule {
-    /// Without entries and blobs.
+    /// The plan without its entries and blobs.
     plan: Plan,
-    /// By assignment digest.
+    /// How many students handed in each program, by assignment digest.
     heads: HashMap<Digest, Heads>,
     submissions: usize,
 }
@@ -58,7 +59,7 @@ impl From<Files> for Hashed {
 }
 
 impl Schedule {
-    /// Reads the JSON of a plan. Also gives [`Plan::blobs`], which a queue need not hold on to.
+    /// Reads the JSON of a plan. Also returns [`Plan::blobs`], which a queue need not hold on to.
     pub fn from_json(json: &[u8]) -> serde_json::Result<(Self, Vec<Digest>)> {
         let stored: Stored = serde_json::from_slice(json)?;
         let (mut heads, mut submissions) = (HashMap::<_, Heads>::new(), 0);

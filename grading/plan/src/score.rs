@@ -13,11 +13,11 @@ use crate::{JobKind, Options, Row};
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Earned {
     pub build_failed: bool,
-    /// The share of the tests.
+    /// The weighted fraction of the tests that passed.
     pub passed: f64,
     pub check_is_lost: bool,
     pub proof_is_lost: bool,
-    /// Whether all that costs `proof` is a fault that `check` found too.
+    /// Whether `proof` is lost only through faults, and `check` charges for a fault too.
     pub is_one_fault: bool,
     pub structure: Option<f64>,
 }
@@ -48,7 +48,8 @@ impl Earned {
         }
     }
 
-    /// Those that were asked for and have weight. Their points add up to the score.
+    /// The parts of the score that were asked for and have weight. Their points add up to the
+    /// score.
     pub fn parts(&self, weights: &Weights, options: &Options) -> Vec<Part> {
         let weight = |kind, weight| if options.asks(kind) { weight } else { 0.0 };
         let check = weight(JobKind::Check, weights.check);
@@ -103,7 +104,7 @@ pub struct Part {
     pub most: f64,
 }
 
-/// To two places.
+/// Rounds to two decimal places.
 pub fn rounded(score: f64) -> f64 {
     (score * 100.0).round() / 100.0
 }

@@ -1,7 +1,8 @@
 //! The similarity jobs of an assignment, and each submission's share of their outcomes.
 //!
-//! A small class is one job. A large one is split so that it needs no barrier: the parts of `Structure` stand
-//! alone, and one `Index` sets free the parts of `Rank`. The split depends on nothing but the size of the class.
+//! A small class is one job. A large one is split so that it needs no barrier: the parts of
+//! `Structure` are independent, and one `Index` releases the parts of `Rank`. The split depends on
+//! nothing but the size of the class.
 
 mod bugs;
 
@@ -29,7 +30,7 @@ pub const HANDED_OUT: &str = "handed out/";
 /// A source as it is compared and shown: without a byte order mark, and with `\n` at the end of each line.
 pub fn plain_text(saved: &[u8]) -> Vec<u8> {
     let text = text::to_utf8(saved);
-    // A text that is not UTF-8 still has its mark.
+    // Text that is not valid UTF-8 was not decoded, so it may still start with a byte order mark.
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
     let mut plain = Vec::with_capacity(text.len());
     for (at, &byte) in text.iter().enumerate() {
@@ -50,7 +51,7 @@ pub(crate) struct Share {
 }
 
 impl Plan {
-    /// The `similarity` and the `structures` of a [`Planned`].
+    /// Builds the `similarity` and `structures` jobs of a [`Planned`].
     pub(crate) fn compare(
         &mut self,
         assignment: &Assignment,
@@ -163,7 +164,7 @@ pub(crate) fn ranks(job: &Job, index: Digest) -> Vec<Job> {
     parts_to_rank(graded).map(rank).collect()
 }
 
-/// These jobs and their successors.
+/// Counts these jobs and their successors.
 pub(crate) fn count<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> usize {
     let with_successors = |job: &Job| match job {
         Job::Index { graded, .. } => 1 + parts_to_rank(*graded).count(),
@@ -173,7 +174,7 @@ pub(crate) fn count<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> usize {
 }
 
 impl Planned {
-    /// The assignment as the similarity jobs read it. In an older plan, only they name it.
+    /// The assignment as the similarity jobs read it. In an older plan, only those jobs name it.
     pub(crate) fn compared(&self, blobs: &dyn Blobs) -> Result<Option<Assignment>, BlobError> {
         let of_job = self.similarity.as_ref().map(|job| job.setting().0);
         self.compared
@@ -194,7 +195,8 @@ impl Planned {
         Ok(class)
     }
 
-    /// Those that are known so far. The jobs of each list cover the class in its order, if there are any.
+    /// The similarity jobs that are known so far, in three lists. Each list that is not empty
+    /// covers the class in order.
     pub(crate) fn similarity_jobs(&self, results: &Results) -> [Vec<Job>; 3] {
         let ranks = self.similarity.iter().flat_map(|job| {
             match results.get(&job.id()).map(|it| &it.outcome) {
@@ -209,7 +211,7 @@ impl Planned {
         ]
     }
 
-    /// Results of its similarity jobs that come to these [`Self::shares`].
+    /// Builds results for the similarity jobs from which [`Self::shares`] would return `shares`.
     pub(crate) fn results_of(&self, shares: Vec<Share>) -> Results {
         let mut results = Results::new();
         let Some(whole) = self.similarity.as_ref().filter(|_| !shares.is_empty()) else {
@@ -256,7 +258,8 @@ impl Planned {
         results
     }
 
-    /// One for each submission that is not rejected. None at all if similarity was not asked for.
+    /// One share for each submission that is not rejected. The list is empty if similarity was not
+    /// requested.
     pub(crate) fn shares(&self, results: &Results) -> Vec<Share> {
         let accepted = self
             .submissions

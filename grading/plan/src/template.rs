@@ -1,4 +1,5 @@
-//! What it takes to grade more submissions as a plan grades its own. It holds nothing of the class.
+//! What is needed to grade further submissions as a plan grades its own. It holds no data about the
+//! class.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +12,7 @@ use crate::{Options, Plan};
 pub struct Template {
     course: String,
     options: Options,
-    /// As they were loaded, but for `[late]`, which only the loader reads.
+    /// The assignments as they were loaded, except for `[late]`, which only the loader reads.
     assignments: BTreeMap<String, Assignment>,
 }
 
@@ -35,7 +36,7 @@ impl Plan {
 }
 
 impl Template {
-    /// Their names, sorted.
+    /// The assignments' names, sorted.
     pub fn assignments(&self) -> Vec<String> {
         self.assignments.keys().cloned().collect()
     }

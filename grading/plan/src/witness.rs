@@ -6,7 +6,8 @@ use proofmark_model::{BlobError, Blobs, Digest, Input};
 
 use crate::Row;
 
-/// Whether the teacher allowed this input or the `test` that it comes from, so that failing on it may cost points.
+/// Whether the teacher allowed this input or the `test` that it comes from, so that failing on it
+/// may cost points.
 pub fn is_allowed(input: &Input, test: &Option<String>, assignment: &Assignment) -> bool {
     match input {
         _ if test.is_some() => true,
@@ -28,8 +29,8 @@ pub(crate) fn is_charged(refutation: &Refutation, assignment: &Assignment) -> bo
     !refutation.disputed && is_allowed(&refutation.witness, &refutation.test, assignment)
 }
 
-/// Refutes the row's proof by its first failed test, or else by a finding. A refutation that is
-/// there already gives way only to one that costs points, where it costs none itself.
+/// Refutes the row's proof by its first failed test, or else by a finding. An existing refutation
+/// is replaced only if it costs no points and the new one does.
 pub(crate) fn override_proof(
     row: &mut Row,
     assignment: &Assignment,
@@ -59,7 +60,8 @@ pub(crate) fn override_proof(
     if let Some(refutation) = found {
         row.proof = Proof::Refuted(refutation);
     }
-    // Code that is the reference's own is proved without being run, and may overflow as the reference does.
+    // Code that is identical to the reference is proved without being run, and may overflow as the
+    // reference does.
     let overflow = (row.check.warnings.iter()).find(|warning| warning.kind == "signed_overflow");
     if let (Proof::Proved { .. }, Some(overflow)) = (&row.proof, overflow) {
         row.proof = Proof::bounded(format!(
@@ -119,7 +121,8 @@ fn from_test(
     }))
 }
 
-/// A leak leaves the result right, and a proof speaks of runs without arguments.
+/// Whether a finding refutes a proof. A leak does not, since the result is still right. Nor does a
+/// finding that needs `argv`, since a proof covers only runs without arguments.
 pub(crate) fn refutes(finding: &Finding) -> bool {
     let needs_argv = matches!(&finding.witness, Input::Program { argv, .. } if !argv.is_empty());
     finding.kind != FindingKind::MemoryLeak && !needs_argv

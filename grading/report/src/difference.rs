@@ -8,10 +8,11 @@ use proofmark_model::settings::{Compare, Output};
 
 use regex::bytes::RegexBuilder;
 
-/// A stretch of an output, and the offset that it starts at.
+/// A substring of an output, and the offset that it starts at.
 type Piece<'t> = (usize, &'t str);
 
-/// An offset into each of the two excerpts, unless the difference is not in them or only a checker knows it.
+/// The offset of the first difference in each excerpt, or `None` if the difference is not in them
+/// or only a checker knows it.
 pub fn first(output: &Output, expected: &str, actual: &str) -> Option<[usize; 2]> {
     let plain = Output {
         compare: Compare::Exact,

@@ -60,7 +60,7 @@ impl ProgressDisplay {
         }
     }
 
-    /// Prints those that it has not printed before.
+    /// Prints the notices that have not been printed yet.
     pub fn notices(&mut self, notices: &[Notice]) {
         for notice in notices {
             if self.shown.insert(notice.clone()) {

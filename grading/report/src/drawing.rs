@@ -8,12 +8,12 @@ use proofmark_model::{Arrow, Heap, HeapNode};
 pub(crate) use figure::figures;
 pub use text::heap_text;
 
-/// The links that lead away from the root.
+/// The links that lead to a node's children.
 fn children(node: &HeapNode, is_tree: bool) -> &[Arrow] {
     &node.links[..node.links.len().min(if is_tree { 2 } else { 1 })]
 }
 
-/// Each node, those that nothing leads to first.
+/// The indices of all nodes, starting with those that no child link points to.
 fn heads_first(heap: &Heap, is_tree: bool) -> Vec<usize> {
     let links = heap.nodes.iter().flat_map(|node| children(node, is_tree));
     let targets: Vec<_> = links.filter_map(|link| heap.target(link)).collect();

@@ -23,7 +23,7 @@ use marked::{Marked, Run};
 pub use view::{StudentView, student_view};
 
 const MOST_NAME_BYTES: usize = 120;
-/// The failed tests that are shown with their input and outputs, and those that are named.
+/// How many failed tests are shown with their input and outputs, and how many are named.
 const DETAILED: usize = 5;
 const NAMED: usize = 50;
 const UNGRADED: &str = "Grading did not finish. That is no fault of yours, and no zero.";
@@ -34,10 +34,10 @@ pub(crate) struct Feedback<'a> {
     pub submission: &'a str,
     names: Vec<&'a str>,
     score: Option<f64>,
-    /// What a score of 100 is worth.
+    /// The points that a score of 100 is worth.
     points: f64,
     parts: Vec<Part>,
-    /// Of the tests, where that scales other parts.
+    /// The weighted fraction of the tests that passed, if it scales other parts of the score.
     share: Option<f64>,
     is_charged_once: bool,
     adjustments: &'a [Adjustment],
@@ -93,15 +93,16 @@ struct Item {
     text: String,
     is_advice: bool,
     place: Option<(String, u32)>,
-    /// Each with its title.
+    /// The panes, each with its title.
     panes: Vec<(&'static str, Marked)>,
-    /// As the compiler wrote it.
+    /// The compiler's message, or the reason for a rejection.
     message: Option<String>,
     command: Option<String>,
     drawing: Option<Box<Drawing>>,
 }
 
-/// Relative to the report. Its parts are safe in a file system and in a link.
+/// The path of a student's page, relative to the report. Its parts are safe in a file system and in
+/// a link.
 pub fn page_name(assignment: &str, submission: &str) -> String {
     let safe = |name: &str| {
         let plain = name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
@@ -117,7 +118,7 @@ pub fn page_name(assignment: &str, submission: &str) -> String {
     format!("feedback/{}/{}.html", safe(assignment), safe(submission))
 }
 
-/// For one assignment.
+/// Builds the feedback for the rows of one assignment.
 pub(crate) struct Writer<'a> {
     dossier: &'a Dossier,
     options: &'a Options,
@@ -205,7 +206,7 @@ impl<'a> Writer<'a> {
         let failed = tests.failed();
         let (hidden, open): (Vec<_>, Vec<_>) =
             failed.partition(|case| case.hidden || self.hidden.has_test(&case.name));
-        // A row that a regrade kept may speak of other tests.
+        // A row that a regrade kept may refer to an older set of tests.
         let is_current = row.provenance.assignment == Some(self.dossier.digest);
         for case in open.into_iter().take(NAMED) {
             let weight = case

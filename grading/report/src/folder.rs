@@ -149,7 +149,8 @@ impl ResultsFolder {
     }
 }
 
-/// An assignment keeps the number that it has, and a new one gets the lowest that is free.
+/// Numbers the assignments. An existing one keeps its number, and a new one gets the lowest free
+/// number.
 fn number_assignments(
     mut numbers: BTreeMap<String, usize>,
     rows: &[Row],

@@ -35,7 +35,7 @@ static TITLE_PART: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"0*([0-9]+)|([\w&&[^0-9_]])").expect("it is a regex"));
 
 struct Layout {
-    /// By the position of its line: the LMS's own id of each student.
+    /// The position of each student's line, with the LMS's own id for that student.
     students: Vec<(usize, String)>,
     /// The columns of student numbers, logins and addresses.
     ids: Vec<usize>,
@@ -43,7 +43,7 @@ struct Layout {
     name: Vec<usize>,
     /// In Moodle's worksheet: the columns that may hold the group.
     groups: Option<Vec<usize>>,
-    /// Those of grades, also where they cannot be filled in.
+    /// The grade columns, including those that cannot be filled in.
     columns: Vec<Column>,
     /// Whether a column says which assignment it is for.
     has_titles: bool,
@@ -53,7 +53,7 @@ struct Layout {
 struct Column {
     position: usize,
     title: String,
-    /// As it is written. A column that is not graded in points has none.
+    /// The maximum points, as written. A column that is not graded in points has none.
     most: Option<String>,
 }
 
@@ -100,7 +100,8 @@ pub struct Filled {
     pub remarks: Vec<String>,
 }
 
-/// The same for `lab01` and `Lab 1`, but not for `lab11` and `Lab 1.1`.
+/// Splits a title into parts that are equal for `lab01` and `Lab 1`, but not for `lab11` and
+/// `Lab 1.1`.
 fn title_parts(title: &str) -> Vec<String> {
     let title = folded(title);
     let parts = TITLE_PART.captures_iter(&title);
@@ -194,7 +195,7 @@ fn scale(sheet: &Sheet, layout: &Layout, column: &Column) -> Result<(f64, bool),
     Ok((most.value, has_comma.unwrap_or(false)))
 }
 
-/// Fails with the operator's mistake.
+/// Fills in the gradebook at `path`. An error describes the operator's mistake.
 pub fn fill_gradebook(
     path: &Path,
     rows: &[Row],

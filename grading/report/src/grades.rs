@@ -74,7 +74,7 @@ pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
     finished(sheet)
 }
 
-/// A line of `files.csv`. Its text is `inert`.
+/// A line of `files.csv`. Its text is already escaped for spreadsheets.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct FileLine {
     pub assignment: String,

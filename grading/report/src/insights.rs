@@ -12,7 +12,7 @@ use crate::Heading;
 use crate::grades::FileLine;
 
 const COMMONEST: usize = 8;
-/// Of the submissions that one list names. The table's filter finds them all.
+/// The most submissions that one list names. The table's filter finds them all.
 const NAMED: usize = 40;
 
 /// Whether it passes every test, and is known to be wrong.

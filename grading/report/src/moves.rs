@@ -1,4 +1,4 @@
-//! Whose score a grading moves, against an earlier one.
+//! Lists the scores that differ from those of an earlier grading.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;

@@ -81,7 +81,7 @@ pub fn run(argv: &[String]) -> String {
     format!("./a.out{}", words.collect::<String>())
 }
 
-/// gcc takes `MAIN.C` for C++.
+/// A source's path as arguments for gcc, which would take `MAIN.C` for C++ without `-x c`.
 fn source(file: &Path) -> String {
     let language = if file.extension().is_some_and(|it| it == "c") {
         ""
@@ -91,7 +91,8 @@ fn source(file: &Path) -> String {
     format!("{language}{}", path(file))
 }
 
-/// No program may take it for a flag, nor gcc for a file of flags.
+/// Quotes a path so that no program takes it for a flag, and gcc does not take it for a response
+/// file.
 pub fn path(path: &Path) -> String {
     let bytes = path.as_os_str().as_encoded_bytes();
     let start: &[u8] = if matches!(bytes, [b'-' | b'@', ..]) {

@@ -22,9 +22,10 @@ use listing::listing;
 use pairs::literal;
 pub(crate) use pairs::{Part, parts};
 
-/// The pairs of one group that the page lists. Any other opens from its submissions in `index.html`.
+/// The most pairs of one group that the page lists. Any other opens from its submissions in
+/// `index.html`.
 const MAX_PAIRS: usize = 20;
-/// The ways to fail that are shown with a program.
+/// The most failure families that are shown with an example program.
 const MAX_FAILURES: usize = 8;
 
 #[derive(Debug, thiserror::Error)]
@@ -137,7 +138,8 @@ fn approaches(rows: &[Row]) -> Vec<Vec<&Row>> {
     families.into_values().collect()
 }
 
-/// Of the members at the family's centre, the one that works best.
+/// The member to show as an example: the one that works best among those closest to the family's
+/// centre.
 fn typical<'a>(members: &[&'a Row]) -> &'a Row {
     let faults = |row: &&Row| {
         (
@@ -155,7 +157,8 @@ fn typical<'a>(members: &[&'a Row]) -> &'a Row {
         .expect("a family has members")
 }
 
-/// A text that several handed in is listed once, and not as each of its pairs.
+/// The template data of one group of copies. A text that several students handed in is listed once,
+/// not as each of its pairs.
 fn copies(group: &Group) -> Value {
     let (identical, mut pairs): (Vec<_>, Vec<_>) =
         group.pairs.iter().partition(|pair| pair.found.identical);

@@ -18,7 +18,7 @@ pub(crate) struct Tally {
     refuted: usize,
     bounded: usize,
     unknown: usize,
-    /// Pass every test, and are refuted.
+    /// The submissions that pass every test but are refuted.
     caught: usize,
     ungraded: usize,
     mean: Option<String>,

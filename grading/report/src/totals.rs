@@ -36,13 +36,14 @@ pub struct Absent {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Mark {
     Score(f64),
-    /// Not the student's doing, or one of several that differ.
+    /// There is no score: grading failed through no fault of the student's, or the student has
+    /// several scores that differ.
     Open,
     Absent,
 }
 
 impl Mark {
-    /// Of a student who has both.
+    /// Combines two marks of one student.
     pub fn and(self, other: Self) -> Self {
         if self == other { self } else { Self::Open }
     }
@@ -76,7 +77,8 @@ impl Heading {
         }
     }
 
-    /// Where nothing else is known of a submission's author, its id stands for them.
+    /// The mark of each student. If nothing else is known of a submission's author, its id stands
+    /// for them.
     pub(crate) fn marks<'a>(&'a self, rows: &'a [Row]) -> Vec<(Cow<'a, Student>, Mark)> {
         let mut marks = Vec::new();
         for row in rows.iter().filter(|row| row.assignment == self.assignment) {

@@ -81,7 +81,8 @@ impl<'a> Outline<'a> {
         }
         let inner = |at: usize| graph.neighbors(nodes[at]).map(NodeIndex::index);
         let is_loop = |at: usize| self.statements[at].role == Role::Loop;
-        // What is inside comes first. In a cycle, children come before their parents.
+        // Order the statements so that inner ones come first. Within a cycle, children come before
+        // their parents.
         let mut order = Vec::new();
         for mut cycle in kosaraju_scc(&graph) {
             cycle.sort_unstable();

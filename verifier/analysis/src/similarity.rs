@@ -10,12 +10,12 @@ pub struct Authored {
     pub units: Vec<Unit>,
     pub flags: Vec<String>,
 
-    /// A function assignment ignores `main`.
+    /// Whether `main` is included. A function assignment ignores it.
     pub with_main: bool,
 }
 
 impl Authored {
-    /// `None` if it does not parse.
+    /// The control-flow graph of the author's functions, or `None` if the program does not parse.
     pub(crate) fn graph(&self) -> Option<Graph> {
         let program = lower(&self.units, &Dialect::of(&self.flags)).ok()?;
         let is_own = |function: &&Function| {
@@ -24,7 +24,8 @@ impl Authored {
         Some(Graph::of_functions(program.functions.iter().filter(is_own)))
     }
 
-    /// The positions of the models, the most alike first. None at all if it does not parse.
+    /// The positions of the models, the most alike first. The list is empty if the program does not
+    /// parse.
     pub(crate) fn nearest(&self, models: &[Graph]) -> Vec<usize> {
         let Some(graph) = self.graph() else {
             return Vec::new();

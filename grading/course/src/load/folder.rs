@@ -18,7 +18,7 @@ pub fn is_junk(name: &str) -> bool {
     name.starts_with('.') || name.ends_with('~') || leftovers.contains(&name)
 }
 
-/// Different names stay different, whatever their encoding.
+/// Converts a file name to readable text. Different names stay different, whatever their encoding.
 pub fn text_of(name: &OsStr) -> String {
     readable(name.as_encoded_bytes())
 }
@@ -47,7 +47,7 @@ fn all_children(folder: &Path) -> Result<Vec<PathBuf>, LoadError> {
     Ok(paths)
 }
 
-/// Sorted, and without junk.
+/// The folder's entries, sorted and without junk.
 pub fn children(folder: &Path) -> Result<Vec<PathBuf>, LoadError> {
     let mut paths = all_children(folder)?;
     paths.retain(|path| {
@@ -69,7 +69,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>, LoadError> {
     fs::read(path).map_err(unreadable(path))
 }
 
-/// Without a byte order mark, and with line feeds for the line ends of other systems.
+/// Reads a text file, drops any byte order mark, and converts all line ends to line feeds.
 pub fn read_text(path: &Path) -> Result<String, LoadError> {
     let bytes = read(path)?;
     let refusal = |line| {
@@ -87,7 +87,8 @@ pub fn read_text(path: &Path) -> Result<String, LoadError> {
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// A source or a grammar. Their readers take UTF-8 with any line ends, so only UTF-16 is converted.
+/// Reads a source or a grammar. Their readers take UTF-8 with any line ends, so only UTF-16 is
+/// converted.
 pub fn read_code(path: &Path) -> Result<Vec<u8>, LoadError> {
     let bytes = read(path)?;
     Ok(match str::from_utf8(&bytes) {

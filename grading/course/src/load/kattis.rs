@@ -1,6 +1,6 @@
-//! A Kattis or DOMjudge problem package as an assignment, by the legacy or the current specification.
+//! Loads a Kattis or DOMjudge problem package, legacy or current, as an assignment.
 //!
-//! What proofmark cannot follow makes a refusal, which breaks this assignment and no other.
+//! An unsupported feature causes a refusal, which stops the grading of this assignment only.
 
 mod config;
 mod data;
@@ -27,7 +27,7 @@ pub struct Package {
     constants: Constants,
 }
 
-/// What a package says of judging outputs, before `assignment.toml` is read.
+/// How a package judges outputs, before `assignment.toml` is applied.
 pub struct Judging {
     validator: Validator,
     output: Output,
@@ -91,7 +91,7 @@ impl Package {
         Ok(grammar.map(|(name, path)| (path.clone(), (files.len() > 1).then(|| name.clone()))))
     }
 
-    /// Sets what the package says, which `assignment.toml` may then change.
+    /// Applies the package's settings, which `assignment.toml` may then change.
     pub fn configure(
         &self,
         settings: &mut Settings,
@@ -207,7 +207,7 @@ impl Package {
         };
         let is_replaced = output.checker != judging.output.checker;
         match judging.validator {
-            // The teacher's own rule holds for every test.
+            // If the teacher has set an `[output]` rule, it applies to every test.
             Validator::Default if output != judging.output => return Ok(()),
             Validator::Unusable(_) if output.pattern.is_some() => return Ok(()),
             Validator::Unusable(problem) if !is_replaced => {
@@ -241,7 +241,7 @@ impl Package {
         Ok(())
     }
 
-    /// As DOMjudge keeps it.
+    /// The time limit from DOMjudge's own files.
     fn time_limit(&self) -> Result<Option<f64>, LoadError> {
         for (name, key) in [(".timelimit", ""), ("domjudge-problem.ini", "timelimit")] {
             let path = self.home.join(name);

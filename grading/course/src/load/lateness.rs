@@ -1,6 +1,7 @@
-//! What `[late]` makes of the time at which a submission was handed in.
+//! Applies `[late]` to the time at which a submission was handed in.
 //!
-//! Days follow the clock of the zone: a day after 20:00 is 20:00, also where that is 23 or 25 hours later.
+//! Days follow the clock of the zone: a day after 20:00 is 20:00, also where that is 23 or 25 hours
+//! later.
 
 use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
@@ -12,7 +13,7 @@ use crate::Late;
 
 const DAY_SECONDS: f64 = 86_400.0;
 
-/// Of one student's deadline.
+/// An extension of one student's deadline.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Extension {
     /// Days go by the clock, and hours are elapsed time.
@@ -40,14 +41,14 @@ impl From<jiff::Error> for Unassessable {
 /// The zone of times without an offset: `[late] zone`, or else the offset of `due`.
 struct Clock {
     zone: TimeZone,
-    /// With neither, such times can be compared only with each other.
+    /// Whether either is set. If not, times without an offset can be compared only with each other.
     is_known: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Deadline {
     at: Timestamp,
-    /// What the clock shows then, from which days are counted.
+    /// The deadline in local time, from which days are counted.
     local: DateTime,
 }
 
@@ -101,7 +102,7 @@ impl Clock {
     }
 }
 
-/// The longest of the extensions counts.
+/// Computes how late a submission is, if at all. The extension with the latest deadline applies.
 pub fn assess(
     policy: &LatePolicy,
     due: Moment,

@@ -46,7 +46,7 @@ enum First {
     Year,
 }
 
-/// The dates that a text may mean. One that the spelling fixes has no order.
+/// The dates that a text may mean. The order is `None` if the spelling is unambiguous.
 type Dates = Vec<(Option<First>, Date)>;
 
 fn number(parts: &Captures, name: &str) -> Option<i16> {
@@ -94,7 +94,7 @@ fn dates(parts: &Captures) -> Dates {
     Vec::from_iter(fixed.map(|date| (None, date)))
 }
 
-/// `unstated` is the time of a date alone.
+/// `unstated` is the time to use if the text has only a date.
 fn moment(parts: &Captures, date: Date, unstated: Time) -> Option<Moment> {
     let (minute, second) = (
         number(parts, "minute"),
@@ -149,7 +149,7 @@ fn readings(text: &str, unstated: Time) -> Vec<(Option<First>, Moment)> {
 #[derive(Debug, PartialEq)]
 pub enum Unclear {
     NoDate,
-    /// It may mean either.
+    /// The text may mean either date.
     Ambiguous(Date, Date),
     /// A spreadsheet's count of days, whose day 0 depends on the spreadsheet.
     Serial,
@@ -184,10 +184,10 @@ impl DateOrder {
         Self(possible)
     }
 
-    /// `unstated` is the time of a date alone.
+    /// `unstated` is the time to use if the text has only a date.
     pub fn read(&self, text: &str, unstated: Time) -> Result<Moment, Unclear> {
         let mut readings = readings(text, unstated);
-        // In a column that mixes orders, each date stands for itself.
+        // In a column that mixes orders, each date is read on its own.
         if !self.0.is_empty() {
             readings.retain(|(first, _)| first.is_none_or(|first| self.0.contains(&first)));
         }
@@ -213,7 +213,7 @@ impl Moment {
         DateOrder::of([]).read(text, END_OF_DAY)
     }
 
-    /// Whether any reading of `text` is a later time of the calendar than this.
+    /// Whether any reading of `text` has a later local time than this moment.
     pub fn may_precede(&self, text: &str) -> bool {
         let readings = readings(text, END_OF_DAY);
         readings.iter().any(|(_, other)| other.local > self.local)

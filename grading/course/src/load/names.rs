@@ -32,7 +32,7 @@ pub(super) const IN_ASSIGNMENT: [&str; 14] = [
 ];
 /// What it reads in the course's folder for every assignment.
 pub(super) const IN_COURSE: [&str; 3] = ["course.toml", "roster.csv", "overrides.csv"];
-/// What it reads there for an assignment without submissions of its own.
+/// What proofmark reads in the course's folder for an assignment without submissions of its own.
 pub(super) const SHARED_CLASS: [&str; 3] = ["submissions", "submissions.zip", EARLIER];
 
 const NEVER_SCORED: [&str; 3] = ["starter", "alternatives", EARLIER];
@@ -42,7 +42,7 @@ const SYNONYMS: [(&str, &str); 4] = [
     ("startercode", "starter"),
     ("problem.yml", "problem.yaml"),
 ];
-/// Words with which a teacher sets a file aside.
+/// Words in a file's name that show that the teacher has set it aside.
 const SET_ASIDE: [&str; 9] = [
     "old", "bak", "backup", "orig", "off", "disabled", "unused", "example", "template",
 ];
@@ -52,15 +52,17 @@ const DOCUMENTS: [&str; 4] = ["rtf", "doc", "docx", "odt"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Likeness {
-    /// It differs by case, a plural, blanks, or an extension that an editor added.
+    /// The name differs only by case, a plural, blanks, or an extension that an editor added.
     Same,
     /// A letter or two are wrong, or it may hold more of the same, as `hidden_tests/` may.
     Close,
-    /// It has further words, or another format. That is ordinary beside the file itself.
+    /// The name has further words, or another format. That is normal if the expected file is there
+    /// too.
     Related,
 }
 
-/// Where `folder` holds what proofmark calls `name`. If it is not there, this is the path to make it at.
+/// The path of the entry of `folder` that proofmark reads as `name`. If there is none, this is the
+/// path at which to create it.
 pub fn locate(folder: &Path, name: &str) -> PathBuf {
     let exact = folder.join(name);
     if folder::is_present(&exact) {
@@ -76,7 +78,7 @@ pub fn is_recognised(path: &Path) -> bool {
     names.any(|name| likeness(path, name).is_some()) || unread_kind(path).is_some()
 }
 
-/// Tells of all in `folder` that resembles one of `names` without being spelled so.
+/// Reports each entry of `folder` that resembles one of `names` but is spelled differently.
 pub(super) fn review(
     folder: &Path,
     names: &[&str],
@@ -150,7 +152,7 @@ fn misplaced_test(home: &Path) -> Option<String> {
     files.find(|file| file.contains(char::is_numeric) && test_files::is_part_of_a_test(file))
 }
 
-/// The folder above a lone assignment need not be readable.
+/// Lists a folder and ignores errors, since the parent of a lone assignment need not be readable.
 fn children(folder: &Path) -> Vec<PathBuf> {
     let listed = folder::children(&Path::new(".").join(folder)).unwrap_or_default();
     let names = listed.iter().filter_map(|child| child.file_name());
@@ -243,7 +245,7 @@ fn likeness(path: &Path, known: &str) -> Option<Likeness> {
     }
 }
 
-/// Whether a file holds what those with this extension hold.
+/// Whether a file's content is of the kind that this extension stands for.
 fn has_content(path: &Path, extension: &str) -> bool {
     let text = || folder::read_text(path).ok();
     match extension {
@@ -253,7 +255,8 @@ fn has_content(path: &Path, extension: &str) -> bool {
     }
 }
 
-/// For settings or a grammar under any name: the name that would count, and what the file is.
+/// Recognises settings or a grammar under any file name. Returns the name that would be read, and a
+/// description of the file.
 fn unread_kind(path: &Path) -> Option<(&'static str, &'static str)> {
     let name = lowercase_name(path);
     let mut words = name.split(|c: char| !c.is_alphabetic());

@@ -17,7 +17,7 @@ const WHO: &[&str] = &[
     "name",
     "student name",
 ];
-/// `Points` is not among them, since points may be on another scale.
+/// The headings of the score column. `Points` is not one, since points may be on another scale.
 const SCORE: &[&str] = &[
     "score",
     "grade",
@@ -34,7 +34,7 @@ const REASON: &[&str] = &[
 ];
 const HEADER_FIX: &str = "start the file with `assignment,submission,score,reason`";
 
-/// Those of the student, the score, the reason and the assignment.
+/// The columns of the student, the score, the reason and the assignment.
 fn columns(sheet: &Sheet, scope: &Scope, is_shared: bool) -> Result<[Option<usize>; 4], LoadError> {
     let header = &sheet.header;
     let [who, score, reason] = [WHO, SCORE, REASON].map(|names| header.column(names));
@@ -58,7 +58,8 @@ fn columns(sheet: &Sheet, scope: &Scope, is_shared: bool) -> Result<[Option<usiz
     Ok(columns)
 }
 
-/// Adds those of this assignment. The course's file `is_shared`, and has lines for other assignments too.
+/// Adds this assignment's overrides to the register. The course's file `is_shared`, and has lines
+/// for other assignments too.
 pub fn read(
     path: &Path,
     scope: &Scope,
@@ -158,7 +159,8 @@ pub fn read(
     Ok(())
 }
 
-/// For each way to name somebody: the keys of overrides that it may mean, each with whether it names only a part of a team.
+/// Maps each name to the override keys that it may mean. Each key's flag says whether the name is
+/// that of only one member of a team.
 fn directory(
     submissions: &[Submission],
     register: &Register,

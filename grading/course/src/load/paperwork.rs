@@ -1,4 +1,4 @@
-//! Completes an assignment's register from the roster, the late policy and the overrides.
+//! Applies the roster, the late policy and the overrides to an assignment's register.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,7 +12,7 @@ use super::scope::Scope;
 use super::{folder, overrides, roster};
 use crate::Entry;
 
-/// How the warning ends that tells of submissions without a time.
+/// The end of the warning about submissions that have no time.
 pub const UNTIMED: &str = "submissions have no time, so [late] costs them nothing; add a column `handed_in` to roster.csv";
 
 /// `home` is the assignment's folder, and `course` the one above.

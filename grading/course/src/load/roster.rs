@@ -25,9 +25,9 @@ const TIME_FIX: &str = "write it year first, like 2030-01-31 23:59 or 2030-01-31
 const EXTENSION_FIX: &str =
     "write it like `2`, `2 days` or `36 hours`, or give the new deadline, like 2030-01-31 23:59";
 
-/// What stands for an empty cell, without case and punctuation.
+/// The texts that stand for an empty cell, without case and punctuation.
 const NOTHING: [&str; 5] = ["", "na", "none", "no", "null"];
-/// What stands in place of a student on the lines that an LMS or a teacher adds.
+/// The labels of the lines that an LMS or a teacher adds, which are not students.
 const NOT_STUDENTS: [&str; 5] = ["pointspossible", "total", "totals", "grandtotal", "average"];
 
 /// A long number that a spreadsheet has rounded.
@@ -37,10 +37,11 @@ static ROUNDED: LazyLock<Regex> =
 #[derive(Clone, Default)]
 pub struct Enrolled {
     student: Student,
-    /// Such as a login.
+    /// Further ids, such as a login.
     other_ids: Vec<String>,
     team: Option<String>,
-    /// It may be a lab's group, so its members share only a submission that has its name.
+    /// A group may be a whole lab section, so its members share a submission only if that has the
+    /// group's name.
     group: Option<String>,
     submission: Option<String>,
     handed_in: Option<Moment>,
@@ -58,12 +59,13 @@ fn stated(line: &Line, column: usize) -> Option<&str> {
 struct Reader<'s> {
     sheet: &'s Sheet,
     columns: Columns,
-    /// By column.
+    /// The date order of each column that may hold dates.
     orders: BTreeMap<usize, DateOrder>,
     unread: Option<UnreadColumns<'s>>,
 }
 
-/// The students of one assignment. A line that names it adds to the student's line that names none.
+/// Reads the students of one assignment. A line that names the assignment completes the same
+/// student's line that names none.
 pub fn read(path: &Path, scope: &Scope, due: Option<Moment>) -> Result<Vec<Enrolled>, LoadError> {
     let fix = "start the file with a line such as `id,name,team,handed_in,extension`";
     let sheet = Sheet::read(path, headings::rank, fix)?;
@@ -213,7 +215,7 @@ fn merged(mut general: Vec<Enrolled>, own: Vec<Enrolled>) -> Vec<Enrolled> {
 }
 
 impl Enrolled {
-    /// Each names this student alone.
+    /// The ids and the email, each of which identifies this student uniquely.
     fn ids(&self) -> impl Iterator<Item = &str> {
         let Student { id, email, .. } = &self.student;
         let all = id.iter().chain(&self.other_ids).chain(email);

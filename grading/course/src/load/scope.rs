@@ -7,7 +7,7 @@ use super::folder;
 use crate::{Line, Sheet, folded, letters};
 
 pub struct Scope<'a> {
-    /// The one that is being loaded.
+    /// The assignment that is being loaded.
     pub assignment: &'a str,
     /// The names of the folders beside it.
     others: Vec<String>,
@@ -26,7 +26,8 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Whether `written` is this assignment or another, if it is either. Its case counts only where two differ by it.
+    /// Returns `Some(true)` if `written` names this assignment, and `Some(false)` if it names
+    /// another. Case matters only if two names differ only in case.
     fn find(&self, written: &str) -> Option<bool> {
         let spellings: [fn(&str) -> String; 2] = [str::to_owned, folded];
         spellings.iter().find_map(|spell| {
@@ -36,8 +37,8 @@ impl<'a> Scope<'a> {
         })
     }
 
-    /// The column that is called so, or else one that names assignments and nothing else, whatever it is called.
-    /// The columns in `taken` are known to hold something else.
+    /// Finds the column headed `assignment`, or else any column that holds only names of
+    /// assignments. The columns in `taken` are known to hold something else.
     pub fn column(&self, sheet: &Sheet, taken: &[usize]) -> Option<usize> {
         let headings = || sheet.header.cells.iter().map(letters);
         let names_assignments = |&column: &usize| {

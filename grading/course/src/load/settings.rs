@@ -34,7 +34,7 @@ pub struct Merged {
 }
 
 impl Merged {
-    /// Lays the file's keys over these, if it exists.
+    /// Merges the file's keys over these settings, if the file exists.
     pub fn with_file(mut self, path: &Path) -> Result<Self, LoadError> {
         if !folder::is_present(path) {
             return Ok(self);
@@ -68,12 +68,12 @@ impl Merged {
         Ok(self)
     }
 
-    /// Says that another file than a settings file may have set this key.
+    /// Records that this key may have been set by `path`, which is not a settings file.
     pub fn attribute(&mut self, name: &str, path: &Path) {
         self.places.insert(name.into(), Place::of(path));
     }
 
-    /// Of a table or a `table.key` that is set.
+    /// Where a table or a `table.key` was set. It must have been set.
     pub fn place(&self, name: &str) -> &Place {
         &self.places[name]
     }
@@ -135,7 +135,8 @@ impl Merged {
         Ok(())
     }
 
-    /// A glob that names no test is likely a slip, which would show a test that is meant to be hidden.
+    /// Warns of each glob that matches no test. It is probably a typo, and could expose a test that
+    /// should be hidden.
     pub fn idle_globs(&self, names: &[String]) -> Vec<String> {
         let tests = &self.settings.tests;
         let globs = tests
@@ -154,7 +155,7 @@ impl Merged {
         globs.filter(is_idle).map(warning).collect()
     }
 
-    /// What can be judged only once both files are read.
+    /// Runs the checks that are possible only after both files are read.
     pub fn check(&self) -> Result<(), LoadError> {
         let Settings {
             output, function, ..
@@ -265,7 +266,7 @@ fn pointers(setting: &Setting) -> Result<BTreeMap<String, Pointer>, LoadError> {
         .collect()
 }
 
-/// Without the blanks that the teacher may have typed.
+/// Parses an entry of `[shape] ensures`, and returns it without spaces.
 fn shape_fact(setting: &Setting) -> Result<String, LoadError> {
     let text = setting.text()?;
     match pointer::call(&text).as_ref().map(|(name, fields)| (*name, &fields[..])) {

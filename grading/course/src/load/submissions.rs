@@ -24,7 +24,7 @@ use layout::Group;
 use upload::{JUNK, MOST_CODE_MIB};
 
 const EXPORT: &str = "submissions.zip";
-/// For all the sources and headers in one export, unpacked.
+/// The limit for all sources and headers in one export, unpacked.
 const MOST_EXPORT_GIB: u64 = 4;
 
 #[derive(Default)]
@@ -32,12 +32,12 @@ pub struct Class {
     uploads: BTreeMap<String, Handed>,
     /// The junk that belongs to nobody.
     strays: Vec<String>,
-    /// Whether it is known to be one learner's upload.
+    /// Whether the class is known to be a single learner's upload.
     is_one_upload: bool,
     pub warnings: Vec<String>,
 }
 
-/// What goes by one id so far: each upload, with its name in its folder or export.
+/// The uploads that have each id so far, each with its name in its folder or export.
 type Claims = BTreeMap<String, Vec<(String, Handed)>>;
 
 type Export = (Archive<BufReader<File>>, Vec<Item>);
@@ -184,7 +184,7 @@ impl Class {
         Ok(class)
     }
 
-    /// Reads the groups of a system, and the other items by their names.
+    /// Reads the groups that an LMS layout recognised, and groups the other items by their names.
     fn claim(
         &mut self,
         claims: &mut Claims,
@@ -212,7 +212,8 @@ impl Class {
         Ok(())
     }
 
-    /// Different uploads with one id are all graded, since only the teacher knows which counts.
+    /// Resolves clashing ids. Different uploads with one id are all graded, since only the teacher
+    /// knows which counts.
     fn settle(&mut self, claims: Claims) {
         let mut clashes = Vec::new();
         for (id, uploads) in claims {
@@ -252,7 +253,8 @@ impl Class {
         self.uploads.is_empty()
     }
 
-    /// Two programs are reason enough where nobody else has handed in anything.
+    /// Whether an upload may be a whole class's export. That takes three programs, or two if it is
+    /// the only upload.
     fn may_be_a_class(
         &self,
         upload: &Handed,
@@ -267,7 +269,7 @@ impl Class {
         }
     }
 
-    /// As one assignment sees them, sorted by id.
+    /// The submissions as one assignment sees them, sorted by id, and their register.
     pub fn submissions(
         &self,
         rule: &SourceRule,

@@ -37,7 +37,7 @@ pub struct Reader<'a> {
     pub blobs: &'a dyn Blobs,
 }
 
-/// One test's files. Each part has one, but for an expected output that is there twice.
+/// One test's files. Each part has one file, unless the expected output is there twice.
 type Parts<'a> = Vec<(Part, &'a Path)>;
 
 /// The files that the teacher is told about.
@@ -49,7 +49,7 @@ struct Noted<'a> {
 }
 
 impl Reader<'_> {
-    /// In natural order, so that `2` comes before `10`.
+    /// Loads the tests in natural order, so that `2` comes before `10`.
     pub fn load(
         &self,
         files: &[(String, PathBuf)],
@@ -161,7 +161,7 @@ impl Reader<'_> {
         Ok(test)
     }
 
-    /// Tells of the files that belong to no test, and stops where one may be what the tests lack.
+    /// Reports the files that belong to no test, and fails if one may be a missing part of a test.
     fn review_strays(
         &self,
         strays: Vec<(&str, &Path)>,
@@ -212,7 +212,8 @@ impl Reader<'_> {
     }
 }
 
-/// A test may well hand the program a hidden file such as `.config`.
+/// Like `is_junk`, but keeps most hidden files, since a test may give the program a file such as
+/// `.config`.
 pub fn is_system_junk(name: &str) -> bool {
     let of_a_tool = name.starts_with("._") || name.starts_with(".git") || name == ".DS_Store";
     of_a_tool || (folder::is_junk(name) && !name.starts_with('.'))

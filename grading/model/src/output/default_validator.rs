@@ -1,5 +1,5 @@
-//! The default output validator of Kattis packages. Unlike the `[output]` rule, it has an absolute and a relative
-//! tolerance apart.
+//! The default output validator of Kattis packages. Unlike the `[output]` rule, it has separate
+//! absolute and relative tolerances.
 
 use super::{OutputRule, pairwise, tokens};
 use crate::settings::{Compare, Output};
@@ -13,7 +13,7 @@ pub struct DefaultValidator {
 }
 
 impl DefaultValidator {
-    /// The error says which argument is wrong.
+    /// Parses the validator's arguments. The error says which one is wrong.
     pub fn new(arguments: &[String]) -> Result<Self, String> {
         let (mut this, mut rest) = (Self::default(), arguments.iter());
         while let Some(argument) = rest.next() {
@@ -40,7 +40,7 @@ impl DefaultValidator {
         Ok(this)
     }
 
-    /// The strictest `[output]` rule that accepts all that this does.
+    /// The strictest `[output]` rule that accepts every output that this validator accepts.
     pub fn nearest_rule(&self) -> Output {
         let tolerances = self.absolute.into_iter().chain(self.relative);
         Output {

@@ -1,4 +1,4 @@
-//! Reasons to look at a row that lie in its assignment, or in its class as a whole.
+//! Reasons to look at a row that come from its assignment, or from its class as a whole.
 
 use std::collections::BTreeMap;
 
@@ -14,10 +14,11 @@ const NOBODY_BUILDS: &str = "No submission to this assignment builds, which may 
                              provided/, of [build] or of the export.";
 const MOST_FAIL_ALIKE: &str = "Most submissions fail to build with the same error, which may be the fault of \
                                provided/ or of [build].";
-/// The fewest builds that must fail alike.
+/// The least number of builds that must fail with the same error for that error to be suspect.
 const MANY: usize = 3;
 
-/// For each row that has a score. `remarks` are the preparation's.
+/// The sentences that every scored row of the assignment gets. `remarks` come from the `Prepare`
+/// job.
 pub(crate) fn of_assignment<'a>(
     assignment: &'a Assignment,
     tests_have_weight: bool,
@@ -51,7 +52,7 @@ pub(crate) fn mark_failed_builds(rows: &mut [Row]) {
     let common = common.filter(|(_, count)| *count >= MANY && 2 * count > rows.len());
     let nobody_builds = rows.len() > 1 && rows.iter().all(Row::build_failed);
     for row in rows.iter_mut().filter(|row| !is_overridden(row)) {
-        // A row that a regrade keeps was marked for another class.
+        // A row that a regrade keeps may have been marked when the class was different.
         (row.attention).retain(|it| it != NOBODY_BUILDS && it != MOST_FAIL_ALIKE);
         if nobody_builds {
             row.attention.push(NOBODY_BUILDS.into());

@@ -1,7 +1,7 @@
-//! Chooses a few witnesses and stones from a first round of any size.
+//! Chooses a few witnesses and stepping stones from a first round of any size.
 //!
-//! The choice rests on content alone, so it does not depend on the order in which jobs ended. It is made from
-//! the notes, and only the results of the chosen are read.
+//! The choice depends only on content, not on the order in which jobs ended. It is made from the
+//! notes, so only the results of the chosen jobs are read.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -14,19 +14,19 @@ use super::{Candidates, Class};
 use crate::{Job, JobId, Outcome, Plan, Results, digest_of};
 
 const WITNESSES: usize = 64;
-/// Of a witness as JSON.
+/// The size limit for a witness, as JSON.
 const WITNESS_BYTES: usize = 64 << 10;
 const STONES: usize = 48;
-/// A poll asks this many different submissions about this many witnesses.
+/// A majority vote runs at most `VOTERS` distinct submissions on `QUESTIONS` witnesses.
 const VOTERS: usize = 40;
 const QUESTIONS: usize = 8;
-/// The same for disputes, which change scores.
+/// The same limits for disputes. They are higher because disputes change scores.
 const DISPUTE_VOTERS: usize = 256;
 const DISPUTE_QUESTIONS: usize = 64;
-/// Fewer who agree say nothing about the reference.
+/// The least number of agreeing submissions that can cast doubt on the reference.
 pub const QUORUM: usize = 3;
 
-/// What follows an assignment's first round.
+/// The witnesses, stones and voters that were chosen for an assignment's second round.
 pub struct Draw {
     class: Class,
     programs: usize,
@@ -40,7 +40,7 @@ pub struct Draw {
     dispute_voters: Vec<Files>,
 }
 
-/// One witness, with a job that found it and the number of those that did.
+/// One witness, with one job that found it and the number of jobs that did.
 struct Found {
     mark: Mark,
     job: JobId,
@@ -68,7 +68,7 @@ impl Plan {
 
 impl Draw {
     pub(crate) fn new(class: &Class, mut notes: Vec<Note>, heads: &Heads) -> Self {
-        // A job's id is a hash, so any first few are a fair sample.
+        // A job's id is a hash, so every prefix of this order is an unbiased sample.
         notes.sort_by_key(|note| note.job);
         let refuted = notes
             .iter()
@@ -142,7 +142,8 @@ impl Draw {
     }
 }
 
-/// The `wanted` witnesses once each: those that refuted the most first, and then the smallest.
+/// The distinct `wanted` witnesses, ordered by how many submissions they refuted (most first), and
+/// then by size.
 fn commonest(notes: &[Note], wanted: impl Fn(&Mark) -> bool) -> Vec<Found> {
     let mut found = BTreeMap::new();
     for note in notes {
@@ -160,7 +161,8 @@ fn commonest(notes: &[Note], wanted: impl Fn(&Mark) -> bool) -> Vec<Found> {
     found
 }
 
-/// Many small witnesses of one bug must not crowd out the rest, so each symptom and order of size has its turn.
+/// Takes witnesses round-robin from groups of equal symptom and similar size, so that many small
+/// witnesses of one bug do not crowd out the rest.
 fn witnesses(notes: &[Note]) -> Vec<JobId> {
     let found = commonest(notes, |mark| !mark.is_test).into_iter();
     let grouped = found.map(|one| ((one.mark.bytes.ilog2(), one.mark.symptom), one));
@@ -169,7 +171,7 @@ fn witnesses(notes: &[Note]) -> Vec<JobId> {
     chosen.iter().map(|one| one.job).collect()
 }
 
-/// The first of each group, then the second of each, and so on, up to `most`.
+/// Takes the first item of each group, then the second of each, and so on, up to `most`.
 fn in_turns<Group: Ord + Copy, T>(
     items: impl IntoIterator<Item = (Group, T)>,
     most: usize,
@@ -192,7 +194,8 @@ impl Draw {
         all.chain(&self.dispute_questions).copied().collect()
     }
 
-    /// None at all if every submission is proved, or refuted in a way that no class can dispute.
+    /// The jobs that the barrier releases. A class whose submissions are all proved, or refuted in
+    /// a way that cannot be disputed, needs none.
     pub fn jobs(self, results: &Results) -> Vec<Job> {
         let outcome = |job: &JobId| results.get(job).map(|finished| &finished.outcome);
         let inputs = |jobs: &[JobId]| -> Vec<Input> {

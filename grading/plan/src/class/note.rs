@@ -1,4 +1,5 @@
-//! What a job of the first round leaves at the barrier: enough to choose by, and small whatever it found.
+//! The summary that a first-round job leaves at the barrier. It is enough to choose the pool, and
+//! is small whatever the job found.
 
 use proofmark_model::verdict::{Finding, FindingKind, Proof, Reason, Screening};
 use proofmark_model::{Digest, Files, Input, Method};
@@ -9,7 +10,7 @@ use crate::{Job, JobId, Outcome, witness};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Note {
-    /// Its result holds the witness or the certificate.
+    /// The job whose result holds the witness or the certificate.
     pub job: JobId,
     pub(super) files: Files,
     pub(super) standing: Standing,
@@ -18,13 +19,13 @@ pub struct Note {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Standing {
-    /// With no assumption.
+    /// The submission is proved with no assumption.
     Proved(Method),
     Open(Screening),
     Refuted(Mark),
 }
 
-/// A witness without its content.
+/// A summary of a witness, without its content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Mark {
     pub bytes: usize,
@@ -34,7 +35,7 @@ pub(super) struct Mark {
 }
 
 impl Mark {
-    /// As [`is_contested`].
+    /// The same test as [`is_contested`], on the summary.
     pub fn is_contested(&self) -> bool {
         self.symptom == Symptom::Refutation(Reason::WrongOutput) && !self.is_test
     }
@@ -56,7 +57,7 @@ pub fn is_open(proof: &Proof) -> bool {
     }
 }
 
-/// Whether a dispute could make this verdict free.
+/// Whether a dispute could stop this verdict from costing points.
 pub(crate) fn is_contested(proof: &Proof) -> bool {
     matches!(proof, Proof::Refuted(it) if it.reason == Reason::WrongOutput && it.test.is_none())
 }
@@ -66,7 +67,8 @@ pub(crate) fn refuting(findings: &[Finding]) -> Option<&Finding> {
     findings.iter().find(|finding| witness::refutes(finding))
 }
 
-/// The input on which this outcome shows a submission to fail, how, and whether it is a test's.
+/// The input on which this outcome shows that a submission fails, its symptom, and whether it comes
+/// from a test.
 pub(super) fn failure(outcome: &Outcome) -> Option<(&Input, Symptom, bool)> {
     match outcome {
         Outcome::Check(check) => refuting(&check.findings)

@@ -1,4 +1,5 @@
-//! Which submissions go with the learner, and under which ids their teams keep the rest.
+//! Decides which submissions are erased with the learner, and under which ids their teams keep the
+//! others.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -9,11 +10,11 @@ use super::learner::{Learner, resembles};
 /// What becomes of a submission in which the learner has a part.
 pub(super) enum Fate {
     Goes,
-    /// The teammates keep it, under this id.
+    /// The teammates keep the submission, under this id.
     Stays(String),
 }
 
-/// Of one assignment, by id.
+/// The fates of one assignment's submissions, by id.
 pub(super) type Fates = BTreeMap<String, Fate>;
 
 pub(super) fn fates(class: &BTreeMap<&str, Option<&Receipt>>, learner: &Learner) -> Fates {
@@ -37,8 +38,9 @@ pub(super) fn fates(class: &BTreeMap<&str, Option<&Receipt>>, learner: &Learner)
     fates
 }
 
-/// What to call a team's submission, if its id may be the learner's. On a roster it may be a login, which no
-/// register keeps, so there it must be seen to be the team's or a teammate's.
+/// A new id for a team's submission, if its present id may identify the learner. With a roster the
+/// id may be a login, which no register stores, so it is kept only if it is recognisably the team's
+/// or a teammate's.
 fn new_name(id: &str, receipt: &Receipt, learner: &Learner) -> Option<String> {
     let mates = || receipt.students.iter().filter(|it| !learner.is(it));
     if mates().any(|mate| mate.goes_by(id)) {
@@ -49,11 +51,11 @@ fn new_name(id: &str, receipt: &Receipt, learner: &Learner) -> Option<String> {
     let is_doubtful = team.is_some() && !others.any(|name| resembles(id, name));
     let names = team.into_iter().chain(mates().map(Student::key));
     let mut fit = names.filter(|name| !name.is_empty() && !learner.shows_in(name));
-    // A slash would make it one of an earlier year.
+    // An id with a slash would count as one from an earlier year.
     (is_doubtful || learner.shows_in(id)).then(|| fit.next().unwrap_or("team").replace('/', "-"))
 }
 
-/// Gives an id its fate. `false` if it goes.
+/// Applies the submission's fate to `id`. Returns `false` if the submission is erased.
 pub(super) fn follow(id: &mut String, fates: &Fates) -> bool {
     match fates.get(id) {
         Some(Fate::Goes) => return false,
@@ -68,7 +70,7 @@ pub(super) fn follow_keys<T>(map: &mut BTreeMap<String, T>, fates: &Fates) {
     map.extend(all.filter_map(|(mut id, value)| follow(&mut id, fates).then_some((id, value))));
 }
 
-/// Whether a text about the team's submission `id` may give the learner away.
+/// Whether a text about the team's submission `id` may identify the learner.
 pub(super) fn betrays(text: &str, id: &str, fates: &Fates, learner: &Learner) -> bool {
     let is_renamed = matches!(fates.get(id), Some(Fate::Stays(new)) if new != id);
     learner.shows_in(text) || is_renamed && resembles(text, id)

@@ -1,6 +1,7 @@
-//! Who is to be erased, and which submissions and texts are theirs.
+//! Identifies the learner to erase, and the submissions and texts that are theirs.
 //!
-//! Only an exact name takes a submission away, since that takes a grade. A likeness is enough to drop a text.
+//! Erasing a submission removes a grade, so it needs an exact name. A resemblance is enough to
+//! erase a text.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -8,14 +9,14 @@ use proofmark_course::{Receipt, Student, StudentRule, folded, words};
 
 use super::Identity;
 
-/// A shorter word of a name, or a number, counts only where it stands alone.
+/// A word of a name that is shorter than this, or is a number, matches only as a whole word.
 const TELLING_LETTERS: usize = 3;
 
 pub(super) struct Learner<'a> {
     written: &'a str,
-    /// What the registers say of them.
+    /// The learner's records in the registers.
     pub records: BTreeSet<Student>,
-    /// Of the submissions that are theirs alone.
+    /// The ids of the submissions that are the learner's alone.
     ids: HashSet<String>,
 }
 
@@ -73,7 +74,8 @@ impl<'a> Learner<'a> {
         learner
     }
 
-    /// Namesakes are two people, and an LMS may give one number to different people in different assignments.
+    /// Whether `student` is the learner. A name or an LMS id alone is not enough: two people may
+    /// share a name, and an LMS may give one number to different people in different assignments.
     pub fn is(&self, student: &Student) -> bool {
         let agree = |a: &Option<String>, b: &Option<String>| {
             a.as_ref()
@@ -85,7 +87,8 @@ impl<'a> Learner<'a> {
         })
     }
 
-    /// Whether the whole submission goes. `receipt` is `None` where nothing but its id is known.
+    /// Whether the whole submission is erased. `receipt` is `None` where nothing but its id is
+    /// known.
     pub fn owns(&self, id: &str, receipt: Option<&Receipt>) -> bool {
         let students = receipt.map_or(&[][..], |it| &it.students);
         match students.iter().filter(|it| self.is(it)).count() {
@@ -98,8 +101,9 @@ impl<'a> Learner<'a> {
         }
     }
 
-    /// Of an earlier year nothing is known but the ids. An LMS puts a name first, and then numbers: Moodle's
-    /// differ from year to year, and Canvas's first is the student's.
+    /// Returns a test of whether an id from an earlier year is the learner's. Only the ids are
+    /// known for those years. An LMS writes a name and then numbers: Moodle's differ from year to
+    /// year, and Canvas's first identifies the student.
     pub fn owned_earlier(&self) -> impl Fn(&str) -> bool + use<> {
         let rule = StudentRule::new(None).expect("there is no regex to refuse");
         let own: HashSet<_> = self.names().map(|name| rule.student(name)).collect();
@@ -124,7 +128,7 @@ impl<'a> Learner<'a> {
             .chain([self.written])
     }
 
-    /// Whether an id, a path or a reason may give them away.
+    /// Whether an id, a path or a reason may identify the learner.
     pub fn shows_in(&self, text: &str) -> bool {
         self.names().any(|name| resembles(text, name))
     }

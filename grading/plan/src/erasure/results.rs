@@ -1,7 +1,7 @@
-//! The results of a grading that has ended, without one learner.
+//! Derives the results of a finished grading without one learner.
 //!
-//! No job runs again. Another toolchain or another pool could give another verdict, and an erasure must move
-//! nobody's grade.
+//! No job runs again, because another toolchain or pool could give another verdict, and an erasure
+//! must not change anyone's grade.
 
 use std::collections::HashMap;
 
@@ -15,7 +15,7 @@ use crate::similarity::Share;
 use crate::{Finished, Job, JobId, JobKind, Outcome, Record, Results};
 
 impl Record {
-    /// Stores a result for each job of what an erasure has left of its plan, and lists them.
+    /// Stores a result for each job of the erased plan, and returns the list of those results.
     pub fn store_results(
         &self,
         erased: &Erased,
@@ -35,7 +35,8 @@ impl Record {
         Ok(list)
     }
 
-    /// Those of `new`'s submissions, from when they were `old`'s. None if its similarity jobs are the same.
+    /// Carries the similarity results of `old` over to the submissions of `new`. The list is empty
+    /// if both have the same similarity job.
     fn shares(&self, old: &Planned, new: &Planned, erased: &Erased) -> Vec<Share> {
         if old.similarity == new.similarity {
             return Vec::new();
@@ -59,7 +60,8 @@ impl Record {
         shares.collect()
     }
 
-    /// Only a poll has a new id, since that names its voters. What the class answered stays true.
+    /// A result for a job whose id the erasure changed. That happens only to a majority vote, whose
+    /// id includes its voters. Its earlier outcome is still true, and is reused.
     fn stand_in(&self, job: &Job) -> Finished {
         let outcome = match *job {
             Job::Poll {

@@ -1,4 +1,4 @@
-//! Takes the learner out of each thing that holds ids, names or free text.
+//! Removes the learner from every structure that holds ids, names or free text.
 
 use std::collections::BTreeMap;
 
@@ -81,7 +81,7 @@ pub(super) fn erase_from_register(register: &mut Register, fates: &Fates, learne
         });
 }
 
-/// Whether any row knew of the learner.
+/// Erases the learner from the kept rows and floors. Returns whether any row mentioned them.
 pub(super) fn erase_from_kept(
     kept: &mut Kept,
     fates: &BTreeMap<String, Fates>,
@@ -133,7 +133,7 @@ pub(super) fn erase_from_matches(
 ) {
     similarity.matches.retain_mut(|other| {
         if fates.contains_key(&other.submission) {
-            // They hold the names of its files.
+            // The regions hold the names of the other submission's files.
             other.regions.clear();
         }
         let id = &mut other.submission;
@@ -141,7 +141,7 @@ pub(super) fn erase_from_matches(
     });
 }
 
-/// For a team's one file, whose name is erased.
+/// Replaces the name of a team's only file with `SINGLE_FILE`, after that name was erased.
 pub(super) fn unname_file(similarity: &mut Similarity) {
     let hints = similarity.hints.iter_mut().map(|it| &mut it.file);
     let regions = similarity.matches.iter_mut().flat_map(|it| &mut it.regions);

@@ -11,7 +11,7 @@ use proofmark_model::{BlobError, Blobs, Input};
 
 use crate::{Plan, Row};
 
-/// The score from which shared rare code and a shared rare bug make a lead.
+/// The least score at which shared rare code and a shared rare bug make a lead.
 const LEAD: f64 = 0.2;
 /// The most bugs that one match describes.
 const DESCRIBED: usize = 3;
@@ -52,7 +52,7 @@ fn note(rows: &mut [Row], rule: &StudentRule) {
         let own = rare.get(&row.submission);
         for found in &mut row.similarity.matches {
             let both = own.zip(rare.get(&found.submission));
-            // That the same text has the same bugs says nothing more.
+            // Identical texts have the same bugs, so those are no further evidence.
             let both = both.filter(|_| !found.identical).into_iter();
             let shared = both.flat_map(|(own, other)| own.intersection(other));
             found.bugs = shared.take(DESCRIBED).map(Bug::describe).collect();
@@ -66,7 +66,7 @@ fn note(rows: &mut [Row], rule: &StudentRule) {
     }
 }
 
-/// By submission.
+/// The rare bugs of each submission, by id.
 fn rare_bugs(rows: &[Row], rule: &StudentRule) -> HashMap<String, BTreeSet<Bug>> {
     let (mut students, mut holders) = (HashSet::new(), BTreeMap::<_, Vec<_>>::new());
     let has_run = |row: &&Row| row.build == Build::Ok;

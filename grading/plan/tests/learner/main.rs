@@ -213,7 +213,7 @@ fn run(plan: &Plan, blobs: &dyn Blobs) -> (Vec<Job>, Results) {
     (jobs, results.unwrap())
 }
 
-/// Of the jobs that depend on one submission at most.
+/// The ids of the jobs that depend on at most one submission.
 fn first_round(jobs: &[Job]) -> std::collections::BTreeSet<Digest> {
     let is_own = |job: &&Job| {
         matches!(

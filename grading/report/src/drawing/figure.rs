@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{children, heads_first};
 
-/// In pixels, for a font of fixed width.
+/// The dimensions in pixels, for a fixed-width font.
 const CHARACTER: f64 = 7.3;
 const LINE: f64 = 15.0;
 const GAP: f64 = 44.0;
@@ -116,14 +116,15 @@ fn variables(heap: &Heap, index: usize) -> String {
         .join(", ")
 }
 
-/// Where the way from the centre of a box of this size to `towards` leaves it.
+/// The point at which the ray from a box's centre to `towards` leaves the box.
 fn edge(centre: Point, size: Point, towards: Point) -> Point {
     let (dx, dy) = (towards.0 - centre.0, towards.1 - centre.1);
     let scale = (size.0 / 2.0 / dx.abs()).min(size.1 / 2.0 / dy.abs());
     (centre.0 + dx * scale, centre.1 + dy * scale)
 }
 
-/// It bends to its left, so that two links between the same nodes stay apart, and around the boxes of its row.
+/// The SVG paths of an arrow. It bends to its left, so that two links between the same nodes stay
+/// apart, and it curves around the boxes of its row.
 fn curve(from: Point, to: Point, size: Point, link: usize) -> (String, String) {
     let (dx, dy) = (to.0 - from.0, to.1 - from.1);
     let (length, passes_boxes) = (dx.hypot(dy), dy == 0.0 && dx.abs() > 1.5 * (size.0 + GAP));

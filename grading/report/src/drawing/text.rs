@@ -4,7 +4,7 @@ use proofmark_model::{Arrow, Heap};
 
 use super::{children, heads_first};
 
-/// Of a chain, before it goes on in the next line.
+/// The width after which a chain wraps to the next line.
 const WIDTH: usize = 72;
 
 struct Writer<'h> {

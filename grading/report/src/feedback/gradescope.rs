@@ -73,7 +73,8 @@ fn sum(feedback: &Feedback) -> String {
     )
 }
 
-/// It has no `score` while a part has none, so that Gradescope shows a failure of the autograder and no zero.
+/// The result has no `score` if any assignment has none, so that Gradescope shows an autograder
+/// failure instead of a zero.
 pub(crate) fn gradescope(all: &[Feedback]) -> Value {
     let entries = all.iter().flat_map(|it| {
         it.sections

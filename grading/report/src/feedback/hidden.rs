@@ -7,7 +7,7 @@ use proofmark_model::{Digest, Input};
 
 pub(super) struct Hidden {
     tests: HashSet<String>,
-    /// Of those tests, unless an open test has the same.
+    /// The inputs of those tests, except those that a visible test has too.
     inputs: HashSet<Key>,
 }
 

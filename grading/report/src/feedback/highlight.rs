@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::Item;
 use crate::printable;
 
-/// For one submission. The rest is cut.
+/// The most source bytes that are shown for one submission. The rest is cut.
 const MOST_BYTES: usize = 256 << 10;
 
 /// The kind of each group of [`TOKEN`].
@@ -33,9 +33,9 @@ pub(super) struct Listing {
 
 #[derive(Default, Serialize)]
 struct Line {
-    /// Each with its kind, which may be empty.
+    /// The tokens, each with its kind, which may be empty.
     tokens: Vec<(&'static str, String)>,
-    /// Each with whether it is only advice.
+    /// The notes, each with a flag that says whether it is only advice.
     notes: Vec<(bool, String)>,
 }
 

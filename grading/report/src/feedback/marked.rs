@@ -12,7 +12,7 @@ const MOST_BYTES: usize = 2000;
 #[derive(Debug, PartialEq, Serialize)]
 pub(super) struct Piece {
     pub text: String,
-    /// Whether it stands for what cannot be seen.
+    /// Whether this is a visible symbol for invisible characters.
     pub is_sign: bool,
     pub differs: bool,
 }

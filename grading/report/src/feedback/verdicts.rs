@@ -9,7 +9,7 @@ use proofmark_plan::{Row, is_allowed};
 
 use super::{Item, Kind, Section, Topic, Writer};
 
-/// Its message may quote the test's values.
+/// This replaces a finding's message, which may quote a hidden test's values.
 const HIDDEN: &str = "this happens on a hidden test";
 
 fn words(kind: FindingKind) -> String {
@@ -89,7 +89,7 @@ impl Writer<'_> {
                 "bugs",
                 "Each of these happened in a real run of your program.",
             ),
-            // The bound may speak of the reference, so only the teacher sees it.
+            // The bound may mention the reference, so only the teacher sees it.
             CheckStatus::Clean { .. } => ("clean", "The checks that could be made found no bug."),
             CheckStatus::Unknown { .. } => (
                 "unknown",

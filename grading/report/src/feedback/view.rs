@@ -25,7 +25,7 @@ pub struct StudentView {
     summary: Option<&'static str>,
     score: Option<f64>,
     parts: Vec<Part>,
-    /// Of the tests, where that scales other parts.
+    /// The weighted fraction of the tests that passed, if it scales other parts of the score.
     share: Option<f64>,
     charged_once: bool,
     adjustments: Vec<Adjustment>,
@@ -95,7 +95,7 @@ impl From<Item> for Remark {
     }
 }
 
-/// Which jobs of a row are running, or are yet to be set free.
+/// Which jobs of a row are running, or are yet to be released.
 struct Awaited {
     build: bool,
     check: bool,
@@ -118,8 +118,8 @@ impl Awaited {
         }
     }
 
-    /// Takes back each verdict that may change. A run that failed is a fact, but one that is yet to fail
-    /// overrides the proof and the shape, and in the second round it may add a finding.
+    /// Hides each verdict that may still change. A failure that was seen is final, but a later one
+    /// would override the proof and the shape, and in the second round may add a finding.
     fn withhold(&self, row: &mut Row) {
         let is_clear = matches!(
             row.check.status,
@@ -140,7 +140,7 @@ impl Awaited {
     }
 }
 
-/// The status of a part that the page does not speak of.
+/// The status of a part that has no section on the page.
 fn unsaid(has_failed: bool, is_awaited: bool) -> &'static str {
     match (has_failed, is_awaited) {
         (true, _) => "internal_error",

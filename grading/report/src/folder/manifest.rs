@@ -25,7 +25,7 @@ pub(super) struct Manifest {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Written {
     pub digest: Digest,
-    /// For a page of one assignment.
+    /// The assignment that this page belongs to, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assignment: Option<String>,
 }
@@ -59,7 +59,7 @@ impl Manifest {
         Ok(Some(manifest))
     }
 
-    /// For a folder of version 0.1.0, which has no manifest: the files that go with its rows.
+    /// Derives a manifest from the rows, for a folder of version 0.1.0, which has none.
     pub fn from_rows(folder: &Path) -> Self {
         let mut manifest = Self::new();
         let Ok(rows) = read_lines::<Row>(&folder.join(RESULTS)) else {

@@ -51,7 +51,7 @@ impl ResultsFolder {
         Ok(folder)
     }
 
-    /// For a reader: finishes an update that was interrupted after its commit.
+    /// Lets a reader finish an update that was interrupted after its commit.
     pub fn recover(path: &Path) -> Result<(), WriteError> {
         if let Ok(lock) = File::open(path)
             && path.join(COMMITTED).exists()
@@ -90,13 +90,13 @@ impl ResultsFolder {
         })
     }
 
-    /// Every step can be repeated.
+    /// Moves the committed files into place. Every step is idempotent.
     fn finish_commit(&self) -> Result<(), WriteError> {
         let Some(new) = self.read(COMMITTED)? else {
             return Ok(());
         };
         let old = self.read(MANIFEST)?.unwrap_or_else(Manifest::new);
-        // The tables go last, in one quick row.
+        // The tables are moved last, in quick succession.
         let (pages, tables): (Vec<_>, Vec<_>) =
             new.files.keys().partition(|name| name.contains('/'));
         for name in pages.into_iter().chain(tables) {
@@ -158,7 +158,7 @@ impl Update<'_> {
         self.require_free(name)?;
         let path = self.folder.path.join(name);
         let content = content.map_err(WriteError::at(&path))?;
-        // Pages can be made again, so only the tables are worth waiting for the disk.
+        // Pages can be made again, so only the tables are synced to disk.
         self.stage(name, content.as_ref(), assignment.is_none())
             .map_err(WriteError::at(&path))?;
         let (digest, assignment) = (Digest::of(content.as_ref()), assignment.map(String::from));

@@ -1,4 +1,5 @@
-//! Finds the lines of a gradebook that one assignment's scores belong on. A student who is in doubt gets no line.
+//! Finds the lines of a gradebook that one assignment's scores belong on. A student whose match is
+//! doubtful gets no line.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,7 +26,7 @@ fn ids(student: &Student) -> impl Iterator<Item = &str> {
     student.id.iter().chain(&student.email).map(String::as_str)
 }
 
-/// The name and the number in an export, of a submission that is not known to be a team's.
+/// The name and the number in the export's folder, unless the submission is known to be a team's.
 fn folder(row: &Row) -> Option<(&str, &str)> {
     match (&row.receipt.students[..], &row.receipt.team) {
         ([student], None) => student.name.as_deref().zip(student.lms_id.as_deref()),
@@ -71,7 +72,8 @@ impl<'a> Directory<'a> {
         directory
     }
 
-    /// Of Moodle's worksheet. The groups are in that of the `candidates` which has the most of the export's names.
+    /// Reads the groups of a Moodle worksheet, from the candidate column that holds the most of the
+    /// export's names.
     fn read_groups(&mut self, sheet: &Sheet, candidates: &[usize], rows: &[Row]) {
         let groups_in = |&column: &usize| {
             let mut groups = Groups::default();
@@ -106,8 +108,9 @@ impl<'a> Directory<'a> {
         ids(student).find_map(|id| self.lookup(&self.by_other_id, id))
     }
 
-    /// One who has an id of the LMS's is found by that alone, so that another assignment's sheet fits nobody. Where the
-    /// sheet `has_ids` of the class, one whose id it lacks is not in it, whatever their name is.
+    /// Finds a student's lines. A student with an LMS id is matched by that alone, so that another
+    /// assignment's sheet matches nobody. If the sheet `has_ids` of the class, a student whose id
+    /// it lacks is not matched by name.
     fn find(&self, student: &Student, has_ids: bool) -> Vec<usize> {
         let by_name = student.name.as_ref().and_then(|it| self.people.find(it));
         let agrees = |line: &usize| by_name.is_none_or(|named| named == *line);
@@ -126,7 +129,8 @@ impl<'a> Directory<'a> {
         lines
     }
 
-    /// Whether the students that a row names are not to be believed, or not to be found.
+    /// Whether a row must be matched by its group, because its students' numbers are unreliable or
+    /// its students are not found.
     fn goes_by_group(&self, row: &Row, has_ids: bool) -> bool {
         let mut students = row.receipt.students.iter();
         if folder(row).is_some() {

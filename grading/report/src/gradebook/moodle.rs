@@ -9,7 +9,8 @@ use proofmark_course::{Line, Sheet, folded, letters};
 
 use super::{Column, Layout, Notation, is_excused, named};
 
-/// The lines that start with the word that most do, and a number. Any others, such as totals, were added by hand.
+/// The lines whose cell is the most common word followed by a number. Any others, such as totals,
+/// were added by hand.
 fn participants(sheet: &Sheet, column: usize) -> Option<Vec<(usize, String)>> {
     let mut by_word = BTreeMap::<_, Vec<_>>::new();
     for (number, line) in sheet.lines.iter().enumerate() {
@@ -23,7 +24,7 @@ fn participants(sheet: &Sheet, column: usize) -> Option<Vec<(usize, String)>> {
     by_word.into_values().max_by_key(Vec::len)
 }
 
-/// What all the lines have in this column.
+/// The value of this column, if all the lines have the same one.
 fn constant<'s>(lines: &[&'s Line], column: usize) -> Option<&'s str> {
     let first = lines.first()?.cell(Some(column))?;
     let is_same = |line: &&Line| line.cell(Some(column)).map(folded) == Some(folded(first));

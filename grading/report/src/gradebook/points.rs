@@ -14,18 +14,18 @@ static GROUPED: LazyLock<Regex> = LazyLock::new(|| {
 /// How a system writes numbers, which decides what `5,000` is.
 #[derive(Clone, Copy)]
 pub enum Notation {
-    /// There is no thousands separator, so it is five.
+    /// There is no thousands separator, so `5,000` is five.
     Ungrouped,
-    /// There are never three decimals, so it is five thousand.
+    /// There are never three decimals, so `5,000` is five thousand.
     TwoDecimals,
-    /// Decimals never end in a zero, so it is five thousand. But `5,125` may be either.
+    /// Decimals never end in a zero, so `5,000` is five thousand. But `5,125` may be either.
     NoTrailingZeros,
 }
 
 #[derive(Debug, PartialEq)]
 pub struct Points {
     pub value: f64,
-    /// Whether it shows that the sheet has a decimal comma, or a point.
+    /// Whether the sheet uses a decimal comma, or `None` if this number does not show that.
     pub has_decimal_comma: Option<bool>,
 }
 

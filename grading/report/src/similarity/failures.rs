@@ -1,7 +1,8 @@
-//! Groups the submissions that build and go wrong by the input on which they do.
+//! Groups the submissions that build but fail, by the input on which they fail.
 //!
-//! Those that fail the same tests, or the same generated input, are a family. A family too small to be worth a
-//! reading joins the others that fail the same first test, or for the same reason.
+//! Those that fail the same tests, or the same generated input, are a family. A family that is too
+//! small to be worth reading is merged with the others that fail the same first test, or fail for
+//! the same reason.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -11,7 +12,7 @@ use proofmark_model::{Input, readable};
 
 use proofmark_plan::Row;
 
-/// A family of its own takes one in this many of those that fail.
+/// A family stays separate if it holds at least one in this many of the failing submissions.
 const SMALLEST: usize = 30;
 const LONGEST_QUOTE: usize = 40;
 const TESTS_NAMED: usize = 8;
@@ -33,7 +34,7 @@ struct Symptom<'a> {
     outcome: Option<&'a String>,
 }
 
-/// The largest first.
+/// The failure families, the largest first.
 pub(super) fn failures(rows: &[Row]) -> Vec<Failure<'_>> {
     let symptoms: Vec<_> = rows.iter().filter_map(Symptom::of).collect();
     let sizes = counts(symptoms.iter().map(|symptom| &symptom.exact));

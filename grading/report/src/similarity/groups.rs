@@ -10,7 +10,7 @@ use serde::Serialize;
 #[derive(Default)]
 pub(super) struct Group<'a> {
     pub members: BTreeSet<&'a str>,
-    /// The closest first.
+    /// The group's pairs, the closest first.
     pub pairs: Vec<Pair<'a>>,
 }
 
@@ -27,7 +27,7 @@ impl<'a> Pair<'a> {
     }
 }
 
-/// In the order of their closest pairs. Of identical texts, the rarest comes first.
+/// The groups, ordered by their closest pairs. Among identical texts, the rarest comes first.
 pub(super) fn groups(rows: &[Row]) -> Vec<Group<'_>> {
     let mut pairs = BTreeMap::<_, Pair>::new();
     for row in rows {

@@ -4,7 +4,7 @@ use proofmark_model::{BlobError, Blobs, readable};
 use proofmark_plan::{Programs, plain_text};
 use serde::Serialize;
 
-/// For one submission, and for one line. The rest is cut.
+/// The most lines of one submission, and the most bytes of one line. The rest is cut.
 const MAX_LINES: usize = 3000;
 const MAX_COLUMNS: usize = 400;
 
@@ -16,7 +16,7 @@ pub(super) struct File {
     cut: usize,
 }
 
-/// Empty for an id that `programs` lacks.
+/// The submission's files, or none if `programs` lacks this id.
 pub(super) fn listing(
     programs: &Programs,
     id: &str,

@@ -21,7 +21,8 @@ pub(crate) struct Part<'a> {
     pub script: String,
 }
 
-/// Of every submission that has a match or is one. `rows` are those of one assignment.
+/// The data of every submission that is on either side of a match. `rows` are those of one
+/// assignment.
 pub(crate) fn parts<'a>(
     rows: &'a [Row],
     programs: &'a Programs,

@@ -1,7 +1,8 @@
 //! Turns a submission into a set of hashes, of several kinds.
 //!
-//! Four kinds are of the code, and survive more and more disguise. The sturdy ones find a disguised copy. The frail
-//! ones, and the three kinds of `habits`, tell a copy from another student's version of the same idea.
+//! Four kinds describe the code, and each survives more disguise than the one before. The robust
+//! ones find a disguised copy. The fragile ones, and the three kinds of `habits`, tell a copy from
+//! another student's version of the same idea.
 
 use std::hash::BuildHasher;
 
@@ -52,7 +53,8 @@ impl Kind {
         KINDS[hash as usize % (1 << KIND_BITS) % KINDS.len()]
     }
 
-    /// Runs overlap, so a line has many of them. It has few uses, and a whole program has few names.
+    /// The weight of one fingerprint of this kind. Runs overlap, so a line has many and each weighs
+    /// little. A line has few uses, and a whole program has few names.
     pub fn weight(self) -> u32 {
         match self {
             Self::Use => 4,
@@ -70,7 +72,8 @@ impl Kind {
         }
     }
 
-    /// Whether only typing makes a new one. An editor may change the layout, and a header that is left out changes
+    /// Whether a new fingerprint of this kind shows that the student typed something. The other
+    /// kinds may change without that: an editor may change the layout, and a missing header changes
     /// what macros expand to.
     pub fn is_typed(self) -> bool {
         matches!(self, Self::Written | Self::Name | Self::Comment)
@@ -84,7 +87,7 @@ const FLOW_RUN: usize = 6;
 /// All that comparing needs of one submission. It holds none of the submission's text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprints {
-    /// Ascending and distinct. The lowest bits are the kind.
+    /// The hashes are ascending and distinct. The lowest bits are the kind.
     pub(super) hashes: Vec<u32>,
 }
 

@@ -65,7 +65,7 @@ fn is_name_or_number(token: Token) -> bool {
     is_word(token) || matches!(token, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..])
 }
 
-/// Fewer hashes than `length` are one run.
+/// Hashes each window of `length` hashes. A shorter list counts as one window.
 pub(super) fn runs(hashes: &[u64], length: usize) -> impl Iterator<Item = u64> {
     let windows = hashes.windows(hashes.len().clamp(1, length));
     windows.map(|run| FxBuildHasher.hash_one(run))

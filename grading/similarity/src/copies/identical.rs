@@ -9,7 +9,7 @@ pub(super) struct SameTexts(FxHashMap<u32, Holders>);
 
 #[derive(Default)]
 pub(super) struct Holders {
-    /// Ascending.
+    /// The submissions' positions, in ascending order.
     pub submissions: Vec<usize>,
     pub authors: u32,
 }

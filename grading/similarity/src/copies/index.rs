@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::fingerprints::{Aspect, Fingerprints, Kind};
 
-/// A class with more fingerprints keeps only the lower half of all hashes, as often as it takes. That is a fair
-/// sample, since everybody loses the same ones.
+/// A class with more fingerprints than this halves the range of hashes that it keeps, as often as
+/// needed. The sample is unbiased, since every submission loses the same hashes.
 const MAX_ENTRIES: usize = 16 << 20;
 /// The weight of a rare fingerprint, before that of its kind.
 pub(super) const RARE: u32 = 1 << 10;
-/// One program may be passed round this many students, or a quarter of a small class. So code that they all have is
-/// as rare as code that two have.
+/// The size of a group that may pass one program around, or a quarter of a small class. Code that
+/// this many students have counts as just as rare as code that two have.
 const CIRCLE: u32 = 10;
 
 /// Gathers the submissions of one assignment.
@@ -28,26 +28,27 @@ pub struct Collection {
 /// All that ranking needs of a class.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Index {
-    /// Of each fingerprint that several students have, the rarest first.
+    /// The weight of each fingerprint that several students have, the rarest first.
     pub(super) weights: Vec<u16>,
     pub(super) members: Vec<Member>,
     pub(super) authors: u32,
     pub(super) halvings: u32,
-    /// Stored after the rest, since an index of version 1 has none.
+    /// This is stored after the rest, since an index of version 1 has none.
     #[serde(skip)]
     pub details: Details,
 }
 
-/// What shows identical texts, and the evidence of a match. Without it every fingerprint is of code.
+/// The data for finding identical texts and the evidence of a match. Without it, every fingerprint
+/// counts as code.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Details {
-    /// Of each of the index's `weights`.
+    /// The aspect of each fingerprint in the index's `weights`.
     aspects: Vec<Aspect>,
     /// How many of them are rare.
     pub(super) rare: usize,
-    /// Of each of the index's `members`.
+    /// The text of each of the index's `members`.
     pub(super) texts: Vec<Text>,
-    /// Of each of them too, by [`Aspect`]: how many of its fingerprints are rare, or its alone.
+    /// For each member and each [`Aspect`], how many of its fingerprints are rare or unique to it.
     pub(super) unusual: Vec<[u32; 4]>,
 }
 
@@ -59,7 +60,7 @@ impl Details {
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Text {
-    /// The same for submissions with the same text.
+    /// A number that is equal for submissions with the same text.
     pub number: u32,
     /// Whether it holds nothing but what was handed out.
     pub is_untouched: bool,
@@ -158,7 +159,8 @@ impl Collection {
         }
     }
 
-    /// The number of authors, and each hash that several have after their number, ascending.
+    /// Returns the number of authors, and a sorted `(holders, hash)` for each hash that several
+    /// authors have.
     fn holders(&self) -> (u32, Vec<(u32, u32)>) {
         let mut by_author: Vec<_> = self.submissions.iter().collect();
         by_author.sort_by_key(|(author, _)| author);
@@ -182,14 +184,15 @@ impl Collection {
     }
 }
 
-/// Says how many are left.
+/// Keeps the hashes in the range that is left after `halvings`, and returns their number.
 fn thin(hashes: &mut Vec<u32>, halvings: u32) -> usize {
     hashes.truncate(hashes.partition_point(|hash| hash.leading_zeros() >= halvings));
     hashes.shrink_to_fit();
     hashes.len()
 }
 
-/// The surprise of finding it in a submission. It falls from `RARE` for a `circle` to nearly 0 for the whole class.
+/// The information content of a fingerprint with this many holders. It falls from `RARE` for up to
+/// `circle` holders to nearly 0 for the whole class.
 fn rarity(holders: u32, circle: u32, authors: u32) -> u32 {
     let surprise = |holders| (f64::from(authors + 1) / f64::from(holders)).ln();
     (f64::from(RARE) * surprise(holders.max(circle)) / surprise(circle))

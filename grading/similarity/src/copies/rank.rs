@@ -15,16 +15,17 @@ const LISTED: usize = 10;
 const CANDIDATES: usize = 50;
 /// The entries of the index that one submission may visit, beyond two for each of its fingerprints.
 const VISITS: usize = 10_000;
-/// Weight that every submission counts as having and not sharing, about that of ten rare lines. Short programs
-/// can be alike by chance, and must not outrank a long copy.
+/// An unshared weight that is added to every submission, about that of ten rare lines. Short
+/// programs can be alike by chance, and must not outrank a long copy.
 const CHANCE: u64 = 500 * RARE as u64;
 /// The weight of code and comments that a lead shares, in a large class.
 const LEAD_WEIGHT: u64 = 350 * RARE as u64;
-/// The score of a lead.
+/// The score that is enough for a lead even if it does not stand out.
 const LEAD: f64 = 0.5;
 /// A score that is enough for a lead if it stands out, and through which a third submission raises a pair's score.
 const CLOSE: f64 = 0.2;
-/// A score stands out at this many times that of the tenth closest, which is how disguise shows.
+/// A score stands out if it is this many times that of the tenth closest submission. Disguised
+/// copies are found this way.
 const STANDS_OUT: f64 = 2.5;
 /// How far a pair's score rises towards that of a third submission which is closer to both.
 const PULL: f64 = 0.75;
@@ -60,13 +61,13 @@ pub struct SameText {
     pub is_untouched: bool,
 }
 
-/// The weight that two submissions share: that of code, and that of names, comments and layout.
+/// The weight that two submissions share: first in code, and then in names, comments and layout.
 type Shared = [u64; 2];
 
 #[derive(Clone, Copy)]
 struct Candidate {
     other: usize,
-    /// By what the two share.
+    /// The score from what the two share, before a third submission raises it.
     direct: f64,
     score: f64,
 }
@@ -78,10 +79,12 @@ impl Index {
         submissions.map(|one| search.closest(one)).collect()
     }
 
-    /// The shared weight over the weight of the two. The smaller counts thrice, so that padding gains little.
+    /// Scores a pair: the shared weight divided by a mean of the two submissions' weights. The
+    /// smaller counts three times, so that padding gains little.
     ///
-    /// Names, comments and layout are what a copier changes first, so they count only where they are shared. They
-    /// count for no more than the shared code, since honest students may paste one statement or use one editor.
+    /// Names, comments and layout are what a copier changes first, so they count only where they
+    /// are shared. They count for no more than the shared code, since honest students may paste one
+    /// statement or use one editor.
     fn candidate(&self, one: usize, other: usize, [code, habits]: Shared) -> Candidate {
         let [ours, theirs] = [one, other].map(|at| self.members[at].total);
         let size = (3 * ours.min(theirs) + ours.max(theirs)) / 4 + (CHANCE >> self.halvings);
@@ -216,13 +219,14 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Only while [`Self::comparing`] `one`.
+    /// Scores a pair in full. Call this only inside [`Self::comparing`] for `one`.
     fn scored(&self, one: usize, other: usize) -> Candidate {
         let weights = self.index.held(other).map(|print| self.own[print]);
         self.index.candidate(one, other, weights.fold([0; 2], add))
     }
 
-    /// Two copies of one program differ by the changes of both, so each is closer to it than to the other.
+    /// Raises the scores of candidates that share a close neighbour. Two copies of one program
+    /// differ by the changes of both, so each is closer to it than to the other.
     ///
     /// `candidates` are sorted, and one that stays below `background` will not be listed.
     fn raise_through_neighbours(&mut self, candidates: &mut [Candidate], background: f64) {
@@ -248,7 +252,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Only while [`Self::comparing`] `one`. A lead scores `least` or more.
+    /// Adds the evidence to a candidate. A lead must score at least `least`. Call this only inside
+    /// [`Self::comparing`] for `one`.
     fn explained(&self, one: usize, candidate: &Candidate, least: f64) -> Neighbour {
         let index = self.index;
         let (mut weights, mut rare) = ([0; EVIDENCE.len()], [0; EVIDENCE.len()]);
@@ -262,7 +267,7 @@ impl<'a> Search<'a> {
         // Short programs have the same names and layout by chance, but not the same comments.
         let code = weights[Aspect::Code as usize];
         let weight = code + weights[Aspect::Comments as usize].min(code);
-        // A small class makes everything look rare, so there it takes more.
+        // A small class makes everything look rare, so a lead needs more weight there.
         let needed = LEAD_WEIGHT + 5 * LEAD_WEIGHT / u64::from(index.authors.max(5));
         let is_evident = |&(aspect, needed): &(Aspect, u32)| {
             let shared = rare[aspect as usize];
@@ -282,7 +287,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Scored by the fingerprints that the budget reaches. None has the author or the text of `one`.
+    /// The best candidates, with scores estimated from the fingerprints that the budget reaches.
+    /// None has the author or the text of `one`.
     fn candidates(&mut self, one: usize) -> Vec<Candidate> {
         let index = self.index;
         let (mut met, mut visits) = (Vec::new(), VISITS);
@@ -320,7 +326,7 @@ impl<'a> Search<'a> {
 }
 
 fn best(mut all: Vec<Candidate>, count: usize) -> Vec<Candidate> {
-    // The bits of numbers that are not negative are in the numbers' order.
+    // The bit patterns of non-negative floats sort in the same order as their values.
     let order = |candidate: &Candidate| (Reverse(candidate.score.to_bits()), candidate.other);
     if all.len() > count {
         all.select_nth_unstable_by_key(count, order);

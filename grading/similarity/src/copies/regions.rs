@@ -12,7 +12,7 @@ use super::fingerprints::steps;
 use super::runs::Runs;
 use crate::source::{Lines, Source};
 
-/// The symbols that a run needs to start a region.
+/// The least number of symbols that a run needs to start a region.
 const LIGHTEST: usize = 10;
 /// A run joins a region that lies within this many statements of it, on both sides.
 const GAP: usize = 3;

@@ -6,7 +6,8 @@ use rustc_hash::{FxBuildHasher, FxHasher};
 
 use crate::source::{Role, Statement, Symbol};
 
-/// A name counts as the distance to its last use: `a = b + a` is `x = y + x`, not `x = y + y`.
+/// A name is encoded as the distance to its last use, so `a = b + a` equals `x = y + x` but not
+/// `x = y + y`.
 #[derive(Clone, Copy)]
 enum Code {
     Name { back: usize },

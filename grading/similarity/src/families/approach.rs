@@ -6,9 +6,10 @@ use crate::in_words;
 use crate::outline::Outline;
 use crate::source::{Role, Statement, Symbol};
 
-/// One thing that programs have more or less of.
+/// One countable feature of a program.
 struct Trait {
-    /// How it is said of one, and of several after their number. Without the second, one is as good as many.
+    /// The singular phrase, and the plural that follows a count. Without a plural, only presence is
+    /// recorded.
     words: (&'static str, Option<&'static str>),
     /// The distance between having one and having none.
     weight: u8,
@@ -94,7 +95,7 @@ const TRAITS: [Trait; 24] = [
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Approach([u8; TRAITS.len()]);
 
-/// An approach as a place in a space where distances add up along the axes.
+/// An approach as a point in a space with Manhattan distance.
 #[derive(Clone, Copy)]
 pub(super) struct Point([u8; TRAITS.len()]);
 
@@ -106,7 +107,8 @@ impl Approach {
         }))
     }
 
-    /// The step from 1 to 3 is as long as that from 0 to 1, or from 3 to 7.
+    /// Puts the counts on a logarithmic scale: the step from 1 to 3 is as long as that from 0 to 1,
+    /// or from 3 to 7.
     pub(super) fn point(&self) -> Point {
         let level = |count: u8| (u32::from(count) + 1).pow(4).ilog2();
         Point(std::array::from_fn(|at| {
@@ -161,7 +163,7 @@ fn arrays(outline: &Outline, dimensions: Range) -> usize {
         .count()
 }
 
-/// The statements with one of these tokens.
+/// Counts the statements that have one of these tokens.
 fn with(outline: &Outline, tokens: &[&str]) -> usize {
     let has_one =
         |statement: &&Statement| tokens.iter().any(|token| statement.has(token.as_bytes()));
@@ -177,7 +179,7 @@ fn nested_branches(outline: &Outline) -> usize {
         .count()
 }
 
-/// `t = a; a = b; b = t;`
+/// Counts the swaps, such as `t = a; a = b; b = t;`.
 fn swaps(outline: &Outline) -> usize {
     let assignments = outline.positions(Role::Expression).filter_map(|at| {
         let symbols = &outline.statements[at].symbols;

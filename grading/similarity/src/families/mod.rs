@@ -14,15 +14,16 @@ use approach::Point;
 const MAX_FAMILIES: usize = 8;
 /// A centre is one of this many most common approaches, or of about as many from all over the class.
 const CANDIDATES: usize = 100;
-/// A further centre must take off one in this many of the distance to the first.
+/// A further centre must lower the total distance by more than one in this many of the total with a
+/// single centre.
 const LEAST_GAIN: u64 = 30;
 
-/// Where a submission belongs.
+/// The family that a submission belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kinship {
-    /// From 0, the largest family first.
+    /// The family's index. The largest family is 0.
     pub family: usize,
-    /// To the family's centre.
+    /// The distance to the family's centre.
     pub distance: u32,
 }
 
@@ -79,7 +80,7 @@ fn nearest(centres: &[Point], point: &Point) -> Option<Kinship> {
 
 struct Space {
     candidates: Vec<Approach>,
-    /// Each with the number of submissions that are there.
+    /// The distinct points, each with the number of submissions at it.
     points: Vec<(Point, u64)>,
 }
 
@@ -103,7 +104,8 @@ impl Space {
         centres
     }
 
-    /// The best centre to add, after the sum of everybody's distance to the nearest one then.
+    /// Finds the best centre to add. Returns the resulting sum of all distances to the nearest
+    /// centre, and that centre.
     fn best_beside(&self, centres: &[Approach]) -> Option<(u64, Approach)> {
         let centres: Vec<_> = centres.iter().map(Approach::point).collect();
         let so_far =

@@ -29,14 +29,14 @@ pub(super) fn remark(outline: &Outline, models: &Models) -> Option<Remark> {
         .then(|| (at, format!("{ours}, where the reference {theirs}")))
 }
 
-/// How many constants it has, and where it starts.
+/// The longest chain's number of constants, and its start.
 fn longest(outline: &Outline) -> Option<(usize, usize)> {
-    // By the position of a `switch`, or by a variable.
+    // Chains are keyed by the position of their `switch`, or by their variable.
     let mut chains = BTreeMap::<_, (Vec<_>, usize)>::new();
     for (at, statement) in outline.statements.iter().enumerate() {
         let (key, start) = match (statement.role, &statement.symbols[..], statement.parent) {
             (Role::Label, [Fixed(b"case"), ..], Some(switch)) => (Ok(switch), switch),
-            // A test against 0 has lost its constant.
+            // Normalization has removed the constant from a test against 0.
             (Role::If, [Fixed(_), Fixed(b"=="), Name(name)] | [Name(name)], _) => (Err(*name), at),
             _ => continue,
         };

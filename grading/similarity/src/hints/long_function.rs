@@ -23,7 +23,7 @@ pub(super) fn remark(outline: &Outline, models: &Models) -> Option<Remark> {
     (is_long && outline.functions.len() < functions).then_some((at, message))
 }
 
-/// Its number of statements, and its position.
+/// The longest function's number of statements, and its position.
 fn longest(outline: &Outline) -> Option<(usize, usize)> {
     let mut lengths = vec![0; outline.statements.len()];
     for (statement, &root) in outline.statements.iter().zip(&outline.roots) {

@@ -1,6 +1,7 @@
 //! Says in words how a submission's structure differs from the model solutions.
 //!
-//! Each file is one rule. A rule speaks only of what no model does, so an approach in `alternatives/` draws no hint.
+//! Each file is one rule. A rule reports only what no model does, so an approach in `alternatives/`
+//! gets no hint.
 
 mod chain;
 mod length_test;
@@ -32,7 +33,7 @@ pub struct Models<'a> {
 type Remark = (usize, String);
 type Rule = fn(&Outline, &Models) -> Option<Remark>;
 
-/// Of each list only the first rule that has something to say is heard, since the rest would say it again.
+/// In each list only the first rule that applies gives a hint, since the others would repeat it.
 const RULES: [&[(&str, Rule)]; 5] = [
     &[
         ("chain", chain::remark),

@@ -16,7 +16,8 @@ pub(super) fn remark(outline: &Outline, models: &Models) -> Option<Remark> {
     let height = (2..=tallest(outline)).rev().find(|&height| {
         nests(outline, height).count() > models.most(|model| nests(model, height).count())
     })?;
-    // Both may read a matrix, say. The nest to speak of is one that calls something else.
+    // Both may read a matrix, say. So prefer to report a nest whose library calls differ from the
+    // reference's.
     let known: Vec<_> = nests(reference, height)
         .map(|at| library_calls(reference, at))
         .collect();
@@ -62,7 +63,7 @@ fn tallest(outline: &Outline) -> usize {
     outline.heights.iter().copied().max().unwrap_or(0)
 }
 
-/// Those of at least this height.
+/// The loop nests of at least this height.
 fn nests(outline: &Outline, height: usize) -> impl Iterator<Item = usize> {
     outline
         .nests

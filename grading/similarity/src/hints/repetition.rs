@@ -19,7 +19,8 @@ use crate::source::{Role, Statement, Symbol};
 
 /// The most neighbouring statements that are tried as one piece.
 const LONGEST: usize = 8;
-/// The symbols that a piece needs to be worth a function: if it is there twice, and if more often.
+/// The number of symbols that make a piece worth a function, if it occurs twice, and if it occurs
+/// more often.
 const TWICE: usize = 36;
 const MORE_OFTEN: usize = 8;
 const LINES_NAMED: usize = 5;
@@ -117,8 +118,8 @@ fn is_step(statement: &Statement) -> bool {
     )
 }
 
-/// Each piece that is there more than once. A piece holds a test, a loop or several different statements, since
-/// three calls in a row are the cure and not the fault.
+/// The pieces that occur more than once. A piece must hold a test, a loop or several different
+/// statements, since repeated calls are what the hint recommends.
 fn repeats(outline: &Outline) -> impl Iterator<Item = Repeat> + use<> {
     let trees = trees(&outline.statements);
     let mut siblings = BTreeMap::<_, Vec<_>>::new();

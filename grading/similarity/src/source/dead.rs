@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Symbol::{Fixed, Name};
 use super::{Extent, Role, Statement, Token};
 
-/// The tokens that are left without those of each extent in which nothing is needed.
+/// Removes the tokens of each extent that has no needed statement.
 pub(super) fn live<'a>(
     tokens: &[Token<'a>],
     extents: &[Extent],

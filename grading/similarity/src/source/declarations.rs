@@ -3,7 +3,7 @@
 use super::lexer::{Token, is_word};
 use super::{Role, Statement};
 
-/// A longer type is no C. The limit keeps its copies, one for each name, small.
+/// No real C type has more words. The limit keeps its copies, one for each name, small.
 const MAX_TYPE_WORDS: usize = 8;
 
 pub(super) fn is_qualifier(token: Token) -> bool {
@@ -46,7 +46,7 @@ pub(super) fn is_type(token: Token) -> bool {
 pub(super) fn is_declaration(tokens: &[Token]) -> bool {
     match tokens {
         [first, ..] if is_type(first) => true,
-        // Nobody multiplies and drops the product.
+        // `a * b` is taken for a declaration, since nobody discards a product.
         [first, second, ..] => is_word(first) && (is_word(second) || *second == b"*"),
         _ => false,
     }
@@ -68,7 +68,7 @@ pub(super) fn split_at_commas<'t, 'a>(
     parts.filter(|part| !part.is_empty())
 }
 
-/// A statement in the place of `whole`.
+/// Makes a statement with the parent and the lines of `whole`.
 pub(super) fn like<'a>(whole: &Statement<'a>, role: Role, tokens: Vec<Token<'a>>) -> Statement<'a> {
     Statement {
         role,
@@ -80,7 +80,8 @@ pub(super) fn like<'a>(whole: &Statement<'a>, role: Role, tokens: Vec<Token<'a>>
     }
 }
 
-/// For each name a statement in the role of `whole`, and then the assignment of any initializer.
+/// Splits a declaration into one statement per name, with the role of `whole`. Each is followed by
+/// an assignment of its initializer, if it has one.
 pub(super) fn split<'a>(tokens: &[Token<'a>], whole: &Statement<'a>) -> Vec<Statement<'a>> {
     let (mut length, mut is_named) = (0, false);
     while let Some(&token) = tokens.get(length).filter(|_| length < MAX_TYPE_WORDS)

@@ -111,7 +111,8 @@ struct Expander<'m, 'a> {
     macros: &'m BTreeMap<Token<'a>, Macro<'a>>,
     /// The macros being expanded, which do not expand again.
     active: Vec<Token<'a>>,
-    /// Tokens that expansion may still look at or make. After that, macros stay as they are written.
+    /// The number of tokens that expansion may still read or produce. After that, macros stay as
+    /// they are written.
     room: usize,
 }
 
@@ -122,7 +123,7 @@ impl<'a> Expander<'_, 'a> {
         }
     }
 
-    /// Expands the first token, and says how many that takes with its arguments.
+    /// Expands the first token, and returns the number of tokens consumed, including any arguments.
     fn expand_first(
         &mut self,
         tokens: &[Token<'a>],
@@ -149,7 +150,8 @@ impl<'a> Expander<'_, 'a> {
         (self.room > 0).then_some(())
     }
 
-    /// The body with the arguments that `after` starts with, and how many tokens those take.
+    /// Substitutes the arguments at the start of `after` into the body. Also returns the number of
+    /// tokens that they take up.
     fn substituted(
         &mut self,
         definition: &Macro<'a>,

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use lexer::{Lexer, Piece, Token, is_word};
 use normalize::Library;
 
-/// What is read of one submission. The rest is ignored.
+/// The most tokens that are read from one submission. The rest is ignored.
 pub(crate) const MAX_TOKENS: usize = 100_000;
 
 /// Some lines of one file, which is named by its position.
@@ -29,7 +29,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// With all the lines between them. Both must be in one file.
+    /// The smallest range that covers both. They must be in one file.
     pub(crate) fn join(self, other: Self) -> Self {
         Self {
             file: self.file,
@@ -45,7 +45,7 @@ pub(crate) enum Role {
     Parameter,
     /// A `struct`, `union` or `enum`, whose members are its children.
     Record,
-    /// Of one name. Its initializer follows as an assignment.
+    /// The declaration of one name. Its initializer follows as an assignment.
     Declaration,
     Expression,
     If,
@@ -61,7 +61,7 @@ pub(crate) enum Role {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Symbol<'a> {
-    /// Chosen by the author. Only whether two are the same may matter.
+    /// A name that the author chose. Only the equality of two names matters.
     Name(u32),
     Fixed(Token<'a>),
 }
@@ -72,11 +72,11 @@ pub(crate) struct Statement<'a> {
     pub role: Role,
     pub parent: Option<usize>,
     pub lines: Lines,
-    /// As they were written.
+    /// The tokens as they were written.
     pub tokens: Vec<Token<'a>>,
     /// What it declares or defines.
     pub name: Option<Token<'a>>,
-    /// The tokens, less what a copier changes.
+    /// The normalized tokens, without the details that a copier changes.
     pub symbols: Vec<Symbol<'a>>,
 }
 
@@ -111,7 +111,7 @@ struct Extent {
 pub(crate) struct Source<'a> {
     /// Each after its parent.
     pub statements: Vec<Statement<'a>>,
-    /// The tokens of each file, which have lost nothing but the author's names.
+    /// The live tokens of each file, with the author's names replaced by numbers.
     pub files: Vec<Vec<Symbol<'a>>>,
 }
 

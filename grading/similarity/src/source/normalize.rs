@@ -46,7 +46,7 @@ pub(super) fn nameless<'a>(tokens: Vec<Token<'a>>, library: &Library) -> Vec<Sym
 
 pub(super) fn add_symbols(statements: &mut [Statement], library: &Library) {
     let roots = roots(statements);
-    // By the function that declares it, if one does.
+    // Names are keyed by the function that declares them, if any.
     let mut numbers = FxHashMap::default();
     let mut count = 0;
     let mut fresh = || {
@@ -93,7 +93,8 @@ pub(super) fn add_symbols(statements: &mut [Statement], library: &Library) {
     }
 }
 
-/// One token for all that can stand in for each other, if need be with the branches exchanged.
+/// Maps interchangeable tokens to one spelling, including those that need the branches to be
+/// swapped.
 fn spelling(token: Token<'_>) -> Option<Token<'_>> {
     Some(match token {
         b"!" | b"{" | b"}" => return None,

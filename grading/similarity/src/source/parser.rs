@@ -7,7 +7,7 @@ use super::lexer::{Token, is_word};
 use super::macros::Code;
 use super::{Extent, Lines, Role, Statement};
 
-/// What nests deeper is read as if it followed.
+/// Statements that nest deeper than this are read as if they followed their parent.
 const MAX_DEPTH: usize = 200;
 
 fn starts_statement(token: Token) -> bool {
@@ -52,7 +52,7 @@ struct Parser<'p, 'a> {
 }
 
 impl<'a> Parser<'_, 'a> {
-    /// Empty past the end.
+    /// The token at this position, or an empty token past the end.
     fn token(&self, at: usize) -> Token<'a> {
         self.code.tokens.get(at).copied().unwrap_or_default()
     }
@@ -161,7 +161,7 @@ impl<'a> Parser<'_, 'a> {
         }
     }
 
-    /// After its `{`.
+    /// Parses a block whose `{` has been consumed.
     fn block(&mut self, parent: Option<usize>) {
         if self.depth < MAX_DEPTH {
             self.depth += 1;
@@ -213,7 +213,7 @@ impl<'a> Parser<'_, 'a> {
         let is_record = |token: &Token| matches!(*token, b"struct" | b"union" | b"enum");
         match open {
             _ if is_jump(tokens[0]) => drop(self.push(Role::Jump, parent, range)),
-            // Inside a function this means that a brace is missing.
+            // Inside another function, a function definition means that a brace is missing.
             Some(open) if has_body && open > usize::from(parent.is_some()) => {
                 let function = self.push(Role::Function, None, range);
                 self.out[function].name = Some(tokens[open - 1]);

@@ -86,8 +86,8 @@ impl Contents {
             .for_each(|(kind, count)| *self.0.entry(kind).or_default() += count);
     }
 
-    /// The operations in common, over those of the larger block. Both get one more for being a
-    /// block, so that position still counts where the contents differ altogether.
+    /// The number of shared operations divided by that of the larger block. Both counts are raised
+    /// by one, so that position still counts where the contents differ altogether.
     pub fn likeness(&self, other: &Self) -> i64 {
         let shared: i64 = self
             .0

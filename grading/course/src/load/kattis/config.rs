@@ -83,7 +83,7 @@ impl<'de> Visitor<'de> for WordsVisitor {
         Ok(Words(vec![number.to_string()]))
     }
 
-    /// Asked for a string, the parser gives `1.50` as it is written.
+    /// Reads each element as a string, so that the parser keeps `1.50` as it is written.
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Words, A::Error> {
         let words = std::iter::from_fn(|| list.next_element().transpose());
         words.collect::<Result<_, _>>().map(Words)
@@ -127,7 +127,7 @@ impl Constants {
         Self(all)
     }
 
-    /// What is not UTF-8 stays as it is.
+    /// Substitutes the constants. Bytes that are not UTF-8 are returned unchanged.
     pub fn fill_in(&self, bytes: Vec<u8>) -> Vec<u8> {
         match String::from_utf8(bytes) {
             Ok(text) => self.fill_in_text(text).into(),

@@ -7,7 +7,7 @@ use super::super::{Remarks, names, test_files};
 use super::Package;
 use super::config::Group;
 
-/// The current name first.
+/// The names of a group's settings file: the current one, and then the legacy one.
 const GROUP_FILES: [&str; 2] = ["test_group.yaml", "testdata.yaml"];
 /// Folders that test the validators, and not the submissions.
 const NOT_JUDGED: [&str; 4] = ["invalid", "valid_", "bad", "fuzz"];
@@ -17,7 +17,7 @@ const ANNOTATIONS: [&str; 10] = [
 ];
 
 impl Package {
-    /// Named `sample/1.in` and so on.
+    /// The package's test files, named `sample/1.in` and so on.
     pub fn test_files(&self, remarks: &mut Remarks) -> Result<Vec<(String, PathBuf)>, LoadError> {
         let (mut files, mut unread) = (Vec::new(), None);
         for (name, path) in test_files::list(&self.path("data"))? {

@@ -1,7 +1,7 @@
 //! The points of a scoring problem, as weights of its tests.
 //!
-//! A weight is earned test by test. A package may also award a group's points only as a whole, or let its validator
-//! choose them. Weights then come close and no more, which the teacher is told.
+//! A weight is earned test by test. A package may also award a group's points only as a whole, or
+//! let its validator choose them. Weights can only approximate those, and the teacher is warned.
 
 use std::collections::BTreeMap;
 
@@ -16,9 +16,9 @@ const SECRET: &str = "secret/";
 struct Share {
     group: String,
     points: f64,
-    /// Whether each of them earns its part alone.
+    /// Whether each test earns its part of the points independently.
     is_summed: bool,
-    /// Whether nothing else decides the points.
+    /// Whether the points depend on nothing else, such as a custom grader or another group.
     is_plain: bool,
 }
 
@@ -57,7 +57,8 @@ fn current_share(test: &str, lineage: &[(String, Group)]) -> Share {
 }
 
 impl Package {
-    /// For `[tests] weights`, and whether they give the package's own score.
+    /// Returns the value of `[tests] weights`, and whether it reproduces the package's own score
+    /// exactly.
     pub(super) fn weights(&self, tests: &[Test]) -> Result<(Vec<(String, f64)>, bool), LoadError> {
         let (mut shares, mut sizes) = (Vec::new(), BTreeMap::<_, f64>::new());
         for Test { name, .. } in tests {

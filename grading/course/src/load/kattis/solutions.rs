@@ -20,7 +20,7 @@ const VERDICTS: [&str; 7] = [
     "rejected",
     "brute_force",
 ];
-/// What the names of other such folders hold. None is short enough to be a student's login.
+/// Phrases that mark other folders of solutions. None is short enough to be a student's login.
 #[rustfmt::skip]
 const PHRASES: [&str; 13] = [
     "accepted", "rejected", "wronganswer", "timelimit", "memorylimit", "outputlimit", "runtimeerror", "runerror",

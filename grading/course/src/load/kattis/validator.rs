@@ -17,7 +17,7 @@ pub enum Validator {
     Default,
     /// A program in C or C++, with the path of its first source in the assignment's folder.
     Custom(String, Files),
-    /// Why it cannot be built.
+    /// The validator cannot be used, for this reason.
     Unusable(String),
 }
 
@@ -97,8 +97,9 @@ fn is_note(name: &str) -> bool {
     name.ends_with(".md") || name.ends_with(".txt") || name.ends_with("README")
 }
 
-/// Sets the strictest `[output]` rule that accepts whatever the default validator does with any of these arguments.
-/// It judges generated inputs, which belong to no group. Gives whether it judges every test rightly too.
+/// Sets the strictest `[output]` rule that accepts whatever the default validator does with any of
+/// these arguments. It judges generated inputs, which belong to no group. Returns whether that rule
+/// also judges every test correctly.
 pub fn set_common_rule<'a>(
     output: &mut Output,
     arguments: impl Iterator<Item = &'a Vec<String>>,

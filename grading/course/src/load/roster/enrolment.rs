@@ -1,4 +1,5 @@
-//! Finds each submission's students on the roster. Where that is in doubt, it says so and gives nobody's grade away.
+//! Finds each submission's students on the roster. A doubtful match is reported, and never gives
+//! one student's grade to another.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -24,7 +25,7 @@ pub struct Terms {
 }
 
 impl Terms {
-    /// About the cells that were not read, where they might change the score.
+    /// The `attention` sentences about unread cells that might change the score.
     pub fn doubts(&self, receipt: &Receipt) -> BTreeSet<String> {
         let is_charged = receipt.late.is_some_and(|late| late.percent > 0.0);
         let matters = |it: &&Unread| is_charged || it.is_date && receipt.handed_in.is_none();
@@ -47,7 +48,7 @@ enum Key {
 /// A line of the roster, if one fits, with what the export says of that student.
 type Author = (Option<usize>, Student);
 
-/// The roster, as the submissions of one class name its students.
+/// An index of the roster, by the keys with which a class's submissions name its students.
 struct Index<'a> {
     roster: &'a [Enrolled],
     positions: HashMap<(Key, String), BTreeSet<usize>>,
@@ -97,7 +98,7 @@ impl<'a> Index<'a> {
             index.add(position, enrolled);
         }
         let students = || register.receipts.values().flat_map(|it| &it.students);
-        // A system's own number for a user never had zeros.
+        // An LMS's own user number never had leading zeros to lose.
         let exported = students().filter_map(|it| it.id.as_deref());
         let written = submissions.iter().flat_map(|it| index.ends(&it.id));
         let written = written.chain(exported.filter(|id| id.starts_with('0')));
@@ -174,7 +175,8 @@ impl<'a> Index<'a> {
             .find_map(|(key, text)| self.one(key, text.as_ref()?))
     }
 
-    /// Where the roster has ids of the export, one whose id it lacks is not on it, whatever their name is.
+    /// Finds the student's line. If the roster has any of the export's ids, a student whose id it
+    /// lacks is not matched by name.
     fn author(&self, student: &Student) -> Option<usize> {
         let by_name = student.name.as_ref().and_then(|it| self.people.find(it));
         match self.by_id(student) {
@@ -247,7 +249,7 @@ fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     shown.join(", ")
 }
 
-/// Completes the receipts, and notes who is absent. Gives each submission's terms.
+/// Completes the receipts, and notes who is absent. Returns each submission's terms.
 pub fn enrol(
     roster: &[Enrolled],
     assignment: &str,
@@ -337,7 +339,8 @@ pub fn enrol(
         .map(|position| roster[position].student.clone())
         .collect();
 
-    // A roster may list only those with an extension. A stranger matters if they may be somebody who is left over.
+    // A roster may list only those with an extension. An unmatched submission matters only if it
+    // may belong to a student who has none.
     for &id in strangers.iter().filter(|_| !register.absent.is_empty()) {
         let receipt = register.receipts.entry(id.clone()).or_default();
         receipt.doubts.push(NOT_ON_ROSTER.into());

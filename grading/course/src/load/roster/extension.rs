@@ -36,7 +36,7 @@ impl Unit {
     }
 }
 
-/// `unit` is that of a bare number.
+/// Parses the length of an extension. `unit` applies to a bare number.
 pub fn length(text: &str, unit: Unit) -> Option<Extension> {
     let text = folded(text);
     let mut rest = text.trim_start_matches(['+', ' ']);

@@ -45,7 +45,7 @@ const EXTENSION: &[&str] = &["extension", "extension days"];
 
 const WHO: [&[&str]; 6] = [ID, LOGIN, NAME, FAMILY_NAME, EMAIL, IDENTIFIER];
 
-/// What a longer heading may say, apart from the words of `TIME_FILLER`.
+/// The words of a longer heading for the hand-in time, once the words of `TIME_FILLER` are removed.
 const TIME_WORDS: &[&str] = &[
     "handedin",
     "handin",
@@ -64,7 +64,7 @@ const OTHER_EXTENSIONS: &[&str] = &["extra days", "extra hours", "new deadline",
 
 #[derive(Default)]
 pub struct Columns {
-    /// The first is the student's id, and the others find the student too.
+    /// The id columns. The first holds the student's id, and the others also identify the student.
     pub ids: Vec<usize>,
     /// The whole name, or the family name and the given name.
     pub name: Vec<usize>,
@@ -74,16 +74,17 @@ pub struct Columns {
     pub group: Option<usize>,
     pub submission: Option<usize>,
     pub assignment: Option<usize>,
-    /// One, or a date and a time.
+    /// One column, or a column of dates and a column of times.
     pub handed_in: Vec<usize>,
-    /// That of the times, where their heading names it.
+    /// The UTC offset of those times, if their heading names one.
     pub offset: Option<Offset>,
-    /// Each with the unit of its bare numbers.
+    /// The extension columns, each with the unit of its bare numbers.
     pub extensions: Vec<(usize, Unit)>,
 }
 
-/// How like a header a line is, which is 0 unless a heading says who a student is. Known headings count most. Of two
-/// lines with as many, the shorter is a note such as `Name, CS 101`.
+/// Scores how much a line looks like the header. The score is 0 unless a heading identifies
+/// students. Known headings count most. If two lines have equally many, the shorter is a note such
+/// as `Name, CS 101`.
 pub fn rank(line: &Line) -> usize {
     let found = |all: &[&[&str]]| all.iter().filter_map(|names| line.column(names)).count();
     let filled = line.cells.iter().filter(|cell| !cell.is_empty()).count();
@@ -95,7 +96,8 @@ pub fn rank(line: &Line) -> usize {
     }
 }
 
-/// Whether a heading is one of `names`, perhaps with a slip, once the words that add nothing are left out.
+/// Whether a heading is one of `names`, perhaps with a typo, once the words that add nothing are
+/// left out.
 fn says(heading: &str, names: &[&str], is_filler: impl Fn(&str) -> bool) -> bool {
     let mut words = words(heading);
     let is_name = |words: &[String]| names.iter().any(|it| Sheet::is_near(&words.concat(), it));

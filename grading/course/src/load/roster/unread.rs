@@ -20,7 +20,8 @@ pub struct Unread {
 
 pub struct UnreadColumns<'s> {
     due: Moment,
-    /// Each with its heading, and whether a bare number in it may be an extension.
+    /// The unread columns, each with its heading and whether a bare number in it may be an
+    /// extension.
     columns: Vec<(usize, &'s str, bool)>,
 }
 

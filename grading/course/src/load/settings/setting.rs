@@ -44,7 +44,7 @@ impl<'a> Setting<'a> {
         self.place().mistake(problem, keys::advice(&self.name))
     }
 
-    /// In the file's order.
+    /// The table's entries, in the file's order.
     pub fn entries(&self) -> Result<Vec<(&'a str, Self)>, LoadError> {
         let table = self.value.get_ref().as_table();
         let table = table.ok_or_else(|| self.wrong("must be a table"))?;

@@ -14,10 +14,10 @@ use zip::ZipArchive;
 use crate::load::folder::{is_junk, text_of};
 use tarball::{Packing, Tarball};
 
-/// For one submission, its archives included.
+/// The limits for one submission, including its archives.
 pub const MOST_ITEMS: usize = 10_000;
 pub const MOST_ARCHIVE_MIB: u64 = 64;
-/// For a whole export.
+/// The limit for a whole export.
 const MOST_ENTRIES: usize = 2_000_000;
 
 #[derive(Clone, Debug)]
@@ -33,11 +33,11 @@ pub struct Item {
 pub enum Kind {
     File {
         index: usize,
-        /// What an archive says that the file unpacks to. Zero on disk.
+        /// The unpacked size that an archive claims for the file. It is zero for a file on disk.
         unpacked_bytes: u64,
     },
     Folder,
-    /// What systems and tools leave behind. A folder of it is one item.
+    /// A leftover of a system or a tool. A whole junk folder is one item.
     Junk,
     /// A device, or a link on disk, which matters only if it has the name of a source.
     Special,
@@ -54,7 +54,8 @@ impl Item {
         }
     }
 
-    /// What a name that a student chose stands for, which is `file` if nothing is wrong with it.
+    /// Makes the item for a name that a student chose. Its kind is `file` if nothing is wrong with
+    /// the name.
     fn listed(holder: &str, name: &str, is_link: bool, file: Kind) -> Option<Self> {
         // Some archivers on Windows write `\` between folders.
         let name = readable(name.replace('\\', "/").as_bytes());
@@ -119,7 +120,7 @@ pub trait Container {
 pub struct Folder(Vec<PathBuf>);
 
 impl Folder {
-    /// Of each folder in `root`, it lists little more than `MOST_ITEMS`.
+    /// Lists `root`. For each folder in it, the listing stops just past `MOST_ITEMS`.
     pub fn list(root: &Path) -> io::Result<(Self, Vec<Item>)> {
         let (mut folder, mut items) = (Self::default(), Vec::new());
         for top in entries(root, "", usize::MAX)? {
@@ -259,7 +260,7 @@ impl Container for Memory {
     }
 }
 
-/// By path, with each folder of junk once.
+/// Sorts the items by path, and keeps each junk folder once.
 fn ordered(mut items: Vec<Item>) -> Vec<Item> {
     items.sort_by(|a, b| a.path.cmp(&b.path));
     items.dedup_by(|a, b| a.is_junk() && b.is_junk() && a.path == b.path);

@@ -14,7 +14,8 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("it is a regex")
 });
 
-/// Two sources that share one of these are not parts of one program.
+/// The external functions that a source defines. Two sources that share one of these are not parts
+/// of one program.
 pub fn external_functions(source: &[u8]) -> BTreeSet<Vec<u8>> {
     let (mut names, mut depth, mut is_internal) = (BTreeSet::new(), 0_usize, false);
     for token in TOKEN.captures_iter(source) {

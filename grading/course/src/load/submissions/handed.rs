@@ -1,4 +1,4 @@
-//! What one student handed in, and what an assignment makes of each file in it.
+//! What one student handed in, and how an assignment treats each file in it.
 
 use std::collections::BTreeMap;
 
@@ -9,11 +9,12 @@ use super::layout::{Group, restore_names};
 use super::upload::{Failure, Seen, Upload};
 use crate::{Account, Fate, Receipt};
 
-/// Of a submission that is rejected, which may be for holding too many.
+/// The most files that are listed for a rejected submission, which may have been rejected for
+/// holding too many.
 const MOST_LISTED: usize = 1000;
 
 pub struct Handed {
-    /// With any wrapping folders still in their names.
+    /// The files, with any wrapping folders still in their names, or the reason for rejection.
     pub files: Result<Files, String>,
     pub receipt: Receipt,
     is_numbered: bool,
@@ -62,7 +63,7 @@ impl Handed {
         })
     }
 
-    /// With another upload that has the same files.
+    /// Merges in another upload that has the same files.
     pub fn with_copy(mut self, copy: Self) -> Self {
         let kept = Err("the same submission was found twice");
         self.seen.extend(copy.seen.into_iter().map(|seen| Seen {

@@ -17,7 +17,8 @@ use super::whole_class;
 use crate::Receipt;
 pub use canvas::restore_names;
 
-/// Takes the items that are its own, if it recognises them. Fails with what is wrong with the export.
+/// A reader for one LMS, which takes the items that it recognises. Fails with what is wrong with
+/// the export.
 type System = fn(&mut Vec<Item>, &mut dyn Container) -> Result<Vec<Group>, String>;
 
 const SYSTEMS: [System; 5] = [
@@ -32,13 +33,13 @@ const SYSTEMS: [System; 5] = [
 #[derive(Default)]
 pub struct Group {
     pub id: String,
-    /// What stands in for the id where another group has the same.
+    /// The name that replaces the id if another group has the same id.
     pub name: String,
     pub items: Vec<Item>,
     pub receipt: Receipt,
     /// Whether a file that was uploaded again has a number in its name.
     pub is_numbered: bool,
-    /// What belongs to it and is not graded, with the reason.
+    /// The submission's items that are not graded, each with the reason.
     pub left_out: Vec<(Item, &'static str)>,
 }
 
@@ -69,7 +70,8 @@ pub fn of_system(
     Ok(Vec::new())
 }
 
-/// Moves each item that `place` names a group and a path for into that group.
+/// Groups the items. `place` returns an item's group and its path there, or `None` to leave it in
+/// `items`.
 fn gather(
     items: &mut Vec<Item>,
     mut place: impl FnMut(&Item) -> Option<(Group, String)>,
@@ -142,7 +144,7 @@ pub fn by_name(items: Vec<Item>) -> Vec<Group> {
             });
         }
     }
-    // A report beside `ana/` or `ana.zip` is no second submission.
+    // A report beside `ana/` or `ana.zip` is not a second submission.
     let mut kept: Vec<Group> = Vec::new();
     for ((id, form), group) in groups {
         match kept.last_mut().filter(|last| last.id == id) {
@@ -160,7 +162,7 @@ pub fn by_name(items: Vec<Item>) -> Vec<Group> {
     kept
 }
 
-/// Whether the things at the top are several, and none of them is plainly a part of one program.
+/// Whether there are several top-level entries, and none is clearly a part of one program.
 pub fn may_be_submissions(items: &[Item]) -> bool {
     let tops = items.iter().filter(|item| !item.is_junk());
     let names = BTreeSet::from_iter(tops.map(|item| item.split().0));

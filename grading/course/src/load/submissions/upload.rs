@@ -89,7 +89,8 @@ impl<'a> Upload<'a> {
         Ok(std::mem::take(&mut self.files))
     }
 
-    /// `prefix` goes before the names of the files, and `within` before their origins.
+    /// Adds the sources and headers among `items`. `prefix` goes before their names, and `within`
+    /// before their origins.
     fn take(
         &mut self,
         container: &mut dyn Container,
@@ -152,7 +153,7 @@ impl<'a> Upload<'a> {
         Ok(())
     }
 
-    /// Refuses from the listing alone, before anything is read.
+    /// Rejects the submission from its listing alone, before any file is read.
     fn admit(&mut self, items: &[Item]) -> Result<(), Failure> {
         self.items += items.len();
         if self.items > MOST_ITEMS {

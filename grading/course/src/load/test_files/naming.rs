@@ -16,7 +16,7 @@ pub enum Part {
     Stdout,
     Argv,
     Exit,
-    /// With its name inside `NAME.files/`.
+    /// An input file, with its name inside `NAME.files/`.
     File(String),
     Expect(String),
 }
@@ -91,8 +91,9 @@ fn is_plain(file: &str) -> bool {
     without_plain_extension(file) != file || extension.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// `text` once without each run of words that name one part, as `expected_output` does, and once without only its first
-/// or last word, as `output_out_of_range` needs.
+/// The readings of `text` with a part's name removed. Each run of words that name one part is
+/// removed whole, as `expected_output` needs, and also by only its first or last word, as
+/// `output_out_of_range` needs.
 fn without_a_word(text: &str) -> Vec<Reading> {
     let words: Vec<_> = (WORD.find_iter(text))
         .map(|word| (word.range(), part_called(word.as_str())))
@@ -134,7 +135,7 @@ fn by_words(file: &str) -> Vec<Reading> {
     readings.into_iter().map(whole).collect()
 }
 
-/// What the names of one test's files have in common, as `input01` and `test_1_out` have.
+/// A key that is equal for the files of one test, such as `input01` and `test_1_out`.
 fn key(name: &str) -> Vec<String> {
     let words = WORD.find_iter(name).map(|it| it.as_str().to_lowercase());
     let is_filler = |word: &str| ["test", "tests", "case", "testcase"].contains(&word);

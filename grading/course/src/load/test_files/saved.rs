@@ -12,7 +12,8 @@ fn decoded(bytes: &[u8]) -> Option<Vec<u8>> {
     Some(to_utf8(bytes).into_owned()).filter(|text| is_text(text))
 }
 
-/// What the program reads. A file that mixes line ends was not saved so by an editor, and keeps them.
+/// Normalizes a program's input. A file with mixed line ends was not saved that way by an editor,
+/// so it keeps them.
 pub fn input(bytes: &[u8]) -> Vec<u8> {
     let Some(text) = decoded(bytes) else {
         return bytes.into();
@@ -29,7 +30,7 @@ pub fn input(bytes: &[u8]) -> Vec<u8> {
     }
 }
 
-/// What the program must write. An `exact` comparison keeps every byte of a file in UTF-8.
+/// Normalizes an expected output. An `exact` comparison keeps every byte of a file in UTF-8.
 pub fn output(bytes: &[u8], exact: bool) -> Vec<u8> {
     match decoded(bytes) {
         Some(_) if exact && str::from_utf8(bytes).is_ok() => bytes.into(),

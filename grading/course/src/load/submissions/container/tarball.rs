@@ -11,7 +11,8 @@ use tar::EntryType;
 use super::{Container, Item, Kind, MOST_ARCHIVE_MIB, MOST_ITEMS, ordered};
 
 const BLOCK_BYTES: usize = 512;
-/// Its headers and padding, with room for long names and extended attributes.
+/// The allowance for an item's headers and padding, with room for long names and extended
+/// attributes.
 const MOST_BYTES_PER_ITEM: u64 = 3 << 10;
 /// The strongest usual settings of xz need a little over 64 MiB.
 const MOST_DECODER_KIB: u32 = 128 << 10;

@@ -74,7 +74,7 @@ fn has_archive(attempt: &Group) -> bool {
     attempt.items.iter().any(|item| is_archive(&item.path))
 }
 
-/// Of one student's attempts. Where they cannot be put in order, all are graded.
+/// Selects the attempts of one student that are graded: the last, or all if they cannot be ordered.
 fn counting(mut attempts: Vec<Group>) -> Vec<Group> {
     if attempts.len() > 1 && attempts.iter().any(|it| it.receipt.handed_in.is_none()) {
         for attempt in &mut attempts {

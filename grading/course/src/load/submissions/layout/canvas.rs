@@ -27,8 +27,9 @@ static INCLUDE: LazyLock<bytes::Regex> = LazyLock::new(|| {
 static MAIN: LazyLock<bytes::Regex> =
     LazyLock::new(|| bytes::Regex::new(r"(?-u)\bmain\s*\(").expect("it is a regex"));
 
-/// Names such as `lab_1_2_ana.c` look the same. But each user has a name, which few share; no two attachments have one
-/// id; and a class is not one user with several programs.
+/// Whether these items are a Canvas export. Names such as `lab_1_2_ana.c` look the same. But each
+/// user has a name, which few share; no two attachments have one id; and a class is not one user
+/// with several programs.
 fn is_export(
     items: &[Item],
     named: &BTreeMap<&str, FileName>,
@@ -91,9 +92,9 @@ pub fn take(items: &mut Vec<Item>, container: &mut dyn Container) -> Result<Vec<
     }))
 }
 
-/// Canvas names a second upload of `util.h` `util-1.h`. It gets its name back where something needs that: an `#include`,
-/// or whatever `is_wanted` knows of. Of two sources with one name that define the same function, the later stays.
-/// Gives each old name with its new one.
+/// Undoes Canvas's renaming of a second upload of `util.h` to `util-1.h`. A file gets its name back
+/// if an `#include` or `is_wanted` needs that name. If two sources with one original name define
+/// the same function, the later is kept. Returns a map from each old name to the new one.
 pub fn restore_names(
     files: &mut Files,
     is_wanted: impl Fn(&str) -> bool,

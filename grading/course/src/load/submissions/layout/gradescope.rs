@@ -60,7 +60,7 @@ pub fn take(items: &mut Vec<Item>, container: &mut dyn Container) -> Result<Vec<
     })
     .into_iter()
     .peekable();
-    // One whose files are missing is still somebody's.
+    // A submission whose files are missing still belongs to its students, so it gets a group too.
     let group = |(
         name,
         Described {

@@ -24,7 +24,7 @@ static NUMBERED_GROUP: LazyLock<Regex> =
 
 #[derive(Clone, Copy)]
 pub struct FileName<'a> {
-    /// Of the student or the group, unless grading is anonymous.
+    /// The name of the student or the group, unless grading is anonymous.
     pub name: Option<&'a str>,
     /// The user's id, or an anonymous one such as `anon_aB3dE`.
     pub user: &'a str,
@@ -74,7 +74,8 @@ fn readings(path: &str) -> Option<Readings<'_>> {
     Some((path, plain, of_group))
 }
 
-/// For the files that share a name and a first number: whether they are a group's, if they themselves tell.
+/// Whether the files that share a name and a first number are a group's, or `None` if their names
+/// do not settle that.
 fn are_of_group(files: &[Readings]) -> Option<bool> {
     let seconds = BTreeSet::from_iter(files.iter().map(|(_, plain, _)| plain.attachment));
     if files.iter().any(|(.., of_group)| of_group.is_none()) || seconds.len() > 1 {
@@ -84,7 +85,7 @@ fn are_of_group(files: &[Readings]) -> Option<bool> {
     }
 }
 
-/// Those of `paths` that are named as Canvas does it.
+/// Parses the `paths` that follow Canvas's naming.
 pub fn read_all<'a>(paths: impl IntoIterator<Item = &'a str>) -> BTreeMap<&'a str, FileName<'a>> {
     let mut owners = BTreeMap::<_, Vec<_>>::new();
     for file in paths.into_iter().filter_map(readings) {
