@@ -6,7 +6,7 @@ use crate::folded;
 
 /// A name with fewer letters than this, such as the group `A`, never counts as part of a person's
 /// name.
-const TELLING_LETTERS: usize = 3;
+const MIN_DISTINCTIVE_LETTERS: usize = 3;
 
 /// Splits a text into words, without case and punctuation.
 pub fn words(text: &str) -> Vec<String> {
@@ -26,7 +26,8 @@ pub fn letters(text: &str) -> String {
 /// Whether one name has all the words of the other, as with a middle name.
 fn may_be_one_person(a: &str, b: &str) -> bool {
     let is_part = |part: &[String], whole: &[String]| {
-        part.concat().chars().count() >= TELLING_LETTERS && part.iter().all(|it| whole.contains(it))
+        part.concat().chars().count() >= MIN_DISTINCTIVE_LETTERS
+            && part.iter().all(|it| whole.contains(it))
     };
     let (a, b) = (words(a), words(b));
     a.concat() == b.concat() || is_part(&a, &b) || is_part(&b, &a)

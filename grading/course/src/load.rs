@@ -3,6 +3,7 @@
 //! A teacher's mistake stops the load, with its place and its fix. Whatever is wrong with a
 //! submission rejects that submission alone.
 
+mod class_records;
 mod draft;
 mod earlier;
 mod error;
@@ -12,7 +13,6 @@ mod lateness;
 mod moment;
 pub mod names;
 mod overrides;
-mod paperwork;
 mod roster;
 mod scope;
 mod settings;
@@ -26,11 +26,11 @@ use proofmark_ctd::Grammar;
 use proofmark_model::{Blobs, Digest, is_source};
 
 use crate::{Assignment, Course, EARLIER, Entry, Register, StudentRule, Submission, is_earlier};
+pub use class_records::UNTIMED;
 pub use error::LoadError;
 pub(crate) use error::Place;
 use kattis::Package;
 use names::locate;
-pub use paperwork::UNTIMED;
 use settings::Merged;
 use submissions::Class;
 
@@ -262,8 +262,8 @@ impl<'a> Loader<'a> {
             package.complete(&mut assignment, judging, blobs, &mut remarks)?;
         }
         self.add_reference(&mut assignment, folder, package.as_ref())?;
-        let idle_globs = merged.idle_globs(&assignment.test_names());
-        remarks.warnings.extend(idle_globs);
+        let unmatched_globs = merged.unmatched_globs(&assignment.test_names());
+        remarks.warnings.extend(unmatched_globs);
         let mut entry = Entry {
             name: folder::name(folder)?,
             assignment,
@@ -314,7 +314,7 @@ impl<'a> Loader<'a> {
         let uses_course = own.is_empty() && !folder::is_present(&locate(folder, EARLIER));
         let parent = if uses_course { &self.root } else { folder };
         entry.earlier = earlier::load(parent, &rule, blobs, warnings)?;
-        paperwork::complete(&mut entry, folder, &self.root)?;
+        class_records::apply(&mut entry, folder, &self.root)?;
         Ok(entry)
     }
 

@@ -16,7 +16,7 @@ use proofmark_model::{Digest, Files, Input, Method};
 use serde::{Deserialize, Serialize};
 
 use crate::{Job, JobKind, Outcome, Plan, Remark, Results, Subject};
-pub(crate) use draw::Heads;
+pub(crate) use draw::StudentCounts;
 pub use draw::{Draw, QUORUM};
 pub use note::{Note, is_open};
 pub(crate) use note::{is_contested, refuting};

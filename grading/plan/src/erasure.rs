@@ -61,7 +61,7 @@ impl Identity {
     /// Adds the learner's records from this plan's registers. Returns `false` if the written name
     /// finds none there.
     pub fn learn_from(&mut self, plan: &Plan, blobs: &dyn Blobs) -> Result<bool, BlobError> {
-        let (registers, kept) = plan.paperwork(blobs)?;
+        let (registers, kept) = plan.registers_and_kept(blobs)?;
         let written = Self::new(&self.written);
         let found = find(&written, &plan.known(&registers, &kept), &registers).records;
         let is_any = !found.is_empty();
@@ -81,7 +81,7 @@ fn find<'a>(identity: &'a Identity, known: &Known, registers: &[Register]) -> Le
 }
 
 impl Plan {
-    fn paperwork(&self, blobs: &dyn Blobs) -> Result<(Vec<Register>, Kept), BlobError> {
+    fn registers_and_kept(&self, blobs: &dyn Blobs) -> Result<(Vec<Register>, Kept), BlobError> {
         let registers = self.entries.iter().map(|entry| entry.register(blobs));
         Ok((registers.collect::<Result<_, _>>()?, self.kept(blobs)?))
     }
@@ -93,7 +93,7 @@ impl Plan {
         identity: &Identity,
         blobs: &dyn Blobs,
     ) -> Result<Option<Erased>, BlobError> {
-        let (mut registers, mut kept) = self.paperwork(blobs)?;
+        let (mut registers, mut kept) = self.registers_and_kept(blobs)?;
         let known = self.known(&registers, &kept);
         let learner = find(identity, &known, &registers);
         let mut absent = registers.iter().flat_map(|it| &it.absent);
@@ -125,7 +125,7 @@ impl Plan {
             entry.register = Some(blobs.put_json(register)?);
         }
         plan.entries = entries;
-        kept.drop_idle_floors(&plan.entries);
+        kept.drop_unused_floors(&plan.entries);
         plan.kept = self.kept.map(|_| blobs.put_json(&kept)).transpose()?;
 
         plan.drop_unwanted_jobs();

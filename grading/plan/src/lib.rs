@@ -4,9 +4,9 @@
 
 mod adjustment;
 mod assembly;
+mod assignment_metadata;
 mod attention;
 mod class;
-mod dossier;
 mod erasure;
 mod fit;
 mod job;
@@ -24,11 +24,11 @@ mod similarity;
 mod template;
 mod witness;
 
+pub use assignment_metadata::AssignmentMetadata;
 pub use attention::OWN_PROMPTS;
 pub use class::{
     Arrival, Barriers, Candidates, Class, Draw, Frozen, Note, QUORUM, Revision, is_open,
 };
-pub use dossier::Dossier;
 pub use erasure::{Erased, Identity};
 pub use fit::{Example, Fit, fit};
 pub use job::{Finished, Job, JobId, JobKind, Outcome, Preparation, Subject, TestNotes};

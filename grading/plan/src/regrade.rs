@@ -59,7 +59,7 @@ pub(crate) struct Kept {
 impl Kept {
     /// Drops the floors of withdrawn submissions. No row reads them, and an erasure could not tell
     /// whose they are.
-    pub fn drop_idle_floors(&mut self, entries: &[Planned]) {
+    pub fn drop_unused_floors(&mut self, entries: &[Planned]) {
         for (assignment, floors) in &mut self.floors {
             let entries = entries.iter().filter(|entry| entry.name == *assignment);
             let ids: BTreeSet<_> = entries
@@ -142,9 +142,10 @@ impl Plan {
         };
         let mut found = Vec::new();
         for entry in self.entries.iter().filter(|entry| entry.basis.is_some()) {
-            let is_forerunner =
+            let is_earlier_version =
                 |old: &&Planned| old.basis == entry.basis && old.assignment != entry.assignment;
-            let Some(&Planned { assignment, .. }) = record.plan.entries.iter().find(is_forerunner)
+            let Some(&Planned { assignment, .. }) =
+                record.plan.entries.iter().find(is_earlier_version)
             else {
                 continue;
             };
@@ -229,7 +230,7 @@ impl Plan {
             // A plan that was narrowed before goes on leaving the same submissions out.
             kept.rows = self.kept(blobs)?.rows;
         }
-        kept.drop_idle_floors(&self.entries);
+        kept.drop_unused_floors(&self.entries);
         self.kept = Some(self.store(&kept, blobs)?);
         Ok(())
     }

@@ -7,7 +7,7 @@ use proofmark_model::{Digest, Files};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::class::Heads;
+use crate::class::StudentCounts;
 use crate::plan::{Version, Waiting};
 use crate::{
     Arrival, Class, Draw, Job, JobKind, Note, Options, Outcome, Plan, Progress, digest_of,
@@ -19,7 +19,7 @@ pub struct Schedule {
     /// The plan without its entries and blobs.
     plan: Plan,
     /// How many students handed in each program, by assignment digest.
-    heads: HashMap<Digest, Heads>,
+    student_counts: HashMap<Digest, StudentCounts>,
     submissions: usize,
 }
 
@@ -62,12 +62,12 @@ impl Schedule {
     /// Reads the JSON of a plan. Also returns [`Plan::blobs`], which a queue need not hold on to.
     pub fn from_json(json: &[u8]) -> serde_json::Result<(Self, Vec<Digest>)> {
         let stored: Stored = serde_json::from_slice(json)?;
-        let (mut heads, mut submissions) = (HashMap::<_, Heads>::new(), 0);
+        let (mut student_counts, mut submissions) = (HashMap::<_, StudentCounts>::new(), 0);
         for entry in stored.entries {
             submissions += entry.submissions.len();
-            let heads = heads.entry(entry.assignment).or_default();
+            let student_counts = student_counts.entry(entry.assignment).or_default();
             for Hashed(program) in entry.submissions.into_iter().flat_map(|it| it.files) {
-                *heads.entry(program).or_default() += 1;
+                *student_counts.entry(program).or_default() += 1;
             }
         }
         let plan = Plan {
@@ -84,7 +84,7 @@ impl Schedule {
         Ok((
             Self {
                 plan,
-                heads,
+                student_counts,
                 submissions,
             },
             stored.blobs,
@@ -128,11 +128,13 @@ impl Schedule {
     }
 
     pub fn draw(&self, class: &Class, notes: Vec<Note>) -> Draw {
-        let nobody = Heads::new();
+        let nobody = StudentCounts::new();
         Draw::new(
             class,
             notes,
-            self.heads.get(&class.assignment).unwrap_or(&nobody),
+            self.student_counts
+                .get(&class.assignment)
+                .unwrap_or(&nobody),
         )
     }
 }

@@ -12,7 +12,7 @@ use std::path::Path;
 use proofmark_course::Test;
 use proofmark_model::verdict::{Build, CaseStatus, FindingKind, Reason, TestsStatus};
 use proofmark_model::{BlobError, Blobs, Digest, Drawing, Input};
-use proofmark_plan::{Adjustment, Dossier, Earned, Options, Part, Provenance, Row};
+use proofmark_plan::{Adjustment, AssignmentMetadata, Earned, Options, Part, Provenance, Row};
 use serde::Serialize;
 
 use crate::shell;
@@ -120,24 +120,28 @@ pub fn page_name(assignment: &str, submission: &str) -> String {
 
 /// Builds the feedback for the rows of one assignment.
 pub(crate) struct Writer<'a> {
-    dossier: &'a Dossier,
+    metadata: &'a AssignmentMetadata,
     options: &'a Options,
     blobs: &'a dyn Blobs,
     hidden: Hidden,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(dossier: &'a Dossier, options: &'a Options, blobs: &'a dyn Blobs) -> Self {
+    pub fn new(
+        metadata: &'a AssignmentMetadata,
+        options: &'a Options,
+        blobs: &'a dyn Blobs,
+    ) -> Self {
         Self {
-            dossier,
+            metadata,
             options,
             blobs,
-            hidden: Hidden::of(&dossier.assignment),
+            hidden: Hidden::of(&metadata.assignment),
         }
     }
 
     pub fn feedback(&self, row: &'a Row) -> Result<Feedback<'a>, BlobError> {
-        let assignment = &self.dossier.assignment;
+        let assignment = &self.metadata.assignment;
         let mut sections = Vec::from_iter(self.build(row));
         sections.extend(self.tests(row)?);
         sections.extend(self.verdicts(row));
@@ -199,7 +203,7 @@ impl<'a> Writer<'a> {
     }
 
     fn tests(&self, row: &Row) -> Result<Option<Section>, BlobError> {
-        let (assignment, tests, mut items) = (&self.dossier.assignment, &row.tests, Vec::new());
+        let (assignment, tests, mut items) = (&self.metadata.assignment, &row.tests, Vec::new());
         if tests.status != TestsStatus::Ran || tests.total == 0 {
             return Ok(None);
         }
@@ -207,7 +211,7 @@ impl<'a> Writer<'a> {
         let (hidden, open): (Vec<_>, Vec<_>) =
             failed.partition(|case| case.hidden || self.hidden.has_test(&case.name));
         // A row that a regrade kept may refer to an older set of tests.
-        let is_current = row.provenance.assignment == Some(self.dossier.digest);
+        let is_current = row.provenance.assignment == Some(self.metadata.digest);
         for case in open.into_iter().take(NAMED) {
             let weight = case
                 .weight
@@ -258,7 +262,7 @@ impl<'a> Writer<'a> {
         outputs: Option<(&str, &str)>,
         needs_sanitizers: bool,
     ) {
-        let assignment = &self.dossier.assignment;
+        let assignment = &self.metadata.assignment;
         item.run = Run::of(input, outputs);
         item.panes = item.run.panes(&assignment.settings.output);
         if let Input::Program { stdin, argv } = input

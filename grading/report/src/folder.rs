@@ -11,7 +11,7 @@ use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
 use proofmark_model::{BlobError, Blobs};
-use proofmark_plan::{Dossier, Notice, Options, Programs, Row};
+use proofmark_plan::{AssignmentMetadata, Notice, Options, Programs, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -67,7 +67,7 @@ pub struct Report<'a> {
     pub programs: &'a dyn Fn(&str) -> Result<Programs, BlobError>,
     pub rows: &'a [Row],
     pub notices: &'a [Notice],
-    pub dossiers: &'a [Dossier],
+    pub assignment_metadata: &'a [AssignmentMetadata],
     /// The content of `record.json.gz`.
     pub record: Option<&'a [u8]>,
     /// Assignments to remove from the folder.
@@ -81,7 +81,7 @@ impl ResultsFolder {
         report: &Report,
         blobs: &dyn Blobs,
     ) -> Result<BTreeSet<String>, WriteError> {
-        let is_graded = |name: &str| report.dossiers.iter().any(|it| it.name == name);
+        let is_graded = |name: &str| report.assignment_metadata.iter().any(|it| it.name == name);
         let is_kept = |name: &str| !is_graded(name) && !report.dropped.iter().any(|it| it == name);
         let mut update = self.begin()?;
         let Kept {
@@ -106,9 +106,14 @@ impl ResultsFolder {
         rows.extend(report.rows.iter().filter(is_new).cloned());
         rows.sort_by(|a, b| a.key().cmp(&b.key()));
         notices.extend_from_slice(report.notices);
-        headings.extend(report.dossiers.iter().map(Heading::of));
+        headings.extend(report.assignment_metadata.iter().map(Heading::of));
         headings.sort_by(|a, b| a.assignment.cmp(&b.assignment));
-        files.extend(report.dossiers.iter().flat_map(grades::file_lines));
+        files.extend(
+            report
+                .assignment_metadata
+                .iter()
+                .flat_map(grades::file_lines),
+        );
         files.sort_by(|a, b| a.assignment.cmp(&b.assignment));
         let numbers = number_assignments(numbers, &rows);
         headings
@@ -200,14 +205,14 @@ fn write_similarity(
 
 fn feedbacks<'a>(
     rows: &'a [Row],
-    dossiers: &'a [Dossier],
+    assignment_metadata: &'a [AssignmentMetadata],
     options: &'a Options,
     blobs: &'a dyn Blobs,
 ) -> impl Iterator<Item = Result<Feedback<'a>, BlobError>> {
-    dossiers.iter().flat_map(move |dossier| {
-        let writer = Writer::new(dossier, options, blobs);
+    assignment_metadata.iter().flat_map(move |metadata| {
+        let writer = Writer::new(metadata, options, blobs);
         rows.iter()
-            .filter(|row| row.assignment == dossier.name)
+            .filter(|row| row.assignment == metadata.name)
             .map(move |row| writer.feedback(row))
     })
 }
@@ -220,7 +225,12 @@ fn write_feedback(
     blobs: &dyn Blobs,
 ) -> Result<(), WriteError> {
     let templates = html::templates().map_err(WriteError::at(folder))?;
-    for feedback in feedbacks(report.rows, report.dossiers, report.options, blobs) {
+    for feedback in feedbacks(
+        report.rows,
+        report.assignment_metadata,
+        report.options,
+        blobs,
+    ) {
         let feedback = feedback.map_err(WriteError::at(folder))?;
         let page = templates
             .get_template("feedback.html")
@@ -238,12 +248,13 @@ fn write_feedback(
 pub fn write_gradescope(
     path: &Path,
     rows: &[Row],
-    dossiers: &[Dossier],
+    assignment_metadata: &[AssignmentMetadata],
     options: &Options,
     blobs: &dyn Blobs,
 ) -> Result<(), WriteError> {
     let attempt = || -> Result<(), Box<dyn Error + Send + Sync>> {
-        let all = feedbacks(rows, dossiers, options, blobs).collect::<Result<Vec<_>, _>>()?;
+        let all =
+            feedbacks(rows, assignment_metadata, options, blobs).collect::<Result<Vec<_>, _>>()?;
         Ok(fs::write(path, feedback::gradescope(&all).to_string())?)
     };
     attempt().map_err(WriteError::at(path))

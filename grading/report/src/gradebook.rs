@@ -16,7 +16,7 @@ use proofmark_plan::Row;
 use regex::Regex;
 
 use crate::Heading;
-use crate::grades::{finished, inert};
+use crate::grades::{escape_formulas, finished};
 use crate::totals::Mark;
 use points::Notation;
 
@@ -290,7 +290,7 @@ fn written(
             line.cells.get(column).unwrap_or_default(),
         ) {
             (Some(points), _) => points.clone(),
-            (None, old) if names.contains(&column) && old != "-" => inert(old),
+            (None, old) if names.contains(&column) && old != "-" => escape_formulas(old),
             (None, old) => old.into(),
         };
         writer.write_record((0..sheet.header.cells.len()).map(cell))?;

@@ -2,7 +2,7 @@
 
 use proofmark_course::{Fate, Student};
 use proofmark_model::verdict::Proof;
-use proofmark_plan::{Dossier, Row};
+use proofmark_plan::{AssignmentMetadata, Row};
 use serde::{Deserialize, Serialize};
 
 const HEADER: [&str; 17] = [
@@ -34,7 +34,7 @@ pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
         let refuted = properties.filter(|(_, proof)| matches!(proof, Proof::Refuted(_)));
         let refuted: Vec<_> = refuted.map(|(name, _)| name.as_str()).collect();
         let students = |part: fn(&Student) -> &Option<String>| {
-            inert(
+            escape_formulas(
                 &Vec::from_iter(
                     row.receipt
                         .students
@@ -50,8 +50,8 @@ pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
             .map(|it| it.reason.as_str())
             .collect();
         sheet.serialize((
-            inert(&row.assignment),
-            inert(&row.submission),
+            escape_formulas(&row.assignment),
+            escape_formulas(&row.submission),
             row.score,
             status(&row.build),
             row.tests.passed,
@@ -60,14 +60,14 @@ pub(crate) fn render(rows: &[Row]) -> Result<Vec<u8>, csv::Error> {
             row.check.findings.len(),
             status(&row.proof),
             row.similarity.structure,
-            closest.map(|closest| inert(&closest.submission)),
+            closest.map(|closest| escape_formulas(&closest.submission)),
             closest.map(|closest| closest.score),
-            row.ungraded.as_deref().map(inert),
-            inert(&refuted.join(", ")),
+            row.ungraded.as_deref().map(escape_formulas),
+            escape_formulas(&refuted.join(", ")),
             [
                 students(|it| &it.name),
                 students(|it| &it.id),
-                inert(&adjustments.join(". ")),
+                escape_formulas(&adjustments.join(". ")),
             ],
         ))?;
     }
@@ -84,13 +84,13 @@ pub(crate) struct FileLine {
     why: String,
 }
 
-pub(crate) fn file_lines(dossier: &Dossier) -> impl Iterator<Item = FileLine> {
-    dossier.register.files.iter().map(|file| FileLine {
-        assignment: inert(&dossier.name),
-        file: inert(&file.path),
-        submission: file.submission.as_deref().map(inert),
+pub(crate) fn file_lines(metadata: &AssignmentMetadata) -> impl Iterator<Item = FileLine> {
+    metadata.register.files.iter().map(|file| FileLine {
+        assignment: escape_formulas(&metadata.name),
+        file: escape_formulas(&file.path),
+        submission: file.submission.as_deref().map(escape_formulas),
         fate: file.fate,
-        why: inert(&file.why),
+        why: escape_formulas(&file.why),
     })
 }
 
@@ -116,7 +116,7 @@ pub(crate) fn status(part: &impl Serialize) -> Option<String> {
 
 /// Puts `'` before whatever a spreadsheet would run as a formula. Some locales start a new cell
 /// at `;` or a tab, so the text after those counts too.
-pub(crate) fn inert(text: &str) -> String {
+pub(crate) fn escape_formulas(text: &str) -> String {
     let mut cell = String::new();
     for part in text.split_inclusive([';', '\t', '\r', '\n']) {
         let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_course::{Override, Student};
-use proofmark_plan::{Dossier, Row, rounded};
+use proofmark_plan::{AssignmentMetadata, Row, rounded};
 use serde::{Deserialize, Serialize};
 
-use crate::grades::{finished, inert};
+use crate::grades::{escape_formulas, finished};
 
 /// One line of `assignments.jsonl`.
 #[derive(Serialize, Deserialize)]
@@ -53,13 +53,13 @@ impl Heading {
     pub const SCHEMA: u32 = 1;
 
     pub(crate) fn of(
-        Dossier {
+        AssignmentMetadata {
             name,
             assignment,
             register,
             inferred,
             ..
-        }: &Dossier,
+        }: &AssignmentMetadata,
     ) -> Self {
         let absent = |student: &Student| Absent {
             student: student.clone(),
@@ -136,7 +136,7 @@ pub(crate) fn render(rows: &[Row], headings: &[Heading]) -> Result<Vec<u8>, csv:
     let mut sheet = csv::Writer::from_writer(Vec::new());
     let titles: Vec<_> = headings
         .iter()
-        .map(|heading| inert(&heading.assignment))
+        .map(|heading| escape_formulas(&heading.assignment))
         .collect();
     sheet.serialize(("student", "name", titles, "total", "out_of", "percent"))?;
     let out_of: f64 = headings.iter().map(|heading| heading.points).sum();
@@ -156,8 +156,8 @@ pub(crate) fn render(rows: &[Row], headings: &[Heading]) -> Result<Vec<u8>, csv:
             .filter(|_| out_of > 0.0)
             .map(|total| rounded(100.0 * total / out_of));
         sheet.serialize((
-            inert(&key),
-            name.as_deref().map(inert),
+            escape_formulas(&key),
+            name.as_deref().map(escape_formulas),
             cells,
             total.map(rounded),
             out_of,

@@ -49,7 +49,7 @@ fn write(folder: &Path, rows: Value, text: &[u8]) {
         programs: &|_| Ok(programs.clone()),
         rows: &rows,
         notices: &[],
-        dossiers: &[],
+        assignment_metadata: &[],
         record: None,
         dropped: &[],
     };

@@ -86,11 +86,12 @@ fn shown(outcomes: &Value) -> (Value, String) {
         );
         jobs.extend(barriers.pass(&plan, &job, &results));
     }
-    let (rows, dossiers) = (
+    let (rows, assignment_metadata) = (
         plan.rows(&results, &blobs).unwrap(),
-        plan.dossiers(&results, &blobs).unwrap(),
+        plan.assignment_metadata(&results, &blobs).unwrap(),
     );
-    let view = json!(student_view(&rows[1], &dossiers[0], plan.options(), &blobs).unwrap());
+    let view =
+        json!(student_view(&rows[1], &assignment_metadata[0], plan.options(), &blobs).unwrap());
     assert!(!view.to_string().contains("SECRET"), "{view:#}");
     let folder = tempfile::tempdir().unwrap();
     let report = Report {
@@ -99,7 +100,7 @@ fn shown(outcomes: &Value) -> (Value, String) {
         programs: &|name| plan.programs(name, &blobs),
         rows: &rows,
         notices: &[],
-        dossiers: &dossiers,
+        assignment_metadata: &assignment_metadata,
         record: None,
         dropped: &[],
     };

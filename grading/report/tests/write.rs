@@ -39,7 +39,7 @@ fn written(name: &str, rows: &[Row], notices: &[Notice]) -> String {
         programs: &|_| Ok(Default::default()),
         rows,
         notices,
-        dossiers: &[],
+        assignment_metadata: &[],
         record: None,
         dropped: &[],
     };

@@ -137,7 +137,7 @@ impl Merged {
 
     /// Warns of each glob that matches no test. It is probably a typo, and could expose a test that
     /// should be hidden.
-    pub fn idle_globs(&self, names: &[String]) -> Vec<String> {
+    pub fn unmatched_globs(&self, names: &[String]) -> Vec<String> {
         let tests = &self.settings.tests;
         let globs = tests
             .hidden

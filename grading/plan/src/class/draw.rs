@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use proofmark_model::verdict::{Proof, Reason, Screening};
 use proofmark_model::{Digest, Files, Input};
 
-use super::note::{Mark, Note, Standing, Symptom, failure};
+use super::note::{Note, Standing, Symptom, WitnessSummary, failure};
 use super::{Candidates, Class};
 use crate::{Job, JobId, Outcome, Plan, Results, digest_of};
 
@@ -42,32 +42,32 @@ pub struct Draw {
 
 /// One witness, with one job that found it and the number of jobs that did.
 struct Found {
-    mark: Mark,
+    summary: WitnessSummary,
     job: JobId,
     times: usize,
 }
 
 /// How many students handed in each program, by its digest.
-pub(crate) type Heads = HashMap<Digest, usize>;
+pub(crate) type StudentCounts = HashMap<Digest, usize>;
 
 impl Plan {
     /// `notes` are all that the first round of `class` left, in any order.
     pub fn draw(&self, class: &Class, notes: Vec<Note>) -> Draw {
         let entries = self.entries.iter();
         let entries = entries.filter(|entry| entry.assignment == class.assignment);
-        let mut heads = Heads::new();
+        let mut student_counts = StudentCounts::new();
         for files in entries
             .flat_map(|entry| &entry.submissions)
             .flat_map(|member| &member.files)
         {
-            *heads.entry(digest_of(files)).or_default() += 1;
+            *student_counts.entry(digest_of(files)).or_default() += 1;
         }
-        Draw::new(class, notes, &heads)
+        Draw::new(class, notes, &student_counts)
     }
 }
 
 impl Draw {
-    pub(crate) fn new(class: &Class, mut notes: Vec<Note>, heads: &Heads) -> Self {
+    pub(crate) fn new(class: &Class, mut notes: Vec<Note>, student_counts: &StudentCounts) -> Self {
         // A job's id is a hash, so every prefix of this order is an unbiased sample.
         notes.sort_by_key(|note| note.job);
         let refuted = notes
@@ -83,21 +83,20 @@ impl Draw {
             }
         }
 
-        let count = |files: &Files| heads.get(&digest_of(files)).copied().unwrap_or(0);
+        let count = |files: &Files| student_counts.get(&digest_of(files)).copied().unwrap_or(0);
         let agreeing: usize = proved.iter().map(|(_, note)| count(&note.files)).sum();
         let others = (refuted.iter().copied()).chain(open.iter().map(|(files, _)| files));
         let others: usize = others.map(count).sum();
         let is_divided = others > agreeing && others >= QUORUM;
 
-        let is_contested =
-            |note: &&Note| matches!(note.standing, Standing::Refuted(mark) if mark.is_contested());
+        let is_contested = |note: &&Note| matches!(note.standing, Standing::Refuted(summary) if summary.is_contested());
         let contested = notes.iter().filter(is_contested).filter(|_| class.disputes);
         let mut draw = Draw {
             contested: contested.map(|note| note.files.clone()).collect(),
             dispute_questions: Vec::new(),
             dispute_voters: Vec::new(),
             class: class.clone(),
-            programs: heads.len(),
+            programs: student_counts.len(),
             open,
             witnesses: Vec::new(),
             stones: Vec::new(),
@@ -110,7 +109,7 @@ impl Draw {
         if !draw.contested.is_empty()
             && built.len() - proved.len() >= QUORUM.max(built.len() / 2 + 1)
         {
-            let found = commonest(&notes, Mark::is_contested);
+            let found = commonest(&notes, WitnessSummary::is_contested);
             draw.dispute_questions = found
                 .iter()
                 .take(DISPUTE_QUESTIONS)
@@ -124,12 +123,12 @@ impl Draw {
         }
         if draw.needs_pool() {
             draw.witnesses = witnesses(&notes);
-            let stones = in_turns(proved, STONES).into_iter();
+            let stones = round_robin(proved, STONES).into_iter();
             draw.stones = stones.map(|note| (note.files.clone(), note.job)).collect();
         }
         if is_divided {
             let wrong = Symptom::Refutation(Reason::WrongOutput);
-            let found = commonest(&notes, |mark| mark.symptom == wrong);
+            let found = commonest(&notes, |summary| summary.symptom == wrong);
             draw.questions = found.iter().take(QUESTIONS).map(|one| one.job).collect();
             let voters = built.into_iter().take(VOTERS);
             draw.voters = voters.map(|files| (files.clone(), count(files))).collect();
@@ -144,35 +143,39 @@ impl Draw {
 
 /// The distinct `wanted` witnesses, ordered by how many submissions they refuted (most first), and
 /// then by size.
-fn commonest(notes: &[Note], wanted: impl Fn(&Mark) -> bool) -> Vec<Found> {
+fn commonest(notes: &[Note], wanted: impl Fn(&WitnessSummary) -> bool) -> Vec<Found> {
     let mut found = BTreeMap::new();
     for note in notes {
-        if let Standing::Refuted(mark) = note.standing
-            && mark.bytes <= WITNESS_BYTES
-            && wanted(&mark)
+        if let Standing::Refuted(summary) = note.standing
+            && summary.bytes <= WITNESS_BYTES
+            && wanted(&summary)
         {
             let (job, times) = (note.job, 0);
-            let first = Found { mark, job, times };
-            found.entry(mark.digest).or_insert(first).times += 1;
+            let first = Found {
+                summary,
+                job,
+                times,
+            };
+            found.entry(summary.digest).or_insert(first).times += 1;
         }
     }
     let mut found: Vec<_> = found.into_values().collect();
-    found.sort_by_key(|one| (Reverse(one.times), one.mark));
+    found.sort_by_key(|one| (Reverse(one.times), one.summary));
     found
 }
 
 /// Takes witnesses round-robin from groups of equal symptom and similar size, so that many small
 /// witnesses of one bug do not crowd out the rest.
 fn witnesses(notes: &[Note]) -> Vec<JobId> {
-    let found = commonest(notes, |mark| !mark.is_test).into_iter();
-    let grouped = found.map(|one| ((one.mark.bytes.ilog2(), one.mark.symptom), one));
-    let mut chosen = in_turns(grouped, WITNESSES);
-    chosen.sort_by_key(|one| one.mark);
+    let found = commonest(notes, |summary| !summary.is_test).into_iter();
+    let grouped = found.map(|one| ((one.summary.bytes.ilog2(), one.summary.symptom), one));
+    let mut chosen = round_robin(grouped, WITNESSES);
+    chosen.sort_by_key(|one| one.summary);
     chosen.iter().map(|one| one.job).collect()
 }
 
 /// Takes the first item of each group, then the second of each, and so on, up to `most`.
-fn in_turns<Group: Ord + Copy, T>(
+fn round_robin<Group: Ord + Copy, T>(
     items: impl IntoIterator<Item = (Group, T)>,
     most: usize,
 ) -> Vec<T> {

@@ -22,19 +22,19 @@ pub(super) enum Standing {
     /// The submission is proved with no assumption.
     Proved(Method),
     Open(Screening),
-    Refuted(Mark),
+    Refuted(WitnessSummary),
 }
 
 /// A summary of a witness, without its content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Mark {
+pub(super) struct WitnessSummary {
     pub bytes: usize,
     pub digest: Digest,
     pub symptom: Symptom,
     pub is_test: bool,
 }
 
-impl Mark {
+impl WitnessSummary {
     /// The same test as [`is_contested`], on the summary.
     pub fn is_contested(&self) -> bool {
         self.symptom == Symptom::Refutation(Reason::WrongOutput) && !self.is_test
@@ -90,7 +90,7 @@ impl Note {
         let standing = match (failure(outcome), outcome) {
             (Some((witness, symptom, is_test)), _) => {
                 let json = serde_json::to_vec(witness).expect("an input has only string keys");
-                Standing::Refuted(Mark {
+                Standing::Refuted(WitnessSummary {
                     bytes: json.len(),
                     digest: Digest::of(&json),
                     symptom,

@@ -71,7 +71,7 @@ pub(super) fn follow_keys<T>(map: &mut BTreeMap<String, T>, fates: &Fates) {
 }
 
 /// Whether a text about the team's submission `id` may identify the learner.
-pub(super) fn betrays(text: &str, id: &str, fates: &Fates, learner: &Learner) -> bool {
+pub(super) fn reveals_learner(text: &str, id: &str, fates: &Fates, learner: &Learner) -> bool {
     let is_renamed = matches!(fates.get(id), Some(Fate::Stays(new)) if new != id);
     learner.shows_in(text) || is_renamed && resembles(text, id)
 }

@@ -10,7 +10,7 @@ use proofmark_course::{Receipt, Student, StudentRule, folded, words};
 use super::Identity;
 
 /// A word of a name that is shorter than this, or is a number, matches only as a whole word.
-const TELLING_LETTERS: usize = 3;
+const MIN_DISTINCTIVE_LETTERS: usize = 3;
 
 pub(super) struct Learner<'a> {
     written: &'a str,
@@ -24,8 +24,8 @@ pub(super) struct Learner<'a> {
 pub(super) fn resembles(text: &str, name: &str) -> bool {
     let (text, name) = (words(text), words(name.split('@').next().unwrap_or(name)));
     let occurs = |word: &String| {
-        let is_telling =
-            word.chars().count() >= TELLING_LETTERS && word.chars().all(char::is_alphabetic);
+        let is_telling = word.chars().count() >= MIN_DISTINCTIVE_LETTERS
+            && word.chars().all(char::is_alphabetic);
         text.iter()
             .any(|it| it == word || is_telling && it.contains(word))
     };
@@ -136,7 +136,8 @@ impl<'a> Learner<'a> {
     /// Whether a sentence about somebody else names them. A short number there is more likely a count.
     pub fn is_named_in(&self, sentence: &str) -> bool {
         let sentence = words(sentence);
-        let is_count = |name: &&str| name.len() <= TELLING_LETTERS && name.parse::<u32>().is_ok();
+        let is_count =
+            |name: &&str| name.len() <= MIN_DISTINCTIVE_LETTERS && name.parse::<u32>().is_ok();
         let mut names = self.names().filter(|name| !is_count(name)).map(words);
         names.any(|name| !name.is_empty() && name.iter().all(|word| sentence.contains(word)))
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proofmark_course::{Receipt, Register, is_earlier};
 use proofmark_model::verdict::{Build, Proof, Similarity};
 
-use super::fate::{Fates, betrays, follow, follow_keys};
+use super::fate::{Fates, follow, follow_keys, reveals_learner};
 use super::learner::Learner;
 use crate::plan::{Member, Planned};
 use crate::regrade::Kept;
@@ -21,10 +21,10 @@ pub(super) fn erase_from_entry(entry: &mut Planned, fates: &Fates, learner: &Lea
              real_name,
          }| {
             if fates.contains_key(id) {
-                real_name.take_if(|name| betrays(name, id, fates, learner));
+                real_name.take_if(|name| reveals_learner(name, id, fates, learner));
                 if files
                     .as_ref()
-                    .is_err_and(|reason| betrays(reason, id, fates, learner))
+                    .is_err_and(|reason| reveals_learner(reason, id, fates, learner))
                 {
                     *files = Err(REASON_ERASED.into());
                 }
@@ -75,7 +75,7 @@ pub(super) fn erase_from_register(register: &mut Register, fates: &Fates, learne
             None => !learner.shows_in(&account.path),
             Some(id) if fates.contains_key(id) => {
                 let mut texts = [&account.path, &account.why].into_iter();
-                !texts.any(|text| betrays(text, id, fates, learner)) && follow(id, fates)
+                !texts.any(|text| reveals_learner(text, id, fates, learner)) && follow(id, fates)
             }
             Some(_) => true,
         });
@@ -154,7 +154,7 @@ fn erase_from_team_row(row: &mut Row, fates: &Fates, learner: &Learner) {
     erase_from_receipt(&mut row.receipt, learner);
     let id = row.submission.clone();
     if let Build::Rejected { message } = &mut row.build
-        && betrays(message, &id, fates, learner)
+        && reveals_learner(message, &id, fates, learner)
     {
         *message = REASON_ERASED.into();
     }
@@ -162,7 +162,7 @@ fn erase_from_team_row(row: &mut Row, fates: &Fates, learner: &Learner) {
     if sources.len() == 1
         && sources
             .keys()
-            .all(|name| betrays(name, &id, fates, learner))
+            .all(|name| reveals_learner(name, &id, fates, learner))
         && let Some((name, digest)) = sources.pop_first()
     {
         sources.insert(SINGLE_FILE.into(), digest);

@@ -77,7 +77,7 @@ impl Writer<'_> {
     }
 
     fn cost(&self, witness: &Input, test: &Option<String>) -> &'static str {
-        match is_allowed(witness, test, &self.dossier.assignment) {
+        match is_allowed(witness, test, &self.metadata.assignment) {
             true => "",
             false => ". The assignment may not ask for this input, so it costs no points",
         }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use proofmark_model::verdict::{Assumption, Build, CheckStatus, Proof, TestsStatus};
 use proofmark_model::{BlobError, Blobs, Drawing, Files};
-use proofmark_plan::{Adjustment, Dossier, JobKind, Options, Part, Row, is_open};
+use proofmark_plan::{Adjustment, AssignmentMetadata, JobKind, Options, Part, Row, is_open};
 use serde::Serialize;
 
 use super::{Item, Kind, Run, Section, Topic, UNGRADED, Writer};
@@ -104,7 +104,7 @@ struct Awaited {
 }
 
 impl Awaited {
-    fn of(row: &Row, dossier: &Dossier, options: &Options) -> Self {
+    fn of(row: &Row, metadata: &AssignmentMetadata, options: &Options) -> Self {
         let waits = |kind| row.pending.contains(&kind);
         let build = waits(JobKind::Prepare) || waits(JobKind::Test);
         let [check, proof] =
@@ -114,7 +114,7 @@ impl Awaited {
             build,
             check,
             proof,
-            second_round: waits(JobKind::Class) || proof && dossier.assignment.states_inputs(),
+            second_round: waits(JobKind::Class) || proof && metadata.assignment.states_inputs(),
         }
     }
 
@@ -141,7 +141,7 @@ impl Awaited {
 }
 
 /// The status of a part that has no section on the page.
-fn unsaid(has_failed: bool, is_awaited: bool) -> &'static str {
+fn status_without_section(has_failed: bool, is_awaited: bool) -> &'static str {
     match (has_failed, is_awaited) {
         (true, _) => "internal_error",
         (_, true) => "pending",
@@ -173,7 +173,7 @@ impl Sections {
 
     fn proof(&mut self, topic: Topic, proof: &Proof, is_awaited: bool) -> Verdict {
         let has_failed = matches!(proof, Proof::InternalError { .. });
-        let mut verdict = self.verdict(topic, unsaid(has_failed, is_awaited));
+        let mut verdict = self.verdict(topic, status_without_section(has_failed, is_awaited));
         if let Proof::Proved { assumes, .. } = proof {
             verdict.assumes = Some(assumes.clone());
         }
@@ -184,7 +184,7 @@ impl Sections {
 /// `row` may be one whose jobs have not all ended.
 pub fn student_view(
     row: &Row,
-    dossier: &Dossier,
+    metadata: &AssignmentMetadata,
     options: &Options,
     blobs: &dyn Blobs,
 ) -> Result<StudentView, BlobError> {
@@ -195,33 +195,35 @@ pub fn student_view(
         }
         Some(_) => ("pending", Some("Grading has not finished yet.")),
     };
-    let (awaited, is_graded) = (Awaited::of(row, dossier, options), row.ungraded.is_none());
+    let (awaited, is_graded) = (Awaited::of(row, metadata, options), row.ungraded.is_none());
     let mut row = Row {
         ungraded: None,
         ..row.clone()
     };
     awaited.withhold(&mut row);
-    let page = Writer::new(dossier, options, blobs).feedback(&row)?;
+    let page = Writer::new(metadata, options, blobs).feedback(&row)?;
     let mut sections = Sections(page.sections);
 
     let build = match row.build {
         Build::Ok => "ok",
-        ref other => unsaid(matches!(other, Build::InternalError { .. }), awaited.build),
+        ref other => {
+            status_without_section(matches!(other, Build::InternalError { .. }), awaited.build)
+        }
     };
     let has_run = row.tests.status == TestsStatus::Ran;
     let tests = match row.tests.status {
         TestsStatus::Ran => "ran",
-        other => unsaid(
+        other => status_without_section(
             other == TestsStatus::InternalError,
             awaited.build && options.asks(JobKind::Test),
         ),
     };
-    let check = unsaid(
+    let check = status_without_section(
         matches!(row.check.status, CheckStatus::InternalError { .. }),
         options.asks(JobKind::Check) && (awaited.check || awaited.second_round),
     );
     let may_change = options.asks(JobKind::Proof) && awaited.may_refute();
-    let has_shape = dossier.assignment.settings.shape.is_some();
+    let has_shape = metadata.assignment.settings.shape.is_some();
     // The page has advice only at the lines of its listings.
     let is_listed = |item: &Item| {
         item.place

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{FILES, HEADINGS, NOTICES, RESULTS, WriteError, read_lines};
 use crate::Heading;
-use crate::grades::{FileLine, inert};
+use crate::grades::{FileLine, escape_formulas};
 use crate::summary::by_assignment;
 
 #[derive(Default)]
@@ -58,7 +58,7 @@ impl Kept {
             .filter(|file| {
                 headings
                     .iter()
-                    .any(|it| inert(&it.assignment) == file.assignment)
+                    .any(|it| escape_formulas(&it.assignment) == file.assignment)
             })
             .collect();
         Ok(Self {

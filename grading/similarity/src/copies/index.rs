@@ -106,12 +106,14 @@ impl Collection {
             number: text,
             is_untouched,
         });
-        self.entries += thin(&mut hashes, self.halvings);
+        self.entries += subsample(&mut hashes, self.halvings);
         self.submissions.push((author, hashes));
         while self.entries > self.room {
             self.halvings += 1;
             let all = self.submissions.iter_mut();
-            self.entries = all.map(|(_, hashes)| thin(hashes, self.halvings)).sum();
+            self.entries = all
+                .map(|(_, hashes)| subsample(hashes, self.halvings))
+                .sum();
         }
     }
 
@@ -185,7 +187,7 @@ impl Collection {
 }
 
 /// Keeps the hashes in the range that is left after `halvings`, and returns their number.
-fn thin(hashes: &mut Vec<u32>, halvings: u32) -> usize {
+fn subsample(hashes: &mut Vec<u32>, halvings: u32) -> usize {
     hashes.truncate(hashes.partition_point(|hash| hash.leading_zeros() >= halvings));
     hashes.shrink_to_fit();
     hashes.len()

@@ -20,7 +20,7 @@ const LEAST_GAIN: u64 = 30;
 
 /// The family that a submission belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kinship {
+pub struct Membership {
     /// The family's index. The largest family is 0.
     pub family: usize,
     /// The distance to the family's centre.
@@ -28,7 +28,7 @@ pub struct Kinship {
 }
 
 /// The approach at the centre of each family, and where each submission belongs.
-pub fn families(class: &[Approach]) -> (Vec<Approach>, Vec<Kinship>) {
+pub fn families(class: &[Approach]) -> (Vec<Approach>, Vec<Membership>) {
     let mut counts = BTreeMap::<_, u64>::new();
     class
         .iter()
@@ -70,12 +70,15 @@ pub fn families(class: &[Approach]) -> (Vec<Approach>, Vec<Kinship>) {
     )
 }
 
-fn nearest(centres: &[Point], point: &Point) -> Option<Kinship> {
-    let all = centres.iter().enumerate().map(|(family, centre)| Kinship {
-        family,
-        distance: centre.distance(point),
-    });
-    all.min_by_key(|kinship| kinship.distance)
+fn nearest(centres: &[Point], point: &Point) -> Option<Membership> {
+    let all = centres
+        .iter()
+        .enumerate()
+        .map(|(family, centre)| Membership {
+            family,
+            distance: centre.distance(point),
+        });
+    all.min_by_key(|membership| membership.distance)
 }
 
 struct Space {

@@ -5,7 +5,7 @@ use proofmark_model::{BlobError, Blobs, Digest};
 
 use crate::{Outcome, Plan, Preparation, Results};
 
-pub struct Dossier {
+pub struct AssignmentMetadata {
     pub name: String,
     /// The assignment, including the settings that no job reads, except those for similarity and
     /// lateness.
@@ -19,12 +19,12 @@ pub struct Dossier {
 
 impl Plan {
     /// The metadata of each assignment, sorted by name.
-    pub fn dossiers(
+    pub fn assignment_metadata(
         &self,
         results: &Results,
         blobs: &dyn Blobs,
-    ) -> Result<Vec<Dossier>, BlobError> {
-        let mut dossiers = Vec::new();
+    ) -> Result<Vec<AssignmentMetadata>, BlobError> {
+        let mut assignment_metadata = Vec::new();
         for entry in &self.entries {
             let inferred = match results
                 .get(&self.prepare(entry.assignment).id())
@@ -33,7 +33,7 @@ impl Plan {
                 Some(Outcome::Prepare(Preparation::Ready { inferred, .. })) => inferred.clone(),
                 _ => None,
             };
-            dossiers.push(Dossier {
+            assignment_metadata.push(AssignmentMetadata {
                 name: entry.name.clone(),
                 assignment: entry.assignment(blobs)?,
                 digest: entry.assignment,
@@ -41,7 +41,7 @@ impl Plan {
                 inferred,
             });
         }
-        dossiers.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(dossiers)
+        assignment_metadata.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(assignment_metadata)
     }
 }

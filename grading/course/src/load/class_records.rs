@@ -16,7 +16,7 @@ use crate::Entry;
 pub const UNTIMED: &str = "submissions have no time, so [late] costs them nothing; add a column `handed_in` to roster.csv";
 
 /// `home` is the assignment's folder, and `course` the one above.
-pub fn complete(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), LoadError> {
+pub fn apply(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), LoadError> {
     let Entry {
         name,
         assignment,
