@@ -8,7 +8,7 @@ use proofmark_course::names::locate;
 use proofmark_course::{Assignment, Loaded, load_assignments};
 use proofmark_model::settings::{Function, Pointer};
 
-use crate::desk::{Desk, say, write};
+use crate::authoring_session::{AuthoringSession, say, write};
 
 const GRAMMAR_NOTE: &str = "\
 # Which inputs are valid, as drafted from {source}. It admits little that those do not show.
@@ -65,9 +65,9 @@ pub struct Args {
 }
 
 pub fn run(Args { course, force }: Args) -> Result<ExitCode> {
-    let (desk, mut status) = (Desk::new()?, ExitCode::SUCCESS);
-    for Loaded { folder, entry, .. } in load_assignments(&course, &desk.blobs, false)? {
-        if let Err(cause) = draft(&desk, &folder, &entry.assignment, force)? {
+    let (session, mut status) = (AuthoringSession::new()?, ExitCode::SUCCESS);
+    for Loaded { folder, entry, .. } in load_assignments(&course, &session.blobs, false)? {
+        if let Err(cause) = draft(&session, &folder, &entry.assignment, force)? {
             say(&format!("{}: {cause}", entry.name));
             status = ExitCode::FAILURE;
         }
@@ -77,7 +77,7 @@ pub fn run(Args { course, force }: Args) -> Result<ExitCode> {
 
 /// The inner error says what could not be drafted, and why.
 fn draft(
-    desk: &Desk,
+    session: &AuthoringSession,
     folder: &Path,
     assignment: &Assignment,
     force: bool,
@@ -85,7 +85,7 @@ fn draft(
     let [settings, grammar] = ["assignment.toml", "input.ctd"].map(|name| locate(folder, name));
     let is_program = assignment.settings.function.is_none();
     let function = match is_program {
-        true => draft_function(desk, assignment)?,
+        true => draft_function(session, assignment)?,
         false => None,
     };
     let table = function.as_ref().and_then(|table| table.as_deref().ok());
@@ -116,12 +116,12 @@ fn draft(
         ));
         return Ok(Ok(()));
     }
-    let bench = desk.bench(assignment)?;
+    let context = session.job_context(assignment)?;
     let (inputs, source) = match assignment.tests.is_empty() {
-        true => (bench.probes()?, "runs of the reference on small values"),
-        false => (Ok(bench.test_inputs()?), "the tests"),
+        true => (context.probes()?, "runs of the reference on small values"),
+        false => (Ok(context.test_inputs()?), "the tests"),
     };
-    let text = match inputs.map(|inputs| bench.infer_grammar(&inputs)) {
+    let text = match inputs.map(|inputs| context.infer_grammar(&inputs)) {
         Ok(inferred) => inferred?,
         Err(cause) => Err(cause),
     };
@@ -137,17 +137,20 @@ fn draft(
 
 /// The widest table on whose arguments the reference does not fail, or else the widest. The inner error is the mistake
 /// that every table has. `None` if the reference is a whole program.
-fn draft_function(desk: &Desk, assignment: &Assignment) -> Result<Option<Result<String, String>>> {
+fn draft_function(
+    session: &AuthoringSession,
+    assignment: &Assignment,
+) -> Result<Option<Result<String, String>>> {
     let mut fallback = None;
-    for function in desk
-        .bench(assignment)?
+    for function in session
+        .job_context(assignment)?
         .function_drafts()?
         .unwrap_or_default()
     {
         let (text, mut drafted) = (table(&function), assignment.clone());
         drafted.settings.function = Some(function);
-        match desk.prepare(&drafted, true) {
-            Ok(ready) if ready.remarks.is_empty() && desk.audit(&ready)?.is_empty() => {
+        match session.prepare(&drafted, true) {
+            Ok(ready) if ready.remarks.is_empty() && session.audit(&ready)?.is_empty() => {
                 return Ok(Some(Ok(text)));
             }
             Ok(_) if matches!(fallback, Some(Ok(_))) => {}

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use proofmark_course::{Entry, Loaded, load_assignments};
-use proofmark_runner::{NO_GRAMMAR, Workbench};
+use proofmark_runner::{JobContext, NO_GRAMMAR};
 
-use crate::desk::{Desk, say};
+use crate::authoring_session::{AuthoringSession, say};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 with at most notes, 1 with a warning or an error")]
@@ -26,18 +26,18 @@ struct Lints {
 }
 
 pub fn run(Args { course }: Args) -> Result<ExitCode> {
-    let (desk, mut status) = (Desk::new()?, ExitCode::SUCCESS);
+    let (session, mut status) = (AuthoringSession::new()?, ExitCode::SUCCESS);
     for Loaded {
         entry,
         class_warnings,
         ..
-    } in load_assignments(&course, &desk.blobs, true)?
+    } in load_assignments(&course, &session.blobs, true)?
     {
         let Lints {
             error,
             warnings,
             mut notes,
-        } = lints(&desk, &entry)?;
+        } = lints(&session, &entry)?;
         notes.extend(class_warnings);
         if error.is_some() || !warnings.is_empty() {
             status = ExitCode::FAILURE;
@@ -57,12 +57,12 @@ pub fn run(Args { course }: Args) -> Result<ExitCode> {
     Ok(status)
 }
 
-fn lints(desk: &Desk, entry: &Entry) -> Result<Lints> {
+fn lints(session: &AuthoringSession, entry: &Entry) -> Result<Lints> {
     let mut lints = Lints {
         warnings: entry.warnings.clone(),
         ..Lints::default()
     };
-    let ready = match desk.prepare(&entry.assignment, true) {
+    let ready = match session.prepare(&entry.assignment, true) {
         Ok(ready) => ready,
         Err(error) => {
             return Ok(Lints {
@@ -76,7 +76,7 @@ fn lints(desk: &Desk, entry: &Entry) -> Result<Lints> {
         .iter()
         .any(|remark| remark.evidence().is_some());
     let audited = if entry.assignment.states_inputs() && !has_fault {
-        desk.audit(&ready)?
+        session.audit(&ready)?
     } else {
         Vec::new()
     };
@@ -97,7 +97,7 @@ fn lints(desk: &Desk, entry: &Entry) -> Result<Lints> {
         Some(name) => format!("{name} is one of several input validators, so a failure on a generated input costs no points; if it says all, copy it to input.ctd"),
         None => "the valid inputs are still a draft, so a failure on a generated one costs no points; check them, and remove the line `# draft`".into(),
     }));
-    let gaps = gaps(&ready.bench)?;
+    let gaps = gaps(&ready.context)?;
     lints.notes.extend(gaps.iter().cloned().chain(
         (!gaps.is_empty()).then(|| "`proofmark tests generate` adds tests that reach more".into()),
     ));
@@ -105,14 +105,14 @@ fn lints(desk: &Desk, entry: &Entry) -> Result<Lints> {
 }
 
 /// Lists the lines and branches of the reference that the tests do not cover.
-fn gaps(bench: &Workbench) -> Result<Vec<String>> {
-    let tests = bench.test_inputs()?;
+fn gaps(context: &JobContext) -> Result<Vec<String>> {
+    let tests = context.test_inputs()?;
     if tests.is_empty() {
         return Ok(vec![
             "there are no tests, so every program that builds passes them all".into(),
         ]);
     }
-    let coverage = match bench.coverage(&tests)? {
+    let coverage = match context.coverage(&tests)? {
         Ok(coverage) if coverage.features.iter().all(Option::is_some) => coverage,
         Ok(_) => {
             return Ok(vec![

@@ -1,11 +1,11 @@
 //! The command line. Each command has a file of its own.
 
+mod authoring_session;
 mod batch;
 mod bench;
 mod cancel;
 mod completions;
 mod coordinator;
-mod desk;
 mod doctor;
 mod earlier;
 mod erase;

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap_mangen::Man;
 
-use crate::desk;
+use crate::authoring_session;
 
 const SEE_ALSO: &str = r#".SH "SEE ALSO"
 The manual starts at README.md, which the Debian package puts in
@@ -47,7 +47,7 @@ fn write_pages(command: &clap::Command, folder: &Path) -> Result<()> {
     page.render(&mut text)?;
     let text = String::from_utf8(text)?;
     let text = text.replace(".SH EXTRA\nExit status: ", ".SH \"EXIT STATUS\"\n");
-    desk::write(&folder.join(page.get_filename()), text + SEE_ALSO)?;
+    authoring_session::write(&folder.join(page.get_filename()), text + SEE_ALSO)?;
     let mut shown = command.get_subcommands().filter(|one| !one.is_hide_set());
     shown.try_for_each(|one| write_pages(one, folder))
 }

@@ -15,7 +15,7 @@ use proofmark_model::verdict::{Build, Finding, Proof};
 use proofmark_model::{Digest, MemoryBlobs};
 use proofmark_plan::{Job, JobKind, Options, Outcome, Plan, Preparation, Row, Subject};
 use proofmark_report::printable;
-use proofmark_runner::{Part, Rechecker, Runner, Unconfirmed, Workbench};
+use proofmark_runner::{JobContext, Part, Rechecker, Runner, Unconfirmed};
 
 use crate::earlier::read_rows;
 use crate::{batch, local};
@@ -170,10 +170,10 @@ impl Recheck<'_> {
                 return Ok(tally);
             }
         };
-        let bench = Workbench::new(&self.runner, &self.blobs, subject.assignment)?;
-        let bench = bench.without_shrinking();
-        bench.adopt(subject.prepared)?;
-        let rechecker = Rechecker::new(&bench, &subject)?;
+        let context = JobContext::new(&self.runner, &self.blobs, subject.assignment)?;
+        let context = context.without_shrinking();
+        context.adopt(subject.prepared)?;
+        let rechecker = Rechecker::new(&context, &subject)?;
         let mut fail = |what: String, why: Unconfirmed| {
             tally.failures.push(format!("{name}: {what}: {why}"));
         };

@@ -12,7 +12,7 @@ use proofmark_course::{Assignment, Loaded, load_assignments, names};
 use proofmark_model::Input;
 use proofmark_runner::Trial;
 
-use crate::desk::{Desk, say, write};
+use crate::authoring_session::{AuthoringSession, say, write};
 use crate::earlier::read_rows;
 use crate::verify::cases_table;
 
@@ -47,19 +47,19 @@ pub struct Args {
 type Proposal = (Trial, String);
 
 pub fn run(command: Command) -> Result<ExitCode> {
-    let desk = Desk::new()?;
+    let session = AuthoringSession::new()?;
     let (args, stem, rows) = match command {
         Command::Generate(args) => (args, "generated", None),
         Command::Harvest { args, results } => (args, "harvested", Some(read_rows(&results)?)),
     };
-    let assignments = load_assignments(&args.course, &desk.blobs, rows.is_some())?;
+    let assignments = load_assignments(&args.course, &session.blobs, rows.is_some())?;
     for Loaded { folder, entry, .. } in assignments {
-        let ready = desk
+        let ready = session
             .prepare(&entry.assignment, rows.is_none())
             .with_context(|| entry.name.clone())?;
         let (proposals, summary) = match &rows {
             None => generate::suite(&ready, args.most)?,
-            Some(rows) => harvest::suite(&ready.bench, rows, &entry, args.most)?,
+            Some(rows) => harvest::suite(&ready.context, rows, &entry, args.most)?,
         };
         say(&format!("{}: {summary}", entry.name));
         keep(

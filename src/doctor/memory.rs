@@ -56,7 +56,9 @@ mod tests {
     #[track_caller]
     fn check(groups: &str, limits: &[(&str, &str)], mib: u64) {
         let root = tempfile::tempdir().unwrap();
-        let write = |path: &str, text| crate::desk::write(&root.path().join(path), text).unwrap();
+        let write = |path: &str, text| {
+            crate::authoring_session::write(&root.path().join(path), text).unwrap()
+        };
         write("proc/meminfo", "MemFree: 1 kB\nMemAvailable:  8192 kB\n");
         write("proc/self/cgroup", groups);
         for (path, limit) in limits {

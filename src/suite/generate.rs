@@ -7,20 +7,20 @@ use anyhow::Result;
 use proofmark_runner::{Prepared, Trial};
 
 use super::{Proposal, cover};
-use crate::desk::Ready;
+use crate::authoring_session::Ready;
 
 /// A person should be able to read a test.
 const MOST_BYTES: usize = 4096;
 
 fn candidates(
     Ready {
-        bench, prepared, ..
+        context, prepared, ..
     }: &Ready,
 ) -> Result<Vec<Trial>> {
-    let mut trials = Prepared::load(bench.blobs, *prepared)?.pool(bench)?;
-    if trials.is_empty() && bench.assignment.grammar.is_none() && bench.contract().is_none() {
-        for input in bench.probes()?.unwrap_or_default() {
-            trials.extend(bench.expect(&input)?.ok());
+    let mut trials = Prepared::load(context.blobs, *prepared)?.pool(context)?;
+    if trials.is_empty() && context.assignment.grammar.is_none() && context.contract().is_none() {
+        for input in context.probes()?.unwrap_or_default() {
+            trials.extend(context.expect(&input)?.ok());
         }
     }
     let size =
@@ -31,14 +31,18 @@ fn candidates(
 }
 
 pub(super) fn suite(ready: &Ready, most: usize) -> Result<(Vec<Proposal>, String)> {
-    let (tests, mut candidates) = (ready.bench.test_inputs()?, candidates(ready)?);
+    let (tests, mut candidates) = (ready.context.test_inputs()?, candidates(ready)?);
     candidates.retain(|trial| !tests.contains(&trial.input));
     let inputs: Vec<_> = tests
         .iter()
         .chain(candidates.iter().map(|trial| &trial.input))
         .cloned()
         .collect();
-    let features = ready.bench.coverage(&inputs)?.unwrap_or_default().features;
+    let features = ready
+        .context
+        .coverage(&inputs)?
+        .unwrap_or_default()
+        .features;
     let features: Vec<_> = features
         .into_iter()
         .map(Option::unwrap_or_default)

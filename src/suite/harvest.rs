@@ -7,7 +7,7 @@ use proofmark_course::Entry;
 use proofmark_model::Input;
 use proofmark_model::verdict::{CaseStatus, Proof};
 use proofmark_plan::Row;
-use proofmark_runner::{Variant, Workbench};
+use proofmark_runner::{JobContext, Variant};
 
 use super::{Proposal, cover};
 
@@ -30,7 +30,7 @@ fn witness(row: &Row) -> Option<&Input> {
 }
 
 pub(super) fn suite(
-    bench: &Workbench,
+    context: &JobContext,
     rows: &[Row],
     entry: &Entry,
     most: usize,
@@ -47,13 +47,13 @@ pub(super) fn suite(
     }
     let mut witnesses: Vec<_> = counts.into_values().collect();
     witnesses.sort_by_key(|&(_, count): &(_, i64)| count);
-    let (tests, mut trials) = (bench.test_inputs()?, Vec::new());
+    let (tests, mut trials) = (context.test_inputs()?, Vec::new());
     for (input, _) in witnesses
         .into_iter()
         .filter(|(input, _)| !tests.contains(input))
         .take(MOST_WITNESSES)
     {
-        trials.extend(bench.expect(input)?.ok());
+        trials.extend(context.expect(input)?.ok());
     }
 
     let submissions = entry.submissions.iter();
@@ -62,16 +62,16 @@ pub(super) fn suite(
         .step_by(wrong.len().div_ceil(MOST_SUBMISSIONS).max(1))
         .collect();
     let mut catches = vec![BTreeSet::new(); trials.len()];
-    let mut hasty = bench.limits(Variant::Plain);
+    let mut hasty = context.limits(Variant::Plain);
     hasty.cpu /= 10;
     for (number, (files, own)) in sample.iter().enumerate() {
-        let Ok(binary) = bench.build(files, Variant::Plain)? else {
+        let Ok(binary) = context.build(files, Variant::Plain)? else {
             continue;
         };
         for (trial, caught) in trials.iter().zip(&mut catches) {
             // A timeout under the shortened limit counts only on the submission's own witness, where it is known to
             // exceed the full limit.
-            let failure = bench.attempt(&binary, trial, hasty)?;
+            let failure = context.attempt(&binary, trial, hasty)?;
             caught.extend(
                 failure
                     .filter(|it| it.status != CaseStatus::Timeout || trial.input == **own)

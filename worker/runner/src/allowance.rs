@@ -5,10 +5,10 @@
 
 use std::time::Duration;
 
-use crate::{Variant, Workbench};
+use crate::{JobContext, Variant};
 
 pub(crate) struct Allowance<'a> {
-    bench: &'a Workbench<'a>,
+    context: &'a JobContext<'a>,
     before: Duration,
     granted: Duration,
     runs: usize,
@@ -16,17 +16,20 @@ pub(crate) struct Allowance<'a> {
 }
 
 /// The job's time so far, without the time spent on checking whether failures are excused.
-fn taken(bench: &Workbench) -> Duration {
-    bench.occupied() - bench.excuses.time.get()
+fn taken(context: &JobContext) -> Duration {
+    context.occupied() - context.excuses.time.get()
 }
 
 impl<'a> Allowance<'a> {
     /// Allows the time of `timeouts` runs that reach the CPU limit. A limit below two seconds counts as two.
-    pub fn new(bench: &'a Workbench<'a>, timeouts: u32) -> Self {
-        let one = bench.limits(Variant::Plain).cpu.max(Duration::from_secs(2));
+    pub fn new(context: &'a JobContext<'a>, timeouts: u32) -> Self {
+        let one = context
+            .limits(Variant::Plain)
+            .cpu
+            .max(Duration::from_secs(2));
         Self {
-            bench,
-            before: taken(bench),
+            context,
+            before: taken(context),
             granted: one.saturating_mul(timeouts),
             runs: 0,
             spent: false,
@@ -37,7 +40,7 @@ impl<'a> Allowance<'a> {
     pub fn take(&mut self) -> bool {
         // Between two doublings, only a sudden run of slow inputs ends the series.
         let slack = if self.runs.is_power_of_two() { 1 } else { 3 };
-        self.spent |= taken(self.bench) - self.before > self.granted.saturating_mul(slack);
+        self.spent |= taken(self.context) - self.before > self.granted.saturating_mul(slack);
         self.runs += 1;
         !self.spent
     }

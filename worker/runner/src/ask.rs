@@ -6,7 +6,7 @@ use proofmark_analysis::Request;
 use proofmark_sandbox::{Command, Ending, Limits, Profile};
 use serde::de::DeserializeOwned;
 
-use crate::{JobError, Stage, Workbench, diagnostics};
+use crate::{JobContext, JobError, Stage, diagnostics};
 
 const REPLY_BYTES: u64 = 64 << 20;
 
@@ -20,7 +20,7 @@ pub enum Died {
     Crashed(String),
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     pub fn ask<Reply: DeserializeOwned>(
         &self,
         request: &Request,
@@ -91,9 +91,9 @@ mod tests {
         let source =
             format!("#include <stdio.h>\n#include <stdlib.h>\nint main(void) {{ {body} }}");
         let built =
-            Workbench::new(&runner, &blobs, assignment)?.build_tool("a.c", source.as_bytes())?;
+            JobContext::new(&runner, &blobs, assignment)?.build_tool("a.c", source.as_bytes())?;
         runner.analyser = built.unwrap().executable;
-        Workbench::new(&runner, &blobs, assignment)?.ask(&Request::Warnings(Vec::new()), cpu, 32)
+        JobContext::new(&runner, &blobs, assignment)?.ask(&Request::Warnings(Vec::new()), cpu, 32)
     }
 
     #[test]

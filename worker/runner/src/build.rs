@@ -12,7 +12,7 @@ use proofmark_sandbox::{Ending, Folder, Run};
 use crate::gcc::LIMITS;
 use crate::layout::Tree;
 use crate::{
-    Binary, Generated, JobError, PROVIDED_FOLDER, Stage, Variant, Workbench, diagnostics, driver,
+    Binary, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage, Variant, diagnostics, driver,
 };
 
 const SANITIZER_FLAGS: &[&str] = &[
@@ -51,7 +51,7 @@ fn kind_of_build(flags: &[String]) -> (Variant, Stage) {
     }
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     /// Builds a submission, or the reference, as the assignment says.
     pub fn build(&self, files: &Files, variant: Variant) -> Result<Built<Binary>, JobError> {
         driver::build(self, files, variant, &[])

@@ -7,7 +7,7 @@ use proofmark_model::verdict::{Check, CheckStatus, Finding, FindingKind, Warning
 use proofmark_plan::Subject;
 
 use crate::sanitize::{self, Enough};
-use crate::{JobError, Prepared, Trial, Workbench};
+use crate::{JobContext, JobError, Prepared, Trial};
 use leaks::Scope;
 
 const ENOUGH: Enough = Enough {
@@ -15,15 +15,15 @@ const ENOUGH: Enough = Enough {
     timeouts: 2,
 };
 
-pub(crate) fn run(bench: &Workbench, subject: &Subject) -> Result<Check, JobError> {
-    let prepared = Prepared::load(bench.blobs, subject.prepared)?;
-    let (tests, pool) = (prepared.tests(bench)?, prepared.pool(bench)?);
+pub(crate) fn run(context: &JobContext, subject: &Subject) -> Result<Check, JobError> {
+    let prepared = Prepared::load(context.blobs, subject.prepared)?;
+    let (tests, pool) = (prepared.tests(context)?, prepared.pool(context)?);
     let Checked {
         mut check,
         mut ended,
-    } = analysed(bench, subject, &tests, &pool)?;
+    } = analysed(context, subject, &tests, &pool)?;
     for finding in std::mem::take(&mut check.findings) {
-        if bench.upholds(&finding, [&tests, &pool])? {
+        if context.upholds(&finding, [&tests, &pool])? {
             check.findings.push(finding);
         } else if tests.iter().any(|test| test.input == finding.witness) {
             let why = Uncharged::SharedWithReference;
@@ -40,10 +40,10 @@ pub(crate) fn run(bench: &Workbench, subject: &Subject) -> Result<Check, JobErro
         ended.clear();
     }
     let remaining = sanitize::remaining(&tests, &pool, &ended);
-    let sanitized = sanitize::search(bench, &subject.files, &remaining, ENOUGH)?;
-    let leaks = leaks::search(bench, &subject.files, &remaining, |trial| {
+    let sanitized = sanitize::search(context, &subject.files, &remaining, ENOUGH)?;
+    let leaks = leaks::search(context, &subject.files, &remaining, |trial| {
         Ok(sanitized.findings.is_empty()
-            || sanitize::search(bench, &subject.files, &[trial], ENOUGH)?
+            || sanitize::search(context, &subject.files, &[trial], ENOUGH)?
                 .findings
                 .is_empty())
     })?;
@@ -110,20 +110,20 @@ fn tidy_warnings(check: &mut Check, subject: &Subject) {
 }
 
 fn analysed(
-    bench: &Workbench,
+    context: &JobContext,
     subject: &Subject,
     tests: &[Trial],
     pool: &[Trial],
 ) -> Result<Checked, JobError> {
     let mut unknown = Checked::default();
-    let cause = match bench.brief(&subject.files, tests, pool)? {
-        Ok(brief) => {
-            let warnings = Request::Warnings(brief.submission.clone());
-            let seconds = bench.assignment.settings.budget.check;
-            match bench.analyse(&Request::Check(brief), seconds)? {
+    let cause = match context.analysis_input(&subject.files, tests, pool)? {
+        Ok(analysis_input) => {
+            let warnings = Request::Warnings(analysis_input.submission.clone());
+            let seconds = context.assignment.settings.budget.check;
+            match context.analyse(&Request::Check(analysis_input), seconds)? {
                 Ok(checked) => return Ok(checked),
                 Err(cause) => {
-                    unknown.check.warnings = bench.analyse(&warnings, 0.0)?.unwrap_or_default();
+                    unknown.check.warnings = context.analyse(&warnings, 0.0)?.unwrap_or_default();
                     cause
                 }
             }

@@ -14,7 +14,7 @@ use proofmark_model::verdict::Through;
 use proofmark_similarity::Graph;
 use serde::{Deserialize, Serialize};
 
-use crate::{JobError, Trial, Workbench, prepared};
+use crate::{JobContext, JobError, Trial, prepared};
 
 const FORMAT: u32 = 1;
 
@@ -31,14 +31,14 @@ struct ClassPool {
 
 impl ClassPool {
     /// The disputed inputs, whose answers the job excuses from now on, and then the witnesses.
-    fn trials(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
+    fn trials(&self, context: &JobContext) -> Result<Vec<Trial>, JobError> {
         let disputed = self
             .disputes
             .as_ref()
-            .map(|it| it.convene(bench))
+            .map(|it| it.convene(context))
             .transpose()?
             .unwrap_or_default();
-        let mut witnesses = prepared::load_trials(bench.blobs, self.witnesses)?;
+        let mut witnesses = prepared::load_trials(context.blobs, self.witnesses)?;
         witnesses.retain(|witness| !disputed.contains(witness));
         Ok([disputed, witnesses].concat())
     }

@@ -15,15 +15,15 @@ use proofmark_model::{Args, Input};
 use proofmark_sandbox::{Ending, Folder, Limits, Run};
 
 use crate::prepared::Declared;
-use crate::{Binary, JobError, Trial, Workbench};
+use crate::{Binary, JobContext, JobError, Trial};
 pub(crate) use build::build;
 pub(crate) use contract::{admits, prepare, property_contract, samples, shrink};
 
 fn decode<'a>(
-    bench: &'a Workbench,
+    context: &'a JobContext,
     args: &Args,
 ) -> Result<(&'a Interface, Vec<Argument>), JobError> {
-    let interface = &contract::of(bench)?.interface;
+    let interface = &contract::of(context)?.interface;
     Ok((
         interface,
         interface.decode(args).map_err(JobError::internal)?,
@@ -32,7 +32,7 @@ fn decode<'a>(
 
 /// The standard input and the arguments that give a built program this input.
 pub(crate) fn invocation(
-    bench: &Workbench,
+    context: &JobContext,
     input: &Input,
 ) -> Result<(Vec<u8>, Vec<String>), JobError> {
     match input {
@@ -40,7 +40,7 @@ pub(crate) fn invocation(
         Input::Call(args) => {
             let mut stdin = Vec::new();
             for call in args.calls() {
-                let (interface, arguments) = decode(bench, call)?;
+                let (interface, arguments) = decode(context, call)?;
                 stdin.extend(interface.driver_input(&arguments));
             }
             let earlier = Some(args.earlier.len()).filter(|&count| count > 0);
@@ -54,13 +54,13 @@ pub(crate) fn invocation(
 
 /// Replaces the output of a call with its transcript: the result, and then what it printed.
 pub(crate) fn collect(
-    bench: &Workbench,
+    context: &JobContext,
     folder: &Folder,
     input: &Input,
     mut run: Run,
 ) -> Result<Run, JobError> {
     if let (Input::Call(args), Ending::Exited(_)) = (input, run.ending) {
-        let (interface, arguments) = decode(bench, args)?;
+        let (interface, arguments) = decode(context, args)?;
         let file = take_result(folder)?;
         if !args.earlier.is_empty() {
             let mut windows = run.stdout.windows(LAST_CALL_MARK.len());
@@ -87,15 +87,15 @@ fn take_result(folder: &Folder) -> Result<Option<Vec<u8>>, JobError> {
 
 /// Makes a call, and gives the number that it returned, if it did.
 pub(crate) fn returned(
-    bench: &Workbench,
+    context: &JobContext,
     binary: &Binary,
     args: &Args,
     limits: Limits,
 ) -> Result<(Run, Option<u64>), JobError> {
-    let (interface, arguments) = decode(bench, args)?;
+    let (interface, arguments) = decode(context, args)?;
     let stdin = interface.driver_input(&arguments);
-    bench.with_folder(|folder| {
-        let run = bench.start(binary, folder, &[], &stdin, limits)?;
+    context.with_folder(|folder| {
+        let run = context.start(binary, folder, &[], &stdin, limits)?;
         let file = take_result(folder)?;
         Ok((run, file.and_then(|file| interface.driver_returned(&file))))
     })
@@ -111,12 +111,12 @@ pub(crate) fn printed<'a>(input: &Input, output: &'a [u8]) -> &'a [u8] {
 
 /// Whether these are transcripts of a call, and their results differ.
 pub(crate) fn result_differs(
-    bench: &Workbench,
+    context: &JobContext,
     input: &Input,
     expected: &[u8],
     actual: &[u8],
 ) -> bool {
-    let tolerance = bench.assignment.settings.output.float_tolerance;
+    let tolerance = context.assignment.settings.output.float_tolerance;
     matches!(input, Input::Call(_))
         && !same_result(
             split_transcript(expected).0,
@@ -134,11 +134,11 @@ pub(crate) fn written(input: &Input) -> Result<Vec<u8>, JobError> {
 }
 
 /// The teacher's tests, in the order of the results.
-pub(crate) fn tests(bench: &Workbench) -> Result<Vec<Declared>, JobError> {
-    let Some(function) = &bench.assignment.settings.function else {
-        let tests = bench.assignment.tests.iter();
+pub(crate) fn tests(context: &JobContext) -> Result<Vec<Declared>, JobError> {
+    let Some(function) = &context.assignment.settings.function else {
+        let tests = context.assignment.tests.iter();
         return tests
-            .map(|test| Declared::from_test(bench.blobs, test))
+            .map(|test| Declared::from_test(context.blobs, test))
             .collect();
     };
     let declare = |(index, args): (usize, &Args)| Declared {

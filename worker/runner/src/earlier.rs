@@ -5,8 +5,8 @@ use proofmark_function::{has_returned, sequences};
 use proofmark_model::Input;
 use proofmark_model::verdict::Proof;
 
-use crate::brief::Known;
-use crate::{Invalid, JobError, Trial, Workbench, driver};
+use crate::analysis_input::Known;
+use crate::{Invalid, JobContext, JobError, Trial, driver};
 
 /// The calls are taken from this many generated inputs, each of at most this size as JSON.
 const MOST_INPUTS: usize = 100;
@@ -14,25 +14,25 @@ const MOST_BYTES: usize = 1000;
 /// How many generated inputs are tried before the sequences. The largest stay last, where other searches look for them.
 const FIRST_CALLS: usize = 30;
 
-/// Adds the sequences of calls to `pool` and to `brief`. Returns what the submission is known to keep between calls.
+/// Adds the sequences of calls to `pool` and to `analysis_input`. Returns what the submission is known to keep between calls.
 pub(crate) fn add_trials(
-    bench: &Workbench,
-    brief: &mut Known<Box<AnalysisInput>>,
+    context: &JobContext,
+    analysis_input: &mut Known<Box<AnalysisInput>>,
     pool: &mut Vec<Trial>,
 ) -> Result<Option<String>, JobError> {
-    if bench.contract().is_none() {
+    if context.contract().is_none() {
         return Ok(None);
     }
-    let kept: Known<Option<String>> = match brief {
-        Ok(brief) => {
+    let kept: Known<Option<String>> = match analysis_input {
+        Ok(analysis_input) => {
             let programs = AnalysisInput {
                 pool: Vec::new(),
-                ..*brief.clone()
+                ..*analysis_input.clone()
             };
             let request =
                 Request::Function(Box::new(FunctionRequest::KeptState(Box::new(programs))));
-            bench
-                .analyse(&request, brief.settings.budget.proof)?
+            context
+                .analyse(&request, analysis_input.settings.budget.proof)?
                 .flatten()
         }
         Err(cause) => Err(cause.clone()),
@@ -40,16 +40,16 @@ pub(crate) fn add_trials(
     if kept == Ok(None) {
         return Ok(None);
     }
-    let (trials, at) = (trials(bench, pool)?, FIRST_CALLS.min(pool.len()));
-    if let Ok(brief) = brief {
-        (brief.pool).splice(at..at, trials.iter().map(|trial| trial.input.clone()));
+    let (trials, at) = (trials(context, pool)?, FIRST_CALLS.min(pool.len()));
+    if let Ok(analysis_input) = analysis_input {
+        (analysis_input.pool).splice(at..at, trials.iter().map(|trial| trial.input.clone()));
     }
     pool.splice(at..at, trials);
     Ok(kept.unwrap_or_default())
 }
 
 /// Builds the sequences of calls. There are none if the reference's own result changes after earlier calls.
-fn trials(bench: &Workbench, pool: &[Trial]) -> Result<Vec<Trial>, JobError> {
+fn trials(context: &JobContext, pool: &[Trial]) -> Result<Vec<Trial>, JobError> {
     let (mut inputs, mut alone) = (Vec::new(), Vec::new());
     for trial in pool {
         if let Input::Call(args) = &trial.input
@@ -64,7 +64,7 @@ fn trials(bench: &Workbench, pool: &[Trial]) -> Result<Vec<Trial>, JobError> {
     }
     let mut trials = Vec::new();
     for (last, args) in sequences(&inputs) {
-        match bench.expect(&Input::Call(args))? {
+        match context.expect(&Input::Call(args))? {
             Ok(trial) if trial.expected.stdout == *alone[last] => trials.push(trial),
             // The longer sequences come later.
             Err(Invalid::TooDemanding(..)) => break,

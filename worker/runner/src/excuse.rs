@@ -12,7 +12,7 @@ use proofmark_sandbox::{Ending, Limits};
 
 use crate::class::panel::Panel;
 use crate::refute::{DEMANDING, refutation};
-use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench, driver, random};
+use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant, driver, random};
 
 /// The most that a program may print if `pattern` ignores its prompts. More is treated as an endless loop.
 const PROMPT_BYTES: u64 = 128 << 20;
@@ -71,7 +71,7 @@ impl Excused {
 
 pub(crate) type Failed = (Trial, Failure);
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     /// The first of these failures that refutes. Those before it are noted as excused.
     pub(crate) fn first_unexcused(
         &self,
@@ -122,7 +122,7 @@ impl Workbench<'_> {
                 && random::decides(self, prepared, binary, &trial, &failure)?
             {
                 seen().doubt.get_or_insert(RANDOM);
-            } else if self.is_spoilt(&trial)? {
+            } else if self.reference_has_ub(&trial)? {
                 continue;
             } else if failure.passed_a_limit() && self.is_demanding(&trial, &failure)? {
                 seen().doubt.get_or_insert(DEMANDING);
@@ -193,10 +193,11 @@ impl Workbench<'_> {
         let count = differences.len();
         let programs = [(&binary.files, true), (&self.assignment.reference, false)];
         for (files, has_submission) in programs.into_iter().filter(|_| count > 0) {
-            if let Ok(brief) = self.brief(files, &[], &[])? {
-                let (seconds, differences) = (brief.settings.budget.proof, differences.clone());
+            if let Ok(analysis_input) = self.analysis_input(files, &[], &[])? {
+                let (seconds, differences) =
+                    (analysis_input.settings.budget.proof, differences.clone());
                 let request = Request::Explain {
-                    analysis_input: brief,
+                    analysis_input,
                     has_submission,
                     differences,
                 };

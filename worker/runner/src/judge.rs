@@ -14,9 +14,9 @@ use proofmark_model::{DefaultValidator, Input, excerpts};
 use proofmark_sandbox::{Ending, Folder, Limits, MAX_NEW_FILES, Run};
 use rustix::process::Signal;
 
+use crate::job_context::once;
 use crate::run::DISK_BYTES;
-use crate::workbench::once;
-use crate::{Binary, Built, CHILD_MEMORY_MIB, JobError, Trial, Workbench, driver};
+use crate::{Binary, Built, CHILD_MEMORY_MIB, JobContext, JobError, Trial, driver};
 
 const CHECKER_LIMITS: Limits = Limits {
     cpu: Duration::from_secs(10),
@@ -138,7 +138,7 @@ fn is_binary(file: &[u8]) -> bool {
     !is_text(file) || str::from_utf8(file).is_err() && !file.ends_with(b"\n")
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     pub(crate) fn judge(
         &self,
         run: &Run,

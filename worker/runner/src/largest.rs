@@ -17,7 +17,7 @@ use proofmark_model::verdict::{Proof, Reason, Refutation};
 use proofmark_model::{Digest, Input};
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, JobError, Trial, Workbench};
+use crate::{Invalid, JobContext, JobError, Trial};
 pub(crate) use generate::prepare;
 
 /// The most that a row's witnesses may take as JSON: that of `proof`, and those of all properties together. A job's
@@ -109,7 +109,7 @@ impl Shown {
 
 /// Runs a program on the largest inputs, given what is known of it so far.
 pub(crate) fn run(
-    bench: &Workbench,
+    context: &JobContext,
     largest: Option<&Largest>,
     oracle: &dyn Oracle,
     judge: &mut Judge,
@@ -134,14 +134,14 @@ pub(crate) fn run(
     {
         let trials: Vec<_> = group
             .iter()
-            .map(|stored| stored.load(bench))
+            .map(|stored| stored.load(context))
             .collect::<Result<_, _>>()?;
         let shown = judge(&trials, look_for_faults)?;
         drop(trials);
         match shown {
             // A witness among the small ones is returned as it is.
             Shown::Refuted(refutation) => {
-                return group[0].smallest(bench, oracle, judge, *refutation, witness_bytes);
+                return group[0].smallest(context, oracle, judge, *refutation, witness_bytes);
             }
             Shown::NotRun(why) => _ = doubt.get_or_insert(why),
             Shown::Passed | Shown::Unreportable(_) => {}
@@ -152,7 +152,7 @@ pub(crate) fn run(
 
 impl Stored {
     fn new(
-        bench: &Workbench,
+        context: &JobContext,
         values: Values,
         sizes: Sizes,
         trial: &Trial,
@@ -160,7 +160,7 @@ impl Stored {
         let store = |bytes: &[u8]| -> Result<Digest, JobError> {
             let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
             encoder.write_all(bytes)?;
-            Ok(bench.blobs.put(&encoder.finish()?)?)
+            Ok(context.blobs.put(&encoder.finish()?)?)
         };
         let json = serde_json::to_vec(&trial.input).map_err(JobError::internal)?;
         Ok(Self {
@@ -172,10 +172,10 @@ impl Stored {
         })
     }
 
-    fn load(&self, bench: &Workbench) -> Result<Trial, JobError> {
+    fn load(&self, context: &JobContext) -> Result<Trial, JobError> {
         let load = |digest| -> Result<Vec<u8>, JobError> {
             let mut bytes = Vec::new();
-            DeflateDecoder::new(&bench.blobs.get(digest)?[..]).read_to_end(&mut bytes)?;
+            DeflateDecoder::new(&context.blobs.get(digest)?[..]).read_to_end(&mut bytes)?;
             Ok(bytes)
         };
         let input = serde_json::from_slice(&load(self.input)?).map_err(JobError::internal)?;
@@ -185,7 +185,7 @@ impl Stored {
     /// Bisects the size of this input, until the witness is small enough for the usual shrinking or stops getting smaller.
     fn smallest(
         &self,
-        bench: &Workbench,
+        context: &JobContext,
         oracle: &dyn Oracle,
         judge: &mut Judge,
         mut best: Refutation,
@@ -208,7 +208,7 @@ impl Stored {
             let middle = (passes + fails) / 2;
             let [stated, open] =
                 [self.sizes.stated, self.sizes.open].map(|size| size * middle / whole);
-            let generated = generate::ask(bench, oracle, self.values, Sizes { stated, open })?;
+            let generated = generate::ask(context, oracle, self.values, Sizes { stated, open })?;
             let shown = match generated
                 .input
                 .map(|input| oracle.expect(&input))

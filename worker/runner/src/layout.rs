@@ -19,7 +19,7 @@ use proofmark_model::{Files, SourceRule, is_header, is_source, readable};
 
 use proofmark_sandbox::Folder;
 
-use crate::{BuildFailure, Built, JobError, PROVIDED_FOLDER, Workbench, diagnostics, gcc};
+use crate::{BuildFailure, Built, JobContext, JobError, PROVIDED_FOLDER, diagnostics, gcc};
 use includes::Resolver;
 pub(crate) use names::listed;
 use names::{base_name, shared_folders};
@@ -124,7 +124,7 @@ impl Source {
     }
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     /// The paths of the sources that a build of `files` may compile, less those of `provided/`.
     pub fn sources(&self, files: &Files) -> Result<Vec<String>, JobError> {
         let rule =

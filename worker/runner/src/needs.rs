@@ -15,7 +15,7 @@ use proofmark_sandbox::{
     require_temporary_folder,
 };
 
-use crate::{Runner, Variant, Workbench, diagnostics, gcc};
+use crate::{JobContext, Runner, Variant, diagnostics, gcc};
 
 /// The result of checking one requirement.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -154,10 +154,10 @@ fn program(blobs: &dyn Blobs, rest: &str) -> Result<Files, Box<dyn Error>> {
 /// Each sanitizer must report a fault that only it can see, and neither may stop a sound run.
 pub(crate) fn sanitizers(runner: &Runner) -> Tried {
     let blobs: &dyn Blobs = &MemoryBlobs::default();
-    let bench = Workbench::new(runner, blobs, blobs.put_json(&Assignment::default())?)?;
+    let context = JobContext::new(runner, blobs, blobs.put_json(&Assignment::default())?)?;
     let faulty = "char *volatile block = calloc(1, 1); if (n == 1) free(block); \
                   printf(\"%d\", n * 2 + *block);";
-    let built = bench.build(&program(blobs, faulty)?, Variant::Sanitized)?;
+    let built = context.build(&program(blobs, faulty)?, Variant::Sanitized)?;
     let binary = built.map_err(|failure| {
         format!(
             "gcc cannot build with the sanitizers; install its libasan and libubsan, on Debian and \
@@ -169,8 +169,8 @@ pub(crate) fn sanitizers(runner: &Runner) -> Tried {
         ("1", Some("heap-use-after-free")),
         ("2147483647", Some("signed integer overflow")),
     ] {
-        let (input, limits) = (Input::stdin(n), bench.limits(Variant::Sanitized));
-        let run = bench.run(&binary, &input, &Files::new(), limits)?;
+        let (input, limits) = (Input::stdin(n), context.limits(Variant::Sanitized));
+        let run = context.run(&binary, &input, &Files::new(), limits)?;
         let stderr = String::from_utf8_lossy(&run.stderr);
         let (is_right, wrong) = match fault {
             Some(fault) => (stderr.contains(fault), format!("miss a {fault}")),

@@ -6,22 +6,25 @@ use proofmark_plan::Remark;
 
 use crate::allowance::Allowance;
 use crate::suspicion::{ReferenceFault, origin};
-use crate::{Invalid, JobError, Trial, Workbench, driver, sanitize};
+use crate::{Invalid, JobContext, JobError, Trial, driver, sanitize};
 
 const SAMPLES: usize = 200;
 /// The most bytes that the inputs and the outputs may take together.
 const POOL_BYTES: usize = 8 << 20;
 const ALLOWED_TIMEOUTS: u32 = 8;
 
-fn samples(bench: &Workbench, warnings: &mut Vec<Remark>) -> Result<Option<Vec<Input>>, JobError> {
-    if let Some(contract) = bench.contract() {
-        let samples = driver::samples(bench, contract, SAMPLES)?;
+fn samples(
+    context: &JobContext,
+    warnings: &mut Vec<Remark>,
+) -> Result<Option<Vec<Input>>, JobError> {
+    if let Some(contract) = context.contract() {
+        let samples = driver::samples(context, contract, SAMPLES)?;
         return Ok(Some(samples.into_iter().map(Input::Call).collect()));
     }
-    let (Some(grammar), Some(digest)) = (bench.grammar()?, bench.grammar_text()) else {
+    let (Some(grammar), Some(digest)) = (context.grammar()?, context.grammar_text()) else {
         return Ok(None);
     };
-    if !bench.runs_on_stdin_alone() {
+    if !context.runs_on_stdin_alone() {
         warnings.push(Remark::Plain(
             "input.ctd: no inputs are generated, since every test passes arguments or files".into(),
         ));
@@ -32,13 +35,13 @@ fn samples(bench: &Workbench, warnings: &mut Vec<Remark>) -> Result<Option<Vec<I
 }
 
 pub(crate) fn generate(
-    bench: &Workbench,
+    context: &JobContext,
     warnings: &mut Vec<Remark>,
 ) -> Result<Vec<Trial>, JobError> {
-    let Some(samples) = samples(bench, warnings)? else {
+    let Some(samples) = samples(context, warnings)? else {
         return Ok(Vec::new());
     };
-    let origin = origin(bench);
+    let origin = origin(context);
     if samples.is_empty() {
         warnings.push(Remark::Plain(format!(
             "{origin}: no input that it admits could be generated; simplify its conditions"
@@ -47,7 +50,7 @@ pub(crate) fn generate(
 
     let (mut pool, mut room) = (Vec::new(), POOL_BYTES);
     let mut first_invalid = None;
-    let mut allowance = Allowance::new(bench, ALLOWED_TIMEOUTS);
+    let mut allowance = Allowance::new(context, ALLOWED_TIMEOUTS);
     for input in samples {
         let size = driver::written(&input)?.len();
         if size > room {
@@ -59,7 +62,7 @@ pub(crate) fn generate(
             )));
             break;
         }
-        match bench.expect(&input)? {
+        match context.expect(&input)? {
             Ok(trial) => {
                 if let Some(left) = room.checked_sub(size + trial.expected.stdout.len()) {
                     room = left;
@@ -70,22 +73,22 @@ pub(crate) fn generate(
         }
     }
     // The teacher has not claimed that inferred inputs are valid.
-    if let Some((input, invalid)) = first_invalid.filter(|_| bench.inferred.get().is_none()) {
-        warnings.push(warning(bench, input, invalid)?);
+    if let Some((input, invalid)) = first_invalid.filter(|_| context.inferred.get().is_none()) {
+        warnings.push(warning(context, input, invalid)?);
     }
     Ok(pool)
 }
 
-fn warning(bench: &Workbench, input: Input, invalid: Invalid) -> Result<Remark, JobError> {
+fn warning(context: &JobContext, input: Input, invalid: Invalid) -> Result<Remark, JobError> {
     let (witness, invalid, place) = match invalid {
         // This input is not shrunk, since the smallest one that exceeds a limit would depend on the machine.
         Invalid::TooDemanding(..) => (input, invalid, None),
         Invalid::Faulty(..) => {
-            let (input, invalid) = bench.shrink(input, invalid, |candidate| {
-                let invalid = bench.expect(candidate)?.err();
+            let (input, invalid) = context.shrink(input, invalid, |candidate| {
+                let invalid = context.expect(candidate)?.err();
                 Ok(invalid.filter(|invalid| matches!(invalid, Invalid::Faulty(..))))
             })?;
-            let place = sanitize::place(bench, &bench.assignment.reference, &input)?;
+            let place = sanitize::place(context, &context.assignment.reference, &input)?;
             (input, invalid, place)
         }
     };
@@ -96,5 +99,5 @@ fn warning(bench: &Workbench, input: Input, invalid: Invalid) -> Result<Remark, 
         place,
         witness,
     };
-    fault.remark(bench)
+    fault.remark(context)
 }

@@ -10,7 +10,7 @@ use proofmark_sandbox::{Folder, Run};
 use crate::largest::{self, Largest};
 use crate::prepared::Declared;
 use crate::{
-    Binary, BuildFailure, Failure, JobError, Prepared, Variant, Workbench, diagnostics, driver,
+    Binary, BuildFailure, Failure, JobContext, JobError, Prepared, Variant, diagnostics, driver,
     pool, property, setup,
 };
 
@@ -18,59 +18,59 @@ use crate::{
 const STDERR_LINES: usize = 10;
 const STDERR_LINE_CHARS: usize = 200;
 
-pub(crate) fn run(bench: &Workbench, with_inputs: bool) -> Result<Outcome, JobError> {
-    let preparation = match prepare(bench, with_inputs) {
+pub(crate) fn run(context: &JobContext, with_inputs: bool) -> Result<Outcome, JobError> {
+    let preparation = match prepare(context, with_inputs) {
         Err(JobError::Checker(message)) => Preparation::Broken { message },
         other => other?,
     };
     Ok(Outcome::Prepare(preparation))
 }
 
-fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError> {
+fn prepare(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobError> {
     let broken = |message| Ok(Preparation::Broken { message });
-    if let Some(refusal) = &bench.assignment.package.refusal {
+    if let Some(refusal) = &context.assignment.package.refusal {
         return broken(refusal.clone());
     }
     let mut warnings = Vec::new();
-    if let Err(message) = driver::prepare(bench, &mut warnings)? {
+    if let Err(message) = driver::prepare(context, &mut warnings)? {
         return broken(message);
     }
-    if let Some((shape, contract)) = bench
+    if let Some((shape, contract)) = context
         .assignment
         .settings
         .shape
         .as_ref()
-        .zip(bench.contract())
+        .zip(context.contract())
         && let Err(message) = contract.interface.facts(&shape.ensures)
     {
         return broken(message);
     }
-    let mut properties = match property::prepare(bench, with_inputs)? {
+    let mut properties = match property::prepare(context, with_inputs)? {
         Ok(properties) => properties,
         Err(message) => return broken(message),
     };
-    let reference = match bench.build(&bench.assignment.reference, Variant::Plain)? {
-        Ok(binary) => bench.plain_reference.get_or_init(|| binary),
+    let reference = match context.build(&context.assignment.reference, Variant::Plain)? {
+        Ok(binary) => context.plain_reference.get_or_init(|| binary),
         Err(failure) => return broken(unbuildable(&failure)),
     };
-    if bench.assignment.checker.is_some() {
-        match bench.build_checker()? {
-            Ok(binary) => bench.checker.get_or_init(|| binary),
+    if context.assignment.checker.is_some() {
+        match context.build_checker()? {
+            Ok(binary) => context.checker.get_or_init(|| binary),
             Err(failure) => {
                 return broken(format!(
                     "{} does not build; correct it:\n{failure}",
-                    bench.checker_name()
+                    context.checker_name()
                 ));
             }
         };
     }
 
-    let Tried { outputs, doubts } = match try_tests(bench, reference, &mut warnings)? {
+    let Tried { outputs, doubts } = match try_tests(context, reference, &mut warnings)? {
         Ok(tried) => tried,
         Err(message) => return broken(message),
     };
-    for (name, files) in bench.alternatives() {
-        if let Err(failure) = bench.build(&files, Variant::Plain)? {
+    for (name, files) in context.alternatives() {
+        if let Err(failure) = context.build(&files, Variant::Plain)? {
             warnings.push(format!(
                 "alternatives/{name} does not build; correct or remove it:\n{failure}"
             ));
@@ -80,15 +80,15 @@ fn prepare(bench: &Workbench, with_inputs: bool) -> Result<Preparation, JobError
     let mut warnings = (warnings.into_iter().map(Remark::Plain).chain(doubts)).collect();
     let (mut inferred, mut pool, mut largest) = (None, Vec::new(), Largest::default());
     if with_inputs {
-        inferred = setup::stand_in(bench, &mut warnings)?;
-        pool = pool::generate(bench, &mut warnings)?;
-        largest = largest::equivalence::prepare(bench, &pool, &mut warnings)?;
-        property::add_largest(bench, &mut properties, &mut warnings)?;
-        warnings.extend(property::remarks(bench, &properties)?);
+        inferred = setup::stand_in(context, &mut warnings)?;
+        pool = pool::generate(context, &mut warnings)?;
+        largest = largest::equivalence::prepare(context, &pool, &mut warnings)?;
+        property::add_largest(context, &mut properties, &mut warnings)?;
+        warnings.extend(property::remarks(context, &properties)?);
     }
-    let (contract, (grammar, inferred)) = (bench.contract().cloned(), inferred.unzip());
+    let (contract, (grammar, inferred)) = (context.contract().cloned(), inferred.unzip());
     let prepared = Prepared::store(
-        bench.blobs,
+        context.blobs,
         outputs,
         (pool, largest),
         reference.calls_rand,
@@ -117,25 +117,25 @@ struct Tried {
 
 /// The inner error says why the assignment is broken.
 fn try_tests(
-    bench: &Workbench,
+    context: &JobContext,
     reference: &Binary,
     warnings: &mut Vec<String>,
 ) -> Result<Result<Tried, String>, JobError> {
-    let watched = refused::watched_reference(bench, reference)?;
+    let watched = refused::watched_reference(context, reference)?;
     let (mut outputs, mut refused, mut complaint) = (Vec::new(), None, String::new());
     let mut slow = None;
-    let mut demands_something = bench.assignment.checker.is_some();
-    for mut test in driver::tests(bench)? {
+    let mut demands_something = context.assignment.checker.is_some();
+    for mut test in driver::tests(context)? {
         let name = test.trial.test.clone().unwrap_or_default();
         let refusal = watched
             .as_ref()
-            .map(|it| refused::during(bench, it, &test.trial));
+            .map(|it| refused::during(context, it, &test.trial));
         let refusal = refusal.transpose()?.flatten();
         let Attempt {
             expected,
             stderr,
             is_near_limit,
-        } = try_reference(bench, reference, &mut test)?;
+        } = try_reference(context, reference, &mut test)?;
         slow = slow.or(is_near_limit.then(|| name.clone()));
         let cause = refusal
             .as_ref()
@@ -161,8 +161,8 @@ fn try_tests(
         demands_something |= !expected.files.is_empty()
             || expected.exit.is_some_and(|status| status != 0)
             || matches!(test.trial.input, Input::Call(_))
-            || !bench.rule.accepts(&expected.stdout, b"");
-        warnings.extend(not_admitted(bench, &test)?);
+            || !context.rule.accepts(&expected.stdout, b"");
+        warnings.extend(not_admitted(context, &test)?);
     }
     warnings.extend(slow.map(|name| {
         format!("the reference needs over half of the time limit on test `{name}`, so a right program may run out of time; raise `[limits] cpu_seconds`")
@@ -197,25 +197,25 @@ struct Attempt {
 }
 
 fn try_reference(
-    bench: &Workbench,
+    context: &JobContext,
     reference: &Binary,
     test: &mut Declared,
 ) -> Result<Attempt, JobError> {
-    let (limits, trial) = (bench.limits(Variant::Plain), test.trial.clone());
+    let (limits, trial) = (context.limits(Variant::Plain), test.trial.clone());
     let judge = |run: &Run, folder: &Folder| {
         test.trial.expected.stdout = match test.stdout {
-            Some(digest) => bench.blobs.get(digest)?,
+            Some(digest) => context.blobs.get(digest)?,
             None => run.stdout[..].into(),
         };
-        let expected = match bench.judge(run, folder, &test.trial, limits)? {
-            Some(failure) => Err(explain(bench, test, &failure, &run.stdout)),
+        let expected = match context.judge(run, folder, &test.trial, limits)? {
+            Some(failure) => Err(explain(context, test, &failure, &run.stdout)),
             None => Ok(test
                 .stdout
-                .map_or_else(|| bench.blobs.put(&run.stdout), Ok)?),
+                .map_or_else(|| context.blobs.put(&run.stdout), Ok)?),
         };
         Ok((expected, standard_error(run)))
     };
-    let ((expected, stderr), time) = bench.run_repeatedly(reference, &trial, limits, judge)?;
+    let ((expected, stderr), time) = context.run_repeatedly(reference, &trial, limits, judge)?;
     Ok(Attempt {
         expected,
         stderr,
@@ -223,7 +223,7 @@ fn try_reference(
     })
 }
 
-fn explain(bench: &Workbench, test: &Declared, failure: &Failure, stdout: &[u8]) -> String {
+fn explain(context: &JobContext, test: &Declared, failure: &Failure, stdout: &[u8]) -> String {
     let name = test.trial.test.as_deref().unwrap_or_default();
     let start = format!("the reference fails test `{name}`: {}", failure.message);
     if failure.passed_a_limit() {
@@ -232,7 +232,7 @@ fn explain(bench: &Workbench, test: &Declared, failure: &Failure, stdout: &[u8])
     let Some((expected, actual)) = &failure.excerpts else {
         return format!("{start}; correct the reference or the test");
     };
-    let exact = bench.assignment.settings.output.compare == Compare::Exact;
+    let exact = context.assignment.settings.output.compare == Compare::Exact;
     let wanted = &test.trial.expected.stdout;
     let is_utf8 = |text| str::from_utf8(text).is_ok();
     let advice = if exact
@@ -253,7 +253,7 @@ fn explain(bench: &Workbench, test: &Declared, failure: &Failure, stdout: &[u8])
     } else {
         "correct the reference or the test"
     };
-    let place = if test.stdout.is_none() || bench.rule.accepts(wanted, stdout) {
+    let place = if test.stdout.is_none() || context.rule.accepts(wanted, stdout) {
         String::new()
     } else {
         let common = &wanted[..wanted.len() - after_common_start(wanted, stdout).len()];
@@ -273,8 +273,8 @@ fn after_common_start<'a>(expected: &'a [u8], actual: &[u8]) -> &'a [u8] {
         .count()..]
 }
 
-fn not_admitted(bench: &Workbench, test: &Declared) -> Result<Option<String>, JobError> {
-    let (Some(grammar), Input::Program { stdin, .. }) = (bench.grammar()?, &test.trial.input)
+fn not_admitted(context: &JobContext, test: &Declared) -> Result<Option<String>, JobError> {
+    let (Some(grammar), Input::Program { stdin, .. }) = (context.grammar()?, &test.trial.input)
     else {
         return Ok(None);
     };

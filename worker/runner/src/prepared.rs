@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::largest::Largest;
 use crate::property::Property;
-use crate::{JobError, Workbench, driver};
+use crate::{JobContext, JobError, driver};
 
 const FORMAT: u32 = 1;
 
@@ -131,15 +131,15 @@ impl Prepared {
         load_versioned(blobs, digest, FORMAT)
     }
 
-    pub fn tests(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
-        let declared = driver::tests(bench)?;
+    pub fn tests(&self, context: &JobContext) -> Result<Vec<Trial>, JobError> {
+        let declared = driver::tests(context)?;
         if declared.len() != self.outputs.len() {
             return Err(JobError::internal(
                 "the job names the preparation of another assignment",
             ));
         }
         let complete = |(Declared { mut trial, .. }, &stdout)| {
-            trial.expected.stdout = bench.blobs.get(stdout)?;
+            trial.expected.stdout = context.blobs.get(stdout)?;
             Ok(trial)
         };
         declared
@@ -150,8 +150,8 @@ impl Prepared {
     }
 
     /// The generated inputs. Empty without `input.ctd` or `[function]`, or if they were not asked for.
-    pub fn pool(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
-        load_trials(bench.blobs, self.pool)
+    pub fn pool(&self, context: &JobContext) -> Result<Vec<Trial>, JobError> {
+        load_trials(context.blobs, self.pool)
     }
 }
 

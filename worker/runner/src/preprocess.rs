@@ -5,7 +5,7 @@ use proofmark_model::{Digest, Files};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
-use crate::{Built, Generated, JobError, Stage, Workbench};
+use crate::{Built, Generated, JobContext, JobError, Stage};
 
 /// The size of the cache. An introductory program takes some tens of KiB with its headers.
 const KEPT_BYTES: u64 = 32 << 20;
@@ -37,7 +37,7 @@ impl Default for Preprocessed {
     }
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     /// Each source that a build compiles, under that build's flags: first those of `files`, then
     /// those of `provided/`.
     pub fn preprocess(&self, files: &Files) -> Result<Built<Vec<Unit>>, JobError> {

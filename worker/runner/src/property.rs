@@ -19,11 +19,11 @@ use proofmark_plan::Remark;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::brief::Known;
+use crate::analysis_input::Known;
+use crate::job_context::once;
 use crate::largest::Largest;
 use crate::suspicion::example;
-use crate::workbench::once;
-use crate::{Binary, JobError, Workbench, driver};
+use crate::{Binary, JobContext, JobError, driver};
 pub(crate) use largest::add_largest;
 use native::Native;
 
@@ -42,20 +42,20 @@ pub(crate) struct Property {
 
 /// The assignment's properties, or the teacher's mistake.
 pub(crate) fn prepare(
-    bench: &Workbench,
+    context: &JobContext,
     with_inputs: bool,
 ) -> Result<Result<Vec<Property>, String>, JobError> {
     let mut properties = Vec::new();
-    for stated in &bench.assignment.settings.properties {
-        let contract = match driver::property_contract(bench, stated)? {
+    for stated in &context.assignment.settings.properties {
+        let contract = match driver::property_contract(context, stated)? {
             Ok(contract) => contract,
             Err(mistake) => return Ok(Err(mistake)),
         };
         let samples = match with_inputs {
-            true => driver::samples(bench, &contract, SAMPLES)?,
+            true => driver::samples(context, &contract, SAMPLES)?,
             false => Vec::new(),
         };
-        let samples = bench.blobs.put_json(&samples)?;
+        let samples = context.blobs.put_json(&samples)?;
         properties.push(Property {
             contract,
             samples,
@@ -66,11 +66,17 @@ pub(crate) fn prepare(
 }
 
 /// Warns the teacher if a property admits no values, or if the reference violates it.
-pub(crate) fn remarks(bench: &Workbench, properties: &[Property]) -> Result<Vec<Remark>, JobError> {
-    let (mut remarks, reference) = (Vec::new(), Judge::new(bench, &bench.assignment.reference));
+pub(crate) fn remarks(
+    context: &JobContext,
+    properties: &[Property],
+) -> Result<Vec<Remark>, JobError> {
+    let (mut remarks, reference) = (
+        Vec::new(),
+        Judge::new(context, &context.assignment.reference),
+    );
     for property in properties {
         let interface = &property.contract.interface;
-        let samples = property.samples(bench)?;
+        let samples = property.samples(context)?;
         if samples.is_empty() {
             let what = "no values that it admits could be generated; correct or simplify it";
             remarks.push(interface.mistake("requires", what));
@@ -91,26 +97,26 @@ impl Property {
         &self.contract.interface.name
     }
 
-    fn samples(&self, bench: &Workbench) -> Result<Vec<Input>, JobError> {
-        let samples: Vec<Args> = bench.blobs.get_json(self.samples)?;
+    fn samples(&self, context: &JobContext) -> Result<Vec<Input>, JobError> {
+        let samples: Vec<Args> = context.blobs.get_json(self.samples)?;
         Ok(samples.into_iter().map(Input::Call).collect())
     }
 }
 
 fn ask<Reply: DeserializeOwned>(
-    bench: &Workbench,
+    context: &JobContext,
     request: PropertyRequest,
 ) -> Result<Known<Reply>, JobError> {
     let request = Request::Property(Box::new(request));
-    let reply = bench.analyse(&request, bench.assignment.settings.budget.proof)?;
+    let reply = context.analyse(&request, context.assignment.settings.budget.proof)?;
     Ok(reply.flatten())
 }
 
 /// Decides the properties of one program.
 pub(crate) struct Judge<'b> {
-    bench: &'b Workbench<'b>,
+    context: &'b JobContext<'b>,
     files: &'b Files,
-    brief: OnceCell<Known<Box<AnalysisInput>>>,
+    analysis_input: OnceCell<Known<Box<AnalysisInput>>>,
     binary: OnceCell<Binary>,
     reference: OnceCell<Box<Judge<'b>>>,
 }
@@ -118,35 +124,37 @@ pub(crate) struct Judge<'b> {
 /// A program that no sample refutes.
 struct Screened<'b> {
     native: Native<'b>,
-    brief: AnalysisInput,
+    analysis_input: AnalysisInput,
 }
 
 impl<'b> Judge<'b> {
-    pub fn new(bench: &'b Workbench<'b>, files: &'b Files) -> Self {
+    pub fn new(context: &'b JobContext<'b>, files: &'b Files) -> Self {
         Self {
-            bench,
+            context,
             files,
-            brief: OnceCell::new(),
+            analysis_input: OnceCell::new(),
             binary: OnceCell::new(),
             reference: OnceCell::new(),
         }
     }
 
     fn reference(&self) -> &Self {
-        let reference = || Box::new(Self::new(self.bench, &self.bench.assignment.reference));
+        let reference = || Box::new(Self::new(self.context, &self.context.assignment.reference));
         self.reference.get_or_init(reference)
     }
 
-    fn brief(
+    fn analysis_input(
         &self,
         property: &Property,
         samples: Vec<Input>,
     ) -> Result<Known<AnalysisInput>, JobError> {
-        let brief = once(&self.brief, || self.bench.brief(self.files, &[], &[]))?;
-        Ok(brief.clone().map(|brief| AnalysisInput {
+        let analysis_input = once(&self.analysis_input, || {
+            self.context.analysis_input(self.files, &[], &[])
+        })?;
+        Ok(analysis_input.clone().map(|analysis_input| AnalysisInput {
             contract: Some(property.contract.clone()),
             pool: samples,
-            ..*brief
+            ..*analysis_input
         }))
     }
 
@@ -156,36 +164,41 @@ impl<'b> Judge<'b> {
         property: &'s Property,
         samples: Vec<Input>,
     ) -> Result<Result<Screened<'s>, Proof>, JobError> {
-        let (bench, unknown) = (self.bench, |cause| Ok(Err(Proof::Unknown { cause })));
-        let brief = match self.brief(property, samples)? {
-            Ok(brief) => brief,
+        let (context, unknown) = (self.context, |cause| Ok(Err(Proof::Unknown { cause })));
+        let analysis_input = match self.analysis_input(property, samples)? {
+            Ok(analysis_input) => analysis_input,
             Err(cause) => return unknown(cause),
         };
-        let runs: Runs = match ask(bench, PropertyRequest::Screen(brief.clone()))? {
+        let runs: Runs = match ask(context, PropertyRequest::Screen(analysis_input.clone()))? {
             Ok(runs) => runs,
             Err(cause) => return unknown(cause),
         };
         if let Some(fault) = &runs.fault {
             return Ok(Err(Proof::Refuted(fault.into())));
         }
-        let binary = once(&self.binary, || bench.rebuild(self.files))?;
-        let mut native = Native::new(bench, &property.contract, binary)?;
-        let found = native.search(&brief.pool, true)?;
-        Ok(match self.verdict(property, found, &mut native, &brief)? {
-            Some(proof) => Err(proof),
-            None => Ok(Screened { native, brief }),
-        })
+        let binary = once(&self.binary, || context.rebuild(self.files))?;
+        let mut native = Native::new(context, &property.contract, binary)?;
+        let found = native.search(&analysis_input.pool, true)?;
+        Ok(
+            match self.verdict(property, found, &mut native, &analysis_input)? {
+                Some(proof) => Err(proof),
+                None => Ok(Screened {
+                    native,
+                    analysis_input,
+                }),
+            },
+        )
     }
 
     pub fn decide(&self, property: &Property, methods: &[Method]) -> Result<Proof, JobError> {
-        let samples = property.samples(self.bench)?;
+        let samples = property.samples(self.context)?;
         let shared = match self.decide_from(property, samples.clone(), methods)? {
             Proof::Refuted(refutation) if self.is_shared(property, &refutation)? => refutation,
             proof => return Ok(proof),
         };
         // The submission may have a bug of its own on values where the reference is right.
-        if let Ok(brief) = self.reference().brief(property, samples)?
-            && let Ok(samples) = ask(self.bench, PropertyRequest::Unbroken(brief))?
+        if let Ok(analysis_input) = self.reference().analysis_input(property, samples)?
+            && let Ok(samples) = ask(self.context, PropertyRequest::Unbroken(analysis_input))?
             && let Proof::Refuted(own) = self.decide_from(property, samples, methods)?
             && !self.is_shared(property, &own)?
         {
@@ -218,28 +231,33 @@ impl<'b> Judge<'b> {
         samples: Vec<Input>,
         methods: &[Method],
     ) -> Result<Proof, JobError> {
-        let Screened { mut native, brief } = match self.screen(property, samples)? {
+        let Screened {
+            mut native,
+            analysis_input,
+        } = match self.screen(property, samples)? {
             Ok(screened) => screened,
             Err(proof) => return Ok(proof),
         };
-        let request = Request::Prove(Box::new(brief.clone()), methods.to_vec());
-        let attempted: ProofOutcome =
-            match self.bench.analyse(&request, brief.settings.budget.proof)? {
-                Ok(attempted) => attempted,
-                Err(cause) => return Ok(Proof::Unknown { cause }),
-            };
+        let request = Request::Prove(Box::new(analysis_input.clone()), methods.to_vec());
+        let attempted: ProofOutcome = match self
+            .context
+            .analyse(&request, analysis_input.settings.budget.proof)?
+        {
+            Ok(attempted) => attempted,
+            Err(cause) => return Ok(Proof::Unknown { cause }),
+        };
         if let Some(fault) = &attempted.fault {
             return Ok(Proof::Refuted(fault.into()));
         }
         for inputs in [&attempted.suspects, &attempted.every_input] {
             let found = native.search(inputs, false)?;
-            if let Some(proof) = self.verdict(property, found, &mut native, &brief)? {
+            if let Some(proof) = self.verdict(property, found, &mut native, &analysis_input)? {
                 return Ok(proof);
             }
         }
-        let proof = self.conclude(property, &mut native, &brief, attempted.proof)?;
+        let proof = self.conclude(property, &mut native, &analysis_input, attempted.proof)?;
         Ok(match proof {
-            Proof::Bounded { .. } if brief.pool.is_empty() => Proof::Unknown {
+            Proof::Bounded { .. } if analysis_input.pool.is_empty() => Proof::Unknown {
                 cause: "no values that its `requires` admits could be generated".into(),
             },
             Proof::Bounded { bound, .. } => Proof::bounded(
@@ -256,8 +274,8 @@ impl<'b> Judge<'b> {
         property: &Property,
         inputs: &[Input],
     ) -> Result<Known<Option<Refutation>>, JobError> {
-        let binary = once(&self.binary, || self.bench.rebuild(self.files))?;
-        Native::new(self.bench, &property.contract, binary)?.search(inputs, false)
+        let binary = once(&self.binary, || self.context.rebuild(self.files))?;
+        Native::new(self.context, &property.contract, binary)?.search(inputs, false)
     }
 
     /// Turns the result of a native search into a verdict with a shrunk witness. Returns `None` if the real binary
@@ -267,7 +285,7 @@ impl<'b> Judge<'b> {
         property: &Property,
         found: Known<Option<Refutation>>,
         native: &mut Native,
-        brief: &AnalysisInput,
+        analysis_input: &AnalysisInput,
     ) -> Result<Option<Proof>, JobError> {
         let refutation = match found {
             Ok(Some(refutation)) => refutation,
@@ -277,12 +295,12 @@ impl<'b> Judge<'b> {
         if is_oversized(&refutation.witness) {
             return Ok(Some(Proof::Refuted(refutation)));
         }
-        let request = PropertyRequest::Shrink(brief.clone(), refutation.witness.clone());
-        let smaller = match ask(self.bench, request)? {
+        let request = PropertyRequest::Shrink(analysis_input.clone(), refutation.witness.clone());
+        let smaller = match ask(self.context, request)? {
             Ok(smaller) => native.search(&[smaller], false)?.unwrap_or_default(),
             Err(_) => None,
         };
-        let is_reference = *self.files == self.bench.assignment.reference;
+        let is_reference = *self.files == self.context.assignment.reference;
         Ok(Some(Proof::Refuted(match smaller {
             Some(smaller) if is_reference || !self.is_shared(property, &smaller)? => smaller,
             _ => refutation,

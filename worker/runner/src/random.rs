@@ -3,8 +3,8 @@
 
 use proofmark_model::verdict::Reason;
 
-use crate::workbench::once;
-use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench, driver};
+use crate::job_context::once;
+use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant, driver};
 
 /// Wraps the generators that `support.c` replaces. All others already differ from run to run.
 const REPLACE: &str = "-Wl,--wrap=rand,--wrap=rand_r,--wrap=random,--wrap=random_r,--wrap=drand48,--wrap=erand48,\
@@ -15,7 +15,7 @@ const SEEDS: u8 = 16;
 
 /// Whether the submission or the reference gives another result on this trial with other random numbers.
 pub(crate) fn decides(
-    bench: &Workbench,
+    context: &JobContext,
     prepared: &Prepared,
     binary: &Binary,
     trial: &Trial,
@@ -24,18 +24,18 @@ pub(crate) fn decides(
     if failure.reason() != Reason::WrongOutput {
         return Ok(false);
     }
-    let attempt = |binary: &Binary| bench.attempt(binary, trial, bench.limits(Variant::Plain));
-    Ok(varies(bench, binary, |it| {
+    let attempt = |binary: &Binary| context.attempt(binary, trial, context.limits(Variant::Plain));
+    Ok(varies(context, binary, |it| {
         Ok(attempt(it)?.as_ref() == Some(failure))
     })? || prepared.reference_calls_rand
-        && varies(bench, bench.reference(Variant::Plain)?, |it| {
+        && varies(context, context.reference(Variant::Plain)?, |it| {
             Ok(attempt(it)?.is_none())
         })?)
 }
 
 /// Whether `is_same` fails for the program with some other sequence of random numbers.
 pub(crate) fn varies(
-    bench: &Workbench,
+    context: &JobContext,
     binary: &Binary,
     is_same: impl Fn(&Binary) -> Result<bool, JobError>,
 ) -> Result<bool, JobError> {
@@ -44,7 +44,7 @@ pub(crate) fn varies(
     }
     let build = || {
         Ok(
-            driver::build(bench, &binary.files, Variant::Plain, &[REPLACE])?
+            driver::build(context, &binary.files, Variant::Plain, &[REPLACE])?
                 .ok()
                 .map(Box::new),
         )

@@ -13,12 +13,12 @@ use proofmark_model::{Digest, Files, Input};
 use proofmark_plan::{Job, Outcome, Subject, digest_of};
 use serde::de::DeserializeOwned;
 
-use crate::brief::Known;
+use crate::analysis_input::Known;
 use crate::check::leaks;
+use crate::job_context::once;
 use crate::property::{Judge, Property};
 use crate::sanitize::{self, Enough};
-use crate::workbench::once;
-use crate::{Binary, JobError, Prepared, Trial, Variant, Workbench, proof, shape};
+use crate::{Binary, JobContext, JobError, Prepared, Trial, Variant, proof, shape};
 
 /// A recheck gets this multiple of the assignment's budget. The original check fitted within the budget, but the
 /// solver's effort depends on what the process has asked before.
@@ -76,30 +76,33 @@ fn require(holds: bool, otherwise: &str) -> Result<(), Unconfirmed> {
 
 /// Confirms the verdicts on one submission.
 pub struct Rechecker<'b> {
-    bench: &'b Workbench<'b>,
+    context: &'b JobContext<'b>,
     files: &'b Files,
     prepared: Prepared,
     tests: Vec<Trial>,
-    brief: Known<Box<AnalysisInput>>,
+    analysis_input: Known<Box<AnalysisInput>>,
     binary: OnceCell<Binary>,
 }
 
 impl<'b> Rechecker<'b> {
-    /// `bench` must have loaded the subject's `Prepared` with `adopt`.
-    pub fn new(bench: &'b Workbench<'b>, subject: &'b Subject) -> Result<Self, JobError> {
-        let prepared = Prepared::load(bench.blobs, subject.prepared)?;
-        let tests = prepared.tests(bench)?;
-        let brief = bench.brief(&subject.files, &tests, &[])?.map(|mut brief| {
-            let budget = &mut brief.settings.budget;
-            budget.proof = BUDGET_FACTOR * budget.proof.max(budget.check);
-            brief
-        });
+    /// `context` must have loaded the subject's `Prepared` with `adopt`.
+    pub fn new(context: &'b JobContext<'b>, subject: &'b Subject) -> Result<Self, JobError> {
+        let prepared = Prepared::load(context.blobs, subject.prepared)?;
+        let tests = prepared.tests(context)?;
+        let analysis_input =
+            context
+                .analysis_input(&subject.files, &tests, &[])?
+                .map(|mut analysis_input| {
+                    let budget = &mut analysis_input.settings.budget;
+                    budget.proof = BUDGET_FACTOR * budget.proof.max(budget.check);
+                    analysis_input
+                });
         Ok(Self {
-            bench,
+            context,
             files: &subject.files,
             prepared,
             tests,
-            brief,
+            analysis_input,
             binary: OnceCell::new(),
         })
     }
@@ -113,8 +116,11 @@ impl<'b> Rechecker<'b> {
         classmate: &dyn Fn(Digest) -> Option<Files>,
         records_questions: bool,
     ) -> Result<Questions, Unconfirmed> {
-        let (bench, stone) = (self.bench, self.stone(proof, classmate)?);
-        let units = stone.as_ref().map(|files| bench.units(files)).transpose()?;
+        let (context, stone) = (self.context, self.stone(proof, classmate)?);
+        let units = stone
+            .as_ref()
+            .map(|files| context.units(files))
+            .transpose()?;
         let request = RecheckRequest::Proof {
             goal: match part {
                 Part::Shape => Goal::Shape,
@@ -153,7 +159,7 @@ impl<'b> Rechecker<'b> {
         else {
             return Ok(None);
         };
-        let mut alternatives = self.bench.alternatives().map(|(_, files)| files);
+        let mut alternatives = self.context.alternatives().map(|(_, files)| files);
         let found = alternatives.find(|files| digest_of(files) == through.stone);
         let gone = "its stepping stone is no longer in the course; grade again with `--refreeze`";
         Ok(Some(
@@ -168,16 +174,20 @@ impl<'b> Rechecker<'b> {
         inputs: &[Input],
     ) -> Result<bool, Unconfirmed> {
         if let Part::Property(name) = part {
-            let judge = Judge::new(self.bench, files);
+            let judge = Judge::new(self.context, files);
             return Ok(judge.run_natively(self.property(name)?, inputs)? == Ok(None));
         }
-        let binary = self.bench.rebuild(files)?;
+        let binary = self.context.rebuild(files)?;
         for input in inputs {
-            if (self.bench.replay_admitted(&self.prepared, &binary, input)?).is_some() {
+            if (self
+                .context
+                .replay_admitted(&self.prepared, &binary, input)?)
+            .is_some()
+            {
                 return Ok(false);
             }
         }
-        Ok(self.bench.excuses.seen.take().allows_proof())
+        Ok(self.context.excuses.seen.take().allows_proof())
     }
 
     /// Confirms that the witness is valid, and that the submission fails on it for the stated reason.
@@ -195,7 +205,7 @@ impl<'b> Rechecker<'b> {
                     Reason::WrongOutput | Reason::Timeout => Vec::new(),
                 };
                 faults.iter().any(|it| refutes_for(it, *reason)) || {
-                    let (judge, inputs) = (Judge::new(self.bench, self.files), [witness.clone()]);
+                    let (judge, inputs) = (Judge::new(self.context, self.files), [witness.clone()]);
                     let found = judge.run_natively(self.property(name)?, &inputs)??;
                     found.is_some_and(|found| found.reason == *reason)
                 }
@@ -226,16 +236,16 @@ impl<'b> Rechecker<'b> {
     }
 
     fn fails(&self, refutation: &Refutation) -> Result<bool, Unconfirmed> {
-        let (bench, reason, witness) = (self.bench, refutation.reason, &refutation.witness);
+        let (context, reason, witness) = (self.context, refutation.reason, &refutation.witness);
         let test = self.test_with(witness, &refutation.test);
         require(test.is_some() || self.admits(witness)?, NOT_ADMITTED)?;
         if reason != Reason::UndefinedBehaviour {
             let seen = match test {
                 Some(test) => {
-                    (bench.attempt(self.binary()?, test, bench.limits(Variant::Plain))?)
+                    (context.attempt(self.binary()?, test, context.limits(Variant::Plain))?)
                         .map(|failure| failure.reason())
                 }
-                None => (bench.replay_admitted(&self.prepared, self.binary()?, witness)?)
+                None => (context.replay_admitted(&self.prepared, self.binary()?, witness)?)
                     .map(|found| found.reason),
             };
             // A failed assertion is a crash that is found as a fault.
@@ -255,7 +265,7 @@ impl<'b> Rechecker<'b> {
         let breach = self.try_to_ask::<Option<ShapeViolation>>(Part::Shape, request)?;
         Ok(match breach.unwrap_or_default() {
             Some(breach) if breach.refutation.reason == refutation.reason => {
-                shape::is_real(self.bench, self.binary()?, &breach)?
+                shape::is_real(self.context, self.binary()?, &breach)?
             }
             _ => false,
         })
@@ -264,15 +274,15 @@ impl<'b> Rechecker<'b> {
     /// Whether the interpreter, or else a native run, shows a `wanted` fault that counts against the submission.
     fn shows(&self, trial: &Trial, wanted: impl Fn(&Finding) -> bool) -> Result<bool, Unconfirmed> {
         for found in self.interpret(Part::Proof, &trial.input)? {
-            if wanted(&found) && self.bench.upholds(&found, [&self.tests, &[]])? {
+            if wanted(&found) && self.context.upholds(&found, [&self.tests, &[]])? {
                 return Ok(true);
             }
         }
-        let sanitized = sanitize::search(self.bench, self.files, &[trial], EVERY_FAULT)?;
+        let sanitized = sanitize::search(self.context, self.files, &[trial], EVERY_FAULT)?;
         if !sanitized.findings.is_empty() {
             return Ok(sanitized.findings.iter().any(wanted));
         }
-        let leaks = leaks::search(self.bench, self.files, &[trial], |_| Ok(true))?;
+        let leaks = leaks::search(self.context, self.files, &[trial], |_| Ok(true))?;
         Ok(leaks.findings.iter().any(wanted))
     }
 
@@ -285,13 +295,13 @@ impl<'b> Rechecker<'b> {
     /// Whether the input is admitted. One with earlier calls is admitted only if they do not change the reference's
     /// result.
     fn admits(&self, input: &Input) -> Result<bool, JobError> {
-        let is_admitted = self.bench.admits(input)?;
+        let is_admitted = self.context.admits(input)?;
         match input {
             Input::Call(args) if is_admitted && !args.earlier.is_empty() => {
                 let mut alone = args.clone();
                 alone.earlier.clear();
                 let expected = |input: &Input| {
-                    let trial = self.bench.expect(input);
+                    let trial = self.context.expect(input);
                     trial.map(|it| it.map(|it| it.expected))
                 };
                 Ok(expected(input)? == expected(&Input::Call(alone))?)
@@ -312,17 +322,18 @@ impl<'b> Rechecker<'b> {
         let is_admitted = match input {
             Input::Program { stdin, .. } => {
                 let has_it = |test: &Trial| matches!(&test.input, Input::Program { stdin: own, .. } if own == stdin);
-                self.tests.iter().any(has_it) || self.bench.admits(&Input::stdin(stdin.clone()))?
+                self.tests.iter().any(has_it)
+                    || self.context.admits(&Input::stdin(stdin.clone()))?
             }
             _ => self.admits(input)?,
         };
         require(is_admitted, NOT_ADMITTED)?;
         let invalid = "the witness is not a valid input, since the reference fails on it";
-        Ok((self.bench.expect(input)?).map_err(|_| invalid.to_owned())?)
+        Ok((self.context.expect(input)?).map_err(|_| invalid.to_owned())?)
     }
 
     fn binary(&self) -> Result<&Binary, JobError> {
-        once(&self.binary, || self.bench.rebuild(self.files))
+        once(&self.binary, || self.context.rebuild(self.files))
     }
 
     fn property(&self, name: &str) -> Result<&Property, String> {
@@ -331,13 +342,13 @@ impl<'b> Rechecker<'b> {
             .ok_or_else(|| "the assignment has no such property".into())
     }
 
-    fn brief_for(&self, part: Part) -> Known<Box<AnalysisInput>> {
-        let mut brief = self.brief.clone()?;
+    fn analysis_input_for(&self, part: Part) -> Known<Box<AnalysisInput>> {
+        let mut analysis_input = self.analysis_input.clone()?;
         if let Part::Property(name) = part {
-            brief.contract = Some(self.property(name)?.contract.clone());
-            (brief.tests, brief.test_names) = Default::default();
+            analysis_input.contract = Some(self.property(name)?.contract.clone());
+            (analysis_input.tests, analysis_input.test_names) = Default::default();
         }
-        Ok(brief)
+        Ok(analysis_input)
     }
 
     fn try_to_ask<Reply: DeserializeOwned>(
@@ -345,12 +356,12 @@ impl<'b> Rechecker<'b> {
         part: Part,
         request: RecheckRequest,
     ) -> Result<Known<Reply>, JobError> {
-        let brief = match self.brief_for(part) {
-            Ok(brief) => brief,
+        let analysis_input = match self.analysis_input_for(part) {
+            Ok(analysis_input) => analysis_input,
             Err(cause) => return Ok(Err(cause)),
         };
-        let seconds = brief.settings.budget.proof;
-        let reply = (self.bench).analyse(&Request::Recheck(brief, request), seconds)?;
+        let seconds = analysis_input.settings.budget.proof;
+        let reply = (self.context).analyse(&Request::Recheck(analysis_input, request), seconds)?;
         Ok(reply.flatten())
     }
 
@@ -369,7 +380,7 @@ fn refutes_for(finding: &Finding, reason: Reason) -> bool {
 
 /// Whether each `proved` among the results of an earlier `proof` job holds. One that cannot be checked does not.
 pub(crate) fn proofs_hold(
-    bench: &Workbench,
+    context: &JobContext,
     subject: &Subject,
     proofs: &Proofs,
 ) -> Result<bool, JobError> {
@@ -378,7 +389,7 @@ pub(crate) fn proofs_hold(
     if proved.is_empty() {
         return Ok(true);
     }
-    let rechecker = Rechecker::new(bench, subject)?;
+    let rechecker = Rechecker::new(context, subject)?;
     let holds = |(part, proof)| rechecker.proof(part, proof, &|_| None, false).is_ok();
     Ok(proved.into_iter().all(holds))
 }
@@ -393,9 +404,9 @@ impl crate::Runner {
     ) -> Result<bool, JobError> {
         match (job, outcome) {
             (Job::Proof { subject, .. }, Outcome::Proof(proofs)) => {
-                let bench = Workbench::new(self, blobs, subject.assignment)?;
-                bench.adopt(subject.prepared)?;
-                proofs_hold(&bench, subject, proofs)
+                let context = JobContext::new(self, blobs, subject.assignment)?;
+                context.adopt(subject.prepared)?;
+                proofs_hold(&context, subject, proofs)
             }
             // Only the job itself has the stepping stones, so a proof through one is not reused.
             (_, Outcome::Second(revision)) => {

@@ -7,11 +7,11 @@ use proofmark_model::{Files, Input};
 
 use proofmark_sandbox::{Ending, Limits, Run};
 
+use crate::job_context::once;
 use crate::sanitize::{Dependence, Tolerant};
 use crate::sanitizer_report::Tolerated;
-use crate::workbench::once;
 use crate::{
-    Binary, Failure, JobError, Trial, Variant, Workbench, diagnostics, driver, sanitizer_report,
+    Binary, Failure, JobContext, JobError, Trial, Variant, diagnostics, driver, sanitizer_report,
 };
 
 /// Why an input is not valid, although the grammar may admit it.
@@ -23,7 +23,7 @@ pub enum Invalid {
     Faulty(Reason, String),
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     /// The reference's binary, which is built on first use. `Prepare` has shown that it builds.
     pub fn reference(&self, variant: Variant) -> Result<&Binary, JobError> {
         let (cell, flags) = match variant {

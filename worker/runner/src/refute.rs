@@ -12,7 +12,7 @@ use proofmark_sandbox::Limits;
 
 use crate::allowance::Allowance;
 use crate::excuse::Failed;
-use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench, driver};
+use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant, driver};
 
 const SEARCH_TIMEOUTS: u32 = 4;
 const SHRINK_TIMEOUTS: u32 = 3;
@@ -31,7 +31,7 @@ pub enum Search {
     Inconclusive(&'static str),
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     /// Tries the trials in order. A generated witness is shrunk; a test is reported as it is.
     pub fn refute(
         &self,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use proofmark_sandbox::{Ending, Folder, Limits, Run};
 
-use crate::{Binary, Failure, JobError, Trial, Variant, Workbench};
+use crate::{Binary, Failure, JobContext, JobError, Trial, Variant};
 
 /// A run may go on past its limit for this long, or for the limit again if that is less.
 const OVERTIME: Duration = Duration::from_secs(1);
@@ -36,7 +36,7 @@ impl Repeats {
     }
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     /// Runs a trial, again after a narrow miss, and calls `judge` with the run that counts and its folder.
     /// Also returns how long the program takes to exit, if it was seen to.
     pub(crate) fn run_repeatedly<T>(

@@ -6,11 +6,11 @@ use proofmark_ir::PROGRAM_NAME;
 use proofmark_model::{Files, Input};
 use proofmark_sandbox::{Command, Ending, Folder, Limits, Profile, Run};
 
-use crate::{Binary, JobError, Stage, Trial, Variant, Workbench, driver, random};
+use crate::{Binary, JobContext, JobError, Stage, Trial, Variant, driver, random};
 
 pub(crate) const DISK_BYTES: u64 = 64 << 20;
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     /// The assignment's limits, widened for a variant by what its checks cost.
     pub fn limits(&self, variant: Variant) -> Limits {
         let stated = self.assignment.settings.limits;

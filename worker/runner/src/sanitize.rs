@@ -14,9 +14,9 @@ use proofmark_model::{Files, Input};
 use proofmark_sandbox::Ending;
 
 use crate::allowance::Allowance;
+use crate::job_context::once;
 use crate::sanitizer_report::Fault;
-use crate::workbench::once;
-use crate::{Binary, Built, JobError, Trial, Variant, Workbench, driver};
+use crate::{Binary, Built, JobContext, JobError, Trial, Variant, driver};
 use suspect::{Shown, Suspect};
 pub(crate) use tolerant::{Dependence, Tolerant};
 
@@ -61,7 +61,7 @@ pub(crate) fn remaining<'t>(
 }
 
 pub(crate) fn search(
-    bench: &Workbench,
+    context: &JobContext,
     files: &Files,
     trials: &[&Trial],
     enough: Enough,
@@ -70,15 +70,15 @@ pub(crate) fn search(
     if trials.is_empty() {
         return Ok(result);
     }
-    let Some(suspect) = Suspect::new(bench, files)? else {
+    let Some(suspect) = Suspect::new(context, files)? else {
         return Ok(result);
     };
     let search = Search {
-        bench,
+        context,
         suspect,
         reference: OnceCell::new(),
     };
-    let mut allowance = Allowance::new(bench, ALLOWED_TIMEOUTS);
+    let mut allowance = Allowance::new(context, ALLOWED_TIMEOUTS);
     let (mut found, mut timeouts) = (Vec::<(Fault, &Trial)>::new(), 0);
     for &trial in trials {
         if found.len() >= enough.findings || timeouts == enough.timeouts || !allowance.take() {
@@ -117,11 +117,11 @@ pub(crate) fn search(
 
 /// The file and the line of the fault that a program shows on this input, if it shows one.
 pub(crate) fn place(
-    bench: &Workbench,
+    context: &JobContext,
     files: &Files,
     input: &Input,
 ) -> Result<Option<(String, u32)>, JobError> {
-    let Some(suspect) = Suspect::new(bench, files)? else {
+    let Some(suspect) = Suspect::new(context, files)? else {
         return Ok(None);
     };
     let shown = suspect.show(&Trial::generated(input.clone(), []))?;
@@ -132,32 +132,32 @@ pub(crate) fn place(
 
 /// Whether the sanitizers show a fault of this kind in the reference, on one of the teacher's tests.
 pub(crate) fn reference_has(
-    bench: &Workbench,
+    context: &JobContext,
     kind: FindingKind,
     test: &Trial,
 ) -> Result<bool, JobError> {
-    let Some(reference) = Suspect::reference(bench)? else {
+    let Some(reference) = Suspect::reference(context)? else {
         return Ok(false);
     };
     Ok((reference.show(test)?.fault).is_some_and(|fault| fault.kind == kind))
 }
 
 pub(crate) fn unoptimised(
-    bench: &Workbench,
+    context: &JobContext,
     files: &Files,
     variant: Variant,
 ) -> Result<Built<Binary>, JobError> {
-    unoptimised_with(bench, files, variant, &[])
+    unoptimised_with(context, files, variant, &[])
 }
 
 pub(crate) fn unoptimised_with(
-    bench: &Workbench,
+    context: &JobContext,
     files: &Files,
     variant: Variant,
     flags: &[&str],
 ) -> Result<Built<Binary>, JobError> {
     let build =
-        |more: &[&str]| driver::build(bench, files, variant, &[&FLAGS, flags, more].concat());
+        |more: &[&str]| driver::build(context, files, variant, &[&FLAGS, flags, more].concat());
     match build(&[])? {
         // Without optimisation, a plain `inline` function links only under the GNU89 rules.
         Err(_) => build(&["-fgnu89-inline"]),
@@ -176,7 +176,7 @@ enum Blame {
 }
 
 struct Search<'a> {
-    bench: &'a Workbench<'a>,
+    context: &'a JobContext<'a>,
     suspect: Suspect<'a>,
     /// The reference, built like the submission. The optimised build that validated the pool may hide a fault.
     reference: OnceCell<Option<Suspect<'a>>>,
@@ -185,7 +185,7 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     /// The faults that may cost points, each with whether it is harmless.
     fn chargeable(&self, shown: Shown<'a>) -> impl Iterator<Item = (Fault<'a>, bool)> + use<'a> {
-        let is_strict = self.bench.assignment.settings.check.strict;
+        let is_strict = self.context.assignment.settings.check.strict;
         let harmless = shown.harmless.into_iter().filter(move |_| is_strict);
         (shown.fault.into_iter().map(|fault| (fault, false)))
             .chain(harmless.map(|fault| (fault, true)))
@@ -197,7 +197,7 @@ impl<'a> Search<'a> {
         is_harmless: bool,
         trial: &Trial,
     ) -> Result<Blame, JobError> {
-        if let Some(reference) = once(&self.reference, || Suspect::reference(self.bench))? {
+        if let Some(reference) = once(&self.reference, || Suspect::reference(self.context))? {
             let shown = reference.show(trial)?;
             if shown.fault.is_some() && trial.test.is_none() {
                 return Ok(Blame::Input);
@@ -207,7 +207,7 @@ impl<'a> Search<'a> {
                 return Ok(Blame::Both);
             }
         }
-        Ok(match self.bench.is_spoilt(trial)? {
+        Ok(match self.context.reference_has_ub(trial)? {
             true => Blame::Input,
             false => Blame::Submission,
         })
@@ -230,10 +230,10 @@ impl<'a> Search<'a> {
     fn finding(&self, fault: Fault<'a>, trial: &Trial) -> Result<Finding, JobError> {
         let generated = |input: &Input| Trial::generated(input.clone(), []);
         let mut smallest = None;
-        if trial.files.is_empty() && self.bench.admits(&trial.input)? {
-            let (small, found) = self.bench.shrink(trial.input.clone(), false, |input| {
+        if trial.files.is_empty() && self.context.admits(&trial.input)? {
+            let (small, found) = self.context.shrink(trial.input.clone(), false, |input| {
                 let is_same = self.same(&fault, &generated(input))?.is_some();
-                Ok((is_same && self.bench.expect(input)?.is_ok()).then_some(true))
+                Ok((is_same && self.context.expect(input)?.is_ok()).then_some(true))
             })?;
             let small = generated(&small);
             if found

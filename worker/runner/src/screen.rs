@@ -7,9 +7,9 @@ use proofmark_analysis::{AnalysisInput, Request, Runs};
 use proofmark_model::Files;
 use proofmark_model::verdict::{Finding, Refutation};
 
-use crate::brief::Known;
+use crate::analysis_input::Known;
 use crate::sanitize::{self, Enough};
-use crate::{Binary, JobError, Prepared, Search, Trial, Workbench};
+use crate::{Binary, JobContext, JobError, Prepared, Search, Trial};
 
 /// The search stops at the first fault, which refutes, or at the first timeout, which will refute on the plain build.
 const ENOUGH: Enough = Enough {
@@ -23,44 +23,47 @@ pub(crate) enum Screened {
     Inconclusive(&'static str),
     Passed {
         /// An error gives the reason why the analysis cannot handle the program.
-        brief: Known<Box<AnalysisInput>>,
+        analysis_input: Known<Box<AnalysisInput>>,
         binary: Binary,
     },
 }
 
-/// `brief` holds the inputs of `tests` and of `pool`.
+/// `analysis_input` holds the inputs of `tests` and of `pool`.
 pub(crate) fn run(
-    bench: &Workbench,
+    context: &JobContext,
     files: &Files,
     prepared: &Prepared,
-    mut brief: Known<Box<AnalysisInput>>,
+    mut analysis_input: Known<Box<AnalysisInput>>,
     [tests, pool]: [&[Trial]; 2],
 ) -> Result<Screened, JobError> {
     let mut runs = Runs::default();
-    if let Ok(known) = &brief {
+    if let Ok(known) = &analysis_input {
         let seconds = known.settings.budget.proof;
-        match bench.analyse(&Request::FirstFault(known.clone()), seconds)? {
+        match context.analyse(&Request::FirstFault(known.clone()), seconds)? {
             Ok(reply) => runs = reply,
-            Err(cause) => brief = Err(cause),
+            Err(cause) => analysis_input = Err(cause),
         }
     }
     if let Some(fault) = runs.fault
-        && bench.upholds(&fault, [tests, pool])?
+        && context.upholds(&fault, [tests, pool])?
     {
         return Ok(Screened::Faulty(fault));
     }
     let remaining = sanitize::remaining(tests, pool, &runs.ended);
-    let sanitized = sanitize::search(bench, files, &remaining, ENOUGH)?;
+    let sanitized = sanitize::search(context, files, &remaining, ENOUGH)?;
     if let Some(fault) = sanitized.findings.into_iter().next() {
         return Ok(Screened::Faulty(fault));
     }
 
-    let binary = bench.rebuild(files)?;
+    let binary = context.rebuild(files)?;
     Ok(
-        match bench.refute(prepared, &binary, &[tests, pool].concat())? {
+        match context.refute(prepared, &binary, &[tests, pool].concat())? {
             Search::Refuted(refutation) => Screened::Wrong(refutation),
             Search::Inconclusive(cause) => Screened::Inconclusive(cause),
-            Search::Passed => Screened::Passed { brief, binary },
+            Search::Passed => Screened::Passed {
+                analysis_input,
+                binary,
+            },
         },
     )
 }

@@ -5,8 +5,8 @@ use proofmark_model::{Digest, Input, settings};
 use proofmark_plan::Remark;
 use serde::de::DeserializeOwned;
 
-use crate::brief::Known;
-use crate::{JobError, Trial, Workbench, driver};
+use crate::analysis_input::Known;
+use crate::{JobContext, JobError, Trial, driver};
 
 /// The start of the remark which says that a grammar was inferred, or that none could be.
 pub const NO_GRAMMAR: &str = "there is no input.ctd";
@@ -14,7 +14,7 @@ pub const NO_GRAMMAR: &str = "there is no input.ctd";
 /// These queries are limited by a count of steps, so this only sets the backstop on CPU time.
 const NOMINAL_SECONDS: f64 = 5.0;
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     fn about_reference<T: DeserializeOwned>(
         &self,
         question: Question,
@@ -25,9 +25,12 @@ impl Workbench<'_> {
             .map(|input| Trial::generated(input.clone(), []))
             .collect();
         Ok(
-            match self.brief(&self.assignment.reference, &trials, &[])? {
-                Ok(brief) => self
-                    .analyse::<Known<T>>(&Request::Reference(brief, question), NOMINAL_SECONDS)?
+            match self.analysis_input(&self.assignment.reference, &trials, &[])? {
+                Ok(analysis_input) => self
+                    .analyse::<Known<T>>(
+                        &Request::Reference(analysis_input, question),
+                        NOMINAL_SECONDS,
+                    )?
                     .flatten(),
                 Err(cause) => Err(cause),
             },
@@ -64,19 +67,19 @@ impl Workbench<'_> {
 
 /// Infers a grammar for an assignment that does not say which inputs are valid, and tells the teacher.
 pub(crate) fn stand_in(
-    bench: &Workbench,
+    context: &JobContext,
     warnings: &mut Vec<Remark>,
 ) -> Result<Option<(Digest, String)>, JobError> {
-    if bench.assignment.grammar.is_some()
-        || bench.contract().is_some()
-        || !bench.runs_on_stdin_alone()
+    if context.assignment.grammar.is_some()
+        || context.contract().is_some()
+        || !context.runs_on_stdin_alone()
     {
         return Ok(None);
     }
-    let (remark, inferred) = match bench.infer_grammar(&bench.test_inputs()?)? {
+    let (remark, inferred) = match context.infer_grammar(&context.test_inputs()?)? {
         Ok(text) => {
-            let digest = bench.blobs.put(text.as_bytes())?;
-            bench.inferred.get_or_init(|| digest);
+            let digest = context.blobs.put(text.as_bytes())?;
+            context.inferred.get_or_init(|| digest);
             ("so a cautious one is inferred from the tests; what fails only on its inputs costs no points".into(), Some((digest, text)))
         }
         Err(cause) => (

@@ -8,19 +8,19 @@ use proofmark_model::{Files, Method};
 use proofmark_plan::Subject;
 use proofmark_sandbox::Ending;
 
-use crate::{Binary, JobError, Prepared, Variant, Workbench};
+use crate::{Binary, JobContext, JobError, Prepared, Variant};
 
 pub(crate) fn decide(
-    bench: &Workbench,
+    context: &JobContext,
     subject: &Subject,
     methods: &[Method],
 ) -> Result<Proof, JobError> {
-    let prepared = Prepared::load(bench.blobs, subject.prepared)?;
-    let (tests, pool) = (prepared.tests(bench)?, prepared.pool(bench)?);
-    let shaped = match bench.brief(&subject.files, &tests, &pool)? {
-        Ok(brief) => bench.analyse(
-            &Request::Shape(brief, methods.to_vec()),
-            bench.assignment.settings.budget.proof,
+    let prepared = Prepared::load(context.blobs, subject.prepared)?;
+    let (tests, pool) = (prepared.tests(context)?, prepared.pool(context)?);
+    let shaped = match context.analysis_input(&subject.files, &tests, &pool)? {
+        Ok(analysis_input) => context.analyse(
+            &Request::Shape(analysis_input, methods.to_vec()),
+            context.assignment.settings.budget.proof,
         )?,
         Err(cause) => Err(cause),
     };
@@ -35,14 +35,14 @@ pub(crate) fn decide(
     if breach.is_none() && slow.is_empty() {
         return Ok(proof);
     }
-    let binary = bench.rebuild(&subject.files)?;
+    let binary = context.rebuild(&subject.files)?;
     if let Some(breach) = breach
-        && is_real(bench, &binary, &breach)?
+        && is_real(context, &binary, &breach)?
     {
         return Ok(Proof::Refuted(breach.refutation));
     }
     for input in &slow {
-        match bench.replay(&prepared, &binary, input)? {
+        match context.replay(&prepared, &binary, input)? {
             Some(refutation) if refutation.reason != Reason::WrongOutput => {
                 return Ok(Proof::Refuted(refutation));
             }
@@ -53,18 +53,18 @@ pub(crate) fn decide(
 }
 
 pub(crate) fn is_real(
-    bench: &Workbench,
+    context: &JobContext,
     binary: &Binary,
     ShapeViolation { refutation, result }: &ShapeViolation,
 ) -> Result<bool, JobError> {
     if refutation.reason == Reason::UndefinedBehaviour {
         return Ok(true);
     }
-    let run = bench.run(
+    let run = context.run(
         binary,
         &refutation.witness,
         &Files::new(),
-        bench.limits(Variant::Plain),
+        context.limits(Variant::Plain),
     )?;
     Ok(match (run.ending, refutation.reason) {
         (Ending::Exited(_), _) => result.as_deref() == Some(split_transcript(&run.stdout).0),

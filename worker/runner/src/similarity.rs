@@ -17,7 +17,7 @@ use proofmark_model::verdict::{Similarity, SimilarityStatus};
 use proofmark_model::{Digest, Files, is_source};
 use proofmark_plan::{Outcome, plain_text};
 
-use crate::{JobError, Workbench};
+use crate::{JobContext, JobError};
 
 /// The submissions of one job.
 struct Class {
@@ -28,13 +28,13 @@ struct Class {
     graded: usize,
 }
 
-pub(crate) fn whole(bench: &Workbench, submissions: Digest) -> Result<Outcome, JobError> {
-    let submissions: Vec<Submission> = bench.blobs.get_json(submissions)?;
-    let class = Class::of(bench, &submissions);
-    let (index, mut all) = profiles::run(bench, &class)?;
+pub(crate) fn whole(context: &JobContext, submissions: Digest) -> Result<Outcome, JobError> {
+    let submissions: Vec<Submission> = context.blobs.get_json(submissions)?;
+    let class = Class::of(context, &submissions);
+    let (index, mut all) = profiles::run(context, &class)?;
     for more in [
-        structures::run(bench, &submissions[..class.graded])?,
-        matches::run(bench, &class, &index, 0..class.graded)?,
+        structures::run(context, &submissions[..class.graded])?,
+        matches::run(context, &class, &index, 0..class.graded)?,
     ] {
         all.iter_mut()
             .zip(more)
@@ -43,39 +43,40 @@ pub(crate) fn whole(bench: &Workbench, submissions: Digest) -> Result<Outcome, J
     Ok(Outcome::Similarity(all))
 }
 
-pub(crate) fn structure(bench: &Workbench, submissions: Digest) -> Result<Outcome, JobError> {
-    let submissions: Vec<Submission> = bench.blobs.get_json(submissions)?;
-    structures::run(bench, &submissions).map(Outcome::Similarity)
+pub(crate) fn structure(context: &JobContext, submissions: Digest) -> Result<Outcome, JobError> {
+    let submissions: Vec<Submission> = context.blobs.get_json(submissions)?;
+    structures::run(context, &submissions).map(Outcome::Similarity)
 }
 
-pub(crate) fn index(bench: &Workbench, submissions: Digest) -> Result<Outcome, JobError> {
-    let (index, all) = profiles::run(bench, &Class::load(bench, submissions)?)?;
-    let index = bench.blobs.put(&index_format::pack(&index)?)?;
+pub(crate) fn index(context: &JobContext, submissions: Digest) -> Result<Outcome, JobError> {
+    let (index, all) = profiles::run(context, &Class::load(context, submissions)?)?;
+    let index = context.blobs.put(&index_format::pack(&index)?)?;
     Ok(Outcome::Index { index, all })
 }
 
 pub(crate) fn rank(
-    bench: &Workbench,
+    context: &JobContext,
     submissions: Digest,
     index: Digest,
     part: Range<usize>,
 ) -> Result<Outcome, JobError> {
-    let index = index_format::unpack(&bench.blobs.get(index)?)?;
-    matches::run(bench, &Class::load(bench, submissions)?, &index, part).map(Outcome::Similarity)
+    let index = index_format::unpack(&context.blobs.get(index)?)?;
+    matches::run(context, &Class::load(context, submissions)?, &index, part)
+        .map(Outcome::Similarity)
 }
 
 impl Class {
-    fn load(bench: &Workbench, submissions: Digest) -> Result<Self, JobError> {
+    fn load(context: &JobContext, submissions: Digest) -> Result<Self, JobError> {
         Ok(Self::of(
-            bench,
-            &bench.blobs.get_json::<Vec<_>>(submissions)?,
+            context,
+            &context.blobs.get_json::<Vec<_>>(submissions)?,
         ))
     }
 
-    fn of(bench: &Workbench, submissions: &[Submission]) -> Self {
+    fn of(context: &JobContext, submissions: &[Submission]) -> Self {
         let own = |submission: &Submission| {
             let mut files = submission.files.clone().unwrap_or_default();
-            files.retain(|path, _| bench.replacement(path).is_none());
+            files.retain(|path, _| context.replacement(path).is_none());
             files
         };
         Self {
@@ -94,23 +95,23 @@ impl Class {
     }
 }
 
-fn texts(bench: &Workbench, files: &Files) -> Result<Texts, JobError> {
+fn texts(context: &JobContext, files: &Files) -> Result<Texts, JobError> {
     files
         .values()
-        .map(|&digest| Ok(plain_text(&bench.blobs.get(digest)?)))
+        .map(|&digest| Ok(plain_text(&context.blobs.get(digest)?)))
         .collect()
 }
 
 /// The starter code and the provided files.
-fn handed_out(bench: &Workbench) -> Result<Texts, JobError> {
-    let mut all = texts(bench, &bench.assignment.starter)?;
-    all.extend(texts(bench, &bench.assignment.provided)?);
+fn handed_out(context: &JobContext) -> Result<Texts, JobError> {
+    let mut all = texts(context, &context.assignment.starter)?;
+    all.extend(texts(context, &context.assignment.provided)?);
     Ok(all)
 }
 
 /// The reference and the alternatives. There are none without a reference.
-fn models(bench: &Workbench) -> Vec<Files> {
-    let assignment = &bench.assignment;
+fn models(context: &JobContext) -> Vec<Files> {
+    let assignment = &context.assignment;
     if assignment.reference.is_empty() {
         return Vec::new();
     }

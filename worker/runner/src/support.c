@@ -1,4 +1,4 @@
-/* Linked into every program. All is weak, so a program may use these names for itself. */
+/* Linked into every program. Every symbol is weak, so a program may define these names itself. */
 
 #include <stddef.h>
 
@@ -15,7 +15,7 @@ WEAK long time(long *result)
 /* glibc's own entry point, under a name that no program takes. */
 long __write(int descriptor, const void *bytes, size_t size);
 
-/* Other random numbers, for a program that is linked with --wrap. The seed is the one byte of a file. */
+/* Replacement random numbers, for a program that is linked with --wrap. The seed is the one byte of a file. */
 int __open(const char *path, int flags, ...);
 long __read(int descriptor, void *bytes, size_t size);
 int __close(int descriptor);

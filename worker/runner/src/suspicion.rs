@@ -5,7 +5,7 @@ use proofmark_model::{Input, readable};
 
 use proofmark_plan::{Evidence, Remark};
 
-use crate::{JobError, Workbench, diagnostics, driver};
+use crate::{JobContext, JobError, diagnostics, driver};
 
 const EXAMPLE_CHARS: usize = 300;
 
@@ -18,8 +18,8 @@ pub(crate) struct ReferenceFault {
 }
 
 /// Names the file or table in which the teacher says which inputs are valid.
-pub(crate) fn origin(bench: &Workbench) -> &'static str {
-    bench.contract().map_or("input.ctd", |_| "[function]")
+pub(crate) fn origin(context: &JobContext) -> &'static str {
+    context.contract().map_or("input.ctd", |_| "[function]")
 }
 
 /// The start of an input, on one line.
@@ -32,8 +32,8 @@ pub(crate) fn example(input: &Input) -> Result<String, JobError> {
 }
 
 impl ReferenceFault {
-    pub fn remark(self, bench: &Workbench) -> Result<Remark, JobError> {
-        let (origin, cause, example) = (origin(bench), self.cause, example(&self.witness)?);
+    pub fn remark(self, context: &JobContext) -> Result<Remark, JobError> {
+        let (origin, cause, example) = (origin(context), self.cause, example(&self.witness)?);
         let place = self.place.as_ref();
         let start = place.map_or(String::new(), |(file, line)| format!("{file}:{line}: "));
         let (file, line) = self.place.unzip();

@@ -7,21 +7,21 @@ use proofmark_model::verdict::{Build, Case, CaseStatus, Tests, TestsStatus};
 use proofmark_plan::{OWN_PROMPTS, Outcome, Subject, TestNotes};
 use proofmark_sandbox::{Folder, Run};
 
-use crate::{Binary, Failure, JobError, Prepared, Trial, Variant, Workbench};
+use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant};
 use prompts::Openings;
 
 pub(crate) fn run(
-    bench: &Workbench,
+    context: &JobContext,
     subject: &Subject,
     with_tests: bool,
 ) -> Result<Outcome, JobError> {
-    let (mut build, binary) = match bench.build(&subject.files, Variant::Plain)? {
+    let (mut build, binary) = match context.build(&subject.files, Variant::Plain)? {
         Ok(binary) => (Build::Ok, Some(binary)),
         Err(failure) => (failure.into(), None),
     };
-    let mut notes = bench.build_notes(&subject.files, &mut build)?;
+    let mut notes = context.build_notes(&subject.files, &mut build)?;
     let (tests, slowest) = match binary {
-        Some(binary) if with_tests => run_tests(bench, subject, &binary, &mut notes)?,
+        Some(binary) if with_tests => run_tests(context, subject, &binary, &mut notes)?,
         _ => Default::default(),
     };
     Ok(Outcome::Test {
@@ -34,16 +34,16 @@ pub(crate) fn run(
 
 /// Also returns the CPU seconds of the slowest test that passed or narrowly missed the limit.
 fn run_tests(
-    bench: &Workbench,
+    context: &JobContext,
     subject: &Subject,
     binary: &Binary,
     notes: &mut TestNotes,
 ) -> Result<(Tests, f64), JobError> {
-    let (mut cases, mut slowest, limits) = (Vec::new(), 0.0_f64, bench.limits(Variant::Plain));
+    let (mut cases, mut slowest, limits) = (Vec::new(), 0.0_f64, context.limits(Variant::Plain));
     let mut failed = Vec::new();
-    for trial in Prepared::load(bench.blobs, subject.prepared)?.tests(bench)? {
-        let judge = |run: &Run, folder: &Folder| bench.judge(run, folder, &trial, limits);
-        let (failure, time) = bench.run_repeatedly(binary, &trial, limits, judge)?;
+    for trial in Prepared::load(context.blobs, subject.prepared)?.tests(context)? {
+        let judge = |run: &Run, folder: &Folder| context.judge(run, folder, &trial, limits);
+        let (failure, time) = context.run_repeatedly(binary, &trial, limits, judge)?;
         // A wrong answer fails however long it takes.
         if failure.as_ref().is_none_or(Failure::passed_a_limit) {
             slowest = slowest.max(time.unwrap_or_default().as_secs_f64());

@@ -5,13 +5,13 @@
 
 use crate::diagnostics::{MESSAGE_CHARS, shortened};
 use crate::layout::{Tree, listed};
-use crate::{JobError, PROVIDED_FOLDER, Stage, Workbench};
+use crate::{JobContext, JobError, PROVIDED_FOLDER, Stage};
 
 /// What `diagnostics` calls every temporary object.
 const ANY_OBJECT: &str = "program.o";
 
 pub(super) fn explain(
-    bench: &Workbench,
+    context: &JobContext,
     tree: &Tree,
     flags: &[String],
     mut message: String,
@@ -22,7 +22,7 @@ pub(super) fn explain(
     if message.contains(ANY_OBJECT) {
         message = match &tree.sources[..] {
             [only] => name_source(&message, ANY_OBJECT, &only.path),
-            _ => link_named_objects(bench, tree, flags)?.unwrap_or(message),
+            _ => link_named_objects(context, tree, flags)?.unwrap_or(message),
         };
     }
     // gold and ld.bfd quote a name differently.
@@ -50,7 +50,7 @@ pub(super) fn explain(
 
 /// The linker's message, unless something else fails this time or nothing does.
 fn link_named_objects(
-    bench: &Workbench,
+    context: &JobContext,
     tree: &Tree,
     flags: &[String],
 ) -> Result<Option<String>, JobError> {
@@ -58,15 +58,15 @@ fn link_named_objects(
     let objects: Vec<_> = objects.collect();
     for (source, object) in tree.sources.iter().zip(&objects) {
         let request = ["-w", "-c", "-o", object, "-x", "c", &source.argument].map(String::from);
-        if bench
+        if context
             .compile(Stage::Build, tree, &[flags, &request].concat())?
             .is_err()
         {
             return Ok(None);
         }
     }
-    let arguments = bench.runner.gcc.link_arguments("none", &objects, flags);
-    let failure = bench.compile(Stage::Build, tree, &arguments)?.err();
+    let arguments = context.runner.gcc.link_arguments("none", &objects, flags);
+    let failure = context.compile(Stage::Build, tree, &arguments)?.err();
     Ok(failure.map(|failure| {
         let named = tree.sources.iter().zip(&objects);
         named.fold(failure.to_string(), |message, (source, object)| {

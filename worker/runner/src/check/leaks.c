@@ -37,7 +37,7 @@ enum {
     MOST_GROUPS = 512,
 };
 
-/* It lies just before each block. */
+/* The header that precedes each block. */
 struct header {
     struct header *previous, *next, *next_pending;
     void *start;
@@ -317,7 +317,7 @@ static void follow(struct search *search, uintptr_t pointer)
         reach(search, header);
 }
 
-/* It looks at every offset, since a packed struct may hold a pointer anywhere. */
+/* The scan looks at every offset, since a packed struct may hold a pointer anywhere. */
 static void scan(struct search *search, const void *start, size_t size)
 {
     typedef uintptr_t __attribute__((aligned(1), may_alias)) word;
@@ -400,7 +400,7 @@ static int have_same_calls(const struct header *one, const struct header *other)
     return depth == CALLS;
 }
 
-/* It runs after the program's atexit handlers and destructors, which may free blocks. */
+/* This runs after the program's atexit handlers and destructors, which may free blocks. */
 __attribute__((destructor(101))) static void report(void)
 {
     /* If the C library called exit, as err() does, the living locals end somewhere above this frame. */

@@ -16,9 +16,9 @@ use proofmark_sandbox::{Ending, Limits};
 use regex::bytes::Regex;
 
 use crate::allowance::Allowance;
+use crate::job_context::once;
 use crate::lines::Lines;
-use crate::workbench::once;
-use crate::{Binary, Generated, JobError, Stage, Trial, Variant, Workbench};
+use crate::{Binary, Generated, JobContext, JobError, Stage, Trial, Variant};
 
 const OBJECT: &str = "proofmark-leaks.o";
 #[rustfmt::skip]
@@ -86,7 +86,7 @@ struct Tracked<'a> {
 }
 
 struct Search<'a> {
-    bench: &'a Workbench<'a>,
+    context: &'a JobContext<'a>,
     submission: Tracked<'a>,
     reference: OnceCell<Option<Tracked<'a>>>,
 }
@@ -94,7 +94,7 @@ struct Search<'a> {
 /// Searches the trials for leaks. `is_faultless` says whether a trial shows no other fault, which would make the count
 /// meaningless.
 pub(crate) fn search(
-    bench: &Workbench,
+    context: &JobContext,
     files: &Files,
     trials: &[&Trial],
     is_faultless: impl Fn(&Trial) -> Result<bool, JobError>,
@@ -103,26 +103,26 @@ pub(crate) fn search(
     if trials.is_empty() {
         return Ok(result);
     }
-    if !may_allocate(bench, files)? {
+    if !may_allocate(context, files)? {
         result.scope = Scope::NeverAllocates;
         return Ok(result);
     }
-    let Some(submission) = Tracked::build(bench, files)? else {
+    let Some(submission) = Tracked::build(context, files)? else {
         return Ok(result);
     };
     let search = Search {
-        bench,
+        context,
         submission,
         reference: OnceCell::new(),
     };
-    let mut allowance = Allowance::new(bench, ALLOWED_TIMEOUTS);
+    let mut allowance = Allowance::new(context, ALLOWED_TIMEOUTS);
     let (mut found, mut dismissed) = (BTreeMap::new(), Vec::new());
     let (mut has_reported, mut has_missed) = (false, false);
     for &trial in trials {
         if found.len() >= MOST_FINDINGS || !allowance.take() {
             break;
         }
-        let Some(Report { mut leaks, totals }) = search.submission.report(bench, trial)? else {
+        let Some(Report { mut leaks, totals }) = search.submission.report(context, trial)? else {
             continue;
         };
         has_reported = true;
@@ -145,7 +145,7 @@ pub(crate) fn search(
                     .extend((!result.warnings.contains(&warning)).then_some(warning));
             } else if !is_faultless(trial)? {
                 dismissed.push(place);
-            } else if search.is_charged(place, trial)? && !bench.is_spoilt(trial)? {
+            } else if search.is_charged(place, trial)? && !context.reference_has_ub(trial)? {
                 found.insert(place, trial);
             } else {
                 has_missed = true;
@@ -164,19 +164,21 @@ pub(crate) fn search(
 impl Search<'_> {
     /// The reference's leaks on this trial, or `None` if they cannot be counted.
     fn reference_leaks(&self, trial: &Trial) -> Result<Option<ReferenceLeaks>, JobError> {
-        let (bench, files) = (self.bench, &self.bench.assignment.reference);
-        if !may_allocate(bench, files)? {
+        let (context, files) = (self.context, &self.context.assignment.reference);
+        if !may_allocate(context, files)? {
             return Ok(Some(ReferenceLeaks::default()));
         }
-        match once(&self.reference, || Tracked::build(bench, files))? {
-            Some(reference) => Ok(reference.report(bench, trial)?.map(|report| report.totals)),
+        match once(&self.reference, || Tracked::build(context, files))? {
+            Some(reference) => Ok(reference
+                .report(context, trial)?
+                .map(|report| report.totals)),
             None => Ok(None),
         }
     }
 
     /// Whether new runs of both programs show a leak at `place` that is worse than the reference's.
     fn is_charged(&self, place: Place, trial: &Trial) -> Result<bool, JobError> {
-        let report = self.submission.report(self.bench, trial)?;
+        let report = self.submission.report(self.context, trial)?;
         let Some(leak) = report.and_then(|report| report.leaks.get(&place).copied()) else {
             return Ok(false);
         };
@@ -185,17 +187,17 @@ impl Search<'_> {
     }
 
     fn finding(&self, place: Place, trial: &Trial) -> Result<Finding, JobError> {
-        let (bench, (file, line)) = (self.bench, place);
+        let (context, (file, line)) = (self.context, place);
         let mut message = format!("line {line} allocates a block that is never freed");
         let mut witness = trial.input.clone();
         if let Some(test) = trial.test.as_ref().filter(|_| !trial.files.is_empty()) {
             // A witness cannot hold files, so the message names the test.
             message += &format!(" (with the files of test {test})");
-        } else if bench.admits(&witness)? {
+        } else if context.admits(&witness)? {
             let generated = |input: &Input| Trial::generated(input.clone(), []);
-            let (small, ()) = bench.shrink(witness.clone(), (), |input| {
+            let (small, ()) = context.shrink(witness.clone(), (), |input| {
                 let leaks = self.is_charged(place, &generated(input))?;
-                Ok((leaks && bench.expect(input)?.is_ok()).then_some(()))
+                Ok((leaks && context.expect(input)?.is_ok()).then_some(()))
             })?;
             if self.is_charged(place, &generated(&small))? {
                 witness = small;
@@ -213,9 +215,9 @@ impl Search<'_> {
 }
 
 /// Most programs never name a function that allocates, and need no build.
-fn may_allocate(bench: &Workbench, files: &Files) -> Result<bool, JobError> {
-    for &digest in files.values().chain(bench.assignment.provided.values()) {
-        if ALLOCATES.is_match(&bench.blobs.get(digest)?) {
+fn may_allocate(context: &JobContext, files: &Files) -> Result<bool, JobError> {
+    for &digest in files.values().chain(context.assignment.provided.values()) {
+        if ALLOCATES.is_match(&context.blobs.get(digest)?) {
             return Ok(true);
         }
     }
@@ -223,16 +225,16 @@ fn may_allocate(bench: &Workbench, files: &Files) -> Result<bool, JobError> {
 }
 
 /// `leaks.c`, which is compiled when a job first needs it.
-fn object(bench: &Workbench) -> Result<&'static [u8], JobError> {
+fn object(context: &JobContext) -> Result<&'static [u8], JobError> {
     static KEPT: OnceLock<Vec<u8>> = OnceLock::new();
     if let Some(object) = KEPT.get() {
         return Ok(object);
     }
-    let folder = bench.folder()?;
+    let folder = context.folder()?;
     folder.write("leaks.c", include_bytes!("leaks.c"))?;
     let arguments = OBJECT_FLAGS.iter().chain(&["leaks.c", "-o", OBJECT]);
     let arguments: Vec<_> = arguments.map(|&word| word.to_owned()).collect();
-    (bench.gcc(Stage::Build, &folder, &arguments)?).map_err(JobError::internal)?;
+    (context.gcc(Stage::Build, &folder, &arguments)?).map_err(JobError::internal)?;
     let object = folder.read(OBJECT)?.unwrap_or_default();
     Ok(KEPT.get_or_init(|| object))
 }
@@ -250,21 +252,21 @@ fn may_hide_pointers(program: &[u8]) -> bool {
 
 impl<'a> Tracked<'a> {
     /// `None` if its leaks cannot be found in this way, as when it has its own `malloc`.
-    fn build(bench: &Workbench, files: &'a Files) -> Result<Option<Self>, JobError> {
+    fn build(context: &JobContext, files: &'a Files) -> Result<Option<Self>, JobError> {
         // A function's driver keeps every node that it passes in or gets back.
-        if bench.assignment.settings.function.is_some() {
+        if context.assignment.settings.function.is_some() {
             return Ok(None);
         }
         let mut generated = Generated {
-            files: vec![(OBJECT.into(), object(bench)?.to_vec())],
+            files: vec![(OBJECT.into(), object(context)?.to_vec())],
             flags: PROGRAM_FLAGS.map(String::from).into(),
             ..Generated::default()
         };
-        let mut built = bench.build_with(files, Variant::Plain, &generated)?;
+        let mut built = context.build_with(files, Variant::Plain, &generated)?;
         if built.is_err() {
             // Without optimisation, a plain `inline` function links only under the GNU89 rules.
             generated.flags.push("-fgnu89-inline".into());
-            built = bench.build_with(files, Variant::Plain, &generated)?;
+            built = context.build_with(files, Variant::Plain, &generated)?;
         }
         let Some(binary) = built.ok().filter(|it| it.variant == Variant::Plain) else {
             return Ok(None);
@@ -275,14 +277,14 @@ impl<'a> Tracked<'a> {
     }
 
     /// `None` unless the program exits, and was granted every allocation.
-    fn report(&self, bench: &Workbench, trial: &Trial) -> Result<Option<Report<'a>>, JobError> {
+    fn report(&self, context: &JobContext, trial: &Trial) -> Result<Option<Report<'a>>, JobError> {
         // Each block has a header, so the program gets the sanitizers' memory.
         let limits = Limits {
-            cpu: bench.limits(Variant::Plain).cpu,
-            ..bench.limits(Variant::Sanitized)
+            cpu: context.limits(Variant::Plain).cpu,
+            ..context.limits(Variant::Sanitized)
         };
         let run =
-            bench.with_folder(|folder| bench.run_trial(folder, &self.binary, trial, limits))?;
+            context.with_folder(|folder| context.run_trial(folder, &self.binary, trial, limits))?;
         let report = String::from_utf8_lossy(&run.stderr);
         Ok(read(&report, |call| self.lines.at(call))
             .filter(|_| matches!(run.ending, Ending::Exited(_))))

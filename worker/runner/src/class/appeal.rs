@@ -7,16 +7,16 @@ use proofmark_model::{Digest, Method};
 use proofmark_plan::{Revision, Subject};
 
 use super::{ClassPool, FORMAT};
-use crate::{JobError, Workbench, prepared, proof};
+use crate::{JobContext, JobError, prepared, proof};
 
 pub(crate) fn run(
-    bench: &Workbench,
+    context: &JobContext,
     subject: &Subject,
     methods: &[Method],
     pool: Digest,
 ) -> Result<Revision, JobError> {
-    let pool: ClassPool = prepared::load_versioned(bench.blobs, pool, FORMAT)?;
-    let (proof, _) = proof::equivalence(bench, subject, methods, &pool.trials(bench)?)?;
+    let pool: ClassPool = prepared::load_versioned(context.blobs, pool, FORMAT)?;
+    let (proof, _) = proof::equivalence(context, subject, methods, &pool.trials(context)?)?;
     Ok(Revision {
         proof: matches!(proof, Proof::Refuted(_)).then_some(proof),
         finding: None,

@@ -8,34 +8,34 @@ use proofmark_similarity::Graph;
 
 use super::stone::StoredStone;
 use super::{ClassPool, FORMAT, PooledStone, panel};
-use crate::{JobError, Variant, Workbench, prepared, proof};
+use crate::{JobContext, JobError, Variant, prepared, proof};
 
 /// The most alternatives that are used. Each costs a proof, and all are proved in this one job.
 const ALTERNATIVES: usize = 16;
 
 pub(crate) fn run(
-    bench: &Workbench,
+    context: &JobContext,
     class: &Class,
     candidates: &Candidates,
 ) -> Result<Frozen, JobError> {
     let mut witnesses = Vec::new();
     for input in &candidates.witnesses {
-        if bench.admits(input)? {
-            witnesses.extend(bench.expect(input)?);
+        if context.admits(input)? {
+            witnesses.extend(context.expect(input)?);
         }
     }
     let (disputes, remarks) =
-        panel::find(bench, &candidates.questions, &candidates.voters)?.unzip();
+        panel::find(context, &candidates.questions, &candidates.voters)?.unzip();
     let pool = ClassPool {
         disputes,
         format: FORMAT,
-        witnesses: prepared::store_trials(bench.blobs, witnesses)?,
-        stones: stones(bench, class, candidates)?,
+        witnesses: prepared::store_trials(context.blobs, witnesses)?,
+        stones: stones(context, class, candidates)?,
     };
     let is_empty = pool.witnesses.is_none() && pool.stones.is_empty() && pool.disputes.is_none();
     Ok(Frozen {
         pool: (!is_empty)
-            .then(|| bench.blobs.put_json(&pool))
+            .then(|| context.blobs.put_json(&pool))
             .transpose()?,
         programs: candidates.programs,
         disputes: remarks.unwrap_or_default(),
@@ -44,16 +44,16 @@ pub(crate) fn run(
 
 /// Collects the stepping stones, with the teacher's alternatives first.
 fn stones(
-    bench: &Workbench,
+    context: &JobContext,
     class: &Class,
     candidates: &Candidates,
 ) -> Result<Vec<PooledStone>, JobError> {
     let mut stones = Vec::new();
-    if !is_transitive(&bench.assignment.settings.output) {
+    if !is_transitive(&context.assignment.settings.output) {
         return Ok(stones);
     }
-    for (name, files) in bench.alternatives().take(ALTERNATIVES) {
-        if bench.build(&files, Variant::Plain)?.is_ok()
+    for (name, files) in context.alternatives().take(ALTERNATIVES) {
+        if context.build(&files, Variant::Plain)?.is_ok()
             && let (
                 Proof::Proved {
                     assumes,
@@ -61,31 +61,31 @@ fn stones(
                     ..
                 },
                 _,
-            ) = proof::equivalence(bench, &class.subject(&files), &class.methods, &[])?
+            ) = proof::equivalence(context, &class.subject(&files), &class.methods, &[])?
             && assumes.is_empty()
         {
-            add(bench, &mut stones, &files, Some(name), certificate)?;
+            add(context, &mut stones, &files, Some(name), certificate)?;
         }
     }
     for (files, certificate) in &candidates.stones {
-        add(bench, &mut stones, files, None, certificate.clone())?;
+        add(context, &mut stones, files, None, certificate.clone())?;
     }
     Ok(stones)
 }
 
 /// Adds a stone, unless an earlier one has the same graph: a duplicate would use up the attempt of a different stone.
 fn add(
-    bench: &Workbench,
+    context: &JobContext,
     stones: &mut Vec<PooledStone>,
     files: &Files,
     alternative: Option<&str>,
     certificate: serde_json::Value,
 ) -> Result<(), JobError> {
-    let Ok(units) = bench.units(files)? else {
+    let Ok(units) = context.units(files)? else {
         return Ok(());
     };
-    let request = Request::Graph(bench.authored(units));
-    let graph: Option<Graph> = bench.analyse(&request, 0.0)?.unwrap_or_default();
+    let request = Request::Graph(context.authored(units));
+    let graph: Option<Graph> = context.analyse(&request, 0.0)?.unwrap_or_default();
     if let Some(graph) = graph.filter(|graph| stones.iter().all(|old| old.graph != *graph)) {
         stones.push(PooledStone {
             name: Through {
@@ -94,7 +94,7 @@ fn add(
                 submission: None,
             },
             graph,
-            stone: bench.blobs.put_json(&StoredStone::Named {
+            stone: context.blobs.put_json(&StoredStone::Named {
                 files: files.clone(),
                 certificate,
             })?,

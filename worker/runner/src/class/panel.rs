@@ -12,8 +12,8 @@ use proofmark_plan::Remark;
 use serde::{Deserialize, Serialize};
 
 use super::vote::{self, Reply};
-use crate::workbench::once;
-use crate::{Binary, JobError, Trial, Workbench, driver, prepared, suspicion};
+use crate::job_context::once;
+use crate::{Binary, JobContext, JobError, Trial, driver, prepared, suspicion};
 
 /// A class of up to this many programs is its own panel. A larger one is represented by the programs that dispute the
 /// reference.
@@ -33,16 +33,16 @@ pub(super) struct Disputes {
 /// Has the class vote on its witnesses. Returns the disputes and the remarks for the teacher, or `None` if there is no
 /// dispute.
 pub(super) fn find(
-    bench: &Workbench,
+    context: &JobContext,
     witnesses: &[Input],
     class: &[Files],
 ) -> Result<Option<(Disputes, Vec<Remark>)>, JobError> {
     let mut trials = Vec::new();
     for witness in witnesses {
-        trials.extend(bench.expect(witness)?);
+        trials.extend(context.expect(witness)?);
     }
     let voters: Vec<_> = class.iter().map(|files| (files.clone(), 1)).collect();
-    let answers = vote::hold(bench, &trials, &voters)?;
+    let answers = vote::hold(context, &trials, &voters)?;
     if answers.is_empty() {
         return Ok(None);
     }
@@ -59,7 +59,7 @@ pub(super) fn find(
                  the reference; if the input is not valid, narrow {}",
                 answer.agreeing,
                 class.len(),
-                suspicion::origin(bench)
+                suspicion::origin(context)
             );
             remarks.push(Remark::Backed { message, evidence });
         }
@@ -68,7 +68,7 @@ pub(super) fn find(
         (0..class.len()).filter(|position| class.len() <= PANEL && !disputing.contains(position));
     let panel = disputing.iter().copied().chain(others).take(PANEL);
     let store = |trial: fn(&vote::Answer) -> Trial| {
-        prepared::store_trials(bench.blobs, answers.iter().map(trial).collect())
+        prepared::store_trials(context.blobs, answers.iter().map(trial).collect())
     };
     let disputes = Disputes {
         expected: store(|answer| answer.trial.clone())?,
@@ -98,12 +98,12 @@ struct Member {
 impl Disputes {
     /// Installs the panel, so that the job excuses the class's answers. Returns the disputed inputs, which are to be
     /// tried first.
-    pub fn convene(&self, bench: &Workbench) -> Result<Vec<Trial>, JobError> {
+    pub fn convene(&self, context: &JobContext) -> Result<Vec<Trial>, JobError> {
         let mut members = Vec::new();
         for files in &self.panel {
             match files
                 .values()
-                .try_for_each(|&file| bench.blobs.get(file).map(drop))
+                .try_for_each(|&file| context.blobs.get(file).map(drop))
             {
                 Err(BlobError::Missing(_)) => continue,
                 other => other?,
@@ -115,13 +115,13 @@ impl Disputes {
             });
         }
         let panel = Panel {
-            answered: prepared::load_trials(bench.blobs, self.answered)?,
+            answered: prepared::load_trials(context.blobs, self.answered)?,
             missing: self.panel.len() - members.len(),
             members,
             disputes: Cell::new(false),
         };
-        bench.excuses.panel.get_or_init(|| panel);
-        prepared::load_trials(bench.blobs, self.expected)
+        context.excuses.panel.get_or_init(|| panel);
+        prepared::load_trials(context.blobs, self.expected)
     }
 }
 
@@ -129,7 +129,7 @@ impl Panel {
     /// Whether this wrong output is the class's answer.
     pub fn agrees(
         &self,
-        bench: &Workbench,
+        context: &JobContext,
         trial: &Trial,
         output: &[u8],
     ) -> Result<bool, JobError> {
@@ -138,7 +138,7 @@ impl Panel {
             .iter()
             .find(|known| known.input == trial.input)
         {
-            let agrees = vote::is_same(bench, trial, &known.expected.stdout, output);
+            let agrees = vote::is_same(context, trial, &known.expected.stdout, output);
             self.disputes.update(|before| before || agrees);
             return Ok(agrees);
         }
@@ -156,10 +156,10 @@ impl Panel {
                 agreeing += absent_vote;
                 continue;
             }
-            let binary = once(&member.binary, || bench.rebuild(&member.files))?;
-            match vote::ask(bench, binary, trial)? {
+            let binary = once(&member.binary, || context.rebuild(&member.files))?;
+            match vote::ask(context, binary, trial)? {
                 Reply::Wrong(answer) => {
-                    agreeing += usize::from(vote::is_same(bench, trial, &answer, output))
+                    agreeing += usize::from(vote::is_same(context, trial, &answer, output))
                 }
                 Reply::TooSlow => {
                     member.too_slow_from.set(size);
@@ -172,10 +172,10 @@ impl Panel {
     }
 
     /// The panel's programs, with which the analysis skips disputed inputs.
-    pub fn classmates(&self, bench: &Workbench) -> Result<Classmates, JobError> {
+    pub fn classmates(&self, context: &JobContext) -> Result<Classmates, JobError> {
         let mut programs = Vec::new();
         for member in &self.members {
-            programs.extend(bench.units(&member.files)?);
+            programs.extend(context.units(&member.files)?);
         }
         let majority = vote::majority(self.members.len() + self.missing);
         Ok(Classmates { programs, majority })

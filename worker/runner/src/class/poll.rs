@@ -6,23 +6,23 @@ use proofmark_model::{Digest, Files, Input};
 use proofmark_plan::Remark;
 
 use super::vote;
-use crate::{JobError, Prepared, Workbench, suspicion};
+use crate::{JobContext, JobError, Prepared, suspicion};
 
 pub(crate) fn run(
-    bench: &Workbench,
+    context: &JobContext,
     prepared: Digest,
     witnesses: &[Input],
     voters: &[(Files, usize)],
 ) -> Result<Option<Remark>, JobError> {
-    let tests = Prepared::load(bench.blobs, prepared)?.tests(bench)?;
+    let tests = Prepared::load(context.blobs, prepared)?.tests(context)?;
     let mut trials = Vec::new();
     for witness in witnesses {
         trials.extend(match tests.iter().find(|test| test.input == *witness) {
             Some(test) => Some(test.clone()),
-            None => bench.expect(witness)?.ok(),
+            None => context.expect(witness)?.ok(),
         });
     }
-    let answers = vote::hold(bench, &trials, voters)?;
+    let answers = vote::hold(context, &trials, voters)?;
     let Some(answer) = answers.iter().rev().max_by_key(|answer| answer.agreeing) else {
         return Ok(None);
     };
@@ -33,7 +33,7 @@ pub(crate) fn run(
         None => format!(
             "the class's pool was frozen without this dispute, so it costs them points; check the reference and {}, \
              and pass `--refreeze` to count the class anew",
-            suspicion::origin(bench)
+            suspicion::origin(context)
         ),
     };
     let asked = voters.iter().map(|(_, students)| students).sum();

@@ -11,7 +11,7 @@ use proofmark_plan::{Revision, Subject};
 
 use super::{ClassPool, FORMAT, PooledStone, stone};
 use crate::screen::{self, Screened};
-use crate::{JobError, Prepared, Workbench, prepared, proof};
+use crate::{JobContext, JobError, Prepared, prepared, proof};
 
 /// Shares of `[budget] proof`. Screening spends 15% of what it is given, so the two add up to a half.
 const SCREENING_SHARE: f64 = 1.0 / 3.0;
@@ -19,37 +19,43 @@ const STONES_SHARE: f64 = 0.45;
 const NEAREST: usize = 3;
 
 pub(crate) fn run(
-    bench: &Workbench,
+    context: &JobContext,
     subject: &Subject,
     methods: &[Method],
     screening: Screening,
     pool: Digest,
 ) -> Result<Revision, JobError> {
-    let pool: ClassPool = prepared::load_versioned(bench.blobs, pool, FORMAT)?;
-    let prepared = Prepared::load(bench.blobs, subject.prepared)?;
-    let (tests, generated) = (prepared.tests(bench)?, prepared.pool(bench)?);
-    let brief = bench.brief(&subject.files, &tests, &generated)?;
+    let pool: ClassPool = prepared::load_versioned(context.blobs, pool, FORMAT)?;
+    let prepared = Prepared::load(context.blobs, subject.prepared)?;
+    let (tests, generated) = (prepared.tests(context)?, prepared.pool(context)?);
+    let analysis_input = context.analysis_input(&subject.files, &tests, &generated)?;
 
-    let witnesses = pool.trials(bench)?;
+    let witnesses = pool.trials(context)?;
     let mut screening = screening;
     if !witnesses.is_empty() {
-        let brief = brief.clone().map(|mut brief| {
-            brief.settings.budget.proof *= SCREENING_SHARE;
-            brief.tests.clear();
-            brief.pool = witnesses.iter().map(|trial| trial.input.clone()).collect();
-            brief
+        let analysis_input = analysis_input.clone().map(|mut analysis_input| {
+            analysis_input.settings.budget.proof *= SCREENING_SHARE;
+            analysis_input.tests.clear();
+            analysis_input.pool = witnesses.iter().map(|trial| trial.input.clone()).collect();
+            analysis_input
         });
         let refuted = |refutation, finding| {
             let proof = Some(Proof::Refuted(refutation));
             Ok(Revision { proof, finding })
         };
-        match screen::run(bench, &subject.files, &prepared, brief, [&[], &witnesses])? {
+        match screen::run(
+            context,
+            &subject.files,
+            &prepared,
+            analysis_input,
+            [&[], &witnesses],
+        )? {
             Screened::Faulty(finding) => return refuted(Refutation::from(&finding), Some(finding)),
             Screened::Wrong(refutation) => return refuted(refutation, None),
             Screened::Inconclusive(_) => screening = Screening::Inconclusive,
             Screened::Passed { .. } => {}
         }
-        let excused = bench.excuses.seen.take();
+        let excused = context.excuses.seen.take();
         if !excused.allows_proof() {
             let proof = excused.disputed.map(Proof::Refuted);
             return Ok(Revision {
@@ -59,9 +65,9 @@ pub(crate) fn run(
         }
     }
 
-    let proof = match brief {
-        Ok(brief) if screening == Screening::Complete && !pool.stones.is_empty() => {
-            through_stones(bench, brief, &pool.stones, methods)?
+    let proof = match analysis_input {
+        Ok(analysis_input) if screening == Screening::Complete && !pool.stones.is_empty() => {
+            through_stones(context, analysis_input, &pool.stones, methods)?
         }
         _ => None,
     };
@@ -72,20 +78,20 @@ pub(crate) fn run(
 }
 
 fn through_stones(
-    bench: &Workbench,
-    mut brief: Box<AnalysisInput>,
+    context: &JobContext,
+    mut analysis_input: Box<AnalysisInput>,
     stones: &[PooledStone],
     methods: &[Method],
 ) -> Result<Option<Proof>, JobError> {
     let request = Request::Nearest {
-        program: bench.authored(brief.submission.clone()),
+        program: context.authored(analysis_input.submission.clone()),
         models: stones.iter().map(|stone| stone.graph.clone()).collect(),
     };
-    let order: Vec<usize> = bench.analyse(&request, 0.0)?.unwrap_or_default();
+    let order: Vec<usize> = context.analyse(&request, 0.0)?.unwrap_or_default();
     let (mut nearest, mut loaded) = (Vec::new(), Vec::new());
     for pooled in order.iter().filter_map(|&position| stones.get(position)) {
         if nearest.len() < NEAREST
-            && let Some(stone) = stone::load(bench, pooled.stone)?
+            && let Some(stone) = stone::load(context, pooled.stone)?
         {
             nearest.push(pooled);
             loaded.push(stone);
@@ -95,10 +101,10 @@ fn through_stones(
         return Ok(None);
     }
 
-    brief.settings.budget.proof *= STONES_SHARE;
-    let seconds = brief.settings.budget.proof;
-    let request = Request::ProveThrough(brief, loaded, methods.to_vec());
-    let found: Option<(usize, Proof)> = bench.analyse(&request, seconds)?.unwrap_or_default();
+    analysis_input.settings.budget.proof *= STONES_SHARE;
+    let seconds = analysis_input.settings.budget.proof;
+    let request = Request::ProveThrough(analysis_input, loaded, methods.to_vec());
+    let found: Option<(usize, Proof)> = context.analyse(&request, seconds)?.unwrap_or_default();
     Ok(found.map(|(position, mut proof)| {
         if let Proof::Proved { through, .. } = &mut proof {
             *through = nearest.get(position).map(|stone| stone.name.clone());

@@ -7,7 +7,7 @@ use proofmark_analysis::Stone;
 use proofmark_model::{BlobError, Digest, Files};
 use serde::{Deserialize, Serialize};
 
-use crate::{JobError, Workbench};
+use crate::{JobContext, JobError};
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
@@ -21,9 +21,9 @@ pub(super) enum StoredStone {
 }
 
 /// `None` if it has been erased, or has expired.
-pub(super) fn load(bench: &Workbench, stored: Digest) -> Result<Option<Stone>, JobError> {
-    let read = || match bench.blobs.get_json(stored)? {
-        StoredStone::Named { files, certificate } => Ok(bench
+pub(super) fn load(context: &JobContext, stored: Digest) -> Result<Option<Stone>, JobError> {
+    let read = || match context.blobs.get_json(stored)? {
+        StoredStone::Named { files, certificate } => Ok(context
             .units(&files)?
             .ok()
             .map(|units| Stone { units, certificate })),
@@ -48,21 +48,21 @@ mod tests {
     fn a_stone_lasts_as_long_as_its_source() {
         let (runner, blobs): (_, &dyn Blobs) = (Runner::new().unwrap(), &MemoryBlobs::default());
         let assignment = blobs.put_json(&Assignment::default()).unwrap();
-        let bench = Workbench::new(&runner, blobs, assignment).unwrap();
+        let context = JobContext::new(&runner, blobs, assignment).unwrap();
         let source = b"int main(void) { int marker = 0; return marker; }";
         let named = StoredStone::Named {
             files: [("submission.c".into(), Digest::of(source))].into(),
             certificate: json!({"format": 1}),
         };
         let named = blobs.put_json(&named).unwrap();
-        assert!(load(&bench, named).unwrap().is_none());
-        assert!(load(&bench, Digest::of(b"gone")).unwrap().is_none());
-        assert!(load(&bench, blobs.put(b"malformed").unwrap()).is_err());
+        assert!(load(&context, named).unwrap().is_none());
+        assert!(load(&context, Digest::of(b"gone")).unwrap().is_none());
+        assert!(load(&context, blobs.put(b"malformed").unwrap()).is_err());
 
         blobs.put(source).unwrap();
-        let stone = load(&bench, named).unwrap().unwrap();
+        let stone = load(&context, named).unwrap().unwrap();
         assert!(json!(stone).to_string().contains("marker"));
         let whole = blobs.put_json(&stone).unwrap();
-        assert_eq!(json!(load(&bench, whole).unwrap()), json!(stone));
+        assert_eq!(json!(load(&context, whole).unwrap()), json!(stone));
     }
 }

@@ -5,7 +5,7 @@ use proofmark_model::{Files, excerpts};
 use proofmark_plan::{Evidence, QUORUM};
 use proofmark_sandbox::Ending;
 
-use crate::{Binary, JobError, Trial, Variant, Workbench, driver};
+use crate::{Binary, JobContext, JobError, Trial, Variant, driver};
 
 /// The longest answer that counts, since a vote keeps every distinct answer in memory until it ends.
 const ANSWER_BYTES: usize = 64 << 10;
@@ -26,7 +26,7 @@ pub(super) fn majority(asked: usize) -> usize {
 
 /// For each trial in turn, the answer that a majority gives, if there is one. Each voter comes with its weight.
 pub(super) fn hold<'t>(
-    bench: &Workbench,
+    context: &JobContext,
     trials: &'t [Trial],
     voters: &[(Files, usize)],
 ) -> Result<Vec<Answer<'t>>, JobError> {
@@ -41,9 +41,9 @@ pub(super) fn hold<'t>(
             break;
         }
         unheard -= weight;
-        let binary = bench.rebuild(files)?;
+        let binary = context.rebuild(files)?;
         for (trial, answers) in &mut questions {
-            let output = match ask(bench, &binary, trial)? {
+            let output = match ask(context, &binary, trial)? {
                 Reply::Wrong(output) if output.len() <= ANSWER_BYTES => output,
                 Reply::Wrong(_) | Reply::Other => continue,
                 // One slow program must not cost a time limit for each question.
@@ -51,7 +51,7 @@ pub(super) fn hold<'t>(
             };
             let known = answers
                 .iter()
-                .position(|it| is_same(bench, trial, &it.output, &output));
+                .position(|it| is_same(context, trial, &it.output, &output));
             let known = known.unwrap_or_else(|| {
                 answers.push(Answer {
                     trial,
@@ -76,12 +76,12 @@ pub(super) enum Reply {
     TooSlow,
 }
 
-pub(super) fn ask(bench: &Workbench, binary: &Binary, trial: &Trial) -> Result<Reply, JobError> {
-    let limits = bench.limits(Variant::Plain);
-    let run = bench.with_folder(|folder| bench.run_trial(folder, binary, trial, limits))?;
+pub(super) fn ask(context: &JobContext, binary: &Binary, trial: &Trial) -> Result<Reply, JobError> {
+    let limits = context.limits(Variant::Plain);
+    let run = context.with_folder(|folder| context.run_trial(folder, binary, trial, limits))?;
     Ok(match run.ending {
         Ending::Exited(_)
-            if !bench.accepts(&trial.input, &trial.expected.stdout, &run.stdout)? =>
+            if !context.accepts(&trial.input, &trial.expected.stdout, &run.stdout)? =>
         {
             Reply::Wrong(run.stdout)
         }
@@ -92,13 +92,14 @@ pub(super) fn ask(bench: &Workbench, binary: &Binary, trial: &Trial) -> Result<R
 
 /// Whether two students' answers agree. The teacher's checker is not used, since it may assume that its answer file is
 /// right. Answers that differ only by rounding agree, if they are not also that close to the reference's.
-pub(super) fn is_same(bench: &Workbench, trial: &Trial, one: &[u8], other: &[u8]) -> bool {
+pub(super) fn is_same(context: &JobContext, trial: &Trial, one: &[u8], other: &[u8]) -> bool {
     let input = &trial.input;
-    !driver::result_differs(bench, input, one, other)
-        && bench
+    !driver::result_differs(context, input, one, other)
+        && context
             .rule
             .accepts(driver::printed(input, one), driver::printed(input, other))
-        || bench.is_near(input, one, other) && !bench.is_near(input, &trial.expected.stdout, one)
+        || context.is_near(input, one, other)
+            && !context.is_near(input, &trial.expected.stdout, one)
 }
 
 impl Answer<'_> {

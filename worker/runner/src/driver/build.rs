@@ -12,7 +12,7 @@ use regex::Regex;
 
 use super::contract;
 use crate::{
-    Binary, BuildFailure, Built, Generated, JobError, Stage, Variant, Workbench, diagnostics,
+    Binary, BuildFailure, Built, Generated, JobContext, JobError, Stage, Variant, diagnostics,
 };
 
 const CALLER: &str = "proofmark-caller.h";
@@ -39,12 +39,12 @@ pub(super) struct Definition {
 /// Builds a submission or the reference: as it is, or with the driver if there is a `[function]`.
 /// `flags` follow the assignment's.
 pub(crate) fn build(
-    bench: &Workbench,
+    context: &JobContext,
     files: &Files,
     variant: Variant,
     flags: &[&str],
 ) -> Result<Built<Binary>, JobError> {
-    let mut built = build_program(bench, files, variant, flags)?;
+    let mut built = build_program(context, files, variant, flags)?;
     if let Ok(binary) = &mut built {
         binary.files = files.clone();
     }
@@ -52,21 +52,21 @@ pub(crate) fn build(
 }
 
 fn build_program(
-    bench: &Workbench,
+    context: &JobContext,
     files: &Files,
     variant: Variant,
     flags: &[&str],
 ) -> Result<Built<Binary>, JobError> {
-    if bench.assignment.settings.function.is_none() {
+    if context.assignment.settings.function.is_none() {
         let generated = Generated {
             flags: flags.iter().map(|&flag| flag.into()).collect(),
             ..Generated::default()
         };
-        return bench.build_with(files, variant, &generated);
+        return context.build_with(files, variant, &generated);
     }
-    let contract = contract::of(bench)?;
+    let contract = contract::of(context)?;
     let interface = &contract.interface;
-    let definition = match find_definition(bench, files, &interface.name)? {
+    let definition = match find_definition(context, files, &interface.name)? {
         Ok(Some(definition)) if definition.parameters.len() == interface.parameters.len() => {
             definition
         }
@@ -117,7 +117,7 @@ fn build_program(
             .map(|&flag| flag.into())
             .collect(),
     };
-    let built = bench.build_with(files, variant, &generated)?;
+    let built = context.build_with(files, variant, &generated)?;
     Ok(
         built.map_err(|failure| match failure.to_string().contains(CALLER) {
             true => unsuitable(interface, &definition),
@@ -128,11 +128,11 @@ fn build_program(
 
 /// The external definition of a function, or else the first `static` one.
 pub(super) fn find_definition(
-    bench: &Workbench,
+    context: &JobContext,
     files: &Files,
     name: &str,
 ) -> Result<Built<Option<Definition>>, JobError> {
-    let tree = match bench.lay_out(files, &Generated::default())? {
+    let tree = match context.lay_out(files, &Generated::default())? {
         Ok(tree) => tree,
         Err(failure) => return Ok(Err(failure)),
     };
@@ -149,10 +149,10 @@ pub(super) fn find_definition(
             &source.argument,
         ]
         .map(String::from);
-        if let Err(failure) = bench.compile(
+        if let Err(failure) = context.compile(
             Stage::Build,
             &tree,
-            &[bench.flags(), request.into()].concat(),
+            &[context.flags(), request.into()].concat(),
         )? {
             return Ok(Err(failure));
         }

@@ -12,7 +12,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::build::find_definition;
 use crate::{
-    BuildFailure, Built, CHILD_MEMORY_MIB, Generated, JobError, PROVIDED_FOLDER, Stage, Workbench,
+    BuildFailure, Built, CHILD_MEMORY_MIB, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage,
     diagnostics,
 };
 
@@ -45,42 +45,42 @@ static FAULTY_KEY: LazyLock<Regex> = LazyLock::new(|| {
 /// A value, or the teacher's mistake.
 type Checked<T> = Result<T, String>;
 
-pub(super) fn of<'a>(bench: &'a Workbench) -> Result<&'a Contract, JobError> {
+pub(super) fn of<'a>(context: &'a JobContext) -> Result<&'a Contract, JobError> {
     let unprepared =
         || JobError::internal("the assignment was not prepared as a function assignment");
-    bench.contract().ok_or_else(unprepared)
+    context.contract().ok_or_else(unprepared)
 }
 
 fn ask<Reply: DeserializeOwned>(
-    bench: &Workbench,
+    context: &JobContext,
     request: FunctionRequest,
 ) -> Result<Checked<Reply>, JobError> {
-    put(bench, &Request::Function(Box::new(request)))
+    put(context, &Request::Function(Box::new(request)))
 }
 
 fn put<Reply: DeserializeOwned>(
-    bench: &Workbench,
+    context: &JobContext,
     request: &Request,
 ) -> Result<Checked<Reply>, JobError> {
     let died =
         |died| JobError::internal(format!("the analysis of [function] ended early: {died:?}"));
-    bench.ask(request, CPU, CHILD_MEMORY_MIB)?.map_err(died)
+    context.ask(request, CPU, CHILD_MEMORY_MIB)?.map_err(died)
 }
 
 /// Stores the contract in the job context, and checks the `cases` against it.
 pub(crate) fn prepare(
-    bench: &Workbench,
+    context: &JobContext,
     warnings: &mut Vec<String>,
 ) -> Result<Checked<()>, JobError> {
-    let Some(function) = &bench.assignment.settings.function else {
+    let Some(function) = &context.assignment.settings.function else {
         return Ok(Ok(()));
     };
-    let (interface, hints) = match read_reference(bench, function)? {
+    let (interface, hints) = match read_reference(context, function)? {
         Ok(read) => read,
         Err(mistake) => return Ok(Err(mistake)),
     };
-    let contract = match compile(bench, &|headers| interface.contract_source(headers), &[])? {
-        Ok((source, unit)) => bench.contract.get_or_init(|| Contract {
+    let contract = match compile(context, &|headers| interface.contract_source(headers), &[])? {
+        Ok((source, unit)) => context.contract.get_or_init(|| Contract {
             interface,
             source,
             unit,
@@ -93,7 +93,7 @@ pub(crate) fn prepare(
     };
     let (contract, inputs) = (contract.clone(), function.cases.clone());
     let verdicts: Checked<Vec<Result<(), Refusal>>> =
-        ask(bench, FunctionRequest::Examine { contract, inputs })?;
+        ask(context, FunctionRequest::Examine { contract, inputs })?;
     Ok(verdicts.and_then(|verdicts| {
         for (number, verdict) in (1..).zip(verdicts) {
             let about = |what| mistake("cases", format!("case {number}: {what}"));
@@ -110,26 +110,26 @@ pub(crate) fn prepare(
 }
 
 fn read_reference(
-    bench: &Workbench,
+    context: &JobContext,
     function: &settings::Function,
 ) -> Result<Checked<(Interface, Vec<i64>)>, JobError> {
-    let files = &bench.assignment.reference;
+    let files = &context.assignment.reference;
     // The analysis takes only what gcc accepts.
-    let (arity, units) = match find_definition(bench, files, &function.name)? {
+    let (arity, units) = match find_definition(context, files, &function.name)? {
         Ok(found) => (
             found.map(|found| found.parameters.len()),
-            bench.preprocess(files)?,
+            context.preprocess(files)?,
         ),
         Err(failure) => (None, Err(failure)),
     };
-    let target = bench.target()?;
+    let target = context.target()?;
     let reference = match units {
         Ok(units) => units.iter().map(|unit| target.unit(&unit.text)).collect(),
         Err(failure) => return Ok(Err(crate::prepare::unbuildable(&failure))),
     };
     let settings = function.clone();
     ask(
-        bench,
+        context,
         FunctionRequest::Interface {
             reference,
             settings,
@@ -141,11 +141,11 @@ fn read_reference(
 /// Compiles the text that `source` generates from a list of headers, and returns it with its preprocessed unit.
 /// `checks` are extra flags that find mistakes.
 fn compile(
-    bench: &Workbench,
+    context: &JobContext,
     source: &dyn Fn(&[String]) -> String,
     checks: &[&str],
 ) -> Result<Built<(String, Unit)>, JobError> {
-    let tree = match bench.lay_out(&bench.assignment.reference, &Generated::default())? {
+    let tree = match context.lay_out(&context.assignment.reference, &Generated::default())? {
         Ok(tree) => tree,
         Err(failure) => return Ok(Err(failure)),
     };
@@ -155,11 +155,11 @@ fn compile(
             || flag.contains("-pedantic")
             || flag.starts_with("-W") && !flag.starts_with("-Wp,")
     };
-    let mut flags = bench.flags();
+    let mut flags = context.flags();
     flags.retain(|flag| !is_warning(flag));
     let gcc = |mode: &[&str]| {
         let request = mode.iter().chain(&[SOURCE]).map(|&word| word.to_owned());
-        bench.gcc(
+        context.gcc(
             Stage::Preprocess,
             &tree.folder,
             &flags.iter().cloned().chain(request).collect::<Vec<_>>(),
@@ -171,11 +171,11 @@ fn compile(
         if let Err(failure) = gcc(&[&["-fsyntax-only"], &ERRORS[..], checks].concat())? {
             return Ok(Err(failure));
         }
-        let target = bench.target()?;
+        let target = context.target()?;
         Ok(gcc(&["-E", "-fno-working-directory"])?.map(|run| (source, target.unit(&run.stdout))))
     };
     // Provided headers need not compile alone or all together, so they are left out if they can be.
-    let headers = bench
+    let headers = context
         .assignment
         .provided
         .keys()
@@ -210,16 +210,16 @@ fn explain(failure: &BuildFailure, tested: &str) -> (String, String) {
 
 /// The contract of a property of the prepared function.
 pub(crate) fn property_contract(
-    bench: &Workbench,
+    context: &JobContext,
     stated: &settings::Property,
 ) -> Result<Checked<Contract>, JobError> {
     let Contract {
         interface: tested,
         hints,
         ..
-    } = of(bench)?;
+    } = of(context)?;
     let compile = |source: &dyn Fn(&[String]) -> String| {
-        let built = compile(bench, source, &PROPERTY_FLAGS)?;
+        let built = compile(context, source, &PROPERTY_FLAGS)?;
         Ok::<_, JobError>(built.map_err(|failure| {
             let (key, what) = explain(&failure, &tested.name);
             property_mistake(&stated.name, &key, what)
@@ -233,7 +233,7 @@ pub(crate) fn property_contract(
         },
         Err(mistake) => return Ok(Err(mistake)),
     };
-    let interface: Interface = match put(bench, &Request::Property(Box::new(request)))? {
+    let interface: Interface = match put(context, &Request::Property(Box::new(request)))? {
         Ok(interface) => interface,
         Err(mistake) => return Ok(Err(mistake)),
     };
@@ -251,19 +251,19 @@ pub(crate) fn property_contract(
         contract: contract.clone(),
         inputs: Vec::new(),
     };
-    Ok(ask::<IgnoredAny>(bench, request)?.map(|_| contract))
+    Ok(ask::<IgnoredAny>(context, request)?.map(|_| contract))
 }
 
 /// Admitted arguments, smallest first.
 pub(crate) fn samples(
-    bench: &Workbench,
+    context: &JobContext,
     contract: &Contract,
     count: usize,
 ) -> Result<Vec<Args>, JobError> {
     let contract = contract.clone();
     let seed = Digest::of(contract.source.as_bytes()).seed();
     ask(
-        bench,
+        context,
         FunctionRequest::Samples {
             contract,
             seed,
@@ -273,10 +273,10 @@ pub(crate) fn samples(
     .map_err(JobError::internal)
 }
 
-pub(crate) fn admits(bench: &Workbench, args: &Args) -> Result<bool, JobError> {
-    let (contract, inputs) = (of(bench)?.clone(), args.calls().cloned().collect());
+pub(crate) fn admits(context: &JobContext, args: &Args) -> Result<bool, JobError> {
+    let (contract, inputs) = (of(context)?.clone(), args.calls().cloned().collect());
     let verdicts: Checked<Vec<Result<(), Refusal>>> =
-        ask(bench, FunctionRequest::Examine { contract, inputs })?;
+        ask(context, FunctionRequest::Examine { contract, inputs })?;
     Ok(verdicts
         .map_err(JobError::internal)?
         .iter()
@@ -285,16 +285,16 @@ pub(crate) fn admits(bench: &Workbench, args: &Args) -> Result<bool, JobError> {
 
 /// Offers ever smaller valid arguments to `still_fails`.
 pub(crate) fn shrink(
-    bench: &Workbench,
+    context: &JobContext,
     args: &Args,
     tries: usize,
     still_fails: &mut dyn FnMut(&Args) -> bool,
 ) -> Result<(), JobError> {
-    let (contract, mut outcome) = (of(bench)?, Ok(()));
+    let (contract, mut outcome) = (of(context)?, Ok(()));
     let mut smaller = |args: &Args, position| {
         let (contract, args) = (contract.clone(), args.clone());
         let reply = ask(
-            bench,
+            context,
             FunctionRequest::Smaller {
                 contract,
                 args,

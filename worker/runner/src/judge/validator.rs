@@ -8,7 +8,7 @@ use proofmark_model::{Digest, Files, is_cpp_source};
 use proofmark_plan::digest_of;
 
 use crate::gcc::PROGRAM;
-use crate::{Binary, BuildFailure, Built, JobError, Stage, Variant, Workbench};
+use crate::{Binary, BuildFailure, Built, JobContext, JobError, Stage, Variant};
 
 const MOST_KEPT: usize = 16;
 
@@ -17,14 +17,14 @@ type Objects = Arc<Vec<Vec<u8>>>;
 /// The object files of the latest validators. Every job needs its validator, and C++ takes seconds to compile.
 static COMPILED: Mutex<VecDeque<(Digest, Objects)>> = Mutex::new(VecDeque::new());
 
-pub(super) fn build(bench: &Workbench, files: &Files) -> Result<Built<Binary>, JobError> {
+pub(super) fn build(context: &JobContext, files: &Files) -> Result<Built<Binary>, JobError> {
     let (key, lock) = (digest_of(files), || {
         COMPILED.lock().unwrap_or_else(PoisonError::into_inner)
     });
     let known = lock().iter().find(|it| it.0 == key).map(|it| it.1.clone());
     let objects = match known {
         Some(objects) => objects,
-        None => match compile(bench, files)? {
+        None => match compile(context, files)? {
             Ok(objects) => {
                 let mut kept = lock();
                 kept.truncate(MOST_KEPT - 1);
@@ -34,7 +34,7 @@ pub(super) fn build(bench: &Workbench, files: &Files) -> Result<Built<Binary>, J
             Err(failure) => return Ok(Err(failure)),
         },
     };
-    let (folder, mut arguments) = (bench.folder()?, Vec::new());
+    let (folder, mut arguments) = (context.folder()?, Vec::new());
     for (index, object) in objects.iter().enumerate() {
         arguments.push(format!("{index}.o"));
         folder.write(&arguments[index], object)?;
@@ -43,7 +43,7 @@ pub(super) fn build(bench: &Workbench, files: &Files) -> Result<Built<Binary>, J
         arguments.push("-lstdc++".into());
     }
     arguments.extend(["-fno-use-linker-plugin", "-lm", "-o", PROGRAM].map(String::from));
-    if let Err(failure) = bench.gcc(Stage::Build, &folder, &arguments)? {
+    if let Err(failure) = context.gcc(Stage::Build, &folder, &arguments)? {
         return Ok(Err(failure));
     }
     let binary = Binary::take(folder, Variant::Plain)?;
@@ -52,10 +52,10 @@ pub(super) fn build(bench: &Workbench, files: &Files) -> Result<Built<Binary>, J
         .ok_or_else(|| JobError::internal("the linker left no validator"))
 }
 
-fn compile(bench: &Workbench, files: &Files) -> Result<Built<Objects>, JobError> {
-    let (folder, mut objects) = (bench.folder()?, Vec::new());
+fn compile(context: &JobContext, files: &Files) -> Result<Built<Objects>, JobError> {
+    let (folder, mut objects) = (context.folder()?, Vec::new());
     for (name, &digest) in files {
-        folder.write(name, &bench.blobs.get(digest)?)?;
+        folder.write(name, &context.blobs.get(digest)?)?;
     }
     for name in files.keys() {
         // Optimising testlib.h would take most of the compiler's time limit.
@@ -67,7 +67,7 @@ fn compile(bench: &Workbench, files: &Files) -> Result<Built<Objects>, JobError>
         let path = format!("./{name}");
         let rest = ["-w", "-iquote", ".", "-c", &path, "-o", "proofmark.o"];
         let arguments: Vec<_> = flags.into_iter().chain(rest).map(String::from).collect();
-        match bench.gcc(Stage::Build, &folder, &arguments)? {
+        match context.gcc(Stage::Build, &folder, &arguments)? {
             Ok(_) => objects.extend(folder.read("proofmark.o")?),
             Err(failure) if failure.to_string().contains("cannot execute") => {
                 let message = "it is written in C++, and g++ is not installed on this machine";

@@ -8,21 +8,21 @@ use proofmark_plan::Remark;
 use super::{Largest, Oracle, Shown, WITNESS_BYTES};
 use crate::sanitize::{self, Enough};
 use crate::suspicion::origin;
-use crate::{Binary, Invalid, JobError, Prepared, Search, Trial, Workbench};
+use crate::{Binary, Invalid, JobContext, JobError, Prepared, Search, Trial};
 
 const ENOUGH: Enough = Enough {
     findings: 1,
     timeouts: 1,
 };
 
-struct Reference<'b>(&'b Workbench<'b>);
+struct Reference<'b>(&'b JobContext<'b>);
 
 impl Oracle for Reference<'_> {
     fn admitted(&self) -> Result<Admitted, JobError> {
-        let Self(bench) = self;
-        match (bench.contract(), bench.grammar_text()) {
+        let Self(context) = self;
+        match (context.contract(), context.grammar_text()) {
             (Some(contract), _) => Ok(Admitted::Contract(contract.clone().into())),
-            (None, Some(grammar)) => Ok(Admitted::Grammar(bench.blobs.get(grammar)?.to_vec())),
+            (None, Some(grammar)) => Ok(Admitted::Grammar(context.blobs.get(grammar)?.to_vec())),
             (None, None) => Err(JobError::internal("nothing says which inputs are valid")),
         }
     }
@@ -34,19 +34,19 @@ impl Oracle for Reference<'_> {
 
 /// Tells the teacher if the largest inputs cannot be run, since no submission is then proved.
 pub(crate) fn prepare(
-    bench: &Workbench,
+    context: &JobContext,
     pool: &[Trial],
     warnings: &mut Vec<Remark>,
 ) -> Result<Largest, JobError> {
-    let has_grammar = bench.grammar_text().is_some() && bench.runs_on_stdin_alone();
-    if bench.contract().is_none() && !has_grammar {
+    let has_grammar = context.grammar_text().is_some() && context.runs_on_stdin_alone();
+    if context.contract().is_none() && !has_grammar {
         return Ok(Largest::default());
     }
     let known: Vec<_> = pool.iter().map(|trial| &trial.input).collect();
-    let largest = super::generate::prepare(bench, &Reference(bench), &known)?;
+    let largest = super::generate::prepare(context, &Reference(context), &known)?;
     let warning = largest
         .warning()
-        .map(|what| format!("{}: {what}", origin(bench)));
+        .map(|what| format!("{}: {what}", origin(context)));
     warnings.extend(warning.map(Remark::Plain));
     Ok(largest)
 }
@@ -54,7 +54,7 @@ pub(crate) fn prepare(
 /// Runs the largest inputs on a program that no other input refutes. Returns the verdict, and the screening status that
 /// decides what a later proof may claim.
 pub(crate) fn conclude(
-    bench: &Workbench,
+    context: &JobContext,
     prepared: &Prepared,
     binary: &Binary,
     proof: Proof,
@@ -62,14 +62,14 @@ pub(crate) fn conclude(
     let mut judge = |trials: &[Trial], look_for_faults: bool| {
         if look_for_faults {
             let all: Vec<_> = trials.iter().collect();
-            if let Some(fault) = sanitize::search(bench, &binary.files, &all, ENOUGH)?
+            if let Some(fault) = sanitize::search(context, &binary.files, &all, ENOUGH)?
                 .findings
                 .first()
             {
                 return Ok(Shown::Refuted(Refutation::from(fault).into()));
             }
         }
-        Ok(match bench.refute(prepared, binary, trials)? {
+        Ok(match context.refute(prepared, binary, trials)? {
             Search::Passed => Shown::Passed,
             Search::Refuted(refutation) => Shown::Refuted(refutation.into()),
             Search::Inconclusive(cause) => Shown::NotRun(cause.into()),
@@ -77,9 +77,9 @@ pub(crate) fn conclude(
     };
     let largest = prepared.largest.as_ref();
     let shown = super::run(
-        bench,
+        context,
         largest,
-        &Reference(bench),
+        &Reference(context),
         &mut judge,
         &proof,
         WITNESS_BYTES,

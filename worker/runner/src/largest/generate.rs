@@ -7,7 +7,7 @@ use proofmark_model::{Digest, Input};
 
 use super::{Largest, Oracle, Stored};
 use crate::allowance::Allowance;
-use crate::{CHILD_MEMORY_MIB, Invalid, JobError, Workbench, driver};
+use crate::{CHILD_MEMORY_MIB, Invalid, JobContext, JobError, driver};
 
 /// The generators count their work, so this is only a backstop.
 const CPU: Duration = Duration::from_secs(120);
@@ -17,7 +17,7 @@ const TOO_LARGE: &str = "they pass the limit of 32 MiB or 2,000,000 elements";
 const NOT_GENERATED: &str = "none that meets every condition could be generated";
 
 pub(super) fn ask(
-    bench: &Workbench,
+    context: &JobContext,
     oracle: &dyn Oracle,
     values: Values,
     ceiling: Sizes,
@@ -32,7 +32,7 @@ pub(super) fn ask(
         return request.answer().map_err(JobError::internal);
     }
     let request = Request::Largest(request.into());
-    match bench.ask::<Result<Generated, String>>(&request, CPU, CHILD_MEMORY_MIB)? {
+    match context.ask::<Result<Generated, String>>(&request, CPU, CHILD_MEMORY_MIB)? {
         Ok(reply) => reply.map_err(JobError::internal),
         Err(crate::Died::Crashed(how)) => {
             Err(JobError::internal(format!("the analysis crashed: {how}")))
@@ -62,14 +62,14 @@ struct Round {
 
 /// Lowers the ceiling until there are valid inputs. `known` are the inputs that every program is run on anyway.
 pub(crate) fn prepare(
-    bench: &Workbench,
+    context: &JobContext,
     oracle: &dyn Oracle,
     known: &[&Input],
 ) -> Result<Largest, JobError> {
-    let mut allowance = Allowance::new(bench, ALLOWED_TIMEOUTS);
+    let mut allowance = Allowance::new(context, ALLOWED_TIMEOUTS);
     let (mut ceiling, mut obstacle) = (Sizes::MOST, None);
     loop {
-        let round = round(bench, oracle, ceiling, known)?;
+        let round = round(context, oracle, ceiling, known)?;
         if ceiling == Sizes::MOST && round.is_cut {
             obstacle = Some(TOO_LARGE.to_owned());
         }
@@ -89,14 +89,14 @@ pub(crate) fn prepare(
 }
 
 fn round(
-    bench: &Workbench,
+    context: &JobContext,
     oracle: &dyn Oracle,
     ceiling: Sizes,
     known: &[&Input],
 ) -> Result<Round, JobError> {
     let (mut round, mut tried) = (Round::default(), Vec::new());
     for values in Values::ALL {
-        let generated = ask(bench, oracle, values, ceiling)?;
+        let generated = ask(context, oracle, values, ceiling)?;
         let has_size = generated.sizes != Sizes::default();
         if !round.has_valid {
             (round.sizes, round.is_cut, round.is_open) =
@@ -129,7 +129,7 @@ fn round(
                 round.has_valid = true;
                 round
                     .stored
-                    .push(Stored::new(bench, values, generated.sizes, &trial)?);
+                    .push(Stored::new(context, values, generated.sizes, &trial)?);
             }
             Err(Invalid::TooDemanding(_, cause)) if !round.has_valid => {
                 round.obstacle = Some(format!("the reference passes a limit on them ({cause})"));

@@ -6,7 +6,7 @@ use proofmark_model::verdict::Build;
 use proofmark_plan::TestNotes;
 
 use super::listed;
-use crate::{JobError, Workbench};
+use crate::{JobContext, JobError};
 
 const MOST_GUESSES: usize = 5;
 
@@ -15,7 +15,7 @@ fn is_not_plain_text(text: &[u8]) -> bool {
     text.contains(&0) || text.starts_with(b"{\\rtf") || text.starts_with(b"%PDF")
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     /// Collects the notes. If the build failed and a source is not plain text, this also says so at the start of the
     /// build's message.
     pub(crate) fn build_notes(

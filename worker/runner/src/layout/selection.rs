@@ -15,14 +15,14 @@ use super::linking::{Candidate, Linker};
 use super::names::base_name;
 use super::symbols::{Symbols, words};
 use super::{Generated, Project, Tree};
-use crate::{Binary, JobError, Stage, Workbench};
+use crate::{Binary, JobContext, JobError, Stage};
 
 const KEPT_SELECTIONS: usize = 1000;
 const OBJECT: &str = "proofmark-object.o";
 /// Compiling the sources one by one stops after this many times the limit of a build.
 const MOST_BUILDS: u32 = 4;
 
-/// A cache keyed by [`Workbench::build_key`]. The key omits gcc, since a process uses only one.
+/// A cache keyed by [`JobContext::build_key`]. The key omits gcc, since a process uses only one.
 static SELECTIONS: LazyLock<Cache<Digest, Arc<Selection>>> =
     LazyLock::new(|| Cache::new(KEPT_SELECTIONS));
 
@@ -38,7 +38,7 @@ pub(crate) struct Selection {
     pub(super) error_elsewhere: Option<String>,
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     /// A hash of all that decides which sources are compiled, and how.
     pub(crate) fn build_key(&self, files: &Files) -> Result<Digest, JobError> {
         let assignment = &self.assignment;

@@ -7,7 +7,7 @@
 use elf::ElfBytes;
 use elf::endian::AnyEndian;
 
-use crate::{Binary, Generated, JobError, Trial, Variant, Workbench, driver};
+use crate::{Binary, Generated, JobContext, JobError, Trial, Variant, driver};
 
 const WRAPPERS: &str = "proofmark-refused.c";
 const MARK: &str = "proofmark-refused ";
@@ -56,7 +56,7 @@ impl Refusal {
 
 /// The reference with its wrappers. `None` if it needs none.
 pub(super) fn watched_reference(
-    bench: &Workbench,
+    context: &JobContext,
     reference: &Binary,
 ) -> Result<Option<Binary>, JobError> {
     let functions = watched_imports(&reference.bytes()?).unwrap_or_default();
@@ -73,18 +73,18 @@ pub(super) fn watched_reference(
         source += &format!("WATCH({function}, {is_harmless})\n");
         flags.push(format!("-Wl,--wrap={function}"));
     }
-    let mut files = bench.assignment.reference.clone();
-    let built = if bench.assignment.settings.function.is_some() {
-        files.insert(WRAPPERS.into(), bench.blobs.put(source.as_bytes())?);
+    let mut files = context.assignment.reference.clone();
+    let built = if context.assignment.settings.function.is_some() {
+        files.insert(WRAPPERS.into(), context.blobs.put(source.as_bytes())?);
         let flags: Vec<_> = flags.iter().map(String::as_str).collect();
-        driver::build(bench, &files, Variant::Plain, &flags)?
+        driver::build(context, &files, Variant::Plain, &flags)?
     } else {
         let generated = Generated {
             files: vec![(WRAPPERS.into(), source.into())],
             flags,
             ..Generated::default()
         };
-        bench.build_with(&files, Variant::Plain, &generated)?
+        context.build_with(&files, Variant::Plain, &generated)?
     };
     Ok(built.ok())
 }
@@ -103,12 +103,12 @@ fn watched_imports(program: &[u8]) -> Option<Vec<&'static str>> {
 
 /// The most serious refusal in a run of [`watched_reference`].
 pub(super) fn during(
-    bench: &Workbench,
+    context: &JobContext,
     watched: &Binary,
     trial: &Trial,
 ) -> Result<Option<Refusal>, JobError> {
-    let limits = bench.limits(Variant::Plain);
-    let run = bench.with_folder(|folder| bench.run_trial(folder, watched, trial, limits))?;
+    let limits = context.limits(Variant::Plain);
+    let run = context.with_folder(|folder| context.run_trial(folder, watched, trial, limits))?;
     let stderr = String::from_utf8_lossy(&run.stderr);
     let refusals = stderr.lines().filter_map(|line| {
         let (kind, function) = line.strip_prefix(MARK)?.split_once(' ')?;

@@ -9,13 +9,13 @@ use proofmark_plan::Remark;
 use super::native::Native;
 use super::{Judge, Property, ask};
 use crate::largest::{self, Oracle, PROPERTY_WITNESS_BYTES, Shown};
-use crate::{Invalid, JobError, Trial, Variant, Workbench};
+use crate::{Invalid, JobContext, JobError, Trial, Variant};
 
 /// The interpreter's budget for the largest values, as a multiple of that for all the samples.
 const BUDGET_FACTOR: f64 = 4.0;
 
 struct Holds<'b> {
-    bench: &'b Workbench<'b>,
+    context: &'b JobContext<'b>,
     contract: &'b Contract,
 }
 
@@ -26,8 +26,8 @@ impl Oracle for Holds<'_> {
 
     /// A value on which the reference itself breaks the property is left out, as an invalid input is.
     fn expect(&self, input: &Input) -> Result<Result<Trial, Invalid>, JobError> {
-        let reference = self.bench.reference(Variant::Plain)?;
-        let mut native = Native::new(self.bench, self.contract, reference)?;
+        let reference = self.context.reference(Variant::Plain)?;
+        let mut native = Native::new(self.context, self.contract, reference)?;
         Ok(match native.search(std::slice::from_ref(input), false)? {
             Ok(None) => Ok(Trial::generated(input.clone(), [])),
             Ok(Some(refutation)) => Err(Invalid::Faulty(refutation.reason, refutation.message)),
@@ -41,13 +41,17 @@ impl Oracle for Holds<'_> {
 
 /// Gives each property its largest values, and tells the teacher where they cannot be run.
 pub(crate) fn add_largest(
-    bench: &Workbench,
+    context: &JobContext,
     properties: &mut [Property],
     warnings: &mut Vec<Remark>,
 ) -> Result<(), JobError> {
     for property in properties {
-        let (contract, samples) = (&property.contract, property.samples(bench)?);
-        let found = largest::prepare(bench, &Holds { bench, contract }, &Vec::from_iter(&samples))?;
+        let (contract, samples) = (&property.contract, property.samples(context)?);
+        let found = largest::prepare(
+            context,
+            &Holds { context, contract },
+            &Vec::from_iter(&samples),
+        )?;
         let warning = found
             .warning()
             .map(|what| contract.interface.mistake("requires", what));
@@ -63,28 +67,28 @@ impl Judge<'_> {
         &self,
         property: &Property,
         native: &mut Native,
-        brief: &AnalysisInput,
+        analysis_input: &AnalysisInput,
         proof: Proof,
     ) -> Result<Proof, JobError> {
-        let (bench, contract) = (self.bench, &property.contract);
+        let (context, contract) = (self.context, &property.contract);
         let mut judge = |trials: &[Trial], look_for_faults: bool| {
             for Trial { input, .. } in trials {
                 if look_for_faults {
-                    let mut brief = AnalysisInput {
+                    let mut analysis_input = AnalysisInput {
                         pool: vec![input.clone()],
-                        ..brief.clone()
+                        ..analysis_input.clone()
                     };
-                    brief.settings.budget.proof *= BUDGET_FACTOR;
+                    analysis_input.settings.budget.proof *= BUDGET_FACTOR;
                     if let Ok(Runs {
                         fault: Some(fault), ..
-                    }) = ask(bench, PropertyRequest::Screen(brief))?
+                    }) = ask(context, PropertyRequest::Screen(analysis_input))?
                     {
                         return Ok(Shown::Refuted(Box::new((&fault).into())));
                     }
                 }
                 let found = native.search(std::slice::from_ref(input), false)?;
                 native.forget_calls();
-                match self.verdict(property, found, native, brief)? {
+                match self.verdict(property, found, native, analysis_input)? {
                     Some(Proof::Refuted(refutation)) => {
                         return Ok(Shown::Refuted(refutation.into()));
                     }
@@ -94,10 +98,10 @@ impl Judge<'_> {
             }
             Ok(Shown::Passed)
         };
-        let room = PROPERTY_WITNESS_BYTES / bench.assignment.settings.properties.len();
-        let oracle = Holds { bench, contract };
+        let room = PROPERTY_WITNESS_BYTES / context.assignment.settings.properties.len();
+        let oracle = Holds { context, contract };
         let shown = largest::run(
-            bench,
+            context,
             property.largest.as_ref(),
             &oracle,
             &mut judge,

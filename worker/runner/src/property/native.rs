@@ -12,13 +12,13 @@ use proofmark_model::{Args, Input};
 
 use super::ask;
 use crate::allowance::Allowance;
-use crate::brief::Known;
-use crate::{Binary, Failure, JobError, Variant, Workbench, driver, random};
+use crate::analysis_input::Known;
+use crate::{Binary, Failure, JobContext, JobError, Variant, driver, random};
 
 const ALLOWED_TIMEOUTS: u32 = 4;
 
 pub(super) struct Native<'b> {
-    bench: &'b Workbench<'b>,
+    context: &'b JobContext<'b>,
     contract: &'b Contract,
     claim: &'b Claim,
     binary: &'b Binary,
@@ -43,14 +43,14 @@ struct Evaluation<'i> {
 
 impl<'b> Native<'b> {
     pub fn new(
-        bench: &'b Workbench<'b>,
+        context: &'b JobContext<'b>,
         contract: &'b Contract,
         binary: &'b Binary,
     ) -> Result<Self, JobError> {
         let claim = (contract.interface.claim.as_deref())
             .ok_or_else(|| JobError::internal("the contract states no property"))?;
         Ok(Self {
-            bench,
+            context,
             contract,
             claim,
             binary,
@@ -67,14 +67,14 @@ impl<'b> Native<'b> {
     ) -> Result<Known<Option<Refutation>>, JobError> {
         let mut open: Vec<_> = inputs.iter().filter_map(Evaluation::new).collect();
         let (mut refutation, mut doubt) = (None, None);
-        let mut allowance = Allowance::new(self.bench, ALLOWED_TIMEOUTS);
+        let mut allowance = Allowance::new(self.context, ALLOWED_TIMEOUTS);
         while !open.is_empty() {
             let known = |each: &Evaluation| (each.args.clone(), each.results.clone());
             let request = PropertyRequest::Progress {
                 contract: self.contract.clone(),
                 inputs: open.iter().map(known).collect(),
             };
-            let progress: Vec<Progress> = match ask(self.bench, request)? {
+            let progress: Vec<Progress> = match ask(self.context, request)? {
                 Ok(progress) => progress,
                 Err(cause) => return Ok(Err(cause)),
             };
@@ -134,10 +134,10 @@ impl<'b> Native<'b> {
 
     /// Whether one of the calls that were made returns something else with other random numbers.
     fn is_random(&self, evaluation: &Evaluation) -> Result<bool, JobError> {
-        let limits = self.bench.limits(Variant::Plain);
-        random::varies(self.bench, self.binary, |reseeded| {
+        let limits = self.context.limits(Variant::Plain);
+        random::varies(self.context, self.binary, |reseeded| {
             for (call, &result) in evaluation.calls.iter().zip(&evaluation.results) {
-                if driver::returned(self.bench, reseeded, call, limits)?.1 != Some(result) {
+                if driver::returned(self.context, reseeded, call, limits)?.1 != Some(result) {
                     return Ok(false);
                 }
             }
@@ -149,16 +149,16 @@ impl<'b> Native<'b> {
         if let Some(known) = self.made.get(call) {
             return Ok(known.clone());
         }
-        let (bench, limits) = (self.bench, self.bench.limits(self.binary.variant));
-        let (run, returned) = driver::returned(bench, self.binary, call, limits)?;
+        let (context, limits) = (self.context, self.context.limits(self.binary.variant));
+        let (run, returned) = driver::returned(context, self.binary, call, limits)?;
         let outcome = match (Failure::of_ending(&run, limits), returned) {
             (None, Some(result)) => Outcome::Returned(result),
             (None, None) => Outcome::Undecided("a call that ends the program"),
             (Some(failure), _) if failure.passed_a_limit() => {
                 // The call may be outside the function's `requires`, where the reference is free to crash.
-                let tenth = bench.tenth(&failure);
+                let tenth = context.tenth(&failure);
                 let (run, _) =
-                    driver::returned(bench, bench.reference(Variant::Plain)?, call, tenth)?;
+                    driver::returned(context, context.reference(Variant::Plain)?, call, tenth)?;
                 let is_demanding = Failure::of_ending(&run, tenth)
                     .is_some_and(|it| it.passed_a_limit())
                     || run.refused_allocation

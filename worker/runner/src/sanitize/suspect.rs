@@ -9,10 +9,10 @@ use proofmark_sandbox::{Ending, Limits, Run};
 use rustix::process::Signal;
 
 use super::{Dependence, Tolerant, unoptimised};
+use crate::job_context::once;
 use crate::lines::Lines;
 use crate::sanitizer_report::{self, Fault, Report, Tolerated};
-use crate::workbench::once;
-use crate::{Binary, Built, JobError, Trial, Variant, Workbench};
+use crate::{Binary, Built, JobContext, JobError, Trial, Variant};
 
 /// What a program does on one trial.
 pub(crate) struct Shown<'a> {
@@ -41,7 +41,7 @@ impl<'a> Symbols<'a> {
 }
 
 pub(crate) struct Suspect<'a> {
-    bench: &'a Workbench<'a>,
+    context: &'a JobContext<'a>,
     files: &'a Files,
     limits: Limits,
     binary: Binary,
@@ -59,17 +59,17 @@ fn was_aborted(run: &Run) -> bool {
 
 impl<'a> Suspect<'a> {
     /// `None` where flags such as `-static` rule the sanitizers out.
-    pub fn new(bench: &'a Workbench<'a>, files: &'a Files) -> Result<Option<Self>, JobError> {
-        let Ok(binary) = unoptimised(bench, files, Variant::Sanitized)? else {
+    pub fn new(context: &'a JobContext<'a>, files: &'a Files) -> Result<Option<Self>, JobError> {
+        let Ok(binary) = unoptimised(context, files, Variant::Sanitized)? else {
             return Ok(None);
         };
         Ok(Some(Self {
-            bench,
+            context,
             files,
             // The sanitized build gets no extra time, since an endless loop would use it all.
             limits: Limits {
-                cpu: bench.limits(Variant::Plain).cpu,
-                ..bench.limits(Variant::Sanitized)
+                cpu: context.limits(Variant::Plain).cpu,
+                ..context.limits(Variant::Sanitized)
             },
             symbols: Symbols::of(&binary, files)?,
             binary,
@@ -80,9 +80,9 @@ impl<'a> Suspect<'a> {
     }
 
     /// The reference. It gets more time, so that it reaches every fault that a copy of it reaches.
-    pub fn reference(bench: &'a Workbench<'a>) -> Result<Option<Self>, JobError> {
-        let limits = bench.limits(Variant::Sanitized);
-        let reference = Self::new(bench, &bench.assignment.reference)?;
+    pub fn reference(context: &'a JobContext<'a>) -> Result<Option<Self>, JobError> {
+        let limits = context.limits(Variant::Sanitized);
+        let reference = Self::new(context, &context.assignment.reference)?;
         Ok(reference.map(|reference| Self {
             limits,
             ..reference
@@ -90,7 +90,7 @@ impl<'a> Suspect<'a> {
     }
 
     fn run(&self, binary: &Binary, trial: &Trial, limits: Limits) -> Result<Run, JobError> {
-        (self.bench).with_folder(|folder| self.bench.run_trial(folder, binary, trial, limits))
+        (self.context).with_folder(|folder| self.context.run_trial(folder, binary, trial, limits))
     }
 
     pub fn show(&self, trial: &Trial) -> Result<Shown<'a>, JobError> {
@@ -108,7 +108,7 @@ impl<'a> Suspect<'a> {
 
     /// Runs the tolerant build, to continue past the fault `first` at which the first build stopped.
     fn show_past(&self, first: Report<'a>, trial: &Trial) -> Result<Shown<'a>, JobError> {
-        let build = || match Tolerant::build(self.bench, self.files)? {
+        let build = || match Tolerant::build(self.context, self.files)? {
             Ok(tolerant) => {
                 let symbols = Symbols::of(&tolerant.binary, self.files)?;
                 Ok(Some((tolerant, symbols)))
@@ -122,7 +122,7 @@ impl<'a> Suspect<'a> {
                 harmless: Vec::new(),
             });
         };
-        let wrapped = tolerant.run(self.bench, trial, self.limits)?;
+        let wrapped = tolerant.run(self.context, trial, self.limits)?;
         let mut reports = symbols.reports(&wrapped.run);
         // Where both builds report the same fault, keep UBSan's more detailed message.
         let mut is_repeated = false;
@@ -141,7 +141,7 @@ impl<'a> Suspect<'a> {
                 Some(Tolerated::Overflow | Tolerated::Conversion)
             )
         };
-        let used = match tolerant.dependence(self.bench, trial, self.limits, &wrapped)? {
+        let used = match tolerant.dependence(self.context, trial, self.limits, &wrapped)? {
             Dependence::On(site) => (reports.iter())
                 .filter(|report| report.tolerated == Some(Tolerated::Overflow))
                 .nth(site),
@@ -171,17 +171,17 @@ impl<'a> Suspect<'a> {
 
     /// Whether the program, as the assignment builds it, gives a wrong result or none on this trial.
     fn really_fails(&self, trial: &Trial) -> Result<bool, JobError> {
-        let (bench, limits) = (self.bench, self.bench.limits(Variant::Plain));
-        let Ok(real) = once(&self.real, || bench.build(self.files, Variant::Plain))? else {
+        let (context, limits) = (self.context, self.context.limits(Variant::Plain));
+        let Ok(real) = once(&self.real, || context.build(self.files, Variant::Plain))? else {
             return Ok(false);
         };
         // A candidate for a smaller witness comes without its expected output.
         let trial = match trial.test {
             Some(_) => Ok(trial.clone()),
-            None => bench.expect_unconfirmed(&trial.input, limits)?,
+            None => context.expect_unconfirmed(&trial.input, limits)?,
         };
         match trial {
-            Ok(trial) => Ok(bench.attempt(real, &trial, limits)?.is_some()),
+            Ok(trial) => Ok(context.attempt(real, &trial, limits)?.is_some()),
             Err(_) => Ok(false),
         }
     }
@@ -189,13 +189,13 @@ impl<'a> Suspect<'a> {
     /// Whether a fault on this trial may follow from a refused allocation. ASan may return NULL silently, but the plain
     /// build reports the refusal.
     pub fn may_lack_memory(&self, trial: &Trial) -> Result<bool, JobError> {
-        let build = || unoptimised(self.bench, self.files, Variant::Plain);
+        let build = || unoptimised(self.context, self.files, Variant::Plain);
         let Ok(plain) = once(&self.plain, build)? else {
             return Ok(true);
         };
         let limits = Limits {
             cpu: self.limits.cpu,
-            ..self.bench.limits(plain.variant)
+            ..self.context.limits(plain.variant)
         };
         Ok(self.run(plain, trial, limits)?.refused_allocation)
     }

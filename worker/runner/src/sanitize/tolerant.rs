@@ -12,7 +12,7 @@ use proofmark_model::settings::ExitCode;
 use proofmark_sandbox::{Ending, Limits, Run};
 
 use crate::sanitizer_report::{self, Tolerated};
-use crate::{Binary, Built, JobError, Trial, Variant, Workbench, sanitize};
+use crate::{Binary, Built, JobContext, JobError, Trial, Variant, sanitize};
 
 const FLAGS: [&str; 4] = [
     "-fno-sanitize=signed-integer-overflow",
@@ -83,38 +83,38 @@ pub(crate) struct Tolerant {
 }
 
 impl Tolerant {
-    pub fn build(bench: &Workbench, files: &Files) -> Result<Built<Self>, JobError> {
-        let stated = &bench.assignment.settings.build.flags;
+    pub fn build(context: &JobContext, files: &Files) -> Result<Built<Self>, JobError> {
+        let stated = &context.assignment.settings.build.flags;
         let mut flags = FLAGS.to_vec();
         if !(stated.iter()).any(|flag| WRAPPING_FLAGS.contains(&flag.as_str())) {
             flags.push("-ftrapv");
         }
-        let built = sanitize::unoptimised_with(bench, files, Variant::Sanitized, &flags)?;
+        let built = sanitize::unoptimised_with(context, files, Variant::Sanitized, &flags)?;
         Ok(built.map(|binary| Self { binary }))
     }
 
     /// Runs it with each overflowed value wrapped.
     pub fn run(
         &self,
-        bench: &Workbench,
+        context: &JobContext,
         trial: &Trial,
         limits: Limits,
     ) -> Result<TolerantRun, JobError> {
-        self.run_with(bench, trial, limits, None)
+        self.run_with(context, trial, limits, None)
     }
 
     fn run_with(
         &self,
-        bench: &Workbench,
+        context: &JobContext,
         trial: &Trial,
         limits: Limits,
         substitute: Option<Substitute>,
     ) -> Result<TolerantRun, JobError> {
-        bench.with_folder(|folder| {
+        context.with_folder(|folder| {
             if let Some(Substitute { site, value }) = substitute {
                 folder.write(SUBSTITUTE_FILE, &[site, value])?;
             }
-            let run = bench.run_trial(folder, &self.binary, trial, limits)?;
+            let run = context.run_trial(folder, &self.binary, trial, limits)?;
             let files = trial.expected.files.keys().map(|path| folder.read(path));
             let files = files.collect::<Result<_, _>>()?;
             let reports = sanitizer_report::tolerated(&run.stderr);
@@ -129,13 +129,13 @@ impl Tolerant {
     /// Finds out whether the run depends on an overflowed value. `wrapped` is what [`Self::run`] gave on this trial.
     pub fn dependence(
         &self,
-        bench: &Workbench,
+        context: &JobContext,
         trial: &Trial,
         limits: Limits,
         wrapped: &TolerantRun,
     ) -> Result<Dependence, JobError> {
         let overflows = wrapped.count(Tolerated::Overflow);
-        let exit_code = bench.assignment.settings.output.exit_code;
+        let exit_code = context.assignment.settings.output.exit_code;
         let has_ended = matches!(wrapped.run.ending, Ending::Exited(_) | Ending::Signalled(_));
         if overflows > 0 && has_ended {
             let limits = Limits {
@@ -143,7 +143,7 @@ impl Tolerant {
                 ..limits
             };
             let changes = |substitute| {
-                let run = self.run_with(bench, trial, limits, substitute)?;
+                let run = self.run_with(context, trial, limits, substitute)?;
                 Ok::<_, JobError>(!run.has_result_of(wrapped, exit_code))
             };
             for value in VALUES {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use proofmark_analysis::Request;
 use serde::de::DeserializeOwned;
 
-use crate::{CHILD_MEMORY_MIB, Died, JobError, Workbench};
+use crate::{CHILD_MEMORY_MIB, Died, JobContext, JobError};
 
 pub(super) const CPU: Duration = Duration::from_secs(30);
 const BATCH_BYTES: usize = 1 << 20;
@@ -22,7 +22,7 @@ pub(super) fn blame<T>(died: Died) -> Answer<T> {
 
 /// Gives `take` the answer to each question in turn. A question comes with its size in bytes.
 pub(super) fn ask_each<Question: Clone, T: DeserializeOwned>(
-    bench: &Workbench,
+    context: &JobContext,
     questions: impl Iterator<Item = Result<(Question, usize), JobError>>,
     request: impl Fn(Vec<Question>) -> Request,
     mut take: impl FnMut(Answer<T>),
@@ -33,16 +33,16 @@ pub(super) fn ask_each<Question: Clone, T: DeserializeOwned>(
         batch.push(question);
         bytes += size;
         if bytes >= BATCH_BYTES {
-            ask(bench, &std::mem::take(&mut batch), &request, &mut take)?;
+            ask(context, &std::mem::take(&mut batch), &request, &mut take)?;
             bytes = 0;
         }
     }
-    ask(bench, &batch, &request, &mut take)
+    ask(context, &batch, &request, &mut take)
 }
 
 /// If the child dies, the batch is split in halves, until only the question that kills it is left without an answer.
 fn ask<Question: Clone, T: DeserializeOwned>(
-    bench: &Workbench,
+    context: &JobContext,
     batch: &[Question],
     request: &impl Fn(Vec<Question>) -> Request,
     take: &mut impl FnMut(Answer<T>),
@@ -50,7 +50,7 @@ fn ask<Question: Clone, T: DeserializeOwned>(
     if batch.is_empty() {
         return Ok(());
     }
-    match bench.ask::<Vec<T>>(&request(batch.to_vec()), CPU, CHILD_MEMORY_MIB)? {
+    match context.ask::<Vec<T>>(&request(batch.to_vec()), CPU, CHILD_MEMORY_MIB)? {
         Ok(answers) if answers.len() == batch.len() => {
             answers
                 .into_iter()
@@ -60,7 +60,7 @@ fn ask<Question: Clone, T: DeserializeOwned>(
         Err(died) if batch.len() == 1 => take(blame(died)),
         Err(_) => {
             for half in batch.chunks(batch.len().div_ceil(2)) {
-                ask(bench, half, request, take)?;
+                ask(context, half, request, take)?;
             }
         }
     }

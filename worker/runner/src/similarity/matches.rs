@@ -9,7 +9,7 @@ use proofmark_similarity::{Aspect, Index, Lines, Neighbour};
 
 use super::batches::ask_each;
 use super::{Class, blank, handed_out, texts};
-use crate::{JobError, Workbench};
+use crate::{JobContext, JobError};
 
 /// The most pairs for which one job finds matching regions. Nobody would read more.
 const MAX_PAIRS: usize = 300;
@@ -19,13 +19,13 @@ const MAX_REGIONS: usize = 100;
 type Pair = [usize; 2];
 
 pub(super) fn run(
-    bench: &Workbench,
+    context: &JobContext,
     class: &Class,
     index: &Index,
     part: Range<usize>,
 ) -> Result<Vec<Similarity>, JobError> {
     let closest = index.rank(part.clone());
-    let regions = regions(bench, class, &pairs_to_show(part.clone().zip(&closest)))?;
+    let regions = regions(context, class, &pairs_to_show(part.clone().zip(&closest)))?;
     let listed = |(one, closest): (usize, Vec<Neighbour>)| {
         let named = |neighbour: Neighbour| {
             let Neighbour {
@@ -110,15 +110,15 @@ fn pairs_to_show<'a>(closest: impl Iterator<Item = (usize, &'a Vec<Neighbour>)>)
 }
 
 fn regions(
-    bench: &Workbench,
+    context: &JobContext,
     class: &Class,
     pairs: &[Pair],
 ) -> Result<HashMap<Pair, Vec<[Lines; 2]>>, JobError> {
-    let handed_out = handed_out(bench)?;
+    let handed_out = handed_out(context)?;
     let questions = pairs.iter().map(|&[one, other]| {
         let both = [
-            texts(bench, &class.files[one])?,
-            texts(bench, &class.files[other])?,
+            texts(context, &class.files[one])?,
+            texts(context, &class.files[other])?,
         ];
         let bytes = both.iter().flatten().chain(&handed_out).map(Vec::len).sum();
         Ok((both, bytes))
@@ -128,7 +128,7 @@ fn regions(
         handed_out: handed_out.clone(),
     };
     let mut answers = Vec::new();
-    ask_each(bench, questions, request, |answer| answers.push(answer))?;
+    ask_each(context, questions, request, |answer| answers.push(answer))?;
     let found = |(&pair, answer): (&Pair, Result<Option<_>, String>)| {
         Ok((
             pair,

@@ -11,13 +11,16 @@ use proofmark_similarity::{Approach, Collection, Index, Profile, families};
 use super::batches::{Answer, ask_each};
 use super::identity::TextNumbers;
 use super::{Class, blank, models, texts};
-use crate::{JobError, Workbench};
+use crate::{JobContext, JobError};
 
-pub(super) fn run(bench: &Workbench, class: &Class) -> Result<(Index, Vec<Similarity>), JobError> {
-    let assignment = &bench.assignment;
+pub(super) fn run(
+    context: &JobContext,
+    class: &Class,
+) -> Result<(Index, Vec<Similarity>), JobError> {
+    let assignment = &context.assignment;
     let mut handed_out = Vec::new();
     let given = [&assignment.starter, &assignment.provided].into_iter();
-    read(bench, given.filter(|files| !files.is_empty()), |answer| {
+    read(context, given.filter(|files| !files.is_empty()), |answer| {
         handed_out.push(answer);
     })?;
     let handed_out = handed_out.into_iter().filter_map(Result::transpose);
@@ -29,12 +32,12 @@ pub(super) fn run(bench: &Workbench, class: &Class) -> Result<(Index, Vec<Simila
     let rule = StudentRule::new(assignment.settings.similarity.student.as_deref());
     let (rule, mut authors) = (rule.map_err(JobError::internal)?, HashMap::new());
     let mut collection = Collection::new(&handed_out);
-    let mut numbers = TextNumbers::new(&super::handed_out(bench)?);
-    let number = |files| Ok(numbers.of(&texts(bench, files)?));
+    let mut numbers = TextNumbers::new(&super::handed_out(context)?);
+    let number = |files| Ok(numbers.of(&texts(context, files)?));
     let text_numbers = class.files.iter().map(number);
     let text_numbers = text_numbers.collect::<Result<Vec<_>, JobError>>()?;
     let (mut all, mut approaches) = (Vec::new(), Vec::new());
-    read(bench, class.files.iter(), |answer| {
+    read(context, class.files.iter(), |answer| {
         let (at, mut similarity) = (all.len(), blank(answer.is_ok()));
         let profile = answer.ok().flatten();
         let was_read = profile.is_some();
@@ -73,21 +76,23 @@ pub(super) fn run(bench: &Workbench, class: &Class) -> Result<(Index, Vec<Simila
 }
 
 fn read<'a>(
-    bench: &Workbench,
+    context: &JobContext,
     programs: impl Iterator<Item = &'a Files>,
     take: impl FnMut(Answer<Profile>),
 ) -> Result<(), JobError> {
-    let models = models(bench).into_iter().map(|files| texts(bench, &files));
+    let models = models(context)
+        .into_iter()
+        .map(|files| texts(context, &files));
     let models = models.collect::<Result<Vec<_>, _>>()?;
     let questions = programs.map(|files| {
-        let texts = texts(bench, files)?;
+        let texts = texts(context, files)?;
         let bytes = texts.iter().map(Vec::len).sum();
         Ok((texts, bytes))
     });
     let request = |submissions| Request::Profiles {
         submissions,
         models: models.clone(),
-        with_main: bench.assignment.settings.function.is_none(),
+        with_main: context.assignment.settings.function.is_none(),
     };
-    ask_each(bench, questions, request, take)
+    ask_each(context, questions, request, take)
 }

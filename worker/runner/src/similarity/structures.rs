@@ -12,16 +12,16 @@ use serde::de::DeserializeOwned;
 
 use super::batches::{Answer, CPU, blame};
 use super::{blank, models};
-use crate::{CHILD_MEMORY_MIB, JobError, Workbench};
+use crate::{CHILD_MEMORY_MIB, JobContext, JobError};
 
 pub(super) fn run(
-    bench: &Workbench,
+    context: &JobContext,
     submissions: &[Submission],
 ) -> Result<Vec<Similarity>, JobError> {
     let mut graphs = Vec::new();
-    for files in models(bench) {
+    for files in models(context) {
         let graph: Option<Graph> =
-            ask_about(bench, &files, Request::Graph)?.map_err(JobError::internal)?;
+            ask_about(context, &files, Request::Graph)?.map_err(JobError::internal)?;
         graphs.extend(graph.filter(|graph| !graph.is_empty()));
     }
     let mut known = BTreeMap::new();
@@ -36,13 +36,13 @@ pub(super) fn run(
         // The name of a lone file makes no difference, so equal ones are scored once.
         let names = files
             .keys()
-            .filter(|name| files.len() > 1 || bench.replacement(name).is_some());
+            .filter(|name| files.len() > 1 || context.replacement(name).is_some());
         let answer: &Answer<f64> = match known.entry((
             Vec::from_iter(names.cloned()),
             Vec::from_iter(files.values().copied()),
         )) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(ask_about(bench, files, request)?),
+            Entry::Vacant(entry) => entry.insert(ask_about(context, files, request)?),
         };
         Ok(Similarity {
             structure: answer.clone().unwrap_or_default(),
@@ -53,15 +53,15 @@ pub(super) fn run(
 }
 
 fn ask_about<T: DeserializeOwned>(
-    bench: &Workbench,
+    context: &JobContext,
     files: &Files,
     request: impl FnOnce(Authored) -> Request,
 ) -> Result<Answer<T>, JobError> {
-    let Ok(units) = bench.units(files)? else {
+    let Ok(units) = context.units(files)? else {
         return Ok(Ok(None));
     };
-    let program = bench.authored(units);
-    Ok(bench
+    let program = context.authored(units);
+    Ok(context
         .ask(&request(program), CPU, CHILD_MEMORY_MIB)?
         .or_else(blame))
 }

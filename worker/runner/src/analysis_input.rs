@@ -13,7 +13,7 @@ use proofmark_plan::digest_of;
 use regex::bytes::Regex;
 use serde::de::DeserializeOwned;
 
-use crate::{CHILD_MEMORY_MIB, Died, JobError, Trial, Workbench, sanitize};
+use crate::{CHILD_MEMORY_MIB, Died, JobContext, JobError, Trial, sanitize};
 
 /// Budgets count work. The clock only stops an analysis that has escaped its budget.
 const BACKSTOP_FACTOR: f64 = 15.0;
@@ -31,7 +31,7 @@ static LINE_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
 /// A value, or the `cause` of an `unknown`.
 pub(crate) type Known<T> = Result<T, String>;
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     pub(crate) fn units(&self, files: &Files) -> Result<Known<Vec<Unit>>, JobError> {
         let units = self
             .preprocess(files)?
@@ -48,7 +48,7 @@ impl Workbench<'_> {
         }
     }
 
-    pub(crate) fn brief(
+    pub(crate) fn analysis_input(
         &self,
         files: &Files,
         tests: &[Trial],
@@ -63,7 +63,7 @@ impl Workbench<'_> {
         };
         let grammar = self.grammar_text().filter(|_| self.runs_on_stdin_alone());
         let grammar = grammar.map(|digest| self.blobs.get(digest)).transpose()?;
-        let of_reference = self.reference_brief.get_or_init(|| {
+        let of_reference = self.reference_analysis_input.get_or_init(|| {
             Box::new(AnalysisInput {
                 settings: self.assignment.settings.clone(),
                 seed: 0,
@@ -106,8 +106,8 @@ impl Workbench<'_> {
     /// Whether the interpreter finds undefined behaviour of the reference on a generated input, which makes the input
     /// invalid. The sanitizers miss some, such as an uninitialized value. This costs a process, so it is asked only of
     /// an input that is about to refute.
-    pub(crate) fn is_spoilt(&self, trial: &Trial) -> Result<bool, JobError> {
-        if trial.test.is_some() || self.reference_brief.get().is_none() {
+    pub(crate) fn reference_has_ub(&self, trial: &Trial) -> Result<bool, JobError> {
+        if trial.test.is_some() || self.reference_analysis_input.get().is_none() {
             return Ok(false);
         }
         Ok(self.interpreted_reference_is_faulty(&trial.input)? == Some(true))
@@ -118,14 +118,14 @@ impl Workbench<'_> {
         &self,
         input: &Input,
     ) -> Result<Option<bool>, JobError> {
-        if self.reference_brief.get().is_none() {
-            _ = self.brief(&self.assignment.reference, &[], &[])?;
+        if self.reference_analysis_input.get().is_none() {
+            _ = self.analysis_input(&self.assignment.reference, &[], &[])?;
         }
-        let Some(brief) = self.reference_brief.get() else {
+        let Some(analysis_input) = self.reference_analysis_input.get() else {
             return Ok(None);
         };
-        let request = Request::ReferenceIsFaulty(brief.clone(), input.clone());
-        let faulty = self.analyse(&request, brief.settings.budget.proof)?;
+        let request = Request::ReferenceIsFaulty(analysis_input.clone(), input.clone());
+        let faulty = self.analyse(&request, analysis_input.settings.budget.proof)?;
         Ok(faulty.unwrap_or(None))
     }
 

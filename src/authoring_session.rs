@@ -9,21 +9,21 @@ use proofmark_course::Assignment;
 use proofmark_model::{Blobs, Digest, MemoryBlobs};
 use proofmark_plan::{Job, Outcome, Preparation, Remark};
 use proofmark_report::printable;
-use proofmark_runner::{Runner, Workbench};
+use proofmark_runner::{JobContext, Runner};
 
-pub struct Desk {
+pub struct AuthoringSession {
     runner: Runner,
     pub blobs: MemoryBlobs,
 }
 
 /// An assignment whose reference builds and passes the tests.
-pub struct Ready<'d> {
-    pub bench: Workbench<'d>,
+pub struct Ready<'s> {
+    pub context: JobContext<'s>,
     pub prepared: Digest,
     pub remarks: Vec<Remark>,
 }
 
-impl Desk {
+impl AuthoringSession {
     pub fn new() -> Result<Self> {
         Ok(Self {
             runner: Runner::new()?,
@@ -35,8 +35,8 @@ impl Desk {
         Ok((&self.blobs as &dyn Blobs).put_json(assignment)?)
     }
 
-    pub fn bench(&self, assignment: &Assignment) -> Result<Workbench<'_>> {
-        Ok(Workbench::new(
+    pub fn job_context(&self, assignment: &Assignment) -> Result<JobContext<'_>> {
+        Ok(JobContext::new(
             &self.runner,
             &self.blobs,
             self.store(assignment)?,
@@ -53,10 +53,10 @@ impl Desk {
             Outcome::Prepare(Preparation::Ready {
                 prepared, warnings, ..
             }) => {
-                let bench = self.bench(assignment)?;
-                bench.adopt(prepared)?;
+                let context = self.job_context(assignment)?;
+                context.adopt(prepared)?;
                 Ok(Ready {
-                    bench,
+                    context,
                     prepared,
                     remarks: warnings,
                 })
@@ -69,7 +69,7 @@ impl Desk {
     /// Searches for a valid input on which the reference has a fault.
     pub fn audit(&self, ready: &Ready) -> Result<Vec<Remark>> {
         let job = Job::Audit {
-            assignment: self.store(&ready.bench.assignment)?,
+            assignment: self.store(&ready.context.assignment)?,
             prepared: ready.prepared,
         };
         match self.runner.run(&job, &self.blobs)?.outcome {

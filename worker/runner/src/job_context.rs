@@ -18,7 +18,7 @@ use crate::excuse::Excuses;
 use crate::sanitize::Tolerant;
 use crate::{Binary, Built, Costs, JobError, Prepared, Runner, Stage};
 
-pub struct Workbench<'a> {
+pub struct JobContext<'a> {
     pub blobs: &'a dyn Blobs,
     pub assignment: Assignment,
     pub(crate) runner: &'a Runner,
@@ -34,7 +34,7 @@ pub struct Workbench<'a> {
     pub(crate) checker: OnceCell<Binary>,
     pub(crate) contract: OnceCell<Contract>,
     /// The analysis input that pairs the reference with itself. It is set when the job first builds an analysis input.
-    pub(crate) reference_brief: OnceCell<Box<AnalysisInput>>,
+    pub(crate) reference_analysis_input: OnceCell<Box<AnalysisInput>>,
     /// The grammar that was inferred because `input.ctd` is missing.
     pub(crate) inferred: OnceCell<Digest>,
     pub(crate) excuses: Excuses,
@@ -48,7 +48,7 @@ pub struct Workbench<'a> {
     children_idle: Cell<Duration>,
 }
 
-impl<'a> Workbench<'a> {
+impl<'a> JobContext<'a> {
     pub fn new(
         runner: &'a Runner,
         blobs: &'a dyn Blobs,
@@ -73,7 +73,7 @@ impl<'a> Workbench<'a> {
             tolerant_reference: OnceCell::new(),
             checker: OnceCell::new(),
             contract: OnceCell::new(),
-            reference_brief: OnceCell::new(),
+            reference_analysis_input: OnceCell::new(),
             inferred: OnceCell::new(),
             excuses: Excuses::default(),
             shrinks: true,

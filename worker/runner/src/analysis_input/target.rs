@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use proofmark_ir::Unit;
 use quick_cache::sync::Cache;
 
-use crate::{JobError, Stage, Workbench};
+use crate::{JobContext, JobError, Stage};
 
 const KEPT_TARGETS: usize = 64;
 
@@ -61,7 +61,7 @@ impl Target {
     }
 }
 
-impl Workbench<'_> {
+impl JobContext<'_> {
     pub(crate) fn target(&self) -> Result<Target, JobError> {
         let mut flags = self.assignment.settings.build.flags.clone();
         flags.retain(|flag| flag.starts_with("-m") || flag.starts_with("-f"));
