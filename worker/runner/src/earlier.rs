@@ -14,7 +14,8 @@ const MOST_BYTES: usize = 1000;
 /// How many generated inputs are tried before the sequences. The largest stay last, where other searches look for them.
 const FIRST_CALLS: usize = 30;
 
-/// Adds the sequences of calls to `pool` and to `analysis_input`. Returns what the submission is known to keep between calls.
+/// Adds the sequences of calls to `pool` and to `analysis_input`. Returns what the submission is known to keep
+/// between calls.
 pub(crate) fn add_trials(
     context: &JobContext,
     analysis_input: &mut Known<Box<AnalysisInput>>,
