@@ -8,7 +8,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use proofmark_model::{Blobs, Method};
-use proofmark_plan::{Dossier, JobKind, Notice, Options, Plan, Progress, Record, Row, Severity};
+use proofmark_plan::{
+    AssignmentMetadata, JobKind, Notice, Options, Plan, Progress, Record, Row, Severity,
+};
 use proofmark_report::{ProgressDisplay, Report, ResultsFolder, printable};
 
 use crate::earlier::{self, Relation};
@@ -106,7 +108,7 @@ pub struct Graded {
     pub record: Record,
     pub rows: Vec<Row>,
     pub notices: Vec<Notice>,
-    pub dossiers: Vec<Dossier>,
+    pub assignment_metadata: Vec<AssignmentMetadata>,
 }
 
 impl Graded {
@@ -125,7 +127,7 @@ impl Graded {
         Ok(Self {
             rows,
             notices: plan.notices(results),
-            dossiers: plan.dossiers(results, blobs)?,
+            assignment_metadata: plan.assignment_metadata(results, blobs)?,
             record,
         })
     }
@@ -145,7 +147,7 @@ impl Graded {
             programs: &|name| plan.programs(name, blobs),
             rows: &self.rows,
             notices: &self.notices,
-            dossiers: &self.dossiers,
+            assignment_metadata: &self.assignment_metadata,
             record,
             dropped,
         };
@@ -171,7 +173,7 @@ impl Graded {
         Ok(proofmark_report::write_gradescope(
             path,
             rows,
-            &self.dossiers,
+            &self.assignment_metadata,
             options,
             blobs,
         )?)
@@ -186,7 +188,11 @@ impl Graded {
         blobs: &dyn Blobs,
     ) -> Result<ExitCode> {
         let mut text = proofmark_report::summary(&self.rows, &self.notices);
-        let is_graded = |row: &&Row| self.dossiers.iter().any(|it| it.name == row.assignment);
+        let is_graded = |row: &&Row| {
+            self.assignment_metadata
+                .iter()
+                .any(|it| it.name == row.assignment)
+        };
         if earlier.iter().any(|row| is_graded(&row)) {
             let [earlier, rows] = [earlier, &self.rows].map(|rows| rows.iter().filter(is_graded));
             text += &format!("\n{}\n", proofmark_report::moves(earlier, rows));

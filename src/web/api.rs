@@ -220,14 +220,14 @@ fn view(remote: Remote, id: &str) -> Result<(BatchState, StudentView)> {
         .pop()
         .context("the solution has been erased")?;
     row.provenance.tools.extend(status.toolchain);
-    let dossiers = plan.dossiers(&fetched.results, &blobs)?;
-    let dossier = dossiers
+    let assignment_metadata = plan.assignment_metadata(&fetched.results, &blobs)?;
+    let metadata = assignment_metadata
         .iter()
-        .find(|dossier| dossier.name == row.assignment)
+        .find(|metadata| metadata.name == row.assignment)
         .context("the assignment is gone")?;
     Ok((
         status.state,
-        student_view(&row, dossier, plan.options(), &blobs)?,
+        student_view(&row, metadata, plan.options(), &blobs)?,
     ))
 }
 

@@ -23,20 +23,20 @@ fn generated_arguments_refute_with_a_small_witness() {
         true,
     );
     assert_eq!(sum.warnings, [""; 0]);
-    let (bench, prepared) = sum.bench();
+    let (context, prepared) = sum.context();
     let build = |source: &str| {
-        bench
+        context
             .build(&stored(&[("ana.c", source)]), Variant::Plain)
             .unwrap()
             .unwrap()
     };
-    let pool = prepared.pool(&bench).unwrap();
+    let pool = prepared.pool(&context).unwrap();
     assert_eq!(
-        bench.refute(&prepared, &build(SUM), &pool).unwrap(),
+        context.refute(&prepared, &build(SUM), &pool).unwrap(),
         Search::Passed
     );
     let wrong = build(&SUM.replace("int s", "signed char s"));
-    let Search::Refuted(refutation) = bench.refute(&prepared, &wrong, &pool).unwrap() else {
+    let Search::Refuted(refutation) = context.refute(&prepared, &wrong, &pool).unwrap() else {
         panic!("a sum in a `char` is not refuted");
     };
     assert_eq!(
@@ -47,7 +47,7 @@ fn generated_arguments_refute_with_a_small_witness() {
 
     let replay = |args: Value| {
         let input = Input::Call(serde_json::from_value(args).unwrap());
-        bench
+        context
             .replay(&prepared, &wrong, &input)
             .unwrap()
             .map(|found| found.witness)
@@ -117,14 +117,14 @@ fn the_interpreter_and_the_driver_agree() {
         let reference = format!("#include <stdio.h>\n#include <stdlib.h>\n{reference}");
         let ready = Ready::with(settings, &[("reference.c", &reference)], true);
         assert_eq!(ready.warnings, [""; 0]);
-        let (bench, prepared) = ready.bench();
-        let units = bench
-            .preprocess(&bench.assignment.reference)
+        let (context, prepared) = ready.context();
+        let units = context
+            .preprocess(&context.assignment.reference)
             .unwrap()
             .unwrap();
         let program = lower(&[Unit::new(&units[0].text)], &Dialect::default()).unwrap();
-        let contract = bench.contract().unwrap();
-        let (lowered, pool) = (contract.lower().unwrap(), prepared.pool(&bench).unwrap());
+        let contract = context.contract().unwrap();
+        let (lowered, pool) = (contract.lower().unwrap(), prepared.pool(&context).unwrap());
         assert!(pool.len() >= 100, "{settings}");
         for trial in pool {
             let Input::Call(args) = &trial.input else {

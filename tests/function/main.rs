@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use proofmark_model::verdict::Build;
 use proofmark_model::{Blobs, Digest, Files, MemoryBlobs};
 use proofmark_plan::{Job, Outcome, Preparation, Subject};
-use proofmark_runner::{Prepared, Runner, Workbench};
+use proofmark_runner::{JobContext, Prepared, Runner};
 
 static BLOBS: LazyLock<MemoryBlobs> = LazyLock::new(MemoryBlobs::default);
 static RUNNER: LazyLock<Runner> = LazyLock::new(|| {
@@ -93,10 +93,10 @@ impl Ready {
         Self::with(settings, &[("reference.c", reference)], false)
     }
 
-    fn bench(&self) -> (Workbench<'static>, Prepared) {
-        let bench = Workbench::new(&RUNNER, &*BLOBS, self.assignment).unwrap();
-        bench.adopt(self.prepared).unwrap();
-        (bench, Prepared::load(&*BLOBS, self.prepared).unwrap())
+    fn context(&self) -> (JobContext<'static>, Prepared) {
+        let context = JobContext::new(&RUNNER, &*BLOBS, self.assignment).unwrap();
+        context.adopt(self.prepared).unwrap();
+        (context, Prepared::load(&*BLOBS, self.prepared).unwrap())
     }
 
     /// The build's message, or each case's name, status and wrong transcript.

@@ -10,7 +10,7 @@ use super::*;
 const HI: &str = r#"puts("hi");"#;
 
 fn failure(assignment: &Assignment, files: &Files) -> BuildFailure {
-    bench(assignment)
+    context(assignment)
         .build(files, Variant::Plain)
         .unwrap()
         .unwrap_err()
@@ -201,10 +201,10 @@ fn a_call_of_rand_is_seen_however_the_program_is_linked() {
     ] {
         let mut assignment = assignment(HI);
         assignment.settings.build.flags = flags.iter().map(|&flag| flag.into()).collect();
-        let bench = bench(&assignment);
+        let context = context(&assignment);
         let calls_rand = |body| {
             Some(
-                bench
+                context
                     .build(&program(body), Variant::Plain)
                     .unwrap()
                     .ok()?
@@ -283,8 +283,8 @@ fn preprocessing_follows_the_build() {
     let mut assignment = assignment(HI);
     assignment.settings.build.flags = vec!["-DSIZE=7".into(), "-g".into(), "-lpthread".into()];
     assignment.provided = files(&[("given.h", "int given;"), ("given.c", "")]);
-    let units =
-        bench(&assignment).preprocess(&files(&[("src/A.C", "#include \"given.h\"\nint a[SIZE];")]));
+    let units = context(&assignment)
+        .preprocess(&files(&[("src/A.C", "#include \"given.h\"\nint a[SIZE];")]));
     let units = units.unwrap().unwrap();
     assert_eq!(
         units.iter().map(|unit| &unit.path).collect::<Vec<_>>(),
@@ -305,7 +305,7 @@ fn a_kept_text_serves_only_the_same_files_and_flags() {
         assignment.settings.build.flags = vec![format!("-DSIZE={size}")];
         assignment.provided = files(&[("given.h", &format!("#define GIVEN {given}"))]);
         let source = format!("#include \"given.h\"\nint a[SIZE][GIVEN][{own}];");
-        let units = bench(&assignment).preprocess(&files(&[("a.c", &source)]));
+        let units = context(&assignment).preprocess(&files(&[("a.c", &source)]));
         String::from_utf8(units.unwrap().unwrap().remove(0).text).unwrap()
     };
     for [size, given, own] in [
@@ -324,7 +324,7 @@ fn a_kept_text_serves_only_the_same_files_and_flags() {
 
 #[test]
 fn generated_text_can_follow_a_students() {
-    let bench = bench(&assignment(HI));
+    let context = context(&assignment(HI));
     let generated = Generated {
         files: vec![("driver.h".into(), b"int main(void) { return f(); }".into())],
         endings: vec![("a.c".into(), "\n#include \"driver.h\"\n".into())],
@@ -332,16 +332,16 @@ fn generated_text_can_follow_a_students() {
     };
     let submission = files(&[("a.c", "int f(void) { return STATUS; }")]);
     for variant in [Variant::Plain, Variant::Sanitized] {
-        let binary = bench
+        let binary = context
             .build_with(&submission, variant, &generated)
             .unwrap()
             .unwrap();
-        let run = bench
+        let run = context
             .run(
                 &binary,
                 &Input::stdin(""),
                 &Files::new(),
-                bench.limits(variant),
+                context.limits(variant),
             )
             .unwrap();
         assert_eq!((run.ending, &run.stderr[..]), (Ending::Exited(7), &b""[..]));

@@ -15,7 +15,7 @@ use proofmark_course::{Assignment, Test};
 use proofmark_model::verdict::{Build, Case, Tests};
 use proofmark_model::{Blobs, Digest, Files, MemoryBlobs};
 use proofmark_plan::{Job, Outcome, Preparation, Subject};
-use proofmark_runner::{JobError, Runner, Workbench};
+use proofmark_runner::{JobContext, JobError, Runner};
 
 static RUNNER: LazyLock<Runner> = LazyLock::new(|| {
     let proofmark = Path::new(env!("CARGO_BIN_EXE_proofmark"));
@@ -73,8 +73,8 @@ fn stored(assignment: &Assignment) -> Digest {
     blob(serde_json::to_vec(assignment).unwrap())
 }
 
-fn bench(assignment: &Assignment) -> Workbench<'static> {
-    Workbench::new(&RUNNER, &*BLOBS, stored(assignment)).unwrap()
+fn context(assignment: &Assignment) -> JobContext<'static> {
+    JobContext::new(&RUNNER, &*BLOBS, stored(assignment)).unwrap()
 }
 
 fn preparation(assignment: &Assignment) -> Preparation {

@@ -83,7 +83,7 @@ fn the_pool_leaves_out_where_the_reference_overflows() {
 
     let pool = Prepared::load(&*BLOBS, prepared)
         .unwrap()
-        .pool(&bench(&assignment))
+        .pool(&context(&assignment))
         .unwrap();
     assert!(pool.len() > 10);
     for trial in pool {

@@ -67,7 +67,7 @@ fn proof(subject: Subject) -> Proof {
 }
 
 fn error(contents: &[(&str, &str)]) -> String {
-    let built = bench(&doubling()).build(&files(contents), Variant::Plain);
+    let built = context(&doubling()).build(&files(contents), Variant::Plain);
     built.unwrap().unwrap_err().to_string()
 }
 

@@ -21,16 +21,16 @@ fn numbers(reference: &str) -> Assignment {
 }
 
 fn search(assignment: &Assignment, submission: &str) -> Search {
-    let bench = bench(assignment);
+    let context = context(assignment);
     let prepared = Prepared::load(&*BLOBS, ready(assignment).0).unwrap();
-    let binary = bench
+    let binary = context
         .build(&program(&echo(submission)), Variant::Plain)
         .unwrap()
         .unwrap();
     // The largest first, so that there is something to shrink.
-    let mut trials = prepared.tests(&bench).unwrap();
-    trials.extend(prepared.pool(&bench).unwrap().into_iter().rev());
-    bench.refute(&prepared, &binary, &trials).unwrap()
+    let mut trials = prepared.tests(&context).unwrap();
+    trials.extend(prepared.pool(&context).unwrap().into_iter().rev());
+    context.refute(&prepared, &binary, &trials).unwrap()
 }
 
 #[track_caller]
@@ -126,14 +126,14 @@ fn a_slow_program_is_not_run_on_everything() {
 #[test]
 fn only_a_valid_input_that_fails_replays() {
     let assignment = numbers("volatile int big = 2147483647; if (n == 9) n += big;");
-    let bench = bench(&assignment);
+    let context = context(&assignment);
     let prepared = Prepared::load(&*BLOBS, ready(&assignment).0).unwrap();
-    let binary = bench
+    let binary = context
         .build(&program(&echo("if (n > 8) n = 0;")), Variant::Plain)
         .unwrap()
         .unwrap();
     let replays = |stdin: &&str| {
-        bench
+        context
             .replay(&prepared, &binary, &Input::stdin(*stdin))
             .unwrap()
             .is_some()
