@@ -106,7 +106,7 @@ fn a_choice_between_different_files_is_made_by_likelihood_and_told() {
         let told = format!("`{}` was graded, and not `{}`", graded.0, other.0);
         assert_mentions(&notes.attention.concat(), &[&told]);
     }
-    let unfinished = [("ex.c", "int mian() {}"), ("ex - Copy.c", &right)];
+    let unfinished = [("ex.c", "int mian() {"), ("ex - Copy.c", &right)];
     let (.., notes) = tested(&with_files(&base, &unfinished));
     assert_mentions(&notes.attention.concat(), &["`ex.c` was left out"]);
     let helpers = [("main.c", MAIN), ("util.c", RIGHT), ("util_old.c", WRONG)];
