@@ -55,7 +55,10 @@ fn nobody_is_refuted_where_only_the_interpreter_sees_the_reference_fail() {
 #[test]
 fn an_endless_reference_is_told() {
     assert_eq!(
-        evidence("INT(0, 9)", "for (volatile int i = n; i == 7;);"),
+        evidence(
+            "INT(0, 9)",
+            r#"for (volatile int i = n; i == 7;); puts("done");"#
+        ),
         json!({"kind": "reference_fails", "reason": "timeout", "witness": {"stdin": "7\n"}})
     );
 }

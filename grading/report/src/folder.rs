@@ -208,12 +208,12 @@ fn feedbacks<'a>(
     assignment_metadata: &'a [AssignmentMetadata],
     options: &'a Options,
     blobs: &'a dyn Blobs,
-) -> impl Iterator<Item = Result<Feedback<'a>, BlobError>> {
+) -> impl Iterator<Item = (&'a Row, Result<Feedback<'a>, BlobError>)> {
     assignment_metadata.iter().flat_map(move |metadata| {
         let writer = Writer::new(metadata, options, blobs);
         rows.iter()
             .filter(|row| row.assignment == metadata.name)
-            .map(move |row| writer.feedback(row))
+            .map(move |row| (row, writer.feedback(row)))
     })
 }
 
@@ -225,21 +225,22 @@ fn write_feedback(
     blobs: &dyn Blobs,
 ) -> Result<(), WriteError> {
     let templates = html::templates().map_err(WriteError::at(folder))?;
-    for feedback in feedbacks(
+    for (row, feedback) in feedbacks(
         report.rows,
         report.assignment_metadata,
         report.options,
         blobs,
     ) {
+        let name = feedback::page_name(&row.assignment, &row.submission);
+        // A row that `--only` kept may have sources that are in neither the course nor the cache.
+        if matches!(feedback, Err(BlobError::Missing(_))) && update.keep(&name) {
+            continue;
+        }
         let feedback = feedback.map_err(WriteError::at(folder))?;
         let page = templates
             .get_template("feedback.html")
             .and_then(|page| page.render(&feedback));
-        update.write(
-            &feedback::page_name(feedback.assignment, feedback.submission),
-            Some(feedback.assignment),
-            page,
-        )?;
+        update.write(&name, Some(feedback.assignment), page)?;
     }
     Ok(())
 }
@@ -253,8 +254,9 @@ pub fn write_gradescope(
     blobs: &dyn Blobs,
 ) -> Result<(), WriteError> {
     let attempt = || -> Result<(), Box<dyn Error + Send + Sync>> {
-        let all =
-            feedbacks(rows, assignment_metadata, options, blobs).collect::<Result<Vec<_>, _>>()?;
+        let all = feedbacks(rows, assignment_metadata, options, blobs)
+            .map(|(_, feedback)| feedback)
+            .collect::<Result<Vec<_>, _>>()?;
         Ok(fs::write(path, feedback::gradescope(&all).to_string())?)
     };
     attempt().map_err(WriteError::at(path))

@@ -191,6 +191,15 @@ impl Update<'_> {
             .extend(kept.map(|(name, written)| (name.clone(), written.clone())));
     }
 
+    /// Leaves one file as it is. Returns false if proofmark has not written it.
+    pub fn keep(&mut self, name: &str) -> bool {
+        let written = self.old.files.get(name);
+        self.new
+            .files
+            .extend(written.map(|it| (name.into(), it.clone())));
+        written.is_some()
+    }
+
     pub fn commit(self) -> Result<(), WriteError> {
         self.log().map_err(WriteError::at(&self.folder.path))?;
         self.folder.finish_commit()
