@@ -26,7 +26,7 @@ use redis_server::{RedisServer, free_address};
 
 const WORKERS: usize = 200;
 
-/// Of `/proc/PID/stat`, on every Linux that is in use.
+/// The unit of the times in `/proc/PID/stat`, on every Linux that is in use.
 const TICKS_PER_SECOND: f64 = 100.0;
 
 #[tokio::main]
