@@ -114,7 +114,7 @@ fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(args),
         Command::Completions(args) => completions::run(args, &Cli::command()),
         Command::Man(args) => man::run(args, Cli::command()),
-        Command::Analyse => return proofmark_analysis::serve(),
+        Command::Analyse => return proofmark_search::serve(),
     };
     status.unwrap_or_else(|error| {
         eprintln!("error: {}", printable(&format!("{error:#}")));

@@ -10,12 +10,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
-use proofmark_analysis::Questions;
 use proofmark_model::verdict::{Build, Finding, Proof};
 use proofmark_model::{Digest, MemoryBlobs};
 use proofmark_plan::{Job, JobKind, Options, Outcome, Plan, Preparation, Row, Subject};
 use proofmark_report::printable;
 use proofmark_runner::{JobContext, Part, Rechecker, Runner, Unconfirmed};
+use proofmark_search::Questions;
 
 use crate::earlier::read_rows;
 use crate::{batch, local};

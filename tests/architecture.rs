@@ -21,7 +21,7 @@ const INPUTS: &[&str] = &["proofmark-ctd", "proofmark-model", "proofmark-course"
 const FILES: &[&str] = &["proofmark-course", "csv", "zip", "serde_yaml_ng"];
 const JOBS: &[&str] = &["proofmark-plan"];
 const CHECKER: &[&str] = &["proofmark-checker"];
-const SEARCHES: &[&str] = &["proofmark-analysis", "proofmark-similarity"];
+const SEARCHES: &[&str] = &["proofmark-search", "proofmark-similarity"];
 const PROCESSES: &[&str] = &["proofmark-sandbox", "proofmark-runner"];
 const REDIS: &[&str] = &["redis"];
 const COORDINATOR: &[&str] = &["proofmark-coordinator"];
@@ -53,7 +53,7 @@ const UNKNOWN: &[(&str, &[&[&str]])] = &[
     ("product", &[CLUSTER, PROCESSES, JOBS, CHECKER, SEARCHES]),
     ("checker", &[CLUSTER, PROCESSES, JOBS, FILES, SEARCHES]),
     ("similarity", &[CLUSTER, PROCESSES, JOBS, INPUTS]),
-    ("analysis", &[CLUSTER, PROCESSES, JOBS, FILES]),
+    ("search", &[CLUSTER, PROCESSES, JOBS, FILES]),
     ("proto", &[REDIS, COORDINATOR, WORKER, PROCESSES, C]),
     ("coordinator", &[WORKER, PROCESSES, SEARCHES, Z3, C]),
     ("worker", &[REDIS, COORDINATOR]),
@@ -203,7 +203,6 @@ fn only_the_sandbox_may_be_unsafe() {
         assert_eq!(inherits, Some(&true.into()), "the lints of {name}");
     }
     let folders = [
-        "benches",
         "coordinator",
         "grading",
         "proto",

@@ -1,8 +1,8 @@
 //! A certificate in words: the method of a proof, and the facts that it rests on.
 
-use proofmark_analysis::Explanation;
 use proofmark_checker::Certificate;
 use proofmark_model::verdict::Through;
+use proofmark_search::Explanation;
 
 /// Describes a certificate. A property's proof is about several calls of the submission, and any other is about whole
 /// programs.

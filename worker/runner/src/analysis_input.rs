@@ -5,11 +5,11 @@ mod target;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use proofmark_analysis::{AnalysisInput, Authored, Request};
 use proofmark_ir::Unit;
 use proofmark_model::verdict::Finding;
 use proofmark_model::{Files, Input};
 use proofmark_plan::digest_of;
+use proofmark_search::{AnalysisInput, Authored, Request};
 use regex::bytes::Regex;
 use serde::de::DeserializeOwned;
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use proofmark_analysis::Request;
 use proofmark_sandbox::{Command, Ending, Limits, Profile};
+use proofmark_search::Request;
 use serde::de::DeserializeOwned;
 
 use crate::{JobContext, JobError, Stage, diagnostics};

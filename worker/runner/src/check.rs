@@ -2,9 +2,9 @@
 
 pub(crate) mod leaks;
 
-use proofmark_analysis::{Checked, Request, Uncharged};
 use proofmark_model::verdict::{Check, CheckStatus, Finding, FindingKind, Warning};
 use proofmark_plan::Subject;
+use proofmark_search::{Checked, Request, Uncharged};
 
 use crate::sanitize::{self, Enough};
 use crate::{JobContext, JobError, Prepared, Trial};

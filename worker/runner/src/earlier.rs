@@ -1,9 +1,9 @@
 //! Trials that call a function after earlier calls in the same process, for a submission that may keep state.
 
-use proofmark_analysis::{AnalysisInput, FunctionRequest, Request};
 use proofmark_function::{has_returned, sequences};
 use proofmark_model::Input;
 use proofmark_model::verdict::Proof;
+use proofmark_search::{AnalysisInput, FunctionRequest, Request};
 
 use crate::analysis_input::Known;
 use crate::{Invalid, JobContext, JobError, Trial, driver};

@@ -5,10 +5,10 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
-use proofmark_analysis::{Difference, Origin, Request};
 use proofmark_model::verdict::{CaseStatus, Proof, Refutation, Rounding};
 use proofmark_model::{Input, Numbers};
 use proofmark_sandbox::{Ending, Limits};
+use proofmark_search::{Difference, Origin, Request};
 
 use crate::class::panel::Panel;
 use crate::refute::{DEMANDING, refutation};

@@ -5,13 +5,13 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
-use proofmark_analysis::AnalysisInput;
 use proofmark_course::Assignment;
 use proofmark_ctd::Grammar;
 use proofmark_function::Contract;
 use proofmark_model::settings::Output;
 use proofmark_model::{Blobs, Digest, OutputRule};
 use proofmark_sandbox::{Account, Command, Folder, Run};
+use proofmark_search::AnalysisInput;
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::excuse::Excuses;

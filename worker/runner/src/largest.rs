@@ -12,9 +12,9 @@ use std::io::{Read, Write};
 use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
-use proofmark_analysis::{Admitted, Sizes, Values, is_oversized};
 use proofmark_model::verdict::{Proof, Reason, Refutation};
 use proofmark_model::{Digest, Input};
+use proofmark_search::{Admitted, Sizes, Values, is_oversized};
 use serde::{Deserialize, Serialize};
 
 use crate::{Invalid, JobContext, JobError, Trial};

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_analysis::{AnalysisInput, ProofOutcome, Request};
 use proofmark_model::verdict::{Proof, Proofs, Refutation, Screening};
 use proofmark_model::{Digest, Input, Method};
 use proofmark_plan::{Settled, Subject};
+use proofmark_search::{AnalysisInput, ProofOutcome, Request};
 
 use crate::analysis_input::Known;
 use crate::largest::equivalence::conclude;

@@ -9,13 +9,11 @@ mod native;
 
 use std::cell::OnceCell;
 
-use proofmark_analysis::{
-    AnalysisInput, ProofOutcome, PropertyRequest, Request, Runs, is_oversized,
-};
 use proofmark_function::Contract;
 use proofmark_model::verdict::{Proof, Reason, Refutation};
 use proofmark_model::{Args, Digest, Files, Input, Method};
 use proofmark_plan::Remark;
+use proofmark_search::{AnalysisInput, ProofOutcome, PropertyRequest, Request, Runs, is_oversized};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 

@@ -5,12 +5,12 @@
 
 use std::cell::OnceCell;
 
-use proofmark_analysis::{
-    AnalysisInput, Confirmed, Goal, Questions, RecheckRequest, Request, ShapeViolation,
-};
 use proofmark_model::verdict::{Finding, FindingKind, Proof, Proofs, Reason, Refutation};
 use proofmark_model::{Digest, Files, Input};
 use proofmark_plan::{Job, Outcome, Subject, digest_of};
+use proofmark_search::{
+    AnalysisInput, Confirmed, Goal, Questions, RecheckRequest, Request, ShapeViolation,
+};
 use serde::de::DeserializeOwned;
 
 use crate::analysis_input::Known;

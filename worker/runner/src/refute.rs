@@ -5,10 +5,10 @@
 
 use std::mem::take;
 
-use proofmark_analysis::is_oversized;
 use proofmark_model::Input;
 use proofmark_model::verdict::{CaseStatus, Refutation};
 use proofmark_sandbox::Limits;
+use proofmark_search::is_oversized;
 
 use crate::allowance::Allowance;
 use crate::excuse::Failed;

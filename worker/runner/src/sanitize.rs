@@ -8,10 +8,10 @@ mod tolerant;
 
 use std::cell::OnceCell;
 
-use proofmark_analysis::Uncharged;
 use proofmark_model::verdict::{Finding, FindingKind, Warning};
 use proofmark_model::{Files, Input};
 use proofmark_sandbox::Ending;
+use proofmark_search::Uncharged;
 
 use crate::allowance::Allowance;
 use crate::job_context::once;

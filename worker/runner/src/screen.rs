@@ -3,9 +3,9 @@
 //! Undefined behaviour is looked for first. The output of such a program is arbitrary, so a wrong output would hide the
 //! real cause and differ between machines.
 
-use proofmark_analysis::{AnalysisInput, Request, Runs};
 use proofmark_model::Files;
 use proofmark_model::verdict::{Finding, Refutation};
+use proofmark_search::{AnalysisInput, Request, Runs};
 
 use crate::analysis_input::Known;
 use crate::sanitize::{self, Enough};

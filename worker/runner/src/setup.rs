@@ -1,8 +1,8 @@
 //! Queries about the reference, for the teacher's commands and for preparing an assignment without `input.ctd`.
 
-use proofmark_analysis::{Coverage, Question, Request};
 use proofmark_model::{Digest, Input, settings};
 use proofmark_plan::Remark;
+use proofmark_search::{Coverage, Question, Request};
 use serde::de::DeserializeOwned;
 
 use crate::analysis_input::Known;

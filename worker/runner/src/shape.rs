@@ -1,12 +1,12 @@
 //! Decides the verdict on a `[shape]` table. A violation that the interpreter finds is replayed on the real binary,
 //! unless it is undefined behaviour.
 
-use proofmark_analysis::{Request, ShapeOutcome, ShapeViolation};
 use proofmark_function::split_transcript;
 use proofmark_model::verdict::{Proof, Reason};
 use proofmark_model::{Files, Method};
 use proofmark_plan::Subject;
 use proofmark_sandbox::Ending;
+use proofmark_search::{Request, ShapeOutcome, ShapeViolation};
 
 use crate::{Binary, JobContext, JobError, Prepared, Variant};
 

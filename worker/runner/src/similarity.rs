@@ -11,11 +11,11 @@ mod structures;
 
 use std::ops::Range;
 
-use proofmark_analysis::Texts;
 use proofmark_course::{Submission, is_earlier};
 use proofmark_model::verdict::{Similarity, SimilarityStatus};
 use proofmark_model::{Digest, Files, is_source};
 use proofmark_plan::{Outcome, plain_text};
+use proofmark_search::Texts;
 
 use crate::{JobContext, JobError};
 

@@ -9,10 +9,10 @@ use std::sync::{LazyLock, OnceLock};
 
 use elf::ElfBytes;
 use elf::endian::AnyEndian;
-use proofmark_analysis::{ReferenceLeaks, Uncharged};
 use proofmark_model::verdict::{Finding, FindingKind, Warning};
 use proofmark_model::{Files, Input};
 use proofmark_sandbox::{Ending, Limits};
+use proofmark_search::{ReferenceLeaks, Uncharged};
 use regex::bytes::Regex;
 
 use crate::allowance::Allowance;

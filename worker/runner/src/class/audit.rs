@@ -3,11 +3,11 @@
 //! The preparation has run it on generated inputs under the sanitizers. The interpreter also sees uninitialized
 //! values, and the solver reaches inputs that chance does not.
 
-use proofmark_analysis::{Checked, Request};
 use proofmark_ir::Unit;
 use proofmark_model::Digest;
 use proofmark_model::verdict::{FindingKind, Refutation};
 use proofmark_plan::Remark;
+use proofmark_search::{Checked, Request};
 
 use crate::suspicion::ReferenceFault;
 use crate::{JobContext, JobError, Prepared};

@@ -1,9 +1,9 @@
 //! Makes the pool of a class from its candidates and from `alternatives/`.
 
-use proofmark_analysis::{Request, is_transitive};
 use proofmark_model::Files;
 use proofmark_model::verdict::{Proof, Through};
 use proofmark_plan::{Candidates, Class, Frozen, digest_of};
+use proofmark_search::{Request, is_transitive};
 use proofmark_similarity::Graph;
 
 use super::stone::StoredStone;

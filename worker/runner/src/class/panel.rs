@@ -6,9 +6,9 @@
 use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 
-use proofmark_analysis::Classmates;
 use proofmark_model::{BlobError, Digest, Files, Input};
 use proofmark_plan::Remark;
+use proofmark_search::Classmates;
 use serde::{Deserialize, Serialize};
 
 use super::vote::{self, Reply};

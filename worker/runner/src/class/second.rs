@@ -4,10 +4,10 @@
 //! A witness is tried exactly as the first round tries a generated input, so a bug gets the same verdict
 //! whichever round finds it.
 
-use proofmark_analysis::{AnalysisInput, Request};
 use proofmark_model::verdict::{Proof, Refutation, Screening};
 use proofmark_model::{Digest, Method};
 use proofmark_plan::{Revision, Subject};
+use proofmark_search::{AnalysisInput, Request};
 
 use super::{ClassPool, FORMAT, PooledStone, stone};
 use crate::screen::{self, Screened};

@@ -3,8 +3,8 @@
 //!
 //! A stone only ever adds a proof, which costs and earns nothing, so leaving one out moves no score.
 
-use proofmark_analysis::Stone;
 use proofmark_model::{BlobError, Digest, Files};
+use proofmark_search::Stone;
 use serde::{Deserialize, Serialize};
 
 use crate::{JobContext, JobError};

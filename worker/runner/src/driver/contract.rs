@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use proofmark_analysis::{FunctionRequest, PropertyRequest, Request};
 use proofmark_function::{Contract, Interface, Refusal, TESTED, mistake, property_mistake};
 use proofmark_ir::Unit;
 use proofmark_model::{Args, Digest, is_header, settings};
+use proofmark_search::{FunctionRequest, PropertyRequest, Request};
 use regex::Regex;
 use serde::de::{DeserializeOwned, IgnoredAny};
 

@@ -1,9 +1,9 @@
 //! Compares a program with the reference on the assignment's largest inputs.
 
-use proofmark_analysis::Admitted;
 use proofmark_model::Input;
 use proofmark_model::verdict::{Proof, Refutation, Screening};
 use proofmark_plan::Remark;
+use proofmark_search::Admitted;
 
 use super::{Largest, Oracle, Shown, WITNESS_BYTES};
 use crate::sanitize::{self, Enough};

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use proofmark_analysis::{Admitted, Generated, LargestRequest, Request, Sizes, Values};
 use proofmark_model::{Digest, Input};
+use proofmark_search::{Admitted, Generated, LargestRequest, Request, Sizes, Values};
 
 use super::{Largest, Oracle, Stored};
 use crate::allowance::Allowance;

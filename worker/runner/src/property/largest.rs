@@ -1,10 +1,10 @@
 //! Tests a property on the largest values of its `forall`.
 
-use proofmark_analysis::{Admitted, AnalysisInput, PropertyRequest, Runs};
 use proofmark_function::Contract;
 use proofmark_model::Input;
 use proofmark_model::verdict::{Proof, Reason};
 use proofmark_plan::Remark;
+use proofmark_search::{Admitted, AnalysisInput, PropertyRequest, Runs};
 
 use super::native::Native;
 use super::{Judge, Property, ask};

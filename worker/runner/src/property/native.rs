@@ -5,10 +5,10 @@
 
 use std::collections::HashMap;
 
-use proofmark_analysis::PropertyRequest;
 use proofmark_function::{Claim, Contract, Progress};
 use proofmark_model::verdict::{Reason, Refutation};
 use proofmark_model::{Args, Input};
+use proofmark_search::PropertyRequest;
 
 use super::ask;
 use crate::allowance::Allowance;

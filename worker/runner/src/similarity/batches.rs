@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use proofmark_analysis::Request;
+use proofmark_search::Request;
 use serde::de::DeserializeOwned;
 
 use crate::{CHILD_MEMORY_MIB, Died, JobContext, JobError};

@@ -5,8 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use proofmark_analysis::Texts;
 use proofmark_model::Digest;
+use proofmark_search::Texts;
 
 pub(super) struct TextNumbers {
     handed_out: HashSet<Digest>,

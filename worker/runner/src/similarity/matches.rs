@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use proofmark_analysis::Request;
 use proofmark_model::verdict::{Match, MatchEvidence, Region, Similarity, Span};
+use proofmark_search::Request;
 use proofmark_similarity::{Aspect, Index, Lines, Neighbour};
 
 use super::batches::ask_each;

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use proofmark_analysis::Request;
 use proofmark_course::StudentRule;
 use proofmark_model::Files;
 use proofmark_model::verdict::{Family, Hint, Similarity};
+use proofmark_search::Request;
 use proofmark_similarity::{Approach, Collection, Index, Profile, families};
 
 use super::batches::{Answer, ask_each};

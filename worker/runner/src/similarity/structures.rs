@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use proofmark_analysis::{Authored, Request};
 use proofmark_course::Submission;
 use proofmark_model::Files;
 use proofmark_model::verdict::Similarity;
+use proofmark_search::{Authored, Request};
 use proofmark_similarity::Graph;
 use serde::de::DeserializeOwned;
 

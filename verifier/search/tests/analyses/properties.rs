@@ -1,10 +1,10 @@
 //! Properties of several runs, and pairs of functions. Each proof has a wrong twin that must not get one.
 
-use proofmark_analysis::{AnalysisInput, align};
 use proofmark_function::{Contract, Interface};
 use proofmark_ir::{Dialect, Program, Unit, lower};
 use proofmark_model::Method;
 use proofmark_model::verdict::Assumption;
+use proofmark_search::{AnalysisInput, align};
 use proofmark_symbolic::Budget;
 use serde_json::{Value, from_value, json};
 

@@ -1,9 +1,9 @@
 //! Which differences exact arithmetic attributes to rounding.
 
-use proofmark_analysis::Origin::{self, Mistake, PerhapsRounding, Rounding};
-use proofmark_analysis::{Difference, explain_all};
 use proofmark_model::Input;
 use proofmark_product::Side;
+use proofmark_search::Origin::{self, Mistake, PerhapsRounding, Rounding};
+use proofmark_search::{Difference, explain_all};
 use proofmark_symbolic::Budget;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_analysis::{AnalysisInput, Question};
 use proofmark_ctd::Grammar;
 use proofmark_model::Input;
+use proofmark_search::{AnalysisInput, Question};
 use proofmark_symbolic::InputAutomaton;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};

@@ -3,13 +3,13 @@
 //! A grammar admits one input, but only through an `ASSERT`, so the values stay symbolic. The checker must then
 //! prove the program equal to one that prints what the interpreter printed, and to no other.
 
-use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Certificate, check};
 use proofmark_interp::Ending;
 use proofmark_ir::{FaultKind, Unit};
 use proofmark_model::Settings;
 use proofmark_model::settings::Compare;
 use proofmark_product::Rejection;
+use proofmark_search::AnalysisInput;
 use proofmark_symbolic::{Budget, Cause, Spacing};
 
 use crate::generator::Generator;

@@ -1,8 +1,8 @@
 //! Harmless undefined behaviour, and faults that the reference has too.
 
-use proofmark_analysis::{AnalysisInput, check};
 use proofmark_model::settings::ExitCode;
 use proofmark_model::{Input, Method};
+use proofmark_search::{AnalysisInput, check};
 
 use crate::{analysis_input, verdict};
 

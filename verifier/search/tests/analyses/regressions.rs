@@ -1,11 +1,11 @@
 //! Proofs by pairs of functions. Each comes with edits that make the submission wrong, after which neither its
 //! certificate nor a new search may prove it.
 
-use proofmark_analysis::{AnalysisInput, prove};
 use proofmark_checker::{Certificate, Regression, check};
 use proofmark_model::Method;
 use proofmark_model::verdict::Proof;
 use proofmark_product::Induction;
+use proofmark_search::{AnalysisInput, prove};
 use proofmark_symbolic::Budget;
 
 use crate::{analysis_input, unit};

@@ -11,7 +11,7 @@ const READ: &str = r#"int x; scanf("%d", &x);"#;
 /// line 2.
 #[track_caller]
 fn check(body: &str, expected: &str) {
-    let check = proofmark_analysis::check(&analysis_input(
+    let check = proofmark_search::check(&analysis_input(
         "INT(-100000, 100000)",
         READ,
         &format!("{READ}\n{body}"),
@@ -84,7 +84,7 @@ fn what_is_defined_is_no_finding() {
 fn an_input_on_which_the_reference_fails_is_not_valid() {
     let both = format!("{READ} return 10 / x;");
     assert!(
-        proofmark_analysis::check(&analysis_input("INT(-9, 9)", &both, &both))
+        proofmark_search::check(&analysis_input("INT(-9, 9)", &both, &both))
             .check
             .findings
             .is_empty()
@@ -110,7 +110,7 @@ fn a_fault_in_provided_code_is_placed_at_the_students_call() {
     let source = format!(
         "#line 7 \"provided/at.c\"\nint at(int *p) {{ return *p; }}\n#line 3 \"a.c\"\nint main(void) {{ {READ} return at(x == 5 ? 0 : &x); }}"
     );
-    let check = proofmark_analysis::check(&analysis_input("INT(0, 9)", READ, &source));
+    let check = proofmark_search::check(&analysis_input("INT(0, 9)", READ, &source));
     let [finding] = &check.check.findings[..] else {
         panic!("{check:?}")
     };
@@ -124,7 +124,7 @@ fn a_fault_in_provided_code_is_placed_at_the_students_call() {
 #[test]
 fn the_solver_sees_through_the_library() {
     let found = |body: &str| {
-        proofmark_analysis::check(&analysis_input("INT(100000, 999999)", READ, body))
+        proofmark_search::check(&analysis_input("INT(100000, 999999)", READ, body))
             .check
             .findings
             .len()
@@ -155,7 +155,7 @@ fn the_solver_sees_through_the_library() {
 fn the_solver_picks_a_command_line() {
     let source =
         "int main(int argc, char **argv) { return argc == 3 ? 1 / (argv[2][0] * 3 != 339) : 0; }";
-    let check = proofmark_analysis::check(&analysis_input("INT(0, 9)", READ, source)).check;
+    let check = proofmark_search::check(&analysis_input("INT(0, 9)", READ, source)).check;
     let [finding] = &check.findings[..] else {
         panic!("{check:?}")
     };

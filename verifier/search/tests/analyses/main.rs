@@ -24,11 +24,11 @@ mod shapes;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use proofmark_analysis::{AnalysisInput, ProofOutcome, prove};
 use proofmark_ir::Unit;
 use proofmark_model::settings::Compare;
 use proofmark_model::verdict::Proof;
 use proofmark_model::{Method, Settings};
+use proofmark_search::{AnalysisInput, ProofOutcome, prove};
 
 const HEADERS: &str = "#include <assert.h>\n#include <ctype.h>\n#include <limits.h>\n#include <math.h>\n\
                        #include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n#line 1 \"a.c\"\n";

@@ -1,11 +1,11 @@
 //! Each kind of pair that `alignment` proves, and for each a buggy variant that no small run
 //! exposes.
 
-use proofmark_analysis::Explanation;
-use proofmark_analysis::align;
 use proofmark_checker::{Alignment, Certificate, Proved, check};
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{Rank, Repeat, Side};
+use proofmark_search::Explanation;
+use proofmark_search::align;
 use proofmark_symbolic::Budget;
 
 use crate::analysis_input;

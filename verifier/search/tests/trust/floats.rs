@@ -4,11 +4,11 @@
 //! its results against the true ones. The checker must then find the path on which every test
 //! holds.
 
-use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Certificate, check};
 use proofmark_ir::{FaultKind, Unit};
 use proofmark_model::Settings;
 use proofmark_product::Rejection;
+use proofmark_search::AnalysisInput;
 use proofmark_symbolic::{Budget, Cause, Spacing};
 
 use crate::{Dice, assert_none, interpret, is_certain, lowered};

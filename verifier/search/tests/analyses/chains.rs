@@ -1,9 +1,9 @@
 //! The checker must reject chains through a stepping stone that no correct search would produce.
 
-use proofmark_analysis::{AnalysisInput, Stone, align, prove_through};
 use proofmark_checker::{Certificate, Chain, StoneSource, check};
 use proofmark_model::verdict::{Assumption, Proof};
 use proofmark_product::Rejection;
+use proofmark_search::{AnalysisInput, Stone, align, prove_through};
 use proofmark_symbolic::Budget;
 
 use crate::{analysis_input, unit};

@@ -3,10 +3,10 @@
 //!
 //! No input is run, so only the proof can reject a near miss.
 
-use proofmark_analysis::align;
 use proofmark_checker::{Certificate, check};
 use proofmark_model::Method;
 use proofmark_product::Task;
+use proofmark_search::align;
 use proofmark_symbolic::Budget;
 use serde_json::{Value, json};
 

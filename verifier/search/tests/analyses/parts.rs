@@ -25,7 +25,7 @@ fn rarely(statement: &str) -> String {
 fn judged(statement: &str) -> (Vec<FindingKind>, String) {
     let mut analysis_input = analysis_input(GRAMMAR, ECHO, &rarely(statement));
     analysis_input.settings.budget.proof = 1.0;
-    let findings = proofmark_analysis::check(&analysis_input).check.findings;
+    let findings = proofmark_search::check(&analysis_input).check.findings;
     (
         findings.iter().map(|finding| finding.kind).collect(),
         verdict(&analysis_input, &[Method::Unrolling, Method::Alignment]),

@@ -7,11 +7,11 @@ mod mutator;
 
 use std::collections::BTreeSet;
 
-use proofmark_analysis::align;
 use proofmark_checker::{Certificate, check};
 use proofmark_model::Input;
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{Domain, Task, Verdict};
+use proofmark_search::align;
 use proofmark_symbolic::{Budget, Spacing};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;

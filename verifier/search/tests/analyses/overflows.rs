@@ -1,8 +1,8 @@
 //! No method proves a program that may overflow. Each right program has a twin that overflows on large inputs only.
 
-use proofmark_analysis::{AnalysisInput, prove};
 use proofmark_model::Method;
 use proofmark_model::verdict::Proof;
+use proofmark_search::{AnalysisInput, prove};
 use serde_json::json;
 
 use crate::coverage::of_function;

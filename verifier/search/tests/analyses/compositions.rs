@@ -1,9 +1,9 @@
 //! Proofs by `pdsc`, whose invariants are cases that say which runs move.
 
-use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Alignment, Certificate, Refinement};
 use proofmark_model::Method;
 use proofmark_product::Case;
+use proofmark_search::AnalysisInput;
 use serde_json::json;
 
 use crate::coverage::of_function;

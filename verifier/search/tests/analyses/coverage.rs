@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_analysis::{AnalysisInput, by_coverage};
 use proofmark_function::{Contract, Interface, hints};
 use proofmark_interp::{Limits, Machine, Trace};
 use proofmark_ir::{Dialect, lower};
 use proofmark_model::Input;
 use proofmark_product::{Domain, Side, Task, Verdict};
+use proofmark_search::{AnalysisInput, by_coverage};
 use proofmark_symbolic::Budget;
 use serde_json::{Value, json};
 

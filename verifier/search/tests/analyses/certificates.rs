@@ -1,10 +1,10 @@
 //! The checker must reject certificates that no correct search would produce.
 
-use proofmark_analysis::prove;
 use proofmark_checker::{Alignment, Certificate, check};
 use proofmark_model::Method;
 use proofmark_model::verdict::Proof;
 use proofmark_product::{Fact, Relation, Sign, Sum};
+use proofmark_search::prove;
 use proofmark_symbolic::{Budget, Spacing};
 
 use crate::analysis_input;

@@ -2,9 +2,9 @@
 //! appears to print its input, but may print something else on an input that no run is likely to
 //! try.
 
-use proofmark_analysis::{AnalysisInput, prove};
 use proofmark_model::Method;
 use proofmark_model::verdict::Proof;
+use proofmark_search::{AnalysisInput, prove};
 
 use crate::{analysis_input, verdict};
 

@@ -84,7 +84,7 @@ fn an_input_that_reaches_an_unsupported_construct_is_left_to_the_real_binary() {
     let reference = r#"int x; scanf("%d", &x); printf("%d", x);"#;
     let submission =
         r#"int x; scanf("%d", &x); if (x * 3 == 3703701) x = rand(); printf("%d", x);"#;
-    let attempted = proofmark_analysis::prove(
+    let attempted = proofmark_search::prove(
         &analysis_input("INT(0, 9999999)", reference, submission),
         &[],
     );

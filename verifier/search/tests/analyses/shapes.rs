@@ -3,7 +3,6 @@
 mod mutants;
 mod programs;
 
-use proofmark_analysis::{AnalysisInput, ShapeOutcome, find_shape, prove_shape};
 use proofmark_checker::{Certificate, Shapes, check_shape};
 use proofmark_function::{Contract, Fact, Interface, Kind};
 use proofmark_ir::{Dialect, Unit, lower};
@@ -11,6 +10,7 @@ use proofmark_model::Input;
 use proofmark_model::settings::Shape;
 use proofmark_model::verdict::{Assumption, Proof, Reason};
 use proofmark_product::{Domain, Task};
+use proofmark_search::{AnalysisInput, ShapeOutcome, find_shape, prove_shape};
 use proofmark_symbolic::Budget;
 use regex::Regex;
 use serde_json::{Value, from_value, json};

@@ -3,10 +3,10 @@
 //! usage: cargo bench --bench cluster [-- SUBMISSIONS...]
 
 mod night;
-#[path = "../../tests/cluster/processes.rs"]
+#[path = "../../cluster/processes.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod processes;
-#[path = "../../coordinator/tests/queue/redis_server.rs"]
+#[path = "../../../coordinator/tests/queue/redis_server.rs"]
 #[expect(dead_code, reason = "the tests use more of it")]
 mod redis_server;
 

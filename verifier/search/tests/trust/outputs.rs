@@ -3,11 +3,11 @@
 //! Two programs print nearly the same. Their inputs are few, but only through an `ASSERT`, so the values stay
 //! symbolic. Whenever the checker proves them equal, the rule must accept what they print on each input.
 
-use proofmark_analysis::AnalysisInput;
 use proofmark_checker::{Certificate, check};
 use proofmark_ir::Unit;
 use proofmark_model::Settings;
 use proofmark_product::Side;
+use proofmark_search::AnalysisInput;
 use proofmark_symbolic::Budget;
 use serde_json::{Value, json};
 
