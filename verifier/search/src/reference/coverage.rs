@@ -19,8 +19,8 @@ pub struct Coverage {
     pub features: Vec<Option<BTreeSet<(usize, usize, u32)>>>,
     /// The lines that no input reaches.
     pub unreached: BTreeSet<(String, u32)>,
-    /// The conditions that guard unreached code on a line that is itself reached, each with the
-    /// value that it never has.
+    /// The branches that no input takes, on lines that some input does reach. Each has the value
+    /// that its condition never had.
     pub untaken: BTreeSet<(String, u32, bool)>,
 }
 

@@ -55,7 +55,8 @@ pub(super) fn infer(program: Option<&Program>, tests: &[Input]) -> Result<String
     let only = |is_kept: fn(&Reading) -> bool| -> Vec<_> {
         readings.iter().filter(|it| is_kept(it)).cloned().collect()
     };
-    // Some tests have truncated or malformed input on purpose. The regular ones are the others.
+    // Some tests have truncated or malformed input on purpose. A test is regular if the reference
+    // reads all of it and no more.
     let regular = only(|it| !it.meets_end && it.rest.trim_ascii().is_empty());
     let by_any_means = |readings: &[Reading]| inference.by_reads_or_layout(readings, &stdins);
     let filled = only(|it| !it.input.is_empty());

@@ -14,7 +14,7 @@ use super::sample_traces::{evaluate, value};
 use super::segments::{ENOUGH_POINTS, Segment, conditions, holds, indices, mask, probes};
 use crate::proof::constants::Constants;
 
-/// The most sample points that are examined.
+/// At most this many sample points are examined.
 const MAX_POINTS: usize = 40;
 
 /// How many distinct elements must support a claim that could hold by chance.
@@ -59,8 +59,9 @@ impl Arrays {
                         })
                     })
                     .collect();
-                // A segment with both bounds must hold two elements. A single element is treated as
-                // a number instead, unless it is all that has been written so far.
+                // A segment with a lower and an upper bound must hold at least two elements. A
+                // single element is treated as a number instead, unless it is the only one written
+                // so far.
                 let least = if when.len() < 2 || cut.extents[array].columns.is_some() {
                     1
                 } else {
@@ -85,8 +86,8 @@ impl Arrays {
                 effort,
             };
             for claim in claims.all() {
-                // A claim that is conditional on initialization needs no other segment: the
-                // condition is its segment.
+                // A claim of the form "if the element is initialized" already says where it
+                // applies, so it is tried only on the whole array.
                 let is_whole = claim
                     .when
                     .iter()
@@ -137,7 +138,8 @@ impl Arrays {
         }
     }
 
-    /// Drops each candidate segment that the solver's model falsifies at the model's index.
+    /// Weakens the candidates with a counterexample: drops each segment that contains an index at
+    /// which `model` breaks the claim.
     pub fn admit(&mut self, model: &mut Model, cut: &Cut, any: AnyIndex) {
         let point = Point {
             numbers: cut
@@ -178,8 +180,8 @@ impl Arrays {
         );
     }
 
-    /// The candidates as facts, without those that another one subsumes on all samples. Such a fact
-    /// returns if the stronger one is dropped.
+    /// The candidates as facts. A fact is left out while a stronger one subsumes it on all samples,
+    /// and comes back if the stronger one is dropped.
     pub fn facts(&self) -> Vec<Fact> {
         let mut shown: Vec<(&Candidate, &Segment)> = Vec::new();
         for candidate in &self.0 {
@@ -220,7 +222,8 @@ fn supported_segments(
     probes: &[i128],
     budget: &Budget,
 ) -> Result<Vec<Rc<Segment>>, OutOfBudget> {
-    // Each segment has a 64-bit hash set of the (index, value) pairs that support the claim.
+    // For each segment, the distinct (index, value) pairs that support the claim are counted
+    // approximately, in a 64-bit mask of their hashes.
     let mut left: Vec<_> = segments.iter().map(|segment| (segment, 0u64)).collect();
     for (number, point) in points.iter().enumerate() {
         budget.spend(1 + left.len() as u64 / 100)?;

@@ -1,5 +1,8 @@
-//! Conditional facts, which hold in one case only. A case is that a variable with few values has
-//! one of them, or that a bound is or is not tight, as in a loop's first or last iteration.
+//! Conditional facts, such as "if `i != 0` then `max == best`".
+//!
+//! There are two kinds of condition. One is that a variable with few possible values has a
+//! particular one. The other is that a bound is, or is not, met with equality, as in a loop's first
+//! or last iteration.
 
 use std::collections::BTreeSet;
 
@@ -12,16 +15,18 @@ use crate::proof::hull::Hull;
 /// The fewest examples that a case needs. With fewer, too many facts hold by chance.
 const MIN_EXAMPLES: usize = 4;
 const MAX_VALUES: usize = 4;
-/// The most cases that are taken from the samples, and the most cases in all.
+/// The limits on the cases that come from the samples, and on all cases together.
 const MAX_SAMPLED: usize = 16;
 const MAX_CASES: usize = 24;
 /// An equality with larger coefficients or more terms probably holds by chance.
 const MAX_FACTOR: i128 = 10;
 const MAX_PARTS: usize = 4;
-/// Only a bound this close to 0 is likely to separate a corner case.
+/// A bound is used as a condition only if its limit is this close to 0. Others rarely mark a corner
+/// case.
 const MAX_LIMIT: i128 = 2;
 
-/// Compares a constant plus multiples of quantities with 0.
+/// A linear condition: a constant, pairs of a coefficient and a quantity's index, and how their sum
+/// compares with 0.
 #[derive(Clone, PartialEq)]
 struct Condition(i128, Vec<(i128, usize)>, Sign);
 
@@ -205,9 +210,10 @@ impl Cases {
         self.0.is_some()
     }
 
-    /// Adds an example, which `base` and `bounds` must not include yet. An example that breaks a
-    /// small bound may be a corner case that no sample had, so the facts so far are kept as a case
-    /// that is conditional on that bound.
+    /// Adds an example. Call this before adding it to `base` and `bounds`.
+    ///
+    /// An example that breaks a bound near 0 may be a corner case that no sample reached. The facts
+    /// known so far are then kept under the condition that the bound holds.
     pub fn admit(
         &mut self,
         quantities: &[Quantity],

@@ -25,7 +25,8 @@ pub(super) struct Claims<'a> {
     pub effort: Effort,
 }
 
-/// `stride * k + constant`, plus a multiple of a number.
+/// Builds the subscript `stride * k + constant`, optionally plus a multiple of one of the node's
+/// numbers.
 fn subscript(stride: i64, constant: i64, number: Option<(i64, usize)>) -> Sum {
     let number = number.map(|(factor, number)| (factor, Atom::Number(number)));
     Sum(
@@ -49,7 +50,7 @@ fn against(atom: &Atom, factor: i64, constant: i64, sign: Sign) -> Relation {
     Relation(Sum(-factor * constant, vec![(factor, atom.clone())]), sign)
 }
 
-/// A classification of a claim, just detailed enough to tell which other claims it subsumes.
+/// The kind of a claim, which is used to tell which other claims it subsumes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ClaimKind {
     AtLeast(usize, i64),
@@ -185,7 +186,8 @@ impl Claims<'_> {
                         vec![(factor, own.clone()), (-factor, Atom::Number(number))],
                     )
                 };
-                // A running maximum or minimum equals some element at most points.
+                // Look for a running maximum or minimum: a number that equals some element in most
+                // of the sample points.
                 let is_reached = |point: &&&Point| {
                     self.probes
                         .iter()
@@ -252,8 +254,8 @@ impl Claims<'_> {
         subscripts
     }
 
-    /// The value that `of` has at more than half of the probes at which it is defined, if there is
-    /// one.
+    /// The majority value of `of`, over all the probes at which it is defined. `None` if no value
+    /// has a majority.
     fn commonest(&self, of: impl Fn(&Point, i128) -> Option<i128>) -> Option<i64> {
         let mut counts = BTreeMap::new();
         for value in self
@@ -329,8 +331,8 @@ impl Claims<'_> {
         claims
     }
 
-    /// Claims that the element is `source` plus or minus a counter, perhaps only until it reaches 0
-    /// or a variable's value.
+    /// Claims that the element equals `source` plus or minus a counter. A variant covers an element
+    /// that stops changing once it reaches 0 or some variable's value.
     fn counted(&self, source: &Atom) -> Vec<Fact> {
         let own = self.own();
         let subscripts = || {

@@ -17,11 +17,11 @@ use crate::proof::constants::Constants;
 use crate::proof::hull::Hull;
 use crate::proof::indices::Use;
 
-/// The most numbers that are used as factors, and the most totals that are tried.
+/// The limits on the numbers that are tried as factors, and on the totals that are tried.
 const MAX_FACTORS: usize = 9;
 const MAX_TOTALS: usize = 16;
-/// With fewer points, or in an equality with more terms or larger coefficients, too much holds by
-/// chance.
+/// The limits on an equality: its fewest points, most terms and largest coefficient. Beyond them,
+/// too many equalities hold by chance.
 const MIN_POINTS: usize = 8;
 const MAX_PARTS: usize = 7;
 const MAX_FACTOR: i128 = 12;

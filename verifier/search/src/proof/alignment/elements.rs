@@ -17,8 +17,9 @@ pub(super) fn plus(number: usize, constant: i64) -> Sum {
     Sum(constant, vec![(1, Atom::Number(number))])
 }
 
-/// Returns as quantities: whether each string has its terminator, the input values that some number
-/// holds and, with thorough effort, the elements that the programs' variables index.
+/// Returns these quantities: whether each string has its terminator, and each input value that
+/// equals one of the node's numbers. [`Effort::Thorough`] adds the elements that the programs'
+/// variables index.
 pub(super) fn elements(
     cut: &Cut,
     points: &[Point],
@@ -73,7 +74,7 @@ pub(super) fn elements(
             let is_wanted = if is_input {
                 varies && numbers.iter().flatten().any(|number| *number == values)
             } else if effort == Effort::Quick {
-                // A constant last character, such as the newline that `fgets` leaves.
+                // Keep a last character that is constant, such as the newline that `fgets` leaves.
                 !varies
                     && matches!(&atom, Atom::Element(_, place) if extent.text.is_some_and(|length| *place == plus(length, -1)))
             } else {

@@ -1,8 +1,8 @@
-//! The extended attempts: schedules with an unroll ratio, and facts about products, totals and
-//! strides.
+//! The extended attempts, which follow when the ordinary ones fail. They use schedules with an
+//! unroll ratio, and facts about products, totals and strides.
 //!
-//! A failed attempt names the node that it could not get past. The next schedule to be tried is the
-//! one that repeats the failed choice of movers at the fewest such nodes.
+//! Each failed attempt records the node at which it failed, and which runs moved there. The search
+//! next tries the schedule that repeats the fewest of those choices.
 
 use std::ops::ControlFlow;
 
@@ -22,8 +22,8 @@ const ATTEMPT_SHARE: f64 = 0.6;
 const MAX_SCHEDULES: usize = 5;
 
 impl<T> Search<'_, T> {
-    /// The sampled schedules in which products or totals explain otherwise unrelated variables,
-    /// sorted by how many stay unrelated.
+    /// The sampled schedules under which a product or a total relates variables that no linear
+    /// equality does. Those that leave the fewest variables unrelated come first.
     pub(super) fn nonlinear_schedules(&self) -> Vec<Schedule> {
         let nonlinear = |each: &SampledSchedule| {
             let SampleTraces { nodes, points, .. } = &each.traces;

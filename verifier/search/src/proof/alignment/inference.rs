@@ -32,8 +32,8 @@ pub(super) const MAX_NODES: usize = 150;
 /// A larger output backlog means that one program prints in a loop while the other does not.
 const MAX_BACKLOG: usize = 120;
 
-/// Once a loop's back edge has weakened its invariant this often, bounds widen only to likely
-/// sizes.
+/// How often a loop's back edge may weaken its invariant with the full list of thresholds. After
+/// that, bounds widen straight to likely sizes.
 const FINE_WIDENINGS: usize = 1;
 
 const STUCK: Rejection = Rejection::Incomplete("the solver's example breaks no candidate");

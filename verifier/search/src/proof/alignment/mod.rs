@@ -60,8 +60,8 @@ enum Effort {
     Thorough,
 }
 
-/// A schedule under which the samples raise no alarm. Its `penalty` counts the unrelated variables
-/// and the output drift, and lower is better.
+/// A schedule under which the samples raise no alarm. Its `penalty` counts the variables that no
+/// equality relates, and how far the outputs drift apart. Lower is better.
 struct SampledSchedule<'a> {
     schedule: Schedule,
     traces: SampleTraces<'a>,
@@ -88,7 +88,7 @@ pub fn align(task: &Task, budget: &Budget) -> Option<Proved> {
     prove(task, budget).ok()
 }
 
-/// The only cause that a failure names is [`Rejection::MayOverflow`], since any other alarm may be
+/// The only alarm that a failure reports is [`Rejection::MayOverflow`], since any other may be
 /// spurious.
 pub(super) fn prove(task: &Task, budget: &Budget) -> Result<Proved, Rejection> {
     let overflowing = Cell::new(0);
@@ -142,8 +142,8 @@ impl<'a, T> Search<'a, T> {
             follows_input: true,
             ..Schedule::lockstep(Pauses::Reads)
         }])?;
-        // Unroll ratios are counted at loop heads. A program that reads input does not pause there
-        // yet, so its ratios are tried below.
+        // Unroll ratios are counted at loop heads. Under `Pauses::Reads`, a program that reads
+        // input pauses before its reads instead, so its ratios are tried further down.
         if self.product.automaton().is_none() {
             for number in 0..self.sampled.len() {
                 let SampledSchedule {

@@ -168,9 +168,9 @@ impl Numbers {
         });
     }
 
-    /// Drops each bound on a single quantity that `example` breaks, if that quantity is also
-    /// bounded by one that is `steady` (unchanged by the loop). Otherwise a counter would be
-    /// widened through every threshold, with one pass over its loop for each.
+    /// Drops each constant bound that `example` breaks, such as `i <= 3`, if the quantity is also
+    /// bounded by one that the loop leaves unchanged (`steady`), as in `i <= n`. Widening the bound
+    /// instead would take one pass over the loop for each threshold.
     pub fn release_counters(&mut self, example: &[i128], steady: &[bool]) {
         let held: Vec<_> = self
             .bounds
@@ -197,12 +197,14 @@ impl Numbers {
         });
     }
 
-    /// Whether [`Self::facts`] omits facts that it does not imply, and which may appear later.
+    /// Whether [`Self::facts`] may gain a fact after a later example, because it leaves out some
+    /// that it does not imply.
     pub fn hides_facts(&self) -> bool {
         self.hull.hides_rows() || self.cases.are_tried()
     }
 
-    /// The tightest bound on each pair of representatives, without those that two others imply.
+    /// The tightest bound on each pair of quantities, except those that follow from two others. One
+    /// quantity represents all that the hull makes equal to it, up to a constant.
     fn shown_bounds(&self) -> Vec<Bound> {
         let representatives = self.hull.representatives();
         let of = |side: Option<usize>| side.map_or((None, 0), |number| representatives[number]);

@@ -18,8 +18,8 @@ use super::sample_traces::SampleTraces;
 const BEST: usize = 6;
 /// A sequence with more loops is truncated, and the remaining loops run in lockstep.
 const MAX_LOOPS: usize = 24;
-/// The most passes of a repeated loop, and the cost of each. The cost cancels what a well-matched
-/// pair adds to the score, so that fewer passes rank first.
+/// A repeated loop makes at most this many passes. Each pass costs as much as a well-matched pair
+/// of loops scores, so that a pairing with fewer passes ranks first.
 const MAX_PASSES: usize = 4;
 const PASS_COST: i64 = 200;
 
@@ -34,7 +34,7 @@ pub(super) struct Loop {
     pub visits: Vec<(i64, i64)>,
 }
 
-/// The loops that make one stage.
+/// The loops that run in one stage of the schedule: one from each program, or one alone.
 #[derive(Clone, Copy)]
 struct Group<'l> {
     loops: [Option<&'l Loop>; 2],
@@ -146,8 +146,8 @@ impl<'l> Pairing<'l> {
         }
     }
 
-    /// Runs a loop without a partner. Inner loops come first, so that a program waits at an outer
-    /// head until the other has left them too.
+    /// The pairing in which `outer` runs without a partner. Its inner loops get earlier stages, so
+    /// that the other program waits until they have ended too.
     fn alone(side: usize, outer: &'l Loop) -> Self {
         let mut pairing = outer.inner.iter().fold(Self::default(), |pairing, inner| {
             pairing.then(&Self::alone(side, inner))
@@ -221,7 +221,7 @@ fn together<'l>(one: &'l Loop, other: &'l Loop) -> Vec<Pairing<'l>> {
     let score = likeness + if surplus.is_some() { 200 } else { 20 };
     let mut starts = vec![(0, score)];
     if let Some(surplus) = surplus.filter(|_| one.inner.is_empty() && other.inner.is_empty()) {
-        // A head is reached once more than a read in the body is.
+        // A loop reaches its head once more than it reaches a read in its body.
         match [one, other].map(|each| i64::from(!each.is_at_head)) {
             [1, 1] => {}
             [0, 0] => starts.push((surplus, score + 1)),

@@ -73,7 +73,8 @@ impl Bound {
             .fold(0, i128::saturating_add)
     }
 
-    /// The variable terms of `limit - high + low`, each as its coefficient and its quantity.
+    /// The terms of `limit - high + low` other than the constant, each as a coefficient and a
+    /// quantity's index.
     pub fn parts(&self) -> impl Iterator<Item = (i128, usize)> + use<> {
         let high = self.high.map(|high| (-self.factors[0], high));
         high.into_iter()

@@ -15,14 +15,15 @@ use crate::proof::hull::Hull;
 use crate::proof::samples::sample;
 
 const MAX_RUNS: usize = 32;
-/// The number of runs may exceed `MAX_RUNS`, up to one run for this many steps.
+/// A large step budget allows more than `MAX_RUNS` runs: one for each this many steps.
 const STEPS_PER_RUN: usize = 20;
-/// The most inputs that are tried. One that `requires` or the grammar rejects at once does not
-/// count as a run.
+/// At most this many inputs are tried. An input that `requires` or the grammar rejects at once is a
+/// try, but not a run.
 const MAX_TRIES: usize = 200;
 const MAX_STEPS_PER_RUN: usize = 90;
 /// A loop that has filled this many elements in a row is assumed to fill a whole array, however
-/// small the input. Its further steps are not counted, and only the last one's point is kept.
+/// small the input is. Its later steps do not count towards the limit, and only the last of them is
+/// recorded as a point.
 const FILLED: usize = 16;
 const MAX_FILLING_STEPS: usize = 300;
 
@@ -149,8 +150,8 @@ impl<'c> SampleTraces<'c> {
                 .expect("the solver has a sample")
                 .arrive(&node.cut.values);
             let mut numbers = node.cut.origins.iter().zip(&point.numbers);
-            // Beyond this size, the point no longer holds all the input that was read or all of an
-            // array argument.
+            // A point keeps only the first `Cells::KEPT` elements of the input and of each array
+            // argument, so end a run that needs more.
             if numbers.any(|(origin, &value)| {
                 value >= Cells::KEPT
                     && (origin.role == Role::Position
@@ -230,7 +231,8 @@ impl<'c> SampleTraces<'c> {
         })
     }
 
-    /// The largest number of different output backlogs that occur at one pair of locations.
+    /// How far the outputs drift apart: the greatest number of distinct backlogs at any one pair of
+    /// locations.
     pub fn drift(&self) -> usize {
         let mut backlogs: FxHashMap<_, FxHashSet<_>> = FxHashMap::default();
         for Node { state, .. } in &self.nodes {
@@ -265,9 +267,10 @@ impl<'c> SampleTraces<'c> {
     }
 
     /// Counts the variables that change at a node where no equality relates them to others. The
-    /// final value of such a variable is hard to prove, so the best schedule leaves the fewest. Two
-    /// kinds are not counted: the variables of a program that `repeats` a loop, which are related
-    /// in one pass only, and the numbers that `also_tied` gives for a node.
+    /// final value of such a variable is hard to prove, so the best schedule leaves the fewest.
+    ///
+    /// The variables of the side that `repeats` a loop are not counted, since they are related in
+    /// one pass only. Neither are the numbers that `also_tied` returns for a node.
     pub fn unrelated_variables(
         &self,
         repeats: Option<Side>,

@@ -1,5 +1,5 @@
-//! Segments, which are the index ranges over which a claim about an array is quantified, and
-//! probes, which are the concrete indices at which it is tested.
+//! Segments and probes. A *segment* is a range of indices over which a claim about an array is
+//! quantified. A *probe* is a concrete index at which the claim is tested.
 
 use std::collections::BTreeSet;
 
@@ -39,7 +39,7 @@ pub(super) fn mask(probes: &[i128], test: impl Fn(i128) -> bool) -> u64 {
         .rfold(0, |mask, &index| mask << 1 | u64::from(test(index)))
 }
 
-/// `factor * (part - end) >= 0`.
+/// Builds the relation `factor * (part - end) >= 0`.
 fn limit(part: &Atom, factor: i64, end: &Sum) -> Relation {
     let parts = end
         .1

@@ -20,7 +20,7 @@ use super::{Effort, SAMPLE_STEPS, Search};
 use crate::inputs::near_constants;
 use crate::proof::completion::named;
 
-/// Just under half of the budget, since checking the result costs as much again.
+/// The search gets just under half of the budget, since checking its result costs as much again.
 const WALK_SHARE: f64 = 0.48;
 const INFERENCE_SHARE: f64 = 0.4;
 /// How many inputs are tried in the search for a valid one, and their share of the budget.

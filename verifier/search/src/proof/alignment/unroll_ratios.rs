@@ -7,8 +7,8 @@ use proofmark_product::{Round, Schedule, UnrollRatio};
 
 use super::pairing::{Loop, Loops};
 
-/// The most loops that lead one follower, and the most steps that it takes for one leading
-/// iteration.
+/// The limits on how many loops lead one follower, and on the follower's steps for each of their
+/// iterations.
 const MAX_LOOPS: usize = 3;
 const MAX_RATIO: u8 = 8;
 /// A ratio needs this many samples in which the follower iterates at least twice.
@@ -27,8 +27,11 @@ fn innermost(outer: &Loop) -> Vec<&Loop> {
     }
 }
 
-/// Fits the follower's steps per iteration of each leading loop. The fit leaves the fewest of the
-/// follower's iterations over, and in each run fewer than the largest ratio.
+/// Chooses a ratio for each leading loop: how many steps the follower takes for each of its
+/// iterations.
+///
+/// In every run, the follower's remaining iterations must be fewer than the largest ratio. Among
+/// such choices, the one with the smallest total remainder wins.
 fn fit_ratios(leading: &[Vec<i64>], following: &[i64]) -> Option<Vec<u8>> {
     let informative = following
         .iter()
@@ -60,8 +63,8 @@ fn fit_ratios(leading: &[Vec<i64>], following: &[i64]) -> Option<Vec<u8>> {
     fitting.min().map(|(_, choice)| choice)
 }
 
-/// Records the ratio of `outer` and of the loops in it, down to the `unrolled` ones. A loop that
-/// only surrounds those gets no steps.
+/// Records the ratios of `outer` and its inner loops, down to the `unrolled` ones. A loop that
+/// merely contains an unrolled loop gets the ratio 0.
 fn enter(outer: &Loop, unrolled: &[(&Loop, u8)], loops: &mut BTreeMap<String, Round>) {
     let own = unrolled.iter().find(|(each, _)| each.head == outer.head);
     let round = Round {
@@ -92,8 +95,8 @@ fn fit(row: &[Loop], unrolled: Vec<&Loop>, follower: &Loop) -> Option<BTreeMap<S
 }
 
 impl Loops {
-    /// The schedules in which a loop follows several consecutive loops, a loop nest, or a loop
-    /// whose one iteration matches several of its own.
+    /// The schedules in which one loop is aligned with several consecutive loops, with a loop nest,
+    /// or with an unrolled version of itself.
     pub fn unrolled_schedules(&self) -> Vec<Schedule> {
         let mut schedules = self.led_by(|row, follower| {
             let loops = fit(row, row.iter().flat_map(innermost).collect(), follower)?;
@@ -153,8 +156,8 @@ impl Loops {
         schedules
     }
 
-    /// Builds schedules for three or more runs, where one run is as long as the others together and
-    /// follows them one after another.
+    /// Builds schedules for three or more runs, where one run is as long as all the others
+    /// together. It is aligned with each of the others in order.
     fn in_a_row(&self) -> Vec<Schedule> {
         let (mut schedules, count) = (Vec::new(), self.outermost.len());
         for follower in (0..count).filter(|_| count > 2) {

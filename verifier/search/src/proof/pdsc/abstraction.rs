@@ -1,5 +1,6 @@
-//! The predicate abstraction of the product. An abstract state is a node, with the outcome of each
-//! test and the other literals that hold throughout it. Its successors are computed on demand.
+//! The predicate abstraction of the product. An abstract state consists of a node, the outcome of
+//! each branch condition (test), and the other literals that are known to hold. Successors are
+//! computed on demand.
 
 use std::rc::Rc;
 

@@ -2,8 +2,8 @@
 //!
 //! It starts as lockstep. An abstract run that ends in an error rules out the last choice that it
 //! made, and a state with no choice left counts as an error itself. Every choice moves a run that
-//! has not ended, so no composition waits for ever on one that has. The proof's ranks rule out
-//! waiting on a run that never ends.
+//! has not ended, so every step makes progress. The proof's ranks rule out waiting on a run that
+//! never ends.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;

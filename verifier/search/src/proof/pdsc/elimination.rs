@@ -17,7 +17,7 @@ use super::predicates::Predicates;
 use super::projection::{eliminate, parts, project};
 use super::refinement::{Abduction, before};
 
-/// What each equality that held before the transition says after it.
+/// Rewrites each equality that held before the transition in terms of the variables after it.
 fn carried(problem: &Abduction) -> Vec<Literal> {
     let Some(source) = problem.source else {
         return Vec::new();
@@ -54,8 +54,8 @@ fn carried(problem: &Abduction) -> Vec<Literal> {
     held.flat_map(carry).collect()
 }
 
-/// How many runs a literal relates. A literal about a single run usually just counts the iterations
-/// of one counterexample.
+/// Counts the runs whose changing variables occur in a literal. A literal about a single run
+/// usually just counts the iterations of one counterexample, and so is of little use.
 fn runs(literal: &Literal, examples: &Examples) -> usize {
     let changing = literal.0.parts.keys().filter_map(|part| match part {
         Part::Number(origin) if examples.changes(*origin) || origin.role == Role::Result => {
@@ -112,8 +112,8 @@ pub(super) fn refine(
     }
     if !problem.has_bad_state_with(&equalities, solver)? {
         sort_by_worth(&mut equalities, problem, examples);
-        // A step that shifts one relation between the runs shifts the others too. Adding them all
-        // now saves further counterexamples.
+        // If a step changes one equality between the runs, it usually changes the others too.
+        // Adding them all at once saves further counterexamples.
         let ties = equalities
             .iter()
             .filter(|equality| runs(equality, examples) > 1);

@@ -46,7 +46,8 @@ fn sample(product: &Product, constants: &Constants, run: usize) -> Sample {
                 None,
             ) if high <= u64::MAX.into() => {
                 let mut random = seeded((run, name));
-                // A flag is often tested against 0.
+                // Make 0 more likely than the other values, since flags are often tested against
+                // it.
                 random.random_range(-2..=9).max(0).clamp(low, high)
             }
             _ => choose(

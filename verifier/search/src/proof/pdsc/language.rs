@@ -16,8 +16,8 @@ pub(super) enum Part {
     Number(Origin),
     /// An element of an array that all runs share and none changes.
     Element(Origin, Linear),
-    /// A term that the language cannot express. Like `Earlier`, a variable's value before a step,
-    /// it exists only to be eliminated.
+    /// A term that the language cannot express. It exists only to be eliminated, as does `Earlier`,
+    /// which is a variable's value before a step.
     Other(Term),
     Earlier(Box<Part>),
 }
@@ -127,7 +127,8 @@ impl From<Part> for Linear {
 }
 
 impl Literal {
-    /// `None` if it is constant, or has large numbers.
+    /// Normalises the comparison. Returns `None` if it is constant, or if its numbers are too
+    /// large.
     pub fn new(mut linear: Linear, sign: Sign) -> Option<Self> {
         let first = *linear.parts.values().next()?;
         let mut divisor = linear
@@ -161,13 +162,13 @@ impl Literal {
         }
     }
 
-    /// `None` if the node lacks one of its variables.
+    /// The literal as a relation over a node's variables, or `None` if the node lacks one of them.
     pub fn relation(&self, cut: &Cut) -> Option<Relation> {
         Some(Relation(self.0.sum(cut)?, self.1))
     }
 
-    /// The literal as a formula: over the state that was cut with `cut.values`, or over any state
-    /// of the node with `cut.variables`.
+    /// The literal as a formula. Pass `cut.values` to describe the state that was cut, or
+    /// `cut.variables` to describe any state of the node.
     pub fn formula(&self, cut: &Cut, values: &Valuation) -> Option<Formula> {
         Some(self.relation(cut)?.formula(values, Index::none()))
     }

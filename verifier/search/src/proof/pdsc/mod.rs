@@ -43,8 +43,8 @@ fn schedule() -> Schedule {
     Schedule::lockstep(Pauses::Loops)
 }
 
-/// `attempt` is called with each input on which a counterexample may be real, and breaks if the
-/// input refutes.
+/// Searches for a proof. `attempt` is given each input that may be a real counterexample, and stops
+/// the search if that input refutes the submission.
 pub(super) fn search(
     product: &Product,
     refinement: Refinement,

@@ -45,7 +45,8 @@ impl Abduction<'_> {
         )
     }
 
-    /// The argument that a variable which never changes is known to equal.
+    /// If `part` is a variable that never changes and is known to equal an argument, returns that
+    /// argument.
     pub fn original(&self, part: &Part, examples: &Examples) -> Option<&Part> {
         self.known.iter().find_map(|Literal(linear, sign)| {
             match (
@@ -127,7 +128,8 @@ pub(super) fn before(part: &Part, after: &Cut, translation: &mut Translation) ->
     }
 }
 
-/// Returns `None` if the whole run may be real.
+/// Finds the last step at which the counterexample is infeasible. Returns `None` if the whole run
+/// may be real.
 pub(super) fn find_spurious_step<'a>(
     abstraction: &'a Abstraction,
     Counterexample { steps, alarm }: &'a Counterexample,

@@ -13,7 +13,8 @@ use rand::Rng;
 
 use crate::proof::samples::seeded;
 
-/// The range of the arguments in successive groups of runs. A wrong claim fails on the first few.
+/// The range of the arguments in each successive group of runs. A wrong claim usually fails in the
+/// first few runs.
 const SPREADS: [(i128, i128); 6] = [(2, 4), (1, 7), (1, 3), (0, 2), (-2, 3), (-3, 1)];
 const RUNS_PER_SPREAD: usize = 5;
 const MAX_ORDERS: usize = 24;
@@ -29,8 +30,9 @@ pub(super) fn bound(position: usize, factor: i64, limit: i64) -> Relation {
     )
 }
 
-/// Finds the first matching of parameters that no run with positive arguments contradicts. Returns
-/// one claim for each precondition that excludes all contradicting runs, the weakest first.
+/// Finds the first matching of parameters that holds on all runs with positive arguments. Other
+/// runs may contradict it, so this returns one claim for each precondition that excludes those
+/// runs, the weakest first.
 pub(super) fn plausible(
     pairing: &Pairing,
     base: &Product,

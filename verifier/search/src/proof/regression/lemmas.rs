@@ -1,8 +1,8 @@
 //! Proves claims about pairs of functions, the callees before their callers.
 //!
 //! The claims about one strongly connected component of the call graph are assumed together. One
-//! that fails is dropped, so that its function is inlined, and the rest are tried again. The pairs
-//! that remain break every cycle, if any set does.
+//! that fails is dropped, so that its function is inlined, and the rest are tried again. Every
+//! cycle of calls must keep at least one proved pair, since recursion cannot be inlined.
 
 use std::ops::ControlFlow;
 
@@ -121,7 +121,8 @@ impl<'a> Lemmas<'a> {
         )
     }
 
-    /// The sets of the reference's functions to inline: none, those without a loop, and all that do not recurse.
+    /// The sets of the reference's functions to try inlining, in order: none, those with neither
+    /// loops nor recursion, and all those without recursion.
     pub fn inlinings(&self, pairing: &Pairing, caller: FunctionId) -> Vec<Vec<FunctionId>> {
         let graph = &self.matching.graphs[0];
         let flat = || {

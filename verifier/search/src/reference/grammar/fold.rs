@@ -13,8 +13,8 @@ use super::tokens::{Reading, Token};
 use super::{patterns, relations};
 
 const MOST_DEPTH: usize = 12;
-/// A value selects the alphabet of the next text only if it has at most this many options, and each
-/// has enough examples.
+/// A value may act as a mode, which selects the alphabet of the next text. It must have at most
+/// this many distinct values, each with enough examples.
 const MOST_MODES: usize = 3;
 const LEAST_PER_MODE: usize = 5;
 
@@ -76,7 +76,8 @@ impl Row<'_> {
     }
 }
 
-/// The site that is read next. A row whose loop has no iterations is already past it.
+/// The earliest of the sites that the rows read next. Rows can differ, since one whose loop has no
+/// iterations is already at a later site.
 fn next_site(rows: &[Row]) -> Option<usize> {
     let heads: BTreeSet<_> = rows.iter().filter_map(Row::site).collect();
     let comes_later = |head: usize| {
@@ -87,8 +88,8 @@ fn next_site(rows: &[Row]) -> Option<usize> {
     first.or(heads.first()).copied()
 }
 
-/// Groups the rows by their next site, if the previous value determines that site and has few
-/// options.
+/// Splits the rows into the branches of a choice, by their next site. Returns `None` unless the
+/// previous value determines that site and has few distinct values.
 fn ways<'t>(rows: &[Row<'t>]) -> Option<Vec<Vec<Row<'t>>>> {
     let (mut sites, mut ways) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
     for row in rows {
@@ -131,7 +132,7 @@ fn iterations<'t>(rows: &mut [Row<'t>], head: usize) -> Vec<Vec<Row<'t>>> {
     rows.iter_mut().map(cut).collect()
 }
 
-/// An expression of the variables that gives each row's count.
+/// Finds an expression over the variables in scope that equals each row's count.
 fn count(rows: &[Row], counts: &[usize], scope: &Scope) -> Option<String> {
     let different = BTreeSet::from_iter(counts).len();
     let found = integer_terms(scope).into_iter().find(|term| {
@@ -147,7 +148,7 @@ fn count(rows: &[Row], counts: &[usize], scope: &Scope) -> Option<String> {
     Some(found?.text)
 }
 
-/// The first value of a loop's last iteration, with which no other iteration starts.
+/// A value that ends a loop: it starts the last iteration, and no other.
 enum Sentinel<'t> {
     Exactly(&'t [u8]),
     Negative,
@@ -175,7 +176,8 @@ fn sentinel<'t>(loops: &[Vec<Row<'t>>]) -> Option<Sentinel<'t>> {
     }
 }
 
-/// The commands for a text whose characters depend on the value before it, which is the last of `scope`.
+/// The commands for a text whose alphabet depends on the value before it. That value is the last
+/// variable of `scope`.
 fn by_mode(site: &Site, name: &str, rows: &[Row], scope: &Scope) -> Option<Vec<Command>> {
     let mode = scope
         .last()

@@ -138,7 +138,8 @@ impl Search {
         }
         let numbers = Vec::from_iter(rests.iter().map(|rest| &rest.numbers[..]));
         let mut options = explained_counts(&numbers);
-        // The line of an empty list is blank, and so it is not among the lines.
+        // An empty list has a blank line, and blank lines have been dropped. So its block takes no
+        // line.
         let unless_empty = |counts: &Vec<usize>| Vec::from_iter(counts.iter().map(|&it| it.min(1)));
         let optional: Vec<_> = options.iter().map(unless_empty).collect();
         if left[0] > 3 && left.iter().all(|&count| count == left[0]) {

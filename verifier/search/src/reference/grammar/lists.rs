@@ -50,7 +50,8 @@ impl<'l, 't> Lists<'l, 't> {
             let last = fields.last().filter(|_| field == fields[0]);
             let order = (last.into_iter().chain([&field]))
                 .find_map(|&earlier| Some((earlier, self.order(field, earlier)?)));
-            // The order of the other fields follows from that of a chain.
+            // A chain, such as `end[i - 1] < start[i]`, already implies the order of the other
+            // fields.
             if let Some((earlier, operator)) = order.filter(|_| !is_chain) {
                 is_chain = earlier != field;
                 self.keep_order(body, field, operator, earlier);

@@ -96,7 +96,7 @@ fn alphabet(bytes: &[u8]) -> BTreeSet<u8> {
 /// Whether these long numbers are all written with the same few digits, as binary ones are.
 pub(super) fn has_few_digits(seen: &Texts) -> bool {
     let different = Vec::from_iter(BTreeSet::from_iter(seen.iter().copied()));
-    // Round numbers consist mostly of zeros and nines.
+    // Round numbers such as 100 and 999 also have few digits, so a 9 rules the pattern out.
     let digits = alphabet(&different.concat());
     different.len() >= 10 && lengths(seen).1 > 2 && digits.len() <= 3 && !digits.contains(&b'9')
 }
@@ -129,7 +129,8 @@ fn word(seen: &Texts) -> Vec<u8> {
             };
         }
     }
-    // A narrower class is accepted only if chance alone would have broken it a few times.
+    // Accept a narrower class only if the wider one would, by chance, have given a few other
+    // characters.
     let narrower = |edge: Vec<u8>| {
         let members = &alphabet(&edge) & &all;
         let outside = bytes.iter().filter(|byte| !members.contains(byte)).count();

@@ -71,7 +71,7 @@ enum Side {
 }
 
 impl Side {
-    /// How far `bound` lies on this side of `number`.
+    /// The distance from `number` to `bound`. It is negative if `bound` lies on the wrong side.
     fn distance(self, number: i128, bound: i128) -> i128 {
         match self {
             Self::Lower => number.saturating_sub(bound),
@@ -89,7 +89,7 @@ impl Side {
     }
 }
 
-/// A term that lies on one side of the value in every row.
+/// A term that is a lower bound, or an upper bound, on the value in every row.
 struct Bound<'b> {
     term: &'b Term,
     /// The distinct numbers at which the bound is tight.
@@ -227,8 +227,8 @@ impl Observed<'_, '_> {
         facts
     }
 
-    /// A fact about the numbers in its range that the value avoids: all but a few options, those
-    /// with certain remainders, or zero.
+    /// A fact about the gaps in the value's range: it takes only a few values, it has a fixed
+    /// remainder, or it is never zero.
     fn gaps(&self) -> Option<Command> {
         let (name, (least, most)) = (&self.variable.name, self.least_and_most());
         let different = self.counts.len();
@@ -274,8 +274,8 @@ impl Observed<'_, '_> {
         (other.kind == Kind::Integer).then(|| Command::fact(test, Support::Weak))
     }
 
-    /// Disequalities with the earlier values of the same kind that this value never equals,
-    /// although it is sometimes above and sometimes below them.
+    /// Facts of the form `x != y`, for each earlier value `y` of the same kind that is sometimes
+    /// smaller and sometimes larger than this one, but never equal.
     fn inequalities(&self) -> Vec<Command> {
         let own = self.earlier.len();
         let inequality = |(at, other): (usize, &Variable)| {

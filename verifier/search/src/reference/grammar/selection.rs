@@ -1,7 +1,9 @@
 //! Chooses which of the facts that hold on every test the grammar asserts.
 //!
-//! The usual facts are kept. So are the likely ones, and the computed bounds that rule out some generated input, unless
-//! they leave the generator few inputs. A weak fact is kept if the reference has undefined behaviour on most of the generated inputs that break it, as on a divisor of zero.
+//! That depends on a fact's [`Support`]. A usual fact is kept. A likely fact is kept unless it
+//! leaves the generator too few inputs, and so is a computed bound that rules out some generated
+//! input. A weak fact is kept if the reference has undefined behaviour on most of the generated
+//! inputs that break it, as on a divisor of zero.
 
 use proofmark_ctd::Grammar;
 use proofmark_interp::{self as interp, Ending, Limits};

@@ -25,7 +25,7 @@ pub(super) struct Variable {
 pub(super) struct Value<'t> {
     /// Empty for a counter or a total.
     pub text: &'t [u8],
-    /// An integer itself, a float in billionths, or the length of a text.
+    /// The value as a number: an integer's value, a float's in billionths, or a text's length.
     pub number: i128,
 }
 
@@ -94,7 +94,7 @@ pub(super) struct Term {
 }
 
 impl Term {
-    /// `None` on an overflow.
+    /// The term's value, or `None` if computing it overflows.
     pub fn value(&self, values: &[Value]) -> Option<i128> {
         let [left, right] = self.operands.map(|at| values[at].number);
         (self.operation)(left, right)
@@ -123,7 +123,8 @@ const FORMS: [(&str, Complexity, Operation); 14] = [
     }),
 ];
 
-/// The integer expressions over `scope`: the simplest first, and among those the ones of the latest variables.
+/// The integer expressions over `scope`. The simplest come first, and among equally simple ones
+/// those that use the latest variables.
 pub(super) fn integer_terms(scope: &[Variable]) -> Vec<Term> {
     let operands = (0..scope.len()).rev();
     let operands: Vec<_> = operands

@@ -7,8 +7,8 @@ use proofmark_ir::Program;
 
 use crate::reference::machine;
 
-/// The table of sites, whose indices identify them. Consecutive character reads in a line form one
-/// token, at the first read's site.
+/// All the sites, each identified by its index. Consecutive character reads in a line form one
+/// token, which has the site of the first read.
 pub(super) type Sites = Vec<(Site, Form)>;
 
 #[derive(Clone, Copy)]
