@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use proofmark_proto::BatchState;
 
-use crate::remote::{Remote, Target};
+use crate::remote::Target;
 
 pub fn run(target: Target) -> Result<ExitCode> {
-    let remote = Remote::new(&target.address)?;
+    let remote = target.address.open()?;
     let status = remote.call(async |client| client.cancel(&target.batch).await)?;
     let jobs = status.progress.sum();
     let what = match status.state {

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use prometheus::proto::MetricFamily;
 use proofmark_coordinator::{Access, Listeners, OpenError, Queue, QueueError};
+use proofmark_proto::monitoring::{self, Observed};
 use proofmark_proto::{Backoff, Client};
 
-use crate::server::{self, http};
-use crate::web;
+use crate::server;
 use settings::{Settings, Setup};
 
 /// Redis may be starting at the same moment.
@@ -43,10 +43,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         }
         let (client, pipes) = Client::in_process();
         let listener = server::bind("gRPC", listen).await?;
-        let observed = Coordinator(queue.clone(), access.clone());
-        let routes = web::routes(client, access.clone(), stopping.clone());
+        let observed = Arc::new(Coordinator(queue.clone(), access.clone()));
+        let routes = proofmark_web::routes(client, access.clone(), stopping.clone());
         let mut stop = stopping.clone();
-        let pages = http::spawn(
+        let pages = monitoring::spawn(
             server::bind("HTTP", http).await?,
             identity.as_ref(),
             observed,
@@ -89,7 +89,7 @@ async fn open(settings: proofmark_coordinator::Settings) -> Result<Queue, OpenEr
 
 struct Coordinator(Arc<Queue>, Access);
 
-impl http::Observed for Coordinator {
+impl Observed for Coordinator {
     async fn metrics(&self) -> Vec<MetricFamily> {
         [self.0.metrics().await, self.1.metrics()].concat()
     }

@@ -1,17 +1,14 @@
 //! `proofmark doctor`: what this machine lacks for grading, with one line for each need.
 
-mod memory;
-
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use proofmark_local::{cache, memory, slots_or_cpus};
 use proofmark_report::printable;
 use proofmark_runner::{Supply, try_needs};
-
-use crate::local;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 grading works, perhaps with warnings, 1 it does not")]
@@ -25,9 +22,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let slots = local::slots_or_cpus(args.slots);
+    let slots = slots_or_cpus(args.slots);
     let mut needs = try_needs();
-    let cache = cache(args.cache_dir).map_err(|error| format!("{error:#}"));
+    let cache = cache::try_writing(args.cache_dir).map_err(|error| format!("{error:#}"));
     needs.push(("cache", cache.map_or_else(Supply::Lacking, Supply::Met)));
     needs.push(("memory", memory::for_slots(slots.get())));
 
@@ -54,14 +51,4 @@ pub fn run(args: Args) -> Result<ExitCode> {
         lacking.join(", ")
     );
     Ok(ExitCode::SUCCESS)
-}
-
-fn cache(folder: Option<PathBuf>) -> Result<String> {
-    // No result is read or kept, so the toolchain does not matter.
-    let cache = local::cache::open(folder, "")?;
-    let shown = cache.root().display();
-    tempfile::tempfile_in(cache.root())
-        .and_then(|mut file| file.write_all(b"trial"))
-        .with_context(|| format!("cannot write in {shown}; pass another --cache-dir"))?;
-    Ok(format!("{shown} is writable"))
 }

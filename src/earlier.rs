@@ -1,25 +1,12 @@
-//! An earlier grading, as its `--out` folder keeps it, and the flags that say how a new one relates to it.
+//! The flags that say how a new grading relates to the earlier one in its `--out` folder.
 
-use std::fs::File;
-use std::io::{BufReader, BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use flate2::Compression;
-use flate2::read::GzDecoder;
-use flate2::write::GzEncoder;
+use anyhow::{Result, ensure};
 use proofmark_model::Blobs;
-use proofmark_plan::{Plan, Record, Regrade, Row};
-use proofmark_report::{HEADINGS, Heading, RECORD, RESULTS, ResultsFolder, printable, read_lines};
-use serde::{Deserialize, Serialize};
-
-const FORMAT: u32 = 1;
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<R> {
-    format: u32,
-    record: R,
-}
+use proofmark_plan::{Plan, Regrade};
+use proofmark_report::earlier::{Earlier, read_records, read_rows};
+use proofmark_report::{HEADINGS, Heading, RESULTS, ResultsFolder, printable, read_lines};
 
 #[derive(clap::Args, Default)]
 pub struct Relation {
@@ -35,63 +22,6 @@ pub struct Relation {
     /// Remove this assignment from `--out`, which otherwise keeps those that are not graded now
     #[arg(long, value_name = "ASSIGNMENT", requires = "out")]
     pub drop: Vec<String>,
-}
-
-#[derive(Default)]
-pub struct Earlier {
-    pub rows: Vec<Row>,
-    /// The newest first.
-    pub records: Vec<Record>,
-}
-
-/// Reads the rows from a folder that `grade`, `submit` or `export` wrote, or from its `results.jsonl`.
-pub fn read_rows(results: &Path) -> Result<Vec<Row>> {
-    let path = if results.is_file() {
-        results.into()
-    } else {
-        ResultsFolder::recover(results)?;
-        results.join(RESULTS)
-    };
-    let rows: Vec<Row> = read_lines(&path).with_context(|| {
-        format!(
-            "cannot read the results of `proofmark grade` in {}",
-            path.display()
-        )
-    })?;
-    ensure!(
-        rows.iter().all(|row| row.schema == Row::SCHEMA),
-        "{} was written by a later proofmark",
-        path.display()
-    );
-    Ok(rows)
-}
-
-/// The content of `record.json.gz`: one record after another, the newest first.
-pub fn packed<'r>(records: impl IntoIterator<Item = &'r Record>) -> Result<Vec<u8>> {
-    let mut text = BufWriter::new(GzEncoder::new(Vec::new(), Compression::fast()));
-    for record in records {
-        serde_json::to_writer(
-            &mut text,
-            &Versioned {
-                format: FORMAT,
-                record,
-            },
-        )?;
-    }
-    text.flush()?;
-    Ok(text.into_parts().0.finish()?)
-}
-
-/// Reads the records in `out`. A missing or damaged record only causes repeated work.
-pub fn read_records(out: &Path) -> Vec<Record> {
-    let Ok(file) = File::open(out.join(RECORD)) else {
-        return Vec::new();
-    };
-    let records = serde_json::Deserializer::from_reader(BufReader::new(GzDecoder::new(file)));
-    let records = records.into_iter().map_while(Result::ok);
-    records
-        .filter_map(|Versioned { format, record }| (format == FORMAT).then_some(record))
-        .collect()
 }
 
 impl Relation {

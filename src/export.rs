@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use proofmark_report::ProgressDisplay;
+use proofmark_report::{Graded, ProgressDisplay};
 
+use crate::batch;
 use crate::earlier::Relation;
 use crate::remote::Target;
 
@@ -21,9 +22,9 @@ pub struct Args {
 pub fn run(Args { target, out }: Args) -> Result<ExitCode> {
     let (remote, status) = target.open()?;
     let blobs = remote.blobs();
-    let graded = remote.graded(&status, &blobs)?;
+    let graded = Graded::new(remote.record(&status)?, &blobs)?;
     blobs.prefetch(graded.record.plan.blobs())?;
     ProgressDisplay::new().notices(&graded.notices);
     let relation = Relation::default();
-    graded.conclude(relation.lock(&out)?, &[], &relation, &blobs)
+    batch::conclude(&graded, relation.lock(&out)?, &[], &relation, &blobs)
 }

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use proofmark_plan::Job;
+use proofmark_local::{cache, grade};
+use proofmark_report::require_one_student;
 use proofmark_runner::Runner;
 
 use crate::batch::{self, Selection};
 use crate::earlier::Relation;
-use crate::local::{self, cache};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,34 +41,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
     args.relation
         .apply(&mut plan, &earlier, !args.selection.no_cache, &cache)?;
     if args.gradescope.is_some() {
-        batch::require_one_student(plan.graded_ids())?;
+        require_one_student(plan.graded_ids())?;
     }
 
-    let earlier_result = |job: &Job| {
-        // Anybody may have edited the folder, so a proof from there is checked first.
-        let recorded = || {
-            let finished = earlier
-                .records
-                .iter()
-                .find_map(|record| record.result(job, runner.toolchain()))?;
-            let is_accepted = runner.accepts_proofs(job, &finished.outcome, &cache);
-            is_accepted.ok()?.then_some(finished)
-        };
-        (!args.selection.no_cache).then(|| cache.result(job).or_else(recorded))?
-    };
-    let attempt = |job: &Job| cache.run(job, |blobs| runner.run(job, blobs));
-    let (ended, outages) = local::run(
-        plan,
-        runner.toolchain(),
-        args.slots,
-        earlier_result,
-        attempt,
-    );
+    let records = (!args.selection.no_cache).then_some(&earlier.records[..]);
+    let (ended, outages) = grade(plan, &runner, &cache, args.slots, records);
     let graded = ended.graded(&cache)?;
     if let Some(path) = &args.gradescope {
         graded.write_gradescope(path, &cache)?;
     }
-    let status = graded.conclude(out, &earlier.rows, &args.relation, &cache)?;
+    let status = batch::conclude(&graded, out, &earlier.rows, &args.relation, &cache)?;
     if let Some(outage) = outages.first() {
         bail!(
             "grading did not finish: {outage}\n  \

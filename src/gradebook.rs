@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use proofmark_report::{Heading, fill_gradebook, printable, read_lines};
-
-use crate::earlier::read_rows;
+use proofmark_report::earlier::{read_headings, read_rows};
+use proofmark_report::{fill_gradebook, printable};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,17 +26,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (rows, path) = (
-        read_rows(&args.results)?,
-        args.results.join("assignments.jsonl"),
-    );
-    let mut headings: Vec<Heading> =
-        read_lines(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(
-        headings.iter().all(|it| it.schema == Heading::SCHEMA),
-        "{} was written by a later proofmark",
-        path.display()
-    );
+    let rows = read_rows(&args.results)?;
+    let mut headings = read_headings(&args.results)?;
     if let Some(name) = &args.assignment {
         headings.retain(|heading| heading.assignment == *name);
         ensure!(

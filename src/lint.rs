@@ -1,14 +1,13 @@
 //! `proofmark lint`: what is wrong with an assignment, before anybody is graded on it.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use proofmark_course::{Entry, Loaded, load_assignments};
-use proofmark_runner::{JobContext, NO_GRAMMAR};
+use proofmark_course::{Loaded, load_assignments};
+use proofmark_local::authoring::{AuthoringSession, Lints, lints};
 
-use crate::authoring_session::{AuthoringSession, say};
+use crate::terminal::say;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 with at most notes, 1 with a warning or an error")]
@@ -16,13 +15,6 @@ pub struct Args {
     /// A folder of assignments, or one assignment
     #[arg(default_value = ".")]
     course: PathBuf,
-}
-
-#[derive(Default)]
-struct Lints {
-    error: Option<String>,
-    warnings: Vec<String>,
-    notes: Vec<String>,
 }
 
 pub fn run(Args { course }: Args) -> Result<ExitCode> {
@@ -55,92 +47,4 @@ pub fn run(Args { course }: Args) -> Result<ExitCode> {
         }
     }
     Ok(status)
-}
-
-fn lints(session: &AuthoringSession, entry: &Entry) -> Result<Lints> {
-    let mut lints = Lints {
-        warnings: entry.warnings.clone(),
-        ..Lints::default()
-    };
-    let ready = match session.prepare(&entry.assignment, true) {
-        Ok(ready) => ready,
-        Err(error) => {
-            return Ok(Lints {
-                error: Some(format!("{error:#}")),
-                ..lints
-            });
-        }
-    };
-    let has_fault = ready
-        .remarks
-        .iter()
-        .any(|remark| remark.evidence().is_some());
-    let audited = if entry.assignment.states_inputs() && !has_fault {
-        session.audit(&ready)?
-    } else {
-        Vec::new()
-    };
-    for remark in ready.remarks.iter().chain(&audited) {
-        // Like an inferred grammar, a draft is no claim of the teacher's about which inputs are valid.
-        let is_about_draft = entry.assignment.is_draft
-            && ["input.ctd", "[function]"]
-                .iter()
-                .any(|it| remark.message().contains(it));
-        let list = if is_about_draft || remark.message().starts_with(NO_GRAMMAR) {
-            &mut lints.notes
-        } else {
-            &mut lints.warnings
-        };
-        list.push(remark.message().into());
-    }
-    lints.notes.extend(entry.assignment.is_draft.then(|| match &entry.assignment.package.partial_grammar {
-        Some(name) => format!("{name} is one of several input validators, so a failure on a generated input costs no points; if it says all, copy it to input.ctd"),
-        None => "the valid inputs are still a draft, so a failure on a generated one costs no points; check them, and remove the line `# draft`".into(),
-    }));
-    let gaps = gaps(&ready.context)?;
-    lints.notes.extend(gaps.iter().cloned().chain(
-        (!gaps.is_empty()).then(|| "`proofmark tests generate` adds tests that reach more".into()),
-    ));
-    Ok(lints)
-}
-
-/// Lists the lines and branches of the reference that the tests do not cover.
-fn gaps(context: &JobContext) -> Result<Vec<String>> {
-    let tests = context.test_inputs()?;
-    if tests.is_empty() {
-        return Ok(vec![
-            "there are no tests, so every program that builds passes them all".into(),
-        ]);
-    }
-    let coverage = match context.coverage(&tests)? {
-        Ok(coverage) if coverage.features.iter().all(Option::is_some) => coverage,
-        Ok(_) => {
-            return Ok(vec![
-            "which lines the tests reach is not known, since some cannot be followed to their end"
-                .into(),
-        ]);
-        }
-        Err(cause) => {
-            return Ok(vec![format!(
-                "which lines the tests reach is not known, because of {cause}"
-            )]);
-        }
-    };
-    let mut files = BTreeMap::<_, Vec<_>>::new();
-    coverage
-        .unreached
-        .iter()
-        .for_each(|(file, line)| files.entry(file).or_default().push(line.to_string()));
-    let unreached = files.iter().map(|(file, lines)| {
-        format!(
-            "no test reaches line{} {} of {file}",
-            if lines.len() > 1 { "s" } else { "" },
-            lines.join(", ")
-        )
-    });
-    let untaken = coverage
-        .untaken
-        .iter()
-        .map(|(file, line, held)| format!("no test makes the condition at {file}:{line} {held}"));
-    Ok(unreached.chain(untaken).collect())
 }

@@ -1,6 +1,6 @@
-//! The command line. Each command has a file of its own.
+//! The command line: arguments and printing. Each command has a file of its own, and `batch`, `earlier`, `remote`,
+//! `server`, `terminal` and `wait` hold the flags and the output that several commands share.
 
-mod authoring_session;
 mod batch;
 mod bench;
 mod cancel;
@@ -15,7 +15,6 @@ mod grade;
 mod gradebook;
 mod init;
 mod lint;
-mod local;
 mod man;
 mod purge;
 mod recheck;
@@ -25,8 +24,9 @@ mod server;
 mod status;
 mod submit;
 mod suite;
+mod terminal;
 mod verify;
-mod web;
+mod wait;
 mod worker;
 
 use std::process::ExitCode;

@@ -7,8 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap_mangen::Man;
-
-use crate::authoring_session;
+use proofmark_local::authoring::write;
 
 const SEE_ALSO: &str = r#".SH "SEE ALSO"
 The manual starts at README.md, which the Debian package puts in
@@ -47,7 +46,7 @@ fn write_pages(command: &clap::Command, folder: &Path) -> Result<()> {
     page.render(&mut text)?;
     let text = String::from_utf8(text)?;
     let text = text.replace(".SH EXTRA\nExit status: ", ".SH \"EXIT STATUS\"\n");
-    authoring_session::write(&folder.join(page.get_filename()), text + SEE_ALSO)?;
+    write(&folder.join(page.get_filename()), text + SEE_ALSO)?;
     let mut shown = command.get_subcommands().filter(|one| !one.is_hide_set());
     shown.try_for_each(|one| write_pages(one, folder))
 }

@@ -5,10 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use proofmark_proto::fresh_id;
+use proofmark_report::Graded;
+use proofmark_report::earlier::Earlier;
 
-use crate::batch::{self, Graded};
-use crate::earlier::{Earlier, Relation};
+use crate::batch;
+use crate::earlier::Relation;
 use crate::remote::{Target, announce};
+use crate::wait::wait;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +40,7 @@ pub fn run(
 ) -> Result<ExitCode> {
     let (remote, status) = target.open()?;
     let blobs = remote.blobs();
-    let Graded { record, rows, .. } = remote.graded(&status, &blobs)?;
+    let Graded { record, rows, .. } = Graded::new(remote.record(&status)?, &blobs)?;
     let mut plan = match &course {
         Some(course) => batch::plan(course, record.plan.options().clone(), &blobs)?,
         None => record.plan.clone(),
@@ -53,8 +56,8 @@ pub fn run(
     let is_applied = out.is_some();
     let batch = remote.start(&plan, &blobs, fresh_id(), no_cache)?;
     announce(&batch)?;
-    let graded = remote.wait(&batch, plan, &blobs)?;
-    let status = graded.conclude(out, &earlier.rows, &relation, &blobs)?;
+    let graded = wait(&remote, &batch, plan, &blobs)?;
+    let status = batch::conclude(&graded, out, &earlier.rows, &relation, &blobs)?;
     if !is_applied {
         eprintln!("to apply it: proofmark export {} --out DIR", batch.id);
     }

@@ -1,7 +1,4 @@
-//! What the coordinator and the worker share: a config file, a log, signals, TLS and HTTP routes.
-
-pub mod http;
-pub mod tls;
+//! What the coordinator and the worker share: a config file, a log, signals and addresses.
 
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};

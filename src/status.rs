@@ -8,7 +8,7 @@ use anyhow::Result;
 use proofmark_proto::{BatchState, BatchStatus, Survey, WorkerState, WorkerStatus};
 use proofmark_report::printable;
 
-use crate::remote::{Address, Remote};
+use crate::remote::Address;
 
 type Lines = Vec<(&'static str, String)>;
 
@@ -21,8 +21,9 @@ pub struct Args {
 }
 
 pub fn run(Args { batch, address }: Args) -> Result<ExitCode> {
-    let survey =
-        Remote::new(&address)?.call(async |client| client.survey(batch.as_deref()).await)?;
+    let survey = address
+        .open()?
+        .call(async |client| client.survey(batch.as_deref()).await)?;
     let lines = match (batch, &survey.batches[..]) {
         (Some(_), [status]) => of_batch(status, &survey),
         _ => of_cluster(&survey),

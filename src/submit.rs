@@ -7,10 +7,12 @@ use anyhow::Result;
 use proofmark_plan::Results;
 use proofmark_proto::fresh_id;
 use proofmark_report::ProgressDisplay;
+use proofmark_report::earlier::Earlier;
 
-use crate::batch::Selection;
-use crate::earlier::{Earlier, Relation};
+use crate::batch::{self, Selection};
+use crate::earlier::Relation;
 use crate::remote::{Course, announce};
+use crate::wait::wait;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("relation").args(["dry_run", "only", "never_lower"]).multiple(true).requires("out"))]
@@ -57,6 +59,6 @@ pub fn run(
         ProgressDisplay::new().notices(&plan.notices(&Results::new()));
         return Ok(ExitCode::SUCCESS);
     }
-    let graded = remote.wait(&batch, plan, &blobs)?;
-    graded.conclude(folder, &earlier.rows, &relation, &blobs)
+    let graded = wait(&remote, &batch, plan, &blobs)?;
+    batch::conclude(&graded, folder, &earlier.rows, &relation, &blobs)
 }

@@ -1,19 +1,15 @@
 //! `proofmark tests`: new tests, each with the reference's output.
 
-mod generate;
-mod harvest;
-
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use proofmark_course::{Assignment, Loaded, load_assignments, names};
+use proofmark_local::authoring::{AuthoringSession, Proposal, generate, harvest, write};
 use proofmark_model::Input;
-use proofmark_runner::Trial;
+use proofmark_report::earlier::read_rows;
 
-use crate::authoring_session::{AuthoringSession, say, write};
-use crate::earlier::read_rows;
+use crate::terminal::say;
 use crate::verify::cases_table;
 
 #[derive(clap::Subcommand)]
@@ -43,9 +39,6 @@ pub struct Args {
     dry_run: bool,
 }
 
-/// A new test, with what it is good for.
-type Proposal = (Trial, String);
-
 pub fn run(command: Command) -> Result<ExitCode> {
     let session = AuthoringSession::new()?;
     let (args, stem, rows) = match command {
@@ -58,8 +51,8 @@ pub fn run(command: Command) -> Result<ExitCode> {
             .prepare(&entry.assignment, rows.is_none())
             .with_context(|| entry.name.clone())?;
         let (proposals, summary) = match &rows {
-            None => generate::suite(&ready, args.most)?,
-            Some(rows) => harvest::suite(&ready.context, rows, &entry, args.most)?,
+            None => generate(&ready, args.most)?,
+            Some(rows) => harvest(&ready.context, rows, &entry, args.most)?,
         };
         say(&format!("{}: {summary}", entry.name));
         keep(
@@ -111,26 +104,4 @@ fn keep(
         }
     }
     Ok(())
-}
-
-/// Greedy set cover: picks up to `most` sets, each time the first that adds the most to `covered`. Returns their
-/// positions, and how much each adds.
-fn cover<T: Ord + Clone>(
-    sets: &[BTreeSet<T>],
-    covered: &mut BTreeSet<T>,
-    most: usize,
-) -> Vec<(usize, usize)> {
-    let pick = || {
-        let gains = sets
-            .iter()
-            .map(|set| set.difference(covered).count())
-            .enumerate();
-        let (best, gain) = gains
-            .rev()
-            .max_by_key(|&(_, gain)| gain)
-            .filter(|&(_, gain)| gain > 0)?;
-        covered.extend(sets[best].iter().cloned());
-        Some((best, gain))
-    };
-    std::iter::from_fn(pick).take(most).collect()
 }

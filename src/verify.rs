@@ -6,7 +6,6 @@
 mod certificate;
 mod explanation;
 mod listing;
-mod pair;
 mod reproduction;
 
 use std::fs;
@@ -15,6 +14,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+use proofmark_local::pair::Paths;
 use proofmark_model::verdict::Proof;
 use proofmark_model::{Input, MemoryBlobs};
 use proofmark_plan::{JobKind, Options, Plan, Row, Severity};
@@ -29,8 +29,28 @@ pub use reproduction::table as cases_table;
     after_help = "Exit status: 0 proved, 3 wrong, 4 undecided, 1 no verdict could be reached"
 )]
 pub struct Args {
-    #[command(flatten)]
-    paths: pair::Paths,
+    /// The teacher's solution: a .c file, a folder of sources, or an assignment's folder
+    reference: PathBuf,
+    /// The program to verify: a .c file, a folder, or a zip or tar archive
+    submission: PathBuf,
+    /// The folder with input.ctd, assignment.toml, tests/ and provided/ [default: the reference's]
+    #[arg(long, value_name = "DIR")]
+    assignment: Option<PathBuf>,
+    /// Which inputs are valid, in place of input.ctd
+    #[arg(long, value_name = "FILE")]
+    input_ctd: Option<PathBuf>,
+    /// In place of assignment.toml
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
+    /// In place of the course.toml above the assignment
+    #[arg(long, value_name = "FILE")]
+    course_settings: Option<PathBuf>,
+    /// In place of tests/
+    #[arg(long, value_name = "DIR")]
+    tests: Option<PathBuf>,
+    /// In place of provided/
+    #[arg(long, value_name = "DIR")]
+    provided: Option<PathBuf>,
     #[command(flatten)]
     methods: Methods,
     /// Write the failing standard input here, if there is one
@@ -62,7 +82,17 @@ impl Status {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let blobs = MemoryBlobs::default();
-    let pair = args.paths.load(&blobs)?;
+    let paths = Paths {
+        reference: args.reference,
+        submission: args.submission,
+        assignment: args.assignment,
+        input_ctd: args.input_ctd,
+        settings: args.settings,
+        course_settings: args.course_settings,
+        tests: args.tests,
+        provided: args.provided,
+    };
+    let pair = paths.load(&blobs)?;
     let options = Options {
         jobs: vec![JobKind::Test, JobKind::Check, JobKind::Proof],
         methods: args.methods.chosen,

@@ -4,21 +4,19 @@ use std::fs;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::{self, ExitCode};
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use prometheus::proto::MetricFamily;
+use proofmark_local::slots_or_cpus;
 use proofmark_model::Blobs;
 use proofmark_plan::{Finished, Job, JobKind};
-
+use proofmark_proto::monitoring;
+use proofmark_proto::tls::Identity;
 use proofmark_runner::Runner;
 use proofmark_worker::{Fault, Grader, Worker};
 use serde::{Deserialize, Deserializer, de};
 
-use crate::local::slots_or_cpus;
 use crate::remote::{Address, DEFAULT_COORDINATOR};
-use crate::server::tls::Identity;
-use crate::server::{self, LogFormat, http};
+use crate::server::{self, LogFormat};
 
 pub type Args = server::Args<Settings>;
 
@@ -110,11 +108,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
             tracing::info!(name, slots = settings.slots, toolchain, "working for {url}");
             let worker = Worker::new(client, grader, settings, draining);
             if let Some(http) = http {
-                http::spawn(
+                monitoring::spawn(
                     server::bind("HTTP", http).await?,
                     identity.as_ref(),
                     worker.clone(),
-                    axum::Router::new(),
+                    Default::default(),
                     std::future::pending(),
                 );
             }
@@ -141,15 +139,5 @@ impl Grader for Sandboxed {
             message: error.to_string(),
             is_outage: error.is_outage(),
         })
-    }
-}
-
-impl http::Observed for Arc<Worker<Sandboxed>> {
-    async fn metrics(&self) -> Vec<MetricFamily> {
-        Worker::metrics(self)
-    }
-
-    async fn is_ready(&self) -> bool {
-        Worker::is_ready(self)
     }
 }

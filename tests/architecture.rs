@@ -24,7 +24,7 @@ const CHECKER: &[&str] = &["proofmark-checker"];
 const SEARCHES: &[&str] = &["proofmark-search", "proofmark-similarity"];
 const PROCESSES: &[&str] = &["proofmark-sandbox", "proofmark-runner"];
 const REDIS: &[&str] = &["redis"];
-const COORDINATOR: &[&str] = &["proofmark-coordinator"];
+const COORDINATOR: &[&str] = &["proofmark-coordinator", "proofmark-web"];
 const WORKER: &[&str] = &["proofmark-worker"];
 const CLUSTER: &[&str] = &[
     "tokio",
@@ -33,6 +33,7 @@ const CLUSTER: &[&str] = &[
     "redis",
     "proofmark-proto",
     "proofmark-coordinator",
+    "proofmark-web",
     "proofmark-worker",
 ];
 
@@ -43,6 +44,7 @@ const UNKNOWN: &[(&str, &[&[&str]])] = &[
     ("course", &[CLUSTER, PROCESSES, JOBS, Z3, C]),
     ("plan", &[CLUSTER, PROCESSES, SEARCHES, Z3, C]),
     ("report", &[CLUSTER, PROCESSES, SEARCHES, Z3, C]),
+    ("local", &[CLUSTER]),
     ("sandbox", &[CLUSTER, JOBS, INPUTS, Z3, C]),
     ("runner", &[CLUSTER]),
     ("ir", &[CLUSTER, PROCESSES, JOBS, INPUTS, Z3]),
@@ -56,6 +58,7 @@ const UNKNOWN: &[(&str, &[&[&str]])] = &[
     ("search", &[CLUSTER, PROCESSES, JOBS, FILES]),
     ("proto", &[REDIS, COORDINATOR, WORKER, PROCESSES, C]),
     ("coordinator", &[WORKER, PROCESSES, SEARCHES, Z3, C]),
+    ("web", &[WORKER, PROCESSES, SEARCHES, Z3, C]),
     ("worker", &[REDIS, COORDINATOR]),
 ];
 

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use proofmark_coordinator::{Access, Tokens};
+use proofmark_proto::tls::{self, Identity};
 use serde::Deserialize;
 
 use crate::remote::DEFAULT_COORDINATOR;
-use crate::server::tls::{self, Identity};
 use crate::server::{self, LogFormat};
 
 const LEASE_SECONDS: RangeInclusive<u64> = 1..=3600;

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use proofmark_checker::Certificate;
+use proofmark_local::pair::Pair;
 use proofmark_model::settings::Output;
 use proofmark_model::verdict::{
     Assumption, Build, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation,
@@ -15,7 +16,6 @@ use serde::Deserialize;
 
 use super::certificate;
 use super::listing::listing;
-use super::pair::Pair;
 use super::reproduction::{self, Failure};
 
 const MOST_FAILED_TESTS: usize = 10;

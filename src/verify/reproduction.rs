@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
+use proofmark_local::pair::Pair;
 use proofmark_model::{Args, Input};
 use proofmark_plan::Row;
 use proofmark_report::shell::{self, MOST_BYTES, path, printf};
-
-use super::pair::Pair;
 
 pub struct Failure<'f> {
     pub input: &'f Input,

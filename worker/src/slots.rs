@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use prometheus::proto::MetricFamily;
+use proofmark_proto::monitoring::Observed;
 use proofmark_proto::{
     Backoff, BlobCache, CallError, Claimant, Client, LONGEST_WAIT, Lease, WorkerState,
 };
@@ -65,17 +66,6 @@ impl<G: Grader> Worker<G> {
         };
         self.beat(WorkerState::Gone).await;
         ends.into_iter().collect()
-    }
-
-    /// Whether the worker is connected to a coordinator and takes jobs.
-    pub fn is_ready(&self) -> bool {
-        self.metrics.connected.get() == 1 && self.state() == WorkerState::Ready
-    }
-
-    pub fn metrics(&self) -> Vec<MetricFamily> {
-        self.metrics.blob_cache.set(self.blobs.bytes() as i64);
-        self.metrics.disk_full.set((!self.grader.has_room()).into());
-        self.metrics.gather()
     }
 
     async fn slot(self: Arc<Self>) -> Result<(), CallError> {
@@ -142,5 +132,18 @@ impl<G: Grader> Worker<G> {
             None if was_in_outage => tracing::info!("the coordinator answers"),
             _ => {}
         }
+    }
+}
+
+impl<G: Grader> Observed for Worker<G> {
+    /// Whether the worker is connected to a coordinator and takes jobs.
+    async fn is_ready(&self) -> bool {
+        self.metrics.connected.get() == 1 && self.state() == WorkerState::Ready
+    }
+
+    async fn metrics(&self) -> Vec<MetricFamily> {
+        self.metrics.blob_cache.set(self.blobs.bytes() as i64);
+        self.metrics.disk_full.set((!self.grader.has_room()).into());
+        self.metrics.gather()
     }
 }

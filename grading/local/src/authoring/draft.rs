@@ -1,0 +1,171 @@
+//! Drafts an assignment's `input.ctd` and `assignment.toml` from its reference and tests.
+
+use std::path::Path;
+
+use anyhow::Result;
+use proofmark_course::Assignment;
+use proofmark_course::names::locate;
+use proofmark_model::settings::{Function, Pointer};
+
+use super::{AuthoringSession, write};
+
+const GRAMMAR_NOTE: &str = "\
+# Which inputs are valid, as drafted from {source}. It admits little that those do not show.
+# Widen the bounds to what the task allows, delete each ASSERT that holds only by chance, and add
+# the conditions that are missing. Then remove the next line, and run `proofmark lint`.
+# draft
+# While that line is there, a failure on an input from this file is reported but costs no points.
+# Once it is removed, such a failure costs points.
+";
+
+const FUNCTION_NOTE: &str = "\
+# This table is guessed from the types and names of the reference. Check each line, then remove the
+# line that says \"draft\", and run `proofmark lint`. While that line is there, a failure on generated
+# arguments is reported but costs no points. Once it is removed, such a failure costs points.
+# draft
+";
+
+/// Nothing is set, so that a `course.toml` still applies.
+const SETTINGS: &str = r#"# To use a setting, remove the `#` before it and before its [table].
+
+# [build]
+# flags = ["-std=gnu17", "-O1", "-Wall"]
+# sources = ["main.c"]           # where one upload holds several exercises
+
+# [limits]
+# cpu_seconds = 2
+
+# [output]
+# compare = "tokens"             # ignores all spacing; "lines", the default, only that at line ends
+# pattern = '(-?\d+)'            # compares only what this captures, so prompts may differ
+# float_tolerance = 1e-6
+
+# [tests]
+# hidden = ["secret/*"]
+# weights = { "large*" = 3 }
+
+# [late]
+# due = 2030-01-31T23:59:00+01:00
+# zone = "Europe/Paris"
+# percent_per_day = 10
+
+# [gradebook]
+# points = 100
+"#;
+
+/// Writes the drafts into `folder`, and tells `say` of each. The inner error says what could not be drafted, and why.
+pub fn draft(
+    session: &AuthoringSession,
+    folder: &Path,
+    assignment: &Assignment,
+    force: bool,
+    say: impl Fn(&str),
+) -> Result<Result<(), String>> {
+    let [settings, grammar] = ["assignment.toml", "input.ctd"].map(|name| locate(folder, name));
+    let is_program = assignment.settings.function.is_none();
+    let function = match is_program {
+        true => draft_function(session, assignment)?,
+        false => None,
+    };
+    let table = function.as_ref().and_then(|table| table.as_deref().ok());
+    match (settings.exists(), table) {
+        (true, Some(table)) => say(&format!(
+            "{} is kept; the reference has no `main`, so add this:\n{table}",
+            settings.display()
+        )),
+        (true, None) => say(&format!("{} is kept", settings.display())),
+        (false, _) => {
+            let table = table.map(|table| format!("\n{table}"));
+            write(&settings, SETTINGS.to_owned() + &table.unwrap_or_default())?;
+            say(&format!("wrote {}", settings.display()));
+        }
+    }
+    if let Some(function) = function {
+        return Ok(function.map(drop).map_err(|cause| {
+            format!("the reference has no `main`, but no [function] table is drafted, since the one that its types suggest is rejected:\n{cause}")
+        }));
+    }
+    if !is_program {
+        return Ok(Ok(()));
+    }
+    if assignment.grammar.is_some() && !force {
+        say(&format!(
+            "{} is kept; `--force` replaces it",
+            grammar.display()
+        ));
+        return Ok(Ok(()));
+    }
+    let context = session.job_context(assignment)?;
+    let (inputs, source) = match assignment.tests.is_empty() {
+        true => (context.probes()?, "runs of the reference on small values"),
+        false => (Ok(context.test_inputs()?), "the tests"),
+    };
+    let text = match inputs.map(|inputs| context.infer_grammar(&inputs)) {
+        Ok(inferred) => inferred?,
+        Err(cause) => Err(cause),
+    };
+    if let Ok(text) = &text {
+        write(&grammar, GRAMMAR_NOTE.replace("{source}", source) + text)?;
+        say(&format!("wrote {}:\n{text}", grammar.display()));
+        say("It costs no points until you remove its line `# draft`.");
+    }
+    Ok(text.map(drop).map_err(|cause| {
+        format!("no input.ctd is drafted, since {cause}\nhelp: write one, as in `INT(1, 99, n) NEWLINE REP(n, SPACE) INT(0, 9) END NEWLINE`")
+    }))
+}
+
+/// The widest table on whose arguments the reference does not fail, or else the widest. The inner error is the mistake
+/// that every table has. `None` if the reference is a whole program.
+fn draft_function(
+    session: &AuthoringSession,
+    assignment: &Assignment,
+) -> Result<Option<Result<String, String>>> {
+    let mut fallback = None;
+    for function in session
+        .job_context(assignment)?
+        .function_drafts()?
+        .unwrap_or_default()
+    {
+        let (text, mut drafted) = (table(&function), assignment.clone());
+        drafted.settings.function = Some(function);
+        match session.prepare(&drafted, true) {
+            Ok(ready) if ready.remarks.is_empty() && session.audit(&ready)?.is_empty() => {
+                return Ok(Some(Ok(text)));
+            }
+            Ok(_) if matches!(fallback, Some(Ok(_))) => {}
+            Ok(_) => fallback = Some(Ok(text)),
+            Err(mistake) => _ = fallback.get_or_insert(Err(format!("{mistake:#}"))),
+        }
+    }
+    Ok(fallback)
+}
+
+/// Formats the `[function]` table for `assignment.toml`.
+fn table(function: &Function) -> String {
+    let mut lines = vec!["[function]".into(), format!("name = \"{}\"", function.name)];
+    let requires = function.requires.iter();
+    lines.extend(requires.map(|condition| format!("requires = \"{condition}\"")));
+    let args: Vec<_> = (function.args.iter())
+        .map(|(name, pointer)| format!("{name} = \"{}\"", description(pointer)))
+        .collect();
+    lines.extend((!args.is_empty()).then(|| format!("args = {{ {} }}", args.join(", "))));
+    let returns = function.returns.iter();
+    lines.extend(returns.map(|pointer| format!("returns = \"{}\"", description(pointer))));
+    format!("{FUNCTION_NOTE}{}\n", lines.join("\n"))
+}
+
+fn description(pointer: &Pointer) -> String {
+    match pointer {
+        Pointer::Array { length, range } => match range {
+            Some((low, high)) => format!("array({length}, {low}, {high})"),
+            None => format!("array({length})"),
+        },
+        Pointer::String { max_length } => match max_length {
+            Some(most) => format!("string({most})"),
+            None => "string".into(),
+        },
+        Pointer::List { next } => format!("list({next})"),
+        Pointer::Dlist { next, prev } => format!("dlist({next}, {prev})"),
+        Pointer::Tree { left, right } => format!("tree({left}, {right})"),
+    }
+}
