@@ -7,6 +7,8 @@ use crate::error::{Stop, fault, reject};
 
 /// The size limit of a generated input. Only [`crate::Grammar::largest`] may exceed it.
 pub(crate) const MAX_INPUT_BYTES: usize = 1 << 20;
+/// The size limit of an input that [`crate::Grammar::largest`] writes.
+pub const MAX_LARGEST_BYTES: usize = 32 << 20;
 const END: usize = 256;
 
 /// A set of possible next symbols, with one entry for each byte and a last one for the end of

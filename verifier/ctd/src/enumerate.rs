@@ -66,7 +66,8 @@ pub(crate) fn enumerate(grammar: &Grammar, limit: usize) -> Option<Vec<Vec<u8>>>
 struct Choices {
     path: Vec<usize>,
     made: usize,
-    /// The limit on runs, divided by the number of options at each choice so far.
+    /// How many runs the remaining choices may still multiply to: the limit, divided by the number
+    /// of options at each choice so far.
     room: usize,
 }
 

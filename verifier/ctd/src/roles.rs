@@ -22,8 +22,8 @@ pub(crate) struct Guard<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Trend {
     pub rises: bool,
-    /// The distance to reserve for each iteration: an upper bound on how far the values are forced
-    /// to move.
+    /// How much of the range to reserve for each iteration. It is at least the step that the
+    /// assertion forces between two values.
     pub least_step: usize,
 }
 

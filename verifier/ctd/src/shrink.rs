@@ -243,7 +243,8 @@ impl<'a> Shrinker<'a> {
         }
         self.first(ranges_to_remove(size), |_, removed| {
             let rounds = loops.iter().filter_map(|items| {
-                // A loop may run `n * m` or `n - 1` times.
+                // The size need not equal the number of iterations: a loop may run `n * m` or `n -
+                // 1` times.
                 let factor = (items.len() / size).max(1);
                 let end = (removed.end * factor).min(items.len());
                 span_of(items, end.saturating_sub(removed.len() * factor)..end)

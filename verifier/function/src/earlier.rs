@@ -11,7 +11,8 @@ use crate::{Interface, kept_state, split_transcript};
 /// How many inputs are called twice in a row, and how many are called after all the inputs.
 const REPEATED: usize = 6;
 const AFTER_ALL: usize = 24;
-/// The length of the one long sequence, which is meant to overflow a buffer that is never emptied.
+/// The number of calls in the one long sequence. It is meant to overflow a buffer that the function
+/// never empties.
 const LONG: usize = 1100;
 
 /// How many samples [`Interface::depends_on_earlier_calls`] tries. With fewer than 20, the sampler
@@ -52,9 +53,11 @@ pub fn sequences(inputs: &[Args]) -> Vec<(usize, Args)> {
 }
 
 impl Interface {
-    /// Describes the state that the submission may keep between calls. Returns `None` if there is
-    /// none, or if the reference is also seen to depend on earlier calls, since only the first call
-    /// counts then.
+    /// Describes the state that the submission may keep between calls, or returns `None` if it
+    /// keeps none.
+    ///
+    /// It also returns `None` if the reference is seen to depend on earlier calls too, since only
+    /// the first call is graded then.
     pub fn state_that_counts(
         &self,
         contract: &Program,

@@ -9,7 +9,7 @@ use proofmark_model::Args;
 use proofmark_ir::{Program, Scalar};
 
 use crate::bounds::{Bounds, Direction};
-use crate::contract::Evaluator;
+use crate::precondition::Evaluator;
 use crate::{Argument, Interface, Kind, Refusal};
 
 /// How many candidates may be tried for each input that the limit allows.

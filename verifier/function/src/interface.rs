@@ -7,8 +7,6 @@ use proofmark_ir::{Function, FunctionId, Program, Scalar, Type};
 use proofmark_model::settings::{self, Pointer};
 use serde::{Deserialize, Serialize};
 
-use crate::{Claim, property_mistake};
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interface {
     pub name: String,
@@ -19,6 +17,13 @@ pub struct Interface {
     /// Set if this is the interface of a property. `name` is then the property's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claim: Option<Box<Claim>>,
+}
+
+/// What a property asserts about the function under test.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub ensures: String,
+    pub tested: Interface,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,6 +78,11 @@ pub struct Field {
 /// Formats the message for a teacher's mistake under a key of `[function]`.
 pub fn mistake(key: &str, what: impl Display) -> String {
     format!("assignment.toml: `function.{key}`: {what}")
+}
+
+/// Formats the message for a teacher's mistake under a key of the `[[property]]` with this name.
+pub fn property_mistake(name: &str, key: &str, what: impl Display) -> String {
+    format!("assignment.toml: property `{name}`: `{key}`: {what}")
 }
 
 impl Interface {

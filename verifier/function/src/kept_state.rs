@@ -92,8 +92,8 @@ impl Reachable {
 
 /// A range of bytes in a global.
 type Place = (GlobalId, Range<u64>);
-/// The unit that the analysis tracks: the bytes of a global from this offset up to the next offset
-/// at which some access starts or ends.
+/// The unit that the analysis tracks. A global is split into cells wherever some access starts or
+/// ends, and a cell is named by its offset.
 type Cell = (GlobalId, u64);
 
 fn whole(global: GlobalId) -> Place {
@@ -345,8 +345,10 @@ impl<'p> Effects<'p> {
         constant(value).filter(|_| is_only_one)
     }
 
-    /// Records the reads and escapes in `expr`. If `expr` is an address whose access the caller
-    /// records, `accessed` is its root, which does not count as escaping.
+    /// Records the globals that `expr` reads, and those whose address escapes.
+    ///
+    /// If `expr` is the address of a load or a store, the caller records that access. It passes the
+    /// address's root as `accessed`, so that the root does not count as escaping.
     fn evaluate(&mut self, expr: &Expr, accessed: Option<&Expr>) {
         let mut accessed = Vec::from_iter(accessed.map(std::ptr::from_ref));
         expr.walk(&mut |part| match *part {

@@ -8,12 +8,15 @@
 mod argument;
 mod bounds;
 mod call;
+mod clause;
 mod contract;
 mod earlier;
 mod enumerate;
 mod interface;
 mod kept_state;
 pub mod native;
+mod placement;
+mod precondition;
 mod property;
 mod rank;
 mod result;
@@ -22,11 +25,15 @@ mod shape;
 mod shrink;
 
 pub use argument::{Argument, NodeValue};
-pub use contract::{Clause, Contract, RESULT, Refusal, TESTED};
+pub use clause::{Clause, RESULT};
+pub use contract::Contract;
 pub use earlier::{has_returned, sequences};
-pub use interface::{Field, Interface, Kind, Node, Parameter, Shape, mistake};
+pub use interface::{
+    Claim, Field, Interface, Kind, Node, Parameter, Shape, mistake, property_mistake,
+};
 pub use kept_state::{has_unknown_effects, kept_state};
-pub use property::{Claim, Progress, property_mistake};
+pub use precondition::Refusal;
+pub use property::{Progress, TESTED};
 pub use result::{same_result, split_transcript, transcript};
 pub use sample::{Largest, MAX_LARGEST_CELLS, Values, hints};
 pub use shape::{Fact, Flaw, Inspection, Inspector, SmallHeaps};

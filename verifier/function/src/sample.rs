@@ -15,7 +15,7 @@ use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::bounds::{Bounds, Direction};
-use crate::contract::Evaluator;
+use crate::precondition::Evaluator;
 use crate::rank::{rank, span_of, unrank, whole};
 use crate::{Argument, Interface, Kind, Node, NodeValue, Parameter, Shape};
 pub use largest::{Largest, MAX_LARGEST_CELLS, Values};

@@ -8,8 +8,8 @@ use proofmark_interp::{Ending, Limits, Machine, Run, Storage};
 use proofmark_ir::{Line, Program};
 use proofmark_model::{Args, Drawing};
 
-use crate::call::place;
 use crate::interface::listed;
+use crate::placement::place;
 use crate::result::EXITED;
 use crate::{Field, Interface, Kind, Node};
 use drawing::Names;

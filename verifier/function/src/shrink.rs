@@ -8,7 +8,7 @@ use proofmark_model::Args;
 use proofmark_ir::{Program, Scalar};
 
 use crate::bounds::Bounds;
-use crate::contract::Evaluator;
+use crate::precondition::Evaluator;
 use crate::rank::{Span, rank, rank_of_whole, span_of, unrank, whole};
 use crate::{Argument, Interface, Kind, Node, NodeValue, Shape};
 
@@ -203,8 +203,8 @@ impl Candidates<'_> {
                 self.replace(|| Argument::Number(value));
                 continue;
             }
-            // Cut the arrays at their end or their start. For the nearest value, also try cuts
-            // further in.
+            // Remove elements at the arrays' end or start. For the value nearest to the current
+            // one, also try removing them further inside.
             let inner = if Some(&value) == values.last() {
                 SINGLES
             } else {
@@ -334,8 +334,8 @@ fn parts(length: usize) -> Vec<std::ops::Range<usize>> {
         .collect()
 }
 
-/// Values between the simplest value of the span and this one. They start near the simplest and end
-/// next to this one.
+/// Simpler replacements for a number. They range from the simplest value of the span to a neighbour
+/// of the number.
 fn simpler(ty: Scalar, bits: u64, span: Span) -> Vec<u64> {
     let (own, centre) = (rank(ty, bits), 0.clamp(span.0, span.1));
     let (from, to) = (whole(ty, centre), whole(ty, own));

@@ -3,16 +3,15 @@
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-use super::numbers::Numbers;
+use super::choices::{Alphabet, Form, Numbers};
 use super::style::Style;
-use super::text::{Alphabet, Form};
 use super::writer::{Order, Writer};
 use crate::Grammar;
+use crate::draft::MAX_LARGEST_BYTES;
 use crate::machine::run;
 use crate::roles::Roles;
 use crate::work::Work;
 
-pub const MAX_LARGEST_BYTES: usize = 32 << 20;
 /// The step budget for writing one input. It is enough for over two million numbers.
 const STEPS: usize = 40_000_000;
 
@@ -22,7 +21,8 @@ pub enum Values {
     Greatest,
     Least,
     Uniform,
-    /// Each list goes from its least value to its greatest in even steps. What is in no list is the greatest.
+    /// Each list goes from its least value to its greatest in even steps. A value outside any list
+    /// is the greatest possible.
     Ascending,
     Descending,
     /// A mix of all kinds, which is the most likely to pass the grammar's assertions.

@@ -3,6 +3,7 @@
 //! Independent uniform values almost never give a tie, a sorted list or a palindrome. So each
 //! sample is first given a style, which then guides all of its sizes, numbers and strings.
 
+mod choices;
 mod guards;
 mod largest;
 mod numbers;
@@ -24,7 +25,7 @@ use crate::machine::run;
 use crate::roles::Roles;
 use crate::validate::validate;
 use crate::work::Work;
-pub use largest::{Largest, MAX_LARGEST_BYTES, Values};
+pub use largest::{Largest, Values};
 pub(crate) use repair::repaired;
 use style::Style;
 use writer::Writer;

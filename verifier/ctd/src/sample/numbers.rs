@@ -7,49 +7,10 @@ use num_traits::Signed;
 use rand::{Rng, RngCore};
 use rand_chacha::ChaCha8Rng;
 
-use super::style::{Style, pick};
+use super::choices::{Numbers, pick};
+use super::style::Style;
 use crate::syntax::BigInt;
 use crate::value::power_of_ten;
-
-#[derive(Clone, Copy)]
-pub(super) enum Numbers {
-    Min,
-    Max,
-    Zero,
-    NearMin,
-    NearMax,
-    Extremes,
-    Small,
-    Negative,
-    /// Powers, squares, products of small primes, digit patterns, and their neighbours.
-    Notable,
-    /// Every number of digits is equally likely.
-    Scaled,
-    Uniform,
-    Mixed,
-    /// The first three numbers of a series are drawn from three values, in an order that is derived
-    /// from this counter's digits in base 3.
-    Ordering(usize),
-    Ties,
-    Equal,
-    Ascending,
-    Descending,
-    Palindrome,
-    /// Derived from earlier numbers: the same, a neighbour, a multiple, a divisor, a sum.
-    Related,
-}
-
-impl Numbers {
-    /// The styles that are drawn at random, each as often as it is listed.
-    pub const RANDOM: [Self; 24] = {
-        use Numbers::*;
-        [
-            NearMin, NearMax, Extremes, Small, Small, Negative, Negative, Notable, Notable,
-            Notable, Scaled, Scaled, Scaled, Uniform, Mixed, Mixed, Ties, Ties, Equal, Ascending,
-            Descending, Palindrome, Related, Related,
-        ]
-    };
-}
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Interval {

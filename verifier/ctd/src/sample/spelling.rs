@@ -6,22 +6,13 @@
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
-use super::style::pick;
+use super::choices::{Spelling, pick};
 use crate::numeral::{fixed, scientific};
 use crate::syntax::BigInt;
 
 /// Negative powers of ten at which a number is absorbed when added to 1, loses precision, or
 /// underflows to zero, in a `float` and in a `double`.
 const TINY: [usize; 8] = [9, 20, 40, 60, 60, 320, 400, 400];
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Spelling {
-    Ordinary,
-    /// Ordinary numbers, with an exponent.
-    Exponent,
-    /// Mostly zeros, and numbers that a program may read as zero.
-    Underflowing,
-}
 
 impl Spelling {
     /// An unusual replacement for the number `units` * 10^-`precision`, with `least` to `most`

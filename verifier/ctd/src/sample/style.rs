@@ -3,9 +3,7 @@
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::numbers::Numbers;
-use super::spelling::Spelling;
-use super::text::{Alphabet, Form};
+use super::choices::{Alphabet, Form, Numbers, Spelling, pick};
 
 /// The largest size outside the handful of large samples.
 pub(super) const MEDIUM: usize = 300;
@@ -231,8 +229,4 @@ impl<'h> Style<'h> {
         self.largest_size = self.largest_size.max(size);
         size
     }
-}
-
-pub(super) fn pick<'a, T>(random: &mut ChaCha8Rng, options: &'a [T]) -> &'a T {
-    &options[random.random_range(0..options.len())]
 }

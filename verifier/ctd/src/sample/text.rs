@@ -7,8 +7,9 @@
 use rand::Rng;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use super::MAX_LARGEST_BYTES;
-use super::style::{Style, pick};
+use super::choices::{Alphabet, Form, pick};
+use super::style::Style;
+use crate::draft::MAX_LARGEST_BYTES;
 use crate::error::{Stop, reject};
 use crate::pattern::{contains, members};
 use crate::work::Work;
@@ -17,70 +18,6 @@ use crate::work::Work;
 const EDGES: &[u8] = b"azAZ`{@[09/: \t\n\x7f\x80\xff";
 const WORDS: &[u8] =
     b"aabcdeefghiijklmnoopqrstuuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789          .,";
-
-/// Which bytes a string is made of.
-#[derive(Clone, Copy)]
-pub(super) enum Alphabet {
-    First,
-    Last,
-    One,
-    Few,
-    Edges,
-    Words,
-    Printable,
-    Any,
-}
-
-/// How the bytes of a string relate to each other.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Form {
-    Plain,
-    Runs,
-    Palindrome,
-    NearPalindrome,
-    /// The same as an earlier string up to some point.
-    SharedPrefix,
-    /// Starts with a run of the lowest byte, such as zeros or blanks.
-    LowStart,
-    Sorted,
-    Reversed,
-    /// The string with this rank among `count` that are spread evenly over the dictionary order.
-    Ranked {
-        rank: usize,
-        count: usize,
-    },
-}
-
-impl Alphabet {
-    /// The alphabets that are drawn at random, each as often as it is listed.
-    pub const RANDOM: [Self; 12] = {
-        use Alphabet::*;
-        [
-            One, Few, Few, Few, Edges, Edges, Words, Words, Words, Printable, Printable, Any,
-        ]
-    };
-}
-
-impl Form {
-    pub const RANDOM: [Self; 13] = {
-        use Form::*;
-        [
-            Plain,
-            Plain,
-            Plain,
-            Plain,
-            Runs,
-            Runs,
-            Palindrome,
-            NearPalindrome,
-            SharedPrefix,
-            SharedPrefix,
-            LowStart,
-            Sorted,
-            Reversed,
-        ]
-    };
-}
 
 #[derive(Clone, Copy)]
 enum Position<'r> {

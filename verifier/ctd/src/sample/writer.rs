@@ -3,10 +3,11 @@
 use num_traits::{Signed, ToPrimitive};
 use rand::Rng;
 
+use super::choices::{Alphabet, Form, Numbers, pick};
 use super::guards::{admits, narrowed, source_array};
-use super::numbers::{History, Interval, Numbers};
-use super::style::{Style, pick};
-use super::text::{Alphabet, Form, Texts};
+use super::numbers::{History, Interval};
+use super::style::Style;
+use super::text::Texts;
 use crate::draft::{Draft, Next};
 use crate::error::{Stop, fault, reject};
 use crate::machine::{Event, Site, Tape};
@@ -145,8 +146,8 @@ impl<'a, 'h> Writer<'a, 'h> {
         })
     }
 
-    /// In a list that is to be sorted: the rank of this round's value, and how many values there are. Of nested loops,
-    /// the longest is the list.
+    /// If the list is to be sorted, returns the position of this iteration's value in sorted order,
+    /// and the list's length. Among nested loops, the longest counts as the list.
     fn rank(&self) -> Option<(usize, usize)> {
         let order = self.order?;
         let list = self.loops.iter().max_by_key(|running| running.planned)?;

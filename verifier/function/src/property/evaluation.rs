@@ -9,10 +9,11 @@ use proofmark_ir::{At, FaultKind, Program, Scalar, Unsupported};
 use proofmark_model::Args;
 use serde::{Deserialize, Serialize};
 
-use super::{ANSWER, Claim, MAX_CALLS, PASSED, WAITS};
+use super::stub::{ANSWER, MAX_CALLS, PASSED, WAITS};
+use crate::Claim;
 use crate::argument::write_number;
-use crate::call::place;
-use crate::contract::LIMITS;
+use crate::placement::place;
+use crate::precondition::LIMITS;
 use crate::{Argument, Clause, Interface, Kind, Node, NodeValue, Shape};
 
 /// The two results of a property, when it is run like a function.
@@ -79,8 +80,8 @@ impl Interface {
         (run.doubt.map_or(progress, Progress::Undecided), steps)
     }
 
-    /// Runs a property like one call, whose result says whether it holds. Passing the contract
-    /// itself as `program` stands for a function that satisfies the property.
+    /// Evaluates a property as if it were one call, whose result says whether the property holds.
+    /// If `program` is the contract itself, the result is that it holds.
     pub(crate) fn call_property(
         &self,
         claim: &Claim,

@@ -7,11 +7,11 @@ use rand::Rng;
 use super::picker::Picker;
 use super::{Sampler, Size};
 use crate::bounds::{Bounds, Direction};
-use crate::contract::Evaluator;
+use crate::precondition::Evaluator;
 use crate::rank::{Span, rank, span_of, unrank};
 use crate::{Argument, Interface, Kind, Parameter};
 
-/// The elements of all arrays and strings together.
+/// The limit on the total number of elements in all arrays and strings.
 pub const MAX_LARGEST_CELLS: usize = 2_000_000;
 
 /// How to choose the numbers and characters that are not lengths.
@@ -20,7 +20,7 @@ pub enum Values {
     Greatest,
     Least,
     Uniform,
-    /// Each array is sorted. All else is the greatest.
+    /// Each array is sorted. Every other value is the greatest possible.
     Ascending,
     Descending,
     /// The same mix as in other samples, including sorted, tied and small values. It is the most

@@ -9,7 +9,8 @@ use proofmark_ir::Scalar;
 
 use crate::{Argument, Field, Interface, Kind, Node, NodeValue, Shape};
 
-/// In small heaps, keys range from 1 to this, and scalar arguments from 0 to one more than this.
+/// The largest key in a small heap. Keys start at 1, and scalar arguments range from 0 to `KEYS +
+/// 1`.
 const KEYS: i64 = 3;
 const MAX_SMALL_NODES: usize = 8;
 const SIZES: [usize; 8] = [6, 10, 18, 22, 34, 66, 102, 130];
@@ -74,8 +75,8 @@ fn forms(shape: Shape, size: usize) -> Vec<Form> {
     (0..size).flat_map(with_left).collect()
 }
 
-/// A path that descends to `side(level)` at each level, optionally with a leaf on the other side of
-/// each node.
+/// A tree that is one path, which descends to `side(level)` at each level. With `has_leaves`, each
+/// node on the path has a leaf on its other side.
 fn spine(depth: usize, side: impl Fn(usize) -> usize, has_leaves: bool) -> Form {
     let leaf = vec![[None; 2]; has_leaves.into()];
     (0..depth)
