@@ -20,6 +20,7 @@ const Z3: &[&str] = &["z3", "z3-sys"];
 const INPUTS: &[&str] = &["proofmark-ctd", "proofmark-model", "proofmark-course"];
 const FILES: &[&str] = &["proofmark-course", "csv", "zip", "serde_yaml_ng"];
 const JOBS: &[&str] = &["proofmark-plan"];
+const MACHINES: &[&str] = &["proofmark-interp", "proofmark-symbolic", "proofmark-shape"];
 const CHECKER: &[&str] = &["proofmark-checker"];
 const SEARCHES: &[&str] = &["proofmark-search", "proofmark-similarity"];
 const PROCESSES: &[&str] = &["proofmark-sandbox", "proofmark-runner"];
@@ -50,6 +51,7 @@ const UNKNOWN: &[(&str, &[&[&str]])] = &[
     ("ir", &[CLUSTER, PROCESSES, JOBS, INPUTS, Z3]),
     ("interp", &[CLUSTER, PROCESSES, JOBS, Z3]),
     ("function", &[CLUSTER, PROCESSES, JOBS, Z3]),
+    ("smt", &[CLUSTER, PROCESSES, JOBS, INPUTS, MACHINES]),
     ("symbolic", &[CLUSTER, PROCESSES, JOBS, CHECKER, SEARCHES]),
     ("shape", &[CLUSTER, PROCESSES, JOBS, CHECKER, SEARCHES, Z3]),
     ("product", &[CLUSTER, PROCESSES, JOBS, CHECKER, SEARCHES]),
@@ -61,6 +63,9 @@ const UNKNOWN: &[(&str, &[&[&str]])] = &[
     ("web", &[WORKER, PROCESSES, SEARCHES, Z3, C]),
     ("worker", &[REDIS, COORDINATOR]),
 ];
+
+/// The binary reaches each of these packages through one crate alone.
+const OWNERS: [(&str, &str); 2] = [(COORDINATOR[0], REDIS[0]), ("proofmark-smt", Z3[0])];
 
 /// Each package's direct dependencies.
 #[derive(Clone)]
@@ -143,10 +148,11 @@ impl Graph {
             let unknown = groups.concat().into_iter();
             breaches.extend(unknown.filter_map(|to| ways.remove(to)));
         }
-        // The binary holds the coordinator, and reaches Redis through that alone.
-        let mut rest = self.clone();
-        rest.0.insert(COORDINATOR[0].into(), BTreeSet::new());
-        breaches.extend(rest.ways(BINARY).remove(REDIS[0]));
+        for (owner, package) in OWNERS {
+            let mut rest = self.clone();
+            rest.0.insert(owner.into(), BTreeSet::new());
+            breaches.extend(rest.ways(BINARY).remove(package));
+        }
         breaches
     }
 
@@ -164,7 +170,8 @@ fn no_crate_reaches_what_it_does_not_know() {
 
 #[test]
 fn every_rule_can_be_broken() {
-    for (from, to) in forbidden().chain([(BINARY.into(), REDIS[0].into())]) {
+    let owned = OWNERS.map(|(_, package)| (BINARY.into(), package.into()));
+    for (from, to) in forbidden().chain(owned) {
         assert!(GRAPH.0.contains_key(&to), "there is no package `{to}`");
         let breaches = GRAPH.clone().with(&from, &to).breaches();
         assert!(

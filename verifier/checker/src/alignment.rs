@@ -15,7 +15,8 @@ use proofmark_model::verdict::Assumption;
 use proofmark_product::{
     AnyIndex, Arrival, Invariant, Node, Product, Rank, Rejection, Schedule, Source, edges,
 };
-use proofmark_symbolic::{Answer, Arithmetic, Budget, Cut, Formula, Path, Solver, Spacing};
+use proofmark_smt::{Answer, Arithmetic, Budget, Formula, Solver};
+use proofmark_symbolic::{Cut, Path, Spacing};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 

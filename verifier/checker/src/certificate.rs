@@ -3,7 +3,8 @@
 use proofmark_model::Method;
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{Product, Rejection};
-use proofmark_symbolic::{Budget, Spacing};
+use proofmark_smt::Budget;
+use proofmark_symbolic::Spacing;
 use serde::{Deserialize, Serialize};
 
 use crate::{Alignment, Chain, Regression, Shapes, alignment, unrolling};

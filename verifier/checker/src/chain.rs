@@ -10,7 +10,7 @@ use proofmark_model::Digest;
 use proofmark_model::settings::Output;
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{Rejection, Task};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::Certificate;

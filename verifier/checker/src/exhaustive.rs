@@ -4,7 +4,7 @@
 //! binary may still print something else. So the runner also runs the binary on each of these inputs.
 
 use proofmark_product::{Rejection, Task, Verdict};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use crate::NO_VALID_INPUT;
 

@@ -14,7 +14,7 @@ use proofmark_model::verdict::Assumption;
 use proofmark_product::{
     Claim, Functions, Induction, Pairing, Product, Rejection, Side, Sources, Task,
 };
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::{Certificate, NO_VALID_INPUT};

@@ -15,7 +15,7 @@ use proofmark_ir::Program;
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{Domain, Rejection, Task};
 use proofmark_shape::{Effects, Precision, Relation, ResultFacts, State, Subject};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::{Certificate, NO_VALID_INPUT, Proved, assumptions};

@@ -3,7 +3,8 @@
 use proofmark_model::Digest;
 use proofmark_model::verdict::{Assumption, Proof};
 use proofmark_product::{Rejection, Task};
-use proofmark_symbolic::{Budget, Cause};
+use proofmark_smt::Budget;
+use proofmark_symbolic::Cause;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -4,7 +4,8 @@
 //! the submission is excused wherever the reference has a fault.
 
 use proofmark_product::{Product, Rejection};
-use proofmark_symbolic::{Answer, Arithmetic, Budget, Explorer, Halt, Solver};
+use proofmark_smt::{Answer, Arithmetic, Budget, Solver};
+use proofmark_symbolic::{Explorer, Halt};
 
 use crate::NO_VALID_INPUT;
 

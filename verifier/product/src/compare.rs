@@ -3,7 +3,7 @@
 use proofmark_interp::{Ending, Fault};
 use proofmark_ir::{FaultKind, Unsupported};
 use proofmark_model::Input;
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use crate::{Side, Task};
 

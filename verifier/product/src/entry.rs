@@ -3,9 +3,9 @@
 use proofmark_function::{Argument, Clause, Interface, Kind};
 use proofmark_ir::Scalar;
 use proofmark_model::Args;
+use proofmark_smt::{Function, Model, Name, Term, float_of_key};
 use proofmark_symbolic::{
-    Array, Cause, Function, Model, Name, Output, Path, ProgramInfo, Step, Term, Thread, UbPolicy,
-    Value, float_of_key, range_of,
+    Array, Cause, Output, Path, ProgramInfo, Step, Thread, UbPolicy, Value, range_of,
 };
 
 /// The longest array that is read back from a model.

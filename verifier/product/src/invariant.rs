@@ -4,7 +4,8 @@ mod fact;
 mod index;
 mod legend;
 
-use proofmark_symbolic::{Formula, Path, Term, Valuation};
+use proofmark_smt::{Formula, Term};
+use proofmark_symbolic::{Path, Valuation};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 

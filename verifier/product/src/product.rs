@@ -6,9 +6,10 @@ use std::rc::Rc;
 use proofmark_model::Input;
 use proofmark_model::settings::{Compare, ExitCode};
 
+use proofmark_smt::{Model, Term};
 use proofmark_symbolic::{
-    Array, Cause, InputAutomaton, Kind, Model, Output, OutputEquivalence, Path, Pauses,
-    ProgramInfo, Spacing, Step, Term, Thread, UbPolicy, compare_outputs, same_value,
+    Array, Cause, InputAutomaton, Kind, Output, OutputEquivalence, Path, Pauses, ProgramInfo,
+    Spacing, Step, Thread, UbPolicy, compare_outputs, same_value,
 };
 
 use crate::entry::{self, Unknown};

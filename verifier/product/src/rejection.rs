@@ -1,7 +1,8 @@
 //! Why runs, or a certificate about them, prove nothing.
 
 use proofmark_ir::Unsupported;
-use proofmark_symbolic::{Cause, OutOfBudget};
+use proofmark_smt::OutOfBudget;
+use proofmark_symbolic::Cause;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rejection {

@@ -2,7 +2,8 @@
 
 use proofmark_function::Kind;
 use proofmark_ir::Scalar;
-use proofmark_symbolic::{Ending, Formula, ObjectId, Path, Step, Term, Value, same_value};
+use proofmark_smt::{Formula, Term};
+use proofmark_symbolic::{Ending, ObjectId, Path, Step, Value, same_value};
 
 use crate::State;
 

@@ -12,8 +12,9 @@ mod unroll_ratio;
 use std::rc::Rc;
 
 use proofmark_ir::{Float, Scalar};
+use proofmark_smt::Solver;
 use proofmark_symbolic::{
-    Activity, Array, Choice, Cut, Explorer, Halt, Path, Role, Solver, Step, Time, UbPolicy,
+    Activity, Array, Choice, Cut, Explorer, Halt, Path, Role, Step, Time, UbPolicy,
 };
 
 use crate::{Index, Invariant, Product, Rejection, Side, State, invariant};

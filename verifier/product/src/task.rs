@@ -6,7 +6,7 @@ use proofmark_interp::{self as interp, Ending, Run};
 use proofmark_ir::{Program, Unsupported};
 use proofmark_model::settings::{ExitCode, Limits, Output};
 use proofmark_model::{Args, Input, OutputRule};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 /// How many steps of the interpreter cost one unit of a budget.

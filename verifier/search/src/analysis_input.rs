@@ -6,7 +6,7 @@ use proofmark_interp::Ending;
 use proofmark_ir::{Program, Unit};
 use proofmark_model::{Input, Settings};
 use proofmark_product::{Side, Task};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 /// The share of the proof budget for one run of the reference.

@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 
 use proofmark_model::verdict::{Check, CheckStatus};
 use proofmark_product::{Product, Side, Task};
-use proofmark_symbolic::{Budget, Spacing};
+use proofmark_smt::Budget;
+use proofmark_symbolic::Spacing;
 use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;

@@ -9,7 +9,7 @@ use proofmark_ir::{Callee, Dialect, Exit, Expr, FaultKind, Library, Program, Uns
 use proofmark_model::Input;
 use proofmark_model::verdict::{Finding, FindingKind, Warning};
 use proofmark_product::{Side, Task};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use crate::{AnalysisInput, ReferenceLeaks, Uncharged, inputs};
 

@@ -5,9 +5,8 @@ use std::ops::ControlFlow;
 
 use proofmark_model::Input;
 use proofmark_product::{Product, Side, State};
-use proofmark_symbolic::{
-    Alarm, Answer, Arithmetic, Budget, Cause, Explorer, Formula, Halt, Path, Solver, Step,
-};
+use proofmark_smt::{Answer, Arithmetic, Budget, Formula, Solver};
+use proofmark_symbolic::{Alarm, Cause, Explorer, Halt, Path, Step};
 
 /// Each round allows this many more branches that depend on the input.
 const DEEPENING: usize = 4;

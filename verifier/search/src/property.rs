@@ -4,7 +4,7 @@ use proofmark_function::{Contract, Interface, property_mistake};
 use proofmark_ir::{Dialect, Unit, lower};
 use proofmark_model::{Args, Input, settings};
 use proofmark_product::{Task, Verdict};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::{AnalysisInput, Runs, first_fault, inputs};

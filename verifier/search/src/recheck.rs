@@ -5,7 +5,7 @@ use proofmark_ir::Unit;
 use proofmark_model::Input;
 use proofmark_model::verdict::{Finding, Proof};
 use proofmark_product::Task;
-use proofmark_symbolic::{Budget, Questions};
+use proofmark_smt::{Budget, Questions};
 use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;

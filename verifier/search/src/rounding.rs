@@ -10,7 +10,7 @@ use proofmark_interp::{Decisions, End, Ending, Limits, Machine, Run};
 use proofmark_ir::{Callee, Exit, Expr, Library, Math1, Math2, Program, Scalar, UnsupportedKind};
 use proofmark_model::{Input, Number, Numbers};
 use proofmark_product::{Domain, Side, Task};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::AnalysisInput;

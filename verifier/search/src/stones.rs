@@ -9,7 +9,7 @@ use proofmark_ir::Unit;
 use proofmark_model::Method;
 use proofmark_model::verdict::Proof;
 use proofmark_product::Task;
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::{AnalysisInput, align};

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use proofmark_ir::{At, Expr, FaultKind, GlobalId, PROGRAM_NAME, Scalar, SlotId, Type};
+use proofmark_smt::Term;
 
 use crate::memory::{self, Base, Contents, Object};
-use crate::{Array, Cause, ObjectId, Path, Step, Term, Thread, UbPolicy, Value, evaluate};
+use crate::{Array, Cause, ObjectId, Path, Step, Thread, UbPolicy, Value, evaluate};
 
 /// An object of mixed contents is accessed at each possible offset in turn, up to this size.
 const MAX_ENUMERATED_BYTES: i128 = 4096;

@@ -11,13 +11,11 @@ mod rounding;
 use std::fmt::Write;
 
 use proofmark_ir::{Binary, Float};
+use proofmark_smt::{Arithmetic, Budget, Formula, Function, Name, Node, Solver, Term, TermKind};
 use rustc_hash::FxHashSet;
 use z3::{Params, SatResult};
 
-use crate::term::{Node, TermKind};
-use crate::{
-    Arithmetic, Budget, Explorer, Formula, Function, Halt, Name, Path, Solver, Step, Term,
-};
+use crate::{Explorer, Halt, Path, Step};
 
 /// Z3's resource limit for one proof. It only serves to turn a hang into a failure.
 const EFFORT: u32 = 2_000_000_000;
@@ -76,11 +74,11 @@ impl Script {
     }
 
     fn term(&mut self, term: Term) -> String {
-        self.node(term.0)
+        self.node(term.node())
     }
 
     fn formula(&mut self, formula: Formula) -> String {
-        self.node(formula.0)
+        self.node(formula.node())
     }
 
     fn node(&mut self, node: &'static Node) -> String {
@@ -99,7 +97,7 @@ impl Script {
             _ => ("Number", self.meaning(node, &name, &below)),
         };
         _ = writeln!(self.text, "(define-fun {name} () {sort} {meaning})");
-        if let Some((low, high)) = Term(node).interval().filter(|_| sort == "Number") {
+        if let Some((low, high)) = node.interval.filter(|_| sort == "Number") {
             let [low, high] = [low, high].map(|end| self.number(end));
             let within = format!("(and (bvsle {low} {name}) (bvsle {name} {high}))");
             match node.kind {

@@ -5,19 +5,18 @@
 //! instance of that node, with the replaced terms as the values of its variables. Keeping a constant, or the distance
 //! between two input positions, is therefore always sound; it only makes more nodes.
 
+mod sample;
 mod sharing;
 
 use std::collections::BTreeMap;
 
 use proofmark_ir::flow::Local;
 use proofmark_ir::{Register, Scalar, SlotId, Type};
+use proofmark_smt::{Function, Interval, Name, Term};
 
 use crate::memory::{self, Base, Contents, Object};
 use crate::quantified::indices_up_to;
-use crate::{
-    Array, Ending, Function, Interval, Name, ObjectId, Origin, Path, Role, Step, Term, Thread,
-    Time, UbPolicy, Value,
-};
+use crate::{Array, Ending, ObjectId, Origin, Path, Role, Step, Thread, Time, UbPolicy, Value};
 
 /// How many runs one product may have.
 pub const MAX_RUNS: usize = 16;

@@ -14,15 +14,12 @@ use proofmark_ir::{
     BlockId, Callee, Float, FunctionId, GlobalId, Int, Library, Overrun, Register, Scalar, SlotId,
     Stream,
 };
+use proofmark_smt::{Formula, Function, Name, Term, TermKind};
 
 use crate::memory::{Base, Contents, Object, Splice};
 use crate::pause::Progress;
-use crate::term::TermKind;
 use crate::thread::Frame;
-use crate::{
-    Activity, Array, Ending, Formula, Function, Kind, Name, ObjectId, Role, Term, Thread, UbPolicy,
-    Value,
-};
+use crate::{Activity, Array, Ending, Kind, ObjectId, Role, Thread, UbPolicy, Value};
 
 pub trait Encode {
     fn encode(&self) -> String;
@@ -172,7 +169,7 @@ encode_as!(Name: |name| match name {
 
 // Terms order their operands by time of creation, and that order also decides which way round a comparison is stored.
 // Neither may affect the text.
-encode_as!(Term: |term| match &term.0.kind {
+encode_as!(Term: |term| match term.kind() {
     TermKind::Sum(constant, parts) if parts.is_empty() => constant.encode(),
     TermKind::Sum(constant, parts) => {
         unordered("+", parts.iter().map(Encode::encode).chain([constant.encode()]))
@@ -187,10 +184,10 @@ encode_as!(Term: |term| match &term.0.kind {
     _ => unreachable!("a formula is no term"),
 });
 
-encode_as!(Formula: |formula| match &formula.0.kind {
+encode_as!(Formula: |formula| match formula.kind() {
     TermKind::Truth(truth) => truth.encode(),
     TermKind::AtMostZero(term) => variant("<=0", &[term]),
-    TermKind::Not(inner) if let TermKind::AtMostZero(term) = inner.0.kind => {
+    TermKind::Not(inner) if let TermKind::AtMostZero(term) = *inner.kind() => {
         variant("<=0", &[&(Term::from(1) - term)])
     }
     TermKind::Not(inner) => variant("not", &[inner]),

@@ -2,11 +2,10 @@
 
 use proofmark_ir::arith::Trap;
 use proofmark_ir::{At, Binary, Comparison, Expr, FaultKind, Float, Scalar, Unary, Usage};
+use proofmark_smt::{Formula, Term, key_of_float};
 
 use crate::program_info::Site;
-use crate::{
-    Formula, ObjectId, Path, Step, Term, Thread, Value, float, integer, key_of_float, memory,
-};
+use crate::{ObjectId, Path, Step, Thread, Value, float, integer, memory};
 
 pub(crate) fn constant(ty: Scalar, bits: u64) -> Value {
     match ty {

@@ -1,7 +1,6 @@
 //! Floating numbers as terms: comparisons are exact, and arithmetic is uninterpreted, with some of its laws.
 //!
-//! A `float` or a `double` is represented by its *key*: an integer that encodes its value as a `double`, and grows with
-//! that value. Zero has key 0 and negative zero -1, and NaNs lie beyond the infinities. Equal keys mean equal bits.
+//! A `float` or a `double` is represented by its [key](key_of_float), an integer that grows with its value.
 //!
 //! A law matches on the structure of a term, which a cut erases. So where a law gives a simpler result, the
 //! uninterpreted operation is also assumed to equal it. The same operation in the other program then still matches,
@@ -13,33 +12,15 @@ mod whole;
 
 use proofmark_ir::arith::{self, Trap};
 use proofmark_ir::{Argument, Binary, Call, Comparison, Float, Int, Library, Math1, Math2, Scalar};
+use proofmark_smt::{Formula, Function, KEYS, Name, Term, TermKind, float_of_key, key_of_float};
 
 use crate::integer::Guard;
-use crate::term::TermKind;
-use crate::{Cut, Formula, Function, Interval, Kind, Name, Path, Step, Term};
+use crate::{Cut, Kind, Path, Step};
 pub(crate) use parts::{scale, take_apart};
 pub(crate) use whole::integer_within;
 
-pub(crate) const KEYS: Interval = Some((i64::MIN as i128, i64::MAX as i128));
 /// An upper bound on the error of converting to `float`, relative to the greater of the number's magnitude and 1.
 pub(crate) const NARROWING_ERROR: f64 = f32::EPSILON as f64;
-
-pub fn key_of_float(value: f64) -> i128 {
-    let magnitude = i128::from(value.abs().to_bits());
-    if value.is_sign_negative() {
-        -1 - magnitude
-    } else {
-        magnitude
-    }
-}
-
-pub fn float_of_key(key: i128) -> f64 {
-    if key < 0 {
-        -f64::from_bits((-1 - key) as u64)
-    } else {
-        f64::from_bits(key as u64)
-    }
-}
 
 fn up_to(limit: f64) -> (i128, i128) {
     (key_of_float(-limit), key_of_float(limit))
@@ -78,7 +59,7 @@ enum Source {
 }
 
 fn source(key: Term) -> Source {
-    match &key.0.kind {
+    match key.kind() {
         TermKind::Apply(function, arguments) => match (function.name, &arguments[..]) {
             (Name::FloatOperation(op, Float::F64), &[a, b]) => Source::Operation(op, a, b),
             (Name::ToFloat(ty), &[integer]) => Source::Integer(ty, integer),

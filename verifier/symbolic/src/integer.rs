@@ -3,9 +3,9 @@
 
 use proofmark_ir::arith::{self, Trap};
 use proofmark_ir::{Binary, Comparison, Int, Scalar};
+use proofmark_smt::{Formula, Function, Name, Term, TermKind};
 
-use crate::term::TermKind;
-use crate::{Formula, Path, Step, Term};
+use crate::{Path, Step};
 
 /// A callback that takes the condition under which an operation is defined, and returns the condition under which it
 /// has a value. That is `true` if the guard has assumed or required the condition. Where it is false nothing uses the
@@ -129,7 +129,7 @@ fn and(ty: Int, a: Term, b: Term) -> Term {
 
 /// Computes `value & mask` arithmetically: a quotient and a remainder extract each run of ones in the mask.
 fn masked(value: Term, mask: i128) -> Term {
-    match value.0.kind {
+    match *value.kind() {
         TermKind::Choice(condition, then, otherwise) if then.constant().is_some() => {
             condition.choose(masked(then, mask), masked(otherwise, mask))
         }
@@ -172,7 +172,7 @@ pub(crate) fn digits(path: &mut Path, number: Term) -> Step<Vec<Term>> {
     while length < 31 && !path.decide(number.below(10i128.pow(length)))? {
         length += 1;
     }
-    let digit = |power| crate::Function::new(crate::Name::Digit(power), Some((0, 9))).at(&[number]);
+    let digit = |power| Function::new(Name::Digit(power), Some((0, 9))).at(&[number]);
     path.assume(number.equals((0..length).fold(Term::from(0), |sum, power| {
         sum + digit(power) * 10i128.pow(power).into()
     })))?;

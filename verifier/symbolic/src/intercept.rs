@@ -1,9 +1,10 @@
 //! Lets a prover intercept calls, and inspect or change a run in order to handle them itself.
 
 use proofmark_ir::{At, BlockId, Call, FunctionId};
+use proofmark_smt::Term;
 
 use crate::memory::Contents;
-use crate::{Array, Ending, ObjectId, Path, Step, Term, Thread, Value};
+use crate::{Array, Ending, ObjectId, Path, Step, Thread, Value};
 
 /// A hook that decides how to handle each call of a function that the program defines.
 pub trait Interceptor {

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use proofmark_ir::{GlobalId, Scalar, SlotId};
+use proofmark_smt::{Formula, Function, Interval, KEYS, Term};
 
-use crate::{Formula, Function, Interval, Term};
 use parts::Part;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,7 +52,7 @@ impl Value {
 pub fn range_of(ty: Scalar) -> Interval {
     match ty {
         Scalar::Int(int) => Some(int.range()),
-        Scalar::Float(_) | Scalar::Extended | Scalar::Pointer => crate::float::KEYS,
+        Scalar::Float(_) | Scalar::Extended | Scalar::Pointer => KEYS,
     }
 }
 

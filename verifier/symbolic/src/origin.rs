@@ -1,9 +1,10 @@
 //! Maps a paused run and the variables of a node back to the source program's locations and names.
 
 use proofmark_ir::{Exit, Expr, FunctionId, Instruction, Line, Register, Type};
+use proofmark_smt::Term;
 
 use crate::memory::Contents;
-use crate::{Kind, ObjectId, Term, Thread, UbPolicy, Value};
+use crate::{Kind, ObjectId, Thread, UbPolicy, Value};
 
 /// What a variable of a node stands for. It is the same in every node that has the variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -18,9 +18,10 @@ use std::collections::VecDeque;
 
 use proofmark_ir::format::Spec;
 use proofmark_model::{OutputRule, settings};
+use proofmark_smt::Term;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cut, Path, Step, Term, Thread};
+use crate::{Cut, Path, Step, Thread};
 use compare::{Comparison, Stream};
 use item::Item;
 use matcher::Matcher;

@@ -5,10 +5,11 @@
 //! must be deterministic, and no state is ever forked.
 
 use proofmark_ir::{FaultKind, Line};
+use proofmark_smt::{Answer, Formula, Function, Interval, Name, OutOfBudget, Solver, Term};
 use rustc_hash::FxHashSet;
 
+use crate::RecordedCall;
 use crate::quantified::Quantified;
-use crate::{Answer, Formula, Function, Interval, Name, OutOfBudget, RecordedCall, Solver, Term};
 
 /// Why a path stopped before its code had finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,9 @@
 //! Advances a run from one pause to the next. A pause may lie in the middle of a library call.
 
 use proofmark_ir::{Call, Callee, Expr, Instruction, Register, Scalar};
+use proofmark_smt::Term;
 
-use crate::{Activity, ObjectId, Path, Pauses, Step, Term, Thread, Value, program_info};
+use crate::{Activity, ObjectId, Path, Pauses, Step, Thread, Value, program_info};
 
 /// The progress of a library call that reads or prints a string, one byte in each product step.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

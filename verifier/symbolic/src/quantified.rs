@@ -5,10 +5,11 @@
 
 use std::rc::Rc;
 
+use proofmark_smt::{Formula, Term};
 use rustc_hash::FxHashSet;
 
 use crate::memory::Base;
-use crate::{Array, Formula, Path, Step, Term};
+use crate::{Array, Path, Step};
 
 type Predicate = Rc<dyn Fn(Term) -> Formula>;
 

@@ -4,9 +4,10 @@ use proofmark_ir::{
     At, Block, BlockId, Call, Callee, Exit, Expr, FaultKind, FunctionId, Instruction, Library,
     SlotId,
 };
+use proofmark_smt::Formula;
 
 use crate::thread::Frame;
-use crate::{Cause, Ending, Formula, Handling, ObjectId, Path, Step, Thread, Value};
+use crate::{Cause, Ending, Handling, ObjectId, Path, Step, Thread, Value};
 
 const MAX_DEPTH: usize = 200;
 

@@ -2,11 +2,10 @@
 //! that it prints, and a record of the calls on a path.
 
 use proofmark_ir::{FunctionId, Scalar};
+use proofmark_smt::{Formula, Function, Name, Term};
 
 use crate::memory::Contents;
-use crate::{
-    Array, Formula, Function, Name, ObjectId, Path, Printed, Step, Term, Thread, Value, range_of,
-};
+use crate::{Array, ObjectId, Path, Printed, Step, Thread, Value, range_of};
 
 /// An object that holds numbers of one type. A scalar variable is an array of length 1.
 #[derive(Clone, Debug, PartialEq)]

@@ -7,14 +7,14 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use proofmark_ir::{At, BlockId, FaultKind, FunctionId, Scalar};
+use proofmark_smt::{Formula, Term};
 
 use crate::input::Reader;
 use crate::memory::{Contents, Object};
 use crate::output::Output;
 use crate::pause::Progress;
 use crate::{
-    Activity, Array, Cause, Formula, InputAutomaton, Interceptor, ObjectId, Path, ProgramInfo,
-    Step, Term, Value,
+    Activity, Array, Cause, InputAutomaton, Interceptor, ObjectId, Path, ProgramInfo, Step, Value,
 };
 
 /// How a run handles undefined behaviour.

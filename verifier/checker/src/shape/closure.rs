@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use proofmark_product::Rejection;
 use proofmark_shape::{Arrival, Effects, Skeleton, State, Subject};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use rustc_hash::FxHashMap;
 
 use super::termination::{Move, StepGraph};

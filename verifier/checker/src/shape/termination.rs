@@ -10,7 +10,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::Dfs;
 use proofmark_shape::{Flow, Relation, Trends};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// One step between two states. The step into a recursive call stands for a call that never returns.

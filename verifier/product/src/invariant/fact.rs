@@ -1,6 +1,7 @@
 //! The language of invariants and of claims: comparisons of sums over a node's numbers and arrays.
 
-use proofmark_symbolic::{Formula, Term, Valuation};
+use proofmark_smt::{Formula, Term};
+use proofmark_symbolic::Valuation;
 use serde::{Deserialize, Serialize};
 
 use super::Index;

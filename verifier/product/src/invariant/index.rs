@@ -3,7 +3,8 @@
 //! A fact about a matrix ranges over all its rows and columns. The solver is bad at division, so an index is split into
 //! a row and a column syntactically. If the column is out of range, that instance of the fact is vacuous.
 
-use proofmark_symbolic::{Formula, Path, Term};
+use proofmark_smt::{Formula, Term};
+use proofmark_symbolic::Path;
 
 /// The range of an index, a row or a column.
 const RANGE: (i128, i128) = (0, i64::MAX as i128);

@@ -4,9 +4,10 @@
 //! submission that a claim relates to a recorded call gets the same effects. Every other call is executed.
 
 use proofmark_ir::{At, FunctionId};
+use proofmark_smt::{Function, Name, Term};
 use proofmark_symbolic::{
-    Cause, Function, Handling, Interceptor, Name, ObjectId, Path, Printed, RecordedCall, Region,
-    Step, Term, Thread, UbPolicy, Value, range_of,
+    Cause, Handling, Interceptor, ObjectId, Path, Printed, RecordedCall, Region, Step, Thread,
+    UbPolicy, Value, range_of,
 };
 
 use super::claim::valuation;

@@ -5,7 +5,8 @@
 //! submission's, with the same result, output, arrays and globals.
 
 use proofmark_ir::{FunctionId, Scalar};
-use proofmark_symbolic::{Formula, Term, Valuation};
+use proofmark_smt::{Formula, Term};
+use proofmark_symbolic::Valuation;
 use serde::{Deserialize, Serialize};
 
 use super::{Footprint, Parameter};

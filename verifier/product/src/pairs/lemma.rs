@@ -5,9 +5,8 @@
 //! submission's other parameters.
 
 use proofmark_ir::{GlobalId, Scalar};
-use proofmark_symbolic::{
-    Array, Cause, Ending, Formula, Function, Name, ObjectId, Path, Step, Term, Value, range_of,
-};
+use proofmark_smt::{Formula, Function, Name, Term};
+use proofmark_symbolic::{Array, Cause, Ending, ObjectId, Path, Step, Value, range_of};
 
 use super::{Claim, Footprint, Pairing, Parameter};
 use crate::entry::{self, Unknown};

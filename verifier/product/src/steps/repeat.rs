@@ -6,9 +6,8 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_symbolic::{
-    Cause, Cut, Formula, Kind, Output, Path, Pauses, Role, Step, Term, Thread, Time,
-};
+use proofmark_smt::{Formula, Term};
+use proofmark_symbolic::{Cause, Cut, Kind, Output, Path, Pauses, Role, Step, Thread, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::{Side, State};

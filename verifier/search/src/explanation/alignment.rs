@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use proofmark_checker::Alignment;
 use proofmark_product::{Atom, Fact, Invariant, Legend, Rank, Relation, Sign, Sum};
-use proofmark_symbolic::float_of_key;
+use proofmark_smt::float_of_key;
 
 use super::Explanation;
 

@@ -11,7 +11,7 @@ use proofmark_function::same_result;
 use proofmark_interp::{Ending, Limits, Machine, Run, Trace};
 use proofmark_model::Input;
 use proofmark_product::{Domain, Side, Task};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashSet;

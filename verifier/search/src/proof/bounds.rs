@@ -12,7 +12,8 @@ mod paths;
 use std::rc::Rc;
 
 use proofmark_product::{Fact, Invariant, Product, Schedule};
-use proofmark_symbolic::{Answer, Cut, Formula, Solver, Valuation};
+use proofmark_smt::{Answer, Formula, Solver};
+use proofmark_symbolic::{Cut, Valuation};
 use rustc_hash::FxHashSet;
 
 use super::constants::Constants;

@@ -3,7 +3,8 @@
 
 use proofmark_checker::Alignment;
 use proofmark_product::{Invariant, Legend, Node, Product, Rejection, Schedule, State};
-use proofmark_symbolic::{Kind, Origin, Role, Solver, Time};
+use proofmark_smt::Solver;
+use proofmark_symbolic::{Kind, Origin, Role, Time};
 
 use super::bounds;
 use super::ranks::{self, CutPoint};

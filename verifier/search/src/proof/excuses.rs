@@ -5,7 +5,7 @@
 use proofmark_ir::{Dialect, Program, Unit, lower};
 use proofmark_model::Input;
 use proofmark_product::Task;
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::AnalysisInput;

@@ -2,7 +2,7 @@
 //! all.
 
 use proofmark_checker::Certificate;
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use super::Prover;
 

@@ -3,7 +3,7 @@
 
 use proofmark_function::{Interface, hints};
 use proofmark_model::Input;
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use super::Prover;
 use crate::shape::UNITS_PER_HEAP;

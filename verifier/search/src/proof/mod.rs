@@ -27,7 +27,8 @@ use proofmark_function::SmallHeaps;
 use proofmark_model::verdict::{Finding, Proof};
 use proofmark_model::{Input, Method};
 use proofmark_product::{Product, Rejection, Task, Verdict};
-use proofmark_symbolic::{Budget, Cause};
+use proofmark_smt::Budget;
+use proofmark_symbolic::Cause;
 use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;

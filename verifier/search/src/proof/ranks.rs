@@ -12,7 +12,8 @@ use petgraph::graphmap::DiGraphMap;
 use proofmark_product::{
     Arrival, Invariant, Node, Product, Rank, Rejection, Schedule, State, edges,
 };
-use proofmark_symbolic::{Answer, Cut, Formula, Kind, Origin, Path, Solver, UbPolicy};
+use proofmark_smt::{Answer, Formula, Solver};
+use proofmark_symbolic::{Cut, Kind, Origin, Path, UbPolicy};
 
 /// A node of the product, with an invariant that is already inductive.
 pub(super) struct CutPoint<'a, 'c> {

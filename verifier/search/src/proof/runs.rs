@@ -2,7 +2,7 @@
 
 use proofmark_model::verdict::Finding;
 use proofmark_product::Task;
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::AnalysisInput;

@@ -4,7 +4,8 @@
 use std::hash::{BuildHasher, Hash};
 
 use proofmark_product::Product;
-use proofmark_symbolic::{Cells, Choice, Function, Name, Sample, key_of_float};
+use proofmark_smt::{Cells, Function, Name, Sample, key_of_float};
+use proofmark_symbolic::Choice;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;

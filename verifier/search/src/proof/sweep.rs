@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use proofmark_interp::Ending;
 use proofmark_model::Input;
 use proofmark_product::Side;
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use super::Prover;
 use crate::inputs;

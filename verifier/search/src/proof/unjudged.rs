@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 
 use proofmark_model::Input;
 
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use crate::{AnalysisInput, inputs};
 

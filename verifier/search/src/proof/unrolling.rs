@@ -3,7 +3,7 @@
 
 use proofmark_checker::Certificate;
 use proofmark_product::{Product, Rejection, Side};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use super::Prover;
 use crate::paths;

@@ -9,7 +9,7 @@ use proofmark_function::{Clause, Interface};
 use proofmark_ir::Program;
 use proofmark_product::{Rejection, Task};
 use proofmark_shape::{Arrival, Precision, Skeleton, State, Subject};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use rustc_hash::FxHashMap;
 
 /// The share of the budget for analysing `requires`.

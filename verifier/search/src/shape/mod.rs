@@ -11,7 +11,8 @@ use proofmark_model::verdict::Proof;
 use proofmark_model::{Input, Method};
 use proofmark_product::{Domain, Rejection, Side, Task};
 use proofmark_shape::Precision;
-use proofmark_symbolic::{Budget, Cause};
+use proofmark_smt::Budget;
+use proofmark_symbolic::Cause;
 use serde::{Deserialize, Serialize};
 
 use crate::{AnalysisInput, inputs};

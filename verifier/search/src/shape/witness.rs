@@ -7,7 +7,7 @@ use proofmark_ir::FaultKind;
 use proofmark_model::verdict::{Reason, Refutation};
 use proofmark_model::{Args, Input};
 use proofmark_product::{Side, Task};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::findings::finding;

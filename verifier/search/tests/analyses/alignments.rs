@@ -6,7 +6,7 @@ use proofmark_model::verdict::Assumption;
 use proofmark_product::{Rank, Repeat, Side};
 use proofmark_search::Explanation;
 use proofmark_search::align;
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use crate::analysis_input;
 

@@ -5,7 +5,8 @@ use proofmark_model::Method;
 use proofmark_model::verdict::Proof;
 use proofmark_product::{Fact, Relation, Sign, Sum};
 use proofmark_search::prove;
-use proofmark_symbolic::{Budget, Spacing};
+use proofmark_smt::Budget;
+use proofmark_symbolic::Spacing;
 
 use crate::analysis_input;
 

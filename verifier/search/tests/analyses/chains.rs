@@ -4,7 +4,7 @@ use proofmark_checker::{Certificate, Chain, StoneSource, check};
 use proofmark_model::verdict::{Assumption, Proof};
 use proofmark_product::Rejection;
 use proofmark_search::{AnalysisInput, Stone, align, prove_through};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use crate::{analysis_input, unit};
 

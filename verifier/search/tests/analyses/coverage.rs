@@ -8,7 +8,7 @@ use proofmark_ir::{Dialect, lower};
 use proofmark_model::Input;
 use proofmark_product::{Domain, Side, Task, Verdict};
 use proofmark_search::{AnalysisInput, by_coverage};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde_json::{Value, json};
 
 use crate::{analysis_input, unit};

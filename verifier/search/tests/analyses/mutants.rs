@@ -12,7 +12,8 @@ use proofmark_model::Input;
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{Domain, Task, Verdict};
 use proofmark_search::align;
-use proofmark_symbolic::{Budget, Spacing};
+use proofmark_smt::Budget;
+use proofmark_symbolic::Spacing;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 

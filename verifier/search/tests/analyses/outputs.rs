@@ -7,7 +7,7 @@ use proofmark_checker::{Certificate, check};
 use proofmark_model::Method;
 use proofmark_product::Task;
 use proofmark_search::align;
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde_json::{Value, json};
 
 use crate::analysis_input;

@@ -2,7 +2,8 @@ use proofmark_checker::Certificate;
 use proofmark_model::Method;
 use proofmark_model::settings::{Compare, ExitCode};
 use proofmark_product::Task;
-use proofmark_symbolic::{Budget, Spacing};
+use proofmark_smt::Budget;
+use proofmark_symbolic::Spacing;
 
 use crate::{analysis_input, verdict};
 

@@ -5,7 +5,7 @@ use proofmark_ir::{Dialect, Program, Unit, lower};
 use proofmark_model::Method;
 use proofmark_model::verdict::Assumption;
 use proofmark_search::{AnalysisInput, align};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde_json::{Value, from_value, json};
 
 use crate::{analysis_input, unit, verdict};

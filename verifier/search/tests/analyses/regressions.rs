@@ -6,7 +6,7 @@ use proofmark_model::Method;
 use proofmark_model::verdict::Proof;
 use proofmark_product::Induction;
 use proofmark_search::{AnalysisInput, prove};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 
 use crate::{analysis_input, unit};
 

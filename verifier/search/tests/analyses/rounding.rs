@@ -4,7 +4,7 @@ use proofmark_model::Input;
 use proofmark_product::Side;
 use proofmark_search::Origin::{self, Mistake, PerhapsRounding, Rounding};
 use proofmark_search::{Difference, explain_all};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 

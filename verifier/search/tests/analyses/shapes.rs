@@ -11,7 +11,7 @@ use proofmark_model::settings::Shape;
 use proofmark_model::verdict::{Assumption, Proof, Reason};
 use proofmark_product::{Domain, Task};
 use proofmark_search::{AnalysisInput, ShapeOutcome, find_shape, prove_shape};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use regex::Regex;
 use serde_json::{Value, from_value, json};
 

@@ -10,7 +10,8 @@ use proofmark_model::Settings;
 use proofmark_model::settings::Compare;
 use proofmark_product::Rejection;
 use proofmark_search::AnalysisInput;
-use proofmark_symbolic::{Budget, Cause, Spacing};
+use proofmark_smt::Budget;
+use proofmark_symbolic::{Cause, Spacing};
 
 use crate::generator::Generator;
 use crate::{Dice, assert_none, formats, interpret, is_certain, lowered};

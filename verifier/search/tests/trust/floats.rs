@@ -9,7 +9,8 @@ use proofmark_ir::{FaultKind, Unit};
 use proofmark_model::Settings;
 use proofmark_product::Rejection;
 use proofmark_search::AnalysisInput;
-use proofmark_symbolic::{Budget, Cause, Spacing};
+use proofmark_smt::Budget;
+use proofmark_symbolic::{Cause, Spacing};
 
 use crate::{Dice, assert_none, interpret, is_certain, lowered};
 

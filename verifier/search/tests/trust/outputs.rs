@@ -8,7 +8,7 @@ use proofmark_ir::Unit;
 use proofmark_model::Settings;
 use proofmark_product::Side;
 use proofmark_search::AnalysisInput;
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use serde_json::{Value, json};
 
 use crate::{Dice, assert_none, interpret};

@@ -5,12 +5,14 @@
 //! them is tried on every operand in ranges around zero and around the limits at which they stop.
 
 use proofmark_ir::{At, Binary, Call, Callee, Comparison, Expr, Float, Int, Library, Math1};
+use proofmark_smt::{
+    Formula, Function, KEYS, Name, Node, Term, TermKind, float_of_key, key_of_float,
+};
 use z3::SatResult;
 
 use super::{FLOAT_WIDTH, Script, each_path, unknown};
-use crate::float::{self, KEYS};
-use crate::term::{Node, TermKind};
-use crate::{Formula, Function, Name, Path, Step, Term, float_of_key, key_of_float};
+use crate::float::{self};
+use crate::{Path, Step};
 
 const OPERATIONS: [Binary; 4] = [
     Binary::Add,
@@ -159,7 +161,7 @@ fn try_all(ranges: [&[Range]; 2], code: impl Fn(&mut Path) -> Step<Formula>) {
         |ranges: &[Range]| Vec::from_iter(ranges.iter().flat_map(|&(low, high)| low..=high));
     for first in values(ranges[0]) {
         for second in values(ranges[1]) {
-            let holds = value(claim.0, &[first, second]) == 1;
+            let holds = value(claim.node(), &[first, second]) == 1;
             assert!(holds, "{first} and {second} break {claim:?}");
         }
     }
@@ -184,7 +186,7 @@ fn a_false_law_is_not_proved() {
         &[x, constant(0.0)],
     );
     assert_eq!(counterexample(sum.equals(x)), SatResult::Sat);
-    assert_eq!(value(sum.equals(x).0, &[key_of_float(-0.0), 0]), 0);
+    assert_eq!(value(sum.equals(x).node(), &[key_of_float(-0.0), 0]), 0);
 }
 
 #[test]

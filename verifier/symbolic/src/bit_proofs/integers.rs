@@ -3,10 +3,11 @@
 //! The code is the same for every width. Z3 can multiply and divide two unknowns only at a small one.
 
 use proofmark_ir::{Binary, Int};
+use proofmark_smt::{Formula, Term};
 use z3::SatResult;
 
 use super::{Script, each_path, unknown};
-use crate::{Formula, Path, Term, integer};
+use crate::{Path, integer};
 
 /// Proves that wherever the operation is taken to be defined, its result is C's.
 fn prove(op: Binary, ty: Int, a: Term, b: Term) {

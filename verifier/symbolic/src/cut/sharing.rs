@@ -3,8 +3,10 @@
 //! This is sound: the state is still an instance of its node, since the variable has that term as its value. Runs that
 //! then compute the same things build identical terms, whose equality needs neither an invariant nor the solver.
 
+use proofmark_smt::{Interval, Term};
+
 use super::Cut;
-use crate::{Interval, Kind, Term};
+use crate::Kind;
 
 /// The variables of the first run, which later runs may share.
 #[derive(Clone, Default)]

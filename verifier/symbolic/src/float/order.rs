@@ -2,11 +2,10 @@
 //! ranges. A bound on the result of an operation with a constant gives a bound on the other operand.
 
 use proofmark_ir::Binary;
+use proofmark_smt::{Term, float_of_key, key_of_float};
 
-use super::{
-    Source, assume_alike, compute, float_of_key, is_number, key_of_float, rounded, source, up_to,
-};
-use crate::{Path, Step, Term};
+use super::{Source, assume_alike, compute, is_number, rounded, source, up_to};
+use crate::{Path, Step};
 
 /// How many nested operations of a key are examined.
 const MAX_DEPTH: usize = 6;

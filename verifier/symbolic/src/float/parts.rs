@@ -2,9 +2,10 @@
 //! uninterpreted function.
 
 use proofmark_ir::{Float, Library, Math1, Scalar, arith};
+use proofmark_smt::{Function, Interval, Name, Term, float_of_key};
 
-use super::{apply, constant, float_of_key, is_power_of_two, with_laws};
-use crate::{Function, Interval, Name, Path, Step, Term};
+use super::{apply, constant, is_power_of_two, with_laws};
+use crate::{Path, Step};
 
 /// The exponents that `frexp` gives, from that of the least positive number to that of the greatest.
 const EXPONENTS: Interval = Some((-1073, 1024));

@@ -2,9 +2,10 @@
 //! equals integer arithmetic.
 
 use proofmark_ir::{Binary, Comparison, Float, Library, Math1, Math2};
+use proofmark_smt::{Formula, Term, float_of_key};
 
-use super::{Source, float_of_key, from_integer, is_power_of_two, source};
-use crate::{Formula, Path, Step, Term, integer};
+use super::{Source, from_integer, is_power_of_two, source};
+use crate::{Path, Step, integer};
 
 /// A `double` holds every integer up to this exactly, and a `float` every integer up to `FLOAT`.
 pub(super) const DOUBLE: i128 = 1 << 53;

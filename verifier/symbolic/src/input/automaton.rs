@@ -10,9 +10,8 @@ use proofmark_ctd::syntax::{
     Command, CommandKind, Comparison, Expr, Notation, Operator, Rounds, Test, Variable,
 };
 use proofmark_ctd::{Grammar, regex_hir};
+use proofmark_smt::{Function, Interval, Name, key_of_float};
 use regex_syntax::hir::{Class, Hir, HirKind};
-
-use crate::{Function, Interval, Name, key_of_float};
 
 /// A regex's `*` is taken to repeat at most this often. No real input is that long.
 const ENDLESS: i128 = 1 << 48;

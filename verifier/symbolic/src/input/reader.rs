@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 
 use proofmark_ctd::syntax::{Comparison, Operator};
 use proofmark_ir::{Binary, Float};
+use proofmark_smt::{Formula, Function, Model, Term, float_of_key};
 
 use super::InputAutomaton;
 use super::automaton::{Op, Quantity};
-use crate::{Cause, Formula, Function, Halt, Model, Path, Step, Term, float_of_key, integer};
+use crate::{Cause, Halt, Path, Step, integer};
 
 /// The most decisions that the automaton may make while it generates the input of a model.
 const MAX_STEPS: usize = 1 << 20;

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use proofmark_ir::{At, Callee, FaultKind, FunctionId, Scalar, merge_sort};
+use proofmark_smt::Term;
 
 use super::string::shifted;
 use crate::memory::{Base, Contents, Object};
-use crate::{Array, ObjectId, Path, Step, Term, Thread, Value};
+use crate::{Array, ObjectId, Path, Step, Thread, Value};
 
 /// The greatest size or count that is followed, where it depends on the input.
 const MAX_ENUMERATED: i128 = 512;

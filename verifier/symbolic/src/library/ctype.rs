@@ -2,8 +2,9 @@
 //! its argument.
 
 use proofmark_ir::{At, Library, ctype};
+use proofmark_smt::Term;
 
-use crate::{Path, Step, Term, Thread};
+use crate::{Path, Step, Thread};
 
 impl Thread<'_> {
     pub(super) fn classify(

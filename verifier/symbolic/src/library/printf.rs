@@ -2,10 +2,11 @@
 
 use proofmark_ir::format::{self, Print, Spec, Style};
 use proofmark_ir::{At, FaultKind, Int, Scalar, Stream};
+use proofmark_smt::{Term, float_of_key};
 
 use super::Variadic;
 use crate::output::Output;
-use crate::{Activity, Path, Step, Term, Thread, Value, float_of_key, integer};
+use crate::{Activity, Path, Step, Thread, Value, integer};
 
 /// The greatest symbolic `*` width or precision. Each value up to it is a separate path.
 const MAX_WIDTH: i128 = 200;

@@ -2,11 +2,12 @@
 
 use proofmark_ir::format::{self, Field, Scan};
 use proofmark_ir::{At, Float, Int, Scalar};
+use proofmark_smt::{Formula, Term};
 
 use super::Variadic;
 use super::string::shifted;
 use crate::input::{Next, Reader};
-use crate::{Activity, Formula, InputAutomaton, Path, Step, Term, Thread, Value, float, integer};
+use crate::{Activity, InputAutomaton, Path, Step, Thread, Value, float, integer};
 
 fn is_space(byte: Term) -> Formula {
     byte.equals(32) | byte.within((9, 13))

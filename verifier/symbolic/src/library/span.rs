@@ -6,10 +6,11 @@
 use std::rc::Rc;
 
 use proofmark_ir::{At, FaultKind};
+use proofmark_smt::{Formula, Term};
 
 use super::string::{BYTE, shifted};
 use crate::memory::{Base, Contents, Splice, with_sign_of};
-use crate::{Array, Formula, Path, Step, Term, Thread, Value};
+use crate::{Array, Path, Step, Thread, Value};
 
 /// A pointer into an array of bytes.
 struct Bytes {

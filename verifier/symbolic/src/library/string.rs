@@ -2,8 +2,9 @@
 //! separate path, except where [`super::span`] finds the string's end.
 
 use proofmark_ir::{At, Int, Library, Scalar};
+use proofmark_smt::{Formula, Term};
 
-use crate::{Formula, Path, Step, Term, Thread, Value};
+use crate::{Path, Step, Thread, Value};
 
 pub(super) const BYTE: Scalar = Scalar::Int(Int::U8);
 

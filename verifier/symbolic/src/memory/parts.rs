@@ -4,8 +4,9 @@
 //! interpreter would report a fault, since an input is valid otherwise.
 
 use proofmark_ir::{At, FaultKind, Library, Overrun};
+use proofmark_smt::{Formula, Term};
 
-use crate::{Formula, Path, Step, Term, Thread, UbPolicy, Value};
+use crate::{Path, Step, Thread, UbPolicy, Value};
 
 /// The row or the field of a confined pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,10 +7,11 @@
 use std::collections::VecDeque;
 
 use proofmark_ir::format::{Style, is_space};
+use proofmark_smt::{Formula, Term};
 
 use super::item::{self, Item};
 use super::{OutputEquivalence, Spacing, numeral};
-use crate::{Cause, Formula, Path, Step, Term};
+use crate::{Cause, Path, Step};
 
 /// The text that an output must continue with, unless it ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,11 +7,13 @@
 
 use std::collections::VecDeque;
 
+use proofmark_smt::Formula;
+
 use super::item::{self, Cases, Item};
 use super::matcher::Matcher;
 use super::pattern::Pattern;
 use super::{Output, numeral};
-use crate::{Cause, Formula, Path, Step};
+use crate::{Cause, Path, Step};
 
 /// An item whose texts lead to more matcher states than this cannot pass whole.
 const MAX_STATES: usize = 24;

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 
 use proofmark_ir::format::{Spec, Style};
+use proofmark_smt::{Formula, KEYS, Term};
 
 use super::numeral;
-use crate::{Cut, Formula, Halt, Kind, Path, Step, Term, float};
+use crate::{Cut, Halt, Kind, Path, Step};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Item {
@@ -70,7 +71,7 @@ impl Item {
             Self::Byte(byte) => cut.byte(byte),
             Self::Number(spec, term) | Self::Padding(spec, term) | Self::Run(spec, _, term) => {
                 match spec.style {
-                    Style::Floating(_) => cut.replace(term, float::KEYS, Kind::Float),
+                    Style::Floating(_) => cut.replace(term, KEYS, Kind::Float),
                     _ => cut.replace(term, Some((least, greatest)), Kind::Integer),
                 }
             }

@@ -280,14 +280,15 @@ impl Matcher {
 
 #[cfg(test)]
 mod tests {
+    use proofmark_smt::{Arithmetic, Budget, Solver};
     use rand::seq::IndexedRandom;
     use rand::{Rng, SeedableRng};
     use rand_chacha::ChaCha8Rng;
     use regex::bytes::RegexBuilder;
 
     use super::*;
+    use crate::Explorer;
     use crate::output::item::text;
-    use crate::{Arithmetic, Budget, Explorer, Solver};
 
     fn random_pattern(random: &mut ChaCha8Rng, depth: u32) -> String {
         let atoms = r"a;b;A;1; ;\n;;.;\d;\w;\s;\D;[^a];\xe9;é;\b;\B;\<;\>;^;$;(?m:^);(?m:$);(?mR:^);(?mR:$)";

@@ -5,9 +5,10 @@
 
 use proofmark_ir::Int;
 use proofmark_ir::format::{Spec, Style};
+use proofmark_smt::{Function, Name, Term, float_of_key, key_of_float};
 
 use super::item::{self, Cases, Item, text};
-use crate::{Function, Name, Path, Step, Term, float, float_of_key, key_of_float};
+use crate::{Path, Step, float};
 
 /// A float is not taken apart if its field is wider than this, or it has more decimals.
 const MAX_FIELD: usize = 22;

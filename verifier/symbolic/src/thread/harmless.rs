@@ -11,9 +11,10 @@
 
 use proofmark_ir::arith::Trap;
 use proofmark_ir::{At, Call, Expr, FaultKind, Scalar};
+use proofmark_smt::Formula;
 
 use crate::program_info::Site;
-use crate::{Cause, Formula, Path, Step, Thread, UbPolicy, Value, range_of};
+use crate::{Cause, Path, Step, Thread, UbPolicy, Value, range_of};
 
 impl<'c> Thread<'c> {
     fn is_surely_used(&self, site: Site) -> bool {

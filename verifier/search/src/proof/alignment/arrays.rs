@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use proofmark_product::{AnyIndex, Atom, Fact, Relation, Sum};
-use proofmark_symbolic::{Budget, Cut, Model, OutOfBudget, Point};
+use proofmark_smt::{Budget, Model, OutOfBudget, Point};
+use proofmark_symbolic::Cut;
 use rustc_hash::FxHashSet;
 
 use super::Effort;

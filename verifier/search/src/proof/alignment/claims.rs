@@ -4,7 +4,8 @@
 use std::collections::BTreeMap;
 
 use proofmark_product::{Atom, Fact, Relation, Sign, Sum};
-use proofmark_symbolic::{Cut, Kind, Point, Role};
+use proofmark_smt::Point;
+use proofmark_symbolic::{Cut, Kind, Role};
 
 use super::Effort;
 use super::sample_traces::{evaluate, value};

@@ -8,7 +8,8 @@
 use std::collections::BTreeSet;
 
 use proofmark_product::{Atom, Sum, Total};
-use proofmark_symbolic::{Cut, Function, Kind, Name, Point, Role};
+use proofmark_smt::{Function, Name, Point};
+use proofmark_symbolic::{Cut, Kind, Role};
 
 use super::elements::plus;
 use super::quantities::Quantity;

@@ -1,7 +1,8 @@
 //! Selects the single elements of a node's arrays that are worth treating as scalar numbers.
 
 use proofmark_product::{Atom, Sum};
-use proofmark_symbolic::{Cut, Kind, Point, Role, range_of};
+use proofmark_smt::Point;
+use proofmark_symbolic::{Cut, Kind, Role, range_of};
 
 use super::Effort;
 use super::quantities::Quantity;

@@ -12,9 +12,8 @@ use proofmark_checker::Alignment;
 use proofmark_product::{
     AnyIndex, Arrival, Index, Invariant, Node, Product, Rejection, Schedule, State, Sum, edges,
 };
-use proofmark_symbolic::{
-    Arithmetic, Budget, Cut, Formula, Kind, Origin, Path, Point, Role, Solver, Term,
-};
+use proofmark_smt::{Arithmetic, Budget, Formula, Point, Solver, Term};
+use proofmark_symbolic::{Cut, Kind, Origin, Path, Role};
 use rustc_hash::FxHashMap;
 
 use super::Effort;

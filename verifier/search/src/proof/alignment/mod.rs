@@ -31,7 +31,8 @@ use std::ops::ControlFlow;
 
 use proofmark_checker::{Alignment, Certificate, Proved, check};
 use proofmark_product::{Product, Rejection, Schedule, State, Task};
-use proofmark_symbolic::{Budget, Cause, Pauses};
+use proofmark_smt::Budget;
+use proofmark_symbolic::{Cause, Pauses};
 
 use super::constants::Constants;
 use inference::{Attempt, Failure, MAX_NODES};

@@ -1,7 +1,8 @@
 //! The quantities that numeric facts are about, bounds on them, and their conversion to relations.
 
 use proofmark_product::{Atom, Relation, Sign, Sum};
-use proofmark_symbolic::{Cut, Interval, Kind, Role, key_of_float};
+use proofmark_smt::{Interval, key_of_float};
+use proofmark_symbolic::{Cut, Kind, Role};
 
 /// Something that has a value in each state of a node.
 #[derive(Clone)]

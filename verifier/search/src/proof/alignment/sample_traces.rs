@@ -7,7 +7,8 @@ use std::rc::Rc;
 use proofmark_product::{
     Arrival, Atom, Node, Product, Rejection, Schedule, Side, State, Sum, follow,
 };
-use proofmark_symbolic::{Arithmetic, Budget, Cause, Cells, Explorer, Halt, Point, Role, Solver};
+use proofmark_smt::{Arithmetic, Budget, Cells, Point, Solver};
+use proofmark_symbolic::{Cause, Explorer, Halt, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::proof::constants::Constants;
@@ -144,11 +145,8 @@ impl<'c> SampleTraces<'c> {
                     });
                 }
             };
-            let point = solver
-                .sample
-                .as_mut()
-                .expect("the solver has a sample")
-                .arrive(&node.cut.values);
+            let sample = solver.sample.as_mut().expect("the solver has a sample");
+            let point = node.cut.values.bind(sample);
             let mut numbers = node.cut.origins.iter().zip(&point.numbers);
             // A point keeps only the first `Cells::KEPT` elements of the input and of each array
             // argument, so end a run that needs more.

@@ -4,7 +4,8 @@
 use std::collections::BTreeSet;
 
 use proofmark_product::{Atom, Relation, Sign, Sum};
-use proofmark_symbolic::{Cut, Kind, Point};
+use proofmark_smt::Point;
+use proofmark_symbolic::{Cut, Kind};
 
 use super::sample_traces::evaluate;
 use crate::proof::indices::{Indices, Use};

@@ -12,7 +12,8 @@ use std::rc::Rc;
 use proofmark_checker::Alignment;
 use proofmark_interp::Ending;
 use proofmark_product::{Arrival, Invariant, Node, Product, Rejection, Schedule, Side, edges};
-use proofmark_symbolic::{Answer, Arithmetic, Budget, Pauses, Solver};
+use proofmark_smt::{Answer, Arithmetic, Budget, Solver};
+use proofmark_symbolic::Pauses;
 use rustc_hash::FxHashSet;
 
 use super::inference::{Attempt, MAX_NODES};

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_product::{Atom, Index, Relation, Sign, Sum};
-use proofmark_symbolic::{Cut, Formula, Kind, Origin, UbPolicy, Valuation};
+use proofmark_smt::Formula;
+use proofmark_symbolic::{Cut, Kind, Origin, UbPolicy, Valuation};
 
 use super::paths::{Paths, Place};
 use crate::proof::constants::Constants;

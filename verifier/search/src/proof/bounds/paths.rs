@@ -4,7 +4,8 @@
 use std::rc::Rc;
 
 use proofmark_product::{Invariant, MAX_FORKS, Product, Schedule, follow};
-use proofmark_symbolic::{Alarm, Answer, Explorer, Formula, Halt, Solver, Valuation};
+use proofmark_smt::{Answer, Formula, Solver};
+use proofmark_symbolic::{Alarm, Explorer, Halt, Valuation};
 
 use crate::proof::ranks::CutPoint;
 

@@ -7,7 +7,8 @@ use std::rc::Rc;
 use proofmark_product::{
     Arrival, Case, Index, Invariant, MAX_FORKS, Node, Product, Rejection, Relation, State, follow,
 };
-use proofmark_symbolic::{Answer, Cut, Explorer, Formula, Halt, Path, Solver};
+use proofmark_smt::{Answer, Formula, Solver};
+use proofmark_symbolic::{Cut, Explorer, Halt, Path};
 use rustc_hash::FxHashMap;
 
 use super::predicates::Predicates;

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use proofmark_product::Rejection;
-use proofmark_symbolic::{Formula, Solver};
+use proofmark_smt::{Formula, Solver};
 use rustc_hash::FxHashMap;
 
 use super::abstraction::{Abstraction, ErrorState, Image, Transition};

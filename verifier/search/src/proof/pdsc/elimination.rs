@@ -9,7 +9,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use proofmark_product::{Rejection, Sign};
-use proofmark_symbolic::{Role, Solver};
+use proofmark_smt::Solver;
+use proofmark_symbolic::Role;
 
 use super::examples::Examples;
 use super::language::{Linear, Literal, Part, Translation};

@@ -5,10 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_product::{Product, Side, Sign};
-use proofmark_symbolic::{
-    Arithmetic, Budget, Explorer, Function, Halt, Kind, Name, Origin, Path, Pauses, Role, Sample,
-    Solver, Step,
-};
+use proofmark_smt::{Arithmetic, Budget, Function, Name, Sample, Solver};
+use proofmark_symbolic::{Explorer, Halt, Kind, Origin, Path, Pauses, Role, Step};
 use rand::Rng;
 
 use super::language::{Linear, Literal, Part};

@@ -4,7 +4,8 @@
 use std::collections::BTreeMap;
 
 use proofmark_product::{Atom, Index, Relation, Sign, Sum};
-use proofmark_symbolic::{Comparison, Cut, Formula, Model, Origin, Role, Term, Valuation};
+use proofmark_smt::{Comparison, Formula, Model, Term};
+use proofmark_symbolic::{Cut, Origin, Role, Valuation};
 
 /// A literal with larger numbers is dropped. That excludes the ranges of types, and keeps products
 /// from overflowing.

@@ -22,7 +22,8 @@ use std::rc::Rc;
 use proofmark_checker::{Alignment, Certificate, Refinement};
 use proofmark_model::Input;
 use proofmark_product::{Invariant, Product, Rejection, Schedule, Side, State};
-use proofmark_symbolic::{Arithmetic, Budget, Explorer, Halt, Path, Pauses, Solver, Step};
+use proofmark_smt::{Arithmetic, Budget, Solver};
+use proofmark_symbolic::{Explorer, Halt, Path, Pauses, Step};
 
 use super::completion::complete;
 use super::ranks::CutPoint;

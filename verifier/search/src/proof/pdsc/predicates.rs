@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use proofmark_product::{MAX_FORKS, Node, Product, Rejection, Sign, follow};
-use proofmark_symbolic::{Explorer, Halt, Origin, Solver};
+use proofmark_smt::Solver;
+use proofmark_symbolic::{Explorer, Halt, Origin};
 
 use super::examples::Examples;
 use super::language::{Linear, Literal, Part, Translation};

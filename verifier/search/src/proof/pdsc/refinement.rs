@@ -5,7 +5,8 @@
 //! there, and a new predicate must restore it.
 
 use proofmark_product::{Rejection, Sign};
-use proofmark_symbolic::{Cut, Formula, Solver};
+use proofmark_smt::{Formula, Solver};
+use proofmark_symbolic::Cut;
 
 use super::abstraction::{Abstraction, Transition};
 use super::composition::Counterexample;

@@ -10,7 +10,8 @@
 //! A candidate is first tested on the solver's earlier models, so few candidates need a query.
 
 use proofmark_product::{Rejection, Sign};
-use proofmark_symbolic::{Kind, Solver, Valuation};
+use proofmark_smt::Solver;
+use proofmark_symbolic::{Kind, Valuation};
 
 use super::examples::Examples;
 use super::language::{Linear, Literal, Part};

@@ -6,9 +6,8 @@ use proofmark_product::{
     Accumulator, Atom, Claim, Footprint, Functions, Pairing, Parameter, Product, Relation, Side,
     Sign, Sum,
 };
-use proofmark_symbolic::{
-    Arithmetic, Budget, Explorer, Function, Name, Path, Sample, Solver, Step, Term, key_of_float,
-};
+use proofmark_smt::{Arithmetic, Budget, Function, Name, Sample, Solver, Term, key_of_float};
+use proofmark_symbolic::{Explorer, Path, Step};
 use rand::Rng;
 
 use crate::proof::samples::seeded;

@@ -13,7 +13,8 @@ use proofmark_product::{
     Sum,
 };
 
-use proofmark_symbolic::{Budget, Pauses};
+use proofmark_smt::Budget;
+use proofmark_symbolic::Pauses;
 
 use super::claims;
 use super::limits::Limits;

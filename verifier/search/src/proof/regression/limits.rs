@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use proofmark_function::{Kind, hints};
 use proofmark_ir::{Function, Scalar};
 use proofmark_product::{Domain, Product, Relation};
-use proofmark_symbolic::{Arithmetic, Budget, Explorer, Solver};
+use proofmark_smt::{Arithmetic, Budget, Solver};
+use proofmark_symbolic::Explorer;
 
 use super::claims::bound;
 

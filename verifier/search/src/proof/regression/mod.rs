@@ -13,7 +13,8 @@ use proofmark_checker::{Argument, Certificate, Proved, Regression, check};
 use proofmark_interp::Ending;
 use proofmark_model::Input;
 use proofmark_product::{Functions, Pairing, Product, Rejection, Side, Sources, Task};
-use proofmark_symbolic::{Budget, Spacing};
+use proofmark_smt::Budget;
+use proofmark_symbolic::Spacing;
 
 use crate::inputs;
 use lemmas::Lemmas;

@@ -9,7 +9,7 @@ use proofmark_interp::Ending;
 use proofmark_model::Input;
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{Domain, Side, Task};
-use proofmark_symbolic::Budget;
+use proofmark_smt::Budget;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;

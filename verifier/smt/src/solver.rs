@@ -1,4 +1,4 @@
-//! The interface to Z3. No other module calls it, apart from tests.
+//! The interface to Z3. It translates terms, asserts the laws of what it leaves uninterpreted, and counts the work.
 
 mod laws;
 mod model;
@@ -74,6 +74,10 @@ pub struct Solver {
     booleans: FxHashMap<usize, Bool>,
     functions: FxHashMap<(Function, usize), FuncDecl>,
     resources: Cell<u32>,
+}
+
+pub fn solver_version() -> &'static str {
+    z3::full_version()
 }
 
 fn number(value: i128) -> Int {

@@ -11,8 +11,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use proofmark_ir::{Binary, Float, Library};
 use smallvec::SmallVec;
 
-pub use formula::Formula;
-pub(crate) use node::{Node, TermKind};
+pub use node::{Node, TermKind};
 
 /// The least and the greatest value, where both are known.
 pub type Interval = Option<(i128, i128)>;
@@ -66,6 +65,9 @@ pub enum Name {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Term(pub(crate) &'static Node);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Formula(pub(crate) &'static Node);
 
 impl Function {
     pub fn new(name: Name, range: Interval) -> Self {
@@ -146,6 +148,14 @@ impl Term {
         }
     }
 
+    pub fn node(self) -> &'static Node {
+        self.0
+    }
+
+    pub fn kind(self) -> &'static TermKind {
+        &self.0.kind
+    }
+
     pub fn interval(self) -> Interval {
         self.0.interval
     }
@@ -210,7 +220,8 @@ impl Term {
         })
     }
 
-    pub(crate) fn bitwise_and(self, other: Self, bits: u32) -> Self {
+    /// The bitwise `and` of this many low bits of both terms, as an unsigned number.
+    pub fn bitwise_and(self, other: Self, bits: u32) -> Self {
         Self::new(
             TermKind::And(bits, self.min(other), self.max(other)),
             Some((0, (1 << bits) - 1)),

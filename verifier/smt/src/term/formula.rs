@@ -4,10 +4,7 @@ use std::ops::{BitAnd, BitOr, Not};
 
 use smallvec::SmallVec;
 
-use super::{Node, Term, TermKind};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Formula(pub(crate) &'static Node);
+use super::{Formula, Node, Term, TermKind};
 
 impl From<bool> for Formula {
     fn from(truth: bool) -> Self {
@@ -16,6 +13,14 @@ impl From<bool> for Formula {
 }
 
 impl Formula {
+    pub fn node(self) -> &'static Node {
+        self.0
+    }
+
+    pub fn kind(self) -> &'static TermKind {
+        &self.0.kind
+    }
+
     pub fn constant(self) -> Option<bool> {
         if let TermKind::Truth(truth) = self.0.kind {
             Some(truth)

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::{Formula, Function, Interval, Term};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum TermKind {
+pub enum TermKind {
     /// A constant plus multiples of terms. The terms are sorted, are not sums, and have nonzero coefficients.
     Sum(i128, Box<Parts>),
     /// A sum whose constant or coefficients are too large to add to without overflow. Other sums treat it as an atom.
@@ -32,10 +32,10 @@ pub(crate) enum TermKind {
     All(Box<[Formula]>),
 }
 
-pub(crate) struct Node {
+pub struct Node {
     pub id: usize,
     pub kind: TermKind,
-    pub(super) interval: Interval,
+    pub interval: Interval,
 }
 
 type Parts = [(Term, i128)];

@@ -9,10 +9,7 @@ use std::rc::Rc;
 use proofmark_ir::{Float, Library, Math1, Math2, Scalar, arith};
 use rustc_hash::FxHashMap;
 
-use crate::float::KEYS;
-use crate::memory::Base;
-use crate::term::TermKind;
-use crate::{Array, Formula, Function, Name, Term, Valuation, float_of_key, key_of_float};
+use crate::{Formula, Function, KEYS, Name, Term, TermKind, float_of_key, key_of_float};
 
 /// The elements of an array.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +22,14 @@ pub struct Cells {
 impl Cells {
     /// How many elements are kept of an array that the program was given or has copied.
     pub const KEPT: i128 = 48;
+
+    pub fn new(values: BTreeMap<i128, i128>, zeroed: bool) -> Self {
+        Self { values, zeroed }
+    }
+
+    pub fn set(&mut self, index: i128, value: i128) {
+        self.values.insert(index, value);
+    }
 
     /// The indices whose elements were set one by one.
     pub fn written(&self) -> impl DoubleEndedIterator<Item = i128> {
@@ -67,70 +72,28 @@ impl Sample {
         }
     }
 
-    /// Evaluates `values`, and binds the variables of the next node to the results.
-    pub fn arrive(&mut self, values: &Valuation) -> Point {
-        self.point = Point {
-            numbers: values
-                .numbers
-                .iter()
-                .map(|&number| self.value(number))
-                .collect(),
-            arrays: values
-                .arrays
-                .iter()
-                .map(|array| self.cells(array))
-                .collect(),
-        };
+    /// The values of the current node's variables.
+    pub fn point(&self) -> &Point {
+        &self.point
+    }
+
+    /// Moves on to a node whose variables have the values of `point`.
+    pub fn move_to(&mut self, point: Point) {
+        self.point = point;
         self.values.clear();
-        self.point.clone()
     }
 
-    fn cells(&mut self, array: &Array) -> Rc<Cells> {
-        let mut cells = match &array.base {
-            Base::Partial(
-                Function {
-                    name: Name::Cells(number),
-                    ..
-                },
-                _,
-            ) => self.point.arrays[*number].clone(),
-            Base::Unset(_) => Rc::default(),
-            Base::Table(values) => Rc::new(Cells {
-                values: (0..)
-                    .zip(values.iter().map(|&value| self.value(value)))
-                    .collect(),
-                zeroed: true,
-            }),
-            Base::Given(function) | Base::Text(function, _) => {
-                let cells = self
-                    .given
-                    .get(function)
-                    .cloned()
-                    .unwrap_or_else(|| self.first_cells(array));
-                self.given.entry(*function).or_insert(cells).clone()
-            }
-            Base::Partial(..) | Base::Spliced(_) => self.first_cells(array),
-        };
-        for &(index, value) in &array.writes {
-            Rc::make_mut(&mut cells)
-                .values
-                .insert(self.value(index), self.value(value));
-        }
-        cells
+    /// The elements of the input array that `function` stands for. `read` gives them the first time.
+    pub fn given(
+        &mut self,
+        function: Function,
+        read: impl FnOnce(&mut Self) -> Rc<Cells>,
+    ) -> Rc<Cells> {
+        let cells = (self.given.get(&function).cloned()).unwrap_or_else(|| read(self));
+        self.given.entry(function).or_insert(cells).clone()
     }
 
-    fn first_cells(&mut self, array: &Array) -> Rc<Cells> {
-        let elements = (0..Cells::KEPT).filter_map(|index| {
-            let (value, defined) = array.original(index.into());
-            self.holds(defined).then(|| (index, self.value(value)))
-        });
-        Rc::new(Cells {
-            values: elements.collect(),
-            zeroed: false,
-        })
-    }
-
-    pub(crate) fn bind(&mut self, variable: Term, value: i128) {
+    pub fn bind(&mut self, variable: Term, value: i128) {
         self.values.insert(variable.0.id, value);
     }
 
