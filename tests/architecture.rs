@@ -13,6 +13,8 @@ use walkdir::WalkDir;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const BINARY: &str = "proofmark";
+/// The members of the workspace that are no part of the binary.
+const FOR_TESTS: &[&str] = &["proofmark-testbed"];
 
 // Packages, by what they know.
 const C: &[&str] = &["lang-c", "proofmark-ir"];
@@ -188,7 +190,7 @@ fn every_crate_is_in_the_table_and_has_a_rule() {
     let crates: BTreeSet<_> = MEMBERS
         .iter()
         .map(name)
-        .filter(|name| name != BINARY)
+        .filter(|name| name != BINARY && !FOR_TESTS.contains(&name.as_str()))
         .collect();
     let page = read("ARCHITECTURE.md");
     let table = page.lines().skip_while(|line| !line.starts_with("| crate"));

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use proofmark_testbed::{copy_scores, items};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
-
-use crate::grading::{copy_scores, items};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mark {

@@ -1,11 +1,11 @@
 //! Grades the courses in `tests/cases`, and holds the results against their labels.
 
-#[path = "../grading/mod.rs"]
-pub mod grading;
 mod labels;
 
 use std::fs;
 use std::path::Path;
+
+use proofmark_testbed::grade_whole;
 
 use labels::{Labels, Mark, Outcome};
 
@@ -58,7 +58,7 @@ fn accept(name: &str, jobs: &str, floor: Floor) {
 }
 
 fn outcomes(course: &Path, jobs: &str) -> Vec<Outcome> {
-    let rows = grading::grade_whole(course, &["--jobs", jobs]);
+    let rows = grade_whole(course, &["--jobs", jobs]);
     let folders = fs::read_dir(course).unwrap();
     let mut names: Vec<_> = folders.map(|entry| entry.unwrap().file_name()).collect();
     names.sort();

@@ -8,6 +8,8 @@ use proofmark_proto::v1::blobs_client::BlobsClient;
 use proofmark_proto::v1::cluster_client::ClusterClient;
 use proofmark_proto::v1::work_client::WorkClient;
 use proofmark_proto::{Client, OWNER_HEADER, v1};
+use proofmark_testbed::http::ask;
+use proofmark_testbed::{Cluster, Site, eventually};
 use tokio_stream::{empty, once};
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Channel, Endpoint};
@@ -18,8 +20,6 @@ use tonic_reflection::pb::v1::ServerReflectionRequest;
 use tonic_reflection::pb::v1::server_reflection_client::ServerReflectionClient;
 use tonic_reflection::pb::v1::server_reflection_request::MessageRequest;
 
-use crate::http::ask;
-use crate::processes::{Cluster, Site, eventually};
 use crate::{SUM, write_course};
 
 pub const TOKENS: [(&str, &str); 3] = [

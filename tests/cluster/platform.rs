@@ -4,11 +4,11 @@ use std::net::TcpStream;
 use std::sync::Barrier;
 use std::thread;
 
+use proofmark_testbed::http::{Answer, ask, over};
+use proofmark_testbed::{Cluster, eventually};
 use redis::Commands;
 use serde_json::{Value, json};
 
-use crate::http::{Answer, ask, over};
-use crate::processes::{Cluster, eventually};
 use crate::{SUM, rows, write_course};
 
 fn hand_in(cluster: &Cluster, batch: &str, key: &str, body: &Value) -> Answer {

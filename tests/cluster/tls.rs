@@ -3,15 +3,14 @@
 use std::net::TcpStream;
 use std::sync::Arc;
 
+use proofmark_testbed::{RedisServer, Site, eventually, free_address, http};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 
-use crate::processes::{Site, eventually};
-use crate::redis_server::{RedisServer, free_address};
-use crate::{http, rows, write_course};
+use crate::{rows, write_course};
 
 /// Writes `NAME-ca.pem`, and `NAME.pem` and `NAME.key` for these hosts.
 fn certify(site: &Site, name: &str, hosts: &[String]) {

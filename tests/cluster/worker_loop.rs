@@ -12,14 +12,12 @@ use proofmark_model::verdict::{Build, Tests};
 use proofmark_model::{Blobs, Files, MemoryBlobs};
 use proofmark_plan::{Finished, Job, JobKind, Options, Outcome, Plan, Preparation};
 use proofmark_proto::{BatchState, CallError, Claimant, Client, LONGEST_WAIT, Order};
+use proofmark_testbed::{RedisServer, eventually};
 use proofmark_worker::{Fault, Grader, Settings, Worker};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
-
-use crate::processes::eventually;
-use crate::redis_server::RedisServer;
 
 const LEASE: Duration = Duration::from_secs(5);
 const PAST_A_MESSAGE: usize = 5 << 20;

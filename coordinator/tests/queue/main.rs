@@ -4,7 +4,6 @@ mod barrier;
 mod batches;
 mod faults;
 mod leases;
-mod redis_server;
 mod retention;
 mod rig;
 mod sharing;

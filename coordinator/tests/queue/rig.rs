@@ -8,8 +8,7 @@ use proofmark_model::verdict::{Build, Check, Tests};
 use proofmark_model::{Blobs, Digest, MemoryBlobs};
 use proofmark_plan::{Finished, Job, JobId, JobKind, Options, Outcome, Plan, Preparation};
 use proofmark_proto::{BatchStatus, Claimant, Document, Lease, Order, Owner, fresh_id};
-
-use crate::redis_server::RedisServer;
+use proofmark_testbed::RedisServer;
 
 pub const LEASE_MILLIS: u64 = 1000;
 pub const KEEP_MILLIS: u64 = 1_000_000;

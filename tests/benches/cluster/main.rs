@@ -3,12 +3,6 @@
 //! usage: cargo bench --bench cluster [-- SUBMISSIONS...]
 
 mod night;
-#[path = "../../cluster/processes.rs"]
-#[expect(dead_code, reason = "the tests use more of it")]
-mod processes;
-#[path = "../../../coordinator/tests/queue/redis_server.rs"]
-#[expect(dead_code, reason = "the tests use more of it")]
-mod redis_server;
 
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
@@ -16,13 +10,12 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use proofmark_proto::{BatchState, BatchStatus, Client, Order, fresh_id};
+use proofmark_testbed::{RedisServer, Site, free_address};
 use proofmark_worker::{Settings, Worker};
 use redis::InfoDict;
 use tokio::sync::watch;
 
 use night::{Batch, NoOp};
-use processes::Site;
-use redis_server::{RedisServer, free_address};
 
 const WORKERS: usize = 200;
 

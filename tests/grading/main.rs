@@ -1,0 +1,18 @@
+//! Grading on one machine, with the real gcc in the real sandbox. A few tests repeat a grading on a cluster.
+
+mod bench;
+mod check;
+mod class;
+mod demo;
+mod grade;
+mod harmless;
+mod install;
+mod jobs;
+mod kept_state;
+mod largest;
+mod properties;
+mod recheck;
+mod shape;
+mod similarity;
+mod teacher;
+mod verify;

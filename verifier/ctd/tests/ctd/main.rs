@@ -1,0 +1,6 @@
+//! Checktestdata grammars: what they accept, and the inputs that they write.
+
+mod editing;
+mod fuzz;
+mod language;
+mod writing;
