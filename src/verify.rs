@@ -1,6 +1,6 @@
 //! `proofmark verify`: one submission against one reference, explained in the terminal.
 //!
-//! The pair is graded as a course with one submission, by the loader, the planner and the runner of `grade`. Nothing is
+//! The pair is graded as a course with one submission, by the loader, the pool and the runner of `grade`. Nothing is
 //! cached, so that it cannot affect the real class's second round.
 
 mod certificate;
@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use proofmark_local::pair::Paths;
+use proofmark_local::run_quietly;
 use proofmark_model::verdict::Proof;
 use proofmark_model::{Input, MemoryBlobs};
 use proofmark_plan::{JobKind, Options, Plan, Row, Severity};
@@ -98,11 +99,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         methods: args.methods.chosen,
     };
     let plan = Plan::new(pair.course(), options, &blobs)?;
-    let runner = Runner::new()?;
-    let results = plan.run_in_turn(|job| {
-        let finished = runner.run(job, &blobs);
-        finished.with_context(|| format!("the {} job failed", job.kind()))
-    })?;
+    let results = run_quietly(&plan, &Runner::new()?, &blobs)?;
     for notice in plan.notices(&results) {
         ensure!(notice.severity != Severity::Error, notice.message);
         eprintln!("{}", notice_text(&notice));

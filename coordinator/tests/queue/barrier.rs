@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use proofmark_coordinator::Queue;
 use proofmark_course::Assignment;
 use proofmark_model::Digest;
-use proofmark_plan::{Barriers, Finished, Job, JobKind, Outcome, Plan, Results, digest_of};
+use proofmark_plan::{Execution, Finished, Job, JobKind, Outcome, Plan, Results, digest_of};
 use proofmark_proto::{BatchState, Document, Lease};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -84,16 +84,14 @@ async fn check_finished(rig: &Rig, batch: &str, plan: &Plan) -> Results {
         };
         assert_eq!(stored.insert(id, finished), None);
     }
-    let (mut jobs, mut results, mut barriers) = (plan.roots(), Results::new(), Barriers::default());
+    let (mut jobs, mut execution) = (plan.roots(), Execution::new(plan));
     while let Some(job) = jobs.pop() {
         let finished = &stored[&job.id()];
         assert!(finished.outcome.has_internal_error() || finished.outcome == outcome(&job));
-        jobs.extend(plan.successors(&job, &finished.outcome));
-        results.insert(job.id(), finished.clone());
-        jobs.extend(barriers.pass(plan, &job, &results));
+        jobs.extend(execution.finish(&job, finished.clone(), false));
     }
-    assert_eq!(results.len(), stored.len());
-    results
+    assert_eq!(execution.results.len(), stored.len());
+    execution.results
 }
 
 #[tokio::test]

@@ -1,8 +1,10 @@
-//! Runs a plan to its end on this machine, and shows its progress.
+//! Runs a plan to its end on this machine, for `grade`, `bench` and `verify`.
 
 use std::num::NonZeroUsize;
 
-use proofmark_plan::{Barriers, Finished, Job, JobKind, Outcome, Plan, Record, Results};
+use anyhow::{Context, Result};
+use proofmark_model::Blobs;
+use proofmark_plan::{Execution, Finished, Job, JobKind, Plan, Record, Results};
 use proofmark_report::{Ended, ProgressDisplay};
 use proofmark_runner::{JobError, Runner};
 
@@ -31,8 +33,17 @@ pub fn grade(
     run(plan, runner.toolchain(), slots, earlier_result, attempt)
 }
 
-/// Only a job that has no `earlier` result is given to `attempt`. One that keeps failing ends as an internal
-/// error. Where an outage was the cause, as with a full disk, that error is also given back.
+/// Runs the plan one job at a time, with no cache and no display. Fails if any job does.
+pub fn run_quietly(plan: &Plan, runner: &Runner, blobs: &dyn Blobs) -> Result<Results> {
+    let attempt = |job: &Job| runner.run(job, blobs);
+    let (execution, failures) = pool::run(plan, NonZeroUsize::MIN, |_| None, attempt, |_, _| ());
+    match failures.into_iter().next() {
+        Some((kind, error)) => Err(error).context(format!("the {kind} job failed")),
+        None => Ok(execution.results),
+    }
+}
+
+/// Runs the plan on the pool, and shows its progress. Also returns the outages, such as a full disk, that left jobs undone.
 pub fn run(
     plan: Plan,
     toolchain: &str,
@@ -40,51 +51,33 @@ pub fn run(
     earlier: impl Fn(&Job) -> Option<Finished> + Sync,
     attempt: impl Fn(&Job) -> Result<Finished, JobError> + Sync,
 ) -> (Ended, Vec<JobError>) {
-    let work = |job: &Job| match plan.reuses(job).then(|| earlier(job)).flatten() {
-        Some(finished) => (Ok(finished), true),
-        None => (pool::with_retries(|| attempt(job)), false),
+    let mut display = ProgressDisplay::new();
+    display.notices(&plan.notices(&Results::new()));
+    display.update(&plan.progress());
+    let watch = |job: &Job, execution: &Execution| {
+        if matches!(job.kind(), JobKind::Prepare | JobKind::Similarity) {
+            display.notices(&plan.notices(&execution.results));
+        }
+        display.update(&execution.progress);
     };
-
-    let mut outages = Vec::new();
-    let (mut results, mut progress) = (Results::new(), plan.progress());
-    let (mut barriers, mut display) = (Barriers::default(), ProgressDisplay::new());
-    display.notices(&plan.notices(&results));
-    display.update(&progress);
-    pool::drain(
-        plan.roots(),
-        slots_or_cpus(slots),
-        work,
-        |job, (ended, cached)| {
-            let finished = ended.unwrap_or_else(|error| {
-                let outcome = Outcome::InternalError(error.to_string());
-                outages.extend(error.is_outage().then_some(error));
-                Finished {
-                    outcome,
-                    cpu_seconds: 0.0,
-                }
-            });
-            let mut successors = plan.successors(&job, &finished.outcome);
-            progress.record(job.kind(), (!cached).then_some(finished.cpu_seconds));
-            progress.forgo(&plan.forgone(&job, &finished.outcome));
-            results.insert(job.id(), finished);
-            successors.extend(barriers.pass(&plan, &job, &results));
-            progress.announce(&successors);
-            if matches!(job.kind(), JobKind::Prepare | JobKind::Similarity) {
-                display.notices(&plan.notices(&results));
-            }
-            display.update(&progress);
-            successors
+    let (
+        Execution {
+            results, progress, ..
         },
-    );
+        failures,
+    ) = pool::run(&plan, slots_or_cpus(slots), earlier, attempt, watch);
     let record = Record {
         toolchains: vec![toolchain.into()],
         plan,
         results,
     };
-    let ended = Ended {
-        record,
-        progress,
-        display,
-    };
-    (ended, outages)
+    let errors = failures.into_iter().map(|(_, error)| error);
+    (
+        Ended {
+            record,
+            progress,
+            display,
+        },
+        errors.filter(JobError::is_outage).collect(),
+    )
 }

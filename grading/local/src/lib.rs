@@ -10,5 +10,5 @@ pub mod pair;
 mod pool;
 pub mod recheck;
 
-pub use batch::grade;
+pub use batch::{grade, run_quietly};
 pub use pool::slots_or_cpus;

@@ -1,4 +1,4 @@
-//! Runs jobs on threads, the earliest kind first.
+//! The local scheduler. It runs a plan's jobs on threads, the earliest kind first.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -6,7 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc;
 use std::thread;
 
-use proofmark_plan::{Job, JobKind};
+use proofmark_plan::{Execution, Finished, Job, JobKind, Outcome, Plan};
 use proofmark_runner::JobError;
 
 const ATTEMPTS: usize = 3;
@@ -18,11 +18,41 @@ pub fn slots_or_cpus(slots: Option<NonZeroUsize>) -> NonZeroUsize {
         .unwrap_or(NonZeroUsize::MIN)
 }
 
+/// Runs every job of the plan, and calls `watch` after each. Only a job that has no `earlier` result is given to
+/// `attempt`. A job that keeps failing ends as an internal error, and its last error is returned too.
+pub fn run<'p>(
+    plan: &'p Plan,
+    slots: NonZeroUsize,
+    earlier: impl Fn(&Job) -> Option<Finished> + Sync,
+    attempt: impl Fn(&Job) -> Result<Finished, JobError> + Sync,
+    mut watch: impl FnMut(&Job, &Execution),
+) -> (Execution<'p>, Vec<(JobKind, JobError)>) {
+    let work = |job: &Job| match plan.reuses(job).then(|| earlier(job)).flatten() {
+        Some(finished) => (Ok(finished), true),
+        None => (with_retries(|| attempt(job)), false),
+    };
+    let (mut execution, mut failures) = (Execution::new(plan), Vec::new());
+    drain(plan.roots(), slots, work, |job, (ended, is_cached)| {
+        let finished = ended.unwrap_or_else(|error| {
+            let outcome = Outcome::InternalError(error.to_string());
+            failures.push((job.kind(), error));
+            Finished {
+                outcome,
+                cpu_seconds: 0.0,
+            }
+        });
+        let released = execution.finish(&job, finished, is_cached);
+        watch(&job, &execution);
+        released
+    });
+    (execution, failures)
+}
+
 /// Runs `roots` and all that `on_done` returns. `work` must not panic.
 ///
 /// Nothing else starts while a preparation runs, so that the teacher hears of a broken assignment
 /// before any student is graded.
-pub fn drain<Done: Send>(
+fn drain<Done: Send>(
     roots: Vec<Job>,
     slots: NonZeroUsize,
     work: impl Fn(&Job) -> Done + Sync,
@@ -31,14 +61,14 @@ pub fn drain<Done: Send>(
     let (preparations, mut later): (Vec<_>, _) = roots
         .into_iter()
         .partition(|job| job.kind() == JobKind::Prepare);
-    run(preparations, slots, &work, |job, done| {
+    run_on_threads(preparations, slots, &work, |job, done| {
         later.extend(on_done(job, done));
         Vec::new()
     });
-    run(later, slots, &work, on_done);
+    run_on_threads(later, slots, &work, on_done);
 }
 
-fn run<Done: Send>(
+fn run_on_threads<Done: Send>(
     mut ready: Vec<Job>,
     slots: NonZeroUsize,
     work: &(impl Fn(&Job) -> Done + Sync),
@@ -71,7 +101,7 @@ fn run<Done: Send>(
 }
 
 /// Tries again after an error or a panic, and in the end gives the last error.
-pub fn with_retries<T>(attempt: impl Fn() -> Result<T, JobError>) -> Result<T, JobError> {
+fn with_retries<T>(attempt: impl Fn() -> Result<T, JobError>) -> Result<T, JobError> {
     let attempt = || {
         let ended = panic::catch_unwind(AssertUnwindSafe(&attempt));
         ended.unwrap_or_else(|_| Err(JobError::internal("the job panicked")))

@@ -8,8 +8,6 @@
 mod draw;
 mod note;
 
-use std::collections::HashMap;
-
 use proofmark_model::verdict::{Finding, Proof, Screening};
 use proofmark_model::{Digest, Files, Input, Method};
 
@@ -167,30 +165,5 @@ impl Plan {
             }
         }
         Some(self.draw(class, notes).jobs(results))
-    }
-}
-
-/// The barriers of a batch that runs in one process.
-#[derive(Default)]
-pub struct Barriers {
-    arrived: HashMap<Digest, u64>,
-}
-
-impl Barriers {
-    /// Records that `job` has ended, and returns the jobs that the barrier releases if it was the
-    /// last of a first round. `results` must hold its result.
-    pub fn pass(&mut self, plan: &Plan, job: &Job, results: &Results) -> Vec<Job> {
-        let finished = results.get(&job.id());
-        let Some(arrival) = finished.and_then(|finished| plan.arrival(job, &finished.outcome))
-        else {
-            return Vec::new();
-        };
-        let arrived = self.arrived.entry(arrival.class.assignment).or_default();
-        *arrived += arrival.jobs;
-        if *arrived < arrival.awaited {
-            return Vec::new();
-        }
-        let jobs = plan.after_barrier(&arrival.class, results);
-        jobs.expect("each awaited job has arrived")
     }
 }

@@ -8,6 +8,7 @@ mod assignment_metadata;
 mod attention;
 mod class;
 mod erasure;
+mod execution;
 mod fit;
 mod job;
 mod notice;
@@ -26,10 +27,9 @@ mod witness;
 
 pub use assignment_metadata::AssignmentMetadata;
 pub use attention::OWN_PROMPTS;
-pub use class::{
-    Arrival, Barriers, Candidates, Class, Draw, Frozen, Note, QUORUM, Revision, is_open,
-};
+pub use class::{Arrival, Candidates, Class, Draw, Frozen, Note, QUORUM, Revision, is_open};
 pub use erasure::{Erased, Identity};
+pub use execution::Execution;
 pub use fit::{Example, Fit, fit};
 pub use job::{Finished, Job, JobId, JobKind, Outcome, Preparation, Subject, TestNotes};
 pub use notice::{Evidence, Notice, Remark, Severity};

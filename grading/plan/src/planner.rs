@@ -1,4 +1,5 @@
-//! Which jobs a plan needs, and which of them each finished job releases.
+//! Which jobs a plan needs, and which of them each finished job releases. The local pool and the coordinator both
+//! follow these rules, and only choose the order.
 
 use std::collections::HashMap;
 
@@ -6,8 +7,8 @@ use proofmark_model::Digest;
 use proofmark_model::verdict::Build;
 
 use crate::{
-    Barriers, Finished, Frozen, Job, JobId, JobKind, Outcome, Plan, Preparation, Progress, QUORUM,
-    Subject, digest_of, notice, similarity,
+    Finished, Frozen, Job, JobId, JobKind, Outcome, Plan, Preparation, Progress, QUORUM, Subject,
+    digest_of, notice, similarity,
 };
 
 /// The jobs that have finished so far.
@@ -104,26 +105,6 @@ impl Plan {
             (_, Outcome::Index { index, .. }) => similarity::ranks(job, *index),
             _ => Vec::new(),
         }
-    }
-
-    /// Runs every job sequentially. `finish` supplies each job's result.
-    pub fn run_in_turn<E>(
-        &self,
-        mut finish: impl FnMut(&Job) -> Result<Finished, E>,
-    ) -> Result<Results, E> {
-        let (mut ready, mut results) = (self.roots(), Results::new());
-        let mut barriers = Barriers::default();
-        while let Some(job) = ready.pop() {
-            let id = job.id();
-            if results.contains_key(&id) {
-                continue;
-            }
-            let finished = finish(&job)?;
-            ready.extend(self.successors(&job, &finished.outcome));
-            results.insert(id, finished);
-            ready.extend(barriers.pass(self, &job, &results));
-        }
-        Ok(results)
     }
 
     /// The counters before any job has run, with the totals that hold if everything builds.

@@ -12,7 +12,7 @@ use super::fate::follow;
 use super::traces::{erase_from_matches, unname_file};
 use crate::plan::Planned;
 use crate::similarity::Share;
-use crate::{Finished, Job, JobId, JobKind, Outcome, Record, Results};
+use crate::{Execution, Finished, Job, JobId, JobKind, Outcome, Record, Results};
 
 impl Record {
     /// Stores a result for each job of the erased plan, and returns the list of those results.
@@ -25,13 +25,18 @@ impl Record {
         for (old, new) in self.plan.entries.iter().zip(&erased.plan.entries) {
             compared.extend(new.results_of(self.shares(old, new, erased)));
         }
-        erased.plan.run_in_turn::<BlobError>(|job| {
+        let (mut execution, mut ready) = (Execution::new(&erased.plan), erased.plan.roots());
+        while let Some(job) = ready.pop() {
             let id = job.id();
+            // Assignments that differ only in their tests may share a similarity job.
+            if execution.results.contains_key(&id) {
+                continue;
+            }
             let known = compared.get(&id).or(self.results.get(&id)).cloned();
-            let finished = known.unwrap_or_else(|| self.stand_in(job));
+            let finished = known.unwrap_or_else(|| self.stand_in(&job));
             list.push((id, job.kind(), blobs.put_json(&finished)?));
-            Ok(finished)
-        })?;
+            ready.extend(execution.finish(&job, finished, true));
+        }
         Ok(list)
     }
 

@@ -8,7 +8,7 @@ use proofmark_course::{
     Account, Assignment, Course, Entry, Fate, Override, Receipt, Student, Submission, Test,
 };
 use proofmark_model::{Blobs, Digest, Files, MemoryBlobs};
-use proofmark_plan::{Finished, Job, Options, Plan, Results, digest_of};
+use proofmark_plan::{Execution, Finished, Job, Options, Plan, Results, digest_of};
 use rand::prelude::*;
 use rand_chacha::ChaCha8Rng;
 use serde_json::json;
@@ -202,15 +202,22 @@ fn outcome(job: &Job, blobs: &dyn Blobs) -> serde_json::Value {
 }
 
 fn run(plan: &Plan, blobs: &dyn Blobs) -> (Vec<Job>, Results) {
-    let mut jobs = Vec::new();
-    let results = plan.run_in_turn(|job| {
-        jobs.push(job.clone());
-        serde_json::from_value(outcome(job, blobs)).map(|outcome| Finished {
-            outcome,
-            cpu_seconds: 0.0,
-        })
-    });
-    (jobs, results.unwrap())
+    let (mut ready, mut jobs, mut execution) = (plan.roots(), Vec::new(), Execution::new(plan));
+    while let Some(job) = ready.pop() {
+        if !execution.results.contains_key(&job.id()) {
+            let outcome = serde_json::from_value(outcome(&job, blobs)).unwrap();
+            ready.extend(execution.finish(
+                &job,
+                Finished {
+                    outcome,
+                    cpu_seconds: 0.0,
+                },
+                false,
+            ));
+            jobs.push(job);
+        }
+    }
+    (jobs, execution.results)
 }
 
 /// The ids of the jobs that depend on at most one submission.

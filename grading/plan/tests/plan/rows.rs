@@ -2,7 +2,7 @@
 
 use proofmark_course::{Assignment, Course, Entry, Submission, Test};
 use proofmark_model::{Blobs, Files, MemoryBlobs};
-use proofmark_plan::{Barriers, Finished, Job, JobKind, Options, Plan, Results, Row, Severity};
+use proofmark_plan::{Execution, Finished, Job, JobKind, Options, Plan, Results, Row, Severity};
 use serde_json::{Value, json};
 
 struct Batch {
@@ -134,28 +134,22 @@ impl Batch {
     /// Also checks that no job comes twice, and that the progress adds up.
     fn run(&self) -> (Vec<Job>, Results) {
         let plan = self.plan();
-        let (mut jobs, mut results, mut progress) = (plan.roots(), Results::new(), plan.progress());
-        let mut barriers = Barriers::default();
-        while let Some(job) = jobs.get(results.len()).cloned() {
+        let (mut jobs, mut execution) = (plan.roots(), Execution::new(&plan));
+        while let Some(job) = jobs.get(execution.results.len()).cloned() {
+            assert!(!execution.results.contains_key(&job.id()), "{job:?}");
             let outcome = serde_json::from_value(self.outcomes[name(&job)].clone()).unwrap();
-            let mut successors = plan.successors(&job, &outcome);
-            progress.record(job.kind(), Some(1.0));
-            progress.forgo(&plan.forgone(&job, &outcome));
-            let cpu_seconds = 1.0;
-            assert_eq!(
-                results.insert(
-                    job.id(),
-                    Finished {
-                        outcome,
-                        cpu_seconds
-                    }
-                ),
-                None
-            );
-            successors.extend(barriers.pass(&plan, &job, &results));
-            progress.announce(&successors);
-            jobs.extend(successors);
+            jobs.extend(execution.finish(
+                &job,
+                Finished {
+                    outcome,
+                    cpu_seconds: 1.0,
+                },
+                false,
+            ));
         }
+        let Execution {
+            results, progress, ..
+        } = execution;
         assert!(
             progress
                 .kinds

@@ -4,7 +4,7 @@ use std::fs;
 
 use proofmark_course::{Assignment, Course, Entry, Submission, Test};
 use proofmark_model::{Blobs, Files, MemoryBlobs};
-use proofmark_plan::{Barriers, Finished, Options, Plan, Results};
+use proofmark_plan::{Execution, Finished, Options, Plan};
 use proofmark_report::{Report, ResultsFolder, page_name, student_view};
 use serde_json::{Value, json};
 
@@ -70,22 +70,22 @@ fn shown(outcomes: &Value) -> (Value, String) {
     )
     .unwrap();
 
-    let (mut jobs, mut results, mut barriers) = (plan.roots(), Results::new(), Barriers::default());
+    let (mut jobs, mut execution) = (plan.roots(), Execution::new(&plan));
     while let Some(job) = jobs.pop() {
         let Some(outcome) = outcomes.get(json!(job)["kind"].as_str().unwrap()) else {
             continue;
         };
         let outcome = serde_json::from_value(outcome.clone()).unwrap();
-        jobs.extend(plan.successors(&job, &outcome));
-        results.insert(
-            job.id(),
+        jobs.extend(execution.finish(
+            &job,
             Finished {
                 outcome,
                 cpu_seconds: 0.0,
             },
-        );
-        jobs.extend(barriers.pass(&plan, &job, &results));
+            false,
+        ));
     }
+    let results = execution.results;
     let (rows, assignment_metadata) = (
         plan.rows(&results, &blobs).unwrap(),
         plan.assignment_metadata(&results, &blobs).unwrap(),
