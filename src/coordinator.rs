@@ -4,19 +4,16 @@ mod settings;
 
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use prometheus::proto::MetricFamily;
-use proofmark_coordinator::{Access, Listeners, OpenError, Queue, QueueError};
+use proofmark_coordinator::{Access, Listeners, Queue};
+use proofmark_proto::Client;
 use proofmark_proto::monitoring::{self, Observed};
-use proofmark_proto::{Backoff, Client};
 
 use crate::server;
 use settings::{Settings, Setup};
-
-/// Redis may be starting at the same moment.
-const REDIS_PATIENCE: Duration = Duration::from_secs(10);
 
 /// How long open requests get to finish once the coordinator is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
@@ -33,7 +30,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         log_format,
     } = Setup::new(args.file()?, args.flags)?;
     server::run(log_format, async |stopping| {
-        let queue = open(queue).await;
+        let queue = Queue::open_patiently(queue).await;
         let queue = Arc::new(queue.context("cannot use the Redis that --redis names")?);
         if !queue.is_durable().await {
             tracing::warn!(
@@ -68,23 +65,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Ok(())
     })?;
     Ok(ExitCode::SUCCESS)
-}
-
-async fn open(settings: proofmark_coordinator::Settings) -> Result<Queue, OpenError> {
-    let (began, mut backoff) = (Instant::now(), Backoff::default());
-    loop {
-        match Queue::open(settings.clone()).await {
-            Err(OpenError::Queue(QueueError::Unavailable(error)))
-                if began.elapsed() < REDIS_PATIENCE =>
-            {
-                if backoff.is_fresh() {
-                    tracing::warn!("waiting for Redis: {error}");
-                }
-                backoff.pause().await;
-            }
-            opened => return opened,
-        }
-    }
 }
 
 struct Coordinator(Arc<Queue>, Access);

@@ -4,11 +4,12 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::Retryable;
 use proofmark_proto::v1::batches_server::BatchesServer;
 use proofmark_proto::v1::blobs_server::BlobsServer;
 use proofmark_proto::v1::cluster_server::ClusterServer;
 use proofmark_proto::v1::work_server::WorkServer;
-use proofmark_proto::{Backoff, KEEPALIVE, v1};
+use proofmark_proto::{BACKOFF, KEEPALIVE, v1};
 use tokio::io::DuplexStream;
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, mpsc, watch};
@@ -28,6 +29,9 @@ const SWEEPS_PER_LEASE: u32 = 10;
 
 /// The interval between checks for batches that have expired or lost their toolchain.
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(2);
+
+/// Keeps a subscription that Redis drops at once from spinning.
+const RESUBSCRIBE_PAUSE: Duration = Duration::from_millis(50);
 
 /// How long calls in flight may take once the coordinator is told to stop.
 const GRACE: Duration = Duration::from_secs(5);
@@ -147,16 +151,14 @@ where
 /// Wakes waiting claims when Redis announces a job. A lost announcement only delays the job until a
 /// waiting claim times out.
 async fn relay_announcements(queue: &Queue, work: &Notify) -> Infallible {
-    let mut backoff = Backoff::default();
     loop {
-        if let Ok(connection) = queue.announcements().await {
-            backoff = Backoff::default();
+        if let Ok(connection) = (|| queue.announcements()).retry(BACKOFF).await {
             let mut announcements = connection.into_on_message();
             work.notify_waiters();
             while announcements.next().await.is_some() {
                 work.notify_waiters();
             }
         }
-        backoff.pause().await;
+        sleep(RESUBSCRIBE_PAUSE).await;
     }
 }

@@ -8,12 +8,13 @@ mod store;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use backon::Retryable;
 use proofmark_plan::Plan;
 use tokio::runtime::{Handle, Runtime};
 use tonic::Code;
 
-use crate::{Backoff, BatchStatus, CallError, Client, Owner};
+use crate::{BACKOFF, BatchStatus, CallError, Client, Owner};
 pub use erase::{Action, Step, erase};
 pub use fetched::Fetched;
 pub use store::Store;
@@ -70,25 +71,21 @@ impl Remote {
     }
 
     pub fn call<T>(&self, call: impl AsyncFn(&Client) -> Result<T, CallError>) -> Result<T> {
-        let (mut first_failure, mut backoff) = (None, Backoff::default());
-        loop {
-            match self.handle.block_on(call(&self.client)) {
-                Err(error) if error.is_throttled() => {}
-                Err(error) if error.is_outage() => {
-                    let complaint = format!("{} does not serve", self.name);
-                    let is_persistent = self.on_outage.get().is_some();
-                    if let (Some(warn), None) = (self.on_outage.get(), first_failure) {
-                        warn(&format!("{complaint}: {error}; waiting for it"));
-                    }
-                    if first_failure.get_or_insert_with(Instant::now).elapsed() > PATIENCE
-                        && !is_persistent
-                    {
-                        return Err(anyhow::Error::new(error).context(complaint));
-                    }
-                }
-                answer => return Ok(answer?),
+        let complaint = || format!("{} does not serve", self.name);
+        let (warn, mut first_failure) = (self.on_outage.get(), None);
+        let is_retried = |error: &CallError| {
+            if error.is_throttled() || !error.is_outage() {
+                return error.is_throttled();
             }
-            self.handle.block_on(backoff.pause());
+            if let (Some(warn), None) = (warn, first_failure) {
+                warn(&format!("{}: {error}; waiting for it", complaint()));
+            }
+            first_failure.get_or_insert_with(Instant::now).elapsed() <= PATIENCE || warn.is_some()
+        };
+        let attempts = (|| call(&self.client)).retry(BACKOFF).when(is_retried);
+        match self.handle.block_on(attempts) {
+            Err(error) if error.is_outage() => Err(error).context(complaint()),
+            answer => Ok(answer?),
         }
     }
 

@@ -8,6 +8,7 @@ use std::error::Error;
 use std::time::Duration;
 use std::{fmt, io, iter};
 
+use backon::ExponentialBuilder;
 use hyper_util::rt::TokioIo;
 use tokio::io::DuplexStream;
 use tokio::sync::mpsc;
@@ -21,6 +22,12 @@ pub use batches::ResultPage;
 
 /// The header that tells a rate-limited caller how many seconds to wait.
 pub const RETRY_AFTER: &str = "retry-after";
+
+/// The pauses between retries during an outage. They never run out, so each caller decides when to give up.
+pub const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(50))
+    .with_max_delay(Duration::from_secs(2))
+    .without_max_times();
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
@@ -178,26 +185,19 @@ impl fmt::Display for CallError {
 
 impl Error for CallError {}
 
-/// Exponential backoff between retries during an outage.
-#[derive(Default)]
-pub struct Backoff {
-    pause: Duration,
-}
-
-impl Backoff {
-    pub fn is_fresh(&self) -> bool {
-        self.pause.is_zero()
-    }
-
-    pub async fn pause(&mut self) {
-        self.pause = (self.pause * 2).clamp(Duration::from_millis(50), Duration::from_secs(2));
-        tokio::time::sleep(self.pause).await;
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use backon::BackoffBuilder;
+
     use super::*;
+
+    #[test]
+    fn the_pauses_grow_to_a_limit_and_go_on() {
+        let pause = |retry| BACKOFF.build().nth(retry);
+        assert_eq!(pause(0), Some(Duration::from_millis(50)));
+        assert!(pause(1) > pause(0));
+        assert_eq!(pause(100_000), Some(Duration::from_secs(2)));
+    }
 
     #[tokio::test]
     async fn only_a_plain_address_is_a_url() {

@@ -3,9 +3,10 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use backon::Retryable;
 use proofmark_model::Digest;
 use proofmark_plan::Finished;
-use proofmark_proto::{Backoff, CallError, Lease, RemoteBlobs, WorkerState};
+use proofmark_proto::{BACKOFF, CallError, Lease, RemoteBlobs, WorkerState};
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
@@ -131,15 +132,14 @@ impl<G: Grader> Worker<G> {
     where
         F: Future<Output = Result<T, CallError>>,
     {
-        let (began, mut backoff) = (Instant::now(), Backoff::default());
-        loop {
+        let began = Instant::now();
+        let tracked = || async {
             let answer = call().await;
             self.track_connection(&answer);
-            let out_of_time = *self.draining.borrow() && began.elapsed() > lease.duration;
-            if out_of_time || !answer.as_ref().is_err_and(CallError::is_outage) {
-                return answer;
-            }
-            backoff.pause().await;
-        }
+            answer
+        };
+        let is_out_of_time = || *self.draining.borrow() && began.elapsed() > lease.duration;
+        let is_retried = |error: &CallError| error.is_outage() && !is_out_of_time();
+        tracked.retry(BACKOFF).when(is_retried).await
     }
 }

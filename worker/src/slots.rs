@@ -5,13 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use backon::BackoffBuilder;
 use prometheus::proto::MetricFamily;
 use proofmark_proto::monitoring::Observed;
 use proofmark_proto::{
-    Backoff, BlobCache, CallError, Claimant, Client, LONGEST_WAIT, Lease, WorkerState,
+    BACKOFF, BlobCache, CallError, Claimant, Client, LONGEST_WAIT, Lease, WorkerState,
 };
 use tokio::sync::{RwLock, watch};
 use tokio::task::JoinSet;
+use tokio::time::sleep;
 
 use crate::metrics::Metrics;
 use crate::{Fault, Grader, Settings};
@@ -70,14 +72,11 @@ impl<G: Grader> Worker<G> {
 
     async fn slot(self: Arc<Self>) -> Result<(), CallError> {
         let mut draining = self.draining.clone();
-        let mut backoff = Backoff::default();
-        let mut pause = false;
+        let (mut pauses, mut pause) = (BACKOFF.build(), None);
         loop {
             let claim = async {
-                if pause {
-                    backoff.pause().await;
-                } else {
-                    backoff = Backoff::default();
+                if let Some(pause) = pause {
+                    sleep(pause).await;
                 }
                 self.wait_for_room().await;
                 // While disconnected, ask for an immediate reply, to learn quickly that the
@@ -94,11 +93,15 @@ impl<G: Grader> Worker<G> {
                 claimed = claim => claimed,
             };
             self.track_connection(&claimed);
-            pause = match claimed {
+            let has_failed = match claimed {
                 Ok(Some(lease)) => self.run_leases(lease).await.is_err(),
                 Ok(None) => false,
                 Err(error) if error.is_outage() => true,
                 Err(error) => return Err(error),
+            };
+            (pause, pauses) = match has_failed {
+                true => (pauses.next(), pauses),
+                false => (None, BACKOFF.build()),
             };
         }
     }
@@ -112,12 +115,14 @@ impl<G: Grader> Worker<G> {
     }
 
     async fn wait_for_room(&self) {
-        let mut backoff = Backoff::default();
-        while !self.grader.has_room() {
-            if backoff.is_fresh() {
+        for (retries, pause) in BACKOFF.build().enumerate() {
+            if self.grader.has_room() {
+                break;
+            }
+            if retries == 0 {
                 tracing::warn!("the disk is full, so this slot takes no job; make room in TMPDIR");
             }
-            backoff.pause().await;
+            sleep(pause).await;
         }
     }
 

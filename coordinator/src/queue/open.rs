@@ -1,10 +1,12 @@
 //! Connects to Redis, and checks its version, its eviction policy and the format of its data.
 
 use std::collections::HashMap;
+use std::sync::Once;
 use std::sync::atomic::AtomicU64;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use proofmark_proto::{KEEPALIVE, fresh_id};
+use backon::Retryable;
+use proofmark_proto::{BACKOFF, KEEPALIVE, fresh_id};
 use quick_cache::sync::Cache;
 use redis::aio::{ConnectionManager, ConnectionManagerConfig};
 use redis::io::tcp::TcpSettings;
@@ -19,6 +21,7 @@ use crate::{OpenError, QueueError, Settings};
 const FORMAT: u32 = 2;
 
 const OLDEST_REDIS: u32 = 7;
+const START_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -48,6 +51,20 @@ fn client(settings: &Settings) -> Result<redis::Client, OpenError> {
 }
 
 impl Queue {
+    /// Like `open`, but waits a while for a Redis that may be starting at the same moment.
+    pub async fn open_patiently(settings: Settings) -> Result<Self, OpenError> {
+        let (began, warning) = (Instant::now(), Once::new());
+        let is_retried = |error: &OpenError| match error {
+            OpenError::Queue(QueueError::Unavailable(cause)) if began.elapsed() < START_TIMEOUT => {
+                warning.call_once(|| tracing::warn!("waiting for Redis: {cause}"));
+                true
+            }
+            _ => false,
+        };
+        let open = || Self::open(settings.clone());
+        open.retry(BACKOFF).when(is_retried).await
+    }
+
     pub async fn open(settings: Settings) -> Result<Self, OpenError> {
         let client = client(&settings)?;
         // During an outage calls fail at once, and their callers try again.
