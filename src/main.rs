@@ -1,10 +1,11 @@
-//! The command line: arguments and printing. Each command has a file of its own, and `batch`, `earlier`, `remote`,
-//! `server`, `terminal` and `wait` hold the flags and the output that several commands share.
+//! The command line: arguments and printing. Each command has a file of its own, and `batch`, `config`, `earlier`,
+//! `remote`, `server`, `terminal` and `wait` hold the flags and the output that several commands share.
 
 mod batch;
 mod bench;
 mod cancel;
 mod completions;
+mod config;
 mod coordinator;
 mod doctor;
 mod earlier;
@@ -31,7 +32,7 @@ mod worker;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use proofmark_report::printable;
 
 #[derive(Parser)]
@@ -92,7 +93,14 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let status = match Cli::parse().command {
+    run().unwrap_or_else(|error| {
+        eprintln!("error: {}", printable(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
+}
+
+fn run() -> anyhow::Result<ExitCode> {
+    match Cli::from_arg_matches(&config::parse(Cli::command())?)?.command {
         Command::Grade(args) => grade::run(args),
         Command::Init(args) => init::run(args),
         Command::Lint(args) => lint::run(args),
@@ -114,10 +122,6 @@ fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(args),
         Command::Completions(args) => completions::run(args, &Cli::command()),
         Command::Man(args) => man::run(args, Cli::command()),
-        Command::Analyse => return proofmark_search::serve(),
-    };
-    status.unwrap_or_else(|error| {
-        eprintln!("error: {}", printable(&format!("{error:#}")));
-        ExitCode::FAILURE
-    })
+        Command::Analyse => Ok(proofmark_search::serve()),
+    }
 }

@@ -1,105 +1,78 @@
-//! What the coordinator and the worker share: a config file, a log, signals and addresses.
+//! What the coordinator and the worker share: their common flags, the log, signals and addresses.
 
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process;
 
-use anyhow::{Context, Result, anyhow};
-use config::{Config, File, FileFormat};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
+use anyhow::{Context, Result};
+use proofmark_proto::tls::Identity;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 #[derive(clap::Args)]
-pub struct Args<Settings: clap::Args> {
+pub struct Server {
     /// A TOML file with any of the other flags as keys
     #[arg(long, value_name = "FILE", env = "PROOFMARK_CONFIG")]
     config: Option<PathBuf>,
-    // These come from flags and environment variables, which override the file.
-    #[command(flatten)]
-    pub flags: Settings,
+    /// The certificate of each port that it serves, in PEM, which turns TLS on
+    #[arg(long, value_name = "FILE", env = "PROOFMARK_TLS_CERT")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, value_name = "FILE", env = "PROOFMARK_TLS_KEY")]
+    tls_key: Option<PathBuf>,
+    /// How the log on standard error is written
+    #[arg(long, value_name = "FORMAT", env = "PROOFMARK_LOG_FORMAT")]
+    #[arg(default_value = "text")]
+    log_format: LogFormat,
 }
 
-impl<Settings: clap::Args + DeserializeOwned + Default> Args<Settings> {
-    pub fn file(&self) -> Result<Settings> {
-        let Some(path) = self.config.as_deref() else {
-            return Ok(Settings::default());
-        };
-        Config::builder()
-            .add_source(File::from(path).format(FileFormat::Toml))
-            .build()
-            .and_then(Config::try_deserialize)
-            .map_err(|error| {
-                // The parser quotes the faulty line, which may hold a token.
-                let (text, is_quote) = (error.to_string(), |line: &str| {
-                    line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit())
-                        .starts_with('|')
-                });
-                let lines: Vec<_> = text.lines().filter(|line| !is_quote(line)).collect();
-                anyhow!("{}: {}", path.display(), lines.join(": "))
-            })
-    }
-}
-
-/// Reads a list in a config file, written as an array or as in its flag.
-pub fn list<'de, D: Deserializer<'de>>(file: D) -> Result<Option<Vec<String>>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a list, such as [\"a\", \"b\"]")]
-    enum List {
-        Array(Vec<String>),
-        AsInTheFlag(String),
-    }
-    Ok(Some(match List::deserialize(file)? {
-        List::Array(items) => items,
-        List::AsInTheFlag(items) => items.split(',').map(Into::into).collect(),
-    }))
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LogFormat {
-    #[default]
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LogFormat {
     Text,
     /// One object a line
     Json,
 }
 
-/// Runs a server, and hands it a flag that the first SIGTERM or SIGINT raises. A second one ends
-/// the process.
-pub fn run(
-    format: LogFormat,
-    server: impl AsyncFnOnce(watch::Receiver<bool>) -> Result<()>,
-) -> Result<()> {
-    let log = tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_target(false)
-        .log_internal_errors(false);
-    match format {
-        LogFormat::Text => log.init(),
-        LogFormat::Json => log.json().flatten_event(true).init(),
+impl Server {
+    pub fn identity(&self) -> Result<Option<Identity>> {
+        Identity::load(self.tls_cert.as_deref(), self.tls_key.as_deref())
     }
-    Runtime::new()?.block_on(async {
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let (stop, stopping) = watch::channel(false);
-        tokio::spawn(async move {
-            loop {
-                tokio::select! {
-                    _ = terminate.recv() => {}
-                    _ = interrupt.recv() => {}
+
+    /// Runs a server, and hands it a flag that the first SIGTERM or SIGINT raises. A second one ends
+    /// the process.
+    pub fn run(&self, server: impl AsyncFnOnce(watch::Receiver<bool>) -> Result<()>) -> Result<()> {
+        let log = tracing_subscriber::fmt()
+            .with_writer(io::stderr)
+            .with_target(false)
+            .log_internal_errors(false);
+        match self.log_format {
+            LogFormat::Text => log.init(),
+            LogFormat::Json => log.json().flatten_event(true).init(),
+        }
+        Runtime::new()?.block_on(async {
+            let mut terminate = signal(SignalKind::terminate())?;
+            let mut interrupt = signal(SignalKind::interrupt())?;
+            let (stop, stopping) = watch::channel(false);
+            tokio::spawn(async move {
+                loop {
+                    tokio::select! {
+                        _ = terminate.recv() => {}
+                        _ = interrupt.recv() => {}
+                    }
+                    if stop.send_replace(true) {
+                        process::exit(1);
+                    }
+                    tracing::info!(
+                        "stopping after the work at hand; a second signal stops at once"
+                    );
                 }
-                if stop.send_replace(true) {
-                    process::exit(1);
-                }
-                tracing::info!("stopping after the work at hand; a second signal stops at once");
-            }
-        });
-        server(stopping).await
-    })
+            });
+            server(stopping).await
+        })
+    }
 }
 
 pub fn resolve(flag: &str, address: &str) -> Result<SocketAddr> {

@@ -1,12 +1,11 @@
 //! Certificates and keys, from their files.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use rustls::ServerConfig;
-
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tls_listener::rustls::TlsAcceptor;
@@ -18,14 +17,14 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn load(certificate: Option<PathBuf>, key: Option<PathBuf>) -> Result<Option<Self>> {
-        let (chain, path) = match (read("tls-cert", certificate.as_deref())?, key) {
+    pub fn load(certificate: Option<&Path>, key: Option<&Path>) -> Result<Option<Self>> {
+        let (chain, path) = match (read("tls-cert", certificate)?, key) {
             (Some(chain), Some(path)) => (chain, path),
             (None, None) => return Ok(None),
             _ => bail!("TLS needs both --tls-cert and --tls-key"),
         };
         let place = || format!("--tls-key: {}", path.display());
-        let key = fs::read(&path).with_context(place)?;
+        let key = fs::read(path).with_context(place)?;
         let parsed = PrivateKeyDer::from_pem_slice(&key).ok();
         let parsed = parsed
             .context("it holds no private key in PEM without a passphrase")

@@ -242,7 +242,10 @@ fn a_flag_goes_over_a_variable_and_that_over_the_file() {
     );
     site.refuse("worker", "worker.toml: unknown field `slot`");
     fs::remove_file(site.path("worker.toml")).unwrap();
-    site.refuse(&format!("worker --coordinator {listen}"), "not found");
+    site.refuse(
+        &format!("worker --coordinator {listen}"),
+        "cannot read worker.toml",
+    );
 }
 
 #[test]
