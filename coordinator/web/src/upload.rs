@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -11,19 +11,15 @@ use axum::extract::Multipart;
 use axum::extract::multipart::MultipartError;
 use axum::http::StatusCode;
 use proofmark_course::names::locate;
-use proofmark_course::{load, load_submissions};
+use proofmark_course::{load, load_submissions, unpack};
 use proofmark_plan::{Options, Plan, Template};
 use proofmark_proto::blocking::Remote;
 use proofmark_proto::fresh_id;
 use tempfile::TempDir;
-use zip::ZipArchive;
 
 use crate::{Failure, plan_from};
 
 pub const MOST_MIB: u64 = 256;
-/// The limits on an assignment's archive once it is unpacked.
-const MOST_UNPACKED_MIB: u64 = 1024;
-const MOST_ENTRIES: usize = 200_000;
 
 pub fn too_large() -> Failure {
     Failure::new(
@@ -64,37 +60,6 @@ fn children(folder: &Path) -> Vec<PathBuf> {
 fn is_inside(path: &Path) -> bool {
     path.components()
         .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-}
-
-/// Writes plain files alone, so no link can lead out of the folder.
-fn unpack(archive: &Path, into: &Path) -> Result<()> {
-    let mut archive =
-        ZipArchive::new(File::open(archive)?).context("the assignment must be a zip archive")?;
-    let is_small = archive.len() <= MOST_ENTRIES
-        && archive
-            .decompressed_size()
-            .is_none_or(|size| size <= u128::from(MOST_UNPACKED_MIB << 20));
-    let too_large =
-        format!("the archive holds more than {MOST_ENTRIES} files, or {MOST_UNPACKED_MIB} MiB");
-    ensure!(is_small, too_large);
-    let mut room = MOST_UNPACKED_MIB << 20;
-    for index in 0..archive.len() {
-        let mut entry = archive.by_index(index)?;
-        let name = entry.name()?.replace('\\', "/");
-        ensure!(
-            is_inside(Path::new(&name)) && !entry.is_symlink(),
-            "the archive holds `{name}`, a link or a path that leads out of it"
-        );
-        let path = into.join(&name);
-        if !name.ends_with('/') {
-            fs::create_dir_all(path.parent().unwrap_or(into))?;
-            let written = io::copy(&mut (&mut entry).take(room + 1), &mut File::create(path)?)?;
-            room = room
-                .checked_sub(written)
-                .with_context(|| too_large.clone())?;
-        }
-    }
-    Ok(())
 }
 
 impl Form {
@@ -154,14 +119,8 @@ impl Form {
             .file_stem()
             .filter(|stem| is_inside(Path::new(stem)))
             .unwrap_or("course".as_ref());
-        let mut home = self.folder.path().join("unpacked").join(name);
-        unpack(&archive, &home)?;
-        while let [only] = &children(&home)[..]
-            && only.is_dir()
-            && !only.ends_with("reference")
-        {
-            home.clone_from(only);
-        }
+        let into = self.folder.path().join("unpacked").join(name);
+        let home = unpack(&archive, &into).map_err(|error| self.plain(error))?;
         for file in children(&self.folder.path().join("submissions")) {
             let class = locate(&home, "submissions");
             fs::create_dir_all(&class)?;

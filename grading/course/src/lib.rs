@@ -11,7 +11,9 @@ pub mod text;
 pub use assignment::{Assignment, Course, Entry, Submission, Test};
 pub use identity::{Groups, LostZeros, Numbering, People, letters, words};
 pub use load::names;
-pub use load::{LoadError, Loaded, UNTIMED, load, load_assignments, load_files, load_submissions};
+pub use load::{
+    LoadError, Loaded, UNTIMED, load, load_assignments, load_files, load_submissions, unpack,
+};
 pub use register::{Account, Fate, Late, Override, Receipt, Register, Student, folded};
 pub use sheet::{Line, Sheet};
 pub use students::{EARLIER, StudentRule, is_earlier};

@@ -33,6 +33,7 @@ use kattis::Package;
 use names::locate;
 use settings::Merged;
 use submissions::Class;
+pub use submissions::unpack;
 
 /// The same limit as for a folder's name.
 const MOST_ID_BYTES: usize = 255;

@@ -117,7 +117,7 @@ fn bad_uploads_and_other_sites_are_refused() {
         ])
     };
     for (archive, cause) in [
-        (b"text".to_vec(), "must be a zip archive"),
+        (b"text".to_vec(), "not a sound zip or tar archive"),
         (zipped(&[("../reference.c", b"")]), "leads out of it"),
         (
             with_settings("[limit]"),

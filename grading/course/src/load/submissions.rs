@@ -4,6 +4,7 @@ mod container;
 mod definitions;
 mod handed;
 mod layout;
+mod unpack;
 mod upload;
 mod whole_class;
 
@@ -21,6 +22,7 @@ use crate::{Account, Fate, Receipt, Register, Submission};
 use container::{Archive, Container, Folder, Item, Kind, Memory};
 use handed::Handed;
 use layout::Group;
+pub use unpack::unpack;
 use upload::{JUNK, MOST_CODE_MIB};
 
 const EXPORT: &str = "submissions.zip";
@@ -48,7 +50,8 @@ fn refusal(path: &Path) -> impl Fn(String) -> LoadError {
 
 fn open_export(path: &Path) -> Result<Export, LoadError> {
     let file = File::open(path).map_err(unreadable(path))?;
-    let (archive, items) = Archive::list(BufReader::new(file)).map_err(refusal(path))?;
+    let (archive, items) =
+        Archive::list(BufReader::new(file), folder::is_junk).map_err(refusal(path))?;
     // A larger file rejects its submission alone, and is not read.
     let size = |item: &Item| match item.kind {
         Kind::File { unpacked_bytes, .. } if is_source(&item.path) || is_header(&item.path) => {

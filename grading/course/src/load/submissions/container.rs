@@ -1,6 +1,6 @@
 //! Folders, archives and files in memory behind one interface: a list of items, each opened only on demand.
 //!
-//! Nothing is ever unpacked to disk, and no link is followed.
+//! No link is followed, and no name leads out of its container.
 
 mod tarball;
 
@@ -19,6 +19,9 @@ pub const MOST_ITEMS: usize = 10_000;
 pub const MOST_ARCHIVE_MIB: u64 = 64;
 /// The limit for a whole export.
 const MOST_ENTRIES: usize = 2_000_000;
+
+/// Says whether the name of a file or a folder marks it as junk.
+pub type IsJunk = fn(&str) -> bool;
 
 #[derive(Clone, Debug)]
 pub struct Item {
@@ -56,7 +59,13 @@ impl Item {
 
     /// Makes the item for a name that a student chose. Its kind is `file` if nothing is wrong with
     /// the name.
-    fn listed(holder: &str, name: &str, is_link: bool, file: Kind) -> Option<Self> {
+    fn listed(
+        holder: &str,
+        name: &str,
+        is_link: bool,
+        file: Kind,
+        is_junk: IsJunk,
+    ) -> Option<Self> {
         // Some archivers on Windows write `\` between folders.
         let name = readable(name.replace('\\', "/").as_bytes());
         let parts = || {
@@ -183,18 +192,18 @@ pub enum Archive<R> {
 }
 
 impl<R: Read + Seek> Archive<R> {
-    pub fn list(mut reader: R) -> Result<(Self, Vec<Item>), String> {
+    pub fn list(mut reader: R, is_junk: IsJunk) -> Result<(Self, Vec<Item>), String> {
         let packing = Packing::of(&mut reader).and_then(|it| reader.rewind().map(|()| it));
         match packing.map_err(|error| format!("it cannot be read ({error})"))? {
             Some(packing) => {
-                let (tarball, items) = Tarball::list(reader, packing)?;
+                let (tarball, items) = Tarball::list(reader, packing, is_junk)?;
                 Ok((Self::Tar(tarball), items))
             }
-            None => Self::list_zip(reader),
+            None => Self::list_zip(reader, is_junk),
         }
     }
 
-    fn list_zip(reader: R) -> Result<(Self, Vec<Item>), String> {
+    fn list_zip(reader: R, is_junk: IsJunk) -> Result<(Self, Vec<Item>), String> {
         let corrupt = |error| format!("it is not a sound zip or tar archive ({error})");
         let archive = ZipArchive::new(reader).map_err(corrupt)?;
         if archive.len() > MOST_ENTRIES {
@@ -217,6 +226,7 @@ impl<R: Read + Seek> Archive<R> {
                 &entry.name().map_err(corrupt)?,
                 entry.is_symlink(),
                 file,
+                is_junk,
             ));
         }
         Ok((Self::Zip(archive), ordered(items)))
@@ -247,6 +257,7 @@ impl Memory {
                     index,
                     unpacked_bytes: 0,
                 },
+                is_junk,
             ));
             contents.push(bytes);
         }

@@ -5,6 +5,7 @@ use std::io::{Cursor, Read};
 use proofmark_model::{BlobError, Blobs, Files, archive_stem, is_archive, is_header, is_source};
 
 use super::container::{Archive, Container, Item, Kind, MOST_ARCHIVE_MIB, MOST_ITEMS};
+use crate::load::folder::is_junk;
 use crate::text::to_utf8;
 
 pub const MOST_CODE_MIB: u64 = 4;
@@ -121,7 +122,7 @@ impl<'a> Upload<'a> {
                     }
                     let limit = (&mut self.archive_bytes, MOST_ARCHIVE_MIB, "archives");
                     let bytes = read(container, index, path, limit)?;
-                    let (mut archive, inner) = Archive::list(Cursor::new(bytes))
+                    let (mut archive, inner) = Archive::list(Cursor::new(bytes), is_junk)
                         .or_else(|reason| reject(format!("`{path}`: {reason}")))?;
                     let folder = archive_stem(path).unwrap_or(path);
                     self.take(

@@ -8,7 +8,7 @@ use std::ops::Range;
 use proofmark_model::readable;
 use tar::EntryType;
 
-use super::{Container, Item, Kind, MOST_ARCHIVE_MIB, MOST_ITEMS, ordered};
+use super::{Container, IsJunk, Item, Kind, MOST_ARCHIVE_MIB, MOST_ITEMS, ordered};
 
 const BLOCK_BYTES: usize = 512;
 /// The allowance for an item's headers and padding, with room for long names and extended
@@ -68,7 +68,11 @@ pub struct Tarball {
 }
 
 impl Tarball {
-    pub fn list(file: impl Read, packing: Packing) -> Result<(Self, Vec<Item>), String> {
+    pub fn list(
+        file: impl Read,
+        packing: Packing,
+        is_junk: IsJunk,
+    ) -> Result<(Self, Vec<Item>), String> {
         let corrupt = |error: io::Error| {
             let error = readable(error.to_string().as_bytes());
             format!("it is not a sound tar archive ({error})")
@@ -84,12 +88,12 @@ impl Tarball {
                 "it is larger than {MOST_ARCHIVE_MIB} MiB when unpacked"
             ));
         }
-        let (files, items) = entries(&bytes).map_err(corrupt)?;
+        let (files, items) = entries(&bytes, is_junk).map_err(corrupt)?;
         Ok((Self { bytes, files }, ordered(items)))
     }
 }
 
-fn entries(bytes: &[u8]) -> io::Result<(Vec<Range<usize>>, Vec<Item>)> {
+fn entries(bytes: &[u8], is_junk: IsJunk) -> io::Result<(Vec<Range<usize>>, Vec<Item>)> {
     let cut_short = || io::Error::other("its end is missing");
     let (mut files, mut items, mut end) = (Vec::new(), Vec::new(), 0);
     for entry in tar::Archive::new(bytes).entries()? {
@@ -113,7 +117,7 @@ fn entries(bytes: &[u8]) -> io::Result<(Vec<Range<usize>>, Vec<Item>)> {
             EntryType::Symlink | EntryType::Link
         );
         let name = readable(&entry.path_bytes());
-        items.extend(Item::listed("the archive", &name, is_link, kind));
+        items.extend(Item::listed("the archive", &name, is_link, kind, is_junk));
     }
     // Only the empty block that ends an archive shows that no file is missing.
     let after_files = bytes.get(end..).ok_or_else(cut_short)?;
