@@ -8,30 +8,17 @@
 //! it takes finitely many steps. The submission then ends too, if a rank decreases in each step that it takes alone. A
 //! property has no reference, so there a rank must decrease in every step.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{
-    AnyIndex, Arrival, Invariant, Node, Product, Rank, Rejection, Schedule, Source, edges,
+    AnyIndex, Arrival, Invariant, Node, Product, Rank, Rejection, Source, edges,
 };
 use proofmark_smt::{Answer, Arithmetic, Budget, Formula, Solver};
-use proofmark_symbolic::{Cut, Path, Spacing};
+use proofmark_symbolic::{Cut, Path};
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use crate::{NO_VALID_INPUT, assumptions};
-
-/// The schedule of the product's steps, and the invariants that hold at its pauses.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Alignment {
-    pub spacing: Spacing,
-    pub schedule: Schedule,
-    /// The invariant of each node, by [`Node::name`].
-    pub invariants: BTreeMap<String, Invariant>,
-    /// Whether the ranks show that the submission ends. If not, that is assumed.
-    pub is_ranked: bool,
-}
+use crate::{Alignment, NO_VALID_INPUT, assumptions};
 
 pub(crate) fn check(
     product: &Product,
@@ -124,9 +111,11 @@ pub(crate) fn check(
     }
 }
 
-/// Whether every path from some node stays in cycles for ever. If the reference really hangs there, those inputs are
-/// invalid and the proof would be sound. It is still rejected, because a step that wrongly made no progress would look
-/// the same, and would hide all the code after it.
+/// Whether some node has no path to the end of the programs.
+///
+/// If the reference really hangs there, those inputs are invalid and the proof would be sound. It is rejected anyway,
+/// as a guard against a bug in the product: a step that wrongly made no progress would look the same, and would hide
+/// all the code after it.
 fn has_inescapable_cycle(count: usize, steps: &[[Option<usize>; 2]]) -> bool {
     let mut is_left: Vec<_> = (0..count)
         .map(|node| steps.iter().all(|[from, _]| *from != Some(node)))

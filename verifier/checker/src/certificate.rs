@@ -1,13 +1,19 @@
-//! Certificates: the proofs that a search hands to the checker, as data.
+//! Certificates: the proofs that a search hands to the checker, as data. The rule that checks each kind is in the file
+//! of its method.
 
-use proofmark_model::Method;
-use proofmark_model::verdict::Assumption;
-use proofmark_product::{Product, Rejection};
-use proofmark_smt::Budget;
+mod heaps;
+
+use std::collections::BTreeMap;
+
+use proofmark_ir::{FunctionId, GlobalId};
+use proofmark_model::{Digest, Input, Method};
+use proofmark_product::{Claim, Functions, Induction, Invariant, Schedule};
+use proofmark_shape::Precision;
 use proofmark_symbolic::Spacing;
 use serde::{Deserialize, Serialize};
 
-use crate::{Alignment, Chain, Regression, Shapes, alignment, unrolling};
+use crate::StoneSource;
+pub use heaps::Heaps;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "method", rename_all = "snake_case")]
@@ -33,12 +39,93 @@ pub enum Certificate {
     Chain(Box<Chain>),
 }
 
+/// The schedule of the product's steps, and the invariants that hold at its pauses.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alignment {
+    pub spacing: Spacing,
+    pub schedule: Schedule,
+    /// The invariant of each node, by [`proofmark_product::Node::name`].
+    pub invariants: BTreeMap<String, Invariant>,
+    /// Whether the ranks show that the submission ends. If not, that is assumed.
+    pub is_ranked: bool,
+}
+
 /// How `pdsc` finds new predicates.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Refinement {
     Elimination,
     Synthesis,
+}
+
+/// Pairs of functions, with the lemmas and the proof of the whole programs that rely on them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Regression {
+    /// A valid input. The checker needs one to rule out a vacuous proof, since a path with summarized calls may not be
+    /// feasible.
+    pub example: Input,
+    /// Whether the other fields refer to the programs that [`proofmark_product::Task::with_loops`] makes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_loops: bool,
+    pub globals: Vec<[GlobalId; 2]>,
+    /// Functions with the same code.
+    pub same: Vec<Functions>,
+    pub lemmas: Vec<Proven>,
+    /// The proof of the whole programs. None is needed if their entry functions are in `same`.
+    pub whole: Option<Argument>,
+    /// The names of each pair in `same`, and then in `lemmas`, for a reader. The checker ignores them.
+    #[serde(default)]
+    pub names: Vec<[String; 2]>,
+}
+
+/// A lemma with its proof.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proven {
+    pub claim: Claim,
+    pub induction: Induction,
+    pub argument: Argument,
+}
+
+/// A proof about two runs in which some calls are summarized.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Argument {
+    /// The reference's functions that are run although they have a pair.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inlines: Vec<FunctionId>,
+    pub certificate: Certificate,
+}
+
+/// Abstract heaps that cover every run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shapes {
+    pub precision: Precision,
+    /// The heaps of `requires`. Without them, all arguments count as admitted.
+    pub admitted: Option<Heaps>,
+    pub submission: Heaps,
+    /// The reference's heaps, which only a proof of equivalence has.
+    pub reference: Option<Heaps>,
+}
+
+/// Two proofs that meet in a stepping stone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Chain {
+    /// The [`StoneSource::digest`] of the stone.
+    pub stone: Digest,
+    /// Proves the stone against the reference.
+    pub first: Certificate,
+    /// Proves the submission against the stone.
+    pub second: Certificate,
+    /// The stone's source. It is a classmate's work, so no result stores it. Whoever checks a stored chain must supply
+    /// it again.
+    #[serde(skip)]
+    pub source: Option<StoneSource>,
+}
+
+impl Shapes {
+    /// How many abstract heaps the submission has.
+    pub fn size(&self) -> usize {
+        self.submission.0.iter().map(Vec::len).sum()
+    }
 }
 
 impl Certificate {
@@ -62,27 +149,11 @@ impl Certificate {
         }
     }
 
-    /// The white space that the proof ignores, if the certificate is about a [`Product`].
+    /// The white space that the proof ignores, if it is an unrolling or an alignment.
     pub(crate) fn spacing(&self) -> Option<Spacing> {
         match self {
             Self::Unrolling { spacing } => Some(*spacing),
             _ => Some(self.alignment()?.spacing),
-        }
-    }
-
-    /// Checks the certificate as a proof about `product`, and returns its assumptions. This alone does not make a
-    /// [`crate::Proved`].
-    pub fn check_runs(
-        &self,
-        product: &Product,
-        budget: &Budget,
-    ) -> Result<Vec<Assumption>, Rejection> {
-        match (self, self.alignment()) {
-            (_, Some(alignment)) => alignment::check(product, alignment, budget),
-            (Self::Unrolling { .. }, _) => unrolling::check(product, budget).map(|()| Vec::new()),
-            _ => Err(Rejection::Incomplete(
-                "the certificate does not speak of runs",
-            )),
         }
     }
 

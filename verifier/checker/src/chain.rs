@@ -5,54 +5,12 @@
 //! that every valid input is one of those, provided that it has no assumptions. The submission is then equivalent to
 //! the reference, provided that the `[output]` rule is transitive. The chain has the assumptions of its second link.
 
-use proofmark_ir::{Dialect, Program, Unit, lower};
-use proofmark_model::Digest;
 use proofmark_model::settings::Output;
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{Rejection, Task};
 use proofmark_smt::Budget;
-use serde::{Deserialize, Serialize};
 
-use crate::Certificate;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Chain {
-    /// The [`StoneSource::digest`] of the stone.
-    pub stone: Digest,
-    /// Proves the stone against the reference.
-    pub first: Certificate,
-    /// Proves the submission against the stone.
-    pub second: Certificate,
-    /// The stone's source. It is a classmate's work, so no result stores it. Whoever checks a stored chain must supply
-    /// it again.
-    #[serde(skip)]
-    pub source: Option<StoneSource>,
-}
-
-/// A stone as the compiler sees it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StoneSource {
-    pub units: Vec<Unit>,
-    pub flags: Vec<String>,
-}
-
-impl StoneSource {
-    /// The hash of a JSON array of two arrays of strings: the units' texts, and the flags.
-    pub fn digest(&self) -> Digest {
-        let texts = Vec::from_iter(self.units.iter().map(Unit::text));
-        Digest::of(
-            serde_json::json!([texts, self.flags])
-                .to_string()
-                .as_bytes(),
-        )
-    }
-
-    /// Lowers the stone. `None` if that fails, or if the IR would not be faithful to the source.
-    pub fn lower(&self) -> Option<Program> {
-        let program = lower(&self.units, &Dialect::of(&self.flags)).ok()?;
-        program.unfaithful.is_none().then_some(program)
-    }
-}
+use crate::{Certificate, Chain};
 
 /// Whether output comparison is transitive.
 pub fn is_transitive(output: &Output) -> bool {

@@ -3,56 +3,17 @@
 //!
 //! Every proof may use every claim, including its own. That is sound by induction on the depth of the reference's
 //! calls: a claim is only applied to a call that the reference has made, whose calls nest less deeply than those of the
-//! call being proved. So the pairs need no order, and a cycle of calls without a pair only runs into a limit.
+//! call being proved. So the pairs can be checked in any order. Recursion that no pair covers is executed up to a depth
+//! limit, and then fails the proof.
 
 use std::collections::BTreeSet;
 
 use proofmark_interp::Ending;
-use proofmark_ir::{FunctionId, GlobalId};
-use proofmark_model::Input;
 use proofmark_model::verdict::Assumption;
-use proofmark_product::{
-    Claim, Functions, Induction, Pairing, Product, Rejection, Side, Sources, Task,
-};
+use proofmark_product::{Pairing, Product, Rejection, Side, Sources, Task};
 use proofmark_smt::Budget;
-use serde::{Deserialize, Serialize};
 
-use crate::{Certificate, NO_VALID_INPUT};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Regression {
-    /// A valid input. It is needed because a path with summarized calls does not show that one exists.
-    pub example: Input,
-    /// Whether the other fields refer to the programs that [`Task::with_loops`] makes.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub has_loops: bool,
-    pub globals: Vec<[GlobalId; 2]>,
-    /// Functions with the same code.
-    pub same: Vec<Functions>,
-    pub lemmas: Vec<Proven>,
-    /// The proof of the whole programs. None is needed if their entry functions are in `same`.
-    pub whole: Option<Argument>,
-    /// The names of each pair in `same`, and then in `lemmas`, for a reader. The checker ignores them.
-    #[serde(default)]
-    pub names: Vec<[String; 2]>,
-}
-
-/// A lemma with its proof.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Proven {
-    pub claim: Claim,
-    pub induction: Induction,
-    pub argument: Argument,
-}
-
-/// A proof about two runs in which some calls are summarized.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Argument {
-    /// The reference's functions that are run although they have a pair.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub inlines: Vec<FunctionId>,
-    pub certificate: Certificate,
-}
+use crate::{Argument, NO_VALID_INPUT, Proven, Regression};
 
 impl Regression {
     fn pairing<'p>(&self, sources: &'p Sources<'p>) -> Result<Pairing<'p>, Rejection> {

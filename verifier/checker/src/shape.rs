@@ -5,7 +5,6 @@
 //! also prove two programs equivalent.
 
 mod closure;
-mod packed;
 mod termination;
 
 use std::collections::BTreeMap;
@@ -14,22 +13,10 @@ use proofmark_function::{Clause, Fact, Interface};
 use proofmark_ir::Program;
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{Domain, Rejection, Task};
-use proofmark_shape::{Effects, Precision, Relation, ResultFacts, State, Subject};
+use proofmark_shape::{Effects, Relation, ResultFacts, State, Subject};
 use proofmark_smt::Budget;
-use serde::{Deserialize, Serialize};
 
-use crate::{Certificate, NO_VALID_INPUT, Proved, assumptions};
-pub use closure::Heaps;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shapes {
-    pub precision: Precision,
-    /// The heaps of `requires`. Without them, all arguments count as admitted.
-    pub admitted: Option<Heaps>,
-    pub submission: Heaps,
-    /// The reference's heaps, which only a proof of equivalence has.
-    pub reference: Option<Heaps>,
-}
+use crate::{Certificate, Heaps, NO_VALID_INPUT, Proved, Shapes, assumptions};
 
 /// What the heaps of one program show.
 struct Behaviour {
@@ -122,11 +109,6 @@ pub fn check_shape(
 }
 
 impl Shapes {
-    /// How many abstract heaps the submission has.
-    pub fn size(&self) -> usize {
-        self.submission.0.iter().map(Vec::len).sum()
-    }
-
     /// Checks the heaps as a proof that the submission is equivalent to the reference.
     pub(crate) fn check(&self, task: &Task, budget: &Budget) -> Result<Vec<Assumption>, Rejection> {
         const OPEN: Rejection = Rejection::Incomplete("the shapes do not fix the result");
@@ -221,7 +203,7 @@ impl Behaviour {
             effects,
             ..
         } = self;
-        // Among several arguments, the links alone do not say which nodes end up where.
+        // With several lists or trees as arguments, the links alone do not say which nodes end up where.
         let is_kept = !effects.frees_given
             && !result_facts.has_new_nodes
             && interface.node_arguments().count() == 1;

@@ -7,7 +7,7 @@ use proofmark_smt::Budget;
 
 use crate::{Side, Task};
 
-/// What it costs to run an input on the real binaries too, which limits how many a budget can cover.
+/// The cost of one input, including its run on the real binaries. It limits how many inputs a budget can cover.
 const UNITS_PER_INPUT: u64 = 700;
 
 /// What running both programs on one admitted input shows.

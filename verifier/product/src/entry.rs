@@ -8,10 +8,10 @@ use proofmark_symbolic::{
     Array, Cause, Output, Path, ProgramInfo, Step, Thread, UbPolicy, Value, range_of,
 };
 
-/// The longest array that is read back from a model.
+/// An array that is longer than this is not read back from a model.
 const MAX_ELEMENTS: i128 = 1 << 17;
 
-/// The most words in a symbolic command line, and the most bytes in each.
+/// The limits on a symbolic command line: its number of words, and the bytes in each.
 const MAX_WORDS: i128 = 4;
 const MAX_WORD_LENGTH: i128 = 40;
 

@@ -20,7 +20,7 @@ pub struct Invariant {
     /// Facts about the node's arrays, which hold for every index from 0 on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub for_all: Vec<Fact>,
-    /// If there are any, one of them holds.
+    /// A disjunction: unless this is empty, at least one of the cases holds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cases: Vec<Case>,
     /// A ranking function. It decreases lexicographically in each step in which the reference does not move.
@@ -40,7 +40,7 @@ pub enum Rank {
     Falls(usize),
 }
 
-/// A subset of a node's states, and the runs that move from them. These override the schedule's choice.
+/// A subset of a node's states, and the runs that move from those states. `movers` overrides the schedule's choice.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Case {
     pub when: Vec<Relation>,
@@ -57,7 +57,7 @@ impl Case {
     }
 }
 
-/// Each index at which one of `facts` looks into an array.
+/// Each index at which one of `facts` reads an array.
 pub(crate) fn places(
     facts: &[Fact],
     values: &Valuation,
@@ -160,8 +160,8 @@ impl Rank {
         }
     }
 
-    /// The condition that the rank decreases between two nodes. Each side gives a node's rank, its variables and their
-    /// values. A rank has finitely many values, so it cannot decrease for ever.
+    /// The condition that the rank decreases in a step. `before` and `after` each hold a node's rank, its variables,
+    /// and their values. A rank has finitely many values, so it cannot decrease for ever.
     pub fn falls([before, after]: [(&[Self], &Valuation, &Valuation); 2]) -> Formula {
         before
             .0

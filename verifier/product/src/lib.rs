@@ -2,6 +2,9 @@
 //!
 //! The searches explore these runs, and the checker follows them again to check a certificate. Nothing here decides
 //! that a program is right, but every proof relies on these runs being faithful to the programs.
+//!
+//! Start at [`Task`], which says what is to be proved, and at [`Product`], which runs it. `src/tests/` has small
+//! examples.
 
 mod compare;
 mod entry;
@@ -11,8 +14,12 @@ mod product;
 mod property;
 mod rejection;
 mod results;
+mod state;
 mod steps;
+mod summarized;
 mod task;
+#[cfg(test)]
+mod tests;
 
 pub use compare::Verdict;
 pub use invariant::{
@@ -22,10 +29,10 @@ pub use pairs::{
     Accumulator, Claim, Footprint, Functions, Induction, Listing, Mention, Pairing, Parameter,
     Sources,
 };
-pub use product::{Product, State};
+pub use product::Product;
 pub use rejection::Rejection;
+pub use state::{Pass, State};
 pub use steps::{
-    Arrival, MAX_FORKS, Node, Pass, Repeat, Round, Schedule, Source, Stage, UnrollRatio, edges,
-    follow,
+    Arrival, MAX_FORKS, Node, Repeat, Round, Schedule, Source, Stage, UnrollRatio, edges, follow,
 };
 pub use task::{Domain, Observation, Side, Task};

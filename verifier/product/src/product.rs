@@ -1,5 +1,5 @@
-//! The product: runs side by side on one symbolic input. They are the reference and the submission, or the runs of a
-//! property.
+//! The product of several runs, which execute side by side on one symbolic input. They are either the reference and the
+//! submission, or the calls of a property.
 
 use std::rc::Rc;
 
@@ -8,18 +8,15 @@ use proofmark_model::settings::{Compare, ExitCode};
 
 use proofmark_smt::{Model, Term};
 use proofmark_symbolic::{
-    Array, Cause, InputAutomaton, Kind, Output, OutputEquivalence, Path, Pauses, ProgramInfo,
-    Spacing, Step, Thread, UbPolicy, compare_outputs, same_value,
+    Cause, InputAutomaton, Output, OutputEquivalence, Path, Pauses, ProgramInfo, Spacing, Step,
+    Thread, UbPolicy, compare_outputs, same_value,
 };
 
-use crate::entry::{self, Unknown};
+use crate::entry;
 use crate::pairs::{Calls, Lemma};
 use crate::property::Property;
 use crate::results::{same_arrays, same_results, succeeds};
-use crate::{Domain, Pass, Rejection, Side, Task};
-
-/// The deepest call stack that a run may have in a node.
-const MAX_DEPTH: usize = 6;
+use crate::{Domain, Rejection, Side, State, Task};
 
 pub struct Product<'p> {
     task: &'p Task<'p>,
@@ -35,15 +32,6 @@ pub struct Product<'p> {
     pub with_command_line: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct State<'c> {
-    /// The reference's run and the submission's, or one run for each call of a property.
-    pub threads: Vec<Thread<'c>>,
-    pub(crate) arguments: Vec<Unknown>,
-    /// The current pass of the run that repeats a loop.
-    pub pass: Option<Box<Pass<'c>>>,
-}
-
 impl Task<'_> {
     /// The ways to compare outputs that a search should try, the likeliest first.
     pub fn spacings(&self) -> Vec<Spacing> {
@@ -51,12 +39,12 @@ impl Task<'_> {
             spacing if self.property.is_some() => vec![spacing],
             Spacing::Tokens => vec![Spacing::Exact, Spacing::Tokens],
             Spacing::Captures => vec![Spacing::Captures, Spacing::Exact],
-            // While the outputs agree, comparing lines is comparing bytes.
+            // `Lines` needs no exact attempt first, since it compares bytes for as long as the outputs agree.
             spacing => vec![spacing],
         }
     }
 
-    /// The most that the `[output]` rule lets a proof ignore.
+    /// The coarsest comparison of white space that the `[output]` rule allows a proof to use.
     pub fn spacing(&self) -> Spacing {
         match (&self.output.pattern, self.output.compare) {
             (Some(_), _) => Spacing::Captures,
@@ -149,8 +137,8 @@ impl<'p> Product<'p> {
         self.equivalence.spacing()
     }
 
-    /// Whether an alignment of this product may assume that the runs end, or give a bounded result that leaves out
-    /// overflows.
+    /// Whether an alignment of this product may make an assumption: that the runs end or, in a bounded result, that
+    /// they do not overflow.
     pub fn may_assume(&self) -> bool {
         // An assumption is about the submission's real runs. A run in which one function is substituted for another is
         // not one of those.
@@ -349,49 +337,5 @@ impl<'p> Product<'p> {
                 })
             }
         }
-    }
-}
-
-impl State<'_> {
-    pub fn is_running(&self) -> bool {
-        self.threads.iter().any(Thread::is_running)
-    }
-
-    /// The indices of the runs that are in progress.
-    pub fn running(&self) -> Vec<usize> {
-        (0..self.threads.len())
-            .filter(|&run| self.threads[run].is_running())
-            .collect()
-    }
-
-    /// Whether a run has more than `most_backlog` items of uncompared output, or a deep call stack. Either suggests
-    /// that the product has infinitely many nodes.
-    pub fn has_diverged(&self, most_backlog: usize) -> bool {
-        (self.threads.iter())
-            .any(|thread| thread.backlog() > most_backlog || thread.depth() > MAX_DEPTH)
-    }
-
-    /// The amount of each run's output that has not been compared yet.
-    pub fn backlogs(&self) -> Vec<usize> {
-        self.threads.iter().map(Thread::backlog).collect()
-    }
-
-    /// One term for each argument: the value of a number, or the length of an array.
-    pub fn scalars(&self) -> impl Iterator<Item = (Term, Kind)> {
-        self.arguments.iter().map(|argument| match *argument {
-            Unknown::Number(term, proofmark_ir::Scalar::Float(_)) => (term, Kind::Float),
-            Unknown::Number(term, _) | Unknown::Array(_, term) => (term, Kind::Integer),
-        })
-    }
-
-    /// The array arguments as they were passed: each one's position, and its length.
-    pub(crate) fn arrays(&self) -> impl Iterator<Item = (usize, &Array, Term)> {
-        self.arguments
-            .iter()
-            .enumerate()
-            .filter_map(|(position, argument)| match argument {
-                Unknown::Array(array, length) => Some((position, array, *length)),
-                Unknown::Number(..) => None,
-            })
     }
 }

@@ -124,8 +124,8 @@ impl<'p> Property<'p> {
         self.sites.len()
     }
 
-    /// Whether `ensures` is certain to make each call whose run starts early. An assumption about a run that it skips
-    /// would exclude inputs on which the property may fail.
+    /// Whether `ensures` is certain to make each call whose run starts early. If it may skip one, an assumption about
+    /// that run could exclude inputs on which the property fails.
     pub fn makes_every_run(&self, contract: &Program) -> bool {
         let function = contract.function(self.ensures);
         let forks_before_a_call = |&block: &BlockId| {
@@ -185,7 +185,8 @@ impl<'p> Property<'p> {
         Ok(())
     }
 
-    /// Starts `run` with its own copy of each array, of which it may use the part from the pointer on.
+    /// Starts `run` with its own copy of each array. The run may access only the elements from the passed pointer
+    /// onwards.
     fn start(
         &self,
         path: &mut Path,

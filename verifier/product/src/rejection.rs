@@ -1,4 +1,4 @@
-//! Why runs, or a certificate about them, prove nothing.
+//! The reasons why an attempt at a proof fails.
 
 use proofmark_ir::Unsupported;
 use proofmark_smt::OutOfBudget;

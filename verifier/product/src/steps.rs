@@ -18,13 +18,13 @@ use proofmark_symbolic::{
 };
 
 use crate::{Index, Invariant, Product, Rejection, Side, State, invariant};
-pub use repeat::{Pass, Repeat};
+pub use repeat::Repeat;
 pub use schedule::{Schedule, Stage};
 pub use unroll_ratio::{Round, UnrollRatio};
 
-/// The most forks on a path from one pause to the next.
+/// A path from one pause to the next may fork at most this often.
 pub const MAX_FORKS: usize = 64;
-/// The most extra steps that a lagging run may take before the next node.
+/// A lagging run may take at most this many extra steps before the next node.
 const MAX_CATCH_UP: usize = 8;
 
 /// A set of paused states that differ only in their numbers and arrays.

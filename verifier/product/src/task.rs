@@ -3,7 +3,7 @@
 use proofmark_ctd::Grammar;
 use proofmark_function::{Inspection, Inspector, Interface, same_result};
 use proofmark_interp::{self as interp, Ending, Run};
-use proofmark_ir::{Program, Unsupported};
+use proofmark_ir::{FunctionId, Program, Unsupported};
 use proofmark_model::settings::{ExitCode, Limits, Output};
 use proofmark_model::{Args, Input, OutputRule};
 use proofmark_smt::Budget;
@@ -107,6 +107,17 @@ impl<'p> Task<'p> {
         }
     }
 
+    /// The functions in which the two programs start.
+    pub fn entries(&self) -> Option<[FunctionId; 2]> {
+        let entry = |program: &Program| match self.domain {
+            _ if program.unfaithful.is_some() || self.property.is_some() => None,
+            Domain::Calls { interface, .. } => interface.find(program).ok(),
+            Domain::Stdin(_) => program.find("main"),
+            Domain::Tests => None,
+        };
+        Some([entry(self.reference)?, entry(self.submission)?])
+    }
+
     /// An expression of either program whose meaning may depend on the order of evaluation.
     pub fn order_dependence(&self) -> Option<&'p Unsupported> {
         self.submission
@@ -138,7 +149,7 @@ impl<'p> Task<'p> {
         }
     }
 
-    /// As [`Self::observe`], for a function with a shape.
+    /// Like [`Self::observe`], but also checks the facts of a `[shape]` table on the call.
     pub fn inspect(
         &self,
         inspector: Inspector,

@@ -9,13 +9,9 @@ use proofmark_smt::Budget;
 use rustc_hash::FxHashMap;
 
 use super::termination::{Move, StepGraph};
+use crate::Heaps;
 
 const NOT_CLOSED: Rejection = Rejection::Incomplete("a step leads out of the abstract heaps");
-
-/// The states of the outermost call, followed by those of each recursive call. A recursive call's list begins with its
-/// entry state.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Heaps(pub Vec<Vec<State>>);
 
 pub(super) struct Closed {
     /// The states in which the outermost call has returned.

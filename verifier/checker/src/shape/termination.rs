@@ -1,10 +1,13 @@
 //! Shows that every run ends, from how nodes move between the positions of the abstract heaps.
 //!
 //! An infinite run eventually stays within one strongly connected component of the graph of steps. There, two kinds of
-//! step can happen only finitely often. The first moves a node to a position from which it never returns: that uses up
-//! a node, and there are finitely many unless the component's own steps allocate them. The second raises a variable
-//! that no step lowers, or the reverse, and the variable's type bounds that. Such steps are removed, and the argument
-//! is repeated on the rest. Every run ends if no cycle is left.
+//! step can happen only finitely often.
+//!
+//! The first kind moves a node to a position from which it never returns. That uses up a node, and there are finitely
+//! many, unless the component's own steps allocate more. The second kind raises a variable that no step lowers, or
+//! lowers one that no step raises. The variable's type bounds how often that can happen.
+//!
+//! Such steps are removed, and the argument is repeated on the rest. Every run ends if no cycle is left.
 
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};

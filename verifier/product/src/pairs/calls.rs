@@ -14,7 +14,7 @@ use super::claim::valuation;
 use super::{Claim, Footprint, Induction, Pairing, Parameter};
 use crate::{Index, Side};
 
-/// The most nested calls of one function that are executed.
+/// At most this many nested calls of one function are executed.
 const MAX_NESTING: usize = 4;
 
 pub(crate) struct Calls<'p> {
@@ -111,7 +111,8 @@ impl Calls<'_> {
             .into_iter()
             .flatten();
         wanted.extend(globals.map(|(id, element)| (ObjectId::Global(id), element, 0.into())));
-        // Equal string literals may be one object.
+        // A read-only object may share its address with an equal one, as string literals do. So a claim covers a call
+        // with at most one of them, and only if neither function writes through or compares pointers.
         let constants = wanted
             .iter()
             .filter(|(id, ..)| thread.is_read_only(*id))

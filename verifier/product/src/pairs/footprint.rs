@@ -96,7 +96,7 @@ impl Footprint {
         Some(footprint)
     }
 
-    /// Whether a call may change this global, or with `None` what an argument points to.
+    /// Whether a call may change this global. With `None`, whether it may change what an argument points to.
     pub fn writes(&self, global: Option<GlobalId>) -> bool {
         self.writes_through_pointers || global.is_some_and(|id| self.written.contains(&id))
     }
@@ -150,7 +150,7 @@ impl Footprint {
         if !global.read_only {
             self.globals.insert((id, number(global.ty.innermost())?));
         }
-        // A table may point to strings.
+        // A global's initializer may point to string constants, but to nothing else.
         let is_text = |id: &GlobalId| {
             let target = &program.globals[id.index()];
             target.read_only && number(target.ty.innermost()).is_some()

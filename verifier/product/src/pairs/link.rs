@@ -4,7 +4,7 @@ use proofmark_ir::{At, Callee, Exit, Expr, FunctionId, GlobalId, Instruction, Pr
 
 /// The functions, globals and lines of `second` follow those of `first`. Records are left out, since only lowering
 /// needs them.
-pub(super) fn link(first: &Program, second: &Program) -> Program {
+pub(crate) fn link(first: &Program, second: &Program) -> Program {
     let (mut functions, mut globals) = (second.functions.clone(), second.globals.clone());
     let shift = Shift(first);
     for function in &mut functions {

@@ -234,7 +234,7 @@ impl<'p> Writer<'p> {
         }
     }
 
-    /// Whether a format is known, and has no conversion such as `%p`.
+    /// Whether a format is a constant, and has no unmodelled conversion such as `%p`.
     fn is_modelled(&self, format: &Expr) -> bool {
         let Expr::Global(id) = format else {
             return false;
@@ -269,7 +269,8 @@ impl<'p> Writer<'p> {
                 to: Scalar::Pointer,
                 ..
             } => self.listing.text = None,
-            // One object may start where another ends, and equal literals may be one.
+            // Equality of pointers can depend on the layout: one object may start where another ends, and equal
+            // literals may share an address.
             Expr::Compare {
                 op: Comparison::Equal | Comparison::NotEqual,
                 ..

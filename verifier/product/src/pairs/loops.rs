@@ -11,12 +11,13 @@ use proofmark_ir::{
 };
 
 use super::Footprint;
+use crate::Task;
 
 /// A program in which such recursion has been turned into loops.
-pub struct Looping {
-    pub program: Program,
+struct Looping {
+    program: Program,
     /// Whether a signed addition was moved.
-    pub(super) reorders: bool,
+    reorders: bool,
 }
 
 /// The code between a recursive call and the return.
@@ -27,9 +28,29 @@ struct Tail {
     adds: bool,
 }
 
+impl Task<'_> {
+    /// Calls `prove` on this task with recursion turned into loops. Its second argument says whether that
+    /// transformation is valid only if no addition overflows. `None` if no recursion can become a loop.
+    pub fn with_loops<T>(&self, prove: impl FnOnce(&Task, bool) -> T) -> Option<T> {
+        let [reference, submission] = [self.reference, self.submission].map(Looping::new);
+        reference.as_ref().or(submission.as_ref())?;
+        let task = Task {
+            reference: reference
+                .as_ref()
+                .map_or(self.reference, |looping| &looping.program),
+            submission: submission
+                .as_ref()
+                .map_or(self.submission, |looping| &looping.program),
+            ..*self
+        };
+        let reorders = submission.as_ref().is_some_and(|looping| looping.reorders);
+        Some(prove(&task, reorders))
+    }
+}
+
 impl Looping {
     /// `None` if no function of `original` can be turned into a loop.
-    pub fn new(original: &Program) -> Option<Self> {
+    fn new(original: &Program) -> Option<Self> {
         let (mut looping, mut is_changed) = (
             Self {
                 program: original.clone(),
@@ -122,7 +143,7 @@ fn new_register(function: &mut Function, ty: Scalar, name: Option<&str>) -> Regi
 /// Turns `function` into a loop, and returns whether it needs an accumulator. `None` if the function is left unchanged.
 fn make_loop(program: &Program, id: FunctionId, function: &mut Function) -> Option<bool> {
     let original = program.function(id);
-    // An addend is now read before the call, so the call must not change it.
+    // The loop reads an addend before the call's code runs, so the call must not change it.
     let may_add = || {
         matches!(original.result(), Some(Scalar::Int(Int::I32 | Int::U32)))
             && Footprint::of(program, id).is_some_and(|footprint| !footprint.writes_anything())

@@ -31,7 +31,7 @@ struct Source {
 /// The pairs of globals and of functions that have been validated, and the claims that may be used. Only
 /// [`Pairing::new`] makes one.
 pub struct Pairing<'p> {
-    pub(super) sources: &'p Sources<'p>,
+    pub(crate) sources: &'p Sources<'p>,
     /// The submission's global for each of the reference's.
     globals: BTreeMap<GlobalId, GlobalId>,
     /// The pairs of functions that are equivalent because their code is the same.
@@ -260,7 +260,8 @@ impl<'p> Pairing<'p> {
         (claim.fits(footprints) && are_covered).then_some(footprints)
     }
 
-    /// The globals of one of the reference's functions, or their partners in the same order.
+    /// The globals in `footprint`, which belongs to a function of the reference. For the submission's side, returns
+    /// their partners in the same order.
     pub(super) fn globals_of(
         &self,
         footprint: &Footprint,

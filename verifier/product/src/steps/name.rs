@@ -5,7 +5,7 @@ use proofmark_symbolic::encode_struct;
 use proofmark_symbolic::encoding::{Encode, variant};
 
 use crate::entry::Unknown;
-use crate::{Node, Side, State};
+use crate::{Node, Pass, Side, State};
 
 const NAME_DIGITS: usize = 10;
 
@@ -17,6 +17,7 @@ impl Node<'_> {
 }
 
 encode_struct!(State<'_>, "state": threads, arguments, pass);
+encode_struct!(Pass<'_>, "pass": number, side, entered, left);
 
 impl Encode for Unknown {
     fn encode(&self) -> String {

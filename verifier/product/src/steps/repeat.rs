@@ -7,31 +7,19 @@
 use std::collections::BTreeSet;
 
 use proofmark_smt::{Formula, Term};
-use proofmark_symbolic::{Cause, Cut, Kind, Output, Path, Pauses, Role, Step, Thread, Time};
+use proofmark_symbolic::{Cause, Cut, Kind, Output, Path, Pauses, Role, Step, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::{Side, State};
+use crate::{Pass, Side, State};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Repeat {
     pub side: Side,
     /// The sites at which the loop pauses.
     pub sites: BTreeSet<String>,
-    /// For each pass before the last, whether its output counts. If none does, the last one's does.
+    /// Whether the output of each pass before the last counts. If none of them counts, the last pass's output does.
     pub earlier: Vec<bool>,
 }
-
-/// The current pass through a repeated loop.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Pass<'c> {
-    pub number: usize,
-    side: Side,
-    entered: Thread<'c>,
-    /// The numbers at the last pause of the pass before.
-    left: Vec<(Role, Term, Kind)>,
-}
-
-proofmark_symbolic::encode_struct!(Pass<'_>, "pass": number, side, entered, left);
 
 impl Pass<'_> {
     pub(super) fn cut(&mut self, path: &mut Path, cut: &mut Cut) -> Step<()> {
@@ -48,8 +36,8 @@ impl Repeat {
         let mut before = thread.clone();
         thread.advance(path, Some(pauses))?;
         let is_inside = thread.is_running() && self.sites.contains(&thread.site());
-        // Whether a run makes these pauses depends on which values are known, so one pass might make them and another
-        // not.
+        // Whether a run pauses at these points depends on which of its values are known, so two passes might not pause
+        // alike.
         if pauses == Pauses::LongLoops || thread.is_in_call() && (is_inside || pass.is_some()) {
             return path.fail(Cause::Unsupported(
                 "a pause that passes may not share".into(),

@@ -95,7 +95,8 @@ impl Schedule {
             .filter(|&first| numbers.all(|number| number == first))
     }
 
-    /// The one of two runs that has printed less, or else has read less, if the schedule makes the other wait for it.
+    /// The run that the other must wait for, if the schedule says so: the one that has printed less, or else the one
+    /// that has read less.
     pub(super) fn lagging(&self, state: &State) -> Option<usize> {
         let [reference, submission] = &state.threads[..] else {
             return None;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::State;
 
-/// The most loop heads that a leader passes in one step.
+/// A leader passes at most this many loop heads in one step.
 const MAX_PASSED: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,7 +31,8 @@ pub struct Round {
     /// The sites at which the loop and its inner loops pause.
     pub sites: BTreeSet<String>,
     /// The steps that the follower takes for each iteration. If 0, the leader does not stop at this loop's head.
-    pub turns: u8,
+    #[serde(rename = "turns")]
+    pub steps: u8,
 }
 
 fn paused_at(thread: &Thread) -> Option<String> {
@@ -64,23 +65,24 @@ impl UnrollRatio {
             let from = paused_at(&state.threads[run]).filter(|_| self.is_in_loop(state, run));
             state.threads[run].advance(path, Some(pauses))?;
             let round = paused_at(&state.threads[run]).and_then(|site| self.loops.get(&site));
-            let turns = match (from, round) {
-                (Some(from), Some(round)) if round.sites.contains(&from) => round.turns,
-                // The leaders have left their loops, so the follower has less than one iteration's steps left.
+            let steps = match (from, round) {
+                (Some(from), Some(round)) if round.sites.contains(&from) => round.steps,
+                // The leaders have left their loops. Let the follower take its remaining steps, which are fewer than
+                // one iteration's worth.
                 (Some(_), _) if self.leader(state).is_none() => self
                     .loops
                     .values()
-                    .map(|round| round.turns)
+                    .map(|round| round.steps)
                     .max()
                     .unwrap_or(0),
                 _ => 0,
             };
-            for _ in 0..turns {
+            for _ in 0..steps {
                 if self.is_in_loop(state, self.follower) {
                     state.threads[self.follower].advance(path, Some(pauses))?;
                 }
             }
-            if round.is_none_or(|round| round.turns > 0) {
+            if round.is_none_or(|round| round.steps > 0) {
                 break;
             }
         }

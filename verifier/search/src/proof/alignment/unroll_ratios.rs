@@ -43,7 +43,7 @@ fn fit_ratios(leading: &[Vec<i64>], following: &[i64]) -> Option<Vec<u8>> {
     }
     let choices = leading.iter().fold(vec![Vec::new()], |choices, _| {
         let longer =
-            |choice: Vec<u8>| (1..=MAX_RATIO).map(move |turns| [&choice[..], &[turns]].concat());
+            |choice: Vec<u8>| (1..=MAX_RATIO).map(move |steps| [&choice[..], &[steps]].concat());
         choices.into_iter().flat_map(longer).collect()
     });
     let left_over = |choice: &[u8]| {
@@ -52,7 +52,7 @@ fn fit_ratios(leading: &[Vec<i64>], following: &[i64]) -> Option<Vec<u8>> {
             let led = leading
                 .iter()
                 .zip(choice)
-                .map(|(own, &turns)| own[run] * i64::from(turns));
+                .map(|(own, &steps)| own[run] * i64::from(steps));
             Some(iterations - led.sum::<i64>()).filter(|rest| (0..most).contains(rest))
         });
         rests.sum::<Option<i64>>()
@@ -69,7 +69,7 @@ fn enter(outer: &Loop, unrolled: &[(&Loop, u8)], loops: &mut BTreeMap<String, Ro
     let own = unrolled.iter().find(|(each, _)| each.head == outer.head);
     let round = Round {
         sites: outer.sites().into_iter().collect(),
-        turns: own.map_or(0, |(_, turns)| *turns),
+        steps: own.map_or(0, |(_, steps)| *steps),
     };
     loops.insert(outer.head.clone(), round);
     if own.is_none() {
@@ -100,7 +100,7 @@ impl Loops {
     pub fn unrolled_schedules(&self) -> Vec<Schedule> {
         let mut schedules = self.led_by(|row, follower| {
             let loops = fit(row, row.iter().flat_map(innermost).collect(), follower)?;
-            (loops.len() > 1 || loops.values().any(|round| round.turns > 1)).then_some(loops)
+            (loops.len() > 1 || loops.values().any(|round| round.steps > 1)).then_some(loops)
         });
         schedules.extend(self.in_a_row());
         schedules
@@ -170,13 +170,13 @@ impl Loops {
                     |&run: &usize| self.outermost[run].iter().find(|own| own.head == led.head);
                 let together = (leaders.iter().filter_map(same).map(iterations))
                     .reduce(|one, other| one.iter().zip(other).map(|(a, b)| a + b).collect());
-                let Some(turns) =
+                let Some(steps) =
                     together.and_then(|together| fit_ratios(&[together], &iterations(led)))
                 else {
                     continue;
                 };
                 let mut loops = BTreeMap::new();
-                enter(led, &[(led, turns[0])], &mut loops);
+                enter(led, &[(led, steps[0])], &mut loops);
                 for leaders in [leaders.clone(), leaders.iter().rev().copied().collect()] {
                     let ratio = UnrollRatio {
                         leaders,

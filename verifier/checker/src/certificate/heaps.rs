@@ -1,4 +1,6 @@
-//! Abstract heaps repeat each other, so a certificate holds them as postcard, compressed by gzip and then in Base64.
+//! The abstract heaps of a shape certificate.
+//!
+//! They are large and repetitive, so they are stored as postcard, compressed by gzip and encoded in Base64.
 
 use std::io::{Read, Write};
 
@@ -7,12 +9,16 @@ use base64::prelude::BASE64_STANDARD;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
+use proofmark_shape::State;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
-
-use super::Heaps;
 
 /// The most bytes that are decompressed. Longer data is truncated, and so fails to parse.
 const MAX_BYTES: u64 = 256 << 20;
+
+/// The states of the outermost call, followed by those of each recursive call. A recursive call's list begins with its
+/// entry state.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Heaps(pub Vec<Vec<State>>);
 
 impl Serialize for Heaps {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
