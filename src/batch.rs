@@ -8,6 +8,7 @@ use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use proofmark_model::{Blobs, Method};
 use proofmark_plan::{JobKind, Options, Plan, Row, Severity};
+use proofmark_report::earlier::Earlier;
 use proofmark_report::{Graded, ResultsFolder, printable};
 
 use crate::earlier::Relation;
@@ -69,11 +70,12 @@ impl Selection {
     }
 }
 
-/// Prints whose score moves and the summary, and writes the results to any `out`. Fails if an assignment was not graded.
+/// Prints whose score moves and the summary, and writes the results to any `out`, whose records `earlier` must have.
+/// Fails if an assignment was not graded.
 pub fn conclude(
     graded: &Graded,
     out: Option<ResultsFolder>,
-    earlier: &[Row],
+    earlier: &Earlier,
     relation: &Relation,
     blobs: &dyn Blobs,
 ) -> Result<ExitCode> {
@@ -84,25 +86,24 @@ pub fn conclude(
             .iter()
             .any(|it| it.name == row.assignment)
     };
-    if earlier.iter().any(|row| is_graded(&row)) {
-        let [earlier, rows] = [earlier, &graded.rows].map(|rows| rows.iter().filter(is_graded));
+    if earlier.rows.iter().any(|row| is_graded(&row)) {
+        let [earlier, rows] =
+            [&earlier.rows, &graded.rows].map(|rows| rows.iter().filter(is_graded));
         text += &format!("\n{}\n", proofmark_report::moves(earlier, rows));
     }
     match out {
         Some(out) => {
-            let kept = graded.write(
-                &out,
-                Some(&graded.records(&out, relation.only.is_empty(), &relation.drop)?),
-                &relation.drop,
-                blobs,
-            )?;
+            let page = out.path().join("index.html");
+            let records =
+                graded.records(&earlier.records, relation.only.is_empty(), &relation.drop)?;
+            let kept = graded.write(out, Some(&records), &relation.drop, blobs)?;
             if !kept.is_empty() {
                 let names = printable(&Vec::from_iter(kept).join(", "));
                 text += &format!(
                     "\nkept from earlier gradings, and counted in totals.csv: {names}; `--drop` removes one\n"
                 );
             }
-            text += &format!("\nreport: {}", out.path().join("index.html").display());
+            text += &format!("\nreport: {}", page.display());
         }
         None => text += "\nnothing was written",
     }

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use proofmark_model::Blobs;
 use proofmark_plan::{Plan, Regrade};
-use proofmark_report::earlier::{Earlier, read_records, read_rows};
-use proofmark_report::{HEADINGS, Heading, RESULTS, ResultsFolder, printable, read_lines};
+use proofmark_report::earlier::{Earlier, read_headings, read_records, read_rows, rows_of};
+use proofmark_report::{RESULTS, ResultsFolder, printable};
 
 #[derive(clap::Args, Default)]
 pub struct Relation {
@@ -27,30 +27,32 @@ pub struct Relation {
 impl Relation {
     /// Locks `out` until the results are written. A dry run leaves it alone.
     pub fn lock(&self, out: &Path) -> Result<Option<ResultsFolder>> {
-        let headings: Vec<Heading> = read_lines(&out.join(HEADINGS)).unwrap_or_default();
-        for name in &self.drop {
-            let is_there = headings.iter().any(|it| it.assignment == *name);
-            ensure!(
-                is_there,
-                "{} has no assignment `{name}` to drop",
-                out.display()
-            );
-        }
         let on_wait = || {
             eprintln!(
                 "waiting for another run that writes to {}",
                 printable(&out.to_string_lossy())
             )
         };
-        Ok((!self.dry_run)
+        let folder = (!self.dry_run)
             .then(|| ResultsFolder::lock(out, on_wait))
-            .transpose()?)
+            .transpose()?;
+        // The run that this one waited for may have added or dropped an assignment.
+        for name in &self.drop {
+            let headings = read_headings(out).unwrap_or_default();
+            ensure!(
+                headings.iter().any(|it| it.assignment == *name),
+                "{} has no assignment `{name}` to drop",
+                out.display()
+            );
+        }
+        Ok(folder)
     }
 
-    /// What `out` holds, which may be nothing.
-    pub fn earlier_in(&self, out: &Path) -> Result<Earlier> {
+    /// [Locks](Self::lock) `out`, and reads what it holds, which may be nothing.
+    pub fn open(&self, out: &Path) -> Result<(Option<ResultsFolder>, Earlier)> {
+        let folder = self.lock(out)?;
         let is_needed = self.never_lower || !self.only.is_empty();
-        let rows = match read_rows(out) {
+        let rows = match folder.as_ref().map_or_else(|| read_rows(out), rows_of) {
             Ok(rows) => rows,
             Err(error) if is_needed => {
                 return Err(error
@@ -67,10 +69,8 @@ impl Relation {
             }
             Err(_) => Vec::new(),
         };
-        Ok(Earlier {
-            rows,
-            records: read_records(out),
-        })
+        let records = read_records(out);
+        Ok((folder, Earlier { rows, records }))
     }
 
     /// Applies `--only` and `--never-lower` to the plan. With `reuses`, the plan also inherits the proofs that are

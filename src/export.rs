@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use proofmark_report::earlier::Earlier;
 use proofmark_report::{Graded, ProgressDisplay};
 
 use crate::batch;
@@ -26,5 +27,7 @@ pub fn run(Args { target, out }: Args) -> Result<ExitCode> {
     blobs.prefetch(graded.record.plan.blobs())?;
     ProgressDisplay::new().notices(&graded.notices);
     let relation = Relation::default();
-    batch::conclude(&graded, relation.lock(&out)?, &[], &relation, &blobs)
+    let out = relation.lock(&out)?;
+    let earlier = Earlier::with_records_of(Vec::new(), out.as_ref());
+    batch::conclude(&graded, out, &earlier, &relation, &blobs)
 }

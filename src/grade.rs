@@ -36,8 +36,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let runner = Runner::new()?;
     let cache = cache::open(args.cache_dir, runner.toolchain())?;
     let mut plan = args.selection.plan(&cache)?;
-    let out = args.relation.lock(&args.out)?;
-    let earlier = args.relation.earlier_in(&args.out)?;
+    let (out, earlier) = args.relation.open(&args.out)?;
     args.relation
         .apply(&mut plan, &earlier, !args.selection.no_cache, &cache)?;
     if args.gradescope.is_some() {
@@ -50,7 +49,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if let Some(path) = &args.gradescope {
         graded.write_gradescope(path, &cache)?;
     }
-    let status = batch::conclude(&graded, out, &earlier.rows, &args.relation, &cache)?;
+    let status = batch::conclude(&graded, out, &earlier, &args.relation, &cache)?;
     if let Some(outage) = outages.first() {
         bail!(
             "grading did not finish: {outage}\n  \

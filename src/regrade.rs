@@ -53,11 +53,12 @@ pub fn run(
     };
     relation.apply(&mut plan, &earlier, !no_cache, &blobs)?;
     let out = out.map_or(Ok(None), |out| relation.lock(&out))?;
+    let earlier = Earlier::with_records_of(earlier.rows, out.as_ref());
     let is_applied = out.is_some();
     let batch = remote.start(&plan, &blobs, fresh_id(), no_cache)?;
     announce(&batch)?;
     let graded = wait(&remote, &batch, plan, &blobs)?;
-    let status = batch::conclude(&graded, out, &earlier.rows, &relation, &blobs)?;
+    let status = batch::conclude(&graded, out, &earlier, &relation, &blobs)?;
     if !is_applied {
         eprintln!("to apply it: proofmark export {} --out DIR", batch.id);
     }

@@ -43,10 +43,10 @@ pub fn run(
     let remote = cluster.open()?;
     let blobs = remote.blobs();
     let mut plan = selection.plan(&blobs)?;
-    let folder = out.as_ref().map_or(Ok(None), |out| relation.lock(out))?;
-    let earlier = out
-        .as_ref()
-        .map_or(Ok(Earlier::default()), |out| relation.earlier_in(out))?;
+    let (folder, earlier) = match &out {
+        Some(out) => relation.open(out)?,
+        None => (None, Earlier::default()),
+    };
     relation.apply(&mut plan, &earlier, !selection.no_cache, &blobs)?;
     let batch = remote.start(
         &plan,
@@ -60,5 +60,5 @@ pub fn run(
         return Ok(ExitCode::SUCCESS);
     }
     let graded = wait(&remote, &batch, plan, &blobs)?;
-    batch::conclude(&graded, folder, &earlier.rows, &relation, &blobs)
+    batch::conclude(&graded, folder, &earlier, &relation, &blobs)
 }

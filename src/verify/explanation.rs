@@ -159,7 +159,7 @@ impl Page<'_> {
         let Refutation {
             witness, reason, ..
         } = refutation;
-        let place = refutation.place();
+        let place = refutation.place.as_ref().map(|it| (&*it.file, it.line));
         if let Some((file, line)) = place {
             self.source(file, line);
         }

@@ -42,6 +42,7 @@ fn outcome(job: &Job) -> Outcome {
     let fate = |subject: &proofmark_plan::Subject| digest_of(&subject.files).seed();
     let outcome = match job {
         Job::Test { subject, .. } if fate(subject) % 7 == 0 => json!({"test": {
+            "slowest": 0.0,
             "build": {"status": "error", "message": ""},
             "tests": {"status": "skipped", "passed": 0, "total": 0, "cases": []}}}),
         Job::Proof { subject, .. } => {
@@ -53,7 +54,7 @@ fn outcome(job: &Job) -> Outcome {
                 _ => json!({"status": "refuted", "reason": "wrong_output", "message": "",
                             "witness": {"stdin": (fate(subject) % 1000).to_string()}}),
             };
-            json!({"proof": {"proof": proof, "properties": {}, "shape": {"status": "skipped"}}})
+            json!({"proof": {"proof": proof, "properties": {}, "shape": {"status": "skipped"}, "screening": "inconclusive"}})
         }
         // The pool's digest depends on the candidates, so any difference in them shows.
         Job::Freeze { candidates, .. } => {

@@ -57,7 +57,7 @@ impl Reports {
         reports.retain(|report| report.of.0 != batch.id);
         let (folder, blobs) = (Arc::new(upload::private_folder()?), remote.blobs());
         let out = ResultsFolder::lock(folder.path(), || ())?;
-        Graded::new(remote.record(batch)?, &blobs)?.write(&out, None, &[], &blobs)?;
+        Graded::new(remote.record(batch)?, &blobs)?.write(out, None, &[], &blobs)?;
         reports.push_front(Report {
             of,
             folder: folder.clone(),

@@ -6,12 +6,12 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use axum::extract::Multipart;
 use axum::extract::multipart::MultipartError;
 use axum::http::StatusCode;
 use proofmark_course::names::locate;
-use proofmark_course::{load, load_submissions, unpack};
+use proofmark_course::{LoadError, load, load_submissions, unpack};
 use proofmark_plan::{Options, Plan, Template};
 use proofmark_proto::blocking::Remote;
 use proofmark_proto::fresh_id;
@@ -99,15 +99,13 @@ impl Form {
         Ok(form)
     }
 
-    /// Removes the temporary folder from the paths in a loader's message.
-    fn plain(&self, error: impl std::fmt::Display) -> anyhow::Error {
-        let root = self.folder.path().display();
-        anyhow!(
-            error
-                .to_string()
-                .replace(&format!("{root}/unpacked/"), "")
-                .replace(&format!("{root}/"), "")
-        )
+    /// Removes the temporary folder from the path in a loader's message.
+    fn plain(&self, error: LoadError) -> anyhow::Error {
+        let inside = |path: &Path| {
+            let path = path.strip_prefix(self.folder.path()).ok()?;
+            Some(path.strip_prefix("unpacked").unwrap_or(path).into())
+        };
+        error.map_path(inside).into()
     }
 
     /// Starts a batch for the uploaded course, and returns its id.

@@ -56,7 +56,6 @@ pub struct Assignment {
 
 /// The parts of a Kattis package that settings cannot express.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Packaged {
     /// Why the package cannot be graded, if it cannot.
     pub refusal: Option<String>,

@@ -24,7 +24,7 @@ pub fn letters(text: &str) -> String {
 }
 
 /// Whether one name has all the words of the other, as with a middle name.
-fn may_be_one_person(a: &str, b: &str) -> bool {
+pub(crate) fn may_be_one_person(a: &str, b: &str) -> bool {
     let is_part = |part: &[String], whole: &[String]| {
         part.concat().chars().count() >= MIN_DISTINCTIVE_LETTERS
             && part.iter().all(|it| whole.contains(it))

@@ -1,6 +1,8 @@
 //! A course as the teacher wrote it: assignments, settings and submissions, named by content.
 
 mod assignment;
+mod error;
+mod folder;
 mod identity;
 mod load;
 mod register;
@@ -9,11 +11,10 @@ mod students;
 pub mod text;
 
 pub use assignment::{Assignment, Course, Entry, Submission, Test};
+pub use error::LoadError;
 pub use identity::{Groups, LostZeros, Numbering, People, letters, words};
 pub use load::names;
-pub use load::{
-    LoadError, Loaded, UNTIMED, load, load_assignments, load_files, load_submissions, unpack,
-};
+pub use load::{Loaded, load, load_assignments, load_files, load_submissions, unpack};
 pub use register::{Account, Fate, Late, Override, Receipt, Register, Student, folded};
 pub use sheet::{Line, Sheet};
 pub use students::{EARLIER, StudentRule, is_earlier};

@@ -6,8 +6,6 @@
 mod class_records;
 mod draft;
 mod earlier;
-mod error;
-pub(crate) mod folder;
 mod kattis;
 mod lateness;
 mod moment;
@@ -25,18 +23,15 @@ use std::path::{Path, PathBuf};
 use proofmark_ctd::Grammar;
 use proofmark_model::{Blobs, Digest, is_source};
 
-use crate::{Assignment, Course, EARLIER, Entry, Register, StudentRule, Submission, is_earlier};
-pub use class_records::UNTIMED;
-pub use error::LoadError;
-pub(crate) use error::Place;
+use crate::error::{LoadError, MOST_ID_BYTES, Place};
+use crate::{
+    Assignment, Course, EARLIER, Entry, Register, StudentRule, Submission, folder, is_earlier,
+};
 use kattis::Package;
 use names::locate;
 use settings::Merged;
 use submissions::Class;
 pub use submissions::unpack;
-
-/// The same limit as for a folder's name.
-const MOST_ID_BYTES: usize = 255;
 
 /// The loader's warnings for the teacher about one assignment.
 #[derive(Clone, Default)]
@@ -121,7 +116,7 @@ pub fn load_submissions(
 }
 
 /// Loads one submission from files in memory, under the rules for a student's folder. Files that
-/// break those rules give a rejected submission. Only an invalid `id` is a `LoadError::Mistake`.
+/// break those rules give a rejected submission. An invalid `id` is an error.
 pub fn load_files(
     id: &str,
     files: impl IntoIterator<Item = (String, Vec<u8>)>,
@@ -130,11 +125,7 @@ pub fn load_files(
 ) -> Result<(Submission, Register), LoadError> {
     if id.is_empty() || id.len() > MOST_ID_BYTES || is_earlier(id) || id.contains(char::is_control)
     {
-        return Err(LoadError::Mistake {
-            place: "the submission's id".into(),
-            problem: "it could not be a folder's name".into(),
-            fix: format!("use 1 to {MOST_ID_BYTES} bytes, without `/` or a control character"),
-        });
+        return Err(LoadError::InvalidId);
     }
 
     let class = Class::of_files(id, files, blobs)?;
@@ -263,8 +254,7 @@ impl<'a> Loader<'a> {
             package.complete(&mut assignment, judging, blobs, &mut remarks)?;
         }
         self.add_reference(&mut assignment, folder, package.as_ref())?;
-        let unmatched_globs = merged.unmatched_globs(&assignment.test_names());
-        remarks.warnings.extend(unmatched_globs);
+        merged.review_globs(folder, &assignment.test_names(), &mut remarks);
         let mut entry = Entry {
             name: folder::name(folder)?,
             assignment,

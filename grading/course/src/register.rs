@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Register {
     /// The receipts by submission id, for the submissions about which anything is known.
     pub receipts: BTreeMap<String, Receipt>,
@@ -34,6 +33,9 @@ pub struct Receipt {
     /// Sentences for the row's `attention`, where it is unclear whose work it is or whether it is late.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub doubts: Vec<String>,
+    /// Whether the export has a time that could not be read. Only the loader uses this.
+    #[serde(skip)]
+    pub has_unread_time: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -72,6 +74,9 @@ pub struct Override {
 pub struct Account {
     pub path: String,
     pub submission: Option<String>,
+    /// The name of a source within a submission of several files, whose build may leave it out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
     pub fate: Fate,
     /// The reason for the fate. It is empty for a file that is graded under its own name.
     pub why: String,

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use csv::{ReaderBuilder, StringRecord};
 
-use crate::load::{LoadError, Place, folder};
-use crate::{folded, letters};
+use crate::error::{LoadError, Place};
+use crate::{folded, folder, letters};
 
 /// Titles and notes may stand above the header, which is looked for in this many lines.
 const MOST_LINES_ABOVE: usize = 50;

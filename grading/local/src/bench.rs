@@ -81,7 +81,7 @@ pub fn measure(
         ResultsFolder::lock(&out, || ())?,
         earlier::packed([&graded.record])?,
     );
-    graded.write(&out, Some(&record), &[], &cache)?;
+    graded.write(out, Some(&record), &[], &cache)?;
     let outside = [start, load, queue, lap("report")?];
 
     let mut lines: Vec<_> = costs

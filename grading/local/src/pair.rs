@@ -8,9 +8,9 @@ use std::io::{self, Read};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use proofmark_course::names::{is_recognised, locate};
-use proofmark_course::{Assignment, Course, Entry};
+use proofmark_course::{Assignment, Course, Entry, load_assignments};
 use proofmark_model::{Blobs, Files, is_archive, is_header, is_source, readable};
 use walkdir::WalkDir;
 
@@ -145,23 +145,20 @@ impl Paths {
         let handed_in = hand_in(&self.submission, &inside.join("submissions"))
             .with_context(|| format!("cannot read {}", self.submission.display()))?;
 
-        let course = proofmark_course::load(&inside, blobs, true);
-        let mut course = course.map_err(|error| anyhow!(layout.as_named(error.to_string())))?;
-        let entry = course
-            .entries
+        // The warnings about the class, such as its lateness, mean nothing for a pair.
+        let mut loaded = load_assignments(&inside, blobs, true)
+            .map_err(|error| error.map_path(|path| layout.as_named(path)))?;
+        let entry = loaded
             .pop()
+            .map(|it| it.entry)
             .filter(|entry| entry.submissions.len() == 1);
-        let mut entry = entry.with_context(|| {
+        let entry = entry.with_context(|| {
             format!(
                 "{}: this is not one submission\n  help: name one student's .c file, folder or archive, \
                  by a name that neither starts with `.` nor ends with `~`",
                 self.submission.display()
             )
         })?;
-        // A pair gets no score, so lateness means nothing for it.
-        entry
-            .warnings
-            .retain(|warning| !warning.ends_with(proofmark_course::UNTIMED));
         Ok(Pair {
             entry,
             home,
@@ -276,15 +273,14 @@ impl Layout {
         Ok(())
     }
 
-    /// Replaces the temporary path at the start of a loader's message with the user's own path.
-    fn as_named(&self, message: String) -> String {
-        let renamed = self.names.iter().filter_map(|(path, name)| {
-            let rest = message.strip_prefix(path.to_str()?)?;
-            Some((rest.len(), format!("{}{rest}", name.display())))
-        });
-        renamed
-            .min()
-            .map_or(message.clone(), |(_, renamed)| renamed)
+    /// The user's own path for a path in the temporary course.
+    fn as_named(&self, temporary: &Path) -> Option<PathBuf> {
+        let names = self.names.iter();
+        let matching =
+            names.filter_map(|(path, name)| Some((temporary.strip_prefix(path).ok()?, name)));
+        let (rest, name) = matching.min_by_key(|(rest, _)| rest.components().count())?;
+        // `join` would add a slash if the rest is empty.
+        Some(name.iter().chain(rest).collect())
     }
 }
 

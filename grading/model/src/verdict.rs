@@ -156,7 +156,6 @@ pub struct Proofs {
     pub proof: Proof,
     pub properties: BTreeMap<String, Proof>,
     pub shape: Proof,
-    #[serde(default)]
     pub screening: Screening,
 }
 
@@ -249,6 +248,9 @@ pub struct Refutation {
     pub witness: Input,
     /// What went wrong, in a sentence.
     pub message: String,
+    /// The line that the message speaks of, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
     /// The teacher's test that the witness comes from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test: Option<String>,
@@ -266,12 +268,11 @@ pub struct Refutation {
     pub near_limit: bool,
 }
 
-impl Refutation {
-    /// The file and the line that the message starts with.
-    pub fn place(&self) -> Option<(&str, u32)> {
-        let (file, rest) = self.message.split_once(": line ")?;
-        Some((file, rest.split(' ').next()?.parse().ok()?))
-    }
+/// A line of a source file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -378,6 +379,10 @@ impl From<&Finding> for Refutation {
             },
             witness: finding.witness.clone(),
             message: format!("{}: {}", finding.file, finding.message),
+            place: Some(Place {
+                file: finding.file.clone(),
+                line: finding.line,
+            }),
             test: finding.test.clone(),
             expected: None,
             actual: None,

@@ -164,13 +164,13 @@ impl Assembly<'_> {
                 .collect(),
             shape: Proof::Skipped,
             attention: Vec::new(),
+            shared_failure: None,
             similarity: Similarity::default(),
             inputs_inferred: false,
             provenance: Provenance {
                 sources: member.sources(),
-                not_compiled: Vec::new(),
                 assignment: Some(self.entry.assignment),
-                tools: Vec::new(),
+                ..Provenance::default()
             },
             cpu_seconds: CpuSeconds::default(),
         }
@@ -270,8 +270,9 @@ impl Assembly<'_> {
             return self.fail_build(row, outcome);
         };
         row.build = build.clone();
-        row.attention = notes.attention.clone();
+        row.attention = attention::of_notes(notes, tests);
         row.provenance.not_compiled = notes.not_compiled.clone();
+        row.provenance.unused = notes.unused.clone();
         if tests.status != TestsStatus::Skipped {
             row.tests = tests.clone();
         }

@@ -4,17 +4,13 @@ mod assignment;
 
 use proofmark_course::Assignment;
 use proofmark_model::Numbers;
-use proofmark_model::verdict::{Build, Case, CaseStatus, Proof};
+use proofmark_model::verdict::{Build, Case, CaseStatus, Proof, Tests};
 
-use crate::{Cause, Row, is_allowed};
+use crate::{Cause, Row, TestNotes, is_allowed};
 pub(crate) use assignment::{mark_failed_builds, of_assignment};
 
 /// A run is near the CPU limit if it uses more than this fraction of it.
 const NEAR: f64 = 0.5;
-
-/// The `test` job adds this sentence, since only that job sees the whole outputs.
-pub const OWN_PROMPTS: &str =
-    "It seems to fail tests only by its prompts, which `[output] pattern` can ignore.";
 
 fn words(text: &str) -> Vec<String> {
     let words = text.split(|c: char| c.is_whitespace() || ":=>?".contains(c));
@@ -64,6 +60,16 @@ fn is_encoding(case: &Case) -> bool {
     outputs.is_some_and(|(expected, actual)| {
         has_letters(expected) && !is_utf8(actual) || has_letters(actual) && !is_utf8(expected)
     })
+}
+
+/// The sentences of a `test` job's notes, for a row that has its tests.
+pub(crate) fn of_notes(notes: &TestNotes, tests: &Tests) -> Vec<String> {
+    let prompts =
+        "It seems to fail tests only by its prompts, which `[output] pattern` can ignore.";
+    // The sentence about extra text already covers a prompt that was only added.
+    let is_news = notes.fails_by_prompts && !tests.failed().all(is_wording);
+    let sentences = notes.attention.iter().cloned();
+    sentences.chain(is_news.then(|| prompts.into())).collect()
 }
 
 fn is_overridden(row: &Row) -> bool {
@@ -153,10 +159,7 @@ pub(crate) fn of(row: &Row, assignment: &Assignment, shared: &[String]) -> Vec<S
     let sentences = reasons.into_iter().filter(|&(holds, _)| holds);
     let shared = shared.iter().filter(|_| row.score.is_some()).cloned();
     let own = sentences.map(|(_, sentence)| sentence.into());
-    // The sentence about extra text already covers a prompt that was only added.
-    let is_new = |sentence: &&String| *sentence != OWN_PROMPTS || !fails_only(is_wording);
-    let from_jobs = row.attention.iter().filter(is_new).cloned();
-    shared.chain(from_jobs).chain(own).collect()
+    shared.chain(row.attention.clone()).chain(own).collect()
 }
 
 #[cfg(test)]

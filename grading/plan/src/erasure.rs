@@ -122,7 +122,7 @@ impl Plan {
             return Ok(None);
         }
         for (entry, register) in entries.iter_mut().zip(&registers) {
-            entry.register = Some(blobs.put_json(register)?);
+            entry.register = blobs.put_json(register)?;
         }
         plan.entries = entries;
         kept.drop_unused_floors(&plan.entries);
@@ -248,7 +248,7 @@ impl Plan {
             for &digest in &assignments {
                 all.extend(blobs.get_json::<Assignment>(digest)?.blobs());
             }
-            all.extend(assignments.into_iter().chain(entry.register));
+            all.extend(assignments.into_iter().chain([entry.register]));
             let earlier = entry.earlier(blobs)?;
             let handed = entry.submissions.iter().map(|it| &it.files);
             let handed = handed.chain(earlier.iter().map(|it| &it.files));

@@ -1,5 +1,9 @@
 //! A job is a pure function of content: its id hashes all that it reads. `Freeze` and a settled `Proof` are the exceptions.
 
+mod remark;
+mod second_round;
+
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
@@ -12,9 +16,13 @@ use proofmark_model::{Digest, Files, Input, Method};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use crate::{Candidates, Class, Frozen, Remark, Revision};
+pub use remark::{Evidence, Remark, Topic};
+pub use second_round::{Candidates, Class, Frozen, Revision};
 
 pub type JobId = Digest;
+
+/// The jobs that have finished so far.
+pub type Results = HashMap<JobId, Finished>;
 
 /// The kinds of job, in the order in which queues serve them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -263,7 +271,6 @@ pub enum Outcome {
         build: Build,
         tests: Tests,
         /// The CPU seconds of the slowest test that passed or narrowly missed the limit.
-        #[serde(default)]
         slowest: f64,
         #[serde(default, skip_serializing_if = "TestNotes::is_empty")]
         notes: TestNotes,
@@ -286,10 +293,13 @@ pub enum Outcome {
 
 /// What a `test` job noticed besides its verdicts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct TestNotes {
     /// The student's sources that gcc was not given, since the program does not need them or includes them.
     pub not_compiled: Vec<String>,
+    /// Those of them that the program does not include either.
+    pub unused: Vec<String>,
+    /// Whether its own prompts explain every failed test. Only this job sees the whole outputs.
+    pub fails_by_prompts: bool,
     /// Sentences for the row's `attention`.
     pub attention: Vec<String>,
 }

@@ -26,19 +26,20 @@ mod template;
 mod witness;
 
 pub use assignment_metadata::AssignmentMetadata;
-pub use attention::OWN_PROMPTS;
-pub use class::{Arrival, Candidates, Class, Draw, Frozen, Note, QUORUM, Revision, is_open};
+pub use class::{Arrival, Draw, Note, QUORUM, is_open};
 pub use erasure::{Erased, Identity};
 pub use execution::Execution;
 pub use fit::{Example, Fit, fit};
-pub use job::{Finished, Job, JobId, JobKind, Outcome, Preparation, Subject, TestNotes};
-pub use notice::{Evidence, Notice, Remark, Severity};
+pub use job::{
+    Candidates, Class, Evidence, Finished, Frozen, Job, JobId, JobKind, Outcome, Preparation,
+    Remark, Results, Revision, Subject, TestNotes, Topic,
+};
+pub use notice::{Notice, Severity};
 pub use plan::{Options, Plan, SINGLE_FILE, digest_of};
-pub use planner::Results;
 pub use progress::{Count, Progress};
 pub use provenance::Mismatch;
 pub use regrade::{Record, Regrade, RegradeError, Settled};
-pub use row::{Adjustment, Cause, CpuSeconds, Provenance, Row};
+pub use row::{Adjustment, Cause, CpuSeconds, Provenance, Row, SharedFailure};
 pub use schedule::Schedule;
 pub use score::{Earned, Part, rounded};
 pub use similarity::{HANDED_OUT, Programs, plain_text};

@@ -1,12 +1,10 @@
 //! What the teacher is told about an assignment as a whole.
 
-use proofmark_model::verdict::Reason;
-use proofmark_model::{Digest, Input};
-
+use proofmark_model::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::plan::Planned;
-use crate::{Candidates, Job, Outcome, Plan, Preparation, Results};
+use crate::{Candidates, Evidence, Job, Outcome, Plan, Preparation, Remark, Results};
 
 /// A class has outgrown its pool when it has more than this many times the submissions that the
 /// pool was drawn from.
@@ -27,66 +25,6 @@ pub enum Severity {
     /// Nobody is graded on the assignment, and the command fails.
     Error,
     Warning,
-}
-
-/// Why the reference, or the description of the valid inputs, may be wrong.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Evidence {
-    ReferenceFails {
-        reason: Reason,
-        witness: Input,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        file: Option<String>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        line: Option<u32>,
-    },
-    /// `agreeing` of the `asked` submissions give `actual` where the reference gives `expected`.
-    ClassDisagrees {
-        witness: Input,
-        expected: String,
-        actual: String,
-        agreeing: usize,
-        asked: usize,
-        /// Whether that answer costs no points.
-        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        disputed: bool,
-    },
-}
-
-/// A job's warning for the teacher. Without evidence it is stored as its bare message.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum Remark {
-    Plain(String),
-    Backed {
-        message: String,
-        evidence: Evidence,
-    },
-    /// A warning that casts doubt on every score. Each row's `attention` repeats its first line.
-    Doubt {
-        doubt: String,
-    },
-}
-
-impl Remark {
-    pub fn message(&self) -> &str {
-        let (Self::Plain(message) | Self::Backed { message, .. } | Self::Doubt { doubt: message }) =
-            self;
-        message
-    }
-
-    pub(crate) fn attention(&self) -> Option<&str> {
-        let is_doubt = matches!(self, Self::Doubt { .. });
-        self.message().lines().next().filter(|_| is_doubt)
-    }
-
-    pub fn evidence(&self) -> Option<&Evidence> {
-        match self {
-            Self::Plain(_) | Self::Doubt { .. } => None,
-            Self::Backed { evidence, .. } => Some(evidence),
-        }
-    }
 }
 
 impl Plan {

@@ -56,18 +56,14 @@ pub struct Plan {
     pub(crate) waiting: BTreeMap<Digest, Waiting>,
     pub(crate) blobs: BTreeSet<Digest>,
     /// Whether each class draws its pool anew, although a cache holds one.
-    #[serde(default)]
     pub refreeze: bool,
     /// In a regrade, what the rows take from earlier ones: a `Kept`, as JSON.
-    #[serde(default)]
     pub(crate) kept: Option<Digest>,
     /// Whether the plan grades only a few submissions of a class.
-    #[serde(default)]
     pub(crate) partial: bool,
 }
 
-/// Refuses to read a stored plan of a later format. Format 1 had no second round, and
-/// format 2 split no similarity job and had no register.
+/// Refuses to read a stored plan of another format.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "u32", try_from = "u32")]
 pub(crate) struct Version;
@@ -83,8 +79,8 @@ impl TryFrom<u32> for Version {
 
     fn try_from(found: u32) -> Result<Self, String> {
         let known = Plan::VERSION;
-        (1..=known).contains(&found).then_some(Self).ok_or_else(|| {
-            format!("the plan has format {found}, but this proofmark reads formats up to {known}")
+        (found == known).then_some(Self).ok_or_else(|| {
+            format!("the plan has format {found}, but this proofmark reads format {known}")
         })
     }
 }
@@ -96,29 +92,22 @@ pub(crate) struct Planned {
     pub assignment: Digest,
     /// The digest of the assignment without its tests. It is set only if a proof does not depend on
     /// them.
-    #[serde(default)]
     pub basis: Option<Digest>,
     /// The assignment as the similarity jobs read it. It is set even if there is no submission to
     /// compare yet.
-    #[serde(default)]
     pub compared: Option<Digest>,
     pub weights: Weights,
-    #[serde(default)]
     pub tests: Tests,
-    #[serde(default)]
     pub gradebook: Gradebook,
     /// A `Register`, as JSON.
-    #[serde(default)]
-    pub register: Option<Digest>,
+    pub register: Digest,
     /// The only submissions that a regrade grades.
-    #[serde(default)]
     pub selected: Option<BTreeSet<String>>,
     pub warnings: Vec<String>,
     pub submissions: Vec<Member>,
     /// A `Similarity` or an `Index` of the submissions that are not rejected, in their order.
     pub similarity: Option<Job>,
     /// If `similarity` is an `Index`, the `Structure` job of each part, in order.
-    #[serde(default)]
     pub structures: Vec<Job>,
 }
 
@@ -136,13 +125,11 @@ pub(crate) struct Member {
 pub(crate) struct Waiting {
     pub programs: BTreeSet<Program>,
     pub similarity: BTreeMap<JobId, Job>,
-    #[serde(default)]
     pub second_round: bool,
-    /// Whether that round settles disputes. A stored plan without this has none of their jobs.
+    /// Whether that round settles disputes. A plan of version 0.1.0 has none of their jobs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub disputes: bool,
     /// The `Settled` of some programs, by their digests.
-    #[serde(default)]
     pub settled: BTreeMap<Digest, Digest>,
 }
 
@@ -182,7 +169,7 @@ impl Plan {
             take(&mut settings.gradebook),
         );
         settings.late = Default::default();
-        let register = Some(self.store(&entry.register, blobs)?);
+        let register = self.store(&entry.register, blobs)?;
         let mut untested = assignment.clone();
         untested.tests.clear();
         untested
@@ -296,8 +283,7 @@ impl Plan {
 
 impl Planned {
     pub fn register(&self, blobs: &dyn Blobs) -> Result<Register, BlobError> {
-        self.register
-            .map_or(Ok(Register::default()), |digest| blobs.get_json(digest))
+        blobs.get_json(self.register)
     }
 
     /// The assignment, with its weights, test settings and gradebook settings restored. Only the

@@ -1,18 +1,13 @@
 //! Which jobs a plan needs, and which of them each finished job releases. The local pool and the coordinator both
 //! follow these rules, and only choose the order.
 
-use std::collections::HashMap;
-
 use proofmark_model::Digest;
 use proofmark_model::verdict::Build;
 
 use crate::{
-    Finished, Frozen, Job, JobId, JobKind, Outcome, Plan, Preparation, Progress, QUORUM, Subject,
+    Finished, Frozen, Job, JobKind, Outcome, Plan, Preparation, Progress, QUORUM, Results, Subject,
     digest_of, notice, similarity,
 };
-
-/// The jobs that have finished so far.
-pub type Results = HashMap<JobId, Finished>;
 
 impl Job {
     /// Whether any cache may keep this job's result. A class that is too small for a dispute, and

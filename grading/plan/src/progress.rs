@@ -15,7 +15,6 @@ pub struct Progress {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Count {
     pub done: u64,
     /// How many of the `done` jobs came from a cache.

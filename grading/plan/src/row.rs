@@ -41,13 +41,22 @@ pub struct Row {
     /// Sentences that say why a person should look at this row.
     #[serde(default)]
     pub attention: Vec<String>,
+    /// How its build fails together with most of the class's. The last sentence of `attention` then says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_failure: Option<SharedFailure>,
     pub similarity: Similarity,
     /// Whether `check` and `proof` refer to inputs that were inferred for lack of an `input.ctd`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub inputs_inferred: bool,
-    #[serde(default)]
     pub provenance: Provenance,
     pub cpu_seconds: CpuSeconds,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SharedFailure {
+    NobodyBuilds,
+    SameError,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,6 +84,9 @@ pub struct Provenance {
     /// The sources among them that gcc was not given, since the program does not need them or includes them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_compiled: Vec<String>,
+    /// Those of `not_compiled` that the program does not include either.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unused: Vec<String>,
     /// The digest of the reference, the tests and the settings that jobs read.
     pub assignment: Option<Digest>,
     /// The versions of proofmark, gcc and Z3.
@@ -137,6 +149,7 @@ impl Row {
         }
         self.attention.iter_mut().for_each(rename);
         self.provenance.not_compiled.iter_mut().for_each(rename);
+        self.provenance.unused.iter_mut().for_each(rename);
         self.tests
             .cases
             .iter_mut()
@@ -157,7 +170,13 @@ impl Row {
         }
         for proof in self.proofs_mut() {
             match proof {
-                Proof::Refuted(refutation) => rename(&mut refutation.message),
+                Proof::Refuted(refutation) => {
+                    rename(&mut refutation.message);
+                    refutation
+                        .place
+                        .iter_mut()
+                        .for_each(|place| rename(&mut place.file));
+                }
                 Proof::Bounded { bound: text, .. } | Proof::Unknown { cause: text } => rename(text),
                 _ => {}
             }

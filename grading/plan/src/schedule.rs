@@ -31,9 +31,7 @@ struct Stored {
     entries: Vec<StoredEntry>,
     waiting: BTreeMap<Digest, Waiting>,
     blobs: Vec<Digest>,
-    #[serde(default)]
     refreeze: bool,
-    #[serde(default)]
     partial: bool,
 }
 

@@ -174,11 +174,9 @@ pub(crate) fn count<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> usize {
 }
 
 impl Planned {
-    /// The assignment as the similarity jobs read it. In an older plan, only those jobs name it.
+    /// The assignment as the similarity jobs read it.
     pub(crate) fn compared(&self, blobs: &dyn Blobs) -> Result<Option<Assignment>, BlobError> {
-        let of_job = self.similarity.as_ref().map(|job| job.setting().0);
         self.compared
-            .or(of_job)
             .map(|digest| blobs.get_json(digest))
             .transpose()
     }

@@ -112,6 +112,7 @@ fn from_test(
         reason,
         witness: witness.ok_or_else(|| BlobError::Malformed(unknown()))?,
         message: format!("it fails test {}{}", case.name, detail.unwrap_or_default()),
+        place: None,
         test: Some(case.name.clone()),
         expected: case.expected.clone(),
         actual: case.actual.clone(),

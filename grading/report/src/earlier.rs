@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufReader, BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -29,6 +29,14 @@ pub struct Earlier {
     pub records: Vec<Record>,
 }
 
+impl Earlier {
+    /// Rows to compare with that need not come from `out`, and the records that `out` holds.
+    pub fn with_records_of(rows: Vec<Row>, out: Option<&ResultsFolder>) -> Self {
+        let records = out.map_or(Vec::new(), |out| read_records(out.path()));
+        Self { rows, records }
+    }
+}
+
 /// Reads the rows from a folder that `grade`, `submit` or `export` wrote, or from its `results.jsonl`.
 pub fn read_rows(results: &Path) -> Result<Vec<Row>> {
     let path = if results.is_file() {
@@ -37,16 +45,23 @@ pub fn read_rows(results: &Path) -> Result<Vec<Row>> {
         ResultsFolder::recover(results)?;
         results.join(RESULTS)
     };
-    let rows: Vec<Row> = read_lines(&path).with_context(|| {
-        format!(
-            "cannot read the results of `proofmark grade` in {}",
-            path.display()
-        )
-    })?;
+    checked(read_lines(&path).map_err(anyhow::Error::from), &path)
+}
+
+/// Like [`read_rows`], for a folder that has read them already.
+pub fn rows_of(folder: &ResultsFolder) -> Result<Vec<Row>> {
+    let rows = folder.rows().map_err(|error| anyhow!("{error}"));
+    checked(rows.map(Vec::from), &folder.path().join(RESULTS))
+}
+
+/// Checks the outcome of reading the rows at `path`.
+fn checked(rows: Result<Vec<Row>>, path: &Path) -> Result<Vec<Row>> {
+    let path = path.display();
+    let rows =
+        rows.with_context(|| format!("cannot read the results of `proofmark grade` in {path}"))?;
     ensure!(
         rows.iter().all(|row| row.schema == Row::SCHEMA),
-        "{} was written by a later proofmark",
-        path.display()
+        "{path} was written by a later proofmark"
     );
     Ok(rows)
 }

@@ -17,9 +17,9 @@ use serde::de::DeserializeOwned;
 
 use crate::feedback::{self, Feedback, Writer};
 use crate::summary::by_assignment;
+use crate::templates::templates;
 use crate::{Heading, grades, html, similarity, totals};
 use kept::Kept;
-pub use update::ResultsFolder;
 use update::Update;
 
 pub const RESULTS: &str = "results.jsonl";
@@ -74,29 +74,54 @@ pub struct Report<'a> {
     pub dropped: &'a [String],
 }
 
+/// A results folder that no other process writes to while this lives.
+pub struct ResultsFolder {
+    update: Update,
+    rows: io::Result<Vec<Row>>,
+}
+
 impl ResultsFolder {
+    /// Makes the folder, and checks that it can be written. Calls `on_wait` if another process holds the folder, and
+    /// waits for it.
+    pub fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<Self, WriteError> {
+        let lock = update::lock(path, on_wait)?;
+        let rows = read_lines(&path.join(RESULTS));
+        let update = Update::begin(path, lock, rows.as_deref().ok())?;
+        Ok(Self { update, rows })
+    }
+
+    /// Lets a reader finish an update that was interrupted after its commit.
+    pub(crate) fn recover(path: &Path) -> Result<(), WriteError> {
+        update::recover(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.update.folder
+    }
+
+    /// The rows that it held when it was locked.
+    pub(crate) fn rows(&self) -> Result<&[Row], &io::Error> {
+        self.rows.as_deref()
+    }
+
     /// Replaces the assignments that `report` graded, and keeps the folder's others. Returns the names of those.
-    pub fn write(
-        &self,
-        report: &Report,
-        blobs: &dyn Blobs,
-    ) -> Result<BTreeSet<String>, WriteError> {
+    pub fn write(self, report: &Report, blobs: &dyn Blobs) -> Result<BTreeSet<String>, WriteError> {
         let is_graded = |name: &str| report.assignment_metadata.iter().any(|it| it.name == name);
         let is_kept = |name: &str| !is_graded(name) && !report.dropped.iter().any(|it| it == name);
-        let mut update = self.begin()?;
+        let mut update = self.update;
         let Kept {
             mut rows,
             mut notices,
             mut headings,
             mut files,
             numbers,
-        } = Kept::read(self.path(), is_kept)?;
+        } = Kept::read(&update.folder, self.rows, is_kept)?;
         let names = headings
             .iter()
             .map(|it| &it.assignment)
             .chain(rows.iter().map(|it| &it.assignment));
         let kept = BTreeSet::from_iter(names.cloned());
-        update.keep_pages(|name| kept.contains(name));
+        update.keep(|_, assignment| assignment.is_some_and(|name| kept.contains(name)));
 
         // After `--only`, the report has earlier rows of other assignments too.
         let is_new = |row: &&Row| {
@@ -112,7 +137,7 @@ impl ResultsFolder {
             report
                 .assignment_metadata
                 .iter()
-                .flat_map(grades::file_lines),
+                .flat_map(|metadata| grades::file_lines(metadata, report.rows)),
         );
         files.sort_by(|a, b| a.assignment.cmp(&b.assignment));
         let numbers = number_assignments(numbers, &rows);
@@ -148,7 +173,7 @@ impl ResultsFolder {
                 blobs,
             )?;
         }
-        write_feedback(&mut update, self.path(), report, blobs)?;
+        write_feedback(&mut update, report, blobs)?;
         update.commit()?;
         Ok(kept)
     }
@@ -220,11 +245,10 @@ fn feedbacks<'a>(
 /// Writes a page for each submission.
 fn write_feedback(
     update: &mut Update,
-    folder: &Path,
     report: &Report,
     blobs: &dyn Blobs,
 ) -> Result<(), WriteError> {
-    let templates = html::templates().map_err(WriteError::at(folder))?;
+    let templates = templates().map_err(WriteError::at(&update.folder))?;
     for (row, feedback) in feedbacks(
         report.rows,
         report.assignment_metadata,
@@ -233,10 +257,10 @@ fn write_feedback(
     ) {
         let name = feedback::page_name(&row.assignment, &row.submission);
         // A row that `--only` kept may have sources that are in neither the course nor the cache.
-        if matches!(feedback, Err(BlobError::Missing(_))) && update.keep(&name) {
+        if matches!(feedback, Err(BlobError::Missing(_))) && update.keep(|file, _| file == name) {
             continue;
         }
-        let feedback = feedback.map_err(WriteError::at(folder))?;
+        let feedback = feedback.map_err(WriteError::at(&update.folder))?;
         let page = templates
             .get_template("feedback.html")
             .and_then(|page| page.render(&feedback));

@@ -7,7 +7,7 @@ mod directory;
 mod moodle;
 mod points;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -146,6 +146,8 @@ fn marks(
 ) -> BTreeMap<usize, Mark> {
     let all: f64 = headings.iter().map(|it| it.points).sum();
     let mut sums = BTreeMap::new();
+    // For each assignment that has scores without a line, the lines that it did find.
+    let mut incomplete = Vec::new();
     for heading in headings {
         let (own, missing) = directory::marks(sheet, layout, heading, rows);
         let name = &heading.assignment;
@@ -155,6 +157,7 @@ fn marks(
             )
         };
         warnings.extend(missing.iter().map(warning));
+        incomplete.extend((!missing.is_empty()).then(|| BTreeSet::from_iter(own.keys().copied())));
         let share = if all > 0.0 {
             heading.points / all
         } else {
@@ -166,6 +169,12 @@ fn marks(
                 (Mark::Score(sum), Mark::Score(score)) => Mark::Score(sum + score * share),
                 _ => Mark::Open,
             };
+        }
+    }
+    // Such a score may belong on any other line, whose sum would then be too low.
+    for (line, sum) in &mut sums {
+        if incomplete.iter().any(|found| !found.contains(line)) {
+            *sum = Mark::Open;
         }
     }
     sums

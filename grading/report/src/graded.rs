@@ -73,7 +73,7 @@ impl Graded {
     /// Writes the report and the tables, with this `record.json.gz`. Returns the other assignments that `out` keeps.
     pub fn write(
         &self,
-        out: &ResultsFolder,
+        out: ResultsFolder,
         record: Option<&[u8]>,
         dropped: &[String],
         blobs: &dyn Blobs,
@@ -92,18 +92,12 @@ impl Graded {
         Ok(out.write(&report, blobs)?)
     }
 
-    /// For each assignment that `out` will hold, the newest record of its whole class. This batch's own record counts
-    /// only if the batch `is_whole`.
-    pub fn records(
-        &self,
-        out: &ResultsFolder,
-        is_whole: bool,
-        dropped: &[String],
-    ) -> Result<Vec<u8>> {
-        let earlier = earlier::read_records(out.path());
+    /// For each assignment that a folder will hold, the newest record of its whole class. `held` are the folder's
+    /// records so far. This batch's own record counts only if the batch `is_whole`.
+    pub fn records(&self, held: &[Record], is_whole: bool, dropped: &[String]) -> Result<Vec<u8>> {
         let newest = is_whole.then_some(&self.record);
         let mut covered = BTreeSet::from_iter(dropped.iter().map(String::as_str));
-        earlier::packed(newest.into_iter().chain(&earlier).filter(|record| {
+        earlier::packed(newest.into_iter().chain(held).filter(|record| {
             let before = covered.len();
             covered.extend(record.plan.assignment_names());
             covered.len() > before

@@ -1,5 +1,10 @@
 //! For a spreadsheet: `grades.csv` with a line for each submission, and `files.csv` with one for each file.
 
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
 use proofmark_course::{Fate, Student};
 use proofmark_model::verdict::Proof;
 use proofmark_plan::{AssignmentMetadata, Row};
@@ -84,14 +89,42 @@ pub(crate) struct FileLine {
     why: String,
 }
 
-pub(crate) fn file_lines(metadata: &AssignmentMetadata) -> impl Iterator<Item = FileLine> {
-    metadata.register.files.iter().map(|file| FileLine {
-        assignment: escape_formulas(&metadata.name),
-        file: escape_formulas(&file.path),
-        submission: file.submission.as_deref().map(escape_formulas),
-        fate: file.fate,
-        why: escape_formulas(&file.why),
+/// The loader has decided each file's fate, except for the sources that a build left out. `rows` say which those are.
+pub(crate) fn file_lines<'a>(
+    metadata: &'a AssignmentMetadata,
+    rows: &'a [Row],
+) -> impl Iterator<Item = FileLine> {
+    let mut unused = BTreeSet::new();
+    for row in rows.iter().filter(|row| row.assignment == metadata.name) {
+        unused.extend(
+            row.provenance
+                .unused
+                .iter()
+                .map(|name| (&row.submission, name)),
+        );
+    }
+    metadata.register.files.iter().map(move |file| {
+        let source = file.submission.as_ref().zip(file.source.as_ref());
+        let (fate, why) = match source.is_some_and(|source| unused.contains(&source)) {
+            true => (
+                Fate::Ignored,
+                "the build left it out, and no source that was compiled includes it",
+            ),
+            false => (file.fate, file.why.as_str()),
+        };
+        FileLine {
+            assignment: escape_formulas(&metadata.name),
+            file: escape_formulas(&file.path),
+            submission: file.submission.as_deref().map(escape_formulas),
+            fate,
+            why: escape_formulas(why),
+        }
     })
+}
+
+pub(crate) fn read_files(path: &Path) -> io::Result<Vec<FileLine>> {
+    let lines = csv::Reader::from_reader(File::open(path)?).into_deserialize();
+    Ok(lines.collect::<Result<_, _>>()?)
 }
 
 pub(crate) fn files(lines: &[FileLine]) -> Result<Vec<u8>, csv::Error> {

@@ -3,7 +3,7 @@
 use proofmark_plan::Progress;
 use serde::Serialize;
 
-use crate::html::templates;
+use crate::templates::templates;
 
 #[derive(Serialize)]
 #[serde(tag = "page", rename_all = "snake_case")]

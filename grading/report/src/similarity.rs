@@ -15,7 +15,7 @@ use proofmark_plan::{HANDED_OUT, Programs, Row};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::html::templates;
+use crate::templates::templates;
 use failures::failures;
 use groups::{Group, connected, groups};
 use listing::listing;

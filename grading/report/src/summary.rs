@@ -104,10 +104,9 @@ pub fn summary(rows: &[Row], notices: &[Notice]) -> String {
     }
     for rows in by_assignment(rows) {
         let is_shared = |it: &&String| rows.iter().all(|row| row.attention.contains(it));
-        let is_new = |it: &&String| !notices.iter().any(|notice| notice.message.starts_with(*it));
         let scored = rows.iter().find(|row| row.score.is_some());
         let sentences = scored.into_iter().flat_map(|row| &row.attention);
-        for sentence in sentences.filter(is_shared).filter(is_new) {
+        for sentence in sentences.filter(is_shared) {
             let name = &rows[0].assignment;
             text += &printable(&format!(
                 "\nevery score of {name} needs a look: {sentence}\n"

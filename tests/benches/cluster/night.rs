@@ -115,7 +115,7 @@ fn outcome(job: &Job) -> Outcome {
                     json!({"status": "proved", "method": "alignment", "assumes": [], "certificate": fate})
                 }
             };
-            json!({"proof": {"proof": proof, "properties": {}, "shape": {"status": "skipped"}}})
+            json!({"proof": {"proof": proof, "properties": {}, "shape": {"status": "skipped"}, "screening": "inconclusive"}})
         }
         Job::Freeze { class, candidates } => {
             json!({"freeze": {"pool": class.assignment, "programs": candidates.programs}})

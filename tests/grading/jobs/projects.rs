@@ -1,7 +1,7 @@
 //! Project folders as students hand them in: which files make the program, and that every job sees the same one.
 
 use proofmark_model::verdict::{CaseStatus, Proof};
-use proofmark_plan::{OWN_PROMPTS, TestNotes};
+use proofmark_plan::TestNotes;
 use proofmark_runner::Variant;
 
 use super::*;
@@ -84,9 +84,11 @@ fn a_file_that_is_not_needed_changes_nothing() {
         (("main.c", &includer), "util.c"),
     ] {
         let project = with_files(&base, &[("main.c", MAIN), ("util.c", RIGHT), extra]);
+        let is_included = extra.1 == includer;
         let notes = TestNotes {
             not_compiled: vec![not_compiled.into()],
-            attention: Vec::new(),
+            unused: Vec::from_iter((!is_included).then(|| not_compiled.into())),
+            ..TestNotes::default()
         };
         assert_eq!(tested(&project), (Build::Ok, true, notes), "{extra:?}");
     }
@@ -225,9 +227,9 @@ fn a_source_that_is_not_text_is_named() {
 fn only_a_right_answer_after_another_prompt_is_noted() {
     let asking = |prompt, answer| format!("printf(\"{prompt}\"); puts(\"{answer}\");");
     let assignment = assignment(&asking("Height: ", "#"));
-    for (answer, expected) in [("#", &[OWN_PROMPTS][..]), ("##", &[])] {
+    for (answer, expected) in [("#", true), ("##", false)] {
         let (.., notes) = tested(&subject(&assignment, program(&asking("Size? ", answer))));
-        assert_eq!(notes.attention, expected);
+        assert_eq!(notes.fails_by_prompts, expected);
     }
 }
 

@@ -161,3 +161,62 @@ fn grading_one_assignment_keeps_the_others_with_their_floors_and_pages() {
         !site.path("out/feedback/sum").exists() && !site.path("out/similarity/2.html").exists()
     );
 }
+
+#[test]
+fn a_source_that_the_build_left_out_is_not_listed_as_graded() {
+    let site = class();
+    let folder = "course/sum/submissions/cy/lab";
+    site.write(
+        &format!("{folder}/main.c"),
+        &format!("#include \"util.c\"\n{RIGHT}"),
+    );
+    site.write(&format!("{folder}/util.c"), "int one(void) { return 1; }");
+    site.write(&format!("{folder}/notes.c"), "to do");
+    site.succeed(GRADE);
+    assert_holds(
+        &site.read("out/files.csv"),
+        &[
+            "main.c,cy,graded",
+            "util.c,cy,graded",
+            "notes.c,cy,ignored,\"the build left it out",
+        ],
+    );
+}
+
+#[test]
+fn a_damaged_list_of_files_stops_a_grading_that_would_keep_it() {
+    let site = class();
+    site.succeed(GRADE);
+    // Without a manifest, as in version 0.1.0, nothing else shows that the file has changed.
+    fs::remove_dir_all(site.path("out/.proofmark")).unwrap();
+    site.write(
+        "out/files.csv",
+        &site.read("out/files.csv").replacen("graded", "", 1),
+    );
+    add_first(&site);
+    site.refuse(
+        "grade course/first --out out --jobs test",
+        "files.csv: it is damaged",
+    );
+    site.succeed(GRADE);
+}
+
+#[test]
+fn drop_sees_what_the_run_before_it_wrote() {
+    let site = class();
+    add_first(&site);
+    site.succeed("grade course --out other --jobs test");
+    fs::create_dir(site.path("out")).unwrap();
+    let lock = File::open(site.path("out")).unwrap();
+    lock.lock().unwrap();
+    let mut waiting = site.spawn("grade course/sum --out out --jobs test --drop first");
+    eventually("it waits", || {
+        waiting.stderr().contains("waiting for another run")
+    });
+    for entry in fs::read_dir(site.path("other")).unwrap().flatten() {
+        fs::rename(entry.path(), site.path("out").join(entry.file_name())).unwrap();
+    }
+    drop(lock);
+    assert!(waiting.wait().success());
+    assert_eq!(scores(&site, "out"), "ana 100.0, bob 50.0");
+}

@@ -86,6 +86,27 @@ fn an_unclear_roster_stops_with_its_cause() {
             "id,extension,Extension\ns1,,2",
             "two columns are called `extension`",
         ),
+        ("id,extension\ns1,✓", "`✓` is not a length or a date"),
+        (
+            "id,team,extension\ns1,owls,\n,owls,2",
+            ":3: this line has a time or an extension, but names no student",
+        ),
+        (
+            "id,Extension days,Extension hours\ns1,1,12",
+            "has two extensions",
+        ),
+        (
+            "id,Aufgabe,extension\ns1,sun,2\ns2,sum,1",
+            ":2: there is no assignment `sun`",
+        ),
+        (
+            "id,name,assignment,extension\ns1,Ann,,\ns2,Bo,,\ns2,Ann,sum,2",
+            ":4: this line names both `s2` and `s1`",
+        ),
+        (
+            "id,login,assignment,extension\ns1,ann,,\ns1,,sum,2\n,ann,sum,1",
+            "`s1` has another line for this assignment",
+        ),
         ("id,name\n1.23457E+11,Ann", "has rounded the id"),
         ("id,name\ns1,\"Ann\ns2,Bo", ":2: a quote is not closed"),
     ] {
@@ -109,6 +130,91 @@ fn a_column_that_is_not_read_marks_the_rows_that_it_might_change() {
 
     let untimed = site(LATE, "id,Abgabe\ns1,1.2.2030\ns2,1.1.2030\ns3,", &names);
     assert_eq!(outline(&untimed), "s1=s1? s2=s2 s3=s3");
+}
+
+#[test]
+fn a_typo_on_the_roster_marks_the_rows_that_it_might_change() {
+    let class = "id,name,team,assignment,handed_in,extension
+s1,Ann Lee,owls,,2030-02-02,
+s2,Bo Chen,,,2030-02-02,
+s3,Cy Dahl,,,2030-01-02,
+s4,Di Eng,,,,
+";
+    for (more, expected) in [
+        ("s1,,,sum,,5", "s1=s1 s2=s2-20 s3=s3 s4=s4"),
+        ("sl,,,sum,,5", "s1=s1-20? s2=s2-20? s3=s3 s4=s4"),
+        ("sl,,,,,5", "s1=s1-20? s2=s2-20? s3=s3 s4=s4"),
+        ("sl,Ann Lee,,sum,,5", "s1=s1-20? s2=s2-20 s3=s3 s4=s4"),
+        (",An Lee,,sum,,5", "s1=s1-20? s2=s2-20 s3=s3 s4=s4"),
+        (
+            "s44,Di Eng,,sum,2030-02-02,",
+            "s1=s1-20 s2=s2-20 s3=s3 s4=s4?",
+        ),
+        // These are students who have not handed in yet.
+        ("s5,Eli Fox,,,,5", "s1=s1-20 s2=s2-20 s3=s3 s4=s4"),
+        ("s5,,,,,\ns5,,,sum,,5", "s1=s1-20 s2=s2-20 s3=s3 s4=s4"),
+        ("s5,Eli Fox,foxes,,,", "s1=s1-20 s2=s2-20 s3=s3 s4=s4"),
+        ("s5,Eli Fox,owl,,,", "s1=s1-20? s2=s2-20 s3=s3 s4=s4"),
+        (
+            "s5,Eli Fox,,,,\ns55,,owls,sum,,",
+            "s1=s1+s55-20? s2=s2-20 s3=s3 s4=s4",
+        ),
+        (
+            "s5,Eli Fox,owls,,2030-01-02,",
+            "s1=s1+s5-20? s2=s2-20 s3=s3 s4=s4",
+        ),
+    ] {
+        let site = site(
+            LATE,
+            &format!("{class}{more}"),
+            &["s1.c", "s2.c", "s3.c", "s4.c"],
+        );
+        assert_eq!(outline(&site), expected, "{more}");
+    }
+    let mates = site(LATE, "id,team\ns1,owls\ns22,owls", &["s1.c", "s2.c"]);
+    assert_eq!(outline(&mates), "s1=s1+s22 s2=?");
+    let export = ["annlee_11_901_a.c", "bochen_12_902_a.c"];
+    let swapped = site(LATE, "id,name,extension\n12,Ann Lee,2", &export);
+    assert_eq!(outline(&swapped), "annlee_11=11? bochen_12=12");
+}
+
+#[test]
+fn an_override_whose_id_and_name_disagree_stops() {
+    let site = site("", "id,name\ns1,Ann\ns2,Bo", &["s1.c", "s2.c"]);
+    for (id, expected) in [
+        ("s1", "s1=s1 s2=s2"),
+        ("s2", ":2: this line names both `s2` and `Ann`"),
+    ] {
+        site.write(
+            "course/sum/overrides.csv",
+            &format!("id,name,score,reason\n{id},Ann,90,oral"),
+        );
+        assert_holds(&outline(&site), &[expected]);
+    }
+}
+
+#[test]
+fn an_unclear_date_or_a_shared_id_marks_its_rows() {
+    let attempt = ["1-7 - Ann - 2 févr. 2030 0900/a.c"];
+    assert_eq!(outline(&site(LATE, "", &attempt)), "Ann_1=1?");
+    assert_eq!(outline(&site("", "", &attempt)), "Ann_1=1");
+    assert_eq!(
+        outline(&site("", "", &["ann.c", "ann/a.c"])),
+        "ann=? ann.c=?"
+    );
+}
+
+#[test]
+fn a_shared_column_gets_no_sum_that_may_lack_a_part() {
+    let site = site("", "", &["ann.c", "bo.c"]);
+    site.write("course/two/reference.c", RIGHT);
+    site.write("course/two/tests/1.in", "1 2\n");
+    site.write("course/two/submissions/ann.c", RIGHT);
+    site.write("course/two/submissions/b0.c", RIGHT);
+    site.write("course/course.toml", "[gradebook]\ncolumn = 'Lab'");
+    site.succeed(GRADE);
+    let sheet = "Student,ID,SIS Login ID,Lab (1)\nPoints Possible,,,10\nA,1,ann,{}\nB,2,bo,{}\n";
+    check_filled(&site, sheet, &["10.00", ""]);
 }
 
 #[test]

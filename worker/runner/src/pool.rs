@@ -2,7 +2,7 @@
 
 use proofmark_model::Input;
 
-use proofmark_plan::Remark;
+use proofmark_plan::{Remark, Topic};
 
 use crate::allowance::Allowance;
 use crate::suspicion::{ReferenceFault, origin};
@@ -25,8 +25,9 @@ fn samples(
         return Ok(None);
     };
     if !context.runs_on_stdin_alone() {
-        warnings.push(Remark::Plain(
-            "input.ctd: no inputs are generated, since every test passes arguments or files".into(),
+        warnings.push(Remark::about(
+            Topic::ValidInputs,
+            "input.ctd: no inputs are generated, since every test passes arguments or files",
         ));
         return Ok(None);
     }
@@ -43,9 +44,12 @@ pub(crate) fn generate(
     };
     let origin = origin(context);
     if samples.is_empty() {
-        warnings.push(Remark::Plain(format!(
-            "{origin}: no input that it admits could be generated; simplify its conditions"
-        )));
+        warnings.push(Remark::about(
+            Topic::ValidInputs,
+            format!(
+                "{origin}: no input that it admits could be generated; simplify its conditions"
+            ),
+        ));
     }
 
     let (mut pool, mut room) = (Vec::new(), POOL_BYTES);
@@ -57,7 +61,7 @@ pub(crate) fn generate(
             continue;
         }
         if !allowance.take() {
-            warnings.push(Remark::Plain(format!(
+            warnings.push(Remark::about(Topic::ValidInputs, format!(
                 "{origin}: the reference is slow on its inputs, so fewer are tried; narrow their sizes"
             )));
             break;

@@ -4,7 +4,7 @@ mod refused;
 
 use proofmark_model::settings::Compare;
 use proofmark_model::{Digest, Input, readable};
-use proofmark_plan::{Outcome, Preparation, Remark};
+use proofmark_plan::{Outcome, Preparation, Remark, Topic};
 use proofmark_sandbox::{Folder, Run};
 
 use crate::largest::{self, Largest};
@@ -65,19 +65,19 @@ fn prepare(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobEr
         };
     }
 
+    let mut warnings = Vec::from_iter(warnings.into_iter().map(Remark::Plain));
     let Tried { outputs, doubts } = match try_tests(context, reference, &mut warnings)? {
         Ok(tried) => tried,
         Err(message) => return broken(message),
     };
     for (name, files) in context.alternatives() {
         if let Err(failure) = context.build(&files, Variant::Plain)? {
-            warnings.push(format!(
+            warnings.push(Remark::Plain(format!(
                 "alternatives/{name} does not build; correct or remove it:\n{failure}"
-            ));
+            )));
         }
     }
-    let doubts = doubts.into_iter().map(|doubt| Remark::Doubt { doubt });
-    let mut warnings = (warnings.into_iter().map(Remark::Plain).chain(doubts)).collect();
+    warnings.extend(doubts.into_iter().map(|doubt| Remark::Doubt { doubt }));
     let (mut inferred, mut pool, mut largest) = (None, Vec::new(), Largest::default());
     if with_inputs {
         inferred = setup::stand_in(context, &mut warnings)?;
@@ -119,7 +119,7 @@ struct Tried {
 fn try_tests(
     context: &JobContext,
     reference: &Binary,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Remark>,
 ) -> Result<Result<Tried, String>, JobError> {
     let watched = refused::watched_reference(context, reference)?;
     let (mut outputs, mut refused, mut complaint) = (Vec::new(), None, String::new());
@@ -162,11 +162,12 @@ fn try_tests(
             || expected.exit.is_some_and(|status| status != 0)
             || matches!(test.trial.input, Input::Call(_))
             || !context.rule.accepts(&expected.stdout, b"");
-        warnings.extend(not_admitted(context, &test)?);
+        let mismatch = not_admitted(context, &test)?;
+        warnings.extend(mismatch.map(|text| Remark::about(Topic::ValidInputs, text)));
     }
     warnings.extend(slow.map(|name| {
         format!("the reference needs over half of the time limit on test `{name}`, so a right program may run out of time; raise `[limits] cpu_seconds`")
-    }));
+    }).map(Remark::Plain));
     let idle = (!demands_something && !outputs.is_empty()).then(|| {
         format!(
             "no test expects any output, so a program that does nothing passes them all{complaint}"

@@ -262,6 +262,7 @@ pub(crate) fn refutation(trial: &Trial, failure: Failure) -> Refutation {
         reason,
         witness: trial.input.clone(),
         message: failure.message,
+        place: None,
         test: trial.test.clone(),
         expected,
         actual,

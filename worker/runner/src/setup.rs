@@ -1,15 +1,12 @@
 //! Queries about the reference, for the teacher's commands and for preparing an assignment without `input.ctd`.
 
 use proofmark_model::{Digest, Input, settings};
-use proofmark_plan::Remark;
+use proofmark_plan::{Remark, Topic};
 use proofmark_search::{Coverage, Question, Request};
 use serde::de::DeserializeOwned;
 
 use crate::analysis_input::Known;
 use crate::{JobContext, JobError, Trial, driver};
-
-/// The start of the remark which says that a grammar was inferred, or that none could be.
-pub const NO_GRAMMAR: &str = "there is no input.ctd";
 
 /// These queries are limited by a count of steps, so this only sets the backstop on CPU time.
 const NOMINAL_SECONDS: f64 = 5.0;
@@ -87,8 +84,9 @@ pub(crate) fn stand_in(
             None,
         ),
     };
-    warnings.push(Remark::Plain(format!(
-        "{NO_GRAMMAR}, {remark}. `proofmark init` drafts one"
-    )));
+    warnings.push(Remark::about(
+        Topic::MissingGrammar,
+        format!("there is no input.ctd, {remark}. `proofmark init` drafts one"),
+    ));
     Ok(inferred)
 }

@@ -4,7 +4,7 @@ mod prompts;
 
 use proofmark_model::Input;
 use proofmark_model::verdict::{Build, Case, CaseStatus, Tests, TestsStatus};
-use proofmark_plan::{OWN_PROMPTS, Outcome, Subject, TestNotes};
+use proofmark_plan::{Outcome, Subject, TestNotes};
 use proofmark_sandbox::{Folder, Run};
 
 use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant};
@@ -51,9 +51,7 @@ fn run_tests(
         failed.extend(failure.iter().map(|failure| openings(&trial, failure)));
         cases.push(case(trial.test.unwrap_or_default(), failure));
     }
-    if prompts::explain_all(&failed) {
-        notes.attention.push(OWN_PROMPTS.into());
-    }
+    notes.fails_by_prompts = prompts::explain_all(&failed);
     let tests = Tests {
         status: TestsStatus::Ran,
         passed: cases

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::error::{LoadError, Place};
 use super::lateness::{self, Unassessable};
 use super::moment::Moment;
 use super::names::locate;
 use super::roster::Terms;
 use super::scope::Scope;
-use super::{folder, overrides, roster};
-use crate::Entry;
+use super::{overrides, roster};
+use crate::error::{LoadError, Place};
+use crate::{Entry, folder};
 
-/// The end of the warning about submissions that have no time.
-pub const UNTIMED: &str = "submissions have no time, so [late] costs them nothing; add a column `handed_in` to roster.csv";
+const UNREAD_TIME: &str = "The export's date for it is unclear, so it counts as on time. Give its time as `handed_in` in roster.csv.";
+const SEVERAL_TIMES: &str = "The roster gives its students different times, which would cost different points. The first student's time counts.";
 
 /// `home` is the assignment's folder, and `course` the one above.
 pub fn apply(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), LoadError> {
@@ -42,8 +42,8 @@ pub fn apply(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), LoadEr
         for (id, receipt) in &mut register.receipts {
             let terms = terms.remove(id).unwrap_or_default();
             if let Some(Ok(handed_in)) = receipt.handed_in.as_deref().map(Moment::parse) {
-                let late = lateness::assess(policy, due, &terms.extensions, handed_in);
-                receipt.late = late.map_err(|cause| {
+                let assess = |time| lateness::assess(policy, due, &terms.extensions, time);
+                receipt.late = assess(handed_in).map_err(|cause| {
                     let fix = match cause {
                         Unassessable::NoZone(_) => format!(
                             "add its name, as in `zone = \"Europe/Paris\"`, or an offset from UTC, as in `due = {due}+01:00`"
@@ -52,14 +52,23 @@ pub fn apply(entry: &mut Entry, home: &Path, course: &Path) -> Result<(), LoadEr
                     };
                     Place::of(home).mistake(format!("{cause} of `{id}`"), fix)
                 })?;
+                if terms
+                    .times
+                    .iter()
+                    .any(|&time| assess(time) != Ok(receipt.late))
+                {
+                    receipt.doubts.push(SEVERAL_TIMES.into());
+                }
                 timed += 1;
+            } else if receipt.has_unread_time {
+                receipt.doubts.push(UNREAD_TIME.into());
             }
             let doubts = terms.doubts(receipt);
             receipt.doubts.extend(doubts);
         }
         if timed < submissions.len() {
             warnings.push(format!(
-                "{} of {} {UNTIMED}",
+                "{} of {} submissions have no time, so [late] costs them nothing; add a column `handed_in` to roster.csv",
                 submissions.len() - timed,
                 submissions.len()
             ));

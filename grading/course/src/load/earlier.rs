@@ -5,11 +5,10 @@ use std::path::Path;
 
 use proofmark_model::{Blobs, Files, SourceRule, archive_stem, is_archive, is_source};
 
-use super::error::LoadError;
-use super::folder;
 use super::names::locate;
 use super::submissions::Class;
-use crate::{EARLIER, Submission};
+use crate::error::LoadError;
+use crate::{EARLIER, Submission, folder};
 
 /// `parent` is an assignment's folder, or the course's.
 pub fn load(

@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 use proofmark_model::settings::{ExitCode, Output};
 use proofmark_model::{Blobs, Files, Settings, is_header, is_source};
 
-use super::error::LoadError;
-use super::{Remarks, folder, names};
-use crate::{Assignment, Submission};
+use super::{Remarks, names};
+use crate::error::{LoadError, Place};
+use crate::{Assignment, Sheet, Submission, folder};
 use config::{Constants, Problem};
 use validator::Validator;
 
@@ -101,16 +101,21 @@ impl Package {
         let (stated, limits) = (&self.problem.limits, &mut settings.limits);
         let number = |key: &str| {
             let value = &stated[key];
-            value.as_f64().or_else(|| value.as_str()?.parse().ok())
+            let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+            let read = || limit(number, key, &self.path(MARK));
+            (!value.is_null()).then(read).transpose()
         };
-        let positive = |number: Option<f64>| number.filter(|it| *it > 0.0);
-        if let Some(seconds) = positive(number("time_limit").or(self.time_limit()?)) {
+        let seconds = match number("time_limit")? {
+            None => self.time_limit()?,
+            stated => stated,
+        };
+        if let Some(seconds) = seconds {
             limits.cpu_seconds = seconds.clamp(0.01, 3600.0);
         }
-        if let Some(mib) = positive(number("memory")) {
+        if let Some(mib) = number("memory")? {
             limits.memory_mib = mib.clamp(1.0, 65_536.0) as u64;
         }
-        if let Some(mib) = positive(number("output")) {
+        if let Some(mib) = number("output")? {
             limits.output_kib = (mib.clamp(1.0, 256.0) as u64) << 10;
         }
 
@@ -246,16 +251,22 @@ impl Package {
         for (name, key) in [(".timelimit", ""), ("domjudge-problem.ini", "timelimit")] {
             let path = self.home.join(name);
             if path.is_file() {
-                let value = |line: &str| {
-                    line.trim()
-                        .strip_prefix(key)?
-                        .trim_matches([' ', '=', '\'', '"'])
-                        .parse()
-                        .ok()
-                };
-                return Ok(folder::read_text(&path)?.lines().find_map(value));
+                let text = folder::read_text(&path)?;
+                let mut lines = text.lines().map(str::trim).filter(|it| !it.is_empty());
+                if let Some(value) = lines.find_map(|line| line.strip_prefix(key)) {
+                    let seconds = Sheet::number(value.trim_matches([' ', '\t', '=', '\'', '"']));
+                    return limit(seconds, "timelimit", &path).map(Some);
+                }
             }
         }
         Ok(None)
     }
+}
+
+/// Checks a limit that the file at `path` states under `key`. `number` is `None` if it could not be read.
+fn limit(number: Option<f64>, key: &str, path: &Path) -> Result<f64, LoadError> {
+    number.filter(|it| *it > 0.0).ok_or_else(|| {
+        let problem = format!("`{key}` is not a number above 0");
+        Place::of(path).mistake(problem, "write a number without a unit, such as 2 or 1.5")
+    })
 }

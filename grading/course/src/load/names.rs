@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use proofmark_ctd::Grammar;
 use proofmark_model::{is_header, is_source};
 
-use super::error::{LoadError, Place};
-use super::{Remarks, folder, settings, test_files};
-use crate::EARLIER;
+use super::{Remarks, settings, test_files};
+use crate::error::{LoadError, Place};
+use crate::{EARLIER, folder};
 
 /// What proofmark reads in an assignment's folder. A name without an extension is a folder's.
 pub(super) const IN_ASSIGNMENT: [&str; 14] = [

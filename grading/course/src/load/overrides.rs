@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::error::LoadError;
 use super::scope::Scope;
+use crate::error::LoadError;
 use crate::{Line, LostZeros, Override, Register, Sheet, Student, Submission, folded};
 
 const WHO: &[&str] = &[
@@ -141,6 +141,15 @@ pub fn read(
                 ));
             }
         };
+        // An id with a typo may be another student's, which the name beside it shows.
+        let others = WHO
+            .iter()
+            .filter_map(|name| line.id(sheet.header.column(&[name])));
+        let mut others = others.filter_map(|it| Some((it, directory.get(&folded(it))?)));
+        if let Some((other, _)) = others.find(|(_, keys)| !keys.contains_key(&key)) {
+            let problem = format!("this line names both `{who}` and `{other}`");
+            return Err(sheet.mistake(line, problem, "correct its id or its name"));
+        }
         if !seen.insert(key.clone()) {
             return Err(sheet.mistake(
                 line,

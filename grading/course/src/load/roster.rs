@@ -3,6 +3,7 @@
 mod enrolment;
 mod extension;
 mod headings;
+mod stray;
 mod unread;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,21 +13,21 @@ use std::sync::LazyLock;
 use jiff::civil::Time;
 use regex::Regex;
 
-use super::error::LoadError;
 use super::lateness::Extension;
 use super::moment::{DateOrder, END_OF_DAY, Moment, Unclear};
 use super::scope::Scope;
+use crate::error::{LoadError, Place};
 use crate::{Line, LostZeros, People, Sheet, Student, folded, letters};
 pub use enrolment::{Terms, enrol};
 use headings::Columns;
-use unread::{Unread, UnreadColumns};
+use unread::UnreadColumns;
 
 const TIME_FIX: &str = "write it year first, like 2030-01-31 23:59 or 2030-01-31T23:59+01:00";
 const EXTENSION_FIX: &str =
     "write it like `2`, `2 days` or `36 hours`, or give the new deadline, like 2030-01-31 23:59";
 
 /// The texts that stand for an empty cell, without case and punctuation.
-const NOTHING: [&str; 5] = ["", "na", "none", "no", "null"];
+const NOTHING: [&str; 4] = ["na", "none", "no", "null"];
 /// The labels of the lines that an LMS or a teacher adds, which are not students.
 const NOT_STUDENTS: [&str; 5] = ["pointspossible", "total", "totals", "grandtotal", "average"];
 
@@ -36,6 +37,9 @@ static ROUNDED: LazyLock<Regex> =
 
 #[derive(Clone, Default)]
 pub struct Enrolled {
+    /// The number of the line, or of the general line where a student has two.
+    line: usize,
+    lines: Lines,
     student: Student,
     /// Further ids, such as a login.
     other_ids: Vec<String>,
@@ -46,14 +50,31 @@ pub struct Enrolled {
     submission: Option<String>,
     handed_in: Option<Moment>,
     extensions: Vec<Extension>,
-    unread: Vec<Unread>,
+    unread: Vec<Unapplied>,
+}
+
+/// Which lines a student has: a general one, one that names the assignment, or both.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Lines {
+    #[default]
+    General,
+    Own,
+    Both,
+}
+
+/// Something on the roster that may be a submission's extension or time, and that only a guess could apply.
+#[derive(Clone)]
+struct Unapplied {
+    /// What the row's `attention` says, if applying it might change the score.
+    sentence: String,
+    may_be_time: bool,
 }
 
 fn stated(line: &Line, column: usize) -> Option<&str> {
     let cell = line.cell(Some(column))?;
-    // `#N/A` is a failed lookup, and `####` a value that did not fit its column.
-    let is_lost = cell.starts_with("##");
-    (is_lost || !NOTHING.contains(&letters(cell).as_str())).then_some(cell)
+    // Other signs do say something: `✓` is a yes, and `####` a value that did not fit its column.
+    let is_dash = cell.chars().all(|sign| "-‐–—−_./ ".contains(sign));
+    (!is_dash && !NOTHING.contains(&letters(cell).as_str())).then_some(cell)
 }
 
 struct Reader<'s> {
@@ -109,13 +130,16 @@ pub fn read(path: &Path, scope: &Scope, due: Option<Moment>) -> Result<Vec<Enrol
     for lines in [&mut general, &mut own] {
         lines.sort_by_cached_key(|enrolled| folded(enrolled.student.key()));
     }
-    Ok(merged(general, own))
+    merged(general, own, path)
 }
 
 impl Reader<'_> {
     fn enrolled(&self, line: &Line) -> Result<Option<Enrolled>, LoadError> {
         let columns = &self.columns;
-        let text = |column| line.cell(column).map(String::from);
+        let text = |column: Option<usize>| {
+            let cell = stated(line, column?).filter(|cell| !letters(cell).is_empty());
+            cell.map(String::from)
+        };
         let ids = columns.ids.iter().filter_map(|&it| line.id(Some(it)));
         let mut ids = ids.filter(|id| id.contains(char::is_alphanumeric));
         let student = Student {
@@ -128,6 +152,19 @@ impl Reader<'_> {
                 .and_then(|cell| cell.split_whitespace().next_back())
                 .map(String::from),
         };
+        let has_terms = || {
+            let extensions = columns.extensions.iter().map(|(column, _)| column);
+            extensions
+                .chain(&columns.handed_in)
+                .any(|&it| stated(line, it).is_some())
+        };
+        if student.names().next().is_none() && has_terms() {
+            return Err(self.sheet.mistake(
+                line,
+                "this line has a time or an extension, but names no student",
+                "write a student's id; for a team, write that of any member",
+            ));
+        }
         if student
             .names()
             .all(|name| NOT_STUDENTS.contains(&letters(name).as_str()))
@@ -142,12 +179,15 @@ impl Reader<'_> {
             ));
         }
         let (extensions, unread) = (self.extensions(line)?, self.unread.as_ref());
-        let group = |column: Option<usize>| stated(line, column?).map(String::from);
         Ok(Some(Enrolled {
+            line: line.number,
+            lines: line
+                .cell(columns.assignment)
+                .map_or(Lines::General, |_| Lines::Own),
             student,
             other_ids: ids.map(String::from).collect(),
-            team: group(columns.team),
-            group: group(columns.group),
+            team: text(columns.team),
+            group: text(columns.group),
             submission: line.id(columns.submission).map(String::from),
             handed_in: self.handed_in(line)?,
             unread: unread.map_or(Vec::new(), |it| it.on(line, !extensions.is_empty())),
@@ -185,33 +225,68 @@ impl Reader<'_> {
                 self.sheet.mistake(line, problem, EXTENSION_FIX)
             }))
         };
-        self.columns.extensions.iter().filter_map(read).collect()
+        let all = self.columns.extensions.iter().filter_map(read);
+        let all = all.collect::<Result<Vec<_>, _>>()?;
+        let hours = all.iter().filter_map(|extension| match extension {
+            Extension::By { days, hours } => Some(24.0 * days + hours),
+            Extension::Until(_) => None,
+        });
+        let lengths = Vec::from_iter(hours.filter(|&hours| hours > 0.0));
+        if lengths.iter().any(|&hours| hours != lengths[0]) {
+            return Err(self.sheet.mistake(
+                line,
+                "this line has two extensions, which may be meant to add up",
+                "write it in one cell, like `1 day 12 hours`",
+            ));
+        }
+        Ok(all)
     }
 }
 
 /// Each of the assignment's `own` lines completes the `general` line of its student.
-fn merged(mut general: Vec<Enrolled>, own: Vec<Enrolled>) -> Vec<Enrolled> {
+fn merged(
+    mut general: Vec<Enrolled>,
+    own: Vec<Enrolled>,
+    path: &Path,
+) -> Result<Vec<Enrolled>, LoadError> {
     let zeros = LostZeros::between(
         own.iter().flat_map(Enrolled::ids),
         general.iter().flat_map(Enrolled::ids),
     );
-    let (mut positions, mut people) = (BTreeMap::new(), People::default());
+    let (mut positions, mut people) = (BTreeMap::<_, BTreeSet<_>>::new(), People::default());
     for (at, enrolled) in general.iter().enumerate() {
-        positions.extend(enrolled.ids().map(|id| (folded(id), at)));
+        for id in enrolled.ids() {
+            positions.entry(folded(id)).or_default().insert(at);
+        }
         people.add(enrolled.student.name.as_deref().unwrap_or_default(), at);
     }
+    positions.retain(|_, lines| lines.len() == 1);
     for enrolled in own {
-        let by_id = |id| positions.get(&folded(zeros.respell(id))).copied();
-        let has_no_id = |it: &Enrolled| it.ids().next().is_none();
+        let by_id = |id| positions.get(&folded(zeros.respell(id)))?.first().copied();
+        let by_id = Vec::from_iter(enrolled.ids().filter_map(by_id));
         let by_name = people.find(enrolled.student.name.as_deref().unwrap_or_default());
-        let by_name = by_name.filter(|&at| has_no_id(&enrolled) || has_no_id(&general[at]));
-        let known = enrolled.ids().find_map(by_id).or(by_name);
-        match known {
-            Some(at) => general[at] = enrolled.over(std::mem::take(&mut general[at])),
-            None => general.push(enrolled),
+        let has_no_id = |it: &Enrolled| it.ids().next().is_none();
+        let namesake = by_name.filter(|&at| has_no_id(&enrolled) || has_no_id(&general[at]));
+        let Some(at) = by_id.first().copied().or(namesake) else {
+            general.push(enrolled);
+            continue;
+        };
+        let place = Place::at(path, enrolled.line);
+        if let Some(&other) = by_id.iter().chain(&by_name).find(|&&other| other != at) {
+            let [one, other] = [at, other].map(|at| general[at].student.key());
+            let problem = format!("this line names both `{one}` and `{other}`");
+            return Err(place.mistake(problem, "correct its id or its name"));
         }
+        if general[at].lines == Lines::Both {
+            let problem = format!(
+                "`{}` has another line for this assignment",
+                general[at].student.key()
+            );
+            return Err(place.mistake(problem, "keep one of them"));
+        }
+        general[at] = enrolled.over(std::mem::take(&mut general[at]));
     }
-    general
+    Ok(general)
 }
 
 impl Enrolled {
@@ -224,6 +299,8 @@ impl Enrolled {
 
     fn over(self, other: Self) -> Self {
         Self {
+            line: other.line,
+            lines: Lines::Both,
             student: completed(other.student, self.student),
             other_ids: [self.other_ids, other.other_ids].concat(),
             team: self.team.or(other.team),

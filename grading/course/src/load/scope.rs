@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::error::LoadError;
-use super::folder;
-use crate::{Line, Sheet, folded, letters};
+use crate::error::LoadError;
+use crate::{Line, Sheet, folded, folder, letters};
 
 pub struct Scope<'a> {
     /// The assignment that is being loaded.
@@ -37,15 +36,15 @@ impl<'a> Scope<'a> {
         })
     }
 
-    /// Finds the column headed `assignment`, or else any column that holds only names of
-    /// assignments. The columns in `taken` are known to hold something else.
+    /// Finds the column headed `assignment`, or else any column in which at least half of the cells name
+    /// assignments, so that a mistyped name is reported. The columns in `taken` are known
+    /// to hold something else.
     pub fn column(&self, sheet: &Sheet, taken: &[usize]) -> Option<usize> {
         let headings = || sheet.header.cells.iter().map(letters);
         let names_assignments = |&column: &usize| {
-            let mut cells = sheet.cells(column).peekable();
-            !taken.contains(&column)
-                && cells.peek().is_some()
-                && cells.all(|cell| Sheet::number(cell).is_none() && self.find(cell).is_some())
+            let is_name = |cell: &&str| Sheet::number(cell).is_none() && self.find(cell).is_some();
+            let names = sheet.cells(column).filter(is_name).count();
+            !taken.contains(&column) && names > 0 && 2 * names >= sheet.cells(column).count()
         };
         headings()
             .position(|heading| Sheet::is_near(&heading, "assignment"))

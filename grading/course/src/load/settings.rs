@@ -12,9 +12,9 @@ use proofmark_model::{Args, OutputRule, Settings, SourceRule, TestPattern, is_so
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::error::{LoadError, Place};
-use super::folder;
-use crate::StudentRule;
+use super::Remarks;
+use crate::error::{LoadError, Place};
+use crate::{StudentRule, folder};
 use pointer::is_identifier;
 use setting::Setting;
 
@@ -136,14 +136,10 @@ impl Merged {
     }
 
     /// Warns of each glob that matches no test. It is probably a typo, and could expose a test that
-    /// should be hidden.
-    pub fn unmatched_globs(&self, names: &[String]) -> Vec<String> {
+    /// should be hidden. Among the weights of the assignment in `home`, it also changes the scores.
+    /// The course's weights need not fit every assignment.
+    pub(super) fn review_globs(&self, home: &Path, names: &[String], remarks: &mut Remarks) {
         let tests = &self.settings.tests;
-        let globs = tests
-            .hidden
-            .iter()
-            .chain(&self.verbatim)
-            .chain(tests.weights.iter().map(|(glob, _)| glob));
         let is_idle = |glob: &&String| {
             TestPattern::new(glob).is_ok_and(|it| !names.iter().any(|name| it.matches(name)))
         };
@@ -152,7 +148,15 @@ impl Merged {
                 "`{glob}` under [tests] matches no test; a test's name is its file's, without `.in`"
             )
         };
-        globs.filter(is_idle).map(warning).collect()
+        for glob in tests.hidden.iter().chain(&self.verbatim).filter(is_idle) {
+            remarks.warn(warning(glob));
+        }
+        for glob in tests.weights.iter().map(|(glob, _)| glob).filter(is_idle) {
+            match self.place("tests.weights").path.parent() == Some(home) {
+                true => remarks.doubt(warning(glob)),
+                false => remarks.warn(warning(glob)),
+            }
+        }
     }
 
     /// Runs the checks that are possible only after both files are read.

@@ -15,16 +15,16 @@ use std::path::{Path, PathBuf};
 
 use proofmark_model::{BlobError, Blobs, Files, SourceRule, is_archive, is_header, is_source};
 
-use super::error::{LoadError, Place, unreadable};
-use super::folder;
 use super::names::locate;
-use crate::{Account, Fate, Receipt, Register, Submission};
+use crate::error::{LoadError, Place, unreadable};
+use crate::{Account, Fate, Receipt, Register, Submission, folder};
 use container::{Archive, Container, Folder, Item, Kind, Memory};
 use handed::Handed;
 use layout::Group;
 pub use unpack::unpack;
 use upload::{JUNK, MOST_CODE_MIB};
 
+const SAME_ID: &str = "Another submission has the same id, and only you know which counts.";
 const EXPORT: &str = "submissions.zip";
 /// The limit for all sources and headers in one export, unpacked.
 const MOST_EXPORT_GIB: u64 = 4;
@@ -237,7 +237,8 @@ impl Class {
         }
         for (id, uploads) in clashes {
             let mut ids = Vec::new();
-            for (name, upload) in uploads {
+            for (name, mut upload) in uploads {
+                upload.receipt.doubts.push(SAME_ID.into());
                 let numbered = (2..).map(|number| format!("{name}~{number}"));
                 let mut names = [name.clone()].into_iter().chain(numbered);
                 let free = names.find(|name| !self.uploads.contains_key(name));
@@ -297,6 +298,7 @@ impl Class {
         let stray = |path: &String| Account {
             path: path.clone(),
             submission: None,
+            source: None,
             fate: Fate::Ignored,
             why: JUNK.into(),
         };

@@ -10,10 +10,10 @@ use proofmark_ctd::Grammar;
 use proofmark_model::settings::Compare;
 use proofmark_model::{Blobs, Files, TestPattern};
 
-use super::error::{LoadError, Place};
+use super::Remarks;
 use super::settings::Merged;
-use super::{Remarks, folder};
-use crate::Test;
+use crate::error::{LoadError, Place};
+use crate::{Test, folder};
 use naming::{Part, Reading, split_extension};
 pub use naming::{by_folder as in_folder_of_a_test, could_be_read as is_part_of_a_test};
 

@@ -279,3 +279,44 @@ fn what_a_package_asks_in_vain_refuses_it() {
         assert!(refusal.contains(words), "{refusal}");
     }
 }
+
+#[test]
+fn a_limit_of_a_package_that_is_no_number_stops_the_load() {
+    check_mistake(
+        "a/problem.yaml",
+        b"limits: { time_limit: 2s }",
+        "",
+        "`time_limit` is not a number",
+    );
+    check_mistake(
+        "a/problem.yaml",
+        b"limits: { memory: 1 GiB }",
+        "",
+        "`memory` is not a number",
+    );
+    let seconds = |file| package("", &[file]).settings.limits.cpu_seconds;
+    let files = [
+        (".timelimit", "1,5\n"),
+        ("domjudge-problem.ini", "name='a'\ntimelimit='1.5'"),
+    ];
+    assert_eq!(files.map(seconds), [1.5; 2]);
+    assert!(
+        stop(&course(&[
+            ("a/problem.yaml", b""),
+            ("a/.timelimit", b"2 s")
+        ]))
+        .contains("`timelimit`")
+    );
+}
+
+#[test]
+fn a_weight_for_a_mistyped_test_marks_every_row_unless_it_is_the_courses() {
+    for (file, marks) in [("a/assignment.toml", 1), ("course.toml", 0)] {
+        let entry = entry(&[
+            ("a/tests/large.in", b""),
+            (file, b"tests.weights = { lagre = 3 }"),
+        ]);
+        assert_eq!(entry.assignment.attention.len(), marks);
+        assert!(entry.warnings[0].contains("`lagre`"));
+    }
+}

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use proofmark_course::Entry;
-use proofmark_runner::{JobContext, NO_GRAMMAR};
+use proofmark_plan::Topic;
+use proofmark_runner::JobContext;
 
 use super::AuthoringSession;
 
@@ -39,12 +40,13 @@ pub fn lints(session: &AuthoringSession, entry: &Entry) -> Result<Lints> {
         Vec::new()
     };
     for remark in ready.remarks.iter().chain(&audited) {
-        // Like an inferred grammar, a draft is no claim of the teacher's about which inputs are valid.
-        let is_about_draft = entry.assignment.is_draft
-            && ["input.ctd", "[function]"]
-                .iter()
-                .any(|it| remark.message().contains(it));
-        let list = if is_about_draft || remark.message().starts_with(NO_GRAMMAR) {
+        let is_note = match remark.topic() {
+            Some(Topic::MissingGrammar) => true,
+            // Like an inferred grammar, a draft is no claim of the teacher's about which inputs are valid.
+            Some(Topic::ValidInputs) => entry.assignment.is_draft,
+            None => false,
+        };
+        let list = if is_note {
             &mut lints.notes
         } else {
             &mut lints.warnings

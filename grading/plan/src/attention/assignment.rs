@@ -6,7 +6,7 @@ use proofmark_course::Assignment;
 use proofmark_model::verdict::Build;
 
 use super::is_overridden;
-use crate::Row;
+use crate::{Row, SharedFailure};
 
 const NO_TESTS: &str = "No test was found, so every program that builds gets the points for tests. \
                         Add tests, or set `tests = 0` under [score].";
@@ -53,14 +53,17 @@ pub(crate) fn mark_failed_builds(rows: &mut [Row]) {
     let nobody_builds = rows.len() > 1 && rows.iter().all(Row::build_failed);
     for row in rows.iter_mut().filter(|row| !is_overridden(row)) {
         // A row that a regrade keeps may have been marked when the class was different.
-        (row.attention).retain(|it| it != NOBODY_BUILDS && it != MOST_FAIL_ALIKE);
-        if nobody_builds {
-            row.attention.push(NOBODY_BUILDS.into());
-        } else if common
-            .as_ref()
-            .is_some_and(|it| first_error(row) == Some(&it.0))
-        {
-            row.attention.push(MOST_FAIL_ALIKE.into());
+        if row.shared_failure.take().is_some() {
+            row.attention.pop();
         }
+        let (failure, sentence) = match &common {
+            _ if nobody_builds => (SharedFailure::NobodyBuilds, NOBODY_BUILDS),
+            Some((error, _)) if first_error(row) == Some(error) => {
+                (SharedFailure::SameError, MOST_FAIL_ALIKE)
+            }
+            _ => continue,
+        };
+        row.shared_failure = Some(failure);
+        row.attention.push(sentence.into());
     }
 }

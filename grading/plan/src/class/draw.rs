@@ -10,8 +10,7 @@ use proofmark_model::verdict::{Proof, Reason, Screening};
 use proofmark_model::{Digest, Files, Input};
 
 use super::note::{Note, Standing, Symptom, WitnessSummary, failure};
-use super::{Candidates, Class};
-use crate::{Job, JobId, Outcome, Plan, Results, digest_of};
+use crate::{Candidates, Class, Job, JobId, Outcome, Plan, Results, digest_of};
 
 const WITNESSES: usize = 64;
 /// The size limit for a witness, as JSON.

@@ -159,6 +159,7 @@ mod tests {
                 "check": skipped, "proof": skipped, "properties": {}, "shape": skipped,
                 "similarity": {"status": "ran",
                     "matches": [{"submission": "s0", "score": score, "evidence": ["code"]}]},
+                "provenance": {"sources": {}, "tools": []},
                 "cpu_seconds": {"test": 0.0, "check": 0.0, "proof": 0.0, "similarity": 0.0},
             });
             serde_json::from_value::<Row>(row).unwrap()

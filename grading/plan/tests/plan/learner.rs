@@ -123,6 +123,7 @@ fn entry(name: &str, random: &mut ChaCha8Rng, blobs: &dyn Blobs) -> Entry {
             register.files.push(Account {
                 path,
                 submission,
+                source: None,
                 fate: Fate::Ignored,
                 why: String::new(),
             });
@@ -162,7 +163,7 @@ fn outcome(job: &Job, blobs: &dyn Blobs) -> serde_json::Value {
         Job::Prepare { assignment, .. } => {
             json!({"prepare": {"ready": {"prepared": assignment, "warnings": []}}})
         }
-        Job::Test { .. } => json!({"test": {"build": {"status": "ok"},
+        Job::Test { .. } => json!({"test": {"slowest": 0.0, "build": {"status": "ok"},
             "tests": {"status": "ran", "passed": 1, "total": 1, "cases": [{"name": "1", "status": "pass"}]}}}),
         Job::Check { .. } => {
             json!({"check": {"status": "clean", "bound": "submission.c", "findings": [], "warnings": []}})
@@ -175,7 +176,7 @@ fn outcome(job: &Job, blobs: &dyn Blobs) -> serde_json::Value {
                     json!({"status": "refuted", "reason": "wrong_output", "witness": {"stdin": "9"}, "message": ""})
                 }
             };
-            json!({"proof": {"proof": proof, "properties": {}, "shape": {"status": "skipped"}}})
+            json!({"proof": {"proof": proof, "properties": {}, "shape": {"status": "skipped"}, "screening": "inconclusive"}})
         }
         Job::Freeze { candidates, .. } => {
             let pool = candidates.stones.first().map(|(files, _)| digest_of(files));

@@ -73,13 +73,19 @@ impl Batch {
         let cases = json!([{"name": "1", "status": "pass"}, {"name": "2", "status": status}]);
         let passed = 1 + u8::from(status == "pass");
         let tests = json!({"status": "ran", "passed": passed, "total": 2, "cases": cases});
-        self.outcome("test", json!({"build": {"status": "ok"}, "tests": tests}))
+        self.outcome(
+            "test",
+            json!({"build": {"status": "ok"}, "tests": tests, "slowest": 0.0}),
+        )
     }
 
     fn failed_build(self) -> Self {
         let build = json!({"status": "error", "message": "submission.c:1: no"});
         let tests = json!({"status": "skipped", "passed": 0, "total": 0, "cases": []});
-        self.outcome("test", json!({"build": build, "tests": tests}))
+        self.outcome(
+            "test",
+            json!({"build": build, "tests": tests, "slowest": 0.0}),
+        )
     }
 
     fn finding(self, kind: &str, witness: Value) -> Self {
@@ -93,7 +99,7 @@ impl Batch {
     fn proof(self, proof: Value) -> Self {
         self.outcome(
             "proof",
-            json!({"proof": proof, "properties": {}, "shape": {"status": "skipped"}}),
+            json!({"proof": proof, "properties": {}, "shape": {"status": "skipped"}, "screening": "inconclusive"}),
         )
     }
 
@@ -242,6 +248,10 @@ fn a_real_file_name_travels_only_where_it_matters() {
     let rows = json!(Batch::new().finding("out_of_bounds", input()).rows());
     assert_eq!(rows[1]["check"]["findings"][0]["file"], "bob.c");
     assert_eq!(rows[0]["proof"]["message"], "ana.c: m");
+    assert_eq!(
+        rows[0]["proof"]["place"],
+        json!({"file": "ana.c", "line": 3})
+    );
 }
 
 #[test]
@@ -254,6 +264,7 @@ fn a_failed_build_keeps_every_part() {
         "check": {"status": "skipped", "findings": [], "warnings": []},
         "proof": skipped, "properties": {}, "shape": skipped,
         "attention": ["No submission to this assignment builds, which may be the fault of provided/, of [build] or of the export."],
+        "shared_failure": "nobody_builds",
         "similarity": {"status": "ran", "structure": 0.5, "matches": []},
         "cpu_seconds": {"test": 1.0, "check": 0.0, "proof": 0.0, "similarity": 0.5},
     });
@@ -431,29 +442,11 @@ fn a_second_proof_stands_only_if_it_assumes_less() {
 }
 
 #[test]
-fn a_plan_of_format_1_has_no_second_round_and_a_later_one_is_refused() {
-    let batch = Batch::new().bounded().outcome("second", json!({}));
-    let mut stored = json!(batch.plan());
-    stored["version"] = json!(1);
-    stored.as_object_mut().unwrap().remove("refreeze").unwrap();
-    for waiting in stored["waiting"].as_object_mut().unwrap().values_mut() {
-        waiting
-            .as_object_mut()
-            .unwrap()
-            .remove("second_round")
-            .unwrap();
+fn a_plan_of_another_format_is_refused() {
+    let mut stored = json!(Batch::new().plan());
+    for version in [Plan::VERSION - 1, Plan::VERSION + 1] {
+        stored["version"] = json!(version);
+        let error = serde_json::from_value::<Plan>(stored.clone()).unwrap_err();
+        assert!(error.to_string().contains(&format!("has format {version}")));
     }
-    let (jobs, mut results) = batch.run();
-    for job in jobs.iter().filter(|job| job.kind() == JobKind::Class) {
-        results.remove(&job.id());
-    }
-    let old: Plan = serde_json::from_value(stored.clone()).unwrap();
-    assert_eq!(
-        old.rows(&results, &batch.blobs).unwrap()[0].score,
-        Some(100.0)
-    );
-
-    stored["version"] = json!(4);
-    let error = serde_json::from_value::<Plan>(stored).unwrap_err();
-    assert!(error.to_string().contains("format 4"));
 }

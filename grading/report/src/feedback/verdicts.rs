@@ -172,6 +172,7 @@ impl Writer<'_> {
             reason,
             witness,
             message,
+            place,
             test,
             expected,
             actual,
@@ -185,8 +186,13 @@ impl Writer<'_> {
                 None,
             );
         }
-        let is_shown =
-            |finding: &Finding| finding.witness == *witness && message.ends_with(&finding.message);
+        // A row of version 0.1.0 has no `place`.
+        let is_shown = |finding: &Finding| {
+            let shown = Refutation::from(finding);
+            shown.witness == *witness
+                && shown.reason == *reason
+                && (place.is_none() || shown.place == *place)
+        };
         if drawing.is_none()
             && (row
                 .tests
@@ -202,7 +208,7 @@ impl Writer<'_> {
             Reason::UndefinedBehaviour => "Undefined behaviour",
             Reason::Timeout => "It does not end in time",
         };
-        let place = refutation.place().map(|(file, line)| (file.into(), line));
+        let place = place.as_ref().map(|it| (it.file.clone(), it.line));
         let cost = match topic {
             Topic::Property(_) => "",
             _ => self.cost(witness, test),

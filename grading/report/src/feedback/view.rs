@@ -10,7 +10,7 @@ use proofmark_plan::{Adjustment, AssignmentMetadata, JobKind, Options, Part, Row
 use serde::Serialize;
 
 use super::{Item, Kind, Run, Section, Topic, UNGRADED, Writer};
-use crate::html::shown;
+use crate::templates::shown;
 
 const SCHEMA: u32 = 1;
 

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{FILES, HEADINGS, NOTICES, RESULTS, WriteError, read_lines};
 use crate::Heading;
-use crate::grades::{FileLine, escape_formulas};
+use crate::grades::{self, FileLine, escape_formulas};
 use crate::summary::by_assignment;
 
 #[derive(Default)]
@@ -23,14 +23,19 @@ pub(super) struct Kept {
 }
 
 impl Kept {
-    pub fn read(folder: &Path, is_kept: impl Fn(&str) -> bool) -> Result<Self, WriteError> {
+    /// `rows` is the result of reading the folder's `results.jsonl`.
+    pub fn read(
+        folder: &Path,
+        rows: io::Result<Vec<Row>>,
+        is_kept: impl Fn(&str) -> bool,
+    ) -> Result<Self, WriteError> {
         let mut headings: Vec<Heading> = lines(folder, HEADINGS)?;
         let numbered = headings
             .iter()
             .filter_map(|it| Some((it.assignment.clone(), it.number?)));
         let mut numbers: BTreeMap<_, _> = numbered.collect();
         headings.retain(|heading| is_kept(&heading.assignment));
-        let mut rows: Vec<Row> = match lines(folder, RESULTS) {
+        let mut rows = match unless_missing(&folder.join(RESULTS), rows) {
             Err(_) if headings.is_empty() => Vec::new(),
             rows => rows?,
         };
@@ -48,19 +53,10 @@ impl Kept {
         }
         rows.retain(|row| is_kept(&row.assignment));
         notices.retain(|notice| is_kept(&notice.assignment));
-        // The teacher may have deleted this table.
-        let reader = csv::Reader::from_path(folder.join(FILES));
-        let files = reader
-            .into_iter()
-            .flat_map(|it| it.into_deserialize::<FileLine>())
-            .flatten();
-        let files = files
-            .filter(|file| {
-                headings
-                    .iter()
-                    .any(|it| escape_formulas(&it.assignment) == file.assignment)
-            })
-            .collect();
+        let path = folder.join(FILES);
+        let mut files = unless_missing(&path, grades::read_files(&path))?;
+        let names = Vec::from_iter(headings.iter().map(|it| escape_formulas(&it.assignment)));
+        files.retain(|file| names.contains(&file.assignment));
         Ok(Self {
             rows,
             notices,
@@ -73,14 +69,18 @@ impl Kept {
 
 fn lines<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Vec<T>, WriteError> {
     let path = folder.join(name);
-    let damaged = |error: io::Error| {
-        let help = "restore or delete it, or give `--out` another folder";
-        WriteError::at(&path)(format!(
-            "it is damaged, and may hold other assignments: {error}\n  help: {help}"
-        ))
-    };
-    match read_lines(&path) {
+    unless_missing(&path, read_lines(&path))
+}
+
+/// A missing file has no lines, since the teacher may have deleted it. A damaged one is an error.
+fn unless_missing<T>(path: &Path, lines: io::Result<Vec<T>>) -> Result<Vec<T>, WriteError> {
+    match lines {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        lines => lines.map_err(damaged),
+        lines => lines.map_err(|error| {
+            let help = "restore or delete it, or give `--out` another folder";
+            WriteError::at(path)(format!(
+                "it is damaged, and may hold other assignments: {error}\n  help: {help}"
+            ))
+        }),
     }
 }

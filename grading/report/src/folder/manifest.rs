@@ -9,7 +9,7 @@ use proofmark_model::Digest;
 use proofmark_plan::Row;
 use serde::{Deserialize, Serialize};
 
-use super::{HEADINGS, RECORD, RESULTS, TOP_LEVEL, read_lines, similarity_page};
+use super::{HEADINGS, RECORD, RESULTS, TOP_LEVEL, similarity_page};
 use crate::page_name;
 use crate::summary::by_assignment;
 
@@ -60,11 +60,8 @@ impl Manifest {
     }
 
     /// Derives a manifest from the rows, for a folder of version 0.1.0, which has none.
-    pub fn from_rows(folder: &Path) -> Self {
+    pub fn from_rows(folder: &Path, rows: &[Row]) -> Self {
         let mut manifest = Self::new();
-        let Ok(rows) = read_lines::<Row>(&folder.join(RESULTS)) else {
-            return manifest;
-        };
         // The rows may have been copied here without the tables.
         let is_whole = folder.join(HEADINGS).is_file();
         let tables = TOP_LEVEL
@@ -74,7 +71,7 @@ impl Manifest {
         let feedback = rows
             .iter()
             .map(|row| (page_name(&row.assignment, &row.submission), Some(row)));
-        let similarity = by_assignment(&rows)
+        let similarity = by_assignment(rows)
             .zip(1..)
             .map(|(rows, number)| (similarity_page(number), rows.first()));
         for (name, row) in tables.into_iter().chain(feedback).chain(similarity) {

@@ -10,6 +10,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use proofmark_model::Digest;
+use proofmark_plan::Row;
 
 use super::manifest::{Manifest, Written};
 use super::{TOP_LEVEL, WriteError};
@@ -19,107 +20,70 @@ const STAGED: &str = ".proofmark/staged";
 const COMMITTED: &str = ".proofmark/committed.json";
 const MANIFEST: &str = ".proofmark/manifest.json";
 
-/// A results folder that no other process writes to while this lives.
-pub struct ResultsFolder {
-    path: PathBuf,
-    _lock: File,
+/// Makes the folder, and locks it until the returned file is closed. Calls `on_wait` if another process holds the
+/// folder, and waits for it.
+pub(super) fn lock(folder: &Path, on_wait: impl FnOnce()) -> Result<File, WriteError> {
+    let attempt = || -> io::Result<File> {
+        fs::create_dir_all(folder)?;
+        let lock = File::open(folder)?;
+        if matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+            on_wait();
+        }
+        lock.lock()?;
+        Ok(lock)
+    };
+    let lock = attempt().map_err(WriteError::at(folder))?;
+    finish_interrupted(folder)?;
+    Ok(lock)
 }
 
-impl ResultsFolder {
-    /// Makes the folder, and checks that it can be written, so that a wrong path shows before the grading.
-    /// Calls `on_wait` if another process holds the folder, and waits for it.
-    pub fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<Self, WriteError> {
-        let lock = || -> io::Result<File> {
-            fs::create_dir_all(path)?;
-            let folder = File::open(path)?;
-            if matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) {
-                on_wait();
-            }
-            folder.lock()?;
-            Ok(folder)
-        };
-        let folder = Self {
-            _lock: lock().map_err(WriteError::at(path))?,
-            path: path.into(),
-        };
-        folder.finish_commit()?;
-        let update = folder.begin()?;
-        TOP_LEVEL
-            .iter()
-            .try_for_each(|name| update.require_free(name))?;
-        drop(update);
-        Ok(folder)
+/// Finishes an interrupted update, unless another process holds the folder.
+pub(super) fn recover(folder: &Path) -> Result<(), WriteError> {
+    if let Ok(lock) = File::open(folder)
+        && folder.join(COMMITTED).exists()
+        && lock.try_lock().is_ok()
+    {
+        finish_interrupted(folder)?;
     }
+    Ok(())
+}
 
-    /// Lets a reader finish an update that was interrupted after its commit.
-    pub fn recover(path: &Path) -> Result<(), WriteError> {
-        if let Ok(lock) = File::open(path)
-            && path.join(COMMITTED).exists()
-            && lock.try_lock().is_ok()
-        {
-            Self {
-                path: path.into(),
-                _lock: lock,
-            }
-            .finish_commit()?;
+fn read(folder: &Path, name: &str) -> Result<Option<Manifest>, WriteError> {
+    Manifest::read(&folder.join(name))
+        .map_err(|cause| WriteError::at(folder)(format!("cannot read {name}: {cause}")))
+}
+
+fn finish_interrupted(folder: &Path) -> Result<(), WriteError> {
+    let Some(new) = read(folder, COMMITTED)? else {
+        return Ok(());
+    };
+    let old = read(folder, MANIFEST)?.unwrap_or_else(Manifest::new);
+    move_into_place(folder, &old, &new)
+}
+
+/// Replaces the `old` files with the committed `new` ones. Every step is idempotent.
+fn move_into_place(folder: &Path, old: &Manifest, new: &Manifest) -> Result<(), WriteError> {
+    // The tables are moved last, in quick succession.
+    let (pages, tables): (Vec<_>, Vec<_>) = new.files.keys().partition(|name| name.contains('/'));
+    for name in pages.into_iter().chain(tables) {
+        let (staged, path) = (folder.join(STAGED).join(name), folder.join(name));
+        if staged.exists() {
+            make_parent(&path)
+                .and_then(|()| fs::rename(staged, &path))
+                .map_err(WriteError::at(&path))?;
         }
-        Ok(())
     }
-
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    fn read(&self, name: &str) -> Result<Option<Manifest>, WriteError> {
-        let path = self.path.join(name);
-        Manifest::read(&path)
-            .map_err(|cause| WriteError::at(&self.path)(format!("cannot read {name}: {cause}")))
-    }
-
-    pub(super) fn begin(&self) -> Result<Update<'_>, WriteError> {
-        let old = self
-            .read(MANIFEST)?
-            .unwrap_or_else(|| Manifest::from_rows(&self.path));
-        let staged = self.path.join(STAGED);
-        fs::remove_dir_all(&staged).ok();
-        fs::create_dir_all(&staged).map_err(WriteError::at(&self.path))?;
-        Ok(Update {
-            folder: self,
-            old,
-            new: Manifest::new(),
-        })
-    }
-
-    /// Moves the committed files into place. Every step is idempotent.
-    fn finish_commit(&self) -> Result<(), WriteError> {
-        let Some(new) = self.read(COMMITTED)? else {
-            return Ok(());
-        };
-        let old = self.read(MANIFEST)?.unwrap_or_else(Manifest::new);
-        // The tables are moved last, in quick succession.
-        let (pages, tables): (Vec<_>, Vec<_>) =
-            new.files.keys().partition(|name| name.contains('/'));
-        for name in pages.into_iter().chain(tables) {
-            let (staged, path) = (self.path.join(STAGED).join(name), self.path.join(name));
-            if staged.exists() {
-                make_parent(&path)
-                    .and_then(|()| fs::rename(staged, &path))
-                    .map_err(WriteError::at(&path))?;
-            }
+    for name in old.files.keys() {
+        if !new.files.contains_key(name) && old.owns(folder, name) {
+            let path = folder.join(name);
+            fs::remove_file(&path).map_err(WriteError::at(&path))?;
+            // This fails unless the folder is now empty.
+            fs::remove_dir(path.parent().unwrap_or(&path)).ok();
         }
-        for name in old.files.keys() {
-            if !new.files.contains_key(name) && old.owns(&self.path, name) {
-                let path = self.path.join(name);
-                fs::remove_file(&path).map_err(WriteError::at(&path))?;
-                // This fails unless the folder is now empty.
-                fs::remove_dir(path.parent().unwrap_or(&path)).ok();
-            }
-        }
-        fs::rename(self.path.join(COMMITTED), self.path.join(MANIFEST))
-            .map_err(WriteError::at(&self.path))?;
-        fs::remove_dir_all(self.path.join(STAGED)).ok();
-        Ok(())
     }
+    fs::rename(folder.join(COMMITTED), folder.join(MANIFEST)).map_err(WriteError::at(folder))?;
+    fs::remove_dir_all(folder.join(STAGED)).ok();
+    Ok(())
 }
 
 fn make_parent(path: &Path) -> io::Result<()> {
@@ -127,19 +91,39 @@ fn make_parent(path: &Path) -> io::Result<()> {
 }
 
 /// New files for a folder. Dropping it without `commit` leaves the folder as it was.
-pub(super) struct Update<'a> {
-    folder: &'a ResultsFolder,
+pub(super) struct Update {
+    pub folder: PathBuf,
     old: Manifest,
     new: Manifest,
+    _lock: File,
 }
 
-impl Update<'_> {
+impl Update {
+    /// Checks that the tables can be written, so that a wrong path shows before the grading. `rows` are those of the
+    /// folder's `results.jsonl`, if that can be read.
+    pub fn begin(folder: &Path, lock: File, rows: Option<&[Row]>) -> Result<Self, WriteError> {
+        let derived = || rows.map_or_else(Manifest::new, |rows| Manifest::from_rows(folder, rows));
+        let update = Self {
+            old: read(folder, MANIFEST)?.unwrap_or_else(derived),
+            new: Manifest::new(),
+            folder: folder.into(),
+            _lock: lock,
+        };
+        let staged = folder.join(STAGED);
+        fs::remove_dir_all(&staged).ok();
+        fs::create_dir_all(&staged).map_err(WriteError::at(folder))?;
+        TOP_LEVEL
+            .iter()
+            .try_for_each(|name| update.require_free(name))?;
+        Ok(update)
+    }
+
     fn require_free(&self, name: &str) -> Result<(), WriteError> {
-        let path = self.folder.path.join(name);
+        let path = self.folder.join(name);
         let cause = match path.symlink_metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
             Err(error) => return Err(WriteError::at(&path)(error)),
-            Ok(_) if self.old.owns(&self.folder.path, name) => return Ok(()),
+            Ok(_) if self.old.owns(&self.folder, name) => return Ok(()),
             Ok(_) if self.old.files.contains_key(name) => "it was edited after proofmark wrote it",
             Ok(_) => "it exists, and proofmark did not write it",
         };
@@ -156,7 +140,7 @@ impl Update<'_> {
         content: Result<impl AsRef<[u8]>, impl Into<Box<dyn Error + Send + Sync>>>,
     ) -> Result<(), WriteError> {
         self.require_free(name)?;
-        let path = self.folder.path.join(name);
+        let path = self.folder.join(name);
         let content = content.map_err(WriteError::at(&path))?;
         // Pages can be made again, so only the tables are synced to disk.
         self.stage(name, content.as_ref(), assignment.is_none())
@@ -169,7 +153,7 @@ impl Update<'_> {
     }
 
     fn stage(&self, name: &str, content: &[u8], syncs: bool) -> io::Result<PathBuf> {
-        let path = self.folder.path.join(STAGED).join(name);
+        let path = self.folder.join(STAGED).join(name);
         make_parent(&path)?;
         let mut file = File::create(&path)?;
         file.write_all(content)?;
@@ -179,44 +163,36 @@ impl Update<'_> {
         Ok(path)
     }
 
-    /// Leaves the pages of these assignments as they are. Any other file that is not written again is deleted.
-    pub fn keep_pages(&mut self, is_kept: impl Fn(&str) -> bool) {
-        let kept = self
-            .old
-            .files
-            .iter()
-            .filter(|(_, it)| it.assignment.as_deref().is_some_and(&is_kept));
-        self.new
-            .files
-            .extend(kept.map(|(name, written)| (name.clone(), written.clone())));
-    }
-
-    /// Leaves one file as it is. Returns false if proofmark has not written it.
-    pub fn keep(&mut self, name: &str) -> bool {
-        let written = self.old.files.get(name);
-        self.new
-            .files
-            .extend(written.map(|it| (name.into(), it.clone())));
-        written.is_some()
+    /// Leaves the files that `is_kept` accepts as they are, given each file's name and its assignment. Returns whether
+    /// there are any. Any other file that is not written again is deleted.
+    pub fn keep(&mut self, is_kept: impl Fn(&str, Option<&str>) -> bool) -> bool {
+        let mut is_any_kept = false;
+        for (name, written) in &self.old.files {
+            if is_kept(name, written.assignment.as_deref()) {
+                self.new.files.insert(name.clone(), written.clone());
+                is_any_kept = true;
+            }
+        }
+        is_any_kept
     }
 
     pub fn commit(self) -> Result<(), WriteError> {
-        self.log().map_err(WriteError::at(&self.folder.path))?;
-        self.folder.finish_commit()
+        self.log().map_err(WriteError::at(&self.folder))?;
+        move_into_place(&self.folder, &self.old, &self.new)
     }
 
     fn log(&self) -> io::Result<()> {
         for (name, manifest) in [(MANIFEST, &self.old), (COMMITTED, &self.new)] {
             let staged = self.stage(name, &serde_json::to_vec(manifest)?, true)?;
-            fs::rename(staged, self.folder.path.join(name))?;
+            fs::rename(staged, self.folder.join(name))?;
         }
         Ok(())
     }
 }
 
-impl Drop for Update<'_> {
+impl Drop for Update {
     fn drop(&mut self) {
-        let folder = &self.folder.path;
+        let folder = &self.folder;
         if !folder.join(COMMITTED).exists() {
             fs::remove_dir_all(folder.join(STAGED)).ok();
             fs::remove_dir(folder.join(PRIVATE)).ok();
@@ -230,8 +206,8 @@ mod tests {
 
     const NAMES: [&str; 3] = ["feedback/sum/ana.html", "grades.csv", "results.jsonl"];
 
-    fn staged<'a>(folder: &'a ResultsFolder, text: &str) -> Update<'a> {
-        let mut update = folder.begin().unwrap();
+    fn staged(folder: &Path, text: &str) -> Update {
+        let mut update = Update::begin(folder, lock(folder, || ()).unwrap(), None).unwrap();
         for name in NAMES {
             update.write(name, None, io::Result::Ok(text)).unwrap();
         }
@@ -244,27 +220,24 @@ mod tests {
         for moved in [None, Some(0), Some(1), Some(2), Some(3)] {
             let scratch = tempfile::tempdir().unwrap();
             let path = scratch.path();
-            let folder = ResultsFolder::lock(path, || ()).unwrap();
-            staged(&folder, "old").commit().unwrap();
-            let update = staged(&folder, "new");
+            staged(path, "old").commit().unwrap();
+            let update = staged(path, "new");
             if let Some(moved) = moved {
                 update.log().unwrap();
                 for name in &NAMES[..moved] {
                     fs::rename(path.join(STAGED).join(name), path.join(name)).unwrap();
                 }
             }
+            update._lock.unlock().unwrap();
             std::mem::forget(update);
-            drop(folder);
 
-            ResultsFolder::recover(path).unwrap();
+            recover(path).unwrap();
             let expected = moved.map_or("old", |_| "new");
             assert_eq!(
                 NAMES.map(|name| fs::read_to_string(path.join(name)).unwrap()),
                 [expected; 3]
             );
-            staged(&ResultsFolder::lock(path, || ()).unwrap(), "next")
-                .commit()
-                .unwrap();
+            staged(path, "next").commit().unwrap();
         }
     }
 }

@@ -23,6 +23,7 @@ fn row(id: &str, failed: &str, leads: &[&str]) -> Value {
         "similarity": {"status": "ran", "matches": Vec::from_iter(leads.iter().map(lead)),
             "hints": [{"kind": "nesting", "file": MARKUP, "line": 1, "message": MARKUP}],
             "family": {"number": 1, "approach": MARKUP, "distance": 0}},
+        "provenance": {"sources": {}, "tools": []},
         "cpu_seconds": {"test": 0.0, "check": 0.0, "proof": 0.0, "similarity": 0.0},
     })
 }

@@ -19,10 +19,10 @@ fn outcomes() -> Value {
         "prepare": {"prepare": {"ready": {"prepared": digest, "warnings": ["SECRET"]}}},
         "audit": {"remarks": []},
         "similarity": {"similarity": [alike, alike]},
-        "test": {"test": {"build": {"status": "ok"}, "tests": {"status": "ran", "passed": 2, "total": 2, "cases": cases}}},
+        "test": {"test": {"slowest": 0.0, "build": {"status": "ok"}, "tests": {"status": "ran", "passed": 2, "total": 2, "cases": cases}}},
         "check": {"check": {"status": "clean", "bound": "SECRET", "findings": [],
             "warnings": [advice("submission.c", "check scanf"), advice("provided.c", "SECRET")]}},
-        "proof": {"proof": {"proof": {"status": "unknown", "cause": "SECRET"}, "properties": {}, "shape": {"status": "skipped"}}},
+        "proof": {"proof": {"proof": {"status": "unknown", "cause": "SECRET"}, "properties": {}, "shape": {"status": "skipped"}, "screening": "inconclusive"}},
         "freeze": {"freeze": {"pool": digest, "programs": 1}},
         "second": {"second": {"proof": {"status": "proved", "method": "alignment", "assumes": [], "certificate": "SECRET",
             "through": {"stone": digest, "alternative": "SECRET"}}}},
@@ -226,7 +226,7 @@ fn what_will_never_run_is_not_pending() {
         outcomes[kind] = outcome;
         outcomes
     };
-    let unbuilt = json!({"test": {"build": {"status": "error", "message": "no"},
+    let unbuilt = json!({"test": {"slowest": 0.0, "build": {"status": "error", "message": "no"},
         "tests": {"status": "skipped", "passed": 0, "total": 0, "cases": []}}});
     check(
         with("test", unbuilt),

@@ -26,6 +26,7 @@ fn row(id: &str, text: &str) -> Row {
         },
         "shape": {"status": "unknown", "cause": text},
         "similarity": {"status": "ran", "structure": 0.5, "matches": [{"submission": id, "score": 0.97}]},
+        "provenance": {"sources": {}, "tools": []},
         "cpu_seconds": {"test": 0.0, "check": 0.0, "proof": 0.0, "similarity": 0.0},
     });
     serde_json::from_value(row).unwrap()

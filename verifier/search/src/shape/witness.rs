@@ -4,7 +4,7 @@
 use proofmark_function::{Inspection, Inspector};
 use proofmark_interp::Ending;
 use proofmark_ir::FaultKind;
-use proofmark_model::verdict::{Reason, Refutation};
+use proofmark_model::verdict::{Place, Reason, Refutation};
 use proofmark_model::{Args, Input};
 use proofmark_product::{Side, Task};
 use proofmark_smt::Budget;
@@ -164,6 +164,7 @@ impl<'t> WitnessSearch<'t> {
             reason,
             witness: witness.clone(),
             message,
+            place: None,
             test: None,
             expected: None,
             actual: None,
@@ -174,13 +175,19 @@ impl<'t> WitnessSearch<'t> {
         let refutation = match (shown.run.ending, shown.flaw, shown.repeats) {
             (Ending::Fault(fault), ..) => Refutation::from(&finding(fault, witness.clone())),
             (_, Some(flaw), _) => refutation(Reason::WrongOutput, flaw.message),
-            (.., Some(line)) => refutation(
-                Reason::Timeout,
-                format!(
-                    "{}: line {} is in a loop that never ends, since its state repeats",
-                    line.file, line.number
-                ),
-            ),
+            (.., Some(line)) => Refutation {
+                place: Some(Place {
+                    file: line.file.to_string(),
+                    line: line.number,
+                }),
+                ..refutation(
+                    Reason::Timeout,
+                    format!(
+                        "{}: line {} is in a loop that never ends, since its state repeats",
+                        line.file, line.number
+                    ),
+                )
+            },
             _ => refutation(Reason::Crash, "it calls abort".into()),
         };
         let drawing = shown.drawing.map(Box::new);

@@ -94,7 +94,7 @@ fn add(
                 submission: None,
             },
             graph,
-            stone: context.blobs.put_json(&StoredStone::Named {
+            stone: context.blobs.put_json(&StoredStone {
                 files: files.clone(),
                 certificate,
             })?,

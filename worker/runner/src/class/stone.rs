@@ -10,24 +10,17 @@ use serde::{Deserialize, Serialize};
 use crate::{JobContext, JobError};
 
 #[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-pub(super) enum StoredStone {
-    Named {
-        files: Files,
-        certificate: serde_json::Value,
-    },
-    /// The format of earlier pools, which includes the preprocessed text.
-    Whole(Stone),
+pub(super) struct StoredStone {
+    pub files: Files,
+    pub certificate: serde_json::Value,
 }
 
 /// `None` if it has been erased, or has expired.
 pub(super) fn load(context: &JobContext, stored: Digest) -> Result<Option<Stone>, JobError> {
-    let read = || match context.blobs.get_json(stored)? {
-        StoredStone::Named { files, certificate } => Ok(context
-            .units(&files)?
-            .ok()
-            .map(|units| Stone { units, certificate })),
-        StoredStone::Whole(stone) => Ok(Some(stone)),
+    let read = || {
+        let StoredStone { files, certificate } = context.blobs.get_json(stored)?;
+        let units = context.units(&files)?.ok();
+        Ok(units.map(|units| Stone { units, certificate }))
     };
     match read() {
         Err(JobError::Blob(BlobError::Missing(_))) => Ok(None),
@@ -50,7 +43,7 @@ mod tests {
         let assignment = blobs.put_json(&Assignment::default()).unwrap();
         let context = JobContext::new(&runner, blobs, assignment).unwrap();
         let source = b"int main(void) { int marker = 0; return marker; }";
-        let named = StoredStone::Named {
+        let named = StoredStone {
             files: [("submission.c".into(), Digest::of(source))].into(),
             certificate: json!({"format": 1}),
         };
@@ -62,7 +55,5 @@ mod tests {
         blobs.put(source).unwrap();
         let stone = load(&context, named).unwrap().unwrap();
         assert!(json!(stone).to_string().contains("marker"));
-        let whole = blobs.put_json(&stone).unwrap();
-        assert_eq!(json!(load(&context, whole).unwrap()), json!(stone));
     }
 }

@@ -2,7 +2,7 @@
 
 use proofmark_model::Input;
 use proofmark_model::verdict::{Proof, Refutation, Screening};
-use proofmark_plan::Remark;
+use proofmark_plan::{Remark, Topic};
 use proofmark_search::Admitted;
 
 use super::{Largest, Oracle, Shown, WITNESS_BYTES};
@@ -47,7 +47,7 @@ pub(crate) fn prepare(
     let warning = largest
         .warning()
         .map(|what| format!("{}: {what}", origin(context)));
-    warnings.extend(warning.map(Remark::Plain));
+    warnings.extend(warning.map(|text| Remark::about(Topic::ValidInputs, text)));
     Ok(largest)
 }
 

@@ -34,6 +34,12 @@ impl JobContext<'_> {
         let guesses = used.iter().filter_map(|&path| project.guesses.get(path));
         let guesses = selection.guesses.iter().chain(guesses.flatten());
         let mut attention: Vec<_> = guesses.take(MOST_GUESSES).cloned().collect();
+        let own = project.sources[..project.own_sources].iter();
+        let not_compiled = own.filter(|path| !selection.sources.contains(path));
+        let unused = not_compiled
+            .clone()
+            .filter(|path| !used.contains(path.as_str()));
+        let unused = unused.cloned().collect();
         used.retain(|&path| is_not_plain_text(&project.contents[path]));
         if let (Build::Error { message }, false) = (build, used.is_empty()) {
             let paths = listed(&Vec::from_iter(used));
@@ -46,11 +52,11 @@ impl JobContext<'_> {
                     .into(),
             );
         }
-        let own = project.sources[..project.own_sources].iter();
-        let not_compiled = own.filter(|path| !selection.sources.contains(path));
         Ok(TestNotes {
             not_compiled: not_compiled.cloned().collect(),
+            unused,
             attention,
+            ..TestNotes::default()
         })
     }
 }

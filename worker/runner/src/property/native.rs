@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use proofmark_function::{Claim, Contract, Progress};
-use proofmark_model::verdict::{Reason, Refutation};
+use proofmark_model::verdict::{Place, Reason, Refutation};
 use proofmark_model::{Args, Input};
 use proofmark_search::PropertyRequest;
 
@@ -79,6 +79,7 @@ impl<'b> Native<'b> {
                 Err(cause) => return Ok(Err(cause)),
             };
             for (mut evaluation, progress) in std::mem::take(&mut open).into_iter().zip(progress) {
+                let mut place = None;
                 let (reason, deed) = match progress {
                     Progress::Holds => continue,
                     Progress::Undecided(cause) => {
@@ -90,10 +91,12 @@ impl<'b> Native<'b> {
                         continue;
                     }
                     Progress::Fails => (Reason::WrongOutput, "`ensures` is false".into()),
-                    Progress::Undefined(fault) => (
-                        Reason::UndefinedBehaviour,
-                        format!("{}: {}", fault.line.file, fault.message),
-                    ),
+                    Progress::Undefined(fault) => {
+                        let (file, line) = (fault.line.file.to_string(), fault.line.number);
+                        let deed = format!("{file}: {}", fault.message);
+                        place = Some(Place { file, line });
+                        (Reason::UndefinedBehaviour, deed)
+                    }
                     Progress::Needs(_) if may_give_up && !allowance.take() => {
                         let cause = "the program is too slow to be run on every generated input";
                         doubt.get_or_insert(cause.into());
@@ -117,7 +120,7 @@ impl<'b> Native<'b> {
                     }
                 };
                 // Only the inputs before this one are evaluated further.
-                refutation = Some(evaluation.refutation(self.claim, reason, deed));
+                refutation = Some(evaluation.refutation(self.claim, reason, deed, place));
                 break;
             }
         }
@@ -187,11 +190,18 @@ impl<'i> Evaluation<'i> {
         })
     }
 
-    fn refutation(&self, claim: &Claim, reason: Reason, deed: String) -> Refutation {
+    fn refutation(
+        &self,
+        claim: &Claim,
+        reason: Reason,
+        deed: String,
+        place: Option<Place>,
+    ) -> Refutation {
         Refutation {
             reason,
             witness: Input::Call(self.args.clone()),
             message: deed + &claim.circumstances(&self.calls, &self.results),
+            place,
             test: None,
             expected: None,
             actual: None,

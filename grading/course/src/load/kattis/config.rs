@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_yaml_ng::Value;
 
-use super::super::error::{LoadError, Place};
-use super::super::folder;
+use crate::error::{LoadError, Place};
+use crate::folder;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

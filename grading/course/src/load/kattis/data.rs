@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::super::error::LoadError;
 use super::super::{Remarks, names, test_files};
 use super::Package;
 use super::config::Group;
+use crate::error::LoadError;
 
 /// The names of a group's settings file: the current one, and then the legacy one.
 const GROUP_FILES: [&str; 2] = ["test_group.yaml", "testdata.yaml"];

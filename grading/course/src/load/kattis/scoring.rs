@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use super::super::error::LoadError;
 use super::Package;
 use super::config::Group;
 use crate::Test;
+use crate::error::LoadError;
 
 const SECRET: &str = "secret/";
 
@@ -28,14 +28,16 @@ fn legacy_share(test: &str, lineage: &[(String, Group)]) -> Share {
     let is_summed = !flags()
         .next()
         .is_some_and(|it| it.has("min") || it.has("max"));
-    let points = groups().find_map(|group| group.accept_score.as_ref()?.parse().ok());
+    let stated = groups().find_map(|group| group.accept_score.as_ref());
+    let points = stated.map_or(Some(1.0), |text| text.parse().ok());
     let is_ignored = !test.starts_with(SECRET) && flags().any(|it| it.has("ignore_sample"));
     let folder = test.rsplit_once('/').map_or("", |(folder, _)| folder);
     Share {
         group: if is_summed { test } else { folder }.into(),
         points: points.unwrap_or(1.0) * f64::from(!is_ignored),
         is_summed,
-        is_plain: !groups().any(|group| group.grading.as_deref() == Some("custom")),
+        is_plain: points.is_some()
+            && !groups().any(|group| group.grading.as_deref() == Some("custom")),
     }
 }
 

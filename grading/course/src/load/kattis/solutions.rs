@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use proofmark_model::{Blobs, Files};
 use serde_yaml_ng::Value;
 
-use super::super::error::LoadError;
-use super::super::{Remarks, folder};
+use super::super::Remarks;
 use super::Package;
+use crate::error::LoadError;
+use crate::folder;
 
 const INDEX: &str = "submissions.yaml";
 /// The specification's folders.

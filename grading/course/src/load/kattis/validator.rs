@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use proofmark_model::settings::{Compare, Output};
 use proofmark_model::{Blobs, DefaultValidator, Files, is_cpp_source};
 
-use super::super::error::LoadError;
-use super::super::folder;
 use super::Package;
+use crate::error::LoadError;
+use crate::folder;
 
 const STAND_IN: &str = "checker.c";
 

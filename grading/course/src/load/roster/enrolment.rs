@@ -3,8 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::unread::Unread;
-use super::{Enrolled, completed};
+use super::{Enrolled, Unapplied, completed, stray};
 use crate::load::lateness::Extension;
 use crate::load::moment::Moment;
 use crate::{
@@ -21,20 +20,18 @@ const ONE_OF_SEVERAL: &str =
 #[derive(Default)]
 pub struct Terms {
     pub extensions: Vec<Extension>,
-    unread: Vec<Unread>,
+    /// The times on the lines of its students.
+    pub times: Vec<Moment>,
+    unapplied: Vec<Unapplied>,
 }
 
 impl Terms {
-    /// The `attention` sentences about unread cells that might change the score.
+    /// The `attention` sentences about what was not applied, and might change the score.
     pub fn doubts(&self, receipt: &Receipt) -> BTreeSet<String> {
         let is_charged = receipt.late.is_some_and(|late| late.percent > 0.0);
-        let matters = |it: &&Unread| is_charged || it.is_date && receipt.handed_in.is_none();
-        let sentence = |Unread { heading, .. }: &Unread| {
-            format!(
-                "The roster's column `{heading}` is not read, and may hold its time or its extension. If so, call it `handed_in` or `extension`."
-            )
-        };
-        self.unread.iter().filter(matters).map(sentence).collect()
+        let matters = |it: &&Unapplied| is_charged || it.may_be_time && receipt.handed_in.is_none();
+        let doubtful = self.unapplied.iter().filter(matters);
+        doubtful.map(|it| it.sentence.clone()).collect()
     }
 }
 
@@ -287,8 +284,8 @@ pub fn enrol(
             .as_ref()
             .is_some_and(|team| !divided.contains(&folded(team)))
     };
-    let (mut terms, mut is_credited) = (BTreeMap::new(), vec![false; roster.len()]);
-    for (id, mut authors) in found {
+    let mut is_credited = vec![false; roster.len()];
+    for (_, authors) in &mut found {
         let mates = authors
             .iter()
             .flat_map(|(position, _)| *position)
@@ -299,14 +296,22 @@ pub fn enrol(
             idle.into_iter()
                 .map(|&mate| (Some(mate), Student::default())),
         );
+        for position in authors.iter().flat_map(|(position, _)| *position) {
+            is_credited[position] = true;
+        }
+    }
+    let uncredited = (0..roster.len()).filter(|&position| !is_credited[position]);
+    let absent = Vec::from_iter(uncredited.map(|position| &roster[position]));
+    let mut terms = BTreeMap::new();
+    for (id, authors) in found {
         let positions: Vec<_> = authors.iter().flat_map(|(position, _)| *position).collect();
-        positions
-            .iter()
-            .for_each(|&position| is_credited[position] = true);
-        let lines = || positions.iter().map(|&position| &roster[position]);
+        let enrolled = Vec::from_iter(positions.iter().map(|&position| &roster[position]));
+        let lines = || enrolled.iter();
+        let unread = lines().flat_map(|line| line.unread.clone());
         let own = Terms {
             extensions: lines().flat_map(|line| line.extensions.clone()).collect(),
-            unread: lines().flat_map(|line| line.unread.clone()).collect(),
+            times: lines().filter_map(|line| line.handed_in).collect(),
+            unapplied: unread.chain(stray::terms(&absent, &enrolled)).collect(),
         };
         terms.insert(id.clone(), own);
         let mut old = register.receipts.remove(id).unwrap_or_default();
@@ -317,6 +322,9 @@ pub fn enrol(
         if positions.iter().any(has_another) {
             old.doubts.push(ONE_OF_SEVERAL.into());
         }
+        let is_alone = |team: &str| index.teams[&folded(team)].len() == 1;
+        old.doubts
+            .extend(stray::members(&absent, &enrolled, is_alone));
         let student = |(position, known): (Option<usize>, Student)| match position {
             Some(position) => completed(roster[position].student.clone(), known),
             None => known,
@@ -329,21 +337,21 @@ pub fn enrol(
                 .find_map(|line| line.handed_in.as_ref().map(Moment::to_string))
                 .or(old.handed_in),
             students: authors.into_iter().map(student).collect(),
-            late: old.late,
-            doubts: old.doubts,
+            ..old
         };
         register.receipts.insert(id.clone(), receipt);
     }
-    let uncredited = (0..roster.len()).filter(|&position| !is_credited[position]);
-    register.absent = uncredited
-        .map(|position| roster[position].student.clone())
-        .collect();
+    register.absent = absent.iter().map(|line| line.student.clone()).collect();
 
     // A roster may list only those with an extension. An unmatched submission matters only if it
-    // may belong to a student who has none.
-    for &id in strangers.iter().filter(|_| !register.absent.is_empty()) {
+    // may belong to a student who has none of their own, or if its author's name is on the roster.
+    let is_anybody_left = credits.iter().any(Vec::is_empty);
+    for &id in &strangers {
         let receipt = register.receipts.entry(id.clone()).or_default();
-        receipt.doubts.push(NOT_ON_ROSTER.into());
+        let mut names = receipt.students.iter().filter_map(|it| it.name.as_ref());
+        if is_anybody_left || names.any(|name| index.people.find(name).is_some()) {
+            receipt.doubts.push(NOT_ON_ROSTER.into());
+        }
     }
     if !strangers.is_empty() {
         warnings.push(format!("roster.csv has nobody, or namesakes, for {}; they are graded, and a column `submission` can say whose they are", some_of(strangers)));

@@ -4,19 +4,12 @@
 
 use super::extension::{self, Unit};
 use super::headings::Columns;
-use super::stated;
+use super::{Unapplied, stated};
 use crate::load::moment::Moment;
 use crate::{Line, Sheet, letters, words};
 
 /// Columns of an LMS whose times say nothing about the submission.
 const OTHER_TIMES: [&str; 2] = ["lastaccess", "lastmodifiedgrade"];
-
-#[derive(Clone)]
-pub struct Unread {
-    pub heading: String,
-    /// A date may also be the time of a submission that has none.
-    pub is_date: bool,
-}
 
 pub struct UnreadColumns<'s> {
     due: Moment,
@@ -50,7 +43,7 @@ impl<'s> UnreadColumns<'s> {
         }
     }
 
-    pub fn on(&self, line: &Line, has_extension: bool) -> Vec<Unread> {
+    pub fn on(&self, line: &Line, has_extension: bool) -> Vec<Unapplied> {
         let unread = |&(column, heading, may_hold_days): &(usize, &str, bool)| {
             let cell = granted(line, column)?;
             let is_date = self.due.may_precede(cell);
@@ -58,9 +51,11 @@ impl<'s> UnreadColumns<'s> {
                 && (may_hold_days || Sheet::number(cell).is_none());
             let is_doubtful =
                 is_date || is_length || is_about_extensions(heading) && !has_extension;
-            is_doubtful.then(|| Unread {
-                heading: heading.into(),
-                is_date,
+            is_doubtful.then(|| Unapplied {
+                sentence: format!(
+                    "The roster's column `{heading}` is not read, and may hold its time or its extension. If so, call it `handed_in` or `extension`."
+                ),
+                may_be_time: is_date,
             })
         };
         self.columns.iter().filter_map(unread).collect()

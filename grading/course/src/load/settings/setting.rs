@@ -9,7 +9,7 @@ use toml::Spanned;
 use toml::de::DeValue;
 
 use super::keys;
-use crate::load::error::{LoadError, Place};
+use crate::error::{LoadError, Place};
 use crate::load::moment::Moment;
 
 #[derive(Clone)]

@@ -127,9 +127,17 @@ impl Handed {
         };
         for seen in &self.seen {
             let (fate, why) = fate(seen);
+            let name = seen
+                .kept
+                .as_ref()
+                .ok()
+                .map(|old| restored.get(old).unwrap_or(old));
+            let source =
+                name.filter(|name| fate == Fate::Graded && whole.len() > 1 && is_source(name));
             accounts.push(Account {
                 path: seen.origin.clone(),
                 submission: Some(id.into()),
+                source: source.map(|name| name[wrapper..].into()),
                 fate,
                 why,
             });

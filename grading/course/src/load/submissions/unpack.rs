@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use super::container::{Archive, Container, Kind};
-use crate::load::error::{LoadError, Place, unreadable};
+use crate::error::{LoadError, Place, unreadable};
 use crate::load::folder;
 
 const MOST_FILES: usize = 200_000;

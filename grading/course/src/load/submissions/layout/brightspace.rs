@@ -40,6 +40,7 @@ pub fn take(items: &mut Vec<Item>, _: &mut dyn Container) -> Result<Vec<Group>, 
                 name: Some(text("name").into()),
                 ..Student::default()
             }],
+            has_unread_time: time.is_err(),
             handed_in: time.ok().map(|time| time.to_string()),
             ..Receipt::default()
         };

@@ -74,12 +74,11 @@ pub fn take(items: &mut Vec<Item>, container: &mut dyn Container) -> Result<Vec<
             email: text(&it[":email"]),
             lms_id: None,
         };
+        let time = created_at.as_deref().map(Moment::parse);
         let receipt = Receipt {
             students: submitters.iter().map(student).collect(),
-            handed_in: created_at
-                .as_deref()
-                .and_then(|time| Moment::parse(time).ok())
-                .map(|time| time.to_string()),
+            has_unread_time: matches!(time, Some(Err(_))),
+            handed_in: time.and_then(Result::ok).map(|time| time.to_string()),
             ..Receipt::default()
         };
         let items = found

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use proofmark_model::{Blobs, Files, is_header, is_source, readable};
 
-use super::error::{LoadError, Place, unreadable};
+use crate::error::{LoadError, Place, unreadable};
 use crate::text;
 
 const FILE_MIB: u64 = 64;
