@@ -5,8 +5,8 @@ use proofmark_model::Digest;
 use proofmark_model::verdict::Build;
 
 use crate::{
-    Finished, Frozen, Job, JobKind, Outcome, Plan, Preparation, Progress, QUORUM, Results, Subject,
-    digest_of, notice, similarity,
+    Frozen, Job, JobKind, Outcome, Plan, Preparation, Progress, QUORUM, Subject, digest_of, notice,
+    similarity,
 };
 
 impl Job {

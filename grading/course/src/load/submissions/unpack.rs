@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::container::{Archive, Container, Kind};
 use crate::error::{LoadError, Place, unreadable};
-use crate::load::folder;
+use crate::folder;
 
 const MOST_FILES: usize = 200_000;
 const MOST_MIB: u64 = 1024;
