@@ -51,6 +51,7 @@ const UNKNOWN: &[(&str, &[&[&str]])] = &[
     ("sandbox", &[CLUSTER, JOBS, INPUTS, Z3, C]),
     ("runner", &[CLUSTER]),
     ("ir", &[CLUSTER, PROCESSES, JOBS, INPUTS, Z3]),
+    ("libc", &[CLUSTER, PROCESSES, JOBS, INPUTS, Z3]),
     ("interp", &[CLUSTER, PROCESSES, JOBS, Z3]),
     ("function", &[CLUSTER, PROCESSES, JOBS, Z3]),
     ("smt", &[CLUSTER, PROCESSES, JOBS, INPUTS, MACHINES]),

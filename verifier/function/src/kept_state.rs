@@ -18,7 +18,7 @@ use std::ops::Range;
 
 use proofmark_ir::{
     Binary, Call, Callee, Exit, Expr, FunctionId, GlobalId, Instruction, Library, Program,
-    Register, Scalar,
+    Property, Register, Scalar,
 };
 
 /// Names some state that one call may leave for a later call to read, as in "the variable `count`".
@@ -70,7 +70,9 @@ impl Reachable {
                 Expr::Function(Callee::Defined(id)) if reachable.functions.insert(id) => {
                     program.function(id).walk(&mut |part| pending.push(part));
                 }
-                Expr::Function(Callee::Library(Library::Ungetc | Library::Feof)) => {
+                Expr::Function(Callee::Library(function))
+                    if function.has(Property::UsesStreamState) =>
+                {
                     reachable.uses_stream_state = true;
                 }
                 Expr::Global(id) if globals.insert(id) => {
@@ -407,7 +409,7 @@ impl<'p> Effects<'p> {
             Expr::Function(Callee::Defined(id)) => self.current.push(Effect::Call(id)),
             Expr::Function(Callee::Library(function)) => {
                 self.writes_through_pointers |= function.writes_memory();
-                if matches!(function, Library::Qsort | Library::Bsearch) {
+                if function.calls_back() {
                     self.current.push(Effect::CallAny);
                 }
             }

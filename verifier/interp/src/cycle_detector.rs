@@ -7,27 +7,8 @@
 use proofmark_ir::{At, BlockId};
 
 use crate::machine::Frame;
-use crate::memory::Object;
-use crate::value::Value;
+use crate::state::cycle_detector::Snapshot;
 use crate::{Ending, Machine, Step};
-
-#[derive(Default)]
-pub(crate) struct CycleDetector<'p> {
-    iterations: u64,
-    snapshot: Option<Snapshot<'p>>,
-    /// A line of the loop, once it is found.
-    pub found: Option<At>,
-}
-
-struct Snapshot<'p> {
-    /// The call's identity (the step at which it began) and its depth.
-    call: (u64, usize),
-    block: BlockId,
-    registers: Vec<Value>,
-    slots: Vec<u64>,
-    next_token: u64,
-    objects: Vec<(usize, Object<'p>)>,
-}
 
 impl<'p> Machine<'p> {
     /// Turns on cycle detection. A run that repeats a state then ends there, as exhausted.

@@ -4,7 +4,7 @@ use proofmark_ir::arith::{self, Trap};
 use proofmark_ir::{At, Binary, Bound, Callee, Comparison, Expr, FaultKind, Int, Scalar, Usage};
 
 use crate::machine::{Frame, global_address, stream_address};
-use crate::memory::Object;
+use crate::state::memory::Object;
 use crate::value::{Address, Mark, Value};
 use crate::{Ending, Machine, Step, Storage};
 

@@ -8,88 +8,20 @@
 use std::cmp::Ordering;
 
 use proofmark_ir::format::Spec;
-use proofmark_ir::{
-    At, Binary, Comparison, Extended, Float, Int, Library, Math1, Math2, Scalar, arith,
-};
+use proofmark_ir::{At, Binary, Comparison, Extended, Float, Int, Math1, Math2, Scalar, arith};
+use proofmark_libc::math;
 use rustc_apfloat::Round;
 
-use crate::library::math;
 use crate::real::{End, Real};
+use crate::state::exact::{Decisions, Exact, Number, PAYLOAD, precision, tag};
 use crate::value::Value;
 use crate::{Ending, Machine, Step};
 
 /// The cost in steps of one software operation.
 const COST: u64 = 20;
-/// The mask of the payload. All other bits come from `TAGS`.
-const PAYLOAD: u64 = (1 << 21) - 1;
-/// Signalling NaNs, which arithmetic never produces, for a `float`, a `double`, and the significand
-/// of a `long double`.
-const TAGS: [u64; 3] = [0x7fa0_0000, 0x7ff4 << 48, 0xa << 60];
 /// Two numbers are close if they differ by at most this fraction of the larger magnitude, or of 1
 /// if both are smaller.
 const CLOSE: f64 = 1e-4;
-
-/// What a run in exact arithmetic observed about its decisions, which are its comparisons and its
-/// roundings to integers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Decisions {
-    /// Some decision has a different outcome with floats.
-    pub flipped: bool,
-    /// Some decision was so close that an equivalent formula could flip it.
-    pub close: bool,
-}
-
-pub(crate) struct Exact {
-    end: End,
-    numbers: Vec<Number>,
-    pub decisions: Decisions,
-}
-
-#[derive(Clone, Copy)]
-struct Number {
-    real: Real,
-    /// The value that the binary would have. A `long double` is approximated by a `double`.
-    float: f64,
-}
-
-fn precision(ty: Scalar) -> Float {
-    match ty {
-        Scalar::Float(float) => float,
-        _ => Float::F64,
-    }
-}
-
-fn tag(ty: Scalar) -> u64 {
-    match ty {
-        Scalar::Float(float) => TAGS[float as usize],
-        _ => TAGS[2],
-    }
-}
-
-impl Exact {
-    fn number(&self, ty: Scalar, value: Value) -> Number {
-        if let Scalar::Int(int) = ty {
-            let whole = int.value(value.bits);
-            let (real, float) = (Real::integer(whole), whole as f64);
-            return Number { real, float };
-        }
-        let is_tagged = value.bits & !PAYLOAD == tag(ty)
-            && (ty != Scalar::Extended || value.extended().is_nan());
-        if let Some(number) =
-            (self.numbers.get((value.bits & PAYLOAD) as usize)).filter(|_| is_tagged)
-        {
-            return *number;
-        }
-        let float = match ty {
-            Scalar::Extended => {
-                f64::from_bits(value.extended().narrow(Scalar::DOUBLE).unwrap_or(0))
-            }
-            _ => precision(ty).value(value.bits),
-        };
-        let real = Real::meant_by(precision(ty), float);
-        Number { real, float }
-    }
-}
 
 /// These methods expect initialized operands.
 impl Machine<'_> {
@@ -238,32 +170,14 @@ impl Machine<'_> {
         }
     }
 
-    /// Evaluates a function of `math.h` in exact arithmetic. Returns `None` for any other function.
     #[cold]
-    pub(crate) fn exact_math(
+    pub(crate) fn exact_math1(
         &mut self,
-        function: Library,
-        values: &[Value],
+        function: Math1,
+        ty: Scalar,
+        value: Value,
         at: At,
-    ) -> Option<Step<Value>> {
-        let (unary, ty) = match function {
-            Library::Math1(unary, float) => (unary, Scalar::Float(float)),
-            Library::Fabsl => (Math1::Fabs, Scalar::Extended),
-            Library::Floorl => (Math1::Floor, Scalar::Extended),
-            Library::Ceill => (Math1::Ceil, Scalar::Extended),
-            Library::Sqrtl => (Math1::Sqrt, Scalar::Extended),
-            Library::Math2(binary, float) => {
-                return Some(self.exact_math2(binary, float, [values[0], values[1]], at));
-            }
-            Library::Frexp | Library::Ldexp | Library::Modf => {
-                return Some(Err(self.unsupported(function.name(), at)));
-            }
-            _ => return None,
-        };
-        Some(self.exact_math1(unary, ty, values[0], at))
-    }
-
-    fn exact_math1(&mut self, function: Math1, ty: Scalar, value: Value, at: At) -> Step<Value> {
+    ) -> Step<Value> {
         let number @ Number { real, float } = self.table().number(ty, value);
         let result = match function {
             Math1::Fabs => real.abs(),
@@ -282,7 +196,8 @@ impl Machine<'_> {
         self.keep(ty, result, math::unary(function, precision(ty), float))
     }
 
-    fn exact_math2(
+    #[cold]
+    pub(crate) fn exact_math2(
         &mut self,
         function: Math2,
         float: Float,

@@ -1,6 +1,6 @@
 //! `long double` arithmetic, kept out of the fast paths for other numbers.
 
-use proofmark_ir::{At, Binary, Comparison, Extended, Library, Scalar, arith};
+use proofmark_ir::{At, Binary, Comparison, Extended, Scalar, arith};
 
 use crate::value::Value;
 use crate::{Machine, Step};
@@ -46,14 +46,12 @@ impl Machine<'_> {
     }
 
     /// `fabsl`, `floorl`, `ceill` or `sqrtl`.
-    pub(crate) fn extended_math(&mut self, function: Library, value: Value) -> Step<Value> {
+    pub(crate) fn extended_math(
+        &mut self,
+        compute: fn(Extended) -> Extended,
+        value: Value,
+    ) -> Step<Value> {
         self.spend(2 * COST)?;
-        let number = value.extended();
-        Ok(Value::from(match function {
-            Library::Fabsl => number.abs(),
-            Library::Floorl => number.floor(),
-            Library::Ceill => number.ceil(),
-            _ => number.sqrt(),
-        }))
+        Ok(compute(value.extended()).into())
     }
 }

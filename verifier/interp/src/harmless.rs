@@ -6,8 +6,6 @@
 //! it, determines a branch, an address or the output. Use as the exit status does not count, unless
 //! the caller asks for that with [`Run::using_exit_status`].
 
-use std::collections::BTreeMap;
-
 use proofmark_ir::{At, FaultKind, Function, Scalar};
 
 use crate::value::{Mark, Value};
@@ -16,34 +14,6 @@ use crate::{Ending, Fault, Machine, Run, Step};
 /// Once this many faults are postponed, each line reuses its last fault, whose message may quote
 /// other operands.
 const MAX_DISTINCT: usize = 4096;
-
-#[derive(Default)]
-pub(crate) struct Harmless {
-    /// The first fault of each kind at each of the student's lines.
-    seen: BTreeMap<(At, FaultKind), Fault>,
-    /// The postponed faults. Marks refer to them by index.
-    postponed: Vec<Fault>,
-    /// The last mark, keyed by the line, the student's line that led there, and the kind of fault.
-    last: BTreeMap<(At, At, FaultKind), Mark>,
-    /// See [`Run::status_fault`].
-    pub status_fault: Option<Fault>,
-}
-
-impl Harmless {
-    /// The recorded faults that proved harmless, given how the run ended.
-    pub fn into_faults(self, ending: &Ending) -> Vec<Fault> {
-        let did_no_harm = |fault: &Fault| match ending {
-            Ending::Fault(last) => (last.kind, &last.line) != (fault.kind, &fault.line),
-            Ending::Exit(_) | Ending::Abort => true,
-            // The run was cut short, so a postponed value might still have been used.
-            Ending::Exhausted | Ending::Unsupported(_) => matches!(
-                fault.kind,
-                FaultKind::InvalidShift | FaultKind::FormatMismatch
-            ),
-        };
-        self.seen.into_values().filter(did_no_harm).collect()
-    }
-}
 
 impl Run {
     /// Adjusts the run for an assignment whose exit status is part of the result.

@@ -1,47 +1,15 @@
 //! A log of what a run executed and read. For a teacher's reference, it gives the coverage and the
 //! format of the input.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use proofmark_ir::{At, Function};
 
-use crate::Machine;
+use crate::{Form, Machine, Read};
 
-/// How many of the outermost calls a [`Site`] includes. Deeper recursive calls share one site, like
+/// How many of the outermost calls a [`Site`](crate::Site) includes. Deeper recursive calls share one site, like
 /// the iterations of a loop.
 const MAX_CALLS: usize = 3;
-
-#[derive(Clone, Debug, Default)]
-pub struct Log {
-    /// How often each block was entered, keyed by the indices of its function and of the block.
-    pub blocks: BTreeMap<(usize, usize), u64>,
-    pub reads: Vec<Read>,
-    /// The current block of each active call.
-    current: Vec<usize>,
-}
-
-/// One conversion of `scanf`, or one call of another input function. At the end of the input,
-/// `bytes` is empty.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Read {
-    pub site: Site,
-    pub form: Form,
-    pub bytes: Range<usize>,
-}
-
-/// Where a read happens: the line and block of each active call, and the position in the format.
-pub type Site = (Vec<(At, usize)>, usize);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    Integer,
-    Float,
-    Word,
-    Character,
-    /// A line, or the run of characters that a `%[...]` matches.
-    Line,
-}
 
 impl Machine<'_> {
     /// Sets whether the run keeps a [`Run::log`](crate::Run::log).

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use proofmark_ir::format::Print;
 use proofmark_ir::{At, Callee, Function, FunctionId, Program, Scalar, Stream, Unsupported};
 
-use crate::cycle_detector::CycleDetector;
-use crate::exact::Exact;
-use crate::harmless::Harmless;
-use crate::library::Reader;
-use crate::memory::Object;
-use crate::parts::Parts;
+use crate::state::cycle_detector::CycleDetector;
+use crate::state::exact::Exact;
+use crate::state::harmless::Harmless;
+use crate::state::memory::Object;
+use crate::state::parts::Parts;
+use crate::state::reader::Reader;
 use crate::value::{Address, Value};
 use crate::{Ending, Log, Run, Step, Storage, Trace};
 

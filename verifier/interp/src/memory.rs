@@ -6,44 +6,9 @@ use std::ops::Range;
 
 use proofmark_ir::{At, Extended, FaultKind, Int, Scalar};
 
+use crate::state::memory::{Object, Storage};
 use crate::value::{Address, Mark, Value};
 use crate::{Ending, Leak, Machine, Step};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Storage {
-    Static,
-    Stack,
-    /// A heap block, with the line that allocated it.
-    Heap(At),
-    /// Null, a function, a stream or an undefined variable. It has an address but no bytes.
-    Foreign,
-}
-
-#[derive(Clone, PartialEq)]
-pub(crate) struct Object<'p> {
-    pub name: &'p str,
-    pub storage: Storage,
-    pub alive: bool,
-    pub read_only: bool,
-    /// What `Mark::UNTOUCHED` stands for.
-    untouched: Mark,
-    pub bytes: Vec<u8>,
-    marks: Vec<u16>,
-}
-
-impl Object<'_> {
-    fn is_block(&self) -> bool {
-        self.alive && matches!(self.storage, Storage::Heap(_))
-    }
-
-    #[inline]
-    fn mark(&self, offset: usize) -> Mark {
-        match Mark(self.marks[offset]) {
-            Mark::UNTOUCHED => self.untouched,
-            mark => mark,
-        }
-    }
-}
 
 /// The memory that is charged for each entry in the table of objects, dead or alive.
 const OVERHEAD: u64 = size_of::<Object>() as u64;

@@ -5,11 +5,10 @@
 //! arithmetic, copies and the library preserve the confinement with no extra code. An access is
 //! checked against the part first, and then against the object.
 
-use std::collections::HashMap;
-
 use proofmark_ir::{Argument, At, Confinement, FaultKind, Library, Overrun, Scalar};
 use smallvec::SmallVec;
 
+use crate::state::parts::{Part, Parts};
 use crate::value::{Address, Value};
 use crate::{Ending, Machine, Step};
 
@@ -18,31 +17,6 @@ const FIRST_NUMBER: usize = 1 << 30;
 const DOUBT: &str = "a pointer that leaves the row or the field that it was taken from";
 /// The memory that is charged for each part's table entries.
 const OVERHEAD: u64 = 3 * size_of::<Part>() as u64;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Part {
-    object: usize,
-    start: i64,
-    size: u64,
-    confinement: Confinement,
-}
-
-#[derive(Default)]
-pub(crate) struct Parts {
-    all: Vec<Part>,
-    numbers: HashMap<Part, usize>,
-}
-
-impl Part {
-    fn contains(&self, offset: i64, size: u64) -> bool {
-        offset >= self.start && ((offset - self.start) as u64).saturating_add(size) <= self.size
-    }
-
-    fn with(mut self, overrun: Overrun) -> Self {
-        self.confinement.overrun = overrun;
-        self
-    }
-}
 
 impl Machine<'_> {
     #[inline]
@@ -168,12 +142,10 @@ impl Machine<'_> {
             let offset = Address::of(value.bits).offset;
             let pointer = match function.block_size_factors(position) {
                 Some(factors) => {
-                    let sizes = values[factors].iter().map(|factor| factor.bits);
+                    let sizes = factors.map(|factor| values[factor].bits);
                     self.for_block(value.bits, part, sizes.fold(1, u64::saturating_mul), at)
                 }
-                None if matches!(function, Library::Free | Library::Realloc) => {
-                    self.unconfined(value.bits)
-                }
+                None if function.may_free() => self.unconfined(value.bits),
                 None if part.confinement.overrun == Overrun::FaultInText
                     && function.handles_text()
                     && part.contains(offset, 1) =>

@@ -107,6 +107,14 @@ impl From<Extended> for Value {
     }
 }
 
+/// An integer that its type can hold.
+impl From<i128> for Value {
+    #[inline]
+    fn from(number: i128) -> Self {
+        Self::of(number as u64)
+    }
+}
+
 /// A pointer is the number of its object, shifted left by 32, plus a signed offset. Object 0 is null.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Address {

@@ -5,7 +5,7 @@
 use std::cell::OnceCell;
 
 use proofmark_interp::{Ending, Fault, Run};
-use proofmark_ir::{Callee, Dialect, Exit, Expr, FaultKind, Library, Program, Unsupported, lower};
+use proofmark_ir::{Callee, Dialect, Exit, Expr, FaultKind, Program, Property, Unsupported, lower};
 use proofmark_model::Input;
 use proofmark_model::verdict::{Finding, FindingKind, Warning};
 use proofmark_product::{Side, Task};
@@ -335,14 +335,13 @@ impl<'t> Findings<'t> {
 
 /// Whether a program calls an allocator, or has code that the IR leaves out.
 fn may_allocate(program: &Program) -> bool {
-    use Library::{Calloc, Malloc, Realloc, Strdup};
     let mut may = program.unfaithful.is_some();
     for function in &program.functions {
         may |= (function.blocks.iter()).any(|block| matches!(block.exit, Exit::Unsupported(_)));
         function.walk(&mut |expr| {
             may |= matches!(
                 expr,
-                Expr::Function(Callee::Library(Malloc | Calloc | Realloc | Strdup))
+                Expr::Function(Callee::Library(called)) if called.has(Property::Allocates)
             )
         });
     }

@@ -5,6 +5,7 @@
 
 mod formula;
 mod node;
+mod number;
 
 use std::ops::{Add, Mul, Neg, Sub};
 

@@ -16,7 +16,7 @@ use proofmark_smt::{Formula, Function, KEYS, Name, Term, TermKind, float_of_key,
 
 use crate::integer::Guard;
 use crate::{Cut, Kind, Path, Step};
-pub(crate) use parts::{scale, take_apart};
+pub(crate) use parts::{fraction_and_exponent, fraction_and_whole, scale};
 pub(crate) use whole::integer_within;
 
 /// An upper bound on the error of converting to `float`, relative to the greater of the number's magnitude and 1.

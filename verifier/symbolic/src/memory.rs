@@ -34,6 +34,12 @@ pub enum Value {
     Stream(proofmark_ir::Stream),
 }
 
+impl From<Term> for Value {
+    fn from(number: Term) -> Self {
+        Self::Number(number)
+    }
+}
+
 impl Value {
     pub fn null() -> Self {
         Self::Pointer(ObjectId::Null, 0.into())

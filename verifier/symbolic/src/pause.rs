@@ -1,6 +1,6 @@
 //! Advances a run from one pause to the next. A pause may lie in the middle of a library call.
 
-use proofmark_ir::{Call, Callee, Expr, Instruction, Register, Scalar};
+use proofmark_ir::{Call, Callee, Expr, Instruction, Property, Register, Scalar};
 use proofmark_smt::Term;
 
 use crate::{Activity, ObjectId, Path, Pauses, Step, Thread, Value, program_info};
@@ -65,7 +65,7 @@ impl Thread<'_> {
         let instruction = program_info.program.function(frame.function).blocks[block]
             .instructions
             .get(frame.next);
-        let reads = matches!(instruction, Some(Instruction::Call(Call { callee: Expr::Function(Callee::Library(function)), .. })) if program_info::reads(*function));
+        let reads = matches!(instruction, Some(Instruction::Call(Call { callee: Expr::Function(Callee::Library(function)), .. })) if function.has(Property::ReadsInput));
         let in_loop = || {
             self.frames.iter().any(|frame| {
                 program_info.functions[frame.function.index()].in_loop[frame.block.index()]

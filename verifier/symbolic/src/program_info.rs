@@ -5,7 +5,7 @@ mod uses;
 use std::cell::OnceCell;
 
 use proofmark_ir::{
-    At, Block, BlockId, Callee, Exit, Expr, Function, FunctionId, Instruction, Library, Program,
+    At, Block, BlockId, Callee, Exit, Expr, Function, FunctionId, Instruction, Program, Property,
     Register, Scalar, flow,
 };
 use rustc_hash::FxHashSet;
@@ -58,39 +58,15 @@ pub(crate) struct BlockInfo {
     pub liveness: flow::Liveness,
 }
 
-pub(crate) fn reads(function: Library) -> bool {
-    matches!(
-        function,
-        Library::Scanf
-            | Library::Fscanf
-            | Library::Getchar
-            | Library::Fgetc
-            | Library::Fgets
-            | Library::Gets
-    )
-}
-
-fn prints(function: Library) -> bool {
-    matches!(
-        function,
-        Library::Printf
-            | Library::Fprintf
-            | Library::Puts
-            | Library::Fputs
-            | Library::Putchar
-            | Library::Fputc
-    )
-}
-
-/// For each function and block, whether it may lead to a call of a library function that is `wanted`.
-fn blocks_calling(program: &Program, wanted: fn(Library) -> bool) -> Vec<Vec<bool>> {
+/// For each function and block, whether it may lead to a call of a library function with this property.
+fn blocks_calling(program: &Program, wanted: Property) -> Vec<Vec<bool>> {
     let mut calling: Vec<Vec<bool>> = vec![Vec::new(); program.functions.len()];
     loop {
         let is_wanted = |instruction: &Instruction| match instruction {
             Instruction::Call(call)
                 if let Expr::Function(Callee::Library(function)) = call.callee =>
             {
-                wanted(function)
+                function.has(wanted)
             }
             Instruction::Call(call)
                 if let Expr::Function(Callee::Defined(function)) = call.callee =>
@@ -124,8 +100,8 @@ impl<'p> ProgramInfo<'p> {
 
     pub fn new(program: &'p Program) -> Self {
         let (reading, printing) = (
-            blocks_calling(program, reads),
-            blocks_calling(program, prints),
+            blocks_calling(program, Property::ReadsInput),
+            blocks_calling(program, Property::Prints),
         );
         let functions = program.functions.iter().zip(reading).zip(printing).map(
             |((function, reading), printing)| {

@@ -1,4 +1,4 @@
-//! `printf` and its family.
+//! The conversions of `printf`.
 
 use std::rc::Rc;
 
@@ -13,7 +13,7 @@ impl Machine<'_> {
         if let Some(known) = self.formats.get(&format) {
             return Ok(known.clone());
         }
-        let pieces: Rc<[_]> = format::printing(&self.string(format, rest.at)?)
+        let pieces: Rc<[_]> = format::printing(&self.string(format, rest.call.at)?)
             .map_err(|error| self.bad_format(error, rest))?
             .into();
         let object = &self.objects[self.address(format).object];
@@ -58,27 +58,26 @@ impl Machine<'_> {
     fn int_argument(&mut self, rest: &mut Variadic, int: Int, wanted: &str) -> Step<u64> {
         let given = rest.declared.first();
         let is_integer = |argument: &Argument| matches!(argument.ty, Scalar::Int(_));
-        let bits = self.argument(rest, wanted, is_integer)?;
+        let bits = self.argument(rest, wanted, is_integer)?.bits;
         if let Some(wide) = given.filter(|given| format::is_64_bit_integer(given)) {
             let (name, ty) = (rest.function.name(), wide.ty.name());
             let description =
                 || format!("gives {name} a value of type {ty} where its format asks for {wanted}");
             if !int.holds((bits as i64).into()) {
                 let description = description() + ", and the value does not fit";
-                return Err(self.fault(FaultKind::FormatMismatch, rest.at, description));
+                return Err(self.fault(FaultKind::FormatMismatch, rest.call.at, description));
             }
-            self.tolerate(FaultKind::FormatMismatch, rest.at, description);
+            self.tolerate(FaultKind::FormatMismatch, rest.call.at, description);
         }
         Ok(bits)
     }
 
     fn convert(&mut self, spec: Spec, rest: &mut Variadic, text: &mut Vec<u8>) -> Step<()> {
-        let at = rest.at;
+        let at = rest.call.at;
         if !spec.is_within_limit() {
             return Err(self.unsupported("a very wide field of printf", at));
         }
-        let mut next =
-            |wanted| self.whole_argument(rest, wanted, |argument| spec.accepts(argument));
+        let mut next = |wanted| self.argument(rest, wanted, |argument| spec.accepts(argument));
         match spec.style {
             Style::Integer(int, letter) if let Some(read) = spec.reads_32_bits() => spec.integer(
                 int,
@@ -116,40 +115,9 @@ impl Machine<'_> {
             ),
             Style::String => {
                 let address = next("a string")?.bits;
-                let most = spec.precision.map_or(u64::MAX, |most| most as u64);
-                spec.text(&self.bounded_string(address, most, at)?, text)
+                spec.text(&self.bounded_string(address, spec.precision, at)?, text)
             }
         }
         Ok(())
-    }
-
-    /// `snprintf`, which is `sprintf` when there is no limit on `room`.
-    pub(super) fn print_into(
-        &mut self,
-        buffer: u64,
-        room: u64,
-        format: u64,
-        rest: Variadic,
-    ) -> Step<u64> {
-        let at = rest.at;
-        let object = |bits| self.address(bits).object;
-        if rest
-            .values
-            .iter()
-            .zip(rest.declared)
-            .any(|(value, declared)| {
-                declared.ty == Scalar::Pointer && object(value.bits) == object(buffer)
-            })
-        {
-            self.doubt("a string that sprintf may both read and write", at);
-        }
-        let mut text = Vec::new();
-        self.format(format, rest, &mut text)?;
-        let length = text.len() as u64;
-        if let Some(most) = room.checked_sub(1) {
-            text.truncate(most.min(length) as usize);
-            self.write_string(buffer, text, at)?;
-        }
-        Ok(length)
     }
 }

@@ -1,10 +1,13 @@
-//! `scanf` and its family.
+//! The conversions of `scanf`.
 
 use proofmark_ir::format::{self, Field, Scan, is_space};
 
-use super::{EOF, Reader, Variadic};
+use super::Variadic;
+use crate::state::reader::Reader;
 use crate::value::Value;
 use crate::{Form, Machine, Step};
+
+const EOF: u64 = -1i64 as u64;
 
 /// What a conversion read.
 enum Item {
@@ -34,7 +37,7 @@ impl Machine<'_> {
         format: u64,
         mut rest: Variadic,
     ) -> Step<u64> {
-        let at = rest.at;
+        let at = rest.call.at;
         let pieces = format::scanning(&self.string(format, at)?)
             .map_err(|error| self.bad_format(error, &rest))?;
         let (start, mut assigned) = (reader.position, 0);
@@ -80,8 +83,9 @@ impl Machine<'_> {
                     log(self, reader.position);
                     if assigns {
                         let wanted = format!("a pointer to {}", field.scalar().name());
-                        let address =
-                            self.argument(&mut rest, &wanted, |argument| field.accepts(argument))?;
+                        let address = self
+                            .argument(&mut rest, &wanted, |argument| field.accepts(argument))?
+                            .bits;
                         match item {
                             Item::Number(value) if self.is_exact(field.scalar()) => {
                                 let real =
@@ -122,7 +126,7 @@ impl Machine<'_> {
                 Ok(Some((value, 0))) => Some(Item::Number(value)),
                 _ => {
                     return Err(
-                        self.unsupported("an unusual floating number in the input", rest.at)
+                        self.unsupported("an unusual floating number in the input", rest.call.at)
                     );
                 }
             },

@@ -6,8 +6,8 @@ use lang_c::span::Node;
 use super::expression::Value;
 use super::{Lowered, Lowering, Symbol, unprototyped};
 use crate::{
-    Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Library, Scalar, Type,
-    Unsupported, UnsupportedKind,
+    Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Kind, Library, Property,
+    Scalar, Type, Unsupported, UnsupportedKind,
 };
 
 fn called_name(call: &CallExpression) -> Option<&str> {
@@ -23,7 +23,7 @@ impl Lowering<'_> {
             .static_functions
             .get(name)
             .or(self.linked.functions.get(name));
-        let library = Library::named(name).filter(|function| !function.is_table());
+        let library = Library::named(name).filter(|function| !function.has(Property::IndexesTable));
         match defined
             .copied()
             .map(Callee::Defined)
@@ -178,9 +178,8 @@ impl Lowering<'_> {
         match (&ty, ty.scalar()) {
             (_, Some(scalar)) if used => {
                 let register = self.body.register(None, scalar);
-                if let Expr::Function(Callee::Library(
-                    Library::Malloc | Library::Calloc | Library::Realloc,
-                )) = callee
+                if let Expr::Function(Callee::Library(function)) = callee
+                    && function.result_kind() == Kind::Allocation
                 {
                     self.body.allocations.insert(register);
                 }
@@ -264,7 +263,7 @@ impl Lowering<'_> {
                 (&unary.node.operator.node, &unary.node.operand.node)
             && let Some(table) = called_name(&call.node)
                 .and_then(Library::named)
-                .filter(|function| function.is_table())
+                .filter(|function| function.has(Property::IndexesTable))
         {
             let character = self.value(&index.rhs)?;
             let argument = self.argument(character, Some(&Type::INT), at)?;

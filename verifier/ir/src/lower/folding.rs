@@ -11,8 +11,8 @@ use rustc_hash::FxHashSet;
 use super::order::Location;
 use crate::flow::Local;
 use crate::{
-    Argument, Call, Callee, Comparison, Exit, Expr, Function, FunctionId, Instruction, Library,
-    Math1, Math2, Program, Scalar,
+    Argument, Call, Callee, Comparison, Exit, Expr, Function, FunctionId, Instruction, Kind,
+    Library, Math1, Math2, Program, Property, Scalar,
 };
 
 /// The locals whose values may be known at one point of a function.
@@ -141,9 +141,9 @@ fn initial_facts(program: &Program) -> FxHashSet<Fact> {
 /// The addresses that a call of `scanf` writes to.
 fn scanned(call: &Call) -> impl Iterator<Item = &Expr> {
     let skipped = match call.callee {
-        Expr::Function(Callee::Library(
-            function @ (Library::Scanf | Library::Fscanf | Library::Sscanf),
-        )) => function.parameters().len(),
+        Expr::Function(Callee::Library(function)) if function.has_parameter(Kind::ScanFormat) => {
+            function.parameters().len()
+        }
         _ => call.arguments.len(),
     };
     call.arguments[skipped..].iter().map(|each| &each.value)
@@ -362,21 +362,17 @@ impl Propagation<'_> {
         known_count: usize,
         known: &mut Locals,
     ) -> bool {
-        use Library as L;
         for local in scanned(call).filter_map(|address| self.local_at(address)) {
             known.remove(&local);
         }
-        match function {
-            L::Memset | L::Memcpy | L::Memmove | L::Strcpy | L::Strncpy => {
-                let target = &call.arguments[0];
+        for property in function.properties() {
+            if let Property::FoldsStoreTo(position) = *property {
+                let target = &call.arguments[position];
                 self.store(&target.value, target.pointee, known);
             }
-            L::Frexp | L::Modf => {
-                let target = &call.arguments[1];
-                self.store(&target.value, target.pointee, known);
-            }
-            L::Calloc => _ = self.facts.insert(Fact::Reachable(None)),
-            _ => {}
+        }
+        if function == Library::Calloc {
+            self.facts.insert(Fact::Reachable(None));
         }
         // For a function that takes a pointer, such as `strlen`, gcc may know the text even if it
         // does not know the address.

@@ -216,7 +216,7 @@ impl Effects {
                 Event::Call(Some(Callee::Defined(function))) => {
                     accesses.extend(summaries.iter().flat_map(|all| &all[function.index()]))
                 }
-                Event::Call(Some(Callee::Library(function))) => match function.entry().effect {
+                Event::Call(Some(Callee::Library(function))) => match function.row().effect {
                     Effect::Pure => {}
                     Effect::Reads => accesses.extend([reads(Location::Pointee)]),
                     Effect::Writes => accesses.extend([writes(Location::Pointee)]),

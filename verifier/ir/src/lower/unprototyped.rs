@@ -8,7 +8,7 @@
 
 use super::Lowering;
 use super::expression::Value;
-use crate::{Callee, Expr, Int, Library, Scalar, Signature, Type};
+use crate::{Callee, Expr, Int, Kind, Library, Scalar, Signature, Type};
 
 impl Lowering<'_> {
     /// The type that gcc gives a function which is called without a declaration.
@@ -20,9 +20,7 @@ impl Lowering<'_> {
             {
                 Signature {
                     result: match function.result() {
-                        Some(Scalar::Pointer) if name.starts_with("str") => {
-                            Type::Int(Int::I8).pointer()
-                        }
+                        _ if function.result_kind() == Kind::Text => Type::Int(Int::I8).pointer(),
                         result => result.map_or(Type::Void, Type::from),
                     },
                     parameters: Some(function.parameters().iter().map(|&ty| ty.into()).collect()),

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use proofmark_ir::{
-    Call, Callee, Exit, Expr, Function, FunctionId, GlobalId, Instruction, Library, Program,
+    Call, Callee, Exit, Expr, Function, FunctionId, GlobalId, Instruction, Program, Property,
     Scalar, Type,
 };
 
@@ -167,20 +167,18 @@ impl Footprint {
     }
 
     fn add_call(&mut self, call: &Call) -> Option<()> {
-        use Library as L;
         let function = match call.callee {
             Expr::Function(Callee::Library(function)) => function,
             Expr::Function(Callee::Defined(_)) => return Some(()),
             _ => return None,
         };
         let takes_pointers = call.arguments.iter().any(|each| each.ty == Scalar::Pointer);
-        match function {
-            L::Printf | L::Fprintf | L::Puts | L::Fputs | L::Putchar | L::Fputc | L::Fflush => {
-                self.prints = true
-            }
-            L::Strtok | L::Free | L::Realloc | L::Qsort | L::Bsearch | L::Exit => return None,
-            _ if function.uses_a_stream() => return None,
-            _ => self.writes_through_pointers |= takes_pointers && function.writes_memory(),
+        if function.has(Property::Prints) || function.has(Property::Flushes) {
+            self.prints = true;
+        } else if function.uses_a_stream() || function.may_free() {
+            return None;
+        } else {
+            self.writes_through_pointers |= takes_pointers && function.writes_memory();
         }
         Some(())
     }

@@ -1,7 +1,7 @@
 //! A dataflow analysis of whether a function's own code can create an uninitialized value.
 
 use proofmark_ir::flow::Local;
-use proofmark_ir::{Callee, Exit, Expr, Function, Instruction, Library, Register, SlotId};
+use proofmark_ir::{Callee, Exit, Expr, Function, Instruction, Property, Register, SlotId};
 use rustc_hash::FxHashSet;
 
 /// Whether `function` creates no uninitialized value, and makes no indirect call.
@@ -52,7 +52,6 @@ fn is_set(expr: &Expr, unset: &FxHashSet<Local>) -> bool {
 /// Updates `unset` for the instruction, and returns whether it creates no uninitialized value and makes no indirect
 /// call.
 fn execute(function: &Function, instruction: &Instruction, unset: &mut FxHashSet<Local>) -> bool {
-    use Library as L;
     let mut is_fully_initialized = instruction
         .operands()
         .into_iter()
@@ -79,7 +78,7 @@ fn execute(function: &Function, instruction: &Instruction, unset: &mut FxHashSet
             call.result
                 .inspect(|&result| _ = unset.remove(&Local::Register(result)));
             is_fully_initialized &= matches!(call.callee, Expr::Function(callee)
-                if !matches!(callee, Callee::Library(L::Malloc | L::Realloc | L::Qsort | L::Bsearch)));
+                if !matches!(callee, Callee::Library(called) if called.has(Property::LeavesUninitialized) || called.calls_back()));
         }
         Instruction::Store { .. } | Instruction::Copy { .. } | Instruction::Freeze(_) => {}
     }

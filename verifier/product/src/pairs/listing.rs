@@ -9,7 +9,7 @@ use std::hash::Hash;
 use proofmark_ir::format::{BadFormat, printing};
 use proofmark_ir::{
     Argument, Binary, Block, BlockId, Call, Callee, Comparison, Exit, Expr, Function, FunctionId,
-    GlobalId, Instruction, Library, Program, Register, Scalar, SlotId, Variable,
+    GlobalId, Instruction, Kind, Library, Program, Register, Scalar, SlotId, Variable,
 };
 use rustc_hash::FxHashMap;
 
@@ -205,8 +205,7 @@ impl<'p> Writer<'p> {
             Expr::Function(Callee::Library(L::AssertFail)) => return self.put(L::AssertFail),
             Expr::Function(Callee::Defined(id)) => self.mention('c', Mention::Call(id)),
             Expr::Function(Callee::Library(function)) => {
-                let has_format =
-                    matches!(function, L::Printf | L::Fprintf | L::Sprintf | L::Snprintf);
+                let has_format = function.has_parameter(Kind::PrintFormat);
                 let format = call
                     .arguments
                     .get(function.parameters().len().saturating_sub(1));

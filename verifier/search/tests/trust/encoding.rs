@@ -14,19 +14,20 @@ use proofmark_smt::Budget;
 use proofmark_symbolic::{Cause, Spacing};
 
 use crate::generator::Generator;
+use crate::library::call::COMPARATOR;
 use crate::{Dice, assert_none, formats, interpret, is_certain, lowered};
 
-const PRELUDE: &str = "int printf(const char *, ...), scanf(const char *, ...), getchar(void);";
+const PRELUDE: &str = "int printf(const char *, ...), scanf(const char *, ...), getchar(void); extern void *stdin, *stdout;";
 
-struct Case {
+pub struct Case {
     grammar: String,
-    stdin: String,
-    body: String,
+    pub stdin: String,
+    pub body: String,
 }
 
 impl Case {
     /// The input is these numbers, a line for each.
-    fn on(values: &[i64], body: String) -> Self {
+    pub fn on(values: &[i64], body: String) -> Self {
         let pin = |&value: &i64| {
             let (least, greatest) = (
                 value.saturating_sub(1000).min(-1000),
@@ -53,7 +54,7 @@ impl Case {
         self
     }
 
-    fn against(&self, output: &[u8]) -> Result<(), Rejection> {
+    pub fn against(&self, output: &[u8]) -> Result<(), Rejection> {
         // A grammar is followed only as far as it is read, and an `ASSERT` comes after its number.
         let skip = r#"scanf("%*d ");"#.repeat(self.stdin.lines().count());
         self.against_program(&(skip + &printing(output)))
@@ -82,8 +83,8 @@ impl Case {
     }
 }
 
-fn unit(body: &str) -> Unit {
-    Unit::new(format!("{PRELUDE} int main(void) {{ {body} return 0; }}").as_bytes())
+pub fn unit(body: &str) -> Unit {
+    Unit::new(format!("{PRELUDE} {COMPARATOR} int main(void) {{ {body} return 0; }}").as_bytes())
 }
 
 fn printing(text: &[u8]) -> String {
@@ -190,18 +191,6 @@ fn comparisons_of_floats() {
             &values,
             format!(r#"{read} printf("%d\n", {left} {operator} {right});"#),
         )
-    });
-}
-
-#[test]
-fn classes_of_characters() {
-    compare(60, |dice| {
-        let edge = dice.pick(b"\0\t\r 09AFZafz~\xfe");
-        let value = i64::from(edge) + dice.pick(&[-1, 0, 1]);
-        let class =
-            dice.among("alnum;alpha;blank;cntrl;digit;graph;lower;print;punct;space;upper;xdigit");
-        let show = format!(r#"printf("%d %d %d\n", !is{class}(c), tolower(c), toupper(c));"#);
-        Case::on(&[value], format!(r#"int c; scanf("%d", &c); {show}"#))
     });
 }
 

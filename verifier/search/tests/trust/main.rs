@@ -7,6 +7,7 @@ mod floats;
 mod formats;
 mod generator;
 mod language;
+mod library;
 mod lowering;
 mod native;
 mod outputs;

@@ -1,7 +1,7 @@
 //! Models of `frexp`, `modf` and `ldexp`. They are exact, so gcc and the library agree, and each needs only one
 //! uninterpreted function.
 
-use proofmark_ir::{Float, Library, Math1, Scalar, arith};
+use proofmark_ir::{Float, Library, Math1, arith};
 use proofmark_smt::{Function, Interval, Name, Term, float_of_key};
 
 use super::{apply, constant, is_power_of_two, with_laws};
@@ -16,29 +16,24 @@ fn number(key: Term) -> Option<f64> {
         .filter(|value| !value.is_nan())
 }
 
-/// What `frexp` or `modf` returns, and the type and the value of what it stores.
-pub(crate) fn take_apart(
-    path: &mut Path,
-    function: Library,
-    key: Term,
-) -> Step<(Term, Scalar, Term)> {
-    let name = Name::Math(function);
-    Ok(match (function, number(key).map(arith::frexp)) {
-        (Library::Frexp, Some((fraction, exponent))) => {
-            (constant(fraction), Scalar::INT, i128::from(exponent).into())
-        }
-        (Library::Frexp, None) => (
+/// What `frexp` returns, and what it stores.
+pub(crate) fn fraction_and_exponent(key: Term) -> [Term; 2] {
+    let name = Name::Math(Library::Frexp);
+    match number(key).map(arith::frexp) {
+        Some((fraction, exponent)) => [constant(fraction), i128::from(exponent).into()],
+        None => [
             apply(name, &[key]),
-            Scalar::INT,
             Function::new(name, EXPONENTS).at(&[key]),
-        ),
-        _ => {
-            let truncate = Library::Math1(Math1::Trunc, Float::F64);
-            let called = apply(Name::Math(truncate), &[key]);
-            let whole = with_laws(path, truncate, &[key], called)?;
-            (apply(name, &[key]), Scalar::DOUBLE, whole)
-        }
-    })
+        ],
+    }
+}
+
+/// What `modf` returns, and what it stores.
+pub(crate) fn fraction_and_whole(path: &mut Path, key: Term) -> Step<[Term; 2]> {
+    let truncate = Library::Math1(Math1::Trunc, Float::F64);
+    let called = apply(Name::Math(truncate), &[key]);
+    let whole = with_laws(path, truncate, &[key], called)?;
+    Ok([apply(Name::Math(Library::Modf), &[key]), whole])
 }
 
 pub(crate) fn scale(key: Term, exponent: Term) -> Term {

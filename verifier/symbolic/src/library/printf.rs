@@ -1,66 +1,24 @@
-//! Models of `printf` and the other output functions.
+//! The conversions of `printf`.
 
 use proofmark_ir::format::{self, Print, Spec, Style};
-use proofmark_ir::{At, FaultKind, Int, Scalar, Stream};
-use proofmark_smt::{Term, float_of_key};
+use proofmark_ir::{At, FaultKind, Int, Scalar};
+use proofmark_smt::float_of_key;
 
 use super::Variadic;
-use crate::output::Output;
 use crate::{Activity, Path, Step, Thread, Value, integer};
 
 /// The greatest symbolic `*` width or precision. Each value up to it is a separate path.
 const MAX_WIDTH: i128 = 200;
 
 impl Thread<'_> {
-    /// Runs `print`, and drops what it prints if that goes to standard error.
-    fn on_stream(
-        &mut self,
-        path: &mut Path,
-        stream: Value,
-        at: At,
-        print: impl FnOnce(&mut Self, &mut Path) -> Step<()>,
-    ) -> Step<Value> {
-        match stream {
-            Value::Stream(Stream::Output) => print(self, path)?,
-            Value::Stream(Stream::Error) => {
-                let kept = std::mem::replace(&mut self.output, Output::exact());
-                self.without_pausing(|this| print(this, path))?;
-                self.output = kept;
-            }
-            _ => return self.unsupported(path, "this use of a stream", at),
-        }
-        Ok(Value::Unset)
-    }
-
-    pub(super) fn put_character(
-        &mut self,
-        path: &mut Path,
-        stream: Value,
-        character: Term,
-        at: At,
-    ) -> Step<Term> {
-        let byte = integer::wrap(path, character, Int::U8)?;
-        self.on_stream(path, stream, at, |this, path| this.output.byte(path, byte))
-            .map(|_| byte)
-    }
-
-    pub(super) fn put_string(
-        &mut self,
-        path: &mut Path,
-        stream: Value,
-        text: Value,
-        end: &[u8],
-        at: At,
-    ) -> Step<Value> {
-        self.on_stream(path, stream, at, |this, path| {
-            this.print_string(path, text, 0, at)?;
-            this.output
-                .text(path, if this.progress.is_none() { end } else { b"" })
-        })
-    }
-
     /// Prints a string, resuming if the call was suspended. Each symbolic byte takes one product step.
-    fn print_string(&mut self, path: &mut Path, text: Value, piece: usize, at: At) -> Step<()> {
+    pub(super) fn print_string(
+        &mut self,
+        path: &mut Path,
+        text: Value,
+        piece: usize,
+        at: At,
+    ) -> Step<()> {
         let resumed = self.progress.take().and_then(|progress| progress.count);
         let mut count = resumed.unwrap_or(0.into());
         loop {
@@ -77,94 +35,56 @@ impl Thread<'_> {
         }
     }
 
-    pub(super) fn print(
-        &mut self,
-        path: &mut Path,
-        stream: Value,
-        format: Value,
-        mut rest: Variadic,
-    ) -> Step<Value> {
-        let pieces = self.format(path, format, format::printing, rest.at)?;
+    pub(super) fn print(&mut self, path: &mut Path, format: Value, mut rest: Variadic) -> Step<()> {
+        let pieces = self.format(path, format, format::printing, &rest)?;
         // A resumed call reads its format again, so it may be suspended only if the format cannot change.
         let can_wait = self.is_constant(format);
         let done = self.progress.as_ref().map_or(0, |progress| progress.piece);
-        self.on_stream(path, stream, rest.at, |this, path| {
-            for (number, piece) in pieces.into_iter().enumerate() {
-                match piece {
-                    Print::Text(_) if number < done => continue,
-                    Print::Text(text) => this.output.text(path, &text)?,
-                    Print::Convert {
-                        width, precision, ..
-                    } if number < done => {
-                        rest.skip(1 + usize::from(width) + usize::from(precision));
-                        continue;
-                    }
-                    Print::Convert {
-                        mut spec,
-                        width,
-                        precision,
-                    } => {
-                        if width {
-                            spec.set_width(this.star(path, &mut rest)?);
-                        }
-                        if precision {
-                            spec.set_precision(this.star(path, &mut rest)?);
-                        }
-                        this.support(
-                            path,
-                            spec.is_within_limit().into(),
-                            "a very wide field of printf",
-                            rest.at,
-                        )?;
-                        let value = match spec.reads_32_bits() {
-                            Some(int) => this.int_argument(path, &mut rest, int)?,
-                            None => this.argument(path, &mut rest, |it| spec.accepts(it))?,
-                        };
-                        let is_plain =
-                            !width && !precision && spec.width == 0 && spec.precision.is_none();
-                        if spec.style == Style::String && is_plain && can_wait {
-                            this.print_string(path, value, number, rest.at)?;
-                        } else {
-                            this.convert(path, spec, value, rest.at)?;
-                        }
-                    }
+        for (number, piece) in pieces.into_iter().enumerate() {
+            match piece {
+                Print::Text(_) if number < done => continue,
+                Print::Text(text) => self.output.text(path, &text)?,
+                Print::Convert {
+                    width, precision, ..
+                } if number < done => {
+                    rest.skip(1 + usize::from(width) + usize::from(precision));
+                    continue;
                 }
-                if this.progress.is_some() {
-                    break;
+                Print::Convert {
+                    mut spec,
+                    width,
+                    precision,
+                } => {
+                    if width {
+                        spec.set_width(self.star(path, &mut rest)?);
+                    }
+                    if precision {
+                        spec.set_precision(self.star(path, &mut rest)?);
+                    }
+                    self.support(
+                        path,
+                        spec.is_within_limit().into(),
+                        "a very wide field of printf",
+                        rest.call.at,
+                    )?;
+                    let value = match spec.reads_32_bits() {
+                        Some(int) => self.int_argument(path, &mut rest, int)?,
+                        None => self.argument(path, &mut rest, |it| spec.accepts(it))?,
+                    };
+                    let is_plain =
+                        !width && !precision && spec.width == 0 && spec.precision.is_none();
+                    if spec.style == Style::String && is_plain && can_wait {
+                        self.print_string(path, value, number, rest.call.at)?;
+                    } else {
+                        self.convert(path, spec, value, &rest)?;
+                    }
                 }
             }
-            Ok(())
-        })
-    }
-
-    /// `snprintf`, which is `sprintf` when there is no limit on `room`.
-    pub(super) fn print_into(
-        &mut self,
-        path: &mut Path,
-        buffer: Value,
-        room: Option<Term>,
-        format: Value,
-        rest: Variadic,
-    ) -> Step<Term> {
-        let at = rest.at;
-        let kept = std::mem::replace(&mut self.output, Output::exact());
-        self.without_pausing(|this| this.print(path, Value::Stream(Stream::Output), format, rest))?;
-        let Some(bytes) = std::mem::replace(&mut self.output, kept).into_bytes(path)? else {
-            return self.unsupported(path, "this conversion of sprintf", at);
-        };
-        let length = bytes.len();
-        if let Some(most) = room
-            .map_or(Ok(usize::MAX), |room| self.small(path, room, at))?
-            .checked_sub(1)
-        {
-            self.set_bytes(
-                path,
-                buffer,
-                bytes.into_iter().take(most).chain([0.into()]),
-                at,
-            )?;
+            if self.progress.is_some() {
+                break;
+            }
         }
-        Ok((length as i128).into())
+        Ok(())
     }
 
     /// Takes an argument that is read as the 32-bit type `int`. A 64-bit integer will do where its value fits.
@@ -174,31 +94,37 @@ impl Thread<'_> {
         if !is_wide {
             return Ok(value);
         }
-        let number = self.as_number(path, value, rest.at)?;
+        let number = self.as_number(path, value, rest.call.at)?;
         let (number, kind) = (
             integer::wrap(path, number, Int::I64)?,
             FaultKind::FormatMismatch,
         );
-        self.demand(path, number.within(int.range()), kind, rest.at)?;
-        self.tolerate(path, false.into(), kind, rest.at)?;
+        self.demand(path, number.within(int.range()), kind, rest.call.at)?;
+        self.tolerate(path, false.into(), kind, rest.call.at)?;
         Ok(Value::Number(number))
     }
 
     fn star(&self, path: &mut Path, rest: &mut Variadic) -> Step<i32> {
         let value = self.int_argument(path, rest, Int::I32)?;
-        let number = self.as_number(path, value, rest.at)?;
+        let number = self.as_number(path, value, rest.call.at)?;
         match path.enumerate(number, 0..=MAX_WIDTH)? {
             Some(constant) => Ok(constant as i32),
             None => self.unsupported(
                 path,
                 "a large or negative width that depends on the input",
-                rest.at,
+                rest.call.at,
             ),
         }
     }
 
-    fn convert(&mut self, path: &mut Path, mut spec: Spec, value: Value, at: At) -> Step<()> {
-        let mut text = Vec::new();
+    fn convert(
+        &mut self,
+        path: &mut Path,
+        mut spec: Spec,
+        value: Value,
+        rest: &Variadic,
+    ) -> Step<()> {
+        let (at, mut text) = (rest.call.at, Vec::new());
         let bytes = match (spec.style, value) {
             (Style::Integer(int, letter), Value::Number(number)) => {
                 let number = integer::wrap(path, number, int)?;
@@ -231,7 +157,7 @@ impl Thread<'_> {
                     self.expect_object(path, value, at)?;
                 }
                 let most = spec.precision.map(|most| (most as i128).into());
-                self.bytes_until(path, value, most, |_| false.into(), at)?
+                self.string(path, value, most, rest)?
             }
             _ => return self.unsupported(path, "this conversion of printf", at),
         };

@@ -1,11 +1,10 @@
-//! Reading standard input.
+//! The conversions of `scanf`, from standard input or from a string.
 
 use proofmark_ir::format::{self, Field, Scan};
-use proofmark_ir::{At, Float, Int, Scalar};
+use proofmark_ir::{At, Float, Int};
 use proofmark_smt::{Formula, Term};
 
 use super::Variadic;
-use super::string::shifted;
 use crate::input::{Next, Reader};
 use crate::{Activity, InputAutomaton, Path, Step, Thread, Value, float, integer};
 
@@ -41,14 +40,14 @@ struct Word<'a> {
 }
 
 impl<'c> Thread<'c> {
-    fn automaton(&self, path: &mut Path, at: At) -> Step<&'c InputAutomaton> {
+    pub(super) fn automaton(&self, path: &mut Path, at: At) -> Step<&'c InputAutomaton> {
         self.context.automaton.map_or_else(
             || self.unsupported(path, "input that is read by the function under test", at),
             Ok,
         )
     }
 
-    fn take_if(
+    pub(super) fn take_if(
         &mut self,
         path: &mut Path,
         automaton: &InputAutomaton,
@@ -80,14 +79,9 @@ impl<'c> Thread<'c> {
         Ok(bytes)
     }
 
-    pub(super) fn get_character(&mut self, path: &mut Path, at: At) -> Step<Option<Term>> {
-        let automaton = self.automaton(path, at)?;
-        self.take_if(path, automaton, |_| true.into())
-    }
-
     /// Suspends a call that has read `count` bytes, if the run advances in steps and the next byte is symbolic. Returns
     /// whether it did.
-    fn waits(
+    pub(super) fn waits(
         &mut self,
         path: &mut Path,
         automaton: &InputAutomaton,
@@ -101,81 +95,29 @@ impl<'c> Thread<'c> {
         Ok(waits)
     }
 
-    /// Models `fgets`, or `gets` if there is no `size`. `gets` drops the newline.
-    pub(super) fn get_line(
-        &mut self,
-        path: &mut Path,
-        buffer: Value,
-        size: Option<Term>,
-        at: At,
-    ) -> Step<Value> {
-        let automaton = self.automaton(path, at)?;
-        self.support(
-            path,
-            size.map_or(true.into(), |size| size.at_least(2)),
-            "this size given to fgets",
-            at,
-        )?;
-        let resumed = self.progress.take().and_then(|progress| progress.count);
-        let mut count = resumed.unwrap_or(0.into());
-        while path.decide(size.map_or(true.into(), |size| count.below(size - 1.into())))? {
-            if Some(count) != resumed && self.waits(path, automaton, 0, Some(count))? {
-                return Ok(Value::Unset);
-            }
-            let Some(byte) = self.get_character(path, at)? else {
-                if path.decide(count.equals(0))? {
-                    return Ok(Value::null());
-                }
-                break;
-            };
-            let ends = path.decide(is(byte, b'\n'))?;
-            if !ends || size.is_some() {
-                self.set_byte(path, buffer, count, byte, at)?;
-                count = count + 1.into();
-            }
-            if ends {
-                break;
-            }
-        }
-        self.set_byte(path, buffer, count, 0.into(), at)
-            .map(|()| buffer)
-    }
-
-    pub(super) fn unget(&mut self, path: &mut Path, character: Term) -> Step<Term> {
-        if path.decide(character.equals(-1))? {
-            return Ok(character);
-        }
-        let byte = integer::wrap(path, character, Int::U8)?;
-        self.reader.pending.push_front(byte);
-        Ok(byte)
-    }
-
-    /// Runs `read` with a string in the place of standard input.
+    /// Runs `read` with these bytes in the place of standard input.
     pub(super) fn reading<T>(
         &mut self,
         path: &mut Path,
-        text: Value,
-        at: At,
+        bytes: Vec<Term>,
         read: impl FnOnce(&mut Self, &mut Path, &InputAutomaton) -> Step<T>,
     ) -> Step<T> {
         let mut reader = Reader::new(None);
-        reader.pending = self.string(path, text, at)?.into();
+        reader.pending = bytes.into();
         let input = std::mem::replace(&mut self.reader, reader);
         let result = self.without_pausing(|this| read(this, path, &InputAutomaton::empty()));
         self.reader = input;
         result
     }
 
-    /// `strtol` in base 10, and the functions that are made from it.
-    pub(super) fn parse_integer(
+    /// The `long` that a string starts with in base 10, and how many bytes it takes.
+    pub(super) fn parse_decimal(
         &mut self,
         path: &mut Path,
-        text: Value,
-        end: Value,
-        ty: Int,
+        bytes: Vec<Term>,
         at: At,
-    ) -> Step<Term> {
-        let (value, used) = self.reading(path, text, at, |this, path, automaton| {
+    ) -> Step<(Term, usize)> {
+        let (value, used) = self.reading(path, bytes, |this, path, automaton| {
             let length = this.reader.pending.len();
             this.take_while(path, automaton, usize::MAX, is_space)?;
             Ok(this
@@ -184,10 +126,7 @@ impl<'c> Thread<'c> {
                     (value, length - this.reader.pending.len())
                 }))
         })?;
-        if end != Value::null() {
-            self.store(path, end, Scalar::Pointer, shifted(text, used), at)?;
-        }
-        self.stored(path, value, ty, at)
+        Ok((self.stored(path, value, Int::I64, at)?, used))
     }
 
     pub(super) fn scan_input(
@@ -196,7 +135,7 @@ impl<'c> Thread<'c> {
         format: Value,
         rest: Variadic,
     ) -> Step<Term> {
-        let automaton = self.automaton(path, rest.at)?;
+        let automaton = self.automaton(path, rest.call.at)?;
         if self.is_constant(format) {
             self.scan(path, automaton, format, rest)
         } else {
@@ -212,13 +151,13 @@ impl<'c> Thread<'c> {
         format: Value,
         mut rest: Variadic,
     ) -> Step<Term> {
-        let (at, mut assigned) = (rest.at, 0);
+        let (at, mut assigned) = (rest.call.at, 0);
         let resumed = self
             .progress
             .take()
             .map(|progress| (progress.piece, progress.count));
         for (number, piece) in self
-            .format(path, format, format::scanning, at)?
+            .format(path, format, format::scanning, &rest)?
             .into_iter()
             .enumerate()
         {
@@ -324,7 +263,7 @@ impl<'c> Thread<'c> {
             word.target.map_or(Ok(()), |mut rest| {
                 let target =
                     this.argument(path, &mut rest, |argument| word.field.accepts(argument))?;
-                this.set_byte(path, target, index, byte, rest.at)
+                this.set_byte(path, target, index, byte, rest.call.at)
             })
         };
         let mut count = resumed.unwrap_or(0.into());

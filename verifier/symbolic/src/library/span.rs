@@ -8,7 +8,7 @@ use std::rc::Rc;
 use proofmark_ir::{At, FaultKind};
 use proofmark_smt::{Formula, Term};
 
-use super::string::{BYTE, shifted};
+use super::bytes::{BYTE, shifted};
 use crate::memory::{Base, Contents, Splice, with_sign_of};
 use crate::{Array, Path, Step, Thread, Value};
 
@@ -78,7 +78,8 @@ impl Thread<'_> {
             .map(|()| byte)
     }
 
-    pub(super) fn length(&mut self, path: &mut Path, text: Value, at: At) -> Step<Term> {
+    /// The length of a string, if it is handled as a whole.
+    pub(super) fn length(&mut self, path: &mut Path, text: Value, at: At) -> Step<Option<Term>> {
         match self.open_text(path, text, at)? {
             Some(Bytes {
                 array,
@@ -86,29 +87,30 @@ impl Thread<'_> {
                 size,
             }) if offset.constant() == Some(0) => {
                 let length = path.text_length(&array, size)?;
-                self.text_byte(path, text, length, at).map(|_| length)
+                self.text_byte(path, text, length, at).map(|_| Some(length))
             }
             _ => self.span(path, text, |_| false.into(), at),
         }
     }
 
-    /// The number of bytes before the terminator, or before the first byte for which `ends` holds.
+    /// The number of bytes before the terminator, or before the first byte for which `ends` holds. `None` unless
+    /// the string is handled as a whole.
     pub(super) fn span(
         &mut self,
         path: &mut Path,
         text: Value,
         ends: impl Fn(Term) -> Formula + 'static,
         at: At,
-    ) -> Step<Term> {
+    ) -> Step<Option<Term>> {
         let Some(bytes @ Bytes { offset, size, .. }) = self.open_text(path, text, at)? else {
-            return Ok((self.bytes_until(path, text, None, ends, at)?.len() as i128).into());
+            return Ok(None);
         };
         let stops = move |index: Term| {
             let (byte, defined) = bytes.at(index - offset);
             !defined | byte.equals(0) | ends(byte)
         };
         let length = path.first(offset, size, Rc::new(stops))? - offset;
-        self.text_byte(path, text, length, at).map(|_| length)
+        self.text_byte(path, text, length, at).map(|_| Some(length))
     }
 
     /// The length of a prefix in which two strings are certain to be equal and to have no terminator.
@@ -156,7 +158,9 @@ impl Thread<'_> {
         let Some(source) = self.open_text(path, from, at)?.filter(|_| id != other) else {
             return Ok(false);
         };
-        let length = self.length(path, from, at)?;
+        let Some(length) = self.length(path, from, at)? else {
+            return Ok(false);
+        };
         // If both ends of the copy are inside the target, so is all of it.
         self.locate(path, to, 1, true, at)?;
         self.set_byte(path, to, length, 0.into(), at)?;

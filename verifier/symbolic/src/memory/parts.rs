@@ -117,11 +117,10 @@ impl Thread<'_> {
                 // The interpreter lets some block operations run past the part's end, so nothing may be assumed about
                 // the reference's.
                 Some(_) if self.ub_policy == UbPolicy::Assume => true,
-                Some(factors) => {
-                    let size = values[factors]
-                        .iter()
-                        .try_fold(Term::from(1), |size, factor| match factor {
-                            Value::Number(factor) => Some(size * *factor),
+                Some(mut factors) => {
+                    let size =
+                        factors.try_fold(Term::from(1), |size, factor| match values[factor] {
+                            Value::Number(factor) => Some(size * factor),
                             _ => None,
                         });
                     match size.zip(self.objects.get(id)) {
@@ -131,7 +130,7 @@ impl Thread<'_> {
                         None => false,
                     }
                 }
-                None => matches!(function, Library::Free | Library::Realloc),
+                None => function.may_free(),
             };
             if is_free {
                 *value = value.unconfined();

@@ -12,8 +12,8 @@ use std::collections::BTreeSet;
 
 use proofmark_ir::format::{self, Print};
 use proofmark_ir::{
-    Binary, Block, Call, Callee, Exit, Expr, Function, FunctionId, GlobalId, Instruction, Library,
-    Program, Register, Scalar, SlotId,
+    Binary, Block, Call, Callee, Exit, Expr, Function, FunctionId, GlobalId, Instruction, Kind,
+    Library, Program, Property, Register, Scalar, SlotId,
 };
 use rustc_hash::FxHashSet;
 
@@ -209,7 +209,7 @@ impl<'p> Analysis<'p> {
     /// The functions that a call may enter.
     fn callees(&self, call: &Call) -> Vec<Callee> {
         match call.callee {
-            Expr::Function(Callee::Library(Library::Qsort | Library::Bsearch)) => {
+            Expr::Function(Callee::Library(function)) if function.calls_back() => {
                 self.callbacks.clone()
             }
             Expr::Function(callee) => vec![callee],
@@ -354,7 +354,7 @@ impl<'p> Analysis<'p> {
                 let parameters = self.program.function(id).parameters.iter();
                 (parameters.map(|&each| at_entry.contains(Variable::Register(each)))).collect()
             }
-            Expr::Function(Callee::Library(Library::Abort | Library::AssertFail)) => {
+            Expr::Function(Callee::Library(function)) if function.has(Property::Aborts) => {
                 *used = Used::default();
                 Vec::new()
             }
@@ -370,21 +370,20 @@ impl<'p> Analysis<'p> {
 
     /// Whether each of the first arguments is surely used.
     fn library(&self, function: Library, call: &Call, is_used: bool) -> Vec<bool> {
-        use Library as L;
         let fixed = function.parameters().len();
         let takes_a_float = (call.arguments.iter().take(fixed))
             .any(|argument| matches!(argument.ty, Scalar::Float(_) | Scalar::Extended));
-        match function {
+        if function.has_parameter(Kind::Status) {
+            vec![false; fixed]
+        } else if function.has(Property::Arithmetic) || takes_a_float {
             // These only compute their result from their arguments.
-            L::Abs | L::Labs => vec![is_used],
-            L::Exit => vec![false],
-            _ if takes_a_float => vec![is_used; fixed],
-            L::Printf | L::Fprintf | L::Sprintf | L::Snprintf => {
-                let format = call.arguments.get(fixed - 1);
-                let printed = format.and_then(|format| self.conversions(&format.value));
-                vec![true; fixed + printed.unwrap_or(0)]
-            }
-            _ => vec![true; fixed],
+            vec![is_used; fixed]
+        } else if function.has_parameter(Kind::PrintFormat) {
+            let format = call.arguments.get(fixed - 1);
+            let printed = format.and_then(|format| self.conversions(&format.value));
+            vec![true; fixed + printed.unwrap_or(0)]
+        } else {
+            vec![true; fixed]
         }
     }
 

@@ -1,16 +1,14 @@
-/* Every function of the library that returns, and `exit`. */
+/* What single random calls of library functions leave out: sequences of calls, aliases, macros and extreme floats. */
 #include <assert.h>
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 char *gets(char *);
 
 #define SHOW(call) printf("%s %ld\n", #call, (long)(call))
-#define SIGN(call) { int order = call; printf(#call " %d\n", (order > 0) - (order < 0)); }
 #define FOUND(call) { char *at = call; printf("%s %s\n", #call, at ? at : "none"); }
 #define CLASS(name) printf("%d%d", !!name(c), !!(name)(c))
 #define MATH(name, ...) printf(#name " %.12g %.5g\n", name(__VA_ARGS__), name##f(__VA_ARGS__))
@@ -36,16 +34,8 @@ void streams(void) {
 }
 
 void strings(void) {
-    char text[32] = "hello, world", other[32] = "help\377";
-    SHOW(strlen(text)); SHOW(strspn(text, "leh")); SHOW(strcspn(text, " ,")); SHOW(strcspn(text, ""));
-    SIGN(strcmp(text, other)); SIGN(strcmp(other, "helpa")); SIGN(strncmp(text, other, 3));
-    SIGN(strcasecmp(text, "HELLO, World")); SIGN(strcasecmp(text, "_")); SIGN(memcmp(other, text, 5));
-    FOUND(strchr(text, 'o')); FOUND(strchr(text, 0)); FOUND(strrchr(text, 'o')); FOUND(strrchr(text, 'z'));
-    FOUND(strstr(text, "wor")); FOUND(strstr(text, "")); FOUND(strpbrk(text, "w,")); FOUND(memchr(text, 'w', 7));
-    FOUND(memchr(text, 'w', 8)); FOUND(strcpy(other, "abcdef")); FOUND(strncpy(other, "xyz", 2));
-    FOUND(strncpy(other, "q", 4)); SHOW(other[3]); SHOW(other[4]); FOUND(strcat(other, "rs"));
-    FOUND(strncat(other, "tuv", 2)); FOUND(memset(other, '-', 2)); FOUND(memcpy(other, text, 3));
-    FOUND(memmove(other + 1, other, 4));
+    char text[32] = "hello, world";
+    FOUND(memmove(text + 1, text, 4));
     FOUND(strtok(text, ", ")); FOUND(strtok(NULL, " r")); FOUND(strtok(NULL, "")); FOUND(strtok(NULL, " "));
     for (int c = EOF; c < 256; c++) {
         CLASS(isalnum); CLASS(isalpha); CLASS(isblank); CLASS(iscntrl); CLASS(isdigit); CLASS(isgraph);
@@ -67,9 +57,7 @@ void blocks(void) {
 }
 
 void numbers(void) {
-    SHOW(abs(-3)); SHOW(labs(-5000000000)); SHOW(llabs(7)); SHOW(atoi(" -12x")); SHOW(atol("5000000000"));
-    SHOW(atoll("+3")); SHOW(atof("2.5e3")); SHOW(strtol("z", NULL, 36)); SHOW(strtoll("-010", NULL, 0));
-    SHOW(strtoul("-1", NULL, 10)); SHOW(strtoull("ff", NULL, 16)); SHOW(strtod("1e2", NULL));
+    SHOW(llabs(-5000000000)); SHOW(atoll("+3")); SHOW(strtoll("-010", NULL, 0)); SHOW(strtoull("-1", NULL, 16));
     for (double x = -2.5; x < 3; x += 0.75) {
         double size = fabs(x) + 0.5, unit = x / 3;
         MATH(sqrt, size); MATH(fabs, x); MATH(floor, x); MATH(ceil, x); MATH(round, x);

@@ -14,7 +14,7 @@ pub(crate) struct Reader {
 }
 
 /// A floating number in a form that is not modelled: hexadecimal, infinity, NaN or too long.
-pub(super) struct ExoticFloat;
+pub struct ExoticFloat;
 
 impl Reader {
     pub fn new(bytes: Vec<u8>) -> Self {
@@ -25,18 +25,18 @@ impl Reader {
         }
     }
 
-    pub(super) fn peek(&mut self) -> Option<u8> {
+    pub fn peek(&mut self) -> Option<u8> {
         let byte = self.bytes.get(self.position).copied();
         self.ended |= byte.is_none();
         byte
     }
 
     /// The bytes that were read from `start` on.
-    pub(super) fn since(&self, start: usize) -> &[u8] {
+    pub fn since(&self, start: usize) -> &[u8] {
         &self.bytes[start..self.position]
     }
 
-    pub(super) fn take_if(&mut self, wanted: impl Fn(u8) -> bool) -> Option<u8> {
+    pub fn take_if(&mut self, wanted: impl Fn(u8) -> bool) -> Option<u8> {
         self.peek()
             .filter(|&byte| wanted(byte))
             .inspect(|_| self.position += 1)
@@ -51,15 +51,15 @@ impl Reader {
         }
     }
 
-    pub(super) fn take_while(&mut self, mut room: usize, wanted: impl Fn(u8) -> bool) -> Vec<u8> {
+    pub fn take_while(&mut self, mut room: usize, wanted: impl Fn(u8) -> bool) -> Vec<u8> {
         std::iter::from_fn(|| self.within(&mut room, &wanted)).collect()
     }
 
-    pub(super) fn skip_space(&mut self) {
+    pub fn skip_space(&mut self) {
         while self.take_if(is_space).is_some() {}
     }
 
-    pub(super) fn push_back(&mut self, byte: u8) {
+    pub fn push_back(&mut self, byte: u8) {
         match self.position.checked_sub(1) {
             Some(before) => (self.bytes[before], self.position) = (byte, before),
             None => self.bytes.insert(0, byte),
@@ -68,7 +68,7 @@ impl Reader {
     }
 
     /// Reads as `strtol` or `strtoul` does: a number beyond 64 bits becomes the nearest limit.
-    pub(super) fn integer(&mut self, mut room: usize, mut base: u32, signed: bool) -> Option<u64> {
+    pub fn integer(&mut self, mut room: usize, mut base: u32, signed: bool) -> Option<u64> {
         let negative = self.within(&mut room, |byte| b"+-".contains(&byte)) == Some(b'-');
         let mut magnitude = self.within(&mut room, |byte| byte == b'0').map(|_| 0i128);
         if magnitude.is_some()
@@ -96,7 +96,7 @@ impl Reader {
     }
 
     /// Reads a float. Also returns how many bytes were consumed for an exponent that has no digits.
-    pub(super) fn floating(
+    pub fn floating(
         &mut self,
         mut room: usize,
         ty: Scalar,

@@ -1,20 +1,8 @@
-//! `qsort` as glibc implements it: a merge sort, so equal elements end up in a known order.
-
-use crate::{Function, Scalar};
-
-impl Function {
-    /// Whether this function has the type of a comparator for `qsort` and `bsearch`.
-    pub fn is_comparator(&self) -> bool {
-        let taken = self
-            .parameters
-            .iter()
-            .map(|register| self.registers[register.index()].ty);
-        taken.eq([Scalar::Pointer; 2]) && self.result() == Some(Scalar::INT)
-    }
-}
+//! The order in which glibc's `qsort` compares. It is a merge sort, so equal elements end up in a
+//! known order.
 
 /// Sorts so that `in_order` sees the same pairs as the comparator of the real program.
-pub fn merge_sort<T: Copy, E>(
+pub(crate) fn merge_sort<T: Copy, E>(
     mut elements: Vec<T>,
     in_order: &mut impl FnMut(T, T) -> Result<bool, E>,
 ) -> Result<Vec<T>, E> {
