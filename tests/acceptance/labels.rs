@@ -19,7 +19,9 @@ pub enum Mark {
 
 pub struct Outcome {
     pub mark: Mark,
-    place: String,
+    pub submission: String,
+    /// The assignment, the submission and the reason for its label.
+    pub place: String,
     detail: String,
 }
 
@@ -30,7 +32,7 @@ impl fmt::Display for Outcome {
             Mark::Missed => "missed",
             Mark::Wrong => "WRONG",
         };
-        write!(f, "{mark} {}: {}", self.place, self.detail)
+        write!(f, "{mark:6}  {}", self.detail)
     }
 }
 
@@ -94,6 +96,7 @@ impl Labels {
             };
             outcomes.extend(marks.into_iter().map(|(mark, detail)| Outcome {
                 mark,
+                submission: id.clone(),
                 place: format!("{assignment}/{id} ({})", label.why),
                 detail,
             }));
@@ -187,7 +190,11 @@ fn verdict(name: &str, status: &str, parts: &Value) -> Marked {
         Some("proved" | "refuted") => Mark::Wrong,
         _ => Mark::Missed,
     };
-    let detail = format!("expected {name} {status}, got {part}");
+    let mut shown = part.clone();
+    if let Some(fields) = shown.as_object_mut() {
+        fields.remove("certificate");
+    }
+    let detail = format!("expected {name} {status}, got {shown}");
     (met_or(otherwise, admits(status, part)), detail)
 }
 

@@ -2,8 +2,8 @@
 
 mod labels;
 
-use std::fs;
 use std::path::Path;
+use std::{env, fs};
 
 use proofmark_testbed::grade_whole;
 
@@ -16,13 +16,17 @@ enum Floor {
 }
 
 macro_rules! courses {
-    ($($course:ident: $jobs:literal, $floor:expr;)*) => {$(
-        #[test]
-        fn $course() {
-            use Floor::*;
-            accept(stringify!($course), $jobs, $floor);
-        }
-    )*};
+    ($($course:ident: $jobs:literal, $floor:expr;)*) => {
+        /// Each course with the jobs that it is graded with.
+        const COURSES: &[(&str, &str)] = &[$((stringify!($course), $jobs)),*];
+        $(
+            #[test]
+            fn $course() {
+                use Floor::*;
+                accept(stringify!($course), $jobs, $floor);
+            }
+        )*
+    };
 }
 
 // A change that decides more raises the floor.
@@ -38,29 +42,65 @@ courses! {
     traps:       "proof",            AtLeast(57);
 }
 
-fn accept(name: &str, jobs: &str, floor: Floor) {
-    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
-    let outcomes = outcomes(&cases.join(name), jobs);
-    let count = |mark| outcomes.iter().filter(|o| o.mark == mark).count();
-    let (met, wrong, total) = (count(Mark::Met), count(Mark::Wrong), outcomes.len());
-    for outcome in outcomes.iter().filter(|o| o.mark != Mark::Met) {
-        println!("{outcome}");
+/// Shows every expectation of the course, the assignment or the submission that `PROOFMARK_TEST_CASE` names.
+#[test]
+#[ignore = "`scripts/accept` runs it"]
+fn one_case() {
+    let case = env::var("PROOFMARK_TEST_CASE").expect("PROOFMARK_TEST_CASE names the case");
+    let mut parts = case
+        .trim_start_matches("tests/cases/")
+        .split_terminator('/');
+    let name = parts.next().unwrap_or_default();
+    let Some((_, jobs)) = COURSES.iter().find(|(course, _)| *course == name) else {
+        panic!("tests/cases has no course `{name}`");
+    };
+    // A submission is graded with its class, which can change its verdict.
+    let mut outcomes = outcomes(name, parts.next(), jobs);
+    if let Some(last) = parts.next_back() {
+        outcomes.retain(|outcome| outcome.submission == last.trim_end_matches(".c"));
     }
-    println!("{name}: {met}/{total} as expected, {wrong} wrong");
+    let (_, wrong) = report(&case, &outcomes, |_| true);
+    assert!(wrong == 0, "{case} has wrong verdicts");
+}
 
+/// Prints the outcomes that `is_shown` picks, and returns how many of all are as expected and how many are wrong.
+fn report(name: &str, outcomes: &[Outcome], is_shown: fn(Mark) -> bool) -> (usize, usize) {
+    assert!(!outcomes.is_empty(), "{name} has no labels");
+    let shown = Vec::from_iter(outcomes.iter().filter(|outcome| is_shown(outcome.mark)));
+    for group in shown.chunk_by(|one, other| one.place == other.place) {
+        println!("{}", group[0].place);
+        group.iter().for_each(|outcome| println!("  {outcome}"));
+    }
+    let count = |mark| outcomes.iter().filter(|o| o.mark == mark).count();
+    let (met, wrong) = (count(Mark::Met), count(Mark::Wrong));
+    println!(
+        "{name}: {met}/{} as expected, {wrong} wrong",
+        outcomes.len()
+    );
+    (met, wrong)
+}
+
+fn accept(name: &str, jobs: &str, floor: Floor) {
+    let outcomes = outcomes(name, None, jobs);
+    let (met, wrong) = report(name, &outcomes, |mark| mark != Mark::Met);
     let floor = match floor {
-        Floor::All => total,
+        Floor::All => outcomes.len(),
         Floor::AtLeast(floor) => floor,
     };
-    assert!(total > 0, "{name} has no labels");
     assert!(wrong == 0, "{name} has wrong verdicts");
     assert!(met >= floor, "{name} fell below its floor of {floor}");
 }
 
-fn outcomes(course: &Path, jobs: &str) -> Vec<Outcome> {
-    let rows = grade_whole(course, &["--jobs", jobs]);
-    let folders = fs::read_dir(course).unwrap();
+/// Grades a course, or only one of its assignments.
+fn outcomes(course: &str, assignment: Option<&str>, jobs: &str) -> Vec<Outcome> {
+    let course = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/cases")
+        .join(course);
+    let graded = assignment.map_or(course.clone(), |name| course.join(name));
+    let rows = grade_whole(&graded, &["--jobs", jobs]);
+    let folders = fs::read_dir(&course).unwrap();
     let mut names: Vec<_> = folders.map(|entry| entry.unwrap().file_name()).collect();
+    names.retain(|name| assignment.is_none_or(|only| name == only));
     names.sort();
     let judge = |name: &str| {
         let file = course.join(name).join("expected.toml");
