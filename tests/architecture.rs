@@ -14,7 +14,7 @@ use walkdir::WalkDir;
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const BINARY: &str = "proofmark";
 /// The members of the workspace that are no part of the binary.
-const FOR_TESTS: &[&str] = &["proofmark-testbed"];
+const FOR_TESTS: &[&str] = &["proofmark-fuzz", "proofmark-testbed"];
 
 // Packages, by what they know.
 const C: &[&str] = &["lang-c", "proofmark-ir"];
@@ -217,6 +217,7 @@ fn only_the_sandbox_may_be_unsafe() {
     }
     let folders = [
         "coordinator",
+        "fuzz",
         "grading",
         "proto",
         "src",
@@ -231,4 +232,28 @@ fn only_the_sandbox_may_be_unsafe() {
         .filter(|path| !path.ends_with(file!()) && read(path).contains(LINT))
         .collect();
     assert_eq!(lifting, [Path::new(ROOT).join("worker/sandbox/src/lib.rs")]);
+}
+
+/// `test = false` saves linking an empty binary, and would silently skip a test that is added later.
+#[test]
+fn no_test_is_in_a_target_that_has_its_tests_turned_off() {
+    let targets = MEMBERS
+        .iter()
+        .flat_map(|it| it["targets"].as_array().unwrap());
+    let untested = targets.filter(|it| it["test"] == false && it["kind"][0] != "custom-build");
+    for target in untested {
+        let folder = Path::new(target["src_path"].as_str().unwrap())
+            .parent()
+            .unwrap();
+        for entry in WalkDir::new(folder) {
+            let path = entry.unwrap().into_path();
+            if path.extension().is_some_and(|ending| ending == "rs") {
+                let (name, text) = (&target["name"], read(&path));
+                assert!(
+                    !text.contains("#[cfg(test)]") && !text.contains("#[test]"),
+                    "{path:?} has a test, so remove `test = false` from {name}"
+                );
+            }
+        }
+    }
 }
