@@ -357,7 +357,7 @@ fn random_expression(rng: &mut ChaCha8Rng, depth: u32) -> String {
 }
 
 #[test]
-fn an_enumeration_is_what_trying_everything_gives() {
+fn slow_an_enumeration_is_what_trying_everything_gives() {
     let mut rng = ChaCha8Rng::seed_from_u64(1);
     for _ in 0..100 {
         let depth = rng.random_range(2..=3);
@@ -414,7 +414,7 @@ fn an_enumeration_is_whole_or_absent() {
 }
 
 #[test]
-fn shrinking_ends_at_a_small_admitted_input() {
+fn slow_shrinking_ends_at_a_small_admitted_input() {
     let number = |args: &Args, name: &str| args[name].as_i64().unwrap();
     let numbers = Case::requiring("int a, int b", "a >= 5", json!({}));
     numbers.shrinks(

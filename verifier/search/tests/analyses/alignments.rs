@@ -120,7 +120,7 @@ fn one_loop_does_the_work_of_two() {
 }
 
 #[test]
-fn getchar_reads_what_fgets_and_scanf_do() {
+fn slow_getchar_reads_what_fgets_and_scanf_do() {
     let echo = r#"int c; while ((c = getchar()) != '\n') putchar(c); puts("!");"#;
     let fgets =
         r#"char s[72]; fgets(s, sizeof s, stdin); s[strcspn(s, "\n")] = 0; printf("%s!\n", s);"#;
@@ -191,7 +191,7 @@ fn arrays_may_start_at_one() {
 }
 
 #[test]
-fn an_array_may_be_cleared_first() {
+fn slow_an_array_may_be_cleared_first() {
     let print = r#"for (int i = 0; i < n; i++) printf("%d ", v[n - 1 - i]);"#;
     let clears = READ_LIST.replace("v[200];", "v[200]; for (int i = 0; i < 200; i++) v[i] = 0;");
     aligns(
@@ -203,7 +203,7 @@ fn an_array_may_be_cleared_first() {
 }
 
 #[test]
-fn matrices_may_differ_in_width() {
+fn slow_matrices_may_differ_in_width() {
     let rows = |width| {
         format!(
             r#"int n, m[30][{width}]; scanf("%d", &n); for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) scanf("%d", &m[i][j]);

@@ -117,7 +117,7 @@ fn failures(task: &Task) -> BTreeSet<Option<Assumption>> {
 }
 
 #[test]
-fn wrong_mutants_are_never_proved() {
+fn slow_wrong_mutants_are_never_proved() {
     let seed = std::env::var("PROOFMARK_TEST_SEED").map_or(1, |text| text.parse().unwrap());
     let (mut random, mut wrong, mut aligned) = (ChaCha8Rng::seed_from_u64(seed), Vec::new(), 0);
     for (grammar, reference, submission) in PAIRS {

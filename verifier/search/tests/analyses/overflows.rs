@@ -36,7 +36,7 @@ fn check(reference: &str, submission: &str, method: Method, [safe, unsafe_]: [u3
 }
 
 #[test]
-fn a_sum_is_bounded_by_its_counter() {
+fn slow_a_sum_is_bounded_by_its_counter() {
     let reference =
         "long f(int n, int x) { long s = 0; for (int k = 0; k < n; k++) s += x; return s; }";
     for submission in [

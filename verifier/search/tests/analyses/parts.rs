@@ -33,7 +33,7 @@ fn judged(statement: &str) -> (Vec<FindingKind>, String) {
 }
 
 #[test]
-fn an_overrun_of_a_row_or_a_field_is_found() {
+fn slow_an_overrun_of_a_row_or_a_field_is_found() {
     for statement in [
         "fill(m[1], 4);",
         "fill(&m[1][0], 4);",

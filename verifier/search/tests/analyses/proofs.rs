@@ -206,7 +206,7 @@ fn a_difference_that_no_run_reaches_is_not_proved_away() {
 }
 
 #[test]
-fn a_loop_that_the_submission_runs_alone_must_end() {
+fn slow_a_loop_that_the_submission_runs_alone_must_end() {
     let spin = |test| {
         of_x(&format!(
             r#"unsigned i = 0; while (i {test} x + (x / 3 == 33331)) i += 1 + (x / 3 == 33331) * 4095; puts("a");"#

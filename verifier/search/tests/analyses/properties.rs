@@ -135,7 +135,7 @@ fn against<'a>(reference: &'a str, requires: &'a str) -> impl Fn(&str) -> Analys
 }
 
 #[test]
-fn one_run_goes_with_the_others_in_a_row() {
+fn slow_one_run_goes_with_the_others_in_a_row() {
     let requires = format!("{SMALL} && c >= 0 && c <= 20000");
     let law = [
         "int a, int b, int c",
@@ -163,7 +163,7 @@ fn one_run_goes_with_the_others_in_a_row() {
 }
 
 #[test]
-fn a_loop_keeps_pace_with_one_that_is_unrolled_or_tiled() {
+fn slow_a_loop_keeps_pace_with_one_that_is_unrolled_or_tiled() {
     let head = "int f(int *a, int n) { int m = 0, i = 0; for (; i < n % 3; i++) if (a[i] > m) m = a[i];
         for (; i < n; i += 3) { if (a[i] > m) m = a[i]; if (a[i + 1] > m) m = a[i + 1]; if (a[i + 2] > m) m = a[i + 2]; }
         return m; }";
@@ -187,7 +187,7 @@ fn a_loop_waits_for_a_round_with_inner_loops() {
 }
 
 #[test]
-fn products_and_totals_say_what_a_loop_computes() {
+fn slow_products_and_totals_say_what_a_loop_computes() {
     let swapped = "int f(int a, int b) { int s = 0; while (b--) s += a; return s; }";
     check(
         against(TIMES, SMALL),

@@ -215,7 +215,7 @@ fn other_base_cases_and_steps_are_met_by_unrolling() {
 }
 
 #[test]
-fn calls_carry_globals_arrays_and_output() {
+fn slow_calls_carry_globals_arrays_and_output() {
     let reference = r#"int calls, marks[9];
         void visit(int *sum, int n) { calls++; if (n == 0) return; marks[n % 9] = n; visit(sum, n / 2); *sum ^= n; printf("%d ", n); visit(sum, n / 3); }
         int f(int n, int m) { int sum = m; visit(&sum, n); printf("%d %d ", calls, marks[m % 9]); return sum; }"#;

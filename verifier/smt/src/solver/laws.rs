@@ -232,7 +232,7 @@ mod tests {
     }
 
     #[test]
-    fn the_laws_allow_what_arithmetic_gives() {
+    fn slow_the_laws_allow_what_arithmetic_gives() {
         let mut random = ChaCha8Rng::seed_from_u64(1);
         for _ in 0..250 {
             let most = *[1, 2, 3, 10].choose(&mut random).unwrap();

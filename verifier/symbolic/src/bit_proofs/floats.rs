@@ -206,7 +206,7 @@ fn keys_compare_as_all_doubles_do() {
 }
 
 #[test]
-fn the_identities_hold_for_all_doubles() {
+fn slow_the_identities_hold_for_all_doubles() {
     let x = any_double(0);
     for (law, op, a, b) in [
         ("x + 0", Binary::Add, x, constant(0.0)),
@@ -220,7 +220,7 @@ fn the_identities_hold_for_all_doubles() {
 }
 
 #[test]
-fn the_laws_of_conversions_hold_for_all_values() {
+fn slow_the_laws_of_conversions_hold_for_all_values() {
     let x = any_double(0);
     prove("(float)x", |path| narrowing(path, x));
     prove("(float)-x", |path| narrowing(path, float::negate(x)));

@@ -45,7 +45,7 @@ fn prove(op: Binary, ty: Int, a: Term, b: Term) {
 }
 
 #[test]
-fn every_operation_is_right_for_all_operands_of_eight_bits() {
+fn slow_every_operation_is_right_for_all_operands_of_eight_bits() {
     use Binary::*;
     for ty in [Int::I8, Int::U8] {
         for op in [

@@ -53,7 +53,7 @@ fn harmless_undefined_behaviour_is_a_warning() {
 }
 
 #[test]
-fn a_strict_teacher_charges_it_unless_the_reference_has_it_too() {
+fn slow_a_strict_teacher_charges_it_unless_the_reference_has_it_too() {
     for (source, expected) in HARMLESS {
         let strictly = |reference| {
             let mut analysis_input = pair(RANGE, reference, source);
@@ -145,7 +145,7 @@ fn only_the_overflow_stands_in_the_way_of_a_proof() {
 /// Each reference prints `x`, and has harmless undefined behaviour on 61725, the only input on
 /// which the submission is wrong.
 #[test]
-fn harmless_undefined_behaviour_of_the_reference_leaves_the_input_valid() {
+fn slow_harmless_undefined_behaviour_of_the_reference_leaves_the_input_valid() {
     let wrong = r#"printf("%d", x * 7 == 432075 ? 0 : x);"#;
     #[rustfmt::skip]
     let references = [
@@ -234,7 +234,7 @@ fn a_fault_on_a_test_is_a_warning_if_the_reference_has_one_of_its_kind() {
 /// Random straight-line references with overflows, some used and some not. The submission is wrong on exactly one
 /// input, so it may be proved only if the interpreter finds that input invalid.
 #[test]
-fn a_proof_drops_no_input_that_the_interpreter_finds_valid() {
+fn slow_a_proof_drops_no_input_that_the_interpreter_finds_valid() {
     const STATEMENTS: [&str; 12] = [
         "a = x * 1000000000;",
         "g = x * 1000000000;",

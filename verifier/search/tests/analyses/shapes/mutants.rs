@@ -105,7 +105,7 @@ fn fails(task: &Task, facts: &[Fact], excused: &[Assumption]) -> bool {
 }
 
 #[test]
-fn no_mutant_that_fails_on_a_small_heap_is_proved() {
+fn slow_no_mutant_that_fails_on_a_small_heap_is_proved() {
     crate::on_large_stack(judge_mutants);
 }
 
