@@ -4,7 +4,7 @@
 //! prove the program equal to one that prints what the interpreter printed, and to no other.
 
 use proofmark_checker::{Certificate, check};
-use proofmark_interp::Ending;
+use proofmark_interp::{Ending, Run};
 use proofmark_ir::{FaultKind, Unit};
 use proofmark_model::Settings;
 use proofmark_model::settings::Compare;
@@ -60,6 +60,15 @@ impl Case {
         self.against_program(&(skip + &printing(output)))
     }
 
+    /// What the interpreter and the checker made of this case, for a failure's message.
+    pub fn story(&self, run: &Run, outcome: &Result<(), Rejection>) -> String {
+        let (body, stdin, printed) = (&self.body, &self.stdin, run.stdout.escape_ascii());
+        format!(
+            "{body}\n{stdin:?} gives {:?} and `{printed}`: {outcome:?}",
+            run.ending
+        )
+    }
+
     fn against_program(&self, reference: &str) -> Result<(), Rejection> {
         let mut settings = Settings::default();
         settings.output.compare = Compare::Exact;
@@ -100,13 +109,7 @@ fn compare(count: u64, case: impl Fn(&mut Dice) -> Case) {
         let case = case(&mut dice);
         let run = interpret(&lowered(&[unit(&case.body)]), &case.stdin, &[]);
         let outcome = case.against(&run.stdout);
-        let story = format!(
-            "{}\n{:?} gives {:?} and `{}`: {outcome:?}",
-            case.body,
-            case.stdin,
-            run.ending,
-            run.stdout.escape_ascii()
-        );
+        let story = case.story(&run, &outcome);
         let overflows = (run.harmless.iter()).any(|it| it.kind == FaultKind::SignedOverflow);
         match (&run.ending, outcome) {
             (_, Err(Rejection::OutOfBudget | Rejection::Alarm(Cause::Unsupported(_)))) => {

@@ -105,13 +105,7 @@ fn compare(call: &Call) -> Result<bool, String> {
     let case = Case::on(&call.unknowns, body);
     let run = interpret(&lowered(&[unit(&case.body)]), &case.stdin, &[]);
     let outcome = case.against(&run.stdout);
-    let story = format!(
-        "{}\n{:?} gives {:?} and `{}`: {outcome:?}",
-        case.body,
-        case.stdin,
-        run.ending,
-        run.stdout.escape_ascii()
-    );
+    let story = case.story(&run, &outcome);
     let aborts = call.function.has(Property::Aborts);
     match (&run.ending, outcome) {
         (_, Ok(())) if is_certain(&run) => {
