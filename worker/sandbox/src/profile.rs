@@ -68,15 +68,16 @@ impl Profile {
             (resource, wanted.min(ours))
         };
         let mut all = vec![
-            // This limit is in whole seconds. The watcher stops a process sooner, but cannot see
-            // its children.
-            (Resource::Cpu, limits.cpu.as_secs().saturating_add(1)),
             (Resource::Fsize, limits.disk_bytes),
             (Resource::Nofile, open_files),
             at_most_ours(Resource::Stack, stack),
             // Unlike 0, a limit of 1 also stops a core dump that is piped to a crash reporter.
             at_most_ours(Resource::Core, 1),
         ];
+        // This limit is in whole seconds. The watcher stops a process sooner, but cannot see its
+        // children. The analysis has none, and gets new time with each request.
+        let cpu = (Resource::Cpu, limits.cpu.as_secs().saturating_add(1));
+        all.extend((self != Self::Analysis).then_some(cpu));
         all.extend(address_space.map(|bytes| (Resource::As, bytes)));
         all
     }

@@ -6,20 +6,20 @@
 mod footprint;
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::io::{self, PipeWriter, Seek, Write};
+use std::mem::take;
+use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
-use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
-use rustix::fs::{
-    MemfdFlags, Mode, OFlags, SealFlags, fchmod, fcntl_add_seals, fcntl_setfl, memfd_create,
-};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use rustix::io::Errno;
 
 use self::footprint::Footprint;
-use crate::spawn::{Child, Confinement, Payload, Reaped, Side, spawn};
-use crate::{Command, During, Ending, Profile, Run, STDERR_BYTES, Sandbox, SandboxError};
+use crate::process::{CONNECT, Process};
+use crate::spawn::{Payload, Reaped};
+use crate::{Command, During, Ending, Folder, Limits, Profile, Run, Sandbox, SandboxError};
 
 const TICK: Duration = Duration::from_millis(10);
 
@@ -35,56 +35,49 @@ pub(crate) fn run(
     command: &Command,
     payload: Payload,
 ) -> Result<Run, SandboxError> {
-    let step = "connect to the process";
-    let stdin = sealed(command.stdin).during(step)?;
-    let output_bytes = usize::try_from(command.limits.output_bytes).unwrap_or(usize::MAX);
-    let (stdout, stdout_end) = Capture::new(output_bytes).during(step)?;
-    let (stderr, stderr_end) = Capture::new(STDERR_BYTES).during(step)?;
-    let refusals = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK).during(step)?;
-    let lifeline = (command.profile == Profile::Compiler)
-        .then(io::pipe)
-        .transpose()
-        .during(step)?;
-    let side = match (&lifeline, command.profile) {
-        (Some((read_end, _)), _) => Side::Lifeline(read_end.as_fd()),
-        (None, Profile::Program) => Side::Refusals(refusals.as_fd()),
-        (None, Profile::Sanitized) => Side::MemoryMap,
-        (None, _) => Side::Nothing,
-    };
-    let ruleset = sandbox.paths.ruleset(command)?;
-    let confinement = Confinement {
-        stdio: [stdin.as_fd(), stdout_end.as_fd(), stderr_end.as_fd()],
-        side,
-        folder: command.folder.handle(),
-        executable: command.executable.0.as_fd(),
-        ruleset: ruleset.as_fd(),
-        filter: sandbox.filters[command.profile as usize].clone(),
-        resource_limits: &command.profile.resource_limits(command.limits),
-        user: sandbox.user,
-    };
+    let stdin = sealed(command.stdin).during(CONNECT)?;
+    let footprint = Footprint::new(command.folder, command.profile, command.limits.disk_bytes)?;
+    let mut process = Process::start(sandbox, command, stdin.as_fd(), payload)?;
     let mut watch = Watch {
-        command,
-        footprint: Footprint::new(command)?,
-        child: spawn(confinement, payload)?,
-        stdout,
-        stderr,
+        profile: command.profile,
+        limits: command.limits,
+        footprint,
+        process: &mut process,
+        request: None,
+        cpu_before: Duration::ZERO,
         idle: Duration::ZERO,
     };
-    // Close our read end, which only the child may hold. The kernel signals the reader when the
-    // last write end closes.
-    let _write_end = lifeline.map(|(_, write_end)| write_end);
+    let stop = watch.until_it_stops()?;
+    watch.finish(stop)
+}
 
-    let stopped = watch.until_it_stops()?;
-    let reaped = watch.child.reap().during("wait for the process")?;
-    watch.drain()?;
-    let wrote_too_much = watch.footprint.exceeds_limit(None)?;
-    Ok(Run {
-        ending: stopped.unwrap_or_else(|| watch.ending(&reaped, wrote_too_much)),
-        stdout: watch.stdout.bytes,
-        stderr: watch.stderr.bytes,
-        cpu: reaped.cpu,
-        idle: watch.idle,
-        refused_allocation: rustix::io::read(&refusals, &mut [0; 8]).is_ok(),
+/// The part of a request that is not written yet, and the pipe that takes it without blocking.
+pub(crate) struct Request<'a> {
+    pub pipe: &'a PipeWriter,
+    pub unsent: &'a [u8],
+}
+
+/// Sends a request to a running process, and waits for a line in reply. Without one, the process is reaped and the
+/// inner error tells how it ended. The limit on CPU time counts from `cpu_before`.
+pub(crate) fn exchange(
+    process: &mut Process,
+    folder: &Folder,
+    (profile, limits): (Profile, Limits),
+    cpu_before: Duration,
+    request: Request,
+) -> Result<Result<Vec<u8>, Run>, SandboxError> {
+    let mut watch = Watch {
+        profile,
+        limits,
+        footprint: Footprint::new(folder, profile, limits.disk_bytes)?,
+        process,
+        request: Some(request),
+        cpu_before,
+        idle: Duration::ZERO,
+    };
+    Ok(match watch.until_it_stops()? {
+        Stop::Replied => Ok(take(&mut watch.process.stdout.bytes)),
+        stop => Err(watch.finish(stop)?),
     })
 }
 
@@ -103,63 +96,28 @@ fn sealed(bytes: &[u8]) -> io::Result<File> {
     Ok(file)
 }
 
-/// Captures a pipe's output up to a limit. We keep its write end open, so it never reports end of
-/// file.
-struct Capture {
-    pipe: io::PipeReader,
-    bytes: Vec<u8>,
-    limit: usize,
-    overflowed: bool,
-}
-
-impl Capture {
-    /// The most that a pipe buffers, with the largest page size.
-    const PIPE_BYTES: u64 = 1 << 20;
-
-    fn new(limit: usize) -> io::Result<(Self, OwnedFd)> {
-        let (pipe, write_end) = io::pipe()?;
-        fcntl_setfl(&pipe, OFlags::NONBLOCK)?;
-        // Any user may open /dev/stdout for writing. Nobody may open it for reading, which would
-        // block for ever.
-        fchmod(&pipe, Mode::WUSR | Mode::WGRP | Mode::WOTH)?;
-        let capture = Self {
-            pipe,
-            bytes: Vec::new(),
-            limit,
-            overflowed: false,
-        };
-        Ok((capture, write_end.into()))
-    }
-
-    fn drain(&mut self) -> io::Result<()> {
-        let read = (&self.pipe)
-            .take(Self::PIPE_BYTES)
-            .read_to_end(&mut self.bytes);
-        self.overflowed |= self.bytes.len() > self.limit;
-        self.bytes.truncate(self.limit);
-        match read {
-            Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(error),
-            _ => Ok(()),
-        }
-    }
+#[derive(Clone, Copy)]
+enum Stop {
+    Ended,
+    Replied,
+    /// The process must be stopped, since it has passed this limit.
+    Limit(Ending),
 }
 
 struct Watch<'a> {
-    command: &'a Command<'a>,
+    profile: Profile,
+    limits: Limits,
     footprint: Footprint<'a>,
-    child: Child,
-    stdout: Capture,
-    stderr: Capture,
+    process: &'a mut Process,
+    request: Option<Request<'a>>,
+    /// The CPU time of earlier requests, which does not count towards the limit.
+    cpu_before: Duration,
     idle: Duration,
 }
 
 impl Watch<'_> {
-    /// Returns the limit at which the process must be stopped, or `None` once it ends by itself.
-    fn until_it_stops(&mut self) -> Result<Option<Ending>, SandboxError> {
-        let backstop = self
-            .command
-            .limits
-            .cpu
+    fn until_it_stops(&mut self) -> Result<Stop, SandboxError> {
+        let backstop = (self.limits.cpu)
             .saturating_mul(STARVED_FACTOR)
             .saturating_add(STARVED_AFTER);
         let started = Instant::now();
@@ -168,16 +126,22 @@ impl Watch<'_> {
             .wait(TICK.saturating_sub(ticked.elapsed()))
             .during("wait for the process")?
         {
-            self.drain()?;
-            if self.stdout.overflowed {
-                return Ok(Some(Ending::OutputLimit));
+            self.process.drain()?;
+            if self.process.stdout.overflowed {
+                return Ok(Stop::Limit(Ending::OutputLimit));
+            }
+            if let Some(request) = &mut self.request {
+                request.send().during("write to the process")?;
+                if self.process.stdout.bytes.ends_with(b"\n") {
+                    return Ok(Stop::Replied);
+                }
             }
             if ticked.elapsed() >= TICK {
                 // Cap the interval: one sample says little about a long time in which we were not
                 // scheduled.
                 let interval = ticked.elapsed().min(5 * TICK);
                 if let Some(ending) = self.inspect(interval)? {
-                    return Ok(Some(ending));
+                    return Ok(Stop::Limit(ending));
                 }
                 if started.elapsed() > backstop {
                     return Err(SandboxError::Starved(backstop.as_secs()));
@@ -185,17 +149,20 @@ impl Watch<'_> {
                 ticked = Instant::now();
             }
         }
-        Ok(None)
+        Ok(Stop::Ended)
     }
 
-    /// Waits for output or for the process to end, and returns whether it has ended.
+    /// Waits for output, for room for the request, or for the process to end. Returns whether it has ended.
     fn wait(&self, timeout: Duration) -> io::Result<bool> {
-        let mut events = [
-            self.child.ended.as_fd(),
-            self.stdout.pipe.as_fd(),
-            self.stderr.pipe.as_fd(),
-        ]
-        .map(|descriptor| PollFd::from_borrowed_fd(descriptor, PollFlags::IN));
+        let readable = [
+            self.process.child.ended.as_fd(),
+            self.process.stdout.pipe.as_fd(),
+            self.process.stderr.pipe.as_fd(),
+        ];
+        let readable = readable.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN));
+        let sending = self.request.iter().filter(|it| !it.unsent.is_empty());
+        let writable = sending.map(|it| PollFd::new(it.pipe, PollFlags::OUT));
+        let mut events = Vec::from_iter(readable.into_iter().chain(writable));
         let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
         match poll(&mut events, Some(&timeout)) {
             Ok(_) | Err(Errno::INTR) => Ok(!events[0].revents().is_empty()),
@@ -203,23 +170,33 @@ impl Watch<'_> {
         }
     }
 
-    fn drain(&mut self) -> Result<(), SandboxError> {
-        self.stdout
-            .drain()
-            .and(self.stderr.drain())
-            .during("read the process's output")
+    /// Reaps the process, and kills it first if it still runs.
+    fn finish(self, stop: Stop) -> Result<Run, SandboxError> {
+        let mut reaped = (self.process.child.reap()).during("wait for the process")?;
+        reaped.cpu = reaped.cpu.saturating_sub(self.cpu_before);
+        self.process.drain()?;
+        let wrote_too_much = self.footprint.exceeds_limit(None)?;
+        Ok(Run {
+            ending: match stop {
+                Stop::Limit(ending) => ending,
+                Stop::Ended | Stop::Replied => self.ending(&reaped, wrote_too_much),
+            },
+            stdout: take(&mut self.process.stdout.bytes),
+            stderr: take(&mut self.process.stderr.bytes),
+            cpu: reaped.cpu,
+            idle: self.idle,
+            refused_allocation: self.process.has_refused_allocation(),
+        })
     }
 
     fn inspect(&mut self, interval: Duration) -> Result<Option<Ending>, SandboxError> {
-        let Command {
-            profile, limits, ..
-        } = *self.command;
-        let state = State::read(self.child.id).during("read the process's state in /proc")?;
-        let wrote_too_much = self.footprint.exceeds_limit(Some(self.child.id))?;
+        let (profile, limits, id) = (self.profile, self.limits, self.process.child.id);
+        let state = State::read(id)?;
+        let wrote_too_much = self.footprint.exceeds_limit(Some(id))?;
         if state.asleep && profile.is_single_threaded() {
             self.idle += interval;
         }
-        Ok(if state.cpu > limits.cpu {
+        Ok(if state.cpu.saturating_sub(self.cpu_before) > limits.cpu {
             Some(Ending::Timeout)
         } else if self.idle > limits.cpu.max(MIN_IDLE) {
             Some(Ending::Idle)
@@ -234,12 +211,10 @@ impl Watch<'_> {
     /// Classifies a process that ended by itself. A limit that it exceeded between two ticks counts
     /// too, so the ending does not depend on when we sampled.
     fn ending(&self, reaped: &Reaped, wrote_too_much: bool) -> Ending {
-        let Command {
-            profile, limits, ..
-        } = *self.command;
+        let (profile, limits) = (self.profile, self.limits);
         let filled_memory = reaped.peak_bytes >= limits.memory_bytes / 10 * 9;
         match reaped.status.signal() {
-            _ if self.stdout.overflowed => Ending::OutputLimit,
+            _ if self.process.stdout.overflowed => Ending::OutputLimit,
             _ if reaped.cpu > limits.cpu => Ending::Timeout,
             _ if wrote_too_much => Ending::DiskLimit,
             Some(libc::SIGXFSZ) => Ending::DiskLimit,
@@ -250,17 +225,31 @@ impl Watch<'_> {
     }
 }
 
+impl Request<'_> {
+    /// Writes as much as the pipe has room for.
+    fn send(&mut self) -> io::Result<()> {
+        match self.pipe.write(self.unsent) {
+            Ok(count) => self.unsent = &self.unsent[count..],
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+}
+
 /// Some fields of `/proc/ID/stat`, which proc(5) numbers from 1.
-struct State {
+pub(crate) struct State {
     asleep: bool,
     cpu: Duration,
-    resident_bytes: u64,
+    pub resident_bytes: u64,
 }
 
 impl State {
-    fn read(id: i32) -> io::Result<Self> {
-        let line = fs::read(format!("/proc/{id}/stat"))?;
-        Self::parse(&String::from_utf8_lossy(&line)).ok_or(io::ErrorKind::InvalidData.into())
+    pub fn read(id: i32) -> Result<Self, SandboxError> {
+        let step = "read the process's state in /proc";
+        let line = fs::read(format!("/proc/{id}/stat")).during(step)?;
+        let state = Self::parse(&String::from_utf8_lossy(&line));
+        state.ok_or(io::ErrorKind::InvalidData).during(step)
     }
 
     fn parse(line: &str) -> Option<Self> {

@@ -7,18 +7,19 @@ use std::os::unix::fs::MetadataExt;
 use rustix::fs::{fstat, fstatvfs};
 
 use crate::disk::{RESERVE, Space};
-use crate::{Command, During, MAX_NEW_FILES, SandboxError};
+use crate::{During, Folder, MAX_NEW_FILES, Profile, SandboxError};
 
 pub(super) struct Footprint<'a> {
-    command: &'a Command<'a>,
+    folder: &'a Folder,
+    profile: Profile,
+    limit_bytes: u64,
     before: Space,
 }
 
 impl<'a> Footprint<'a> {
     /// Fails if the disk has no room for the run.
-    pub fn new(command: &'a Command<'a>) -> Result<Self, SandboxError> {
-        let before = command.folder.usage();
-        let footprint = Self { command, before };
+    pub fn new(folder: &'a Folder, profile: Profile, limit_bytes: u64) -> Result<Self, SandboxError> {
+        let footprint = Self { folder, profile, limit_bytes, before: folder.usage() };
         footprint.require_reserve(Space::default())?;
         Ok(footprint)
     }
@@ -26,18 +27,18 @@ impl<'a> Footprint<'a> {
     /// Whether the process has written more than its limit. `process` is its id, if it is still
     /// running. Fails if others have left it too little room.
     pub fn exceeds_limit(&self, process: Option<i32>) -> Result<bool, SandboxError> {
-        let Command { folder, limits, .. } = self.command;
+        let folder = self.folder;
         let mut held = folder.usage();
         held.bytes += process.map_or(0, |id| self.deleted_bytes(id));
         let may_hide = process.is_some_and(|id| self.may_hide_files(id));
         folder.charge(if may_hide { Space::UNBOUNDED } else { held });
         let written = held - self.before;
         self.require_reserve(written)?;
-        Ok(written.files > MAX_NEW_FILES || written.bytes >= limits.disk_bytes)
+        Ok(written.files > MAX_NEW_FILES || written.bytes >= self.limit_bytes)
     }
 
     fn require_reserve(&self, written: Space) -> Result<(), SandboxError> {
-        let disk = fstatvfs(self.command.folder.handle()).during("examine the temporary folder")?;
+        let disk = fstatvfs(self.folder.handle()).during("examine the temporary folder")?;
         let has_room = (Space::free(&disk) + written).covers(RESERVE);
         has_room.then_some(()).ok_or(SandboxError::FullDisk)
     }
@@ -48,7 +49,7 @@ impl<'a> Footprint<'a> {
             .into_iter()
             .flatten()
             .flatten();
-        let device = fstat(self.command.folder.handle()).map(|folder| folder.st_dev);
+        let device = fstat(self.folder.handle()).map(|folder| folder.st_dev);
         let files = open.filter_map(|entry| fs::metadata(entry.path()).ok());
         let deleted = files.filter(|file| file.nlink() == 0 && Ok(file.dev()) == device);
         deleted.map(|file| file.len()).sum()
@@ -57,10 +58,10 @@ impl<'a> Footprint<'a> {
     /// Whether the process may hold a deleted file through a memory mapping, which does not show
     /// the file's size.
     fn may_hide_files(&self, id: i32) -> bool {
-        if !self.command.profile.is_single_threaded() {
+        if !self.profile.is_single_threaded() {
             return false;
         }
-        let folder = self.command.folder.path().file_name().unwrap_or_default();
+        let folder = self.folder.path().file_name().unwrap_or_default();
         let folder = folder.to_string_lossy();
         match fs::read(format!("/proc/{id}/maps")) {
             Ok(maps) => String::from_utf8_lossy(&maps)
