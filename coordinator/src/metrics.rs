@@ -154,7 +154,7 @@ fn verdict(outcome: &Outcome) -> Option<&'static str> {
         Outcome::Test { tests, .. } if tests.status != TestsStatus::Ran => return None,
         Outcome::Test { tests, .. } if tests.passed == tests.total => "passed",
         Outcome::Test { .. } => "failed",
-        Outcome::Check(check) => match check.status {
+        Outcome::Check(checked) => match checked.check.status {
             CheckStatus::Clean { .. } => "clean",
             CheckStatus::Bugs => "bugs",
             CheckStatus::Unknown { .. } => "unknown",

@@ -56,6 +56,7 @@ impl<F: Fn(&str) -> Result<String, Fault> + Send + Sync + 'static> Grader for Sc
 fn failed_build(message: String) -> Outcome {
     let (build, tests) = (Build::Error { message }, Tests::default());
     Outcome::Test {
+        binary: None,
         build,
         tests,
         slowest: 0.0,

@@ -1,7 +1,6 @@
 //! Fencing, expiry, and which losses use up an attempt.
 
 use proofmark_coordinator::{ATTEMPTS, LOSSES, QueueError};
-use proofmark_model::verdict::Check;
 use proofmark_plan::Outcome;
 use proofmark_proto::BatchState;
 
@@ -146,7 +145,7 @@ async fn a_result_of_the_wrong_kind_is_refused() {
     let rig = Rig::new().await;
     rig.prepared(1).await;
     let lease = rig.start().await;
-    let wrong = document(Outcome::Check(Check::default()));
+    let wrong = document(Outcome::Check(Default::default()));
     let refusal = rig
         .queue
         .complete(&lease.token, wrong, &[], rig.now())

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use proofmark_coordinator::{Claim, Origin, Queue, QueueError, Settings, Time};
 use proofmark_course::{Assignment, Course, Entry, Submission};
-use proofmark_model::verdict::{Build, Check, Tests};
+use proofmark_model::verdict::{Build, Tests};
 use proofmark_model::{Blobs, Digest, MemoryBlobs};
 use proofmark_plan::{Finished, Job, JobId, JobKind, Options, Outcome, Plan, Preparation};
 use proofmark_proto::{BatchStatus, Claimant, Document, Lease, Order, Owner, fresh_id};
@@ -260,12 +260,13 @@ pub fn outcome_of(job: &Job) -> Outcome {
             warnings: Vec::new(),
         }),
         Job::Test { .. } => Outcome::Test {
+            binary: None,
             slowest: 0.0,
             notes: Default::default(),
             build: Build::Ok,
             tests: Tests::default(),
         },
-        _ => Outcome::Check(Check::default()),
+        _ => Outcome::Check(Default::default()),
     }
 }
 

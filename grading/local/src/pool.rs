@@ -142,7 +142,10 @@ mod tests {
                         };
                         vec![Job::Test { subject, run: true }]
                     }
-                    Job::Test { subject, .. } => vec![Job::Check { subject }],
+                    Job::Test { subject, .. } => vec![Job::Check {
+                        subject,
+                        artifacts: Default::default(),
+                    }],
                     _ => Vec::new(),
                 }
             },

@@ -265,6 +265,7 @@ impl Assembly<'_> {
             tests,
             slowest,
             notes,
+            ..
         } = outcome
         else {
             return self.fail_build(row, outcome);
@@ -294,7 +295,7 @@ impl Assembly<'_> {
         };
         row.cpu_seconds.check = cpu_seconds;
         match outcome {
-            Outcome::Check(check) => row.check = check.clone(),
+            Outcome::Check(checked) => row.check = checked.check.clone(),
             other => {
                 row.check.status = CheckStatus::InternalError {
                     message: fault(other),

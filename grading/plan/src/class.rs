@@ -81,7 +81,7 @@ impl Plan {
     pub fn arrival(&self, job: &Job, outcome: &Outcome) -> Option<Arrival> {
         let (subject, jobs) = match job {
             Job::Test { subject, .. } => (subject, self.forgone(job, outcome).len() as u64),
-            Job::Check { subject } | Job::Proof { subject, .. } => (subject, 1),
+            Job::Check { subject, .. } | Job::Proof { subject, .. } => (subject, 1),
             _ => return None,
         };
         let class = self.class(subject.assignment, subject.prepared)?;

@@ -1,4 +1,5 @@
-//! A job is a pure function of content: its id hashes all that it reads. `Freeze` and a settled `Proof` are the exceptions.
+//! A job is a pure function of content: its id hashes all that can change its outcome. `Freeze` and a settled `Proof` are
+//! the exceptions.
 
 mod remark;
 mod second_round;
@@ -84,22 +85,36 @@ pub struct Subject {
     pub files: Files,
 }
 
+/// What a submission's earlier jobs pass on to the later ones. It only saves work: a job redoes whatever is missing, with
+/// the same result. So a job's id leaves it out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Artifacts {
+    /// The program that `test` built.
+    pub binary: Option<Digest>,
+    /// How many tests it passed before the first that it failed.
+    pub passed_tests: usize,
+    /// What `check` saw on the tests and the pool. Only the runner knows its format.
+    pub screened: Option<Digest>,
+}
+
+impl Artifacts {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Job {
     /// Builds the reference and tries it on the tests. With `inputs`, it also makes the pool of
     /// generated inputs that `Check` and `Proof` need.
-    Prepare {
-        assignment: Digest,
-        inputs: bool,
-    },
+    Prepare { assignment: Digest, inputs: bool },
     /// Builds the submission, and runs the tests if `run`.
-    Test {
-        subject: Subject,
-        run: bool,
-    },
+    Test { subject: Subject, run: bool },
     Check {
         subject: Subject,
+        #[serde(default, skip_serializing_if = "Artifacts::is_empty")]
+        artifacts: Artifacts,
     },
     /// Empty `methods` means all of them.
     Proof {
@@ -108,6 +123,8 @@ pub enum Job {
         /// A `Settled`, as JSON, which may make the search unnecessary. The id leaves it out.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         settled: Option<Digest>,
+        #[serde(default, skip_serializing_if = "Artifacts::is_empty")]
+        artifacts: Artifacts,
     },
     /// Does the work of the next three jobs at once, for a small class. In all four, `submissions`
     /// is a `Vec<Submission>` as JSON, with any of earlier years at its end.
@@ -172,18 +189,18 @@ impl Job {
     pub fn id(&self) -> JobId {
         let json = match self {
             Self::Freeze { class, .. } => serde_json::to_vec(class),
+            Self::Check { subject, .. } => serde_json::to_vec(&Self::Check {
+                subject: subject.clone(),
+                artifacts: Artifacts::default(),
+            }),
             Self::Proof {
-                subject,
-                methods,
-                settled: Some(_),
-            } => {
-                let (subject, methods) = (subject.clone(), methods.clone());
-                serde_json::to_vec(&Self::Proof {
-                    subject,
-                    methods,
-                    settled: None,
-                })
-            }
+                subject, methods, ..
+            } => serde_json::to_vec(&Self::Proof {
+                subject: subject.clone(),
+                methods: methods.clone(),
+                settled: None,
+                artifacts: Artifacts::default(),
+            }),
             _ => serde_json::to_vec(self),
         };
         Digest::of(&json.expect("a job has only string keys"))
@@ -198,7 +215,7 @@ impl Job {
             | Self::Index { assignment, .. }
             | Self::Rank { assignment, .. } => (*assignment, None),
             Self::Test { subject, .. }
-            | Self::Check { subject }
+            | Self::Check { subject, .. }
             | Self::Proof { subject, .. }
             | Self::Second { subject, .. }
             | Self::Appeal { subject, .. } => (subject.assignment, Some(subject.prepared)),
@@ -274,8 +291,11 @@ pub enum Outcome {
         slowest: f64,
         #[serde(default, skip_serializing_if = "TestNotes::is_empty")]
         notes: TestNotes,
+        /// See [`Artifacts::binary`].
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        binary: Option<Digest>,
     },
-    Check(Check),
+    Check(CheckOutcome),
     Proof(Box<Proofs>),
     /// One for each submission that the job grades, in their order.
     Similarity(Vec<Similarity>),
@@ -289,6 +309,15 @@ pub enum Outcome {
     Second(Box<Revision>),
     /// The grader's own fault, after the last attempt. It is never cached.
     InternalError(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CheckOutcome {
+    #[serde(flatten)]
+    pub check: Check,
+    /// See [`Artifacts::screened`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub screened: Option<Digest>,
 }
 
 /// What a `test` job noticed besides its verdicts.
@@ -320,7 +349,9 @@ impl Outcome {
                 matches!(build, Build::InternalError { .. })
                     || tests.status == TestsStatus::InternalError
             }
-            Self::Check(check) => matches!(check.status, CheckStatus::InternalError { .. }),
+            Self::Check(CheckOutcome { check, .. }) => {
+                matches!(check.status, CheckStatus::InternalError { .. })
+            }
             Self::Proof(proofs) => [&proofs.proof, &proofs.shape]
                 .into_iter()
                 .chain(proofs.properties.values())

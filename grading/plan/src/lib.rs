@@ -31,11 +31,11 @@ pub use erasure::{Erased, Identity};
 pub use execution::Execution;
 pub use fit::{Example, Fit, fit};
 pub use job::{
-    Candidates, Class, Evidence, Finished, Frozen, Job, JobId, JobKind, Outcome, Preparation,
-    Remark, Results, Revision, Subject, TestNotes, Topic,
+    Artifacts, Candidates, CheckOutcome, Class, Evidence, Finished, Frozen, Job, JobId, JobKind,
+    Outcome, Preparation, Remark, Results, Revision, Subject, TestNotes, Topic,
 };
 pub use notice::{Notice, Severity};
-pub use plan::{Options, Plan, SINGLE_FILE, digest_of};
+pub use plan::{Options, Plan, SINGLE_FILE, as_compiled, digest_of};
 pub use progress::{Count, Progress};
 pub use provenance::Mismatch;
 pub use regrade::{Record, Regrade, RegradeError, Settled};

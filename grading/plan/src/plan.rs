@@ -17,6 +17,23 @@ use crate::{Job, JobId, JobKind};
 /// jobs and no student's file name reaches another's result.
 pub const SINGLE_FILE: &str = "submission.c";
 
+/// A submission's files as the jobs see them, and the real name of the one that became [`SINGLE_FILE`].
+pub fn as_compiled(mut files: Files, assignment: &Assignment) -> (Files, Option<String>) {
+    let name_is_free = |name: &str| {
+        let mut provided = assignment.provided.keys();
+        provided.all(|path| path.rsplit('/').next() != name.rsplit('/').next())
+    };
+    if files.len() == 1
+        && (files.keys()).all(|name| is_source(name) && name_is_free(name))
+        && name_is_free(SINGLE_FILE)
+        && assignment.settings.build.sources.is_empty()
+        && let Some((name, digest)) = files.pop_first()
+    {
+        return ([(SINGLE_FILE.into(), digest)].into(), Some(name));
+    }
+    (files, None)
+}
+
 /// Names a program by its content.
 pub fn digest_of(files: &Files) -> Digest {
     Digest::of(&serde_json::to_vec(files).expect("paths are strings"))
@@ -313,24 +330,11 @@ impl Member {
     }
 
     fn new(submission: Submission, assignment: &Assignment) -> Self {
-        let Submission { id, mut files } = submission;
-        let name_is_free = |name: &str| {
-            let mut provided = assignment.provided.keys();
-            provided.all(|path| path.rsplit('/').next() != name.rsplit('/').next())
+        let Submission { id, files } = submission;
+        let (files, real_name) = match files.map(|files| as_compiled(files, assignment)) {
+            Ok((files, real_name)) => (Ok(files), real_name),
+            Err(reason) => (Err(reason), None),
         };
-        let mut real_name = None;
-        if let Ok(files) = &mut files
-            && files.len() == 1
-            && files
-                .keys()
-                .all(|name| is_source(name) && name_is_free(name))
-            && name_is_free(SINGLE_FILE)
-            && assignment.settings.build.sources.is_empty()
-            && let Some((name, digest)) = files.pop_first()
-        {
-            files.insert(SINGLE_FILE.into(), digest);
-            real_name = Some(name);
-        }
         Self {
             id,
             files,

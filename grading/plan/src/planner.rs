@@ -2,11 +2,11 @@
 //! follow these rules, and only choose the order.
 
 use proofmark_model::Digest;
-use proofmark_model::verdict::Build;
+use proofmark_model::verdict::{Build, Case, CaseStatus};
 
 use crate::{
-    Frozen, Job, JobKind, Outcome, Plan, Preparation, Progress, QUORUM, Subject, digest_of, notice,
-    similarity,
+    Artifacts, Frozen, Job, JobKind, Outcome, Plan, Preparation, Progress, QUORUM, Subject,
+    digest_of, notice, similarity,
 };
 
 impl Job {
@@ -91,11 +91,34 @@ impl Plan {
             (
                 Job::Test { subject, .. },
                 Outcome::Test {
-                    build: Build::Ok, ..
+                    build: Build::Ok,
+                    tests,
+                    binary,
+                    ..
                 },
             ) => {
-                let kinds = self.options.after_build();
-                kinds.map(|kind| self.job(kind, subject.clone())).collect()
+                let has_passed = |case: &&Case| case.status == CaseStatus::Pass;
+                let artifacts = Artifacts {
+                    binary: *binary,
+                    passed_tests: tests.cases.iter().take_while(has_passed).count(),
+                    screened: None,
+                };
+                self.next_analysis(JobKind::Test, subject, artifacts)
+            }
+            // The proof runs even where the check has failed.
+            (Job::Check { subject, artifacts }, _) => {
+                let screened = match outcome {
+                    Outcome::Check(checked) => checked.screened,
+                    _ => None,
+                };
+                self.next_analysis(
+                    JobKind::Check,
+                    subject,
+                    Artifacts {
+                        screened,
+                        ..*artifacts
+                    },
+                )
             }
             (_, Outcome::Index { index, .. }) => similarity::ranks(job, *index),
             _ => Vec::new(),
@@ -161,16 +184,28 @@ impl Plan {
         Job::Prepare { assignment, inputs }
     }
 
+    /// The job that follows a submission's job of this kind, if any does. They run in turn, so that each has the
+    /// artifacts of those before it.
+    fn next_analysis(&self, ended: JobKind, subject: &Subject, artifacts: Artifacts) -> Vec<Job> {
+        let next = self.options.after_build().find(|&kind| kind > ended);
+        Vec::from_iter(next.map(|kind| self.job_with(kind, subject.clone(), artifacts)))
+    }
+
     /// The check, proof or test job of one submission.
     pub(crate) fn job(&self, kind: JobKind, subject: Subject) -> Job {
+        self.job_with(kind, subject, Artifacts::default())
+    }
+
+    fn job_with(&self, kind: JobKind, subject: Subject, artifacts: Artifacts) -> Job {
         match kind {
-            JobKind::Check => Job::Check { subject },
+            JobKind::Check => Job::Check { subject, artifacts },
             JobKind::Proof => Job::Proof {
                 settled: (self.waiting.get(&subject.assignment))
                     .filter(|waiting| !waiting.settled.is_empty())
                     .and_then(|waiting| waiting.settled.get(&digest_of(&subject.files)).copied()),
                 subject,
                 methods: self.options.methods.clone(),
+                artifacts,
             },
             _ => Job::Test {
                 subject,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use proofmark_course::{Assignment, Course, Entry, Submission};
-use proofmark_model::verdict::{Build, Check, Similarity, Tests};
+use proofmark_model::verdict::{Build, Similarity, Tests};
 use proofmark_model::{Blobs, Digest, MemoryBlobs};
 use proofmark_plan::{Finished, Job, Options, Outcome, Plan, Preparation, digest_of};
 use proofmark_proto::chunk::Blob;
@@ -85,13 +85,14 @@ fn outcome(job: &Job) -> Outcome {
         }
         Job::Test { .. } => {
             return Outcome::Test {
+                binary: None,
                 build: Build::Ok,
                 tests: Tests::default(),
                 slowest: 0.0,
                 notes: Default::default(),
             };
         }
-        Job::Check { .. } => return Outcome::Check(Check::default()),
+        Job::Check { .. } => return Outcome::Check(Default::default()),
         Job::Similarity { .. } | Job::Structure { .. } => return Outcome::Similarity(compared(1)),
         &Job::Index {
             submissions,

@@ -56,6 +56,7 @@ fn with_files(subject: &Subject, contents: &[(&str, &str)]) -> Subject {
 
 fn proof(subject: Subject) -> Proof {
     let job = Job::Proof {
+        artifacts: Default::default(),
         subject,
         methods: Vec::new(),
         settled: None,

@@ -1,6 +1,6 @@
 //! The body of a function. Expressions have no effects, though they may fault; all effects are instructions.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::{
     At, BlockId, Extended, FunctionId, GlobalId, Library, Register, Scalar, SlotId, Unsupported,
@@ -173,7 +173,7 @@ pub enum Expr {
 pub struct Bound {
     pub length: Expr,
     /// The array, as the source spells it.
-    pub name: Rc<str>,
+    pub name: Arc<str>,
     pub usage: Usage,
     /// Set if the array is a row or a field. See [`Bound::confines`].
     pub confinement: Option<Confinement>,

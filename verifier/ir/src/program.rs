@@ -1,7 +1,7 @@
 //! A program in the IR: its functions, globals and lines.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -189,7 +189,7 @@ pub struct Global {
 pub struct Function {
     pub name: String,
     pub is_static: bool,
-    pub signature: Rc<Signature>,
+    pub signature: Arc<Signature>,
     /// The names of the parameters in `signature`.
     pub parameter_names: Vec<String>,
     /// The registers that receive the arguments. A record is passed by the address of its value. A

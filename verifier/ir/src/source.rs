@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Line, Unsupported};
 
 /// The output of `gcc -E`, with its line markers.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Unit {
     /// One character for each byte, so that literals keep their bytes in any encoding.
     pub(crate) text: String,
@@ -44,7 +44,7 @@ pub(crate) fn bytes_of(text: &str) -> Vec<u8> {
 }
 
 /// What the compiler's flags change about the meaning of a program.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Dialect {
     /// C89, where `main` has no implicit `return 0`.
     pub(crate) c89: bool,

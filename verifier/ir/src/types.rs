@@ -1,6 +1,6 @@
 //! C's types as gcc lays them out on 64-bit Linux, and the scalars that the IR computes with.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -165,10 +165,10 @@ pub enum Type {
     Int(Int),
     Float(Float),
     Extended,
-    Pointer(Rc<Type>),
-    Array(Rc<Type>, Length),
+    Pointer(Arc<Type>),
+    Array(Arc<Type>, Length),
     Record(RecordId),
-    Function(Rc<Signature>),
+    Function(Arc<Signature>),
     /// A type that may be named and pointed to, but that the IR cannot compute with.
     Opaque(&'static str),
 }
@@ -187,7 +187,7 @@ impl Type {
     pub const SIZE: Self = Self::Int(Int::U64);
 
     pub fn pointer(self) -> Self {
-        Self::Pointer(Rc::new(self))
+        Self::Pointer(Arc::new(self))
     }
 
     pub fn scalar(&self) -> Option<Scalar> {

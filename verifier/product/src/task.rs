@@ -1,7 +1,7 @@
 //! What is to be proved: that a submission does what the reference does, on every valid input.
 
 use proofmark_ctd::Grammar;
-use proofmark_function::{Inspection, Inspector, Interface, same_result};
+use proofmark_function::{Inspection, Inspector, Interface, same_result, transcript};
 use proofmark_interp::{self as interp, Ending, Run};
 use proofmark_ir::{FunctionId, Program, Unsupported};
 use proofmark_model::settings::{ExitCode, Limits, Output};
@@ -54,6 +54,16 @@ pub struct Observation {
     pub run: Run,
     /// The encoded result, if a function was called.
     result: Option<String>,
+}
+
+impl Observation {
+    /// What a native run would give: the output, after the result if a function was called.
+    pub fn transcript(&self) -> Vec<u8> {
+        match &self.result {
+            Some(result) => transcript(result, &self.run.stdout),
+            None => self.run.stdout.clone(),
+        }
+    }
 }
 
 impl Domain<'_> {

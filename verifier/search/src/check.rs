@@ -10,10 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;
 use crate::paths::{self, Coverage};
-use crate::{AnalysisInput, command_lines, inputs, warnings};
+use crate::{AnalysisInput, Runs, command_lines, inputs, screening, warnings};
 
 const NEAR_CONSTANTS: usize = 40;
-const RUNS_SHARE: f64 = 0.7;
 const GUESSING_SHARE: f64 = 0.8;
 /// The share of the whole budget for symbolic execution. The number of paths explodes, so more
 /// would add little depth.
@@ -22,8 +21,8 @@ const PATHS_SHARE: f64 = 0.06;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checked {
     pub check: Check,
-    /// The indices of the inputs that ran to their end, counting the tests and then the pool.
-    pub ended: Vec<usize>,
+    /// What the tests and the pool alone show.
+    pub runs: Runs,
 }
 
 /// Searches for faults. Each finding's input is valid, unless the real reference fails on it where
@@ -33,28 +32,28 @@ pub fn check(analysis_input: &AnalysisInput) -> Checked {
         status: CheckStatus::Unknown { cause },
         ..Check::default()
     };
-    let mut ended = Vec::new();
+    let mut runs = Runs::default();
     let mut check = analysis_input
-        .with_task(|task| search(task, analysis_input, &mut ended))
+        .with_task(|task| search(task, analysis_input, &mut runs))
         .unwrap_or_else(unknown);
     check
         .warnings
         .extend(warnings::of(&analysis_input.submission));
-    Checked { check, ended }
+    Checked { check, runs }
 }
 
-fn search(task: &Task, analysis_input: &AnalysisInput, ended: &mut Vec<usize>) -> Check {
+fn search(task: &Task, analysis_input: &AnalysisInput, known: &mut Runs) -> Check {
     let budget = Budget::of_seconds(analysis_input.settings.budget.check);
     let mut findings = Findings::new(task, analysis_input);
     findings.reports_all = true;
     let (near, runs) = (
         inputs::near_constants(task, analysis_input.seed, NEAR_CONSTANTS),
-        budget.share(RUNS_SHARE),
+        budget.share(screening::CHECK_SHARE),
     );
     let fresh = near
         .iter()
         .filter(|input| !analysis_input.pool.contains(input));
-    *ended = findings.attempt_known(analysis_input, &runs, |_| false);
+    *known = screening::run_known(&mut findings, analysis_input, &runs);
     for input in fresh.take_while(|_| runs.left() > 0) {
         findings.attempt(input, &runs);
     }

@@ -7,8 +7,9 @@ use std::cell::OnceCell;
 use proofmark_interp::{Ending, Fault, Run};
 use proofmark_ir::{Callee, Dialect, Exit, Expr, FaultKind, Program, Property, Unsupported, lower};
 use proofmark_model::Input;
+use proofmark_model::settings::ExitCode;
 use proofmark_model::verdict::{Finding, FindingKind, Warning};
-use proofmark_product::{Side, Task};
+use proofmark_product::{Observation, Side, Task};
 use proofmark_smt::Budget;
 
 use crate::{AnalysisInput, ReferenceLeaks, Uncharged, inputs};
@@ -16,6 +17,9 @@ use crate::{AnalysisInput, ReferenceLeaks, Uncharged, inputs};
 /// One run may use this share of what is left, so that an endless loop leaves some for the other inputs.
 const RUN_SHARE: f64 = 0.3;
 const SHRINK_SHARE: f64 = 0.3;
+/// A run within these bounds is far from any limit when it runs natively.
+const SHORT_RUN_STEPS: u64 = 1_000_000;
+const SHORT_OUTPUT_BYTES: usize = 8 << 10;
 
 pub(crate) struct Findings<'t> {
     task: &'t Task<'t>,
@@ -32,6 +36,29 @@ pub(crate) struct Findings<'t> {
     pub ended: usize,
     pub unfinished: usize,
     pub unsupported: Option<Unsupported>,
+}
+
+/// One run of the submission.
+pub(crate) struct Attempt {
+    /// Whether it ended, and all its faults were judged.
+    pub is_settled: bool,
+    /// See [`certain_output`].
+    pub output: Option<String>,
+}
+
+/// The run's output, if C leaves the real binary no other: the run is short, and meets no undefined or unspecified
+/// behaviour. An exit status that counts must be 0.
+fn certain_output(task: &Task, observed: &Observation) -> Option<String> {
+    let run = &observed.run;
+    let has_exited = match task.output.exit_code {
+        ExitCode::Zero => run.ending == Ending::Exit(Some(0)),
+        ExitCode::Ignore => matches!(run.ending, Ending::Exit(_)),
+    };
+    let is_defined =
+        run.harmless.is_empty() && run.doubt.is_none() && task.submission.order_dependent.is_none();
+    let is_short = run.steps <= SHORT_RUN_STEPS && run.stdout.len() <= SHORT_OUTPUT_BYTES;
+    let transcript = (has_exited && is_defined && is_short).then(|| observed.transcript())?;
+    (String::from_utf8(transcript).ok()).filter(|text| text.len() <= SHORT_OUTPUT_BYTES)
 }
 
 fn kind(kind: FaultKind) -> FindingKind {
@@ -157,39 +184,11 @@ impl<'t> Findings<'t> {
             .find(|finding| finding.kind != FindingKind::MemoryLeak)
     }
 
-    /// Runs the tests and the pool, until the budget ends or `is_done`. Returns the indices of the
-    /// inputs that need no sanitizer run, counting the tests first.
-    pub fn attempt_known(
-        &mut self,
-        analysis_input: &AnalysisInput,
-        budget: &Budget,
-        is_done: impl Fn(&Self) -> bool,
-    ) -> Vec<usize> {
-        let numbered: Vec<_> = analysis_input
-            .tests
-            .iter()
-            .chain(&analysis_input.pool)
-            .enumerate()
-            .collect();
-        let (tests, pool) = numbered.split_at(analysis_input.tests.len());
-        let mut ended = Vec::new();
-        for &(number, input) in tests.iter().chain(inputs::ends_first(pool)) {
-            if budget.left() == 0 || is_done(self) {
-                break;
-            }
-            ended.extend(self.attempt(input, budget).then_some(number));
-        }
-        ended
-    }
-
-    /// Runs the submission on a test or an admitted input. Returns whether it ended and all its
-    /// faults were judged.
-    pub fn attempt(&mut self, input: &Input, budget: &Budget) -> bool {
+    /// Runs the submission on a test or an admitted input.
+    pub fn attempt(&mut self, input: &Input, budget: &Budget) -> Attempt {
         let reference_run = ReferenceRun::new(input, budget);
-        let run = self
-            .task
-            .observe(Side::Submission, input, &budget.share(RUN_SHARE))
-            .run;
+        let observed = (self.task).observe(Side::Submission, input, &budget.share(RUN_SHARE));
+        let (output, run) = (certain_output(self.task, &observed), observed.run);
         let before = self.ended;
         match &run.ending {
             Ending::Exhausted => self.unfinished += 1,
@@ -200,7 +199,7 @@ impl<'t> Findings<'t> {
         for (fault, severity) in faults(run) {
             is_settled &= self.judge(fault, severity, &reference_run, budget);
         }
-        is_settled
+        Attempt { is_settled, output }
     }
 
     /// Records a fault that ended a run of the submission.

@@ -96,14 +96,6 @@ impl Sizes {
     }
 }
 
-/// Asks for one input. The reply is a `Result` of a [`Generated`], or of a mistake as a `String`.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct LargestRequest {
-    pub admitted: Admitted,
-    pub values: Values,
-    pub ceiling: Sizes,
-}
-
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Generated {
     /// `None` if no attempt gave an admitted input.
@@ -122,97 +114,98 @@ pub struct Generated {
 type Attempt = (Option<Input>, usize, bool);
 type Chooser<'c> = &'c dyn Fn(Option<usize>) -> usize;
 
-impl LargestRequest {
-    pub fn answer(&self) -> Result<Generated, String> {
-        // After the first attempt, the values are mixed.
-        macro_rules! values {
-            ($generator:ident, $attempt:expr) => {
-                match (self.values, $attempt) {
-                    (Values::Greatest, 0) => $generator::Values::Greatest,
-                    (Values::Least, 0) => $generator::Values::Least,
-                    (Values::Random, 0) => $generator::Values::Uniform,
-                    (Values::Ascending, 0) => $generator::Values::Ascending,
-                    (Values::Descending, 0) => $generator::Values::Descending,
-                    _ => $generator::Values::Mixed,
-                }
-            };
-        }
-        let series = match self.values {
-            // An input without a list then repeats that of the greatest values, and is not run again.
-            Values::Ascending | Values::Descending => Values::Greatest,
-            values => values,
+pub(crate) fn generate(
+    admitted: &Admitted,
+    values: Values,
+    ceiling: Sizes,
+) -> Result<Generated, String> {
+    // After the first attempt, the values are mixed.
+    macro_rules! choice {
+        ($generator:ident, $attempt:expr) => {
+            match (values, $attempt) {
+                (Values::Greatest, 0) => $generator::Values::Greatest,
+                (Values::Least, 0) => $generator::Values::Least,
+                (Values::Random, 0) => $generator::Values::Uniform,
+                (Values::Ascending, 0) => $generator::Values::Ascending,
+                (Values::Descending, 0) => $generator::Values::Descending,
+                _ => $generator::Values::Mixed,
+            }
         };
-        let seed = |attempt| series as u64 * MAX_ATTEMPTS + attempt;
-        Ok(match &self.admitted {
-            Admitted::Grammar(text) => {
-                let grammar = Grammar::parse(text).map_err(|error| error.to_string())?;
-                self.generate(|attempt, size| {
-                    let made =
-                        grammar.largest(values!(proofmark_ctd, attempt), seed(attempt), size);
-                    (
-                        made.input.map(Input::stdin),
-                        made.effort,
-                        made.has_open_range,
-                    )
-                })
-            }
-            Admitted::Contract(contract) => {
-                let program = contract.lower()?;
-                self.generate(|attempt, size| {
-                    let values = values!(proofmark_function, attempt);
-                    let made = (contract.interface).largest(&program, values, seed(attempt), size);
-                    (
-                        made.input.map(Input::Call),
-                        made.effort,
-                        made.has_open_range,
-                    )
-                })
-            }
-        })
     }
-
-    fn generate(&self, make: impl Fn(u64, Chooser) -> Attempt) -> Generated {
-        let (mut generated, mut spent) = (Generated::default(), 0usize);
-        for attempt in 0..MAX_ATTEMPTS {
-            let (sizes, is_cut) = (Cell::new(Sizes::default()), Cell::new(false));
-            let choose = |limit: Option<usize>| {
-                let Sizes { stated, open } = sizes.get();
-                // A limit that is just the maximum of `int` is not one that the teacher intended.
-                let Some(limit) = limit.filter(|&limit| limit < i32::MAX as usize - 1) else {
-                    let size = if open == 0 {
-                        self.ceiling.open.max(1)
-                    } else {
-                        INNER_OPEN_SIZE
-                    };
-                    sizes.set(Sizes {
-                        stated,
-                        open: open.max(size),
-                    });
-                    return size;
-                };
-                let size = limit.min(self.ceiling.stated);
-                is_cut.set(is_cut.get() || size < limit);
-                sizes.set(Sizes {
-                    stated: stated.max(size),
-                    open,
-                });
-                size
-            };
-            let (input, effort, has_open_range) = make(attempt, &choose);
-            spent = spent.saturating_add(effort);
-            generated = Generated {
-                input,
-                sizes: sizes.get(),
-                is_cut: is_cut.get(),
-                is_open: has_open_range || sizes.get().open > 0,
-                is_costly: effort > MAX_EFFORT,
-            };
-            if generated.input.is_some() || spent > MAX_EFFORT {
-                break;
-            }
+    let series = match values {
+        // An input without a list then repeats that of the greatest values, and is not run again.
+        Values::Ascending | Values::Descending => Values::Greatest,
+        values => values,
+    };
+    let seed = |attempt| series as u64 * MAX_ATTEMPTS + attempt;
+    Ok(match admitted {
+        Admitted::Grammar(text) => {
+            let grammar = Grammar::parse(text).map_err(|error| error.to_string())?;
+            first_admitted(ceiling, |attempt, size| {
+                let made = grammar.largest(choice!(proofmark_ctd, attempt), seed(attempt), size);
+                (
+                    made.input.map(Input::stdin),
+                    made.effort,
+                    made.has_open_range,
+                )
+            })
         }
-        generated
+        Admitted::Contract(contract) => {
+            let program = contract.lower()?;
+            first_admitted(ceiling, |attempt, size| {
+                let values = choice!(proofmark_function, attempt);
+                let made = (contract.interface).largest(&program, values, seed(attempt), size);
+                (
+                    made.input.map(Input::Call),
+                    made.effort,
+                    made.has_open_range,
+                )
+            })
+        }
+    })
+}
+
+fn first_admitted(ceiling: Sizes, make: impl Fn(u64, Chooser) -> Attempt) -> Generated {
+    let (mut generated, mut spent) = (Generated::default(), 0usize);
+    for attempt in 0..MAX_ATTEMPTS {
+        let (sizes, is_cut) = (Cell::new(Sizes::default()), Cell::new(false));
+        let choose = |limit: Option<usize>| {
+            let Sizes { stated, open } = sizes.get();
+            // A limit that is just the maximum of `int` is not one that the teacher intended.
+            let Some(limit) = limit.filter(|&limit| limit < i32::MAX as usize - 1) else {
+                let size = if open == 0 {
+                    ceiling.open.max(1)
+                } else {
+                    INNER_OPEN_SIZE
+                };
+                sizes.set(Sizes {
+                    stated,
+                    open: open.max(size),
+                });
+                return size;
+            };
+            let size = limit.min(ceiling.stated);
+            is_cut.set(is_cut.get() || size < limit);
+            sizes.set(Sizes {
+                stated: stated.max(size),
+                open,
+            });
+            size
+        };
+        let (input, effort, has_open_range) = make(attempt, &choose);
+        spent = spent.saturating_add(effort);
+        generated = Generated {
+            input,
+            sizes: sizes.get(),
+            is_cut: is_cut.get(),
+            is_open: has_open_range || sizes.get().open > 0,
+            is_costly: effort > MAX_EFFORT,
+        };
+        if generated.input.is_some() || spent > MAX_EFFORT {
+            break;
+        }
     }
+    generated
 }
 
 #[cfg(test)]
@@ -221,13 +214,7 @@ mod tests {
 
     fn generated(grammar: &str, values: Values, ceiling: Sizes) -> (String, Generated) {
         let admitted = Admitted::Grammar(grammar.into());
-        let generated = LargestRequest {
-            admitted,
-            values,
-            ceiling,
-        }
-        .answer()
-        .unwrap();
+        let generated = generate(&admitted, values, ceiling).unwrap();
         let Some(Input::Program { stdin, .. }) = &generated.input else {
             panic!("{grammar} gives no input")
         };

@@ -1,4 +1,4 @@
-//! The runner's requests for confirming a stored verdict. None of them searches.
+//! Confirms a stored verdict with no search. Each function may use the whole proof budget.
 
 use proofmark_checker::{Certificate, Goal, StoneSource};
 use proofmark_ir::Unit;
@@ -8,28 +8,8 @@ use proofmark_product::Task;
 use proofmark_smt::{Budget, Questions};
 use serde::{Deserialize, Serialize};
 
+use crate::AnalysisInput;
 use crate::findings::Findings;
-use crate::{AnalysisInput, shape};
-
-/// The reply to each is a `Result` with the type that the variant names, or with a `String` that
-/// says why it failed. Each may use the whole proof budget.
-#[derive(Debug, Serialize, Deserialize)]
-pub enum RecheckRequest {
-    /// Replies with a [`Confirmed`], if the checker accepts the stored proof.
-    Proof {
-        goal: Goal,
-        proof: Box<Proof>,
-        /// The sources of the stepping stone, for a chain.
-        stone: Option<Vec<Unit>>,
-        records_questions: bool,
-    },
-    /// Replies with a `bool`: whether the grammar or the contract admits the input.
-    Admits(Input),
-    /// Replies with a `Vec<Finding>`: the faults that the interpreter shows on the input.
-    Faults(Input),
-    /// Replies with an `Option<ShapeViolation>`: how the submission violates its shape on the input.
-    Breach(Input),
-}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Confirmed {
@@ -41,41 +21,25 @@ pub struct Confirmed {
     pub every_input: Vec<Input>,
 }
 
-impl RecheckRequest {
-    pub(crate) fn answer(self, analysis_input: &AnalysisInput) -> serde_json::Result<Vec<u8>> {
-        let budget = &Budget::of_seconds(analysis_input.settings.budget.proof);
-        match self {
-            Self::Proof {
-                goal,
-                proof,
-                stone,
-                records_questions,
-            } => {
-                let check =
-                    |task: &Task| every_input(task, analysis_input, goal, &proof, stone, budget);
-                let check = || analysis_input.with_task(check).flatten();
-                let (checked, questions) = match records_questions {
-                    true => Questions::during(check),
-                    false => (check(), Questions::default()),
-                };
-                serde_json::to_vec(&checked.map(|every_input| Confirmed {
-                    questions,
-                    every_input,
-                }))
-            }
-            Self::Admits(input) => {
-                serde_json::to_vec(&analysis_input.with_task(|task| task.domain.admits(&input)))
-            }
-            Self::Faults(input) => serde_json::to_vec(
-                &analysis_input.with_task(|task| faults(task, analysis_input, &input, budget)),
-            ),
-            Self::Breach(input) => {
-                let breach =
-                    analysis_input.with_task(|task| shape::breach_on(task, analysis_input, input));
-                serde_json::to_vec(&breach.flatten())
-            }
-        }
-    }
+/// Succeeds if the checker accepts the stored proof.
+pub(crate) fn proof(
+    analysis_input: &AnalysisInput,
+    goal: Goal,
+    proof: &Proof,
+    stone: Option<Vec<Unit>>,
+    records_questions: bool,
+) -> Result<Confirmed, String> {
+    let budget = &Budget::of_seconds(analysis_input.settings.budget.proof);
+    let check = |task: &Task| every_input(task, analysis_input, goal, proof, stone, budget);
+    let check = || analysis_input.with_task(check).flatten();
+    let (checked, questions) = match records_questions {
+        true => Questions::during(check),
+        false => (check(), Questions::default()),
+    };
+    Ok(Confirmed {
+        questions,
+        every_input: checked?,
+    })
 }
 
 /// Has the checker check the proof, and returns [`Confirmed::every_input`].
@@ -105,12 +69,8 @@ fn every_input(
     }
 }
 
-fn faults(
-    task: &Task,
-    analysis_input: &AnalysisInput,
-    input: &Input,
-    budget: &Budget,
-) -> Vec<Finding> {
+pub(crate) fn faults(task: &Task, analysis_input: &AnalysisInput, input: &Input) -> Vec<Finding> {
+    let budget = &Budget::of_seconds(analysis_input.settings.budget.proof);
     let mut findings = Findings::new(task, analysis_input);
     (findings.reports_all, findings.shrinks) = (true, false);
     findings.attempt(input, budget);

@@ -9,11 +9,12 @@ use proofmark_ir::Unit;
 use proofmark_model::verdict::Finding;
 use proofmark_model::{Files, Input};
 use proofmark_plan::digest_of;
+use proofmark_search::request::ReferenceIsFaulty;
 use proofmark_search::{AnalysisInput, Authored, Request};
 use regex::bytes::Regex;
-use serde::de::DeserializeOwned;
 
-use crate::{CHILD_MEMORY_MIB, Died, JobContext, JobError, Trial, sanitize};
+use crate::ask::Died;
+use crate::{JobContext, JobError, Trial, sanitize};
 
 /// Budgets count work. The clock only stops an analysis that has escaped its budget.
 const BACKSTOP_FACTOR: f64 = 15.0;
@@ -53,7 +54,7 @@ impl JobContext<'_> {
         files: &Files,
         tests: &[Trial],
         pool: &[Trial],
-    ) -> Result<Known<Box<AnalysisInput>>, JobError> {
+    ) -> Result<Known<AnalysisInput>, JobError> {
         if let Some(cause) = self.target()?.difference() {
             return Ok(Err(cause));
         }
@@ -63,18 +64,16 @@ impl JobContext<'_> {
         };
         let grammar = self.grammar_text().filter(|_| self.runs_on_stdin_alone());
         let grammar = grammar.map(|digest| self.blobs.get(digest)).transpose()?;
-        let of_reference = self.reference_analysis_input.get_or_init(|| {
-            Box::new(AnalysisInput {
-                settings: self.assignment.settings.clone(),
-                seed: 0,
-                submission: reference.clone(),
-                reference,
-                grammar: None,
-                contract: self.contract().cloned(),
-                tests: Vec::new(),
-                test_names: Vec::new(),
-                pool: Vec::new(),
-            })
+        let of_reference = self.reference_analysis_input.get_or_init(|| AnalysisInput {
+            settings: self.assignment.settings.clone(),
+            seed: 0,
+            submission: reference.clone(),
+            reference,
+            grammar: None,
+            contract: self.contract().cloned(),
+            tests: Vec::new(),
+            test_names: Vec::new(),
+            pool: Vec::new(),
         });
         let submission = match self.units(files)? {
             Ok(units) => units,
@@ -89,7 +88,7 @@ impl JobContext<'_> {
             }
         }
         let inputs = |trials: &[Trial]| trials.iter().map(|trial| trial.input.clone()).collect();
-        Ok(Ok(Box::new(AnalysisInput {
+        Ok(Ok(AnalysisInput {
             seed: digest_of(files).seed(),
             submission,
             tests: inputs(tests),
@@ -99,12 +98,12 @@ impl JobContext<'_> {
                 .collect(),
             pool: inputs(pool),
             grammar: grammar.map(|text| text.to_vec()),
-            ..*of_reference.clone()
-        })))
+            ..of_reference.clone()
+        }))
     }
 
     /// Whether the interpreter finds undefined behaviour of the reference on a generated input, which makes the input
-    /// invalid. The sanitizers miss some, such as an uninitialized value. This costs a process, so it is asked only of
+    /// invalid. The sanitizers miss some, such as an uninitialized value. It is asked only of
     /// an input that is about to refute.
     pub(crate) fn reference_has_ub(&self, trial: &Trial) -> Result<bool, JobError> {
         if trial.test.is_some() || self.reference_analysis_input.get().is_none() {
@@ -124,20 +123,23 @@ impl JobContext<'_> {
         let Some(analysis_input) = self.reference_analysis_input.get() else {
             return Ok(None);
         };
-        let request = Request::ReferenceIsFaulty(analysis_input.clone(), input.clone());
-        let faulty = self.analyse(&request, analysis_input.settings.budget.proof)?;
+        let request = ReferenceIsFaulty {
+            analysis_input: analysis_input.clone(),
+            input: input.clone(),
+        };
+        let faulty = self.analyse(request, analysis_input.settings.budget.proof)?;
         Ok(faulty.unwrap_or(None))
     }
 
     /// Sends the analysis a request that has a budget of `seconds`.
-    pub(crate) fn analyse<Reply: DeserializeOwned>(
+    pub(crate) fn analyse<R: Request>(
         &self,
-        request: &Request,
+        request: R,
         seconds: f64,
-    ) -> Result<Known<Reply>, JobError> {
+    ) -> Result<Known<R::Reply>, JobError> {
         let backstop = Duration::try_from_secs_f64(seconds * BACKSTOP_FACTOR + BACKSTOP_SECONDS)
             .unwrap_or(Duration::MAX);
-        match self.ask(request, backstop, CHILD_MEMORY_MIB)? {
+        match self.ask(request, backstop)? {
             Ok(reply) => Ok(Ok(reply)),
             Err(Died::Timeout) => Ok(Err("the analysis ran out of time".into())),
             Err(Died::Memory) => Ok(Err("the analysis ran out of memory".into())),

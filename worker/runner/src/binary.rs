@@ -64,6 +64,12 @@ impl Binary {
         }))
     }
 
+    /// The program with these [`bytes`](Self::bytes), in an empty folder.
+    pub(crate) fn restore(folder: Folder, variant: Variant, bytes: &[u8]) -> io::Result<Self> {
+        folder.write_program(PROGRAM, bytes)?;
+        Self::take(folder, variant)?.ok_or_else(|| io::Error::other("a stored build is no program"))
+    }
+
     pub(crate) fn bytes(&self) -> io::Result<Vec<u8>> {
         Ok(self.folder.read(PROGRAM)?.unwrap_or_default())
     }

@@ -12,7 +12,7 @@ use proofmark_sandbox::{Ending, Folder, Run};
 use crate::gcc::LIMITS;
 use crate::layout::Tree;
 use crate::{
-    Binary, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage, Variant, diagnostics, driver,
+    Binary, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage, Variant, diagnostics,
 };
 
 const SANITIZER_FLAGS: &[&str] = &[
@@ -54,7 +54,7 @@ fn kind_of_build(flags: &[String]) -> (Variant, Stage) {
 impl JobContext<'_> {
     /// Builds a submission, or the reference, as the assignment says.
     pub fn build(&self, files: &Files, variant: Variant) -> Result<Built<Binary>, JobError> {
-        driver::build(self, files, variant, &[])
+        self.build_once(files, variant, &[])
     }
 
     /// Each model solution of `alternatives/` by its name, with the headers that lie beside it.
@@ -68,7 +68,7 @@ impl JobContext<'_> {
     }
 
     /// The plain build of a submission that the `test` job has built.
-    pub(crate) fn rebuild(&self, files: &Files) -> Result<Binary, JobError> {
+    pub(crate) fn binary(&self, files: &Files) -> Result<Binary, JobError> {
         self.build(files, Variant::Plain)?.map_err(|failure| {
             JobError::internal(format!(
                 "a submission that built no longer does:\n{failure}"

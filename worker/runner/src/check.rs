@@ -3,25 +3,18 @@
 pub(crate) mod leaks;
 
 use proofmark_model::verdict::{Check, CheckStatus, Finding, FindingKind, Warning};
-use proofmark_plan::Subject;
-use proofmark_search::{Checked, Request, Uncharged};
+use proofmark_plan::{CheckOutcome, Outcome, Subject};
+use proofmark_search::{Checked, Uncharged, request};
 
 use crate::sanitize::{self, Enough};
+use crate::screen::Screened;
 use crate::{JobContext, JobError, Prepared, Trial};
 use leaks::Scope;
 
-const ENOUGH: Enough = Enough {
-    findings: 10,
-    timeouts: 2,
-};
-
-pub(crate) fn run(context: &JobContext, subject: &Subject) -> Result<Check, JobError> {
+pub(crate) fn run(context: &JobContext, subject: &Subject) -> Result<Outcome, JobError> {
     let prepared = Prepared::load(context.blobs, subject.prepared)?;
     let (tests, pool) = (prepared.tests(context)?, prepared.pool(context)?);
-    let Checked {
-        mut check,
-        mut ended,
-    } = analysed(context, subject, &tests, &pool)?;
+    let (Checked { mut check, runs }, has_died) = analysed(context, subject, &tests, &pool)?;
     for finding in std::mem::take(&mut check.findings) {
         if context.upholds(&finding, [&tests, &pool])? {
             check.findings.push(finding);
@@ -36,16 +29,20 @@ pub(crate) fn run(context: &JobContext, subject: &Subject) -> Result<Check, JobE
         };
     }
 
-    if matches!(check.status, CheckStatus::Unknown { .. }) {
-        ended.clear();
+    let sanitize =
+        |trials: &[&Trial]| sanitize::search(context, &subject.files, trials, Enough::FOR_CHECK);
+    let mut remaining = sanitize::remaining(&tests, &pool, &runs.ended);
+    let mut sanitized = sanitize(&remaining)?;
+    let upheld = runs.faults.iter().find(|it| check.findings.contains(it));
+    let fault = upheld.or(sanitized.findings.first()).cloned();
+    let screened = Screened::new(context, fault, &runs, [&tests, &pool])?;
+    // The analysis stopped only on a later input, so the verdict will rest on the sanitizers alone.
+    if matches!(check.status, CheckStatus::Unknown { .. }) && !runs.ended.is_empty() {
+        remaining = sanitize::remaining(&tests, &pool, &[]);
+        sanitized = sanitize(&remaining)?;
     }
-    let remaining = sanitize::remaining(&tests, &pool, &ended);
-    let sanitized = sanitize::search(context, &subject.files, &remaining, ENOUGH)?;
     let leaks = leaks::search(context, &subject.files, &remaining, |trial| {
-        Ok(sanitized.findings.is_empty()
-            || sanitize::search(context, &subject.files, &[trial], ENOUGH)?
-                .findings
-                .is_empty())
+        Ok(sanitized.findings.is_empty() || sanitize(&[trial])?.findings.is_empty())
     })?;
     let place = |finding: &Finding| (finding.file.clone(), finding.line, finding.kind);
     // The sort is stable, so the interpreter's fuller sentence is the one that stays.
@@ -75,7 +72,11 @@ pub(crate) fn run(context: &JobContext, subject: &Subject) -> Result<Check, JobE
     {
         *bound = format!("apart from the warnings, {bound}");
     }
-    Ok(check)
+    let screened = (!has_died).then(|| context.blobs.put_json(&screened));
+    Ok(Outcome::Check(CheckOutcome {
+        check,
+        screened: screened.transpose()?,
+    }))
 }
 
 /// What native runs on `inputs` have checked, where the analysis stopped for this `cause`.
@@ -109,27 +110,29 @@ fn tidy_warnings(check: &mut Check, subject: &Subject) {
     check.warnings.dedup_by_key(|warning| place(warning));
 }
 
+/// Also says whether the analysis ran out of time or memory, in which case its runs are lost.
 fn analysed(
     context: &JobContext,
     subject: &Subject,
     tests: &[Trial],
     pool: &[Trial],
-) -> Result<Checked, JobError> {
+) -> Result<(Checked, bool), JobError> {
     let mut unknown = Checked::default();
-    let cause = match context.analysis_input(&subject.files, tests, pool)? {
+    let (cause, has_died) = match context.analysis_input(&subject.files, tests, pool)? {
         Ok(analysis_input) => {
-            let warnings = Request::Warnings(analysis_input.submission.clone());
+            let units = analysis_input.submission.clone();
             let seconds = context.assignment.settings.budget.check;
-            match context.analyse(&Request::Check(analysis_input), seconds)? {
-                Ok(checked) => return Ok(checked),
+            match context.analyse(request::Check { analysis_input }, seconds)? {
+                Ok(checked) => return Ok((checked, false)),
                 Err(cause) => {
-                    unknown.check.warnings = context.analyse(&warnings, 0.0)?.unwrap_or_default();
-                    cause
+                    let warnings = context.analyse(request::Warnings { units }, 0.0)?;
+                    unknown.check.warnings = warnings.unwrap_or_default();
+                    (cause, true)
                 }
             }
         }
-        Err(cause) => cause,
+        Err(cause) => (cause, false),
     };
     unknown.check.status = CheckStatus::Unknown { cause };
-    Ok(unknown)
+    Ok((unknown, has_died))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use proofmark_search::Request;
+use proofmark_search::request::Work;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -36,25 +36,22 @@ impl Stage {
             Self::Other => "other analysis",
         }
     }
+}
 
-    pub(crate) fn of(request: &Request) -> Self {
-        use Request::*;
-        match request {
-            FirstFault(_) | ReferenceIsFaulty(..) | Explain { .. } => Self::Interpret,
-            Check(_) | Prove(..) | Refute(..) | Shape(..) | ProveThrough(..) | Property(_) => {
-                Self::Search
-            }
-            Profiles { .. } | Regions { .. } | Graph(_) | Structure { .. } | Nearest { .. } => {
-                Self::Compare
-            }
-            Warnings(_) | Function(_) | Largest(_) | Recheck(..) | Reference(..) => Self::Other,
+impl From<Work> for Stage {
+    fn from(work: Work) -> Self {
+        match work {
+            Work::Interpret => Self::Interpret,
+            Work::Search => Self::Search,
+            Work::Compare => Self::Compare,
+            Work::Other => Self::Other,
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cost {
-    /// The number of processes, or of jobs for [`Stage::Runner`].
+    /// The number of processes, of requests to the analysis, or of jobs for [`Stage::Runner`].
     pub count: u64,
     pub cpu: Duration,
 }

@@ -3,7 +3,8 @@
 use proofmark_function::{has_returned, sequences};
 use proofmark_model::Input;
 use proofmark_model::verdict::Proof;
-use proofmark_search::{AnalysisInput, FunctionRequest, Request};
+use proofmark_search::AnalysisInput;
+use proofmark_search::request::KeptState;
 
 use crate::analysis_input::Known;
 use crate::{Invalid, JobContext, JobError, Trial, driver};
@@ -14,39 +15,36 @@ const MOST_BYTES: usize = 1000;
 /// How many generated inputs are tried before the sequences. The largest stay last, where other searches look for them.
 const FIRST_CALLS: usize = 30;
 
-/// Adds the sequences of calls to `pool` and to `analysis_input`. Returns what the submission is known to keep
-/// between calls.
+/// Adds the sequences of calls to `pool` and to `analysis_input`. Returns them, with what the submission is known to
+/// keep between calls.
 pub(crate) fn add_trials(
     context: &JobContext,
-    analysis_input: &mut Known<Box<AnalysisInput>>,
+    analysis_input: &mut Known<AnalysisInput>,
     pool: &mut Vec<Trial>,
-) -> Result<Option<String>, JobError> {
+) -> Result<(Vec<Trial>, Option<String>), JobError> {
     if context.contract().is_none() {
-        return Ok(None);
+        return Ok(Default::default());
     }
     let kept: Known<Option<String>> = match analysis_input {
         Ok(analysis_input) => {
-            let programs = AnalysisInput {
+            let analysis_input = AnalysisInput {
                 pool: Vec::new(),
-                ..*analysis_input.clone()
+                ..analysis_input.clone()
             };
-            let request =
-                Request::Function(Box::new(FunctionRequest::KeptState(Box::new(programs))));
-            context
-                .analyse(&request, analysis_input.settings.budget.proof)?
-                .flatten()
+            let seconds = analysis_input.settings.budget.proof;
+            (context.analyse(KeptState { analysis_input }, seconds)?).flatten()
         }
         Err(cause) => Err(cause.clone()),
     };
     if kept == Ok(None) {
-        return Ok(None);
+        return Ok(Default::default());
     }
     let (trials, at) = (trials(context, pool)?, FIRST_CALLS.min(pool.len()));
     if let Ok(analysis_input) = analysis_input {
         (analysis_input.pool).splice(at..at, trials.iter().map(|trial| trial.input.clone()));
     }
-    pool.splice(at..at, trials);
-    Ok(kept.unwrap_or_default())
+    pool.splice(at..at, trials.clone());
+    Ok((trials, kept.unwrap_or_default()))
 }
 
 /// Builds the sequences of calls. There are none if the reference's own result changes after earlier calls.

@@ -65,3 +65,11 @@ impl JobError {
         )
     }
 }
+
+/// `None` if a blob is gone: it was erased, has expired, or was lost with a cache.
+pub(crate) fn unless_missing<T>(result: Result<T, JobError>) -> Result<Option<T>, JobError> {
+    match result {
+        Err(JobError::Blob(BlobError::Missing(_))) => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -8,7 +8,8 @@ use std::time::Duration;
 use proofmark_model::verdict::{CaseStatus, Proof, Refutation, Rounding};
 use proofmark_model::{Input, Numbers};
 use proofmark_sandbox::{Ending, Limits};
-use proofmark_search::{Difference, Origin, Request};
+use proofmark_search::request::Explain;
+use proofmark_search::{Difference, Origin};
 
 use crate::class::panel::Panel;
 use crate::refute::{DEMANDING, refutation};
@@ -196,12 +197,12 @@ impl JobContext<'_> {
             if let Ok(analysis_input) = self.analysis_input(files, &[], &[])? {
                 let (seconds, differences) =
                     (analysis_input.settings.budget.proof, differences.clone());
-                let request = Request::Explain {
+                let request = Explain {
                     analysis_input,
                     has_submission,
                     differences,
                 };
-                if let Ok(Some(explanations)) = self.analyse(&request, seconds)? {
+                if let Ok(Some(explanations)) = self.analyse(request, seconds)? {
                     return Ok(explanations);
                 }
             }

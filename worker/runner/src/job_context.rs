@@ -9,8 +9,8 @@ use proofmark_course::Assignment;
 use proofmark_ctd::Grammar;
 use proofmark_function::Contract;
 use proofmark_model::settings::Output;
-use proofmark_model::{Blobs, Digest, OutputRule};
-use proofmark_sandbox::{Account, Command, Folder, Run};
+use proofmark_model::{Blobs, Digest, Files, OutputRule};
+use proofmark_sandbox::{Account, Command, Folder, Run, Server};
 use proofmark_search::AnalysisInput;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -34,12 +34,16 @@ pub struct JobContext<'a> {
     pub(crate) checker: OnceCell<Binary>,
     pub(crate) contract: OnceCell<Contract>,
     /// The analysis input that pairs the reference with itself. It is set when the job first builds an analysis input.
-    pub(crate) reference_analysis_input: OnceCell<Box<AnalysisInput>>,
+    pub(crate) reference_analysis_input: OnceCell<AnalysisInput>,
     /// The grammar that was inferred because `input.ctd` is missing.
     pub(crate) inferred: OnceCell<Digest>,
     pub(crate) excuses: Excuses,
     /// Whether a failing input is made smaller.
     pub(crate) shrinks: bool,
+    /// The analysis child, between two requests.
+    pub(crate) analysis: Cell<Option<Box<Server>>>,
+    /// The submission, and its plain build as the `test` job stored it.
+    pub(crate) stored_build: Option<(Files, Digest)>,
     grammar: OnceCell<Grammar>,
     /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
     spare_folder: Cell<Option<Folder>>,
@@ -77,6 +81,8 @@ impl<'a> JobContext<'a> {
             inferred: OnceCell::new(),
             excuses: Excuses::default(),
             shrinks: true,
+            analysis: Cell::new(None),
+            stored_build: None,
             grammar: OnceCell::new(),
             spare_folder: Cell::new(None),
             thread_cpu_before,
@@ -141,8 +147,12 @@ impl<'a> JobContext<'a> {
     }
 
     pub(crate) fn count(&self, stage: Stage, run: &Run) {
-        self.children.borrow_mut().charge(stage, run.cpu);
+        self.charge(stage, run.cpu);
         self.children_idle.update(|idle| idle + run.idle);
+    }
+
+    pub(crate) fn charge(&self, stage: Stage, cpu: Duration) {
+        self.children.borrow_mut().charge(stage, cpu);
     }
 
     pub(crate) fn folder(&self) -> Result<Folder, JobError> {

@@ -7,17 +7,12 @@
 pub(crate) mod equivalence;
 mod generate;
 
-use std::io::{Read, Write};
-
-use flate2::Compression;
-use flate2::read::DeflateDecoder;
-use flate2::write::DeflateEncoder;
 use proofmark_model::verdict::{Proof, Reason, Refutation};
 use proofmark_model::{Digest, Input};
 use proofmark_search::{Admitted, Sizes, Values, is_oversized};
 use serde::{Deserialize, Serialize};
 
-use crate::{Invalid, JobContext, JobError, Trial};
+use crate::{Invalid, JobContext, JobError, Trial, deflate};
 pub(crate) use generate::prepare;
 
 /// The most that a row's witnesses may take as JSON: that of `proof`, and those of all properties together. A job's
@@ -83,8 +78,8 @@ impl Largest {
 }
 
 impl Shown {
-    /// Combines this result with `proof` into the final verdict.
-    pub fn applied_to(self, proof: Proof) -> Proof {
+    /// Combines this result with `proof` into the final verdict. `proved` says what a proof shows of each input.
+    pub fn applied_to(self, proof: Proof, proved: &str) -> Proof {
         let not_run =
             |why| format!("it was not seen to pass the largest valid inputs, since {why}");
         match (self, proof) {
@@ -95,7 +90,7 @@ impl Shown {
                 ),
             },
             (Self::NotRun(why), Proof::Proved { .. }) => Proof::bounded(format!(
-                "no difference on any valid input on which it stays within the limits; {}",
+                "{proved} on any valid input on which it stays within the limits; {}",
                 not_run(why)
             )),
             (Self::NotRun(why), Proof::Bounded { bound, rounding }) => Proof::Bounded {
@@ -157,11 +152,7 @@ impl Stored {
         sizes: Sizes,
         trial: &Trial,
     ) -> Result<Self, JobError> {
-        let store = |bytes: &[u8]| -> Result<Digest, JobError> {
-            let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
-            encoder.write_all(bytes)?;
-            Ok(context.blobs.put(&encoder.finish()?)?)
-        };
+        let store = |bytes: &[u8]| deflate::put(context.blobs, bytes);
         let json = serde_json::to_vec(&trial.input).map_err(JobError::internal)?;
         Ok(Self {
             values,
@@ -173,11 +164,7 @@ impl Stored {
     }
 
     fn load(&self, context: &JobContext) -> Result<Trial, JobError> {
-        let load = |digest| -> Result<Vec<u8>, JobError> {
-            let mut bytes = Vec::new();
-            DeflateDecoder::new(&context.blobs.get(digest)?[..]).read_to_end(&mut bytes)?;
-            Ok(bytes)
-        };
+        let load = |digest| deflate::get(context.blobs, digest);
         let input = serde_json::from_slice(&load(self.input)?).map_err(JobError::internal)?;
         Ok(Trial::generated(input, load(self.output)?))
     }

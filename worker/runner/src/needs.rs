@@ -215,6 +215,7 @@ fn analysis(runner: &Runner) -> Tried {
         },
         methods: vec![Method::Unrolling],
         settled: None,
+        artifacts: Default::default(),
     };
     match runner.run(&job, blobs)?.outcome {
         Outcome::Proof(proofs) if matches!(proofs.proof, Proof::Proved { .. }) => {

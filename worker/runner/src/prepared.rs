@@ -149,6 +149,11 @@ impl Prepared {
             .collect()
     }
 
+    /// Whether there are generated inputs, which a grading with only the tests does not ask for.
+    pub(crate) fn has_pool(&self) -> bool {
+        self.pool.is_some()
+    }
+
     /// The generated inputs. Empty without `input.ctd` or `[function]`, or if they were not asked for.
     pub fn pool(&self, context: &JobContext) -> Result<Vec<Trial>, JobError> {
         load_trials(context.blobs, self.pool)

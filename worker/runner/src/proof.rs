@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 
 use proofmark_model::verdict::{Proof, Proofs, Refutation, Screening};
 use proofmark_model::{Digest, Input, Method};
-use proofmark_plan::{Settled, Subject};
-use proofmark_search::{AnalysisInput, ProofOutcome, Request};
+use proofmark_plan::{Artifacts, Settled, Subject};
+use proofmark_search::request::{Prove, Refute};
+use proofmark_search::{AnalysisInput, ProofOutcome};
 
 use crate::analysis_input::Known;
+use crate::error::unless_missing;
 use crate::largest::equivalence::conclude;
 use crate::property::Judge;
 use crate::screen::{self, Screened};
-use crate::{Binary, JobContext, JobError, Prepared, Trial, earlier, recheck, shape};
+use crate::{Binary, JobContext, JobError, Prepared, Search, Trial, earlier, recheck, shape};
 
 fn unknown(cause: impl Into<String>) -> Proof {
     let cause = cause.into();
@@ -51,6 +53,7 @@ pub(crate) fn run(
     context: &JobContext,
     subject: &Subject,
     methods: &[Method],
+    artifacts: &Artifacts,
 ) -> Result<Proofs, JobError> {
     let settings = &context.assignment.settings;
     let (judge, mut properties) = (Judge::new(context, &subject.files), BTreeMap::new());
@@ -59,7 +62,7 @@ pub(crate) fn run(
             properties.insert(property.name().into(), judge.decide(property, methods)?);
         }
     }
-    let (proof, screening) = equivalence(context, subject, methods, &[])?;
+    let (proof, screening) = equivalence(context, subject, methods, artifacts, &[])?;
     Ok(Proofs {
         proof,
         properties,
@@ -77,42 +80,50 @@ pub(crate) fn equivalence(
     context: &JobContext,
     subject: &Subject,
     methods: &[Method],
+    artifacts: &Artifacts,
     first: &[Trial],
 ) -> Result<(Proof, Screening), JobError> {
-    let prepared = Prepared::load(context.blobs, subject.prepared)?;
-    let (tests, mut pool) = (
-        prepared.tests(context)?,
-        [first, &prepared.pool(context)?].concat(),
-    );
-    let mut analysis_input = context.analysis_input(&subject.files, &tests, &pool)?;
-    let kept_state = earlier::add_trials(context, &mut analysis_input, &mut pool)?;
-    let mut screening = Screening::Inconclusive;
-    let proof = match screen::run(
-        context,
+    let (files, prepared) = (
         &subject.files,
-        &prepared,
-        analysis_input,
-        [&tests, &pool],
-    )? {
-        Screened::Faulty(fault) => Proof::Refuted(Refutation::from(&fault)),
-        Screened::Wrong(refutation) => Proof::Refuted(refutation),
+        Prepared::load(context.blobs, subject.prepared)?,
+    );
+    let (tests, generated) = (prepared.tests(context)?, prepared.pool(context)?);
+    let load = |digest| unless_missing(context.blobs.get_json(digest).map_err(JobError::from));
+    let screened: Screened = match artifacts.screened.map(load).transpose()?.flatten() {
+        Some(screened) => screened,
+        None => Screened::run(context, files, [&tests, &generated])?,
+    };
+    let faulty = |fault| {
+        Ok((
+            Proof::Refuted(Refutation::from(fault)),
+            Screening::Inconclusive,
+        ))
+    };
+    if let Some(fault) = &screened.fault {
+        return faulty(fault);
+    }
+
+    let mut pool = [first, &generated].concat();
+    let mut analysis_input = context.analysis_input(files, &tests, &pool)?;
+    let (sequences, kept_state) = earlier::add_trials(context, &mut analysis_input, &mut pool)?;
+    let further = [first, &sequences].concat();
+    if let Some(fault) = &screen::first_fault(context, files, analysis_input.clone(), &further)? {
+        return faulty(fault);
+    }
+
+    let (binary, settled) = (context.binary(files)?, screened.settled(&generated));
+    let unsettled = pool.iter().filter(|trial| !settled.contains(trial));
+    let native = tests.iter().skip(artifacts.passed_tests).chain(unsettled);
+    let native = Vec::from_iter(native.cloned());
+    let mut screening = Screening::Inconclusive;
+    let proof = match context.refute(&prepared, &binary, &native)? {
+        Search::Refuted(refutation) => Proof::Refuted(refutation),
         // A program that is slow on the generated inputs may exceed a limit on the largest.
-        Screened::Inconclusive(cause) => {
-            let binary = context.rebuild(&subject.files)?;
-            conclude(context, &prepared, &binary, unknown(cause))?.0
-        }
-        Screened::Passed {
-            analysis_input,
-            binary,
-        } => {
-            let mut proof = search(
-                context,
-                &prepared,
-                analysis_input,
-                &binary,
-                [&tests, &pool],
-                methods,
-            )?;
+        Search::Inconclusive(cause) => conclude(context, &prepared, &binary, unknown(cause))?.0,
+        Search::Passed => {
+            let attempted = search(context, analysis_input, methods)?;
+            let known = [&tests[..], &pool];
+            let mut proof = replay(context, &prepared, &binary, attempted, known, &native)?;
             if !matches!(proof, Proof::Refuted(_)) {
                 (proof, screening) = conclude(context, &prepared, &binary, proof)?;
             }
@@ -132,31 +143,57 @@ pub(crate) fn equivalence(
     ))
 }
 
-/// Runs the proof search on a program that passes every trial, and replays its candidate counterexamples.
+/// Runs the proof search on a program that passes every trial. Once a difference is excused no proof is possible, so
+/// it then looks only for an unexcused one.
 fn search(
     context: &JobContext,
-    prepared: &Prepared,
-    analysis_input: Known<Box<AnalysisInput>>,
-    binary: &Binary,
-    [tests, pool]: [&[Trial]; 2],
+    analysis_input: Known<AnalysisInput>,
     methods: &[Method],
-) -> Result<Proof, JobError> {
-    if context.grammar_text().is_none() && context.contract().is_none() {
-        return Ok(unknown(
-            "the assignment has no input.ctd to say which inputs are valid",
-        ));
-    }
-    let seconds = context.assignment.settings.budget.proof;
-    let attempted: Known<ProofOutcome> = match analysis_input {
-        Ok(analysis_input) => {
-            context.analyse(&request(context, analysis_input, methods)?, seconds)?
+) -> Result<ProofOutcome, JobError> {
+    let (seconds, methods) = (context.assignment.settings.budget.proof, methods.to_vec());
+    let panel = context.excuses.panel.get();
+    let may_prove = panel.is_none() && context.excuses.seen.borrow().allows_proof();
+    let attempted = match analysis_input {
+        _ if context.grammar_text().is_none() && context.contract().is_none() => {
+            Err("the assignment has no input.ctd to say which inputs are valid".into())
         }
         Err(cause) => Err(cause),
+        Ok(analysis_input) if may_prove => context.analyse(
+            Prove {
+                analysis_input,
+                methods,
+            },
+            seconds,
+        )?,
+        Ok(analysis_input) => {
+            let classmates = panel.map(|panel| panel.classmates(context)).transpose()?;
+            let classmates = classmates.unwrap_or_default();
+            context.analyse(
+                Refute {
+                    analysis_input,
+                    methods,
+                    classmates,
+                },
+                seconds,
+            )?
+        }
     };
-    let attempted = attempted.unwrap_or_else(|cause| ProofOutcome {
+    Ok(attempted.unwrap_or_else(|cause| ProofOutcome {
         proof: unknown(cause),
         ..ProofOutcome::default()
-    });
+    }))
+}
+
+/// Replays the search's candidate counterexamples, and returns its verdict if none refutes. The real binary has already
+/// been run on `native`.
+fn replay(
+    context: &JobContext,
+    prepared: &Prepared,
+    binary: &Binary,
+    attempted: ProofOutcome,
+    [tests, pool]: [&[Trial]; 2],
+    native: &[Trial],
+) -> Result<Proof, JobError> {
     if let Some(fault) = &attempted.fault
         && context.upholds(fault, [tests, pool])?
     {
@@ -167,7 +204,10 @@ fn search(
             return Ok(Proof::Refuted(refutation));
         }
     }
-    let is_new = |input: &&Input| pool.iter().all(|trial| trial.input != **input);
+    let is_new = |input: &&Input| {
+        let mut generated = native.iter().filter(|trial| trial.test.is_none());
+        generated.all(|trial| trial.input != **input)
+    };
     for input in attempted.every_input.iter().filter(is_new) {
         if let Some(refutation) = context.replay_admitted(prepared, binary, input)? {
             return Ok(Proof::Refuted(refutation));
@@ -180,31 +220,6 @@ fn search(
         ));
     }
     Ok(attempted.proof)
-}
-
-/// Chooses the request. Once a difference is excused no proof is possible, so the analysis looks only for an unexcused
-/// one.
-fn request(
-    context: &JobContext,
-    analysis_input: Box<AnalysisInput>,
-    methods: &[Method],
-) -> Result<Request, JobError> {
-    let classmates = context
-        .excuses
-        .panel
-        .get()
-        .map(|panel| panel.classmates(context))
-        .transpose()?;
-    Ok(match classmates {
-        None if context.excuses.seen.borrow().allows_proof() => {
-            Request::Prove(analysis_input, methods.to_vec())
-        }
-        _ => Request::Refute(
-            analysis_input,
-            methods.to_vec(),
-            classmates.unwrap_or_default(),
-        ),
-    })
 }
 
 /// The bound to report in place of `proved`, if the proof does not cover tests with arguments or files.

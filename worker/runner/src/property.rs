@@ -13,8 +13,8 @@ use proofmark_function::Contract;
 use proofmark_model::verdict::{Proof, Reason, Refutation};
 use proofmark_model::{Args, Digest, Files, Input, Method};
 use proofmark_plan::Remark;
-use proofmark_search::{AnalysisInput, ProofOutcome, PropertyRequest, Request, Runs, is_oversized};
-use serde::de::DeserializeOwned;
+use proofmark_search::request::{Prove, ScreenProperty, ShrinkViolation, Unviolated};
+use proofmark_search::{AnalysisInput, Request, is_oversized};
 use serde::{Deserialize, Serialize};
 
 use crate::analysis_input::Known;
@@ -101,12 +101,11 @@ impl Property {
     }
 }
 
-fn ask<Reply: DeserializeOwned>(
+fn ask<T>(
     context: &JobContext,
-    request: PropertyRequest,
-) -> Result<Known<Reply>, JobError> {
-    let request = Request::Property(Box::new(request));
-    let reply = context.analyse(&request, context.assignment.settings.budget.proof)?;
+    request: impl Request<Reply = Known<T>>,
+) -> Result<Known<T>, JobError> {
+    let reply = context.analyse(request, context.assignment.settings.budget.proof)?;
     Ok(reply.flatten())
 }
 
@@ -114,7 +113,7 @@ fn ask<Reply: DeserializeOwned>(
 pub(crate) struct Judge<'b> {
     context: &'b JobContext<'b>,
     files: &'b Files,
-    analysis_input: OnceCell<Known<Box<AnalysisInput>>>,
+    analysis_input: OnceCell<Known<AnalysisInput>>,
     binary: OnceCell<Binary>,
     reference: OnceCell<Box<Judge<'b>>>,
 }
@@ -152,7 +151,7 @@ impl<'b> Judge<'b> {
         Ok(analysis_input.clone().map(|analysis_input| AnalysisInput {
             contract: Some(property.contract.clone()),
             pool: samples,
-            ..*analysis_input
+            ..analysis_input
         }))
     }
 
@@ -167,14 +166,19 @@ impl<'b> Judge<'b> {
             Ok(analysis_input) => analysis_input,
             Err(cause) => return unknown(cause),
         };
-        let runs: Runs = match ask(context, PropertyRequest::Screen(analysis_input.clone()))? {
+        let runs = match ask(
+            context,
+            ScreenProperty {
+                analysis_input: analysis_input.clone(),
+            },
+        )? {
             Ok(runs) => runs,
             Err(cause) => return unknown(cause),
         };
-        if let Some(fault) = &runs.fault {
+        if let Some(fault) = runs.faults.first() {
             return Ok(Err(Proof::Refuted(fault.into())));
         }
-        let binary = once(&self.binary, || context.rebuild(self.files))?;
+        let binary = once(&self.binary, || context.binary(self.files))?;
         let mut native = Native::new(context, &property.contract, binary)?;
         let found = native.search(&analysis_input.pool, true)?;
         Ok(
@@ -196,7 +200,7 @@ impl<'b> Judge<'b> {
         };
         // The submission may have a bug of its own on values where the reference is right.
         if let Ok(analysis_input) = self.reference().analysis_input(property, samples)?
-            && let Ok(samples) = ask(self.context, PropertyRequest::Unbroken(analysis_input))?
+            && let Ok(samples) = ask(self.context, Unviolated { analysis_input })?
             && let Proof::Refuted(own) = self.decide_from(property, samples, methods)?
             && !self.is_shared(property, &own)?
         {
@@ -236,10 +240,13 @@ impl<'b> Judge<'b> {
             Ok(screened) => screened,
             Err(proof) => return Ok(proof),
         };
-        let request = Request::Prove(Box::new(analysis_input.clone()), methods.to_vec());
-        let attempted: ProofOutcome = match self
+        let request = Prove {
+            analysis_input: analysis_input.clone(),
+            methods: methods.to_vec(),
+        };
+        let attempted = match self
             .context
-            .analyse(&request, analysis_input.settings.budget.proof)?
+            .analyse(request, analysis_input.settings.budget.proof)?
         {
             Ok(attempted) => attempted,
             Err(cause) => return Ok(Proof::Unknown { cause }),
@@ -258,10 +265,6 @@ impl<'b> Judge<'b> {
             Proof::Bounded { .. } if analysis_input.pool.is_empty() => Proof::Unknown {
                 cause: "no values that its `requires` admits could be generated".into(),
             },
-            Proof::Bounded { bound, .. } => Proof::bounded(
-                (bound.replace("no difference on the tests or", "no violation on"))
-                    .replace("no difference", "no violation"),
-            ),
             proof => proof,
         })
     }
@@ -272,7 +275,7 @@ impl<'b> Judge<'b> {
         property: &Property,
         inputs: &[Input],
     ) -> Result<Known<Option<Refutation>>, JobError> {
-        let binary = once(&self.binary, || self.context.rebuild(self.files))?;
+        let binary = once(&self.binary, || self.context.binary(self.files))?;
         Native::new(self.context, &property.contract, binary)?.search(inputs, false)
     }
 
@@ -293,7 +296,10 @@ impl<'b> Judge<'b> {
         if is_oversized(&refutation.witness) {
             return Ok(Some(Proof::Refuted(refutation)));
         }
-        let request = PropertyRequest::Shrink(analysis_input.clone(), refutation.witness.clone());
+        let request = ShrinkViolation {
+            analysis_input: analysis_input.clone(),
+            input: refutation.witness.clone(),
+        };
         let smaller = match ask(self.context, request)? {
             Ok(smaller) => native.search(&[smaller], false)?.unwrap_or_default(),
             Err(_) => None,

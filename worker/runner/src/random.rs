@@ -4,7 +4,7 @@
 use proofmark_model::verdict::Reason;
 
 use crate::job_context::once;
-use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant, driver};
+use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant};
 
 /// Wraps the generators that `support.c` replaces. All others already differ from run to run.
 const REPLACE: &str = "-Wl,--wrap=rand,--wrap=rand_r,--wrap=random,--wrap=random_r,--wrap=drand48,--wrap=erand48,\
@@ -43,11 +43,10 @@ pub(crate) fn varies(
         return Ok(false);
     }
     let build = || {
-        Ok(
-            driver::build(context, &binary.files, Variant::Plain, &[REPLACE])?
-                .ok()
-                .map(Box::new),
-        )
+        Ok(context
+            .build_once(&binary.files, Variant::Plain, &[REPLACE])?
+            .ok()
+            .map(Box::new))
     };
     let Some(reseeded) = once(&binary.reseeded, build)? else {
         return Ok(true);

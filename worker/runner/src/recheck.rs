@@ -8,10 +8,8 @@ use std::cell::OnceCell;
 use proofmark_model::verdict::{Finding, FindingKind, Proof, Proofs, Reason, Refutation};
 use proofmark_model::{Digest, Files, Input};
 use proofmark_plan::{Job, Outcome, Subject, digest_of};
-use proofmark_search::{
-    AnalysisInput, Confirmed, Goal, Questions, RecheckRequest, Request, ShapeViolation,
-};
-use serde::de::DeserializeOwned;
+use proofmark_search::request::{Admits, Breach, CheckProof, Faults};
+use proofmark_search::{AnalysisInput, Confirmed, Goal, Questions, Request};
 
 use crate::analysis_input::Known;
 use crate::check::leaks;
@@ -80,7 +78,7 @@ pub struct Rechecker<'b> {
     files: &'b Files,
     prepared: Prepared,
     tests: Vec<Trial>,
-    analysis_input: Known<Box<AnalysisInput>>,
+    analysis_input: Known<AnalysisInput>,
     binary: OnceCell<Binary>,
 }
 
@@ -117,23 +115,22 @@ impl<'b> Rechecker<'b> {
         records_questions: bool,
     ) -> Result<Questions, Unconfirmed> {
         let (context, stone) = (self.context, self.stone(proof, classmate)?);
-        let units = stone
-            .as_ref()
-            .map(|files| context.units(files))
-            .transpose()?;
-        let request = RecheckRequest::Proof {
+        let units = stone.as_ref().map(|files| context.units(files));
+        let units = units.transpose()?.transpose()?;
+        let request = |analysis_input| CheckProof {
+            analysis_input,
             goal: match part {
                 Part::Shape => Goal::Shape,
                 Part::Proof | Part::Property(_) => Goal::Behaviour,
             },
-            proof: Box::new(proof.clone()),
-            stone: units.transpose()?,
+            proof: proof.clone(),
+            stone: units,
             records_questions,
         };
         let Confirmed {
             questions,
             every_input,
-        } = self.ask(part, request)?;
+        } = self.ask(part, request)??;
         if let (Part::Proof, Some(bound)) = (part, proof::shortfall(proof, &self.tests)) {
             return Err(format!("the certificate shows only this: {bound}").into());
         }
@@ -177,7 +174,7 @@ impl<'b> Rechecker<'b> {
             let judge = Judge::new(self.context, files);
             return Ok(judge.run_natively(self.property(name)?, inputs)? == Ok(None));
         }
-        let binary = self.context.rebuild(files)?;
+        let binary = self.context.binary(files)?;
         for input in inputs {
             if (self
                 .context
@@ -198,7 +195,11 @@ impl<'b> Rechecker<'b> {
         let fails = match part {
             Part::Proof => self.fails(refutation)?,
             Part::Property(name) => {
-                let is_admitted = self.ask(part, RecheckRequest::Admits(witness.clone()))?;
+                let input = witness.clone();
+                let is_admitted = self.ask(part, |analysis_input| Admits {
+                    analysis_input,
+                    input,
+                })??;
                 require(is_admitted, "the property does not admit the witness")?;
                 let faults = match reason {
                     Reason::UndefinedBehaviour | Reason::Crash => self.interpret(part, witness)?,
@@ -261,8 +262,11 @@ impl<'b> Rechecker<'b> {
         let witness = &refutation.witness;
         let is_test = self.test_with(witness, &refutation.test).is_some();
         require(is_test || self.admits(witness)?, NOT_ADMITTED)?;
-        let request = RecheckRequest::Breach(witness.clone());
-        let breach = self.try_to_ask::<Option<ShapeViolation>>(Part::Shape, request)?;
+        let input = witness.clone();
+        let breach = self.ask(Part::Shape, |analysis_input| Breach {
+            analysis_input,
+            input,
+        })?;
         Ok(match breach.unwrap_or_default() {
             Some(breach) if breach.refutation.reason == refutation.reason => {
                 shape::is_real(self.context, self.binary()?, &breach)?
@@ -288,8 +292,13 @@ impl<'b> Rechecker<'b> {
 
     /// The faults that the interpreter shows. It shows none in a program that it cannot run.
     fn interpret(&self, part: Part, input: &Input) -> Result<Vec<Finding>, JobError> {
-        let request = RecheckRequest::Faults(input.clone());
-        Ok(self.try_to_ask(part, request)?.unwrap_or_default())
+        let input = input.clone();
+        Ok(self
+            .ask(part, |analysis_input| Faults {
+                analysis_input,
+                input,
+            })?
+            .unwrap_or_default())
     }
 
     /// Whether the input is admitted. One with earlier calls is admitted only if they do not change the reference's
@@ -333,7 +342,7 @@ impl<'b> Rechecker<'b> {
     }
 
     fn binary(&self) -> Result<&Binary, JobError> {
-        once(&self.binary, || self.context.rebuild(self.files))
+        once(&self.binary, || self.context.binary(self.files))
     }
 
     fn property(&self, name: &str) -> Result<&Property, String> {
@@ -342,7 +351,7 @@ impl<'b> Rechecker<'b> {
             .ok_or_else(|| "the assignment has no such property".into())
     }
 
-    fn analysis_input_for(&self, part: Part) -> Known<Box<AnalysisInput>> {
+    fn analysis_input_for(&self, part: Part) -> Known<AnalysisInput> {
         let mut analysis_input = self.analysis_input.clone()?;
         if let Part::Property(name) = part {
             analysis_input.contract = Some(self.property(name)?.contract.clone());
@@ -351,26 +360,18 @@ impl<'b> Rechecker<'b> {
         Ok(analysis_input)
     }
 
-    fn try_to_ask<Reply: DeserializeOwned>(
+    fn ask<T, R: Request<Reply = Known<T>>>(
         &self,
         part: Part,
-        request: RecheckRequest,
-    ) -> Result<Known<Reply>, JobError> {
+        request: impl FnOnce(AnalysisInput) -> R,
+    ) -> Result<Known<T>, JobError> {
         let analysis_input = match self.analysis_input_for(part) {
             Ok(analysis_input) => analysis_input,
             Err(cause) => return Ok(Err(cause)),
         };
         let seconds = analysis_input.settings.budget.proof;
-        let reply = (self.context).analyse(&Request::Recheck(analysis_input, request), seconds)?;
+        let reply = self.context.analyse(request(analysis_input), seconds)?;
         Ok(reply.flatten())
-    }
-
-    fn ask<Reply: DeserializeOwned>(
-        &self,
-        part: Part,
-        request: RecheckRequest,
-    ) -> Result<Reply, Unconfirmed> {
-        Ok(self.try_to_ask(part, request)??)
     }
 }
 

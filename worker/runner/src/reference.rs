@@ -10,9 +10,7 @@ use proofmark_sandbox::{Ending, Limits, Run};
 use crate::job_context::once;
 use crate::sanitize::{Dependence, Tolerant};
 use crate::sanitizer_report::Tolerated;
-use crate::{
-    Binary, Failure, JobContext, JobError, Trial, Variant, diagnostics, driver, sanitizer_report,
-};
+use crate::{Binary, Failure, JobContext, JobError, Trial, Variant, diagnostics, sanitizer_report};
 
 /// Why an input is not valid, although the grammar may admit it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +30,7 @@ impl JobContext<'_> {
             Variant::Sanitized => (&self.sanitized_reference, &["-fno-sanitize=shift-base"][..]),
         };
         once(cell, || {
-            driver::build(self, &self.assignment.reference, variant, flags)?.map_err(|failure| {
+            self.build_once(&self.assignment.reference, variant, flags)?.map_err(|failure| {
                 JobError::internal(format!(
                     "the reference does not build here (are gcc's libasan and libubsan installed?):\n{failure}"
                 ))

@@ -16,7 +16,7 @@ use proofmark_search::Uncharged;
 use crate::allowance::Allowance;
 use crate::job_context::once;
 use crate::sanitizer_report::Fault;
-use crate::{Binary, Built, JobContext, JobError, Trial, Variant, driver};
+use crate::{Binary, Built, JobContext, JobError, Trial, Variant};
 use suspect::{Shown, Suspect};
 pub(crate) use tolerant::{Dependence, Tolerant};
 
@@ -31,6 +31,13 @@ const ALLOWED_TIMEOUTS: u32 = 4;
 pub(crate) struct Enough {
     pub findings: usize,
     pub timeouts: usize,
+}
+
+impl Enough {
+    pub const FOR_CHECK: Self = Self {
+        findings: 10,
+        timeouts: 2,
+    };
 }
 
 #[derive(Default)]
@@ -156,8 +163,7 @@ pub(crate) fn unoptimised_with(
     variant: Variant,
     flags: &[&str],
 ) -> Result<Built<Binary>, JobError> {
-    let build =
-        |more: &[&str]| driver::build(context, files, variant, &[&FLAGS, flags, more].concat());
+    let build = |more: &[&str]| context.build_once(files, variant, &[&FLAGS, flags, more].concat());
     match build(&[])? {
         // Without optimisation, a plain `inline` function links only under the GNU89 rules.
         Err(_) => build(&["-fgnu89-inline"]),

@@ -1,69 +1,115 @@
-//! Runs a submission on valid inputs: on the interpreter, under the sanitizers, and as it was built.
+//! Runs a submission on known inputs under the checks for undefined behaviour: on the interpreter, and under the
+//! sanitizers where the interpreter does not finish.
 //!
-//! Undefined behaviour is looked for first. The output of such a program is arbitrary, so a wrong output would hide the
-//! real cause and differ between machines.
+//! This comes before any output is compared. The output of a program with undefined behaviour is arbitrary, so a wrong
+//! output would hide the real cause and differ between machines.
 
 use proofmark_model::Files;
-use proofmark_model::verdict::{Finding, Refutation};
-use proofmark_search::{AnalysisInput, Request, Runs};
+use proofmark_model::verdict::Finding;
+use proofmark_search::request::{FirstFault, Screen};
+use proofmark_search::{AnalysisInput, Runs};
+use serde::{Deserialize, Serialize};
 
 use crate::analysis_input::Known;
 use crate::sanitize::{self, Enough};
-use crate::{Binary, JobContext, JobError, Prepared, Search, Trial};
+use crate::{JobContext, JobError, Trial};
 
-/// The search stops at the first fault, which refutes, or at the first timeout, which will refute on the plain build.
+/// One fault refutes. An endless loop does too, on the plain build.
 const ENOUGH: Enough = Enough {
     findings: 1,
-    timeouts: 1,
+    ..Enough::FOR_CHECK
 };
 
-pub(crate) enum Screened {
-    Faulty(Finding),
-    Wrong(Refutation),
-    Inconclusive(&'static str),
-    Passed {
-        /// An error gives the reason why the analysis cannot handle the program.
-        analysis_input: Known<Box<AnalysisInput>>,
-        binary: Binary,
-    },
+/// The real binary is still run on one in this many of the inputs that the interpreter got right, and on this many of
+/// the longest. That would show a difference between the interpreter and gcc.
+const NATIVE_SAMPLE: usize = 8;
+
+/// What the tests and the pool show. The `check` job stores it, so that the `proof` job need not run them again.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Screened {
+    /// The first fault that refutes.
+    pub fault: Option<Finding>,
+    /// The positions in the pool of the inputs on which the interpreter gave the right output, in order.
+    right: Vec<usize>,
 }
 
-/// `analysis_input` holds the inputs of `tests` and of `pool`.
-pub(crate) fn run(
+impl Screened {
+    pub fn run(
+        context: &JobContext,
+        files: &Files,
+        [tests, pool]: [&[Trial]; 2],
+    ) -> Result<Self, JobError> {
+        let seconds = context.assignment.settings.budget.check;
+        let runs = match context.analysis_input(files, tests, pool)? {
+            Ok(analysis_input) => context.analyse(Screen { analysis_input }, seconds)?,
+            Err(cause) => Err(cause),
+        };
+        let runs = runs.unwrap_or_default();
+        let fault = upheld_fault(context, files, &runs, [tests, pool])?;
+        Self::new(context, fault, &runs, [tests, pool])
+    }
+
+    pub fn new(
+        context: &JobContext,
+        fault: Option<Finding>,
+        runs: &Runs,
+        [tests, pool]: [&[Trial]; 2],
+    ) -> Result<Self, JobError> {
+        let mut right = Vec::new();
+        // A teacher's checker is a process too, so asking it here would save nothing.
+        let is_needed = fault.is_none() && context.assignment.checker.is_none();
+        for (number, output) in runs.outputs.iter().filter(|_| is_needed) {
+            if let Some(position) = number.checked_sub(tests.len())
+                && let Some(trial) = pool.get(position)
+                && context.accepts(&trial.input, &trial.expected.stdout, output.as_bytes())?
+            {
+                right.push(position);
+            }
+        }
+        right.sort_unstable();
+        Ok(Self { fault, right })
+    }
+
+    /// The trials of the pool that the real binary need not be run on.
+    pub fn settled<'t>(&self, pool: &'t [Trial]) -> Vec<&'t Trial> {
+        let shorter = &self.right[..self.right.len().saturating_sub(NATIVE_SAMPLE)];
+        let unsampled = shorter.chunks(NATIVE_SAMPLE).flat_map(|chunk| &chunk[1..]);
+        unsampled
+            .filter_map(|&position| pool.get(position))
+            .collect()
+    }
+}
+
+/// The first fault on generated inputs that are not the pool's.
+pub(crate) fn first_fault(
     context: &JobContext,
     files: &Files,
-    prepared: &Prepared,
-    mut analysis_input: Known<Box<AnalysisInput>>,
-    [tests, pool]: [&[Trial]; 2],
-) -> Result<Screened, JobError> {
+    analysis_input: Known<AnalysisInput>,
+    trials: &[Trial],
+) -> Result<Option<Finding>, JobError> {
     let mut runs = Runs::default();
-    if let Ok(known) = &analysis_input {
-        let seconds = known.settings.budget.proof;
-        match context.analyse(&Request::FirstFault(known.clone()), seconds)? {
-            Ok(reply) => runs = reply,
-            Err(cause) => analysis_input = Err(cause),
-        }
+    if let (Ok(mut analysis_input), false) = (analysis_input, trials.is_empty()) {
+        analysis_input.tests.clear();
+        analysis_input.pool = trials.iter().map(|trial| trial.input.clone()).collect();
+        let seconds = analysis_input.settings.budget.proof;
+        runs = (context.analyse(FirstFault { analysis_input }, seconds)?).unwrap_or_default();
     }
-    if let Some(fault) = runs.fault
-        && context.upholds(&fault, [tests, pool])?
-    {
-        return Ok(Screened::Faulty(fault));
+    upheld_fault(context, files, &runs, [&[], trials])
+}
+
+/// The interpreter's first fault that is the student's, or else the sanitizers' first.
+fn upheld_fault(
+    context: &JobContext,
+    files: &Files,
+    runs: &Runs,
+    [tests, pool]: [&[Trial]; 2],
+) -> Result<Option<Finding>, JobError> {
+    for fault in &runs.faults {
+        if context.upholds(fault, [tests, pool])? {
+            return Ok(Some(fault.clone()));
+        }
     }
     let remaining = sanitize::remaining(tests, pool, &runs.ended);
     let sanitized = sanitize::search(context, files, &remaining, ENOUGH)?;
-    if let Some(fault) = sanitized.findings.into_iter().next() {
-        return Ok(Screened::Faulty(fault));
-    }
-
-    let binary = context.rebuild(files)?;
-    Ok(
-        match context.refute(prepared, &binary, &[tests, pool].concat())? {
-            Search::Refuted(refutation) => Screened::Wrong(refutation),
-            Search::Inconclusive(cause) => Screened::Inconclusive(cause),
-            Search::Passed => Screened::Passed {
-                analysis_input,
-                binary,
-            },
-        },
-    )
+    Ok(sanitized.findings.into_iter().next())
 }

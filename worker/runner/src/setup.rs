@@ -2,8 +2,8 @@
 
 use proofmark_model::{Digest, Input, settings};
 use proofmark_plan::{Remark, Topic};
-use proofmark_search::{Coverage, Question, Request};
-use serde::de::DeserializeOwned;
+use proofmark_search::request::{DraftFunction, InferGrammar, MeasureCoverage, Probes};
+use proofmark_search::{AnalysisInput, Coverage, Request};
 
 use crate::analysis_input::Known;
 use crate::{JobContext, JobError, Trial, driver};
@@ -12,9 +12,9 @@ use crate::{JobContext, JobError, Trial, driver};
 const NOMINAL_SECONDS: f64 = 5.0;
 
 impl JobContext<'_> {
-    fn about_reference<T: DeserializeOwned>(
+    fn about_reference<T, R: Request<Reply = Known<T>>>(
         &self,
-        question: Question,
+        request: fn(AnalysisInput) -> R,
         inputs: &[Input],
     ) -> Result<Known<T>, JobError> {
         let trials: Vec<_> = inputs
@@ -24,10 +24,7 @@ impl JobContext<'_> {
         Ok(
             match self.analysis_input(&self.assignment.reference, &trials, &[])? {
                 Ok(analysis_input) => self
-                    .analyse::<Known<T>>(
-                        &Request::Reference(analysis_input, question),
-                        NOMINAL_SECONDS,
-                    )?
+                    .analyse(request(analysis_input), NOMINAL_SECONDS)?
                     .flatten(),
                 Err(cause) => Err(cause),
             },
@@ -44,21 +41,21 @@ impl JobContext<'_> {
 
     /// The text of an `input.ctd` that admits these inputs.
     pub fn infer_grammar(&self, inputs: &[Input]) -> Result<Known<String>, JobError> {
-        self.about_reference(Question::Grammar, inputs)
+        self.about_reference(|analysis_input| InferGrammar { analysis_input }, inputs)
     }
 
     /// Inputs that answer the reference's reads with small values. They need not be valid.
     pub fn probes(&self) -> Result<Known<Vec<Input>>, JobError> {
-        self.about_reference(Question::Probes, &[])
+        self.about_reference(|analysis_input| Probes { analysis_input }, &[])
     }
 
     pub fn coverage(&self, inputs: &[Input]) -> Result<Known<Coverage>, JobError> {
-        self.about_reference(Question::Coverage, inputs)
+        self.about_reference(|analysis_input| MeasureCoverage { analysis_input }, inputs)
     }
 
     /// Drafts of a `[function]` table, the widest first, if the reference has no `main`.
     pub fn function_drafts(&self) -> Result<Known<Vec<settings::Function>>, JobError> {
-        self.about_reference(Question::Function, &[])
+        self.about_reference(|analysis_input| DraftFunction { analysis_input }, &[])
     }
 }
 

@@ -6,7 +6,8 @@ use proofmark_model::verdict::{Proof, Reason};
 use proofmark_model::{Files, Method};
 use proofmark_plan::Subject;
 use proofmark_sandbox::Ending;
-use proofmark_search::{Request, ShapeOutcome, ShapeViolation};
+use proofmark_search::request::ProveShape;
+use proofmark_search::{ShapeOutcome, ShapeViolation};
 
 use crate::{Binary, JobContext, JobError, Prepared, Variant};
 
@@ -19,7 +20,10 @@ pub(crate) fn decide(
     let (tests, pool) = (prepared.tests(context)?, prepared.pool(context)?);
     let shaped = match context.analysis_input(&subject.files, &tests, &pool)? {
         Ok(analysis_input) => context.analyse(
-            &Request::Shape(analysis_input, methods.to_vec()),
+            ProveShape {
+                analysis_input,
+                methods: methods.to_vec(),
+            },
             context.assignment.settings.budget.proof,
         )?,
         Err(cause) => Err(cause),
@@ -35,7 +39,7 @@ pub(crate) fn decide(
     if breach.is_none() && slow.is_empty() {
         return Ok(proof);
     }
-    let binary = context.rebuild(&subject.files)?;
+    let binary = context.binary(&subject.files)?;
     if let Some(breach) = breach
         && is_real(context, &binary, &breach)?
     {

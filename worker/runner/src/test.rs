@@ -20,28 +20,34 @@ pub(crate) fn run(
         Err(failure) => (failure.into(), None),
     };
     let mut notes = context.build_notes(&subject.files, &mut build)?;
-    let (tests, slowest) = match binary {
-        Some(binary) if with_tests => run_tests(context, subject, &binary, &mut notes)?,
+    let prepared = Prepared::load(context.blobs, subject.prepared)?;
+    let (tests, slowest) = match &binary {
+        Some(binary) if with_tests => run_tests(context, &prepared, binary, &mut notes)?,
         _ => Default::default(),
+    };
+    let binary = match binary {
+        Some(binary) if prepared.has_pool() => context.store_build(&binary)?,
+        _ => None,
     };
     Ok(Outcome::Test {
         build,
         tests,
         slowest,
         notes,
+        binary,
     })
 }
 
 /// Also returns the CPU seconds of the slowest test that passed or narrowly missed the limit.
 fn run_tests(
     context: &JobContext,
-    subject: &Subject,
+    prepared: &Prepared,
     binary: &Binary,
     notes: &mut TestNotes,
 ) -> Result<(Tests, f64), JobError> {
     let (mut cases, mut slowest, limits) = (Vec::new(), 0.0_f64, context.limits(Variant::Plain));
     let mut failed = Vec::new();
-    for trial in Prepared::load(context.blobs, subject.prepared)?.tests(context)? {
+    for trial in prepared.tests(context)? {
         let judge = |run: &Run, folder: &Folder| context.judge(run, folder, &trial, limits);
         let (failure, time) = context.run_repeatedly(binary, &trial, limits, judge)?;
         // A wrong answer fails however long it takes.

@@ -1,7 +1,7 @@
 //! A confined process's private folder. Whatever the process leaves in it is untrusted.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::mem;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::{PermissionsExt, chown};
@@ -58,6 +58,21 @@ impl Folder {
         let path = self.make_parents(relative)?;
         self.charge_file(bytes.len());
         fs::write(&path, bytes)?;
+        self.chown_to_owner(&path)
+    }
+
+    /// Writes a program, which can be executed as soon as this returns.
+    pub fn write_program(&self, relative: &str, bytes: &[u8]) -> io::Result<()> {
+        let path = self.make_parents(relative)?;
+        self.charge_file(bytes.len());
+        let mut file = File::create(&path)?;
+        file.write_all(bytes)?;
+        file.set_permissions(Permissions::from_mode(0o755))?;
+        // Linux executes no file that is open for writing. A child that another thread is starting holds a copy of our
+        // descriptor, and with it this lock, until it calls `exec`.
+        file.lock()?;
+        drop(file);
+        File::open(&path)?.lock_shared()?;
         self.chown_to_owner(&path)
     }
 

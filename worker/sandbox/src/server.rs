@@ -75,7 +75,8 @@ impl Server {
             unsent: line,
         };
         let rules = (PROFILE, Limits { cpu, ..self.limits });
-        let line = match watch::exchange(&mut self.process, &self.folder, rules, self.cpu, request)? {
+        let line = match watch::exchange(&mut self.process, &self.folder, rules, self.cpu, request)?
+        {
             Ok(line) => line,
             Err(run) => return Ok(Answer::Ended(run)),
         };

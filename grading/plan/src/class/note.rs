@@ -71,7 +71,7 @@ pub(crate) fn refuting(findings: &[Finding]) -> Option<&Finding> {
 /// from a test.
 pub(super) fn failure(outcome: &Outcome) -> Option<(&Input, Symptom, bool)> {
     match outcome {
-        Outcome::Check(check) => refuting(&check.findings)
+        Outcome::Check(checked) => refuting(&checked.check.findings)
             .map(|finding| (&finding.witness, Symptom::Finding(finding.kind), false)),
         Outcome::Proof(proofs) => match &proofs.proof {
             Proof::Refuted(refutation) => Some((

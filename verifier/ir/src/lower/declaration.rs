@@ -1,6 +1,6 @@
 //! Lowers variables and functions: their storage and their initialization.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lang_c::ast::{
     Declaration, DeclarationSpecifier, DerivedDeclarator, Expression, FunctionDefinition,
@@ -94,7 +94,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn declare_function(&mut self, name: &str, signature: Rc<Signature>) {
+    fn declare_function(&mut self, name: &str, signature: Arc<Signature>) {
         let ty = match self.lookup(name) {
             Some(Symbol::Function(earlier)) if signature.parameters.is_none() => earlier.clone(),
             _ => Type::Function(signature),
@@ -316,7 +316,7 @@ impl Lowering<'_> {
             blocks: body.finish(),
             name: body.name,
             is_static: self.static_functions.contains_key(name),
-            signature: Rc::new(Signature {
+            signature: Arc::new(Signature {
                 result: body.result,
                 parameters: Some(parameters.types),
                 variadic: false,
@@ -331,7 +331,7 @@ impl Lowering<'_> {
         header
     }
 
-    fn signature(&mut self, definition: &Node<FunctionDefinition>) -> Lowered<Rc<Signature>> {
+    fn signature(&mut self, definition: &Node<FunctionDefinition>) -> Lowered<Arc<Signature>> {
         let base = self.declared_base(&definition.node.specifiers)?;
         let declared = self.derive(base, Some(&definition.node.declarator))?;
         self.note_spelling(&declared, false, definition.span);

@@ -1,6 +1,6 @@
 //! Builds types from specifiers and declarators.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lang_c::ast::{
     ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Ellipsis,
@@ -263,12 +263,12 @@ impl Lowering<'_> {
                             self.length(size)?
                         }
                     };
-                    Type::Array(Rc::new(base.ty), length)
+                    Type::Array(Arc::new(base.ty), length)
                 }
                 DerivedDeclarator::Function(function) => {
-                    Type::Function(Rc::new(self.prototype(base.ty, &function.node)?))
+                    Type::Function(Arc::new(self.prototype(base.ty, &function.node)?))
                 }
-                DerivedDeclarator::KRFunction(_) => Type::Function(Rc::new(Signature {
+                DerivedDeclarator::KRFunction(_) => Type::Function(Arc::new(Signature {
                     result: base.ty,
                     parameters: None,
                     variadic: false,

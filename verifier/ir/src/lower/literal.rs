@@ -1,6 +1,6 @@
 //! Numbers, characters and strings as the source writes them.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lang_c::ast::{
     self, Constant, FloatBase, FloatFormat, IntegerBase, IntegerSize, StringLiteral,
@@ -73,7 +73,7 @@ impl Lowering<'_> {
         let id = self.new_global("a string literal");
         let global = &mut self.linked.program.globals[id.index()];
         global.ty = Type::Array(
-            Rc::new(Type::Int(Int::I8)),
+            Arc::new(Type::Int(Int::I8)),
             Length::Fixed(bytes.len() as u64),
         );
         (global.size, global.read_only) = (Some(bytes.len() as u64), true);
@@ -86,7 +86,7 @@ impl Lowering<'_> {
     }
 
     /// The source text of a node, joined into one line and truncated, for messages.
-    pub(super) fn spelling(&self, span: Span) -> Rc<str> {
+    pub(super) fn spelling(&self, span: Span) -> Arc<str> {
         let lines = self.unit.text[span.start..span.end]
             .lines()
             .filter(|line| !line.starts_with('#'));

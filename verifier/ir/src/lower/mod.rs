@@ -23,8 +23,11 @@ mod unevaluated;
 mod unprototyped;
 mod weak;
 
+use std::sync::LazyLock;
+
 use lang_c::ast::ExternalDeclaration;
 use lang_c::span::Span;
+use quick_cache::sync::Cache;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::parse::{Parsed, parse};
@@ -35,8 +38,22 @@ use body::Body;
 
 type Lowered<T> = Result<T, Unsupported>;
 
+type Source = (Vec<Unit>, Dialect);
+
+/// Most requests of a job are about the same few programs, which are thus lowered once.
+static RECENT: LazyLock<Cache<Source, Lowered<Program>>> = LazyLock::new(|| Cache::new(8));
+
 /// Lowers and links the units of one program. It fails only on a unit that cannot be parsed.
 pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> {
+    let source = (units.to_vec(), dialect.clone());
+    RECENT.get(&source).unwrap_or_else(|| {
+        let lowered = lower_anew(units, dialect);
+        RECENT.insert(source, lowered.clone());
+        lowered
+    })
+}
+
+fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> {
     let mut parsed = units.iter().map(parse).collect::<Lowered<Vec<_>>>()?;
     weak::drop_replaced_definitions(&mut parsed);
     let mut linked = Linked::default();

@@ -14,7 +14,6 @@ mod indices;
 mod pdsc;
 mod ranks;
 mod regression;
-mod runs;
 mod samples;
 mod sweep;
 mod unjudged;
@@ -33,13 +32,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;
 use crate::paths::Coverage;
-use crate::{AnalysisInput, inputs, shape};
+use crate::{AnalysisInput, inputs, screening, shape};
 pub use alignment::align;
 pub use excuses::Classmates;
 use excuses::Excuses;
 use regression::{Outcome, Prospects};
-use runs::RUNS_SHARE;
-pub use runs::{Runs, first_fault};
 use unjudged::Unjudged;
 
 /// The largest share of the budget that a search gets once there is a proof, or once only a
@@ -201,7 +198,9 @@ struct Prover<'t> {
 impl<'t> Prover<'t> {
     fn new(task: &'t Task<'t>, analysis_input: &'t AnalysisInput, excuses: Excuses) -> Self {
         let (budget, findings) = (
-            Budget::of_seconds(analysis_input.settings.budget.proof * (1.0 - RUNS_SHARE)),
+            Budget::of_seconds(
+                analysis_input.settings.budget.proof * (1.0 - screening::PROOF_SHARE),
+            ),
             Findings::new(task, analysis_input),
         );
         Self {
@@ -303,13 +302,17 @@ impl<'t> Prover<'t> {
             self.is_refuted(),
             self.proved.filter(|_| !self.excuses.rule_out_proof()),
         );
+        let (nothing, known) = match self.task.property {
+            Some(_) => ("no violation", "the generated inputs"),
+            None => ("no difference", "the tests or the generated inputs"),
+        };
         let proof = match (is_refuted, proved, self.unsupported) {
             (true, ..) => Proof::Unknown { cause: "it fails on the checking interpreter, on an input where the real programs do not show that".into() },
             (false, Some(proved), _) => proved.into(),
-            (false, None, _) if self.only_overflows => Proof::bounded("no difference on any valid input, but on some it has a signed overflow whose value nothing uses"),
+            (false, None, _) if self.only_overflows => Proof::bounded(format!("{nothing} on any valid input, but on some it has a signed overflow whose value nothing uses")),
             (false, None, Some(cause)) => Proof::Unknown { cause: cause + &partly },
-            (false, None, None) if self.may_overflow => Proof::bounded("no difference on any valid input on which it ends without a signed overflow; an overflow was not ruled out, and none was found to matter"),
-            (false, None, None) => Proof::bounded(format!("no difference on the tests or the generated inputs{covered}{partly}")),
+            (false, None, None) if self.may_overflow => Proof::bounded(format!("{nothing} on any valid input on which it ends without a signed overflow; an overflow was not ruled out, and none was found to matter")),
+            (false, None, None) => Proof::bounded(format!("{nothing} on {known}{covered}{partly}")),
         };
         ProofOutcome {
             fault: self.findings.refuting().cloned(),

@@ -47,7 +47,7 @@ fn lines_of(block: &Block) -> Vec<At> {
 }
 
 impl Coverage {
-    pub(super) fn of<'i>(task: &Task, inputs: impl Iterator<Item = &'i Input>) -> Self {
+    pub(crate) fn of<'i>(task: &Task, inputs: impl Iterator<Item = &'i Input>) -> Self {
         let (mut coverage, mut visited, program) =
             (Self::default(), Visits::new(), task.submission);
         for input in inputs {

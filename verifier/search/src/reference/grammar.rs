@@ -31,7 +31,7 @@ const MOST_BYTES: usize = 1 << 20;
 const MOST_PRIMINGS: usize = 8;
 
 /// `program` is the reference, unless it cannot be analysed.
-pub(super) fn infer(program: Option<&Program>, tests: &[Input]) -> Result<String, String> {
+pub(crate) fn infer(program: Option<&Program>, tests: &[Input]) -> Result<String, String> {
     let stdins: BTreeSet<_> = tests
         .iter()
         .filter_map(|test| match test {

@@ -56,7 +56,7 @@ fn probe(program: &Program, largest: i32, random: &mut ChaCha8Rng) -> Option<Vec
     None
 }
 
-pub(super) fn inputs(program: &Program) -> Vec<Input> {
+pub(crate) fn inputs(program: &Program) -> Vec<Input> {
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let largest = [3, 9, 20].into_iter().cycle().take(ATTEMPTS);
     let found: BTreeSet<_> = largest

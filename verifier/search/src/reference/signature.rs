@@ -87,7 +87,7 @@ fn tested(program: &Program) -> Option<&Function> {
 }
 
 /// The drafts, the widest first. There are none if the reference has a `main`.
-pub(super) fn drafts(program: &Program) -> Vec<settings::Function> {
+pub(crate) fn drafts(program: &Program) -> Vec<settings::Function> {
     let Some(function) = tested(program).filter(|_| program.find("main").is_none()) else {
         return Vec::new();
     };

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use proofmark_ctd::Grammar;
 use proofmark_model::Input;
-use proofmark_search::{AnalysisInput, Question};
+use proofmark_search::request::InferGrammar;
+use proofmark_search::{AnalysisInput, Request};
 use proofmark_symbolic::InputAutomaton;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -116,8 +117,8 @@ fn inferred(
         .iter()
         .map(|test| Input::stdin(test.as_ref()))
         .collect();
-    let text: Result<String, String> =
-        serde_json::from_slice(&Question::Grammar.answer(analysis_input).unwrap()).unwrap();
+    let analysis_input = analysis_input.clone();
+    let text = InferGrammar { analysis_input }.answer();
     text.map(|text| (text.clone(), Grammar::parse(text.as_bytes()).unwrap()))
 }
 

@@ -4,7 +4,7 @@
 use proofmark_model::verdict::Proof;
 use proofmark_model::{Digest, Method};
 
-use proofmark_plan::{Revision, Subject};
+use proofmark_plan::{Artifacts, Revision, Subject};
 
 use super::{ClassPool, FORMAT};
 use crate::{JobContext, JobError, prepared, proof};
@@ -16,7 +16,8 @@ pub(crate) fn run(
     pool: Digest,
 ) -> Result<Revision, JobError> {
     let pool: ClassPool = prepared::load_versioned(context.blobs, pool, FORMAT)?;
-    let (proof, _) = proof::equivalence(context, subject, methods, &pool.trials(context)?)?;
+    let (artifacts, first) = (Artifacts::default(), pool.trials(context)?);
+    let (proof, _) = proof::equivalence(context, subject, methods, &artifacts, &first)?;
     Ok(Revision {
         proof: matches!(proof, Proof::Refuted(_)).then_some(proof),
         finding: None,

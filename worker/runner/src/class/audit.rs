@@ -7,7 +7,7 @@ use proofmark_ir::Unit;
 use proofmark_model::Digest;
 use proofmark_model::verdict::{FindingKind, Refutation};
 use proofmark_plan::Remark;
-use proofmark_search::{Checked, Request};
+use proofmark_search::request::Check;
 
 use crate::suspicion::ReferenceFault;
 use crate::{JobContext, JobError, Prepared};
@@ -25,8 +25,7 @@ pub(crate) fn run(context: &JobContext, prepared: Digest) -> Result<Option<Remar
     };
     analysis_input.reference = vec![Unit::new(FAULTLESS)];
     let seconds = context.assignment.settings.budget.check;
-    let checked: Checked =
-        (context.analyse(&Request::Check(analysis_input), seconds)?).unwrap_or_default();
+    let checked = (context.analyse(Check { analysis_input }, seconds)?).unwrap_or_default();
     for finding in checked.check.findings {
         if finding.kind != FindingKind::MemoryLeak && context.admits(&finding.witness)? {
             let fault = ReferenceFault {

@@ -2,9 +2,9 @@
 
 use proofmark_model::Files;
 use proofmark_model::verdict::{Proof, Through};
-use proofmark_plan::{Candidates, Class, Frozen, digest_of};
-use proofmark_search::{Request, is_transitive};
-use proofmark_similarity::Graph;
+use proofmark_plan::{Artifacts, Candidates, Class, Frozen, digest_of};
+use proofmark_search::is_transitive;
+use proofmark_search::request::ControlFlow;
 
 use super::stone::StoredStone;
 use super::{ClassPool, FORMAT, PooledStone, panel};
@@ -61,7 +61,13 @@ fn stones(
                     ..
                 },
                 _,
-            ) = proof::equivalence(context, &class.subject(&files), &class.methods, &[])?
+            ) = proof::equivalence(
+                context,
+                &class.subject(&files),
+                &class.methods,
+                &Artifacts::default(),
+                &[],
+            )?
             && assumes.is_empty()
         {
             add(context, &mut stones, &files, Some(name), certificate)?;
@@ -84,8 +90,8 @@ fn add(
     let Ok(units) = context.units(files)? else {
         return Ok(());
     };
-    let request = Request::Graph(context.authored(units));
-    let graph: Option<Graph> = context.analyse(&request, 0.0)?.unwrap_or_default();
+    let program = context.authored(units);
+    let graph = (context.analyse(ControlFlow { program }, 0.0)?).unwrap_or_default();
     if let Some(graph) = graph.filter(|graph| stones.iter().all(|old| old.graph != *graph)) {
         stones.push(PooledStone {
             name: Through {

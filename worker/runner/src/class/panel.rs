@@ -156,7 +156,7 @@ impl Panel {
                 agreeing += absent_vote;
                 continue;
             }
-            let binary = once(&member.binary, || context.rebuild(&member.files))?;
+            let binary = once(&member.binary, || context.binary(&member.files))?;
             match vote::ask(context, binary, trial)? {
                 Reply::Wrong(answer) => {
                     agreeing += usize::from(vote::is_same(context, trial, &answer, output))

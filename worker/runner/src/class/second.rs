@@ -7,11 +7,11 @@
 use proofmark_model::verdict::{Proof, Refutation, Screening};
 use proofmark_model::{Digest, Method};
 use proofmark_plan::{Revision, Subject};
-use proofmark_search::{AnalysisInput, Request};
+use proofmark_search::AnalysisInput;
+use proofmark_search::request::{Nearest, ProveThrough};
 
 use super::{ClassPool, FORMAT, PooledStone, stone};
-use crate::screen::{self, Screened};
-use crate::{JobContext, JobError, Prepared, prepared, proof};
+use crate::{JobContext, JobError, Prepared, Search, prepared, proof, screen};
 
 /// Shares of `[budget] proof`. Screening spends 15% of what it is given, so the two add up to a half.
 const SCREENING_SHARE: f64 = 1.0 / 3.0;
@@ -35,25 +35,20 @@ pub(crate) fn run(
     if !witnesses.is_empty() {
         let analysis_input = analysis_input.clone().map(|mut analysis_input| {
             analysis_input.settings.budget.proof *= SCREENING_SHARE;
-            analysis_input.tests.clear();
-            analysis_input.pool = witnesses.iter().map(|trial| trial.input.clone()).collect();
             analysis_input
         });
         let refuted = |refutation, finding| {
             let proof = Some(Proof::Refuted(refutation));
             Ok(Revision { proof, finding })
         };
-        match screen::run(
-            context,
-            &subject.files,
-            &prepared,
-            analysis_input,
-            [&[], &witnesses],
-        )? {
-            Screened::Faulty(finding) => return refuted(Refutation::from(&finding), Some(finding)),
-            Screened::Wrong(refutation) => return refuted(refutation, None),
-            Screened::Inconclusive(_) => screening = Screening::Inconclusive,
-            Screened::Passed { .. } => {}
+        let files = &subject.files;
+        if let Some(finding) = screen::first_fault(context, files, analysis_input, &witnesses)? {
+            return refuted(Refutation::from(&finding), Some(finding));
+        }
+        match context.refute(&prepared, &context.binary(files)?, &witnesses)? {
+            Search::Refuted(refutation) => return refuted(refutation, None),
+            Search::Inconclusive(_) => screening = Screening::Inconclusive,
+            Search::Passed => {}
         }
         let excused = context.excuses.seen.take();
         if !excused.allows_proof() {
@@ -79,15 +74,15 @@ pub(crate) fn run(
 
 fn through_stones(
     context: &JobContext,
-    mut analysis_input: Box<AnalysisInput>,
+    mut analysis_input: AnalysisInput,
     stones: &[PooledStone],
     methods: &[Method],
 ) -> Result<Option<Proof>, JobError> {
-    let request = Request::Nearest {
+    let request = Nearest {
         program: context.authored(analysis_input.submission.clone()),
         models: stones.iter().map(|stone| stone.graph.clone()).collect(),
     };
-    let order: Vec<usize> = context.analyse(&request, 0.0)?.unwrap_or_default();
+    let order = context.analyse(request, 0.0)?.unwrap_or_default();
     let (mut nearest, mut loaded) = (Vec::new(), Vec::new());
     for pooled in order.iter().filter_map(|&position| stones.get(position)) {
         if nearest.len() < NEAREST
@@ -103,8 +98,12 @@ fn through_stones(
 
     analysis_input.settings.budget.proof *= STONES_SHARE;
     let seconds = analysis_input.settings.budget.proof;
-    let request = Request::ProveThrough(analysis_input, loaded, methods.to_vec());
-    let found: Option<(usize, Proof)> = context.analyse(&request, seconds)?.unwrap_or_default();
+    let request = ProveThrough {
+        analysis_input,
+        stones: loaded,
+        methods: methods.to_vec(),
+    };
+    let found = context.analyse(request, seconds)?.unwrap_or_default();
     Ok(found.map(|(position, mut proof)| {
         if let Proof::Proved { through, .. } = &mut proof {
             *through = nearest.get(position).map(|stone| stone.name.clone());

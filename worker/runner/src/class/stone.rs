@@ -3,10 +3,11 @@
 //!
 //! A stone only ever adds a proof, which costs and earns nothing, so leaving one out moves no score.
 
-use proofmark_model::{BlobError, Digest, Files};
+use proofmark_model::{Digest, Files};
 use proofmark_search::Stone;
 use serde::{Deserialize, Serialize};
 
+use crate::error::unless_missing;
 use crate::{JobContext, JobError};
 
 #[derive(Serialize, Deserialize)]
@@ -22,10 +23,7 @@ pub(super) fn load(context: &JobContext, stored: Digest) -> Result<Option<Stone>
         let units = context.units(&files)?.ok();
         Ok(units.map(|units| Stone { units, certificate }))
     };
-    match read() {
-        Err(JobError::Blob(BlobError::Missing(_))) => Ok(None),
-        other => other,
-    }
+    Ok(unless_missing(read())?.flatten())
 }
 
 #[cfg(test)]

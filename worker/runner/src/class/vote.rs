@@ -41,7 +41,7 @@ pub(super) fn hold<'t>(
             break;
         }
         unheard -= weight;
-        let binary = context.rebuild(files)?;
+        let binary = context.binary(files)?;
         for (trial, answers) in &mut questions {
             let output = match ask(context, &binary, trial)? {
                 Reply::Wrong(output) if output.len() <= ANSWER_BYTES => output,

@@ -44,19 +44,6 @@ pub(crate) fn build(
     variant: Variant,
     flags: &[&str],
 ) -> Result<Built<Binary>, JobError> {
-    let mut built = build_program(context, files, variant, flags)?;
-    if let Ok(binary) = &mut built {
-        binary.files = files.clone();
-    }
-    Ok(built)
-}
-
-fn build_program(
-    context: &JobContext,
-    files: &Files,
-    variant: Variant,
-    flags: &[&str],
-) -> Result<Built<Binary>, JobError> {
     if context.assignment.settings.function.is_none() {
         let generated = Generated {
             flags: flags.iter().map(|&flag| flag.into()).collect(),

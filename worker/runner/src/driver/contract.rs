@@ -6,14 +6,13 @@ use std::time::Duration;
 use proofmark_function::{Contract, Interface, Refusal, TESTED, mistake, property_mistake};
 use proofmark_ir::Unit;
 use proofmark_model::{Args, Digest, is_header, settings};
-use proofmark_search::{FunctionRequest, PropertyRequest, Request};
+use proofmark_search::Request;
+use proofmark_search::request::{Examine, FunctionInterface, PropertyInterface, Samples, Smaller};
 use regex::Regex;
-use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::build::find_definition;
 use crate::{
-    BuildFailure, Built, CHILD_MEMORY_MIB, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage,
-    diagnostics,
+    BuildFailure, Built, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage, diagnostics,
 };
 
 const CPU: Duration = Duration::from_secs(60);
@@ -51,20 +50,10 @@ pub(super) fn of<'a>(context: &'a JobContext) -> Result<&'a Contract, JobError> 
     context.contract().ok_or_else(unprepared)
 }
 
-fn ask<Reply: DeserializeOwned>(
-    context: &JobContext,
-    request: FunctionRequest,
-) -> Result<Checked<Reply>, JobError> {
-    put(context, &Request::Function(Box::new(request)))
-}
-
-fn put<Reply: DeserializeOwned>(
-    context: &JobContext,
-    request: &Request,
-) -> Result<Checked<Reply>, JobError> {
+fn ask<R: Request>(context: &JobContext, request: R) -> Result<R::Reply, JobError> {
     let died =
         |died| JobError::internal(format!("the analysis of [function] ended early: {died:?}"));
-    context.ask(request, CPU, CHILD_MEMORY_MIB)?.map_err(died)
+    context.ask(request, CPU)?.map_err(died)
 }
 
 /// Stores the contract in the job context, and checks the `cases` against it.
@@ -92,8 +81,7 @@ pub(crate) fn prepare(
         }
     };
     let (contract, inputs) = (contract.clone(), function.cases.clone());
-    let verdicts: Checked<Vec<Result<(), Refusal>>> =
-        ask(context, FunctionRequest::Examine { contract, inputs })?;
+    let verdicts = ask(context, Examine { contract, inputs })?;
     Ok(verdicts.and_then(|verdicts| {
         for (number, verdict) in (1..).zip(verdicts) {
             let about = |what| mistake("cases", format!("case {number}: {what}"));
@@ -130,7 +118,7 @@ fn read_reference(
     let settings = function.clone();
     ask(
         context,
-        FunctionRequest::Interface {
+        FunctionInterface {
             reference,
             settings,
             arity,
@@ -226,14 +214,14 @@ pub(crate) fn property_contract(
         }))
     };
     let request = match compile(&|headers| tested.forall_source(&stated.forall, headers))? {
-        Ok((_, forall)) => PropertyRequest::Interface {
+        Ok((_, forall)) => PropertyInterface {
             forall,
             stated: stated.clone(),
             tested: tested.clone(),
         },
         Err(mistake) => return Ok(Err(mistake)),
     };
-    let interface: Interface = match put(context, &Request::Property(Box::new(request)))? {
+    let interface: Interface = match ask(context, request)? {
         Ok(interface) => interface,
         Err(mistake) => return Ok(Err(mistake)),
     };
@@ -247,11 +235,11 @@ pub(crate) fn property_contract(
         Err(mistake) => return Ok(Err(mistake)),
     };
     // Lowering it shows the remaining mistakes.
-    let request = FunctionRequest::Examine {
+    let request = Examine {
         contract: contract.clone(),
         inputs: Vec::new(),
     };
-    Ok(ask::<IgnoredAny>(context, request)?.map(|_| contract))
+    Ok(ask(context, request)?.map(|_| contract))
 }
 
 /// Admitted arguments, smallest first.
@@ -264,7 +252,7 @@ pub(crate) fn samples(
     let seed = Digest::of(contract.source.as_bytes()).seed();
     ask(
         context,
-        FunctionRequest::Samples {
+        Samples {
             contract,
             seed,
             count,
@@ -275,8 +263,7 @@ pub(crate) fn samples(
 
 pub(crate) fn admits(context: &JobContext, args: &Args) -> Result<bool, JobError> {
     let (contract, inputs) = (of(context)?.clone(), args.calls().cloned().collect());
-    let verdicts: Checked<Vec<Result<(), Refusal>>> =
-        ask(context, FunctionRequest::Examine { contract, inputs })?;
+    let verdicts = ask(context, Examine { contract, inputs })?;
     Ok(verdicts
         .map_err(JobError::internal)?
         .iter()
@@ -295,7 +282,7 @@ pub(crate) fn shrink(
         let (contract, args) = (contract.clone(), args.clone());
         let reply = ask(
             context,
-            FunctionRequest::Smaller {
+            Smaller {
                 contract,
                 args,
                 position,

@@ -88,5 +88,5 @@ pub(crate) fn conclude(
         Shown::Passed => Screening::Complete,
         _ => Screening::Passed,
     };
-    Ok((shown.applied_to(proof), screening))
+    Ok((shown.applied_to(proof, "no difference"), screening))
 }

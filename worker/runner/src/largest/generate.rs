@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use proofmark_model::{Digest, Input};
-use proofmark_search::{Admitted, Generated, LargestRequest, Request, Sizes, Values};
+use proofmark_search::{Admitted, Generated, Request, Sizes, Values, request};
 
 use super::{Largest, Oracle, Stored};
 use crate::allowance::Allowance;
-use crate::{CHILD_MEMORY_MIB, Invalid, JobContext, JobError, driver};
+use crate::ask::Died;
+use crate::{Invalid, JobContext, JobError, driver};
 
 /// The generators count their work, so this is only a backstop.
 const CPU: Duration = Duration::from_secs(120);
@@ -22,7 +23,7 @@ pub(super) fn ask(
     values: Values,
     ceiling: Sizes,
 ) -> Result<Generated, JobError> {
-    let request = LargestRequest {
+    let request = request::Largest {
         admitted: oracle.admitted()?,
         values,
         ceiling,
@@ -31,12 +32,9 @@ pub(super) fn ask(
     if let Admitted::Grammar(_) = request.admitted {
         return request.answer().map_err(JobError::internal);
     }
-    let request = Request::Largest(request.into());
-    match context.ask::<Result<Generated, String>>(&request, CPU, CHILD_MEMORY_MIB)? {
+    match context.ask(request, CPU)? {
         Ok(reply) => reply.map_err(JobError::internal),
-        Err(crate::Died::Crashed(how)) => {
-            Err(JobError::internal(format!("the analysis crashed: {how}")))
-        }
+        Err(Died::Crashed(how)) => Err(JobError::internal(format!("the analysis crashed: {how}"))),
         // The analysis ran out of time, memory or room for its reply.
         Err(_) => Ok(Generated {
             sizes: ceiling,

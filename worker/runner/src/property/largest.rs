@@ -4,7 +4,8 @@ use proofmark_function::Contract;
 use proofmark_model::Input;
 use proofmark_model::verdict::{Proof, Reason};
 use proofmark_plan::Remark;
-use proofmark_search::{Admitted, AnalysisInput, PropertyRequest, Runs};
+use proofmark_search::request::ScreenProperty;
+use proofmark_search::{Admitted, AnalysisInput};
 
 use super::native::Native;
 use super::{Judge, Property, ask};
@@ -31,7 +32,7 @@ impl Oracle for Holds<'_> {
         Ok(match native.search(std::slice::from_ref(input), false)? {
             Ok(None) => Ok(Trial::generated(input.clone(), [])),
             Ok(Some(refutation)) => Err(Invalid::Faulty(refutation.reason, refutation.message)),
-            Err(cause) if cause == crate::refute::DEMANDING => {
+            Err(_) if native.is_demanding() => {
                 Err(Invalid::TooDemanding(Reason::Timeout, "in a call".into()))
             }
             Err(cause) => Err(Invalid::Faulty(Reason::Crash, cause)),
@@ -79,11 +80,10 @@ impl Judge<'_> {
                         ..analysis_input.clone()
                     };
                     analysis_input.settings.budget.proof *= BUDGET_FACTOR;
-                    if let Ok(Runs {
-                        fault: Some(fault), ..
-                    }) = ask(context, PropertyRequest::Screen(analysis_input))?
+                    if let Ok(runs) = ask(context, ScreenProperty { analysis_input })?
+                        && let Some(fault) = runs.faults.first()
                     {
-                        return Ok(Shown::Refuted(Box::new((&fault).into())));
+                        return Ok(Shown::Refuted(Box::new(fault.into())));
                     }
                 }
                 let found = native.search(std::slice::from_ref(input), false)?;
@@ -108,6 +108,6 @@ impl Judge<'_> {
             &proof,
             room,
         )?;
-        Ok(shown.applied_to(proof))
+        Ok(shown.applied_to(proof, "no violation"))
     }
 }

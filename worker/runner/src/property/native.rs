@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use proofmark_function::{Claim, Contract, Progress};
 use proofmark_model::verdict::{Place, Reason, Refutation};
 use proofmark_model::{Args, Input};
-use proofmark_search::PropertyRequest;
+use proofmark_search::request::EvaluateProperty;
 
 use super::ask;
 use crate::allowance::Allowance;
@@ -30,8 +30,9 @@ pub(super) struct Native<'b> {
 enum Outcome {
     Returned(u64),
     Failed(Failure),
-    /// The call decides nothing, for this reason.
-    Undecided(&'static str),
+    EndedProgram,
+    /// It passed a limit of which the reference needs over a tenth.
+    Demanding,
 }
 
 /// An input on which `ensures` is being evaluated.
@@ -70,11 +71,11 @@ impl<'b> Native<'b> {
         let mut allowance = Allowance::new(self.context, ALLOWED_TIMEOUTS);
         while !open.is_empty() {
             let known = |each: &Evaluation| (each.args.clone(), each.results.clone());
-            let request = PropertyRequest::Progress {
+            let request = EvaluateProperty {
                 contract: self.contract.clone(),
                 inputs: open.iter().map(known).collect(),
             };
-            let progress: Vec<Progress> = match ask(self.context, request)? {
+            let progress = match ask(self.context, request)? {
                 Ok(progress) => progress,
                 Err(cause) => return Ok(Err(cause)),
             };
@@ -111,8 +112,12 @@ impl<'b> Native<'b> {
                                 open.push(evaluation);
                                 continue;
                             }
-                            Outcome::Undecided(cause) => {
-                                doubt.get_or_insert(cause.into());
+                            Outcome::EndedProgram => {
+                                doubt.get_or_insert("a call that ends the program".into());
+                                continue;
+                            }
+                            Outcome::Demanding => {
+                                doubt.get_or_insert(crate::refute::DEMANDING.into());
                                 continue;
                             }
                             Outcome::Failed(failure) => (failure.reason(), failure.message),
@@ -128,6 +133,13 @@ impl<'b> Native<'b> {
             (None, Some(cause)) => Err(cause),
             (refutation, _) => Ok(refutation),
         })
+    }
+
+    /// Whether a call passed a limit of which the reference needs over a tenth.
+    pub fn is_demanding(&self) -> bool {
+        self.made
+            .values()
+            .any(|it| matches!(it, Outcome::Demanding))
     }
 
     /// Frees the calls that were made, whose arguments may be large.
@@ -156,7 +168,7 @@ impl<'b> Native<'b> {
         let (run, returned) = driver::returned(context, self.binary, call, limits)?;
         let outcome = match (Failure::of_ending(&run, limits), returned) {
             (None, Some(result)) => Outcome::Returned(result),
-            (None, None) => Outcome::Undecided("a call that ends the program"),
+            (None, None) => Outcome::EndedProgram,
             (Some(failure), _) if failure.passed_a_limit() => {
                 // The call may be outside the function's `requires`, where the reference is free to crash.
                 let tenth = context.tenth(&failure);
@@ -167,7 +179,7 @@ impl<'b> Native<'b> {
                     || run.refused_allocation
                     || run.idle > tenth.cpu;
                 match is_demanding {
-                    true => Outcome::Undecided(crate::refute::DEMANDING),
+                    true => Outcome::Demanding,
                     false => Outcome::Failed(failure),
                 }
             }

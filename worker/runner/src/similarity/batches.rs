@@ -1,11 +1,11 @@
-//! Sends many programs to one child process, since starting the process costs more than reading a program.
+//! Sends many programs in one request, which reads the models and the handed-out code only once.
 
 use std::time::Duration;
 
 use proofmark_search::Request;
-use serde::de::DeserializeOwned;
 
-use crate::{CHILD_MEMORY_MIB, Died, JobContext, JobError};
+use crate::ask::Died;
+use crate::{JobContext, JobError};
 
 pub(super) const CPU: Duration = Duration::from_secs(30);
 const BATCH_BYTES: usize = 1 << 20;
@@ -21,10 +21,10 @@ pub(super) fn blame<T>(died: Died) -> Answer<T> {
 }
 
 /// Gives `take` the answer to each question in turn. A question comes with its size in bytes.
-pub(super) fn ask_each<Question: Clone, T: DeserializeOwned>(
+pub(super) fn ask_each<Question: Clone, T, R: Request<Reply = Vec<T>>>(
     context: &JobContext,
     questions: impl Iterator<Item = Result<(Question, usize), JobError>>,
-    request: impl Fn(Vec<Question>) -> Request,
+    request: impl Fn(Vec<Question>) -> R,
     mut take: impl FnMut(Answer<T>),
 ) -> Result<(), JobError> {
     let (mut batch, mut bytes) = (Vec::new(), 0);
@@ -41,16 +41,16 @@ pub(super) fn ask_each<Question: Clone, T: DeserializeOwned>(
 }
 
 /// If the child dies, the batch is split in halves, until only the question that kills it is left without an answer.
-fn ask<Question: Clone, T: DeserializeOwned>(
+fn ask<Question: Clone, T, R: Request<Reply = Vec<T>>>(
     context: &JobContext,
     batch: &[Question],
-    request: &impl Fn(Vec<Question>) -> Request,
+    request: &impl Fn(Vec<Question>) -> R,
     take: &mut impl FnMut(Answer<T>),
 ) -> Result<(), JobError> {
     if batch.is_empty() {
         return Ok(());
     }
-    match context.ask::<Vec<T>>(&request(batch.to_vec()), CPU, CHILD_MEMORY_MIB)? {
+    match context.ask(request(batch.to_vec()), CPU)? {
         Ok(answers) if answers.len() == batch.len() => {
             answers
                 .into_iter()

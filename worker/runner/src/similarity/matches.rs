@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use proofmark_model::verdict::{Match, MatchEvidence, Region, Similarity, Span};
-use proofmark_search::Request;
+use proofmark_search::request::Regions;
 use proofmark_similarity::{Aspect, Index, Lines, Neighbour};
 
 use super::batches::ask_each;
@@ -123,7 +123,7 @@ fn regions(
         let bytes = both.iter().flatten().chain(&handed_out).map(Vec::len).sum();
         Ok((both, bytes))
     });
-    let request = |pairs| Request::Regions {
+    let request = |pairs| Regions {
         pairs,
         handed_out: handed_out.clone(),
     };

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use proofmark_course::StudentRule;
 use proofmark_model::Files;
 use proofmark_model::verdict::{Family, Hint, Similarity};
-use proofmark_search::Request;
+use proofmark_search::request::Profiles;
 use proofmark_similarity::{Approach, Collection, Index, Profile, families};
 
 use super::batches::{Answer, ask_each};
@@ -89,7 +89,7 @@ fn read<'a>(
         let bytes = texts.iter().map(Vec::len).sum();
         Ok((texts, bytes))
     });
-    let request = |submissions| Request::Profiles {
+    let request = |submissions| Profiles {
         submissions,
         models: models.clone(),
         with_main: context.assignment.settings.function.is_none(),

@@ -6,13 +6,13 @@ use std::collections::btree_map::Entry;
 use proofmark_course::Submission;
 use proofmark_model::Files;
 use proofmark_model::verdict::Similarity;
+use proofmark_plan::as_compiled;
+use proofmark_search::request::{ControlFlow, Structure};
 use proofmark_search::{Authored, Request};
-use proofmark_similarity::Graph;
-use serde::de::DeserializeOwned;
 
 use super::batches::{Answer, CPU, blame};
 use super::{blank, models};
-use crate::{CHILD_MEMORY_MIB, JobContext, JobError};
+use crate::{JobContext, JobError};
 
 pub(super) fn run(
     context: &JobContext,
@@ -20,8 +20,8 @@ pub(super) fn run(
 ) -> Result<Vec<Similarity>, JobError> {
     let mut graphs = Vec::new();
     for files in models(context) {
-        let graph: Option<Graph> =
-            ask_about(context, &files, Request::Graph)?.map_err(JobError::internal)?;
+        let graph = ask_about(context, &files, |program| ControlFlow { program })?
+            .map_err(JobError::internal)?;
         graphs.extend(graph.filter(|graph| !graph.is_empty()));
     }
     let mut known = BTreeMap::new();
@@ -29,20 +29,15 @@ pub(super) fn run(
         let (Ok(files), false) = (&submission.files, graphs.is_empty()) else {
             return Ok(blank(true));
         };
-        let request = |program| Request::Structure {
+        let request = |program| Structure {
             program,
             models: graphs.clone(),
         };
-        // The name of a lone file makes no difference, so equal ones are scored once.
-        let names = files
-            .keys()
-            .filter(|name| files.len() > 1 || context.replacement(name).is_some());
-        let answer: &Answer<f64> = match known.entry((
-            Vec::from_iter(names.cloned()),
-            Vec::from_iter(files.values().copied()),
-        )) {
+        // These are the files that the other jobs see, so their preprocessed text is shared.
+        let (files, _) = as_compiled(files.clone(), &context.assignment);
+        let answer: &Answer<f64> = match known.entry(files.clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(ask_about(context, files, request)?),
+            Entry::Vacant(entry) => entry.insert(ask_about(context, &files, request)?),
         };
         Ok(Similarity {
             structure: answer.clone().unwrap_or_default(),
@@ -52,16 +47,14 @@ pub(super) fn run(
     submissions.iter().map(&mut score).collect()
 }
 
-fn ask_about<T: DeserializeOwned>(
+fn ask_about<T, R: Request<Reply = Option<T>>>(
     context: &JobContext,
     files: &Files,
-    request: impl FnOnce(Authored) -> Request,
+    request: impl FnOnce(Authored) -> R,
 ) -> Result<Answer<T>, JobError> {
     let Ok(units) = context.units(files)? else {
         return Ok(Ok(None));
     };
     let program = context.authored(units);
-    Ok(context
-        .ask(&request(program), CPU, CHILD_MEMORY_MIB)?
-        .or_else(blame))
+    Ok(context.ask(request(program), CPU)?.or_else(blame))
 }

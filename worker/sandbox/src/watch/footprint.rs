@@ -18,8 +18,17 @@ pub(super) struct Footprint<'a> {
 
 impl<'a> Footprint<'a> {
     /// Fails if the disk has no room for the run.
-    pub fn new(folder: &'a Folder, profile: Profile, limit_bytes: u64) -> Result<Self, SandboxError> {
-        let footprint = Self { folder, profile, limit_bytes, before: folder.usage() };
+    pub fn new(
+        folder: &'a Folder,
+        profile: Profile,
+        limit_bytes: u64,
+    ) -> Result<Self, SandboxError> {
+        let footprint = Self {
+            folder,
+            profile,
+            limit_bytes,
+            before: folder.usage(),
+        };
         footprint.require_reserve(Space::default())?;
         Ok(footprint)
     }
