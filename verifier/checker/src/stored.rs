@@ -65,7 +65,7 @@ fn read(stored: &Value) -> Result<Certificate, String> {
 
 fn explain(rejection: Rejection) -> String {
     let reason = match rejection {
-        Rejection::Alarm(Cause::Fault(_, line)) => format!(
+        Rejection::Alarm(Cause::Fault(_, line) | Cause::DivisionOverflow(line)) => format!(
             "line {} of {} may have undefined behaviour",
             line.number, line.file
         ),

@@ -5,8 +5,8 @@
 //! than `abs` and `labs` are treated as giving any value.
 
 use proofmark_ir::{
-    Binary, Callee, Comparison, Exit, Expr, Float, Function, Instruction, Int, Library, Program,
-    Scalar, Unary, arith,
+    Binary, Callee, Comparison, Exit, Expr, Function, Instruction, Int, Library, Program, Scalar,
+    Unary, arith,
 };
 
 use crate::rank::{Span, rank, span_of, unrank};
@@ -183,8 +183,9 @@ fn evaluate(expr: &Expr, registers: &[Option<Span>]) -> Option<Span> {
             // Rounding is monotone, so it is enough to convert the two ends.
             let convert = |value: i128| match (*from, *to) {
                 (Scalar::Int(_), Scalar::Int(_)) => Some(value),
-                (Scalar::Int(_), Scalar::FLOAT) => Some(rank(*to, (value as f32).to_bits().into())),
-                (Scalar::Int(_), Scalar::DOUBLE) => Some(rank(*to, Float::F64.bits(value as f64))),
+                (Scalar::Int(_), Scalar::Float(float)) => {
+                    Some(rank(*to, arith::to_float(value, float)))
+                }
                 (Scalar::Float(_), Scalar::Float(_)) => Some(rank(*to, unrank(*to, value))),
                 _ => None,
             };

@@ -291,19 +291,25 @@ impl<'p> Machine<'p> {
             }
             // The divisor must be defined, since it determines whether the program crashes.
             (Binary::Divide | Binary::Remainder, Scalar::Int(_)) => {
-                match self.require_defined(right, at)? {
-                    0 => self.trap(Trap::DivisionByZero, op, ty, (0, 0), at),
-                    _ => Ok(marked),
-                }
+                let divisor = self.require_defined(right, at)?;
+                self.check_right(op, ty, divisor, at).map(|()| marked)
             }
             (Binary::ShiftLeft | Binary::ShiftRight, _) => {
                 self.reject_postponed(right)?;
-                match right.is_defined() && right.bits >= ty.size() * 8 {
-                    true => self.trap(Trap::Shift, op, ty, (0, right.bits), at),
-                    false => Ok(marked),
+                if right.is_defined() {
+                    self.check_right(op, ty, right.bits, at)?;
                 }
+                Ok(marked)
             }
             _ => Ok(marked),
+        }
+    }
+
+    /// Ends the run if a division or a shift is undefined whatever its left operand is.
+    fn check_right(&mut self, op: Binary, ty: Scalar, right: u64, at: At) -> Step<()> {
+        match arith::binary(op, ty, 0, right) {
+            Ok(_) => Ok(()),
+            Err(trap) => self.trap(trap, op, ty, (0, right), at).map(drop),
         }
     }
 
@@ -337,8 +343,7 @@ impl<'p> Machine<'p> {
                 });
                 return Ok(Value::of(arith::shift_left(int, left, right)));
             }
-            // The processor traps on a division that overflows, even if the result is unused.
-            (Trap::Overflow, _) if matches!(op, Binary::Divide | Binary::Remainder) => too_large(),
+            (Trap::DivisionOverflow, _) => too_large(),
             (Trap::Overflow, _) => return self.overflowed(&computed(), ty, at),
             (Trap::DivisionByZero, _) => "divides by zero".to_owned(),
             (Trap::Shift | Trap::SignedShift, _) => format!(

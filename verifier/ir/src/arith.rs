@@ -1,4 +1,7 @@
-//! C's arithmetic, for constant folding and for the interpreter.
+//! C's arithmetic: the value of each operation, and the cases in which it is undefined.
+//!
+//! Whatever computes with known numbers calls these functions. A machine that works on unknown
+//! numbers takes the undefined cases from [`check_operands`] and [`overflow`].
 //!
 //! A number is represented in 64 bits: an integer is sign- or zero-extended according to its type,
 //! and a float is its IEEE bits. A `long double` does not fit, and has its own arithmetic in
@@ -12,12 +15,76 @@ use crate::{Binary, Comparison, Float, Int, Scalar, Unary};
 /// Arithmetic that C leaves undefined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trap {
+    /// A result that does not fit in its type. It is harmless as long as nothing uses it.
     Overflow,
     DivisionByZero,
+    /// The least value divided by -1. The processor ends the program, even if the result is unused.
+    DivisionOverflow,
     /// A shift count that is negative, or not less than the type's width.
     Shift,
     /// A left shift of a signed value that is negative or too large. gcc defines it, as [`shift_left`].
     SignedShift,
+}
+
+/// A condition on the two operands of an integer operation, as mathematical integers.
+#[derive(Clone, Copy, Debug)]
+pub enum Precondition {
+    RightIsNot(i128),
+    /// The left operand differs from the first number, or the right one from the second.
+    AreNot(i128, i128),
+    /// The right operand lies between these numbers, inclusive.
+    RightWithin(i128, i128),
+    LeftAtLeast(i128),
+}
+
+impl Precondition {
+    #[inline(always)]
+    fn holds(self, left: i128, right: i128) -> bool {
+        match self {
+            Self::RightIsNot(number) => right != number,
+            Self::AreNot(first, second) => right != second || left != first,
+            Self::RightWithin(least, greatest) => (least..=greatest).contains(&right),
+            Self::LeftAtLeast(least) => left >= least,
+        }
+    }
+}
+
+/// Calls `require` on each precondition of an integer operation, with the trap that breaking it causes.
+#[inline(always)]
+pub fn check_operands<E>(
+    op: Binary,
+    ty: Int,
+    mut require: impl FnMut(Precondition, Trap) -> Result<(), E>,
+) -> Result<(), E> {
+    use Precondition::{AreNot, LeftAtLeast, RightIsNot, RightWithin};
+    match op {
+        Binary::Divide | Binary::Remainder => {
+            require(RightIsNot(0), Trap::DivisionByZero)?;
+            require(AreNot(ty.range().0, -1), Trap::DivisionOverflow)?;
+        }
+        Binary::ShiftLeft | Binary::ShiftRight => {
+            require(RightWithin(0, i128::from(ty.bits()) - 1), Trap::Shift)?;
+            if op == Binary::ShiftLeft && ty.is_signed() {
+                require(LeftAtLeast(0), Trap::SignedShift)?;
+            }
+        }
+        Binary::Add | Binary::Subtract | Binary::Multiply => {}
+        Binary::And | Binary::Or | Binary::Xor => {}
+    }
+    Ok(())
+}
+
+/// The trap of an integer operation whose exact result does not fit in `ty`. `None` if that result
+/// wraps around, or always fits. A negation counts as a subtraction from zero.
+#[inline(always)]
+pub fn overflow(op: Binary, ty: Int) -> Option<Trap> {
+    match op {
+        _ if !ty.is_signed() => None,
+        Binary::Add | Binary::Subtract | Binary::Multiply => Some(Trap::Overflow),
+        Binary::ShiftLeft => Some(Trap::SignedShift),
+        Binary::Divide | Binary::Remainder | Binary::ShiftRight => None,
+        Binary::And | Binary::Or | Binary::Xor => None,
+    }
 }
 
 #[cold]
@@ -25,19 +92,9 @@ fn too_wide() -> ! {
     unreachable!("a `long double` is not computed in 64 bits")
 }
 
-#[inline]
-fn fitted(ty: Int, value: i128) -> Result<u64, Trap> {
-    let bits = ty.wrap(value as u64);
-    if ty.is_signed() && ty.value(bits) != value {
-        Err(Trap::Overflow)
-    } else {
-        Ok(bits)
-    }
-}
-
 pub fn unary(op: Unary, ty: Scalar, bits: u64) -> Result<u64, Trap> {
     match (op, ty) {
-        (Unary::Negate, Scalar::Int(int)) => fitted(int, -int.value(bits)),
+        (Unary::Negate, Scalar::Int(int)) => integer(Binary::Subtract, int, 0, bits),
         (Unary::Complement, Scalar::Int(int)) => Ok(int.wrap(!bits)),
         (_, Scalar::Extended) => too_wide(),
         _ => Ok(bits ^ 1 << (ty.size() * 8 - 1)),
@@ -56,24 +113,45 @@ pub fn binary(op: Binary, ty: Scalar, left: u64, right: u64) -> Result<u64, Trap
 
 #[inline]
 fn integer(op: Binary, ty: Int, left: u64, right: u64) -> Result<u64, Trap> {
+    use Binary as B;
     let (a, b) = (ty.value(left), ty.value(right));
+    // Each arm names its operation as a constant, so that it compiles to that operation's checks alone.
     match op {
-        Binary::Add => fitted(ty, a + b),
-        Binary::Subtract => fitted(ty, a - b),
-        Binary::Multiply => fitted(ty, a.wrapping_mul(b)),
-        Binary::Divide | Binary::Remainder if right == 0 => Err(Trap::DivisionByZero),
-        Binary::Divide | Binary::Remainder if b == -1 && a == ty.range().0 => Err(Trap::Overflow),
-        Binary::Divide if ty.is_signed() => Ok((left as i64 / right as i64) as u64),
-        Binary::Remainder if ty.is_signed() => Ok((left as i64 % right as i64) as u64),
-        Binary::Divide => Ok(left / right),
-        Binary::Remainder => Ok(left % right),
-        Binary::ShiftLeft | Binary::ShiftRight if right >= ty.bits().into() => Err(Trap::Shift),
-        Binary::ShiftLeft if a < 0 => Err(Trap::SignedShift),
-        Binary::ShiftLeft => fitted(ty, a << right).map_err(|_| Trap::SignedShift),
-        Binary::ShiftRight => Ok((a >> right) as u64),
-        Binary::And => Ok(left & right),
-        Binary::Or => Ok(left | right),
-        Binary::Xor => Ok(left ^ right),
+        B::Add => fitted(B::Add, ty, a + b),
+        B::Subtract => fitted(B::Subtract, ty, a - b),
+        B::Multiply => fitted(B::Multiply, ty, a.wrapping_mul(b)),
+        B::Divide => check(B::Divide, ty, a, b).map(|()| match ty.is_signed() {
+            true => (left as i64 / right as i64) as u64,
+            false => left / right,
+        }),
+        B::Remainder => check(B::Remainder, ty, a, b).map(|()| match ty.is_signed() {
+            true => (left as i64 % right as i64) as u64,
+            false => left % right,
+        }),
+        B::ShiftLeft => {
+            check(B::ShiftLeft, ty, a, b)?;
+            fitted(B::ShiftLeft, ty, a << right)
+        }
+        B::ShiftRight => check(B::ShiftRight, ty, a, b).map(|()| (a >> right) as u64),
+        B::And => Ok(left & right),
+        B::Or => Ok(left | right),
+        B::Xor => Ok(left ^ right),
+    }
+}
+
+#[inline(always)]
+fn check(op: Binary, ty: Int, left: i128, right: i128) -> Result<(), Trap> {
+    check_operands(op, ty, |condition, trap| {
+        condition.holds(left, right).then_some(()).ok_or(trap)
+    })
+}
+
+#[inline(always)]
+fn fitted(op: Binary, ty: Int, exact: i128) -> Result<u64, Trap> {
+    let bits = ty.wrap(exact as u64);
+    match overflow(op, ty) {
+        Some(trap) if ty.value(bits) != exact => Err(trap),
+        _ => Ok(bits),
     }
 }
 
@@ -124,10 +202,7 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> Result<u64, Trap> {
     match (from, to) {
         (_, Scalar::Int(Int::Bool)) => Ok(compare(Comparison::NotEqual, from, bits, 0).into()),
         (Scalar::Int(_), Scalar::Int(int)) => Ok(int.wrap(bits)),
-        (Scalar::Int(int), Scalar::Float(Float::F32)) => {
-            Ok((int.value(bits) as f32).to_bits().into())
-        }
-        (Scalar::Int(int), Scalar::Float(Float::F64)) => Ok((int.value(bits) as f64).to_bits()),
+        (Scalar::Int(int), Scalar::Float(float)) => Ok(to_float(int.value(bits), float)),
         (Scalar::Float(from), Scalar::Float(to)) => Ok(to.bits(from.value(bits))),
         (Scalar::Float(float), Scalar::Int(int)) => {
             let value = float.value(bits);
@@ -141,6 +216,15 @@ pub fn convert(from: Scalar, to: Scalar, bits: u64) -> Result<u64, Trap> {
         (Scalar::Pointer, _) | (_, Scalar::Pointer) => {
             unreachable!("pointers are not converted to or from numbers")
         }
+    }
+}
+
+/// The bits of the number of type `ty` that is nearest to `integer`.
+#[inline]
+pub fn to_float(integer: i128, ty: Float) -> u64 {
+    match ty {
+        Float::F32 => (integer as f32).to_bits().into(),
+        Float::F64 => (integer as f64).to_bits(),
     }
 }
 

@@ -23,7 +23,7 @@ pub enum FaultKind {
 impl From<Trap> for FaultKind {
     fn from(trap: Trap) -> Self {
         match trap {
-            Trap::Overflow => Self::SignedOverflow,
+            Trap::Overflow | Trap::DivisionOverflow => Self::SignedOverflow,
             Trap::DivisionByZero => Self::DivisionByZero,
             Trap::Shift | Trap::SignedShift => Self::InvalidShift,
         }

@@ -20,6 +20,7 @@ pub enum Int {
 }
 
 impl Int {
+    #[inline]
     pub fn size(self) -> u64 {
         match self {
             Self::Bool | Self::I8 | Self::U8 => 1,
@@ -29,15 +30,18 @@ impl Int {
         }
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         self.size() as u32 * 8
     }
 
+    #[inline]
     pub fn is_signed(self) -> bool {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64)
     }
 
     /// The least and the greatest value.
+    #[inline]
     pub fn range(self) -> (i128, i128) {
         match self {
             Self::Bool => (0, 1),

@@ -1,7 +1,8 @@
 //! Evaluates expressions. A comparison is a case split, and arithmetic keeps only what it implies about the order of
 //! numbers.
 
-use proofmark_ir::{Binary, Callee, Comparison, Expr, Int, Scalar, Unary, arith};
+use proofmark_ir::arith::{self, Precondition, Trap};
+use proofmark_ir::{Binary, Callee, Comparison, Expr, Int, Scalar, Unary};
 
 use crate::Relation;
 use crate::choices::{Step, alarm};
@@ -211,8 +212,9 @@ impl Machine<'_> {
                         .into(),
                 ))
             }
-            (Scalar::Int(_), Scalar::Int(to), Value::Constant(number)) => {
-                self.number(to.value(to.wrap(number as u64)))
+            (Scalar::Int(_), Scalar::Int(int), Value::Constant(number)) => {
+                let bits = arith::convert(from, to, number as u64).or_else(undefined)?;
+                self.number(int.value(bits))
             }
             (Scalar::Int(from), Scalar::Int(int), _) => {
                 let (least, greatest) = from.range();
@@ -232,7 +234,7 @@ impl Machine<'_> {
             (Scalar::Int(int), Value::Constant(number)) => {
                 match arith::unary(op, ty, number as u64) {
                     Ok(bits) => self.number(int.value(bits)),
-                    Err(_) => alarm("an overflow"),
+                    Err(trap) => undefined(trap),
                 }
             }
             (Scalar::Int(int), _) if int.is_signed() && op == Unary::Negate => {
@@ -245,20 +247,24 @@ impl Machine<'_> {
 
     fn binary(&mut self, op: Binary, int: Int, left: Value, right: Value) -> Step<Value> {
         let ty = Scalar::Int(int);
-        match (op, left, right) {
-            (_, Value::Constant(left), Value::Constant(right)) => {
-                let Ok(bits) = arith::binary(op, ty, left as u64, right as u64) else {
-                    return alarm("arithmetic that is undefined");
-                };
-                let value = int.value(bits);
-                let is_counted = self.subject.precision.fine && value.abs() <= MAX_COUNT;
-                return match op {
-                    Binary::Add | Binary::Subtract if !is_counted => {
-                        self.state.order.constant(value).map(Value::Number)
-                    }
-                    _ => self.number(value),
-                };
+        if let (Value::Constant(left), Value::Constant(right)) = (left, right) {
+            let bits = arith::binary(op, ty, left as u64, right as u64).or_else(undefined)?;
+            let value = int.value(bits);
+            let is_counted = self.subject.precision.fine && value.abs() <= MAX_COUNT;
+            return match op {
+                Binary::Add | Binary::Subtract if !is_counted => {
+                    self.state.order.constant(value).map(Value::Number)
+                }
+                _ => self.number(value),
+            };
+        }
+        arith::check_operands(op, int, |condition, trap| {
+            match self.is_certain(condition, left, right)? {
+                true => Ok(()),
+                false => undefined(trap),
             }
+        })?;
+        match (op, left, right) {
             (Binary::Add, value, Value::Constant(by))
             | (Binary::Add, Value::Constant(by), value) => {
                 return self.plus_constant(int, value, by.into());
@@ -267,26 +273,7 @@ impl Machine<'_> {
                 return self.plus_constant(int, value, -i128::from(by));
             }
             (Binary::Divide, _, Value::Constant(2..)) => return self.divided(ty, left),
-            (Binary::ShiftRight, _, Value::Constant(count @ 1..)) if count < int.bits().into() => {
-                return self.divided(ty, left);
-            }
-            (Binary::Add | Binary::Subtract | Binary::Multiply, ..) => {
-                self.effects.may_overflow |= int.is_signed()
-            }
-            (Binary::Divide | Binary::Remainder, ..) => {
-                let sign = self.sign(right)?;
-                if sign.allows(Relation::EQUAL) {
-                    return alarm("a divisor that may be zero");
-                }
-                self.effects.may_overflow |=
-                    sign.allows(Relation::LESS) && !matches!(right, Value::Constant(..-1));
-            }
-            (Binary::ShiftLeft | Binary::ShiftRight, _, count) => {
-                let is_count = matches!(count, Value::Constant(count) if (0..int.bits().into()).contains(&count));
-                if !is_count || op == Binary::ShiftLeft && int.is_signed() {
-                    return alarm("a shift that may be invalid");
-                }
-            }
+            (Binary::ShiftRight, _, Value::Constant(1..)) => return self.divided(ty, left),
             (Binary::Or, ..) if !(self.sign(left)? & self.sign(right)?).allows(Relation::EQUAL) => {
                 let result = self.unknown(ty)?;
                 let item = self.state.item(result)?;
@@ -296,9 +283,37 @@ impl Machine<'_> {
                     .assume(item, Item::ZERO, Relation::UNEQUAL)
                     .map(|()| result);
             }
-            (Binary::And | Binary::Or | Binary::Xor, ..) => {}
+            _ => {}
+        }
+        match arith::overflow(op, int) {
+            Some(Trap::Overflow) => self.effects.may_overflow = true,
+            Some(trap) => return undefined(trap),
+            None => {}
         }
         self.unknown(ty)
+    }
+
+    /// Whether all numbers that the operands stand for meet `condition`.
+    fn is_certain(&mut self, condition: Precondition, left: Value, right: Value) -> Step<bool> {
+        Ok(match condition {
+            Precondition::RightIsNot(number) => !self.may_be(right, number)?,
+            Precondition::AreNot(first, second) => {
+                !(self.may_be(right, second)? && self.may_be(left, first)?)
+            }
+            Precondition::RightWithin(least, greatest) => {
+                matches!(right, Value::Constant(count) if (least..=greatest).contains(&count.into()))
+            }
+            Precondition::LeftAtLeast(least) => {
+                least <= 0 && self.sign(left)?.implies(Relation::AT_LEAST)
+            }
+        })
+    }
+
+    fn may_be(&mut self, value: Value, number: i128) -> Step<bool> {
+        Ok(match value {
+            Value::Constant(constant) => i128::from(constant) == number,
+            _ => self.sign(value)?.allows(Relation::between(number, 0)),
+        })
     }
 
     /// A number divided by 2 or more, however that is rounded.
@@ -351,6 +366,15 @@ impl Machine<'_> {
         }
         Ok(Value::Number(new))
     }
+}
+
+fn undefined<T>(trap: Trap) -> Step<T> {
+    alarm(match trap {
+        Trap::Overflow => "an overflow",
+        Trap::DivisionByZero => "a divisor that may be zero",
+        Trap::DivisionOverflow => "a division that may overflow",
+        Trap::Shift | Trap::SignedShift => "a shift that may be invalid",
+    })
 }
 
 /// The relation of a type's values with zero.

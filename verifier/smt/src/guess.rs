@@ -68,15 +68,7 @@ impl Circuit {
             let of = |operand: usize| self.values[operands[operand]];
             self.values[place] = match &node.kind {
                 TermKind::Apply(..) => continue,
-                TermKind::Sum(constant, parts) => (0..parts.len()).fold(*constant, |sum, part| {
-                    sum.wrapping_add(of(part).wrapping_mul(parts[part].1))
-                }),
-                TermKind::Sealed(_) | TermKind::AtMostZero(_) => of(0),
-                TermKind::Product(..) => of(0).wrapping_mul(of(1)),
-                TermKind::Quotient(..) => of(0).checked_div_euclid(of(1)).unwrap_or(0),
-                TermKind::Remainder(..) => of(0).checked_rem_euclid(of(1)).unwrap_or(0),
-                TermKind::And(bits, ..) => of(0) & of(1) & ((1 << bits) - 1),
-                TermKind::Choice(..) => of(if of(0) <= 0 { 1 } else { 2 }),
+                TermKind::AtMostZero(_) => of(0),
                 TermKind::Truth(truth) => (!truth).into(),
                 TermKind::IsZero(_) => of(0).saturating_abs(),
                 TermKind::Not(_) => 1i128.saturating_sub(of(0)),
@@ -86,6 +78,10 @@ impl Circuit {
                     0 => (0..operands.len()).map(of).max().unwrap_or(0),
                     violation => violation,
                 },
+                _ => node.evaluate(|position, operand| match operand.is_formula() {
+                    true => (of(position) <= 0).into(),
+                    false => of(position),
+                }),
             };
         }
         self.values.last().copied().unwrap_or(0)

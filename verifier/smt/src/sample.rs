@@ -109,12 +109,6 @@ impl Sample {
             return known;
         }
         let value = match &term.0.kind {
-            TermKind::Sum(constant, parts) => {
-                parts.iter().fold(*constant, |sum, &(part, factor)| {
-                    sum.wrapping_add(self.value(part).wrapping_mul(factor))
-                })
-            }
-            TermKind::Sealed(sum) => self.value(*sum),
             TermKind::Apply(function, arguments) => {
                 let arguments: Vec<_> = arguments
                     .iter()
@@ -122,36 +116,13 @@ impl Sample {
                     .collect();
                 self.apply(*function, &arguments)
             }
-            TermKind::Product(a, b) => self.value(*a).wrapping_mul(self.value(*b)),
-            TermKind::Quotient(a, b) => self
-                .value(*a)
-                .checked_div_euclid(self.value(*b))
-                .unwrap_or(0),
-            TermKind::Remainder(a, b) => self
-                .value(*a)
-                .checked_rem_euclid(self.value(*b))
-                .unwrap_or(0),
-            TermKind::And(bits, a, b) => self.value(*a) & self.value(*b) & ((1 << bits) - 1),
-            TermKind::Choice(condition, then, otherwise) => {
-                let chosen = if self.holds(*condition) {
-                    then
-                } else {
-                    otherwise
-                };
-                self.value(*chosen)
-            }
-            TermKind::Truth(truth) => (*truth).into(),
-            TermKind::AtMostZero(term) => (self.value(*term) <= 0).into(),
-            TermKind::IsZero(term) => (self.value(*term) == 0).into(),
-            TermKind::Not(formula) => (!self.holds(*formula)).into(),
-            TermKind::All(parts) => parts.iter().all(|&part| self.holds(part)).into(),
+            _ => term.0.evaluate(|_, operand| self.value(Term(operand))),
         };
         self.values.insert(term.0.id, value);
         value
     }
 
     fn apply(&mut self, function: Function, arguments: &[i128]) -> i128 {
-        let rounded = |ty: Float, value: f64| key_of_float(ty.value(ty.bits(value)));
         match (function.name, arguments) {
             (Name::Number(number), _) => self.point.numbers[number],
             (Name::Cells(array), &[index]) => self.point.arrays[array].get(index).unwrap_or(0),
@@ -169,8 +140,10 @@ impl Sample {
             (Name::Math(function), &[first, .., last] | &[first @ last]) => {
                 key_of_float(math(function, float_of_key(first), float_of_key(last)))
             }
-            (Name::ToFloat(ty), &[number]) => rounded(ty, number as f64),
-            (Name::Narrow, &[key]) => rounded(Float::F32, float_of_key(key)),
+            (Name::ToFloat(ty), &[number]) => key_of_float(ty.value(arith::to_float(number, ty))),
+            (Name::Narrow, &[key]) => {
+                key_of_float(Float::F32.value(Float::F32.bits(float_of_key(key))))
+            }
             (Name::Truncate, &[key]) => float_of_key(key) as i128,
             (Name::Arbitrary(_), _) => (self.choose)(function, None),
             (name, arguments) => {

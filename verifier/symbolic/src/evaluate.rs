@@ -1,6 +1,5 @@
 //! The symbolic values of expressions.
 
-use proofmark_ir::arith::Trap;
 use proofmark_ir::{At, Binary, Comparison, Expr, FaultKind, Float, Scalar, Unary, Usage};
 use proofmark_smt::{Formula, Term, key_of_float};
 
@@ -126,13 +125,10 @@ impl<'c> Thread<'c> {
                 operand,
                 at,
             } => match (op, ty, self.number(path, operand, *at)?) {
-                (Unary::Negate, Scalar::Int(int), value) => integer::fitted(
-                    path,
-                    &mut self.guard(site, *at),
-                    -value,
-                    *int,
-                    Trap::Overflow,
-                )?,
+                (Unary::Negate, Scalar::Int(int), value) => {
+                    let guard = &mut self.guard(site, *at);
+                    integer::fitted(path, guard, Binary::Subtract, *int, -value)?
+                }
                 (Unary::Complement, Scalar::Int(int), value) => {
                     Term::from(int.range().0 + int.range().1) - value
                 }

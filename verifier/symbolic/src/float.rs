@@ -294,10 +294,7 @@ fn converted(value: Term, to: Float) -> Term {
 }
 
 fn rounded(integer: i128, to: Float) -> f64 {
-    match to {
-        Float::F32 => (integer as f32).into(),
-        Float::F64 => integer as f64,
-    }
+    to.value(arith::to_float(integer, to))
 }
 
 /// Converts a `float` to `double`, which keeps its key.
@@ -347,14 +344,20 @@ pub(crate) fn to_integer(path: &mut Path, guard: &mut Guard, key: Term, to: Int)
     if to == Int::Bool {
         return Ok((!key.within((-1, 0))).term());
     }
+    if let Some(constant) = key.constant() {
+        return match arith::convert(
+            Scalar::DOUBLE,
+            Scalar::Int(to),
+            float_of_key(constant).to_bits(),
+        ) {
+            Ok(bits) => Ok(to.value(bits).into()),
+            Err(trap) => guard(path, false.into(), trap).map(|_| 0.into()),
+        };
+    }
     let (low, high) = to.range();
     // The limits are exclusive, except the lower one for `long`: its least value minus 1 rounds back to that value.
     let least = key_of_float((low - 1) as f64) + i128::from(to != Int::I64);
     let fits = key.within((least, key_of_float((high + 1) as f64) - 1));
-    if let Some(constant) = key.constant() {
-        let value = (float_of_key(constant) as i128).clamp(low, high);
-        return Ok(guard(path, fits, Trap::Overflow)?.choose(value.into(), 0.into()));
-    }
     let value = Function::new(Name::Truncate, None).at(&[key]);
     let exact = whole::truncated(path, key, value)?;
     if let Some(exact) = exact {

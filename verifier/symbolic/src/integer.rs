@@ -1,7 +1,7 @@
 //! C's integer arithmetic on terms. A term is the mathematical value, so an operation that can leave its type's range
-//! either wraps around or has a condition under which it is defined.
+//! either wraps around or has a condition under which it is defined. Those conditions come from [`arith`].
 
-use proofmark_ir::arith::{self, Trap};
+use proofmark_ir::arith::{self, Precondition, Trap};
 use proofmark_ir::{Binary, Comparison, Int, Scalar};
 use proofmark_smt::{Formula, Function, Name, Term, TermKind};
 
@@ -21,17 +21,26 @@ pub(crate) fn wrap(path: &mut Path, value: Term, ty: Int) -> Step<Term> {
     })
 }
 
+/// The result of an addition, a subtraction or a multiplication whose exact result is `value`.
 pub(crate) fn fitted(
     path: &mut Path,
     guard: &mut Guard,
-    value: Term,
+    op: Binary,
     ty: Int,
-    trap: Trap,
+    value: Term,
 ) -> Step<Term> {
-    if ty.is_signed() {
-        Ok(guard(path, value.within(ty.range()), trap)?.choose(value, 0.into()))
-    } else {
-        wrap(path, value, ty)
+    match arith::overflow(op, ty) {
+        Some(trap) => Ok(guard(path, value.within(ty.range()), trap)?.choose(value, 0.into())),
+        None => wrap(path, value, ty),
+    }
+}
+
+fn holds(condition: Precondition, left: Term, right: Term) -> Formula {
+    match condition {
+        Precondition::RightIsNot(number) => !right.equals(number),
+        Precondition::AreNot(first, second) => !(left.equals(first) & right.equals(second)),
+        Precondition::RightWithin(least, greatest) => right.within((least, greatest)),
+        Precondition::LeftAtLeast(least) => left.at_least(least),
     }
 }
 
@@ -59,9 +68,7 @@ pub(crate) fn binary(
     a: Term,
     b: Term,
 ) -> Step<Term> {
-    if let (Some(a), Some(b)) = (a.constant(), b.constant())
-        && !matches!(op, Binary::Divide | Binary::Remainder)
-    {
+    if let (Some(a), Some(b)) = (a.constant(), b.constant()) {
         return match arith::binary(op, Scalar::Int(ty), a as u64, b as u64) {
             Ok(bits) => Ok(ty.value(bits).into()),
             Err(trap @ Trap::SignedShift) => guard(path, false.into(), trap)
@@ -69,19 +76,14 @@ pub(crate) fn binary(
             Err(trap) => guard(path, false.into(), trap).map(|_| 0.into()),
         };
     }
+    arith::check_operands(op, ty, |condition, trap| {
+        guard(path, holds(condition, a, b), trap).map(drop)
+    })?;
     match op {
-        Binary::Add => fitted(path, guard, a + b, ty, Trap::Overflow),
-        Binary::Subtract => fitted(path, guard, a - b, ty, Trap::Overflow),
-        Binary::Multiply => fitted(path, guard, a * b, ty, Trap::Overflow),
+        Binary::Add => fitted(path, guard, op, ty, a + b),
+        Binary::Subtract => fitted(path, guard, op, ty, a - b),
+        Binary::Multiply => fitted(path, guard, op, ty, a * b),
         Binary::Divide | Binary::Remainder => {
-            guard(path, !b.equals(0), Trap::DivisionByZero)?;
-            // Dividing the least value by -1 kills the program as a zero divisor does, so no proof may assume this
-            // overflow away.
-            guard(
-                path,
-                !(a.equals(ty.range().0) & b.equals(-1)),
-                Trap::DivisionByZero,
-            )?;
             let negative = if path.entails(a.at_least(0))? {
                 false.into()
             } else {
@@ -90,7 +92,6 @@ pub(crate) fn binary(
             Ok(truncated(op, negative, a, b))
         }
         Binary::ShiftLeft | Binary::ShiftRight => {
-            guard(path, b.within((0, i128::from(ty.bits()) - 1)), Trap::Shift)?;
             let power = Term::from(
                 1 << path
                     .enumerate(b, 0..ty.bits().into())?
@@ -99,12 +100,8 @@ pub(crate) fn binary(
             if op == Binary::ShiftRight {
                 return Ok(a.quotient(power));
             }
-            if ty.is_signed() {
-                guard(
-                    path,
-                    (a * power).within((0, ty.range().1)),
-                    Trap::SignedShift,
-                )?;
+            if let Some(trap) = arith::overflow(op, ty) {
+                guard(path, (a * power).at_most(ty.range().1), trap)?;
             }
             wrap(path, a * power, ty)
         }

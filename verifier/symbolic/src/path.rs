@@ -33,6 +33,9 @@ pub type Step<T> = Result<T, Halt>;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
     Fault(FaultKind, Line),
+    /// The least value may be divided by -1. Unlike another overflow this ends the program, so no proof may assume it
+    /// away.
+    DivisionOverflow(Line),
     /// The submission's result may not be the reference's.
     Differs,
     /// Names the construct and its line.
@@ -40,8 +43,8 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// Whether this is a signed overflow. That is the one fault that a search continues past, in order to rule it out
-    /// once the rest of the proof holds.
+    /// Whether this is a signed overflow that the program survives. That is the one fault that a search continues
+    /// past, in order to rule it out once the rest of the proof holds.
     pub fn is_overflow(&self) -> bool {
         matches!(self, Self::Fault(FaultKind::SignedOverflow, _))
     }

@@ -40,21 +40,17 @@ impl Model<'_> {
             return known;
         }
         let value = match (&self.values, &term.0.kind) {
-            (None, _) => guess::value(term.0, &self.solver.guess),
-            (_, TermKind::Sum(constant, parts)) => {
-                parts.iter().fold(*constant, |sum, &(part, factor)| {
-                    sum.saturating_add(self.value(part).saturating_mul(factor))
-                })
-            }
-            (_, &TermKind::Choice(condition, then, otherwise)) => {
-                let chosen = if self.holds(condition) {
-                    then
-                } else {
-                    otherwise
-                };
-                self.value(chosen)
-            }
-            (Some(values), _) => {
+            (None, _) if !term.0.is_formula() => guess::value(term.0, &self.solver.guess),
+            // Z3 may have treated an operation as an uninterpreted function, so its value is the one that counts.
+            (
+                Some(values),
+                TermKind::Apply(..)
+                | TermKind::Sealed(_)
+                | TermKind::Product(..)
+                | TermKind::Quotient(..)
+                | TermKind::Remainder(..)
+                | TermKind::And(..),
+            ) => {
                 let value = values.eval(&self.solver.integer(term), true);
                 let value = value
                     .and_then(|value| {
@@ -67,19 +63,13 @@ impl Model<'_> {
                 term.interval()
                     .map_or(value, |(low, high)| value.clamp(low, high))
             }
+            _ => term.0.evaluate(|_, operand| self.value(Term(operand))),
         };
         self.known.insert(term.0.id, value);
         value
     }
 
     pub fn holds(&mut self, formula: Formula) -> bool {
-        match &formula.0.kind {
-            TermKind::Truth(truth) => *truth,
-            TermKind::AtMostZero(term) => self.value(*term) <= 0,
-            TermKind::IsZero(term) => self.value(*term) == 0,
-            TermKind::Not(inner) => !self.holds(*inner),
-            TermKind::All(parts) => parts.iter().all(|&part| self.holds(part)),
-            _ => unreachable!("a term is no formula"),
-        }
+        self.value(Term(formula.0)) != 0
     }
 }

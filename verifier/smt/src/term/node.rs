@@ -102,6 +102,58 @@ impl Node {
         known.unwrap_or_else(|| Self::of(TermKind::Sum(constant, parts.into()), interval()))
     }
 
+    pub fn is_formula(&self) -> bool {
+        use TermKind::{All, AtMostZero, IsZero, Not, Truth};
+        matches!(
+            self.kind,
+            Truth(_) | AtMostZero(_) | IsZero(_) | Not(_) | All(_)
+        )
+    }
+
+    /// The value of the node's operation. A formula gives 1 or 0, a division by zero gives 0, and a result beyond 128
+    /// bits wraps around. `operand` gives the value of an operand, which it gets with its position in [`Self::below`].
+    /// It is called from left to right, and only for the operands that are needed.
+    ///
+    /// # Panics
+    ///
+    /// On an application of a function, whose value only the caller can know.
+    #[inline]
+    pub fn evaluate(&self, mut operand: impl FnMut(usize, &'static Node) -> i128) -> i128 {
+        match &self.kind {
+            TermKind::Apply(..) => {
+                unreachable!("an uninterpreted function has no value of its own")
+            }
+            TermKind::Sum(constant, parts) => {
+                (parts.iter().enumerate()).fold(*constant, |sum, (position, (part, factor))| {
+                    sum.wrapping_add(operand(position, part.0).wrapping_mul(*factor))
+                })
+            }
+            TermKind::Sealed(sum) => operand(0, sum.0),
+            TermKind::Product(a, b) => operand(0, a.0).wrapping_mul(operand(1, b.0)),
+            TermKind::Quotient(a, b) => {
+                (operand(0, a.0).checked_div_euclid(operand(1, b.0))).unwrap_or(0)
+            }
+            TermKind::Remainder(a, b) => {
+                (operand(0, a.0).checked_rem_euclid(operand(1, b.0))).unwrap_or(0)
+            }
+            TermKind::And(bits, a, b) => operand(0, a.0) & operand(1, b.0) & ((1 << bits) - 1),
+            TermKind::Choice(condition, then, otherwise) => match operand(0, condition.0) {
+                0 => operand(2, otherwise.0),
+                _ => operand(1, then.0),
+            },
+            TermKind::Truth(truth) => (*truth).into(),
+            TermKind::AtMostZero(term) => (operand(0, term.0) <= 0).into(),
+            TermKind::IsZero(term) => (operand(0, term.0) == 0).into(),
+            TermKind::Not(formula) => (operand(0, formula.0) == 0).into(),
+            TermKind::All(parts) => {
+                let mut parts = parts.iter().enumerate();
+                parts
+                    .all(|(position, part)| operand(position, part.0) != 0)
+                    .into()
+            }
+        }
+    }
+
     /// The node's direct operands.
     pub fn below(&self) -> Vec<&'static Node> {
         match &self.kind {

@@ -120,20 +120,6 @@ fn value(node: &Node, operands: &[i128; 2]) -> i128 {
     };
     let float = |position: usize| float_of_key(below[position]);
     match &node.kind {
-        TermKind::Sum(constant, parts) => {
-            let scaled = parts
-                .iter()
-                .zip(&below)
-                .map(|((_, factor), part)| factor * part);
-            constant + scaled.sum::<i128>()
-        }
-        TermKind::Product(..) => below[0] * below[1],
-        TermKind::Quotient(..) => below[0].div_euclid(below[1]),
-        TermKind::Choice(..) => below[2 - below[0] as usize],
-        TermKind::Truth(truth) => (*truth).into(),
-        TermKind::AtMostZero(_) => (below[0] <= 0).into(),
-        TermKind::IsZero(_) | TermKind::Not(_) => (below[0] == 0).into(),
-        TermKind::All(_) => (!below.contains(&0)).into(),
         TermKind::Apply(function, _) => match function.name {
             Name::Number(number) => operands[number],
             Name::FloatOperation(Binary::Add, _) => computed(float(0) + float(1)),
@@ -149,7 +135,7 @@ fn value(node: &Node, operands: &[i128; 2]) -> i128 {
             Name::Math(Library::Math1(Math1::Ceil, _)) => computed(float(0).ceil()),
             name => panic!("no law here speaks of {name:?}"),
         },
-        kind => panic!("no law here makes {kind:?}"),
+        _ => node.evaluate(|position, _| below[position]),
     }
 }
 

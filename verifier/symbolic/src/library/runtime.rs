@@ -1,7 +1,6 @@
 //! The heap, calls back into the program, numerals in strings, and the end of a run.
 
-use proofmark_ir::arith::Trap;
-use proofmark_ir::{Callee, FaultKind, Function, FunctionId, Int};
+use proofmark_ir::{Binary, Callee, FaultKind, Function, FunctionId, Int};
 use proofmark_libc::{Memory, Runtime, read_string};
 use proofmark_smt::Term;
 
@@ -80,7 +79,7 @@ impl Runtime for LibraryCall<'_, '_, '_> {
 
     fn checked(&mut self, result: Term, int: Int, _: Term) -> Step<Value> {
         let mut guard = self.thread.guard(Site::Call(self.call), self.call.at);
-        integer::fitted(self.path, &mut guard, result, int, Trap::Overflow).map(Value::Number)
+        integer::fitted(self.path, &mut guard, Binary::Subtract, int, result).map(Value::Number)
     }
 
     fn parse_integer(&mut self, text: Value, base: Term, is_signed: bool) -> Step<(Term, usize)> {

@@ -76,6 +76,10 @@ impl<'c> Thread<'c> {
                     UbPolicy::Assume if path.entails(condition)? => {}
                     UbPolicy::Assume => return Ok(condition),
                 },
+                Trap::DivisionOverflow if self.ub_policy == UbPolicy::Avoid => {
+                    let line = self.context.program_info.program.line(at);
+                    path.require(condition, || Cause::DivisionOverflow(line.clone()))?
+                }
                 _ => self.demand(path, condition, trap.into(), at)?,
             }
             Ok(true.into())
