@@ -8,7 +8,7 @@ use rustc_apfloat::ieee::{Double, Single, X87DoubleExtended as Soft};
 use rustc_apfloat::{Float as _, FloatConvert, Round, Status};
 
 use crate::arith::Trap;
-use crate::render::Magnitude;
+use crate::magnitude::Magnitude;
 use crate::{Binary, Float, Int, Scalar};
 
 /// The two fields of a `long double`, in the order that memory holds them.

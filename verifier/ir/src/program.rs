@@ -1,107 +1,14 @@
 //! A program in the IR: its functions, globals and lines.
 
-use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use crate::{Block, Call, Exit, Expr, Instruction, Record, Scalar, Signature, Type};
-
-macro_rules! id {
-    ($(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-        pub struct $name(pub u32);
-
-        impl $name {
-            pub fn new(index: usize) -> Self {
-                Self(index as u32)
-            }
-
-            #[inline]
-            pub fn index(self) -> usize {
-                self.0 as usize
-            }
-        }
-    };
-}
-pub(crate) use id;
-
-id!(FunctionId);
-id!(GlobalId);
-id!(BlockId);
-id!(
-    /// A scalar local whose address is never taken, or a temporary.
-    Register
-);
-id!(
-    /// A local that lives in memory.
-    SlotId
-);
-
-/// A line of the source, as an index into [`Program::lines`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct At(pub u16);
-
-impl At {
-    /// The maximum number of lines with code. The interpreter uses higher values as its own
-    /// markers.
-    pub const LIMIT: usize = 30_000;
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Line {
-    pub file: String,
-    pub number: u32,
-}
-
-/// A construct that proofmark cannot model.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{what}, at {line}")]
-pub struct Unsupported {
-    pub what: String,
-    pub line: Line,
-    #[serde(default)]
-    pub kind: UnsupportedKind,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum UnsupportedKind {
-    /// A call of a library function that does not match its prototype. The real program gets garbage from it.
-    MismatchedCall,
-    #[default]
-    Other,
-}
-
-impl Unsupported {
-    pub fn new(what: impl Into<String>, line: Line) -> Self {
-        let (what, kind) = (what.into(), UnsupportedKind::Other);
-        Self { what, line, kind }
-    }
-}
+use crate::{
+    At, Block, Call, Exit, Expr, FunctionId, Instruction, Line, Record, Register, Scalar,
+    Signature, Type, Unsupported,
+};
 
 /// `argv[0]` in every run.
 pub const PROGRAM_NAME: &str = "./program";
-/// Where a build keeps the teacher's files.
-pub const PROVIDED_FOLDER: &str = "provided";
-
-impl Line {
-    /// Whether the line is in one of the author's own files, rather than a provided file or a
-    /// system header.
-    pub fn is_own(&self) -> bool {
-        !self
-            .file
-            .strip_prefix(PROVIDED_FOLDER)
-            .unwrap_or(&self.file)
-            .starts_with('/')
-    }
-}
-
-impl fmt::Display for Line {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "line {} of {}", self.number, self.file)
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Program {

@@ -3,6 +3,7 @@
 use std::iter::repeat_n;
 
 use crate::format::Spec;
+use crate::magnitude::Magnitude;
 use crate::{Extended, Int};
 
 /// The most digits of a 64-bit integer, which it has in octal.
@@ -185,28 +186,4 @@ fn digits<'b, const BASE: usize>(
         number /= BASE as u64;
     }
     &buffer[start..]
-}
-
-/// A finite number that is not negative, rounded exactly to `precision` decimals.
-pub(crate) trait Magnitude: Copy {
-    fn fixed(self, precision: usize) -> String;
-    /// The mantissa and the power of ten.
-    fn scientific(self, precision: usize) -> (String, i32);
-}
-
-impl Magnitude for f64 {
-    fn fixed(self, precision: usize) -> String {
-        format!("{self:.precision$}")
-    }
-
-    fn scientific(self, precision: usize) -> (String, i32) {
-        let text = format!("{self:.precision$e}");
-        let (mantissa, exponent) = text
-            .split_once('e')
-            .expect("a finite number has an exponent");
-        (
-            mantissa.to_owned(),
-            exponent.parse().expect("an exponent is a number"),
-        )
-    }
 }

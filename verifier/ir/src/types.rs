@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Register;
+use crate::{RecordId, Register};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Int {
@@ -255,8 +255,6 @@ pub struct Signature {
     pub parameters: Option<Vec<Type>>,
     pub variadic: bool,
 }
-
-crate::program::id!(RecordId);
 
 /// A struct or a union.
 #[derive(Clone, Debug, Default)]

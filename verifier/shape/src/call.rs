@@ -9,8 +9,9 @@ use proofmark_ir::FunctionId;
 use crate::Relation;
 use crate::choices::Step;
 use crate::machine::{Arrival, Exits, Machine};
+use crate::place::PlaceId;
 use crate::provenance::Sources;
-use crate::state::{Place, PlaceId, State, Value};
+use crate::state::{Place, State, Value};
 use crate::tile::field;
 
 impl Machine<'_> {

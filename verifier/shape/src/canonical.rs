@@ -2,7 +2,8 @@
 
 use crate::choices::{Step, alarm};
 use crate::order::Item;
-use crate::state::{Place, PlaceId, State, Value};
+use crate::place::PlaceId;
+use crate::state::{Place, State, Value};
 
 /// The most places in a folded state. Only a heap that is not a forest leaves more.
 const MAX_PLACES: usize = 64;

@@ -5,7 +5,8 @@ use crate::Relation;
 use crate::choices::Step;
 use crate::machine::Machine;
 use crate::order::Item;
-use crate::state::{End, Object, Place, PlaceId, State, Value};
+use crate::place::PlaceId;
+use crate::state::{End, Object, Place, State, Value};
 use crate::summary::{Nodes, Spine, SpineTile, SubtreeTiles, Summary};
 use crate::tile::{Body, Bond, MAX_SIDES, Tile, TileValue, field};
 

@@ -16,11 +16,13 @@ mod call;
 mod canonical;
 mod choices;
 mod evaluate;
+mod flow;
 mod fold;
 mod library;
 mod machine;
 mod memory;
 mod order;
+mod place;
 mod provenance;
 mod result_facts;
 mod start;
@@ -29,9 +31,10 @@ mod summary;
 mod tile;
 mod unfold;
 
+pub use flow::Flow;
 pub use machine::{Arrival, Effects, Precision, Subject, Successors, Transition, Trends};
 pub use order::Relation;
-pub use provenance::{Flow, Positions};
+pub use provenance::Positions;
 pub use result_facts::ResultFacts;
 pub use state::{Skeleton, State};
 

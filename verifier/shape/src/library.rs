@@ -5,7 +5,8 @@ use proofmark_ir::{Call, Expr, Global, Library, Scalar, Stream, Type, Unary};
 
 use crate::choices::{Step, alarm};
 use crate::machine::Machine;
-use crate::state::{Origin, Value};
+use crate::place::Origin;
+use crate::state::Value;
 
 /// The bytes of a constant string, without its terminator.
 pub(crate) fn text_of(global: &Global) -> Option<Vec<u8>> {

@@ -14,7 +14,8 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::choices::{Choices, Step, Stop, alarm};
-use crate::state::{Frame, Origin, Place, Skeleton, State, Value};
+use crate::place::Origin;
+use crate::state::{Frame, Place, Skeleton, State, Value};
 use crate::tile::{Fields, field, ghost};
 use crate::{Alarm, Relation};
 

@@ -6,7 +6,8 @@ use proofmark_ir::Scalar;
 
 use crate::choices::{Step, alarm};
 use crate::machine::Machine;
-use crate::state::{Object, Origin, Place, PlaceId, Value};
+use crate::place::{Origin, PlaceId};
+use crate::state::{Object, Place, Value};
 
 /// The greatest size of an object, in bytes.
 const MAX_SIZE: i64 = 1 << 12;

@@ -10,7 +10,8 @@ use proofmark_function::{Field, Kind, Node, Shape};
 use proofmark_ir::Scalar;
 
 use crate::order::Item;
-use crate::state::{Object, Origin, Place, PlaceId, State, Value};
+use crate::place::{Origin, PlaceId};
+use crate::state::{Object, Place, State, Value};
 use crate::summary::Nodes;
 use crate::tile::{Tile, TileValue, field, ghost, offsets};
 use crate::{Relation, Subject};

@@ -5,11 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::choices::{Step, alarm};
 use crate::order::{Item, Order};
+use crate::place::{Origin, PlaceId};
 use crate::provenance::{Provenance, Sources};
 use crate::summary::Summary;
 use crate::tile::Bond;
-
-pub(crate) type PlaceId = usize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Value {
@@ -27,14 +26,6 @@ pub(crate) enum Value {
     Function(FunctionId),
     /// A pointer of which nothing is known but that it is not null.
     Foreign,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) enum Origin {
-    /// A node of the argument at this position.
-    Given(usize),
-    Allocated,
-    Variable,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

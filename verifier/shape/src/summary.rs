@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Relation;
 use crate::order::Item;
+use crate::place::PlaceId;
 use crate::provenance::Sources;
-use crate::state::PlaceId;
 use crate::tile::{Bond, Tile};
 
 /// One or more nodes that no variable names.

@@ -6,7 +6,7 @@ use proofmark_ir::Scalar;
 use serde::{Deserialize, Serialize};
 
 use crate::Relation;
-use crate::state::Origin;
+use crate::place::Origin;
 
 /// The most neighbours that a folded node has.
 pub(crate) const MAX_SIDES: usize = 4;

@@ -6,7 +6,8 @@ use crate::Relation;
 use crate::choices::Step;
 use crate::machine::Machine;
 use crate::order::Item;
-use crate::state::{End, Object, Place, PlaceId, Value};
+use crate::place::PlaceId;
+use crate::state::{End, Object, Place, Value};
 use crate::summary::{Nodes, SpineTile, SubtreeTiles, Summary};
 use crate::tile::{Bond, Tile, TileValue, offsets};
 

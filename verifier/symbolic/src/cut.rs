@@ -11,12 +11,16 @@ mod sharing;
 use std::collections::BTreeMap;
 
 use proofmark_ir::flow::Local;
-use proofmark_ir::{Register, Scalar, SlotId, Type};
-use proofmark_smt::{Function, Interval, Name, Term};
+use proofmark_ir::format::Style;
+use proofmark_ir::{Float, Register, Scalar, SlotId, Type};
+use proofmark_smt::{Function, Interval, KEYS, Name, Term};
 
 use crate::memory::{self, Base, Contents, Object};
-use crate::quantified::indices_up_to;
-use crate::{Array, Ending, ObjectId, Origin, Path, Role, Step, Thread, Time, UbPolicy, Value};
+use crate::path::indices_up_to;
+use crate::printed::Item;
+use crate::{
+    Array, Ending, Kind, ObjectId, Origin, Path, Role, Step, Thread, Time, UbPolicy, Value, float,
+};
 
 /// How many runs one product may have.
 pub const MAX_RUNS: usize = 16;
@@ -29,22 +33,6 @@ const ALIGNMENTS: [i128; 4] = [8, 4, 2, 1];
 const MAX_TABLE: i128 = 1024;
 /// No input and no object has more bytes than a `long` can count.
 const COUNTS: Interval = Some((0, i64::MAX as i128));
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    Integer,
-    Float,
-}
-
-impl Kind {
-    pub fn of(ty: Scalar) -> Self {
-        if let Scalar::Int(_) = ty {
-            Self::Integer
-        } else {
-            Self::Float
-        }
-    }
-}
 
 /// Values for the variables of a node.
 #[derive(Clone, Debug, Default)]
@@ -145,7 +133,7 @@ impl Cut {
         self
     }
 
-    pub(crate) fn replace(&mut self, term: &mut Term, range: Interval, kind: Kind) {
+    fn replace(&mut self, term: &mut Term, range: Interval, kind: Kind) {
         match self.shared_variable(*term, range, kind) {
             Some(variable) => *term = variable,
             None => self.replace_anew(term, range, kind),
@@ -159,7 +147,7 @@ impl Cut {
 
     fn value(&mut self, value: &mut Value, ty: Scalar) {
         match value {
-            Value::Number(key) if let Scalar::Float(_) = ty => crate::float::cut(self, key),
+            Value::Number(key) if let Scalar::Float(_) = ty => self.float(key),
             Value::Number(term) => self.replace(term, memory::range_of(ty), Kind::Integer),
             Value::Pointer(_, offset) => self.offset(offset, self.offset_range()),
             Value::Confined(_, offset, part) => {
@@ -178,6 +166,35 @@ impl Cut {
                 self.of(role);
             }
             _ => {}
+        }
+    }
+
+    /// Replaces the key of a float. For a converted integer the variable is that integer, so that invariants can relate
+    /// it to other integers. The constant zero, from which a sum of such values starts, is kept.
+    fn float(&mut self, key: &mut Term) {
+        match float::converted_from(*key) {
+            _ if key.constant() == Some(0) => {}
+            Some(mut integer) => {
+                self.replace(&mut integer, None, Kind::Integer);
+                *key = float::converted(integer, Float::F64);
+            }
+            None => self.replace(key, KEYS, Kind::Float),
+        }
+    }
+
+    fn item(&mut self, item: &mut Item) {
+        let (least, greatest) = (i64::MIN.into(), u64::MAX.into());
+        match item {
+            Item::Byte(byte) => self.byte(byte),
+            Item::Number(spec, term) | Item::Padding(spec, term) | Item::Run(spec, _, term) => {
+                match spec.style {
+                    Style::Floating(_) => self.replace(term, KEYS, Kind::Float),
+                    _ => self.replace(term, Some((least, greatest)), Kind::Integer),
+                }
+            }
+            Item::Digits(_, term) => self.replace(term, Some((0, greatest)), Kind::Integer),
+            Item::Called(_) => *item = Item::Unknown,
+            Item::End | Item::Shared(_) | Item::Unknown => {}
         }
     }
 
@@ -201,7 +218,7 @@ impl Cut {
         *offset = units * unit.into();
     }
 
-    pub(crate) fn byte(&mut self, byte: &mut Term) {
+    fn byte(&mut self, byte: &mut Term) {
         if byte.constant().is_none() {
             self.replace(byte, Some((0, 255)), Kind::Integer);
         }
@@ -365,7 +382,8 @@ impl Cut {
         {
             self.of(Role::Result).replace(term, None, Kind::Integer);
         }
-        thread.output.cut(self.of(Role::Pending));
+        self.of(Role::Pending);
+        thread.output.kept_items().for_each(|item| self.item(item));
         self.reader(thread);
         Ok(())
     }

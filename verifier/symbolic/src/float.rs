@@ -15,7 +15,7 @@ use proofmark_ir::{Argument, Binary, Call, Comparison, Float, Int, Library, Math
 use proofmark_smt::{Formula, Function, KEYS, Name, Term, TermKind, float_of_key, key_of_float};
 
 use crate::integer::Guard;
-use crate::{Cut, Kind, Path, Step};
+use crate::{Path, Step};
 pub(crate) use parts::{fraction_and_exponent, fraction_and_whole, scale};
 pub(crate) use whole::integer_within;
 
@@ -289,7 +289,7 @@ pub(crate) fn from_integer(path: &mut Path, value: Term, to: Float) -> Step<Term
     Ok(key)
 }
 
-fn converted(value: Term, to: Float) -> Term {
+pub(crate) fn converted(value: Term, to: Float) -> Term {
     Function::new(Name::ToFloat(to), Some(up_to(1e32))).at(&[value])
 }
 
@@ -369,15 +369,10 @@ pub(crate) fn to_integer(path: &mut Path, guard: &mut Guard, key: Term, to: Int)
     Ok(has_value.choose(exact.unwrap_or(value), 0.into()))
 }
 
-/// Replaces `key` with a variable of `cut`. For a converted integer the variable is that integer, so that invariants
-/// can relate it to other integers. The constant zero, from which a sum of such values starts, is kept.
-pub(crate) fn cut(cut: &mut Cut, key: &mut Term) {
-    match source(*key) {
-        _ if key.constant() == Some(0) => {}
-        Source::Integer(Float::F64, mut integer) => {
-            cut.replace(&mut integer, None, Kind::Integer);
-            *key = converted(integer, Float::F64);
-        }
-        _ => cut.replace(key, KEYS, Kind::Float),
+/// The integer that `key` was converted from, if its term shows a conversion to `double`.
+pub(crate) fn converted_from(key: Term) -> Option<Term> {
+    match source(key) {
+        Source::Integer(Float::F64, integer) => Some(integer),
+        _ => None,
     }
 }

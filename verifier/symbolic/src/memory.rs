@@ -8,7 +8,7 @@ use std::rc::Rc;
 use proofmark_ir::{GlobalId, Scalar, SlotId};
 use proofmark_smt::{Formula, Function, Interval, KEYS, Term};
 
-use parts::Part;
+pub(crate) use parts::Part;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ObjectId {

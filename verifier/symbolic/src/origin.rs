@@ -1,10 +1,10 @@
 //! Maps a paused run and the variables of a node back to the source program's locations and names.
 
-use proofmark_ir::{Exit, Expr, FunctionId, Instruction, Line, Register, Type};
+use proofmark_ir::{Exit, Expr, FunctionId, Instruction, Line, Register, Scalar, Type};
 use proofmark_smt::Term;
 
 use crate::memory::Contents;
-use crate::{Kind, ObjectId, Thread, UbPolicy, Value};
+use crate::{ObjectId, Thread, UbPolicy, Value};
 
 /// What a variable of a node stands for. It is the same in every node that has the variable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -15,6 +15,23 @@ pub struct Origin {
     pub run: usize,
     pub role: Role,
     pub time: Time,
+}
+
+/// Whether a variable holds an integer or the key of a float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Integer,
+    Float,
+}
+
+impl Kind {
+    pub fn of(ty: Scalar) -> Self {
+        if let Scalar::Int(_) = ty {
+            Self::Integer
+        } else {
+            Self::Float
+        }
+    }
 }
 
 /// The moment at which a run had a value.

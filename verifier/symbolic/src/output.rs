@@ -1,13 +1,13 @@
 //! What a run prints, as bytes and whole conversions, and the comparison of two such outputs.
 //!
-//! Printing only appends to a queue. [`compare_outputs`] passes each queue through the output rule's pattern, if there
+//! Printing only appends to a queue. [`cancel`] passes each queue through the output rule's pattern, if there
 //! is one, and cancels their common prefix. Equal items print equal text. Unequal items may do so too, so a difference
 //! is only an alarm.
 
+mod cases;
 mod compare;
 mod encoding;
 mod filter;
-mod item;
 mod matcher;
 mod numeral;
 mod pattern;
@@ -21,9 +21,9 @@ use proofmark_model::{OutputRule, settings};
 use proofmark_smt::Term;
 use serde::{Deserialize, Serialize};
 
-use crate::{Cut, Path, Step, Thread};
+use crate::printed::{self, Item, Printed};
+use crate::{Path, Step};
 use compare::{Comparison, Stream};
-use item::Item;
 use matcher::Matcher;
 use pattern::Pattern;
 
@@ -105,17 +105,6 @@ pub struct Output {
     stream: Stream,
 }
 
-/// A part of an output.
-#[derive(Clone, Debug)]
-pub struct Printed(Vec<Item>);
-
-impl Printed {
-    /// Arbitrary text, which equals only itself, and only until the next pause. `call` must be unique on its path.
-    pub fn unknown(call: usize) -> Self {
-        Self(vec![Item::Called(call)])
-    }
-}
-
 impl Output {
     /// An empty output.
     pub fn exact() -> Self {
@@ -127,14 +116,13 @@ impl Output {
         self.printed.len() + self.matcher.backlog() + self.stream.items.len()
     }
 
-    /// Replaces the symbolic values with variables of `cut`.
-    pub(crate) fn cut(&mut self, cut: &mut Cut) {
+    /// The items that a node keeps. Long captures are forgotten first, so that there are finitely many nodes.
+    pub(crate) fn kept_items(&mut self) -> impl Iterator<Item = &mut Item> {
         self.matcher.forget_long_captures();
         let captured = self.matcher.captures_mut().flat_map(|each| &mut each.items);
         (self.stream.items.iter_mut())
             .chain(captured)
             .chain(&mut self.printed)
-            .for_each(|item| item.cut(cut));
     }
 
     /// The current position, for [`Self::since`]. It is valid until the outputs are next compared.
@@ -151,7 +139,7 @@ impl Output {
     }
 
     pub fn text(&mut self, path: &mut Path, text: &[u8]) -> Step<()> {
-        self.printed.extend(item::text(text));
+        self.printed.extend(printed::text(text));
         path.spend(text.len() as u64)
     }
 
@@ -172,7 +160,7 @@ impl Output {
         while let Some(&item) = self.printed.get(bytes.len()) {
             match item {
                 Item::Byte(byte) => bytes.push(byte),
-                _ if item::refine(path, &mut self.printed, bytes.len())? => {}
+                _ if numeral::refine(path, &mut self.printed, bytes.len())? => {}
                 _ => return Ok(None),
             }
         }
@@ -180,15 +168,13 @@ impl Output {
     }
 }
 
-/// Compares and drops as much output as both runs have printed. Once both have ended, that is all of it.
-pub fn compare_outputs(
+/// Drops the common prefix of the reference's and the submission's output. `ended` says which runs print no more.
+pub(crate) fn cancel(
     path: &mut Path,
-    reference: &mut Thread,
-    submission: &mut Thread,
+    mut outputs: [&mut Output; 2],
+    ended: [bool; 2],
     equivalence: &OutputEquivalence,
 ) -> Step<()> {
-    let ended = [reference.ending.is_some(), submission.ending.is_some()];
-    let mut outputs = [&mut reference.output, &mut submission.output];
     let complete = match &equivalence.pattern {
         Some(pattern) => filter::apply(path, pattern, &mut outputs, ended)?,
         None => {

@@ -4,12 +4,15 @@
 //! answer. The explorer runs the code again for each other feasible answer, replaying the earlier answers. So the code
 //! must be deterministic, and no state is ever forked.
 
+mod quantified;
+
 use proofmark_ir::{FaultKind, Line};
 use proofmark_smt::{Answer, Formula, Function, Interval, Name, OutOfBudget, Solver, Term};
 use rustc_hash::FxHashSet;
 
 use crate::RecordedCall;
-use crate::quantified::Quantified;
+use quantified::Quantified;
+pub(crate) use quantified::indices_up_to;
 
 /// Why a path stopped before its code had finished.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,7 +85,7 @@ pub struct Path<'s> {
     arbitrary: usize,
     /// Assumptions and requirements apply only where this holds. See [`Self::under`].
     guard: Formula,
-    pub(crate) quantified: Quantified,
+    quantified: Quantified,
 }
 
 /// The paths that are still to be explored.

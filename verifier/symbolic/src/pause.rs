@@ -1,20 +1,10 @@
 //! Advances a run from one pause to the next. A pause may lie in the middle of a library call.
 
-use proofmark_ir::{Call, Callee, Expr, Instruction, Property, Register, Scalar};
+use proofmark_ir::{Call, Callee, Expr, Instruction, Property, Register};
 use proofmark_smt::Term;
 
+use crate::thread::Progress;
 use crate::{Activity, ObjectId, Path, Pauses, Step, Thread, Value, program_info};
-
-/// The progress of a library call that reads or prints a string, one byte in each product step.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Progress {
-    pub arguments: Vec<(Scalar, Value)>,
-    /// The index of the current piece of the format.
-    pub piece: usize,
-    /// How many bytes have been read or printed. `None` while `scanf` skips white space.
-    pub count: Option<Term>,
-    pub activity: Activity,
-}
 
 impl Thread<'_> {
     /// What it was doing when it paused.

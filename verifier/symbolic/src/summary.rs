@@ -1,30 +1,10 @@
-//! Support for replacing a call with a summary of its effects: the objects that it touches, seen as arrays, the text
-//! that it prints, and a record of the calls on a path.
+//! Support for replacing a call with a summary of its effects: the objects that it touches, seen as arrays.
 
 use proofmark_ir::{FunctionId, Scalar};
 use proofmark_smt::{Formula, Function, Name, Term};
 
 use crate::memory::Contents;
-use crate::{Array, ObjectId, Path, Printed, Step, Thread, Value, range_of};
-
-/// An object that holds numbers of one type. A scalar variable is an array of length 1.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Region {
-    pub array: Array,
-    pub length: Term,
-}
-
-/// A call that the reference has made since the last pause.
-#[derive(Clone, Debug)]
-pub struct RecordedCall {
-    pub function: FunctionId,
-    /// For each argument, its value or the index that it points to.
-    pub numbers: Vec<Term>,
-    pub before: Vec<Region>,
-    pub after: Vec<Region>,
-    pub result: Value,
-    pub printed: Printed,
-}
+use crate::{Array, ObjectId, Path, Region, Step, Thread, Value, range_of};
 
 impl Region {
     fn holds_throughout(&self, path: &mut Path, fact: impl Fn(Term) -> Formula) -> Step<bool> {

@@ -1,6 +1,8 @@
 //! The state of one program's symbolic run, and how it handles undefined behaviour.
 
 mod harmless;
+mod intercept;
+mod parts;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,11 +13,9 @@ use proofmark_smt::{Formula, Term};
 
 use crate::input::Reader;
 use crate::memory::{Contents, Object};
-use crate::output::Output;
-use crate::pause::Progress;
-use crate::{
-    Activity, Array, Cause, InputAutomaton, Interceptor, ObjectId, Path, ProgramInfo, Step, Value,
-};
+use crate::output::{self, Output, OutputEquivalence};
+use crate::{Activity, Array, Cause, InputAutomaton, ObjectId, Path, ProgramInfo, Step, Value};
+pub use intercept::{Handling, Interceptor};
 
 /// How a run handles undefined behaviour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,6 +40,17 @@ pub(crate) struct Frame {
     /// The index of the next instruction. In a caller, that is the instruction after the call.
     pub next: usize,
     pub registers: Vec<Value>,
+}
+
+/// The progress of a library call that reads or prints a string, one byte in each product step.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Progress {
+    pub arguments: Vec<(Scalar, Value)>,
+    /// The index of the current piece of the format.
+    pub piece: usize,
+    /// How many bytes have been read or printed. `None` while `scanf` skips white space.
+    pub count: Option<Term>,
+    pub activity: Activity,
 }
 
 /// The read-only data that a run refers to. It is left out of a state's hash.
@@ -283,4 +294,16 @@ impl<'c> Thread<'c> {
         self.support(path, false.into(), what, at)?;
         Err(crate::Halt::Ended)
     }
+}
+
+/// Compares and drops as much output as both runs have printed. Once both have ended, that is all of it.
+pub fn compare_outputs(
+    path: &mut Path,
+    reference: &mut Thread,
+    submission: &mut Thread,
+    equivalence: &OutputEquivalence,
+) -> Step<()> {
+    let ended = [reference.ending.is_some(), submission.ending.is_some()];
+    let outputs = [&mut reference.output, &mut submission.output];
+    output::cancel(path, outputs, ended, equivalence)
 }

@@ -11,9 +11,10 @@
 use lang_c::span::Span;
 
 use super::declarator::Qualified;
-use super::expression::Value;
+use super::operand::Value;
+use super::spelling::{Spelling, mentions_long};
 use super::{Lowered, Lowering};
-use crate::{At, Callee, Expr, Int, Library, Scalar, Type};
+use crate::{At, Callee, Expr, Library, Scalar, Type};
 
 /// A place where a pointer's type is erased, or where an erased pointer gets a type again.
 pub(super) struct Erasure {
@@ -28,31 +29,6 @@ pub(super) const CAUSE: &str = "a conversion between pointers, under strict alia
 
 pub(super) const LONG_CAUSE: &str =
     "a pointer that may be to `long` or to `long long`, under strict aliasing";
-
-/// The ways in which a 64-bit integer type may have been written.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Spelling {
-    long: bool,
-    long_long: bool,
-}
-
-impl Spelling {
-    /// For a type in which the keyword `long` appears `count` times.
-    pub fn with_longs(count: usize) -> Self {
-        Self {
-            long: count == 1,
-            long_long: count == 2,
-        }
-    }
-
-    /// For a type whose keywords are not available, so that it may have either spelling.
-    pub fn unknown(ty: &Type) -> Self {
-        Self {
-            long: mentions_long(ty),
-            long_long: mentions_long(ty),
-        }
-    }
-}
 
 /// What a program does with `long` and `long long`.
 #[derive(Default)]
@@ -73,17 +49,6 @@ impl Longs {
     pub fn first_confusion(&self) -> Option<At> {
         self.first_conversion
             .filter(|_| self.in_memory.long && self.in_memory.long_long)
-    }
-}
-
-fn mentions_long(ty: &Type) -> bool {
-    match ty {
-        Type::Int(int) => matches!(int, Int::I64 | Int::U64),
-        Type::Pointer(inner) | Type::Array(inner, _) => mentions_long(inner),
-        Type::Function(signature) => (signature.parameters.iter().flatten())
-            .chain([&signature.result])
-            .any(|ty| ty.scalar() == Some(Scalar::Pointer) && mentions_long(ty)),
-        _ => false,
     }
 }
 

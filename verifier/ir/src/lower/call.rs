@@ -3,7 +3,7 @@
 use lang_c::ast::{BinaryOperatorExpression, CallExpression, Expression, UnaryOperator};
 use lang_c::span::Node;
 
-use super::expression::Value;
+use super::operand::Value;
 use super::{Lowered, Lowering, Symbol, unprototyped};
 use crate::{
     Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Kind, Library, Property,

@@ -3,7 +3,7 @@
 use lang_c::ast::{BinaryOperator, ConditionalExpression, Expression, UnaryOperator};
 use lang_c::span::Node;
 
-use super::expression::Value;
+use super::operand::Value;
 use super::{Lowered, Lowering};
 use crate::parse::OMITTED_OPERAND;
 use crate::{At, BlockId, Comparison, Exit, Expr, Instruction, Int, Scalar, Type};

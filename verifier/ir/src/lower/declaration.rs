@@ -11,9 +11,10 @@ use lang_c::span::{Node, Span};
 use lang_c::visit::{self, Visit};
 
 use super::body::{Body, Local};
+use super::build::displaced;
 use super::declarator::{self, Qualified};
-use super::expression::Value;
 use super::initializer::{Initial, Piece};
+use super::operand::Value;
 use super::{Lowered, Lowering, Scope, Symbol};
 use crate::{
     At, Exit, Expr, Function, Global, GlobalId, Instruction, Length, Register, Scalar, Signature,
@@ -276,11 +277,7 @@ impl Lowering<'_> {
             at,
         });
         for Piece { offset, value, at } in initial.pieces {
-            self.store(
-                super::operator::displaced(Expr::Slot(slot), offset, at),
-                value,
-                at,
-            )?;
+            self.store(displaced(Expr::Slot(slot), offset, at), value, at)?;
         }
         Ok(())
     }

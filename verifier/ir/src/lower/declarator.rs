@@ -9,7 +9,7 @@ use lang_c::ast::{
 };
 use lang_c::span::{Node, Span};
 
-use super::aliasing::Spelling;
+use super::spelling::Spelling;
 use super::{Lowered, Lowering, Scope, Symbol};
 use crate::{Expr, Float, Instruction, Int, Length, Scalar, Signature, Type};
 

@@ -9,72 +9,13 @@ use lang_c::ast::{
 };
 use lang_c::span::Node;
 
-use super::aliasing::Spelling;
+use super::build::displaced;
 use super::condition::omits_operand;
-use super::operator::displaced;
+use super::operand::{Operand, Part, Place, Value};
 use super::order::Location;
-use super::parts::Part;
+use super::spelling::Spelling;
 use super::{Lowered, Lowering, Symbol};
-use crate::{At, Expr, Extended, Instruction, Int, Register, Scalar, Stream, Type, arith};
-
-/// What an expression yields. For a record, `expr` is its address.
-#[derive(Clone)]
-pub(super) struct Value {
-    pub expr: Expr,
-    pub ty: Type,
-}
-
-impl Value {
-    pub const VOID: Self = Self {
-        expr: Expr::Constant(Scalar::INT, 0),
-        ty: Type::Void,
-    };
-
-    pub fn integer(int: Int, value: i128) -> Self {
-        Self {
-            expr: Expr::Constant(Scalar::Int(int), value as u64),
-            ty: Type::Int(int),
-        }
-    }
-}
-
-/// An expression before lvalue conversion, so it can still be assigned to or have its address
-/// taken.
-#[derive(Clone)]
-pub(super) struct Operand {
-    pub place: Place,
-    pub ty: Type,
-    /// Set for a row or a field.
-    pub part: Option<Part>,
-    pub at: At,
-}
-
-#[derive(Clone)]
-pub(super) enum Place {
-    Register(Register),
-    Memory(Expr),
-    Rvalue(Expr),
-}
-
-impl Operand {
-    pub fn memory(address: Expr, ty: Type, at: At) -> Self {
-        Self {
-            place: Place::Memory(address),
-            ty,
-            part: None,
-            at,
-        }
-    }
-
-    pub fn of(value: Value, at: At) -> Self {
-        Self {
-            place: Place::Rvalue(value.expr),
-            ty: value.ty,
-            part: None,
-            at,
-        }
-    }
-}
+use crate::{At, Expr, Extended, Instruction, Int, Scalar, Stream, Type, arith};
 
 impl Lowering<'_> {
     pub(super) fn value(&mut self, expression: &Node<Expression>) -> Lowered<Value> {

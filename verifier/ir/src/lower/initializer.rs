@@ -3,7 +3,7 @@
 use lang_c::ast::{Designator, Expression, Initializer, InitializerListItem};
 use lang_c::span::Node;
 
-use super::expression::Value;
+use super::operand::Value;
 use super::{Lowered, Lowering};
 use crate::{At, Expr, Length, Scalar, Type};
 

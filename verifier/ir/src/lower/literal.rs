@@ -9,7 +9,7 @@ use lang_c::span::{Node, Span};
 use rustc_apfloat::Float as _;
 use rustc_apfloat::ieee::{Double, Single};
 
-use super::expression::{Operand, Value};
+use super::operand::{Operand, Value};
 use super::{Lowered, Lowering};
 use crate::source::bytes_of;
 use crate::{At, Expr, Extended, Float, Int, Length, Scalar, Type};

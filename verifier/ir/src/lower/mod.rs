@@ -6,6 +6,7 @@
 
 mod aliasing;
 mod body;
+mod build;
 mod call;
 mod condition;
 mod declaration;
@@ -14,10 +15,12 @@ mod expression;
 mod folding;
 mod initializer;
 mod literal;
+mod operand;
 mod operator;
 mod order;
 mod parts;
 mod record;
+mod spelling;
 mod statement;
 mod unevaluated;
 mod unprototyped;

@@ -5,10 +5,9 @@ use lang_c::ast::{
 };
 use lang_c::span::Node;
 
-use super::expression::{Operand, Place, Value};
+use super::build::{binary, length_of, offset};
+use super::operand::{Operand, Part, Place, Value};
 use super::order::Location;
-use super::parts::Part;
-use super::unevaluated::length_of;
 use super::{Lowered, Lowering};
 use crate::{
     At, Binary, Bound, Comparison, Expr, Instruction, Int, Length, Scalar, Type, Unary, Usage,
@@ -64,46 +63,6 @@ pub(super) fn step(operator: &UnaryOperator) -> Option<(Binary, bool)> {
         UnaryOperator::PostIncrement => Some((Binary::Add, true)),
         UnaryOperator::PostDecrement => Some((Binary::Subtract, true)),
         _ => None,
-    }
-}
-
-/// Folds constants, unless that traps or gives a NaN, whose sign gcc and the processor disagree on.
-pub(super) fn binary(op: Binary, ty: Scalar, left: Expr, right: Expr, at: At) -> Expr {
-    match (left, right) {
-        (Expr::Constant(_, left), Expr::Constant(_, right))
-            if let Ok(bits) = arith::binary(op, ty, left, right)
-                && arith::compare(Comparison::Equal, ty, bits, bits) =>
-        {
-            Expr::Constant(ty, bits)
-        }
-        (Expr::Extended(left, _), Expr::Extended(right, _)) => {
-            Expr::Extended(left.binary(op, right), at)
-        }
-        (left, right) => Expr::Binary {
-            op,
-            ty,
-            left: Box::new(left),
-            right: Box::new(right),
-            at,
-        },
-    }
-}
-
-fn offset(base: Expr, index: Expr, stride: Expr, at: At) -> Expr {
-    Expr::Offset {
-        base: Box::new(base),
-        index: Box::new(index),
-        stride: Box::new(stride),
-        bound: None,
-        at,
-    }
-}
-
-pub(super) fn displaced(address: Expr, bytes: u64, at: At) -> Expr {
-    if bytes == 0 {
-        address
-    } else {
-        offset(address, Expr::long(bytes as i64), Expr::long(1), at)
     }
 }
 

@@ -10,23 +10,10 @@
 //! | `m[0]`, `*m`, `&m[i][j]`, `&s.x`, a member of a union, `&m[i]` used as a pointer to elements | is a fault in text, and otherwise a doubt |
 //! | `&m[0][0]` | is a doubt |
 
-use super::expression::{Operand, Value};
-use super::unevaluated::length_of;
+use super::build::length_of;
+use super::operand::{Operand, Part, Value};
 use super::{Lowered, Lowering};
 use crate::{At, Bound, Confinement, Expr, Int, Length, Overrun, RecordId, Type, Usage};
-
-/// A subobject: a row, a field or a union member.
-#[derive(Clone, Copy)]
-pub(super) enum Part {
-    Row {
-        is_first: bool,
-    },
-    /// A field. If it is at the start of its struct, `starts` is the size of that struct.
-    Field {
-        starts: Option<u64>,
-    },
-    UnionMember,
-}
 
 /// How to treat an overrun by a pointer that an accepted idiom may move beyond its part.
 fn lenient(ty: &Type) -> Overrun {

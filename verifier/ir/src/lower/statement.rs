@@ -7,7 +7,7 @@ use lang_c::ast::{
 use lang_c::span::Node;
 
 use super::body::Cases;
-use super::expression::Value;
+use super::operand::Value;
 use super::{Lowered, Lowering, Scope};
 use crate::{At, BlockId, Comparison, Exit, Expr, Scalar, Type};
 

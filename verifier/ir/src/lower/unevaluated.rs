@@ -3,8 +3,8 @@
 use lang_c::ast::{Expression, OffsetOfExpression};
 use lang_c::span::Node;
 
-use super::expression::Value;
-use super::operator::binary;
+use super::build::{binary, length_of};
+use super::operand::Value;
 use super::{Lowered, Lowering};
 use crate::{At, Binary, Expr, Int, Length, Scalar, Type};
 
@@ -97,13 +97,5 @@ impl Lowering<'_> {
             }
             _ => self.unsupported("this form of offsetof", at),
         }
-    }
-}
-
-pub(super) fn length_of(length: Length, at: At) -> Option<Expr> {
-    match length {
-        Length::Fixed(length) => Some(Expr::long(length as i64)),
-        Length::Variable(register) => Some(Expr::Register(register, at)),
-        Length::Unknown => None,
     }
 }

@@ -7,7 +7,7 @@
 //! mismatch makes the call unsupported.
 
 use super::Lowering;
-use super::expression::Value;
+use super::operand::Value;
 use crate::{Callee, Expr, Int, Kind, Library, Scalar, Signature, Type};
 
 impl Lowering<'_> {

@@ -9,8 +9,8 @@ use std::collections::VecDeque;
 use proofmark_ir::format::{Style, is_space};
 use proofmark_smt::{Formula, Term};
 
-use super::item::{self, Item};
 use super::{OutputEquivalence, Spacing, numeral};
+use crate::printed::{self, Item};
 use crate::{Cause, Path, Step};
 
 /// The text that an output must continue with, unless it ends.
@@ -67,7 +67,7 @@ impl Stream {
                     self.obligation = None;
                 }
                 (Obligation::WordEnd, Item::End) => self.obligation = None,
-                _ if item::refine(path, &mut self.items, 0)? => {}
+                _ if numeral::refine(path, &mut self.items, 0)? => {}
                 _ => return path.fail(Cause::Differs),
             }
         }
@@ -158,9 +158,9 @@ impl Comparison<'_> {
             [one, other] => coarseness(one) < coarseness(other),
         });
         if let Some(parts) = numeral::of_whole_float(path, fronts[side])? {
-            item::replace(&mut self.streams[side].items, 0, parts);
+            printed::replace(&mut self.streams[side].items, 0, parts);
         } else if !(self.cancel_spelled(path, side, fronts[side])?
-            || item::refine(path, &mut self.streams[side].items, 0)?)
+            || numeral::refine(path, &mut self.streams[side].items, 0)?)
         {
             return path.fail(Cause::Differs);
         }
@@ -266,7 +266,7 @@ fn as_digits(
                 (byte - 48.into(), 1)
             }
             Some(Item::Digits(b'd', part)) => (part, numeral::length(path, part)?),
-            Some(_) if item::refine(path, items, count)? => continue,
+            Some(_) if numeral::refine(path, items, count)? => continue,
             _ => return Ok(None),
         };
         let Some(rest) = missing.checked_sub(length) else {

@@ -2,7 +2,6 @@
 
 use super::Output;
 use super::compare::{Obligation, Stream};
-use super::item::Item;
 use crate::encode_struct;
 use crate::encoding::{Encode, variant};
 
@@ -14,22 +13,6 @@ impl Encode for Obligation {
         match self {
             Self::LineEnd => variant("line_end", &[]),
             Self::WordEnd => variant("word_end", &[]),
-        }
-    }
-}
-
-impl Encode for Item {
-    fn encode(&self) -> String {
-        match self {
-            Self::Byte(byte) => variant("byte", &[byte]),
-            Self::Number(spec, value) => variant("number", &[spec, value]),
-            Self::Padding(spec, value) => variant("padding", &[spec, value]),
-            Self::Digits(kind, value) => variant("digits", &[kind, value]),
-            Self::Run(spec, kind, value) => variant("run", &[spec, kind, value]),
-            Self::End => variant("end", &[]),
-            Self::Shared(number) => variant("shared", &[number]),
-            Self::Called(number) => variant("called", &[number]),
-            Self::Unknown => variant("unknown", &[]),
         }
     }
 }

@@ -9,10 +9,11 @@ use std::collections::VecDeque;
 
 use proofmark_smt::Formula;
 
-use super::item::{self, Cases, Item};
+use super::cases::{self, Cases};
 use super::matcher::Matcher;
 use super::pattern::Pattern;
 use super::{Output, numeral};
+use crate::printed::{self, Item};
 use crate::{Cause, Path, Step};
 
 /// An item whose texts lead to more matcher states than this cannot pass whole.
@@ -224,12 +225,12 @@ fn read_unknown(
     let Some(outcomes) = trial.outcomes(path)? else {
         return path.fail(Cause::Differs);
     };
-    match item::choose(path, outcomes)? {
+    match cases::choose(path, outcomes)? {
         Outcome::Passed(after) => {
             *matcher = after;
             printed.drain(..count);
         }
-        Outcome::Parts(parts) => item::replace(printed, 0, parts),
+        Outcome::Parts(parts) => printed::replace(printed, 0, parts),
     }
     Ok(())
 }

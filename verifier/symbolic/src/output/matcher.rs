@@ -8,9 +8,9 @@ use regex_automata::nfa::thompson::State;
 use regex_automata::util::primitives::StateID;
 use rustc_hash::FxHashSet;
 
-use super::item::Item;
 use super::pattern::{self, Pattern};
 use crate::encoding::Encode;
+use crate::printed::Item;
 use crate::{Path, Step, encode_struct};
 
 /// A capture with more unknown items than this, or more items in all, is forgotten at a cut.
@@ -288,7 +288,7 @@ mod tests {
 
     use super::*;
     use crate::Explorer;
-    use crate::output::item::text;
+    use crate::printed::text;
 
     fn random_pattern(random: &mut ChaCha8Rng, depth: u32) -> String {
         let atoms = r"a;b;A;1; ;\n;;.;\d;\w;\s;\D;[^a];\xe9;é;\b;\B;\<;\>;^;$;(?m:^);(?m:$);(?mR:^);(?mR:$)";

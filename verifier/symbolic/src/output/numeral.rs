@@ -3,17 +3,29 @@
 //! Numbers of one sign and length have the same layout. So the values are split into such ranges, and each range's
 //! layout is taken from the text that the interpreter's own `printf` gives for one of its members.
 
+use std::collections::VecDeque;
+
 use proofmark_ir::Int;
 use proofmark_ir::format::{Spec, Style};
 use proofmark_smt::{Function, Name, Term, float_of_key, key_of_float};
 
-use super::item::{self, Cases, Item, text};
+use super::cases::{Cases, choose};
+use crate::printed::{Item, replace, text};
 use crate::{Path, Step, float};
 
 /// A float is not taken apart if its field is wider than this, or it has more decimals.
 const MAX_FIELD: usize = 22;
 
 type Range = (i128, i128);
+
+/// Replaces the item at `index` with its direct parts. Returns whether it has any.
+pub(super) fn refine(path: &mut Path, items: &mut VecDeque<Item>, index: usize) -> Step<bool> {
+    let Some(forms) = forms(path, items[index])? else {
+        return Ok(false);
+    };
+    replace(items, index, choose(path, forms)?);
+    Ok(true)
+}
 
 /// The conversion with this style and precision, and no flag or width.
 pub(super) fn plain(style: Style, precision: Option<usize>) -> Spec {
@@ -142,7 +154,7 @@ fn of_integer(spec: Spec, letter: u8, value: Term) -> Cases<Vec<Item>> {
 /// The number of decimal digits of a non-negative number. It forks a path for each.
 pub(super) fn length(path: &mut Path, value: Term) -> Step<u32> {
     let cases = lengths(b'd', u64::MAX.into()).map(|(_, high)| value.at_most(high));
-    item::choose(path, cases.zip(1..).collect())
+    choose(path, cases.zip(1..).collect())
 }
 
 /// Splits a number into digits, with a case for each length. Each digit is a remainder of repeated division, which is

@@ -4,7 +4,7 @@
 //! one fresh name can stand for that text in both.
 
 use super::Output;
-use super::item::Item;
+use crate::printed::Item;
 use crate::{Path, Step};
 
 /// Finds a capture in each output such that the two have provably equal prefixes of two or more items, and returns

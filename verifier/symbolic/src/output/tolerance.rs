@@ -7,8 +7,8 @@ use proofmark_ir::Int;
 use proofmark_ir::format::{Style, is_space};
 
 use super::compare::{Comparison, Obligation};
-use super::item::Item;
 use super::numeral;
+use crate::printed::Item;
 use crate::{Path, Step, float};
 
 /// A margin for the rounding error when the output rule parses two numbers and subtracts them.

@@ -2,14 +2,13 @@
 
 use std::collections::VecDeque;
 
-use proofmark_ir::format::{Spec, Style};
-use proofmark_smt::{Formula, KEYS, Term};
+use proofmark_ir::format::Spec;
+use proofmark_smt::{Formula, Term};
 
-use super::numeral;
-use crate::{Cut, Halt, Kind, Path, Step};
+use crate::encoding::{Encode, variant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Item {
+pub(crate) enum Item {
     Byte(Term),
     /// A number that this conversion prints. The term is an integer's value, or a float's key.
     Number(Spec, Term),
@@ -29,10 +28,7 @@ pub(super) enum Item {
     Unknown,
 }
 
-/// Alternatives, each with the condition under which it applies. The conditions are exhaustive.
-pub(super) type Cases<T> = Vec<(Formula, T)>;
-
-pub(super) fn text(text: &[u8]) -> impl Iterator<Item = Item> {
+pub(crate) fn text(text: &[u8]) -> impl Iterator<Item = Item> {
     text.iter().map(|&byte| Item::Byte(i128::from(byte).into()))
 }
 
@@ -64,47 +60,37 @@ impl Item {
             _ => return None,
         })
     }
-
-    pub fn cut(&mut self, cut: &mut Cut) {
-        let (least, greatest) = (i64::MIN.into(), u64::MAX.into());
-        match self {
-            Self::Byte(byte) => cut.byte(byte),
-            Self::Number(spec, term) | Self::Padding(spec, term) | Self::Run(spec, _, term) => {
-                match spec.style {
-                    Style::Floating(_) => cut.replace(term, KEYS, Kind::Float),
-                    _ => cut.replace(term, Some((least, greatest)), Kind::Integer),
-                }
-            }
-            Self::Digits(_, term) => cut.replace(term, Some((0, greatest)), Kind::Integer),
-            Self::Called(_) => *self = Self::Unknown,
-            Self::End | Self::Shared(_) | Self::Unknown => {}
-        }
-    }
 }
 
-/// Forks into one path for each feasible case.
-pub(super) fn choose<T>(path: &mut Path, mut cases: Cases<T>) -> Step<T> {
-    cases.retain(|(when, _)| when.constant() != Some(false));
-    let (_, last) = cases.pop().ok_or(Halt::Ended)?;
-    for (when, case) in cases {
-        if path.decide(when)? {
-            return Ok(case);
+impl Encode for Item {
+    fn encode(&self) -> String {
+        match self {
+            Self::Byte(byte) => variant("byte", &[byte]),
+            Self::Number(spec, value) => variant("number", &[spec, value]),
+            Self::Padding(spec, value) => variant("padding", &[spec, value]),
+            Self::Digits(kind, value) => variant("digits", &[kind, value]),
+            Self::Run(spec, kind, value) => variant("run", &[spec, kind, value]),
+            Self::End => variant("end", &[]),
+            Self::Shared(number) => variant("shared", &[number]),
+            Self::Called(number) => variant("called", &[number]),
+            Self::Unknown => variant("unknown", &[]),
         }
     }
-    Ok(last)
 }
 
 /// Puts `parts` in the place of the item at `index`.
-pub(super) fn replace(items: &mut VecDeque<Item>, index: usize, parts: Vec<Item>) {
+pub(crate) fn replace(items: &mut VecDeque<Item>, index: usize, parts: Vec<Item>) {
     items.remove(index);
     (parts.into_iter().enumerate()).for_each(|(offset, part)| items.insert(index + offset, part));
 }
 
-/// Replaces the item at `index` with its direct parts. Returns whether it has any.
-pub(super) fn refine(path: &mut Path, items: &mut VecDeque<Item>, index: usize) -> Step<bool> {
-    let Some(forms) = numeral::forms(path, items[index])? else {
-        return Ok(false);
-    };
-    replace(items, index, choose(path, forms)?);
-    Ok(true)
+/// A part of an output.
+#[derive(Clone, Debug)]
+pub struct Printed(pub(crate) Vec<Item>);
+
+impl Printed {
+    /// Arbitrary text, which equals only itself, and only until the next pause. `call` must be unique on its path.
+    pub fn unknown(call: usize) -> Self {
+        Self(vec![Item::Called(call)])
+    }
 }
