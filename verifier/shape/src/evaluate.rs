@@ -1,6 +1,9 @@
 //! Evaluates expressions. A comparison is a case split, and arithmetic keeps only what it implies about the order of
 //! numbers.
 
+#[cfg(test)]
+mod tests;
+
 use proofmark_ir::arith::{self, Precondition, Trap};
 use proofmark_ir::{Binary, Callee, Comparison, Expr, Int, Scalar, Unary};
 

@@ -12,6 +12,8 @@ mod guess;
 mod sample;
 mod solver;
 mod term;
+#[cfg(test)]
+mod tests;
 
 pub use budget::{Budget, OutOfBudget};
 pub use comparisons::Comparison;

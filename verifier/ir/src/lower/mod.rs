@@ -22,6 +22,8 @@ mod parts;
 mod record;
 mod spelling;
 mod statement;
+#[cfg(test)]
+mod tests;
 mod unevaluated;
 mod unprototyped;
 mod weak;
