@@ -26,25 +26,27 @@ pub enum Trap {
     SignedShift,
 }
 
-/// A condition on the two operands of an integer operation, as mathematical integers.
+/// A condition on the two operands of an integer operation.
 #[derive(Clone, Copy, Debug)]
 pub enum Precondition {
-    RightIsNot(i128),
-    /// The left operand differs from the first number, or the right one from the second.
-    AreNot(i128, i128),
-    /// The right operand lies between these numbers, inclusive.
-    RightWithin(i128, i128),
-    LeftAtLeast(i128),
+    RightIsNot(i64),
+    /// The right operand is not this number, or the left one is not the least value of its type.
+    NotLeastAnd(i64),
+    /// The right operand is not negative, and is less than this number.
+    RightBelow(u32),
+    LeftIsNotNegative,
 }
 
 impl Precondition {
     #[inline(always)]
-    fn holds(self, left: i128, right: i128) -> bool {
+    fn holds(self, ty: Int, left: u64, right: u64) -> bool {
         match self {
-            Self::RightIsNot(number) => right != number,
-            Self::AreNot(first, second) => right != second || left != first,
-            Self::RightWithin(least, greatest) => (least..=greatest).contains(&right),
-            Self::LeftAtLeast(least) => left >= least,
+            Self::RightIsNot(number) => right as i64 != number,
+            Self::NotLeastAnd(number) => {
+                right as i64 != number || !ty.is_signed() || ty.value(left) != ty.range().0
+            }
+            Self::RightBelow(limit) => right < limit.into(),
+            Self::LeftIsNotNegative => ty.value(left) >= 0,
         }
     }
 }
@@ -56,16 +58,16 @@ pub fn check_operands<E>(
     ty: Int,
     mut require: impl FnMut(Precondition, Trap) -> Result<(), E>,
 ) -> Result<(), E> {
-    use Precondition::{AreNot, LeftAtLeast, RightIsNot, RightWithin};
+    use Precondition::{LeftIsNotNegative, NotLeastAnd, RightBelow, RightIsNot};
     match op {
         Binary::Divide | Binary::Remainder => {
             require(RightIsNot(0), Trap::DivisionByZero)?;
-            require(AreNot(ty.range().0, -1), Trap::DivisionOverflow)?;
+            require(NotLeastAnd(-1), Trap::DivisionOverflow)?;
         }
         Binary::ShiftLeft | Binary::ShiftRight => {
-            require(RightWithin(0, i128::from(ty.bits()) - 1), Trap::Shift)?;
+            require(RightBelow(ty.bits()), Trap::Shift)?;
             if op == Binary::ShiftLeft && ty.is_signed() {
-                require(LeftAtLeast(0), Trap::SignedShift)?;
+                require(LeftIsNotNegative, Trap::SignedShift)?;
             }
         }
         Binary::Add | Binary::Subtract | Binary::Multiply => {}
@@ -114,25 +116,28 @@ pub fn binary(op: Binary, ty: Scalar, left: u64, right: u64) -> Result<u64, Trap
 #[inline]
 fn integer(op: Binary, ty: Int, left: u64, right: u64) -> Result<u64, Trap> {
     use Binary as B;
-    let (a, b) = (ty.value(left), ty.value(right));
+    // An unsigned result wraps around, so it needs only the low bits, which do not depend on the sign.
+    let (a, b) = (i128::from(left as i64), i128::from(right as i64));
     // Each arm names its operation as a constant, so that it compiles to that operation's checks alone.
     match op {
         B::Add => fitted(B::Add, ty, a + b),
         B::Subtract => fitted(B::Subtract, ty, a - b),
         B::Multiply => fitted(B::Multiply, ty, a.wrapping_mul(b)),
-        B::Divide => check(B::Divide, ty, a, b).map(|()| match ty.is_signed() {
+        B::Divide => check(B::Divide, ty, left, right).map(|()| match ty.is_signed() {
             true => (left as i64 / right as i64) as u64,
             false => left / right,
         }),
-        B::Remainder => check(B::Remainder, ty, a, b).map(|()| match ty.is_signed() {
+        B::Remainder => check(B::Remainder, ty, left, right).map(|()| match ty.is_signed() {
             true => (left as i64 % right as i64) as u64,
             false => left % right,
         }),
         B::ShiftLeft => {
-            check(B::ShiftLeft, ty, a, b)?;
+            check(B::ShiftLeft, ty, left, right)?;
             fitted(B::ShiftLeft, ty, a << right)
         }
-        B::ShiftRight => check(B::ShiftRight, ty, a, b).map(|()| (a >> right) as u64),
+        B::ShiftRight => {
+            check(B::ShiftRight, ty, left, right).map(|()| (ty.value(left) >> right) as u64)
+        }
         B::And => Ok(left & right),
         B::Or => Ok(left | right),
         B::Xor => Ok(left ^ right),
@@ -140,19 +145,19 @@ fn integer(op: Binary, ty: Int, left: u64, right: u64) -> Result<u64, Trap> {
 }
 
 #[inline(always)]
-fn check(op: Binary, ty: Int, left: i128, right: i128) -> Result<(), Trap> {
+fn check(op: Binary, ty: Int, left: u64, right: u64) -> Result<(), Trap> {
     check_operands(op, ty, |condition, trap| {
-        condition.holds(left, right).then_some(()).ok_or(trap)
+        condition.holds(ty, left, right).then_some(()).ok_or(trap)
     })
 }
 
 #[inline(always)]
 fn fitted(op: Binary, ty: Int, exact: i128) -> Result<u64, Trap> {
     let bits = ty.wrap(exact as u64);
-    match overflow(op, ty) {
-        Some(trap) if ty.value(bits) != exact => Err(trap),
-        _ => Ok(bits),
+    if i128::from(bits as i64) == exact {
+        return Ok(bits);
     }
+    overflow(op, ty).map_or(Ok(bits), Err)
 }
 
 /// Shifts the bits as if the type were unsigned. The count must be inside the type's width.

@@ -262,7 +262,7 @@ impl Machine<'_> {
             };
         }
         arith::check_operands(op, int, |condition, trap| {
-            match self.is_certain(condition, left, right)? {
+            match self.is_certain(condition, int, left, right)? {
                 true => Ok(()),
                 false => undefined(trap),
             }
@@ -297,18 +297,22 @@ impl Machine<'_> {
     }
 
     /// Whether all numbers that the operands stand for meet `condition`.
-    fn is_certain(&mut self, condition: Precondition, left: Value, right: Value) -> Step<bool> {
+    fn is_certain(
+        &mut self,
+        condition: Precondition,
+        int: Int,
+        left: Value,
+        right: Value,
+    ) -> Step<bool> {
         Ok(match condition {
-            Precondition::RightIsNot(number) => !self.may_be(right, number)?,
-            Precondition::AreNot(first, second) => {
-                !(self.may_be(right, second)? && self.may_be(left, first)?)
+            Precondition::RightIsNot(number) => !self.may_be(right, number.into())?,
+            Precondition::NotLeastAnd(number) => {
+                !(self.may_be(right, number.into())? && self.may_be(left, int.range().0)?)
             }
-            Precondition::RightWithin(least, greatest) => {
-                matches!(right, Value::Constant(count) if (least..=greatest).contains(&count.into()))
+            Precondition::RightBelow(limit) => {
+                matches!(right, Value::Constant(count) if (0..limit.into()).contains(&count))
             }
-            Precondition::LeftAtLeast(least) => {
-                least <= 0 && self.sign(left)?.implies(Relation::AT_LEAST)
-            }
+            Precondition::LeftIsNotNegative => self.sign(left)?.implies(Relation::AT_LEAST),
         })
     }
 

@@ -35,12 +35,14 @@ pub(crate) fn fitted(
     }
 }
 
-fn holds(condition: Precondition, left: Term, right: Term) -> Formula {
+fn holds(condition: Precondition, ty: Int, left: Term, right: Term) -> Formula {
     match condition {
-        Precondition::RightIsNot(number) => !right.equals(number),
-        Precondition::AreNot(first, second) => !(left.equals(first) & right.equals(second)),
-        Precondition::RightWithin(least, greatest) => right.within((least, greatest)),
-        Precondition::LeftAtLeast(least) => left.at_least(least),
+        Precondition::RightIsNot(number) => !right.equals(i128::from(number)),
+        Precondition::NotLeastAnd(number) => {
+            !(left.equals(ty.range().0) & right.equals(i128::from(number)))
+        }
+        Precondition::RightBelow(limit) => right.within((0, i128::from(limit) - 1)),
+        Precondition::LeftIsNotNegative => left.at_least(0),
     }
 }
 
@@ -77,7 +79,7 @@ pub(crate) fn binary(
         };
     }
     arith::check_operands(op, ty, |condition, trap| {
-        guard(path, holds(condition, a, b), trap).map(drop)
+        guard(path, holds(condition, ty, a, b), trap).map(drop)
     })?;
     match op {
         Binary::Add => fitted(path, guard, op, ty, a + b),
