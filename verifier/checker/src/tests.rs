@@ -103,6 +103,9 @@ fn answer(checked: Result<Proved, Rejection>) -> String {
         Ok(proved) if proved.assumes().is_empty() => "proved".into(),
         Ok(proved) => format!("proved, assuming {:?}", proved.assumes()),
         Err(Rejection::Alarm(Cause::Fault(kind, line))) => format!("{kind:?} in {line}"),
+        Err(Rejection::Alarm(Cause::DivisionOverflow(line))) => {
+            format!("DivisionOverflow in {line}")
+        }
         Err(Rejection::Alarm(Cause::Differs)) => "the results may differ".into(),
         Err(Rejection::Alarm(Cause::Unsupported(what))) => format!("stops at {what}"),
         Err(Rejection::Input(input)) => format!("fails on {}", json!(input)["args"]),

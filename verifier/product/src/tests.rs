@@ -42,6 +42,7 @@ fn budget() -> Budget {
 fn describe(cause: &Cause) -> String {
     match cause {
         Cause::Fault(kind, line) => format!("{kind:?} in line {}", line.number),
+        Cause::DivisionOverflow(line) => format!("DivisionOverflow in line {}", line.number),
         Cause::Differs => "the results differ".into(),
         Cause::Unsupported(what) => format!("unsupported: {what}"),
     }
