@@ -298,7 +298,14 @@ fn a_call_converts_its_arguments() {
 #[test]
 fn an_unsupported_statement_stops_only_the_runs_that_reach_it() {
     let source = "int g(void); int f(int n) { if (n) return g(); return 0; }";
-    assert_snapshot!(check(source), @"");
+    assert_snapshot!(check(source), @r"
+    b0:
+      if n b1 else b2
+    b1:
+      unsupported: the library function `g`, at line 1 of test.c
+    b2:
+      return 0
+    ");
 }
 
 #[test]
