@@ -312,14 +312,15 @@ fn brightspaces_last_attempt_with_a_program_counts() {
             "index.html",
         ],
     );
-    assert_eq!(outline(&site), "Ann_1=1-10 Bo-Li Ng_2=2 Cy_3=3 Di_4=4-20?");
+    assert_eq!(outline(&site), "Ann_1=1-10 Bo-Li Ng_2=2 Cy_3=3? Di_4=4-20?");
     site.write(
         "course/sum/submissions/3-7 - Cy - 2 févr. 2030 0900/a.c",
         "",
     );
+    // Each has an unclear date, cannot be ordered, and shares its id.
     assert_holds(
         &outline(&site),
-        &["1 févr. 2030 0900=3? ", "2 févr. 2030 0900=3? "],
+        &["1 févr. 2030 0900=3??? ", "2 févr. 2030 0900=3??? "],
     );
 }
 
