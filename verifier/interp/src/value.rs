@@ -85,8 +85,11 @@ impl Value {
 
     /// The marked operand, if any, whose mark the result inherits. A postponed fault takes
     /// priority, since no operation cancels it.
-    #[inline]
+    #[inline(always)]
     pub fn first_marked(operands: &[Self]) -> Option<Self> {
+        if operands.iter().all(|value| value.is_defined()) {
+            return None;
+        }
         let marked = operands.iter().filter(|value| !value.is_defined());
         marked
             .min_by_key(|value| value.mark().postponement().is_none())

@@ -103,7 +103,7 @@ pub fn unary(op: Unary, ty: Scalar, bits: u64) -> Result<u64, Trap> {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn binary(op: Binary, ty: Scalar, left: u64, right: u64) -> Result<u64, Trap> {
     match ty {
         Scalar::Int(int) => integer(op, int, left, right),
@@ -113,7 +113,7 @@ pub fn binary(op: Binary, ty: Scalar, left: u64, right: u64) -> Result<u64, Trap
     }
 }
 
-#[inline]
+#[inline(always)]
 fn integer(op: Binary, ty: Int, left: u64, right: u64) -> Result<u64, Trap> {
     use Binary as B;
     // An unsigned result wraps around, so it needs only the low bits, which do not depend on the sign.
@@ -191,7 +191,7 @@ pub fn decide<T: PartialOrd>(op: Comparison, a: T, b: T) -> bool {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn compare(op: Comparison, ty: Scalar, left: u64, right: u64) -> bool {
     match ty {
         Scalar::Float(float) => decide(op, float.value(left), float.value(right)),

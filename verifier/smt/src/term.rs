@@ -85,8 +85,12 @@ impl Function {
 }
 
 impl From<i128> for Term {
+    #[inline]
     fn from(value: i128) -> Self {
-        Self::sum(value, &[])
+        match value.unsigned_abs() < LARGE {
+            true => Self(Node::of_sum(value, &[], || Some((value, value)))),
+            false => Self::sum(value, &[]),
+        }
     }
 }
 
@@ -161,6 +165,29 @@ impl Term {
         self.0.interval
     }
 
+    /// Adds `other` times `sign`, which is 1 or -1.
+    #[inline]
+    fn plus(self, sign: i128, other: Self) -> Self {
+        match (self.constant(), other.constant()) {
+            (Some(left), Some(right)) => (left + sign * right).into(),
+            (_, Some(0)) => self,
+            _ => self.merge(sign, other),
+        }
+    }
+
+    fn merge(self, sign: i128, other: Self) -> Self {
+        let ((left, mut parts), (right, more)) = (self.as_sum(), other.as_sum());
+        let signed = |number: i128| if sign < 0 { -number } else { number };
+        for (part, factor) in more {
+            match parts.binary_search_by_key(&part, |&(part, _)| part) {
+                Ok(position) => parts[position].1 += signed(factor),
+                Err(position) => parts.insert(position, (part, signed(factor))),
+            }
+        }
+        parts.retain(|(_, factor)| *factor != 0);
+        Self::sum(left + signed(right), &parts)
+    }
+
     fn scaled(self, by: i128) -> Option<Self> {
         match by {
             0 => Some(0.into()),
@@ -230,7 +257,14 @@ impl Term {
     }
 
     pub fn at_most(self, other: impl Into<Self>) -> Formula {
-        let difference = self - other.into();
+        let other = other.into();
+        // Most comparisons are decided here, without a node for the difference.
+        if let (Some((low, high)), Some((least, greatest))) = (self.interval(), other.interval())
+            && (high <= least || low > greatest)
+        {
+            return (high <= least).into();
+        }
+        let difference = self - other;
         match difference.interval() {
             Some((low, high)) if high <= 0 || low > 0 => (high <= 0).into(),
             // A bound and its negation share one node.
@@ -251,11 +285,17 @@ impl Term {
     }
 
     pub fn within(self, (low, high): (i128, i128)) -> Formula {
-        self.at_least(low) & self.at_most(high)
+        match self.interval() {
+            Some((least, greatest)) if low <= least && greatest <= high => true.into(),
+            _ => self.at_least(low) & self.at_most(high),
+        }
     }
 
     pub fn equals(self, other: impl Into<Self>) -> Formula {
         let other = other.into();
+        if let (Some(left), Some(right)) = (self.constant(), other.constant()) {
+            return (left == right).into();
+        }
         if let (TermKind::Choice(condition, then, otherwise), Some(_)) =
             (&self.0.kind, other.constant())
             && then.constant().is_some()
@@ -297,19 +337,9 @@ fn product_interval(left: Interval, right: Interval) -> Interval {
 impl Add for Term {
     type Output = Self;
 
+    #[inline]
     fn add(self, other: Self) -> Self {
-        if let (Some(left), Some(right)) = (self.constant(), other.constant()) {
-            return (left + right).into();
-        }
-        let ((left, mut parts), (right, more)) = (self.as_sum(), other.as_sum());
-        for (part, factor) in more {
-            match parts.binary_search_by_key(&part, |&(part, _)| part) {
-                Ok(position) => parts[position].1 += factor,
-                Err(position) => parts.insert(position, (part, factor)),
-            }
-        }
-        parts.retain(|(_, factor)| *factor != 0);
-        Self::sum(left + right, &parts)
+        self.plus(1, other)
     }
 }
 
@@ -329,8 +359,9 @@ impl Neg for Term {
 impl Sub for Term {
     type Output = Self;
 
+    #[inline]
     fn sub(self, other: Self) -> Self {
-        self.add(other.neg())
+        self.plus(-1, other)
     }
 }
 

@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 use super::{Formula, Node, Term, TermKind};
 
 impl From<bool> for Formula {
+    #[inline]
     fn from(truth: bool) -> Self {
-        Self(Node::of(TermKind::Truth(truth), None))
+        Self(Node::of_truth(truth))
     }
 }
 
@@ -87,6 +88,7 @@ impl Formula {
 impl Not for Formula {
     type Output = Self;
 
+    #[inline]
     fn not(self) -> Self {
         match self.0.kind {
             TermKind::Truth(truth) => (!truth).into(),
@@ -99,15 +101,25 @@ impl Not for Formula {
 impl BitAnd for Formula {
     type Output = Self;
 
+    #[inline]
     fn bitand(self, other: Self) -> Self {
-        Self::all([self, other])
+        match (self.constant(), other.constant()) {
+            (Some(false), _) | (_, Some(true)) => self,
+            (_, Some(false)) | (Some(true), _) => other,
+            (None, None) => Self::all([self, other]),
+        }
     }
 }
 
 impl BitOr for Formula {
     type Output = Self;
 
+    #[inline]
     fn bitor(self, other: Self) -> Self {
-        Self::any([self, other])
+        match (self.constant(), other.constant()) {
+            (Some(true), _) | (_, Some(false)) => self,
+            (_, Some(true)) | (Some(false), _) => other,
+            (None, None) => Self::any([self, other]),
+        }
     }
 }

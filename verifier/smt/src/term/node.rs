@@ -6,6 +6,8 @@
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
@@ -44,11 +46,22 @@ type Parts = [(Term, i128)];
 struct Table {
     count: usize,
     /// The commonest kinds of node have their own tables, so that a lookup needs no allocation.
-    truths: [Option<&'static Node>; 2],
     constants: FxHashMap<i128, &'static Node>,
     sums: FxHashMap<(i128, &'static Parts), &'static Node>,
     others: FxHashMap<&'static TermKind, &'static Node>,
 }
+
+/// Runs on samples compute mostly with these, which are found without hashing.
+const SMALL: Range<i128> = -256..1024;
+
+/// The nodes that all threads share, at the positions of their ids: false, true, and the small constants.
+static SHARED: LazyLock<Vec<Node>> = LazyLock::new(|| {
+    let truths = [false, true].map(|truth| (TermKind::Truth(truth), None));
+    let small = SMALL.map(|it| (TermKind::Sum(it, Box::default()), Some((it, it))));
+    let all = truths.into_iter().chain(small).enumerate();
+    all.map(|(id, (kind, interval))| Node { id, kind, interval })
+        .collect()
+});
 
 thread_local! {
     static TABLE: RefCell<Table> = RefCell::default();
@@ -57,11 +70,10 @@ thread_local! {
 impl Table {
     #[cold]
     fn add(&mut self, kind: TermKind, interval: Interval) -> &'static Node {
-        let id = self.count;
+        let id = SHARED.len() + self.count;
         self.count += 1;
         let node = &*Box::leak(Box::new(Node { id, kind, interval }));
         match &node.kind {
-            &TermKind::Truth(truth) => self.truths[usize::from(truth)].replace(node),
             TermKind::Sum(constant, parts) if parts.is_empty() => {
                 self.constants.insert(*constant, node)
             }
@@ -84,7 +96,6 @@ impl Node {
     pub(super) fn of(kind: TermKind, interval: Interval) -> &'static Self {
         TABLE.with_borrow_mut(|table| {
             let known = match &kind {
-                &TermKind::Truth(truth) => table.truths[usize::from(truth)],
                 TermKind::Sum(constant, parts) => table.find_sum(*constant, parts),
                 kind => table.others.get(kind).copied(),
             };
@@ -93,11 +104,19 @@ impl Node {
     }
 
     #[inline]
+    pub(super) fn of_truth(truth: bool) -> &'static Self {
+        &SHARED[usize::from(truth)]
+    }
+
+    #[inline]
     pub(super) fn of_sum(
         constant: i128,
         parts: &Parts,
         interval: impl FnOnce() -> Interval,
     ) -> &'static Self {
+        if parts.is_empty() && SMALL.contains(&constant) {
+            return &SHARED[2 + (constant - SMALL.start) as usize];
+        }
         let known = TABLE.with_borrow(|table| table.find_sum(constant, parts));
         known.unwrap_or_else(|| Self::of(TermKind::Sum(constant, parts.into()), interval()))
     }
