@@ -1,5 +1,6 @@
 //! Grading on one machine, with the real gcc in the real sandbox. A few tests repeat a grading on a cluster.
 
+mod artifacts;
 mod bench;
 mod check;
 mod class;

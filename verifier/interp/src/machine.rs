@@ -59,6 +59,7 @@ pub struct Machine<'p> {
     pub(crate) next_token: u64,
     pub(crate) steps: u64,
     pub(crate) doubt: Option<Unsupported>,
+    pub(crate) has_unspecified_order: bool,
     /// For each line, the name of the last uninitialized variable that it read.
     pub(crate) unset: BTreeMap<At, String>,
     pub(crate) harmless: Harmless,
@@ -101,6 +102,7 @@ impl<'p> Machine<'p> {
             next_token: 0,
             steps: 0,
             doubt: None,
+            has_unspecified_order: false,
             unset: BTreeMap::new(),
             harmless: Harmless::default(),
             held_by_main: Vec::new(),
@@ -245,6 +247,7 @@ impl<'p> Machine<'p> {
             stdout: self.stdout,
             leaks,
             doubt: self.doubt,
+            has_unspecified_order: self.has_unspecified_order,
             steps: self.steps,
             log: self.log,
             decisions: self.exact.map(|it| it.decisions).unwrap_or_default(),

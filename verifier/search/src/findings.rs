@@ -7,19 +7,16 @@ use std::cell::OnceCell;
 use proofmark_interp::{Ending, Fault, Run};
 use proofmark_ir::{Callee, Dialect, Exit, Expr, FaultKind, Program, Property, Unsupported, lower};
 use proofmark_model::Input;
-use proofmark_model::settings::ExitCode;
 use proofmark_model::verdict::{Finding, FindingKind, Warning};
-use proofmark_product::{Observation, Side, Task};
+use proofmark_product::{Side, Task};
 use proofmark_smt::Budget;
 
+use crate::outputs::certain_output;
 use crate::{AnalysisInput, ReferenceLeaks, Uncharged, inputs};
 
 /// One run may use this share of what is left, so that an endless loop leaves some for the other inputs.
 const RUN_SHARE: f64 = 0.3;
 const SHRINK_SHARE: f64 = 0.3;
-/// A run within these bounds is far from any limit when it runs natively.
-const SHORT_RUN_STEPS: u64 = 1_000_000;
-const SHORT_OUTPUT_BYTES: usize = 8 << 10;
 
 pub(crate) struct Findings<'t> {
     task: &'t Task<'t>,
@@ -44,21 +41,6 @@ pub(crate) struct Attempt {
     pub is_settled: bool,
     /// See [`certain_output`].
     pub output: Option<String>,
-}
-
-/// The run's output, if C leaves the real binary no other: the run is short, and meets no undefined or unspecified
-/// behaviour. An exit status that counts must be 0.
-fn certain_output(task: &Task, observed: &Observation) -> Option<String> {
-    let run = &observed.run;
-    let has_exited = match task.output.exit_code {
-        ExitCode::Zero => run.ending == Ending::Exit(Some(0)),
-        ExitCode::Ignore => matches!(run.ending, Ending::Exit(_)),
-    };
-    let is_defined =
-        run.harmless.is_empty() && run.doubt.is_none() && task.submission.order_dependent.is_none();
-    let is_short = run.steps <= SHORT_RUN_STEPS && run.stdout.len() <= SHORT_OUTPUT_BYTES;
-    let transcript = (has_exited && is_defined && is_short).then(|| observed.transcript())?;
-    (String::from_utf8(transcript).ok()).filter(|text| text.len() <= SHORT_OUTPUT_BYTES)
 }
 
 fn kind(kind: FaultKind) -> FindingKind {

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Admitted, AnalysisInput, Authored, Checked, Classmates, Confirmed, Coverage, Difference,
     Generated, Goal, Origin, ProofOutcome, Runs, ShapeOutcome, ShapeViolation, Sizes, Stone, Texts,
-    Values, check, function, largest, proof, property, recheck, reference, rounding, screening,
-    shape, similarity, stones, warnings,
+    Values, check, function, largest, outputs, proof, property, recheck, reference, rounding,
+    screening, shape, similarity, stones, warnings,
 };
 
 pub trait Request: Into<AnyRequest> {
@@ -96,6 +96,10 @@ requests! {
     /// Like `Screen`, for further inputs. It stops at the first fault, and uses the proof's budget.
     Interpret FirstFault { analysis_input: AnalysisInput } -> Runs {
         screening::first_fault(&analysis_input)
+    }
+    /// For each input of the pool, the output of a short run that is free of undefined and unspecified behaviour.
+    Interpret Outputs { analysis_input: AnalysisInput } -> Vec<Option<String>> {
+        outputs::on_the_pool(&analysis_input)
     }
     /// `None` if the interpreter cannot finish the run.
     Interpret ReferenceIsFaulty { analysis_input: AnalysisInput, input: Input } -> Option<bool> {

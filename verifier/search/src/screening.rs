@@ -1,5 +1,6 @@
 //! Runs known inputs on the checking interpreter, before any search.
 
+use proofmark_model::settings;
 use proofmark_model::verdict::{Finding, FindingKind};
 use proofmark_product::Task;
 use proofmark_smt::Budget;
@@ -8,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::findings::{Attempt, Findings};
 use crate::{AnalysisInput, inputs};
 
-/// The share of the `check` budget for the tests and the pool, whichever job runs them.
+/// The share of the `check` budget for the tests and the pool.
 pub(crate) const CHECK_SHARE: f64 = 0.7;
+/// A proof wants them run as a `check` does whose budget is at least the proof's divided by this.
+const PROOF_TO_CHECK: f64 = 5.0;
 /// The share of the `proof` budget for inputs that only a proof runs.
 pub(crate) const PROOF_SHARE: f64 = 0.15;
 
@@ -18,18 +21,24 @@ pub(crate) const PROOF_SHARE: f64 = 0.15;
 pub struct Runs {
     /// The findings that would refute a proof, in the order in which they were found.
     pub faults: Vec<Finding>,
-    /// The inputs that need no run under the sanitizers. There are none if some run met an unsupported construct.
+    /// The inputs that need no run under the sanitizers.
     pub ended: Vec<usize>,
     /// The inputs on which the real binary must give the same output as the interpreter, with that output.
     pub outputs: Vec<(usize, String)>,
 }
 
-/// The runs with which [`check`](crate::check) begins.
+/// Whether the runs of `check` are those of [`screen`], so that a proof can use them.
+pub fn check_screens_for_proof(budget: &settings::Budget) -> bool {
+    budget.check >= budget.proof / PROOF_TO_CHECK
+}
+
+/// The runs with which [`check`](crate::check) begins, under a budget that is large enough for a proof.
 pub(crate) fn screen(analysis_input: &AnalysisInput) -> Runs {
     let search = |task: &Task| {
         let mut findings = Findings::new(task, analysis_input);
         findings.reports_all = true;
-        let budget = Budget::of_seconds(analysis_input.settings.budget.check);
+        let stated = &analysis_input.settings.budget;
+        let budget = Budget::of_seconds(stated.check.max(stated.proof / PROOF_TO_CHECK));
         run_known(&mut findings, analysis_input, &budget.share(CHECK_SHARE))
     };
     analysis_input.with_task(search).unwrap_or_default()
@@ -64,9 +73,6 @@ pub(crate) fn run_known(
         let Attempt { is_settled, output } = findings.attempt(input, budget);
         runs.ended.extend(is_settled.then_some(number));
         runs.outputs.extend(output.map(|output| (number, output)));
-    }
-    if findings.unsupported.is_some() {
-        runs.ended.clear();
     }
     let refutes = |finding: &&Finding| finding.kind != FindingKind::MemoryLeak;
     runs.faults = findings.found.iter().filter(refutes).cloned().collect();

@@ -52,7 +52,16 @@ impl JobContext<'_> {
     ) -> Result<Result<R::Reply, Died>, JobError> {
         let malformed =
             |error| JobError::internal(format!("the analysis gave a malformed reply: {error}"));
-        match self.exchange(&request.into(), Stage::from(R::WORK), cpu)? {
+        let mut line =
+            serde_json::to_vec::<AnyRequest>(&request.into()).map_err(JobError::internal)?;
+        line.push(b'\n');
+        let exchange = |server| self.exchange(server, &line, Stage::from(R::WORK), cpu);
+        let reply = match self.analysis.take().map(exchange).transpose()? {
+            // What earlier requests left in memory must not decide a verdict.
+            None | Some(Err(Died::Memory)) => exchange(self.start_analysis()?)?,
+            Some(reply) => reply,
+        };
+        match reply {
             Ok(line) => serde_json::from_slice(&line).map(Ok).map_err(malformed),
             Err(died) => Ok(Err(died)),
         }
@@ -60,17 +69,12 @@ impl JobContext<'_> {
 
     fn exchange(
         &self,
-        request: &AnyRequest,
+        server: Box<Server>,
+        line: &[u8],
         stage: Stage,
         cpu: Duration,
     ) -> Result<Result<Vec<u8>, Died>, JobError> {
-        let mut line = serde_json::to_vec(request).map_err(JobError::internal)?;
-        line.push(b'\n');
-        let server = match self.analysis.take() {
-            Some(server) => server,
-            None => self.start_analysis()?,
-        };
-        Ok(match server.ask(&line, cpu)? {
+        Ok(match server.ask(line, cpu)? {
             Answer::Replied {
                 line,
                 cpu,
@@ -172,6 +176,13 @@ mod tests {
     #[test]
     fn a_child_that_keeps_much_memory_is_replaced() {
         let body = r#"char *volatile kept = malloc(100 << 20); memset(kept, 1, 100 << 20); printf("[%d]\n", n);"#;
+        assert_eq!(replies(body, AMPLE, 2), [Ok(vec![0]), Ok(vec![0])]);
+    }
+
+    #[test]
+    fn only_a_new_child_runs_out_of_memory() {
+        let body =
+            r#"if (n == 1) { fputs("out of memory", stderr); abort(); } printf("[%d]\n", n);"#;
         assert_eq!(replies(body, AMPLE, 2), [Ok(vec![0]), Ok(vec![0])]);
     }
 

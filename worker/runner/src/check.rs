@@ -4,7 +4,7 @@ pub(crate) mod leaks;
 
 use proofmark_model::verdict::{Check, CheckStatus, Finding, FindingKind, Warning};
 use proofmark_plan::{CheckOutcome, Outcome, Subject};
-use proofmark_search::{Checked, Uncharged, request};
+use proofmark_search::{Checked, Uncharged, check_screens_for_proof, request};
 
 use crate::sanitize::{self, Enough};
 use crate::screen::Screened;
@@ -36,10 +36,12 @@ pub(crate) fn run(context: &JobContext, subject: &Subject) -> Result<Outcome, Jo
     let upheld = runs.faults.iter().find(|it| check.findings.contains(it));
     let fault = upheld.or(sanitized.findings.first()).cloned();
     let screened = Screened::new(context, fault, &runs, [&tests, &pool])?;
-    // The analysis stopped only on a later input, so the verdict will rest on the sanitizers alone.
-    if matches!(check.status, CheckStatus::Unknown { .. }) && !runs.ended.is_empty() {
-        remaining = sanitize::remaining(&tests, &pool, &[]);
-        sanitized = sanitize(&remaining)?;
+    // The verdict will rest on the sanitizers alone, so they also run the inputs that the interpreter finished.
+    if matches!(check.status, CheckStatus::Unknown { .. }) {
+        let mut others = sanitize::remaining(&tests, &pool, &[]);
+        others.retain(|trial| !remaining.contains(trial));
+        sanitized.absorb(sanitize(&others)?);
+        remaining.extend(others);
     }
     let leaks = leaks::search(context, &subject.files, &remaining, |trial| {
         Ok(sanitized.findings.is_empty() || sanitize(&[trial])?.findings.is_empty())
@@ -72,7 +74,8 @@ pub(crate) fn run(context: &JobContext, subject: &Subject) -> Result<Outcome, Jo
     {
         *bound = format!("apart from the warnings, {bound}");
     }
-    let screened = (!has_died).then(|| context.blobs.put_json(&screened));
+    let serves_proof = !has_died && check_screens_for_proof(&context.assignment.settings.budget);
+    let screened = serves_proof.then(|| context.blobs.put_json(&screened));
     Ok(Outcome::Check(CheckOutcome {
         check,
         screened: screened.transpose()?,

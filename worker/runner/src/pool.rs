@@ -3,10 +3,11 @@
 use proofmark_model::Input;
 
 use proofmark_plan::{Remark, Topic};
+use proofmark_search::request::Outputs;
 
 use crate::allowance::Allowance;
 use crate::suspicion::{ReferenceFault, origin};
-use crate::{Invalid, JobContext, JobError, Trial, driver, sanitize};
+use crate::{Invalid, JobContext, JobError, Trial, Variant, driver, sanitize};
 
 const SAMPLES: usize = 200;
 /// The most bytes that the inputs and the outputs may take together.
@@ -55,7 +56,9 @@ pub(crate) fn generate(
     let (mut pool, mut room) = (Vec::new(), POOL_BYTES);
     let mut first_invalid = None;
     let mut allowance = Allowance::new(context, ALLOWED_TIMEOUTS);
+    let mut interpreted = interpreted_outputs(context, &samples)?.into_iter();
     for input in samples {
+        let interpreted = interpreted.next().flatten();
         let size = driver::written(&input)?.len();
         if size > room {
             continue;
@@ -66,7 +69,7 @@ pub(crate) fn generate(
             )));
             break;
         }
-        match context.expect(&input)? {
+        match expect(context, &input, interpreted)? {
             Ok(trial) => {
                 if let Some(left) = room.checked_sub(size + trial.expected.stdout.len()) {
                     room = left;
@@ -81,6 +84,39 @@ pub(crate) fn generate(
         warnings.push(warning(context, input, invalid)?);
     }
     Ok(pool)
+}
+
+/// The reference's output on those inputs where the interpreter shows that it has no undefined behaviour.
+fn interpreted_outputs(
+    context: &JobContext,
+    inputs: &[Input],
+) -> Result<Vec<Option<String>>, JobError> {
+    let reference = &context.assignment.reference;
+    let Ok(mut analysis_input) = context.analysis_input(reference, &[], &[])? else {
+        return Ok(Vec::new());
+    };
+    analysis_input.pool = inputs.to_vec();
+    let outputs = context.analyse(Outputs { analysis_input }, 1.0)?;
+    Ok(outputs.unwrap_or_default())
+}
+
+/// Like [`JobContext::expect`]. The sanitizers have nothing to add where the interpreter gave the same output.
+fn expect(
+    context: &JobContext,
+    input: &Input,
+    interpreted: Option<String>,
+) -> Result<Result<Trial, Invalid>, JobError> {
+    let trial = match context.expect_unconfirmed(input, context.limits(Variant::Plain))? {
+        Ok(trial) => trial,
+        invalid => return Ok(invalid),
+    };
+    let output = &trial.expected.stdout;
+    let is_confirmed = interpreted.is_some_and(|it| *it.as_bytes() == **output)
+        && context.accepts(input, output, output)?;
+    Ok(match is_confirmed {
+        true => Ok(trial),
+        false => context.confirm(&trial)?.map(|()| trial),
+    })
 }
 
 fn warning(context: &JobContext, input: Input, invalid: Invalid) -> Result<Remark, JobError> {

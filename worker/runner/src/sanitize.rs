@@ -49,6 +49,14 @@ pub(crate) struct Sanitized {
     pub exits: usize,
 }
 
+impl Sanitized {
+    pub fn absorb(&mut self, more: Self) {
+        self.findings.extend(more.findings);
+        self.warnings.extend(more.warnings);
+        self.exits += more.exits;
+    }
+}
+
 /// The tests and both ends of the pool, without the trials whose indices are in `ended`. The tests are numbered first.
 pub(crate) fn remaining<'t>(
     tests: &'t [Trial],

@@ -39,7 +39,8 @@ impl Screened {
         files: &Files,
         [tests, pool]: [&[Trial]; 2],
     ) -> Result<Self, JobError> {
-        let seconds = context.assignment.settings.budget.check;
+        let budget = &context.assignment.settings.budget;
+        let seconds = budget.check.max(budget.proof);
         let runs = match context.analysis_input(files, tests, pool)? {
             Ok(analysis_input) => context.analyse(Screen { analysis_input }, seconds)?,
             Err(cause) => Err(cause),

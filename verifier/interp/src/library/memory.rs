@@ -129,6 +129,7 @@ impl Memory for LibraryCall<'_, '_> {
     /// glibc returns the difference.
     #[inline]
     fn order(&mut self, left: i128, right: i128, _: i128) -> i128 {
+        self.machine.has_unspecified_order |= (left - right).abs() > 1;
         left - right
     }
 

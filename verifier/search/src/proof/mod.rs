@@ -42,6 +42,9 @@ use unjudged::Unjudged;
 /// The largest share of the budget that a search gets once there is a proof, or once only a
 /// possible overflow prevents one.
 const PROVED_SHARE: f64 = 0.12;
+/// The largest share of the budget that a search gets once an excused difference rules a proof out. The searches would
+/// otherwise inherit the shares of all the proof methods.
+const EXCUSED_SHARE: f64 = 0.2;
 const NEAR_CONSTANTS: usize = 100;
 /// The most slow inputs that are reported. Replaying each may take a whole time limit.
 const MAX_SLOW_SUSPECTS: usize = 2;
@@ -234,10 +237,10 @@ impl<'t> Prover<'t> {
             // Further searches can then gain little, so the budget is saved for running inputs.
             let is_nearly_proved = self.proved.is_some() || self.may_overflow;
             let is_search = !matches!(attempt, Attempt::Prove(Method::Exhaustive) | Attempt::Sweep);
-            let budget = self.budget.share(if is_nearly_proved && is_search {
-                share.min(PROVED_SHARE)
-            } else {
-                share
+            let budget = self.budget.share(match is_search {
+                true if is_nearly_proved => share.min(PROVED_SHARE),
+                true if self.excuses.rule_out_proof() => share.min(EXCUSED_SHARE),
+                _ => share,
             });
             match attempt {
                 Attempt::Constants => self.try_near_constants(analysis_input.seed, &budget),
