@@ -24,7 +24,7 @@ impl<'p> Machine<'p> {
 
     /// Checks for a repeated state at a jump back to `block`, after a test at line `at`.
     #[cold]
-    pub(crate) fn note_back_edge(&mut self, frame: Frame<'p>, block: BlockId, at: At) -> Step<()> {
+    pub(crate) fn note_back_edge(&mut self, frame: &Frame<'p>, block: BlockId, at: At) -> Step<()> {
         let Some(cycle_detector) = &mut self.cycle_detector else {
             return Ok(());
         };

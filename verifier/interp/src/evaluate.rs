@@ -19,11 +19,11 @@ fn shown(ty: Scalar, bits: u64) -> String {
 impl<'p> Machine<'p> {
     /// Evaluates an expression whose value must be defined, because it determines a branch or an
     /// address.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn evaluate_defined(
         &mut self,
         expr: &'p Expr,
-        frame: Frame<'p>,
+        frame: &Frame<'p>,
         at: At,
     ) -> Step<u64> {
         let value = self.evaluate(expr, frame)?;
@@ -33,7 +33,7 @@ impl<'p> Machine<'p> {
     /// Evaluates an expression. Most operands are constants and registers, so those have an inline
     /// fast path.
     #[inline(always)]
-    pub(crate) fn evaluate(&mut self, expr: &'p Expr, frame: Frame<'p>) -> Step<Value> {
+    pub(crate) fn evaluate(&mut self, expr: &'p Expr, frame: &Frame<'p>) -> Step<Value> {
         match expr {
             Expr::Constant(_, bits) => Ok(Value::of(*bits)),
             Expr::Register(register, _)
@@ -45,7 +45,8 @@ impl<'p> Machine<'p> {
         }
     }
 
-    fn compute(&mut self, expr: &'p Expr, frame: Frame<'p>) -> Step<Value> {
+    #[inline(never)]
+    fn compute(&mut self, expr: &'p Expr, frame: &Frame<'p>) -> Step<Value> {
         self.spend(1)?;
         let bits = match expr {
             Expr::Constant(_, bits) => *bits,
@@ -130,10 +131,11 @@ impl<'p> Machine<'p> {
                 if let Some(unset) = Value::first_marked(&[left, right]) {
                     return Ok(unset);
                 }
-                let [left, right] = [left, right].map(|value| match ty {
+                let plain = |value: Value| match ty {
                     Scalar::Pointer => Value::of(self.unconfined(value.bits)),
                     _ => value,
-                });
+                };
+                let (left, right) = (plain(left), plain(right));
                 match (ty, op) {
                     (Scalar::Pointer, Comparison::Equal | Comparison::NotEqual) => {
                         self.check_comparable(left.bits, right.bits, *at)?
@@ -204,7 +206,7 @@ impl<'p> Machine<'p> {
 
     /// Moves a pointer by `bytes`. Leaving the object is undefined in C, but does no harm until the
     /// pointer is used, so it only records a doubt.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn displace(&mut self, pointer: u64, bytes: i64, at: At) -> u64 {
         let Address { object, offset } = Address::of(pointer);
         let offset = offset

@@ -18,13 +18,13 @@ impl<'p> Machine<'p> {
             return Err(Box::new(Ending::Exhausted));
         }
         self.spend(2 + function.registers.len() as u64 / 4)?;
-        let frame = Frame {
+        let frame = &Frame {
             function,
             registers: self.registers.len(),
             slots: self.slots.len(),
             entered: self.steps,
         };
-        self.frames.push(frame);
+        self.frames.push(*frame);
         self.registers
             .resize(frame.registers + function.registers.len(), Value::FRESH);
         self.slots.resize(frame.slots + function.slots.len(), 0);
@@ -99,7 +99,7 @@ impl<'p> Machine<'p> {
     }
 
     #[inline]
-    fn execute(&mut self, instruction: &'p Instruction, frame: Frame<'p>) -> Step<()> {
+    fn execute(&mut self, instruction: &'p Instruction, frame: &Frame<'p>) -> Step<()> {
         match instruction {
             Instruction::Assign { register, value } => {
                 self.registers[frame.registers + register.index()] = self.evaluate(value, frame)?
@@ -153,7 +153,7 @@ impl<'p> Machine<'p> {
         slot: SlotId,
         size: i64,
         zeroed: bool,
-        frame: Frame<'p>,
+        frame: &Frame<'p>,
         at: At,
     ) -> Step<u64> {
         let (declared, address) = (
@@ -179,7 +179,7 @@ impl<'p> Machine<'p> {
         Ok(address)
     }
 
-    fn leave(&mut self, slot: SlotId, frame: Frame) {
+    fn leave(&mut self, slot: SlotId, frame: &Frame) {
         match std::mem::take(&mut self.slots[frame.slots + slot.index()]) {
             0 => {}
             address => self.release(address),
@@ -187,7 +187,7 @@ impl<'p> Machine<'p> {
     }
 
     #[inline]
-    pub(crate) fn slot_address(&mut self, slot: SlotId, frame: Frame<'p>) -> Step<u64> {
+    pub(crate) fn slot_address(&mut self, slot: SlotId, frame: &Frame<'p>) -> Step<u64> {
         match self.slots[frame.slots + slot.index()] {
             0 => self.enter(
                 slot,
@@ -201,7 +201,7 @@ impl<'p> Machine<'p> {
     }
 
     #[inline(never)]
-    fn perform(&mut self, call: &'p Call, frame: Frame<'p>) -> Step<Option<Value>> {
+    fn perform(&mut self, call: &'p Call, frame: &Frame<'p>) -> Step<Option<Value>> {
         let mut arguments = SmallVec::<[Value; 6]>::new();
         for argument in &call.arguments {
             arguments.push(self.evaluate(&argument.value, frame)?);

@@ -149,7 +149,7 @@ impl<'p> Machine<'p> {
                 // A global's initializer refers to no local, so any frame will do.
                 let value = self.evaluate(
                     value,
-                    Frame {
+                    &Frame {
                         function,
                         registers: 0,
                         slots: 0,

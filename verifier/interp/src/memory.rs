@@ -69,7 +69,7 @@ impl<'p> Machine<'p> {
     }
 
     /// The object and the bytes that an access touches.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn locate(
         &mut self,
         address: u64,
@@ -86,7 +86,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Like [`Self::locate`], for a pointer that is not confined.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn locate_in_object(
         &self,
         address: u64,
@@ -172,6 +172,9 @@ impl<'p> Machine<'p> {
             Scalar::Pointer if bits != 0 => (bits, Mark::POINTER),
             _ => (bits, Mark::DEFINED),
         };
+        if (object.marks[range.clone()].iter()).all(|&mark| mark == expected.0) {
+            return Ok(Value::of(bits));
+        }
         match range
             .map(|offset| object.mark(offset))
             .find(|&mark| mark != expected)

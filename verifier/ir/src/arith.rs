@@ -181,14 +181,17 @@ fn floating(op: Binary, ty: Float, left: u64, right: u64) -> u64 {
 
 #[inline]
 pub fn decide<T: PartialOrd>(op: Comparison, a: T, b: T) -> bool {
-    match op {
-        Comparison::Equal => a == b,
-        Comparison::NotEqual => a != b,
-        Comparison::Less => a < b,
-        Comparison::LessOrEqual => a <= b,
-        Comparison::Greater => a > b,
-        Comparison::GreaterOrEqual => a >= b,
-    }
+    // The outcomes for which the comparison holds, as bits: less, equal, greater, unordered. This needs no branch.
+    let holds: u8 = match op {
+        Comparison::Equal => 0b0010,
+        Comparison::NotEqual => 0b1101,
+        Comparison::Less => 0b0001,
+        Comparison::LessOrEqual => 0b0011,
+        Comparison::Greater => 0b0100,
+        Comparison::GreaterOrEqual => 0b0110,
+    };
+    let outcome = a.partial_cmp(&b).map_or(3, |order| order as i8 + 1);
+    holds >> outcome & 1 == 1
 }
 
 #[inline(always)]
@@ -202,7 +205,7 @@ pub fn compare(op: Comparison, ty: Scalar, left: u64, right: u64) -> bool {
 }
 
 /// Converts between arithmetic types. It traps only on a float that the integer type cannot hold.
-#[inline]
+#[inline(always)]
 pub fn convert(from: Scalar, to: Scalar, bits: u64) -> Result<u64, Trap> {
     match (from, to) {
         (_, Scalar::Int(Int::Bool)) => Ok(compare(Comparison::NotEqual, from, bits, 0).into()),

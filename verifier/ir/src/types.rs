@@ -59,14 +59,11 @@ impl Int {
     /// is kept in this form.
     #[inline]
     pub fn wrap(self, bits: u64) -> u64 {
-        match self {
-            Self::I8 => bits as i8 as u64,
-            Self::Bool | Self::U8 => bits as u8 as u64,
-            Self::I16 => bits as i16 as u64,
-            Self::U16 => bits as u16 as u64,
-            Self::I32 => bits as i32 as u64,
-            Self::U32 => bits as u32 as u64,
-            Self::I64 | Self::U64 => bits,
+        // Shifts, since a `match` would cost the interpreter an indirect jump for each operation.
+        let unused = 64 - self.bits();
+        match self.is_signed() {
+            true => (((bits << unused) as i64) >> unused) as u64,
+            false => bits << unused >> unused,
         }
     }
 
