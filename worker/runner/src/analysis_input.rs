@@ -1,4 +1,4 @@
-//! Shared by the `check` and `proof` jobs: builds the input of the analysis, and confirms what the analysis finds.
+//! Shared by the `check` and `proof` jobs: builds the input of the analysis, and sends it requests that have a budget.
 
 mod target;
 
@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use proofmark_ir::Unit;
-use proofmark_model::verdict::Finding;
 use proofmark_model::{Files, Input};
 use proofmark_plan::digest_of;
 use proofmark_search::request::ReferenceIsFaulty;
@@ -14,7 +13,7 @@ use proofmark_search::{AnalysisInput, Authored, Request};
 use regex::bytes::Regex;
 
 use crate::ask::Died;
-use crate::{JobContext, JobError, Trial, sanitize};
+use crate::{JobContext, JobError, Trial};
 
 /// Budgets count work. The clock only stops an analysis that has escaped its budget.
 const BACKSTOP_FACTOR: f64 = 15.0;
@@ -147,19 +146,5 @@ impl JobContext<'_> {
                 Err(JobError::internal(format!("the analysis crashed: {how}")))
             }
         }
-    }
-
-    /// Whether the real reference agrees that a finding is the student's: its input is valid, and if that is a test,
-    /// the reference shows no fault of the same kind on it.
-    pub(crate) fn upholds(
-        &self,
-        finding: &Finding,
-        [tests, pool]: [&[Trial]; 2],
-    ) -> Result<bool, JobError> {
-        let is_witness = |trial: &&Trial| trial.input == finding.witness;
-        if let Some(test) = tests.iter().find(is_witness) {
-            return Ok(!sanitize::reference_has(self, finding.kind, test)?);
-        }
-        Ok(pool.iter().any(|trial| is_witness(&trial)) || self.expect(&finding.witness)?.is_ok())
     }
 }

@@ -4,7 +4,6 @@ mod linker_message;
 
 use std::time::Duration;
 
-use proofmark_model::verdict::Build;
 use proofmark_model::{Files, is_source};
 
 use proofmark_sandbox::{Ending, Folder, Run};
@@ -12,7 +11,8 @@ use proofmark_sandbox::{Ending, Folder, Run};
 use crate::gcc::LIMITS;
 use crate::layout::Tree;
 use crate::{
-    Binary, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage, Variant, diagnostics,
+    Binary, BuildFailure, Built, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage, Variant,
+    diagnostics,
 };
 
 const SANITIZER_FLAGS: &[&str] = &[
@@ -22,26 +22,6 @@ const SANITIZER_FLAGS: &[&str] = &[
     // Kernels with many bits of address randomisation load a movable program into shadow memory.
     "-no-pie",
 ];
-
-/// A build failure that is the fault of the files' author, and not of the grader.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BuildFailure {
-    #[error("{0}")]
-    Error(String),
-    #[error("{0}")]
-    Rejected(String),
-}
-
-pub type Built<T> = Result<T, BuildFailure>;
-
-impl From<BuildFailure> for Build {
-    fn from(failure: BuildFailure) -> Self {
-        match failure {
-            BuildFailure::Error(message) => Self::Error { message },
-            BuildFailure::Rejected(message) => Self::Rejected { message },
-        }
-    }
-}
 
 /// The variant depends on the final flags, since the teacher's own flags can turn the sanitizers on.
 fn kind_of_build(flags: &[String]) -> (Variant, Stage) {

@@ -3,18 +3,16 @@
 pub(crate) mod appeal;
 pub(crate) mod audit;
 pub(crate) mod freeze;
-pub(crate) mod panel;
 pub(crate) mod poll;
 pub(crate) mod second;
 mod stone;
-mod vote;
 
 use proofmark_model::Digest;
 use proofmark_model::verdict::Through;
 use proofmark_similarity::Graph;
 use serde::{Deserialize, Serialize};
 
-use crate::{JobContext, JobError, Trial, prepared};
+use crate::{JobContext, JobError, Trial, panel, trial};
 
 const FORMAT: u32 = 1;
 
@@ -38,7 +36,7 @@ impl ClassPool {
             .map(|it| it.convene(context))
             .transpose()?
             .unwrap_or_default();
-        let mut witnesses = prepared::load_trials(context.blobs, self.witnesses)?;
+        let mut witnesses = trial::load_trials(context.blobs, self.witnesses)?;
         witnesses.retain(|witness| !disputed.contains(witness));
         Ok([disputed, witnesses].concat())
     }

@@ -10,20 +10,28 @@ mod contract;
 use std::fs;
 
 use proofmark_function::native::{LAST_CALL_MARK, RESULT_FILE};
-use proofmark_function::{Argument, Interface, same_result, split_transcript, transcript};
+use proofmark_function::{
+    Argument, Contract, Interface, same_result, split_transcript, transcript,
+};
 use proofmark_model::{Args, Input};
 use proofmark_sandbox::{Ending, Folder, Limits, Run};
 
-use crate::prepared::Declared;
+use crate::trial::Declared;
 use crate::{Binary, JobContext, JobError, Trial};
 pub(crate) use build::build;
 pub(crate) use contract::{admits, prepare, property_contract, samples, shrink};
+
+fn contract_of<'a>(context: &'a JobContext) -> Result<&'a Contract, JobError> {
+    let unprepared =
+        || JobError::internal("the assignment was not prepared as a function assignment");
+    context.contract().ok_or_else(unprepared)
+}
 
 fn decode<'a>(
     context: &'a JobContext,
     args: &Args,
 ) -> Result<(&'a Interface, Vec<Argument>), JobError> {
-    let interface = &contract::of(context)?.interface;
+    let interface = &contract_of(context)?.interface;
     Ok((
         interface,
         interface.decode(args).map_err(JobError::internal)?,

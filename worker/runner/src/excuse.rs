@@ -2,73 +2,19 @@
 //!
 //! Each check here costs at least one process, so it runs only on a failure that is about to refute.
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::time::Duration;
-
-use proofmark_model::verdict::{CaseStatus, Proof, Refutation, Rounding};
+use proofmark_model::verdict::{CaseStatus, Refutation, Rounding};
 use proofmark_model::{Input, Numbers};
 use proofmark_sandbox::{Ending, Limits};
 use proofmark_search::request::Explain;
 use proofmark_search::{Difference, Origin};
 
-use crate::class::panel::Panel;
-use crate::refute::{DEMANDING, refutation};
+use crate::judge::{DEMANDING, refutation};
 use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant, driver, random};
 
 /// The most that a program may print if `pattern` ignores its prompts. More is treated as an endless loop.
 const PROMPT_BYTES: u64 = 128 << 20;
 
 const RANDOM: &str = "the output depends on rand()";
-const PERHAPS_ROUNDING: &str = "its output differs in a way that rounding may explain, and it cannot be run in exact arithmetic";
-
-/// What a job keeps from one failure to the next.
-#[derive(Default)]
-pub(crate) struct Excuses {
-    /// The panel of classmates, which is set in the second round of a class that has a dispute.
-    pub panel: OnceCell<Panel>,
-    pub seen: RefCell<Excused>,
-    /// The time that these checks have taken, which is not charged to the program.
-    pub time: Cell<Duration>,
-}
-
-/// The first failure of each kind that was excused.
-#[derive(Default)]
-pub(crate) struct Excused {
-    pub rounding: Option<Box<Rounding>>,
-    pub disputed: Option<Refutation>,
-    /// Whether rounding may explain a failure that could not be rerun in exact arithmetic.
-    pub perhaps_rounding: bool,
-    /// The reason why a failure could be neither confirmed nor excused.
-    pub doubt: Option<&'static str>,
-}
-
-impl Excused {
-    pub fn allows_proof(&self) -> bool {
-        self.rounding.is_none() && self.disputed.is_none() && !self.perhaps_rounding
-    }
-
-    /// Adjusts a verdict that ignores the excused failures, so that it accounts for them. `has_passed` says whether the
-    /// real binary passed every other input that it was given.
-    pub fn qualify(self, proof: Proof, has_passed: bool) -> Proof {
-        match (proof, self.disputed, self.rounding) {
-            (proof @ Proof::Refuted(_), ..) => proof,
-            (_, Some(disputed), _) => Proof::Refuted(disputed),
-            _ if self.perhaps_rounding => Proof::Unknown {
-                cause: PERHAPS_ROUNDING.into(),
-            },
-            (proof, _, None) => proof,
-            (proof @ Proof::Unknown { .. }, ..) if !has_passed => proof,
-            (proof, _, rounding) => {
-                let bound = match proof {
-                    Proof::Bounded { bound, .. } => bound,
-                    _ => "no difference on the inputs that were run".into(),
-                };
-                let bound = format!("apart from rounding, {bound}");
-                Proof::Bounded { bound, rounding }
-            }
-        }
-    }
-}
 
 pub(crate) type Failed = (Trial, Failure);
 

@@ -14,9 +14,8 @@ use proofmark_sandbox::{Account, Command, Folder, Run, Server};
 use proofmark_search::AnalysisInput;
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::excuse::Excuses;
-use crate::sanitize::Tolerant;
-use crate::{Binary, Built, Costs, JobError, Prepared, Runner, Stage};
+use crate::excused::Excuses;
+use crate::{Binary, Costs, JobError, Runner, Stage};
 
 pub struct JobContext<'a> {
     pub blobs: &'a dyn Blobs,
@@ -30,7 +29,6 @@ pub struct JobContext<'a> {
     pub(crate) file_rule: OutputRule,
     pub(crate) plain_reference: OnceCell<Binary>,
     pub(crate) sanitized_reference: OnceCell<Binary>,
-    pub(crate) tolerant_reference: OnceCell<Built<Tolerant>>,
     pub(crate) checker: OnceCell<Binary>,
     pub(crate) contract: OnceCell<Contract>,
     /// The analysis input that pairs the reference with itself. It is set when the job first builds an analysis input.
@@ -74,7 +72,6 @@ impl<'a> JobContext<'a> {
             assignment,
             plain_reference: OnceCell::new(),
             sanitized_reference: OnceCell::new(),
-            tolerant_reference: OnceCell::new(),
             checker: OnceCell::new(),
             contract: OnceCell::new(),
             reference_analysis_input: OnceCell::new(),
@@ -110,18 +107,6 @@ impl<'a> JobContext<'a> {
     /// How long the job's children have computed or slept.
     pub(crate) fn occupied(&self) -> Duration {
         self.children.borrow().cpu() + self.children_idle.get()
-    }
-
-    /// Loads a function's contract or an inferred grammar from the result of `Prepare`. Call it before any build.
-    pub fn adopt(&self, prepared: Digest) -> Result<(), JobError> {
-        if self.assignment.settings.function.is_some() || self.assignment.grammar.is_none() {
-            let Prepared {
-                contract, inferred, ..
-            } = Prepared::load(self.blobs, prepared)?;
-            contract.map(|contract| self.contract.get_or_init(|| contract));
-            inferred.map(|inferred| self.inferred.get_or_init(|| inferred));
-        }
-        Ok(())
     }
 
     pub(crate) fn grammar_text(&self) -> Option<Digest> {

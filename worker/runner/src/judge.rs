@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use proofmark_course::text::is_text;
 use proofmark_model::settings::ExitCode;
-use proofmark_model::verdict::{CaseStatus, Reason};
+use proofmark_model::verdict::{CaseStatus, Reason, Refutation};
 use proofmark_model::{DefaultValidator, Input, excerpts};
 use proofmark_sandbox::{Ending, Folder, Limits, MAX_NEW_FILES, Run};
 use rustix::process::Signal;
@@ -296,5 +296,25 @@ impl JobContext<'_> {
             .checker
             .as_deref()
             .unwrap_or("checker.c")
+    }
+}
+
+pub(crate) const DEMANDING: &str =
+    "the program passes a limit where the reference needs over a tenth of it";
+
+pub(crate) fn refutation(trial: &Trial, failure: Failure) -> Refutation {
+    let reason = failure.reason();
+    let (expected, actual) = failure.excerpts.unzip();
+    Refutation {
+        reason,
+        witness: trial.input.clone(),
+        message: failure.message,
+        place: None,
+        test: trial.test.clone(),
+        expected,
+        actual,
+        drawing: None,
+        disputed: false,
+        near_limit: failure.near_limit,
     }
 }

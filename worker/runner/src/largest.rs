@@ -7,11 +7,11 @@
 pub(crate) mod equivalence;
 mod generate;
 
+use proofmark_model::Input;
 use proofmark_model::verdict::{Proof, Reason, Refutation};
-use proofmark_model::{Digest, Input};
 use proofmark_search::{Admitted, Sizes, Values, is_oversized};
-use serde::{Deserialize, Serialize};
 
+use crate::prepared::{Largest, LargestInput};
 use crate::{Invalid, JobContext, JobError, Trial, deflate};
 pub(crate) use generate::prepare;
 
@@ -23,27 +23,6 @@ pub(crate) const PROPERTY_WITNESS_BYTES: usize = 3 << 19;
 const SMALL_BYTES: usize = 200_000;
 /// How many smaller sizes are tried for a witness.
 const BISECTIONS: usize = 8;
-
-/// The largest inputs as `Prepare` stores them, for the assignment or for one property.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Largest {
-    inputs: Vec<Stored>,
-    /// Why `inputs` are not the largest valid ones, if they are not.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    gap: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Stored {
-    /// `values` and `sizes` are needed to generate a smaller input of the same kind.
-    values: Values,
-    sizes: Sizes,
-    /// The size of the input as JSON.
-    bytes: usize,
-    /// An [`Input`] as JSON, and the expected output. Both are deflated.
-    input: Digest,
-    output: Digest,
-}
 
 /// What the largest inputs show of one program.
 pub(crate) enum Shown {
@@ -119,7 +98,7 @@ pub(crate) fn run(
     // A proof has ruled out undefined behaviour on every input.
     let look_for_faults = !matches!(proof, Proof::Proved { .. });
     // Small ones go together, which saves builds. Large ones go one at a time, which saves memory.
-    let is_small = |stored: &&Stored| stored.bytes <= witness_bytes.min(SMALL_BYTES);
+    let is_small = |stored: &&LargestInput| stored.bytes <= witness_bytes.min(SMALL_BYTES);
     let (small, large): (Vec<_>, Vec<_>) = inputs.iter().partition(is_small);
     let mut doubt = gap.clone();
     for group in [&small[..]]
@@ -145,7 +124,7 @@ pub(crate) fn run(
     Ok(doubt.map_or(Shown::Passed, Shown::NotRun))
 }
 
-impl Stored {
+impl LargestInput {
     fn new(
         context: &JobContext,
         values: Values,

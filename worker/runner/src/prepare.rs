@@ -7,8 +7,9 @@ use proofmark_model::{Digest, Input, readable};
 use proofmark_plan::{Outcome, Preparation, Remark, Topic};
 use proofmark_sandbox::{Folder, Run};
 
-use crate::largest::{self, Largest};
-use crate::prepared::Declared;
+use crate::largest;
+use crate::prepared::Largest;
+use crate::trial::Declared;
 use crate::{
     Binary, BuildFailure, Failure, JobContext, JobError, Prepared, Variant, diagnostics, driver,
     pool, property, setup,

@@ -1,90 +1,23 @@
 //! What the `Prepare` job stores for the others: valid inputs with their expected results.
 
-use std::sync::Arc;
-
-use base64::prelude::{BASE64_STANDARD, Engine};
-use proofmark_course::Test;
 use proofmark_function::Contract;
-use proofmark_model::{Blobs, Digest, Files, Input};
+use proofmark_model::{Blobs, Digest};
+use proofmark_search::{Sizes, Values};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::largest::Largest;
-use crate::property::Property;
-use crate::{JobContext, JobError, driver};
+use crate::trial::{Declared, load_trials, store_trials};
+use crate::{JobContext, JobError, Trial, driver};
 
 const FORMAT: u32 = 1;
-
-/// A valid input, and the result that it must give.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Trial {
-    /// The name of the teacher's test. `None` for a generated input.
-    pub test: Option<String>,
-    pub input: Input,
-    /// Copied into the program's folder before the run.
-    pub files: Files,
-    pub expected: Expected,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Expected {
-    pub stdout: Arc<[u8]>,
-    /// `None` leaves the exit status to `[output] exit_code`.
-    pub exit: Option<u8>,
-    pub files: Files,
-}
-
-impl Trial {
-    pub fn generated(input: Input, stdout: impl Into<Arc<[u8]>>) -> Self {
-        let expected = Expected {
-            stdout: stdout.into(),
-            ..Expected::default()
-        };
-        Self {
-            test: None,
-            input,
-            files: Files::new(),
-            expected,
-        }
-    }
-}
-
-/// A test as the teacher wrote it. Its trial still lacks the expected output.
-pub(crate) struct Declared {
-    pub trial: Trial,
-    /// `None` expects the reference's output.
-    pub stdout: Option<Digest>,
-}
-
-impl Declared {
-    pub fn from_test(blobs: &dyn Blobs, test: &Test) -> Result<Self, JobError> {
-        let trial = Trial {
-            test: Some(test.name.clone()),
-            input: Input::Program {
-                stdin: blobs.get(test.stdin)?.to_vec(),
-                argv: test.argv.clone(),
-            },
-            files: test.files.clone(),
-            expected: Expected {
-                stdout: Arc::default(),
-                exit: test.exit,
-                files: test.expect.clone(),
-            },
-        };
-        Ok(Self {
-            trial,
-            stdout: test.stdout,
-        })
-    }
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Prepared {
     format: u32,
     /// The expected output of each test.
     outputs: Vec<Digest>,
-    /// A `Vec<Pooled>`, as JSON. It is one blob so that it travels at once, and only to the jobs
-    /// that need it.
+    /// The generated trials. They are one blob so that they travel at once, and only to the jobs
+    /// that need them.
     pool: Option<Digest>,
     /// This is absent if an earlier version prepared the assignment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -99,10 +32,36 @@ pub struct Prepared {
     pub(crate) inferred: Option<Digest>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Pooled {
-    input: Input,
-    stdout_base64: String,
+/// The largest inputs as `Prepare` stores them, for the assignment or for one property.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Largest {
+    pub inputs: Vec<LargestInput>,
+    /// Why `inputs` are not the largest valid ones, if they are not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gap: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LargestInput {
+    /// `values` and `sizes` are needed to generate a smaller input of the same kind.
+    pub values: Values,
+    pub sizes: Sizes,
+    /// The size of the input as JSON.
+    pub bytes: usize,
+    /// An [`Input`] as JSON, and the expected output. Both are deflated.
+    pub input: Digest,
+    pub output: Digest,
+}
+
+/// A property as `Prepare` stores it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Property {
+    pub contract: Contract,
+    /// Admitted values of `forall`, the smallest first: a `Vec<Args>`, as JSON.
+    pub samples: Digest,
+    /// This is absent if an earlier version prepared the assignment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub largest: Option<Largest>,
 }
 
 impl Prepared {
@@ -160,6 +119,20 @@ impl Prepared {
     }
 }
 
+impl JobContext<'_> {
+    /// Loads a function's contract or an inferred grammar from the result of `Prepare`. Call it before any build.
+    pub fn adopt(&self, prepared: Digest) -> Result<(), JobError> {
+        if self.assignment.settings.function.is_some() || self.assignment.grammar.is_none() {
+            let Prepared {
+                contract, inferred, ..
+            } = Prepared::load(self.blobs, prepared)?;
+            contract.map(|contract| self.contract.get_or_init(|| contract));
+            inferred.map(|inferred| self.inferred.get_or_init(|| inferred));
+        }
+        Ok(())
+    }
+}
+
 /// Reads what an earlier job stored, if its `format` is the `known` one.
 pub(crate) fn load_versioned<T: DeserializeOwned>(
     blobs: &dyn Blobs,
@@ -177,33 +150,4 @@ pub(crate) fn load_versioned<T: DeserializeOwned>(
         )));
     }
     Ok(blobs.get_json(digest)?)
-}
-
-/// Stores generated trials as one blob, unless there are none.
-pub(crate) fn store_trials(
-    blobs: &dyn Blobs,
-    trials: Vec<Trial>,
-) -> Result<Option<Digest>, JobError> {
-    let pooled = |trial: Trial| Pooled {
-        input: trial.input,
-        stdout_base64: BASE64_STANDARD.encode(trial.expected.stdout),
-    };
-    let pool: Vec<_> = trials.into_iter().map(pooled).collect();
-    Ok((!pool.is_empty())
-        .then(|| blobs.put_json(&pool))
-        .transpose()?)
-}
-
-pub(crate) fn load_trials(
-    blobs: &dyn Blobs,
-    stored: Option<Digest>,
-) -> Result<Vec<Trial>, JobError> {
-    let pool: Option<Vec<Pooled>> = stored.map(|digest| blobs.get_json(digest)).transpose()?;
-    let trial = |pooled: Pooled| {
-        let stdout = BASE64_STANDARD
-            .decode(pooled.stdout_base64)
-            .map_err(JobError::internal)?;
-        Ok(Trial::generated(pooled.input, stdout))
-    };
-    pool.into_iter().flatten().map(trial).collect()
 }

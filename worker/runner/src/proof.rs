@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use proofmark_model::verdict::{Proof, Proofs, Refutation, Screening};
-use proofmark_model::{Digest, Input, Method};
-use proofmark_plan::{Artifacts, Settled, Subject};
+use proofmark_model::{Input, Method};
+use proofmark_plan::{Artifacts, Subject};
 use proofmark_search::request::{Prove, Refute};
 use proofmark_search::{AnalysisInput, ProofOutcome};
 
@@ -13,40 +13,11 @@ use crate::error::unless_missing;
 use crate::largest::equivalence::conclude;
 use crate::property::Judge;
 use crate::screen::{self, Screened};
-use crate::{Binary, JobContext, JobError, Prepared, Search, Trial, earlier, recheck, shape};
+use crate::{Binary, JobContext, JobError, Prepared, Search, Trial, earlier, shape};
 
 fn unknown(cause: impl Into<String>) -> Proof {
     let cause = cause.into();
     Proof::Unknown { cause }
-}
-
-/// Reuses proofs that were made under other tests, if they cover the present ones. They come from whoever made the
-/// plan, so they count only if they prove all that the assignment asks for, and the checker accepts each again.
-pub(crate) fn settled(
-    context: &JobContext,
-    subject: &Subject,
-    digest: Digest,
-) -> Result<Option<Proofs>, JobError> {
-    let Settled { toolchain, proofs } = context.blobs.get_json(digest)?;
-    for test in Prepared::load(context.blobs, subject.prepared)?.tests(context)? {
-        if !test.files.is_empty() || !context.admits(&test.input)? {
-            return Ok(None);
-        }
-    }
-    let settings = &context.assignment.settings;
-    let is_proved = |proof: &Proof| matches!(proof, Proof::Proved { .. });
-    let has_property = |name| proofs.properties.get(name).is_some_and(is_proved);
-    let is_complete = is_proved(&proofs.proof)
-        && proofs.properties.len() == settings.properties.len()
-        && settings.properties.iter().all(|it| has_property(&it.name))
-        && match settings.shape {
-            Some(_) => is_proved(&proofs.shape),
-            None => proofs.shape == Proof::Skipped,
-        };
-    let stands = is_complete
-        && toolchain == context.runner.toolchain()
-        && recheck::proofs_hold(context, subject, &proofs)?;
-    Ok(stands.then_some(proofs))
 }
 
 pub(crate) fn run(

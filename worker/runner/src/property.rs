@@ -9,34 +9,21 @@ mod native;
 
 use std::cell::OnceCell;
 
-use proofmark_function::Contract;
 use proofmark_model::verdict::{Proof, Reason, Refutation};
-use proofmark_model::{Args, Digest, Files, Input, Method};
+use proofmark_model::{Args, Files, Input, Method};
 use proofmark_plan::Remark;
 use proofmark_search::request::{Prove, ScreenProperty, ShrinkViolation, Unviolated};
 use proofmark_search::{AnalysisInput, Request, is_oversized};
-use serde::{Deserialize, Serialize};
 
 use crate::analysis_input::Known;
 use crate::job_context::once;
-use crate::largest::Largest;
+use crate::prepared::Property;
 use crate::suspicion::example;
 use crate::{Binary, JobContext, JobError, driver};
 pub(crate) use largest::add_largest;
 use native::Native;
 
 const SAMPLES: usize = 200;
-
-/// A property as `Prepare` stores it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Property {
-    pub contract: Contract,
-    /// Admitted values of `forall`, the smallest first: a `Vec<Args>`, as JSON.
-    samples: Digest,
-    /// This is absent if an earlier version prepared the assignment.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    largest: Option<Largest>,
-}
 
 /// The assignment's properties, or the teacher's mistake.
 pub(crate) fn prepare(

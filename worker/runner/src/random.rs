@@ -9,8 +9,6 @@ use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant};
 /// Wraps the generators that `support.c` replaces. All others already differ from run to run.
 const REPLACE: &str = "-Wl,--wrap=rand,--wrap=rand_r,--wrap=random,--wrap=random_r,--wrap=drand48,--wrap=erand48,\
                        --wrap=lrand48,--wrap=nrand48,--wrap=mrand48,--wrap=jrand48";
-/// The file from which `support.c` reads a one-byte seed.
-pub(crate) const SEED_FILE: &str = "proofmark-seed";
 const SEEDS: u8 = 16;
 
 /// Whether the submission or the reference gives another result on this trial with other random numbers.

@@ -7,14 +7,15 @@ use std::cell::OnceCell;
 
 use proofmark_model::verdict::{Finding, FindingKind, Proof, Proofs, Reason, Refutation};
 use proofmark_model::{Digest, Files, Input};
-use proofmark_plan::{Job, Outcome, Subject, digest_of};
+use proofmark_plan::{Job, Outcome, Settled, Subject, digest_of};
 use proofmark_search::request::{Admits, Breach, CheckProof, Faults};
 use proofmark_search::{AnalysisInput, Confirmed, Goal, Questions, Request};
 
 use crate::analysis_input::Known;
 use crate::check::leaks;
 use crate::job_context::once;
-use crate::property::{Judge, Property};
+use crate::prepared::Property;
+use crate::property::Judge;
 use crate::sanitize::{self, Enough};
 use crate::{Binary, JobContext, JobError, Prepared, Trial, Variant, proof, shape};
 
@@ -379,12 +380,37 @@ fn refutes_for(finding: &Finding, reason: Reason) -> bool {
     finding.kind != FindingKind::MemoryLeak && Refutation::from(finding).reason == reason
 }
 
-/// Whether each `proved` among the results of an earlier `proof` job holds. One that cannot be checked does not.
-pub(crate) fn proofs_hold(
+/// Reuses proofs that were made under other tests, if they cover the present ones. They come from whoever made the
+/// plan, so they count only if they prove all that the assignment asks for, and the checker accepts each again.
+pub(crate) fn settled(
     context: &JobContext,
     subject: &Subject,
-    proofs: &Proofs,
-) -> Result<bool, JobError> {
+    digest: Digest,
+) -> Result<Option<Proofs>, JobError> {
+    let Settled { toolchain, proofs } = context.blobs.get_json(digest)?;
+    for test in Prepared::load(context.blobs, subject.prepared)?.tests(context)? {
+        if !test.files.is_empty() || !context.admits(&test.input)? {
+            return Ok(None);
+        }
+    }
+    let settings = &context.assignment.settings;
+    let is_proved = |proof: &Proof| matches!(proof, Proof::Proved { .. });
+    let has_property = |name| proofs.properties.get(name).is_some_and(is_proved);
+    let is_complete = is_proved(&proofs.proof)
+        && proofs.properties.len() == settings.properties.len()
+        && settings.properties.iter().all(|it| has_property(&it.name))
+        && match settings.shape {
+            Some(_) => is_proved(&proofs.shape),
+            None => proofs.shape == Proof::Skipped,
+        };
+    let stands = is_complete
+        && toolchain == context.runner.toolchain()
+        && proofs_hold(context, subject, &proofs)?;
+    Ok(stands.then_some(proofs))
+}
+
+/// Whether each `proved` among the results of an earlier `proof` job holds. One that cannot be checked does not.
+fn proofs_hold(context: &JobContext, subject: &Subject, proofs: &Proofs) -> Result<bool, JobError> {
     let parts = Part::each(&proofs.proof, &proofs.properties, &proofs.shape);
     let proved = Vec::from_iter(parts.filter(|(_, it)| matches!(it, Proof::Proved { .. })));
     if proved.is_empty() {

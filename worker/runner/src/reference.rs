@@ -83,8 +83,7 @@ impl JobContext<'_> {
 
     /// The reference's run past an overflow, if it ends without another fault and nothing uses the value.
     fn past_unused_overflow(&self, input: &Input, limits: Limits) -> Result<Option<Run>, JobError> {
-        let build = || Tolerant::build(self, &self.assignment.reference);
-        let Ok(tolerant) = once(&self.tolerant_reference, build)? else {
+        let Ok(tolerant) = Tolerant::build(self, &self.assignment.reference)? else {
             return Ok(None);
         };
         let trial = Trial::generated(input.clone(), []);

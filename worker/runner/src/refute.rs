@@ -12,15 +12,13 @@ use proofmark_search::is_oversized;
 
 use crate::allowance::Allowance;
 use crate::excuse::Failed;
+use crate::judge::refutation;
 use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant, driver};
 
 const SEARCH_TIMEOUTS: u32 = 4;
 const SHRINK_TIMEOUTS: u32 = 3;
 const SHRINK_CANDIDATES: usize = 300;
 const CAREFUL_CANDIDATES: usize = 30;
-
-pub(crate) const DEMANDING: &str =
-    "the program passes a limit where the reference needs over a tenth of it";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Search {
@@ -252,22 +250,5 @@ impl JobContext<'_> {
             (Input::Program { .. }, None) => {}
         }
         best
-    }
-}
-
-pub(crate) fn refutation(trial: &Trial, failure: Failure) -> Refutation {
-    let reason = failure.reason();
-    let (expected, actual) = failure.excerpts.unzip();
-    Refutation {
-        reason,
-        witness: trial.input.clone(),
-        message: failure.message,
-        place: None,
-        test: trial.test.clone(),
-        expected,
-        actual,
-        drawing: None,
-        disputed: false,
-        near_limit: failure.near_limit,
     }
 }

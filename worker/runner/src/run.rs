@@ -6,8 +6,10 @@ use proofmark_ir::PROGRAM_NAME;
 use proofmark_model::{Files, Input};
 use proofmark_sandbox::{Command, Ending, Folder, Limits, Profile, Run};
 
-use crate::{Binary, JobContext, JobError, Stage, Trial, Variant, driver, random};
+use crate::{Binary, JobContext, JobError, Stage, Trial, Variant, driver};
 
+/// The file from which `support.c` reads a one-byte seed.
+const SEED_FILE: &str = "proofmark-seed";
 pub(crate) const DISK_BYTES: u64 = 64 << 20;
 
 impl JobContext<'_> {
@@ -94,7 +96,7 @@ impl JobContext<'_> {
             });
         }
         if let Some(seed) = binary.seed.get() {
-            folder.write(random::SEED_FILE, &[seed])?;
+            folder.write(SEED_FILE, &[seed])?;
         }
         let (stage, profile) = match binary.variant {
             Variant::Plain => (Stage::Run, Profile::Program),

@@ -114,3 +114,19 @@ fn upheld_fault(
     let sanitized = sanitize::search(context, files, &remaining, ENOUGH)?;
     Ok(sanitized.findings.into_iter().next())
 }
+
+impl JobContext<'_> {
+    /// Whether the real reference agrees that a finding is the student's: its input is valid, and if that is a test,
+    /// the reference shows no fault of the same kind on it.
+    pub(crate) fn upholds(
+        &self,
+        finding: &Finding,
+        [tests, pool]: [&[Trial]; 2],
+    ) -> Result<bool, JobError> {
+        let is_witness = |trial: &&Trial| trial.input == finding.witness;
+        if let Some(test) = tests.iter().find(is_witness) {
+            return Ok(!sanitize::reference_has(self, finding.kind, test)?);
+        }
+        Ok(pool.iter().any(|trial| is_witness(&trial)) || self.expect(&finding.witness)?.is_ok())
+    }
+}

@@ -7,8 +7,8 @@ use proofmark_search::is_transitive;
 use proofmark_search::request::ControlFlow;
 
 use super::stone::StoredStone;
-use super::{ClassPool, FORMAT, PooledStone, panel};
-use crate::{JobContext, JobError, Variant, prepared, proof};
+use super::{ClassPool, FORMAT, PooledStone};
+use crate::{JobContext, JobError, Variant, panel, proof, trial};
 
 /// The most alternatives that are used. Each costs a proof, and all are proved in this one job.
 const ALTERNATIVES: usize = 16;
@@ -29,7 +29,7 @@ pub(crate) fn run(
     let pool = ClassPool {
         disputes,
         format: FORMAT,
-        witnesses: prepared::store_trials(context.blobs, witnesses)?,
+        witnesses: trial::store_trials(context.blobs, witnesses)?,
         stones: stones(context, class, candidates)?,
     };
     let is_empty = pool.witnesses.is_none() && pool.stones.is_empty() && pool.disputes.is_none();

@@ -5,8 +5,7 @@ use proofmark_model::{Digest, Files, Input};
 
 use proofmark_plan::Remark;
 
-use super::vote;
-use crate::{JobContext, JobError, Prepared, suspicion};
+use crate::{JobContext, JobError, Prepared, suspicion, vote};
 
 pub(crate) fn run(
     context: &JobContext,

@@ -10,7 +10,7 @@ use proofmark_function::{Interface, Kind};
 use proofmark_model::{Files, readable};
 use regex::Regex;
 
-use super::contract;
+use super::contract_of;
 use crate::{
     Binary, BuildFailure, Built, Generated, JobContext, JobError, Stage, Variant, diagnostics,
 };
@@ -51,7 +51,7 @@ pub(crate) fn build(
         };
         return context.build_with(files, variant, &generated);
     }
-    let contract = contract::of(context)?;
+    let contract = contract_of(context)?;
     let interface = &contract.interface;
     let definition = match find_definition(context, files, &interface.name)? {
         Ok(Some(definition)) if definition.parameters.len() == interface.parameters.len() => {

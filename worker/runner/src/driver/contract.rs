@@ -11,6 +11,7 @@ use proofmark_search::request::{Examine, FunctionInterface, PropertyInterface, S
 use regex::Regex;
 
 use super::build::find_definition;
+use super::contract_of;
 use crate::{
     BuildFailure, Built, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage, diagnostics,
 };
@@ -43,12 +44,6 @@ static FAULTY_KEY: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A value, or the teacher's mistake.
 type Checked<T> = Result<T, String>;
-
-pub(super) fn of<'a>(context: &'a JobContext) -> Result<&'a Contract, JobError> {
-    let unprepared =
-        || JobError::internal("the assignment was not prepared as a function assignment");
-    context.contract().ok_or_else(unprepared)
-}
 
 fn ask<R: Request>(context: &JobContext, request: R) -> Result<R::Reply, JobError> {
     let died =
@@ -205,7 +200,7 @@ pub(crate) fn property_contract(
         interface: tested,
         hints,
         ..
-    } = of(context)?;
+    } = contract_of(context)?;
     let compile = |source: &dyn Fn(&[String]) -> String| {
         let built = compile(context, source, &PROPERTY_FLAGS)?;
         Ok::<_, JobError>(built.map_err(|failure| {
@@ -262,7 +257,10 @@ pub(crate) fn samples(
 }
 
 pub(crate) fn admits(context: &JobContext, args: &Args) -> Result<bool, JobError> {
-    let (contract, inputs) = (of(context)?.clone(), args.calls().cloned().collect());
+    let (contract, inputs) = (
+        contract_of(context)?.clone(),
+        args.calls().cloned().collect(),
+    );
     let verdicts = ask(context, Examine { contract, inputs })?;
     Ok(verdicts
         .map_err(JobError::internal)?
@@ -277,7 +275,7 @@ pub(crate) fn shrink(
     tries: usize,
     still_fails: &mut dyn FnMut(&Args) -> bool,
 ) -> Result<(), JobError> {
-    let (contract, mut outcome) = (of(context)?, Ok(()));
+    let (contract, mut outcome) = (contract_of(context)?, Ok(()));
     let mut smaller = |args: &Args, position| {
         let (contract, args) = (contract.clone(), args.clone());
         let reply = ask(

@@ -5,7 +5,8 @@ use proofmark_model::verdict::{Proof, Refutation, Screening};
 use proofmark_plan::{Remark, Topic};
 use proofmark_search::Admitted;
 
-use super::{Largest, Oracle, Shown, WITNESS_BYTES};
+use super::{Oracle, Shown, WITNESS_BYTES};
+use crate::prepared::Largest;
 use crate::sanitize::{self, Enough};
 use crate::suspicion::origin;
 use crate::{Binary, Invalid, JobContext, JobError, Prepared, Search, Trial};

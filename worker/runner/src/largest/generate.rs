@@ -5,9 +5,10 @@ use std::time::Duration;
 use proofmark_model::{Digest, Input};
 use proofmark_search::{Admitted, Generated, Request, Sizes, Values, request};
 
-use super::{Largest, Oracle, Stored};
+use super::Oracle;
 use crate::allowance::Allowance;
 use crate::ask::Died;
+use crate::prepared::{Largest, LargestInput};
 use crate::{Invalid, JobContext, JobError, driver};
 
 /// The generators count their work, so this is only a backstop.
@@ -48,7 +49,7 @@ pub(super) fn ask(
 /// The result of generating inputs under one size ceiling.
 #[derive(Default)]
 struct Round {
-    stored: Vec<Stored>,
+    stored: Vec<LargestInput>,
     /// Whether the reference succeeded on one of the inputs. An input that is already known is not stored.
     has_valid: bool,
     /// Why they are not enough, unless the reference is simply wrong on them.
@@ -127,7 +128,7 @@ fn round(
                 round.has_valid = true;
                 round
                     .stored
-                    .push(Stored::new(context, values, generated.sizes, &trial)?);
+                    .push(LargestInput::new(context, values, generated.sizes, &trial)?);
             }
             Err(Invalid::TooDemanding(_, cause)) if !round.has_valid => {
                 round.obstacle = Some(format!("the reference passes a limit on them ({cause})"));

@@ -13,6 +13,7 @@ use proofmark_search::request::EvaluateProperty;
 use super::ask;
 use crate::allowance::Allowance;
 use crate::analysis_input::Known;
+use crate::judge::DEMANDING;
 use crate::{Binary, Failure, JobContext, JobError, Variant, driver, random};
 
 const ALLOWED_TIMEOUTS: u32 = 4;
@@ -117,7 +118,7 @@ impl<'b> Native<'b> {
                                 continue;
                             }
                             Outcome::Demanding => {
-                                doubt.get_or_insert(crate::refute::DEMANDING.into());
+                                doubt.get_or_insert(DEMANDING.into());
                                 continue;
                             }
                             Outcome::Failed(failure) => (failure.reason(), failure.message),

@@ -11,9 +11,11 @@ use proofmark_plan::Remark;
 use proofmark_search::Classmates;
 use serde::{Deserialize, Serialize};
 
-use super::vote::{self, Reply};
+use crate::excused::{Member, Panel};
 use crate::job_context::once;
-use crate::{Binary, JobContext, JobError, Trial, driver, prepared, suspicion};
+use crate::trial::{load_trials, store_trials};
+use crate::vote::{self, Reply};
+use crate::{JobContext, JobError, Trial, driver, suspicion};
 
 /// A class of up to this many programs is its own panel. A larger one is represented by the programs that dispute the
 /// reference.
@@ -23,7 +25,7 @@ const SHOWN: usize = 4;
 
 /// A class's disputes, as its pool stores them.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Disputes {
+pub(crate) struct Disputes {
     /// The disputed inputs with the reference's outputs, and the same with the class's.
     expected: Option<Digest>,
     answered: Option<Digest>,
@@ -32,7 +34,7 @@ pub(super) struct Disputes {
 
 /// Has the class vote on its witnesses. Returns the disputes and the remarks for the teacher, or `None` if there is no
 /// dispute.
-pub(super) fn find(
+pub(crate) fn find(
     context: &JobContext,
     witnesses: &[Input],
     class: &[Files],
@@ -68,7 +70,7 @@ pub(super) fn find(
         (0..class.len()).filter(|position| class.len() <= PANEL && !disputing.contains(position));
     let panel = disputing.iter().copied().chain(others).take(PANEL);
     let store = |trial: fn(&vote::Answer) -> Trial| {
-        prepared::store_trials(context.blobs, answers.iter().map(trial).collect())
+        store_trials(context.blobs, answers.iter().map(trial).collect())
     };
     let disputes = Disputes {
         expected: store(|answer| answer.trial.clone())?,
@@ -76,23 +78,6 @@ pub(super) fn find(
         panel: panel.map(|position| class[position].clone()).collect(),
     };
     Ok(Some((disputes, remarks)))
-}
-
-pub(crate) struct Panel {
-    /// The disputed inputs, each with the class's answer as its expected output.
-    answered: Vec<Trial>,
-    /// The members whose sources have not been erased and have not expired.
-    members: Vec<Member>,
-    missing: usize,
-    /// Whether the submission has given the class's answer to an input on which the whole class voted.
-    disputes: Cell<bool>,
-}
-
-struct Member {
-    files: Files,
-    binary: OnceCell<Binary>,
-    /// The size of the smallest input on which it exceeded the time limit. It is asked only about smaller ones.
-    too_slow_from: Cell<usize>,
 }
 
 impl Disputes {
@@ -115,13 +100,13 @@ impl Disputes {
             });
         }
         let panel = Panel {
-            answered: prepared::load_trials(context.blobs, self.answered)?,
+            answered: load_trials(context.blobs, self.answered)?,
             missing: self.panel.len() - members.len(),
             members,
             disputes: Cell::new(false),
         };
         context.excuses.panel.get_or_init(|| panel);
-        prepared::load_trials(context.blobs, self.expected)
+        load_trials(context.blobs, self.expected)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{Binary, JobContext, JobError, Trial, Variant, driver};
 const ANSWER_BYTES: usize = 64 << 10;
 
 /// An answer that is not the reference's.
-pub(super) struct Answer<'t> {
+pub(crate) struct Answer<'t> {
     pub trial: &'t Trial,
     pub output: Vec<u8>,
     /// The positions of the voters who give it, and the sum of their weights.
@@ -20,12 +20,12 @@ pub(super) struct Answer<'t> {
 }
 
 /// The votes that a majority needs: more than half of `asked`, and at least the quorum.
-pub(super) fn majority(asked: usize) -> usize {
+pub(crate) fn majority(asked: usize) -> usize {
     QUORUM.max(asked / 2 + 1)
 }
 
 /// For each trial in turn, the answer that a majority gives, if there is one. Each voter comes with its weight.
-pub(super) fn hold<'t>(
+pub(crate) fn hold<'t>(
     context: &JobContext,
     trials: &'t [Trial],
     voters: &[(Files, usize)],
@@ -69,14 +69,14 @@ pub(super) fn hold<'t>(
     Ok(answers.filter(|answer| answer.agreeing >= needed).collect())
 }
 
-pub(super) enum Reply {
+pub(crate) enum Reply {
     Wrong(Vec<u8>),
     /// The reference's answer, or none.
     Other,
     TooSlow,
 }
 
-pub(super) fn ask(context: &JobContext, binary: &Binary, trial: &Trial) -> Result<Reply, JobError> {
+pub(crate) fn ask(context: &JobContext, binary: &Binary, trial: &Trial) -> Result<Reply, JobError> {
     let limits = context.limits(Variant::Plain);
     let run = context.with_folder(|folder| context.run_trial(folder, binary, trial, limits))?;
     Ok(match run.ending {
@@ -92,7 +92,7 @@ pub(super) fn ask(context: &JobContext, binary: &Binary, trial: &Trial) -> Resul
 
 /// Whether two students' answers agree. The teacher's checker is not used, since it may assume that its answer file is
 /// right. Answers that differ only by rounding agree, if they are not also that close to the reference's.
-pub(super) fn is_same(context: &JobContext, trial: &Trial, one: &[u8], other: &[u8]) -> bool {
+pub(crate) fn is_same(context: &JobContext, trial: &Trial, one: &[u8], other: &[u8]) -> bool {
     let input = &trial.input;
     !driver::result_differs(context, input, one, other)
         && context
