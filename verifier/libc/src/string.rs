@@ -9,6 +9,11 @@ pub(crate) fn strlen<M: Memory>(m: &mut M, text: M::Value) -> Step<M> {
     Ok(length(m, text)?.into())
 }
 
+pub(crate) fn strnlen<M: Memory>(m: &mut M, text: M::Value, most: M::Number) -> Step<M> {
+    let length = walk(m, text, Some(most), |_| false.into(), drop)?;
+    Ok(count::<M>(length).into())
+}
+
 pub(crate) fn strcmp<M: Memory>(m: &mut M, left: M::Value, right: M::Value) -> Step<M> {
     let start = m.summarize_common_prefix([left, right])?;
     compare(m, [left, right], start, None, Comparing::Text)

@@ -35,6 +35,7 @@ macro_rules! library_table {
             }
             string {
                 Strlen strlen(Text) -> Size, Reads, Always, [];
+                Strnlen strnlen(Text, Size) -> Size, Reads, InGnuC, [];
                 Strcmp strcmp(Text, Text) -> Order, Reads, Always, [];
                 Strncmp strncmp(Text, Text, Size) -> Order, Reads, Always, [];
                 Strcasecmp strcasecmp(Text, Text) -> Order, Reads, InGnuC, [];
