@@ -12,9 +12,10 @@ const MATH: &str = "acos acosh asin asinh atan atan2 atanh cabs carg cbrt ceil c
     lgamma llrint llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter nexttoward pow pow10 \
     remainder remquo rint round roundeven scalb scalbln scalbn signbit significand sin sincos sinh sqrt tan tanh tgamma \
     trunc y0 y1 yn";
+/// The other built-in functions. Those of [`Library`] count anyway, and need not be listed.
 const BUILT_IN: &str = "_Exit _exit aligned_alloc alloca bcmp bcopy bzero execl execv ffs ffsl ffsll fork gettext imaxabs \
     index isascii iswalnum iswalpha iswdigit iswlower iswspace iswupper mempcpy posix_memalign rindex stpncpy strftime \
-    strncasecmp strndup strnlen toascii towlower towupper vfprintf vfscanf vprintf vscanf vsnprintf vsprintf vsscanf";
+    strncasecmp strndup toascii towlower towupper vfprintf vfscanf vprintf vscanf vsnprintf vsprintf vsscanf";
 /// The functions, besides those of [`Library`], that gcc may insert calls to.
 const INTRODUCED: &str = "fwrite sincos sincosf stpcpy";
 

@@ -5,12 +5,6 @@ use proofmark_ir::{Block, Callee, Exit, Expr, Function, FunctionId, Instruction,
 use super::stub::TESTED;
 use crate::{Claim, Clause};
 
-/// The library functions that write through none of their pointers.
-#[rustfmt::skip]
-const READERS: [&str; 12] = [
-    "atoi", "atol", "fputs", "memcmp", "printf", "puts", "strchr", "strcmp", "strlen", "strncmp", "strrchr", "strstr",
-];
-
 /// Whether an address may point into an argument.
 fn may_point_into_argument(address: &Expr) -> bool {
     match address {
@@ -81,7 +75,7 @@ impl Claim {
             }
             Instruction::Call(call)
                 if let Expr::Function(Callee::Library(function)) = call.callee
-                    && READERS.contains(&function.name()) =>
+                    && !function.writes_memory() =>
             {
                 false
             }

@@ -26,7 +26,7 @@ pub enum Kind {
     Float,
     Double,
     LongDouble,
-    /// A pointer to a string, which is only read.
+    /// A pointer to a string, which is only read. With a `Size` as its limit, it needs no terminator.
     Text,
     /// A pointer to a string, or to room for one, which may be written.
     Buffer,
