@@ -4,6 +4,7 @@ use std::fs;
 
 use proofmark_testbed::Site;
 use serde_json::Value;
+use walkdir::WalkDir;
 
 /// The reference prints the absolute value. Each wrong submission passes the test.
 fn course(settings: &str, submissions: &[(&str, &str)]) -> Site {
@@ -69,4 +70,19 @@ fn a_small_budget_for_check_takes_nothing_from_the_proof() {
         graded.row("unset")["proof"]["reason"],
         "undefined_behaviour"
     );
+}
+
+#[test]
+fn a_binary_is_passed_on_only_where_another_worker_can_run_it() {
+    for (flags, is_stored) in [("'-O1'", true), ("'-O1', '-march=native'", false)] {
+        let site = course(&format!("[build]\nflags = [{flags}]\n"), &[RIGHT]);
+        let graded = site.grade("ex", "out", &["--jobs", "test,proof"]);
+        let toolchain = graded.row("right")["provenance"]["tools"].to_string();
+        assert!(toolchain.contains(" and glibc 2."), "{toolchain}");
+        let results = WalkDir::new(site.path("cache/proofmark/v1/results"));
+        let mut results = results.into_iter().flatten();
+        let names_binary = |text: String| text.contains("\"binary\":");
+        let found = results.any(|it| fs::read_to_string(it.path()).is_ok_and(names_binary));
+        assert_eq!(found, is_stored, "{flags}");
+    }
 }

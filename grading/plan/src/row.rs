@@ -89,7 +89,7 @@ pub struct Provenance {
     pub unused: Vec<String>,
     /// The digest of the reference, the tests and the settings that jobs read.
     pub assignment: Option<Digest>,
-    /// The versions of proofmark, gcc and Z3.
+    /// The versions of proofmark, gcc, glibc and Z3.
     pub tools: Vec<String>,
 }
 

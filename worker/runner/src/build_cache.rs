@@ -69,8 +69,10 @@ impl JobContext<'_> {
     /// Stores a plain build for a later job, which finds it in its `stored_build`.
     pub(crate) fn store_build(&self, binary: &Binary) -> Result<Option<Digest>, JobError> {
         let bytes = binary.bytes()?;
+        // Workers of one toolchain can run each other's programs, unless those are built for one processor.
+        let is_portable = !self.flags().iter().any(|flag| flag.ends_with("=native"));
         let is_worth_it = binary.variant == Variant::Plain && bytes.len() <= STORED_BYTES;
-        (is_worth_it.then(|| deflate::put(self.blobs, &bytes))).transpose()
+        ((is_portable && is_worth_it).then(|| deflate::put(self.blobs, &bytes))).transpose()
     }
 
     fn load_build(&self, files: &Files) -> Result<Option<Kept>, JobError> {

@@ -141,13 +141,13 @@ impl Gcc {
         let search = succeeded(gcc.run(sandbox, &folder, &["-print-search-dirs"])?)?.stdout;
         gcc.specs = specs(&String::from_utf8_lossy(&search));
         // gold links faster, but newer systems no longer ship it.
-        match gcc.try_out(sandbox, &folder) {
+        let glibc = match gcc.try_out(sandbox, &folder) {
             Err(StartError::Compiler(_)) => {
                 gcc.linker = "bfd";
-                gcc.try_out(sandbox, &folder)?;
+                gcc.try_out(sandbox, &folder)?
             }
             tried => tried?,
-        }
+        };
         let banner = succeeded(gcc.run(sandbox, &folder, &["--version"])?)?.stdout;
         let banner = String::from_utf8_lossy(&banner);
         let release = banner
@@ -157,7 +157,7 @@ impl Gcc {
             .unwrap_or_default()
             .1;
         gcc.version = format!(
-            "gcc {release} for {} with ld.{}",
+            "gcc {release} for {} with ld.{} and glibc {glibc}",
             env::consts::ARCH,
             gcc.linker
         );
@@ -244,9 +244,12 @@ impl Gcc {
         })
     }
 
-    fn try_out(&self, sandbox: &Sandbox, folder: &Folder) -> Result<(), StartError> {
-        let source =
-            format!("#include <time.h>\nint main(void) {{ return time(0) != {FIXED_TIME}; }}\n");
+    /// Builds and runs a first program, and returns the version of the glibc that it runs on.
+    fn try_out(&self, sandbox: &Sandbox, folder: &Folder) -> Result<String, StartError> {
+        let source = format!(
+            "#include <gnu/libc-version.h>\n#include <stdio.h>\n#include <time.h>\n\
+             int main(void) {{ fputs(gnu_get_libc_version(), stdout); return time(0) != {FIXED_TIME}; }}\n"
+        );
         folder.write("first.c", source.as_bytes())?;
         self.furnish(folder, Variant::Plain)?;
         succeeded(self.run(
@@ -263,7 +266,7 @@ impl Gcc {
             stdin: &[],
             limits: LIMITS,
         })?;
-        succeeded(run).map(drop)
+        Ok(String::from_utf8_lossy(&succeeded(run)?.stdout).into())
     }
 }
 
