@@ -11,7 +11,7 @@ use crate::{AnalysisInput, inputs};
 
 /// The share of the `check` budget for the tests and the pool.
 pub(crate) const CHECK_SHARE: f64 = 0.7;
-/// A proof wants them run as a `check` does whose budget is at least the proof's divided by this.
+/// For a proof, those runs use the `proof` budget divided by this, if that is more than the `check` budget.
 const PROOF_TO_CHECK: f64 = 5.0;
 /// The share of the `proof` budget for inputs that only a proof runs.
 pub(crate) const PROOF_SHARE: f64 = 0.15;
