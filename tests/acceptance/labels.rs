@@ -1,6 +1,6 @@
 //! An assignment's `expected.toml`, and how a row of results is held against it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use proofmark_testbed::{copy_scores, items};
@@ -45,6 +45,11 @@ pub struct Labels(BTreeMap<String, Label>);
 struct Label {
     build: Option<String>,
     tests: Option<Vec<String>>,
+    /// Whether each test passes, by its name.
+    named_tests: Option<BTreeMap<String, bool>>,
+    /// The lines at which a rule is broken.
+    rules: Option<BTreeSet<u64>>,
+    attention: Option<bool>,
     bugs: Option<Vec<Bug>>,
     proof: Option<String>,
     properties: BTreeMap<String, String>,
@@ -108,6 +113,9 @@ impl Labels {
         let mut marks = Vec::new();
         marks.extend(label.build.iter().map(|status| build(status, row)));
         marks.extend(label.tests.iter().map(|statuses| tests(statuses, row)));
+        marks.extend(label.named_tests.iter().map(|it| named_tests(it, row)));
+        marks.extend(label.rules.iter().map(|lines| rules(lines, row)));
+        marks.extend(label.attention.map(|wanted| attention(wanted, row)));
         marks.extend(label.bugs.iter().flat_map(|bugs| findings(bugs, row)));
         for (part, status) in [("proof", &label.proof), ("shape", &label.shape)] {
             marks.extend(status.iter().map(|status| verdict(part, status, row)));
@@ -161,6 +169,32 @@ fn tests(statuses: &[String], row: &Value) -> Marked {
     let met = cases.len() == statuses.len() && pairs.all(|(status, case)| admits(status, case));
     let detail = format!("expected the tests {statuses:?}, got {}", row["tests"]);
     (met_or(Mark::Wrong, met), detail)
+}
+
+fn named_tests(wanted: &BTreeMap<String, bool>, row: &Value) -> Marked {
+    let name = |case: &Value| case["name"].as_str().unwrap().to_owned();
+    let cases = items(&row["tests"]["cases"]).iter();
+    let passed = BTreeMap::from_iter(cases.map(|case| (name(case), case["status"] == "pass")));
+    let detail = format!("expected the tests {wanted:?}, got {}", row["tests"]);
+    (met_or(Mark::Wrong, passed == *wanted), detail)
+}
+
+/// A broken rule costs points, so one that is not in the label is wrong.
+fn rules(lines: &BTreeSet<u64>, row: &Value) -> Marked {
+    let broken = row["rules"].as_array().into_iter().flatten();
+    let broken = BTreeSet::from_iter(broken.filter_map(|rule| rule["line"].as_u64()));
+    let mark = match broken.is_subset(lines) {
+        true => met_or(Mark::Missed, broken == *lines),
+        false => Mark::Wrong,
+    };
+    let detail = format!("expected broken rules at {lines:?}, got {}", row["rules"]);
+    (mark, detail)
+}
+
+fn attention(is_wanted: bool, row: &Value) -> Marked {
+    let met = items(&row["attention"]).is_empty() != is_wanted;
+    let detail = format!("expected attention: {is_wanted}, got {}", row["attention"]);
+    (met_or(Mark::Missed, met), detail)
 }
 
 /// A faulty program may have further findings; a clean one may have none.
@@ -271,6 +305,14 @@ mod marking {
         check("build = 'ok'\ntests = ['memory|crash']", &row, &[Met; 2]);
         check("build = 'error'\ntests = ['pass']", &row, &[Wrong; 2]);
         check("tests = ['crash', 'crash']", &row, &[Wrong]);
+    }
+
+    #[test]
+    fn a_rule_that_was_kept_must_not_be_reported() {
+        let row = [json!({"rules": [{"line": 3}]})];
+        check("rules = [3]", &row, &[Met]);
+        check("rules = [3, 4]", &row, &[Missed]);
+        check("rules = []", &row, &[Wrong]);
     }
 
     #[test]

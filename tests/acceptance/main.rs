@@ -32,6 +32,7 @@ macro_rules! courses {
 // A change that decides more raises the floor.
 courses! {
     bugs:        "check",            All;
+    classroom:   "test,check,proof", All;
     fairness:    "test,check,proof", AtLeast(189);
     hypersafety: "proof",            All;
     limits:      "test",             All;
