@@ -229,7 +229,7 @@ impl Page<'_> {
 
     fn input(&mut self, input: &Input) {
         match input {
-            Input::Program { stdin, argv } => {
+            Input::Program { stdin, argv, .. } => {
                 if !argv.is_empty() {
                     self.block("command line", &format!("{argv:?}"));
                 }

@@ -19,7 +19,7 @@ pub struct Failure<'f> {
 /// Lines for a POSIX shell. Each line is a command or a comment.
 pub fn commands(pair: &Pair, row: &Row, failure: &Failure) -> String {
     let (stdin, argv) = match failure.input {
-        Input::Program { stdin, argv } => (stdin, argv),
+        Input::Program { stdin, argv, .. } => (stdin, argv),
         Input::Call(_) if failure.test.is_some() => return "# it is one of the `cases`".into(),
         Input::Call(args) if !args.earlier.is_empty() => {
             return "# make the earlier calls and then this one, all in one run of a program"

@@ -3,10 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_model::{BlobError, Blobs, Digest, Files, Input, Settings, SourceRule};
+use proofmark_model::{BlobError, Blobs, Digest, FileContents, Files, Input, Settings, SourceRule};
 use serde::{Deserialize, Serialize};
 
 use crate::Register;
+
+/// The largest file of a test that is copied into its input.
+const HELD_FILE_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Course {
@@ -112,13 +115,36 @@ impl Assignment {
             let case = index.and_then(|index| function.cases.get(index));
             return Ok(case.cloned().map(Input::Call));
         }
-        let Some(test) = self.tests.iter().find(|test| test.name == name) else {
-            return Ok(None);
-        };
-        Ok(Some(Input::Program {
+        let test = self.tests.iter().find(|test| test.name == name);
+        test.map(|test| self.input_of(test, blobs)).transpose()
+    }
+
+    pub fn input_of(&self, test: &Test, blobs: &dyn Blobs) -> Result<Input, BlobError> {
+        let (files, large_files) = self.read_files(&test.files, blobs)?;
+        Ok(Input::Program {
             stdin: blobs.get(test.stdin)?.to_vec(),
             argv: test.argv.clone(),
-        }))
+            files,
+            large_files,
+        })
+    }
+
+    /// Splits a test's files into those that an input holds, and the large ones that it only names.
+    pub fn read_files(
+        &self,
+        files: &Files,
+        blobs: &dyn Blobs,
+    ) -> Result<(FileContents, Files), BlobError> {
+        let (mut held, mut large) = (FileContents::new(), Files::new());
+        for (path, &digest) in files {
+            let bytes = blobs.get(digest)?;
+            if bytes.len() <= HELD_FILE_BYTES {
+                held.insert(path.clone(), bytes.to_vec());
+            } else {
+                large.insert(path.clone(), digest);
+            }
+        }
+        Ok((held, large))
     }
 
     /// The names of the tests, or the numbers of a function assignment's `cases`.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use encoding_rs::UTF_8;
+pub use proofmark_model::is_text;
 
 /// A file that is neither UTF-8 nor UTF-16 with a byte order mark.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -33,12 +34,6 @@ pub fn to_utf8(bytes: &[u8]) -> Cow<'_, [u8]> {
         Ok(Cow::Owned(text)) => Cow::Owned(text.into_bytes()),
         Err(_) => Cow::Borrowed(bytes),
     }
-}
-
-/// Text has no control character but spacing and the escape that starts a colour.
-pub fn is_text(bytes: &[u8]) -> bool {
-    let is_allowed = |byte: &u8| matches!(byte, b'\t'..=b'\r' | 0x1b | b' '..);
-    bytes.iter().all(is_allowed)
 }
 
 #[cfg(test)]

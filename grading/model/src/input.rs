@@ -7,6 +7,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::{Digest, Files};
+
+/// The contents of files, by their paths in the program's folder.
+pub type FileContents = BTreeMap<String, Vec<u8>>;
+
 /// One call of a function. On its own it is serialized as the table of its arguments, as in
 /// `cases`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,7 +58,14 @@ impl FromIterator<(String, Value)> for Args {
 #[serde(into = "Written", try_from = "Written")]
 pub enum Input {
     /// A run of a whole program. `argv` leaves out the program's name.
-    Program { stdin: Vec<u8>, argv: Vec<String> },
+    Program {
+        stdin: Vec<u8>,
+        argv: Vec<String>,
+        files: FileContents,
+        /// Files of the teacher's tests that are too large to copy into every row and request. Only a native run gets
+        /// them.
+        large_files: Files,
+    },
     /// A call of the function under test.
     Call(Args),
 }
@@ -63,7 +75,63 @@ impl Input {
         Self::Program {
             stdin: bytes.into(),
             argv: Vec::new(),
+            files: FileContents::new(),
+            large_files: Files::new(),
         }
+    }
+
+    /// The same run with another command line.
+    pub fn with_argv(mut self, words: Vec<String>) -> Self {
+        if let Self::Program { argv, .. } = &mut self {
+            *argv = words;
+        }
+        self
+    }
+
+    /// The same run with one more file.
+    pub fn with_file(mut self, path: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        if let Self::Program { files, .. } = &mut self {
+            files.insert(path.into(), bytes.into());
+        }
+        self
+    }
+
+    /// The command line. A call has none.
+    pub fn argv(&self) -> &[String] {
+        match self {
+            Self::Program { argv, .. } => argv,
+            Self::Call(_) => &[],
+        }
+    }
+
+    /// The digest of each file, large or not.
+    pub fn file_digests(&self) -> Files {
+        let Self::Program {
+            files, large_files, ..
+        } = self
+        else {
+            return Files::new();
+        };
+        let held = files
+            .iter()
+            .map(|(path, bytes)| (path.clone(), Digest::of(bytes)));
+        held.chain(large_files.clone()).collect()
+    }
+
+    pub fn has_large_files(&self) -> bool {
+        matches!(self, Self::Program { large_files, .. } if !large_files.is_empty())
+    }
+
+    /// How many bytes a program's input holds.
+    pub fn program_bytes(&self) -> usize {
+        let Self::Program {
+            stdin, argv, files, ..
+        } = self
+        else {
+            return 0;
+        };
+        let words = argv.iter().map(|word| word.len() + 1);
+        stdin.len() + words.chain(files.values().map(Vec::len)).sum::<usize>()
     }
 }
 
@@ -76,6 +144,12 @@ struct Written {
     stdin_base64: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     argv: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    files: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    files_base64: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    large_files: Files,
     #[serde(skip_serializing_if = "Option::is_none")]
     args: Option<Args>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -90,23 +164,35 @@ impl From<Input> for Written {
                 args: Some(args),
                 ..Self::default()
             },
-            Input::Program { stdin, argv } => match String::from_utf8(stdin) {
-                Ok(text) => Self {
-                    stdin: Some(text),
+            Input::Program {
+                stdin,
+                argv,
+                files,
+                large_files,
+            } => {
+                let mut written = Self {
                     argv,
+                    large_files,
                     ..Self::default()
-                },
-                Err(error) => {
-                    let stdin_base64 = Some(BASE64_STANDARD.encode(error.as_bytes()));
-                    Self {
-                        stdin_base64,
-                        argv,
-                        ..Self::default()
-                    }
+                };
+                match text_or_base64(stdin) {
+                    Ok(text) => written.stdin = Some(text),
+                    Err(encoded) => written.stdin_base64 = Some(encoded),
                 }
-            },
+                for (path, bytes) in files {
+                    match text_or_base64(bytes) {
+                        Ok(text) => written.files.insert(path, text),
+                        Err(encoded) => written.files_base64.insert(path, encoded),
+                    };
+                }
+                written
+            }
         }
     }
+}
+
+fn text_or_base64(bytes: Vec<u8>) -> Result<String, String> {
+    String::from_utf8(bytes).map_err(|error| BASE64_STANDARD.encode(error.as_bytes()))
 }
 
 impl TryFrom<Written> for Input {
@@ -120,9 +206,33 @@ impl TryFrom<Written> for Input {
             Some(encoded) => BASE64_STANDARD.decode(encoded)?,
             None => written.stdin.unwrap_or_default().into_bytes(),
         };
+        let texts = written.files.into_iter();
+        let mut files: FileContents = texts.map(|(path, text)| (path, text.into())).collect();
+        for (path, encoded) in written.files_base64 {
+            files.insert(path, BASE64_STANDARD.decode(encoded)?);
+        }
         Ok(Self::Program {
             stdin,
             argv: written.argv,
+            files,
+            large_files: written.large_files,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_witness_holds_any_bytes_of_its_files() {
+        let input = Input::stdin("1\n").with_argv(vec![String::new()]);
+        let input = input.with_file("a", "é").with_file("in/b", [0xff, 0]);
+        let written = json!({"stdin": "1\n", "argv": [""], "files": {"a": "é"}, "files_base64": {"in/b": "/wA="}});
+        assert_eq!(json!(input), written);
+        assert_eq!(serde_json::from_value::<Input>(written).unwrap(), input);
+        assert_eq!(json!(Input::stdin("")), json!({"stdin": ""}));
     }
 }

@@ -5,10 +5,12 @@
 mod blob;
 mod drawing;
 mod excerpt;
+mod grammars;
 mod input;
 mod method;
 mod numbers;
 mod output;
+mod result_parts;
 pub mod settings;
 mod sources;
 pub mod verdict;
@@ -16,10 +18,12 @@ pub mod verdict;
 pub use blob::{BlobError, Blobs, Digest, Files, MemoryBlobs};
 pub use drawing::{Arrow, Drawing, Heap, HeapNode};
 pub use excerpt::{excerpts, readable};
-pub use input::{Args, Input};
+pub use grammars::{Grammars, InputSource};
+pub use input::{Args, FileContents, Input};
 pub use method::Method;
 pub use numbers::{Number, Numbers};
-pub use output::{DefaultValidator, OutputRule, OutputRuleError};
+pub use output::{DefaultValidator, OutputRule, OutputRuleError, is_binary, is_text};
+pub use result_parts::{Channel, ResultParts};
 pub use settings::Settings;
 pub use sources::{
     SourceRule, TestPattern, archive_stem, has_extension, is_archive, is_cpp_source, is_header,

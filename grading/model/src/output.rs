@@ -53,6 +53,21 @@ impl OutputRule {
             })
     }
 
+    /// The rule for standard error and for files. `pattern` is meant for standard output, and would accept any text
+    /// that it does not match.
+    pub fn without_pattern(&self) -> Self {
+        Self {
+            pattern: None,
+            ..*self
+        }
+    }
+
+    /// Whether a file that a program left counts as the expected one.
+    pub fn accepts_file(&self, expected: &[u8], actual: &[u8]) -> bool {
+        expected == actual
+            || !is_binary(expected) && self.without_pattern().accepts(expected, actual)
+    }
+
     /// The parts of an output that are compared: its captures, its lines, its tokens or all of it.
     pub fn pieces<'a>(&'a self, text: &'a [u8]) -> Box<dyn Iterator<Item = &'a [u8]> + 'a> {
         match (&self.pattern, self.compare) {
@@ -76,6 +91,17 @@ impl OutputRule {
             }),
         }
     }
+}
+
+/// Text has no control character but spacing and the escape that starts a colour.
+pub fn is_text(bytes: &[u8]) -> bool {
+    let is_allowed = |byte: &u8| matches!(byte, b'\t'..=b'\r' | 0x1b | b' '..);
+    bytes.iter().all(is_allowed)
+}
+
+/// Bytes that are not UTF-8 count as text in another encoding only if they end as lines do.
+pub fn is_binary(file: &[u8]) -> bool {
+    !is_text(file) || str::from_utf8(file).is_err() && !file.ends_with(b"\n")
 }
 
 fn pairwise<'a>(

@@ -11,7 +11,7 @@ use crate::Row;
 pub fn is_allowed(input: &Input, test: &Option<String>, assignment: &Assignment) -> bool {
     match input {
         _ if test.is_some() => true,
-        Input::Program { stdin, argv } => {
+        Input::Program { stdin, argv, .. } => {
             let stdin = Digest::of(stdin);
             let is_test = |test: &Test| test.stdin == stdin && test.argv == *argv;
             assignment.grammar.is_some() && !assignment.is_draft && argv.is_empty()

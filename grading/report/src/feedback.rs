@@ -265,7 +265,7 @@ impl<'a> Writer<'a> {
         let assignment = &self.metadata.assignment;
         item.run = Run::of(input, outputs);
         item.panes = item.run.panes(&assignment.settings.output);
-        if let Input::Program { stdin, argv } = input
+        if let Input::Program { stdin, argv, .. } = input
             && stdin.len() <= shell::MOST_BYTES
         {
             let sources: Vec<_> = row

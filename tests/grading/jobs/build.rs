@@ -337,12 +337,7 @@ fn generated_text_can_follow_a_students() {
             .unwrap()
             .unwrap();
         let run = context
-            .run(
-                &binary,
-                &Input::stdin(""),
-                &Files::new(),
-                context.limits(variant),
-            )
+            .run(&binary, &Input::stdin(""), context.limits(variant))
             .unwrap();
         assert_eq!((run.ending, &run.stderr[..]), (Ending::Exited(7), &b""[..]));
     }

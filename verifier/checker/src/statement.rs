@@ -2,11 +2,11 @@
 //!
 //! A proof of the wrong statement is worth nothing, so this is trusted code like the rules themselves.
 
-use proofmark_ctd::Grammar;
+use proofmark_ctd::InputGrammar;
 use proofmark_function::{Contract, Fact};
 use proofmark_ir::{Dialect, Program, Unit, Unsupported, lower};
 use proofmark_model::settings::Output;
-use proofmark_model::{OutputRule, Settings};
+use proofmark_model::{Grammars, OutputRule, ResultParts, Settings};
 use proofmark_product::{Domain, Task};
 
 /// Everything that a proof depends on.
@@ -15,8 +15,9 @@ pub struct Statement<'s> {
     pub settings: &'s Settings,
     pub reference: &'s [Unit],
     pub submission: &'s [Unit],
-    /// The text of `input.ctd`, where programs are run on standard input alone.
-    pub grammar: Option<&'s [u8]>,
+    /// What says which inputs of a whole program are valid.
+    pub grammar: Option<&'s Grammars>,
+    pub result_parts: &'s ResultParts,
     /// If this is the contract of a property, the statement is that property.
     pub contract: Option<&'s Contract>,
 }
@@ -51,15 +52,15 @@ impl Statement<'_> {
     /// Lowers both programs, and calls `analyse` on the task. The error says why the task cannot be built.
     pub fn with_task<T>(&self, analyse: impl FnOnce(&Task) -> T) -> Result<T, String> {
         let submission = self.submission()?;
-        let grammar =
-            (self.grammar.map(Grammar::parse).transpose()).map_err(|error| error.to_string())?;
+        let grammar = (self.grammar.map(InputGrammar::parse).transpose())
+            .map_err(|error| error.to_string())?;
         let contract = self.contract.map(Contract::lower).transpose()?;
         let domain = match (self.contract.zip(contract.as_ref()), &grammar) {
             (Some((stated, contract)), _) => Domain::Calls {
                 interface: &stated.interface,
                 contract,
             },
-            (None, Some(grammar)) => Domain::Stdin(grammar),
+            (None, Some(grammar)) => Domain::Program(grammar),
             (None, None) => Domain::Tests,
         };
         let claim = (self.contract).and_then(|stated| stated.interface.claim.as_deref());
@@ -89,6 +90,7 @@ impl Statement<'_> {
             property: claim.map(|claim| &claim.tested),
             output,
             rule: &rule,
+            result_parts: self.result_parts,
             limits: self.settings.limits,
         }))
     }

@@ -83,6 +83,7 @@ impl Assignment {
             reference: &[unit(self.reference)],
             submission: &[unit(submission)],
             grammar: None,
+            result_parts: &Default::default(),
             contract: Some(&self.contract()),
         };
         statement

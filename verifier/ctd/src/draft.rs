@@ -4,10 +4,11 @@
 //! draft then rejects any write that contradicts it.
 
 use crate::error::{Stop, fault, reject};
+use crate::joined::Joined;
 
-/// The size limit of a generated input. Only [`crate::Grammar::largest`] may exceed it.
+/// The size limit of a generated input. Only [`crate::InputGrammar::largest`] may exceed it.
 pub(crate) const MAX_INPUT_BYTES: usize = 1 << 20;
-/// The size limit of an input that [`crate::Grammar::largest`] writes.
+/// The size limit of an input that [`crate::InputGrammar::largest`] writes.
 pub const MAX_LARGEST_BYTES: usize = 32 << 20;
 const END: usize = 256;
 
@@ -30,7 +31,7 @@ impl Next {
 }
 
 pub(crate) struct Draft {
-    pub bytes: Vec<u8>,
+    pub text: Joined,
     /// The size limit, in bytes.
     pub limit: usize,
     allowed: Next,
@@ -39,7 +40,7 @@ pub(crate) struct Draft {
 impl Draft {
     pub fn new() -> Self {
         Self {
-            bytes: Vec::new(),
+            text: Joined::default(),
             limit: MAX_INPUT_BYTES,
             allowed: Next::ANY,
         }
@@ -54,14 +55,19 @@ impl Draft {
         if !self.admits(text) {
             return reject("this contradicts an earlier ISEOF or MATCH");
         }
-        if self.bytes.len() + text.len() > self.limit {
+        if self.text.len() + text.len() > self.limit {
             return fault("the input is too long");
         }
         if !text.is_empty() {
             self.allowed = Next::ANY;
         }
-        self.bytes.extend_from_slice(text);
+        self.text.bytes.extend_from_slice(text);
         Ok(())
+    }
+
+    pub fn start_part(&mut self) {
+        self.text.start_part();
+        self.allowed = Next::ANY;
     }
 
     pub fn end(&mut self) -> Result<(), Stop> {

@@ -7,11 +7,13 @@
 use std::ops::Range;
 
 use num_traits::{FromPrimitive, ToPrimitive};
+use proofmark_model::Input;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::Grammar;
+use crate::InputGrammar;
+use crate::joined::{Edit, Joined};
 use crate::numeral::{fixed, scientific};
 use crate::roles::Roles;
 use crate::sample::repaired;
@@ -22,9 +24,6 @@ use crate::work::Work;
 /// The step budget for reading or writing one input. Inputs that need more are not edited.
 const STEPS: usize = 50_000;
 const MAX_DECIMALS: usize = 12;
-
-/// Bytes of the input, and what replaces them.
-pub(crate) type Edit = (Range<usize>, Vec<u8>);
 
 /// One value in an input.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,17 +36,17 @@ pub enum Part {
 /// Mutates inputs. Every input that it returns is valid, and the same seed and calls give the same
 /// inputs.
 pub struct Editor<'g> {
-    grammar: &'g Grammar,
+    whole: &'g InputGrammar,
     roles: Roles<'g>,
     random: ChaCha8Rng,
     steps: usize,
 }
 
 impl<'g> Editor<'g> {
-    pub fn new(grammar: &'g Grammar, seed: u64) -> Self {
+    pub fn new(whole: &'g InputGrammar, seed: u64) -> Self {
         Self {
-            grammar,
-            roles: Roles::of(grammar),
+            whole,
+            roles: Roles::of(&whole.grammar),
             random: ChaCha8Rng::seed_from_u64(seed),
             steps: 0,
         }
@@ -60,7 +59,8 @@ impl<'g> Editor<'g> {
 
     /// Applies `change` to the values of the input. Numbers are clamped to their bounds where those
     /// are constants.
-    pub fn changed(&mut self, input: &[u8], change: impl FnOnce(&mut [Part])) -> Option<Vec<u8>> {
+    pub fn changed(&mut self, input: &Input, change: impl FnOnce(&mut [Part])) -> Option<Input> {
+        let input = &self.whole.join(input).ok()?;
         let layout = self.layout(input)?;
         let before: Vec<_> = layout.fields.iter().map(|it| part(it, input)).collect();
         let mut after = before.clone();
@@ -73,7 +73,8 @@ impl<'g> Editor<'g> {
     }
 
     /// Drops or repeats a few iterations of one loop, and updates the loop's count to match.
-    pub fn resized(&mut self, input: &[u8]) -> Option<Vec<u8>> {
+    pub fn resized(&mut self, input: &Input) -> Option<Input> {
+        let input = &self.whole.join(input).ok()?;
         let layout = self.layout(input)?;
         let sequence = layout.sequences.choose(&mut self.random)?;
         let items = &sequence.items;
@@ -120,19 +121,19 @@ impl<'g> Editor<'g> {
         result
     }
 
-    fn layout(&mut self, input: &[u8]) -> Option<Layout<'g>> {
+    fn layout(&mut self, input: &Joined) -> Option<Layout<'g>> {
         let mut layout = Layout::default();
-        self.counted(|this, work| validate(this.grammar, input, Some(&mut layout), work))
+        self.counted(|this, work| validate(&this.whole.grammar, input, Some(&mut layout), work))
             .ok()
             .map(|()| layout)
     }
 
     /// Applies `edits`, which must be in input order, and repairs what follows them if necessary.
-    fn apply(&mut self, input: &[u8], layout: &Layout<'g>, edits: Vec<Edit>) -> Option<Vec<u8>> {
+    fn apply(&mut self, input: &Joined, layout: &Layout<'g>, edits: Vec<Edit>) -> Option<Input> {
         let first_end = edits.first().map(|(span, text)| span.start + text.len())?;
-        let candidate = edited(input, edits.clone());
-        match self.counted(|this, work| validate(this.grammar, &candidate, None, work)) {
-            Ok(()) => return Some(candidate),
+        let candidate = input.edited(edits.clone());
+        match self.counted(|this, work| validate(&this.whole.grammar, &candidate, None, work)) {
+            Ok(()) => return Some(self.whole.split(&candidate)),
             Err(mismatch) if mismatch.offset < first_end => return None,
             Err(_) => {}
         }
@@ -141,25 +142,17 @@ impl<'g> Editor<'g> {
             let text = edit.map_or(&input[field.span.clone()], |(_, text)| text);
             (field.command, text)
         });
-        self.counted(|this, work| {
-            repaired(this.grammar, &this.roles, values, &mut this.random, work)
-        })
+        let repaired = self.counted(|this, work| {
+            repaired(
+                &this.whole.grammar,
+                &this.roles,
+                values,
+                &mut this.random,
+                work,
+            )
+        });
+        Some(self.whole.split(&repaired?))
     }
-}
-
-/// Applies `edits` to `input`. An edit that overlaps an earlier one deletes its span and inserts
-/// nothing.
-pub(crate) fn edited(input: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
-    edits.sort_by_key(|(span, _)| (span.start, usize::MAX - span.end));
-    let (mut result, mut copied) = (Vec::new(), 0);
-    for (span, replacement) in edits {
-        if span.start >= copied {
-            result.extend(input[copied..span.start].iter().chain(&replacement));
-        }
-        copied = copied.max(span.end);
-    }
-    result.extend(&input[copied..]);
-    result
 }
 
 /// The span of some iterations of a loop, including one separator for each.

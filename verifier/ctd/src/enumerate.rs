@@ -14,6 +14,7 @@ use regex_syntax::hir::{Hir, HirKind};
 use crate::Grammar;
 use crate::draft::{Draft, Next};
 use crate::error::{MismatchKind, Stop, fault, reject};
+use crate::joined::Joined;
 use crate::machine::{Site, Tape, run};
 use crate::numeral::{FloatFormat, fixed};
 use crate::pattern::{Pattern, members};
@@ -23,7 +24,7 @@ use crate::validate::validate;
 use crate::value::MAX_DIGITS;
 use crate::work::Work;
 
-pub(crate) fn enumerate(grammar: &Grammar, limit: usize) -> Option<Vec<Vec<u8>>> {
+pub(crate) fn enumerate(grammar: &Grammar, limit: usize) -> Option<Vec<Joined>> {
     let most_runs = limit.saturating_mul(16).saturating_add(1024);
     let mut work = Work::new(limit.saturating_mul(1000).saturating_add(1_000_000));
     let mut inputs = BTreeSet::new();
@@ -39,7 +40,7 @@ pub(crate) fn enumerate(grammar: &Grammar, limit: usize) -> Option<Vec<Vec<u8>>>
             choices,
         };
         let written = run(grammar, &mut writer, &mut work).map_err(|(_, stop)| stop.kind);
-        let input = writer.draft.bytes;
+        let input = writer.draft.text;
         work.spend(input.len()).ok()?;
         match written.and_then(|()| {
             validate(grammar, &input, None, &mut work).map_err(|mismatch| mismatch.kind)
@@ -153,6 +154,10 @@ impl<'a> Tape<'a> for Writer {
 
     fn end(&mut self) -> Result<(), Stop> {
         self.draft.end()
+    }
+
+    fn start_part(&mut self) {
+        self.draft.start_part();
     }
 
     fn integer(&mut self, _: Site<'_, 'a>, min: &BigInt, max: &BigInt) -> Result<BigInt, Stop> {

@@ -16,7 +16,9 @@ pub struct SyntaxError {
 )]
 pub struct Mismatch {
     pub kind: MismatchKind,
-    /// The byte offset in the input. `line` and `column` give the same position, counted from 1.
+    /// The position of the part among [`crate::InputGrammar::parts`].
+    pub part: usize,
+    /// The byte offset in the whole input. `line` and `column` give the same position in its part, counted from 1.
     pub offset: usize,
     pub line: usize,
     pub column: usize,

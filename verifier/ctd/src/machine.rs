@@ -34,6 +34,8 @@ pub(crate) enum Event<'a> {
 pub(crate) trait Tape<'a>: Lookahead {
     fn literal(&mut self, bytes: &[u8]) -> Result<(), Stop>;
     fn end(&mut self) -> Result<(), Stop>;
+    /// Moves from the end of one part to the start of the next.
+    fn start_part(&mut self);
     fn integer(&mut self, site: Site<'_, 'a>, min: &BigInt, max: &BigInt) -> Result<BigInt, Stop>;
     fn float(&mut self, site: Site<'_, 'a>, format: &FloatFormat) -> Result<BigRational, Stop>;
     fn text(&mut self, site: Site<'_, 'a>, pattern: &Pattern) -> Result<Vec<u8>, Stop>;
@@ -52,9 +54,17 @@ pub(crate) fn run<'a>(
         store: Store::new(work.clone()),
         line: 1,
     };
-    let result = machine
-        .block(&grammar.commands)
-        .and_then(|()| machine.tape.end());
+    let result = grammar
+        .parts()
+        .enumerate()
+        .try_for_each(|(part, (_, commands))| {
+            if part > 0 {
+                machine.tape.start_part();
+                machine.line = 1;
+            }
+            machine.block(commands)?;
+            machine.tape.end()
+        });
     *work = machine.store.work;
     result.map_err(|stop| (machine.line, stop))
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::Grammar;
-use crate::syntax::{Command, CommandKind, Comparison, Expr, Rounds, Test};
+use crate::syntax::{Command, CommandKind, Comparison, Expr, Place, Rounds, Test};
 use crate::value::Value;
 
 /// Part of an `ASSERT` that can be decided as soon as one command has read its value.
@@ -33,8 +33,8 @@ pub(crate) struct Roles<'a> {
     sizes: BTreeSet<&'a str>,
     /// The variables that `SET` computes each variable from.
     sources: BTreeMap<&'a str, Vec<&'a str>>,
-    /// The guards of each command, keyed by its line and column.
-    guards: BTreeMap<(usize, usize), Vec<Guard<'a>>>,
+    /// The guards of each command, keyed by its place.
+    guards: BTreeMap<Place, Vec<Guard<'a>>>,
     /// For each variable, the argument lists of the `UNIQUE` tests that mention it.
     unique: BTreeMap<&'a str, Vec<&'a [String]>>,
     /// The constants that a test compares each variable with.
@@ -121,9 +121,7 @@ impl<'a> Roles<'a> {
     }
 
     pub fn guards(&self, command: &Command) -> &[Guard<'a>] {
-        self.guards
-            .get(&(command.line, command.column))
-            .map_or(&[], Vec::as_slice)
+        self.guards.get(&command.place()).map_or(&[], Vec::as_slice)
     }
 
     pub fn unique(&self, name: &str) -> &[&'a [String]] {
@@ -199,7 +197,7 @@ impl<'a> Roles<'a> {
                     .chain(guard.test.names());
                 let places = names
                     .filter_map(|name| last_change.get(name))
-                    .map(|last| (last.line, last.column));
+                    .map(|last| last.place());
                 if let Some(place) = places.max() {
                     self.guards.entry(place).or_default().push(guard);
                 }

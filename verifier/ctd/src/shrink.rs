@@ -11,7 +11,8 @@ use std::ops::Range;
 use num_traits::{Signed, ToPrimitive};
 
 use crate::Grammar;
-use crate::edit::{Edit, edited, span_of};
+use crate::edit::span_of;
+use crate::joined::{Edit, Joined};
 use crate::numeral::{fixed, plainer_spellings};
 use crate::roles::Roles;
 use crate::syntax::{BigInt, CommandKind, Expr, Rounds};
@@ -24,28 +25,28 @@ const STEPS: usize = 60_000_000;
 struct Shrinker<'a> {
     grammar: &'a Grammar,
     roles: Roles<'a>,
-    best: Vec<u8>,
+    best: Joined,
     layout: Layout<'a>,
     tried: HashSet<u64>,
     tries: usize,
     work: Work,
-    still_fails: &'a mut dyn FnMut(&[u8]) -> bool,
+    still_fails: &'a mut dyn FnMut(&Joined) -> bool,
 }
 
 pub(crate) fn shrink(
     grammar: &Grammar,
-    input: &[u8],
+    input: Joined,
     tries: usize,
-    still_fails: &mut dyn FnMut(&[u8]) -> bool,
-) -> Vec<u8> {
+    still_fails: &mut dyn FnMut(&Joined) -> bool,
+) -> Joined {
     let (mut layout, mut work) = (Layout::default(), Work::new(STEPS));
-    if validate(grammar, input, Some(&mut layout), &mut work).is_err() {
-        return input.to_vec();
+    if validate(grammar, &input, Some(&mut layout), &mut work).is_err() {
+        return input;
     }
     let mut shrinker = Shrinker {
         grammar,
         roles: Roles::of(grammar),
-        best: input.to_vec(),
+        best: input,
         layout,
         tried: HashSet::new(),
         tries,
@@ -152,7 +153,7 @@ impl<'a> Shrinker<'a> {
     }
 
     fn attempt(&mut self, edits: Vec<Edit>) -> bool {
-        let candidate = edited(&self.best, edits);
+        let candidate = self.best.edited(edits);
         let (is_simpler, unusual) = (
             is_simpler(&candidate, &self.best),
             exponents(&self.best, &self.layout),

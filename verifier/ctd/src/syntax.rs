@@ -10,7 +10,9 @@ pub use num_rational::BigRational;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Command {
-    /// Lines and columns count from 1. No two commands start at the same position.
+    /// The position of its part among [`crate::InputGrammar::parts`].
+    pub part: usize,
+    /// Lines and columns count from 1 in each part's file.
     pub line: usize,
     pub column: usize,
     pub kind: CommandKind,
@@ -154,7 +156,29 @@ impl Comparison {
     }
 }
 
+/// The part, the line and the column of a command. No two commands have the same place.
+pub type Place = (usize, usize, usize);
+
 impl Command {
+    pub fn place(&self) -> Place {
+        (self.part, self.line, self.column)
+    }
+
+    /// Sets the part of this command and of all nested commands.
+    pub(crate) fn assign_to(&mut self, part: usize) {
+        self.part = part;
+        let nested: Vec<_> = match &mut self.kind {
+            CommandKind::Loop {
+                separator, body, ..
+            } => separator.as_deref_mut().into_iter().chain(body).collect(),
+            CommandKind::If {
+                then, otherwise, ..
+            } => then.iter_mut().chain(otherwise).collect(),
+            _ => Vec::new(),
+        };
+        nested.into_iter().for_each(|inner| inner.assign_to(part));
+    }
+
     /// Calls `visit` on this command and on all nested commands, in source order.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Command)) {
         visit(self);

@@ -2,14 +2,20 @@
 
 use std::ops::Range;
 
+use proofmark_model::InputSource;
+
 use crate::Grammar;
-use crate::error::{Mismatch, Stop, quoted, reject};
+use crate::error::{Mismatch, Stop, fault, quoted, reject};
+use crate::joined::Joined;
 use crate::machine::{Event, Site, Tape, run};
 use crate::numeral::{FloatFormat, found, read_integer};
 use crate::pattern::Pattern;
 use crate::store::Lookahead;
 use crate::syntax::{BigInt, BigRational, Command, Rounds};
 use crate::work::Work;
+
+/// The size limit of a command line, which is well below Linux's.
+pub const MAX_ARGUMENT_BYTES: usize = 64 << 10;
 
 /// The span that one `INT`, `FLOAT` or `REGEX` read.
 #[derive(Clone)]
@@ -34,26 +40,31 @@ pub(crate) struct Layout<'a> {
 }
 
 struct Reader<'i, 'l, 'g> {
-    input: &'i [u8],
+    input: &'i Joined,
+    sources: &'g [InputSource],
+    part: usize,
     at: usize,
     layout: Option<&'l mut Layout<'g>>,
 }
 
 pub(crate) fn validate<'g>(
     grammar: &'g Grammar,
-    input: &[u8],
+    input: &Joined,
     layout: Option<&mut Layout<'g>>,
     work: &mut Work,
 ) -> Result<(), Mismatch> {
     let mut reader = Reader {
         input,
+        sources: &grammar.sources,
+        part: 0,
         at: 0,
         layout,
     };
     run(grammar, &mut reader, work).map_err(|(grammar_line, stop)| {
-        let before = &input[..reader.at];
+        let before = &input[input.span(reader.part).start..reader.at];
         Mismatch {
             kind: stop.kind,
+            part: reader.part,
             offset: reader.at,
             line: 1 + before.iter().filter(|&&byte| byte == b'\n').count(),
             column: 1 + before
@@ -67,9 +78,28 @@ pub(crate) fn validate<'g>(
     })
 }
 
+/// Checks that a program can be given this text as its arguments. Those that exist but that no input can hold are a
+/// fault, so that a list of all inputs never leaves them out.
+fn command_line(text: &[u8]) -> Result<(), Stop> {
+    if text.last().is_some_and(|&last| last != b'\n') {
+        reject("each argument must end with NEWLINE, the last one too")
+    } else if text.contains(&0) {
+        reject("an argument cannot hold a zero byte")
+    } else if text.len() > MAX_ARGUMENT_BYTES {
+        fault(format!(
+            "the arguments are longer than {} KiB",
+            MAX_ARGUMENT_BYTES >> 10
+        ))
+    } else if str::from_utf8(text).is_err() {
+        fault("an argument is not UTF-8")
+    } else {
+        Ok(())
+    }
+}
+
 impl<'i, 'g> Reader<'i, '_, 'g> {
     fn rest(&self) -> &'i [u8] {
-        &self.input[self.at..]
+        &self.input.bytes[self.at..self.input.span(self.part).end]
     }
 
     fn field<T>(&mut self, command: &'g Command, (value, length): (T, usize)) -> T {
@@ -110,12 +140,20 @@ impl<'g> Tape<'g> for Reader<'_, '_, 'g> {
 
     fn end(&mut self) -> Result<(), Stop> {
         match self.rest() {
+            [] if self.sources[self.part] == InputSource::Arguments => {
+                command_line(self.input.part(self.part))
+            }
             [] => Ok(()),
             rest => reject(format!(
                 "expected the end of the input, found {}",
                 found(rest)
             )),
         }
+    }
+
+    fn start_part(&mut self) {
+        self.part += 1;
+        self.at = self.input.span(self.part).start;
     }
 
     fn integer(&mut self, site: Site<'_, 'g>, min: &BigInt, max: &BigInt) -> Result<BigInt, Stop> {

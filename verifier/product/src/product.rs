@@ -66,10 +66,18 @@ impl<'p> Product<'p> {
                     "the assignment does not say which inputs are valid",
                 ));
             }
-            Domain::Stdin(grammar) => (
-                Some(InputAutomaton::new(grammar).map_err(Rejection::unsupported)?),
-                None,
-            ),
+            Domain::Program(grammar) => {
+                let grammar = grammar
+                    .stdin_alone()
+                    .filter(|_| !task.has_unmodelled_streams());
+                let grammar = grammar.ok_or(Rejection::Incomplete(
+                    "arguments, files and standard error are not followed",
+                ))?;
+                (
+                    Some(InputAutomaton::new(grammar).map_err(Rejection::unsupported)?),
+                    None,
+                )
+            }
             Domain::Calls { contract, .. } => (None, Some(ProgramInfo::new(contract))),
         };
         let property =
@@ -331,10 +339,7 @@ impl<'p> Product<'p> {
                     .iter()
                     .map(|word| entry::word(word, model))
                     .collect::<Option<_>>()?;
-                Some(Input::Program {
-                    stdin: self.automaton.as_ref()?.input(model)?,
-                    argv,
-                })
+                Some(Input::stdin(self.automaton.as_ref()?.input(model)?).with_argv(argv))
             }
         }
     }

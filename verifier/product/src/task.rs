@@ -1,11 +1,11 @@
 //! What is to be proved: that a submission does what the reference does, on every valid input.
 
-use proofmark_ctd::Grammar;
+use proofmark_ctd::InputGrammar;
 use proofmark_function::{Inspection, Inspector, Interface, same_result, transcript};
 use proofmark_interp::{self as interp, Ending, Run};
 use proofmark_ir::{FunctionId, Program, Unsupported};
 use proofmark_model::settings::{ExitCode, Limits, Output};
-use proofmark_model::{Args, Input, OutputRule};
+use proofmark_model::{Args, Input, OutputRule, ResultParts};
 use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,8 @@ pub enum Side {
 pub enum Domain<'p> {
     /// Only the inputs of the tests.
     Tests,
-    Stdin(&'p Grammar),
+    /// The command lines, files and standard inputs of a whole program.
+    Program(&'p InputGrammar),
     Calls {
         interface: &'p Interface,
         contract: &'p Program,
@@ -46,6 +47,7 @@ pub struct Task<'p> {
     pub output: &'p Output,
     /// The rule that is built from `output`.
     pub rule: &'p OutputRule,
+    pub result_parts: &'p ResultParts,
     pub limits: Limits,
 }
 
@@ -69,9 +71,7 @@ impl Observation {
 impl Domain<'_> {
     pub fn admits(self, input: &Input) -> bool {
         match (self, input) {
-            (Self::Stdin(grammar), Input::Program { stdin, argv }) => {
-                argv.is_empty() && grammar.validate(stdin).is_ok()
-            }
+            (Self::Program(grammar), _) => grammar.validate(input).is_ok(),
             (
                 Self::Calls {
                     interface,
@@ -87,13 +87,7 @@ impl Domain<'_> {
     pub fn enumerate(self, limit: usize) -> Option<Vec<Input>> {
         match self {
             Self::Tests => None,
-            Self::Stdin(grammar) => Some(
-                grammar
-                    .enumerate(limit)?
-                    .into_iter()
-                    .map(Input::stdin)
-                    .collect(),
-            ),
+            Self::Program(grammar) => grammar.enumerate(limit),
             Self::Calls {
                 interface,
                 contract,
@@ -122,10 +116,16 @@ impl<'p> Task<'p> {
         let entry = |program: &Program| match self.domain {
             _ if program.unfaithful.is_some() || self.property.is_some() => None,
             Domain::Calls { interface, .. } => interface.find(program).ok(),
-            Domain::Stdin(_) => program.find("main"),
+            Domain::Program(_) => program.find("main"),
             Domain::Tests => None,
         };
         Some([entry(self.reference)?, entry(self.submission)?])
+    }
+
+    /// Whether an input or a result has a part that neither the interpreter nor a symbolic run follows.
+    pub fn has_unmodelled_streams(&self) -> bool {
+        *self.result_parts != ResultParts::default()
+            || matches!(self.domain, Domain::Program(grammar) if grammar.stdin_alone().is_none())
     }
 
     /// An expression of either program whose meaning may depend on the order of evaluation.
@@ -172,9 +172,13 @@ impl<'p> Task<'p> {
         inspection
     }
 
-    /// Runs one side on the interpreter. The run ends as exhausted if it needs more than is left of `budget`.
+    /// Runs one side on the interpreter. The run ends as exhausted if it needs more than is left of `budget`, and
+    /// at once if the input has files that it does not hold.
     pub fn observe(&self, side: Side, input: &Input, budget: &Budget) -> Observation {
-        let limits = self.allowance(budget);
+        let mut limits = self.allowance(budget);
+        if input.has_large_files() {
+            limits.steps = 0;
+        }
         let (mut run, result) = match (input, self.domain) {
             (
                 Input::Call(args),
@@ -183,7 +187,7 @@ impl<'p> Task<'p> {
                     contract,
                 },
             ) => interface.call(contract, self.program(side), args, limits),
-            (Input::Program { stdin, argv }, _) => {
+            (Input::Program { stdin, argv, .. }, _) => {
                 (interp::run(self.program(side), stdin, argv, limits), None)
             }
             (Input::Call(_), _) => unreachable!("only a function assignment has calls"),

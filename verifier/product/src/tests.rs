@@ -4,7 +4,7 @@ mod pairs;
 mod runs;
 mod steps;
 
-use proofmark_ctd::Grammar;
+use proofmark_ctd::InputGrammar;
 use proofmark_function::Interface;
 use proofmark_ir::{Dialect, Program, Unit, lower};
 use proofmark_model::OutputRule;
@@ -54,8 +54,8 @@ fn check(inputs: Inputs, sources: [&str; 2], view: impl FnOnce(&Task) -> Vec<Str
     let (grammar, interface, contract);
     let domain = match inputs {
         Inputs::Grammar(text) => {
-            grammar = Grammar::parse(text.as_bytes()).unwrap();
-            Domain::Stdin(&grammar)
+            grammar = InputGrammar::parse(&text.into()).unwrap();
+            Domain::Program(&grammar)
         }
         Inputs::Requires(requires) => {
             let function = Function {
@@ -79,6 +79,7 @@ fn check(inputs: Inputs, sources: [&str; 2], view: impl FnOnce(&Task) -> Vec<Str
         property: None,
         output,
         rule: &OutputRule::new(output).unwrap(),
+        result_parts: &Default::default(),
         limits: Limits::default(),
     };
     view(&task).join("\n")

@@ -4,7 +4,7 @@ use proofmark_checker::Statement;
 use proofmark_function::Contract;
 use proofmark_interp::Ending;
 use proofmark_ir::{Program, Unit};
-use proofmark_model::{Input, Settings};
+use proofmark_model::{Grammars, Input, ResultParts, Settings};
 use proofmark_product::{Side, Task};
 use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
@@ -17,8 +17,9 @@ pub struct AnalysisInput {
     pub settings: Settings,
     pub reference: Vec<Unit>,
     pub submission: Vec<Unit>,
-    /// The text of `input.ctd`, where programs are run on standard input alone.
-    pub grammar: Option<Vec<u8>>,
+    /// What says which inputs of a whole program are valid.
+    pub grammar: Option<Grammars>,
+    pub result_parts: ResultParts,
     /// A function's contract. If it is a property's contract, the task is to prove that property.
     pub contract: Option<Contract>,
     pub tests: Vec<Input>,
@@ -54,7 +55,8 @@ impl AnalysisInput {
             settings: &self.settings,
             reference: &self.reference,
             submission: &self.submission,
-            grammar: self.grammar.as_deref(),
+            grammar: self.grammar.as_ref(),
+            result_parts: &self.result_parts,
             contract: self.contract.as_ref(),
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use proofmark_model::verdict::{Check, CheckStatus};
-use proofmark_product::{Product, Side, Task};
+use proofmark_product::{Domain, Product, Side, Task};
 use proofmark_smt::Budget;
 use proofmark_symbolic::Spacing;
 use serde::{Deserialize, Serialize};
@@ -64,8 +64,10 @@ fn search(task: &Task, analysis_input: &AnalysisInput, known: &mut Runs) -> Chec
         findings.attempt(input, &runs);
     }
     let (inputs, mut coverage) = (findings.ended, Coverage::default());
+    let argv_is_open = command_lines::are_open(task, analysis_input);
     if let Ok(mut product) = Product::new(task, Spacing::Exact) {
-        product.with_command_line = command_lines::are_read(task);
+        let is_described = matches!(task.domain, Domain::Program(it) if it.describes_arguments());
+        product.with_command_line = argv_is_open && !is_described;
         // The path search has its own budget, so that a long run on a solver's input does not end
         // the search.
         let searching = Budget::of_seconds(analysis_input.settings.budget.check * PATHS_SHARE);
@@ -75,14 +77,17 @@ fn search(task: &Task, analysis_input: &AnalysisInput, known: &mut Runs) -> Chec
             &searching,
             &budget.share(GUESSING_SHARE),
             |input| {
-                if task.domain.admits(&command_lines::without(input)) {
+                if task.domain.admits(input)
+                    || product.with_command_line
+                        && task.domain.admits(&input.clone().with_argv(Vec::new()))
+                {
                     findings.attempt(input, &budget);
                 }
                 ControlFlow::Continue(())
             },
         );
     }
-    if command_lines::are_read(task) {
+    if argv_is_open {
         // Only short command lines were explored, so no coverage may be claimed.
         coverage = Coverage::default();
     }

@@ -24,11 +24,16 @@ const MAX_CONSTANTS: usize = 8;
 /// How many arguments are added beyond those of the longest test.
 const MORE_ARGUMENTS: usize = 3;
 
-pub(crate) fn are_read(task: &Task) -> bool {
+/// Whether the submission reads a command line that the teacher has not described.
+pub(crate) fn are_open(task: &Task, analysis_input: &AnalysisInput) -> bool {
+    let is_stated = analysis_input
+        .grammar
+        .as_ref()
+        .is_some_and(|it| it.states_arguments);
     let main = task
         .submission
         .find("main")
-        .filter(|_| !matches!(task.domain, Domain::Calls { .. }));
+        .filter(|_| !is_stated && !matches!(task.domain, Domain::Calls { .. }));
     main.is_some_and(|main| {
         [0, 1]
             .iter()
@@ -36,31 +41,19 @@ pub(crate) fn are_read(task: &Task) -> bool {
     })
 }
 
-pub(crate) fn without(input: &Input) -> Input {
-    match input {
-        Input::Program { stdin, .. } => Input::stdin(stdin.clone()),
-        Input::Call(_) => input.clone(),
-    }
-}
-
-/// The command lines to try, the shortest first. Each has the standard input of the test that it is
+/// The command lines to try, the shortest first. Each has the other inputs of the test that it is
 /// derived from.
 pub(crate) fn of(task: &Task, analysis_input: &AnalysisInput) -> Vec<Input> {
     let runs = analysis_input
         .tests
         .iter()
         .chain(&analysis_input.pool)
-        .filter(|_| are_read(task));
-    let runs = runs.filter_map(|input| {
-        if let Input::Program { stdin, argv } = input {
-            Some((stdin, argv))
-        } else {
-            None
-        }
-    });
-    let Some((stdin, usual)) = runs.min_by_key(|(_, argv)| std::cmp::Reverse(argv.len())) else {
+        .filter(|input| !input.has_large_files());
+    let longest = runs.min_by_key(|input| std::cmp::Reverse(input.argv().len()));
+    let Some(run) = longest.filter(|_| are_open(task, analysis_input)) else {
         return Vec::new();
     };
+    let usual = run.argv();
     let constants = hints(task.submission)
         .into_iter()
         .rev()
@@ -94,9 +87,6 @@ pub(crate) fn of(task: &Task, analysis_input: &AnalysisInput) -> Vec<Input> {
     }
     lines
         .into_iter()
-        .map(|argv| Input::Program {
-            stdin: stdin.clone(),
-            argv,
-        })
+        .map(|argv| run.clone().with_argv(argv))
         .collect()
 }

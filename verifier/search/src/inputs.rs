@@ -18,11 +18,7 @@ pub(crate) fn near_constants(task: &Task, seed: u64, count: usize) -> Vec<Input>
     let hints = hints(task.submission);
     match task.domain {
         Domain::Tests => Vec::new(),
-        Domain::Stdin(grammar) => grammar
-            .samples_near(seed, count, &hints)
-            .into_iter()
-            .map(Input::stdin)
-            .collect(),
+        Domain::Program(grammar) => grammar.samples_near(seed, count, &hints),
         Domain::Calls {
             interface,
             contract,
@@ -42,11 +38,7 @@ pub(crate) fn shrink(
 ) -> Input {
     match (task.domain, input) {
         _ if crate::is_oversized(input) || !task.domain.admits(input) => input.clone(),
-        (Domain::Stdin(grammar), Input::Program { stdin, .. }) => {
-            Input::stdin(grammar.shrink(stdin, SHRINK_TRIES, &mut |smaller| {
-                still_fails(&Input::stdin(smaller))
-            }))
-        }
+        (Domain::Program(grammar), _) => grammar.shrink(input, SHRINK_TRIES, &mut still_fails),
         (
             Domain::Calls {
                 interface,

@@ -3,9 +3,9 @@
 
 use std::cell::Cell;
 
-use proofmark_ctd::Grammar;
+use proofmark_ctd::InputGrammar;
 use proofmark_function::{Contract, MAX_LARGEST_CELLS};
-use proofmark_model::Input;
+use proofmark_model::{Grammars, Input};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ const INNER_OPEN_SIZE: usize = 8;
 /// much total effort.
 const MAX_ATTEMPTS: u64 = 200;
 const MAX_EFFORT: usize = 1_500_000;
-/// The largest inputs that the pool's generators write, in bytes of standard input and in elements
+/// The largest inputs that the pool's generators write, in bytes of a program's input and in elements
 /// of arguments.
 const ORDINARY_BYTES: usize = 1 << 20;
 const ORDINARY_CELLS: usize = 200_000;
@@ -31,7 +31,7 @@ pub fn is_oversized(input: &Input) -> bool {
         _ => 0,
     };
     match input {
-        Input::Program { stdin, .. } => stdin.len() > ORDINARY_BYTES,
+        Input::Program { .. } => input.program_bytes() > ORDINARY_BYTES,
         Input::Call(args) => args.values().map(cells).sum::<usize>() > ORDINARY_CELLS,
     }
 }
@@ -39,7 +39,7 @@ pub fn is_oversized(input: &Input) -> bool {
 /// The grammar or the contract that defines the admitted inputs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Admitted {
-    Grammar(Vec<u8>),
+    Grammar(Grammars),
     Contract(Box<Contract>),
 }
 
@@ -140,14 +140,10 @@ pub(crate) fn generate(
     let seed = |attempt| series as u64 * MAX_ATTEMPTS + attempt;
     Ok(match admitted {
         Admitted::Grammar(text) => {
-            let grammar = Grammar::parse(text).map_err(|error| error.to_string())?;
+            let grammar = InputGrammar::parse(text).map_err(|error| error.to_string())?;
             first_admitted(ceiling, |attempt, size| {
                 let made = grammar.largest(choice!(proofmark_ctd, attempt), seed(attempt), size);
-                (
-                    made.input.map(Input::stdin),
-                    made.effort,
-                    made.has_open_range,
-                )
+                (made.input, made.effort, made.has_open_range)
             })
         }
         Admitted::Contract(contract) => {

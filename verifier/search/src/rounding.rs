@@ -208,7 +208,7 @@ pub(crate) fn output(
         end.into_iter().fold(machine, Machine::in_exact_arithmetic)
     };
     let run = match (input, task.domain) {
-        (Input::Program { stdin, argv }, _) => machine(stdin).run(argv),
+        (Input::Program { stdin, argv, .. }, _) => machine(stdin).run(argv),
         (
             Input::Call(args),
             Domain::Calls {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use proofmark_ir::Unit;
-use proofmark_model::{Files, Input};
+use proofmark_model::{Files, Grammars, Input, InputSource};
 use proofmark_plan::digest_of;
 use proofmark_search::request::ReferenceIsFaulty;
 use proofmark_search::{AnalysisInput, Authored, Request};
@@ -69,6 +69,7 @@ impl JobContext<'_> {
             submission: reference.clone(),
             reference,
             grammar: None,
+            result_parts: Default::default(),
             contract: self.contract().cloned(),
             tests: Vec::new(),
             test_names: Vec::new(),
@@ -96,7 +97,10 @@ impl JobContext<'_> {
                 .filter_map(|trial| trial.test.clone())
                 .collect(),
             pool: inputs(pool),
-            grammar: grammar.map(|text| text.to_vec()),
+            grammar: grammar.map(|text| Grammars {
+                texts: [(InputSource::Stdin, text.to_vec())].into(),
+                ..Grammars::default()
+            }),
             ..of_reference.clone()
         }))
     }

@@ -44,7 +44,7 @@ pub(crate) fn invocation(
     input: &Input,
 ) -> Result<(Vec<u8>, Vec<String>), JobError> {
     match input {
-        Input::Program { stdin, argv } => Ok((stdin.clone(), argv.clone())),
+        Input::Program { stdin, argv, .. } => Ok((stdin.clone(), argv.clone())),
         Input::Call(args) => {
             let mut stdin = Vec::new();
             for call in args.calls() {
@@ -146,7 +146,7 @@ pub(crate) fn tests(context: &JobContext) -> Result<Vec<Declared>, JobError> {
     let Some(function) = &context.assignment.settings.function else {
         let tests = context.assignment.tests.iter();
         return tests
-            .map(|test| Declared::from_test(context.blobs, test))
+            .map(|test| Declared::from_test(context, test))
             .collect();
     };
     let declare = |(index, args): (usize, &Args)| Declared {

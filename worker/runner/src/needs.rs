@@ -170,7 +170,7 @@ pub(crate) fn sanitizers(runner: &Runner) -> Tried {
         ("2147483647", Some("signed integer overflow")),
     ] {
         let (input, limits) = (Input::stdin(n), context.limits(Variant::Sanitized));
-        let run = context.run(&binary, &input, &Files::new(), limits)?;
+        let run = context.run(&binary, &input, limits)?;
         let stderr = String::from_utf8_lossy(&run.stderr);
         let (is_right, wrong) = match fault {
             Some(fault) => (stderr.contains(fault), format!("miss a {fault}")),

@@ -88,7 +88,7 @@ pub(crate) fn equivalence(
     let native = Vec::from_iter(native.cloned());
     let mut screening = Screening::Inconclusive;
     let proof = match context.refute(&prepared, &binary, &native)? {
-        Search::Refuted(refutation) => Proof::Refuted(refutation),
+        Search::Refuted(refutation) => Proof::Refuted(*refutation),
         // A program that is slow on the generated inputs may exceed a limit on the largest.
         Search::Inconclusive(cause) => conclude(context, &prepared, &binary, unknown(cause))?.0,
         Search::Passed => {
@@ -195,10 +195,8 @@ fn replay(
 
 /// The bound to report in place of `proved`, if the proof does not cover tests with arguments or files.
 pub(crate) fn shortfall(proof: &Proof, tests: &[Trial]) -> Option<&'static str> {
-    let needs_more = |test: &Trial| {
-        !test.files.is_empty()
-            || matches!(&test.input, Input::Program { argv, .. } if !argv.is_empty())
-    };
+    let needs_more =
+        |test: &Trial| !test.input.argv().is_empty() || !test.input.file_digests().is_empty();
     match proof {
         Proof::Proved { .. } if tests.iter().any(needs_more) => {
             Some("no difference on the tests, nor on any valid input without arguments and files")

@@ -389,7 +389,7 @@ pub(crate) fn settled(
 ) -> Result<Option<Proofs>, JobError> {
     let Settled { toolchain, proofs } = context.blobs.get_json(digest)?;
     for test in Prepared::load(context.blobs, subject.prepared)?.tests(context)? {
-        if !test.files.is_empty() || !context.admits(&test.input)? {
+        if !context.admits(&test.input)? {
             return Ok(None);
         }
     }

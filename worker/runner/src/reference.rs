@@ -1,9 +1,9 @@
 //! Uses the reference as the oracle for a generated input: it decides whether the input is valid, and what the output
 //! must be.
 
+use proofmark_model::Input;
 use proofmark_model::settings::ExitCode;
 use proofmark_model::verdict::Reason;
-use proofmark_model::{Files, Input};
 
 use proofmark_sandbox::{Ending, Limits, Run};
 
@@ -111,7 +111,7 @@ impl JobContext<'_> {
         input: &Input,
         limits: Limits,
     ) -> Result<Result<Vec<u8>, Invalid>, JobError> {
-        let mut run = self.run(self.reference(variant)?, input, &Files::new(), limits)?;
+        let mut run = self.run(self.reference(variant)?, input, limits)?;
         if variant == Variant::Sanitized
             && matches!(run.ending, Ending::Signalled(_))
             && matches!(sanitizer_report::tolerated(&run.stderr)[..], [Some(_)])

@@ -22,7 +22,7 @@ const CAREFUL_CANDIDATES: usize = 30;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Search {
-    Refuted(Refutation),
+    Refuted(Box<Refutation>),
     /// The program is right on every trial, but for rounding and disputed answers.
     Passed,
     /// No trial refutes it, but not all were run and passed. This says why.
@@ -62,7 +62,7 @@ impl JobContext<'_> {
                 {
                     return self
                         .smallest(prepared, binary, &trial, failure)
-                        .map(Search::Refuted);
+                        .map(|it| Search::Refuted(it.into()));
                 }
             }
             if is_last {
@@ -113,13 +113,16 @@ impl JobContext<'_> {
 
     pub(crate) fn admits(&self, input: &Input) -> Result<bool, JobError> {
         let (stdin, argv) = match input {
-            Input::Program { stdin, argv } => (stdin, argv),
+            Input::Program { stdin, argv, .. } => (stdin, argv),
             Input::Call(args) => return driver::admits(self, args),
         };
         let in_grammar = self
             .grammar()?
             .is_some_and(|grammar| grammar.validate(stdin).is_ok());
-        Ok(in_grammar && argv.is_empty() && self.runs_on_stdin_alone())
+        Ok(in_grammar
+            && argv.is_empty()
+            && input.file_digests().is_empty()
+            && self.runs_on_stdin_alone())
     }
 
     /// Returns a `wanted` failure on an admitted input, if the sanitized reference ends cleanly on it. The failure may
@@ -241,10 +244,9 @@ impl JobContext<'_> {
             (Input::Call(args), _) => driver::shrink(self, args, SHRINK_CANDIDATES, &mut |args| {
                 still_fails(Input::Call(args.clone()))
             })?,
-            (Input::Program { stdin, argv }, Some(grammar)) => {
+            (Input::Program { stdin, argv, .. }, Some(grammar)) => {
                 grammar.shrink(stdin, SHRINK_CANDIDATES, &mut |stdin| {
-                    let (stdin, argv) = (stdin.to_vec(), argv.clone());
-                    still_fails(Input::Program { stdin, argv })
+                    still_fails(Input::stdin(stdin).with_argv(argv.clone()))
                 });
             }
             (Input::Program { .. }, None) => {}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use proofmark_ir::PROGRAM_NAME;
-use proofmark_model::{Files, Input};
+use proofmark_model::Input;
 use proofmark_sandbox::{Command, Ending, Folder, Limits, Profile, Run};
 
 use crate::{Binary, JobContext, JobError, Stage, Trial, Variant, driver};
@@ -35,15 +35,9 @@ impl JobContext<'_> {
         }
     }
 
-    /// Runs the program in a folder that holds only `files`.
-    pub fn run(
-        &self,
-        binary: &Binary,
-        input: &Input,
-        files: &Files,
-        limits: Limits,
-    ) -> Result<Run, JobError> {
-        self.with_folder(|folder| self.run_in(folder, binary, input, files, limits))
+    /// Runs the program in a folder that holds only the input's files.
+    pub fn run(&self, binary: &Binary, input: &Input, limits: Limits) -> Result<Run, JobError> {
+        self.with_folder(|folder| self.run_in(folder, binary, input, limits))
     }
 
     pub(crate) fn run_trial(
@@ -57,7 +51,7 @@ impl JobContext<'_> {
         for path in trial.expected.files.keys() {
             folder.make_parents(path)?;
         }
-        self.run_in(folder, binary, &trial.input, &trial.files, limits)
+        self.run_in(folder, binary, &trial.input, limits)
     }
 
     fn run_in(
@@ -65,11 +59,18 @@ impl JobContext<'_> {
         folder: &Folder,
         binary: &Binary,
         input: &Input,
-        files: &Files,
         limits: Limits,
     ) -> Result<Run, JobError> {
-        for (path, &digest) in files {
-            folder.write(path, &self.blobs.get(digest)?)?;
+        if let Input::Program {
+            files, large_files, ..
+        } = input
+        {
+            for (path, bytes) in files {
+                folder.write(path, bytes)?;
+            }
+            for (path, &digest) in large_files {
+                folder.write(path, &self.blobs.get(digest)?)?;
+            }
         }
         let (stdin, arguments) = driver::invocation(self, input)?;
         let run = self.start(binary, folder, &arguments, &stdin, limits)?;

@@ -244,7 +244,7 @@ impl<'a> Search<'a> {
     fn finding(&self, fault: Fault<'a>, trial: &Trial) -> Result<Finding, JobError> {
         let generated = |input: &Input| Trial::generated(input.clone(), []);
         let mut smallest = None;
-        if trial.files.is_empty() && self.context.admits(&trial.input)? {
+        if self.context.admits(&trial.input)? {
             let (small, found) = self.context.shrink(trial.input.clone(), false, |input| {
                 let is_same = self.same(&fault, &generated(input))?.is_some();
                 Ok((is_same && self.context.expect(input)?.is_ok()).then_some(true))
@@ -257,11 +257,7 @@ impl<'a> Search<'a> {
                 smallest = Some((again, small.input));
             }
         }
-        let (mut fault, witness) = smallest.unwrap_or((fault, trial.input.clone()));
-        if let Some(test) = trial.test.as_ref().filter(|_| !trial.files.is_empty()) {
-            // A witness cannot hold files, so the message names the test.
-            fault.message += &format!(" (with the files of test {test})");
-        }
+        let (fault, witness) = smallest.unwrap_or((fault, trial.input.clone()));
         Ok(Finding {
             kind: fault.kind,
             file: fault.file.into(),

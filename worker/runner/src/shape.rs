@@ -2,8 +2,8 @@
 //! unless it is undefined behaviour.
 
 use proofmark_function::split_transcript;
+use proofmark_model::Method;
 use proofmark_model::verdict::{Proof, Reason};
-use proofmark_model::{Files, Method};
 use proofmark_plan::Subject;
 use proofmark_sandbox::Ending;
 use proofmark_search::request::ProveShape;
@@ -64,12 +64,7 @@ pub(crate) fn is_real(
     if refutation.reason == Reason::UndefinedBehaviour {
         return Ok(true);
     }
-    let run = context.run(
-        binary,
-        &refutation.witness,
-        &Files::new(),
-        context.limits(Variant::Plain),
-    )?;
+    let run = context.run(binary, &refutation.witness, context.limits(Variant::Plain))?;
     Ok(match (run.ending, refutation.reason) {
         (Ending::Exited(_), _) => result.as_deref() == Some(split_transcript(&run.stdout).0),
         (Ending::Signalled(_), Reason::Crash) => true,

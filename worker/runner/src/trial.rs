@@ -7,7 +7,7 @@ use proofmark_course::Test;
 use proofmark_model::{Blobs, Digest, Files, Input};
 use serde::{Deserialize, Serialize};
 
-use crate::JobError;
+use crate::{JobContext, JobError};
 
 /// A valid input, and the result that it must give.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,8 +15,6 @@ pub struct Trial {
     /// The name of the teacher's test. `None` for a generated input.
     pub test: Option<String>,
     pub input: Input,
-    /// Copied into the program's folder before the run.
-    pub files: Files,
     pub expected: Expected,
 }
 
@@ -37,7 +35,6 @@ impl Trial {
         Self {
             test: None,
             input,
-            files: Files::new(),
             expected,
         }
     }
@@ -51,14 +48,10 @@ pub(crate) struct Declared {
 }
 
 impl Declared {
-    pub fn from_test(blobs: &dyn Blobs, test: &Test) -> Result<Self, JobError> {
+    pub fn from_test(context: &JobContext, test: &Test) -> Result<Self, JobError> {
         let trial = Trial {
             test: Some(test.name.clone()),
-            input: Input::Program {
-                stdin: blobs.get(test.stdin)?.to_vec(),
-                argv: test.argv.clone(),
-            },
-            files: test.files.clone(),
+            input: context.assignment.input_of(test, context.blobs)?,
             expected: Expected {
                 stdout: Arc::default(),
                 exit: test.exit,

@@ -19,7 +19,7 @@ enum Key {
 
 fn key(input: &Input) -> Key {
     match input {
-        Input::Program { stdin, argv } => Key::Run(Digest::of(stdin), argv.clone()),
+        Input::Program { stdin, argv, .. } => Key::Run(Digest::of(stdin), argv.clone()),
         Input::Call(_) => Key::Call(input.clone()),
     }
 }

@@ -100,7 +100,7 @@ impl Run {
                 let earlier = Vec::from_iter(args.earlier.iter().map(line));
                 run.earlier = (!earlier.is_empty()).then(|| cut(earlier.join("\n")));
             }
-            Input::Program { stdin, argv } => {
+            Input::Program { stdin, argv, .. } => {
                 let (start, rest) = stdin.split_at(stdin.len().min(MOST_BYTES));
                 run.stdin = Some(readable(start) + if rest.is_empty() { "" } else { "…" });
                 run.argv = (!argv.is_empty()).then(|| cut(format!("{argv:?}")));

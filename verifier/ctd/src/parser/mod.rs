@@ -156,6 +156,7 @@ impl Parser {
             }
         };
         Ok(Command {
+            part: 0,
             line: first.line,
             column: first.column,
             kind,

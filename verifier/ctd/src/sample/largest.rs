@@ -1,15 +1,17 @@
 //! Writes one input whose counts and lengths the caller chooses, so that they can be as great as the grammar allows.
 
+use proofmark_model::Input;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 use super::choices::{Alphabet, Form, Numbers};
 use super::style::Style;
 use super::writer::{Order, Writer};
-use crate::Grammar;
+use crate::InputGrammar;
 use crate::draft::MAX_LARGEST_BYTES;
 use crate::machine::run;
 use crate::roles::Roles;
+use crate::validate::validate;
 use crate::work::Work;
 
 /// The step budget for writing one input. It is enough for over two million numbers.
@@ -32,7 +34,7 @@ pub enum Values {
 /// One attempt to write a large input.
 pub struct Largest {
     /// The input, or `None` if the attempt broke an assertion or a limit.
-    pub input: Option<Vec<u8>>,
+    pub input: Option<Input>,
     /// How many steps the attempt took.
     pub effort: usize,
     /// Whether the range of some integer reaches the maximum of C's `int`, which suggests that the
@@ -40,39 +42,36 @@ pub struct Largest {
     pub has_open_range: bool,
 }
 
-impl Grammar {
-    /// Tries to write a large input. `size` chooses each count and length, and is given the
-    /// grammar's maximum for it, if there is one.
-    pub fn largest(
-        &self,
-        values: Values,
-        seed: u64,
-        size: &dyn Fn(Option<usize>) -> usize,
-    ) -> Largest {
-        let mut style = Style::at_random(&mut ChaCha8Rng::seed_from_u64(seed));
-        (style.chooser, style.form, style.precision) = (Some(size), Form::Plain, 6);
-        (style.numbers, style.alphabet) = match values {
-            Values::Greatest | Values::Ascending | Values::Descending => {
-                (Numbers::Max, Alphabet::Last)
-            }
-            Values::Least => (Numbers::Min, Alphabet::First),
-            Values::Uniform => (Numbers::Uniform, Alphabet::Words),
-            Values::Mixed => (Numbers::Mixed, Alphabet::Printable),
-        };
-        let (roles, mut work) = (Roles::of(self), Work::new(STEPS));
-        let mut writer = Writer::new(&roles, style);
-        writer.draft.limit = MAX_LARGEST_BYTES;
-        writer.order = match values {
-            Values::Ascending => Some(Order::Ascending),
-            Values::Descending => Some(Order::Descending),
-            _ => None,
-        };
-        let is_written = run(self, &mut writer, &mut work).is_ok();
-        let (has_open_range, (input, _)) = (writer.has_open_range, writer.finish());
-        Largest {
-            effort: STEPS - work.left() + input.len(),
-            input: Some(input).filter(|input| is_written && self.validate(input).is_ok()),
-            has_open_range,
-        }
+pub(crate) fn largest(
+    of: &InputGrammar,
+    values: Values,
+    seed: u64,
+    size: &dyn Fn(Option<usize>) -> usize,
+) -> Largest {
+    let grammar = &of.grammar;
+    let mut style = Style::at_random(&mut ChaCha8Rng::seed_from_u64(seed));
+    (style.chooser, style.form, style.precision) = (Some(size), Form::Plain, 6);
+    (style.numbers, style.alphabet) = match values {
+        Values::Greatest | Values::Ascending | Values::Descending => (Numbers::Max, Alphabet::Last),
+        Values::Least => (Numbers::Min, Alphabet::First),
+        Values::Uniform => (Numbers::Uniform, Alphabet::Words),
+        Values::Mixed => (Numbers::Mixed, Alphabet::Printable),
+    };
+    let (roles, mut work) = (Roles::of(grammar), Work::new(STEPS));
+    let mut writer = Writer::new(&roles, style);
+    writer.draft.limit = MAX_LARGEST_BYTES;
+    writer.order = match values {
+        Values::Ascending => Some(Order::Ascending),
+        Values::Descending => Some(Order::Descending),
+        _ => None,
+    };
+    let is_written = run(grammar, &mut writer, &mut work).is_ok();
+    let (has_open_range, (input, _)) = (writer.has_open_range, writer.finish());
+    let is_valid =
+        is_written && validate(grammar, &input, None, &mut Work::for_input(input.len())).is_ok();
+    Largest {
+        effort: STEPS - work.left() + input.len(),
+        input: is_valid.then(|| of.split(&input)),
+        has_open_range,
     }
 }

@@ -20,11 +20,14 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::Grammar;
 use crate::draft::MAX_INPUT_BYTES;
+use crate::enumerate::enumerate;
 use crate::error::MismatchKind;
+use crate::joined::Joined;
 use crate::machine::run;
 use crate::roles::Roles;
 use crate::validate::validate;
 use crate::work::Work;
+pub(crate) use largest::largest;
 pub use largest::{Largest, Values};
 pub(crate) use repair::repaired;
 use style::Style;
@@ -34,8 +37,8 @@ const ATTEMPTS_PER_SAMPLE: usize = 16;
 /// The step budget for writing and validating one input.
 const STEPS_PER_ATTEMPT: usize = 6_000_000;
 
-pub(crate) fn samples(grammar: &Grammar, seed: u64, count: usize, hints: &[i64]) -> Vec<Vec<u8>> {
-    if let Some(all) = grammar.enumerate(count) {
+pub(crate) fn samples(grammar: &Grammar, seed: u64, count: usize, hints: &[i64]) -> Vec<Joined> {
+    if let Some(all) = enumerate(grammar, count) {
         return all;
     }
     let roles = Roles::of(grammar);

@@ -9,19 +9,20 @@ use super::style::Style;
 use super::writer::Writer;
 use crate::Grammar;
 use crate::error::Stop;
+use crate::joined::Joined;
 use crate::machine::{Event, Site, Tape, run};
 use crate::numeral::{FloatFormat, read_integer};
 use crate::pattern::Pattern;
 use crate::roles::Roles;
 use crate::store::Lookahead;
-use crate::syntax::{BigInt, BigRational, Command};
+use crate::syntax::{BigInt, BigRational, Command, Place};
 use crate::validate::validate;
 use crate::work::Work;
 
 struct Repair<'a, 'v> {
     writer: Writer<'a, 'static>,
-    /// The unused values of each command, keyed by its line and column.
-    values: BTreeMap<(usize, usize), VecDeque<&'v [u8]>>,
+    /// The unused values of each command, keyed by its place.
+    values: BTreeMap<Place, VecDeque<&'v [u8]>>,
 }
 
 /// Writes a valid input in which each command reuses its `values` in order, as far as they fit.
@@ -31,13 +32,13 @@ pub(crate) fn repaired<'a, 'v>(
     values: impl Iterator<Item = (&'v Command, &'v [u8])>,
     random: &mut ChaCha8Rng,
     work: &mut Work,
-) -> Option<Vec<u8>> {
+) -> Option<Joined> {
     let mut repair = Repair {
         writer: Writer::new(roles, Style::at_random(random)),
         values: BTreeMap::new(),
     };
     for (command, text) in values {
-        let place = (command.line, command.column);
+        let place = command.place();
         repair.values.entry(place).or_default().push_back(text);
     }
     run(grammar, &mut repair, work).ok()?;
@@ -52,7 +53,7 @@ impl Repair<'_, '_> {
         command: &Command,
         read: impl FnOnce(&[u8]) -> Option<(T, usize)>,
     ) -> Option<T> {
-        let place = (command.line, command.column);
+        let place = command.place();
         let text = self.values.get_mut(&place)?.pop_front()?;
         let (value, length) = read(text)?;
         (length == text.len() && self.writer.literal(text).is_ok()).then_some(value)
@@ -76,6 +77,10 @@ impl<'a> Tape<'a> for Repair<'a, '_> {
 
     fn end(&mut self) -> Result<(), Stop> {
         self.writer.end()
+    }
+
+    fn start_part(&mut self) {
+        self.writer.start_part();
     }
 
     fn integer(&mut self, site: Site<'_, 'a>, min: &BigInt, max: &BigInt) -> Result<BigInt, Stop> {

@@ -10,6 +10,7 @@ use super::style::Style;
 use super::text::Texts;
 use crate::draft::{Draft, Next};
 use crate::error::{Stop, fault, reject};
+use crate::joined::Joined;
 use crate::machine::{Event, Site, Tape};
 use crate::numeral::{FloatFormat, fixed, scientific};
 use crate::pattern::Pattern;
@@ -67,8 +68,8 @@ impl<'a, 'h> Writer<'a, 'h> {
     }
 
     /// The input, and the largest size in it.
-    pub fn finish(self) -> (Vec<u8>, usize) {
-        (self.draft.bytes, self.style.largest_size)
+    pub fn finish(self) -> (Joined, usize) {
+        (self.draft.text, self.style.largest_size)
     }
 
     /// Writes the first candidate that passes the guards. `propose` gets the attempt's number.
@@ -270,6 +271,10 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
         self.draft.end()
     }
 
+    fn start_part(&mut self) {
+        self.draft.start_part();
+    }
+
     fn integer(
         &mut self,
         mut site: Site<'_, 'a>,
@@ -358,7 +363,7 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
     }
 
     fn text(&mut self, mut site: Site<'_, 'a>, pattern: &Pattern) -> Result<Vec<u8>, Stop> {
-        let room = self.draft.limit - self.draft.bytes.len();
+        let room = self.draft.limit.saturating_sub(self.draft.text.len());
         let lengths = narrowed(
             self.roles,
             &mut site,

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_ctd::{Editor, Grammar, Part};
+use proofmark_ctd::{Editor, Grammar, InputGrammar, Part};
+use proofmark_model::Input;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -17,10 +18,21 @@ fn text(bytes: Vec<u8>) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
+fn whole(grammar: &str) -> InputGrammar {
+    InputGrammar::parse(&grammar.into()).unwrap()
+}
+
+fn stdin(input: Input) -> String {
+    let Input::Program { stdin, .. } = input else {
+        panic!("{input:?}")
+    };
+    text(stdin)
+}
+
 fn with_part(grammar: &str, input: &str, at: usize, part: Part) -> Option<String> {
     let changed =
-        Editor::new(&parse(grammar), 1).changed(input.as_bytes(), |parts| parts[at] = part);
-    changed.map(text)
+        Editor::new(&whole(grammar), 1).changed(&Input::stdin(input), |parts| parts[at] = part);
+    changed.map(stdin)
 }
 
 #[test]
@@ -51,11 +63,11 @@ fn a_value_is_changed_and_the_rest_is_kept() {
 
 #[test]
 fn rounds_come_and_go_with_their_count() {
-    let grammar = parse(LIST);
+    let grammar = whole(LIST);
     let mut editor = Editor::new(&grammar, 1);
     let resized: BTreeSet<_> = (0..200)
-        .filter_map(|_| editor.resized(b"2\n5 6\n"))
-        .map(text)
+        .filter_map(|_| editor.resized(&Input::stdin("2\n5 6\n")))
+        .map(stdin)
         .collect();
     for expected in ["1\n5\n", "1\n6\n", "3\n6 5 6\n", "4\n5 6 5 6\n"] {
         assert!(resized.contains(expected), "{resized:?}");
@@ -71,7 +83,7 @@ fn every_edit_is_valid() {
         "SET(x = 1) WHILE(x != 0) INT(-9, 10^50, x) NEWLINE END",
         r#"WHILE(!ISEOF) INT(1, 5, n) REGEX("[a-c]+", s) ASSERT(STRLEN(s) == n) NEWLINE END"#,
     ] {
-        let grammar = parse(source);
+        let grammar = whole(source);
         let (mut editor, mut edited) = (Editor::new(&grammar, 1), 0);
         for input in grammar.samples(1, 60) {
             let changed = editor.changed(&input, |parts| {

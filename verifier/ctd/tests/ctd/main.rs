@@ -3,4 +3,5 @@
 mod editing;
 mod fuzz;
 mod language;
+mod parts;
 mod writing;

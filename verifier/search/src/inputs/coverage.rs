@@ -54,7 +54,7 @@ pub fn by_coverage<'i>(
         random: ChaCha8Rng::seed_from_u64(seed),
         editor: match task.domain {
             Domain::Tests => return ControlFlow::Continue(()),
-            Domain::Stdin(grammar) => Some(Editor::new(grammar, seed)),
+            Domain::Program(grammar) => Some(Editor::new(grammar, seed)),
             Domain::Calls { .. } => None,
         },
         trace: Trace::default(),
@@ -130,15 +130,15 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
         let change = |parts: &mut [Part], random: &mut _| mutation::mutate(parts, lead, random);
         self.budget.charge(UNITS_PER_CHANGE);
         match (input, &mut self.editor, self.task.domain) {
-            (Input::Program { stdin, .. }, Some(editor), _) => {
+            (_, Some(editor), _) => {
                 let changed = if resizes {
-                    editor.resized(stdin)
+                    editor.resized(input)
                 } else {
-                    editor.changed(stdin, |parts| change(parts, random))
+                    editor.changed(input, |parts| change(parts, random))
                 };
                 let steps = editor.take_steps() as u64;
                 self.budget.charge(steps / GRAMMAR_STEPS_PER_UNIT);
-                changed.map(Input::stdin)
+                changed
             }
             (Input::Call(args), _, domain @ Domain::Calls { interface, .. }) => {
                 self.budget.charge(UNITS_PER_RUN + size(input));
@@ -207,7 +207,7 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
                     contract,
                 },
             ) => interface.call_traced(contract, program, args, limits, trace),
-            (Input::Program { stdin, argv }, _) => {
+            (Input::Program { stdin, argv, .. }, _) => {
                 let machine = Machine::new(program, stdin, limits);
                 (machine.traced(trace).run(argv), None)
             }
@@ -222,7 +222,7 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
 /// About how many values it holds.
 fn size(input: &Input) -> u64 {
     match input {
-        Input::Program { stdin, .. } => stdin.len() as u64 / 4,
+        Input::Program { .. } => input.program_bytes() as u64 / 4,
         Input::Call(args) => args.values().map(arguments::size).sum(),
     }
 }

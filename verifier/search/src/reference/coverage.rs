@@ -52,7 +52,7 @@ impl Coverage {
             (Self::default(), Visits::new(), task.submission);
         for input in inputs {
             let run = match (input, task.domain) {
-                (Input::Program { stdin, argv }, _) => machine(program, stdin).run(argv),
+                (Input::Program { stdin, argv, .. }, _) => machine(program, stdin).run(argv),
                 (
                     Input::Call(args),
                     Domain::Calls {

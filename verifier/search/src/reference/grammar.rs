@@ -35,7 +35,7 @@ pub(crate) fn infer(program: Option<&Program>, tests: &[Input]) -> Result<String
     let stdins: BTreeSet<_> = tests
         .iter()
         .filter_map(|test| match test {
-            Input::Program { stdin, argv } if argv.is_empty() => Some(&stdin[..]),
+            Input::Program { stdin, argv, .. } if argv.is_empty() => Some(&stdin[..]),
             _ => None,
         })
         .filter(|stdin| stdin.len() <= MOST_BYTES)

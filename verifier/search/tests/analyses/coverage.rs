@@ -19,10 +19,7 @@ const SECONDS: f64 = 0.6;
 
 fn samples(task: &Task) -> Vec<Input> {
     match task.domain {
-        Domain::Stdin(grammar) => {
-            let samples = grammar.samples(1, 200);
-            samples.into_iter().map(Input::stdin).collect()
-        }
+        Domain::Program(grammar) => grammar.samples(1, 200),
         Domain::Calls {
             interface,
             contract,

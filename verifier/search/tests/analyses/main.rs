@@ -63,6 +63,7 @@ fn analysis_input(grammar: &str, reference: &str, submission: &str) -> AnalysisI
         reference: vec![unit(reference)],
         submission: vec![unit(submission)],
         grammar: Some(grammar.into()),
+        result_parts: Default::default(),
         contract: None,
         tests: Vec::new(),
         test_names: Vec::new(),

@@ -101,10 +101,10 @@ fn proofs(
 
 /// For each sample that the submission fails, the assumption that would excuse it.
 fn failures(task: &Task) -> BTreeSet<Option<Assumption>> {
-    let Domain::Stdin(grammar) = task.domain else {
+    let Domain::Program(grammar) = task.domain else {
         unreachable!()
     };
-    let failure = |stdin| match task.compare(&Input::stdin(stdin), &Budget::of_seconds(0.002)) {
+    let failure = |input: Input| match task.compare(&input, &Budget::of_seconds(0.002)) {
         Verdict::Wrong | Verdict::Fault(_) => Some(None),
         Verdict::Slow => Some(Some(Assumption::Termination)),
         _ => None,

@@ -41,6 +41,7 @@ fn task(interface: Interface, reference: &str, submission: &str) -> AnalysisInpu
         reference: vec![functions(reference)],
         submission: vec![functions(submission)],
         grammar: None,
+        result_parts: Default::default(),
         contract: Some(Contract {
             interface,
             unit: functions(&source),

@@ -73,6 +73,7 @@ impl Exercise {
             reference,
             submission: vec![self.unit(submission)],
             grammar: None,
+            result_parts: Default::default(),
             contract: Some(Contract {
                 interface,
                 unit: crate::unit(&format!("{helpers}\n{source}\nint main(void);")),

@@ -78,6 +78,7 @@ impl Case {
             reference: vec![unit(reference)],
             submission: vec![unit(&self.body)],
             grammar: Some(self.grammar.clone().into()),
+            result_parts: Default::default(),
             contract: None,
             tests: Vec::new(),
             pool: Vec::new(),

@@ -99,6 +99,7 @@ fn no_law_rules_out_a_real_run() {
             reference,
             submission,
             grammar: Some([&pin(x), &pin(y), float, float].concat().into()),
+            result_parts: Default::default(),
             contract: None,
             tests: Vec::new(),
             pool: Vec::new(),

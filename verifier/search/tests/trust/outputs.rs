@@ -98,6 +98,7 @@ fn compare(count: u64, floats: bool, percent: usize, rule: impl Fn(&mut Dice) ->
             reference: program(&reference),
             submission: program(&submission),
             grammar: Some(grammar.into()),
+            result_parts: Default::default(),
             contract: None,
             tests: Vec::new(),
             pool: Vec::new(),

@@ -188,12 +188,9 @@ impl Search<'_> {
 
     fn finding(&self, place: Place, trial: &Trial) -> Result<Finding, JobError> {
         let (context, (file, line)) = (self.context, place);
-        let mut message = format!("line {line} allocates a block that is never freed");
+        let message = format!("line {line} allocates a block that is never freed");
         let mut witness = trial.input.clone();
-        if let Some(test) = trial.test.as_ref().filter(|_| !trial.files.is_empty()) {
-            // A witness cannot hold files, so the message names the test.
-            message += &format!(" (with the files of test {test})");
-        } else if context.admits(&witness)? {
+        if context.admits(&witness)? {
             let generated = |input: &Input| Trial::generated(input.clone(), []);
             let (small, ()) = context.shrink(witness.clone(), (), |input| {
                 let leaks = self.is_charged(place, &generated(input))?;

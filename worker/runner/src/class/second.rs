@@ -46,7 +46,7 @@ pub(crate) fn run(
             return refuted(Refutation::from(&finding), Some(finding));
         }
         match context.refute(&prepared, &context.binary(files)?, &witnesses)? {
-            Search::Refuted(refutation) => return refuted(refutation, None),
+            Search::Refuted(refutation) => return refuted(*refutation, None),
             Search::Inconclusive(_) => screening = Screening::Inconclusive,
             Search::Passed => {}
         }

@@ -1,7 +1,7 @@
 //! Compares a program with the reference on the assignment's largest inputs.
 
-use proofmark_model::Input;
 use proofmark_model::verdict::{Proof, Refutation, Screening};
+use proofmark_model::{Grammars, Input, InputSource};
 use proofmark_plan::{Remark, Topic};
 use proofmark_search::Admitted;
 
@@ -23,7 +23,10 @@ impl Oracle for Reference<'_> {
         let Self(context) = self;
         match (context.contract(), context.grammar_text()) {
             (Some(contract), _) => Ok(Admitted::Contract(contract.clone().into())),
-            (None, Some(grammar)) => Ok(Admitted::Grammar(context.blobs.get(grammar)?.to_vec())),
+            (None, Some(grammar)) => Ok(Admitted::Grammar(Grammars {
+                texts: [(InputSource::Stdin, context.blobs.get(grammar)?.to_vec())].into(),
+                ..Grammars::default()
+            })),
             (None, None) => Err(JobError::internal("nothing says which inputs are valid")),
         }
     }
@@ -72,7 +75,7 @@ pub(crate) fn conclude(
         }
         Ok(match context.refute(prepared, binary, trials)? {
             Search::Passed => Shown::Passed,
-            Search::Refuted(refutation) => Shown::Refuted(refutation.into()),
+            Search::Refuted(refutation) => Shown::Refuted(refutation),
             Search::Inconclusive(cause) => Shown::NotRun(cause.into()),
         })
     };
