@@ -47,7 +47,7 @@ fn check_refuted(
         (refutation.reason, &refutation.witness),
         (reason, &Input::stdin(witness))
     );
-    refutation
+    *refutation
 }
 
 #[test]
