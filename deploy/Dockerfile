@@ -16,9 +16,10 @@ RUN --mount=type=cache,id=proofmark-target,target=/src/target \
     && install --strip target/release/proofmark /usr/local/bin/
 
 FROM ${RUNTIME_IMAGE}
-# gcc brings the sanitizers' libraries and the gold linker.
+# gcc brings the sanitizers' libraries and the gold linker. clang and make serve the assignments that ask for them.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates gcc libc6-dev libz3-4 tini \
+    && apt-get install --yes --no-install-recommends \
+        ca-certificates clang gcc libc6-dev libclang-rt-dev libz3-4 make tini \
     && apt-get clean \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 proofmark \

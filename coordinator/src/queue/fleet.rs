@@ -3,10 +3,10 @@
 //! All results of a batch come from one toolchain. If that toolchain disappears, as after an
 //! upgrade, the batch would wait for ever, so it restarts on a replacement toolchain.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use proofmark_plan::JobKind;
+use proofmark_plan::{JobKind, Tool};
 use proofmark_proto::{WorkerState, WorkerStatus};
 
 use super::batches::RunningBatch;
@@ -23,6 +23,14 @@ pub struct Fleet(Vec<(WorkerStatus, Duration)>);
 impl Fleet {
     pub fn workers(&self) -> impl Iterator<Item = &WorkerStatus> {
         self.0.iter().map(|(worker, _)| worker)
+    }
+
+    /// Keeps the workers that have all these tools.
+    pub fn with_tools(&self, tools: &BTreeSet<Tool>) -> Self {
+        let has_them = |(worker, _): &&(WorkerStatus, _)| {
+            tools.iter().all(|tool| tool.is_in(&worker.toolchain))
+        };
+        Self(self.0.iter().filter(has_them).cloned().collect())
     }
 
     /// The toolchain that serves the most of these kinds. The number of slots breaks a tie.
@@ -119,6 +127,14 @@ impl Queue {
         Ok(Fleet(workers))
     }
 
+    /// The workers that have the tools which a batch needs. There are none if its plan cannot be read.
+    pub(super) async fn fleet_for(&self, fleet: &Fleet, batch: &RunningBatch) -> Fleet {
+        match self.plan(&batch.status.owner, batch.status.plan).await {
+            Ok(plan) => fleet.with_tools(&plan.schedule.tools()),
+            Err(_) => Fleet(Vec::new()),
+        }
+    }
+
     /// Restarts each batch that has waited `toolchain_wait` for its toolchain, if a replacement has
     /// been up for all that time. So after an outage of the whole cluster, the first worker to
     /// return does not take over other toolchains' batches.
@@ -128,6 +144,7 @@ impl Queue {
             let status = &batch.status;
             if batch.idle >= wait
                 && status.running == 0
+                && let fleet = self.fleet_for(&fleet, &batch).await
                 && let Some(toolchain) = fleet.replacement_toolchain(&batch, wait)
                 && self
                     .restart(status, status.plan, Some(toolchain), now)

@@ -41,6 +41,8 @@ impl Queue {
                 self.check_eviction().await?;
                 let (plan, fleet) = (self.plan(owner, order.plan).await?, self.fleet(now).await?);
                 let kinds: Vec<JobKind> = plan.schedule.progress().kinds.into_keys().collect();
+                // If no worker has the tools, the first to claim the batch says what it lacks.
+                let fleet = fleet.with_tools(&plan.schedule.tools());
                 let run = Run {
                     batch: &batch,
                     owner,

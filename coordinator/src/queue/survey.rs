@@ -72,13 +72,19 @@ impl Queue {
         batches.retain(|batch| owner.is_none_or(|owner| batch.status.owner == *owner));
         let mut stuck = Vec::new();
         for batch in &batches {
-            stuck.extend(fleet.unserved(batch).into_iter().map(|kind| Stuck {
-                batch: batch.status.id.clone(),
-                cause: format!(
-                    "{kind} jobs wait, because {}",
-                    self.why_unserved(&fleet, batch, kind)
-                ),
-            }));
+            for kind in fleet.unserved(batch) {
+                let able = self.fleet_for(&fleet, batch).await;
+                let why = match (able.workers().next(), fleet.workers().next()) {
+                    (None, Some(_)) => {
+                        "no worker has the clang or make that the batch needs".into()
+                    }
+                    _ => self.why_unserved(&able, batch, kind),
+                };
+                stuck.push(Stuck {
+                    batch: batch.status.id.clone(),
+                    cause: format!("{kind} jobs wait, because {why}"),
+                });
+            }
         }
 
         let mut script = scripts::TROUBLED.at(now);

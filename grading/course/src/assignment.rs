@@ -104,6 +104,20 @@ impl Assignment {
         self.grammar.is_some() || self.settings.function.is_some()
     }
 
+    /// Each provided source by the flag that would link it as a library: `-lcs50` for `cs50.c` or `libcs50.c`.
+    pub fn provided_libraries(&self) -> BTreeMap<String, String> {
+        let library = |path: &String| {
+            let stem = path.rsplit('/').next()?.strip_suffix(".c")?;
+            Some((
+                format!("-l{}", stem.strip_prefix("lib").unwrap_or(stem)),
+                path.clone(),
+            ))
+        };
+        let mut libraries: BTreeMap<_, _> = self.provided.keys().filter_map(library).collect();
+        libraries.remove("-lm");
+        libraries
+    }
+
     pub fn source_rule(&self) -> SourceRule {
         SourceRule::new(&self.settings.build.sources).expect("the globs were tried when read")
     }

@@ -235,6 +235,9 @@ impl<'a> Loader<'a> {
             settings: merged.settings.clone(),
             ..Assignment::default()
         };
+        // A course's own `-lcs50` names a library that provided/cs50.c stands in for.
+        let libraries = assignment.provided_libraries();
+        (assignment.settings.build.flags).retain(|flag| !libraries.contains_key(flag));
         let grammar = self.add_grammar(&mut assignment, folder, package.as_ref())?;
         assignment.is_draft |= self.is_draft(folder, &merged, assignment.grammar)?;
         let reader = test_files::Reader {

@@ -31,6 +31,33 @@ pub struct Build {
     pub flags: Vec<String>,
     /// Globs that pick a submission's `.c` files. Empty means all of them.
     pub sources: Vec<String>,
+    #[serde(skip_serializing_if = "Compiler::is_default")]
+    pub compiler: Compiler,
+    /// The target that a Makefile builds. `flags` and `sources` are then not used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub make: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Compiler {
+    #[default]
+    Gcc,
+    Clang,
+}
+
+impl Compiler {
+    /// The name of its command.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gcc => "gcc",
+            Self::Clang => "clang",
+        }
+    }
+
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Default for Build {
@@ -38,6 +65,8 @@ impl Default for Build {
         Self {
             flags: vec!["-std=gnu17".into(), "-O1".into()],
             sources: Vec::new(),
+            compiler: Compiler::default(),
+            make: None,
         }
     }
 }

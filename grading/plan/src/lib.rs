@@ -23,6 +23,7 @@ mod schedule;
 mod score;
 mod similarity;
 mod template;
+mod tool;
 mod witness;
 
 pub use assignment_metadata::AssignmentMetadata;
@@ -44,4 +45,5 @@ pub use schedule::Schedule;
 pub use score::{Earned, Part, rounded};
 pub use similarity::{HANDED_OUT, Programs, plain_text};
 pub use template::Template;
+pub use tool::Tool;
 pub use witness::is_allowed;

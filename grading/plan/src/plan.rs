@@ -11,7 +11,7 @@ use proofmark_model::{BlobError, Blobs, Digest, Files, Method, is_source};
 use serde::{Deserialize, Serialize};
 
 use crate::program::Program;
-use crate::{Job, JobId, JobKind};
+use crate::{Job, JobId, JobKind, Tool};
 
 /// The name under which a submission of one file is compiled, so that identical ones share their
 /// jobs and no student's file name reaches another's result.
@@ -148,6 +148,9 @@ pub(crate) struct Waiting {
     pub disputes: bool,
     /// The `Settled` of some programs, by their digests.
     pub settled: BTreeMap<Digest, Digest>,
+    /// What the assignment's builds need besides gcc.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub tools: BTreeSet<Tool>,
 }
 
 impl Plan {
@@ -214,6 +217,9 @@ impl Plan {
         let has_inputs = assignment.states_inputs();
         waiting.second_round = has_inputs && self.options.asks(JobKind::Proof);
         waiting.disputes = waiting.second_round;
+        if self.options.needs_reference() {
+            waiting.tools = Tool::needed_by(&assignment.settings.build);
+        }
         for files in submissions.iter().flat_map(|member| &member.files) {
             self.blobs.extend(files.values());
             waiting.programs.insert(files.into());

@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use crate::class::StudentCounts;
 use crate::plan::{Version, Waiting};
 use crate::{
-    Arrival, Class, Draw, Job, JobKind, Note, Options, Outcome, Plan, Progress, digest_of,
+    Arrival, Class, Draw, Job, JobKind, Note, Options, Outcome, Plan, Progress, Tool, digest_of,
 };
 
 /// Each method behaves like the [`Plan`] method of the same name.
@@ -95,6 +95,12 @@ impl Schedule {
 
     pub fn submissions(&self) -> usize {
         self.submissions
+    }
+
+    /// What the toolchain needs besides gcc.
+    pub fn tools(&self) -> BTreeSet<Tool> {
+        let each = self.plan.waiting.values().flat_map(|it| &it.tools);
+        each.copied().collect()
     }
 
     pub fn roots(&self) -> Vec<Job> {

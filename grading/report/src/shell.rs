@@ -19,7 +19,7 @@ pub fn build(
     needs_sanitizers: bool,
 ) -> Vec<String> {
     let (build, provided) = (&assignment.settings.build, &assignment.provided);
-    let (mut lines, mut words) = (Vec::new(), vec!["gcc".to_owned()]);
+    let (mut lines, mut words) = (Vec::new(), vec![build.compiler.name().to_owned()]);
     // `-std=gnu17` needs no quotes, though a word with `=` at a command's start would.
     let is_plain = |flag: &str| {
         flag.bytes()

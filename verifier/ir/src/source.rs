@@ -13,6 +13,12 @@ pub struct Unit {
     /// Whether a plain `char` is unsigned on the target that it was preprocessed for.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) unsigned_char: bool,
+    /// Whether clang compiles it, and not gcc.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    clang: bool,
+    /// The flags that a Makefile compiles it with. They replace those of the program's [`Dialect`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    flags: Option<Vec<String>>,
 }
 
 impl Unit {
@@ -20,7 +26,17 @@ impl Unit {
         Self {
             text: preprocessed.iter().copied().map(char::from).collect(),
             unsigned_char: false,
+            clang: false,
+            flags: None,
         }
+    }
+
+    pub fn with_clang(self, clang: bool) -> Self {
+        Self { clang, ..self }
+    }
+
+    pub fn with_flags(self, flags: Option<Vec<String>>) -> Self {
+        Self { flags, ..self }
     }
 
     /// The text, with one character for each byte.
@@ -54,11 +70,28 @@ pub struct Dialect {
     pub(crate) strict_aliasing: bool,
     /// Whether an operand is evaluated before the calls in later operands, rather than after them.
     pub(crate) eager: bool,
+    pub(crate) clang: bool,
+    /// Whether operands are evaluated in clang's order: from left to right, but an assigned value before its target.
+    pub(crate) in_clang_order: bool,
+    pub(crate) optimises: bool,
     /// A flag that may change the semantics of C in a way that the IR does not model.
     pub(crate) unmodelled: Option<String>,
 }
 
-const HARMLESS_FLAGS: [&str; 18] = [
+const HARMLESS_FLAGS: &[&str] = &[
+    "-Qunused-arguments",
+    "-lcrypt",
+    "-ldl",
+    "-lpthread",
+    "-lrt",
+    "-no-pie",
+    "-pie",
+    "-rdynamic",
+    "-fPIC",
+    "-fpic",
+    "-fPIE",
+    "-fpie",
+    "-fno-pie",
     "-O",
     "-O0",
     "-O1",
@@ -78,7 +111,11 @@ const HARMLESS_FLAGS: [&str; 18] = [
     "-fsigned-char",
     "-fno-strict-aliasing",
 ];
-const HARMLESS_PREFIXES: [&str; 14] = [
+const HARMLESS_PREFIXES: &[&str] = &[
+    "-iquote",
+    "-ferror-limit=",
+    "-fcolor-diagnostics",
+    "-fno-color-diagnostics",
     "-W",
     "-g",
     "-D",
@@ -104,6 +141,22 @@ impl Dialect {
         }
     }
 
+    /// The dialect of each of a program's units.
+    pub(crate) fn of_units(&self, units: &[Unit]) -> Vec<Self> {
+        let own = |unit: &Unit| Self {
+            clang: unit.clang,
+            eager: self.eager,
+            ..unit.flags.as_deref().map_or_else(|| self.clone(), Self::of)
+        };
+        let mut all: Vec<_> = units.iter().map(own).collect();
+        // A pointer that one unit has cast may be used in another.
+        let strict_aliasing = all.iter().any(|it| it.strict_aliasing);
+        for dialect in &mut all {
+            dialect.strict_aliasing = strict_aliasing;
+        }
+        all
+    }
+
     pub fn of(flags: &[String]) -> Self {
         let has = |wanted: &[&str]| flags.iter().any(|flag| wanted.contains(&flag.as_str()));
         let mut dialect = Self {
@@ -118,6 +171,9 @@ impl Dialect {
                 || HARMLESS_PREFIXES
                     .iter()
                     .any(|prefix| flag.starts_with(prefix));
+            if flag.starts_with("-O") {
+                dialect.optimises = flag != "-O0";
+            }
             if flag == "-ansi" || flag.starts_with("-std=") {
                 dialect.iso = !flag.starts_with("-std=gnu");
                 dialect.c89 = ["ansi", "89", "90", "199409"]
@@ -142,7 +198,8 @@ pub struct LineMap {
     pub(crate) weak: Vec<(String, usize)>,
 }
 
-const HARMLESS_PRAGMAS: [&str; 6] = [
+const HARMLESS_PRAGMAS: &[&str] = &[
+    "clang diagnostic",
     "once",
     "GCC diagnostic",
     "warning",

@@ -36,7 +36,7 @@ impl JobContext<'_> {
         let units = self
             .preprocess(files)?
             .map_err(|_| "the preprocessor fails on its sources".to_owned());
-        Ok(units.map(|units| units.iter().map(|unit| Unit::new(&unit.text)).collect()))
+        Ok(units.map(|units| units.iter().map(crate::Unit::for_analysis).collect()))
     }
 
     pub(crate) fn authored(&self, units: Vec<Unit>) -> Authored {

@@ -4,12 +4,13 @@ mod linker_message;
 
 use std::time::Duration;
 
+use proofmark_model::settings::Compiler;
 use proofmark_model::{Files, is_source};
 
 use proofmark_sandbox::{Ending, Folder, Run};
 
 use crate::gcc::LIMITS;
-use crate::layout::Tree;
+use crate::layout::{Source, Tree};
 use crate::{
     Binary, BuildFailure, Built, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage, Variant,
     diagnostics,
@@ -89,10 +90,14 @@ impl JobContext<'_> {
     }
 
     pub(crate) fn flags(&self) -> Vec<String> {
+        let build = &self.assignment.settings.build;
+        self.flags_of(build.compiler, &build.flags)
+    }
+
+    pub(crate) fn flags_of(&self, compiler: Compiler, stated: &[String]) -> Vec<String> {
         // `-iquote`, so that a student's `string.h` does not hide the system's.
         let ours = ["-iquote", ".", "-I", PROVIDED_FOLDER, "-fmax-errors=20"].map(String::from);
-        let stated = &self.assignment.settings.build.flags;
-        [ours.into(), self.runner.gcc.portable_flags(stated)].concat()
+        [ours.into(), self.runner.portable_flags(compiler, stated)].concat()
     }
 
     fn link(&self, tree: Tree, flags: &[String]) -> Result<Built<Binary>, JobError> {
@@ -100,8 +105,7 @@ impl JobContext<'_> {
             let message = linker_message::explain(self, &tree, flags, failure.to_string())?;
             return Ok(Err(BuildFailure::Error(message)));
         }
-        let no_program =
-            "error: gcc made no program; remove flags such as `-c` or `-E` from `[build] flags`";
+        let no_program = "error: the compiler made no program; remove flags such as `-c` or `-E` from `[build] flags`";
         let binary = Binary::take(tree.folder, kind_of_build(flags).0)?;
         Ok(binary.ok_or_else(|| BuildFailure::Error(no_program.into())))
     }
@@ -120,46 +124,63 @@ impl JobContext<'_> {
 
     fn make_program(&self, tree: &Tree, flags: &[String]) -> Result<Built<Run>, JobError> {
         let (variant, stage) = kind_of_build(flags);
-        self.runner.gcc.furnish(&tree.folder, variant)?;
+        let compiler = self.runner.compiler(tree.compiler)?;
+        compiler.furnish(&tree.folder, variant)?;
         let sources: Vec<_> = tree.sources.iter().map(|it| it.argument.clone()).collect();
-        self.compile(
-            stage,
-            tree,
-            &self.runner.gcc.link_arguments("c", &sources, flags),
-        )
+        self.compile(stage, tree, &compiler.link_arguments("c", &sources, flags))
     }
 
-    /// Calls gcc on a tree, with a time limit that grows with the tree's size.
+    /// Calls the compiler on one source, with the flags of its build and then `request`.
+    pub(crate) fn compile_source(
+        &self,
+        stage: Stage,
+        tree: &Tree,
+        source: &Source,
+        request: &[&str],
+    ) -> Result<Built<Run>, JobError> {
+        let rest = [request, &["-x", "c", &source.argument]].concat();
+        let mut arguments = self.flags();
+        arguments.extend(rest.into_iter().map(String::from));
+        self.compile(stage, tree, &arguments)
+    }
+
+    /// Calls the compiler on a tree, with a time limit that grows with the tree's size.
     pub(crate) fn compile(
         &self,
         stage: Stage,
         tree: &Tree,
         arguments: &[String],
     ) -> Result<Built<Run>, JobError> {
-        self.gcc_within(tree.cpu_limit, stage, &tree.folder, arguments)
+        self.compile_within(
+            tree.compiler,
+            tree.cpu_limit,
+            stage,
+            &tree.folder,
+            arguments,
+        )
     }
 
+    /// Calls gcc, whichever compiler the assignment uses.
     pub(crate) fn gcc(
         &self,
         stage: Stage,
         folder: &Folder,
         arguments: &[String],
     ) -> Result<Built<Run>, JobError> {
-        self.gcc_within(LIMITS.cpu, stage, folder, arguments)
+        self.compile_within(Compiler::Gcc, LIMITS.cpu, stage, folder, arguments)
     }
 
-    fn gcc_within(
+    fn compile_within(
         &self,
+        compiler: Compiler,
         cpu: Duration,
         stage: Stage,
         folder: &Folder,
         arguments: &[String],
     ) -> Result<Built<Run>, JobError> {
+        let program = self.runner.compiler(compiler)?;
         let call = || {
-            let run = self
-                .runner
-                .gcc
-                .run_within(cpu, &self.runner.sandbox, folder, arguments);
+            let run = program.run_within(cpu, &self.runner.sandbox, folder, arguments);
             run.inspect(|run| self.count(stage, run))
         };
         let mut run = call()?;
@@ -175,7 +196,8 @@ impl JobContext<'_> {
             return Ok(Err(BuildFailure::Error(diagnostics::message(&run, cpu))));
         }
         Err(JobError::internal(format!(
-            "gcc cannot work: {}",
+            "{} cannot work: {}",
+            compiler.name(),
             diagnostics::message(&run, cpu)
         )))
     }

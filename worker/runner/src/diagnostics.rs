@@ -1,4 +1,4 @@
-//! Turns a failed run of gcc into a message that is short, and the same on every machine.
+//! Turns a failed run of the compiler into a message that is short, and the same on every machine.
 
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -21,17 +21,22 @@ pub(crate) fn regex(source: &str) -> Regex {
 static EXHAUSTED: LazyLock<Regex> = LazyLock::new(|| {
     regex(concat!(
         r"(?m)^(virtual memory exhausted|(cc1|as|\S*ld\.\w+): (out of memory|.*memory exhausted)",
-        r"|\S*(gcc\S*|collect2): (fatal|internal compiler) error: .*(signal terminated|terminated with signal))",
+        r"|\S*(gcc\S*|collect2): (fatal|internal compiler) error: .*(signal terminated|terminated with signal)",
+        r"|LLVM ERROR: out of memory|PLEASE submit a bug report|clang\S*: error: unable to execute command)",
     ))
 });
 static QUOTED_SOURCE: LazyLock<Regex> = LazyLock::new(|| regex(r"^ *[0-9+]* \|"));
+/// clang quotes a source line without a prefix, and puts such a line below it.
+static CARET: LazyLock<Regex> = LazyLock::new(|| regex(r"^[ ~]*\^[ ~]*$"));
 static ERROR: LazyLock<Regex> =
     LazyLock::new(|| regex(r"[Ee]rror: |undefined reference|multiple definition"));
-static REWRITES: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
+static REWRITES: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
     [
         // The folders of the system's headers, libraries and tools.
         (regex(r"(^|[ (])/[^ :]*/"), "$1"),
         (regex(r"(\./)?\bcc[0-9A-Za-z]{6}\.([os])\b"), "program.$2"),
+        (regex(r"[^\s:]+-[0-9a-f]{6}\.o\b"), "program.o"),
+        (regex(r"^clang-[0-9]+: "), "clang: "),
         // The message must not reveal whether a file outside the build exists, which also differs by machine.
         (
             regex(r": Permission denied$"),
@@ -50,7 +55,14 @@ static MACHINE_FAULT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(crate) fn blames_the_machine(run: &Run) -> bool {
-    MACHINE_FAULT.is_match(&String::from_utf8_lossy(&run.stderr))
+    let text = String::from_utf8_lossy(&run.stderr);
+    marked_lines(&text).any(|(line, is_quoted)| !is_quoted && MACHINE_FAULT.is_match(line))
+}
+
+/// Each line, and whether it quotes a source.
+fn marked_lines(text: &str) -> impl Iterator<Item = (&str, bool)> {
+    let pairs = text.lines().zip(text.lines().skip(1).chain([""]));
+    pairs.map(|(line, next)| (line, QUOTED_SOURCE.is_match(line) || CARET.is_match(next)))
 }
 
 pub(crate) fn mentions_a_full_disk(run: &Run) -> bool {
@@ -73,7 +85,7 @@ pub(crate) fn message(run: &Run, cpu_limit: Duration) -> String {
 }
 
 fn tidy(text: &str) -> String {
-    let mut lines: Vec<_> = text.lines().map(tidy_line).collect();
+    let mut lines: Vec<_> = marked_lines(text).map(tidy_line).collect();
     if lines
         .iter()
         .map(|line| line.chars().count() + 1)
@@ -87,9 +99,9 @@ fn tidy(text: &str) -> String {
     shortened(&lines.join("\n"), MESSAGE_CHARS)
 }
 
-fn tidy_line(line: &str) -> String {
+fn tidy_line((line, is_quoted): (&str, bool)) -> String {
     let mut line = line.to_owned();
-    if !QUOTED_SOURCE.is_match(&line) {
+    if !is_quoted {
         for (pattern, replacement) in &*REWRITES {
             line = pattern.replace_all(&line, *replacement).into_owned();
         }

@@ -6,6 +6,7 @@
 
 mod build;
 mod contract;
+mod definition;
 
 use std::fs;
 

@@ -15,7 +15,7 @@ pub enum StartError {
     )]
     NoCompiler,
     #[error(
-        "gcc cannot build and run a first program in the sandbox (is `libc6-dev` installed?):\n{0}"
+        "the compiler cannot build and run a first program in the sandbox (is `libc6-dev` installed?):\n{0}"
     )]
     Compiler(String),
     #[error(transparent)]
@@ -48,6 +48,16 @@ impl From<io::Error> for JobError {
             SandboxError::FullDisk.into()
         } else {
             Self::Folder(error)
+        }
+    }
+}
+
+impl From<StartError> for JobError {
+    fn from(error: StartError) -> Self {
+        match error {
+            StartError::Sandbox(error) => error.into(),
+            StartError::Folder(error) => error.into(),
+            other => Self::internal(other),
         }
     }
 }

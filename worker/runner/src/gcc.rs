@@ -1,11 +1,13 @@
-//! Finds the system's gcc, tests it at startup, and calls it in the sandbox.
+//! Finds a C compiler, tests it, and calls it in the sandbox.
 
+pub(crate) mod clang;
 mod flags;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, io};
 
+use proofmark_model::settings::Compiler;
 use proofmark_sandbox::{
     Command, Ending, Executable, Folder, Limits, MAX_DISK_BYTES, Profile, REFUSAL_DESCRIPTOR, Run,
     Sandbox, SandboxError,
@@ -48,6 +50,8 @@ const GOLD: &[&str] = &[
     SPECS,
     "-Wl,-nostdlib,--no-map-whole-files",
 ];
+/// clang reads no specs.
+const GOLD_FOR_CLANG: &[&str] = &["-fuse-ld=gold", "-Wl,--no-map-whole-files"];
 const BFD: &[&str] = &["-fuse-ld=bfd"];
 /// The prefixes of flags that need another linker or other library folders.
 const NOT_FOR_GOLD: &[&str] = &[
@@ -70,6 +74,7 @@ pub enum Variant {
 }
 
 pub(crate) struct Gcc {
+    compiler: Compiler,
     path: String,
     executable: Executable,
     version: String,
@@ -78,19 +83,24 @@ pub(crate) struct Gcc {
     /// `support.c`, compiled for each variant.
     support: [Vec<u8>; 2],
     specs: String,
+    /// The folder of clang's sanitizer libraries, which the loader does not search.
+    runtime_folder: Option<String>,
 }
 
-/// Finds the real gcc, following links and skipping wrappers such as ccache, which cannot work in the sandbox.
 pub(crate) fn find() -> Result<PathBuf, StartError> {
+    find_program("gcc").ok_or(StartError::NoCompiler)
+}
+
+/// Finds the real program, following links and skipping wrappers such as ccache, which cannot work in the sandbox.
+pub(crate) fn find_program(wanted: &str) -> Option<PathBuf> {
     let search = env::var_os("PATH").unwrap_or_default();
     env::split_paths(&search)
         .chain(["/usr/bin".into()])
-        .filter_map(|folder| fs::canonicalize(folder.join("gcc")).ok())
+        .filter_map(|folder| fs::canonicalize(folder.join(wanted)).ok())
         .find(|path| {
             path.file_name()
-                .is_some_and(|name| name.to_string_lossy().contains("gcc"))
+                .is_some_and(|name| name.to_string_lossy().contains(wanted))
         })
-        .ok_or(StartError::NoCompiler)
 }
 
 /// `/usr` for `/usr/bin/gcc`.
@@ -99,8 +109,10 @@ pub(crate) fn prefix(gcc: &Path) -> &Path {
 }
 
 impl Gcc {
-    pub fn new(sandbox: &Sandbox, path: &Path) -> Result<Self, StartError> {
+    pub fn new(sandbox: &Sandbox, compiler: Compiler, path: &Path) -> Result<Self, StartError> {
         let mut gcc = Self {
+            compiler,
+            runtime_folder: None,
             path: path.display().to_string(),
             executable: Executable::open(path)?,
             version: String::new(),
@@ -140,6 +152,10 @@ impl Gcc {
         }
         let search = succeeded(gcc.run(sandbox, &folder, &["-print-search-dirs"])?)?.stdout;
         gcc.specs = specs(&String::from_utf8_lossy(&search));
+        if compiler == Compiler::Clang {
+            let printed = gcc.run(sandbox, &folder, &["-print-runtime-dir"])?.stdout;
+            gcc.runtime_folder = Some(String::from_utf8_lossy(&printed).trim().into());
+        }
         // gold links faster, but newer systems no longer ship it.
         let glibc = match gcc.try_out(sandbox, &folder) {
             Err(StartError::Compiler(_)) => {
@@ -157,7 +173,8 @@ impl Gcc {
             .unwrap_or_default()
             .1;
         gcc.version = format!(
-            "gcc {release} for {} with ld.{} and glibc {glibc}",
+            "{} {release} for {} with ld.{} and glibc {glibc}",
+            compiler.name(),
             env::consts::ARCH,
             gcc.linker
         );
@@ -192,14 +209,19 @@ impl Gcc {
     ) -> Vec<String> {
         let rules_gold_out =
             |flag: &String| NOT_FOR_GOLD.iter().any(|start| flag.starts_with(start));
-        let linker = if self.linker == "gold" && !flags.iter().any(rules_gold_out) {
-            GOLD
-        } else {
-            BFD
+        let linker = match self.compiler {
+            _ if self.linker != "gold" || flags.iter().any(rules_gold_out) => BFD,
+            Compiler::Gcc => GOLD,
+            Compiler::Clang => GOLD_FOR_CLANG,
         };
         let ours = ["-fno-use-linker-plugin", SUPPORT, "-x", language];
         let before = linker.iter().chain(&ours);
-        let before: Vec<_> = before.map(|&word| word.to_owned()).collect();
+        let mut before: Vec<_> = before.map(|&word| word.to_owned()).collect();
+        // A shared runtime, as gcc's is, links faster and lets `support.c` replace its options.
+        let is_sanitized = flags.iter().any(|flag| flag.starts_with("-fsanitize="));
+        if let (Some(folder), true) = (&self.runtime_folder, is_sanitized) {
+            before.extend(["-shared-libsan".into(), format!("-Wl,-rpath,{folder}")]);
+        }
         let after = ["-lm", "-o", PROGRAM].map(String::from);
         // The flags follow the sources, since a library resolves only the symbols of what precedes it.
         [
@@ -231,6 +253,10 @@ impl Gcc {
         let arguments = arguments
             .iter()
             .map(|argument| argument.as_ref().to_owned());
+        let arguments = match self.compiler {
+            Compiler::Gcc => arguments.collect(),
+            Compiler::Clang => clang::translate(arguments),
+        };
         sandbox.run(&Command {
             profile: Profile::Compiler,
             executable: &self.executable,

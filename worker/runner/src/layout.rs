@@ -15,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::time::Duration;
 
+use proofmark_model::settings::Compiler;
 use proofmark_model::{Files, SourceRule, is_header, is_source, readable};
 
 use proofmark_sandbox::Folder;
@@ -74,6 +75,7 @@ impl Project {
 /// A folder that is ready for gcc.
 pub(crate) struct Tree {
     pub folder: Folder,
+    pub compiler: Compiler,
     pub sources: Vec<Source>,
     /// The CPU limit for each call of gcc.
     pub cpu_limit: Duration,
@@ -94,6 +96,7 @@ impl Tree {
         Ok(Self {
             sources: vec![Source::new(&folder, 0, path, &[])?],
             folder,
+            compiler: Compiler::Gcc,
             cpu_limit: gcc::cpu_limit([text]),
             error_elsewhere: None,
         })
@@ -255,6 +258,7 @@ impl JobContext<'_> {
         Ok(Ok(Tree {
             sources: sources.collect::<Result<_, _>>()?,
             folder,
+            compiler: self.assignment.settings.build.compiler,
             cpu_limit: gcc::cpu_limit(project.contents.values().map(Vec::as_slice)),
             error_elsewhere: selection.error_elsewhere.clone(),
         }))

@@ -7,9 +7,10 @@ use std::error::Error;
 use std::path::Path;
 
 use proofmark_course::Assignment;
+use proofmark_model::settings::Compiler;
 use proofmark_model::verdict::Proof;
 use proofmark_model::{Blobs, Files, Input, MemoryBlobs, Method};
-use proofmark_plan::{Job, Outcome, Preparation, Subject};
+use proofmark_plan::{Job, Outcome, Preparation, Subject, Tool};
 use proofmark_sandbox::{
     Command, Ending, Executable, Profile, Sandbox, SandboxError, landlock_abi, require_proc,
     require_temporary_folder,
@@ -65,10 +66,14 @@ pub fn try_needs() -> Vec<(&'static str, Supply)> {
     });
     note("C library", tried);
     let runner = runner.as_ref();
-    let has_sanitizers = note("sanitizers", runner.map(sanitizers));
+    let has_sanitizers = note("sanitizers", runner.map(|it| sanitizers(it, Compiler::Gcc)));
     let may_prove = has_binary && has_sanitizers;
     note("analysis", runner.filter(|_| may_prove).map(analysis));
     needs.push(("linker", runner.map_or(Supply::Untried, linker)));
+    for tool in [Tool::Clang, Tool::Make] {
+        let supply = runner.map_or(Supply::Untried, |runner| optional(runner, tool));
+        needs.push((tool.name(), supply));
+    }
     let toolchain = runner.map(|runner| Supply::Met(runner.toolchain().into()));
     needs.push(("toolchain", toolchain.unwrap_or(Supply::Untried)));
     needs
@@ -142,6 +147,27 @@ fn linker(runner: &Runner) -> Supply {
     }
 }
 
+/// Checks a tool that only some assignments need.
+fn optional(runner: &Runner, tool: Tool) -> Supply {
+    let tried = || -> Tried {
+        let path = runner.tools.get(tool)?.path.display();
+        Ok(match tool {
+            Tool::Clang => format!("{path}; {}", sanitizers(runner, Compiler::Clang)?),
+            Tool::Make => path.to_string(),
+        })
+    };
+    let setting = match tool {
+        Tool::Clang => "compiler = \"clang\"",
+        Tool::Make => "make",
+    };
+    match tried() {
+        Ok(found) => Supply::Met(found),
+        Err(error) => Supply::Short(format!(
+            "assignments with `{setting}` cannot be graded: {error}"
+        )),
+    }
+}
+
 /// A program that reads the number `n`, and goes on with `rest`.
 fn program(blobs: &dyn Blobs, rest: &str) -> Result<Files, Box<dyn Error>> {
     let source = format!(
@@ -152,16 +178,22 @@ fn program(blobs: &dyn Blobs, rest: &str) -> Result<Files, Box<dyn Error>> {
 }
 
 /// Each sanitizer must report a fault that only it can see, and neither may stop a sound run.
-pub(crate) fn sanitizers(runner: &Runner) -> Tried {
+pub(crate) fn sanitizers(runner: &Runner, compiler: Compiler) -> Tried {
     let blobs: &dyn Blobs = &MemoryBlobs::default();
-    let context = JobContext::new(runner, blobs, blobs.put_json(&Assignment::default())?)?;
+    let mut assignment = Assignment::default();
+    assignment.settings.build.compiler = compiler;
+    let context = JobContext::new(runner, blobs, blobs.put_json(&assignment)?)?;
+    let (name, libraries, package) = match compiler {
+        Compiler::Gcc => ("gcc", "libasan and libubsan", "`libgcc-N-dev` for gcc N"),
+        Compiler::Clang => ("clang", "compiler-rt", "`libclang-rt-dev`"),
+    };
     let faulty = "char *volatile block = calloc(1, 1); if (n == 1) free(block); \
                   printf(\"%d\", n * 2 + *block);";
     let built = context.build(&program(blobs, faulty)?, Variant::Sanitized)?;
     let binary = built.map_err(|failure| {
         format!(
-            "gcc cannot build with the sanitizers; install its libasan and libubsan, on Debian and \
-             Ubuntu with the package `libgcc-N-dev` for gcc N:\n{failure}"
+            "{name} cannot build with the sanitizers; install its {libraries}, on Debian and \
+             Ubuntu with the package {package}:\n{failure}"
         )
     })?;
     for (n, fault) in [
@@ -178,8 +210,7 @@ pub(crate) fn sanitizers(runner: &Runner) -> Tried {
         };
         if !is_right {
             return Err(format!(
-                "the sanitizers {wrong}; lift any `ulimit -v`, or reinstall gcc's libasan and \
-                 libubsan:\n{}",
+                "the sanitizers {wrong}; lift any `ulimit -v`, or reinstall {name}'s {libraries}:\n{}",
                 diagnostics::shortened(&stderr, 500)
             )
             .into());

@@ -32,6 +32,9 @@ fn prepare(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobEr
     if let Some(refusal) = &context.assignment.package.refusal {
         return broken(refusal.clone());
     }
+    if let Some(message) = context.missing_tool() {
+        return broken(message);
+    }
     let mut warnings = Vec::new();
     if let Err(message) = driver::prepare(context, &mut warnings)? {
         return broken(message);

@@ -1,6 +1,7 @@
 //! Preprocesses a set of files. Every job of an assignment needs the reference's text, and three need a submission's,
 //! so recent results are cached.
 
+use proofmark_model::settings::Compiler;
 use proofmark_model::{Digest, Files};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
@@ -16,6 +17,16 @@ const KEPT_PROGRAMS: usize = 1000;
 pub struct Unit {
     pub path: String,
     pub text: Vec<u8>,
+    pub compiler: Compiler,
+    /// The flags that a Makefile compiles it with. `None` stands for the assignment's.
+    pub flags: Option<Vec<String>>,
+}
+
+impl Unit {
+    pub(crate) fn for_analysis(&self) -> proofmark_ir::Unit {
+        let unit = proofmark_ir::Unit::new(&self.text).with_flags(self.flags.clone());
+        unit.with_clang(self.compiler == Compiler::Clang)
+    }
 }
 
 /// The cache, keyed by a hash of everything that gcc is given.
@@ -57,16 +68,13 @@ impl JobContext<'_> {
         let mut units = Vec::new();
         for source in &tree.sources {
             // With `-g`, the first marker would otherwise name the temporary folder.
-            let request =
-                ["-E", "-fno-working-directory", "-x", "c", &source.argument].map(String::from);
-            match self.compile(
-                Stage::Preprocess,
-                &tree,
-                &[self.flags(), request.into()].concat(),
-            )? {
+            let request = ["-E", "-fno-working-directory"];
+            match self.compile_source(Stage::Preprocess, &tree, source, &request)? {
                 Ok(run) => units.push(Unit {
                     path: source.path.clone(),
                     text: run.stdout,
+                    compiler: tree.compiler,
+                    flags: None,
                 }),
                 Err(failure) => return Ok(Err(failure)),
             }

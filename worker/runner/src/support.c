@@ -143,6 +143,17 @@ static long overflowed(void *site, const char *type, long wrapped, long largest)
 OPERATIONS(int, __INT_MAX__, si)
 OPERATIONS(long, __LONG_MAX__, di)
 
+/* clang computes the operation itself, and calls this only after an overflow. */
+WEAK long __proofmark_overflow(long a, long b, char operation, char bits)
+{
+    enum { SUM = 1, DIFFERENCE, PRODUCT } kind = operation >> 1;
+    unsigned long left = a, right = b;
+    long wrapped = kind == SUM ? left + right : kind == DIFFERENCE ? left - right : left * right;
+    if (bits == 32)
+        return overflowed(__builtin_return_address(0), "int", wrapped, __INT_MAX__);
+    return overflowed(__builtin_return_address(0), "long", wrapped, __LONG_MAX__);
+}
+
 #else
 
 /* glibc's own entry points, under names that no program takes. */

@@ -98,6 +98,7 @@ impl Merged {
         match setting.name.as_str() {
             "build.flags" => build.flags = setting.each(flag)?,
             "build.sources" => build.sources = setting.each(glob)?,
+            "build.compiler" => build.compiler = setting.get()?,
             "limits.cpu_seconds" => limits.cpu_seconds = setting.within(0.01..=MOST_SECONDS)?,
             "limits.memory_mib" => limits.memory_mib = setting.within(1..=MOST_MEMORY_MIB)?,
             "limits.output_kib" => limits.output_kib = setting.within(1..=MOST_OUTPUT_KIB)?,

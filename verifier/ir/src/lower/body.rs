@@ -1,6 +1,6 @@
 //! A function's control-flow graph while it is being built.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     At, Block, BlockId, Exit, Expr, Instruction, Register, Scalar, Slot, SlotId, Type, Variable,
@@ -38,6 +38,8 @@ pub(super) struct Body {
     pub addressed: FxHashSet<String>,
     /// The results of `malloc`, `calloc` and `realloc` that have not been converted yet.
     pub allocations: FxHashSet<Register>,
+    /// The `const` variables that are initialized with a constant.
+    pub constants: FxHashMap<Register, Expr>,
     /// Whether a jump can skip a declaration. If so, a register must be made uninitialized when its
     /// block ends.
     pub has_labels: bool,
@@ -58,6 +60,7 @@ impl Body {
         let mut body = Self {
             name: String::new(),
             result: Type::Void,
+            constants: FxHashMap::default(),
             destination: None,
             registers: Vec::new(),
             slots: Vec::new(),

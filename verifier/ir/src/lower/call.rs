@@ -24,6 +24,9 @@ impl Lowering<'_> {
             .get(name)
             .or(self.linked.functions.get(name));
         let library = Library::named(name).filter(|function| !function.has(Property::IndexesTable));
+        if let (None, Some(function)) = (defined, library) {
+            self.check_clang_callee(function, name, at)?;
+        }
         match defined
             .copied()
             .map(Callee::Defined)
@@ -95,7 +98,11 @@ impl Lowering<'_> {
         };
         let mut arguments = Vec::new();
         // gcc evaluates arguments from right to left.
-        for (index, argument) in call.node.arguments.iter().enumerate().rev() {
+        let mut ordered = Vec::from_iter(call.node.arguments.iter().enumerate());
+        if !self.dialect.in_clang_order {
+            ordered.reverse();
+        }
+        for (index, argument) in ordered {
             marks.push(self.linked.effects.mark());
             let value = self.value(argument)?;
             let mut value = self.evaluate_if_eager(value, at);
@@ -116,7 +123,10 @@ impl Lowering<'_> {
             arguments.push(self.argument(value, declared.as_ref(), at)?);
             self.note_argument(&callee, used, &ty, mark, at);
         }
-        arguments.reverse();
+        if !self.dialect.in_clang_order {
+            arguments.reverse();
+        }
+        self.hide_literals_from_math(&callee, &mut arguments, at);
         marks.push(self.linked.effects.mark());
         self.linked.effects.unsequenced(&marks, at);
         match unprototyped::wider_result(&callee, &signature.result).filter(|_| used) {

@@ -161,7 +161,8 @@ impl Lowering<'_> {
         }
         let at = self.at(span);
         let initial = match initializer {
-            Some(initializer) => self.unevaluated(|this| this.initial(ty, initializer))?,
+            Some(initializer) => self
+                .unevaluated(|this| this.folding_variables(|this| this.initial(ty, initializer)))?,
             None => Initial {
                 ty,
                 pieces: Vec::new(),
@@ -213,11 +214,15 @@ impl Lowering<'_> {
                     Scalar::Extended => Expr::Extended(crate::Extended::ZERO, at),
                     ty => Expr::Constant(ty, 0),
                 };
-                let value = self
-                    .initial(declared.ty, initializer)?
-                    .pieces
-                    .pop()
-                    .map_or(zero, |piece| piece.value.expr);
+                let initial = |this: &mut Self| this.initial(declared.ty, initializer);
+                let mut initial = match declared.constant {
+                    true => self.folding_variables(initial)?,
+                    false => initial(self)?,
+                };
+                let value = initial.pieces.pop().map_or(zero, |piece| piece.value.expr);
+                if declared.constant && matches!(value, Expr::Constant(..)) {
+                    self.body.constants.insert(register, value.clone());
+                }
                 self.body.emit(Instruction::Assign { register, value });
             }
             return Ok(());
@@ -268,6 +273,9 @@ impl Lowering<'_> {
     pub(super) fn initialize(&mut self, slot: SlotId, initial: Initial, at: At) -> Lowered<()> {
         let size = self.fixed_size(&initial.ty, at)?;
         let whole = matches!(&initial.pieces[..], [piece] if piece.value.ty == initial.ty);
+        if !whole {
+            self.check_clang_initializer(&initial.ty, at)?;
+        }
         let declared = &mut self.body.slots[slot.index()];
         (declared.ty, declared.size) = (initial.ty, Some(size));
         self.body.emit(Instruction::Enter {

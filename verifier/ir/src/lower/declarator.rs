@@ -284,7 +284,7 @@ impl Lowering<'_> {
 
     fn length(&mut self, size: &Node<Expression>) -> Lowered<Length> {
         let at = self.at(size.span);
-        let value = self.value(size)?;
+        let value = self.folding_variables(|this| this.value(size))?;
         match self.convert(value, &Type::LONG, at)? {
             Expr::Constant(_, length) => Ok(Length::Fixed(length)),
             value => {

@@ -141,6 +141,9 @@ impl Lowering<'_> {
             part,
             at,
         } = operand;
+        if let Some(expr) = self.folded_variable(&place, &ty) {
+            return Ok(Value { expr, ty });
+        }
         let expr = match (place, &ty) {
             (_, Type::Opaque(what)) => return self.unsupported(*what, at),
             (Place::Rvalue(expr), _) => expr,
@@ -171,7 +174,7 @@ impl Lowering<'_> {
     /// In the eager evaluation order, evaluates an operand now, before the operands that follow it.
     pub(super) fn evaluate_if_eager(&mut self, value: Value, at: At) -> Value {
         match value.ty.scalar() {
-            Some(scalar) if self.dialect.eager => Value {
+            Some(scalar) if self.dialect.eager || self.dialect.in_clang_order => Value {
                 expr: self.body.save(value.expr, scalar, at),
                 ..value
             },

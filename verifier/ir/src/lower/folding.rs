@@ -109,7 +109,7 @@ pub(super) fn mark_arguments(program: &mut Program) {
     }
 }
 
-fn instructions(program: &Program) -> impl Iterator<Item = &Instruction> {
+pub(super) fn instructions(program: &Program) -> impl Iterator<Item = &Instruction> {
     let blocks = program
         .functions
         .iter()

@@ -8,6 +8,7 @@ mod aliasing;
 mod body;
 mod build;
 mod call;
+mod clang;
 mod condition;
 mod declaration;
 mod declarator;
@@ -61,13 +62,32 @@ pub fn lower(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> 
 fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported> {
     let mut parsed = units.iter().map(parse).collect::<Lowered<Vec<_>>>()?;
     weak::drop_replaced_definitions(&mut parsed);
+    let mut dialects = dialect.of_units(units);
+    let program = link(units, &parsed, &dialects);
+    if program.order_dependent.is_none() || !dialects.iter().any(|it| it.clang) {
+        return Ok(program);
+    }
+    // clang's order takes more registers, so it is used only where the order may matter.
+    for dialect in &mut dialects {
+        dialect.in_clang_order = dialect.clang;
+    }
+    let ordered = link(units, &parsed, &dialects);
+    Ok(Program {
+        unfaithful: program.unfaithful.or(ordered.unfaithful),
+        order_dependent: program.order_dependent,
+        ..ordered
+    })
+}
+
+fn link(units: &[Unit], parsed: &[Parsed], dialects: &[Dialect]) -> Program {
     let mut linked = Linked::default();
     linked.program.lines.push(Line::default());
     let statics: Vec<_> = parsed
         .iter()
         .map(|unit| linked.number_functions(unit))
         .collect();
-    for ((unit, statics), source) in parsed.iter().zip(statics).zip(units) {
+    for (((unit, statics), source), dialect) in parsed.iter().zip(statics).zip(units).zip(dialects)
+    {
         let mut lowering = Lowering {
             linked: &mut linked,
             unit,
@@ -77,6 +97,7 @@ fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported>
             static_globals: FxHashMap::default(),
             scopes: vec![Scope::default()],
             body: Body::new(),
+            folds_variables: false,
         };
         lowering.unit();
     }
@@ -87,7 +108,7 @@ fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported>
         longs,
         ..
     } = linked;
-    folding::mark_arguments(&mut program);
+    clang::mark_math_arguments(&mut program, dialects);
     let confusion = aliasing::first_confusion(&erasures)
         .map(|at| program.unsupported(aliasing::CAUSE, at))
         .or_else(|| Some(program.unsupported(aliasing::LONG_CAUSE, longs.first_confusion()?)));
@@ -104,7 +125,7 @@ fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported>
         program.unfaithful.or(between_operands).or(confusion),
         through_calls,
     );
-    if let Some(flag) = &dialect.unmodelled {
+    if let Some(flag) = dialects.iter().find_map(|it| it.unmodelled.as_ref()) {
         let start = program
             .functions
             .first()
@@ -114,7 +135,7 @@ fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported>
             start,
         ));
     }
-    Ok(program)
+    program
 }
 
 /// What the units of a program share.
@@ -206,10 +227,13 @@ struct Lowering<'a> {
     scopes: Vec<Scope>,
     /// The function under construction. At file scope it is a scratch body that must stay empty.
     body: Body,
+    /// Whether a `const` variable is read as its initial value.
+    folds_variables: bool,
 }
 
 impl Lowering<'_> {
     fn unit(&mut self) {
+        self.check_clang_built_ins();
         if let Some(pragma) = &self.unit.map.pragma {
             self.mark_unfaithful(pragma.clone());
         }

@@ -189,6 +189,11 @@ impl Lowering<'_> {
         let BinaryOperatorExpression { operator, lhs, rhs } = &assignment.node;
         let at = self.at(operator.span);
         let start = self.linked.effects.mark();
+        let mut assigned = None;
+        if self.dialect.in_clang_order && !self.dialect.eager {
+            let value = self.value(rhs)?;
+            assigned = Some(self.evaluate_if_eager(value, at));
+        }
         let mut target = self.operand(lhs)?;
         if let (Place::Memory(address), true) = (&mut target.place, self.dialect.eager) {
             *address = self.body.save(address.clone(), Scalar::Pointer, at);
@@ -198,7 +203,7 @@ impl Lowering<'_> {
             _ => None,
         };
         let middle = self.linked.effects.mark();
-        let mut value = self.value(rhs)?;
+        let mut value = assigned.map_or_else(|| self.value(rhs), Ok)?;
         let end = self.linked.effects.mark();
         self.linked.effects.unsequenced(&[start, middle, end], at);
         // In `a[i] = a[j] = 0` both stores have one value, so their order does not matter.

@@ -41,7 +41,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn constant(&mut self, expression: &Node<Expression>) -> Lowered<i128> {
-        match self.unevaluated(|this| this.value(expression))?.expr {
+        let value = |this: &mut Self| this.folding_variables(|this| this.value(expression));
+        match self.unevaluated(value)?.expr {
             Expr::Constant(Scalar::Int(int), bits) => Ok(int.value(bits)),
             _ => self.refuse(
                 "a constant expression that cannot be evaluated",

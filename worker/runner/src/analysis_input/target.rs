@@ -6,6 +6,7 @@
 use std::sync::LazyLock;
 
 use proofmark_ir::Unit;
+use proofmark_model::settings::Compiler;
 use quick_cache::sync::Cache;
 
 use crate::{JobContext, JobError, Stage};
@@ -21,6 +22,10 @@ const MODEL: [(&str, Option<&str>, &str); 5] = [
     ("__LDBL_MANT_DIG__", Some("64"), "a target where `long double` is not the 80-bit type"),
     ("__FLT_EVAL_METHOD__", Some("0"), "a target that computes floats with extra precision"),
 ];
+/// The prefixes of the flags that change the target or the preprocessed text, and that gcc and clang both take.
+#[rustfmt::skip]
+const SHARED_FLAGS: [&str; 11] =
+    ["-D", "-U", "-I", "-i", "-std=", "-ansi", "-m32", "-mx32", "-mlong-double-", "-funsigned-char", "-fsigned-char"];
 const UNSIGNED_CHAR: &str = "__CHAR_UNSIGNED__";
 
 #[derive(Clone, Copy)]
@@ -56,14 +61,25 @@ impl Target {
         ))
     }
 
-    pub fn unit(self, preprocessed: &[u8]) -> Unit {
-        Unit::new(preprocessed).with_unsigned_char(self.unsigned_char)
+    pub fn unit(self, unit: Unit) -> Unit {
+        unit.with_unsigned_char(self.unsigned_char)
     }
 }
 
 impl JobContext<'_> {
+    /// The assignment's flags, less those that only its own compiler may know.
+    pub(crate) fn flags_for_gcc(&self) -> Vec<String> {
+        let build = &self.assignment.settings.build;
+        let is_shared = |flag: &String| {
+            !flag.starts_with('-') || SHARED_FLAGS.iter().any(|start| flag.starts_with(start))
+        };
+        let mut flags = build.flags.clone();
+        flags.retain(|flag| build.compiler == Compiler::Gcc || is_shared(flag));
+        flags
+    }
+
     pub(crate) fn target(&self) -> Result<Target, JobError> {
-        let mut flags = self.assignment.settings.build.flags.clone();
+        let mut flags = self.flags_for_gcc();
         flags.retain(|flag| flag.starts_with("-m") || flag.starts_with("-f"));
         if let Some(target) = TARGETS.get(&flags) {
             return Ok(target);

@@ -16,7 +16,8 @@ pub(super) fn explain(
     flags: &[String],
     mut message: String,
 ) -> Result<String, JobError> {
-    if !message.contains(ANY_OBJECT) && !message.contains("collect2: ") {
+    let signs = [ANY_OBJECT, "collect2: ", "linker command failed"];
+    if !signs.iter().any(|sign| message.contains(sign)) {
         return Ok(message);
     }
     if message.contains(ANY_OBJECT) {
@@ -65,7 +66,8 @@ fn link_named_objects(
             return Ok(None);
         }
     }
-    let arguments = context.runner.gcc.link_arguments("none", &objects, flags);
+    let compiler = context.runner.compiler(tree.compiler)?;
+    let arguments = compiler.link_arguments("none", &objects, flags);
     let failure = context.compile(Stage::Build, tree, &arguments)?.err();
     Ok(failure.map(|failure| {
         let named = tree.sources.iter().zip(&objects);

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use proofmark_function::{Contract, Interface, Refusal, TESTED, mistake, property_mistake};
 use proofmark_ir::Unit;
+use proofmark_model::settings::Compiler;
 use proofmark_model::{Args, Digest, is_header, settings};
 use proofmark_search::Request;
 use proofmark_search::request::{Examine, FunctionInterface, PropertyInterface, Samples, Smaller};
 use regex::Regex;
 
-use super::build::find_definition;
 use super::contract_of;
+use super::definition::find_definition;
 use crate::{
     BuildFailure, Built, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage, diagnostics,
 };
@@ -107,7 +108,10 @@ fn read_reference(
     };
     let target = context.target()?;
     let reference = match units {
-        Ok(units) => units.iter().map(|unit| target.unit(&unit.text)).collect(),
+        Ok(units) => units
+            .iter()
+            .map(|unit| target.unit(unit.for_analysis()))
+            .collect(),
         Err(failure) => return Ok(Err(crate::prepare::unbuildable(&failure))),
     };
     let settings = function.clone();
@@ -138,7 +142,8 @@ fn compile(
             || flag.contains("-pedantic")
             || flag.starts_with("-W") && !flag.starts_with("-Wp,")
     };
-    let mut flags = context.flags();
+    // gcc reads the contract whichever compiler the assignment uses, since `explain` knows its messages.
+    let mut flags = context.flags_of(Compiler::Gcc, &context.flags_for_gcc());
     flags.retain(|flag| !is_warning(flag));
     let gcc = |mode: &[&str]| {
         let request = mode.iter().chain(&[SOURCE]).map(|&word| word.to_owned());
@@ -155,7 +160,8 @@ fn compile(
             return Ok(Err(failure));
         }
         let target = context.target()?;
-        Ok(gcc(&["-E", "-fno-working-directory"])?.map(|run| (source, target.unit(&run.stdout))))
+        Ok(gcc(&["-E", "-fno-working-directory"])?
+            .map(|run| (source, target.unit(Unit::new(&run.stdout)))))
     };
     // Provided headers need not compile alone or all together, so they are left out if they can be.
     let headers = context

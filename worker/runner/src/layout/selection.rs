@@ -1,7 +1,7 @@
 //! Chooses the sources that a build compiles. Builds and analyses all use this choice, so they see the same program.
 //!
-//! If all the sources make a program together, that is the program. Otherwise each is compiled alone, and
-//! [`Linker`] picks those that are needed.
+//! If all the sources make a program together and it names each provided one, that is the program. Otherwise each is
+//! compiled alone, and [`Linker`] picks those that are needed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
@@ -22,7 +22,7 @@ const OBJECT: &str = "proofmark-object.o";
 /// Compiling the sources one by one stops after this many times the limit of a build.
 const MOST_BUILDS: u32 = 4;
 
-/// A cache keyed by [`JobContext::build_key`]. The key omits gcc, since a process uses only one.
+/// A cache keyed by [`JobContext::build_key`]. The key omits the compilers' versions, since a process uses only one of each.
 static SELECTIONS: LazyLock<Cache<Digest, Arc<Selection>>> =
     LazyLock::new(|| Cache::new(KEPT_SELECTIONS));
 
@@ -38,6 +38,25 @@ pub(crate) struct Selection {
     pub(super) error_elsewhere: Option<String>,
 }
 
+impl Project {
+    /// Whether each provided source has `main`, has no function that others could call, or has one that another source
+    /// mentions. Only the symbols can tell whether any other is needed.
+    fn names_every_provided_source(&self) -> bool {
+        let symbols: Vec<_> = (self.sources.iter())
+            .map(|path| Symbols::of_text(self.text(path)))
+            .collect();
+        (self.own_sources..symbols.len()).all(|at| {
+            let functions = &symbols[at].functions;
+            let mentions = |(other, it): (usize, &Symbols)| {
+                other != at && !it.undefined.is_disjoint(functions)
+            };
+            functions.is_empty()
+                || functions.contains("main")
+                || symbols.iter().enumerate().any(mentions)
+        })
+    }
+}
+
 impl JobContext<'_> {
     /// A hash of all that decides which sources are compiled, and how.
     pub(crate) fn build_key(&self, files: &Files) -> Result<Digest, JobError> {
@@ -45,6 +64,7 @@ impl JobContext<'_> {
         let function = assignment.settings.function.as_ref();
         let given = (
             (files, self.sources(files)?, self.flags()),
+            &assignment.settings.build,
             (&assignment.provided, &assignment.reference),
             (&assignment.starter, function.map(|it| &it.name)),
         );
@@ -73,6 +93,7 @@ impl JobContext<'_> {
         let tree = || self.write_tree(project, &everything, &Generated::default());
         let mut binary = None;
         if self.assignment.settings.function.is_none()
+            && project.names_every_provided_source()
             && let Ok(tree) = tree()?
         {
             binary = self.try_link(tree, &self.flags())?;
@@ -129,13 +150,11 @@ impl JobContext<'_> {
         let (mut candidates, mut spent) = (Vec::new(), Duration::ZERO);
         for (position, (path, source)) in project.sources.iter().zip(&tree.sources).enumerate() {
             // Unoptimised code keeps every call, and warnings wait for the real build.
-            let request = ["-O0", "-w", "-fno-lto", "-c", "-o", OBJECT, "-x", "c"];
-            let request = request.into_iter().chain([source.argument.as_str()]);
-            let arguments = [self.flags(), request.map(String::from).collect()].concat();
+            let request = ["-O0", "-w", "-fno-lto", "-c", "-o", OBJECT];
             let (mut symbols, mut error) = (None, None);
             if spent < MOST_BUILDS * tree.cpu_limit {
                 let before = self.occupied();
-                match self.compile(Stage::Build, tree, &arguments)? {
+                match self.compile_source(Stage::Build, tree, source, &request)? {
                     Ok(_) => {
                         let object = tree.folder.read(OBJECT)?;
                         symbols = object.and_then(|object| Symbols::of_object(&object));
