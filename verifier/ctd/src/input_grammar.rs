@@ -146,6 +146,11 @@ impl InputGrammar {
         sample::largest(self, values, seed, size)
     }
 
+    /// The input that has these texts as its [`parts`](Self::parts). It need not be valid.
+    pub fn input_of(&self, texts: &[Vec<u8>]) -> Input {
+        self.split(&Joined::of(texts.iter().map(Vec::as_slice)))
+    }
+
     pub(crate) fn join(&self, input: &Input) -> Result<Joined, NotAdmitted> {
         let Input::Program {
             stdin,

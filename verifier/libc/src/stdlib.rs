@@ -42,7 +42,7 @@ pub trait Runtime: Memory {
         text: Self::Value,
         base: Self::Number,
         is_signed: bool,
-    ) -> Step<Self, (Self::Number, usize)>;
+    ) -> Step<Self, (Self::Number, Self::Number)>;
     /// Like [`Self::parse_integer`], for a `double`.
     fn parse_double(&mut self, text: Self::Value) -> Step<Self, (Self::Value, usize)>;
 
@@ -114,7 +114,7 @@ pub(crate) fn strtoul<M: Runtime>(
 
 pub(crate) fn strtod<M: Runtime>(m: &mut M, text: M::Value, end: M::Value) -> Step<M> {
     let (value, length) = m.parse_double(text)?;
-    store_end(m, end, text, length).map(|()| value)
+    store_end(m, end, text, count::<M>(length)).map(|()| value)
 }
 
 pub(crate) fn qsort<M: Runtime>(
@@ -208,11 +208,16 @@ fn integer<M: Runtime>(
 }
 
 /// Stores where a numeral ends, unless `end` is null.
-fn store_end<M: Runtime>(m: &mut M, end: M::Value, text: M::Value, length: usize) -> Step<M, ()> {
+fn store_end<M: Runtime>(
+    m: &mut M,
+    end: M::Value,
+    text: M::Value,
+    length: M::Number,
+) -> Step<M, ()> {
     if M::is_null(end) {
         return Ok(());
     }
-    m.store(end, Scalar::Pointer, M::offset(text, count::<M>(length)))
+    m.store(end, Scalar::Pointer, M::offset(text, length))
 }
 
 fn comparator<M: Runtime>(m: &mut M, pointer: M::Value) -> Step<M, FunctionId> {

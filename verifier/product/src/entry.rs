@@ -5,7 +5,7 @@ use proofmark_ir::Scalar;
 use proofmark_model::Args;
 use proofmark_smt::{Function, Model, Name, Term, float_of_key};
 use proofmark_symbolic::{
-    Array, Cause, Output, Path, ProgramInfo, Step, Thread, UbPolicy, Value, range_of,
+    Array, Cause, CommandLine, Output, Path, ProgramInfo, Step, Thread, UbPolicy, Value, range_of,
 };
 
 /// An array that is longer than this is not read back from a model.
@@ -160,6 +160,22 @@ pub(crate) fn command_line(path: &mut Path) -> Step<Vec<Unknown>> {
             .map(word)
             .collect(),
     )
+}
+
+/// What an invariant may mention of a command line that a grammar describes.
+pub(crate) fn of_command_line(command_line: &CommandLine) -> Vec<Unknown> {
+    let mut unknowns = Vec::new();
+    for argument in command_line.arguments.iter().filter(|it| !it.is_spelled()) {
+        match argument.value {
+            Some(value) => unknowns
+                .extend([value, argument.length].map(|it| Unknown::Number(it, Scalar::LONG))),
+            None => unknowns.push(Unknown::Array(
+                argument.text.clone(),
+                argument.length + 1.into(),
+            )),
+        }
+    }
+    unknowns
 }
 
 pub(crate) fn word(unknown: &Unknown, model: &mut Model) -> Option<String> {

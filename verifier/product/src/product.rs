@@ -28,7 +28,7 @@ pub struct Product<'p> {
     /// If set, the runs are those of the lemma's two functions, and not of the whole programs.
     lemma: Option<Lemma<'p>>,
     calls: Option<Calls<'p>>,
-    /// Whether the command line is symbolic too. A proof passes no arguments.
+    /// Whether any short command line is passed, which no grammar describes. A proof never sets it.
     pub with_command_line: bool,
 }
 
@@ -67,12 +67,9 @@ impl<'p> Product<'p> {
                 ));
             }
             Domain::Program(grammar) => {
-                let grammar = grammar
-                    .stdin_alone()
-                    .filter(|_| !task.has_unmodelled_streams());
-                let grammar = grammar.ok_or(Rejection::Incomplete(
-                    "arguments, files and standard error are not followed",
-                ))?;
+                if task.result_parts.stderr {
+                    return Err(Rejection::Incomplete("standard error is not followed"));
+                }
                 (
                     Some(InputAutomaton::new(grammar).map_err(Rejection::unsupported)?),
                     None,
@@ -178,7 +175,7 @@ impl<'p> Product<'p> {
         self.program_infos.iter().any(ProgramInfo::has_short_loops)
     }
 
-    /// The input automaton, if the programs read standard input.
+    /// The input automaton, if the runs are those of whole programs.
     pub fn automaton(&self) -> Option<&InputAutomaton> {
         self.automaton.as_deref()
     }
@@ -214,14 +211,7 @@ impl<'p> Product<'p> {
         }
         let (Domain::Calls { interface, .. }, Some(contract)) = (self.task.domain, &self.contract)
         else {
-            if self.with_command_line {
-                state.arguments = entry::command_line(path)?;
-            }
-            for &side in started {
-                let thread = &mut state.threads[side as usize];
-                let command_line = entry::pass(thread, &state.arguments);
-                thread.start_main(path, &command_line)?;
-            }
+            self.start_programs(path, &mut state, started)?;
             return Ok(state);
         };
         state.arguments = entry::unknowns(path, interface, contract)?;
@@ -235,6 +225,25 @@ impl<'p> Product<'p> {
             thread.intercept_entry();
         }
         Ok(state)
+    }
+
+    fn start_programs(&self, path: &mut Path, state: &mut State, started: &[Side]) -> Step<()> {
+        let described = self.automaton().filter(|_| !self.with_command_line);
+        let command_line = described.map(|it| it.command_line(path)).transpose()?;
+        state.arguments = match &command_line {
+            Some(command_line) => entry::of_command_line(command_line),
+            None => entry::command_line(path)?,
+        };
+        started.iter().try_for_each(|&side| {
+            let thread = &mut state.threads[side as usize];
+            match &command_line {
+                Some(command_line) => thread.start_with(path, command_line),
+                None => {
+                    let words = entry::pass(thread, &state.arguments);
+                    thread.start_main(path, &words)
+                }
+            }
+        })
     }
 
     /// Advances one run to its next pause, or to its end if `pauses` is `None`, and compares the output.
@@ -333,14 +342,15 @@ impl<'p> Product<'p> {
             Domain::Calls { interface, .. } => {
                 entry::example(interface, &state.arguments, model).map(Input::Call)
             }
-            _ => {
-                let argv = state
-                    .arguments
-                    .iter()
-                    .map(|word| entry::word(word, model))
-                    .collect::<Option<_>>()?;
-                Some(Input::stdin(self.automaton.as_ref()?.input(model)?).with_argv(argv))
+            Domain::Program(grammar) => {
+                let input = grammar.input_of(&self.automaton.as_ref()?.input(model)?);
+                if !self.with_command_line {
+                    return Some(input);
+                }
+                let argv = state.arguments.iter().map(|word| entry::word(word, model));
+                Some(input.with_argv(argv.collect::<Option<_>>()?))
             }
+            Domain::Tests => None,
         }
     }
 }

@@ -122,12 +122,6 @@ impl<'p> Task<'p> {
         Some([entry(self.reference)?, entry(self.submission)?])
     }
 
-    /// Whether an input or a result has a part that neither the interpreter nor a symbolic run follows.
-    pub fn has_unmodelled_streams(&self) -> bool {
-        *self.result_parts != ResultParts::default()
-            || matches!(self.domain, Domain::Program(grammar) if grammar.stdin_alone().is_none())
-    }
-
     /// An expression of either program whose meaning may depend on the order of evaluation.
     pub fn order_dependence(&self) -> Option<&'p Unsupported> {
         self.submission

@@ -239,7 +239,9 @@ impl Cut {
                 return false;
             }
             // An unchanged argument has already been added by `mention_array`.
-            Base::Given(_) | Base::Text(..) if array.writes.is_empty() => return false,
+            Base::Given(_) | Base::Text(..) | Base::Word(_) if array.writes.is_empty() => {
+                return false;
+            }
             _ => Base::Partial(
                 Function::new(Name::Cells(number), range),
                 Function::new(Name::Defined(number), Some((0, 1))),
@@ -359,6 +361,7 @@ impl Cut {
         }
         self.of(Role::Pending)
             .value(&mut thread.next_token, Scalar::Pointer);
+        thread.drop_unreachable_arguments();
         let mut objects = std::mem::take(&mut thread.objects);
         objects.retain(|id, _| thread.ending.is_none() || matches!(id, ObjectId::Argument(_)));
         for (number, (&id, object)) in objects.iter_mut().enumerate() {

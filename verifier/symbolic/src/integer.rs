@@ -171,12 +171,21 @@ pub(crate) fn digits(path: &mut Path, number: Term) -> Step<Vec<Term>> {
     while length < 31 && !path.decide(number.below(10i128.pow(length)))? {
         length += 1;
     }
-    let digit = |power| Function::new(Name::Digit(power), Some((0, 9))).at(&[number]);
-    path.assume(number.equals((0..length).fold(Term::from(0), |sum, power| {
-        sum + digit(power) * 10i128.pow(power).into()
-    })))?;
+    path.assume(has_digits(number, length))?;
     Ok((0..length)
         .rev()
-        .map(|power| digit(power) + i128::from(b'0').into())
+        .map(|power| digit(number, power) + i128::from(b'0').into())
         .collect())
+}
+
+/// A decimal digit of a number that is not negative. Only [`has_digits`] ties it to the number.
+pub(crate) fn digit(number: Term, power: u32) -> Term {
+    Function::new(Name::Digit(power), Some((0, 9))).at(&[number])
+}
+
+/// The fact that a number below `10^count` is the sum of its digits' values.
+pub(crate) fn has_digits(number: Term, count: u32) -> Formula {
+    number.equals((0..count).fold(Term::from(0), |sum, power| {
+        sum + digit(number, power) * 10i128.pow(power).into()
+    }))
 }

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use proofmark_ir::{GlobalId, Scalar, SlotId};
 use proofmark_smt::{Formula, Function, Interval, KEYS, Term};
 
+use crate::input::Word;
 pub(crate) use parts::Part;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -96,6 +97,8 @@ pub(crate) enum Base {
     Given(Function),
     /// Bytes that are not zero, and a terminator at this index.
     Text(Function, Term),
+    /// An argument of the program, with its terminator.
+    Word(Rc<Word>),
     /// The values, and which of them are initialized.
     Partial(Function, Function),
     /// Another array, after a run of elements was copied into it.
@@ -206,6 +209,7 @@ impl Array {
                 );
             }
             Base::Given(values) => values.at(&[index]),
+            Base::Word(word) => word.element(index),
             Base::Text(bytes, length) => {
                 let byte = bytes.at(&[index]);
                 index
@@ -228,7 +232,15 @@ impl Array {
         (value, true.into())
     }
 
-    /// Whether every element is a constant that the program text gives.
+    /// The argument of the program that it holds, unless it has been written.
+    pub(crate) fn word(&self) -> Option<&Word> {
+        match &self.base {
+            Base::Word(word) if self.writes.is_empty() => Some(word),
+            _ => None,
+        }
+    }
+
+    /// Whether every element is a constant that the program text gives, or a byte of an argument of known length.
     pub(crate) fn is_table(&self) -> bool {
         matches!(self.base, Base::Table(_)) && self.writes.is_empty()
     }

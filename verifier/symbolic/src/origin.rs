@@ -193,7 +193,12 @@ impl Thread<'_> {
 
     /// The source name of a variable. `parameters` are the names of the parameters of the function under test.
     pub fn name(&self, role: Role, parameters: &[String]) -> String {
-        let parameter = |position: usize| parameters.get(position).cloned().unwrap_or_default();
+        let parameter = |position: usize| {
+            parameters
+                .get(position)
+                .cloned()
+                .unwrap_or_else(|| format!("command_line#{}", position + 1))
+        };
         let object = |id| match (id, self.declaration(id)) {
             (_, Some((name, _))) => name.to_owned(),
             (ObjectId::Argument(position), _) => parameter(position),

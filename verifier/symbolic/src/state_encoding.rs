@@ -45,6 +45,7 @@ encode_as!(Base: |base| match base {
     Base::Given(values) => variant("given", &[values]),
     Base::Text(values, length) => variant("text", &[values, length]),
     Base::Partial(values, defined) => variant("partial", &[values, defined]),
+    Base::Word(word) => word.encode(),
     Base::Spliced(splice) => splice.encode(),
 });
 

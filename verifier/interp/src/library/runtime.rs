@@ -77,7 +77,7 @@ impl Runtime for LibraryCall<'_, '_> {
             .overflowed(&computed, Scalar::Int(int), *self.at)
     }
 
-    fn parse_integer(&mut self, text: Value, base: i128, is_signed: bool) -> Step<(i128, usize)> {
+    fn parse_integer(&mut self, text: Value, base: i128, is_signed: bool) -> Step<(i128, i128)> {
         let mut reader = self.numeral(text)?;
         if !matches!(base, 0 | 2..=36) {
             return self.unsupported("an invalid base");
@@ -90,7 +90,7 @@ impl Runtime for LibraryCall<'_, '_> {
         let int = if is_signed { Int::I64 } else { Int::U64 };
         Ok((
             int.value(bits),
-            reader.position - usize::from(ends_in_prefix),
+            reader.position as i128 - i128::from(ends_in_prefix),
         ))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_ctd::Grammar;
+use proofmark_ctd::{Grammar, InputGrammar};
 use proofmark_model::Input;
 use proofmark_search::request::InferGrammar;
 use proofmark_search::{AnalysisInput, Request};
@@ -192,7 +192,10 @@ fn check(reference: &str, tests: &[&str], like: &str, unlike: &[&str]) -> String
         grammar.samples(1, 30).len() == 30 || grammar.enumerate(30).is_some(),
         "{text}"
     );
-    assert!(InputAutomaton::new(&grammar).is_ok(), "{text}");
+    assert!(
+        InputAutomaton::new(&InputGrammar::parse(&text.as_str().into()).unwrap()).is_ok(),
+        "{text}"
+    );
     text
 }
 

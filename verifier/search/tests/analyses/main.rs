@@ -1,6 +1,7 @@
 //! The analyses on small programs, each with its expected verdict beside it.
 
 mod alignments;
+mod arguments;
 mod certificates;
 mod chains;
 mod compositions;

@@ -36,7 +36,7 @@ fn cells(sample: &mut Sample, array: &Array) -> Rc<Cells> {
         Base::Given(function) | Base::Text(function, _) => {
             sample.given(*function, |sample| first_cells(sample, array))
         }
-        Base::Partial(..) | Base::Spliced(_) => first_cells(sample, array),
+        Base::Partial(..) | Base::Spliced(_) | Base::Word(_) => first_cells(sample, array),
     };
     for &(index, value) in &array.writes {
         Rc::make_mut(&mut cells).set(sample.value(index), sample.value(value));

@@ -3,15 +3,17 @@
 //! The automaton over-approximates the grammar: it generates every valid input, and may generate more. A test that it
 //! cannot evaluate, such as `UNIQUE`, becomes a nondeterministic choice.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use num_traits::ToPrimitive;
 use proofmark_ctd::syntax::{
     Command, CommandKind, Comparison, Expr, Notation, Operator, Rounds, Test, Variable,
 };
-use proofmark_ctd::{Grammar, regex_hir};
+use proofmark_ctd::{InputGrammar, regex_hir};
 use proofmark_smt::{Function, Interval, Name, key_of_float};
 use regex_syntax::hir::{Class, Hir, HirKind};
+
+use super::parts::Part;
 
 /// A regex's `*` is taken to repeat at most this often. No real input is that long.
 const ENDLESS: i128 = 1 << 48;
@@ -49,6 +51,11 @@ pub(crate) enum Op {
         draw: Function,
         into: usize,
     },
+    /// Chooses the value that an earlier file gave a variable.
+    Inherit {
+        draw: Function,
+        into: usize,
+    },
     Set(usize, Quantity),
     /// This test and the next two jump to the given step if they fail.
     Compare(Comparison, Quantity, Quantity, usize),
@@ -59,11 +66,25 @@ pub(crate) enum Op {
     End,
 }
 
+/// A loop whose whole body is one [`Op::Class`].
+#[derive(Debug)]
+pub(super) struct Repetition {
+    /// The variables that count its rounds, that hold their number, and that measure the string which it is part of.
+    pub done: usize,
+    pub limit: usize,
+    pub length: Option<usize>,
+    /// The step that decides whether another round follows.
+    pub test: usize,
+}
+
 #[derive(Debug)]
 pub struct InputAutomaton {
     /// Each step's operation, and the index of the next step.
     pub(crate) steps: Vec<(Op, usize)>,
-    pub(crate) start: usize,
+    /// The parts, in the order of the grammars. Standard input is the last.
+    pub(crate) parts: Vec<Part>,
+    /// The repetitions, by the step of their class.
+    pub(super) repetitions: BTreeMap<usize, Repetition>,
     pub(crate) variables: Vec<String>,
     /// The variables that may hold something other than an integer that the automaton can compute.
     opaque: BTreeSet<String>,
@@ -94,7 +115,8 @@ impl InputAutomaton {
         let steps = vec![(Op::End, END), (Op::Reject, END)];
         Self {
             steps,
-            start: END,
+            parts: Vec::new(),
+            repetitions: BTreeMap::new(),
             variables: Vec::new(),
             opaque: BTreeSet::new(),
             draws: 0,
@@ -103,7 +125,7 @@ impl InputAutomaton {
     }
 
     /// Compiles `grammar`. The error names the part of the grammar that is not supported.
-    pub fn new(grammar: &Grammar) -> Result<Self, String> {
+    pub fn new(grammar: &InputGrammar) -> Result<Self, String> {
         let mut opaque = BTreeSet::new();
         // Compiling discovers opaque variables, which invalidates the code compiled before. So repeat until there are
         // no new ones.
@@ -112,12 +134,27 @@ impl InputAutomaton {
                 opaque: opaque.clone(),
                 ..Self::empty()
             };
-            let start = automaton.block(grammar.commands(), END);
+            let compiled = automaton.compile(grammar);
             if automaton.opaque == opaque {
-                return start.map(|start| Self { start, ..automaton });
+                return compiled.map(|()| automaton);
             }
             opaque = automaton.opaque;
         }
+    }
+
+    fn compile(&mut self, grammar: &InputGrammar) -> Result<(), String> {
+        for (source, commands) in grammar.parts() {
+            let first = self.steps.len();
+            let start = (self.block(commands, END))
+                .map_err(|cause| format!("{cause} of {}", source.grammar_path()))?;
+            self.parts.push(Part {
+                source: source.clone(),
+                start,
+                steps: first..self.steps.len(),
+            });
+        }
+        self.inherit_variables();
+        Ok(())
     }
 
     /// The numbers that bound the grammar's values and counts.
@@ -164,18 +201,20 @@ impl InputAutomaton {
                     Op::Compare(.., otherwise) | Op::Guess(_, otherwise) | Op::IsEof(_, otherwise),
                     next,
                 ) => pending.extend([next, otherwise]),
-                (Op::Choose { .. } | Op::Set(..) | Op::Pass, next) => pending.push(*next),
+                (Op::Choose { .. } | Op::Inherit { .. } | Op::Set(..) | Op::Pass, next) => {
+                    pending.push(*next)
+                }
             }
         }
         true
     }
 
-    fn step(&mut self, op: Op, next: usize) -> usize {
+    pub(super) fn step(&mut self, op: Op, next: usize) -> usize {
         self.steps.push((op, next));
         self.steps.len() - 1
     }
 
-    fn draw(&mut self, range: Interval) -> Function {
+    pub(super) fn draw(&mut self, range: Interval) -> Function {
         self.draws += 1;
         self.constants
             .extend(range.into_iter().flat_map(<[i128; 2]>::from));
@@ -251,7 +290,7 @@ impl InputAutomaton {
     }
 
     fn command(&mut self, command: &Command, next: usize) -> Compiled {
-        let unsupported = |what: &str| format!("{what}, at line {} of input.ctd", command.line);
+        let unsupported = |what: &str| format!("{what}, at line {}", command.line);
         Ok(match &command.kind {
             CommandKind::Space => self.text(b" ", None, next),
             CommandKind::Newline => self.text(b"\n", None, next),
@@ -480,6 +519,15 @@ impl InputAutomaton {
                 let body = self.regex(&repetition.sub, length, again)?;
                 let test = self.counted(done, limit, body, next);
                 self.steps[again] = (increment(done), test);
+                if let HirKind::Class(_) = repetition.sub.kind() {
+                    let repetition = Repetition {
+                        done,
+                        limit,
+                        length,
+                        test,
+                    };
+                    self.repetitions.insert(body, repetition);
+                }
                 let start = self.step(Op::Set(done, Quantity::Constant(0)), test);
                 let draw = self.draw(Some((
                     repetition.min.into(),

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 
 use proofmark_ctd::syntax::{Comparison, Operator};
 use proofmark_ir::{Binary, Float};
+use proofmark_model::InputSource;
 use proofmark_smt::{Formula, Function, Model, Term, float_of_key};
 
-use super::InputAutomaton;
 use super::automaton::{Op, Quantity};
+use super::{InputAutomaton, Slice, slice};
 use crate::{Cause, Halt, Path, Step, integer};
 
 /// The most decisions that the automaton may make while it generates the input of a model.
@@ -45,6 +46,8 @@ pub(crate) struct Reader {
 trait Choices {
     fn value(&mut self, draw: Function, position: Term) -> Term;
     fn decide(&mut self, formula: Formula) -> Step<bool>;
+    /// The value that an earlier file gave a variable, unless the reader has it already.
+    fn inherited(&self, draw: Function) -> Option<Term>;
 }
 
 impl Choices for Path<'_> {
@@ -55,6 +58,10 @@ impl Choices for Path<'_> {
     fn decide(&mut self, formula: Formula) -> Step<bool> {
         self.spend(1)?;
         Path::decide(self, formula)
+    }
+
+    fn inherited(&self, draw: Function) -> Option<Term> {
+        Some(draw.variable())
     }
 }
 
@@ -75,15 +82,29 @@ impl Choices for Example<'_, '_> {
         self.1 = self.1.checked_sub(1).ok_or(Halt::Ended)?;
         formula.constant().ok_or(Halt::Ended)
     }
+
+    fn inherited(&self, _: Function) -> Option<Term> {
+        None
+    }
 }
 
 crate::encode_struct!(Reader, "reader": step, at_end, variables, position, pending);
 
 impl Reader {
+    /// A reader at the start of standard input.
     pub fn new(automaton: Option<&InputAutomaton>) -> Self {
-        let (step, count) = automaton.map_or((0, 0), |automaton| {
-            (automaton.start, automaton.variables.len())
-        });
+        automaton.map_or_else(
+            || Self::starting(0, 0),
+            |it| Self::at(it, it.parts.len() - 1),
+        )
+    }
+
+    /// A reader at the start of the part with this number.
+    pub fn at(automaton: &InputAutomaton, part: usize) -> Self {
+        Self::starting(automaton.parts[part].start, automaton.variables.len())
+    }
+
+    fn starting(step: usize, count: usize) -> Self {
         Self {
             step,
             at_end: None,
@@ -147,6 +168,11 @@ impl Reader {
                     self.variables[*into] = self.choose(choices, *draw);
                     (true, next)
                 }
+                Op::Inherit { draw, into } => {
+                    self.variables[*into] =
+                        choices.inherited(*draw).unwrap_or(self.variables[*into]);
+                    (true, next)
+                }
                 Op::Set(variable, value) => {
                     self.variables[*variable] = self.quantity(value);
                     (true, next)
@@ -196,6 +222,34 @@ impl Reader {
     /// Whether the next byte is symbolic, which means that the grammar chooses it from a class.
     pub fn is_at_open_byte(&mut self, automaton: &InputAutomaton, path: &mut Path) -> Step<bool> {
         Ok(self.pending.is_empty() && matches!(self.advance(automaton, path)?, Op::Class { .. }))
+    }
+
+    /// The rest of the repetition of a class, if the next byte belongs to one. It is not empty.
+    pub fn slice(&mut self, automaton: &InputAutomaton, path: &mut Path) -> Step<Option<Slice>> {
+        if !self.pending.is_empty() {
+            return Ok(None);
+        }
+        let op = self.advance(automaton, path)?;
+        let (Op::Class { draw, ranges }, Some(repetition)) =
+            (op, automaton.repetitions.get(&self.step))
+        else {
+            return Ok(None);
+        };
+        Ok(Some(Slice {
+            draw: *draw,
+            ranges: ranges[..].into(),
+            start: self.position,
+            length: self.variables[repetition.limit] - self.variables[repetition.done],
+        }))
+    }
+
+    /// Moves past the first `count` bytes of what `slice` has just shown.
+    pub fn skip(&mut self, automaton: &InputAutomaton, count: Term) {
+        let repetition = &automaton.repetitions[&self.step];
+        for variable in repetition.length.into_iter().chain([repetition.done]) {
+            self.variables[variable] = self.variables[variable] + count;
+        }
+        (self.position, self.step) = (self.position + count, repetition.test);
     }
 
     /// Moves past what `peek` has just shown.
@@ -281,14 +335,23 @@ fn compare(op: Comparison, a: Term, b: Term) -> Formula {
 }
 
 impl InputAutomaton {
-    /// The input that `model` chooses. Values that the model leaves open are as small as possible. The result may be
+    /// The text of each part that `model` chooses. Values that the model leaves open are as small as possible. The result may be
     /// invalid, and floats are rounded, so it is only a candidate.
-    pub fn input(&self, model: &mut Model) -> Option<Vec<u8>> {
-        let (mut reader, mut example, mut text) = (
-            Reader::new(Some(self)),
-            Example(model, MAX_STEPS),
-            Vec::new(),
-        );
+    pub fn input(&self, model: &mut Model) -> Option<Vec<Vec<u8>>> {
+        let mut reader = Reader::new(Some(self));
+        let texts = self.parts.iter().map(|part| {
+            (reader.step, reader.position) = (part.start, 0.into());
+            let mut text = self.text_of(&mut reader, model)?;
+            if part.source == InputSource::Arguments {
+                text.iter_mut().for_each(|byte| *byte = (*byte).max(1));
+            }
+            Some(text)
+        });
+        texts.collect()
+    }
+
+    fn text_of(&self, reader: &mut Reader, model: &mut Model) -> Option<Vec<u8>> {
+        let (mut example, mut text) = (Example(model, MAX_STEPS), Vec::new());
         loop {
             let op = reader.advance(self, &mut example).ok()?;
             let mut drawn = |draw: &Function| example.0.value(draw.at(&[reader.position]));
@@ -296,13 +359,7 @@ impl InputAutomaton {
             match op {
                 Op::Byte(byte) => text.push(*byte),
                 Op::Class { draw, ranges } => {
-                    let byte = drawn(draw);
-                    text.push(
-                        ranges
-                            .iter()
-                            .find(|(_, high)| byte <= *high)
-                            .map_or(byte, |(low, _)| byte.max(*low)) as u8,
-                    );
+                    text.push(slice::member(drawn(draw).into(), ranges).constant()? as u8);
                 }
                 Op::Integer { draw, min, max, .. } => {
                     value = drawn(draw)

@@ -82,12 +82,20 @@ impl Runtime for LibraryCall<'_, '_, '_> {
         integer::fitted(self.path, &mut guard, Binary::Subtract, int, result).map(Value::Number)
     }
 
-    fn parse_integer(&mut self, text: Value, base: Term, is_signed: bool) -> Step<(Term, usize)> {
+    fn parse_integer(&mut self, text: Value, base: Term, is_signed: bool) -> Step<(Term, Term)> {
         if !is_signed || base.constant() != Some(10) {
             return self.unmodelled();
         }
+        if let Some((value, length)) = self.thread.numeral_argument(text) {
+            return Ok((
+                self.thread
+                    .stored(self.path, value, Int::I64, self.call.at)?,
+                length,
+            ));
+        }
         let bytes = read_string(self, text, None)?;
-        self.thread.parse_decimal(self.path, bytes, self.call.at)
+        let (value, length) = self.thread.parse_decimal(self.path, bytes, self.call.at)?;
+        Ok((value, (length as i128).into()))
     }
 
     fn parse_double(&mut self, _: Value) -> Step<(Value, usize)> {

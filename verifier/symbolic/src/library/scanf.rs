@@ -371,7 +371,7 @@ impl<'c> Thread<'c> {
     }
 
     /// Converts a number that was read to `ty`. glibc reads 64 bits, and stores the low ones.
-    fn stored(&self, path: &mut Path, value: Term, ty: Int, at: At) -> Step<Term> {
+    pub(super) fn stored(&self, path: &mut Path, value: Term, ty: Int, at: At) -> Step<Term> {
         let greatest = if ty.is_signed() { Int::I64 } else { Int::U64 }.range().1;
         self.support(
             path,

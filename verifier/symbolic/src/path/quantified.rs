@@ -93,6 +93,9 @@ impl Path<'_> {
         if let (Base::Text(_, length), []) = (&array.base, &array.writes[..]) {
             return Ok(*length);
         }
+        if let Some(word) = array.word() {
+            return Ok(word.length());
+        }
         let mut known = self.quantified.lengths.iter();
         if let Some(&(.., length)) =
             known.find(|(other, bytes, _)| other == array && *bytes == size)
