@@ -54,6 +54,7 @@ fn test(stdin: &str, stdout: Option<&str>) -> Test {
         argv: Vec::new(),
         exit: None,
         files: Files::new(),
+        stderr: None,
         expect: Files::new(),
     }
 }

@@ -3,10 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_model::{BlobError, Blobs, Digest, FileContents, Files, Input, Settings, SourceRule};
+use proofmark_model::{
+    BlobError, Blobs, Digest, FileContents, Files, Input, ResultParts, Settings, SourceRule,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::Register;
+use crate::{GrammarTexts, Register};
 
 /// The largest file of a test that is copied into its input.
 const HELD_FILE_BYTES: usize = 16 << 10;
@@ -42,7 +44,10 @@ pub struct Assignment {
     pub tests: Vec<Test>,
     /// The text of `input.ctd`, which is known to parse.
     pub grammar: Option<Digest>,
-    /// Whether that grammar, or the `[function]` table, still has the line `# draft`.
+    /// The texts of `args.ctd` and of the grammars in `files/`, which are known to parse too.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub other_grammars: GrammarTexts,
+    /// Whether one of those grammars, or the `[function]` table, still has the line `# draft`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_draft: bool,
     pub provided: Files,
@@ -89,19 +94,33 @@ impl Assignment {
         ];
         let tests = self.tests.iter().flat_map(|test| {
             let files = test.files.values().chain(test.expect.values());
-            files.chain([&test.stdin]).chain(&test.stdout)
+            files
+                .chain([&test.stdin])
+                .chain(&test.stdout)
+                .chain(&test.stderr)
         });
         let files = folders.into_iter().flat_map(Files::values);
         files
             .chain(tests)
             .chain(&self.grammar)
+            .chain(self.other_grammars.values())
             .chain(&self.checker)
             .copied()
     }
 
     /// Whether the teacher says which inputs are valid. Otherwise they are inferred.
     pub fn states_inputs(&self) -> bool {
-        self.grammar.is_some() || self.settings.function.is_some()
+        self.grammar.is_some()
+            || !self.other_grammars.is_empty()
+            || self.settings.function.is_some()
+    }
+
+    pub fn result_parts(&self) -> ResultParts {
+        let files = self.tests.iter().flat_map(|test| test.expect.keys());
+        ResultParts {
+            stderr: self.tests.iter().any(|test| test.stderr.is_some()),
+            files: files.cloned().collect(),
+        }
     }
 
     /// Each provided source by the flag that would link it as a library: `-lcs50` for `cs50.c` or `libcs50.c`.
@@ -184,6 +203,9 @@ pub struct Test {
     pub stdin: Digest,
     /// The expected output. `None` means the reference's output.
     pub stdout: Option<Digest>,
+    /// The expected standard error. `None` means the reference's, if another test has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<Digest>,
     pub argv: Vec<String>,
     pub exit: Option<u8>,
     /// The files that are copied into the program's folder before the run.

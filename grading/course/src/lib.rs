@@ -9,6 +9,7 @@ mod register;
 mod sheet;
 mod students;
 pub mod text;
+mod valid_inputs;
 
 pub use assignment::{Assignment, Course, Entry, Submission, Test};
 pub use error::LoadError;
@@ -18,3 +19,4 @@ pub use load::{Loaded, load, load_assignments, load_files, load_submissions, unp
 pub use register::{Account, Fate, Late, Override, Receipt, Register, Student, folded};
 pub use sheet::{Line, Sheet};
 pub use students::{EARLIER, StudentRule, is_earlier};
+pub use valid_inputs::{GrammarTexts, Undescribed};

@@ -6,6 +6,7 @@
 mod class_records;
 mod draft;
 mod earlier;
+mod grammars;
 mod kattis;
 mod lateness;
 mod moment;
@@ -20,7 +21,6 @@ mod test_files;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use proofmark_ctd::Grammar;
 use proofmark_model::{Blobs, Digest, is_source};
 
 use crate::error::{LoadError, MOST_ID_BYTES, Place};
@@ -150,8 +150,10 @@ fn find_assignments(path: &Path) -> Result<(PathBuf, Vec<PathBuf>), LoadError> {
     };
     let perhaps = |folder: &Path| {
         // Any folder of scripts may hold a `test/`.
-        holds(folder, &["submissions", "submissions.zip", "input.ctd"])
-            || folder.join("tests").exists()
+        holds(
+            folder,
+            &["submissions", "submissions.zip", "input.ctd", "args.ctd"],
+        ) || folder.join("tests").exists()
     };
     let fix = "name a folder of assignments, or one assignment: a folder with reference.c and submissions/";
     if !path.is_dir() {
@@ -238,12 +240,19 @@ impl<'a> Loader<'a> {
         // A course's own `-lcs50` names a library that provided/cs50.c stands in for.
         let libraries = assignment.provided_libraries();
         (assignment.settings.build.flags).retain(|flag| !libraries.contains_key(flag));
-        let grammar = self.add_grammar(&mut assignment, folder, package.as_ref())?;
-        assignment.is_draft |= self.is_draft(folder, &merged, assignment.grammar)?;
+        let grammars = grammars::load(
+            &mut assignment,
+            folder,
+            package.as_ref(),
+            blobs,
+            &mut remarks,
+        )?;
+        assignment.is_draft |=
+            merged.settings.function.is_some() && self.is_function_a_draft(folder)?;
         let reader = test_files::Reader {
             home: folder,
             settings: &merged,
-            grammar: grammar.as_ref(),
+            grammars: &grammars,
             blobs,
         };
         assignment.tests = reader.load(&files, &mut remarks)?;
@@ -358,51 +367,7 @@ impl<'a> Loader<'a> {
         ))
     }
 
-    /// Loads `input.ctd`, or else a package's validator in that language.
-    fn add_grammar(
-        &self,
-        assignment: &mut Assignment,
-        folder: &Path,
-        package: Option<&Package>,
-    ) -> Result<Option<Grammar>, LoadError> {
-        let own = locate(folder, "input.ctd");
-        let (text, path, among_others) = if folder::is_present(&own) {
-            (folder::read_code(&own)?, own, None)
-        } else if let Some(package) = package
-            && let Some((path, among_others)) = package.grammar()?
-        {
-            (package.read_code(&path)?, path, among_others)
-        } else {
-            return Ok(None);
-        };
-        let grammar = match Grammar::parse(&text) {
-            Ok(grammar) => grammar,
-            Err(_) if among_others.is_some() => return Ok(None),
-            Err(error) => {
-                // If the encoding is wrong, report that in place of the syntax error.
-                folder::read_text(&path)?;
-                return Err(Place::at(&path, error.line).mistake(
-                    format!("column {}: {}", error.column, error.message),
-                    "this file is in the Checktestdata language, as in `INT(1, 99, n) NEWLINE`",
-                ));
-            }
-        };
-        assignment.grammar = Some(self.blobs.put(&text)?);
-        assignment.is_draft = among_others.is_some();
-        assignment.package.partial_grammar = among_others;
-        Ok(Some(grammar))
-    }
-
-    fn is_draft(
-        &self,
-        folder: &Path,
-        merged: &Merged,
-        grammar: Option<Digest>,
-    ) -> Result<bool, LoadError> {
-        if merged.settings.function.is_none() {
-            let text = grammar.map(|digest| self.blobs.get(digest)).transpose()?;
-            return Ok(text.is_some_and(|text| draft::marks_grammar(&text)));
-        }
+    fn is_function_a_draft(&self, folder: &Path) -> Result<bool, LoadError> {
         for path in [
             locate(folder, "assignment.toml"),
             locate(&self.root, "course.toml"),

@@ -92,7 +92,9 @@ fn name_of(path: &Path) -> Result<PathBuf> {
 }
 
 fn is_assignment(folder: &Path) -> bool {
-    let mut signs = ["assignment.toml", "input.ctd"].iter().chain(&REPLACED);
+    let mut signs = ["assignment.toml", "input.ctd", "args.ctd"]
+        .iter()
+        .chain(&REPLACED);
     signs.any(|sign| locate(folder, sign).exists())
 }
 
@@ -131,6 +133,8 @@ impl Paths {
             io::Result::Ok(path)
         };
         take(self.input_ctd, "input.ctd")?;
+        take(None, "args.ctd")?;
+        take(None, "files")?;
         take(self.settings, "assignment.toml")?;
         take(None, "alternatives")?;
         let (tests, provided) = (take(self.tests, "tests")?, take(self.provided, "provided")?);

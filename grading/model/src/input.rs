@@ -7,7 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Digest, Files};
+use crate::{Digest, Files, readable};
 
 /// The contents of files, by their paths in the program's folder.
 pub type FileContents = BTreeMap<String, Vec<u8>>;
@@ -116,6 +116,37 @@ impl Input {
             .iter()
             .map(|(path, bytes)| (path.clone(), Digest::of(bytes)));
         held.chain(large_files.clone()).collect()
+    }
+
+    /// The input on one line, with at most `most` bytes of each part.
+    pub fn summary(&self, most: usize) -> String {
+        let start = |bytes: &[u8]| {
+            let (start, rest) = bytes.split_at(bytes.len().min(most));
+            readable(start) + if rest.is_empty() { "" } else { "…" }
+        };
+        let (stdin, argv, files, large_files) = match self {
+            Self::Call(args) => return start(&serde_json::to_vec(args).unwrap_or_default()),
+            Self::Program {
+                stdin,
+                argv,
+                files,
+                large_files,
+            } => (stdin, argv, files, large_files),
+        };
+        let mut parts = Vec::new();
+        if !argv.is_empty() {
+            parts.push(format!(
+                "arguments {}",
+                start(format!("{argv:?}").as_bytes())
+            ));
+        }
+        parts.extend((files.iter()).map(|(path, bytes)| format!("file {path} {:?}", start(bytes))));
+        parts.extend(large_files.keys().map(|path| format!("file {path}")));
+        if parts.is_empty() {
+            return format!("{:?}", start(stdin));
+        }
+        parts.extend((!stdin.is_empty()).then(|| format!("standard input {:?}", start(stdin))));
+        parts.join(", ")
     }
 
     pub fn has_large_files(&self) -> bool {

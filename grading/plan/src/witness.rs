@@ -1,8 +1,8 @@
 //! A known witness always overrides a proof, whichever job found it.
 
-use proofmark_course::{Assignment, Test};
+use proofmark_course::Assignment;
 use proofmark_model::verdict::{Case, CaseStatus, Finding, FindingKind, Proof, Reason, Refutation};
-use proofmark_model::{BlobError, Blobs, Digest, Input};
+use proofmark_model::{BlobError, Blobs, Input};
 
 use crate::Row;
 
@@ -11,11 +11,9 @@ use crate::Row;
 pub fn is_allowed(input: &Input, test: &Option<String>, assignment: &Assignment) -> bool {
     match input {
         _ if test.is_some() => true,
-        Input::Program { stdin, argv, .. } => {
-            let stdin = Digest::of(stdin);
-            let is_test = |test: &Test| test.stdin == stdin && test.argv == *argv;
-            assignment.grammar.is_some() && !assignment.is_draft && argv.is_empty()
-                || assignment.tests.iter().any(is_test)
+        Input::Program { .. } => {
+            assignment.states_inputs() && !assignment.is_draft && assignment.has_usual_parts(input)
+                || assignment.tests.iter().any(|test| test.has_input(input))
         }
         Input::Call(args) => {
             let mut functions = assignment.settings.function.iter();
@@ -50,7 +48,11 @@ pub(crate) fn override_proof(
         }
     }
     let found = found.or_else(|| {
-        let findings = row.check.findings.iter().filter(|finding| refutes(finding));
+        let findings = row
+            .check
+            .findings
+            .iter()
+            .filter(|finding| refutes(finding, assignment));
         let usable =
             findings.filter(|finding| !refuted || allowed(&finding.witness, &finding.test));
         usable
@@ -86,7 +88,7 @@ pub(crate) fn override_shape(row: &mut Row) {
             .check
             .findings
             .iter()
-            .find(|finding| refutes(finding))
+            .find(|finding| finding.kind != FindingKind::MemoryLeak)
             .map(Refutation::from),
     };
     if let Some(fault) = fault.filter(|_| is_open) {
@@ -123,8 +125,8 @@ fn from_test(
 }
 
 /// Whether a finding refutes a proof. A leak does not, since the result is still right. Nor does a
-/// finding that needs `argv`, since a proof covers only runs without arguments.
-pub(crate) fn refutes(finding: &Finding) -> bool {
-    let needs_argv = matches!(&finding.witness, Input::Program { argv, .. } if !argv.is_empty());
-    finding.kind != FindingKind::MemoryLeak && !needs_argv
+/// finding on a command line that `check` made up, since no proof covers it.
+fn refutes(finding: &Finding, assignment: &Assignment) -> bool {
+    let is_valid = finding.test.is_some() || assignment.has_usual_parts(&finding.witness);
+    finding.kind != FindingKind::MemoryLeak && is_valid
 }

@@ -86,6 +86,14 @@ impl InputGrammar {
         !self.large_files.is_empty()
     }
 
+    /// The grammar of its [`parts`](Self::parts) alone.
+    pub fn without_large_files(&self) -> Self {
+        Self {
+            grammar: self.grammar.clone(),
+            large_files: Files::new(),
+        }
+    }
+
     pub fn validate(&self, input: &Input) -> Result<(), NotAdmitted> {
         let joined = self.join(input)?;
         validate::validate(
@@ -227,4 +235,14 @@ pub fn arguments_text(argv: &[String]) -> Vec<u8> {
     argv.iter()
         .flat_map(|word| word.bytes().chain([b'\n']))
         .collect()
+}
+
+/// Quotes bytes as a string literal of the grammar.
+pub fn string_literal(bytes: &[u8]) -> String {
+    let escaped = bytes.iter().map(|&byte| match byte {
+        b'\n' | b'\t' | b'\r' | b'"' | b'\\' => byte.escape_ascii().to_string(),
+        b' '..=b'~' => char::from(byte).into(),
+        _ => format!("\\{byte:03o}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use proofmark_ir::Unit;
-use proofmark_model::{Files, Grammars, Input, InputSource};
+use proofmark_model::{Files, Input};
 use proofmark_plan::digest_of;
 use proofmark_search::request::ReferenceIsFaulty;
 use proofmark_search::{AnalysisInput, Authored, Request};
@@ -61,15 +61,13 @@ impl JobContext<'_> {
             Ok(units) => units,
             Err(cause) => return Ok(Err(cause)),
         };
-        let grammar = self.grammar_text().filter(|_| self.runs_on_stdin_alone());
-        let grammar = grammar.map(|digest| self.blobs.get(digest)).transpose()?;
         let of_reference = self.reference_analysis_input.get_or_init(|| AnalysisInput {
             settings: self.assignment.settings.clone(),
             seed: 0,
             submission: reference.clone(),
             reference,
             grammar: None,
-            result_parts: Default::default(),
+            result_parts: self.result_parts.clone(),
             contract: self.contract().cloned(),
             tests: Vec::new(),
             test_names: Vec::new(),
@@ -97,10 +95,7 @@ impl JobContext<'_> {
                 .filter_map(|trial| trial.test.clone())
                 .collect(),
             pool: inputs(pool),
-            grammar: grammar.map(|text| Grammars {
-                texts: [(InputSource::Stdin, text.to_vec())].into(),
-                ..Grammars::default()
-            }),
+            grammar: self.grammars()?,
             ..of_reference.clone()
         }))
     }

@@ -134,7 +134,15 @@ pub(crate) fn result_differs(
         )
 }
 
-/// An input for a teacher or a checker to read: standard input, or the arguments as JSON.
+/// The bytes that an input takes.
+pub(crate) fn size(input: &Input) -> Result<usize, JobError> {
+    match input {
+        Input::Call(_) => Ok(written(input)?.len()),
+        _ => Ok(input.program_bytes()),
+    }
+}
+
+/// An input for a checker to read: standard input, or the arguments as JSON.
 pub(crate) fn written(input: &Input) -> Result<Vec<u8>, JobError> {
     match input {
         Input::Program { stdin, .. } => Ok(stdin.clone()),

@@ -3,7 +3,7 @@
 //! Each check here costs at least one process, so it runs only on a failure that is about to refute.
 
 use proofmark_model::verdict::{CaseStatus, Refutation, Rounding};
-use proofmark_model::{Input, Numbers};
+use proofmark_model::{Channel, Input, Numbers};
 use proofmark_sandbox::{Ending, Limits};
 use proofmark_search::request::Explain;
 use proofmark_search::{Difference, Origin};
@@ -46,16 +46,24 @@ impl JobContext<'_> {
             );
         }
         let differences = remaining.iter().filter_map(|(trial, failure)| {
+            let printed = failure
+                .output
+                .as_ref()
+                .filter(|it| it.channel == Channel::Stdout);
             Some(Difference {
-                actual: failure.output.clone().filter(|_| trial.test.is_none())?,
+                actual: printed.filter(|_| trial.test.is_none())?.text.clone(),
                 input: trial.input.clone(),
                 expected: trial.expected.stdout.to_vec(),
             })
         });
         let mut explanations = self.explain(binary, differences.collect())?.into_iter();
         for (trial, failure) in remaining {
-            let output = failure.output.as_deref().filter(|_| trial.test.is_none());
-            let explanation = output.and_then(|_| explanations.next());
+            let output = failure.output.as_ref().filter(|_| trial.test.is_none());
+            let explanation = output.and_then(|it| match &it.channel {
+                Channel::Stdout => explanations.next(),
+                other => (self.is_near(&trial.input, other, trial.expected.text(other), &it.text))
+                    .then_some(Origin::PerhapsRounding),
+            });
             let seen = || self.excuses.seen.borrow_mut();
             if explanation == Some(Origin::Rounding) {
                 let (expected, actual) = failure.excerpts.unwrap_or_default();
@@ -153,7 +161,12 @@ impl JobContext<'_> {
                 }
             }
         }
-        let by_text = |it: &Difference| match self.is_near(&it.input, &it.expected, &it.actual) {
+        let by_text = |it: &Difference| match self.is_near(
+            &it.input,
+            &Channel::Stdout,
+            &it.expected,
+            &it.actual,
+        ) {
             true => Origin::PerhapsRounding,
             false => Origin::Mistake,
         };
@@ -161,11 +174,21 @@ impl JobContext<'_> {
     }
 
     /// Whether two outputs differ only in the last digits of floats.
-    pub(crate) fn is_near(&self, input: &Input, one: &[u8], other: &[u8]) -> bool {
+    pub(crate) fn is_near(
+        &self,
+        input: &Input,
+        channel: &Channel,
+        one: &[u8],
+        other: &[u8],
+    ) -> bool {
+        let rule = match channel {
+            Channel::Stdout => self.rule.clone(),
+            _ => self.rule.without_pattern(),
+        };
         let [one, other] = [one, other].map(|output| {
             let printed = driver::printed(input, output);
             let result = &output[..output.len() - printed.len()];
-            Numbers::of([result].into_iter().chain(self.rule.pieces(printed)))
+            Numbers::of([result].into_iter().chain(rule.pieces(printed)))
         });
         one.differ_in_last_digits(&other)
     }

@@ -5,11 +5,10 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
-use proofmark_course::Assignment;
-use proofmark_ctd::Grammar;
+use proofmark_course::{Assignment, GrammarTexts};
+use proofmark_ctd::InputGrammar;
 use proofmark_function::Contract;
-use proofmark_model::settings::Output;
-use proofmark_model::{Blobs, Digest, Files, OutputRule};
+use proofmark_model::{Blobs, Digest, Files, Grammars, OutputRule, ResultParts};
 use proofmark_sandbox::{Account, Command, Folder, Run, Server};
 use proofmark_search::AnalysisInput;
 use rustix::time::{ClockId, clock_gettime};
@@ -24,17 +23,15 @@ pub struct JobContext<'a> {
     /// The disk account that all of the job's folders are charged to.
     pub(crate) account: Account,
     pub(crate) rule: OutputRule,
-    /// The rule for the files in `.expect/`. It has no `pattern`, which is meant for standard output and would accept
-    /// any file that it does not match.
-    pub(crate) file_rule: OutputRule,
+    pub(crate) result_parts: ResultParts,
     pub(crate) plain_reference: OnceCell<Binary>,
     pub(crate) sanitized_reference: OnceCell<Binary>,
     pub(crate) checker: OnceCell<Binary>,
     pub(crate) contract: OnceCell<Contract>,
     /// The analysis input that pairs the reference with itself. It is set when the job first builds an analysis input.
     pub(crate) reference_analysis_input: OnceCell<AnalysisInput>,
-    /// The grammar that was inferred because `input.ctd` is missing.
-    pub(crate) inferred: OnceCell<Digest>,
+    /// The grammars that were inferred because the teacher wrote none.
+    pub(crate) inferred: OnceCell<GrammarTexts>,
     pub(crate) excuses: Excuses,
     /// Whether a failing input is made smaller.
     pub(crate) shrinks: bool,
@@ -42,7 +39,7 @@ pub struct JobContext<'a> {
     pub(crate) analysis: Cell<Option<Box<Server>>>,
     /// The submission, and its plain build as the `test` job stored it.
     pub(crate) stored_build: Option<(Files, Digest)>,
-    grammar: OnceCell<Grammar>,
+    grammar: OnceCell<InputGrammar>,
     /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
     spare_folder: Cell<Option<Folder>>,
     thread_cpu_before: Duration,
@@ -59,16 +56,12 @@ impl<'a> JobContext<'a> {
         let thread_cpu_before = thread_cpu();
         let assignment: Assignment = blobs.get_json(assignment)?;
         let output = &assignment.settings.output;
-        let for_files = Output {
-            pattern: None,
-            ..output.clone()
-        };
         Ok(Self {
             blobs,
             runner,
             account: Account::default(),
             rule: OutputRule::new(output).map_err(JobError::internal)?,
-            file_rule: OutputRule::new(&for_files).map_err(JobError::internal)?,
+            result_parts: assignment.result_parts(),
             assignment,
             plain_reference: OnceCell::new(),
             sanitized_reference: OnceCell::new(),
@@ -109,20 +102,27 @@ impl<'a> JobContext<'a> {
         self.children.borrow().cpu() + self.children_idle.get()
     }
 
-    pub(crate) fn grammar_text(&self) -> Option<Digest> {
-        self.assignment.grammar.or(self.inferred.get().copied())
-    }
-
     /// The function's contract, or `None` if the assignment is a whole program.
     pub fn contract(&self) -> Option<&Contract> {
         self.contract.get()
     }
 
-    /// The assignment's `input.ctd`, or else the inferred grammar.
-    pub fn grammar(&self) -> Result<Option<&Grammar>, JobError> {
-        let parse = |digest| Grammar::parse(&self.blobs.get(digest)?).map_err(JobError::internal);
-        let cached = |digest| once(&self.grammar, || parse(digest));
-        self.grammar_text().map(cached).transpose()
+    /// The teacher's grammars, or else the inferred ones. `None` if no input of a program can be generated.
+    pub(crate) fn grammars(&self) -> Result<Option<Grammars>, JobError> {
+        let stated = self.assignment.stated_grammars();
+        let described = self.inferred.get().unwrap_or(&stated);
+        Ok(self.assignment.grammars(described, self.blobs)?)
+    }
+
+    /// The same, parsed.
+    pub fn grammar(&self) -> Result<Option<&InputGrammar>, JobError> {
+        if self.grammar.get().is_none()
+            && let Some(grammars) = self.grammars()?
+        {
+            let parsed = InputGrammar::parse(&grammars).map_err(JobError::internal)?;
+            self.grammar.get_or_init(|| parsed);
+        }
+        Ok(self.grammar.get())
     }
 
     pub(crate) fn confine(&self, stage: Stage, command: &Command) -> Result<Run, JobError> {

@@ -7,10 +7,9 @@ mod validator;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use proofmark_course::text::is_text;
 use proofmark_model::settings::ExitCode;
 use proofmark_model::verdict::{CaseStatus, Reason, Refutation};
-use proofmark_model::{DefaultValidator, Input, excerpts};
+use proofmark_model::{Channel, DefaultValidator, Input, excerpts};
 use proofmark_sandbox::{Ending, Folder, Limits, MAX_NEW_FILES, Run};
 use rustix::process::Signal;
 
@@ -32,10 +31,17 @@ pub struct Failure {
     pub message: String,
     /// Excerpts of the expected and the actual text.
     pub excerpts: Option<(String, String)>,
-    /// The run's whole output, if it exited with a wrong output or result.
-    pub output: Option<Vec<u8>>,
+    /// The first text of its result that is wrong, if it exited.
+    pub output: Option<WrongText>,
     /// Whether it is a timeout of a program that exits soon after the limit.
     pub near_limit: bool,
+}
+
+/// The whole text of one channel. That of a missing file is empty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WrongText {
+    pub channel: Channel,
+    pub text: Vec<u8>,
 }
 
 impl Failure {
@@ -52,6 +58,13 @@ impl Failure {
     fn showing(self, expected: &[u8], actual: &[u8]) -> Self {
         Self {
             excerpts: Some(excerpts(expected, actual)),
+            ..self
+        }
+    }
+
+    fn giving(self, channel: Channel, text: Vec<u8>) -> Self {
+        Self {
+            output: Some(WrongText { channel, text }),
             ..self
         }
     }
@@ -133,11 +146,6 @@ fn death(signal: i32) -> String {
     format!("the program {cause}")
 }
 
-/// Bytes that are not UTF-8 count as text in another encoding only if they end as lines do.
-fn is_binary(file: &[u8]) -> bool {
-    !is_text(file) || str::from_utf8(file).is_err() && !file.ends_with(b"\n")
-}
-
 impl JobContext<'_> {
     pub(crate) fn judge(
         &self,
@@ -157,7 +165,7 @@ impl JobContext<'_> {
                 _ => failure,
             }));
         };
-        let failure = self.difference(status, &run.stdout, folder, trial)?;
+        let failure = self.difference(status, run, folder, trial)?;
         Ok(failure.map(|failure| {
             if run.refused_allocation {
                 Failure::out_of_memory(limits)
@@ -170,12 +178,12 @@ impl JobContext<'_> {
     fn difference(
         &self,
         status: u8,
-        stdout: &[u8],
+        run: &Run,
         folder: &Folder,
         trial: &Trial,
     ) -> Result<Option<Failure>, JobError> {
         let wrong = |message: String| Failure::new(CaseStatus::WrongOutput, message);
-        let expected = &trial.expected;
+        let (expected, stdout) = (&trial.expected, &run.stdout[..]);
         let arguments = &self.assignment.package.validator_args;
         let is_right = match trial.test.as_ref().and_then(|name| arguments.get(name)) {
             Some(arguments) => self.validates(&trial.input, &expected.stdout, stdout, arguments)?,
@@ -191,10 +199,8 @@ impl JobContext<'_> {
                 (false, Some(_)) => "the checker does not accept the output",
                 (false, None) => "the output differs from the expected one",
             };
-            return Ok(Some(Failure {
-                output: Some(stdout.to_vec()),
-                ..wrong(message.into()).showing(&expected.stdout, stdout)
-            }));
+            let failure = wrong(message.into()).showing(&expected.stdout, stdout);
+            return Ok(Some(failure.giving(Channel::Stdout, stdout.to_vec())));
         }
         let zero = (self.assignment.settings.output.exit_code == ExitCode::Zero).then_some(0);
         if let Some(wanted) = expected.exit.or(zero).filter(|&wanted| wanted != status) {
@@ -202,21 +208,23 @@ impl JobContext<'_> {
                 "the program exited with status {status}, not {wanted}"
             ))));
         }
-        for (path, &digest) in &expected.files {
-            let Some(left) = folder.read(path)? else {
-                return Ok(Some(wrong(format!(
-                    "the program did not leave the file `{path}`"
-                ))));
+        for (channel, wanted) in &expected.others {
+            let (name, actual) = match channel {
+                Channel::File(path) => (format!("the file `{path}`"), folder.read(path)?),
+                _ => ("its standard error".into(), Some(run.stderr.clone())),
             };
-            let wanted = self.blobs.get(digest)?;
-            let is_same = match is_binary(&wanted) {
-                true => *wanted == *left,
-                false => self.file_rule.accepts(&wanted, &left),
+            let failure = match &actual {
+                Some(actual) if self.is_same_text(&trial.input, channel, wanted, actual) => {
+                    continue;
+                }
+                Some(actual) => {
+                    wrong(format!("{name} differs from the expected one")).showing(wanted, actual)
+                }
+                None => wrong(format!("the program did not leave {name}")),
             };
-            if !is_same {
-                let message = format!("the file `{path}` differs from the expected one");
-                return Ok(Some(wrong(message).showing(&wanted, &left)));
-            }
+            return Ok(Some(
+                failure.giving(channel.clone(), actual.unwrap_or_default()),
+            ));
         }
         Ok(None)
     }
@@ -228,7 +236,7 @@ impl JobContext<'_> {
         }
         let [expected, actual] = [expected, actual].map(|output| driver::printed(input, output));
         if self.assignment.checker.is_none() {
-            return Ok(self.rule.accepts(expected, actual));
+            return Ok(self.is_same_text(input, &Channel::Stdout, expected, actual));
         }
         // A generated input belongs to no test of a package, so the arguments of any test may accept its output.
         let lists = self.assignment.package.validator_args.values();

@@ -139,13 +139,23 @@ impl LargestInput {
             bytes: json.len(),
             input: store(&json)?,
             output: store(&trial.expected.stdout)?,
+            others: (trial.expected.others.iter())
+                .map(|(channel, text)| Ok((channel.clone(), store(text)?)))
+                .collect::<Result<_, JobError>>()?,
         })
     }
 
     fn load(&self, context: &JobContext) -> Result<Trial, JobError> {
         let load = |digest| deflate::get(context.blobs, digest);
         let input = serde_json::from_slice(&load(self.input)?).map_err(JobError::internal)?;
-        Ok(Trial::generated(input, load(self.output)?))
+        let mut trial = Trial::generated(input, load(self.output)?);
+        for (channel, text) in &self.others {
+            trial
+                .expected
+                .others
+                .insert(channel.clone(), load(*text)?.into());
+        }
+        Ok(trial)
     }
 
     /// Bisects the size of this input, until the witness is small enough for the usual shrinking or stops getting smaller.

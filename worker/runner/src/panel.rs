@@ -6,7 +6,7 @@
 use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 
-use proofmark_model::{BlobError, Digest, Files, Input};
+use proofmark_model::{BlobError, Channel, Digest, Files, Input};
 use proofmark_plan::Remark;
 use proofmark_search::Classmates;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use crate::excused::{Member, Panel};
 use crate::job_context::once;
 use crate::trial::{load_trials, store_trials};
 use crate::vote::{self, Reply};
-use crate::{JobContext, JobError, Trial, driver, suspicion};
+use crate::{JobContext, JobError, Trial, WrongText, driver, suspicion};
 
 /// A class of up to this many programs is its own panel. A larger one is represented by the programs that dispute the
 /// reference.
@@ -54,7 +54,7 @@ pub(crate) fn find(
         let before = disputing.len();
         disputing.extend(answer.voters.iter().copied());
         if disputing.len() > before && remarks.len() < SHOWN {
-            let (lines, evidence) = answer.shown(class.len(), true)?;
+            let (lines, evidence) = answer.shown(class.len(), true);
             let message = format!(
                 "{} of {} different programs agree on another answer than the reference's, which costs them no points \
                  until you decide\n{lines}\nif the reference is right, make this input a test; if the class is, correct \
@@ -74,10 +74,31 @@ pub(crate) fn find(
     };
     let disputes = Disputes {
         expected: store(|answer| answer.trial.clone())?,
-        answered: store(|answer| Trial::generated(answer.trial.input.clone(), &answer.output[..]))?,
+        answered: store(|answer| as_trial(&answer.trial.input, &answer.output))?,
         panel: panel.map(|position| class[position].clone()).collect(),
     };
     Ok(Some((disputes, remarks)))
+}
+
+/// The class's answer is stored as a trial that expects it.
+fn as_trial(input: &Input, answer: &WrongText) -> Trial {
+    match answer.channel.clone() {
+        Channel::Stdout => Trial::generated(input.clone(), &answer.text[..]),
+        other => Trial::generated(input.clone(), [])
+            .with_others([(other, answer.text[..].into())].into()),
+    }
+}
+
+fn as_answer(trial: &Trial) -> WrongText {
+    let channel = trial
+        .expected
+        .others
+        .keys()
+        .next()
+        .cloned()
+        .unwrap_or_default();
+    let text = trial.expected.text(&channel).to_vec();
+    WrongText { channel, text }
 }
 
 impl Disputes {
@@ -116,14 +137,14 @@ impl Panel {
         &self,
         context: &JobContext,
         trial: &Trial,
-        output: &[u8],
+        output: &WrongText,
     ) -> Result<bool, JobError> {
         if let Some(known) = self
             .answered
             .iter()
             .find(|known| known.input == trial.input)
         {
-            let agrees = vote::is_same(context, trial, &known.expected.stdout, output);
+            let agrees = vote::is_same(context, trial, &as_answer(known), output);
             self.disputes.update(|before| before || agrees);
             return Ok(agrees);
         }
@@ -131,7 +152,7 @@ impl Panel {
         // neither an erasure nor a classmate's slowness costs it a point.
         let absent_vote = usize::from(self.disputes.get());
         let mut agreeing = self.missing * absent_vote;
-        let size = driver::written(&trial.input)?.len();
+        let size = driver::size(&trial.input)?;
         let needed = vote::majority(self.members.len() + self.missing);
         for (heard, member) in self.members.iter().enumerate() {
             if agreeing >= needed || agreeing + self.members.len() - heard < needed {

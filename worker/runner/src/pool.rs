@@ -1,6 +1,6 @@
-//! Makes an assignment's pool: valid inputs from `input.ctd` or `[function]`, with the reference's outputs.
+//! Makes an assignment's pool: valid inputs from the grammars or `[function]`, with the reference's results.
 
-use proofmark_model::Input;
+use proofmark_model::{Digest, Input};
 
 use proofmark_plan::{Remark, Topic};
 use proofmark_search::request::Outputs;
@@ -14,33 +14,23 @@ const SAMPLES: usize = 200;
 const POOL_BYTES: usize = 8 << 20;
 const ALLOWED_TIMEOUTS: u32 = 8;
 
-fn samples(
-    context: &JobContext,
-    warnings: &mut Vec<Remark>,
-) -> Result<Option<Vec<Input>>, JobError> {
+fn samples(context: &JobContext) -> Result<Option<Vec<Input>>, JobError> {
     if let Some(contract) = context.contract() {
         let samples = driver::samples(context, contract, SAMPLES)?;
         return Ok(Some(samples.into_iter().map(Input::Call).collect()));
     }
-    let (Some(grammar), Some(digest)) = (context.grammar()?, context.grammar_text()) else {
+    let (Some(grammar), Some(grammars)) = (context.grammar()?, context.grammars()?) else {
         return Ok(None);
     };
-    if !context.runs_on_stdin_alone() {
-        warnings.push(Remark::about(
-            Topic::ValidInputs,
-            "input.ctd: no inputs are generated, since every test passes arguments or files",
-        ));
-        return Ok(None);
-    }
-    let samples = grammar.samples(digest.seed(), SAMPLES);
-    Ok(Some(samples.into_iter().map(Input::stdin).collect()))
+    let text = Vec::from_iter(grammars.texts.into_values()).concat();
+    Ok(Some(grammar.samples(Digest::of(&text).seed(), SAMPLES)))
 }
 
 pub(crate) fn generate(
     context: &JobContext,
     warnings: &mut Vec<Remark>,
 ) -> Result<Vec<Trial>, JobError> {
-    let Some(samples) = samples(context, warnings)? else {
+    let Some(samples) = samples(context)? else {
         return Ok(Vec::new());
     };
     let origin = origin(context);
@@ -59,7 +49,7 @@ pub(crate) fn generate(
     let mut interpreted = interpreted_outputs(context, &samples)?.into_iter();
     for input in samples {
         let interpreted = interpreted.next().flatten();
-        let size = driver::written(&input)?.len();
+        let size = driver::size(&input)?;
         if size > room {
             continue;
         }
@@ -71,7 +61,7 @@ pub(crate) fn generate(
         }
         match expect(context, &input, interpreted)? {
             Ok(trial) => {
-                if let Some(left) = room.checked_sub(size + trial.expected.stdout.len()) {
+                if let Some(left) = room.checked_sub(size + trial.expected.bytes()) {
                     room = left;
                     pool.push(trial);
                 }

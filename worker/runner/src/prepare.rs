@@ -1,14 +1,15 @@
 //! The `Prepare` job: finds the teacher's mistakes before any student is graded.
 
+mod admission;
 mod refused;
 
 use proofmark_model::settings::Compare;
-use proofmark_model::{Digest, Input, readable};
-use proofmark_plan::{Outcome, Preparation, Remark, Topic};
+use proofmark_model::{Channel, Digest, Input, readable};
+use proofmark_plan::{Outcome, Preparation, Remark};
 use proofmark_sandbox::{Folder, Run};
 
 use crate::largest;
-use crate::prepared::Largest;
+use crate::prepared::{Largest, TestResults};
 use crate::trial::Declared;
 use crate::{
     Binary, BuildFailure, Failure, JobContext, JobError, Prepared, Variant, diagnostics, driver,
@@ -70,7 +71,7 @@ fn prepare(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobEr
     }
 
     let mut warnings = Vec::from_iter(warnings.into_iter().map(Remark::Plain));
-    let Tried { outputs, doubts } = match try_tests(context, reference, &mut warnings)? {
+    let Tried { results, doubts } = match try_tests(context, reference, &mut warnings)? {
         Ok(tried) => tried,
         Err(message) => return broken(message),
     };
@@ -85,6 +86,7 @@ fn prepare(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobEr
     let (mut inferred, mut pool, mut largest) = (None, Vec::new(), Largest::default());
     if with_inputs {
         inferred = setup::stand_in(context, &mut warnings)?;
+        warnings.extend(admission::undescribed(context)?);
         pool = pool::generate(context, &mut warnings)?;
         largest = largest::equivalence::prepare(context, &pool, &mut warnings)?;
         property::add_largest(context, &mut properties, &mut warnings)?;
@@ -93,12 +95,12 @@ fn prepare(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobEr
     let (contract, (grammar, inferred)) = (context.contract().cloned(), inferred.unzip());
     let prepared = Prepared::store(
         context.blobs,
-        outputs,
+        results,
         (pool, largest),
         reference.calls_rand,
         contract,
         properties,
-        grammar,
+        grammar.unwrap_or_default(),
     )?;
     Ok(Preparation::Ready {
         prepared,
@@ -113,9 +115,8 @@ pub(crate) fn unbuildable(failure: &BuildFailure) -> String {
 
 /// What the reference's runs on the tests show.
 struct Tried {
-    /// The expected output of each test.
-    outputs: Vec<Digest>,
-    /// Why those outputs may not be what the teacher meant.
+    results: TestResults,
+    /// Why those results may not be what the teacher meant.
     doubts: Vec<String>,
 }
 
@@ -126,8 +127,8 @@ fn try_tests(
     warnings: &mut Vec<Remark>,
 ) -> Result<Result<Tried, String>, JobError> {
     let watched = refused::watched_reference(context, reference)?;
-    let (mut outputs, mut refused, mut complaint) = (Vec::new(), None, String::new());
-    let mut slow = None;
+    let (mut results, mut refused, mut complaint) = (TestResults::default(), None, String::new());
+    let (mut slow, mut unasked) = (None, None);
     let mut demands_something = context.assignment.checker.is_some();
     for mut test in driver::tests(context)? {
         let name = test.trial.test.clone().unwrap_or_default();
@@ -135,6 +136,7 @@ fn try_tests(
             .as_ref()
             .map(|it| refused::during(context, it, &test.trial));
         let refusal = refusal.transpose()?.flatten();
+        let stated = Vec::from_iter(test.trial.expected.others.keys().cloned());
         let Attempt {
             expected,
             stderr,
@@ -154,7 +156,14 @@ fn try_tests(
                     "{cause}; so its output cannot be the expected one{stderr}"
                 )));
             }
-            (Ok(stdout), _) => outputs.push(stdout),
+            (Ok(stdout), _) => results.outputs.push(stdout),
+        }
+        for (channel, text) in &test.trial.expected.others {
+            if !stated.contains(channel) {
+                let position = results.outputs.len() - 1;
+                (results.other_outputs).push((position, channel.clone(), context.blobs.put(text)?));
+                unasked = unasked.or_else(|| unasked_file(context, &test, channel));
+            }
         }
         refused = refused
             .or(cause.map(|cause| format!("{cause}; it refuses the submissions too{stderr}")));
@@ -162,23 +171,42 @@ fn try_tests(
             complaint = stderr;
         }
         let expected = &test.trial.expected;
-        demands_something |= !expected.files.is_empty()
+        demands_something |= (expected.others.iter())
+            .any(|(channel, text)| *channel != Channel::Stderr || !text.is_empty())
             || expected.exit.is_some_and(|status| status != 0)
             || matches!(test.trial.input, Input::Call(_))
             || !context.rule.accepts(&expected.stdout, b"");
-        let mismatch = not_admitted(context, &test)?;
-        warnings.extend(mismatch.map(|text| Remark::about(Topic::ValidInputs, text)));
+        warnings.extend(admission::mismatch(context, &test.trial)?);
     }
     warnings.extend(slow.map(|name| {
         format!("the reference needs over half of the time limit on test `{name}`, so a right program may run out of time; raise `[limits] cpu_seconds`")
     }).map(Remark::Plain));
-    let idle = (!demands_something && !outputs.is_empty()).then(|| {
+    let idle = (!demands_something && !results.outputs.is_empty()).then(|| {
         format!(
             "no test expects any output, so a program that does nothing passes them all{complaint}"
         )
     });
-    let doubts = refused.into_iter().chain(idle).collect();
-    Ok(Ok(Tried { outputs, doubts }))
+    let doubts = refused.into_iter().chain(idle).chain(unasked).collect();
+    Ok(Ok(Tried { results, doubts }))
+}
+
+/// Warns of a file that may be the reference's own business: a test states its result without the file, no other test
+/// expects it, and the input does not name it.
+fn unasked_file(context: &JobContext, test: &Declared, channel: &Channel) -> Option<String> {
+    let (Channel::File(path), Input::Program { stdin, argv, .. }) = (channel, &test.trial.input)
+    else {
+        return None;
+    };
+    let is_named = argv.iter().any(|word| word.contains(path))
+        || String::from_utf8_lossy(stdin).contains(path)
+        || test.trial.input.file_digests().contains_key(path);
+    let name = test.trial.test.as_deref()?;
+    (test.stdout.is_some() && !is_named && !context.result_parts.files.contains(path)).then(|| {
+        format!(
+            "the reference leaves the file `{path}`, so every submission must leave it too; if that is meant, put it in \
+             tests/{name}.expect/, and otherwise have the reference remove it"
+        )
+    })
 }
 
 /// Lines to append to a message. They follow its first line, which is all that a student sees of it.
@@ -212,6 +240,9 @@ fn try_reference(
             Some(digest) => context.blobs.get(digest)?,
             None => run.stdout[..].into(),
         };
+        for (channel, text) in context.other_outputs(&trial.input, run, folder)? {
+            test.trial.expected.others.entry(channel).or_insert(text);
+        }
         let expected = match context.judge(run, folder, &test.trial, limits)? {
             Some(failure) => Err(explain(context, test, &failure, &run.stdout)),
             None => Ok(test
@@ -237,8 +268,16 @@ fn explain(context: &JobContext, test: &Declared, failure: &Failure, stdout: &[u
     let Some((expected, actual)) = &failure.excerpts else {
         return format!("{start}; correct the reference or the test");
     };
+    let other_file = match failure.output.as_ref().map(|it| &it.channel) {
+        Some(Channel::Stderr) => Some(format!("tests/{name}.err: ")),
+        Some(Channel::File(path)) => Some(format!("tests/{name}.expect/{path}: ")),
+        _ => None,
+    };
+    let (wanted, stdout) = match &failure.output {
+        Some(wrong) => (test.trial.expected.text(&wrong.channel), &wrong.text[..]),
+        None => (&test.trial.expected.stdout[..], stdout),
+    };
     let exact = context.assignment.settings.output.compare == Compare::Exact;
-    let wanted = &test.trial.expected.stdout;
     let is_utf8 = |text| str::from_utf8(text).is_ok();
     let advice = if exact
         && after_common_start(expected.as_bytes(), actual.as_bytes()).starts_with(b"\r\n")
@@ -258,7 +297,9 @@ fn explain(context: &JobContext, test: &Declared, failure: &Failure, stdout: &[u
     } else {
         "correct the reference or the test"
     };
-    let place = if test.stdout.is_none() || context.rule.accepts(wanted, stdout) {
+    let place = if let Some(file) = other_file {
+        file
+    } else if test.stdout.is_none() || context.rule.accepts(wanted, stdout) {
         String::new()
     } else {
         let common = &wanted[..wanted.len() - after_common_start(wanted, stdout).len()];
@@ -276,15 +317,4 @@ fn after_common_start<'a>(expected: &'a [u8], actual: &[u8]) -> &'a [u8] {
         .zip(actual)
         .take_while(|(e, a)| e == a)
         .count()..]
-}
-
-fn not_admitted(context: &JobContext, test: &Declared) -> Result<Option<String>, JobError> {
-    let (Some(grammar), Input::Program { stdin, .. }) = (context.grammar()?, &test.trial.input)
-    else {
-        return Ok(None);
-    };
-    let name = test.trial.test.as_deref().unwrap_or_default();
-    Ok(grammar.validate(stdin).err().map(|mismatch| {
-        format!("tests/{name}.in is not admitted by input.ctd: {mismatch}; the test still counts, but correct one of the two")
-    }))
 }

@@ -1,7 +1,8 @@
 //! What the `Prepare` job stores for the others: valid inputs with their expected results.
 
+use proofmark_course::GrammarTexts;
 use proofmark_function::Contract;
-use proofmark_model::{Blobs, Digest};
+use proofmark_model::{Blobs, Channel, Digest, InputSource};
 use proofmark_search::{Sizes, Values};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,9 @@ pub struct Prepared {
     format: u32,
     /// The expected output of each test.
     outputs: Vec<Digest>,
+    /// The other texts that the reference gives on a test and the teacher has not stated, with the test's position.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    other_outputs: Vec<(usize, Channel, Digest)>,
     /// The generated trials. They are one blob so that they travel at once, and only to the jobs
     /// that need them.
     pool: Option<Digest>,
@@ -27,9 +31,18 @@ pub struct Prepared {
     pub contract: Option<Contract>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) properties: Vec<Property>,
-    /// The grammar that was inferred because `input.ctd` is missing.
+    /// The `input.ctd` that was inferred because the teacher wrote no grammar, and the grammars of the other parts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) inferred: Option<Digest>,
+    inferred: Option<Digest>,
+    #[serde(default, skip_serializing_if = "GrammarTexts::is_empty")]
+    inferred_others: GrammarTexts,
+}
+
+/// The results that the tests expect, as [`Prepared`] holds them.
+#[derive(Default)]
+pub(crate) struct TestResults {
+    pub outputs: Vec<Digest>,
+    pub other_outputs: Vec<(usize, Channel, Digest)>,
 }
 
 /// The largest inputs as `Prepare` stores them, for the assignment or for one property.
@@ -51,6 +64,9 @@ pub(crate) struct LargestInput {
     /// An [`Input`] as JSON, and the expected output. Both are deflated.
     pub input: Digest,
     pub output: Digest,
+    /// The other texts of the expected result, deflated too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<(Channel, Digest)>,
 }
 
 /// A property as `Prepare` stores it.
@@ -67,22 +83,24 @@ pub(crate) struct Property {
 impl Prepared {
     pub(crate) fn store(
         blobs: &dyn Blobs,
-        outputs: Vec<Digest>,
+        results: TestResults,
         (pool, largest): (Vec<Trial>, Largest),
         reference_calls_rand: bool,
         contract: Option<Contract>,
         properties: Vec<Property>,
-        inferred: Option<Digest>,
+        mut inferred: GrammarTexts,
     ) -> Result<Digest, JobError> {
         Ok(blobs.put_json(&Self {
             format: FORMAT,
-            outputs,
+            outputs: results.outputs,
+            other_outputs: results.other_outputs,
             pool: store_trials(blobs, pool)?,
             largest: Some(largest),
             reference_calls_rand,
             contract,
             properties,
-            inferred,
+            inferred: inferred.remove(&InputSource::Stdin),
+            inferred_others: inferred,
         })?)
     }
 
@@ -91,11 +109,16 @@ impl Prepared {
     }
 
     pub fn tests(&self, context: &JobContext) -> Result<Vec<Trial>, JobError> {
-        let declared = driver::tests(context)?;
+        let mut declared = driver::tests(context)?;
         if declared.len() != self.outputs.len() {
             return Err(JobError::internal(
                 "the job names the preparation of another assignment",
             ));
+        }
+        for (position, channel, text) in &self.other_outputs {
+            if let Some(Declared { trial, .. }) = declared.get_mut(*position) {
+                (trial.expected.others).insert(channel.clone(), context.blobs.get(*text)?);
+            }
         }
         let complete = |(Declared { mut trial, .. }, &stdout)| {
             trial.expected.stdout = context.blobs.get(stdout)?;
@@ -113,7 +136,7 @@ impl Prepared {
         self.pool.is_some()
     }
 
-    /// The generated inputs. Empty without `input.ctd` or `[function]`, or if they were not asked for.
+    /// The generated inputs. Empty without a grammar or `[function]`, or if they were not asked for.
     pub fn pool(&self, context: &JobContext) -> Result<Vec<Trial>, JobError> {
         load_trials(context.blobs, self.pool)
     }
@@ -122,12 +145,18 @@ impl Prepared {
 impl JobContext<'_> {
     /// Loads a function's contract or an inferred grammar from the result of `Prepare`. Call it before any build.
     pub fn adopt(&self, prepared: Digest) -> Result<(), JobError> {
-        if self.assignment.settings.function.is_some() || self.assignment.grammar.is_none() {
+        if self.assignment.settings.function.is_some() || !self.assignment.states_inputs() {
             let Prepared {
-                contract, inferred, ..
+                contract,
+                inferred,
+                mut inferred_others,
+                ..
             } = Prepared::load(self.blobs, prepared)?;
             contract.map(|contract| self.contract.get_or_init(|| contract));
-            inferred.map(|inferred| self.inferred.get_or_init(|| inferred));
+            inferred_others.extend(inferred.map(|text| (InputSource::Stdin, text)));
+            if !inferred_others.is_empty() {
+                self.inferred.get_or_init(|| inferred_others);
+            }
         }
         Ok(())
     }

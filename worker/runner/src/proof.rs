@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proofmark_model::verdict::{Proof, Proofs, Refutation, Screening};
-use proofmark_model::{Input, Method};
+use proofmark_model::{Input, InputSource, Method};
 use proofmark_plan::{Artifacts, Subject};
 use proofmark_search::request::{Prove, Refute};
 use proofmark_search::{AnalysisInput, ProofOutcome};
@@ -98,7 +98,7 @@ pub(crate) fn equivalence(
             if !matches!(proof, Proof::Refuted(_)) {
                 (proof, screening) = conclude(context, &prepared, &binary, proof)?;
             }
-            shortfall(&proof, &tests).map_or(proof, Proof::bounded)
+            shortfall(context, &proof).map_or(proof, Proof::bounded)
         }
     };
     let (excused, has_passed) = (
@@ -125,7 +125,7 @@ fn search(
     let panel = context.excuses.panel.get();
     let may_prove = panel.is_none() && context.excuses.seen.borrow().allows_proof();
     let attempted = match analysis_input {
-        _ if context.grammar_text().is_none() && context.contract().is_none() => {
+        _ if context.grammar()?.is_none() && context.contract().is_none() => {
             Err("the assignment has no input.ctd to say which inputs are valid".into())
         }
         Err(cause) => Err(cause),
@@ -193,14 +193,20 @@ fn replay(
     Ok(attempted.proof)
 }
 
-/// The bound to report in place of `proved`, if the proof does not cover tests with arguments or files.
-pub(crate) fn shortfall(proof: &Proof, tests: &[Trial]) -> Option<&'static str> {
-    let needs_more =
-        |test: &Trial| !test.input.argv().is_empty() || !test.input.file_digests().is_empty();
-    match proof {
-        Proof::Proved { .. } if tests.iter().any(needs_more) => {
-            Some("no difference on the tests, nor on any valid input without arguments and files")
-        }
-        _ => None,
-    }
+/// The bound to report in place of `proved`, if a test passes arguments or a file that no grammar describes.
+pub(crate) fn shortfall(context: &JobContext, proof: &Proof) -> Option<String> {
+    let is_proved = matches!(proof, Proof::Proved { .. });
+    let others = match context
+        .assignment
+        .first_undescribed()
+        .filter(|_| is_proved)?
+        .1
+    {
+        InputSource::File(_) => "files",
+        _ => "arguments",
+    };
+    Some(format!(
+        "no difference on the tests, nor on any input that the grammars admit; the tests pass {others} that no \
+         grammar of the teacher's describes"
+    ))
 }

@@ -66,7 +66,7 @@ pub(crate) fn remarks(
             let what = "no values that it admits could be generated; correct or simplify it";
             remarks.push(interface.mistake("requires", what));
         } else if let Err(Proof::Refuted(refutation)) = reference.screen(property, samples)? {
-            let (cause, example) = (refutation.message, example(&refutation.witness)?);
+            let (cause, example) = (refutation.message, example(&refutation.witness));
             let what = format!(
                 "the reference itself breaks it: {cause}; submissions that do the same lose no points, so correct it \
                  or narrow `requires`\nvalues: {example}"
@@ -193,7 +193,7 @@ impl<'b> Judge<'b> {
         {
             return Ok(Proof::Refuted(own));
         }
-        let values = example(&shared.witness)?;
+        let values = example(&shared.witness);
         Ok(Proof::Unknown {
             cause: format!(
                 "it breaks the property, but so does the reference, on {values}: {}",

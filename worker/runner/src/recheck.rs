@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 
 use proofmark_model::verdict::{Finding, FindingKind, Proof, Proofs, Reason, Refutation};
-use proofmark_model::{Digest, Files, Input};
+use proofmark_model::{Digest, Files, Input, InputSource};
 use proofmark_plan::{Job, Outcome, Settled, Subject, digest_of};
 use proofmark_search::request::{Admits, Breach, CheckProof, Faults};
 use proofmark_search::{AnalysisInput, Confirmed, Goal, Questions, Request};
@@ -132,7 +132,7 @@ impl<'b> Rechecker<'b> {
             questions,
             every_input,
         } = self.ask(part, request)??;
-        if let (Part::Proof, Some(bound)) = (part, proof::shortfall(proof, &self.tests)) {
+        if let (Part::Proof, Some(bound)) = (part, proof::shortfall(context, proof)) {
             return Err(format!("the certificate shows only this: {bound}").into());
         }
         if !every_input.is_empty() {
@@ -320,23 +320,27 @@ impl<'b> Rechecker<'b> {
         }
     }
 
-    /// The teacher's test with this input. Tests may differ in their files alone, so the named one goes first.
+    /// The teacher's test with this input. Two tests may have the same, so the named one goes first.
     fn test_with(&self, input: &Input, name: &Option<String>) -> Option<&Trial> {
         let tests = self.tests.iter().filter(|test| test.input == *input);
         tests.min_by_key(|test| test.test != *name)
     }
 
-    /// The trial for a valid input that is not a test. Any command line is allowed with a valid standard input, since
-    /// `check` tries them.
+    /// The trial for a valid input that is not a test. Without `args.ctd`, `check` tries any command line with
+    /// the other parts of a valid input.
     fn generated(&self, input: &Input) -> Result<Trial, Unconfirmed> {
-        let is_admitted = match input {
-            Input::Program { stdin, .. } => {
-                let has_it = |test: &Trial| matches!(&test.input, Input::Program { stdin: own, .. } if own == stdin);
-                self.tests.iter().any(has_it)
-                    || self.context.admits(&Input::stdin(stdin.clone()))?
+        let is_open =
+            !(self.context.assignment.other_grammars).contains_key(&InputSource::Arguments);
+        let mut is_admitted = self.admits(input)?;
+        if is_open && matches!(input, Input::Program { .. }) {
+            let lines = self.tests.iter().map(|test| test.input.argv());
+            for argv in lines.chain([&[][..]]) {
+                let usual = input.clone().with_argv(argv.to_vec());
+                is_admitted = is_admitted
+                    || self.test_with(&usual, &None).is_some()
+                    || self.admits(&usual)?;
             }
-            _ => self.admits(input)?,
-        };
+        }
         require(is_admitted, NOT_ADMITTED)?;
         let invalid = "the witness is not a valid input, since the reference fails on it";
         Ok((self.context.expect(input)?).map_err(|_| invalid.to_owned())?)

@@ -1,16 +1,21 @@
 //! Uses the reference as the oracle for a generated input: it decides whether the input is valid, and what the output
 //! must be.
 
-use proofmark_model::Input;
+use std::sync::Arc;
+
 use proofmark_model::settings::ExitCode;
 use proofmark_model::verdict::Reason;
+use proofmark_model::{Channel, Input};
 
-use proofmark_sandbox::{Ending, Limits, Run};
+use proofmark_sandbox::{Ending, Limits, Run, STDERR_BYTES};
 
 use crate::job_context::once;
 use crate::sanitize::{Dependence, Tolerant};
 use crate::sanitizer_report::Tolerated;
-use crate::{Binary, Failure, JobContext, JobError, Trial, Variant, diagnostics, sanitizer_report};
+use crate::{
+    Binary, Failure, JobContext, JobError, OtherOutputs, Trial, Variant, diagnostics,
+    sanitizer_report,
+};
 
 /// Why an input is not valid, although the grammar may admit it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,35 +59,48 @@ impl JobContext<'_> {
         input: &Input,
         limits: Limits,
     ) -> Result<Result<Trial, Invalid>, JobError> {
-        let stdout = self.reference_output(Variant::Plain, input, limits)?;
-        Ok(stdout.map(|stdout| Trial::generated(input.clone(), stdout)))
+        self.reference_result(Variant::Plain, input, limits)
     }
 
     /// The other half: the sanitized reference ends cleanly, and agrees with the plain one.
     pub(crate) fn confirm(&self, trial: &Trial) -> Result<Result<(), Invalid>, JobError> {
         let limits = self.limits(Variant::Sanitized);
+        let (input, plain) = (&trial.input, &trial.expected);
+        let sanitized = match self.reference_result(Variant::Sanitized, input, limits)? {
+            Ok(again) => again.expected,
+            Err(invalid) => return Ok(Err(invalid)),
+        };
+        let agrees = |(channel, text): (&Channel, &Arc<[u8]>)| match sanitized.others.get(channel) {
+            Some(again) => self.is_same_text(input, channel, text, again),
+            // A run past a harmless overflow has the sanitizers' reports there.
+            None => *channel == Channel::Stderr,
+        };
+        let others_agree = plain.others.iter().all(agrees);
         Ok(
-            match self.reference_output(Variant::Sanitized, &trial.input, limits)? {
-                Ok(stdout) if self.accepts(&trial.input, &trial.expected.stdout, &stdout)? => {
-                    Ok(())
-                }
+            if others_agree && self.accepts(input, &plain.stdout, &sanitized.stdout)? {
+                Ok(())
+            } else if !others_agree || sanitized.stdout != plain.stdout {
                 // The sanitizers miss uninitialized reads, but lay memory out differently.
-                Ok(stdout) if *stdout != *trial.expected.stdout => Err(Invalid::Faulty(
+                Err(Invalid::Faulty(
                     Reason::UndefinedBehaviour,
                     "its output changes from build to build, as with an uninitialized variable"
                         .into(),
-                )),
-                Ok(_) => Err(Invalid::Faulty(
+                ))
+            } else {
+                Err(Invalid::Faulty(
                     Reason::WrongOutput,
                     "the checker does not accept its output".into(),
-                )),
-                Err(invalid) => Err(invalid),
+                ))
             },
         )
     }
 
-    /// The reference's run past an overflow, if it ends without another fault and nothing uses the value.
-    fn past_unused_overflow(&self, input: &Input, limits: Limits) -> Result<Option<Run>, JobError> {
+    /// The reference's run past an overflow and the files that it leaves, if it ends without another fault and nothing uses the value.
+    fn past_unused_overflow(
+        &self,
+        input: &Input,
+        limits: Limits,
+    ) -> Result<Option<(Run, OtherOutputs)>, JobError> {
         let Ok(tolerant) = Tolerant::build(self, &self.assignment.reference)? else {
             return Ok(None);
         };
@@ -102,21 +120,30 @@ impl JobContext<'_> {
                 self.interpreted_reference_is_faulty(input)? == Some(false)
             }
         };
-        Ok(is_unused.then_some(wrapped.run))
+        Ok(is_unused.then_some((wrapped.run, wrapped.files)))
     }
 
-    fn reference_output(
+    fn reference_result(
         &self,
         variant: Variant,
         input: &Input,
         limits: Limits,
-    ) -> Result<Result<Vec<u8>, Invalid>, JobError> {
-        let mut run = self.run(self.reference(variant)?, input, limits)?;
+    ) -> Result<Result<Trial, Invalid>, JobError> {
+        let (mut run, mut others) = self.with_folder(|folder| {
+            let run = self.run_in(folder, self.reference(variant)?, input, limits)?;
+            let others = match run.ending {
+                Ending::Exited(_) => self.other_outputs(input, &run, folder)?,
+                _ => OtherOutputs::new(),
+            };
+            Ok((run, others))
+        })?;
         if variant == Variant::Sanitized
             && matches!(run.ending, Ending::Signalled(_))
             && matches!(sanitizer_report::tolerated(&run.stderr)[..], [Some(_)])
         {
-            run = self.past_unused_overflow(input, limits)?.unwrap_or(run);
+            (run, others) = self
+                .past_unused_overflow(input, limits)?
+                .unwrap_or((run, others));
         }
         let must_be_zero = self.assignment.settings.output.exit_code == ExitCode::Zero;
         Ok(match (Failure::of_ending(&run, limits), run.ending) {
@@ -138,7 +165,16 @@ impl JobContext<'_> {
                 Reason::WrongOutput,
                 format!("it exits with status {status}"),
             )),
-            (None, _) => Ok(run.stdout),
+            (None, _) if self.result_parts.stderr && run.stderr.len() >= STDERR_BYTES => {
+                Err(Invalid::TooDemanding(
+                    Reason::WrongOutput,
+                    format!(
+                        "it prints {} KiB or more to standard error",
+                        STDERR_BYTES >> 10
+                    ),
+                ))
+            }
+            (None, _) => Ok(Trial::generated(input.clone(), run.stdout).with_others(others)),
         })
     }
 }

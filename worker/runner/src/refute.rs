@@ -102,27 +102,11 @@ impl JobContext<'_> {
             .transpose()
     }
 
-    /// Whether the program must work without arguments and files. It need not if every test passes some.
-    pub(crate) fn runs_on_stdin_alone(&self) -> bool {
-        let tests = &self.assignment.tests;
-        tests.is_empty()
-            || tests
-                .iter()
-                .any(|test| test.argv.is_empty() && test.files.is_empty())
-    }
-
     pub(crate) fn admits(&self, input: &Input) -> Result<bool, JobError> {
-        let (stdin, argv) = match input {
-            Input::Program { stdin, argv, .. } => (stdin, argv),
-            Input::Call(args) => return driver::admits(self, args),
-        };
-        let in_grammar = self
-            .grammar()?
-            .is_some_and(|grammar| grammar.validate(stdin).is_ok());
-        Ok(in_grammar
-            && argv.is_empty()
-            && input.file_digests().is_empty()
-            && self.runs_on_stdin_alone())
+        match input {
+            Input::Call(args) => driver::admits(self, args),
+            _ => Ok((self.grammar()?).is_some_and(|grammar| grammar.validate(input).is_ok())),
+        }
     }
 
     /// Returns a `wanted` failure on an admitted input, if the sanitized reference ends cleanly on it. The failure may
@@ -244,9 +228,9 @@ impl JobContext<'_> {
             (Input::Call(args), _) => driver::shrink(self, args, SHRINK_CANDIDATES, &mut |args| {
                 still_fails(Input::Call(args.clone()))
             })?,
-            (Input::Program { stdin, argv, .. }, Some(grammar)) => {
-                grammar.shrink(stdin, SHRINK_CANDIDATES, &mut |stdin| {
-                    still_fails(Input::stdin(stdin).with_argv(argv.clone()))
+            (Input::Program { .. }, Some(grammar)) => {
+                grammar.shrink(&input, SHRINK_CANDIDATES, &mut |smaller| {
+                    still_fails(smaller.clone())
                 });
             }
             (Input::Program { .. }, None) => {}

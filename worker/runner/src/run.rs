@@ -47,20 +47,20 @@ impl JobContext<'_> {
         trial: &Trial,
         limits: Limits,
     ) -> Result<Run, JobError> {
-        // A program cannot make folders.
-        for path in trial.expected.files.keys() {
-            folder.make_parents(path)?;
-        }
         self.run_in(folder, binary, &trial.input, limits)
     }
 
-    fn run_in(
+    pub(crate) fn run_in(
         &self,
         folder: &Folder,
         binary: &Binary,
         input: &Input,
         limits: Limits,
     ) -> Result<Run, JobError> {
+        // A program cannot make folders.
+        for path in &self.result_parts.files {
+            folder.make_parents(path)?;
+        }
         if let Input::Program {
             files, large_files, ..
         } = input

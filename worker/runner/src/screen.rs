@@ -62,6 +62,7 @@ impl Screened {
         for (number, output) in runs.outputs.iter().filter(|_| is_needed) {
             if let Some(position) = number.checked_sub(tests.len())
                 && let Some(trial) = pool.get(position)
+                && trial.expected.others.is_empty()
                 && context.accepts(&trial.input, &trial.expected.stdout, output.as_bytes())?
             {
                 right.push(position);

@@ -1,6 +1,7 @@
 //! Queries about the reference, for the teacher's commands and for preparing an assignment without `input.ctd`.
 
-use proofmark_model::{Digest, Input, settings};
+use proofmark_course::GrammarTexts;
+use proofmark_model::{Input, InputSource, settings};
 use proofmark_plan::{Remark, Topic};
 use proofmark_search::request::{DraftFunction, InferGrammar, MeasureCoverage, Probes};
 use proofmark_search::{AnalysisInput, Coverage, Request};
@@ -63,18 +64,16 @@ impl JobContext<'_> {
 pub(crate) fn stand_in(
     context: &JobContext,
     warnings: &mut Vec<Remark>,
-) -> Result<Option<(Digest, String)>, JobError> {
-    if context.assignment.grammar.is_some()
-        || context.contract().is_some()
-        || !context.runs_on_stdin_alone()
-    {
+) -> Result<Option<(GrammarTexts, String)>, JobError> {
+    if context.assignment.states_inputs() {
         return Ok(None);
     }
     let (remark, inferred) = match context.infer_grammar(&context.test_inputs()?)? {
         Ok(text) => {
-            let digest = context.blobs.put(text.as_bytes())?;
-            context.inferred.get_or_init(|| digest);
-            ("so a cautious one is inferred from the tests; what fails only on its inputs costs no points".into(), Some((digest, text)))
+            let texts =
+                GrammarTexts::from([(InputSource::Stdin, context.blobs.put(text.as_bytes())?)]);
+            context.inferred.get_or_init(|| texts.clone());
+            ("so a cautious one is inferred from the tests; what fails only on its inputs costs no points".into(), Some((texts, text)))
         }
         Err(cause) => (
             format!("and none can be inferred, since {cause}; only the tests are run"),

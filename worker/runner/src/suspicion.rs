@@ -1,13 +1,13 @@
 //! Builds the remark that tells the teacher that the reference fails on an admitted input.
 
 use proofmark_model::verdict::Reason;
-use proofmark_model::{Input, readable};
+use proofmark_model::{Input, InputSource};
 
 use proofmark_plan::{Evidence, Remark};
 
-use crate::{JobContext, JobError, diagnostics, driver};
+use crate::{JobContext, JobError};
 
-const EXAMPLE_CHARS: usize = 300;
+const EXAMPLE_BYTES: usize = 300;
 
 pub(crate) struct ReferenceFault {
     pub reason: Reason,
@@ -17,23 +17,26 @@ pub(crate) struct ReferenceFault {
     pub witness: Input,
 }
 
-/// Names the file or table in which the teacher says which inputs are valid.
-pub(crate) fn origin(context: &JobContext) -> &'static str {
-    context.contract().map_or("input.ctd", |_| "[function]")
+/// Names the files or the table in which the teacher says which inputs are valid.
+pub(crate) fn origin(context: &JobContext) -> String {
+    let stated = context.assignment.stated_grammars();
+    let parts = context.inferred.get().unwrap_or(&stated).keys();
+    match &Vec::from_iter(parts.map(InputSource::grammar_path))[..] {
+        _ if context.contract().is_some() => "[function]".into(),
+        [] => InputSource::Stdin.grammar_path(),
+        [only] => only.clone(),
+        [first, rest @ ..] => format!("{first} with {}", rest.join(" and ")),
+    }
 }
 
 /// The start of an input, on one line.
-pub(crate) fn example(input: &Input) -> Result<String, JobError> {
-    let text = diagnostics::shortened(&readable(&driver::written(input)?), EXAMPLE_CHARS);
-    Ok(match input {
-        Input::Program { .. } => format!("{text:?}"),
-        Input::Call(_) => text,
-    })
+pub(crate) fn example(input: &Input) -> String {
+    input.summary(EXAMPLE_BYTES)
 }
 
 impl ReferenceFault {
     pub fn remark(self, context: &JobContext) -> Result<Remark, JobError> {
-        let (origin, cause, example) = (origin(context), self.cause, example(&self.witness)?);
+        let (origin, cause, example) = (origin(context), self.cause, example(&self.witness));
         let place = self.place.as_ref();
         let start = place.map_or(String::new(), |(file, line)| format!("{file}:{line}: "));
         let (file, line) = self.place.unzip();

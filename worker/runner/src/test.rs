@@ -2,8 +2,8 @@
 
 mod prompts;
 
-use proofmark_model::Input;
 use proofmark_model::verdict::{Build, Case, CaseStatus, Tests, TestsStatus};
+use proofmark_model::{Channel, Input};
 use proofmark_plan::{Outcome, Subject, TestNotes};
 use proofmark_sandbox::{Folder, Run};
 
@@ -72,8 +72,11 @@ fn run_tests(
 
 fn openings(trial: &Trial, failure: &Failure) -> Option<Openings> {
     let is_program = matches!(trial.input, Input::Program { .. });
-    let output = failure.output.as_ref().filter(|_| is_program)?;
-    Openings::of(&trial.expected.stdout, output)
+    let output = failure
+        .output
+        .as_ref()
+        .filter(|it| is_program && it.channel == Channel::Stdout)?;
+    Openings::of(&trial.expected.stdout, &output.text)
 }
 
 fn case(name: String, failure: Option<Failure>) -> Case {

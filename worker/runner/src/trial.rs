@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use proofmark_course::Test;
-use proofmark_model::{Blobs, Digest, Files, Input};
+use proofmark_model::{Blobs, Channel, Digest, Input};
 use serde::{Deserialize, Serialize};
 
-use crate::{JobContext, JobError};
+use crate::{JobContext, JobError, OtherOutputs};
 
 /// A valid input, and the result that it must give.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,7 +23,21 @@ pub struct Expected {
     pub stdout: Arc<[u8]>,
     /// `None` leaves the exit status to `[output] exit_code`.
     pub exit: Option<u8>,
-    pub files: Files,
+    pub others: OtherOutputs,
+}
+
+impl Expected {
+    /// The text of one channel, which is empty if none is expected.
+    pub(crate) fn text(&self, channel: &Channel) -> &[u8] {
+        match channel {
+            Channel::Stdout => &self.stdout,
+            other => self.others.get(other).map_or(&[][..], |text| &text[..]),
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.stdout.len() + self.others.values().map(|text| text.len()).sum::<usize>()
+    }
 }
 
 impl Trial {
@@ -38,6 +52,11 @@ impl Trial {
             expected,
         }
     }
+
+    pub(crate) fn with_others(mut self, others: OtherOutputs) -> Self {
+        self.expected.others = others;
+        self
+    }
 }
 
 /// A test as the teacher wrote it. Its trial still lacks the expected output.
@@ -49,13 +68,18 @@ pub(crate) struct Declared {
 
 impl Declared {
     pub fn from_test(context: &JobContext, test: &Test) -> Result<Self, JobError> {
+        let files = (test.expect.iter()).map(|(path, &text)| (Channel::File(path.clone()), text));
+        let mut others = OtherOutputs::new();
+        for (channel, text) in files.chain(test.stderr.map(|text| (Channel::Stderr, text))) {
+            others.insert(channel, context.blobs.get(text)?);
+        }
         let trial = Trial {
             test: Some(test.name.clone()),
             input: context.assignment.input_of(test, context.blobs)?,
             expected: Expected {
                 stdout: Arc::default(),
                 exit: test.exit,
-                files: test.expect.clone(),
+                others,
             },
         };
         Ok(Self {
@@ -69,6 +93,8 @@ impl Declared {
 struct Pooled {
     input: Input,
     stdout_base64: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    others_base64: Vec<(Channel, String)>,
 }
 
 /// Stores generated trials as one blob, unless there are none.
@@ -79,6 +105,9 @@ pub(crate) fn store_trials(
     let pooled = |trial: Trial| Pooled {
         input: trial.input,
         stdout_base64: BASE64_STANDARD.encode(trial.expected.stdout),
+        others_base64: (trial.expected.others.into_iter())
+            .map(|(channel, text)| (channel, BASE64_STANDARD.encode(text)))
+            .collect(),
     };
     let pool: Vec<_> = trials.into_iter().map(pooled).collect();
     Ok((!pool.is_empty())
@@ -91,11 +120,13 @@ pub(crate) fn load_trials(
     stored: Option<Digest>,
 ) -> Result<Vec<Trial>, JobError> {
     let pool: Option<Vec<Pooled>> = stored.map(|digest| blobs.get_json(digest)).transpose()?;
+    let decode = |text: String| BASE64_STANDARD.decode(text).map_err(JobError::internal);
     let trial = |pooled: Pooled| {
-        let stdout = BASE64_STANDARD
-            .decode(pooled.stdout_base64)
-            .map_err(JobError::internal)?;
-        Ok(Trial::generated(pooled.input, stdout))
+        let mut trial = Trial::generated(pooled.input, decode(pooled.stdout_base64)?);
+        for (channel, text) in pooled.others_base64 {
+            trial.expected.others.insert(channel, decode(text)?.into());
+        }
+        Ok(trial)
     };
     pool.into_iter().flatten().map(trial).collect()
 }

@@ -5,7 +5,7 @@ use proofmark_model::{Files, excerpts};
 use proofmark_plan::{Evidence, QUORUM};
 use proofmark_sandbox::Ending;
 
-use crate::{Binary, JobContext, JobError, Trial, Variant, driver};
+use crate::{Binary, JobContext, JobError, Trial, Variant, WrongText, driver};
 
 /// The longest answer that counts, since a vote keeps every distinct answer in memory until it ends.
 const ANSWER_BYTES: usize = 64 << 10;
@@ -13,7 +13,7 @@ const ANSWER_BYTES: usize = 64 << 10;
 /// An answer that is not the reference's.
 pub(crate) struct Answer<'t> {
     pub trial: &'t Trial,
-    pub output: Vec<u8>,
+    pub output: WrongText,
     /// The positions of the voters who give it, and the sum of their weights.
     pub voters: Vec<usize>,
     pub agreeing: usize,
@@ -44,7 +44,7 @@ pub(crate) fn hold<'t>(
         let binary = context.binary(files)?;
         for (trial, answers) in &mut questions {
             let output = match ask(context, &binary, trial)? {
-                Reply::Wrong(output) if output.len() <= ANSWER_BYTES => output,
+                Reply::Wrong(output) if output.text.len() <= ANSWER_BYTES => output,
                 Reply::Wrong(_) | Reply::Other => continue,
                 // One slow program must not cost a time limit for each question.
                 Reply::TooSlow => break,
@@ -70,7 +70,7 @@ pub(crate) fn hold<'t>(
 }
 
 pub(crate) enum Reply {
-    Wrong(Vec<u8>),
+    Wrong(WrongText),
     /// The reference's answer, or none.
     Other,
     TooSlow,
@@ -78,35 +78,50 @@ pub(crate) enum Reply {
 
 pub(crate) fn ask(context: &JobContext, binary: &Binary, trial: &Trial) -> Result<Reply, JobError> {
     let limits = context.limits(Variant::Plain);
-    let run = context.with_folder(|folder| context.run_trial(folder, binary, trial, limits))?;
-    Ok(match run.ending {
-        Ending::Exited(_)
-            if !context.accepts(&trial.input, &trial.expected.stdout, &run.stdout)? =>
-        {
-            Reply::Wrong(run.stdout)
+    context.with_folder(|folder| {
+        let run = context.run_trial(folder, binary, trial, limits)?;
+        if matches!(run.ending, Ending::Timeout | Ending::Idle) {
+            return Ok(Reply::TooSlow);
         }
-        Ending::Timeout | Ending::Idle => Reply::TooSlow,
-        _ => Reply::Other,
+        let failure = context.judge(&run, folder, trial, limits)?;
+        Ok(failure
+            .and_then(|it| it.output)
+            .map_or(Reply::Other, Reply::Wrong))
     })
 }
 
 /// Whether two students' answers agree. The teacher's checker is not used, since it may assume that its answer file is
 /// right. Answers that differ only by rounding agree, if they are not also that close to the reference's.
-pub(crate) fn is_same(context: &JobContext, trial: &Trial, one: &[u8], other: &[u8]) -> bool {
-    let input = &trial.input;
+pub(crate) fn is_same(
+    context: &JobContext,
+    trial: &Trial,
+    one: &WrongText,
+    other: &WrongText,
+) -> bool {
+    let (input, channel) = (&trial.input, &one.channel);
+    if *channel != other.channel {
+        return false;
+    }
+    let (one, other) = (&one.text[..], &other.text[..]);
     !driver::result_differs(context, input, one, other)
-        && context
-            .rule
-            .accepts(driver::printed(input, one), driver::printed(input, other))
-        || context.is_near(input, one, other)
-            && !context.is_near(input, &trial.expected.stdout, one)
+        && context.is_same_text(
+            input,
+            channel,
+            driver::printed(input, one),
+            driver::printed(input, other),
+        )
+        || context.is_near(input, channel, one, other)
+            && !context.is_near(input, channel, trial.expected.text(channel), one)
 }
 
 impl Answer<'_> {
     /// The lines that show the input and both answers, and the same as evidence.
-    pub fn shown(&self, asked: usize, disputed: bool) -> Result<(String, Evidence), JobError> {
-        let (expected, actual) = excerpts(&self.trial.expected.stdout, &self.output);
-        let example = crate::suspicion::example(&self.trial.input)?;
+    pub fn shown(&self, asked: usize, disputed: bool) -> (String, Evidence) {
+        let (expected, actual) = excerpts(
+            self.trial.expected.text(&self.output.channel),
+            &self.output.text,
+        );
+        let example = crate::suspicion::example(&self.trial.input);
         let lines = format!("    input: {example}\nreference: {expected:?}\n    class: {actual:?}");
         let evidence = Evidence::ClassDisagrees {
             witness: self.trial.input.clone(),
@@ -116,6 +131,6 @@ impl Answer<'_> {
             asked,
             disputed,
         };
-        Ok((lines, evidence))
+        (lines, evidence)
     }
 }

@@ -103,6 +103,23 @@ impl Folder {
         Ok(Some(bytes))
     }
 
+    /// The paths of the regular files here, sorted. A path that is not UTF-8 is left out.
+    pub fn files(&self) -> io::Result<Vec<String>> {
+        let (mut files, mut folders) = (Vec::new(), vec![String::new()]);
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(self.path().join(&folder))? {
+                let entry = entry?;
+                match (entry.file_name().to_str(), entry.file_type()?) {
+                    (Some(name), kind) if kind.is_dir() => folders.push(format!("{folder}{name}/")),
+                    (Some(name), kind) if kind.is_file() => files.push(format!("{folder}{name}")),
+                    _ => {}
+                }
+            }
+        }
+        files.sort();
+        Ok(files)
+    }
+
     /// A program that the compiler left here.
     pub fn executable(&self, relative: &str) -> io::Result<Option<Executable>> {
         Ok(self.open_regular(relative)?.map(Executable))

@@ -9,16 +9,18 @@ use std::path::{Path, PathBuf};
 use proofmark_ctd::Grammar;
 use proofmark_model::{is_header, is_source};
 
-use super::{Remarks, settings, test_files};
+use super::{Remarks, grammars, settings, test_files};
 use crate::error::{LoadError, Place};
 use crate::{EARLIER, folder};
 
 /// What proofmark reads in an assignment's folder. A name without an extension is a folder's.
-pub(super) const IN_ASSIGNMENT: [&str; 14] = [
+pub(super) const IN_ASSIGNMENT: [&str; 16] = [
     "reference.c",
     "reference",
     "tests",
     "input.ctd",
+    "args.ctd",
+    "files",
     "assignment.toml",
     "problem.yaml",
     "provided",
@@ -36,9 +38,11 @@ pub(super) const IN_COURSE: [&str; 3] = ["course.toml", "roster.csv", "overrides
 pub(super) const SHARED_CLASS: [&str; 3] = ["submissions", "submissions.zip", EARLIER];
 
 const NEVER_SCORED: [&str; 3] = ["starter", "alternatives", EARLIER];
-const SYNONYMS: [(&str, &str); 4] = [
+const SYNONYMS: [(&str, &str); 6] = [
     ("testcases", "tests"),
     ("testdata", "tests"),
+    ("argv.ctd", "args.ctd"),
+    ("arguments.ctd", "args.ctd"),
     ("startercode", "starter"),
     ("problem.yml", "problem.yaml"),
 ];
@@ -213,7 +217,7 @@ fn likeness(path: &Path, known: &str) -> Option<Likeness> {
     let is_close = strsim::damerau_levenshtein(stem, known_stem) <= most_slips;
     if extension != known_extension || path.is_dir() != known_extension.is_empty() {
         let is_other_format = match known_extension {
-            _ if path.is_dir() => false,
+            _ if path.is_dir() || known == "files" => false,
             "" => ARCHIVES.contains(&extension),
             _ if parts(extension).0 == known_extension => DOCUMENTS.contains(&parts(extension).1),
             "csv" => SHEETS.contains(&extension),
@@ -226,6 +230,7 @@ fn likeness(path: &Path, known: &str) -> Option<Likeness> {
         let mut files = files.iter().map(|(name, _)| name);
         match known {
             "tests" => files.any(|file| test_files::is_part_of_a_test(file)),
+            "files" => files.any(|file| grammars::described_file(file).is_some()),
             "submissions" | EARLIER => files.next().is_some(),
             _ if path.is_dir() => files.any(|file| is_source(file) || is_header(file)),
             _ => true,
@@ -263,7 +268,7 @@ fn unread_kind(path: &Path) -> Option<(&'static str, &'static str)> {
     match parts(&name).1 {
         _ if words.any(|word| SET_ASIDE.contains(&word)) => None,
         "toml" if has_content(path, "toml") => Some(("assignment.toml", "settings")),
-        "ctd" if name != "args.ctd" => Some(("input.ctd", "a grammar")),
+        "ctd" => Some(("input.ctd", "a grammar")),
         _ => None,
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use proofmark_ctd::Grammar;
 use proofmark_model::settings::Compare;
-use proofmark_model::{Blobs, Files, TestPattern};
+use proofmark_model::{Blobs, Files, InputSource, TestPattern};
 
 use super::Remarks;
 use super::settings::Merged;
@@ -33,7 +33,7 @@ pub struct Reader<'a> {
     /// The assignment's folder.
     pub home: &'a Path,
     pub settings: &'a Merged,
-    pub grammar: Option<&'a Grammar>,
+    pub grammars: &'a BTreeMap<InputSource, Grammar>,
     pub blobs: &'a dyn Blobs,
 }
 
@@ -113,6 +113,7 @@ impl Reader<'_> {
             name,
             stdin: self.blobs.put(b"")?,
             stdout: None,
+            stderr: None,
             argv: Vec::new(),
             exit: None,
             files: Files::new(),
@@ -120,21 +121,27 @@ impl Reader<'_> {
         };
         let mut seen = BTreeMap::new();
         for (part, path, bytes) in contents {
-            let is_admitted = || self.grammar.is_some_and(|it| it.validate(&bytes).is_ok());
+            let grammar = match &part {
+                Part::Stdin => self.grammars.get(&InputSource::Stdin),
+                Part::File(inner) => self.grammars.get(&InputSource::File(inner.clone())),
+                _ => None,
+            };
             let mut clean = match part {
                 _ if is_verbatim => bytes.clone(),
                 Part::Stdin | Part::File(_) if expects_returns => saved::output(&bytes, true),
                 Part::Stdin | Part::File(_) => saved::input(&bytes),
-                Part::Stdout | Part::Expect(_) => saved::output(&bytes, exact),
+                Part::Stdout | Part::Stderr | Part::Expect(_) => saved::output(&bytes, exact),
                 Part::Argv | Part::Exit => saved::output(&bytes, false),
             };
-            if clean != bytes && part == Part::Stdin && is_admitted() {
+            if clean != bytes && grammar.is_some_and(|it| it.validate(&bytes).is_ok()) {
                 clean = bytes;
             } else if clean != bytes && matches!(part, Part::Stdin | Part::File(_)) {
                 noted.converted.push(path);
             } else if !is_verbatim && saved::is_wide_text(&clean) {
                 noted.wide.push(path);
-            } else if !is_verbatim && part == Part::Stdout && saved::output(&clean, false) != clean
+            } else if !is_verbatim
+                && matches!(part, Part::Stdout | Part::Stderr)
+                && saved::output(&clean, false) != clean
             {
                 noted.with_returns.push(path);
             }
@@ -152,6 +159,7 @@ impl Reader<'_> {
             match part {
                 Part::Stdin => test.stdin = digest,
                 Part::Stdout => test.stdout = Some(digest),
+                Part::Stderr => test.stderr = Some(digest),
                 Part::Argv => test.argv = argv(path)?,
                 Part::Exit => test.exit = Some(exit(path)?),
                 Part::File(inner) => _ = test.files.insert(inner, digest),
@@ -168,7 +176,7 @@ impl Reader<'_> {
         readings: &[Option<Reading>],
         remarks: &mut Remarks,
     ) -> Result<(), LoadError> {
-        let ignored = "ignored, since a test's files end in .in, .out, .ans, .args, .exit, .files/ or .expect/";
+        let ignored = "ignored, since a test's files end in .in, .out, .ans, .err, .args, .exit, .files/ or .expect/";
         let has = |name: &str, part| readings.contains(&Some((name.into(), part)));
         let (mut harmless, mut doubtful) = (Vec::new(), Vec::new());
         for (file, path) in strays {

@@ -18,7 +18,7 @@ fn candidates(
     }: &Ready,
 ) -> Result<Vec<Trial>> {
     let mut trials = Prepared::load(context.blobs, *prepared)?.pool(context)?;
-    if trials.is_empty() && context.assignment.grammar.is_none() && context.contract().is_none() {
+    if trials.is_empty() && !context.assignment.states_inputs() {
         for input in context.probes()?.unwrap_or_default() {
             trials.extend(context.expect(&input)?.ok());
         }

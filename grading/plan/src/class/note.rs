@@ -6,7 +6,7 @@ use proofmark_model::{Digest, Files, Input, Method};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Job, JobId, Outcome, witness};
+use crate::{Job, JobId, Outcome};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Note {
@@ -62,9 +62,11 @@ pub(crate) fn is_contested(proof: &Proof) -> bool {
     matches!(proof, Proof::Refuted(it) if it.reason == Reason::WrongOutput && it.test.is_none())
 }
 
-/// The first of a check's findings that overrides a proof.
+/// The first of a check's findings that overrides a proof in any assignment. One with arguments does so only in some.
 pub(crate) fn refuting(findings: &[Finding]) -> Option<&Finding> {
-    findings.iter().find(|finding| witness::refutes(finding))
+    findings
+        .iter()
+        .find(|it| it.kind != FindingKind::MemoryLeak && it.witness.argv().is_empty())
 }
 
 /// The input on which this outcome shows that a submission fails, its symptom, and whether it comes

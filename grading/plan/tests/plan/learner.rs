@@ -43,6 +43,7 @@ fn entry(name: &str, random: &mut ChaCha8Rng, blobs: &dyn Blobs) -> Entry {
         argv: Vec::new(),
         exit: None,
         files: Files::new(),
+        stderr: None,
         expect: Files::new(),
     };
     let mut assignment = Assignment {

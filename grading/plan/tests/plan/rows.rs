@@ -25,6 +25,7 @@ impl Batch {
             argv: Vec::new(),
             exit: None,
             files: Files::new(),
+            stderr: None,
             expect: Files::new(),
         };
         let submission = |id: &str| Submission {

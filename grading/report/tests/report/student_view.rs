@@ -40,6 +40,7 @@ fn shown(outcomes: &Value) -> (Value, String) {
         argv: Vec::new(),
         exit: None,
         files: Files::new(),
+        stderr: None,
         expect: Files::new(),
     };
     let mut assignment = Assignment {

@@ -36,7 +36,7 @@ pub(crate) fn run(
         ),
     };
     let asked = voters.iter().map(|(_, students)| students).sum();
-    let (lines, evidence) = answer.shown(asked, false)?;
+    let (lines, evidence) = answer.shown(asked, false);
     let message = format!(
         "{} of {asked} submissions that were tried agree on another answer than the reference's; {advice}\n{lines}",
         answer.agreeing

@@ -67,7 +67,7 @@ pub(crate) fn run(
         _ => None,
     };
     Ok(Revision {
-        proof: proof.filter(|proof| proof::shortfall(proof, &tests).is_none()),
+        proof: proof.filter(|proof| proof::shortfall(context, proof).is_none()),
         finding: None,
     })
 }

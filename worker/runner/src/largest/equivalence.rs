@@ -1,7 +1,7 @@
 //! Compares a program with the reference on the assignment's largest inputs.
 
+use proofmark_model::Input;
 use proofmark_model::verdict::{Proof, Refutation, Screening};
-use proofmark_model::{Grammars, Input, InputSource};
 use proofmark_plan::{Remark, Topic};
 use proofmark_search::Admitted;
 
@@ -21,12 +21,9 @@ struct Reference<'b>(&'b JobContext<'b>);
 impl Oracle for Reference<'_> {
     fn admitted(&self) -> Result<Admitted, JobError> {
         let Self(context) = self;
-        match (context.contract(), context.grammar_text()) {
+        match (context.contract(), context.grammars()?) {
             (Some(contract), _) => Ok(Admitted::Contract(contract.clone().into())),
-            (None, Some(grammar)) => Ok(Admitted::Grammar(Grammars {
-                texts: [(InputSource::Stdin, context.blobs.get(grammar)?.to_vec())].into(),
-                ..Grammars::default()
-            })),
+            (None, Some(grammars)) => Ok(Admitted::Grammar(grammars)),
             (None, None) => Err(JobError::internal("nothing says which inputs are valid")),
         }
     }
@@ -42,8 +39,7 @@ pub(crate) fn prepare(
     pool: &[Trial],
     warnings: &mut Vec<Remark>,
 ) -> Result<Largest, JobError> {
-    let has_grammar = context.grammar_text().is_some() && context.runs_on_stdin_alone();
-    if context.contract().is_none() && !has_grammar {
+    if context.contract().is_none() && context.grammar()?.is_none() {
         return Ok(Largest::default());
     }
     let known: Vec<_> = pool.iter().map(|trial| &trial.input).collect();

@@ -9,7 +9,7 @@ use super::Oracle;
 use crate::allowance::Allowance;
 use crate::ask::Died;
 use crate::prepared::{Largest, LargestInput};
-use crate::{Invalid, JobContext, JobError, driver};
+use crate::{Invalid, JobContext, JobError};
 
 /// The generators count their work, so this is only a backstop.
 const CPU: Duration = Duration::from_secs(120);
@@ -117,7 +117,7 @@ fn round(
             }
             continue;
         };
-        let digest = Digest::of(&driver::written(&input)?);
+        let digest = Digest::of(&serde_json::to_vec(&input).map_err(JobError::internal)?);
         if known.contains(&&input) || tried.contains(&digest) {
             round.has_valid |= known.contains(&&input);
             continue;

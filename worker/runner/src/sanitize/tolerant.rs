@@ -12,7 +12,7 @@ use proofmark_model::settings::ExitCode;
 use proofmark_sandbox::{Ending, Limits, Run};
 
 use crate::sanitizer_report::{self, Tolerated};
-use crate::{Binary, Built, JobContext, JobError, Trial, Variant, sanitize};
+use crate::{Binary, Built, JobContext, JobError, OtherOutputs, Trial, Variant, sanitize};
 
 const FLAGS: [&str; 4] = [
     "-fno-sanitize=signed-integer-overflow",
@@ -52,8 +52,8 @@ pub(crate) enum Dependence {
 
 pub(crate) struct TolerantRun {
     pub run: Run,
-    /// The files that the trial expects, as the run left them.
-    files: Vec<Option<Vec<u8>>>,
+    /// The files that the run left.
+    pub files: OtherOutputs,
     /// For each of the sanitizers' reports, whether its fault may be harmless.
     reports: Vec<Option<Tolerated>>,
 }
@@ -115,8 +115,7 @@ impl Tolerant {
                 folder.write(SUBSTITUTE_FILE, &[site, value])?;
             }
             let run = context.run_trial(folder, &self.binary, trial, limits)?;
-            let files = trial.expected.files.keys().map(|path| folder.read(path));
-            let files = files.collect::<Result<_, _>>()?;
+            let files = context.files_left(&trial.input, folder)?;
             let reports = sanitizer_report::tolerated(&run.stderr);
             Ok(TolerantRun {
                 run,

@@ -14,6 +14,7 @@ use crate::folder;
 pub enum Part {
     Stdin,
     Stdout,
+    Stderr,
     Argv,
     Exit,
     /// An input file, with its name inside `NAME.files/`.
@@ -77,7 +78,9 @@ pub fn by_folder(file: &str) -> Option<Reading> {
 
 fn by_extension(file: &str) -> Option<Reading> {
     let (mut name, extension) = split_extension(without_plain_extension(file));
-    let part = part_called(extension)?;
+    // As a word of a name, `err` more often says what the test is about.
+    let is_stderr = matches!(&*extension.to_ascii_lowercase(), "err" | "stderr");
+    let part = part_called(extension).or(is_stderr.then_some(Part::Stderr))?;
     // As in `1.in.in` and `1.expected.out`.
     while part_called(split_extension(name).1).as_ref() == Some(&part) {
         name = split_extension(name).0;
@@ -264,6 +267,10 @@ mod tests {
         check("a/input.txt, a/output.txt, b/in, b/out", "a< a> b< b>");
         check("input.txt, output.txt", "test< test>");
         check("hidden/in1, hidden/out1", "hidden/1< hidden/1>");
+        check(
+            "1.err, 2.ERR.txt, err/in3, err/out3",
+            "1:Stderr 2:Stderr err/3< err/3>",
+        );
         check("1.Files/a.in", r#"1:File("a.in")"#);
     }
 

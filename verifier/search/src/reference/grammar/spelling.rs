@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(super) use proofmark_ctd::string_literal as quoted;
 use proofmark_interp::Form;
 
 use super::commands::{Command, Support};
@@ -15,16 +16,6 @@ pub(super) const MOST_CHOICES: usize = 12;
 const LEAST_REPETITIONS: usize = 5;
 /// With more distinct gaps than this, they are described by their characters.
 const MOST_GAPS: usize = 4;
-
-/// Quotes bytes as a string literal of the grammar.
-pub(super) fn quoted(bytes: &[u8]) -> String {
-    let escaped = bytes.iter().map(|&byte| match byte {
-        b'\n' | b'\t' | b'\r' | b'"' | b'\\' => byte.escape_ascii().to_string(),
-        b' '..=b'~' => char::from(byte).into(),
-        _ => format!("\\{byte:03o}"),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
-}
 
 /// The command for the gap between two values. It is empty if the gap always is, and `None` if the
 /// gaps hold values that nothing read.
