@@ -1,4 +1,4 @@
-//! `proofmark init`: drafts `input.ctd` and `assignment.toml`.
+//! `proofmark init`: drafts the grammars and `assignment.toml`.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -14,7 +14,7 @@ pub struct Args {
     /// A folder of assignments, or one assignment
     #[arg(default_value = ".")]
     course: PathBuf,
-    /// Replace an input.ctd that is there
+    /// Replace the grammars that are there
     #[arg(long)]
     force: bool,
 }

@@ -46,7 +46,7 @@ struct Cli {
 enum Command {
     /// Grade a course on this machine
     Grade(grade::Args),
-    /// Draft an assignment's input.ctd and assignment.toml from its reference and tests
+    /// Draft an assignment's grammars and assignment.toml from its reference and tests
     Init(init::Args),
     /// Check an assignment's files before anybody is graded
     Lint(lint::Args),

@@ -6,11 +6,15 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use proofmark_course::{Assignment, Loaded, load_assignments, names};
 use proofmark_local::authoring::{AuthoringSession, Proposal, generate, harvest, write};
-use proofmark_model::Input;
+use proofmark_model::{Blobs, Channel, Input};
 use proofmark_report::earlier::read_rows;
+use proofmark_runner::Trial;
 
 use crate::terminal::say;
 use crate::verify::cases_table;
+
+/// How much of each part of a new test is shown.
+const SHOWN_BYTES: usize = 40;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -61,6 +65,7 @@ pub fn run(command: Command) -> Result<ExitCode> {
             &names::locate(&folder, "tests"),
             stem,
             args.dry_run,
+            &session.blobs,
         )?;
     }
     Ok(ExitCode::SUCCESS)
@@ -73,6 +78,7 @@ fn keep(
     folder: &Path,
     stem: &str,
     dry_run: bool,
+    blobs: &dyn Blobs,
 ) -> Result<()> {
     let taken = assignment.test_names();
     let free = (1..)
@@ -87,20 +93,58 @@ fn keep(
     for ((trial, purpose), name) in proposals.iter().zip(free) {
         match &trial.input {
             Input::Call(args) => say(&format!("  {},  # {purpose}", cases_table(args))),
-            Input::Program { stdin, .. } => {
-                let path = folder.join(format!("{name}.in"));
+            input => {
+                let stem = folder.join(name);
                 if !dry_run {
-                    write(&path, stdin)?;
-                    write(&path.with_extension("out"), &trial.expected.stdout)?;
+                    write_test(&stem, trial, blobs)?;
                 }
-                let (start, rest) = stdin.split_at(stdin.len().min(40));
                 say(&format!(
-                    "  {}: \"{}\"{}, {purpose}",
-                    path.display(),
-                    start.escape_ascii(),
-                    if rest.is_empty() { "" } else { "…" }
+                    "  {}.in: {}, {purpose}",
+                    stem.display(),
+                    input.summary(SHOWN_BYTES)
                 ));
             }
+        }
+    }
+    Ok(())
+}
+
+/// Writes each part of a program's test to `stem`, with the part's extension.
+fn write_test(
+    stem: &Path,
+    Trial {
+        input, expected, ..
+    }: &Trial,
+    blobs: &dyn Blobs,
+) -> Result<()> {
+    let Input::Program {
+        stdin,
+        argv,
+        files,
+        large_files,
+    } = input
+    else {
+        return Ok(());
+    };
+    let part = |extension| stem.with_added_extension(extension);
+    write(&part("in"), stdin)?;
+    write(&part("out"), &expected.stdout)?;
+    if !argv.is_empty() {
+        write(
+            &part("args"),
+            shlex::try_join(argv.iter().map(String::as_str))? + "\n",
+        )?;
+    }
+    for (path, bytes) in files {
+        write(&part("files").join(path), bytes)?;
+    }
+    for (path, &digest) in large_files {
+        write(&part("files").join(path), blobs.get(digest)?)?;
+    }
+    for (channel, text) in &expected.others {
+        match channel {
+            Channel::File(path) => write(&part("expect").join(path), text)?,
+            _ => write(&part("err"), text)?,
         }
     }
     Ok(())

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+use proofmark_local::authoring;
 use proofmark_local::pair::Paths;
 use proofmark_local::run_quietly;
 use proofmark_model::verdict::Proof;
@@ -111,9 +112,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
 
     let mut saved = None;
-    if let (Some(path), Some(Input::Program { stdin, .. })) = (&args.save_input, witness(row)) {
+    if let (Some(path), Some(input @ Input::Program { stdin, files, .. })) =
+        (&args.save_input, witness(row))
+    {
         fs::write(path, stdin).with_context(|| format!("cannot write {}", path.display()))?;
-        saved = Some((path.as_path(), &stdin[..]));
+        for (name, bytes) in files {
+            authoring::write(&reproduction::saved_files(path).join(name), bytes)?;
+        }
+        saved = Some((path.as_path(), input));
     }
     let text = explanation::of(row, &pair, &blobs, saved);
     // A closed pipe must not change the exit status.

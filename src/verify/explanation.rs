@@ -23,7 +23,7 @@ const MOST_SOURCE_CHARS: usize = 200;
 const MOST_CALL_CHARS: usize = 2000;
 
 /// `saved` is a file, and the input that was written to it. Control characters are not yet escaped.
-pub fn of(row: &Row, pair: &Pair, blobs: &dyn Blobs, saved: Option<(&Path, &[u8])>) -> String {
+pub fn of(row: &Row, pair: &Pair, blobs: &dyn Blobs, saved: Option<(&Path, &Input)>) -> String {
     let mut page = Page {
         row,
         pair,
@@ -53,7 +53,7 @@ struct Page<'p> {
     row: &'p Row,
     pair: &'p Pair,
     blobs: &'p dyn Blobs,
-    saved: Option<(&'p Path, &'p [u8])>,
+    saved: Option<(&'p Path, &'p Input)>,
     is_at_property: bool,
     text: String,
 }
@@ -229,11 +229,30 @@ impl Page<'_> {
 
     fn input(&mut self, input: &Input) {
         match input {
-            Input::Program { stdin, argv, .. } => {
+            Input::Program {
+                stdin,
+                argv,
+                files,
+                large_files,
+            } => {
                 if !argv.is_empty() {
                     self.block("command line", &format!("{argv:?}"));
                 }
-                self.block("input", &listing(&readable(stdin), None));
+                for (path, bytes) in files {
+                    self.block(
+                        &format!("file {}", visible(path)),
+                        &listing(&readable(bytes), None),
+                    );
+                }
+                for path in large_files.keys() {
+                    self.block(
+                        &format!("file {}", visible(path)),
+                        "(as in the test; too large to show)",
+                    );
+                }
+                if !stdin.is_empty() || argv.is_empty() && files.is_empty() {
+                    self.block("input", &listing(&readable(stdin), None));
+                }
             }
             Input::Call(args) if !args.earlier.is_empty() => {
                 let calls = Vec::from_iter(args.earlier.iter().map(reproduction::table));
@@ -278,8 +297,10 @@ impl Page<'_> {
     }
 
     fn reproduction(&mut self, input: &Input, test: Option<&str>, needs_sanitizers: bool) {
-        let holds = |&(_, bytes): &(&Path, &[u8])| matches!(input, Input::Program { stdin, .. } if stdin == bytes);
-        let saved = self.saved.filter(holds).map(|(path, _)| path);
+        let saved = self
+            .saved
+            .filter(|&(_, saved)| saved == input)
+            .map(|(path, _)| path);
         let failure = Failure {
             input,
             test,

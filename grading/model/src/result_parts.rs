@@ -20,7 +20,7 @@ pub struct ResultParts {
 }
 
 /// One text of a result.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Channel {
     #[default]
     Stdout,

@@ -9,7 +9,6 @@ mod view;
 
 use std::path::Path;
 
-use proofmark_course::Test;
 use proofmark_model::verdict::{Build, CaseStatus, FindingKind, Reason, TestsStatus};
 use proofmark_model::{BlobError, Blobs, Digest, Drawing, Input};
 use proofmark_plan::{Adjustment, AssignmentMetadata, Earned, Options, Part, Provenance, Row};
@@ -94,7 +93,7 @@ struct Item {
     is_advice: bool,
     place: Option<(String, u32)>,
     /// The panes, each with its title.
-    panes: Vec<(&'static str, Marked)>,
+    panes: Vec<(String, Marked)>,
     /// The compiler's message, or the reason for a rejection.
     message: Option<String>,
     command: Option<String>,
@@ -230,9 +229,6 @@ impl<'a> Writer<'a> {
             {
                 let outputs = case.expected.as_deref().zip(case.actual.as_deref());
                 self.show(&mut item, row, &input, outputs, false);
-                let has_files = |test: &Test| test.name == case.name && !test.files.is_empty();
-                item.command
-                    .take_if(|_| assignment.tests.iter().any(has_files));
             }
             items.push(item);
         }
@@ -265,8 +261,12 @@ impl<'a> Writer<'a> {
         let assignment = &self.metadata.assignment;
         item.run = Run::of(input, outputs);
         item.panes = item.run.panes(&assignment.settings.output);
-        if let Input::Program { stdin, argv, .. } = input
+        if let Input::Program {
+            stdin, argv, files, ..
+        } = input
             && stdin.len() <= shell::MOST_BYTES
+            && !input.has_large_files()
+            && let Some(writes) = shell::write_files(assignment, files)
         {
             let sources: Vec<_> = row
                 .provenance
@@ -275,8 +275,8 @@ impl<'a> Writer<'a> {
                 .filter(|name| !row.provenance.not_compiled.contains(name))
                 .map(|name| (name.as_str(), Some(Path::new(name))))
                 .collect();
-            let build =
-                shell::build(assignment, &sources, Path::new("."), needs_sanitizers).join("\n");
+            let build = shell::build(assignment, &sources, Path::new("."), needs_sanitizers);
+            let build = [build, writes].concat().join("\n");
             item.command = Some(format!(
                 "{build}\n{} | {}",
                 shell::printf(stdin),

@@ -62,6 +62,7 @@ fn failing_inputs(row: &Row) -> Vec<(bool, String)> {
             false,
             witness
                 .get("stdin")
+                .filter(|_| witness.as_object().is_some_and(|parts| parts.len() == 1))
                 .or(witness.get("args"))
                 .unwrap_or(&witness)
                 .to_string(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use proofmark_course::Assignment;
-use proofmark_model::{is_header, is_source};
+use proofmark_model::{FileContents, is_header, is_source};
 
 use crate::visible;
 
@@ -74,11 +74,38 @@ pub fn build(
     lines
 }
 
+/// Commands that write the files of an input, and make the folders in which tests expect files. `None` if the files
+/// are too long to spell out.
+pub fn write_files(assignment: &Assignment, files: &FileContents) -> Option<Vec<String>> {
+    let expected = assignment.result_parts().files;
+    let parents = files
+        .keys()
+        .chain(&expected)
+        .filter_map(|name| Path::new(name).parent());
+    let folders: BTreeSet<_> = parents
+        .filter(|it| !it.as_os_str().is_empty())
+        .map(path)
+        .collect();
+    let mut lines = Vec::new();
+    if !folders.is_empty() {
+        lines.push(format!("mkdir -p {}", Vec::from_iter(folders).join(" ")));
+    }
+    for (name, bytes) in files {
+        (bytes.len() <= MOST_BYTES).then_some(())?;
+        lines.push(format!("{} > {}", printf(bytes), path(Path::new(name))));
+    }
+    Some(lines)
+}
+
+fn arguments(argv: &[String]) -> String {
+    Vec::from_iter(argv.iter().map(|word| quoted(word.as_bytes()))).join(" ")
+}
+
 pub fn run(argv: &[String]) -> String {
-    let words = argv
-        .iter()
-        .map(|word| format!(" {}", quoted(word.as_bytes())));
-    format!("./a.out{}", words.collect::<String>())
+    match argv {
+        [] => "./a.out".into(),
+        _ => format!("./a.out {}", arguments(argv)),
+    }
 }
 
 /// A source's path as arguments for gcc, which would take `MAIN.C` for C++ without `-x c`.
@@ -141,6 +168,18 @@ mod tests {
             .output()
             .unwrap()
             .stdout
+    }
+
+    #[test]
+    fn a_file_is_written_under_any_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let names = ["-n", "a b/$(true)", "-d/'", "\u{1b}*"];
+        let files = FileContents::from(names.map(|name| (name.into(), b"%s\0\n".to_vec())));
+        let lines = write_files(&Assignment::default(), &files).unwrap();
+        printed_by(&format!("cd {}; {}", path(folder.path()), lines.join("; ")));
+        for (name, bytes) in files {
+            assert_eq!(std::fs::read(folder.path().join(name)).unwrap(), bytes);
+        }
     }
 
     #[test]

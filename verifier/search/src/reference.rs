@@ -10,6 +10,7 @@ use proofmark_interp::{Limits, Machine};
 use proofmark_ir::Program;
 
 pub use coverage::Coverage;
+pub use grammar::Observed;
 
 /// The limits for one run.
 const LIMITS: Limits = Limits {

@@ -2,19 +2,21 @@
 //!
 //! A reply of the type `Result<_, String>` fails with a teacher's mistake, or with the cause of an `unknown`.
 
+use std::collections::BTreeMap;
+
 use proofmark_function::{Contract, Interface, Progress, Refusal};
 use proofmark_ir::Unit;
 use proofmark_model::verdict::{Finding, Proof, Warning};
-use proofmark_model::{Args, Input, Method, settings};
+use proofmark_model::{Args, Input, InputSource, Method, settings};
 use proofmark_similarity::{Graph, Lines, Profile, structure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Admitted, AnalysisInput, Authored, Checked, Classmates, Confirmed, Coverage, Difference,
-    Generated, Goal, Origin, ProofOutcome, Runs, ShapeOutcome, ShapeViolation, Sizes, Stone, Texts,
-    Values, check, function, largest, outputs, proof, property, recheck, reference, rounding,
-    screening, shape, similarity, stones, warnings,
+    Generated, Goal, Observed, Origin, ProofOutcome, Runs, ShapeOutcome, ShapeViolation, Sizes,
+    Stone, Texts, Values, check, function, largest, outputs, proof, property, recheck, reference,
+    rounding, screening, shape, similarity, stones, warnings,
 };
 
 pub trait Request: Into<AnyRequest> {
@@ -218,9 +220,9 @@ requests! {
 
     // Setting up an assignment. The reference is passed as the submission.
 
-    /// An `input.ctd` that admits the tests, and generalises little beyond them.
-    Other InferGrammar { analysis_input: AnalysisInput } -> Result<String, String> {
-        reference::grammar::infer(analysis_input.submission().ok().as_ref(), &analysis_input.tests)
+    /// Grammars that admit the examples, and generalise little beyond them.
+    Other InferGrammars { analysis_input: AnalysisInput, observed: Observed } -> Result<BTreeMap<InputSource, String>, String> {
+        reference::grammar::infer(analysis_input.submission().ok().as_ref(), &observed)
     }
     /// Inputs that answer the reference's reads with small values.
     Other Probes { analysis_input: AnalysisInput } -> Result<Vec<Input>, String> {

@@ -1,9 +1,13 @@
-//! Queries about the reference, for the teacher's commands and for preparing an assignment without `input.ctd`.
+//! Queries about the reference, for the teacher's commands and for preparing an assignment without a grammar.
+
+mod examples;
+
+use std::collections::BTreeMap;
 
 use proofmark_course::GrammarTexts;
 use proofmark_model::{Input, InputSource, settings};
 use proofmark_plan::{Remark, Topic};
-use proofmark_search::request::{DraftFunction, InferGrammar, MeasureCoverage, Probes};
+use proofmark_search::request::{DraftFunction, InferGrammars, MeasureCoverage, Probes};
 use proofmark_search::{AnalysisInput, Coverage, Request};
 
 use crate::analysis_input::Known;
@@ -15,7 +19,7 @@ const NOMINAL_SECONDS: f64 = 5.0;
 impl JobContext<'_> {
     fn about_reference<T, R: Request<Reply = Known<T>>>(
         &self,
-        request: fn(AnalysisInput) -> R,
+        request: impl FnOnce(AnalysisInput) -> R,
         inputs: &[Input],
     ) -> Result<Known<T>, JobError> {
         let trials: Vec<_> = inputs
@@ -40,9 +44,19 @@ impl JobContext<'_> {
             .collect())
     }
 
-    /// The text of an `input.ctd` that admits these inputs.
-    pub fn infer_grammar(&self, inputs: &[Input]) -> Result<Known<String>, JobError> {
-        self.about_reference(|analysis_input| InferGrammar { analysis_input }, inputs)
+    /// The texts of grammars that admit inputs like these.
+    pub fn infer_grammars(
+        &self,
+        inputs: &[Input],
+    ) -> Result<Known<BTreeMap<InputSource, String>>, JobError> {
+        let observed = examples::observe(self, inputs)?;
+        self.about_reference(
+            |analysis_input| InferGrammars {
+                analysis_input,
+                observed,
+            },
+            &[],
+        )
     }
 
     /// Inputs that answer the reference's reads with small values. They need not be valid.
@@ -68,12 +82,14 @@ pub(crate) fn stand_in(
     if context.assignment.states_inputs() {
         return Ok(None);
     }
-    let (remark, inferred) = match context.infer_grammar(&context.test_inputs()?)? {
-        Ok(text) => {
-            let texts =
-                GrammarTexts::from([(InputSource::Stdin, context.blobs.put(text.as_bytes())?)]);
+    let inferred = match context.infer_grammars(&context.test_inputs()?)? {
+        Ok(texts) => store(context, &texts)?,
+        Err(cause) => Err(cause),
+    };
+    let (remark, inferred) = match inferred {
+        Ok((texts, shown)) => {
             context.inferred.get_or_init(|| texts.clone());
-            ("so a cautious one is inferred from the tests; what fails only on its inputs costs no points".into(), Some((texts, text)))
+            ("so a cautious one is inferred from the tests; what fails only on its inputs costs no points".into(), Some((texts, shown)))
         }
         Err(cause) => (
             format!("and none can be inferred, since {cause}; only the tests are run"),
@@ -85,4 +101,23 @@ pub(crate) fn stand_in(
         format!("there is no input.ctd, {remark}. `proofmark init` drafts one"),
     ));
     Ok(inferred)
+}
+
+/// Stores inferred grammars, and joins their texts for the report.
+fn store(
+    context: &JobContext,
+    texts: &BTreeMap<InputSource, String>,
+) -> Result<Known<(GrammarTexts, String)>, JobError> {
+    let (mut stored, mut shown) = (GrammarTexts::new(), String::new());
+    for (part, text) in texts {
+        stored.insert(part.clone(), context.blobs.put(text.as_bytes())?);
+        if texts.len() > 1 || *part != InputSource::Stdin {
+            shown += &format!("# {}\n", part.grammar_path());
+        }
+        shown += text;
+    }
+    Ok(match context.assignment.grammars(&stored, context.blobs)? {
+        Some(_) => Ok((stored, shown)),
+        None => Err("the tests' files are too large or too many to describe".into()),
+    })
 }

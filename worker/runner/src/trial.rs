@@ -18,7 +18,7 @@ pub struct Trial {
     pub expected: Expected,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Expected {
     pub stdout: Arc<[u8]>,
     /// `None` leaves the exit status to `[output] exit_code`.
@@ -35,7 +35,7 @@ impl Expected {
         }
     }
 
-    pub(crate) fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.stdout.len() + self.others.values().map(|text| text.len()).sum::<usize>()
     }
 }

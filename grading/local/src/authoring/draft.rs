@@ -1,16 +1,18 @@
-//! Drafts an assignment's `input.ctd` and `assignment.toml` from its reference and tests.
+//! Drafts an assignment's grammars and `assignment.toml` from its reference and tests.
 
 use std::path::Path;
 
 use anyhow::Result;
 use proofmark_course::Assignment;
 use proofmark_course::names::locate;
+use proofmark_model::InputSource;
 use proofmark_model::settings::{Function, Pointer};
 
 use super::{AuthoringSession, write};
 
 const GRAMMAR_NOTE: &str = "\
-# Which inputs are valid, as drafted from {source}. It admits little that those do not show.
+# Which {what}, as drafted from {source}.
+# It admits little that those do not show.
 # Widen the bounds to what the task allows, delete each ASSERT that holds only by chance, and add
 # the conditions that are missing. Then remove the next line, and run `proofmark lint`.
 # draft
@@ -61,7 +63,7 @@ pub fn draft(
     force: bool,
     say: impl Fn(&str),
 ) -> Result<Result<(), String>> {
-    let [settings, grammar] = ["assignment.toml", "input.ctd"].map(|name| locate(folder, name));
+    let settings = locate(folder, "assignment.toml");
     let is_program = assignment.settings.function.is_none();
     let function = match is_program {
         true => draft_function(session, assignment)?,
@@ -88,30 +90,73 @@ pub fn draft(
     if !is_program {
         return Ok(Ok(()));
     }
-    if assignment.grammar.is_some() && !force {
+    draft_grammars(session, folder, assignment, force, say)
+}
+
+/// Writes a grammar for each part of the input that has none.
+fn draft_grammars(
+    session: &AuthoringSession,
+    folder: &Path,
+    assignment: &Assignment,
+    force: bool,
+    say: impl Fn(&str),
+) -> Result<Result<(), String>> {
+    let path_of = |part: &InputSource| match part {
+        InputSource::File(path) => locate(folder, "files").join(format!("{path}.ctd")),
+        _ => locate(folder, &part.grammar_path()),
+    };
+    let kept = if force {
+        Default::default()
+    } else {
+        assignment.stated_grammars()
+    };
+    for part in kept.keys() {
         say(&format!(
             "{} is kept; `--force` replaces it",
-            grammar.display()
+            path_of(part).display()
         ));
+    }
+    if kept.contains_key(&InputSource::Stdin) && assignment.first_undescribed().is_none() {
         return Ok(Ok(()));
     }
     let context = session.job_context(assignment)?;
     let (inputs, source) = match assignment.tests.is_empty() {
+        true if !kept.is_empty() => return Ok(Ok(())),
         true => (context.probes()?, "runs of the reference on small values"),
         false => (Ok(context.test_inputs()?), "the tests"),
     };
-    let text = match inputs.map(|inputs| context.infer_grammar(&inputs)) {
+    let texts = match inputs.map(|inputs| context.infer_grammars(&inputs)) {
         Ok(inferred) => inferred?,
         Err(cause) => Err(cause),
     };
-    if let Ok(text) = &text {
-        write(&grammar, GRAMMAR_NOTE.replace("{source}", source) + text)?;
-        say(&format!("wrote {}:\n{text}", grammar.display()));
-        say("It costs no points until you remove its line `# draft`.");
+    let mut texts = match texts {
+        Ok(texts) => texts,
+        Err(cause) => {
+            return Ok(Err(format!(
+                "no input.ctd is drafted, since {cause}\nhelp: write one, as in `INT(1, 99, n) NEWLINE REP(n, SPACE) INT(0, 9) END NEWLINE`"
+            )));
+        }
+    };
+    // The drafted names of files need not be those that the teacher's own grammars use.
+    let is_file = |part: &InputSource| matches!(part, InputSource::File(_));
+    let has_files = kept.keys().any(is_file);
+    texts.retain(|part, _| !kept.contains_key(part) && !(has_files && is_file(part)));
+    for (part, text) in &texts {
+        let what = match part {
+            InputSource::Arguments => "command lines are valid (each argument ends with NEWLINE)",
+            InputSource::File(_) => "contents of this file are valid",
+            InputSource::Stdin => "inputs are valid",
+        };
+        let note = GRAMMAR_NOTE
+            .replace("{what}", what)
+            .replace("{source}", source);
+        write(&path_of(part), note + text)?;
+        say(&format!("wrote {}:\n{text}", path_of(part).display()));
     }
-    Ok(text.map(drop).map_err(|cause| {
-        format!("no input.ctd is drafted, since {cause}\nhelp: write one, as in `INT(1, 99, n) NEWLINE REP(n, SPACE) INT(0, 9) END NEWLINE`")
-    }))
+    if !texts.is_empty() {
+        say("Generated inputs cost no points until you remove each line `# draft`.");
+    }
+    Ok(Ok(()))
 }
 
 /// The widest table on whose arguments the reference does not fail, or else the widest. The inner error is the mistake

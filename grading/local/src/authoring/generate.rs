@@ -25,7 +25,9 @@ fn candidates(
     }
     let size =
         |trial: &Trial| serde_json::to_vec(&trial.input).map_or(usize::MAX, |json| json.len());
-    trials.retain(|trial| size(trial).max(trial.expected.stdout.len()) <= MOST_BYTES);
+    trials.retain(|trial| size(trial).max(trial.expected.bytes()) <= MOST_BYTES);
+    // A `.args` file is read as text, in which any line end is a line feed.
+    trials.retain(|trial| !trial.input.argv().iter().any(|word| word.contains('\r')));
     trials.sort_by_key(size);
     Ok(trials)
 }
@@ -57,10 +59,10 @@ pub fn generate(ready: &Ready, most: usize) -> Result<(Vec<Proposal>, String)> {
 
     let mut outputs: HashSet<_> = picked
         .iter()
-        .map(|&(at, _)| &candidates[at].expected.stdout)
+        .map(|&(at, _)| &candidates[at].expected)
         .collect();
     let others: Vec<_> = (0..candidates.len())
-        .filter(|&at| outputs.insert(&candidates[at].expected.stdout))
+        .filter(|&at| outputs.insert(&candidates[at].expected))
         .collect();
     let room = (most - picked.len()).min(others.len());
     picked.extend((1..=room).map(|step| {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use proofmark_course::Entry;
+use proofmark_course::{Assignment, Entry};
 use proofmark_model::Input;
 use proofmark_model::verdict::{CaseStatus, Proof};
 use proofmark_plan::Row;
@@ -15,7 +15,7 @@ use super::proposal::{Proposal, cover};
 const MOST_WITNESSES: usize = 60;
 const MOST_SUBMISSIONS: usize = 500;
 
-fn witness(row: &Row) -> Option<&Input> {
+fn witness<'r>(row: &'r Row, assignment: &Assignment) -> Option<&'r Input> {
     let (Proof::Refuted(refutation), true) = (&row.proof, row.passes_tests()) else {
         return None;
     };
@@ -23,7 +23,7 @@ fn witness(row: &Row) -> Option<&Input> {
     (!refutation.disputed)
         .then_some(&refutation.witness)
         .filter(|it| match it {
-            Input::Program { argv, .. } => argv.is_empty(),
+            Input::Program { .. } => assignment.has_usual_parts(it) || row.inputs_inferred,
             // A case is a single call.
             Input::Call(args) => args.earlier.is_empty(),
         })
@@ -39,7 +39,7 @@ pub fn harvest(
     let wrong: BTreeMap<_, _> = rows
         .iter()
         .filter(|row| row.assignment == entry.name)
-        .filter_map(|row| Some((&row.submission, witness(row)?)))
+        .filter_map(|row| Some((&row.submission, witness(row, &entry.assignment)?)))
         .collect();
     let mut counts = BTreeMap::new();
     for &input in wrong.values() {

@@ -3,23 +3,27 @@
 use std::collections::HashSet;
 
 use proofmark_course::Assignment;
-use proofmark_model::{Digest, Input};
+use proofmark_model::{Digest, Files, Input};
 
 pub(super) struct Hidden {
     tests: HashSet<String>,
     /// The inputs of those tests, except those that a visible test has too.
     inputs: HashSet<Key>,
+    /// The files without a grammar that only those tests have. `check` and the generator pass them on as they are.
+    files: HashSet<(String, Digest)>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
-    Run(Digest, Vec<String>),
+    Run(Digest, Vec<String>, Files),
     Call(Input),
 }
 
 fn key(input: &Input) -> Key {
     match input {
-        Input::Program { stdin, argv, .. } => Key::Run(Digest::of(stdin), argv.clone()),
+        Input::Program { stdin, argv, .. } => {
+            Key::Run(Digest::of(stdin), argv.clone(), input.file_digests())
+        }
         Input::Call(_) => Key::Call(input.clone()),
     }
 }
@@ -32,7 +36,7 @@ impl Hidden {
             .filter_map(|(name, it)| it.is_hidden.then_some(name))
             .collect();
         let runs = assignment.tests.iter();
-        let runs = runs.map(|test| Key::Run(test.stdin, test.argv.clone()));
+        let runs = runs.map(|test| Key::Run(test.stdin, test.argv.clone(), test.files.clone()));
         let cases = settings.function.iter().flat_map(|it| &it.cases);
         let calls = cases.map(|args| Key::Call(Input::Call(args.clone())));
         let (hidden, open): (Vec<_>, Vec<_>) = runs
@@ -43,7 +47,21 @@ impl Hidden {
         for (key, _) in &open {
             inputs.remove(key);
         }
-        Self { tests, inputs }
+        let files_of = |is_hidden| -> HashSet<_> {
+            let those = assignment
+                .tests
+                .iter()
+                .filter(|test| tests.contains(&test.name) == is_hidden);
+            those
+                .flat_map(|test| test.undescribed(&assignment.other_grammars).files)
+                .collect()
+        };
+        let files = &files_of(true) - &files_of(false);
+        Self {
+            tests,
+            inputs,
+            files,
+        }
     }
 
     pub fn has_test(&self, name: &str) -> bool {
@@ -52,6 +70,11 @@ impl Hidden {
 
     /// `test` is the one that the witness comes from.
     pub fn has_witness(&self, witness: &Input, test: &Option<String>) -> bool {
-        self.inputs.contains(&key(witness)) || test.iter().any(|test| self.has_test(test))
+        self.inputs.contains(&key(witness))
+            || witness
+                .file_digests()
+                .into_iter()
+                .any(|file| self.files.contains(&file))
+            || test.iter().any(|test| self.has_test(test))
     }
 }

@@ -1,5 +1,7 @@
 //! An input or an output in which every character can be seen, and the first difference is marked.
 
+use std::collections::BTreeMap;
+
 use proofmark_model::settings::Output;
 use proofmark_model::{Args, Input, readable};
 
@@ -69,6 +71,11 @@ fn cut(text: String) -> String {
     format!("{start}{}", if rest.is_empty() { "" } else { "…" })
 }
 
+fn start_of(bytes: &[u8]) -> String {
+    let (start, rest) = bytes.split_at(bytes.len().min(MOST_BYTES));
+    readable(start) + if rest.is_empty() { "" } else { "…" }
+}
+
 /// As much of an input and its outputs as a student is shown.
 #[derive(Debug, Default, Serialize)]
 pub(super) struct Run {
@@ -81,6 +88,9 @@ pub(super) struct Run {
     stdin: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     argv: Option<String>,
+    /// A file that is too large for a row is only named.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    files: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     expected: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -100,9 +110,19 @@ impl Run {
                 let earlier = Vec::from_iter(args.earlier.iter().map(line));
                 run.earlier = (!earlier.is_empty()).then(|| cut(earlier.join("\n")));
             }
-            Input::Program { stdin, argv, .. } => {
-                let (start, rest) = stdin.split_at(stdin.len().min(MOST_BYTES));
-                run.stdin = Some(readable(start) + if rest.is_empty() { "" } else { "…" });
+            Input::Program {
+                stdin,
+                argv,
+                files,
+                large_files,
+            } => {
+                let held = files
+                    .iter()
+                    .map(|(path, bytes)| (path.clone(), start_of(bytes)));
+                run.files = held
+                    .chain(large_files.keys().map(|path| (path.clone(), "…".into())))
+                    .collect();
+                run.stdin = Some(start_of(stdin));
                 run.argv = (!argv.is_empty()).then(|| cut(format!("{argv:?}")));
             }
         }
@@ -112,23 +132,35 @@ impl Run {
         run
     }
 
-    pub fn panes(&self, rule: &Output) -> Vec<(&'static str, Marked)> {
+    pub fn panes(&self, rule: &Output) -> Vec<(String, Marked)> {
         let mut panes = Vec::new();
-        panes.extend(
-            self.earlier
-                .iter()
-                .map(|it| ("Earlier calls in the same process", plain(it))),
-        );
-        panes.extend(self.args.iter().map(|it| ("Arguments", plain(it))));
-        panes.extend(self.stdin.iter().map(|it| ("Input", marked(it, None))));
-        panes.extend(self.argv.iter().map(|it| ("Command line", plain(it))));
+        let mut add = |title: &str, pane| panes.push((title.to_owned(), pane));
+        let lists = [
+            ("Earlier calls in the same process", &self.earlier),
+            ("Arguments", &self.args),
+            ("Command line", &self.argv),
+        ];
+        for (title, text) in lists {
+            text.iter().for_each(|it| add(title, plain(it)));
+        }
+        for (path, text) in &self.files {
+            add(&format!("File {}", visible(path)), marked(text, None));
+        }
+        let has_other_parts = self.argv.is_some() || !self.files.is_empty();
+        if let Some(stdin) = self
+            .stdin
+            .as_ref()
+            .filter(|it| !it.is_empty() || !has_other_parts)
+        {
+            add("Input", marked(stdin, None));
+        }
         if let (Some(expected), Some(actual)) = (&self.expected, &self.actual) {
             let marks = difference::first(rule, expected, actual);
-            panes.push(("Expected", marked(expected, marks.map(|[mark, _]| mark))));
-            panes.push((
+            add("Expected", marked(expected, marks.map(|[mark, _]| mark)));
+            add(
                 "Your program gave",
                 marked(actual, marks.map(|[_, mark]| mark)),
-            ));
+            );
         }
         panes
     }

@@ -73,6 +73,7 @@ fn counts<T: Ord>(all: impl Iterator<Item = T>) -> BTreeMap<T, usize> {
 /// The input itself, where it fits into a title.
 fn in_brief(witness: &Input) -> String {
     let text = match witness {
+        _ if !witness.argv().is_empty() || !witness.file_digests().is_empty() => String::new(),
         Input::Program { stdin, .. } => readable(stdin.trim_ascii()).replace('\n', " ⏎ "),
         Input::Call(args) => serde_json::to_string(args).unwrap_or_default(),
     };

@@ -1,4 +1,5 @@
-//! Infers `input.ctd` from the tests, and from how the reference reads them.
+//! Infers the grammars from the tests, and from how the reference reads them. `arguments` and `files` describe those
+//! parts, and the rest of this module standard input.
 //!
 //! Each test becomes a row of tokens. Each token has a site: the place in the reference that reads
 //! it (`tokens`), or its column in the test's lines (`layout`). Sites that repeat form a loop,
@@ -6,22 +7,26 @@
 //! within what the tests show at its site (`spelling`), and keeps the relations to other values
 //! that hold in every test (`relations`, `lists`).
 
+mod arguments;
 mod commands;
+mod files;
 mod fold;
 mod layout;
 mod lists;
 mod patterns;
 mod relations;
+mod retries;
 mod selection;
 mod spelling;
 mod terms;
 mod tokens;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_interp::Form;
 use proofmark_ir::{Expr, Program};
-use proofmark_model::Input;
+use proofmark_model::{Input, InputSource};
+use serde::{Deserialize, Serialize};
 
 use commands::Command;
 use tokens::{Reading, Sites};
@@ -30,28 +35,90 @@ use tokens::{Reading, Sites};
 const MOST_BYTES: usize = 1 << 20;
 const MOST_PRIMINGS: usize = 8;
 
-/// `program` is the reference, unless it cannot be analysed.
-pub(crate) fn infer(program: Option<&Program>, tests: &[Input]) -> Result<String, String> {
-    let stdins: BTreeSet<_> = tests
-        .iter()
-        .filter_map(|test| match test {
-            Input::Program { stdin, argv, .. } if argv.is_empty() => Some(&stdin[..]),
-            _ => None,
-        })
-        .filter(|stdin| stdin.len() <= MOST_BYTES)
-        .collect();
-    if stdins.is_empty() {
-        return Err("there is no test that has standard input alone".into());
+/// The most files that get a grammar although no command line names them.
+const MOST_UNNAMED_FILES: usize = 3;
+
+/// What native runs of the reference have shown of the tests.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Observed {
+    /// The tests that show what valid inputs are like, without the lines in `rejected`.
+    pub examples: Vec<Input>,
+    /// The lines that the reference asks for again, each with the number of the accepted lines before it.
+    pub rejected: Vec<(usize, Vec<u8>)>,
+    /// The files that the reference writes.
+    pub written: BTreeSet<String>,
+    /// Whether any test passes arguments.
+    pub has_arguments: bool,
+}
+
+/// The text of each part's grammar. `program` is the reference, unless it cannot be analysed.
+pub(crate) fn infer(
+    program: Option<&Program>,
+    observed: &Observed,
+) -> Result<BTreeMap<InputSource, String>, String> {
+    let keywords = program.map(string_literals).unwrap_or_default();
+    let is_plain = |test: &&Input| !test.argv().iter().any(|word| word.contains('\n'));
+    let tests = Vec::from_iter(observed.examples.iter().filter(is_plain));
+    let (mut texts, mut contents) = (BTreeMap::new(), BTreeMap::new());
+    if observed.has_arguments {
+        let arguments = arguments::infer(&tests, &keywords, &observed.written);
+        texts.insert(InputSource::Arguments, arguments.text);
+        contents = arguments.files;
     }
-    let mut sites = Sites::default();
-    let readings = stdins
+    let (mut unnamed, mut stdins) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+    for &test in &tests {
+        if let Input::Program {
+            stdin, argv, files, ..
+        } = test
+        {
+            for (path, bytes) in files.iter().filter(|(path, _)| !argv.contains(path)) {
+                unnamed.entry(path.as_str()).or_default().push(&bytes[..]);
+            }
+            if stdin.len() <= MOST_BYTES {
+                stdins.entry(&stdin[..]).or_insert(test);
+            }
+        }
+    }
+    let are_few = unnamed.len() <= MOST_UNNAMED_FILES;
+    for (path, seen) in unnamed
+        .into_iter()
+        .filter(|(_, seen)| are_few || seen.len() == tests.len())
+    {
+        contents.entry(path).or_default().extend(seen);
+    }
+    // Some names stand only for files that are too large to be read here.
+    let all = Vec::from_iter(contents.values().flatten().copied());
+    for (path, seen) in contents.iter().filter(|_| !all.is_empty()) {
+        let seen = if seen.is_empty() { &all } else { seen };
+        texts.insert(
+            InputSource::File(path.to_string()),
+            files::infer(seen, &keywords),
+        );
+    }
+    if texts.is_empty() || stdins.keys().any(|stdin| !stdin.is_empty()) {
+        let inference = Inference {
+            program,
+            keywords,
+            rejected: &observed.rejected,
+        };
+        texts.insert(InputSource::Stdin, standard_input(&inference, &stdins)?);
+    }
+    Ok(texts)
+}
+
+/// `tests` has one test for each standard input.
+fn standard_input(
+    inference: &Inference,
+    tests: &BTreeMap<&[u8], &Input>,
+) -> Result<String, String> {
+    if tests.is_empty() {
+        return Err("there is no test of at most 1 MiB".into());
+    }
+    let (stdins, mut sites) = (BTreeSet::from_iter(tests.keys().copied()), Sites::default());
+    let readings = tests
         .iter()
-        .map(|stdin| Reading::of(program, stdin, &mut sites));
+        .map(|(stdin, test)| Reading::of(inference.program, stdin, test, &mut sites));
     let readings: Vec<_> = readings.collect();
-    let inference = Inference {
-        program,
-        keywords: program.map(string_literals).unwrap_or_default(),
-    };
     let only = |is_kept: fn(&Reading) -> bool| -> Vec<_> {
         readings.iter().filter(|it| is_kept(it)).cloned().collect()
     };
@@ -131,9 +198,11 @@ fn string_literals(program: &Program) -> BTreeSet<Vec<u8>> {
     literals
 }
 
+#[derive(Default)]
 struct Inference<'p> {
     program: Option<&'p Program>,
     keywords: BTreeSet<Vec<u8>>,
+    rejected: &'p [(usize, Vec<u8>)],
 }
 
 impl Inference<'_> {
@@ -166,6 +235,7 @@ impl Inference<'_> {
         let mut variants = [readings.to_vec()].into_iter().chain(primed);
         variants.find_map(|readings| {
             let mut commands = fold::commands(&readings, &self.keywords)?;
+            commands = retries::with_loops(commands, self.rejected);
             if lacks_empty {
                 commands = vec![Command::block("IF(!ISEOF)".into(), commands)];
             }

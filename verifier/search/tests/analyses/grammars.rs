@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use proofmark_ctd::{Grammar, InputGrammar};
-use proofmark_model::Input;
-use proofmark_search::request::InferGrammar;
-use proofmark_search::{AnalysisInput, Request};
+use proofmark_model::{Input, InputSource};
+use proofmark_search::request::InferGrammars;
+use proofmark_search::{AnalysisInput, Observed, Request};
 use proofmark_symbolic::InputAutomaton;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -118,7 +118,16 @@ fn inferred(
         .map(|test| Input::stdin(test.as_ref()))
         .collect();
     let analysis_input = analysis_input.clone();
-    let text = InferGrammar { analysis_input }.answer();
+    let observed = Observed {
+        examples: analysis_input.tests.clone(),
+        ..Observed::default()
+    };
+    let texts = InferGrammars {
+        analysis_input,
+        observed,
+    }
+    .answer();
+    let text = texts.map(|texts| texts[&InputSource::Stdin].clone());
     text.map(|text| (text.clone(), Grammar::parse(text.as_bytes()).unwrap()))
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_interp::{Form, Site};
 use proofmark_ir::Program;
+use proofmark_model::Input;
 
 use crate::reference::machine;
 
@@ -35,9 +36,9 @@ pub(super) fn is_text(form: Form) -> bool {
 }
 
 impl<'t> Reading<'t> {
-    /// Without a `program`, nothing is read.
-    pub fn of(program: Option<&Program>, stdin: &'t [u8], sites: &mut Sites) -> Self {
-        let log = program.and_then(|program| machine(program, stdin).run(&[]).log);
+    /// `stdin` is that of `test`. Without a `program`, nothing is read.
+    pub fn of(program: Option<&Program>, stdin: &'t [u8], test: &Input, sites: &mut Sites) -> Self {
+        let log = program.and_then(|program| machine(program, stdin).run(test.argv()).log);
         let reads = log.unwrap_or_default().reads;
         // After `ungetc`, the later read counts.
         let mut readers = vec![None; stdin.len()];
