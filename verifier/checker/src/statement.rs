@@ -36,9 +36,17 @@ impl Statement<'_> {
     pub fn submission(&self) -> Result<Program, String> {
         let dialect = Dialect::of(&self.settings.build.flags);
         let submission = lower(self.submission, &dialect).map_err(|cause| cause.to_string())?;
+        let submission = self.as_started(submission);
         match &submission.unfaithful {
             Some(cause) => Err(cause.to_string()),
             None => Ok(submission),
+        }
+    }
+
+    fn as_started(&self, program: Program) -> Program {
+        match self.contract {
+            Some(_) => program.without_main(),
+            None => program,
         }
     }
 
@@ -75,7 +83,7 @@ impl Statement<'_> {
             }
             None => {
                 let dialect = Dialect::of(&self.settings.build.flags);
-                lowered = lower(self.reference, &dialect).unwrap_or_else(unparsed);
+                lowered = self.as_started(lower(self.reference, &dialect).unwrap_or_else(unparsed));
                 // The reference's file may have the same name as the student's, and a message must say whose line it
                 // means.
                 lowered.rename_files(|_| "the reference".to_owned());

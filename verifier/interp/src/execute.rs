@@ -31,8 +31,14 @@ impl<'p> Machine<'p> {
         for (register, argument) in function.parameters.iter().zip(arguments) {
             self.registers[frame.registers + register.index()] = *argument;
         }
+        let is_main = self.frames.len() == 1 && function.name == "main";
+        let epilogue = self.program.epilogue.filter(|_| is_main);
+        let epilogue = epilogue.map_or(usize::MAX, |block| block.index());
         let (mut current, mut tested) = (0, function.at);
         let returned = loop {
+            if current >= epilogue {
+                self.note_held_blocks();
+            }
             let block = &function.blocks[current];
             self.log_block(function, current);
             self.spend(1 + block.instructions.len() as u64)?;
@@ -72,7 +78,7 @@ impl<'p> Machine<'p> {
             }
             current = next.index();
         };
-        if self.frames.len() == 1 && function.name == "main" {
+        if is_main && current < epilogue {
             self.note_held_blocks();
         }
         (0..function.slots.len()).for_each(|slot| self.leave(SlotId::new(slot), frame));
@@ -225,7 +231,8 @@ impl<'p> Machine<'p> {
                 value
             }
             Callee::Library(function)
-                if function.takes(call.arguments.iter().map(|each| each.ty))
+                if !call.passes_list
+                    && function.takes(call.arguments.iter().map(|each| each.ty))
                     && result.is_none_or(|ty| Some(ty) == function.result()) =>
             {
                 self.library(function, &arguments, call).map(Some)

@@ -203,6 +203,9 @@ impl<'p> Machine<'p> {
     /// Calls a function with arguments of its parameters' types. Its result, if it has one, counts
     /// as used.
     pub fn call(&mut self, function: FunctionId, arguments: &[u64]) -> Step<Option<u64>> {
+        if let (Some(cause), []) = (&self.program.needs_main, &self.frames[..]) {
+            return Err(Box::new(Ending::Unsupported(cause.clone())));
+        }
         let function = self.program.function(function);
         let arguments: Vec<_> = arguments.iter().copied().map(Value::of).collect();
         let returned = self.invoke(function, &arguments)?;

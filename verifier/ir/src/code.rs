@@ -54,6 +54,8 @@ pub struct Call {
     pub result: Option<Register>,
     pub callee: Expr,
     pub arguments: Vec<Argument>,
+    /// Whether the last argument is a [list of further arguments](crate::variadic).
+    pub passes_list: bool,
     pub at: At,
 }
 
@@ -66,6 +68,18 @@ pub struct Argument {
     pub pointee: Option<Scalar>,
     /// For a function of `math.h`: whether gcc may know the argument's value at compile time.
     pub may_be_constant: bool,
+}
+
+impl Argument {
+    /// An argument of which only the type is known.
+    pub fn of(value: Expr, ty: Scalar) -> Self {
+        Self {
+            value,
+            ty,
+            pointee: None,
+            may_be_constant: false,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -282,6 +296,8 @@ pub enum Comparison {
 }
 
 impl Expr {
+    pub const NULL: Self = Self::Constant(Scalar::Pointer, 0);
+
     pub fn long(value: i64) -> Self {
         Self::Constant(Scalar::LONG, value as u64)
     }

@@ -154,6 +154,24 @@ impl Library {
         )
     }
 
+    /// Whether glibc may change `errno` in a way that the function's definition does not follow.
+    pub(crate) fn may_clobber_errno(self) -> bool {
+        use Math1::{Ceil, Fabs, Floor, Round, Trunc};
+        match self {
+            _ if self.has(Property::SetsErrno) => false,
+            _ if self.has_parameter(Kind::ScanFormat) => true,
+            Self::Math1(Fabs | Floor | Ceil | Round | Trunc, _) => false,
+            Self::Math1(..) | Self::Math2(..) | Self::Sqrtl | Self::Ldexp => true,
+            // gcc may move or drop these calls, since glibc declares them pure.
+            Self::Atoi | Self::Atol | Self::Atof => true,
+            Self::Strtok | Self::Qsort | Self::Bsearch | Self::Exit => false,
+            Self::Ungetc | Self::Feof | Self::Setvbuf | Self::Setbuf => false,
+            // Reading and printing succeed.
+            _ if self.has(Property::Prints) || self.has(Property::ReadsInput) => false,
+            _ => self.uses_a_stream(),
+        }
+    }
+
     pub fn writes_memory(self) -> bool {
         matches!(self.row().effect, Effect::Writes | Effect::Anything)
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    At, Block, Call, Exit, Expr, FunctionId, Instruction, Line, Record, Register, Scalar,
-    Signature, Type, Unsupported,
+    At, Block, BlockId, Call, Callee, Exit, Expr, FunctionId, GlobalId, Instruction, Line, Record,
+    Register, Scalar, Signature, Type, Unsupported,
 };
 
 /// `argv[0]` in every run.
@@ -28,6 +28,12 @@ pub struct Program {
     /// Whether the program does pointer arithmetic, or passes a pointer to a block function such as
     /// `memset`. If not, no pointer to a single field can reach the next field.
     pub moves_pointers: bool,
+    /// The global that stands for `errno`, if the program names it.
+    pub errno: Option<GlobalId>,
+    /// Set if code runs before or after `main`. Only a run that starts in `main` includes that code.
+    pub needs_main: Option<Unsupported>,
+    /// The first of the blocks at the end of `main` that run the exit handlers after its `return`.
+    pub epilogue: Option<BlockId>,
 }
 
 impl Program {
@@ -45,6 +51,31 @@ impl Program {
         named
             .min_by_key(|(_, function)| function.is_static)
             .map(|(index, _)| FunctionId::new(index))
+    }
+
+    /// The functions that are named other than to be called.
+    pub fn addressed_callees(&self) -> Vec<Callee> {
+        let mut callees = Vec::new();
+        let mut note = |expr: &Expr| {
+            if let Expr::Function(callee) = expr {
+                callees.push(*callee);
+            }
+        };
+        let initial = self.globals.iter().flat_map(|global| &global.values);
+        initial.for_each(|(.., value)| value.walk(&mut note));
+        for block in self.functions.iter().flat_map(|function| &function.blocks) {
+            for instruction in &block.instructions {
+                let mut operands = instruction.operands();
+                if let Instruction::Call(call) = instruction
+                    && let Expr::Function(_) = call.callee
+                {
+                    operands.retain(|&operand| !std::ptr::eq(operand, &call.callee));
+                }
+                operands.iter().for_each(|operand| operand.walk(&mut note));
+            }
+            (block.exit.operand()).inspect(|operand| operand.walk(&mut note));
+        }
+        callees
     }
 
     pub fn line(&self, at: At) -> &Line {
@@ -68,11 +99,18 @@ impl Program {
         for line in causes
             .chain(&mut self.unfaithful)
             .chain(&mut self.order_dependent)
+            .chain(&mut self.needs_main)
             .map(|cause| &mut cause.line)
             .chain(&mut self.lines)
         {
             line.file = rename(&line.file);
         }
+    }
+
+    /// The program for runs that start in a function other than `main`.
+    pub fn without_main(mut self) -> Self {
+        self.unfaithful = self.unfaithful.or(self.needs_main.take());
+        self
     }
 
     pub fn unsupported(&self, what: impl Into<String>, at: At) -> Unsupported {
@@ -100,7 +138,8 @@ pub struct Function {
     /// The names of the parameters in `signature`.
     pub parameter_names: Vec<String>,
     /// The registers that receive the arguments. A record is passed by the address of its value. A
-    /// function that returns a record takes the destination address as an extra first parameter.
+    /// function that returns a record takes the destination address as an extra first parameter,
+    /// and a variadic function takes [a list](crate::variadic) as an extra last one.
     pub parameters: Vec<Register>,
     pub registers: Vec<Variable>,
     pub slots: Vec<Slot>,
@@ -152,6 +191,7 @@ impl Function {
             .iter()
             .map(|register| self.registers[register.index()].ty);
         taken.eq(call.arguments.iter().map(|argument| argument.ty))
+            && call.passes_list == self.signature.variadic
             && call
                 .result
                 .is_none_or(|register| Some(caller.registers[register.index()].ty) == self.result())

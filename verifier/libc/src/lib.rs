@@ -11,7 +11,9 @@
 mod ctype;
 pub mod math;
 mod memory;
+pub mod numeral;
 mod sort;
+mod stdarg;
 mod stdio;
 mod stdlib;
 mod string;
@@ -35,6 +37,8 @@ macro_rules! argument {
     (Unsigned, $($context:tt)*) => { argument!(@number U32, $($context)*) };
     (Long, $($context:tt)*) => { argument!(@number I64, $($context)*) };
     (Size, $($context:tt)*) => { argument!(@number U64, $($context)*) };
+    (TypeCode, $($context:tt)*) => { argument!(@number I32, $($context)*) };
+    (ArgumentList, $m:ident, $rest:ident) => { ($rest.fixed(), $rest) };
     (Variadic, $m:ident, $rest:ident) => { $rest };
     (@number $int:ident, $m:ident, $rest:ident) => {
         match M::number($rest.fixed(), Int::$int) {

@@ -48,6 +48,10 @@ pub trait Memory: Sized {
 
     /// Reads an initialized byte, as a number from 0 to 255.
     fn byte(&mut self, pointer: Self::Value, index: Self::Number) -> Step<Self, Self::Number>;
+    /// Reads a value, which the interpreter allows to be undefined.
+    fn load(&mut self, pointer: Self::Value, ty: Scalar) -> Step<Self>;
+    /// Reads an initialized pointer.
+    fn load_pointer(&mut self, pointer: Self::Value) -> Step<Self>;
     fn write(&mut self, pointer: Self::Value, bytes: &[Byte<Self>]) -> Step<Self, ()>;
     fn store(&mut self, pointer: Self::Value, ty: Scalar, value: Self::Value) -> Step<Self, ()>;
     /// Checks that `size` bytes may be accessed, without accessing them.
@@ -62,6 +66,18 @@ pub trait Memory: Sized {
     fn copy(&mut self, to: Self::Value, from: Self::Value, size: u64) -> Step<Self, ()>;
     /// Makes a block on the heap.
     fn allocate(&mut self, size: Self::Number, zeroed: bool) -> Step<Self>;
+
+    /// The address of `errno`, if the program names it.
+    fn errno(&self) -> Option<Self::Value>;
+    /// Only a function with the property `SetsErrno` may call this.
+    fn set_errno(&mut self, error: i32) -> Step<Self, ()> {
+        let error = Self::Number::from(error.into()).into();
+        (self.errno()).map_or(Ok(()), |errno| self.store(errno, Scalar::INT, error))
+    }
+    /// Whether the prover has suspended this call, and will run it again.
+    fn is_suspended(&self) -> bool {
+        false
+    }
 
     /// Where `strtok` continues.
     fn next_token(&self) -> Self::Value;
@@ -108,6 +124,14 @@ pub trait Memory: Sized {
     /// The length of a prefix in which two strings are equal and have no terminator.
     fn summarize_common_prefix(&mut self, _texts: [Self::Value; 2]) -> Step<Self, Self::Number> {
         Ok(0.into())
+    }
+
+    /// The `long` that a string spells in base 10, and the string's length.
+    fn summarize_decimal(
+        &mut self,
+        _text: Self::Value,
+    ) -> Step<Self, Option<(Self::Number, Self::Number)>> {
+        Ok(None)
     }
 
     /// Copies a string with its terminator into another object, and returns whether it did.

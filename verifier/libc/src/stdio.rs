@@ -146,6 +146,25 @@ pub(crate) fn fflush<M: Streams>(m: &mut M, stream: M::Value) -> Step<M> {
     Ok(M::Number::from(0).into())
 }
 
+/// How output is buffered has no observable effect.
+pub(crate) fn setbuf<M: Streams>(m: &mut M, stream: M::Value, buffer: M::Value) -> Step<M, ()> {
+    match m.stream(stream)? {
+        Stream::Output | Stream::Error if M::is_null(buffer) => Ok(()),
+        _ => m.unsupported("this change of a stream's buffer"),
+    }
+}
+
+pub(crate) fn setvbuf<M: Streams>(
+    m: &mut M,
+    stream: M::Value,
+    buffer: M::Value,
+    mode: M::Number,
+    _size: M::Number,
+) -> Step<M> {
+    setbuf(m, stream, buffer)?;
+    Ok(M::Number::choose(mode.within((0, 2)), 0.into(), EOF.into()).into())
+}
+
 pub(crate) fn scanf<M: Streams>(m: &mut M, format: M::Value, rest: Rest<M>) -> Step<M> {
     m.scan(None, format, rest)
 }

@@ -1,10 +1,11 @@
 //! `stdlib.h` and `assert.h`.
 
-use proofmark_ir::{FaultKind, Function, FunctionId, Int, Number, Scalar};
+use proofmark_ir::{FaultKind, Float, Function, FunctionId, Int, Number, Scalar};
 
 use crate::memory::{Memory, Step};
+use crate::numeral::Numeral;
 use crate::sort::merge_sort;
-use crate::string::{count, read_string};
+use crate::string::read_string;
 
 /// A machine's heap, its calls back into the program, its numerals, and the ways in which a run ends.
 pub trait Runtime: Memory {
@@ -35,16 +36,12 @@ pub trait Runtime: Memory {
 
     /// The `result` that this function computed from `argument`. It overflows if `int` cannot hold it.
     fn checked(&mut self, result: Self::Number, int: Int, argument: Self::Number) -> Step<Self>;
-    /// The 64-bit integer that a string starts with, and how many bytes it takes. Both are 0 if there
-    /// is none.
-    fn parse_integer(
+    /// The float that a string starts with.
+    fn parse_float(
         &mut self,
         text: Self::Value,
-        base: Self::Number,
-        is_signed: bool,
-    ) -> Step<Self, (Self::Number, Self::Number)>;
-    /// Like [`Self::parse_integer`], for a `double`.
-    fn parse_double(&mut self, text: Self::Value) -> Step<Self, (Self::Value, usize)>;
+        ty: Float,
+    ) -> Step<Self, Numeral<Self::Value, Self::Number>>;
 
     fn exit(&mut self, status: Self::Value) -> Step<Self, ()>;
     fn abort(&mut self) -> Step<Self, ()>;
@@ -80,41 +77,6 @@ pub(crate) fn abs<M: Runtime>(m: &mut M, number: M::Number) -> Step<M> {
 
 pub(crate) fn labs<M: Runtime>(m: &mut M, number: M::Number) -> Step<M> {
     m.checked(magnitude(number), Int::I64, number)
-}
-
-pub(crate) fn atoi<M: Runtime>(m: &mut M, text: M::Value) -> Step<M> {
-    integer(m, text, M::null(), 10.into(), Int::I32)
-}
-
-pub(crate) fn atol<M: Runtime>(m: &mut M, text: M::Value) -> Step<M> {
-    strtol(m, text, M::null(), 10.into())
-}
-
-pub(crate) fn atof<M: Runtime>(m: &mut M, text: M::Value) -> Step<M> {
-    strtod(m, text, M::null())
-}
-
-pub(crate) fn strtol<M: Runtime>(
-    m: &mut M,
-    text: M::Value,
-    end: M::Value,
-    base: M::Number,
-) -> Step<M> {
-    integer(m, text, end, base, Int::I64)
-}
-
-pub(crate) fn strtoul<M: Runtime>(
-    m: &mut M,
-    text: M::Value,
-    end: M::Value,
-    base: M::Number,
-) -> Step<M> {
-    integer(m, text, end, base, Int::U64)
-}
-
-pub(crate) fn strtod<M: Runtime>(m: &mut M, text: M::Value, end: M::Value) -> Step<M> {
-    let (value, length) = m.parse_double(text)?;
-    store_end(m, end, text, count::<M>(length)).map(|()| value)
 }
 
 pub(crate) fn qsort<M: Runtime>(
@@ -192,32 +154,6 @@ pub(crate) fn __assert_fail<M: Runtime>(
 
 fn magnitude<N: Number>(number: N) -> N {
     N::choose(number.below(0), -number, number)
-}
-
-/// Reads a 64-bit integer, and keeps the bits that fit in `int`.
-fn integer<M: Runtime>(
-    m: &mut M,
-    text: M::Value,
-    end: M::Value,
-    base: M::Number,
-    int: Int,
-) -> Step<M> {
-    let (number, length) = m.parse_integer(text, base, int.is_signed())?;
-    store_end(m, end, text, length)?;
-    Ok(m.wrap(number, int)?.into())
-}
-
-/// Stores where a numeral ends, unless `end` is null.
-fn store_end<M: Runtime>(
-    m: &mut M,
-    end: M::Value,
-    text: M::Value,
-    length: M::Number,
-) -> Step<M, ()> {
-    if M::is_null(end) {
-        return Ok(());
-    }
-    m.store(end, Scalar::Pointer, M::offset(text, length))
 }
 
 fn comparator<M: Runtime>(m: &mut M, pointer: M::Value) -> Step<M, FunctionId> {

@@ -4,6 +4,7 @@ use proofmark_ir::{FaultKind, Int, Scalar};
 use proofmark_libc::Memory;
 
 use super::LibraryCall;
+use crate::machine::global_address;
 use crate::value::{Address, Value};
 use crate::{Ending, Step, Storage};
 
@@ -84,6 +85,16 @@ impl Memory for LibraryCall<'_, '_> {
             .into())
     }
 
+    fn load(&mut self, pointer: Value, ty: Scalar) -> Step<Value> {
+        self.machine.spend(1)?;
+        self.machine.load(pointer.bits, ty, *self.at)
+    }
+
+    fn load_pointer(&mut self, pointer: Value) -> Step<Value> {
+        let value = self.load(pointer, Scalar::Pointer)?;
+        self.machine.require_defined(value, *self.at).map(Value::of)
+    }
+
     fn write(&mut self, pointer: Value, bytes: &[u8]) -> Step<()> {
         self.machine.write_bytes(pointer.bits, bytes, *self.at)
     }
@@ -116,6 +127,12 @@ impl Memory for LibraryCall<'_, '_> {
             self.enumerate(size)?,
         );
         self.machine.allocate("", heap, size, zeroed).map(Value::of)
+    }
+
+    fn errno(&self) -> Option<Value> {
+        Some(Value::of(global_address(
+            self.machine.program.errno?.index(),
+        )))
     }
 
     fn next_token(&self) -> Value {

@@ -1,6 +1,7 @@
 //! The heap, calls back into the program, numerals in strings, and the end of a run.
 
-use proofmark_ir::{At, Callee, FaultKind, Function, FunctionId, Int, Scalar};
+use proofmark_ir::{At, Callee, FaultKind, Float, Function, FunctionId, Int, Scalar, errno};
+use proofmark_libc::numeral::Numeral;
 use proofmark_libc::{Memory, Runtime};
 
 use super::LibraryCall;
@@ -77,30 +78,27 @@ impl Runtime for LibraryCall<'_, '_> {
             .overflowed(&computed, Scalar::Int(int), *self.at)
     }
 
-    fn parse_integer(&mut self, text: Value, base: i128, is_signed: bool) -> Step<(i128, i128)> {
-        let mut reader = self.numeral(text)?;
-        if !matches!(base, 0 | 2..=36) {
-            return self.unsupported("an invalid base");
-        }
-        let Some(bits) = reader.integer(usize::MAX, base as u32, is_signed) else {
-            return Ok((0, 0));
+    fn parse_float(&mut self, text: Value, float: Float) -> Step<Numeral<Value, i128>> {
+        let bytes = self.machine.string(text.bits, *self.at)?;
+        let mut reader = Reader::new(bytes.to_ascii_lowercase());
+        reader.skip_space();
+        let (start, ty) = (reader.position, Scalar::Float(float));
+        let (mut value, length) = match reader.floating(usize::MAX, ty) {
+            Ok(Some((value, excess))) => (value, reader.position - excess),
+            Ok(None) => (Value::of(0), 0),
+            Err(_) if !is_exotic(&bytes[reader.position..]) => (Value::of(0), 0),
+            Err(_) => return self.unsupported("an unusual floating number in a string"),
         };
-        // If no digit follows `0x`, the number is just the `0`, and the `x` is not consumed.
-        let ends_in_prefix = base < 34 && matches!(reader.since(0), [.., b'x' | b'X']);
-        let int = if is_signed { Int::I64 } else { Int::U64 };
-        Ok((
-            int.value(bits),
-            reader.position as i128 - i128::from(ends_in_prefix),
-        ))
-    }
-
-    fn parse_double(&mut self, text: Value) -> Step<(Value, usize)> {
-        let mut reader = self.numeral(text)?;
-        match reader.floating(usize::MAX, Scalar::DOUBLE) {
-            Ok(Some((value, excess))) => Ok((value, reader.position - excess)),
-            Ok(None) => Ok((Value::of(0), 0)),
-            Err(_) => self.unsupported("an unusual floating number in a string"),
+        let written = bytes.get(start..length).unwrap_or_default();
+        let error = range_error(float, value.bits, written);
+        if self.machine.is_exact(ty) {
+            value = self.machine.exact_input(ty, value, written)?;
         }
+        Ok(Numeral {
+            value,
+            length: length as i128,
+            error,
+        })
     }
 
     fn exit(&mut self, status: Value) -> Step<()> {
@@ -114,12 +112,28 @@ impl Runtime for LibraryCall<'_, '_> {
     }
 }
 
-impl LibraryCall<'_, '_> {
-    /// A reader that stands at the string's first byte that is not a space.
-    fn numeral(&mut self, text: Value) -> Step<Reader> {
-        let mut reader = Reader::new(self.machine.string(text.bits, *self.at)?);
-        reader.skip_space();
-        Ok(reader)
+/// Whether a text starts with an infinity, a NaN or a hexadecimal number.
+fn is_exotic(text: &[u8]) -> bool {
+    let text = text.to_ascii_lowercase();
+    [&b"inf"[..], b"nan", b"0x"]
+        .iter()
+        .any(|start| text.starts_with(start))
+}
+
+/// What `errno` becomes when `written` is read as the float with these bits.
+fn range_error(float: Float, bits: u64, written: &[u8]) -> Option<i32> {
+    let digits = written.iter().take_while(|byte| !b"eE".contains(byte));
+    let is_zero = !{ digits }.any(|byte| matches!(byte, b'1'..=b'9'));
+    let least_normal = match float {
+        Float::F32 => f32::MIN_POSITIVE.into(),
+        Float::F64 => f64::MIN_POSITIVE,
+    };
+    match float.value(bits).abs() {
+        _ if is_zero => None,
+        0.0 | f64::INFINITY => Some(errno::ERANGE),
+        // Here it depends on whether the number is exact.
+        tiny if tiny <= least_normal => Some(errno::UNKNOWN),
+        _ => None,
     }
 }
 

@@ -48,6 +48,12 @@ pub enum Kind {
     ScanFormat,
     /// A pointer to a function of the program that orders two elements.
     Comparator,
+    /// A pointer that is followed only if it is null.
+    Null,
+    /// A `va_list`, which the call uses up.
+    ArgumentList,
+    /// An `int` that is the [code of a type](crate::variadic::code).
+    TypeCode,
     /// The `...` after the last parameter.
     Variadic,
 }
@@ -59,6 +65,7 @@ impl Kind {
         Some(match self {
             K::Void | K::Variadic => return None,
             K::Int | K::Character | K::Base | K::Truth | K::Order | K::Status => Scalar::INT,
+            K::TypeCode => Scalar::INT,
             K::Unsigned => Scalar::Int(Int::U32),
             K::Long => Scalar::LONG,
             K::Size => Scalar::SIZE,
@@ -68,6 +75,7 @@ impl Kind {
             K::Text | K::Buffer | K::Block | K::Bytes | K::Allocation => Scalar::Pointer,
             K::IntOut | K::DoubleOut | K::PointerOut | K::Input | K::Output => Scalar::Pointer,
             K::PrintFormat | K::ScanFormat | K::Comparator => Scalar::Pointer,
+            K::Null | K::ArgumentList => Scalar::Pointer,
         })
     }
 }
@@ -118,6 +126,8 @@ pub enum Property {
     FoldsStoreTo(usize),
     /// It stands for indexing the table that glibc's function of this name returns.
     IndexesTable,
+    /// Its definition sets `errno` wherever glibc does.
+    SetsErrno,
 }
 
 pub(crate) struct Row {

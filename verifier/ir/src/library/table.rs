@@ -23,6 +23,8 @@ macro_rules! library_table {
                 Putchar putchar(Character) -> Int, Io, Always, [Prints];
                 Fputc fputc | putc(Character, Output) -> Int, Io, Always, [Prints];
                 Fflush fflush(Output) -> Int, Io, Never, [Flushes];
+                Setvbuf setvbuf(Output, Null, Int, Size) -> Truth, Io, Never, [Flushes];
+                Setbuf setbuf(Output, Null) -> Void, Io, Never, [Flushes];
                 Scanf scanf(ScanFormat, Variadic) -> Int, Anything, Always, [ReadsInput];
                 Fscanf fscanf(Input, ScanFormat, Variadic) -> Int, Anything, Always, [ReadsInput];
                 Sscanf sscanf(Text, ScanFormat, Variadic) -> Int, Writes, Always, [];
@@ -32,6 +34,22 @@ macro_rules! library_table {
                 Fgets fgets(Buffer, Int, Input) -> Text, Anything, Never, [ReadsInput];
                 Gets gets(Buffer) -> Text, Anything, Never, [ReadsInput];
                 Feof feof(Input) -> Truth, Io, Never, [UsesStreamState];
+            }
+            stdarg {
+                NextArgument __proofmark_va_arg(ArgumentList, TypeCode) -> Bytes, Writes, Never, [];
+                Vprintf vprintf(PrintFormat, ArgumentList) -> Int, Anything, Always, [Prints];
+                Vfprintf vfprintf(Output, PrintFormat, ArgumentList) -> Int, Anything, Always, [Prints];
+                Vsprintf vsprintf(Buffer, PrintFormat, ArgumentList) -> Int, Writes, Always, [];
+                Vsnprintf vsnprintf(Buffer, Size, PrintFormat, ArgumentList) -> Int, Writes, SinceC99, [];
+            }
+            numeral {
+                Atoi atoi(Text) -> Int, Reads, Never, [];
+                Atol atol | atoll(Text) -> Long, Reads, Never, [];
+                Atof atof(Text) -> Double, Reads, Never, [];
+                Strtol strtol | strtoll(Text, PointerOut, Base) -> Long, Writes, Never, [SetsErrno];
+                Strtoul strtoul | strtoull(Text, PointerOut, Base) -> Size, Writes, Never, [SetsErrno];
+                Strtod strtod(Text, PointerOut) -> Double, Writes, Never, [SetsErrno];
+                Strtof strtof(Text, PointerOut) -> Float, Writes, Never, [SetsErrno];
             }
             string {
                 Strlen strlen(Text) -> Size, Reads, Always, [];
@@ -83,12 +101,6 @@ macro_rules! library_table {
                 Free free(Allocation) -> Void, Writes, Always, [];
                 Abs abs(Int) -> Int, Pure, Always, [Arithmetic];
                 Labs labs | llabs(Long) -> Long, Pure, Always, [Arithmetic];
-                Atoi atoi(Text) -> Int, Reads, Never, [];
-                Atol atol | atoll(Text) -> Long, Reads, Never, [];
-                Atof atof(Text) -> Double, Reads, Never, [];
-                Strtol strtol | strtoll(Text, PointerOut, Base) -> Long, Writes, Never, [];
-                Strtoul strtoul | strtoull(Text, PointerOut, Base) -> Size, Writes, Never, [];
-                Strtod strtod(Text, PointerOut) -> Double, Writes, Never, [];
                 Qsort qsort(Block, Size, Size, Comparator) -> Void, Anything, Never, [];
                 Bsearch bsearch(Bytes, Block, Size, Size, Comparator) -> Bytes, Anything, Never, [];
                 Exit exit(Status) -> Void, Anything, Always, [];

@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    At, Block, BlockId, Exit, Expr, Instruction, Register, Scalar, Slot, SlotId, Type, Variable,
+    At, Block, BlockId, Exit, Expr, Instruction, Register, Scalar, Slot, SlotId, Type, Unsupported,
+    Variable,
 };
 
 /// A local whose lifetime ends with its block.
@@ -32,6 +33,8 @@ pub(super) struct Body {
     pub result: Type,
     /// If the function returns a record, the register that holds the address to copy it to.
     pub destination: Option<Register>,
+    /// If the function is variadic, the register that receives the list of further arguments.
+    pub list: Option<Register>,
     pub registers: Vec<Variable>,
     pub slots: Vec<Slot>,
     /// The names that `&` is applied to anywhere in the function.
@@ -62,6 +65,7 @@ impl Body {
             result: Type::Void,
             constants: FxHashMap::default(),
             destination: None,
+            list: None,
             registers: Vec::new(),
             slots: Vec::new(),
             addressed: FxHashSet::default(),
@@ -127,6 +131,19 @@ impl Body {
     pub fn stop(&mut self, exit: Exit) {
         let unreachable = self.block();
         self.end(exit, unreachable);
+    }
+
+    /// Makes the runs in which `condition` holds unsupported.
+    pub fn refuse_if(&mut self, condition: Expr, cause: Unsupported, at: At) {
+        let [then, otherwise] = [(); 2].map(|()| self.block());
+        let branch = Exit::Branch {
+            condition,
+            then,
+            otherwise,
+            at,
+        };
+        self.end(branch, then);
+        self.end(Exit::Unsupported(cause), otherwise);
     }
 
     pub fn fall_into(&mut self, next: BlockId) {

@@ -24,6 +24,21 @@ pub(super) fn binary(op: Binary, ty: Scalar, left: Expr, right: Expr, at: At) ->
     }
 }
 
+pub(super) fn comparison(op: Comparison, ty: Scalar, left: Expr, right: Expr, at: At) -> Expr {
+    Expr::Compare {
+        op,
+        ty,
+        left: Box::new(left),
+        right: Box::new(right),
+        at,
+    }
+}
+
+pub(super) fn load(ty: Scalar, address: Expr, at: At) -> Expr {
+    let address = Box::new(address);
+    Expr::Load { ty, address, at }
+}
+
 pub(super) fn offset(base: Expr, index: Expr, stride: Expr, at: At) -> Expr {
     Expr::Offset {
         base: Box::new(base),

@@ -6,11 +6,11 @@ use lang_c::span::Node;
 use super::operand::Value;
 use super::{Lowered, Lowering, Symbol, unprototyped};
 use crate::{
-    Argument, At, Call, Callee, Expr, Extended, Float, Instruction, Int, Kind, Library, Property,
-    Scalar, Type, Unsupported, UnsupportedKind,
+    Argument, At, Call, Callee, Expr, Float, Instruction, Kind, Library, Property, Scalar, Type,
+    Unsupported, UnsupportedKind,
 };
 
-fn called_name(call: &CallExpression) -> Option<&str> {
+pub(super) fn called_name(call: &CallExpression) -> Option<&str> {
     match &call.callee.node {
         Expression::Identifier(name) => Some(&name.node.name),
         _ => None,
@@ -74,12 +74,15 @@ impl Lowering<'_> {
         if !used && self.unused_random_call(&call.node, at)? {
             return Ok(Value::VOID);
         }
+        if self.calls_unmodelled(&call.node, "atexit", at) {
+            return self.atexit(&call.node, at);
+        }
         let mut marks = vec![self.linked.effects.mark()];
         let (callee, signature) = match called_name(&call.node)
             .filter(|name| self.lookup(name).is_none())
         {
             Some(name) if name.starts_with("__builtin_") => {
-                return self.builtin(name, call.span, at);
+                return self.builtin(name, call, at);
             }
             Some(name) => {
                 let callee = self.callee(name, at)?;
@@ -96,6 +99,7 @@ impl Lowering<'_> {
                 _ => return self.unsupported("a call of something that is not a function", at),
             },
         };
+        let passes_list = signature.variadic && self.takes_list(&callee);
         let mut arguments = Vec::new();
         // gcc evaluates arguments from right to left.
         let mut ordered = Vec::from_iter(call.node.arguments.iter().enumerate());
@@ -110,8 +114,10 @@ impl Lowering<'_> {
                 Some(types) => types.get(index).cloned(),
                 None => unprototyped::received_type(&callee, index, &value),
             };
-            if declared.is_none() {
-                self.require_prototype(&callee, &value.ty, at)?;
+            match declared {
+                None if passes_list => self.note_erasure(&value.ty, false, at),
+                None => self.require_prototype(&callee, &value.ty, at)?,
+                Some(_) => {}
             }
             if let Expr::Function(Callee::Library(function)) = callee {
                 self.linked.program.moves_pointers |= function.block_size_factors(index).is_some();
@@ -129,15 +135,22 @@ impl Lowering<'_> {
         self.hide_literals_from_math(&callee, &mut arguments, at);
         marks.push(self.linked.effects.mark());
         self.linked.effects.unsequenced(&marks, at);
+        if passes_list {
+            let fixed = signature.parameters.map_or(0, |types| types.len());
+            let nodes = self.pack_arguments(&mut arguments, fixed, at);
+            let value = self.emit_call(callee, arguments, true, signature.result, used, at)?;
+            (nodes.into_iter()).for_each(|node| self.body.emit(Instruction::Leave(node)));
+            return Ok(value);
+        }
         match unprototyped::wider_result(&callee, &signature.result).filter(|_| used) {
             Some(wide) => {
-                let whole = self.emit_call(callee, arguments, wide, used, at)?;
+                let whole = self.emit_call(callee, arguments, false, wide, used, at)?;
                 Ok(Value {
                     expr: self.convert(whole, &Type::INT, at)?,
                     ty: Type::INT,
                 })
             }
-            None => self.emit_call(callee, arguments, signature.result, used, at),
+            None => self.emit_call(callee, arguments, false, signature.result, used, at),
         }
     }
 
@@ -164,10 +177,11 @@ impl Lowering<'_> {
         })
     }
 
-    fn emit_call(
+    pub(super) fn emit_call(
         &mut self,
         callee: Expr,
         mut arguments: Vec<Argument>,
+        passes_list: bool,
         ty: Type,
         used: bool,
         at: At,
@@ -212,15 +226,7 @@ impl Lowering<'_> {
                     zeroed: false,
                     at,
                 });
-                arguments.insert(
-                    0,
-                    Argument {
-                        value: Expr::Slot(slot),
-                        ty: Scalar::Pointer,
-                        pointee: None,
-                        may_be_constant: false,
-                    },
-                );
+                arguments.insert(0, Argument::of(Expr::Slot(slot), Scalar::Pointer));
                 value = Value {
                     expr: Expr::Slot(slot),
                     ty,
@@ -233,32 +239,10 @@ impl Lowering<'_> {
             result,
             callee,
             arguments,
+            passes_list,
             at,
         }));
         Ok(value)
-    }
-
-    /// Lowers the few gcc built-ins that the standard headers' macros expand to.
-    fn builtin(&mut self, name: &str, span: lang_c::span::Span, at: At) -> Lowered<Value> {
-        let floating = |float: Float, value| {
-            Ok(Value {
-                expr: Expr::Constant(Scalar::Float(float), float.bits(value)),
-                ty: Type::Float(float),
-            })
-        };
-        match name.trim_start_matches("__builtin_") {
-            // The headers use it only to choose between two ways of computing one value.
-            "constant_p" if self.unit.map.is_expanded_from_system(span.start) => {
-                Ok(Value::integer(Int::I32, 0))
-            }
-            "inf" | "huge_val" => floating(Float::F64, f64::INFINITY),
-            "infl" | "huge_vall" => Ok(Value {
-                expr: Expr::Extended(Extended::INFINITY, at),
-                ty: Type::Extended,
-            }),
-            "inff" | "huge_valf" => floating(Float::F32, f64::INFINITY),
-            _ => self.unsupported(format!("`{name}`"), at),
-        }
     }
 
     /// Turns `(*__ctype_b_loc())[c]`, the expansion of `isalpha(c)` and similar macros, into a
@@ -281,6 +265,7 @@ impl Lowering<'_> {
                 .emit_call(
                     Expr::Function(Callee::Library(table)),
                     vec![argument],
+                    false,
                     Type::INT,
                     true,
                     at,

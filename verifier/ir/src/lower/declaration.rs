@@ -67,6 +67,9 @@ impl Lowering<'_> {
         {
             return self.record(record, true).map(drop);
         }
+        for each in &declaration.node.declarators {
+            self.function_attributes(specifiers, &each.node.declarator.node)?;
+        }
         let base = self.declared_base(specifiers)?;
         let external = has_class(specifiers, StorageClassSpecifier::Extern);
         for each in &declaration.node.declarators {
@@ -324,7 +327,7 @@ impl Lowering<'_> {
             signature: Arc::new(Signature {
                 result: body.result,
                 parameters: Some(parameters.types),
-                variadic: false,
+                variadic: body.list.is_some(),
             }),
             parameter_names: parameters.names,
             parameters: parameters.registers,
@@ -337,15 +340,16 @@ impl Lowering<'_> {
     }
 
     fn signature(&mut self, definition: &Node<FunctionDefinition>) -> Lowered<Arc<Signature>> {
+        self.function_attributes(
+            &definition.node.specifiers,
+            &definition.node.declarator.node,
+        )?;
         let base = self.declared_base(&definition.node.specifiers)?;
         let declared = self.derive(base, Some(&definition.node.declarator))?;
         self.note_spelling(&declared, false, definition.span);
         match declared.ty {
-            Type::Function(signature) if !signature.variadic => Ok(signature),
-            _ => self.refuse(
-                "a function with a variable number of arguments",
-                definition.span,
-            ),
+            Type::Function(signature) => Ok(signature),
+            _ => self.refuse("this definition of a function", definition.span),
         }
     }
 
@@ -366,6 +370,10 @@ impl Lowering<'_> {
                     if ty != Type::Void {
                         self.bind(name.unwrap_or_default(), ty, parameters, at)?;
                     }
+                }
+                if declarator::is_variadic(&definition.declarator.node) {
+                    self.body.list = Some(self.body.register(None, Scalar::Pointer));
+                    parameters.registers.extend(self.body.list);
                 }
             }
             Some(DerivedDeclarator::KRFunction(names)) => {

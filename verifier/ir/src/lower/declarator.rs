@@ -60,6 +60,11 @@ pub(super) fn own_parameters(declarator: &Declarator) -> Option<&DerivedDeclarat
     })
 }
 
+/// Whether a definition's parameters end with `...`.
+pub(super) fn is_variadic(declarator: &Declarator) -> bool {
+    matches!(own_parameters(declarator), Some(DerivedDeclarator::Function(function)) if function.node.ellipsis == Ellipsis::Some)
+}
+
 impl Lowering<'_> {
     pub(super) fn declared_base(
         &mut self,
@@ -128,7 +133,7 @@ impl Lowering<'_> {
             let harmless = if self.unit.map.is_system(extension.span.start) {
                 !["mode", "aligned", "packed", "vector_size"].contains(&name)
             } else {
-                HARMLESS_ATTRIBUTES.contains(&name)
+                HARMLESS_ATTRIBUTES.contains(&name) || self.followed.contains(&extension.span.start)
             };
             if !harmless {
                 return self.refuse(format!("the attribute `{name}`"), extension.span);
@@ -187,6 +192,7 @@ impl Lowering<'_> {
                         spelling = defined.spelling;
                         defined.ty.clone()
                     }
+                    _ if name.node.name == "__builtin_va_list" => super::variadic::list_type(),
                     _ => Type::Opaque("a type that is built into gcc"),
                 },
                 TypeSpecifier::Int

@@ -9,7 +9,7 @@ use lang_c::ast::{
 };
 use lang_c::span::Node;
 
-use super::build::displaced;
+use super::build::{displaced, load};
 use super::condition::omits_operand;
 use super::operand::{Operand, Part, Place, Value};
 use super::order::Location;
@@ -129,7 +129,7 @@ impl Lowering<'_> {
             Expression::Statement(statement) => self.statement_value(statement, at)?,
             Expression::AlignOf(_) => return self.unsupported("_Alignof", at),
             Expression::GenericSelection(_) => return self.unsupported("_Generic", at),
-            Expression::VaArg(_) => return self.unsupported("va_arg", at),
+            Expression::VaArg(next) => self.next_argument(&next.node, at)?,
         };
         Ok(Operand::of(value, at))
     }
@@ -155,12 +155,11 @@ impl Lowering<'_> {
             (Place::Memory(address), Type::Function(_) | Type::Void) => address,
             (Place::Memory(address), _) => {
                 self.linked.effects.read(Location::of(&address));
+                if self.is_errno(&address) {
+                    self.require_known_errno(address.clone(), at);
+                }
                 match ty.scalar() {
-                    Some(ty) => Expr::Load {
-                        ty,
-                        address: Box::new(address),
-                        at,
-                    },
+                    Some(ty) => load(ty, address, at),
                     None => address,
                 }
             }

@@ -5,13 +5,16 @@
 //! language.
 
 mod aliasing;
+mod attribute;
 mod body;
 mod build;
+mod builtin;
 mod call;
 mod clang;
 mod condition;
 mod declaration;
 mod declarator;
+mod errno;
 mod expression;
 mod folding;
 mod initializer;
@@ -22,11 +25,13 @@ mod order;
 mod parts;
 mod record;
 mod spelling;
+mod startup;
 mod statement;
 #[cfg(test)]
 mod tests;
 mod unevaluated;
 mod unprototyped;
+mod variadic;
 mod weak;
 
 use std::sync::LazyLock;
@@ -38,7 +43,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::parse::{Parsed, parse};
 use crate::{
-    At, Dialect, FunctionId, GlobalId, Line, Program, Register, SlotId, Type, Unit, Unsupported,
+    At, Dialect, Expr, FunctionId, GlobalId, Line, Program, Register, SlotId, Type, Unit,
+    Unsupported,
 };
 use body::Body;
 
@@ -84,9 +90,10 @@ fn link(units: &[Unit], parsed: &[Parsed], dialects: &[Dialect]) -> Program {
     linked.program.lines.push(Line::default());
     let statics: Vec<_> = parsed
         .iter()
-        .map(|unit| linked.number_functions(unit))
+        .map(|unit| (linked.number_functions(unit), linked.function_count))
         .collect();
-    for (((unit, statics), source), dialect) in parsed.iter().zip(statics).zip(units).zip(dialects)
+    for (((unit, (statics, function_limit)), source), dialect) in
+        parsed.iter().zip(statics).zip(units).zip(dialects)
     {
         let mut lowering = Lowering {
             linked: &mut linked,
@@ -94,6 +101,8 @@ fn link(units: &[Unit], parsed: &[Parsed], dialects: &[Dialect]) -> Program {
             dialect,
             unsigned_char: source.unsigned_char,
             static_functions: statics,
+            function_limit,
+            followed: FxHashSet::default(),
             static_globals: FxHashMap::default(),
             scopes: vec![Scope::default()],
             body: Body::new(),
@@ -106,8 +115,11 @@ fn link(units: &[Unit], parsed: &[Parsed], dialects: &[Dialect]) -> Program {
         effects,
         erasures,
         longs,
+        startup,
         ..
     } = linked;
+    errno::mark_clobbering_calls(&mut program);
+    startup.insert_into(&mut program);
     clang::mark_math_arguments(&mut program, dialects);
     let confusion = aliasing::first_confusion(&erasures)
         .map(|at| program.unsupported(aliasing::CAUSE, at))
@@ -149,6 +161,10 @@ struct Linked {
     effects: order::Effects,
     erasures: Vec<aliasing::Erasure>,
     longs: aliasing::Longs,
+    startup: startup::Startup,
+    defines_variadic: bool,
+    /// The constants that name the types of variadic arguments.
+    type_codes: FxHashMap<[u8; 2], Expr>,
 }
 
 impl Linked {
@@ -185,6 +201,8 @@ impl Linked {
                         .insert(name.to_owned(), FunctionId::new(self.function_count))
                         .is_some();
                     self.function_count += 1;
+                    self.defines_variadic |=
+                        declarator::is_variadic(&definition.node.declarator.node);
 
                     if crate::reserved::is_built_in(name) || repeated {
                         let what = format!("a second definition of `{name}`");
@@ -223,6 +241,10 @@ struct Lowering<'a> {
     dialect: &'a Dialect,
     unsigned_char: bool,
     static_functions: FxHashMap<String, FunctionId>,
+    /// The number of functions in this unit and in those before it.
+    function_limit: usize,
+    /// The offsets of the attributes that have been applied.
+    followed: FxHashSet<usize>,
     static_globals: FxHashMap<String, GlobalId>,
     scopes: Vec<Scope>,
     /// The function under construction. At file scope it is a scratch body that must stay empty.

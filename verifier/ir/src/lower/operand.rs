@@ -51,6 +51,14 @@ impl Operand {
         }
     }
 
+    /// The address of an operand that is known to be in memory.
+    pub fn address(self) -> Expr {
+        match self.place {
+            Place::Memory(address) => address,
+            Place::Register(_) | Place::Rvalue(_) => unreachable!("the operand is in memory"),
+        }
+    }
+
     pub fn of(value: Value, at: At) -> Self {
         Self {
             place: Place::Rvalue(value.expr),

@@ -5,7 +5,7 @@ use lang_c::ast::{
 };
 use lang_c::span::Node;
 
-use super::build::{binary, length_of, offset};
+use super::build::{binary, comparison, length_of, offset};
 use super::operand::{Operand, Part, Place, Value};
 use super::order::Location;
 use super::{Lowered, Lowering};
@@ -100,6 +100,9 @@ impl Lowering<'_> {
         let inner = &unary.node.operand;
         let value = match unary.node.operator.node {
             UnaryOperator::Indirection => {
+                if let Some(errno) = self.errno_behind(&inner.node, at) {
+                    return Ok(errno);
+                }
                 return self
                     .value(inner)
                     .and_then(|pointer| self.dereference(pointer, at));
@@ -109,6 +112,9 @@ impl Lowering<'_> {
                 let Place::Memory(mut address) = operand.place.clone() else {
                     return self.unsupported("the address of this expression", at);
                 };
+                if self.is_errno(&address) {
+                    return self.unsupported("the address of `errno`", at);
+                }
                 mark_usage(&mut address, Usage::Address);
                 // `&m[ROWS][0]` is a usual way to write the end of a whole matrix.
                 if let Expr::Offset {
@@ -415,13 +421,7 @@ impl Lowering<'_> {
             (Expr::Extended(left, _), Expr::Extended(right, _)) => {
                 Expr::Constant(Scalar::INT, arith::decide(op, left, right).into())
             }
-            (left, right) => Expr::Compare {
-                op,
-                ty,
-                left: Box::new(left),
-                right: Box::new(right),
-                at,
-            },
+            (left, right) => comparison(op, ty, left, right, at),
         };
         Ok(Value {
             expr,

@@ -10,7 +10,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use crate::library::Effect;
-use crate::{At, Callee, Expr, GlobalId, Program, Register, SlotId};
+use crate::{At, Callee, Expr, GlobalId, Program, Property, Register, SlotId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Location {
@@ -22,6 +22,8 @@ pub(super) enum Location {
     Streams,
     /// A pseudo-location that a division reads, since a call that exits first would hide its trap.
     Trap,
+    /// `errno`, as a library function writes it. Two writes that both make it unknown do not conflict.
+    Errno,
     Anywhere,
 }
 
@@ -64,6 +66,7 @@ pub(super) struct Effects {
     stores: Vec<(Range<usize>, Location, At)>,
     /// The globals that `&` is applied to.
     exposed: FxHashSet<GlobalId>,
+    pub errno: Option<GlobalId>,
 }
 
 impl Effects {
@@ -178,6 +181,7 @@ impl Effects {
     fn covers(&self, wide: Location, other: Location, program: &Program) -> bool {
         match (wide, other) {
             (Location::Anywhere, other) => !matches!(other, Location::Register(_)),
+            (Location::Errno, other) => self.errno.map(Location::Global) == Some(other),
             (Location::Pointee, Location::Slot(_)) => true,
             (Location::Pointee, Location::Global(global)) => {
                 self.exposed.contains(&global)
@@ -210,6 +214,17 @@ impl Effects {
             [false, true].map(|writes| move |location| Access { location, writes });
         let mut accesses = Accesses::default();
         for event in &self.log[range] {
+            if let (Event::Call(Some(Callee::Library(function))), Some(errno), Some(_)) =
+                (event, self.errno, summaries)
+            {
+                accesses.extend(
+                    function
+                        .may_clobber_errno()
+                        .then_some(writes(Location::Errno)),
+                );
+                let is_set = function.has(Property::SetsErrno);
+                accesses.extend(is_set.then_some(writes(Location::Global(errno))));
+            }
             match *event {
                 Event::Access(access) => accesses.extend([access]),
                 Event::Call(_) if summaries.is_none() => {}

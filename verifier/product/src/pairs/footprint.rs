@@ -138,7 +138,7 @@ impl Footprint {
                 Instruction::Copy { to, .. } => {
                     self.writes_through_pointers |= !matches!(root(to), Expr::Slot(_))
                 }
-                Instruction::Call(call) => self.add_call(call)?,
+                Instruction::Call(call) => self.add_call(program, call)?,
                 _ => {}
             }
         }
@@ -147,6 +147,7 @@ impl Footprint {
 
     fn add_global(&mut self, program: &Program, id: GlobalId) -> Option<()> {
         let global = &program.globals[id.index()];
+        (program.errno != Some(id)).then_some(())?;
         if !global.read_only {
             self.globals.insert((id, number(global.ty.innermost())?));
         }
@@ -166,12 +167,15 @@ impl Footprint {
         is_closed.then_some(())
     }
 
-    fn add_call(&mut self, call: &Call) -> Option<()> {
+    fn add_call(&mut self, program: &Program, call: &Call) -> Option<()> {
         let function = match call.callee {
             Expr::Function(Callee::Library(function)) => function,
             Expr::Function(Callee::Defined(_)) => return Some(()),
             _ => return None,
         };
+        if function.has(Property::SetsErrno) && program.errno.is_some() {
+            return None;
+        }
         let takes_pointers = call.arguments.iter().any(|each| each.ty == Scalar::Pointer);
         if function.has(Property::Prints) || function.has(Property::Flushes) {
             self.prints = true;

@@ -40,6 +40,8 @@ pub(crate) fn link(first: &Program, second: &Program) -> Program {
         globals: [first.globals.clone(), globals].concat(),
         lines: [&first.lines[..], &second.lines].concat(),
         unfaithful: first.unfaithful.clone().or(second.unfaithful.clone()),
+        // A function that touches `errno` has no footprint, so no such function of `second` is called.
+        errno: first.errno,
         ..Program::default()
     }
 }

@@ -17,7 +17,7 @@ use crate::generator::Generator;
 use crate::library::call::COMPARATOR;
 use crate::{Dice, assert_none, formats, interpret, is_certain, lowered};
 
-const PRELUDE: &str = "int printf(const char *, ...), scanf(const char *, ...), getchar(void); extern void *stdin, *stdout;";
+pub const PRELUDE: &str = "int printf(const char *, ...), scanf(const char *, ...), getchar(void); extern void *stdin, *stdout;";
 
 pub struct Case {
     grammar: String,
@@ -93,7 +93,11 @@ impl Case {
     }
 }
 
+/// A text without `main` is treated as the body of `main`.
 pub fn unit(body: &str) -> Unit {
+    if body.contains("main(") {
+        return Unit::new(format!("{PRELUDE} {body}").as_bytes());
+    }
     Unit::new(format!("{PRELUDE} {COMPARATOR} int main(void) {{ {body} return 0; }}").as_bytes())
 }
 

@@ -16,7 +16,12 @@ const HEADERS: &str = "#include <assert.h>\n#include <ctype.h>\n#include <math.h
     #include <stdlib.h>\n#include <string.h>\n#include <strings.h>\nchar *gets(char *);\n";
 
 /// The functions without floats that the prover never follows.
-const UNMODELLED: [Library; 2] = [Library::Feof, Library::Strtoul];
+const UNMODELLED: [Library; 1] = [Library::Feof];
+
+/// `course_library.rs` tests the functions that take a `va_list`.
+fn functions() -> impl Iterator<Item = Library> {
+    Library::all().filter(|function| !function.has_parameter(Kind::ArgumentList))
+}
 
 fn has_floats(function: Library) -> bool {
     let mut types = function
@@ -37,14 +42,14 @@ fn calls(function: Library) -> impl Iterator<Item = Call> {
 #[test]
 fn the_interpreter_does_what_glibc_does() {
     let count = |function| if has_floats(function) { 3 } else { 12 };
-    let calls: Vec<_> = Library::all()
+    let calls: Vec<_> = functions()
         .flat_map(|function| calls(function).take(count(function)))
         .collect();
     let cases: Vec<_> = calls.iter().map(Call::with_constants).collect();
     let prelude = [HEADERS, COMPARATOR].concat();
     let runs = interpret_each(&prelude, &cases);
     let outputs = native::outputs(&prelude, &cases, &["-O0", "-fno-builtin"]);
-    let (mut untested, mut wrong) = (Library::all().collect::<Vec<_>>(), Vec::new());
+    let (mut untested, mut wrong) = (functions().collect::<Vec<_>>(), Vec::new());
     for ((call, run), output) in calls.iter().zip(runs).zip(outputs) {
         let agrees = match run.ending {
             Ending::Abort | Ending::Fault(_) if call.function.has(Property::Aborts) => {
@@ -73,7 +78,7 @@ fn the_interpreter_does_what_glibc_does() {
 #[test]
 fn the_prover_does_what_the_interpreter_does() {
     let (mut unproved, mut wrong) = (Vec::new(), Vec::new());
-    for function in Library::all() {
+    for function in functions() {
         // The prover knows only laws about floats, so it need not prove what they print.
         let needs_proof = !has_floats(function) && !UNMODELLED.contains(&function);
         let (least, most) = if needs_proof { (4, 24) } else { (1, 1) };
@@ -137,7 +142,7 @@ fn declarations(function: Library) -> String {
     };
     let prototype = |function: Library| {
         let name = function.name();
-        let suffix = if function.result() == Some(Scalar::FLOAT) {
+        let suffix = if function.result() == Some(Scalar::FLOAT) && function != Library::Strtof {
             "f"
         } else {
             ""

@@ -79,6 +79,7 @@ fn call(path: &mut Path, function: Math1, key: Term) -> Step<(Term, Formula)> {
         result: None,
         callee: Expr::Function(Callee::Library(function)),
         arguments: Vec::new(),
+        passes_list: false,
         at: At(0),
     };
     let result = float::math(path, function, &[key], &site)?;

@@ -5,7 +5,7 @@ use proofmark_libc::Memory;
 use proofmark_smt::{Formula, Term};
 
 use super::LibraryCall;
-use crate::{Halt, Step, Value, integer};
+use crate::{Halt, ObjectId, Step, Value, integer};
 
 /// The greatest size or count that is followed, where it depends on the input.
 const MAX_ENUMERATED: i128 = 512;
@@ -81,6 +81,14 @@ impl Memory for LibraryCall<'_, '_, '_> {
         self.thread.byte(self.path, pointer, index, self.call.at)
     }
 
+    fn load(&mut self, pointer: Value, ty: Scalar) -> Step<Value> {
+        self.thread.load(self.path, pointer, ty, self.call.at)
+    }
+
+    fn load_pointer(&mut self, pointer: Value) -> Step<Value> {
+        self.load(pointer, Scalar::Pointer)
+    }
+
     fn write(&mut self, pointer: Value, bytes: &[Term]) -> Step<()> {
         self.thread
             .set_bytes(self.path, pointer, bytes.iter().copied(), self.call.at)
@@ -113,6 +121,15 @@ impl Memory for LibraryCall<'_, '_, '_> {
 
     fn allocate(&mut self, size: Term, zeroed: bool) -> Step<Value> {
         self.thread.allocate(self.path, size, zeroed, self.call.at)
+    }
+
+    fn errno(&self) -> Option<Value> {
+        let errno = self.thread.context.program_info.program.errno?;
+        Some(Value::Pointer(ObjectId::Global(errno), 0.into()))
+    }
+
+    fn is_suspended(&self) -> bool {
+        self.thread.progress.is_some()
     }
 
     fn next_token(&self) -> Value {
@@ -162,6 +179,16 @@ impl Memory for LibraryCall<'_, '_, '_> {
 
     fn summarize_common_prefix(&mut self, texts: [Value; 2]) -> Step<Term> {
         self.thread.common_prefix(self.path, texts, self.call.at)
+    }
+
+    fn summarize_decimal(&mut self, text: Value) -> Step<Option<(Term, Term)>> {
+        let Some((value, length)) = self.thread.numeral_argument(text) else {
+            return Ok(None);
+        };
+        let value = self
+            .thread
+            .stored(self.path, value, Int::I64, self.call.at)?;
+        Ok(Some((value, length)))
     }
 
     fn summarize_copy(&mut self, to: Value, from: Value) -> Step<bool> {

@@ -4,6 +4,7 @@ mod blocks;
 mod bytes;
 mod floats;
 mod memory;
+mod numeral;
 mod printf;
 mod runtime;
 mod scanf;
@@ -63,9 +64,13 @@ impl Thread<'_> {
     ) -> Step<()> {
         let (read, written) = match function.kinds() {
             [.., Kind::ScanFormat, Kind::Variadic] => values.split_at(function.parameters().len()),
-            [Kind::Buffer, .., Kind::PrintFormat, Kind::Variadic] => (&values[1..], &values[..1]),
+            [Kind::Buffer, .., Kind::PrintFormat, _] => (&values[1..], &values[..1]),
             kinds if kinds.contains(&Kind::Size) && !function.may_free() => {
-                return (values.iter()).try_for_each(|&value| self.expect_object(path, value, at));
+                let needed = values
+                    .iter()
+                    .zip(kinds)
+                    .filter(|(_, kind)| **kind != Kind::Null);
+                return { needed }.try_for_each(|(&value, _)| self.expect_object(path, value, at));
             }
             _ => return Ok(()),
         };

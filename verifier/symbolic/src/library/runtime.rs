@@ -1,7 +1,8 @@
 //! The heap, calls back into the program, numerals in strings, and the end of a run.
 
-use proofmark_ir::{Binary, Callee, FaultKind, Function, FunctionId, Int};
-use proofmark_libc::{Memory, Runtime, read_string};
+use proofmark_ir::{Binary, Callee, FaultKind, Float, Function, FunctionId, Int};
+use proofmark_libc::numeral::Numeral;
+use proofmark_libc::{Memory, Runtime};
 use proofmark_smt::Term;
 
 use super::LibraryCall;
@@ -82,24 +83,8 @@ impl Runtime for LibraryCall<'_, '_, '_> {
         integer::fitted(self.path, &mut guard, Binary::Subtract, int, result).map(Value::Number)
     }
 
-    fn parse_integer(&mut self, text: Value, base: Term, is_signed: bool) -> Step<(Term, Term)> {
-        if !is_signed || base.constant() != Some(10) {
-            return self.unmodelled();
-        }
-        if let Some((value, length)) = self.thread.numeral_argument(text) {
-            return Ok((
-                self.thread
-                    .stored(self.path, value, Int::I64, self.call.at)?,
-                length,
-            ));
-        }
-        let bytes = read_string(self, text, None)?;
-        let (value, length) = self.thread.parse_decimal(self.path, bytes, self.call.at)?;
-        Ok((value, (length as i128).into()))
-    }
-
-    fn parse_double(&mut self, _: Value) -> Step<(Value, usize)> {
-        self.unmodelled()
+    fn parse_float(&mut self, text: Value, ty: Float) -> Step<Numeral<Value, Term>> {
+        self.plain_decimal(text, ty)
     }
 
     fn exit(&mut self, status: Value) -> Step<()> {

@@ -110,25 +110,6 @@ impl<'c> Thread<'c> {
         result
     }
 
-    /// The `long` that a string starts with in base 10, and how many bytes it takes.
-    pub(super) fn parse_decimal(
-        &mut self,
-        path: &mut Path,
-        bytes: Vec<Term>,
-        at: At,
-    ) -> Step<(Term, usize)> {
-        let (value, used) = self.reading(path, bytes, |this, path, automaton| {
-            let length = this.reader.pending.len();
-            this.take_while(path, automaton, usize::MAX, is_space)?;
-            Ok(this
-                .decimal(path, automaton, usize::MAX)?
-                .map_or((0.into(), 0), |value| {
-                    (value, length - this.reader.pending.len())
-                }))
-        })?;
-        Ok((self.stored(path, value, Int::I64, at)?, used))
-    }
-
     pub(super) fn scan_input(
         &mut self,
         path: &mut Path,

@@ -151,7 +151,8 @@ impl<'p> Analysis<'p> {
         let mut analysis = Self {
             program,
             escaping_slots: Vec::new(),
-            escaping_globals: BTreeSet::new(),
+            // The library writes to `errno`.
+            escaping_globals: program.errno.into_iter().collect(),
             callbacks: Vec::new(),
             effects: vec![Effects::default(); program.functions.len()],
             facts: program.functions.iter().enumerate().map(facts).collect(),
@@ -378,7 +379,7 @@ impl<'p> Analysis<'p> {
         } else if function.has(Property::Arithmetic) || takes_a_float {
             // These only compute their result from their arguments.
             vec![is_used; fixed]
-        } else if function.has_parameter(Kind::PrintFormat) {
+        } else if function.has_parameter(Kind::PrintFormat) && function.is_variadic() {
             let format = call.arguments.get(fixed - 1);
             let printed = format.and_then(|format| self.conversions(&format.value));
             vec![true; fixed + printed.unwrap_or(0)]

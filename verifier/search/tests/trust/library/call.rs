@@ -55,7 +55,7 @@ impl Call {
         let (name, arguments) = (function.name(), arguments.join(", "));
         let call = match function.result() {
             _ if function.has(Property::IndexesTable) => format!("(*{name}())[{arguments}]"),
-            Some(Scalar::FLOAT) => format!("({name}f)({arguments})"),
+            Some(Scalar::FLOAT) if function != Library::Strtof => format!("({name}f)({arguments})"),
             _ => format!("({name})({arguments})"),
         };
         // The prover follows most calls that print only if their result is not used.
@@ -201,7 +201,8 @@ impl Call {
                 format!("(int){character}, {}", self.array(name, false, dice))
             }
             Kind::Comparator => "by_first_byte".into(),
-            Kind::Void | Kind::Truth | Kind::Order => {
+            Kind::Null => "(void *)0".into(),
+            Kind::Void | Kind::Truth | Kind::Order | Kind::ArgumentList | Kind::TypeCode => {
                 panic!("{function:?} has a parameter of kind {kind:?}")
             }
         }
