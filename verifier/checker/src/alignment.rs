@@ -15,10 +15,13 @@ use proofmark_product::{
     AnyIndex, Arrival, Invariant, Node, Product, Rank, Rejection, Source, edges,
 };
 use proofmark_smt::{Answer, Arithmetic, Budget, Formula, Solver};
-use proofmark_symbolic::{Cut, Path};
+use proofmark_symbolic::{Cut, Path, Pauses};
 use rustc_hash::FxHashMap;
 
 use crate::{Alignment, NO_VALID_INPUT, assumptions};
+
+/// With [`Pauses::Rounds`], this many nodes may have the invariant `true` without being listed.
+const MAX_UNLISTED: usize = 6;
 
 pub(crate) fn check(
     product: &Product,
@@ -35,7 +38,7 @@ pub(crate) fn check(
     let (mut may_overflow, mut any_valid) = (false, false);
     // The edges between nodes, in which `None` stands for the start or the end.
     let mut steps: Vec<[Option<usize>; 2]> = Vec::new();
-    let mut source = None;
+    let (mut source, trivial) = (None, Invariant::default());
     for next in 0usize.. {
         let number = next.checked_sub(1);
         let current: Source = source.as_ref().map(|(node, invariant)| (node, invariant));
@@ -55,7 +58,10 @@ pub(crate) fn check(
                     return Ok(());
                 };
                 if !numbers.contains_key(&node.state) {
-                    let Some(invariant) = alignment.invariants.get(&node.name()) else {
+                    let is_unlisted =
+                        alignment.schedule.pauses == Pauses::Rounds && nodes.len() < MAX_UNLISTED;
+                    let listed = alignment.invariants.get(&node.name());
+                    let Some(invariant) = listed.or(is_unlisted.then_some(&trivial)) else {
                         return require_unsat(path, true.into(), Rejection::NO_INVARIANT);
                     };
                     numbers.insert(node.state.clone(), nodes.len());

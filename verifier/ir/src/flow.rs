@@ -1,6 +1,6 @@
 //! Control-flow analyses: loops, recursion and liveness.
 
-use petgraph::algo::tarjan_scc;
+use petgraph::algo::{dominators, tarjan_scc};
 use petgraph::graph::DiGraph;
 use petgraph::visit::{DfsEvent, depth_first_search};
 use rustc_hash::FxHashSet;
@@ -52,6 +52,25 @@ pub fn cycles(function: &Function, removed: &[bool]) -> Vec<Vec<BlockId>> {
                 .collect()
         })
         .collect()
+}
+
+/// The immediate post-dominator of each block: the first block that all paths from it pass through. `None` if some
+/// may leave the function first.
+pub fn post_dominators(function: &Function) -> Vec<Option<BlockId>> {
+    let mut graph = graph(function, &vec![false; function.blocks.len()]);
+    let (blocks, end) = (Vec::from_iter(graph.node_indices()), graph.add_node(()));
+    for (&node, block) in blocks.iter().zip(&function.blocks) {
+        if block.exit.successors().is_empty() {
+            graph.add_edge(node, end, ());
+        }
+    }
+    graph.reverse();
+    let dominators = dominators::simple_fast(&graph, end);
+    let of = |node| {
+        let dominator = dominators.immediate_dominator(node).filter(|&it| it != end);
+        dominator.map(|dominator| BlockId::new(dominator.index()))
+    };
+    blocks.into_iter().map(of).collect()
 }
 
 /// Whether each function may call itself, directly or indirectly.

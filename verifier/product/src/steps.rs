@@ -14,7 +14,7 @@ use std::rc::Rc;
 use proofmark_ir::{Float, Scalar};
 use proofmark_smt::Solver;
 use proofmark_symbolic::{
-    Activity, Array, Choice, Cut, Explorer, Halt, Path, Role, Step, Time, UbPolicy,
+    Activity, Array, Choice, Cut, Explorer, Halt, Path, Pauses, Role, Step, Time, UbPolicy,
 };
 
 use crate::{Index, Invariant, Product, Rejection, Side, State, invariant};
@@ -52,7 +52,9 @@ fn node<'c>(
     path: &mut Path,
     mut state: State<'c>,
 ) -> Step<Node<'c>> {
-    let mut cut = Cut::new(schedule.follows_input).sharing(schedule.shares_values);
+    let mut cut = Cut::new(schedule.follows_input)
+        .sharing(schedule.shares_values)
+        .keeping_constants(schedule.pauses == Pauses::Rounds);
     for (position, (term, kind)) in state.scalars().enumerate() {
         cut.mention(position, term, kind);
     }

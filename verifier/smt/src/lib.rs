@@ -20,4 +20,4 @@ pub use comparisons::Comparison;
 pub use float_key::{KEYS, float_of_key, key_of_float};
 pub use sample::{Cells, Point, Sample};
 pub use solver::{Answer, Arithmetic, Model, Questions, Solver, solver_version};
-pub use term::{Formula, Function, Interval, Name, Node, Term, TermKind};
+pub use term::{Digit, Formula, Function, Interval, Name, Node, Table, Term, TermKind};

@@ -3,6 +3,7 @@
 //! Terms are hash-consed, sums are kept in a normal form, and each term carries an interval that contains its value
 //! under every assignment. That decides most of a program's conditions without a solver.
 
+mod digits;
 mod formula;
 mod node;
 mod number;
@@ -12,6 +13,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use proofmark_ir::{Binary, Float, Library};
 use smallvec::SmallVec;
 
+pub use digits::{Digit, Table};
 pub use node::{Node, TermKind};
 
 /// The least and the greatest value, where both are known.
@@ -111,7 +113,8 @@ impl Term {
                 let (least, greatest) = product_interval(part.interval(), Some((factor, factor)))?;
                 Some((low.checked_add(least)?, high.checked_add(greatest)?))
             };
-            parts.iter().try_fold((constant, constant), widen)
+            digits::interval(constant, parts)
+                .or_else(|| parts.iter().try_fold((constant, constant), widen))
         };
         let sum = Self(Node::of_sum(constant, parts, interval));
         let is_large = |number: i128| number.unsigned_abs() >= LARGE;
@@ -204,6 +207,20 @@ impl Term {
     /// Euclidean division, which rounds so that the remainder is not negative. The result is unspecified if `divisor`
     /// is 0.
     pub fn quotient(self, divisor: Self) -> Self {
+        match self.split_digits(divisor) {
+            Some([whole, rest]) => whole + rest.plain_quotient(divisor).tabulated(),
+            None => self.plain_quotient(divisor),
+        }
+    }
+
+    pub fn remainder(self, divisor: Self) -> Self {
+        match self.split_digits(divisor) {
+            Some([_, rest]) => rest.plain_remainder(divisor).tabulated(),
+            None => self.plain_remainder(divisor),
+        }
+    }
+
+    fn plain_quotient(self, divisor: Self) -> Self {
         if let Some(exact) = divisor
             .constant()
             .and_then(|divisor| self.divided_exactly(divisor))
@@ -220,8 +237,8 @@ impl Term {
         Self::new(TermKind::Quotient(self, divisor), interval)
     }
 
-    pub fn remainder(self, divisor: Self) -> Self {
-        match (self.quotient(divisor).constant(), divisor.interval()) {
+    fn plain_remainder(self, divisor: Self) -> Self {
+        match (self.plain_quotient(divisor).constant(), divisor.interval()) {
             (Some(quotient), _) => self - divisor * quotient.into(),
             (None, Some((least, greatest))) if least > 0 => {
                 Self::new(TermKind::Remainder(self, divisor), Some((0, greatest - 1)))

@@ -31,15 +31,9 @@ fn contents(path: &mut Path, element: Option<Scalar>, zeroed: bool) -> Contents 
     let Some(element) = element else {
         return Contents::Cells(BTreeMap::new(), zeroed);
     };
-    let base = if zeroed {
-        Base::Table([].into())
-    } else {
-        Base::Unset(path.arbitrary(memory::range_of(element)))
-    };
-    Contents::Array(Array {
-        element,
-        base,
-        writes: Vec::new(),
+    Contents::Array(match zeroed {
+        true => Array::zeroed(element),
+        false => Array::unset(element, path.arbitrary(memory::range_of(element))),
     })
 }
 
@@ -152,6 +146,7 @@ impl<'c> Thread<'c> {
 
     pub(crate) fn release(&mut self, ended: ObjectId) {
         if self.objects.remove(&ended).is_some() {
+            self.forgotten.remove(&ended);
             self.next_token.dangle_if_into(ended);
             self.frames
                 .iter_mut()
@@ -229,7 +224,7 @@ impl<'c> Thread<'c> {
                     "a write to a constant",
                     at,
                 )?;
-                Ok((id, offset))
+                Ok((id, self.past_forgotten(path, (id, offset), size, at)?))
             }
             _ => self.unsupported(path, "an access through this pointer", at),
         }

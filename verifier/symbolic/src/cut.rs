@@ -5,6 +5,7 @@
 //! instance of that node, with the replaced terms as the values of its variables. Keeping a constant, or the distance
 //! between two input positions, is therefore always sound; it only makes more nodes.
 
+mod lists;
 mod sample;
 mod sharing;
 
@@ -65,6 +66,7 @@ pub struct Cut {
     /// The extent of each array.
     pub extents: Vec<Extent>,
     keeps_lead: bool,
+    keeps_constants: bool,
     sharing: Option<sharing::SharedVariables>,
     /// The first run's position in the input, and its variable.
     position: Option<(Term, Term)>,
@@ -83,6 +85,14 @@ impl Cut {
         Self {
             keeps_lead,
             ..Self::default()
+        }
+    }
+
+    /// If `keeps_constants` is set, every constant in a program's state is part of the node.
+    pub fn keeping_constants(self, keeps_constants: bool) -> Self {
+        Self {
+            keeps_constants,
+            ..self
         }
     }
 
@@ -134,6 +144,10 @@ impl Cut {
     }
 
     fn replace(&mut self, term: &mut Term, range: Interval, kind: Kind) {
+        let counts_input = matches!(self.origin.role, Role::Grammar(_) | Role::Position);
+        if self.keeps_constants && term.constant().is_some() && !counts_input {
+            return;
+        }
         match self.shared_variable(*term, range, kind) {
             Some(variable) => *term = variable,
             None => self.replace_anew(term, range, kind),
@@ -319,6 +333,8 @@ impl Cut {
         (self.origin.owner, self.origin.run, self.origin.time) =
             (Some(thread.ub_policy), run, time);
         let program_info = thread.context.program_info;
+        thread.forgotten.retain(|_, _| thread.ending.is_none());
+        let dependent = self.lists(thread);
         for (depth, frame) in thread.frames.iter_mut().enumerate() {
             let (function, facts) = (
                 program_info.program.function(frame.function),
@@ -375,6 +391,9 @@ impl Cut {
             )?;
         }
         thread.objects = objects;
+        for (place, term) in dependent {
+            place.set(thread, term);
+        }
         if let Some(Ending::Returned(value)) = &mut thread.ending {
             *value = value.unconfined();
         }
@@ -405,6 +424,7 @@ impl Cut {
             return;
         }
         let reader = &mut thread.reader;
+        reader.starts_round = false;
         reader
             .pending
             .iter_mut()

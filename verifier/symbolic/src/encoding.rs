@@ -40,10 +40,10 @@ fn unordered(tag: &str, parts: impl IntoIterator<Item = String>) -> String {
 /// Encodes a struct as a variant with these fields, in this order. It does not compile if a field is left out.
 #[macro_export]
 macro_rules! encode_struct {
-    ($type:ty, $tag:literal: $($field:ident),+ $(; without $ignored:ident)?) => {
+    ($type:ty, $tag:literal: $($field:ident),+ $(; without $($ignored:ident),+)?) => {
         impl $crate::encoding::Encode for $type {
             fn encode(&self) -> String {
-                let Self { $($field,)+ $($ignored: _)? } = self;
+                let Self { $($field,)+ $($($ignored: _),+)? } = self;
                 $crate::encoding::variant($tag, &[$($field),+])
             }
         }

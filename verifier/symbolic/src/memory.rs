@@ -144,6 +144,23 @@ impl Array {
         }
     }
 
+    /// An uninitialized array, which happens to hold `values`.
+    pub(crate) fn unset(element: Scalar, values: Function) -> Self {
+        Self {
+            element,
+            base: Base::Unset(values),
+            writes: Vec::new(),
+        }
+    }
+
+    pub(crate) fn spliced(splice: Splice) -> Self {
+        Self {
+            element: splice.target.element,
+            base: Base::Spliced(Rc::new(splice)),
+            writes: Vec::new(),
+        }
+    }
+
     pub(crate) fn zeroed(element: Scalar) -> Self {
         Self {
             element,

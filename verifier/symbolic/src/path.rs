@@ -4,6 +4,7 @@
 //! answer. The explorer runs the code again for each other feasible answer, replaying the earlier answers. So the code
 //! must be deterministic, and no state is ever forked.
 
+mod case;
 mod quantified;
 
 use proofmark_ir::{FaultKind, Line};
@@ -11,6 +12,7 @@ use proofmark_smt::{Answer, Formula, Function, Interval, Name, OutOfBudget, Solv
 use rustc_hash::FxHashSet;
 
 use crate::RecordedCall;
+use case::Case;
 use quantified::Quantified;
 pub(crate) use quantified::indices_up_to;
 
@@ -85,6 +87,7 @@ pub struct Path<'s> {
     arbitrary: usize,
     /// Assumptions and requirements apply only where this holds. See [`Self::under`].
     guard: Formula,
+    case: Option<Case>,
     quantified: Quantified,
 }
 
@@ -120,6 +123,7 @@ impl Explorer {
             explorer: self,
             arbitrary: 0,
             guard: true.into(),
+            case: None,
             quantified: Quantified::default(),
         })
     }
@@ -190,7 +194,11 @@ impl Path<'_> {
     }
 
     pub fn assume(&mut self, formula: Formula) -> Step<()> {
-        self.assume_always(self.guard.implies(formula))
+        self.assume_always(self.condition().implies(formula))?;
+        match self.case.is_some() && formula.constant() == Some(false) {
+            true => Err(Halt::Ended),
+            false => Ok(()),
+        }
     }
 
     pub(crate) fn assume_always(&mut self, formula: Formula) -> Step<()> {
@@ -239,6 +247,9 @@ impl Path<'_> {
         if let Some(truth) = self.evident(formula) {
             return Ok(truth);
         }
+        if let Some(case) = &mut self.case {
+            return case.decide(formula);
+        }
         let (forks, truth) = match self.replay().zip(self.replay()) {
             Some(answers) => answers,
             None => self.fork(formula)?,
@@ -282,7 +293,7 @@ impl Path<'_> {
         formula: Formula,
         cause: impl FnOnce() -> Cause,
     ) -> Step<bool> {
-        let formula = self.guard.implies(formula);
+        let formula = self.condition().implies(formula);
         let is_new = self.replayed == self.trail.len();
         let holds = match self.evident(formula) {
             Some(false) => !self.possible(true.into())?,

@@ -1,6 +1,6 @@
 //! Advances a run from one pause to the next. A pause may lie in the middle of a library call.
 
-use proofmark_ir::{Call, Callee, Expr, Instruction, Property, Register};
+use proofmark_ir::{Call, Callee, Expr, Instruction, Kind, Library, Property, Register};
 use proofmark_smt::Term;
 
 use crate::thread::Progress;
@@ -20,16 +20,16 @@ impl Thread<'_> {
     /// Runs to the next pause, or with `None` to the end.
     pub fn advance(&mut self, path: &mut Path, pauses: Option<Pauses>) -> Step<()> {
         let mut resuming = self.pause.take().is_some();
-        self.is_stepping = pauses.is_some();
+        self.is_stepping = pauses.is_some_and(|pauses| pauses != Pauses::Rounds);
         self.leave_entry(path)?;
         while self.is_running() {
             path.spend(2)?;
             if let (Some(pauses), false) = (pauses, std::mem::take(&mut resuming)) {
-                self.pause = self
-                    .progress
-                    .as_ref()
-                    .map(|progress| progress.activity)
-                    .or_else(|| self.pause_here(pauses));
+                self.pause = match (&self.progress, pauses) {
+                    (Some(progress), _) => Some(progress.activity),
+                    (None, Pauses::Rounds) => self.pause_before_round(path)?,
+                    (None, _) => self.pause_here(pauses),
+                };
                 if self.pause.is_some() {
                     break;
                 }
@@ -37,6 +37,28 @@ impl Thread<'_> {
             self.step(path)?;
         }
         Ok(())
+    }
+
+    /// The library function that the next step calls, if it reads input.
+    fn next_read(&self) -> Option<Library> {
+        match self.next_instruction()? {
+            Instruction::Call(Call {
+                callee: Expr::Function(Callee::Library(function)),
+                ..
+            }) => Some(*function).filter(|function| function.has(Property::ReadsInput)),
+            _ => None,
+        }
+    }
+
+    fn pause_before_round(&mut self, path: &mut Path) -> Step<Option<Activity>> {
+        let Some((function, automaton)) = self.next_read().zip(self.context.automaton) else {
+            return Ok(None);
+        };
+        let skips_space = function.kinds().contains(&Kind::ScanFormat);
+        if !self.reader.is_before_round(automaton, path, skips_space)? {
+            return Ok(None);
+        }
+        self.forget_garbage(path).map(|()| Some(Activity::Reading))
     }
 
     fn pause_here(&self, pauses: Pauses) -> Option<Activity> {
@@ -52,16 +74,12 @@ impl Thread<'_> {
         if pauses == Pauses::LongLoops && facts.counters[block].is_some_and(is_counted) {
             return None;
         }
-        let instruction = program_info.program.function(frame.function).blocks[block]
-            .instructions
-            .get(frame.next);
-        let reads = matches!(instruction, Some(Instruction::Call(Call { callee: Expr::Function(Callee::Library(function)), .. })) if function.has(Property::ReadsInput));
         let in_loop = || {
             self.frames.iter().any(|frame| {
                 program_info.functions[frame.function.index()].in_loop[frame.block.index()]
             })
         };
-        if reads && in_loop() {
+        if self.next_read().is_some() && in_loop() {
             Some(Activity::Reading)
         } else {
             facts.activity[block].filter(|_| frame.next == 0)

@@ -1,5 +1,6 @@
 //! Static information about a program: where a run can pause, and which registers are live there.
 
+mod counting;
 mod uses;
 
 use std::cell::OnceCell;
@@ -11,6 +12,7 @@ use proofmark_ir::{
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use counting::{CountingLoop, Variable};
 pub(crate) use uses::Site;
 
 /// The greatest constant that a short loop counts to.
@@ -26,6 +28,8 @@ pub enum Pauses {
     Reads,
     /// As `Reads`, but not in a loop that counts to a small constant without reading, while its counter is known.
     LongLoops,
+    /// Only before the read that starts a round of one of the grammar's `WHILE` loops. All other loops are unrolled.
+    Rounds,
 }
 
 /// What the loop or the library call in which a run is paused does.
@@ -56,6 +60,8 @@ pub(crate) struct BlockInfo {
     /// Whether each register is only ever set to constants.
     pub is_flag: Vec<bool>,
     pub liveness: flow::Liveness,
+    joins: OnceCell<Vec<Option<BlockId>>>,
+    counting_loops: OnceCell<Vec<Option<CountingLoop>>>,
 }
 
 /// For each function and block, whether it may lead to a call of a library function with this property.
@@ -155,6 +161,8 @@ impl<'p> ProgramInfo<'p> {
                     activity,
                     is_flag,
                     liveness: flow::Liveness::of(function),
+                    joins: OnceCell::new(),
+                    counting_loops: OnceCell::new(),
                 }
             },
         );
@@ -170,6 +178,22 @@ impl<'p> ProgramInfo<'p> {
     /// program.
     pub fn starting_in(self, entry: Option<FunctionId>) -> Self {
         Self { entry, ..self }
+    }
+
+    /// Where the arms of the branch that ends `block` meet again. `None` if that is after the function returns.
+    pub(crate) fn join(&self, function: FunctionId, block: BlockId) -> Option<BlockId> {
+        let find = || flow::post_dominators(self.program.function(function));
+        self.functions[function.index()].joins.get_or_init(find)[block.index()]
+    }
+
+    pub(crate) fn counting_loop(
+        &self,
+        function: FunctionId,
+        head: BlockId,
+    ) -> Option<&CountingLoop> {
+        let find = || CountingLoop::all(self.program.function(function));
+        let loops = &self.functions[function.index()].counting_loops;
+        loops.get_or_init(find)[head.index()].as_ref()
     }
 
     /// Whether every whole run that passes this site and ends normally uses the site's value.

@@ -51,7 +51,7 @@ encode_as!(Base: |base| match base {
 
 encode_struct!(Thread<'_>, "run":
     ub_policy, frames, objects, reader, output, sorting, next_token, ending, pause, is_stepping, progress,
-    is_at_entry; without context);
+    is_at_entry; without context, forgotten);
 encode_struct!(Frame, "frame": function, block, next, registers);
 encode_struct!(Progress, "in_call": arguments, piece, count, activity);
 

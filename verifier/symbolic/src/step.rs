@@ -17,6 +17,15 @@ impl<'c> Thread<'c> {
         (&self.function().blocks[block.index()], next)
     }
 
+    /// The instruction that the next step executes. `None` at the end of a block or of the run.
+    pub(crate) fn next_instruction(&self) -> Option<&'c Instruction> {
+        let frame = self.frames.last()?;
+        let function = self.context.program_info.program.function(frame.function);
+        function.blocks[frame.block.index()]
+            .instructions
+            .get(frame.next)
+    }
+
     pub(crate) fn step(&mut self, path: &mut Path) -> Step<()> {
         let (block, next) = self.next();
         self.frame().next += 1;
@@ -209,6 +218,9 @@ impl<'c> Thread<'c> {
                 let condition = !self.number(path, condition, *at)?.equals(0);
                 let (condition, [then, otherwise]) =
                     self.join_tests(path, condition, [*then, *otherwise])?;
+                if self.merge_arms(path, condition, [then, otherwise])? {
+                    return Ok(());
+                }
                 if path.decide(condition)? {
                     then
                 } else {
@@ -218,9 +230,14 @@ impl<'c> Thread<'c> {
             Exit::Return { value, at } => return self.finish_call(path, value.as_ref(), *at),
             Exit::Unsupported(cause) => return path.fail(Cause::Unsupported(cause.to_string())),
         };
+        self.jump(target);
+        self.free_forgotten(path)?;
+        self.accelerate(path)
+    }
+
+    pub(crate) fn jump(&mut self, target: BlockId) {
         let frame = self.frame();
         (frame.block, frame.next) = (target, 0);
-        Ok(())
     }
 
     /// Merges the tests that `&&` or `||` chain into one condition, so that the chain forks into two paths and not into

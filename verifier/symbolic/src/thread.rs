@@ -12,6 +12,7 @@ use std::hash::{Hash, Hasher};
 use proofmark_ir::{At, BlockId, FaultKind, FunctionId, Scalar};
 use proofmark_smt::{Formula, Term};
 
+use crate::garbage::Forgotten;
 use crate::input::Reader;
 use crate::memory::{Contents, Object};
 use crate::output::{self, Output, OutputEquivalence};
@@ -87,6 +88,8 @@ pub struct Thread<'c> {
     pub(crate) ub_policy: UbPolicy,
     pub(crate) frames: Vec<Frame>,
     pub(crate) objects: BTreeMap<ObjectId, Object>,
+    /// The forgotten entries of each list that has some.
+    pub(crate) forgotten: BTreeMap<ObjectId, Forgotten>,
     pub(crate) reader: Reader,
     pub(crate) output: Output,
     /// The arrays that `qsort` is sorting, which its comparator may not access.
@@ -125,6 +128,7 @@ impl<'c> Thread<'c> {
             ub_policy,
             frames: Vec::new(),
             objects: BTreeMap::new(),
+            forgotten: BTreeMap::new(),
             reader,
             output,
             sorting: Vec::new(),

@@ -38,7 +38,9 @@ impl Repeat {
         let is_inside = thread.is_running() && self.sites.contains(&thread.site());
         // Whether a run pauses at these points depends on which of its values are known, so two passes might not pause
         // alike.
-        if pauses == Pauses::LongLoops || thread.is_in_call() && (is_inside || pass.is_some()) {
+        if matches!(pauses, Pauses::LongLoops | Pauses::Rounds)
+            || thread.is_in_call() && (is_inside || pass.is_some())
+        {
             return path.fail(Cause::Unsupported(
                 "a pause that passes may not share".into(),
             ));

@@ -14,6 +14,7 @@ mod indices;
 mod pdsc;
 mod ranks;
 mod regression;
+mod rounds;
 mod samples;
 mod sweep;
 mod unjudged;
@@ -67,6 +68,8 @@ enum Attempt {
     /// Like `Prove`, but only if the inputs are few enough for `exhaustive`, which is slower and
     /// comes next.
     ProveFew(Method),
+    /// A proof for a program that asks for a few numbers.
+    Rounds,
     /// `regression`, if its prospects are exactly this good.
     Pair(Prospects),
     /// As many inputs as the budget allows, if only a possible overflow prevents a proof.
@@ -74,12 +77,13 @@ enum Attempt {
 }
 
 /// The attempts, the cheap ones first. Each gets a share of the budget that is left when it starts.
-const ATTEMPTS: [(Attempt, f64); 15] = [
+const ATTEMPTS: [(Attempt, f64); 16] = [
     (Attempt::Pair(Prospects::Good), 0.7),
     (Attempt::Remainder, 0.3),
     (Attempt::Prove(Method::Unrolling), 0.015),
     (Attempt::Constants, 0.02),
     (Attempt::Prove(Method::Exhaustive), 0.03),
+    (Attempt::Rounds, 0.7),
     (Attempt::ProveFew(Method::Alignment), 0.15),
     (Attempt::Prove(Method::Exhaustive), 0.95),
     (Attempt::Prove(Method::Alignment), 0.72),
@@ -248,6 +252,7 @@ impl<'t> Prover<'t> {
                     self.sweep(analysis_input.seed, &budget)
                 }
                 Attempt::Sweep => {}
+                Attempt::Rounds => self.follow_rounds(methods, &budget),
                 Attempt::Heaps => interface
                     .into_iter()
                     .for_each(|interface| self.try_heaps(interface, &budget)),

@@ -20,6 +20,7 @@ mod proofs;
 mod properties;
 mod regressions;
 mod rounding;
+mod rounds;
 mod shapes;
 
 use std::io::Write;

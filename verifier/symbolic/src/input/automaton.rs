@@ -86,6 +86,8 @@ pub struct InputAutomaton {
     /// The repetitions, by the step of their class.
     pub(super) repetitions: BTreeMap<usize, Repetition>,
     pub(crate) variables: Vec<String>,
+    /// The steps at which a round of a `WHILE` loop starts.
+    pub(crate) rounds: BTreeSet<usize>,
     /// The variables that may hold something other than an integer that the automaton can compute.
     opaque: BTreeSet<String>,
     draws: usize,
@@ -118,6 +120,7 @@ impl InputAutomaton {
             parts: Vec::new(),
             repetitions: BTreeMap::new(),
             variables: Vec::new(),
+            rounds: BTreeSet::new(),
             opaque: BTreeSet::new(),
             draws: 0,
             constants: Vec::new(),
@@ -155,6 +158,16 @@ impl InputAutomaton {
         }
         self.inherit_variables();
         Ok(())
+    }
+
+    /// Whether the grammar has a `WHILE` loop.
+    pub fn has_rounds(&self) -> bool {
+        !self.rounds.is_empty()
+    }
+
+    /// Whether the grammar has any loop or repetition. Only the step that closes one leads to a later step.
+    pub fn repeats(&self) -> bool {
+        (self.steps.iter().enumerate()).any(|(step, (_, next))| *next > step)
     }
 
     /// The numbers that bound the grammar's values and counts.
@@ -380,7 +393,10 @@ impl InputAutomaton {
                 let counter = self.target(counter.as_ref(), true, false);
                 let [first, later] = [body, separator].map(|round| {
                     let test = match rounds {
-                        Rounds::While(test) => self.test(test, round, next),
+                        Rounds::While(test) => {
+                            self.rounds.insert(round);
+                            self.test(test, round, next)
+                        }
                         Rounds::Count(_) => self.counted(done, limit, round, next),
                     };
                     counter.map_or(test, |counter| {

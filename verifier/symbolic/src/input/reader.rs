@@ -40,6 +40,8 @@ pub(crate) struct Reader {
     pub position: Term,
     /// Bytes that come before those of `step`: the rest of a number, or what `ungetc` put back.
     pub pending: VecDeque<Term>,
+    /// Whether the text of `step` is the first of a round of a `WHILE` loop. It only says where to pause.
+    pub starts_round: bool,
 }
 
 /// The source of the automaton's choices: the unknowns of a path, or the values of a model.
@@ -88,7 +90,7 @@ impl Choices for Example<'_, '_> {
     }
 }
 
-crate::encode_struct!(Reader, "reader": step, at_end, variables, position, pending);
+crate::encode_struct!(Reader, "reader": step, at_end, variables, position, pending; without starts_round);
 
 impl Reader {
     /// A reader at the start of standard input.
@@ -111,6 +113,7 @@ impl Reader {
             variables: vec![0.into(); count],
             position: 0.into(),
             pending: VecDeque::new(),
+            starts_round: false,
         }
     }
 
@@ -193,6 +196,7 @@ impl Reader {
                 }
             };
             self.step = if passes { *next } else { *otherwise };
+            self.starts_round |= automaton.rounds.contains(&self.step);
         }
     }
 
@@ -252,6 +256,29 @@ impl Reader {
         (self.position, self.step) = (self.position + count, repetition.test);
     }
 
+    /// Whether a round of a `WHILE` loop comes next or, with `skips_space`, after white space. That white space is then
+    /// pending, so that the loop's test lies behind.
+    pub fn is_before_round(
+        &mut self,
+        automaton: &InputAutomaton,
+        path: &mut Path,
+        skips_space: bool,
+    ) -> Step<bool> {
+        let is_skipped = |byte: u8| skips_space && byte.is_ascii_whitespace();
+        let may_pass = |byte: &Term| byte.constant().is_some_and(|byte| is_skipped(byte as u8));
+        while self.pending.iter().all(may_pass) {
+            match self.advance(automaton, path)? {
+                _ if self.starts_round => return Ok(true),
+                &Op::Byte(byte) if is_skipped(byte) => {
+                    self.pending.push_back(i128::from(byte).into());
+                    self.pass(automaton, |draw, position| path.value(draw, position));
+                }
+                _ => break,
+            }
+        }
+        Ok(false)
+    }
+
     /// Moves past what `peek` has just shown.
     pub fn take(&mut self, automaton: &InputAutomaton, path: &mut Path) {
         if self.pending.pop_front().is_none() {
@@ -272,7 +299,7 @@ impl Reader {
         if matches!(op, Op::Class { .. } | Op::Integer { .. } | Op::Float { .. }) {
             self.position = self.position + 1.into();
         }
-        self.step = *next;
+        (self.step, self.starts_round) = (*next, false);
     }
 
     /// Whether the number that `peek` has just shown cannot run on into what follows it.

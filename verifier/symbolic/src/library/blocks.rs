@@ -6,29 +6,23 @@ use proofmark_ir::{At, FaultKind, Scalar};
 use proofmark_smt::Term;
 
 use super::bytes::shifted;
-use crate::memory::{Base, Contents, Object};
+use crate::memory::{Base, Contents, Object, Splice, range_of};
 use crate::{Array, ObjectId, Path, Step, Thread, Value};
 
 impl Thread<'_> {
-    fn add_block(
-        &mut self,
-        path: &mut Path,
-        size: Term,
-        contents: Contents,
-        at: At,
-    ) -> Step<Value> {
-        // Allocation is assumed to succeed, except for a huge size, such as one converted from a negative number.
+    /// Allocation is assumed to succeed, except for a huge size, such as one converted from a negative number.
+    fn grant(&self, path: &mut Path, size: Term, at: At) -> Step<()> {
+        path.spend(self.objects.len() as u64 / 4)?;
+        let is_granted = size.at_most(1 << 40);
         self.support(
             path,
-            size.at_most(1 << 40),
+            is_granted,
             "an allocation that no machine can grant",
             at,
-        )?;
-        let id = (0..)
-            .map(ObjectId::Block)
-            .find(|id| !self.objects.contains_key(id) && !self.sorting.contains(id))
-            .expect("some number is free");
-        path.spend(self.objects.len() as u64 / 4)?;
+        )
+    }
+
+    fn add_block(&mut self, id: ObjectId, size: Term, contents: Contents) -> Value {
         self.objects.insert(
             id,
             Object {
@@ -38,7 +32,7 @@ impl Thread<'_> {
                 contents,
             },
         );
-        Ok(Value::Pointer(id, 0.into()))
+        Value::Pointer(id, 0.into())
     }
 
     pub(super) fn allocate(
@@ -48,7 +42,12 @@ impl Thread<'_> {
         zeroed: bool,
         at: At,
     ) -> Step<Value> {
-        self.add_block(path, size, Contents::Cells(BTreeMap::new(), zeroed), at)
+        self.grant(path, size, at)?;
+        let id = (0..)
+            .map(ObjectId::Block)
+            .find(|id| !self.objects.contains_key(id) && !self.sorting.contains(id))
+            .expect("some number is free");
+        Ok(self.add_block(id, size, Contents::Cells(BTreeMap::new(), zeroed)))
     }
 
     pub(super) fn free(&mut self, path: &mut Path, block: Value, at: At) -> Step<()> {
@@ -68,8 +67,7 @@ impl Thread<'_> {
         }
     }
 
-    /// Models `realloc` as moving the contents to a new block. That is correct as long as the added bytes are
-    /// uninitialized.
+    /// Models `realloc` as a `free`, after which the block gets its number again. The added bytes are uninitialized.
     pub(super) fn reallocate(
         &mut self,
         path: &mut Path,
@@ -77,29 +75,40 @@ impl Thread<'_> {
         size: Term,
         at: At,
     ) -> Step<Value> {
-        let moved = match self.object(block).cloned() {
-            Some(Object {
-                size: old,
-                contents:
-                    contents @ (Contents::Cells(_, false)
-                    | Contents::Array(Array {
-                        base: Base::Unset(_),
-                        ..
-                    })),
-                ..
-            }) => {
-                self.support(
-                    path,
-                    size.at_least(old) & size.at_least(1),
-                    "a block that `realloc` shrinks",
-                    at,
-                )?;
-                self.add_block(path, size, contents, at)?
-            }
-            Some(_) => return self.unsupported(path, "`realloc` of this block", at),
-            None => self.allocate(path, size, false, at)?,
+        let (Value::Pointer(id, _), Some(old)) = (block, self.object(block).cloned()) else {
+            return self.fault(path, FaultKind::InvalidFree, at);
         };
-        self.free(path, block, at).map(|()| moved)
+        let forgotten = self.forgotten.get(&id).copied();
+        self.free(path, block, at)?;
+        self.grant(path, size, at)?;
+        let grows = size.at_least(old.size);
+        let (contents, is_followed) = match old.contents {
+            Contents::Array(source)
+                if forgotten.is_none()
+                    && !(matches!(source.base, Base::Unset(_)) && path.entails(grows)?) =>
+            {
+                let element = source.element;
+                let splice = Splice {
+                    target: Array::unset(element, path.arbitrary(range_of(element))),
+                    start: 0.into(),
+                    length: old.size.quotient(i128::from(element.size()).into()),
+                    source,
+                    from: 0.into(),
+                };
+                (Contents::Array(Array::spliced(splice)), true.into())
+            }
+            kept @ (Contents::Cells(_, false)
+            | Contents::Array(Array {
+                base: Base::Unset(_),
+                ..
+            })) => (kept, grows),
+            _ => return self.unsupported(path, "`realloc` of this block", at),
+        };
+        let is_followed = is_followed & size.at_least(1);
+        self.support(path, is_followed, "a block that `realloc` shrinks", at)?;
+        self.forgotten
+            .extend(forgotten.map(|entries| (id, entries)));
+        Ok(self.add_block(id, size, contents))
     }
 
     fn object(&self, pointer: Value) -> Option<&Object> {

@@ -9,7 +9,7 @@ use proofmark_ir::{At, FaultKind};
 use proofmark_smt::{Formula, Term};
 
 use super::bytes::{BYTE, shifted};
-use crate::memory::{Base, Contents, Splice, with_sign_of};
+use crate::memory::{Contents, Splice, with_sign_of};
 use crate::{Array, Path, Step, Thread, Value};
 
 /// A pointer into an array of bytes.
@@ -167,19 +167,13 @@ impl Thread<'_> {
         let Some(target) = self.bytes(shifted(to, length)).map(|bytes| bytes.array) else {
             return Ok(false);
         };
-        let element = target.element;
-        let splice = Splice {
+        let array = Array::spliced(Splice {
             target,
             start,
             length,
             source: source.array,
             from: source.offset,
-        };
-        let array = Array {
-            element,
-            base: Base::Spliced(Rc::new(splice)),
-            writes: Vec::new(),
-        };
+        });
         self.objects
             .entry(id)
             .and_modify(|object| object.contents = Contents::Array(array));
