@@ -51,6 +51,13 @@ pub fn run(command: Command) -> Result<ExitCode> {
     };
     let assignments = load_assignments(&args.course, &session.blobs, rows.is_some())?;
     for Loaded { folder, entry, .. } in assignments {
+        if entry.assignment.has_only_unit_tests() {
+            say(&format!(
+                "{}: it has only unit tests, and those are written by hand",
+                entry.name
+            ));
+            continue;
+        }
         let ready = session
             .prepare(&entry.assignment, rows.is_none())
             .with_context(|| entry.name.clone())?;

@@ -9,7 +9,7 @@ use proofmark_model::verdict::{
     Assumption, Build, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation,
 };
 use proofmark_model::{Blobs, Input, readable};
-use proofmark_plan::Row;
+use proofmark_plan::{Row, UnitTest};
 use proofmark_report::{difference, heap_text, visible};
 use proofmark_runner::PROVIDED_FOLDER;
 use serde::Deserialize;
@@ -85,7 +85,7 @@ impl Page<'_> {
         let (row, assignment) = (self.row, self.pair.assignment());
         let goal = "the submission does what the reference does, on every valid input";
         self.verdict("", goal, &row.proof);
-        if !assignment.states_inputs() {
+        if !assignment.states_inputs() && !assignment.has_only_unit_tests() {
             self.without_grammar();
         }
         for (name, proof) in &row.properties {
@@ -228,6 +228,9 @@ impl Page<'_> {
     }
 
     fn input(&mut self, input: &Input) {
+        if let Some(name) = input.unit_test_name() {
+            return self.say(&format!("in {}", visible(&UnitTest::describe(name))));
+        }
         match input {
             Input::Program {
                 stdin,
@@ -297,6 +300,9 @@ impl Page<'_> {
     }
 
     fn reproduction(&mut self, input: &Input, test: Option<&str>, needs_sanitizers: bool) {
+        if input.unit_test_name().is_some() {
+            return;
+        }
         let saved = self
             .saved
             .filter(|&(_, saved)| saved == input)

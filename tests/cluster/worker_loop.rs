@@ -42,6 +42,7 @@ impl<F: Fn(&str) -> Result<String, Fault> + Send + Sync + 'static> Grader for Sc
         } else {
             Outcome::Prepare(Preparation::Ready {
                 inferred: None,
+                unit_tests: Vec::new(),
                 prepared: blobs.put(&vec![7; PAST_A_MESSAGE]).unwrap(),
                 warnings: Vec::new(),
             })

@@ -256,6 +256,7 @@ pub fn outcome_of(job: &Job) -> Outcome {
     match *job {
         Job::Prepare { assignment, .. } => Outcome::Prepare(Preparation::Ready {
             inferred: None,
+            unit_tests: Vec::new(),
             prepared: assignment,
             warnings: Vec::new(),
         }),

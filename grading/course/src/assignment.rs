@@ -50,6 +50,9 @@ pub struct Assignment {
     /// Whether one of those grammars, or the `[function]` table, still has the line `# draft`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_draft: bool,
+    /// The tests that are written in C, with their framework.
+    #[serde(default, skip_serializing_if = "Files::is_empty")]
+    pub unit: Files,
     pub provided: Files,
     pub starter: Files,
     pub alternatives: Files,
@@ -87,6 +90,7 @@ impl Assignment {
     pub fn blobs(&self) -> impl Iterator<Item = Digest> {
         let folders = [
             &self.reference,
+            &self.unit,
             &self.provided,
             &self.starter,
             &self.alternatives,
@@ -137,12 +141,20 @@ impl Assignment {
         libraries
     }
 
+    /// Whether a submission is built with `unit/` alone, and so need not be a program.
+    pub fn has_only_unit_tests(&self) -> bool {
+        !self.unit.is_empty() && self.tests.is_empty() && !self.states_inputs()
+    }
+
     pub fn source_rule(&self) -> SourceRule {
         SourceRule::new(&self.settings.build.sources).expect("the globs were tried when read")
     }
 
-    /// The input of the test that [`Self::test_names`] calls `name`.
+    /// The input of the test that [`Self::test_names`] calls `name`, or else of the unit test.
     pub fn test_input(&self, name: &str, blobs: &dyn Blobs) -> Result<Option<Input>, BlobError> {
+        if !self.unit.is_empty() && !self.test_names().iter().any(|it| it == name) {
+            return Ok(Some(Input::unit_test(name)));
+        }
         if let Some(function) = &self.settings.function {
             let index = name.parse::<usize>().ok().and_then(|it| it.checked_sub(1));
             let case = index.and_then(|index| function.cases.get(index));

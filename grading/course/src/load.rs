@@ -230,6 +230,7 @@ impl<'a> Loader<'a> {
         merged.check()?;
         let code = |name| folder::code(&locate(folder, name), blobs);
         let mut assignment = Assignment {
+            unit: code("unit")?,
             provided: code("provided")?,
             starter: code("starter")?,
             alternatives: code("alternatives")?,
@@ -266,7 +267,10 @@ impl<'a> Loader<'a> {
             package.complete(&mut assignment, judging, blobs, &mut remarks)?;
         }
         self.add_reference(&mut assignment, folder, package.as_ref())?;
-        merged.review_globs(folder, &assignment.test_names(), &mut remarks);
+        // The names of unit tests are not known before the assignment is prepared.
+        if assignment.unit.is_empty() {
+            merged.review_globs(folder, &assignment.test_names(), &mut remarks);
+        }
         let mut entry = Entry {
             name: folder::name(folder)?,
             assignment,

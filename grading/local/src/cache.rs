@@ -206,6 +206,7 @@ mod tests {
             prepared,
             warnings,
             inferred: None,
+            unit_tests: Vec::new(),
         });
         Ok(Finished {
             outcome,

@@ -137,6 +137,7 @@ impl Paths {
         take(None, "files")?;
         take(self.settings, "assignment.toml")?;
         take(None, "alternatives")?;
+        take(None, "unit")?;
         let (tests, provided) = (take(self.tests, "tests")?, take(self.provided, "provided")?);
         let defaults = self
             .course_settings

@@ -12,6 +12,9 @@ use crate::{Digest, Files, readable};
 /// The contents of files, by their paths in the program's folder.
 pub type FileContents = BTreeMap<String, Vec<u8>>;
 
+/// The first word of the command line that stands for a unit test. The second is its name.
+const UNIT_TEST: &str = "--proofmark-unit-test";
+
 /// One call of a function. On its own it is serialized as the table of its arguments, as in
 /// `cases`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -77,6 +80,18 @@ impl Input {
             argv: Vec::new(),
             files: FileContents::new(),
             large_files: Files::new(),
+        }
+    }
+
+    /// The run of one test of `unit/`, which reads no input.
+    pub fn unit_test(name: &str) -> Self {
+        Self::stdin("").with_argv(vec![UNIT_TEST.into(), name.into()])
+    }
+
+    pub fn unit_test_name(&self) -> Option<&str> {
+        match self.argv() {
+            [mark, name] if mark == UNIT_TEST => Some(name),
+            _ => None,
         }
     }
 
@@ -185,10 +200,18 @@ struct Written {
     args: Option<Args>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     earlier: Vec<Args>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unit_test: Option<String>,
 }
 
 impl From<Input> for Written {
     fn from(input: Input) -> Self {
+        if let Some(name) = input.unit_test_name() {
+            return Self {
+                unit_test: Some(name.into()),
+                ..Self::default()
+            };
+        }
         match input {
             Input::Call(mut args) => Self {
                 earlier: std::mem::take(&mut args.earlier),
@@ -230,6 +253,9 @@ impl TryFrom<Written> for Input {
     type Error = base64::DecodeError;
 
     fn try_from(written: Written) -> Result<Self, Self::Error> {
+        if let Some(name) = written.unit_test {
+            return Ok(Self::unit_test(&name));
+        }
         if let Some(args) = written.args {
             return Ok(Self::Call(args.after(written.earlier)));
         }

@@ -17,7 +17,8 @@ use crate::plan::{Member, Planned};
 use crate::similarity::Share;
 use crate::{
     Candidates, CpuSeconds, Earned, Job, JobKind, Outcome, Plan, Preparation, Provenance, Remark,
-    Results, Revision, Row, SINGLE_FILE, Subject, adjustment, attention, digest_of, witness,
+    Results, Revision, Row, SINGLE_FILE, Subject, adjustment, attention, digest_of, standings,
+    witness,
 };
 
 const LOST_DISPUTE: &str = "Its wrong answer may be one that the class disputed. Those programs are no longer in the \
@@ -37,7 +38,11 @@ impl Plan {
             let assembly = Assembly {
                 plan: self,
                 entry,
-                standings: entry.tests.standings(assignment.test_names()),
+                standings: standings(
+                    &entry.tests,
+                    assignment.test_names(),
+                    self.unit_tests(entry, results),
+                ),
                 register: entry.register(blobs)?,
                 floors: kept.floors.remove(&entry.name).unwrap_or_default(),
                 assignment,
@@ -154,7 +159,7 @@ impl Assembly<'_> {
             pending: Vec::new(),
             build: Build::Skipped,
             tests: Tests {
-                total: self.assignment.test_count(),
+                total: self.standings.len(),
                 ..Tests::default()
             },
             check: Check::default(),

@@ -3,7 +3,7 @@
 use proofmark_course::{Assignment, Register};
 use proofmark_model::{BlobError, Blobs, Digest};
 
-use crate::{Outcome, Plan, Preparation, Results};
+use crate::{Outcome, Plan, Preparation, Results, UnitTest};
 
 pub struct AssignmentMetadata {
     pub name: String,
@@ -15,6 +15,7 @@ pub struct AssignmentMetadata {
     pub register: Register,
     /// The grammar that was inferred for lack of an `input.ctd`.
     pub inferred: Option<String>,
+    pub unit_tests: Vec<UnitTest>,
 }
 
 impl Plan {
@@ -39,6 +40,7 @@ impl Plan {
                 digest: entry.assignment,
                 register: entry.register(blobs)?,
                 inferred,
+                unit_tests: self.unit_tests(entry, results).into(),
             });
         }
         assignment_metadata.sort_by(|a, b| a.name.cmp(&b.name));

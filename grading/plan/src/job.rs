@@ -17,6 +17,7 @@ use proofmark_model::{Digest, Files, Input, Method};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
+use crate::UnitTest;
 pub use remark::{Evidence, Remark, Topic};
 pub use second_round::{Candidates, Class, Frozen, Revision};
 
@@ -373,6 +374,8 @@ pub enum Preparation {
         /// The text of a grammar that stands in for a missing `input.ctd`.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         inferred: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        unit_tests: Vec<UnitTest>,
     },
     /// The teacher's mistake, with its place and its fix. Nobody is graded on this assignment.
     Broken { message: String },

@@ -24,6 +24,7 @@ mod score;
 mod similarity;
 mod template;
 mod tool;
+mod unit_test;
 mod witness;
 
 pub use assignment_metadata::AssignmentMetadata;
@@ -46,4 +47,5 @@ pub use score::{Earned, Part, rounded};
 pub use similarity::{HANDED_OUT, Programs, plain_text};
 pub use template::Template;
 pub use tool::Tool;
+pub use unit_test::{UnitGlobs, UnitTest, standings};
 pub use witness::is_allowed;

@@ -35,6 +35,11 @@ impl Plan {
         for entry in &self.entries {
             let warnings = entry.warnings.iter();
             notices.extend(warnings.map(|text| entry.notice(Severity::Warning, text.clone())));
+            let idle = entry.unit_globs.warnings(self.unit_tests(entry, results));
+            notices.extend(
+                idle.into_iter()
+                    .map(|text| entry.notice(Severity::Warning, text)),
+            );
             for job in self.noticed(entry, results) {
                 if let Some(finished) = results.get(&job.id()) {
                     notices.extend(entry.notices(&job, &finished.outcome));

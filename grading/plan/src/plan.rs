@@ -11,7 +11,7 @@ use proofmark_model::{BlobError, Blobs, Digest, Files, Method, is_source};
 use serde::{Deserialize, Serialize};
 
 use crate::program::Program;
-use crate::{Job, JobId, JobKind, Tool};
+use crate::{Job, JobId, JobKind, Tool, UnitGlobs};
 
 /// The name under which a submission of one file is compiled, so that identical ones share their
 /// jobs and no student's file name reaches another's result.
@@ -115,6 +115,8 @@ pub(crate) struct Planned {
     pub compared: Option<Digest>,
     pub weights: Weights,
     pub tests: Tests,
+    #[serde(default, skip_serializing_if = "UnitGlobs::is_empty")]
+    pub unit_globs: UnitGlobs,
     pub gradebook: Gradebook,
     /// A `Register`, as JSON.
     pub register: Digest,
@@ -182,6 +184,7 @@ impl Plan {
     fn add(&mut self, entry: Entry, blobs: &dyn Blobs) -> Result<(), BlobError> {
         let mut assignment = entry.assignment;
         self.blobs.extend(assignment.blobs());
+        let unit_globs = UnitGlobs::of(&assignment);
         let settings = &mut assignment.settings;
         let (weights, tests, gradebook) = (
             take(&mut settings.score),
@@ -192,6 +195,7 @@ impl Plan {
         let register = self.store(&entry.register, blobs)?;
         let mut untested = assignment.clone();
         untested.tests.clear();
+        untested.unit.clear();
         untested
             .settings
             .function
@@ -234,6 +238,7 @@ impl Plan {
             compared,
             weights,
             tests,
+            unit_globs,
             gradebook,
             register,
             selected: None,

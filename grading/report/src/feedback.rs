@@ -11,7 +11,9 @@ use std::path::Path;
 
 use proofmark_model::verdict::{Build, CaseStatus, FindingKind, Reason, TestsStatus};
 use proofmark_model::{BlobError, Blobs, Digest, Drawing, Input};
-use proofmark_plan::{Adjustment, AssignmentMetadata, Earned, Options, Part, Provenance, Row};
+use proofmark_plan::{
+    Adjustment, AssignmentMetadata, Earned, Options, Part, Provenance, Row, UnitTest,
+};
 use serde::Serialize;
 
 use crate::shell;
@@ -135,7 +137,7 @@ impl<'a> Writer<'a> {
             metadata,
             options,
             blobs,
-            hidden: Hidden::of(&metadata.assignment),
+            hidden: Hidden::of(metadata),
         }
     }
 
@@ -258,6 +260,12 @@ impl<'a> Writer<'a> {
         outputs: Option<(&str, &str)>,
         needs_sanitizers: bool,
     ) {
+        if let Some(name) = input.unit_test_name() {
+            if item.test.is_none() {
+                item.text += &format!(", in {}", UnitTest::describe(name));
+            }
+            return;
+        }
         let assignment = &self.metadata.assignment;
         item.run = Run::of(input, outputs);
         item.panes = item.run.panes(&assignment.settings.output);

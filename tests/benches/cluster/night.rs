@@ -81,6 +81,7 @@ fn outcome(job: &Job) -> Outcome {
                 prepared: assignment,
                 warnings: Vec::new(),
                 inferred: None,
+                unit_tests: Vec::new(),
             });
         }
         Job::Test { .. } => {

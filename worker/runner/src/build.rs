@@ -15,6 +15,7 @@ use crate::{
     Binary, BuildFailure, Built, Generated, JobContext, JobError, PROVIDED_FOLDER, Stage, Variant,
     diagnostics,
 };
+pub(crate) use linker_message::name_source;
 
 const SANITIZER_FLAGS: &[&str] = &[
     "-w",
@@ -25,7 +26,7 @@ const SANITIZER_FLAGS: &[&str] = &[
 ];
 
 /// The variant depends on the final flags, since the teacher's own flags can turn the sanitizers on.
-fn kind_of_build(flags: &[String]) -> (Variant, Stage) {
+pub(crate) fn kind_of_build(flags: &[String]) -> (Variant, Stage) {
     match flags.iter().any(|flag| flag.starts_with("-fsanitize=")) {
         true => (Variant::Sanitized, Stage::BuildSanitized),
         false => (Variant::Plain, Stage::Build),
@@ -69,6 +70,9 @@ impl JobContext<'_> {
         }
         // These come last, so that they can turn a sanitizer off again.
         flags.extend(generated.flags.iter().cloned());
+        if let Some(suite) = &self.unit {
+            return crate::unit::build(self, suite, files, &flags, generated);
+        }
         let project = match self.project(files)? {
             Ok(project) => project,
             Err(failure) => return Ok(Err(failure)),

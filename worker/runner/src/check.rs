@@ -8,11 +8,52 @@ use proofmark_search::{Checked, Uncharged, check_screens_for_proof, request};
 
 use crate::sanitize::{self, Enough};
 use crate::screen::Screened;
-use crate::{JobContext, JobError, Prepared, Trial};
+use crate::{JobContext, JobError, Prepared, Trial, unit};
 use leaks::Scope;
 
 pub(crate) fn run(context: &JobContext, subject: &Subject) -> Result<Outcome, JobError> {
     let prepared = Prepared::load(context.blobs, subject.prepared)?;
+    let mut outcome = match context.assignment.has_only_unit_tests() {
+        true => CheckOutcome::default(),
+        false => check_program(context, subject, &prepared)?,
+    };
+    if let Some(suite) = &prepared.unit {
+        absorb(
+            &mut outcome.check,
+            unit::check(context, suite, &subject.files)?,
+        );
+        tidy_warnings(&mut outcome.check, subject);
+    }
+    Ok(Outcome::Check(outcome))
+}
+
+/// Adds the result of the unit tests to that of the program.
+fn absorb(check: &mut Check, of_unit_tests: Check) {
+    check.findings.extend(of_unit_tests.findings);
+    check.warnings.extend(of_unit_tests.warnings);
+    tidy_findings(check);
+    check.status = match (std::mem::take(&mut check.status), of_unit_tests.status) {
+        _ if !check.findings.is_empty() => CheckStatus::Bugs,
+        (CheckStatus::Skipped, only) => only,
+        (CheckStatus::Clean { bound }, CheckStatus::Clean { bound: more }) => CheckStatus::Clean {
+            bound: format!("{bound}; {more}"),
+        },
+        (of_program, _) => of_program,
+    };
+}
+
+/// Sorts the findings, and keeps the first for each line and kind.
+fn tidy_findings(check: &mut Check) {
+    let place = |finding: &Finding| (finding.file.clone(), finding.line, finding.kind);
+    check.findings.sort_by_key(place);
+    check.findings.dedup_by_key(|finding| place(finding));
+}
+
+fn check_program(
+    context: &JobContext,
+    subject: &Subject,
+    prepared: &Prepared,
+) -> Result<CheckOutcome, JobError> {
     let (tests, pool) = (prepared.tests(context)?, prepared.pool(context)?);
     let (Checked { mut check, runs }, has_died) = analysed(context, subject, &tests, &pool)?;
     for finding in std::mem::take(&mut check.findings) {
@@ -46,12 +87,10 @@ pub(crate) fn run(context: &JobContext, subject: &Subject) -> Result<Outcome, Jo
     let leaks = leaks::search(context, &subject.files, &remaining, |trial| {
         Ok(sanitized.findings.is_empty() || sanitize(&[trial])?.findings.is_empty())
     })?;
-    let place = |finding: &Finding| (finding.file.clone(), finding.line, finding.kind);
-    // The sort is stable, so the interpreter's fuller sentence is the one that stays.
+    // The interpreter's findings come first, so its fuller sentence is the one that stays.
     check.findings.extend(sanitized.findings);
     check.findings.extend(leaks.findings);
-    check.findings.sort_by_key(place);
-    check.findings.dedup_by_key(|finding| place(finding));
+    tidy_findings(&mut check);
     check.warnings.extend(sanitized.warnings);
     check.warnings.extend(leaks.warnings);
     tidy_warnings(&mut check, subject);
@@ -76,10 +115,10 @@ pub(crate) fn run(context: &JobContext, subject: &Subject) -> Result<Outcome, Jo
     }
     let serves_proof = !has_died && check_screens_for_proof(&context.assignment.settings.budget);
     let screened = serves_proof.then(|| context.blobs.put_json(&screened));
-    Ok(Outcome::Check(CheckOutcome {
+    Ok(CheckOutcome {
         check,
         screened: screened.transpose()?,
-    }))
+    })
 }
 
 /// What native runs on `inputs` have checked, where the analysis stopped for this `cause`.

@@ -14,6 +14,7 @@ use proofmark_search::AnalysisInput;
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::excused::Excuses;
+use crate::unit::Suite;
 use crate::{Binary, Costs, JobError, Runner, Stage};
 
 pub struct JobContext<'a> {
@@ -39,6 +40,8 @@ pub struct JobContext<'a> {
     pub(crate) analysis: Cell<Option<Box<Server>>>,
     /// The submission, and its plain build as the `test` job stored it.
     pub(crate) stored_build: Option<(Files, Digest)>,
+    /// The unit tests, in a context that builds and runs them in place of the program.
+    pub(crate) unit: Option<Suite>,
     grammar: OnceCell<InputGrammar>,
     /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
     spare_folder: Cell<Option<Folder>>,
@@ -54,7 +57,17 @@ impl<'a> JobContext<'a> {
         assignment: Digest,
     ) -> Result<Self, JobError> {
         let thread_cpu_before = thread_cpu();
-        let assignment: Assignment = blobs.get_json(assignment)?;
+        Ok(Self {
+            thread_cpu_before,
+            ..Self::of(runner, blobs, blobs.get_json(assignment)?)?
+        })
+    }
+
+    fn of(
+        runner: &'a Runner,
+        blobs: &'a dyn Blobs,
+        assignment: Assignment,
+    ) -> Result<Self, JobError> {
         let output = &assignment.settings.output;
         Ok(Self {
             blobs,
@@ -75,10 +88,31 @@ impl<'a> JobContext<'a> {
             stored_build: None,
             grammar: OnceCell::new(),
             spare_folder: Cell::new(None),
-            thread_cpu_before,
+            unit: None,
+            thread_cpu_before: thread_cpu(),
             children: RefCell::default(),
             children_idle: Cell::default(),
         })
+    }
+
+    /// Does a part of this job in a context for the unit tests.
+    pub(crate) fn nested<T>(
+        &self,
+        assignment: Assignment,
+        suite: Suite,
+        work: impl FnOnce(&JobContext) -> Result<T, JobError>,
+    ) -> Result<T, JobError> {
+        let inner = Self {
+            account: self.account.clone(),
+            unit: Some(suite),
+            ..Self::of(self.runner, self.blobs, assignment)?
+        };
+        inner.children.swap(&self.children);
+        let result = work(&inner);
+        inner.children.swap(&self.children);
+        self.children_idle
+            .update(|idle| idle + inner.children_idle.get());
+        result
     }
 
     /// Turns shrinking off, for a replay that must run only the input that it is given.

@@ -45,7 +45,7 @@ pub struct WrongText {
 }
 
 impl Failure {
-    fn new(status: CaseStatus, message: impl Into<String>) -> Self {
+    pub(crate) fn new(status: CaseStatus, message: impl Into<String>) -> Self {
         Self {
             status,
             message: message.into(),
@@ -124,7 +124,7 @@ impl Failure {
         Some(Self::new(status, message))
     }
 
-    fn out_of_memory(limits: Limits) -> Self {
+    pub(crate) fn out_of_memory(limits: Limits) -> Self {
         let mib = limits.memory_bytes >> 20;
         let message = format!(
             "the program needs more than {mib} MiB of memory for its variables, allocations and calls"
@@ -154,6 +154,9 @@ impl JobContext<'_> {
         trial: &Trial,
         limits: Limits,
     ) -> Result<Option<Failure>, JobError> {
+        if let Some(suite) = &self.unit {
+            return suite.judge(self, run, trial, limits);
+        }
         let Ending::Exited(status) = run.ending else {
             let failure = Failure::of_ending(run, limits);
             return Ok(failure.map(|failure| match failure.status {

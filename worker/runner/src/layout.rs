@@ -10,21 +10,23 @@ mod names;
 mod notes;
 mod selection;
 mod symbols;
+mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::time::Duration;
 
 use proofmark_model::settings::Compiler;
-use proofmark_model::{Files, SourceRule, is_header, is_source, readable};
+use proofmark_model::{Digest, Files, SourceRule, is_header, is_source, readable};
 
 use proofmark_sandbox::Folder;
 
 use crate::{BuildFailure, Built, JobContext, JobError, PROVIDED_FOLDER, diagnostics, gcc};
 use includes::Resolver;
-pub(crate) use names::listed;
-use names::{base_name, shared_folders};
+use names::shared_folders;
+pub(crate) use names::{base_name, listed};
 use selection::Selection;
+pub(crate) use unit::defined_functions;
 
 /// What proofmark adds to a build.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -59,7 +61,7 @@ impl Project {
     }
 
     /// The files that these include, directly or not.
-    fn included_by<'p>(&self, paths: impl IntoIterator<Item = &'p String>) -> BTreeSet<&str> {
+    pub fn included_by<'p>(&self, paths: impl IntoIterator<Item = &'p String>) -> BTreeSet<&str> {
         let direct = |path: &String| self.includes.get(path).into_iter().flatten();
         let mut pending: Vec<_> = paths.into_iter().flat_map(direct).collect();
         let mut found = BTreeSet::new();
@@ -180,11 +182,7 @@ impl JobContext<'_> {
             return Ok(Err(BuildFailure::Rejected(self.why_no_source(files))));
         }
         let own_sources = sources.len();
-        let text = |digest| -> Result<_, JobError> {
-            let saved = self.blobs.get(digest)?;
-            let text = encoding::without_end_of_file_mark(&saved);
-            Ok(encoding::without_false_backslashes(text).unwrap_or_else(|| text.to_vec()))
-        };
+        let text = |digest| self.source_text(digest);
         let (mut contents, mut replaced) = (Contents::new(), BTreeSet::new());
         for (path, &digest) in files {
             let text = match self.replacement(path) {
@@ -220,6 +218,13 @@ impl JobContext<'_> {
             project.guesses.insert(path.clone(), resolved.guesses);
         }
         Ok(Ok(project))
+    }
+
+    /// A saved file as gcc is to read it.
+    pub(crate) fn source_text(&self, digest: Digest) -> Result<Vec<u8>, JobError> {
+        let saved = self.blobs.get(digest)?;
+        let text = encoding::without_end_of_file_mark(&saved);
+        Ok(encoding::without_false_backslashes(text).unwrap_or_else(|| text.to_vec()))
     }
 
     pub(crate) fn write_tree(

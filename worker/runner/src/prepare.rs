@@ -13,7 +13,7 @@ use crate::prepared::{Largest, TestResults};
 use crate::trial::Declared;
 use crate::{
     Binary, BuildFailure, Failure, JobContext, JobError, Prepared, Variant, diagnostics, driver,
-    pool, property, setup,
+    pool, property, setup, unit,
 };
 
 /// How much of the end of the reference's standard error is shown.
@@ -21,11 +21,37 @@ const STDERR_LINES: usize = 10;
 const STDERR_LINE_CHARS: usize = 200;
 
 pub(crate) fn run(context: &JobContext, with_inputs: bool) -> Result<Outcome, JobError> {
-    let preparation = match prepare(context, with_inputs) {
+    let preparation = match with_unit_tests(context, with_inputs) {
         Err(JobError::Checker(message)) => Preparation::Broken { message },
         other => other?,
     };
     Ok(Outcome::Prepare(preparation))
+}
+
+/// Prepares the program or the function, unless there is none, and then the unit tests.
+fn with_unit_tests(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobError> {
+    let (program, mut warnings, inferred) = if context.assignment.has_only_unit_tests() {
+        Default::default()
+    } else {
+        match prepare(context, with_inputs)? {
+            Preparation::Ready {
+                prepared,
+                warnings,
+                inferred,
+                ..
+            } if !context.assignment.unit.is_empty() => (Some(prepared), warnings, inferred),
+            all => return Ok(all),
+        }
+    };
+    Ok(match unit::prepare(context, &mut warnings)? {
+        Ok(suite) => Preparation::Ready {
+            unit_tests: suite.tests.clone(),
+            prepared: Prepared::store_suite(context.blobs, program, suite)?,
+            warnings,
+            inferred,
+        },
+        Err(mistake) => Preparation::Broken { message: mistake.0 },
+    })
 }
 
 fn prepare(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobError> {
@@ -106,7 +132,14 @@ fn prepare(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobEr
         prepared,
         warnings,
         inferred,
+        unit_tests: Vec::new(),
     })
+}
+
+pub(crate) fn slow_reference(test: &str) -> Remark {
+    Remark::Plain(format!(
+        "the reference needs over half of the time limit on test `{test}`, so a right program may run out of time; raise `[limits] cpu_seconds`"
+    ))
 }
 
 pub(crate) fn unbuildable(failure: &BuildFailure) -> String {
@@ -178,9 +211,7 @@ fn try_tests(
             || !context.rule.accepts(&expected.stdout, b"");
         warnings.extend(admission::mismatch(context, &test.trial)?);
     }
-    warnings.extend(slow.map(|name| {
-        format!("the reference needs over half of the time limit on test `{name}`, so a right program may run out of time; raise `[limits] cpu_seconds`")
-    }).map(Remark::Plain));
+    warnings.extend(slow.as_deref().map(slow_reference));
     let idle = (!demands_something && !results.outputs.is_empty()).then(|| {
         format!(
             "no test expects any output, so a program that does nothing passes them all{complaint}"

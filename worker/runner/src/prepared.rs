@@ -8,11 +8,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::trial::{Declared, load_trials, store_trials};
+use crate::unit::Suite;
 use crate::{JobContext, JobError, Trial, driver};
 
 const FORMAT: u32 = 1;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Prepared {
     format: u32,
     /// The expected output of each test.
@@ -36,6 +37,8 @@ pub struct Prepared {
     inferred: Option<Digest>,
     #[serde(default, skip_serializing_if = "GrammarTexts::is_empty")]
     inferred_others: GrammarTexts,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) unit: Option<Suite>,
 }
 
 /// The results that the tests expect, as [`Prepared`] holds them.
@@ -101,6 +104,23 @@ impl Prepared {
             properties,
             inferred: inferred.remove(&InputSource::Stdin),
             inferred_others: inferred,
+            unit: None,
+        })?)
+    }
+
+    /// Adds the unit tests to what was stored for the `program`, if the assignment has one.
+    pub(crate) fn store_suite(
+        blobs: &dyn Blobs,
+        program: Option<Digest>,
+        suite: Suite,
+    ) -> Result<Digest, JobError> {
+        let program = program
+            .map(|digest| Self::load(blobs, digest))
+            .transpose()?;
+        Ok(blobs.put_json(&Self {
+            format: FORMAT,
+            unit: Some(suite),
+            ..program.unwrap_or_default()
         })?)
     }
 

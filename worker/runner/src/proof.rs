@@ -26,6 +26,12 @@ pub(crate) fn run(
     methods: &[Method],
     artifacts: &Artifacts,
 ) -> Result<Proofs, JobError> {
+    if context.assignment.has_only_unit_tests() {
+        return Ok(Proofs {
+            proof: unknown("the assignment has only unit tests, which say nothing of other inputs"),
+            ..Proofs::default()
+        });
+    }
     let settings = &context.assignment.settings;
     let (judge, mut properties) = (Judge::new(context, &subject.files), BTreeMap::new());
     if !settings.properties.is_empty() {

@@ -17,6 +17,7 @@ use crate::job_context::once;
 use crate::prepared::Property;
 use crate::property::Judge;
 use crate::sanitize::{self, Enough};
+use crate::unit::{self, Suite};
 use crate::{Binary, JobContext, JobError, Prepared, Trial, Variant, proof, shape};
 
 /// A recheck gets this multiple of the assignment's budget. The original check fitted within the budget, but the
@@ -194,6 +195,7 @@ impl<'b> Rechecker<'b> {
             reason, witness, ..
         } = refutation;
         let fails = match part {
+            _ if witness.unit_test_name().is_some() => self.fails_unit_test(witness, *reason)?,
             Part::Proof => self.fails(refutation)?,
             Part::Property(name) => {
                 let input = witness.clone();
@@ -227,6 +229,7 @@ impl<'b> Rechecker<'b> {
     /// Confirms that the witness is valid, and that it shows a fault of this kind on this line.
     pub fn finding(&self, finding: &Finding) -> Result<(), Unconfirmed> {
         let trial = match self.test_with(&finding.witness, &finding.test) {
+            _ if finding.witness.unit_test_name().is_some() => self.unit_test(&finding.witness)?.1,
             Some(test) => test.clone(),
             None => self.generated(&finding.witness)?,
         };
@@ -259,6 +262,26 @@ impl<'b> Rechecker<'b> {
         self.shows(&trial, |found| refutes_for(found, reason))
     }
 
+    /// The suite, and the trial of the unit test that this witness names.
+    fn unit_test(&self, witness: &Input) -> Result<(&Suite, Trial), Unconfirmed> {
+        let name = witness.unit_test_name().unwrap_or_default();
+        let suite = self.prepared.unit.as_ref().filter(|suite| suite.has(name));
+        let suite = suite.ok_or_else(|| NOT_ADMITTED.to_owned())?;
+        Ok((suite, suite.trial(name)))
+    }
+
+    fn fails_unit_test(&self, witness: &Input, reason: Reason) -> Result<bool, Unconfirmed> {
+        let (suite, trial) = self.unit_test(witness)?;
+        let (verdicts, _) = suite.run_submission(self.context, self.files)?;
+        let failure = verdicts
+            .into_iter()
+            .find(|it| Some(&it.0) == trial.test.as_ref());
+        Ok(failure
+            .and_then(|it| it.1)
+            .is_some_and(|it| it.reason() == reason)
+            || self.shows(&trial, |found| refutes_for(found, reason))?)
+    }
+
     fn breaks_shape(&self, refutation: &Refutation) -> Result<bool, Unconfirmed> {
         let witness = &refutation.witness;
         let is_test = self.test_with(witness, &refutation.test).is_some();
@@ -278,6 +301,12 @@ impl<'b> Rechecker<'b> {
 
     /// Whether the interpreter, or else a native run, shows a `wanted` fault that counts against the submission.
     fn shows(&self, trial: &Trial, wanted: impl Fn(&Finding) -> bool) -> Result<bool, Unconfirmed> {
+        if trial.input.unit_test_name().is_some() {
+            let (suite, _) = self.unit_test(&trial.input)?;
+            return Ok(unit::findings(self.context, suite, self.files, trial)?
+                .iter()
+                .any(wanted));
+        }
         for found in self.interpret(Part::Proof, &trial.input)? {
             if wanted(&found) && self.context.upholds(&found, [&self.tests, &[]])? {
                 return Ok(true);

@@ -57,6 +57,9 @@ impl JobContext<'_> {
         input: &Input,
         limits: Limits,
     ) -> Result<Run, JobError> {
+        if let Some(suite) = &self.unit {
+            return suite.run(self, folder, binary, input, limits);
+        }
         // A program cannot make folders.
         for path in &self.result_parts.files {
             folder.make_parents(path)?;

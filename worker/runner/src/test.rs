@@ -15,14 +15,27 @@ pub(crate) fn run(
     subject: &Subject,
     with_tests: bool,
 ) -> Result<Outcome, JobError> {
+    let prepared = Prepared::load(context.blobs, subject.prepared)?;
+    let work = |context: &JobContext| build_and_test(context, subject, &prepared, with_tests);
+    match &prepared.unit {
+        Some(suite) if context.assignment.has_only_unit_tests() => suite.enter(context, work),
+        _ => work(context),
+    }
+}
+
+fn build_and_test(
+    context: &JobContext,
+    subject: &Subject,
+    prepared: &Prepared,
+    with_tests: bool,
+) -> Result<Outcome, JobError> {
     let (mut build, binary) = match context.build(&subject.files, Variant::Plain)? {
         Ok(binary) => (Build::Ok, Some(binary)),
         Err(failure) => (failure.into(), None),
     };
     let mut notes = context.build_notes(&subject.files, &mut build)?;
-    let prepared = Prepared::load(context.blobs, subject.prepared)?;
     let (tests, slowest) = match &binary {
-        Some(binary) if with_tests => run_tests(context, &prepared, binary, &mut notes)?,
+        Some(binary) if with_tests => run_tests(context, prepared, binary, &mut notes)?,
         _ => Default::default(),
     };
     let binary = match binary {
@@ -56,6 +69,19 @@ fn run_tests(
         }
         failed.extend(failure.iter().map(|failure| openings(&trial, failure)));
         cases.push(case(trial.test.unwrap_or_default(), failure));
+    }
+    if let Some(suite) = &prepared.unit {
+        let (verdicts, time) = match context.unit {
+            Some(_) => suite.run_all(context, binary)?,
+            None => suite.run_submission(context, &binary.files)?,
+        };
+        slowest = slowest.max(time);
+        failed.extend(verdicts.iter().filter(|it| it.1.is_some()).map(|_| None));
+        cases.extend(
+            verdicts
+                .into_iter()
+                .map(|(name, failure)| case(name, failure)),
+        );
     }
     notes.fails_by_prompts = prompts::explain_all(&failed);
     let tests = Tests {

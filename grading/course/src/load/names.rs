@@ -14,10 +14,11 @@ use crate::error::{LoadError, Place};
 use crate::{EARLIER, folder};
 
 /// What proofmark reads in an assignment's folder. A name without an extension is a folder's.
-pub(super) const IN_ASSIGNMENT: [&str; 16] = [
+pub(super) const IN_ASSIGNMENT: [&str; 17] = [
     "reference.c",
     "reference",
     "tests",
+    "unit",
     "input.ctd",
     "args.ctd",
     "files",

@@ -64,7 +64,7 @@ pub fn draft(
     say: impl Fn(&str),
 ) -> Result<Result<(), String>> {
     let settings = locate(folder, "assignment.toml");
-    let is_program = assignment.settings.function.is_none();
+    let is_program = assignment.settings.function.is_none() && !assignment.has_only_unit_tests();
     let function = match is_program {
         true => draft_function(session, assignment)?,
         false => None,

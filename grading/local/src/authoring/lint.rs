@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use proofmark_course::Entry;
-use proofmark_plan::Topic;
+use proofmark_plan::{Topic, UnitGlobs};
 use proofmark_runner::JobContext;
 
 use super::AuthoringSession;
@@ -57,6 +57,16 @@ pub fn lints(session: &AuthoringSession, entry: &Entry) -> Result<Lints> {
         Some(name) => format!("{name} is one of several input validators, so a failure on a generated input costs no points; if it says all, copy it to input.ctd"),
         None => "the valid inputs are still a draft, so a failure on a generated one costs no points; check them, and remove the line `# draft`".into(),
     }));
+    let (assignment, count) = (&entry.assignment, ready.unit_tests.len());
+    lints
+        .warnings
+        .extend(UnitGlobs::of(assignment).warnings(&ready.unit_tests));
+    lints.notes.extend(
+        (count > 0).then(|| format!("unit/ has {count} tests, and the reference passes them")),
+    );
+    if count > 0 && assignment.test_count() == 0 {
+        return Ok(lints);
+    }
     let gaps = gaps(&ready.context)?;
     lints.notes.extend(gaps.iter().cloned().chain(
         (!gaps.is_empty()).then(|| "`proofmark tests generate` adds tests that reach more".into()),

@@ -3,7 +3,7 @@
 use anyhow::{Result, anyhow, bail};
 use proofmark_course::Assignment;
 use proofmark_model::{Blobs, Digest, MemoryBlobs};
-use proofmark_plan::{Job, Outcome, Preparation, Remark};
+use proofmark_plan::{Job, Outcome, Preparation, Remark, UnitTest};
 use proofmark_runner::{JobContext, Runner};
 
 pub struct AuthoringSession {
@@ -16,6 +16,7 @@ pub struct Ready<'s> {
     pub context: JobContext<'s>,
     pub prepared: Digest,
     pub remarks: Vec<Remark>,
+    pub unit_tests: Vec<UnitTest>,
 }
 
 impl AuthoringSession {
@@ -46,7 +47,10 @@ impl AuthoringSession {
         };
         match self.runner.run(&job, &self.blobs)?.outcome {
             Outcome::Prepare(Preparation::Ready {
-                prepared, warnings, ..
+                prepared,
+                warnings,
+                unit_tests,
+                ..
             }) => {
                 let context = self.job_context(assignment)?;
                 context.adopt(prepared)?;
@@ -54,6 +58,7 @@ impl AuthoringSession {
                     context,
                     prepared,
                     remarks: warnings,
+                    unit_tests,
                 })
             }
             Outcome::Prepare(Preparation::Broken { message }) => Err(anyhow!(message)),

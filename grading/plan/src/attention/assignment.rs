@@ -25,7 +25,9 @@ pub(crate) fn of_assignment<'a>(
     remarks: impl Iterator<Item = &'a str>,
 ) -> Vec<String> {
     let of_files = assignment.attention.iter().map(String::as_str);
-    let no_tests = (tests_have_weight && assignment.test_count() == 0).then_some(NO_TESTS);
+    let no_tests =
+        (tests_have_weight && assignment.test_count() == 0 && assignment.unit.is_empty())
+            .then_some(NO_TESTS);
     let all = of_files.chain(remarks).chain(no_tests);
     all.map(String::from).collect()
 }

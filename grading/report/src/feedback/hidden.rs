@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use proofmark_course::Assignment;
 use proofmark_model::{Digest, Files, Input};
+use proofmark_plan::{AssignmentMetadata, UnitTest, standings};
 
 pub(super) struct Hidden {
     tests: HashSet<String>,
@@ -11,6 +11,7 @@ pub(super) struct Hidden {
     inputs: HashSet<Key>,
     /// The files without a grammar that only those tests have. `check` and the generator pass them on as they are.
     files: HashSet<(String, Digest)>,
+    open_unit_tests: HashSet<String>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -29,9 +30,10 @@ fn key(input: &Input) -> Key {
 }
 
 impl Hidden {
-    pub fn of(assignment: &Assignment) -> Self {
+    pub fn of(metadata: &AssignmentMetadata) -> Self {
+        let (assignment, unit_tests) = (&metadata.assignment, &metadata.unit_tests);
         let (settings, names) = (&assignment.settings, assignment.test_names());
-        let standings = settings.tests.standings(names.clone()).into_iter();
+        let standings = standings(&settings.tests, names.clone(), unit_tests).into_iter();
         let tests: HashSet<_> = standings
             .filter_map(|(name, it)| it.is_hidden.then_some(name))
             .collect();
@@ -57,9 +59,15 @@ impl Hidden {
                 .collect()
         };
         let files = &files_of(true) - &files_of(false);
+        let unit_names = unit_tests.iter().map(|test| test.name.clone());
+        let mut open_unit_tests: HashSet<_> = unit_names.filter(|it| !tests.contains(it)).collect();
+        if open_unit_tests.len() == unit_tests.len() {
+            open_unit_tests.insert(UnitTest::WHOLE_SUITE.into());
+        }
         Self {
             tests,
             inputs,
+            open_unit_tests,
             files,
         }
     }
@@ -70,6 +78,10 @@ impl Hidden {
 
     /// `test` is the one that the witness comes from.
     pub fn has_witness(&self, witness: &Input, test: &Option<String>) -> bool {
+        // A row that a regrade kept may name a unit test that is gone, and that may have been hidden.
+        if let Some(name) = witness.unit_test_name() {
+            return !self.open_unit_tests.contains(name);
+        }
         self.inputs.contains(&key(witness))
             || witness
                 .file_digests()

@@ -72,6 +72,9 @@ fn counts<T: Ord>(all: impl Iterator<Item = T>) -> BTreeMap<T, usize> {
 
 /// The input itself, where it fits into a title.
 fn in_brief(witness: &Input) -> String {
+    if let Some(name) = witness.unit_test_name() {
+        return proofmark_plan::UnitTest::describe(name);
+    }
     let text = match witness {
         _ if !witness.argv().is_empty() || !witness.file_digests().is_empty() => String::new(),
         Input::Program { stdin, .. } => readable(stdin.trim_ascii()).replace('\n', " ⏎ "),

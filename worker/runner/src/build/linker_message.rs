@@ -78,7 +78,7 @@ fn link_named_objects(
 }
 
 /// gold writes the source's name after the object's, where it knows it.
-fn name_source(message: &str, object: &str, path: &str) -> String {
+pub(crate) fn name_source(message: &str, object: &str, path: &str) -> String {
     let name = path.rsplit('/').next().unwrap_or(path);
     message
         .replace(&format!("{object}:{name}:"), &format!("{object}:"))

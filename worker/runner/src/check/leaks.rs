@@ -168,10 +168,16 @@ impl Search<'_> {
         if !may_allocate(context, files)? {
             return Ok(Some(ReferenceLeaks::default()));
         }
+        // A unit test that does not free what it is given makes every program leak, in however many blocks.
+        let totals = |report: Report| match context.unit.is_some() && !report.leaks.is_empty() {
+            true => ReferenceLeaks {
+                unfreed: usize::MAX,
+                ..report.totals
+            },
+            false => report.totals,
+        };
         match once(&self.reference, || Tracked::build(context, files))? {
-            Some(reference) => Ok(reference
-                .report(context, trial)?
-                .map(|report| report.totals)),
+            Some(reference) => Ok(reference.report(context, trial)?.map(totals)),
             None => Ok(None),
         }
     }

@@ -29,7 +29,7 @@ pub(super) fn signs_of_a_leftover(path: &str) -> usize {
         + 2 * usize::from(is_editors_scrap(path))
 }
 
-pub(super) fn base_name(path: &str) -> &str {
+pub(crate) fn base_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 

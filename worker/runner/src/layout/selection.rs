@@ -66,6 +66,7 @@ impl JobContext<'_> {
             (files, self.sources(files)?, self.flags()),
             &assignment.settings.build,
             (&assignment.provided, &assignment.reference),
+            self.unit.as_ref().map(|suite| (suite, &assignment.unit)),
             (&assignment.starter, function.map(|it| &it.name)),
         );
         Ok(Digest::of(
