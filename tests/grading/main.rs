@@ -16,4 +16,5 @@ mod recheck;
 mod shape;
 mod similarity;
 mod teacher;
+mod unit_tests;
 mod verify;

@@ -195,7 +195,9 @@ impl Plan {
         let register = self.store(&entry.register, blobs)?;
         let mut untested = assignment.clone();
         untested.tests.clear();
-        untested.unit.clear();
+        // Students often hand the unit tests back in, which is no more copying than handing in the starter code.
+        let unit = take(&mut untested.unit).into_iter();
+        (untested.starter).extend(unit.map(|(path, file)| (format!("unit/{path}"), file)));
         untested
             .settings
             .function

@@ -19,6 +19,13 @@ static REPORT: LazyLock<Regex> = LazyLock::new(|| {
         r"(?<stack>(?: +#[0-9]+ 0x[0-9a-f]+ .*\n)+)",
     ))
 });
+/// A fault on a heap block, and the stack that freed the block or else allocated it.
+static BLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    regex(concat!(
+        r"AddressSanitizer: (?<fault>heap-use-after-free|attempting double-free|heap-buffer-overflow)(?s:.*?)",
+        r"\n(?:freed|allocated) by thread .*\n(?<stack>(?: +#[0-9]+ 0x[0-9a-f]+ .*\n)+)",
+    ))
+});
 static FRAME: LazyLock<Regex> = LazyLock::new(|| regex(r"#[0-9]+ 0x([0-9a-f]+) "));
 static WILD: LazyLock<Regex> = LazyLock::new(|| regex(r"SEGV on unknown address 0x([0-9a-f]+)"));
 static ROW: LazyLock<Regex> = LazyLock::new(|| {
@@ -135,6 +142,29 @@ pub(crate) fn read<'f>(stderr: &[u8], program: &[u8], lines: &Lines<'f>) -> Vec<
         fault: fault(&report, program, lines),
     };
     REPORT.captures_iter(&text).map(report).collect()
+}
+
+/// The line to blame where a unit test itself faults on a block: the one that freed it too early, or made it too small.
+pub(crate) fn blame_for_block<'f>(stderr: &[u8], lines: &Lines<'f>) -> Option<Fault<'f>> {
+    let text = String::from_utf8_lossy(stderr);
+    let report = BLOCK.captures(&text)?;
+    let mut frames = FRAME.captures_iter(&report["stack"]);
+    let (file, line) = frames.find_map(|it| lines.at(u64::from_str_radix(&it[1], 16).ok()?))?;
+    let (kind, deed) = match &report["fault"] {
+        "heap-use-after-free" => (UseAfterFree, "frees a block that the test uses afterwards"),
+        "heap-buffer-overflow" => (
+            OutOfBounds,
+            "allocates a block that is too small for what the test does with it",
+        ),
+        _ => (InvalidFree, "frees a block that the test frees too"),
+    };
+    let message = format!("line {line} {deed}");
+    Some(Fault {
+        kind,
+        file,
+        line,
+        message,
+    })
 }
 
 fn fault<'f>(report: &regex::Captures, program: &[u8], lines: &Lines<'f>) -> Option<Fault<'f>> {

@@ -23,6 +23,7 @@ fn witness<'r>(row: &'r Row, assignment: &Assignment) -> Option<&'r Input> {
     (!refutation.disputed)
         .then_some(&refutation.witness)
         .filter(|it| match it {
+            _ if it.unit_test_name().is_some() => false,
             Input::Program { .. } => assignment.has_usual_parts(it) || row.inputs_inferred,
             // A case is a single call.
             Input::Call(args) => args.earlier.is_empty(),

@@ -100,10 +100,16 @@ impl<'a> Suspect<'a> {
             Some(first) if first.tolerated.is_some() => self.show_past(first, trial)?,
             first => Shown {
                 ending: run.ending,
-                fault: first.and_then(|report| report.fault),
+                fault: first
+                    .and_then(|report| report.fault.or_else(|| self.fault_in_unit_test(&run))),
                 harmless: Vec::new(),
             },
         })
+    }
+
+    fn fault_in_unit_test(&self, run: &Run) -> Option<Fault<'a>> {
+        self.context.unit.as_ref()?;
+        sanitizer_report::blame_for_block(&run.stderr, &self.symbols.lines)
     }
 
     /// Runs the tolerant build, to continue past the fault `first` at which the first build stopped.
