@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use proofmark_ir::flow::Local;
 use proofmark_ir::format::Style;
 use proofmark_ir::{Float, Register, Scalar, SlotId, Type};
-use proofmark_smt::{Function, Interval, KEYS, Name, Term};
+use proofmark_smt::{Function, Interval, KEYS, Name, Term, TermKind};
 
 use crate::memory::{self, Base, Contents, Object};
 use crate::path::indices_up_to;
@@ -32,6 +32,8 @@ const MAX_LEAD: i128 = 8;
 const ALIGNMENTS: [i128; 4] = [8, 4, 2, 1];
 /// The most elements of a local array's initializer that a node keeps as constants.
 const MAX_TABLE: i128 = 1024;
+/// The most parts of a term over the command line that a node keeps.
+const MAX_KEPT_TERM: usize = 100;
 /// No input and no object has more bytes than a `long` can count.
 const COUNTS: Interval = Some((0, i64::MAX as i128));
 
@@ -135,6 +137,29 @@ impl Cut {
         self.values.numbers.push(value);
         self.kinds.push(kind);
         self.origins.push(self.origin);
+    }
+
+    /// Whether a value is computed from the numbers on the command line alone, as a cipher's key is. A node keeps such a
+    /// term, so that no invariant has to restate it.
+    fn is_of_arguments(&self, value: Value) -> bool {
+        let Value::Number(term) = value else {
+            return false;
+        };
+        let numbers = self.origins.iter().zip(&self.values.numbers);
+        let arguments: Vec<_> = numbers
+            .filter(|(origin, _)| matches!(origin.role, Role::Argument(_)))
+            .map(|(_, argument)| argument.node())
+            .collect();
+        let mut pending = vec![term.node()];
+        for _ in 0..MAX_KEPT_TERM {
+            match pending.pop() {
+                None => return term.constant().is_none(),
+                Some(node) if arguments.contains(&node) => {}
+                Some(node) if matches!(node.kind, TermKind::Apply(..)) => break,
+                Some(node) => pending.extend(node.below()),
+            }
+        }
+        false
     }
 
     /// Sets the role of the terms that are replaced next.
@@ -335,6 +360,8 @@ impl Cut {
         let program_info = thread.context.program_info;
         thread.forgotten.retain(|_, _| thread.ending.is_none());
         let dependent = self.lists(thread);
+        let has_command_line =
+            (thread.context.automaton).is_some_and(|it| it.arguments().is_some());
         for (depth, frame) in thread.frames.iter_mut().enumerate() {
             let (function, facts) = (
                 program_info.program.function(frame.function),
@@ -356,7 +383,11 @@ impl Cut {
                 let register = Register::new(index);
                 if !live.contains(&Local::Register(register)) {
                     *value = Value::Unset;
-                } else if !facts.is_flag[index] {
+                } else if !facts.is_flag[index]
+                    && (facts.is_set_in_loop[index]
+                        || !has_command_line
+                        || !self.is_of_arguments(*value))
+                {
                     self.name_next(function.registers[index].name.as_ref());
                     self.of(Role::Register(depth, frame.function, register))
                         .value(value, function.registers[index].ty);

@@ -59,6 +59,8 @@ pub(crate) struct BlockInfo {
     pub activity: Vec<Option<Activity>>,
     /// Whether each register is only ever set to constants.
     pub is_flag: Vec<bool>,
+    /// Whether each register is set inside a loop.
+    pub is_set_in_loop: Vec<bool>,
     pub liveness: flow::Liveness,
     joins: OnceCell<Vec<Option<BlockId>>>,
     counting_loops: OnceCell<Vec<Option<CountingLoop>>>,
@@ -157,6 +159,7 @@ impl<'p> ProgramInfo<'p> {
                 BlockInfo {
                     heads: activities(&none),
                     counters: function.blocks.iter().zip(&activity).map(counter).collect(),
+                    is_set_in_loop: set_in(function, &in_loop),
                     in_loop,
                     activity,
                     is_flag,
@@ -243,6 +246,17 @@ impl BlockInfo {
             _ => None,
         })
     }
+}
+
+/// Whether each register is set in one of the chosen blocks.
+fn set_in(function: &Function, is_chosen: &[bool]) -> Vec<bool> {
+    let mut is_set = vec![false; function.registers.len()];
+    let chosen = function.blocks.iter().zip(is_chosen).filter(|(_, is)| **is);
+    let instructions = chosen.flat_map(|(block, _)| &block.instructions);
+    for register in instructions.filter_map(Instruction::target) {
+        is_set[register.index()] = true;
+    }
+    is_set
 }
 
 fn flags(function: &Function) -> Vec<bool> {

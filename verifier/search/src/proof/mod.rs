@@ -78,12 +78,12 @@ enum Attempt {
 
 /// The attempts, the cheap ones first. Each gets a share of the budget that is left when it starts.
 const ATTEMPTS: [(Attempt, f64); 16] = [
+    (Attempt::Rounds, 0.7),
     (Attempt::Pair(Prospects::Good), 0.7),
     (Attempt::Remainder, 0.3),
     (Attempt::Prove(Method::Unrolling), 0.015),
     (Attempt::Constants, 0.02),
     (Attempt::Prove(Method::Exhaustive), 0.03),
-    (Attempt::Rounds, 0.7),
     (Attempt::ProveFew(Method::Alignment), 0.15),
     (Attempt::Prove(Method::Exhaustive), 0.95),
     (Attempt::Prove(Method::Alignment), 0.72),

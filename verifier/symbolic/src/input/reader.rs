@@ -14,7 +14,7 @@ use crate::{Cause, Halt, Path, Step, integer};
 /// The most decisions that the automaton may make while it generates the input of a model.
 const MAX_STEPS: usize = 1 << 20;
 /// A model gives the same value to every choice that the path did not constrain, so a loop might never end. From this
-/// position on, binary choices follow a fixed pattern of both values instead.
+/// position on, the choices that may end a loop follow a fixed pattern instead.
 const MAX_GUESSES: i128 = 300;
 
 /// How negative zero is written. A grammar does not accept `-0.0`, but it accepts this text where exponents are
@@ -349,6 +349,13 @@ impl Reader {
     }
 }
 
+/// A number between `min` and `max` for this position, so that some position soon has one that ends a loop.
+fn varied(min: i128, max: i128, position: i128) -> i128 {
+    let any = min + position * 7919 % (max - min + 1).max(1);
+    let value = [min, max, 0, 1, -1, any][position as usize % 6];
+    value.min(max).max(min)
+}
+
 fn compare(op: Comparison, a: Term, b: Term) -> Formula {
     use std::cmp::Ordering::{Equal, Greater, Less};
     match [Less, Equal, Greater].map(|order| op.holds(order)) {
@@ -389,9 +396,13 @@ impl InputAutomaton {
                     text.push(slice::member(drawn(draw).into(), ranges).constant()? as u8);
                 }
                 Op::Integer { draw, min, max, .. } => {
-                    value = drawn(draw)
-                        .min(reader.quantity(max).constant()?)
-                        .max(reader.quantity(min).constant()?);
+                    let [min, max] = [min, max].map(|bound| reader.quantity(bound).constant());
+                    value = match reader.position.constant()? {
+                        position @ MAX_GUESSES.. if self.has_rounds() => {
+                            varied(min?, max?, position)
+                        }
+                        _ => drawn(draw).min(max?).max(min?),
+                    };
                     text.extend(value.to_string().bytes());
                 }
                 Op::Float {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use petgraph::algo::tarjan_scc;
 use petgraph::graphmap::DiGraphMap;
-use proofmark_ir::{FunctionId, GlobalId, flow};
+use proofmark_ir::{FunctionId, GlobalId, Program, flow};
 use proofmark_product::{Functions, Listing, Mention, Side, Sources};
 
 /// The most partners that are guessed, by signature alone, for one function of the reference.
@@ -220,9 +220,12 @@ impl Matching {
         self.graphs.iter().any(|graph| !graph.recursive.is_empty())
     }
 
-    /// Whether at least half of the reference's functions appear unchanged in the submission.
-    pub fn is_mostly_alike(&self) -> bool {
-        2 * self.alike.len() >= self.graphs[0].callees.len()
+    /// Whether at least half of the reference's own functions appear unchanged in the submission. Those of a provided
+    /// library always do.
+    pub fn is_mostly_alike(&self, reference: &Program) -> bool {
+        let is_own = |id: &&FunctionId| reference.line(reference.function(**id).at).is_own();
+        let alike = self.alike.iter().map(|[own, _]| own).filter(is_own);
+        2 * alike.count() >= self.graphs[0].callees.keys().filter(is_own).count()
     }
 }
 

@@ -83,7 +83,12 @@ impl<'t> Search<'t> {
 
     pub fn prospects(&self) -> Prospects {
         match &self.matching {
-            matching if matching.has_recursion() || matching.is_mostly_alike() => Prospects::Good,
+            matching
+                if matching.has_recursion()
+                    || matching.is_mostly_alike(self.sources.task.reference) =>
+            {
+                Prospects::Good
+            }
             matching if matching.partners.len() > 1 => Prospects::Fair,
             _ => Prospects::Poor,
         }
