@@ -72,13 +72,23 @@ impl InputGrammar {
         self.grammar.parts()
     }
 
-    /// The grammar of standard input, if an input has nothing else.
-    pub fn stdin_alone(&self) -> Option<&Grammar> {
-        Some(&self.grammar).filter(|_| self.parts().len() == 1 && !self.has_large_files())
-    }
-
     pub fn describes_arguments(&self) -> bool {
         self.grammar.sources[0] == InputSource::Arguments
+    }
+
+    /// The paths of the files among its [`parts`](Self::parts).
+    pub fn file_paths(&self) -> impl Iterator<Item = &String> {
+        self.grammar
+            .sources
+            .iter()
+            .filter_map(|source| match source {
+                InputSource::File(path) => Some(path),
+                _ => None,
+            })
+    }
+
+    pub fn large_files(&self) -> &Files {
+        &self.large_files
     }
 
     /// Whether its inputs have files that are not among its [`parts`](Self::parts).

@@ -57,7 +57,7 @@ impl<'p> Machine<'p> {
             }
             Expr::Slot(slot) => self.slot_address(*slot, frame)?,
             Expr::Global(global) => global_address(global.index()),
-            Expr::Stream(stream) => stream_address(*stream),
+            Expr::Stream(stream) => stream_address(*stream as usize),
             Expr::Function(callee) => self.function_address(*callee)?,
             Expr::Load { ty, address, at } => {
                 let address = self.evaluate_defined(address, frame, *at)?;

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use proofmark_ir::format::Print;
-use proofmark_ir::{At, Callee, Function, FunctionId, Program, Scalar, Stream, Unsupported};
+use proofmark_ir::{At, Callee, Function, FunctionId, Program, Scalar, Unsupported};
+use proofmark_libc::Descriptor;
 
 use crate::state::cycle_detector::CycleDetector;
 use crate::state::exact::Exact;
+use crate::state::files::Files;
 use crate::state::harmless::Harmless;
 use crate::state::memory::Object;
 use crate::state::parts::Parts;
@@ -50,6 +52,7 @@ pub struct Machine<'p> {
     pub(crate) callees: Vec<(Callee, u64)>,
     pub(crate) stdin: Reader,
     pub(crate) stdout: Vec<u8>,
+    pub(crate) files: Files,
     /// A cache of parsed `printf` formats that are in read-only memory, keyed by address.
     pub(crate) formats: BTreeMap<u64, Rc<[Print]>>,
     pub(crate) parts: Parts,
@@ -74,8 +77,8 @@ pub struct Machine<'p> {
 /// The objects start with null and the three streams. The globals follow.
 const FIXED_OBJECTS: [&str; 4] = ["null", "stdin", "stdout", "stderr"];
 
-pub(crate) fn stream_address(stream: Stream) -> u64 {
-    Address::start(1 + stream as usize)
+pub(crate) fn stream_address(descriptor: Descriptor) -> u64 {
+    Address::start(1 + descriptor)
 }
 
 pub(crate) fn global_address(index: usize) -> u64 {
@@ -96,6 +99,7 @@ impl<'p> Machine<'p> {
             callees: Vec::new(),
             stdin: Reader::new(stdin.to_vec()),
             stdout: Vec::new(),
+            files: Files::default(),
             formats: BTreeMap::new(),
             parts: Parts::default(),
             returned_at: None,
@@ -119,6 +123,7 @@ impl<'p> Machine<'p> {
 
     /// Runs the whole program from `main`.
     pub fn run(mut self, argv: &[String]) -> Run {
+        self.files.environment.get_or_insert_default();
         let status = self.start().and_then(|()| self.main(argv));
         self.finish(status.map_or_else(|ending| *ending, Ending::Exit), &[])
     }
@@ -248,6 +253,8 @@ impl<'p> Machine<'p> {
             harmless: self.harmless.into_faults(&ending),
             ending,
             stdout: self.stdout,
+            stderr: self.files.stderr,
+            files: self.files.contents,
             leaks,
             doubt: self.doubt,
             has_unspecified_order: self.has_unspecified_order,

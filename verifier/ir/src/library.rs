@@ -154,6 +154,11 @@ impl Library {
         )
     }
 
+    /// Whether a call may change `errno`, in a way that is followed or not.
+    pub fn may_change_errno(self) -> bool {
+        self.has(Property::SetsErrno) || self.may_clobber_errno()
+    }
+
     /// Whether glibc may change `errno` in a way that the function's definition does not follow.
     pub(crate) fn may_clobber_errno(self) -> bool {
         use Math1::{Ceil, Fabs, Floor, Round, Trunc};
@@ -165,7 +170,7 @@ impl Library {
             // gcc may move or drop these calls, since glibc declares them pure.
             Self::Atoi | Self::Atol | Self::Atof => true,
             Self::Strtok | Self::Qsort | Self::Bsearch | Self::Exit => false,
-            Self::Ungetc | Self::Feof | Self::Setvbuf | Self::Setbuf => false,
+            Self::Ungetc | Self::Feof | Self::Ferror | Self::Setvbuf | Self::Setbuf => false,
             // Reading and printing succeed.
             _ if self.has(Property::Prints) || self.has(Property::ReadsInput) => false,
             _ => self.uses_a_stream(),

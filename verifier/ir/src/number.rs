@@ -23,6 +23,8 @@ pub trait Number:
     fn choose(condition: Self::Condition, then: Self, otherwise: Self) -> Self;
     /// The product. A concrete one saturates, far beyond the range of any C type.
     fn times(self, other: Self) -> Self;
+    /// The quotient of a number that is not negative by a positive one, rounded down.
+    fn quotient(self, divisor: Self) -> Self;
     /// The number modulo 256.
     fn low_byte(self) -> Self::Byte;
     /// The same, for a number that is known to be a byte already.
@@ -75,6 +77,10 @@ impl Number for i128 {
     #[inline]
     fn times(self, other: Self) -> Self {
         self.saturating_mul(other)
+    }
+
+    fn quotient(self, divisor: Self) -> Self {
+        self / divisor
     }
 
     #[inline]

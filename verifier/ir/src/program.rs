@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::{
-    At, Block, BlockId, Call, Callee, Exit, Expr, FunctionId, GlobalId, Instruction, Line, Record,
-    Register, Scalar, Signature, Type, Unsupported,
+    At, Block, BlockId, Call, Callee, Exit, Expr, FunctionId, GlobalId, Instruction, Library, Line,
+    Record, Register, Scalar, Signature, Type, Unsupported,
 };
 
 /// `argv[0]` in every run.
@@ -51,6 +51,17 @@ impl Program {
         named
             .min_by_key(|(_, function)| function.is_static)
             .map(|(index, _)| FunctionId::new(index))
+    }
+
+    /// Whether its code names a library function for which `wanted` holds.
+    pub fn uses_library(&self, wanted: impl Fn(Library) -> bool) -> bool {
+        let mut is_used = false;
+        for function in &self.functions {
+            function.walk(&mut |expr| {
+                is_used |= matches!(expr, Expr::Function(Callee::Library(it)) if wanted(*it))
+            });
+        }
+        is_used
     }
 
     /// The functions that are named other than to be called.

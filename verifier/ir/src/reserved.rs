@@ -4,7 +4,7 @@
 //! gcc evaluates its built-in functions itself, even if the program defines them, and rewrites some
 //! calls into others, such as `fprintf` into `fwrite`.
 
-use crate::Library;
+use crate::{Library, Property};
 
 /// The built-in math functions. Each also exists with the suffix `f` or `l`.
 const MATH: &str = "acos acosh asin asinh atan atan2 atanh cabs carg cbrt ceil cimag conj copysign cos cosh creal drem erf \
@@ -17,7 +17,7 @@ const BUILT_IN: &str = "_Exit _exit aligned_alloc alloca bcmp bcopy bzero execl 
     index isascii iswalnum iswalpha iswdigit iswlower iswspace iswupper mempcpy posix_memalign rindex stpncpy strftime \
     strncasecmp strndup toascii towlower towupper vfscanf vscanf vsscanf";
 /// The functions, besides those of [`Library`], that gcc may insert calls to.
-const INTRODUCED: &str = "atexit fwrite sincos sincosf stpcpy";
+const INTRODUCED: &str = "atexit sincos sincosf stpcpy";
 
 fn is_in(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
@@ -26,7 +26,7 @@ fn is_in(list: &str, name: &str) -> bool {
 /// Whether generated code may call this name. A global variable with such a name would be called
 /// instead of the function.
 pub(crate) fn is_called(name: &str) -> bool {
-    Library::named(name).is_some()
+    Library::named(name).is_some_and(|it| !it.has(Property::Replaceable))
         || is_in(INTRODUCED, name)
         || name.starts_with("__") && !name.starts_with("__proofmark")
 }

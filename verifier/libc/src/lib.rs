@@ -4,14 +4,19 @@
 //! through [`Memory::decide`], where the prover follows each answer that is possible. Every access
 //! goes through the machine, which checks bounds and initialization, and reports a fault at the call.
 //!
-//! There is one file for each header. The table in `verifier/ir/src/library/table.rs` names each
+//! There is one file for each header, or for each part of a large one. The table in `verifier/ir/src/library/table.rs` names each
 //! function's file and parameters, and [`call`] is generated from it. So a row without its function
 //! does not compile.
 
 mod ctype;
+mod descriptors;
+mod environment;
+mod files;
 pub mod math;
 mod memory;
 pub mod numeral;
+mod open_files;
+mod reading;
 mod sort;
 mod stdarg;
 mod stdio;
@@ -21,9 +26,14 @@ mod variadic;
 
 use proofmark_ir::{Call, Int, Library, library_table};
 
+pub use environment::{Environment, Folder};
+pub use files::Pointee;
 pub use math::Floats;
 pub use memory::Memory;
-pub use stdio::Streams;
+pub use open_files::{
+    Descriptor, Direction, Files, Mode, OpenFile, OpenFiles, STDERR, STDIN, STDOUT, Target, Whence,
+};
+pub use stdio::{Source, Streams};
 pub use stdlib::Runtime;
 pub use string::read_string;
 pub use variadic::Variadic;
@@ -33,6 +43,7 @@ pub use variadic::Variadic;
 macro_rules! argument {
     (Int, $($context:tt)*) => { argument!(@number I32, $($context)*) };
     (Character, $($context:tt)*) => { argument!(@number I32, $($context)*) };
+    (Descriptor, $($context:tt)*) => { argument!(@number I32, $($context)*) };
     (Base, $($context:tt)*) => { argument!(@number I32, $($context)*) };
     (Unsigned, $($context:tt)*) => { argument!(@number U32, $($context)*) };
     (Long, $($context:tt)*) => { argument!(@number I64, $($context)*) };
@@ -72,6 +83,9 @@ macro_rules! dispatch {
             call: &Call,
         ) -> Result<M::Value, M::Stop> {
             let mut rest = Variadic::new(function, values, call);
+            if m.open_files().last_error.is_some() && function.may_change_errno() {
+                m.open_files().last_error = None;
+            }
             match function {
                 $($(Library::$variant => {
                     result!($result, $header::$name(m, $(argument!($parameter, m, rest)),*))

@@ -50,6 +50,8 @@ pub trait Memory: Sized {
     fn byte(&mut self, pointer: Self::Value, index: Self::Number) -> Step<Self, Self::Number>;
     /// Reads a value, which the interpreter allows to be undefined.
     fn load(&mut self, pointer: Self::Value, ty: Scalar) -> Step<Self>;
+    /// Reads an initialized `size_t`.
+    fn load_size(&mut self, pointer: Self::Value) -> Step<Self, Self::Number>;
     /// Reads an initialized pointer.
     fn load_pointer(&mut self, pointer: Self::Value) -> Step<Self>;
     fn write(&mut self, pointer: Self::Value, bytes: &[Byte<Self>]) -> Step<Self, ()>;

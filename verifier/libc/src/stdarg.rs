@@ -1,9 +1,10 @@
 //! The functions that take a `va_list`. [`proofmark_ir::variadic`] describes its nodes.
 
 use proofmark_ir::variadic::{NEXT, TYPES, VALUE, scalar};
-use proofmark_ir::{Argument, Expr, FaultKind, Number, Scalar, Stream};
+use proofmark_ir::{Argument, Expr, FaultKind, Number, Scalar};
 
 use crate::memory::{Memory, Step};
+use crate::open_files::STDOUT;
 use crate::stdio::{self, Streams};
 use crate::variadic::Variadic;
 
@@ -119,7 +120,7 @@ fn with_arguments<M: Streams>(
 type List<'a, M> = (<M as Memory>::Value, Variadic<'a, <M as Memory>::Value>);
 
 pub(crate) fn vprintf<M: Streams>(m: &mut M, format: M::Value, list: List<M>) -> Step<M> {
-    vfprintf(m, M::standard(Stream::Output), format, list)
+    vfprintf(m, M::standard(STDOUT), format, list)
 }
 
 pub(crate) fn vfprintf<M: Streams>(

@@ -1,8 +1,11 @@
-//! `stdio.h` on the three standard streams.
+//! The functions of `stdio.h` that print, scan, and read single bytes.
 
-use proofmark_ir::{Int, Number, Stream};
+use proofmark_ir::{Int, Number};
 
+use crate::files::{self, Pointee, stream_for};
 use crate::memory::{Byte, Memory, Step};
+use crate::open_files::{Descriptor, Direction, Files, STDERR, STDIN, STDOUT};
+use crate::reading::total_size;
 use crate::string::{count, write_string};
 use crate::variadic::Variadic;
 
@@ -10,33 +13,42 @@ const EOF: i128 = -1;
 
 type Rest<'a, M> = Variadic<'a, <M as Memory>::Value>;
 
+/// What `scanf` converts.
+#[derive(Clone, Copy)]
+pub enum Source<V> {
+    Text(V),
+    File(Descriptor),
+}
+
 /// A machine's streams. Each machine has its own conversions for `printf` and `scanf`, since the
 /// interpreter's work on digits and the prover's on whole numbers.
 ///
 /// The prover may suspend a call before an unknown byte, and run it again later. The result of a
 /// suspended call is ignored.
-pub trait Streams: Memory {
-    fn standard(stream: Stream) -> Self::Value;
-    /// The stream that a pointer names.
-    fn stream(&mut self, pointer: Self::Value) -> Step<Self, Stream>;
-    fn flush(&mut self, stream: Stream) -> Step<Self, ()>;
+pub trait Streams: Files {
+    /// The `FILE *` of a standard stream.
+    fn standard(descriptor: Descriptor) -> Self::Value;
+    fn pointee(&self, pointer: Self::Value) -> Pointee;
+    fn flush(&mut self, descriptor: Descriptor) -> Step<Self, ()>;
 
-    /// Sends to `stream` what `body` prints with the `put_` methods.
+    /// Sends to an open file what `body` prints with the `put_` methods.
     fn print(
         &mut self,
-        stream: Self::Value,
+        descriptor: Descriptor,
         body: impl FnOnce(&mut Self) -> Step<Self, ()>,
     ) -> Step<Self, ()>;
     /// Like [`Self::print`], and returns how many bytes were printed.
     fn print_and_count(
         &mut self,
-        stream: Self::Value,
+        descriptor: Descriptor,
         body: impl FnOnce(&mut Self) -> Step<Self, ()>,
     ) -> Step<Self>;
     /// Prints a number from 0 to 255.
     fn put_byte(&mut self, byte: Self::Number) -> Step<Self, ()>;
     /// Prints a string, and then `end`.
     fn put_string(&mut self, text: Self::Value, end: &[u8]) -> Step<Self, ()>;
+    /// Prints the bytes of a block as they are.
+    fn put_block(&mut self, block: Self::Value, size: Self::Number) -> Step<Self, ()>;
     fn put_formatted(&mut self, format: Self::Value, rest: Rest<Self>) -> Step<Self, ()>;
     /// The bytes that `sprintf` is to store in `buffer`.
     fn format_for(
@@ -46,30 +58,50 @@ pub trait Streams: Memory {
         rest: Rest<Self>,
     ) -> Step<Self, Vec<Byte<Self>>>;
 
-    /// Takes the next byte of standard input. `None` at its end.
-    fn get_byte(&mut self) -> Step<Self, Option<Self::Number>>;
-    fn push_back(&mut self, byte: Self::Number);
-    /// Whether a read has reached the end of standard input.
-    fn has_ended(&mut self) -> Step<Self, bool>;
-    /// Makes `byte` the one at `index` of the line that is being read into `buffer`.
-    fn extend_line(
+    /// Takes the next byte of an open file. `None` at its end.
+    fn get_byte(&mut self, descriptor: Descriptor) -> Step<Self, Option<Self::Number>>;
+    fn push_back(&mut self, descriptor: Descriptor, byte: Self::Number) -> Step<Self, ()>;
+    /// Whether a read has reached the end of the file.
+    fn has_ended(&mut self, descriptor: Descriptor) -> Step<Self, bool>;
+    fn forget_end(&mut self, descriptor: Descriptor);
+    /// How many bytes the machine can read into `buffer` at once: at least one, at most `room`, and for a line none
+    /// after a newline. It may decline.
+    fn bytes_ahead(
+        &mut self,
+        descriptor: Descriptor,
+        buffer: Self::Value,
+        room: Option<Self::Number>,
+        is_line: bool,
+    ) -> Step<Self, Option<Self::Number>>;
+    /// Reads those bytes, like [`Self::store_read`] from `index` on. Returns the last.
+    fn take_bytes(
+        &mut self,
+        descriptor: Descriptor,
+        buffer: Self::Value,
+        index: Self::Number,
+        count: Self::Number,
+    ) -> Step<Self, Self::Number>;
+    /// Makes `byte` the one at `index` of what is being read into `buffer`.
+    fn store_read(
         &mut self,
         buffer: Self::Value,
         index: Self::Number,
         byte: Self::Number,
     ) -> Step<Self, ()>;
-    /// Terminates that line. Only then must all of it be in `buffer`.
-    fn end_line(&mut self, buffer: Self::Value, length: Self::Number) -> Step<Self, ()>;
-    /// Converts the string `text`, or standard input if there is none. Returns what `scanf` does.
+    /// Ends that read. Only then must all of it be in `buffer`.
+    fn finish_read(&mut self, buffer: Self::Value) -> Step<Self, ()>;
+    /// The size of the block that `getline` makes for `least` bytes, in the place of one of the size `old`.
+    fn line_capacity(&mut self, least: Self::Number, old: Option<Self::Number>) -> Self::Number;
+    /// Returns what `scanf` does.
     fn scan(
         &mut self,
-        text: Option<Self::Value>,
+        source: Source<Self::Value>,
         format: Self::Value,
         rest: Rest<Self>,
     ) -> Step<Self>;
 
     /// Suspends a call that has read `count` bytes, if the machine wants to. Returns whether it did.
-    fn suspend(&mut self, _count: Self::Number) -> Step<Self, bool> {
+    fn suspend(&mut self, _descriptor: Descriptor, _count: Self::Number) -> Step<Self, bool> {
         Ok(false)
     }
 
@@ -80,7 +112,7 @@ pub trait Streams: Memory {
 }
 
 pub(crate) fn printf<M: Streams>(m: &mut M, format: M::Value, rest: Rest<M>) -> Step<M> {
-    fprintf(m, M::standard(Stream::Output), format, rest)
+    fprintf(m, M::standard(STDOUT), format, rest)
 }
 
 pub(crate) fn fprintf<M: Streams>(
@@ -89,7 +121,8 @@ pub(crate) fn fprintf<M: Streams>(
     format: M::Value,
     rest: Rest<M>,
 ) -> Step<M> {
-    m.print_and_count(stream, |m| m.put_formatted(format, rest))
+    let descriptor = stream_for(m, stream, Direction::Write)?;
+    m.print_and_count(descriptor, |m| m.put_formatted(format, rest))
 }
 
 pub(crate) fn sprintf<M: Streams>(
@@ -120,36 +153,46 @@ pub(crate) fn snprintf<M: Streams>(
 }
 
 pub(crate) fn puts<M: Streams>(m: &mut M, text: M::Value) -> Step<M> {
-    m.print_and_count(M::standard(Stream::Output), |m| m.put_string(text, b"\n"))
+    let descriptor = stream_for(m, M::standard(STDOUT), Direction::Write)?;
+    m.print_and_count(descriptor, |m| m.put_string(text, b"\n"))
 }
 
 pub(crate) fn fputs<M: Streams>(m: &mut M, text: M::Value, stream: M::Value) -> Step<M> {
-    m.print(stream, |m| m.put_string(text, b""))?;
+    let descriptor = stream_for(m, stream, Direction::Write)?;
+    m.print(descriptor, |m| m.put_string(text, b""))?;
     Ok(M::Number::from(1).into())
 }
 
 pub(crate) fn putchar<M: Streams>(m: &mut M, character: M::Number) -> Step<M> {
-    fputc(m, character, M::standard(Stream::Output))
+    fputc(m, character, M::standard(STDOUT))
 }
 
 pub(crate) fn fputc<M: Streams>(m: &mut M, character: M::Number, stream: M::Value) -> Step<M> {
     let byte = m.wrap(character, Int::U8)?;
-    m.print(stream, |m| m.put_byte(byte)).map(|()| byte.into())
+    let descriptor = stream_for(m, stream, Direction::Write)?;
+    m.print(descriptor, |m| m.put_byte(byte))
+        .map(|()| byte.into())
 }
 
-pub(crate) fn fflush<M: Streams>(m: &mut M, stream: M::Value) -> Step<M> {
-    // A null pointer flushes all output, which has no observable effect.
-    if !M::is_null(stream) {
-        let stream = m.stream(stream)?;
-        m.flush(stream)?;
-    }
-    Ok(M::Number::from(0).into())
+pub(crate) fn fwrite<M: Streams>(
+    m: &mut M,
+    block: M::Value,
+    size: M::Number,
+    count: M::Number,
+    stream: M::Value,
+) -> Step<M> {
+    let (descriptor, total) = (
+        stream_for(m, stream, Direction::Write)?,
+        total_size(m, size, count)?,
+    );
+    m.print(descriptor, |m| m.put_block(block, total))?;
+    Ok(M::Number::choose(size.equals(0), 0.into(), count).into())
 }
 
 /// How output is buffered has no observable effect.
 pub(crate) fn setbuf<M: Streams>(m: &mut M, stream: M::Value, buffer: M::Value) -> Step<M, ()> {
-    match m.stream(stream)? {
-        Stream::Output | Stream::Error if M::is_null(buffer) => Ok(()),
+    match files::stream(m, stream)? {
+        STDOUT | STDERR if M::is_null(buffer) => Ok(()),
         _ => m.unsupported("this change of a stream's buffer"),
     }
 }
@@ -166,7 +209,7 @@ pub(crate) fn setvbuf<M: Streams>(
 }
 
 pub(crate) fn scanf<M: Streams>(m: &mut M, format: M::Value, rest: Rest<M>) -> Step<M> {
-    m.scan(None, format, rest)
+    fscanf(m, M::standard(STDIN), format, rest)
 }
 
 pub(crate) fn fscanf<M: Streams>(
@@ -175,8 +218,8 @@ pub(crate) fn fscanf<M: Streams>(
     format: M::Value,
     rest: Rest<M>,
 ) -> Step<M> {
-    check_input(m, stream)?;
-    scanf(m, format, rest)
+    let descriptor = stream_for(m, stream, Direction::Read)?;
+    m.scan(Source::File(descriptor), format, rest)
 }
 
 pub(crate) fn sscanf<M: Streams>(
@@ -185,85 +228,23 @@ pub(crate) fn sscanf<M: Streams>(
     format: M::Value,
     rest: Rest<M>,
 ) -> Step<M> {
-    m.scan(Some(text), format, rest)
+    m.scan(Source::Text(text), format, rest)
 }
 
 pub(crate) fn getchar<M: Streams>(m: &mut M) -> Step<M> {
-    Ok(m.get_byte()?.unwrap_or(EOF.into()).into())
+    fgetc(m, M::standard(STDIN))
 }
 
 pub(crate) fn fgetc<M: Streams>(m: &mut M, stream: M::Value) -> Step<M> {
-    check_input(m, stream)?;
-    getchar(m)
+    let descriptor = stream_for(m, stream, Direction::Read)?;
+    Ok(m.get_byte(descriptor)?.unwrap_or(EOF.into()).into())
 }
 
 pub(crate) fn ungetc<M: Streams>(m: &mut M, character: M::Number, stream: M::Value) -> Step<M> {
-    check_input(m, stream)?;
+    let descriptor = stream_for(m, stream, Direction::Read)?;
     if m.decide(character.equals(EOF))? {
         return Ok(character.into());
     }
     let byte = m.wrap(character, Int::U8)?;
-    m.push_back(byte);
-    Ok(byte.into())
-}
-
-pub(crate) fn fgets<M: Streams>(
-    m: &mut M,
-    buffer: M::Value,
-    size: M::Number,
-    stream: M::Value,
-) -> Step<M> {
-    check_input(m, stream)?;
-    let has_room = m.is_usual(!size.at_most(1), "this size given to fgets")?;
-    if !has_room && !M::is_null(buffer) && m.decide(size.at_most(0))? {
-        return Ok(M::null());
-    }
-    read_line(m, buffer, Some(size - 1.into()), true)
-}
-
-pub(crate) fn gets<M: Streams>(m: &mut M, buffer: M::Value) -> Step<M> {
-    read_line(m, buffer, None, false)
-}
-
-pub(crate) fn feof<M: Streams>(m: &mut M, stream: M::Value) -> Step<M> {
-    check_input(m, stream)?;
-    Ok(count::<M>(m.has_ended()?.into()).into())
-}
-
-fn check_input<M: Streams>(m: &mut M, stream: M::Value) -> Step<M, ()> {
-    match m.stream(stream)? {
-        Stream::Input => Ok(()),
-        Stream::Output | Stream::Error => m.unsupported("this use of a stream"),
-    }
-}
-
-/// Reads a line, or its first `most` bytes. Returns `buffer`, or null at the end of the input.
-fn read_line<M: Streams>(
-    m: &mut M,
-    buffer: M::Value,
-    most: Option<M::Number>,
-    keeps_newline: bool,
-) -> Step<M> {
-    let resumed = m.resume();
-    let mut length = resumed.unwrap_or(0.into());
-    while m.decide(most.map_or(true.into(), |most| length.below(most)))? {
-        if Some(length) != resumed && m.suspend(length)? {
-            return Ok(M::null());
-        }
-        let Some(byte) = m.get_byte()? else {
-            if m.decide(length.equals(0))? {
-                return Ok(M::null());
-            }
-            break;
-        };
-        let is_newline = m.decide(byte.equals(i128::from(b'\n')))?;
-        if keeps_newline || !is_newline {
-            m.extend_line(buffer, length, byte)?;
-            length = length + 1.into();
-        }
-        if is_newline {
-            break;
-        }
-    }
-    m.end_line(buffer, length).map(|()| buffer)
+    m.push_back(descriptor, byte).map(|()| byte.into())
 }

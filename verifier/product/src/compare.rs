@@ -62,9 +62,6 @@ impl Task<'_> {
 
     /// Every admitted input, if `budget` may be enough to run them.
     pub fn all_inputs(&self, budget: &Budget) -> Option<Vec<Input>> {
-        if *self.result_parts != Default::default() {
-            return None;
-        }
         self.domain
             .enumerate((budget.left() / UNITS_PER_INPUT) as usize)
     }

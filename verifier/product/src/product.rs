@@ -3,6 +3,8 @@
 
 use std::rc::Rc;
 
+use proofmark_interp::Environment;
+use proofmark_ir::{Program, Property as LibraryProperty};
 use proofmark_model::Input;
 use proofmark_model::settings::{Compare, ExitCode};
 
@@ -24,6 +26,7 @@ pub struct Product<'p> {
     program_infos: Rc<[ProgramInfo<'p>; 2]>,
     contract: Option<Rc<ProgramInfo<'p>>>,
     automaton: Option<Rc<InputAutomaton>>,
+    environment: Option<Rc<Environment>>,
     property: Option<Property<'p>>,
     /// If set, the runs are those of the lemma's two functions, and not of the whole programs.
     lemma: Option<Lemma<'p>>,
@@ -66,15 +69,10 @@ impl<'p> Product<'p> {
                     "the assignment does not say which inputs are valid",
                 ));
             }
-            Domain::Program(grammar) => {
-                if task.result_parts.stderr {
-                    return Err(Rejection::Incomplete("standard error is not followed"));
-                }
-                (
-                    Some(InputAutomaton::new(grammar).map_err(Rejection::unsupported)?),
-                    None,
-                )
-            }
+            Domain::Program(grammar) => (
+                Some(InputAutomaton::new(grammar).map_err(Rejection::unsupported)?),
+                None,
+            ),
             Domain::Calls { contract, .. } => (None, Some(ProgramInfo::new(contract))),
         };
         let property =
@@ -91,6 +89,13 @@ impl<'p> Product<'p> {
             program_infos: [Side::Reference, Side::Submission].map(program_info).into(),
             contract: contract.map(Rc::new),
             automaton: automaton.map(Rc::new),
+            environment: match task.domain {
+                Domain::Program(grammar) => Some(
+                    task.environment(grammar.file_paths(), grammar.large_files().keys())
+                        .into(),
+                ),
+                _ => None,
+            },
             lemma: None,
             calls: None,
             with_command_line: false,
@@ -104,6 +109,7 @@ impl<'p> Product<'p> {
             program_infos: self.program_infos.clone(),
             contract: self.contract.clone(),
             automaton: self.automaton.clone(),
+            environment: self.environment.clone(),
             property: None,
             lemma,
             calls,
@@ -121,12 +127,19 @@ impl<'p> Product<'p> {
         Self {
             equivalence: OutputEquivalence::none(self.task.rule).into(),
             automaton: None,
+            environment: None,
             ..self.sharing(Some(lemma), calls)
         }
     }
 
+    /// Whether a call that prints may be summarized. A summary has only standard output, and none of a stream's state.
     pub(crate) fn allows_unknown_text(&self) -> bool {
+        let uses_files =
+            |program: &Program| program.uses_library(|it| it.has(LibraryProperty::UsesFiles));
         self.equivalence.allows_unknown_text()
+            && !(self.task.result_parts.stderr
+                || uses_files(self.task.reference)
+                || uses_files(self.task.submission))
     }
 
     /// The arguments of a lemma's two functions, as its claim sees them.
@@ -189,7 +202,8 @@ impl<'p> Product<'p> {
                 self.automaton(),
                 ub_policy,
                 Output::exact(),
-            );
+            )
+            .within(self.environment.as_deref());
             match &self.calls {
                 Some(calls) => thread.intercepted_by(calls),
                 None => thread,
@@ -267,7 +281,7 @@ impl<'p> Product<'p> {
         }
         // A property is only about results, so output is discarded.
         for thread in &mut state.threads {
-            *thread.output() = Output::exact();
+            thread.discard_outputs();
             if !thread.is_running() {
                 thread.forget_memory();
             }

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use proofmark_ir::{Float, Scalar};
 use proofmark_smt::Solver;
 use proofmark_symbolic::{
-    Activity, Array, Choice, Cut, Explorer, Halt, Path, Pauses, Role, Step, Time, UbPolicy,
+    Activity, Array, Choice, Cut, Explorer, Halt, Path, Pauses, Role, Step, Thread, Time, UbPolicy,
 };
 
 use crate::{Index, Invariant, Product, Rejection, Side, State, invariant};
@@ -165,7 +165,9 @@ pub fn follow<'c>(
         };
         changes += usize::from(last.replace(run) != Some(run));
         let (backlogs, activity) = (state.backlogs(), state.threads[run].activity());
-        if changes > 2 || activity == Some(Activity::Computing) {
+        // A slice has any length, so catching up with one takes a node of its own.
+        let is_far_behind = state.threads.iter().any(Thread::is_far_ahead);
+        if changes > 2 || activity == Some(Activity::Computing) || is_far_behind {
             break;
         }
         step(&mut state, run)?;

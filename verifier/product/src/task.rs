@@ -2,7 +2,7 @@
 
 use proofmark_ctd::InputGrammar;
 use proofmark_function::{Inspection, Inspector, Interface, same_result, transcript};
-use proofmark_interp::{self as interp, Ending, Run};
+use proofmark_interp::{self as interp, Ending, Environment, Folder, Machine, Run};
 use proofmark_ir::{FunctionId, Program, Unsupported};
 use proofmark_model::settings::{ExitCode, Limits, Output};
 use proofmark_model::{Args, Input, OutputRule, ResultParts};
@@ -153,6 +153,42 @@ impl<'p> Task<'p> {
         }
     }
 
+    /// What surrounds a run in a folder that has these files.
+    pub(crate) fn environment<'a>(
+        &self,
+        files: impl Iterator<Item = &'a String>,
+        large_files: impl Iterator<Item = &'a String>,
+    ) -> Environment {
+        Environment {
+            folder: Some(Folder {
+                files: files.cloned().collect(),
+                large_files: large_files.cloned().collect(),
+                expected: self.result_parts.files.clone(),
+            }),
+            keeps_stderr: self.result_parts.stderr,
+        }
+    }
+
+    /// An interpreter that has the standard input and the files of `input`.
+    pub fn machine<'m>(
+        &self,
+        program: &'m Program,
+        input: &Input,
+        limits: interp::Limits,
+    ) -> Machine<'m> {
+        let Input::Program {
+            stdin,
+            files,
+            large_files,
+            ..
+        } = input
+        else {
+            return Machine::new(program, &[], limits);
+        };
+        let environment = self.environment(files.keys(), large_files.keys());
+        Machine::new(program, stdin, limits).within(environment, files.clone())
+    }
+
     /// Like [`Self::observe`], but also checks the facts of a `[shape]` table on the call.
     pub fn inspect(
         &self,
@@ -181,9 +217,10 @@ impl<'p> Task<'p> {
                     contract,
                 },
             ) => interface.call(contract, self.program(side), args, limits),
-            (Input::Program { stdin, argv, .. }, _) => {
-                (interp::run(self.program(side), stdin, argv, limits), None)
-            }
+            (Input::Program { argv, .. }, _) => (
+                self.machine(self.program(side), input, limits).run(argv),
+                None,
+            ),
             (Input::Call(_), _) => unreachable!("only a function assignment has calls"),
         };
         budget.charge(UNITS_PER_RUN + run.steps / STEPS_PER_UNIT);
@@ -202,6 +239,21 @@ impl<'p> Task<'p> {
             && results.is_none_or(|(expected, actual)| {
                 same_result(expected, actual, self.output.float_tolerance)
             })
-            && self.rule.accepts(&expected.run.stdout, &actual.run.stdout)
+            && self.accepts_outputs(&expected.run, &actual.run)
+    }
+
+    /// Whether the submission printed what the reference did, and left each of its files. That includes the files which
+    /// the reference did not touch, so that a proof also holds through a third program.
+    pub fn accepts_outputs(&self, expected: &Run, actual: &Run) -> bool {
+        let is_left = |(path, bytes): (&String, &Vec<u8>)| {
+            (actual.files.get(path)).is_some_and(|actual| self.rule.accepts_file(bytes, actual))
+        };
+        self.rule.accepts(&expected.stdout, &actual.stdout)
+            && (expected.stderr == actual.stderr
+                || self
+                    .rule
+                    .without_pattern()
+                    .accepts(&expected.stderr, &actual.stderr))
+            && expected.files.iter().all(is_left)
     }
 }

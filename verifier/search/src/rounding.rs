@@ -203,12 +203,10 @@ pub(crate) fn output(
     end: Option<End>,
     budget: &Budget,
 ) -> Result<Run, Ending> {
-    let machine = |stdin| {
-        let machine = Machine::new(program, stdin, LIMITS);
-        end.into_iter().fold(machine, Machine::in_exact_arithmetic)
-    };
+    let machine = task.machine(program, input, LIMITS);
+    let machine = end.into_iter().fold(machine, Machine::in_exact_arithmetic);
     let run = match (input, task.domain) {
-        (Input::Program { stdin, argv, .. }, _) => machine(stdin).run(argv),
+        (Input::Program { argv, .. }, _) => machine.run(argv),
         (
             Input::Call(args),
             Domain::Calls {
@@ -216,7 +214,7 @@ pub(crate) fn output(
                 contract,
             },
         ) => {
-            let (mut run, result) = interface.call_on(machine(&[]), [contract, program], args);
+            let (mut run, result) = interface.call_on(machine, [contract, program], args);
             run.stdout = transcript(&result.unwrap_or_default(), &run.stdout);
             run
         }

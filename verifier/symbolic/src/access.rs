@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proofmark_ir::{At, Expr, FaultKind, GlobalId, PROGRAM_NAME, Scalar, SlotId, Type};
 use proofmark_smt::Term;
 
-use crate::memory::{self, Base, Contents, Object};
+use crate::memory::{self, Base, Contents, Object, bytes};
 use crate::{Array, Cause, ObjectId, Path, Step, Thread, UbPolicy, Value, evaluate};
 
 /// An object of mixed contents is accessed at each possible offset in turn, up to this size.
@@ -27,7 +27,7 @@ fn element(ty: &Type) -> Option<Scalar> {
         .filter(|&scalar| matches!(ty, Type::Array(..)) && scalar != Scalar::Pointer)
 }
 
-fn contents(path: &mut Path, element: Option<Scalar>, zeroed: bool) -> Contents {
+pub(crate) fn contents(path: &mut Path, element: Option<Scalar>, zeroed: bool) -> Contents {
     let Some(element) = element else {
         return Contents::Cells(BTreeMap::new(), zeroed);
     };
@@ -147,17 +147,21 @@ impl<'c> Thread<'c> {
     pub(crate) fn release(&mut self, ended: ObjectId) {
         if self.objects.remove(&ended).is_some() {
             self.forgotten.remove(&ended);
-            self.next_token.dangle_if_into(ended);
-            self.frames
-                .iter_mut()
-                .flat_map(|frame| &mut frame.registers)
-                .for_each(|value| value.dangle_if_into(ended));
-            for object in self.objects.values_mut() {
-                if let Contents::Cells(cells, _) = &mut object.contents {
-                    cells
-                        .values_mut()
-                        .for_each(|(_, value)| value.dangle_if_into(ended));
-                }
+            self.for_each_value(|value| value.dangle_if_into(ended));
+        }
+    }
+
+    /// Visits every place that may hold a pointer.
+    pub(crate) fn for_each_value(&mut self, mut visit: impl FnMut(&mut Value)) {
+        visit(&mut self.next_token);
+        let registers = self
+            .frames
+            .iter_mut()
+            .flat_map(|frame| &mut frame.registers);
+        registers.for_each(&mut visit);
+        for object in self.objects.values_mut() {
+            if let Contents::Cells(cells, _) = &mut object.contents {
+                cells.values_mut().for_each(|(_, value)| visit(value));
             }
         }
     }
@@ -314,6 +318,9 @@ impl<'c> Thread<'c> {
                     [] if *zeroed => (ty, Value::zero(ty)),
                     [] => (ty, Value::Unset),
                     [only] if only == offset && are_alike(cells[&only].0, ty) => cells[&only],
+                    _ if let Some(value) = bytes::assembled(cells, offset, ty) => {
+                        (ty, value.into())
+                    }
                     _ => return self.unsupported(path, "memory that is read as another type", at),
                 }
             }
@@ -359,6 +366,7 @@ impl<'c> Thread<'c> {
             }
             Contents::Cells(cells, _) => {
                 let offset = self.place(path, offset, ty, at)?;
+                bytes::split_at_ends(cells, offset, ty.size());
                 self.clear(path, cells, offset, ty.size(), at)?;
                 cells.insert(offset, (ty, value));
             }

@@ -16,6 +16,7 @@ use proofmark_ir::format::Style;
 use proofmark_ir::{Float, Register, Scalar, SlotId, Type};
 use proofmark_smt::{Function, Interval, KEYS, Name, Term, TermKind};
 
+use crate::input::{InputAutomaton, Reader};
 use crate::memory::{self, Base, Contents, Object};
 use crate::path::indices_up_to;
 use crate::printed::Item;
@@ -70,8 +71,8 @@ pub struct Cut {
     keeps_lead: bool,
     keeps_constants: bool,
     sharing: Option<sharing::SharedVariables>,
-    /// The first run's position in the input, and its variable.
-    position: Option<(Term, Term)>,
+    /// The first run's position in each part of the input, and its variable.
+    positions: BTreeMap<usize, (Term, Term)>,
     /// The origin of the term that is being replaced.
     origin: Origin,
 }
@@ -232,6 +233,11 @@ impl Cut {
                 }
             }
             Item::Digits(_, term) => self.replace(term, Some((0, greatest)), Kind::Integer),
+            Item::Binary(_, term) => self.replace(term, Some((least, greatest)), Kind::Integer),
+            Item::Slice(_, start, length) => {
+                self.replace(start, COUNTS, Kind::Integer);
+                self.replace(length, Some((1, i64::MAX.into())), Kind::Integer);
+            }
             Item::Called(_) => *item = Item::Unknown,
             Item::End | Item::Shared(_) | Item::Unknown => {}
         }
@@ -436,8 +442,14 @@ impl Cut {
             self.of(Role::Result).replace(term, None, Kind::Integer);
         }
         self.of(Role::Pending);
-        thread.output.kept_items().for_each(|item| self.item(item));
-        self.reader(thread);
+        for output in [&mut thread.output]
+            .into_iter()
+            .chain(thread.files.outputs.values_mut())
+        {
+            output.kept_items().for_each(|item| self.item(item));
+        }
+        thread.forget_unobserved_stream_state();
+        self.readers(thread);
         Ok(())
     }
 
@@ -449,24 +461,40 @@ impl Cut {
         }
     }
 
-    fn reader(&mut self, thread: &mut Thread) {
-        if thread.ending.is_some() || thread.context.automaton.is_none() {
-            thread.reader = crate::input::Reader::new(None);
+    fn readers(&mut self, thread: &mut Thread) {
+        let Some(automaton) = thread.context.automaton.filter(|_| thread.ending.is_none()) else {
+            thread.reader = Reader::new(None);
             return;
+        };
+        self.reader(automaton, automaton.parts.len() - 1, &mut thread.reader);
+        for (part, reader) in thread.files.readers.values_mut() {
+            self.reader(automaton, *part, reader);
         }
-        let reader = &mut thread.reader;
+    }
+
+    fn reader(&mut self, automaton: &InputAutomaton, part: usize, reader: &mut Reader) {
         reader.starts_round = false;
         reader
             .pending
             .iter_mut()
             .for_each(|byte| self.of(Role::Pending).byte(byte));
-        for (number, variable) in reader.variables.iter_mut().enumerate() {
-            self.of(Role::Grammar(number))
-                .replace(variable, None, Kind::Integer);
+        // Where there are several parts, most are empty or finished, and would only add variables.
+        if automaton.parts.len() > 1 && reader.is_finished(automaton) {
+            reader.variables.fill(0.into());
+            reader.position = 0.into();
+            return;
         }
-        let lead = self
-            .position
-            .and_then(|(first, variable)| Some((variable, (reader.position - first).constant()?)));
+        for (number, variable) in reader.variables.iter_mut().enumerate() {
+            match automaton.belongs_to(number, part) {
+                true => self
+                    .of(Role::Grammar(number))
+                    .replace(variable, None, Kind::Integer),
+                false => *variable = 0.into(),
+            }
+        }
+        let first = self.positions.get(&part);
+        let lead = first
+            .and_then(|&(first, variable)| Some((variable, (reader.position - first).constant()?)));
         match lead {
             Some((variable, lead)) if self.keeps_lead && lead.abs() <= MAX_LEAD => {
                 reader.position = variable + lead.into()
@@ -475,7 +503,7 @@ impl Cut {
                 let position = reader.position;
                 self.of(Role::Position)
                     .replace(&mut reader.position, COUNTS, Kind::Integer);
-                self.position = Some((position, reader.position));
+                self.positions.insert(part, (position, reader.position));
             }
         }
     }

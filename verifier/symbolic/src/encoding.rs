@@ -26,6 +26,10 @@ pub fn variant(tag: &str, parts: &[&dyn Encode]) -> String {
     format!("({tag}{parts})")
 }
 
+pub fn unless_default<T: Encode + Default + PartialEq>(value: &T) -> Option<&dyn Encode> {
+    (*value != T::default()).then_some(value)
+}
+
 fn sequence(parts: impl IntoIterator<Item = String>) -> String {
     format!("[{}]", Vec::from_iter(parts).join(" "))
 }
@@ -37,14 +41,17 @@ fn unordered(tag: &str, parts: impl IntoIterator<Item = String>) -> String {
     format!("({tag} {})", parts.join(" "))
 }
 
-/// Encodes a struct as a variant with these fields, in this order. It does not compile if a field is left out.
+/// Encodes a struct as a variant with these fields, in this order. It does not compile if a field is left out. An
+/// `optional` field is written only if it differs from its default, so that adding one changes no earlier text.
 #[macro_export]
 macro_rules! encode_struct {
-    ($type:ty, $tag:literal: $($field:ident),+ $(; without $($ignored:ident),+)?) => {
+    ($type:ty, $tag:literal: $($field:ident),+ $(; optional $optional:ident)? $(; without $($ignored:ident),+)?) => {
         impl $crate::encoding::Encode for $type {
             fn encode(&self) -> String {
-                let Self { $($field,)+ $($($ignored: _),+)? } = self;
-                $crate::encoding::variant($tag, &[$($field),+])
+                let Self { $($field,)+ $($optional,)? $($($ignored: _),+)? } = self;
+                let parts: &[Option<&dyn $crate::encoding::Encode>] =
+                    &[$(Some($field),)+ $($crate::encoding::unless_default($optional))?];
+                $crate::encoding::variant($tag, &Vec::from_iter(parts.iter().flatten().copied()))
             }
         }
     };
@@ -62,7 +69,7 @@ macro_rules! encode_as {
 }
 pub(crate) use encode_as;
 
-encode_as!(u8, u32, u64, usize, i64, i128, bool, &str: |value| value.to_string());
+encode_as!(u8, u32, u64, usize, i32, i64, i128, bool, &str: |value| value.to_string());
 encode_as!(FunctionId, BlockId, GlobalId, SlotId, Register: |id| id.index().to_string());
 
 impl<T: Encode> Encode for [T] {

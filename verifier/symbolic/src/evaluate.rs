@@ -200,7 +200,8 @@ impl<'c> Thread<'c> {
                 let (left, right) = (self.evaluate(path, left)?, self.evaluate(path, right)?);
                 match (left.unconfined(), right.unconfined()) {
                     (Value::Pointer(one, a), Value::Pointer(other, b))
-                        if one == other && one != ObjectId::Dead =>
+                        if one == other
+                            && !matches!(one, ObjectId::Dead | ObjectId::ClosedStream) =>
                     {
                         a - b
                     }
@@ -226,7 +227,8 @@ impl<'c> Thread<'c> {
         at: At,
     ) -> Step<Formula> {
         match (a, b) {
-            (Value::Pointer(ObjectId::Dead, _), _) | (_, Value::Pointer(ObjectId::Dead, _)) => {
+            (Value::Pointer(ObjectId::Dead | ObjectId::ClosedStream, _), _)
+            | (_, Value::Pointer(ObjectId::Dead | ObjectId::ClosedStream, _)) => {
                 self.unsupported(path, "a comparison of a dangling pointer", at)
             }
             (Value::Pointer(one, a), Value::Pointer(other, b)) if one == other => {

@@ -1,5 +1,6 @@
 //! Symbolic memory. The object that a pointer points to is concrete, and only its offset is a term.
 
+pub(crate) mod bytes;
 mod parts;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,9 @@ pub enum ObjectId {
     /// A local variable in memory, by the depth of its frame.
     Slot(usize, SlotId),
     Block(usize),
+    /// A `FILE`, by its descriptor. It has no bytes that a program may access.
+    Stream(usize),
+    ClosedStream,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -86,6 +86,21 @@ impl<'r> OutputEquivalence<'r> {
         }
     }
 
+    pub(crate) fn exact(&self) -> Self {
+        Self::none(self.rule)
+    }
+
+    /// The equivalence for a text that the rule's pattern does not apply to.
+    pub(crate) fn without_pattern(&self) -> Self {
+        match self.spacing {
+            Spacing::Captures => self.exact(),
+            _ => Self {
+                pattern: None,
+                ..*self
+            },
+        }
+    }
+
     /// Whether [`Printed::unknown`] may be printed. Words and patterns would have to look inside it.
     pub fn allows_unknown_text(&self) -> bool {
         matches!(self.spacing, Spacing::Exact | Spacing::Lines) && self.tolerance.is_none()
@@ -116,6 +131,10 @@ impl Output {
         self.printed.len() + self.matcher.backlog() + self.stream.items.len()
     }
 
+    pub(crate) fn has_slice(&self) -> bool {
+        (self.printed.iter().chain(&self.stream.items)).any(|item| matches!(item, Item::Slice(..)))
+    }
+
     /// The items that a node keeps. Long captures are forgotten first, so that there are finitely many nodes.
     pub(crate) fn kept_items(&mut self) -> impl Iterator<Item = &mut Item> {
         self.matcher.forget_long_captures();
@@ -144,14 +163,17 @@ impl Output {
     }
 
     pub fn byte(&mut self, path: &mut Path, value: Term) -> Step<()> {
-        self.printed.push_back(Item::Byte(value));
+        self.item(path, Item::Byte(value))
+    }
+
+    pub(crate) fn item(&mut self, path: &mut Path, item: Item) -> Step<()> {
+        self.printed.push_back(item);
         path.spend(1)
     }
 
     /// Prints a number. `value` is an integer's value, or a float's key.
     pub fn number(&mut self, path: &mut Path, spec: Spec, value: Term) -> Step<()> {
-        self.printed.push_back(Item::Number(spec, value));
-        path.spend(1)
+        self.item(path, Item::Number(spec, value))
     }
 
     /// Splits the output into bytes. `None` if it holds a number that cannot be split.

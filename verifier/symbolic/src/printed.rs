@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use proofmark_ir::format::Spec;
-use proofmark_smt::{Formula, Term};
+use proofmark_smt::{Formula, Function, Term};
 
 use crate::encoding::{Encode, variant};
 
@@ -18,6 +18,11 @@ pub(crate) enum Item {
     Digits(u8, Term),
     /// One of the runs of digits, counted from 0, in the text of a finite float that is not negative.
     Run(Spec, u8, Term),
+    /// This many of an integer's bytes, the lowest first.
+    Binary(u8, Term),
+    /// The bytes that a function of the input automaton chooses: the first one's position, and their number, which is
+    /// at least 1.
+    Slice(Function, Term, Term),
     /// The end of a capture.
     End,
     /// Some text that is the same in both outputs.
@@ -56,6 +61,7 @@ impl Item {
                 a.equals(b)
             }
             (Self::Digits(one, a), Self::Digits(other, b)) if one == other => a.equals(b),
+            (Self::Binary(one, a), Self::Binary(other, b)) if one == other => a.equals(b),
             (Self::Run(one, i, a), Self::Run(other, j, b)) if (one, i) == (other, j) => a.equals(b),
             _ => return None,
         })
@@ -70,6 +76,8 @@ impl Encode for Item {
             Self::Padding(spec, value) => variant("padding", &[spec, value]),
             Self::Digits(kind, value) => variant("digits", &[kind, value]),
             Self::Run(spec, kind, value) => variant("run", &[spec, kind, value]),
+            Self::Binary(size, value) => variant("binary", &[size, value]),
+            Self::Slice(draw, start, length) => variant("slice", &[draw, start, length]),
             Self::End => variant("end", &[]),
             Self::Shared(number) => variant("shared", &[number]),
             Self::Called(number) => variant("called", &[number]),

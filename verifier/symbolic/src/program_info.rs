@@ -6,8 +6,8 @@ mod uses;
 use std::cell::OnceCell;
 
 use proofmark_ir::{
-    At, Block, BlockId, Callee, Exit, Expr, Function, FunctionId, Instruction, Program, Property,
-    Register, Scalar, flow,
+    At, Block, BlockId, Callee, Exit, Expr, Function, FunctionId, Instruction, Kind, Library,
+    Program, Property, Register, Scalar, flow,
 };
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,9 @@ pub enum Activity {
 pub struct ProgramInfo<'p> {
     pub program: &'p Program,
     pub(crate) functions: Vec<BlockInfo>,
+    /// Whether it calls `feof`, and whether it calls a function that takes a descriptor.
+    pub(crate) asks_for_end: bool,
+    pub(crate) uses_descriptors: bool,
     /// The function in which the whole run starts, if that is known.
     entry: Option<FunctionId>,
     surely_used: OnceCell<FxHashSet<Site>>,
@@ -172,6 +175,8 @@ impl<'p> ProgramInfo<'p> {
         Self {
             program,
             functions: functions.collect(),
+            asks_for_end: program.uses_library(|it| it == Library::Feof),
+            uses_descriptors: program.uses_library(|it| it.has_parameter(Kind::Descriptor)),
             entry: None,
             surely_used: OnceCell::new(),
         }

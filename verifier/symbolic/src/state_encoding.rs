@@ -16,6 +16,8 @@ encode_as!(ObjectId: |id| match id {
     ObjectId::Global(global) => variant("global", &[global]),
     ObjectId::Slot(depth, slot) => variant("slot", &[depth, slot]),
     ObjectId::Block(number) => variant("block", &[number]),
+    ObjectId::Stream(descriptor) => variant("stream", &[descriptor]),
+    ObjectId::ClosedStream => variant("closed_stream", &[]),
 });
 
 encode_as!(Value: |value| match value {
@@ -51,7 +53,7 @@ encode_as!(Base: |base| match base {
 
 encode_struct!(Thread<'_>, "run":
     ub_policy, frames, objects, reader, output, sorting, next_token, ending, pause, is_stepping, progress,
-    is_at_entry; without context, forgotten);
+    is_at_entry; optional files; without context, forgotten);
 encode_struct!(Frame, "frame": function, block, next, registers);
 encode_struct!(Progress, "in_call": arguments, piece, count, activity);
 

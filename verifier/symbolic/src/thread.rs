@@ -1,6 +1,7 @@
 //! The state of one program's symbolic run, and how it handles undefined behaviour.
 
 mod command_line;
+mod files;
 mod harmless;
 mod intercept;
 mod parts;
@@ -10,6 +11,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use proofmark_ir::{At, BlockId, FaultKind, FunctionId, Scalar};
+use proofmark_libc::Environment;
 use proofmark_smt::{Formula, Term};
 
 use crate::garbage::Forgotten;
@@ -17,6 +19,7 @@ use crate::input::Reader;
 use crate::memory::{Contents, Object};
 use crate::output::{self, Output, OutputEquivalence};
 use crate::{Activity, Array, Cause, InputAutomaton, ObjectId, Path, ProgramInfo, Step, Value};
+use files::Files;
 pub use intercept::{Handling, Interceptor};
 
 /// How a run handles undefined behaviour.
@@ -61,6 +64,8 @@ pub(crate) struct Context<'c> {
     pub program_info: &'c ProgramInfo<'c>,
     /// `None` for a function under test, which has no input to read.
     pub automaton: Option<&'c InputAutomaton>,
+    /// `None` unless the run is that of a whole program.
+    pub environment: Option<&'c Environment>,
     pub interceptor: Option<&'c dyn Interceptor>,
 }
 
@@ -90,8 +95,10 @@ pub struct Thread<'c> {
     pub(crate) objects: BTreeMap<ObjectId, Object>,
     /// The forgotten entries of each list that has some.
     pub(crate) forgotten: BTreeMap<ObjectId, Forgotten>,
+    /// Standard input, and standard output.
     pub(crate) reader: Reader,
     pub(crate) output: Output,
+    pub(crate) files: Files,
     /// The arrays that `qsort` is sorting, which its comparator may not access.
     pub(crate) sorting: Vec<ObjectId>,
     /// Where the next call of `strtok` continues.
@@ -119,6 +126,7 @@ impl<'c> Thread<'c> {
             Context {
                 program_info,
                 automaton,
+                environment: None,
                 interceptor: None,
             },
             Reader::new(automaton),
@@ -131,6 +139,7 @@ impl<'c> Thread<'c> {
             forgotten: BTreeMap::new(),
             reader,
             output,
+            files: Files::default(),
             sorting: Vec::new(),
             next_token: Value::null(),
             ending: None,
@@ -219,14 +228,17 @@ impl<'c> Thread<'c> {
         self.ub_policy
     }
 
-    /// How far the run has read, counted in choices of the input automaton.
+    /// How far the run has read, counted in choices of the input automaton. A file that it has open goes before
+    /// standard input.
     pub fn position(&self) -> Term {
-        self.reader.position
+        let file = self.files.readers.values().next_back();
+        file.map_or(&self.reader, |(_, reader)| reader).position
     }
 
     /// The amount of output that has not been compared yet.
     pub fn backlog(&self) -> usize {
-        self.output.backlog()
+        let outputs = self.files.outputs.values().chain([&self.output]);
+        outputs.map(Output::backlog).sum()
     }
 
     pub fn output(&mut self) -> &mut Output {
@@ -302,13 +314,14 @@ impl<'c> Thread<'c> {
 }
 
 /// Compares and drops as much output as both runs have printed. Once both have ended, that is all of it.
-pub fn compare_outputs(
+pub fn compare_outputs<'c>(
     path: &mut Path,
-    reference: &mut Thread,
-    submission: &mut Thread,
+    reference: &mut Thread<'c>,
+    submission: &mut Thread<'c>,
     equivalence: &OutputEquivalence,
 ) -> Step<()> {
     let ended = [reference.ending.is_some(), submission.ending.is_some()];
     let outputs = [&mut reference.output, &mut submission.output];
-    output::cancel(path, outputs, ended, equivalence)
+    output::cancel(path, outputs, ended, equivalence)?;
+    files::compare(path, [reference, submission], equivalence)
 }

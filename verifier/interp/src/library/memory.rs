@@ -90,6 +90,13 @@ impl Memory for LibraryCall<'_, '_> {
         self.machine.load(pointer.bits, ty, *self.at)
     }
 
+    fn load_size(&mut self, pointer: Value) -> Step<i128> {
+        Ok(self
+            .machine
+            .read(pointer.bits, Scalar::SIZE, *self.at)?
+            .into())
+    }
+
     fn load_pointer(&mut self, pointer: Value) -> Step<Value> {
         let value = self.load(pointer, Scalar::Pointer)?;
         self.machine.require_defined(value, *self.at).map(Value::of)

@@ -1,6 +1,7 @@
 //! The interpreter as a machine for `proofmark_libc`, with one file for each of its traits. A fault
 //! inside a library function is reported at the call.
 
+mod files;
 mod floats;
 mod memory;
 mod printf;
@@ -10,6 +11,7 @@ mod streams;
 
 use proofmark_ir::format::BadFormat;
 use proofmark_ir::{Argument, At, Call, FaultKind, Kind, Library, Property, Scalar};
+use proofmark_libc::{Descriptor, STDIN, STDOUT};
 
 use crate::value::Value;
 use crate::{Ending, Form, Machine, Step};
@@ -22,8 +24,11 @@ struct LibraryCall<'m, 'p> {
     function: Library,
     /// This is a reference because a trace identifies a place by its address.
     at: &'m At,
-    /// The line that is being read. It is stored as a whole.
+    /// The line or the block that is being read. It is stored as a whole.
     line: Vec<u8>,
+    /// The file that the call reads, and the one that it prints to.
+    source: Option<Descriptor>,
+    sink: Descriptor,
 }
 
 impl<'p> Machine<'p> {
@@ -33,6 +38,8 @@ impl<'p> Machine<'p> {
             function,
             at,
             line: Vec::new(),
+            source: None,
+            sink: STDOUT,
         }
     }
 
@@ -57,15 +64,15 @@ impl<'p> Machine<'p> {
             }
         }
         let start = self.stdin.position;
-        let result = proofmark_libc::call(
-            &mut self.calling(function, &call.at),
-            function,
-            values,
-            call,
-        );
+        let mut calling = self.calling(function, &call.at);
+        let result = proofmark_libc::call(&mut calling, function, values, call);
         // `scanf` logs each of its conversions itself.
-        if self.log.is_some() && function.has(Property::ReadsInput) && !function.is_variadic() {
-            let is_line = function.has_parameter(Kind::Buffer);
+        if calling.source == Some(STDIN)
+            && self.log.is_some()
+            && function.has(Property::ReadsInput)
+            && !function.is_variadic()
+        {
+            let is_line = function.has_parameter(Kind::Buffer) || function == Library::Getline;
             let form = if is_line { Form::Line } else { Form::Character };
             self.log_read((at, 0), form, start..self.stdin.position);
         }

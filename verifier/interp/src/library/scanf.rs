@@ -80,6 +80,10 @@ impl Machine<'_> {
                     let Some(item) = self.field(reader, &field, width, start, &rest)? else {
                         break;
                     };
+                    // glibc looks at the byte after a number, even if the field is full.
+                    if let Field::Integer(..) | Field::Floating(_) | Field::Extended = field {
+                        reader.peek();
+                    }
                     log(self, reader.position);
                     if assigns {
                         let wanted = format!("a pointer to {}", field.scalar().name());

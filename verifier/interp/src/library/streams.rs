@@ -1,15 +1,16 @@
-//! The three standard streams.
+//! Reading and printing.
 
 use std::mem;
 
-use proofmark_ir::{FaultKind, Scalar, Stream};
-use proofmark_libc::{Memory, Streams};
+use proofmark_ir::{Int, Scalar};
+use proofmark_libc::{Descriptor, Memory, Pointee, STDERR, STDIN, STDOUT, Source, Streams};
 
+use super::files::STREAM;
 use super::{LibraryCall, Variadic};
 use crate::machine::stream_address;
 use crate::state::reader::Reader;
-use crate::value::Value;
-use crate::{Ending, Machine, Step};
+use crate::value::{Address, Mark, Value};
+use crate::{Ending, Machine, Step, Storage};
 
 impl Machine<'_> {
     /// Discards the output that has been printed so far.
@@ -18,32 +19,75 @@ impl Machine<'_> {
     }
 }
 
+impl LibraryCall<'_, '_> {
+    #[inline]
+    fn reader(&mut self, descriptor: Descriptor) -> Step<&mut Reader> {
+        self.source = Some(descriptor);
+        if descriptor == STDIN {
+            return Ok(&mut self.machine.stdin);
+        }
+        let handle = self.handle(descriptor);
+        if let (true, position) = (handle.is_stale, handle.reader.position) {
+            self.reload(descriptor, position)?;
+        }
+        Ok(&mut self.handle(descriptor).reader)
+    }
+
+    /// Moves the text from `start` on from standard output to where it belongs.
+    #[cold]
+    fn redirect(&mut self, descriptor: Descriptor, start: usize) -> Step<()> {
+        let (text, files) = (
+            self.machine.stdout.split_off(start),
+            &mut self.machine.files,
+        );
+        if descriptor != STDERR {
+            return self.write_file(descriptor, &text);
+        }
+        if files.environment.as_ref().is_some_and(|it| it.keeps_stderr) {
+            files.stderr.extend(text);
+        }
+        Ok(())
+    }
+}
+
 impl Streams for LibraryCall<'_, '_> {
     #[inline]
-    fn standard(stream: Stream) -> Value {
-        Value::of(stream_address(stream))
+    fn standard(descriptor: Descriptor) -> Value {
+        Value::of(stream_address(descriptor))
     }
 
     #[inline]
-    fn stream(&mut self, pointer: Value) -> Step<Stream> {
-        let mut streams = [Stream::Input, Stream::Output, Stream::Error].into_iter();
-        match streams.find(|&stream| stream_address(stream) == pointer.bits) {
-            Some(stream) => Ok(stream),
-            None if Self::is_null(pointer) => self.fault(FaultKind::NullDereference, |_| {
-                Ok("passes a null pointer as a stream".into())
-            }),
-            None => self.unsupported("this use of a stream"),
-        }
+    fn pointee(&self, pointer: Value) -> Pointee {
+        let mut standard = [STDOUT, STDIN, STDERR].into_iter();
+        let mut handles = self.machine.files.handles.iter();
+        let open = (standard.find(|&it| stream_address(it) == pointer.bits))
+            .or_else(|| Some(*handles.find(|(_, it)| it.stream == Some(pointer.bits))?.0));
+        open.map_or_else(
+            || match self.machine.objects.get(Address::of(pointer.bits).object) {
+                Some(it) if it.storage == Storage::Foreign && it.name == STREAM && !it.alive => {
+                    Pointee::Closed
+                }
+                _ => Pointee::Other,
+            },
+            Pointee::Open,
+        )
     }
 
     /// Flushing has no observable effect. With glibc, that holds for `stdin` too.
-    fn flush(&mut self, _: Stream) -> Step<()> {
+    fn flush(&mut self, descriptor: Descriptor) -> Step<()> {
+        if descriptor > STDERR && self.handle(descriptor).reader.has_pushed_back {
+            return self.unsupported("`fflush` after `ungetc`");
+        }
         Ok(())
     }
 
     #[inline]
-    fn print(&mut self, stream: Value, body: impl FnOnce(&mut Self) -> Step<()>) -> Step<()> {
-        self.print_and_count(stream, body).map(drop)
+    fn print(
+        &mut self,
+        descriptor: Descriptor,
+        body: impl FnOnce(&mut Self) -> Step<()>,
+    ) -> Step<()> {
+        self.print_and_count(descriptor, body).map(drop)
     }
 
     /// The text is appended to `stdout` directly, and removed again on a failure or for another
@@ -51,19 +95,18 @@ impl Streams for LibraryCall<'_, '_> {
     #[inline]
     fn print_and_count(
         &mut self,
-        stream: Value,
+        descriptor: Descriptor,
         body: impl FnOnce(&mut Self) -> Step<()>,
     ) -> Step<Value> {
         let start = self.machine.stdout.len();
-        let stream = body(self).and_then(|()| self.stream(stream));
+        self.sink = descriptor;
+        body(self).inspect_err(|_| self.machine.stdout.truncate(start))?;
         let count = self.machine.stdout.len() - start;
-        if !matches!(stream, Ok(Stream::Output)) {
-            self.machine.stdout.truncate(start);
+        if descriptor != STDOUT {
+            self.redirect(descriptor, start)?;
         }
-        if stream? == Stream::Input {
-            return self.unsupported("this use of a stream");
-        }
-        if self.machine.stdout.len() > self.machine.limits.output {
+        let machine = &self.machine;
+        if machine.stdout.len().max(machine.files.stderr.len()) > machine.limits.output {
             return Err(Box::new(Ending::Exhausted));
         }
         Ok(Value::of(count as u64))
@@ -79,6 +122,32 @@ impl Streams for LibraryCall<'_, '_> {
         let text = self.machine.string(text.bits, *self.at)?;
         self.machine.stdout.extend(text.iter().chain(end));
         Ok(())
+    }
+
+    fn put_block(&mut self, block: Value, size: i128) -> Step<()> {
+        if size == 0 {
+            return Ok(());
+        }
+        let (machine, at) = (&mut *self.machine, *self.at);
+        let (index, range) = machine.locate(block.bits, size as u64, false, at)?;
+        let object = &machine.objects[index];
+        match range
+            .clone()
+            .position(|offset| object.mark(offset) != Mark::DEFINED)
+        {
+            None => machine.stdout.extend(&object.bytes[range]),
+            // A record with padding or a partly filled array is often stored whole, and does no harm if it is read back.
+            Some(offset)
+                if self.sink > STDERR && object.mark(range.start + offset) == Mark::FRESH =>
+            {
+                return self.unsupported("bytes without a value that are written to a file");
+            }
+            Some(offset) => {
+                machine.read(block.bits + offset as u64, Scalar::Int(Int::U8), at)?;
+                return self.unsupported("these bytes in the output");
+            }
+        }
+        self.spend(size as u64 / 8)
     }
 
     fn put_formatted(&mut self, format: Value, rest: Variadic) -> Step<()> {
@@ -103,38 +172,77 @@ impl Streams for LibraryCall<'_, '_> {
     }
 
     #[inline]
-    fn get_byte(&mut self) -> Step<Option<i128>> {
-        Ok(self.machine.stdin.take_if(|_| true).map(i128::from))
+    fn get_byte(&mut self, descriptor: Descriptor) -> Step<Option<i128>> {
+        Ok(self.reader(descriptor)?.take_if(|_| true).map(i128::from))
     }
 
-    fn push_back(&mut self, byte: i128) {
-        self.machine.stdin.push_back(byte as u8);
+    fn push_back(&mut self, descriptor: Descriptor, byte: i128) -> Step<()> {
+        self.reader(descriptor).map(|it| it.push_back(byte as u8))
     }
 
-    fn has_ended(&mut self) -> Step<bool> {
-        Ok(self.machine.stdin.ended)
+    fn has_ended(&mut self, descriptor: Descriptor) -> Step<bool> {
+        Ok(match descriptor {
+            STDIN => self.machine.stdin.ended,
+            STDOUT | STDERR => false,
+            _ => self.handle(descriptor).reader.ended,
+        })
+    }
+
+    fn forget_end(&mut self, descriptor: Descriptor) {
+        if descriptor == STDIN {
+            self.machine.stdin.ended = false;
+        }
+    }
+
+    fn bytes_ahead(
+        &mut self,
+        descriptor: Descriptor,
+        _: Value,
+        room: Option<i128>,
+        is_line: bool,
+    ) -> Step<Option<i128>> {
+        let ahead = self.reader(descriptor)?.ahead();
+        let ahead = &ahead[..room.map_or(ahead.len(), |room| ahead.len().min(room as usize))];
+        let newline = is_line
+            .then(|| ahead.iter().position(|&byte| byte == b'\n'))
+            .flatten();
+        Ok(Some(newline.map_or(ahead.len(), |index| index + 1) as i128).filter(|&count| count > 0))
+    }
+
+    fn take_bytes(&mut self, descriptor: Descriptor, _: Value, _: i128, count: i128) -> Step<i128> {
+        let bytes = self
+            .reader(descriptor)?
+            .take_while(count as usize, |_| true);
+        self.line.extend(bytes);
+        Ok(self.line.last().copied().unwrap_or(0).into())
     }
 
     #[inline]
-    fn extend_line(&mut self, _: Value, _: i128, byte: i128) -> Step<()> {
+    fn store_read(&mut self, _: Value, _: i128, byte: i128) -> Step<()> {
         self.line.push(byte as u8);
         Ok(())
     }
 
-    fn end_line(&mut self, buffer: Value, _: i128) -> Step<()> {
-        self.line.push(0);
-        self.machine.write_bytes(buffer.bits, &self.line, *self.at)
+    fn finish_read(&mut self, buffer: Value) -> Step<()> {
+        match self.line.is_empty() {
+            true => Ok(()),
+            false => self.machine.write_bytes(buffer.bits, &self.line, *self.at),
+        }
     }
 
-    fn scan(&mut self, text: Option<Value>, format: Value, rest: Variadic) -> Step<Value> {
-        let machine = &mut *self.machine;
-        let mut reader = match text {
-            Some(text) => Reader::new(machine.string(text.bits, *self.at)?),
-            None => mem::take(&mut machine.stdin),
+    fn line_capacity(&mut self, least: i128, old: Option<i128>) -> i128 {
+        least.max(2 * old.unwrap_or(0))
+    }
+
+    fn scan(&mut self, source: Source<Value>, format: Value, rest: Variadic) -> Step<Value> {
+        let mut reader = match source {
+            Source::Text(text) => Reader::new(self.machine.string(text.bits, *self.at)?),
+            Source::File(descriptor) => mem::take(self.reader(descriptor)?),
         };
-        let assigned = machine.scan(&mut reader, text.is_none(), format.bits, rest);
-        if text.is_none() {
-            machine.stdin = reader;
+        let is_stdin = matches!(source, Source::File(STDIN));
+        let assigned = self.machine.scan(&mut reader, is_stdin, format.bits, rest);
+        if let Source::File(descriptor) = source {
+            *self.reader(descriptor)? = reader;
         }
         assigned.map(Value::of)
     }

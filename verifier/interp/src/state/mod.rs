@@ -3,6 +3,7 @@
 
 pub(crate) mod cycle_detector;
 pub(crate) mod exact;
+pub(crate) mod files;
 pub(crate) mod harmless;
 pub(crate) mod log;
 pub(crate) mod memory;

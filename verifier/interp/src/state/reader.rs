@@ -11,6 +11,9 @@ pub(crate) struct Reader {
     pub position: usize,
     /// Whether a read has reached the end, which is what `feof` reports.
     pub ended: bool,
+    pub has_pushed_back: bool,
+    /// How many bytes were pushed back before the first.
+    prepended: usize,
 }
 
 /// A floating number in a form that is not modelled: hexadecimal, infinity, NaN or too long.
@@ -20,8 +23,7 @@ impl Reader {
     pub fn new(bytes: Vec<u8>) -> Self {
         Self {
             bytes,
-            position: 0,
-            ended: false,
+            ..Self::default()
         }
     }
 
@@ -31,9 +33,19 @@ impl Reader {
         byte
     }
 
+    /// The bytes that are still to be read.
+    pub fn ahead(&self) -> &[u8] {
+        self.bytes.get(self.position..).unwrap_or_default()
+    }
+
+    /// The position in the file, unless that lies before its start.
+    pub fn offset(&self) -> Option<usize> {
+        self.position.checked_sub(self.prepended)
+    }
+
     /// The bytes that were read from `start` on.
     pub fn since(&self, start: usize) -> &[u8] {
-        &self.bytes[start..self.position]
+        self.bytes.get(start..self.position).unwrap_or_default()
     }
 
     pub fn take_if(&mut self, wanted: impl Fn(u8) -> bool) -> Option<u8> {
@@ -60,11 +72,16 @@ impl Reader {
     }
 
     pub fn push_back(&mut self, byte: u8) {
+        // `fseek` may have gone beyond the end.
+        self.bytes.resize(self.bytes.len().max(self.position), 0);
         match self.position.checked_sub(1) {
             Some(before) => (self.bytes[before], self.position) = (byte, before),
-            None => self.bytes.insert(0, byte),
+            None => {
+                self.bytes.insert(0, byte);
+                self.prepended += 1;
+            }
         }
-        self.ended = false;
+        (self.ended, self.has_pushed_back) = (false, true);
     }
 
     /// Reads as `strtol` or `strtoul` does: a number beyond 64 bits becomes the nearest limit.
@@ -104,7 +121,7 @@ impl Reader {
         let start = self.position;
         let room = &mut room;
         self.within(room, |byte| b"+-".contains(&byte));
-        let ahead = &self.bytes[self.position..];
+        let ahead = self.ahead();
         if ahead.first().is_some_and(|byte| b"iInN".contains(byte))
             || ahead.starts_with(b"0x")
             || ahead.starts_with(b"0X")

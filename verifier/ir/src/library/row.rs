@@ -40,7 +40,12 @@ pub enum Kind {
     IntOut,
     DoubleOut,
     PointerOut,
-    /// A stream that is read.
+    /// The addresses of the pointer and of the size that `getline` reads and sets.
+    LineOut,
+    SizeOut,
+    /// An `int` that is the number of an open file.
+    Descriptor,
+    /// A stream that is read, or whose direction does not matter.
     Input,
     /// A stream that is written.
     Output,
@@ -65,7 +70,7 @@ impl Kind {
         Some(match self {
             K::Void | K::Variadic => return None,
             K::Int | K::Character | K::Base | K::Truth | K::Order | K::Status => Scalar::INT,
-            K::TypeCode => Scalar::INT,
+            K::TypeCode | K::Descriptor => Scalar::INT,
             K::Unsigned => Scalar::Int(Int::U32),
             K::Long => Scalar::LONG,
             K::Size => Scalar::SIZE,
@@ -75,7 +80,7 @@ impl Kind {
             K::Text | K::Buffer | K::Block | K::Bytes | K::Allocation => Scalar::Pointer,
             K::IntOut | K::DoubleOut | K::PointerOut | K::Input | K::Output => Scalar::Pointer,
             K::PrintFormat | K::ScanFormat | K::Comparator => Scalar::Pointer,
-            K::Null | K::ArgumentList => Scalar::Pointer,
+            K::Null | K::ArgumentList | K::LineOut | K::SizeOut => Scalar::Pointer,
         })
     }
 }
@@ -114,7 +119,11 @@ pub enum Property {
     Flushes,
     /// It sets or reads a stream's pushed-back bytes or its end-of-file flag.
     UsesStreamState,
-    /// It returns a new block on the heap.
+    /// It opens, closes or positions a file, or takes a descriptor.
+    UsesFiles,
+    /// A program may define its own function of this name, since neither gcc nor glibc ever calls it.
+    Replaceable,
+    /// It makes a new block on the heap.
     Allocates,
     /// That block may hold uninitialized bytes.
     LeavesUninitialized,

@@ -22,18 +22,38 @@ macro_rules! library_table {
                 Fputs fputs(Text, Output) -> Int, ReadsAndIo, Always, [Prints];
                 Putchar putchar(Character) -> Int, Io, Always, [Prints];
                 Fputc fputc | putc(Character, Output) -> Int, Io, Always, [Prints];
-                Fflush fflush(Output) -> Int, Io, Never, [Flushes];
                 Setvbuf setvbuf(Output, Null, Int, Size) -> Truth, Io, Never, [Flushes];
                 Setbuf setbuf(Output, Null) -> Void, Io, Never, [Flushes];
+                Fwrite fwrite(Block, Size, Size, Output) -> Size, ReadsAndIo, Always, [Prints];
                 Scanf scanf(ScanFormat, Variadic) -> Int, Anything, Always, [ReadsInput];
                 Fscanf fscanf(Input, ScanFormat, Variadic) -> Int, Anything, Always, [ReadsInput];
                 Sscanf sscanf(Text, ScanFormat, Variadic) -> Int, Writes, Always, [];
                 Getchar getchar() -> Int, Io, Never, [ReadsInput];
                 Fgetc fgetc | getc(Input) -> Int, Io, Never, [ReadsInput];
                 Ungetc ungetc(Character, Input) -> Int, Io, Never, [UsesStreamState];
+            }
+            reading {
                 Fgets fgets(Buffer, Int, Input) -> Text, Anything, Never, [ReadsInput];
                 Gets gets(Buffer) -> Text, Anything, Never, [ReadsInput];
+                Getline getline(LineOut, SizeOut, Input) -> Long, Anything, Never, [ReadsInput, Allocates, LeavesUninitialized, Replaceable];
+                Fread fread(Block, Size, Size, Input) -> Size, Anything, Never, [ReadsInput, Replaceable];
+            }
+            files {
+                Fopen fopen(Text, Text) -> Input, Anything, Never, [UsesFiles, SetsErrno, Replaceable];
+                Fclose fclose(Input) -> Int, Anything, Never, [UsesFiles, Replaceable];
+                Fflush fflush(Output) -> Int, Io, Never, [Flushes];
+                Fseek fseek(Input, Long, Int) -> Int, Anything, Never, [UsesFiles, Replaceable];
+                Rewind rewind(Input) -> Void, Io, Never, [UsesFiles, Replaceable];
+                Ftell ftell(Input) -> Long, Io, Never, [UsesFiles, Replaceable];
                 Feof feof(Input) -> Truth, Io, Never, [UsesStreamState];
+                Ferror ferror(Input) -> Truth, Io, Never, [Replaceable];
+                Perror perror(Text) -> Void, Anything, Never, [Prints, Replaceable];
+            }
+            descriptors {
+                Open open(Text, Int, Variadic) -> Int, Anything, Never, [UsesFiles, SetsErrno, Replaceable];
+                Close close(Descriptor) -> Int, Anything, Never, [UsesFiles, SetsErrno, Replaceable];
+                Read read(Descriptor, Block, Size) -> Long, Anything, Never, [ReadsInput, UsesFiles, SetsErrno, Replaceable];
+                Write write(Descriptor, Block, Size) -> Long, Anything, Never, [Prints, UsesFiles, SetsErrno, Replaceable];
             }
             stdarg {
                 NextArgument __proofmark_va_arg(ArgumentList, TypeCode) -> Bytes, Writes, Never, [];

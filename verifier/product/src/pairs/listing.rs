@@ -212,6 +212,10 @@ impl<'p> Writer<'p> {
                 if has_format && !format.is_some_and(|format| self.is_modelled(&format.value)) {
                     self.listing.text = None;
                 }
+                // The file may be a device, which gives each run other bytes.
+                if matches!(function, L::Fopen | L::Open) {
+                    self.listing.text = None;
+                }
                 // Whether gcc folds this call depends on code that the listing does not show.
                 if call.may_be_folded() {
                     self.listing.text = None;

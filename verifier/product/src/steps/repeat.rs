@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use proofmark_smt::{Formula, Term};
-use proofmark_symbolic::{Cause, Cut, Kind, Output, Path, Pauses, Role, Step, Time};
+use proofmark_symbolic::{Cause, Cut, Kind, Path, Pauses, Role, Step, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::{Pass, Side, State};
@@ -47,7 +47,7 @@ impl Repeat {
         }
         let Some(current) = pass else {
             let mut entered = thread.clone();
-            *entered.output() = Output::exact();
+            entered.discard_outputs();
             *pass = is_inside.then(|| {
                 Box::new(Pass {
                     number: 0,
@@ -65,7 +65,7 @@ impl Repeat {
             .unwrap_or(self.earlier.len());
         if is_inside {
             if current.number != printing {
-                std::mem::swap(thread.output(), before.output());
+                thread.swap_outputs(&mut before);
             }
             return Ok(());
         }
@@ -83,7 +83,7 @@ impl Repeat {
         } else {
             (current.number, current.left, *thread) =
                 (current.number + 1, numbers, current.entered.clone());
-            std::mem::swap(thread.output(), before.output());
+            thread.swap_outputs(&mut before);
         }
         Ok(())
     }

@@ -96,7 +96,7 @@ impl Schedule {
     }
 
     /// The run that the other must wait for, if the schedule says so: the one that has printed less, or else the one
-    /// that has read less.
+    /// that has read less. A run that has printed a whole slice of the input always waits.
     pub(super) fn lagging(&self, state: &State) -> Option<usize> {
         let [reference, submission] = &state.threads[..] else {
             return None;
@@ -109,7 +109,9 @@ impl Schedule {
             .constant()
             .filter(|_| self.follows_input);
         let read = || behind(lead?.cmp(&0)).filter(|&run| is_reading(&state.threads[run]));
-        printed.or_else(read)
+        let far =
+            behind(reference.is_far_ahead().cmp(&submission.is_far_ahead())).filter(|_| both_run);
+        far.or(printed).or_else(read)
     }
 
     /// The runs that move in the next step. Each is still running, and the list is empty only if no run is.

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use proofmark_ctd::{Editor, Part};
 use proofmark_function::same_result;
-use proofmark_interp::{Ending, Limits, Machine, Run, Trace};
+use proofmark_interp::{Ending, Limits, Run, Trace};
 use proofmark_model::Input;
 use proofmark_product::{Domain, Side, Task};
 use proofmark_smt::Budget;
@@ -166,7 +166,7 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
         let differs = match actual.ending {
             Ending::Exit(_) => {
                 let tolerance = self.task.output.float_tolerance;
-                !self.task.rule.accepts(&expected.stdout, &actual.stdout)
+                !self.task.accepts_outputs(&expected, &actual)
                     || wanted
                         .zip(given)
                         .is_some_and(|(wanted, given)| !same_result(&wanted, &given, tolerance))
@@ -207,8 +207,8 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
                     contract,
                 },
             ) => interface.call_traced(contract, program, args, limits, trace),
-            (Input::Program { stdin, argv, .. }, _) => {
-                let machine = Machine::new(program, stdin, limits);
+            (Input::Program { argv, .. }, _) => {
+                let machine = self.task.machine(program, input, limits);
                 (machine.traced(trace).run(argv), None)
             }
             (Input::Call(_), _) => unreachable!("only admitted inputs are run"),

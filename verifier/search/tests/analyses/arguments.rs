@@ -25,6 +25,7 @@ fn difference(arguments: &str, bodies: [&str; 2]) -> Vec<String> {
     let outcome = on_large_stack(|| {
         proofmark_search::prove(&task(arguments, "EOF", bodies), &[Method::Unrolling])
     });
+    assert!(!outcome.suspects.is_empty(), "{}: {outcome:?}", bodies[1]);
     outcome.suspects[0].argv().to_vec()
 }
 

@@ -6,6 +6,7 @@ mod certificates;
 mod chains;
 mod compositions;
 mod coverage;
+mod files;
 mod findings;
 mod grammars;
 mod kept_state;

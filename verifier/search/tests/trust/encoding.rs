@@ -101,7 +101,7 @@ pub fn unit(body: &str) -> Unit {
     Unit::new(format!("{PRELUDE} {COMPARATOR} int main(void) {{ {body} return 0; }}").as_bytes())
 }
 
-fn printing(text: &[u8]) -> String {
+pub fn printing(text: &[u8]) -> String {
     let escaped: String = text.iter().map(|byte| format!("\\{byte:03o}")).collect();
     format!(r#"printf("%s", "{escaped}");"#)
 }

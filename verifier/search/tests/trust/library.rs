@@ -15,12 +15,12 @@ use call::{COMPARATOR, Call, RETURNED};
 const HEADERS: &str = "#include <assert.h>\n#include <ctype.h>\n#include <math.h>\n#include <stdio.h>\n\
     #include <stdlib.h>\n#include <string.h>\n#include <strings.h>\nchar *gets(char *);\n";
 
-/// The functions without floats that the prover never follows.
-const UNMODELLED: [Library; 1] = [Library::Feof];
-
-/// `course_library.rs` tests the functions that take a `va_list`.
+/// `course_library.rs` tests the functions that take a `va_list`, and `files.rs` those that need a file.
 fn functions() -> impl Iterator<Item = Library> {
-    Library::all().filter(|function| !function.has_parameter(Kind::ArgumentList))
+    let needs_file = |it: Library| {
+        it.has(Property::UsesFiles) || matches!(it, Library::Getline | Library::Perror)
+    };
+    Library::all().filter(move |&it| !it.has_parameter(Kind::ArgumentList) && !needs_file(it))
 }
 
 fn has_floats(function: Library) -> bool {
@@ -80,7 +80,7 @@ fn the_prover_does_what_the_interpreter_does() {
     let (mut unproved, mut wrong) = (Vec::new(), Vec::new());
     for function in functions() {
         // The prover knows only laws about floats, so it need not prove what they print.
-        let needs_proof = !has_floats(function) && !UNMODELLED.contains(&function);
+        let needs_proof = !has_floats(function);
         let (least, most) = if needs_proof { (4, 24) } else { (1, 1) };
         let mut is_decided = false;
         for (index, call) in calls(function).take(most).enumerate() {
@@ -99,7 +99,7 @@ fn the_prover_does_what_the_interpreter_does() {
     assert_none(&wrong);
     assert!(
         unproved.is_empty(),
-        "the prover followed no call of {unproved:?}. If that is intended, add it to `UNMODELLED`"
+        "the prover followed no call of {unproved:?}"
     );
 }
 

@@ -4,6 +4,7 @@
 mod arithmetic;
 mod course_library;
 mod encoding;
+mod files;
 mod floats;
 mod formats;
 mod generator;
@@ -14,7 +15,7 @@ mod native;
 mod outputs;
 mod undeclared;
 
-use proofmark_interp::{Ending, Limits, Run};
+use proofmark_interp::{Ending, Environment, Folder, Limits, Machine, Run};
 use proofmark_ir::{Dialect, Program, Unit, lower};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -84,7 +85,12 @@ fn interpret(program: &Program, stdin: &str, arguments: &[String]) -> Run {
         output: 1 << 20,
         depth: 200,
     };
-    proofmark_interp::run(program, stdin.as_bytes(), arguments, limits)
+    let environment = Environment {
+        folder: Some(Folder::default()),
+        keeps_stderr: false,
+    };
+    let machine = Machine::new(program, stdin.as_bytes(), limits);
+    machine.within(environment, [].into()).run(arguments)
 }
 
 fn interpret_each(prelude: &str, cases: &[String]) -> Vec<Run> {

@@ -28,6 +28,10 @@ impl Number for Term {
         self * other
     }
 
+    fn quotient(self, divisor: Self) -> Self {
+        Term::quotient(self, divisor)
+    }
+
     fn low_byte(self) -> Self {
         self.remainder(256.into())
     }

@@ -68,6 +68,12 @@ impl InputAutomaton {
             .any(|op| op.reads().contains(&variable))
     }
 
+    /// Whether a reader of this part has any use for the variable.
+    pub(crate) fn belongs_to(&self, variable: usize, part: usize) -> bool {
+        let mut ops = self.ops(&self.parts[part..=part]);
+        self.parts.len() == 1 || ops.any(|op| op.reads().contains(&variable))
+    }
+
     /// Starts each part with a choice of the variables that it reads and that an earlier file assigns.
     pub(super) fn inherit_variables(&mut self) {
         let first_file = usize::from(self.arguments().is_some());

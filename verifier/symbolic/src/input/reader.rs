@@ -42,6 +42,8 @@ pub(crate) struct Reader {
     pub pending: VecDeque<Term>,
     /// Whether the text of `step` is the first of a round of a `WHILE` loop. It only says where to pause.
     pub starts_round: bool,
+    /// Whether a read has reached the end, which is what `feof` reports.
+    pub has_ended: bool,
 }
 
 /// The source of the automaton's choices: the unknowns of a path, or the values of a model.
@@ -90,7 +92,7 @@ impl Choices for Example<'_, '_> {
     }
 }
 
-crate::encode_struct!(Reader, "reader": step, at_end, variables, position, pending; without starts_round);
+crate::encode_struct!(Reader, "reader": step, at_end, variables, position, pending; optional has_ended; without starts_round);
 
 impl Reader {
     /// A reader at the start of standard input.
@@ -114,6 +116,7 @@ impl Reader {
             position: 0.into(),
             pending: VecDeque::new(),
             starts_round: false,
+            has_ended: false,
         }
     }
 
@@ -219,8 +222,16 @@ impl Reader {
                 Next::Integer(value)
             }
             Op::Float { .. } => Next::Float,
-            _ => Next::End,
+            _ => {
+                self.has_ended = true;
+                Next::End
+            }
         })
+    }
+
+    /// Whether the automaton has reached the end of the part.
+    pub fn is_finished(&self, automaton: &InputAutomaton) -> bool {
+        matches!(automaton.steps[self.step].0, Op::End) && self.at_end.is_none()
     }
 
     /// Whether the next byte is symbolic, which means that the grammar chooses it from a class.

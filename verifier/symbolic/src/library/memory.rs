@@ -85,6 +85,11 @@ impl Memory for LibraryCall<'_, '_, '_> {
         self.thread.load(self.path, pointer, ty, self.call.at)
     }
 
+    fn load_size(&mut self, pointer: Value) -> Step<Term> {
+        let size = self.load(pointer, Scalar::SIZE)?;
+        self.thread.as_number(self.path, size, self.call.at)
+    }
+
     fn load_pointer(&mut self, pointer: Value) -> Step<Value> {
         self.load(pointer, Scalar::Pointer)
     }

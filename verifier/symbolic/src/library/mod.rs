@@ -2,6 +2,7 @@
 
 mod blocks;
 mod bytes;
+mod files;
 mod floats;
 mod memory;
 mod numeral;
@@ -10,6 +11,7 @@ mod runtime;
 mod scanf;
 mod span;
 mod streams;
+mod transfer;
 
 use proofmark_ir::format::BadFormat;
 use proofmark_ir::{Argument, At, Call, FaultKind, Kind, Library};
@@ -69,7 +71,7 @@ impl Thread<'_> {
                 let needed = values
                     .iter()
                     .zip(kinds)
-                    .filter(|(_, kind)| **kind != Kind::Null);
+                    .filter(|(_, kind)| !matches!(kind, Kind::Null | Kind::Input | Kind::Output));
                 return { needed }.try_for_each(|(&value, _)| self.expect_object(path, value, at));
             }
             _ => return Ok(()),

@@ -5,6 +5,7 @@ use proofmark_ir::{At, FaultKind, Int, Scalar};
 use proofmark_smt::float_of_key;
 
 use super::Variadic;
+use super::bytes::shifted;
 use crate::{Activity, Path, Step, Thread, Value, integer};
 
 /// The greatest symbolic `*` width or precision. Each value up to it is a separate path.
@@ -22,6 +23,9 @@ impl Thread<'_> {
         let resumed = self.progress.take().and_then(|progress| progress.count);
         let mut count = resumed.unwrap_or(0.into());
         loop {
+            if let Some(length) = self.print_slice(path, shifted(text, count), None, at)? {
+                count = count + length;
+            }
             if self.is_stepping && Some(count) != resumed && !self.is_known_byte(text, count) {
                 self.suspend(piece, Some(count), Activity::Printing);
                 return Ok(());

@@ -208,6 +208,10 @@ impl<'c> Thread<'c> {
                     let Some(item) = self.field(path, automaton, &field, width, at)? else {
                         break;
                     };
+                    // glibc looks at the byte after a number, which may set the end-of-file flag.
+                    if matches!(item, Item::Number(_)) && self.context.program_info.asks_for_end {
+                        self.reader.peek(automaton, path)?;
+                    }
                     if assigns {
                         let target =
                             self.argument(path, &mut rest, |argument| field.accepts(argument))?;

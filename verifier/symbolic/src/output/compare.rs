@@ -145,7 +145,20 @@ impl Comparison<'_> {
         {
             return Ok(());
         }
+        if let [Item::Slice(one, start, a), Item::Slice(other, from, b)] = fronts {
+            require(path, start.equals(from) & (one == other).into())?;
+            self.cancel([1, 1], true);
+            // The rest of the longer slice stays.
+            for (side, own, cancelled) in [(0, a, b), (1, b, a)] {
+                if path.decide(cancelled.below(own))? {
+                    let rest = Item::Slice(one, start + cancelled, own - cancelled);
+                    self.streams[side].items.push_front(rest);
+                }
+            }
+            return Ok(());
+        }
         let coarseness = |item| match item {
+            Item::Slice(..) | Item::Binary(..) => 6,
             Item::Number(spec, _) if spec.width > 0 => 5,
             Item::Padding(..) => 4,
             Item::Number(spec, _) if let Style::Floating(_) = spec.style => 3,
@@ -178,7 +191,7 @@ impl Comparison<'_> {
             {
                 path.entails(same)? || path.decide(same)?
             }
-            Item::Padding(..) => path.entails(same)?,
+            Item::Padding(..) | Item::Binary(..) => path.entails(same)?,
             // 1 and 23 print what 12 and 3 do.
             Item::Digits(..) if may_run_on => path.entails(same)?,
             Item::Number(spec, _) if may_run_on && matches!(spec.style, Style::Integer(..)) => {

@@ -10,6 +10,7 @@ use proofmark_ir::format::{Spec, Style};
 use proofmark_smt::{Function, Name, Term, float_of_key, key_of_float};
 
 use super::cases::{Cases, choose};
+use crate::memory::bytes::byte_of;
 use crate::printed::{Item, replace, text};
 use crate::{Path, Step, float};
 
@@ -61,6 +62,20 @@ pub(super) fn forms(path: &Path, item: Item) -> Step<Option<Cases<Vec<Item>>>> {
         },
         Item::Padding(spec, value) => of_padding(path, spec, value)?,
         Item::Digits(letter, value) => Some(of_digits(letter, value)),
+        Item::Binary(size, value) => {
+            let bytes = (0..size.into()).map(|place| Item::Byte(byte_of(value, place)));
+            Some(vec![(true.into(), bytes.collect())])
+        }
+        Item::Slice(draw, start, length) => {
+            let (first, rest) = (
+                Item::Byte(draw.at(&[start])),
+                Item::Slice(draw, start + 1.into(), length - 1.into()),
+            );
+            Some(vec![
+                (length.at_most(1), vec![first]),
+                (length.at_least(2), vec![first, rest]),
+            ])
+        }
         _ => None,
     };
     let parts = forms.iter().flatten().map(|(_, parts)| 4 + parts.len());

@@ -16,6 +16,7 @@ impl Thread<'_> {
         for &(variable, value) in &command_line.variables {
             self.reader.variables[variable] = value;
         }
+        self.files.variables = command_line.variables.clone();
         let arguments = command_line.arguments.iter().enumerate();
         let arguments: Vec<_> = arguments
             .map(|(position, it)| self.pass_array(position, it.text.clone(), it.length + 1.into()))

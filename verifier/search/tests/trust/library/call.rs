@@ -202,7 +202,14 @@ impl Call {
             }
             Kind::Comparator => "by_first_byte".into(),
             Kind::Null => "(void *)0".into(),
-            Kind::Void | Kind::Truth | Kind::Order | Kind::ArgumentList | Kind::TypeCode => {
+            Kind::Void
+            | Kind::Truth
+            | Kind::Order
+            | Kind::ArgumentList
+            | Kind::TypeCode
+            | Kind::LineOut
+            | Kind::SizeOut
+            | Kind::Descriptor => {
                 panic!("{function:?} has a parameter of kind {kind:?}")
             }
         }
