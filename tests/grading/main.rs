@@ -4,6 +4,7 @@ mod artifacts;
 mod bench;
 mod check;
 mod class;
+mod command_line;
 mod demo;
 mod grade;
 mod harmless;

@@ -95,7 +95,13 @@ pub(crate) fn infer(
             files::infer(seen, &keywords),
         );
     }
-    if texts.is_empty() || stdins.keys().any(|stdin| !stdin.is_empty()) {
+    let filled = Vec::from_iter(stdins.iter().filter(|(stdin, _)| !stdin.is_empty()));
+    let has_no_file = |(_, test): &(_, &&Input)| test.file_digests().is_empty();
+    if !all.is_empty() && !filled.is_empty() && filled.iter().all(has_no_file) {
+        // Standard input takes the place of a file.
+        let seen = [Vec::from_iter(stdins.keys().copied()), all].concat();
+        texts.insert(InputSource::Stdin, files::infer(&seen, &keywords));
+    } else if texts.is_empty() || !filled.is_empty() {
         let inference = Inference {
             program,
             keywords,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use proofmark_ctd::{Grammar, InputGrammar};
-use proofmark_model::{Input, InputSource};
+use proofmark_model::{Grammars, Input, InputSource};
 use proofmark_search::request::InferGrammars;
 use proofmark_search::{AnalysisInput, Observed, Request};
 use proofmark_symbolic::InputAutomaton;
@@ -129,6 +129,56 @@ fn inferred(
     .answer();
     let text = texts.map(|texts| texts[&InputSource::Stdin].clone());
     text.map(|text| (text.clone(), Grammar::parse(text.as_bytes()).unwrap()))
+}
+
+/// Each word of a command line that ends in `.txt` is a file, which holds `content`.
+fn run(line: &str, content: &str) -> Input {
+    let words = line.split_whitespace();
+    let input = Input::stdin("").with_argv(words.clone().map(String::from).collect());
+    let files = words.filter(|word| word.ends_with(".txt"));
+    files.fold(input, |input, path| input.with_file(path, content))
+}
+
+#[test]
+fn command_lines_and_files_are_like_those_of_the_tests() {
+    #[rustfmt::skip]
+    let cases = [
+        (&[("3", ""), ("20", "")][..], ("7", ""), ("7 7", "")),
+        (&[("1", ""), ("-4 9", ""), ("1 2 3 4", "")], ("0 0 0", ""), ("", "")),
+        (&[("-l a.txt", "ab c\n"), ("a.txt", "d\nef\n"), ("-w a.txt", "")], ("-w a.txt", "x y\nz\n"), ("-x a.txt", "")),
+        (&[("-n 2 -r a.txt", "2\n5 6\n"), ("-n 9 a.txt", "1\n9\n"), ("a.txt", "3\n7 5 7\n")], ("-r -n 5 a.txt", "2\n8 5\n"), ("a.txt", "2\n8\n")),
+        (&[("one a.txt", "\0\u{1}"), ("three a.txt", "\0")], ("four a.txt", "\u{2}"), ("4 a.txt", "\0")),
+    ];
+    for (tests, like, unlike) in cases {
+        let observed = Observed {
+            examples: tests
+                .iter()
+                .map(|(line, content)| run(line, content))
+                .collect(),
+            has_arguments: true,
+            ..Observed::default()
+        };
+        let analysis_input = analysis_input("EOF", "", "");
+        let texts = InferGrammars {
+            analysis_input,
+            observed,
+        }
+        .answer()
+        .unwrap();
+        let grammars = Grammars {
+            texts: (texts.clone().into_iter())
+                .map(|(part, text)| (part, text.into()))
+                .collect(),
+            ..Grammars::default()
+        };
+        let grammar = InputGrammar::parse(&grammars).unwrap();
+        let admits = |(line, content): &(&str, &str)| grammar.validate(&run(line, content)).is_ok();
+        assert!(
+            tests.iter().all(admits) && admits(&like) && !admits(&unlike),
+            "{texts:?}"
+        );
+        assert!(grammar.samples(0, 10).len() == 10, "{texts:?}");
+    }
 }
 
 #[test]

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use proofmark_model::is_text;
 
-use super::patterns::{Texts, any_order, span};
+use super::patterns::{Texts, any_shorter, span};
 use super::spelling::quoted;
 use super::{Inference, is_number, layout};
 
-/// A table of numbers keeps its form. Any other file keeps its kinds of character, its length, and its lines if they
+/// A table of numbers keeps its form. Any other file keeps its kinds of character, its greatest length, and its lines if they
 /// all end.
 pub(super) fn infer(contents: &Texts, keywords: &BTreeSet<Vec<u8>>) -> String {
     let distinct = BTreeSet::from_iter(contents.iter().copied());
@@ -35,20 +35,23 @@ pub(super) fn infer(contents: &Texts, keywords: &BTreeSet<Vec<u8>>) -> String {
         return text;
     }
     if !filled.iter().all(|it| it.ends_with(b"\n")) {
-        return format!("REGEX({})\n", quoted(&any_order(&Vec::from_iter(distinct))));
+        return format!(
+            "REGEX({})\n",
+            quoted(&any_shorter(&Vec::from_iter(distinct)))
+        );
     }
     let lines = |text: &'_ [u8]| text.iter().filter(|&&byte| byte == b'\n').count();
     let (least, most) = span(distinct.iter().map(|it| lines(it))).unwrap_or_default();
     let all = filled
         .iter()
         .flat_map(|it| it[..it.len() - 1].split(|&byte| byte == b'\n'));
-    let line = match &any_order(&Vec::from_iter(all))[..] {
+    let line = match &any_shorter(&Vec::from_iter(all))[..] {
         [] => "NEWLINE".into(),
         pattern => format!("REGEX({}) NEWLINE", quoted(pattern)),
     };
     match (least, most) {
         (1, 1) => line + "\n",
         (0, _) => format!("WHILEI(i, !ISEOF && i < {most})\n  {line}\nEND\n"),
-        _ => format!("WHILEI(i, i < {least} || (!ISEOF && i < {most}))\n  {line}\nEND\n"),
+        _ => format!("WHILEI(i, i < 1 || (!ISEOF && i < {most}))\n  {line}\nEND\n"),
     }
 }

@@ -11,6 +11,8 @@ const DIGITS: RangeInclusive<u8> = b'0'..=b'9';
 const ALPHABETS: [RangeInclusive<u8>; 3] = [DIGITS, b'A'..=b'Z', b'a'..=b'z'];
 /// Numerals of up to this many digits are restricted to the range of the values seen.
 const MOST_RANGED_DIGITS: usize = 4;
+/// A text with more different letters of one case than this is prose, which lacks the rare ones only by chance.
+const MOST_CLOSED: usize = 16;
 /// Brackets that nest deeper than this are treated as ordinary characters.
 const MOST_NESTING: usize = 6;
 
@@ -85,7 +87,7 @@ fn alphabet(bytes: &[u8]) -> BTreeSet<u8> {
     for kind in ALPHABETS {
         let different = members.range(kind.clone()).count();
         let all = bytes.iter().filter(|byte| kind.contains(byte)).count();
-        let is_closed = all >= different * (3 + different / 2) + 2;
+        let is_closed = different <= MOST_CLOSED && all >= different * (3 + different / 2) + 2;
         if different > 0 && !is_closed {
             members.extend(kind);
         }
@@ -109,6 +111,18 @@ pub(super) fn any_order(seen: &Texts) -> Vec<u8> {
         texts = Vec::from_iter(BTreeSet::from_iter(texts));
     }
     repeated(&exactly(alphabet(&texts.concat())), lengths(seen))
+}
+
+/// Like [`any_order`], but it may be as short as one character.
+pub(super) fn any_shorter(seen: &Texts) -> Vec<u8> {
+    let (different, (least, most)) = (
+        Vec::from_iter(BTreeSet::from_iter(seen.iter().copied())),
+        lengths(seen),
+    );
+    repeated(
+        &exactly(alphabet(&different.concat())),
+        (least.min(1), most),
+    )
 }
 
 /// Like [`any_order`], but the first and the last character may get a narrower class.
