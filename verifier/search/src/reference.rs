@@ -6,8 +6,9 @@ pub(crate) mod grammar;
 pub(crate) mod probes;
 pub(crate) mod signature;
 
-use proofmark_interp::{Limits, Machine};
+use proofmark_interp::{Environment, Folder, Limits, Machine, Run};
 use proofmark_ir::Program;
+use proofmark_model::Input;
 
 pub use coverage::Coverage;
 pub use grammar::Observed;
@@ -20,6 +21,25 @@ const LIMITS: Limits = Limits {
     depth: 10_000,
 };
 
-fn machine<'p>(program: &'p Program, stdin: &[u8]) -> Machine<'p> {
-    Machine::new(program, stdin, LIMITS).logged(true)
+/// A run of a whole program, with its log.
+fn run(program: &Program, input: &Input) -> Run {
+    let Input::Program {
+        stdin,
+        argv,
+        files,
+        large_files,
+    } = input
+    else {
+        unreachable!("only a function is called");
+    };
+    let environment = Environment {
+        folder: Some(Folder {
+            files: files.keys().cloned().collect(),
+            large_files: large_files.keys().cloned().collect(),
+            ..Folder::default()
+        }),
+        keeps_stderr: false,
+    };
+    let machine = Machine::new(program, stdin, LIMITS).within(environment, files.clone());
+    machine.logged(true).run(argv)
 }

@@ -8,7 +8,7 @@
 use proofmark_function::{same_result, split_transcript, transcript};
 use proofmark_interp::{Decisions, End, Ending, Limits, Machine, Run};
 use proofmark_ir::{Callee, Exit, Expr, Library, Math1, Math2, Program, Scalar, UnsupportedKind};
-use proofmark_model::{Input, Number, Numbers};
+use proofmark_model::{Channel, Input, Number, Numbers};
 use proofmark_product::{Domain, Side, Task};
 use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
@@ -28,12 +28,50 @@ const MISMATCH_SECONDS: f64 = 0.2;
 /// The reference's number counts as right if its relative error is at most this.
 const MILLIONTH: f64 = 1e-6;
 
-/// What the two programs gave on one input: their outputs, or for a function their transcripts.
+/// What the two programs gave on one input: one text of their results, or for a function their transcripts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Difference {
     pub input: Input,
+    pub channel: Channel,
     pub expected: Vec<u8>,
     pub actual: Vec<u8>,
+}
+
+impl Difference {
+    /// The first text of the reference's result that the submission's run does not match.
+    pub(crate) fn first(task: &Task, input: &Input, expected: &Run, actual: &Run) -> Option<Self> {
+        let files = expected.files.keys().cloned().map(Channel::File);
+        let channels = [Channel::Stdout, Channel::Stderr].into_iter().chain(files);
+        let mut all = channels.map(|channel| Self {
+            input: input.clone(),
+            expected: text(expected, &channel).into(),
+            actual: text(actual, &channel).into(),
+            channel,
+        });
+        all.find(|it| !it.is_match(task, &it.expected, &it.actual))
+    }
+
+    /// Whether a third run gives the submission's text.
+    pub(crate) fn is_shared_by(&self, task: &Task, run: &Run) -> bool {
+        self.is_match(task, text(run, &self.channel), &self.actual)
+    }
+
+    fn is_match(&self, task: &Task, one: &[u8], other: &[u8]) -> bool {
+        match self.channel {
+            Channel::Stdout => is_same(task, &self.input, one, other),
+            Channel::Stderr => task.rule.without_pattern().accepts(one, other),
+            Channel::File(_) => task.rule.accepts_file(one, other),
+        }
+    }
+}
+
+/// That of a missing file is empty.
+fn text<'r>(run: &'r Run, channel: &Channel) -> &'r [u8] {
+    match channel {
+        Channel::Stdout => &run.stdout,
+        Channel::Stderr => &run.stderr,
+        Channel::File(path) => run.files.get(path).map_or(&[], Vec::as_slice),
+    }
 }
 
 /// Where a difference comes from.
@@ -71,12 +109,21 @@ pub(crate) fn explain(
     if !computes_with_floats(task.reference) {
         return Origin::Mistake;
     }
+    let plain = task.rule.without_pattern();
+    let task = &Task {
+        rule: if difference.channel == Channel::Stdout {
+            task.rule
+        } else {
+            &plain
+        },
+        ..*task
+    };
     let [expected, actual] =
         [&difference.expected, &difference.actual].map(|output| numbers(task, input, output));
     if expected.differ_in_the_sign_of_zero(&actual) {
         return Origin::Rounding;
     }
-    let exact = |side| Exact::of(task, side, input, budget);
+    let exact = |side| Exact::of(task, side, difference, budget);
     let reference = exact(Side::Reference);
     let is_too_long = matches!(reference, Err(Ending::Exhausted));
     let reference = reference.ok();
@@ -258,12 +305,18 @@ struct Exact {
 type Ranges<'a> = [Numbers<'a>; 2];
 
 impl Exact {
-    fn of(task: &Task, side: Side, input: &Input, budget: &Budget) -> Result<Self, Ending> {
+    fn of(
+        task: &Task,
+        side: Side,
+        difference: &Difference,
+        budget: &Budget,
+    ) -> Result<Self, Ending> {
+        let Difference { input, channel, .. } = difference;
         let run = |end| output(task, task.program(side), input, Some(end), budget);
         let (low, high) = (run(End::Low)?, run(End::High)?);
         Ok(Self {
+            outputs: [&low, &high].map(|run| text(run, channel).to_vec()),
             decisions: low.decisions,
-            outputs: [low.stdout, high.stdout],
         })
     }
 

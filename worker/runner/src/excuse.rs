@@ -46,24 +46,18 @@ impl JobContext<'_> {
             );
         }
         let differences = remaining.iter().filter_map(|(trial, failure)| {
-            let printed = failure
-                .output
-                .as_ref()
-                .filter(|it| it.channel == Channel::Stdout);
+            let wrong = failure.output.as_ref().filter(|_| trial.test.is_none())?;
             Some(Difference {
-                actual: printed.filter(|_| trial.test.is_none())?.text.clone(),
                 input: trial.input.clone(),
-                expected: trial.expected.stdout.to_vec(),
+                channel: wrong.channel.clone(),
+                expected: trial.expected.text(&wrong.channel).to_vec(),
+                actual: wrong.text.clone(),
             })
         });
         let mut explanations = self.explain(binary, differences.collect())?.into_iter();
         for (trial, failure) in remaining {
             let output = failure.output.as_ref().filter(|_| trial.test.is_none());
-            let explanation = output.and_then(|it| match &it.channel {
-                Channel::Stdout => explanations.next(),
-                other => (self.is_near(&trial.input, other, trial.expected.text(other), &it.text))
-                    .then_some(Origin::PerhapsRounding),
-            });
+            let explanation = output.and_then(|_| explanations.next());
             let seen = || self.excuses.seen.borrow_mut();
             if explanation == Some(Origin::Rounding) {
                 let (expected, actual) = failure.excerpts.unwrap_or_default();
@@ -163,7 +157,7 @@ impl JobContext<'_> {
         }
         let by_text = |it: &Difference| match self.is_near(
             &it.input,
-            &Channel::Stdout,
+            &it.channel,
             &it.expected,
             &it.actual,
         ) {

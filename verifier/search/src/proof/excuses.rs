@@ -58,32 +58,20 @@ impl Excuses {
         if task.property.is_some() {
             return false;
         }
-        let output = |program| {
-            Some(
-                rounding::output(task, program, input, None, budget)
-                    .ok()?
-                    .stdout,
-            )
-        };
+        let output = |program| rounding::output(task, program, input, None, budget).ok();
         let Some((expected, actual)) = output(task.reference).zip(output(task.submission)) else {
             return false;
         };
-        if rounding::is_same(task, input, &expected, &actual) {
+        let Some(difference) = Difference::first(task, input, &expected, &actual) else {
             // It is the exit status that differs.
             return false;
-        }
-        let difference = Difference {
-            input: input.clone(),
-            expected,
-            actual,
         };
         if rounding::explain(task, true, &difference, budget) != Origin::Mistake {
             self.rounding.get_or_insert(difference.input);
             return true;
         }
         let answers = self.classmates.iter().filter_map(output);
-        let agreeing =
-            answers.filter(|answer| rounding::is_same(task, input, answer, &difference.actual));
+        let agreeing = answers.filter(|answer| difference.is_shared_by(task, answer));
         let is_disputed =
             self.majority > 0 && agreeing.take(self.majority).count() == self.majority;
         if is_disputed {

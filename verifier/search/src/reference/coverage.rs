@@ -8,7 +8,7 @@ use proofmark_model::Input;
 use proofmark_product::{Domain, Task};
 use serde::{Deserialize, Serialize};
 
-use super::{LIMITS, machine};
+use super::LIMITS;
 
 type Visits = BTreeMap<(usize, usize), u64>;
 
@@ -52,7 +52,9 @@ impl Coverage {
             (Self::default(), Visits::new(), task.submission);
         for input in inputs {
             let run = match (input, task.domain) {
-                (Input::Program { stdin, argv, .. }, _) => machine(program, stdin).run(argv),
+                (Input::Program { argv, .. }, _) => {
+                    task.machine(program, input, LIMITS).logged(true).run(argv)
+                }
                 (
                     Input::Call(args),
                     Domain::Calls {

@@ -9,8 +9,6 @@ use proofmark_model::Input;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::machine;
-
 const ATTEMPTS: usize = 60;
 const MOST_VALUES: usize = 120;
 /// The most values for a program that reads until the end of its input.
@@ -39,7 +37,7 @@ fn value(form: Form, largest: i32, random: &mut ChaCha8Rng) -> String {
 fn probe(program: &Program, largest: i32, random: &mut ChaCha8Rng) -> Option<Vec<u8>> {
     let (mut input, enough) = (Vec::new(), random.random_range(1..=MOST_OPTIONAL));
     for count in 0..MOST_VALUES {
-        let run = machine(program, &input).run(&[]);
+        let run = super::run(program, &Input::stdin(&input[..]));
         let (ends, reads) = (matches!(run.ending, Ending::Exit(_)), run.log?.reads);
         let mut starved = reads.iter().filter(|read| read.bytes.is_empty());
         let Some(first) = starved.next() else {

@@ -36,6 +36,7 @@ fn explanations(reference: &str, submission: &str, inputs: &[String]) -> Vec<Ori
             });
             (expected != actual).then_some(Difference {
                 input,
+                channel: Default::default(),
                 expected,
                 actual,
             })
@@ -198,6 +199,7 @@ fn a_run_that_is_too_long_for_exact_arithmetic_may_have_turned_a_branch() {
         let input = Input::stdin("");
         let difference = Difference {
             input,
+            channel: Default::default(),
             expected,
             actual,
         };

@@ -6,7 +6,7 @@ use proofmark_interp::{Form, Site};
 use proofmark_ir::Program;
 use proofmark_model::Input;
 
-use crate::reference::machine;
+use crate::reference::run;
 
 /// All the sites, each identified by its index. Consecutive character reads in a line form one
 /// token, which has the site of the first read.
@@ -38,7 +38,7 @@ pub(super) fn is_text(form: Form) -> bool {
 impl<'t> Reading<'t> {
     /// `stdin` is that of `test`. Without a `program`, nothing is read.
     pub fn of(program: Option<&Program>, stdin: &'t [u8], test: &Input, sites: &mut Sites) -> Self {
-        let log = program.and_then(|program| machine(program, stdin).run(test.argv()).log);
+        let log = program.and_then(|program| run(program, test).log);
         let reads = log.unwrap_or_default().reads;
         // After `ungetc`, the later read counts.
         let mut readers = vec![None; stdin.len()];
