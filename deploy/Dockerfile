@@ -16,7 +16,7 @@ RUN --mount=type=cache,id=proofmark-target,target=/src/target \
     && install --strip target/release/proofmark /usr/local/bin/
 
 FROM ${RUNTIME_IMAGE}
-# gcc brings the sanitizers' libraries and the gold linker. clang and make serve the assignments that ask for them.
+# gcc brings libasan, libubsan, libtsan and the gold linker. clang and make serve the assignments that ask for them.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         ca-certificates clang gcc libc6-dev libclang-rt-dev libz3-4 make tini \

@@ -10,7 +10,7 @@ use proofmark_model::verdict::{
 };
 use proofmark_model::{Blobs, Input, readable};
 use proofmark_plan::{Row, UnitTest};
-use proofmark_report::{difference, heap_text, visible};
+use proofmark_report::{difference, heap_text, shell, visible};
 use proofmark_runner::PROVIDED_FOLDER;
 use serde::Deserialize;
 
@@ -183,10 +183,13 @@ impl Page<'_> {
         if let (Some(expected), Some(actual)) = (&refutation.expected, &refutation.actual) {
             self.outputs(witness, expected, actual);
         }
+        let mut findings = self.row.check.findings.iter();
+        let finding = findings.find(|it| place == Some((&it.file, it.line)));
+        let sanitizers = shell::sanitizers(finding.map(|it| it.kind));
         self.reproduction(
             witness,
             refutation.test.as_deref(),
-            *reason == Reason::UndefinedBehaviour,
+            (*reason == Reason::UndefinedBehaviour).then_some(sanitizers),
         );
         let is_unseen = |finding: &Finding| {
             use FindingKind::{FormatMismatch, MissingReturn, Uninitialized};
@@ -299,7 +302,7 @@ impl Page<'_> {
         }
     }
 
-    fn reproduction(&mut self, input: &Input, test: Option<&str>, needs_sanitizers: bool) {
+    fn reproduction(&mut self, input: &Input, test: Option<&str>, sanitizers: Option<&str>) {
         if input.unit_test_name().is_some() {
             return;
         }
@@ -310,7 +313,7 @@ impl Page<'_> {
         let failure = Failure {
             input,
             test,
-            needs_sanitizers,
+            sanitizers,
             saved,
         };
         self.block(
@@ -384,7 +387,8 @@ impl Page<'_> {
             }
             self.source(&finding.file, finding.line);
             self.input(&finding.witness);
-            self.reproduction(&finding.witness, None, true);
+            let sanitizers = shell::sanitizers(Some(finding.kind));
+            self.reproduction(&finding.witness, None, Some(sanitizers));
         }
         if !check.warnings.is_empty() {
             self.heading("advice, which costs no points:");

@@ -12,7 +12,7 @@ pub struct Failure<'f> {
     pub input: &'f Input,
     /// The teacher's test that it equals or was shrunk from.
     pub test: Option<&'f str>,
-    pub needs_sanitizers: bool,
+    pub sanitizers: Option<&'f str>,
     /// A file that holds the input.
     pub saved: Option<&'f Path>,
 }
@@ -52,7 +52,7 @@ pub fn commands(pair: &Pair, row: &Row, failure: &Failure) -> String {
         pair.assignment(),
         &sources,
         &pair.provided,
-        failure.needs_sanitizers,
+        failure.sanitizers,
     );
     let assignment = pair.assignment();
     let path_of = |test: &Test, extension| pair.tests.join(format!("{}.{extension}", test.name));

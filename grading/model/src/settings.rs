@@ -78,6 +78,13 @@ pub struct Limits {
     pub cpu_seconds: f64,
     pub memory_mib: u64,
     pub output_kib: u64,
+    /// How many processes and threads there may be at once.
+    #[serde(skip_serializing_if = "is_one")]
+    pub processes: u32,
+}
+
+fn is_one(number: &u32) -> bool {
+    *number == 1
 }
 
 impl Default for Limits {
@@ -86,6 +93,7 @@ impl Default for Limits {
             cpu_seconds: 2.0,
             memory_mib: 256,
             output_kib: 1024,
+            processes: 1,
         }
     }
 }

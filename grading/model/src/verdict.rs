@@ -139,6 +139,7 @@ pub enum FindingKind {
     MissingReturn,
     FormatMismatch,
     Assertion,
+    DataRace,
 }
 
 /// Unscored advice.

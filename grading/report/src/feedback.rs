@@ -230,7 +230,7 @@ impl<'a> Writer<'a> {
                 && let Some(input) = assignment.test_input(&case.name, self.blobs)?
             {
                 let outputs = case.expected.as_deref().zip(case.actual.as_deref());
-                self.show(&mut item, row, &input, outputs, false);
+                self.show(&mut item, row, &input, outputs, None);
             }
             items.push(item);
         }
@@ -258,7 +258,7 @@ impl<'a> Writer<'a> {
         row: &Row,
         input: &Input,
         outputs: Option<(&str, &str)>,
-        needs_sanitizers: bool,
+        sanitizers: Option<&str>,
     ) {
         if let Some(name) = input.unit_test_name() {
             if item.test.is_none() {
@@ -283,7 +283,7 @@ impl<'a> Writer<'a> {
                 .filter(|name| !row.provenance.not_compiled.contains(name))
                 .map(|name| (name.as_str(), Some(Path::new(name))))
                 .collect();
-            let build = shell::build(assignment, &sources, Path::new("."), needs_sanitizers);
+            let build = shell::build(assignment, &sources, Path::new("."), sanitizers);
             let build = [build, writes].concat().join("\n");
             item.command = Some(format!(
                 "{build}\n{} | {}",

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use proofmark_course::Assignment;
+use proofmark_model::verdict::FindingKind;
 use proofmark_model::{FileContents, is_header, is_source};
 
 use crate::visible;
@@ -11,12 +12,20 @@ use crate::visible;
 /// A longer input is not spelled out in a command.
 pub const MOST_BYTES: usize = 1000;
 
+/// The sanitizers that show a fault of this kind, as `-fsanitize=` lists them.
+pub fn sanitizers(kind: Option<FindingKind>) -> &'static str {
+    match kind {
+        Some(FindingKind::DataRace) => "thread",
+        _ => "address,undefined,float-cast-overflow",
+    }
+}
+
 /// `sources` are the submission's files, each with where it lies, unless that is in an archive.
 pub fn build(
     assignment: &Assignment,
     sources: &[(&str, Option<&Path>)],
     provided_folder: &Path,
-    needs_sanitizers: bool,
+    sanitizers: Option<&str>,
 ) -> Vec<String> {
     let (build, provided) = (&assignment.settings.build, &assignment.provided);
     let (mut lines, mut words) = (Vec::new(), vec![build.compiler.name().to_owned()]);
@@ -29,9 +38,9 @@ pub fn build(
         true => flag.clone(),
         false => quoted(flag.as_bytes()),
     }));
-    if needs_sanitizers {
+    if let Some(sanitizers) = sanitizers {
         // Optimization may remove the faulty operation, and its report with it.
-        words.push("-O0 -g -fsanitize=address,undefined,float-cast-overflow".into());
+        words.push(format!("-O0 -g -fsanitize={sanitizers}"));
     }
     if !provided.is_empty() {
         words.push(format!("-I {}", path(provided_folder)));

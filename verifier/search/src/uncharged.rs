@@ -92,5 +92,8 @@ fn description(kind: FindingKind) -> &'static str {
         FindingKind::MissingReturn => "ends a function without returning a value",
         FindingKind::FormatMismatch => "passes an argument that does not match its format",
         FindingKind::Assertion => "asserts something that is false",
+        FindingKind::DataRace => {
+            "uses memory that another thread uses, with no lock or join between them"
+        }
     }
 }

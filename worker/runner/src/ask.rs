@@ -99,6 +99,7 @@ impl JobContext<'_> {
             memory_bytes: self.runner.analysis_memory_mib << 20,
             output_bytes: REPLY_BYTES,
             disk_bytes: 1 << 20,
+            processes: 1,
         };
         let argv = ["proofmark".into(), "__analyse".into()];
         let (sandbox, analyser) = (&self.runner.sandbox, &self.runner.analyser);

@@ -70,9 +70,32 @@ impl Binary {
         Self::take(folder, variant)?.ok_or_else(|| io::Error::other("a stored build is no program"))
     }
 
+    /// The library functions that it uses.
+    pub(crate) fn imports(&self) -> io::Result<Vec<String>> {
+        Ok(imports(&self.bytes()?).unwrap_or_default())
+    }
+
+    /// Those of these library functions that it uses.
+    pub(crate) fn imported<'n>(&self, names: &[&'n str]) -> io::Result<Vec<&'n str>> {
+        let imports = self.imports()?;
+        let is_used = |name: &&str| imports.iter().any(|import| import == name);
+        Ok(names.iter().copied().filter(is_used).collect())
+    }
+
     pub(crate) fn bytes(&self) -> io::Result<Vec<u8>> {
         Ok(self.folder.read(PROGRAM)?.unwrap_or_default())
     }
+}
+
+fn imports(program: &[u8]) -> Option<Vec<String>> {
+    let file = ElfBytes::<AnyEndian>::minimal_parse(program).ok()?;
+    let dynamic = file.dynamic_symbol_table().ok()?;
+    // A program built with `-static` contains the functions that it uses, and imports none.
+    let is_static = dynamic.is_none();
+    let (symbols, names) = dynamic.or(file.symbol_table().ok()?)?;
+    let used = symbols.iter().filter(|it| is_static || it.is_undefined());
+    let used = used.flat_map(|it| names.get(it.st_name as usize));
+    Some(used.map(String::from).collect())
 }
 
 fn calls_rand(file: &ElfBytes<AnyEndian>) -> Result<bool, ParseError> {

@@ -19,6 +19,8 @@ pub(crate) use linker_message::name_source;
 
 const SANITIZER_FLAGS: &[&str] = &[
     "-w",
+    // The teacher's flags may ask for it, and it excludes AddressSanitizer.
+    "-fno-sanitize=thread",
     "-fsanitize=address,undefined,float-cast-overflow",
     "-fno-sanitize-recover=all",
     // Kernels with many bits of address randomisation load a movable program into shadow memory.

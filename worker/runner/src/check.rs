@@ -1,6 +1,8 @@
-//! The `check` job: the analysis first, and then the sanitizers and the search for leaks on what it could not run.
+//! The `check` job: the analysis first, and then the sanitizers and the searches for leaks and races on what it could
+//! not run.
 
 pub(crate) mod leaks;
+pub(crate) mod races;
 
 use proofmark_model::verdict::{Check, CheckStatus, Finding, FindingKind, Warning};
 use proofmark_plan::{CheckOutcome, Outcome, Subject};
@@ -87,12 +89,15 @@ fn check_program(
     let leaks = leaks::search(context, &subject.files, &remaining, |trial| {
         Ok(sanitized.findings.is_empty() || sanitize(&[trial])?.findings.is_empty())
     })?;
+    let races = races::search(context, &subject.files, &remaining)?;
     // The interpreter's findings come first, so its fuller sentence is the one that stays.
     check.findings.extend(sanitized.findings);
     check.findings.extend(leaks.findings);
+    check.findings.extend(races.findings);
     tidy_findings(&mut check);
     check.warnings.extend(sanitized.warnings);
     check.warnings.extend(leaks.warnings);
+    check.warnings.extend(races.warnings);
     tidy_warnings(&mut check, subject);
     check.status = match check.status {
         _ if !check.findings.is_empty() => CheckStatus::Bugs,
@@ -108,6 +113,9 @@ fn check_program(
         }
         status => status,
     };
+    if let CheckStatus::Clean { bound } = &mut check.status {
+        *bound += &races.bound;
+    }
     if let CheckStatus::Clean { bound } = &mut check.status
         && check.warnings.iter().any(|it| fault_kind(it).is_some())
     {

@@ -18,6 +18,9 @@ const RANDOM: &str = "the output depends on rand()";
 
 pub(crate) type Failed = (Trial, Failure);
 
+const CROWDED: &str =
+    "the program needs more processes and threads than the limit allows on a generated input";
+
 impl JobContext<'_> {
     /// The first of these failures that refutes. Those before it are noted as excused.
     pub(crate) fn first_unexcused(
@@ -73,6 +76,8 @@ impl JobContext<'_> {
                 seen().doubt.get_or_insert(RANDOM);
             } else if self.reference_has_ub(&trial)? {
                 continue;
+            } else if failure.lacked_processes && trial.test.is_none() {
+                seen().doubt.get_or_insert(CROWDED);
             } else if failure.passed_a_limit() && self.is_demanding(&trial, &failure)? {
                 seen().doubt.get_or_insert(DEMANDING);
             } else if explanation == Some(Origin::PerhapsRounding) {

@@ -23,6 +23,7 @@ pub(crate) const LIMITS: Limits = Limits {
     memory_bytes: CHILD_MEMORY_MIB << 20,
     output_bytes: 32 << 20,
     disk_bytes: MAX_DISK_BYTES,
+    processes: 1,
 };
 
 /// gcc needs about a second for each thousand dense lines, and more within one huge function.

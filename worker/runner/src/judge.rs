@@ -22,6 +22,7 @@ const CHECKER_LIMITS: Limits = Limits {
     memory_bytes: CHILD_MEMORY_MIB << 20,
     output_bytes: 16 << 20,
     disk_bytes: DISK_BYTES,
+    processes: 1,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,6 +36,8 @@ pub struct Failure {
     pub output: Option<WrongText>,
     /// Whether it is a timeout of a program that exits soon after the limit.
     pub near_limit: bool,
+    /// Whether `[limits] processes` kept the run from starting a process or a thread.
+    pub lacked_processes: bool,
 }
 
 /// The whole text of one channel. That of a missing file is empty.
@@ -52,6 +55,7 @@ impl Failure {
             excerpts: None,
             output: None,
             near_limit: false,
+            lacked_processes: false,
         }
     }
 
@@ -133,6 +137,11 @@ impl Failure {
     }
 }
 
+pub(crate) fn too_many_processes(limits: Limits) -> String {
+    let most = limits.processes;
+    format!("tried to have more than {most} processes and threads at once")
+}
+
 fn death(signal: i32) -> String {
     let cause = match Signal::from_named_raw(signal) {
         Some(Signal::SEGV | Signal::BUS) => {
@@ -148,6 +157,21 @@ fn death(signal: i32) -> String {
 
 impl JobContext<'_> {
     pub(crate) fn judge(
+        &self,
+        run: &Run,
+        folder: &Folder,
+        trial: &Trial,
+        limits: Limits,
+    ) -> Result<Option<Failure>, JobError> {
+        let mut failure = self.failure(run, folder, trial, limits)?;
+        if let Some(failure) = failure.as_mut().filter(|_| run.refused_process) {
+            failure.lacked_processes = true;
+            failure.message += &format!("; it {}", too_many_processes(limits));
+        }
+        Ok(failure)
+    }
+
+    fn failure(
         &self,
         run: &Run,
         folder: &Folder,

@@ -2,6 +2,8 @@
 //!
 //! The first checks are the steps of [`Runner::new`]. The others use the runner as a job does.
 
+mod concurrency;
+
 use std::env;
 use std::error::Error;
 use std::path::Path;
@@ -16,7 +18,7 @@ use proofmark_sandbox::{
     require_temporary_folder,
 };
 
-use crate::{JobContext, Runner, Variant, diagnostics, gcc};
+use crate::{JobContext, JobError, Runner, Variant, diagnostics, gcc};
 
 /// The result of checking one requirement.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +34,11 @@ pub enum Supply {
 }
 
 type Tried = Result<String, Box<dyn Error>>;
+
+/// A failed check as a job's error. An outage stays one.
+pub(crate) fn into_job_error(error: Box<dyn Error>) -> JobError {
+    (error.downcast()).map_or_else(JobError::internal, |ours| *ours)
+}
 
 /// Checks each requirement in order, and returns its name and result.
 pub fn try_needs() -> Vec<(&'static str, Supply)> {
@@ -69,6 +76,7 @@ pub fn try_needs() -> Vec<(&'static str, Supply)> {
     let has_sanitizers = note("sanitizers", runner.map(|it| sanitizers(it, Compiler::Gcc)));
     let may_prove = has_binary && has_sanitizers;
     note("analysis", runner.filter(|_| may_prove).map(analysis));
+    needs.extend(concurrency::try_needs(runner));
     needs.push(("linker", runner.map_or(Supply::Untried, linker)));
     for tool in [Tool::Clang, Tool::Make] {
         let supply = runner.map_or(Supply::Untried, |runner| optional(runner, tool));

@@ -8,6 +8,7 @@ use proofmark_model::{Channel, Digest, Input, readable};
 use proofmark_plan::{Outcome, Preparation, Remark};
 use proofmark_sandbox::{Folder, Run};
 
+use self::refused::Refusal;
 use crate::largest;
 use crate::prepared::{Largest, TestResults};
 use crate::trial::Declared;
@@ -174,7 +175,10 @@ fn try_tests(
             expected,
             stderr,
             is_near_limit,
+            refused_process,
         } = try_reference(context, reference, &mut test)?;
+        let crowded = refused_process.then(|| Refusal::Process(context.limits(Variant::Plain)));
+        let refusal = crowded.or(refusal);
         slow = slow.or(is_near_limit.then(|| name.clone()));
         let cause = refusal
             .as_ref()
@@ -258,6 +262,7 @@ struct Attempt {
     expected: Result<Digest, String>,
     stderr: String,
     is_near_limit: bool,
+    refused_process: bool,
 }
 
 fn try_reference(
@@ -280,13 +285,15 @@ fn try_reference(
                 .stdout
                 .map_or_else(|| context.blobs.put(&run.stdout), Ok)?),
         };
-        Ok((expected, standard_error(run)))
+        Ok((expected, standard_error(run), run.refused_process))
     };
-    let ((expected, stderr), time) = context.run_repeatedly(reference, &trial, limits, judge)?;
+    let ((expected, stderr, refused_process), time) =
+        context.run_repeatedly(reference, &trial, limits, judge)?;
     Ok(Attempt {
         expected,
         stderr,
         is_near_limit: time.is_some_and(|time| time > limits.cpu / 2),
+        refused_process,
     })
 }
 

@@ -12,7 +12,7 @@ use proofmark_search::request::{Admits, Breach, CheckProof, Faults};
 use proofmark_search::{AnalysisInput, Confirmed, Goal, Questions, Request};
 
 use crate::analysis_input::Known;
-use crate::check::leaks;
+use crate::check::{leaks, races};
 use crate::job_context::once;
 use crate::prepared::Property;
 use crate::property::Judge;
@@ -311,6 +311,10 @@ impl<'b> Rechecker<'b> {
             if wanted(&found) && self.context.upholds(&found, [&self.tests, &[]])? {
                 return Ok(true);
             }
+        }
+        let races = races::search(self.context, self.files, &[trial])?;
+        if races.findings.iter().any(&wanted) {
+            return Ok(true);
         }
         let sanitized = sanitize::search(self.context, self.files, &[trial], EVERY_FAULT)?;
         if !sanitized.findings.is_empty() {

@@ -10,6 +10,7 @@ use proofmark_model::{Channel, Input};
 use proofmark_sandbox::{Ending, Limits, Run, STDERR_BYTES};
 
 use crate::job_context::once;
+use crate::judge::too_many_processes;
 use crate::sanitize::{Dependence, Tolerant};
 use crate::sanitizer_report::Tolerated;
 use crate::{
@@ -157,6 +158,10 @@ impl JobContext<'_> {
                 ),
                 None => Invalid::Faulty(Reason::Crash, failure.message),
             }),
+            (None, _) if run.refused_process => Err(Invalid::TooDemanding(
+                Reason::Crash,
+                format!("it {}", too_many_processes(limits)),
+            )),
             (None, _) if run.refused_allocation => Err(Invalid::TooDemanding(
                 Reason::Crash,
                 "an allocation is refused".into(),

@@ -105,6 +105,7 @@ mod tests {
             cpu: Duration::from_millis(milliseconds),
             idle: Duration::ZERO,
             refused_allocation: false,
+            refused_process: false,
         });
         let ending = runs.find_map(|mut run| repeats.counts(&mut run).then_some(run.ending));
         (repeats.runs, ending.unwrap())

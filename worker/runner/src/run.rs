@@ -21,6 +21,7 @@ impl JobContext<'_> {
             memory_bytes: stated.memory_mib.saturating_mul(1 << 20),
             output_bytes: stated.output_kib.saturating_mul(1 << 10),
             disk_bytes: DISK_BYTES,
+            processes: stated.processes,
         };
         match variant {
             Variant::Plain => plain,
@@ -68,11 +69,17 @@ impl JobContext<'_> {
             files, large_files, ..
         } = input
         {
+            // A test's files have no modes, so a script is known by its first line.
+            let write =
+                |path, bytes: &[u8]| match limits.allow_several() && bytes.starts_with(b"#!") {
+                    true => folder.write_program(path, bytes),
+                    false => folder.write(path, bytes),
+                };
             for (path, bytes) in files {
-                folder.write(path, bytes)?;
+                write(path, bytes)?;
             }
             for (path, &digest) in large_files {
-                folder.write(path, &self.blobs.get(digest)?)?;
+                write(path, &self.blobs.get(digest)?)?;
             }
         }
         let (stdin, arguments) = driver::invocation(self, input)?;
@@ -97,6 +104,7 @@ impl JobContext<'_> {
                 cpu: Duration::ZERO,
                 idle: Duration::ZERO,
                 refused_allocation: true,
+                refused_process: false,
             });
         }
         if let Some(seed) = binary.seed.get() {

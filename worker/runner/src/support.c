@@ -65,6 +65,12 @@ WEAK const char *__ubsan_default_options(void)
     return "abort_on_error=1:symbolize=0:print_stacktrace=1";
 }
 
+WEAK const char *__tsan_default_options(void)
+{
+    return "symbolize=0:atexit_sleep_ms=0:report_thread_leaks=0:allocator_may_return_null=1:"
+           "stack_trace_format='    #%n %p '";
+}
+
 WEAK const char *__lsan_default_options(void)
 {
     return "detect_leaks=0";

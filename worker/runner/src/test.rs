@@ -1,5 +1,6 @@
 //! The `test` job: the build, and each of the teacher's tests.
 
+mod processes;
 mod prompts;
 
 use proofmark_model::verdict::{Build, Case, CaseStatus, Tests, TestsStatus};
@@ -59,7 +60,7 @@ fn run_tests(
     notes: &mut TestNotes,
 ) -> Result<(Tests, f64), JobError> {
     let (mut cases, mut slowest, limits) = (Vec::new(), 0.0_f64, context.limits(Variant::Plain));
-    let mut failed = Vec::new();
+    let (mut failed, mut lacked_processes) = (Vec::new(), false);
     for trial in prepared.tests(context)? {
         let judge = |run: &Run, folder: &Folder| context.judge(run, folder, &trial, limits);
         let (failure, time) = context.run_repeatedly(binary, &trial, limits, judge)?;
@@ -67,6 +68,7 @@ fn run_tests(
         if failure.as_ref().is_none_or(Failure::passed_a_limit) {
             slowest = slowest.max(time.unwrap_or_default().as_secs_f64());
         }
+        lacked_processes |= failure.as_ref().is_some_and(|it| it.lacked_processes);
         failed.extend(failure.iter().map(|failure| openings(&trial, failure)));
         cases.push(case(trial.test.unwrap_or_default(), failure));
     }
@@ -84,6 +86,9 @@ fn run_tests(
         );
     }
     notes.fails_by_prompts = prompts::explain_all(&failed);
+    if !failed.is_empty() {
+        (notes.attention).extend(processes::attention(context, binary, lacked_processes)?);
+    }
     let tests = Tests {
         status: TestsStatus::Ran,
         passed: cases

@@ -9,7 +9,8 @@ use std::mem::offset_of;
 
 use libc::{
     BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_LD, BPF_RET, BPF_W, ENOSYS,
-    SECCOMP_RET_ALLOW, SECCOMP_RET_ERRNO, c_int, c_long, seccomp_data, sock_filter,
+    SECCOMP_RET_ALLOW, SECCOMP_RET_ERRNO, SECCOMP_RET_TRACE, c_int, c_long, seccomp_data,
+    sock_filter,
 };
 
 /// The `AUDIT_ARCH_*` value. Both architectures are little-endian, so an argument starts with its
@@ -23,6 +24,8 @@ const ARCHITECTURE: u32 = 0xc000_00b7;
 pub(crate) enum Rule {
     Refuse,
     Allow,
+    /// Stops the caller, and leaves the decision to its tracer. Without one, the call is refused.
+    Trace,
     /// Allows the call if the masked low half of an argument is among the values.
     AllowIf {
         argument: usize,
@@ -46,6 +49,7 @@ pub(crate) fn compile(rules: &BTreeMap<c_long, Rule>) -> Vec<sock_filter> {
     let mut code = Backwards(Vec::new());
     code.push(BPF_RET, SECCOMP_RET_ERRNO | ENOSYS as u32);
     code.push(BPF_RET, SECCOMP_RET_ALLOW);
+    code.push(BPF_RET, SECCOMP_RET_TRACE);
     code.search(&runs);
     let native = code.load(offset_of!(seccomp_data, nr));
     code.jump(BPF_JEQ, ARCHITECTURE, native, REFUSE);
@@ -58,6 +62,7 @@ pub(crate) fn compile(rules: &BTreeMap<c_long, Rule>) -> Vec<sock_filter> {
 type Label = usize;
 const REFUSE: Label = 0;
 const ALLOW: Label = 1;
+const TRACE: Label = 2;
 
 /// A program that is emitted last instruction first. BPF only jumps forwards, so every jump's
 /// target is then already known.
@@ -92,6 +97,7 @@ impl Backwards {
         match *runs {
             [] | [(_, Rule::Refuse)] => REFUSE,
             [(_, Rule::Allow)] => ALLOW,
+            [(_, Rule::Trace)] => TRACE,
             [
                 (
                     _,
@@ -124,7 +130,7 @@ mod tests {
     use crate::{Profile, syscalls};
 
     /// Runs a filter as the kernel does, on `seccomp_data` as 32-bit words.
-    fn allows(filter: &[sock_filter], data: &[u32]) -> bool {
+    fn action(filter: &[sock_filter], data: &[u32]) -> Rule {
         let (mut at, mut value) = (0, 0);
         loop {
             let sock_filter { code, jt, jf, k } = filter[at];
@@ -133,7 +139,9 @@ mod tests {
                 0x54 => value &= k,
                 0x15 => at += usize::from(if value == k { jt } else { jf }),
                 0x35 => at += usize::from(if value >= k { jt } else { jf }),
-                0x06 => return k == SECCOMP_RET_ALLOW,
+                0x06 if k == SECCOMP_RET_ALLOW => return Rule::Allow,
+                0x06 if k == SECCOMP_RET_TRACE => return Rule::Trace,
+                0x06 => return Rule::Refuse,
                 other => panic!("unknown instruction {other:#x}"),
             }
             at += 1;
@@ -158,8 +166,8 @@ mod tests {
             syscalls::OWN_ID,
             u32::MAX,
         ];
-        for profile in Profile::ALL {
-            let rules = syscalls::rules(profile);
+        let lists = Profile::ALL.map(syscalls::rules).into_iter();
+        for rules in lists.chain([syscalls::tree_rules()]) {
             let filter = compile(&rules);
             for number in (0..600).chain([X32, X32 + 1, u32::MAX]) {
                 for (place, value) in (0..3).flat_map(|place| values.map(|value| (place, value))) {
@@ -170,12 +178,17 @@ mod tests {
                             argument,
                             mask,
                             among,
-                        }) => among.contains(&(data[4 + 2 * argument].cast_signed() & mask)),
-                        rule => rule == Some(&Rule::Allow),
+                        }) => {
+                            match among.contains(&(data[4 + 2 * argument].cast_signed() & mask)) {
+                                true => Rule::Allow,
+                                false => Rule::Refuse,
+                            }
+                        }
+                        rule => rule.copied().unwrap_or(Rule::Refuse),
                     };
-                    assert_eq!(allows(&filter, &data), expected, "{profile:?} {data:?}");
+                    assert_eq!(action(&filter, &data), expected, "{data:?}");
                     data[1] = I386;
-                    assert!(!allows(&filter, &data));
+                    assert_eq!(action(&filter, &data), Rule::Refuse);
                 }
             }
         }

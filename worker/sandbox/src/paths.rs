@@ -32,6 +32,8 @@ type Grant = (File, BitFlags<AccessFs>);
 /// The paths that profiles may access. They are opened once, so that a run resolves no path.
 pub(crate) struct Paths {
     everyone: Vec<Grant>,
+    /// The system's commands, for a program that may have several processes.
+    commands: Vec<Grant>,
     compiler: Vec<Grant>,
     analysis: Vec<Grant>,
     own_library_path: String,
@@ -67,6 +69,7 @@ impl Paths {
             .collect();
         Ok(Self {
             everyone,
+            commands: grants(["/bin", "/usr/bin"], RUN),
             compiler,
             analysis: grants(&libraries, RUN),
             own_library_path: Vec::from_iter(folders).join(":"),
@@ -101,6 +104,10 @@ impl Paths {
             .add_rule(PathBeneath::new(command.folder.handle(), OWN))?
             .add_rule(PathBeneath::new(command.executable.0.as_fd(), RUN))?;
         let particular: &[Grant] = match command.profile {
+            _ if command.limits.allow_several() => {
+                ruleset = ruleset.add_rule(PathBeneath::new(command.folder.handle(), RUN))?;
+                &self.commands
+            }
             Profile::Program | Profile::Sanitized => &[],
             Profile::Compiler => &self.compiler,
             Profile::Analysis => &self.analysis,

@@ -6,13 +6,16 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::fs::{Mode, OFlags, fchmod, fcntl_setfl};
 
-use crate::spawn::{Child, Confinement, Payload, Side, spawn};
+use crate::spawn::{Child, Confinement, Payload, Side, TRACE, spawn};
+use crate::tree::Tree;
 use crate::{Command, During, Profile, STDERR_BYTES, Sandbox, SandboxError};
 
 pub(crate) const CONNECT: &str = "connect to the process";
 
 pub(crate) struct Process {
     pub child: Child,
+    /// The child and its descendants, if it may have any that count towards its limits.
+    pub tree: Option<Tree>,
     pub stdout: Capture,
     pub stderr: Capture,
     refusals: OwnedFd,
@@ -44,18 +47,24 @@ impl Process {
             (None, _) => Side::Nothing,
         };
         let ruleset = sandbox.paths.ruleset(command)?;
+        // The self-test has no `exec` to stop at. Without a tracer, the calls that would be left to one fail.
+        let is_traced = command.limits.allow_several() && matches!(payload, Payload::Exec { .. });
         let confinement = Confinement {
             stdio: [stdin, stdout.write_end.as_fd(), stderr.write_end.as_fd()],
             side,
             folder: command.folder.handle(),
             executable: command.executable.0.as_fd(),
             ruleset: ruleset.as_fd(),
-            filter: sandbox.filters[command.profile as usize].clone(),
+            filter: sandbox.filter(command).to_vec(),
             resource_limits: &command.profile.resource_limits(command.limits),
             user: sandbox.user,
+            is_traced,
         };
+        let mut child = spawn(confinement, payload)?;
+        let tree = is_traced.then(|| Tree::follow(&mut child, command.limits, sandbox.user));
         Ok(Self {
-            child: spawn(confinement, payload)?,
+            tree: tree.transpose().during(TRACE)?,
+            child,
             stdout,
             stderr,
             refusals,

@@ -13,14 +13,19 @@ pub(crate) const SIDE_DESCRIPTOR: c_int = 64;
 const MIB: u64 = 1 << 20;
 
 /// Extra address space for the loader, libc and libm, which do not count as the program's memory.
-const LIBRARY_BYTES: u64 = 8 * MIB;
+pub(crate) const LIBRARY_BYTES: u64 = 8 * MIB;
+
+/// The stack of a program that may start threads. glibc gives each thread one of the same size.
+const THREAD_STACK_BYTES: u64 = 8 * MIB;
+/// glibc keeps up to this much of the stacks of threads that have ended.
+const CACHED_STACK_BYTES: u64 = 40 * MIB;
 
 /// Address space that the analysis reserves and barely touches: its stack, its code and Z3's.
 const RESERVED_BYTES: u64 = 1024 * MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Profile {
-    /// One process with one thread, whose address space is limited.
+    /// A program whose address space is limited.
     Program,
     /// A program built with sanitizers. They reserve terabytes of address space, so resident memory
     /// is watched instead.
@@ -40,9 +45,9 @@ impl Profile {
         Self::Analysis,
     ];
 
-    /// Whether the process has one thread and no children. If such a process sleeps, it is not
-    /// waiting for work done elsewhere.
-    pub(crate) fn is_single_threaded(self) -> bool {
+    /// Whether we see every thread of the run. If those sleep, they are not waiting for work done
+    /// elsewhere.
+    pub(crate) fn is_program(self) -> bool {
         matches!(self, Self::Program | Self::Sanitized)
     }
 
@@ -53,6 +58,13 @@ impl Profile {
     pub(crate) fn resource_limits(self, limits: Limits) -> Vec<(Resource, u64)> {
         let memory = limits.memory_bytes;
         let (address_space, stack) = match self {
+            // The limit is on their resident memory together. This only bounds each between two ticks.
+            Self::Program if limits.allow_several() => {
+                let stacks = u64::from(limits.processes) * THREAD_STACK_BYTES + CACHED_STACK_BYTES;
+                let reserved = LIBRARY_BYTES + stacks;
+                (Some(memory.saturating_add(reserved)), THREAD_STACK_BYTES)
+            }
+            Self::Sanitized if limits.allow_several() => (None, 4 * THREAD_STACK_BYTES),
             Self::Program => (Some(memory.saturating_add(LIBRARY_BYTES)), memory),
             // A larger stack moves the libraries into AddressSanitizer's shadow memory.
             Self::Sanitized => (None, memory.min(1024 * MIB)),

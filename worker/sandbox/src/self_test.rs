@@ -16,6 +16,7 @@ const LIMITS: Limits = Limits {
     memory_bytes: 256 << 20,
     output_bytes: 0,
     disk_bytes: 1 << 20,
+    processes: 1,
 };
 
 pub(crate) fn run(sandbox: &Sandbox) -> Result<(), SandboxError> {
@@ -32,7 +33,8 @@ pub(crate) fn run(sandbox: &Sandbox) -> Result<(), SandboxError> {
         .and_then(|listener| Some(listener.local_addr().ok()?.port()));
     let executable = Executable::current()?;
 
-    for profile in Profile::ALL {
+    let alone = Profile::ALL.map(|profile| (profile, 1));
+    for (profile, processes) in alone.into_iter().chain([(Profile::Program, 2)]) {
         let probe = Probe {
             outside_file: path("file")?,
             outside_new_file: path("new")?,
@@ -45,7 +47,10 @@ pub(crate) fn run(sandbox: &Sandbox) -> Result<(), SandboxError> {
             argv: &[],
             folder: &sandbox.folder()?,
             stdin: &[],
-            limits: LIMITS,
+            limits: Limits {
+                processes,
+                ..LIMITS
+            },
         };
         let breach = match watch::run(sandbox, &command, Payload::Probe(&probe))?.ending {
             Ending::Exited(0) => continue,

@@ -10,7 +10,7 @@ use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::process::{CONNECT, Process};
-use crate::spawn::Payload;
+use crate::spawn::{Payload, process_cpu};
 use crate::watch::{self, Request, State};
 use crate::{Command, During, Executable, Folder, Limits, Profile, Run, Sandbox, SandboxError};
 
@@ -82,7 +82,7 @@ impl Server {
         };
         self.signal(Signal::STOP)?;
         let before = self.cpu;
-        self.cpu = (self.process.child.cpu()).during("read the process's CPU time")?;
+        self.cpu = process_cpu(self.process.child.id).during("read the process's CPU time")?;
         Ok(Answer::Replied {
             line,
             cpu: self.cpu.saturating_sub(before),

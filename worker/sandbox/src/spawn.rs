@@ -7,6 +7,7 @@
 
 mod child;
 mod probe;
+mod trace;
 
 use std::convert::Infallible;
 use std::ffi::{CString, c_char, c_int, c_long, c_void};
@@ -17,8 +18,9 @@ use std::ptr;
 
 use rustix::process::{Resource, Rlimit, setrlimit};
 
-pub(crate) use self::child::{Child, Reaped};
+pub(crate) use self::child::{Child, Reaped, process_cpu};
 pub(crate) use self::probe::Probe;
+pub(crate) use self::trace::{Event, Tracee, as_user, next_event};
 use crate::profile::SIDE_DESCRIPTOR;
 use crate::syscalls::OWN_ID;
 use crate::{During, SandboxError};
@@ -28,6 +30,9 @@ use crate::{During, SandboxError};
 const EXECUTABLE_DESCRIPTOR: c_int = SIDE_DESCRIPTOR + 1;
 const CHILD_STACK_BYTES: usize = 128 << 10;
 const F_SETSIG: c_int = 10;
+
+pub(crate) const TRACE: &str = "trace a program with several processes (a container must allow `ptrace`, and \
+    kernel.yama.ptrace_scope must be 0 or 1)";
 
 /// What the child does once it is confined.
 #[derive(Clone, Copy)]
@@ -62,6 +67,8 @@ pub(crate) struct Confinement<'a> {
     pub filter: Vec<libc::sock_filter>,
     pub resource_limits: &'a [(Resource, u64)],
     pub user: Option<u32>,
+    /// Whether it stops after its `exec`, until we [seize](Child::seize) it.
+    pub is_traced: bool,
 }
 
 /// What went wrong in the child: the step, and `errno`.
@@ -198,6 +205,9 @@ impl Launch<'_> {
             }
             self.drop_privileges()?;
             reset_signals();
+            if self.confinement.is_traced {
+                call!(TRACE, libc::SYS_ptrace, libc::PTRACE_TRACEME, 0, 0, 0)?;
+            }
             self.filter_system_calls(id)?;
             if let Some(probe) = self.probe {
                 libc::_exit(probe.attempt(self.parent));

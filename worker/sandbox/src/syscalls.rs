@@ -104,3 +104,33 @@ pub(crate) fn rules(profile: Profile) -> BTreeMap<c_long, Rule> {
     }
     rules
 }
+
+/// The further calls of a program that may have several processes. None of them can affect another run.
+#[rustfmt::skip]
+const TREE: &[c_long] = &[
+    SYS_execve, SYS_wait4, SYS_waitid, SYS_pipe2, SYS_setsid, SYS_getpgid, SYS_getsid,
+    SYS_rt_sigpending, SYS_rt_sigtimedwait, SYS_sched_getaffinity,
+    // What shells and the system's commands need.
+    SYS_chdir, SYS_fchdir, SYS_umask, SYS_uname, SYS_getgroups, SYS_getresuid, SYS_getresgid,
+];
+
+/// The calls that `tree/calls.rs` decides.
+#[rustfmt::skip]
+const TRACED: &[c_long] = &[
+    SYS_clone, SYS_kill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_setpgid, SYS_utimensat,
+];
+
+/// The rules for a program that may have several processes and threads.
+pub(crate) fn tree_rules() -> BTreeMap<c_long, Rule> {
+    let mut rules = rules(Profile::Program);
+    rules.extend(TREE.iter().map(|&call| (call, Rule::Allow)));
+    rules.extend(TRACED.iter().map(|&call| (call, Rule::Trace)));
+    #[cfg(target_arch = "x86_64")]
+    rules.extend([
+        (SYS_pipe, Rule::Allow),
+        (SYS_getpgrp, Rule::Allow),
+        (SYS_fork, Rule::Trace),
+        (SYS_vfork, Rule::Trace),
+    ]);
+    rules
+}

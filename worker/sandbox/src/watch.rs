@@ -19,12 +19,17 @@ use rustix::io::Errno;
 use self::footprint::Footprint;
 use crate::process::{CONNECT, Process};
 use crate::spawn::{Payload, Reaped};
+use crate::tree::Tree;
 use crate::{Command, During, Ending, Folder, Limits, Profile, Run, Sandbox, SandboxError};
 
 const TICK: Duration = Duration::from_millis(10);
 
 /// A program may sleep for this long, or for its CPU limit if that is longer.
 const MIN_IDLE: Duration = Duration::from_secs(3);
+
+/// When the first process has ended, the others may compute or sleep for this long before they are killed. Without
+/// that, the machine's load would decide whether a child that nobody waits for gets to print.
+const GRACE: Duration = Duration::from_millis(300);
 
 /// The wall-clock backstop is this many times the CPU limit, plus `STARVED_AFTER`.
 const STARVED_FACTOR: u32 = 50;
@@ -45,6 +50,7 @@ pub(crate) fn run(
         process: &mut process,
         request: None,
         cpu_before: Duration::ZERO,
+        grace_ends: None,
         idle: Duration::ZERO,
     };
     let stop = watch.until_it_stops()?;
@@ -73,6 +79,7 @@ pub(crate) fn exchange(
         process,
         request: Some(request),
         cpu_before,
+        grace_ends: None,
         idle: Duration::ZERO,
     };
     Ok(match watch.until_it_stops()? {
@@ -113,6 +120,8 @@ struct Watch<'a> {
     /// The CPU time of earlier requests, which does not count towards the limit.
     cpu_before: Duration,
     idle: Duration,
+    /// The CPU time and idle time together at which [`GRACE`] is over.
+    grace_ends: Option<Duration>,
 }
 
 impl Watch<'_> {
@@ -140,8 +149,8 @@ impl Watch<'_> {
                 // Cap the interval: one sample says little about a long time in which we were not
                 // scheduled.
                 let interval = ticked.elapsed().min(5 * TICK);
-                if let Some(ending) = self.inspect(interval)? {
-                    return Ok(Stop::Limit(ending));
+                if let Some(stop) = self.inspect(interval)? {
+                    return Ok(stop);
                 }
                 if started.elapsed() > backstop {
                     return Err(SandboxError::Starved(backstop.as_secs()));
@@ -153,29 +162,34 @@ impl Watch<'_> {
     }
 
     /// Waits for output, for room for the request, or for the process to end. Returns whether it has ended.
-    fn wait(&self, timeout: Duration) -> io::Result<bool> {
-        let readable = [
-            self.process.child.ended.as_fd(),
-            self.process.stdout.pipe.as_fd(),
-            self.process.stderr.pipe.as_fd(),
-        ];
+    fn wait(&mut self, timeout: Duration) -> io::Result<bool> {
+        let tree = self.process.tree.as_ref();
+        let timeout = tree.map_or(timeout, |tree| tree.pause().min(timeout));
+        let ended = tree.is_none().then(|| self.process.child.ended.as_fd());
+        let pipes = [&self.process.stdout, &self.process.stderr].map(|it| it.pipe.as_fd());
+        let readable = ended.into_iter().chain(pipes);
         let readable = readable.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN));
         let sending = self.request.iter().filter(|it| !it.unsent.is_empty());
         let writable = sending.map(|it| PollFd::new(it.pipe, PollFlags::OUT));
-        let mut events = Vec::from_iter(readable.into_iter().chain(writable));
+        let mut events = Vec::from_iter(readable.chain(writable));
         let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
-        match poll(&mut events, Some(&timeout)) {
-            Ok(_) | Err(Errno::INTR) => Ok(!events[0].revents().is_empty()),
-            Err(error) => Err(error.into()),
-        }
+        let has_ended = match poll(&mut events, Some(&timeout)) {
+            Ok(_) | Err(Errno::INTR) => !events[0].revents().is_empty(),
+            Err(error) => return Err(error.into()),
+        };
+        (self.process.tree.as_mut()).map_or(Ok(has_ended), Tree::attend)
     }
 
     /// Reaps the process, and kills it first if it still runs.
     fn finish(self, stop: Stop) -> Result<Run, SandboxError> {
-        let mut reaped = (self.process.child.reap()).during("wait for the process")?;
+        let reaped = match &mut self.process.tree {
+            Some(tree) => tree.reap(),
+            None => self.process.child.reap(),
+        };
+        let mut reaped = reaped.during("wait for the process")?;
         reaped.cpu = reaped.cpu.saturating_sub(self.cpu_before);
         self.process.drain()?;
-        let wrote_too_much = self.footprint.exceeds_limit(None)?;
+        let wrote_too_much = self.footprint.exceeds_limit(&[])?;
         Ok(Run {
             ending: match stop {
                 Stop::Limit(ending) => ending,
@@ -186,26 +200,42 @@ impl Watch<'_> {
             cpu: reaped.cpu,
             idle: self.idle,
             refused_allocation: self.process.has_refused_allocation(),
+            refused_process: (self.process.tree.as_ref()).is_some_and(|tree| tree.has_refused),
         })
     }
 
-    fn inspect(&mut self, interval: Duration) -> Result<Option<Ending>, SandboxError> {
+    fn inspect(&mut self, interval: Duration) -> Result<Option<Stop>, SandboxError> {
         let (profile, limits, id) = (self.profile, self.limits, self.process.child.id);
-        let state = State::read(id)?;
-        let wrote_too_much = self.footprint.exceeds_limit(Some(id))?;
-        if state.asleep && profile.is_single_threaded() {
+        let (state, running) = match &mut self.process.tree {
+            Some(tree) => (tree.sample(), tree.processes()),
+            None => (State::read(id)?, vec![id]),
+        };
+        let wrote_too_much = self.footprint.exceeds_limit(&running)?;
+        if state.asleep && profile.is_program() {
             self.idle += interval;
         }
-        Ok(if state.cpu.saturating_sub(self.cpu_before) > limits.cpu {
+        let spent = state.cpu + self.idle;
+        if (self.process.tree.as_ref()).is_some_and(|tree| tree.status.is_some()) {
+            self.grace_ends.get_or_insert(spent + GRACE);
+        }
+        let watches_memory = profile.resident_memory_is_watched() || limits.allow_several();
+        let passed = if state.cpu.saturating_sub(self.cpu_before) > limits.cpu {
             Some(Ending::Timeout)
-        } else if self.idle > limits.cpu.max(MIN_IDLE) {
+        } else if self.idle > limits.cpu.max(MIN_IDLE) && self.grace_ends.is_none() {
             Some(Ending::Idle)
-        } else if profile.resident_memory_is_watched() && state.resident_bytes > limits.memory_bytes
+        } else if watches_memory && state.resident_bytes > limits.memory_bytes
+            || self.passed_memory()
         {
             Some(Ending::Memory)
         } else {
             wrote_too_much.then_some(Ending::DiskLimit)
-        })
+        };
+        let is_over = self.grace_ends.is_some_and(|end| spent > end);
+        Ok(passed.map(Stop::Limit).or(is_over.then_some(Stop::Ended)))
+    }
+
+    fn passed_memory(&self) -> bool {
+        (self.process.tree.as_ref()).is_some_and(|tree| tree.passed_memory)
     }
 
     /// Classifies a process that ended by itself. A limit that it exceeded between two ticks counts
@@ -216,9 +246,10 @@ impl Watch<'_> {
         match reaped.status.signal() {
             _ if self.process.stdout.overflowed => Ending::OutputLimit,
             _ if reaped.cpu > limits.cpu => Ending::Timeout,
+            _ if self.passed_memory() => Ending::Memory,
             _ if wrote_too_much => Ending::DiskLimit,
             Some(libc::SIGXFSZ) => Ending::DiskLimit,
-            Some(libc::SIGSEGV) if filled_memory && profile.is_single_threaded() => Ending::Memory,
+            Some(libc::SIGSEGV) if filled_memory && profile.is_program() => Ending::Memory,
             Some(signal) => Ending::Signalled(signal),
             None => Ending::Exited(reaped.status.code().unwrap_or_default() as u8),
         }
@@ -238,16 +269,28 @@ impl Request<'_> {
 }
 
 /// Some fields of `/proc/ID/stat`, which proc(5) numbers from 1.
+#[derive(Default)]
 pub(crate) struct State {
-    asleep: bool,
-    cpu: Duration,
+    pub asleep: bool,
+    pub is_zombie: bool,
+    pub parent: i32,
+    pub cpu: Duration,
     pub resident_bytes: u64,
 }
 
 impl State {
     pub fn read(id: i32) -> Result<Self, SandboxError> {
+        Self::load(&format!("/proc/{id}/stat"))
+    }
+
+    /// This is quicker than [`Self::read`], which adds up all the threads of a process.
+    pub fn of_thread(id: i32) -> Result<Self, SandboxError> {
+        Self::load(&format!("/proc/{id}/task/{id}/stat"))
+    }
+
+    fn load(path: &str) -> Result<Self, SandboxError> {
         let step = "read the process's state in /proc";
-        let line = fs::read(format!("/proc/{id}/stat")).during(step)?;
+        let line = fs::read(path).during(step)?;
         let state = Self::parse(&String::from_utf8_lossy(&line));
         state.ok_or(io::ErrorKind::InvalidData).during(step)
     }
@@ -258,6 +301,8 @@ impl State {
         let ticks = (14..=17).map(number).sum::<Option<u64>>()?;
         Some(Self {
             asleep: matches!(*fields.first()?, "S" | "T"),
+            is_zombie: *fields.first()? == "Z",
+            parent: number(4)?.try_into().ok()?,
             cpu: Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second()),
             resident_bytes: number(24)? * rustix::param::page_size() as u64,
         })

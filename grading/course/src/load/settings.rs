@@ -23,6 +23,7 @@ const MOST_DAYS: u32 = 3650;
 const MOST_WEIGHT: f64 = 1e6;
 const MOST_MEMORY_MIB: u64 = 65_536;
 const MOST_OUTPUT_KIB: u64 = 262_144;
+const MOST_PROCESSES: u32 = 1024;
 
 #[derive(Clone, Default)]
 pub struct Merged {
@@ -102,6 +103,7 @@ impl Merged {
             "limits.cpu_seconds" => limits.cpu_seconds = setting.within(0.01..=MOST_SECONDS)?,
             "limits.memory_mib" => limits.memory_mib = setting.within(1..=MOST_MEMORY_MIB)?,
             "limits.output_kib" => limits.output_kib = setting.within(1..=MOST_OUTPUT_KIB)?,
+            "limits.processes" => limits.processes = setting.within(1..=MOST_PROCESSES)?,
             "budget.check" => budget.check = setting.within(0.0..=MOST_SECONDS)?,
             "budget.proof" => budget.proof = setting.within(0.0..=MOST_SECONDS)?,
             "check.strict" => check.strict = setting.get()?,

@@ -8,6 +8,7 @@ use proofmark_model::verdict::{
 use proofmark_plan::{Row, is_allowed};
 
 use super::{Item, Kind, Section, Topic, Writer};
+use crate::shell;
 
 /// This replaces a finding's message, which may quote a hidden test's values.
 const HIDDEN: &str = "this happens on a hidden test";
@@ -114,7 +115,8 @@ impl Writer<'_> {
             };
             if !self.hidden.has_witness(witness, test) {
                 item.text = format!("{message}{}", self.cost(witness, test));
-                self.show(&mut item, row, witness, None, true);
+                let sanitizers = shell::sanitizers(Some(*kind));
+                self.show(&mut item, row, witness, None, Some(sanitizers));
             }
             item
         };
@@ -231,7 +233,7 @@ impl Writer<'_> {
             row,
             witness,
             expected.as_deref().zip(actual.as_deref()),
-            *reason == Reason::UndefinedBehaviour,
+            (*reason == Reason::UndefinedBehaviour).then(|| shell::sanitizers(None)),
         );
         let summary = match disputed {
             true => {

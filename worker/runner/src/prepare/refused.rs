@@ -4,52 +4,73 @@
 //! expected output. If the reference names a function that can be refused, it is built once more with a wrapper around
 //! each such function, and the wrapper reports the refusals that really happen.
 
-use elf::ElfBytes;
-use elf::endian::AnyEndian;
+use proofmark_sandbox::Limits;
 
+use crate::judge::too_many_processes;
 use crate::{Binary, Generated, JobContext, JobError, Trial, Variant, driver};
 
 const WRAPPERS: &str = "proofmark-refused.c";
 const MARK: &str = "proofmark-refused ";
 
+/// The functions that work only with `[limits] processes` above 1.
 #[rustfmt::skip]
-const WATCHED: &[&str] = &[
-    // Processes and threads.
+const NEEDING_PROCESSES: &[&str] = &[
     "fork", "vfork", "_Fork", "clone", "daemon", "system", "popen", "posix_spawn", "posix_spawnp", "execl", "execlp",
     "execle", "execv", "execvp", "execvpe", "execve", "wait", "waitpid", "waitid", "wait3", "wait4", "kill", "killpg",
     "sigqueue", "sigpending", "sigwait", "sigwaitinfo", "sigtimedwait", "setsid", "setpgid", "getpgid", "getpgrp",
-    "getsid", "pthread_create", "thrd_create", "GOMP_parallel", "syscall", "uname", "gethostname", "timer_create",
-    // Their channels.
-    "pipe", "pipe2", "mkfifo", "socket", "socketpair", "shmget", "shm_open", "semget", "sem_open", "msgget", "mq_open",
+    "getsid", "pthread_create", "thrd_create", "GOMP_parallel", "uname", "gethostname", "pipe", "pipe2", "chdir",
+    "fchdir",
+];
+
+/// The functions that may be refused under any limits.
+#[rustfmt::skip]
+const WATCHED: &[&str] = &[
+    "syscall", "timer_create",
+    // Channels between processes.
+    "mkfifo", "socket", "socketpair", "shmget", "shm_open", "semget", "sem_open", "msgget", "mq_open",
     "eventfd", "signalfd", "timerfd_create", "memfd_create", "epoll_create", "epoll_create1", "inotify_init",
     // Files and folders.
-    "mkdir", "mkdirat", "mkdtemp", "rmdir", "chdir", "fchdir", "chmod", "fchmod", "chown", "fchown", "link", "symlink",
+    "mkdir", "mkdirat", "mkdtemp", "rmdir", "chmod", "fchmod", "chown", "fchown", "link", "symlink",
     "mknod", "truncate", "utime", "utimes", "utimensat", "futimens", "statvfs", "statfs", "flock", "lockf", "fcntl",
     "sendfile", "copy_file_range", "msync", "fopen", "fopen64", "freopen", "freopen64", "open", "open64", "openat",
     "creat", "opendir", "scandir", "tmpfile", "tmpfile64", "mkstemp",
 ];
 
-pub(super) struct Refusal {
-    function: String,
-    /// Whether the call itself is allowed, and the file that it named is not.
-    is_about_a_file: bool,
+pub(super) enum Refusal {
+    Call(String),
+    /// The call of this function is allowed, and the file that it named is not.
+    File(String),
+    /// A process or thread past these limits.
+    Process(Limits),
 }
 
 impl Refusal {
     /// Whether the refusal makes the run differ from what the teacher meant. It does not if a file cannot be opened,
     /// which a test may intend, or if the call is `system`, which is documented to fail harmlessly.
     pub fn spoils_the_run(&self) -> bool {
-        !self.is_about_a_file && self.function != "system"
+        match self {
+            Self::Call(function) => function != "system",
+            Self::File(_) => false,
+            Self::Process(_) => true,
+        }
     }
 
     pub fn describe(&self) -> String {
-        let why = match self.is_about_a_file {
-            true => "a program may use only the files in its own folder",
-            false => {
-                "a program runs as one thread, and may not start processes, use pipes or sockets, or change folders"
+        let (function, why) = match self {
+            Self::Process(limits) => {
+                let tried = too_many_processes(*limits);
+                return format!("the reference {tried}, which needs a higher `[limits] processes`");
             }
+            Self::File(name) => (name, "a program may use only the files in its own folder"),
+            Self::Call(name) if NEEDING_PROCESSES.contains(&&**name) => (
+                name,
+                "a program runs as one thread unless `[limits] processes` is above 1",
+            ),
+            Self::Call(name) => (
+                name,
+                "a program may use only plain files, and no sockets or other shared resources",
+            ),
         };
-        let function = &self.function;
         format!("the sandbox refused the reference's call of `{function}`, since {why}")
     }
 }
@@ -59,7 +80,10 @@ pub(super) fn watched_reference(
     context: &JobContext,
     reference: &Binary,
 ) -> Result<Option<Binary>, JobError> {
-    let functions = watched_imports(&reference.bytes()?).unwrap_or_default();
+    let mut functions = reference.imported(WATCHED)?;
+    if !context.limits(Variant::Plain).allow_several() {
+        functions.extend(reference.imported(NEEDING_PROCESSES)?);
+    }
     if functions.is_empty() {
         return Ok(None);
     }
@@ -89,18 +113,6 @@ pub(super) fn watched_reference(
     Ok(built.ok())
 }
 
-fn watched_imports(program: &[u8]) -> Option<Vec<&'static str>> {
-    let file = ElfBytes::<AnyEndian>::minimal_parse(program).ok()?;
-    let dynamic = file.dynamic_symbol_table().ok()?;
-    // A program built with `-static` contains the functions that it uses, and imports none.
-    let is_static = dynamic.is_none();
-    let (symbols, names) = dynamic.or(file.symbol_table().ok()?)?;
-    let used = symbols.iter().filter(|it| is_static || it.is_undefined());
-    let used: Vec<_> = used.flat_map(|it| names.get(it.st_name as usize)).collect();
-    let watched = WATCHED.iter().copied();
-    Some(watched.filter(|name| used.contains(name)).collect())
-}
-
 /// The most serious refusal in a run of [`watched_reference`].
 pub(super) fn during(
     context: &JobContext,
@@ -112,9 +124,9 @@ pub(super) fn during(
     let stderr = String::from_utf8_lossy(&run.stderr);
     let refusals = stderr.lines().filter_map(|line| {
         let (kind, function) = line.strip_prefix(MARK)?.split_once(' ')?;
-        Some(Refusal {
-            function: function.into(),
-            is_about_a_file: kind == "file",
+        Some(match kind {
+            "file" => Refusal::File(function.into()),
+            _ => Refusal::Call(function.into()),
         })
     });
     Ok(refusals.min_by_key(|refusal| !refusal.spoils_the_run()))

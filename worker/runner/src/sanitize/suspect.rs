@@ -96,7 +96,9 @@ impl<'a> Suspect<'a> {
     pub fn show(&self, trial: &Trial) -> Result<Shown<'a>, JobError> {
         let run = self.run(&self.binary, trial, self.limits)?;
         let first = self.symbols.reports(&run).into_iter().next();
-        Ok(match first.filter(|_| was_aborted(&run)) {
+        // A child's fault ends only the child.
+        let is_fatal = was_aborted(&run) || self.limits.allow_several();
+        Ok(match first.filter(|_| is_fatal) {
             Some(first) if first.tolerated.is_some() => self.show_past(first, trial)?,
             first => Shown {
                 ending: run.ending,

@@ -1,16 +1,17 @@
-//! Looks for memory errors, undefined behaviour and leaks in the runs of the unit tests.
+//! Looks for memory errors, undefined behaviour, leaks and races in the runs of the unit tests.
 
 use proofmark_model::Files;
 use proofmark_model::verdict::{Check, CheckStatus, Finding};
 
 use super::Suite;
 use crate::check::leaks::{self, Leaks, Scope};
+use crate::check::races::{self, Races};
 use crate::sanitize::{self, Enough, Sanitized};
 use crate::{JobContext, JobError, Trial, Variant};
 
 pub(crate) fn check(context: &JobContext, suite: &Suite, files: &Files) -> Result<Check, JobError> {
-    let (sanitized, leaks) = search(context, suite, files, &suite.trials())?;
-    let findings = [sanitized.findings, leaks.findings].concat();
+    let (sanitized, leaks, races) = search(context, suite, files, &suite.trials())?;
+    let findings = [sanitized.findings, leaks.findings, races.findings].concat();
     let leak_bound = match leaks.scope {
         Scope::Searched => ", and no leak in those that it passes",
         Scope::NeverAllocates => ", and it calls nothing that allocates",
@@ -24,12 +25,13 @@ pub(crate) fn check(context: &JobContext, suite: &Suite, files: &Files) -> Resul
             },
             _ => CheckStatus::Clean {
                 bound: format!(
-                    "no fault that the sanitizers can see on the unit tests{leak_bound}"
+                    "no fault that the sanitizers can see on the unit tests{leak_bound}{}",
+                    races.bound
                 ),
             },
         },
         findings,
-        warnings: [sanitized.warnings, leaks.warnings].concat(),
+        warnings: [sanitized.warnings, leaks.warnings, races.warnings].concat(),
     })
 }
 
@@ -40,8 +42,8 @@ pub(crate) fn findings(
     files: &Files,
     trial: &Trial,
 ) -> Result<Vec<Finding>, JobError> {
-    let (sanitized, leaks) = search(context, suite, files, std::slice::from_ref(trial))?;
-    Ok([sanitized.findings, leaks.findings].concat())
+    let (sanitized, leaks, races) = search(context, suite, files, std::slice::from_ref(trial))?;
+    Ok([sanitized.findings, leaks.findings, races.findings].concat())
 }
 
 fn search(
@@ -49,7 +51,7 @@ fn search(
     suite: &Suite,
     files: &Files,
     trials: &[Trial],
-) -> Result<(Sanitized, Leaks), JobError> {
+) -> Result<(Sanitized, Leaks, Races), JobError> {
     suite.enter(context, |context| {
         let Ok(binary) = context.build(files, Variant::Plain)? else {
             return Ok(Default::default());
@@ -71,6 +73,7 @@ fn search(
         let leaks = leaks::search(context, files, &passed, |trial| {
             Ok(sanitized.findings.is_empty() || sanitize(&[trial])?.findings.is_empty())
         })?;
-        Ok((sanitized, leaks))
+        let races = races::search(context, files, &Vec::from_iter(trials))?;
+        Ok((sanitized, leaks, races))
     })
 }

@@ -23,22 +23,22 @@ pub(crate) struct Reaped {
     pub peak_bytes: u64,
 }
 
-impl Child {
-    /// The CPU time of all its threads so far.
-    pub fn cpu(&self) -> io::Result<Duration> {
-        let mut clock = 0;
-        // SAFETY: `timespec` is plain numbers, and both pointers are to live values.
-        let time = unsafe {
-            let mut time: libc::timespec = mem::zeroed();
-            match libc::clock_getcpuclockid(self.id, &mut clock) {
-                0 if libc::clock_gettime(clock, &mut time) == 0 => time,
-                0 => return Err(io::Error::last_os_error()),
-                errno => return Err(io::Error::from_raw_os_error(errno)),
-            }
-        };
-        Ok(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
-    }
+/// The CPU time of all a process's threads so far.
+pub(crate) fn process_cpu(id: c_int) -> io::Result<Duration> {
+    let mut clock = 0;
+    // SAFETY: `timespec` is plain numbers, and both pointers are to live values.
+    let time = unsafe {
+        let mut time: libc::timespec = mem::zeroed();
+        match libc::clock_getcpuclockid(id, &mut clock) {
+            0 if libc::clock_gettime(clock, &mut time) == 0 => time,
+            0 => return Err(io::Error::last_os_error()),
+            errno => return Err(io::Error::from_raw_os_error(errno)),
+        }
+    };
+    Ok(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+}
 
+impl Child {
     /// Kills what is left of the process group, and reaps the leader. The leader's id cannot be
     /// reused before that.
     pub fn reap(&mut self) -> io::Result<Reaped> {

@@ -1,5 +1,6 @@
 //! A running process's disk usage, and whether the disk has room for it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
@@ -33,13 +34,13 @@ impl<'a> Footprint<'a> {
         Ok(footprint)
     }
 
-    /// Whether the process has written more than its limit. `process` is its id, if it is still
-    /// running. Fails if others have left it too little room.
-    pub fn exceeds_limit(&self, process: Option<i32>) -> Result<bool, SandboxError> {
+    /// Whether the process has written more than its limit. `running` has the id of each process
+    /// that is left. Fails if others have left it too little room.
+    pub fn exceeds_limit(&self, running: &[i32]) -> Result<bool, SandboxError> {
         let folder = self.folder;
         let mut held = folder.usage();
-        held.bytes += process.map_or(0, |id| self.deleted_bytes(id));
-        let may_hide = process.is_some_and(|id| self.may_hide_files(id));
+        held.bytes += self.deleted_bytes(running);
+        let may_hide = running.iter().any(|&id| self.may_hide_files(id));
         folder.charge(if may_hide { Space::UNBOUNDED } else { held });
         let written = held - self.before;
         self.require_reserve(written)?;
@@ -53,21 +54,22 @@ impl<'a> Footprint<'a> {
     }
 
     /// Files that were deleted while open still take space.
-    fn deleted_bytes(&self, id: i32) -> u64 {
-        let open = fs::read_dir(format!("/proc/{id}/fd"))
-            .into_iter()
-            .flatten()
-            .flatten();
+    fn deleted_bytes(&self, running: &[i32]) -> u64 {
+        let tables = running
+            .iter()
+            .flat_map(|id| fs::read_dir(format!("/proc/{id}/fd")));
+        let open = tables.flatten().flatten();
         let device = fstat(self.folder.handle()).map(|folder| folder.st_dev);
         let files = open.filter_map(|entry| fs::metadata(entry.path()).ok());
         let deleted = files.filter(|file| file.nlink() == 0 && Ok(file.dev()) == device);
-        deleted.map(|file| file.len()).sum()
+        let sizes: BTreeMap<_, _> = deleted.map(|file| (file.ino(), file.len())).collect();
+        sizes.values().sum()
     }
 
     /// Whether the process may hold a deleted file through a memory mapping, which does not show
     /// the file's size.
     fn may_hide_files(&self, id: i32) -> bool {
-        if !self.profile.is_single_threaded() {
+        if !self.profile.is_program() {
             return false;
         }
         let folder = self.folder.path().file_name().unwrap_or_default();

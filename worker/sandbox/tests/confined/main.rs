@@ -3,6 +3,7 @@
 mod limits;
 mod processes;
 mod reach;
+mod trees;
 
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -19,10 +20,10 @@ const LIMITS: Limits = Limits {
     memory_bytes: 64 << 20,
     output_bytes: 1 << 20,
     disk_bytes: 4 << 20,
+    processes: 1,
 };
 
-const HEADERS: &str =
-    "errno fcntl netinet/in signal stdio stdlib string sys/socket sys/stat time unistd";
+const HEADERS: &str = "errno fcntl netinet/in pthread signal stdio stdlib string sys/socket sys/stat sys/wait time unistd";
 
 struct Program {
     executable: Executable,
@@ -75,16 +76,19 @@ impl Program {
 #[track_caller]
 fn check_prints(body: &str, expected: &str) {
     let program = Program::new(body);
-    for profile in [
-        Profile::Program,
-        Profile::Sanitized,
-        Profile::Compiler,
-        Profile::Analysis,
+    for (profile, processes) in [
+        (Profile::Program, 1),
+        (Profile::Program, 4),
+        (Profile::Sanitized, 1),
+        (Profile::Sanitized, 4),
+        (Profile::Compiler, 1),
+        (Profile::Analysis, 1),
     ] {
         let run = program.run(
             profile,
             Limits {
                 memory_bytes: 256 << 20,
+                processes,
                 ..LIMITS
             },
         );

@@ -7,7 +7,7 @@ use super::*;
 /// A program that writes its id and its child's id (its own again, if it cannot fork) to the file
 /// `ids`.
 const FAMILY: &str = r#"int child = fork();
-    if (child == 0) { sleep(600); return 0; }
+    if (child == 0) { setsid(); sleep(600); return 0; }
     FILE *ids = fopen("new", "w");
     fprintf(ids, "%d %d", getpid(), child > 0 ? child : getpid());
     fclose(ids);
@@ -61,12 +61,13 @@ fn nothing_outlives_a_killed_grader() {
         };
         let limits = Limits {
             cpu: Duration::from_secs(600),
+            processes: if role == "tree" { 2 } else { 1 },
             ..LIMITS
         };
         Program::new(&format!("{FAMILY} sleep(600);")).run(profile, limits);
         return;
     }
-    for role in ["compiler", "program"] {
+    for role in ["compiler", "program", "tree"] {
         let scratch = SANDBOX.folder().unwrap();
         let mut grader = process::Command::new("/proc/self/exe")
             .args(["--exact", "processes::nothing_outlives_a_killed_grader"])

@@ -43,7 +43,7 @@ fn the_network_is_out_of_reach() {
 fn nothing_of_ours_is_inherited() {
     let body = r#"int open_ones = 0;
         for (int fd = 3; fd < 64; fd++) open_ones += fcntl(fd, F_GETFD) != -1;
-        printf("%d %d %d %d", open_ones, getenv("HOME") || getenv("CARGO"), geteuid() == 0, kill(getppid(), 0));"#;
+        printf("%d %d %d %d", open_ones, getenv("USER") || getenv("CARGO"), geteuid() == 0, kill(getppid(), 0));"#;
     check_prints(body, "0 0 0 -1");
 }
 

@@ -9,6 +9,7 @@ const KEYS: &[(&str, &str)] = &[
     ("limits.cpu_seconds", "cpu_seconds = 2"),
     ("limits.memory_mib", "memory_mib = 256"),
     ("limits.output_kib", "output_kib = 1024"),
+    ("limits.processes", "processes = 4"),
     ("budget", "[budget]"),
     ("budget.check", "check = 2"),
     ("budget.proof", "proof = 10"),
