@@ -70,7 +70,15 @@ fn check(damage: &str, lacking: &[&str], shown: &[&str]) {
 #[test]
 fn a_machine_that_can_grade_passes() {
     let shown = ["ok Landlock ABI", "ok sanitizers", "ok analysis", "; Z3 "];
-    check("", &[], &shown);
+    check("", &[], &[&shown[..], &["ok ThreadSanitizer"]].concat());
+}
+
+#[test]
+fn what_only_several_processes_need_is_a_warning() {
+    let shown = ["warning processes", "`ptrace`", "untried ThreadSanitizer"];
+    check(&without_system_call("ptrace"), &[], &shown);
+    let damage = "hide $(gcc -print-file-name=libtsan.so)";
+    check(damage, &[], &["warning ThreadSanitizer", "libtsan"]);
 }
 
 #[test]

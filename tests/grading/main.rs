@@ -12,6 +12,7 @@ mod install;
 mod jobs;
 mod kept_state;
 mod largest;
+mod processes;
 mod properties;
 mod recheck;
 mod shape;
