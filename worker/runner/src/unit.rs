@@ -27,7 +27,7 @@ use proofmark_sandbox::{Folder, Limits, Run};
 use serde::{Deserialize, Serialize};
 
 use crate::{Binary, Failure, JobContext, JobError, Trial, Variant};
-pub(crate) use build::build;
+pub(crate) use build::{STAND_IN, build};
 pub(crate) use check::{check, findings};
 pub(crate) use prepare::prepare;
 use report::Report;

@@ -18,7 +18,7 @@ use crate::diagnostics::regex;
 use crate::job_context::once;
 use crate::lines::Lines;
 use crate::sanitize::unoptimised_with;
-use crate::{Binary, JobContext, JobError, Trial, Variant};
+use crate::{Binary, JobContext, JobError, Trial, Variant, unit};
 
 /// ThreadSanitizer cannot be combined with AddressSanitizer.
 pub(crate) const FLAGS: &[&str] = &["-fno-sanitize=all", "-fsanitize=thread"];
@@ -26,11 +26,13 @@ pub(crate) const FLAGS: &[&str] = &["-fno-sanitize=all", "-fsanitize=thread"];
 const STARTING: [&str; 3] = ["pthread_create", "thrd_create", "GOMP_parallel"];
 /// ThreadSanitizer does not see the order that functions with these prefixes create, and would report false races.
 #[rustfmt::skip]
-const UNSEEN: [&str; 12] = [
-    "thrd_", "mtx_", "cnd_", "call_once", "GOMP_", "syscall", "pthread_cancel", "pthread_mutex_clocklock",
+const UNSEEN: [&str; 11] = [
+    "thrd_", "mtx_", "cnd_", "call_once", "GOMP_", "pthread_cancel", "pthread_mutex_clocklock",
     "pthread_rwlock_clock", "sem_clockwait", "flockfile", "__tsan_atomic_thread_fence",
 ];
-static ASSEMBLY: LazyLock<Regex> = LazyLock::new(|| regex(r"\b(?:__)?asm(?:__)?\s*(?:\w+\s*)?\("));
+/// The same holds for inline assembly and for `futex`, which only the sources show.
+static OWN_LOCK: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"\b(?:__)?asm(?:__)?\s*(?:\w+\s*)?\(|_futex\b"));
 
 const RUNS_OF_AN_INPUT: usize = 4;
 const MOST_GENERATED: usize = 12;
@@ -154,9 +156,12 @@ fn finding((file, line): Place, access: Access, trial: &Trial) -> Finding {
 impl<'a> Instrumented<'a> {
     /// The inner error says why ThreadSanitizer cannot judge this program.
     fn build(context: &JobContext, files: &'a Files) -> Result<Result<Self, String>, JobError> {
-        for &digest in files.values().chain(context.assignment.provided.values()) {
-            if ASSEMBLY.is_match(&String::from_utf8_lossy(&context.blobs.get(digest)?)) {
-                return Ok(Err("ThreadSanitizer does not follow inline assembly".into()));
+        let sources = files.iter().chain(&context.assignment.provided);
+        for (_, &digest) in sources.filter(|(path, _)| *path != unit::STAND_IN) {
+            if OWN_LOCK.is_match(&String::from_utf8_lossy(&context.blobs.get(digest)?)) {
+                return Ok(Err(
+                    "ThreadSanitizer does not follow inline assembly or `futex`".into(),
+                ));
             }
         }
         let Ok(binary) = unoptimised_with(context, files, Variant::Sanitized, FLAGS)? else {

@@ -19,7 +19,7 @@ use crate::layout::{Tree, listed};
 use crate::{Binary, BuildFailure, Built, Generated, JobContext, JobError, Stage};
 
 /// The name of the provided source that stands in for the tests.
-pub(super) const STAND_IN: &str = "proofmark-unit-tests.c";
+pub(crate) const STAND_IN: &str = "proofmark-unit-tests.c";
 const OBJECT: &str = "proofmark-object.o";
 const HARNESS: &str = "proofmark-harness.o";
 /// What is appended to the names of a submission's symbols, and of the tests' private ones.
