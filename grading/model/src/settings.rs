@@ -1,10 +1,13 @@
 //! The settings of one assignment, after `course.toml` and the defaults are merged in.
 
+mod description;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Args, TestPattern};
+pub use description::{ByteClass, Description};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -189,33 +192,9 @@ pub struct Function {
     pub name: String,
     /// A C expression over the parameters.
     pub requires: Option<String>,
-    pub args: BTreeMap<String, Pointer>,
+    pub args: BTreeMap<String, Description>,
     pub cases: Vec<Args>,
-    pub returns: Option<Pointer>,
-}
-
-/// What a pointer parameter or result points to. Lengths and limits are C expressions.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Pointer {
-    Array {
-        length: String,
-        range: Option<(String, String)>,
-    },
-    String {
-        max_length: Option<String>,
-    },
-    List {
-        next: String,
-    },
-    Dlist {
-        next: String,
-        prev: String,
-    },
-    Tree {
-        left: String,
-        right: String,
-    },
+    pub returns: Option<Description>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -225,7 +204,7 @@ pub struct Property {
     pub forall: String,
     pub requires: Option<String>,
     pub ensures: String,
-    pub args: BTreeMap<String, Pointer>,
+    pub args: BTreeMap<String, Description>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,8 +1,10 @@
 //! Bounds the numbers that `requires` may admit, by interval analysis and bisection.
 //!
 //! The result is an over-approximation: a set of arguments is ruled out only if, for all of them,
-//! every path through `requires` returns 0 or is undefined. Loads, float arithmetic and calls other
-//! than `abs` and `labs` are treated as giving any value.
+//! every path through `requires` returns 0 or is undefined. Float arithmetic, calls other than `abs` and `labs`, and
+//! loads other than of a struct argument's members are treated as giving any value.
+
+mod variable;
 
 use proofmark_ir::{
     Binary, Callee, Comparison, Exit, Expr, Function, Instruction, Int, Library, Program, Scalar,
@@ -11,6 +13,8 @@ use proofmark_ir::{
 
 use crate::rank::{Span, rank, span_of, unrank};
 use crate::{Clause, Interface};
+use variable::Members;
+pub(crate) use variable::Variable;
 
 /// The limits on blocks in one interval run, and on such runs in one search. Past either limit,
 /// every value is assumed to be possible.
@@ -18,11 +22,21 @@ const BLOCKS: usize = 1000;
 const RUNS: u32 = 400;
 const NARROWING_ROUNDS: usize = 3;
 
-/// An interval for each numeric parameter.
+/// An interval for each number among the arguments that is in no array.
 #[derive(Clone)]
 pub(crate) struct Bounds<'p> {
     requires: &'p Function,
-    pub spans: Vec<Option<Span>>,
+    members: Members,
+    pub variables: Vec<Variable>,
+    pub spans: Vec<Span>,
+}
+
+/// What is known on one path through `requires`.
+#[derive(Clone)]
+struct Known<'a> {
+    registers: Vec<Option<Span>>,
+    members: &'a Members,
+    spans: &'a [Span],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,43 +48,36 @@ pub(crate) enum Direction {
 impl<'p> Bounds<'p> {
     /// Computes bounds that contain every admitted input. `None` means that no input is admitted.
     pub fn of(interface: &Interface, contract: &'p Program) -> Option<Self> {
-        let kinds = interface.parameters.iter().map(|parameter| &parameter.kind);
+        let requires = contract.function(Clause::Requires.find(contract)?);
+        let variables = Variable::all(interface);
         let mut bounds = Self {
-            requires: contract.function(Clause::Requires.find(contract)?),
-            spans: kinds
-                .map(|kind| (!kind.is_pointer()).then(|| span_of(kind.scalar())))
-                .collect(),
+            requires,
+            members: Members::of(interface, requires, &variables),
+            spans: variables.iter().map(|it| span_of(it.ty)).collect(),
+            variables,
         };
         for _ in 0..NARROWING_ROUNDS {
-            for position in bounds.numbers() {
-                bounds.narrow(position)?;
+            for index in 0..bounds.spans.len() {
+                bounds.narrow(index)?;
             }
         }
         Some(bounds)
     }
 
-    /// The positions of the parameters that are numbers.
-    pub fn numbers(&self) -> Vec<usize> {
-        (0..self.spans.len())
-            .filter(|&position| self.spans[position].is_some())
-            .collect()
-    }
-
-    /// Trims impossible values from both ends of a parameter's span. Returns `None` if no value is
-    /// left.
-    pub fn narrow(&mut self, position: usize) -> Option<Span> {
-        let span = self.spans[position]?;
-        let least = self.first(position, span, Direction::Up)?;
-        let greatest = self.first(position, (least, span.1), Direction::Down)?;
-        self.spans[position] = Some((least, greatest));
-        self.spans[position]
+    /// Trims impossible values from both ends of a variable's span. Returns `None` if no value is left.
+    pub fn narrow(&mut self, index: usize) -> Option<Span> {
+        let span = self.spans[index];
+        let least = self.first(index, span, Direction::Up)?;
+        let greatest = self.first(index, (least, span.1), Direction::Down)?;
+        self.spans[index] = (least, greatest);
+        Some((least, greatest))
     }
 
     /// The first value of `within`, in this direction, that cannot be ruled out.
-    pub fn first(&self, position: usize, within: Span, direction: Direction) -> Option<i128> {
+    pub fn first(&self, index: usize, within: Span, direction: Direction) -> Option<i128> {
         let (mut spans, mut pending, mut runs) = (self.spans.clone(), vec![within], 0);
         let mut possible = |span| {
-            spans[position] = Some(span);
+            spans[index] = span;
             runs += 1;
             runs > RUNS || self.possible(&spans)
         };
@@ -97,35 +104,41 @@ impl<'p> Bounds<'p> {
         None
     }
 
-    fn possible(&self, spans: &[Option<Span>]) -> bool {
-        let mut registers = vec![None; self.requires.registers.len()];
-        for (register, span) in self.requires.parameters.iter().zip(spans) {
-            registers[register.index()] = *span;
+    fn possible(&self, spans: &[Span]) -> bool {
+        let mut known = Known {
+            registers: vec![None; self.requires.registers.len()],
+            members: &self.members,
+            spans,
+        };
+        for (variable, span) in self.variables.iter().zip(spans) {
+            if variable.member.is_none() {
+                known.registers[self.requires.parameters[variable.position].index()] = Some(*span);
+            }
         }
-        let mut paths = vec![(0, registers)];
+        let mut paths = vec![(0, known)];
         for _ in 0..BLOCKS {
-            let Some((block, mut registers)) = paths.pop() else {
+            let Some((block, mut known)) = paths.pop() else {
                 return false;
             };
             let block = &self.requires.blocks[block];
             for instruction in &block.instructions {
                 if let Some(register) = instruction.target() {
-                    registers[register.index()] = assigned(instruction, &registers);
+                    known.registers[register.index()] = assigned(instruction, &known);
                 }
             }
             let operand = block
                 .exit
                 .operand()
-                .and_then(|operand| evaluate(operand, &registers));
+                .and_then(|operand| evaluate(operand, &known));
             let may_hold = operand != Some((0, 0));
             let may_fail = operand.is_none_or(|(least, greatest)| least <= 0 && 0 <= greatest);
             match block.exit {
-                Exit::Jump(next) => paths.push((next.index(), registers)),
+                Exit::Jump(next) => paths.push((next.index(), known)),
                 Exit::Branch {
                     then, otherwise, ..
                 } => {
-                    paths.extend(may_fail.then(|| (otherwise.index(), registers.clone())));
-                    paths.extend(may_hold.then_some((then.index(), registers)));
+                    paths.extend(may_fail.then(|| (otherwise.index(), known.clone())));
+                    paths.extend(may_hold.then_some((then.index(), known)));
                 }
                 Exit::Return { .. } | Exit::Unsupported(_) if may_hold => return true,
                 Exit::Return { .. } | Exit::Unsupported(_) => {}
@@ -135,12 +148,12 @@ impl<'p> Bounds<'p> {
     }
 }
 
-fn assigned(instruction: &Instruction, registers: &[Option<Span>]) -> Option<Span> {
+fn assigned(instruction: &Instruction, known: &Known) -> Option<Span> {
     match instruction {
-        Instruction::Assign { value, .. } => evaluate(value, registers),
+        Instruction::Assign { value, .. } => evaluate(value, known),
         Instruction::Call(call) => match (&call.callee, &call.arguments[..]) {
             (Expr::Function(Callee::Library(Library::Abs | Library::Labs)), [argument]) => {
-                let (least, greatest) = evaluate(&argument.value, registers)?;
+                let (least, greatest) = evaluate(&argument.value, known)?;
                 Some((least.max(-greatest).max(0), greatest.max(-least)))
             }
             _ => None,
@@ -151,12 +164,13 @@ fn assigned(instruction: &Instruction, registers: &[Option<Span>]) -> Option<Spa
 
 /// The interval of an expression. `None` means any value, including a pointer or a non-finite
 /// float.
-fn evaluate(expr: &Expr, registers: &[Option<Span>]) -> Option<Span> {
-    let of = |operand: &Expr| evaluate(operand, registers);
+fn evaluate(expr: &Expr, known: &Known) -> Option<Span> {
+    let of = |operand: &Expr| evaluate(operand, known);
     match expr {
         Expr::Constant(Scalar::Pointer, _) => None,
         &Expr::Constant(ty, bits) => within(ty, (rank(ty, bits), rank(ty, bits))),
-        Expr::Register(register, _) => registers[register.index()],
+        Expr::Register(register, _) => known.registers[register.index()],
+        Expr::Load { ty, address, .. } => Some(known.spans[known.members.at(address, *ty)?]),
         Expr::Unary {
             op: Unary::Negate,
             ty,

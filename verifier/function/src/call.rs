@@ -8,7 +8,7 @@ use proofmark_model::Args;
 use crate::placement::place;
 use crate::precondition::Evaluator;
 use crate::result::{EXITED, Memory, PostState};
-use crate::{Argument, Interface, Kind, Node, Parameter, RESULT};
+use crate::{Argument, Element, Interface, Kind, Node, Parameter, RESULT};
 
 /// A call that has returned.
 pub(crate) struct CompletedCall {
@@ -135,18 +135,20 @@ impl Interface {
         let unsupported = |what| Box::new(Ending::Unsupported(self.unsupported(program, what)));
         let (id, arguments) = self.resolve(program, args)?;
         let function = program.function(id);
-        let length = match self.result {
-            Some(Kind::Array { .. }) => Evaluator::new(self, contract, &arguments)
-                .and_then(|mut evaluator| evaluator.length(RESULT))
-                .map_err(|_| unsupported("a length in `returns` that has no value".into()))?,
-            _ => None,
+        let lengths = match self.result {
+            Some(Kind::Array { .. } | Kind::Matrix { .. }) => {
+                Evaluator::new(self, contract, &arguments)
+                    .and_then(|mut it| Ok([it.length(RESULT)?, it.columns(RESULT)?]))
+                    .map_err(|_| unsupported("a length in `returns` that has no value".into()))?
+            }
+            _ => [None; 2],
         };
         machine.start()?;
         for earlier in &args.earlier {
             let (_, arguments) = self.resolve(program, earlier)?;
             let names = names.iter().map(String::as_str);
             let passed = place(machine, self, &arguments, names, function.at)?;
-            machine.call(id, &passed)?;
+            self.call_placed(machine, id, &passed)?;
             machine.discard_output();
         }
         let passed = place(
@@ -157,8 +159,9 @@ impl Interface {
             function.at,
         )?;
         let post_state = PostState {
-            returned: machine.call(id, &passed)?.unwrap_or(0),
-            length: length.unwrap_or(0).max(0) as usize,
+            returned: self.call_placed(machine, id, &passed)?,
+            lengths: lengths.map(|length| length.unwrap_or(0).max(0) as usize),
+            stride: None,
             passed,
         };
         Ok(CompletedCall {
@@ -220,12 +223,19 @@ impl Memory for Interpreted<'_, '_> {
         self.machine.is_dead(address)
     }
 
-    fn array(&mut self, address: u64, element: Scalar, length: usize) -> Step<Vec<u64>> {
-        let read = |index| {
-            self.machine
-                .read(address + index * element.size(), element, self.at)
-        };
-        (0..length as u64).map(read).collect()
+    fn array(&mut self, address: u64, element: &Element, length: usize) -> Step<Vec<u64>> {
+        let places = element
+            .places()
+            .take(length.saturating_mul(element.width()));
+        places
+            .map(|(offset, ty)| self.machine.read(address + offset, ty, self.at))
+            .collect()
+    }
+
+    fn pointers(&mut self, address: u64) -> Step<Vec<u64>> {
+        let read = |address| self.machine.read(address, Scalar::Pointer, self.at);
+        let pointers = (address..).step_by(8).map(read);
+        pointers.take_while(|it| !matches!(it, Ok(0))).collect()
     }
 
     fn string(&mut self, address: u64, _room: Option<usize>) -> Step<Vec<u8>> {

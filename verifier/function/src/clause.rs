@@ -17,12 +17,14 @@ pub enum Clause<'a> {
     Requires,
     /// A property's postcondition. It returns an `int`, 0 or 1.
     Ensures,
-    /// An array's length, or a string's maximum length, as a `long`.
+    /// An array's length, a matrix's rows, or the maximum length of a string or of a list of strings, as a `long`.
     Length(&'a str),
-    /// `Min` and `Max` bound an array's elements. They return a `long`, except that floats use
-    /// `double` and `unsigned long` elements use their own type.
-    Min(&'a str),
-    Max(&'a str),
+    /// A matrix's columns, or the maximum length of each string in a list, as a `long`.
+    Columns(&'a str),
+    /// `Min` and `Max` bound the numbers that have the type at this index of [`crate::Element::types`]. They return
+    /// a `long`, except that floats use `double` and `unsigned long` elements use their own type.
+    Min(&'a str, usize),
+    Max(&'a str, usize),
 }
 
 impl Clause<'_> {
@@ -31,8 +33,11 @@ impl Clause<'_> {
             Self::Requires => "__proofmark_requires".into(),
             Self::Ensures => "__proofmark_ensures".into(),
             Self::Length(name) => format!("__proofmark_length_{name}"),
-            Self::Min(name) => format!("__proofmark_min_{name}"),
-            Self::Max(name) => format!("__proofmark_max_{name}"),
+            Self::Columns(name) => format!("__proofmark_columns_{name}"),
+            Self::Min(name, 0) => format!("__proofmark_min_{name}"),
+            Self::Max(name, 0) => format!("__proofmark_max_{name}"),
+            Self::Min(name, index) => format!("__proofmark_min{index}_{name}"),
+            Self::Max(name, index) => format!("__proofmark_max{index}_{name}"),
         }
     }
 
@@ -46,8 +51,10 @@ impl Clause<'_> {
         match self {
             Self::Requires => "requires".into(),
             Self::Ensures => "ensures".into(),
-            Self::Length(RESULT) => "returns".into(),
-            Self::Length(name) | Self::Min(name) | Self::Max(name) => format!("args.{name}"),
+            Self::Length(RESULT) | Self::Columns(RESULT) => "returns".into(),
+            Self::Length(name) | Self::Columns(name) | Self::Min(name, _) | Self::Max(name, _) => {
+                format!("args.{name}")
+            }
         }
     }
 
@@ -74,6 +81,53 @@ pub(crate) fn limit_type(element: Scalar) -> Scalar {
     }
 }
 
+impl Kind {
+    fn length_clauses<'a>(&self, name: &'a str) -> Vec<(Clause<'a>, Scalar, String)> {
+        let texts = match self.present() {
+            Self::Array { length, .. } => vec![length],
+            Self::String { max_length, .. } => Vec::from_iter(max_length),
+            Self::Matrix { rows, columns, .. } => vec![rows, columns],
+            Self::Strings {
+                limits: Some((count, length)),
+                ..
+            } => vec![count, length],
+            _ => Vec::new(),
+        };
+        let clauses = [Clause::Length(name), Clause::Columns(name)].into_iter();
+        (clauses.zip(texts))
+            .map(|(clause, text)| (clause, Scalar::LONG, format!("(\n{text}\n)")))
+            .collect()
+    }
+
+    fn range_clauses<'a>(&self, name: &'a str) -> Vec<(Clause<'a>, Scalar, String)> {
+        let (Self::Array { range, .. } | Self::Matrix { range, .. }) = self.present() else {
+            return Vec::new();
+        };
+        let Some(((min, max), element)) = range.as_ref().zip(self.element()) else {
+            return Vec::new();
+        };
+        let limits = |(index, ty): (usize, Scalar)| {
+            let limit = |clause, text: &String| {
+                let value = match (ty, clause) {
+                    // Round the limit to `float` too, so that an element of 0.1 is within a limit of 0.1.
+                    (Scalar::FLOAT, _) => format!("(float)(\n{text}\n)"),
+                    // A negative minimum must not wrap around.
+                    (Scalar::SIZE, Clause::Min(..)) => format!("(\n{text}\n) < 0 ? 0 : ({text})"),
+                    _ => format!("(\n{text}\n)"),
+                };
+                (clause, limit_type(ty), value)
+            };
+            [
+                limit(Clause::Min(name, index), min),
+                limit(Clause::Max(name, index), max),
+            ]
+        };
+        (element.types().into_iter().enumerate())
+            .flat_map(limits)
+            .collect()
+    }
+}
+
 impl Interface {
     /// Each clause with its type and its expression.
     pub(crate) fn clauses(&self) -> Vec<(Clause<'_>, Scalar, String)> {
@@ -84,39 +138,12 @@ impl Interface {
             requires
         };
         let mut clauses = vec![(Clause::Requires, Scalar::INT, format!("!!(\n{requires}\n)"))];
-        let long = |name, text| (Clause::Length(name), Scalar::LONG, format!("(\n{text}\n)"));
         for Parameter { name, kind } in &self.parameters {
-            match kind {
-                Kind::Array {
-                    element,
-                    length,
-                    range,
-                } => {
-                    clauses.push(long(name, length));
-                    // Round the limit to `float` too, so that an element of 0.1 is within a limit
-                    // of 0.1.
-                    let cast = if *element == Scalar::FLOAT {
-                        "(float)"
-                    } else {
-                        ""
-                    };
-                    let limit = |clause, text| {
-                        (clause, limit_type(*element), format!("{cast}(\n{text}\n)"))
-                    };
-                    if let Some((min, max)) = range {
-                        clauses
-                            .extend([limit(Clause::Min(name), min), limit(Clause::Max(name), max)]);
-                    }
-                }
-                Kind::String {
-                    max_length: Some(most),
-                    ..
-                } => clauses.push(long(name, most)),
-                _ => {}
-            }
+            clauses.extend(kind.length_clauses(name));
+            clauses.extend(kind.range_clauses(name));
         }
-        if let Some(Kind::Array { length, .. }) = &self.result {
-            clauses.push(long(RESULT, length));
+        if let Some(kind @ (Kind::Array { .. } | Kind::Matrix { .. })) = &self.result {
+            clauses.extend(kind.length_clauses(RESULT));
         }
         if let Some(claim) = &self.claim {
             let ensures = format!("!!(\n{}\n)", claim.ensures);
@@ -128,7 +155,8 @@ impl Interface {
     /// The positions of the parameters that a length mentions.
     pub(crate) fn sizes(&self, contract: &Program) -> BTreeSet<usize> {
         let clauses = self.clauses().into_iter().map(|(clause, ..)| clause);
-        let lengths = clauses.filter(|clause| matches!(clause, Clause::Length(_)));
+        let lengths =
+            clauses.filter(|clause| matches!(clause, Clause::Length(_) | Clause::Columns(_)));
         lengths
             .flat_map(|clause| clause.mentions(contract))
             .collect()

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proofmark_ir::{Dialect, Exit, Program, Unit, Unsupported, lower};
 use serde::{Deserialize, Serialize};
 
-use crate::{Interface, Kind};
+use crate::{Element, Interface};
 
 /// Everything that jobs need to know about a function assignment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,27 +69,34 @@ impl Interface {
         self.claim.as_ref().map_or("function.", |_| "property.")
     }
 
-    /// The lines that include these headers and declare the nodes' structs. If the teacher provides
-    /// no `headers`, the structs are defined here.
+    /// The lines that include these headers and declare the structs. If the teacher provides no `headers`, the structs
+    /// are defined here.
     pub(crate) fn preamble(&self, standard: &[&str], headers: &[String]) -> Vec<String> {
         let standard = standard.iter().map(|name| format!("#include <{name}.h>"));
-        let provided = headers.iter().map(|path| format!("#include \"{path}\""));
-        let tested = self.claim.as_ref().map(|claim| &claim.tested);
-        let kinds = tested.into_iter().chain([self]).flat_map(|interface| {
-            let parameters = interface.parameters.iter();
-            (parameters.map(|parameter| &parameter.kind)).chain(&interface.result)
-        });
-        let structs = kinds.filter_map(|kind| match kind {
-            Kind::Nodes(node) if headers.is_empty() => Some(format!("{};", node.definition())),
-            Kind::Nodes(node) => Some(format!("struct {};", node.tag)),
-            _ => None,
-        });
-        let structs: BTreeSet<_> = structs.collect();
-        standard.chain(provided).chain(structs).collect()
+        let tested = self.claim.iter().flat_map(|claim| claim.tested.kinds());
+        let kinds: Vec<_> = tested.chain(self.kinds()).collect();
+        if !headers.is_empty() {
+            let provided = headers.iter().map(|path| format!("#include \"{path}\""));
+            let nodes = kinds.iter().filter_map(|kind| kind.node());
+            let tags: BTreeSet<_> = nodes.map(|node| format!("struct {};", node.tag)).collect();
+            return standard.chain(provided).chain(tags).collect();
+        }
+        // A standard header may have a type of the same name, such as `div_t`, so it gets another name there.
+        let elements: Vec<_> = kinds.iter().filter_map(|kind| kind.element()).collect();
+        let structs = elements.iter().flat_map(Element::structs);
+        let aliases: BTreeSet<_> = structs.filter_map(|record| record.alias.as_ref()).collect();
+        let hidden =
+            (aliases.iter()).map(|name| format!("#define {name} __proofmark_standard_{name}"));
+        let shown = aliases.iter().map(|name| format!("#undef {name}"));
+        let definitions = self.definitions().into_iter().map(|text| text + ";");
+        hidden
+            .chain(standard)
+            .chain(shown)
+            .chain(definitions)
+            .collect()
     }
 
-    /// The contract as C source that includes `headers`. If there are none, it defines the nodes'
-    /// structs itself.
+    /// The contract as C source that includes `headers`. If there are none, it defines the structs itself.
     ///
     /// A `#line` directive places each expression at line 1 of a file named after its key.
     pub fn contract_source(&self, headers: &[String]) -> String {

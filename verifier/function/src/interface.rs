@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use proofmark_ir::{Function, FunctionId, Program, Scalar, Type};
-use proofmark_model::settings::{self, Pointer};
+use proofmark_model::settings::{self, Description};
 use serde::{Deserialize, Serialize};
+
+use crate::{Element, Kind, Layout};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interface {
@@ -30,49 +32,6 @@ pub struct Claim {
 pub struct Parameter {
     pub name: String,
     pub kind: Kind,
-}
-
-/// The kind of a parameter or a result. Only a node's links have the type `Scalar::Pointer`.
-/// Lengths and ranges are C expressions.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Kind {
-    Scalar(Scalar),
-    Array {
-        element: Scalar,
-        length: String,
-        range: Option<(String, String)>,
-    },
-    String {
-        element: Scalar,
-        max_length: Option<String>,
-    },
-    Nodes(Node),
-}
-
-/// The struct that a list or a tree is made of.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Node {
-    pub tag: String,
-    pub size: u64,
-    pub shape: Shape,
-    /// The numeric fields.
-    pub fields: Vec<Field>,
-    /// `next`; `next` and `prev`; or `left` and `right`.
-    pub links: Vec<Field>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Shape {
-    List,
-    Dlist,
-    Tree,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Field {
-    pub name: String,
-    pub ty: Scalar,
-    pub offset: u64,
 }
 
 /// Formats the message for a teacher's mistake under a key of `[function]`.
@@ -106,19 +65,20 @@ impl Interface {
             let what = format!("`{name}` has no parameter `{unknown}`; name one it has: {known}");
             return Err(mistake("args", what));
         }
+        let parameters = parameters(reference, function, &settings.args, |key, what| {
+            mistake(key, what)
+        })?;
         let result = match (&function.signature.result, &settings.returns) {
             (Type::Void, None) => None,
             (ty, returns) => Some(
-                Kind::of(reference, ty, returns.as_ref())
+                result(reference, ty, returns.as_ref(), &parameters)
                     .map_err(|what| mistake("returns", format!("the result {what}")))?,
             ),
         };
         Ok(Self {
             name: name.clone(),
             result,
-            parameters: parameters(reference, function, &settings.args, |key, what| {
-                mistake(key, what)
-            })?,
+            parameters,
             requires: settings.requires.clone(),
             claim: None,
         })
@@ -141,7 +101,8 @@ impl Interface {
         let function = program.function(id);
         let types = parameter_types(function);
         let mut pairs = self.parameters.iter().zip(types);
-        let same = function.parameters.len() == self.parameters.len()
+        let hidden = usize::from(self.returns_a_struct());
+        let same = function.parameters.len() == self.parameters.len() + hidden
             && types.len() == self.parameters.len()
             && pairs.all(|(parameter, ty)| parameter.kind.is(program, ty))
             && match (&self.result, &function.signature.result) {
@@ -154,19 +115,48 @@ impl Interface {
         })
     }
 
+    /// Whether the result is a struct by value. The IR then passes its address before the other arguments.
+    pub fn returns_a_struct(&self) -> bool {
+        self.result.as_ref().is_some_and(Kind::is_struct_value)
+    }
+
     /// Whether the function takes ownership of this argument, which is then left out of the result.
     pub fn consumes(&self, parameter: &Parameter) -> bool {
-        let returns_a_pointer = self.result.as_ref().is_some_and(Kind::is_pointer);
-        returns_a_pointer && matches!(parameter.kind, Kind::Nodes(_))
+        let takes_over = |result: &Kind| {
+            result.is_pointer() && !matches!(result, Kind::Into { .. } | Kind::Struct { .. })
+        };
+        self.result.as_ref().is_some_and(takes_over) && matches!(parameter.kind, Kind::Nodes(_))
+    }
+
+    /// The kinds of the parameters and the result.
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        let parameters = self.parameters.iter().map(|parameter| &parameter.kind);
+        parameters.chain(&self.result)
+    }
+
+    /// The structs that its types need, in C, each after those that it contains.
+    pub fn definitions(&self) -> Vec<String> {
+        let tested = self.claim.iter().flat_map(|claim| claim.tested.kinds());
+        let mut definitions = Vec::new();
+        for kind in tested.chain(self.kinds()) {
+            let element = kind.element();
+            let structs = element.iter().flat_map(Element::structs);
+            let own = structs.map(|record| record.definition());
+            for definition in own.chain(kind.node().map(|node| node.definition())) {
+                if !definitions.contains(&definition) {
+                    definitions.push(definition);
+                }
+            }
+        }
+        definitions
     }
 
     /// The parameter list, in C. A property's parameters are `const`, so that gcc rejects `=`
     /// written for `==`.
     pub(crate) fn declarations(&self) -> String {
-        let declare = |Parameter { name, kind }: &Parameter| match (&self.claim, kind) {
-            (None, _) => kind.declare(name),
-            (Some(_), Kind::Scalar(_)) => format!("const {}", kind.declare(name)),
-            (Some(_), _) => format!("const {}", kind.declare(&format!("const {name}"))),
+        let declare = |Parameter { name, kind }: &Parameter| match self.claim {
+            None => kind.declare(name),
+            Some(_) => kind.declare_const(name),
         };
         match &self.parameters[..] {
             [] => "void".into(),
@@ -190,11 +180,13 @@ impl Display for Interface {
 pub(crate) fn parameters(
     program: &Program,
     function: &Function,
-    pointers: &BTreeMap<String, Pointer>,
+    descriptions: &BTreeMap<String, Description>,
     mistake: impl Fn(&str, String) -> String,
 ) -> Result<Vec<Parameter>, String> {
     let parameter = |(name, ty): (&String, &Type)| {
-        let kind = Kind::of(program, ty, pointers.get(name))
+        let declared = (function.declared_lengths.iter()).find(|(own, _)| own == name);
+        let height = declared.map_or(0, |(_, length)| *length);
+        let kind = Kind::of(program, ty, height, descriptions.get(name))
             .map_err(|what| mistake(&format!("args.{name}"), format!("`{name}` {what}")))?;
         let name = name.clone();
         Ok(Parameter { name, kind })
@@ -206,6 +198,52 @@ pub(crate) fn parameters(
         .collect()
 }
 
+/// The kind of the result. An error is the end of a sentence whose subject is the result.
+fn result(
+    program: &Program,
+    ty: &Type,
+    returns: Option<&Description>,
+    parameters: &[Parameter],
+) -> Result<Kind, String> {
+    match (returns, ty) {
+        // Any pointer result may be null.
+        (Some(Description::Optional(inner)), Type::Pointer(_)) => {
+            result(program, ty, inner.as_deref(), parameters)
+        }
+        (Some(Description::Sign), &Type::Int(int)) => Ok(Kind::Sign(Scalar::Int(int))),
+        (Some(Description::Sign), _) => {
+            Err("is not an integer, as a `sign` must be; remove this key".into())
+        }
+        (Some(Description::Into { .. }), _) if !matches!(ty, Type::Pointer(_)) => {
+            Err("is not a pointer; remove this key".into())
+        }
+        (Some(Description::Into { argument }), Type::Pointer(target)) => {
+            let is_named = |own: &Parameter| own.name == *argument && own.kind.is_pointer();
+            let position = parameters.iter().position(is_named).ok_or_else(|| {
+                let pointers = parameters.iter().filter(|own| own.kind.is_pointer());
+                let known = listed(pointers.map(|own| &own.name));
+                format!("cannot point into `{argument}`; name a parameter that is a pointer: {known}")
+            })?;
+            let own = &parameters[position].kind;
+            let target = match Element::of(program, target) {
+                Ok(element @ Element::Number(_)) => element.declare(""),
+                _ if own.is(program, ty) => {
+                    own.declare("").strip_suffix('*').unwrap_or("void ").into()
+                }
+                _ => "void ".into(),
+            };
+            Ok(Kind::Into { position, target })
+        }
+        _ => match Kind::of(program, ty, 0, returns)? {
+            Kind::Matrix {
+                layout: Layout::Variable | Layout::Fixed { .. },
+                ..
+            } => Err("points to an array; return a pointer to the rows' pointers, or to the first number".into()),
+            kind => Ok(kind),
+        },
+    }
+}
+
 fn parameter_types(function: &Function) -> &[Type] {
     function.signature.parameters.as_deref().unwrap_or_default()
 }
@@ -215,161 +253,5 @@ pub(crate) fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String 
     match quoted.is_empty() {
         true => "there is none".into(),
         false => quoted.join(", "),
-    }
-}
-
-fn number(ty: &Type) -> Option<Scalar> {
-    ty.scalar()
-        .filter(|scalar| matches!(scalar, Scalar::Int(_) | Scalar::Float(_)))
-}
-
-impl Kind {
-    /// An error is the end of a sentence whose subject is the parameter or the result.
-    fn of(program: &Program, ty: &Type, pointer: Option<&Pointer>) -> Result<Self, String> {
-        let (target, pointer) = match (ty, pointer) {
-            (Type::Pointer(target), Some(pointer)) => (&**target, pointer),
-            (Type::Pointer(_), None) => {
-                return Err("is a pointer; add this key to say what it points to, \
-                            such as \"array(n)\", \"string\" or \"list(next)\""
-                    .into());
-            }
-            (_, Some(_)) => return Err("is not a pointer; remove this key".into()),
-            (_, None) => {
-                let what = "is neither a number nor a pointer, or is a `long double`; \
-                            change the function to use integers, `float`, `double` or pointers";
-                return number(ty).map(Self::Scalar).ok_or_else(|| what.into());
-            }
-        };
-        let nodes = |shape, links: &[&String]| Node::of(program, target, shape, links);
-        Ok(match pointer {
-            Pointer::Array { length, range } => Self::Array {
-                element: number(target).ok_or(
-                    "does not point to numbers, as an `array` must; change its type or its description",
-                )?,
-                length: length.clone(),
-                range: range.clone(),
-            },
-            Pointer::String { max_length } => Self::String {
-                element: number(target).filter(|element| element.size() == 1).ok_or(
-                    "does not point to `char`, as a `string` must; change its type or its description",
-                )?,
-                max_length: max_length.clone(),
-            },
-            Pointer::List { next } => Self::Nodes(nodes(Shape::List, &[next])?),
-            Pointer::Dlist { next, prev } => Self::Nodes(nodes(Shape::Dlist, &[next, prev])?),
-            Pointer::Tree { left, right } => Self::Nodes(nodes(Shape::Tree, &[left, right])?),
-        })
-    }
-
-    fn is(&self, program: &Program, ty: &Type) -> bool {
-        match (self, ty) {
-            (Self::Scalar(scalar), _) => number(ty) == Some(*scalar),
-            (Self::Array { element, .. } | Self::String { element, .. }, Type::Pointer(target)) => {
-                number(target) == Some(*element)
-            }
-            (Self::Nodes(node), Type::Pointer(target)) => {
-                let links: Vec<_> = node.links.iter().map(|link| &link.name).collect();
-                Node::of(program, target, node.shape, &links).is_ok_and(|other| {
-                    other.size == node.size && other.members().eq(node.members())
-                })
-            }
-            _ => false,
-        }
-    }
-
-    /// The type of the value that is passed or returned.
-    pub fn scalar(&self) -> Scalar {
-        match self {
-            Self::Scalar(scalar) => *scalar,
-            _ => Scalar::Pointer,
-        }
-    }
-
-    pub fn is_pointer(&self) -> bool {
-        self.scalar() == Scalar::Pointer
-    }
-
-    pub(crate) fn declare(&self, name: &str) -> String {
-        match self {
-            Self::Scalar(scalar) => format!("{} {name}", scalar.name()),
-            Self::Array { element, .. } | Self::String { element, .. } => {
-                format!("{} *{name}", element.name())
-            }
-            Self::Nodes(node) => format!("struct {} *{name}", node.tag),
-        }
-    }
-}
-
-impl Node {
-    fn of(program: &Program, ty: &Type, shape: Shape, links: &[&String]) -> Result<Self, String> {
-        let no_struct = "does not point to a plain struct that the reference defines, \
-                         as a list or a tree must; change its type or its description";
-        let record = match ty {
-            Type::Record(id) => &program.records[id.index()],
-            _ => return Err(no_struct.into()),
-        };
-        let (Some(tag), Some(layout), false) = (&record.tag, record.layout, record.is_union) else {
-            return Err(no_struct.into());
-        };
-        let link = |&name: &&String| {
-            let own = Type::pointer(ty.clone());
-            let pointers = || record.fields.iter().filter(|field| field.ty == own);
-            let found = pointers().find(|field| field.name.as_ref() == Some(name));
-            let offset = found.map(|field| field.offset).ok_or_else(|| {
-                let known = listed(pointers().flat_map(|field| &field.name));
-                format!(
-                    "points to `struct {tag}`, which has no link `{name}`; name one it has: {known}"
-                )
-            })?;
-            Ok(Field {
-                name: name.clone(),
-                ty: Scalar::Pointer,
-                offset,
-            })
-        };
-        let links = links.iter().map(link).collect::<Result<Vec<_>, String>>()?;
-        let mut fields = Vec::new();
-        for field in &record.fields {
-            let name = field.name.clone().unwrap_or_default();
-            if links.iter().all(|link| link.name != name) {
-                let ty = number(&field.ty).ok_or_else(|| {
-                    format!(
-                        "points to `struct {tag}`, whose field `{name}` is neither a number nor a \
-                         described link; describe it, or take it out of the struct"
-                    )
-                })?;
-                let offset = field.offset;
-                fields.push(Field { name, ty, offset });
-            }
-        }
-        Ok(Self {
-            tag: tag.clone(),
-            size: layout.size,
-            shape,
-            fields,
-            links,
-        })
-    }
-
-    /// The numeric fields, followed by the links.
-    pub fn members(&self) -> impl Iterator<Item = &Field> {
-        self.fields.iter().chain(&self.links)
-    }
-
-    /// How many links lead away from the root. They come first in `links`.
-    pub fn children(&self) -> usize {
-        if self.shape == Shape::Tree { 2 } else { 1 }
-    }
-
-    /// The struct, in C.
-    pub fn definition(&self) -> String {
-        let mut members: Vec<_> = self.members().collect();
-        members.sort_by_key(|member| member.offset);
-        let declare = |member: &&Field| match member.ty {
-            Scalar::Pointer => format!("struct {} *{}; ", self.tag, member.name),
-            ty => format!("{} {}; ", ty.name(), member.name),
-        };
-        let members: String = members.iter().map(declare).collect();
-        format!("struct {} {{ {members}}}", self.tag)
     }
 }

@@ -1,15 +1,15 @@
 //! Decides whether a contract admits some arguments, by running its clauses on the interpreter.
 
 use proofmark_interp::{Ending, Limits, Machine};
-use proofmark_ir::{Program, Scalar};
+use proofmark_ir::Program;
 use proofmark_model::Args;
 use serde::{Deserialize, Serialize};
 
-use crate::argument::write_number;
 use crate::clause::limit_type;
+use crate::notation::write_number;
 use crate::placement::place;
 use crate::rank::{Span, rank, span_of};
-use crate::{Argument, Clause, Interface, Kind, Parameter};
+use crate::{Argument, Clause, Element, Interface, Kind, Layout, Parameter};
 
 /// The limits on one evaluation of a contract.
 pub(crate) const LIMITS: Limits = Limits {
@@ -46,30 +46,12 @@ impl Interface {
 
     pub(crate) fn allows(&self, contract: &Program, arguments: &[Argument]) -> Result<(), Refusal> {
         let mut evaluator = Evaluator::new(self, contract, arguments)?;
-        for (Parameter { name, kind }, argument) in self.parameters.iter().zip(arguments) {
-            let misfit = |what| {
-                Err(Refusal::Misfit(format!(
+        for (parameter, argument) in self.parameters.iter().zip(arguments) {
+            if let Some(what) = evaluator.misfit(parameter, argument)? {
+                let name = &parameter.name;
+                return Err(Refusal::Misfit(format!(
                     "`{name}` {what}; correct one of the two"
-                )))
-            };
-            let size = argument.size() as i64;
-            match (kind, argument, evaluator.length(name)?) {
-                (Kind::String { .. }, _, Some(most)) if size > most => {
-                    return misfit(format!("has {size} bytes, and `args` allows {most}"));
-                }
-                (Kind::Array { .. }, _, Some(length)) if size != length => {
-                    return misfit(format!("has the length {size}, and `args` says {length}"));
-                }
-                (&Kind::Array { element, .. }, Argument::Array(elements), _) if size > 0 => {
-                    let (least, greatest) = evaluator.span(name, element)?;
-                    let outside =
-                        |&&bits: &&u64| !(least..=greatest).contains(&rank(element, bits));
-                    if let Some(&bits) = elements.iter().find(outside) {
-                        let number = write_number(element, bits);
-                        return misfit(format!("holds {number}, outside the range in `args`"));
-                    }
-                }
-                _ => {}
+                )));
             }
         }
         match evaluator.value(Clause::Requires)? {
@@ -130,18 +112,109 @@ impl<'p> Evaluator<'p> {
         Ok(self.value(Clause::Length(name))?.map(|bits| bits as i64))
     }
 
-    /// The allowed range of an array's elements. If no value fits, the minimum exceeds the maximum.
-    pub fn span(&mut self, name: &str, element: Scalar) -> Result<Span, Refusal> {
-        let (least, greatest) = span_of(element);
-        let mut limit = |clause| {
-            Ok(self
-                .value(clause)?
-                .map(|bits| rank(limit_type(element), bits)))
+    pub fn columns(&mut self, name: &str) -> Result<Option<i64>, Refusal> {
+        Ok(self.value(Clause::Columns(name))?.map(|bits| bits as i64))
+    }
+
+    /// The allowed range of each number of an element. If no value fits, the minimum exceeds the maximum.
+    pub fn spans(&mut self, name: &str, element: &Element) -> Result<Vec<Span>, Refusal> {
+        let types = element.types();
+        let mut spans = Vec::new();
+        for (index, &ty) in types.iter().enumerate() {
+            let (least, greatest) = span_of(ty);
+            let mut limit = |clause| Ok(self.value(clause)?.map(|bits| rank(limit_type(ty), bits)));
+            spans.push((
+                limit(Clause::Min(name, index))?.map_or(least, |min| min.max(least)),
+                limit(Clause::Max(name, index))?.map_or(greatest, |max| max.min(greatest)),
+            ));
+        }
+        let numbers = element.numbers().into_iter();
+        Ok(numbers
+            .map(|field| spans[types.partition_point(|&ty| ty < field.ty)])
+            .collect())
+    }
+
+    /// How an argument breaks its description, as the end of a sentence whose subject it is.
+    fn misfit(
+        &mut self,
+        Parameter { name, kind }: &Parameter,
+        argument: &Argument,
+    ) -> Result<Option<String>, Refusal> {
+        if *argument == Argument::Null {
+            return Ok(None);
+        }
+        let (length, columns) = (argument.length(kind) as i64, argument.columns() as i64);
+        let what = match (kind.present(), self.length(name)?, self.columns(name)?) {
+            (Kind::String { .. }, Some(most), _) if length > most => {
+                format!("has {length} bytes, and `args` allows {most}")
+            }
+            (Kind::Strings { .. }, Some(most), _) if length > most => {
+                format!("has {length} strings, and `args` allows {most}")
+            }
+            (Kind::Strings { .. }, _, Some(most)) if length > 0 && columns > most => {
+                format!("has a string of {columns} bytes, and `args` allows {most}")
+            }
+            (Kind::Array { .. }, Some(stated), _) if length != stated => {
+                format!("has the length {length}, and `args` says {stated}")
+            }
+            (Kind::Matrix { .. }, Some(stated), _) if length != stated => {
+                format!("has {length} rows, and `args` says {stated}")
+            }
+            (Kind::Matrix { .. }, _, Some(stated))
+                if stated < 0 || length > 0 && columns != stated =>
+            {
+                format!("has {columns} columns, and `args` says {stated}")
+            }
+            (
+                &Kind::Matrix {
+                    layout: Layout::Fixed { width, .. },
+                    ..
+                },
+                _,
+                Some(stated),
+            ) if stated as u64 > width => {
+                format!("has room for {width} columns, and `args` says {stated}")
+            }
+            _ => return self.stray_value(name, kind, argument),
         };
-        Ok((
-            limit(Clause::Min(name))?.map_or(least, |min| min.max(least)),
-            limit(Clause::Max(name))?.map_or(greatest, |max| max.min(greatest)),
-        ))
+        Ok(Some(what))
+    }
+
+    /// Like [`Self::misfit`], for a number outside the range or a byte outside the class.
+    fn stray_value(
+        &mut self,
+        name: &str,
+        kind: &Kind,
+        argument: &Argument,
+    ) -> Result<Option<String>, Refusal> {
+        let rows = match argument {
+            Argument::Rows(rows) => rows,
+            _ => std::slice::from_ref(argument),
+        };
+        if let Kind::String { class, .. } | Kind::Strings { class, .. } = kind.present()
+            && let Some(class) = class
+        {
+            let stray = rows.iter().find_map(|row| match row {
+                Argument::String(bytes) => bytes.iter().find(|&&byte| !class.contains(byte)),
+                _ => None,
+            });
+            return Ok(stray.map(|byte| {
+                format!("holds '{}', and `args` allows {class}", byte.escape_ascii())
+            }));
+        }
+        let numbers = || rows.iter().flat_map(Argument::numbers);
+        let Some(element) = kind.element().filter(|_| numbers().next().is_some()) else {
+            return Ok(None);
+        };
+        let (fields, spans) = (element.numbers(), self.spans(name, &element)?);
+        let mut limited = numbers().zip(fields.iter().zip(&spans).cycle());
+        let stray = limited.find(|&(&bits, (field, &(least, greatest)))| {
+            !(least..=greatest).contains(&rank(field.ty, bits))
+        });
+        Ok(stray.map(|(&bits, (field, _))| {
+            let number = write_number(field.ty, bits);
+            format!("holds {number}, outside the range in `args`")
+        }))
     }
 }
 

@@ -11,12 +11,13 @@ use proofmark_model::settings::{Compare, Output};
 
 use proofmark_ir::{Float, Scalar};
 
-use crate::{Argument, Interface, Kind, Node, Shape};
+use crate::element::Notation;
+use crate::{Argument, Element, Interface, Kind, Layout, Node, Parameter, Shape};
 
 /// The result of a call that ends the program.
 pub(crate) const EXITED: &str = "exit, with no return";
 
-/// The prefix of the result of a native call that left memory in a state that cannot be read.
+/// The prefix of a result that does not fit its description. It equals no other result.
 pub(crate) const INVALID: &str = "invalid: ";
 
 /// Read access to the memory after a call.
@@ -25,12 +26,15 @@ pub(crate) trait Memory {
 
     /// Whether a node that was passed in has been freed.
     fn is_freed(&self, address: u64) -> bool;
+    /// The numbers of `length` elements.
     fn array(
         &mut self,
         address: u64,
-        element: Scalar,
+        element: &Element,
         length: usize,
     ) -> Result<Vec<u64>, Self::Fault>;
+    /// The pointers of an array, up to the first that is null.
+    fn pointers(&mut self, address: u64) -> Result<Vec<u64>, Self::Fault>;
     /// Reads a string. For an argument, `room` is its length before the call.
     fn string(&mut self, address: u64, room: Option<usize>) -> Result<Vec<u8>, Self::Fault>;
     /// The values of [`Node::members`].
@@ -39,8 +43,10 @@ pub(crate) trait Memory {
 
 pub(crate) struct PostState {
     pub returned: u64,
-    /// The length of a returned array.
-    pub length: usize,
+    /// The length of a returned array, or the rows and the columns of a returned matrix.
+    pub lengths: [usize; 2],
+    /// The size of the program's own struct, if the result points into an array of them.
+    pub stride: Option<u64>,
     /// The address of each argument that is a pointer.
     pub passed: Vec<u64>,
 }
@@ -54,30 +60,44 @@ impl Interface {
     ) -> Result<String, M::Fault> {
         let mut writer = Writer {
             memory,
-            text: "return".into(),
+            text: String::new(),
             numbers: BTreeMap::new(),
+            regions: Vec::new(),
         };
-        if let Some(kind) = &self.result {
-            writer.text.push(' ');
-            let length = matches!(kind, Kind::Array { .. }).then_some(post_state.length);
-            writer.value(kind, post_state.returned, length)?;
+        let mut target = None;
+        match &self.result {
+            None => {}
+            Some(Kind::Into { position, .. }) => target = Some(*position),
+            Some(kind) => {
+                writer.text.push(' ');
+                writer.value(kind, post_state.returned, post_state.lengths, None)?;
+            }
         }
-        for ((parameter, argument), &address) in self
-            .parameters
-            .iter()
-            .zip(arguments)
-            .zip(&post_state.passed)
-        {
-            if !parameter.kind.is_pointer() || self.consumes(parameter) {
+        let mut place = String::new();
+        for (position, (parameter, argument)) in self.parameters.iter().zip(arguments).enumerate() {
+            let (Parameter { name, kind }, address) = (parameter, post_state.passed[position]);
+            if !kind.is_pointer() || self.consumes(parameter) {
                 continue;
             }
-            writer.text += &format!("; {} = ", parameter.name);
-            match &parameter.kind {
+            writer.text += &format!("; {name} = ");
+            writer.regions.clear();
+            let earlier_nodes = writer.numbers.len();
+            match kind {
+                _ if *argument == Argument::Null => writer.text += "NULL",
                 Kind::Nodes(_) if writer.memory.is_freed(address) => writer.text += "freed",
-                kind => writer.value(kind, address, Some(argument.size()))?,
+                _ => {
+                    let lengths = [argument.length(kind), argument.columns()];
+                    writer.value(kind.present(), address, lengths, Some(lengths[0]))?
+                }
+            }
+            if target == Some(position) {
+                match writer.place(name, post_state, earlier_nodes) {
+                    Some(found) => place = format!(" {found}"),
+                    None => return Ok(format!("{INVALID}the result does not point into `{name}`")),
+                }
             }
         }
-        Ok(writer.text)
+        Ok(format!("return{place}{}", writer.text))
     }
 }
 
@@ -86,26 +106,162 @@ struct Writer<'m, M> {
     text: String,
     /// The number of each node visited so far, keyed by address.
     numbers: BTreeMap<u64, usize>,
+    /// The arrays of the value that was written last.
+    regions: Vec<Region>,
 }
 
+/// An array that a result may point into.
+struct Region {
+    /// Its index, if it is a row or one of several strings.
+    row: Option<usize>,
+    address: u64,
+    length: usize,
+    stride: u64,
+}
+
+impl Notation for String {
+    fn number(ty: Scalar, bits: u64) -> Self {
+        number(ty, bits)
+    }
+
+    fn list(items: Vec<Self>) -> Self {
+        format!("[{}]", items.join(", "))
+    }
+
+    fn table(entries: Vec<(&str, Self)>) -> Self {
+        let entries = entries
+            .iter()
+            .map(|(name, value)| format!("{name} = {value}"));
+        format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
+    }
+}
+
+const POINTER: Element = Element::Number(Scalar::Pointer);
+
 impl<M: Memory> Writer<'_, M> {
-    fn value(&mut self, kind: &Kind, bits: u64, size: Option<usize>) -> Result<(), M::Fault> {
-        match kind {
-            Kind::Scalar(ty) => self.text += &number(*ty, bits),
-            Kind::Array { .. } if size == Some(0) => self.text += "[]",
-            Kind::Array { .. } | Kind::String { .. } if bits == 0 => self.text += "NULL",
-            &Kind::Array { element, .. } => {
-                let elements = self.memory.array(bits, element, size.unwrap_or(0))?;
-                let elements: Vec<_> = elements.iter().map(|&bits| number(element, bits)).collect();
-                self.text += &format!("[{}]", elements.join(", "));
+    /// Writes a value. For an argument, `room` is its length before the call.
+    fn value(
+        &mut self,
+        kind: &Kind,
+        bits: u64,
+        [length, columns]: [usize; 2],
+        room: Option<usize>,
+    ) -> Result<(), M::Fault> {
+        let text = match kind {
+            Kind::Scalar(ty) => number(*ty, bits),
+            Kind::Sign(_) => {
+                ["negative", "0", "positive"][((bits as i64).signum() + 1) as usize].into()
             }
-            Kind::String { .. } => {
-                self.text += &format!("\"{}\"", self.memory.string(bits, size)?.escape_ascii())
+            Kind::Nodes(node) if node.shape == Shape::Tree => return self.tree(node, bits),
+            Kind::Nodes(node) => return self.list(node, bits),
+            Kind::Array { element, .. } => self.array(None, bits, element, length)?,
+            &Kind::Matrix {
+                element, layout, ..
+            } => self.matrix(bits, element, layout, [length, columns])?,
+            Kind::String { .. } => self.string(None, bits, room)?,
+            _ if bits == 0 => "NULL".into(),
+            Kind::Struct { element, .. } => {
+                self.note(None, bits, 1, element.size());
+                element.write(&self.memory.array(bits, element, 1)?)
             }
-            Kind::Nodes(node) if node.shape == Shape::Tree => self.tree(node, bits)?,
-            Kind::Nodes(node) => self.list(node, bits)?,
-        }
+            Kind::Strings { .. } => {
+                let pointers = self.memory.pointers(bits)?;
+                self.note(None, bits, room.unwrap_or(0) + 1, POINTER.size());
+                let strings = (pointers.into_iter().enumerate())
+                    .map(|(index, string)| self.string(Some(index), string, None));
+                String::list(strings.collect::<Result<_, _>>()?)
+            }
+            Kind::Optional(_) | Kind::Into { .. } => unreachable!("the caller handles these"),
+        };
+        self.text += &text;
         Ok(())
+    }
+
+    fn note(&mut self, row: Option<usize>, address: u64, length: usize, stride: u64) {
+        self.regions.push(Region {
+            row,
+            address,
+            length,
+            stride,
+        });
+    }
+
+    fn array(
+        &mut self,
+        row: Option<usize>,
+        address: u64,
+        element: &Element,
+        length: usize,
+    ) -> Result<String, M::Fault> {
+        self.note(row, address, length, element.size());
+        Ok(match (length, address) {
+            (0, _) => "[]".into(),
+            (_, 0) => "NULL".into(),
+            _ => element.write_all(&self.memory.array(address, element, length)?),
+        })
+    }
+
+    fn string(
+        &mut self,
+        row: Option<usize>,
+        address: u64,
+        room: Option<usize>,
+    ) -> Result<String, M::Fault> {
+        if address == 0 {
+            return Ok("NULL".into());
+        }
+        let bytes = self.memory.string(address, room)?;
+        self.note(row, address, room.unwrap_or(bytes.len()) + 1, 1);
+        Ok(format!("\"{}\"", bytes.escape_ascii()))
+    }
+
+    /// Writes the rows as a caller finds them, so it does not matter whether a function swaps two rows' pointers or
+    /// their contents.
+    fn matrix(
+        &mut self,
+        address: u64,
+        element: Scalar,
+        layout: Layout,
+        [rows, columns]: [usize; 2],
+    ) -> Result<String, M::Fault> {
+        let [height, width] = layout.capacity(rows, columns);
+        match layout {
+            Layout::Rows => self.note(None, address, rows, POINTER.size()),
+            _ => self.note(None, address, height.saturating_mul(width), element.size()),
+        }
+        let starts = match layout {
+            _ if rows == 0 || columns == 0 => return Ok("[]".into()),
+            _ if address == 0 => return Ok("NULL".into()),
+            Layout::Rows => self.memory.array(address, &POINTER, rows)?,
+            _ => Vec::new(),
+        };
+        let stride = (width as u64).wrapping_mul(element.size());
+        let row = |index: usize| {
+            let contiguous = address.wrapping_add(stride.wrapping_mul(index as u64));
+            let start = starts.get(index).copied().unwrap_or(contiguous);
+            self.array(Some(index), start, &Element::Number(element), columns)
+        };
+        Ok(String::list((0..rows).map(row).collect::<Result<_, _>>()?))
+    }
+
+    /// Says where the result points in the argument that was written last, such as `a + 2`. `None` if it points
+    /// elsewhere. A pointer just past an array's end counts as pointing into it.
+    fn place(&self, name: &str, post_state: &PostState, earlier_nodes: usize) -> Option<String> {
+        let pointer = post_state.returned;
+        if pointer == 0 || (self.numbers.get(&pointer)).is_some_and(|&it| it > earlier_nodes) {
+            return Some(self.name(pointer));
+        }
+        self.regions.iter().find_map(|region| {
+            let stride = post_state.stride.unwrap_or(region.stride);
+            let bytes = (pointer.checked_sub(region.address))
+                .filter(|&bytes| bytes <= stride.saturating_mul(region.length as u64))?;
+            let array = (region.row).map_or(name.to_owned(), |row| format!("{name}[{row}]"));
+            Some(match (bytes.checked_div(stride)?, bytes % stride) {
+                (0, 0) => array,
+                (index, 0) => format!("{array} + {index}"),
+                _ => format!("(char *){array} + {bytes}"),
+            })
+        })
     }
 
     /// Reads the members of a node, or returns `None` if it was visited before.

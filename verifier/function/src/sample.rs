@@ -4,6 +4,7 @@
 //! narrow preconditions and equalities can be met. The contract then checks the complete arguments.
 //! This works for any list of parameters with a contract, and so for properties too.
 
+mod contents;
 mod largest;
 mod picker;
 
@@ -11,13 +12,14 @@ use std::collections::BTreeSet;
 
 use proofmark_ir::{Expr, Int, Program, Scalar};
 use proofmark_model::Args;
+use proofmark_model::settings::ByteClass;
 use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::bounds::{Bounds, Direction};
-use crate::precondition::Evaluator;
-use crate::rank::{rank, span_of, unrank, whole};
-use crate::{Argument, Interface, Kind, Node, NodeValue, Parameter, Shape};
+use crate::rank::{Span, rank, span_of, unrank, whole};
+use crate::{Argument, Interface, Node, NodeValue, Shape};
+use contents::Source;
 pub use largest::{Largest, MAX_LARGEST_CELLS, Values};
 use picker::Picker;
 
@@ -70,6 +72,8 @@ impl Interface {
             bounds,
             sizes: self.sizes(contract),
             picker: Picker::new(seed, [hints, &self::hints(contract)].concat()),
+            size: Size::UpTo(0),
+            room: 0,
         };
         let mut found = BTreeSet::new();
         if self
@@ -93,6 +97,11 @@ impl Interface {
             found.extend(sampler.sample(Size::UpTo(most), attempt % 3 == 0));
         }
         self.smallest_first(found.into_iter().collect())
+    }
+
+    pub(crate) fn empty_arguments(&self) -> Vec<Argument> {
+        let parameters = self.parameters.iter();
+        parameters.map(|it| Argument::empty(&it.kind)).collect()
     }
 
     pub(crate) fn smallest_first(&self, mut inputs: Vec<Vec<Argument>>) -> Vec<Args> {
@@ -128,107 +137,79 @@ struct Sampler<'a> {
     /// The parameters that lengths depend on.
     sizes: BTreeSet<usize>,
     picker: Picker,
+    size: Size,
+    /// How many more elements the current sample may have.
+    room: usize,
+}
+
+impl Source for Sampler<'_> {
+    fn is_null(&mut self) -> bool {
+        matches!(self.size, Size::UpTo(_)) && self.picker.rng.random_ratio(1, 4)
+    }
+
+    fn length(&mut self, most: Option<usize>) -> usize {
+        let length = match self.size {
+            Size::Exactly(length) => length,
+            Size::UpTo(most) => self.picker.length(most),
+        };
+        length.min(most.unwrap_or(MAX_UNBOUNDED)).min(self.room)
+    }
+
+    fn reserve(&mut self, count: usize) -> Option<()> {
+        self.room = self.room.checked_sub(count)?;
+        Some(())
+    }
+
+    fn numbers(&mut self, ty: Scalar, span: Span, count: usize) -> Vec<u64> {
+        self.picker.column(ty, span, count)
+    }
+
+    fn string(&mut self, length: usize, class: Option<&ByteClass>) -> Vec<u8> {
+        match class {
+            Some(class) => self
+                .picker
+                .text_of(&ByteClass::members(Some(class)), length),
+            None => self.text(length),
+        }
+    }
+
+    fn nodes(&mut self, node: &Node) -> Argument {
+        let count = self.length(None);
+        if node.shape != Shape::Tree {
+            return Argument::list(node, self.rows(node, count));
+        }
+        // A single node without numeric fields would be written like the empty tree.
+        let is_ambiguous = count == 1 && node.fields.is_empty();
+        self.tree(node, count.min(MAX_TREE_NODES) + usize::from(is_ambiguous))
+    }
 }
 
 impl Sampler<'_> {
     fn sample(&mut self, size: Size, small_only: bool) -> Option<Vec<Argument>> {
         self.picker.start(small_only);
-        let parameters = &self.interface.parameters;
-        let mut arguments: Vec<_> = parameters
-            .iter()
-            .map(|parameter| Argument::empty(&parameter.kind))
-            .collect();
+        (self.size, self.room) = (size, MAX_CELLS);
+        let mut arguments = self.interface.empty_arguments();
         let mut bounds = self.bounds.clone();
-        let mut numbers = bounds.numbers();
-        numbers.shuffle(&mut self.picker.rng);
-        numbers.sort_by_key(|position| !self.sizes.contains(position));
-        for position in numbers {
-            let (ty, span) = (parameters[position].kind.scalar(), bounds.narrow(position)?);
+        let mut indices = Vec::from_iter(0..bounds.variables.len());
+        indices.shuffle(&mut self.picker.rng);
+        indices.sort_by_key(|&index| !self.sizes.contains(&bounds.variables[index].position));
+        for index in indices {
+            let (variable, span) = (bounds.variables[index], bounds.narrow(index)?);
+            let ty = variable.ty;
             let wanted = match ty {
-                Scalar::Int(_) if self.sizes.contains(&position) => {
-                    (span.0.max(0) + self.length(size) as i128).min(span.1)
+                Scalar::Int(_) if self.sizes.contains(&variable.position) => {
+                    (span.0.max(0) + self.length(Some(MAX_CELLS)) as i128).min(span.1)
                 }
                 _ => self.picker.number(ty, span),
             };
-            let value = (bounds.first(position, (wanted, span.1), Direction::Up))
-                .or_else(|| bounds.first(position, (span.0, wanted), Direction::Down))?;
+            let value = (bounds.first(index, (wanted, span.1), Direction::Up))
+                .or_else(|| bounds.first(index, (span.0, wanted), Direction::Down))?;
             let bits = unrank(ty, value);
-            bounds.spans[position] = Some((rank(ty, bits), rank(ty, bits)));
+            bounds.spans[index] = (rank(ty, bits), rank(ty, bits));
             self.picker.remember(ty, rank(ty, bits));
-            arguments[position] = Argument::Number(bits);
+            variable.set(&mut arguments, bits);
         }
-        // Strings come first, because an array's length may depend on a string's.
-        let mut pointers: Vec<_> = (0..parameters.len())
-            .filter(|&position| parameters[position].kind.is_pointer())
-            .collect();
-        pointers.sort_by_key(|&position| matches!(parameters[position].kind, Kind::Array { .. }));
-        for position in pointers {
-            arguments[position] = self.pointer(&parameters[position], &arguments, size)?;
-        }
-        self.interface.allows(self.contract, &arguments).ok()?;
-        Some(arguments)
-    }
-
-    fn length(&mut self, size: Size) -> usize {
-        match size {
-            Size::Exactly(length) => length,
-            Size::UpTo(most) => self.picker.length(most),
-        }
-    }
-
-    fn pointer(
-        &mut self,
-        parameter: &Parameter,
-        arguments: &[Argument],
-        size: Size,
-    ) -> Option<Argument> {
-        let mut evaluator = Evaluator::new(self.interface, self.contract, arguments).ok()?;
-        let stated = evaluator
-            .length(&parameter.name)
-            .ok()?
-            .map(usize::try_from)
-            .transpose()
-            .ok()?;
-        let room = MAX_CELLS.saturating_sub(arguments.iter().map(Argument::size).sum());
-        Some(match &parameter.kind {
-            &Kind::Array { element, .. } => {
-                let length = stated.filter(|&length| length <= room)?;
-                let span = if length == 0 {
-                    (0, 0)
-                } else {
-                    evaluator.span(&parameter.name, element).ok()?
-                };
-                Argument::Array(self.picker.column(
-                    element,
-                    (span.0 <= span.1).then_some(span)?,
-                    length,
-                ))
-            }
-            Kind::String { .. } => {
-                let length = self
-                    .length(size)
-                    .min(stated.unwrap_or(MAX_UNBOUNDED))
-                    .min(room);
-                Argument::String(self.text(length))
-            }
-            Kind::Nodes(node) if node.shape == Shape::Tree => {
-                let count = self.length(size).min(MAX_TREE_NODES);
-                // A single node without numeric fields would be written like the empty tree.
-                self.tree(
-                    node,
-                    if count == 1 && node.fields.is_empty() {
-                        2
-                    } else {
-                        count
-                    },
-                )
-            }
-            Kind::Nodes(node) => {
-                let count = self.length(size).min(MAX_UNBOUNDED);
-                Argument::list(node, self.rows(node, count))
-            }
-            Kind::Scalar(_) => return None,
-        })
+        contents::complete(self.interface, self.contract, arguments, self)
     }
 
     fn text(&mut self, length: usize) -> Vec<u8> {

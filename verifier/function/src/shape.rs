@@ -117,15 +117,6 @@ impl Interface {
     }
 }
 
-impl Kind {
-    pub fn node(&self) -> Option<&Node> {
-        match self {
-            Self::Nodes(node) => Some(node),
-            _ => None,
-        }
-    }
-}
-
 impl Inspector<'_> {
     pub fn inspect(self, program: &Program, args: &Args, limits: Limits) -> Inspection {
         let (interface, labels) = (self.interface, self.interface.labels());

@@ -4,13 +4,14 @@ use std::cell::Cell;
 use std::collections::HashSet;
 
 use proofmark_model::Args;
+use proofmark_model::settings::ByteClass;
 
 use proofmark_ir::{Program, Scalar};
 
 use crate::bounds::Bounds;
 use crate::precondition::Evaluator;
 use crate::rank::{Span, rank, rank_of_whole, span_of, unrank, whole};
-use crate::{Argument, Interface, Kind, Node, NodeValue, Shape};
+use crate::{Argument, Interface, Kind, Node, NodeValue, Parameter, Shape};
 
 /// The limits on one list of candidates: its length, and its total number of elements.
 const MAX_CANDIDATES: usize = 120;
@@ -124,18 +125,27 @@ impl Interface {
             found: Vec::new(),
             cells: 0,
         };
-        match (&parameter.kind, &arguments[position]) {
+        if let Kind::Optional(_) = parameter.kind {
+            candidates.replace(|| Argument::Null);
+        }
+        match (parameter.kind.present(), &arguments[position]) {
+            (_, Argument::Null) => {}
             (&Kind::Scalar(ty), &Argument::Number(bits)) => candidates.number(ty, bits),
-            (&Kind::Array { element, .. }, _) => {
+            (kind, _) if let Some(element) = kind.element() => {
                 let evaluator = Evaluator::new(self, contract, &arguments);
-                let span =
-                    evaluator.and_then(|mut evaluator| evaluator.span(&parameter.name, element));
-                candidates.elements(span.ok().filter(|span| span.0 <= span.1));
+                let spans = evaluator.and_then(|mut it| it.spans(&parameter.name, &element));
+                let is_sound = |spans: &Vec<Span>| spans.iter().all(|span| span.0 <= span.1);
+                candidates.elements(&spans.ok().filter(is_sound).unwrap_or_default());
             }
-            (_, Argument::String(bytes)) => candidates.string(bytes),
+            (Kind::String { class, .. }, Argument::String(bytes)) => {
+                candidates.string(0, bytes, class)
+            }
+            (Kind::Strings { class, .. }, Argument::Rows(strings)) => {
+                candidates.strings(strings, class)
+            }
             (Kind::Nodes(node), Argument::Nodes(nodes)) => {
                 candidates.nodes(node, nodes);
-                candidates.elements(None);
+                candidates.elements(&[]);
             }
             _ => {}
         }
@@ -194,7 +204,10 @@ impl Candidates<'_> {
 
     fn number(&mut self, ty: Scalar, bits: u64) {
         let (interface, contract, position) = (self.interface, self.contract, self.position);
-        let span = Bounds::of(interface, contract).and_then(|bounds| bounds.spans[position]);
+        let span = Bounds::of(interface, contract).and_then(|bounds| {
+            let index = (bounds.variables.iter()).position(|it| it.position == position)?;
+            Some(bounds.spans[index])
+        });
         let is_size = interface.sizes(contract).contains(&position);
         let values = simpler(ty, bits, span.unwrap_or(span_of(ty)));
         for &value in &values {
@@ -219,8 +232,9 @@ impl Candidates<'_> {
         }
     }
 
-    /// Simplifies the numbers in an array, whose range is `span`, or in nodes.
-    fn elements(&mut self, span: Option<Span>) {
+    /// Simplifies the numbers in an array, a struct or nodes. `spans` has the range of each number of an element, or is
+    /// empty.
+    fn elements(&mut self, spans: &[Span]) {
         let (position, kind) = (
             self.position,
             &self.interface.parameters[self.position].kind,
@@ -231,38 +245,59 @@ impl Candidates<'_> {
             .into_iter()
             .map(|(ty, bits)| (ty, *bits))
             .collect();
-        let span = |ty| span.unwrap_or(span_of(ty));
-        let simplest = |ty| unrank(ty, 0.clamp(span(ty).0, span(ty).1));
+        let span = |index: usize| {
+            let stated = index.checked_rem(spans.len()).map(|index| spans[index]);
+            stated.unwrap_or(span_of(numbers[index].0))
+        };
+        let simplest =
+            |index: usize| unrank(numbers[index].0, 0.clamp(span(index).0, span(index).1));
         let complex: Vec<_> = (0..numbers.len())
-            .filter(|&index| numbers[index].1 != simplest(numbers[index].0))
+            .filter(|&index| numbers[index].1 != simplest(index))
             .collect();
         for part in parts(complex.len()) {
             self.offer(|arguments| {
                 let mut numbers = arguments[position].numbers_mut(kind);
                 for &index in &complex[part] {
-                    *numbers[index].1 = simplest(numbers[index].0);
+                    *numbers[index].1 = simplest(index);
                 }
             });
         }
         for &index in complex.iter().take(SINGLES) {
             let (ty, bits) = numbers[index];
-            for value in simpler(ty, bits, span(ty)) {
+            for value in simpler(ty, bits, span(index)) {
                 self.everywhere(ty, bits, value);
                 self.offer(|arguments| *arguments[position].numbers_mut(kind)[index].1 = value);
             }
         }
     }
 
-    fn string(&mut self, bytes: &[u8]) {
+    /// Shortens and simplifies the argument's string at `index`, which holds `bytes`.
+    fn string(&mut self, index: usize, bytes: &[u8], class: &Option<ByteClass>) {
+        let position = self.position;
+        let members = ByteClass::members(class.as_ref());
+        let plain = if members.contains(&b'a') {
+            b'a'
+        } else {
+            members[0]
+        };
         for part in parts(bytes.len()) {
-            self.replace(|| Argument::String([&bytes[..part.start], &bytes[part.end..]].concat()));
+            self.offer(|arguments| _ = arguments[position].strings_mut()[index].drain(part));
         }
         for part in parts(bytes.len()) {
+            self.offer(|arguments| arguments[position].strings_mut()[index][part].fill(plain));
+        }
+    }
+
+    fn strings(&mut self, strings: &[Argument], class: &Option<ByteClass>) {
+        for part in parts(strings.len()) {
             self.replace(|| {
-                let mut plain = bytes.to_vec();
-                plain[part].fill(b'a');
-                Argument::String(plain)
+                Argument::Rows([&strings[..part.start], &strings[part.end..]].concat())
             });
+        }
+        for (index, string) in strings.iter().enumerate().take(SINGLES) {
+            if let Argument::String(bytes) = string {
+                self.string(index, bytes, class);
+            }
         }
     }
 
@@ -305,19 +340,36 @@ fn copy_tree(
     Some(index)
 }
 
-/// Cuts each array to its new required length, removing elements at `start`, or at the end if
-/// `start` is too large.
+/// Cuts each array and matrix to its new required lengths, removing elements at `start`, or at the end if `start` is
+/// too large.
 fn cut_arrays(interface: &Interface, contract: &Program, arguments: &mut [Argument], start: usize) {
+    /// Keeps `length` groups of `width` items.
+    fn cut<T>(items: &mut Vec<T>, width: usize, length: Option<i64>, start: usize) {
+        if let Some(length @ 0..) = length {
+            let kept = items.len().min((length as usize).saturating_mul(width));
+            let start = start.saturating_mul(width).min(kept);
+            items.drain(start..start + items.len() - kept);
+        }
+    }
     let Ok(mut evaluator) = Evaluator::new(interface, contract, arguments) else {
         return;
     };
-    for (parameter, argument) in interface.parameters.iter().zip(arguments) {
-        if let (Argument::Array(elements), Ok(Some(length @ 0..))) =
-            (argument, evaluator.length(&parameter.name))
-        {
-            let length = elements.len().min(length as usize);
-            let start = start.min(length);
-            elements.drain(start..start + elements.len() - length);
+    for (Parameter { name, kind }, argument) in interface.parameters.iter().zip(arguments) {
+        let length = evaluator.length(name).ok().flatten();
+        match (kind.present(), argument) {
+            (Kind::Array { element, .. }, Argument::Array(numbers)) => {
+                cut(numbers, element.width(), length, start)
+            }
+            (Kind::Matrix { .. }, Argument::Rows(rows)) => {
+                let columns = evaluator.columns(name).ok().flatten();
+                cut(rows, 1, length, start);
+                for row in rows {
+                    if let Argument::Array(numbers) = row {
+                        cut(numbers, 1, columns, start);
+                    }
+                }
+            }
+            _ => {}
         }
     }
 }

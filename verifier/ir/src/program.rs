@@ -148,6 +148,8 @@ pub struct Function {
     pub signature: Arc<Signature>,
     /// The names of the parameters in `signature`.
     pub parameter_names: Vec<String>,
+    /// The constant length of each parameter that is declared as an array, by the parameter's name.
+    pub declared_lengths: Vec<(String, u64)>,
     /// The registers that receive the arguments. A record is passed by the address of its value. A
     /// function that returns a record takes the destination address as an extra first parameter,
     /// and a variadic function takes [a list](crate::variadic) as an extra last one.

@@ -257,6 +257,8 @@ pub struct Signature {
 #[derive(Clone, Debug, Default)]
 pub struct Record {
     pub tag: Option<String>,
+    /// The first name that a `typedef` gives it.
+    pub alias: Option<String>,
     pub is_union: bool,
     pub fields: Vec<Field>,
     /// `None` while it is incomplete, or if it has a member that the IR cannot lay out.

@@ -3,6 +3,7 @@
 
 use std::rc::Rc;
 
+use proofmark_function::Kind;
 use proofmark_interp::Environment;
 use proofmark_ir::{Program, Property as LibraryProperty};
 use proofmark_model::Input;
@@ -11,13 +12,13 @@ use proofmark_model::settings::{Compare, ExitCode};
 use proofmark_smt::{Model, Term};
 use proofmark_symbolic::{
     Cause, InputAutomaton, Output, OutputEquivalence, Path, Pauses, ProgramInfo, Spacing, Step,
-    Thread, UbPolicy, compare_outputs, same_value,
+    Thread, UbPolicy, compare_outputs,
 };
 
 use crate::entry;
 use crate::pairs::{Calls, Lemma};
 use crate::property::Property;
-use crate::results::{same_arrays, same_results, succeeds};
+use crate::results::{same_arrays, same_call, succeeds};
 use crate::{Domain, Rejection, Side, State, Task};
 
 pub struct Product<'p> {
@@ -75,8 +76,15 @@ impl<'p> Product<'p> {
             ),
             Domain::Calls { contract, .. } => (None, Some(ProgramInfo::new(contract))),
         };
-        let property =
-            (task.property).map(|tested| Property::new(task.reference, task.submission, tested));
+        let property = match (task.property, task.domain) {
+            (Some(tested), Domain::Calls { interface, .. }) => Some(Property::new(
+                task.reference,
+                task.submission,
+                [interface, tested],
+            )?),
+            (Some(_), _) => return Err(Rejection::Incomplete("the property has no variables")),
+            (None, _) => None,
+        };
         let entries = task.entries();
         let program_info = |side: Side| {
             ProgramInfo::new(task.program(side))
@@ -84,7 +92,7 @@ impl<'p> Product<'p> {
         };
         Ok(Self {
             task,
-            property: property.transpose()?,
+            property,
             equivalence: equivalence.into(),
             program_infos: [Side::Reference, Side::Submission].map(program_info).into(),
             contract: contract.map(Rc::new),
@@ -234,7 +242,13 @@ impl<'p> Product<'p> {
                 .find(self.task.program(side))
                 .or_else(|cause| path.fail(Cause::Unsupported(cause)))?;
             let thread = &mut state.threads[side as usize];
-            let arguments = entry::pass(thread, &state.arguments);
+            let mut arguments = entry::pass(thread, &state.arguments);
+            if let Some(Kind::Struct { element, .. }) = &interface.result
+                && interface.returns_a_struct()
+            {
+                let position = state.arguments.len();
+                arguments.insert(0, thread.pass_cells(position, element.size(), [], false));
+            }
             thread.start(path, function, &arguments)?;
             thread.intercept_entry();
         }
@@ -336,11 +350,11 @@ impl<'p> Product<'p> {
         let same = match (&self.lemma, self.task.domain) {
             // A lemma's callers go on to use its results, so those must have the same bits.
             (Some(lemma), _) => {
-                lemma.results([expected, actual]) & same_arrays(path, state, |_, a, b| a.equals(b))?
+                lemma.results([expected, actual])
+                    & same_arrays(path, state, usize::MAX, |_, a, b| a.equals(b))?
             }
-            (_, Domain::Calls { interface, .. }) => {
-                same_results([expected, actual], interface.result.as_ref())
-                    & same_arrays(path, state, same_value)?
+            (_, Domain::Calls { interface, .. }) if let Some(contract) = &self.contract => {
+                same_call(path, state, self.task, interface, contract)?
             }
             _ if self.task.output.exit_code == ExitCode::Zero => succeeds(expected)
                 .unwrap_or(true.into())

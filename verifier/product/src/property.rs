@@ -7,24 +7,31 @@
 
 use std::cell::RefCell;
 
-use proofmark_function::{Clause, Interface, TESTED};
+use proofmark_function::{Clause, Interface, Kind, TESTED};
 use proofmark_ir::{
     At, BlockId, Call, Callee, Exit, Expr, FaultKind, Function, FunctionId, Instruction, Program,
     Scalar,
 };
+use proofmark_smt::Term;
 use proofmark_symbolic::{
     Cause, Ending, Halt, Handling, Interceptor, MAX_RUNS, ObjectId, Output, Path, ProgramInfo,
     Step, Thread, UbPolicy, Value,
 };
 use rustc_hash::FxHashSet;
 
+use crate::results::sign;
 use crate::{Rejection, State, entry};
+
+const UNNAMED: &str = "a pointer that `forall` does not name";
 
 pub(crate) struct Property<'p> {
     ensures: FunctionId,
     /// The placeholder that `ensures` calls. It stands for `tested`, the submission's function.
     stand_in: FunctionId,
     tested: FunctionId,
+    /// The interface of `forall`, and that of `tested`.
+    forall: &'p Interface,
+    interface: &'p Interface,
     /// The calls in `ensures`, one for each run.
     sites: Vec<Site<'p>>,
 }
@@ -63,8 +70,13 @@ impl<'p> Property<'p> {
     pub fn new(
         contract: &'p Program,
         submission: &Program,
-        interface: &Interface,
+        [forall, interface]: [&'p Interface; 2],
     ) -> Result<Self, Rejection> {
+        if interface.returns_a_struct() {
+            return Err(Rejection::unsupported(
+                "a property of a function that returns a struct".into(),
+            ));
+        }
         let (ensures, stand_in) = (Clause::Ensures.find(contract))
             .zip(contract.find(TESTED))
             .ok_or(Rejection::Incomplete("the contract states no property"))?;
@@ -116,6 +128,8 @@ impl<'p> Property<'p> {
             ensures,
             stand_in,
             tested: interface.find(submission).map_err(Rejection::unsupported)?,
+            forall,
+            interface,
             sites,
         })
     }
@@ -185,7 +199,7 @@ impl<'p> Property<'p> {
         Ok(())
     }
 
-    /// Starts `run` with its own copy of each array. The run may access only the elements from the passed pointer
+    /// Starts `run` with its own copy of each object. The run may access only the elements from the passed pointer
     /// onwards.
     fn start(
         &self,
@@ -196,23 +210,45 @@ impl<'p> Property<'p> {
         arguments: &[Value],
     ) -> Step<()> {
         let mut passed = arguments.to_vec();
-        for (position, argument) in passed.iter_mut().enumerate() {
-            match argument {
-                Value::Number(_) => {}
-                Value::Pointer(id @ ObjectId::Argument(_), offset)
-                    if let Some((array, length)) = caller.elements(*id) =>
-                {
-                    if !site.is_fixed && offset.constant().is_none() {
-                        return unsupported(path, "a pointer whose offset depends on another call");
-                    }
-                    run.pass_array(position, array.clone(), length);
-                    run.pass_tail(position, *offset);
-                    *id = ObjectId::Argument(position);
+        for (position, parameter) in self.interface.parameters.iter().enumerate() {
+            let (id, offset) = match passed[position] {
+                Value::Number(_) => continue,
+                null if null == Value::null() && matches!(parameter.kind, Kind::Optional(_)) => {
+                    continue;
                 }
-                _ => return unsupported(path, "a pointer that `forall` does not name"),
+                Value::Pointer(id, offset) => (id, offset),
+                _ => return unsupported(path, UNNAMED),
+            };
+            if !site.is_fixed && offset.constant().is_none() {
+                return unsupported(path, "a pointer whose offset depends on another call");
             }
+            let Some(size) = run.pass_copy(caller, id, position, Some(arguments.len())) else {
+                return unsupported(path, UNNAMED);
+            };
+            if !self.suits(parameter.kind.present(), id, offset, size) {
+                return unsupported(path, UNNAMED);
+            }
+            run.pass_tail(position, offset);
+            passed[position] = Value::Pointer(ObjectId::Argument(position), offset);
         }
         run.start(path, self.tested, &passed)
+    }
+
+    /// Whether a pointer into an object of `size` bytes gives the run no more memory than a parameter of this kind has.
+    fn suits(&self, kind: &Kind, id: ObjectId, offset: Term, size: Term) -> bool {
+        match (kind, id) {
+            _ if kind.is_struct_value() => true,
+            (Kind::Struct { element, .. }, _) => {
+                (size - offset).constant() == Some(element.size().into())
+            }
+            (Kind::Matrix { .. } | Kind::Strings { .. }, ObjectId::Argument(position)) => {
+                let variable = self.forall.parameters.get(position);
+                offset.constant() == Some(0)
+                    && variable.is_some_and(|it| it.kind.has_rows_like(kind))
+            }
+            (Kind::Array { .. } | Kind::String { .. }, ObjectId::Argument(_)) => true,
+            _ => false,
+        }
     }
 }
 
@@ -241,6 +277,11 @@ impl Interceptor for Answers<'_> {
             Some(Ending::Returned(Value::Unset)) if sites[run].call.result.is_some() => {
                 let end = self.submission.line(self.submission.function(*tested).end);
                 path.fail(Cause::Fault(FaultKind::MissingReturn, end.clone()))
+            }
+            Some(Ending::Returned(Value::Number(number)))
+                if let Some(Kind::Sign(_)) = self.property.interface.result =>
+            {
+                Ok(Handling::Done(sign(number).into()))
             }
             Some(Ending::Returned(value @ (Value::Number(_) | Value::Unset))) => {
                 Ok(Handling::Done(value))

@@ -1,44 +1,25 @@
 //! The conditions under which two finished runs agree, apart from their output.
 
-use proofmark_function::Kind;
+mod call;
+
 use proofmark_ir::Scalar;
 use proofmark_smt::{Formula, Term};
-use proofmark_symbolic::{Ending, ObjectId, Path, Step, Value, same_value};
+use proofmark_symbolic::{Ending, Path, Step, Value};
 
 use crate::State;
+pub(crate) use call::{same_call, sign};
 
-/// The condition that both runs of a function under test return the same result.
-pub(crate) fn same_results(endings: [Option<Ending>; 2], result: Option<&Kind>) -> Formula {
-    let [
-        Some(Ending::Returned(expected)),
-        Some(Ending::Returned(actual)),
-    ] = endings
-    else {
-        return false.into();
-    };
-    match (expected, actual) {
-        _ if result.is_none() => true.into(),
-        (Value::Number(a), Value::Number(b)) if let Some(&Kind::Scalar(ty)) = result => {
-            same_value(ty, a, b)
-        }
-        (Value::Pointer(one, a), Value::Pointer(other, b)) => {
-            a.equals(b)
-                & (one == other && matches!(one, ObjectId::Null | ObjectId::Argument(_))).into()
-        }
-        _ => false.into(),
-    }
-}
-
-/// The condition that both runs leave the same contents in each array argument.
+/// The condition that both runs leave the same contents in each array among the first `count` arguments.
 pub(crate) fn same_arrays(
     path: &mut Path,
     state: &State,
+    count: usize,
     alike: fn(Scalar, Term, Term) -> Formula,
 ) -> Step<Formula> {
     let index = path.arbitrary(None).variable();
     path.instantiate(index)?;
     let mut same = Vec::new();
-    for (position, given, length) in state.arrays() {
+    for (position, given, length) in state.arrays().filter(|(position, ..)| *position < count) {
         let index = if length.constant() == Some(1) {
             0.into()
         } else {

@@ -58,7 +58,33 @@ impl State<'_> {
         self.arguments.iter().map(|argument| match *argument {
             Unknown::Number(term, proofmark_ir::Scalar::Float(_)) => (term, Kind::Float),
             Unknown::Number(term, _) | Unknown::Array(_, term) => (term, Kind::Integer),
+            Unknown::Matrix(_, length, _) => (length, Kind::Integer),
+            _ => (0.into(), Kind::Integer),
         })
+    }
+
+    /// The names of the arguments and of their parts, such as `m[1]`, given those of the parameters.
+    pub fn argument_names(&self, mut names: Vec<String>) -> Vec<String> {
+        for (name, argument) in names.clone().iter().zip(&self.arguments) {
+            let parts: Vec<_> = match argument {
+                Unknown::Structs(_, numbers) => (numbers.iter())
+                    .map(|(offset, part)| (*part, format!("{name}@{offset}")))
+                    .collect(),
+                Unknown::Pointers(rows) => (rows.iter().flatten().enumerate())
+                    .map(|(index, part)| (*part, format!("{name}[{index}]")))
+                    .collect(),
+                _ => Vec::new(),
+            };
+            for (part, name) in parts {
+                names.resize(names.len().max(part + 1), String::new());
+                names[part] = name;
+            }
+        }
+        // A struct that is returned lies in the object after the last argument.
+        if names.len() == self.arguments.len() && !names.is_empty() {
+            names.push("result".into());
+        }
+        names
     }
 
     /// The array arguments as they were passed: each one's position, and its length.
@@ -67,8 +93,10 @@ impl State<'_> {
             .iter()
             .enumerate()
             .filter_map(|(position, argument)| match argument {
-                Unknown::Array(array, length) => Some((position, array, *length)),
-                Unknown::Number(..) => None,
+                Unknown::Array(array, length) | Unknown::Matrix(array, length, _) => {
+                    Some((position, array, *length))
+                }
+                _ => None,
             })
     }
 }

@@ -129,14 +129,14 @@ impl Subject<'_> {
         let result = skeleton.result.unwrap_or(Value::Unset);
         match &self.interface.result {
             Some(Kind::Nodes(node)) => roots.push((node, result)),
-            Some(Kind::Scalar(_)) => {
+            Some(Kind::Scalar(_) | Kind::Sign(_)) => {
                 let values = state
                     .tile_value(result)
                     .and_then(Values::of)
                     .ok_or("a function that may end without a value")?;
                 result_facts.result = Some(values.or(result_facts.result));
             }
-            Some(_) => return Err("a result that is an array or a string"),
+            Some(_) => return Err("a result that is no number, list or tree"),
             None => {}
         }
         if roots.is_empty() {

@@ -140,11 +140,15 @@ impl Subject<'_> {
 impl Machine<'_> {
     fn arguments(&mut self) -> Step<Vec<Value>> {
         let interface = self.subject.interface;
+        if interface.returns_a_struct() {
+            return alarm("a result that is a struct");
+        }
         let argument = |(position, parameter): (usize, &Parameter)| match &parameter.kind {
             Kind::Scalar(ty) => self.unknown(*ty),
             Kind::Nodes(_) if self.choices.decide(true, true)? => Ok(Value::Null),
             Kind::Nodes(node) => self.any_nodes(node, position),
-            Kind::Array { .. } | Kind::String { .. } => Ok(Value::Foreign),
+            Kind::Optional(_) => alarm("an argument that may be null"),
+            _ => Ok(Value::Foreign),
         };
         interface
             .parameters

@@ -405,6 +405,10 @@ impl<'c> Thread<'c> {
             self.locate(path, from, size, false, at)?,
             self.locate(path, to, size, true, at)?,
         );
+        let has_numbers = |id| matches!(self.objects[id].contents, Contents::Array(_));
+        if has_numbers(&source) || has_numbers(&target) {
+            return self.move_bytes(path, to, from, size as usize, at);
+        }
         let (start, offset) = (
             self.place(path, start, Scalar::CHAR, at)?,
             self.place(path, offset, Scalar::CHAR, at)?,
@@ -423,17 +427,20 @@ impl<'c> Thread<'c> {
             .range(start..start + size)
             .map(|(place, cell)| (place - start + offset, *cell))
             .collect();
-        // The bytes between the cells must be zero in both objects, or uninitialized in both.
-        let covered = moved.iter().map(|(_, (ty, _))| ty.size()).sum::<u64>() == size;
         if object.size.constant() == Some(size.into()) {
             *over_zeros = *from_zeros;
         }
-        self.support(
-            path,
-            (covered || from_zeros == over_zeros).into(),
-            "a copy of a struct that is initialized in part",
-            at,
-        )?;
+        // The bytes between the cells are zero or uninitialized. Where the two objects differ in that, each gets a cell.
+        if from_zeros != over_zeros {
+            path.spend(size / 4)?;
+            let gap = if *from_zeros {
+                Value::zero(Scalar::CHAR)
+            } else {
+                Value::Unset
+            };
+            let gaps = (0..size).filter(|byte| overlapping(copied, start + byte, 1).is_empty());
+            cells.extend(gaps.map(|byte| (offset + byte, (Scalar::CHAR, gap))));
+        }
         cells.extend(moved);
         self.objects.insert(target, object);
         Ok(())

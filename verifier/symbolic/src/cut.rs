@@ -284,7 +284,9 @@ impl Cut {
                 return false;
             }
             // An unchanged argument has already been added by `mention_array`.
-            Base::Given(_) | Base::Text(..) | Base::Word(_) if array.writes.is_empty() => {
+            Base::Given(_) | Base::Corner(..) | Base::Text(..) | Base::Word(_)
+                if array.writes.is_empty() =>
+            {
                 return false;
             }
             _ => Base::Partial(
@@ -416,7 +418,11 @@ impl Cut {
             .value(&mut thread.next_token, Scalar::Pointer);
         thread.drop_unreachable_arguments();
         let mut objects = std::mem::take(&mut thread.objects);
-        objects.retain(|id, _| thread.ending.is_none() || matches!(id, ObjectId::Argument(_)));
+        // The caller of a function still reads its arguments, and what its result points to.
+        let keeps_all = thread.ending.is_none_or(|ending| {
+            matches!(ending, Ending::Returned(value) if matches!(value.object(), Some(ObjectId::Block(_) | ObjectId::Global(_))))
+        });
+        objects.retain(|id, _| keeps_all || matches!(id, ObjectId::Argument(_)));
         for (number, (&id, object)) in objects.iter_mut().enumerate() {
             let columns = thread.declaration(id).and_then(|(_, ty)| columns(ty));
             self.object(

@@ -99,8 +99,10 @@ pub(crate) enum Base {
     /// These values, and then zeros.
     Table(Rc<[Term]>),
     Given(Function),
-    /// Bytes that are not zero, and a terminator at this index.
-    Text(Function, Term),
+    /// Like `Given`, for a two-dimensional array of this width in which only so many rows and columns are initialized.
+    Corner(Function, u64, [Term; 2]),
+    /// Bytes that are not zero, and a terminator at this index. If there are ranges, every byte lies in one.
+    Text(Function, Term, Rc<[(i128, i128)]>),
     /// An argument of the program, with its terminator.
     Word(Rc<Word>),
     /// The values, and which of them are initialized.
@@ -173,10 +175,29 @@ impl Array {
         }
     }
 
-    pub fn text(element: Scalar, bytes: Function, length: Term) -> Self {
+    /// A two-dimensional array of this width, with a matrix of `[rows, columns]` in its top left corner.
+    pub fn corner(element: Scalar, values: Function, width: u64, size: [Term; 2]) -> Self {
         Self {
             element,
-            base: Base::Text(bytes, length),
+            base: Base::Corner(values, width, size),
+            writes: Vec::new(),
+        }
+    }
+
+    pub fn text(element: Scalar, bytes: Function, length: Term) -> Self {
+        Self::text_within(element, bytes, length, &[])
+    }
+
+    /// A string whose bytes each lie in one of `ranges`, which do not include zero.
+    pub fn text_within(
+        element: Scalar,
+        bytes: Function,
+        length: Term,
+        ranges: &[(i128, i128)],
+    ) -> Self {
+        Self {
+            element,
+            base: Base::Text(bytes, length, ranges.into()),
             writes: Vec::new(),
         }
     }
@@ -231,11 +252,21 @@ impl Array {
             }
             Base::Given(values) => values.at(&[index]),
             Base::Word(word) => word.element(index),
-            Base::Text(bytes, length) => {
+            Base::Corner(values, width, [rows, columns]) => {
+                let width = Term::from(i128::from(*width));
+                let is_inside = index.below(*rows * width) & index.remainder(width).below(*columns);
+                return (values.at(&[index]), is_inside);
+            }
+            Base::Text(bytes, length, ranges) => {
                 let byte = bytes.at(&[index]);
-                index
-                    .equals(*length)
-                    .choose(0.into(), byte.equals(0).choose(1.into(), byte))
+                let allowed = match ranges.first() {
+                    None => byte.equals(0).choose(1.into(), byte),
+                    Some(&(least, _)) => {
+                        Formula::any(ranges.iter().map(|&range| byte.within(range)))
+                            .choose(byte, least.into())
+                    }
+                };
+                index.equals(*length).choose(0.into(), allowed)
             }
             Base::Table(values) => match index.constant() {
                 Some(index) => usize::try_from(index)

@@ -334,6 +334,11 @@ impl Path<'_> {
         Ok(None)
     }
 
+    /// How many times [`Self::arbitrary`] has been called.
+    pub fn arbitraries(&self) -> usize {
+        self.arbitrary
+    }
+
     pub fn arbitrary(&mut self, range: Interval) -> Function {
         self.arbitrary += 1;
         Function::new(Name::Arbitrary(self.arbitrary), range)

@@ -61,6 +61,16 @@ impl Thread<'_> {
         self.forget_garbage(path).map(|()| Some(Activity::Reading))
     }
 
+    /// Runs to the end, and handles each string as a whole, as a run in product steps does.
+    pub fn finish_with_whole_strings(&mut self, path: &mut Path) -> Step<()> {
+        self.is_stepping = true;
+        while self.is_running() {
+            path.spend(2)?;
+            self.step(path)?;
+        }
+        Ok(())
+    }
+
     fn pause_here(&self, pauses: Pauses) -> Option<Activity> {
         let (program_info, frame) = (self.context.program_info, self.frames.last()?);
         let (facts, block) = (

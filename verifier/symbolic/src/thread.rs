@@ -1,5 +1,6 @@
 //! The state of one program's symbolic run, and how it handles undefined behaviour.
 
+mod caller;
 mod command_line;
 mod files;
 mod harmless;

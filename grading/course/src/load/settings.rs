@@ -1,13 +1,13 @@
 //! `course.toml` and `assignment.toml`, merged key by key.
 
+mod description;
 mod keys;
-mod pointer;
 mod setting;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use proofmark_model::settings::{Function, Pointer, Property};
+use proofmark_model::settings::{Description, Function, Property};
 use proofmark_model::{Args, OutputRule, Settings, SourceRule, TestPattern, is_source};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -15,7 +15,7 @@ use toml::de::{DeTable, DeValue};
 use super::Remarks;
 use crate::error::{LoadError, Place};
 use crate::{StudentRule, folder};
-use pointer::is_identifier;
+use description::is_identifier;
 use setting::Setting;
 
 const MOST_SECONDS: f64 = 3600.0;
@@ -210,9 +210,9 @@ fn set_in_function(function: &mut Function, setting: &Setting) -> Result<(), Loa
     match setting.key() {
         "name" => function.name = setting.text_that(is_identifier, "must be a C name alone")?,
         "requires" => function.requires = Some(setting.text()?),
-        "args" => function.args = pointers(setting)?,
+        "args" => function.args = descriptions(setting)?,
         "cases" => function.cases = setting.each(case)?,
-        "returns" => function.returns = Some(pointer(setting)?),
+        "returns" => function.returns = Some(description(setting)?),
         _ => unreachable!(
             "`{}` is among the known keys, but is not read",
             setting.name
@@ -260,23 +260,23 @@ fn case(setting: &Setting) -> Result<Args, LoadError> {
     setting.get()
 }
 
-fn pointer(setting: &Setting) -> Result<Pointer, LoadError> {
+fn description(setting: &Setting) -> Result<Description, LoadError> {
     let text = setting.text()?;
-    let problem = || format!("`{text}` is not a pointer description");
-    pointer::parse(&text).ok_or_else(|| setting.place().mistake(problem(), pointer::FORMS))
+    let problem = || format!("`{text}` is not a description of an argument or a result");
+    description::parse(&text).ok_or_else(|| setting.place().mistake(problem(), description::FORMS))
 }
 
-fn pointers(setting: &Setting) -> Result<BTreeMap<String, Pointer>, LoadError> {
+fn descriptions(setting: &Setting) -> Result<BTreeMap<String, Description>, LoadError> {
     let entries = setting.entries()?.into_iter();
     entries
-        .map(|(name, value)| Ok((name.into(), pointer(&value)?)))
+        .map(|(name, value)| Ok((name.into(), description(&value)?)))
         .collect()
 }
 
 /// Parses an entry of `[shape] ensures`, and returns it without spaces.
 fn shape_fact(setting: &Setting) -> Result<String, LoadError> {
     let text = setting.text()?;
-    match pointer::call(&text).as_ref().map(|(name, fields)| (*name, &fields[..])) {
+    match description::call(&text).as_ref().map(|(name, fields)| (*name, &fields[..])) {
         Some((name @ ("same_nodes" | "reversed" | "unchanged" | "terminates"), [])) => Ok(name.into()),
         Some((name @ ("sorted" | "visits_all"), [field])) if is_identifier(field) => Ok(format!("{name}({field})")),
         _ => Err(setting.place().mistake(
@@ -296,7 +296,7 @@ fn properties(tables: &Setting) -> Result<Vec<Property>, LoadError> {
                 "forall" => property.forall = setting.text()?,
                 "requires" => property.requires = Some(setting.text()?),
                 "ensures" => property.ensures = setting.text()?,
-                "args" => property.args = pointers(&setting)?,
+                "args" => property.args = descriptions(&setting)?,
                 _ => unreachable!(
                     "`{}` is among the known keys, but is not read",
                     setting.name

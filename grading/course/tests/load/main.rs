@@ -9,7 +9,7 @@ use std::io::{Cursor, Write};
 use std::os::unix::fs::symlink;
 
 use proofmark_course::{Course, Entry, load};
-use proofmark_model::settings::{Compare, Pointer};
+use proofmark_model::settings::{Compare, Description};
 use proofmark_model::{Digest, MemoryBlobs};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -100,7 +100,13 @@ fn settings_merge_key_by_key() {
     assert_eq!(settings.output.compare, Compare::Tokens);
     assert_eq!(settings.shape.unwrap().ensures, ["sorted(key)"]);
     let function = settings.function.unwrap();
-    assert_eq!(function.args["s"], Pointer::String { max_length: None });
+    assert_eq!(
+        function.args["s"],
+        Description::String {
+            max_length: None,
+            class: None
+        }
+    );
     assert_eq!(function.cases[0]["n"], 1000.5);
 }
 

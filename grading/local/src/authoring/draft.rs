@@ -6,7 +6,7 @@ use anyhow::Result;
 use proofmark_course::Assignment;
 use proofmark_course::names::locate;
 use proofmark_model::InputSource;
-use proofmark_model::settings::{Function, Pointer};
+use proofmark_model::settings::{Description, Function};
 
 use super::{AuthoringSession, write};
 
@@ -191,26 +191,17 @@ fn table(function: &Function) -> String {
     let requires = function.requires.iter();
     lines.extend(requires.map(|condition| format!("requires = \"{condition}\"")));
     let args: Vec<_> = (function.args.iter())
-        .map(|(name, pointer)| format!("{name} = \"{}\"", description(pointer)))
+        .map(|(name, pointer)| format!("{name} = {}", quoted(pointer)))
         .collect();
     lines.extend((!args.is_empty()).then(|| format!("args = {{ {} }}", args.join(", "))));
     let returns = function.returns.iter();
-    lines.extend(returns.map(|pointer| format!("returns = \"{}\"", description(pointer))));
+    lines.extend(returns.map(|pointer| format!("returns = {}", quoted(pointer))));
     format!("{FUNCTION_NOTE}{}\n", lines.join("\n"))
 }
 
-fn description(pointer: &Pointer) -> String {
-    match pointer {
-        Pointer::Array { length, range } => match range {
-            Some((low, high)) => format!("array({length}, {low}, {high})"),
-            None => format!("array({length})"),
-        },
-        Pointer::String { max_length } => match max_length {
-            Some(most) => format!("string({most})"),
-            None => "string".into(),
-        },
-        Pointer::List { next } => format!("list({next})"),
-        Pointer::Dlist { next, prev } => format!("dlist({next}, {prev})"),
-        Pointer::Tree { left, right } => format!("tree({left}, {right})"),
+fn quoted(description: &Description) -> String {
+    match description.to_string() {
+        text if text.contains('"') => format!("'{text}'"),
+        text => format!("\"{text}\""),
     }
 }

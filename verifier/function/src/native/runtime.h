@@ -15,8 +15,10 @@ void __proofmark_call(void);
 
 typedef unsigned long word;
 
-enum record { ARRAY = 1, STRING, NODE, FREED };
+enum record { ARRAY = 1, STRING, NODE, FREED, STRUCTS };
 enum layout { SIZE, NUMBERS, MEMBERS, CHILDREN, OFFSETS };
+/* A struct's size in the program and in the reference; its count of numbers; and for each, both offsets and its size. */
+enum conversion { OWN_SIZE, REFERENCE_SIZE, COUNT, PLACES };
 enum state { FIXED = 1, LENT = 2, RELEASED = 4, WRITTEN = 8 };
 enum { CREATE_FOR_WRITING = 01101, POISON = 0xdd };
 
@@ -172,6 +174,46 @@ void *__proofmark_take_array(word *size)
     return array;
 }
 
+int __proofmark_take_flag(void)
+{
+    return take_word() != 0;
+}
+
+/* Copies structs between the program's layout and the reference's. `to` is OWN_SIZE or REFERENCE_SIZE. */
+static void *convert(const char *structs, word count, const word *conversion, int to)
+{
+    char *converted = lend(count * conversion[to], FIXED);
+    word index, number;
+    for (index = 0; index < count; index++)
+        for (number = 0; number < conversion[COUNT]; number++) {
+            const word *place = &conversion[PLACES + 3 * number];
+            copy(converted + index * conversion[to] + place[to], structs + index * conversion[!to] + place[!to],
+                 place[2]);
+        }
+    return converted;
+}
+
+void *__proofmark_take_structs(word *count, const word *conversion)
+{
+    const char *given = __proofmark_take_array(count);
+    return convert(given, *count /= conversion[REFERENCE_SIZE], conversion, OWN_SIZE);
+}
+
+void *__proofmark_as_in_reference(const void *structs, word count, const word *conversion)
+{
+    return structs ? convert(structs, count, conversion, REFERENCE_SIZE) : 0;
+}
+
+/* Pointers to rows or strings, and then `nulls` null pointers. `sizes` gets their count and the size of the last row. */
+void *__proofmark_take_rows(word *sizes, word nulls)
+{
+    word count = take_word(), index;
+    void **rows = lend((sizes[0] = count + nulls) * sizeof *rows, FIXED);
+    for (index = 0; index < count; index++)
+        rows[index] = __proofmark_take_array(&sizes[1]);
+    return rows;
+}
+
 void *__proofmark_take_nodes(const word *layout)
 {
     word count = take_word(), index, member, value;
@@ -248,6 +290,40 @@ void __proofmark_put_string(const void *string)
         size++;
     begin(STRING, string, size);
     put(string, size);
+}
+
+void __proofmark_put_structs(const void *structs, word count, const word *conversion)
+{
+    if (!structs || earlier_calls)
+        return;
+    begin(STRUCTS, structs, count * conversion[REFERENCE_SIZE]);
+    put(convert(structs, count, conversion, REFERENCE_SIZE), count * conversion[REFERENCE_SIZE]);
+}
+
+/* Both of these enter the array of pointers in the table of blocks, so that what it leads to is never taken for a leak. */
+
+void __proofmark_put_rows(const void *matrix, word count, word size)
+{
+    const void *const *rows = matrix;
+    word index;
+    if (!rows)
+        return;
+    enter(rows);
+    for (index = 0; size && index < count; index++)
+        __proofmark_put_array(rows[index], size);
+    __proofmark_put_array(rows, size ? count * sizeof *rows : 0);
+}
+
+void __proofmark_put_strings(const void *list, word room)
+{
+    const void *const *strings = list;
+    word count = 0;
+    if (!strings)
+        return;
+    enter(strings);
+    while (count < room && strings[count++])
+        __proofmark_put_string(strings[count - 1]);
+    __proofmark_put_array(strings, count * sizeof *strings);
 }
 
 void __proofmark_put_nodes(const void *root, const word *layout, int may_be_freed)

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::stub::{ANSWER, MAX_CALLS, PASSED, WAITS};
 use crate::Claim;
-use crate::argument::write_number;
+use crate::notation::write_number;
 use crate::placement::place;
 use crate::precondition::LIMITS;
-use crate::{Argument, Clause, Interface, Kind, Node, NodeValue, Shape};
+use crate::{Argument, Clause, Element, Interface, Kind, Node, NodeValue, Shape};
 
 /// The two results of a property, when it is run like a function.
 const HOLDS: &str = "holds";
@@ -58,6 +58,7 @@ impl Interface {
             at: (Clause::Ensures.find(contract))
                 .map_or(At::default(), |id| contract.function(id).end),
             elements: 0,
+            variables: Vec::new(),
         };
         let progress = match evaluation
             .run(self, args, results)
@@ -136,7 +137,7 @@ impl Claim {
         machine.start()?;
         let at = program.function(id).at;
         let passed = place(machine, &self.tested, &arguments, names, at)?;
-        Ok(machine.call(id, &passed)?.unwrap_or(0))
+        self.tested.call_placed(machine, id, &passed)
     }
 
     fn blame(&self, mut fault: Fault, calls: &[Args], results: &[u64]) -> Ending {
@@ -149,7 +150,7 @@ impl Claim {
     pub fn circumstances(&self, calls: &[Args], results: &[u64]) -> String {
         let written = |call: &Args| {
             let arguments = self.tested.parameters.iter().map(|parameter| {
-                let text = call[&parameter.name].to_string();
+                let text = (call.get(&parameter.name)).map_or("NULL".into(), ToString::to_string);
                 match text.char_indices().nth(MAX_CHARS) {
                     Some((end, _)) => format!("{}…", &text[..end]),
                     None => text,
@@ -163,7 +164,7 @@ impl Claim {
                 Some(Kind::Scalar(Scalar::Float(float))) if !float.value(bits).is_finite() => {
                     format!(" {}", float.value(bits))
                 }
-                Some(Kind::Scalar(ty)) => format!(" {}", write_number(ty, bits)),
+                Some(Kind::Scalar(ty) | Kind::Sign(ty)) => format!(" {}", write_number(ty, bits)),
                 _ => String::new(),
             };
             format!("{} returns{value}", written(call))
@@ -187,6 +188,8 @@ struct Evaluation<'p> {
     at: At,
     /// The total number of elements in the variables of `forall`.
     elements: usize,
+    /// The kind, the value and the address of each variable of `forall`.
+    variables: Vec<(&'p Kind, Argument, u64)>,
 }
 
 impl<'p> Evaluation<'p> {
@@ -207,6 +210,10 @@ impl<'p> Evaluation<'p> {
         self.machine.start()?;
         let names = property.parameters.iter().map(|each| &*each.name);
         let passed = place(&mut self.machine, property, &variables, names, self.at)?;
+        let kinds = property.parameters.iter().map(|each| &each.kind);
+        self.variables = (kinds.zip(variables).zip(&passed))
+            .map(|((kind, value), &address)| (kind, value, address))
+            .collect();
         for &result in results {
             self.call(ANSWER, &[result])?;
         }
@@ -224,6 +231,9 @@ impl<'p> Evaluation<'p> {
     fn next_call(&mut self, tested: &Interface) -> Step<Args> {
         if tested.result.as_ref().is_some_and(Kind::is_pointer) {
             return Err(self.unsupported("a call of a function that returns a pointer"));
+        }
+        if tested.returns_a_struct() {
+            return Err(self.unsupported("a call of a function that returns a struct"));
         }
         let mut arguments = Vec::new();
         for (position, parameter) in tested.parameters.iter().enumerate() {
@@ -245,9 +255,25 @@ impl<'p> Evaluation<'p> {
     fn copy(&mut self, kind: &Kind, bits: u64) -> Option<Argument> {
         Some(match kind {
             Kind::Scalar(_) => Argument::Number(bits),
-            &Kind::Array { element, .. } => Argument::Array(self.rest(bits, element)?),
+            Kind::Optional(_) if bits == 0 => Argument::Null,
+            Kind::Optional(inner) => self.copy(inner, bits)?,
+            Kind::Struct { element, .. } => Argument::Array(
+                self.elements(bits, element, 1)
+                    .filter(|it| !it.is_empty())?,
+            ),
+            Kind::Array { element, .. } => {
+                Argument::Array(self.elements(bits, element, usize::MAX)?)
+            }
+            // Only a whole variable has known rows.
+            Kind::Matrix { .. } | Kind::Strings { .. } => {
+                let mut variables = self.variables.iter();
+                let found =
+                    variables.find(|(own, _, address)| *address == bits && own.has_rows_like(kind));
+                found.filter(|_| bits != 0)?.1.clone()
+            }
+            Kind::Sign(_) | Kind::Into { .. } => return None,
             &Kind::String { element, .. } => {
-                let mut bytes = self.rest(bits, element)?;
+                let mut bytes = self.elements(bits, &Element::Number(element), usize::MAX)?;
                 bytes.pop_if(|last| *last == 0)?;
                 let bytes = bytes.iter().map(|&byte| (byte != 0).then_some(byte as u8));
                 Argument::String(bytes.collect::<Option<_>>()?)
@@ -256,23 +282,21 @@ impl<'p> Evaluation<'p> {
         })
     }
 
-    /// The elements from an address to the end of its object.
-    fn rest(&mut self, address: u64, element: Scalar) -> Option<Vec<u64>> {
-        let mut elements = Vec::new();
-        loop {
-            let next = address.wrapping_add(elements.len() as u64 * element.size());
-            match self
-                .machine
-                .read(next, element, self.at)
-                .map_err(|end| *end)
-            {
-                Ok(bits) => elements.push(bits),
-                Err(Ending::Fault(fault)) if fault.kind == FaultKind::OutOfBounds => {
-                    return Some(elements);
-                }
+    /// The numbers of at most `most` elements, from an address to the end of its object.
+    fn elements(&mut self, address: u64, element: &Element, most: usize) -> Option<Vec<u64>> {
+        let mut numbers = Vec::new();
+        for (offset, ty) in element.places().take(most.saturating_mul(element.width())) {
+            let read = self.machine.read(address.wrapping_add(offset), ty, self.at);
+            match read.map_err(|end| *end) {
+                Ok(bits) => numbers.push(bits),
+                Err(Ending::Fault(fault)) if fault.kind == FaultKind::OutOfBounds => break,
                 Err(_) => return None,
             }
         }
+        numbers
+            .len()
+            .is_multiple_of(element.width())
+            .then_some(numbers)
     }
 
     /// Reads the list or the tree that starts at `root`.

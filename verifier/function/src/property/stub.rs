@@ -36,18 +36,21 @@ impl Claim {
         let (name, parameters) = (&self.tested.name, &self.tested.parameters);
         let (mut lines, mut declarations, mut body) = (Vec::new(), Vec::new(), String::new());
         for (position, parameter) in parameters.iter().enumerate() {
-            let constant = if parameter.kind.is_pointer() {
-                "const "
-            } else {
-                ""
+            let kind = &parameter.kind;
+            let declare = |name: String| match kind.present() {
+                Kind::Matrix { .. } | Kind::Strings { .. } => format!("const void *{name}"),
+                _ if kind.is_pointer() => format!("const {}", kind.declare(&name)),
+                _ => kind.declare(&name),
             };
-            let declare = |name: String| format!("{constant}{}", parameter.kind.declare(&name));
-            let kept = format!("__proofmark_kept_{position}");
-            lines.push(format!(
-                "static {};\n{} {{ return {kept}; }}",
-                declare(kept.clone()),
-                declare(format!("{PASSED}_{position}(void)")),
-            ));
+            let (kept, getter) = (
+                format!("__proofmark_kept_{position}"),
+                format!("{PASSED}_{position}(void)"),
+            );
+            lines.push(format!("static {};", declare(kept.clone())));
+            lines.push(match kind.is_struct_value() {
+                true => format!("void *{getter} {{ return &{kept}; }}"),
+                false => format!("{} {{ return {kept}; }}", declare(getter)),
+            });
             declarations.push(declare(format!("__proofmark_{position}")));
             body += &format!("{kept} = __proofmark_{position}; ");
         }

@@ -2,14 +2,15 @@
 
 use proofmark_ir::{Program, Scalar};
 use proofmark_model::Args;
+use proofmark_model::settings::ByteClass;
 use rand::Rng;
 
+use super::contents::{self, Source};
 use super::picker::Picker;
-use super::{Sampler, Size};
-use crate::bounds::{Bounds, Direction};
-use crate::precondition::Evaluator;
+use super::{MAX_CELLS, Sampler, Size};
+use crate::bounds::{Bounds, Direction, Variable};
 use crate::rank::{Span, rank, span_of, unrank};
-use crate::{Argument, Interface, Kind, Parameter};
+use crate::{Argument, Interface, Node};
 
 /// The limit on the total number of elements in all arrays and strings.
 pub const MAX_LARGEST_CELLS: usize = 2_000_000;
@@ -53,11 +54,10 @@ impl Interface {
         let Some(bounds) = Bounds::of(self, contract) else {
             return Largest::default();
         };
-        let is_open = |(parameter, span): (&Parameter, &Option<Span>)| {
-            matches!(parameter.kind, Kind::Scalar(Scalar::Int(_)))
-                && span.is_some_and(|span| span.1 >= i128::from(i32::MAX) - 1)
+        let is_open = |(variable, span): (&Variable, &Span)| {
+            matches!(variable.ty, Scalar::Int(_)) && span.1 >= i128::from(i32::MAX) - 1
         };
-        let has_open_range = self.parameters.iter().zip(&bounds.spans).any(is_open);
+        let has_open_range = bounds.variables.iter().zip(&bounds.spans).any(is_open);
         let mut builder = Builder {
             sampler: Sampler {
                 interface: self,
@@ -65,6 +65,8 @@ impl Interface {
                 bounds,
                 sizes: self.sizes(contract),
                 picker: Picker::new(seed, Vec::new()),
+                size: Size::UpTo(0),
+                room: MAX_CELLS,
             },
             values,
             size,
@@ -92,37 +94,31 @@ impl Builder<'_> {
             contract,
             ..
         } = self.sampler;
-        let parameters = &interface.parameters;
-        let mut arguments: Vec<_> = (parameters.iter())
-            .map(|parameter| Argument::empty(&parameter.kind))
-            .collect();
+        let mut arguments = interface.empty_arguments();
         let mut bounds = self.sampler.bounds.clone();
-        let mut numbers = bounds.numbers();
-        numbers.sort_by_key(|position| !self.sampler.sizes.contains(position));
-        for position in numbers {
-            let (ty, span) = (parameters[position].kind.scalar(), bounds.narrow(position)?);
+        let mut indices = Vec::from_iter(0..bounds.variables.len());
+        indices.sort_by_key(|&index| {
+            !self
+                .sampler
+                .sizes
+                .contains(&bounds.variables[index].position)
+        });
+        for index in indices {
+            let (variable, span) = (bounds.variables[index], bounds.narrow(index)?);
+            let ty = variable.ty;
             let wanted = match ty {
-                Scalar::Int(_) if self.sampler.sizes.contains(&position) => {
+                Scalar::Int(_) if self.sampler.sizes.contains(&variable.position) => {
                     ((self.size)(Some(span.1.max(0) as usize)) as i128).clamp(span.0, span.1)
                 }
                 _ => self.number(ty, span),
             };
-            let value = (bounds.first(position, (span.0, wanted), Direction::Down))
-                .or_else(|| bounds.first(position, (wanted, span.1), Direction::Up))?;
+            let value = (bounds.first(index, (span.0, wanted), Direction::Down))
+                .or_else(|| bounds.first(index, (wanted, span.1), Direction::Up))?;
             let bits = unrank(ty, value);
-            bounds.spans[position] = Some((rank(ty, bits), rank(ty, bits)));
-            arguments[position] = Argument::Number(bits);
+            bounds.spans[index] = (rank(ty, bits), rank(ty, bits));
+            variable.set(&mut arguments, bits);
         }
-        // Strings come first, because an array's length may depend on a string's.
-        let mut pointers: Vec<_> = (0..parameters.len())
-            .filter(|&position| parameters[position].kind.is_pointer())
-            .collect();
-        pointers.sort_by_key(|&position| matches!(parameters[position].kind, Kind::Array { .. }));
-        for position in pointers {
-            arguments[position] = self.pointer(&parameters[position], &arguments)?;
-        }
-        interface.allows(contract, &arguments).ok()?;
-        Some(arguments)
+        contents::complete(interface, contract, arguments, self)
     }
 
     fn number(&mut self, ty: Scalar, span: Span) -> i128 {
@@ -148,60 +144,56 @@ impl Builder<'_> {
         ranks.sort_unstable();
         ranks.into_iter().map(|rank| unrank(ty, rank)).collect()
     }
+}
 
-    /// Counts these elements, and fails if there is no room for them.
-    fn reserve(&mut self, length: usize) -> Option<usize> {
-        self.cells = self.cells.saturating_add(length);
-        (self.cells <= MAX_LARGEST_CELLS).then_some(length)
+impl Source for Builder<'_> {
+    fn is_null(&mut self) -> bool {
+        false
     }
 
-    fn pointer(&mut self, parameter: &Parameter, arguments: &[Argument]) -> Option<Argument> {
-        let Sampler {
-            interface,
-            contract,
-            ..
-        } = self.sampler;
-        let mut evaluator = Evaluator::new(interface, contract, arguments).ok()?;
-        let stated = evaluator.length(&parameter.name).ok()?;
-        let stated = stated.map(usize::try_from).transpose().ok()?;
-        match parameter.kind {
-            Kind::Array { element, .. } => {
-                let length = self.reserve(stated?)?;
-                if length == 0 {
-                    return Some(Argument::Array(Vec::new()));
-                }
-                let span = evaluator.span(&parameter.name, element).ok();
-                let span = span.filter(|span| span.0 <= span.1)?;
-                Some(Argument::Array(match self.values {
-                    Values::Mixed => self.sampler.picker.column(element, span, length),
-                    Values::Ascending => self.ascending(element, span, length),
-                    Values::Descending => {
-                        Vec::from_iter(self.ascending(element, span, length).into_iter().rev())
-                    }
-                    _ => (0..length)
-                        .map(|_| unrank(element, self.number(element, span)))
-                        .collect(),
-                }))
-            }
-            Kind::String { .. } => {
-                let length = self.reserve((self.size)(stated))?;
-                // Most functions on text do their work on letters.
-                Some(Argument::String(match self.values {
-                    Values::Greatest | Values::Ascending | Values::Descending => vec![b'z'; length],
-                    Values::Least => vec![b'A'; length],
-                    Values::Uniform => (0..length)
-                        .map(|_| self.sampler.picker.rng.random_range(b' '..=b'~'))
-                        .collect(),
-                    Values::Mixed => self.sampler.text(length),
-                }))
-            }
-            // A list or a tree has no stated size, so the ordinary sampler's limit applies.
-            _ => {
-                let nodes =
-                    self.sampler
-                        .pointer(parameter, arguments, Size::Exactly((self.size)(None)))?;
-                self.reserve(nodes.size()).map(|_| nodes)
-            }
+    fn length(&mut self, most: Option<usize>) -> usize {
+        (self.size)(most)
+    }
+
+    fn reserve(&mut self, count: usize) -> Option<()> {
+        self.cells = self.cells.saturating_add(count);
+        (self.cells <= MAX_LARGEST_CELLS).then_some(())
+    }
+
+    fn numbers(&mut self, ty: Scalar, span: Span, count: usize) -> Vec<u64> {
+        match self.values {
+            _ if count == 0 => Vec::new(),
+            Values::Mixed => self.sampler.picker.column(ty, span, count),
+            Values::Ascending => self.ascending(ty, span, count),
+            Values::Descending => self.ascending(ty, span, count).into_iter().rev().collect(),
+            _ => (0..count)
+                .map(|_| unrank(ty, self.number(ty, span)))
+                .collect(),
         }
+    }
+
+    fn string(&mut self, length: usize, class: Option<&ByteClass>) -> Vec<u8> {
+        let members = ByteClass::members(class);
+        let nearest = |byte: u8| {
+            let nearest = members.iter().min_by_key(|member| member.abs_diff(byte));
+            vec![nearest.copied().unwrap_or(byte); length]
+        };
+        let rng = &mut self.sampler.picker.rng;
+        // Most functions on text do their work on letters.
+        match (self.values, class) {
+            (Values::Greatest | Values::Ascending | Values::Descending, _) => nearest(b'z'),
+            (Values::Least, _) => nearest(b'A'),
+            (Values::Uniform, None) => (0..length).map(|_| rng.random_range(b' '..=b'~')).collect(),
+            (Values::Uniform, Some(_)) => (0..length)
+                .map(|_| members[rng.random_range(0..members.len())])
+                .collect(),
+            (Values::Mixed, _) => self.sampler.string(length, class),
+        }
+    }
+
+    /// A list or a tree has no stated size, so the ordinary sampler's limit applies.
+    fn nodes(&mut self, node: &Node) -> Argument {
+        self.sampler.size = Size::Exactly((self.size)(None));
+        self.sampler.nodes(node)
     }
 }

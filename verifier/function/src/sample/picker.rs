@@ -183,6 +183,34 @@ impl Picker {
         bits
     }
 
+    /// A string of these bytes, which are in ascending order.
+    pub fn text_of(&mut self, members: &[u8], length: usize) -> Vec<u8> {
+        // The ends of the class's ranges, and the constants of the program, are where mistakes are made.
+        let is_special = |&byte: &u8| {
+            let is_missing = |other: u8| members.binary_search(&other).is_err();
+            is_missing(byte.wrapping_sub(1))
+                || is_missing(byte.wrapping_add(1))
+                || self.hints.contains(&byte.into())
+        };
+        let special: Vec<_> = members.iter().copied().filter(is_special).collect();
+        let alphabet = match self.rng.random_range(0..4) {
+            0 => special.choose_multiple(&mut self.rng, 2).copied().collect(),
+            1 => special,
+            _ => members.to_vec(),
+        };
+        let last = alphabet.len() as i128 - 1;
+        let indices = match self.rng.random() {
+            true => self.column(Scalar::SIZE, (0, last), length),
+            false => (0..length)
+                .map(|_| self.rng.random_range(0..=last) as u64)
+                .collect(),
+        };
+        indices
+            .iter()
+            .map(|&index| alphabet[index as usize])
+            .collect()
+    }
+
     fn fresh_column(&mut self, ty: Scalar, span: Span, length: usize) -> Vec<i128> {
         let (style, same) = (self.rng.random_range(0..12), self.number(ty, span));
         let end = if self.rng.random() { span.0 } else { span.1 };

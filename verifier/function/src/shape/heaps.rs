@@ -247,7 +247,7 @@ impl Interface {
         let has_numbers = self
             .parameters
             .iter()
-            .any(|parameter| !parameter.kind.is_pointer());
+            .any(|parameter| matches!(parameter.kind, Kind::Scalar(_)));
         let heaps: Vec<_> = (self.parameters.iter())
             .map(|parameter| {
                 parameter

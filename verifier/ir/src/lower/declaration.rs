@@ -81,6 +81,10 @@ impl Lowering<'_> {
             let is_addressed = self.scopes.len() == 1 || self.body.addressed.contains(name);
             self.note_spelling(&declared, is_addressed, each.span);
             if has_class(specifiers, StorageClassSpecifier::Typedef) {
+                if let Type::Record(id) = declared.ty {
+                    let alias = &mut self.linked.program.records[id.index()].alias;
+                    alias.get_or_insert_with(|| name.to_owned());
+                }
                 self.declare(name, Symbol::Typedef(declared));
             } else if let Type::Function(signature) = declared.ty {
                 self.declare_function(name, signature);
@@ -330,6 +334,7 @@ impl Lowering<'_> {
                 variadic: body.list.is_some(),
             }),
             parameter_names: parameters.names,
+            declared_lengths: parameters.lengths,
             parameters: parameters.registers,
             registers: body.registers,
             slots: body.slots,
@@ -400,13 +405,17 @@ impl Lowering<'_> {
                 let base = self.declared_base(&declaration.node.specifiers)?;
                 let declared = self.derive(base, Some(own))?;
                 self.note_spelling(&declared, true, own.span);
-                return Ok(declarator::decayed(declared.ty));
+                return Ok(declared.ty);
             }
         }
         Ok(Type::INT)
     }
 
     fn bind(&mut self, name: &str, ty: Type, parameters: &mut Parameters, at: At) -> Lowered<()> {
+        if let Type::Array(_, Length::Fixed(length)) = ty {
+            parameters.lengths.push((name.to_owned(), length));
+        }
+        let ty = declarator::decayed(ty);
         parameters.names.push(name.to_owned());
         parameters.types.push(ty.clone());
         if let Some(register) = self.local_register(name, &ty) {
@@ -442,5 +451,6 @@ impl Lowering<'_> {
 struct Parameters {
     names: Vec<String>,
     types: Vec<Type>,
+    lengths: Vec<(String, u64)>,
     registers: Vec<Register>,
 }

@@ -308,6 +308,7 @@ impl Lowering<'_> {
             let mut types = Vec::new();
             for parameter in &function.parameters {
                 let (name, ty) = this.parameter(&parameter.node)?;
+                let ty = decayed(ty);
                 if let (Some(name), Some(scalar)) = (name, ty.scalar()) {
                     let register = this.body.register(None, scalar);
                     this.declare(name, Symbol::Register(register, ty.clone()));
@@ -324,6 +325,7 @@ impl Lowering<'_> {
         })
     }
 
+    /// A parameter's name, and its type before an array or a function decays to a pointer.
     pub(super) fn parameter<'d>(
         &mut self,
         parameter: &'d ParameterDeclaration,
@@ -336,7 +338,7 @@ impl Lowering<'_> {
             let is_addressed = name.is_some_and(|name| self.body.addressed.contains(name));
             self.note_spelling(&declared, is_addressed, first.span);
         }
-        Ok((name, decayed(declared.ty)))
+        Ok((name, declared.ty))
     }
 }
 

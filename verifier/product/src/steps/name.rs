@@ -24,6 +24,13 @@ impl Encode for Unknown {
         match self {
             Self::Number(value, ty) => variant("number", &[value, ty]),
             Self::Array(array, length) => variant("elements", &[array, length]),
+            Self::Matrix(array, length, [rows, columns]) => {
+                variant("matrix", &[array, length, rows, columns])
+            }
+            Self::Structs(size, numbers) => variant("structs", &[size, numbers]),
+            Self::Pointers(rows) => variant("pointers", &[rows]),
+            Self::Null => variant("null", &[]),
+            Self::Absent => variant("absent", &[]),
         }
     }
 }

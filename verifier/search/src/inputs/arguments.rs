@@ -33,9 +33,8 @@ pub(super) fn change(
     let kinds = || interface.parameters.iter().map(|parameter| &parameter.kind);
     let mut parts = Vec::new();
     for (kind, argument) in kinds().zip(&mut *arguments) {
-        if let Argument::String(bytes) = argument {
-            parts.push(Part::Text(bytes.clone()));
-        }
+        let strings = argument.strings_mut().into_iter();
+        parts.extend(strings.map(|bytes| Part::Text(bytes.clone())));
         for (ty, &mut bits) in argument.numbers_mut(kind) {
             parts.push(match ty {
                 Scalar::Int(int) => Part::Integer(int.value(bits)),
@@ -47,10 +46,10 @@ pub(super) fn change(
     change(&mut parts);
     let (mut parts, mut lengths) = (parts.into_iter(), Vec::new());
     for (kind, argument) in kinds().zip(&mut *arguments) {
-        if let Argument::String(bytes) = argument
-            && let Part::Text(text) = parts.next()?
-        {
-            *bytes = text;
+        for bytes in argument.strings_mut() {
+            if let Part::Text(text) = parts.next()? {
+                *bytes = text;
+            }
         }
         for (ty, bits) in argument.numbers_mut(kind) {
             let new = to_bits(ty, &parts.next()?)?;
@@ -65,8 +64,8 @@ pub(super) fn change(
         for (kind, argument) in kinds().zip(&mut *arguments) {
             // An array of constant length matches the old value only by chance, so it is not
             // resized.
-            if matches!(kind, Kind::Array { length, .. } if length.parse::<u64>().is_err())
-                && argument.size() as u64 == old
+            if matches!(kind.present(), Kind::Array { length, .. } | Kind::Matrix { rows: length, .. } if length.parse::<u64>().is_err())
+                && argument.length(kind) as u64 == old
             {
                 rearrange(kind, argument, &order);
             }
@@ -94,9 +93,9 @@ pub(super) fn resize(
     arguments: &mut [Argument],
     random: &mut ChaCha8Rng,
 ) -> Option<()> {
-    let size = (arguments.iter())
-        .filter(|argument| matches!(argument, Argument::Array(_) | Argument::Nodes(_)))
-        .map(Argument::size)
+    let size = (interface.parameters.iter().zip(&*arguments))
+        .filter(|(parameter, _)| is_sequence(&parameter.kind))
+        .map(|(parameter, argument)| argument.length(&parameter.kind))
         .filter(|&size| size < MAX_LENGTH as usize)
         .choose(random)?;
     let (mut order, at): (Vec<_>, _) = ((0..size).collect(), random.random_range(0..size.max(1)));
@@ -110,20 +109,42 @@ pub(super) fn resize(
             (Kind::Scalar(Scalar::Int(_)), Argument::Number(bits)) if *bits == size as u64 => {
                 *bits = order.len() as u64
             }
-            (kind, argument) if argument.size() == size => rearrange(kind, argument, &order),
+            (kind, argument) if is_sequence(kind) && argument.length(kind) == size => {
+                rearrange(kind, argument, &order)
+            }
             _ => {}
         }
     }
     Some(())
 }
 
+fn is_sequence(kind: &Kind) -> bool {
+    matches!(
+        kind.present(),
+        Kind::Array { .. } | Kind::Matrix { .. } | Kind::Strings { .. } | Kind::Nodes(_)
+    )
+}
+
 /// Rebuilds an array or a list from its elements at these positions. A position past its end gives
 /// zero.
 fn rearrange(kind: &Kind, argument: &mut Argument, order: &[usize]) {
     match (kind, &*argument) {
-        (_, Argument::Array(elements)) => {
-            let element = |&at: &usize| elements.get(at).copied().unwrap_or(0);
-            *argument = Argument::Array(order.iter().map(element).collect());
+        (_, Argument::Array(numbers)) => {
+            let width = kind.element().map_or(1, |element| element.width());
+            let places = order.iter().flat_map(|at| at * width..(at + 1) * width);
+            *argument = Argument::Array(
+                places
+                    .map(|at| numbers.get(at).copied().unwrap_or(0))
+                    .collect(),
+            );
+        }
+        (_, Argument::Rows(rows)) => {
+            *argument = Argument::Rows(
+                order
+                    .iter()
+                    .filter_map(|&at| rows.get(at).cloned())
+                    .collect(),
+            );
         }
         (Kind::Nodes(node), Argument::Nodes(nodes)) if node.shape != Shape::Tree => {
             let zeros = || vec![0; node.fields.len()];

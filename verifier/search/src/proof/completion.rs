@@ -82,7 +82,7 @@ pub(super) fn named<'n, 'c: 'n>(
 }
 
 fn legend(product: &Product, order: usize, Node { state, cut }: &Node) -> Legend {
-    let parameters = product.parameter_names();
+    let parameters = state.argument_names(product.parameter_names());
     let numbers = || 0..cut.kinds.len();
     let is_internal = |role| matches!(role, Role::Grammar(_) | Role::Position);
     let threads = state.threads.iter();

@@ -1,6 +1,6 @@
 //! Drafts of `[function]`, from the types and names of a reference that has no `main`.
 
-use proofmark_model::settings::{self, Pointer};
+use proofmark_model::settings::{self, Description};
 
 use proofmark_ir::{Callee, Expr, Function, Int, Program, Type};
 
@@ -21,13 +21,14 @@ fn described(
     ty: &Type,
     length: Option<&str>,
     elements: Option<(i32, i32)>,
-) -> Option<Pointer> {
+) -> Option<Description> {
     let Type::Pointer(pointee) = ty else {
         return None;
     };
     Some(match &**pointee {
-        Type::Int(Int::I8) => Pointer::String {
+        Type::Int(Int::I8) => Description::String {
             max_length: elements.map(|_| "100".into()),
+            class: None,
         },
         Type::Record(id) => {
             let fields = program.records[id.index()].fields.iter();
@@ -36,19 +37,19 @@ fn described(
                 .filter_map(|field| field.name.clone())
                 .collect();
             match &links[..] {
-                [next] => Pointer::List { next: next.clone() },
-                [prev, next] | [next, prev] if prev.starts_with("prev") => Pointer::Dlist {
+                [next] => Description::List { next: next.clone() },
+                [prev, next] | [next, prev] if prev.starts_with("prev") => Description::Dlist {
                     next: next.clone(),
                     prev: prev.clone(),
                 },
-                [left, right] => Pointer::Tree {
+                [left, right] => Description::Tree {
                     left: left.clone(),
                     right: right.clone(),
                 },
                 _ => return None,
             }
         }
-        _ => Pointer::Array {
+        _ => Description::Array {
             length: length.unwrap_or("1").into(),
             range: elements.map(|(low, high)| {
                 let is_unsigned = matches!(**pointee, Type::Int(int) if !int.is_signed());

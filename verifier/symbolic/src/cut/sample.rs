@@ -33,7 +33,7 @@ fn cells(sample: &mut Sample, array: &Array) -> Rc<Cells> {
             let values = values.iter().map(|&value| sample.value(value));
             Rc::new(Cells::new((0..).zip(values).collect(), true))
         }
-        Base::Given(function) | Base::Text(function, _) => {
+        Base::Given(function) | Base::Corner(function, ..) | Base::Text(function, ..) => {
             sample.given(*function, |sample| first_cells(sample, array))
         }
         Base::Partial(..) | Base::Spliced(_) | Base::Word(_) => first_cells(sample, array),

@@ -172,7 +172,7 @@ impl Thread<'_> {
     }
 
     /// Copies `size` bytes. The two ranges may overlap.
-    pub(super) fn move_bytes(
+    pub(crate) fn move_bytes(
         &mut self,
         path: &mut Path,
         to: Value,

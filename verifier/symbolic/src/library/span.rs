@@ -93,6 +93,22 @@ impl Thread<'_> {
         }
     }
 
+    /// The length of any string. Unless it is handled as a whole, each length has a path of its own.
+    pub fn string_length(&mut self, path: &mut Path, text: Value, at: At) -> Step<Term> {
+        if let Some(length) = self.length(path, text, at)? {
+            return Ok(length);
+        }
+        let mut length = Term::from(0);
+        loop {
+            path.spend(2)?;
+            let byte = self.text_byte(path, text, length, at)?;
+            if path.decide(byte.equals(0))? {
+                return Ok(length);
+            }
+            length = length + 1.into();
+        }
+    }
+
     /// The number of bytes before the terminator, or before the first byte for which `ends` holds. `None` unless
     /// the string is handled as a whole.
     pub(super) fn span(

@@ -3,7 +3,7 @@
 use proofmark_ir::Overrun;
 use proofmark_smt::{Formula, Term};
 
-use super::Value;
+use super::{ObjectId, Value};
 
 /// The row or the field of a confined pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,10 +27,18 @@ impl Part {
 
 impl Value {
     /// The same pointer, free to reach its whole object.
-    pub(crate) fn unconfined(self) -> Self {
+    pub fn unconfined(self) -> Self {
         match self {
             Self::Confined(id, offset, _) => Self::Pointer(id, offset),
             other => other,
+        }
+    }
+
+    /// The object that it points into, if it is a pointer to data.
+    pub fn object(self) -> Option<ObjectId> {
+        match self {
+            Self::Pointer(id, _) | Self::Confined(id, ..) => Some(id),
+            _ => None,
         }
     }
 

@@ -90,7 +90,7 @@ impl Path<'_> {
 
     /// How many of the `size` bytes of `array` come before the first that is zero or uninitialized.
     pub(crate) fn text_length(&mut self, array: &Array, size: Term) -> Step<Term> {
-        if let (Base::Text(_, length), []) = (&array.base, &array.writes[..]) {
+        if let (Base::Text(_, length, _), []) = (&array.base, &array.writes[..]) {
             return Ok(*length);
         }
         if let Some(word) = array.word() {

@@ -2,8 +2,8 @@
 //!
 //! The caller is appended to the source that defines the function, which keeps its name and its lines.
 
+use proofmark_function::Interface;
 use proofmark_function::native::{FLAGS, RUNTIME};
-use proofmark_function::{Interface, Kind};
 use proofmark_model::{Files, readable};
 
 use super::contract_of;
@@ -55,11 +55,8 @@ pub(crate) fn build(
             "#include \"proofmark-runtime.h\"\n".into(),
         ),
     ];
-    if let Some(Kind::Array { .. }) = interface.result {
-        added.push((
-            "proofmark-contract.h",
-            format!("#pragma GCC system_header\n{}", contract.source),
-        ));
+    if let Some(source) = contract.native_source() {
+        added.push(("proofmark-contract.h", source));
         added.push((
             "proofmark-contract.c",
             "#include \"proofmark-contract.h\"\n".into(),
@@ -95,15 +92,8 @@ fn unsuitable(interface: &Interface, definition: &Definition) -> BuildFailure {
         place, prototype, ..
     } = definition;
     let prototype = diagnostics::shortened(&prototype.replacen(" (", "(", 1), 300);
-    let kinds = interface.parameters.iter().map(|parameter| &parameter.kind);
-    let mut structs: Vec<_> = (kinds.chain(&interface.result))
-        .filter_map(|kind| match kind {
-            Kind::Nodes(node) => Some(format!(", with `{}`", node.definition())),
-            _ => None,
-        })
-        .collect();
-    structs.dedup();
-    let structs = structs.concat();
+    let structs = interface.definitions().into_iter();
+    let structs: String = structs.map(|text| format!(", with `{text}`")).collect();
     let message = format!(
         "{place}: error: `{prototype}` does not have the types that are asked for; define it as `{interface}`{structs}"
     );

@@ -143,7 +143,7 @@ fn in_syntax_trees(dump: &str, source: &str, name: &str) -> Option<Definition> {
         name: it.name.clone(),
         declaration: format!(
             "__typeof__({}) {}",
-            VARIABLE_LENGTH.replace_all(&it.ty.qual_type, "[1]"),
+            VARIABLE_LENGTH.replace_all(&it.ty.qual_type, "[]"),
             it.name
         ),
     });
