@@ -1,5 +1,6 @@
 //! Function assignments from their files to their verdicts, with the real gcc in the real sandbox.
 
+mod descriptions;
 mod generated;
 mod mistakes;
 

@@ -7,6 +7,7 @@ use proofmark_function::{Interface, same_result};
 use proofmark_interp::{Ending, Limits};
 use proofmark_ir::{Dialect, Program, Unit, lower};
 use proofmark_model::Args;
+use proofmark_model::settings::ByteClass;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -445,5 +446,79 @@ fn slow_shrinking_ends_at_a_small_admitted_input() {
     others.shrinks(
         |args| args["s"] != "" && args["h"].get(1).is_some() && args["t"].get("r").is_some(),
         json!({"s": "a", "h": [{"v": 0}, {"v": 0}], "t": {"v": 0, "r": {"v": 0}}}),
+    );
+}
+
+const STRUCTS: &str = "struct p { char x; _Bool y; }; struct box { struct p at; int v[2]; };";
+
+fn described(parameters: &str, requires: &str, args: Value) -> Case {
+    let source = format!("{STRUCTS} void f({parameters}) {{}}");
+    Case::new(&source, json!({"requires": requires, "args": args}))
+}
+
+fn matrix(range: [&str; 2]) -> Value {
+    json!({"m": {"matrix": {"rows": "r", "columns": "c", "range": range}}})
+}
+
+fn words(limits: [&str; 2], class: &str) -> Value {
+    json!({"w": {"strings": {"limits": limits, "class": ByteClass::parse(class)}}})
+}
+
+#[test]
+fn each_description_is_enumerated_whole() {
+    let sides = "r >= 0 && r <= 2 && c >= 1 && c <= 3";
+    let optional = json!({"a": {"optional": array("n", Some(("0", "2")))}});
+    let members = "b.at.x == 7 && b.v[0] >= 5 && b.v[0] <= b.v[1] && b.v[1] <= 7";
+    for (case, count) in [
+        (
+            described("int r, int c, int **m", sides, matrix(["0", "1"])),
+            3 + 14 + 84,
+        ),
+        (
+            described("int r, int c, int m[][2]", sides, matrix(["0", "1"])),
+            2 + 6 + 20,
+        ),
+        (
+            described("char **w", "1", words(["2", "1"], "[ax]")),
+            1 + 3 + 9,
+        ),
+        (
+            described("int n, struct p *a", "n >= -1 && n <= 1", optional),
+            3 + 1 + 6,
+        ),
+        (described("struct box b", members, json!({})), 2 * 6),
+        (described("struct p *p", "p->x > 120 && p->y", json!({})), 7),
+    ] {
+        let all = case.enumerate(200).unwrap();
+        assert!(all.iter().all(|args| case.admits(args)));
+        assert_eq!(
+            HashSet::<_>::from_iter(&all).len(),
+            count,
+            "{}",
+            case.interface
+        );
+    }
+}
+
+#[test]
+fn each_description_is_sampled_and_shrunk() {
+    let sides = "r >= 0 && r <= 6 && c >= 0 && c <= 6";
+    described("int r, int c, long m[r][c]", sides, matrix(["3", "90"])).shrinks(
+        |args| args["m"].get(1).is_some_and(|row| row.get(0).is_some()),
+        json!({"r": 2, "c": 1, "m": [[3], [3]]}),
+    );
+    described("char **w", "1", words(["5", "5"], "[x-z,]")).shrinks(
+        |args| args["w"].to_string().contains('z'),
+        json!({"w": ["z"]}),
+    );
+    let optional = json!({"a": {"optional": array("1", None)}});
+    described(
+        "struct box b, int *a",
+        "b.v[1] >= 1900 && b.v[1] <= 2100",
+        optional,
+    )
+    .shrinks(
+        |args| args["b"]["v"][1] == 2100,
+        json!({"b": {"at": {"x": 0, "y": 0}, "v": [0, 2100]}}),
     );
 }

@@ -111,8 +111,31 @@ fn a_teachers_mistake_names_its_key_and_its_fix() {
         &list("struct node h"),
         "",
         "args.h",
-        "neither a number nor a pointer",
+        "whose member `next` is neither a number nor a struct",
     );
+    let named = "struct s { char name[9]; }; void f(struct s a) {}";
+    check(named, "", "args.a", "an array of `char`");
+    check(SUM, "args = { a = \"sign\" }", "args.a", "only a result");
+    check(SUM, "args = { a = \"strings\" }", "args.a", "`char **`");
+    let find = "int *f(int n, int *a) { return a; }";
+    check(find, &with("returns = \"into(n)\""), "returns", "`a`");
+    check(
+        find,
+        &with("returns = \"sign\""),
+        "returns",
+        "not an integer",
+    );
+    let letters = "args = { s = 'string(9, \"[a-z]\")' }\ncases = [{ s = \"aB\" }]";
+    check("void f(char *s) {}", letters, "cases", "holds 'B'");
+    for (rows, words) in [
+        ("[[1], [2, 3]]", "differ in length"),
+        ("[[1, 2, 3]]", "room for 2"),
+        ("[[1, 2]]", "1 rows"),
+        ("[[1], [2]]", "1 columns"),
+    ] {
+        let settings = format!("args = {{ m = \"matrix(2, 2)\" }}\ncases = [{{ m = {rows} }}]");
+        check("void f(int m[][2]) {}", &settings, "cases", words);
+    }
 
     let outside = Ready::new(
         &with("requires = \"n > 0\"\ncases = [{ n = 0, a = [] }]"),

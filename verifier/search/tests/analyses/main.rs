@@ -6,6 +6,7 @@ mod certificates;
 mod chains;
 mod compositions;
 mod coverage;
+mod descriptions;
 mod files;
 mod findings;
 mod grammars;

@@ -10,11 +10,11 @@ use serde_json::{Value, from_value, json};
 
 use crate::{analysis_input, unit, verdict};
 
-fn functions(source: &str) -> Unit {
+pub(crate) fn functions(source: &str) -> Unit {
     unit(&format!("{source}\nint main(void);"))
 }
 
-fn lowered(source: &str) -> Program {
+pub(crate) fn lowered(source: &str) -> Program {
     lower(&[functions(source)], &Dialect::default()).unwrap()
 }
 
@@ -35,7 +35,7 @@ fn interface(source: &str, requires: &str) -> Interface {
     Interface::of(&program, &from_value(table).unwrap()).unwrap()
 }
 
-fn task(interface: Interface, reference: &str, submission: &str) -> AnalysisInput {
+pub(crate) fn task(interface: Interface, reference: &str, submission: &str) -> AnalysisInput {
     let source = interface.contract_source(&[]);
     let mut analysis_input = AnalysisInput {
         reference: vec![functions(reference)],
