@@ -148,6 +148,19 @@ impl<'p> Bounds<'p> {
     }
 }
 
+impl Interface {
+    /// The position of each integer parameter, and a range that holds its value in every admitted input.
+    pub fn integer_ranges(&self, contract: &Program) -> Vec<(usize, (i128, i128))> {
+        let bounds = Bounds::of(self, contract);
+        let all = (bounds.into_iter()).flat_map(|it| it.variables.into_iter().zip(it.spans));
+        all.filter(|(variable, _)| {
+            variable.member.is_none() && matches!(variable.ty, Scalar::Int(_))
+        })
+        .map(|(variable, span)| (variable.position, span))
+        .collect()
+    }
+}
+
 fn assigned(instruction: &Instruction, known: &Known) -> Option<Span> {
     match instruction {
         Instruction::Assign { value, .. } => evaluate(value, known),

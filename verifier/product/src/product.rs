@@ -26,6 +26,8 @@ pub struct Product<'p> {
     equivalence: Rc<OutputEquivalence<'p>>,
     program_infos: Rc<[ProgramInfo<'p>; 2]>,
     contract: Option<Rc<ProgramInfo<'p>>>,
+    /// The ranges that the contract gives the integer arguments, by position.
+    ranges: Vec<(usize, (i128, i128))>,
     automaton: Option<Rc<InputAutomaton>>,
     environment: Option<Rc<Environment>>,
     property: Option<Property<'p>>,
@@ -96,6 +98,13 @@ impl<'p> Product<'p> {
             equivalence: equivalence.into(),
             program_infos: [Side::Reference, Side::Submission].map(program_info).into(),
             contract: contract.map(Rc::new),
+            ranges: match task.domain {
+                Domain::Calls {
+                    interface,
+                    contract,
+                } => interface.integer_ranges(contract),
+                _ => Vec::new(),
+            },
             automaton: automaton.map(Rc::new),
             environment: match task.domain {
                 Domain::Program(grammar) => Some(
@@ -116,6 +125,7 @@ impl<'p> Product<'p> {
             equivalence: self.equivalence.clone(),
             program_infos: self.program_infos.clone(),
             contract: self.contract.clone(),
+            ranges: self.ranges.clone(),
             automaton: self.automaton.clone(),
             environment: self.environment.clone(),
             property: None,
@@ -236,7 +246,7 @@ impl<'p> Product<'p> {
             self.start_programs(path, &mut state, started)?;
             return Ok(state);
         };
-        state.arguments = entry::unknowns(path, interface, contract)?;
+        state.arguments = entry::unknowns(path, interface, contract, &self.ranges)?;
         for &side in started.iter().filter(|_| self.property.is_none()) {
             let function = interface
                 .find(self.task.program(side))

@@ -246,6 +246,7 @@ impl Startup {
                 variadic: false,
             }),
             parameter_names: Vec::new(),
+            declared_lengths: Vec::new(),
             parameters: Vec::new(),
             blocks: body.finish(),
             registers: body.registers,

@@ -19,15 +19,17 @@ const MAX_COUNT: i128 = 1000;
 const LENGTHS: Interval = Some((0, 1 << 48));
 
 /// Makes the symbolic arguments, and assumes the contract. A bound on elements that is not constant is ignored, which
-/// is sound because it only admits more inputs.
+/// is sound because it only admits more inputs. `ranges` are the [`Interface::integer_ranges`].
 pub(crate) fn unknowns(
     path: &mut Path,
     interface: &Interface,
     contract: &ProgramInfo,
+    ranges: &[(usize, (i128, i128))],
 ) -> Step<Vec<Unknown>> {
     let mut maker = Maker {
         path,
         contract,
+        ranges,
         unknowns: vec![Unknown::Absent; interface.parameters.len()],
     };
     let pointers = interface.pointers_in_order();
@@ -83,6 +85,7 @@ fn values(position: usize, range: Interval) -> Function {
 struct Maker<'a, 's> {
     path: &'a mut Path<'s>,
     contract: &'a ProgramInfo<'a>,
+    ranges: &'a [(usize, (i128, i128))],
     unknowns: Vec<Unknown>,
 }
 
@@ -162,7 +165,13 @@ impl Maker<'_, '_> {
         }
     }
 
+    /// Gives each value of a count a path of its own. `requires` cannot be assumed yet, since it may read any argument.
     fn count(&mut self, name: &str, count: Term) -> Step<u64> {
+        for &(position, range) in self.ranges {
+            if let Unknown::Number(number, _) = self.unknowns[position] {
+                self.path.assume(number.within(range))?;
+            }
+        }
         match self.path.enumerate(count, 0..=MAX_COUNT)? {
             Some(count @ 0..=MAX_COUNT) => Ok(count as u64),
             _ => self.path.fail(Cause::Unsupported(format!(
