@@ -27,7 +27,7 @@ pub(crate) enum Unknown {
     /// An array of pointers, each null or to the array at a position in the list.
     Pointers(Vec<Option<usize>>),
     Null,
-    /// An argument that is yet to be made. Any use of it is unsupported.
+    /// A pointer that is not null, and whose target is yet to be made. Any access through it is unsupported.
     Absent,
 }
 

@@ -26,17 +26,32 @@ pub(crate) fn unknowns(
     contract: &ProgramInfo,
     ranges: &[(usize, (i128, i128))],
 ) -> Step<Vec<Unknown>> {
+    // A length may test whether a later argument is null, so that is decided first.
+    let mut unknowns = Vec::new();
+    for parameter in &interface.parameters {
+        let is_null = matches!(parameter.kind, Kind::Optional(_)) && {
+            let choice = path.arbitrary(Some((0, 1))).variable();
+            path.decide(choice.equals(0))?
+        };
+        unknowns.push(if is_null {
+            Unknown::Null
+        } else {
+            Unknown::Absent
+        });
+    }
     let mut maker = Maker {
         path,
         contract,
         ranges,
-        unknowns: vec![Unknown::Absent; interface.parameters.len()],
+        unknowns,
     };
     let pointers = interface.pointers_in_order();
     let others = (0..interface.parameters.len()).filter(|position| !pointers.contains(position));
     for position in others.chain(pointers.iter().copied()) {
         let Parameter { name, kind } = &interface.parameters[position];
-        maker.unknowns[position] = maker.argument(position, name, kind)?;
+        if maker.unknowns[position] == Unknown::Absent {
+            maker.unknowns[position] = maker.argument(position, name, kind)?;
+        }
     }
     let Maker { unknowns, .. } = maker;
     if let Some(holds) = evaluate(path, contract, Clause::Requires, &unknowns)? {
@@ -91,12 +106,6 @@ struct Maker<'a, 's> {
 
 impl Maker<'_, '_> {
     fn argument(&mut self, position: usize, name: &str, kind: &Kind) -> Step<Unknown> {
-        if let Kind::Optional(_) = kind {
-            let is_null = self.path.arbitrary(Some((0, 1))).variable().equals(0);
-            if self.path.decide(is_null)? {
-                return Ok(Unknown::Null);
-            }
-        }
         let length = self.length(Clause::Length(name))?;
         let columns = self.length(Clause::Columns(name))?;
         Ok(match (kind.present(), length, columns) {

@@ -78,6 +78,19 @@ fn a_struct_behind_a_pointer_is_compared_afterwards() {
 }
 
 #[test]
+fn a_length_may_test_a_later_argument_for_null() {
+    check(
+        json!({"args": {"a": array("p ? 2 : 1"), "p": {"optional": array("1")}}}),
+        Method::Unrolling,
+        [
+            "int f(int *a, int *p) { return *a; }",
+            "int f(int *a, int *p) { return p && a[1] == *a ? a[1] : *a; }",
+        ],
+        &[["p &&", "*a / 7 == 5003 &&", "OutOfBounds"]],
+    );
+}
+
+#[test]
 fn rows_may_be_swapped_by_pointer_or_by_content() {
     check(
         json!({"requires": "r >= 2 && r <= 3 && c >= 0 && c <= 2", "args": {"m": matrix("r", "c")}}),
