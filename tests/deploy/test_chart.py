@@ -232,10 +232,11 @@ class Chart(unittest.TestCase):
         course = coordinator.env | {"PROOFMARK_TOKEN": namespace.secret("proofmark")["course-cs102"]}
         batch = succeed("proofmark", "submit", DEMO, "--no-cache", env=course).strip()
         succeed("proofmark", "submit", DEMO, "--no-cache", "--jobs=similarity", env=course)
-        # Of two assignments: either pool would prepare those of the first batch, and only one serves the second.
+        # Either pool would prepare the assignments of the first batch, and only one serves the second.
+        assignments = sum(path.is_dir() for path in DEMO.iterdir())
         scalers = namespace.get("scaledobjects")
         queries = [scaler["spec"]["triggers"][0]["metadata"]["query"] for scaler in scalers]
-        for query, jobs in zip(queries, [2, 4], strict=True):
+        for query, jobs in zip(queries, [assignments, 2 * assignments], strict=True):
             prometheus.reaches(query, [jobs])
 
         redis.process.kill()

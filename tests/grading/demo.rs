@@ -45,6 +45,13 @@ fn one_passes_every_test_and_is_refuted() {
 }
 
 #[test]
+fn one_leaks_in_a_unit_test() {
+    let finding = &passing("leak")["check"]["findings"][0];
+    assert_eq!(finding["kind"], "memory_leak", "{finding}");
+    assert_eq!(finding["witness"]["unit_test"], "test_order", "{finding}");
+}
+
+#[test]
 fn one_has_a_memory_bug() {
     let check = &passing("small-array")["check"];
     assert_eq!(check["status"], "bugs", "{check}");

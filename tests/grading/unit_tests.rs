@@ -195,7 +195,12 @@ int main(void) { RUN_TEST(without_the_prefix); RUN_TEST(test_locked); }
     site.write("ex/unit/framework/unity.h", UNITY_HEADER);
     site.write("ex/unit/framework/unity.c", UNITY_SOURCE);
     site.write("ex/submissions/ana/unity.h", "#error a copy");
-    let graded = grade(&site, "test");
+    site.write("ex/submissions/bob/twice.c", RIGHT);
+    site.write("ex/submissions/cy/twice.c", RIGHT);
+    site.write("ex/submissions/cy/unity.c", UNITY_SOURCE);
+    let graded = grade(&site, "test,similarity");
+    let structure = |id| &graded.row(id)["similarity"]["structure"];
+    assert!(structure("bob").is_number() && structure("bob") == structure("cy"));
     let failure = "test_locked: unit/tests.c:8: `TEST_ASSERT(twice(n) == 6)` failed: Not So";
     assert_eq!(cases(graded.row("ana")), [failure, "without_the_prefix"]);
     graded.said("`test_wrong` counts for nobody");

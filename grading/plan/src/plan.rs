@@ -195,9 +195,11 @@ impl Plan {
         let register = self.store(&entry.register, blobs)?;
         let mut untested = assignment.clone();
         untested.tests.clear();
-        // Students often hand the unit tests back in, which is no more copying than handing in the starter code.
-        let unit = take(&mut untested.unit).into_iter();
-        (untested.starter).extend(unit.map(|(path, file)| (format!("unit/{path}"), file)));
+        // Students often hand the unit tests back in. Beside a program, a file of the same name may be their own.
+        if !assignment.has_only_unit_tests() {
+            let unit = take(&mut untested.unit).into_iter();
+            (untested.starter).extend(unit.map(|(path, file)| (format!("unit/{path}"), file)));
+        }
         untested
             .settings
             .function

@@ -17,7 +17,7 @@ use proofmark_model::{Digest, Files, is_source};
 use proofmark_plan::{Outcome, plain_text};
 use proofmark_search::Texts;
 
-use crate::{JobContext, JobError};
+use crate::{JobContext, JobError, unit};
 
 /// The submissions of one job.
 struct Class {
@@ -77,7 +77,7 @@ impl Class {
         let own = |submission: &Submission| {
             let mut files = submission.files.clone().unwrap_or_default();
             files.retain(|path, _| context.replacement(path).is_none());
-            files
+            without_unit_tests(context, files)
         };
         Self {
             ids: submissions
@@ -100,6 +100,13 @@ fn texts(context: &JobContext, files: &Files) -> Result<Texts, JobError> {
         .values()
         .map(|&digest| Ok(plain_text(&context.blobs.get(digest)?)))
         .collect()
+}
+
+/// Leaves out a student's copies of the unit tests and their framework, which may be of another version.
+fn without_unit_tests(context: &JobContext, files: Files) -> Files {
+    let mut own = files.clone();
+    own.retain(|path, _| !unit::has_name(&context.assignment, path));
+    if own.is_empty() { files } else { own }
 }
 
 /// The starter code and the provided files.

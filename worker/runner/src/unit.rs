@@ -26,6 +26,7 @@ use proofmark_plan::UnitTest;
 use proofmark_sandbox::{Folder, Limits, Run};
 use serde::{Deserialize, Serialize};
 
+use crate::layout::base_name;
 use crate::{Binary, Failure, JobContext, JobError, Trial, Variant};
 pub(crate) use build::{STAND_IN, build};
 pub(crate) use check::{check, findings};
@@ -77,6 +78,12 @@ enum Visibility {
     Offered,
     /// The reference uses or defines it, so it also replaces a submission's function, as a mock does.
     Replacing,
+}
+
+/// Whether a student's file is named like one in `unit/`, and so is taken for a copy of it.
+pub(crate) fn has_name(assignment: &Assignment, path: &str) -> bool {
+    let mut paths = assignment.unit.keys();
+    paths.any(|own| base_name(own) == base_name(path))
 }
 
 /// One test with how it failed, if it did.

@@ -11,7 +11,7 @@ use proofmark_search::request::{ControlFlow, Structure};
 use proofmark_search::{Authored, Request};
 
 use super::batches::{Answer, CPU, blame};
-use super::{blank, models};
+use super::{blank, models, without_unit_tests};
 use crate::{JobContext, JobError};
 
 pub(super) fn run(
@@ -34,7 +34,10 @@ pub(super) fn run(
             models: graphs.clone(),
         };
         // These are the files that the other jobs see, so their preprocessed text is shared.
-        let (files, _) = as_compiled(files.clone(), &context.assignment);
+        let (files, _) = as_compiled(
+            without_unit_tests(context, files.clone()),
+            &context.assignment,
+        );
         let answer: &Answer<f64> = match known.entry(files.clone()) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(ask_about(context, &files, request)?),

@@ -61,6 +61,8 @@ pub(crate) fn build(
     flags: &[String],
     generated: &Generated,
 ) -> Result<Built<Binary>, JobError> {
+    // Tests often pass an empty array as NULL, which `memcpy` does not touch. A real access is still reported.
+    let flags = &[flags, &["-fno-sanitize=nonnull-attribute".into()]].concat()[..];
     let tree = built!(context.lay_out(files, generated));
     let own = built!(own_objects(context, &tree, flags));
     let tests = built!(test_objects(context, suite, files, flags));

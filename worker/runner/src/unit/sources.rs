@@ -7,11 +7,11 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use proofmark_model::{Files, is_header};
+use proofmark_model::{Digest, Files, is_header};
 use regex::bytes::Regex;
 
 use super::tokens::{self, regex};
-use super::{FOLDER, Names, Source, Suite, Visibility};
+use super::{FOLDER, Names, Source, Suite, Visibility, has_name};
 use crate::layout::{Project, Tree, base_name, defined_functions};
 use crate::{Built, JobContext, JobError, PROVIDED_FOLDER};
 
@@ -66,8 +66,8 @@ impl Layout {
             let text = tokens::prefixed(&context.source_text(digest)?, PREFIX, goes_to_the_harness);
             tests.insert(format!("{FOLDER}{path}"), text);
         }
-        let is_copy = |path: &str| tests.keys().any(|it| base_name(it) == base_name(path));
-        let own: Names = files.keys().filter(|it| !is_copy(it)).cloned().collect();
+        let own = files.keys().filter(|path| !has_name(assignment, path));
+        let own: Names = own.cloned().collect();
         let provided = |path: &str| {
             let name = path
                 .strip_prefix(PROVIDED_FOLDER)
@@ -184,7 +184,7 @@ impl Layout {
 
 pub(super) fn words_in<'f>(
     context: &JobContext,
-    files: impl IntoIterator<Item = (&'f String, &'f proofmark_model::Digest)>,
+    files: impl IntoIterator<Item = (&'f String, &'f Digest)>,
 ) -> Result<Names, JobError> {
     let mut words = Names::new();
     for (_, &digest) in files {
