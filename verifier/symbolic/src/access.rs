@@ -303,10 +303,8 @@ impl<'c> Thread<'c> {
                 if !array.is_table() {
                     path.instantiate(index)?;
                 }
-                if let Base::Word(word) = &array.base {
-                    path.assume_always(word.definition())?;
-                }
-                let (value, defined) = array.element(index);
+                let spelled = array.for_reading(path, self.is_stepping)?;
+                let (value, defined) = spelled.as_ref().unwrap_or(array).element(index);
                 if self.ub_policy == UbPolicy::Avoid {
                     self.demand(path, defined, FaultKind::Uninitialized, at)?;
                 }

@@ -278,6 +278,12 @@ impl Cut {
                 array.base = Base::Unset(Function::new(Name::Unset(uninitialized), range));
                 return false;
             }
+            Base::Partial(values, _)
+                if array.writes.is_empty() && matches!(values.name, Name::Unset(_)) =>
+            {
+                *array = Array::forgotten(array.element, uninitialized);
+                return false;
+            }
             Base::Table(_) if array.writes.is_empty() => return false,
             Base::Table(_) if let Some(table) = initializer(array) => {
                 (array.base, array.writes) = (Base::Table(table.into()), Vec::new());
@@ -417,6 +423,7 @@ impl Cut {
         self.of(Role::Pending)
             .value(&mut thread.next_token, Scalar::Pointer);
         thread.drop_unreachable_arguments();
+        thread.forget_used_lines();
         let mut objects = std::mem::take(&mut thread.objects);
         // The caller of a function still reads its arguments, and what its result points to.
         let keeps_all = thread.ending.is_none_or(|ending| {
@@ -484,7 +491,10 @@ impl Cut {
             .pending
             .iter_mut()
             .for_each(|byte| self.of(Role::Pending).byte(byte));
-        // Where there are several parts, most are empty or finished, and would only add variables.
+        // Where there are several parts, most are unread or finished, and would only add variables.
+        if automaton.parts.len() > 1 && reader.is_unread(automaton, part) {
+            return;
+        }
         if automaton.parts.len() > 1 && reader.is_finished(automaton) {
             reader.variables.fill(0.into());
             reader.position = 0.into();

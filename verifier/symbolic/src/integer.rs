@@ -178,6 +178,14 @@ pub(crate) fn digits(path: &mut Path, number: Term) -> Step<Vec<Term>> {
         .collect())
 }
 
+/// The bytes of a number in decimal, with its sign. Each length is a path of its own.
+pub(crate) fn spelling(path: &mut Path, number: Term) -> Step<Vec<Term>> {
+    if !path.decide(number.below(0))? {
+        return digits(path, number);
+    }
+    Ok([vec![i128::from(b'-').into()], digits(path, -number)?].concat())
+}
+
 /// A decimal digit of a number that is not negative. Only [`has_digits`] ties it to the number.
 pub(crate) fn digit(number: Term, power: u32) -> Term {
     Function::new(Name::Digit(power), Some((0, 9))).at(&[number])

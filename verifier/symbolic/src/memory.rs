@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use proofmark_ir::{GlobalId, Scalar, SlotId};
-use proofmark_smt::{Formula, Function, Interval, KEYS, Term};
+use proofmark_smt::{Formula, Function, Interval, KEYS, Name, Term};
 
 use crate::input::Word;
 pub(crate) use parts::Part;
@@ -157,6 +157,12 @@ impl Array {
             base: Base::Unset(values),
             writes: Vec::new(),
         }
+    }
+
+    /// An array of which nothing is known, not even which elements are initialized. Its name must be its own.
+    pub(crate) fn forgotten(element: Scalar, name: usize) -> Self {
+        let function = |range| Function::new(Name::Unset(name), range);
+        Self::partial(element, function(range_of(element)), function(Some((0, 1))))
     }
 
     pub(crate) fn spliced(splice: Splice) -> Self {

@@ -40,7 +40,7 @@ impl Thread<'_> {
     }
 
     /// The library function that the next step calls, if it reads input.
-    fn next_read(&self) -> Option<Library> {
+    pub(crate) fn next_read(&self) -> Option<Library> {
         match self.next_instruction()? {
             Instruction::Call(Call {
                 callee: Expr::Function(Callee::Library(function)),

@@ -102,8 +102,11 @@ pub fn unit(body: &str) -> Unit {
 }
 
 pub fn printing(text: &[u8]) -> String {
-    let escaped: String = text.iter().map(|byte| format!("\\{byte:03o}")).collect();
-    format!(r#"printf("%s", "{escaped}");"#)
+    let string = |bytes: &[u8]| {
+        let escaped: String = bytes.iter().map(|byte| format!("\\{byte:03o}")).collect();
+        format!(r#"printf("%s", "{escaped}");"#)
+    };
+    Vec::from_iter(text.split(|&byte| byte == 0).map(string)).join(r#"printf("%c", 0);"#)
 }
 
 /// At most a tenth of the cases may go undecided.

@@ -76,15 +76,18 @@ impl Word {
     }
 
     /// What ties the elements to the input.
-    pub fn definition(&self) -> Formula {
+    fn definition(&self) -> Formula {
         match *self {
             Self::Numeral(value, digits) => integer::has_digits(magnitude(value), digits),
             Self::Slice(_) => true.into(),
         }
     }
 
+    /// Its `char`s, with a path for each length.
     fn spelled(&self, path: &mut Path) -> Step<Vec<Term>> {
-        path.assume(self.definition())?;
+        if let Self::Numeral(value, _) = *self {
+            return integer::spelling(path, value);
+        }
         let Some(length) = path.enumerate(self.length(), 0..=MAX_SPELLED)? else {
             return path.fail(Cause::Unsupported("a long argument in args.ctd".into()));
         };
@@ -92,6 +95,24 @@ impl Word {
         Ok((0..length)
             .map(|index| self.element(index.into()))
             .collect())
+    }
+}
+
+impl Array {
+    /// The array to read an element from, if it is an argument. Where paths may fork freely, a number is spelled out as
+    /// it is on standard input, which is far easier for the solver.
+    pub(crate) fn for_reading(&self, path: &mut Path, is_stepping: bool) -> Step<Option<Self>> {
+        match &self.base {
+            Base::Word(word) if !is_stepping && let Word::Numeral(..) = **word => {
+                let base = Base::Table(word.spelled(path)?.into());
+                Ok(Some(Self {
+                    base,
+                    ..self.clone()
+                }))
+            }
+            Base::Word(word) => path.assume_always(word.definition()).map(|()| None),
+            _ => Ok(None),
+        }
     }
 }
 

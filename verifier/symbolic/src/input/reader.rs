@@ -229,6 +229,13 @@ impl Reader {
         })
     }
 
+    /// Whether it is still at the start of this part.
+    pub fn is_unread(&self, automaton: &InputAutomaton, part: usize) -> bool {
+        let is_zero = |term: &Term| term.constant() == Some(0);
+        self.step == automaton.parts[part].start
+            && self.variables.iter().chain([&self.position]).all(is_zero)
+    }
+
     /// Whether the automaton has reached the end of the part.
     pub fn is_finished(&self, automaton: &InputAutomaton) -> bool {
         matches!(automaton.steps[self.step].0, Op::End) && self.at_end.is_none()
@@ -347,13 +354,7 @@ impl Reader {
                     Cause::Unsupported("a very long number in the input".into())
                 })?;
                 self.take(automaton, path);
-                let negative = path.decide(value.below(0))?;
-                self.pending
-                    .extend(negative.then(|| Term::from(i128::from(b'-'))));
-                self.pending.extend(integer::digits(
-                    path,
-                    if negative { -value } else { value },
-                )?);
+                self.pending.extend(integer::spelling(path, value)?);
                 Ok(self.pending.front().copied())
             }
         }

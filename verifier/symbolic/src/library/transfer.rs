@@ -12,12 +12,46 @@ use super::bytes::{BYTE, shifted};
 use crate::input::Slice;
 use crate::memory::{Base, Contents, Splice};
 use crate::printed::Item;
-use crate::{Activity, Array, ObjectId, Path, Step, Thread, Value, integer};
+use crate::{Activity, Array, ObjectId, Path, Step, Thread, UbPolicy, Value, integer};
 
 /// Printing a block up to this size is never suspended.
 const SHORT_BLOCK: i128 = 16;
 
+/// The slice of the input that was last read into `array`, and the function that chooses its bytes.
+fn input_slice(array: &Array) -> Option<(&Splice, Function)> {
+    match &array.base {
+        Base::Spliced(splice)
+            if let Base::Given(draw) = splice.source.base
+                && let Name::Draw(_) = draw.name =>
+        {
+            Some((splice, draw))
+        }
+        _ => None,
+    }
+}
+
 impl Thread<'_> {
+    /// Before a read, forgets each line that the step has read into the start of a buffer. The program has most likely
+    /// finished with it, and no invariant then has to describe it.
+    pub(crate) fn forget_used_lines(&mut self) {
+        if self.progress.is_some() || self.next_read().is_none() {
+            return;
+        }
+        for object in self.objects.values_mut() {
+            if let Contents::Array(array) = &mut object.contents
+                && input_slice(array).is_some_and(|(splice, _)| splice.start.constant() == Some(0))
+            {
+                // The cut gives it a name of its own. To read an uninitialized element raises an alarm only in the submission.
+                *array = match self.ub_policy {
+                    UbPolicy::Avoid => {
+                        Array::unset(array.element, Function::new(Name::Unset(0), None))
+                    }
+                    UbPolicy::Assume => Array::forgotten(array.element, 0),
+                };
+            }
+        }
+    }
+
     /// Whether `buffer` points into an array of bytes, or to the start of a block that can become one.
     pub(super) fn can_hold_slice(&self, buffer: Value) -> bool {
         let Value::Pointer(id, offset) = buffer.unconfined() else {
@@ -99,28 +133,10 @@ impl Thread<'_> {
         let Value::Pointer(id, offset) = pointer.unconfined() else {
             return Ok(None);
         };
-        let Some((
-            Array {
-                base: Base::Spliced(splice),
-                writes,
-                ..
-            },
-            _,
-        )) = self.elements(id)
-        else {
+        let Some((array, _)) = self.elements(id) else {
             return Ok(None);
         };
-        let Array {
-            base:
-                Base::Given(
-                    draw @ Function {
-                        name: Name::Draw(_),
-                        ..
-                    },
-                ),
-            ..
-        } = splice.source
-        else {
+        let (Some((splice, draw)), writes) = (input_slice(array), &array.writes) else {
             return Ok(None);
         };
         let (from, length, end) = (splice.from, splice.length, splice.start + splice.length);
