@@ -3,8 +3,8 @@
 use proofmark_testbed::{Site, assignment, grade_whole, items};
 use serde_json::Value;
 
-/// A bit-field keeps the interpreter from running the program.
-const OPAQUE: &str = "struct { int bit : 1; } flags = {0}; n += flags.bit;";
+/// `_Generic` keeps the interpreter from running the program.
+const OPAQUE: &str = "n += _Generic(n, int: 0);";
 
 /// The body is on line 4.
 fn program(start: &str, body: &str) -> String {

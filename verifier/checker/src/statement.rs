@@ -44,8 +44,10 @@ impl Statement<'_> {
     }
 
     fn as_started(&self, program: Program) -> Program {
-        match self.contract {
-            Some(_) => program.without_main(),
+        match self.contract.map(|contract| &contract.interface) {
+            Some(interface) if interface.claim.is_some() => program.without_main(),
+            Some(interface) => program.without_main().starting_in(&interface.name),
+            None if self.grammar.is_some() => program.starting_in("main"),
             None => program,
         }
     }

@@ -183,6 +183,9 @@ impl<'p> Machine<'p> {
             Some(Mark::DEFINED | Mark::POINTER) => {
                 Err(self.unsupported("a pointer that shares its bytes with a number", at))
             }
+            Some(mark) if mark.is_partial() => {
+                Err(self.unsupported("a byte in which only some bit-fields are initialized", at))
+            }
             Some(Mark::FRESH) => {
                 let name = self.describe(object);
                 Ok(self.first_read(
@@ -308,17 +311,18 @@ impl<'p> Machine<'p> {
                 .is_some_and(|reached| !std::mem::replace(reached, true))
             {
                 let object = &self.objects[index];
-                let words = object
-                    .bytes
-                    .as_chunks::<8>()
-                    .0
-                    .iter()
-                    .zip(object.marks.iter().step_by(8));
-                pending.extend(
-                    words
-                        .filter(|&(_, &mark)| mark == Mark::POINTER.0)
-                        .map(|(word, _)| self.address(u64::from_le_bytes(*word)).object),
-                );
+                // A packed struct may hold a pointer at any offset.
+                let mut offset = 0;
+                while let Some(word) = object.bytes[offset..].first_chunk::<8>() {
+                    let marks = &object.marks[offset..offset + 8];
+                    match marks.iter().rposition(|&mark| mark != Mark::POINTER.0) {
+                        Some(last) => offset += last + 1,
+                        None => {
+                            pending.push(self.address(u64::from_le_bytes(*word)).object);
+                            offset += 8;
+                        }
+                    }
+                }
             }
         }
         reached

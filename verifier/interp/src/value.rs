@@ -41,7 +41,33 @@ impl Mark {
     pub fn postponed(position: usize) -> Option<Self> {
         Self::POSTPONED
             .checked_add(position.try_into().ok()?)
+            .filter(|&mark| mark < Self::PARTIAL)
             .map(Self)
+    }
+
+    /// Marks from this one on are those of bytes in which only some bit-fields are initialized. No
+    /// value has such a mark.
+    const PARTIAL: u16 = 0xff00;
+
+    /// The mark of a byte in which these bits are initialized.
+    pub fn with_bits(initialized: u8) -> Self {
+        match initialized {
+            u8::MAX => Self::DEFINED,
+            _ => Self(Self::PARTIAL + u16::from(initialized)),
+        }
+    }
+
+    pub fn is_partial(self) -> bool {
+        self.0 >= Self::PARTIAL
+    }
+
+    /// The inverse of [`Self::with_bits`]. `None` for a byte of a pointer or of a value with a postponed fault.
+    pub fn initialized_bits(self) -> Option<u8> {
+        match self {
+            Self::DEFINED => Some(u8::MAX),
+            _ if self.is_partial() => Some(self.0 as u8),
+            _ => (self == Self::FRESH || self.origin().is_some()).then_some(0),
+        }
     }
 
     pub fn postponement(self) -> Option<usize> {

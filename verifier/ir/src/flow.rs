@@ -5,7 +5,9 @@ use petgraph::graph::DiGraph;
 use petgraph::visit::{DfsEvent, depth_first_search};
 use rustc_hash::FxHashSet;
 
-use crate::{BlockId, Callee, Expr, Function, Instruction, Library, Program, Register, SlotId};
+use crate::{
+    BlockId, Callee, Expr, Function, FunctionId, Instruction, Library, Program, Register, SlotId,
+};
 
 /// The graph without the edges that leave a `removed` block.
 fn graph(function: &Function, removed: &[bool]) -> DiGraph<(), ()> {
@@ -95,6 +97,27 @@ pub fn recursive(program: &Program) -> Vec<bool> {
         });
     }
     recursive
+}
+
+/// The functions that a run from `entry` may enter.
+pub fn reachable(program: &Program, entry: FunctionId) -> FxHashSet<FunctionId> {
+    let named = |expr: &Expr, pending: &mut Vec<_>| {
+        if let Expr::Function(Callee::Defined(id)) = expr {
+            pending.push(*id);
+        }
+    };
+    let (mut reached, mut pending) = (FxHashSet::default(), vec![entry]);
+    for (.., value) in program.globals.iter().flat_map(|global| &global.values) {
+        value.walk(&mut |expr| named(expr, &mut pending));
+    }
+    while let Some(id) = pending.pop() {
+        if reached.insert(id) {
+            program
+                .function(id)
+                .walk(&mut |expr| named(expr, &mut pending));
+        }
+    }
+    reached
 }
 
 /// A register, or a scalar slot whose address is passed only to `scanf`.

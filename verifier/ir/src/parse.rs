@@ -2,6 +2,8 @@
 //!
 //! No rewrite adds or removes a line, so every node keeps its line number.
 
+mod attribute;
+
 use lang_c::ast::TranslationUnit;
 use lang_c::driver::{Config, SyntaxError, parse_preprocessed};
 
@@ -33,7 +35,7 @@ pub fn parse(unit: &Unit) -> Result<Parsed, Unsupported> {
     let text = respell(&unit.text)
         .map_err(|offset| refuse("brackets nested more than 200 deep", &unit.text, offset))?;
     let config = Config::with_gcc();
-    let mut attempt = parse_preprocessed(&config, text);
+    let mut attempt = parse_preprocessed(&config, attribute::move_after_braces(text));
     for _ in 0..MAX_REPAIRS {
         let Err(error) = &attempt else { break };
         let retries = repairs(error).map(|(offset, addition)| {

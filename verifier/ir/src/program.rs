@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     At, Block, BlockId, Call, Callee, Exit, Expr, FunctionId, GlobalId, Instruction, Library, Line,
-    Record, Register, Scalar, Signature, Type, Unsupported,
+    Record, Register, Scalar, Signature, Type, Unsupported, flow,
 };
 
 /// `argv[0]` in every run.
@@ -22,6 +22,8 @@ pub struct Program {
     /// Set if the order of a call and another operand may matter. The IR then has one of the orders
     /// that C allows, and [`crate::Dialect::eager`] gives another.
     pub order_dependent: Option<Unsupported>,
+    /// Each such expression, with the function that has it.
+    pub order_conflicts: Vec<(Option<FunctionId>, Unsupported)>,
     /// Whether the program accesses memory through a union under strict aliasing, where the same
     /// access through a pointer would be undefined.
     pub relies_on_unions: bool,
@@ -89,6 +91,26 @@ impl Program {
         callees
     }
 
+    /// Whether some struct may put a pointer at an address that is not a multiple of 8.
+    pub fn has_unaligned_pointers(&self) -> bool {
+        self.records.iter().any(|record| {
+            record.fields.iter().any(|field| {
+                let is_aligned =
+                    field.offset % 8 == 0 && record.layout.is_some_and(|it| it.size % 8 == 0);
+                !is_aligned && self.holds_pointer(&field.ty)
+            })
+        })
+    }
+
+    fn holds_pointer(&self, ty: &Type) -> bool {
+        match ty.innermost() {
+            Type::Record(id) => {
+                (self.records[id.index()].fields.iter()).any(|field| self.holds_pointer(&field.ty))
+            }
+            ty => matches!(ty, Type::Pointer(_)),
+        }
+    }
+
     pub fn line(&self, at: At) -> &Line {
         &self.lines[usize::from(at.0)]
     }
@@ -121,6 +143,18 @@ impl Program {
     /// The program for runs that start in a function other than `main`.
     pub fn without_main(mut self) -> Self {
         self.unfaithful = self.unfaithful.or(self.needs_main.take());
+        self
+    }
+
+    /// The program for runs that start in the function `entry`. The order of evaluation matters only
+    /// in the functions that those may enter.
+    pub fn starting_in(mut self, entry: &str) -> Self {
+        if let Some(entry) = self.find(entry).filter(|_| self.order_dependent.is_some()) {
+            let entered = flow::reachable(&self, entry);
+            (self.order_conflicts)
+                .retain(|(function, _)| function.is_none_or(|it| entered.contains(&it)));
+            self.order_dependent = (self.order_conflicts.first()).map(|(_, cause)| cause.clone());
+        }
         self
     }
 

@@ -196,6 +196,8 @@ pub struct LineMap {
     pub pragma: Option<Unsupported>,
     /// The name in each `#pragma weak` outside them, and where that stands.
     pub(crate) weak: Vec<(String, usize)>,
+    /// Where each `#pragma pack` stands, and the greatest alignment that it allows.
+    packs: Vec<(usize, Option<u64>)>,
 }
 
 const HARMLESS_PRAGMAS: &[&str] = &[
@@ -215,14 +217,19 @@ impl LineMap {
             lines: Vec::new(),
             pragma: None,
             weak: Vec::new(),
+            packs: Vec::new(),
         };
-        let (mut offset, mut number) = (0, 1u32);
+        let (mut offset, mut number, mut pushed) = (0, 1u32, Vec::new());
         for line in text.split_inclusive('\n') {
             map.lines.push((offset, map.files.len() - 1, number));
             number = number.saturating_add(1);
             if let Some((next, file, is_system)) = marker(line) {
                 map.files.push((file, is_system));
                 number = next;
+            } else if let Some(arguments) = line.strip_prefix("#pragma pack")
+                && let Some(limit) = after_pack(arguments, map.pack(offset), &mut pushed)
+            {
+                map.packs.push((offset, limit));
             } else if let Some(name) = line.strip_prefix("#pragma weak ")
                 && !map.is_system(offset)
             {
@@ -242,6 +249,11 @@ impl LineMap {
         }
         map.lines.push((offset, map.files.len() - 1, number));
         map
+    }
+
+    /// The greatest alignment that `#pragma pack` allows at `offset`.
+    pub(crate) fn pack(&self, offset: usize) -> Option<u64> {
+        self.packs.iter().rfind(|&&(start, _)| start <= offset)?.1
     }
 
     /// The index of the preprocessed line that contains `offset`.
@@ -272,6 +284,32 @@ impl LineMap {
 
     pub fn unsupported(&self, what: impl Into<String>, offset: usize) -> Unsupported {
         Unsupported::new(what, self.line(offset))
+    }
+}
+
+/// The limit after a `#pragma pack` with these arguments, if they have a usual form.
+fn after_pack(
+    arguments: &str,
+    limit: Option<u64>,
+    pushed: &mut Vec<Option<u64>>,
+) -> Option<Option<u64>> {
+    let arguments = arguments.trim().strip_prefix('(')?.strip_suffix(')')?;
+    let number = |text: &str| {
+        let number = text
+            .parse::<u64>()
+            .ok()
+            .filter(|_| !text.starts_with(['0', '+']))?;
+        (number.is_power_of_two() && number <= 16).then_some(Some(number))
+    };
+    match arguments.split(',').map(str::trim).collect::<Vec<_>>()[..] {
+        [""] => Some(None),
+        ["pop"] => pushed.pop(),
+        ["push", ref rest @ ..] if rest.len() < 2 => {
+            pushed.push(limit);
+            rest.first().map_or(Some(limit), |text| number(text))
+        }
+        [text] => number(text),
+        _ => None,
     }
 }
 

@@ -269,6 +269,17 @@ pub struct Record {
 pub struct Field {
     /// `None` for an anonymous struct or union.
     pub name: Option<String>,
+    /// For a bit-field this is opaque, since it cannot be accessed as a scalar.
     pub ty: Type,
     pub offset: u64,
+    pub bit_field: Option<BitField>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct BitField {
+    /// The declared type.
+    pub int: Int,
+    /// The position of its lowest bit in its first byte.
+    pub start: u32,
+    pub width: u32,
 }

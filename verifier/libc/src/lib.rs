@@ -8,6 +8,7 @@
 //! function's file and parameters, and [`call`] is generated from it. So a row without its function
 //! does not compile.
 
+mod bit_field;
 mod ctype;
 mod descriptors;
 mod environment;
@@ -26,6 +27,7 @@ mod variadic;
 
 use proofmark_ir::{Call, Int, Library, library_table};
 
+pub use bit_field::Bits;
 pub use environment::{Environment, Folder};
 pub use files::Pointee;
 pub use math::Floats;
@@ -76,7 +78,7 @@ macro_rules! dispatch {
         $effect:ident, $built_in:ident, $properties:tt;
     )* })*) => {
         /// Runs a library function. The types of the arguments must match its parameters.
-        pub fn call<M: Streams + Runtime + Floats>(
+        pub fn call<M: Streams + Runtime + Floats + Bits>(
             m: &mut M,
             function: Library,
             values: &[M::Value],

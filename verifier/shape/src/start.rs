@@ -190,6 +190,9 @@ impl Machine<'_> {
         if program.unfaithful.is_some() || program.order_dependent.is_some() {
             return alarm("a program whose meaning is open");
         }
+        if program.has_unaligned_pointers() {
+            return alarm("a packed struct that holds a pointer");
+        }
         (self.state.skeleton.pins, self.state.skeleton.globals) = (pins, Vec::new());
         for (index, global) in program.globals.iter().enumerate() {
             let address = match global.size {

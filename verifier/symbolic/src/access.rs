@@ -91,7 +91,12 @@ impl<'c> Thread<'c> {
 
     pub(crate) fn define_global(&mut self, path: &mut Path, id: GlobalId) -> Step<()> {
         let global = &self.context.program_info.program.globals[id.index()];
-        let Some(size) = global.size else {
+        // A global that holds a `long double` stays undefined, so only an access to it is unsupported.
+        let is_followed = global
+            .values
+            .iter()
+            .all(|(_, ty, _)| *ty != Scalar::Extended);
+        let Some(size) = global.size.filter(|_| is_followed) else {
             return Ok(());
         };
         path.spend(1 + global.values.len() as u64 / 4)?;
@@ -323,11 +328,29 @@ impl<'c> Thread<'c> {
                 }
             }
         };
-        if value == Value::Unset {
-            self.uninitialized(path, ty, at)
-        } else {
-            reinterpreted(path, value, stored, ty)
+        match value {
+            Value::Unset => self.uninitialized(path, ty, at),
+            Value::Bits(..) => self.unsupported(
+                path,
+                "a byte in which only some bit-fields are initialized",
+                at,
+            ),
+            _ => reinterpreted(path, value, stored, ty),
         }
+    }
+
+    /// What a byte holds, initialized or not. `None` if it has to be read with [`Self::load`].
+    pub(crate) fn raw_byte(&self, path: &mut Path, pointer: Value, at: At) -> Step<Option<Value>> {
+        let (id, offset) = self.locate(path, pointer, 1, false, at)?;
+        let Contents::Cells(cells, zeroed) = &self.objects[&id].contents else {
+            return Ok(None);
+        };
+        let offset = self.place(path, offset, Scalar::CHAR, at)?;
+        Ok(match overlapping(cells, offset, 1)[..] {
+            [] if !zeroed => Some(Value::Unset),
+            [only] if cells[&only].0.size() == 1 => Some(cells[&only].1),
+            _ => None,
+        })
     }
 
     pub(crate) fn store(

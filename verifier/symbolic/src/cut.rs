@@ -188,7 +188,9 @@ impl Cut {
     fn value(&mut self, value: &mut Value, ty: Scalar) {
         match value {
             Value::Number(key) if let Scalar::Float(_) = ty => self.float(key),
-            Value::Number(term) => self.replace(term, memory::range_of(ty), Kind::Integer),
+            Value::Number(term) | Value::Bits(term, _) => {
+                self.replace(term, memory::range_of(ty), Kind::Integer)
+            }
             Value::Pointer(_, offset) => self.offset(offset, self.offset_range()),
             Value::Confined(_, offset, part) => {
                 self.offset(offset, self.offset_range());

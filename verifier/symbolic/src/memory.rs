@@ -32,6 +32,8 @@ pub enum Value {
     Unset,
     /// An integer, or the key of a float.
     Number(Term),
+    /// A byte in memory in which only the bit-fields in this mask are initialized.
+    Bits(Term, u8),
     Pointer(ObjectId, Term),
     /// A pointer that must stay inside a row or a field.
     Confined(ObjectId, Term, Part),

@@ -23,6 +23,7 @@ encode_as!(ObjectId: |id| match id {
 encode_as!(Value: |value| match value {
     Value::Unset => variant("unset", &[]),
     Value::Number(term) => variant("number", &[term]),
+    Value::Bits(term, initialized) => variant("bits", &[term, &usize::from(*initialized)]),
     Value::Pointer(object, offset) => variant("pointer", &[object, offset]),
     Value::Confined(object, offset, part) => variant("confined", &[object, offset, part]),
     Value::Function(Callee::Defined(function)) => variant("function", &[function]),

@@ -1,6 +1,7 @@
 //! The interpreter as a machine for `proofmark_libc`, with one file for each of its traits. A fault
 //! inside a library function is reported at the call.
 
+mod bit_field;
 mod files;
 mod floats;
 mod memory;
@@ -59,7 +60,7 @@ impl<'p> Machine<'p> {
         let adapted = self.for_library(function, values, &call.arguments, at)?;
         let values = adapted.as_deref().unwrap_or(values);
         for (kind, value) in function.kinds().iter().zip(values) {
-            if !matches!(kind, Kind::Status | Kind::Variadic) {
+            if !matches!(kind, Kind::Status | Kind::Copied | Kind::Variadic) {
                 self.require_defined(*value, at)?;
             }
         }

@@ -23,6 +23,8 @@ pub enum Kind {
     Order,
     /// An `int` that becomes the exit status. It is no fault if its value is undefined.
     Status,
+    /// A `long` that is only stored. It is no fault if its value is undefined.
+    Copied,
     Float,
     Double,
     LongDouble,
@@ -72,7 +74,7 @@ impl Kind {
             K::Int | K::Character | K::Base | K::Truth | K::Order | K::Status => Scalar::INT,
             K::TypeCode | K::Descriptor => Scalar::INT,
             K::Unsigned => Scalar::Int(Int::U32),
-            K::Long => Scalar::LONG,
+            K::Long | K::Copied => Scalar::LONG,
             K::Size => Scalar::SIZE,
             K::Float => Scalar::FLOAT,
             K::Double => Scalar::DOUBLE,

@@ -62,6 +62,10 @@ macro_rules! library_table {
                 Vsprintf vsprintf(Buffer, PrintFormat, ArgumentList) -> Int, Writes, Always, [];
                 Vsnprintf vsnprintf(Buffer, Size, PrintFormat, ArgumentList) -> Int, Writes, SinceC99, [];
             }
+            bit_field {
+                LoadBits __proofmark_load_bits(Bytes, Int, Int) -> Long, Reads, Never, [];
+                StoreBits __proofmark_store_bits(Bytes, Int, Int, Copied) -> Void, Writes, Never, [];
+            }
             numeral {
                 Atoi atoi(Text) -> Int, Reads, Never, [];
                 Atol atol | atoll(Text) -> Long, Reads, Never, [];

@@ -26,6 +26,8 @@ pub(super) struct Cases {
     /// The least and the greatest value of each label, as written.
     pub ranges: Vec<(i128, i128, BlockId)>,
     pub default: Option<BlockId>,
+    /// Set if the value of a label is not known.
+    pub unsupported: Option<Unsupported>,
 }
 
 pub(super) struct Body {
@@ -46,6 +48,8 @@ pub(super) struct Body {
     /// Whether a jump can skip a declaration. If so, a register must be made uninitialized when its
     /// block ends.
     pub has_labels: bool,
+    /// How many accesses to bit-fields have been lowered.
+    pub bit_fields: usize,
     pub alive: Vec<Local>,
     pub breaks: Vec<Target>,
     pub continues: Vec<Target>,
@@ -71,6 +75,7 @@ impl Body {
             addressed: FxHashSet::default(),
             allocations: FxHashSet::default(),
             has_labels: false,
+            bit_fields: 0,
             alive: Vec::new(),
             breaks: Vec::new(),
             continues: Vec::new(),

@@ -18,20 +18,17 @@ pub(super) fn called_name(call: &CallExpression) -> Option<&str> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn callee(&self, name: &str, at: At) -> Lowered<Callee> {
-        let defined = self
-            .static_functions
-            .get(name)
-            .or(self.linked.functions.get(name));
+    pub(super) fn known_callee(&self, name: &str) -> Option<Callee> {
+        let defined = (self.static_functions.get(name)).or(self.linked.functions.get(name));
         let library = Library::named(name).filter(|function| !function.has(Property::IndexesTable));
-        if let (None, Some(function)) = (defined, library) {
-            self.check_clang_callee(function, name, at)?;
-        }
-        match defined
-            .copied()
-            .map(Callee::Defined)
-            .or(library.map(Callee::Library))
-        {
+        (defined.copied().map(Callee::Defined)).or(library.map(Callee::Library))
+    }
+
+    pub(super) fn callee(&self, name: &str, at: At) -> Lowered<Callee> {
+        match self.known_callee(name) {
+            Some(callee @ Callee::Library(function)) => {
+                self.check_clang_callee(function, name, at).map(|()| callee)
+            }
             Some(callee) => Ok(callee),
             None => self.unsupported(format!("the library function `{name}`"), at),
         }

@@ -1,10 +1,11 @@
 //! Lowers variables and functions: their storage and their initialization.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lang_c::ast::{
     Declaration, DeclarationSpecifier, DerivedDeclarator, Expression, FunctionDefinition,
-    Initializer, Label, StorageClassSpecifier, TypeSpecifier, UnaryOperator,
+    InitDeclarator, Initializer, Label, StorageClassSpecifier, TypeSpecifier, UnaryOperator,
     UnaryOperatorExpression,
 };
 use lang_c::span::{Node, Span};
@@ -14,11 +15,12 @@ use super::body::{Body, Local};
 use super::build::displaced;
 use super::declarator::{self, Qualified};
 use super::initializer::{Initial, Piece};
+use super::layout::Packing;
 use super::operand::Value;
-use super::{Lowered, Lowering, Scope, Symbol};
+use super::{Lowered, Lowering, Scope, Symbol, unusable};
 use crate::{
-    At, Exit, Expr, Function, Global, GlobalId, Instruction, Length, Register, Scalar, Signature,
-    Slot, SlotId, Type,
+    At, Exit, Expr, Function, Global, GlobalId, Instruction, Int, Length, Register, Scalar,
+    Signature, Slot, SlotId, Type,
 };
 
 fn has_class(specifiers: &[Node<DeclarationSpecifier>], class: StorageClassSpecifier) -> bool {
@@ -27,6 +29,10 @@ fn has_class(specifiers: &[Node<DeclarationSpecifier>], class: StorageClassSpeci
 
 pub(super) fn is_static(specifiers: &[Node<DeclarationSpecifier>]) -> bool {
     has_class(specifiers, StorageClassSpecifier::Static)
+}
+
+pub(super) fn is_typedef(specifiers: &[Node<DeclarationSpecifier>]) -> bool {
+    has_class(specifiers, StorageClassSpecifier::Typedef)
 }
 
 /// Scans a function's body for labels and address-taken names, which decide how its locals are
@@ -65,41 +71,58 @@ impl Lowering<'_> {
         ) = (&specifiers[..], &declaration.node.declarators[..])
             && let TypeSpecifier::Struct(record) = &ty.node
         {
-            return self.record(record, true).map(drop);
+            return self
+                .record(record, true, Packing::default())
+                .map(drop)
+                .inspect_err(|cause| self.refuse_definitions(specifiers, cause));
         }
-        for each in &declaration.node.declarators {
-            self.function_attributes(specifiers, &each.node.declarator.node)?;
+        let base = self.declared_base(specifiers);
+        let base = base.inspect_err(|cause| self.refuse_definitions(specifiers, cause));
+        let mut outcome = base.as_ref().map(drop).map_err(Clone::clone);
+        for (position, each) in declaration.node.declarators.iter().enumerate() {
+            let own = (base.clone()).and_then(|base| self.declare_one(specifiers, base, each));
+            let own =
+                own.inspect_err(|cause| self.refuse_declarator(&declaration.node, position, cause));
+            outcome = outcome.and(own);
         }
-        let base = self.declared_base(specifiers)?;
+        outcome
+    }
+
+    fn declare_one(
+        &mut self,
+        specifiers: &[Node<DeclarationSpecifier>],
+        base: Qualified,
+        each: &Node<InitDeclarator>,
+    ) -> Lowered<()> {
+        let Some(name) = declarator::name(&each.node.declarator.node) else {
+            return Ok(());
+        };
         let external = has_class(specifiers, StorageClassSpecifier::Extern);
-        for each in &declaration.node.declarators {
-            let Some(name) = declarator::name(&each.node.declarator.node) else {
-                continue;
-            };
-            let declared = self.derive(base.clone(), Some(&each.node.declarator))?;
-            let initializer = each.node.initializer.as_ref();
-            let is_addressed = self.scopes.len() == 1 || self.body.addressed.contains(name);
-            self.note_spelling(&declared, is_addressed, each.span);
-            if has_class(specifiers, StorageClassSpecifier::Typedef) {
-                if let Type::Record(id) = declared.ty {
-                    let alias = &mut self.linked.program.records[id.index()].alias;
-                    alias.get_or_insert_with(|| name.to_owned());
-                }
-                self.declare(name, Symbol::Typedef(declared));
-            } else if let Type::Function(signature) = declared.ty {
-                self.declare_function(name, signature);
-            } else if external || self.scopes.len() == 1 {
-                let id = self.linked_global(name, is_static(specifiers));
-                self.global(name, id, declared, initializer, external, each.span)?;
-            } else if is_static(specifiers) {
-                let id = self.new_global(name);
-                self.global(name, id, declared, initializer, false, each.span)?;
-            } else {
-                let at = self.at(each.span);
-                self.local(name, declared, initializer, at)?;
+        let declared = self.derive(base, Some(&each.node.declarator))?;
+        let initializer = each.node.initializer.as_ref();
+        let is_addressed = self.scopes.len() == 1 || self.body.addressed.contains(name);
+        self.note_spelling(&declared, is_addressed, each.span);
+        if is_typedef(specifiers) {
+            self.refuse_alignment(&declared, each.span)?;
+            if let Type::Record(id) = declared.ty {
+                let alias = &mut self.linked.program.records[id.index()].alias;
+                alias.get_or_insert_with(|| name.to_owned());
             }
+            self.declare(name, Symbol::Typedef(declared));
+            Ok(())
+        } else if let Type::Function(signature) = declared.ty {
+            self.declare_function(name, signature);
+            self.function_attributes(specifiers, &each.node.declarator)
+        } else if external || self.scopes.len() == 1 {
+            let id = self.linked_global(name, is_static(specifiers));
+            self.global(name, id, declared, initializer, external, each.span)
+        } else if is_static(specifiers) {
+            let id = self.new_global(name);
+            self.global(name, id, declared, initializer, false, each.span)
+        } else {
+            let at = self.at(each.span);
+            self.local(name, declared, initializer, at)
         }
-        Ok(())
     }
 
     fn declare_function(&mut self, name: &str, signature: Arc<Signature>) {
@@ -122,7 +145,7 @@ impl Lowering<'_> {
         GlobalId::new(globals.len() - 1)
     }
 
-    fn linked_global(&mut self, name: &str, is_static: bool) -> GlobalId {
+    pub(super) fn linked_global(&mut self, name: &str, is_static: bool) -> GlobalId {
         let known = self
             .static_globals
             .get(name)
@@ -138,6 +161,16 @@ impl Lowering<'_> {
             table.insert(name.to_owned(), id);
         }
         id
+    }
+
+    /// Refuses the program if defining a variable with this name would replace a part of the library.
+    pub(super) fn check_global_name(&mut self, name: &str, span: Span) {
+        let is_taken = ["stdin", "stdout", "stderr"].contains(&name)
+            || self.scopes.len() == 1 && crate::reserved::is_called(name);
+        if is_taken && !self.unit.map.is_system(span.start) {
+            let what = format!("a second definition of `{name}`");
+            self.mark_unfaithful(self.unit.map.unsupported(what, span.start));
+        }
     }
 
     fn global(
@@ -161,11 +194,7 @@ impl Lowering<'_> {
         if external && initializer.is_none() {
             return Ok(());
         }
-        if ["stdin", "stdout", "stderr"].contains(&name)
-            || self.scopes.len() == 1 && crate::reserved::is_called(name)
-        {
-            return self.refuse(format!("a second definition of `{name}`"), span);
-        }
+        self.check_global_name(name, span);
         let at = self.at(span);
         let initial = match initializer {
             Some(initializer) => self
@@ -187,9 +216,20 @@ impl Lowering<'_> {
         at: At,
     ) -> Lowered<()> {
         let size = self.fixed_size(&initial.ty, at)?;
-        let mut values = Vec::new();
-        for Piece { offset, value, .. } in initial.pieces {
-            let mut constant = true;
+        let (mut values, mut bytes) = (Vec::new(), BTreeMap::<u64, u8>::new());
+        for Piece {
+            offset,
+            value,
+            bit_field,
+            ..
+        } in initial.pieces
+        {
+            if let (Some(field), Expr::Constant(_, bits)) = (bit_field, &value.expr) {
+                (field.bytes(*bits))
+                    .for_each(|(byte, bits)| *bytes.entry(offset + byte).or_default() |= bits);
+                continue;
+            }
+            let mut constant = bit_field.is_none();
             value.expr.walk(&mut |part| {
                 constant &= !matches!(part, Expr::Register(..) | Expr::Slot(_) | Expr::Load { .. })
             });
@@ -198,6 +238,11 @@ impl Lowering<'_> {
                 _ => return self.unsupported("an initializer that is not a plain constant", at),
             }
         }
+        let byte = Scalar::Int(Int::U8);
+        values.extend(
+            (bytes.into_iter())
+                .map(|(offset, bits)| (offset, byte, Expr::Constant(byte, bits.into()))),
+        );
         let global = &mut self.linked.program.globals[id.index()];
         (global.ty, global.size, global.read_only) =
             (initial.ty, global.size.max(Some(size)), read_only);
@@ -291,13 +336,23 @@ impl Lowering<'_> {
             zeroed: !whole,
             at,
         });
-        for Piece { offset, value, at } in initial.pieces {
-            self.store(displaced(Expr::Slot(slot), offset, at), value, at)?;
+        for Piece {
+            offset,
+            value,
+            bit_field,
+            at,
+        } in initial.pieces
+        {
+            let address = displaced(Expr::Slot(slot), offset, at);
+            match bit_field {
+                Some(field) => drop(self.store_bit_field(address, field, value.expr, at)?),
+                None => self.store(address, value, at)?,
+            }
         }
         Ok(())
     }
 
-    pub(super) fn function(&mut self, definition: &Node<FunctionDefinition>) -> Lowered<()> {
+    pub(super) fn function(&mut self, definition: &Node<FunctionDefinition>) {
         let name = declarator::name(&definition.node.declarator.node).unwrap_or_default();
         let at = self.at(definition.node.declarator.span);
         let brace = definition.node.statement.span.end - 1;
@@ -307,14 +362,22 @@ impl Lowering<'_> {
         self.body.name = name.to_owned();
         self.body
             .visit_function_definition(&definition.node, &definition.span);
-        if let Ok(signature) = &signature {
-            self.body.result = signature.result.clone();
-            self.declare_function(name, signature.clone());
+        match &signature {
+            Ok(signature) => {
+                self.body.result = signature.result.clone();
+                self.declare_function(name, signature.clone());
+            }
+            Err(cause) => {
+                self.refuse_definitions(&definition.node.specifiers, cause);
+                self.declare(name, Symbol::Unsupported(cause.clone()));
+            }
         }
         self.linked.effects.start_function();
         self.scopes.push(Scope::default());
         let mut parameters = Parameters::default();
-        let header = signature.and_then(|_| self.parameters(&definition.node, &mut parameters, at));
+        let header = self.without_conflict(|this| {
+            signature.and_then(|_| this.parameters(&definition.node, &mut parameters, at))
+        });
         self.statement(&definition.node.statement);
         let returns_zero = name == "main" && self.body.result == Type::INT && !self.dialect.c89;
         self.body.stop(Exit::Return {
@@ -324,7 +387,7 @@ impl Lowering<'_> {
         self.scopes.pop();
         self.linked.effects.end_function();
         let mut body = std::mem::replace(&mut self.body, Body::new());
-        self.linked.program.functions.push(Function {
+        let mut function = Function {
             blocks: body.finish(),
             name: body.name,
             is_static: self.static_functions.contains_key(name),
@@ -340,15 +403,15 @@ impl Lowering<'_> {
             slots: body.slots,
             at,
             end,
-        });
-        header
+        };
+        if let Err(cause) = header {
+            unusable::refuse_entry(&mut function, cause);
+        }
+        self.linked.program.functions.push(function);
     }
 
     fn signature(&mut self, definition: &Node<FunctionDefinition>) -> Lowered<Arc<Signature>> {
-        self.function_attributes(
-            &definition.node.specifiers,
-            &definition.node.declarator.node,
-        )?;
+        self.function_attributes(&definition.node.specifiers, &definition.node.declarator)?;
         let base = self.declared_base(&definition.node.specifiers)?;
         let declared = self.derive(base, Some(&definition.node.declarator))?;
         self.note_spelling(&declared, false, definition.span);
@@ -439,6 +502,7 @@ impl Lowering<'_> {
                 pieces: vec![Piece {
                     offset: 0,
                     value,
+                    bit_field: None,
                     at,
                 }],
             },

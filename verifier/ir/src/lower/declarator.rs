@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use lang_c::ast::{
     ArraySize, DeclarationSpecifier, Declarator, DeclaratorKind, DerivedDeclarator, Ellipsis,
-    Expression, Extension, FunctionDeclarator, FunctionSpecifier, ParameterDeclaration,
-    PointerQualifier, SpecifierQualifier, TypeName, TypeOf, TypeQualifier, TypeSpecifier,
+    Expression, Extension, FunctionDeclarator, ParameterDeclaration, PointerQualifier,
+    SpecifierQualifier, TypeName, TypeOf, TypeQualifier, TypeSpecifier,
 };
 use lang_c::span::{Node, Span};
 
+use super::layout::Packing;
 use super::spelling::Spelling;
 use super::{Lowered, Lowering, Scope, Symbol};
 use crate::{Expr, Float, Instruction, Int, Length, Scalar, Signature, Type};
@@ -20,20 +21,43 @@ pub(super) struct Qualified {
     pub constant: bool,
     /// Whether its base type is written as `long` or `long long`.
     pub spelling: Spelling,
+    /// What attributes say about the thing that is declared, rather than about its type.
+    pub packing: Packing,
 }
 
-/// Attributes that change nothing about what a program does.
-const HARMLESS_ATTRIBUTES: [&str; 9] = [
-    "unused",
-    "used",
-    "deprecated",
-    "format",
-    "noinline",
-    "always_inline",
-    "warn_unused_result",
-    "hot",
-    "cold",
-];
+/// The specifiers of a declaration, by their kind.
+#[derive(Default)]
+struct Specifiers<'ast> {
+    types: Vec<&'ast Node<TypeSpecifier>>,
+    qualifiers: Vec<&'ast TypeQualifier>,
+    /// The attributes that directly follow the definition of a struct, a union or an enum, and so belong to it.
+    of_definition: Vec<&'ast [Node<Extension>]>,
+    of_declared: Vec<&'ast [Node<Extension>]>,
+    follows_definition: bool,
+}
+
+impl<'ast> Specifiers<'ast> {
+    fn add_type(&mut self, ty: &'ast Node<TypeSpecifier>) {
+        self.types.push(ty);
+        self.follows_definition = match &ty.node {
+            TypeSpecifier::Struct(record) => record.node.declarations.is_some(),
+            TypeSpecifier::Enum(enumeration) => !enumeration.node.enumerators.is_empty(),
+            _ => false,
+        };
+    }
+
+    fn add_qualifier(&mut self, qualifier: &'ast Node<TypeQualifier>) {
+        self.qualifiers.push(&qualifier.node);
+        self.follows_definition = false;
+    }
+
+    fn add_attributes(&mut self, extensions: &'ast [Node<Extension>]) {
+        match self.follows_definition {
+            true => self.of_definition.push(extensions),
+            false => self.of_declared.push(extensions),
+        }
+    }
+}
 
 pub(super) fn name(declarator: &Declarator) -> Option<&str> {
     match &declarator.kind.node {
@@ -70,83 +94,89 @@ impl Lowering<'_> {
         &mut self,
         specifiers: &[Node<DeclarationSpecifier>],
     ) -> Lowered<Qualified> {
-        let (mut types, mut qualifiers) = (Vec::new(), Vec::new());
+        let mut sorted = Specifiers::default();
         for specifier in specifiers {
             match &specifier.node {
-                DeclarationSpecifier::TypeSpecifier(ty) => types.push(ty),
-                DeclarationSpecifier::TypeQualifier(qualifier) => qualifiers.push(&qualifier.node),
-                DeclarationSpecifier::Extension(extensions) => self.extensions(extensions)?,
-                DeclarationSpecifier::Alignment(_) => {
-                    return self.refuse("_Alignas", specifier.span);
-                }
-                DeclarationSpecifier::Function(promise)
-                    if promise.node == FunctionSpecifier::Noreturn =>
-                {
-                    self.refuse_promise("_Noreturn", specifier.span)?
-                }
-                DeclarationSpecifier::StorageClass(_) | DeclarationSpecifier::Function(_) => {}
+                DeclarationSpecifier::TypeSpecifier(ty) => sorted.add_type(ty),
+                DeclarationSpecifier::TypeQualifier(qualifier) => sorted.add_qualifier(qualifier),
+                DeclarationSpecifier::Extension(extensions) => sorted.add_attributes(extensions),
+                // No run can see how a variable is aligned.
+                DeclarationSpecifier::Alignment(_)
+                | DeclarationSpecifier::StorageClass(_)
+                | DeclarationSpecifier::Function(_) => sorted.follows_definition = false,
             }
         }
-        self.base(&types, &qualifiers)
+        self.base(&sorted)
     }
 
     pub(super) fn member_base(
         &mut self,
         specifiers: &[Node<SpecifierQualifier>],
     ) -> Lowered<Qualified> {
-        let (mut types, mut qualifiers) = (Vec::new(), Vec::new());
+        let mut sorted = Specifiers::default();
         for specifier in specifiers {
             match &specifier.node {
-                SpecifierQualifier::TypeSpecifier(ty) => types.push(ty),
-                SpecifierQualifier::TypeQualifier(qualifier) => qualifiers.push(&qualifier.node),
-                SpecifierQualifier::Extension(extensions) => self.extensions(extensions)?,
+                SpecifierQualifier::TypeSpecifier(ty) => sorted.add_type(ty),
+                SpecifierQualifier::TypeQualifier(qualifier) => sorted.add_qualifier(qualifier),
+                SpecifierQualifier::Extension(extensions) => sorted.add_attributes(extensions),
             }
         }
-        self.base(&types, &qualifiers)
+        self.base(&sorted)
     }
 
     pub(super) fn type_name(&mut self, name: &Node<TypeName>) -> Lowered<Type> {
         let base = self.member_base(&name.node.specifiers)?;
         let named = self.derive(base, name.node.declarator.as_ref())?;
         self.note_spelling(&named, false, name.span);
-        Ok(named.ty)
+        self.refuse_alignment(&named, name.span).map(|()| named.ty)
     }
 
-    /// Refuses a keyword such as `restrict`, which gcc relies on and the IR does not check. Uses in
-    /// system headers are trusted.
-    fn refuse_promise(&self, word: &str, span: Span) -> Lowered<()> {
-        if self.unit.map.is_system(span.start) {
+    /// In a `typedef` or a type name, `aligned` makes a new type.
+    pub(super) fn refuse_alignment(&self, named: &Qualified, span: Span) -> Lowered<()> {
+        match named.packing.align {
+            Some(_) => self.refuse(
+                "the attribute `aligned` on a type that is not a struct",
+                span,
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses `restrict`, which gcc relies on and the IR does not check. It means nothing in a
+    /// prototype, and uses in system headers are trusted.
+    fn refuse_restrict(&self, span: Span) -> Lowered<()> {
+        if self.is_in_prototype || self.unit.map.is_system(span.start) {
             Ok(())
         } else {
-            self.refuse(format!("`{word}`"), span)
+            self.refuse("`restrict`", span)
         }
     }
 
-    /// Refuses attributes and assembler names that could change the program's meaning. On
-    /// functions, the system's headers use only attributes that describe the library.
-    fn extensions(&self, extensions: &[Node<Extension>]) -> Lowered<()> {
-        for extension in extensions {
-            let name = match &extension.node {
-                Extension::Attribute(attribute) => attribute.name.node.trim_matches('_'),
-                _ => "asm",
-            };
-            let harmless = if self.unit.map.is_system(extension.span.start) {
-                !["mode", "aligned", "packed", "vector_size"].contains(&name)
-            } else {
-                HARMLESS_ATTRIBUTES.contains(&name) || self.followed.contains(&extension.span.start)
-            };
-            if !harmless {
-                return self.refuse(format!("the attribute `{name}`"), extension.span);
-            }
+    /// Refuses attributes in a place where their effect on a layout is not followed.
+    fn refuse_packing(&mut self, extensions: &[Node<Extension>], span: Span) -> Lowered<()> {
+        match self.packing(extensions)? == Packing::default() {
+            true => Ok(()),
+            false => self.refuse("`packed` or `aligned` in this place", span),
         }
-        Ok(())
     }
 
-    fn base(
-        &mut self,
-        types: &[&Node<TypeSpecifier>],
-        qualifiers: &[&TypeQualifier],
-    ) -> Lowered<Qualified> {
+    fn base(&mut self, specifiers: &Specifiers) -> Lowered<Qualified> {
+        let Specifiers {
+            types, qualifiers, ..
+        } = specifiers;
+        let mut packing_of = |lists: &[&[Node<Extension>]]| -> Lowered<Packing> {
+            (lists.iter()).try_fold(Packing::default(), |all, list| {
+                Ok(all.and(self.packing(list)?))
+            })
+        };
+        let of_definition = packing_of(&specifiers.of_definition)?;
+        let packing = packing_of(&specifiers.of_declared)?;
+        if let (Some(ty), true) = (
+            types.first(),
+            qualifiers.contains(&&TypeQualifier::Restrict),
+        ) {
+            self.refuse_restrict(ty.span)?;
+        }
         let has = |wanted: TypeSpecifier| types.iter().any(|ty| ty.node == wanted);
         let by_sign = |signed, unsigned| {
             Type::Int(if has(TypeSpecifier::Unsigned) {
@@ -176,7 +206,10 @@ impl Lowering<'_> {
                 TypeSpecifier::Double => Type::Float(Float::F64),
                 TypeSpecifier::Atomic(_) => Type::Opaque("_Atomic"),
                 TypeSpecifier::TS18661Float(_) => Type::Opaque("an extended floating type"),
-                TypeSpecifier::Struct(record) => self.record(record, false)?,
+                TypeSpecifier::Struct(record) => self.record(record, false, of_definition)?,
+                TypeSpecifier::Enum(_) if of_definition != Packing::default() => {
+                    return self.refuse("a packed or aligned enum", ty.span);
+                }
                 TypeSpecifier::Enum(enumeration) => self.enumeration(enumeration)?,
                 TypeSpecifier::TypeOf(of) => {
                     let ty = match &of.node {
@@ -192,6 +225,7 @@ impl Lowering<'_> {
                         spelling = defined.spelling;
                         defined.ty.clone()
                     }
+                    Some(Symbol::Unsupported(cause)) => return Err(cause.clone()),
                     _ if name.node.name == "__builtin_va_list" => super::variadic::list_type(),
                     _ => Type::Opaque("a type that is built into gcc"),
                 },
@@ -212,6 +246,7 @@ impl Lowering<'_> {
             ty,
             constant,
             spelling,
+            packing,
         })
     }
 
@@ -228,7 +263,7 @@ impl Lowering<'_> {
         else {
             return Ok(base);
         };
-        self.extensions(&declarator.extensions)?;
+        base.packing = base.packing.and(self.packing(&declarator.extensions)?);
         let (pointers, suffixes): (Vec<_>, Vec<_>) = declarator
             .derived
             .iter()
@@ -242,13 +277,13 @@ impl Lowering<'_> {
                             PointerQualifier::TypeQualifier(qualifier)
                                 if qualifier.node == TypeQualifier::Restrict =>
                             {
-                                self.refuse_promise("restrict", qualifier.span)?
+                                self.refuse_restrict(qualifier.span)?
                             }
                             PointerQualifier::TypeQualifier(qualifier) => {
                                 base.constant |= qualifier.node == TypeQualifier::Const
                             }
                             PointerQualifier::Extension(extensions) => {
-                                self.extensions(extensions)?
+                                self.refuse_packing(extensions, qualifier.span)?
                             }
                         }
                     }
@@ -261,7 +296,7 @@ impl Lowering<'_> {
                         .iter()
                         .any(|qualifier| qualifier.node == TypeQualifier::Restrict)
                     {
-                        self.refuse_promise("restrict", array.span)?;
+                        self.refuse_restrict(array.span)?;
                     }
                     let length = match &array.node.size {
                         ArraySize::Unknown | ArraySize::VariableUnknown => Length::Unknown,
@@ -283,7 +318,10 @@ impl Lowering<'_> {
             };
         }
         match &declarator.kind.node {
-            DeclaratorKind::Declarator(inner) => self.derive(base, Some(inner)),
+            DeclaratorKind::Declarator(inner) => {
+                self.refuse_packing(&inner.node.extensions, inner.span)?;
+                self.derive(base, Some(inner))
+            }
             _ => Ok(base),
         }
     }
@@ -304,6 +342,7 @@ impl Lowering<'_> {
     /// A prototype's array lengths may name its earlier parameters, and are never evaluated.
     fn prototype(&mut self, result: Type, function: &FunctionDeclarator) -> Lowered<Signature> {
         self.scopes.push(Scope::default());
+        let was_in_prototype = std::mem::replace(&mut self.is_in_prototype, true);
         let parameters = self.unevaluated(|this| {
             let mut types = Vec::new();
             for parameter in &function.parameters {
@@ -318,6 +357,7 @@ impl Lowering<'_> {
             Ok(types)
         });
         self.scopes.pop();
+        self.is_in_prototype = was_in_prototype;
         Ok(Signature {
             result,
             parameters: Some(parameters?),
@@ -330,7 +370,7 @@ impl Lowering<'_> {
         &mut self,
         parameter: &'d ParameterDeclaration,
     ) -> Lowered<(Option<&'d str>, Type)> {
-        self.extensions(&parameter.extensions)?;
+        self.packing(&parameter.extensions)?;
         let base = self.declared_base(&parameter.specifiers)?;
         let declared = self.derive(base, parameter.declarator.as_ref())?;
         let name = (parameter.declarator.as_ref()).and_then(|declarator| name(&declarator.node));

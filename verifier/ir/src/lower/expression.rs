@@ -127,7 +127,7 @@ impl Lowering<'_> {
                 self.value(last)?
             }
             Expression::Statement(statement) => self.statement_value(statement, at)?,
-            Expression::AlignOf(_) => return self.unsupported("_Alignof", at),
+            Expression::AlignOf(of) => self.alignment_of(&of.node.0, at)?,
             Expression::GenericSelection(_) => return self.unsupported("_Generic", at),
             Expression::VaArg(next) => self.next_argument(&next.node, at)?,
         };
@@ -147,6 +147,7 @@ impl Lowering<'_> {
         let expr = match (place, &ty) {
             (_, Type::Opaque(what)) => return self.unsupported(*what, at),
             (Place::Rvalue(expr), _) => expr,
+            (Place::Bits(address, field), _) => return self.load_bit_field(address, field, at),
             (Place::Register(register), _) => {
                 self.linked.effects.read(Location::Register(register));
                 Expr::Register(register, at)
@@ -225,6 +226,7 @@ impl Lowering<'_> {
                 at,
             },
             (Some(Symbol::Slot(slot, ty)), _) => Operand::memory(Expr::Slot(slot), ty, at),
+            (Some(Symbol::Unsupported(cause)), _) => return Err(cause),
             (Some(Symbol::Enumerator(value)), _) => {
                 Operand::of(Value::integer(Int::I32, value.into()), at)
             }
@@ -252,23 +254,21 @@ impl Lowering<'_> {
             matches!(record.ty, Type::Record(id) if program.records[id.index()].is_union);
         program.relies_on_unions |= is_union && self.dialect.strict_aliasing;
         let name = &member.identifier.node.name;
-        let found = self.member(record.ty.clone(), name);
-        let part = match (&record.ty, &found) {
-            (Type::Record(id), Some((offset, ty))) => self.field(*id, name, *offset, ty),
-            _ => None,
+        let (Place::Memory(address) | Place::Rvalue(address), Type::Record(id), Some(field)) =
+            (record.place, &record.ty, self.member(&record.ty, name))
+        else {
+            return self.unsupported("a struct with a member that cannot be laid out", at);
         };
-        if let Some((_, ty)) = found.as_ref().filter(|_| is_union) {
-            self.note_erasure(ty, true, at);
+        if is_union {
+            self.note_erasure(&field.ty, true, at);
         }
-        match (record.place, found) {
-            (Place::Memory(address) | Place::Rvalue(address), Some((offset, ty))) => Ok(Operand {
-                part,
-                ..Operand::memory(displaced(address, offset, at), ty, at)
+        let address = displaced(address, field.offset, at);
+        match field.bit_field {
+            Some(bit_field) => self.bit_field(address, bit_field, at),
+            None => Ok(Operand {
+                part: self.field(*id, name, field.offset, &field.ty),
+                ..Operand::memory(address, field.ty, at)
             }),
-            _ => self.unsupported(
-                "a struct with a bit-field or another member that cannot be laid out",
-                at,
-            ),
         }
     }
 

@@ -1,11 +1,13 @@
 //! Flattens initializers to values at offsets, handling omitted braces, designators and strings.
 
+use std::ops::Range;
+
 use lang_c::ast::{Designator, Expression, Initializer, InitializerListItem};
 use lang_c::span::Node;
 
 use super::operand::Value;
 use super::{Lowered, Lowering};
-use crate::{At, Expr, Length, Scalar, Type};
+use crate::{At, BitField, Expr, Length, Scalar, Type};
 
 /// An object's initial value. Bytes that no piece covers are zero.
 pub(super) struct Initial {
@@ -18,6 +20,8 @@ pub(super) struct Piece {
     pub offset: u64,
     /// The value, converted to the type of the part that it initializes: a scalar or a record.
     pub value: Value,
+    /// Set if that part is a bit-field. The value is then its bits.
+    pub bit_field: Option<BitField>,
     pub at: At,
 }
 
@@ -77,6 +81,7 @@ impl Lowering<'_> {
                 expr: self.convert(value, ty, at)?,
                 ty: ty.clone(),
             },
+            bit_field: None,
             at,
         })
     }
@@ -113,6 +118,7 @@ impl Lowering<'_> {
             pieces.push(Piece {
                 offset: offset + index,
                 value,
+                bit_field: None,
                 at,
             });
         }
@@ -148,12 +154,40 @@ impl Lowering<'_> {
     /// again also zeroes what the new value omits, which pieces cannot express.
     fn is_initialized(&self, levels: &[Level], part: (&Type, u64), pieces: &[Piece]) -> bool {
         let union = levels.iter().find(|level| self.is_union(&level.ty));
-        let (ty, start) = union.map_or(part, |level| (&level.ty, level.offset));
-        let end = |ty, start: u64| start.saturating_add(self.size_of(ty).unwrap_or(0));
-        let limit = end(ty, start);
-        pieces
+        let wanted = match union {
+            Some(level) => self.bits(&level.ty, level.offset, None),
+            None => self.bits(part.0, part.1, self.next_bit_field(levels)),
+        };
+        let mut given = pieces
             .iter()
-            .any(|piece| piece.offset < limit && start < end(&piece.value.ty, piece.offset))
+            .map(|it| self.bits(&it.value.ty, it.offset, it.bit_field));
+        given.any(|given| given.start < wanted.end && wanted.start < given.end)
+    }
+
+    /// The bits of an object that one of its parts takes.
+    fn bits(&self, ty: &Type, offset: u64, bit_field: Option<BitField>) -> Range<u128> {
+        let (start, width) = match bit_field {
+            Some(field) => (field.start.into(), field.width.into()),
+            None => (0, 8 * u128::from(self.size_of(ty).unwrap_or(0))),
+        };
+        let start = 8 * u128::from(offset) + start;
+        start..start + width
+    }
+
+    /// The next part, if it is a bit-field.
+    fn next_bit_field(&self, levels: &[Level]) -> Option<BitField> {
+        let Level {
+            ty: Type::Record(id),
+            next,
+            ..
+        } = levels.last()?
+        else {
+            return None;
+        };
+        self.linked.program.records[id.index()]
+            .fields
+            .get(*next as usize)?
+            .bit_field
     }
 
     /// Moves on to the next part, leaving each inner aggregate that is full.
@@ -286,6 +320,16 @@ impl Lowering<'_> {
         let value = self.value(expression)?;
         loop {
             let (part, offset) = self.next_part(levels, at)?;
+            if let bit_field @ Some(field) = self.next_bit_field(levels) {
+                let (expr, ty) = (self.bits_for(value, field, at)?, Type::LONG);
+                pieces.push(Piece {
+                    offset,
+                    value: Value { expr, ty },
+                    bit_field,
+                    at,
+                });
+                return Ok(());
+            }
             if self.text(&part, offset, expression, pieces)?.is_some() {
                 return Ok(());
             }

@@ -6,6 +6,7 @@
 
 mod aliasing;
 mod attribute;
+mod bit_field;
 mod body;
 mod build;
 mod builtin;
@@ -18,6 +19,7 @@ mod errno;
 mod expression;
 mod folding;
 mod initializer;
+mod layout;
 mod literal;
 mod operand;
 mod operator;
@@ -31,6 +33,7 @@ mod statement;
 mod tests;
 mod unevaluated;
 mod unprototyped;
+mod unusable;
 mod variadic;
 mod weak;
 
@@ -47,6 +50,7 @@ use crate::{
     Unsupported,
 };
 use body::Body;
+use order::Conflict;
 
 type Lowered<T> = Result<T, Unsupported>;
 
@@ -69,7 +73,7 @@ fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported>
     let mut parsed = units.iter().map(parse).collect::<Lowered<Vec<_>>>()?;
     weak::drop_replaced_definitions(&mut parsed);
     let mut dialects = dialect.of_units(units);
-    let program = link(units, &parsed, &dialects);
+    let program = link(units, &parsed, &dialects, Vec::new());
     if program.order_dependent.is_none() || !dialects.iter().any(|it| it.clang) {
         return Ok(program);
     }
@@ -77,16 +81,26 @@ fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported>
     for dialect in &mut dialects {
         dialect.in_clang_order = dialect.clang;
     }
-    let ordered = link(units, &parsed, &dialects);
+    let ordered = link(units, &parsed, &dialects, Vec::new());
     Ok(Program {
         unfaithful: program.unfaithful.or(ordered.unfaithful),
         order_dependent: program.order_dependent,
+        order_conflicts: program.order_conflicts,
         ..ordered
     })
 }
 
-fn link(units: &[Unit], parsed: &[Parsed], dialects: &[Dialect]) -> Program {
-    let mut linked = Linked::default();
+/// The statements that hold one of the `refused` conflicts become unsupported.
+fn link(
+    units: &[Unit],
+    parsed: &[Parsed],
+    dialects: &[Dialect],
+    refused: Vec<Conflict>,
+) -> Program {
+    let mut linked = Linked {
+        refused,
+        ..Linked::default()
+    };
     linked.program.lines.push(Line::default());
     let statics: Vec<_> = parsed
         .iter()
@@ -107,6 +121,7 @@ fn link(units: &[Unit], parsed: &[Parsed], dialects: &[Dialect]) -> Program {
             scopes: vec![Scope::default()],
             body: Body::new(),
             folds_variables: false,
+            is_in_prototype: false,
         };
         lowering.unit();
     }
@@ -116,27 +131,43 @@ fn link(units: &[Unit], parsed: &[Parsed], dialects: &[Dialect]) -> Program {
         erasures,
         longs,
         startup,
+        promises,
+        unusable_globals,
+        refused,
         ..
     } = linked;
+    // The order of calls is only unspecified, but a conflict between the operands themselves is
+    // undefined. It is known only now, since it depends on which globals have their address taken.
+    let undefined = effects.conflicts(&program, false);
+    if refused.is_empty() && !undefined.is_empty() {
+        return link(units, parsed, dialects, undefined);
+    }
+    for id in unusable_globals {
+        let global = &mut program.globals[id.index()];
+        (global.ty, global.size, global.values) = (Type::Void, None, Vec::new());
+    }
+    promises.apply(&mut program);
     errno::mark_clobbering_calls(&mut program);
     startup.insert_into(&mut program);
     clang::mark_math_arguments(&mut program, dialects);
     let confusion = aliasing::first_confusion(&erasures)
         .map(|at| program.unsupported(aliasing::CAUSE, at))
         .or_else(|| Some(program.unsupported(aliasing::LONG_CAUSE, longs.first_confusion()?)));
-    let [between_operands, through_calls] = [false, true].map(|with_calls| {
-        let at = effects.first_conflict(&program, with_calls)?;
-        Some(program.unsupported(
-            "an expression that may depend on the order of evaluation",
-            at,
-        ))
-    });
-    // The order of calls is only unspecified, but a conflict between the operands themselves is
-    // undefined.
-    (program.unfaithful, program.order_dependent) = (
-        program.unfaithful.or(between_operands).or(confusion),
-        through_calls,
-    );
+    let unrefused = undefined
+        .iter()
+        .find(|conflict| !refused.contains(conflict));
+    let unrefused = unrefused.map(|conflict| program.unsupported(order::CAUSE, conflict.at));
+    program.unfaithful = program.unfaithful.or(unrefused).or(confusion);
+    let unspecified = effects.conflicts(&program, true).into_iter();
+    program.order_conflicts = (unspecified.filter(|conflict| !refused.contains(conflict)))
+        .map(|it| {
+            (
+                effects.function_at(it.position),
+                program.unsupported(order::CAUSE, it.at),
+            )
+        })
+        .collect();
+    program.order_dependent = (program.order_conflicts.first()).map(|(_, cause)| cause.clone());
     if let Some(flag) = dialects.iter().find_map(|it| it.unmodelled.as_ref()) {
         let start = program
             .functions
@@ -162,6 +193,10 @@ struct Linked {
     erasures: Vec<aliasing::Erasure>,
     longs: aliasing::Longs,
     startup: startup::Startup,
+    promises: attribute::Promises,
+    /// The globals that have an unsupported declaration.
+    unusable_globals: Vec<GlobalId>,
+    refused: Vec<Conflict>,
     defines_variadic: bool,
     /// The constants that name the types of variadic arguments.
     type_codes: FxHashMap<[u8; 2], Expr>,
@@ -226,6 +261,8 @@ enum Symbol {
     Function(Type),
     Enumerator(i32),
     Typedef(declarator::Qualified),
+    /// A name whose declaration is not supported.
+    Unsupported(Unsupported),
 }
 
 #[derive(Default)]
@@ -251,6 +288,7 @@ struct Lowering<'a> {
     body: Body,
     /// Whether a `const` variable is read as its initial value.
     folds_variables: bool,
+    is_in_prototype: bool,
 }
 
 impl Lowering<'_> {
@@ -261,20 +299,19 @@ impl Lowering<'_> {
         }
         for external in &self.unit.tree.0 {
             let system = self.unit.map.is_system(external.span.start);
-            let lowered = match &external.node {
-                ExternalDeclaration::Declaration(declaration) => self.declaration(declaration),
+            match &external.node {
+                // If it fails, the uses of what it declares are unsupported.
+                ExternalDeclaration::Declaration(declaration) => _ = self.declaration(declaration),
                 ExternalDeclaration::FunctionDefinition(definition) if !system => {
                     self.function(definition)
                 }
                 // Inline functions in system headers are skipped, since they behave like the
                 // library's.
                 ExternalDeclaration::FunctionDefinition(_)
-                | ExternalDeclaration::StaticAssert(_) => Ok(()),
-            };
-            if let (Err(unsupported), false) = (lowered, system) {
-                self.mark_unfaithful(unsupported);
+                | ExternalDeclaration::StaticAssert(_) => {}
             }
         }
+        self.require_attributes_followed();
     }
 
     fn mark_unfaithful(&mut self, cause: Unsupported) {

@@ -1,6 +1,6 @@
 //! A lowered expression with its C type, as an lvalue or as a value.
 
-use crate::{At, Expr, Int, Register, Scalar, Type};
+use crate::{At, BitField, Expr, Int, Register, Scalar, Type};
 
 /// What an expression yields. For a record, `expr` is its address.
 #[derive(Clone)]
@@ -38,6 +38,8 @@ pub(super) struct Operand {
 pub(super) enum Place {
     Register(Register),
     Memory(Expr),
+    /// A bit-field, by the address of its first byte.
+    Bits(Expr, BitField),
     Rvalue(Expr),
 }
 
@@ -55,7 +57,7 @@ impl Operand {
     pub fn address(self) -> Expr {
         match self.place {
             Place::Memory(address) => address,
-            Place::Register(_) | Place::Rvalue(_) => unreachable!("the operand is in memory"),
+            _ => unreachable!("the operand is in memory"),
         }
     }
 

@@ -178,6 +178,13 @@ impl Lowering<'_> {
         let (op, yields_earlier) =
             step(&unary.node.operator.node).expect("only `++` and `--` get here");
         let target = self.operand(&unary.node.operand)?;
+        // gcc promotes this value as it does the bit-field, and clang gives it the declared type.
+        if matches!(target.place, Place::Bits(..)) && self.dialect.clang && used && yields_earlier {
+            return self.unsupported(
+                "the value of `++` or `--` after a bit-field, under clang",
+                at,
+            );
+        }
         let mut earlier = self.load(target.clone())?;
         if let (Some(scalar), true) = (earlier.ty.scalar(), used && yields_earlier) {
             earlier.expr = self.body.save(earlier.expr, scalar, at);
@@ -227,8 +234,12 @@ impl Lowering<'_> {
     }
 
     fn assign(&mut self, target: Operand, value: Value, used: bool, at: At) -> Lowered<Value> {
+        let expr = match target.place {
+            Place::Bits(_, field) => self.bits_for(value, field, at)?,
+            _ => self.convert(value, &target.ty, at)?,
+        };
         let mut value = Value {
-            expr: self.convert(value, &target.ty, at)?,
+            expr,
             ty: target.ty.clone(),
         };
         if let Some(location) = location(&target) {
@@ -252,6 +263,10 @@ impl Lowering<'_> {
                 }
                 mark_usage(&mut address, Usage::Write);
                 self.store(address, value.clone(), target.at)?;
+            }
+            Place::Bits(mut address, field) => {
+                mark_usage(&mut address, Usage::Write);
+                return self.store_bit_field(address, field, value.expr, target.at);
             }
             Place::Rvalue(_) => return self.unsupported("an assignment to this expression", at),
         }
@@ -433,7 +448,7 @@ impl Lowering<'_> {
 fn location(target: &Operand) -> Option<Location> {
     match &target.place {
         Place::Register(register) => Some(Location::Register(*register)),
-        Place::Memory(address) => Some(Location::of(address)),
+        Place::Memory(address) | Place::Bits(address, _) => Some(Location::of(address)),
         Place::Rvalue(_) => None,
     }
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use crate::library::Effect;
-use crate::{At, Callee, Expr, GlobalId, Program, Property, Register, SlotId};
+use crate::{At, Callee, Expr, FunctionId, GlobalId, Program, Property, Register, SlotId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Location {
@@ -49,6 +49,16 @@ enum Event {
     Access(Access),
     /// `None` for a call through a pointer.
     Call(Option<Callee>),
+}
+
+pub(super) const CAUSE: &str = "an expression that may depend on the order of evaluation";
+
+/// An expression whose operands conflict.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Conflict {
+    pub at: At,
+    /// Where its operands start in the log.
+    pub position: usize,
 }
 
 type Accesses = FxHashSet<Access>;
@@ -152,7 +162,17 @@ impl Effects {
             .end = end;
     }
 
-    pub fn first_conflict(&self, program: &Program, with_calls: bool) -> Option<At> {
+    /// The function that has this position of the log.
+    pub fn function_at(&self, position: usize) -> Option<FunctionId> {
+        (self
+            .functions
+            .iter()
+            .position(|range| range.contains(&position)))
+        .map(FunctionId::new)
+    }
+
+    /// The conflicts, in the order of their lines.
+    pub fn conflicts(&self, program: &Program, with_calls: bool) -> Vec<Conflict> {
         let summaries = with_calls.then(|| self.summaries());
         let overlap = |a, b| self.covers(a, b, program) || self.covers(b, a, program);
         let groups = self.groups.iter().filter(|(marks, _)| {
@@ -172,10 +192,13 @@ impl Effects {
             let mut events = self.log[operands.clone()].iter();
             events.any(|event| matches!(event, Event::Access(access) if access.writes && overlap(access.location, *target)))
         });
-        groups
-            .map(|(_, at)| *at)
-            .chain(stores.map(|(.., at)| *at))
-            .min()
+        let places = (groups.map(|(marks, at)| (*at, marks[0])))
+            .chain(stores.map(|(operands, _, at)| (*at, operands.start)));
+        let mut conflicts: Vec<_> = places
+            .map(|(at, position)| Conflict { at, position })
+            .collect();
+        conflicts.sort_unstable();
+        conflicts
     }
 
     fn covers(&self, wide: Location, other: Location, program: &Program) -> bool {

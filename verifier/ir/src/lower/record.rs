@@ -1,4 +1,4 @@
-//! Structs, unions and enums: their tags, members and layout.
+//! Structs, unions and enums: their tags and members.
 
 use lang_c::ast::{
     EnumType, MemberExpression, SpecifierQualifier, StructDeclaration, StructKind, StructType,
@@ -6,8 +6,9 @@ use lang_c::ast::{
 };
 use lang_c::span::Node;
 
+use super::layout::{Member, Packing, lay_out};
 use super::{Lowered, Lowering, Symbol, declarator};
-use crate::{Field, Int, Layout, Length, Record, RecordId, Type};
+use crate::{Field, Int, Record, RecordId, Type};
 
 impl Lowering<'_> {
     fn tag(&self, name: &str) -> Option<Type> {
@@ -19,7 +20,12 @@ impl Lowering<'_> {
     }
 
     /// Lowers a struct or union specifier. If `declares` is set, tags of outer scopes are ignored.
-    pub(super) fn record(&mut self, record: &Node<StructType>, declares: bool) -> Lowered<Type> {
+    pub(super) fn record(
+        &mut self,
+        record: &Node<StructType>,
+        declares: bool,
+        packing: Packing,
+    ) -> Lowered<Type> {
         let tag = record
             .node
             .identifier
@@ -48,15 +54,23 @@ impl Lowering<'_> {
             }
         };
         if let Some(declarations) = &record.node.declarations {
-            let mut fields = self.members(declarations)?;
-            let layout = self.lay_out(&mut fields, is_union);
-            let record = &mut self.linked.program.records[id.index()];
-            (record.fields, record.layout) = (fields, layout);
+            let members = self.members(declarations)?;
+            // gcc applies the `#pragma pack` that holds at the closing brace, and clang the one at the opening brace.
+            let [limit, at_end] =
+                [record.span.start, record.span.end - 1].map(|at| self.unit.map.pack(at));
+            if limit != at_end {
+                return self.refuse("a #pragma inside a struct", record.span);
+            }
+            let records = &mut self.linked.program.records;
+            if let Some((fields, layout)) = lay_out(&members, is_union, (packing, limit), records) {
+                let record = &mut records[id.index()];
+                (record.fields, record.layout) = (fields, Some(layout));
+            }
         }
         Ok(Type::Record(id))
     }
 
-    fn members(&mut self, declarations: &[Node<StructDeclaration>]) -> Lowered<Vec<Field>> {
+    fn members(&mut self, declarations: &[Node<StructDeclaration>]) -> Lowered<Vec<Member>> {
         let mut fields = Vec::new();
         for declaration in declarations {
             let StructDeclaration::Field(field) = &declaration.node else {
@@ -67,57 +81,41 @@ impl Lowering<'_> {
                 && self.linked.program.records[id.index()].tag.is_none()
 && field.node.specifiers.iter().any(|each| matches!(&each.node, SpecifierQualifier::TypeSpecifier(ty) if matches!(ty.node, TypeSpecifier::Struct(_))))
             {
-                fields.push(Field {
+                if base.packing != Packing::default() {
+                    return self.refuse("an attribute of an anonymous member", field.span);
+                }
+                fields.push(Member {
                     name: None,
                     ty: base.ty.clone(),
-                    offset: 0,
+                    width: None,
+                    packing: base.packing,
                 });
             }
             for member in &field.node.declarators {
                 let declarator = member.node.declarator.as_ref();
                 let declared = self.derive(base.clone(), declarator)?;
                 self.note_spelling(&declared, true, member.span);
-                let ty = if member.node.bit_width.is_some() {
-                    Type::Opaque("a bit-field")
-                } else {
-                    declared.ty
-                };
+                let width = member
+                    .node
+                    .bit_width
+                    .as_ref()
+                    .map(|width| self.constant(width));
+                // The parser drops the attributes of a bit-field without a name.
+                if declarator.is_none()
+                    && self.unit.text[member.span.start..member.span.end].contains("__attribute")
+                {
+                    return self.refuse("an attribute of a bit-field", member.span);
+                }
                 let name = declarator.and_then(|declarator| declarator::name(&declarator.node));
-                fields.push(Field {
+                fields.push(Member {
                     name: name.map(str::to_owned),
-                    ty,
-                    offset: 0,
+                    ty: declared.ty,
+                    width: width.transpose()?.map(|width| width as u64),
+                    packing: declared.packing,
                 });
             }
         }
         Ok(fields)
-    }
-
-    fn lay_out(&self, fields: &mut [Field], is_union: bool) -> Option<Layout> {
-        let records = &self.linked.program.records;
-        let mut whole = Layout { size: 0, align: 1 };
-        for field in fields {
-            let layout = match &field.ty {
-                Type::Array(element, Length::Unknown) => Layout {
-                    size: 0,
-                    ..element.layout(records)?
-                },
-                ty => ty.layout(records)?,
-            };
-            field.offset = if is_union {
-                0
-            } else {
-                whole.size.checked_next_multiple_of(layout.align)?
-            };
-            whole = Layout {
-                size: whole.size.max(field.offset.checked_add(layout.size)?),
-                align: whole.align.max(layout.align),
-            };
-        }
-        Some(Layout {
-            size: whole.size.checked_next_multiple_of(whole.align)?,
-            ..whole
-        })
     }
 
     /// The positions of the fields that lead to the member `name`, through anonymous members.
@@ -150,20 +148,26 @@ impl Lowering<'_> {
         Ok(last.is_some_and(|field| field.name.as_ref() == Some(&member.identifier.node.name)))
     }
 
-    /// The offset and the type of a member.
-    pub(super) fn member(&self, mut ty: Type, name: &str) -> Option<(u64, Type)> {
-        let Type::Record(record) = ty else {
+    /// A member, with its offset from the start of `ty`.
+    pub(super) fn member(&self, ty: &Type, name: &str) -> Option<Field> {
+        let mut found = Field {
+            name: None,
+            ty: ty.clone(),
+            offset: 0,
+            bit_field: None,
+        };
+        let Type::Record(outermost) = *ty else {
             return None;
         };
-        let mut offset = 0;
-        for index in self.member_path(record, name)? {
-            let Type::Record(record) = ty else {
+        for index in self.member_path(outermost, name)? {
+            let Type::Record(record) = found.ty else {
                 return None;
             };
-            let field = &self.linked.program.records[record.index()].fields[index];
-            (offset, ty) = (offset + field.offset, field.ty.clone());
+            let field = self.linked.program.records[record.index()].fields[index].clone();
+            let offset = found.offset + field.offset;
+            found = Field { offset, ..field };
         }
-        Some((offset, ty))
+        Some(found)
     }
 
     /// gcc gives an enum the type `unsigned int` unless one of its values is negative.

@@ -8,7 +8,7 @@ use lang_c::span::Node;
 
 use super::body::Cases;
 use super::operand::Value;
-use super::{Lowered, Lowering, Scope};
+use super::{Lowered, Lowering, Scope, order, unusable};
 use crate::{At, BlockId, Comparison, Exit, Expr, Scalar, Type};
 
 /// The parts of a loop, whichever way it is written.
@@ -113,14 +113,7 @@ impl Lowering<'_> {
                 let at = self.at(statement.span);
                 self.attempt(|this| this.return_value(value.as_deref(), at));
             }
-            Statement::Asm(_) => {
-                // Assembler can define symbols and data even where it is never reached.
-                self.mark_unfaithful(
-                    self.unit
-                        .map
-                        .unsupported("inline assembler", statement.span.start),
-                );
-            }
+            Statement::Asm(assembler) => self.attempt(|this| this.assembler(assembler)),
         }
     }
 
@@ -128,7 +121,7 @@ impl Lowering<'_> {
     fn attempt(&mut self, lower: impl FnOnce(&mut Self) -> Lowered<()>) {
         let start = self.body.block();
         let before = std::mem::replace(&mut self.body.current, start);
-        let outcome = lower(self);
+        let outcome = self.without_conflict(lower);
         let after = if outcome.is_ok() {
             self.body.current
         } else {
@@ -139,6 +132,20 @@ impl Lowering<'_> {
             outcome.map_or_else(Exit::Unsupported, |()| Exit::Jump(start)),
             after,
         );
+    }
+
+    /// Runs `lower`, and fails if what it lowers has operands that conflict.
+    pub(super) fn without_conflict(
+        &mut self,
+        lower: impl FnOnce(&mut Self) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let start = self.linked.effects.mark();
+        lower(self)?;
+        let logged = start..self.linked.effects.mark();
+        match (self.linked.refused.iter()).find(|conflict| logged.contains(&conflict.position)) {
+            Some(conflict) => self.unsupported(order::CAUSE, conflict.at),
+            None => Ok(()),
+        }
     }
 
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
@@ -163,12 +170,17 @@ impl Lowering<'_> {
         }
     }
 
-    /// A failure makes the whole program unfaithful, because later names may then resolve to the
-    /// wrong declaration.
     fn local_declaration(&mut self, declaration: &Node<Declaration>) {
-        if let Err(unsupported) = self.declaration(declaration) {
-            self.mark_unfaithful(unsupported);
-        }
+        let start = self.body.block();
+        let before = std::mem::replace(&mut self.body.current, start);
+        let outcome = self.without_conflict(|this| this.declaration(declaration));
+        let after = std::mem::replace(&mut self.body.current, before);
+        let Err(cause) = outcome else {
+            return self.body.end(Exit::Jump(start), after);
+        };
+        let [refusal, rest] = [(); 2].map(|()| self.body.block());
+        self.body.end(unusable::dead_end(refusal, rest), refusal);
+        self.body.end(Exit::Unsupported(cause), rest);
     }
 
     /// The value of `({ ...; last; })`.
@@ -256,6 +268,7 @@ impl Lowering<'_> {
     }
 
     fn dispatch(&mut self, value: Value, cases: &Cases, at: At) -> Lowered<()> {
+        cases.unsupported.clone().map_or(Ok(()), Err)?;
         let Type::Int(int) = value.ty else {
             return self.unsupported("a switch on something that is not an integer", at);
         };
@@ -292,7 +305,10 @@ impl Lowering<'_> {
         let block = self.body.block();
         self.body.fall_into(block);
         if let Err(unsupported) = self.label(&labeled.label, block) {
-            self.mark_unfaithful(unsupported);
+            match self.body.switches.last_mut() {
+                Some(cases) => _ = cases.unsupported.get_or_insert(unsupported),
+                None => self.mark_unfaithful(unsupported),
+            }
         }
         self.statement(&labeled.statement);
     }

@@ -309,31 +309,11 @@ fn an_unsupported_statement_stops_only_the_runs_that_reach_it() {
 }
 
 #[test]
-fn inline_assembler_makes_the_whole_program_unfaithful() {
-    let source = r#"int f(int n) { if (n) __asm__("nop"); return 0; }"#;
-    assert_snapshot!(check(source), @r"
-    unfaithful: inline assembler, at line 1 of test.c
-    b0:
-      if n b1 else b2
-    b1:
-      goto b3
-    b2:
-      goto b3
-    b3:
-      return 0
-    ");
-}
-
-#[test]
 fn an_unspecified_order_is_noted() {
     let source = "int f(int i) { return i++ + i; }";
     assert_snapshot!(check(source), @r"
-    unfaithful: an expression that may depend on the order of evaluation, at line 1 of test.c
-    order-dependent: an expression that may depend on the order of evaluation, at line 1 of test.c
     b0:
-      t1 = i
-      i = (t1 +.int 1)
-      return (t1 +.int i)
+      unsupported: an expression that may depend on the order of evaluation, at line 1 of test.c
     ");
     let source = "
         int count;

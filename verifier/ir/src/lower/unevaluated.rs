@@ -1,6 +1,6 @@
 //! What is known of an expression without evaluating it: its type, its size, or its constant value.
 
-use lang_c::ast::{Expression, OffsetOfExpression};
+use lang_c::ast::{Expression, OffsetOfExpression, TypeName};
 use lang_c::span::Node;
 
 use super::build::{binary, length_of};
@@ -21,10 +21,18 @@ impl Lowering<'_> {
 
     pub(super) fn type_of(&mut self, expression: &Node<Expression>) -> Lowered<Type> {
         let (mark, registers) = (self.linked.effects.mark(), self.body.registers.len());
+        let bit_fields = self.body.bit_fields;
         let (ty, has_effects) = self.unevaluated(|this| {
             this.operand(expression)
                 .map(|operand| (operand.ty, this.linked.effects.has_effects_since(mark)))
         })?;
+        // Such an expression may have the bit-field's own type, which the IR promotes at once.
+        if self.body.bit_fields > bit_fields && matches!(ty, Type::Int(_)) {
+            return self.refuse(
+                "`sizeof` or `typeof` of a bit-field's value",
+                expression.span,
+            );
+        }
         // C does evaluate an operand whose type has a variable length.
         let mut part = &ty;
         while let Type::Array(inner, _) | Type::Pointer(inner) = part {
@@ -72,10 +80,7 @@ impl Lowering<'_> {
         match (self.size_of(ty), ty.innermost()) {
             (Some(size), _) => Ok(size),
             (None, Type::Opaque(what)) => self.unsupported(*what, at),
-            (None, _) => self.unsupported(
-                "a type whose size is not known, such as a struct with a bit-field",
-                at,
-            ),
+            (None, _) => self.unsupported("a type whose size is not known", at),
         }
     }
 
@@ -90,11 +95,19 @@ impl Lowering<'_> {
         })
     }
 
+    pub(super) fn alignment_of(&mut self, name: &Node<TypeName>, at: At) -> Lowered<Value> {
+        let ty = self.type_name(name)?;
+        match ty.layout(&self.linked.program.records) {
+            Some(layout) => Ok(Value::integer(Int::U64, layout.align.into())),
+            None => self.unsupported("the alignment of this type", at),
+        }
+    }
+
     pub(super) fn offset_of(&mut self, of: &OffsetOfExpression, at: At) -> Lowered<Value> {
         let ty = self.type_name(&of.type_name)?;
-        match self.member(ty, &of.designator.node.base.node.name) {
-            Some((offset, _)) if of.designator.node.members.is_empty() => {
-                Ok(Value::integer(Int::U64, offset.into()))
+        match self.member(&ty, &of.designator.node.base.node.name) {
+            Some(field) if of.designator.node.members.is_empty() => {
+                Ok(Value::integer(Int::U64, field.offset.into()))
             }
             _ => self.unsupported("this form of offsetof", at),
         }

@@ -70,7 +70,7 @@ pub fn assert_agreement(definitions: &str, body: &str) {
 }
 
 #[track_caller]
-fn assert_fault(definitions: &str, body: &str, kind: FaultKind) {
+pub fn assert_fault(definitions: &str, body: &str, kind: FaultKind) {
     let case = case(definitions, body);
     let run = interpret(&lowered(&[unit(&case.body)]), &case.stdin, &[]);
     assert!(

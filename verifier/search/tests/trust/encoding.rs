@@ -44,7 +44,7 @@ impl Case {
 
     /// Makes each `%lld` print whether its number is the interpreter's. The digits of a long number are more
     /// than the solver can afford.
-    fn without_digits(mut self) -> Self {
+    pub fn without_digits(mut self) -> Self {
         let run = interpret(&lowered(&[unit(&self.body)]), &self.stdin, &[]);
         for number in String::from_utf8(run.stdout).unwrap().lines() {
             let bits = number.parse::<i64>().unwrap() as u64;
@@ -110,7 +110,7 @@ pub fn printing(text: &[u8]) -> String {
 }
 
 /// At most a tenth of the cases may go undecided.
-fn compare(count: u64, case: impl Fn(&mut Dice) -> Case) {
+pub fn compare(count: u64, case: impl Fn(&mut Dice) -> Case) {
     let (mut proved, mut faults, mut undecided, mut wrong) = (0, 0, Vec::new(), Vec::new());
     for index in 0..count {
         let mut dice = Dice::new(index);

@@ -13,7 +13,9 @@ mod library;
 mod lowering;
 mod native;
 mod outputs;
+mod records;
 mod undeclared;
+mod unreached;
 
 use proofmark_interp::{Ending, Environment, Folder, Limits, Machine, Run};
 use proofmark_ir::{Dialect, Program, Unit, lower};

@@ -1,5 +1,6 @@
 //! A symbolic run as a machine for `proofmark_libc`, with one file for each of its traits.
 
+mod bit_field;
 mod blocks;
 mod bytes;
 mod files;

@@ -374,7 +374,7 @@ impl<'p> Analysis<'p> {
         let fixed = function.parameters().len();
         let takes_a_float = (call.arguments.iter().take(fixed))
             .any(|argument| matches!(argument.ty, Scalar::Float(_) | Scalar::Extended));
-        if function.has_parameter(Kind::Status) {
+        if function.has_parameter(Kind::Status) || function.has_parameter(Kind::Copied) {
             vec![false; fixed]
         } else if function.has(Property::Arithmetic) || takes_a_float {
             // These only compute their result from their arguments.

@@ -207,6 +207,7 @@ impl Call {
             | Kind::Order
             | Kind::ArgumentList
             | Kind::TypeCode
+            | Kind::Copied
             | Kind::LineOut
             | Kind::SizeOut
             | Kind::Descriptor => {
