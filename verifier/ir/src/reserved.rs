@@ -15,9 +15,9 @@ const MATH: &str = "acos acosh asin asinh atan atan2 atanh cabs carg cbrt ceil c
 /// The other built-in functions. Those of [`Library`] count anyway, and need not be listed.
 const BUILT_IN: &str = "_Exit _exit aligned_alloc alloca bcmp bcopy bzero execl execv ffs ffsl ffsll fork gettext imaxabs \
     index isascii iswalnum iswalpha iswdigit iswlower iswspace iswupper mempcpy posix_memalign rindex stpncpy strftime \
-    strncasecmp strndup toascii towlower towupper vfscanf vscanf vsscanf";
+    toascii towlower towupper vfscanf vscanf vsscanf";
 /// The functions, besides those of [`Library`], that gcc may insert calls to.
-const INTRODUCED: &str = "atexit sincos sincosf stpcpy";
+const INTRODUCED: &str = "atexit sincos sincosf";
 
 fn is_in(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)

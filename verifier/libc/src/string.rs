@@ -1,7 +1,7 @@
 //! `string.h` and `strings.h`. Each function reads only the bytes that C says it must, so that only
 //! those can fault.
 
-use proofmark_ir::{Condition as _, Number};
+use proofmark_ir::{Condition as _, Number, Scalar};
 
 use crate::memory::{Byte, Condition, Memory, Step};
 
@@ -30,6 +30,26 @@ pub(crate) fn strncmp<M: Memory>(
 
 pub(crate) fn strcasecmp<M: Memory>(m: &mut M, left: M::Value, right: M::Value) -> Step<M> {
     compare(m, [left, right], 0.into(), None, Comparing::TextWithoutCase)
+}
+
+pub(crate) fn strncasecmp<M: Memory>(
+    m: &mut M,
+    left: M::Value,
+    right: M::Value,
+    most: M::Number,
+) -> Step<M> {
+    compare(
+        m,
+        [left, right],
+        0.into(),
+        Some(most),
+        Comparing::TextWithoutCase,
+    )
+}
+
+pub(crate) fn stpcpy<M: Memory>(m: &mut M, to: M::Value, from: M::Value) -> Step<M> {
+    let end = M::offset(to, length(m, from)?);
+    strcpy(m, to, from).map(|_| end)
 }
 
 pub(crate) fn strcpy<M: Memory>(m: &mut M, to: M::Value, from: M::Value) -> Step<M> {
@@ -124,21 +144,55 @@ pub(crate) fn strtok<M: Memory>(m: &mut M, text: M::Value, separators: M::Value)
     } else {
         text
     };
-    let set = read_string(m, separators, None)?;
-    let skipped = walk(m, text, None, |byte| !is_member(byte, &set), drop)?;
-    let start = M::offset(text, count::<M>(skipped));
-    let length = walk(m, start, None, |byte| is_member(byte, &set), drop)?;
-    let end = M::offset(start, count::<M>(length));
-    m.set_next_token(end);
-    if length == 0 {
-        return Ok(M::null());
-    }
-    let last = m.byte(end, 0.into())?;
-    if !m.decide(last.equals(0))? {
-        m.write(end, &[terminator::<M>()])?;
-        m.set_next_token(M::offset(end, 1.into()));
+    let (token, rest) = split_token(m, text, separators)?;
+    m.set_next_token(rest);
+    Ok(token)
+}
+
+pub(crate) fn strtok_r<M: Memory>(
+    m: &mut M,
+    text: M::Value,
+    separators: M::Value,
+    position: M::Value,
+) -> Step<M> {
+    let text = if M::is_null(text) {
+        m.load_pointer(position)?
+    } else {
+        text
+    };
+    let (token, rest) = split_token(m, text, separators)?;
+    m.store(position, Scalar::Pointer, rest).map(|()| token)
+}
+
+pub(crate) fn strsep<M: Memory>(m: &mut M, position: M::Value, separators: M::Value) -> Step<M> {
+    let start = m.load_pointer(position)?;
+    if !M::is_null(start) {
+        let end = M::offset(start, span_outside(m, start, separators)?);
+        let rest = cut_at(m, end)?.unwrap_or(M::null());
+        m.store(position, Scalar::Pointer, rest)?;
     }
     Ok(start)
+}
+
+pub(crate) fn strndup<M: Memory>(m: &mut M, text: M::Value, most: M::Number) -> Step<M> {
+    duplicate(m, text, Some(most))
+}
+
+/// Refuses two accesses, of which one writes, that are unsequenced and share a byte.
+pub(crate) fn __proofmark_require_apart<M: Memory>(
+    m: &mut M,
+    one: M::Value,
+    size: M::Number,
+    other: M::Value,
+    other_size: M::Number,
+) -> Step<M, ()> {
+    let (one, other) = ((one, m.enumerate(size)?), (other, m.enumerate(other_size)?));
+    require_apart(
+        m,
+        one,
+        other,
+        "an expression that may depend on the order of evaluation",
+    )
 }
 
 pub(crate) fn strdup<M: Memory>(m: &mut M, text: M::Value) -> Step<M> {
@@ -146,9 +200,7 @@ pub(crate) fn strdup<M: Memory>(m: &mut M, text: M::Value) -> Step<M> {
         let copy = m.allocate(length + 1.into(), false)?;
         return strcpy(m, copy, text);
     }
-    let bytes = read_string(m, text, None)?;
-    let copy = m.allocate(count::<M>(bytes.len() + 1), false)?;
-    write_string(m, copy, bytes).map(|()| copy)
+    duplicate(m, text, None)
 }
 
 pub(crate) fn memset<M: Memory>(
@@ -310,6 +362,40 @@ fn span_outside<M: Memory>(m: &mut M, text: M::Value, set: M::Value) -> Step<M, 
     span(m, text, move |byte| is_member(byte, &set))
 }
 
+/// Terminates the first token of a string. Returns the token or null, and where the search continues.
+fn split_token<M: Memory>(
+    m: &mut M,
+    text: M::Value,
+    separators: M::Value,
+) -> Step<M, (M::Value, M::Value)> {
+    let set = read_string(m, separators, None)?;
+    let skipped = walk(m, text, None, |byte| !is_member(byte, &set), drop)?;
+    let start = M::offset(text, count::<M>(skipped));
+    let length = walk(m, start, None, |byte| is_member(byte, &set), drop)?;
+    let end = M::offset(start, count::<M>(length));
+    if length == 0 {
+        return Ok((M::null(), end));
+    }
+    Ok((start, cut_at(m, end)?.unwrap_or(end)))
+}
+
+/// Ends a string at `end`, and returns the rest. `None` if the string ends there already.
+fn cut_at<M: Memory>(m: &mut M, end: M::Value) -> Step<M, Option<M::Value>> {
+    let last = m.byte(end, 0.into())?;
+    if m.decide(last.equals(0))? {
+        return Ok(None);
+    }
+    m.write(end, &[terminator::<M>()])?;
+    Ok(Some(M::offset(end, 1.into())))
+}
+
+/// Copies a string, or its first `most` bytes, into a new block.
+fn duplicate<M: Memory>(m: &mut M, text: M::Value, most: Option<M::Number>) -> Step<M> {
+    let bytes = read_string(m, text, most)?;
+    let copy = m.allocate(count::<M>(bytes.len() + 1), false)?;
+    write_string(m, copy, bytes).map(|()| copy)
+}
+
 /// A pointer to the first of these indices whose condition holds, or else null.
 fn first_where<M: Memory>(
     m: &mut M,
@@ -378,17 +464,30 @@ fn copy_string<M: Memory>(
 /// Refuses a copy whose target and source share a byte. Each is given by its start and its size.
 fn check_no_overlap<M: Memory>(
     m: &mut M,
+    to: (M::Value, u64),
+    from: (M::Value, u64),
+) -> Step<M, ()> {
+    require_apart(
+        m,
+        to,
+        from,
+        "a copy between overlapping bytes, which C leaves undefined",
+    )
+}
+
+fn require_apart<M: Memory>(
+    m: &mut M,
     (to, written): (M::Value, u64),
     (from, read): (M::Value, u64),
+    what: &str,
 ) -> Step<M, ()> {
-    const OVERLAP: &str = "a copy between overlapping bytes, which C leaves undefined";
     let Some(distance) = m.distance(to, from) else {
         return Ok(());
     };
     let overlaps = distance.within((1 - i128::from(written), i128::from(read) - 1));
-    if m.is_usual(!overlaps, OVERLAP)? {
+    if m.is_usual(!overlaps, what)? {
         Ok(())
     } else {
-        m.unsupported(OVERLAP)
+        m.unsupported(what)
     }
 }

@@ -42,6 +42,8 @@ pub enum Kind {
     IntOut,
     DoubleOut,
     PointerOut,
+    /// A pointer to a pointer into a string, which the function reads and moves.
+    Position,
     /// The addresses of the pointer and of the size that `getline` reads and sets.
     LineOut,
     SizeOut,
@@ -82,7 +84,7 @@ impl Kind {
             K::Text | K::Buffer | K::Block | K::Bytes | K::Allocation => Scalar::Pointer,
             K::IntOut | K::DoubleOut | K::PointerOut | K::Input | K::Output => Scalar::Pointer,
             K::PrintFormat | K::ScanFormat | K::Comparator => Scalar::Pointer,
-            K::Null | K::ArgumentList | K::LineOut | K::SizeOut => Scalar::Pointer,
+            K::Position | K::Null | K::ArgumentList | K::LineOut | K::SizeOut => Scalar::Pointer,
         })
     }
 }

@@ -81,6 +81,8 @@ macro_rules! library_table {
                 Strcmp strcmp(Text, Text) -> Order, Reads, Always, [];
                 Strncmp strncmp(Text, Text, Size) -> Order, Reads, Always, [];
                 Strcasecmp strcasecmp(Text, Text) -> Order, Reads, InGnuC, [];
+                Strncasecmp strncasecmp(Text, Text, Size) -> Order, Reads, InGnuC, [];
+                Stpcpy stpcpy(Buffer, Text) -> Text, Writes, InGnuC, [FoldsStoreTo(0)];
                 Strcpy strcpy(Buffer, Text) -> Text, Writes, Always, [FoldsStoreTo(0)];
                 Strncpy strncpy(Buffer, Text, Size) -> Text, Writes, Always, [FoldsStoreTo(0)];
                 Strcat strcat(Buffer, Text) -> Text, Writes, Always, [];
@@ -93,6 +95,10 @@ macro_rules! library_table {
                 Strpbrk strpbrk(Text, Text) -> Text, Reads, Always, [];
                 Strtok strtok(Buffer, Text) -> Text, Anything, Never, [];
                 Strdup strdup(Text) -> Text, Reads, InGnuC, [Allocates];
+                Strndup strndup(Text, Size) -> Text, Reads, InGnuC, [Allocates];
+                StrtokR strtok_r(Buffer, Text, Position) -> Text, Writes, Never, [];
+                Strsep strsep(Position, Text) -> Text, Writes, Never, [];
+                RequireApart __proofmark_require_apart(Bytes, Long, Bytes, Long) -> Void, Pure, Never, [];
                 Memset memset(Block, Character, Size) -> Bytes, Writes, Always, [FoldsStoreTo(0)];
                 Memcpy memcpy(Block, Block, Size) -> Bytes, Writes, Always, [FoldsStoreTo(0)];
                 Memmove memmove(Block, Block, Size) -> Bytes, Writes, Always, [FoldsStoreTo(0)];

@@ -8,10 +8,7 @@ use super::build::{binary, displaced};
 use super::operand::{Operand, Place, Value};
 use super::order::Location;
 use super::{Lowered, Lowering};
-use crate::{
-    Argument, At, Binary, BitField, Call, Callee, Expr, Instruction, Int, Library, Register,
-    Scalar, Type,
-};
+use crate::{Argument, At, Binary, BitField, Expr, Int, Library, Register, Scalar, Type};
 
 /// The bits of a bit-field that lie in one byte.
 struct Piece {
@@ -113,13 +110,7 @@ impl Lowering<'_> {
                 (Library::StoreBits, None)
             }
         };
-        self.body.emit(Instruction::Call(Call {
-            result,
-            callee: Expr::Function(Callee::Library(function)),
-            arguments,
-            passes_list: false,
-            at,
-        }));
+        self.body.call_library(function, arguments, result, at);
     }
 
     fn promoted_value(&mut self, bits: Expr, field: BitField, at: At) -> Lowered<Value> {

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    At, Block, BlockId, Exit, Expr, Instruction, Register, Scalar, Slot, SlotId, Type, Unsupported,
-    Variable,
+    Argument, At, Block, BlockId, Call, Callee, Exit, Expr, Instruction, Library, Register, Scalar,
+    Slot, SlotId, Type, Unsupported, Variable,
 };
 
 /// A local whose lifetime ends with its block.
@@ -114,6 +114,23 @@ impl Body {
         self.blocks[self.current.index()]
             .instructions
             .push(instruction);
+    }
+
+    /// Emits a call that stands for no call in the source.
+    pub fn call_library(
+        &mut self,
+        function: Library,
+        arguments: Vec<Argument>,
+        result: Option<Register>,
+        at: At,
+    ) {
+        self.emit(Instruction::Call(Call {
+            result,
+            callee: Expr::Function(Callee::Library(function)),
+            arguments,
+            passes_list: false,
+            at,
+        }));
     }
 
     /// Evaluates `value` now into a temporary, and returns an expression that reads it.

@@ -375,7 +375,7 @@ impl Lowering<'_> {
         self.linked.effects.start_function();
         self.scopes.push(Scope::default());
         let mut parameters = Parameters::default();
-        let header = self.without_conflict(|this| {
+        let header = self.without_hazard(|this| {
             signature.and_then(|_| this.parameters(&definition.node, &mut parameters, at))
         });
         self.statement(&definition.node.statement);
@@ -431,10 +431,15 @@ impl Lowering<'_> {
             self.body.destination = Some(self.body.register(None, Scalar::Pointer));
             parameters.registers.extend(self.body.destination);
         }
+        let mut outcome = Ok(());
         match declarator::own_parameters(&definition.declarator.node) {
             Some(DerivedDeclarator::Function(function)) => {
                 for parameter in &function.node.parameters {
-                    let (name, ty) = self.parameter(&parameter.node)?;
+                    // A function with a `restrict` parameter keeps its type, so that a call of it names that cause.
+                    let (name, ty) = self.parameter(&parameter.node).or_else(|cause| {
+                        outcome = Err(cause);
+                        self.in_prototype(|this| this.parameter(&parameter.node))
+                    })?;
                     if ty != Type::Void {
                         self.bind(name.unwrap_or_default(), ty, parameters, at)?;
                     }
@@ -452,7 +457,7 @@ impl Lowering<'_> {
             }
             _ => {}
         }
-        Ok(())
+        outcome
     }
 
     /// A parameter's type in a K&R definition, from the declarations between the header and the

@@ -339,11 +339,18 @@ impl Lowering<'_> {
         }
     }
 
-    /// A prototype's array lengths may name its earlier parameters, and are never evaluated.
+    /// Runs `lower` on parts of a prototype, which are never evaluated.
+    pub(super) fn in_prototype<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.is_in_prototype, true);
+        let result = self.unevaluated(lower);
+        self.is_in_prototype = before;
+        result
+    }
+
+    /// A prototype's array lengths may name its earlier parameters.
     fn prototype(&mut self, result: Type, function: &FunctionDeclarator) -> Lowered<Signature> {
         self.scopes.push(Scope::default());
-        let was_in_prototype = std::mem::replace(&mut self.is_in_prototype, true);
-        let parameters = self.unevaluated(|this| {
+        let parameters = self.in_prototype(|this| {
             let mut types = Vec::new();
             for parameter in &function.parameters {
                 let (name, ty) = this.parameter(&parameter.node)?;
@@ -357,7 +364,6 @@ impl Lowering<'_> {
             Ok(types)
         });
         self.scopes.pop();
-        self.is_in_prototype = was_in_prototype;
         Ok(Signature {
             result,
             parameters: Some(parameters?),

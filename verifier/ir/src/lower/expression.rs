@@ -159,6 +159,7 @@ impl Lowering<'_> {
                 if self.is_errno(&address) {
                     self.require_known_errno(address.clone(), at);
                 }
+                let address = self.test_hazards(address, &ty, at);
                 match ty.scalar() {
                     Some(ty) => load(ty, address, at),
                     None => address,

@@ -18,6 +18,7 @@ mod declarator;
 mod errno;
 mod expression;
 mod folding;
+mod hazard;
 mod initializer;
 mod layout;
 mod literal;
@@ -50,7 +51,7 @@ use crate::{
     Unsupported,
 };
 use body::Body;
-use order::Conflict;
+use hazard::Hazards;
 
 type Lowered<T> = Result<T, Unsupported>;
 
@@ -73,7 +74,7 @@ fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported>
     let mut parsed = units.iter().map(parse).collect::<Lowered<Vec<_>>>()?;
     weak::drop_replaced_definitions(&mut parsed);
     let mut dialects = dialect.of_units(units);
-    let program = link(units, &parsed, &dialects, Vec::new());
+    let program = link(units, &parsed, &dialects, Hazards::default());
     if program.order_dependent.is_none() || !dialects.iter().any(|it| it.clang) {
         return Ok(program);
     }
@@ -81,7 +82,7 @@ fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported>
     for dialect in &mut dialects {
         dialect.in_clang_order = dialect.clang;
     }
-    let ordered = link(units, &parsed, &dialects, Vec::new());
+    let ordered = link(units, &parsed, &dialects, Hazards::default());
     Ok(Program {
         unfaithful: program.unfaithful.or(ordered.unfaithful),
         order_dependent: program.order_dependent,
@@ -90,15 +91,9 @@ fn lower_anew(units: &[Unit], dialect: &Dialect) -> Result<Program, Unsupported>
     })
 }
 
-/// The statements that hold one of the `refused` conflicts become unsupported.
-fn link(
-    units: &[Unit],
-    parsed: &[Parsed],
-    dialects: &[Dialect],
-    refused: Vec<Conflict>,
-) -> Program {
+fn link(units: &[Unit], parsed: &[Parsed], dialects: &[Dialect], hazards: Hazards) -> Program {
     let mut linked = Linked {
-        refused,
+        hazards,
         ..Linked::default()
     };
     linked.program.lines.push(Line::default());
@@ -133,14 +128,13 @@ fn link(
         startup,
         promises,
         unusable_globals,
-        refused,
+        hazards,
         ..
     } = linked;
-    // The order of calls is only unspecified, but a conflict between the operands themselves is
-    // undefined. It is known only now, since it depends on which globals have their address taken.
-    let undefined = effects.conflicts(&program, false);
-    if refused.is_empty() && !undefined.is_empty() {
-        return link(units, parsed, dialects, undefined);
+    // The hazards are known only now, since they depend on which globals have their address taken.
+    let found = effects.hazards(&program);
+    if hazards.is_empty() && !found.is_empty() {
+        return link(units, parsed, dialects, Hazards::new(found));
     }
     for id in unusable_globals {
         let global = &mut program.globals[id.index()];
@@ -153,19 +147,9 @@ fn link(
     let confusion = aliasing::first_confusion(&erasures)
         .map(|at| program.unsupported(aliasing::CAUSE, at))
         .or_else(|| Some(program.unsupported(aliasing::LONG_CAUSE, longs.first_confusion()?)));
-    let unrefused = undefined
-        .iter()
-        .find(|conflict| !refused.contains(conflict));
-    let unrefused = unrefused.map(|conflict| program.unsupported(order::CAUSE, conflict.at));
-    program.unfaithful = program.unfaithful.or(unrefused).or(confusion);
-    let unspecified = effects.conflicts(&program, true).into_iter();
-    program.order_conflicts = (unspecified.filter(|conflict| !refused.contains(conflict)))
-        .map(|it| {
-            (
-                effects.function_at(it.position),
-                program.unsupported(order::CAUSE, it.at),
-            )
-        })
+    program.unfaithful = program.unfaithful.or(confusion);
+    program.order_conflicts = (effects.call_conflicts(&program).into_iter())
+        .map(|(at, function)| (function, program.unsupported(order::CAUSE, at)))
         .collect();
     program.order_dependent = (program.order_conflicts.first()).map(|(_, cause)| cause.clone());
     if let Some(flag) = dialects.iter().find_map(|it| it.unmodelled.as_ref()) {
@@ -196,7 +180,7 @@ struct Linked {
     promises: attribute::Promises,
     /// The globals that have an unsupported declaration.
     unusable_globals: Vec<GlobalId>,
-    refused: Vec<Conflict>,
+    hazards: Hazards,
     defines_variadic: bool,
     /// The constants that name the types of variadic arguments.
     type_codes: FxHashMap<[u8; 2], Expr>,

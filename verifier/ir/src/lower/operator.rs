@@ -262,6 +262,7 @@ impl Lowering<'_> {
                     );
                 }
                 mark_usage(&mut address, Usage::Write);
+                let address = self.test_hazards(address, &value.ty, at);
                 self.store(address, value.clone(), target.at)?;
             }
             Place::Bits(mut address, field) => {

@@ -53,12 +53,16 @@ enum Event {
 
 pub(super) const CAUSE: &str = "an expression that may depend on the order of evaluation";
 
-/// An expression whose operands conflict.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Conflict {
+/// The most pairs of accesses that are listed for one expression.
+const MAX_HAZARDS: usize = 32;
+
+/// Two unsequenced accesses, of which one writes, and which may overlap. It is undefined if they do.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Hazard {
+    /// Their positions in the log. They are equal in a hazard that stands for all those not listed.
+    pub earlier: usize,
+    pub later: usize,
     pub at: At,
-    /// Where its operands start in the log.
-    pub position: usize,
 }
 
 type Accesses = FxHashSet<Access>;
@@ -72,8 +76,8 @@ pub(super) struct Effects {
     functions: Vec<Range<usize>>,
     /// For each group of unsequenced operands, the log positions that delimit them.
     groups: Vec<(Vec<usize>, At)>,
-    /// The operands of an assignment, and what it stores to.
-    stores: Vec<(Range<usize>, Location, At)>,
+    /// The operands of an assignment, and the position and the target of its store.
+    stores: Vec<(Range<usize>, (usize, Location), At)>,
     /// The globals that `&` is applied to.
     exposed: FxHashSet<GlobalId>,
     pub errno: Option<GlobalId>,
@@ -146,7 +150,7 @@ impl Effects {
     /// after their other writes.
     pub fn store_after(&mut self, operands: Range<usize>, location: Location, at: At) {
         if self.has_effects_since(operands.start) {
-            self.stores.push((operands, location, at));
+            self.stores.push((operands, (self.mark(), location), at));
         }
     }
 
@@ -162,43 +166,94 @@ impl Effects {
             .end = end;
     }
 
-    /// The function that has this position of the log.
-    pub fn function_at(&self, position: usize) -> Option<FunctionId> {
-        (self
-            .functions
-            .iter()
-            .position(|range| range.contains(&position)))
-        .map(FunctionId::new)
+    /// The reads and the writes in a range of the log, with their positions.
+    fn direct(&self, range: Range<usize>) -> impl Iterator<Item = (usize, Access)> + Clone {
+        range.filter_map(|position| match self.log[position] {
+            Event::Access(access) => Some((position, access)),
+            Event::Call(_) => None,
+        })
     }
 
-    /// The conflicts, in the order of their lines.
-    pub fn conflicts(&self, program: &Program, with_calls: bool) -> Vec<Conflict> {
-        let summaries = with_calls.then(|| self.summaries());
-        let overlap = |a, b| self.covers(a, b, program) || self.covers(b, a, program);
-        let groups = self.groups.iter().filter(|(marks, _)| {
-            let mut earlier = Accesses::default();
-            marks.windows(2).any(|operand| {
-                let own = self.accesses(operand[0]..operand[1], summaries.as_deref());
-                let conflicts = own.iter().any(|a| {
+    fn overlap(&self, one: Location, other: Location, program: &Program) -> bool {
+        self.covers(one, other, program) || self.covers(other, one, program)
+    }
+
+    /// The conflicts between operands themselves, which are undefined.
+    pub fn hazards(&self, program: &Program) -> Vec<Hazard> {
+        let mut hazards = Vec::new();
+        let mut add = |pairs: &mut dyn Iterator<Item = (usize, usize)>, at| {
+            for (count, (one, other)) in pairs.take(MAX_HAZARDS + 1).enumerate() {
+                let earlier = one.min(other);
+                let later = if count < MAX_HAZARDS {
+                    one.max(other)
+                } else {
                     earlier
-                        .iter()
-                        .any(|b| (a.writes || b.writes) && overlap(a.location, b.location))
+                };
+                hazards.push(Hazard { earlier, later, at });
+            }
+        };
+        for (marks, at) in &self.groups {
+            let operand = |position| marks.partition_point(|&mark| mark <= position);
+            let all = self.direct(marks[0]..marks[marks.len() - 1]);
+            let mut pairs = all
+                .clone()
+                .filter(|(_, it)| it.writes)
+                .flat_map(|(one, write)| {
+                    let conflicts = move |&(other, access): &(usize, Access)| {
+                        (!access.writes || one < other)
+                            && self.overlap(write.location, access.location, program)
+                            && operand(one) != operand(other)
+                    };
+                    all.clone()
+                        .filter(conflicts)
+                        .map(move |(other, _)| (one, other))
                 });
-                earlier.extend(own);
+            add(&mut pairs, *at);
+        }
+        for (operands, (store, target), at) in &self.stores {
+            let writes = self
+                .direct(operands.clone())
+                .filter(|(_, it)| it.writes && self.overlap(it.location, *target, program));
+            add(&mut writes.map(|(write, _)| (write, *store)), *at);
+        }
+        hazards
+    }
+
+    /// The expressions in which a call conflicts with another operand, each with its function. Their
+    /// order is only unspecified.
+    pub fn call_conflicts(&self, program: &Program) -> Vec<(At, Option<FunctionId>)> {
+        let summaries = self.summaries();
+        let conflict = |ones: &Accesses, others: &Accesses| {
+            let conflicts = |a: &Access, b: &Access| {
+                (a.writes || b.writes) && self.overlap(a.location, b.location, program)
+            };
+            ones.iter()
+                .any(|one| others.iter().any(|other| conflicts(one, other)))
+        };
+        let groups = self.groups.iter().filter(|(marks, _)| {
+            let (mut earlier_called, mut earlier) = (Accesses::default(), Accesses::default());
+            marks.windows(2).any(|operand| {
+                let called = self.called(operand[0]..operand[1], &summaries);
+                let direct = self
+                    .direct(operand[0]..operand[1])
+                    .map(|(_, access)| access)
+                    .collect();
+                let conflicts = conflict(&called, &earlier) || conflict(&direct, &earlier_called);
+                earlier.extend(direct.iter().chain(&called));
+                earlier_called.extend(called);
                 conflicts
             })
         });
-        let stores = self.stores.iter().filter(|(operands, target, _)| {
-            let mut events = self.log[operands.clone()].iter();
-            events.any(|event| matches!(event, Event::Access(access) if access.writes && overlap(access.location, *target)))
-        });
-        let places = (groups.map(|(marks, at)| (*at, marks[0])))
-            .chain(stores.map(|(operands, _, at)| (*at, operands.start)));
-        let mut conflicts: Vec<_> = places
-            .map(|(at, position)| Conflict { at, position })
+        let function = |position| {
+            self.functions
+                .iter()
+                .position(|range| range.contains(position))
+        };
+        let mut places: Vec<_> = groups
+            .map(|(marks, at)| (*at, function(&marks[0]).map(FunctionId::new)))
             .collect();
-        conflicts.sort_unstable();
-        conflicts
+        places.sort_unstable();
+        places
     }
 
     fn covers(&self, wide: Location, other: Location, program: &Program) -> bool {
@@ -220,7 +275,8 @@ impl Effects {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (index, range) in self.functions.iter().enumerate() {
-                let mut accesses = self.accesses(range.clone(), Some(&summaries));
+                let mut accesses = self.called(range.clone(), &summaries);
+                accesses.extend(self.direct(range.clone()).map(|(_, access)| access));
                 accesses.retain(|access| {
                     !matches!(access.location, Location::Register(_) | Location::Slot(_))
                 });
@@ -231,14 +287,13 @@ impl Effects {
         summaries
     }
 
-    /// The accesses in a range of the log. Calls are ignored if there are no `summaries`.
-    fn accesses(&self, range: Range<usize>, summaries: Option<&[Accesses]>) -> Accesses {
+    /// What the calls in a range of the log may access.
+    fn called(&self, range: Range<usize>, summaries: &[Accesses]) -> Accesses {
         let [reads, writes] =
             [false, true].map(|writes| move |location| Access { location, writes });
         let mut accesses = Accesses::default();
         for event in &self.log[range] {
-            if let (Event::Call(Some(Callee::Library(function))), Some(errno), Some(_)) =
-                (event, self.errno, summaries)
+            if let (Event::Call(Some(Callee::Library(function))), Some(errno)) = (event, self.errno)
             {
                 accesses.extend(
                     function
@@ -249,10 +304,9 @@ impl Effects {
                 accesses.extend(is_set.then_some(writes(Location::Global(errno))));
             }
             match *event {
-                Event::Access(access) => accesses.extend([access]),
-                Event::Call(_) if summaries.is_none() => {}
+                Event::Access(_) => {}
                 Event::Call(Some(Callee::Defined(function))) => {
-                    accesses.extend(summaries.iter().flat_map(|all| &all[function.index()]))
+                    accesses.extend(&summaries[function.index()])
                 }
                 Event::Call(Some(Callee::Library(function))) => match function.row().effect {
                     Effect::Pure => {}

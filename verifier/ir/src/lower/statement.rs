@@ -8,7 +8,7 @@ use lang_c::span::Node;
 
 use super::body::Cases;
 use super::operand::Value;
-use super::{Lowered, Lowering, Scope, order, unusable};
+use super::{Lowered, Lowering, Scope, unusable};
 use crate::{At, BlockId, Comparison, Exit, Expr, Scalar, Type};
 
 /// The parts of a loop, whichever way it is written.
@@ -121,7 +121,7 @@ impl Lowering<'_> {
     fn attempt(&mut self, lower: impl FnOnce(&mut Self) -> Lowered<()>) {
         let start = self.body.block();
         let before = std::mem::replace(&mut self.body.current, start);
-        let outcome = self.without_conflict(lower);
+        let outcome = self.without_hazard(lower);
         let after = if outcome.is_ok() {
             self.body.current
         } else {
@@ -132,20 +132,6 @@ impl Lowering<'_> {
             outcome.map_or_else(Exit::Unsupported, |()| Exit::Jump(start)),
             after,
         );
-    }
-
-    /// Runs `lower`, and fails if what it lowers has operands that conflict.
-    pub(super) fn without_conflict(
-        &mut self,
-        lower: impl FnOnce(&mut Self) -> Lowered<()>,
-    ) -> Lowered<()> {
-        let start = self.linked.effects.mark();
-        lower(self)?;
-        let logged = start..self.linked.effects.mark();
-        match (self.linked.refused.iter()).find(|conflict| logged.contains(&conflict.position)) {
-            Some(conflict) => self.unsupported(order::CAUSE, conflict.at),
-            None => Ok(()),
-        }
     }
 
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
@@ -173,7 +159,7 @@ impl Lowering<'_> {
     fn local_declaration(&mut self, declaration: &Node<Declaration>) {
         let start = self.body.block();
         let before = std::mem::replace(&mut self.body.current, start);
-        let outcome = self.without_conflict(|this| this.declaration(declaration));
+        let outcome = self.without_hazard(|this| this.declaration(declaration));
         let after = std::mem::replace(&mut self.body.current, before);
         let Err(cause) = outcome else {
             return self.body.end(Exit::Jump(start), after);

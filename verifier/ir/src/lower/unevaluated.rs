@@ -13,7 +13,10 @@ impl Lowering<'_> {
     pub(super) fn unevaluated<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
         let (current, mark) = (self.body.current, self.linked.effects.mark());
         self.body.current = self.body.block();
+        // Later code reuses these positions of the log, and the hazards speak of that code.
+        let hazards = std::mem::take(&mut self.linked.hazards);
         let result = lower(self);
+        self.linked.hazards = hazards;
         self.body.current = current;
         self.linked.effects.forget_since(mark);
         result

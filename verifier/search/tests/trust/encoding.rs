@@ -44,7 +44,7 @@ impl Case {
 
     /// Makes each `%lld` print whether its number is the interpreter's. The digits of a long number are more
     /// than the solver can afford.
-    pub fn without_digits(mut self) -> Self {
+    fn without_digits(mut self) -> Self {
         let run = interpret(&lowered(&[unit(&self.body)]), &self.stdin, &[]);
         for number in String::from_utf8(run.stdout).unwrap().lines() {
             let bits = number.parse::<i64>().unwrap() as u64;

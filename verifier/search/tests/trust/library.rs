@@ -16,11 +16,15 @@ const HEADERS: &str = "#include <assert.h>\n#include <ctype.h>\n#include <math.h
     #include <stdlib.h>\n#include <string.h>\n#include <strings.h>\nchar *gets(char *);\n";
 
 /// `course_library.rs` tests the functions that take a `va_list`, and `files.rs` those that need a file.
+/// No program names those that only lowering calls.
 fn functions() -> impl Iterator<Item = Library> {
     let needs_file = |it: Library| {
         it.has(Property::UsesFiles) || matches!(it, Library::Getline | Library::Perror)
     };
-    Library::all().filter(move |&it| !it.has_parameter(Kind::ArgumentList) && !needs_file(it))
+    let is_internal = |it: Library| it.name().starts_with("__proofmark");
+    Library::all().filter(move |&it| {
+        !it.has_parameter(Kind::ArgumentList) && !is_internal(it) && !needs_file(it)
+    })
 }
 
 fn has_floats(function: Library) -> bool {

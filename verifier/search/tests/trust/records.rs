@@ -91,7 +91,7 @@ impl Record {
                     operand(dice)
                 ),
             };
-            format!(r#"printf("%d ", ({value}) - 1 < 0); printf("%lld\n", (long long){member});"#)
+            format!(r#"printf("%d ", ({value}) - 1 < 0); printf("%d\n", (int)({member} % 1000));"#)
         };
         (0..count).map(statement).collect()
     }
@@ -137,7 +137,7 @@ fn the_prover_wraps_as_the_interpreter_does() {
             r#"{PRELUDE} int main(void) {{ int x; scanf("%d ", &x); {} T r = {{ .{first} = x }}; {changes} }}"#,
             record.definition
         );
-        Case::on(&[dice.below(600) as i64 - 300], body).without_digits()
+        Case::on(&[dice.below(600) as i64 - 300], body)
     });
 }
 

@@ -162,3 +162,21 @@ fn a_function_that_never_returns_is_followed() {
     let fail = r#"_Noreturn void exit(int); static _Noreturn void fail(int n) { printf("%d", n); exit(0); }"#;
     assert_agreement(fail, "if (x) fail(x);");
 }
+
+#[test]
+fn unsequenced_accesses_matter_only_where_they_overlap() {
+    let stack = "struct stack { int *items, top; } one; int all[9], *same = &one.top; struct stack *s = &one;";
+    let body = r#"s->items = all; s->items[s->top++] = x; s->items[s->top++] = all[0] + 1;
+        all[x] = all[x - 1]++; printf("%d %d", s->items[--s->top], all[6]);"#;
+    assert_agreement(stack, body);
+    for body in [
+        "all[x] = all[7]++;",
+        "*same = s->top++;",
+        "x = *same + s->top++;",
+        "x = ((char *)same)[3] + s->top++;",
+        "x = (x ? s->top++ : 0) + *same;",
+        "x = sizeof(*same + s->top) + (x++ + x);",
+    ] {
+        assert_unsupported(stack, body, "order of evaluation");
+    }
+}

@@ -187,6 +187,12 @@ impl Call {
             Kind::IntOut => self.out("int", name, Kind::Int),
             Kind::DoubleOut => self.out("double", name, Kind::Double),
             Kind::PointerOut => self.out("char *", name, Kind::Text),
+            Kind::Position => {
+                let text = self.array(&format!("{name}_text"), true, dice);
+                self.before += &format!("char *{name} = {text};");
+                self.after += &self.showing(Kind::Text, name);
+                format!("&{name}")
+            }
             Kind::Input => "stdin".into(),
             Kind::Output => "stdout".into(),
             // `formats.rs` tests the conversions themselves.
