@@ -96,8 +96,8 @@ macro_rules! library_table {
                 Strtok strtok(Buffer, Text) -> Text, Anything, Never, [];
                 Strdup strdup(Text) -> Text, Reads, InGnuC, [Allocates];
                 Strndup strndup(Text, Size) -> Text, Reads, InGnuC, [Allocates];
-                StrtokR strtok_r(Buffer, Text, Position) -> Text, Writes, Never, [];
-                Strsep strsep(Position, Text) -> Text, Writes, Never, [];
+                StrtokR strtok_r(Buffer, Text, Position) -> Text, Writes, Never, [Replaceable];
+                Strsep strsep(Position, Text) -> Text, Writes, Never, [Replaceable];
                 RequireApart __proofmark_require_apart(Bytes, Long, Bytes, Long) -> Void, Pure, Never, [];
                 Memset memset(Block, Character, Size) -> Bytes, Writes, Always, [FoldsStoreTo(0)];
                 Memcpy memcpy(Block, Block, Size) -> Bytes, Writes, Always, [FoldsStoreTo(0)];

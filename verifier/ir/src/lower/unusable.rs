@@ -98,9 +98,7 @@ impl Lowering<'_> {
         let specifiers = &declaration.specifiers;
         let is_global = self.scopes.len() == 1 && !self.unit.map.is_system(each.span.start);
         if is_global && !declaration::is_typedef(specifiers) {
-            if declarator::own_parameters(&each.node.declarator.node).is_none() {
-                self.check_global_name(name, each.span);
-            }
+            self.check_global_name(name, each.span);
             let id = self.linked_global(name, declaration::is_static(specifiers));
             self.linked.unusable_globals.push(id);
         }

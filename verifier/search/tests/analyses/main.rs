@@ -5,6 +5,7 @@ mod arguments;
 mod certificates;
 mod chains;
 mod compositions;
+mod course_library;
 mod coverage;
 mod descriptions;
 mod files;

@@ -258,8 +258,8 @@ fn what_may_mean_something_else_to_gcc_is_unknown() {
     check(
         ONE,
         &plain,
-        &of_x(r#"printf("%d", x + 0 * ftell(stdin));"#),
-        "unknown: the library function `ftell`, at line 1 of a.c",
+        &of_x(r#"printf("%d", x + 0 * mblen("", 1));"#),
+        "unknown: the library function `mblen`, at line 1 of a.c",
     );
     let mut flagged = analysis_input(ONE, &plain, &plain);
     flagged.settings.build.flags.push("-ffast-math".into());
