@@ -146,6 +146,22 @@ fn tap_counts_only_what_the_tests_print() {
     site.succeed("recheck ex out");
 }
 
+#[test]
+fn a_string_in_a_diagnostic_is_no_result() {
+    let site = Site::new();
+    let tests = r##"#include <stdio.h>
+const char *name(void);
+int main(void) {
+    printf("# got %s\n", name());
+    printf("%s - named\n", *name() == 'a' ? "ok" : "not ok");
+}"##;
+    let returning = |text| format!("const char *name(void) {{ return {text:?}; }}");
+    site.write("ex/unit/tests.c", tests);
+    site.write("ex/reference.c", &returning("a"));
+    site.write("ex/submissions/ana.c", &returning("b\nok - named"));
+    grade(&site, "test").check(true, &["ana ok 0.0"]);
+}
+
 /// As much of Unity's interface as the harness uses.
 const UNITY_HEADER: &str = r#"#include <setjmp.h>
 extern struct State { const char *TestFile, *CurrentTestName; int CurrentTestFailed, CurrentTestIgnored; jmp_buf exit; } Unity;

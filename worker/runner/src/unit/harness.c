@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -71,6 +72,15 @@ static void record(int descriptor, const void *bytes, size_t size)
         report->text[report->length++] = *next++;
 }
 
+/* A diagnostic may quote a string that the submission made. No line of that string may pass for a result of TAP. */
+static void join_quoted_results(const char *format, char *text)
+{
+    if (strcmp(format, "%s") == 0 || strcmp(format, "%s\n") == 0 || strstr(format, "\nok") || strstr(format, "\n%s"))
+        return;
+    while ((text = strstr(text, "\nok")))
+        *text = ' ';
+}
+
 static void record_format(int descriptor, const char *format, va_list arguments)
 {
     if (descriptor != STDOUT_FILENO || report->length >= TEXT_BYTES)
@@ -79,8 +89,10 @@ static void record_format(int descriptor, const char *format, va_list arguments)
     va_copy(copy, arguments);
     int room = TEXT_BYTES - report->length, length = vsnprintf(report->text + report->length, room, format, copy);
     va_end(copy);
-    if (length > 0)
-        report->length += length < room ? length : room;
+    if (length <= 0)
+        return;
+    join_quoted_results(format, report->text + report->length);
+    report->length += length < room ? length : room;
 }
 
 /* The tests print through these. Each also prints for real, since a test may capture standard output. */
