@@ -21,6 +21,9 @@ pub enum Certificate {
     /// Every path of both programs ends.
     Unrolling {
         spacing: Spacing,
+        /// Whether a branch that only chooses between numbers counts as one path.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        converts_branches: bool,
     },
     /// The valid inputs are few enough to run.
     Exhaustive,
@@ -129,6 +132,14 @@ impl Shapes {
 }
 
 impl Certificate {
+    /// An unrolling in which every branch has its own paths.
+    pub const fn unrolling(spacing: Spacing) -> Self {
+        Self::Unrolling {
+            spacing,
+            converts_branches: false,
+        }
+    }
+
     /// How the submission itself was proved.
     pub(crate) fn method(&self) -> Method {
         match self {
@@ -152,7 +163,7 @@ impl Certificate {
     /// The white space that the proof ignores, if it is an unrolling or an alignment.
     pub(crate) fn spacing(&self) -> Option<Spacing> {
         match self {
-            Self::Unrolling { spacing } => Some(*spacing),
+            Self::Unrolling { spacing, .. } => Some(*spacing),
             _ => Some(self.alignment()?.spacing),
         }
     }

@@ -22,9 +22,7 @@ use serde_json::{from_value, json};
 
 use crate::{Certificate, Proved, Statement};
 
-const UNROLLING: Certificate = Certificate::Unrolling {
-    spacing: Spacing::Exact,
-};
+const UNROLLING: Certificate = Certificate::unrolling(Spacing::Exact);
 
 /// A function assignment. The function is `f`. A parameter `int *a` is an array of `n` digits, and a parameter
 /// `struct node *list` is a list, as is a result of that type.

@@ -11,7 +11,7 @@ use proofmark_ir::{Program, Scalar};
 
 use crate::bounds::{Bounds, Direction};
 use crate::precondition::Evaluator;
-use crate::{Argument, Element, Interface, Kind, Parameter, Refusal};
+use crate::{Argument, Element, Interface, Kind, Layout, Parameter, Refusal};
 
 /// How many candidates may be tried for each input that the limit allows.
 const CANDIDATES: usize = 16;
@@ -155,6 +155,13 @@ impl Values<'_> {
                 Ok(lists.into_iter().map(Argument::Rows).collect())
             }
             _ if length < 0 || columns < 0 => Ok(Vec::new()),
+            (
+                Kind::Matrix {
+                    layout: Layout::Fixed { width, .. },
+                    ..
+                },
+                _,
+            ) if columns as u64 > *width => Ok(Vec::new()),
             (Kind::Matrix { .. }, _) if length == 0 => Ok(vec![Argument::Rows(Vec::new())]),
             (Kind::Matrix { .. }, Some(element)) => {
                 let rows = self.arrays(&element, columns)?;

@@ -36,6 +36,8 @@ pub struct Product<'p> {
     calls: Option<Calls<'p>>,
     /// Whether any short command line is passed, which no grammar describes. A proof never sets it.
     pub with_command_line: bool,
+    /// Whether a branch that only chooses between numbers is taken on one path, in a run that does not pause.
+    pub converts_branches: bool,
 }
 
 impl Task<'_> {
@@ -116,6 +118,7 @@ impl<'p> Product<'p> {
             lemma: None,
             calls: None,
             with_command_line: false,
+            converts_branches: false,
         })
     }
 
@@ -132,6 +135,7 @@ impl<'p> Product<'p> {
             lemma,
             calls,
             with_command_line: false,
+            converts_branches: false,
         }
     }
 
@@ -221,7 +225,8 @@ impl<'p> Product<'p> {
                 ub_policy,
                 Output::exact(),
             )
-            .within(self.environment.as_deref());
+            .within(self.environment.as_deref())
+            .converting_branches(self.converts_branches);
             match &self.calls {
                 Some(calls) => thread.intercepted_by(calls),
                 None => thread,

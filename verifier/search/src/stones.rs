@@ -82,7 +82,7 @@ fn link(task: &Task, methods: &[Method], budget: &Budget) -> Option<Proved> {
     let spacing = task.spacing();
     let unroll = || {
         let budget = budget.share(UNROLLING_SHARE);
-        check(task, Certificate::Unrolling { spacing }, &budget).ok()
+        check(task, Certificate::unrolling(spacing), &budget).ok()
     };
     (may_try(Method::Unrolling).then(unroll).flatten())
         .or_else(|| may_try(Method::Alignment).then(|| align(task, budget))?)

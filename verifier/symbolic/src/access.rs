@@ -321,6 +321,9 @@ impl<'c> Thread<'c> {
                     [] if *zeroed => (ty, Value::zero(ty)),
                     [] => (ty, Value::Unset),
                     [only] if only == offset && are_alike(cells[&only].0, ty) => cells[&only],
+                    _ if ty == Scalar::Pointer && bytes::is_null(cells, offset) => {
+                        (ty, Value::null())
+                    }
                     _ if let Some(value) = bytes::assembled(cells, offset, ty) => {
                         (ty, value.into())
                     }

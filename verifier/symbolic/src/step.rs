@@ -99,7 +99,7 @@ impl<'c> Thread<'c> {
         Ok(())
     }
 
-    fn execute(&mut self, path: &mut Path, instruction: &'c Instruction) -> Step<()> {
+    pub(crate) fn execute(&mut self, path: &mut Path, instruction: &'c Instruction) -> Step<()> {
         match instruction {
             Instruction::Assign { register, value } => {
                 self.frame().registers[register.index()] = self.copied(path, value)?
@@ -218,7 +218,9 @@ impl<'c> Thread<'c> {
                 let condition = !self.number(path, condition, *at)?.equals(0);
                 let (condition, [then, otherwise]) =
                     self.join_tests(path, condition, [*then, *otherwise])?;
-                if self.merge_arms(path, condition, [then, otherwise])? {
+                if self.merge_arms(path, condition, [then, otherwise])?
+                    || self.convert_branch(path, condition, [then, otherwise])?
+                {
                     return Ok(());
                 }
                 if path.decide(condition)? {

@@ -68,6 +68,7 @@ pub(crate) struct Context<'c> {
     /// `None` unless the run is that of a whole program.
     pub environment: Option<&'c Environment>,
     pub interceptor: Option<&'c dyn Interceptor>,
+    pub converts_branches: bool,
 }
 
 impl PartialEq for Context<'_> {
@@ -129,6 +130,7 @@ impl<'c> Thread<'c> {
                 automaton,
                 environment: None,
                 interceptor: None,
+                converts_branches: false,
             },
             Reader::new(automaton),
         );

@@ -45,7 +45,7 @@ fn a_proof_may_ignore_only_the_white_space_that_the_output_rule_ignores() {
         r#"int puts(const char *); void f(void) { puts("a b"); }"#,
     );
     let trailing = r#"int puts(const char *); void f(void) { puts("a b "); }"#;
-    let ignoring = |spacing| Certificate::Unrolling { spacing };
+    let ignoring = Certificate::unrolling;
     assert_snapshot!(check(&by_lines, trailing, ignoring(Spacing::Lines)), @"proved");
     assert_snapshot!(check(&by_lines, trailing, ignoring(Spacing::Exact)), @"the results may differ");
     assert_snapshot!(

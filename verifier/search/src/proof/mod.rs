@@ -26,7 +26,7 @@ use proofmark_checker::{Certificate, Proved, Refinement};
 use proofmark_function::SmallHeaps;
 use proofmark_model::verdict::{Finding, Proof};
 use proofmark_model::{Input, Method};
-use proofmark_product::{Product, Rejection, Task, Verdict};
+use proofmark_product::{Domain, Product, Rejection, Task, Verdict};
 use proofmark_smt::Budget;
 use proofmark_symbolic::Cause;
 use serde::{Deserialize, Serialize};
@@ -70,6 +70,8 @@ enum Attempt {
     ProveFew(Method),
     /// A proof for a program that asks for a few numbers.
     Rounds,
+    /// `unrolling` with if-conversion, for a function that takes a pointer.
+    Converted,
     /// `regression`, if its prospects are exactly this good.
     Pair(Prospects),
     /// As many inputs as the budget allows, if only a possible overflow prevents a proof.
@@ -77,12 +79,13 @@ enum Attempt {
 }
 
 /// The attempts, the cheap ones first. Each gets a share of the budget that is left when it starts.
-const ATTEMPTS: [(Attempt, f64); 16] = [
+const ATTEMPTS: [(Attempt, f64); 18] = [
     (Attempt::Rounds, 0.7),
     (Attempt::Pair(Prospects::Good), 0.7),
     (Attempt::Remainder, 0.3),
     (Attempt::Prove(Method::Unrolling), 0.015),
     (Attempt::Constants, 0.02),
+    (Attempt::Converted, 0.03),
     (Attempt::Prove(Method::Exhaustive), 0.03),
     (Attempt::ProveFew(Method::Alignment), 0.15),
     (Attempt::Prove(Method::Exhaustive), 0.95),
@@ -92,6 +95,7 @@ const ATTEMPTS: [(Attempt, f64); 16] = [
     (Attempt::Pair(Prospects::Fair), 0.4),
     (Attempt::Pair(Prospects::Poor), 0.8),
     (Attempt::Coverage, 0.25),
+    (Attempt::Converted, 0.4),
     (Attempt::Prove(Method::Unrolling), 0.8),
     (Attempt::Sweep, 0.9),
 ];
@@ -252,6 +256,13 @@ impl<'t> Prover<'t> {
                     self.sweep(analysis_input.seed, &budget)
                 }
                 Attempt::Sweep => {}
+                Attempt::Converted => {
+                    let takes_pointer = matches!(self.task.domain, Domain::Calls { interface, .. }
+                        if interface.parameters.iter().any(|it| it.kind.is_pointer()));
+                    if takes_pointer && is_wanted(Method::Unrolling, methods) {
+                        self.unroll(true, &budget)
+                    }
+                }
                 Attempt::Rounds => self.follow_rounds(methods, &budget),
                 Attempt::Heaps => interface
                     .into_iter()
@@ -354,7 +365,7 @@ impl<'t> Prover<'t> {
 
     fn apply(&mut self, method: Method, analysis_input: &AnalysisInput, budget: &Budget) {
         match method {
-            Method::Unrolling => self.unroll(budget),
+            Method::Unrolling => self.unroll(false, budget),
             _ if self.task.order_dependence().is_some() => {}
             Method::Exhaustive => self.exhaust(budget),
             _ if self.proved.is_some() || self.excuses.rule_out_proof() => {}

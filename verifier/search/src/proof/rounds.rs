@@ -39,7 +39,7 @@ impl Prover<'_> {
             (Method::Alignment, Certificate::Alignment(alignment))
         } else if !automaton.repeats() && parses_numbers(self.task.reference) {
             // An invariant would lose the digits, and each length of a number takes paths of its own.
-            (Method::Unrolling, Certificate::Unrolling { spacing })
+            (Method::Unrolling, Certificate::unrolling(spacing))
         } else {
             return;
         };
@@ -48,7 +48,7 @@ impl Prover<'_> {
         }
         let checked = proofmark_checker::check(self.task, certificate, budget);
         if matches!(checked, Err(Rejection::Alarm(_))) && parses_numbers(self.task.reference) {
-            self.unroll(&budget.share(REFUTING_SHARE));
+            self.unroll(false, &budget.share(REFUTING_SHARE));
         }
         if checked.is_ok() {
             self.keep(checked);

@@ -276,7 +276,7 @@ impl<'a> Drafter<'a> {
             _ => declared.or(self.length(position).map(str::to_owned)),
         };
         Some(Description::Array {
-            length: length.unwrap_or("1".into()),
+            length: length.unwrap_or_else(|| self.uses.constant_length(position).to_string()),
             range: self.range(target),
         })
     }

@@ -115,6 +115,22 @@ fn rows_may_be_swapped_by_pointer_or_by_content() {
 }
 
 #[test]
+fn a_branch_that_chooses_a_number_does_not_double_the_paths() {
+    check(
+        json!({"args": {"m": matrix("3", "3")}}),
+        Method::Unrolling,
+        [
+            "int f(int *m) { int best = 0; for (int i = 0; i < 9; i++) if (m[i] > best) best = m[i]; return best; }",
+            "int f(int *m) { int top = -1, i = 9; while (i--) top = m[i] > top ? m[i] : top; return top; }",
+        ],
+        &[
+            ["? m[i]", "? m[i] + (i == 4) * (*m * 3 == 15009)", "suspect"],
+            [": top", ": top + 1 / (m[i] * 3 - 15009)", "DivisionByZero"],
+        ],
+    );
+}
+
+#[test]
 fn the_cells_beside_a_matrix_are_uninitialized() {
     check(
         json!({"requires": "n >= 1 && n <= 2", "args": {"m": matrix("n", "n")}}),
@@ -164,6 +180,19 @@ fn returned_strings_are_compared_wherever_they_lie() {
                 "suspect",
             ],
         ],
+    );
+}
+
+#[test]
+fn a_pointer_whose_bytes_are_zero_is_null() {
+    check(
+        json!({"returns": {"strings": {}}}),
+        Method::Unrolling,
+        [
+            "char **f(int n) { return calloc(1, 8); }",
+            "char **f(int n) { char *r = malloc(8); for (int i = 0; i < 8; i++) r[i] = 0; return (char **)r; }",
+        ],
+        &[],
     );
 }
 
@@ -267,6 +296,10 @@ fn a_draft_follows_the_types_and_the_use_of_pointers() {
         (
             "int compare(char **w, int n) { return n; }",
             "w: strings(4, 8); returns sign; n >= 0 && n <= 4 && !w[n]",
+        ),
+        (
+            "int f(int *a) { return a[0] + a[2]; }",
+            "a: array(3, -1000, 1000)",
         ),
         ("void f(int m[2][3]) {}", "m: matrix(2, 3, -1000, 1000)"),
         (

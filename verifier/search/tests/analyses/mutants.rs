@@ -86,9 +86,7 @@ fn proofs(
     search_seconds: f64,
 ) -> Vec<(Certificate, Vec<Assumption>)> {
     let budget = || Budget::of_seconds(CHECK_SECONDS);
-    let unrolling = Certificate::Unrolling {
-        spacing: Spacing::Exact,
-    };
+    let unrolling = Certificate::unrolling(Spacing::Exact);
     let certificates = [unrolling, Certificate::Exhaustive]
         .into_iter()
         .chain(known.iter().cloned());

@@ -39,7 +39,7 @@ impl Family<'_> {
                 let spacing = task.spacing();
                 match self.method {
                     Method::Alignment => align(task, &budget).is_some(),
-                    _ => check(task, Certificate::Unrolling { spacing }, &budget).is_ok(),
+                    _ => check(task, Certificate::unrolling(spacing), &budget).is_ok(),
                 }
             };
             analysis_input.with_task(prove).unwrap()

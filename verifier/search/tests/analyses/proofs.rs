@@ -318,9 +318,7 @@ fn library_functions_equal_their_loops() {
         ),
     ] {
         let proves = |submission: &str| {
-            let certificate = Certificate::Unrolling {
-                spacing: Spacing::Exact,
-            };
+            let certificate = Certificate::unrolling(Spacing::Exact);
             let check = |task: &Task| {
                 proofmark_checker::check(task, certificate, &Budget::of_seconds(5.0)).is_ok()
             };

@@ -84,9 +84,7 @@ impl Case {
             pool: Vec::new(),
             seed: 1,
         };
-        let certificate = Certificate::Unrolling {
-            spacing: Spacing::Exact,
-        };
+        let certificate = Certificate::unrolling(Spacing::Exact);
         let checked =
             analysis_input.with_task(|task| check(task, certificate, &Budget::of_seconds(0.3)));
         checked.unwrap().map(drop)

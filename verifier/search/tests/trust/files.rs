@@ -108,9 +108,7 @@ fn prove(
         )
     });
     let reference = printing(stdout) + &writing.unwrap_or_default();
-    let certificate = Certificate::Unrolling {
-        spacing: Spacing::Exact,
-    };
+    let certificate = Certificate::unrolling(Spacing::Exact);
     let checked = task(grammars, &reference, body)
         .with_task(|task| check(task, certificate, &Budget::of_seconds(0.3)));
     checked.unwrap().map(drop)

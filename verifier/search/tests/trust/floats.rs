@@ -105,9 +105,7 @@ fn no_law_rules_out_a_real_run() {
             pool: Vec::new(),
             seed: 1,
         };
-        let certificate = Certificate::Unrolling {
-            spacing: Spacing::Exact,
-        };
+        let certificate = Certificate::unrolling(Spacing::Exact);
         let outcome = analysis_input
             .with_task(|task| check(task, certificate, &Budget::of_seconds(0.2)).map(drop));
         match outcome.unwrap() {

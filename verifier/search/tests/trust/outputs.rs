@@ -114,9 +114,7 @@ fn compare(count: u64, floats: bool, percent: usize, rule: impl Fn(&mut Dice) ->
                         });
                         task.rule.accepts(&expected, &actual)
                     });
-            let certificate = Certificate::Unrolling {
-                spacing: task.spacing(),
-            };
+            let certificate = Certificate::unrolling(task.spacing());
             (
                 is_accepted,
                 check(task, certificate, &Budget::of_seconds(0.2)).is_ok(),

@@ -35,6 +35,12 @@ pub(crate) fn assembled(cells: &Cells, offset: u64, ty: Scalar) -> Option<Term> 
     Some(with_sign_of(unsigned, ty))
 }
 
+/// Whether the pointer at `offset` is null because each of its bytes was set to zero.
+pub(crate) fn is_null(cells: &Cells, offset: u64) -> bool {
+    let mut bytes = (0..Scalar::Pointer.size()).map(|place| byte_at(cells, offset + place));
+    bytes.all(|byte| byte.and_then(Term::constant) == Some(0))
+}
+
 /// Replaces each integer that lies only partly among these `size` bytes with its bytes.
 pub(crate) fn split_at_ends(cells: &mut Cells, offset: u64, size: u64) {
     for end in [offset, offset + size] {

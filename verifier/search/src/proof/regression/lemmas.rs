@@ -71,12 +71,7 @@ pub(super) fn prove_runs(product: &Product, budget: &Budget) -> Result<Found, Re
         is_ranked: true,
     };
     // Unlike an alignment, unrolling uses the exact meaning of products and quotients.
-    let unroll = || {
-        accept(
-            Certificate::Unrolling { spacing },
-            &budget.share(PATHS_SHARE),
-        )
-    };
+    let unroll = || accept(Certificate::unrolling(spacing), &budget.share(PATHS_SHARE));
     match accept(Certificate::Alignment(straight), budget) {
         Err(Rejection::NO_INVARIANT) => {
             let found = alignment::search(product, &budget.share(ALIGNMENT_SHARE), &|alignment| {

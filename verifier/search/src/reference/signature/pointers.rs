@@ -201,6 +201,26 @@ impl<'p> Uses<'p> {
         is_moved || instructions(self.function).any(passes_on)
     }
 
+    /// How many elements of the parameter it reaches through constant indices. That is at least 1.
+    pub fn constant_length(&self, position: usize) -> u64 {
+        let mut length = 1;
+        self.function.walk(&mut |expr| {
+            if let Expr::Offset {
+                base,
+                index,
+                stride,
+                ..
+            } = expr
+                && let (&Expr::Constant(_, index @ 0..1000), Expr::Constant(_, 2..)) =
+                    (&**index, &**stride)
+                && self.is_parameter(base, position)
+            {
+                length = length.max(index + 1);
+            }
+        });
+        length
+    }
+
     /// Whether it changes no link and frees nothing, as a search of a list does not.
     pub fn only_reads(&self) -> bool {
         instructions(self.function).all(|instruction| match instruction {
