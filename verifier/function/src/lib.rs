@@ -39,6 +39,6 @@ pub use kind::{Kind, Layout};
 pub use node::{Field, Node, Shape};
 pub use precondition::Refusal;
 pub use property::{Progress, TESTED};
-pub use result::{same_result, split_transcript, transcript};
+pub use result::{INVALID, same_result, split_transcript, transcript};
 pub use sample::{Largest, MAX_LARGEST_CELLS, Values, hints};
 pub use shape::{Fact, Flaw, Inspection, Inspector, SmallHeaps};

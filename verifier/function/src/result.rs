@@ -18,7 +18,7 @@ use crate::{Argument, Element, Interface, Kind, Layout, Node, Parameter, Shape};
 pub(crate) const EXITED: &str = "exit, with no return";
 
 /// The prefix of a result that does not fit its description. It equals no other result.
-pub(crate) const INVALID: &str = "invalid: ";
+pub const INVALID: &str = "invalid: ";
 
 /// Read access to the memory after a call.
 pub(crate) trait Memory {

@@ -12,7 +12,7 @@ use std::fs;
 
 use proofmark_function::native::{LAST_CALL_MARK, RESULT_FILE};
 use proofmark_function::{
-    Argument, Contract, Interface, same_result, split_transcript, transcript,
+    Argument, Contract, INVALID, Interface, same_result, split_transcript, transcript,
 };
 use proofmark_model::{Args, Input};
 use proofmark_sandbox::{Ending, Folder, Limits, Run};
@@ -116,6 +116,12 @@ pub(crate) fn printed<'a>(input: &Input, output: &'a [u8]) -> &'a [u8] {
         Input::Program { .. } => output,
         Input::Call(_) => split_transcript(output).1,
     }
+}
+
+/// Why the result in the transcript of a call does not fit its description, if it does not.
+pub(crate) fn misfit(input: &Input, transcript: &[u8]) -> Option<String> {
+    let cause = split_transcript(transcript).0.strip_prefix(INVALID);
+    (cause.filter(|_| matches!(input, Input::Call(_)))).map(str::to_owned)
 }
 
 /// Whether these are transcripts of a call, and their results differ.

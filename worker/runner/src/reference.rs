@@ -14,7 +14,7 @@ use crate::judge::too_many_processes;
 use crate::sanitize::{Dependence, Tolerant};
 use crate::sanitizer_report::Tolerated;
 use crate::{
-    Binary, Failure, JobContext, JobError, OtherOutputs, Trial, Variant, diagnostics,
+    Binary, Failure, JobContext, JobError, OtherOutputs, Trial, Variant, diagnostics, driver,
     sanitizer_report,
 };
 
@@ -88,10 +88,9 @@ impl JobContext<'_> {
                         .into(),
                 ))
             } else {
-                Err(Invalid::Faulty(
-                    Reason::WrongOutput,
-                    "the checker does not accept its output".into(),
-                ))
+                let cause = driver::misfit(input, &plain.stdout);
+                let cause = cause.unwrap_or("the checker does not accept its output".into());
+                Err(Invalid::Faulty(Reason::WrongOutput, cause))
             },
         )
     }

@@ -73,12 +73,7 @@ fn corrupt_invariants_fail() {
 
 #[test]
 fn a_method_proves_nothing_beyond_its_reach() {
-    assert!(!holds(
-        SUBMISSION,
-        Certificate::Unrolling {
-            spacing: Spacing::Exact
-        }
-    ));
+    assert!(!holds(SUBMISSION, Certificate::unrolling(Spacing::Exact)));
     assert!(!holds(SUBMISSION, Certificate::Exhaustive));
     assert!(!holds(
         SUBMISSION,
