@@ -29,9 +29,10 @@ pub(crate) fn interface(
     })?;
     // The IR's parameter list stops at the first parameter that it cannot lower.
     let function = program.find(&settings.name).map(|id| program.function(id));
-    if function
-        .is_some_and(|function| arity.is_some_and(|all| all != function.parameter_names.len()))
-    {
+    if function.is_some_and(|function| {
+        function.signature.variadic
+            || arity.is_some_and(|all| all != function.parameter_names.len())
+    }) {
         let what = format!(
             "`{}` takes `...` or a type that cannot be analysed; \
              give it a fixed list of integers, `float`s, `double`s and pointers",
