@@ -249,7 +249,7 @@ int main(void) {
     {
         site.write(&format!("ex/tests/{name}.in"), input);
     }
-    let draft = "SET(x1 = 0)\nWHILE(x1 <= 0 || x1 >= 9)\n  INT(-1, 9, x1) NEWLINE\nEND\n";
+    let draft = "SET(x1 = 0)\nWHILE(x1 < 1 || x1 > 8)\n  INT(-1, 9, x1) NEWLINE\nEND\n";
     site.succeed("init ex");
     assert_holds(&site.read("ex/input.ctd"), &[draft]);
     site.succeed("lint ex");

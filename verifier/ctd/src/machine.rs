@@ -10,7 +10,9 @@ use crate::error::{Stop, fault, reject};
 use crate::numeral::FloatFormat;
 use crate::pattern::Pattern;
 use crate::store::{Lookahead, Store};
-use crate::syntax::{BigInt, BigRational, Command, CommandKind, Expr, Rounds, Variable};
+use crate::syntax::{
+    BigInt, BigRational, Command, CommandKind, Comparison, Expr, Rounds, Test, Variable,
+};
 use crate::value::Value;
 use crate::work::Work;
 
@@ -23,7 +25,8 @@ pub(crate) struct Site<'s, 'a> {
 /// The progress of a loop.
 #[derive(Clone, Copy)]
 pub(crate) enum Event<'a> {
-    /// A loop starts. The number is its iteration count, or `usize::MAX` for a `WHILE`.
+    /// A loop starts. The number is its iteration count, or for a `WHILE` the limit that its test puts on its
+    /// counter, if any, and otherwise `usize::MAX`.
     Enter(&'a Rounds, usize),
     /// An iteration starts. Its separator has already been processed.
     RoundStart,
@@ -40,6 +43,29 @@ pub(crate) trait Tape<'a>: Lookahead {
     fn float(&mut self, site: Site<'_, 'a>, format: &FloatFormat) -> Result<BigRational, Stop>;
     fn text(&mut self, site: Site<'_, 'a>, pattern: &Pattern) -> Result<Vec<u8>, Stop>;
     fn note(&mut self, _: Event<'a>) {}
+}
+
+/// The constant that a test such as `!ISEOF && i < 50` keeps the counter below. It only guides the generator.
+fn limit(test: &Test, counter: &Variable) -> Option<usize> {
+    match test {
+        Test::And(left, right) => [left, right]
+            .into_iter()
+            .filter_map(|it| limit(it, counter))
+            .min(),
+        // The left side usually states the least count, as in `i < 1 || (!ISEOF && i < 50)`.
+        Test::Or(_, right) if matches!(**right, Test::And(..)) => limit(right, counter),
+        Test::Compare(comparison, Expr::Variable(variable), Expr::Integer(bound))
+            if variable == counter =>
+        {
+            let bound = usize::try_from(bound).ok()?;
+            match comparison {
+                Comparison::Less => Some(bound),
+                Comparison::LessOrEqual => bound.checked_add(1),
+                _ => None,
+            }
+        }
+        _ => None,
+    }
 }
 
 /// Runs the whole grammar. A failure comes with the line of the command that failed.
@@ -204,7 +230,9 @@ impl<'a, T: Tape<'a>> Machine<'a, '_, T> {
         let line = self.line;
         let count = match rounds {
             Rounds::Count(count) => self.count(count)?,
-            Rounds::While(_) => usize::MAX,
+            Rounds::While(test) => (counter.as_ref())
+                .and_then(|it| limit(test, it))
+                .unwrap_or(usize::MAX),
         };
         self.tape.note(Event::Enter(rounds, count));
         for round in 0.. {

@@ -237,6 +237,11 @@ mod tests {
             ),
             ("REGEX(\"[a-z]{1,4}\")", Values::Greatest, "zzzz"),
             (
+                "WHILEI(i, i < 1 || (!ISEOF && i < 3)) INT(1, 2) SPACE END",
+                Values::Greatest,
+                "2 2 2 ",
+            ),
+            (
                 "REGEX(\"[a-z]+\", s) ASSERT(STRLEN(s) <= 5)",
                 Values::Least,
                 "aaaaa",
@@ -248,6 +253,13 @@ mod tests {
                 (expected, false, false)
             );
         }
+    }
+
+    #[test]
+    fn a_loop_that_waits_for_a_value_in_range_ends() {
+        let grammar = "SET(x = 0) WHILE(x <= 0 || x >= 9) INT(-1, 9, x) NEWLINE END";
+        let (text, _) = generated(grammar, Values::Greatest, Sizes { stated: 9, open: 5 });
+        assert!(text.starts_with("9\n9\n") && text.len() < 100, "{text}");
     }
 
     #[test]

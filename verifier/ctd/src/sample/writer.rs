@@ -135,6 +135,15 @@ impl<'a, 'h> Writer<'a, 'h> {
         })
     }
 
+    /// Whether this value's loop goes on although it got the constants of its test, as `WHILE(x <= 0)` does. Every
+    /// other round then tries any value.
+    fn is_overdue(&self, site: &Site) -> bool {
+        let running = site.command.target().and_then(|it| self.ended_by(&it.name));
+        running.is_some_and(|it| {
+            it.started > it.planned.saturating_add(2) && it.started.is_multiple_of(2)
+        })
+    }
+
     /// Whether `value` might end its loop before the planned number of iterations.
     fn ends_early(&self, site: &Site, value: &Value) -> bool {
         site.command.target().is_some_and(|variable| {
@@ -230,7 +239,9 @@ impl<'a, 'h> Writer<'a, 'h> {
             Some((running, test)) if unfinished(running) => {
                 !match_is_negated(test).unwrap_or(false)
             }
-            Some((_, test)) if test.atoms().len() == 1 => match_is_negated(test).unwrap_or(true),
+            Some((_, test)) if test.atoms().len() == 1 || style.chooser.is_some() => {
+                match_is_negated(test).unwrap_or(true)
+            }
             _ => style.one_in(2),
         }
     }
@@ -300,6 +311,9 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
         let is_size = self.roles.is_size(site.command) && !interval.min.is_negative();
         let value = self.write_first_valid(&mut site, |writer, site, attempt| {
             let number = match writer.suggested(site, attempt)? {
+                _ if writer.is_overdue(site) => {
+                    interval.draw(Numbers::Uniform, &mut writer.style.random)
+                }
                 Some(Value::Integer(number)) if interval.contains(&number) => number,
                 _ => is_size
                     .then(|| writer.size(&interval, attempt))
@@ -417,7 +431,11 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
             (Event::Enter(rounds, count), _) => {
                 let (test, planned) = match rounds {
                     Rounds::Count(_) => (None, count),
-                    Rounds::While(test) => (Some(test), self.style.size(0, None)),
+                    Rounds::While(test) => {
+                        let limit = Some(count)
+                            .filter(|&it| it < usize::MAX && self.style.chooser.is_some());
+                        (Some(test), self.style.size(0, limit))
+                    }
                 };
                 self.loops.push(Loop {
                     test,

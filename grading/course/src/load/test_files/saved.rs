@@ -44,7 +44,10 @@ pub fn output(bytes: &[u8], exact: bool) -> Vec<u8> {
 pub fn is_wide_text(bytes: &[u8]) -> bool {
     let rest: Vec<_> = bytes.iter().copied().filter(|&byte| byte != 0).collect();
     let has_words = rest.iter().any(u8::is_ascii_alphanumeric);
-    has_words && is_text(&rest) && 5 * rest.len() <= 3 * bytes.len()
+    // Records of small integers have as many zeros, but not in step.
+    let even = bytes.iter().step_by(2).filter(|&&byte| byte != 0).count();
+    let is_in_step = bytes.len().is_multiple_of(2) && 5 * even.min(rest.len() - even) <= rest.len();
+    has_words && is_text(&rest) && is_in_step && 5 * rest.len() <= 3 * bytes.len()
 }
 
 #[cfg(test)]
@@ -60,6 +63,7 @@ mod tests {
         }
         assert_eq!(output(b"\0\r\n", false), b"\0\r\n");
         assert_eq!(output(b"\xef\xbb\xbfa\r\n", true), b"\xef\xbb\xbfa\r\n");
+        assert!(!is_wide_text(b"&\0\0\0a") && !is_wide_text(b"&\0\0\0a \0\0\0b"));
         assert_eq!(input(b"caf\xe9\r\n"), b"caf\xe9\n");
         assert!(is_wide_text(b"1\0 \x002\0\n\0") && !is_wide_text(b"one\0two\0"));
     }

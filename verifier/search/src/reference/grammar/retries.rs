@@ -47,8 +47,8 @@ fn asked_again(line: &[Command], rejected: &[i128]) -> Option<Vec<Command>> {
     let below = rejected.iter().filter(|&&it| it < low).max();
     let above = rejected.iter().filter(|&&it| it > high).min();
     let tests = [
-        below.map(|it| format!("{variable} <= {it}")),
-        above.map(|it| format!("{variable} >= {it}")),
+        below.map(|it| format!("{variable} < {}", it + 1)),
+        above.map(|it| format!("{variable} > {}", it - 1)),
     ];
     let head = format!(
         "WHILE({})",
