@@ -258,8 +258,8 @@ mod tests {
     #[test]
     fn a_loop_that_waits_for_a_value_in_range_ends() {
         let grammar = "SET(x = 0) WHILE(x <= 0 || x >= 9) INT(-1, 9, x) NEWLINE END";
-        let (text, _) = generated(grammar, Values::Greatest, Sizes { stated: 9, open: 5 });
-        assert!(text.starts_with("9\n9\n") && text.len() < 100, "{text}");
+        let (text, _) = generated(grammar, Values::Least, Sizes { stated: 9, open: 5 });
+        assert!(text.starts_with("-1\n-1\n") && text.len() < 100, "{text}");
     }
 
     #[test]
