@@ -32,12 +32,19 @@ struct Program {
 
 impl Program {
     fn new(body: &str) -> Self {
+        Self::with("", body)
+    }
+
+    /// `definitions` come before `main`.
+    fn with(definitions: &str, body: &str) -> Self {
         let folder = SANDBOX.folder().unwrap();
         let includes: String = HEADERS
             .split(' ')
             .map(|name| format!("#include <{name}.h>\n"))
             .collect();
-        let source = format!("{includes}int main(int argc, char **argv, char **env) {{ {body} }}");
+        let source = format!(
+            "{includes}{definitions} int main(int argc, char **argv, char **env) {{ {body} }}"
+        );
         folder.write("a.c", source.as_bytes()).unwrap();
         let mut gcc = process::Command::new("gcc");
         assert!(

@@ -7,17 +7,19 @@ const SEVERAL: Limits = Limits {
     ..LIMITS
 };
 
-/// GNU C lets `main` define these. They use none of its variables, so they need no trampoline.
 const HELPERS: &str = r#"
     void *nothing(void *unused) { return 0; }
     void *sleeper(void *unused) { sleep(60); return 0; }
     void compute(double seconds) { for (clock_t end = clock() + seconds * CLOCKS_PER_SEC; clock() < end;); }
     void fill(int mib) { memset(malloc(mib << 20), 1, mib << 20); }
+    void *busy(void *unused) { compute(0.01); return 0; }
+    void *crash(void *at) { *(int *)at = 1; }
+    void *replace(void *unused) { usleep(20000); execlp("echo", "echo", "replaced", NULL); }
     pthread_t thread;
     int status;"#;
 
 fn run(body: &str, limits: Limits) -> Run {
-    Program::new(&format!("{HELPERS} {body}")).run(Profile::Program, limits)
+    Program::with(HELPERS, body).run(Profile::Program, limits)
 }
 
 #[track_caller]
@@ -64,12 +66,11 @@ fn processes_stop_continue_and_kill_each_other() {
 
 #[test]
 fn any_thread_may_end_the_program_or_replace_it() {
-    let body = r#"void *replace(void *unused) { usleep(20000); execlp("echo", "echo", "replaced", NULL); }
-        pthread_create(&thread, 0, sleeper, 0);
+    let body = r#"pthread_create(&thread, 0, sleeper, 0);
         pthread_create(&thread, 0, replace, 0);
         pthread_exit(0);"#;
     check(body, "replaced\n");
-    let crash = "void *crash(void *at) { *(int *)at = 1; } pthread_create(&thread, 0, crash, 0); sleep(60);";
+    let crash = "pthread_create(&thread, 0, crash, 0); sleep(60);";
     assert_eq!(run(crash, SEVERAL).ending, Ending::Signalled(libc::SIGSEGV));
 }
 
@@ -120,7 +121,6 @@ fn what_has_ended_makes_room() {
             if (fork() == 0) _exit(0);
             failed += wait(0) < 0;
         }
-        void *busy(void *unused) { compute(0.01); return 0; }
         for (int i = 0; i < 5; i++) failed += pthread_create(&thread, 0, busy, 0) != 0;
         printf("%d", failed);"#;
     assert!(!check(body, "0").refused_process);
