@@ -8,7 +8,8 @@ use serde_json::Value;
 const HEADERS: &str =
     "#include <assert.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n";
 const READ: &str = r#"int main(void) { int n; if (scanf("%d", &n) != 1) return 1;"#;
-const USE_A_FILE: &str = r#"FILE *log = fopen("log", "w"); if (!log) return 1; fclose(log);"#;
+/// The interpreter does not follow the mode `e`.
+const USE_A_FILE: &str = r#"FILE *log = fopen("log", "we"); if (!log) return 1; fclose(log);"#;
 const ECHO: &str = r#"printf("%d\n", n); return 0; }"#;
 
 /// Holds `course/`, whose one assignment is to repeat a number.

@@ -29,11 +29,11 @@ fn aligned(bodies: [&str; 2]) -> String {
 }
 
 /// Whether the checker accepts an alignment. No run can refute the submission first.
-fn is_aligned(bodies: [&str; 2]) -> bool {
+fn is_aligned(grammar: &str, bodies: [&str; 2]) -> bool {
     let align = |task: &proofmark_product::Task| {
         proofmark_search::align(task, &proofmark_smt::Budget::of_seconds(0.5)).is_some()
     };
-    on_large_stack(|| task(TEXT, bodies).with_task(align).unwrap())
+    on_large_stack(|| task(grammar, bodies).with_task(align).unwrap())
 }
 
 fn unrolled(bodies: [&str; 2]) -> String {
@@ -80,8 +80,73 @@ fn slow_a_copy_that_loses_or_changes_a_byte_is_not_proved() {
         "char s[400]; for (size_t n; (n = fread(s, 1, 400, in)) > 0;) fwrite(s, 1, n - (n == 400), stdout);",
         "char *s = NULL, *first = NULL; size_t n; while (getline(&s, &n, in) > 0) fputs(first = first ? first : s, stdout);",
     ] {
-        assert!(!is_aligned([COPY, wrong]), "{wrong}");
+        assert!(!is_aligned(TEXT, [COPY, wrong]), "{wrong}");
     }
+    let by_lines = "char s[400]; while (fgets(s, 400, in)) fputs(s, stdout);";
+    assert!(is_aligned(TEXT, [COPY, by_lines]));
+    assert!(
+        !is_aligned(r#"REGEX("[^a]{0,500}")"#, [COPY, by_lines]),
+        "a zero byte ends the string"
+    );
+}
+
+/// A node forgets the line that was read, and the reference may still use it.
+#[test]
+fn slow_the_last_line_stays_in_its_buffer() {
+    let reading = r#"char s[9] = "a"; while (fgets(s, 9, in)) {}"#;
+    let printing = |text: &str| format!("{reading} if (feof(in)) fputs({text}, stdout);");
+    assert!(!is_aligned(TEXT, [&printing("s"), &printing(r#""a""#)]));
+    assert!(!is_aligned(TEXT, [&printing(r#""a""#), &printing("s")]));
+    assert!(!is_aligned(TEXT, [&printing(r#""a""#), reading]));
+}
+
+#[test]
+fn slow_runs_of_bytes_are_counted_alike() {
+    let reference = "int n = 0, last = 0;
+        for (int c; (c = fgetc(in)) != EOF; last = c, n++)
+            if (n > 0 && c != last) { fwrite(&n, 4, 1, stdout); putchar(last); n = 0; }";
+    let counting = |ty: &str| {
+        format!(
+            "{ty} n = 0; char c, last = 0;
+             while (fread(&c, 1, 1, in) == 1) {{
+                 if (n && c != last) {{ int whole = n; fwrite(&whole, 1, 4, stdout); fwrite(&last, 1, 1, stdout); n = 0; }}
+                 last = c; n++;
+             }}"
+        )
+    };
+    assert_eq!(aligned([reference, &counting("int")]), "Alignment");
+    assert!(!is_aligned(TEXT, [reference, &counting("unsigned char")]));
+}
+
+/// A summarized call has only standard output.
+#[test]
+fn a_paired_function_cannot_hide_what_it_writes_elsewhere() {
+    let paired = |test: &str| {
+        format!(
+            r#"void warn(int n) {{ if ({test}) fputs("!", stderr); printf("%d", n); }}
+               int main(void) {{ int n; scanf("%d", &n); warn(n); }}"#
+        )
+    };
+    let mut task = analysis_input(
+        "INT(0, 1000000000)",
+        &paired("n < 0"),
+        &paired("n % 99991 * 7 == 86415"),
+    );
+    task.settings.budget.proof = 0.5;
+    assert_eq!(verdict(&task, &[Method::Regression]), "Regression");
+    task.result_parts.stderr = true;
+    assert_ne!(verdict(&task, &[Method::Regression]), "Regression");
+}
+
+#[test]
+fn each_stream_has_its_own_position_and_its_own_end() {
+    let two = r#"FILE *again = fopen("in", "r"); int a, b;"#;
+    let once = format!(r#"{two} fscanf(in, "%d", &a); printf("%d %d 1 0", a, a);"#);
+    let twice = format!(
+        r#"{two} fscanf(in, "%d", &a); fscanf(again, "%d", &b); rewind(again);
+           printf("%d %d %d", a, b, feof(in)); printf(" %d", feof(again));"#
+    );
+    assert_eq!(unrolled([&once, &twice]), "Unrolling");
 }
 
 #[test]
