@@ -129,10 +129,7 @@ pub trait Memory: Sized {
     }
 
     /// The `long` that a string spells in base 10, and the string's length.
-    fn summarize_decimal(
-        &mut self,
-        _text: Self::Value,
-    ) -> Step<Self, Option<(Self::Number, Self::Number)>> {
+    fn summarize_decimal(&mut self, _text: Self::Value) -> Step<Self, Option<[Self::Number; 2]>> {
         Ok(None)
     }
 

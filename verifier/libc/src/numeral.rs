@@ -118,7 +118,7 @@ fn integer<M: Memory>(
     let base = m.enumerate(base)?.into();
     if base == 10
         && int.is_signed()
-        && let Some((value, length)) = m.summarize_decimal(text)?
+        && let Some([value, length]) = m.summarize_decimal(text)?
     {
         return Ok(Numeral {
             value,

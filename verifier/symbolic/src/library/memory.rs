@@ -186,14 +186,14 @@ impl Memory for LibraryCall<'_, '_, '_> {
         self.thread.common_prefix(self.path, texts, self.call.at)
     }
 
-    fn summarize_decimal(&mut self, text: Value) -> Step<Option<(Term, Term)>> {
+    fn summarize_decimal(&mut self, text: Value) -> Step<Option<[Term; 2]>> {
         let Some((value, length)) = self.thread.numeral_argument(text) else {
             return Ok(None);
         };
         let value = self
             .thread
             .stored(self.path, value, Int::I64, self.call.at)?;
-        Ok(Some((value, length)))
+        Ok(Some([value, length]))
     }
 
     fn summarize_copy(&mut self, to: Value, from: Value) -> Step<bool> {
