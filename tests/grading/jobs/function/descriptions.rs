@@ -29,7 +29,7 @@ fn a_struct_is_known_by_the_names_of_its_members() {
         &own("long n; char tag;").replace("= 5", "= 6"),
         "1 WrongOutput return [{ tag = 7, n = 2 }, { tag = 1, n = 0 }]; p = { tag = 1, n = 6 }",
     );
-    ready.refuses(&own("char tag; int n;"), item.trim_end_matches(';'));
+    ready.refuses(&own("char tag; double n;"), item.trim_end_matches(';'));
 
     let copy = Ready::new(
         "cases = [{ a = { tag = 7, n = 2 } }]",
@@ -37,6 +37,20 @@ fn a_struct_is_known_by_the_names_of_its_members() {
     );
     let junk = "item f(item a) { item r; __builtin_memset(&r, 9, sizeof r); r.tag = a.tag; r.n = a.n; return r; }";
     copy.check(&format!("{item} {junk}"), "1 Pass");
+}
+
+#[test]
+fn a_member_of_another_size_is_converted() {
+    let function = |members: &str| {
+        format!(
+            "struct s {{ {members} }}; struct s f(struct s a) {{ a.n /= 2; a.u /= 2; a.w /= 2; return a; }}"
+        )
+    };
+    let settings = "cases = [{ a = { n = -6, u = 200, w = 0.5 } }]";
+    let narrow = function("short n; unsigned char u; float w;");
+    let wide = function("long n; int u; double w;");
+    Ready::new(settings, &narrow).check(&wide, "1 Pass");
+    Ready::new(settings, &wide).check(&narrow, "1 Pass");
 }
 
 #[test]

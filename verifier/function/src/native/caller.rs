@@ -1,7 +1,7 @@
 //! The C code that takes one call's arguments from the runtime, makes the call, and hands back what it left.
 //!
 //! It names the submission's types only through the submission's own declarations. So a struct may have another name,
-//! and its members another order.
+//! and its members another order and other sizes.
 
 use std::collections::BTreeSet;
 
@@ -27,6 +27,9 @@ void __proofmark_put_rows(const void *, unsigned long, unsigned long);
 void __proofmark_put_strings(const void *, unsigned long);
 void __proofmark_put_nodes(const void *, const unsigned long *, int);
 void __proofmark_call(void);";
+
+/// The form of a float in `runtime.h`. That of an integer is 1 if it is signed, and else 0.
+const FLOATING: &str = "2";
 
 /// A parameter as a submission declares it, such as `a` and `const int *a`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -355,13 +358,25 @@ fn struct_requirements(element: &Element, value: &str) -> (String, Vec<String>) 
     for number in &numbers {
         let path = &number.name;
         let offset = format!("__builtin_offsetof(__typeof__({value}), {})", &path[1..]);
-        suits.push(is_like(number.ty, &format!("{value}{path}")));
+        let (member, is_float) = (
+            format!("{value}{path}"),
+            matches!(number.ty, Scalar::Float(_)),
+        );
+        let classes = if is_float { "== 8" } else { "< 5" };
+        suits.push(format!(
+            "{} {classes} && sizeof({member}) <= 8",
+            class(&member)
+        ));
         suits.push(format!("{offset} < sizeof{value}"));
-        layout.extend([
-            offset,
-            number.offset.to_string(),
-            number.ty.size().to_string(),
-        ]);
+        layout.extend([offset, number.offset.to_string()]);
+        layout.extend([format!("sizeof({member})"), number.ty.size().to_string()]);
+        layout.extend(match number.ty {
+            Scalar::Int(int) => [
+                format!("(__typeof__({member}))-1 < 0"),
+                u8::from(int.is_signed()).to_string(),
+            ],
+            _ => [FLOATING.into(), FLOATING.into()],
+        });
     }
     (suits.join(" && "), layout)
 }

@@ -17,8 +17,10 @@ typedef unsigned long word;
 
 enum record { ARRAY = 1, STRING, NODE, FREED, STRUCTS };
 enum layout { SIZE, NUMBERS, MEMBERS, CHILDREN, OFFSETS };
-/* A struct's size in the program and in the reference; its count of numbers; and for each, both offsets and its size. */
+/* A struct's size in the program and in the reference; its count of numbers; and for each, both offsets, both
+ * sizes and both forms. */
 enum conversion { OWN_SIZE, REFERENCE_SIZE, COUNT, PLACES };
+enum form { UNSIGNED, SIGNED, FLOATING };
 enum state { FIXED = 1, LENT = 2, RELEASED = 4, WRITTEN = 8 };
 enum { CREATE_FOR_WRITING = 01101, POISON = 0xdd };
 
@@ -179,6 +181,19 @@ int __proofmark_take_flag(void)
     return take_word() != 0;
 }
 
+/* Converts an integer to an integer, or a float to a float, as an assignment does. `form` is that of the source. */
+static void assign(char *to, word to_size, const char *from, word from_size, word form)
+{
+    union { word bits; float narrow; double wide; } number;
+    number.bits = form == SIGNED && (signed char)from[from_size - 1] < 0 ? ~0ul : 0;
+    copy(&number, from, from_size);
+    if (form == FLOATING && from_size < to_size)
+        number.wide = number.narrow;
+    else if (form == FLOATING && from_size > to_size)
+        number.narrow = number.wide;
+    copy(to, &number, to_size);
+}
+
 /* Copies structs between the program's layout and the reference's. `to` is OWN_SIZE or REFERENCE_SIZE. */
 static void *convert(const char *structs, word count, const word *conversion, int to)
 {
@@ -186,9 +201,9 @@ static void *convert(const char *structs, word count, const word *conversion, in
     word index, number;
     for (index = 0; index < count; index++)
         for (number = 0; number < conversion[COUNT]; number++) {
-            const word *place = &conversion[PLACES + 3 * number];
-            copy(converted + index * conversion[to] + place[to], structs + index * conversion[!to] + place[!to],
-                 place[2]);
+            const word *offset = &conversion[PLACES + 6 * number], *size = offset + 2, *form = offset + 4;
+            assign(converted + index * conversion[to] + offset[to], size[to],
+                   structs + index * conversion[!to] + offset[!to], size[!to], form[!to]);
         }
     return converted;
 }

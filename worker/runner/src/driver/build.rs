@@ -91,7 +91,11 @@ fn unsuitable(interface: &Interface, definition: &Definition) -> BuildFailure {
     let Definition {
         place, prototype, ..
     } = definition;
-    let prototype = diagnostics::shortened(&prototype.replacen(" (", "(", 1), 300);
+    // gcc's listing repeats the `const` of a parameter.
+    let prototype = prototype
+        .replacen(" (", "(", 1)
+        .replace("const const ", "const ");
+    let prototype = diagnostics::shortened(&prototype, 300);
     let structs = interface.definitions().into_iter();
     let structs: String = structs.map(|text| format!(", with `{text}`")).collect();
     let message = format!(
