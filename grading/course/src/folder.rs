@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use proofmark_model::{Blobs, Files, is_header, is_source, readable};
+use proofmark_model::{Blobs, Files, Settings, is_header, is_source, readable};
 
 use crate::error::{LoadError, Place, unreadable};
 use crate::text;
@@ -122,12 +122,41 @@ pub fn walk(folder: &Path, skip: fn(&str) -> bool) -> Result<Vec<(String, PathBu
     Ok(files)
 }
 
+/// Which of a program's files are read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kept {
+    /// Sources and headers.
+    #[default]
+    Code,
+    /// Every text file, since a Makefile may need any of them.
+    Text,
+}
+
+impl Kept {
+    pub fn of(settings: &Settings) -> Self {
+        match settings.build.make {
+            Some(_) => Self::Text,
+            None => Self::Code,
+        }
+    }
+}
+
 /// The sources and headers below `folder`, if it exists.
 pub fn code(folder: &Path, blobs: &dyn Blobs) -> Result<Files, LoadError> {
+    program(folder, Kept::Code, blobs)
+}
+
+/// The kept files below `folder`, if it exists.
+pub fn program(folder: &Path, kept: Kept, blobs: &dyn Blobs) -> Result<Files, LoadError> {
     let mut files = Files::new();
     for (name, path) in walk(folder, is_junk)? {
         if is_source(&name) || is_header(&name) {
             files.insert(name, blobs.put(&read_code(&path)?)?);
+        } else if kept == Kept::Text
+            && let text = read_code(&path)?
+            && !text.contains(&0)
+        {
+            files.insert(name, blobs.put(&text)?);
         }
     }
     Ok(files)

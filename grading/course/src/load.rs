@@ -24,6 +24,7 @@ use std::path::{Path, PathBuf};
 use proofmark_model::{Blobs, Digest, is_source};
 
 use crate::error::{LoadError, MOST_ID_BYTES, Place};
+use crate::folder::Kept;
 use crate::{
     Assignment, Course, EARLIER, Entry, Register, StudentRule, Submission, folder, is_earlier,
 };
@@ -111,7 +112,7 @@ pub fn load_submissions(
     assignment: &Assignment,
     blobs: &dyn Blobs,
 ) -> Result<(Vec<Submission>, Register), LoadError> {
-    let class = Class::load(parent, &[], blobs)?;
+    let class = Class::load(parent, &[], Kept::of(&assignment.settings), blobs)?;
     Ok(class.submissions(&assignment.source_rule(), &assignment.provided, blobs)?)
 }
 
@@ -128,7 +129,7 @@ pub fn load_files(
         return Err(LoadError::InvalidId);
     }
 
-    let class = Class::of_files(id, files, blobs)?;
+    let class = Class::of_files(id, files, Kept::of(&assignment.settings), blobs)?;
     let (mut submissions, register) =
         class.submissions(&assignment.source_rule(), &assignment.provided, blobs)?;
     Ok((
@@ -187,8 +188,8 @@ struct Loader<'a> {
     defaults: Merged,
     /// The remarks about the files in the course's folder.
     remarks: Remarks,
-    /// The course's own submissions, once an assignment has needed them.
-    shared: Option<Class>,
+    /// The course's own submissions, once an assignment has needed them, for each kind of [`Kept`].
+    shared: [Option<Class>; 2],
 }
 
 impl<'a> Loader<'a> {
@@ -208,7 +209,7 @@ impl<'a> Loader<'a> {
                 defaults,
                 remarks,
                 root,
-                shared: None,
+                shared: Default::default(),
             },
             folders,
         ))
@@ -231,7 +232,11 @@ impl<'a> Loader<'a> {
         let code = |name| folder::code(&locate(folder, name), blobs);
         let mut assignment = Assignment {
             unit: code("unit")?,
-            provided: code("provided")?,
+            provided: folder::program(
+                &locate(folder, "provided"),
+                Kept::of(&merged.settings),
+                blobs,
+            )?,
             starter: code("starter")?,
             alternatives: code("alternatives")?,
             checker: self.checker(folder, &merged)?,
@@ -285,15 +290,19 @@ impl<'a> Loader<'a> {
         let packaged = package.as_ref().map(|it| it.own_submissions(&mut remarks));
         let packaged = packaged.transpose()?.unwrap_or_default();
         let packaged: Vec<_> = packaged.iter().map(String::as_str).collect();
-        let (own, examples) = (Class::load(folder, &packaged, blobs)?, OnceCell::new());
+        let kept = Kept::of(&entry.assignment.settings);
+        let (own, examples) = (
+            Class::load(folder, &packaged, kept, blobs)?,
+            OnceCell::new(),
+        );
         if own.is_empty() {
             names::review(&self.root, &names::SHARED_CLASS, &mut remarks)?;
         }
         remarks.add_to(&mut entry);
-        let mut class = match &mut self.shared {
+        let mut class = match &mut self.shared[kept as usize] {
             _ if !own.is_empty() => &own,
             Some(shared) => shared,
-            unread => unread.insert(Class::load(&self.root, &[], blobs)?),
+            unread => unread.insert(Class::load(&self.root, &[], kept, blobs)?),
         };
         if class.is_empty() && package.is_some() {
             let loaded = Class::of_folders(&locate(folder, "submissions"), &packaged, blobs)?;
@@ -337,7 +346,7 @@ impl<'a> Loader<'a> {
         let files = &mut assignment.reference;
         // A plain file named `reference` is the compiled program, and is ignored.
         if !several.is_file() {
-            *files = folder::code(&several, self.blobs)?;
+            *files = folder::program(&several, Kept::of(&assignment.settings), self.blobs)?;
         }
         if single.exists() {
             if !files.is_empty() {

@@ -17,6 +17,8 @@ use walkdir::WalkDir;
 /// Both limits exceed the loader's, so the loader rejects any submission that is truncated here.
 const MOST_ITEMS: usize = 20_000;
 const MOST_BYTES: u64 = 80 << 20;
+/// The loader keeps no file this large, unless it is C.
+const MOST_OTHER_BYTES: u64 = 257 << 10;
 
 /// The assignment's own files, which the pair replaces.
 const REPLACED: [&str; 4] = ["reference.c", "reference", "submissions", "submissions.zip"];
@@ -320,7 +322,9 @@ fn hand_in(submission: &Path, submissions: &Path) -> Result<Vec<PathBuf>> {
                 ensure!(room > 0, "it is larger than {} MiB", MOST_BYTES >> 20);
                 files.push(path.into());
             } else {
-                File::create(copy)?;
+                // A Makefile may need it.
+                let most = room.min(MOST_OTHER_BYTES);
+                room -= io::copy(&mut File::open(path)?.take(most), &mut File::create(copy)?)?;
             }
         }
     }

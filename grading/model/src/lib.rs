@@ -27,5 +27,5 @@ pub use result_parts::{Channel, ResultParts};
 pub use settings::Settings;
 pub use sources::{
     SourceRule, TestPattern, archive_stem, has_extension, is_archive, is_cpp_source, is_header,
-    is_source,
+    is_makefile, is_source,
 };

@@ -27,6 +27,12 @@ pub fn is_header(path: &str) -> bool {
     has_extension(path, "h")
 }
 
+/// Windows may add `.txt` to the name.
+pub fn is_makefile(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+    ["makefile", "gnumakefile"].contains(&name.trim_end_matches(".txt"))
+}
+
 /// A second upload or download of `a.tar.gz` is named `a.tar-1.gz` or `a.tar (1).gz`.
 static ARCHIVE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?is-u)^(?u:(.*?[^/]))\.(?:zip|tar|tgz|tbz2?|txz|tzst|tar[-_ ()0-9a-f]*\.(?:gz|bz2|xz|zst))$";

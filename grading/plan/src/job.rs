@@ -90,7 +90,7 @@ pub struct Subject {
 /// the same result. So a job's id leaves it out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Artifacts {
-    /// The program that `test` built.
+    /// The program that `test` built. With a Makefile, it is the calls that make it.
     pub binary: Option<Digest>,
     /// How many tests it passed before the first that it failed.
     pub passed_tests: usize,

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use proofmark_course::{Assignment, Submission, is_earlier, text};
 use proofmark_model::verdict::{Similarity, SimilarityStatus};
-use proofmark_model::{BlobError, Blobs, Digest, Files, SourceRule, is_source};
+use proofmark_model::{BlobError, Blobs, Digest, Files, SourceRule, is_header, is_source};
 
 use crate::plan::Planned;
 use crate::{Finished, Job, JobKind, Outcome, Plan, Results};
@@ -128,8 +128,9 @@ impl Plan {
 /// The submissions that are not rejected, without the sources of other exercises.
 fn compared(submissions: &[Submission], assignment: &Assignment) -> Vec<Submission> {
     let rule = SourceRule::new(&assignment.settings.build.sources).ok();
-    let belongs =
-        |name: &str| !is_source(name) || rule.as_ref().is_none_or(|rule| rule.compiles(name));
+    let belongs = |name: &str| {
+        is_header(name) || is_source(name) && rule.as_ref().is_none_or(|rule| rule.compiles(name))
+    };
     let mut compared = submissions.to_vec();
     compared.retain_mut(|submission| {
         let files = submission.files.as_mut();

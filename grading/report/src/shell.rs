@@ -28,6 +28,9 @@ pub fn build(
     sanitizers: Option<&str>,
 ) -> Vec<String> {
     let (build, provided) = (&assignment.settings.build, &assignment.provided);
+    if let Some(target) = &build.make {
+        return with_make(assignment, target, provided_folder, needs_sanitizers);
+    }
     let (mut lines, mut words) = (Vec::new(), vec![build.compiler.name().to_owned()]);
     // `-std=gnu17` needs no quotes, though a word with `=` at a command's start would.
     let is_plain = |flag: &str| {
@@ -108,6 +111,28 @@ pub fn write_files(assignment: &Assignment, files: &FileContents) -> Option<Vec<
 
 fn arguments(argv: &[String]) -> String {
     Vec::from_iter(argv.iter().map(|word| quoted(word.as_bytes()))).join(" ")
+}
+
+fn with_make(
+    assignment: &Assignment,
+    target: &str,
+    provided_folder: &Path,
+    needs_sanitizers: bool,
+) -> Vec<String> {
+    let mut lines = vec!["# in the submission's folder".to_owned()];
+    if !assignment.provided.is_empty() && provided_folder != Path::new(".") {
+        lines.push(format!("cp -R {} .", path(&provided_folder.join("."))));
+    }
+    let mut compiler = assignment.settings.build.compiler.name().to_owned();
+    if needs_sanitizers {
+        compiler += " -g -fsanitize=address,undefined,float-cast-overflow";
+    }
+    let target = quoted(target.as_bytes());
+    lines.push(format!(
+        "make -B CC={} {target} && cp {target} a.out",
+        quoted(compiler.as_bytes())
+    ));
+    lines
 }
 
 pub fn run(argv: &[String]) -> String {

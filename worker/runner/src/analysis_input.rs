@@ -13,7 +13,8 @@ use proofmark_search::{AnalysisInput, Authored, Request};
 use regex::bytes::Regex;
 
 use crate::ask::Died;
-use crate::{JobContext, JobError, Trial};
+use crate::layout::base_name;
+use crate::{JobContext, JobError, PROVIDED_FOLDER, Trial};
 
 /// Budgets count work. The clock only stops an analysis that has escaped its budget.
 const BACKSTOP_FACTOR: f64 = 15.0;
@@ -33,6 +34,9 @@ pub(crate) type Known<T> = Result<T, String>;
 
 impl JobContext<'_> {
     pub(crate) fn units(&self, files: &Files) -> Result<Known<Vec<Unit>>, JobError> {
+        if let Some(cause) = self.why_opaque(files)? {
+            return Ok(Err(cause));
+        }
         let units = self
             .preprocess(files)?
             .map_err(|_| "the preprocessor fails on its sources".to_owned());
@@ -78,7 +82,22 @@ impl JobContext<'_> {
             Err(cause) => return Ok(Err(cause)),
         };
         let project = self.project(files)?.map_err(JobError::internal)?;
-        for path in files.keys() {
+        // A Makefile may generate sources, and comes with files that are no C, in which `#` starts a comment.
+        let may_be_compiled = |path: &&String| {
+            let name = base_name(path);
+            let is_plain = name
+                .bytes()
+                .all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
+            let marker_end = format!("{name}\"");
+            let is_teachers =
+                path.starts_with(&format!("{PROVIDED_FOLDER}/")) && !files.contains_key(*path);
+            !is_teachers
+                && (!is_plain
+                    || submission
+                        .iter()
+                        .any(|unit| unit.text().contains(&marker_end)))
+        };
+        for path in project.paths().filter(may_be_compiled) {
             if LINE_DIRECTIVE.is_match(&SPLICE.replace_all(project.text(path), &b""[..])) {
                 return Ok(Err(format!(
                     "a #line directive in {path}, which hides whose code is whose"

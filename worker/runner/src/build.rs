@@ -95,9 +95,13 @@ impl JobContext<'_> {
         self.link(Tree::of_file(self.folder()?, name, source)?, &flags)
     }
 
+    /// The flags of every call. A Makefile's are in the [`Tree`].
     pub(crate) fn flags(&self) -> Vec<String> {
         let build = &self.assignment.settings.build;
-        self.flags_of(build.compiler, &build.flags)
+        match build.make {
+            Some(_) => Vec::new(),
+            None => self.flags_of(build.compiler, &build.flags),
+        }
     }
 
     pub(crate) fn flags_of(&self, compiler: Compiler, stated: &[String]) -> Vec<String> {
@@ -129,11 +133,66 @@ impl JobContext<'_> {
     }
 
     fn make_program(&self, tree: &Tree, flags: &[String]) -> Result<Built<Run>, JobError> {
+        if tree.calls.is_some() {
+            return self.compile_apart(tree, flags);
+        }
+        let sources: Vec<_> = tree.sources.iter().map(|it| it.argument.clone()).collect();
+        self.link_files(tree, "c", &sources, flags)
+    }
+
+    /// Compiles each source with its own flags, and links the objects. Messages name the sources.
+    fn compile_apart(&self, tree: &Tree, flags: &[String]) -> Result<Built<Run>, JobError> {
+        let objects = self.reserve_names(tree)?;
+        for (source, object) in tree.sources.iter().zip(&objects) {
+            let request = ["-w", "-c", "-o", object, "-x", "c", &source.argument].map(String::from);
+            let arguments = [tree.flags(&source.path), flags, &request].concat();
+            if let Err(failure) = self.compile(kind_of_build(flags).1, tree, &arguments)? {
+                return Ok(Err(failure));
+            }
+        }
+        Ok(self
+            .link_files(tree, "none", &objects, flags)?
+            .map_err(|failure| {
+                let named = tree.sources.iter().zip(&objects);
+                BuildFailure::Error(
+                    named.fold(failure.to_string(), |message, (source, object)| {
+                        linker_message::name_source(&message, object, &source.path)
+                    }),
+                )
+            }))
+    }
+
+    /// Creates the files that a build adds to a tree, and returns the names of the objects. `__has_include` then cannot
+    /// tell the preprocessing from the build.
+    pub(crate) fn reserve_names(&self, tree: &Tree) -> Result<Vec<String>, JobError> {
+        self.runner
+            .compiler(tree.compiler)?
+            .furnish(&tree.folder, Variant::Plain)?;
+        let objects = (0..tree.sources.len()).map(|index| format!("proofmark-object-{index}.o"));
+        let objects: Vec<_> = objects.collect();
+        for object in objects.iter().filter(|_| tree.calls.is_some()) {
+            tree.folder.write(object, b"")?;
+        }
+        Ok(objects)
+    }
+
+    /// Links the program from files in `language`, as `-x` names it.
+    pub(crate) fn link_files(
+        &self,
+        tree: &Tree,
+        language: &str,
+        files: &[String],
+        flags: &[String],
+    ) -> Result<Built<Run>, JobError> {
         let (variant, stage) = kind_of_build(flags);
         let compiler = self.runner.compiler(tree.compiler)?;
         compiler.furnish(&tree.folder, variant)?;
-        let sources: Vec<_> = tree.sources.iter().map(|it| it.argument.clone()).collect();
-        self.compile(stage, tree, &compiler.link_arguments("c", &sources, flags))
+        let flags = [tree.link_flags(), flags].concat();
+        self.compile(
+            stage,
+            tree,
+            &compiler.link_arguments(language, files, &flags),
+        )
     }
 
     /// Calls the compiler on one source, with the flags of its build and then `request`.
@@ -145,7 +204,7 @@ impl JobContext<'_> {
         request: &[&str],
     ) -> Result<Built<Run>, JobError> {
         let rest = [request, &["-x", "c", &source.argument]].concat();
-        let mut arguments = self.flags();
+        let mut arguments = [tree.flags(&source.path), &self.flags()].concat();
         arguments.extend(rest.into_iter().map(String::from));
         self.compile(stage, tree, &arguments)
     }

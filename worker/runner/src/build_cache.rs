@@ -44,6 +44,13 @@ impl JobContext<'_> {
         variant: Variant,
         flags: &[&str],
     ) -> Result<Built<Binary>, JobError> {
+        if variant == Variant::Plain
+            && flags.is_empty()
+            && let Some(mut binary) = self.opaque_binary(files)?
+        {
+            binary.files = files.clone();
+            return Ok(Ok(binary));
+        }
         let given = (
             self.build_key(files)?,
             variant as u8,

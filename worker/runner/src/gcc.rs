@@ -186,6 +186,10 @@ impl Gcc {
         &self.version
     }
 
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
     pub fn linker(&self) -> &str {
         self.linker
     }

@@ -3,6 +3,7 @@
 //! Other modules add its methods: `build`, `preprocess`, `run`, `judge`, `reference`, `refute` and `ask`.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 use std::time::Duration;
 
 use proofmark_course::{Assignment, GrammarTexts};
@@ -14,6 +15,7 @@ use proofmark_search::AnalysisInput;
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::excused::Excuses;
+use crate::make::Makes;
 use crate::unit::Suite;
 use crate::{Binary, Costs, JobError, Runner, Stage};
 
@@ -42,6 +44,7 @@ pub struct JobContext<'a> {
     pub(crate) stored_build: Option<(Files, Digest)>,
     /// The unit tests, in a context that builds and runs them in place of the program.
     pub(crate) unit: Option<Suite>,
+    pub(crate) makes: Rc<Makes>,
     grammar: OnceCell<InputGrammar>,
     /// Most runs leave their folder empty, and making a new one would be a tenth of their cost.
     spare_folder: Cell<Option<Folder>>,
@@ -86,6 +89,7 @@ impl<'a> JobContext<'a> {
             shrinks: true,
             analysis: Cell::new(None),
             stored_build: None,
+            makes: Rc::default(),
             grammar: OnceCell::new(),
             spare_folder: Cell::new(None),
             unit: None,
@@ -105,6 +109,7 @@ impl<'a> JobContext<'a> {
         let inner = Self {
             account: self.account.clone(),
             unit: Some(suite),
+            makes: self.makes.clone(),
             ..Self::of(self.runner, self.blobs, assignment)?
         };
         inner.children.swap(&self.children);

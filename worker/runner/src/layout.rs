@@ -6,6 +6,7 @@
 mod encoding;
 mod includes;
 mod linking;
+mod made;
 mod names;
 mod notes;
 mod selection;
@@ -13,7 +14,8 @@ mod symbols;
 mod unit;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
+use std::rc::Rc;
 use std::time::Duration;
 
 use proofmark_model::settings::Compiler;
@@ -23,6 +25,7 @@ use proofmark_sandbox::Folder;
 
 use crate::{BuildFailure, Built, JobContext, JobError, PROVIDED_FOLDER, diagnostics, gcc};
 use includes::Resolver;
+use made::Calls;
 use names::shared_folders;
 pub(crate) use names::{base_name, listed};
 use selection::Selection;
@@ -53,11 +56,37 @@ pub(crate) struct Project {
     includes: BTreeMap<String, BTreeSet<String>>,
     /// For each file, a sentence for each `#include` that could mean several files.
     guesses: BTreeMap<String, Vec<String>>,
+    calls: Option<Rc<Calls>>,
+}
+
+/// The text with which the file `path` stands for the file `other`.
+pub(crate) fn include_of(path: &str, other: &str) -> Vec<u8> {
+    let up = "../".repeat(path.matches('/').count());
+    format!("#include \"{up}{other}\"\n").into_bytes()
+}
+
+/// The failure for a file that could not be written, if its name is the cause.
+pub(crate) fn unusable_name(path: &str, error: io::Error) -> Result<BuildFailure, JobError> {
+    use ErrorKind::*;
+    if !matches!(
+        error.kind(),
+        InvalidFilename | InvalidInput | AlreadyExists | IsADirectory
+    ) {
+        return Err(error.into());
+    }
+    let path = diagnostics::shortened(&readable(path.as_bytes()), 100);
+    Ok(BuildFailure::Rejected(format!(
+        "`{path}` cannot be the name of a file; rename it"
+    )))
 }
 
 impl Project {
     pub fn text(&self, path: &str) -> &[u8] {
         &self.contents[path]
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.contents.keys()
     }
 
     /// The files that these include, directly or not.
@@ -78,6 +107,8 @@ impl Project {
 pub(crate) struct Tree {
     pub folder: Folder,
     pub compiler: Compiler,
+    /// With a Makefile, the flags of each source and of the link.
+    pub calls: Option<Rc<Calls>>,
     pub sources: Vec<Source>,
     /// The CPU limit for each call of gcc.
     pub cpu_limit: Duration,
@@ -92,6 +123,15 @@ pub(crate) struct Source {
 }
 
 impl Tree {
+    /// The Makefile's flags for a source. They go before those of [`JobContext::flags`].
+    pub fn flags(&self, path: &str) -> &[String] {
+        self.calls.as_ref().map_or(&[], |it| &it.flags(path).passed)
+    }
+
+    pub fn link_flags(&self) -> &[String] {
+        self.calls.as_ref().map_or(&[], |it| &it.link_flags)
+    }
+
     /// One source, which is compiled as it is.
     pub fn of_file(folder: Folder, path: &str, text: &[u8]) -> Result<Self, JobError> {
         folder.write(path, text)?;
@@ -99,6 +139,7 @@ impl Tree {
             sources: vec![Source::new(&folder, 0, path, &[])?],
             folder,
             compiler: Compiler::Gcc,
+            calls: None,
             cpu_limit: gcc::cpu_limit([text]),
             error_elsewhere: None,
         })
@@ -188,8 +229,7 @@ impl JobContext<'_> {
             let text = match self.replacement(path) {
                 Some(provided) => {
                     replaced.insert(path.as_str());
-                    let up = "../".repeat(path.matches('/').count());
-                    format!("#include \"{up}{PROVIDED_FOLDER}/{provided}\"\n").into_bytes()
+                    include_of(path, &format!("{PROVIDED_FOLDER}/{provided}"))
                 }
                 None => text(digest)?,
             };
@@ -199,6 +239,12 @@ impl JobContext<'_> {
             let path = format!("{PROVIDED_FOLDER}/{path}");
             sources.extend(is_source(&path).then(|| path.clone()));
             contents.insert(path, text(digest)?);
+        }
+        if let Some(made) = self.made(files)? {
+            return Ok(made.and_then(|made| match made.recipe() {
+                Ok(recipe) => Ok(self.made_project(recipe, contents)),
+                Err(cause) => Err(BuildFailure::Error(format!("error: {cause}"))),
+            }));
         }
 
         let resolver = Resolver {
@@ -236,22 +282,10 @@ impl JobContext<'_> {
         let folder = self.folder()?;
         let added = generated.files.iter().map(|(path, text)| (path, text));
         for (path, text) in project.contents.iter().chain(added) {
-            use ErrorKind::*;
             let ending = generated.endings.iter().find(|(own, _)| own == path);
             let ending = ending.map_or("", |(_, ending)| ending);
-            match folder.write(path, &[&text[..], ending.as_bytes()].concat()) {
-                Err(error)
-                    if matches!(
-                        error.kind(),
-                        InvalidFilename | InvalidInput | AlreadyExists | IsADirectory
-                    ) =>
-                {
-                    let path = diagnostics::shortened(&readable(path.as_bytes()), 100);
-                    return Ok(Err(BuildFailure::Rejected(format!(
-                        "`{path}` cannot be the name of a file; rename it"
-                    ))));
-                }
-                written => written?,
+            if let Err(error) = folder.write(path, &[&text[..], ending.as_bytes()].concat()) {
+                return unusable_name(path, error).map(Err);
             }
         }
         let added = generated.files.iter().map(|(path, _)| path);
@@ -260,10 +294,17 @@ impl JobContext<'_> {
             let replaced = selection.replaced_functions.get(path);
             Source::new(&folder, index, path, replaced.map_or(&[], Vec::as_slice))
         });
+        let calls = match &project.calls {
+            Some(calls) => Some(calls.clone()),
+            None => self.teachers_calls()?,
+        };
         Ok(Ok(Tree {
             sources: sources.collect::<Result<_, _>>()?,
             folder,
-            compiler: self.assignment.settings.build.compiler,
+            compiler: calls
+                .as_ref()
+                .map_or(self.assignment.settings.build.compiler, |it| it.compiler),
+            calls,
             cpu_limit: gcc::cpu_limit(project.contents.values().map(Vec::as_slice)),
             error_elsewhere: selection.error_elsewhere.clone(),
         }))

@@ -18,7 +18,7 @@ use proofmark_sandbox::{
     require_temporary_folder,
 };
 
-use crate::{JobContext, JobError, Runner, Variant, diagnostics, gcc};
+use crate::{JobContext, JobError, Runner, Variant, diagnostics, gcc, make};
 
 /// The result of checking one requirement.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -161,7 +161,10 @@ fn optional(runner: &Runner, tool: Tool) -> Supply {
         let path = runner.tools.get(tool)?.path.display();
         Ok(match tool {
             Tool::Clang => format!("{path}; {}", sanitizers(runner, Compiler::Clang)?),
-            Tool::Make => path.to_string(),
+            Tool::Make => {
+                make::try_out(runner)?;
+                format!("{path}; a first Makefile builds in the sandbox")
+            }
         })
     };
     let setting = match tool {

@@ -31,6 +31,14 @@ pub(crate) fn run(context: &JobContext, with_inputs: bool) -> Result<Outcome, Jo
 
 /// Prepares the program or the function, unless there is none, and then the unit tests.
 fn with_unit_tests(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobError> {
+    if let Some(message) = context.missing_tool() {
+        return Ok(Preparation::Broken { message });
+    }
+    if let Some(cause) = context.why_opaque(&context.assignment.reference)? {
+        let message =
+            format!("the reference cannot be analysed, since {cause}; simplify the Makefile");
+        return Ok(Preparation::Broken { message });
+    }
     let (program, mut warnings, inferred) = if context.assignment.has_only_unit_tests() {
         Default::default()
     } else {
@@ -59,9 +67,6 @@ fn prepare(context: &JobContext, with_inputs: bool) -> Result<Preparation, JobEr
     let broken = |message| Ok(Preparation::Broken { message });
     if let Some(refusal) = &context.assignment.package.refusal {
         return broken(refusal.clone());
-    }
-    if let Some(message) = context.missing_tool() {
-        return broken(message);
     }
     let mut warnings = Vec::new();
     if let Err(message) = driver::prepare(context, &mut warnings)? {
@@ -144,7 +149,7 @@ pub(crate) fn slow_reference(test: &str) -> Remark {
 }
 
 pub(crate) fn unbuildable(failure: &BuildFailure) -> String {
-    format!("the reference does not build; correct it, or `[build] flags`:\n{failure}")
+    format!("the reference does not build; correct it, or `[build]`:\n{failure}")
 }
 
 /// What the reference's runs on the tests show.

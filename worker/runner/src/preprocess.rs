@@ -65,6 +65,7 @@ impl JobContext<'_> {
             Ok(tree) => tree,
             Err(failure) => return Ok(Err(failure)),
         };
+        self.reserve_names(&tree)?;
         let mut units = Vec::new();
         for source in &tree.sources {
             // With `-g`, the first marker would otherwise name the temporary folder.
@@ -74,7 +75,7 @@ impl JobContext<'_> {
                     path: source.path.clone(),
                     text: run.stdout,
                     compiler: tree.compiler,
-                    flags: None,
+                    flags: (tree.calls.as_ref()).map(|it| it.flags(&source.path).stated.clone()),
                 }),
                 Err(failure) => return Ok(Err(failure)),
             }

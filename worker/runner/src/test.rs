@@ -39,8 +39,9 @@ fn build_and_test(
         Some(binary) if with_tests => run_tests(context, prepared, binary, &mut notes)?,
         _ => Default::default(),
     };
-    let binary = match binary {
-        Some(binary) if prepared.has_pool() => context.store_build(&binary)?,
+    let binary = match (binary, context.made(&subject.files)?) {
+        (Some(_), Some(Ok(made))) => Some(context.store_made(&made)?),
+        (Some(binary), _) if prepared.has_pool() => context.store_build(&binary)?,
         _ => None,
     };
     Ok(Outcome::Test {

@@ -99,6 +99,10 @@ impl Merged {
         match setting.name.as_str() {
             "build.flags" => build.flags = setting.each(flag)?,
             "build.sources" => build.sources = setting.each(glob)?,
+            "build.make" => {
+                build.make =
+                    Some(setting.text_that(is_target, "must name one target of the Makefile")?)
+            }
             "build.compiler" => build.compiler = setting.get()?,
             "limits.cpu_seconds" => limits.cpu_seconds = setting.within(0.01..=MOST_SECONDS)?,
             "limits.memory_mib" => limits.memory_mib = setting.within(1..=MOST_MEMORY_MIB)?,
@@ -224,6 +228,14 @@ fn set_in_function(function: &mut Function, setting: &Setting) -> Result<(), Loa
 fn flag(setting: &Setting) -> Result<String, LoadError> {
     let is_one = |flag: &str| !flag.contains(" -") && !flag.contains('\0');
     setting.text_that(is_one, "must hold one flag in each string")
+}
+
+/// make would take a word with `=` for a variable.
+fn is_target(text: &str) -> bool {
+    !text.is_empty()
+        && !text.starts_with(['-', '/'])
+        && !text.contains("..")
+        && !text.contains(|c: char| c == '=' || c.is_whitespace() || c.is_control())
 }
 
 fn glob(setting: &Setting) -> Result<String, LoadError> {

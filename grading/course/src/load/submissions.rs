@@ -17,6 +17,7 @@ use proofmark_model::{BlobError, Blobs, Files, SourceRule, is_archive, is_header
 
 use super::names::locate;
 use crate::error::{LoadError, Place, unreadable};
+use crate::folder::Kept;
 use crate::{Account, Fate, Receipt, Register, Submission, folder};
 use container::{Archive, Container, Folder, Item, Kind, Memory};
 use handed::Handed;
@@ -36,6 +37,7 @@ pub struct Class {
     strays: Vec<String>,
     /// Whether the class is known to be a single learner's upload.
     is_one_upload: bool,
+    kept: Kept,
     pub warnings: Vec<String>,
 }
 
@@ -86,6 +88,7 @@ impl Class {
     pub fn load(
         parent: &Path,
         not_handed_in: &[&str],
+        kept: Kept,
         blobs: &dyn Blobs,
     ) -> Result<Self, LoadError> {
         let folder = locate(parent, "submissions");
@@ -94,6 +97,7 @@ impl Class {
             Some(&*folder).filter(|folder| folder::is_present(folder)),
             not_handed_in,
             Vec::from_iter(beside),
+            kept,
             blobs,
         )
     }
@@ -101,14 +105,14 @@ impl Class {
     /// `path` is like `submissions/`, like `submissions.zip`, or like the folder that holds them.
     pub fn load_any(path: &Path, blobs: &dyn Blobs) -> Result<Self, LoadError> {
         if !path.is_dir() {
-            Self::read(None, &[], vec![path.into()], blobs)
+            Self::read(None, &[], vec![path.into()], Kept::Code, blobs)
         } else if ["submissions", EXPORT]
             .iter()
             .any(|name| path.join(name).exists())
         {
-            Self::load(path, &[], blobs)
+            Self::load(path, &[], Kept::Code, blobs)
         } else {
-            Self::read(Some(path), &[], Vec::new(), blobs)
+            Self::read(Some(path), &[], Vec::new(), Kept::Code, blobs)
         }
     }
 
@@ -116,7 +120,7 @@ impl Class {
     pub fn of_folders(parent: &Path, names: &[&str], blobs: &dyn Blobs) -> Result<Self, LoadError> {
         let mut class = Self::default();
         for name in names.iter().filter(|name| parent.join(name).is_dir()) {
-            let uploads = Self::read(Some(&parent.join(name)), &[], Vec::new(), blobs)?
+            let uploads = Self::read(Some(&parent.join(name)), &[], Vec::new(), Kept::Code, blobs)?
                 .uploads
                 .into_iter();
             class
@@ -130,6 +134,7 @@ impl Class {
     pub fn of_files(
         id: &str,
         files: impl IntoIterator<Item = (String, Vec<u8>)>,
+        kept: Kept,
         blobs: &dyn Blobs,
     ) -> Result<Self, BlobError> {
         let (mut container, items) = Memory::list(files);
@@ -137,7 +142,13 @@ impl Class {
             items,
             ..Group::default()
         };
-        let handed = Handed::read(group, &mut container, &format!("submissions/{id}"), blobs)?;
+        let handed = Handed::read(
+            group,
+            &mut container,
+            &format!("submissions/{id}"),
+            kept,
+            blobs,
+        )?;
         Ok(Self {
             uploads: [(id.into(), handed)].into(),
             is_one_upload: true,
@@ -149,9 +160,11 @@ impl Class {
         folder: Option<&Path>,
         not_handed_in: &[&str],
         mut exports: Vec<PathBuf>,
+        kept: Kept,
         blobs: &dyn Blobs,
     ) -> Result<Self, LoadError> {
         let (mut class, mut claims) = (Self::default(), Claims::new());
+        class.kept = kept;
         if let Some(folder) = folder {
             let (mut container, mut items) = Folder::list(folder).map_err(unreadable(folder))?;
             items.retain(|item| !not_handed_in.contains(&item.split().0));
@@ -207,10 +220,10 @@ impl Class {
         }
         for group in groups.into_iter().chain(others) {
             let (id, name) = (group.id.clone(), group.name.clone());
-            claims
-                .entry(id)
-                .or_default()
-                .push((name, Handed::read(group, container, &source, blobs)?));
+            claims.entry(id).or_default().push((
+                name,
+                Handed::read(group, container, &source, self.kept, blobs)?,
+            ));
         }
         Ok(())
     }

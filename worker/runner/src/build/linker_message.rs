@@ -5,7 +5,7 @@
 
 use crate::diagnostics::{MESSAGE_CHARS, shortened};
 use crate::layout::{Tree, listed};
-use crate::{JobContext, JobError, PROVIDED_FOLDER, Stage};
+use crate::{JobContext, JobError, PROVIDED_FOLDER};
 
 /// What `diagnostics` calls every temporary object.
 const ANY_OBJECT: &str = "program.o";
@@ -23,7 +23,7 @@ pub(super) fn explain(
     if message.contains(ANY_OBJECT) {
         message = match &tree.sources[..] {
             [only] => name_source(&message, ANY_OBJECT, &only.path),
-            _ => link_named_objects(context, tree, flags)?.unwrap_or(message),
+            _ => (context.compile_apart(tree, flags)?.err()).map_or(message, |it| it.to_string()),
         };
     }
     // gold and ld.bfd quote a name differently.
@@ -47,34 +47,6 @@ pub(super) fn explain(
             &format!("\nnote: what is missing may be in a file that does not compile:\n{error}");
     }
     Ok(shortened(&message, MESSAGE_CHARS))
-}
-
-/// The linker's message, unless something else fails this time or nothing does.
-fn link_named_objects(
-    context: &JobContext,
-    tree: &Tree,
-    flags: &[String],
-) -> Result<Option<String>, JobError> {
-    let objects = (0..tree.sources.len()).map(|index| format!("proofmark-object-{index}.o"));
-    let objects: Vec<_> = objects.collect();
-    for (source, object) in tree.sources.iter().zip(&objects) {
-        let request = ["-w", "-c", "-o", object, "-x", "c", &source.argument].map(String::from);
-        if context
-            .compile(Stage::Build, tree, &[flags, &request].concat())?
-            .is_err()
-        {
-            return Ok(None);
-        }
-    }
-    let compiler = context.runner.compiler(tree.compiler)?;
-    let arguments = compiler.link_arguments("none", &objects, flags);
-    let failure = context.compile(Stage::Build, tree, &arguments)?.err();
-    Ok(failure.map(|failure| {
-        let named = tree.sources.iter().zip(&objects);
-        named.fold(failure.to_string(), |message, (source, object)| {
-            name_source(&message, object, &source.path)
-        })
-    }))
 }
 
 /// gold writes the source's name after the object's, where it knows it.

@@ -61,6 +61,8 @@ pub(crate) fn run(
     }
 
     let proof = match analysis_input {
+        // This job runs make again, and a student's Makefile could now build another program than was tested.
+        Ok(_) if context.has_own_makefile(&subject.files) => None,
         Ok(analysis_input) if screening == Screening::Complete && !pool.stones.is_empty() => {
             through_stones(context, analysis_input, &pool.stones, methods)?
         }

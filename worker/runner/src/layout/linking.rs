@@ -154,7 +154,7 @@ impl Linker<'_> {
     }
 
     /// A source with a `main` is a program of its own, unless `may_take_mains` says that its `main` does not count.
-    fn needed_by(&self, starts: &[usize], may_take_mains: bool) -> Program {
+    pub fn needed_by(&self, starts: &[usize], may_take_mains: bool) -> Program {
         let mut program = Program::default();
         let (mut pending, mut seen) = (VecDeque::from_iter(starts.to_vec()), BTreeSet::new());
         program.sources.extend(starts);

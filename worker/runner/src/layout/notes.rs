@@ -24,7 +24,15 @@ impl JobContext<'_> {
         build: &mut Build,
     ) -> Result<TestNotes, JobError> {
         let Ok(project) = self.project(files)? else {
-            return Ok(TestNotes::default());
+            let untold = |cause| {
+                format!(
+                    "Only the tests ran, since {cause}. Faults, leaks and rules were not checked."
+                )
+            };
+            return Ok(TestNotes {
+                attention: Vec::from_iter(self.why_opaque(files)?.map(untold)),
+                ..TestNotes::default()
+            });
         };
         let (selection, _) = self.select(files, &project)?;
         let mut used = project.included_by(&selection.sources);
@@ -34,8 +42,8 @@ impl JobContext<'_> {
         let guesses = used.iter().filter_map(|&path| project.guesses.get(path));
         let guesses = selection.guesses.iter().chain(guesses.flatten());
         let mut attention: Vec<_> = guesses.take(MOST_GUESSES).cloned().collect();
-        let own = project.sources[..project.own_sources].iter();
-        let not_compiled = own.filter(|path| !selection.sources.contains(path));
+        let own = self.sources(files)?;
+        let not_compiled = own.iter().filter(|path| !selection.sources.contains(path));
         let unused = not_compiled
             .clone()
             .filter(|path| !used.contains(path.as_str()));

@@ -64,7 +64,7 @@ impl JobContext<'_> {
         let function = assignment.settings.function.as_ref();
         let given = (
             (files, self.sources(files)?, self.flags()),
-            &assignment.settings.build,
+            (&assignment.settings.build, self.made_digest(files)?),
             (&assignment.provided, &assignment.reference),
             self.unit.as_ref().map(|suite| (suite, &assignment.unit)),
             (&assignment.starter, function.map(|it| &it.name)),
@@ -84,7 +84,8 @@ impl JobContext<'_> {
             sources: project.sources.clone(),
             ..Selection::default()
         };
-        if project.sources.len() < 2 {
+        let always_linked = project.calls.as_ref().map(|it| it.always_linked.len());
+        if project.sources.len() < 2 || always_linked == Some(project.sources.len()) {
             return Ok((everything.into(), None));
         }
         let key = self.build_key(files)?;
@@ -94,6 +95,7 @@ impl JobContext<'_> {
         let tree = || self.write_tree(project, &everything, &Generated::default());
         let mut binary = None;
         if self.assignment.settings.function.is_none()
+            && project.calls.is_none()
             && project.names_every_provided_source()
             && let Ok(tree) = tree()?
         {
@@ -125,7 +127,13 @@ impl JobContext<'_> {
             reference_words,
             expected_names: teachers_paths.map(|path| base_name(path)).collect(),
         };
-        let program = linker.program();
+        let is_start = |at: &usize| {
+            (project.calls.iter()).any(|it| it.always_linked.contains(candidates[*at].path))
+        };
+        let program = match Vec::from_iter((0..candidates.len()).filter(is_start)) {
+            starts if starts.is_empty() => linker.program(),
+            starts => linker.needed_by(&starts, true),
+        };
         let mut selection = Selection {
             guesses: program.guesses.clone(),
             ..Selection::default()

@@ -87,11 +87,8 @@ pub(crate) fn build(
     let names: Vec<_> = objects.into_iter().map(|(name, _)| name).collect();
     // What only an ignored `main` uses need not be defined.
     let flags = [flags, &["-Wl,--gc-sections".into()]].concat();
-    let (variant, stage) = kind_of_build(&flags);
-    let compiler = context.runner.compiler(tree.compiler)?;
-    compiler.furnish(&tree.folder, variant)?;
-    let arguments = compiler.link_arguments("none", &names, &flags);
-    if let Err(failure) = context.compile(stage, &tree, &arguments)? {
+    let variant = kind_of_build(&flags).0;
+    if let Err(failure) = context.link_files(&tree, "none", &names, &flags)? {
         return Ok(Err(BuildFailure::Error(linker_message(&failure, &own))));
     }
     Ok(Binary::take(tree.folder, variant)?.ok_or_else(no_object))
@@ -122,7 +119,7 @@ fn compile(
     built!(context.compile(
         kind_of_build(flags).1,
         tree,
-        &compiler_flags(flags, &request)
+        &compiler_flags(&[tree.flags(path), flags].concat(), &request)
     ));
     let bytes = tree.folder.read(OBJECT)?.unwrap_or_default();
     Ok(Object::parse(path, Arc::from(bytes)).ok_or_else(no_object))
@@ -196,6 +193,7 @@ pub(super) fn test_objects(
             ending(suite, index),
             flags,
             &context.assignment.settings.build,
+            context.made_digest(&context.assignment.reference)?,
         );
         let key = Digest::of(&serde_json::to_vec(&given).map_err(JobError::internal)?);
         let object = match OBJECTS.get(&key) {

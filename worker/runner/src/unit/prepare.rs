@@ -125,7 +125,7 @@ fn find_sources(context: &JobContext) -> Checked<Vec<Source>> {
             &["-E", "-fno-working-directory", "-x", "c", path],
         ]
         .concat();
-        let arguments = compiler_flags(&context.flags(), &request);
+        let arguments = compiler_flags(&[tree.flags(path), &context.flags()].concat(), &request);
         let code =
             code_of_tests(&built!(context.compile(Stage::Preprocess, &tree, &arguments)).stdout);
         let mut functions: Vec<_> = tokens::captured(&TEST_FUNCTION, &code).collect();

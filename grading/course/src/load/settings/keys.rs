@@ -5,6 +5,7 @@ const KEYS: &[(&str, &str)] = &[
     ("build.flags", r#"flags = ["-std=gnu17", "-O1"]"#),
     ("build.sources", r#"sources = ["ex1.c", "lib*.c"]"#),
     ("build.compiler", r#"compiler = "clang""#),
+    ("build.make", r#"make = "wc""#),
     ("limits", "[limits]"),
     ("limits.cpu_seconds", "cpu_seconds = 2"),
     ("limits.memory_mib", "memory_mib = 256"),

@@ -7,6 +7,7 @@ use proofmark_model::{BlobError, Blobs, Files, SourceRule, is_source};
 use super::container::{Container, Item, Kind};
 use super::layout::{Group, restore_names};
 use super::upload::{Failure, Seen, Upload};
+use crate::folder::Kept;
 use crate::{Account, Fate, Receipt};
 
 /// The most files that are listed for a rejected submission, which may have been rejected for
@@ -31,9 +32,10 @@ impl Handed {
         group: Group,
         container: &mut dyn Container,
         source: &str,
+        kept: Kept,
         blobs: &dyn Blobs,
     ) -> Result<Self, BlobError> {
-        let mut upload = Upload::new(blobs);
+        let mut upload = Upload::new(kept, blobs);
         let (files, mut seen) = match upload.read(container, &group.items) {
             Ok(files) => (Ok(files), upload.seen),
             Err(Failure::Rejected(reason)) => {

@@ -2,14 +2,20 @@
 
 use std::io::{Cursor, Read};
 
-use proofmark_model::{BlobError, Blobs, Files, archive_stem, is_archive, is_header, is_source};
+use proofmark_model::{
+    BlobError, Blobs, Files, archive_stem, is_archive, is_header, is_makefile, is_source,
+};
 
 use super::container::{Archive, Container, Item, Kind, MOST_ARCHIVE_MIB, MOST_ITEMS};
-use crate::load::folder::is_junk;
+use crate::load::folder::{Kept, is_junk};
 use crate::text::to_utf8;
 
 pub const MOST_CODE_MIB: u64 = 4;
 const MOST_CODE_FILES: usize = 500;
+/// The limits on the other text files, which a Makefile may need. A file past them is left out.
+const MOST_TEXT_BYTES: u64 = 1 << 20;
+const MOST_TEXT_FILE_BYTES: u64 = 256 << 10;
+const MOST_TEXT_FILES: usize = 200;
 const MOST_NESTED_ARCHIVES: usize = 3;
 /// Linux allows no more in a single name.
 const MOST_PATH_BYTES: usize = 255;
@@ -34,7 +40,10 @@ fn readable_by_gcc(source: Vec<u8>) -> Vec<u8> {
 /// What has been taken so far, from all of the submission's archives together.
 pub struct Upload<'a> {
     blobs: &'a dyn Blobs,
+    kept: Kept,
     files: Files,
+    text_files: usize,
+    text_bytes: u64,
     items: usize,
     code_bytes: u64,
     archive_bytes: u64,
@@ -54,10 +63,13 @@ pub struct Seen {
 pub const JUNK: &str = "a hidden file, or what a system or a tool leaves behind";
 
 impl<'a> Upload<'a> {
-    pub fn new(blobs: &'a dyn Blobs) -> Self {
+    pub fn new(kept: Kept, blobs: &'a dyn Blobs) -> Self {
         Self {
             blobs,
+            kept,
             files: Files::new(),
+            text_files: 0,
+            text_bytes: 0,
             items: 0,
             code_bytes: 0,
             archive_bytes: 0,
@@ -106,7 +118,9 @@ impl<'a> Upload<'a> {
             .any(|item| item.is_file() && is_source(&item.path));
         for Item { path, origin, kind } in items {
             let origin = format!("{within}{origin}");
-            let is_code = is_source(path) || is_header(path);
+            let is_for_make =
+                self.kept == Kept::Text && (is_makefile(path) || path.ends_with(".mk"));
+            let is_code = is_source(path) || is_header(path) || is_for_make;
             let is_opened = is_archive(path) && !has_source;
             let is_whole_submission = items.len() == 1;
             let kept = match *kind {
@@ -133,6 +147,9 @@ impl<'a> Upload<'a> {
                     )?;
                     continue;
                 }
+                Kind::File { index, .. } if self.kept == Kept::Text && !is_archive(path) => {
+                    self.take_text(container, index, format!("{prefix}{path}"))?
+                }
                 Kind::Special if is_code || is_opened || is_whole_submission => {
                     return reject(format!(
                         "`{path}` is a link or a device, which is never followed"
@@ -152,6 +169,34 @@ impl<'a> Upload<'a> {
             self.seen.push(Seen { origin, kept });
         }
         Ok(())
+    }
+
+    /// Adds another file for the Makefile. The inner error says why it is left out.
+    fn take_text(
+        &mut self,
+        container: &mut dyn Container,
+        index: usize,
+        name: String,
+    ) -> Result<Result<String, &'static str>, Failure> {
+        let (mut bytes, most) = (
+            Vec::new(),
+            MOST_TEXT_FILE_BYTES.min(MOST_TEXT_BYTES - self.text_bytes),
+        );
+        let reading = container
+            .open(index)
+            .and_then(|file| file.take(most + 1).read_to_end(&mut bytes));
+        if reading.is_err() || bytes.contains(&0) || self.files.contains_key(&name) {
+            return Ok(Err("neither a C source nor text"));
+        }
+        if bytes.len() as u64 > most
+            || self.text_files == MOST_TEXT_FILES
+            || name.len() > MOST_PATH_BYTES
+        {
+            return Ok(Err("past the limit on files that are not C"));
+        }
+        self.text_files += 1;
+        self.text_bytes += bytes.len() as u64;
+        self.keep(name.clone(), &bytes).map(|()| Ok(name))
     }
 
     /// Rejects the submission from its listing alone, before any file is read.
@@ -183,7 +228,7 @@ impl<'a> Upload<'a> {
                 "a path in it is longer than {MOST_PATH_BYTES} bytes"
             ));
         }
-        if self.files.len() == MOST_CODE_FILES {
+        if self.files.len() == MOST_CODE_FILES + self.text_files {
             return reject(format!(
                 "it holds more than {MOST_CODE_FILES} sources and headers"
             ));
