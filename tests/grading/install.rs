@@ -150,6 +150,30 @@ fn each_sanitizer_runtime_is_needed() {
 }
 
 #[test]
+fn without_clang_only_its_assignments_are_refused() {
+    let output = doctor(
+        r#"for name in a b; do
+            mkdir -p course/$name/submissions
+            echo 'int main(void) { return 0; }' | tee course/$name/reference.c >course/$name/submissions/ana.c
+        done
+        echo 'build.compiler = "clang"' >course/b/assignment.toml
+        hide "$(readlink -f "$(command -v clang)")"
+        (exec "$proofmark" grade course --out out --jobs test 2>&1) || cat out/results.jsonl"#,
+    );
+    let said = Vec::from_iter(text(&output.stdout).split_whitespace()).join(" ");
+    let scores = [
+        r#""assignment":"a","submission":"ana","score":100.0"#,
+        r#""assignment":"b","submission":"ana","score":null"#,
+    ];
+    assert_holds(&said, &scores);
+    assert_holds(
+        &said,
+        &["warning clang", "clang is not on the PATH; install it"],
+    );
+    assert!(output.status.success(), "{said}");
+}
+
+#[test]
 fn without_the_sanitizers_nobody_gets_a_verdict_that_lacks_them() {
     let output = doctor(
         r#"run() { (exec "$proofmark" "$@"); }

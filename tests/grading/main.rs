@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod bench;
+mod builds;
 mod check;
 mod class;
 mod command_line;

@@ -1,6 +1,8 @@
 //! A batch has one toolchain, and `status` reports when that or anything else blocks it.
 
-use proofmark_plan::JobKind;
+use proofmark_course::Assignment;
+use proofmark_model::settings::Compiler;
+use proofmark_plan::{JobKind, Tool};
 use proofmark_proto::{BatchState, WorkerState, WorkerStatus};
 
 use crate::rig::{LEASE_MILLIS, Rig, TOOLCHAIN_WAIT_MILLIS};
@@ -53,6 +55,22 @@ async fn the_first_claim_decides_unless_workers_are_known() {
     assert_eq!(rig.drain().await, 4);
     rig.toolchain = "gcc 13";
     assert_eq!(rig.drain().await, 7);
+}
+
+#[tokio::test]
+async fn a_batch_that_needs_clang_stays_with_workers_that_have_it() {
+    let mut rig = Rig::new().await;
+    let with_clang = format!("gcc 12{}", Tool::Clang.entry("14"));
+    let workers = [worker("gcc 12", 99), worker(&with_clang, 1)];
+    rig.serve(&workers, 0).await;
+    let mut assignment = Assignment::default();
+    assignment.settings.build.compiler = Compiler::Clang;
+    let plan = rig.upload_plan(assignment, vec![JobKind::Test], 1).await;
+    let batch = rig.order("clang", plan.unwrap(), true).await.unwrap().id;
+
+    rig.serve(&workers[..1], 3 * TOOLCHAIN_WAIT_MILLIS).await;
+    assert_eq!(rig.status(&batch).await.toolchain.unwrap(), with_clang);
+    assert!(rig.stuck().await.contains("no worker has the clang"));
 }
 
 #[tokio::test]
