@@ -11,8 +11,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
 use tempfile::TempDir;
 
-use crate::Executable;
 use crate::disk::{Account, Space};
+use crate::{Executable, MAX_NEW_FILES};
+
+const MOST_PATH_BYTES: usize = 1024;
 
 /// A temporary folder, which is removed with its content when this is dropped.
 #[derive(Debug)]
@@ -139,9 +141,11 @@ impl Folder {
         let mut usage = Space::default();
         let mut folders = vec![self.path().to_owned()];
         while let Some(folder) = folders.pop() {
-            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
                 usage.files += 1;
                 match entry.metadata() {
+                    // Not much deeper, a path would be too long to examine.
+                    _ if folder.as_os_str().len() > MOST_PATH_BYTES => usage.files += MAX_NEW_FILES,
                     Ok(metadata) if metadata.is_dir() => folders.push(entry.path()),
                     Ok(metadata) => usage.bytes += metadata.len(),
                     Err(_) => {}

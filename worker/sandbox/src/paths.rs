@@ -104,6 +104,11 @@ impl Paths {
             .add_rule(PathBeneath::new(command.folder.handle(), OWN))?
             .add_rule(PathBeneath::new(command.executable.0.as_fd(), RUN))?;
         let particular: &[Grant] = match command.profile {
+            Profile::Make => {
+                let access = RUN | AccessFs::MakeDir | AccessFs::RemoveDir;
+                ruleset = ruleset.add_rule(PathBeneath::new(command.folder.handle(), access))?;
+                &self.compiler
+            }
             _ if command.limits.allow_several() => {
                 ruleset = ruleset.add_rule(PathBeneath::new(command.folder.handle(), RUN))?;
                 &self.commands

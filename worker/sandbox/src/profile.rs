@@ -35,20 +35,24 @@ pub enum Profile {
     /// Another instance of the running binary. It may start threads, and its resident memory is
     /// watched.
     Analysis,
+    /// make and the commands of an untrusted Makefile. They need several processes, may do what the
+    /// compiler may, and may make folders and run what they build.
+    Make,
 }
 
 impl Profile {
-    pub(crate) const ALL: [Self; 4] = [
+    pub(crate) const ALL: [Self; 5] = [
         Self::Program,
         Self::Sanitized,
         Self::Compiler,
         Self::Analysis,
+        Self::Make,
     ];
 
     /// Whether we see every thread of the run. If those sleep, they are not waiting for work done
     /// elsewhere.
     pub(crate) fn is_program(self) -> bool {
-        matches!(self, Self::Program | Self::Sanitized)
+        matches!(self, Self::Program | Self::Sanitized | Self::Make)
     }
 
     pub(crate) fn resident_memory_is_watched(self) -> bool {
@@ -68,11 +72,11 @@ impl Profile {
             Self::Program => (Some(memory.saturating_add(LIBRARY_BYTES)), memory),
             // A larger stack moves the libraries into AddressSanitizer's shadow memory.
             Self::Sanitized => (None, memory.min(1024 * MIB)),
-            Self::Compiler => (Some(memory), 64 * MIB),
+            Self::Compiler | Self::Make => (Some(memory), 64 * MIB),
             Self::Analysis => (Some(memory.saturating_add(RESERVED_BYTES)), 8 * MIB),
         };
         let open_files = match self {
-            Self::Compiler => 256,
+            Self::Compiler | Self::Make => 256,
             _ => SIDE_DESCRIPTOR as u64,
         };
         let at_most_ours = |resource, wanted: u64| {

@@ -59,6 +59,23 @@ const COMPILER: &[c_long] = &[
     SYS_pipe,
 ];
 
+/// make's further calls. It resets its ids for each command, which changes nothing without privileges.
+const MAKE: &[c_long] = &[
+    SYS_setresuid,
+    SYS_setresgid,
+    #[cfg(target_arch = "x86_64")]
+    SYS_rmdir,
+];
+
+/// Landlock does not govern a file's mode or owner. These calls seem to work for a Makefile, and do nothing.
+pub(crate) const PRETENDED: &[c_long] = &[
+    SYS_fchmod,
+    SYS_fchmodat,
+    SYS_fchown,
+    #[cfg(target_arch = "x86_64")]
+    SYS_chmod,
+];
+
 pub(crate) fn rules(profile: Profile) -> BTreeMap<c_long, Rule> {
     let always = |&call| (call, Rule::Allow);
     let masked = |argument, mask, among| Rule::AllowIf {
@@ -96,6 +113,19 @@ pub(crate) fn rules(profile: Profile) -> BTreeMap<c_long, Rule> {
             let plain =
                 CSIGNAL | CLONE_VM | CLONE_VFORK | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID;
             rules.insert(SYS_clone, masked(0, !plain, &[0]));
+        }
+        Profile::Make => {
+            rules = tree_rules();
+            rules.extend(MAKE.iter().map(always));
+            rules.extend(PRETENDED.iter().map(|&call| (call, Rule::Trace)));
+            // We could neither measure nor remove a folder that its owner may not read.
+            const OWNER: c_int = 0o700;
+            rules.extend([
+                (SYS_mkdirat, masked(2, OWNER, &[OWNER])),
+                #[cfg(target_arch = "x86_64")]
+                (SYS_mkdir, masked(1, OWNER, &[OWNER])),
+                (SYS_umask, masked(0, OWNER, &[0])),
+            ]);
         }
         Profile::Analysis => {
             rules.insert(SYS_sched_getaffinity, Rule::Allow);

@@ -5,6 +5,7 @@
 use libc::*;
 
 use super::Tree;
+use crate::syscalls::PRETENDED;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Offspring {
@@ -54,6 +55,7 @@ pub(super) fn decide(tree: &mut Tree, number: c_long, arguments: [u64; 6]) -> De
         }
         // Landlock does not govern a file's times, so they stay as they are. `touch` fails unless this seems to work.
         SYS_utimensat if arguments[1] == 0 => Decision::Return(0),
+        _ if PRETENDED.contains(&number) => Decision::Return(0),
         _ => Decision::Return(-ENOSYS),
     }
 }
