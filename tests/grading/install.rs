@@ -168,7 +168,7 @@ fn without_clang_only_its_assignments_are_refused() {
     assert_holds(&said, &scores);
     assert_holds(
         &said,
-        &["warning clang", "clang is not on the PATH; install it"],
+        &["warning clang", "lacks what `[build]` asks for", "install clang"],
     );
     assert!(output.status.success(), "{said}");
 }

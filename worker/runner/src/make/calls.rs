@@ -25,7 +25,8 @@ pub(super) struct Compiled {
     pub source: String,
     pub flags: Vec<String>,
     pub searches: Vec<(Search, String)>,
-    pub compiler: Compiler,
+    /// `None` for a provided library, which `run.sh` compiles before it knows what the Makefile will use.
+    pub compiler: Option<Compiler>,
     /// The sources and headers at that time.
     pub saw: Rc<Listing>,
 }
@@ -194,7 +195,7 @@ impl Log {
                 searches: searches
                     .map(|&(search, path)| (search, self.path(call.folder, path)))
                     .collect(),
-                compiler,
+                compiler: call.folder.starts_with(&self.work).then_some(compiler),
                 saw: call.before.clone(),
             };
             Ok(Product {

@@ -89,12 +89,12 @@ impl Recipe {
             files.insert(origin, text);
         }
 
-        let Some(compiler) = product.parts.first().map(|it| it.compiled.compiler) else {
+        let Some(compiler) = product.parts.iter().find_map(|it| it.compiled.compiler) else {
             return Ok(Err("links no C source".into()));
         };
         let step = |Part { compiled, member }: &Part| {
             let Compiled { source, saw, .. } = &**compiled;
-            if compiled.compiler != compiler {
+            if compiled.compiler.is_some_and(|own| own != compiler) {
                 return Err("mixes objects of gcc and of clang".to_owned());
             }
             let has_changed = |(path, sum): &(&String, &String)| {
