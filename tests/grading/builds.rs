@@ -294,3 +294,40 @@ fn a_library_that_make_builds_takes_unit_tests() {
     let graded = site.grade("ex", "out", &["--jobs", "test,check"]);
     graded.check(true, &["ana ok 100.0", "bob ok 0.0"]);
 }
+
+#[test]
+fn a_makefile_is_confined_and_limited() {
+    let site = with_own_makefiles(&[
+        ("filling", &[("Makefile", "twice:\n\tyes > large\n")]),
+        (
+            "hiding",
+            &[("Makefile", "twice:\n\tumask 777; mkdir -m 300 hidden\n")],
+        ),
+    ]);
+    let (reference, outside) = (site.path("ex/reference/twice.c"), site.path("outside"));
+    let prying = format!(
+        "twice:\n\t-touch {}\n\tcp {} .\n",
+        outside.display(),
+        reference.display()
+    );
+    site.write("ex/submissions/prying/Makefile", &prying);
+    site.write("ex/submissions/prying/main.c", MAIN);
+    let graded = site.grade("ex", "out", &["--jobs", "test"]);
+    graded.check(
+        true,
+        &["filling error 0.0", "hiding error 0.0", "prying error 0.0"],
+    );
+    let message = |id| graded.row(id)["build"]["message"].to_string();
+    assert!(
+        message("filling").contains("make takes more than"),
+        "{}",
+        message("filling")
+    );
+    assert!(
+        message("hiding").contains("mkdir: "),
+        "{}",
+        message("hiding")
+    );
+    assert!(message("prying").contains("cp: "), "{}", message("prying"));
+    assert!(!outside.exists());
+}

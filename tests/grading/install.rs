@@ -168,7 +168,11 @@ fn without_clang_only_its_assignments_are_refused() {
     assert_holds(&said, &scores);
     assert_holds(
         &said,
-        &["warning clang", "lacks what `[build]` asks for", "install clang"],
+        &[
+            "warning clang",
+            "lacks what `[build]` asks for",
+            "install clang",
+        ],
     );
     assert!(output.status.success(), "{said}");
 }

@@ -29,7 +29,7 @@ pub fn build(
 ) -> Vec<String> {
     let (build, provided) = (&assignment.settings.build, &assignment.provided);
     if let Some(target) = &build.make {
-        return with_make(assignment, target, provided_folder, needs_sanitizers);
+        return with_make(assignment, target, provided_folder, sanitizers);
     }
     let (mut lines, mut words) = (Vec::new(), vec![build.compiler.name().to_owned()]);
     // `-std=gnu17` needs no quotes, though a word with `=` at a command's start would.
@@ -117,15 +117,15 @@ fn with_make(
     assignment: &Assignment,
     target: &str,
     provided_folder: &Path,
-    needs_sanitizers: bool,
+    sanitizers: Option<&str>,
 ) -> Vec<String> {
     let mut lines = vec!["# in the submission's folder".to_owned()];
     if !assignment.provided.is_empty() && provided_folder != Path::new(".") {
         lines.push(format!("cp -R {} .", path(&provided_folder.join("."))));
     }
     let mut compiler = assignment.settings.build.compiler.name().to_owned();
-    if needs_sanitizers {
-        compiler += " -g -fsanitize=address,undefined,float-cast-overflow";
+    if let Some(sanitizers) = sanitizers {
+        compiler += &format!(" -g -fsanitize={sanitizers}");
     }
     let target = quoted(target.as_bytes());
     lines.push(format!(

@@ -74,7 +74,8 @@ pub enum Variant {
     Sanitized,
 }
 
-pub(crate) struct Gcc {
+/// gcc or clang, ready to build.
+pub(crate) struct CompilerDriver {
     compiler: Compiler,
     path: String,
     executable: Executable,
@@ -109,7 +110,7 @@ pub(crate) fn prefix(gcc: &Path) -> &Path {
     gcc.ancestors().nth(2).unwrap_or(Path::new("/usr"))
 }
 
-impl Gcc {
+impl CompilerDriver {
     pub fn new(sandbox: &Sandbox, compiler: Compiler, path: &Path) -> Result<Self, StartError> {
         let mut gcc = Self {
             compiler,

@@ -9,7 +9,7 @@ use proofmark_model::settings::Compiler;
 use proofmark_plan::Tool;
 use proofmark_sandbox::{Command, Ending, Executable, Profile, Sandbox};
 
-use crate::gcc::{self, Gcc};
+use crate::gcc::{self, CompilerDriver};
 use crate::{JobContext, JobError, Runner};
 
 pub(crate) struct Installed {
@@ -22,7 +22,7 @@ pub(crate) struct Tools {
     /// Each tool, or why it cannot be used.
     clang: Result<Installed, String>,
     make: Result<Installed, String>,
-    ready_clang: OnceLock<Gcc>,
+    ready_clang: OnceLock<CompilerDriver>,
 }
 
 impl Tools {
@@ -106,7 +106,7 @@ impl JobContext<'_> {
 }
 
 impl Runner {
-    pub(crate) fn compiler(&self, compiler: Compiler) -> Result<&Gcc, JobError> {
+    pub(crate) fn compiler(&self, compiler: Compiler) -> Result<&CompilerDriver, JobError> {
         if compiler == Compiler::Gcc {
             return Ok(&self.gcc);
         }
@@ -114,7 +114,7 @@ impl Runner {
             return Ok(clang);
         }
         let installed = self.tools.get(Tool::Clang).map_err(JobError::internal)?;
-        let clang = Gcc::new(&self.sandbox, compiler, &installed.path)?;
+        let clang = CompilerDriver::new(&self.sandbox, compiler, &installed.path)?;
         Ok(self.tools.ready_clang.get_or_init(|| clang))
     }
 

@@ -71,7 +71,8 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Without optimisation clang calls `math.h` even on literals, so they must not look like literals.
+    /// Keeps the arguments of `math.h` from looking like literals, on which gcc's own rounding would be assumed. Only
+    /// with optimisation does clang fold such a call, and only a power does it then rewrite as gcc does.
     pub(super) fn hide_literals_from_math(
         &mut self,
         callee: &Expr,
@@ -82,7 +83,11 @@ impl Lowering<'_> {
             callee,
             Expr::Function(Callee::Library(Library::Math1(..) | Library::Math2(..)))
         );
-        if !is_math || !never_folds(self.dialect) {
+        let is_power = matches!(
+            callee,
+            Expr::Function(Callee::Library(Library::Math2(Math2::Pow, _)))
+        );
+        if !is_math || !self.dialect.clang || is_power && self.dialect.optimises {
             return;
         }
         for argument in arguments.iter_mut().filter(|it| it.value.is_literal()) {

@@ -3,6 +3,7 @@
 //! Objects and archives are known by their checksums, so a Makefile may copy or move them. The Makefile could write the
 //! log itself. It would then only choose among its own files, as it may anyway.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
@@ -14,6 +15,10 @@ use super::run::WORK;
 use crate::diagnostics::shortened;
 
 const MOST_UNITS: usize = 1000;
+const MOST_PATH_BYTES: usize = 1000;
+const MOST_LISTED: usize = 5000;
+/// The log is read outside the sandbox, so the work is limited. This counts bytes copied and parts compared.
+const BUDGET: usize = 50_000_000;
 /// The folder in which `run.sh` builds the provided libraries.
 const LIBRARIES: &str = "../lib";
 
@@ -71,6 +76,7 @@ pub(super) struct Log {
     by_path: BTreeMap<String, Followed>,
     /// The files that make left.
     pub left: Listing,
+    spent: Cell<usize>,
 }
 
 impl Log {
@@ -81,6 +87,7 @@ impl Log {
             by_checksum: HashMap::new(),
             by_path: BTreeMap::new(),
             left: Listing::new(),
+            spent: Cell::new(0),
         };
         log.left = log.listing(root, left);
         let mut fields = calls.split('\0');
@@ -98,6 +105,7 @@ impl Log {
 
     /// What the target is made of. A target that is no file, such as `all`, stands for the only program that was linked.
     pub fn target(&self, path: &str) -> Followed {
+        self.spend(0)?;
         let by_content = self
             .left
             .get(path)
@@ -115,13 +123,23 @@ impl Log {
         }
     }
 
+    fn spend(&self, work: usize) -> Result<(), String> {
+        self.spent.update(|spent| spent.saturating_add(work));
+        match self.spent.get() > BUDGET {
+            true => Err("makes more calls than can be followed".into()),
+            false => Ok(()),
+        }
+    }
+
     fn next_call<'a>(&self, fields: &mut impl Iterator<Item = &'a str>) -> Option<Call<'a>> {
-        let (tool, folder) = (fields.next()?, fields.next()?);
+        let tool = fields.next()?;
+        let folder = fields.next().filter(|it| it.len() <= MOST_PATH_BYTES)?;
         let (before, after) = (
             self.listing(folder, fields.next()?),
             self.listing(folder, fields.next()?),
         );
         let count = fields.next()?.parse().ok()?;
+        self.spend(0).ok()?;
         Some(Call {
             tool,
             folder,
@@ -136,10 +154,12 @@ impl Log {
             let [sum, length, path] = Vec::from_iter(line.splitn(3, ' '))[..] else {
                 return None;
             };
-            sum.parse::<u32>().ok()?;
+            sum.parse::<u32>()
+                .ok()
+                .filter(|_| path.len() <= MOST_PATH_BYTES)?;
             Some((self.path(folder, path), format!("{sum} {length}")))
         };
-        text.lines().filter_map(entry).collect()
+        text.lines().filter_map(entry).take(MOST_LISTED).collect()
     }
 
     /// The path that a call in `folder` means.
@@ -182,12 +202,25 @@ impl Log {
                 shortened(path, 100)
             ))
         };
+        if let Some(Ok(product)) = known {
+            let flags = product
+                .link_flags
+                .iter()
+                .map(|flag| flag.len() + size_of::<String>());
+            self.spend(MOST_UNITS * (1 + product.parts.len()) + flags.sum::<usize>())?;
+        }
         known.cloned().unwrap_or_else(unknown)
     }
 
     fn compile(&mut self, call: &Call, compiler: Compiler) {
         let arguments = Arguments::of(&call.words);
+        let length: usize = call
+            .words
+            .iter()
+            .map(|word| word.len() + call.folder.len())
+            .sum();
         let object = |source: &str| -> Followed {
+            self.spend(length)?;
             let searches = arguments.searches.iter();
             let compiled = Compiled {
                 source: self.path(call.folder, source),
@@ -264,6 +297,7 @@ impl Log {
                 Operand::Source(source) => object(source)?,
                 Operand::File(path) => self.input(call, &self.path(call.folder, path))?,
                 Operand::Library(name) => {
+                    self.spend((name.len() + MOST_PATH_BYTES) * arguments.library_folders.len())?;
                     let folders = arguments
                         .library_folders
                         .iter()
