@@ -90,6 +90,9 @@ pub(crate) fn as_user<T>(user: Option<u32>, work: impl FnOnce() -> T) -> T {
         let before = (libc::geteuid(), libc::getegid());
         assume(user, user);
         let result = work();
+        // Only this call gives root its rights over files back. `setresuid` would reset the id and leave them off, and
+        // the run's folder could then not be measured.
+        libc::syscall(libc::SYS_setfsuid, before.0);
         assume(before.0, before.1);
         result
     }
