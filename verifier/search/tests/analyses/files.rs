@@ -118,6 +118,18 @@ fn slow_runs_of_bytes_are_counted_alike() {
     assert!(!is_aligned(TEXT, [reference, &counting("unsigned char")]));
 }
 
+#[test]
+fn slow_a_flag_for_the_inside_of_a_word_matches_the_last_byte() {
+    let by_flag = r#"int words = 0, inside = 0;
+        for (int c; (c = fgetc(in)) != EOF;) if (c == ' ' || c == '\n') inside = 0; else if (!inside) inside = 1, words++;
+        printf("%d", words);"#;
+    let by_last = r#"int words = 0, last = ' ';
+        for (int c = getc(in); c != EOF; c = getc(in)) { words += isspace(last) && !isspace(c); last = c; }
+        printf("%d", words);"#;
+    let task = task(r#"REGEX("[a-z \n]{0,200}")"#, [by_flag, by_last]);
+    assert_eq!(verdict(&task, &[Method::Alignment]), "Alignment");
+}
+
 /// A summarized call has only standard output.
 #[test]
 fn a_paired_function_cannot_hide_what_it_writes_elsewhere() {

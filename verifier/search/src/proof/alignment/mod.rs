@@ -6,6 +6,7 @@
 //! fail, those of [`extended`] follow. A wrong guess only costs time, since the checker verifies
 //! the result.
 
+mod alphabets;
 mod arrays;
 mod cases;
 mod claims;

@@ -8,6 +8,7 @@ use proofmark_product::{Atom, Fact, Sign};
 use proofmark_symbolic::Kind;
 
 use super::Effort;
+use super::alphabets::Alphabets;
 use super::cases::Cases;
 use super::congruences::Congruences;
 use super::quantities::{Bound, Quantity, equality, relation};
@@ -24,6 +25,7 @@ pub(super) struct Numbers {
     /// Disequalities: each quantity with a value that it has never had. The values are negative
     /// zero, zero, and characters that the programs test for.
     disequalities: Vec<(usize, i128)>,
+    alphabets: Alphabets,
     cases: Cases,
     congruences: Congruences,
     distances: Vec<i128>,
@@ -114,6 +116,7 @@ impl Numbers {
             congruences: Congruences::new(&quantities, &constants.moduli, first),
             bounds,
             quantities,
+            alphabets: Alphabets::default(),
             cases: Cases::default(),
             distances: constants.distances.clone(),
         };
@@ -141,6 +144,7 @@ impl Numbers {
             }
         });
         if effort == Effort::Thorough {
+            numbers.alphabets = Alphabets::new(&numbers.quantities, examples);
             numbers.cases = Cases::new(
                 &numbers.quantities,
                 &numbers.hull,
@@ -157,6 +161,7 @@ impl Numbers {
             .admit(&self.quantities, &self.hull, &self.bounds, example);
         self.hull.add(example);
         self.congruences.admit(example);
+        self.alphabets.admit(example);
         self.disequalities
             .retain(|&(number, excluded)| example[number] != excluded);
         self.bounds.retain_mut(|bound| match bound.value(example) {
@@ -310,6 +315,7 @@ impl Numbers {
             )
             .flatten()
             .map(Fact::from)
+            .chain(self.alphabets.facts(quantities))
             .chain(self.cases.facts(quantities, &self.hull, &self.bounds))
             .collect()
     }
