@@ -231,11 +231,14 @@ impl<'c> Thread<'c> {
         self.ub_policy
     }
 
-    /// How far the run has read, counted in choices of the input automaton. A file that it has open goes before
-    /// standard input.
+    /// How far the run has read, counted in choices of the input automaton. A file that it has open, or has just
+    /// closed, goes before standard input.
     pub fn position(&self) -> Term {
         let file = self.files.readers.values().next_back();
-        file.map_or(&self.reader, |(_, reader)| reader).position
+        let in_file = file
+            .map(|(_, reader)| reader.position)
+            .or(self.files.closed_at);
+        in_file.unwrap_or(self.reader.position)
     }
 
     /// The amount of output that has not been compared yet.

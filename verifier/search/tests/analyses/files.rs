@@ -125,7 +125,7 @@ fn slow_a_flag_for_the_inside_of_a_word_matches_the_last_byte() {
         printf("%d", words);"#;
     let by_last = r#"int words = 0, last = ' ';
         for (int c = getc(in); c != EOF; c = getc(in)) { words += isspace(last) && !isspace(c); last = c; }
-        printf("%d", words);"#;
+        fclose(in); printf("%d", words);"#;
     let task = task(r#"REGEX("[a-z \n]{0,200}")"#, [by_flag, by_last]);
     assert_eq!(verdict(&task, &[Method::Alignment]), "Alignment");
 }

@@ -41,7 +41,10 @@ impl Files for LibraryCall<'_, '_, '_> {
     }
 
     fn close(&mut self, descriptor: Descriptor) -> Step<()> {
-        self.thread.files.readers.remove(&descriptor);
+        let files = &mut self.thread.files;
+        if let Some((_, reader)) = files.readers.remove(&descriptor) {
+            files.closed_at = Some(reader.position);
+        }
         let (open, closed) = (ObjectId::Stream(descriptor), ObjectId::ClosedStream);
         self.thread.for_each_value(|value| {
             if let Value::Pointer(id, _) = value

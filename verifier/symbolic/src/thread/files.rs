@@ -21,13 +21,15 @@ pub(crate) struct Files {
     pub open: OpenFiles,
     /// The number of the part that each file is read from, and its reader.
     pub readers: BTreeMap<Descriptor, (usize, Reader)>,
+    /// How far the file was read that the run has closed in this product step. It only guides the schedule.
+    pub closed_at: Option<Term>,
     /// An output that is missing here is empty.
     pub outputs: BTreeMap<Target, Output>,
     /// The values that the command line gave to the input automaton's variables.
     pub variables: Vec<(usize, Term)>,
 }
 
-encode_struct!(Files, "files": open, readers, outputs, variables);
+encode_struct!(Files, "files": open, readers, outputs, variables; without closed_at);
 encode_struct!(OpenFiles, "open_files": table, created, last_error);
 encode_struct!(OpenFile, "open": target, mode, buffer);
 encode_struct!(Mode, "mode": reads, writes, appends, creates, truncates, is_stream);
@@ -70,6 +72,7 @@ impl<'c> Thread<'c> {
     /// Forgets the state of streams that the rest of the run cannot observe, so that it makes no more nodes.
     pub(crate) fn forget_unobserved_stream_state(&mut self) {
         let (info, files) = (self.context.program_info, &mut self.files);
+        files.closed_at = None;
         if self.ending.is_some() {
             let created = mem::take(&mut files.open.created);
             files.open = OpenFiles {
