@@ -7,18 +7,28 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_ir::{Binary, Comparison, Exit, Expr, Instruction, Int, Scalar, flow::Local};
+use proofmark_ir::{
+    Binary, Comparison, Exit, Expr, Instruction, Int, Register, Scalar, flow::Local,
+};
 use proofmark_smt::{Formula, Term};
 
-use crate::memory::{Contents, Object};
+use crate::memory::Contents;
 use crate::program_info::{CountingLoop, Variable};
 use crate::{ObjectId, Path, Step, Thread, Value, integer};
+
+/// Where a variable lives. Two variables that share memory have the same place.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Register(Register),
+    /// The start of an object.
+    Object(ObjectId),
+}
 
 /// One iteration, computed on mathematical integers.
 #[derive(Default)]
 struct Iteration {
     /// The variables that have been written, each with its type and its value.
-    written: BTreeMap<Variable, Option<(Int, Term)>>,
+    written: BTreeMap<Place, Option<(Int, Term)>>,
     /// Each test: how it compares a term with 0, and its result.
     tests: Vec<(Comparison, Term, bool)>,
     /// No value leaves its type if each of these is at most 0.
@@ -75,7 +85,7 @@ impl<'c> Loop<'_, 'c, '_> {
         let live = facts.liveness.before(function, frame.block, 0);
         let mut changes = Vec::new();
         for (&variable, &once) in &first.written {
-            if matches!(variable, Variable::Register(it) if !live.contains(&Local::Register(it))) {
+            if matches!(variable, Place::Register(it) if !live.contains(&Local::Register(it))) {
                 continue;
             }
             let ((ty, once), (_, twice)) = some!(once.zip(second.written[&variable]));
@@ -177,7 +187,7 @@ impl<'c> Loop<'_, 'c, '_> {
         iteration: &mut Iteration,
         instruction: &'c Instruction,
     ) -> Step<Option<()>> {
-        let variable = some!(Variable::written_by(instruction));
+        let place = some!(self.place(iteration, some!(Variable::written_by(instruction))));
         let assigned = match instruction {
             Instruction::Assign { register, value } => {
                 Some((self.thread.function().registers[register.index()].ty, value))
@@ -190,7 +200,7 @@ impl<'c> Loop<'_, 'c, '_> {
             Some(_) => return Ok(None),
             None => None,
         };
-        iteration.written.insert(variable, value);
+        iteration.written.insert(place, value);
         Ok(Some(()))
     }
 
@@ -254,53 +264,64 @@ impl<'c> Loop<'_, 'c, '_> {
             _ => return Ok(None),
         };
         let Scalar::Int(ty) = ty else { return Ok(None) };
-        Ok(match iteration.written.get(&variable) {
+        let place = some!(self.place(iteration, variable));
+        Ok(match iteration.written.get(&place) {
             Some(written) => written.filter(|(own, _)| *own == ty).map(|(_, it)| it),
-            None => self.read(variable, ty),
+            None => self.read(place, ty),
         })
     }
 
-    fn object(&self, variable: Variable) -> ObjectId {
-        match variable {
-            Variable::Register(_) => ObjectId::Null,
-            Variable::Slot(slot) => self.thread.slot_id(slot),
-            Variable::Global(global) => ObjectId::Global(global),
-        }
+    fn place(&mut self, iteration: &Iteration, variable: Variable) -> Option<Place> {
+        Some(match variable {
+            Variable::Register(register) => Place::Register(register),
+            Variable::Slot(slot) => Place::Object(self.thread.slot_id(slot)),
+            Variable::Global(global) => Place::Object(ObjectId::Global(global)),
+            Variable::PointedTo(register) => {
+                match self.thread.frame().registers[register.index()] {
+                    _ if iteration.written.contains_key(&Place::Register(register)) => return None,
+                    Value::Pointer(id, offset) if offset.constant() == Some(0) => Place::Object(id),
+                    _ => return None,
+                }
+            }
+        })
     }
 
-    /// The value of a variable, if it is an initialized and writable integer of this type.
-    fn read(&mut self, variable: Variable, ty: Int) -> Option<Term> {
-        let fits = |object: &Object| object.size.constant() >= Some(Scalar::Int(ty).size().into());
-        let value = match variable {
-            Variable::Register(register) => self.thread.frame().registers[register.index()],
-            _ => match &self
-                .thread
-                .objects
-                .get(&self.object(variable))
-                .filter(|it| fits(it))?
-                .contents
-            {
-                Contents::Cells(cells, true) if cells.is_empty() => Value::Number(0.into()),
-                Contents::Cells(cells, _) => cells.get(&0).filter(|it| it.0 == Scalar::Int(ty))?.1,
-                Contents::Array(_) => return None,
-            },
+    /// The value at a place, if it is an initialized and writable integer of this type.
+    fn read(&mut self, place: Place, ty: Int) -> Option<Term> {
+        let value = match place {
+            Place::Register(register) => self.thread.frame().registers[register.index()],
+            Place::Object(id) => {
+                let object = self.thread.objects.get(&id).filter(|it| !it.read_only)?;
+                let fits = object.size.constant()? >= Scalar::Int(ty).size().into();
+                match &object.contents {
+                    _ if !fits || self.thread.forgotten.contains_key(&id) => return None,
+                    Contents::Cells(cells, true) if cells.is_empty() => Value::Number(0.into()),
+                    Contents::Cells(cells, _) => {
+                        cells.get(&0).filter(|cell| cell.0 == Scalar::Int(ty))?.1
+                    }
+                    Contents::Array(_) => return None,
+                }
+            }
         };
         match value {
-            Value::Number(number) if !self.thread.is_read_only(self.object(variable)) => {
-                Some(number)
-            }
+            Value::Number(number) => Some(number),
             _ => None,
         }
     }
 
-    /// Changes a variable that [`Self::read`] can read.
-    fn write(&mut self, variable: Variable, ty: Int, value: Term) {
-        if let Variable::Register(register) = variable {
-            self.thread.frame().registers[register.index()] = value.into();
-        } else if let Some(object) = self.thread.objects.get_mut(&self.object(variable))
-            && let Contents::Cells(cells, _) = &mut object.contents
-        {
-            cells.insert(0, (Scalar::Int(ty), value.into()));
+    /// Changes a value that [`Self::read`] can read.
+    fn write(&mut self, place: Place, ty: Int, value: Term) {
+        match place {
+            Place::Register(register) => {
+                self.thread.frame().registers[register.index()] = value.into()
+            }
+            Place::Object(id) => {
+                if let Some(object) = self.thread.objects.get_mut(&id)
+                    && let Contents::Cells(cells, _) = &mut object.contents
+                {
+                    cells.insert(0, (Scalar::Int(ty), value.into()));
+                }
+            }
         }
     }
 }

@@ -13,7 +13,6 @@ use proofmark_ir::{
 use proofmark_smt::Term;
 
 use crate::memory::Contents;
-use crate::program_info::Variable;
 use crate::{ObjectId, Path, Step, Thread, Value};
 
 pub(crate) const POINTER_BYTES: i128 = 8;
@@ -192,7 +191,7 @@ impl<'f> FreeingLoop<'f> {
         let list = list_indexed_by(&entry.value, counter)?;
         let is_other_variable = |expr: &Expr| match expr {
             Expr::Register(register, _) => *register != counter,
-            Expr::Load { address, .. } => Variable::at(address).is_some(),
+            Expr::Load { address, .. } => matches!(**address, Expr::Global(_) | Expr::Slot(_)),
             _ => false,
         };
         let counts = *register == counter

@@ -85,6 +85,10 @@ fn a_loop_that_subtracts_is_a_division() {
         while (c > 0) { if (c >= 10) c -= 10; else c--; n++; }
         printf("%d", n);"#;
     assert_eq!(judge(CENTS, BY_DIVISION, by_loops), "Unrolling");
+    let through_pointers = by_loops
+        .replace("n = 0;", "n = 0, *p = &c, *q = &c;")
+        .replace("c -= 25", "*p -= 20; *q -= 5");
+    assert_eq!(judge(CENTS, BY_DIVISION, &through_pointers), "Unrolling");
     let short_count = by_loops.replace("int c = ask(), n = 0;", "int c = ask(); short n = 0;");
     assert_eq!(judge(CENTS, BY_DIVISION, &short_count), "suspect");
     let stops_early = by_loops.replace("c >= 25", "c >= 25 && n != 31234");

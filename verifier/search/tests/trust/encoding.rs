@@ -187,6 +187,72 @@ fn faults_of_memory() {
 }
 
 #[test]
+fn loops_that_only_count() {
+    compare(60, |dice| {
+        let values = [(); 2].map(|()| dice.below(600) as i64 - 300);
+        let [one, other] = [(); 2].map(|()| dice.among("int;long;short;signed char;unsigned char"));
+        let mut test = || {
+            format!(
+                "{} {} {}",
+                dice.among("a;b;*p;a + 3;2 * a"),
+                dice.among("<;<=;>;>=;==;!="),
+                dice.among("0;25;-7;b;120")
+            )
+        };
+        let (outer, inner) = (test(), test());
+        let [then, otherwise] = [(); 2].map(|()| {
+            dice.among("a -= 25;a++;*p += 7;b -= 3;a = b + 1;b = -b;a -= 10, b++;n += 90000000")
+        });
+        let body = format!(
+            r#"int x, y, n = 0, i = 0; scanf("%d %d ", &x, &y); {one} a = x, *p = &a; {other} b = y;
+            while (i++ < 40 && {outer}) {{ if ({inner}) {then}; else {otherwise}; }}
+            printf("%lld\n", (long long)a); printf("%lld\n", (long long)b); printf("%lld\n", n + 0LL + i);"#
+        );
+        Case::on(&values, body).without_digits()
+    });
+}
+
+#[test]
+fn branches_on_one_digit() {
+    let sum = |function: &str| {
+        format!(
+            r#"int f(int d) {{ int v[2] = {{1, 2}}, r = 0; {function} return r + v[1]; }}
+            int main(void) {{ int sum = 0; for (int c; (c = getchar()) != 10;) sum += f(c - 48); printf("%d", sum); }}"#
+        )
+    };
+    for index in 0..20 {
+        let mut dice = Dice::new(index);
+        let mut branch = || {
+            let test = dice.among("d > 4;d % 2;d * 2 >= 10 && d != 7;d / 3 == r;v[0] < d");
+            let [then, otherwise] = [(); 2].map(|()| dice.among("r += d;r = 2 * d - 9;v[1] = d % 3;d = d * d % 10;return r - 1;while (d > 2) d -= 3"));
+            format!("if ({test}) {then}; else {otherwise};")
+        };
+        let body = sum(&(branch() + &branch()));
+        let value = |digit| interpret(&lowered(&[unit(&body)]), &format!("{digit}\n"), &[]).stdout;
+        let mut table =
+            Vec::from_iter((0..10).map(|digit| String::from_utf8(value(digit)).unwrap()));
+        let by_table = |table: &[String]| {
+            let cases = (0..)
+                .zip(table)
+                .map(|(digit, value)| format!("(d == {digit}) * ({value})"));
+            sum(&format!("return {};", Vec::from_iter(cases).join(" + ")))
+        };
+        let case = Case {
+            grammar: "INT(10, 99) NEWLINE".into(),
+            stdin: String::new(),
+            body: body.clone(),
+        };
+        assert_eq!(case.against_program(&by_table(&table)), Ok(()), "{body}");
+        table[dice.below(10)] += " + 1";
+        assert_eq!(
+            case.against_program(&by_table(&table)),
+            Err(Rejection::Alarm(Cause::Differs)),
+            "{body}"
+        );
+    }
+}
+
+#[test]
 fn comparisons_of_floats() {
     compare(40, |dice| {
         // The encoding knows little more than the sign of a float that is read from an unknown

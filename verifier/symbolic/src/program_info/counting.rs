@@ -6,12 +6,13 @@ use proofmark_ir::{
     Binary, Block, BlockId, Expr, Function, GlobalId, Instruction, Register, Scalar, SlotId, flow,
 };
 
-/// A variable that the program names directly.
+/// A variable that the program names directly, or through a pointer in a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Variable {
     Register(Register),
     Slot(SlotId),
     Global(GlobalId),
+    PointedTo(Register),
 }
 
 impl Variable {
@@ -20,6 +21,7 @@ impl Variable {
         match *address {
             Expr::Slot(slot) => Some(Self::Slot(slot)),
             Expr::Global(global) => Some(Self::Global(global)),
+            Expr::Register(register, _) => Some(Self::PointedTo(register)),
             _ => None,
         }
     }
@@ -91,7 +93,9 @@ impl CountingLoop {
     }
 
     fn may_write(&self, address: &Expr) -> bool {
-        match (address, Variable::at(address)) {
+        let is_indirect = |variable: &Variable| matches!(variable, Variable::PointedTo(_));
+        match (address, Variable::at(address).filter(|it| !is_indirect(it))) {
+            _ if self.written.iter().any(is_indirect) => true,
             (_, Some(variable)) => self.written.contains(&variable),
             (Expr::Offset { base, .. }, _) => self.may_write(base),
             _ => (self.written.iter()).any(|written| !matches!(written, Variable::Register(_))),
