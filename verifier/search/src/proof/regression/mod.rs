@@ -266,10 +266,9 @@ impl<'t> Search<'t> {
         let is_plain = |lemma: &proofmark_checker::Proven| {
             lemma.claim.requires.is_empty() && lemma.claim.accumulator.is_none()
         };
-        let are_plain = regression
-            .same
-            .iter()
-            .map(|_| true)
+        let program = task.submission;
+        let are_plain = (regression.same.iter())
+            .map(|&[_, id]| program.line(program.function(id).at).is_own())
             .chain(regression.lemmas.iter().map(is_plain));
         let names = regression
             .names
