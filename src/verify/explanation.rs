@@ -8,7 +8,7 @@ use proofmark_model::settings::Output;
 use proofmark_model::verdict::{
     Assumption, Build, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation,
 };
-use proofmark_model::{Blobs, Input, readable};
+use proofmark_model::{Blobs, Input, Obstacle, readable};
 use proofmark_plan::{Row, UnitTest};
 use proofmark_report::{difference, heap_text, shell, visible};
 use proofmark_runner::PROVIDED_FOLDER;
@@ -108,11 +108,20 @@ impl Page<'_> {
 
     fn verdict(&mut self, part: &str, goal: &str, proof: &Proof) {
         match proof {
-            Proof::Proved { assumes, certificate, through, .. } => {
+            Proof::Proved {
+                assumes,
+                certificate,
+                through,
+                ..
+            } => {
                 self.heading(&format!("{part}proved: {goal}"));
                 self.assumptions(assumes);
                 if let Ok(certificate) = Certificate::deserialize(certificate) {
-                    self.say(&certificate::of(&certificate, through.as_ref(), self.is_at_property));
+                    self.say(&certificate::of(
+                        &certificate,
+                        through.as_ref(),
+                        self.is_at_property,
+                    ));
                 }
             }
             Proof::Refuted(refutation) => {
@@ -125,18 +134,34 @@ impl Page<'_> {
                 self.section(&format!("{part}refuted: {reason}"), &refutation.message);
                 self.refutation(refutation);
             }
-            Proof::Bounded { bound, rounding: Some(example) } => {
-                self.section(&format!("{part}bounded: it differs only by rounding"), &format!("bound: {bound}"));
+            Proof::Bounded {
+                bound,
+                rounding: Some(example),
+                ..
+            } => {
+                self.section(
+                    &format!("{part}bounded: it differs only by rounding"),
+                    &format!("bound: {bound}"),
+                );
                 self.input(&example.witness);
                 self.outputs(&example.witness, &example.expected, &example.actual);
             }
-            Proof::Bounded { bound, .. } => self.section(
-                &format!("{part}bounded: no failing input was found, and no proof"),
-                &format!("bound: {bound}\nIt may still fail on other inputs. A larger `[budget] proof` may decide it."),
-            ),
-            Proof::Unknown { cause } | Proof::InternalError { message: cause } => {
-                self.section(&format!("{part}unknown: neither proved nor refuted"), &format!("cause: {cause}"))
+            Proof::Bounded {
+                bound, obstacle, ..
+            } => {
+                let help = match obstacle {
+                    Some(Obstacle::Budget) => " A larger `[budget] proof` may decide it.",
+                    _ => "",
+                };
+                self.section(
+                    &format!("{part}bounded: no failing input was found, and no proof"),
+                    &format!("bound: {bound}\nIt may still fail on other inputs.{help}"),
+                )
             }
+            Proof::Unknown { cause, .. } | Proof::InternalError { message: cause } => self.section(
+                &format!("{part}unknown: neither proved nor refuted"),
+                &format!("cause: {cause}"),
+            ),
             Proof::Skipped => {}
         }
     }

@@ -13,6 +13,7 @@ mod install;
 mod jobs;
 mod kept_state;
 mod largest;
+mod obstacles;
 mod processes;
 mod properties;
 mod recheck;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Digest, Drawing, Input, Method};
+use crate::{Digest, Drawing, Input, Method, Obstacle};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
@@ -188,9 +188,14 @@ pub enum Proof {
         bound: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         rounding: Option<Box<Rounding>>,
+        /// It is absent only from what an earlier version stored.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        obstacle: Option<Obstacle>,
     },
     Unknown {
         cause: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        obstacle: Option<Obstacle>,
     },
     #[default]
     Skipped,
@@ -200,9 +205,17 @@ pub enum Proof {
 }
 
 impl Proof {
-    pub fn bounded(bound: impl Into<String>) -> Self {
-        let (bound, rounding) = (bound.into(), None);
-        Self::Bounded { bound, rounding }
+    pub fn bounded(obstacle: Obstacle, bound: impl Into<String>) -> Self {
+        Self::Bounded {
+            bound: bound.into(),
+            rounding: None,
+            obstacle: Some(obstacle),
+        }
+    }
+
+    pub fn unknown(obstacle: Obstacle, cause: impl Into<String>) -> Self {
+        let (cause, obstacle) = (cause.into(), Some(obstacle));
+        Self::Unknown { cause, obstacle }
     }
 
     pub fn refutation(&self) -> Option<&Refutation> {

@@ -6,7 +6,7 @@ use proofmark_course::Receipt;
 use proofmark_model::verdict::{
     Build, Check, CheckStatus, Proof, Similarity, SimilarityStatus, Tests, TestsStatus,
 };
-use proofmark_model::{Digest, Files};
+use proofmark_model::{Digest, Files, Obstacle};
 use serde::{Deserialize, Serialize};
 
 use crate::JobKind;
@@ -177,7 +177,20 @@ impl Row {
                         .iter_mut()
                         .for_each(|place| rename(&mut place.file));
                 }
-                Proof::Bounded { bound: text, .. } | Proof::Unknown { cause: text } => rename(text),
+                Proof::Bounded {
+                    bound: text,
+                    obstacle,
+                    ..
+                }
+                | Proof::Unknown {
+                    cause: text,
+                    obstacle,
+                } => {
+                    rename(text);
+                    if let Some(Obstacle::StudentCode { file, .. }) = obstacle {
+                        rename(file);
+                    }
+                }
                 _ => {}
             }
         }

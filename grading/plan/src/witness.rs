@@ -2,7 +2,7 @@
 
 use proofmark_course::Assignment;
 use proofmark_model::verdict::{Case, CaseStatus, Finding, FindingKind, Proof, Reason, Refutation};
-use proofmark_model::{BlobError, Blobs, Input};
+use proofmark_model::{BlobError, Blobs, Input, Obstacle};
 
 use crate::Row;
 
@@ -66,10 +66,13 @@ pub(crate) fn override_proof(
     // reference does.
     let overflow = (row.check.warnings.iter()).find(|warning| warning.kind == "signed_overflow");
     if let (Proof::Proved { .. }, Some(overflow)) = (&row.proof, overflow) {
-        row.proof = Proof::bounded(format!(
-            "no difference on any valid input, but line {} has a signed overflow on some",
-            overflow.line
-        ));
+        row.proof = Proof::bounded(
+            Obstacle::Overflow,
+            format!(
+                "no difference on any valid input, but line {} has a signed overflow on some",
+                overflow.line
+            ),
+        );
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ mod gradescope;
 mod hidden;
 mod highlight;
 mod marked;
+mod obstacle;
 mod verdicts;
 mod view;
 

@@ -213,7 +213,7 @@ fn a_repaired_comment_cannot_hide_a_line_directive() {
     let text = [b"// \x94\\\n#line 5\n", MAIN.as_bytes(), RIGHT.as_bytes()].concat();
     let files = Files::from([("ex.c".into(), blob(text))]);
     let verdict = proof(subject(&doubling(), files));
-    assert!(matches!(verdict, Proof::Unknown { cause } if cause.contains("#line")));
+    assert!(matches!(verdict, Proof::Unknown { cause, .. } if cause.contains("#line")));
 }
 
 #[test]

@@ -22,9 +22,9 @@ pub struct Line {
 
 /// A construct that proofmark cannot model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-#[error("{what}, at {line}")]
 pub struct Unsupported {
     pub what: String,
+    /// It has no file if the construct stands on no one line.
     pub line: Line,
     #[serde(default)]
     pub kind: UnsupportedKind,
@@ -34,6 +34,8 @@ pub struct Unsupported {
 pub enum UnsupportedKind {
     /// A call of a library function that does not match its prototype. The real program gets garbage from it.
     MismatchedCall,
+    /// A compiler flag, for which the line is not to blame.
+    Flag,
     #[default]
     Other,
 }
@@ -42,6 +44,27 @@ impl Unsupported {
     pub fn new(what: impl Into<String>, line: Line) -> Self {
         let (what, kind) = (what.into(), UnsupportedKind::Other);
         Self { what, line, kind }
+    }
+}
+
+impl From<String> for Unsupported {
+    fn from(what: String) -> Self {
+        Self::new(what, Line::default())
+    }
+}
+
+impl From<&str> for Unsupported {
+    fn from(what: &str) -> Self {
+        what.to_owned().into()
+    }
+}
+
+impl fmt::Display for Unsupported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line.file.is_empty() {
+            true => f.write_str(&self.what),
+            false => write!(f, "{}, at {}", self.what, self.line),
+        }
     }
 }
 

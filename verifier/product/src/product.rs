@@ -255,7 +255,7 @@ impl<'p> Product<'p> {
         for &side in started.iter().filter(|_| self.property.is_none()) {
             let function = interface
                 .find(self.task.program(side))
-                .or_else(|cause| path.fail(Cause::Unsupported(cause)))?;
+                .or_else(|cause| path.fail(Cause::Unsupported(cause.into())))?;
             let thread = &mut state.threads[side as usize];
             let mut arguments = entry::pass(thread, &state.arguments);
             if let Some(Kind::Struct { element, .. }) = &interface.result

@@ -63,7 +63,7 @@ fn reachable(function: &Function, from: BlockId) -> FxHashSet<BlockId> {
 }
 
 fn unsupported<T>(path: &mut Path, what: &str) -> Step<T> {
-    path.fail(Cause::Unsupported(format!("{what}, in a property")))
+    path.fail(Cause::Unsupported(format!("{what}, in a property").into()))
 }
 
 impl<'p> Property<'p> {

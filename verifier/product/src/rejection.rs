@@ -25,7 +25,7 @@ impl From<OutOfBudget> for Rejection {
 
 impl From<Unsupported> for Rejection {
     fn from(cause: Unsupported) -> Self {
-        Self::unsupported(cause.to_string())
+        Self::Alarm(Cause::Unsupported(cause))
     }
 }
 
@@ -34,6 +34,6 @@ impl Rejection {
     pub const MAY_NOT_END: Self = Self::Incomplete("a loop of the submission may not end");
 
     pub fn unsupported(cause: String) -> Self {
-        Self::Alarm(Cause::Unsupported(cause))
+        Unsupported::from(cause).into()
     }
 }

@@ -109,10 +109,9 @@ impl<'c> Thread<'c> {
             };
             // A cut keeps a table as it is, so it must hold nothing that belongs to one path.
             if matches!(value, Value::Number(term) if term.constant().is_none()) {
-                return path.fail(Cause::Unsupported(format!(
-                    "the initializer of `{}`",
-                    global.name
-                )));
+                return path.fail(Cause::Unsupported(
+                    format!("the initializer of `{}`", global.name).into(),
+                ));
             }
             cells.insert(*offset, (*ty, value));
         }

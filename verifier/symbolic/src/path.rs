@@ -7,7 +7,7 @@
 mod case;
 mod quantified;
 
-use proofmark_ir::{FaultKind, Line};
+use proofmark_ir::{FaultKind, Line, Unsupported};
 use proofmark_smt::{Answer, Formula, Function, Interval, Name, OutOfBudget, Solver, Term};
 use rustc_hash::FxHashSet;
 
@@ -43,8 +43,7 @@ pub enum Cause {
     DivisionOverflow(Line),
     /// The submission's result may not be the reference's.
     Differs,
-    /// Names the construct and its line.
-    Unsupported(String),
+    Unsupported(Unsupported),
 }
 
 impl Cause {

@@ -230,7 +230,7 @@ impl<'c> Thread<'c> {
                 }
             }
             Exit::Return { value, at } => return self.finish_call(path, value.as_ref(), *at),
-            Exit::Unsupported(cause) => return path.fail(Cause::Unsupported(cause.to_string())),
+            Exit::Unsupported(cause) => return path.fail(Cause::Unsupported(cause.clone())),
         };
         self.jump(target);
         self.free_forgotten(path)?;

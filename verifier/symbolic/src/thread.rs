@@ -184,7 +184,7 @@ impl<'c> Thread<'c> {
     ) -> Step<()> {
         let program = self.context.program_info.program;
         if let Some(cause) = &program.unfaithful {
-            return path.fail(Cause::Unsupported(cause.to_string()));
+            return path.fail(Cause::Unsupported(cause.clone()));
         }
         self.enter(path, function, arguments)?;
         (0..program.globals.len())
@@ -303,13 +303,7 @@ impl<'c> Thread<'c> {
         at: At,
     ) -> Step<()> {
         path.require(condition, || {
-            Cause::Unsupported(
-                self.context
-                    .program_info
-                    .program
-                    .unsupported(what, at)
-                    .to_string(),
-            )
+            Cause::Unsupported(self.context.program_info.program.unsupported(what, at))
         })
     }
 

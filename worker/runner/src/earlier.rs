@@ -1,8 +1,8 @@
 //! Trials that call a function after earlier calls in the same process, for a submission that may keep state.
 
 use proofmark_function::{has_returned, sequences};
-use proofmark_model::Input;
 use proofmark_model::verdict::Proof;
+use proofmark_model::{Input, Obstacle};
 use proofmark_search::AnalysisInput;
 use proofmark_search::request::KeptState;
 
@@ -75,7 +75,14 @@ fn trials(context: &JobContext, pool: &[Trial]) -> Result<Vec<Trial>, JobError> 
 
 /// Adds to a bound that it covers only first calls, if the submission keeps the state `what` between calls.
 pub(crate) fn qualify(mut proof: Proof, what: Option<String>) -> Proof {
-    if let (Proof::Bounded { bound, .. }, Some(what)) = (&mut proof, what) {
+    if let (
+        Proof::Bounded {
+            bound, obstacle, ..
+        },
+        Some(what),
+    ) = (&mut proof, what)
+    {
+        *obstacle = Some(Obstacle::KeptState);
         *bound += &format!(
             "; this is about a first call, since a later one may depend on {what}, and only some sequences of calls were run"
         );

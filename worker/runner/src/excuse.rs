@@ -3,7 +3,7 @@
 //! Each check here costs at least one process, so it runs only on a failure that is about to refute.
 
 use proofmark_model::verdict::{CaseStatus, Refutation, Rounding};
-use proofmark_model::{Channel, Input, Numbers};
+use proofmark_model::{Channel, Input, Numbers, Obstacle};
 use proofmark_sandbox::{Ending, Limits};
 use proofmark_search::request::Explain;
 use proofmark_search::{Difference, Origin};
@@ -73,13 +73,13 @@ impl JobContext<'_> {
             } else if trial.test.is_none()
                 && random::decides(self, prepared, binary, &trial, &failure)?
             {
-                seen().doubt.get_or_insert(RANDOM);
+                seen().doubt.get_or_insert((Obstacle::Randomness, RANDOM));
             } else if self.reference_has_ub(&trial)? {
                 continue;
             } else if failure.lacked_processes && trial.test.is_none() {
                 seen().doubt.get_or_insert(CROWDED);
             } else if failure.passed_a_limit() && self.is_demanding(&trial, &failure)? {
-                seen().doubt.get_or_insert(DEMANDING);
+                seen().doubt.get_or_insert((Obstacle::Limits, DEMANDING));
             } else if explanation == Some(Origin::PerhapsRounding) {
                 seen().perhaps_rounding = true;
             } else if let Some((panel, output)) = self.excuses.panel.get().zip(output)

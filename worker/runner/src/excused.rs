@@ -3,8 +3,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
-use proofmark_model::Files;
 use proofmark_model::verdict::{Proof, Refutation, Rounding};
+use proofmark_model::{Files, Obstacle};
 
 use crate::{Binary, Trial};
 
@@ -28,7 +28,7 @@ pub(crate) struct Excused {
     /// Whether rounding may explain a failure that could not be rerun in exact arithmetic.
     pub perhaps_rounding: bool,
     /// The reason why a failure could be neither confirmed nor excused.
-    pub doubt: Option<&'static str>,
+    pub doubt: Option<(Obstacle, &'static str)>,
 }
 
 impl Excused {
@@ -42,9 +42,7 @@ impl Excused {
         match (proof, self.disputed, self.rounding) {
             (proof @ Proof::Refuted(_), ..) => proof,
             (_, Some(disputed), _) => Proof::Refuted(disputed),
-            _ if self.perhaps_rounding => Proof::Unknown {
-                cause: PERHAPS_ROUNDING.into(),
-            },
+            _ if self.perhaps_rounding => Proof::unknown(Obstacle::Rounding, PERHAPS_ROUNDING),
             (proof, _, None) => proof,
             (proof @ Proof::Unknown { .. }, ..) if !has_passed => proof,
             (proof, _, rounding) => {
@@ -53,7 +51,11 @@ impl Excused {
                     _ => "no difference on the inputs that were run".into(),
                 };
                 let bound = format!("apart from rounding, {bound}");
-                Proof::Bounded { bound, rounding }
+                Proof::Bounded {
+                    bound,
+                    rounding,
+                    obstacle: Some(Obstacle::Rounding),
+                }
             }
         }
     }

@@ -7,8 +7,8 @@
 pub(crate) mod equivalence;
 mod generate;
 
-use proofmark_model::Input;
 use proofmark_model::verdict::{Proof, Reason, Refutation};
+use proofmark_model::{Input, Obstacle};
 use proofmark_search::{Admitted, Sizes, Values, is_oversized};
 
 use crate::prepared::{Largest, LargestInput};
@@ -63,17 +63,29 @@ impl Shown {
             |why| format!("it was not seen to pass the largest valid inputs, since {why}");
         match (self, proof) {
             (Self::Refuted(refutation), _) => Proof::Refuted(*refutation),
-            (Self::Unreportable(message), _) => Proof::Unknown {
-                cause: format!(
+            (Self::Unreportable(message), _) => Proof::unknown(
+                Obstacle::LargestInputs,
+                format!(
                     "it fails on an input that is too large to be kept as a witness: {message}"
                 ),
-            },
-            (Self::NotRun(why), Proof::Proved { .. }) => Proof::bounded(format!(
-                "{proved} on any valid input on which it stays within the limits; {}",
-                not_run(why)
-            )),
-            (Self::NotRun(why), Proof::Bounded { bound, rounding }) => Proof::Bounded {
+            ),
+            (Self::NotRun(why), Proof::Proved { .. }) => Proof::bounded(
+                Obstacle::LargestInputs,
+                format!(
+                    "{proved} on any valid input on which it stays within the limits; {}",
+                    not_run(why)
+                ),
+            ),
+            (
+                Self::NotRun(why),
+                Proof::Bounded {
+                    bound,
+                    rounding,
+                    obstacle,
+                },
+            ) => Proof::Bounded {
                 rounding,
+                obstacle,
                 bound: format!("{bound}; {}", not_run(why)),
             },
             (_, proof) => proof,

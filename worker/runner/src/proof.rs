@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proofmark_model::verdict::{Proof, Proofs, Refutation, Screening};
-use proofmark_model::{Input, InputSource, Method};
+use proofmark_model::{Input, InputSource, Method, Obstacle};
 use proofmark_plan::{Artifacts, Subject};
 use proofmark_search::request::{Prove, Refute};
 use proofmark_search::{AnalysisInput, ProofOutcome};
@@ -15,9 +15,11 @@ use crate::property::Judge;
 use crate::screen::{self, Screened};
 use crate::{Binary, JobContext, JobError, Prepared, Search, Trial, earlier, shape};
 
-fn unknown(cause: impl Into<String>) -> Proof {
-    let cause = cause.into();
-    Proof::Unknown { cause }
+fn unknown(obstacle: Obstacle, cause: impl Into<String>) -> ProofOutcome {
+    ProofOutcome {
+        proof: Proof::unknown(obstacle, cause),
+        ..ProofOutcome::default()
+    }
 }
 
 pub(crate) fn run(
@@ -28,7 +30,10 @@ pub(crate) fn run(
 ) -> Result<Proofs, JobError> {
     if context.assignment.has_only_unit_tests() {
         return Ok(Proofs {
-            proof: unknown("the assignment has only unit tests, which say nothing of other inputs"),
+            proof: Proof::unknown(
+                Obstacle::OnlyUnitTests,
+                "the assignment has only unit tests, which say nothing of other inputs",
+            ),
             ..Proofs::default()
         });
     }
@@ -96,7 +101,9 @@ pub(crate) fn equivalence(
     let proof = match context.refute(&prepared, &binary, &native)? {
         Search::Refuted(refutation) => Proof::Refuted(*refutation),
         // A program that is slow on the generated inputs may exceed a limit on the largest.
-        Search::Inconclusive(cause) => conclude(context, &prepared, &binary, unknown(cause))?.0,
+        Search::Inconclusive((obstacle, cause)) => {
+            conclude(context, &prepared, &binary, Proof::unknown(obstacle, cause))?.0
+        }
         Search::Passed => {
             let attempted = search(context, analysis_input, methods)?;
             let known = [&tests[..], &pool];
@@ -104,7 +111,9 @@ pub(crate) fn equivalence(
             if !matches!(proof, Proof::Refuted(_)) {
                 (proof, screening) = conclude(context, &prepared, &binary, proof)?;
             }
-            shortfall(context, &proof).map_or(proof, Proof::bounded)
+            shortfall(context, &proof).map_or(proof, |bound| {
+                Proof::bounded(Obstacle::UndescribedInputs, bound)
+            })
         }
     };
     let (excused, has_passed) = (
@@ -132,9 +141,12 @@ fn search(
     let may_prove = panel.is_none() && context.excuses.seen.borrow().allows_proof();
     let attempted = match analysis_input {
         _ if context.grammar()?.is_none() && context.contract().is_none() => {
-            Err("the assignment has no input.ctd to say which inputs are valid".into())
+            return Ok(unknown(
+                Obstacle::NoGrammar,
+                "the assignment has no input.ctd to say which inputs are valid",
+            ));
         }
-        Err(cause) => Err(cause),
+        Err(cause) => return Ok(unknown(Obstacle::Unmodelled, cause)),
         Ok(analysis_input) if may_prove => context.analyse(
             Prove {
                 analysis_input,
@@ -155,10 +167,7 @@ fn search(
             )?
         }
     };
-    Ok(attempted.unwrap_or_else(|cause| ProofOutcome {
-        proof: unknown(cause),
-        ..ProofOutcome::default()
-    }))
+    Ok(attempted.unwrap_or_else(|cause| unknown(Obstacle::Budget, cause)))
 }
 
 /// Replays the search's candidate counterexamples, and returns its verdict if none refutes. The real binary has already
@@ -193,6 +202,7 @@ fn replay(
     // The analysis cannot run the teacher's checker, so it reports any other right answer as a difference.
     if context.assignment.checker.is_some() && !attempted.suspects.is_empty() {
         return Ok(Proof::bounded(
+            Obstacle::Checker,
             "the checker accepts its output on the tests and the generated inputs",
         ));
     }

@@ -10,7 +10,7 @@ mod native;
 use std::cell::OnceCell;
 
 use proofmark_model::verdict::{Proof, Reason, Refutation};
-use proofmark_model::{Args, Files, Input, Method};
+use proofmark_model::{Args, Files, Input, Method, Obstacle};
 use proofmark_plan::Remark;
 use proofmark_search::request::{Prove, ScreenProperty, ShrinkViolation, Unviolated};
 use proofmark_search::{AnalysisInput, Request, is_oversized};
@@ -148,19 +148,18 @@ impl<'b> Judge<'b> {
         property: &'s Property,
         samples: Vec<Input>,
     ) -> Result<Result<Screened<'s>, Proof>, JobError> {
-        let (context, unknown) = (self.context, |cause| Ok(Err(Proof::Unknown { cause })));
+        let context = self.context;
         let analysis_input = match self.analysis_input(property, samples)? {
             Ok(analysis_input) => analysis_input,
-            Err(cause) => return unknown(cause),
+            Err(cause) => return Ok(Err(Proof::unknown(Obstacle::Unmodelled, cause))),
         };
-        let runs = match ask(
-            context,
-            ScreenProperty {
-                analysis_input: analysis_input.clone(),
-            },
-        )? {
-            Ok(runs) => runs,
-            Err(cause) => return unknown(cause),
+        let request = ScreenProperty {
+            analysis_input: analysis_input.clone(),
+        };
+        let runs = match context.analyse(request, analysis_input.settings.budget.proof)? {
+            Ok(Ok(runs)) => runs,
+            Ok(Err(cause)) => return Ok(Err(Proof::unknown(Obstacle::Unmodelled, cause))),
+            Err(cause) => return Ok(Err(Proof::unknown(Obstacle::Budget, cause))),
         };
         if let Some(fault) = runs.faults.first() {
             return Ok(Err(Proof::Refuted(fault.into())));
@@ -194,12 +193,13 @@ impl<'b> Judge<'b> {
             return Ok(Proof::Refuted(own));
         }
         let values = example(&shared.witness);
-        Ok(Proof::Unknown {
-            cause: format!(
+        Ok(Proof::unknown(
+            Obstacle::ReferenceFails,
+            format!(
                 "it breaks the property, but so does the reference, on {values}: {}",
                 shared.message
             ),
-        })
+        ))
     }
 
     /// Whether the reference breaks the property on the same values, and in the same way.
@@ -236,7 +236,7 @@ impl<'b> Judge<'b> {
             .analyse(request, analysis_input.settings.budget.proof)?
         {
             Ok(attempted) => attempted,
-            Err(cause) => return Ok(Proof::Unknown { cause }),
+            Err(cause) => return Ok(Proof::unknown(Obstacle::Budget, cause)),
         };
         if let Some(fault) = &attempted.fault {
             return Ok(Proof::Refuted(fault.into()));
@@ -249,9 +249,10 @@ impl<'b> Judge<'b> {
         }
         let proof = self.conclude(property, &mut native, &analysis_input, attempted.proof)?;
         Ok(match proof {
-            Proof::Bounded { .. } if analysis_input.pool.is_empty() => Proof::Unknown {
-                cause: "no values that its `requires` admits could be generated".into(),
-            },
+            Proof::Bounded { .. } if analysis_input.pool.is_empty() => Proof::unknown(
+                Obstacle::NoValidInput,
+                "no values that its `requires` admits could be generated",
+            ),
             proof => proof,
         })
     }
@@ -278,7 +279,7 @@ impl<'b> Judge<'b> {
         let refutation = match found {
             Ok(Some(refutation)) => refutation,
             Ok(None) => return Ok(None),
-            Err(cause) => return Ok(Some(Proof::Unknown { cause })),
+            Err(cause) => return Ok(Some(Proof::unknown(Obstacle::Unconfirmed, cause))),
         };
         if is_oversized(&refutation.witness) {
             return Ok(Some(Proof::Refuted(refutation)));

@@ -5,8 +5,8 @@
 
 use std::mem::take;
 
-use proofmark_model::Input;
 use proofmark_model::verdict::{CaseStatus, Refutation};
+use proofmark_model::{Input, Obstacle};
 use proofmark_sandbox::Limits;
 use proofmark_search::is_oversized;
 
@@ -26,7 +26,7 @@ pub enum Search {
     /// The program is right on every trial, but for rounding and disputed answers.
     Passed,
     /// No trial refutes it, but not all were run and passed. This says why.
-    Inconclusive(&'static str),
+    Inconclusive((Obstacle, &'static str)),
 }
 
 impl JobContext<'_> {
@@ -69,9 +69,11 @@ impl JobContext<'_> {
                 break;
             }
         }
-        let slow =
-            is_cut_short.then_some("the program is too slow to be run on every generated input");
-        let doubt = self.excuses.seen.borrow().doubt;
+        let slow = is_cut_short.then_some((
+            Obstacle::Limits,
+            "the program is too slow to be run on every generated input",
+        ));
+        let doubt = self.excuses.seen.borrow().doubt.clone();
         Ok(slow.or(doubt).map_or(Search::Passed, Search::Inconclusive))
     }
 

@@ -64,6 +64,15 @@ impl JobContext<'_> {
         self.about_reference(|analysis_input| Probes { analysis_input }, &[])
     }
 
+    /// Whether there are no tests, and `init` can draft a grammar from probes instead.
+    fn has_draft_without_tests(&self) -> Result<bool, JobError> {
+        if !self.assignment.tests.is_empty() {
+            return Ok(false);
+        }
+        let drafted = self.probes()?.map(|inputs| self.infer_grammars(&inputs));
+        Ok(drafted.ok().transpose()?.is_some_and(|text| text.is_ok()))
+    }
+
     pub fn coverage(&self, inputs: &[Input]) -> Result<Known<Coverage>, JobError> {
         self.about_reference(|analysis_input| MeasureCoverage { analysis_input }, inputs)
     }
@@ -96,9 +105,13 @@ pub(crate) fn stand_in(
             None,
         ),
     };
+    let help = match inferred.is_some() || context.has_draft_without_tests()? {
+        true => "`proofmark init` drafts one",
+        false => "Write one, as in `INT(1, 99, n) NEWLINE REP(n, SPACE) INT(0, 9) END NEWLINE`",
+    };
     warnings.push(Remark::about(
         Topic::MissingGrammar,
-        format!("there is no input.ctd, {remark}. `proofmark init` drafts one"),
+        format!("there is no input.ctd, {remark}. {help}"),
     ));
     Ok(inferred)
 }

@@ -2,8 +2,8 @@
 //! unless it is undefined behaviour.
 
 use proofmark_function::split_transcript;
-use proofmark_model::Method;
 use proofmark_model::verdict::{Proof, Reason};
+use proofmark_model::{Method, Obstacle};
 use proofmark_plan::Subject;
 use proofmark_sandbox::Ending;
 use proofmark_search::request::ProveShape;
@@ -19,14 +19,16 @@ pub(crate) fn decide(
     let prepared = Prepared::load(context.blobs, subject.prepared)?;
     let (tests, pool) = (prepared.tests(context)?, prepared.pool(context)?);
     let shaped = match context.analysis_input(&subject.files, &tests, &pool)? {
-        Ok(analysis_input) => context.analyse(
-            ProveShape {
-                analysis_input,
-                methods: methods.to_vec(),
-            },
-            context.assignment.settings.budget.proof,
-        )?,
-        Err(cause) => Err(cause),
+        Ok(analysis_input) => context
+            .analyse(
+                ProveShape {
+                    analysis_input,
+                    methods: methods.to_vec(),
+                },
+                context.assignment.settings.budget.proof,
+            )?
+            .map_err(|cause| Proof::unknown(Obstacle::Budget, cause)),
+        Err(cause) => Err(Proof::unknown(Obstacle::Unmodelled, cause)),
     };
     let ShapeOutcome {
         breach,
@@ -34,7 +36,7 @@ pub(crate) fn decide(
         proof,
     } = match shaped {
         Ok(shaped) => shaped,
-        Err(cause) => return Ok(Proof::Unknown { cause }),
+        Err(unknown) => return Ok(unknown),
     };
     if breach.is_none() && slow.is_empty() {
         return Ok(proof);

@@ -32,8 +32,8 @@ fn candidates(
     Ok(trials)
 }
 
-/// Returns up to `most` new tests, and a summary.
-pub fn generate(ready: &Ready, most: usize) -> Result<(Vec<Proposal>, String)> {
+/// The valid inputs that are no tests yet, and the positions of up to `most` of them that add coverage.
+fn covering(ready: &Ready, most: usize) -> Result<(Vec<Trial>, Vec<usize>)> {
     let (tests, mut candidates) = (ready.context.test_inputs()?, candidates(ready)?);
     candidates.retain(|trial| !tests.contains(&trial.input));
     let inputs: Vec<_> = tests
@@ -52,9 +52,23 @@ pub fn generate(ready: &Ready, most: usize) -> Result<(Vec<Proposal>, String)> {
         .collect();
     let (known, new) = features.split_at(tests.len().min(features.len()));
     let mut covered = BTreeSet::from_iter(known.iter().flatten().copied());
-    let mut picked: Vec<_> = cover(new, &mut covered, most)
+    let picked = cover(new, &mut covered, most).into_iter();
+    Ok((candidates, picked.map(|(at, _)| at).collect()))
+}
+
+/// Whether [`generate`] would add a first test, or one that reaches more of the reference.
+pub(super) fn would_help(ready: &Ready) -> Result<bool> {
+    let (candidates, picked) = covering(ready, 1)?;
+    let has_no_test = ready.context.assignment.test_count() == 0;
+    Ok(!picked.is_empty() || has_no_test && !candidates.is_empty())
+}
+
+/// Returns up to `most` new tests, and a summary.
+pub fn generate(ready: &Ready, most: usize) -> Result<(Vec<Proposal>, String)> {
+    let (candidates, picked) = covering(ready, most)?;
+    let mut picked: Vec<_> = picked
         .into_iter()
-        .map(|(at, _)| (at, "which takes the reference a new way"))
+        .map(|at| (at, "which takes the reference a new way"))
         .collect();
 
     let mut outputs: HashSet<_> = picked
@@ -73,6 +87,9 @@ pub fn generate(ready: &Ready, most: usize) -> Result<(Vec<Proposal>, String)> {
     }));
     picked.sort();
     let summary = match picked.len() {
+        0 if ready.context.assignment.states_inputs() => {
+            format!("no new valid input of at most {MOST_BYTES} bytes was found")
+        }
         0 => "no new valid input was found; describe the inputs in input.ctd".into(),
         count => format!(
             "{count} new tests, out of {} valid inputs",

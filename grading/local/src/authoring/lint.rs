@@ -7,7 +7,7 @@ use proofmark_course::Entry;
 use proofmark_plan::{Topic, UnitGlobs};
 use proofmark_runner::JobContext;
 
-use super::AuthoringSession;
+use super::{AuthoringSession, generate};
 
 #[derive(Default)]
 pub struct Lints {
@@ -68,9 +68,9 @@ pub fn lints(session: &AuthoringSession, entry: &Entry) -> Result<Lints> {
         return Ok(lints);
     }
     let gaps = gaps(&ready.context)?;
-    lints.notes.extend(gaps.iter().cloned().chain(
-        (!gaps.is_empty()).then(|| "`proofmark tests generate` adds tests that reach more".into()),
-    ));
+    let help = (!gaps.is_empty() && generate::would_help(&ready)?)
+        .then(|| "`proofmark tests generate` adds tests that reach more".into());
+    lints.notes.extend(gaps.into_iter().chain(help));
     Ok(lints)
 }
 

@@ -1,13 +1,13 @@
 //! The findings and the proofs, in plain words.
 
-use proofmark_model::Input;
 use proofmark_model::verdict::{
     Assumption, CheckStatus, Finding, FindingKind, Proof, Reason, Refutation, Warning,
 };
+use proofmark_model::{Input, Obstacle};
 
 use proofmark_plan::{Row, is_allowed};
 
-use super::{Item, Kind, Section, Topic, Writer};
+use super::{Item, Kind, Section, Topic, Writer, obstacle};
 use crate::shell;
 
 /// This replaces a finding's message, which may quote a hidden test's values.
@@ -27,6 +27,11 @@ fn advice(warning: &Warning) -> Item {
         place: Some((warning.file.clone(), warning.line)),
         ..Item::default()
     }
+}
+
+fn undecided(verdict: &str, obstacle: &Option<Obstacle>) -> String {
+    let why = obstacle.as_ref().map(|it| obstacle::sentence(it) + " ");
+    format!("{verdict} {}That costs no points.", why.unwrap_or_default())
 }
 
 impl Writer<'_> {
@@ -151,8 +156,8 @@ impl Writer<'_> {
                 ("refuted", summary.into(), item)
             }
             Proof::Bounded { rounding: Some(_), .. } => ("bounded", "On some inputs its floats round otherwise than the reference's, and nothing else was found. That costs no points.".into(), None),
-            Proof::Bounded { .. } => ("bounded", "Nothing wrong was found, and no proof either. That costs no points.".into(), None),
-            Proof::Unknown { .. } => ("unknown", "Your program uses something that the prover does not follow. That costs no points.".into(), None),
+            Proof::Bounded { obstacle, .. } => ("bounded", undecided("Nothing wrong was found, and no proof either.", obstacle), None),
+            Proof::Unknown { obstacle, .. } => ("unknown", undecided("Your program is neither proved nor refuted.", obstacle), None),
             Proof::Skipped | Proof::InternalError { .. } => return None,
         };
         Some(Section {

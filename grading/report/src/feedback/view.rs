@@ -160,7 +160,7 @@ impl Sections {
 
     fn verdict(&mut self, topic: Topic, otherwise: &'static str) -> Verdict {
         let (status, summary, items) = match self.take(topic) {
-            Some(it) => (it.status, Some(it.summary), it.items),
+            Some(it) => (it.status, Some(shown(&it.summary)), it.items),
             None => (otherwise, None, Vec::new()),
         };
         Verdict {

@@ -350,7 +350,7 @@ impl Lowering<'_> {
     /// A prototype's array lengths may name its earlier parameters.
     fn prototype(&mut self, result: Type, function: &FunctionDeclarator) -> Lowered<Signature> {
         self.scopes.push(Scope::default());
-        let parameters = self.in_prototype(|this| {
+        let parameters: Lowered<_> = self.in_prototype(|this| {
             let mut types = Vec::new();
             for parameter in &function.parameters {
                 let (name, ty) = this.parameter(&parameter.node)?;

@@ -48,7 +48,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::parse::{Parsed, parse};
 use crate::{
     At, Dialect, Expr, FunctionId, GlobalId, Line, Program, Register, SlotId, Type, Unit,
-    Unsupported,
+    Unsupported, UnsupportedKind,
 };
 use body::Body;
 use hazard::Hazards;
@@ -157,10 +157,13 @@ fn link(units: &[Unit], parsed: &[Parsed], dialects: &[Dialect], hazards: Hazard
             .functions
             .first()
             .map_or(At::default(), |function| function.at);
-        program.unfaithful = Some(program.unsupported(
-            format!("the flag {flag}, which may change what C means"),
-            start,
-        ));
+        program.unfaithful = Some(Unsupported {
+            kind: UnsupportedKind::Flag,
+            ..program.unsupported(
+                format!("the flag {flag}, which may change what C means"),
+                start,
+            )
+        });
     }
     program
 }

@@ -90,7 +90,9 @@ pub(crate) fn evaluate(
 
 fn unsupported<T>(path: &mut Path, clause: Clause) -> Step<T> {
     let key = clause.key();
-    path.fail(Cause::Unsupported(format!("`{key}` in assignment.toml")))
+    path.fail(Cause::Unsupported(
+        format!("`{key}` in assignment.toml").into(),
+    ))
 }
 
 fn values(position: usize, range: Interval) -> Function {
@@ -150,9 +152,9 @@ impl Maker<'_, '_> {
                 Unknown::Pointers(strings)
             }
             _ => {
-                return self.path.fail(Cause::Unsupported(format!(
-                    "the list or tree `{name}`, which the prover does not model"
-                )));
+                return self.path.fail(Cause::Unsupported(
+                    format!("the list or tree `{name}`, which the prover does not model").into(),
+                ));
             }
         })
     }
@@ -183,9 +185,9 @@ impl Maker<'_, '_> {
         }
         match self.path.enumerate(count, 0..=MAX_COUNT)? {
             Some(count @ 0..=MAX_COUNT) => Ok(count as u64),
-            _ => self.path.fail(Cause::Unsupported(format!(
-                "more than {MAX_COUNT} elements in `{name}`"
-            ))),
+            _ => self.path.fail(Cause::Unsupported(
+                format!("more than {MAX_COUNT} elements in `{name}`").into(),
+            )),
         }
     }
 

@@ -24,8 +24,9 @@ use std::ops::ControlFlow;
 
 use proofmark_checker::{Certificate, Proved, Refinement};
 use proofmark_function::SmallHeaps;
+use proofmark_ir::Unsupported;
 use proofmark_model::verdict::{Finding, Proof};
-use proofmark_model::{Input, Method};
+use proofmark_model::{Input, Method, Obstacle};
 use proofmark_product::{Domain, Product, Rejection, Task, Verdict};
 use proofmark_smt::Budget;
 use proofmark_symbolic::Cause;
@@ -33,7 +34,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::findings::Findings;
 use crate::paths::Coverage;
-use crate::{AnalysisInput, inputs, screening, shape};
+use crate::{AnalysisInput, inputs, obstacle, screening, shape};
 pub use alignment::align;
 pub use excuses::Classmates;
 use excuses::Excuses;
@@ -144,7 +145,7 @@ pub(crate) fn refute(
 
 fn search(analysis_input: &AnalysisInput, methods: &[Method], excuses: Excuses) -> ProofOutcome {
     let unknown = |cause| ProofOutcome {
-        proof: Proof::Unknown { cause },
+        proof: analysis_input.without_task(cause),
         every_input: unjudged::covering_the_reference(analysis_input),
         ..ProofOutcome::default()
     };
@@ -195,7 +196,7 @@ struct Prover<'t> {
     coverage: Coverage,
     /// The small heaps on which the two programs were seen to agree.
     heaps: Option<SmallHeaps>,
-    unsupported: Option<String>,
+    unsupported: Option<Unsupported>,
     proved: Option<Proved>,
     /// Whether the checker rejected a certificate only because it allows a signed overflow.
     may_overflow: bool,
@@ -225,7 +226,7 @@ impl<'t> Prover<'t> {
             every_input: Vec::new(),
             coverage: Coverage::default(),
             heaps: None,
-            unsupported: task.order_dependence().map(ToString::to_string),
+            unsupported: task.order_dependence().cloned(),
             proved: None,
             may_overflow: false,
             only_overflows: false,
@@ -325,13 +326,35 @@ impl<'t> Prover<'t> {
             Some(_) => ("no violation", "the generated inputs"),
             None => ("no difference", "the tests or the generated inputs"),
         };
+        let unproved = match self.task.domain {
+            Domain::Tests => Obstacle::UndescribedInputs,
+            _ => Obstacle::Budget,
+        };
         let proof = match (is_refuted, proved, self.unsupported) {
-            (true, ..) => Proof::Unknown { cause: "it fails on the checking interpreter, on an input where the real programs do not show that".into() },
+            (true, ..) => Proof::unknown(
+                Obstacle::Unconfirmed,
+                "it fails on the checking interpreter, on an input where the real programs do not show that",
+            ),
             (false, Some(proved), _) => proved.into(),
-            (false, None, _) if self.only_overflows => Proof::bounded(format!("{nothing} on any valid input, but on some it has a signed overflow whose value nothing uses")),
-            (false, None, Some(cause)) => Proof::Unknown { cause: cause + &partly },
-            (false, None, None) if self.may_overflow => Proof::bounded(format!("{nothing} on any valid input on which it ends without a signed overflow; an overflow was not ruled out, and none was found to matter")),
-            (false, None, None) => Proof::bounded(format!("{nothing} on {known}{covered}{partly}")),
+            (false, None, _) if self.only_overflows => Proof::bounded(
+                Obstacle::Overflow,
+                format!(
+                    "{nothing} on any valid input, but on some it has a signed overflow whose value nothing uses"
+                ),
+            ),
+            (false, None, Some(cause)) => Proof::unknown(
+                obstacle::of(&cause, self.task.submission),
+                format!("{cause}{partly}"),
+            ),
+            (false, None, None) if self.may_overflow => Proof::bounded(
+                Obstacle::Overflow,
+                format!(
+                    "{nothing} on any valid input on which it ends without a signed overflow; an overflow was not ruled out, and none was found to matter"
+                ),
+            ),
+            (false, None, None) => {
+                Proof::bounded(unproved, format!("{nothing} on {known}{covered}{partly}"))
+            }
         };
         ProofOutcome {
             fault: self.findings.refuting().cloned(),
@@ -423,7 +446,7 @@ impl<'t> Prover<'t> {
                 }
                 Verdict::Unsupported(cause) => {
                     self.unjudged.add(input);
-                    _ = self.unsupported.get_or_insert_with(|| cause.to_string())
+                    _ = self.unsupported.get_or_insert(cause)
                 }
                 Verdict::Right | Verdict::Invalid | Verdict::Slow | Verdict::TooLong => {}
             }

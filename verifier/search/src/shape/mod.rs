@@ -8,14 +8,14 @@ use proofmark_checker::{Certificate, Proved, Shapes, check, check_shape};
 use proofmark_function::{Fact, Field, Inspector, Interface, hints};
 use proofmark_ir::Program;
 use proofmark_model::verdict::Proof;
-use proofmark_model::{Input, Method};
+use proofmark_model::{Input, Method, Obstacle};
 use proofmark_product::{Domain, Rejection, Side, Task};
 use proofmark_shape::Precision;
 use proofmark_smt::Budget;
 use proofmark_symbolic::Cause;
 use serde::{Deserialize, Serialize};
 
-use crate::{AnalysisInput, inputs};
+use crate::{AnalysisInput, inputs, obstacle};
 pub use witness::ShapeViolation;
 use witness::WitnessSearch;
 
@@ -64,7 +64,7 @@ pub fn prove_shape(analysis_input: &AnalysisInput, methods: &[Method]) -> ShapeO
         .with_task(|task| decide(task, analysis_input, may_prove))
         .flatten();
     decided.unwrap_or_else(|cause| ShapeOutcome {
-        proof: Proof::Unknown { cause },
+        proof: analysis_input.without_task(cause),
         ..ShapeOutcome::default()
     })
 }
@@ -101,7 +101,10 @@ fn decide(
     let facts = &analysis_input.statement().shape_facts()?;
     let inspector = inspector(task, facts)?;
     if let Some(cause) = &task.submission.order_dependent {
-        return Err(cause.to_string());
+        return Ok(ShapeOutcome {
+            proof: Proof::unknown(obstacle::of(cause, task.submission), cause.to_string()),
+            ..ShapeOutcome::default()
+        });
     }
     let (interface, key) = (inspector.interface, key_of(facts));
     let budget = Budget::of_seconds(analysis_input.settings.budget.proof);
@@ -150,14 +153,21 @@ fn decide(
         witnesses.try_all(large.filter(admits), &budget);
     }
     let proof = match (proved, witnesses.doubt) {
-        _ if witnesses.breach.is_some() => Proof::Unknown {
-            cause: "it breaks the shape on the checking interpreter, on an input where the real program does not show that".into(),
-        },
+        _ if witnesses.breach.is_some() => Proof::unknown(
+            Obstacle::Unconfirmed,
+            "it breaks the shape on the checking interpreter, on an input where the real program does not show that",
+        ),
         (Ok(proved), _) if witnesses.passed > 0 => proved.into(),
-        (_, Some(cause)) => Proof::Unknown { cause },
-        (Err(Rejection::MayOverflow), None) if witnesses.passed > 0 => Proof::bounded(format!("{bound}, nor on any valid input on which it ends without a signed overflow")),
-        (Err(rejection), None) if witnesses.passed > 0 => Proof::bounded(format!("{bound}; {}", obstacle(rejection))),
-        _ => Proof::Unknown { cause: "it was seen to end on no valid input".into() },
+        (_, Some((obstacle, cause))) => Proof::unknown(obstacle, cause),
+        (Err(Rejection::MayOverflow), None) if witnesses.passed > 0 => Proof::bounded(
+            Obstacle::Overflow,
+            format!("{bound}, nor on any valid input on which it ends without a signed overflow"),
+        ),
+        (Err(rejection), None) if witnesses.passed > 0 => unproved(task, &bound, rejection),
+        _ => Proof::unknown(
+            Obstacle::NoValidInput,
+            "it was seen to end on no valid input",
+        ),
     };
     Ok(ShapeOutcome {
         breach: witnesses.breach,
@@ -191,12 +201,22 @@ fn key_of(facts: &[Fact]) -> Option<&Field> {
     })
 }
 
-fn obstacle(rejection: Rejection) -> String {
-    match rejection {
-        Rejection::Alarm(Cause::Unsupported(cause)) => format!("the proof stops at {cause}"),
-        Rejection::Incomplete(cause) => format!("the proof is left with this: {cause}"),
-        _ => "the budget ended before a proof did".into(),
-    }
+fn unproved(task: &Task, bound: &str, rejection: Rejection) -> Proof {
+    let (obstacle, why) = match rejection {
+        Rejection::Alarm(Cause::Unsupported(cause)) => (
+            obstacle::of(&cause, task.submission),
+            format!("the proof stops at {cause}"),
+        ),
+        Rejection::Incomplete(cause) => (
+            Obstacle::Budget,
+            format!("the proof is left with this: {cause}"),
+        ),
+        _ => (
+            Obstacle::Budget,
+            "the budget ended before a proof did".into(),
+        ),
+    };
+    Proof::bounded(obstacle, format!("{bound}; {why}"))
 }
 
 /// Tries a coarse abstraction, and then a fine one. If both fail it returns the first rejection,

@@ -5,13 +5,13 @@ use proofmark_function::{Inspection, Inspector};
 use proofmark_interp::Ending;
 use proofmark_ir::FaultKind;
 use proofmark_model::verdict::{Place, Reason, Refutation};
-use proofmark_model::{Args, Input};
+use proofmark_model::{Args, Input, Obstacle};
 use proofmark_product::{Side, Task};
 use proofmark_smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::findings::finding;
-use crate::inputs;
+use crate::{inputs, obstacle};
 
 /// The shares of the whole budget for one run of the reference, for one of the submission, and for
 /// shrinking a witness.
@@ -49,7 +49,7 @@ pub(super) struct WitnessSearch<'t> {
     /// Inputs on which the reference ended, and the submission did not.
     pub slow: Vec<Input>,
     /// Why some run was inconclusive.
-    pub doubt: Option<String>,
+    pub doubt: Option<(Obstacle, String)>,
     /// The number of valid inputs on which the submission kept the shape.
     pub passed: usize,
 }
@@ -101,12 +101,14 @@ impl<'t> WitnessSearch<'t> {
                 return Some(self.run(self.inspector, Side::Submission, args, budget));
             }
             (Ending::Exit(_), Some(flaw)) => {
-                self.doubt.get_or_insert(format!(
-                    "the reference itself breaks the shape: {}",
-                    flaw.message
-                ));
+                let cause = format!("the reference itself breaks the shape: {}", flaw.message);
+                self.doubt.get_or_insert((Obstacle::ReferenceFails, cause));
             }
-            (Ending::Unsupported(cause), _) => _ = self.doubt.get_or_insert(cause.to_string()),
+            (Ending::Unsupported(cause), _) => {
+                _ = self
+                    .doubt
+                    .get_or_insert((Obstacle::TeacherCode, cause.to_string()))
+            }
             _ => {}
         }
         None
@@ -127,7 +129,8 @@ impl<'t> WitnessSearch<'t> {
                 (Some(failure), _) => self.breach = self.smallest(&input, failure),
                 (None, Ending::Exhausted) => self.slow.push(input),
                 (None, Ending::Unsupported(cause)) => {
-                    _ = self.doubt.get_or_insert(cause.to_string())
+                    let obstacle = obstacle::of(&cause, self.task.submission);
+                    self.doubt.get_or_insert((obstacle, cause.to_string()));
                 }
                 (None, _) => self.passed += 1,
             }

@@ -96,7 +96,7 @@ fn verdict(analysis_input: &AnalysisInput, methods: &[Method]) -> String {
         } => format!("assuming {assumes:?}"),
         ProofOutcome { suspects, .. } if !suspects.is_empty() => "suspect".into(),
         ProofOutcome {
-            proof: Proof::Unknown { cause },
+            proof: Proof::Unknown { cause, .. },
             ..
         } => format!("unknown: {cause}"),
         ProofOutcome { proof, .. } => {

@@ -203,7 +203,7 @@ impl InputAutomaton {
                     arguments.push(Argument::of(path, std::mem::take(&mut pieces))?);
                 } else {
                     let cause = format!("more than {MAX_ARGUMENTS} arguments in args.ctd");
-                    return path.fail(Cause::Unsupported(cause));
+                    return path.fail(Cause::Unsupported(cause.into()));
                 }
             } else {
                 break;

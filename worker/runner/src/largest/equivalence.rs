@@ -72,7 +72,7 @@ pub(crate) fn conclude(
         Ok(match context.refute(prepared, binary, trials)? {
             Search::Passed => Shown::Passed,
             Search::Refuted(refutation) => Shown::Refuted(refutation),
-            Search::Inconclusive(cause) => Shown::NotRun(cause.into()),
+            Search::Inconclusive((_, cause)) => Shown::NotRun(cause.into()),
         })
     };
     let largest = prepared.largest.as_ref();

@@ -92,7 +92,7 @@ impl Judge<'_> {
                     Some(Proof::Refuted(refutation)) => {
                         return Ok(Shown::Refuted(refutation.into()));
                     }
-                    Some(Proof::Unknown { cause }) => return Ok(Shown::NotRun(cause)),
+                    Some(Proof::Unknown { cause, .. }) => return Ok(Shown::NotRun(cause)),
                     _ => {}
                 }
             }
