@@ -200,6 +200,10 @@ impl<'c> Loop<'_, 'c, '_> {
             Some(_) => return Ok(None),
             None => None,
         };
+        // A store of another type than the cell's could reach further, and a later store would hide that.
+        if let (Place::Object(_), Some((ty, _))) = (place, value) {
+            some!(self.read(place, ty));
+        }
         iteration.written.insert(place, value);
         Ok(Some(()))
     }

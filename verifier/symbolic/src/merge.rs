@@ -21,7 +21,10 @@ impl<'c> Thread<'c> {
         condition: Formula,
         targets: [BlockId; 2],
     ) -> Step<bool> {
-        let digit = (condition.digit()).filter(|_| !self.is_stepping && !path.is_in_case());
+        // An interceptor records calls on the path, where they would outlive their arm.
+        let may_merge =
+            !self.is_stepping && !path.is_in_case() && self.context.interceptor.is_none();
+        let digit = may_merge.then(|| condition.digit()).flatten();
         let Some(digit) = digit else {
             return Ok(false);
         };
@@ -30,6 +33,9 @@ impl<'c> Thread<'c> {
         }
         let (function, block) = (self.frame().function, self.frame().block);
         let join = self.context.program_info.join(function, block);
+        if join.is_none() && self.is_called_back() {
+            return Ok(false);
+        }
         // The states at the meeting point, each with the values of the digit that lead to it.
         let (mut arms, mut is_covered) = (Vec::new(), [false; 10]);
         while let Some(place) = is_covered.iter().position(|is_covered| !is_covered) {
@@ -53,6 +59,18 @@ impl<'c> Thread<'c> {
         Ok(merged(digit, arms).map(|merged| *self = merged).is_some())
     }
 
+    /// Whether a library function has called the current one, and waits to see it return.
+    fn is_called_back(&self) -> bool {
+        let [.., caller, _] = &self.frames[..] else {
+            return true;
+        };
+        let function = self.context.program_info.program.function(caller.function);
+        let instructions = &function.blocks[caller.block.index()].instructions;
+        !instructions[..caller.next]
+            .last()
+            .is_some_and(calls_the_program)
+    }
+
     /// Runs until the current function reaches `join` or returns.
     fn run_to(&mut self, path: &mut Path, join: Option<BlockId>) -> Step<()> {
         let depth = self.depth();
@@ -66,8 +84,8 @@ impl<'c> Thread<'c> {
                 return Ok(());
             }
             // A library function may read, print or call back, none of which can be merged.
-            if let Some(Instruction::Call(call)) = self.next_instruction()
-                && !matches!(call.callee, Expr::Function(Callee::Defined(_)))
+            if let Some(call @ Instruction::Call(_)) = self.next_instruction()
+                && !calls_the_program(call)
             {
                 break;
             }
@@ -99,6 +117,10 @@ impl<'c> Thread<'c> {
         }));
         numbers
     }
+}
+
+fn calls_the_program(instruction: &Instruction) -> bool {
+    matches!(instruction, Instruction::Call(call) if matches!(call.callee, Expr::Function(Callee::Defined(_))))
 }
 
 /// The state that equals each arm at that arm's values of the digit.

@@ -404,6 +404,7 @@ impl Lowering<'_> {
             at,
             end,
         };
+        unusable::refuse_lost_definitions(&mut function, &definition.node.statement);
         if let Err(cause) = header {
             unusable::refuse_entry(&mut function, cause);
         }

@@ -1,6 +1,8 @@
 //! Confines an unsupported declaration to the runs that reach it or use what it declares.
 
-use lang_c::ast::{AsmStatement, Declaration, DeclarationSpecifier, EnumType, StructType};
+use lang_c::ast::{
+    AsmStatement, Declaration, DeclarationSpecifier, EnumType, Statement, StructType, TypeName,
+};
 use lang_c::span::{Node, Span};
 use lang_c::visit::{self, Visit};
 
@@ -33,6 +35,32 @@ impl<'ast> Visit<'ast> for Defined<'ast> {
         let enumerators = enumeration.enumerators.iter();
         (self.enumerators).extend(enumerators.map(|each| &each.node.identifier.node.name[..]));
         visit::visit_enum_type(self, enumeration, span);
+    }
+}
+
+/// Whether some type name in an expression defines a type, as in `sizeof(enum { A })`.
+struct DefinesInExpression(bool);
+
+impl<'ast> Visit<'ast> for DefinesInExpression {
+    fn visit_type_name(&mut self, name: &'ast TypeName, span: &'ast Span) {
+        let mut defined = Defined::default();
+        defined.visit_type_name(name, span);
+        self.0 |= !defined.tags.is_empty() || !defined.enumerators.is_empty();
+    }
+}
+
+/// Refuses a whole function if one of its unsupported parts may define a type. A jump could pass that part, and a name
+/// would then resolve to an outer declaration.
+pub(super) fn refuse_lost_definitions(function: &mut Function, body: &Node<Statement>) {
+    let cause = function.blocks.iter().find_map(|block| match &block.exit {
+        Exit::Unsupported(cause) => Some(cause.clone()),
+        _ => None,
+    });
+    let Some(cause) = cause else { return };
+    let mut defines = DefinesInExpression(false);
+    defines.visit_statement(&body.node, &body.span);
+    if defines.0 {
+        refuse_entry(function, cause);
     }
 }
 

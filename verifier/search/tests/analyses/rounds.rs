@@ -111,3 +111,58 @@ fn a_checksum_takes_no_path_for_each_digit() {
     let wrong = checksum("if (d > 10) d -= 9; sum += d;");
     assert_eq!(judge(cards, &reference, &wrong), "suspect");
 }
+
+/// Holds for one `x` alone, which no run tries.
+const RARE: &str = "(x * 7 + 13 == 432109887)";
+
+fn assert_unproved(reference: &str, submission: &str, method: Method) {
+    let program = |text: &str| {
+        let read = r#"int d, x; scanf("%d %d", &d, &x);"#;
+        text.replace("READ", read).replace("RARE", RARE)
+    };
+    let grammar = "INT(0, 9) SPACE INT(10, 100000000) NEWLINE";
+    let mut input = analysis_input(grammar, &program(reference), &program(submission));
+    input.settings.budget.proof = 1.0;
+    assert_ne!(
+        verdict(&input, &[method]),
+        format!("{method:?}"),
+        "{submission}"
+    );
+}
+
+#[test]
+fn a_call_in_one_arm_does_not_vouch_for_a_call_in_both() {
+    let f = "int f(int n, int a, int x) { if (n <= 0) return 1; if (a == 300) return 100 / !RARE; return f(n - 1, a + 1, x); }";
+    assert_unproved(
+        &format!(r#"{f} int main(void) {{ READ printf("%d", d > 4 ? f(x % 1000, 0, x) : 0); }}"#),
+        &format!(
+            r#"{f} int main(void) {{ READ int t = f(x % 1000, 0, x); printf("%d", d > 4 ? t : 0); }}"#
+        ),
+        Method::Regression,
+    );
+}
+
+#[test]
+fn a_merge_does_not_pass_the_return_of_a_comparator() {
+    assert_unproved(
+        r#"READ printf("%d", (d > 4) - RARE > 0 ? x : d);"#,
+        r#"int order(const void *a, const void *b) { if (*(const int *)a > 4) return 1; return -1; }
+        int other(int d, int x) { return (d > 4) - RARE; }
+        int main(void) { READ int v[2] = {d, x}; qsort(v, 2, sizeof *v, order); other(d, x); printf("%d", v[0]); }"#,
+        Method::Unrolling,
+    );
+}
+
+#[test]
+fn what_a_summary_could_lose_prevents_a_proof() {
+    let ways_to_zero = [
+        "struct { int *p, v; } *b = malloc(sizeof *b); b->v = 0; b->p = &b->v; if (RARE) b = realloc(b, 1 << 20); r = *b->p;",
+        "struct { int lo, hi; } s = {0, 0}; long *p = (long *)&s; int *q = (int *)&s, k = RARE;
+         for (int i = 0; i < k; i++) { *p = -1; *q = 0; } r = s.hi;",
+        "enum { A }; goto in; { (void)(_Generic(1, int: 1) + sizeof(enum { A = 1 })); in: r = RARE & A; }",
+    ];
+    for way in ways_to_zero {
+        let submission = format!(r#"READ int r; {way} printf("%d", r);"#);
+        assert_unproved(r#"READ printf("0");"#, &submission, Method::Unrolling);
+    }
+}

@@ -82,7 +82,7 @@ impl Thread<'_> {
         self.free(path, block, at)?;
         self.grant(path, size, at)?;
         let grows = size.at_least(old.size);
-        let (contents, is_followed) = match old.contents {
+        let (mut contents, is_followed) = match old.contents {
             Contents::Array(source)
                 if forgotten.is_none()
                     && !(matches!(source.base, Base::Unset(_)) && path.entails(grows)?) =>
@@ -104,6 +104,9 @@ impl Thread<'_> {
             })) => (kept, grows),
             _ => return self.unsupported(path, "`realloc` of this block", at),
         };
+        if let Contents::Cells(cells, _) = &mut contents {
+            (cells.values_mut()).for_each(|(_, value)| value.dangle_if_into(id));
+        }
         let is_followed = is_followed & size.at_least(1);
         self.support(path, is_followed, "a block that `realloc` shrinks", at)?;
         self.forgotten
