@@ -72,7 +72,11 @@ impl Status {
     fn of(row: &Row) -> Self {
         let is_refuted = |proof: &Proof| matches!(proof, Proof::Refuted(_));
         let is_settled = |proof: &Proof| matches!(proof, Proof::Proved { .. } | Proof::Skipped);
-        if row.build_failed() || !row.check.findings.is_empty() || row.proofs().any(is_refuted) {
+        if row.build_failed()
+            || !row.rules.is_empty()
+            || !row.check.findings.is_empty()
+            || row.proofs().any(is_refuted)
+        {
             Self::Wrong
         } else if row.proofs().all(is_settled) {
             Self::Proved

@@ -102,6 +102,10 @@ impl Page<'_> {
             "it holds for lists and trees of every size",
             &row.shape,
         );
+        if !row.rules.is_empty() {
+            self.heading("rules: broken");
+        }
+        row.rules.iter().for_each(|it| self.say(&it.with_place()));
         self.tests();
         self.check();
     }

@@ -17,6 +17,7 @@ mod obstacles;
 mod processes;
 mod properties;
 mod recheck;
+mod rules;
 mod shape;
 mod similarity;
 mod teacher;

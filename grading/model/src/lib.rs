@@ -12,6 +12,7 @@ mod numbers;
 mod obstacle;
 mod output;
 mod result_parts;
+mod rules;
 pub mod settings;
 mod sources;
 pub mod verdict;
@@ -26,6 +27,7 @@ pub use numbers::{Number, Numbers};
 pub use obstacle::Obstacle;
 pub use output::{DefaultValidator, OutputRule, OutputRuleError, is_binary, is_text};
 pub use result_parts::{Channel, ResultParts};
+pub use rules::{BrokenRule, Construct, Rule, Rules};
 pub use settings::Settings;
 pub use sources::{
     SourceRule, TestPattern, archive_stem, has_extension, is_archive, is_cpp_source, is_header,

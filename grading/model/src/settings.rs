@@ -6,13 +6,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Args, TestPattern};
+use crate::{Args, Rules, TestPattern};
 pub use description::{ByteClass, Description};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
     pub build: Build,
+    #[serde(skip_serializing_if = "Rules::is_default")]
+    pub rules: Rules,
     pub limits: Limits,
     pub budget: Budget,
     #[serde(skip_serializing_if = "Check::is_default")]

@@ -132,6 +132,7 @@ impl Assembly<'_> {
         if row.ungraded.is_none() {
             row.score = Earned::of(&row, &self.assignment).score(&self.entry.weights, options);
         }
+        adjustment::charge_rules(&mut row, self.entry.rules_cost.unwrap_or(100.0));
         adjustment::apply(
             &mut row,
             self.floors.get(&member.id).copied(),
@@ -168,6 +169,7 @@ impl Assembly<'_> {
                 .map(|property| (property.name.clone(), Proof::Skipped))
                 .collect(),
             shape: Proof::Skipped,
+            rules: Vec::new(),
             attention: Vec::new(),
             shared_failure: None,
             similarity: Similarity::default(),
@@ -276,6 +278,7 @@ impl Assembly<'_> {
             return self.fail_build(row, outcome);
         };
         row.build = build.clone();
+        row.rules = notes.rules.clone();
         row.attention = attention::of_notes(notes, tests);
         row.provenance.not_compiled = notes.not_compiled.clone();
         row.provenance.unused = notes.unused.clone();

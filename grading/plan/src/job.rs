@@ -13,7 +13,7 @@ use proofmark_model::verdict::{
     Build, Check, CheckStatus, Proof, Proofs, Screening, Similarity, SimilarityStatus, Tests,
     TestsStatus,
 };
-use proofmark_model::{Digest, Files, Input, Method};
+use proofmark_model::{BrokenRule, Digest, Files, Input, Method};
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
@@ -321,9 +321,12 @@ pub struct CheckOutcome {
     pub screened: Option<Digest>,
 }
 
-/// What a `test` job noticed besides its verdicts.
+/// What a `test` job found besides the verdicts on the build and the tests.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestNotes {
+    /// The rules that it breaks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<BrokenRule>,
     /// The student's sources that gcc was not given, since the program does not need them or includes them.
     pub not_compiled: Vec<String>,
     /// Those of them that the program does not include either.

@@ -114,6 +114,9 @@ pub(crate) struct Planned {
     /// compare yet.
     pub compared: Option<Digest>,
     pub weights: Weights,
+    /// `[rules] cost`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules_cost: Option<f64>,
     pub tests: Tests,
     #[serde(default, skip_serializing_if = "UnitGlobs::is_empty")]
     pub unit_globs: UnitGlobs,
@@ -191,6 +194,7 @@ impl Plan {
             take(&mut settings.tests),
             take(&mut settings.gradebook),
         );
+        let rules_cost = settings.rules.cost.take();
         settings.late = Default::default();
         let register = self.store(&entry.register, blobs)?;
         let mut untested = assignment.clone();
@@ -241,6 +245,7 @@ impl Plan {
             basis: has_inputs.then_some(Digest::of(&serde_json::to_vec(&untested)?)),
             compared,
             weights,
+            rules_cost,
             tests,
             unit_globs,
             gradebook,
@@ -318,11 +323,11 @@ impl Planned {
         blobs.get_json(self.register)
     }
 
-    /// The assignment, with its weights, test settings and gradebook settings restored. Only the
-    /// rows need those.
+    /// The assignment, with the settings restored that only the rows need, such as its weights.
     pub fn assignment(&self, blobs: &dyn Blobs) -> Result<Assignment, BlobError> {
         let mut assignment: Assignment = blobs.get_json(self.assignment)?;
         assignment.settings.score = self.weights;
+        assignment.settings.rules.cost = self.rules_cost;
         assignment.settings.tests = self.tests.clone();
         assignment.settings.gradebook = self.gradebook.clone();
         Ok(assignment)

@@ -6,7 +6,7 @@ use proofmark_course::Receipt;
 use proofmark_model::verdict::{
     Build, Check, CheckStatus, Proof, Similarity, SimilarityStatus, Tests, TestsStatus,
 };
-use proofmark_model::{Digest, Files, Obstacle};
+use proofmark_model::{BrokenRule, Digest, Files, Obstacle};
 use serde::{Deserialize, Serialize};
 
 use crate::JobKind;
@@ -38,6 +38,9 @@ pub struct Row {
     pub proof: Proof,
     pub properties: BTreeMap<String, Proof>,
     pub shape: Proof,
+    /// The rules that it breaks.
+    #[serde(default)]
+    pub rules: Vec<BrokenRule>,
     /// Sentences that say why a person should look at this row.
     #[serde(default)]
     pub attention: Vec<String>,
@@ -71,6 +74,7 @@ pub struct Adjustment {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
+    Rules,
     Late,
     NeverLower,
     Override,
@@ -148,6 +152,7 @@ impl Row {
             rename(message);
         }
         self.attention.iter_mut().for_each(rename);
+        (self.rules.iter_mut().flat_map(|it| &mut it.file)).for_each(rename);
         self.provenance.not_compiled.iter_mut().for_each(rename);
         self.provenance.unused.iter_mut().for_each(rename);
         self.tests

@@ -5,6 +5,7 @@ mod hidden;
 mod highlight;
 mod marked;
 mod obstacle;
+mod rules;
 mod verdicts;
 mod view;
 
@@ -63,6 +64,7 @@ struct Section {
 #[derive(PartialEq)]
 enum Topic {
     Build,
+    Rules,
     Tests,
     Check,
     Proof,
@@ -145,6 +147,7 @@ impl<'a> Writer<'a> {
     pub fn feedback(&self, row: &'a Row) -> Result<Feedback<'a>, BlobError> {
         let assignment = &self.metadata.assignment;
         let mut sections = Vec::from_iter(self.build(row));
+        sections.extend(rules::section(row));
         sections.extend(self.tests(row)?);
         sections.extend(self.verdicts(row));
         let items: Vec<_> = sections.iter().flat_map(|section| &section.items).collect();

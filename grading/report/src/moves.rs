@@ -23,6 +23,7 @@ fn reasons(old: &Row, new: &Row) -> Vec<String> {
             ("check", status(&row.check.status)),
             ("proof", status(&row.proof)),
             ("shape", status(&row.shape)),
+            ("broken rules", Some(row.rules.len().to_string())),
         ]
     };
     let changed = parts(old)

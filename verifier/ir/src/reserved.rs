@@ -32,7 +32,7 @@ pub(crate) fn is_called(name: &str) -> bool {
 }
 
 /// Whether a function with this name may clash with one of gcc or glibc.
-pub(crate) fn is_built_in(name: &str) -> bool {
+pub fn is_built_in(name: &str) -> bool {
     is_called(name)
         || is_in(BUILT_IN, name)
         || is_in(MATH, name)

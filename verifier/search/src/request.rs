@@ -7,16 +7,16 @@ use std::collections::BTreeMap;
 use proofmark_function::{Contract, Interface, Progress, Refusal};
 use proofmark_ir::Unit;
 use proofmark_model::verdict::{Finding, Proof, Warning};
-use proofmark_model::{Args, Input, InputSource, Method, settings};
+use proofmark_model::{Args, Input, InputSource, Method, Rules, settings};
 use proofmark_similarity::{Graph, Lines, Profile, structure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Admitted, AnalysisInput, Authored, Checked, Classmates, Confirmed, Coverage, Difference,
-    Generated, Goal, Observed, Origin, ProofOutcome, Runs, ShapeOutcome, ShapeViolation, Sizes,
-    Stone, Texts, Values, check, function, largest, outputs, proof, property, recheck, reference,
-    rounding, screening, shape, similarity, stones, warnings,
+    Admitted, AnalysisInput, Authored, Checked, Classmates, CompiledProgram, Confirmed, Coverage,
+    Difference, Generated, Goal, Judgement, Observed, Origin, ProofOutcome, Runs, ShapeOutcome,
+    ShapeViolation, Sizes, Stone, Texts, Values, check, function, largest, outputs, proof,
+    property, recheck, reference, rounding, rules, screening, shape, similarity, stones, warnings,
 };
 
 pub trait Request: Into<AnyRequest> {
@@ -82,6 +82,10 @@ macro_rules! requests {
 }
 
 requests! {
+    Other JudgeRules { program: CompiledProgram, rules: Rules } -> Judgement {
+        rules::judge(&program, &rules)
+    }
+
     // The `check` and `proof` jobs.
 
     Search Check { analysis_input: AnalysisInput } -> Checked {

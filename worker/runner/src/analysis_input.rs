@@ -13,6 +13,7 @@ use proofmark_search::{AnalysisInput, Authored, Request};
 use regex::bytes::Regex;
 
 use crate::ask::Died;
+use crate::layout::Project;
 use crate::layout::base_name;
 use crate::{JobContext, JobError, PROVIDED_FOLDER, Trial};
 
@@ -31,6 +32,19 @@ static LINE_DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// A value, or the `cause` of an `unknown`.
 pub(crate) type Known<T> = Result<T, String>;
+
+/// Names the first of `paths` that has a `#line` directive.
+pub(crate) fn line_directive<'p>(
+    mut paths: impl Iterator<Item = &'p String>,
+    project: &Project,
+) -> Option<String> {
+    let has_one =
+        |path: &&String| LINE_DIRECTIVE.is_match(&SPLICE.replace_all(project.text(path), &b""[..]));
+    let path = paths.find(has_one)?;
+    Some(format!(
+        "a #line directive in {path}, which hides whose code is whose"
+    ))
+}
 
 impl JobContext<'_> {
     pub(crate) fn units(&self, files: &Files) -> Result<Known<Vec<Unit>>, JobError> {
@@ -97,12 +111,8 @@ impl JobContext<'_> {
                         .iter()
                         .any(|unit| unit.text().contains(&marker_end)))
         };
-        for path in project.paths().filter(may_be_compiled) {
-            if LINE_DIRECTIVE.is_match(&SPLICE.replace_all(project.text(path), &b""[..])) {
-                return Ok(Err(format!(
-                    "a #line directive in {path}, which hides whose code is whose"
-                )));
-            }
+        if let Some(cause) = line_directive(project.paths().filter(may_be_compiled), &project) {
+            return Ok(Err(cause));
         }
         let inputs = |trials: &[Trial]| trials.iter().map(|trial| trial.input.clone()).collect();
         Ok(Ok(AnalysisInput {

@@ -77,7 +77,7 @@ impl JobContext<'_> {
             } else if self.reference_has_ub(&trial)? {
                 continue;
             } else if failure.lacked_processes && trial.test.is_none() {
-                seen().doubt.get_or_insert(CROWDED);
+                seen().doubt.get_or_insert((Obstacle::Limits, CROWDED));
             } else if failure.passed_a_limit() && self.is_demanding(&trial, &failure)? {
                 seen().doubt.get_or_insert((Obstacle::Limits, DEMANDING));
             } else if explanation == Some(Origin::PerhapsRounding) {

@@ -29,6 +29,7 @@ use made::Calls;
 use names::shared_folders;
 pub(crate) use names::{base_name, listed};
 use selection::Selection;
+pub(crate) use symbols::{linkage, words};
 pub(crate) use unit::defined_functions;
 
 /// What proofmark adds to a build.

@@ -14,7 +14,7 @@ use crate::prepared::{Largest, TestResults};
 use crate::trial::Declared;
 use crate::{
     Binary, BuildFailure, Failure, JobContext, JobError, Prepared, Variant, diagnostics, driver,
-    pool, property, setup, unit,
+    pool, property, rules, setup, unit,
 };
 
 /// How much of the end of the reference's standard error is shown.
@@ -24,7 +24,7 @@ const STDERR_LINE_CHARS: usize = 200;
 pub(crate) fn run(context: &JobContext, with_inputs: bool) -> Result<Outcome, JobError> {
     let preparation = match with_unit_tests(context, with_inputs) {
         Err(JobError::Checker(message)) => Preparation::Broken { message },
-        other => other?,
+        other => rules::review(context, other?)?,
     };
     Ok(Outcome::Prepare(preparation))
 }

@@ -1,4 +1,4 @@
-//! The `test` job: the build, and each of the teacher's tests.
+//! The `test` job: the build, the rules, and each of the teacher's tests.
 
 mod processes;
 mod prompts;
@@ -8,7 +8,7 @@ use proofmark_model::{Channel, Input};
 use proofmark_plan::{Outcome, Subject, TestNotes};
 use proofmark_sandbox::{Folder, Run};
 
-use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant};
+use crate::{Binary, Failure, JobContext, JobError, Prepared, Trial, Variant, rules};
 use prompts::Openings;
 
 pub(crate) fn run(
@@ -35,6 +35,9 @@ fn build_and_test(
         Err(failure) => (failure.into(), None),
     };
     let mut notes = context.build_notes(&subject.files, &mut build)?;
+    if binary.is_some() {
+        rules::judge(context, &subject.files, &mut notes)?;
+    }
     let (tests, slowest) = match &binary {
         Some(binary) if with_tests => run_tests(context, prepared, binary, &mut notes)?,
         _ => Default::default(),

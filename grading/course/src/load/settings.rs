@@ -2,13 +2,14 @@
 
 mod description;
 mod keys;
+mod rules;
 mod setting;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use proofmark_model::settings::{Description, Function, Property};
-use proofmark_model::{Args, OutputRule, Settings, SourceRule, TestPattern, is_source};
+use proofmark_model::{Args, OutputRule, Rule, Settings, SourceRule, TestPattern, is_source};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -82,6 +83,7 @@ impl Merged {
     fn set(&mut self, setting: &Setting) -> Result<(), LoadError> {
         let Settings {
             build,
+            rules,
             limits,
             budget,
             check,
@@ -104,6 +106,10 @@ impl Merged {
                     Some(setting.text_that(is_target, "must name one target of the Makefile")?)
             }
             "build.compiler" => build.compiler = setting.get()?,
+            "rules.forbid" => rules.forbid = rules::names(setting, Rule::Forbid)?,
+            "rules.allow" => rules.allow = Some(rules::names(setting, Rule::Allow)?),
+            "rules.require" => rules.require = rules::names(setting, Rule::Require)?,
+            "rules.cost" => rules.cost = Some(setting.within(0.0..=100.0)?),
             "limits.cpu_seconds" => limits.cpu_seconds = setting.within(0.01..=MOST_SECONDS)?,
             "limits.memory_mib" => limits.memory_mib = setting.within(1..=MOST_MEMORY_MIB)?,
             "limits.output_kib" => limits.output_kib = setting.within(1..=MOST_OUTPUT_KIB)?,
@@ -168,6 +174,7 @@ impl Merged {
 
     /// Runs the checks that are possible only after both files are read.
     pub fn check(&self) -> Result<(), LoadError> {
+        self.check_rules()?;
         let Settings {
             output, function, ..
         } = &self.settings;

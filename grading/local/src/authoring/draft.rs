@@ -140,7 +140,7 @@ fn draft_grammars(
     // The drafted names of files need not be those that the teacher's own grammars use.
     let is_file = |part: &InputSource| matches!(part, InputSource::File(_));
     let has_files = kept.keys().any(is_file);
-    texts.retain(|part, _| !kept.contains_key(part) && !(has_files && is_file(part)));
+    texts.retain(|part, _| !(kept.contains_key(part) || has_files && is_file(part)));
     for (part, text) in &texts {
         let what = match part {
             InputSource::Arguments => "command lines are valid (each argument ends with NEWLINE)",

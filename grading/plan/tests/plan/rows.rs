@@ -263,7 +263,7 @@ fn a_failed_build_keeps_every_part() {
         "build": {"status": "error", "message": "ana.c:1: no"},
         "tests": {"status": "skipped", "passed": 0, "total": 2, "cases": []},
         "check": {"status": "skipped", "findings": [], "warnings": []},
-        "proof": skipped, "properties": {}, "shape": skipped,
+        "proof": skipped, "properties": {}, "shape": skipped, "rules": [],
         "attention": ["No submission to this assignment builds, which may be the fault of provided/, of [build] or of the export."],
         "shared_failure": "nobody_builds",
         "similarity": {"status": "ran", "structure": 0.5, "matches": []},

@@ -42,7 +42,7 @@ fn entry(assignment: &str, section: &Section) -> Value {
         .chain(section.items.iter().map(text));
     let has_failed = matches!(
         section.status,
-        "error" | "rejected" | "bugs" | "refuted" | "internal_error"
+        "error" | "rejected" | "broken" | "bugs" | "refuted" | "internal_error"
     );
     json!({
         "name": format!("{assignment}: {}", section.title),

@@ -42,7 +42,7 @@ pub(super) fn sentence(obstacle: &Obstacle) -> String {
             "The output depends on rand(), so it cannot be compared on new inputs."
         }
         Obstacle::Limits => {
-            "Some inputs could not be judged within the limits on time, memory and output."
+            "Some inputs could not be judged within the limits on time, memory, output and processes."
         }
         Obstacle::LargestInputs => "Your program could not be judged on the largest valid inputs.",
         Obstacle::KeptState => {

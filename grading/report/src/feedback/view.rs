@@ -30,6 +30,8 @@ pub struct StudentView {
     charged_once: bool,
     adjustments: Vec<Adjustment>,
     build: Verdict,
+    /// The rules that it breaks.
+    rules: Vec<Remark>,
     tests: Tests,
     check: Verdict,
     proof: Verdict,
@@ -247,6 +249,7 @@ pub fn student_view(
         charged_once: page.is_charged_once && is_graded,
         adjustments: page.adjustments.into(),
         build: sections.verdict(Topic::Build, build),
+        rules: sections.verdict(Topic::Rules, "").items,
         tests: Tests {
             verdict: Verdict {
                 status: tests,

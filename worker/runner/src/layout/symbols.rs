@@ -91,7 +91,14 @@ impl Symbols {
     }
 }
 
-pub(super) fn words(text: &[u8]) -> Names {
+/// The global symbols that an object file defines, and those that it needs.
+pub(crate) fn linkage(object: &[u8]) -> Option<(Names, Names)> {
+    let symbols = Symbols::of_object(object)?;
+    let defined = [symbols.functions, symbols.variables, symbols.shareable];
+    Some((defined.into_iter().flatten().collect(), symbols.undefined))
+}
+
+pub(crate) fn words(text: &[u8]) -> Names {
     let found = WORD.find_iter(text);
     found
         .map(|word| String::from_utf8_lossy(word.as_bytes()).into())
