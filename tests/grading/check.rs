@@ -138,6 +138,26 @@ fn a_leak_is_found_in_a_program_that_uses_files() {
 }
 
 #[test]
+fn with_free_all_a_block_that_a_global_holds_is_a_leak() {
+    let course = Course::new();
+    course.write("assignment.toml", "[check]\nfree_all = true\n");
+    let keeps = "static char *kept; kept = malloc(4); if (n < 7) free(kept);";
+    course.submit("native", keeps);
+    course.write(
+        "submissions/interpreted.c",
+        &format!("{HEADERS}{READ}\n{keeps}\n{ECHO}\n"),
+    );
+    course.submit("tidy", &keeps.replace("n < 7", "1"));
+    let graded = course.grade("test,check");
+    for name in ["native", "interpreted"] {
+        let leak =
+            format!("memory_leak at {name}.c:6 on 7: line 6 allocates a block that is never freed");
+        assert_eq!(findings(graded.row(name)), leak);
+    }
+    assert_eq!(findings(graded.row("tidy")), "clean");
+}
+
+#[test]
 fn a_native_leak_that_is_no_worse_than_the_references_is_a_warning() {
     let course = Course::new();
     course.write(

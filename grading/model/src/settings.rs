@@ -125,6 +125,9 @@ impl Default for Budget {
 pub struct Check {
     /// Whether harmless undefined behaviour is a finding instead of a warning.
     pub strict: bool,
+    /// Whether a block that is still reachable when a program ends is a leak.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub free_all: bool,
 }
 
 impl Check {

@@ -20,7 +20,7 @@ impl Run {
     pub fn using_exit_status(mut self) -> Self {
         if let Some(fault) = self.status_fault.take() {
             (self.harmless).retain(|it| (it.kind, &it.line) != (fault.kind, &fault.line));
-            self.leaks.clear();
+            (self.leaks, self.kept) = Default::default();
             self.ending = Ending::Fault(fault);
         }
         self

@@ -242,10 +242,10 @@ impl<'p> Machine<'p> {
 
     /// Ends the run. Blocks that are reachable from `roots` do not count as leaked.
     pub fn finish(mut self, ending: Ending, roots: &[u64]) -> Run {
-        let leaks = if let Ending::Exit(_) = ending {
+        let (kept, leaks) = if let Ending::Exit(_) = ending {
             self.leaks(roots.iter().copied().chain(self.pointers_in_registers()))
         } else {
-            Vec::new()
+            Default::default()
         };
         Run {
             unfreed: self.count_blocks(),
@@ -256,6 +256,7 @@ impl<'p> Machine<'p> {
             stderr: self.files.stderr,
             files: self.files.contents,
             leaks,
+            kept,
             doubt: self.doubt,
             has_unspecified_order: self.has_unspecified_order,
             steps: self.steps,

@@ -339,21 +339,28 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// The heap blocks that are not reachable from `roots`, a global or a live local.
-    pub(crate) fn leaks(&self, roots: impl Iterator<Item = u64>) -> Vec<Leak> {
+    /// The heap blocks that are reachable from `roots`, a global or a live local, and those that are not.
+    pub(crate) fn leaks(&self, roots: impl Iterator<Item = u64>) -> (Vec<Leak>, Vec<Leak>) {
         if self.count_blocks() == 0 {
-            return Vec::new();
+            return Default::default();
         }
         let reached = self.reached(roots);
+        (self.unfreed(&reached, true), self.unfreed(&reached, false))
+    }
+
+    fn unfreed(&self, reached: &[bool], are_reached: bool) -> Vec<Leak> {
         let mut lines = BTreeMap::<_, (usize, bool)>::new();
         for (index, object) in self.objects.iter().enumerate() {
-            if let (Storage::Heap(at), true, false) = (object.storage, object.alive, reached[index])
+            if let Storage::Heap(at) = object.storage
+                && object.alive
+                && reached[index] == are_reached
             {
                 let (blocks, is_lost_early) = lines.entry((at, object.name)).or_default();
                 *blocks += 1;
                 // Only the nodes that were passed to a function have a name.
-                *is_lost_early |=
-                    object.name.is_empty() && self.held_by_main.get(index) != Some(&true);
+                *is_lost_early |= !are_reached
+                    && object.name.is_empty()
+                    && self.held_by_main.get(index) != Some(&true);
             }
         }
         let message = |name: &str| {

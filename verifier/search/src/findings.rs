@@ -82,7 +82,11 @@ enum Severity {
     Fatal,
 }
 
-fn faults(run: Run) -> impl Iterator<Item = (Fault, Severity)> {
+/// With `free_all`, a block that is still reachable is a leak too.
+fn faults(mut run: Run, free_all: bool) -> impl Iterator<Item = (Fault, Severity)> {
+    if free_all {
+        run.leaks.append(&mut run.kept);
+    }
     let fatal = match run.ending {
         Ending::Fault(fault) => Some((fault, Severity::Fatal)),
         _ => None,
@@ -178,7 +182,7 @@ impl<'t> Findings<'t> {
             Ending::Exit(_) | Ending::Abort | Ending::Fault(_) => self.ended += 1,
         }
         let mut is_settled = self.ended > before;
-        for (fault, severity) in faults(run) {
+        for (fault, severity) in faults(run, frees_all(self.analysis_input)) {
             is_settled &= self.judge(fault, severity, &reference_run, budget);
         }
         Attempt { is_settled, output }
@@ -236,7 +240,14 @@ impl<'t> Findings<'t> {
         let (shrinking, mut witness) = (budget.share(SHRINK_SHARE), input.clone());
         let still_shows = |smaller: &Input| {
             let reference_run = ReferenceRun::new(smaller, &shrinking);
-            let same = shown(self.task, &fault, smaller, &shrinking).filter(|(same, severity)| {
+            let same = shown(
+                self.task,
+                frees_all(self.analysis_input),
+                &fault,
+                smaller,
+                &shrinking,
+            )
+            .filter(|(same, severity)| {
                 self.may_cost(*severity)
                     && self.blame(same, *severity, &reference_run, &shrinking) == Blame::Submission
             });
@@ -265,7 +276,7 @@ impl<'t> Findings<'t> {
                 submission,
                 ..*self.task
             };
-            shown(&task, fault, input, budget).is_some()
+            shown(&task, frees_all(self.analysis_input), fault, input, budget).is_some()
         };
         if !self.reordered.as_ref().is_none_or(in_other_order) {
             return Blame::Nobody;
@@ -329,8 +340,20 @@ fn may_allocate(program: &Program) -> bool {
     may
 }
 
+/// A function's result is reachable and is not meant to be freed.
+fn frees_all(analysis_input: &AnalysisInput) -> bool {
+    analysis_input.settings.check.free_all && analysis_input.settings.function.is_none()
+}
+
 /// The fault of the same kind and line that the submission shows on `input`, if it does.
-fn shown(task: &Task, fault: &Fault, input: &Input, budget: &Budget) -> Option<(Fault, Severity)> {
+fn shown(
+    task: &Task,
+    free_all: bool,
+    fault: &Fault,
+    input: &Input,
+    budget: &Budget,
+) -> Option<(Fault, Severity)> {
     let observed = task.observe(Side::Submission, input, &budget.share(RUN_SHARE));
-    faults(observed.run).find(|(other, _)| (other.kind, &other.line) == (fault.kind, &fault.line))
+    faults(observed.run, free_all)
+        .find(|(other, _)| (other.kind, &other.line) == (fault.kind, &fault.line))
 }

@@ -117,6 +117,7 @@ impl Merged {
             "budget.check" => budget.check = setting.within(0.0..=MOST_SECONDS)?,
             "budget.proof" => budget.proof = setting.within(0.0..=MOST_SECONDS)?,
             "check.strict" => check.strict = setting.get()?,
+            "check.free_all" => check.free_all = setting.get()?,
             "output.compare" => output.compare = setting.get()?,
             "output.exit_code" => output.exit_code = setting.get()?,
             "output.ignore_case" => output.ignore_case = setting.get()?,

@@ -25,6 +25,8 @@ int __vasprintf_chk(char **text, int flag, const char *format, va_list arguments
 int __real_main(int count, char **arguments, char **environment);
 _Noreturn void __real_exit(int status);
 extern char __executable_start[], __etext[], **__environ;
+/* The linker defines this under `[check] free_all`. */
+extern WEAK char __proofmark_free_all[];
 extern FILE _IO_2_1_stdin_, _IO_2_1_stdout_, _IO_2_1_stderr_;
 
 enum {
@@ -411,7 +413,7 @@ __attribute__((destructor(101))) static void report(void)
     size_t group_count = 0, lost = 0, unfreed = 0;
     for (struct header *header = blocks.previous; header != &blocks; header = header->previous) {
         unfreed += header->calls[0] != 0;
-        if (header->is_reached)
+        if (header->is_reached && !(__proofmark_free_all && header->calls[0]))
             continue;
         lost++;
         size_t index = 0;
@@ -424,7 +426,7 @@ __attribute__((destructor(101))) static void report(void)
         }
         if (index < group_count) {
             groups[index].count++;
-            groups[index].early += !header->was_held_by_main;
+            groups[index].early += !header->is_reached && !header->was_held_by_main;
         }
     }
     for (size_t index = 0; index < group_count; index++) {

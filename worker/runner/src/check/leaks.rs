@@ -265,6 +265,11 @@ impl<'a> Tracked<'a> {
             flags: PROGRAM_FLAGS.map(String::from).into(),
             ..Generated::default()
         };
+        if context.assignment.settings.check.free_all {
+            generated
+                .flags
+                .push("-Wl,--defsym=__proofmark_free_all=1".into());
+        }
         let mut built = context.build_with(files, Variant::Plain, &generated)?;
         if built.is_err() {
             // Without optimisation, a plain `inline` function links only under the GNU89 rules.

@@ -21,6 +21,7 @@ const KEYS: &[(&str, &str)] = &[
     ("budget.proof", "proof = 10"),
     ("check", "[check]"),
     ("check.strict", "strict = true"),
+    ("check.free_all", "free_all = true"),
     ("output", "[output]"),
     ("output.compare", r#"compare = "lines""#),
     ("output.exit_code", r#"exit_code = "zero""#),
