@@ -53,7 +53,7 @@ fn nothing_hides_a_forbidden_function() {
     )];
     #[rustfmt::skip]
     check("[rules]\nforbid = ['strlen', 'isdigit']", &included, &[
-        ("int f(int strlen) { /* strlen() */ return strlen + !\"isdigit(n)\"; }", ""),
+        ("int f(int n) { int strlen = n; /* strlen() */ return strlen + !\"isdigit(n)\"; }", ""),
         ("#include \"b.c\"\nint f(int n) { return g(); }", "strlen@3"),
         ("#define L(s) str##s\nint f(int n) {\nreturn L(len)(\"\"); }", "strlen@3"),
         ("int f(int n) { return __CONCAT(str, len)(\"\") +\n__CONCAT(is, digit)(n); }", "strlen@1 isdigit@2"),

@@ -73,8 +73,9 @@ impl Site {
 
     pub fn succeed(&self, arguments: &str) -> String {
         let mut process = self.spawn(arguments);
-        assert!(process.wait().success(), "{}", process.stderr());
-        process.stdout()
+        let (status, stdout) = (process.wait(), process.stdout());
+        assert!(status.success(), "{stdout}{}", process.stderr());
+        stdout
     }
 
     pub fn refuse(&self, arguments: &str, message: &str) {

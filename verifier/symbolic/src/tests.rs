@@ -68,6 +68,7 @@ fn check_as(policy: UbPolicy, source: &str) -> String {
         for alarm in &path.alarms {
             let (xs, _) = values(&alarm.facts, alarm.condition, &[]);
             lines.push(match &alarm.cause {
+                Cause::Unsupported(cause) => format!("unsupported: {cause}"),
                 Cause::Fault(kind, line) => format!("x in {xs:?}: {kind:?} at {line}"),
                 Cause::DivisionOverflow(line) => format!("x in {xs:?}: DivisionOverflow at {line}"),
                 cause => format!("x in {xs:?}: {cause:?}"),
@@ -115,21 +116,31 @@ fn a_branch_forks_only_if_both_sides_are_possible() {
 
 #[test]
 fn a_loop_has_a_path_for_each_number_of_rounds() {
-    let source = "int f(int x) { int sum = 0; for (int i = 0; i < x; i++) sum += 10; return sum; }";
+    let source =
+        "int f(int x) { int sum = 0; for (int i = 0; i < x; i++) sum += 10 + i; return sum; }";
     assert_snapshot!(check(source), @r"
     x in [-2, -1, 0]: returns [0, 0, 0]
     x in [1]: returns [10]
-    x in [2]: returns [20]
+    x in [2]: returns [21]
+    ");
+}
+
+#[test]
+fn a_loop_that_only_counts_has_one_path_for_all_its_rounds() {
+    let source = "int f(int x) { int sum = 0; for (int i = 0; i < x; i++) sum += 10; return sum; }";
+    assert_snapshot!(check(source), @r"
+    x in [-2, -1, 0]: returns [0, 0, 0]
+    x in [1, 2]: returns [10, 20]
     ");
 }
 
 #[test]
 fn a_path_with_too_many_forks_is_deferred() {
-    let source = "int f(int x) { int n = 0; while (x < 2) x++, n++; return n; }";
+    let source = "int f(int x) { int n = 0; while (x < 2) x++, n = 2 * n | 1; return n; }";
     assert_snapshot!(check(source), @r"
     x in [2]: returns [0]
     x in [1]: returns [1]
-    x in [0]: returns [2]
+    x in [0]: returns [3]
     x in [-2, -1]: Deferred
     ");
 }
@@ -171,10 +182,10 @@ fn the_least_value_divided_by_minus_one_is_no_ordinary_overflow() {
 #[test]
 fn an_unsupported_construct_raises_an_alarm_where_it_is_reached() {
     let source = "int f(int x) { if (x == 2) { long double y = x; x = y; } return x; }";
-    assert_snapshot!(check(source), @r#"
+    assert_snapshot!(check(source), @r"
     x in [-2, -1, 0, 1]: returns [-2, -1, 0, 1]
-    x in [2]: Unsupported("long double, at line 1 of test.c")
-    "#);
+    x in [2]: unsupported: long double, at line 1 of test.c
+    ");
 }
 
 #[test]

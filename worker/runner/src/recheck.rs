@@ -30,6 +30,9 @@ const EVERY_FAULT: Enough = Enough {
     timeouts: 1,
 };
 
+/// Whether a race shows depends on the schedule, so one search that misses it does not refute it.
+const RACE_SEARCHES: usize = 4;
+
 const NOT_ADMITTED: &str = "the assignment does not admit the witness";
 
 /// Which of a row's verdicts is meant.
@@ -312,9 +315,11 @@ impl<'b> Rechecker<'b> {
                 return Ok(true);
             }
         }
-        let races = races::search(self.context, self.files, &[trial])?;
-        if races.findings.iter().any(&wanted) {
-            return Ok(true);
+        for _ in 0..RACE_SEARCHES {
+            let races = races::search(self.context, self.files, &[trial])?;
+            if races.findings.iter().any(&wanted) {
+                return Ok(true);
+            }
         }
         let sanitized = sanitize::search(self.context, self.files, &[trial], EVERY_FAULT)?;
         if !sanitized.findings.is_empty() {

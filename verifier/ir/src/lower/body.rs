@@ -225,6 +225,14 @@ impl Body {
         }
     }
 
+    /// The cause of the first unsupported part, whether or not a run can reach it.
+    pub fn first_refusal(&self) -> Option<&Unsupported> {
+        self.blocks.iter().find_map(|block| match &block.exit {
+            Exit::Unsupported(cause) => Some(cause),
+            _ => None,
+        })
+    }
+
     /// Links the `goto`s, and returns the blocks that can be reached, renumbered.
     pub fn finish(&mut self) -> Vec<Block> {
         for (block, label, mut alive) in std::mem::take(&mut self.gotos) {

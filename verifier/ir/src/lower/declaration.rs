@@ -387,6 +387,8 @@ impl Lowering<'_> {
         self.scopes.pop();
         self.linked.effects.end_function();
         let mut body = std::mem::replace(&mut self.body, Body::new());
+        let lost_definition = (body.first_refusal().cloned())
+            .filter(|_| unusable::defines_in_expression(&definition.node.statement));
         let mut function = Function {
             blocks: body.finish(),
             name: body.name,
@@ -404,8 +406,7 @@ impl Lowering<'_> {
             at,
             end,
         };
-        unusable::refuse_lost_definitions(&mut function, &definition.node.statement);
-        if let Err(cause) = header {
+        if let Some(cause) = header.err().or(lost_definition) {
             unusable::refuse_entry(&mut function, cause);
         }
         self.linked.program.functions.push(function);

@@ -49,19 +49,12 @@ impl<'ast> Visit<'ast> for DefinesInExpression {
     }
 }
 
-/// Refuses a whole function if one of its unsupported parts may define a type. A jump could pass that part, and a name
-/// would then resolve to an outer declaration.
-pub(super) fn refuse_lost_definitions(function: &mut Function, body: &Node<Statement>) {
-    let cause = function.blocks.iter().find_map(|block| match &block.exit {
-        Exit::Unsupported(cause) => Some(cause.clone()),
-        _ => None,
-    });
-    let Some(cause) = cause else { return };
+/// Whether an expression in a function's body defines a type. If that expression is unsupported and a jump passes it,
+/// a name would resolve to an outer declaration.
+pub(super) fn defines_in_expression(body: &Node<Statement>) -> bool {
     let mut defines = DefinesInExpression(false);
     defines.visit_statement(&body.node, &body.span);
-    if defines.0 {
-        refuse_entry(function, cause);
-    }
+    defines.0
 }
 
 /// An exit that ends every run. It still has an edge to `rest`, so the graph keeps showing the

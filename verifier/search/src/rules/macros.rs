@@ -19,6 +19,7 @@ struct Macro<'t> {
     takes_arguments: bool,
     /// The words of its body, without its parameters.
     words: Vec<&'t str>,
+    is_one_word: bool,
     pastes: bool,
 }
 
@@ -33,6 +34,7 @@ impl<'t> Macro<'t> {
             author,
             takes_arguments: list.is_some(),
             words: words(body).filter(|it| !parameters.contains(it)).collect(),
+            is_one_word: words(body).eq([body.trim()]),
             pastes: body.contains("##") || body.contains("%:%:"),
         };
         (name, definition)
@@ -41,7 +43,7 @@ impl<'t> Macro<'t> {
     /// A system macro that only renames something, as `basename` does, supplies nothing of its own.
     fn is_foreign(&self) -> bool {
         match self.author {
-            Author::System => self.takes_arguments || self.words.len() != 1,
+            Author::System => self.takes_arguments || !self.is_one_word,
             Author::Teacher => true,
             Author::Student | Author::Unknown => false,
         }
