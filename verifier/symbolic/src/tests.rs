@@ -68,7 +68,7 @@ fn check_as(policy: UbPolicy, source: &str) -> String {
         for alarm in &path.alarms {
             let (xs, _) = values(&alarm.facts, alarm.condition, &[]);
             lines.push(match &alarm.cause {
-                Cause::Unsupported(cause) => format!("unsupported: {cause}"),
+                Cause::Unsupported(cause) => format!("x in {xs:?}: unsupported: {cause}"),
                 Cause::Fault(kind, line) => format!("x in {xs:?}: {kind:?} at {line}"),
                 Cause::DivisionOverflow(line) => format!("x in {xs:?}: DivisionOverflow at {line}"),
                 cause => format!("x in {xs:?}: {cause:?}"),

@@ -142,7 +142,9 @@ fn compile(context: &JobContext, files: &Files) -> Result<Known<CompiledProgram>
         )
     };
     let texts: BTreeMap<String, String> = own.map(text).collect();
-    let mut sources = Vec::new();
+    // All sources are preprocessed first, so that `__has_include` sees the same files as in the build.
+    context.reserve_names(&tree)?;
+    let (mut units, mut sources) = (Vec::new(), Vec::new());
     for source in &tree.sources {
         let request = ["-E", "-dD", "-w", "-fno-working-directory"];
         let Ok(preprocessed) =
@@ -150,6 +152,9 @@ fn compile(context: &JobContext, files: &Files) -> Result<Known<CompiledProgram>
         else {
             return failed();
         };
+        units.push(Unit::new(&preprocessed.stdout));
+    }
+    for (source, unit) in tree.sources.iter().zip(units) {
         let request = ["-w", "-fno-builtin", "-fno-lto", "-c", "-o", OBJECT];
         let object = match context.compile_source(Stage::Build, &tree, source, &request)? {
             Ok(_) => tree.folder.read(OBJECT)?,
@@ -159,7 +164,7 @@ fn compile(context: &JobContext, files: &Files) -> Result<Known<CompiledProgram>
             return failed();
         };
         sources.push(Compiled {
-            unit: Unit::new(&preprocessed.stdout),
+            unit,
             is_provided: !texts.contains_key(&source.path),
             defined,
             undefined,
