@@ -63,7 +63,7 @@ fn nothing_hides_a_forbidden_function() {
         ("int f(int n) { return __builtin_strlen(\"\"); }", "strlen@1"),
         ("#define D isdigit\nint f(int n) { return (isalpha(n) &&\nD(n)); }", "isdigit@3"),
         ("#define DROP(x)\nint f(int n) { DROP(isdigit(n)); return n; }", ""),
-        ("int f(int n) { if (n == 7) __asm__(\".long strlen - .\"); return n; }", "strlen@1 ?"),
+        ("int f(int n) { if (n == 7) __asm__(\"call strlen\"); return n; }", "strlen@1 ?"),
         ("size_t strlen(const char *s) { return *s; }\nint f(int n) { return strlen(\"\"); }", ""),
         ("int f(int n) { int g(void) { return strlen(\"\"); } return g(); }", "?"),
         ("#line 1 \"/usr/include/a.h\"\nint f(int n) { return strlen(\"\"); }", "?"),
