@@ -66,7 +66,7 @@ fn nothing_hides_a_forbidden_function() {
         ("int f(int n) { if (n == 7) __asm__(\"call strlen\"); return n; }", "strlen@1 ?"),
         ("size_t strlen(const char *s) { return *s; }\nint f(int n) { return strlen(\"\"); }", ""),
         ("int f(int n) { int g(void) { return strlen(\"\"); } return g(); }", "?"),
-        ("#line 1 \"/usr/include/a.h\"\nint f(int n) { return strlen(\"\"); }", "?"),
+        ("int g(void);\nint f(int n) { return g(); }\n#line 1 \"/usr/include/a.h\"\nint g(void) { return strlen(\"\"); }", "?"),
         ("int f(int n) { return n; }\nint g(void) { return strlen(\"\"); }\nint main(void) { return g() + f(1); }", ""),
     ]);
 }
