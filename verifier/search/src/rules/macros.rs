@@ -119,7 +119,12 @@ impl<'t> Macros<'t> {
             let is_number = word.starts_with(|it: char| it.is_ascii_digit());
             !is_number && (*word == name || !self.0.contains_key(word))
         };
-        let traces = Vec::from_iter(closure.into_iter().filter(is_final));
+        let mut traces = Vec::from_iter(closure.into_iter().filter(is_final));
+        // A keyword such as `int` may be on the line anyway. The library's own names are better evidence.
+        let is_telling = |word: &&str| word.starts_with('_') || *word == name;
+        if traces.iter().any(is_telling) {
+            traces.retain(is_telling);
+        }
         match traces.is_empty() {
             true => !output.contains(name),
             false => traces.iter().any(|word| output.contains(word)),
