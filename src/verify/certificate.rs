@@ -22,6 +22,7 @@ pub fn of(certificate: &Certificate, through: Option<&Through>, is_of_property: 
     match certificate {
         Certificate::Unrolling { .. } | Certificate::Exhaustive => how.into(),
         Certificate::Shape(shapes) => format!("{how} There are {}.", shapes.size()),
+        Certificate::HeapProduct(proof) => format!("{how} There are {}.", proof.invariants.len()),
         Certificate::Regression(regression) => format!("{how}\n\n{}", regression.explanation()),
         Certificate::Alignment(alignment) | Certificate::Pdsc { alignment, .. } => {
             format!("{how}\n\n{}", alignment.explanation())
@@ -64,6 +65,9 @@ fn method(certificate: &Certificate) -> &'static str {
         }
         Certificate::Shape(_) => {
             "method: shape. Every step leads from one of its abstract heaps to another."
+        }
+        Certificate::HeapProduct(_) => {
+            "method: shape. Both programs walk the same nodes, and every step leads from one of their joint states to another."
         }
         Certificate::Chain(chain) => method(&chain.second),
     }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use proofmark_ir::{FunctionId, GlobalId};
 use proofmark_model::{Digest, Input, Method};
-use proofmark_product::{Claim, Functions, Induction, Invariant, Schedule};
+use proofmark_product::{Claim, Constraint, Functions, Induction, Invariant, Schedule, Strategy};
 use proofmark_shape::Precision;
 use proofmark_symbolic::Spacing;
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,7 @@ pub enum Certificate {
     },
     Regression(Box<Regression>),
     Shape(Box<Shapes>),
+    HeapProduct(Box<HeapInvariants>),
     /// A proof of a stepping stone against the reference, and one of the submission against that stone.
     Chain(Box<Chain>),
 }
@@ -109,6 +110,16 @@ pub struct Shapes {
     pub reference: Option<Heaps>,
 }
 
+/// The invariants of two functions that walk the same lists or trees.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeapInvariants {
+    /// A valid input, which rules out a vacuous proof.
+    pub example: Input,
+    pub strategy: Strategy,
+    /// The invariant of each state, in the order in which a breadth-first search from the start finds them.
+    pub invariants: Vec<Vec<Constraint>>,
+}
+
 /// Two proofs that meet in a stepping stone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chain {
@@ -148,7 +159,7 @@ impl Certificate {
             Self::Alignment(_) => Method::Alignment,
             Self::Pdsc { .. } => Method::Pdsc,
             Self::Regression(_) => Method::Regression,
-            Self::Shape(_) => Method::Shape,
+            Self::Shape(_) | Self::HeapProduct(_) => Method::Shape,
             Self::Chain(chain) => chain.second.method(),
         }
     }
@@ -171,7 +182,7 @@ impl Certificate {
     /// Drops the source names, which only explain the proof to a reader.
     pub(crate) fn forget_names(&mut self) {
         match self {
-            Self::Unrolling { .. } | Self::Exhaustive | Self::Shape(_) => {}
+            Self::Unrolling { .. } | Self::Exhaustive | Self::Shape(_) | Self::HeapProduct(_) => {}
             Self::Alignment(alignment) | Self::Pdsc { alignment, .. } => {
                 (alignment.invariants.values_mut())
                     .for_each(|invariant| invariant.legend = Default::default())

@@ -8,9 +8,8 @@
 
 use std::collections::BTreeSet;
 
-use proofmark_interp::Ending;
 use proofmark_model::verdict::Assumption;
-use proofmark_product::{Pairing, Product, Rejection, Side, Sources, Task};
+use proofmark_product::{Pairing, Product, Rejection, Sources, Task};
 use proofmark_smt::Budget;
 
 use crate::{Argument, NO_VALID_INPUT, Proven, Regression};
@@ -66,15 +65,7 @@ impl Regression {
     }
 
     pub(crate) fn check(&self, task: &Task, budget: &Budget) -> Result<Vec<Assumption>, Rejection> {
-        let ends = || {
-            matches!(
-                task.observe(Side::Reference, &self.example, budget)
-                    .run
-                    .ending,
-                Ending::Exit(_)
-            )
-        };
-        if !(task.domain.admits(&self.example) && ends()) {
+        if !task.is_valid(&self.example, budget) {
             return Err(NO_VALID_INPUT);
         }
         if !self.has_loops {

@@ -8,6 +8,7 @@
 
 mod compare;
 mod entry;
+mod heaps;
 mod invariant;
 mod pairs;
 mod product;
@@ -22,6 +23,7 @@ mod task;
 mod tests;
 
 pub use compare::Verdict;
+pub use heaps::{Constraint, HeapProduct, HeapState, Pause, ResultRange, Strategy};
 pub use invariant::{
     AnyIndex, Atom, Case, Fact, Index, Invariant, Legend, Rank, Relation, Sign, Sum, Total,
 };

@@ -230,6 +230,12 @@ impl<'p> Task<'p> {
         Observation { run, result }
     }
 
+    /// Whether an input is admitted, and the reference is seen to end on it without a fault.
+    pub fn is_valid(&self, input: &Input, budget: &Budget) -> bool {
+        let ending = || self.observe(Side::Reference, input, budget).run.ending;
+        self.domain.admits(input) && matches!(ending(), Ending::Exit(_))
+    }
+
     /// Whether the submission, which ended normally, gave the reference's result.
     pub fn accepts(&self, expected: &Observation, actual: &Observation) -> bool {
         let status_counts = self.output.exit_code == ExitCode::Zero

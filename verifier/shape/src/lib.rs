@@ -32,6 +32,7 @@ mod tile;
 mod unfold;
 
 pub use flow::Flow;
+pub use library::text_of;
 pub use machine::{Arrival, Effects, Precision, Subject, Successors, Transition, Trends};
 pub use order::Relation;
 pub use provenance::Positions;

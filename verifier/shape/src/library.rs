@@ -9,7 +9,7 @@ use crate::place::Origin;
 use crate::state::Value;
 
 /// The bytes of a constant string, without its terminator.
-pub(crate) fn text_of(global: &Global) -> Option<Vec<u8>> {
+pub fn text_of(global: &Global) -> Option<Vec<u8>> {
     let is_text =
         global.read_only && global.ty.scalar().is_none() && !matches!(global.ty, Type::Record(_));
     let mut bytes = vec![0; global.size.filter(|&size| is_text && size < 1 << 16)? as usize];

@@ -10,9 +10,9 @@ use crate::{Path, Step};
 /// A callback that takes the condition under which an operation is defined, and returns the condition under which it
 /// has a value. That is `true` if the guard has assumed or required the condition. Where it is false nothing uses the
 /// value, so 0 stands for it.
-pub(crate) type Guard<'g> = dyn FnMut(&mut Path, Formula, Trap) -> Step<Formula> + 'g;
+pub type Guard<'g> = dyn FnMut(&mut Path, Formula, Trap) -> Step<Formula> + 'g;
 
-pub(crate) fn wrap(path: &mut Path, value: Term, ty: Int) -> Step<Term> {
+pub fn wrap(path: &mut Path, value: Term, ty: Int) -> Step<Term> {
     let (low, high) = ty.range();
     Ok(match ty {
         Int::Bool => (!value.equals(0)).term(),
@@ -62,7 +62,7 @@ pub(crate) fn truncated(op: Binary, negative: Formula, dividend: Term, divisor: 
     }
 }
 
-pub(crate) fn binary(
+pub fn binary(
     path: &mut Path,
     guard: &mut Guard,
     op: Binary,
@@ -146,7 +146,7 @@ fn masked(value: Term, mask: i128) -> Term {
     }
 }
 
-pub(crate) fn compare(op: Comparison, a: Term, b: Term) -> Formula {
+pub fn compare(op: Comparison, a: Term, b: Term) -> Formula {
     match op {
         Comparison::Equal => a.equals(b),
         Comparison::NotEqual => !a.equals(b),

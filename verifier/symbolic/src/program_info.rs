@@ -204,6 +204,11 @@ impl<'p> ProgramInfo<'p> {
         loops.get_or_init(find)[head.index()].as_ref()
     }
 
+    /// Whether every whole run that evaluates `expr`, which is a part of the program, and ends normally uses its value.
+    pub fn surely_uses(&self, expr: &Expr) -> bool {
+        self.is_surely_used(Site::Operation(expr))
+    }
+
     /// Whether every whole run that passes this site and ends normally uses the site's value.
     pub(crate) fn is_surely_used(&self, site: Site) -> bool {
         let find = || uses::surely_used(self.program, self.entry);

@@ -7,6 +7,7 @@ mod completion;
 mod constants;
 mod excuses;
 mod exhaustive;
+mod heap_product;
 mod heaps;
 mod hull;
 mod indices;
@@ -38,6 +39,7 @@ use crate::{AnalysisInput, inputs, obstacle, screening, shape};
 pub use alignment::align;
 pub use excuses::Classmates;
 use excuses::Excuses;
+pub use heap_product::prove_on_heaps;
 use regression::{Outcome, Prospects};
 use unjudged::Unjudged;
 
@@ -65,6 +67,10 @@ enum Attempt {
     Remainder,
     /// Lists and trees: all small ones, and some large ones.
     Heaps,
+    /// A proof that both programs do the same with each node of a list or a tree.
+    HeapProduct,
+    /// Every path on lists and trees of a few nodes.
+    HeapPaths,
     Prove(Method),
     /// Like `Prove`, but only if the inputs are few enough for `exhaustive`, which is slower and
     /// comes next.
@@ -102,11 +108,13 @@ const ATTEMPTS: [(Attempt, f64); 18] = [
 ];
 
 /// Replaces `ATTEMPTS` for a function that takes or returns a list or a tree.
-const HEAP_ATTEMPTS: [(Attempt, f64); 7] = [
+const HEAP_ATTEMPTS: [(Attempt, f64); 9] = [
     (Attempt::Pair(Prospects::Good), 0.2),
+    (Attempt::HeapProduct, 0.35),
     (Attempt::Prove(Method::Shape), 0.6),
     (Attempt::Constants, 0.02),
     (Attempt::Prove(Method::Exhaustive), 0.5),
+    (Attempt::HeapPaths, 0.12),
     (Attempt::Heaps, 0.15),
     (Attempt::Coverage, 0.05),
     (Attempt::Sweep, 0.1),
@@ -196,6 +204,8 @@ struct Prover<'t> {
     coverage: Coverage,
     /// The small heaps on which the two programs were seen to agree.
     heaps: Option<SmallHeaps>,
+    /// The number of nodes up to which every list or tree is covered, with all its values.
+    heap_size: Option<usize>,
     unsupported: Option<Unsupported>,
     proved: Option<Proved>,
     /// Whether the checker rejected a certificate only because it allows a signed overflow.
@@ -226,6 +236,7 @@ impl<'t> Prover<'t> {
             every_input: Vec::new(),
             coverage: Coverage::default(),
             heaps: None,
+            heap_size: None,
             unsupported: task.order_dependence().cloned(),
             proved: None,
             may_overflow: false,
@@ -268,6 +279,13 @@ impl<'t> Prover<'t> {
                 Attempt::Heaps => interface
                     .into_iter()
                     .for_each(|interface| self.try_heaps(interface, &budget)),
+                Attempt::HeapProduct
+                    if is_wanted(Method::Shape, methods) && !self.excuses.rule_out_proof() =>
+                {
+                    self.keep(prove_on_heaps(self.task, &analysis_input.pool, &budget))
+                }
+                Attempt::HeapProduct => {}
+                Attempt::HeapPaths => self.follow_heap_paths(&budget),
                 Attempt::Remainder if self.functions.is_empty() => {}
                 Attempt::Coverage | Attempt::Remainder => {
                     let (task, runs) = (self.task, self.budget.clone());
@@ -350,6 +368,12 @@ impl<'t> Prover<'t> {
                 Obstacle::Overflow,
                 format!(
                     "{nothing} on any valid input on which it ends without a signed overflow; an overflow was not ruled out, and none was found to matter"
+                ),
+            ),
+            (false, None, None) if let Some(size) = self.heap_size => Proof::bounded(
+                unproved,
+                format!(
+                    "{nothing} on any valid input whose lists or trees have up to {size} nodes each{partly}"
                 ),
             ),
             (false, None, None) => {

@@ -1,5 +1,7 @@
 //! Lists and trees of every size: what is proved, what is refuted, and which certificates are refused.
 
+mod equality;
+mod exercises;
 mod mutants;
 mod programs;
 
@@ -38,6 +40,7 @@ impl Exercise {
         };
         let text = format!(
             "# 1 \"a.h\"\nvoid *malloc(unsigned long); void *realloc(void *, unsigned long); void free(void *);
+             void *calloc(unsigned long, unsigned long); void exit(int); int printf(const char *, ...), putchar(int);
              typedef struct node {{ int key; struct node {links}; }} N;\n# 1 \"a.c\"\n{source}\n"
         );
         Unit::new(text.replace("NULL", "((void *)0)").as_bytes())
@@ -60,7 +63,9 @@ impl Exercise {
         let args = parameters.filter_map(|parameter| parameter.strip_prefix("N *"));
         let args = args.map(|name| (name.to_owned(), described.clone()));
         let mut table = json!({"name": "f", "args": Value::Object(args.collect())});
-        if before.ends_with("N *") {
+        if before.ends_with("const N *") {
+            table["returns"] = json!({"into": {"argument": "h"}});
+        } else if before.ends_with("N *") {
             table["returns"] = described;
         }
         table["requires"] = json!(self.requires);

@@ -33,7 +33,7 @@ const GROUPS: [&[&str]; 6] = [
 ];
 
 /// Every source that differs in one token, link or statement. Not all of them compile.
-fn mutants(source: &str) -> Vec<String> {
+pub(super) fn mutants(source: &str) -> Vec<String> {
     let all = |pattern| {
         Regex::new(pattern)
             .unwrap()
@@ -109,12 +109,11 @@ fn slow_no_mutant_that_fails_on_a_small_heap_is_proved() {
     crate::on_large_stack(judge_mutants);
 }
 
+pub(super) fn setting(name: &str) -> Option<usize> {
+    std::env::var(name).ok().map(|text| text.parse().unwrap())
+}
+
 fn judge_mutants() {
-    let setting = |name| {
-        std::env::var(name)
-            .ok()
-            .map(|text| text.parse::<usize>().unwrap())
-    };
     let mut random = ChaCha8Rng::seed_from_u64(setting("PROOFMARK_TEST_SEED").unwrap_or(1) as u64);
     let count = setting("PROOFMARK_TEST_MUTANTS").unwrap_or(MUTANTS);
     let (mut tried, mut wrong, mut proved) = (0, 0, 0);
