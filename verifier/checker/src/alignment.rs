@@ -78,6 +78,8 @@ pub(crate) fn check(
                 for broken in [
                     invariant.numbers_break(path, values),
                     invariant.arrays_break(path, values, index),
+                    invariant.orders_break(path, values, index),
+                    invariant.permutations_break(path, values, index),
                 ] {
                     require_unsat(
                         path,

@@ -34,6 +34,20 @@ pub trait Runtime: Memory {
         order: impl FnOnce(&mut Self, &dyn Fn(u64) -> Self::Value) -> Step<Self, Vec<u64>>,
     ) -> Step<Self, ()>;
 
+    /// Whether [`Self::summarize_sort`] should be tried for this many elements.
+    fn summarizes_sort(&self, _count: Self::Number) -> bool {
+        false
+    }
+    /// Sorts two or more elements, of the given count and size, without a case for each count. Returns whether it could.
+    fn summarize_sort(
+        &mut self,
+        _base: Self::Value,
+        _count_and_size: [Self::Number; 2],
+        _comparator: FunctionId,
+    ) -> Step<Self, bool> {
+        Ok(false)
+    }
+
     /// The `result` that this function computed from `argument`. It overflows if `int` cannot hold it.
     fn checked(&mut self, result: Self::Number, int: Int, argument: Self::Number) -> Step<Self>;
     /// The float that a string starts with.
@@ -86,6 +100,12 @@ pub(crate) fn qsort<M: Runtime>(
     size: M::Number,
     function: M::Value,
 ) -> Step<M, ()> {
+    if m.summarizes_sort(count) && !m.decide(count.below(2))? {
+        let comparator = comparator(m, function)?;
+        if m.summarize_sort(base, [count, size], comparator)? {
+            return Ok(());
+        }
+    }
     let (count, size) = (m.enumerate(count)?, m.enumerate(size)?);
     if count < 2 || size == 0 {
         return Ok(());

@@ -3,15 +3,19 @@
 mod fact;
 mod index;
 mod legend;
+mod permutation;
+
+use std::rc::Rc;
 
 use proofmark_smt::{Formula, Term};
-use proofmark_symbolic::{Path, Valuation};
+use proofmark_symbolic::{Path, Step, Valuation};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 pub use fact::{Atom, Fact, Relation, Sign, Sum, Total};
 pub use index::{AnyIndex, Index};
 pub use legend::Legend;
+pub use permutation::{Multiset, Permutation};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Invariant {
@@ -20,6 +24,11 @@ pub struct Invariant {
     /// Facts about the node's arrays, which hold for every index from 0 on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub for_all: Vec<Fact>,
+    /// Facts about the order of elements, which hold for every two indices from 0 on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub orders: Vec<Fact>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub permutations: Vec<Permutation>,
     /// A disjunction: unless this is empty, at least one of the cases holds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cases: Vec<Case>,
@@ -76,6 +85,17 @@ pub(crate) fn places(
     places
 }
 
+/// The operands of these conjunctions, and of the conjunctions among them.
+fn conjuncts(mut pending: Vec<Formula>) -> FxHashSet<Formula> {
+    let mut found = FxHashSet::default();
+    while let Some(formula) = pending.pop() {
+        if found.insert(formula) {
+            pending.extend(formula.conjuncts());
+        }
+    }
+    found
+}
+
 /// The condition that one of `facts` is false, conjoined with what `path` knows about the elements that they read.
 fn is_broken(
     path: &Path,
@@ -88,10 +108,7 @@ fn is_broken(
         .map(|place| path.for_all(place))
         .collect();
     // Most facts are about values that the path did not change, so they are already known and can be skipped.
-    let given: FxHashSet<_> = known
-        .iter()
-        .flat_map(|formula| formula.conjuncts())
-        .collect();
+    let given = conjuncts(known.clone());
     let open = facts
         .iter()
         .map(|fact| fact.formula(values, index(fact)))
@@ -105,12 +122,44 @@ impl Invariant {
         self.cases.iter().map(|case| Self {
             facts: self.facts.clone(),
             for_all: self.for_all.clone(),
+            orders: self.orders.clone(),
+            permutations: self.permutations.clone(),
             cases: vec![case.clone()],
             ..Self::default()
         })
     }
 
-    pub(crate) fn of_numbers(&self, values: &Valuation) -> Formula {
+    /// Assumes all but the cases of a node's `variables`.
+    pub(crate) fn assume(self: &Rc<Self>, path: &mut Path, variables: &Valuation) -> Step<()> {
+        let quantified = self.for_all.len() + self.orders.len() + self.permutations.len();
+        path.spend((self.facts.len() + 3 * quantified) as u64)?;
+        path.assume(self.of_numbers(variables))?;
+        let (kept, values) = (self.clone(), variables.clone());
+        path.assume_for_all(Rc::new(move |index| {
+            kept.of_arrays(&values, index) & kept.of_orders(&values, index, None)
+        }))?;
+        if !self.orders.is_empty() {
+            let (kept, values) = (self.clone(), variables.clone());
+            path.assume_for_pairs(Rc::new(move |one, other| {
+                kept.of_orders(&values, one, Some(other))
+            }))?;
+        }
+        self.permutations.iter().try_for_each(|permutation| {
+            permutation.assume(path, variables, |one, other| {
+                self.of_orders(variables, one, Some(other)) & self.of_orders(variables, one, None)
+            })
+        })
+    }
+
+    /// An instance of the orders that have two indices or, without `other`, of the rest.
+    fn of_orders(&self, values: &Valuation, one: Term, other: Option<Term>) -> Formula {
+        let index = Index::pair(one, other.unwrap_or(0.into()));
+        let fitting =
+            (self.orders.iter()).filter(|it| it.mentions(&Atom::Other) == other.is_some());
+        Formula::all(fitting.map(|fact| fact.formula(values, index)))
+    }
+
+    fn of_numbers(&self, values: &Valuation) -> Formula {
         Formula::all(
             self.facts
                 .iter()
@@ -118,7 +167,7 @@ impl Invariant {
         )
     }
 
-    pub(crate) fn of_arrays(&self, values: &Valuation, index: Term) -> Formula {
+    fn of_arrays(&self, values: &Valuation, index: Term) -> Formula {
         let plain = Index::new(index, None);
         let of = |fact: &Fact| {
             fact.formula(
@@ -140,6 +189,25 @@ impl Invariant {
     /// The condition that `values` break one of `for_all`, at the end of `path`.
     pub fn arrays_break(&self, path: &Path, values: &Valuation, any: AnyIndex) -> Formula {
         is_broken(path, &self.for_all, values, |fact| any.of(fact.columns()))
+    }
+
+    /// The condition that `values` break one of `orders`, at the end of `path`.
+    pub fn orders_break(&self, path: &Path, values: &Valuation, any: AnyIndex) -> Formula {
+        if self.orders.is_empty() {
+            return false.into();
+        }
+        let index = any.pair();
+        let pairs = path.for_pairs(&places(&self.orders, values, |_| index));
+        let known = [pairs, path.for_all(index.whole), path.for_all(index.other)];
+        let given = conjuncts(known.into());
+        let is_open = |fact: &&Fact| !given.contains(&fact.formula(values, index));
+        let open: Vec<_> = self.orders.iter().filter(is_open).cloned().collect();
+        Formula::all(known) & is_broken(path, &open, values, |_| index)
+    }
+
+    /// The condition that `values` break one of `permutations`, at the end of `path`.
+    pub fn permutations_break(&self, path: &Path, values: &Valuation, any: AnyIndex) -> Formula {
+        Formula::any((self.permutations.iter()).map(|it| it.is_broken(path, values, any)))
     }
 }
 

@@ -25,7 +25,8 @@ mod tests;
 pub use compare::Verdict;
 pub use heaps::{Constraint, HeapProduct, HeapState, Pause, ResultRange, Strategy};
 pub use invariant::{
-    AnyIndex, Atom, Case, Fact, Index, Invariant, Legend, Rank, Relation, Sign, Sum, Total,
+    AnyIndex, Atom, Case, Fact, Index, Invariant, Legend, Multiset, Permutation, Rank, Relation,
+    Sign, Sum, Total,
 };
 pub use pairs::{
     Accumulator, Claim, Footprint, Functions, Induction, Listing, Mention, Pairing, Parameter,

@@ -106,10 +106,7 @@ pub fn follow<'c>(
             (state, movers, None)
         }
         Some((Node { state, cut }, invariant)) => {
-            path.spend((invariant.facts.len() + 3 * invariant.for_all.len()) as u64)?;
-            path.assume(invariant.of_numbers(&cut.variables))?;
-            let (kept, variables) = (invariant.clone(), cut.variables.clone());
-            path.assume_for_all(Rc::new(move |index| kept.of_arrays(&variables, index)))?;
+            invariant.assume(path, &cut.variables)?;
             cut.define(path)?;
             for place in invariant::places(&invariant.facts, &cut.variables, |_| Index::none()) {
                 path.instantiate(place)?;

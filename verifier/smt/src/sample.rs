@@ -93,6 +93,28 @@ impl Sample {
         self.given.entry(function).or_insert(cells).clone()
     }
 
+    /// Moves the input value that `draw` has at `position` between two bounds, if it lies outside them. That keeps a
+    /// sample valid where the bounds depend on earlier values.
+    pub fn confine(&mut self, draw: Function, position: Term, bounds: [Term; 2]) {
+        let term = draw.at(&[position]);
+        let [value, position, low, high] =
+            [term, position, bounds[0], bounds[1]].map(|term| self.value(term));
+        if low > high || (low..=high).contains(&value) {
+            return;
+        }
+        let distance = value.abs() % (high - low + 1);
+        let value = if value < low {
+            low + distance
+        } else {
+            high - distance
+        };
+        self.chosen.insert((draw.name, Some(position)), value);
+        self.bind(term, value);
+        if let Some(cells) = self.given.get_mut(&draw) {
+            Rc::make_mut(cells).set(position, value);
+        }
+    }
+
     pub fn bind(&mut self, variable: Term, value: i128) {
         self.values.insert(variable.0.id, value);
     }

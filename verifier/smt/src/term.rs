@@ -53,6 +53,10 @@ pub enum Name {
     Defined(usize),
     /// An array in the state at a cut that has not been written.
     Unset(usize),
+    /// An arbitrary weight of each number. Two multisets are equal if they weigh the same whatever the weights are.
+    Weight,
+    /// The total weight of an array's elements between two indices. The field identifies the array.
+    Weights(usize),
     /// A value about which nothing is known.
     Arbitrary(usize),
     /// The result of one of the reference's functions, as a function of its arguments.

@@ -6,6 +6,7 @@
 //! between two input positions, is therefore always sound; it only makes more nodes.
 
 mod lists;
+mod readers;
 mod sample;
 mod sharing;
 
@@ -16,7 +17,6 @@ use proofmark_ir::format::Style;
 use proofmark_ir::{Float, Register, Scalar, SlotId, Type};
 use proofmark_smt::{Function, Interval, KEYS, Name, Term, TermKind};
 
-use crate::input::{InputAutomaton, Reader};
 use crate::memory::{self, Base, Contents, Object};
 use crate::path::indices_up_to;
 use crate::printed::Item;
@@ -26,8 +26,6 @@ use crate::{
 
 /// How many runs one product may have.
 pub const MAX_RUNS: usize = 16;
-/// The greatest distance between two runs' input positions that a node keeps as a constant.
-const MAX_LEAD: i128 = 8;
 /// A pointer's offset is cut as a variable times a unit that divides it, so that its alignment is not lost. These units
 /// are tried in order.
 const ALIGNMENTS: [i128; 4] = [8, 4, 2, 1];
@@ -71,8 +69,8 @@ pub struct Cut {
     keeps_lead: bool,
     keeps_constants: bool,
     sharing: Option<sharing::SharedVariables>,
-    /// The first run's position in each part of the input, and its variable.
-    positions: BTreeMap<usize, (Term, Term)>,
+    /// For each part of the input, the first reader's value for each role, and its variable.
+    first_readers: BTreeMap<(usize, Role), (Term, Term)>,
     /// The origin of the term that is being replaced.
     origin: Origin,
 }
@@ -324,8 +322,17 @@ impl Cut {
     ) -> Step<()> {
         let size = object.size;
         if size.constant().is_none() && !matches!(id, ObjectId::Argument(_)) {
+            // The variable counts elements where it can, so that it equals the program's own count.
+            let units = match &object.contents {
+                Contents::Array(array) => &[array.element.size().into(), 1][..],
+                Contents::Cells(..) => &ALIGNMENTS,
+            };
+            let (unit, mut count) = (units.iter())
+                .find_map(|&unit| Some((unit, size.divided_exactly(unit)?)))
+                .expect("1 divides all");
             self.of(Role::Size(id))
-                .replace(&mut object.size, None, Kind::Integer);
+                .replace(&mut count, None, Kind::Integer);
+            object.size = count * unit.into();
         }
         match &mut object.contents {
             Contents::Array(array) => {
@@ -473,56 +480,6 @@ impl Cut {
         self.origin.time = Time::Left;
         for (role, term, kind) in numbers {
             self.of(*role).replace(term, None, *kind);
-        }
-    }
-
-    fn readers(&mut self, thread: &mut Thread) {
-        let Some(automaton) = thread.context.automaton.filter(|_| thread.ending.is_none()) else {
-            thread.reader = Reader::new(None);
-            return;
-        };
-        self.reader(automaton, automaton.parts.len() - 1, &mut thread.reader);
-        for (part, reader) in thread.files.readers.values_mut() {
-            self.reader(automaton, *part, reader);
-        }
-    }
-
-    fn reader(&mut self, automaton: &InputAutomaton, part: usize, reader: &mut Reader) {
-        reader.starts_round = false;
-        reader
-            .pending
-            .iter_mut()
-            .for_each(|byte| self.of(Role::Pending).byte(byte));
-        // Where there are several parts, most are unread or finished, and would only add variables.
-        if automaton.parts.len() > 1 && reader.is_unread(automaton, part) {
-            return;
-        }
-        if automaton.parts.len() > 1 && reader.is_finished(automaton) {
-            reader.variables.fill(0.into());
-            reader.position = 0.into();
-            return;
-        }
-        for (number, variable) in reader.variables.iter_mut().enumerate() {
-            match automaton.belongs_to(number, part) {
-                true => self
-                    .of(Role::Grammar(number))
-                    .replace(variable, None, Kind::Integer),
-                false => *variable = 0.into(),
-            }
-        }
-        let first = self.positions.get(&part);
-        let lead = first
-            .and_then(|&(first, variable)| Some((variable, (reader.position - first).constant()?)));
-        match lead {
-            Some((variable, lead)) if self.keeps_lead && lead.abs() <= MAX_LEAD => {
-                reader.position = variable + lead.into()
-            }
-            _ => {
-                let position = reader.position;
-                self.of(Role::Position)
-                    .replace(&mut reader.position, COUNTS, Kind::Integer);
-                self.positions.insert(part, (position, reader.position));
-            }
         }
     }
 }

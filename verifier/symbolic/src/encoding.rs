@@ -167,6 +167,8 @@ encode_as!(Name: |name| match name {
     Name::Cells(number) => variant("cells", &[number]),
     Name::Defined(number) => variant("defined", &[number]),
     Name::Unset(number) => variant("unset", &[number]),
+    Name::Weight => variant("weight", &[]),
+    Name::Weights(array) => variant("weights", &[array]),
     Name::Arbitrary(number) => variant("arbitrary", &[number]),
     Name::Result(function) => variant("result", &[function]),
     Name::Digit(power) => variant("digit", &[power]),

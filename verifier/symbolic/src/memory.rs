@@ -2,6 +2,7 @@
 
 pub(crate) mod bytes;
 mod parts;
+mod weight;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -11,6 +12,7 @@ use proofmark_smt::{Formula, Function, Interval, KEYS, Name, Term};
 
 use crate::input::Word;
 pub(crate) use parts::Part;
+pub use weight::weight;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ObjectId {

@@ -221,7 +221,7 @@ impl Thread<'_> {
             }
             Role::Array(id) | Role::Cell(id, 0) => object(id),
             Role::Cell(id, offset) => format!("{}@{offset}", object(id)),
-            Role::Size(id) => format!("sizeof({})", object(id)),
+            Role::Size(id) => format!("capacity({})", object(id)),
             Role::Length(id) => format!("strlen({})", object(id)),
             Role::Passed(position) => format!("argument#{}", position + 1),
             Role::PartPosition(number) => format!("position_in_row#{}", number + 1),

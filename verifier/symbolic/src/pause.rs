@@ -91,6 +91,8 @@ impl Thread<'_> {
         };
         if self.next_read().is_some() && in_loop() {
             Some(Activity::Reading)
+        } else if pauses == Pauses::Exits && facts.is_exit[block] && frame.next == 0 && !in_loop() {
+            Some(Activity::Computing)
         } else {
             facts.activity[block].filter(|_| frame.next == 0)
         }

@@ -1,6 +1,7 @@
 //! Static information about a program: where a run can pause, and which registers are live there.
 
 mod counting;
+mod reading;
 mod uses;
 
 use std::cell::OnceCell;
@@ -28,6 +29,8 @@ pub enum Pauses {
     Reads,
     /// As `Reads`, but not in a loop that counts to a small constant without reading, while its counter is known.
     LongLoops,
+    /// As `Reads`, and also right after each outermost loop, so that a run can wait there for the other.
+    Exits,
     /// Only before the read that starts a round of one of the grammar's `WHILE` loops. All other loops are unrolled.
     Rounds,
 }
@@ -49,6 +52,8 @@ pub struct ProgramInfo<'p> {
     /// The function in which the whole run starts, if that is known.
     entry: Option<FunctionId>,
     surely_used: OnceCell<FxHashSet<Site>>,
+    /// For each function and block, whether it may read input.
+    reading: Vec<Vec<bool>>,
 }
 
 /// Facts about each block of one function.
@@ -58,6 +63,8 @@ pub(crate) struct BlockInfo {
     /// The counter of each block that is the head of a short loop.
     pub counters: Vec<Option<Register>>,
     pub in_loop: Vec<bool>,
+    /// Whether each block is outside all loops, and directly follows one.
+    pub is_exit: Vec<bool>,
     /// The activity of each block that is the head of a loop which can iterate without reading.
     pub activity: Vec<Option<Activity>>,
     /// Whether each register is only ever set to constants.
@@ -114,7 +121,7 @@ impl<'p> ProgramInfo<'p> {
             blocks_calling(program, Property::ReadsInput),
             blocks_calling(program, Property::Prints),
         );
-        let functions = program.functions.iter().zip(reading).zip(printing).map(
+        let functions = program.functions.iter().zip(&reading).zip(printing).map(
             |((function, reading), printing)| {
                 let none = vec![false; function.blocks.len()];
                 let activities = |removed: &[bool]| {
@@ -123,7 +130,7 @@ impl<'p> ProgramInfo<'p> {
                     for cycle in flow::cycles(function, removed) {
                         let does =
                             |calling: &[bool]| cycle.iter().any(|block| calling[block.index()]);
-                        let busy = if does(&reading) {
+                        let busy = if does(reading) {
                             Activity::Reading
                         } else if does(&printing) {
                             Activity::Printing
@@ -138,7 +145,7 @@ impl<'p> ProgramInfo<'p> {
                     activities
                 };
                 let (mut in_loop, activity, is_flag) =
-                    (none.clone(), activities(&reading), flags(function));
+                    (none.clone(), activities(reading), flags(function));
                 flow::cycles(function, &none)
                     .concat()
                     .iter()
@@ -163,6 +170,7 @@ impl<'p> ProgramInfo<'p> {
                     heads: activities(&none),
                     counters: function.blocks.iter().zip(&activity).map(counter).collect(),
                     is_set_in_loop: set_in(function, &in_loop),
+                    is_exit: exits(function, &in_loop),
                     in_loop,
                     activity,
                     is_flag,
@@ -179,6 +187,7 @@ impl<'p> ProgramInfo<'p> {
             uses_descriptors: program.uses_library(|it| it.has_parameter(Kind::Descriptor)),
             entry: None,
             surely_used: OnceCell::new(),
+            reading,
         }
     }
 
@@ -256,6 +265,15 @@ impl BlockInfo {
             _ => None,
         })
     }
+}
+
+fn exits(function: &Function, in_loop: &[bool]) -> Vec<bool> {
+    let mut is_exit = vec![false; in_loop.len()];
+    let inside = function.blocks.iter().zip(in_loop).filter(|(_, is)| **is);
+    for next in inside.flat_map(|(block, _)| block.exit.successors()) {
+        is_exit[next.index()] = !in_loop[next.index()];
+    }
+    is_exit
 }
 
 /// Whether each register is set in one of the chosen blocks.

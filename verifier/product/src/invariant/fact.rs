@@ -40,6 +40,8 @@ pub enum Atom {
     Index,
     Row(u32),
     Column(u32),
+    /// The second index variable of a fact about two elements.
+    Other,
     /// The element of this array at that index. `Defined` is 1 if that element is initialized, and otherwise 0.
     Element(usize, Sum),
     Defined(usize, Sum),
@@ -82,7 +84,7 @@ impl Sum {
                 sum.columns()
             }
             Atom::Total(total) => total.end.columns(),
-            Atom::Index | Atom::Number(_) | Atom::Product(..) => None,
+            Atom::Index | Atom::Other | Atom::Number(_) | Atom::Product(..) => None,
         })
     }
 
@@ -94,6 +96,7 @@ impl Sum {
         };
         let value = |atom: &Atom| match *atom {
             Atom::Index => Some(index.whole),
+            Atom::Other => Some(index.other),
             Atom::Row(_) => Some(index.row),
             Atom::Column(_) => Some(index.column),
             Atom::Number(number) => values.numbers.get(number).copied(),
@@ -115,6 +118,11 @@ impl Sum {
             .iter()
             .filter_map(|(factor, atom)| Some(value(atom)? * i128::from(*factor).into()));
         parts.fold(Term::from(i128::from(self.0)), |sum, part| sum + part)
+    }
+
+    /// Whether the atom is a part of the sum, or of an index in it.
+    fn mentions(&self, atom: &Atom) -> bool {
+        self.1.iter().any(|(_, own)| own == atom) || self.places().any(|it| it.mentions(atom))
     }
 
     /// The indices at which the sum reads arrays.
@@ -140,6 +148,10 @@ impl Relation {
 impl Fact {
     pub fn relations(&self) -> impl Iterator<Item = &Relation> {
         self.when.iter().chain([&self.then])
+    }
+
+    pub fn mentions(&self, atom: &Atom) -> bool {
+        self.relations().any(|relation| relation.0.mentions(atom))
     }
 
     /// The number of columns of the matrix that the fact ranges over.

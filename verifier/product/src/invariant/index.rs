@@ -14,6 +14,7 @@ pub struct Index {
     pub whole: Term,
     pub(super) row: Term,
     pub(super) column: Term,
+    pub other: Term,
     pub is_valid: Formula,
 }
 
@@ -28,6 +29,16 @@ impl Index {
     /// A dummy index, for a fact that has no index variable.
     pub fn none() -> Self {
         Self::new(0.into(), None)
+    }
+
+    /// The indices of a fact about two elements.
+    pub(super) fn pair(one: Term, other: Term) -> Self {
+        let first = Self::new(one, None);
+        Self {
+            other,
+            is_valid: first.is_valid & other.within(RANGE),
+            ..first
+        }
     }
 
     pub(super) fn new(whole: Term, columns: Option<u32>) -> Self {
@@ -58,6 +69,7 @@ impl Index {
             whole: row * columns.map_or(0, i128::from).into() + column,
             row,
             column,
+            other: 0.into(),
             is_valid: row.within(RANGE) & column.within(RANGE) & is_inside,
         }
     }
@@ -67,6 +79,11 @@ impl AnyIndex {
     pub fn new(path: &mut Path) -> Self {
         let [row, column] = [(); 2].map(|()| path.arbitrary(Some(RANGE)).variable());
         Self { row, column }
+    }
+
+    /// Two independent indices.
+    pub fn pair(self) -> Index {
+        Index::pair(self.column, self.row)
     }
 
     /// The index for a fact about a matrix with this many columns, or with `None` about a flat array.

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use proofmark_checker::Alignment;
-use proofmark_product::{Atom, Fact, Invariant, Legend, Rank, Relation, Sign, Sum};
+use proofmark_product::{Atom, Fact, Invariant, Legend, Permutation, Rank, Relation, Sign, Sum};
 use proofmark_smt::float_of_key;
 
 use super::Explanation;
@@ -48,10 +48,16 @@ impl Explanation for Invariant {
                 internal.len()
             )
         });
-        let for_all = self
-            .for_all
-            .iter()
-            .map(|fact| format!("for every k >= 0, {}", printer.fact(fact)));
+        let for_all = self.for_all.iter().chain(&self.orders).map(|fact| {
+            let quantifier = match [Atom::Index, Atom::Other].map(|atom| fact.mentions(&atom)) {
+                [_, true] => "for every k >= 0 and l >= 0, ",
+                [true, _] => "for every k >= 0, ",
+                _ if fact.columns().is_some() => "for every k >= 0, ",
+                _ => "",
+            };
+            format!("{quantifier}{}", printer.fact(fact))
+        });
+        let permutations = self.permutations.iter().map(|it| printer.permutation(it));
         let ranks = self.rank.iter().filter_map(|rank| match *rank {
             Rank::Level(_) => None,
             Rank::Rises(number) => Some(format!(
@@ -80,6 +86,7 @@ impl Explanation for Invariant {
         let lines: Vec<_> = facts
             .chain(cases)
             .chain(for_all)
+            .chain(permutations)
             .chain(ranks)
             .chain(rest)
             .collect();
@@ -107,19 +114,36 @@ impl Printer<'_> {
             }
             Atom::Product(a, b) => [a, b].iter().any(|number| self.0.internal.contains(number)),
             Atom::Total(total) => self.is_internal(&total.end),
-            Atom::Index | Atom::Row(_) | Atom::Column(_) => false,
+            Atom::Index | Atom::Other | Atom::Row(_) | Atom::Column(_) => false,
         })
     }
 
     fn fact(&self, Fact { when, then }: &Fact) -> String {
+        self.conditional(when, self.relation(then))
+    }
+
+    fn permutation(&self, Permutation { when, sides }: &Permutation) -> String {
+        let [one, other] = sides.each_ref().map(|side| {
+            let array = self.0.arrays.get(side.array).map_or("?", String::as_str);
+            let part = format!(
+                "{array}[{}..{}]",
+                self.sum(&side.start),
+                self.sum(&side.end)
+            );
+            (side.extra.iter()).fold(part, |text, it| format!("{text} with {}", self.sum(it)))
+        });
+        self.conditional(when, format!("{one} is a permutation of {other}"))
+    }
+
+    fn conditional(&self, when: &[Relation], then: String) -> String {
         let when: Vec<_> = when
             .iter()
             .map(|relation| self.relation(relation))
             .collect();
         if when.is_empty() {
-            self.relation(then)
+            then
         } else {
-            format!("if {} then {}", when.join(" and "), self.relation(then))
+            format!("if {} then {then}", when.join(" and "))
         }
     }
 
@@ -214,6 +238,7 @@ impl Printer<'_> {
         };
         match atom {
             Atom::Index => "k".into(),
+            Atom::Other => "l".into(),
             Atom::Row(columns) => format!("(k/{columns})"),
             Atom::Column(columns) => format!("(k%{columns})"),
             Atom::Element(array, place) => element(*array, place),

@@ -3,15 +3,16 @@
 //! This is Houdini's algorithm: every candidate bound is assumed, and one that some path between
 //! cut points breaks is replaced by a weaker one, until no path breaks any. The first phase bounds
 //! each variable by a constant of `requires`, the grammar or the programs. The second bounds each
-//! sum by a multiple of a loop counter, whose range the first phase has found. A mistake here
-//! cannot cause a wrong proof, since the checker verifies the result.
+//! numeral by a power of its base, and the third each sum by a multiple of a loop counter, whose
+//! range the first phase has found. A mistake here cannot cause a wrong proof, since the checker
+//! verifies the result.
 
 mod candidates;
 mod paths;
 
 use std::rc::Rc;
 
-use proofmark_product::{Fact, Invariant, Product, Schedule};
+use proofmark_product::{Invariant, Product, Schedule};
 use proofmark_smt::{Answer, Formula, Solver};
 use proofmark_symbolic::{Cut, Valuation};
 use rustc_hash::FxHashSet;
@@ -74,17 +75,28 @@ impl Search<'_, '_> {
         }
         self.weaken(solver)?;
         if !self.is_safe(solver)? {
-            let rates =
-                candidates::rates(self.cut_points, self.paths, &self.candidates, is_detailed);
-            self.candidates.extend(rates);
-            self.weaken(solver)?;
-            self.is_safe(solver)?.then_some(())?;
+            let powers = candidates::powers(self.cut_points, self.paths, &self.candidates);
+            if !self.is_safe_with(powers, solver)? {
+                let rates =
+                    candidates::rates(self.cut_points, self.paths, &self.candidates, is_detailed);
+                self.is_safe_with(rates, solver)?.then_some(())?;
+            }
         }
         Some(
             (0..self.cut_points.len())
                 .map(|cut_point| self.invariant(cut_point).into())
                 .collect(),
         )
+    }
+
+    /// Adds candidates, and returns whether those that hold then rule out every overflow.
+    fn is_safe_with(&mut self, more: Vec<Candidate>, solver: &mut Solver) -> Option<bool> {
+        if more.is_empty() {
+            return Some(false);
+        }
+        self.candidates.extend(more);
+        self.weaken(solver)?;
+        self.is_safe(solver)
     }
 
     fn cut(&self, cut_point: usize) -> &Cut {
@@ -98,7 +110,7 @@ impl Search<'_, '_> {
         };
         let cut = self.cut(source.cut_point);
         let own = self.candidates.iter().filter(|each| each.covers(source));
-        Formula::all(own.filter_map(|each| each.formula(cut, &cut.variables)))
+        Formula::all(own.map(|each| each.formula(cut, &cut.variables)))
     }
 
     /// The condition that a path arrives at `cut_point` in the candidate's case. Returns `None` if
@@ -143,7 +155,7 @@ impl Search<'_, '_> {
             .collect();
         let claims =
             (self.candidates.iter().zip(&conditions)).filter_map(|(candidate, &condition)| {
-                Some(condition?.implies(candidate.formula(cut, &step.values)?))
+                Some(condition?.implies(candidate.formula(cut, &step.values)))
             });
         let (assumed, claimed) = (self.assumed(step.source), Formula::all(claims));
         solver.budget.spend(self.candidates.len() as u64).ok()?;
@@ -164,12 +176,9 @@ impl Search<'_, '_> {
             return Some(false);
         }
         let (mut model, mut is_weakened) = (solver.model()?, false);
-        let example: Vec<_> = (step.values.numbers.iter())
-            .map(|&value| model.value(value))
-            .collect();
         for (candidate, condition) in self.candidates.iter_mut().zip(conditions) {
             if condition.is_some_and(|condition| model.holds(condition)) {
-                is_weakened |= candidate.admit(cut, &example);
+                is_weakened |= candidate.admit(cut, &step.values, &mut model);
             }
         }
         self.candidates.retain(Candidate::has_bound);
@@ -190,19 +199,15 @@ impl Search<'_, '_> {
     fn invariant(&self, cut_point: usize) -> Invariant {
         let mut invariant = Invariant::clone(self.cut_points[cut_point].invariant);
         for candidate in &self.candidates {
-            let Some(relation) = candidate.relation(self.cut(cut_point)) else {
-                continue;
-            };
-            match candidate.place {
-                Some(place) if place.cut_point != cut_point => {}
-                Some(Place {
-                    case: Some(case), ..
-                }) => invariant.cases[case].when.push(relation),
-                _ => {
-                    let fact = Fact::from(relation);
-                    if !invariant.facts.contains(&fact) {
-                        invariant.facts.push(fact);
-                    }
+            for fact in candidate.facts(self.cut(cut_point)) {
+                match candidate.place {
+                    Some(place) if place.cut_point != cut_point => {}
+                    // A candidate for one case has no condition.
+                    Some(Place {
+                        case: Some(case), ..
+                    }) => invariant.cases[case].when.push(fact.then),
+                    _ if invariant.facts.contains(&fact) => {}
+                    _ => invariant.facts.push(fact),
                 }
             }
         }

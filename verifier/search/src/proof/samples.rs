@@ -83,6 +83,8 @@ pub fn chooser(
             {
                 origin
             }
+            // A number that the grammar remembers is no count if it may be far below zero.
+            Choice::Count if low < -100 && position > Some(0) => near(counts, counts),
             Choice::Count => near(0, counts).max(near(counts.min(1), counts)),
             Choice::Branch => (!random.random_ratio(1, 4)).into(),
             Choice::Float => {

@@ -10,9 +10,9 @@ use proofmark_smt::Budget;
 
 use crate::analysis_input;
 
-const LIST: &str = "INT(1, 200, n) NEWLINE REP(n, SPACE) INT(-500, 500) END NEWLINE";
+pub(crate) const LIST: &str = "INT(1, 200, n) NEWLINE REP(n, SPACE) INT(-500, 500) END NEWLINE";
 const LINE: &str = r#"REGEX("[ -~]{1,70}") NEWLINE"#;
-const READ_LIST: &str =
+pub(crate) const READ_LIST: &str =
     r#"int n, v[200]; scanf("%d", &n); for (int i = 0; i < n; i++) scanf("%d", &v[i]);"#;
 const READ_LINE: &str =
     r#"char s[80]; int c, n = 0; while ((c = getchar()) != '\n') s[n++] = c; s[n] = 0;"#;
@@ -26,7 +26,7 @@ fn proof(grammar: &str, reference: &str, submission: &str, budget: &Budget) -> O
 /// Checks that `submission` is proved, and that with `right` replaced by `wrong` it is not, even
 /// with a larger budget.
 #[track_caller]
-fn aligns(
+pub(crate) fn aligns(
     grammar: &str,
     reference: &str,
     submission: &str,
@@ -48,7 +48,12 @@ fn aligns(
     alignment.clone()
 }
 
-fn holds(grammar: &str, reference: &str, submission: &str, alignment: Alignment) -> bool {
+pub(crate) fn holds(
+    grammar: &str,
+    reference: &str,
+    submission: &str,
+    alignment: Alignment,
+) -> bool {
     let checked = |task: &proofmark_product::Task| {
         check(
             task,
@@ -264,4 +269,71 @@ fn termination_is_assumed_only_of_a_loop_that_the_samples_leave() {
         Some(vec![Assumption::Termination])
     );
     assert_eq!(assumes("x % 2 ? x + 3 : x / 2"), None);
+}
+
+#[test]
+fn a_value_is_bounded_by_the_steps_that_lead_to_it() {
+    aligns(
+        "INT(1, 50, n) SPACE INT(0, 100, x) REP(n - 1) SPACE INT(x + 1, x + 1000, x) END",
+        r#"int n, x; scanf("%d", &n); while (n--) scanf("%d", &x); puts("a");"#,
+        r#"int n, x; scanf("%d", &n); for (; n; n--) scanf("%d", &x); puts(x <= 49100 ? "a" : "b");"#,
+        ["49100", "49099"],
+    );
+}
+
+#[test]
+fn a_variable_may_hold_an_element() {
+    let count = |first, test| {
+        format!(
+            r#"{READ_LIST} int c = 0; for (int i = 0; i < n; i++) {{ {first} for (int j = 0; j < i; j++) if ({test}) {{ c++; break; }} }} printf("%d", c);"#
+        )
+    };
+    aligns(
+        LIST,
+        &count("int x = v[i];", "v[j] == x"),
+        &count("", "v[i] == v[j]"),
+        ["j < i", "j < i && j < 150"],
+    );
+}
+
+#[test]
+fn a_numeral_is_bounded_by_its_length() {
+    let total = |ty| {
+        format!(
+            r#"{ty} sum = 0, x = 0; int c; while ((c = getchar()) != EOF) if (c == ' ') sum += x, x = 0; else x = x * 10 + (c - '0'); printf("%ld", (long)sum);"#
+        )
+    };
+    let is_proved = |grammar| {
+        proof(
+            grammar,
+            &total("long"),
+            &total("int"),
+            &Budget::of_seconds(2.0),
+        )
+        .is_some()
+    };
+    assert!(is_proved(r#"REGEX("([0-9]{1,6} ){1,100}")"#));
+    assert!(!is_proved(r#"REGEX("([0-9]{1,8} ){1,100}")"#));
+}
+
+#[test]
+fn an_uninitialized_value_may_be_passed_on_but_not_used() {
+    aligns(
+        "INT(0, 100000)",
+        r#"int n; scanf("%d", &n); printf("%d", n);"#,
+        r#"int n, m, k = n + m * 2; scanf("%d", &n); if (n >= 0) k = 0; printf("%d", n + k);"#,
+        ["n >= 0", "n != 77777"],
+    );
+}
+
+#[test]
+fn a_read_through_a_function_pointer_is_not_overlooked() {
+    let reference = r#"int n; scanf("%d", &n); while (n--) putchar('a');"#;
+    let submission = r#"int next(void) { return getchar(); } int call(int (*f)(void)) { return f(); }
+        int main(void) { int n; scanf("%d", &n); while (n--) putchar('a'); if (call(next) != EOF) putchar('b'); }"#;
+    let budget = Budget::of_seconds(0.3);
+    assert_eq!(
+        proof("INT(1, 9) NEWLINE", reference, submission, &budget),
+        None
+    );
 }

@@ -25,6 +25,7 @@ mod regressions;
 mod rounding;
 mod rounds;
 mod shapes;
+mod sorting;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

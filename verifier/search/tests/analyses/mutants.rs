@@ -17,6 +17,7 @@ use proofmark_symbolic::Spacing;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
+use crate::sorting::{BUBBLE, INSERTION, printing};
 use crate::{analysis_input, unit};
 use mutator::{Change, mutant};
 
@@ -167,4 +168,34 @@ fn slow_wrong_mutants_are_never_proved() {
             .iter()
             .all(|change| *change == Change::Type || wrong.contains(change))
     );
+}
+
+#[test]
+fn slow_the_proof_of_a_sort_fits_no_wrong_mutant() {
+    let (mut random, mut wrong) = (ChaCha8Rng::seed_from_u64(1), 0);
+    for (reference, sort) in [(BUBBLE, INSERTION), (INSERTION, BUBBLE)] {
+        let grammar = "INT(1, 9, n) REP(n) SPACE INT(-200, 200) END";
+        let mut analysis_input = analysis_input(grammar, &printing(reference), &printing(sort));
+        let proved = analysis_input.with_task(|task| align(task, &Budget::of_seconds(3.0)));
+        let certificate = proved
+            .unwrap()
+            .expect("the sort is proved")
+            .certificate()
+            .clone();
+        for change in [Change::ALL; 2].concat() {
+            let Some(mutant) = mutant(sort, change, &mut random) else {
+                continue;
+            };
+            analysis_input.submission = vec![unit(&printing(&mutant))];
+            let judge = |task: &Task| {
+                if !failures(task).is_empty() {
+                    wrong += 1;
+                    let checked = check(task, certificate.clone(), &Budget::of_seconds(1.0));
+                    assert!(checked.is_err(), "{mutant}");
+                }
+            };
+            analysis_input.with_task(judge).ok();
+        }
+    }
+    assert!(wrong >= 12, "{wrong}");
 }

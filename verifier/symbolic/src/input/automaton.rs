@@ -14,6 +14,7 @@ use proofmark_smt::{Function, Interval, Name, key_of_float};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::parts::Part;
+use super::ranges::{Ranges, union};
 
 /// A regex's `*` is taken to repeat at most this often. No real input is that long.
 const ENDLESS: i128 = 1 << 48;
@@ -86,6 +87,11 @@ pub struct InputAutomaton {
     /// The repetitions, by the step of their class.
     pub(super) repetitions: BTreeMap<usize, Repetition>,
     pub(crate) variables: Vec<String>,
+    /// The range of each variable, which includes its initial value 0.
+    pub(crate) variable_ranges: Vec<Interval>,
+    /// The variables that are live before each step.
+    pub(super) live: Vec<BTreeSet<usize>>,
+    ranges: Ranges,
     /// The steps at which a round of a `WHILE` loop starts.
     pub(crate) rounds: BTreeSet<usize>,
     /// The variables that may hold something other than an integer that the automaton can compute.
@@ -120,6 +126,9 @@ impl InputAutomaton {
             parts: Vec::new(),
             repetitions: BTreeMap::new(),
             variables: Vec::new(),
+            variable_ranges: Vec::new(),
+            live: Vec::new(),
+            ranges: Ranges::default(),
             rounds: BTreeSet::new(),
             opaque: BTreeSet::new(),
             draws: 0,
@@ -129,12 +138,13 @@ impl InputAutomaton {
 
     /// Compiles `grammar`. The error names the part of the grammar that is not supported.
     pub fn new(grammar: &InputGrammar) -> Result<Self, String> {
-        let mut opaque = BTreeSet::new();
+        let (mut opaque, ranges) = (BTreeSet::new(), Ranges::new(grammar));
         // Compiling discovers opaque variables, which invalidates the code compiled before. So repeat until there are
         // no new ones.
         loop {
             let mut automaton = Self {
                 opaque: opaque.clone(),
+                ranges: ranges.clone(),
                 ..Self::empty()
             };
             let compiled = automaton.compile(grammar);
@@ -157,6 +167,7 @@ impl InputAutomaton {
             });
         }
         self.inherit_variables();
+        self.live = self.live_variables();
         Ok(())
     }
 
@@ -239,13 +250,21 @@ impl InputAutomaton {
             .iter()
             .position(|known| *known == name)
             .unwrap_or_else(|| {
+                let range = union(self.ranges.of_variable(&name), Some((0, 0)));
+                self.variable_ranges.push(range);
                 self.variables.push(name);
                 self.variables.len() - 1
             })
     }
 
-    fn scratch(&mut self) -> usize {
-        self.variable(format!("#{}", self.variables.len()))
+    /// Two new variables for a loop whose number of rounds lies in `count`: the rounds that are done, and that number.
+    fn loop_variables(&mut self, count: Interval) -> [usize; 2] {
+        let done = count.map(|(_, most)| (0, most.max(0)));
+        [done, union(count, Some((0, 0)))].map(|range| {
+            let variable = self.variable(format!("#{}", self.variables.len()));
+            self.variable_ranges[variable] = range;
+            variable
+        })
     }
 
     /// The automaton's variable that an assignment sets, if it tracks one: an integer under its own name, or the length
@@ -328,14 +347,8 @@ impl InputAutomaton {
                 let bounds = self.quantity(min).zip(self.quantity(max));
                 let (min, max) =
                     bounds.ok_or_else(|| unsupported("a bound that the prover cannot compute"))?;
-                let range =
-                    if let (Quantity::Constant(low), Quantity::Constant(high)) = (&min, &max) {
-                        (low <= high).then_some((*low, *high))
-                    } else {
-                        None
-                    };
                 let op = Op::Integer {
-                    draw: self.draw(range),
+                    draw: self.draw(self.ranges.of_command(command)),
                     min,
                     max,
                     into: self.target(into.as_ref(), true, false),
@@ -384,8 +397,8 @@ impl InputAutomaton {
                 separator,
                 body,
             } => {
-                let (done, limit, again) =
-                    (self.scratch(), self.scratch(), self.step(Op::Pass, END));
+                let [done, limit] = self.loop_variables(self.ranges.of_command(command));
+                let again = self.step(Op::Pass, END);
                 let body = self.block(body, again)?;
                 let separator = separator
                     .as_ref()
@@ -530,8 +543,9 @@ impl InputAutomaton {
                 self.guess(present, next)
             }
             HirKind::Repetition(repetition) => {
-                let (done, limit, again) =
-                    (self.scratch(), self.scratch(), self.step(Op::Pass, END));
+                let most = repetition.max.map_or(ENDLESS, i128::from);
+                let count = Some((repetition.min.into(), most));
+                let ([done, limit], again) = (self.loop_variables(count), self.step(Op::Pass, END));
                 let body = self.regex(&repetition.sub, length, again)?;
                 let test = self.counted(done, limit, body, next);
                 self.steps[again] = (increment(done), test);
@@ -545,10 +559,7 @@ impl InputAutomaton {
                     self.repetitions.insert(body, repetition);
                 }
                 let start = self.step(Op::Set(done, Quantity::Constant(0)), test);
-                let draw = self.draw(Some((
-                    repetition.min.into(),
-                    repetition.max.map_or(ENDLESS, i128::from),
-                )));
+                let draw = self.draw(count);
                 self.step(Op::Choose { draw, into: limit }, start)
             }
             HirKind::Class(Class::Unicode(_)) | HirKind::Look(_) => return None,

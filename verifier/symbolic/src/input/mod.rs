@@ -7,7 +7,9 @@
 
 mod arguments;
 mod automaton;
+mod liveness;
 mod parts;
+mod ranges;
 mod reader;
 mod slice;
 

@@ -30,7 +30,7 @@ impl Quantity {
 }
 
 impl Op {
-    fn reads(&self) -> Vec<usize> {
+    pub(super) fn reads(&self) -> Vec<usize> {
         match self {
             Self::Integer { min: a, max: b, .. } | Self::Compare(_, a, b, _) => {
                 [a.variables(), b.variables()].concat()
@@ -40,7 +40,7 @@ impl Op {
         }
     }
 
-    fn assigns(&self) -> Option<usize> {
+    pub(super) fn assigns(&self) -> Option<usize> {
         match *self {
             Self::Integer { into, .. } => into,
             Self::Choose { into, .. } | Self::Set(into, _) => Some(into),

@@ -32,7 +32,7 @@ pub(crate) enum Next {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Reader {
-    step: usize,
+    pub step: usize,
     /// The answer that `ISEOF` gave, which is kept until the next text or the end confirms it.
     at_end: Option<bool>,
     pub variables: Vec<Term>,
@@ -44,6 +44,8 @@ pub(crate) struct Reader {
     pub starts_round: bool,
     /// Whether a read has reached the end, which is what `feof` reports.
     pub has_ended: bool,
+    /// Whether a cut has dropped the rest of this state, since the program seemed to read no more.
+    is_forgotten: bool,
 }
 
 /// The source of the automaton's choices: the unknowns of a path, or the values of a model.
@@ -52,6 +54,9 @@ trait Choices {
     fn decide(&mut self, formula: Formula) -> Step<bool>;
     /// The value that an earlier file gave a variable, unless the reader has it already.
     fn inherited(&self, draw: Function) -> Option<Term>;
+    fn give_up(&mut self, _what: &'static str) -> Step<()> {
+        Err(Halt::Ended)
+    }
 }
 
 impl Choices for Path<'_> {
@@ -66,6 +71,10 @@ impl Choices for Path<'_> {
 
     fn inherited(&self, draw: Function) -> Option<Term> {
         Some(draw.variable())
+    }
+
+    fn give_up(&mut self, what: &'static str) -> Step<()> {
+        self.fail(Cause::Unsupported(what.into()))
     }
 }
 
@@ -92,7 +101,7 @@ impl Choices for Example<'_, '_> {
     }
 }
 
-crate::encode_struct!(Reader, "reader": step, at_end, variables, position, pending; optional has_ended; without starts_round);
+crate::encode_struct!(Reader, "reader": step, at_end, variables, position, pending; optional has_ended; without starts_round, is_forgotten);
 
 impl Reader {
     /// A reader at the start of standard input.
@@ -117,7 +126,17 @@ impl Reader {
             pending: VecDeque::new(),
             starts_round: false,
             has_ended: false,
+            is_forgotten: false,
         }
+    }
+
+    /// Forgets how far it has read. Reading on raises an alarm.
+    pub fn forget(&mut self) {
+        *self = Self {
+            has_ended: self.has_ended,
+            is_forgotten: true,
+            ..Self::new(None)
+        };
     }
 
     fn quantity(&self, quantity: &Quantity) -> Term {
@@ -150,6 +169,9 @@ impl Reader {
         automaton: &'r InputAutomaton,
         choices: &mut impl Choices,
     ) -> Step<&'r Op> {
+        if self.is_forgotten {
+            choices.give_up("a read in a function that is called through a pointer")?;
+        }
         loop {
             let (op, next) = &automaton.steps[self.step];
             let (passes, otherwise) = match op {
@@ -216,9 +238,11 @@ impl Reader {
             }
             Op::Integer { draw, min, max, .. } => {
                 let value = draw.at(&[self.position]);
-                path.assume(
-                    value.at_least(self.quantity(min)) & value.at_most(self.quantity(max)),
-                )?;
+                let [min, max] = [min, max].map(|bound| self.quantity(bound));
+                if let Some(sample) = &mut path.solver.sample {
+                    sample.confine(*draw, self.position, [min, max]);
+                }
+                path.assume(value.at_least(min) & value.at_most(max))?;
                 Next::Integer(value)
             }
             Op::Float { .. } => Next::Float,

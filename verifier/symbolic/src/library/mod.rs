@@ -10,6 +10,7 @@ mod numeral;
 mod printf;
 mod runtime;
 mod scanf;
+mod sort;
 mod span;
 mod streams;
 mod transfer;

@@ -56,9 +56,7 @@ impl Runtime for LibraryCall<'_, '_, '_> {
         for index in 0..count {
             let copy = self.allocate(i128::from(size).into(), false)?;
             self.copy(copy, element(index), size)?;
-            if let Value::Pointer(block, _) = copy {
-                (self.thread.objects.entry(block)).and_modify(|object| object.read_only = true);
-            }
+            self.freeze(copy);
             copies.push(copy);
         }
         let array = self
@@ -76,6 +74,14 @@ impl Runtime for LibraryCall<'_, '_, '_> {
             self.free(copies[index as usize])?;
         }
         Ok(())
+    }
+
+    fn summarizes_sort(&self, count: Term) -> bool {
+        self.thread.is_stepping && count.constant().is_none() && self.path.solver.sample.is_none()
+    }
+
+    fn summarize_sort(&mut self, base: Value, extent: [Term; 2], by: FunctionId) -> Step<bool> {
+        self.sort_integers(base, extent, by)
     }
 
     fn checked(&mut self, result: Term, int: Int, _: Term) -> Step<Value> {

@@ -12,10 +12,12 @@ use crate::memory::Base;
 use crate::{Array, Path, Step};
 
 type Predicate = Rc<dyn Fn(Term) -> Formula>;
+type PairPredicate = Rc<dyn Fn(Term, Term) -> Formula>;
 
 #[derive(Default)]
 pub(crate) struct Quantified {
     facts: Vec<Predicate>,
+    pair_facts: Vec<PairPredicate>,
     indices: Vec<Term>,
     seen: FxHashSet<Term>,
     /// The string lengths that this path has computed, each as the array, its size and the length.
@@ -54,12 +56,33 @@ impl Path<'_> {
         Formula::all(self.quantified.facts.iter().map(|fact| fact(index)))
     }
 
+    /// Assumes a fact about every two indices.
+    pub fn assume_for_pairs(&mut self, fact: PairPredicate) -> Step<()> {
+        self.quantified.pair_facts.push(fact);
+        self.assume(self.for_pairs(&self.quantified.indices))
+    }
+
+    /// The facts about two indices, instantiated at each of `indices` with another of them or one that the path uses.
+    pub fn for_pairs(&self, indices: &[Term]) -> Formula {
+        let mut instances = Vec::new();
+        for fact in &self.quantified.pair_facts {
+            for (count, &one) in indices.iter().enumerate() {
+                let others = indices[..count].iter().chain(&self.quantified.indices);
+                for &other in others.filter(|&&other| other != one) {
+                    instances.extend([fact(one, other), fact(other, one)]);
+                }
+            }
+        }
+        self.solver.budget.charge(5 * instances.len() as u64);
+        Formula::all(instances)
+    }
+
     pub fn instantiate(&mut self, index: Term) -> Step<()> {
         if self.solver.sample.is_some() || !self.quantified.seen.insert(index) {
             return Ok(());
         }
         self.quantified.indices.push(index);
-        self.assume_always(self.for_all(index))
+        self.assume_always(self.for_all(index) & self.for_pairs(&[index]))
     }
 
     /// The least index from `start` on at which `stops` holds, or `end` if there is none before it. The caller must

@@ -5,16 +5,38 @@
 //! | a signed left shift, or `%d` for a `long` that fits | goes on | goes on | an alarm, and goes on |
 //! | an overflow that may stay unused | goes on with 0 | an alarm | an alarm, and goes on with 0 |
 //! | a missing result that may stay unused | goes on | an alarm when it is read | an alarm, and goes on with 0 |
+//! | an uninitialized integer that is only assigned on | goes on | an alarm when it is used | an alarm |
 //!
 //! The reference's path is dropped only where the value is surely used, since only then is the input invalid. On a
 //! valid input nothing uses the value, so any number may stand for it.
 
 use proofmark_ir::arith::Trap;
-use proofmark_ir::{At, Call, Expr, FaultKind, Scalar};
+use proofmark_ir::{At, Binary, Call, Expr, FaultKind, Scalar};
 use proofmark_smt::Formula;
 
+use crate::memory::{Contents, Object};
 use crate::program_info::Site;
 use crate::{Cause, Path, Step, Thread, UbPolicy, Value, range_of};
+
+/// The operands of an integer operation that cannot stop the program, whatever their values are.
+fn harmless_operands(expr: &Expr) -> Vec<&Expr> {
+    match expr {
+        Expr::Binary {
+            op: Binary::Add | Binary::Subtract | Binary::Multiply,
+            ty: Scalar::Int(_),
+            left,
+            right,
+            ..
+        } => vec![left, right],
+        Expr::Convert {
+            from: Scalar::Int(_),
+            to: Scalar::Int(_),
+            operand,
+            ..
+        } => vec![operand],
+        _ => Vec::new(),
+    }
+}
 
 impl<'c> Thread<'c> {
     fn is_surely_used(&self, site: Site) -> bool {
@@ -107,7 +129,8 @@ impl<'c> Thread<'c> {
         })
     }
 
-    /// The value of an expression that is only assigned or returned. A call's missing result is passed on as it is.
+    /// The value of an expression that is only assigned or returned. A call's missing result is passed on as it is, and
+    /// in a proof so is an uninitialized value.
     pub(crate) fn copied(&mut self, path: &mut Path, expr: &'c Expr) -> Step<Value> {
         if let Expr::Register(register, _) = expr
             && self.function().registers[register.index()].name.is_none()
@@ -115,7 +138,42 @@ impl<'c> Thread<'c> {
         {
             return Ok(Value::Unset);
         }
+        if self.ub_policy == UbPolicy::Avoid && !path.seeks_faults && self.is_indeterminate(expr) {
+            return self.evaluate_the_rest(path, expr).map(|()| Value::Unset);
+        }
         self.evaluate(path, expr)
+    }
+
+    /// Whether the expression only passes on the value of an uninitialized integer variable.
+    fn is_indeterminate(&mut self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Register(register, _) => {
+                self.frame().registers[register.index()] == Value::Unset
+                    && matches!(
+                        self.function().registers[register.index()].ty,
+                        Scalar::Int(_)
+                    )
+            }
+            Expr::Load {
+                ty: Scalar::Int(int),
+                address,
+                ..
+            } if let Expr::Slot(slot) = **address => {
+                let is_empty = |it: &Object| matches!(&it.contents, Contents::Cells(cells, false) if cells.is_empty());
+                self.function().slots[slot.index()].ty.scalar() == Some(Scalar::Int(*int))
+                    && self.objects.get(&self.slot_id(slot)).is_none_or(is_empty)
+            }
+            _ => (harmless_operands(expr).iter()).any(|operand| self.is_indeterminate(operand)),
+        }
+    }
+
+    /// Evaluates the parts of an indeterminate expression that have a value, since they may have faults of their own.
+    fn evaluate_the_rest(&mut self, path: &mut Path, expr: &'c Expr) -> Step<()> {
+        match self.is_indeterminate(expr) {
+            true => (harmless_operands(expr).into_iter())
+                .try_for_each(|it| self.evaluate_the_rest(path, it)),
+            false => self.evaluate(path, expr).map(drop),
+        }
     }
 
     /// The argument of `exit`. A missing result may be any status.

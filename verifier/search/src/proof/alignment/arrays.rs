@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use proofmark_product::{AnyIndex, Atom, Fact, Relation, Sum};
 use proofmark_smt::{Budget, Model, OutOfBudget, Point};
-use proofmark_symbolic::Cut;
+use proofmark_symbolic::{Cut, Origin};
 use rustc_hash::FxHashSet;
 
 use super::Effort;
@@ -20,6 +20,8 @@ const MAX_POINTS: usize = 40;
 
 /// How many distinct elements must support a claim that could hold by chance.
 const MIN_EVIDENCE: u32 = 9;
+/// With this many points, an element that always has one value is taken to be constant.
+const MIN_POINTS: usize = 4;
 
 struct Candidate {
     claim: Fact,
@@ -30,19 +32,42 @@ struct Candidate {
 #[derive(Default)]
 pub(super) struct Arrays(Vec<Candidate>);
 
+/// The node from which a path first arrives at a new one.
+#[derive(Clone, Copy)]
+pub(super) struct Predecessor<'a> {
+    pub cut: &'a Cut,
+    pub facts: &'a [Fact],
+    /// The numbers that always equal an earlier one there.
+    pub duplicates: &'a [Origin],
+}
+
 impl Arrays {
     pub fn new(
         cut: &Cut,
         points: &[Point],
+        predecessor: Option<Predecessor>,
         constants: &Constants,
         effort: Effort,
         budget: &Budget,
     ) -> Result<Self, OutOfBudget> {
+        let sampled = points.len();
         let mut points: Vec<_> = points
             .iter()
             .step_by(points.len().div_ceil(MAX_POINTS).max(1))
             .collect();
-        let (indices, mut candidates) = (indices(cut, &points, &constants.indices), Vec::new());
+        let (mut indices, mut candidates) = (indices(cut, &points, &constants.indices), Vec::new());
+        // Without samples nothing rules a candidate out, so only those like the predecessor's facts are tried.
+        let model = predecessor.filter(|_| points.is_empty());
+        let mut known = Vec::new();
+        if let Some(model) = model {
+            indices.retain(|&number| !model.duplicates.contains(&cut.origins[number]));
+            known.extend(
+                model
+                    .facts
+                    .iter()
+                    .filter_map(|it| moved(&it.then, model.cut, cut)),
+            );
+        }
         for array in
             (0..cut.extents.len()).filter(|&array| cut.extents[array].origin.owner.is_some())
         {
@@ -86,7 +111,12 @@ impl Arrays {
                 constants,
                 effort,
             };
-            for claim in claims.all() {
+            let is_about = |Relation(sum, _): &Relation| matches!(sum.1.first(), Some((_, Atom::Element(own, _) | Atom::Defined(own, _))) if *own == array);
+            let mut claims = claims.all();
+            if known.iter().any(is_about) {
+                claims.retain(|claim| known.contains(&claim.then));
+            }
+            for claim in claims {
                 // A claim of the form "if the element is initialized" already says where it
                 // applies, so it is tried only on the whole array.
                 let is_whole = claim
@@ -107,19 +137,19 @@ impl Arrays {
                 }));
             }
         }
-        Ok(Self(candidates))
+        let mut arrays = Self(candidates);
+        predecessor.inspect(|it| arrays.inherit(it.facts, [it.cut, cut], sampled));
+        Ok(arrays)
     }
 
     /// Adds the predecessor node's facts as candidates, if few samples reached this node. Facts
     /// about a matrix are always added, since small samples distinguish few rectangles.
-    pub fn inherit(&mut self, facts: &[Fact], [source, cut]: [&Cut; 2], points: &[Point]) {
+    fn inherit(&mut self, facts: &[Fact], [source, cut]: [&Cut; 2], points: usize) {
         for fact in facts
             .iter()
-            .filter(|fact| points.len() < ENOUGH_POINTS || fact.columns().is_some())
+            .filter(|fact| points < ENOUGH_POINTS || fact.columns().is_some())
         {
-            let moved = |Relation(sum, sign): &Relation| {
-                Some(Relation(renumbered(sum, source, cut)?, *sign))
-            };
+            let moved = |relation| moved(relation, source, cut);
             if let Some((when, then)) = fact
                 .when
                 .iter()
@@ -224,8 +254,11 @@ fn supported_segments(
     budget: &Budget,
 ) -> Result<Vec<Rc<Segment>>, OutOfBudget> {
     // For each segment, the distinct (index, value) pairs that support the claim are counted
-    // approximately, in a 64-bit mask of their hashes.
-    let mut left: Vec<_> = segments.iter().map(|segment| (segment, 0u64)).collect();
+    // approximately, in a 64-bit mask of their hashes. So are the distinct values.
+    let mut left: Vec<_> = segments
+        .iter()
+        .map(|segment| (segment, 0u64, 0u64))
+        .collect();
     for (number, point) in points.iter().enumerate() {
         budget.spend(1 + left.len() as u64 / 100)?;
         // An uninitialized element may have any value, so a condition on it excludes nothing.
@@ -235,7 +268,7 @@ fn supported_segments(
             })
         });
         let is_true = mask(probes, |index| holds(&claim.then, point, index));
-        left.retain(|(segment, _)| segment.members[number] & applies & !is_true == 0);
+        left.retain(|(segment, ..)| segment.members[number] & applies & !is_true == 0);
         if left.is_empty() {
             break;
         }
@@ -247,8 +280,10 @@ fn supported_segments(
             let element = value(&claim.then.0.1[0].1, point, index).unwrap_or(0);
             let bit = 1 << (element % 61 + 11 * index).rem_euclid(64);
             left.iter_mut()
-                .filter(|(segment, _)| segment.members[number] >> probe & 1 == 1)
-                .for_each(|(_, seen)| *seen |= bit);
+                .filter(|(segment, ..)| segment.members[number] >> probe & 1 == 1)
+                .for_each(|(_, seen, values)| {
+                    (*seen, *values) = (*seen | bit, *values | 1 << element.rem_euclid(61))
+                });
         }
     }
     // There are many ways to index another array, so a claim with a computed index needs more
@@ -259,11 +294,21 @@ fn supported_segments(
     } else {
         (!points.is_empty()).into()
     };
+    // Any two tables of zeros agree, however they are indexed.
+    let is_shifted = |(_, atom): &(i64, Atom)| matches!(atom, Atom::Element(_, place) if place.0 != 0 || place.1.len() > 1);
+    let least_values =
+        2 * u32::from(points.len() >= MIN_POINTS && claim.then.0.1.iter().any(is_shifted));
     Ok(left
         .into_iter()
-        .filter(|(_, seen)| seen.count_ones() >= least)
-        .map(|(segment, _)| segment.clone())
+        .filter(|(_, seen, values)| {
+            seen.count_ones() >= least && values.count_ones() >= least_values
+        })
+        .map(|(segment, ..)| segment.clone())
         .collect())
+}
+
+fn moved(Relation(sum, sign): &Relation, from: &Cut, to: &Cut) -> Option<Relation> {
+    Some(Relation(renumbered(sum, from, to)?, *sign))
 }
 
 /// Rewrites a sum over one node's variables as a sum over another's. Returns `None` if the other
@@ -291,7 +336,7 @@ fn renumbered(sum: &Sum, from: &Cut, to: &Cut) -> Option<Sum> {
             Atom::Defined(old, ref place) => {
                 Atom::Defined(array(old)?, renumbered(place, from, to)?)
             }
-            Atom::Index | Atom::Row(_) | Atom::Column(_) => atom.clone(),
+            Atom::Index | Atom::Other | Atom::Row(_) | Atom::Column(_) => atom.clone(),
             Atom::Product(..) | Atom::Total(_) => return None,
         };
         Some((*factor, atom))

@@ -59,8 +59,10 @@ pub(super) enum ClaimKind {
     Not(usize, i64),
     /// The array is a copy of an earlier array of a program, whose own claims then apply to it too.
     Copy(usize),
-    /// The array holds values from the input.
-    Read(usize),
+    /// The array holds values from that part of the input.
+    Read(usize, usize),
+    /// The array holds values from that other array, at other indices.
+    Moved(usize, usize),
     Other,
 }
 
@@ -75,12 +77,17 @@ impl ClaimKind {
             ([(1, Atom::Element(array, _)), (-1, Atom::Element(other, _))], Sign::Zero)
                 if cut.extents[*other].origin.owner.is_none() =>
             {
-                Self::Read(*array)
+                Self::Read(*array, *other)
             }
             ([(1, Atom::Element(array, own)), (-1, Atom::Element(_, same))], Sign::Zero)
                 if own == same && *constant == 0 =>
             {
                 Self::Copy(*array)
+            }
+            ([(1, Atom::Element(array, _)), (-1, Atom::Element(other, _))], Sign::Zero)
+                if *constant == 0 =>
+            {
+                Self::Moved(*array, *other)
             }
             _ => Self::Other,
         }
@@ -92,14 +99,18 @@ impl ClaimKind {
             | (Self::AtMost(one, b), Self::AtMost(other, a)) => one == other && a >= b,
             (Self::AtLeast(one, a), Self::Not(other, b))
             | (Self::AtMost(one, b), Self::Not(other, a)) => one == other && a > b,
-            (Self::Read(one), Self::AtLeast(other, _) | Self::AtMost(other, _))
+            (Self::Read(one, _), Self::AtLeast(other, _) | Self::AtMost(other, _))
             | (
                 Self::Copy(one),
                 Self::AtLeast(other, _)
                 | Self::AtMost(other, _)
                 | Self::Not(other, _)
-                | Self::Read(other),
+                | Self::Read(other, _)
+                | Self::Moved(other, _),
             ) => one == other,
+            // Two ways to index one array almost always give the same index.
+            (Self::Read(..) | Self::Moved(..), _) if self == other => true,
+            (Self::Read(one, _), Self::Moved(other, later)) => one == other && later > one,
             _ => false,
         }
     }

@@ -18,8 +18,8 @@ pub(super) fn plus(number: usize, constant: i64) -> Sum {
     Sum(constant, vec![(1, Atom::Number(number))])
 }
 
-/// Returns these quantities: whether each string has its terminator, and each input value that
-/// equals one of the node's numbers. [`Effort::Thorough`] adds the elements that the programs'
+/// Returns these quantities: whether each string has its terminator, and each element or input value
+/// that equals one of the node's numbers. [`Effort::Thorough`] adds the elements that the programs'
 /// variables index.
 pub(super) fn elements(
     cut: &Cut,
@@ -72,12 +72,24 @@ pub(super) fn elements(
                 continue;
             };
             let varies = values.iter().any(|value| *value != values[0]);
+            // A count in the input may be one less than a length, as in `[1-9][0-9]*`.
+            let gaps = if is_input { &[0, 1][..] } else { &[0] };
+            let holds = |number: &Vec<i128>| {
+                (gaps.iter()).any(|gap| {
+                    number
+                        .iter()
+                        .zip(&values)
+                        .all(|(own, value)| *own == value + gap)
+                })
+            };
+            let is_held = varies && numbers.iter().flatten().any(holds);
             let is_wanted = if is_input {
-                varies && numbers.iter().flatten().any(|number| *number == values)
+                is_held
             } else if effort == Effort::Quick {
                 // Keep a last character that is constant, such as the newline that `fgets` leaves.
-                !varies
-                    && matches!(&atom, Atom::Element(_, place) if extent.text.is_some_and(|length| *place == plus(length, -1)))
+                is_held && !seen.iter().any(|(_, other)| *other == values)
+                    || !varies
+                        && matches!(&atom, Atom::Element(_, place) if extent.text.is_some_and(|length| *place == plus(length, -1)))
             } else {
                 own < MAX_ELEMENTS
             };

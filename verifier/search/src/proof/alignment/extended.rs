@@ -10,11 +10,12 @@ use proofmark_product::Schedule;
 
 use super::derived::derived;
 use super::inference::{Attempt, MAX_NODES};
-use super::sample_traces::SampleTraces;
+use super::sample_traces::{SampleTraces, Steps};
+use super::suspects::suspects;
 use super::{Effort, MIN_UNITS, SampledSchedule, Search};
 
 /// Equalities of degree 2 need more samples than linear ones.
-const SAMPLE_STEPS: usize = 1200;
+const SAMPLE_STEPS: Steps = Steps::total(1200);
 /// The share of the remaining budget for one list of schedules, and the share of that for one
 /// attempt.
 const SHARE: f64 = 0.5;
@@ -59,6 +60,7 @@ impl<T> Search<'_, T> {
             }
         }
         while budget.left() > MIN_UNITS
+            && !self.is_exhausted
             && let Some(next) = (0..open.len()).min_by_key(|&number| {
                 let (schedule, effort, _) = &open[number];
                 let failures = self.failures.iter();
@@ -86,6 +88,8 @@ impl<T> Search<'_, T> {
                 schedule: &schedule,
                 traces: &traces,
                 effort,
+                sorted: &[],
+                suspects: &suspects(&traces, &self.failures, true),
             };
             let outcome = attempt.infer(&share);
             self.conclude(&schedule, outcome)?;

@@ -6,23 +6,17 @@
 //! the result.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use proofmark_checker::Alignment;
-use proofmark_product::{
-    AnyIndex, Arrival, Index, Invariant, Node, Product, Rejection, Schedule, State, Sum, edges,
-};
-use proofmark_smt::{Arithmetic, Budget, Formula, Point, Solver, Term};
-use proofmark_symbolic::{Cut, Kind, Origin, Path, Role};
+use proofmark_product::{Arrival, Node, Product, Rejection, Schedule, State, edges};
+use proofmark_smt::{Arithmetic, Budget, Solver, Term};
+use proofmark_symbolic::{Explorer, Origin, Path, Role};
 use rustc_hash::FxHashMap;
 
 use super::Effort;
-use super::arrays::Arrays;
-use super::derived::{derived, remainders};
-use super::elements::elements;
-use super::numbers::Numbers;
-use super::quantities::Quantity;
-use super::sample_traces::{SampleTraces, value};
+use super::location::Location;
+use super::sample_traces::SampleTraces;
+use super::sorted::Sorted;
 use crate::proof::completion::complete;
 use crate::proof::constants::Constants;
 use crate::proof::ranks::CutPoint;
@@ -35,22 +29,6 @@ const MAX_BACKLOG: usize = 120;
 /// that, bounds widen straight to likely sizes.
 const FINE_WIDENINGS: usize = 1;
 
-const STUCK: Rejection = Rejection::Incomplete("the solver's example breaks no candidate");
-
-struct Location<'c> {
-    node: Node<'c>,
-    numbers: Numbers,
-    arrays: Arrays,
-    invariant: Rc<Invariant>,
-
-    widenings: usize,
-    /// The predecessors of this location. `None` is the start.
-    sources: BTreeSet<Option<usize>>,
-    /// The successors that are reached by a step of the submission alone.
-    alone: BTreeSet<usize>,
-    may_overflow: bool,
-}
-
 /// One schedule to try, with its sample traces and the effort to spend on it.
 pub(super) struct Attempt<'a, 'c> {
     pub product: &'c Product<'c>,
@@ -59,11 +37,18 @@ pub(super) struct Attempt<'a, 'c> {
     pub schedule: &'a Schedule,
     pub traces: &'a SampleTraces<'c>,
     pub effort: Effort,
+    /// The arrays about whose order facts are tried.
+    pub sorted: &'a [Sorted],
+    /// The sampled nodes to [try first](super::suspects).
+    pub suspects: &'a [usize],
 }
 
 struct Inference<'a, 'c> {
     attempt: &'a Attempt<'a, 'c>,
     locations: Vec<Location<'c>>,
+    phases: Vec<usize>,
+    /// The locations that were guessed before any path arrived there.
+    guessed: FxHashMap<State<'c>, Location<'c>>,
     numbers: FxHashMap<State<'c>, usize>,
     /// The worklist: locations whose invariant has changed since their paths were last followed.
     /// The earliest goes first, so that a loop stabilises before the code after it is examined.
@@ -72,21 +57,8 @@ struct Inference<'a, 'c> {
     stale: BTreeSet<Option<usize>>,
 }
 
-/// Whether `query` is satisfiable on the path, in which case the solver has a model.
-fn has_example(path: &mut Path, query: Formula) -> Result<bool, Rejection> {
-    Ok(path.check(query)?.has_example()?)
-}
-
-fn terms(quantities: &[Quantity], cut: &Cut) -> Vec<Term> {
-    quantities
-        .iter()
-        .map(|quantity| Sum(0, vec![(1, quantity.atom.clone())]).term(&cut.values, Index::none()))
-        .collect()
-}
-
-fn example(path: &mut Path, terms: &[Term]) -> Result<Vec<i128>, Rejection> {
-    let mut model = path.solver.model().ok_or(STUCK)?;
-    Ok(terms.iter().map(|&term| model.value(term)).collect())
+fn gained<T: PartialEq>(old: &[T], new: &[T]) -> bool {
+    new.iter().any(|fact| !old.contains(fact))
 }
 
 /// Why an attempt failed.
@@ -101,22 +73,63 @@ impl<'c> Attempt<'_, 'c> {
         let mut inference = Inference {
             attempt: self,
             locations: Vec::new(),
+            phases: self.traces.phases(),
+            guessed: FxHashMap::default(),
             numbers: FxHashMap::default(),
             pending: BTreeSet::from([None]),
             stale: BTreeSet::new(),
         };
+        inference.try_suspects(&mut solver)?;
         inference.make_inductive(&mut solver)?;
         (inference.alignment(&mut solver)).map_err(|_| Failure { node: None })
     }
 }
 
 impl<'c> Inference<'_, 'c> {
+    /// Follows the paths from each suspect, under its strongest invariant.
+    fn try_suspects(&mut self, solver: &mut Solver) -> Result<(), Failure<'c>> {
+        let attempt = self.attempt;
+        for node in attempt.suspects.iter().map(|&it| &attempt.traces.nodes[it]) {
+            let mut explorer = Explorer::new(0);
+            let mut path = explorer.next(solver).expect("a new explorer has a path");
+            let Ok(Some(location)) = attempt.guess(node, None, &mut path) else {
+                continue;
+            };
+            let source = Some((node, &location.invariant));
+            let outcome = edges(
+                attempt.product,
+                attempt.schedule,
+                source,
+                solver,
+                &mut |_, _| Ok(()),
+            );
+            if let Err(Rejection::Alarm(_)) = outcome {
+                return Err(Failure {
+                    node: Some(node.state.clone()),
+                });
+            }
+            self.guessed.insert(node.state.clone(), location);
+        }
+        Ok(())
+    }
+
+    /// A key that orders the locations as the programs reach them.
+    fn position(&self, source: Option<usize>) -> Option<(usize, usize)> {
+        source.map(|number| (self.locations[number].phase, number))
+    }
+
+    fn next_source(&self) -> Option<Option<usize>> {
+        let earliest = |set: &BTreeSet<_>| set.iter().copied().min_by_key(|&it| self.position(it));
+        earliest(&self.pending).or_else(|| earliest(&self.stale))
+    }
+
     /// Weakens the invariants until they are inductive.
     fn make_inductive(&mut self, solver: &mut Solver) -> Result<(), Failure<'c>> {
         let Attempt {
             product, schedule, ..
         } = *self.attempt;
-        while let Some(source) = self.pending.pop_first().or_else(|| self.stale.pop_first()) {
+        while let Some(source) = self.next_source() {
+            self.pending.remove(&source);
             self.stale.remove(&source);
             let location = source.map(|number| &self.locations[number]);
             let held = location.map(|location| (location.node.clone(), location.invariant.clone()));
@@ -148,8 +161,9 @@ impl<'c> Inference<'_, 'c> {
         if let Some(source) = source.filter(|_| !reference_moved) {
             self.locations[source].alone.insert(target);
         }
+        let is_back_edge = self.position(source) >= self.position(Some(target));
         let earlier = source
-            .filter(|&source| source >= target)
+            .filter(|_| is_back_edge)
             .map(|source| &self.locations[source].node.cut);
         let is_steady = |(origin, value): (&Origin, &Term)| {
             !matches!(origin.role, Role::Length(_))
@@ -172,47 +186,20 @@ impl<'c> Inference<'_, 'c> {
             &node.cut,
             self.attempt.constants,
         );
-        let (is_back_edge, before) = (source >= Some(target), location.invariant.clone());
+        let before = location.invariant.clone();
         let thresholds = if is_back_edge && location.widenings >= FINE_WIDENINGS {
             &constants.sizes
         } else {
             &constants.all
         };
-        let terms = terms(&location.numbers.quantities, cut);
-        while has_example(path, location.invariant.numbers_break(path, &cut.values))? {
-            path.solver
-                .budget
-                .spend(100 + location.invariant.facts.len() as u64 * 4)?;
-            let example = example(path, &terms)?;
-            location.numbers.release_counters(&example, &steady);
-            location.numbers.admit(&example, thresholds);
-            let facts = Some(location.numbers.facts())
-                .filter(|facts| *facts != location.invariant.facts)
-                .ok_or(STUCK)?;
-            Rc::make_mut(&mut location.invariant).facts = facts;
-        }
-        let index = AnyIndex::new(path);
-        while has_example(
-            path,
-            location.invariant.arrays_break(path, &cut.values, index),
-        )? {
-            path.solver
-                .budget
-                .spend(100 + location.invariant.for_all.len() as u64 * 15)?;
-            location
-                .arrays
-                .admit(&mut path.solver.model().ok_or(STUCK)?, cut, index);
-            let for_all = Some(location.arrays.facts())
-                .filter(|for_all| *for_all != location.invariant.for_all)
-                .ok_or(STUCK)?;
-            Rc::make_mut(&mut location.invariant).for_all = for_all;
-        }
+        location.weaken(path, cut, &steady, thresholds)?;
         location.sources.insert(source);
         if location.invariant != before {
             location.widenings += usize::from(is_back_edge);
             self.pending.insert(Some(target));
-            let gained = |old: &[_], new: &[_]| new.iter().any(|fact| !old.contains(fact));
             if gained(&before.for_all, &location.invariant.for_all)
+                || gained(&before.orders, &location.invariant.orders)
+                || gained(&before.permutations, &location.invariant.permutations)
                 || location.numbers.hides_facts()
                     && gained(&before.facts, &location.invariant.facts)
             {
@@ -233,91 +220,27 @@ impl<'c> Inference<'_, 'c> {
         if let Some(&known) = self.numbers.get(&node.state) {
             return Ok(Some(known));
         }
-        let Attempt {
-            constants,
-            traces,
-            effort,
-            ..
-        } = *self.attempt;
-        let points: &[Point] = traces
-            .numbers
-            .get(&node.state)
-            .map_or(&[], |&number| &traces.points[number]);
-        let mut quantities = [
-            Quantity::all(&node.cut),
-            elements(&node.cut, points, &constants.indices, effort),
-        ]
-        .concat();
-        if constants.is_extended {
-            quantities.extend(remainders(&node.cut, constants));
-            quantities.extend(derived(&node.cut, points, constants).0);
-        }
-        let mut examples: Vec<_> = points
-            .iter()
-            .filter_map(|point| {
-                quantities
-                    .iter()
-                    .map(|quantity| value(&quantity.atom, point, 0))
-                    .collect()
-            })
-            .collect();
-        if examples.is_empty() {
-            // The query mentions every quantity, so that the model gives each a feasible value.
-            let terms = terms(&quantities, &node.cut);
-            let named = Formula::all(
-                terms
-                    .iter()
-                    .map(|term| term.equals(path.arbitrary(None).variable())),
-            );
-            if !has_example(path, named)? {
-                return Ok(None);
-            }
-            examples.push(example(path, &terms)?);
-        }
+        let guessed = match self.guessed.remove(&node.state) {
+            Some(location) => Some(location),
+            None => self
+                .attempt
+                .guess(node, source.map(|number| &self.locations[number]), path)?,
+        };
+        let Some(mut location) = guessed else {
+            return Ok(None);
+        };
         if self.locations.len() == MAX_NODES || node.state.has_diverged(MAX_BACKLOG) {
             return Err(Rejection::Incomplete(
                 "the programs drift apart under this schedule",
             ));
         }
-        let budget = &path.solver.budget;
-        budget.spend(
-            (examples.len() * quantities.len().pow(2)
-                / if effort == Effort::Quick { 100 } else { 20 }) as u64,
-        )?;
-        let is_flag = |&number: &usize| {
-            constants.is_extended
-                && matches!(node.cut.origins[number].role, Role::Argument(_))
-                && node.cut.kinds[number] == Kind::Integer
-        };
-        let flags: Vec<_> = (0..node.cut.kinds.len()).filter(is_flag).collect();
-        let numbers = Numbers::new(quantities, &examples, constants, effort, &flags);
-        let mut arrays = Arrays::new(&node.cut, points, constants, effort, budget)?;
-        if let Some(source) = source.map(|number| &self.locations[number]) {
-            arrays.inherit(
-                &source.invariant.for_all,
-                [&source.node.cut, &node.cut],
-                points,
-            );
+        if let Some(&sampled) = self.attempt.traces.numbers.get(&node.state) {
+            location.phase = self.phases[sampled];
         }
-        let invariant = Rc::new(Invariant {
-            facts: numbers.facts(),
-            for_all: arrays.facts(),
-            ..Invariant::default()
-        });
         self.numbers
             .insert(node.state.clone(), self.locations.len());
         self.pending.insert(Some(self.locations.len()));
-        self.locations.push(Location {
-            node: node.clone(),
-            numbers,
-            arrays,
-            invariant,
-
-            widenings: 0,
-            sources: BTreeSet::new(),
-            alone: BTreeSet::new(),
-            may_overflow: false,
-        });
+        self.locations.push(location);
         Ok(Some(self.locations.len() - 1))
     }
 

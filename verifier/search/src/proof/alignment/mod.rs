@@ -17,11 +17,17 @@ mod elements;
 mod extended;
 
 mod inference;
+mod location;
 mod numbers;
+mod orders;
 mod pairing;
 mod quantities;
+mod regions;
 mod sample_traces;
 mod shared_terms;
+mod sorted;
+mod sorting;
+mod suspects;
 mod unroll_ratios;
 
 mod segments;
@@ -38,15 +44,20 @@ use proofmark_symbolic::{Cause, Pauses};
 use super::constants::Constants;
 use inference::{Attempt, Failure, MAX_NODES};
 use pairing::Loops;
-use sample_traces::SampleTraces;
+use sample_traces::{SampleTraces, Steps};
+use sorted::{are_sorted_alike, sorted_arrays};
+use suspects::suspects;
 
 /// The number of product steps in the sample runs that find the loops, and in those under each
 /// schedule.
-const LOOP_DISCOVERY_STEPS: usize = 300;
-const SAMPLE_STEPS: usize = 600;
+const LOOP_DISCOVERY_STEPS: Steps = Steps::total(300);
+const SAMPLE_STEPS: Steps = Steps::total(600);
 
 /// The share of the remaining budget that one attempt may use.
 const ATTEMPT_SHARE: f64 = 0.6;
+/// The share for a schedule whose penalty is above `SMALL_PENALTY`. Such an attempt succeeds soon or not at all.
+const DOUBTFUL_SHARE: f64 = 0.2;
+const SMALL_PENALTY: usize = 2;
 
 /// No attempt starts with a smaller budget, since it would not get far.
 const MIN_UNITS: u64 = 30_000;
@@ -83,6 +94,8 @@ struct Search<'a, T> {
     extended: Vec<Schedule>,
     /// Each node at which an attempt failed, with the runs that moved there.
     failures: Vec<(State<'a>, Vec<usize>)>,
+    /// Whether an attempt on whole programs has used up its share. The later ones would have smaller shares.
+    is_exhausted: bool,
 }
 
 /// Searches for an alignment proof, and discards the reason for a failure.
@@ -127,6 +140,7 @@ pub(super) fn search<T>(
         sampled: Vec::new(),
         extended: Vec::new(),
         failures: Vec::new(),
+        is_exhausted: false,
     }
     .run()
     .break_value()
@@ -135,10 +149,20 @@ pub(super) fn search<T>(
 impl<'a, T> Search<'a, T> {
     fn run(&mut self) -> ControlFlow<T> {
         self.try_shared_terms()?;
-        let Some(loops) = self.discover_loops(Pauses::Reads) else {
+        let Some(lockstep) = self.run_in_lockstep(Pauses::Reads) else {
             return ControlFlow::Continue(());
         };
+        let loops = Loops::new(&lockstep, Pauses::Reads);
+        let sorted = sorted_arrays(&lockstep, &loops);
+        // No schedule relates the steps of two different sorts, so those come first.
+        let sort_differently = !are_sorted_alike(&lockstep, &sorted);
+        if sort_differently {
+            self.try_orders(&loops, &sorted)?;
+        }
         self.consider(loops.schedules())?;
+        if !sort_differently {
+            self.try_orders(&loops, &sorted)?;
+        }
         // This is the only schedule that fits a loop which the other program has split in two.
         self.consider(vec![Schedule {
             follows_input: true,
@@ -199,7 +223,10 @@ impl<'a, T> Search<'a, T> {
         )
     }
 
-    fn run_samples(&self, schedule: &Schedule, steps: usize) -> Option<SampleTraces<'a>> {
+    fn run_samples(&self, schedule: &Schedule, steps: Steps) -> Option<SampleTraces<'a>> {
+        if self.is_exhausted {
+            return None;
+        }
         SampleTraces::new(
             self.product,
             &self.constants,
@@ -210,12 +237,14 @@ impl<'a, T> Search<'a, T> {
         .ok()
     }
 
-    /// Finds the loops from lockstep sample runs. Returns `None` if the samples show that no
-    /// schedule can succeed.
-    fn discover_loops(&self, pauses: Pauses) -> Option<Loops> {
+    /// Runs samples in lockstep. Returns `None` if they show that no schedule can succeed.
+    fn run_in_lockstep(&self, pauses: Pauses) -> Option<SampleTraces<'a>> {
         let traces = self.run_samples(&Schedule::lockstep(pauses), LOOP_DISCOVERY_STEPS)?;
-        (!matches!(traces.alarm, Some(Cause::Differs | Cause::Unsupported(_))))
-            .then(|| Loops::new(&traces, pauses))
+        (!matches!(traces.alarm, Some(Cause::Differs | Cause::Unsupported(_)))).then_some(traces)
+    }
+
+    fn discover_loops(&self, pauses: Pauses) -> Option<Loops> {
+        Some(Loops::new(&self.run_in_lockstep(pauses)?, pauses))
     }
 
     /// Runs the samples under each schedule. If output builds up a backlog, it also tries the
@@ -275,13 +304,14 @@ impl<'a, T> Search<'a, T> {
     }
 
     fn attempt(&mut self, number: usize) -> ControlFlow<T> {
+        let can_go_on = !self.is_exhausted && self.budget.left() > MIN_UNITS;
         let SampledSchedule {
             schedule,
             traces,
+            penalty,
             untried,
-            ..
         } = &mut self.sampled[number];
-        let Some(effort) = untried.pop().filter(|_| self.budget.left() > MIN_UNITS) else {
+        let Some(effort) = untried.pop().filter(|_| can_go_on) else {
             return ControlFlow::Continue(());
         };
         let attempt = Attempt {
@@ -290,11 +320,17 @@ impl<'a, T> Search<'a, T> {
             schedule,
             traces,
             effort,
+            sorted: &[],
+            suspects: &suspects(traces, &self.failures, *penalty > 0),
         };
-        let (outcome, schedule) = (
-            attempt.infer(&self.budget.share(ATTEMPT_SHARE)),
-            schedule.clone(),
-        );
+        let budget = self.budget.share(if *penalty > SMALL_PENALTY {
+            DOUBTFUL_SHARE
+        } else {
+            ATTEMPT_SHARE
+        });
+        let (outcome, schedule) = (attempt.infer(&budget), schedule.clone());
+        // A function may still have an extended attempt that costs less.
+        self.is_exhausted = budget.left() == 0 && self.product.automaton().is_some();
         self.conclude(&schedule, outcome)
     }
 

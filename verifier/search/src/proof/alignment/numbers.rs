@@ -202,6 +202,16 @@ impl Numbers {
         });
     }
 
+    /// Each quantity that always equals an earlier one, with that one.
+    pub fn duplicates(&self) -> impl Iterator<Item = (usize, usize)> {
+        let representatives = self.hull.representatives().into_iter().enumerate();
+        representatives.filter_map(|(number, (first, offset))| {
+            first
+                .filter(|&first| first != number && offset == 0)
+                .map(|first| (number, first))
+        })
+    }
+
     /// Whether [`Self::facts`] may gain a fact after a later example, because it leaves out some
     /// that it does not imply.
     pub fn hides_facts(&self) -> bool {

@@ -29,6 +29,8 @@ pub(super) struct Loop {
     activity: Activity,
     /// Whether the loop pauses at its head. Otherwise it pauses before a read.
     is_at_head: bool,
+    /// Whether it must run without a partner.
+    is_alone: bool,
     pub inner: Vec<Loop>,
     /// For each complete run: how often the loop was entered, and how often its head was reached.
     pub visits: Vec<(i64, i64)>,
@@ -125,6 +127,7 @@ impl Trace {
                 head,
                 activity,
                 is_at_head: activity != Activity::Reading || self.pauses == Pauses::Loops,
+                is_alone: false,
                 inner: self.loops(&members),
                 visits,
             }
@@ -261,7 +264,9 @@ fn pairings<'l>(left: &'l [Loop], right: &'l [Loop]) -> Vec<Pairing<'l>> {
         let mut join = |first: &Pairing<'l>, rests: &[Pairing<'l>]| {
             found.extend(rests.iter().map(|rest| first.then(rest)))
         };
-        if let Some((one, other)) = left.get(i).zip(right.get(j)) {
+        if let Some((one, other)) = left.get(i).zip(right.get(j))
+            && !(one.is_alone || other.is_alone)
+        {
             together(one, other)
                 .iter()
                 .for_each(|first| join(first, &best[i + 1][j + 1]));
@@ -327,6 +332,23 @@ impl Loops {
             pauses,
             outermost: (0..runs).map(of).collect(),
         }
+    }
+
+    /// The sites of the run's outermost loop that pauses at `site`.
+    pub fn nest(&self, run: usize, site: &String) -> Vec<String> {
+        let mut nests = self.outermost[run].iter().map(Loop::sites);
+        nests.find(|sites| sites.contains(site)).unwrap_or_default()
+    }
+
+    /// The same loops, in which those that pause at one of their run's `sites` get no partner.
+    pub fn leaving_alone(&self, sites: [Vec<&String>; 2]) -> Self {
+        let mut outermost = self.outermost.clone();
+        for (loops, sites) in outermost.iter_mut().zip(sites) {
+            for each in loops {
+                each.is_alone = each.sites().iter().any(|site| sites.contains(&site));
+            }
+        }
+        Self { outermost, ..*self }
     }
 
     /// A schedule for several runs of one function. Runs in the same loop move together, and wait

@@ -4,6 +4,8 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use petgraph::algo::tarjan_scc;
+use petgraph::graphmap::DiGraphMap;
 use proofmark_product::{
     Arrival, Atom, Node, Product, Rejection, Schedule, Side, State, Sum, follow,
 };
@@ -27,6 +29,22 @@ const MAX_STEPS_PER_RUN: usize = 90;
 /// recorded as a point.
 const FILLED: usize = 16;
 const MAX_FILLING_STEPS: usize = 300;
+
+/// How many product steps the samples take in all, and after how many a run is cut short.
+#[derive(Clone, Copy)]
+pub(super) struct Steps {
+    pub total: usize,
+    pub per_run: usize,
+}
+
+impl Steps {
+    pub const fn total(total: usize) -> Self {
+        Self {
+            total,
+            per_run: MAX_STEPS_PER_RUN,
+        }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct SampleTraces<'c> {
@@ -67,6 +85,7 @@ pub(super) fn value(atom: &Atom, point: &Point, index: i128) -> Option<i128> {
     };
     match *atom {
         Atom::Index => Some(index),
+        Atom::Other => None,
         Atom::Row(columns) => Some(index / i128::from(columns)),
         Atom::Column(columns) => Some(index % i128::from(columns)),
         Atom::Number(number) => Some(point.numbers[number]),
@@ -86,12 +105,11 @@ pub(super) fn value(atom: &Atom, point: &Point, index: i128) -> Option<i128> {
 }
 
 impl<'c> SampleTraces<'c> {
-    /// Runs samples until they have taken about `steps` product steps in all.
     pub fn new(
         product: &'c Product,
         constants: &Constants,
         schedule: &Schedule,
-        steps: usize,
+        steps: Steps,
         budget: &Budget,
     ) -> Result<Self, Rejection> {
         let (mut traces, mut solver) = (
@@ -100,12 +118,12 @@ impl<'c> SampleTraces<'c> {
         );
         for number in 0..MAX_TRIES {
             solver.sample = Some(sample(product, constants, number));
-            let run = traces.run(product, schedule, &mut solver)?;
+            let run = traces.run(product, schedule, steps.per_run, &mut solver)?;
             if run.is_complete || !run.steps.is_empty() {
                 traces.runs.push(run);
             }
-            if traces.runs.len() == MAX_RUNS.max(steps / STEPS_PER_RUN)
-                || traces.runs.iter().map(|run| run.steps.len()).sum::<usize>() >= steps
+            if traces.runs.len() == MAX_RUNS.max(steps.total / STEPS_PER_RUN)
+                || traces.runs.iter().map(|run| run.steps.len()).sum::<usize>() >= steps.total
             {
                 break;
             }
@@ -117,11 +135,12 @@ impl<'c> SampleTraces<'c> {
         &mut self,
         product: &'c Product,
         schedule: &Schedule,
+        most_steps: usize,
         solver: &mut Solver,
     ) -> Result<Run, Rejection> {
         let (mut run, nothing) = (Run::default(), Rc::default());
         let mut filling = 0;
-        while run.steps.len() < MAX_STEPS_PER_RUN {
+        while run.steps.len() < most_steps {
             let mut explorer = Explorer::new(0);
             let mut path = explorer.next(solver).expect("a new explorer has a path");
             let source = run
@@ -192,6 +211,34 @@ impl<'c> SampleTraces<'c> {
             }
         }
         Ok(run)
+    }
+
+    /// For each of the node's numbers, whether some run reached the node with two values of it.
+    pub fn varying(&self, node: usize) -> Vec<bool> {
+        let mut varies = vec![false; self.nodes[node].cut.kinds.len()];
+        for run in &self.runs {
+            let visits = run.steps.iter().filter(|(own, _)| *own == node);
+            let points: Vec<_> = visits
+                .map(|&(_, point)| &self.points[node][point])
+                .collect();
+            for (number, varies) in varies.iter_mut().enumerate() {
+                *varies |= points
+                    .iter()
+                    .any(|it| it.numbers[number] != points[0].numbers[number]);
+            }
+        }
+        varies
+    }
+
+    /// For each node, the position of its loop nest in the order in which the runs pass them.
+    pub fn phases(&self) -> Vec<usize> {
+        let steps = self.runs.iter().flat_map(|run| run.steps.windows(2));
+        let graph = DiGraphMap::<usize, ()>::from_edges(steps.map(|pair| (pair[0].0, pair[1].0)));
+        let mut phases = vec![0; self.nodes.len()];
+        for (phase, members) in tarjan_scc(&graph).into_iter().rev().enumerate() {
+            members.into_iter().for_each(|node| phases[node] = phase);
+        }
+        phases
     }
 
     /// Whether some run reached the node, and no run was cut short while still looping through it.

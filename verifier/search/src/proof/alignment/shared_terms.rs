@@ -75,6 +75,8 @@ impl<T> Search<'_, T> {
             schedule,
             traces: &traces,
             effort: Effort::Quick,
+            sorted: &[],
+            suspects: &[],
         };
         traces
             .alarm

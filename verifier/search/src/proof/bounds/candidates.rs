@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proofmark_product::{Atom, Index, Relation, Sign, Sum};
-use proofmark_smt::Formula;
-use proofmark_symbolic::{Cut, Kind, Origin, UbPolicy, Valuation};
+use proofmark_product::{Atom, Fact, Index, Relation, Sign, Sum};
+use proofmark_smt::{Formula, Interval, Model, Term};
+use proofmark_symbolic::{Cut, Kind, Origin, Role, UbPolicy, Valuation};
 
 use super::paths::{Paths, Place};
 use crate::proof::constants::Constants;
@@ -16,6 +16,8 @@ const OVERSHOOT: i64 = 16;
 const CLUSTER: i64 = 4;
 /// The most pairs of a sum and a counter that are tried at one place.
 const MAX_RATES: usize = 12;
+/// A counter with a longer range than this does not count the digits of a numeral.
+const MAX_DIGITS: i64 = 66;
 /// Variables are compared in pairs only at a cut point that has at most this many.
 const MAX_ORDERED: usize = 16;
 
@@ -33,31 +35,35 @@ impl Bound {
             Sign::NotNegative,
         ))
     }
+}
 
-    fn is_broken_by(&self, cut: &Cut, example: &[i128]) -> bool {
-        let total = self
-            .1
-            .iter()
-            .try_fold(i128::from(self.0), |total, &(factor, origin)| {
-                let value = example[integer(cut, origin)?];
-                Some(total.saturating_add(value.saturating_mul(factor.into())))
-            });
-        total.is_some_and(|total| total < 0)
+/// Bounds that are claimed together, each perhaps only where another holds.
+#[derive(Clone)]
+struct Claim(Vec<(Option<Bound>, Bound)>);
+
+impl From<Bound> for Claim {
+    fn from(bound: Bound) -> Self {
+        Self(vec![(None, bound)])
     }
 }
 
-/// A chain of bounds on the same variables. The candidate claims the strongest one that no example
+/// A chain of claims on the same variables. The candidate makes the strongest one that no example
 /// has broken.
 pub(super) struct Candidate {
     /// Where it applies. `None` means every cut point that has the variables.
     pub place: Option<Place>,
-    /// The bounds, with the strongest last.
-    bounds: Vec<Bound>,
+    /// The claims, with the strongest last.
+    claims: Vec<Claim>,
 }
 
 impl Candidate {
+    fn new(place: Option<Place>, claims: impl IntoIterator<Item = impl Into<Claim>>) -> Self {
+        let claims = claims.into_iter().map(Into::into).collect();
+        Self { place, claims }
+    }
+
     pub fn has_bound(&self) -> bool {
-        !self.bounds.is_empty()
+        !self.claims.is_empty()
     }
 
     /// Whether the candidate applies to all states of that place.
@@ -67,24 +73,29 @@ impl Candidate {
         })
     }
 
-    pub fn relation(&self, cut: &Cut) -> Option<Relation> {
-        self.bounds.last()?.relation(cut)
+    /// The facts that it claims at a node. There are none about a variable that the node lacks.
+    pub fn facts(&self, cut: &Cut) -> Vec<Fact> {
+        let fact = |(when, then): &(Option<Bound>, Bound)| {
+            Some(Fact {
+                when: (when.iter().map(|it| it.relation(cut))).collect::<Option<_>>()?,
+                then: then.relation(cut)?,
+            })
+        };
+        let bounds = self.claims.last().into_iter().flat_map(|claim| &claim.0);
+        bounds.filter_map(fact).collect()
     }
 
-    pub fn formula(&self, cut: &Cut, values: &Valuation) -> Option<Formula> {
-        Some(self.relation(cut)?.formula(values, Index::none()))
+    pub fn formula(&self, cut: &Cut, values: &Valuation) -> Formula {
+        Formula::all((self.facts(cut).iter()).map(|fact| fact.formula(values, Index::none())))
     }
 
-    /// Drops bounds until one holds for these values of a node's numbers. Returns whether it
-    /// dropped any.
-    pub fn admit(&mut self, cut: &Cut, example: &[i128]) -> bool {
-        let before = self.bounds.len();
-        while self
-            .bounds
-            .pop_if(|bound| bound.is_broken_by(cut, example))
-            .is_some()
-        {}
-        self.bounds.len() < before
+    /// Drops claims until one holds for a node's `values` in `model`. Returns whether it dropped any.
+    pub fn admit(&mut self, cut: &Cut, values: &Valuation, model: &mut Model) -> bool {
+        let before = self.claims.len();
+        while !model.holds(self.formula(cut, values)) {
+            self.claims.pop();
+        }
+        self.claims.len() < before
     }
 }
 
@@ -120,6 +131,11 @@ pub(super) fn thresholds(constants: &Constants) -> Vec<i64> {
     all.into_iter().rev().collect()
 }
 
+/// Whether it is a variable of the grammar, whose range is already as tight as the grammar makes it.
+fn is_settled(origin: Origin, range: Interval) -> bool {
+    matches!(origin.role, Role::Grammar(_)) && range.is_some()
+}
+
 /// A lower and an upper bound for each variable, shared by all cut points.
 pub(super) fn ranges(cut_points: &[CutPoint], thresholds: &[i64]) -> Vec<Candidate> {
     let variables: BTreeMap<_, _> = cut_points
@@ -127,16 +143,15 @@ pub(super) fn ranges(cut_points: &[CutPoint], thresholds: &[i64]) -> Vec<Candida
         .flat_map(|cut_point| integers(&cut_point.node.cut))
         .collect();
     let mut candidates = Vec::new();
-    for (origin, range) in variables {
+    for (origin, range) in variables
+        .into_iter()
+        .filter(|(origin, range)| !is_settled(*origin, *range))
+    {
         let (least, greatest) = range.unwrap_or((-i128::MAX, i128::MAX));
         for (sign, end) in [(1, greatest), (-1, -least)] {
             let inside = thresholds.iter().filter(|&&limit| i128::from(limit) < end);
-            candidates.push(Candidate {
-                place: None,
-                bounds: inside
-                    .map(|&limit| Bound(limit, vec![(-sign, origin)]))
-                    .collect(),
-            });
+            let bounds = inside.map(|&limit| Bound(limit, vec![(-sign, origin)]));
+            candidates.push(Candidate::new(None, bounds));
         }
     }
     candidates
@@ -156,40 +171,143 @@ pub(super) fn orders(cut_points: &[CutPoint]) -> Vec<Candidate> {
                 .iter()
                 .filter(|&&high| high != low && high.run == low.run)
             {
-                candidates.push(Candidate {
-                    place: Some(Place {
-                        cut_point,
-                        case: None,
-                    }),
-                    bounds: [0, -1]
-                        .map(|gap| Bound(gap, vec![(1, high), (-1, low)]))
-                        .into(),
+                let place = Some(Place {
+                    cut_point,
+                    case: None,
                 });
+                let bounds = [0, -1].map(|gap| Bound(gap, vec![(1, high), (-1, low)]));
+                candidates.push(Candidate::new(place, bounds));
             }
         }
     }
     candidates
 }
 
-/// The directions, 1 and -1, in which each variable may move in one step.
-fn directions(cut_points: &[CutPoint], paths: &Paths) -> BTreeSet<(Origin, i64)> {
-    let mut found = BTreeSet::new();
+/// Each integer that both ends of a step have, with its terms before and after that step.
+fn changes(cut_points: &[CutPoint], paths: &Paths) -> Vec<(Origin, Term, Term)> {
+    let mut found = Vec::new();
     for step in &paths.steps {
         let Some(source) = step.source else { continue };
         let [before, after] =
             [source.cut_point, step.target].map(|cut_point| &cut_points[cut_point].node.cut);
-        for (origin, _) in integers(after) {
-            let Some((old, new)) = integer(before, origin).zip(integer(after, origin)) else {
-                continue;
-            };
-            match (step.values.numbers[new] - before.variables.numbers[old]).constant() {
-                Some(0) => {}
-                Some(delta) => _ = found.insert((origin, delta.signum() as i64)),
-                None => found.extend([(origin, 1), (origin, -1)]),
-            }
+        found.extend(integers(after).filter_map(|(origin, _)| {
+            let (old, new) = integer(before, origin).zip(integer(after, origin))?;
+            Some((
+                origin,
+                before.variables.numbers[old],
+                step.values.numbers[new],
+            ))
+        }));
+    }
+    found
+}
+
+/// The directions, 1 and -1, in which each variable may move in one step.
+fn directions(cut_points: &[CutPoint], paths: &Paths) -> BTreeSet<(Origin, i64)> {
+    let mut found = BTreeSet::new();
+    for (origin, old, new) in changes(cut_points, paths) {
+        match (new - old).constant() {
+            Some(0) => {}
+            Some(delta) => _ = found.insert((origin, delta.signum() as i64)),
+            None => found.extend([(origin, 1), (origin, -1)]),
         }
     }
     found
+}
+
+/// The upper bound on `sign * variable`, keyed by variable and sign.
+type Limits = BTreeMap<(Origin, i64), i64>;
+
+fn limits(cut_points: &[CutPoint], ranges: &[Candidate]) -> Limits {
+    let mut limits = Limits::new();
+    for (origin, range) in cut_points.iter().flat_map(|it| integers(&it.node.cut)) {
+        if let Some((least, greatest)) = range.filter(|_| is_settled(origin, range))
+            && let (Ok(below), Ok(above)) = ((-least).try_into(), greatest.try_into())
+        {
+            limits.extend([((origin, -1), below), ((origin, 1), above)]);
+        }
+    }
+    for claim in ranges.iter().filter_map(|it| it.claims.last()) {
+        if let [(None, Bound(limit, parts))] = &claim.0[..]
+            && let [(factor, origin)] = parts[..]
+        {
+            limits.insert((origin, -factor), *limit);
+        }
+    }
+    limits
+}
+
+fn counters(cut_points: &[CutPoint], paths: &Paths, limits: &Limits) -> Vec<Counter> {
+    let counter = |(origin, direction): (Origin, i64)| {
+        let [ahead, behind] = [direction, -direction].map(|sign| limits.get(&(origin, sign)));
+        Some(Counter {
+            origin,
+            direction,
+            behind: *behind?,
+            span: ahead?.checked_add(*behind?)?.max(0).checked_add(2)?,
+        })
+    };
+    directions(cut_points, paths)
+        .into_iter()
+        .filter_map(counter)
+        .collect()
+}
+
+/// Each variable that some step multiplies by a constant, with the greatest such constant.
+fn factors(cut_points: &[CutPoint], paths: &Paths) -> BTreeMap<Origin, i64> {
+    let mut found = BTreeMap::new();
+    for (origin, old, new) in changes(cut_points, paths) {
+        let own = new.parts().1.into_iter().find(|&(part, _)| part == old);
+        if let Some(Ok(factor @ 2..)) = own.map(|(_, factor)| i64::try_from(factor)) {
+            let greatest = found.entry(origin).or_insert(factor);
+            *greatest = factor.max(*greatest);
+        }
+    }
+    found
+}
+
+/// For each variable that `ranges` leave unbounded and that grows as a numeral does, by `x = 10 * x + digit`,
+/// candidates that it has at most one digit for each step of a short loop.
+pub(super) fn powers(
+    cut_points: &[CutPoint],
+    paths: &Paths,
+    ranges: &[Candidate],
+) -> Vec<Candidate> {
+    let limits = limits(cut_points, ranges);
+    let mut counters = counters(cut_points, paths, &limits);
+    counters.retain(|counter| counter.span <= MAX_DIGITS);
+    let mut candidates = Vec::new();
+    for (numeral, base) in factors(cut_points, paths) {
+        for sign in [1, -1]
+            .into_iter()
+            .filter(|&sign| !limits.contains_key(&(numeral, sign)))
+        {
+            let at_most = |digits: i64| {
+                let limit = base.checked_pow(digits.max(0) as u32)?;
+                Some(Bound(limit - 1, vec![(-sign, numeral)]))
+            };
+            let longest = counters.iter().map(|counter| counter.span).max();
+            let all = (1..=longest.unwrap_or(0)).rev().filter_map(at_most);
+            candidates.push(Candidate::new(None, all));
+            for (cut_point, CutPoint { node, .. }) in cut_points.iter().enumerate() {
+                let has = |origin| integer(&node.cut, origin).is_some();
+                for counter in counters.iter().filter(|it| has(it.origin) && has(numeral)) {
+                    let with_lead = |lead: i64| {
+                        let bounds = (0..counter.span).filter_map(|steps| {
+                            Some((Some(counter.at_most(steps)), at_most(steps + lead)?))
+                        });
+                        Claim(bounds.collect())
+                    };
+                    let place = Some(Place {
+                        cut_point,
+                        case: None,
+                    });
+                    candidates.push(Candidate::new(place, [2, 1, 0].map(with_lead)));
+                }
+            }
+        }
+    }
+    candidates
 }
 
 /// For each signed variable of the submission that `ranges` leave unbounded, candidates that it
@@ -202,26 +320,8 @@ pub(super) fn rates(
     ranges: &[Candidate],
     by_case: bool,
 ) -> Vec<Candidate> {
-    // The upper bound on `sign * variable`, keyed by variable and sign.
-    let limits: BTreeMap<_, _> = (ranges.iter())
-        .filter_map(|candidate| match candidate.bounds.last()? {
-            Bound(limit, parts) if let [(factor, origin)] = parts[..] => {
-                Some(((origin, -factor), *limit))
-            }
-            _ => None,
-        })
-        .collect();
-    let counters: Vec<_> = (directions(cut_points, paths).into_iter())
-        .filter_map(|(origin, direction)| {
-            let [ahead, behind] = [direction, -direction].map(|sign| limits.get(&(origin, sign)));
-            Some(Counter {
-                origin,
-                direction,
-                behind: *behind?,
-                span: ahead?.checked_add(*behind?)?.max(0) + 2,
-            })
-        })
-        .collect();
+    let limits = limits(cut_points, ranges);
+    let counters = counters(cut_points, paths, &limits);
     let mut candidates = Vec::new();
     for (
         cut_point,
@@ -280,7 +380,7 @@ pub(super) fn rates(
                 found
                     .iter()
                     .cloned()
-                    .map(|bounds| Candidate { place, bounds }),
+                    .map(|bounds| Candidate::new(place, bounds)),
             );
         }
     }
@@ -297,6 +397,14 @@ struct Counter {
 }
 
 impl Counter {
+    /// The bound that it has taken at most this many steps.
+    fn at_most(&self, steps: i64) -> Bound {
+        Bound(
+            steps.saturating_sub(self.behind),
+            vec![(-self.direction, self.origin)],
+        )
+    }
+
     /// Bounds of the form `sign * sum <= base + rate * steps`, all of which keep the sum at most `greatest`.
     fn rates(&self, (sign, sum): (i64, Origin), greatest: i64) -> Vec<Bound> {
         let full = greatest / self.span;
