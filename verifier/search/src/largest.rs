@@ -141,14 +141,23 @@ pub(crate) fn generate(
     Ok(match admitted {
         Admitted::Grammar(text) => {
             let grammar = InputGrammar::parse(text).map_err(|error| error.to_string())?;
-            first_admitted(ceiling, |attempt, size| {
-                let made = grammar.largest(choice!(proofmark_ctd, attempt), seed(attempt), size);
+            let make = |values, attempt, size: Chooser| {
+                let made = grammar.largest(values, seed(attempt), size);
                 (made.input, made.effort, made.has_open_range)
-            })
+            };
+            let drawn = first_admitted(ceiling, MAX_ATTEMPTS, |attempt, size| {
+                make(choice!(proofmark_ctd, attempt), attempt, size)
+            });
+            // The search finds the least values, so it is made only for those.
+            let needs_search = values == Values::Least && drawn.input.is_none() && !drawn.is_costly;
+            let search =
+                |attempt, size: Chooser| make(proofmark_ctd::Values::Searched, attempt, size);
+            let searched = needs_search.then(|| first_admitted(ceiling, 1, search));
+            searched.filter(|it| it.input.is_some()).unwrap_or(drawn)
         }
         Admitted::Contract(contract) => {
             let program = contract.lower()?;
-            first_admitted(ceiling, |attempt, size| {
+            first_admitted(ceiling, MAX_ATTEMPTS, |attempt, size| {
                 let values = choice!(proofmark_function, attempt);
                 let made = (contract.interface).largest(&program, values, seed(attempt), size);
                 (
@@ -161,9 +170,13 @@ pub(crate) fn generate(
     })
 }
 
-fn first_admitted(ceiling: Sizes, make: impl Fn(u64, Chooser) -> Attempt) -> Generated {
+fn first_admitted(
+    ceiling: Sizes,
+    attempts: u64,
+    make: impl Fn(u64, Chooser) -> Attempt,
+) -> Generated {
     let (mut generated, mut spent) = (Generated::default(), 0usize);
-    for attempt in 0..MAX_ATTEMPTS {
+    for attempt in 0..attempts {
         let (sizes, is_cut) = (Cell::new(Sizes::default()), Cell::new(false));
         let choose = |limit: Option<usize>| {
             let Sizes { stated, open } = sizes.get();

@@ -1,9 +1,12 @@
 //! Writes one input whose counts and lengths the caller chooses, so that they can be as great as the grammar allows.
 
+use std::cell::{Cell, RefCell};
+
 use proofmark_model::Input;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
+use super::backtracking::Backtracking;
 use super::choices::{Alphabet, Form, Numbers};
 use super::style::Style;
 use super::writer::{Order, Writer};
@@ -16,6 +19,8 @@ use crate::work::Work;
 
 /// The step budget for writing one input. It is enough for over two million numbers.
 const STEPS: usize = 40_000_000;
+/// The step budget for all tries of a search together.
+const SEARCH_STEPS: usize = 4_000_000;
 
 /// How to choose the numbers and characters that are not sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +34,8 @@ pub enum Values {
     Descending,
     /// A mix of all kinds, which is the most likely to pass the grammar's assertions.
     Mixed,
+    /// The least that pass the assertions, found by backtracking.
+    Searched,
 }
 
 /// One attempt to write a large input.
@@ -48,18 +55,56 @@ pub(crate) fn largest(
     seed: u64,
     size: &dyn Fn(Option<usize>) -> usize,
 ) -> Largest {
+    if values != Values::Searched {
+        return write(of, (values, seed), size, None, STEPS);
+    }
+    // `size` may answer by how often it was asked, so each try repeats the first one's answers.
+    let (answers, asked) = (RefCell::new(Vec::new()), Cell::new(0));
+    let repeated = |limit| {
+        let (mut answers, position) = (answers.borrow_mut(), asked.replace(asked.get() + 1));
+        if answers.get(position).is_none_or(|&(old, _)| old != limit) {
+            answers.truncate(position);
+            answers.push((limit, size(limit)));
+        }
+        answers[position].1
+    };
+    let (mut backtracking, mut effort) = (Backtracking::default(), 0);
+    loop {
+        asked.set(0);
+        let tried = write(
+            of,
+            (values, seed),
+            &repeated,
+            Some(&mut backtracking),
+            SEARCH_STEPS - effort,
+        );
+        effort += tried.effort;
+        if tried.input.is_some() || effort >= SEARCH_STEPS || !backtracking.retreat() {
+            return Largest { effort, ..tried };
+        }
+    }
+}
+
+fn write(
+    of: &InputGrammar,
+    (values, seed): (Values, u64),
+    size: &dyn Fn(Option<usize>) -> usize,
+    backtracking: Option<&mut Backtracking>,
+    steps: usize,
+) -> Largest {
     let grammar = &of.grammar;
     let mut style = Style::at_random(&mut ChaCha8Rng::seed_from_u64(seed));
     (style.chooser, style.form, style.precision) = (Some(size), Form::Plain, 6);
     (style.numbers, style.alphabet) = match values {
         Values::Greatest | Values::Ascending | Values::Descending => (Numbers::Max, Alphabet::Last),
-        Values::Least => (Numbers::Min, Alphabet::First),
+        Values::Least | Values::Searched => (Numbers::Min, Alphabet::First),
         Values::Uniform => (Numbers::Uniform, Alphabet::Words),
         Values::Mixed => (Numbers::Mixed, Alphabet::Printable),
     };
-    let (roles, mut work) = (Roles::of(grammar), Work::new(STEPS));
+    let (roles, mut work) = (Roles::of(grammar), Work::new(steps));
     let mut writer = Writer::new(&roles, style);
     writer.draft.limit = MAX_LARGEST_BYTES;
+    writer.backtracking = backtracking;
     writer.order = match values {
         Values::Ascending => Some(Order::Ascending),
         Values::Descending => Some(Order::Descending),
@@ -70,7 +115,7 @@ pub(crate) fn largest(
     let is_valid =
         is_written && validate(grammar, &input, None, &mut Work::for_input(input.len())).is_ok();
     Largest {
-        effort: STEPS - work.left() + input.len(),
+        effort: steps - work.left() + input.len(),
         input: is_valid.then(|| of.split(&input)),
         has_open_range,
     }

@@ -3,6 +3,7 @@
 //! Independent uniform values almost never give a tie, a sorted list or a palindrome. So each
 //! sample is first given a style, which then guides all of its sizes, numbers and strings.
 
+mod backtracking;
 mod choices;
 mod guards;
 mod largest;

@@ -3,6 +3,7 @@
 use num_traits::{Signed, ToPrimitive};
 use rand::Rng;
 
+use super::backtracking::{Backtracking, STRINGS};
 use super::choices::{Alphabet, Form, Numbers, pick};
 use super::guards::{admits, narrowed, source_array};
 use super::numbers::{History, Interval};
@@ -45,6 +46,8 @@ pub(super) struct Writer<'a, 'h> {
     pub has_open_range: bool,
     /// Where set, the numbers and the strings of each list come in this order.
     pub order: Option<Order>,
+    /// Where set, candidates come in ascending order, and not at random.
+    pub backtracking: Option<&'h mut Backtracking>,
     history: History,
     texts: Texts,
     loops: Vec<Loop<'a>>,
@@ -61,6 +64,7 @@ impl<'a, 'h> Writer<'a, 'h> {
             draft: Draft::new(),
             has_open_range: false,
             order: None,
+            backtracking: None,
             history: History::default(),
             texts: Texts::default(),
             loops: Vec::new(),
@@ -86,7 +90,12 @@ impl<'a, 'h> Writer<'a, 'h> {
             .map_or(0, |variable| site.store.values(&variable.name).len());
         let rounds = self.loops.last().map_or(0, |running| running.started);
         let is_guarded = !self.roles.guards(site.command).is_empty();
-        for attempt in 0..64 + 8 * taken.max(if is_guarded { rounds } else { 0 }) {
+        let more = 8 * taken.max(if is_guarded { rounds } else { 0 });
+        let attempts = match &self.backtracking {
+            Some(backtracking) => backtracking.first_candidate()..STRINGS + more,
+            None => 0..64 + more,
+        };
+        for attempt in attempts {
             site.store.work.spend(2)?;
             let Some((value, text)) = propose(self, site, attempt)? else {
                 continue;
@@ -94,6 +103,10 @@ impl<'a, 'h> Writer<'a, 'h> {
             site.store.work.spend(value.cost())?;
             if self.draft.admits(&text) && admits(self.roles, site, &value)? {
                 self.draft.write(&text)?;
+                if let Some(backtracking) = &mut self.backtracking {
+                    backtracking
+                        .note_written((!self.roles.is_size(site.command)).then_some(attempt));
+                }
                 return Ok(value);
             }
         }
@@ -103,6 +116,9 @@ impl<'a, 'h> Writer<'a, 'h> {
     /// Sometimes suggests a value taken from the grammar: a member of the array that an `INARRAY`
     /// names, or a constant that the variable is compared with.
     fn suggested(&mut self, site: &mut Site, attempt: usize) -> Result<Option<Value>, Stop> {
+        if self.backtracking.is_some() {
+            return Ok(None);
+        }
         if let Some(array) = source_array(self.roles, site) {
             let place = self
                 .style
@@ -311,6 +327,10 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
         let is_size = self.roles.is_size(site.command) && !interval.min.is_negative();
         let value = self.write_first_valid(&mut site, |writer, site, attempt| {
             let number = match writer.suggested(site, attempt)? {
+                _ if writer.backtracking.is_some() && !is_size => match &interval.min + attempt {
+                    number if number > interval.max => return reject("no number is left"),
+                    number => number,
+                },
                 _ if writer.is_overdue(site) => {
                     interval.draw(Numbers::Uniform, &mut writer.style.random)
                 }
@@ -401,6 +421,13 @@ impl<'a> Tape<'a> for Writer<'a, '_> {
         let value = self.write_first_valid(&mut site, |writer, site, attempt| {
             if attempt == ATTEMPTS_IN_STYLE {
                 (writer.style.alphabet, writer.style.form) = (Alphabet::Printable, Form::Plain);
+            }
+            if writer.backtracking.is_some() {
+                let rank = attempt.min(STRINGS - 1);
+                writer.style.form = Form::Ranked {
+                    rank,
+                    count: STRINGS,
+                };
             }
             let text = match writer.suggested(site, attempt)? {
                 Some(Value::String(text))
