@@ -5,6 +5,7 @@
 //! that every valid input is one of those, provided that it has no assumptions. The submission is then equivalent to
 //! the reference, provided that the `[output]` rule is transitive. The chain has the assumptions of its second link.
 
+use proofmark_model::Input;
 use proofmark_model::settings::Output;
 use proofmark_model::verdict::Assumption;
 use proofmark_product::{Rejection, Task};
@@ -21,13 +22,14 @@ pub(crate) fn check(
     task: &Task,
     chain: &Chain,
     budget: &Budget,
+    native_runs: &mut Vec<Input>,
 ) -> Result<Vec<Assumption>, Rejection> {
     let refuse = |why| Err(Rejection::Incomplete(why));
     if !is_transitive(task.output) {
         return refuse("the output rule is not transitive");
     }
     let is_chain = |link: &Certificate| matches!(link, Certificate::Chain(_));
-    // The second link may not be exhaustive. Such a proof holds only once the real binary has been run on every input,
+    // The second link may not be exhaustive. Such a proof holds only once the real binary has passed its native runs,
     // and that was done only for the stone.
     if is_chain(&chain.first) || is_chain(&chain.second) || chain.second == Certificate::Exhaustive
     {
@@ -55,6 +57,7 @@ pub(crate) fn check(
     };
     match link(task.reference, &stone, &chain.first) {
         Ok(first) if first.assumes.is_empty() => {
+            *native_runs = first.native_runs;
             Ok(link(&stone, task.submission, &chain.second)?.assumes)
         }
         Ok(_) | Err(Rejection::MayOverflow) => {

@@ -103,6 +103,7 @@ pub fn check_shape(
         crate::kept_state::check(task)?;
     }
     Ok(Proved {
+        native_runs: Vec::new(),
         assumes: behaviour.assumes()?,
         certificate: Certificate::Shape(shapes.into()),
     })

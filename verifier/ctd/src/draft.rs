@@ -12,21 +12,27 @@ pub(crate) const MAX_INPUT_BYTES: usize = 1 << 20;
 pub const MAX_LARGEST_BYTES: usize = 32 << 20;
 const END: usize = 256;
 
-/// A set of possible next symbols, with one entry for each byte and a last one for the end of
-/// input.
-pub(crate) struct Next([bool; END + 1]);
+/// A set of possible next symbols, with one bit for each byte and a last one for the end of input.
+pub(crate) struct Next([u64; END / 64 + 1]);
 
 impl Next {
-    const ANY: Self = Self([true; END + 1]);
+    const ANY: Self = Self([u64::MAX, u64::MAX, u64::MAX, u64::MAX, 1]);
 
     pub fn end() -> Self {
-        Self(std::array::from_fn(|next| next == END))
+        Self([0, 0, 0, 0, 1])
     }
 
     pub fn one_of(bytes: &[u8]) -> Self {
-        let mut set = [false; END + 1];
-        bytes.iter().for_each(|&byte| set[usize::from(byte)] = true);
+        let mut set = [0; _];
+        (bytes.iter()).for_each(|&byte| set[usize::from(byte / 64)] |= 1 << (byte % 64));
         Self(set)
+    }
+
+    /// Its members that are in `set`, or those that are not.
+    fn restricted(&self, set: &Self, is_member: bool) -> Self {
+        Self(std::array::from_fn(|word| {
+            self.0[word] & if is_member { set.0[word] } else { !set.0[word] }
+        }))
     }
 }
 
@@ -46,9 +52,15 @@ impl Draft {
         }
     }
 
+    /// Starts again, with the memory that it has.
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.allowed = Next::ANY;
+    }
+
     pub fn admits(&self, text: &[u8]) -> bool {
         text.first()
-            .is_none_or(|&byte| self.allowed.0[usize::from(byte)])
+            .is_none_or(|&byte| self.allowed.0[usize::from(byte / 64)] >> (byte % 64) & 1 == 1)
     }
 
     pub fn write(&mut self, text: &[u8]) -> Result<(), Stop> {
@@ -85,23 +97,13 @@ impl Draft {
         set: &Next,
         pick: impl FnOnce() -> Result<bool, Stop>,
     ) -> Result<bool, Stop> {
-        let possible = |answer| {
-            self.allowed
-                .0
-                .iter()
-                .zip(set.0)
-                .any(|(&allowed, member)| allowed && member == answer)
-        };
+        let possible = |answer| self.allowed.restricted(set, answer).0 != [0; _];
         let answer = if possible(true) && possible(false) {
             pick()?
         } else {
             possible(true)
         };
-        self.allowed
-            .0
-            .iter_mut()
-            .zip(set.0)
-            .for_each(|(allowed, member)| *allowed &= member == answer);
+        self.allowed = self.allowed.restricted(set, answer);
         Ok(answer)
     }
 }

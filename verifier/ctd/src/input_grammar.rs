@@ -76,6 +76,20 @@ impl InputGrammar {
         self.grammar.sources[0] == InputSource::Arguments
     }
 
+    /// Whether it starts with an integer, and has no other number.
+    pub fn is_one_integer(&self) -> bool {
+        let is_number =
+            |it: &&Command| matches!(it.kind, CommandKind::Int { .. } | CommandKind::Float { .. });
+        (self.grammar.commands.first()).is_some_and(|it| matches!(it.kind, CommandKind::Int { .. }))
+            && self
+                .grammar
+                .all_commands()
+                .into_iter()
+                .filter(is_number)
+                .count()
+                == 1
+    }
+
     /// The paths of the files among its [`parts`](Self::parts).
     pub fn file_paths(&self) -> impl Iterator<Item = &String> {
         self.grammar

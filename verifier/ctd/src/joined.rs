@@ -33,6 +33,11 @@ impl Joined {
         joined
     }
 
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.fillers.clear();
+    }
+
     pub fn start_part(&mut self) {
         self.fillers.push(self.bytes.len());
         self.bytes.push(0);

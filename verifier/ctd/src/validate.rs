@@ -80,7 +80,7 @@ pub(crate) fn validate<'g>(
 
 /// Checks that a program can be given this text as its arguments. Those that exist but that no input can hold are a
 /// fault, so that a list of all inputs never leaves them out.
-fn command_line(text: &[u8]) -> Result<(), Stop> {
+pub(crate) fn command_line(text: &[u8]) -> Result<(), Stop> {
     if text.last().is_some_and(|&last| last != b'\n') {
         reject("each argument must end with NEWLINE, the last one too")
     } else if text.contains(&0) {

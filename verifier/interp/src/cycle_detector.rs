@@ -30,7 +30,7 @@ impl<'p> Machine<'p> {
         };
         let (call, registers) = (
             (frame.entered, self.frames.len()),
-            &self.registers[frame.registers..],
+            &self.registers[frame.span()],
         );
         let living = || {
             self.objects

@@ -5,6 +5,7 @@ use proofmark_ir::{At, Binary, Bound, Callee, Comparison, Expr, FaultKind, Int, 
 
 use crate::machine::{Frame, global_address, stream_address};
 use crate::state::memory::Object;
+use crate::uncertain::is_zero_minus_zero;
 use crate::value::{Address, Mark, Value};
 use crate::{Ending, Machine, Step, Storage};
 
@@ -105,6 +106,7 @@ impl<'p> Machine<'p> {
                 right,
                 at,
             } => {
+                let operands = [&**left, &**right];
                 let (left, right) = (self.evaluate(left, frame)?, self.evaluate(right, frame)?);
                 if !(left.is_defined() && right.is_defined()) {
                     return self.with_marked(*op, *ty, left, right, *at);
@@ -114,6 +116,9 @@ impl<'p> Machine<'p> {
                 }
                 if *ty == Scalar::Extended {
                     return self.extended_binary(*op, left, right);
+                }
+                if is_zero_minus_zero(*op, *ty, left.bits, right.bits) {
+                    self.note_zero_difference(operands, frame);
                 }
                 match arith::binary(*op, *ty, left.bits, right.bits) {
                     Ok(bits) => bits,

@@ -1,11 +1,26 @@
 //! Executes functions and instructions.
 
-use proofmark_ir::{At, Call, Callee, Exit, FaultKind, Function, Instruction, SlotId};
+use proofmark_ir::{
+    At, BlockId, Call, Callee, Exit, FaultKind, Function, Instruction, Library, SlotId,
+};
 use smallvec::SmallVec;
 
 use crate::machine::Frame;
 use crate::value::{Address, Value};
 use crate::{Ending, Machine, Step, Storage};
+
+/// Where a function goes on after a block.
+pub(crate) enum Next {
+    Block(usize),
+    Return(Option<Value>, At),
+}
+
+/// Whether the scalars that `call` passes and expects match those of a library function.
+pub(crate) fn library_suits(function: Library, call: &Call, caller: &Function) -> bool {
+    !call.passes_list
+        && function.takes(call.arguments.iter().map(|each| each.ty))
+        && (call.result).is_none_or(|it| Some(caller.registers[it.index()].ty) == function.result())
+}
 
 impl<'p> Machine<'p> {
     /// Returns the function's value, if it gave one, and the line where it returned.
@@ -14,20 +29,7 @@ impl<'p> Machine<'p> {
         function: &'p Function,
         arguments: &[Value],
     ) -> Step<(Option<Value>, At)> {
-        if self.frames.len() >= self.limits.depth {
-            return Err(Box::new(Ending::Exhausted));
-        }
-        self.spend(2 + function.registers.len() as u64 / 4)?;
-        let frame = &Frame {
-            function,
-            registers: self.registers.len(),
-            slots: self.slots.len(),
-            entered: self.steps,
-        };
-        self.frames.push(*frame);
-        self.registers
-            .resize(frame.registers + function.registers.len(), Value::FRESH);
-        self.slots.resize(frame.slots + function.slots.len(), 0);
+        let frame = &self.push_frame(function, 0)?;
         for (register, argument) in function.parameters.iter().zip(arguments) {
             self.registers[frame.registers + register.index()] = *argument;
         }
@@ -36,6 +38,12 @@ impl<'p> Machine<'p> {
         let epilogue = epilogue.map_or(usize::MAX, |block| block.index());
         let (mut current, mut tested) = (0, function.at);
         let returned = loop {
+            if self.may_compile() {
+                match self.run_if_hot(frame, current)? {
+                    Next::Block(block) => current = block,
+                    Next::Return(value, at) => break (value, at),
+                }
+            }
             if current >= epilogue {
                 self.note_held_blocks();
             }
@@ -45,54 +53,90 @@ impl<'p> Machine<'p> {
             for instruction in &block.instructions {
                 self.execute(instruction, frame)?;
             }
-            let next = match &block.exit {
-                Exit::Jump(next) => next,
-                Exit::Branch {
-                    condition,
-                    then,
-                    otherwise,
-                    at,
-                } => {
-                    let held = self.evaluate_defined(condition, frame, *at)? != 0;
-                    if let Some(trace) = &mut self.trace {
-                        trace.branch(then, held);
-                    }
-                    tested = *at;
-                    if held { then } else { otherwise }
-                }
-                Exit::Return { value, at } => {
-                    break (
-                        value
-                            .as_ref()
-                            .map(|value| self.evaluate(value, frame))
-                            .transpose()?,
-                        *at,
-                    );
-                }
-                Exit::Unsupported(cause) => {
-                    return Err(Box::new(Ending::Unsupported(cause.clone())));
-                }
+            let next = match self.follow(&block.exit, frame)? {
+                Next::Block(next) => next,
+                Next::Return(value, at) => break (value, at),
             };
-            if self.cycle_detector.is_some() && next.index() <= current {
-                self.note_back_edge(frame, *next, tested)?;
+            if let Exit::Branch { at, .. } = block.exit {
+                tested = at;
             }
-            current = next.index();
+            if self.cycle_detector.is_some() && next <= current {
+                self.note_back_edge(frame, BlockId::new(next), tested)?;
+            }
+            current = next;
         };
         if is_main && current < epilogue {
             self.note_held_blocks();
         }
-        (0..function.slots.len()).for_each(|slot| self.leave(SlotId::new(slot), frame));
-        self.slots.truncate(frame.slots);
-        self.registers.truncate(frame.registers);
-        self.frames.pop();
-        if self.program.line(returned.1).is_own() {
-            self.returned_at = Some(returned.1);
-        }
+        self.pop_frame(frame, returned.1);
         Ok(returned)
+    }
+
+    /// Starts a call. Its first `given` registers already have their values.
+    #[inline(always)]
+    pub(crate) fn push_frame(&mut self, function: &'p Function, given: usize) -> Step<Frame<'p>> {
+        if self.frames.len() >= self.limits.depth {
+            return Err(Box::new(Ending::Exhausted));
+        }
+        self.spend(2 + function.registers.len() as u64 / 4)?;
+        let frame = Frame {
+            function,
+            registers: self.frames.last().map_or(0, |caller| caller.span().end),
+            slots: self.slots.len(),
+            entered: self.steps,
+        };
+        self.frames.push(frame);
+        let end = frame.span().end;
+        if self.registers.len() < end {
+            self.registers.resize(end, Value::FRESH);
+        }
+        self.registers[frame.registers + given..end].fill(Value::FRESH);
+        if !function.slots.is_empty() {
+            self.slots.resize(frame.slots + function.slots.len(), 0);
+        }
+        Ok(frame)
+    }
+
+    /// Ends the innermost call, which returns at `at`.
+    #[inline(always)]
+    pub(crate) fn pop_frame(&mut self, frame: &Frame, at: At) {
+        for slot in 0..frame.function.slots.len() {
+            self.leave(SlotId::new(slot), frame);
+        }
+        self.slots.truncate(frame.slots);
+        self.frames.pop();
+        if self.returned_at != Some(at) && self.program.line(at).is_own() {
+            self.returned_at = Some(at);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn follow(&mut self, exit: &'p Exit, frame: &Frame<'p>) -> Step<Next> {
+        match exit {
+            Exit::Jump(next) => Ok(Next::Block(next.index())),
+            Exit::Branch {
+                condition,
+                then,
+                otherwise,
+                at,
+            } => {
+                let held = self.evaluate_defined(condition, frame, *at)? != 0;
+                if let Some(trace) = &mut self.trace {
+                    trace.branch(then, held);
+                }
+                Ok(Next::Block(if held { then } else { otherwise }.index()))
+            }
+            Exit::Return { value, at } => {
+                let value = value.as_ref().map(|value| self.evaluate(value, frame));
+                Ok(Next::Return(value.transpose()?, *at))
+            }
+            Exit::Unsupported(cause) => Err(Box::new(Ending::Unsupported(cause.clone()))),
+        }
     }
 
     /// The value of a call. If the function failed to return one, this is a marked value whose use
     /// is a fault.
+    #[inline]
     pub(crate) fn result_of(
         &mut self,
         function: &Function,
@@ -105,7 +149,7 @@ impl<'p> Machine<'p> {
     }
 
     #[inline]
-    fn execute(&mut self, instruction: &'p Instruction, frame: &Frame<'p>) -> Step<()> {
+    pub(crate) fn execute(&mut self, instruction: &'p Instruction, frame: &Frame<'p>) -> Step<()> {
         match instruction {
             Instruction::Assign { register, value } => {
                 self.registers[frame.registers + register.index()] = self.evaluate(value, frame)?
@@ -218,9 +262,6 @@ impl<'p> Machine<'p> {
                 .evaluate_defined(&call.callee, frame, call.at)
                 .and_then(|address| self.callee_at(address, call.at))?,
         };
-        let result = call
-            .result
-            .map(|register| frame.function.registers[register.index()].ty);
         match callee {
             Callee::Defined(id) if self.program.function(id).suits(call, frame.function) => {
                 let function = self.program.function(id);
@@ -230,11 +271,7 @@ impl<'p> Machine<'p> {
                 self.calls.pop();
                 value
             }
-            Callee::Library(function)
-                if !call.passes_list
-                    && function.takes(call.arguments.iter().map(|each| each.ty))
-                    && result.is_none_or(|ty| Some(ty) == function.result()) =>
-            {
+            Callee::Library(function) if library_suits(function, call, frame.function) => {
                 self.library(function, &arguments, call).map(Some)
             }
             _ => Err(self.unsupported(

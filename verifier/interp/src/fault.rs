@@ -38,13 +38,19 @@ impl Machine<'_> {
 
     #[cold]
     pub(crate) fn first_read(&mut self, name: String, at: At) -> Value {
-        self.doubt("a read of an uninitialized value", at);
+        self.note_doubt("a read of an uninitialized value", at);
         self.unset.insert(at, name);
         Value::marked(0, Mark::read_at(at))
     }
 
     #[cold]
     pub(crate) fn doubt(&mut self, what: &str, at: At) {
+        self.has_other_doubt = true;
+        self.note_doubt(what, at);
+    }
+
+    fn note_doubt(&mut self, what: &str, at: At) {
+        self.anomalies += 1;
         self.doubt
             .get_or_insert_with(|| self.program.unsupported(what, at));
     }

@@ -45,6 +45,7 @@ impl Machine<'_> {
         at: At,
         description: impl FnOnce() -> String,
     ) {
+        self.anomalies += 1;
         if !self.harmless.seen.contains_key(&(at, kind)) && self.program.line(at).is_own() {
             let fault = self.describe_fault(kind, at, &description());
             self.harmless.seen.insert((at, kind), fault);
@@ -90,6 +91,7 @@ impl Machine<'_> {
     #[cold]
     pub(crate) fn overflowed(&mut self, computed: &str, ty: Scalar, at: At) -> Step<Value> {
         self.spend(10)?;
+        self.spend_nanoseconds(200)?;
         let description = || format!("computes {computed}, which does not fit in {}", ty.name());
         self.tolerate(FaultKind::SignedOverflow, at, description);
         self.postpone(FaultKind::SignedOverflow, at, description)
@@ -98,6 +100,7 @@ impl Machine<'_> {
     /// The result of a function that ends at `at` without returning one.
     #[cold]
     pub(crate) fn missing_result(&mut self, function: &Function, at: At) -> Step<Value> {
+        self.spend_nanoseconds(20)?;
         let description = || format!("ends {} without returning a value", function.name);
         self.tolerate(FaultKind::MissingReturn, at, description);
         self.postpone(FaultKind::MissingReturn, at, || {

@@ -1,12 +1,14 @@
 //! The state of one run, and how it starts and ends.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
-use proofmark_ir::format::Print;
 use proofmark_ir::{At, Callee, Function, FunctionId, Program, Scalar, Unsupported};
 use proofmark_libc::Descriptor;
 
+use crate::bytecode::WARM_UP;
+use crate::state::cache::{Cache, Meter};
 use crate::state::cycle_detector::CycleDetector;
 use crate::state::exact::Exact;
 use crate::state::files::Files;
@@ -37,11 +39,20 @@ pub(crate) struct Frame<'p> {
     pub entered: u64,
 }
 
+impl Frame<'_> {
+    /// The positions of its registers.
+    #[inline]
+    pub fn span(&self) -> Range<usize> {
+        self.registers..self.registers + self.function.registers.len()
+    }
+}
+
 pub struct Machine<'p> {
     pub(crate) program: &'p Program,
     pub(crate) limits: Limits,
     pub(crate) objects: Vec<Object<'p>>,
     pub(crate) memory: u64,
+    /// The registers of the active calls, and then scratch space.
     pub(crate) registers: Vec<Value>,
     /// Each slot's address, or 0 while it is not alive.
     pub(crate) slots: Vec<u64>,
@@ -53,16 +64,26 @@ pub struct Machine<'p> {
     pub(crate) stdin: Reader,
     pub(crate) stdout: Vec<u8>,
     pub(crate) files: Files,
-    /// A cache of parsed `printf` formats that are in read-only memory, keyed by address.
-    pub(crate) formats: BTreeMap<u64, Rc<[Print]>>,
+    pub(crate) cache: Rc<Cache>,
     pub(crate) parts: Parts,
     /// Where the student's code last returned.
     pub(crate) returned_at: Option<At>,
     /// Where `strtok` continues.
     pub(crate) next_token: u64,
     pub(crate) steps: u64,
+    /// What a step of the tree walker adds to `steps`.
+    pub(crate) step_cost: u64,
+    /// The steps after which functions may be compiled.
+    pub(crate) warm_up: u64,
+    /// See [`Run::skipped`].
+    pub(crate) skipped: u64,
     pub(crate) doubt: Option<Unsupported>,
+    /// Whether some doubt is not about reading an uninitialized value.
+    pub(crate) has_other_doubt: bool,
     pub(crate) has_unspecified_order: bool,
+    pub(crate) has_uncertain_float: bool,
+    /// How many doubts, harmless faults and uncertain floats the run has met, counting repeats.
+    pub(crate) anomalies: u64,
     /// For each line, the name of the last uninitialized variable that it read.
     pub(crate) unset: BTreeMap<At, String>,
     pub(crate) harmless: Harmless,
@@ -100,13 +121,19 @@ impl<'p> Machine<'p> {
             stdin: Reader::new(stdin.to_vec()),
             stdout: Vec::new(),
             files: Files::default(),
-            formats: BTreeMap::new(),
+            cache: Rc::default(),
             parts: Parts::default(),
             returned_at: None,
             next_token: 0,
             steps: 0,
+            step_cost: 1,
+            warm_up: WARM_UP,
+            skipped: 0,
             doubt: None,
+            has_other_doubt: false,
             has_unspecified_order: false,
+            has_uncertain_float: false,
+            anomalies: 0,
             unset: BTreeMap::new(),
             harmless: Harmless::default(),
             held_by_main: Vec::new(),
@@ -134,10 +161,15 @@ impl<'p> Machine<'p> {
         if let Some(cause) = &program.unfaithful {
             return Err(Box::new(Ending::Unsupported(cause.clone())));
         }
+        // A few more, for the locals of `main`.
+        (self.objects).reserve(FIXED_OBJECTS.len() + program.globals.len() + 4);
         for name in FIXED_OBJECTS {
             self.allocate(name, Storage::Foreign, 0, true)?;
         }
-        for global in &program.globals {
+        for (index, global) in program.globals.iter().enumerate() {
+            if self.reuse_constant(index)? {
+                continue;
+            }
             let storage = if global.size.is_some() {
                 Storage::Static
             } else {
@@ -149,6 +181,9 @@ impl<'p> Machine<'p> {
             return Ok(());
         };
         for (index, global) in program.globals.iter().enumerate() {
+            if self.objects[FIXED_OBJECTS.len() + index].read_only {
+                continue;
+            }
             self.spend(global.values.len() as u64)?;
             for (offset, ty, value) in &global.values {
                 // A global's initializer refers to no local, so any frame will do.
@@ -247,6 +282,7 @@ impl<'p> Machine<'p> {
         } else {
             Default::default()
         };
+        self.leave_spare();
         Run {
             unfreed: self.count_blocks(),
             status_fault: self.harmless.status_fault.take(),
@@ -257,17 +293,29 @@ impl<'p> Machine<'p> {
             files: self.files.contents,
             leaks,
             kept,
+            doubts_only_reads: self.doubt.is_some() && !self.has_other_doubt,
             doubt: self.doubt,
             has_unspecified_order: self.has_unspecified_order,
+            has_uncertain_float: self.has_uncertain_float,
             steps: self.steps,
+            skipped: self.skipped,
             log: self.log,
             decisions: self.exact.map(|it| it.decisions).unwrap_or_default(),
         }
     }
 
+    /// Counts work that takes much longer than its steps suggest.
     #[inline]
+    pub(crate) fn spend_nanoseconds(&mut self, nanoseconds: u64) -> Step<()> {
+        if self.cache.meter == Meter::Nanoseconds {
+            self.steps += nanoseconds;
+        }
+        self.spend(0)
+    }
+
+    #[inline(always)]
     pub(crate) fn spend(&mut self, steps: u64) -> Step<()> {
-        self.steps += steps;
+        self.steps = (self.steps).saturating_add(steps.saturating_mul(self.step_cost));
         if self.steps > self.limits.steps {
             Err(Box::new(Ending::Exhausted))
         } else {

@@ -28,6 +28,8 @@ impl<'p> Machine<'p> {
         }
         // Large blocks come from the system already zeroed.
         self.spend(4 + size.min(1 << 17) / 64)?;
+        // The allocator clears them itself once it has reused one, as it does in a long series.
+        self.spend_nanoseconds(if size > 1 << 17 { size / 8 } else { 0 })?;
         let (bytes, marks) = (
             vec![0; size as usize],
             vec![Mark::UNTOUCHED.0; size as usize],
@@ -169,8 +171,7 @@ impl<'p> Machine<'p> {
         };
         let (bits, expected) = match ty {
             Scalar::Int(int) => (int.wrap(bits), Mark::DEFINED),
-            Scalar::Pointer if bits != 0 => (bits, Mark::POINTER),
-            _ => (bits, Mark::DEFINED),
+            _ => (bits, Mark::of_stored(ty, bits)),
         };
         if (object.marks[range.clone()].iter()).all(|&mark| mark == expected.0) {
             return Ok(Value::of(bits));
@@ -205,8 +206,8 @@ impl<'p> Machine<'p> {
     pub(crate) fn store(&mut self, address: u64, ty: Scalar, value: Value, at: At) -> Step<()> {
         let (index, range) = self.locate(address, ty.size(), true, at)?;
         let object = &mut self.objects[index];
-        let mark = if ty == Scalar::Pointer && value.bits != 0 && value.is_defined() {
-            Mark::POINTER
+        let mark = if value.is_defined() {
+            Mark::of_stored(ty, value.bits)
         } else {
             value.mark()
         };

@@ -5,7 +5,7 @@
 //! read it. A value that overflowed, or that a function failed to return, is marked in the same
 //! way.
 
-use proofmark_ir::{At, Extended};
+use proofmark_ir::{At, Extended, Scalar};
 
 /// The shadow state of a value or of a byte of memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,15 @@ impl Mark {
     pub const POINTER: Self = Self(2);
     /// Uninitialized, and not read yet.
     pub const FRESH: Self = Self(3);
+
+    /// The mark of each byte of a defined value in memory.
+    #[inline(always)]
+    pub fn of_stored(ty: Scalar, bits: u64) -> Self {
+        match ty {
+            Scalar::Pointer if bits != 0 => Self::POINTER,
+            _ => Self::DEFINED,
+        }
+    }
 
     /// Uninitialized, and first read at `at`.
     pub fn read_at(at: At) -> Self {

@@ -94,6 +94,7 @@ fn too_wide() -> ! {
     unreachable!("a `long double` is not computed in 64 bits")
 }
 
+#[inline]
 pub fn unary(op: Unary, ty: Scalar, bits: u64) -> Result<u64, Trap> {
     match (op, ty) {
         (Unary::Negate, Scalar::Int(int)) => integer(Binary::Subtract, int, 0, bits),

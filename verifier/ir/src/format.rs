@@ -59,6 +59,7 @@ impl Spec {
     }
 
     /// The 32-bit type that this conversion reads its argument as, if it does.
+    #[inline]
     pub fn reads_32_bits(&self) -> Option<Int> {
         match self.style {
             Style::Integer(int, _) => Some(int.promoted()).filter(|int| int.size() == 4),
@@ -84,6 +85,7 @@ impl Spec {
 
 /// Whether an argument is a 64-bit integer. If the format asks for 32 bits, `printf` reads its
 /// lower half. That is harmless as long as the value, as a `long`, fits in the type that is read.
+#[inline]
 pub fn is_64_bit_integer(argument: &Argument) -> bool {
     matches!(argument.ty, Scalar::Int(int) if int.size() == 8)
 }
@@ -137,6 +139,7 @@ impl Field {
     }
 }
 
+#[inline]
 pub fn is_space(byte: u8) -> bool {
     byte == b' ' || (9..=13).contains(&byte)
 }

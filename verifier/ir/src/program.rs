@@ -39,6 +39,7 @@ pub struct Program {
 }
 
 impl Program {
+    #[inline]
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.functions[id.index()]
     }
@@ -111,6 +112,7 @@ impl Program {
         }
     }
 
+    #[inline]
     pub fn line(&self, at: At) -> &Line {
         &self.lines[usize::from(at.0)]
     }
@@ -226,6 +228,7 @@ impl Function {
     }
 
     /// The scalar that a call yields. A record goes through the first parameter instead.
+    #[inline]
     pub fn result(&self) -> Option<Scalar> {
         self.signature.result.scalar()
     }

@@ -13,6 +13,7 @@ impl Spec {
     /// The widest field and the greatest precision that are modelled.
     pub const LIMIT: usize = 10_000;
 
+    #[inline]
     pub fn is_within_limit(&self) -> bool {
         self.width.max(self.precision.unwrap_or(0)) <= Self::LIMIT
     }
@@ -22,8 +23,19 @@ impl Spec {
         self.pad("", 0, bytes, false, out);
     }
 
+    #[inline]
     pub fn integer(&self, ty: Int, letter: u8, bits: u64, out: &mut Vec<u8>) {
         let value = ty.value(ty.wrap(bits));
+        let is_plain = self.width == 0 && self.precision.is_none() && self.sign.is_none();
+        if !(is_plain && letter == b'd' && value > 0) {
+            return self.decorated(value, letter, out);
+        }
+        for &digit in digits(value as u64, b"0123456789", &mut [0; MAX_DIGITS]) {
+            out.push(digit);
+        }
+    }
+
+    fn decorated(&self, value: i128, letter: u8, out: &mut Vec<u8>) {
         let (magnitude, mut buffer) = (value.unsigned_abs() as u64, [0; MAX_DIGITS]);
         let digits = match letter {
             b'o' => digits(magnitude, b"01234567", &mut buffer),

@@ -50,6 +50,7 @@ impl Int {
         }
     }
 
+    #[inline]
     pub fn holds(self, value: i128) -> bool {
         let (least, greatest) = self.range();
         (least..=greatest).contains(&value)
@@ -77,6 +78,7 @@ impl Int {
         }
     }
 
+    #[inline]
     pub fn promoted(self) -> Self {
         self.max(Self::I32)
     }

@@ -1,14 +1,11 @@
 //! Compares both programs on one concrete input, on the checking interpreter.
 
-use proofmark_interp::{Ending, Fault};
-use proofmark_ir::{FaultKind, Unsupported};
+use proofmark_interp::{Ending, Fault, Run};
+use proofmark_ir::Unsupported;
 use proofmark_model::Input;
 use proofmark_smt::Budget;
 
-use crate::{Side, Task};
-
-/// The cost of one input, including its run on the real binaries. It limits how many inputs a budget can cover.
-const UNITS_PER_INPUT: u64 = 700;
+use crate::{Observation, Side, Task};
 
 /// What running both programs on one admitted input shows.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,43 +23,34 @@ pub enum Verdict {
     Unsupported(Unsupported),
 }
 
+/// The verdict on an input, if the reference's run on it gave no result.
+pub(crate) fn verdict_without_result(reference: &Run) -> Option<Verdict> {
+    match &reference.ending {
+        Ending::Exit(_) => None,
+        Ending::Fault(_) | Ending::Abort => Some(Verdict::Invalid),
+        Ending::Exhausted => Some(Verdict::TooLong),
+        Ending::Unsupported(cause) => Some(Verdict::Unsupported(cause.clone())),
+    }
+}
+
 impl Task<'_> {
     pub fn compare(&self, input: &Input, budget: &Budget) -> Verdict {
-        self.compare_noting_overflow(input, budget, &mut false)
-    }
-
-    /// Like [`Self::compare`], but also sets `overflows` if the submission has a signed overflow whose value it does
-    /// not use.
-    pub fn compare_noting_overflow(
-        &self,
-        input: &Input,
-        budget: &Budget,
-        overflows: &mut bool,
-    ) -> Verdict {
         let expected = self.observe(Side::Reference, input, budget);
-        match expected.run.ending {
-            Ending::Exit(_) => {}
-            Ending::Fault(_) | Ending::Abort => return Verdict::Invalid,
-            Ending::Exhausted => return Verdict::TooLong,
-            Ending::Unsupported(cause) => return Verdict::Unsupported(cause),
-        }
-        let actual = self.observe(Side::Submission, input, budget);
-        *overflows |= (actual.run.harmless.iter()).any(|it| it.kind == FaultKind::SignedOverflow);
-        match actual.run.ending {
-            Ending::Exit(_) if self.accepts(&expected, &actual) => actual
-                .run
-                .doubt
-                .map_or(Verdict::Right, Verdict::Unsupported),
-            Ending::Exit(_) | Ending::Abort => Verdict::Wrong,
-            Ending::Fault(fault) => Verdict::Fault(fault),
-            Ending::Exhausted => Verdict::Slow,
-            Ending::Unsupported(cause) => Verdict::Unsupported(cause),
-        }
+        verdict_without_result(&expected.run).unwrap_or_else(|| {
+            self.verdict(&expected, &self.observe(Side::Submission, input, budget))
+        })
     }
 
-    /// Every admitted input, if `budget` may be enough to run them.
-    pub fn all_inputs(&self, budget: &Budget) -> Option<Vec<Input>> {
-        self.domain
-            .enumerate((budget.left() / UNITS_PER_INPUT) as usize)
+    /// The verdict on an input on which the reference gave a result.
+    pub(crate) fn verdict(&self, expected: &Observation, actual: &Observation) -> Verdict {
+        match &actual.run.ending {
+            Ending::Exit(_) if self.accepts(expected, actual) => {
+                (actual.run.doubt.clone()).map_or(Verdict::Right, Verdict::Unsupported)
+            }
+            Ending::Exit(_) | Ending::Abort => Verdict::Wrong,
+            Ending::Fault(fault) => Verdict::Fault(fault.clone()),
+            Ending::Exhausted => Verdict::Slow,
+            Ending::Unsupported(cause) => Verdict::Unsupported(cause.clone()),
+        }
     }
 }

@@ -6,6 +6,7 @@
 //! Start at [`Task`], which says what is to be proved, and at [`Product`], which runs it. `src/tests/` has small
 //! examples.
 
+mod all_inputs;
 mod compare;
 mod entry;
 mod heaps;
@@ -22,6 +23,7 @@ mod task;
 #[cfg(test)]
 mod tests;
 
+pub use all_inputs::{Advance, AllInputs, Compared};
 pub use compare::Verdict;
 pub use heaps::{Constraint, HeapProduct, HeapState, Pause, ResultRange, Strategy};
 pub use invariant::{

@@ -2,7 +2,7 @@
 
 use proofmark_ctd::InputGrammar;
 use proofmark_function::{Inspection, Inspector, Interface, same_result, transcript};
-use proofmark_interp::{self as interp, Ending, Environment, Folder, Machine, Run};
+use proofmark_interp::{self as interp, Ending, Environment, Folder, Machine, Run, Series};
 use proofmark_ir::{FunctionId, Program, Unsupported};
 use proofmark_model::settings::{ExitCode, Limits, Output};
 use proofmark_model::{Args, Input, OutputRule, ResultParts};
@@ -144,7 +144,7 @@ impl<'p> Task<'p> {
         }
     }
 
-    fn allowance(&self, budget: &Budget) -> interp::Limits {
+    pub(crate) fn allowance(&self, budget: &Budget) -> interp::Limits {
         interp::Limits {
             steps: budget.left().saturating_mul(STEPS_PER_UNIT),
             memory: self.limits.memory_mib.min(256) << 20,
@@ -205,10 +205,28 @@ impl<'p> Task<'p> {
     /// Runs one side on the interpreter. The run ends as exhausted if it needs more than is left of `budget`, and
     /// at once if the input has files that it does not hold.
     pub fn observe(&self, side: Side, input: &Input, budget: &Budget) -> Observation {
-        let mut limits = self.allowance(budget);
+        let observed = self.run(side, input, self.allowance(budget), None);
+        budget.charge(UNITS_PER_RUN + observed.run.steps / STEPS_PER_UNIT);
+        observed
+    }
+
+    /// Runs one side, perhaps as one of a series. The runs of a property cannot be in one.
+    pub(crate) fn run(
+        &self,
+        side: Side,
+        input: &Input,
+        mut limits: interp::Limits,
+        series: Option<&Series>,
+    ) -> Observation {
         if input.has_large_files() {
             limits.steps = 0;
         }
+        let program = self.program(side);
+        let machine = || {
+            let mut machine = self.machine(program, input, limits);
+            series.inspect(|series| machine.join(series));
+            machine
+        };
         let (mut run, result) = match (input, self.domain) {
             (
                 Input::Call(args),
@@ -216,14 +234,13 @@ impl<'p> Task<'p> {
                     interface,
                     contract,
                 },
-            ) => interface.call(contract, self.program(side), args, limits),
-            (Input::Program { argv, .. }, _) => (
-                self.machine(self.program(side), input, limits).run(argv),
-                None,
-            ),
+            ) => match series {
+                Some(_) => interface.call_on(machine(), [contract, program], args),
+                None => interface.call(contract, program, args, limits),
+            },
+            (Input::Program { argv, .. }, _) => (machine().run(argv), None),
             (Input::Call(_), _) => unreachable!("only a function assignment has calls"),
         };
-        budget.charge(UNITS_PER_RUN + run.steps / STEPS_PER_UNIT);
         if self.output.exit_code == ExitCode::Zero {
             run = run.using_exit_status();
         }

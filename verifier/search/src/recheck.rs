@@ -1,6 +1,6 @@
 //! Confirms a stored verdict with no search. Each function may use the whole proof budget.
 
-use proofmark_checker::{Certificate, Goal, StoneSource};
+use proofmark_checker::{Goal, StoneSource};
 use proofmark_ir::Unit;
 use proofmark_model::Input;
 use proofmark_model::verdict::{Finding, Proof};
@@ -15,9 +15,8 @@ use crate::findings::Findings;
 pub struct Confirmed {
     /// The solver queries. They are empty unless `records_questions` was set.
     pub questions: Questions,
-    /// All admitted inputs, if a program was proved by running them. The proof then holds only once
-    /// that program's real binary has passed them too. In a chain, that program is the stepping
-    /// stone.
+    /// The inputs that the real binary must pass, if a program was proved by running all. In a
+    /// chain, that program is the stepping stone.
     pub every_input: Vec<Input>,
 }
 
@@ -51,22 +50,10 @@ fn every_input(
     stone: Option<Vec<Unit>>,
     budget: &Budget,
 ) -> Result<Vec<Input>, String> {
-    let (flags, whole) = (
-        analysis_input.settings.build.flags.clone(),
-        budget.separate(1.0),
-    );
+    let flags = analysis_input.settings.build.flags.clone();
     let stone = stone.map(|units| StoneSource { units, flags });
     let proved = (analysis_input.statement()).check_stored(task, goal, proof, stone, budget)?;
-    let first = match proved.certificate() {
-        Certificate::Chain(chain) => &chain.first,
-        certificate => certificate,
-    };
-    match first {
-        Certificate::Exhaustive => {
-            (task.all_inputs(&whole)).ok_or_else(|| "the valid inputs are too many to run".into())
-        }
-        _ => Ok(Vec::new()),
-    }
+    Ok(proved.native_runs().to_vec())
 }
 
 pub(crate) fn faults(task: &Task, analysis_input: &AnalysisInput, input: &Input) -> Vec<Finding> {

@@ -1,8 +1,9 @@
 //! Sampling, enumeration and shrinking.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
-use proofmark_ctd::Grammar;
+use proofmark_ctd::{Enumeration, Grammar, InputGrammar, Values};
+use proofmark_model::Input;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -342,4 +343,43 @@ fn random_grammars_give_valid_samples_that_shrink_to_valid_ones() {
         }
     }
     assert!(shortened > 50, "{shortened}");
+}
+
+#[test]
+fn a_search_finds_the_largest_input_where_assertions_leave_little_room() {
+    let searched = |text: &str| {
+        let grammar = InputGrammar::parse(&text.into()).unwrap();
+        let found = grammar.largest(Values::Searched, 0, &|limit| limit.unwrap());
+        found.input.map(|input| match input {
+            Input::Program { stdin, .. } => String::from_utf8(stdin).unwrap(),
+            Input::Call(_) => unreachable!(),
+        })
+    };
+    let board = "INT(1, 81, n) REPI(i, n) NEWLINE INT(1, 9, x[i]) SPACE INT(1, 9, y[i]) END ASSERT(UNIQUE(x, y))";
+    assert!(
+        searched(board).is_some_and(|it| it.starts_with("81\n1 1\n1 2\n") && it.ends_with("\n9 9"))
+    );
+    assert_eq!(searched(&board.replace("81", "82")), None);
+    let letters = r#"INT(1, 26, n) SET(last = "") REP(n) REGEX("[A-Z]", c) ASSERT(c > last) SET(last = c) END"#;
+    assert_eq!(searched(letters).unwrap(), "26ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    let total = "SET(s = 0) REP(3, SPACE) INT(0, 9, x) SET(s = s + x) END ASSERT(s == 26)";
+    assert_eq!(searched(total).unwrap(), "8 9 9");
+}
+
+#[test]
+fn a_stream_has_every_valid_input() {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let mut compared = 0;
+    for _ in 0..200 {
+        let text = format!("SET(x = 1, n = 0) {}", random_commands(&mut random, 2));
+        let grammar = InputGrammar::parse(&text.as_str().into()).unwrap();
+        let Some(all) = grammar.enumerate(500) else {
+            continue;
+        };
+        let written = Enumeration::new(&grammar).filter_map(|it| it.ok().unwrap().input);
+        let valid = HashSet::<_>::from_iter(written.filter(|it| grammar.validate(it).is_ok()));
+        compared += usize::from(!all.is_empty());
+        assert_eq!(valid, HashSet::from_iter(all), "{text}");
+    }
+    assert!(compared > 100, "{compared}");
 }

@@ -10,12 +10,17 @@ mod runtime;
 mod scanf;
 mod streams;
 
+use std::fmt::Display;
+use std::rc::Rc;
+
 use proofmark_ir::format::BadFormat;
 use proofmark_ir::{Argument, At, Call, FaultKind, Kind, Library, Property, Scalar};
 use proofmark_libc::{Descriptor, STDIN, STDOUT};
 
-use crate::value::Value;
-use crate::{Ending, Form, Machine, Step};
+use crate::print::STEPS_PER_CALL;
+use crate::state::cache::{Cache, Formats};
+use crate::value::{Address, Value};
+use crate::{Ending, Form, Machine, Step, Storage};
 
 type Variadic<'a> = proofmark_libc::Variadic<'a, Value>;
 
@@ -51,7 +56,7 @@ impl<'p> Machine<'p> {
         call: &Call,
     ) -> Step<Value> {
         let at = call.at;
-        self.spend(4)?;
+        self.spend(STEPS_PER_CALL)?;
         if let Some(marked) = Value::first_marked(values)
             && self.passes_on_mark(function, values, at)?
         {
@@ -76,6 +81,9 @@ impl<'p> Machine<'p> {
             let is_line = function.has_parameter(Kind::Buffer) || function == Library::Getline;
             let form = if is_line { Form::Line } else { Form::Character };
             self.log_read((at, 0), form, start..self.stdin.position);
+        }
+        if let (Library::Math1(..) | Library::Math2(..), Ok(result)) = (function, &result) {
+            self.note_math(function, call, values, *result);
         }
         result
     }
@@ -107,7 +115,7 @@ impl<'p> Machine<'p> {
     fn argument(
         &self,
         rest: &mut Variadic,
-        wanted: &str,
+        wanted: impl Display,
         fits: impl Fn(&Argument) -> bool,
     ) -> Step<Value> {
         let at = rest.call.at;
@@ -123,6 +131,35 @@ impl<'p> Machine<'p> {
         let name = rest.function.name();
         let description = format!("gives {name} {given} where its format asks for {wanted}");
         Err(self.fault(FaultKind::FormatMismatch, at, description))
+    }
+
+    /// The pieces of the format at `address`. One that cannot change is parsed only once.
+    #[inline]
+    fn parsed<T>(
+        &mut self,
+        address: u64,
+        rest: &Variadic,
+        known: impl Fn(&Cache) -> &Formats<T>,
+        parse: fn(&[u8]) -> Result<Vec<T>, BadFormat>,
+    ) -> Step<Rc<[T]>> {
+        if let Some(pieces) = known(&self.cache).borrow().get(&address) {
+            return Ok(pieces.clone());
+        }
+        // A confined pointer has no object here. It may mean something else in another run.
+        let object = self.objects.get(Address::of(address).object);
+        let is_constant = object.is_some_and(|it| it.read_only && it.storage == Storage::Static);
+        // Reading a constant costs no steps, since bytecode has read it beforehand.
+        let step_cost = self.step_cost;
+        self.step_cost *= u64::from(!is_constant);
+        let text = self.string(address, rest.call.at);
+        self.step_cost = step_cost;
+        let pieces: Rc<[T]> = (parse(&text?).map_err(|error| self.bad_format(error, rest))?).into();
+        if is_constant {
+            known(&self.cache)
+                .borrow_mut()
+                .insert(address, pieces.clone());
+        }
+        Ok(pieces)
     }
 
     fn bad_format(&self, error: BadFormat, rest: &Variadic) -> Box<Ending> {

@@ -1,28 +1,13 @@
 //! The conversions of `printf`.
 
-use std::rc::Rc;
-
 use proofmark_ir::format::{self, Print, Spec, Style};
 use proofmark_ir::{Argument, FaultKind, Int, Scalar};
 
 use super::Variadic;
-use crate::{Machine, Step, Storage};
+use crate::print::steps_of_piece;
+use crate::{Machine, Step};
 
 impl Machine<'_> {
-    fn pieces(&mut self, format: u64, rest: &Variadic) -> Step<Rc<[Print]>> {
-        if let Some(known) = self.formats.get(&format) {
-            return Ok(known.clone());
-        }
-        let pieces: Rc<[_]> = format::printing(&self.string(format, rest.call.at)?)
-            .map_err(|error| self.bad_format(error, rest))?
-            .into();
-        let object = &self.objects[self.address(format).object];
-        if object.read_only && object.storage == Storage::Static {
-            self.formats.insert(format, pieces.clone());
-        }
-        Ok(pieces)
-    }
-
     /// Formats the arguments, and appends the result to `text`.
     pub(super) fn format(
         &mut self,
@@ -30,7 +15,8 @@ impl Machine<'_> {
         mut rest: Variadic,
         text: &mut Vec<u8>,
     ) -> Step<()> {
-        for piece in &*self.pieces(format, &rest)? {
+        let pieces = self.parsed(format, &rest, |it| &it.print_formats, format::printing)?;
+        for piece in &*pieces {
             let start = text.len();
             match *piece {
                 Print::Text(ref bytes) => text.extend_from_slice(bytes),
@@ -48,7 +34,7 @@ impl Machine<'_> {
                     self.convert(spec, &mut rest, text)?;
                 }
             }
-            self.spend(6 + (text.len() - start) as u64 / 4)?;
+            self.spend(steps_of_piece(text.len() - start))?;
         }
         Ok(())
     }
@@ -97,7 +83,12 @@ impl Machine<'_> {
                 self.exact_print(spec, letter, Scalar::Extended, value, text)?
             }
             Style::Floating(letter) => {
-                spec.floating(letter, f64::from_bits(next("double")?.bits), text)
+                let number = f64::from_bits(next("double")?.bits);
+                if number.is_nan() {
+                    self.note_uncertain_float();
+                }
+                self.spend_nanoseconds(200)?;
+                spec.floating(letter, number, text)
             }
             Style::Extended(letter) => {
                 let number = next("long double")?.extended();

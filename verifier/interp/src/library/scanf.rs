@@ -38,12 +38,11 @@ impl Machine<'_> {
         mut rest: Variadic,
     ) -> Step<u64> {
         let at = rest.call.at;
-        let pieces = format::scanning(&self.string(format, at)?)
-            .map_err(|error| self.bad_format(error, &rest))?;
+        let pieces = self.parsed(format, &rest, |it| &it.scan_formats, format::scanning)?;
         let (start, mut assigned) = (reader.position, 0);
-        for (position, piece) in pieces.into_iter().enumerate() {
+        for (position, piece) in pieces.iter().enumerate() {
             let before = reader.position;
-            let (skips, reads) = match &piece {
+            let (skips, reads) = match piece {
                 Scan::Space => (true, false),
                 Scan::Convert {
                     field: Field::Count(_),
@@ -59,7 +58,7 @@ impl Machine<'_> {
             if skips {
                 reader.skip_space();
             }
-            let (first, form) = (reader.position, form_of(&piece).filter(|_| is_stdin));
+            let (first, form) = (reader.position, form_of(piece).filter(|_| is_stdin));
             let log = |machine: &mut Self, end| {
                 form.into_iter()
                     .for_each(|form| machine.log_read((at, position), form, first..end))
@@ -68,16 +67,16 @@ impl Machine<'_> {
                 log(self, first);
                 return Ok(if assigned == 0 { EOF } else { assigned });
             }
-            match piece {
+            match *piece {
                 Scan::Space => {}
                 Scan::Literal(wanted) if reader.take_if(|byte| byte == wanted).is_some() => {}
                 Scan::Literal(_) => break,
                 Scan::Convert {
-                    field,
+                    ref field,
                     width,
                     assigns,
                 } => {
-                    let Some(item) = self.field(reader, &field, width, start, &rest)? else {
+                    let Some(item) = self.field(reader, field, width, start, &rest)? else {
                         break;
                     };
                     // glibc looks at the byte after a number, even if the field is full.
@@ -86,9 +85,9 @@ impl Machine<'_> {
                     }
                     log(self, reader.position);
                     if assigns {
-                        let wanted = format!("a pointer to {}", field.scalar().name());
+                        let wanted = format_args!("a pointer to {}", field.scalar().name());
                         let address = self
-                            .argument(&mut rest, &wanted, |argument| field.accepts(argument))?
+                            .argument(&mut rest, wanted, |argument| field.accepts(argument))?
                             .bits;
                         match item {
                             Item::Number(value) if self.is_exact(field.scalar()) => {

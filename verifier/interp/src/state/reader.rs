@@ -98,7 +98,7 @@ impl Reader {
         } else if base == 0 {
             base = if magnitude.is_some() { 8 } else { 10 };
         }
-        for digit in self.take_while(room, |byte| char::from(byte).is_digit(base)) {
+        while let Some(digit) = self.within(&mut room, |byte| char::from(byte).is_digit(base)) {
             let digit = char::from(digit).to_digit(base).unwrap_or(0);
             magnitude =
                 Some((magnitude.unwrap_or(0) * i128::from(base) + i128::from(digit)).min(1 << 64));

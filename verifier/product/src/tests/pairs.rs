@@ -63,7 +63,7 @@ fn as_loop(task: &Task) -> Vec<String> {
             submission: looping.submission,
             ..*task
         };
-        let inputs = both.all_inputs(&budget()).unwrap();
+        let inputs = both.domain.enumerate(1000).unwrap();
         let verdicts = Vec::from_iter(inputs.iter().map(|input| both.compare(input, &budget())));
         let condition = if reorders { " unless it overflows" } else { "" };
         format!("a loop{condition}: {verdicts:?}")

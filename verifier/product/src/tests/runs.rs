@@ -25,7 +25,7 @@ fn each_input(task: &Task) -> Vec<String> {
         };
         format!("{}: {verdict}", shown(&input))
     };
-    Vec::from_iter(task.all_inputs(&budget()).unwrap().into_iter().map(run))
+    Vec::from_iter(task.domain.enumerate(1000).unwrap().into_iter().map(run))
 }
 
 /// Follows every path through both programs, and lists the alarms with an input for each.

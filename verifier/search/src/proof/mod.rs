@@ -49,6 +49,8 @@ const PROVED_SHARE: f64 = 0.12;
 /// The largest share of the budget that a search gets once an excused difference rules a proof out. The searches would
 /// otherwise inherit the shares of all the proof methods.
 const EXCUSED_SHARE: f64 = 0.2;
+/// The most that another method may spend before `exhaustive`, as a share of what that would cost.
+const FEW_SHARE: f64 = 0.4;
 const NEAR_CONSTANTS: usize = 100;
 /// The most slow inputs that are reported. Replaying each may take a whole time limit.
 const MAX_SLOW_SUSPECTS: usize = 2;
@@ -72,8 +74,8 @@ enum Attempt {
     /// Every path on lists and trees of a few nodes.
     HeapPaths,
     Prove(Method),
-    /// Like `Prove`, but only if the inputs are few enough for `exhaustive`, which is slower and
-    /// comes next.
+    /// Like `Prove`, but only if `exhaustive`, which comes next, fits the budget. It gets no more
+    /// than a part of what that would cost.
     ProveFew(Method),
     /// A proof for a program that asks for a few numbers.
     Rounds,
@@ -81,12 +83,14 @@ enum Attempt {
     Converted,
     /// `regression`, if its prospects are exactly this good.
     Pair(Prospects),
+    /// The smallest values of an input that is one integer.
+    Smallest,
     /// As many inputs as the budget allows, if only a possible overflow prevents a proof.
     Sweep,
 }
 
 /// The attempts, the cheap ones first. Each gets a share of the budget that is left when it starts.
-const ATTEMPTS: [(Attempt, f64); 18] = [
+const ATTEMPTS: [(Attempt, f64); 19] = [
     (Attempt::Rounds, 0.7),
     (Attempt::Pair(Prospects::Good), 0.7),
     (Attempt::Remainder, 0.3),
@@ -101,6 +105,7 @@ const ATTEMPTS: [(Attempt, f64); 18] = [
     (Attempt::Prove(Method::PdscSynthesis), 0.5),
     (Attempt::Pair(Prospects::Fair), 0.4),
     (Attempt::Pair(Prospects::Poor), 0.8),
+    (Attempt::Smallest, 0.02),
     (Attempt::Coverage, 0.25),
     (Attempt::Converted, 0.4),
     (Attempt::Prove(Method::Unrolling), 0.8),
@@ -126,8 +131,8 @@ const HEAP_ATTEMPTS: [(Attempt, f64); 9] = [
 pub struct ProofOutcome {
     pub fault: Option<Finding>,
     pub suspects: Vec<Input>,
-    /// All admitted inputs if the proof is exhaustive, and some inputs that the interpreter could
-    /// not judge.
+    /// The inputs on which an exhaustive proof needs the real binary, and some inputs that the
+    /// interpreter could not judge.
     pub every_input: Vec<Input>,
     pub proof: Proof,
 }
@@ -201,6 +206,10 @@ struct Prover<'t> {
     unjudged: Unjudged,
     slow: Vec<Input>,
     every_input: Vec<Input>,
+    /// The estimate of [`Self::exhaustive_cost`], once it is made.
+    exhaustive_cost: Option<Option<u64>>,
+    /// If the input is one integer, the value up to which all inputs were run and were right.
+    run_up_to: Option<u64>,
     coverage: Coverage,
     /// The small heaps on which the two programs were seen to agree.
     heaps: Option<SmallHeaps>,
@@ -234,6 +243,8 @@ impl<'t> Prover<'t> {
             unjudged: Unjudged::default(),
             slow: Vec::new(),
             every_input: Vec::new(),
+            exhaustive_cost: None,
+            run_up_to: None,
             coverage: Coverage::default(),
             heaps: None,
             heap_size: None,
@@ -324,10 +335,18 @@ impl<'t> Prover<'t> {
                 }
                 Attempt::Prove(method) | Attempt::ProveFew(method)
                     if !is_wanted(method, methods) => {}
-                Attempt::ProveFew(_) if self.task.all_inputs(&self.budget).is_none() => {}
-                Attempt::Prove(method) | Attempt::ProveFew(method) => {
-                    self.apply(method, analysis_input, &budget)
+                Attempt::Prove(method) => self.apply(method, analysis_input, &budget),
+                Attempt::ProveFew(_) if !is_wanted(Method::Exhaustive, methods) => {}
+                Attempt::ProveFew(method) => {
+                    if let Some(cost) = self.exhaustive_cost() {
+                        let share = FEW_SHARE * cost as f64 / budget.left().max(1) as f64;
+                        self.apply(method, analysis_input, &budget.share(share.min(1.0)))
+                    }
                 }
+                Attempt::Smallest if is_wanted(Method::Exhaustive, methods) => {
+                    self.run_smallest(&budget)
+                }
+                Attempt::Smallest => {}
             }
             if self.is_decided() {
                 break;
@@ -486,9 +505,6 @@ impl<'t> Prover<'t> {
     fn submit(&mut self, certificate: Certificate, budget: &Budget) {
         match proofmark_checker::check(self.task, certificate, budget) {
             Ok(proved) => self.proved = Some(proved),
-            // `Exhaustive` is the only certificate submitted here whose check continues past an
-            // overflow.
-            Err(Rejection::MayOverflow) => self.only_overflows = true,
             Err(Rejection::Input(input)) => drop(self.attempt(&input, &self.budget.clone())),
             Err(rejection) => self.note(rejection),
         }

@@ -8,6 +8,7 @@ mod compositions;
 mod course_library;
 mod coverage;
 mod descriptions;
+mod exhaustive;
 mod files;
 mod findings;
 mod grammars;

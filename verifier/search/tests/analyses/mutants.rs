@@ -3,7 +3,7 @@
 //! The checker is asked directly, so that a refutation by the search does not hide its answer. It also gets
 //! the certificates of the unchanged program, which are the likeliest to fool it.
 
-mod mutator;
+pub(crate) mod mutator;
 
 use std::collections::BTreeSet;
 

@@ -2,6 +2,7 @@
 //! symbolic encoding against the interpreter.
 
 mod arithmetic;
+mod bytecode;
 mod course_library;
 mod encoding;
 mod files;

@@ -1,0 +1,88 @@
+//! Notes the floats that gcc's program may compute otherwise than the interpreter.
+//!
+//! gcc evaluates a call of `math.h` itself where it knows the arguments, and turns some powers into a product or a
+//! quotient, which may round differently from the library. It also turns some subtractions from zero into a negation,
+//! which gives a zero the other sign. The sign of a NaN depends on such rewrites too.
+
+use proofmark_ir::{Argument, Binary, Call, Expr, Library, Math2, Scalar};
+
+use crate::Machine;
+use crate::machine::Frame;
+use crate::value::Value;
+
+#[inline(always)]
+pub(crate) fn is_zero_minus_zero(op: Binary, ty: Scalar, left: u64, right: u64) -> bool {
+    matches!((op, ty), (Binary::Subtract, Scalar::Float(_))) && left | right == 0
+}
+
+impl Machine<'_> {
+    #[cold]
+    pub(crate) fn note_uncertain_float(&mut self) {
+        self.has_uncertain_float = true;
+        self.anomalies += 1;
+    }
+
+    /// Notes a subtraction of zero from zero, unless it is a difference of variables.
+    #[cold]
+    pub(crate) fn note_zero_difference(&mut self, [left, right]: [&Expr; 2], frame: &Frame) {
+        let is_variable = match right {
+            Expr::Register(register, _) => {
+                frame.function.registers[register.index()].name.is_some()
+            }
+            _ => matches!(right, Expr::Load { .. }),
+        };
+        if left.is_literal() || !is_variable {
+            self.note_uncertain_float();
+        }
+    }
+
+    /// Notes a call of `math.h` that gcc may replace with something that has another result.
+    pub(crate) fn note_math(
+        &mut self,
+        function: Library,
+        call: &Call,
+        values: &[Value],
+        result: Value,
+    ) {
+        if call.rounds_like_gcc() && matches!(call.callee, Expr::Function(_)) {
+            return;
+        }
+        // gcc may also find out where a function pointer leads, and such a call's arguments were not analysed.
+        let is_known = |argument: &Argument| {
+            argument.may_be_constant
+                || argument.value.is_literal()
+                || !matches!(call.callee, Expr::Function(_))
+        };
+        let may_fold = || call.arguments.iter().all(is_known);
+        let is_certain = match (function, values) {
+            (Library::Math2(Math2::Pow, float), [base, exponent]) => {
+                let (base, exponent) = (float.value(base.bits), float.value(exponent.bits));
+                let rewritten = match exponent {
+                    2.0 => Some(base * base),
+                    -1.0 => Some(1.0 / base),
+                    _ => None,
+                };
+                match rewritten {
+                    _ if exact_power(base, exponent) == Some(float.value(result.bits)) => true,
+                    Some(rewritten) => {
+                        float.bits(rewritten) == result.bits || !is_known(&call.arguments[1])
+                    }
+                    None => !may_fold(),
+                }
+            }
+            _ => !may_fold(),
+        };
+        if !is_certain {
+            self.note_uncertain_float();
+        }
+    }
+}
+
+/// A whole power of a whole number, if a `double` holds it exactly.
+fn exact_power(base: f64, exponent: f64) -> Option<f64> {
+    let (whole, times) = (base as i64, exponent as u32);
+    let power = whole
+        .checked_pow(times)
+        .filter(|power| power.unsigned_abs() <= 1 << 53)?;
+    (whole as f64 == base && f64::from(times) == exponent).then_some(power as f64)
+}
