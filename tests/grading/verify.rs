@@ -124,7 +124,7 @@ fn a_proof_through_an_alternative_shows_both_steps() {
     let course = Course::new(
         &paired,
         &[
-            ("ex/input.ctd", "INT(1, 60)"),
+            ("ex/input.ctd", "INT(1, 3000)"),
             ("ex/assignment.toml", "[budget]\nproof = 5\n"),
             ("ex/alternatives/single.c", &program(&single)),
             ("ana.c", &program(&slow)),

@@ -109,7 +109,7 @@ const ONE_BY_ONE: &str = r#"int secret_name = 0;
 
 /// `ONE_BY_ONE` is proved by running every input. With a pause after it, that takes too long.
 fn divisors(site: &Site) -> Assignment<'_> {
-    let divisors = Assignment::new(site, "INT(1, 60)", IN_PAIRS);
+    let divisors = Assignment::new(site, "INT(1, 900)", IN_PAIRS);
     site.write("course/course.toml", "[budget]\ncheck = 0.1\nproof = 4\n");
     let dawdling = ONE_BY_ONE.replace("secret_name", "k") + "\nfor (int i = 0; i < 2000000; i++);";
     divisors.hand_in("bob", &dawdling);

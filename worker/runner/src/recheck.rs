@@ -143,7 +143,7 @@ impl<'b> Rechecker<'b> {
             let files = stone.as_ref().unwrap_or(self.files);
             require(
                 self.passes_natively(part, files, &every_input)?,
-                "the real program does not pass every input that the proof has run",
+                "the real program fails on an input that the proof has run",
             )?;
         }
         Ok(questions)
