@@ -114,11 +114,11 @@ impl<'p> Machine<'p> {
                 if self.is_exact(*ty) {
                     return self.exact_binary(*op, *ty, [left, right]);
                 }
-                if *ty == Scalar::Extended {
-                    return self.extended_binary(*op, left, right);
-                }
                 if is_zero_minus_zero(*op, *ty, left.bits, right.bits) {
                     self.note_zero_difference(operands, frame);
+                }
+                if *ty == Scalar::Extended {
+                    return self.extended_binary(*op, left, right);
                 }
                 match arith::binary(*op, *ty, left.bits, right.bits) {
                     Ok(bits) => bits,

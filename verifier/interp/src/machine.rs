@@ -81,8 +81,8 @@ pub struct Machine<'p> {
     /// Whether some doubt is not about reading an uninitialized value.
     pub(crate) has_other_doubt: bool,
     pub(crate) has_unspecified_order: bool,
-    pub(crate) has_uncertain_float: bool,
-    /// How many doubts, harmless faults and uncertain floats the run has met, counting repeats.
+    pub(crate) has_uncertain_value: bool,
+    /// How many doubts, harmless faults and uncertain values the run has met, counting repeats.
     pub(crate) anomalies: u64,
     /// For each line, the name of the last uninitialized variable that it read.
     pub(crate) unset: BTreeMap<At, String>,
@@ -132,7 +132,7 @@ impl<'p> Machine<'p> {
             doubt: None,
             has_other_doubt: false,
             has_unspecified_order: false,
-            has_uncertain_float: false,
+            has_uncertain_value: false,
             anomalies: 0,
             unset: BTreeMap::new(),
             harmless: Harmless::default(),
@@ -296,7 +296,7 @@ impl<'p> Machine<'p> {
             doubts_only_reads: self.doubt.is_some() && !self.has_other_doubt,
             doubt: self.doubt,
             has_unspecified_order: self.has_unspecified_order,
-            has_uncertain_float: self.has_uncertain_float,
+            has_uncertain_value: self.has_uncertain_value,
             steps: self.steps,
             skipped: self.skipped,
             log: self.log,

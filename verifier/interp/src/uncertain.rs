@@ -12,13 +12,16 @@ use crate::value::Value;
 
 #[inline(always)]
 pub(crate) fn is_zero_minus_zero(op: Binary, ty: Scalar, left: u64, right: u64) -> bool {
-    matches!((op, ty), (Binary::Subtract, Scalar::Float(_))) && left | right == 0
+    matches!(
+        (op, ty),
+        (Binary::Subtract, Scalar::Float(_) | Scalar::Extended)
+    ) && left | right == 0
 }
 
 impl Machine<'_> {
     #[cold]
-    pub(crate) fn note_uncertain_float(&mut self) {
-        self.has_uncertain_float = true;
+    pub(crate) fn note_uncertain_value(&mut self) {
+        self.has_uncertain_value = true;
         self.anomalies += 1;
     }
 
@@ -32,7 +35,7 @@ impl Machine<'_> {
             _ => matches!(right, Expr::Load { .. }),
         };
         if left.is_literal() || !is_variable {
-            self.note_uncertain_float();
+            self.note_uncertain_value();
         }
     }
 
@@ -70,10 +73,14 @@ impl Machine<'_> {
                     None => !may_fold(),
                 }
             }
+            // Either of two zeros may be the result.
+            (Library::Math2(Math2::Fmin | Math2::Fmax, float), _) => {
+                values.iter().any(|it| float.value(it.bits) != 0.0)
+            }
             _ => !may_fold(),
         };
         if !is_certain {
-            self.note_uncertain_float();
+            self.note_uncertain_value();
         }
     }
 }

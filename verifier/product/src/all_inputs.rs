@@ -68,7 +68,7 @@ pub enum Advance {
 }
 
 fn is_open(run: &Run) -> bool {
-    run.doubt.is_some() || run.has_unspecified_order || run.has_uncertain_float
+    run.doubt.is_some() || run.has_unspecified_order || run.has_uncertain_value
 }
 
 impl<'t> AllInputs<'t> {

@@ -150,10 +150,10 @@ impl Memory for LibraryCall<'_, '_> {
         self.machine.next_token = pointer.bits;
     }
 
-    /// glibc returns the difference.
+    /// glibc returns the difference, and `memcmp` perhaps that of several bytes at once.
     #[inline]
-    fn order(&mut self, left: i128, right: i128, _: i128) -> i128 {
-        self.machine.has_unspecified_order |= (left - right).abs() > 1;
+    fn order(&mut self, left: i128, right: i128, greatest: i128) -> i128 {
+        self.machine.has_unspecified_order |= (left - right).abs() > 1 || greatest > 255;
         left - right
     }
 

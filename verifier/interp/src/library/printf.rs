@@ -85,7 +85,7 @@ impl Machine<'_> {
             Style::Floating(letter) => {
                 let number = f64::from_bits(next("double")?.bits);
                 if number.is_nan() {
-                    self.note_uncertain_float();
+                    self.note_uncertain_value();
                 }
                 self.spend_nanoseconds(200)?;
                 spec.floating(letter, number, text)

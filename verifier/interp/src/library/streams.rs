@@ -231,6 +231,9 @@ impl Streams for LibraryCall<'_, '_> {
     }
 
     fn line_capacity(&mut self, least: i128, old: Option<i128>) -> i128 {
+        if old.is_some() {
+            self.machine.note_uncertain_value();
+        }
         least.max(2 * old.unwrap_or(0))
     }
 

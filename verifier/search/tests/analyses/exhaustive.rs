@@ -97,7 +97,11 @@ fn the_real_binary_gets_a_sample_with_the_slowest_input() {
 fn the_real_binary_gets_each_input_on_which_something_is_left_open() {
     for open in [
         r#"char s[2] = "a", t[2] = "z"; n += strcmp(s, t) > 0;"#,
+        r#"char s[2] = "a", t[2] = "b"; n += memcmp(s, t, 2) > 0;"#,
         "int unset, copy = unset;",
+        "long double d = 0.0L - (n - n); n += d;",
+        "double zero = n - n; n += fmin(zero, -zero);",
+        "size_t size = 1; char *line = malloc(1); ungetc('a', stdin); getline(&line, &size, stdin);",
         "double d = 10; n += log(d) > 9;",
         "double d = 0.0 - (n - n); n += d;",
         r#"char s[9]; double zero = n - n; sprintf(s, "%f", zero / zero);"#,
