@@ -148,11 +148,15 @@ pub(crate) fn generate(
             let drawn = first_admitted(ceiling, MAX_ATTEMPTS, |attempt, size| {
                 make(choice!(proofmark_ctd, attempt), attempt, size)
             });
-            // The search finds the least values, so it is made only for those.
-            let needs_search = values == Values::Least && drawn.input.is_none() && !drawn.is_costly;
-            let search =
-                |attempt, size: Chooser| make(proofmark_ctd::Values::Searched, attempt, size);
-            let searched = needs_search.then(|| first_admitted(ceiling, 1, search));
+            let searching = match values {
+                _ if drawn.input.is_some() || drawn.is_costly => None,
+                Values::Least => Some(proofmark_ctd::Values::SearchedLeast),
+                Values::Greatest => Some(proofmark_ctd::Values::SearchedGreatest),
+                Values::Random | Values::Ascending | Values::Descending => None,
+            };
+            let searched = searching.map(|values| {
+                first_admitted(ceiling, 1, |attempt, size| make(values, attempt, size))
+            });
             searched.filter(|it| it.input.is_some()).unwrap_or(drawn)
         }
         Admitted::Contract(contract) => {

@@ -7,7 +7,7 @@
 /// How many evenly spaced strings are candidates. That is every byte of a class of printable characters.
 pub(super) const STRINGS: usize = 96;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Backtracking {
     /// For each value, the candidate to start from. `None` for a size, which stays as it is.
     candidates: Vec<Option<usize>>,
@@ -24,6 +24,21 @@ impl Backtracking {
             .resize(self.candidates.len().max(self.written + 1), None);
         self.candidates[self.written] = candidate;
         self.written += 1;
+    }
+
+    /// How many values the last try has written.
+    pub fn written(&self) -> usize {
+        self.written
+    }
+
+    /// The same choices, but for the next candidate at `position`. `None` if that value is a size.
+    pub fn raised(&self, position: usize) -> Option<Self> {
+        let mut candidates = self.candidates.clone();
+        *candidates.get_mut(position)?.as_mut()? += 1;
+        Some(Self {
+            candidates,
+            written: 0,
+        })
     }
 
     /// Prepares the next try after a dead end. Returns false if there is none.

@@ -35,7 +35,9 @@ pub enum Values {
     /// A mix of all kinds, which is the most likely to pass the grammar's assertions.
     Mixed,
     /// The least that pass the assertions, found by backtracking.
-    Searched,
+    SearchedLeast,
+    /// Those, and then each as great as it can become while the others stay, from the last to the first.
+    SearchedGreatest,
 }
 
 /// One attempt to write a large input.
@@ -55,7 +57,7 @@ pub(crate) fn largest(
     seed: u64,
     size: &dyn Fn(Option<usize>) -> usize,
 ) -> Largest {
-    if values != Values::Searched {
+    if !matches!(values, Values::SearchedLeast | Values::SearchedGreatest) {
         return write(of, (values, seed), size, None, STEPS);
     }
     // `size` may answer by how often it was asked, so each try repeats the first one's answers.
@@ -68,20 +70,33 @@ pub(crate) fn largest(
         }
         answers[position].1
     };
-    let (mut backtracking, mut effort) = (Backtracking::default(), 0);
-    loop {
+    let effort = Cell::new(0);
+    let try_with = |choices: &mut Backtracking| {
+        let steps = SEARCH_STEPS.saturating_sub(effort.get());
         asked.set(0);
-        let tried = write(
-            of,
-            (values, seed),
-            &repeated,
-            Some(&mut backtracking),
-            SEARCH_STEPS - effort,
-        );
-        effort += tried.effort;
-        if tried.input.is_some() || effort >= SEARCH_STEPS || !backtracking.retreat() {
-            return Largest { effort, ..tried };
+        let tried = write(of, (values, seed), &repeated, Some(choices), steps);
+        effort.set(effort.get() + tried.effort);
+        tried
+    };
+    let mut choices = Backtracking::default();
+    let mut found = try_with(&mut choices);
+    while found.input.is_none() && effort.get() < SEARCH_STEPS && choices.retreat() {
+        found = try_with(&mut choices);
+    }
+    if values == Values::SearchedGreatest && found.input.is_some() {
+        for position in (0..choices.written()).rev() {
+            while effort.get() < SEARCH_STEPS
+                && let Some(mut raised) = choices.raised(position)
+                && let tried = try_with(&mut raised)
+                && tried.input.is_some()
+            {
+                (choices, found) = (raised, tried);
+            }
         }
+    }
+    Largest {
+        effort: effort.get(),
+        ..found
     }
 }
 
@@ -97,7 +112,9 @@ fn write(
     (style.chooser, style.form, style.precision) = (Some(size), Form::Plain, 6);
     (style.numbers, style.alphabet) = match values {
         Values::Greatest | Values::Ascending | Values::Descending => (Numbers::Max, Alphabet::Last),
-        Values::Least | Values::Searched => (Numbers::Min, Alphabet::First),
+        Values::Least | Values::SearchedLeast | Values::SearchedGreatest => {
+            (Numbers::Min, Alphabet::First)
+        }
         Values::Uniform => (Numbers::Uniform, Alphabet::Words),
         Values::Mixed => (Numbers::Mixed, Alphabet::Printable),
     };

@@ -347,14 +347,15 @@ fn random_grammars_give_valid_samples_that_shrink_to_valid_ones() {
 
 #[test]
 fn a_search_finds_the_largest_input_where_assertions_leave_little_room() {
-    let searched = |text: &str| {
+    let search = |values, text: &str| {
         let grammar = InputGrammar::parse(&text.into()).unwrap();
-        let found = grammar.largest(Values::Searched, 0, &|limit| limit.unwrap());
+        let found = grammar.largest(values, 0, &|limit| limit.unwrap());
         found.input.map(|input| match input {
             Input::Program { stdin, .. } => String::from_utf8(stdin).unwrap(),
             Input::Call(_) => unreachable!(),
         })
     };
+    let searched = |text: &str| search(Values::SearchedLeast, text);
     let board = "INT(1, 81, n) REPI(i, n) NEWLINE INT(1, 9, x[i]) SPACE INT(1, 9, y[i]) END ASSERT(UNIQUE(x, y))";
     assert!(
         searched(board).is_some_and(|it| it.starts_with("81\n1 1\n1 2\n") && it.ends_with("\n9 9"))
@@ -362,6 +363,13 @@ fn a_search_finds_the_largest_input_where_assertions_leave_little_room() {
     assert_eq!(searched(&board.replace("81", "82")), None);
     let letters = r#"INT(1, 26, n) SET(last = "") REP(n) REGEX("[A-Z]", c) ASSERT(c > last) SET(last = c) END"#;
     assert_eq!(searched(letters).unwrap(), "26ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    let power = format!("{letters} INT(0, 9, k) ASSERT(n^k < 1000)");
+    assert!(searched(&power).unwrap().ends_with("YZ0"));
+    assert!(
+        search(Values::SearchedGreatest, &power)
+            .unwrap()
+            .ends_with("YZ2")
+    );
     let total = "SET(s = 0) REP(3, SPACE) INT(0, 9, x) SET(s = s + x) END ASSERT(s == 26)";
     assert_eq!(searched(total).unwrap(), "8 9 9");
 }
