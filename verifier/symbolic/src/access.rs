@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proofmark_ir::{At, Expr, FaultKind, GlobalId, PROGRAM_NAME, Scalar, SlotId, Type};
+use proofmark_ir::{At, Expr, FaultKind, GlobalId, PROGRAM_NAME, Program, Scalar, SlotId, Type};
 use proofmark_smt::Term;
 
 use crate::memory::{self, Base, Contents, Object, bytes};
@@ -10,6 +10,8 @@ use crate::{Array, Cause, ObjectId, Path, Step, Thread, UbPolicy, Value, evaluat
 
 /// An object of mixed contents is accessed at each possible offset in turn, up to this size.
 const MAX_ENUMERATED_BYTES: i128 = 4096;
+/// An array of structs with more scalars than this is too long to give each its own variable at a cut.
+const MAX_SEPARATE_SCALARS: i128 = 32;
 
 impl Value {
     /// Makes this pointer dangle if it points into the object `ended`.
@@ -25,6 +27,14 @@ fn element(ty: &Type) -> Option<Scalar> {
     ty.innermost()
         .scalar()
         .filter(|&scalar| matches!(ty, Type::Array(..)) && scalar != Scalar::Pointer)
+}
+
+fn holds_only(program: &Program, declared: &Type, ty: Scalar) -> bool {
+    match declared.innermost() {
+        Type::Record(id) => (program.records[id.index()].fields.iter())
+            .all(|field| holds_only(program, &field.ty, ty)),
+        other => other.scalar() == Some(ty),
+    }
 }
 
 pub(crate) fn contents(path: &mut Path, element: Option<Scalar>, zeroed: bool) -> Contents {
@@ -268,12 +278,24 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// Converts a block from `malloc` into an array when a loop indexes it, if it holds only numbers of type `ty`.
+    /// Whether the object is a variable that holds many structs, all of whose scalars have type `ty`.
+    fn is_array_of_numbers(&self, id: ObjectId, ty: Scalar) -> bool {
+        let is_large = |object: &Object| {
+            !object.read_only
+                && object.size.constant() > Some(MAX_SEPARATE_SCALARS * i128::from(ty.size()))
+        };
+        let program = self.context.program_info.program;
+        self.objects.get(&id).is_some_and(is_large)
+            && (self.declaration(id)).is_some_and(|(_, declared)| holds_only(program, declared, ty))
+    }
+
+    /// Converts a block from `malloc`, or a long array of structs, into an array when a loop indexes it, if it holds only
+    /// numbers of type `ty`.
     fn index_block(&mut self, path: &mut Path, id: ObjectId, offset: Term, ty: Scalar) {
         let is_indexed = self.is_stepping
-            && matches!(id, ObjectId::Block(_))
             && offset.constant().is_none()
-            && ty != Scalar::Pointer;
+            && ty != Scalar::Pointer
+            && (matches!(id, ObjectId::Block(_)) || self.is_array_of_numbers(id, ty));
         if let Some(object) = self.objects.get_mut(&id).filter(|_| is_indexed)
             && let Contents::Cells(cells, zeroed) = &object.contents
             && let Some(writes) = cells

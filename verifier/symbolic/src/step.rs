@@ -102,7 +102,7 @@ impl<'c> Thread<'c> {
     pub(crate) fn execute(&mut self, path: &mut Path, instruction: &'c Instruction) -> Step<()> {
         match instruction {
             Instruction::Assign { register, value } => {
-                self.frame().registers[register.index()] = self.copied(path, value)?
+                self.frame().registers[register.index()] = self.assigned(path, value)?
             }
             Instruction::Forget(register) => {
                 self.frame().registers[register.index()] = Value::Unset

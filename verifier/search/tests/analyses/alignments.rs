@@ -337,3 +337,34 @@ fn a_read_through_a_function_pointer_is_not_overlooked() {
         None
     );
 }
+
+#[test]
+fn a_table_may_be_cleared_by_a_loop() {
+    let count = |table| {
+        format!(
+            r#"int c, i; {table} while ((c = getchar()) != '\n') if (c >= 'a' && c <= 'z') t[c - 'a'] = 1; for (i = 0; i < 26; i++) putchar('0' + t[i]);"#
+        )
+    };
+    aligns(
+        LINE,
+        &count("int t[26] = {0};"),
+        &count("int t[30]; for (i = 0; i < 26; i++) t[i] = 0;"),
+        ["i < 26; i++) t", "i < 25; i++) t"],
+    );
+}
+
+#[test]
+fn an_array_of_structs_may_be_two_arrays() {
+    let arrays = r#"int n, x[300], y[300]; scanf("%d", &n); for (int i = 0; i < n; i++) scanf("%d %d", &x[i], &y[i]);
+        for (int j = 0; j < n; j++) if (x[j] > 1) printf("%d ", y[j]);"#;
+    let structs = (arrays.replace(", x[300], y[300];", "; struct { int x, y; } v[300];"))
+        .replace("x[i], &y[i]", "v[i].x, &v[i].y")
+        .replace("x[j]", "v[j].x")
+        .replace("y[j]", "v[j].y");
+    aligns(
+        "INT(1, 300, n) REP(n) NEWLINE INT(0, 99) SPACE INT(0, 99) END",
+        arrays,
+        &structs,
+        ["v[300]", "v[299]"],
+    );
+}

@@ -77,7 +77,11 @@ impl Runtime for LibraryCall<'_, '_, '_> {
     }
 
     fn summarizes_sort(&self, count: Term) -> bool {
-        self.thread.is_stepping && count.constant().is_none() && self.path.solver.sample.is_none()
+        // An interceptor would take the calls of the comparator for ones that the program really makes.
+        self.thread.is_stepping
+            && self.thread.context.interceptor.is_none()
+            && count.constant().is_none()
+            && self.path.solver.sample.is_none()
     }
 
     fn summarize_sort(&mut self, base: Value, extent: [Term; 2], by: FunctionId) -> Step<bool> {

@@ -129,8 +129,7 @@ impl<'c> Thread<'c> {
         })
     }
 
-    /// The value of an expression that is only assigned or returned. A call's missing result is passed on as it is, and
-    /// in a proof so is an uninitialized value.
+    /// The value of an expression that is only assigned or returned. A call's missing result is passed on as it is.
     pub(crate) fn copied(&mut self, path: &mut Path, expr: &'c Expr) -> Step<Value> {
         if let Expr::Register(register, _) = expr
             && self.function().registers[register.index()].name.is_none()
@@ -138,10 +137,15 @@ impl<'c> Thread<'c> {
         {
             return Ok(Value::Unset);
         }
+        self.evaluate(path, expr)
+    }
+
+    /// The value of an expression that is assigned to a register. In a proof an uninitialized value is passed on too.
+    pub(crate) fn assigned(&mut self, path: &mut Path, expr: &'c Expr) -> Step<Value> {
         if self.ub_policy == UbPolicy::Avoid && !path.seeks_faults && self.is_indeterminate(expr) {
             return self.evaluate_the_rest(path, expr).map(|()| Value::Unset);
         }
-        self.evaluate(path, expr)
+        self.copied(path, expr)
     }
 
     /// Whether the expression only passes on the value of an uninitialized integer variable.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use proofmark_product::{AnyIndex, Atom, Fact, Relation, Sum};
 use proofmark_smt::{Budget, Model, OutOfBudget, Point};
-use proofmark_symbolic::{Cut, Origin};
+use proofmark_symbolic::{Cut, Origin, Role};
 use rustc_hash::FxHashSet;
 
 use super::Effort;
@@ -60,7 +60,11 @@ impl Arrays {
         let model = predecessor.filter(|_| points.is_empty());
         let mut known = Vec::new();
         if let Some(model) = model {
-            indices.retain(|&number| !model.duplicates.contains(&cut.origins[number]));
+            indices.retain(|&number| {
+                let origin = cut.origins[number];
+                !matches!(origin.role, Role::Grammar(_) | Role::Position)
+                    && !model.duplicates.contains(&origin)
+            });
             known.extend(
                 model
                     .facts
@@ -75,7 +79,7 @@ impl Arrays {
             points.sort_by_key(|point| std::cmp::Reverse(point.arrays[array].written().count()));
             let (probes, mut seen) = (probes(cut, array, &points), BTreeSet::new());
             let mut segments = Vec::new();
-            for when in conditions(cut, array, &indices, points.len()) {
+            for when in conditions(cut, array, &indices, &points) {
                 budget.spend(1 + (points.len() * probes.len() / 60) as u64)?;
                 let members: Vec<_> = points
                     .iter()
@@ -98,7 +102,11 @@ impl Arrays {
                     .filter(|members| members.count_ones() >= least)
                     .count()
                     >= points.len();
-                if is_worth && (points.len() < ENOUGH_POINTS || seen.insert(members.clone())) {
+                // No probe may lie past a constant end, but a claim that holds up to there need not hold beyond it.
+                let is_fixed = matches!(&when[..], [Relation(Sum(_, parts), _)] if parts[..] == [(-1, Atom::Index)]);
+                if is_worth
+                    && (points.len() < ENOUGH_POINTS || seen.insert(members.clone()) || is_fixed)
+                {
                     segments.push(Rc::new(Segment { when, members }));
                 }
             }

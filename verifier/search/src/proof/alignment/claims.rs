@@ -9,6 +9,7 @@ use proofmark_symbolic::{Cut, Kind, Role};
 
 use super::Effort;
 use super::sample_traces::{evaluate, value};
+use super::segments::filled;
 use crate::proof::constants::Constants;
 
 /// The boundaries of the character classes: digits, capitals, small letters, and the ranges around
@@ -61,7 +62,7 @@ pub(super) enum ClaimKind {
     Copy(usize),
     /// The array holds values from that part of the input.
     Read(usize, usize),
-    /// The array holds values from that other array, at other indices.
+    /// The array holds values from that other array, at other indices. A field of its structs does not count.
     Moved(usize, usize),
     Other,
 }
@@ -84,9 +85,13 @@ impl ClaimKind {
             {
                 Self::Copy(*array)
             }
-            ([(1, Atom::Element(array, _)), (-1, Atom::Element(other, _))], Sign::Zero)
-                if *constant == 0 =>
-            {
+            (
+                [
+                    (1, Atom::Element(array, _)),
+                    (-1, Atom::Element(other, Sum(_, place))),
+                ],
+                Sign::Zero,
+            ) if *constant == 0 && !matches!(place[..], [(2.., Atom::Index)]) => {
                 Self::Moved(*array, *other)
             }
             _ => Self::Other,
@@ -249,6 +254,11 @@ impl Claims<'_> {
             }
             _ => {
                 subscripts.extend([subscript(1, 1, None), subscript(1, -1, None)]);
+                if let Some(Sum(_, parts)) = filled(other, self.indices, self.points)
+                    && let [(fields, _)] = parts[..]
+                {
+                    subscripts.extend((0..fields).map(|field| subscript(fields, field, None)));
+                }
                 for number in numbers() {
                     subscripts.extend([
                         subscript(-1, -1, Some((1, number))),

@@ -72,15 +72,13 @@ pub(super) fn elements(
                 continue;
             };
             let varies = values.iter().any(|value| *value != values[0]);
-            // A count in the input may be one less than a length, as in `[1-9][0-9]*`.
-            let gaps = if is_input { &[0, 1][..] } else { &[0] };
+            // A count in the input may be one less than a length, as in `[1-9][0-9]*` or before a newline.
             let holds = |number: &Vec<i128>| {
-                (gaps.iter()).any(|gap| {
-                    number
-                        .iter()
-                        .zip(&values)
-                        .all(|(own, value)| *own == value + gap)
-                })
+                let mut gaps = number
+                    .iter()
+                    .zip(&values)
+                    .map(|(own, value)| own.saturating_sub(*value));
+                gaps.all(|gap| gap == 0 || gap == 1 && is_input)
             };
             let is_held = varies && numbers.iter().flatten().any(holds);
             let is_wanted = if is_input {

@@ -3,8 +3,8 @@
 //!
 //! Both are guessed from runs on small inputs. The runs show which loops belong together, which
 //! schedules relate the most variables, and which facts are worth a solver query. If these attempts
-//! fail, those of [`extended`] follow. A wrong guess only costs time, since the checker verifies
-//! the result.
+//! fail, those of [`extended`] follow. Sorted arrays get an attempt of their own, in [`sorting`]. A
+//! wrong guess only costs time, since the checker verifies the result.
 
 mod alphabets;
 mod arrays;
@@ -55,7 +55,9 @@ const SAMPLE_STEPS: Steps = Steps::total(600);
 
 /// The share of the remaining budget that one attempt may use.
 const ATTEMPT_SHARE: f64 = 0.6;
-/// The share for a schedule whose penalty is above `SMALL_PENALTY`. Such an attempt succeeds soon or not at all.
+/// The shares for a quick attempt on a schedule with a penalty, and for any attempt on one whose penalty is above
+/// `SMALL_PENALTY`. Such attempts succeed soon or not at all.
+const IMPERFECT_SHARE: f64 = 0.4;
 const DOUBTFUL_SHARE: f64 = 0.2;
 const SMALL_PENALTY: usize = 2;
 
@@ -323,10 +325,10 @@ impl<'a, T> Search<'a, T> {
             sorted: &[],
             suspects: &suspects(traces, &self.failures, *penalty > 0),
         };
-        let budget = self.budget.share(if *penalty > SMALL_PENALTY {
-            DOUBTFUL_SHARE
-        } else {
-            ATTEMPT_SHARE
+        let budget = self.budget.share(match (*penalty, effort) {
+            (0, _) | (..=SMALL_PENALTY, Effort::Thorough) => ATTEMPT_SHARE,
+            (..=SMALL_PENALTY, Effort::Quick) => IMPERFECT_SHARE,
+            _ => DOUBTFUL_SHARE,
         });
         let (outcome, schedule) = (attempt.infer(&budget), schedule.clone());
         // A function may still have an extended attempt that costs less.

@@ -287,6 +287,26 @@ impl<'c> SampleTraces<'c> {
         backlogs.values().map(FxHashSet::len).max().unwrap_or(0)
     }
 
+    /// The node's counter, if its loop does nothing but find the length of a string. Bounds suffice for that one.
+    fn measuring(&self, node: usize) -> Option<usize> {
+        let (varying, points) = (self.varying(node), &self.points[node]);
+        let mut counters = (0..varying.len()).filter(|&number| varying[number]);
+        let counter = counters.next().filter(|_| counters.next().is_none())?;
+        let reaches = |length: usize| {
+            let left = points
+                .iter()
+                .map(|it| it.numbers[length].saturating_sub(it.numbers[counter]));
+            left.min() == Some(0)
+        };
+        let only_reads = |pair: &[(usize, usize)]| {
+            let arrays = |step: usize| points[pair[step].1].arrays.iter().map(Rc::as_ptr);
+            (pair[0].0, pair[1].0) != (node, node) || arrays(0).eq(arrays(1))
+        };
+        let mut lengths = self.nodes[node].cut.extents.iter().filter_map(|it| it.text);
+        let mut steps = self.runs.iter().flat_map(|run| run.steps.windows(2));
+        (lengths.any(reaches) && steps.all(only_reads)).then_some(counter)
+    }
+
     /// Each change of a run's variable from one step to the next.
     fn changes(&self) -> impl Iterator<Item = Change> {
         let pairs = self.runs.iter().flat_map(|run| run.steps.windows(2));
@@ -325,6 +345,7 @@ impl<'c> SampleTraces<'c> {
             let numbers = 0..points[0].numbers.len();
             let hull = Hull::new(points.iter().map(|point| &point.numbers), numbers.clone());
             let mut tied = also_tied(node);
+            tied.extend(self.measuring(node));
             tied.extend(numbers.filter(|&number| hull.rows.iter().any(|row| row[number] != 0)));
             tied
         };

@@ -17,6 +17,7 @@ const FIRST_INDICES: i128 = 14;
 const FIRST_COLUMNS: i128 = 6;
 /// A number that is mostly larger than this is not an index.
 const MAX_INDEX: i128 = 130;
+const MAX_FIELDS: i64 = 6;
 
 /// A set of indices.
 pub(super) struct Segment {
@@ -87,12 +88,32 @@ pub(super) fn indices(cut: &Cut, points: &[&Point], uses: &Indices) -> Vec<usize
     numbers
 }
 
+/// The last index that was written, if that is a constant above 0, or a multiple of one of `indices` plus a constant.
+/// The multiple is then the number of fields in an array of structs.
+pub(super) fn filled(array: usize, indices: &[usize], points: &[&Point]) -> Option<Sum> {
+    let last = |point: &Point| point.arrays[array].written().next_back();
+    let first = points.first().filter(|_| points.len() >= ENOUGH_POINTS)?;
+    let multiples = (2..=MAX_FIELDS).flat_map(|fields| {
+        indices
+            .iter()
+            .map(move |&it| vec![(fields, Atom::Number(it))])
+    });
+    [Vec::new()].into_iter().chain(multiples).find_map(|parts| {
+        let rest = last(first)? - evaluate(&Sum(0, parts.clone()), first, 0)?;
+        let sum = Sum(rest.try_into().ok()?, parts);
+        let fits = points
+            .iter()
+            .all(|point| last(point) == evaluate(&sum, point, 0));
+        (fits && sum != Sum::default()).then_some(sum)
+    })
+}
+
 /// The conditions on an index that are tried for one array, the simplest first.
 pub(super) fn conditions(
     cut: &Cut,
     array: usize,
     indices: &[usize],
-    points: usize,
+    points: &[&Point],
 ) -> Vec<Vec<Relation>> {
     let (extent, constant) = (cut.extents[array], |value: i64| Sum(value, Vec::new()));
     let near = |steps: &[i64]| -> Vec<_> {
@@ -121,7 +142,7 @@ pub(super) fn conditions(
         for ([major, minor], first) in [[&row, &column], [&column, &row]]
             .into_iter()
             .flat_map(|order| [(order, 0), (order, 1)])
-            .filter(|_| points >= 3)
+            .filter(|_| points.len() >= 3)
         {
             let ends: Vec<_> = near(&[-1, 0][..=first])
                 .into_iter()
@@ -152,14 +173,17 @@ pub(super) fn conditions(
         }
         return found;
     }
+    let filled = filled(array, indices, points).filter(|last| Some(last) != whole.as_ref());
     let lasts: Vec<_> = whole
         .into_iter()
-        .chain(near(&[-1, 0, -2][..if points == 0 { 2 } else { 3 }]))
+        .chain(filled)
+        .chain(near(&[-1, 0, -2][..if points.is_empty() { 2 } else { 3 }]))
         .map(|last| limit(&Atom::Index, -1, &last))
         .collect();
-    let firsts = [constant(1)]
+    let firsts = (!points.is_empty())
+        .then(|| constant(1))
         .into_iter()
-        .chain(near(if points < 2 { &[] } else { &[0, 1] }))
+        .chain(near(if points.len() < 2 { &[] } else { &[0, 1] }))
         .map(|first| limit(&Atom::Index, 1, &first));
     let firsts = [None].into_iter().chain(firsts.map(Some));
     firsts

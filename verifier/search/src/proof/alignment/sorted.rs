@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proofmark_product::{Node, Sum};
 use proofmark_smt::{Point, Term};
-use proofmark_symbolic::{Cut, Kind, Origin};
+use proofmark_symbolic::{Cut, Kind, ObjectId, Origin, Role};
 
 use super::elements::plus;
 use super::pairing::Loops;
@@ -36,7 +36,7 @@ impl Span {
     /// The span is the array's string, or else the elements that were written, or else the whole array.
     pub fn new(cut: &Cut, array: usize, points: &[&Point]) -> Option<Self> {
         let (extent, element) = (cut.extents[array], cut.variables.arrays[array].element);
-        if extent.origin.owner.is_none() || Kind::of(element) != Kind::Integer {
+        if matches!(extent.origin.role, Role::Choice(_)) || Kind::of(element) != Kind::Integer {
             return None;
         }
         let is_terminated = |&length: &usize| {
@@ -169,8 +169,16 @@ pub(super) fn are_sorted_alike(traces: &SampleTraces, sorted: &[Sorted]) -> bool
 }
 
 impl Sorted {
-    /// Its index among the node's arrays.
+    /// Its index among the node's arrays. An argument that has not been written is still the array as it was passed.
     pub fn array(&self, cut: &Cut) -> Option<usize> {
-        (cut.extents.iter()).position(|extent| extent.origin == self.origin)
+        let origins = || cut.extents.iter().map(|extent| extent.origin);
+        origins()
+            .position(|it| it == self.origin)
+            .or_else(|| match self.origin.role {
+                Role::Array(ObjectId::Argument(position)) => {
+                    origins().position(|it| it.role == Role::Argument(position))
+                }
+                _ => None,
+            })
     }
 }
