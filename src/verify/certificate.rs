@@ -27,6 +27,7 @@ pub fn of(certificate: &Certificate, through: Option<&Through>, is_of_property: 
         Certificate::Alignment(alignment) | Certificate::Pdsc { alignment, .. } => {
             format!("{how}\n\n{}", alignment.explanation())
         }
+        Certificate::Exact { proof } => of(proof, through, is_of_property),
         Certificate::Chain(chain) => {
             let name = through.and_then(|through| through.alternative.as_ref());
             let stone = name.map_or("a stepping stone".into(), |name| {
@@ -45,6 +46,9 @@ pub fn of(certificate: &Certificate, through: Option<&Through>, is_of_property: 
 
 fn method(certificate: &Certificate) -> &'static str {
     match certificate {
+        Certificate::Unrolling { merges: true, .. } => {
+            "method: unrolling. For each size of the input, both programs were followed along all their branches at once."
+        }
         Certificate::Unrolling { .. } => {
             "method: unrolling. Every path through both programs was followed to its end."
         }
@@ -70,5 +74,6 @@ fn method(certificate: &Certificate) -> &'static str {
             "method: shape. Both programs walk the same nodes, and every step leads from one of their joint states to another."
         }
         Certificate::Chain(chain) => method(&chain.second),
+        Certificate::Exact { proof } => method(proof),
     }
 }

@@ -116,6 +116,7 @@ impl Page<'_> {
                 assumes,
                 certificate,
                 through,
+                rounding,
                 ..
             } => {
                 self.heading(&format!("{part}proved: {goal}"));
@@ -126,6 +127,11 @@ impl Page<'_> {
                         through.as_ref(),
                         self.is_at_property,
                     ));
+                }
+                if let Some(example) = rounding {
+                    self.heading("an example of rounding");
+                    self.input(&example.witness);
+                    self.outputs(&example.witness, &example.expected, &example.actual);
                 }
             }
             Proof::Refuted(refutation) => {
@@ -177,6 +183,7 @@ impl Page<'_> {
         for assumption in assumes {
             self.say(match assumption {
                 Assumption::Termination => "assumes: that it ends. No run failed to, but that was not proved.",
+                Assumption::ExactArithmetic => "assumes: exact arithmetic. The two differ at most by rounding, and no input was found on which that loses its digits.",
                 Assumption::NoSignedOverflow => {
                     "assumes: that no signed integer in it overflows. None did in any run, but that was not proved."
                 }

@@ -33,10 +33,18 @@ pub struct Number<'a> {
 impl Number<'_> {
     /// Whether it is further from `right` than rounding explains.
     pub fn is_far_from(&self, right: f64) -> bool {
+        self.distance_from(right) > 1.0
+    }
+
+    /// How far it is from `right`, as a multiple of the most that rounding explains.
+    pub fn distance_from(&self, right: f64) -> f64 {
         // 0.18 - 0.17 is a little over 0.01 in binary.
-        let unit = self.unit * 1.000_001;
-        self.value != right && (self.value - right).abs() > unit.max(right.abs() * THOUSANDTH)
-            || self.value.is_finite() != right.is_finite()
+        let allowed = (self.unit * 1.000_001).max(right.abs() * THOUSANDTH);
+        match (self.value.is_finite(), right.is_finite()) {
+            (true, true) if self.value != right => (self.value - right).abs() / allowed,
+            (true, true) | (false, false) => 0.0,
+            _ => f64::INFINITY,
+        }
     }
 }
 

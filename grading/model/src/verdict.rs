@@ -182,10 +182,16 @@ pub enum Proof {
         certificate: serde_json::Value,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         through: Option<Through>,
+        /// An example of the difference that [`Assumption::ExactArithmetic`] allows, if one was seen.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        rounding: Option<Box<Rounding>>,
     },
     Refuted(Refutation),
     Bounded {
         bound: String,
+        /// Every valid input whose counts and lengths are at most this was covered, with all its values.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        size: Option<u64>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         rounding: Option<Box<Rounding>>,
         /// It is absent only from what an earlier version stored.
@@ -206,8 +212,13 @@ pub enum Proof {
 
 impl Proof {
     pub fn bounded(obstacle: Obstacle, bound: impl Into<String>) -> Self {
+        Self::bounded_up_to(obstacle, bound, None)
+    }
+
+    pub fn bounded_up_to(obstacle: Obstacle, bound: impl Into<String>, size: Option<u64>) -> Self {
         Self::Bounded {
             bound: bound.into(),
+            size,
             rounding: None,
             obstacle: Some(obstacle),
         }
@@ -251,6 +262,8 @@ pub struct Through {
 #[serde(rename_all = "snake_case")]
 pub enum Assumption {
     Termination,
+    /// The two programs differ at most by rounding.
+    ExactArithmetic,
     /// This occurs only in rows that were stored by an earlier version. The checker makes no proof
     /// that assumes this.
     NoSignedOverflow,

@@ -21,9 +21,9 @@ pub enum Certificate {
     /// Every path of both programs ends.
     Unrolling {
         spacing: Spacing,
-        /// Whether a branch that only chooses between numbers counts as one path.
+        /// Whether each count of the input is fixed in turn, and the arms of branches are merged.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-        converts_branches: bool,
+        merges: bool,
     },
     /// The valid inputs are few enough to run.
     Exhaustive,
@@ -41,6 +41,10 @@ pub enum Certificate {
     HeapProduct(Box<HeapInvariants>),
     /// A proof of a stepping stone against the reference, and one of the submission against that stone.
     Chain(Box<Chain>),
+    /// An unrolling or an alignment of the programs in exact arithmetic.
+    Exact {
+        proof: Box<Certificate>,
+    },
 }
 
 /// The schedule of the product's steps, and the invariants that hold at its pauses.
@@ -147,7 +151,7 @@ impl Certificate {
     pub const fn unrolling(spacing: Spacing) -> Self {
         Self::Unrolling {
             spacing,
-            converts_branches: false,
+            merges: false,
         }
     }
 
@@ -161,6 +165,7 @@ impl Certificate {
             Self::Regression(_) => Method::Regression,
             Self::Shape(_) | Self::HeapProduct(_) => Method::Shape,
             Self::Chain(chain) => chain.second.method(),
+            Self::Exact { proof } => proof.method(),
         }
     }
 
@@ -201,6 +206,7 @@ impl Certificate {
                 chain.first.forget_names();
                 chain.second.forget_names();
             }
+            Self::Exact { proof } => proof.forget_names(),
         }
     }
 }

@@ -58,7 +58,12 @@ pub(crate) fn check(
     match link(task.reference, &stone, &chain.first) {
         Ok(first) if first.assumes.is_empty() => {
             *native_runs = first.native_runs;
-            Ok(link(&stone, task.submission, &chain.second)?.assumes)
+            let assumes = link(&stone, task.submission, &chain.second)?.assumes;
+            match assumes.contains(&Assumption::ExactArithmetic) {
+                // That the stone computes with floats does not make a difference from the reference one of rounding.
+                true => refuse("a chain cannot have such a link"),
+                false => Ok(assumes),
+            }
         }
         Ok(_) | Err(Rejection::MayOverflow) => {
             refuse("the stone's own proof rests on an assumption")

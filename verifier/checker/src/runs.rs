@@ -17,7 +17,9 @@ impl Certificate {
     ) -> Result<Vec<Assumption>, Rejection> {
         match (self, self.alignment()) {
             (_, Some(alignment)) => alignment::check(product, alignment, budget),
-            (Self::Unrolling { .. }, _) => unrolling::check(product, budget).map(|()| Vec::new()),
+            (Self::Unrolling { merges, .. }, _) => {
+                unrolling::check(product, *merges, budget).map(|()| Vec::new())
+            }
             _ => Err(Rejection::Incomplete(
                 "the certificate does not speak of runs",
             )),

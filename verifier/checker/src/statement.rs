@@ -102,6 +102,7 @@ impl Statement<'_> {
             rule: &rule,
             result_parts: self.result_parts,
             limits: self.settings.limits,
+            is_exact: false,
         }))
     }
 }

@@ -45,6 +45,7 @@ impl From<Proved> for Proof {
             assumes: proved.assumes,
             certificate,
             through: None,
+            rounding: None,
         }
     }
 }

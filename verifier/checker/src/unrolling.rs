@@ -1,7 +1,8 @@
 //! Proof by following every path of the reference to its end, and for each, every path of the submission.
 //!
 //! If the exploration finishes, both programs end on every valid input. The reference goes first, so that
-//! the submission is excused wherever the reference has a fault.
+//! the submission is excused wherever the reference has a fault. With `merges`, a path has one value of each count
+//! of the input, and takes both arms of a branch at once.
 
 use proofmark_product::{Product, Rejection};
 use proofmark_smt::{Answer, Arithmetic, Budget, Solver};
@@ -9,10 +10,14 @@ use proofmark_symbolic::{Explorer, Halt};
 
 use crate::NO_VALID_INPUT;
 
-pub(crate) fn check(product: &Product, budget: &Budget) -> Result<(), Rejection> {
+pub(crate) fn check(product: &Product, merges: bool, budget: &Budget) -> Result<(), Rejection> {
     let (mut solver, mut explorer) = (
         Solver::new(Arithmetic::Exact, budget.clone()),
-        Explorer::new(usize::MAX),
+        if merges {
+            Explorer::by_size(i128::MAX)
+        } else {
+            Explorer::new(usize::MAX)
+        },
     );
     let mut any_valid = false;
     while let Some(mut path) = explorer.next(&mut solver) {

@@ -1,5 +1,7 @@
 //! Control-flow analyses: loops, recursion and liveness.
 
+mod nesting;
+
 use petgraph::algo::{dominators, tarjan_scc};
 use petgraph::graph::DiGraph;
 use petgraph::visit::{DfsEvent, depth_first_search};
@@ -8,6 +10,7 @@ use rustc_hash::FxHashSet;
 use crate::{
     BlockId, Callee, Expr, Function, FunctionId, Instruction, Library, Program, Register, SlotId,
 };
+pub use nesting::Nesting;
 
 /// The graph without the edges that leave a `removed` block.
 fn graph(function: &Function, removed: &[bool]) -> DiGraph<(), ()> {
@@ -170,27 +173,33 @@ fn read_local(expr: &Expr) -> Option<Local> {
     }
 }
 
+/// Whether each slot is used other than as a scalar that is read and written directly.
+pub(crate) fn escaping_slots(function: &Function) -> Vec<bool> {
+    // Count the uses of each slot other than direct reads and writes.
+    let mut escapes: Vec<_> = function
+        .slots
+        .iter()
+        .map(|slot| i64::from(slot.ty.scalar().is_none()))
+        .collect();
+    function.walk(&mut |expr| match (expr, read_local(expr)) {
+        (Expr::Slot(slot), _) => escapes[slot.index()] += 1,
+        (_, Some(Local::Slot(slot))) => escapes[slot.index()] -= 1,
+        _ => {}
+    });
+    let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+    instructions
+        .flat_map(written_slots)
+        .for_each(|slot| escapes[slot.index()] -= 1);
+    escapes.into_iter().map(|count| count > 0).collect()
+}
+
 impl Liveness {
     pub fn of(function: &Function) -> Self {
-        // Count the uses of each slot other than direct reads and writes.
-        let mut escapes: Vec<_> = function
-            .slots
-            .iter()
-            .map(|slot| i64::from(slot.ty.scalar().is_none()))
-            .collect();
-        function.walk(&mut |expr| match (expr, read_local(expr)) {
-            (Expr::Slot(slot), _) => escapes[slot.index()] += 1,
-            (_, Some(Local::Slot(slot))) => escapes[slot.index()] -= 1,
-            _ => {}
-        });
-        let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
-        instructions
-            .flat_map(written_slots)
-            .for_each(|slot| escapes[slot.index()] -= 1);
+        let escapes = escaping_slots(function);
         let mut liveness = Self {
             at_start: vec![FxHashSet::default(); function.blocks.len()],
             others: (0..escapes.len())
-                .filter(|&slot| escapes[slot] > 0)
+                .filter(|&slot| escapes[slot])
                 .map(|slot| Local::Slot(SlotId::new(slot)))
                 .collect(),
         };

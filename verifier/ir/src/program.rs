@@ -67,6 +67,25 @@ impl Program {
         is_used
     }
 
+    /// Variables count too, since the code behind an unsupported statement is not kept.
+    pub fn computes_with_floats(&self) -> bool {
+        self.functions.iter().any(|function| {
+            let slots = (function.slots.iter()).filter_map(|slot| slot.ty.innermost().scalar());
+            let mut types = function.registers.iter().map(|it| it.ty).chain(slots);
+            let mut found = types.any(Scalar::is_floating);
+            function.walk(&mut |expr| {
+                found |= match *expr {
+                    Expr::Constant(ty, _)
+                    | Expr::Load { ty, .. }
+                    | Expr::Convert { to: ty, .. } => ty.is_floating(),
+                    Expr::Extended(..) => true,
+                    _ => false,
+                }
+            });
+            found
+        })
+    }
+
     /// The functions that are named other than to be called.
     pub fn addressed_callees(&self) -> Vec<Callee> {
         let mut callees = Vec::new();

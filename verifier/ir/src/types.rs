@@ -151,6 +151,10 @@ impl Scalar {
         }
     }
 
+    pub fn is_floating(self) -> bool {
+        matches!(self, Self::Float(_) | Self::Extended)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Int(int) => int.name(),

@@ -12,7 +12,7 @@ use proofmark_model::settings::{Compare, ExitCode};
 use proofmark_smt::{Model, Term};
 use proofmark_symbolic::{
     Cause, InputAutomaton, Output, OutputEquivalence, Path, Pauses, ProgramInfo, Spacing, Step,
-    Thread, UbPolicy, compare_outputs,
+    Thread, UbPolicy, both, compare_outputs,
 };
 
 use crate::entry;
@@ -36,8 +36,6 @@ pub struct Product<'p> {
     calls: Option<Calls<'p>>,
     /// Whether any short command line is passed, which no grammar describes. A proof never sets it.
     pub with_command_line: bool,
-    /// Whether a branch that only chooses between numbers is taken on one path, in a run that does not pause.
-    pub converts_branches: bool,
 }
 
 impl Task<'_> {
@@ -78,7 +76,10 @@ impl<'p> Product<'p> {
                 Some(InputAutomaton::new(grammar).map_err(Rejection::unsupported)?),
                 None,
             ),
-            Domain::Calls { contract, .. } => (None, Some(ProgramInfo::new(contract))),
+            Domain::Calls { contract, .. } => (
+                None,
+                Some(ProgramInfo::new(contract).in_exact_arithmetic(task.is_exact)),
+            ),
         };
         let property = match (task.property, task.domain) {
             (Some(tested), Domain::Calls { interface, .. }) => Some(Property::new(
@@ -93,6 +94,7 @@ impl<'p> Product<'p> {
         let program_info = |side: Side| {
             ProgramInfo::new(task.program(side))
                 .starting_in(entries.map(|both| both[side as usize]))
+                .in_exact_arithmetic(task.is_exact)
         };
         Ok(Self {
             task,
@@ -118,7 +120,6 @@ impl<'p> Product<'p> {
             lemma: None,
             calls: None,
             with_command_line: false,
-            converts_branches: false,
         })
     }
 
@@ -135,7 +136,6 @@ impl<'p> Product<'p> {
             lemma,
             calls,
             with_command_line: false,
-            converts_branches: false,
         }
     }
 
@@ -225,8 +225,7 @@ impl<'p> Product<'p> {
                 ub_policy,
                 Output::exact(),
             )
-            .within(self.environment.as_deref())
-            .converting_branches(self.converts_branches);
+            .within(self.environment.as_deref());
             match &self.calls {
                 Some(calls) => thread.intercepted_by(calls),
                 None => thread,
@@ -272,6 +271,7 @@ impl<'p> Product<'p> {
 
     fn start_programs(&self, path: &mut Path, state: &mut State, started: &[Side]) -> Step<()> {
         let described = self.automaton().filter(|_| !self.with_command_line);
+        described.map_or(Ok(()), |it| it.assume_valid(path, self.task.is_exact))?;
         let command_line = described.map(|it| it.command_line(path)).transpose()?;
         state.arguments = match &command_line {
             Some(command_line) => entry::of_command_line(command_line),
@@ -344,11 +344,39 @@ impl<'p> Product<'p> {
         Ok(true)
     }
 
-    /// Runs `state` to its end, one run after the other.
+    /// Runs `state` to its end, one run after the other. Where the path fixes the input's counts, each run merges its
+    /// branches.
     pub fn complete(&self, path: &mut Path, state: &mut State) -> Step<()> {
+        if path.fixes_counts()
+            && self.property.is_none()
+            && self.calls.is_none()
+            && self.lemma.is_none()
+        {
+            return self.complete_merging(path, state);
+        }
         while self.proceed(path, state, false)? {
             for run in state.running() {
                 self.advance(path, state, run, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Compares each way in which the reference may end with each way in which the submission may.
+    fn complete_merging(&self, path: &mut Path, state: &State) -> Step<()> {
+        let expected = state.threads[0].finish_merging(path)?;
+        let actual = state.threads[1].finish_merging(path)?;
+        for (one, reference) in &expected {
+            for (other, submission) in &actual {
+                path.wherever(both(path, *one, *other)?, |path| {
+                    let mut pair = State {
+                        threads: vec![reference.clone(), submission.clone()],
+                        arguments: state.arguments.clone(),
+                        pass: None,
+                    };
+                    self.compare_outputs(path, &mut pair)?;
+                    self.compare_results(path, &pair)
+                })?;
             }
         }
         Ok(())

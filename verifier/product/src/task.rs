@@ -49,6 +49,8 @@ pub struct Task<'p> {
     pub rule: &'p OutputRule,
     pub result_parts: &'p ResultParts,
     pub limits: Limits,
+    /// Whether symbolic runs compute with real numbers in the place of floats. Runs on the interpreter never do.
+    pub is_exact: bool,
 }
 
 /// A run on the checking interpreter.
@@ -120,6 +122,16 @@ impl<'p> Task<'p> {
             Domain::Tests => None,
         };
         Some([entry(self.reference)?, entry(self.submission)?])
+    }
+
+    /// The same task in exact arithmetic. `None` unless the reference computes with floats, since only then can a
+    /// difference count as rounding.
+    pub fn in_exact_arithmetic(&self) -> Option<Self> {
+        let may_round = self.property.is_none() && self.reference.computes_with_floats();
+        may_round.then_some(Self {
+            is_exact: true,
+            ..*self
+        })
     }
 
     /// An expression of either program whose meaning may depend on the order of evaluation.

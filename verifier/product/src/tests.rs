@@ -81,6 +81,7 @@ fn check(inputs: Inputs, sources: [&str; 2], view: impl FnOnce(&Task) -> Vec<Str
         rule: &OutputRule::new(output).unwrap(),
         result_parts: &Default::default(),
         limits: Limits::default(),
+        is_exact: false,
     };
     view(&task).join("\n")
 }

@@ -1,14 +1,17 @@
 //! Generates inputs for one submission, and shrinks inputs.
 
 mod arguments;
+mod cancellation;
 mod coverage;
 mod goals;
 mod mutation;
+mod mutator;
 
 use proofmark_function::hints;
 use proofmark_model::Input;
 use proofmark_product::{Domain, Task};
 
+pub(crate) use cancellation::by_cancellation;
 pub use coverage::by_coverage;
 
 const SHRINK_TRIES: usize = 300;

@@ -56,9 +56,7 @@ pub(crate) fn example(
     product.input(state, &mut solver.model()?)
 }
 
-/// Runs `sides` along every path until the budget ends, and calls `attempt` with an input for each
-/// alarm. If the budget ends inside a path, which may be an endless loop, it offers an input for
-/// that path too. Queries that are too hard for Z3 are charged to `guessing`.
+/// Runs `sides` along every path, the shortest first, until the budget ends.
 pub(crate) fn search(
     product: &Product,
     sides: &[Side],
@@ -66,28 +64,88 @@ pub(crate) fn search(
     guessing: &Budget,
     mut attempt: impl FnMut(&Input) -> ControlFlow<()>,
 ) -> Coverage {
-    let (mut coverage, mut tried, mut depth) = (Coverage::default(), Vec::new(), DEEPENING);
-    let (mut solver, mut explorer) = (
-        Solver::new(Arithmetic::Exact, budget.share(1.0 - RESERVE)),
-        Explorer::new(depth),
-    );
-    solver.guessing = Some(guessing.clone());
-    let mut retried = Vec::new();
-    loop {
-        while let Some(mut path) = explorer.next(&mut solver) {
+    let mut search = Search::new(product, sides, Explorer::new(DEEPENING), budget);
+    search.solver.guessing = Some(guessing.clone());
+    let mut coverage = Coverage::default();
+    for depth in (DEEPENING..).step_by(DEEPENING) {
+        if search.explore(&mut attempt).is_break() {
+            break;
+        }
+        if search.alarm.is_none() {
+            coverage.depth = Some(depth);
+        }
+        if !search.explorer.deepen(depth + DEEPENING) {
+            coverage.complete = true;
+            break;
+        }
+    }
+    Coverage {
+        alarm: search.alarm,
+        ..coverage
+    }
+}
+
+pub(crate) struct Search<'p> {
+    product: &'p Product<'p>,
+    sides: &'p [Side],
+    budget: Budget,
+    solver: Solver,
+    pub explorer: Explorer,
+    /// The first alarm that names an unsupported construct, or else the first alarm.
+    pub alarm: Option<Cause>,
+    /// Whether the solver has given an input for an alarm. If not, it may only have given up.
+    pub has_example: bool,
+    /// Whether some path was followed to its end.
+    pub has_ended: bool,
+    /// The causes for which an input was offered: at an alarm, and at the end of its path.
+    tried: Vec<Cause>,
+    retried: Vec<Cause>,
+}
+
+impl<'p> Search<'p> {
+    pub fn new(
+        product: &'p Product<'p>,
+        sides: &'p [Side],
+        explorer: Explorer,
+        budget: &Budget,
+    ) -> Self {
+        Self {
+            product,
+            sides,
+            budget: budget.clone(),
+            solver: Solver::new(Arithmetic::Exact, budget.share(1.0 - RESERVE)),
+            explorer,
+            alarm: None,
+            has_example: false,
+            has_ended: false,
+            tried: Vec::new(),
+            retried: Vec::new(),
+        }
+    }
+
+    /// Follows the paths that the explorer allows for now, and calls `attempt` with an input for each alarm. Breaks
+    /// when `attempt` does, or the budget ends. If that is inside a path, which may be an endless loop, it offers an
+    /// input for that path too.
+    pub fn explore(
+        &mut self,
+        mut attempt: impl FnMut(&Input) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        while let Some(mut path) = self.explorer.next(&mut self.solver) {
             let mut state = None;
-            path.seeks_faults = sides == [Side::Submission];
-            let outcome = run(product, sides, &mut path, &mut state);
+            path.seeks_faults = self.sides == [Side::Submission];
+            let outcome = run(self.product, self.sides, &mut path, &mut state);
             let (alarms, facts) = (std::mem::take(&mut path.alarms), path.facts().to_vec());
             let passed = by_cause(std::mem::take(&mut path.passed));
+            self.has_ended |= outcome.is_ok();
             if outcome == Err(Halt::OutOfBudget) {
-                solver.budget = budget.clone();
+                self.solver.budget = self.budget.clone();
             }
             let mut offer = |facts: &[Formula], condition| {
-                let input = state
-                    .as_ref()
-                    .and_then(|state| example(product, state, &mut solver, facts, condition));
-                input.is_some_and(|input| attempt(&input).is_break())
+                let input = (state.as_ref()).and_then(|state| {
+                    example(self.product, state, &mut self.solver, facts, condition)
+                });
+                self.has_example |= input.is_some() && outcome != Err(Halt::OutOfBudget);
+                input.map_or(ControlFlow::Continue(()), |input| attempt(&input))
             };
             for Alarm {
                 cause,
@@ -95,49 +153,36 @@ pub(crate) fn search(
                 condition,
             } in alarms
             {
-                if coverage.alarm.as_ref().is_none_or(|first| {
-                    !matches!(first, Cause::Unsupported(_))
-                        && matches!(cause, Cause::Unsupported(_))
-                }) {
-                    coverage.alarm = Some(cause.clone());
+                let is_unsupported = |cause: &Cause| matches!(cause, Cause::Unsupported(_));
+                if (self.alarm.as_ref())
+                    .is_none_or(|first| !is_unsupported(first) && is_unsupported(&cause))
+                {
+                    self.alarm = Some(cause.clone());
                 }
                 let allowed = if cause == Cause::Differs {
                     8 * MAX_TRIES
                 } else {
                     MAX_TRIES
                 };
-                if tried.iter().filter(|earlier| **earlier == cause).count() < allowed {
-                    tried.push(cause);
-                    if offer(&facts, condition) {
-                        return coverage;
-                    }
+                if self.tried.iter().filter(|it| **it == cause).count() < allowed {
+                    self.tried.push(cause);
+                    offer(&facts, condition)?;
                 }
             }
             // An alarm's own input may leave the overflowed value unused. An input that follows the
             // whole path may use it.
             for (cause, condition) in passed {
-                if retried.iter().filter(|earlier| **earlier == cause).count() < 8 * MAX_TRIES {
-                    retried.push(cause);
-                    if offer(&facts, condition) {
-                        return coverage;
-                    }
+                if self.retried.iter().filter(|it| **it == cause).count() < 8 * MAX_TRIES {
+                    self.retried.push(cause);
+                    offer(&facts, condition)?;
                 }
             }
             if outcome == Err(Halt::OutOfBudget) {
-                offer(&facts, true.into());
-                return coverage;
+                offer(&facts, true.into())?;
+                return ControlFlow::Break(());
             }
         }
-        if coverage.alarm.is_none() {
-            coverage.depth = Some(depth);
-        }
-        depth += DEEPENING;
-        if !explorer.deepen(depth) {
-            return Coverage {
-                complete: true,
-                ..coverage
-            };
-        }
+        ControlFlow::Continue(())
     }
 }
 

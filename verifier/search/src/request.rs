@@ -115,8 +115,14 @@ requests! {
         proof::prove(&analysis_input, &methods)
     }
     /// Like `Prove`, for a submission with a known difference that is excused.
-    Search Refute { analysis_input: AnalysisInput, methods: Vec<Method>, classmates: Classmates } -> ProofOutcome {
-        proof::refute(&analysis_input, &methods, &classmates)
+    Search Refute {
+        analysis_input: AnalysisInput,
+        methods: Vec<Method>,
+        classmates: Classmates,
+        /// Whether a proof in exact arithmetic is still possible.
+        is_only_rounding: bool,
+    } -> ProofOutcome {
+        proof::refute(&analysis_input, &methods, &classmates, is_only_rounding)
     }
     Interpret Explain {
         analysis_input: AnalysisInput,

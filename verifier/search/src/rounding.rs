@@ -7,7 +7,7 @@
 
 use proofmark_function::{same_result, split_transcript, transcript};
 use proofmark_interp::{Decisions, End, Ending, Limits, Machine, Run};
-use proofmark_ir::{Callee, Exit, Expr, Library, Math1, Math2, Program, Scalar, UnsupportedKind};
+use proofmark_ir::{Callee, Exit, Expr, Library, Math1, Math2, Program, UnsupportedKind};
 use proofmark_model::{Channel, Input, Number, Numbers};
 use proofmark_product::{Domain, Side, Task};
 use proofmark_smt::Budget;
@@ -23,6 +23,8 @@ const LIMITS: Limits = Limits {
     depth: 100_000,
 };
 const STEPS_PER_UNIT: u64 = 60;
+/// What setting up the four runs of a comparison in exact arithmetic costs.
+const UNITS_PER_COMPARISON: u64 = 100;
 /// The budget for finding out where the submission's run stops.
 const MISMATCH_SECONDS: f64 = 0.2;
 /// The reference's number counts as right if its relative error is at most this.
@@ -106,7 +108,7 @@ pub(crate) fn explain(
     budget: &Budget,
 ) -> Origin {
     let input = &difference.input;
-    if !computes_with_floats(task.reference) {
+    if !task.reference.computes_with_floats() {
         return Origin::Mistake;
     }
     let plain = task.rule.without_pattern();
@@ -139,7 +141,7 @@ pub(crate) fn explain(
             .iter()
             .any(|output| reference.accepts(task, input, output))
             || overlap(task, &right, &meant))
-            && !(is_comparable && has_lost_its_digits([&expected, &actual], [&right, &meant]));
+            && !(is_comparable && loss([&expected, &actual], [&right, &meant]) > 1.0);
         return if is_rounding {
             Origin::Rounding
         } else {
@@ -191,10 +193,6 @@ fn has_unsupported_code(program: &Program) -> bool {
     program.unfaithful.is_some() || blocks.any(|block| matches!(block.exit, Exit::Unsupported(_)))
 }
 
-fn is_float(ty: Scalar) -> bool {
-    matches!(ty, Scalar::Float(_) | Scalar::Extended)
-}
-
 /// Whether it compares floats, or rounds one to a whole number.
 fn decides_by_floats(program: &Program) -> bool {
     use Math1::{Ceil, Floor, Round, Trunc};
@@ -202,8 +200,8 @@ fn decides_by_floats(program: &Program) -> bool {
     for function in &program.functions {
         function.walk(&mut |expr| {
             found |= match *expr {
-                Expr::Compare { ty, .. } => is_float(ty),
-                Expr::Convert { from, to, .. } => is_float(from) && !is_float(to),
+                Expr::Compare { ty, .. } => ty.is_floating(),
+                Expr::Convert { from, to, .. } => from.is_floating() && !to.is_floating(),
                 Expr::Function(Callee::Library(function)) => matches!(
                     function,
                     Library::Math1(Ceil | Floor | Round | Trunc, _)
@@ -216,30 +214,6 @@ fn decides_by_floats(program: &Program) -> bool {
         });
     }
     found
-}
-
-/// Variables count too, since the code behind an unsupported statement is not kept.
-fn computes_with_floats(program: &Program) -> bool {
-    program.functions.iter().any(|function| {
-        let mut found = function
-            .registers
-            .iter()
-            .any(|register| is_float(register.ty));
-        found |= function
-            .slots
-            .iter()
-            .any(|slot| slot.ty.innermost().scalar().is_some_and(is_float));
-        function.walk(&mut |expr| {
-            found |= match *expr {
-                Expr::Constant(ty, _) | Expr::Load { ty, .. } | Expr::Convert { to: ty, .. } => {
-                    is_float(ty)
-                }
-                Expr::Extended(..) => true,
-                _ => false,
-            }
-        });
-        found
-    })
 }
 
 /// What a program gives on the interpreter, in exact arithmetic if there is an `end`. Fails unless it exits.
@@ -354,14 +328,15 @@ fn overlap(task: &Task, right: &Ranges, meant: &Ranges) -> bool {
     right.iter().chain(meant).all(is_alike) && (0..first.numbers.len()).all(may_be_equal)
 }
 
-/// Whether the submission's floats left some number far from its true value, where the reference's is right.
-fn has_lost_its_digits([expected, actual]: [&Numbers; 2], [right, meant]: [&Ranges; 2]) -> bool {
+/// How far the submission's floats left a number from its true value, where the reference's is right. Above 1, that is
+/// more than rounding.
+fn loss([expected, actual]: [&Numbers; 2], [right, meant]: [&Ranges; 2]) -> f64 {
     let nearest = |[low, high]: &Ranges, position: usize, value: f64| {
         value
             .max(low.numbers[position].value)
             .min(high.numbers[position].value)
     };
-    let is_lost = |position: usize| {
+    let at = |position: usize| {
         let (expected, mut actual) = (expected.numbers[position], actual.numbers[position]);
         let truth = nearest(meant, position, actual.value);
         if truth.abs() < MILLIONTH {
@@ -369,8 +344,34 @@ fn has_lost_its_digits([expected, actual]: [&Numbers; 2], [right, meant]: [&Rang
             actual.unit = actual.unit.max(MILLIONTH);
         }
         let error = (expected.value - nearest(right, position, expected.value)).abs();
-        actual.is_far_from(truth) && error <= expected.value.abs() * MILLIONTH
+        (error <= expected.value.abs() * MILLIONTH).then(|| actual.distance_from(truth))
     };
     let mut all = right.iter().chain(meant).chain([actual]);
-    all.all(|other| expected.beside(other).is_some()) && (0..expected.numbers.len()).any(is_lost)
+    match all.all(|other| expected.beside(other).is_some()) {
+        true => (0..expected.numbers.len())
+            .filter_map(at)
+            .fold(0.0, f64::max),
+        false => 0.0,
+    }
+}
+
+/// The [`loss`] on one input. It is 0 if the programs agree there, or if rounding has turned a branch.
+pub(crate) fn loss_on(task: &Task, input: &Input, budget: &Budget) -> Option<f64> {
+    let run = |side| output(task, task.program(side), input, None, budget).ok();
+    let (expected, actual) = (run(Side::Reference)?, run(Side::Submission)?);
+    let Some(difference) = Difference::first(task, input, &expected, &actual) else {
+        return Some(0.0);
+    };
+    budget.charge(UNITS_PER_COMPARISON);
+    let exact = |side| Exact::of(task, side, &difference, budget).ok();
+    let (right, meant) = (exact(Side::Reference)?, exact(Side::Submission)?);
+    let [expected, actual] =
+        [&difference.expected, &difference.actual].map(|it| numbers(task, input, it));
+    Some(match right.decisions.flipped || meant.decisions.flipped {
+        true => 0.0,
+        false => loss(
+            [&expected, &actual],
+            [&right.ranges(task, input), &meant.ranges(task, input)],
+        ),
+    })
 }

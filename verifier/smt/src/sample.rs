@@ -166,6 +166,14 @@ impl Sample {
             (Name::Narrow, &[key]) => {
                 key_of_float(Float::F32.value(Float::F32.bits(float_of_key(key))))
             }
+            (Name::Exact(op), &[a, b]) => {
+                let [a, b] = [a, b].map(|key| float_of_key(key).to_bits());
+                let result = f64::from_bits(arith::binary(op, Scalar::DOUBLE, a, b).unwrap_or(0));
+                key_of_float(result + 0.0)
+            }
+            (Name::ExactRoot, &[key]) => key_of_float(float_of_key(key).sqrt()),
+            (Name::Floor, &[key]) => float_of_key(key).floor() as i128,
+            (Name::Below, &[a, b]) => (a < b).into(),
             (Name::Truncate, &[key]) => float_of_key(key) as i128,
             (Name::Arbitrary(_), _) => (self.choose)(function, None),
             (name, arguments) => {

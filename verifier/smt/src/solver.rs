@@ -3,6 +3,7 @@
 mod laws;
 mod model;
 mod questions;
+mod reals;
 
 use std::cell::{Cell, OnceCell};
 
@@ -24,6 +25,9 @@ const UNITS_PER_QUESTION: u64 = 80;
 /// One question may use the budget divided by this, so that a hard one does not starve the others.
 const QUESTION_SHARE: u64 = 6;
 const GUESS_SHARE: f64 = 0.4;
+/// The fixed cost of a question about reals. One may use only so many of Z3's resource units, since a hard one seldom ends.
+const UNITS_PER_REAL_QUESTION: u64 = 700;
+const MAX_REAL_RESOURCES: u32 = 300_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
@@ -70,6 +74,8 @@ pub struct Solver {
     /// The nodes whose laws are currently asserted.
     known: FxHashSet<usize>,
     laws: Laws,
+    /// The operations of exact arithmetic that have been asserted at some time.
+    exact_operations: FxHashSet<usize>,
     integers: FxHashMap<usize, Int>,
     booleans: FxHashMap<usize, Bool>,
     functions: FxHashMap<(Function, usize), FuncDecl>,
@@ -144,6 +150,7 @@ impl Solver {
             scopes: Vec::new(),
             known: FxHashSet::default(),
             laws: Laws::default(),
+            exact_operations: FxHashSet::default(),
             integers: FxHashMap::default(),
             booleans: FxHashMap::default(),
             functions: FxHashMap::default(),
@@ -211,6 +218,10 @@ impl Solver {
         }
         let result = self.z3().check();
         let used = self.resources_used(self.z3());
+        if result != SatResult::Unsat && self.is_unsat_in_reals(facts, question)? {
+            self.budget.spend(used / RESOURCES_PER_UNIT)?;
+            return Ok(Answer::Unsat);
+        }
         if result == SatResult::Unknown
             && let Some(guessing) = &self.guessing
         {
@@ -235,6 +246,33 @@ impl Solver {
         })
     }
 
+    /// Whether the meaning of the operations of exact arithmetic rules the question out.
+    fn is_unsat_in_reals(&self, facts: &[Formula], question: Formula) -> Result<bool, OutOfBudget> {
+        let has_operations = self
+            .exact_operations
+            .iter()
+            .any(|it| self.known.contains(it));
+        // A search for invariants asks many satisfiable questions, and few of them are about floats.
+        let is_worth_asking = || {
+            self.arithmetic == Arithmetic::Exact
+                || question.constant().is_some()
+                || reals::occurs_in(question)
+        };
+        if !(has_operations && is_worth_asking()) {
+            return Ok(false);
+        }
+        let limit = self.question_limit.min(MAX_REAL_RESOURCES);
+        let (z3, size) = reals::solver(facts.iter().copied().chain([question]), limit);
+        let is_unsat = z3.check() == SatResult::Unsat;
+        (self.budget).spend(
+            UNITS_PER_REAL_QUESTION + 4 * size + self.resources_used(&z3) / RESOURCES_PER_UNIT,
+        )?;
+        if is_unsat {
+            questions::record(&z3);
+        }
+        Ok(is_unsat)
+    }
+
     /// The resource units that Z3 has used since the last call of this function.
     fn resources_used(&self, z3: &z3::Solver) -> u64 {
         let count = match z3.get_statistics().value("rlimit count") {
@@ -251,6 +289,9 @@ impl Solver {
             return;
         }
         added.push(node);
+        if reals::is_operation(node) {
+            self.exact_operations.insert(node.id);
+        }
         node.below()
             .into_iter()
             .for_each(|node| self.assert_laws(node, added));

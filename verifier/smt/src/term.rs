@@ -68,6 +68,13 @@ pub enum Name {
     ToFloat(Float),
     Narrow,
     Truncate,
+    /// An operation on the real numbers that two keys stand for in exact arithmetic.
+    Exact(Binary),
+    ExactRoot,
+    /// The greatest integer that is at most such a number.
+    Floor,
+    /// 1 if the first such number is less than the second, and otherwise 0.
+    Below,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -133,6 +140,14 @@ impl Term {
     pub fn parts(self) -> (i128, Vec<(Term, i128)>) {
         let (constant, parts) = self.as_sum();
         (constant, parts.into_vec())
+    }
+
+    /// The inverse of [`Self::parts`], for some of one term's parts in their order.
+    pub fn of_parts(constant: i128, parts: &[(Term, i128)]) -> Self {
+        match parts {
+            [] => constant.into(),
+            _ => Self::sum(constant, parts),
+        }
     }
 
     #[inline]

@@ -56,7 +56,7 @@ impl<'c> Thread<'c> {
     pub(crate) fn accelerate(&mut self, path: &mut Path) -> Step<()> {
         let (function, head) = (self.frame().function, self.frame().block);
         match self.context.program_info.counting_loop(function, head) {
-            Some(code) if !self.is_stepping && !path.is_in_case() => {
+            Some(code) if !self.is_stepping && !self.context.merges && !path.is_in_case() => {
                 let thread = self;
                 Loop { thread, path, code }.skip().map(drop)
             }

@@ -113,7 +113,7 @@ impl<'c> Thread<'c> {
         let mut cells = BTreeMap::new();
         for (offset, ty, value) in &global.values {
             let value = if let Expr::Constant(ty, bits) = value {
-                evaluate::constant(*ty, *bits)
+                evaluate::constant(path, *ty, *bits)
             } else {
                 self.evaluate(path, value)?
             };
@@ -292,7 +292,7 @@ impl<'c> Thread<'c> {
     /// Converts a block from `malloc`, or a long array of structs, into an array when a loop indexes it, if it holds only
     /// numbers of type `ty`.
     fn index_block(&mut self, path: &mut Path, id: ObjectId, offset: Term, ty: Scalar) {
-        let is_indexed = self.is_stepping
+        let is_indexed = (self.is_stepping || self.context.merges)
             && offset.constant().is_none()
             && ty != Scalar::Pointer
             && (matches!(id, ObjectId::Block(_)) || self.is_array_of_numbers(id, ty));
@@ -407,7 +407,11 @@ impl<'c> Thread<'c> {
                     path.instantiate(index + step.into())?;
                 }
                 let value = reinterpreted(path, value, ty, array.element)?;
-                array.write(index, self.as_number(path, value, at)?);
+                let value = self.as_number(path, value, at)?;
+                let length = object.size.quotient(i128::from(ty.size()).into());
+                if !(self.context.merges && array.tally(path, index, value, length)?) {
+                    array.write(index, value);
+                }
             }
             Contents::Cells(cells, _) => {
                 let offset = self.place(path, offset, ty, at)?;
@@ -509,7 +513,11 @@ fn reinterpreted(path: &mut Path, value: Value, from: Scalar, to: Scalar) -> Ste
     }
 }
 
-fn overlapping(cells: &BTreeMap<u64, (Scalar, Value)>, offset: u64, size: u64) -> Vec<u64> {
+pub(crate) fn overlapping(
+    cells: &BTreeMap<u64, (Scalar, Value)>,
+    offset: u64,
+    size: u64,
+) -> Vec<u64> {
     let near = cells.range(offset.saturating_sub(7)..offset + size);
     near.filter(|(start, (ty, _))| *start + ty.size() > offset)
         .map(|(start, _)| *start)

@@ -175,6 +175,10 @@ encode_as!(Name: |name| match name {
     Name::FloatOperation(op, ty) => variant("operation", &[&op.symbol(), ty]),
     Name::Math(function) => variant("math", &[function]),
     Name::ToFloat(ty) => variant("to_float", &[ty]),
+    Name::Exact(op) => variant("exact", &[&op.symbol()]),
+    Name::ExactRoot => variant("exact_root", &[]),
+    Name::Floor => variant("floor", &[]),
+    Name::Below => variant("below", &[]),
     Name::Narrow => variant("narrow", &[]),
     Name::Truncate => variant("truncate", &[]),
 });

@@ -6,9 +6,12 @@ use proofmark_smt::{Formula, Term, key_of_float};
 use crate::program_info::Site;
 use crate::{ObjectId, Path, Step, Thread, Value, float, integer, memory};
 
-pub(crate) fn constant(ty: Scalar, bits: u64) -> Value {
+pub(crate) fn constant(path: &Path, ty: Scalar, bits: u64) -> Value {
     match ty {
         Scalar::Int(int) => Value::Number(int.value(bits).into()),
+        Scalar::Float(float) if path.is_exact => {
+            float::exact::written(float.value(bits), float).into()
+        }
         Scalar::Float(float) => Value::Number(key_of_float(float.value(bits)).into()),
         Scalar::Extended => unreachable!("a constant `long double` is an `Expr::Extended`"),
         Scalar::Pointer => Value::null(),
@@ -54,7 +57,7 @@ impl<'c> Thread<'c> {
         path.spend(1)?;
         let site = Site::Operation(expr);
         let number = match expr {
-            Expr::Constant(ty, bits) => return Ok(constant(*ty, *bits)),
+            Expr::Constant(ty, bits) => return Ok(constant(path, *ty, *bits)),
             // These are the only sources of a `long double`, so no value ever has that type.
             Expr::Extended(_, at)
             | Expr::Load {
@@ -132,7 +135,7 @@ impl<'c> Thread<'c> {
                 (Unary::Complement, Scalar::Int(int), value) => {
                     Term::from(int.range().0 + int.range().1) - value
                 }
-                (_, _, key) => float::negate(key),
+                (_, _, key) => float::opposite(path, key)?,
             },
             Expr::Binary {
                 op,
@@ -151,6 +154,7 @@ impl<'c> Thread<'c> {
                 // gcc turns some subtractions from zero into a negation, which gives a zero or a NaN the opposite sign.
                 (Scalar::Float(_), a, b)
                     if *op == Binary::Subtract
+                        && !path.is_exact
                         && a.constant() == Some(0)
                         && (left.is_literal()
                             || !matches!(**right, Expr::Load { .. })

@@ -5,7 +5,10 @@
 //! A law matches on the structure of a term, which a cut erases. So where a law gives a simpler result, the
 //! uninterpreted operation is also assumed to equal it. The same operation in the other program then still matches,
 //! even if the law does not apply there.
+//!
+//! On a path in exact arithmetic, each operation is that of [`exact`] instead.
 
+pub(crate) mod exact;
 mod order;
 mod parts;
 mod whole;
@@ -28,6 +31,14 @@ fn up_to(limit: f64) -> (i128, i128) {
 
 pub(crate) fn negate(key: Term) -> Term {
     Term::from(-1) - key
+}
+
+/// The program's own negation of a float.
+pub(crate) fn opposite(path: &mut Path, key: Term) -> Step<Term> {
+    match path.is_exact {
+        true => exact::negate(path, key),
+        false => Ok(negate(key)),
+    }
 }
 
 fn is_number(key: Term) -> Formula {
@@ -107,6 +118,9 @@ fn assume_alike(path: &mut Path, one: Formula, other: Formula) -> Step<()> {
 }
 
 pub(crate) fn compare(path: &mut Path, op: Comparison, a: Term, b: Term) -> Step<Formula> {
+    if path.is_exact {
+        return exact::compare(path, op, a, b);
+    }
     let by_keys = holds(op, a, b);
     if by_keys.constant().is_none() {
         match whole::compare(path, op, a, b)? {
@@ -120,6 +134,9 @@ pub(crate) fn compare(path: &mut Path, op: Comparison, a: Term, b: Term) -> Step
 /// A binary operation. One on `float`s is computed on `double`s and then narrowed. A `double` has more than twice the
 /// digits of a `float`, so rounding twice gives the same result.
 pub(crate) fn binary(path: &mut Path, op: Binary, ty: Float, a: Term, b: Term) -> Step<Term> {
+    if path.is_exact {
+        return exact::binary(path, op, a, b);
+    }
     let wide = on_doubles(path, op, a, b)?;
     if ty == Float::F64 {
         return Ok(wide);
@@ -232,6 +249,9 @@ pub(crate) fn math(
     arguments: &[Term],
     site: &Call,
 ) -> Step<Term> {
+    if path.is_exact {
+        return exact::math(path, function, arguments);
+    }
     let result = call(path, function, arguments, site);
     with_laws(path, function, arguments, result)
 }
@@ -271,6 +291,9 @@ fn with_laws(path: &mut Path, function: Library, arguments: &[Term], result: Ter
 }
 
 pub(crate) fn from_integer(path: &mut Path, value: Term, to: Float) -> Step<Term> {
+    if path.is_exact {
+        return Ok(exact::from_integer(value));
+    }
     if let Some(integer) = value.constant() {
         return Ok(constant(rounded(integer, to)));
     }
@@ -299,13 +322,16 @@ fn rounded(integer: i128, to: Float) -> f64 {
 
 /// Converts a `float` to `double`, which keeps its key.
 pub(crate) fn widen(path: &mut Path, key: Term) -> Step<Term> {
-    if key.constant().is_none() {
+    if key.constant().is_none() && !path.is_exact {
         path.assume(is_number(key).implies(apply(Name::Narrow, &[key]).equals(key)))?;
     }
     Ok(key)
 }
 
 pub(crate) fn narrow(path: &mut Path, key: Term) -> Step<Term> {
+    if path.is_exact {
+        return Ok(key);
+    }
     if let Some(value) = key
         .constant()
         .map(float_of_key)
@@ -341,6 +367,9 @@ pub(crate) fn is_narrowed(path: &mut Path, single: Term, double: Term) -> Step<b
 }
 
 pub(crate) fn to_integer(path: &mut Path, guard: &mut Guard, key: Term, to: Int) -> Step<Term> {
+    if path.is_exact {
+        return exact::to_integer(path, guard, key, to);
+    }
     if to == Int::Bool {
         return Ok((!key.within((-1, 0))).term());
     }

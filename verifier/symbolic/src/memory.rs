@@ -219,7 +219,12 @@ impl Array {
         } else {
             0
         };
-        (1 + table + self.writes.len() / 2) as u64
+        // Two constant indices are told apart at once.
+        let compared = self
+            .writes
+            .iter()
+            .filter(|(written, _)| index.constant().and(written.constant()).is_none());
+        (1 + table + compared.count() / 2 + self.writes.len() / 64) as u64
     }
 
     /// An element's value, and whether it is initialized.
@@ -235,6 +240,7 @@ impl Array {
         let mut places = Vec::new();
         let value = self.writes[start..]
             .iter()
+            .filter(|(written, _)| index.constant().and(written.constant()).is_none())
             .fold(first.0, |earlier, &(written, value)| {
                 places.push(index.equals(written));
                 index.equals(written).choose(value, earlier)
@@ -308,6 +314,14 @@ impl Array {
     }
 
     pub(crate) fn write(&mut self, index: Term, value: Term) {
+        // The latest writes, as far as they are to constant indices, commute. So one of them can be replaced in place.
+        let latest = self.writes.iter_mut().rev();
+        let mut commuting =
+            latest.take_while(|(written, _)| index.constant().and(written.constant()).is_some());
+        if let Some((_, old)) = commuting.find(|(written, _)| *written == index) {
+            *old = value;
+            return;
+        }
         self.writes.retain(|&(written, _)| written != index);
         self.writes.push((index, value));
     }

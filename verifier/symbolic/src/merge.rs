@@ -22,8 +22,10 @@ impl<'c> Thread<'c> {
         targets: [BlockId; 2],
     ) -> Step<bool> {
         // An interceptor records calls on the path, where they would outlive their arm.
-        let may_merge =
-            !self.is_stepping && !path.is_in_case() && self.context.interceptor.is_none();
+        let may_merge = !self.is_stepping
+            && !self.context.merges
+            && !path.is_in_case()
+            && self.context.interceptor.is_none();
         let digit = may_merge.then(|| condition.digit()).flatten();
         let Some(digit) = digit else {
             return Ok(false);

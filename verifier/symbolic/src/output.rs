@@ -144,6 +144,16 @@ impl Output {
             .chain(&mut self.printed)
     }
 
+    /// The items of two outputs in pairs, if they have equally many and none has been compared.
+    pub(crate) fn paired_with<'o>(
+        &'o mut self,
+        other: &'o Self,
+    ) -> Option<impl Iterator<Item = (&'o mut Item, &'o Item)>> {
+        let are_alike = self.printed.len() == other.printed.len()
+            && (&self.matcher, &self.stream) == (&other.matcher, &other.stream);
+        are_alike.then(|| self.printed.iter_mut().zip(&other.printed))
+    }
+
     /// The current position, for [`Self::since`]. It is valid until the outputs are next compared.
     pub fn mark(&self) -> usize {
         self.printed.len()

@@ -5,14 +5,20 @@
 //! must be deterministic, and no state is ever forked.
 
 mod case;
+mod guard;
 mod quantified;
+mod size;
+
+use std::cell::Cell;
 
 use proofmark_ir::{FaultKind, Line, Unsupported};
 use proofmark_smt::{Answer, Formula, Function, Interval, Name, OutOfBudget, Solver, Term};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::RecordedCall;
 use case::Case;
+pub(crate) use guard::Guard;
+use guard::Splits;
 use quantified::Quantified;
 pub(crate) use quantified::indices_up_to;
 
@@ -21,7 +27,7 @@ pub(crate) use quantified::indices_up_to;
 pub enum Halt {
     /// No run on a valid input gets further, apart from those for which an alarm was raised.
     Ended,
-    /// The path has more forks than the explorer allows for now.
+    /// The path has more forks, or a larger input, than the explorer allows for now.
     Deferred,
     OutOfBudget,
 }
@@ -74,6 +80,8 @@ pub struct Path<'s> {
     /// under which it happens.
     pub passed: Vec<(Cause, Formula)>,
     pub recorded_calls: Vec<RecordedCall>,
+    /// Whether the run that is being executed is in exact arithmetic.
+    pub(crate) is_exact: bool,
     facts: Vec<Formula>,
     known: FxHashSet<Formula>,
     /// The solver's answers along this path, and how many of them have been replayed.
@@ -86,6 +94,13 @@ pub struct Path<'s> {
     arbitrary: usize,
     /// Assumptions and requirements apply only where this holds. See [`Self::under`].
     guard: Formula,
+    /// The same for the arm that is being executed, if the run merges its branches.
+    arm: Guard,
+    splits: Option<Splits>,
+    /// The value of each count of the input that is fixed on this path.
+    counts: FxHashMap<Term, Term>,
+    /// Work that does not add up to a unit of the budget yet.
+    steps: Cell<u64>,
     case: Option<Case>,
     quantified: Quantified,
 }
@@ -95,6 +110,9 @@ pub struct Explorer {
     pending: Vec<Vec<bool>>,
     deferred: Vec<Vec<bool>>,
     most_forks: usize,
+    /// If set, the counts of the input are fixed on each path, and are at most this.
+    size: Option<i128>,
+    greatest_count: Option<i128>,
 }
 
 impl Explorer {
@@ -103,6 +121,8 @@ impl Explorer {
             pending: vec![Vec::new()],
             deferred: Vec::new(),
             most_forks,
+            size: None,
+            greatest_count: None,
         }
     }
 
@@ -114,6 +134,7 @@ impl Explorer {
             seeks_faults: false,
             passed: Vec::new(),
             recorded_calls: Vec::new(),
+            is_exact: false,
             facts: Vec::new(),
             known: FxHashSet::default(),
             replayed: 0,
@@ -122,6 +143,10 @@ impl Explorer {
             explorer: self,
             arbitrary: 0,
             guard: true.into(),
+            arm: Guard::default(),
+            splits: None,
+            counts: FxHashMap::default(),
+            steps: Cell::new(0),
             case: None,
             quantified: Quantified::default(),
         })
@@ -141,7 +166,12 @@ impl Path<'_> {
     }
 
     pub fn spend(&self, units: u64) -> Step<()> {
-        Ok(self.solver.budget.spend(units)?)
+        if !self.fixes_counts() {
+            return Ok(self.solver.budget.spend(units)?);
+        }
+        let steps = self.steps.get() + units;
+        self.steps.set(steps % size::STEPS_PER_UNIT);
+        Ok(self.solver.budget.spend(steps / size::STEPS_PER_UNIT)?)
     }
 
     /// Asks the solver without recording the answer for replay. Use it only after the path's code has run.
@@ -151,6 +181,14 @@ impl Path<'_> {
 
     /// The truth value of `formula`, if it is known without the solver.
     pub fn evident(&self, formula: Formula) -> Option<bool> {
+        match self.evident_always(formula) {
+            None if self.is_in_arm() => self.arm.truth_of(formula),
+            truth => truth,
+        }
+    }
+
+    /// Like [`Self::evident`], on the whole path and not only in the current arm.
+    fn evident_always(&self, formula: Formula) -> Option<bool> {
         formula.constant().or_else(|| {
             [true, false]
                 .into_iter()
@@ -194,14 +232,14 @@ impl Path<'_> {
 
     pub fn assume(&mut self, formula: Formula) -> Step<()> {
         self.assume_always(self.condition().implies(formula))?;
-        match self.case.is_some() && formula.constant() == Some(false) {
+        match (self.case.is_some() || self.is_in_arm()) && formula.constant() == Some(false) {
             true => Err(Halt::Ended),
             false => Ok(()),
         }
     }
 
     pub(crate) fn assume_always(&mut self, formula: Formula) -> Step<()> {
-        match self.evident(formula) {
+        match self.evident_always(formula) {
             Some(true) => {}
             Some(false) => return Err(Halt::Ended),
             None if self
@@ -222,9 +260,16 @@ impl Path<'_> {
         Ok(())
     }
 
-    /// Whether `formula` is certain to hold on this path.
+    /// Whether `formula` is certain to hold on this path, or in the current arm of it.
     pub fn entails(&mut self, formula: Formula) -> Step<bool> {
-        if let Some(truth) = self.evident(formula) {
+        match self.evident(formula) {
+            Some(truth) => Ok(truth),
+            None => self.entails_always(self.arm.formula().implies(formula)),
+        }
+    }
+
+    fn entails_always(&mut self, formula: Formula) -> Step<bool> {
+        if let Some(truth) = self.evident_always(formula) {
             return Ok(truth);
         }
         let holds = match self.replay() {
@@ -248,6 +293,20 @@ impl Path<'_> {
         }
         if let Some(case) = &mut self.case {
             return case.decide(formula);
+        }
+        if self.split(formula) || self.is_in_arm() && self.entails(formula)? {
+            return Ok(true);
+        }
+        if self.is_in_arm() && self.entails(!formula)? {
+            return Ok(false);
+        }
+        self.decide_always(formula)
+    }
+
+    /// Like [`Self::decide`], for the whole path and not only for the current arm.
+    pub(crate) fn decide_always(&mut self, formula: Formula) -> Step<bool> {
+        if let Some(truth) = self.evident_always(formula) {
+            return Ok(truth);
         }
         let (forks, truth) = match self.replay().zip(self.replay()) {
             Some(answers) => answers,
@@ -292,11 +351,14 @@ impl Path<'_> {
         formula: Formula,
         cause: impl FnOnce() -> Cause,
     ) -> Step<bool> {
+        if self.evident(formula) == Some(true) {
+            return Ok(true);
+        }
         let formula = self.condition().implies(formula);
         let is_new = self.replayed == self.trail.len();
-        let holds = match self.evident(formula) {
+        let holds = match self.evident_always(formula) {
             Some(false) => !self.possible(true.into())?,
-            _ => self.entails(formula)?,
+            _ => self.entails_always(formula)?,
         };
         if !holds && is_new {
             self.alarms.push(Alarm {

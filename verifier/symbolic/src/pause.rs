@@ -19,6 +19,7 @@ impl Thread<'_> {
 
     /// Runs to the next pause, or with `None` to the end.
     pub fn advance(&mut self, path: &mut Path, pauses: Option<Pauses>) -> Step<()> {
+        path.is_exact = self.context.program_info.is_exact;
         let mut resuming = self.pause.take().is_some();
         self.is_stepping = pauses.is_some_and(|pauses| pauses != Pauses::Rounds);
         self.leave_entry(path)?;

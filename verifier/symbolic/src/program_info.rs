@@ -49,6 +49,8 @@ pub struct ProgramInfo<'p> {
     /// Whether it calls `feof`, and whether it calls a function that takes a descriptor.
     pub(crate) asks_for_end: bool,
     pub(crate) uses_descriptors: bool,
+    /// Whether its floats are real numbers.
+    pub(crate) is_exact: bool,
     /// The function in which the whole run starts, if that is known.
     entry: Option<FunctionId>,
     surely_used: OnceCell<FxHashSet<Site>>,
@@ -73,6 +75,7 @@ pub(crate) struct BlockInfo {
     pub is_set_in_loop: Vec<bool>,
     pub liveness: flow::Liveness,
     joins: OnceCell<Vec<Option<BlockId>>>,
+    nesting: OnceCell<flow::Nesting>,
     counting_loops: OnceCell<Vec<Option<CountingLoop>>>,
 }
 
@@ -176,6 +179,7 @@ impl<'p> ProgramInfo<'p> {
                     is_flag,
                     liveness: flow::Liveness::of(function),
                     joins: OnceCell::new(),
+                    nesting: OnceCell::new(),
                     counting_loops: OnceCell::new(),
                 }
             },
@@ -185,6 +189,7 @@ impl<'p> ProgramInfo<'p> {
             functions: functions.collect(),
             asks_for_end: program.uses_library(|it| it == Library::Feof),
             uses_descriptors: program.uses_library(|it| it.has_parameter(Kind::Descriptor)),
+            is_exact: false,
             entry: None,
             surely_used: OnceCell::new(),
             reading,
@@ -195,6 +200,16 @@ impl<'p> ProgramInfo<'p> {
     /// program.
     pub fn starting_in(self, entry: Option<FunctionId>) -> Self {
         Self { entry, ..self }
+    }
+
+    /// Says whether the program's runs are in exact arithmetic.
+    pub fn in_exact_arithmetic(self, is_exact: bool) -> Self {
+        Self { is_exact, ..self }
+    }
+
+    pub(crate) fn nesting(&self, function: FunctionId) -> &flow::Nesting {
+        let find = || flow::Nesting::of(self.program.function(function));
+        self.functions[function.index()].nesting.get_or_init(find)
     }
 
     /// Where the arms of the branch that ends `block` meet again. `None` if that is after the function returns.

@@ -12,7 +12,7 @@ use crate::{Cause, Ending, Handling, ObjectId, Path, Step, Thread, Value};
 const MAX_DEPTH: usize = 200;
 
 impl<'c> Thread<'c> {
-    fn next(&mut self) -> (&'c Block, usize) {
+    pub(crate) fn next(&mut self) -> (&'c Block, usize) {
         let &mut Frame { block, next, .. } = self.frame();
         (&self.function().blocks[block.index()], next)
     }
@@ -215,12 +215,9 @@ impl<'c> Thread<'c> {
                 otherwise,
                 at,
             } => {
-                let condition = !self.number(path, condition, *at)?.equals(0);
                 let (condition, [then, otherwise]) =
-                    self.join_tests(path, condition, [*then, *otherwise])?;
-                if self.merge_arms(path, condition, [then, otherwise])?
-                    || self.convert_branch(path, condition, [then, otherwise])?
-                {
+                    self.test(path, condition, [*then, *otherwise], *at)?;
+                if self.merge_arms(path, condition, [then, otherwise])? {
                     return Ok(());
                 }
                 if path.decide(condition)? {
@@ -242,14 +239,16 @@ impl<'c> Thread<'c> {
         (frame.block, frame.next) = (target, 0);
     }
 
-    /// Merges the tests that `&&` or `||` chain into one condition, so that the chain forks into two paths and not into
-    /// one for each test.
-    fn join_tests(
+    /// A branch's condition and targets. The tests that `&&` or `||` chain become one condition, so that the chain forks
+    /// into two paths and not into one for each test.
+    pub(crate) fn test(
         &mut self,
         path: &mut Path,
-        mut condition: Formula,
+        first: &'c Expr,
         mut targets: [BlockId; 2],
+        at: At,
     ) -> Step<(Formula, [BlockId; 2])> {
+        let mut condition = !self.number(path, first, at)?.equals(0);
         let (function, program_info) = (self.function(), self.context.program_info);
         let facts = &program_info.functions[self.frame().function.index()];
         while path.evident(condition).is_none()

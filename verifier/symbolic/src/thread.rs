@@ -68,7 +68,8 @@ pub(crate) struct Context<'c> {
     /// `None` unless the run is that of a whole program.
     pub environment: Option<&'c Environment>,
     pub interceptor: Option<&'c dyn Interceptor>,
-    pub converts_branches: bool,
+    /// Whether the run is an arm of [`Thread::finish_merging`].
+    pub merges: bool,
 }
 
 impl PartialEq for Context<'_> {
@@ -130,7 +131,7 @@ impl<'c> Thread<'c> {
                 automaton,
                 environment: None,
                 interceptor: None,
-                converts_branches: false,
+                merges: false,
             },
             Reader::new(automaton),
         );
@@ -183,6 +184,7 @@ impl<'c> Thread<'c> {
         arguments: &[Value],
     ) -> Step<()> {
         let program = self.context.program_info.program;
+        path.is_exact = self.context.program_info.is_exact;
         if let Some(cause) = &program.unfaithful {
             return path.fail(Cause::Unsupported(cause.clone()));
         }

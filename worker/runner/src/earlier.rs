@@ -77,12 +77,15 @@ fn trials(context: &JobContext, pool: &[Trial]) -> Result<Vec<Trial>, JobError> 
 pub(crate) fn qualify(mut proof: Proof, what: Option<String>) -> Proof {
     if let (
         Proof::Bounded {
-            bound, obstacle, ..
+            bound,
+            obstacle,
+            size,
+            ..
         },
         Some(what),
     ) = (&mut proof, what)
     {
-        *obstacle = Some(Obstacle::KeptState);
+        (*obstacle, *size) = (Some(Obstacle::KeptState), None);
         *bound += &format!(
             "; this is about a first call, since a later one may depend on {what}, and only some sequences of calls were run"
         );

@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::time::Duration;
 
-use proofmark_model::verdict::{Proof, Refutation, Rounding};
+use proofmark_model::verdict::{Assumption, Proof, Refutation, Rounding};
 use proofmark_model::{Files, Obstacle};
 
 use crate::{Binary, Trial};
@@ -33,7 +33,11 @@ pub(crate) struct Excused {
 
 impl Excused {
     pub fn allows_proof(&self) -> bool {
-        self.rounding.is_none() && self.disputed.is_none() && !self.perhaps_rounding
+        self.rounding.is_none() && self.allows_exact_proof()
+    }
+
+    pub fn allows_exact_proof(&self) -> bool {
+        self.disputed.is_none() && !self.perhaps_rounding
     }
 
     /// Adjusts a verdict that ignores the excused failures, so that it accounts for them. `has_passed` says whether the
@@ -45,14 +49,32 @@ impl Excused {
             _ if self.perhaps_rounding => Proof::unknown(Obstacle::Rounding, PERHAPS_ROUNDING),
             (proof, _, None) => proof,
             (proof @ Proof::Unknown { .. }, ..) if !has_passed => proof,
+            (
+                Proof::Proved {
+                    method,
+                    assumes,
+                    certificate,
+                    through,
+                    ..
+                },
+                _,
+                rounding,
+            ) if assumes.contains(&Assumption::ExactArithmetic) => Proof::Proved {
+                method,
+                assumes,
+                certificate,
+                through,
+                rounding,
+            },
             (proof, _, rounding) => {
-                let bound = match proof {
-                    Proof::Bounded { bound, .. } => bound,
-                    _ => "no difference on the inputs that were run".into(),
+                let (bound, size) = match proof {
+                    Proof::Bounded { bound, size, .. } => (bound, size),
+                    _ => ("no difference on the inputs that were run".into(), None),
                 };
                 let bound = format!("apart from rounding, {bound}");
                 Proof::Bounded {
                     bound,
+                    size,
                     rounding,
                     obstacle: Some(Obstacle::Rounding),
                 }

@@ -80,10 +80,12 @@ impl Shown {
                 Self::NotRun(why),
                 Proof::Bounded {
                     bound,
+                    size,
                     rounding,
                     obstacle,
                 },
             ) => Proof::Bounded {
+                size,
                 rounding,
                 obstacle,
                 bound: format!("{bound}; {}", not_run(why)),

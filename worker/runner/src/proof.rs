@@ -129,8 +129,8 @@ pub(crate) fn equivalence(
     ))
 }
 
-/// Runs the proof search on a program that passes every trial. Once a difference is excused no proof is possible, so
-/// it then looks only for an unexcused one.
+/// Runs the proof search on a program that passes every trial. Once a difference is excused, it looks only for an
+/// unexcused one and, if that difference is rounding, for a proof in exact arithmetic.
 fn search(
     context: &JobContext,
     analysis_input: Known<AnalysisInput>,
@@ -157,11 +157,14 @@ fn search(
         Ok(analysis_input) => {
             let classmates = panel.map(|panel| panel.classmates(context)).transpose()?;
             let classmates = classmates.unwrap_or_default();
+            let is_only_rounding =
+                panel.is_none() && context.excuses.seen.borrow().allows_exact_proof();
             context.analyse(
                 Refute {
                     analysis_input,
                     methods,
                     classmates,
+                    is_only_rounding,
                 },
                 seconds,
             )?

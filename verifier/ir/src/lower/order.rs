@@ -5,12 +5,13 @@
 //! function and its callees may access outside their own locals. The analysis may report a spurious
 //! conflict, but misses none.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
 use crate::library::Effect;
-use crate::{At, Callee, Expr, FunctionId, GlobalId, Program, Property, Register, SlotId};
+use crate::{At, Callee, Expr, FunctionId, GlobalId, Program, Property, Register, SlotId, flow};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Location {
@@ -223,14 +224,35 @@ impl Effects {
     /// order is only unspecified.
     pub fn call_conflicts(&self, program: &Program) -> Vec<(At, Option<FunctionId>)> {
         let summaries = self.summaries();
-        let conflict = |ones: &Accesses, others: &Accesses| {
-            let conflicts = |a: &Access, b: &Access| {
-                (a.writes || b.writes) && self.overlap(a.location, b.location, program)
-            };
-            ones.iter()
-                .any(|one| others.iter().any(|other| conflicts(one, other)))
+        let function = |position| {
+            self.functions
+                .iter()
+                .position(|range| range.contains(position))
         };
+        let escaping = Vec::from_iter(self.functions.iter().map(|_| OnceCell::new()));
         let groups = self.groups.iter().filter(|(marks, _)| {
+            // No pointer leads to a local whose address only `scanf` gets.
+            let is_out_of_reach = |locations: [Location; 2]| match (locations, function(&marks[0]))
+            {
+                (
+                    [Location::Pointee, Location::Slot(slot)]
+                    | [Location::Slot(slot), Location::Pointee],
+                    Some(own),
+                ) => {
+                    let find = || flow::escaping_slots(&program.functions[own]);
+                    escaping[own].get_or_init(find).get(slot.index()) == Some(&false)
+                }
+                _ => false,
+            };
+            let conflict = |ones: &Accesses, others: &Accesses| {
+                let conflicts = |a: &Access, b: &Access| {
+                    (a.writes || b.writes)
+                        && self.overlap(a.location, b.location, program)
+                        && !is_out_of_reach([a.location, b.location])
+                };
+                ones.iter()
+                    .any(|one| others.iter().any(|other| conflicts(one, other)))
+            };
             let (mut earlier_called, mut earlier) = (Accesses::default(), Accesses::default());
             marks.windows(2).any(|operand| {
                 let called = self.called(operand[0]..operand[1], &summaries);
@@ -244,11 +266,6 @@ impl Effects {
                 conflicts
             })
         });
-        let function = |position| {
-            self.functions
-                .iter()
-                .position(|range| range.contains(position))
-        };
         let mut places: Vec<_> = groups
             .map(|(marks, at)| (*at, function(&marks[0]).map(FunctionId::new)))
             .collect();

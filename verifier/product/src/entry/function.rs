@@ -16,7 +16,8 @@ use super::{Unknown, pass};
 /// The most rows, strings or structs in one argument that are followed.
 const MAX_COUNT: i128 = 1000;
 /// The range of a length that has no stated limit.
-const LENGTHS: Interval = Some((0, 1 << 48));
+const LENGTHS: Interval = Some((0, MAX_LENGTH));
+const MAX_LENGTH: i128 = 1 << 48;
 
 /// Makes the symbolic arguments, and assumes the contract. A bound on elements that is not constant is ignored, which
 /// is sound because it only admits more inputs. `ranges` are the [`Interface::integer_ranges`].
@@ -108,6 +109,12 @@ struct Maker<'a, 's> {
 
 impl Maker<'_, '_> {
     fn argument(&mut self, position: usize, name: &str, kind: &Kind) -> Step<Unknown> {
+        if self.path.fixes_counts()
+            && !matches!(kind.present(), Kind::String { .. } | Kind::Strings { .. })
+        {
+            self.fix_counts(Clause::Length(name))?;
+            self.fix_counts(Clause::Columns(name))?;
+        }
         let length = self.length(Clause::Length(name))?;
         let columns = self.length(Clause::Columns(name))?;
         Ok(match (kind.present(), length, columns) {
@@ -140,9 +147,7 @@ impl Maker<'_, '_> {
                 self.string(position, *element, class, most)?
             }
             (Kind::Strings { element, class, .. }, most, longest) => {
-                let count = Function::new(Name::Length(position), LENGTHS).variable();
-                self.path
-                    .assume(most.map_or(true.into(), |most| count.at_most(most)))?;
+                let count = self.unknown_length(position, most)?;
                 let mut strings = Vec::new();
                 for _ in 0..self.count(name, count)? {
                     let string = self.string(self.unknowns.len(), *element, class, longest)?;
@@ -157,6 +162,33 @@ impl Maker<'_, '_> {
                 ));
             }
         })
+    }
+
+    /// Makes a constant of each integer argument that an array's length is computed from.
+    fn fix_counts(&mut self, clause: Clause) -> Step<()> {
+        let Some(length) = self.length(clause)? else {
+            return Ok(());
+        };
+        let mut pending = vec![length.node()];
+        while let Some(node) = pending.pop() {
+            pending.extend(node.below());
+            let is_it = |it: &Unknown| matches!(it, Unknown::Number(term, Scalar::Int(_)) if term.node() == node);
+            if let Some(position) = self.unknowns.iter().position(is_it)
+                && let Unknown::Number(number, _) = &mut self.unknowns[position]
+                && let Some((low, high)) = (self
+                    .ranges
+                    .iter()
+                    .find(|it| it.0 == position)
+                    .map(|it| it.1))
+                .or(number.interval())
+            {
+                let low = if *number == length { low.max(0) } else { low };
+                if low >= -MAX_COUNT {
+                    *number = self.path.count(*number, (low, high))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Adds a part of an argument, and returns its position.
@@ -269,6 +301,17 @@ impl Maker<'_, '_> {
         })
     }
 
+    /// The length of the string, or of the list of strings, at this position.
+    fn unknown_length(&mut self, position: usize, most: Option<Term>) -> Step<Term> {
+        let length = Function::new(Name::Length(position), LENGTHS).variable();
+        let greatest = most
+            .and_then(Term::interval)
+            .map_or(MAX_LENGTH, |it| it.1.min(MAX_LENGTH));
+        let length = self.path.count(length, (0, greatest))?;
+        let fits = most.map_or(true.into(), |most| length.at_most(most));
+        self.path.assume(fits).map(|()| length)
+    }
+
     fn string(
         &mut self,
         position: usize,
@@ -277,9 +320,7 @@ impl Maker<'_, '_> {
         most: Option<Term>,
     ) -> Step<Unknown> {
         self.path.spend(1)?;
-        let length = Function::new(Name::Length(position), LENGTHS).variable();
-        self.path
-            .assume(most.map_or(true.into(), |most| length.at_most(most)))?;
+        let length = self.unknown_length(position, most)?;
         let ranges = class
             .as_ref()
             .map_or(Vec::new(), |class| ranges(class, element));

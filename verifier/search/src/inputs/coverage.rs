@@ -6,18 +6,18 @@
 
 use std::ops::ControlFlow;
 
-use proofmark_ctd::{Editor, Part};
 use proofmark_function::same_result;
 use proofmark_interp::{Ending, Limits, Run, Trace};
 use proofmark_model::Input;
 use proofmark_product::{Domain, Side, Task};
 use proofmark_smt::Budget;
-use rand::{Rng, SeedableRng};
+use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashSet;
 
 use super::goals::Goals;
-use super::{arguments, mutation};
+use super::mutation;
+use super::mutator::{Mutator, UNITS_PER_RUN, size};
 
 /// The share of the budget for running the seed inputs.
 const STARTS_SHARE: f64 = 0.25;
@@ -25,9 +25,6 @@ const STARTS_SHARE: f64 = 0.25;
 const RUN_SHARE: f64 = 0.01;
 /// A traced step is slower than a plain one.
 const STEPS_PER_UNIT: u64 = 30;
-const GRAMMAR_STEPS_PER_UNIT: u64 = 8;
-const UNITS_PER_RUN: u64 = 6;
-const UNITS_PER_CHANGE: u64 = 4;
 /// The search ends after this many mutations in a row that give no new input.
 const MAX_REPEATS: usize = 2000;
 /// The submission is suspected of not terminating if it is stopped after this many times the
@@ -46,17 +43,16 @@ pub fn by_coverage<'i>(
     budget: &Budget,
     candidate: impl FnMut(&Input) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
+    let Some(mutator) = Mutator::new(task, seed, budget) else {
+        return ControlFlow::Continue(());
+    };
     let mut search = Search {
         task,
         budget,
         candidate,
         steps_per_run: (budget.left() as f64 * RUN_SHARE) as u64 * STEPS_PER_UNIT,
         random: ChaCha8Rng::seed_from_u64(seed),
-        editor: match task.domain {
-            Domain::Tests => return ControlFlow::Continue(()),
-            Domain::Program(grammar) => Some(Editor::new(grammar, seed)),
-            Domain::Calls { .. } => None,
-        },
+        mutator,
         trace: Trace::default(),
         goals: Goals::default(),
         seen: FxHashSet::default(),
@@ -72,8 +68,7 @@ struct Search<'t, F> {
     candidate: F,
     steps_per_run: u64,
     random: ChaCha8Rng,
-    /// The mutator for inputs that come from a grammar.
-    editor: Option<Editor<'t>>,
+    mutator: Mutator<'t>,
     trace: Trace,
     goals: Goals,
     seen: FxHashSet<Input>,
@@ -125,33 +120,10 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
     /// Mutates the best input for this goal. Returns `None` unless the result is admitted.
     fn changed(&mut self, goal: usize) -> Option<Input> {
         let (input, lead) = self.goals.attempt(goal, &mut self.random);
-        let resizes = self.random.random_ratio(1, 6);
-        let random = &mut self.random;
-        let change = |parts: &mut [Part], random: &mut _| mutation::mutate(parts, lead, random);
-        self.budget.charge(UNITS_PER_CHANGE);
-        match (input, &mut self.editor, self.task.domain) {
-            (_, Some(editor), _) => {
-                let changed = if resizes {
-                    editor.resized(input)
-                } else {
-                    editor.changed(input, |parts| change(parts, random))
-                };
-                let steps = editor.take_steps() as u64;
-                self.budget.charge(steps / GRAMMAR_STEPS_PER_UNIT);
-                changed
-            }
-            (Input::Call(args), _, domain @ Domain::Calls { interface, .. }) => {
-                self.budget.charge(UNITS_PER_RUN + size(input));
-                let mut values = interface.decode(args).ok()?;
-                if resizes {
-                    arguments::resize(interface, &mut values, random)?;
-                } else {
-                    arguments::change(interface, &mut values, |parts| change(parts, random))?;
-                }
-                Some(Input::Call(interface.encode(&values))).filter(|input| domain.admits(input))
-            }
-            _ => None,
-        }
+        self.mutator
+            .mutated(input, &mut self.random, |parts, random| {
+                mutation::mutate(parts, lead, random)
+            })
     }
 
     fn examine(&mut self, input: &Input) -> Observation {
@@ -216,13 +188,5 @@ impl<F: FnMut(&Input) -> ControlFlow<()>> Search<'_, F> {
         self.budget
             .charge(UNITS_PER_RUN + run.steps / STEPS_PER_UNIT);
         (run, result)
-    }
-}
-
-/// About how many values it holds.
-fn size(input: &Input) -> u64 {
-    match input {
-        Input::Program { .. } => input.program_bytes() as u64 / 4,
-        Input::Call(args) => args.values().map(arguments::size).sum(),
     }
 }

@@ -27,6 +27,46 @@ pub(super) fn mutate(parts: &mut [Part], lead: Option<&Operands>, random: &mut C
     }
 }
 
+/// Changes numbers so that a difference of floats is likelier to cancel: makes them large, or close to each other.
+pub(super) fn bring_close(parts: &mut [Part], random: &mut ChaCha8Rng) {
+    let places = Vec::from_iter((0..parts.len()).filter(|&at| number(&parts[at]).is_some()));
+    while let Some((&one, &other)) = places.choose(random).zip(places.choose(random)) {
+        let [own, model] = [one, other].map(|at| number(&parts[at]).unwrap_or(0.0));
+        let sign = if random.random() { 1.0 } else { -1.0 };
+        let (power, gap) = (
+            10f64.powi(random.random_range(1..10)),
+            0.5f64.powi(random.random_range(0..4)),
+        );
+        // An integer among floats is most often their count.
+        let is_real = |at: &&usize| matches!(parts[**at], Part::Real(_));
+        let reals = Vec::from_iter(places.iter().filter(is_real).copied());
+        let all = if reals.is_empty() { &places } else { &reals };
+        match random.random_range(0..8) {
+            0 => set(&mut parts[one], model),
+            1 => set(&mut parts[one], -model),
+            2 => set(&mut parts[one], model + sign * gap),
+            3 => set(&mut parts[one], (own / gap).round() * gap),
+            4 => set(
+                &mut parts[one],
+                (sign * power * random.random::<f64>()).round(),
+            ),
+            5 => all
+                .iter()
+                .for_each(|&at| add(&mut parts[at], sign * power * 0.9)),
+            6 => all.iter().for_each(|&at| {
+                set(
+                    &mut parts[at],
+                    model + gap * f64::from(random.random_range(-2..=2)),
+                )
+            }),
+            _ => add(&mut parts[one], sign * gap),
+        }
+        if random.random() {
+            break;
+        }
+    }
+}
+
 struct Mutator<'m> {
     parts: &'m mut [Part],
     random: &'m mut ChaCha8Rng,

@@ -25,12 +25,18 @@ pub(super) struct Excuses {
     majority: usize,
     /// Whether the runner has excused a difference already.
     is_known: bool,
+    /// Whether it has excused one that is more than rounding.
+    is_beyond_rounding: bool,
     rounding: Option<Input>,
     disputed: Option<Input>,
 }
 
 impl Excuses {
-    pub fn after_one(analysis_input: &AnalysisInput, classmates: &Classmates) -> Self {
+    pub fn after_one(
+        analysis_input: &AnalysisInput,
+        classmates: &Classmates,
+        is_only_rounding: bool,
+    ) -> Self {
         let dialect = Dialect::of(&analysis_input.settings.build.flags);
         let programs = classmates.programs.iter();
         Self {
@@ -39,6 +45,7 @@ impl Excuses {
                 .collect(),
             majority: classmates.majority,
             is_known: true,
+            is_beyond_rounding: !is_only_rounding,
             ..Self::default()
         }
     }
@@ -46,6 +53,11 @@ impl Excuses {
     /// Whether the programs are known to differ, so that no proof can succeed.
     pub fn rule_out_proof(&self) -> bool {
         self.is_known || self.rounding.is_some() || self.disputed.is_some()
+    }
+
+    /// Whether that holds for a proof in exact arithmetic too.
+    pub fn rule_out_exact_proof(&self) -> bool {
+        self.is_beyond_rounding || self.disputed.is_some()
     }
 
     /// The first input of each kind.

@@ -3,7 +3,8 @@
 use proofmark_product::{Advance, AllInputs, Domain, Rejection, Verdict};
 use proofmark_smt::Budget;
 
-use super::{EXCUSED_SHARE, Prover};
+use super::Prover;
+use super::attempts::EXCUSED_SHARE;
 
 /// The estimate probes one place for this many inputs, up to a limit.
 const INPUTS_PER_PROBE: u64 = 40;

@@ -13,7 +13,8 @@ use proofmark_product::{Product, Rejection, Schedule};
 use proofmark_smt::Budget;
 use proofmark_symbolic::Pauses;
 
-use super::{Prover, is_wanted};
+use super::Prover;
+use super::attempts::is_wanted;
 
 /// The share of what is left that the search for an input gets, after the checker has raised an alarm.
 const REFUTING_SHARE: f64 = 0.5;
@@ -48,7 +49,7 @@ impl Prover<'_> {
         }
         let checked = proofmark_checker::check(self.task, certificate, budget);
         if matches!(checked, Err(Rejection::Alarm(_))) && parses_numbers(self.task.reference) {
-            self.unroll(false, &budget.share(REFUTING_SHARE));
+            self.unroll(&budget.share(REFUTING_SHARE));
         }
         if checked.is_ok() {
             self.keep(checked);

@@ -8,6 +8,7 @@ mod compositions;
 mod course_library;
 mod coverage;
 mod descriptions;
+mod exact;
 mod exhaustive;
 mod files;
 mod findings;
@@ -26,6 +27,7 @@ mod regressions;
 mod rounding;
 mod rounds;
 mod shapes;
+mod sizes;
 mod sorting;
 
 use std::io::Write;

@@ -8,10 +8,10 @@ pub(crate) mod mutator;
 use std::collections::BTreeSet;
 
 use proofmark_checker::{Certificate, check};
-use proofmark_model::Input;
 use proofmark_model::verdict::Assumption;
-use proofmark_product::{Domain, Task, Verdict};
-use proofmark_search::align;
+use proofmark_model::{Channel, Input};
+use proofmark_product::{Domain, Side, Task, Verdict};
+use proofmark_search::{Difference, Origin, align, explain_all};
 use proofmark_smt::Budget;
 use proofmark_symbolic::Spacing;
 use rand::SeedableRng;
@@ -198,4 +198,57 @@ fn slow_the_proof_of_a_sort_fits_no_wrong_mutant() {
         }
     }
     assert!(wrong >= 12, "{wrong}");
+}
+
+/// Checks that `certificate` proves each submission, and none of its mutants that fails by more than rounding.
+pub fn assert_wrong_mutants_fail(pairs: &[(String, [String; 2])], certificate: &Certificate) {
+    let seed = std::env::var("PROOFMARK_TEST_SEED").map_or(1, |text| text.parse().unwrap());
+    let (mut random, mut wrong) = (ChaCha8Rng::seed_from_u64(seed), 0);
+    let is_proved =
+        |task: &Task| check(task, certificate.clone(), &Budget::of_seconds(1.0)).is_ok();
+    for (grammar, [reference, submission]) in pairs {
+        let mut analysis_input = analysis_input(grammar, reference, submission);
+        assert!(analysis_input.with_task(is_proved).unwrap(), "{submission}");
+        for change in Change::ALL {
+            let Some(mutant) = mutant(submission, change, &mut random) else {
+                continue;
+            };
+            analysis_input.submission = vec![unit(&mutant.replace("main (", "main("))];
+            let Ok((has_fault, differences)) = analysis_input.with_task(differences) else {
+                continue;
+            };
+            let origins = explain_all(&analysis_input, true, &differences).unwrap();
+            if has_fault || origins.contains(&Origin::Mistake) {
+                wrong += 1;
+                assert!(!analysis_input.with_task(is_proved).unwrap(), "{mutant}");
+            }
+        }
+    }
+    assert!(wrong >= 2 * pairs.len(), "{wrong}");
+}
+
+/// Whether the submission has a fault on some sample, and the first of the samples on which it prints something else.
+fn differences(task: &Task) -> (bool, Vec<Difference>) {
+    let Domain::Program(grammar) = task.domain else {
+        unreachable!()
+    };
+    let (mut has_fault, mut differences) = (false, Vec::new());
+    for input in grammar.samples(1, SAMPLES) {
+        let output = |side| {
+            task.observe(side, &input, &Budget::of_seconds(0.002))
+                .run
+                .stdout
+        };
+        match task.compare(&input, &Budget::of_seconds(0.002)) {
+            Verdict::Fault(_) => has_fault = true,
+            Verdict::Wrong if differences.len() < 20 => differences.push(Difference {
+                channel: Channel::Stdout,
+                expected: output(Side::Reference),
+                actual: output(Side::Submission),
+                input,
+            }),
+            _ => {}
+        }
+    }
+    (has_fault, differences)
 }

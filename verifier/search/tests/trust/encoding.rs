@@ -84,7 +84,9 @@ impl Case {
             pool: Vec::new(),
             seed: 1,
         };
-        let certificate = Certificate::unrolling(Spacing::Exact);
+        // Half of the cases are run with merged paths.
+        let (spacing, merges) = (Spacing::Exact, self.body.len() % 2 == 1);
+        let certificate = Certificate::Unrolling { spacing, merges };
         let checked =
             analysis_input.with_task(|task| check(task, certificate, &Budget::of_seconds(0.3)));
         checked.unwrap().map(drop)

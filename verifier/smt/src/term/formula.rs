@@ -93,7 +93,7 @@ impl Not for Formula {
         match self.0.kind {
             TermKind::Truth(truth) => (!truth).into(),
             TermKind::Not(inner) => inner,
-            _ => Self(Node::of(TermKind::Not(self), None)),
+            _ => Self((self.0.negation).get_or_init(|| Node::of(TermKind::Not(self), None))),
         }
     }
 }

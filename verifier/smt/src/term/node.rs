@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::FxHashMap;
 
@@ -38,6 +38,8 @@ pub struct Node {
     pub id: usize,
     pub kind: TermKind,
     pub interval: Interval,
+    /// A formula's negation, once that has been built.
+    pub(super) negation: OnceLock<&'static Node>,
 }
 
 type Parts = [(Term, i128)];
@@ -59,7 +61,7 @@ static SHARED: LazyLock<Vec<Node>> = LazyLock::new(|| {
     let truths = [false, true].map(|truth| (TermKind::Truth(truth), None));
     let small = SMALL.map(|it| (TermKind::Sum(it, Box::default()), Some((it, it))));
     let all = truths.into_iter().chain(small).enumerate();
-    all.map(|(id, (kind, interval))| Node { id, kind, interval })
+    all.map(|(id, (kind, interval))| Node::new(id, kind, interval))
         .collect()
 });
 
@@ -72,7 +74,7 @@ impl Table {
     fn add(&mut self, kind: TermKind, interval: Interval) -> &'static Node {
         let id = SHARED.len() + self.count;
         self.count += 1;
-        let node = &*Box::leak(Box::new(Node { id, kind, interval }));
+        let node = &*Box::leak(Box::new(Node::new(id, kind, interval)));
         match &node.kind {
             TermKind::Sum(constant, parts) if parts.is_empty() => {
                 self.constants.insert(*constant, node)
@@ -93,6 +95,15 @@ impl Table {
 }
 
 impl Node {
+    fn new(id: usize, kind: TermKind, interval: Interval) -> Self {
+        Self {
+            id,
+            kind,
+            interval,
+            negation: OnceLock::new(),
+        }
+    }
+
     pub(super) fn of(kind: TermKind, interval: Interval) -> &'static Self {
         TABLE.with_borrow_mut(|table| {
             let known = match &kind {
@@ -194,8 +205,9 @@ impl Node {
 }
 
 impl PartialEq for Node {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.id == other.id
+        std::ptr::eq(self, other)
     }
 }
 
@@ -214,6 +226,7 @@ impl Ord for Node {
 }
 
 impl Hash for Node {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.id.hash(state);
     }

@@ -13,6 +13,7 @@ use proofmark_ctd::{InputGrammar, regex_hir};
 use proofmark_smt::{Function, Interval, Name, key_of_float};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
+use super::assertions::Note;
 use super::parts::Part;
 use super::ranges::{Ranges, union};
 
@@ -46,6 +47,7 @@ pub(crate) enum Op {
         single: Function,
         double: Function,
         negative_zero: bool,
+        bounds: [f64; 2],
         decimals: usize,
     },
     Choose {
@@ -62,6 +64,7 @@ pub(crate) enum Op {
     Compare(Comparison, Quantity, Quantity, usize),
     Guess(Function, usize),
     IsEof(Function, usize),
+    Note(Note),
     Pass,
     Reject,
     End,
@@ -92,8 +95,14 @@ pub struct InputAutomaton {
     /// The variables that are live before each step.
     pub(super) live: Vec<BTreeSet<usize>>,
     ranges: Ranges,
-    /// The steps at which a round of a `WHILE` loop starts.
-    pub(crate) rounds: BTreeSet<usize>,
+    /// The steps at which a round of a `WHILE` loop starts, each with the variable that counts the rounds before it.
+    pub(crate) rounds: BTreeMap<usize, usize>,
+    /// The variables that hold the number of rounds of a `REP` loop, and the steps that read a count.
+    pub(super) limits: BTreeSet<usize>,
+    pub(super) counts: BTreeSet<usize>,
+    /// Whether it has notes, and the names that get values without one.
+    has_notes: bool,
+    pub(super) unnoted: BTreeSet<String>,
     /// The variables that may hold something other than an integer that the automaton can compute.
     opaque: BTreeSet<String>,
     draws: usize,
@@ -129,7 +138,11 @@ impl InputAutomaton {
             variable_ranges: Vec::new(),
             live: Vec::new(),
             ranges: Ranges::default(),
-            rounds: BTreeSet::new(),
+            rounds: BTreeMap::new(),
+            limits: BTreeSet::new(),
+            counts: BTreeSet::new(),
+            has_notes: false,
+            unnoted: BTreeSet::new(),
             opaque: BTreeSet::new(),
             draws: 0,
             constants: Vec::new(),
@@ -157,6 +170,7 @@ impl InputAutomaton {
 
     fn compile(&mut self, grammar: &InputGrammar) -> Result<(), String> {
         for (source, commands) in grammar.parts() {
+            self.has_notes = grammar.parts().len() == 1 && has_assertion(commands);
             let first = self.steps.len();
             let start = (self.block(commands, END))
                 .map_err(|cause| format!("{cause} of {}", source.grammar_path()))?;
@@ -166,6 +180,7 @@ impl InputAutomaton {
                 steps: first..self.steps.len(),
             });
         }
+        self.counts = self.find_counts();
         self.inherit_variables();
         self.live = self.live_variables();
         Ok(())
@@ -225,9 +240,10 @@ impl InputAutomaton {
                     Op::Compare(.., otherwise) | Op::Guess(_, otherwise) | Op::IsEof(_, otherwise),
                     next,
                 ) => pending.extend([next, otherwise]),
-                (Op::Choose { .. } | Op::Inherit { .. } | Op::Set(..) | Op::Pass, next) => {
-                    pending.push(*next)
-                }
+                (
+                    Op::Choose { .. } | Op::Inherit { .. } | Op::Set(..) | Op::Note(_) | Op::Pass,
+                    next,
+                ) => pending.push(*next),
             }
         }
         true
@@ -287,6 +303,12 @@ impl InputAutomaton {
             .map(|(name, _)| self.variable(name))
     }
 
+    /// The automaton's variable that always has the value of this integer variable.
+    pub(super) fn tracked(&self, variable: &Variable) -> Option<usize> {
+        let is_tracked = variable.indices.is_empty() && !self.opaque.contains(&variable.name);
+        (self.variables.iter()).position(|name| is_tracked && *name == variable.name)
+    }
+
     fn quantity(&mut self, expr: &Expr) -> Option<Quantity> {
         let mut named = |name: String| {
             (!self.opaque.contains(&name)).then(|| Quantity::Variable(self.variable(name)))
@@ -323,6 +345,19 @@ impl InputAutomaton {
 
     fn command(&mut self, command: &Command, next: usize) -> Compiled {
         let unsupported = |what: &str| format!("{what}, at line {}", command.line);
+        let note = Note::after(&command.kind).filter(|_| self.has_notes);
+        let next = note.map_or(next, |note| self.step(Op::Note(note), next));
+        if let CommandKind::Regex {
+            into: Some(variable),
+            ..
+        }
+        | CommandKind::Loop {
+            counter: Some(variable),
+            ..
+        } = &command.kind
+        {
+            self.unnoted.insert(variable.name.clone());
+        }
         Ok(match &command.kind {
             CommandKind::Space => self.text(b" ", None, next),
             CommandKind::Newline => self.text(b"\n", None, next),
@@ -407,7 +442,7 @@ impl InputAutomaton {
                 let [first, later] = [body, separator].map(|round| {
                     let test = match rounds {
                         Rounds::While(test) => {
-                            self.rounds.insert(round);
+                            self.rounds.insert(round, done);
                             self.test(test, round, next)
                         }
                         Rounds::Count(_) => self.counted(done, limit, round, next),
@@ -424,6 +459,7 @@ impl InputAutomaton {
                         let count = self
                             .quantity(count)
                             .ok_or_else(|| unsupported("a count that the prover cannot compute"))?;
+                        self.limits.insert(limit);
                         self.step(Op::Set(limit, count), start)
                     }
                 }
@@ -452,6 +488,7 @@ impl InputAutomaton {
             single,
             double,
             negative_zero,
+            bounds: [min, max],
             decimals: decimals.map_or(6, |decimals| decimals.min(30.0) as usize),
         }
     }
@@ -565,6 +602,16 @@ impl InputAutomaton {
             HirKind::Class(Class::Unicode(_)) | HirKind::Look(_) => return None,
         })
     }
+}
+
+fn has_assertion(commands: &[Command]) -> bool {
+    commands.iter().any(|command| match &command.kind {
+        CommandKind::Loop { body, .. } => has_assertion(body),
+        CommandKind::If {
+            then, otherwise, ..
+        } => has_assertion(then) || has_assertion(otherwise),
+        kind => matches!(kind, CommandKind::Assert(_)),
+    })
 }
 
 fn increment(variable: usize) -> Op {

@@ -6,7 +6,9 @@
 //! differently they parse it.
 
 mod arguments;
+mod assertions;
 mod automaton;
+mod counts;
 mod liveness;
 mod parts;
 mod ranges;

@@ -7,8 +7,10 @@ use proofmark_ir::{Binary, Float};
 use proofmark_model::InputSource;
 use proofmark_smt::{Formula, Function, Model, Term, float_of_key};
 
+use super::assertions::Note;
 use super::automaton::{Op, Quantity};
 use super::{InputAutomaton, Slice, slice};
+use crate::float::exact;
 use crate::{Cause, Halt, Path, Step, integer};
 
 /// The most decisions that the automaton may make while it generates the input of a model.
@@ -49,8 +51,19 @@ pub(crate) struct Reader {
 }
 
 /// The source of the automaton's choices: the unknowns of a path, or the values of a model.
-trait Choices {
+pub(super) trait Choices<'a> {
     fn value(&mut self, draw: Function, position: Term) -> Term;
+    /// Like `value`, for how often a regular expression repeats.
+    fn length(&mut self, draw: Function, position: Term) -> Step<Term> {
+        Ok(self.value(draw, position))
+    }
+    /// A round of a `WHILE` loop starts, after so many others.
+    fn start_round(&mut self, _done: Term) -> Step<()> {
+        Ok(())
+    }
+    fn note(&mut self, _: &'a Note, _variables: &[Term]) -> Step<()> {
+        Ok(())
+    }
     fn decide(&mut self, formula: Formula) -> Step<bool>;
     /// The value that an earlier file gave a variable, unless the reader has it already.
     fn inherited(&self, draw: Function) -> Option<Term>;
@@ -59,14 +72,29 @@ trait Choices {
     }
 }
 
-impl Choices for Path<'_> {
+impl Choices<'_> for Path<'_> {
     fn value(&mut self, draw: Function, position: Term) -> Term {
-        draw.at(&[position])
+        self.counted(draw.at(&[position]))
+    }
+
+    fn length(&mut self, draw: Function, position: Term) -> Step<Term> {
+        let length = draw.at(&[position]);
+        draw.range
+            .map_or(Ok(length), |range| self.count(length, range))
+    }
+
+    fn start_round(&mut self, done: Term) -> Step<()> {
+        done.constant()
+            .map_or(Ok(()), |done| self.reach(done + 1, i128::MAX))
     }
 
     fn decide(&mut self, formula: Formula) -> Step<bool> {
         self.spend(1)?;
-        Path::decide(self, formula)
+        // All arms of a path read one input, so they must agree on its form.
+        match self.fixes_counts() {
+            true => self.decide_always(formula),
+            false => Path::decide(self, formula),
+        }
     }
 
     fn inherited(&self, draw: Function) -> Option<Term> {
@@ -81,7 +109,7 @@ impl Choices for Path<'_> {
 /// A model, and how many more steps it may take.
 struct Example<'m, 's>(&'m mut Model<'s>, usize);
 
-impl Choices for Example<'_, '_> {
+impl Choices<'_> for Example<'_, '_> {
     fn value(&mut self, draw: Function, position: Term) -> Term {
         match position.constant() {
             Some(position @ MAX_GUESSES..) if draw.range == Some((0, 1)) => {
@@ -144,30 +172,22 @@ impl Reader {
             Quantity::Constant(value) => (*value).into(),
             Quantity::Variable(index) => self.variables[*index],
             Quantity::Binary(op, operands) => {
-                let (a, b) = (self.quantity(&operands.0), self.quantity(&operands.1));
-                match op {
-                    Operator::Add => a + b,
-                    Operator::Subtract => a - b,
-                    Operator::Multiply => a * b,
-                    Operator::Divide => integer::truncated(Binary::Divide, a.below(0), a, b),
-                    Operator::Remainder => integer::truncated(Binary::Remainder, a.below(0), a, b),
-                    Operator::Power => unreachable!("an input automaton has no powers"),
-                }
+                arithmetic(*op, self.quantity(&operands.0), self.quantity(&operands.1))
             }
         }
     }
 
-    fn choose(&mut self, choices: &mut impl Choices, draw: Function) -> Term {
+    fn choose<'r>(&mut self, choices: &mut impl Choices<'r>, draw: Function) -> Term {
         let value = choices.value(draw, self.position);
         self.position = self.position + 1.into();
         value
     }
 
     /// Runs the automaton up to its next piece of text, or its end.
-    fn advance<'r>(
+    pub(super) fn advance<'r>(
         &mut self,
         automaton: &'r InputAutomaton,
-        choices: &mut impl Choices,
+        choices: &mut impl Choices<'r>,
     ) -> Step<&'r Op> {
         if self.is_forgotten {
             choices.give_up("a read in a function that is called through a pointer")?;
@@ -192,8 +212,10 @@ impl Reader {
                     };
                 }
                 Op::Pass => (true, next),
+                Op::Note(note) => choices.note(note, &self.variables).map(|()| (true, next))?,
                 Op::Choose { draw, into } => {
-                    self.variables[*into] = self.choose(choices, *draw);
+                    self.variables[*into] = choices.length(*draw, self.position)?;
+                    self.position = self.position + 1.into();
                     (true, next)
                 }
                 Op::Inherit { draw, into } => {
@@ -221,7 +243,10 @@ impl Reader {
                 }
             };
             self.step = if passes { *next } else { *otherwise };
-            self.starts_round |= automaton.rounds.contains(&self.step);
+            if let Some(&done) = automaton.rounds.get(&self.step) {
+                self.starts_round = true;
+                choices.start_round(self.variables[done])?;
+            }
         }
     }
 
@@ -237,7 +262,7 @@ impl Reader {
                 Next::Byte(byte)
             }
             Op::Integer { draw, min, max, .. } => {
-                let value = draw.at(&[self.position]);
+                let value = self.integer(automaton, path, *draw, [min, max])?;
                 let [min, max] = [min, max].map(|bound| self.quantity(bound));
                 if let Some(sample) = &mut path.solver.sample {
                     sample.confine(*draw, self.position, [min, max]);
@@ -251,6 +276,23 @@ impl Reader {
                 Next::End
             }
         })
+    }
+
+    /// The integer at the current step. It is a constant if it is a count, and the path fixes those.
+    fn integer(
+        &self,
+        automaton: &InputAutomaton,
+        path: &mut Path,
+        draw: Function,
+        bounds: [&Quantity; 2],
+    ) -> Step<Term> {
+        let value = draw.at(&[self.position]);
+        if automaton.counts.contains(&self.step)
+            && let [Some((low, _)), Some((_, high))] = bounds.map(|it| self.quantity(it).interval())
+        {
+            return path.count(value, (low, high));
+        }
+        Ok(value)
     }
 
     /// Whether it is still at the start of this part.
@@ -355,11 +397,16 @@ impl Reader {
             single,
             double,
             negative_zero,
+            bounds,
             ..
         } = automaton.steps[self.step].0
         else {
             unreachable!("`peek` showed a float")
         };
+        if path.is_exact {
+            let key = double.at(&[self.position]);
+            return exact::assume_within(path, key, bounds).map(|()| key);
+        }
         let key = if ty == Float::F32 { single } else { double }.at(&[self.position]);
         path.assume(Formula::from(negative_zero) | !key.equals(-1))
             .map(|()| key)
@@ -392,7 +439,18 @@ fn varied(min: i128, max: i128, position: i128) -> i128 {
     value.min(max).max(min)
 }
 
-fn compare(op: Comparison, a: Term, b: Term) -> Formula {
+pub(super) fn arithmetic(op: Operator, a: Term, b: Term) -> Term {
+    match op {
+        Operator::Add => a + b,
+        Operator::Subtract => a - b,
+        Operator::Multiply => a * b,
+        Operator::Divide => integer::truncated(Binary::Divide, a.below(0), a, b),
+        Operator::Remainder => integer::truncated(Binary::Remainder, a.below(0), a, b),
+        Operator::Power => unreachable!("an input automaton has no powers"),
+    }
+}
+
+pub(super) fn compare(op: Comparison, a: Term, b: Term) -> Formula {
     use std::cmp::Ordering::{Equal, Greater, Less};
     match [Less, Equal, Greater].map(|order| op.holds(order)) {
         [true, false, false] => a.below(b),
@@ -446,6 +504,7 @@ impl InputAutomaton {
                     double,
                     decimals,
                     negative_zero,
+                    ..
                 } => {
                     let key = [single, double]
                         .map(drawn)

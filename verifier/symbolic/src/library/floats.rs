@@ -23,21 +23,32 @@ impl Floats for LibraryCall<'_, '_, '_> {
     }
 
     fn fraction_and_exponent(&mut self, value: Value) -> Step<[Value; 2]> {
-        Ok(float::fraction_and_exponent(self.key(value)?).map(Value::Number))
+        Ok(float::fraction_and_exponent(self.binary_key(value)?).map(Value::Number))
     }
 
     fn fraction_and_whole(&mut self, value: Value) -> Step<[Value; 2]> {
-        let key = self.key(value)?;
+        let key = self.binary_key(value)?;
         Ok(float::fraction_and_whole(self.path, key)?.map(Value::Number))
     }
 
     fn scale(&mut self, value: Value, exponent: Term) -> Step<Value> {
-        Ok(Value::Number(float::scale(self.key(value)?, exponent)))
+        Ok(Value::Number(float::scale(
+            self.binary_key(value)?,
+            exponent,
+        )))
     }
 }
 
 impl LibraryCall<'_, '_, '_> {
     fn key(&mut self, value: Value) -> Step<Term> {
         self.thread.as_number(self.path, value, self.call.at)
+    }
+
+    /// The key of a float that the function takes apart, which a real number does not allow.
+    fn binary_key(&mut self, value: Value) -> Step<Term> {
+        match self.path.is_exact {
+            true => self.unmodelled(),
+            false => self.key(value),
+        }
     }
 }

@@ -52,7 +52,7 @@ impl LibraryCall<'_, '_, '_> {
             key = float::binary(self.path, Binary::Divide, ty, key, power)?;
         }
         if count > 0 && self.decide(is_negative)? {
-            key = float::negate(key);
+            key = float::opposite(self.path, key)?;
         }
         Ok(Numeral {
             value: Value::Number(key),

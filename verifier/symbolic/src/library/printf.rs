@@ -129,6 +129,9 @@ impl Thread<'_> {
         rest: &Variadic,
     ) -> Step<()> {
         let (at, mut text) = (rest.call.at, Vec::new());
+        if spec.width == 0 {
+            (spec.left, spec.zeros) = (false, false);
+        }
         let bytes = match (spec.style, value) {
             (Style::Integer(int, letter), Value::Number(number)) => {
                 let number = integer::wrap(path, number, int)?;

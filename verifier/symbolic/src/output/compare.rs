@@ -249,7 +249,11 @@ impl Comparison<'_> {
                 let whole = text.iter().take_while(|byte| b"-0123456789".contains(byte));
                 text.truncate(whole.count() + decimals + decimals.min(1));
                 let keys = numeral::keys_printed_as(path, spec, &text)?;
-                keys.map(|keys| (text.len(), key.within(keys)))
+                // The solver for reals knows only equations of keys.
+                let is_zero = |(low, high)| {
+                    key.equals(0) & (path.is_exact && (low..=high).contains(&0)).into()
+                };
+                keys.map(|keys| (text.len(), key.within(keys) | is_zero(keys)))
             }
             _ => None,
         };

@@ -47,6 +47,7 @@ impl Path<'_> {
 
     /// Where the current operation happens.
     pub(super) fn condition(&self) -> Formula {
-        (self.case.as_ref()).map_or(self.guard, |case| self.guard & case.holds)
+        let guard = self.arm.formula() & self.guard;
+        (self.case.as_ref()).map_or(guard, |case| guard & case.holds)
     }
 }

@@ -143,7 +143,7 @@ fn a_right_program_that_relies_on_a_count_is_bounded_with_a_size() {
     analysis_input.settings.budget.proof = 4.0;
     let proof = on_large_stack(|| prove(&analysis_input, &[])).proof;
     assert!(
-        matches!(proof, Proof::Bounded { ref bound, .. } if bound.contains("up to 8 nodes each")),
+        matches!(proof, Proof::Bounded { ref bound, size: Some(8), .. } if bound.contains("up to 8 nodes each")),
         "{proof:?}"
     );
 }
