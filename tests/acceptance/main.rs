@@ -33,14 +33,14 @@ macro_rules! courses {
 courses! {
     bugs:        "check",            All;
     classroom:   "test,check,proof", All;
-    fairness:    "test,check,proof", AtLeast(189);
+    fairness:    "test,check,proof", All;
     hypersafety: "proof",            All;
     limits:      "test",             All;
     pdsc:        "proof",            All;
     regression:  "proof",            All;
     shape:       "proof",            All;
     structure:   "similarity",       All;
-    traps:       "proof",            AtLeast(57);
+    traps:       "proof",            All;
 }
 
 /// Shows every expectation of the course, the assignment or the submission that `PROOFMARK_TEST_CASE` names.

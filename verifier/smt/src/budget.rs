@@ -32,6 +32,14 @@ impl Budget {
         }
     }
 
+    /// A budget for one attempt, which may use this many units if so many are left.
+    pub fn at_most(&self, units: u64) -> Self {
+        Self {
+            spent: self.spent.clone(),
+            limit: self.spent() + self.left().min(units),
+        }
+    }
+
     /// A budget of that size on a meter of its own, for work that must not use up an attempt's share.
     pub fn separate(&self, fraction: f64) -> Self {
         Self {

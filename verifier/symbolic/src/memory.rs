@@ -4,7 +4,7 @@ pub(crate) mod bytes;
 mod parts;
 mod weight;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use proofmark_ir::{GlobalId, Scalar, SlotId};
@@ -233,6 +233,7 @@ impl Array {
             .writes
             .iter()
             .rposition(|&(written, _)| written == index);
+        let latest = latest.or_else(|| self.first_of_cover(index));
         let (start, first) = latest.map_or_else(
             || (0, self.original(index)),
             |latest| (latest + 1, (self.writes[latest].1, true.into())),
@@ -246,6 +247,28 @@ impl Array {
                 index.equals(written).choose(value, earlier)
             });
         (value, first.1 | Formula::any(places))
+    }
+
+    /// The first write to a value of an unknown index, if each of its values has been written. No older contents show.
+    fn first_of_cover(&self, index: Term) -> Option<usize> {
+        let (low, high) = index.interval().filter(|(low, high)| {
+            low < high && high.saturating_sub(*low) < self.writes.len() as i128
+        })?;
+        let is_inside = |written: &Term| {
+            written
+                .constant()
+                .is_some_and(|it| (low..=high).contains(&it))
+        };
+        let inside = self
+            .writes
+            .iter()
+            .enumerate()
+            .filter(|(_, (written, _))| is_inside(written));
+        let places = BTreeSet::from_iter(inside.clone().map(|(_, (written, _))| *written));
+        inside
+            .map(|(position, _)| position)
+            .next()
+            .filter(|_| places.len() as i128 > high - low)
     }
 
     pub(crate) fn original(&self, index: Term) -> (Term, Formula) {

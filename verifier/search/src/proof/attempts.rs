@@ -3,7 +3,7 @@
 use proofmark_checker::Refinement;
 use proofmark_model::Method;
 use proofmark_model::verdict::Assumption;
-use proofmark_product::Product;
+use proofmark_product::{Domain, Product};
 use proofmark_smt::Budget;
 
 use super::regression::{self, Outcome, Prospects};
@@ -18,6 +18,8 @@ const PROVED_SHARE: f64 = 0.12;
 pub(super) const EXCUSED_SHARE: f64 = 0.2;
 /// The most that another method may spend before one whose cost is known, as a share of that cost.
 const FEW_SHARE: f64 = 0.4;
+/// The share of the methods that seldom prove a whole program once `alignment` has failed, unless they are asked for.
+const LONG_SHOT_SHARE: f64 = 0.1;
 const NEAR_CONSTANTS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -126,8 +128,15 @@ impl Prover<'_> {
                 attempt,
                 Attempt::Prove(Method::Exhaustive) | Attempt::AllSizes | Attempt::Sweep
             );
+            let is_long_shot = methods.is_empty()
+                && matches!(self.task.domain, Domain::Program(_))
+                && matches!(
+                    attempt,
+                    Attempt::Prove(Method::PdscElimination) | Attempt::Pair(Prospects::Fair)
+                );
             let budget = self.budget.share(match is_search {
                 true if is_nearly_proved => share.min(PROVED_SHARE),
+                true if is_long_shot => share.min(LONG_SHOT_SHARE),
                 true if self.excuses.rule_out_proof() => share.min(EXCUSED_SHARE),
                 _ => share,
             });
@@ -207,8 +216,8 @@ impl Prover<'_> {
                         .cost()
                         .filter(|&cost| cost < self.budget.left() / 3);
                     if let Some(cost) = running.flatten().into_iter().chain(merging).min() {
-                        let share = FEW_SHARE * cost as f64 / budget.left().max(1) as f64;
-                        self.apply(method, analysis_input, &budget.share(share.min(1.0)))
+                        let budget = budget.at_most((FEW_SHARE * cost as f64) as u64);
+                        self.apply(method, analysis_input, &budget)
                     }
                 }
                 Attempt::Smallest if is_wanted(Method::Exhaustive, methods) => {
@@ -216,21 +225,6 @@ impl Prover<'_> {
                 }
                 Attempt::Smallest => {}
             }
-            if std::env::var("TRACE").is_ok() {
-                eprintln!(
-                    "  {:?} spent {} at {:?}",
-                    attempt,
-                    self.budget.spent(),
-                    std::fs::read_to_string("/proc/thread-self/schedstat")
-                        .unwrap()
-                        .split(' ')
-                        .next()
-                        .unwrap()
-                        .parse::<u64>()
-                        .unwrap()
-                        / 1000000
-                );
-            } //TRACE
             if self.is_decided() {
                 break;
             }

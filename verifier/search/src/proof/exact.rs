@@ -42,9 +42,6 @@ impl Prover<'_> {
                 proofmark_checker::check(&exact, Certificate::Unrolling { spacing, merges }, budget)
             }
         };
-        if std::env::var("TRACE").is_ok() {
-            eprintln!("  exact {:?}", checked.as_ref().err());
-        } //TRACE
         if let Ok(proved) = checked {
             self.proved = Some(proved);
             self.seek_cancellation(analysis_input, &self.budget.share(CANCELLATION_SHARE));

@@ -14,6 +14,10 @@ const MAX_PROBE_LENGTH: u64 = 16;
 /// The share of the budget for filling the memo before each probe.
 const WARMING_SHARE: f64 = 0.03;
 
+/// The runs are stopped once they have needed this many times the estimate, and at least so many units.
+const LEEWAY: u64 = 4;
+const MIN_UNITS: u64 = 300_000;
+
 impl Prover<'_> {
     /// About how many units `exhaustive` needs. `None` if that is more than was left at the first call, which makes the
     /// estimate.
@@ -57,12 +61,10 @@ impl Prover<'_> {
     }
 
     pub(super) fn exhaust(&mut self, budget: &Budget) {
-        if self
-            .exhaustive_cost()
-            .is_none_or(|cost| cost > budget.left())
-        {
+        let Some(cost) = self.exhaustive_cost().filter(|&cost| cost <= budget.left()) else {
             return;
-        }
+        };
+        let budget = &budget.at_most(MIN_UNITS.max(LEEWAY * cost));
         if !self.excuses.rule_out_proof() {
             match proofmark_checker::check_exhaustive(self.task, budget, &mut self.every_input) {
                 Ok(proved) => self.proved = Some(proved),

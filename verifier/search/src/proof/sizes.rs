@@ -14,8 +14,12 @@ use crate::paths::Search;
 /// The size up to which the search goes at first, and the one from which a bound is worth having.
 const SMALL: i128 = 8;
 pub(super) const USEFUL: i128 = 4;
+/// Up to this size, one path at a time may get to the end where merging does not, as for a sort.
+const MAX_FOR_SINGLE_PATHS: i128 = 12;
 /// The checker is stopped once it has needed this many times the estimate.
-const LEEWAY: f64 = 3.0;
+const LEEWAY: u64 = 2;
+/// The cost of large sizes grows faster than that of the small ones, which is partly fixed.
+const EXTRA_POWER: f64 = 0.25;
 /// The part of its share that the last search gets if the input has no size.
 const UNSIZED_SHARE: f64 = 0.05;
 
@@ -45,7 +49,7 @@ impl Sizes {
 
     /// Whether following one path at a time would get less far than this search did.
     pub fn outdoes_single_paths(&self) -> bool {
-        self.covered.is_some_and(|size| size > 1)
+        self.greatest > Some(MAX_FOR_SINGLE_PATHS) && (!self.has_alarm || self.covered > Some(1))
     }
 
     pub fn inputs_up_to(&self, size: u64) -> String {
@@ -65,7 +69,7 @@ impl Sizes {
             (whole?
                 * (greatest as f64 / size as f64)
                     .max(1.0)
-                    .powf(power.max(1.0))) as u64,
+                    .powf(power.max(1.0) + EXTRA_POWER)) as u64,
         )
     }
 }
@@ -107,14 +111,10 @@ impl Prover<'_> {
         else {
             return;
         };
-        let share = LEEWAY * cost as f64 / budget.left() as f64;
-        let checked =
-            proofmark_checker::check(self.task, self.merging(), &budget.share(share.min(1.0)));
-        if std::env::var("TRACE").is_ok() {
-            eprintln!("  sizes {cost} {:?}", checked.as_ref().err());
-        } //TRACE
+        let (allowed, left) = (LEEWAY * cost, budget.left());
+        let checked = proofmark_checker::check(self.task, self.merging(), &budget.at_most(allowed));
         // An attempt that had less than its leeway may be repeated with a larger share, if it cost little.
-        let is_cut_short = checked == Err(Rejection::OutOfBudget) && share > 1.0;
+        let is_cut_short = checked == Err(Rejection::OutOfBudget) && allowed > left;
         self.sizes.has_failed = !is_cut_short || self.budget.spent() > self.budget.left() / 4;
         if let Err(Rejection::Alarm(_)) = checked {
             self.cover_sizes(i128::MAX, budget);
@@ -165,9 +165,6 @@ impl Prover<'_> {
         (self.sizes.costs, self.sizes.greatest) = (costs, search.explorer.greatest_count());
         self.sizes.has_alarm =
             search.has_example || matches!(search.alarm, Some(Cause::Unsupported(_)));
-        if std::env::var("TRACE").is_ok() {
-            eprintln!("  cover {:?} {:?}", self.sizes.costs, search.alarm);
-        } //TRACE
         if is_complete && search.alarm.is_none() && !self.excuses.rule_out_proof() {
             self.submit(self.merging(), &self.budget.clone());
         }

@@ -9,7 +9,10 @@ use proofmark_smt::{Formula, Term};
 use rustc_hash::FxHashSet;
 
 use crate::memory::Base;
-use crate::{Array, Path, Step};
+use crate::{Array, Halt, Path, Step};
+
+/// A sample ends where a string is longer than this. An array of unknown size may have no terminator at all.
+const MAX_SAMPLED_INDEX: i128 = 5000;
 
 type Predicate = Rc<dyn Fn(Term) -> Formula>;
 type PairPredicate = Rc<dyn Fn(Term, Term) -> Formula>;
@@ -94,6 +97,9 @@ impl Path<'_> {
             while index < end && !sample.holds(stops(index.into())) {
                 self.solver.budget.spend(2)?;
                 index += 1;
+                if index > MAX_SAMPLED_INDEX {
+                    return Err(Halt::Ended);
+                }
             }
             sample.bind(found, index);
             return Ok(found);
