@@ -9,38 +9,30 @@ use proofmark_testbed::grade_whole;
 
 use labels::{Labels, Mark, Outcome};
 
-/// How many of a course's outcomes must be as expected.
-enum Floor {
-    All,
-    AtLeast(usize),
-}
-
 macro_rules! courses {
-    ($($course:ident: $jobs:literal, $floor:expr;)*) => {
+    ($($course:ident: $jobs:literal;)*) => {
         /// Each course with the jobs that it is graded with.
         const COURSES: &[(&str, &str)] = &[$((stringify!($course), $jobs)),*];
         $(
             #[test]
             fn $course() {
-                use Floor::*;
-                accept(stringify!($course), $jobs, $floor);
+                accept(stringify!($course), $jobs);
             }
         )*
     };
 }
 
-// A change that decides more raises the floor.
 courses! {
-    bugs:        "check",            All;
-    classroom:   "test,check,proof", All;
-    fairness:    "test,check,proof", All;
-    hypersafety: "proof",            All;
-    limits:      "test",             All;
-    pdsc:        "proof",            All;
-    regression:  "proof",            All;
-    shape:       "proof",            All;
-    structure:   "similarity",       All;
-    traps:       "proof",            All;
+    bugs:        "check";
+    classroom:   "test,check,proof";
+    fairness:    "test,check,proof";
+    hypersafety: "proof";
+    limits:      "test";
+    pdsc:        "proof";
+    regression:  "proof";
+    shape:       "proof";
+    structure:   "similarity";
+    traps:       "proof";
 }
 
 /// Shows every expectation of the course, the assignment or the submission that `PROOFMARK_TEST_CASE` names.
@@ -81,15 +73,11 @@ fn report(name: &str, outcomes: &[Outcome], is_shown: fn(Mark) -> bool) -> (usiz
     (met, wrong)
 }
 
-fn accept(name: &str, jobs: &str, floor: Floor) {
+fn accept(name: &str, jobs: &str) {
     let outcomes = outcomes(name, None, jobs);
     let (met, wrong) = report(name, &outcomes, |mark| mark != Mark::Met);
-    let floor = match floor {
-        Floor::All => outcomes.len(),
-        Floor::AtLeast(floor) => floor,
-    };
     assert!(wrong == 0, "{name} has wrong verdicts");
-    assert!(met >= floor, "{name} fell below its floor of {floor}");
+    assert!(met == outcomes.len(), "{name} has undecided cases");
 }
 
 /// Grades a course, or only one of its assignments.

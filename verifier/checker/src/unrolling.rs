@@ -6,11 +6,20 @@
 
 use proofmark_product::{Product, Rejection};
 use proofmark_smt::{Answer, Arithmetic, Budget, Solver};
-use proofmark_symbolic::{Explorer, Halt};
+use proofmark_symbolic::{Explorer, Halt, Path, Step};
 
 use crate::NO_VALID_INPUT;
 
 pub(crate) fn check(product: &Product, merges: bool, budget: &Budget) -> Result<(), Rejection> {
+    explore(merges, budget, |path| product.run_to_end(path))
+}
+
+/// Succeeds if `run` ends on every path without an alarm, and some path is feasible.
+pub(crate) fn explore(
+    merges: bool,
+    budget: &Budget,
+    run: impl Fn(&mut Path) -> Step<()>,
+) -> Result<(), Rejection> {
     let (mut solver, mut explorer) = (
         Solver::new(Arithmetic::Exact, budget.clone()),
         if merges {
@@ -21,7 +30,7 @@ pub(crate) fn check(product: &Product, merges: bool, budget: &Budget) -> Result<
     );
     let mut any_valid = false;
     while let Some(mut path) = explorer.next(&mut solver) {
-        let outcome = product.run_to_end(&mut path);
+        let outcome = run(&mut path);
         if let Some(alarm) = path.alarms.pop() {
             return Err(Rejection::Alarm(alarm.cause));
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     At, Block, BlockId, Call, Callee, Exit, Expr, FunctionId, GlobalId, Instruction, Library, Line,
-    Record, Register, Scalar, Signature, Type, Unsupported, flow,
+    Math1, Math2, Record, Register, Scalar, Signature, Type, Unsupported, flow,
 };
 
 /// `argv[0]` in every run.
@@ -58,13 +58,9 @@ impl Program {
 
     /// Whether its code names a library function for which `wanted` holds.
     pub fn uses_library(&self, wanted: impl Fn(Library) -> bool) -> bool {
-        let mut is_used = false;
-        for function in &self.functions {
-            function.walk(&mut |expr| {
-                is_used |= matches!(expr, Expr::Function(Callee::Library(it)) if wanted(*it))
-            });
-        }
-        is_used
+        self.has_expression(
+            |expr| matches!(expr, Expr::Function(Callee::Library(it)) if wanted(*it)),
+        )
     }
 
     /// Variables count too, since the code behind an unsupported statement is not kept.
@@ -84,6 +80,43 @@ impl Program {
             });
             found
         })
+    }
+
+    /// Whether it compares floats, or rounds one to a whole number.
+    pub fn decides_by_floats(&self) -> bool {
+        use Math1::{Ceil, Floor, Round, Trunc};
+        self.has_expression(|expr| match *expr {
+            Expr::Compare { ty, .. } => ty.is_floating(),
+            Expr::Convert { from, to, .. } => from.is_floating() && !to.is_floating(),
+            Expr::Function(Callee::Library(function)) => matches!(
+                function,
+                Library::Math1(Ceil | Floor | Round | Trunc, _)
+                    | Library::Math2(Math2::Fmod, _)
+                    | Library::Ceill
+                    | Library::Floorl
+            ),
+            _ => false,
+        })
+    }
+
+    /// Whether it computes a float from others, and does not only read, copy and compare them.
+    pub fn does_float_arithmetic(&self) -> bool {
+        self.has_expression(|expr| match *expr {
+            Expr::Binary { ty, .. } => ty.is_floating(),
+            Expr::Convert { from, to, .. } => from.is_floating() && to.is_floating() && to < from,
+            Expr::Function(Callee::Library(function)) => {
+                matches!(function, Library::Math1(..) | Library::Math2(..))
+            }
+            _ => false,
+        })
+    }
+
+    fn has_expression(&self, wanted: impl Fn(&Expr) -> bool) -> bool {
+        let mut found = false;
+        for function in &self.functions {
+            function.walk(&mut |expr| found |= wanted(expr));
+        }
+        found
     }
 
     /// The functions that are named other than to be called.

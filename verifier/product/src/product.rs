@@ -387,6 +387,18 @@ impl<'p> Product<'p> {
         self.complete(path, &mut state)
     }
 
+    /// Runs both programs to their ends, which raises an alarm only for a fault or an unsupported construct.
+    pub fn run_without_comparing(&self, path: &mut Path) -> Step<()> {
+        let state = self.start(path, &[Side::Reference, Side::Submission])?;
+        state
+            .threads
+            .into_iter()
+            .try_for_each(|mut thread| match path.fixes_counts() {
+                true => thread.finish_merging(path).map(drop),
+                false => thread.advance(path, None),
+            })
+    }
+
     /// Requires that the results agree. Both runs must have ended.
     fn compare_results(&self, path: &mut Path, state: &State) -> Step<()> {
         let [expected, actual] = [0, 1].map(|run| state.threads[run].ending());

@@ -134,6 +134,11 @@ impl<'p> Task<'p> {
         })
     }
 
+    /// Whether the submission may take other branches with rounded floats than with real numbers.
+    pub fn may_turn_by_rounding(&self) -> bool {
+        self.submission.decides_by_floats() && self.submission.does_float_arithmetic()
+    }
+
     /// An expression of either program whose meaning may depend on the order of evaluation.
     pub fn order_dependence(&self) -> Option<&'p Unsupported> {
         self.submission

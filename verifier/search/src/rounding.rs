@@ -7,7 +7,7 @@
 
 use proofmark_function::{same_result, split_transcript, transcript};
 use proofmark_interp::{Decisions, End, Ending, Limits, Machine, Run};
-use proofmark_ir::{Callee, Exit, Expr, Library, Math1, Math2, Program, UnsupportedKind};
+use proofmark_ir::{Exit, Program, UnsupportedKind};
 use proofmark_model::{Channel, Input, Number, Numbers};
 use proofmark_product::{Domain, Side, Task};
 use proofmark_smt::Budget;
@@ -80,6 +80,9 @@ fn text<'r>(run: &'r Run, channel: &Channel) -> &'r [u8] {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     Rounding,
+    /// Rounding has turned a branch, and that leaves a number far off where the reference's is right. It costs nothing,
+    /// but rules out a proof in exact arithmetic.
+    TurnedBranch,
     /// Rounding could explain it, but a program cannot be run in exact arithmetic on this input.
     PerhapsRounding,
     Mistake,
@@ -136,16 +139,13 @@ pub(crate) fn explain(
         // If rounding flipped a branch, the printed numbers may be different quantities.
         let is_comparable = !reference.decisions.flipped && !submission.decisions.flipped;
         let [right, meant] = [reference, &submission].map(|exact| exact.ranges(task, input));
-        let is_rounding = (submission
-            .outputs
-            .iter()
+        let agree = (submission.outputs.iter())
             .any(|output| reference.accepts(task, input, output))
-            || overlap(task, &right, &meant))
-            && !(is_comparable && loss([&expected, &actual], [&right, &meant]) > 1.0);
-        return if is_rounding {
-            Origin::Rounding
-        } else {
-            Origin::Mistake
+            || overlap(task, &right, &meant);
+        return match agree.then(|| loss([&expected, &actual], [&right, &meant]) > 1.0) {
+            Some(false) => Origin::Rounding,
+            Some(true) if !is_comparable => Origin::TurnedBranch,
+            _ => Origin::Mistake,
         };
     }
     if reference
@@ -168,7 +168,7 @@ pub(crate) fn explain(
         }
         Some(_) => false,
         // A branch that rounding turns may change any number, as that of the values above their mean.
-        None => is_near || is_too_long && decides_by_floats(task.reference),
+        None => is_near || is_too_long && task.reference.decides_by_floats(),
     };
     match may_have_turned || expected.differ_in_last_digits(&actual) {
         true => Origin::PerhapsRounding,
@@ -191,29 +191,6 @@ fn has_unsupported_code(program: &Program) -> bool {
         .iter()
         .flat_map(|function| &function.blocks);
     program.unfaithful.is_some() || blocks.any(|block| matches!(block.exit, Exit::Unsupported(_)))
-}
-
-/// Whether it compares floats, or rounds one to a whole number.
-fn decides_by_floats(program: &Program) -> bool {
-    use Math1::{Ceil, Floor, Round, Trunc};
-    let mut found = false;
-    for function in &program.functions {
-        function.walk(&mut |expr| {
-            found |= match *expr {
-                Expr::Compare { ty, .. } => ty.is_floating(),
-                Expr::Convert { from, to, .. } => from.is_floating() && !to.is_floating(),
-                Expr::Function(Callee::Library(function)) => matches!(
-                    function,
-                    Library::Math1(Ceil | Floor | Round | Trunc, _)
-                        | Library::Math2(Math2::Fmod, _)
-                        | Library::Ceill
-                        | Library::Floorl
-                ),
-                _ => false,
-            }
-        });
-    }
-    found
 }
 
 /// What a program gives on the interpreter, in exact arithmetic if there is an `end`. Fails unless it exits.
@@ -355,10 +332,13 @@ fn loss([expected, actual]: [&Numbers; 2], [right, meant]: [&Ranges; 2]) -> f64 
     }
 }
 
-/// The [`loss`] on one input. It is 0 if the programs agree there, or if rounding has turned a branch.
+/// The [`loss`] on one input. It is 0 if the programs agree there, and infinite if only the reference ends normally.
 pub(crate) fn loss_on(task: &Task, input: &Input, budget: &Budget) -> Option<f64> {
     let run = |side| output(task, task.program(side), input, None, budget).ok();
-    let (expected, actual) = (run(Side::Reference)?, run(Side::Submission)?);
+    let expected = run(Side::Reference)?;
+    let Some(actual) = run(Side::Submission) else {
+        return Some(f64::INFINITY);
+    };
     let Some(difference) = Difference::first(task, input, &expected, &actual) else {
         return Some(0.0);
     };
@@ -367,11 +347,8 @@ pub(crate) fn loss_on(task: &Task, input: &Input, budget: &Budget) -> Option<f64
     let (right, meant) = (exact(Side::Reference)?, exact(Side::Submission)?);
     let [expected, actual] =
         [&difference.expected, &difference.actual].map(|it| numbers(task, input, it));
-    Some(match right.decisions.flipped || meant.decisions.flipped {
-        true => 0.0,
-        false => loss(
-            [&expected, &actual],
-            [&right.ranges(task, input), &meant.ranges(task, input)],
-        ),
-    })
+    Some(loss(
+        [&expected, &actual],
+        [&right.ranges(task, input), &meant.ranges(task, input)],
+    ))
 }

@@ -65,6 +65,8 @@ enum Source {
     Narrowed(Term),
     Negated(Term),
     Root(Term),
+    /// A whole number next to this one.
+    Rounded(Term),
     Choice(Formula, Term, Term),
     Other,
 }
@@ -76,6 +78,13 @@ fn source(key: Term) -> Source {
             (Name::ToFloat(ty), &[integer]) => Source::Integer(ty, integer),
             (Name::Narrow, &[wide]) => Source::Narrowed(wide),
             (Name::Math(Library::Math1(Math1::Sqrt, Float::F64)), &[of]) => Source::Root(of),
+            (
+                Name::Math(Library::Math1(
+                    Math1::Floor | Math1::Ceil | Math1::Round | Math1::Trunc,
+                    _,
+                )),
+                &[of, ..],
+            ) => Source::Rounded(of),
             _ => Source::Other,
         },
         TermKind::Sum(-1, parts) if let [(of, -1)] = parts[..] => Source::Negated(of),

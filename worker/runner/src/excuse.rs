@@ -62,7 +62,12 @@ impl JobContext<'_> {
             let output = failure.output.as_ref().filter(|_| trial.test.is_none());
             let explanation = output.and_then(|_| explanations.next());
             let seen = || self.excuses.seen.borrow_mut();
-            if explanation == Some(Origin::Rounding) {
+            if let Some(origin @ (Origin::Rounding | Origin::TurnedBranch)) = explanation {
+                let is_far_off = origin == Origin::TurnedBranch;
+                if is_far_off && !std::mem::replace(&mut seen().is_far_off, true) {
+                    // This input is the better example, since it is why there is no proof.
+                    seen().rounding = None;
+                }
                 let (expected, actual) = failure.excerpts.unwrap_or_default();
                 let witness = trial.input;
                 seen().rounding.get_or_insert(Box::new(Rounding {

@@ -24,6 +24,8 @@ pub(crate) struct Excuses {
 #[derive(Default)]
 pub(crate) struct Excused {
     pub rounding: Option<Box<Rounding>>,
+    /// Whether rounding has turned a branch, and so left a number far off.
+    pub is_far_off: bool,
     pub disputed: Option<Refutation>,
     /// Whether rounding may explain a failure that could not be rerun in exact arithmetic.
     pub perhaps_rounding: bool,
@@ -37,7 +39,7 @@ impl Excused {
     }
 
     pub fn allows_exact_proof(&self) -> bool {
-        self.disputed.is_none() && !self.perhaps_rounding
+        self.disputed.is_none() && !self.perhaps_rounding && !self.is_far_off
     }
 
     /// Adjusts a verdict that ignores the excused failures, so that it accounts for them. `has_passed` says whether the
@@ -59,13 +61,15 @@ impl Excused {
                 },
                 _,
                 rounding,
-            ) if assumes.contains(&Assumption::ExactArithmetic) => Proof::Proved {
-                method,
-                assumes,
-                certificate,
-                through,
-                rounding,
-            },
+            ) if assumes.contains(&Assumption::ExactArithmetic) && !self.is_far_off => {
+                Proof::Proved {
+                    method,
+                    assumes,
+                    certificate,
+                    through,
+                    rounding,
+                }
+            }
             (proof, _, rounding) => {
                 let (bound, size) = match proof {
                     Proof::Bounded { bound, size, .. } => (bound, size),

@@ -170,16 +170,7 @@ impl Prover<'_> {
                 Attempt::HeapProduct => {}
                 Attempt::HeapPaths => self.follow_heap_paths(&budget),
                 Attempt::Remainder if self.functions.is_empty() => {}
-                Attempt::Coverage | Attempt::Remainder => {
-                    let (task, runs) = (self.task, self.budget.clone());
-                    _ = inputs::by_coverage(
-                        task,
-                        analysis_input.tests.iter().chain(&analysis_input.pool),
-                        analysis_input.seed,
-                        &budget,
-                        |input| self.attempt(input, &runs.share(0.02)),
-                    );
-                }
+                Attempt::Coverage | Attempt::Remainder => self.fuzz(analysis_input, &budget),
                 Attempt::Pair(_) if self.excuses.rule_out_proof() => {}
                 Attempt::Pair(prospects) => {
                     // With poor prospects, `regression` only repeats what `alignment` does.
@@ -267,6 +258,17 @@ impl Prover<'_> {
         let found =
             found.and_then(|certificate| proofmark_checker::check(task, certificate, &runs));
         self.keep(found);
+    }
+
+    pub(super) fn fuzz(&mut self, analysis_input: &AnalysisInput, budget: &Budget) {
+        let (task, runs) = (self.task, self.budget.clone());
+        _ = inputs::by_coverage(
+            task,
+            analysis_input.tests.iter().chain(&analysis_input.pool),
+            analysis_input.seed,
+            budget,
+            |input| self.attempt(input, &runs.share(0.02)),
+        );
     }
 
     fn try_near_constants(&mut self, seed: u64, budget: &Budget) {

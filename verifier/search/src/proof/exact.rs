@@ -8,8 +8,9 @@ use proofmark_smt::Budget;
 use super::{Prover, alignment};
 use crate::{AnalysisInput, inputs};
 
-/// The share of what is left that goes to the search for cancellation, once there is a proof.
-const CANCELLATION_SHARE: f64 = 0.04;
+/// The share of what is left that goes to the search for cancellation once there is a proof, and the one for ties.
+const CANCELLATION_SHARE: f64 = 0.03;
+const TIES_SHARE: f64 = 0.025;
 
 pub(super) fn is_exact(proved: &Proved) -> bool {
     proved.assumes().contains(&Assumption::ExactArithmetic)
@@ -32,6 +33,7 @@ impl Prover<'_> {
             return;
         };
         let checked = match method {
+            Method::Alignment if self.task.may_turn_by_rounding() => return,
             Method::Alignment => alignment::prove(&exact, budget),
             // Without counts to fix, merging only makes the questions harder.
             _ => {
@@ -42,10 +44,15 @@ impl Prover<'_> {
                 proofmark_checker::check(&exact, Certificate::Unrolling { spacing, merges }, budget)
             }
         };
-        if let Ok(proved) = checked {
-            self.proved = Some(proved);
-            self.seek_cancellation(analysis_input, &self.budget.share(CANCELLATION_SHARE));
+        let Ok(proved) = checked else {
+            return;
+        };
+        self.seek_cancellation(analysis_input, &self.budget.share(CANCELLATION_SHARE));
+        // Fuzzing brings the two sides of each comparison together, and that is where rounding turns it.
+        if self.task.may_turn_by_rounding() && !self.is_refuted() {
+            self.fuzz(analysis_input, &self.budget.share(TIES_SHARE));
         }
+        self.proved = Some(proved).filter(|_| !self.excuses.rule_out_exact_proof());
     }
 
     /// Looks for an input on which the difference between the programs is more than rounding.

@@ -78,7 +78,11 @@ impl Excuses {
             // It is the exit status that differs.
             return false;
         };
-        if rounding::explain(task, true, &difference, budget) != Origin::Mistake {
+        let origin = rounding::explain(task, true, &difference, budget);
+        if origin == Origin::TurnedBranch && !self.is_beyond_rounding {
+            (self.is_beyond_rounding, self.rounding) = (true, None);
+        }
+        if origin != Origin::Mistake {
             self.rounding.get_or_insert(difference.input);
             return true;
         }

@@ -2,6 +2,7 @@
 
 use proofmark_checker::{Certificate, check};
 use proofmark_ctd::InputGrammar;
+use proofmark_model::verdict::Proof;
 use proofmark_model::{Channel, Method};
 use proofmark_product::{Side, Task};
 use proofmark_search::{Difference, Origin, explain_all, prove};
@@ -163,4 +164,43 @@ fn a_formula_that_cancels_its_digits_is_refuted() {
         explain_all(&analysis_input, true, &[difference]),
         Some(vec![Origin::Mistake])
     );
+}
+
+#[test]
+fn a_fault_that_only_rounding_leads_to_prevents_the_proof() {
+    let reference = program(r#"printf("%.2f", a);"#);
+    let with = |statement| {
+        program(&format!(
+            r#"int v[2] = {{0}}; double e = (a / 3.0) * 3 - a; {statement} printf("%.2f", a);"#
+        ))
+    };
+    assert!(is_proved(THREE, &reference, &with("v[e > 1e-17] = 1;")));
+    assert!(!is_proved(
+        THREE,
+        &reference,
+        &with("v[2 * (e > 1e-17)] = 1;")
+    ));
+    assert!(!is_proved(
+        THREE,
+        &reference,
+        &with("while (e > 1e-17) v[0] = 1;")
+    ));
+}
+
+#[test]
+fn a_number_that_a_turned_branch_leaves_far_off_prevents_the_proof() {
+    let grammar = "INT(0, 1000) SPACE INT(1, 1000)";
+    let with = |test| {
+        format!(
+            r#"int a, b; scanf("%d %d", &a, &b); double fee = 10; if ({test}) fee /= 2; printf("%.2f", fee);"#
+        )
+    };
+    let mut analysis_input = analysis_input(
+        grammar,
+        &with("a * 10 >= b * 7"),
+        &with("(float)a / b >= 0.7"),
+    );
+    analysis_input.pool = InputGrammar::parse(&grammar.into()).unwrap().samples(1, 4);
+    let proof = on_large_stack(|| prove(&analysis_input, &[Method::Unrolling])).proof;
+    assert!(matches!(proof, Proof::Bounded { .. }), "{proof:?}");
 }

@@ -56,6 +56,13 @@ fn range(key: Term, depth: usize) -> Option<(i128, i128)> {
                 .map(|key| key_of_float(float_of_key(key).sqrt()))
                 .into()
         }
+        (Source::Rounded(of), Some(depth)) => {
+            let (low, high) = range(of, depth)?;
+            (
+                key_of_float(float_of_key(low).floor()),
+                key_of_float(float_of_key(high).ceil()),
+            )
+        }
         (Source::Choice(_, a, b), Some(depth)) => {
             let ((a, b), (c, d)) = (range(a, depth)?, range(b, depth)?);
             (a.min(c), b.max(d))

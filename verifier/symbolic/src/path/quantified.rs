@@ -50,7 +50,11 @@ impl Path<'_> {
         self.assume(Formula::all(
             self.quantified.indices.iter().map(|&index| fact(index)),
         ))?;
-        self.quantified.facts.push(fact);
+        let condition = self.condition();
+        self.quantified.facts.push(match condition.constant() {
+            Some(true) => fact,
+            _ => Rc::new(move |index| condition.implies(fact(index))),
+        });
         Ok(())
     }
 
