@@ -220,7 +220,7 @@ fn a_change_to_a_witness_fails() {
 fn the_hashes_in_certificates_are_pinned() {
     let alignment = row("ana")["proof"]["certificate"].take();
     let nodes = Vec::from_iter(alignment["invariants"].as_object().unwrap().keys());
-    assert_eq!(nodes, ["b957cd2b05"]);
+    assert_eq!(nodes, ["7c9f16576a"]);
 
     let content = r#"{"format":2,"method":"unrolling","spacing":"lines"}"#;
     let checksum = &row("bob")["proof"]["certificate"]["checksum"];

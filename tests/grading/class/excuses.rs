@@ -21,7 +21,11 @@ fn rounding_is_shown_and_the_search_goes_on_past_it() {
     let graded = tenths.run(GRADE);
     assert_eq!(
         graded.verdicts(),
-        ["ana 100.0 bounded", "bob 88.89 wrong_output"]
+        ["ana 100.0 proved", "bob 88.89 wrong_output"]
+    );
+    assert_eq!(
+        graded.row("ana")["proof"]["assumes"],
+        json!(["exact_arithmetic"])
     );
     assert_eq!(
         graded.row("ana")["proof"]["rounding"],
@@ -43,7 +47,8 @@ fn a_float_that_a_function_returns_may_be_rounded_otherwise() {
     );
     let rows = grade_whole(&folder.path("ex"), &["--jobs", "test,proof"]);
     let verdicts = rows.iter().map(|row| &row["proof"]["status"]);
-    assert_eq!(Vec::from_iter(verdicts), ["bounded", "refuted"]);
+    assert_eq!(Vec::from_iter(verdicts), ["proved", "refuted"]);
+    assert_eq!(rows[0]["proof"]["assumes"], json!(["exact_arithmetic"]));
 }
 
 #[test]

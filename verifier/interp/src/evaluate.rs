@@ -5,7 +5,7 @@ use proofmark_ir::{At, Binary, Bound, Callee, Comparison, Expr, FaultKind, Int, 
 
 use crate::machine::{Frame, global_address, stream_address};
 use crate::state::memory::Object;
-use crate::uncertain::is_zero_minus_zero;
+use crate::uncertain::{is_nan, may_negate_zero};
 use crate::value::{Address, Mark, Value};
 use crate::{Ending, Machine, Step, Storage};
 
@@ -114,13 +114,17 @@ impl<'p> Machine<'p> {
                 if self.is_exact(*ty) {
                     return self.exact_binary(*op, *ty, [left, right]);
                 }
-                if is_zero_minus_zero(*op, *ty, left.bits, right.bits) {
-                    self.note_zero_difference(operands, frame);
+                if may_negate_zero(*op, *ty, left, right) {
+                    self.note_zero_result(operands, frame);
                 }
                 if *ty == Scalar::Extended {
                     return self.extended_binary(*op, left, right);
                 }
                 match arith::binary(*op, *ty, left.bits, right.bits) {
+                    Ok(bits) if is_nan(*ty, bits) => {
+                        self.note_uncertain_value();
+                        bits
+                    }
                     Ok(bits) => bits,
                     Err(trap) => return self.trap(trap, *op, *ty, (left.bits, right.bits), *at),
                 }
@@ -231,7 +235,11 @@ impl<'p> Machine<'p> {
     /// different objects are unequal unless the objects may share an address: a block may reuse the
     /// memory of a freed one, equal literals may be merged, and one object may start where another
     /// ends.
-    fn check_comparable(&self, left: u64, right: u64, at: At) -> Step<()> {
+    fn check_comparable(&mut self, left: u64, right: u64, at: At) -> Step<()> {
+        // gcc returns NULL for the address of a local, and `malloc` may hand out a freed address again.
+        if [left, right].iter().any(|&it| it != 0 && self.is_dead(it)) {
+            self.note_uncertain_value();
+        }
         let [left, right] = [left, right].map(Address::of);
         let (Some(one), Some(other)) = (
             self.objects.get(left.object),

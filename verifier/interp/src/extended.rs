@@ -13,7 +13,11 @@ impl Machine<'_> {
     #[cold]
     pub(crate) fn extended_binary(&mut self, op: Binary, left: Value, right: Value) -> Step<Value> {
         self.spend(if op == Binary::Divide { 4 * COST } else { COST })?;
-        Ok(left.extended().binary(op, right.extended()).into())
+        let result = left.extended().binary(op, right.extended());
+        if result.is_nan() {
+            self.note_uncertain_value();
+        }
+        Ok(result.into())
     }
 
     #[cold]

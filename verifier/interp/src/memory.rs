@@ -174,6 +174,9 @@ impl<'p> Machine<'p> {
             _ => (bits, Mark::of_stored(ty, bits)),
         };
         if (object.marks[range.clone()].iter()).all(|&mark| mark == expected.0) {
+            if ty == Scalar::Int(Int::Bool) && bits > 1 {
+                return Err(self.unsupported("a _Bool whose byte is neither 0 nor 1", at));
+            }
             return Ok(Value::of(bits));
         }
         match range

@@ -12,7 +12,7 @@ use crate::state::bytecode::{Bytecode, CELLS, Cell, DirectCall, Edge, Op, Operan
 use crate::state::cache::CachedFunction;
 use crate::state::memo::Key;
 use crate::state::memory::Object;
-use crate::uncertain::is_zero_minus_zero;
+use crate::uncertain::{is_nan, may_negate_zero};
 use crate::value::{Address, Mark, Value};
 
 /// The parts of a machine that operations use.
@@ -210,8 +210,10 @@ impl Processor<'_, '_> {
         right: Operand,
     ) -> Option<()> {
         let (left, right) = (self.get(left)?, self.operand(right)?);
-        require(!is_zero_minus_zero(op, ty, left, right))?;
-        self.set(to, arith::binary(op, ty, left, right).ok()?)
+        require(!may_negate_zero(op, ty, Value::of(left), Value::of(right)))?;
+        let result = arith::binary(op, ty, left, right).ok()?;
+        require(!is_nan(ty, result))?;
+        self.set(to, result)
     }
 
     /// Rust's checked operations fail exactly where C's are undefined.
@@ -255,6 +257,8 @@ impl Processor<'_, '_> {
             let is_equality = matches!(op, Comparison::Equal | Comparison::NotEqual);
             let tests_null = is_equality && (left == 0 || right == 0);
             require(tests_null || Address::of(left).object == Address::of(right).object)?;
+            let pointer = left.max(right);
+            require(pointer == 0 || self.objects.get(Address::of(pointer).object)?.alive)?;
         }
         Some(arith::compare(op, ty, left, right))
     }

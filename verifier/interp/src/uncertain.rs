@@ -1,8 +1,8 @@
 //! Notes the floats that gcc's program may compute otherwise than the interpreter.
 //!
 //! gcc evaluates a call of `math.h` itself where it knows the arguments, and turns some powers into a product or a
-//! quotient, which may round differently from the library. It also turns some subtractions from zero into a negation,
-//! which gives a zero the other sign. The sign of a NaN depends on such rewrites too.
+//! quotient, which may round differently from the library. It also turns some subtractions from zero, and sums such as
+//! `0.0 + -x`, into a negation, which gives a zero the other sign. The sign of a NaN depends on such rewrites too.
 
 use proofmark_ir::{Argument, Binary, Call, Expr, Library, Math2, Scalar};
 
@@ -10,12 +10,25 @@ use crate::Machine;
 use crate::machine::Frame;
 use crate::value::Value;
 
+/// Whether the operation gives a zero that gcc's program may negate: `0.0 - 0.0`, or a sum of opposite zeros.
 #[inline(always)]
-pub(crate) fn is_zero_minus_zero(op: Binary, ty: Scalar, left: u64, right: u64) -> bool {
-    matches!(
-        (op, ty),
-        (Binary::Subtract, Scalar::Float(_) | Scalar::Extended)
-    ) && left | right == 0
+pub(crate) fn may_negate_zero(op: Binary, ty: Scalar, left: Value, right: Value) -> bool {
+    match (op, ty) {
+        (Binary::Subtract, Scalar::Float(_) | Scalar::Extended) => left.bits | right.bits == 0,
+        (Binary::Add, Scalar::Float(float)) => {
+            let is_zero = |operand: Value| float.value(operand.bits) == 0.0;
+            is_zero(left) && is_zero(right) && left.bits != right.bits
+        }
+        (Binary::Add, Scalar::Extended) => {
+            left.bits | right.bits == 0 && left.extended().high != right.extended().high
+        }
+        _ => false,
+    }
+}
+
+#[inline(always)]
+pub(crate) fn is_nan(ty: Scalar, bits: u64) -> bool {
+    matches!(ty, Scalar::Float(float) if float.value(bits).is_nan())
 }
 
 impl Machine<'_> {
@@ -25,16 +38,16 @@ impl Machine<'_> {
         self.anomalies += 1;
     }
 
-    /// Notes a subtraction of zero from zero, unless it is a difference of variables.
+    /// Notes an operation for which [`may_negate_zero`] holds, unless it is on variables.
     #[cold]
-    pub(crate) fn note_zero_difference(&mut self, [left, right]: [&Expr; 2], frame: &Frame) {
-        let is_variable = match right {
+    pub(crate) fn note_zero_result(&mut self, [left, right]: [&Expr; 2], frame: &Frame) {
+        let is_variable = |operand: &Expr| match operand {
             Expr::Register(register, _) => {
                 frame.function.registers[register.index()].name.is_some()
             }
-            _ => matches!(right, Expr::Load { .. }),
+            _ => matches!(operand, Expr::Load { .. }),
         };
-        if left.is_literal() || !is_variable {
+        if !is_variable(left) || !is_variable(right) {
             self.note_uncertain_value();
         }
     }
@@ -47,6 +60,11 @@ impl Machine<'_> {
         values: &[Value],
         result: Value,
     ) {
+        if let Library::Math1(_, float) | Library::Math2(_, float) = function
+            && is_nan(Scalar::Float(float), result.bits)
+        {
+            return self.note_uncertain_value();
+        }
         if call.rounds_like_gcc() && matches!(call.callee, Expr::Function(_)) {
             return;
         }

@@ -20,4 +20,6 @@ pub use comparisons::Comparison;
 pub use float_key::{KEYS, float_of_key, key_of_float, key_of_real, real_of_float, real_of_key};
 pub use sample::{Cells, Point, Sample};
 pub use solver::{Answer, Arithmetic, Model, Questions, Solver, solver_version};
-pub use term::{Digit, Formula, Function, Interval, Name, Node, Table, Term, TermKind};
+pub use term::{
+    Digit, Formula, Function, Interval, Name, Node, Table, Term, TermKind, take_cost_of_long_sums,
+};

@@ -14,7 +14,7 @@ use proofmark_ir::{Binary, Float, Library};
 use smallvec::SmallVec;
 
 pub use digits::{Digit, Table};
-pub use node::{Node, TermKind};
+pub use node::{Node, TermKind, take_cost_of_long_sums};
 
 /// The least and the greatest value, where both are known.
 pub type Interval = Option<(i128, i128)>;

@@ -50,7 +50,12 @@ impl<'c> Thread<'c> {
 
     /// Whether it names a variable, and is not the result of a call.
     fn is_variable(&mut self, expr: &Expr) -> bool {
-        matches!(expr, Expr::Register(register, _) if self.function().registers[register.index()].name.is_some())
+        match expr {
+            Expr::Register(register, _) => {
+                self.function().registers[register.index()].name.is_some()
+            }
+            _ => matches!(expr, Expr::Load { .. }),
+        }
     }
 
     pub(crate) fn evaluate(&mut self, path: &mut Path, expr: &'c Expr) -> Step<Value> {
@@ -156,11 +161,19 @@ impl<'c> Thread<'c> {
                     if *op == Binary::Subtract
                         && !path.is_exact
                         && a.constant() == Some(0)
-                        && (left.is_literal()
-                            || !matches!(**right, Expr::Load { .. })
-                                && !self.is_variable(right)) =>
+                        && (left.is_literal() || !self.is_variable(right)) =>
                 {
                     float::negate_loosely(path, b, b.within((-1, 0)))
+                }
+                // It may do the same to `0.0 + -x`.
+                (Scalar::Float(_), a, b)
+                    if *op == Binary::Add
+                        && !path.is_exact
+                        && [a, b].iter().any(|it| it.constant() == Some(0))
+                        && !self.is_variable(left)
+                        && !self.is_variable(right) =>
+                {
+                    float::add_zero_loosely(path, if a.constant() == Some(0) { b } else { a })
                 }
                 (Scalar::Float(ty), a, b) => float::binary(path, *op, *ty, a, b)?,
                 (Scalar::Extended, ..) => return self.unsupported(path, "long double", *at),

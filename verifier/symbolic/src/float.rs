@@ -202,6 +202,11 @@ pub(crate) fn negate_loosely(path: &mut Path, key: Term, also: Formula) -> Term 
     (either(path) & (also | !is_number(key))).choose(key, negate(key))
 }
 
+/// `0.0 + key`, where a negative zero may keep its sign.
+pub(crate) fn add_zero_loosely(path: &mut Path, key: Term) -> Term {
+    (key.equals(-1) & either(path)).choose(0.into(), key)
+}
+
 /// A fresh nondeterministic choice.
 fn either(path: &mut Path) -> Formula {
     path.arbitrary(Some((0, 1))).variable().equals(1)

@@ -166,6 +166,7 @@ impl Path<'_> {
     }
 
     pub fn spend(&self, units: u64) -> Step<()> {
+        (self.solver.budget).charge(proofmark_smt::take_cost_of_long_sums());
         if !self.fixes_counts() {
             return Ok(self.solver.budget.spend(units)?);
         }

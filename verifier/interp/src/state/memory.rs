@@ -1,6 +1,6 @@
 //! An object in memory: its bytes, and a mark for each.
 
-use proofmark_ir::{At, Scalar};
+use proofmark_ir::{At, Int, Scalar};
 
 use crate::value::Mark;
 
@@ -49,11 +49,11 @@ impl Object<'_> {
             8 => self.read_bytes::<8>(offset, ty),
             _ => None,
         }?;
-        Some(if let Scalar::Int(int) = ty {
-            int.wrap(bits)
-        } else {
-            bits
-        })
+        match ty {
+            Scalar::Int(Int::Bool) if bits > 1 => None,
+            Scalar::Int(int) => Some(int.wrap(bits)),
+            _ => Some(bits),
+        }
     }
 
     #[inline(always)]

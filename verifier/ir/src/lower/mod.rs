@@ -13,6 +13,7 @@ mod builtin;
 mod call;
 mod clang;
 mod condition;
+mod counter;
 mod declaration;
 mod declarator;
 mod errno;

@@ -10,14 +10,19 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::counter::only_counts_up;
 use crate::library::Effect;
-use crate::{At, Callee, Expr, FunctionId, GlobalId, Program, Property, Register, SlotId, flow};
+use crate::{
+    At, Callee, Expr, Function, FunctionId, GlobalId, Program, Property, Register, SlotId, flow,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Location {
     Register(Register),
     Slot(SlotId),
     Global(GlobalId),
+    /// A global, as a call writes it that only counts it up. Two such calls do not conflict.
+    Counter(GlobalId),
     /// Any memory that a pointer may point to.
     Pointee,
     Streams,
@@ -223,7 +228,7 @@ impl Effects {
     /// The expressions in which a call conflicts with another operand, each with its function. Their
     /// order is only unspecified.
     pub fn call_conflicts(&self, program: &Program) -> Vec<(At, Option<FunctionId>)> {
-        let summaries = self.summaries();
+        let summaries = self.summaries(program);
         let function = |position| {
             self.functions
                 .iter()
@@ -275,6 +280,8 @@ impl Effects {
 
     fn covers(&self, wide: Location, other: Location, program: &Program) -> bool {
         match (wide, other) {
+            (Location::Counter(_), _) => false,
+            (_, Location::Counter(global)) => self.covers(wide, Location::Global(global), program),
             (Location::Anywhere, other) => !matches!(other, Location::Register(_)),
             (Location::Errno, other) => self.errno.map(Location::Global) == Some(other),
             (Location::Pointee, Location::Slot(_)) => true,
@@ -287,21 +294,41 @@ impl Effects {
     }
 
     /// What a call of each function may touch.
-    fn summaries(&self) -> Vec<Accesses> {
+    fn summaries(&self, program: &Program) -> Vec<Accesses> {
+        let own = Vec::from_iter(
+            (self.functions.iter().zip(&program.functions))
+                .map(|(range, function)| self.seen_by_caller(range.clone(), function, program)),
+        );
         let mut summaries = vec![Accesses::default(); self.functions.len()];
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (index, range) in self.functions.iter().enumerate() {
                 let mut accesses = self.called(range.clone(), &summaries);
-                accesses.extend(self.direct(range.clone()).map(|(_, access)| access));
-                accesses.retain(|access| {
-                    !matches!(access.location, Location::Register(_) | Location::Slot(_))
-                });
+                accesses.extend(&own[index]);
                 changed |= accesses.len() != summaries[index].len();
                 summaries[index] = accesses;
             }
         }
         summaries
+    }
+
+    /// The reads and the writes of a function itself, outside its locals.
+    fn seen_by_caller(
+        &self,
+        range: Range<usize>,
+        function: &Function,
+        program: &Program,
+    ) -> Accesses {
+        let all = Accesses::from_iter(self.direct(range).map(|(_, access)| access));
+        let seen = |access: Access| match access.location {
+            Location::Register(_) | Location::Slot(_) => None,
+            Location::Global(global) if only_counts_up(program, function, global) => Some(Access {
+                location: Location::Counter(global),
+                writes: true,
+            }),
+            _ => Some(access),
+        };
+        all.into_iter().filter_map(seen).collect()
     }
 
     /// What the calls in a range of the log may access.

@@ -108,7 +108,16 @@ impl Prover<'_> {
                 Advance::Compared(compared) => compared,
             };
             match compared.verdict {
-                Verdict::Right | Verdict::Invalid => {}
+                // The size may count this input only if the real binary passes it too.
+                Verdict::Right if are_all_right && compared.needs_native_run => {
+                    match inputs.admits(&compared.input) {
+                        Ok(true) => self.every_input.push(compared.input),
+                        Ok(false) => {}
+                        Err(_) => break,
+                    }
+                }
+                Verdict::Right => are_all_right &= !compared.overflows,
+                Verdict::Invalid => {}
                 Verdict::Slow | Verdict::TooLong => break,
                 Verdict::Wrong | Verdict::Fault(_) | Verdict::Unsupported(_) => {
                     are_all_right = false;

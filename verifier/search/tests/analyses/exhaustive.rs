@@ -104,6 +104,10 @@ fn the_real_binary_gets_each_input_on_which_something_is_left_open() {
         "size_t size = 1; char *line = malloc(1); ungetc('a', stdin); getline(&line, &size, stdin);",
         "double d = 10; n += log(d) > 9;",
         "double d = 0.0 - (n - n); n += d;",
+        "double d = 0.0 + -(double)(n - n); n += d;",
+        "double zero = n - n; n += copysign(1, zero / zero) > 1;",
+        "double zero = n - n; n += copysign(1, sqrt(zero - 1)) > 1;",
+        "int *p; { int gone = 0; p = &gone; } n += p == NULL;",
         r#"char s[9]; double zero = n - n; sprintf(s, "%f", zero / zero);"#,
     ] {
         let source = ECHO.replace("printf", &format!("if (n % 50 == 7) {{ {open} }} printf"));
@@ -123,6 +127,16 @@ fn the_real_binary_gets_each_input_on_which_something_is_left_open() {
         "for (int i = 0; i < 3; i++) n += pow(10, i) + log(n) < 0; printf",
     );
     assert!(native_runs("INT(1, 3000)", ECHO, &exact).len() < 40);
+}
+
+#[test]
+fn a_bool_that_is_neither_0_nor_1_prevents_the_proof() {
+    let sets = |byte: &str| {
+        let set = format!("_Bool b; *(char *)&b = {byte}; n += !b * b; printf");
+        within(1.0, "INT(1, 3000)", ECHO, &ECHO.replace("printf", &set))
+    };
+    assert_eq!(sets("n % 2"), "Exhaustive");
+    assert_ne!(sets("n == 2777 ? 2 : 1"), "Exhaustive");
 }
 
 #[test]

@@ -247,6 +247,43 @@ fn few_inputs_are_all_run() {
 }
 
 #[test]
+fn calls_that_only_count_a_global_up_may_run_in_any_order() {
+    let depends_on_order = |body: &str, expression: &str| {
+        let submission = format!(
+            r#"int g, *p = &g; int f(int x) {{ {body} return x > 0; }} int get(void) {{ return *p; }}
+            int main(void) {{ int x; scanf("%d", &x); {expression}; printf("%d", x); }}"#
+        );
+        let pair = analysis_input("INT(-9, 9)", &of_x(r#"printf("%d", x);"#), &submission);
+        verdict(&pair, &[Method::Unrolling]).contains("order of evaluation")
+    };
+    for counts in [
+        "g++;",
+        "g = g + 2;",
+        "int is_odd = x % 2 != 0; g += is_odd;",
+    ] {
+        assert!(!depends_on_order(counts, "f(x) + f(1)"), "{counts}");
+        for observes in [
+            "f(x) + g",
+            "get() + f(x)",
+            "g += f(x) > 0",
+            "f(x) + (g = 0)",
+        ] {
+            assert!(depends_on_order(counts, observes), "{counts} {observes}");
+        }
+    }
+    for does_more in [
+        "x = g++;",
+        "g += x;",
+        "g += g > x;",
+        "g++; if (g > 1) x = 0;",
+        "if (x > 1) g++; else g = 0;",
+        "int step = 1; if (x > 1) step = -1; g += step;",
+    ] {
+        assert!(depends_on_order(does_more, "f(x) + f(1)"), "{does_more}");
+    }
+}
+
+#[test]
 fn what_may_mean_something_else_to_gcc_is_unknown() {
     let plain = of_x(r#"printf("%d", x);"#);
     check(

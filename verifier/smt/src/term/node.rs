@@ -3,7 +3,7 @@
 //! Nodes are numbered and ordered by when they were created. Unlike their addresses, that order is the same in every
 //! run.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
@@ -65,8 +65,17 @@ static SHARED: LazyLock<Vec<Node>> = LazyLock::new(|| {
         .collect()
 });
 
+/// A sum of up to this many parts counts as one step of whoever builds it.
+const SHORT_SUM: usize = 128;
+
 thread_local! {
     static TABLE: RefCell<Table> = RefCell::default();
+    static EXTRA_PARTS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// The units of work for the long sums that were built since the last call. Each part takes time, and memory for good.
+pub fn take_cost_of_long_sums() -> u64 {
+    EXTRA_PARTS.take()
 }
 
 impl Table {
@@ -127,6 +136,9 @@ impl Node {
     ) -> &'static Self {
         if parts.is_empty() && SMALL.contains(&constant) {
             return &SHARED[2 + (constant - SMALL.start) as usize];
+        }
+        if parts.len() > SHORT_SUM {
+            EXTRA_PARTS.set(EXTRA_PARTS.get() + (parts.len() - SHORT_SUM) as u64);
         }
         let known = TABLE.with_borrow(|table| table.find_sum(constant, parts));
         known.unwrap_or_else(|| Self::of(TermKind::Sum(constant, parts.into()), interval()))

@@ -167,6 +167,19 @@ impl<'c> Thread<'c> {
                 self.function().slots[slot.index()].ty.scalar() == Some(Scalar::Int(*int))
                     && self.objects.get(&self.slot_id(slot)).is_none_or(is_empty)
             }
+            // A product with zero has a value.
+            Expr::Binary {
+                op: Binary::Multiply,
+                ty: Scalar::Int(_),
+                left,
+                right,
+                ..
+            } => match [&**left, &**right] {
+                [Expr::Constant(_, factor), other] | [other, Expr::Constant(_, factor)] => {
+                    *factor != 0 && self.is_indeterminate(other)
+                }
+                factors => factors.iter().all(|it| self.is_indeterminate(it)),
+            },
             _ => (harmless_operands(expr).iter()).any(|operand| self.is_indeterminate(operand)),
         }
     }
