@@ -105,8 +105,8 @@ fn the_real_binary_gets_each_input_on_which_something_is_left_open() {
         "double d = 10; n += log(d) > 9;",
         "double d = 0.0 - (n - n); n += d;",
         "double d = 0.0 + -(double)(n - n); n += d;",
-        "double zero = n - n; n += copysign(1, zero / zero) > 1;",
-        "double zero = n - n; n += copysign(1, sqrt(zero - 1)) > 1;",
+        "double zero = n - n, d = zero / zero; long bits; memcpy(&bits, &d, 8); n += bits == 1;",
+        "double d = sqrt(-n); long bits; memcpy(&bits, &d, 8); n += bits == 1;",
         "int *p; { int gone = 0; p = &gone; } n += p == NULL;",
         r#"char s[9]; double zero = n - n; sprintf(s, "%f", zero / zero);"#,
     ] {

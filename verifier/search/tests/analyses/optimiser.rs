@@ -14,10 +14,12 @@ fn printing(declarations: &str, locals: &str, value: &str) -> String {
     )
 }
 
+/// Whether they are proved equal to the last digit.
 fn aligned(reference: &str, submission: &str) -> bool {
     let mut analysis_input = analysis_input(LIST, reference, submission);
     analysis_input.settings.budget.proof = 1.0;
-    verdict(&analysis_input, &[Method::Alignment, Method::Regression]) != "bounded"
+    let found = verdict(&analysis_input, &[Method::Alignment, Method::Regression]);
+    found != "bounded" && found != "assuming [ExactArithmetic]"
 }
 
 #[test]

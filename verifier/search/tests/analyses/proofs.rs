@@ -129,14 +129,24 @@ fn floats_commute_and_do_not_associate() {
         &with("c + (b + a)"),
         "Unrolling",
     );
-    check(FLOATS, &with("a + b + c"), &with("a + (b + c)"), "suspect");
+    check(
+        FLOATS,
+        &with("a + b + c"),
+        &with("a + (b + c)"),
+        "assuming [ExactArithmetic]",
+    );
     check(
         FLOATS,
         &with("sqrt(a) <= b ? 1. : 0."),
         &with("sqrt(a) > b ? 0. : 1."),
         "suspect",
     );
-    check(FLOATS, &with("0 - a"), &with("-a"), "suspect");
+    check(
+        FLOATS,
+        &with("0 - a"),
+        &with("-a"),
+        "assuming [ExactArithmetic]",
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use proofmark_model::Input;
 use proofmark_product::Side;
-use proofmark_search::Origin::{self, Mistake, PerhapsRounding, Rounding};
+use proofmark_search::Origin::{self, Mistake, PerhapsRounding, Rounding, TurnedBranch};
 use proofmark_search::{Difference, explain_all};
 use proofmark_smt::Budget;
 use rand::{Rng, SeedableRng};
@@ -105,8 +105,12 @@ fn formulas_that_are_equal_on_paper_differ_only_by_rounding() {
             &prints(ty, format, other),
             &inputs,
         );
+        let expected = match other.ends_with("100 : -100") {
+            true => [Rounding, TurnedBranch],
+            false => [Rounding; 2],
+        };
         assert!(
-            !found.is_empty() && found.iter().all(|&it| it == Rounding),
+            !found.is_empty() && found.iter().all(|it| expected.contains(it)),
             "{other}: {found:?}"
         );
     }
