@@ -12,6 +12,11 @@ use crate::path::Guard;
 use crate::printed::Item;
 use crate::{Array, Ending, ObjectId, Path, Step, Thread, Value};
 
+/// An array's weight pays for searching this many of its writes.
+const SHORT_ARRAY: usize = 128;
+/// The most writes that one merge of two arrays may search through.
+const MAX_SEARCH: u64 = 1 << 20;
+
 type Cells = BTreeMap<u64, (Scalar, Value)>;
 
 /// Makes the first state stand for both, if it can, and returns their joint guard. `guards` gives that, with the
@@ -27,20 +32,23 @@ pub(super) fn merge<'c>(
     }
     path.spend(one.weight())?;
     // A first pass pairs the numbers and changes none.
-    let fits =
-        |one: &mut Thread, other: &mut Thread| Pairs::default().threads(one, other).is_some();
-    if !fits(one, other) {
+    let fits = |one: &mut Thread, other: &mut Thread| {
+        let mut pairs = Pairs::default();
+        let fits = pairs.threads(one, other).is_some();
+        path.spend(pairs.searched).map(|()| fits)
+    };
+    if !fits(one, other)? {
         path.spend(one.weight() + 8)?;
         one.forget_dead_variables();
         other.forget_dead_variables();
-        if !fits(one, other) {
+        if !fits(one, other)? {
             return Ok(None);
         }
     }
     let (guard, condition) = guards();
     let mut pairs = Pairs {
         condition: Some(condition),
-        count: 0,
+        ..Pairs::default()
     };
     let paired = pairs.threads(one, other);
     assert!(paired.is_some(), "the first pass has paired the states");
@@ -137,6 +145,8 @@ struct Pairs {
     /// The condition of the first state. Without one, no number is replaced.
     condition: Option<Formula>,
     count: u64,
+    /// How many writes to long arrays were searched through.
+    searched: u64,
 }
 
 impl Pairs {
@@ -222,7 +232,7 @@ impl Pairs {
                     matches!((&one.base, &other.base), (Base::Unset(_), Base::Unset(_)));
                 (one.element == other.element && (have_one_base || one.base == other.base))
                     .then_some(())?;
-                align_writes(one, other)?;
+                align_writes(one, other, &mut self.searched)?;
                 for (one, other) in one.writes.iter_mut().zip(&other.writes) {
                     self.element(&mut one.1, other.1);
                 }
@@ -247,8 +257,8 @@ fn spell_zeros(cells: &mut Cells, model: &Cells) -> Option<()> {
 }
 
 /// Makes both arrays write to the same indices in the same order, by writing back what an element holds already. `None`
-/// if one of those elements may be uninitialized.
-fn align_writes(one: &mut Array, other: &mut Array) -> Option<()> {
+/// if one of those elements may be uninitialized, or if finding them all would take too long.
+fn align_writes(one: &mut Array, other: &mut Array, searched: &mut u64) -> Option<()> {
     let shared = one
         .writes
         .iter()
@@ -263,6 +273,10 @@ fn align_writes(one: &mut Array, other: &mut Array) -> Option<()> {
     );
     indices.sort();
     indices.dedup();
+    let long_part = (one.writes.len().max(other.writes.len())).saturating_sub(SHORT_ARRAY);
+    let search = (indices.len() * long_part) as u64;
+    (search <= MAX_SEARCH).then_some(())?;
+    *searched += search;
     let writes = |array: &Array| {
         let write = |&index: &Term| {
             let (value, is_defined) = array.element(index);
