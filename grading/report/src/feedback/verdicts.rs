@@ -147,7 +147,7 @@ impl Writer<'_> {
                 let inputs = if row.inputs_inferred { "input that is like the tests in form and size" } else { "valid input" };
                 let assumed = assumes.iter().map(|assumption| match assumption {
                     Assumption::Termination => " The proof assumes that your program ends.",
-                    Assumption::ExactArithmetic => " The proof sets rounding aside, so a last digit may differ. That costs no points.",
+                    Assumption::ExactArithmetic => " The proof sets rounding aside, so a last digit or a close comparison may differ. That costs no points.",
                     Assumption::NoSignedOverflow => " The proof assumes that no signed number overflows.",
                 });
                 ("proved", format!("It is proved for every {inputs}, not just for the tests, that {claim}.{}", assumed.collect::<String>()), None)
