@@ -121,14 +121,15 @@ fn pure_functions(program: &Program) -> Vec<bool> {
 }
 
 fn is_pure(function: &Function, pure: &[bool]) -> bool {
-    let mut instructions = function.blocks.iter().flat_map(|block| &block.instructions);
     let mut is_pure = function.slots.is_empty()
         && (function.registers.iter()).all(|it| matches!(it.ty, Scalar::Int(_) | Scalar::Float(_)))
-        && instructions.all(|instruction| match instruction {
-            Instruction::Assign { .. } | Instruction::Forget(_) => true,
-            Instruction::Call(call) => matches!(call.callee, Expr::Function(_)),
-            _ => false,
-        });
+        && function
+            .instructions()
+            .all(|instruction| match instruction {
+                Instruction::Assign { .. } | Instruction::Forget(_) => true,
+                Instruction::Call(call) => matches!(call.callee, Expr::Function(_)),
+                _ => false,
+            });
     function.walk(&mut |expr| {
         is_pure &= match expr {
             Expr::Constant(..) | Expr::Register(..) => true,

@@ -41,13 +41,7 @@ impl Machine<'_> {
     /// Notes an operation for which [`may_negate_zero`] holds, unless it is on variables.
     #[cold]
     pub(crate) fn note_zero_result(&mut self, [left, right]: [&Expr; 2], frame: &Frame) {
-        let is_variable = |operand: &Expr| match operand {
-            Expr::Register(register, _) => {
-                frame.function.registers[register.index()].name.is_some()
-            }
-            _ => matches!(operand, Expr::Load { .. }),
-        };
-        if !is_variable(left) || !is_variable(right) {
+        if !frame.function.is_variable(left) || !frame.function.is_variable(right) {
             self.note_uncertain_value();
         }
     }

@@ -186,8 +186,8 @@ pub(crate) fn escaping_slots(function: &Function) -> Vec<bool> {
         (_, Some(Local::Slot(slot))) => escapes[slot.index()] -= 1,
         _ => {}
     });
-    let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
-    instructions
+    function
+        .instructions()
         .flat_map(written_slots)
         .for_each(|slot| escapes[slot.index()] -= 1);
     escapes.into_iter().map(|count| count > 0).collect()

@@ -279,6 +279,18 @@ impl Function {
         }
     }
 
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+
+    /// Whether `expr` reads a variable or memory, and is not the result of an operation or a call.
+    pub fn is_variable(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Register(register, _) => self.registers[register.index()].name.is_some(),
+            _ => matches!(expr, Expr::Load { .. }),
+        }
+    }
+
     /// The scalar that a call yields. A record goes through the first parameter instead.
     #[inline]
     pub fn result(&self) -> Option<Scalar> {

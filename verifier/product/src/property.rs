@@ -93,7 +93,7 @@ impl<'p> Property<'p> {
             }
             _ => (instruction.target()).is_some_and(|target| function.parameters.contains(&target)),
         };
-        let mut instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+        let mut instructions = function.instructions();
         let is_steady = !instructions.any(changes_arguments);
         let mut sites = Vec::new();
         for (block, code) in (0..).map(BlockId).zip(&function.blocks) {

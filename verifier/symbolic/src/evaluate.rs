@@ -48,16 +48,6 @@ impl<'c> Thread<'c> {
         }
     }
 
-    /// Whether it names a variable, and is not the result of a call.
-    fn is_variable(&mut self, expr: &Expr) -> bool {
-        match expr {
-            Expr::Register(register, _) => {
-                self.function().registers[register.index()].name.is_some()
-            }
-            _ => matches!(expr, Expr::Load { .. }),
-        }
-    }
-
     pub(crate) fn evaluate(&mut self, path: &mut Path, expr: &'c Expr) -> Step<Value> {
         path.spend(1)?;
         let site = Site::Operation(expr);
@@ -161,7 +151,7 @@ impl<'c> Thread<'c> {
                     if *op == Binary::Subtract
                         && !path.is_exact
                         && a.constant() == Some(0)
-                        && (left.is_literal() || !self.is_variable(right)) =>
+                        && (left.is_literal() || !self.function().is_variable(right)) =>
                 {
                     float::negate_loosely(path, b, b.within((-1, 0)))
                 }
@@ -170,8 +160,8 @@ impl<'c> Thread<'c> {
                     if *op == Binary::Add
                         && !path.is_exact
                         && [a, b].iter().any(|it| it.constant() == Some(0))
-                        && !self.is_variable(left)
-                        && !self.is_variable(right) =>
+                        && !self.function().is_variable(left)
+                        && !self.function().is_variable(right) =>
                 {
                     float::add_zero_loosely(path, if a.constant() == Some(0) { b } else { a })
                 }

@@ -304,7 +304,7 @@ fn set_in(function: &Function, is_chosen: &[bool]) -> Vec<bool> {
 
 fn flags(function: &Function) -> Vec<bool> {
     let mut flags = vec![true; function.registers.len()];
-    let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+    let instructions = function.instructions();
     let varying = instructions.filter(|each| {
         !matches!(
             each,

@@ -38,10 +38,6 @@ fn reached(program: &Program, start: FunctionId) -> impl Iterator<Item = &Functi
     reached.into_iter().map(|id| program.function(id))
 }
 
-fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
-    function.blocks.iter().flat_map(|block| &block.instructions)
-}
-
 impl Claim {
     /// Explains why the property is ambiguous for this submission, if it is: `ensures` reads memory
     /// that a call may change, and could mean the contents before or after the call. If no
@@ -51,7 +47,7 @@ impl Claim {
         for function in reached(contract, Clause::Ensures.find(contract)?)
             .filter(|function| function.name != TESTED)
         {
-            reads |= instructions(function).any(|instruction| {
+            reads |= function.instructions().any(|instruction| {
                 may_pass_argument(instruction) || matches!(instruction, Instruction::Copy { .. })
             });
             function.walk(&mut |expr| {
@@ -87,7 +83,7 @@ impl Claim {
             .into_iter()
             .flat_map(|id| reached(program, id));
         functions.any(|function| {
-            instructions(function).any(writes) || function.blocks.iter().any(is_unsupported)
+            function.instructions().any(writes) || function.blocks.iter().any(is_unsupported)
         })
     }
 }

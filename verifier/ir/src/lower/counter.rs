@@ -31,7 +31,7 @@ pub(super) fn only_counts_up(program: &Program, function: &Function, global: Glo
     };
     let mut uses = 0;
     function.walk(&mut |expr| uses += usize::from(is_global(expr)));
-    uses > 0 && uses == 2 * instructions(function).filter(counts_up).count()
+    uses > 0 && uses == 2 * function.instructions().filter(counts_up).count()
 }
 
 /// Whether the integer is never negative, or is a local variable that gets only such values.
@@ -44,12 +44,11 @@ fn is_step(expr: &Expr, function: &Function) -> bool {
         return is_never_negative(expr);
     };
     !function.parameters.contains(register)
-        && (instructions(function).filter(|it| it.target() == Some(*register))).all(|it| match it {
+        && (function
+            .instructions()
+            .filter(|it| it.target() == Some(*register)))
+        .all(|it| match it {
             Instruction::Assign { value, .. } => is_never_negative(value),
             other => matches!(other, Instruction::Forget(_)),
         })
-}
-
-fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
-    function.blocks.iter().flat_map(|block| &block.instructions)
 }

@@ -127,7 +127,7 @@ impl Footprint {
         globals
             .into_iter()
             .try_for_each(|id| self.add_global(program, id))?;
-        for instruction in function.blocks.iter().flat_map(|block| &block.instructions) {
+        for instruction in function.instructions() {
             match instruction {
                 Instruction::Store { ty, address, .. } => match root(address) {
                     Expr::Slot(_) => {}

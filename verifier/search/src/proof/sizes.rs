@@ -154,8 +154,8 @@ impl Prover<'_> {
             }
             is_complete = !search.explorer.grow(size + 1);
             // The cost grows at least by the factor that it last grew by, once the solver's work is most of it.
-            let is_too_dear = matches!(costs[..], [.., before, last] if last > budget.left() / 20 && last / before * last > budget.left());
-            if is_complete || is_too_dear || search.alarm.is_some() && size >= USEFUL {
+            let is_too_costly = matches!(costs[..], [.., before, last] if last > budget.left() / 20 && last / before * last > budget.left());
+            if is_complete || is_too_costly || search.alarm.is_some() && size >= USEFUL {
                 break;
             }
         }

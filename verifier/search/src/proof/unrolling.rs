@@ -28,7 +28,7 @@ impl Prover<'_> {
             |input| self.attempt(input, &runs),
         );
         self.budget.charge(runs.spent() + guessing.spent());
-        match coverage.alarm.clone() {
+        match coverage.alarm {
             Some(cause) => self.note(Rejection::Alarm(cause)),
             None if coverage.complete && !self.excuses.rule_out_proof() => {
                 self.submit(Certificate::unrolling(spacing), &self.budget.clone())

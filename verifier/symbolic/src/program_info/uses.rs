@@ -116,7 +116,7 @@ struct Analysis<'p> {
 }
 
 fn calls(function: &Function) -> impl Iterator<Item = &Call> {
-    let instructions = function.blocks.iter().flat_map(|block| &block.instructions);
+    let instructions = function.instructions();
     instructions.filter_map(|instruction| match instruction {
         Instruction::Call(call) => Some(call),
         _ => None,

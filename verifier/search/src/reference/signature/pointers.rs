@@ -18,10 +18,6 @@ pub(super) struct Uses<'p> {
     depth: usize,
 }
 
-fn instructions(function: &Function) -> impl Iterator<Item = &Instruction> {
-    function.blocks.iter().flat_map(|block| &block.instructions)
-}
-
 impl<'p> Uses<'p> {
     pub fn of(program: &'p Program, function: &'p Function) -> Self {
         Self::at_depth(program, function, 0)
@@ -41,7 +37,7 @@ impl<'p> Uses<'p> {
             |register: &Register| function.registers[register.index()].ty == Scalar::Pointer;
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
-            for instruction in instructions(function) {
+            for instruction in function.instructions() {
                 let Some(target) = instruction.target().filter(is_pointer) else {
                     continue;
                 };
@@ -153,7 +149,7 @@ impl<'p> Uses<'p> {
                 }
             ) || it.target().as_ref() != self.parameters().get(position)
         };
-        is_tested && instructions(self.function).all(is_searched)
+        is_tested && self.function.instructions().all(is_searched)
     }
 
     /// Whether it may reach past the parameter's first element: it moves the pointer, or passes it on.
@@ -198,7 +194,7 @@ impl<'p> Uses<'p> {
                 _ => passed.next().is_some(),
             }
         };
-        is_moved || instructions(self.function).any(passes_on)
+        is_moved || self.function.instructions().any(passes_on)
     }
 
     /// How many elements of the parameter it reaches through constant indices. That is at least 1.
@@ -223,17 +219,24 @@ impl<'p> Uses<'p> {
 
     /// Whether it changes no link and frees nothing, as a search of a list does not.
     pub fn only_reads(&self) -> bool {
-        instructions(self.function).all(|instruction| match instruction {
-            Instruction::Store { .. } | Instruction::Copy { .. } => false,
-            Instruction::Call(call) => matches!(call.callee, Expr::Function(Callee::Defined(id))
-                if std::ptr::eq(self.program.function(id), self.function)),
-            _ => true,
-        })
+        self.function
+            .instructions()
+            .all(|instruction| match instruction {
+                Instruction::Store { .. } | Instruction::Copy { .. } => false,
+                Instruction::Call(call) => {
+                    matches!(call.callee, Expr::Function(Callee::Defined(id))
+                if std::ptr::eq(self.program.function(id), self.function))
+                }
+                _ => true,
+            })
     }
 
     /// The parameter whose value a register gets, as the length of a variable-length array does.
     pub fn source_of(&self, register: Register) -> Option<usize> {
-        let assignment = instructions(self.function).find(|it| it.target() == Some(register))?;
+        let assignment = self
+            .function
+            .instructions()
+            .find(|it| it.target() == Some(register))?;
         let Instruction::Assign { value, .. } = assignment else {
             return None;
         };
